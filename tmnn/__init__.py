@@ -1,0 +1,64 @@
+"""Compile a Turing machine into a recurrent neural network that runs it exactly.
+
+docs/python.md describes these names. Everything in the subpackages is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tmnn.api.checking import check
+    from tmnn.api.compiling import compile, emit_pda
+    from tmnn.api.files import load_machine, load_net, save_net
+    from tmnn.api.running import run, run_each, trace, trace_neurons
+    from tmnn.diagnostics import TmnnError
+    from tmnn.formats.sources import parse_machine
+    from tmnn.levels.machine import Machine
+    from tmnn.levels.network import Network
+    from tmnn.levels.pda import Pda
+    from tmnn.views.summary import inspect
+
+__all__ = [
+    "Machine",
+    "Network",
+    "Pda",
+    "TmnnError",
+    "check",
+    "compile",
+    "emit_pda",
+    "inspect",
+    "load_machine",
+    "load_net",
+    "parse_machine",
+    "run",
+    "run_each",
+    "save_net",
+    "trace",
+    "trace_neurons",
+]
+
+# Each command starts by importing this package, and should pay only for what it uses.
+_HOMES = {
+    "api.checking": ["check"],
+    "api.compiling": ["compile", "emit_pda"],
+    "api.files": ["load_machine", "load_net", "save_net"],
+    "api.running": ["run", "run_each", "trace", "trace_neurons"],
+    "diagnostics": ["TmnnError"],
+    "formats.sources": ["parse_machine"],
+    "levels.machine": ["Machine"],
+    "levels.network": ["Network"],
+    "levels.pda": ["Pda"],
+    "views.summary": ["inspect"],
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"tmnn.{module}"), name)
+        raise AttributeError(f"module 'tmnn' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,0 +1,120 @@
+"""What tmnn says about bad input: a message, its place in the user's file, and a hint."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+MOST_SHOWN = 20
+_CONTEXT = 60
+
+
+class Span(NamedTuple):
+    """A stretch of one line. Lines and columns count from 1; `text` is the whole line."""
+
+    path: str
+    line: int
+    column: int
+    width: int
+    text: str
+
+    def __str__(self) -> str:
+        return f"{printable(self.path)}:{self.line}:{self.column}"
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """One fault. `other` is the second place of a conflict, and `other_label` says what is there."""
+
+    message: str
+    span: Span | None = None
+    hint: str = ""
+    severity: Literal["error", "warning"] = "error"
+    other: Span | None = None
+    other_label: str = ""
+
+    def __str__(self) -> str:
+        headline = f"{self.severity}: {printable(self.message)}"
+        if self.span is None:
+            return f"{headline}; {printable(self.hint)}" if self.hint else headline
+        lines = [f"{self.span}: {headline}", *_excerpt(self.span)]
+        if self.other:
+            lines += [f"{self.other}: note: {printable(self.other_label)}", *_excerpt(self.other)]
+        if self.hint:
+            lines.append(f"  hint: {printable(self.hint)}")
+        return "\n".join(lines)
+
+
+class TmnnError(Exception):
+    """Bad input. `diagnostics` lists every fault found, and `str()` gives the report."""
+
+    def __init__(self, fault: str | Sequence[Diagnostic], hint: str = "") -> None:
+        self.diagnostics = (Diagnostic(fault, hint=hint),) if isinstance(fault, str) else tuple(fault)
+        super().__init__(self.diagnostics)
+
+    def __str__(self) -> str:
+        return report(self.diagnostics)
+
+    @property
+    def summary(self) -> str:
+        """The first error in one line, without its excerpt."""
+        first = next(fault for fault in self.diagnostics if fault.severity == "error")
+        place = f"{first.span}: " if first.span else ""
+        return printable(place + first.message + (f"; {first.hint}" if first.hint else ""))
+
+
+def report(diagnostics: Sequence[Diagnostic]) -> str:
+    """The first diagnostics as text. Where some must be left out, warnings go before errors do."""
+    by_urgency = sorted(range(len(diagnostics)), key=lambda i: diagnostics[i].severity != "error")
+    lines = [str(diagnostics[i]) for i in sorted(by_urgency[:MOST_SHOWN])]
+    if len(diagnostics) > MOST_SHOWN:
+        lines.append(f"... and {len(diagnostics) - MOST_SHOWN:,} more")
+    return "\n".join(lines)
+
+
+def printable(text: str) -> str:
+    """The text with control and invisible characters spelled out, so that it cannot drive a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def shorten(text: str, most: int = 40) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def quoted(text: str) -> str:
+    """A user's word as messages cite it."""
+    return f"`{shorten(text)}`"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A hint that names the choice nearest to the word, or "" if none is near."""
+    import difflib
+
+    folded = {choice.casefold(): choice for choice in choices}
+    nearest = difflib.get_close_matches(word.casefold(), folded, n=1, cutoff=0.72)
+    return f"did you mean {quoted(folded[nearest[0]])}?" if nearest else ""
+
+
+def _excerpt(span: Span) -> list[str]:
+    start = span.column - 1
+    end = start + min(span.width, _CONTEXT)
+    before = "…" * (start > _CONTEXT) + span.text[max(0, start - _CONTEXT) : start]
+    before, marked, after = (
+        printable(part.replace("\t", "    "))
+        for part in (before, span.text[start:end], shorten(span.text[end:], _CONTEXT))
+    )
+    return [
+        f"{span.line:>5} | {before}{marked}{after}".rstrip(),
+        f"{'':>5} | {' ' * _cells(before)}{'^' * max(1, _cells(marked))}",
+    ]
+
+
+def _cells(text: str) -> int:
+    from rich.cells import cell_len
+
+    return cell_len(text)

@@ -1,0 +1,192 @@
+"""What a Turing machine and a PDA have in common: states, an alphabet, rules in order, and tests."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Generic, Literal, Self, TypeVar
+
+from tmnn import limits
+from tmnn.diagnostics import Diagnostic, Span, TmnnError, quoted
+from tmnn.levels.cases import Read
+from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, Verdict, tapes_of
+
+_STEPS_BETWEEN_REPORTS = 100_000
+_MOST_REMEMBERED = 200_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class BaseRule(ABC):
+    state: str
+    reads: tuple[Read, ...]
+    next: str
+    span: Span | None = field(default=None, compare=False, repr=False)
+    next_span: Span | None = field(default=None, compare=False, repr=False)
+
+    @abstractmethod
+    def written(self) -> Iterable[str]:
+        """The symbols that the rule names for writing."""
+
+    @property
+    def has_wildcard(self) -> bool:
+        return any(read.wildcard for read in self.reads)
+
+
+@dataclass(frozen=True)
+class Example:
+    """A `test` line: it expects either an output or a verdict."""
+
+    input: str
+    output: str | None = None
+    verdict: Literal["accept", "reject"] | None = None
+    span: Span | None = field(default=None, compare=False, repr=False)
+
+
+R = TypeVar("R", bound=BaseRule)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Automaton(ABC, Generic[R]):
+    """Valid once built. Where several rules match, the first applies.
+
+    `accept` is None for a machine that decides nothing. `input_symbols` is None unless declared, and
+    `extra_symbols` are further members of the alphabet. `warnings` are what its reader noticed.
+    """
+
+    rules: tuple[R, ...] = field(repr=False)
+    start: str
+    tapes: int = 1
+    blank: str = "_"
+    name: str | None = None
+    accept: frozenset[str] | None = None
+    reject: frozenset[str] = frozenset()
+    input_symbols: frozenset[str] | None = None
+    extra_symbols: frozenset[str] = frozenset()
+    default_input: str = ""
+    default_head: int = 0
+    tests: tuple[Example, ...] = field(default=(), repr=False)
+    warnings: tuple[Diagnostic, ...] = field(default=(), compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        limits.RULES.enforce(len(self.rules))
+        limits.TAPES.enforce(self.tapes)
+        limits.SYMBOLS.enforce(len(self.alphabet))
+        limits.INPUT_SYMBOLS.enforce(self.default_head)
+        for symbol in self.alphabet:
+            if len(symbol) != 1 or symbol in "\r\n" or "\ud800" <= symbol <= "\udfff":
+                raise TmnnError(f"{quoted(symbol)} cannot be a symbol", "use one character, not a line end")
+        if both := sorted((self.accept or frozenset()) & self.reject):
+            raise TmnnError(f"state {quoted(both[0])} both accepts and rejects")
+
+    @abstractmethod
+    def scanned(self, stacks: list[list[str]]) -> list[list[str]]:
+        """The stacks whose tops the rules read, a column each."""
+
+    @abstractmethod
+    def apply(self, rule: R, stacks: list[list[str]]) -> None:
+        """Take one step, in place. The stacks have their tops last, and are never empty."""
+
+    @abstractmethod
+    def input_read(self, rule: R) -> Read:
+        """What the rule reads where the input lies."""
+
+    @cached_property
+    def alphabet(self) -> tuple[str, ...]:
+        """The blank, then every other symbol in code point order."""
+        symbols = {*self.extra_symbols, *(self.input_symbols or ()), *self.default_input}
+        for rule in self.rules:
+            symbols.update(rule.written(), *(read.symbols for read in rule.reads))
+        return (self.blank, *sorted(symbols - {self.blank}))
+
+    @cached_property
+    def input_alphabet(self) -> tuple[str, ...]:
+        """The symbols that generated inputs are made of."""
+        if self.input_symbols is not None:
+            return tuple(sorted(self.input_symbols))
+        alphabet = frozenset(self.alphabet)
+        reads = {self.input_read(rule) for rule in self.rules}
+        return tuple(sorted({symbol for read in reads for symbol in read.within(alphabet)} - {self.blank}))
+
+    @cached_property
+    def states(self) -> tuple[str, ...]:
+        """The start state, then the others in order of first mention by a rule."""
+        mentioned = (state for rule in self.rules for state in (rule.state, rule.next))
+        return tuple(dict.fromkeys([self.start, *mentioned]))
+
+    @cached_property
+    def rules_by_state(self) -> dict[str, list[R]]:
+        grouped = defaultdict(list)
+        for rule in self.rules:
+            grouped[rule.state].append(rule)
+        return {state: grouped[state] for state in self.states}
+
+    @cached_property
+    def has_wildcard(self) -> bool:
+        """Whether a rule could read an input symbol that the machine does not name."""
+        return any(self.input_read(rule).wildcard for rule in self.rules)
+
+    def with_symbols(self, symbols: Iterable[str]) -> Self:
+        """The same machine over a larger alphabet."""
+        new = frozenset(symbols).difference(self.alphabet)
+        return replace(self, extra_symbols=self.extra_symbols | new) if new else self
+
+    def verdict(self, state: str) -> Verdict:
+        """What it means to stop in this state."""
+        if self.accept is not None and state in self.accept:
+            return "accept"
+        return "reject" if self.accept is not None or state in self.reject else "halt"
+
+    def rule_for(self, state: str, symbols: tuple[str, ...]) -> R | None:
+        try:
+            return self._matches[state, symbols]
+        except KeyError:
+            if len(self._matches) > _MOST_REMEMBERED:
+                self._matches.clear()
+            rules = self.rules_by_state[state]
+            matching = (rule for rule in rules if all(map(Read.__contains__, rule.reads, symbols)))
+            return self._matches.setdefault((state, symbols), next(matching, None))
+
+    @cached_property
+    def _matches(self) -> dict[tuple[str, tuple[str, ...]], R | None]:
+        return {}
+
+
+class Execution(Generic[R]):
+    """An automaton part-way through a run."""
+
+    def __init__(self, automaton: Automaton[R], stacks: Stacks) -> None:
+        self.automaton = automaton
+        self.state = automaton.start
+        self.steps = 0
+        self._stacks = [list(stack[::-1] or automaton.blank) for stack in stacks]
+        self._scanned = automaton.scanned(self._stacks)
+
+    def next_rule(self) -> R | None:
+        return self.automaton.rule_for(self.state, tuple([stack[-1] for stack in self._scanned]))
+
+    def step(self) -> bool:
+        """Apply a rule, or return False because the machine has stopped."""
+        rule = self.next_rule()
+        if rule is None:
+            return False
+        self.automaton.apply(rule, self._stacks)
+        self.state = rule.next
+        self.steps += 1
+        return True
+
+    def configuration(self) -> Configuration:
+        blank = self.automaton.blank
+        stacks = ["".join(stack)[::-1].rstrip(blank) for stack in self._stacks]
+        return Configuration(self.state, tuple(stacks))
+
+    def finish(self, max_steps: int, progress: Progress | None = None) -> Result:
+        """Run to the end or the limit, telling `progress` the steps now and then (and no ticks)."""
+        while self.steps < max_steps and self.step():
+            if progress and self.steps % _STEPS_BETWEEN_REPORTS == 0:
+                progress(self.steps, None)
+        blank = self.automaton.blank
+        tapes = tapes_of(self.configuration().stacks, blank)
+        if self.next_rule():
+            return Result("limit", self.state, self.steps, None, tapes, blank)
+        return Result(self.automaton.verdict(self.state), self.state, self.steps, None, tapes, blank)

@@ -1,0 +1,116 @@
+"""Which symbols a rule reads, and how the rules of one state overlap.
+
+A rule reads a set of symbols in each column (a tape, or a stack), so the cases that it matches form a
+box. Boxes are compared and cut as sets: nothing here lists the symbols^columns combinations.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+
+from tmnn import limits
+
+Box = tuple[frozenset[str], ...]
+
+
+@dataclass(frozen=True)
+class Read:
+    """The `symbols` listed or, for a wildcard, every symbol but those."""
+
+    symbols: frozenset[str]
+    wildcard: bool = False
+
+    @classmethod
+    def of(cls, symbols: Iterable[str]) -> "Read":
+        return cls(frozenset(symbols))
+
+    def __contains__(self, symbol: str) -> bool:
+        return (symbol in self.symbols) != self.wildcard
+
+    def within(self, alphabet: frozenset[str]) -> frozenset[str]:
+        if not self.wildcard:
+            return self.symbols
+        return alphabet - self.symbols if self.symbols else alphabet
+
+
+ANY = Read(frozenset(), wildcard=True)
+
+
+def box_of(reads: Iterable[Read], alphabet: frozenset[str]) -> Box:
+    return tuple(read.within(alphabet) for read in reads)
+
+
+def earlier_overlaps(boxes: Sequence[Box]) -> Iterator[list[int]]:
+    """For each box, the positions of the earlier ones that share a case with it."""
+    # Bit i of readers[column, symbol] says that box i reads that symbol there.
+    readers: dict[tuple[int, str], int] = defaultdict(int)
+    overlaps = 0
+    for position, box in enumerate(boxes):
+        bit = 1 << position
+        overlapping = bit - 1
+        for column, symbols in enumerate(box):
+            overlapping &= reduce(or_, (readers[column, symbol] for symbol in symbols), 0)
+            for symbol in symbols:
+                readers[column, symbol] |= bit
+        limits.OVERLAPS.enforce(overlaps := overlaps + overlapping.bit_count())
+        yield _positions(overlapping)
+
+
+def first_match_boxes(boxes: Sequence[Box]) -> list[list[Box]]:
+    """For each box, disjoint pieces that cover just its cases that no earlier box has."""
+    result = []
+    total = 0
+    for box, earlier in zip(boxes, earlier_overlaps(boxes), strict=True):
+        pieces = _without(box, [boxes[position] for position in earlier])
+        total += len(pieces)
+        limits.CASES.enforce(total)
+        result.append(pieces)
+    return result
+
+
+def _without(box: Box, others: Collection[Box]) -> list[Box]:
+    """Cut the box until each part lies inside one of the others or meets none, and keep the latter."""
+    pieces: list[Box] = []
+    pending = [(box, list(others))] if all(box) else []
+    cuts = 0
+    while pending:
+        piece, meeting = pending.pop()
+        if not meeting:
+            pieces.append(piece)
+        elif not any(_covers(other, piece) for other in meeting):
+            limits.CASES.enforce(cuts := cuts + len(piece))
+            for part in _cut(piece, meeting):
+                pending.append((part, [other for other in meeting if _meets(other, part)]))
+    return pieces
+
+
+def _cut(piece: Box, meeting: Sequence[Box]) -> Iterator[Box]:
+    """Split a column that the first box does not cover, into sets of symbols that all treat alike."""
+    column = next(c for c in range(len(piece)) if not piece[c] <= meeting[0][c])
+    readers: dict[str, list[int]] = {symbol: [] for symbol in sorted(piece[column])}
+    for position, other in enumerate(meeting):
+        for symbol in piece[column] & other[column]:
+            readers[symbol].append(position)
+    alike: dict[tuple[int, ...], list[str]] = defaultdict(list)
+    for symbol, positions in readers.items():
+        alike[tuple(positions)].append(symbol)
+    for symbols in alike.values():
+        yield (*piece[:column], frozenset(symbols), *piece[column + 1 :])
+
+
+def _covers(outer: Box, inner: Box) -> bool:
+    return all(map(frozenset.issuperset, outer, inner))
+
+
+def _meets(one: Box, other: Box) -> bool:
+    return not any(map(frozenset.isdisjoint, one, other))
+
+
+def _positions(bits: int) -> list[int]:
+    positions = []
+    while bits:
+        positions.append(bits.bit_length() - 1)
+        bits ^= 1 << positions[-1]
+    return positions[::-1]

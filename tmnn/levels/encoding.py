@@ -1,0 +1,149 @@
+"""A stack as one number: the digits d1 d2 ..., top first, have the value d1/base + d2/base² + ...
+
+Digits travel as strings with one character, `chr(digit)`, for each. Values stay pairs of integers:
+`Fraction` takes a greatest common divisor at every turn, which is quadratic on a deep stack.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from math import gcd
+
+from tmnn import limits
+from tmnn.diagnostics import TmnnError, quoted
+from tmnn.levels.tapes import is_left
+
+ZERO_DIGIT = chr(0)
+
+
+class UndecodableError(TmnnError):
+    """Activations that stand for no configuration. Only an edited network has them."""
+
+    def __str__(self) -> str:
+        return self.summary
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """Each symbol's digits, as they lie on a tape from left to right."""
+
+    base: int
+    codes: Mapping[str, tuple[int, ...]]
+    blank: str
+
+    def __post_init__(self) -> None:
+        limits.BASE.enforce(self.base)
+        limits.SYMBOLS.enforce(len(self.codes))
+        if self.base < 2:
+            raise TmnnError("`base` must be at least 2")
+        if self.blank not in self.codes:
+            raise TmnnError(f"the blank {quoted(self.blank)} has no code")
+        limits.CODE_DIGITS.enforce(self.width)
+        for symbol, code in self.codes.items():
+            if len(symbol) != 1:
+                raise TmnnError(f"{quoted(symbol)} in `codes` is not one character")
+            if not code or len(code) != self.width or not all(0 <= digit < self.base for digit in code):
+                raise TmnnError(f"the code of {quoted(symbol)} is not as long as the others, in this base")
+        if len(set(self.codes.values())) < len(self.codes):
+            raise TmnnError("two symbols have the same code")
+
+    @property
+    def width(self) -> int:
+        return len(self.codes[self.blank])
+
+    @cached_property
+    def alphabet(self) -> tuple[str, ...]:
+        return (self.blank, *sorted(set(self.codes) - {self.blank}))
+
+    def digits(self, symbols: str, stack: int) -> str:
+        return "".join(map(self._digits[is_left(stack)].__getitem__, symbols))
+
+    def decode(self, numerator: int, denominator: int, stack: int) -> str:
+        """The symbols, top first, on the stack that has this value."""
+        digits = expansion(numerator, denominator, self.base)
+        if digits is None:
+            raise UndecodableError("its value is not a finite string of digits")
+        left, width = is_left(stack), self.width
+        if cut := len(digits) % width:
+            digits += self._digits[left][self.blank][cut:]
+        codes = digits if width == 1 else [digits[at : at + width] for at in range(0, len(digits), width)]
+        try:
+            return "".join(map(self._symbols[left].__getitem__, codes))
+        except KeyError as error:
+            raise UndecodableError(f"no symbol has the digits {list(map(ord, error.args[0]))}") from None
+
+    @cached_property
+    def _digits(self) -> list[dict[str, str]]:
+        """For a right stack, then for a left one, which meets each code from its far end."""
+        forward = {symbol: "".join(map(chr, code)) for symbol, code in self.codes.items()}
+        return [forward, {symbol: digits[::-1] for symbol, digits in forward.items()}]
+
+    @cached_property
+    def _symbols(self) -> list[dict[str, str]]:
+        return [{digits: symbol for symbol, digits in side.items()} for side in self._digits]
+
+
+def numerators(stacks: list[str], base: int) -> tuple[list[int], int]:
+    """The values of strings of digits, over one denominator."""
+    depth = max(map(len, stacks), default=0)
+    padded = [digits.ljust(depth, ZERO_DIGIT) if digits else "" for digits in stacks]
+    return [whole_number(digits, base) for digits in padded], whole_number("\1" + ZERO_DIGIT * depth, base)
+
+
+def whole_number(digits: str, base: int) -> int:
+    """The digits read as an integer, in linear time if the base is a power of two."""
+    if base.bit_count() == 1:
+        return int(digits.translate(_bits_of_digit(base)) or "0", 2)
+    number = 0
+    for digit in digits:
+        number = number * base + ord(digit)
+    return number
+
+
+def expansion(numerator: int, denominator: int, base: int) -> str | None:
+    """The digits after the point, or None if they never end or the value is outside [0, 1)."""
+    if not 0 <= numerator < denominator:
+        return None
+    numerator, denominator = lowest_terms(numerator, denominator)
+    if base.bit_count() > 1:
+        return _long_division(numerator, denominator, base)
+    if denominator.bit_count() > 1:
+        return None
+    size, length = base.bit_length() - 1, denominator.bit_length() - 1
+    bits = f"{numerator:b}".zfill(length) + "0" * (-length % size)
+    digit_of = _digit_of_bits(base)
+    return "".join([digit_of[bits[at : at + size]] for at in range(0, length, size)])
+
+
+def lowest_terms(numerator: int, denominator: int) -> tuple[int, int]:
+    """Reduce a fraction, in linear time if the denominator is mostly a power of two."""
+    if not numerator:
+        return 0, 1
+    twos = _twos(denominator)
+    odd = gcd(numerator, denominator >> twos)
+    twos = min(twos, _twos(numerator))
+    return (numerator >> twos) // odd, (denominator >> twos) // odd
+
+
+def _twos(number: int) -> int:
+    return (number & -number).bit_length() - 1
+
+
+def _long_division(numerator: int, denominator: int, base: int) -> str | None:
+    digits: list[str] = []
+    while numerator:
+        if len(digits) > denominator.bit_length():
+            return None
+        digit, numerator = divmod(numerator * base, denominator)
+        digits.append(chr(digit))
+    return "".join(digits)
+
+
+@cache
+def _bits_of_digit(base: int) -> list[str]:
+    return [f"{digit:b}".zfill(base.bit_length() - 1) for digit in range(base)]
+
+
+@cache
+def _digit_of_bits(base: int) -> dict[str, str]:
+    return {bits: chr(digit) for digit, bits in enumerate(_bits_of_digit(base))}

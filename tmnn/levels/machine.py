@@ -1,0 +1,50 @@
+"""The Turing machine: in each step, every head writes a symbol and then moves."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from tmnn.diagnostics import TmnnError, counted, quoted
+from tmnn.levels.automaton import Automaton, BaseRule
+from tmnn.levels.cases import Read
+
+Move = Literal["L", "R", "S"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule(BaseRule):
+    """One entry for each tape in `reads`, `writes` and `moves`. A write of None keeps the symbol."""
+
+    writes: tuple[str | None, ...]
+    moves: tuple[Move, ...]
+
+    def written(self) -> Iterable[str]:
+        return (symbol for symbol in self.writes if symbol is not None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Machine(Automaton[Rule]):
+    """A deterministic Turing machine whose tapes are endless both ways."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for rule in self.rules:
+            if not len(rule.reads) == len(rule.writes) == len(rule.moves) == self.tapes:
+                raise TmnnError(f"a rule of {quoted(rule.state)} is not for {counted(self.tapes, 'tape')}")
+
+    def scanned(self, stacks: list[list[str]]) -> list[list[str]]:
+        return stacks[1::2]
+
+    def input_read(self, rule: Rule) -> Read:
+        return rule.reads[0]
+
+    def apply(self, rule: Rule, stacks: list[list[str]]) -> None:
+        for tape, move in enumerate(rule.moves):
+            left, right = stacks[2 * tape], stacks[2 * tape + 1]
+            if (symbol := rule.writes[tape]) is not None:
+                right[-1] = symbol
+            if move != "S":
+                source, target = (right, left) if move == "R" else (left, right)
+                target.append(source.pop())
+                if not source:
+                    source.append(self.blank)

@@ -1,0 +1,230 @@
+"""The recurrent network: x(t+1) = clip(W x(t) + b, 0, 1), with exact rational weights.
+
+Beside W and b it has an interface, which says how to put tapes into the activations and how to read
+them out. The interface takes no part in a tick.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import cached_property
+from math import lcm
+from typing import Any, NamedTuple, Self, TypeVar
+
+from tmnn import limits
+from tmnn.diagnostics import TmnnError, did_you_mean, quoted
+from tmnn.levels.encoding import Encoding, UndecodableError, lowest_terms, numerators
+from tmnn.levels.tapes import Configuration, Stacks, Verdict, stack_names
+
+Rational = int | Fraction
+T = TypeVar("T")
+
+
+class Activations(NamedTuple):
+    """The neurons that are not zero, over a common denominator."""
+
+    numerators: dict[int, int]
+    denominator: int
+
+    def sum(self, neurons: Iterable[int]) -> int:
+        return sum([self.numerators.get(neuron, 0) for neuron in neurons])
+
+    def ratios(self) -> dict[int, tuple[int, int]]:
+        """Each value in lowest terms, in the neurons' order."""
+        ordered = sorted(self.numerators.items())
+        return {neuron: lowest_terms(numerator, self.denominator) for neuron, numerator in ordered}
+
+
+class Halt(NamedTuple):
+    neuron: int
+    state: str | None
+    verdict: Verdict
+
+
+class Readout(NamedTuple):
+    """How to read a configuration mid-run.
+
+    A step begins at each tick at which a neuron of `states` is 1. A stack in `held` then has its top
+    symbol outside its value: that symbol's digit is the blank's, plus the weighted sum given.
+    """
+
+    states: Mapping[int, str]
+    held: Mapping[int, Mapping[int, int]]
+
+
+class Pace(NamedTuple):
+    """Within `extra + n * per_step` ticks the network has halted, or begun step n + 1."""
+
+    per_step: int
+    extra: int
+
+    def ticks_for(self, steps: int) -> int:
+        return self.extra + steps * self.per_step
+
+
+@dataclass(frozen=True, kw_only=True)
+class Network:
+    """`rows[i][j]` is the weight from neuron j to neuron i. A stack's value is the sum of its neurons.
+
+    `annotations` are the keys of a weight file's metadata that tmnn does not use, kept for saving.
+    """
+
+    names: tuple[str, ...] = field(repr=False)
+    rows: tuple[Mapping[int, Rational], ...] = field(repr=False)
+    biases: tuple[Rational, ...] = field(repr=False)
+    initial: tuple[Rational, ...] = field(repr=False)
+    target: str
+    encoding: Encoding
+    stacks: tuple[tuple[int, ...], ...] = field(repr=False)
+    pad: int
+    halts: tuple[Halt, ...] = field(repr=False)
+    pace: Pace
+    readout: Readout | None = field(default=None, repr=False)
+    name: str | None = None
+    default_input: str = ""
+    default_head: int = 0
+    annotations: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        limits.TAPES.enforce(self.tapes)
+        limits.CODE_DIGITS.enforce(self.pad)
+        if not self.stacks:
+            raise TmnnError("the network has no tape")
+        in_stacks = [neuron for stack in self.stacks for neuron in stack]
+        if len(set(in_stacks)) < len(in_stacks):
+            raise TmnnError("`tapes` lists a neuron twice")
+        for neuron in [*in_stacks, *(halt.neuron for halt in self.halts)]:
+            if not 0 <= neuron < len(self.names):
+                raise TmnnError(f"neuron {neuron} is out of range: there are {len(self.names):,}")
+
+    @property
+    def tapes(self) -> int:
+        return len(self.stacks) // 2
+
+    @property
+    def weight_count(self) -> int:
+        return sum(map(len, self.rows))
+
+    def index(self, neuron: str) -> int:
+        if neuron not in self._indices:
+            raise TmnnError(f"no neuron is named {quoted(neuron)}", did_you_mean(neuron, self.names))
+        return self._indices[neuron]
+
+    def weight(self, *, source: str, target: str) -> Fraction:
+        return Fraction(self.rows[self.index(target)].get(self.index(source), 0))
+
+    def bias(self, neuron: str) -> Fraction:
+        return Fraction(self.biases[self.index(neuron)])
+
+    def with_weight(self, *, source: str, target: str, value: Rational | float | str) -> Self:
+        """A copy with one weight changed. The value is anything that `Fraction` takes, such as "1/3"."""
+        row = {**self.rows[self.index(target)], self.index(source): _exact(value)}
+        row = {column: weight for column, weight in row.items() if weight}
+        return replace(self, rows=_with(self.rows, self.index(target), row))
+
+    def with_bias(self, neuron: str, value: Rational | float | str) -> Self:
+        return replace(self, biases=_with(self.biases, self.index(neuron), _exact(value)))
+
+    def tick(self, x: Sequence[Rational]) -> list[Rational]:
+        """One update, as the definition has it. The engines compute the same, much faster."""
+        return [
+            min(max(bias + sum(weight * x[column] for column, weight in row.items()), 0), 1)
+            for row, bias in zip(self.rows, self.biases, strict=True)
+        ]
+
+    def load(self, stacks: Stacks) -> Activations:
+        """The activations at tick 0."""
+        for neurons, symbols, name in zip(self.stacks, stacks, stack_names(self.tapes), strict=True):
+            if symbols and not neurons:
+                raise TmnnError(f"the network has no neuron for the stack `{name}`, so it must start empty")
+        padding = self.encoding.blank * self.pad
+        digits = [self.encoding.digits(padding + symbols, stack) for stack, symbols in enumerate(stacks)]
+        values, denominator = numerators(digits, self.encoding.base)
+        first = {neurons[0]: value for neurons, value in zip(self.stacks, values, strict=True) if neurons}
+        return combine(self._initially_active, first, denominator)
+
+    def halt_among(self, ones: Iterable[int]) -> Halt | None:
+        """The first entry of `halts` whose neuron is among these."""
+        ranks = [self._halt_ranks[neuron] for neuron in ones if neuron in self._halt_ranks]
+        return self.halts[min(ranks)] if ranks else None
+
+    def begins_step(self, ones: Iterable[int]) -> bool:
+        return self.readout is not None and not self.readout.states.keys().isdisjoint(ones)
+
+    def read_stacks(self, x: Activations) -> Stacks:
+        """What the stacks' neurons hold. After a halt, that is the whole of the tapes."""
+        stacks = []
+        for stack, neurons in enumerate(self.stacks):
+            try:
+                stacks.append(self.encoding.decode(x.sum(neurons), x.denominator, stack))
+            except UndecodableError as error:
+                name = stack_names(self.tapes)[stack]
+                raise UndecodableError(f"the stack `{name}` no longer decodes: {error}") from None
+        return tuple(stacks)
+
+    def read_step(self, x: Activations) -> Configuration:
+        """The configuration, at a tick at which a step begins."""
+        assert self.readout
+        named, active = self.readout.states, x.numerators
+        states = {named[neuron] for neuron in active if neuron in named and active[neuron] == x.denominator}
+        if len(states) != 1:
+            raise UndecodableError(f"the state no longer decodes: {len(states)} states are active")
+        stacks = list(self.read_stacks(x))
+        for stack, weights in self.readout.held.items():
+            total = sum([weights[neuron] * active[neuron] for neuron in weights.keys() & active.keys()])
+            offset, fraction = divmod(total, x.denominator)
+            if fraction or offset not in self._symbol_at_offset:
+                raise UndecodableError(f"the head's cell on tape {stack // 2 + 1} no longer decodes")
+            stacks[stack] = self._symbol_at_offset[offset] + stacks[stack]
+        return Configuration(states.pop(), tuple(stacks))
+
+    @cached_property
+    def _indices(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.names)}
+
+    @cached_property
+    def _initially_active(self) -> dict[int, Rational]:
+        return {neuron: value for neuron, value in enumerate(self.initial) if value}
+
+    @cached_property
+    def _halt_ranks(self) -> dict[int, int]:
+        return {halt.neuron: rank for rank, halt in reversed(list(enumerate(self.halts)))}
+
+    @cached_property
+    def _symbol_at_offset(self) -> dict[int, str]:
+        codes = self.encoding.codes
+        return {code[0] - codes[self.encoding.blank][0]: symbol for symbol, code in codes.items()}
+
+
+def combine(small: Mapping[int, Rational], deep: Mapping[int, int], denominator: int) -> Activations:
+    """Activations from plain values, overridden by numerators over a denominator that may be huge."""
+    common = lcm(*{value.denominator for value in small.values()})
+    values = {neuron: int(value * common) * denominator for neuron, value in small.items()}
+    values.update({neuron: numerator * common for neuron, numerator in deep.items()})
+    return Activations({neuron: value for neuron, value in values.items() if value}, common * denominator)
+
+
+def unique_names(names: Iterable[str]) -> tuple[str, ...]:
+    """The names in order, with `~2`, `~3` ... added to repeats."""
+    names = list(names)
+    taken, repeats = set(names), dict[str, int]()
+    for position, name in enumerate(names):
+        if name in repeats:
+            while names[position] in taken:
+                repeats[name] += 1
+                names[position] = f"{name}~{repeats[name]}"
+            taken.add(names[position])
+        else:
+            repeats[name] = 1
+    return tuple(names)
+
+
+def _exact(value: Rational | float | str) -> Fraction:
+    try:
+        return Fraction(value)
+    except (ValueError, ArithmeticError):
+        raise TmnnError(f"{quoted(str(value))} is not a rational number", "write it like 3/4") from None
+
+
+def _with(items: tuple[T, ...], position: int, item: T) -> tuple[T, ...]:
+    return (*items[:position], item, *items[position + 1 :])

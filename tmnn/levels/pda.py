@@ -1,0 +1,81 @@
+"""The pushdown automaton: a finite control that sees only the tops of its stacks.
+
+In one step it may pop each stack and then push on it, so that no stack grows by more than a symbol.
+What it pushes is a fixed symbol, or whatever lay on top of some stack when the step began.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tmnn.diagnostics import TmnnError, counted, quoted
+from tmnn.levels.automaton import Automaton, BaseRule
+from tmnn.levels.cases import Read
+
+
+class Top(NamedTuple):
+    """The symbol on top of this stack before the step."""
+
+    stack: int
+
+
+class Effect(NamedTuple):
+    """Pop or do not, then push these in order."""
+
+    pop: bool = False
+    push: tuple[str | Top, ...] = ()
+
+    @property
+    def growth(self) -> int:
+        return len(self.push) - self.pop
+
+
+KEEP = Effect()
+POP = Effect(pop=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PdaRule(BaseRule):
+    """One entry for each stack in `reads` and `effects`."""
+
+    effects: tuple[Effect, ...]
+
+    def written(self) -> Iterable[str]:
+        return (item for effect in self.effects for item in effect.push if isinstance(item, str))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pda(Automaton[PdaRule]):
+    """A deterministic automaton with two stacks for each tape.
+
+    A left stack may be unnamed (None). Its text form then leaves it out, and no rule touches it.
+    """
+
+    stacks: tuple[str | None, ...]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for rule in self.rules:
+            if not len(rule.reads) == len(rule.effects) == len(self.stacks) == 2 * self.tapes:
+                raise TmnnError(f"a rule of {quoted(rule.state)} is not for {counted(self.tapes, 'tape')}")
+            if any(effect.growth > 1 for effect in rule.effects):
+                raise TmnnError(f"a rule of {quoted(rule.state)} grows a stack by more than one symbol")
+
+    def stack_name(self, stack: int) -> str:
+        return self.stacks[stack] or f"before-{self.stacks[stack + 1]}"
+
+    def scanned(self, stacks: list[list[str]]) -> list[list[str]]:
+        return stacks
+
+    def input_read(self, rule: PdaRule) -> Read:
+        return rule.reads[1]
+
+    def apply(self, rule: PdaRule, stacks: list[list[str]]) -> None:
+        tops = [stack[-1] for stack in stacks]
+        for stack, (pop, push) in zip(stacks, rule.effects, strict=True):
+            if pop:
+                stack.pop()
+            for item in push:
+                stack.append(item if isinstance(item, str) else tops[item.stack])
+            if not stack:
+                stack.append(self.blank)

@@ -1,0 +1,111 @@
+"""What every level computes on: tapes, each held as two stacks.
+
+Cut a tape just before the head's cell. The left stack holds what lies before the cut, nearest cell
+first, and the right stack the rest. Endless blanks lie below both. Stacks are numbered so that tape t
+has 2t on the left and 2t + 1 on the right, and each is a string with its top first.
+"""
+
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeVar
+
+from tmnn import limits
+from tmnn.diagnostics import TmnnError, counted, quoted, shorten
+
+T = TypeVar("T")
+Stacks = tuple[str, ...]
+Verdict = Literal["accept", "reject", "halt"]
+SIDES = ("left", "right")
+
+# Told the steps and the ticks so far, now and then during a long run. Either may be unknown.
+Progress = Callable[[int | None, int | None], None]
+
+
+def is_left(stack: int) -> bool:
+    return stack % 2 == 0
+
+
+def partner(stack: int) -> int:
+    """The other half of the same tape."""
+    return stack ^ 1
+
+
+def stack_names(tapes: int) -> tuple[str, ...]:
+    numbers = [""] if tapes == 1 else range(1, tapes + 1)
+    return tuple(f"{side}{number}" for number in numbers for side in SIDES)
+
+
+def halves(stacks: Sequence[T]) -> Iterator[tuple[T, T]]:
+    """Left and right, for each tape."""
+    return zip(stacks[::2], stacks[1::2], strict=True)
+
+
+def tapes_of(stacks: Stacks, blank: str) -> tuple[str, ...]:
+    """Each tape from left to right, without the blanks at its ends."""
+    return tuple((left[::-1] + right).strip(blank) for left, right in halves(stacks))
+
+
+class Configuration(NamedTuple):
+    state: str | None
+    stacks: Stacks
+
+    def trimmed(self, blank: str) -> "Configuration":
+        """Without blanks at the bottom of the stacks, so that equal tapes compare equal."""
+        return Configuration(self.state, tuple([stack.rstrip(blank) for stack in self.stacks]))
+
+
+@dataclass(frozen=True)
+class Result:
+    """How a run ended. `steps`, `state` and `ticks` are None where they cannot be told.
+
+    With the verdict `undecodable` there are no tapes, and `error` says why.
+    """
+
+    verdict: Verdict | Literal["limit", "undecodable"]
+    state: str | None
+    steps: int | None
+    ticks: int | None
+    tapes: tuple[str, ...]
+    blank: str
+    error: str | None = None
+
+    @property
+    def output(self) -> str | None:
+        """The first tape, without the blanks at its ends."""
+        return self.tapes[0] if self.tapes else None
+
+
+def nfc(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+def load_stacks(words: Mapping[int, str], head: int, tapes: int, alphabet: Sequence[str]) -> Stacks:
+    """The stacks that start a run. `words` fills tapes by number, from 1; `head` is a cell of the first.
+
+    The alphabet's first symbol is the blank.
+    """
+    stacks = [""] * (2 * tapes)
+    for number, word in words.items():
+        if not 1 <= number <= tapes:
+            raise TmnnError(f"there is no tape {number}", f"this machine has {counted(tapes, 'tape')}")
+        limits.INPUT_SYMBOLS.enforce(len(word))
+        _require_alphabet(word, alphabet, "the input" if number == 1 else f"tape {number}")
+        stacks[2 * number - 1] = word
+    if head < 0:
+        raise TmnnError(f"the head cannot start on cell {head}", "cells count from 0")
+    limits.INPUT_SYMBOLS.enforce(head)
+    word = stacks[1].ljust(head, alphabet[0])
+    stacks[:2] = word[:head][::-1], word[head:]
+    return tuple(stacks)
+
+
+def _require_alphabet(word: str, alphabet: Sequence[str], where: str) -> None:
+    if strangers := set(word).difference(alphabet):
+        cell = next(cell for cell, symbol in enumerate(word) if symbol in strangers)
+        symbol = word[cell]
+        code_point = "" if symbol.isascii() and symbol.isalnum() else f" (U+{ord(symbol):04X})"
+        raise TmnnError(
+            f"{quoted(symbol)}{code_point}, at position {cell + 1} of {where}, is not in the alphabet",
+            f"the symbols are {shorten(' '.join(alphabet), 80)}",
+        )

@@ -1,0 +1,40 @@
+"""The sizes past which input is refused. docs/limits.md lists them for users."""
+
+from typing import NamedTuple
+
+from tmnn.diagnostics import TmnnError
+
+
+class Limit(NamedTuple):
+    most: int
+    what: str
+    hint: str = ""
+
+    def enforce(self, count: int, where: str = "") -> None:
+        if count > self.most:
+            place = f"{where}: " if where else ""
+            raise TmnnError(f"{place}over the limit of {self.most:,} {self.what}", self.hint)
+
+
+SOURCE_BYTES = Limit(16 * 2**20, "bytes in a machine's file")
+LINE_LENGTH = Limit(2_000_000, "characters in a line of a machine's file")
+RULES = Limit(100_000, "rules")
+STATEMENTS = Limit(110_000, "rules and tests")
+SYMBOLS = Limit(1_000, "symbols")
+TAPES = Limit(32, "tapes")
+OVERLAPS = Limit(1_000_000, "pairs of overlapping rules in one state")
+CASES = Limit(
+    200_000,
+    "separate cases, once overlapping rules are split",
+    "spell out some of the `*` reads, so that fewer rules overlap",
+)
+NEURONS = Limit(1_000_000, "neurons")
+WEIGHTS = Limit(10_000_000, "weights")
+NET_BYTES = Limit(256 * 2**20, "bytes in a weight file")
+UNPACKED_BYTES = Limit(2**30, "bytes in an unpacked weight file")
+NUMBER_BITS = Limit(2**22, "bits in one number of a weight file")
+DENOMINATOR_BITS = Limit(2**14, "bits in the weights' common denominator")
+BASE = Limit(2**16, "as the base of a stack")
+CODE_DIGITS = Limit(1_000, "digits in a symbol's code or blanks of padding")
+INPUT_SYMBOLS = Limit(20_000_000, "symbols in an input")
+CHECKED_INPUTS = Limit(10_000_000, "inputs in one check", "lower --max-length or --random")
