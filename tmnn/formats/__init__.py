@@ -1,0 +1,1 @@
+"""Readers and writers: the text languages and the weight file."""

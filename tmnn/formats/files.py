@@ -1,0 +1,74 @@
+"""Bytes in and out: bounded reads, text decoding and atomic writes."""
+
+import os
+import re
+from pathlib import Path
+from typing import BinaryIO
+
+from tmnn import limits
+from tmnn.diagnostics import TmnnError
+
+StrPath = str | os.PathLike[str]
+
+_ZIP_MAGIC = (b"PK\3\4", b"PK\5\6")
+
+
+def is_zip(data: bytes) -> bool:
+    return data.startswith(_ZIP_MAGIC)
+
+
+def read_stream(stream: BinaryIO, label: str) -> bytes:
+    """All of a machine's file or a weight file, reading no further than the limit for its kind."""
+    start = stream.read(len(_ZIP_MAGIC[0]))
+    limit = limits.NET_BYTES if is_zip(start) else limits.SOURCE_BYTES
+    data = start + stream.read(limit.most)
+    limit.enforce(len(data), label)
+    return data
+
+
+def read_file(path: StrPath) -> bytes:
+    try:
+        with Path(path).open("rb") as stream:
+            return read_stream(stream, str(path))
+    except OSError as error:
+        raise TmnnError(f"cannot read {path}: {error.strerror}") from None
+
+
+def decode(data: bytes, label: str) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise TmnnError(f"{label}:{line}: this is not UTF-8 text", "save the file as UTF-8") from None
+
+
+def split_lines(text: str) -> list[str]:
+    """Unlike `str.splitlines`, this breaks only where an editor does."""
+    return re.split(r"\r\n?|\n", text)
+
+
+def write_file(path: StrPath, data: bytes) -> None:
+    """Replace a file in one step, so that a failure leaves the old one whole."""
+    try:
+        if Path(path).exists() and not Path(path).is_file():
+            Path(path).write_bytes(data)  # a device or a pipe must not be replaced
+        else:
+            _replace(Path(path).resolve(), data)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise TmnnError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _replace(path: Path, data: bytes) -> None:
+    draft = path.with_name(f".tmnn-{os.urandom(8).hex()}.tmp")
+    try:
+        with draft.open("xb") as stream:
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
+        if path.exists():
+            draft.chmod(path.stat().st_mode)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

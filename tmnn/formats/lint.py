@@ -1,0 +1,107 @@
+"""Checks on a machine as a whole, whatever file it came from."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any, TypeVar
+
+from tmnn.diagnostics import Diagnostic, Span, TmnnError, did_you_mean, quoted
+from tmnn.levels.automaton import Automaton, BaseRule
+from tmnn.levels.cases import Box, box_of, earlier_overlaps, first_match_boxes
+
+A = TypeVar("A", bound=Automaton[Any])
+
+# Stands for the symbols that `--symbols` or an input may add, which only wildcards read.
+_ANY_OTHER = "other"
+# Each guess at a misspelling looks at every state.
+_MOST_GUESSES = 25
+
+
+def finish_reading(automaton: A, faults: Sequence[Diagnostic], named_states: Mapping[str, Span]) -> A:
+    """The machine with its warnings. Raises with every fault if any is an error.
+
+    `faults` are the reader's own, and `named_states` says where headers name states.
+    """
+    found = [*faults, *_overlaps(automaton), *_misspelled_targets(automaton), *_leaving_accept(automaton)]
+    if not any(fault.severity == "error" for fault in found):
+        found += _unreachable(automaton, named_states)  # a line that was dropped would mislead this
+    found.sort(key=lambda fault: fault.span[1:3] if fault.span else (0, 0))
+    if any(fault.severity == "error" for fault in found):
+        raise TmnnError(found)
+    return replace(automaton, warnings=tuple(found)) if found else automaton
+
+
+def _overlaps(automaton: Automaton[Any]) -> Iterator[Diagnostic]:
+    alphabet = frozenset([*automaton.alphabet, _ANY_OTHER])
+    for rules in automaton.rules_by_state.values():
+        boxes = [box_of(rule.reads, alphabet) for rule in rules]
+        overlaps = list(earlier_overlaps(boxes))
+        if not any(overlaps):
+            continue
+        for rule, box, earlier, pieces in zip(rules, boxes, overlaps, first_match_boxes(boxes), strict=True):
+            rivals = [position for position in earlier if not rules[position].has_wildcard]
+            if rivals and not rule.has_wildcard:
+                yield _conflict(rule, box, rules[rivals[0]], boxes[rivals[0]])
+            elif earlier and not pieces:
+                yield Diagnostic(
+                    "this rule can never fire",
+                    rule.span,
+                    "where `*` makes rules overlap, the earlier one wins: move this one up, or remove it",
+                    severity="warning",
+                    other=rules[earlier[0]].span,
+                    other_label="this one comes first",
+                )
+
+
+def _conflict(rule: BaseRule, box: Box, rival: BaseRule, rival_box: Box) -> Diagnostic:
+    case = ",".join(min(ours & theirs) for ours, theirs in zip(box, rival_box, strict=True))
+    return Diagnostic(
+        f"two rules for state {quoted(rule.state)} reading {quoted(case)}",
+        rule.span,
+        "a machine must be deterministic: remove one, or change what it reads",
+        other=rival.span,
+        other_label="the other rule is here",
+    )
+
+
+def _leaving_accept(automaton: Automaton[Any]) -> Iterator[Diagnostic]:
+    for rule in automaton.rules:
+        if rule.state in (automaton.accept or ()):
+            hint = "the machine accepts only where it stops, and here it goes on"
+            yield Diagnostic(
+                f"this rule leaves the accept state {quoted(rule.state)}", rule.span, hint, "warning"
+            )
+
+
+def _misspelled_targets(automaton: Automaton[Any]) -> Iterator[Diagnostic]:
+    defined = {rule.state for rule in automaton.rules} | (automaton.accept or set()) | automaton.reject
+    dead_ends = {rule.next: rule for rule in reversed(automaton.rules) if rule.next not in defined}
+    for state, rule in islice(dead_ends.items(), _MOST_GUESSES):
+        # q7 beside q1 to q6 is a state to halt in, not a slip.
+        unnumbered = re.sub(r"\d+", "", state)
+        candidates = sorted(other for other in defined if re.sub(r"\d+", "", other) != unnumbered)
+        if hint := did_you_mean(state, candidates):
+            message = f"state {quoted(state)} has no rules, so the machine stops there"
+            yield Diagnostic(message, rule.next_span or rule.span, hint, "warning")
+
+
+def _unreachable(automaton: Automaton[Any], named_states: Mapping[str, Span]) -> Iterator[Diagnostic]:
+    rules_of, start = automaton.rules_by_state, automaton.start
+    if automaton.rules and not rules_of[start]:
+        hint = did_you_mean(start, automaton.states[1:]) or "the machine stops before its first step"
+        yield Diagnostic(
+            f"the start state {quoted(start)} has no rules", named_states.get(start), hint, "warning"
+        )
+        return
+    reached, pending = {start}, [start]
+    while pending:
+        new = {rule.next for rule in rules_of[pending.pop()]} - reached
+        reached |= new
+        pending += new
+    places = {**named_states, **{state: rules[0].span for state, rules in rules_of.items() if rules}}
+    for count, state in enumerate(state for state in places if state not in reached):
+        unknown = state not in rules_of and count < _MOST_GUESSES
+        hint = did_you_mean(state, automaton.states) if unknown else ""
+        hint = hint or f"no chain of rules leads here from {quoted(start)}"
+        yield Diagnostic(f"state {quoted(state)} is unreachable", places[state], hint, "warning")

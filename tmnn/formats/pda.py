@@ -1,0 +1,124 @@
+"""The `.pda` language: pushdown automata, by `grammars/pda.lark`."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from lark import Token, Tree
+
+from tmnn import limits
+from tmnn.diagnostics import Diagnostic, TmnnError, counted, did_you_mean, quoted
+from tmnn.formats.headers import Headers, write_document, write_headers, write_tests
+from tmnn.formats.statements import Statement, parse_statements
+from tmnn.formats.words import Line, subtrees, tokens, write_reads, write_state, write_symbol
+from tmnn.levels.cases import ANY
+from tmnn.levels.pda import KEEP, Effect, Pda, PdaRule, Top
+
+Names = Sequence[str | None]
+
+_STACKS_HINT = "write `stacks: input, work`; two names with no comma between are the halves of one tape"
+_EFFECTS_HINT = "an effect is `keep`, `pop`, `push X`, `pop push X` or `pop push X push Y`"
+
+
+def read_pda(text: str, path: str) -> Pda:
+    faults: list[Diagnostic] = []
+    statements = parse_statements(text, path, "pda", "state tops -> effects next", faults)
+    headers = Headers(statements["header"], own=["stacks"])
+    if "stacks" not in headers.statements:
+        raise TmnnError([*faults, Diagnostic(f"{path} has no `stacks:` header", hint=_STACKS_HINT)])
+    stacks = _stacks(headers.statements["stacks"])
+    limits.TAPES.enforce(len(stacks) // 2, path)
+    rules = [rule for statement in statements["rule"] if (rule := _rule(statement, stacks))]
+    kind = partial(Pda, stacks=stacks, tapes=len(stacks) // 2)
+    return headers.build(kind, rules, statements["test"], path, faults)
+
+
+def write_pda(pda: Pda) -> str:
+    named = [stack for stack, name in enumerate(pda.stacks) if name is not None]
+    tapes = (" ".join(filter(None, pda.stacks[stack : stack + 2])) for stack in range(0, len(pda.stacks), 2))
+    alphabet = frozenset(pda.alphabet)
+    rules = [
+        (
+            write_state(rule.state),
+            write_reads([rule.reads[stack] for stack in named], alphabet),
+            "->",
+            ", ".join(_write_effect(rule.effects[stack], pda.stacks) for stack in named) + " ",
+            write_state(rule.next),
+        )
+        for rule in pda.rules
+    ]
+    return write_document([*write_headers(pda), f"stacks: {', '.join(tapes)}"], rules, write_tests(pda))
+
+
+def _stacks(statement: Statement) -> tuple[str | None, ...]:
+    line, tree = statement
+    key, *parts = tokens(tree)
+    tapes: list[list[str | None]] = [[]]
+    for token in parts:
+        if token.type == "COMMA":
+            tapes.append([])
+        elif token.type != "WORD" or any(token in tape for tape in tapes):
+            line.fault(token, "each stack needs a plain word of its own for a name", _STACKS_HINT)
+            raise TmnnError(line.faults)
+        else:
+            limits.TAPES.enforce(len(tapes), line.path)
+            tapes[-1].append(str(token))
+        if len(tapes[-1]) > 2:
+            break
+    if not all(1 <= len(tape) <= 2 for tape in tapes):
+        line.fault(key, "one or two stacks must stand between commas", _STACKS_HINT)
+        raise TmnnError(line.faults)
+    return tuple(name for tape in tapes for name in [None, *tape][-2:])
+
+
+def _rule(statement: Statement, stacks: Names) -> PdaRule | None:
+    line, tree = statement
+    known_faults = len(line.faults)
+    tops, *written, ending = subtrees(tree)
+    state, next_state = tokens(tree)[0], tokens(ending)[-1]
+    written.append(Tree("effect", ending.children[:-1]))
+    named = [name for name in stacks if name]
+    for place, count, noun in [(tops, len(tops.children), "read"), (written[-1], len(written), "effect")]:
+        if count != len(named):
+            message = f"{counted(count, noun)}, but the automaton has {counted(len(named), 'stack')}"
+            line.fault(place, message, f"give one for each of {', '.join(named)}, with commas between")
+            return None
+    reads, effects = iter(line.reads(tops)), (_effect(line, effect, stacks) for effect in written)
+    rule = PdaRule(
+        state=line.word(state),
+        reads=tuple(next(reads) if name else ANY for name in stacks),
+        effects=tuple(next(effects) if name else KEEP for name in stacks),
+        next=line.word(next_state),
+        span=line.span(state, tops),
+        next_span=line.span(next_state),
+    )
+    return rule if len(line.faults) == known_faults else None
+
+
+def _effect(line: Line, tree: Tree[Token], stacks: Names) -> Effect:
+    words = tokens(tree)
+    spelled = [word.casefold() for word in words]
+    if spelled == ["keep"]:
+        return KEEP
+    pop = spelled[0] == "pop"
+    verbs, items = spelled[pop::2], words[pop + 1 :: 2]
+    if len(verbs) != len(items) or set(verbs) - {"push"} or len(items) > pop + 1:
+        line.fault(tree, f"{quoted(' '.join(words))} is not an effect", _EFFECTS_HINT)
+        return KEEP
+    return Effect(pop, tuple(_item(line, token, stacks) for token in items))
+
+
+def _item(line: Line, token: Token, stacks: Names) -> str | Top:
+    if token.type == "QUOTED" or len(token) == 1:
+        return line.symbol(token)
+    tops = {f"{name}.top": Top(stack) for stack, name in enumerate(stacks) if name}
+    if token not in tops:
+        hint = did_you_mean(token, tops) or f"push one character, or a top such as `{next(iter(tops))}`"
+        line.fault(token, f"{quoted(token)} is neither a symbol nor the top of a stack", hint)
+    return tops.get(token, Top(0))
+
+
+def _write_effect(effect: Effect, stacks: Names) -> str:
+    items = (
+        write_symbol(item) if isinstance(item, str) else f"{stacks[item.stack]}.top" for item in effect.push
+    )
+    return " ".join(["pop"] * effect.pop + [f"push {item}" for item in items]) or "keep"

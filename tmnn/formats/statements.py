@@ -1,0 +1,80 @@
+"""Parsing `.tm` and `.pda` a line at a time, so that one run can report every bad line."""
+
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+from lark import Token, Tree, UnexpectedInput, UnexpectedToken
+
+from tmnn import limits
+from tmnn.diagnostics import Diagnostic, TmnnError, quoted
+from tmnn.formats.bundled import parser
+from tmnn.formats.files import split_lines
+from tmnn.formats.words import Line, subtrees
+from tmnn.levels.tapes import nfc
+
+# A file with this many bad lines is not of this language at all.
+_MOST_BAD_LINES = 200
+
+_TEST_SHAPES = 'a test is `test "in" -> "out"`, `test "in" accepts` or `test "in" rejects`'
+
+
+class Statement(NamedTuple):
+    line: Line
+    tree: Tree[Token]
+
+
+def parse_statements(
+    text: str, path: str, language: str, rule_shape: str, faults: list[Diagnostic]
+) -> dict[str, list[Statement]]:
+    """The statements of each kind that the grammar names. Lines that do not parse add to `faults`."""
+    numbered = enumerate(split_lines(nfc(text)), 1)
+    filled = [(number, text) for number, text in numbered if text.lstrip()[:1] not in ("", "#")]
+    limits.STATEMENTS.enforce(len(filled), path)
+    statements = defaultdict(list)
+    for number, text in filled:
+        limits.LINE_LENGTH.enforce(len(text), f"{path}:{number}")
+        line = Line(path, number, text, faults)
+        try:
+            (tree,) = subtrees(parser(language).parse(text))
+            statements["header" if tree.data == "name" else str(tree.data)].append(Statement(line, tree))
+        except UnexpectedInput as error:
+            faults.append(_explain(line, error, rule_shape))
+            if len(faults) >= _MOST_BAD_LINES:
+                raise TmnnError(faults) from None
+    return statements
+
+
+def _explain(line: Line, error: UnexpectedInput, rule_shape: str) -> Diagnostic:
+    """Say what the parser met, and guess from the line what was meant."""
+    text = line.text
+    shape = _TEST_SHAPES if re.match(r'\s*test\s*"', text, re.IGNORECASE) else f"a rule is `{rule_shape}`"
+    if isinstance(error, UnexpectedToken) and error.token.type == "$END":
+        end = error.token.end_pos or 0
+        if "#" in text[end:] and re.match(r"\s*#(\S|\s+(->|[LRS]\s))", text[end:]):
+            shape = "`#` starts a comment; write `'#'` for the symbol"
+        return Diagnostic("the line ends too early", line.span_at(end, 1), shape)
+    start = error.pos_in_stream or 0
+    found = re.match(r"""->|"[^"]*"|'[^']*'|[^\s#*,|'":]+|.""", text[start:])
+    word = found[0] if found else ""
+    return Diagnostic(
+        f"unexpected {quoted(word)}", line.span_at(start, len(word)), _hint(text, word) or shape
+    )
+
+
+def _hint(text: str, word: str) -> str:
+    if re.match(r"\s*\w+\s+:", text):
+        return "a header's name touches its colon, as in `start:`"
+    if text.lstrip().startswith(("//", ";")):
+        return "a comment starts with `#`"
+    if any(quote in text for quote in "“”‘’") and "->" not in word:
+        return "curly quotes do not quote; use straight ones"
+    if "->" not in text and (arrow := re.search("→|=>|- >|[–—]>", text)):
+        return f"write `->` in place of `{arrow[0]}`"
+    if word in ("'", '"'):
+        return """this quote is not closed; write '\\'' for the symbol, or "q'" for such a state"""
+    if len(word) == 3 and word[0] == '"':
+        return f"a symbol takes single quotes: '{word[1]}'"
+    if word in (":", ",", "|"):
+        return f"write `'{word}'` for the symbol, or put a state's name in double quotes"
+    return ""

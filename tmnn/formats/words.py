@@ -1,0 +1,89 @@
+"""The words of `.tm` and `.pda`: reading tokens as states, symbols and strings, and writing them back."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from lark import Token, Tree
+
+from tmnn.diagnostics import Diagnostic, Span, counted, quoted
+from tmnn.levels.cases import ANY, Read
+
+_PLAIN_WORD = re.compile(r"""((?!->)[^\s#*,|'":])+""")
+_ESCAPE = re.compile(r"\\(.)")
+
+
+@dataclass
+class Line:
+    """One line of a file. What is wrong in it goes to `faults`, and reading carries on."""
+
+    path: str
+    number: int
+    text: str
+    faults: list[Diagnostic]
+
+    def span(self, part: Token | Tree[Token], last: Token | Tree[Token] | None = None) -> Span:
+        start, end = _edge(part, 0).start_pos or 0, _edge(part if last is None else last, -1).end_pos or 0
+        return self.span_at(start, end - start)
+
+    def span_at(self, start: int, width: int) -> Span:
+        return Span(self.path, self.number, start + 1, width, self.text)
+
+    def fault(self, part: Token | Tree[Token], message: str, hint: str = "") -> None:
+        self.faults.append(Diagnostic(message, self.span(part), hint))
+
+    def word(self, token: Token) -> str:
+        """The text that a token stands for, without its quotes."""
+        if token.type not in ("STRING", "QUOTED"):
+            return str(token)
+        if unknown := [escape for escape in _ESCAPE.finditer(token) if escape[1] not in "\\'\""]:
+            span = self.span_at((token.start_pos or 0) + unknown[0].start(), 2)
+            hint = r"""the escapes are \\, \' and \""""
+            self.faults.append(Diagnostic(f"unknown escape {quoted(unknown[0][0])}", span, hint))
+        return _ESCAPE.sub(r"\1", token[1:-1])
+
+    def symbol(self, token: Token) -> str:
+        symbol = self.word(token)
+        if len(symbol) != 1:
+            hint = "write `a|b` to read either symbol, and `a,b` for two tapes"
+            self.fault(
+                token,
+                f"a symbol is one character, but {quoted(token)} has {counted(len(symbol), 'code point')}",
+                hint if symbol else "the blank is written `_`, unless `blank:` names another",
+            )
+        return symbol
+
+    def reads(self, tree: Tree[Token]) -> tuple[Read, ...]:
+        columns = (tokens(read) for read in subtrees(tree))
+        return tuple(ANY if read[0].type == "STAR" else Read.of(map(self.symbol, read)) for read in columns)
+
+
+def tokens(tree: Tree[Token]) -> list[Token]:
+    return [child for child in tree.children if isinstance(child, Token)]
+
+
+def subtrees(tree: Tree[Token]) -> list[Tree[Token]]:
+    return [child for child in tree.children if isinstance(child, Tree)]
+
+
+def write_string(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def write_state(state: str) -> str:
+    return state if _PLAIN_WORD.fullmatch(state) else write_string(state)
+
+
+def write_symbol(symbol: str) -> str:
+    return symbol if _PLAIN_WORD.fullmatch(symbol) else "'" + symbol.replace("'", "\\'") + "'"
+
+
+def write_reads(reads: Iterable[Read], alphabet: frozenset[str]) -> str:
+    sets = (
+        "*" if read == ANY else "|".join(map(write_symbol, sorted(read.within(alphabet)))) for read in reads
+    )
+    return ",".join(sets)
+
+
+def _edge(part: Token | Tree[Token], end: int) -> Token:
+    return part if isinstance(part, Token) else _edge(part.children[end], end)
