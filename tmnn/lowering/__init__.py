@@ -1,0 +1,1 @@
+"""Pure functions from each level to the next."""

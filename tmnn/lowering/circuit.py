@@ -1,0 +1,196 @@
+"""Building a network from equations: linear forms over named neurons. Indices come once, at the end."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TypeVar
+
+from tmnn import limits
+from tmnn.diagnostics import printable
+from tmnn.levels.encoding import Encoding
+from tmnn.levels.network import Halt, Network, Pace, Rational, Readout, unique_names
+from tmnn.levels.pda import Pda
+
+K = TypeVar("K", bound=Hashable)
+
+_LONGEST_NAME = 100
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Linear:
+    """A constant plus a weighted sum of neurons, as they are at the present tick."""
+
+    weights: Mapping[int, Rational]
+    constant: Rational = 0
+
+    def __add__(self, other: "Linear | Rational") -> "Linear":
+        return (
+            total([self, other]) if isinstance(other, Linear) else Linear(self.weights, self.constant + other)
+        )
+
+    def __sub__(self, other: "Linear | Rational") -> "Linear":
+        return self + other * -1
+
+    def __rsub__(self, other: Rational) -> "Linear":
+        return self * -1 + other
+
+    def __mul__(self, factor: Rational) -> "Linear":
+        if factor == 1:
+            return self
+        return Linear(
+            {neuron: weight * factor for neuron, weight in self.weights.items()}, self.constant * factor
+        )
+
+    def __truediv__(self, divisor: int) -> "Linear":
+        shares = {weight: Fraction(weight, divisor) for weight in set(self.weights.values())}
+        weights = {neuron: shares[weight] for neuron, weight in self.weights.items()}
+        return Linear(weights, Fraction(self.constant, divisor))
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __bool__(self) -> bool:
+        return bool(self.weights or self.constant)
+
+    @property
+    def ceiling(self) -> Rational:
+        """The most that this can be, whatever the activations."""
+        return self.constant + sum([weight for weight in self.weights.values() if weight > 0])
+
+
+ZERO = Linear({})
+ONE = Linear({}, 1)
+
+
+def total(forms: Iterable[Linear]) -> Linear:
+    weights: dict[int, Rational] = {}
+    constant: Rational = 0
+    for form in forms:
+        shared = {
+            neuron: weights[neuron] + form.weights[neuron] for neuron in weights.keys() & form.weights.keys()
+        }
+        weights.update(form.weights)
+        for neuron, weight in shared.items():
+            weights[neuron] = weight
+            if not weight:
+                del weights[neuron]
+        constant += form.constant
+    return Linear(weights, constant)
+
+
+def sums(terms: Iterable[tuple[K, Linear]]) -> dict[K, Linear]:
+    """The sum for each key, and zero for any other."""
+    grouped: dict[K, list[Linear]] = defaultdict(list)
+    for key, form in terms:
+        grouped[key].append(form)
+    return defaultdict(lambda: ZERO, {key: total(forms) for key, forms in grouped.items()})
+
+
+def gate(value: Linear, *, when: Linear, ceiling: Rational = 1) -> Linear:
+    """Equal to `value` when the bit `when` is 1, and at most 0 otherwise, given `value <= ceiling`."""
+    return value + ceiling * (when - 1) if when else ZERO
+
+
+class Circuit:
+    """Neurons are declared first and given their updates later, since they feed one another."""
+
+    def __init__(self) -> None:
+        self._names: list[str] = []
+        self._updates: list[Linear] = []
+        self._initially_on: set[int] = set()
+        self._weights = 0
+
+    def neuron(self, name: str, update: Linear = ZERO, *, initially_on: bool = False) -> Linear:
+        index = len(self._names)
+        limits.NEURONS.enforce(index + 1)
+        name = printable(name)
+        half = _LONGEST_NAME // 2
+        self._names.append(name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}")
+        self._updates.append(ZERO)
+        if initially_on:
+            self._initially_on.add(index)
+        neuron = Linear({index: 1})
+        self.define(neuron, update)
+        return neuron
+
+    def define(self, neuron: Linear, update: Linear) -> None:
+        """At the next tick, the neuron is σ(update)."""
+        (index,) = neuron.weights
+        self._updates[index] = update
+        self._weights += len(update.weights)
+        limits.WEIGHTS.enforce(self._weights)
+
+    def network(
+        self,
+        pda: Pda,
+        *,
+        target: str,
+        encoding: Encoding,
+        pad: int,
+        pace: Pace,
+        stacks: Sequence[Linear],
+        halts: Mapping[str, Linear],
+        states: Mapping[str, Linear],
+        held: Mapping[int, Linear],
+    ) -> Network:
+        """Number the neurons that matter. Each stack is loaded into the first neuron of its sum."""
+        outputs = total([*stacks, *halts.values(), *states.values(), *held.values()])
+        loaded = {next(iter(stack.weights)) for stack in stacks}
+        live = sorted(self._feeding(outputs.weights, among=self._can_fire(loaded | self._initially_on)))
+        number = {neuron: index for index, neuron in enumerate(live)}
+
+        def numbered(form: Linear) -> dict[int, Rational]:
+            return {number[neuron]: weight for neuron, weight in form.weights.items() if neuron in number}
+
+        return Network(
+            names=unique_names(self._names[neuron] for neuron in live),
+            rows=tuple(numbered(self._updates[neuron]) for neuron in live),
+            biases=tuple(self._updates[neuron].constant for neuron in live),
+            initial=tuple(int(neuron in self._initially_on) for neuron in live),
+            target=target,
+            encoding=encoding,
+            stacks=tuple(tuple(numbered(stack)) for stack in stacks),
+            pad=pad,
+            halts=tuple(
+                Halt(n, state, pda.verdict(state)) for state in halts for n in numbered(halts[state])
+            ),
+            pace=pace,
+            readout=Readout(
+                {neuron: state for state, form in states.items() for neuron in numbered(form)},
+                {stack: {n: int(w) for n, w in numbered(form).items()} for stack, form in held.items()},
+            ),
+            name=pda.name,
+            default_input=pda.default_input,
+            default_head=pda.default_head,
+        )
+
+    def _can_fire(self, initially: set[int]) -> set[int]:
+        """The neurons whose input could ever be positive, taking each that can fire to be 1."""
+        excited: dict[int, list[int]] = defaultdict(list)
+        for neuron, update in enumerate(self._updates):
+            for source, weight in update.weights.items():
+                if weight.numerator > 0:
+                    excited[source].append(neuron)
+        most = [update.constant for update in self._updates]
+        found = initially | {neuron for neuron, bound in enumerate(most) if bound > 0}
+        pending = list(found)
+        while pending:
+            source = pending.pop()
+            for neuron in excited[source]:
+                if neuron not in found:
+                    most[neuron] += self._updates[neuron].weights[source]
+                    if most[neuron] > 0:
+                        found.add(neuron)
+                        pending.append(neuron)
+        return found
+
+    def _feeding(self, outputs: Iterable[int], among: set[int]) -> set[int]:
+        """The outputs, and every neuron that they depend on."""
+        found = among.intersection(outputs)
+        pending = list(found)
+        while pending:
+            new = among.intersection(self._updates[pending.pop()].weights) - found
+            found |= new
+            pending += new
+        return found

@@ -1,0 +1,38 @@
+"""A PDA's rules as cases that do not overlap. Neurons fire all at once, so none can be "first"."""
+
+from dataclasses import dataclass
+from math import prod
+
+from tmnn import limits
+from tmnn.levels.cases import Box, box_of, first_match_boxes
+from tmnn.levels.pda import Effect, Pda
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    state: str
+    reads: Box
+    effects: tuple[Effect, ...]
+    next: str
+
+
+def disjoint_cases(pda: Pda) -> dict[str, list[Case]]:
+    """The cases of each state."""
+    alphabet = frozenset(pda.alphabet)
+    cases = {}
+    total = 0
+    for state, rules in pda.rules_by_state.items():
+        pieces = first_match_boxes([box_of(rule.reads, alphabet) for rule in rules])
+        cases[state] = [
+            Case(state, box, rule.effects, rule.next)
+            for rule, boxes in zip(rules, pieces, strict=True)
+            for box in boxes
+        ]
+        limits.CASES.enforce(total := total + len(cases[state]))
+    return cases
+
+
+def can_stop(cases: list[Case], pda: Pda) -> bool:
+    """Whether some reading is covered by none of a state's cases."""
+    readings: int = len(pda.alphabet) ** len(pda.stacks)
+    return sum(prod(map(len, case.reads)) for case in cases) < readings

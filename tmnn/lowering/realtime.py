@@ -1,0 +1,241 @@
+"""PDA to network, one tick for each step.
+
+Three ideas make that possible; docs/constructions.md follows them on a small machine.
+
+- A quantity is a sum of gated neurons, of which one is not zero. A stack's body is keep + push + pop.
+  Whatever reads it reads the sum, so choosing costs no tick.
+- A symbol in a register is a thermometer: bit j says that its place in the alphabet is at least j.
+  Its digit and any test of it are then linear in the bits.
+- A rule's neuron is 1 during the tick in which the rule applies. It is set the tick before, from the
+  previous rule and from the registers that this one moves into the cells (see `shifts`).
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from tmnn import limits
+from tmnn.levels.cases import Box
+from tmnn.levels.encoding import Encoding
+from tmnn.levels.network import Network, Pace
+from tmnn.levels.pda import Pda
+from tmnn.lowering.circuit import ONE, ZERO, Circuit, Linear, gate, sums, total
+from tmnn.lowering.disjoint import Case, can_stop, disjoint_cases
+from tmnn.lowering.shifts import Register, Shift, Source, held_stacks, loading_shifts, shifts_of
+
+# Two ticks to load and one to halt.
+_PACE = Pace(per_step=1, extra=3)
+
+# For each cell, where its next symbol comes from and which symbols that can be.
+Arrival = tuple[tuple[Source, frozenset[str]], ...]
+# Which register must be tested for each cell, if any, to know that a case applies next.
+Tests = tuple[Register | None, ...]
+
+
+class Step(NamedTuple):
+    """Something that the network can do in a tick, and the bit that says it does."""
+
+    active: Linear
+    shifts: tuple[Shift, ...]
+
+
+def to_realtime(pda: Pda) -> Network:
+    return _Realtime(pda).network()
+
+
+class _Realtime:
+    def __init__(self, pda: Pda) -> None:
+        self.pda = pda
+        self.net = Circuit()
+        self.alphabet = frozenset(pda.alphabet)
+        self.place = {symbol: place for place, symbol in enumerate(pda.alphabet)}
+        self.base = max(4, 2 ** (2 * len(self.alphabet) - 1).bit_length())
+        self.cases = disjoint_cases(pda)
+        every_case = [case for cases in self.cases.values() for case in cases]
+        self.held = held_stacks(every_case, len(self.alphabet))
+        self.shifts = {case: shifts_of(case, self.held) for case in every_case}
+        self.loading = loading_shifts(len(pda.stacks), self.held, pda.blank)
+        self.bits: dict[Register, list[Linear]] = {}
+        self.memberships: dict[tuple[Register, frozenset[str]], Linear] = {}
+
+    def network(self) -> Network:
+        net, pda = self.net, self.pda
+        first = net.neuron("load.1", initially_on=True)
+        second = net.neuron("load.2", first)
+        ways = self._ways_in()
+        rules = {
+            case: {tests: net.neuron(self._rule_name(case, tests)) for tests in ways[case]} for case in ways
+        }
+        fires: dict[Case | None, Linear] = {case: total(rules[case].values()) for case in rules}
+        steps = [Step(fires[case], shifts) for case, shifts in self.shifts.items()]
+        steps += map(Step, (first, second), self.loading)
+        fires[None] = second
+
+        states, halts, stopping = self._states(fires)
+        stacks = self._stacks(steps, stopping, stopped=stopping + total(halts.values()))
+        for case, neurons in rules.items():
+            for tests, neuron in neurons.items():
+                arriving = total(fires[previous] for previous in ways[case][tests])
+                net.define(neuron, self._applies_next(case, tests, arriving))
+
+        codes = {symbol: (2 * place + 1,) for symbol, place in self.place.items()}
+        return net.network(
+            pda,
+            target="realtime",
+            encoding=Encoding(self.base, codes, pda.blank),
+            pad=1,
+            pace=_PACE,
+            stacks=stacks,
+            halts=halts,
+            states=states,
+            held={stack: self._digit(Register(stack, "cell")) - 1 for stack in self.held},
+        )
+
+    def _ways_in(self) -> dict[Case, dict[Tests, list[Case | None]]]:
+        """For each case, the cases that can precede it (None is loading), by what is left to test."""
+        arrivals: dict[str, dict[Arrival, list[Case | None]]] = defaultdict(lambda: defaultdict(list))
+        anything = (self.alphabet,) * len(self.pda.stacks)
+        arrivals[self.pda.start][self._arrival(self.loading[-1], anything)].append(None)
+        for case, shifts in self.shifts.items():
+            arrivals[case.next][self._arrival(shifts, case.reads)].append(case)
+        ways: dict[Case, dict[Tests, list[Case | None]]] = {case: defaultdict(list) for case in self.shifts}
+        weights = 0
+        for case in ways:
+            for arrival, previous in arrivals[case.state].items():
+                if (tests := _tests(arrival, [case.reads[stack] for stack in self.held])) is not None:
+                    ways[case][tests] += previous
+                    limits.WEIGHTS.enforce(weights := weights + len(previous))
+        return ways
+
+    def _arrival(self, shifts: tuple[Shift, ...], reads: Box) -> Arrival:
+        def possible(source: Source) -> frozenset[str]:
+            if isinstance(source, str):
+                return frozenset(source)
+            return reads[source.stack] if source.kind == "cell" else self.alphabet
+
+        return tuple((shift.cell, possible(shift.cell)) for shift in shifts if shift.cell is not None)
+
+    def _applies_next(self, case: Case, tests: Tests, arriving: Linear) -> Linear:
+        tested = zip(self.held, tests, strict=True)
+        passes = [self._is_among(register, case.reads[stack]) for stack, register in tested if register]
+        all_pass = total(passes) - (len(passes) - 1)
+        # With a gate that holds whatever the registers say, an engine can skip a rule that nothing precedes.
+        return gate(all_pass, when=arriving, ceiling=all_pass.ceiling)
+
+    def _states(
+        self, fires: Mapping[Case | None, Linear]
+    ) -> tuple[dict[str, Linear], dict[str, Linear], Linear]:
+        """Each state's bit, each halt's latch, and the bit that says "no rule applies now"."""
+        entering = sums((self.pda.start if case is None else case.next, bit) for case, bit in fires.items())
+        states, halts, stops = {}, {}, []
+        for state, cases in self.cases.items():
+            states[state] = some_rule = total(fires[case] for case in cases)
+            if can_stop(cases, self.pda):
+                states[state] = self.net.neuron(f"state.{state}", entering[state])
+                stops.append(states[state] - some_rule)
+                halts[state] = self.net.neuron(f"halt.{state}")
+                self.net.define(halts[state], halts[state] + stops[-1])
+        return states, halts, total(stops)
+
+    def _stacks(self, steps: list[Step], stopping: Linear, stopped: Linear) -> list[Linear]:
+        # Stacks push one another's symbols, so every register is declared before any is defined.
+        count = len(self.pda.stacks)
+        registers = [Register(stack, "top") for stack in range(count)]
+        registers += [Register(stack, "cell") for stack in self.held]
+        sources = {r: sums((getattr(s.shifts[r.stack], r.kind), s.active) for s in steps) for r in registers}
+        parts = {register: self._declare(register, sources[register]) for register in registers}
+        stacks, rests = zip(
+            *(self._body(stack, steps, stopping, stopped) for stack in range(count)), strict=True
+        )
+        for register in registers:
+            self._fill(parts[register], sources[register], rests[register.stack])
+        return list(stacks)
+
+    def _body(
+        self, stack: int, steps: list[Step], stopping: Linear, stopped: Linear
+    ) -> tuple[Linear, Linear]:
+        """A stack's value, and what its body would be after a pop."""
+        net, base, name = self.net, self.base, self.pda.stack_name(stack)
+        when = sums((step.shifts[stack].action, step.active) for step in steps)
+        pushing = sums((s.shifts[stack].top, s.active) for s in steps if s.shifts[stack].action == "push")
+        symbols = {symbol: bit for symbol, bit in pushing.items() if isinstance(symbol, str)}
+        registers = [source for source in pushing if isinstance(source, Register)]
+
+        pop, push, keep = (net.neuron(f"{name}.{action}") for action in ("pop", "push", "keep"))
+        copies = {source: net.neuron(f"{name}.push.{self._register_name(source)}") for source in registers}
+        body = total([pop, push, keep, *copies.values()])
+        rest = base * body - self._digit(Register(stack, "top"))
+
+        net.define(pop, gate(rest, when=when["pop"], ceiling=base))
+        digit = total((2 * self.place[symbol] + 1) * bit for symbol, bit in symbols.items())
+        net.define(push, gate((body + digit) / base, when=total(symbols.values())))
+        for source, copy in copies.items():
+            net.define(copy, gate((body + self._digit(source)) / base, when=pushing[source]))
+        if stack not in self.held:
+            net.define(keep, gate(body, when=when["keep"] + stopped))
+            return body, rest
+
+        # At the halt the cell goes back on its stack. From then on the body and the cell are zero.
+        net.define(keep, gate(body, when=when["keep"]))
+        final = net.neuron(f"{name}.final")
+        cell = self._digit(Register(stack, "cell")) - 1 + stopping
+        net.define(final, gate(final + (body + cell) / base, when=stopped))
+        return body + final, rest
+
+    def _declare(
+        self, register: Register, sources: Iterable[Source | None]
+    ) -> dict[Register | None, list[Linear]]:
+        """A register's bits are sums, with a neuron for each place that its symbol can come from."""
+        origins = [source for source in sources if not isinstance(source, str)] or [None]
+        name = self._register_name(register)
+        parts = {}
+        for origin in origins:
+            suffix = "" if len(origins) == 1 else f".from-{self._register_name(origin) if origin else 'pop'}"
+            parts[origin] = [self.net.neuron(f"{name}>={symbol}{suffix}") for symbol in self.pda.alphabet[1:]]
+        self.bits[register] = [total(bit) for bit in zip(*parts.values(), strict=True)]
+        return parts
+
+    def _fill(
+        self,
+        parts: dict[Register | None, list[Linear]],
+        sources: Mapping[Source | None, Linear],
+        rest: Linear,
+    ) -> None:
+        """Define a register's neurons. Those of its first origin also take the fixed symbols."""
+        uncovered, fixed = self.base * rest, ZERO
+        for place in range(len(self.alphabet) - 1, 0, -1):
+            fixed += sources.get(self.pda.alphabet[place], ZERO)
+            for position, (origin, neurons) in enumerate(parts.items()):
+                value = self.bits[origin][place - 1] if origin else uncovered - 2 * place
+                ceiling = 1 if origin else self.base**2
+                update = gate(value, when=sources.get(origin, ZERO), ceiling=ceiling)
+                self.net.define(neurons[place - 1], update + 2 * ceiling * fixed if position == 0 else update)
+
+    def _digit(self, register: Register) -> Linear:
+        return 1 + 2 * total(self.bits[register])
+
+    def _is_among(self, register: Register, symbols: frozenset[str]) -> Linear:
+        if (register, symbols) not in self.memberships:
+            at_least = [ONE, *self.bits[register], ZERO]
+            places = sorted(self.place[symbol] for symbol in symbols)
+            self.memberships[register, symbols] = total(at_least[p] - at_least[p + 1] for p in places)
+        return self.memberships[register, symbols]
+
+    def _register_name(self, register: Register) -> str:
+        return f"{self.pda.stack_name(register.stack)}.{register.kind}"
+
+    def _rule_name(self, case: Case, tests: Tests) -> str:
+        reads = [case.reads[stack] for stack in self.held]
+        shown = ",".join("*" if symbols == self.alphabet else "|".join(sorted(symbols)) for symbols in reads)
+        via = ",".join(self._register_name(register) for register in tests if register)
+        return f"rule.{case.state}[{shown}]" + (f".from-{via}" if via else "")
+
+
+def _tests(arrival: Arrival, reads: list[frozenset[str]]) -> Tests | None:
+    """What must be tested for a case to apply after this arrival, or None if it never can."""
+    tests = []
+    for (source, possible), wanted in zip(arrival, reads, strict=True):
+        if possible.isdisjoint(wanted):
+            return None
+        tests.append(source if isinstance(source, Register) and not possible <= wanted else None)
+    return tuple(tests)

@@ -1,0 +1,79 @@
+"""A PDA's step, restated for a network that must finish it in one tick.
+
+Reading a stack's top takes a tick of its own, so the real-time network looks a symbol ahead. It holds
+the top of each stack that rules read in a register, the stack's *cell*, and only the rest, its *body*,
+in a number. Whatever can be in a cell after a step is then known before the step: it is a fixed symbol,
+a cell, or the top of a body.
+"""
+
+from typing import Literal, NamedTuple
+
+from tmnn.levels.pda import Effect, Top
+from tmnn.lowering.disjoint import Case
+
+
+class Register(NamedTuple):
+    stack: int
+    kind: Literal["cell", "top"]
+
+
+Source = str | Register
+
+
+class Shift(NamedTuple):
+    """What one step does to one stack: its body's action, and what its two registers then hold.
+
+    `top` is None after a pop, which uncovers it. `cell` is None for a stack that has no cell.
+    """
+
+    action: Literal["keep", "pop", "push"]
+    top: Source | None
+    cell: Source | None = None
+
+
+def held_stacks(cases: list[Case], symbols: int) -> list[int]:
+    """The stacks that need a cell: some case tests their top, or replaces it."""
+    return sorted(
+        {
+            stack
+            for case in cases
+            for stack, (reads, effect) in enumerate(zip(case.reads, case.effects, strict=True))
+            if len(reads) < symbols or (effect.pop and effect.push)
+        }
+    )
+
+
+def shifts_of(case: Case, held: list[int]) -> tuple[Shift, ...]:
+    def source(item: str | Top) -> Source:
+        if isinstance(item, str):
+            return item
+        if len(case.reads[item.stack]) == 1:
+            return min(case.reads[item.stack])
+        return Register(item.stack, "cell" if item.stack in held else "top")
+
+    def shift(stack: int, effect: Effect) -> Shift:
+        top, pushed = Register(stack, "top"), list(map(source, effect.push))
+        if stack not in held:
+            return (
+                Shift("pop", None) if effect.pop else Shift("push", *pushed) if pushed else Shift("keep", top)
+            )
+        above_body = pushed if effect.pop else [source(Top(stack)), *pushed]
+        if not above_body:
+            return Shift("pop", None, cell=top)
+        if len(above_body) == 1:
+            return Shift("keep", top, cell=above_body[0])
+        return Shift("push", above_body[0], cell=above_body[1])
+
+    return tuple(map(shift, range(len(case.effects)), case.effects))
+
+
+def loading_shifts(stacks: int, held: list[int], blank: str) -> list[tuple[Shift, ...]]:
+    """Two steps that fill the registers. Each stack is loaded under one blank, so its top is known.
+
+    A held stack drops that blank and then pops its cell. The others drop it in the second step.
+    """
+    first = [Shift("pop", None, blank) if stack in held else Shift("keep", blank) for stack in range(stacks)]
+    second = [
+        Shift("pop", None, Register(stack, "top") if stack in held else None) for stack in range(stacks)
+    ]
+    return [tuple(first), tuple(second)]

@@ -1,0 +1,205 @@
+"""PDA to binary automaton: each symbol becomes a block of bits, and each step a short routine.
+
+A routine first finds the rule. It reads a stack by moving the top block, a bit at a time, onto the other
+half of the same tape, and branches on the bits; it remembers only which rules are still possible. Then it
+plays that rule's effects. States that would do the same from there on are one state.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+from tmnn import limits
+from tmnn.levels.binary import BinaryAutomaton, Branch, Operation, State
+from tmnn.levels.pda import Effect, Pda, Top
+from tmnn.levels.tapes import is_left, partner
+from tmnn.lowering.disjoint import Case, disjoint_cases
+
+_PUSH: tuple[Operation, Operation] = ("push0", "push1")
+
+
+class Drop(NamedTuple):
+    stack: int
+
+
+class Push(NamedTuple):
+    stack: int
+    symbol: str
+
+
+class Cross(NamedTuple):
+    """Move the top symbol of this stack to its partner."""
+
+    stack: int
+
+
+Action = Drop | Push | Cross
+
+
+def binary_codes(alphabet: Sequence[str]) -> dict[str, tuple[int, ...]]:
+    """Each symbol's place, in binary. The blank is all zeros, which is what an empty stack reads as."""
+    width = max(1, (len(alphabet) - 1).bit_length())
+    return {symbol: tuple(map(int, f"{place:0{width}b}")) for place, symbol in enumerate(alphabet)}
+
+
+def to_binary(pda: Pda) -> BinaryAutomaton:
+    return _Assembler(pda).automaton()
+
+
+class _Assembler:
+    def __init__(self, pda: Pda) -> None:
+        self.pda = pda
+        self.codes = binary_codes(pda.alphabet)
+        self.width = len(self.codes[pda.blank])
+        self.entries = {state: number for number, state in enumerate(pda.states)}
+        self.halts: dict[str, int] = {}
+        self.states = [State(state, None, ()) for state in pda.states]
+        self.steps_left = [0] * len(self.states)
+        self.known: dict[tuple[int | None, tuple[Branch, ...]], int] = {}
+        self.decisions: dict[tuple[tuple[Case, ...], int, int | None], int] = {}
+        self.current = pda.start  # the state whose routine is being built
+        self.added = 0
+
+    def automaton(self) -> BinaryAutomaton:
+        longest = 1
+        for state, cases in disjoint_cases(self.pda).items():
+            self.current, self.added = state, 0
+            self.decisions.clear()
+            routine = self._decide(tuple(cases), 0, None)
+            longest = max(longest, self.steps_left[routine])
+            # An entry needs a number before its routine exists, so it is a copy of the routine's first state.
+            _, reads, branches = self.states[routine]
+            if not self.steps_left[routine]:
+                reads, branches = None, (Branch((), routine),)
+            self.states[self.entries[state]] = State(state, reads, branches)
+        return BinaryAutomaton(
+            tuple(self.states), self.entries[self.pda.start], self.entries, self.halts, longest
+        )
+
+    def _decide(self, cases: tuple[Case, ...], first: int, crossed: int | None) -> int:
+        """Choose among cases that agree with the stacks before `first`.
+
+        `crossed` is the stack read last. Its top still lies on its partner, as the rule may want it there.
+        """
+        if (cases, first, crossed) not in self.decisions:
+            restore: list[Action] = [] if crossed is None else [Cross(partner(crossed))]
+            later = range(first, len(self.pda.stacks))
+            stack = next((s for s in later if any(self._must_read(case, s) for case in cases)), None)
+            if stack is not None:
+                routine = self._play(restore, self._read(cases, stack, self.pda.alphabet, 0))
+            elif cases:
+                (case,) = cases
+                routine = self._play(
+                    _simplified([*restore, *_actions(case.effects)]), self.entries[case.next]
+                )
+            else:
+                routine = self._play(restore, self._halt())
+            self.decisions[cases, first, crossed] = routine
+        return self.decisions[cases, first, crossed]
+
+    def _must_read(self, case: Case, stack: int) -> bool:
+        return len(case.reads[stack]) < len(self.codes) or _must_remember(case.effects, stack)
+
+    def _read(self, cases: tuple[Case, ...], stack: int, symbols: Sequence[str], bit: int) -> int:
+        """Cross the rest of a block that is one of `symbols`, given its bits so far."""
+        if bit == self.width:
+            (symbol,) = symbols
+            matching = (_knowing(case, stack, symbol) for case in cases if symbol in case.reads[stack])
+            return self._decide(tuple(matching), stack + 1, stack)
+        outcomes = []
+        for value in (0, 1):
+            if half := [symbol for symbol in symbols if self._bits(symbol, stack)[bit] == value]:
+                outcomes.append(self._read(cases, stack, half, bit + 1))
+        return self._cross_bit(stack, outcomes[0], outcomes[-1])
+
+    def _play(self, actions: list[Action], then: int) -> int:
+        """The state that does these in order. Drops and pushes on different stacks share steps."""
+        actions = list(actions)
+        while actions:
+            if isinstance(actions[-1], Cross):
+                stack = actions.pop().stack
+                for _ in range(self.width):
+                    then = self._cross_bit(stack, then, then)
+                continue
+            backwards: dict[int, list[tuple[int, Operation]]] = {}
+            while actions and not isinstance(actions[-1], Cross):
+                action = actions.pop()
+                backwards.setdefault(action.stack, []).extend(self._operations_backwards(action))
+            for together in zip_longest(*backwards.values()):
+                then = self._state(None, (Branch(tuple(sorted(filter(None, together))), then),))
+        return then
+
+    def _operations_backwards(self, action: Action) -> list[tuple[int, Operation]]:
+        if isinstance(action, Push):
+            return [(action.stack, _PUSH[bit]) for bit in self._bits(action.symbol, action.stack)]
+        return [(action.stack, "pop")] * self.width
+
+    def _bits(self, symbol: str, stack: int) -> tuple[int, ...]:
+        """A symbol's bits as they lie on this stack, top first."""
+        return self.codes[symbol][::-1] if is_left(stack) else self.codes[symbol]
+
+    def _cross_bit(self, stack: int, *then: int) -> int:
+        outcomes = zip(_PUSH, then, strict=True)
+        return self._state(
+            stack, tuple(Branch(((stack, "pop"), (partner(stack), push)), to) for push, to in outcomes)
+        )
+
+    def _state(self, reads: int | None, branches: tuple[Branch, ...]) -> int:
+        if (reads, branches) not in self.known:
+            self.added += 1
+            steps_left = 1 + max(self.steps_left[branch.next] for branch in branches)
+            self.known[reads, branches] = self._add(
+                State(f"{self.current}.{self.added}", reads, branches), steps_left
+            )
+        return self.known[reads, branches]
+
+    def _halt(self) -> int:
+        if self.current not in self.halts:
+            self.halts[self.current] = self._add(State(f"{self.current}.stop", None, ()), 0)
+        return self.halts[self.current]
+
+    def _add(self, state: State, steps_left: int) -> int:
+        limits.NEURONS.enforce(4 * len(self.states))  # a neuron in each layer, at the least
+        self.states.append(state)
+        self.steps_left.append(steps_left)
+        return len(self.states) - 1
+
+
+def _crosses(effects: tuple[Effect, ...], stack: int) -> bool:
+    """Whether the top just moves to the partner stack, to lie on top there and nowhere else."""
+    uses = sum(effect.push.count(Top(stack)) for effect in effects)
+    ours, theirs = effects[stack], effects[partner(stack)]
+    return uses == 1 and ours == Effect(pop=True) and theirs.push[-1:] == (Top(stack),)
+
+
+def _must_remember(effects: tuple[Effect, ...], stack: int) -> bool:
+    """Whether the top is pushed in some way that only a branch for each symbol can do."""
+    return any(Top(stack) in effect.push for effect in effects) and not _crosses(effects, stack)
+
+
+def _knowing(case: Case, stack: int, symbol: str) -> Case:
+    if not _must_remember(case.effects, stack):
+        return case
+    effects = (
+        Effect(pop, tuple(symbol if x == Top(stack) else x for x in push)) for pop, push in case.effects
+    )
+    return Case(case.state, case.reads, tuple(effects), case.next)
+
+
+def _actions(effects: tuple[Effect, ...]) -> Iterator[Action]:
+    """Effects in which each pushed top crosses. Later tapes go first: the last one read is among them."""
+    for stack, (pop, push) in reversed(list(enumerate(effects))):
+        if pop and not _crosses(effects, stack):
+            yield Drop(stack)
+        for item in push:
+            yield Push(stack, item) if isinstance(item, str) else Cross(item.stack)
+
+
+def _simplified(actions: list[Action]) -> list[Action]:
+    """Do not carry a symbol back only to drop it, or to carry it over again."""
+    match actions:
+        case [Cross(source), Drop(stack), *rest] if stack == partner(source):
+            return [Drop(source), *rest]
+        case [Cross(source), Cross(stack), *rest] if stack == partner(source):
+            return rest
+    return actions
