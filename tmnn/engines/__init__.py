@@ -1,0 +1,1 @@
+"""Running a network exactly, from its weights alone."""

@@ -1,0 +1,81 @@
+"""The literal engine: every tick in full, on integers over one denominator.
+
+It runs any rational weights. A tick takes time in proportion to the length of the numbers, and so to
+the depth of the stacks.
+"""
+
+from math import gcd
+
+from tmnn.engines.wiring import Plan, Wiring
+from tmnn.levels.network import Activations, Halt
+
+# Each tick multiplies the denominator by the weights' own. It is reduced once it has grown by about this.
+_SPARE_BITS = 48
+
+
+class Literal:
+    def __init__(self, wiring: Wiring, x: Activations) -> None:
+        self._wiring = wiring
+        self._denominator = one = x.denominator
+        ones = frozenset(neuron for neuron, value in x.numerators.items() if value == one)
+        between = tuple(sorted(x.numerators.keys() - ones))
+        self._values = [x.numerators[neuron] for neuron in between]
+        bounded = all(0 < value < one for value in self._values)
+        self._plan = wiring.plan(ones, between) if bounded else wiring.unbounded_plan(ones, between)
+        self._period = self._until_reduction = max(1, _SPARE_BITS // wiring.scale.bit_length())
+        self._likely_factor = wiring.scale ** (2 * self._period)
+
+    @property
+    def halt(self) -> Halt | None:
+        return self._plan.halt
+
+    @property
+    def begins_step(self) -> bool:
+        return self._plan.begins_step
+
+    def activations(self) -> Activations:
+        numerators = dict.fromkeys(self._plan.ones, self._denominator)
+        numerators.update(zip(self._plan.between, self._values, strict=True))
+        return Activations(numerators, self._denominator)
+
+    def advance(self, ticks: int, steps: int) -> tuple[int, int]:
+        """Run until it halts, or `ticks` have passed, or `steps` have begun. Return what is left of both."""
+        plan, values, denominator = self._plan, self._values, self._denominator
+        scale, until_reduction = self._wiring.scale, self._until_reduction
+        while ticks and steps and not plan.halt:
+            one = denominator * scale
+            fractions = []
+            outcome = 0  # a ternary digit for each open neuron: 0, 1, or 2 for between
+            for total, terms in plan.inputs:
+                total *= denominator
+                for slot, weight in terms:
+                    total += weight * values[slot]
+                if total <= 0:
+                    outcome *= 3
+                elif total >= one:
+                    outcome = outcome * 3 + 1
+                else:
+                    outcome = outcome * 3 + 2
+                    fractions.append(total)
+            plan = plan.successors.get(outcome) or self._successor(plan, outcome)
+            values, denominator = fractions, one
+            ticks -= 1
+            steps -= plan.begins_step
+            until_reduction -= 1
+            if not until_reduction:
+                # Starting from a small number keeps the gcd linear.
+                common = gcd(self._likely_factor, denominator, *values)
+                values, denominator = [value // common for value in values], denominator // common
+                until_reduction = self._period
+        self._plan, self._values, self._denominator = plan, values, denominator
+        self._until_reduction = until_reduction
+        return ticks, steps
+
+    def _successor(self, plan: Plan, outcome: int) -> Plan:
+        by_digit: list[list[int]] = [[], list(plan.rising), []]
+        digits = outcome
+        for neuron in reversed(plan.open):
+            digits, digit = divmod(digits, 3)
+            by_digit[digit].append(neuron)
+        plan.successors[outcome] = self._wiring.plan(frozenset(by_digit[1]), tuple(reversed(by_digit[2])))
+        return plan.successors[outcome]

@@ -1,0 +1,105 @@
+"""W and b as integers, arranged so that a tick visits only the neurons that can change.
+
+At any tick most neurons are exactly 0 or 1, and a few lie between. Which are which decides nearly all of
+the next tick, whatever the values between. That part is worked out once for each such pattern, as a `Plan`.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from math import lcm
+
+from tmnn import limits
+from tmnn.levels.network import Halt, Network
+
+_MOST_PLANS = 20_000
+
+# A constant, and (slot, weight) pairs over the neurons between 0 and 1. Both are times `Wiring.scale`.
+Input = tuple[int, tuple[tuple[int, int], ...]]
+
+
+@dataclass(eq=False, slots=True)
+class Plan:
+    """A tick from activations that are 1 on `ones`, fractions on `between` and 0 elsewhere.
+
+    The neurons in `rising` become 1. Those in `open` depend on the fractions, by their `inputs`.
+    The rest become 0.
+    """
+
+    ones: frozenset[int]
+    between: tuple[int, ...]
+    halt: Halt | None
+    begins_step: bool
+    rising: list[int] = field(default_factory=list)
+    open: list[int] = field(default_factory=list)
+    inputs: list[Input] = field(default_factory=list)
+    successors: dict[int, "Plan"] = field(default_factory=dict)
+
+
+class Wiring:
+    def __init__(self, net: Network) -> None:
+        self.net = net
+        self.scale = scale = _common_denominator(net)
+        self.biases = [bias.numerator * (scale // bias.denominator) for bias in net.biases]
+        self.rows = [{j: w.numerator * (scale // w.denominator) for j, w in row.items()} for row in net.rows]
+        self._restless = [neuron for neuron, bias in enumerate(self.biases) if bias > 0]
+        self._wakes = self._find_wakers()
+        self._plans: dict[tuple[frozenset[int], tuple[int, ...]], Plan] = {}
+
+    def awake(self, active: Iterable[int]) -> set[int]:
+        """The only neurons that can be above 0 next, if these are the active ones and none is above 1."""
+        return set(self._restless).union(*[self._wakes[neuron] for neuron in active])
+
+    def plan(self, ones: frozenset[int], between: tuple[int, ...]) -> Plan:
+        if (ones, between) not in self._plans:
+            if len(self._plans) >= _MOST_PLANS:
+                for plan in self._plans.values():
+                    plan.successors.clear()
+                self._plans.clear()
+            self._plans[ones, between] = self._plan(ones, between, bounded=True)
+        return self._plans[ones, between]
+
+    def unbounded_plan(self, ones: frozenset[int], others: tuple[int, ...]) -> Plan:
+        """For an initial state with values outside [0, 1], where nothing is settled in advance."""
+        return self._plan(ones, others, bounded=False)
+
+    def _plan(self, ones: frozenset[int], between: tuple[int, ...], *, bounded: bool) -> Plan:
+        plan = Plan(ones, between, self.net.halt_among(ones), self.net.begins_step(ones))
+        on = dict.fromkeys(ones).keys()  # two key views intersect by walking the smaller
+        for neuron in sorted(self.awake([*ones, *between])) if bounded else range(len(self.rows)):
+            row = self.rows[neuron]
+            constant = least = most = sum(map(row.__getitem__, row.keys() & on), self.biases[neuron])
+            terms = [(slot, row[source]) for slot, source in enumerate(between) if source in row]
+            for _, weight in terms:
+                least, most = (least, most + weight) if weight > 0 else (least + weight, most)
+            if bounded and least >= self.scale:
+                plan.rising.append(neuron)
+            elif most > 0 or not bounded:
+                plan.open.append(neuron)
+                plan.inputs.append((constant, tuple(terms)))
+        return plan
+
+    def _find_wakers(self) -> list[list[int]]:
+        """For each neuron, those that it may lift above 0.
+
+        A negative bias absorbs some excitation. The inputs that fit within it together, such as the tape
+        symbols at a rule's neuron, can do nothing unless one of the others is active too.
+        """
+        fan_out = Counter(source for row in self.rows for source in row)
+        wakes: list[list[int]] = [[] for _ in self.rows]
+        for neuron, (row, most) in enumerate(zip(self.rows, self.biases, strict=True)):
+            for weight, _, source in sorted([(w, -fan_out[j], j) for j, w in row.items() if w > 0]):
+                most += weight
+                if most > 0:
+                    wakes[source].append(neuron)
+        return wakes
+
+
+def _common_denominator(net: Network) -> int:
+    denominators = {bias.denominator for bias in net.biases}
+    denominators.update(weight.denominator for row in net.rows for weight in row.values())
+    common = 1
+    for denominator in denominators:
+        common = lcm(common, denominator)
+        limits.DENOMINATOR_BITS.enforce(common.bit_length())
+    return common
