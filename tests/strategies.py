@@ -1,0 +1,79 @@
+"""Random machines and PDAs, small enough to run at every level."""
+
+from hypothesis import strategies as st
+
+from tmnn.levels.cases import ANY, Read, box_of, earlier_overlaps
+from tmnn.levels.machine import Machine, Rule
+from tmnn.levels.pda import Effect, Pda, PdaRule, Top
+from tmnn.levels.tapes import stack_names
+
+STATES = ("p", "q", "r", "done")
+
+
+def reads(alphabet):
+    return st.one_of(st.just(ANY), st.sets(st.sampled_from(alphabet), min_size=1).map(Read.of))
+
+
+def deterministic(rules, alphabet):
+    """The rules, less those that the language would refuse for clashing with an earlier one."""
+    kept = []
+    for rule in rules:
+        rivals = [other for other in kept if other.state == rule.state and not other.has_wildcard]
+        boxes = [box_of(each.reads, frozenset(alphabet)) for each in [*rivals, rule]]
+        if rule.has_wildcard or not list(earlier_overlaps(boxes))[-1]:
+            kept.append(rule)
+    return tuple(kept)
+
+
+@st.composite
+def _shared(draw, rule, alphabet, states):
+    working = st.sampled_from(states[:-1])
+    rules = st.lists(rule(state=working, next=working | st.sampled_from(states)), min_size=4, max_size=12)
+    kept = deterministic(draw(rules), alphabet)
+    return {
+        "rules": kept,
+        "start": kept[0].state,
+        "blank": alphabet[0],
+        "extra_symbols": frozenset(alphabet[1:]),
+        "accept": draw(st.sampled_from([None, frozenset(), frozenset(states[-1:])])),
+    }
+
+
+@st.composite
+def machines(draw, most_tapes=3, symbols="_01ab", states=STATES):
+    alphabet = symbols[: draw(st.integers(2, len(symbols)))]
+    tapes = draw(st.integers(1, most_tapes))
+
+    def each_tape(strategy):
+        return st.tuples(*[strategy] * tapes)
+
+    def rule(**fields):
+        writes, moves = st.sampled_from([None, *alphabet]), st.sampled_from("RLS")
+        return st.builds(
+            Rule, reads=each_tape(reads(alphabet)), writes=each_tape(writes), moves=each_tape(moves), **fields
+        )
+
+    return Machine(tapes=tapes, **draw(_shared(rule, alphabet, states)))
+
+
+@st.composite
+def pdas(draw, most_tapes=2, symbols="_01", states=STATES):
+    alphabet = symbols[: draw(st.integers(2, len(symbols)))]
+    tapes = draw(st.integers(1, most_tapes))
+    item = st.sampled_from([*alphabet, *map(Top, range(2 * tapes))])
+    effect = st.booleans().flatmap(
+        lambda pop: st.lists(item, max_size=1 + pop).map(lambda push: Effect(pop, tuple(push)))
+    )
+
+    def each_stack(strategy):
+        return st.tuples(*[strategy] * (2 * tapes))
+
+    def rule(**fields):
+        tops = each_stack(st.just(ANY) | reads(alphabet))
+        return st.builds(PdaRule, reads=tops, effects=each_stack(effect), **fields)
+
+    return Pda(tapes=tapes, stacks=stack_names(tapes), **draw(_shared(rule, alphabet, states)))
+
+
+def words(machine, longest=6):
+    return st.lists(st.sampled_from(machine.alphabet), max_size=longest).map("".join)

@@ -1,0 +1,3 @@
+from tmnn.cli.main import main
+
+raise SystemExit(main())

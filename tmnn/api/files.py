@@ -1,0 +1,24 @@
+"""Loading and saving."""
+
+import os
+
+from tmnn.formats.files import StrPath, read_file, write_file
+from tmnn.formats.sources import find_source
+from tmnn.formats.weights import read_net, write_net
+from tmnn.levels.machine import Machine
+from tmnn.levels.network import Network
+from tmnn.levels.pda import Pda
+
+
+def load_machine(source: StrPath) -> Machine | Pda:
+    """Read a file, a bundled machine such as "increment", or a string such as "1RB1LB_1LA1RZ"."""
+    return find_source(source).machine()
+
+
+def load_net(path: StrPath) -> Network:
+    return read_net(read_file(path), os.fspath(path))
+
+
+def save_net(net: Network, path: StrPath) -> None:
+    """Write a weight file. If that fails, what was at `path` stays whole."""
+    write_file(path, write_net(net))

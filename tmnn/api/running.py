@@ -1,0 +1,140 @@
+"""Running and tracing a network, or a machine by way of its network."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from tmnn.diagnostics import TmnnError
+from tmnn.engines.run import Run, Simulator, Step
+from tmnn.levels.network import Network
+from tmnn.levels.tapes import Progress, Result, Stacks, load_stacks, nfc
+
+if TYPE_CHECKING:
+    from tmnn.levels.machine import Machine
+    from tmnn.levels.pda import Pda
+
+Subject: TypeAlias = "Network | Machine | Pda"
+
+MAX_STEPS = 1_000_000
+
+
+class Runner:
+    """Runs one subject on any number of inputs. A machine is compiled first, unless `direct`."""
+
+    def __init__(
+        self, subject: Subject, *, target: str = "realtime", engine: str = "auto", direct: bool = False
+    ):
+        if direct and isinstance(subject, Network):
+            raise TmnnError("a direct run needs a machine, not a weight file")
+        self.subject = subject
+        self._target, self._engine, self._direct = target, engine, direct
+        self._simulator: Simulator | None = None
+
+    def load(
+        self, word: str | None, head: int | None = None, tapes: Mapping[int, str] | None = None
+    ) -> Stacks:
+        """The stacks to start from. With no word, the subject's default input and head apply."""
+        words = {number: nfc(content) for number, content in (tapes or {}).items()}
+        if word is not None:
+            if 1 in words:
+                raise TmnnError("the first tape is given twice", "the input is what lies on tape 1")
+            words[1] = nfc(word)
+        elif 1 not in words:
+            words[1] = self.subject.default_input
+            head = self.subject.default_head if head is None else head
+        return load_stacks(words, head or 0, self.subject.tapes, self._alphabet_for(words[1]))
+
+    def start(self, stacks: Stacks, progress: Progress | None = None) -> Run:
+        if self._simulator is None:
+            self._simulator = Simulator(as_network(self.subject, self._target), self._engine)
+        return Run(self._simulator, stacks, progress)
+
+    def finish(self, stacks: Stacks, max_steps: int, progress: Progress | None = None) -> Result:
+        if max_steps < 0:
+            raise TmnnError("the most steps to take cannot be negative")
+        if isinstance(self.subject, Network) or not self._direct:
+            return self.start(stacks, progress).finish(max_steps)
+
+        from tmnn.levels.automaton import Execution
+
+        return Execution[Any](self.subject, stacks).finish(max_steps, progress)
+
+    def _alphabet_for(self, word: str) -> tuple[str, ...]:
+        """A machine's wildcards cover the symbols of its input. A network's alphabet is fixed."""
+        if isinstance(self.subject, Network):
+            return self.subject.encoding.alphabet
+        if self.subject.has_wildcard and (wider := self.subject.with_symbols(word)) is not self.subject:
+            self.subject, self._simulator = wider, None
+        return self.subject.alphabet
+
+
+def as_network(subject: Subject, target: str) -> Network:
+    if isinstance(subject, Network):
+        return subject
+
+    from tmnn.api.compiling import compile
+
+    return compile(subject, target=target)
+
+
+def require_readout(net: Network) -> None:
+    if net.readout is None:
+        raise TmnnError("this network does not say where its steps begin", "trace its neurons instead")
+
+
+def run(
+    subject: Subject,
+    input: str | None = None,
+    *,
+    head: int | None = None,
+    tapes: Mapping[int, str] | None = None,
+    max_steps: int = MAX_STEPS,
+    engine: str = "auto",
+    direct: bool = False,
+) -> Result:
+    """Run to a halt or to `max_steps`. `tapes` fills further tapes by number, as in {2: "abc"}."""
+    runner = Runner(subject, engine=engine, direct=direct)
+    return runner.finish(runner.load(input, head, tapes), max_steps)
+
+
+def run_each(
+    subject: Subject, inputs: Iterable[str], *, max_steps: int = MAX_STEPS, engine: str = "auto"
+) -> Iterator[Result]:
+    """Like `run` on each input in turn, but the network is prepared only once."""
+    runner = Runner(subject, engine=engine)
+    return (runner.finish(runner.load(word), max_steps) for word in inputs)
+
+
+def trace(
+    subject: Subject,
+    input: str | None = None,
+    *,
+    head: int | None = None,
+    tapes: Mapping[int, str] | None = None,
+    first: int = 0,
+    last: int = MAX_STEPS,
+) -> Iterator[Step]:
+    """The configuration at each step from `first` to `last` or the halt, decoded from the activations."""
+    runner = Runner(subject)
+    started = runner.start(runner.load(input, head, tapes))
+    require_readout(started.net)
+    return started.each_step(max(first, 0), last, last)
+
+
+def trace_neurons(
+    subject: Subject,
+    input: str | None = None,
+    *,
+    head: int | None = None,
+    tapes: Mapping[int, str] | None = None,
+    first: int = 0,
+    last: int = MAX_STEPS,
+) -> Iterator[tuple[int, dict[str, Fraction]]]:
+    """Each tick of those steps, with the neurons that are not zero."""
+    runner = Runner(subject)
+    started = runner.start(runner.load(input, head, tapes))
+    names = started.net.names
+    return (
+        (tick, {names[neuron]: Fraction(*ratio) for neuron, ratio in x.ratios().items()})
+        for tick, x in started.each_tick(max(first, 0), last, last)
+    )

@@ -1,0 +1,108 @@
+"""The arguments and options that several commands take, and opening what they name."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeVar
+
+import click
+from click.core import ParameterSource
+
+from tmnn.cli.terminal import complain, note
+from tmnn.diagnostics import TmnnError, quoted
+from tmnn.formats.files import read_stream
+from tmnn.formats.sources import Source, find_source
+
+if TYPE_CHECKING:
+    from tmnn.api.running import Subject
+    from tmnn.levels.machine import Machine
+    from tmnn.levels.network import Network
+    from tmnn.levels.pda import Pda
+
+F = TypeVar("F", bound=Callable[..., object])
+
+COUNT = click.IntRange(min=0)
+
+
+def _numbered_tapes(
+    context: click.Context, option: click.Parameter, values: tuple[str, ...]
+) -> dict[int, str]:
+    tapes = {}
+    for value in values:
+        number, equals, word = value.partition("=")
+        if not (equals and number.isdecimal() and len(number) < 10):
+            raise click.BadParameter("write a tape's number and its content, as in 2=abc")
+        if int(number) in tapes:
+            raise click.BadParameter(f"tape {number} is given twice")
+        tapes[int(number)] = word
+    return tapes
+
+
+subject_argument = click.argument("name", metavar="NET|MACHINE")
+target_option = click.option(
+    "--target",
+    type=click.Choice(["realtime", "classic"], case_sensitive=False),
+    default="realtime",
+    help="The construction: one tick a step (the default), or the paper's four layers.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+input_option = click.option("--input", "word", metavar="WORD", help="What is on the first tape.")
+head_option = click.option(
+    "--head", type=COUNT, metavar="N", help="The cell that the head starts on, from 0."
+)
+tape_option = click.option(
+    "--tape", "tapes", metavar="N=WORD", multiple=True, callback=_numbered_tapes, help="Fill another tape."
+)
+
+
+def reading_options(command: F) -> F:
+    """How a machine's file is read. `read_machine` picks these up, so commands need not pass them on."""
+
+    def remember(context: click.Context, option: click.Parameter, value: object) -> None:
+        context.meta[f"tmnn.{option.name}"] = value
+
+    return click.option(
+        "--strict",
+        is_flag=True,
+        expose_value=False,
+        callback=remember,
+        help="Make warnings about the machine errors.",
+    )(command)
+
+
+def was_given(option: str) -> bool:
+    return click.get_current_context().get_parameter_source(option) is not ParameterSource.DEFAULT
+
+
+def only_one_stdin(*names: str | None) -> None:
+    if names.count("-") > 1:
+        raise click.UsageError("only one argument may be `-`")
+
+
+def open_source(name: str) -> Source:
+    return Source(read_stream(sys.stdin.buffer, "<stdin>"), "<stdin>") if name == "-" else find_source(name)
+
+
+def read_machine(source: Source) -> "Machine | Pda":
+    machine = source.machine()
+    if click.get_current_context().meta["tmnn.strict"] and machine.warnings:
+        raise TmnnError([replace(warning, severity="error") for warning in machine.warnings])
+    complain(machine.warnings)
+    return machine
+
+
+def read_net(source: Source, target: str) -> "Network":
+    net = source.net()
+    if was_given("target") and target != net.target:
+        raise TmnnError(f"{source.label} is already compiled, for {quoted(net.target)}", "leave out --target")
+    return net
+
+
+def open_subject(name: str, target: str) -> "Subject":
+    source = open_source(name)
+    return read_net(source, target) if source.is_net else read_machine(source)
+
+
+def note_default_input(subject: "Subject", word: str | None, tapes: dict[int, str]) -> None:
+    if word is None and 1 not in tapes and subject.default_input:
+        note(f"no --input, so using the machine's own: {quoted(subject.default_input)}")

@@ -1,0 +1,71 @@
+"""The `tmnn` command: finding the subcommand, and turning every ending into an exit code."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from io import TextIOWrapper
+
+import click
+
+from tmnn.cli.terminal import Exit, complain
+from tmnn.diagnostics import TmnnError
+
+_COMMANDS = ("compile", "run", "trace", "check", "inspect", "examples")
+
+
+class _Commands(click.Group):
+    """Imports a command's module only when that command is wanted."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"tmnn.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(package_name="tmnn")
+def cli() -> None:
+    """Compile a Turing machine into a recurrent neural network that runs it exactly.
+
+    MACHINE is a file, `-`, a bundled machine such as `increment`, or a string such as 1RB1LB_1LA1RZ.
+    NET is a weight file or `-`.
+
+    Exit codes: 0 accepted, halted or equivalent; 1 rejected or not equivalent; 2 bad usage or input;
+    3 no answer.
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # click's own `main` exits 1 on Ctrl-C and on a closed pipe, and here 1 means "rejected".
+    try:
+        code = _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return Exit.INTERRUPTED
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python flushes again as it exits
+        if isinstance(error, BrokenPipeError):
+            return Exit.CLOSED_PIPE
+        complain(TmnnError(error.strerror or str(error)).diagnostics)
+        return Exit.BAD_INPUT
+    return int(code)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    try:
+        with cli.make_context("tmnn", arguments) as context:
+            return int(cli.invoke(context) or Exit.OK)
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
+    except click.ClickException as error:
+        error.show()
+    except TmnnError as error:
+        complain(error.diagnostics)
+    return Exit.BAD_INPUT

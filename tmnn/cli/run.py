@@ -1,0 +1,101 @@
+"""`tmnn run`"""
+
+import io
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import click
+
+from tmnn import limits
+from tmnn.api.running import MAX_STEPS, Runner
+from tmnn.cli import arguments
+from tmnn.cli.terminal import VERDICT_EXITS, Exit, note, say, say_json, watch
+from tmnn.diagnostics import TmnnError
+from tmnn.engines.run import ENGINES
+from tmnn.views.results import result_json, result_line
+
+
+@click.command("run")
+@arguments.subject_argument
+@arguments.input_option
+@click.option("--inputs", metavar="FILE", help="Run each line of this file, or of stdin for `-`.")
+@arguments.head_option
+@arguments.tape_option
+@click.option("--max-steps", type=arguments.COUNT, default=MAX_STEPS, metavar="N", help="Default: 1,000,000.")
+@click.option("--engine", type=click.Choice(ENGINES), default="auto", help="All give the same bits.")
+@click.option("--direct", is_flag=True, help="Run the machine itself, with no net.")
+@arguments.target_option
+@arguments.reading_options
+@arguments.json_option
+def command(
+    name: str,
+    word: str | None,
+    inputs: str | None,
+    head: int | None,
+    tapes: dict[int, str],
+    max_steps: int,
+    engine: str,
+    direct: bool,
+    target: str,
+    as_json: bool,
+) -> Exit:
+    """Run a net and print its first tape.
+
+    The verdict and the counts go to stderr. A machine is compiled first.
+    """
+    if inputs is not None and (word is not None or 1 in tapes):
+        raise click.UsageError("give the first tape by --input or by --inputs, not both")
+    if direct and (arguments.was_given("engine") or arguments.was_given("target")):
+        raise click.UsageError("--direct runs no net, so --engine and --target do not apply")
+    arguments.only_one_stdin(name, inputs)
+    runner = Runner(arguments.open_subject(name, target), target=target, engine=engine, direct=direct)
+
+    def run_one(word: str | None, place: str = "") -> Exit:
+        with watch() as progress:
+            result = runner.finish(runner.load(word, head, tapes), max_steps, progress)
+        if as_json:
+            say_json(
+                result_json(tapes.get(1, runner.subject.default_input) if word is None else word, result)
+            )
+        elif result.output is not None or place:
+            say(result.output or "")
+        if not as_json or result.error:
+            note(place + result_line(result))
+        return VERDICT_EXITS[result.verdict]
+
+    if inputs is None:
+        arguments.note_default_input(runner.subject, word, tapes)
+        return run_one(word)
+    runner.load("", head, tapes)  # a fault in the options is not a fault of every line
+    return _run_lines(inputs, run_one, as_json)
+
+
+def _run_lines(path: str, run_one: Callable[[str, str], Exit], as_json: bool) -> Exit:
+    highest = Exit.OK
+    for number, line in enumerate(_lines(path), 1):
+        place = f"{'<stdin>' if path == '-' else path}:{number}: "
+        try:
+            if "\ufffd" in line or "\0" in line:
+                raise TmnnError("this line is not UTF-8 text", "save the file as UTF-8")
+            code = run_one(line, place)
+        except TmnnError as error:
+            code = Exit.BAD_INPUT
+            if as_json:
+                say_json({"input": line, "verdict": "error", "error": error.summary})
+            else:
+                say("")  # so that line n of the output stays the result of line n
+                note(f"{place}error: {error.summary}")
+        highest = max(highest, code)
+    return highest
+
+
+def _lines(path: str) -> Iterator[str]:
+    try:
+        raw = sys.stdin.buffer if path == "-" else Path(path).open("rb")  # noqa: SIM115 (closed below)
+    except OSError as error:
+        raise TmnnError(f"cannot read {path}: {error.strerror}") from None
+    with io.TextIOWrapper(raw, encoding="utf-8-sig", errors="replace") as stream:
+        while line := stream.readline(limits.INPUT_SYMBOLS.most + 1):
+            limits.INPUT_SYMBOLS.enforce(len(line := line.removesuffix("\n")), path)
+            yield line

@@ -1,0 +1,108 @@
+"""Writing to the terminal or a pipe: results on stdout, everything else on stderr."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from enum import IntEnum
+from typing import TYPE_CHECKING
+
+import click
+
+from tmnn.diagnostics import Diagnostic, printable, report
+from tmnn.levels.tapes import Progress
+from tmnn.views.results import counts
+
+if TYPE_CHECKING:
+    from rich.text import Text
+
+_SECONDS_BEFORE_PROGRESS = 0.5
+_SECONDS_BETWEEN_PROGRESS = 0.1
+_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
+
+
+class Exit(IntEnum):
+    OK = 0
+    NO = 1
+    BAD_INPUT = 2
+    NO_ANSWER = 3
+    INTERRUPTED = 130
+    CLOSED_PIPE = 141
+
+
+VERDICT_EXITS = {
+    "accept": Exit.OK,
+    "halt": Exit.OK,
+    "reject": Exit.NO,
+    "limit": Exit.NO_ANSWER,
+    "undecodable": Exit.NO_ANSWER,
+}
+
+
+def say(line: str) -> None:
+    """A line of the result. A pipe gets it as it is, and a terminal with control characters spelled out."""
+    sys.stdout.write((printable(line) if sys.stdout.isatty() else line) + "\n")
+    sys.stdout.flush()
+
+
+def say_json(fields: object) -> None:
+    say(json.dumps(fields))
+
+
+def say_styled(lines: Iterable["Text"]) -> None:
+    if not sys.stdout.isatty():
+        for line in lines:
+            say(line.plain)
+        return
+
+    from rich.console import Console
+
+    console = Console(soft_wrap=True)
+    for line in lines:
+        console.print(line)
+
+
+def note(line: str) -> None:
+    click.echo(printable(line), err=True)
+
+
+def complain(diagnostics: Sequence[Diagnostic]) -> None:
+    def coloured(label: re.Match[str]) -> str:
+        return label[1] + click.style(label[2], fg=_COLOURS[label[2]], bold=True)
+
+    if diagnostics:
+        click.echo(
+            re.sub(r"(?m)^(|\S.*?:\d+: )(error|warning|note)(?=:)", coloured, report(diagnostics)), err=True
+        )
+
+
+@contextmanager
+def watch(*, quiet: bool = False) -> Iterator[Progress]:
+    """Show a long run's progress on a terminal, and say how far it got if it is interrupted."""
+    reached: tuple[int | None, int | None] = (0, None)
+    due = time.monotonic() + _SECONDS_BEFORE_PROGRESS if sys.stderr.isatty() and not quiet else float("inf")
+    shown = ""
+
+    def show(line: str) -> None:
+        nonlocal shown
+        click.echo(f"\r{' ' * len(shown)}\r{line}", err=True, nl=False)
+        shown = line
+
+    def progress(steps: int | None, ticks: int | None) -> None:
+        nonlocal reached, due
+        reached = steps, ticks
+        if time.monotonic() >= due:
+            show(f"running: {counts(*reached)} (Ctrl-C stops) ")
+            due = time.monotonic() + _SECONDS_BETWEEN_PROGRESS
+
+    try:
+        try:
+            yield progress
+        finally:
+            if shown:
+                show("")
+    except KeyboardInterrupt:
+        note(f"interrupted after {counts(*reached)}")
+        raise

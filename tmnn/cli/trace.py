@@ -1,0 +1,88 @@
+"""`tmnn trace`"""
+
+import sys
+from collections.abc import Iterator
+
+import click
+
+from tmnn.api.running import MAX_STEPS, Runner, require_readout
+from tmnn.cli import arguments
+from tmnn.cli.terminal import VERDICT_EXITS, Exit, note, say_json, say_styled, watch
+from tmnn.engines.run import ENGINES, Step
+from tmnn.levels.encoding import UndecodableError
+from tmnn.views.results import result_line
+from tmnn.views.trace import step_json, step_table, tick_json, tick_table
+
+
+@click.command("trace")
+@arguments.subject_argument
+@arguments.input_option
+@arguments.head_option
+@arguments.tape_option
+@click.option(
+    "--from", "first", type=arguments.COUNT, default=0, metavar="STEP", help="The first step to show."
+)
+@click.option("--to", "last", type=arguments.COUNT, metavar="STEP", help="The last step to show.")
+@click.option("--neurons", is_flag=True, help="Show every tick's active neurons instead.")
+@click.option(
+    "--max-steps", type=arguments.COUNT, metavar="N", help="Default: 1,000,000 past --from, or --to."
+)
+@click.option("--engine", type=click.Choice(ENGINES), default="auto", help="All give the same bits.")
+@arguments.target_option
+@arguments.reading_options
+@arguments.json_option
+def command(
+    name: str,
+    word: str | None,
+    head: int | None,
+    tapes: dict[int, str],
+    first: int,
+    last: int | None,
+    neurons: bool,
+    max_steps: int | None,
+    engine: str,
+    target: str,
+    as_json: bool,
+) -> Exit:
+    """Show a run step by step, decoded from the net's activations.
+
+    Stacks are shown top first. A top in brackets is held by neurons of its own, outside the stack's value.
+    """
+    if last is not None and last < first:
+        raise click.UsageError("--to is before --from")
+    limit = max(first + MAX_STEPS, last or 0) if max_steps is None else max_steps
+    runner = Runner(arguments.open_subject(name, target), target=target, engine=engine)
+    arguments.note_default_input(runner.subject, word, tapes)
+    faults: list[UndecodableError] = []
+    # Rows on a terminal are progress enough, and a line of it would tangle with them.
+    with watch(quiet=sys.stdout.isatty()) as progress:
+        run = runner.start(runner.load(word, head, tapes), progress)
+        net, chosen = run.net, (first, limit if last is None else last, limit)
+        if first or not neurons:
+            require_readout(net)
+        if as_json:
+            ticks = (tick_json(net, moment) for moment in run.each_tick(*chosen))
+            for fields in (
+                ticks if neurons else map(step_json, _while_decodable(run.each_step(*chosen), faults))
+            ):
+                say_json(fields)
+        elif neurons:
+            say_styled(tick_table(net, run.each_tick(*chosen)))
+        else:
+            say_styled(step_table(net, _while_decodable(run.each_step(*chosen), faults)))
+        if faults:
+            note(f"undecodable: {faults[0]}")
+            return Exit.NO_ANSWER
+        if last is not None and last <= limit and not run.halt and (run.steps or 0) >= last:
+            return Exit.OK
+        result = run.finish(limit)
+    note(result_line(result))
+    return VERDICT_EXITS[result.verdict]
+
+
+def _while_decodable(steps: Iterator[Step], faults: list[UndecodableError]) -> Iterator[Step]:
+    """End early without an exception, so that the rows before the fault are still shown."""
+    try:
+        yield from steps
+    except UndecodableError as error:
+        faults.append(error)

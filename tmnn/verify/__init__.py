@@ -1,0 +1,1 @@
+"""Checking a network against its machine, without trusting the compiler."""

@@ -1,0 +1,111 @@
+"""Machine, PDA and network on one input, with their whole configurations compared at every step."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from tmnn.diagnostics import TmnnError, counted, quoted
+from tmnn.engines.run import Run, Simulator
+from tmnn.levels.automaton import Automaton, Execution
+from tmnn.levels.encoding import UndecodableError
+from tmnn.levels.tapes import Configuration, Stacks, Verdict, load_stacks
+
+
+class Snapshot(NamedTuple):
+    """A configuration and, if the run has ended in it, the verdict."""
+
+    configuration: Configuration
+    verdict: Verdict | None = None
+
+
+@dataclass(frozen=True)
+class Difference:
+    """After `step` steps on `input`, `level` has `found` where the machine has `expected`.
+
+    `found` is a sentence when there is no configuration to show.
+    """
+
+    input: str
+    step: int
+    level: Literal["pda", "net"]
+    expected: Snapshot
+    found: Snapshot | str
+    blank: str
+
+
+class Agreement(NamedTuple):
+    steps: int
+    finished: bool
+
+
+class Lockstep:
+    def __init__(self, machine: Automaton[Any], pda: Automaton[Any], simulator: Simulator) -> None:
+        self.machine = machine
+        self.pda = pda
+        self.simulator = simulator
+        self.net = simulator.net
+
+    def compare(self, word: str, max_steps: int) -> Difference | Agreement:
+        stacks = load_stacks({1: word}, 0, self.machine.tapes, self.machine.alphabet)
+        machine, pda = Execution(self.machine, stacks), Execution(self.pda, stacks)
+
+        def differs(
+            level: Literal["pda", "net"], found: Snapshot | str, *, stopped: bool = False
+        ) -> Difference:
+            return Difference(
+                word, machine.steps, level, _snapshot(machine, stopped), found, self.machine.blank
+            )
+
+        run = self._start(stacks)
+        if isinstance(run, str):
+            return differs("net", run)
+        while True:
+            expected, stopped = _snapshot(machine), machine.next_rule() is None
+            if _snapshot(pda) != expected or (pda.next_rule() is None) != stopped:
+                return differs("pda", _snapshot(pda, pda.next_rule() is None), stopped=stopped)
+            if self.net.readout:
+                found = self._observe(run, machine.steps, max(machine.steps - 1, 0))
+                if found != expected:
+                    return differs("net", found)
+            if stopped:
+                found = self._observe(run, machine.steps + 1, machine.steps)
+                if found != _snapshot(machine, stopped):
+                    went_on = isinstance(found, Snapshot) and not found.verdict
+                    return differs("net", "takes another step" if went_on else found, stopped=True)
+                return Agreement(machine.steps, finished=True)
+            if machine.steps == max_steps:
+                return Agreement(machine.steps, finished=False)
+            machine.step()
+            pda.step()
+
+    def _start(self, stacks: Stacks) -> Run | str:
+        machine, encoding = self.machine, self.net.encoding
+        if self.net.tapes != machine.tapes:
+            return f"has {counted(self.net.tapes, 'tape')}, not {machine.tapes}"
+        if encoding.blank != machine.blank:
+            return f"has the blank {quoted(encoding.blank)}, not {quoted(machine.blank)}"
+        if unknown := sorted(set(stacks[1]).difference(encoding.codes)):
+            return f"has no code for the symbol {quoted(unknown[0])}"
+        try:
+            return Run(self.simulator, stacks)
+        except TmnnError as error:
+            return f"cannot be loaded: {error.summary}"
+
+    def _observe(self, run: Run, step: int, max_steps: int) -> Snapshot | str:
+        """The network as this step begins, or at its halt if that comes first."""
+        begun = run.seek(step, max_steps)
+        tick, x = run.moment()
+        try:
+            if run.halt:
+                final = Configuration(run.halt.state, self.net.read_stacks(x))
+                return Snapshot(final.trimmed(self.machine.blank), run.halt.verdict)
+            if begun:
+                return Snapshot(self.net.read_step(x).trimmed(self.machine.blank))
+        except UndecodableError as error:
+            return f"at tick {tick:,}, {error}"
+        return f"has neither halted nor begun a step by tick {tick:,}"
+
+
+def _snapshot(execution: Execution[Any], stopped: bool = False) -> Snapshot:
+    return Snapshot(
+        execution.configuration(), execution.automaton.verdict(execution.state) if stopped else None
+    )

@@ -1,0 +1,147 @@
+"""Bounded testing: a machine's own `test` lines, then machine against network on many inputs."""
+
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, product
+from typing import Any, Literal, NamedTuple
+
+from tmnn import limits
+from tmnn.levels.automaton import Automaton, Example, Execution
+from tmnn.levels.tapes import Result, load_stacks
+from tmnn.verify.lockstep import Difference, Lockstep
+
+STEPS_FOR_A_TEST = 1_000_000
+
+# The defaults aim at a second or two. A generated input passes the steps that it does not use to the next.
+_DEFAULT_INPUTS = 300
+_DEFAULT_LONGEST = 12
+_STEPS_PER_INPUT = 64
+_STEPS_PER_OWN_INPUT = 2_000
+_EXTRA_RANDOM_LENGTH = 24
+_MOST_SHRINKING_TRIES = 400
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Which inputs to run. Where a field is None, it is chosen to keep the check short."""
+
+    max_length: int | None = None
+    random: int = 30
+    seed: int = 0
+    max_steps: int | None = None
+    only: str | None = None
+
+
+class TestOutcome(NamedTuple):
+    test: Example
+    result: Result
+
+
+@dataclass(frozen=True)
+class Report:
+    """What `check` found. `inputs` were run, for `steps` in all, and `unfinished` of them ran out of steps.
+
+    `max_length` is the length up to which all inputs were due to be run, if any were.
+    """
+
+    result: Literal["agreed", "differs", "undecided", "failed"]
+    inputs: int = 0
+    steps: int = 0
+    unfinished: int = 0
+    max_length: int | None = None
+    tests: int = 0
+    failed_tests: tuple[TestOutcome, ...] = ()
+    unfinished_tests: tuple[TestOutcome, ...] = ()
+    counterexample: Difference | None = None
+
+
+def run_tests(lockstep: Lockstep, plan: Plan, symbols: Sequence[str]) -> Report:
+    machine = lockstep.machine
+    tests = machine.tests if plan.only is None else ()
+    outcomes = [_run_test(machine, test, max(STEPS_FOR_A_TEST, plan.max_steps or 0)) for test in tests]
+    unfinished_tests = tuple(outcome for outcome in outcomes if outcome.result.verdict == "limit")
+    if failed := tuple(o for o in outcomes if o.result.verdict != "limit" and not _passes(o, machine.blank)):
+        return Report("failed", inputs=len(tests), tests=len(tests), failed_tests=failed)
+
+    longest = _default_length(len(symbols)) if plan.max_length is None else plan.max_length
+    own = dict.fromkeys([machine.default_input, *(test.input for test in tests)])
+    words = [plan.only] if plan.only is not None else _words(own, symbols, longest, plan)
+    inputs = steps = unfinished = spare = 0
+    counterexample = None
+    for word in words:
+        inputs += 1
+        spare += _STEPS_PER_INPUT + len(word)
+        allowed = _STEPS_PER_OWN_INPUT if word in own else min(spare, _STEPS_PER_OWN_INPUT)
+        if plan.max_steps is not None or plan.only is not None:
+            allowed = STEPS_FOR_A_TEST if plan.max_steps is None else plan.max_steps
+        outcome = lockstep.compare(word, allowed)
+        if isinstance(outcome, Difference):
+            counterexample = outcome if plan.only is not None else shrink(lockstep, outcome)
+            break
+        spare = max(0, spare - outcome.steps)
+        steps += outcome.steps
+        unfinished += not outcome.finished
+    return Report(
+        "differs" if counterexample else "undecided" if unfinished_tests else "agreed",
+        inputs=inputs,
+        steps=steps,
+        unfinished=unfinished,
+        max_length=longest if plan.only is None else None,
+        tests=len(tests),
+        unfinished_tests=unfinished_tests,
+        counterexample=counterexample,
+    )
+
+
+def shrink(lockstep: Lockstep, difference: Difference) -> Difference:
+    """Cut stretches out of the input, long ones first, for as long as it still differs."""
+    allowed = difference.step + _STEPS_PER_INPUT
+    size, tries = len(difference.input), 0
+    while size and tries < _MOST_SHRINKING_TRIES:
+        word = difference.input
+        for start in range(0, len(word), size):
+            tries += 1
+            outcome = lockstep.compare(word[:start] + word[start + size :], allowed)
+            if isinstance(outcome, Difference):
+                difference = outcome
+                break
+            if tries == _MOST_SHRINKING_TRIES:
+                break
+        else:
+            size //= 2
+    return difference
+
+
+def _run_test(machine: Automaton[Any], test: Example, max_steps: int) -> TestOutcome:
+    stacks = load_stacks({1: test.input}, 0, machine.tapes, machine.alphabet)
+    return TestOutcome(test, Execution(machine, stacks).finish(max_steps))
+
+
+def _passes(outcome: TestOutcome, blank: str) -> bool:
+    test, result = outcome
+    return (
+        result.verdict == test.verdict if test.output is None else result.output == test.output.strip(blank)
+    )
+
+
+def _default_length(symbols: int) -> int:
+    fitting = (n for n in range(_DEFAULT_LONGEST, 1, -1) if _count_words(symbols, n) <= _DEFAULT_INPUTS)
+    return next(fitting, 1)
+
+
+def _count_words(symbols: int, longest: int) -> int:
+    if symbols < 2:
+        return symbols * longest + 1
+    return sum(symbols**length for length in range(min(longest, 64) + 1))
+
+
+def _words(own: dict[str, None], symbols: Sequence[str], longest: int, plan: Plan) -> Iterator[str]:
+    """Short words first, so that the first difference among them is a shortest one."""
+    limits.CHECKED_INPUTS.enforce(_count_words(len(symbols), longest) + plan.random)
+    lengths = range(longest + 1 if symbols else 1)
+    yield from map("".join, chain.from_iterable(product(symbols, repeat=length) for length in lengths))
+    yield from (word for word in own if len(word) > longest or not set(word) <= set(symbols))
+    chance = random.Random(plan.seed)
+    for _ in range(plan.random if symbols else 0):
+        yield "".join(chance.choices(symbols, k=longest + chance.randint(1, _EXTRA_RANDOM_LENGTH)))

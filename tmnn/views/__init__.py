@@ -1,0 +1,1 @@
+"""Networks and runs, put into words and tables."""
