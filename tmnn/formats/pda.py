@@ -77,7 +77,7 @@ def _rule(statement: Statement, stacks: Names) -> PdaRule | None:
     state, next_state = tokens(tree)[0], tokens(ending)[-1]
     written.append(Tree("effect", ending.children[:-1]))
     named = [name for name in stacks if name]
-    for place, count, noun in [(tops, len(tops.children), "read"), (written[-1], len(written), "effect")]:
+    for place, count, noun in [(tops, len(subtrees(tops)), "read"), (written[-1], len(written), "effect")]:
         if count != len(named):
             message = f"{counted(count, noun)}, but the automaton has {counted(len(named), 'stack')}"
             line.fault(place, message, f"give one for each of {', '.join(named)}, with commas between")
