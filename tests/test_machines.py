@@ -1,0 +1,121 @@
+"""The bundled machines do what their first lines say, through their networks."""
+
+import re
+from itertools import product
+
+import pytest
+
+import tmnn
+from tmnn.formats.bundled import bundled_machines
+
+TARGETS = ["realtime", "classic"]
+every_machine = pytest.mark.parametrize("name", bundled_machines())
+every_target = pytest.mark.parametrize("target", TARGETS)
+
+
+def network(name, target="realtime"):
+    return tmnn.compile(tmnn.load_machine(name), target=target)
+
+
+def words(symbols, longest):
+    return ["".join(word) for length in range(longest + 1) for word in product(symbols, repeat=length)]
+
+
+def is_anbncn(word):
+    return word == "".join(letter * (len(word) // 3) for letter in "abc")
+
+
+def is_balanced(word):
+    shorter = re.sub(r"\(\)|\[\]|\{\}", "", word)
+    return not word if shorter == word else is_balanced(shorter)
+
+
+def rule30(row):
+    padded = f"00{row}00"
+    return "".join(str(30 >> int(padded[i : i + 3], 2) & 1) for i in range(len(row) + 2))
+
+
+SUMS = {f"{a:b}+{b:b}": f"{a + b:b}" for a, b in product([*range(12), 255, 1000], repeat=2)}
+OUTPUTS = {
+    "increment": {f"{n:b}": f"{n + 1:b}" for n in [*range(130), 2**70 - 1]},
+    "addition": SUMS,
+    "addition3": SUMS,
+    "multiplication": {f"{'1' * a}x{'1' * b}": "1" * (a * b) for a, b in product(range(7), repeat=2)},
+    "sort": {word: "".join(sorted(word)) for word in [*words("abc", 5), "cba" * 8]},
+}
+PALINDROMES = {word: word == word[::-1] for word in words("ab", 7)}
+NEARLY_ANBNCN = ["a" * a + "b" * b + "c" * c for a, b, c in product(range(5), repeat=3)]
+LANGUAGES = {
+    "palindrome": PALINDROMES,
+    "palindrome2": PALINDROMES,
+    "anbncn": {word: is_anbncn(word) for word in [*words("abc", 6), *NEARLY_ANBNCN]},
+    "brackets": {
+        word: is_balanced(word) for word in [*words("()[]{}", 4), "{[()()]}" * 9, "{[(" * 9 + ")]}" * 8]
+    },
+}
+# The published steps and 1s.
+BUSY_BEAVERS = {"bb2": (6, 4), "bb3": (21, 5), "bb4": (107, 13), "bb5": (47_176_870, 4098)}
+
+
+def test_every_machine_has_an_oracle():
+    assert set(bundled_machines()) == {*OUTPUTS, *LANGUAGES, *BUSY_BEAVERS, "rule30"}
+
+
+@every_machine
+def test_is_named_and_described_and_gives_no_warning(name):
+    machine = tmnn.load_machine(name)
+    assert (machine.name, machine.warnings) == (name, ())
+    assert re.match(r"# [A-Z].*\.\n", bundled_machines()[name].read_text(encoding="utf-8"))
+
+
+@every_target
+@every_machine
+def test_passes_check(name, target):
+    report = tmnn.check(tmnn.load_machine(name), target=target, max_length=3, random=3)
+    assert report.result in ("agreed", "proved")
+
+
+@every_target
+@pytest.mark.parametrize("name", OUTPUTS)
+def test_computes_its_function(name, target):
+    results = tmnn.run_each(network(name, target), OUTPUTS[name])
+    for (word, output), result in zip(OUTPUTS[name].items(), results, strict=True):
+        assert (result.verdict, result.output) == ("accept", output), word
+
+
+@every_target
+@pytest.mark.parametrize("name", LANGUAGES)
+def test_decides_its_language(name, target):
+    results = tmnn.run_each(network(name, target), LANGUAGES[name])
+    for (word, member), result in zip(LANGUAGES[name].items(), results, strict=True):
+        assert result.verdict == ("accept" if member else "reject"), word
+
+
+def test_two_tapes_find_a_palindrome_in_linear_time():
+    assert tmnn.run(network("palindrome2"), "abba" * 25).steps == 3 * 100 + 3
+
+
+@every_target
+@pytest.mark.parametrize("first_row", ["", *words("01", 3)[1:], "1011001110001"])
+def test_rule30_leaves_a_generation_after_each_sweep(first_row, target):
+    net, row, steps = network("rule30", target), first_row or "1", 1
+    for _ in range(6):
+        row = rule30(row)
+        steps += len(row)
+        result = tmnn.run(net, first_row, max_steps=steps)
+        assert (result.verdict, result.output) == ("limit", row)
+
+
+def test_rule30_reaches_generation_500():
+    row = "1"
+    for _ in range(500):
+        row = rule30(row)
+    assert tmnn.run(network("rule30"), max_steps=501**2).output == row
+
+
+@pytest.mark.parametrize("name", BUSY_BEAVERS)
+def test_busy_beaver_gives_its_published_result(name):
+    net = network(name)
+    result = tmnn.run(net, max_steps=50_000_000)
+    assert len(net.names) <= 30
+    assert (result.verdict, result.steps, result.output.count("1")) == ("halt", *BUSY_BEAVERS[name])
