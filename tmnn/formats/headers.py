@@ -7,8 +7,8 @@ from typing import Any, Literal, TypeVar
 from lark import Token
 
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, did_you_mean, quoted
-from tmnn.formats.lint import finish_reading
-from tmnn.formats.statements import Statement
+from tmnn.formats.lint import finish_reading, leaving_accept, overlaps
+from tmnn.formats.statements import Statement, stop_if_hopeless
 from tmnn.formats.words import Line, tokens, write_state, write_string, write_symbol
 from tmnn.levels.automaton import Automaton, BaseRule, Example
 
@@ -56,6 +56,7 @@ class Headers:
             if key not in known:
                 hint = did_you_mean(token, [f"{name}:" for name in known])
                 line.fault(token, f"unknown header {quoted(token)}", hint or f"use {', '.join(known)}")
+                stop_if_hopeless(line.faults)
             elif key in self.statements:
                 self._repeated(key, line.span(token))
             else:
@@ -88,7 +89,7 @@ class Headers:
             line, tree = self.statements["tape"]
             words.append((default_input, line.span(tokens(tree)[-1])))
         automaton = replace(_admit(automaton, words, faults), default_input=default_input)
-        return finish_reading(automaton, faults, self._named_states)
+        return finish_reading(automaton, faults, self._named_states, overlaps, leaving_accept)
 
     def _repeated(self, key: str, span: Span) -> None:
         line, tree = self.statements[key]
@@ -140,7 +141,7 @@ def _admit(automaton: A, words: Sequence[tuple[str, Span | None]], faults: list[
 
 def write_headers(automaton: Automaton[Any]) -> Iterator[str]:
     if automaton.name is not None:
-        plain = automaton.name == automaton.name.strip() != "" and not set(automaton.name) & set('#"')
+        plain = automaton.name == automaton.name.strip() != "" and not set(automaton.name) & set('#"\r\n')
         yield f"name: {automaton.name if plain else write_string(automaton.name)}"
     yield f"start: {write_state(automaton.start)}"
     for key, items, write in [

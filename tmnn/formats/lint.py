@@ -1,7 +1,7 @@
 """Checks on a machine as a whole, whatever file it came from."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any, TypeVar
@@ -13,17 +13,25 @@ from tmnn.levels.cases import Box, box_of, earlier_overlaps, first_match_boxes
 A = TypeVar("A", bound=Automaton[Any])
 
 # Stands for the symbols that `--symbols` or an input may add, which only wildcards read.
-_ANY_OTHER = "other"
-# Each guess at a misspelling looks at every state.
+ANY_OTHER = "other"
+# Each guess at a misspelling looks at every state, in time that is quadratic in a name's length.
 _MOST_GUESSES = 25
+_MOST_COMPARISONS = 50_000
+_LONGEST_GUESSED = 80
+
+Check = Callable[[Automaton[Any]], Iterator[Diagnostic]]
 
 
-def finish_reading(automaton: A, faults: Sequence[Diagnostic], named_states: Mapping[str, Span]) -> A:
+def finish_reading(
+    automaton: A, faults: Sequence[Diagnostic], named_states: Mapping[str, Span], *checks: Check
+) -> A:
     """The machine with its warnings. Raises with every fault if any is an error.
 
-    `faults` are the reader's own, and `named_states` says where headers name states.
+    `faults` are the reader's own, and `named_states` says where the file declares states. `checks` are those
+    that suit its format.
     """
-    found = [*faults, *_overlaps(automaton), *_misspelled_targets(automaton), *_leaving_accept(automaton)]
+    found = [*faults, *(fault for check in checks for fault in check(automaton))]
+    found += _misspelled_targets(automaton, named_states)
     if not any(fault.severity == "error" for fault in found):
         found += _unreachable(automaton, named_states)  # a line that was dropped would mislead this
     found.sort(key=lambda fault: fault.span[1:3] if fault.span else (0, 0))
@@ -32,14 +40,13 @@ def finish_reading(automaton: A, faults: Sequence[Diagnostic], named_states: Map
     return replace(automaton, warnings=tuple(found)) if found else automaton
 
 
-def _overlaps(automaton: Automaton[Any]) -> Iterator[Diagnostic]:
-    alphabet = frozenset([*automaton.alphabet, _ANY_OTHER])
+def overlaps(automaton: Automaton[Any]) -> Iterator[Diagnostic]:
+    alphabet = frozenset([*automaton.alphabet, ANY_OTHER])
     for rules in automaton.rules_by_state.values():
         boxes = [box_of(rule.reads, alphabet) for rule in rules]
-        overlaps = list(earlier_overlaps(boxes))
-        if not any(overlaps):
+        if len(boxes) < 2 or not any(met := list(earlier_overlaps(boxes))):
             continue
-        for rule, box, earlier, pieces in zip(rules, boxes, overlaps, first_match_boxes(boxes), strict=True):
+        for rule, box, earlier, pieces in zip(rules, boxes, met, first_match_boxes(boxes), strict=True):
             rivals = [position for position in earlier if not rules[position].has_wildcard]
             if rivals and not rule.has_wildcard:
                 yield _conflict(rule, box, rules[rivals[0]], boxes[rivals[0]])
@@ -65,7 +72,7 @@ def _conflict(rule: BaseRule, box: Box, rival: BaseRule, rival_box: Box) -> Diag
     )
 
 
-def _leaving_accept(automaton: Automaton[Any]) -> Iterator[Diagnostic]:
+def leaving_accept(automaton: Automaton[Any]) -> Iterator[Diagnostic]:
     for rule in automaton.rules:
         if rule.state in (automaton.accept or ()):
             hint = "the machine accepts only where it stops, and here it goes on"
@@ -74,14 +81,22 @@ def _leaving_accept(automaton: Automaton[Any]) -> Iterator[Diagnostic]:
             )
 
 
-def _misspelled_targets(automaton: Automaton[Any]) -> Iterator[Diagnostic]:
-    defined = {rule.state for rule in automaton.rules} | (automaton.accept or set()) | automaton.reject
+def _guesses(automaton: Automaton[Any]) -> int:
+    return min(_MOST_GUESSES, 1 + _MOST_COMPARISONS // len(automaton.states))
+
+
+def _guess(state: str, choices: Collection[str]) -> str:
+    return did_you_mean(state, choices) if len(state) <= _LONGEST_GUESSED else ""
+
+
+def _misspelled_targets(automaton: Automaton[Any], named_states: Collection[str]) -> Iterator[Diagnostic]:
+    defined = {rule.state for rule in automaton.rules}.union(named_states)
     dead_ends = {rule.next: rule for rule in reversed(automaton.rules) if rule.next not in defined}
-    for state, rule in islice(dead_ends.items(), _MOST_GUESSES):
+    for state, rule in islice(dead_ends.items(), _guesses(automaton)):
         # q7 beside q1 to q6 is a state to halt in, not a slip.
         unnumbered = re.sub(r"\d+", "", state)
         candidates = sorted(other for other in defined if re.sub(r"\d+", "", other) != unnumbered)
-        if hint := did_you_mean(state, candidates):
+        if hint := _guess(state, candidates):
             message = f"state {quoted(state)} has no rules, so the machine stops there"
             yield Diagnostic(message, rule.next_span or rule.span, hint, "warning")
 
@@ -89,7 +104,7 @@ def _misspelled_targets(automaton: Automaton[Any]) -> Iterator[Diagnostic]:
 def _unreachable(automaton: Automaton[Any], named_states: Mapping[str, Span]) -> Iterator[Diagnostic]:
     rules_of, start = automaton.rules_by_state, automaton.start
     if automaton.rules and not rules_of[start]:
-        hint = did_you_mean(start, automaton.states[1:]) or "the machine stops before its first step"
+        hint = _guess(start, automaton.states[1:]) or "the machine stops before its first step"
         yield Diagnostic(
             f"the start state {quoted(start)} has no rules", named_states.get(start), hint, "warning"
         )
@@ -101,7 +116,7 @@ def _unreachable(automaton: Automaton[Any], named_states: Mapping[str, Span]) ->
         pending += new
     places = {**named_states, **{state: rules[0].span for state, rules in rules_of.items() if rules}}
     for count, state in enumerate(state for state in places if state not in reached):
-        unknown = state not in rules_of and count < _MOST_GUESSES
-        hint = did_you_mean(state, automaton.states) if unknown else ""
+        unknown = state not in rules_of and count < _guesses(automaton)
+        hint = _guess(state, automaton.states) if unknown else ""
         hint = hint or f"no chain of rules leads here from {quoted(start)}"
         yield Diagnostic(f"state {quoted(state)} is unreachable", places[state], hint, "warning")

@@ -35,11 +35,10 @@ def read_pda(text: str, path: str) -> Pda:
 def write_pda(pda: Pda) -> str:
     named = [stack for stack, name in enumerate(pda.stacks) if name is not None]
     tapes = (" ".join(filter(None, pda.stacks[stack : stack + 2])) for stack in range(0, len(pda.stacks), 2))
-    alphabet = frozenset(pda.alphabet)
     rules = [
         (
             write_state(rule.state),
-            write_reads([rule.reads[stack] for stack in named], alphabet),
+            write_reads(rule.reads[stack] for stack in named),
             "->",
             ", ".join(_write_effect(rule.effects[stack], pda.stacks) for stack in named) + " ",
             write_state(rule.next),

@@ -16,6 +16,7 @@ from tmnn.levels.tapes import nfc
 # A file with this many bad lines is not of this language at all.
 _MOST_BAD_LINES = 200
 
+_HEADER_OR_TEST = re.compile(r'\s*(\w+:|test\s*")', re.IGNORECASE)
 _TEST_SHAPES = 'a test is `test "in" -> "out"`, `test "in" accepts` or `test "in" rejects`'
 
 
@@ -28,21 +29,35 @@ def parse_statements(
     text: str, path: str, language: str, rule_shape: str, faults: list[Diagnostic]
 ) -> dict[str, list[Statement]]:
     """The statements of each kind that the grammar names. Lines that do not parse add to `faults`."""
-    numbered = enumerate(split_lines(nfc(text)), 1)
-    filled = [(number, text) for number, text in numbered if text.lstrip()[:1] not in ("", "#")]
-    limits.STATEMENTS.enforce(len(filled), path)
+    lines = filled_lines(text, path, "#", faults)
+    limits.RULES.enforce(sum(not _HEADER_OR_TEST.match(line.text) for line in lines), path)
     statements = defaultdict(list)
-    for number, text in filled:
-        limits.LINE_LENGTH.enforce(len(text), f"{path}:{number}")
-        line = Line(path, number, text, faults)
+    for line in lines:
         try:
-            (tree,) = subtrees(parser(language).parse(text))
+            (tree,) = subtrees(parser(language).parse(line.text))
             statements["header" if tree.data == "name" else str(tree.data)].append(Statement(line, tree))
         except UnexpectedInput as error:
             faults.append(_explain(line, error, rule_shape))
-            if len(faults) >= _MOST_BAD_LINES:
-                raise TmnnError(faults) from None
+            stop_if_hopeless(faults)
     return statements
+
+
+def filled_lines(
+    text: str, path: str, comment: str, faults: list[Diagnostic], limit: limits.Limit = limits.STATEMENTS
+) -> list[Line]:
+    """The lines that hold more than a comment, in NFC."""
+    lines = []
+    for number, content in enumerate(split_lines(text), 1):
+        if content and not content.isspace() and not content.lstrip().startswith(comment):
+            limits.LINE_LENGTH.enforce(len(content), f"{path}:{number}")
+            lines.append(Line(path, number, nfc(content), faults))
+            limit.enforce(len(lines), path)
+    return lines
+
+
+def stop_if_hopeless(faults: list[Diagnostic]) -> None:
+    if len(faults) >= _MOST_BAD_LINES:
+        raise TmnnError(faults) from None
 
 
 def _explain(line: Line, error: UnexpectedInput, rule_shape: str) -> Diagnostic:
@@ -73,6 +88,8 @@ def _hint(text: str, word: str) -> str:
         return f"write `->` in place of `{arrow[0]}`"
     if word in ("'", '"'):
         return """this quote is not closed; write '\\'' for the symbol, or "q'" for such a state"""
+    if "->" not in text and len(text.split("#")[0].split()) == 5:
+        return "`->` goes between what a rule reads and what it writes"
     if len(word) == 3 and word[0] == '"':
         return f"a symbol takes single quotes: '{word[1]}'"
     if word in (":", ",", "|"):

@@ -6,9 +6,9 @@ from lark import Token
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, counted, quoted
-from tmnn.formats.headers import Headers
+from tmnn.formats.headers import Headers, write_document, write_headers, write_tests
 from tmnn.formats.statements import Statement, parse_statements
-from tmnn.formats.words import Line, subtrees, tokens
+from tmnn.formats.words import Line, subtrees, tokens, write_reads, write_state, write_symbol
 from tmnn.levels.machine import Machine, Move, Rule
 
 _MOVES: dict[str, Move] = {"L": "L", "R": "R", "S": "S"}
@@ -24,6 +24,21 @@ def read_tm(text: str, path: str) -> Machine:
     rules = [rule for statement in written if (rule := _rule(statement, tapes))]
     headers = Headers(statements["header"])
     return headers.build(partial(Machine, tapes=tapes), rules, statements["test"], path, faults)
+
+
+def write_tm(machine: Machine) -> str:
+    rules = [
+        (
+            write_state(rule.state),
+            write_reads(rule.reads),
+            "->",
+            ",".join("*" if symbol is None else write_symbol(symbol) for symbol in rule.writes),
+            ",".join(rule.moves),
+            write_state(rule.next),
+        )
+        for rule in machine.rules
+    ]
+    return write_document(write_headers(machine), rules, write_tests(machine))
 
 
 def _rule(statement: Statement, tapes: int) -> Rule | None:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from lark import Token, Tree
 
-from tmnn.diagnostics import Diagnostic, Span, counted, quoted
-from tmnn.levels.cases import ANY, Read
+from tmnn.diagnostics import Diagnostic, Span, TmnnError, counted, quoted
+from tmnn.levels.cases import Read
 
 _PLAIN_WORD = re.compile(r"""((?!->)[^\s#*,|'":])+""")
 _ESCAPE = re.compile(r"\\(.)")
@@ -54,8 +54,11 @@ class Line:
         return symbol
 
     def reads(self, tree: Tree[Token]) -> tuple[Read, ...]:
-        columns = (tokens(read) for read in subtrees(tree))
-        return tuple(ANY if read[0].type == "STAR" else Read.of(map(self.symbol, read)) for read in columns)
+        return tuple(self._read(tokens(read)) for read in subtrees(tree))
+
+    def _read(self, parts: list[Token]) -> Read:
+        wildcard = parts[0].type in ("STAR", "ALL_BUT")
+        return Read(frozenset(map(self.symbol, parts[wildcard:])), wildcard)
 
 
 def tokens(tree: Tree[Token]) -> list[Token]:
@@ -67,6 +70,8 @@ def subtrees(tree: Tree[Token]) -> list[Tree[Token]]:
 
 
 def write_string(text: str) -> str:
+    if "\n" in text or "\r" in text:
+        raise TmnnError(f"{quoted(text)} holds a line end, so it cannot be written")
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
@@ -78,11 +83,15 @@ def write_symbol(symbol: str) -> str:
     return symbol if _PLAIN_WORD.fullmatch(symbol) else "'" + symbol.replace("'", "\\'") + "'"
 
 
-def write_reads(reads: Iterable[Read], alphabet: frozenset[str]) -> str:
-    sets = (
-        "*" if read == ANY else "|".join(map(write_symbol, sorted(read.within(alphabet)))) for read in reads
-    )
-    return ",".join(sets)
+def write_reads(reads: Iterable[Read]) -> str:
+    return ",".join(map(_write_read, reads))
+
+
+def _write_read(read: Read) -> str:
+    listed = "|".join(map(write_symbol, sorted(read.symbols)))
+    if read.wildcard:
+        return f"*!{listed}" if listed else "*"
+    return listed
 
 
 def _edge(part: Token | Tree[Token], end: int) -> Token:
