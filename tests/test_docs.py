@@ -12,6 +12,8 @@ Any other block, such as `sh` or `text`, is only for reading.
 """
 
 import doctest
+import inspect
+import json
 import os
 import re
 import shutil
@@ -19,7 +21,15 @@ import subprocess
 import sysconfig
 from pathlib import Path
 
+import click
+import numpy as np
 import pytest
+
+import tmnn
+from tmnn import limits
+from tmnn.api.running import MAX_STEPS
+from tmnn.cli.main import cli
+from tmnn.engines.run import _RUNAWAY_BITS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -106,3 +116,65 @@ def test_examples_run_as_shown(page):
 def test_a_wrong_example_fails(text):
     with pytest.raises(AssertionError):
         run_examples(text)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", FENCED.sub("", read(page)), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@each_page
+def test_relative_links_resolve(page):
+    for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", FENCED.sub("", read(page))):
+        file, _, anchor = link.partition("#")
+        target = page.parent / file if file else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES[1:] if f"](docs/{page.name})" not in read(PAGES[0])] == []
+
+
+@pytest.mark.parametrize("name", cli.list_commands(None))
+def test_each_command_is_listed_and_its_section_has_every_option(name):
+    page = read("commands.md")
+    link = re.search(rf"\[`tmnn {name}\b.*?`\]\((.*?)\)", page)
+    assert link
+    if link[1].startswith("#"):
+        sections = dict(re.findall(r"^## (.*?)\n(.*?)(?=^## |\Z)", FENCED.sub("", page), re.M | re.S))
+        mentioned = set(re.findall(r"`(-[\w-]+)", sections[name] + sections["Shared options"]))
+        options = [
+            option for option in cli.get_command(None, name).params if isinstance(option, click.Option)
+        ]
+        assert {flag for option in options for flag in option.opts} <= mentioned
+
+
+def test_the_python_page_lists_the_exports_with_their_parameters():
+    table = read("python.md").partition("## Names")[2].partition("\n## ")[0]
+    listed = dict(re.findall(r"^\| `(\w+)(?:\((.*?)\))?` \|", table, re.MULTILINE))
+    assert sorted(listed) == sorted(tmnn.__all__)
+    for name, parameters in listed.items():
+        if parameters:
+            shown, real = map(inspect.signature, (eval(f"lambda {parameters}: 0"), getattr(tmnn, name)))
+            assert list(shown.parameters.values()) == [
+                parameter.replace(annotation=parameter.empty) for parameter in real.parameters.values()
+            ], name
+
+
+def test_the_weight_file_page_names_every_array_and_key(tmp_path):
+    tmnn.save_net(tmnn.compile(tmnn.load_machine("increment")), tmp_path / "net.npz")
+    with np.load(tmp_path / "net.npz") as file:
+        meta = json.loads(file["meta"].item())
+        written = {*file, *meta, *meta["readout"]}
+    first_cells = re.findall(r"^\| (.*?) \|", read("weight-file.md"), re.MULTILINE)
+    assert written <= set(re.findall(r"`(\w+)`", " ".join(first_cells)))
+
+
+def test_the_limits_page_agrees_with_the_code():
+    page = read("limits.md")
+    in_code = [limit for limit in vars(limits).values() if isinstance(limit, limits.Limit)]
+    rows = re.findall(r"\| ([\d,]+) \| (.*) \|$", page, re.MULTILINE)
+    assert sorted(rows) == sorted((f"{limit.most:,}", limit.what) for limit in in_code)
+    assert f"after {MAX_STEPS:,} steps" in page
+    assert f"{_RUNAWAY_BITS:,} bits longer" in page
