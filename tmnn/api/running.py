@@ -26,7 +26,7 @@ class Runner:
     ):
         if direct and isinstance(subject, Network):
             raise TmnnError("a direct run needs a machine, not a weight file")
-        self.subject = subject
+        self.subject = self._given = subject
         self._target, self._engine, self._direct = target, engine, direct
         self._simulator: Simulator | None = None
 
@@ -60,12 +60,13 @@ class Runner:
         return Execution[Any](self.subject, stacks).finish(max_steps, progress)
 
     def _alphabet_for(self, word: str) -> tuple[str, ...]:
-        """A machine's wildcards cover the symbols of its input. A network's alphabet is fixed."""
-        if isinstance(self.subject, Network):
-            return self.subject.encoding.alphabet
-        if self.subject.has_wildcard and (wider := self.subject.with_symbols(word)) is not self.subject:
-            self.subject, self._simulator = wider, None
-        return self.subject.alphabet
+        """A machine's wildcards cover the symbols of this input alone. A network's alphabet is fixed."""
+        if isinstance(self._given, Network):
+            return self._given.encoding.alphabet
+        machine = self._given.with_symbols(word) if self._given.has_wildcard else self._given
+        if machine is not self.subject and machine != self.subject:
+            self.subject, self._simulator = machine, None
+        return machine.alphabet
 
 
 def as_network(subject: Subject, target: str) -> Network:
@@ -79,7 +80,10 @@ def as_network(subject: Subject, target: str) -> Network:
 
 def require_readout(net: Network) -> None:
     if net.readout is None:
-        raise TmnnError("this network does not say where its steps begin", "trace its neurons instead")
+        raise TmnnError(
+            "this network does not say where its steps begin",
+            "trace its neurons instead, without choosing steps",
+        )
 
 
 def run(
@@ -112,13 +116,16 @@ def trace(
     head: int | None = None,
     tapes: Mapping[int, str] | None = None,
     first: int = 0,
-    last: int = MAX_STEPS,
+    last: int | None = None,
 ) -> Iterator[Step]:
-    """The configuration at each step from `first` to `last` or the halt, decoded from the activations."""
+    """The configuration at each step from `first` to `last` or the halt, decoded from the activations.
+
+    By default `last` is 1,000,000 steps past `first`.
+    """
     runner = Runner(subject)
     started = runner.start(runner.load(input, head, tapes))
     require_readout(started.net)
-    return started.each_step(max(first, 0), last, last)
+    return started.each_step(*_span(first, last))
 
 
 def trace_neurons(
@@ -128,13 +135,22 @@ def trace_neurons(
     head: int | None = None,
     tapes: Mapping[int, str] | None = None,
     first: int = 0,
-    last: int = MAX_STEPS,
+    last: int | None = None,
 ) -> Iterator[tuple[int, dict[str, Fraction]]]:
     """Each tick of those steps, with the neurons that are not zero."""
     runner = Runner(subject)
     started = runner.start(runner.load(input, head, tapes))
+    if first:
+        require_readout(started.net)
     names = started.net.names
     return (
         (tick, {names[neuron]: Fraction(*ratio) for neuron, ratio in x.ratios().items()})
-        for tick, x in started.each_tick(max(first, 0), last, last)
+        for tick, x in started.each_tick(*_span(first, last))
     )
+
+
+def _span(first: int, last: int | None) -> tuple[int, int, int]:
+    """The first step, the last, and the limit."""
+    first = max(first, 0)
+    last = first + MAX_STEPS if last is None else last
+    return first, last, last

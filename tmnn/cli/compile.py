@@ -31,7 +31,9 @@ def command(
     machine = arguments.read_machine(source)
     if as_json and (emit or output == "-"):
         raise click.UsageError("--json cannot go with --emit or `-o -`")
-    if output not in (None, "-") and Path(output).resolve() == Path(name).resolve():
+    if output == "":
+        raise click.UsageError("-o needs the name of a file, or `-`")
+    if output not in (None, "-") and name != "-" and _same_file(output, name):
         raise TmnnError(f"{output} is the machine's own file", "name another with -o")
     if emit:
         text = emit_pda(machine, symbols=symbols)
@@ -55,6 +57,13 @@ def command(
     else:
         sizes = f"{counted(len(net.names), 'neuron')}, {counted(net.weight_count, 'weight')}"
         note(f"wrote {'stdout' if output == '-' else output}: {target}, {sizes}")
+
+
+def _same_file(one: str, other: str) -> bool:
+    try:
+        return Path(one).samefile(other)
+    except OSError:
+        return False
 
 
 def _destination(output: str | None, source: Source) -> str:

@@ -1,6 +1,7 @@
 """`tmnn run`"""
 
 import io
+import re
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -14,6 +15,9 @@ from tmnn.cli.terminal import VERDICT_EXITS, Exit, note, say, say_json, watch
 from tmnn.diagnostics import TmnnError
 from tmnn.engines.run import ENGINES
 from tmnn.views.results import result_json, result_line
+
+# Bytes that did not decode, and the NULs of UTF-16.
+_NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 
 
 @click.command("run")
@@ -76,13 +80,13 @@ def _run_lines(path: str, run_one: Callable[[str, str], Exit], as_json: bool) ->
     for number, line in enumerate(_lines(path), 1):
         place = f"{'<stdin>' if path == '-' else path}:{number}: "
         try:
-            if "\ufffd" in line or "\0" in line:
+            if _NOT_TEXT.search(line):
                 raise TmnnError("this line is not UTF-8 text", "save the file as UTF-8")
             code = run_one(line, place)
         except TmnnError as error:
             code = Exit.BAD_INPUT
             if as_json:
-                say_json({"input": line, "verdict": "error", "error": error.summary})
+                say_json({"input": _NOT_TEXT.sub("\ufffd", line), "verdict": "error", "error": error.summary})
             else:
                 say("")  # so that line n of the output stays the result of line n
                 note(f"{place}error: {error.summary}")
@@ -95,7 +99,7 @@ def _lines(path: str) -> Iterator[str]:
         raw = sys.stdin.buffer if path == "-" else Path(path).open("rb")  # noqa: SIM115 (closed below)
     except OSError as error:
         raise TmnnError(f"cannot read {path}: {error.strerror}") from None
-    with io.TextIOWrapper(raw, encoding="utf-8-sig", errors="replace") as stream:
+    with io.TextIOWrapper(raw, encoding="utf-8-sig", errors="surrogateescape") as stream:
         while line := stream.readline(limits.INPUT_SYMBOLS.most + 1):
             limits.INPUT_SYMBOLS.enforce(len(line := line.removesuffix("\n")), path)
             yield line

@@ -1,12 +1,14 @@
 """Writing to the terminal or a pipe: results on stdout, everything else on stderr."""
 
 import json
+import os
 import re
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
+from math import inf
 from typing import TYPE_CHECKING
 
 import click
@@ -64,6 +66,11 @@ def say_styled(lines: Iterable["Text"]) -> None:
         console.print(line)
 
 
+def line_width() -> float:
+    """The columns that a line of the result may take. A pipe or a file has no edge."""
+    return (sys.stdout.isatty() and os.get_terminal_size(sys.stdout.fileno()).columns) or inf
+
+
 def note(line: str) -> None:
     click.echo(printable(line), err=True)
 
@@ -73,16 +80,15 @@ def complain(diagnostics: Sequence[Diagnostic]) -> None:
         return label[1] + click.style(label[2], fg=_COLOURS[label[2]], bold=True)
 
     if diagnostics:
-        click.echo(
-            re.sub(r"(?m)^(|\S.*?:\d+: )(error|warning|note)(?=:)", coloured, report(diagnostics)), err=True
-        )
+        text = re.sub(r"(?m)^(|\S.*?:\d+: )(error|warning|note)(?=:)", coloured, report(diagnostics))
+        click.echo(text, err=True, color=False if os.environ.get("NO_COLOR") else None)
 
 
 @contextmanager
-def watch(*, quiet: bool = False) -> Iterator[Progress]:
-    """Show a long run's progress on a terminal, and say how far it got if it is interrupted."""
+def watch(*, quiet: bool = False, until: float = inf) -> Iterator[Progress]:
+    """Show progress on a terminal before step `until`, and say how far the run got if it is interrupted."""
     reached: tuple[int | None, int | None] = (0, None)
-    due = time.monotonic() + _SECONDS_BEFORE_PROGRESS if sys.stderr.isatty() and not quiet else float("inf")
+    due = time.monotonic() + _SECONDS_BEFORE_PROGRESS if sys.stderr.isatty() and not quiet else inf
     shown = ""
 
     def show(line: str) -> None:
@@ -93,7 +99,10 @@ def watch(*, quiet: bool = False) -> Iterator[Progress]:
     def progress(steps: int | None, ticks: int | None) -> None:
         nonlocal reached, due
         reached = steps, ticks
-        if time.monotonic() >= due:
+        if (steps or 0) >= until:
+            if shown:
+                show("")
+        elif time.monotonic() >= due:
             show(f"running: {counts(*reached)} (Ctrl-C stops) ")
             due = time.monotonic() + _SECONDS_BETWEEN_PROGRESS
 

@@ -2,12 +2,13 @@
 
 import sys
 from collections.abc import Iterator
+from math import inf
 
 import click
 
 from tmnn.api.running import MAX_STEPS, Runner, require_readout
 from tmnn.cli import arguments
-from tmnn.cli.terminal import VERDICT_EXITS, Exit, note, say_json, say_styled, watch
+from tmnn.cli.terminal import VERDICT_EXITS, Exit, line_width, note, say_json, say_styled, watch
 from tmnn.engines.run import ENGINES, Step
 from tmnn.levels.encoding import UndecodableError
 from tmnn.views.results import result_line
@@ -54,11 +55,12 @@ def command(
     runner = Runner(arguments.open_subject(name, target), target=target, engine=engine)
     arguments.note_default_input(runner.subject, word, tapes)
     faults: list[UndecodableError] = []
-    # Rows on a terminal are progress enough, and a line of it would tangle with them.
-    with watch(quiet=sys.stdout.isatty()) as progress:
+    # Once rows reach a terminal, perhaps through a pager, a line of progress would tangle with them.
+    to_file = sys.stdout.seekable() and not sys.stdout.isatty()
+    with watch(until=inf if to_file else first) as progress:
         run = runner.start(runner.load(word, head, tapes), progress)
         net, chosen = run.net, (first, limit if last is None else last, limit)
-        if first or not neurons:
+        if first or last is not None or not neurons:
             require_readout(net)
         if as_json:
             ticks = (tick_json(net, moment) for moment in run.each_tick(*chosen))
@@ -67,9 +69,9 @@ def command(
             ):
                 say_json(fields)
         elif neurons:
-            say_styled(tick_table(net, run.each_tick(*chosen)))
+            say_styled(tick_table(net, run.each_tick(*chosen), line_width()))
         else:
-            say_styled(step_table(net, _while_decodable(run.each_step(*chosen), faults)))
+            say_styled(step_table(net, _while_decodable(run.each_step(*chosen), faults), line_width()))
         if faults:
             note(f"undecodable: {faults[0]}")
             return Exit.NO_ANSWER

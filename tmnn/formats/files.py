@@ -53,7 +53,7 @@ def write_file(path: StrPath, data: bytes) -> None:
         if Path(path).exists() and not Path(path).is_file():
             Path(path).write_bytes(data)  # a device or a pipe must not be replaced
         else:
-            _replace(Path(path).resolve(), data)
+            _replace(Path(os.path.realpath(path)), data)  # `Path.resolve` raises on a loop of links
     except BrokenPipeError:
         raise
     except OSError as error:

@@ -42,6 +42,7 @@ def write_net(net: Network) -> bytes:
             packed = io.BytesIO()
             np.save(packed, array, allow_pickle=False)
             entry = zipfile.ZipInfo(f"{name}.npy")  # carries no clock time
+            entry.create_system = 3  # as on Unix, wherever it is written
             archive.writestr(entry, packed.getvalue(), zipfile.ZIP_DEFLATED, compresslevel=3)
     return buffer.getvalue()
 

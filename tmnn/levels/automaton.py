@@ -10,7 +10,7 @@ from typing import Generic, Literal, Self, TypeVar
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, quoted
 from tmnn.levels.cases import Read
-from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, Verdict, tapes_of
+from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, Verdict, is_symbol, tapes_of
 
 _STEPS_BETWEEN_REPORTS = 100_000
 _MOST_REMEMBERED = 200_000
@@ -74,7 +74,7 @@ class Automaton(ABC, Generic[R]):
         limits.SYMBOLS.enforce(len(self.alphabet))
         limits.INPUT_SYMBOLS.enforce(self.default_head)
         for symbol in self.alphabet:
-            if len(symbol) != 1 or symbol in "\r\n" or "\ud800" <= symbol <= "\udfff":
+            if not is_symbol(symbol):
                 raise TmnnError(f"{quoted(symbol)} cannot be a symbol", "use one character, not a line end")
         if both := sorted((self.accept or frozenset()) & self.reject):
             raise TmnnError(f"state {quoted(both[0])} both accepts and rejects")

@@ -11,7 +11,7 @@ from math import gcd
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, quoted
-from tmnn.levels.tapes import is_left
+from tmnn.levels.tapes import is_left, is_symbol
 
 ZERO_DIGIT = chr(0)
 
@@ -40,8 +40,8 @@ class Encoding:
             raise TmnnError(f"the blank {quoted(self.blank)} has no code")
         limits.CODE_DIGITS.enforce(self.width)
         for symbol, code in self.codes.items():
-            if len(symbol) != 1:
-                raise TmnnError(f"{quoted(symbol)} in `codes` is not one character")
+            if not is_symbol(symbol):
+                raise TmnnError(f"{quoted(symbol)} in `codes` cannot be a symbol")
             if not code or len(code) != self.width or not all(0 <= digit < self.base for digit in code):
                 raise TmnnError(f"the code of {quoted(symbol)} is not as long as the others, in this base")
         if len(set(self.codes.values())) < len(self.codes):

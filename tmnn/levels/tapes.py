@@ -76,6 +76,11 @@ class Result:
         return self.tapes[0] if self.tapes else None
 
 
+def is_symbol(text: str) -> bool:
+    """Whether it is one code point that can stand in a line of text."""
+    return len(text) == 1 and text not in "\r\n" and not "\ud800" <= text <= "\udfff"
+
+
 def nfc(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 

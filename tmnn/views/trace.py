@@ -1,7 +1,10 @@
 """A trace as JSON, or as the lines of a table that can be printed while the run goes on."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
+from math import inf
+from typing import TypeVar
 
 from rich.text import Text
 
@@ -12,10 +15,14 @@ from tmnn.levels.tapes import SIDES
 from tmnn.views.numbers import exact, short
 from tmnn.views.tapes import around_head, stacks_json
 
-_TAPE_REACH = 14
-_STACK_REACH = 8
-# Columns are fitted to this many rows, and after that only grow.
-_ROWS_MEASURED = 64
+T = TypeVar("T")
+Row = list[Text]
+
+# The cells shown on each side of a head, and of each stack. A table takes the first pair that fits.
+_REACHES = ((14, 8), (11, 6), (8, 5), (5, 4), (3, 3), (2, 2))
+# Columns are fitted to this many steps or ticks, and after that only grow.
+_MEASURED = 64
+_GAP = "  "
 
 
 def step_json(step: Step) -> dict[str, object]:
@@ -27,65 +34,82 @@ def tick_json(net: Network, moment: Moment) -> dict[str, object]:
     return {"tick": moment.tick, "active": {net.names[neuron]: exact(*ratio) for neuron, ratio in ratios}}
 
 
-def step_table(net: Network, steps: Iterable[Step]) -> Iterator[Text]:
+def step_table(net: Network, steps: Iterable[Step], width: float = inf) -> Iterator[Text]:
     headings = ["step", "tick", "state", "tape", *chain.from_iterable((side, "value") for side in SIDES)]
-    return _table(headings, 2, (row for step in steps for row in _step_rows(net, step)))
+    layouts = [partial(_step_rows, net, *reaches) for reaches in _REACHES]
+    return _table(headings, 2, iter(steps), layouts, width)
 
 
-def tick_table(net: Network, moments: Iterable[Moment]) -> Iterator[Text]:
-    rows = ([Text(f"{moment.tick:,}"), _active(net, moment)] for moment in moments)
-    return _table(["tick", "active neurons (1, unless a value is given)"], 1, rows)
+def tick_table(net: Network, moments: Iterable[Moment], width: float = inf) -> Iterator[Text]:
+    headings = ["tick", "active neurons (1, unless a value is given)"]
+    return _table(headings, 1, iter(moments), [partial(_tick_rows, net, width)], width)
 
 
-def _step_rows(net: Network, step: Step) -> Iterator[list[Text]]:
+def _step_rows(net: Network, tape_reach: int, stack_reach: int, step: Step) -> Iterator[Row]:
     """A row for each tape."""
     held = net.readout.held if net.readout else {}
     lead = [
         Text(f"{step.step:,}"),
         Text(f"{step.tick:,}"),
-        Text(printable(shorten(step.state or "")), "cyan"),
+        Text(printable(shorten(step.state or "", 3 * stack_reach + 6)), "cyan"),
     ]
     for left in range(0, len(step.stacks), 2):
         before, cell, after = around_head(
-            step.stacks[left], step.stacks[left + 1], net.encoding.blank, _TAPE_REACH
+            step.stacks[left], step.stacks[left + 1], net.encoding.blank, tape_reach
         )
         label = f"{left // 2 + 1}: " * (net.tapes > 1)
         row = [*lead, Text.assemble((label, "dim"), before, (cell, "bold yellow"), after)]
         for stack in (left, left + 1):
-            row += [_stack(step.stacks[stack], held=stack in held), Text(short(*step.values[stack]), "green")]
+            symbols = _stack(step.stacks[stack], stack_reach, held=stack in held)
+            row += [symbols, Text(short(*step.values[stack]), "green")]
         yield row
         lead = [Text()] * len(lead)
 
 
-def _stack(symbols: str, *, held: bool) -> Text:
+def _stack(symbols: str, reach: int, *, held: bool) -> Text:
     """A top that lies outside the stack's value is in brackets."""
     top = f"[{printable(symbols[0])}]" if held else ""
-    return Text.assemble((top, "yellow"), printable(shorten(symbols[held : _STACK_REACH + 2], _STACK_REACH)))
+    return Text.assemble((top, "yellow"), printable(shorten(symbols[held : reach + 2], reach)))
 
 
-def _active(net: Network, moment: Moment) -> Text:
-    return Text("  ").join(
-        Text.assemble(
-            printable(net.names[neuron]), ("" if ratio == (1, 1) else f" = {short(*ratio)}", "green")
-        )
-        for neuron, ratio in moment.activations.ratios().items()
-    )
+def _tick_rows(net: Network, width: float, moment: Moment) -> Iterator[Row]:
+    """The active neurons, on as many rows as they need."""
+    tick, line = Text(f"{moment.tick:,}"), Text()
+    room = width - len(_GAP) - max(len("tick"), len(f"{moment.tick + _MEASURED:,}"))
+    for neuron, ratio in moment.activations.ratios().items():
+        value = "" if ratio == (1, 1) else f" = {short(*ratio)}"
+        entry = Text.assemble(printable(net.names[neuron]), (value, "green"))
+        if line and line.cell_len + len(_GAP) + entry.cell_len > room:
+            yield [tick, line]
+            tick, line = Text(), Text()
+        line.append(_GAP if line else "").append(entry)
+    yield [tick, line]
 
 
-def _table(headings: Sequence[str], numeric: int, rows: Iterator[list[Text]]) -> Iterator[Text]:
-    """The first `numeric` columns are set flush right."""
-    measured = list(islice(rows, _ROWS_MEASURED))
-    if measured:
-        measured.insert(0, [Text(heading, "bold") for heading in headings])
-    widths = [max(cell.cell_len for cell in column) for column in zip(*measured, strict=True)]
-    for row in chain(measured, rows):
-        widths = [max(width, cell.cell_len) for width, cell in zip(widths, row, strict=True)]
-        yield _line(row, widths, numeric)
+def _table(
+    headings: Sequence[str],
+    numeric: int,
+    items: Iterator[T],
+    layouts: Sequence[Callable[[T], Iterable[Row]]],
+    width: float,
+) -> Iterator[Text]:
+    """The first `numeric` columns are set flush right. Rows that outgrow the width start the next layout."""
+    pending = list(islice(items, _MEASURED))
+    for layout in layouts:
+        rows, widths = [[Text(heading, "bold") for heading in headings]], [0] * len(headings)
+        while pending:
+            rows += [row for item in pending for row in layout(item)]
+            for row in rows:
+                widths = [max(most, cell.cell_len) for most, cell in zip(widths, row, strict=True)]
+            if sum(widths) + len(_GAP) * (len(widths) - 1) > width and layout is not layouts[-1]:
+                break
+            yield from (_line(row, widths, numeric) for row in rows)
+            rows, pending = [], list(islice(items, 1))
 
 
-def _line(row: list[Text], widths: list[int], numeric: int) -> Text:
+def _line(row: Row, widths: list[int], numeric: int) -> Text:
     parts: list[Text | str] = []
     for column, (cell, width) in enumerate(zip(row[:-1], widths, strict=False)):
         padding = " " * (width - cell.cell_len)
-        parts += [padding, cell, "  "] if column < numeric else [cell, padding, "  "]
+        parts += [padding, cell, _GAP] if column < numeric else [cell, padding, _GAP]
     return Text.assemble(*parts, row[-1])
