@@ -1,10 +1,15 @@
 import io
 import json
+import subprocess
+import sys
+from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
+import tmnn
 from tmnn.cli.main import main
 
 settings.register_profile(
@@ -42,3 +47,49 @@ def cli(capsys, monkeypatch, tmp_path):
         return Outcome(code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def spawn(tmp_path):
+    """Starts `tmnn` as a process of its own, on pipes unless told otherwise, and ends it after the test."""
+    started = []
+
+    def start(*arguments, **options):
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        command = [sys.executable, "-m", "tmnn", *map(str, arguments)]
+        started.append(subprocess.Popen(command, cwd=tmp_path, **pipes | options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        with process:
+            process.kill()
+
+
+@pytest.fixture(params=["realtime", "classic"])
+def target(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def samples():
+    """The folder of files that every later version must go on reading."""
+    return Path(__file__).parent / "data"
+
+
+@pytest.fixture
+def net_file(tmp_path):
+    """Writes a weight file, edited with numpy alone: `edit` gets its arrays, and `meta` as a dict."""
+
+    def write(edit=lambda file: None, machine="increment", target="realtime"):
+        path = tmp_path / "net.npz"
+        tmnn.save_net(tmnn.compile(tmnn.load_machine(machine), target=target), path)
+        with np.load(path, allow_pickle=False) as archive:
+            file = {**archive, "meta": json.loads(archive["meta"].item())}
+        edit(file)
+        if isinstance(file.get("meta"), dict):
+            file["meta"] = json.dumps(file["meta"])
+        np.savez(path, **file)
+        return path
+
+    return write

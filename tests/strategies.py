@@ -1,5 +1,8 @@
 """Random machines and PDAs, small enough to run at every level."""
 
+from dataclasses import replace
+from fractions import Fraction
+
 from hypothesis import strategies as st
 
 from tmnn.levels.cases import ANY, Read, box_of, earlier_overlaps
@@ -77,3 +80,29 @@ def pdas(draw, most_tapes=2, symbols="_01", states=STATES):
 
 def words(machine, longest=6):
     return st.lists(st.sampled_from(machine.alphabet), max_size=longest).map("".join)
+
+
+@st.composite
+def edited(draw, net):
+    """The net with a few weights, biases or initial values changed: pruned, leaking or far off."""
+    neurons = st.integers(0, len(net.names) - 1)
+    changes = st.sampled_from(
+        ["1", "-1", "1/2", "-1/8", "1/3", "-2/7", "5", "1/1024", "-1/4096", "1e-30"]
+    ).map(Fraction)
+    for kind in draw(
+        st.lists(st.sampled_from(["weight", "new", "prune", "bias", "x0"]), min_size=1, max_size=3)
+    ):
+        neuron, change = draw(neurons), draw(changes)
+        name = net.names[neuron]
+        if kind == "bias":
+            net = net.with_bias(name, net.bias(name) + change)
+        elif kind == "x0":
+            net = replace(net, initial=(*net.initial[:neuron], change, *net.initial[neuron + 1 :]))
+        else:
+            existing = sorted(net.rows[neuron]) if kind != "new" else []
+            ends = {
+                "source": net.names[draw(st.sampled_from(existing) if existing else neurons)],
+                "target": name,
+            }
+            net = net.with_weight(**ends, value=0 if kind == "prune" else net.weight(**ends) + change)
+    return net

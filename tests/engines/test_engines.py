@@ -1,0 +1,160 @@
+"""Both engines give the bits of `Network.tick`, which is the definition, whatever the weights."""
+
+from dataclasses import replace
+from fractions import Fraction
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import tmnn
+from tests.strategies import edited, machines, pdas, words
+from tmnn.api.running import Runner
+from tmnn.engines.fast import Fast
+from tmnn.levels.encoding import Encoding
+from tmnn.levels.network import Halt, Network, Pace
+
+ENGINES = ["literal", "fast", "auto"]
+BB5 = "1RB1LC_1RC1RB_1RD0LE_1LA1LD_1RZ0LA"
+
+
+def start(net, word, engine):
+    runner = Runner(net, engine=engine)
+    return runner.start(runner.load(word))
+
+
+def vector(run):
+    x = run.moment().activations
+    return [Fraction(x.numerators.get(neuron, 0), x.denominator) for neuron in range(len(run.net.names))]
+
+
+def by_ticks(net):
+    """The same weights with no steps marked, so that a limit of n steps is a limit of n ticks."""
+    return replace(net, readout=None, pace=Pace(per_step=1, extra=0))
+
+
+def assert_follows_the_definition(net, word, ticks):
+    """Compare the whole vector at each of these ticks. An engine crosses each gap in one go."""
+    runs = [start(by_ticks(net), word, engine) for engine in ("literal", "fast")]
+    x, now = vector(runs[0]), 0
+    for tick in ticks:
+        while now < tick and not any(x[halt.neuron] == 1 for halt in net.halts):
+            x, now = net.tick(x), now + 1
+        for run in runs:
+            run.seek(1, max_steps=tick)
+            assert (run.tick, vector(run)) == (now, x)
+
+
+def with_extra_neuron(net, row, bias, initial):
+    """A neuron that nothing reads. In its `row`, -1 stands for itself."""
+    row = {column % (len(net.names) + 1): Fraction(weight) for column, weight in row.items()}
+    return replace(
+        net,
+        names=(*net.names, "extra"),
+        rows=(*net.rows, row),
+        biases=(*net.biases, Fraction(bias)),
+        initial=(*net.initial, Fraction(initial)),
+    )
+
+
+@pytest.mark.parametrize("target", ["realtime", "classic"])
+@settings(max_examples=30)
+@given(machines(most_tapes=2, symbols="_01") | pdas(most_tapes=1), st.booleans(), st.data())
+def test_random_nets_tick_by_tick_and_then_in_leaps(target, machine, edit, data):
+    net = tmnn.compile(machine, target=target)
+    net = data.draw(edited(net)) if edit else net
+    assert_follows_the_definition(net, data.draw(words(machine, longest=14)), [*range(10), 17, 40])
+
+
+@settings(max_examples=80)
+@given(edited(tmnn.compile(tmnn.load_machine(BB5))))
+def test_edited_weights_end_alike_and_within_the_limit(net):
+    literal, *others = [tmnn.run(net, max_steps=1200, engine=engine) for engine in ENGINES]
+    assert others == [literal, literal]
+    assert literal.ticks <= 1200 + 5
+
+
+@pytest.mark.parametrize(
+    ("row", "bias", "initial"),
+    [
+        pytest.param({}, "1/3", 0, id="a constant fraction"),
+        pytest.param({-1: -1}, 1, "2/7", id="an oscillator"),
+        pytest.param({-1: "1/2"}, 0, 1, id="a decay"),
+        pytest.param({-1: 1}, "1/100", 0, id="a ramp that saturates"),
+        pytest.param({-1: 1}, "1e-30", 0, id="a tiny leak"),
+        pytest.param({-1: "-1/4"}, 0, -3, id="x0 below 0"),
+        pytest.param({-1: "1/3"}, "1/2", 7, id="x0 above 1"),
+        pytest.param(dict.fromkeys(range(20), "1/23"), 0, 0, id="a probe of other neurons"),
+    ],
+)
+def test_a_neuron_that_nothing_reads_is_still_exact(row, bias, initial):
+    net = with_extra_neuron(tmnn.compile(tmnn.load_machine(BB5)), row, bias, initial)
+    assert_follows_the_definition(net, "", [0, 1, 2, 3, 50, 300])
+
+
+@pytest.mark.parametrize("base", [3, 10, 16])
+def test_a_net_made_by_hand_in_another_base(base):
+    """It pushes a symbol on the left for ever, and keeps its input."""
+    net = Network(
+        names=("left", "right", "halt"),
+        rows=({0: Fraction(1, base)}, {1: 1}, {}),
+        biases=(Fraction(2, base), 0, 0),
+        initial=(0, 0, 0),
+        target="by hand",
+        encoding=Encoding(base, {"_": (1,), "a": (2,)}, "_"),
+        stacks=((0,), (1,)),
+        pad=0,
+        halts=(Halt(2, None, "halt"),),
+        pace=Pace(per_step=1, extra=0),
+    )
+    assert_follows_the_definition(net, "_a", [1, 2, 3, 500])
+    assert tmnn.run(net, "_a", max_steps=2000).output == "a" * 2000 + "_a"
+
+
+@pytest.mark.parametrize(
+    ("machine", "word", "target", "ticks"),
+    [
+        (BB5, "", "realtime", 60_000),
+        (BB5, "", "classic", 60_000),
+        ("rule30", None, "realtime", 40_000),
+        ("palindrome2", "abb" * 500 + "bba" * 500, "realtime", 8_000),
+        ("sort", "cab" * 60, "classic", 40_000),
+    ],
+    ids=["bb5", "bb5 classic", "chaos", "two tapes", "wide codes"],
+)
+def test_long_runs_through_the_fast_engine_s_windows(machine, word, target, ticks):
+    net = by_ticks(tmnn.compile(tmnn.load_machine(machine), target=target))
+    literal, fast = start(net, word, "literal"), start(net, word, "fast")
+    for tick in (ticks // 7, ticks - 1, ticks):
+        before = vector(fast)
+        for run in (literal, fast):
+            run.seek(1, max_steps=tick)
+        assert (fast.tick, vector(fast)) == (literal.tick, vector(literal))
+    assert (fast.tick, vector(fast)) == (ticks, net.tick(before))
+    assert isinstance(fast._engine, Fast)  # or this compared the literal engine with itself
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("spare", [-1, 0])
+def test_the_limit_is_exact_at_the_end_of_a_long_run(target, engine, spare):
+    machine, word = tmnn.load_machine("increment"), "1" * 1500
+    expected = tmnn.run(machine, word, max_steps=3002 + spare, direct=True)
+    result = tmnn.run(tmnn.compile(machine, target=target), word, max_steps=3002 + spare, engine=engine)
+    assert expected.verdict == ("limit" if spare else "accept")
+    assert replace(result, ticks=None) == expected
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_net_that_stops_marking_its_steps_stops_at_the_limit_in_ticks(target, engine):
+    net = tmnn.compile(tmnn.load_machine("increment"), target=target)
+    dead = replace(net, rows=({},) * len(net.names))
+    result = tmnn.run(dead, "1", max_steps=100, engine=engine)
+    assert (result.verdict, result.state, result.steps) == ("limit", None, None)
+    assert result.ticks == net.pace.ticks_for(100)
+
+
+def test_what_one_input_taught_the_engine_does_not_change_the_next(target):
+    net = tmnn.compile(tmnn.load_machine("increment"), target=target)
+    numbers = [2**200 - 1, 0, 3**150, 2**200 - 1, 5, 3**150 + 1]
+    results = tmnn.run_each(net, map("{:b}".format, numbers), engine="fast")
+    assert [int(result.output, 2) - 1 for result in results] == numbers

@@ -1,0 +1,97 @@
+"""What the two constructions promise."""
+
+from itertools import pairwise
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import tmnn
+from tests.strategies import machines, pdas, words
+from tmnn.levels.automaton import Execution
+from tmnn.levels.tapes import is_left, load_stacks
+from tmnn.lowering.to_binary import binary_codes, to_binary
+from tmnn.lowering.to_pda import to_pda
+
+
+@pytest.mark.parametrize("target", ["realtime", "classic"])
+@settings(max_examples=40)
+@given(machines(most_tapes=2) | pdas(), st.data())
+def test_a_halted_net_holds_still(target, machine, data):
+    net, word = tmnn.compile(machine, target=target), data.draw(words(machine))
+    if tmnn.run(net, word, max_steps=8).verdict != "limit":
+        *_, (_, active) = tmnn.trace_neurons(net, word)
+        x = [active.get(name, 0) for name in net.names]
+        assert [x[halt.neuron] for halt in net.halts if x[halt.neuron]] == [1]
+        assert net.tick(x) == x
+
+
+@settings(max_examples=60)
+@given(machines() | pdas(), st.data())
+def test_the_binary_automaton_follows_the_pda(machine, data):
+    pda = to_pda(machine)
+    automaton, codes = to_binary(pda), binary_codes(pda.alphabet)
+
+    def as_bits(stacks):
+        sides = [-1 if is_left(number) else 1 for number in range(len(stacks))]
+        return [
+            [b for s in stack for b in codes[s][::side]][::-1]
+            for stack, side in zip(stacks, sides, strict=True)
+        ]
+
+    def trimmed(stacks):
+        return ["".join(map(str, bits)).lstrip("0") for bits in stacks]
+
+    start = load_stacks({1: data.draw(words(pda))}, data.draw(st.integers(0, 2)), pda.tapes, pda.alphabet)
+    execution, state, bits = Execution(pda, start), automaton.start, as_bits(start)
+    for _ in range(12):
+        moved = execution.step()
+        goal = (automaton.entries if moved else automaton.halts)[execution.state]
+        for _ in range(automaton.longest_step):
+            if (state := automaton.step(state, bits)) in automaton.entries.values() or state == goal:
+                break
+        assert state == goal
+        assert trimmed(bits) == trimmed(as_bits(execution.configuration().stacks))
+        if not moved:
+            assert automaton.step(state, bits) is None
+            break
+
+
+def test_the_five_state_busy_beaver_takes_at_most_30_neurons():
+    assert len(tmnn.compile(tmnn.load_machine("1RB1LC_1RC1RB_1RD0LE_1LA1LD_1RZ0LA")).names) <= 30
+
+
+def test_realtime_size_follows_the_rules_and_not_the_combinations_of_symbols():
+    def neurons(tapes):
+        def each(text):
+            return ",".join([text] * tapes)
+
+        rules = (
+            f"p {each('a|b|c|d')} -> {each('*')} {each('R')} p\np {each('*')} -> {each('e')} {each('L')} q"
+        )
+        return len(tmnn.compile(tmnn.parse_machine(rules)).names)
+
+    assert neurons(12) <= 5 * neurons(3)  # four times the text, and 6^9 times the combinations
+
+
+def test_classic_is_a_wave_through_four_layers_on_binary_stacks():
+    net = tmnn.compile(tmnn.load_machine("increment"), target="classic")
+    layers = [{name[:2] for name in active} for _, active in tmnn.trace_neurons(net, "1011")]
+
+    assert net.encoding.base == 4
+    assert {digit for code in net.encoding.codes.values() for digit in code} == {1, 3}
+    assert layers == [{("F1", "F4", "F3", "F2")[tick % 4]} for tick in range(len(layers))]
+    assert all((b.tick - a.tick) % 4 == 0 for a, b in pairwise(tmnn.trace(net, "1011")))
+
+
+@pytest.mark.parametrize("target", ["realtime", "classic"])
+@settings(max_examples=30)
+@given(machines() | pdas(), st.data())
+def test_every_step_decodes_to_the_machine_s_configuration(target, machine, data):
+    word = data.draw(words(machine))
+    execution = Execution(machine, load_stacks({1: word}, 0, machine.tapes, machine.alphabet))
+    expected = [execution.configuration()]
+    while execution.steps < 10 and execution.step():
+        expected.append(execution.configuration())
+    steps = tmnn.trace(tmnn.compile(machine, target=target), word, last=10)
+    assert [(step.state, tuple(s.rstrip(machine.blank) for s in step.stacks)) for step in steps] == expected

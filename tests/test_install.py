@@ -1,0 +1,53 @@
+"""The wheel holds the whole project, and works from anywhere. Building and installing it need pip's index."""
+
+import shutil
+import subprocess
+import sys
+import venv
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+SHIPPED = {"tmnn": "tmnn", "grammars": "tmnn/grammars", "machines": "tmnn/machines"}
+
+
+def call(*command, cwd):
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def sources():
+    """The files that git tracks or, outside a clone, all that are there."""
+    wanted = ["pyproject.toml", "README.md", *SHIPPED]
+    if (ROOT / ".git").exists():
+        paths = [ROOT / name for name in call("git", "ls-files", *wanted, cwd=ROOT).splitlines()]
+    else:
+        paths = [path for name in wanted for path in [ROOT / name, *ROOT.glob(f"{name}/**/*")]]
+    return [path.relative_to(ROOT) for path in paths if path.is_file() and path.suffix != ".pyc"]
+
+
+def test_the_wheel_is_complete_and_works_from_another_folder(sources, tmp_path):
+    copy, environment, elsewhere = tmp_path / "copy", tmp_path / "environment", tmp_path / "elsewhere"
+    for path in sources:
+        (copy / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / path, copy / path)
+    pip = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
+    call(*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, copy, cwd=tmp_path)
+    shutil.rmtree(copy)
+
+    (wheel,) = tmp_path.glob("*.whl")
+    expected = {"/".join([SHIPPED[top], *rest]) for top, *rest in (path.parts for path in sources) if rest}
+    with zipfile.ZipFile(wheel) as archive:
+        assert {name for name in archive.namelist() if name.startswith("tmnn/")} == expected
+
+    venv.create(environment, symlinks=True)
+    elsewhere.mkdir()
+    call(*pip, "--python", environment, "install", "--no-compile", wheel, cwd=elsewhere)
+    tmnn = environment / "bin" / "tmnn"
+    call(tmnn, "compile", "increment", cwd=elsewhere)
+    assert call(tmnn, "run", "increment.npz", "--input", "1011", cwd=elsewhere) == "1100\n"
+    assert "[1]011" in call(tmnn, "trace", "increment.npz", "--input", "1011", cwd=elsewhere)
