@@ -1,5 +1,9 @@
 """Checking a network against a machine."""
 
+from contextlib import suppress
+from dataclasses import replace
+
+from tmnn.diagnostics import TmnnError
 from tmnn.engines.run import Simulator
 from tmnn.levels.machine import Machine
 from tmnn.levels.network import Network
@@ -7,8 +11,13 @@ from tmnn.levels.pda import Pda
 from tmnn.levels.tapes import nfc
 from tmnn.lowering.targets import to_network
 from tmnn.lowering.to_pda import to_pda
+from tmnn.verify.blame import blame
 from tmnn.verify.lockstep import Lockstep
-from tmnn.verify.testing import Plan, Report, run_tests
+from tmnn.verify.proof.prove import prove
+from tmnn.verify.report import Report
+from tmnn.verify.testing import Plan, run_tests
+
+TIMEOUT = 600.0
 
 
 def check(
@@ -16,20 +25,30 @@ def check(
     net: Network | None = None,
     *,
     target: str = "realtime",
+    proof: bool = True,
+    timeout: float = TIMEOUT,
     max_length: int | None = None,
     random: int = Plan.random,
     seed: int = 0,
     max_steps: int | None = None,
     input: str | None = None,
 ) -> Report:
-    """Run the machine's tests, then machine, PDA and network in lockstep on many inputs, or on `input` alone.
+    """Test a network against a machine, then prove that they agree on every input, within `timeout` seconds.
 
-    With no network, the machine is compiled for `target`.
+    With no network, the machine is compiled for `target`. With `input`, that word is run and nothing else.
     """
     net = net or to_network(machine, target)
     added = sorted(set(net.encoding.codes).difference(machine.alphabet))
-    symbols = [*machine.input_alphabet, *added]
+    symbols = list(dict.fromkeys([*machine.input_alphabet, *added]))
     machine = machine.with_symbols(added)
     lockstep = Lockstep(machine, to_pda(machine), Simulator(net, "literal"))
     plan = Plan(max_length, random, seed, max_steps, only=None if input is None else nfc(input))
-    return run_tests(lockstep, plan, symbols)
+    report = run_tests(lockstep, plan, symbols)
+    if proof and input is None and report.result in ("agreed", "undecided"):
+        report = prove(lockstep, report, timeout)
+    if not report.counterexample:
+        return report
+    fresh = None
+    with suppress(TmnnError):  # the file may come from a construction that is not ours
+        fresh = to_network(machine, net.target)
+    return replace(report, counterexample=blame(lockstep, report.counterexample, fresh))

@@ -1,71 +1,118 @@
 """`tmnn check`"""
 
 import shlex
+import time
+from dataclasses import dataclass
+from typing import Any
 
 import click
 
-from tmnn.api.checking import check
+from tmnn.api.checking import TIMEOUT, check
 from tmnn.cli import arguments
+from tmnn.cli.batch import check_all, machine_files
 from tmnn.cli.terminal import Exit, say, say_json
-from tmnn.verify.lockstep import Difference
+from tmnn.formats.files import write_file
+from tmnn.levels.machine import Machine
+from tmnn.levels.network import Network
+from tmnn.levels.pda import Pda
 from tmnn.verify.testing import Plan
-from tmnn.views.report import report_json, report_lines
+from tmnn.views.batch import Row, junit
+from tmnn.views.report import headline, report_json, report_lines
 
-_EXITS = {"agreed": Exit.OK, "differs": Exit.NO, "failed": Exit.NO, "undecided": Exit.NO_ANSWER}
+_EXITS = {
+    "proved": Exit.OK,
+    "agreed": Exit.OK,
+    "differs": Exit.NO,
+    "failed": Exit.NO,
+    "undecided": Exit.NO_ANSWER,
+}
+
+
+@dataclass(frozen=True)
+class _Checker:
+    """`options` are the keywords of `tmnn.check`."""
+
+    options: dict[str, Any]
+    require_proof: bool
+
+    def __call__(
+        self, name: str, machine: Machine | Pda, net: Network | None = None, net_name: str = ""
+    ) -> Row:
+        started = time.monotonic()
+        report = check(machine, net, **self.options)
+        repeat = None
+        if found := report.counterexample:
+            subjects = [name, net_name] if net else [name, "--target", self.options["target"]]
+            repeat = shlex.join(
+                ["tmnn", "check", *subjects, "--input", found.input, "--max-steps", f"{found.step}"]
+            )
+        code = Exit.NO_ANSWER if self.require_proof and report.result == "agreed" else _EXITS[report.result]
+        details, fields = list(report_lines(report, repeat)), report_json(report, repeat)
+        return Row(name, report.result, code, time.monotonic() - started, headline(report), details, fields)
 
 
 @click.command("check")
-@click.argument("name", metavar="MACHINE")
-@click.argument("net_name", metavar="[NET]", required=False)
+@click.argument("names", metavar="MACHINE [NET]", nargs=-1, required=True)
 @arguments.target_option
+@click.option("--no-proof", is_flag=True, help="Only run the tests.")
+@click.option("--require-proof", is_flag=True, help="Exit 3 for a kind of net that the proof does not cover.")
+@click.option(
+    "--timeout", type=click.FloatRange(min=0), default=TIMEOUT, metavar="SECONDS", help="For the proof."
+)
 @click.option("--max-length", type=arguments.COUNT, metavar="N", help="Run all inputs up to this length.")
 @click.option("--random", type=arguments.COUNT, default=Plan.random, metavar="N", help="Run N longer ones.")
 @click.option("--seed", type=int, default=0, metavar="S", help="The seed for those.")
 @click.option(
     "--max-steps", type=arguments.COUNT, metavar="N", help="Compare each input for this many steps."
 )
-@click.option("--input", "word", metavar="WORD", help="Run this input alone.")
+@click.option("--input", metavar="WORD", help="Run this input, and nothing else.")
+@click.option("--all", "many", is_flag=True, help="Check each FILE_OR_FOLDER given, compiling every machine.")
+@click.option(
+    "--jobs", type=click.IntRange(min=1), metavar="N", help="With --all. Default: one for each core."
+)
+@click.option("--junit", "junit_path", metavar="FILE", help="Also write the results as JUnit XML.")
 @arguments.reading_options
 @arguments.json_option
 def command(
-    name: str,
-    net_name: str | None,
-    target: str,
-    max_length: int | None,
-    random: int,
-    seed: int,
-    max_steps: int | None,
-    word: str | None,
+    names: tuple[str, ...],
+    no_proof: bool,
+    require_proof: bool,
+    many: bool,
+    jobs: int | None,
+    junit_path: str | None,
     as_json: bool,
-) -> Exit:
-    """Check that a net does what a machine does.
+    **options: Any,
+) -> int:
+    """Prove that a net does what a machine does.
 
-    With no NET, the machine is compiled first.
+    First come the machine's `test` lines, then machine, PDA and net in lockstep on many inputs, then the
+    proof for all inputs. With no NET, the machine is compiled first.
     """
-    arguments.only_one_stdin(name, net_name)
-    machine = arguments.read_machine(arguments.open_source(name))
-    net = None if net_name is None else arguments.read_net(arguments.open_source(net_name), target)
-    report = check(
-        machine,
-        net,
-        target=target,
-        max_length=max_length,
-        random=random,
-        seed=seed,
-        max_steps=max_steps,
-        input=word,
+    if require_proof and (no_proof or options["input"] is not None):
+        raise click.UsageError("--require-proof cannot go with --no-proof or --input")
+    if not many and (len(names) > 2 or jobs):
+        raise click.UsageError("give one MACHINE and at most one NET, or use --all")
+    arguments.only_one_stdin(*names)
+    checker = _Checker({**options, "proof": not no_proof}, require_proof)
+    rows = (
+        check_all(machine_files(names), checker, jobs, as_json)
+        if many
+        else [_check_one(names, checker, as_json)]
     )
-    subjects = [name, "--target", target] if net_name is None else [name, net_name]
-    repeat = _repeat_command(subjects, report.counterexample) if report.counterexample else None
+    if junit_path is not None:
+        write_file(junit_path, junit(rows))
+    return max(row.code for row in rows)
+
+
+def _check_one(names: tuple[str, ...], checker: _Checker, as_json: bool) -> Row:
+    machine = arguments.read_machine(arguments.open_source(names[0]))
+    net = (
+        arguments.read_net(arguments.open_source(names[1]), checker.options["target"]) if names[1:] else None
+    )
+    row = checker(names[0], machine, net, names[-1])
     if as_json:
-        say_json(report_json(report, repeat))
+        say_json(row.fields)
     else:
-        for line in report_lines(report, repeat):
+        for line in row.details:
             say(line)
-    return _EXITS[report.result]
-
-
-def _repeat_command(subjects: list[str], difference: Difference) -> str:
-    return shlex.join(
-        ["tmnn", "check", *subjects, "--input", difference.input, "--max-steps", str(difference.step)]
-    )
+    return row

@@ -1,35 +1,13 @@
 """Machine, PDA and network on one input, with their whole configurations compared at every step."""
 
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from tmnn.diagnostics import TmnnError, counted, quoted
 from tmnn.engines.run import Run, Simulator
 from tmnn.levels.automaton import Automaton, Execution
 from tmnn.levels.encoding import UndecodableError
-from tmnn.levels.tapes import Configuration, Stacks, Verdict, load_stacks
-
-
-class Snapshot(NamedTuple):
-    """A configuration and, if the run has ended in it, the verdict."""
-
-    configuration: Configuration
-    verdict: Verdict | None = None
-
-
-@dataclass(frozen=True)
-class Difference:
-    """After `step` steps on `input`, `level` has `found` where the machine has `expected`.
-
-    `found` is a sentence when there is no configuration to show.
-    """
-
-    input: str
-    step: int
-    level: Literal["pda", "net"]
-    expected: Snapshot
-    found: Snapshot | str
-    blank: str
+from tmnn.levels.tapes import Configuration, Stacks, load_stacks
+from tmnn.verify.report import Difference, Snapshot
 
 
 class Agreement(NamedTuple):
@@ -51,11 +29,9 @@ class Lockstep:
         def differs(
             level: Literal["pda", "net"], found: Snapshot | str, *, stopped: bool = False
         ) -> Difference:
-            return Difference(
-                word, machine.steps, level, _snapshot(machine, stopped), found, self.machine.blank
-            )
+            return Difference(word, machine.steps, level, _snapshot(machine, stopped), found)
 
-        run = self._start(stacks)
+        run = self.start(stacks)
         if isinstance(run, str):
             return differs("net", run)
         while True:
@@ -77,7 +53,8 @@ class Lockstep:
             machine.step()
             pda.step()
 
-    def _start(self, stacks: Stacks) -> Run | str:
+    def start(self, stacks: Stacks) -> Run | str:
+        """The network loaded with these stacks, or why it cannot be."""
         machine, encoding = self.machine, self.net.encoding
         if self.net.tapes != machine.tapes:
             return f"has {counted(self.net.tapes, 'tape')}, not {machine.tapes}"

@@ -4,12 +4,13 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, product
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 from tmnn import limits
 from tmnn.levels.automaton import Automaton, Example, Execution
-from tmnn.levels.tapes import Result, load_stacks
-from tmnn.verify.lockstep import Difference, Lockstep
+from tmnn.levels.tapes import load_stacks
+from tmnn.verify.lockstep import Lockstep
+from tmnn.verify.report import Difference, Report, Tested
 
 STEPS_FOR_A_TEST = 1_000_000
 
@@ -33,36 +34,13 @@ class Plan:
     only: str | None = None
 
 
-class TestOutcome(NamedTuple):
-    test: Example
-    result: Result
-
-
-@dataclass(frozen=True)
-class Report:
-    """What `check` found. `inputs` were run, for `steps` in all, and `unfinished` of them ran out of steps.
-
-    `max_length` is the length up to which all inputs were due to be run, if any were.
-    """
-
-    result: Literal["agreed", "differs", "undecided", "failed"]
-    inputs: int = 0
-    steps: int = 0
-    unfinished: int = 0
-    max_length: int | None = None
-    tests: int = 0
-    failed_tests: tuple[TestOutcome, ...] = ()
-    unfinished_tests: tuple[TestOutcome, ...] = ()
-    counterexample: Difference | None = None
-
-
 def run_tests(lockstep: Lockstep, plan: Plan, symbols: Sequence[str]) -> Report:
     machine = lockstep.machine
     tests = machine.tests if plan.only is None else ()
     outcomes = [_run_test(machine, test, max(STEPS_FOR_A_TEST, plan.max_steps or 0)) for test in tests]
     unfinished_tests = tuple(outcome for outcome in outcomes if outcome.result.verdict == "limit")
     if failed := tuple(o for o in outcomes if o.result.verdict != "limit" and not _passes(o, machine.blank)):
-        return Report("failed", inputs=len(tests), tests=len(tests), failed_tests=failed)
+        return Report("failed", machine.blank, inputs=len(tests), tests=len(tests), failed_tests=failed)
 
     longest = _default_length(len(symbols)) if plan.max_length is None else plan.max_length
     own = dict.fromkeys([machine.default_input, *(test.input for test in tests)])
@@ -84,6 +62,7 @@ def run_tests(lockstep: Lockstep, plan: Plan, symbols: Sequence[str]) -> Report:
         unfinished += not outcome.finished
     return Report(
         "differs" if counterexample else "undecided" if unfinished_tests else "agreed",
+        machine.blank,
         inputs=inputs,
         steps=steps,
         unfinished=unfinished,
@@ -113,12 +92,12 @@ def shrink(lockstep: Lockstep, difference: Difference) -> Difference:
     return difference
 
 
-def _run_test(machine: Automaton[Any], test: Example, max_steps: int) -> TestOutcome:
+def _run_test(machine: Automaton[Any], test: Example, max_steps: int) -> Tested:
     stacks = load_stacks({1: test.input}, 0, machine.tapes, machine.alphabet)
-    return TestOutcome(test, Execution(machine, stacks).finish(max_steps))
+    return Tested(test, Execution(machine, stacks).finish(max_steps))
 
 
-def _passes(outcome: TestOutcome, blank: str) -> bool:
+def _passes(outcome: Tested, blank: str) -> bool:
     test, result = outcome
     return (
         result.verdict == test.verdict if test.output is None else result.output == test.output.strip(blank)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from tmnn.diagnostics import counted, printable, shorten
+from tmnn.diagnostics import Span, counted, printable, shorten
 from tmnn.levels.tapes import halves
-from tmnn.verify.lockstep import Difference, Snapshot
-from tmnn.verify.testing import Report, TestOutcome
+from tmnn.verify.report import Difference, OpenCase, Report, Snapshot, Tested, WrongNeuron
+from tmnn.views.numbers import exact, short
 from tmnn.views.tapes import around_head, stacks_json
 
 _REACH = 30
@@ -14,58 +14,108 @@ _LEVELS = {"net": "the net", "pda": "the PDA"}
 
 
 def report_json(report: Report, repeat: str | None) -> dict[str, object]:
-    fields: dict[str, object] = {
-        name: getattr(report, name)
-        for name in ("result", "inputs", "steps", "unfinished", "max_length", "tests")
-    }
+    plain = ("result", "inputs", "steps", "unfinished", "max_length", "tests", "cases", "reason")
+    fields: dict[str, object] = {name: getattr(report, name) for name in plain}
     fields["failed_tests"] = list(map(_test_json, report.failed_tests))
     fields["unfinished_tests"] = list(map(_test_json, report.unfinished_tests))
     if difference := report.counterexample:
+        neuron = difference.neuron
         fields["counterexample"] = {
             "input": difference.input,
             "step": difference.step,
             "level": difference.level,
             "expected": _snapshot_json(difference.expected),
             "found": _snapshot_json(difference.found),
+            "neuron": neuron and neuron.name,
+            "tick": neuron and neuron.tick,
+            "line": difference.rule and difference.rule.line,
             "repeat": repeat,
+        }
+    if case := report.open_case:
+        state, stacks = case.configuration
+        fields["open_case"] = {
+            "state": state,
+            "stacks": stacks_json(stacks),
+            "line": case.rule and case.rule.line,
         }
     return fields
 
 
-def report_lines(report: Report, repeat: str | None) -> Iterator[str]:
+def headline(report: Report) -> str:
+    """What the result rests on, in a line."""
     if report.failed_tests:
-        yield f"failed: the machine fails {len(report.failed_tests)} of its {counted(report.tests, 'test')}"
-    elif report.counterexample:
-        yield from _difference_lines(report.counterexample)
-        yield f"  repeat with: {printable(repeat or '')}"
+        return f"the machine fails {len(report.failed_tests)} of its {counted(report.tests, 'test')}"
+    if found := report.counterexample:
+        return f"on the input {_word(found.input)}, {_LEVELS[found.level]} is wrong at step {found.step:,}"
+    if report.open_case:
+        return "a case of the proof fails, but no input was found on which the net goes wrong"
+    if report.unfinished_tests:
+        return f"{counted(len(report.unfinished_tests), 'test')} ran out of steps; raise --max-steps"
+    return {
+        "proved": "the net runs the machine exactly, on every input and at every step",
+        "agreed": "no difference was found on the inputs tested, which is not a proof",
+    }.get(report.result, report.reason or "")
+
+
+def report_lines(report: Report, repeat: str | None) -> Iterator[str]:
+    yield printable(f"{report.result}: {headline(report)}")
+    yield from (printable(f"  {line}") for line in _details(report, repeat))
+
+
+def _details(report: Report, repeat: str | None) -> Iterator[str]:
+    if report.counterexample:
+        yield from _difference_lines(report.counterexample, report.blank)
+        yield f"repeat:  {repeat}"
         return
-    elif report.unfinished_tests:
-        tests = counted(len(report.unfinished_tests), "test")
-        yield f"undecided: {tests} ran out of steps; raise --max-steps"
-    else:
-        yield "agreed: no difference was found on the inputs tested"
     yield from map(_test_line, report.failed_tests + report.unfinished_tests)
-    if not report.failed_tests:
-        yield from _coverage_lines(report)
-
-
-def _coverage_lines(report: Report) -> Iterator[str]:
+    if report.failed_tests:
+        return
+    if report.open_case:
+        yield from _open_case_lines(report.open_case, report.blank)
+        yield f"fault:   {report.reason}"
+    elif report.cases:
+        cases = counted(report.cases, "case")
+        yield f"proof:   {cases} cover loading, each step and halting, whatever is on the tapes"
+    elif report.reason and report.reason != headline(report):
+        yield f"proof:   none, since {report.reason}"
     if passed := report.tests - len(report.unfinished_tests):
-        yield f"  {counted(passed, 'test line')} passed"
-    every = "" if report.max_length is None else f" (all up to length {report.max_length} among them)"
-    inputs, steps = counted(report.inputs, "input"), counted(report.steps, "step")
-    yield f"  machine, PDA and net ran in lockstep on {inputs}{every}, for {steps}"
+        yield f"tests:   {counted(passed, 'test line')} passed"
+    every = "" if report.max_length is None else f", all up to length {report.max_length} among them"
+    yield f"inputs:  {report.inputs:,}{every}; machine, PDA and net agreed at {counted(report.steps, 'step')}"
     if report.unfinished:
-        yield f"  {counted(report.unfinished, 'input')} ran out of steps: compared as far as each went"
+        yield f"         {report.unfinished:,} ran out of steps, and each was compared as far as it went"
 
 
-def _difference_lines(difference: Difference) -> Iterator[str]:
-    level, expected, found = _LEVELS[difference.level], difference.expected, difference.found
-    yield f"differs: on the input {_word(difference.input)}, {level} is wrong at step {difference.step:,}"
+def _difference_lines(difference: Difference, blank: str) -> Iterator[str]:
+    expected, found = difference.expected, difference.found
     reach = _REACH if isinstance(found, str) else _reach_of_difference(expected, found)
     for label, snapshot in [("machine", expected), (difference.level, found)]:
-        text = snapshot if isinstance(snapshot, str) else _snapshot_text(snapshot, difference.blank, reach)
-        yield f"  {label + ':':<9}{printable(text)}"
+        text = snapshot if isinstance(snapshot, str) else _snapshot_text(snapshot, blank, reach)
+        yield f"{label + ':':<9}{text}"
+    if difference.neuron:
+        yield f"neuron:  {_neuron_text(difference.neuron)}"
+    if difference.rule:
+        yield _rule_line(difference.rule)
+
+
+def _open_case_lines(case: OpenCase, blank: str) -> Iterator[str]:
+    state, stacks = case.configuration
+    tapes = "  ".join(f"…{left[::-1]}[{right[:1] or blank}]{right[1:]}…" for left, right in halves(stacks))
+    yield f"case:    {tapes}  {'being loaded' if state is None else f'in state {state}'}"
+    if case.rule:
+        yield _rule_line(case.rule)
+
+
+def _neuron_text(neuron: WrongNeuron) -> str:
+    found, expected = short(*neuron.found), neuron.expected and short(*neuron.expected)
+    if neuron.expected and found == expected:
+        found, expected = shorten(exact(*neuron.found), 60), shorten(exact(*neuron.expected), 60)
+    instead = f", where a fresh compile has {expected}" if expected else ""
+    return f"{neuron.name} is {found} at tick {neuron.tick:,}{instead}"
+
+
+def _rule_line(rule: Span) -> str:
+    return f"rule:    {rule.path}:{rule.line}: {shorten(' '.join(rule.text.split()), 80)}"
 
 
 def _reach_of_difference(one: Snapshot, other: Snapshot) -> int:
@@ -88,7 +138,7 @@ def _snapshot_json(snapshot: Snapshot | str) -> dict[str, object]:
     return {"state": state, "stacks": stacks_json(stacks), "verdict": snapshot.verdict}
 
 
-def _test_json(outcome: TestOutcome) -> dict[str, object]:
+def _test_json(outcome: Tested) -> dict[str, object]:
     test, result = outcome
     return {
         "input": test.input,
@@ -99,7 +149,7 @@ def _test_json(outcome: TestOutcome) -> dict[str, object]:
     }
 
 
-def _test_line(outcome: TestOutcome) -> str:
+def _test_line(outcome: Tested) -> str:
     test, result = outcome
     if result.verdict == "limit":
         what = f"has not stopped after {result.steps:,} steps"
@@ -107,7 +157,7 @@ def _test_line(outcome: TestOutcome) -> str:
         what = f"should {test.verdict}, but the verdict is {result.verdict}, in state {result.state}"
     else:
         what = f"should give {_word(test.output)}, but gives {_word(result.output or '')}"
-    return printable(f"  {test.span or 'test'}: {_word(test.input)} {what}")
+    return f"{test.span or 'test'}: {_word(test.input)} {what}"
 
 
 def _word(word: str) -> str:

@@ -1,0 +1,90 @@
+"""`tmnn check --all`: many machines, a process for each core."""
+
+import os
+import signal
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import click
+
+from tmnn.cli import arguments
+from tmnn.cli.terminal import Exit, note, say, say_json
+from tmnn.diagnostics import TmnnError
+from tmnn.levels.machine import Machine
+from tmnn.levels.pda import Pda
+from tmnn.views.batch import Row, table_heading, table_line, totals
+
+Checker = Callable[[str, Machine | Pda], Row]
+
+_EXTENSIONS = (".tm", ".pda", ".yaml", ".yml", ".jff", ".txt")
+
+
+def machine_files(names: Sequence[str]) -> list[str]:
+    """A folder stands for the machines' files in it and below it, but for hidden ones."""
+    files = []
+    for name in names:
+        if name == "-":
+            raise click.UsageError("--all takes files and folders, not `-`")
+        if not os.path.isdir(name):  # noqa: PTH112 (this never raises)
+            files.append(name)
+            continue
+        found = [
+            str(path)
+            for path in sorted(Path(name).rglob("*"))
+            if path.suffix.lower() in _EXTENSIONS
+            and not path.is_dir()
+            and not any(part.startswith(".") for part in path.relative_to(name).parts)
+        ]
+        if not found:
+            raise TmnnError(f"{name} holds no machines", f"their names end in {', '.join(_EXTENSIONS)}")
+        files += found
+    return list(dict.fromkeys(files))
+
+
+def check_all(files: Sequence[str], checker: Checker, jobs: int | None, as_json: bool) -> list[Row]:
+    """Print a row for each file, in order, as the results come in."""
+    import multiprocessing
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+
+    reading = {
+        key: value for key, value in click.get_current_context().meta.items() if key.startswith("tmnn.")
+    }
+    width = min(max(map(len, files)), 60)
+    if not as_json:
+        say(table_heading(width))
+    rows = []
+    workers = min(jobs or os.cpu_count() or 1, len(files))
+    with ProcessPoolExecutor(
+        workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
+    ) as pool:
+        try:
+            for file, future in [(file, pool.submit(_check_file, file, checker, reading)) for file in files]:
+                try:
+                    row = future.result()
+                except (BrokenExecutor, MemoryError):
+                    row = _error(file, TmnnError("a worker was killed or ran out of memory", "try --jobs 1"))
+                rows.append(row)
+                if as_json:
+                    say_json({"path": file, **row.fields, "seconds": round(row.seconds, 3)})
+                else:
+                    say(table_line(row, width))
+        except BaseException:
+            for worker in multiprocessing.active_children():
+                worker.terminate()
+            raise
+    note(totals(rows))
+    return rows
+
+
+def _check_file(file: str, checker: Checker, reading: dict[str, object]) -> Row:
+    with click.Context(click.Command("check")) as context:
+        context.meta.update(reading)
+        try:
+            return checker(file, arguments.read_machine(arguments.open_source(file)))
+        except TmnnError as error:
+            return _error(file, error)
+
+
+def _error(file: str, error: TmnnError) -> Row:
+    fields: dict[str, object] = {"result": "error", "error": error.summary}
+    return Row(file, "error", Exit.BAD_INPUT, 0, error.summary, str(error).splitlines(), fields)

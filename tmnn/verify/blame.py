@@ -1,0 +1,86 @@
+"""Where a difference starts: the first wrong neuron, and its rule. This explains; it decides nothing."""
+
+from dataclasses import replace
+from typing import Any
+
+from tmnn.diagnostics import Span
+from tmnn.engines.run import Moment, Run, Simulator
+from tmnn.levels.automaton import Automaton, Execution
+from tmnn.levels.encoding import UndecodableError, lowest_terms
+from tmnn.levels.network import Network
+from tmnn.levels.tapes import Stacks, load_stacks
+from tmnn.verify.lockstep import Lockstep
+from tmnn.verify.report import Difference, WrongNeuron
+
+_ZERO = (0, 1)
+
+
+def blame(lockstep: Lockstep, difference: Difference, fresh: Network | None) -> Difference:
+    """`fresh` is a new compile of the machine. Without it, only neurons that are read out can be named."""
+    machine, net = lockstep.machine, lockstep.net
+    stacks = load_stacks({1: difference.input}, 0, machine.tapes, machine.alphabet)
+    if difference.level != "net" or isinstance(run := lockstep.start(stacks), str):
+        return difference
+    neuron = None
+    if fresh and fresh.encoding == net.encoding:
+        neuron = _first_unlike(run, Run(Simulator(fresh, "literal"), stacks), difference.step)
+    neuron = neuron or _wrongly_read(Run(lockstep.simulator, stacks), difference)
+    # A rule's own neuron goes wrong as its step begins. Any other shows what the step before did.
+    before, due = _rules_around(machine, stacks, difference.step)
+    own = neuron and neuron.name.startswith("rule.") and neuron.tick == difference.step + net.pace.extra - 1
+    return replace(difference, neuron=neuron, rule=(due if own else None) or before)
+
+
+def _first_unlike(run: Run, model: Run, step: int) -> WrongNeuron | None:
+    """The first neuron to leave the model's values since they last all agreed, among those of both."""
+    shared = set(run.net.names) & set(model.net.names)
+    first = None
+    ticks = zip(run.each_tick(0, step + 1, step + 1), model.each_tick(0, step + 1, step + 1), strict=False)
+    for ours, theirs in ticks:
+        found, expected = _values(run.net, ours), _values(model.net, theirs)
+        unlike = [
+            name for name in found | expected if name in shared and found.get(name) != expected.get(name)
+        ]
+        if not unlike and (model.steps or 0) < step:
+            first = None
+        elif unlike and not first:
+            first = WrongNeuron(
+                unlike[0], ours.tick, found.get(unlike[0], _ZERO), expected.get(unlike[0], _ZERO)
+            )
+    return first
+
+
+def _values(net: Network, moment: Moment) -> dict[str, tuple[int, int]]:
+    return {net.names[neuron]: ratio for neuron, ratio in moment.activations.ratios().items()}
+
+
+def _wrongly_read(run: Run, difference: Difference) -> WrongNeuron | None:
+    """A neuron of the first part of the configuration that is wrong."""
+    net, (state, stacks) = run.net, difference.expected.configuration
+    run.seek(difference.step + bool(difference.expected.verdict), difference.step)
+    tick, x = run.moment()
+    states, held = net.readout if net.readout and not run.halt else ({}, {})
+    suspects = [neuron for neuron in x.numerators if states.get(neuron, state) != state]
+    for stack, neurons in enumerate(net.stacks):
+        try:
+            symbols = net.encoding.decode(x.sum(neurons), x.denominator, stack).rstrip(net.encoding.blank)
+        except UndecodableError:
+            symbols = None
+        if symbols != stacks[stack][stack in held :]:
+            suspects += [neuron for neuron in neurons if neuron in x.numerators] or neurons
+    suspects += [run.halt.neuron] if run.halt else []
+    suspects += [neuron for weights in held.values() for neuron in weights if neuron in x.numerators]
+    suspects += [neuron for neuron, name in states.items() if name == state]
+    if not suspects:
+        return None
+    return WrongNeuron(net.names[suspects[0]], tick, lowest_terms(x.sum(suspects[:1]), x.denominator))
+
+
+def _rules_around(machine: Automaton[Any], stacks: Stacks, step: int) -> tuple[Span | None, Span | None]:
+    """Where the rules stand that end at this step, and that begin at it."""
+    execution, before = Execution(machine, stacks), None
+    for _ in range(step):
+        before = execution.next_rule()
+        execution.step()
+    due = execution.next_rule()
+    return before and before.span, due and due.span

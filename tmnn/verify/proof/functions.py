@@ -1,0 +1,192 @@
+"""Exact functions of what the stacks hold, however deep they are.
+
+A function is a decision tree over *slots*, each of which holds a finite string of symbols. A leaf is an
+affine form in the slots' values. A branch takes the top symbol off one slot: it has a child for each
+symbol, which is a function of what is left, and a last child for the empty slot. Equal trees are one
+object, so that `is` compares them and every operation can be remembered.
+
+A *mask* is a function that is 0 or 1, and stands for the contents at which it is 1.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache, reduce
+from operator import or_
+
+from tmnn.levels.network import Rational
+
+# How many further symbols `clip` looks at, to learn on which side of 0 or 1 a value lies.
+_DEEPEST_LOOK = 6
+
+Slopes = tuple[tuple[int, Rational], ...]
+Terms = tuple[tuple[Rational, "Function"], ...]
+Named = tuple[tuple[int, "Function"], ...]
+Constants = tuple[tuple[int, Rational], ...]
+
+
+class UnsettledError(Exception):
+    """A value depends on more of a stack than a few symbols can tell."""
+
+
+@dataclass(eq=False, slots=True)
+class Function:
+    """Its values lie in [low, high]. Bit s of `slots` is set if it may depend on slot s."""
+
+    low: Rational
+    high: Rational
+    slots: int
+    constant: Rational = 0
+    slopes: Slopes = ()
+    slot: int = -1
+    children: tuple["Function", ...] = ()
+
+
+class Algebra:
+    """A slot with symbol a on top of the rest has the value `heads[slot][a] + shrink * rest`, below 1.
+
+    `on_growth` is called for each new function, and may raise to end the work.
+    """
+
+    def __init__(self, heads: Sequence[Sequence[Rational]], shrink: Fraction, on_growth: Callable[[], None]):
+        self.heads, self.shrink, self._on_growth = heads, shrink, on_growth
+        self.ways = len(heads[0]) + 1
+        self.leaf = cache(self._leaf)
+        self.branch = cache(self._branch)
+        self.after = cache(self._after)
+        self.sum = cache(self._sum)
+        self._sum_of_branches = cache(self._add_branches)
+        self.clip = cache(self._clip)
+        self.equals = cache(self._equals)
+        self.within = cache(self._within)
+        self.select = cache(self._select)
+        self.outcomes = cache(self._outcomes)
+        self.zero, self.one = self.constant(0), self.constant(1)
+
+    def constant(self, value: Rational) -> Function:
+        return self.leaf(value, ())
+
+    def value(self, slot: int) -> Function:
+        return self.leaf(0, ((slot, 1),))
+
+    def both(self, mask: Function, other: Function) -> Function:
+        return self.clip(self.sum(((1, mask), (1, other), (-1, self.one))))
+
+    def either(self, masks: Iterable[Function]) -> Function:
+        return self.clip(self.sum(tuple((1, mask) for mask in masks)))
+
+    def without(self, mask: Function, other: Function) -> Function:
+        return self.clip(self.sum(((1, mask), (-1, other))))
+
+    def split(self, functions: Sequence[Function]) -> tuple[int, Iterable[tuple[Function, ...]]]:
+        """A slot that one of these branches on, and all of them for each way that it can begin."""
+        slot = min(function.slot for function in functions if function.children)
+        return slot, zip(*[self.after(function, slot) for function in functions], strict=True)
+
+    def _leaf(self, constant: Rational, slopes: Slopes) -> Function:
+        self._on_growth()
+        low = constant + sum(slope for _, slope in slopes if slope < 0)
+        high = constant + sum(slope for _, slope in slopes if slope > 0)
+        whole = int(constant) if constant.denominator == 1 else constant
+        return Function(low, high, sum(1 << slot for slot, _ in slopes), whole, slopes)
+
+    def _branch(self, slot: int, children: tuple[Function, ...]) -> Function:
+        distinct = set(children)
+        if len(distinct) == 1:
+            return children[-1]
+        self._on_growth()
+        low, high = min(child.low for child in distinct), max(child.high for child in distinct)
+        slots = reduce(or_, (child.slots for child in distinct), 1 << slot)
+        return Function(low, high, slots, slot=slot, children=children)
+
+    def _after(self, function: Function, slot: int) -> tuple[Function, ...]:
+        """The children that the function would have if it branched on this slot."""
+        if not function.slots >> slot & 1:
+            return (function,) * self.ways
+        if function.slot == slot:
+            return function.children
+        if function.children:
+            ways = zip(*[self.after(child, slot) for child in function.children], strict=True)
+            return tuple(self.branch(function.slot, children) for children in ways)
+        slope = dict(function.slopes)[slot]
+        deeper = tuple((each, old * self.shrink if each == slot else old) for each, old in function.slopes)
+        ended = self.leaf(function.constant, tuple(pair for pair in function.slopes if pair[0] != slot))
+        return (*[self.leaf(function.constant + slope * head, deeper) for head in self.heads[slot]], ended)
+
+    def _sum(self, terms: Terms) -> Function:
+        constant: Rational = 0
+        slopes: dict[int, Rational] = {}
+        branches = []
+        for weight, function in terms:
+            if function.children:
+                branches.append((weight, function))
+            elif function is not self.zero:
+                constant += weight * function.constant
+                for slot, slope in function.slopes:
+                    slopes[slot] = slopes.get(slot, 0) + weight * slope
+        leaf = self.leaf(constant, tuple(sorted(pair for pair in slopes.items() if pair[1])))
+        return self._sum_of_branches((*branches, (1, leaf))) if branches else leaf
+
+    def _add_branches(self, terms: Terms) -> Function:
+        weights, functions = zip(*terms, strict=True)
+        slot, ways = self.split(functions)
+        return self.branch(slot, tuple([self.sum(tuple(zip(weights, way, strict=True))) for way in ways]))
+
+    def _clip(self, function: Function, looks: int = _DEEPEST_LOOK) -> Function:
+        """σ of the function."""
+        if function.high <= 0 or function.low >= 1:
+            return self.zero if function.high <= 0 else self.one
+        if function.low >= 0 and function.high <= 1:
+            return function
+        slot = function.slot
+        if not function.children:
+            if not looks:
+                raise UnsettledError
+            slot, looks = max(function.slopes, key=lambda pair: max(pair[1], -pair[1]))[0], looks - 1
+        return self.branch(slot, tuple([self.clip(child, looks) for child in self.after(function, slot)]))
+
+    def _equals(self, function: Function, value: int) -> Function:
+        """The mask of where the function has this value."""
+        if not function.low <= value <= function.high:
+            return self.zero
+        if function.slopes:
+            raise UnsettledError
+        if not function.children:
+            return self.one
+        return self.branch(function.slot, tuple([self.equals(child, value) for child in function.children]))
+
+    def _within(self, function: Function, mask: Function) -> Function:
+        """A function, often simpler, that equals this one on a mask that is not empty."""
+        if not function.slots & mask.slots:
+            return function
+        pairs = enumerate(zip(self.after(function, mask.slot), mask.children, strict=True))
+        parts = {way: self.within(part, where) for way, (part, where) in pairs if where is not self.zero}
+        only, *others = set(parts.values())
+        if not others and not only.slots >> mask.slot & 1:
+            return only
+        return self.branch(mask.slot, tuple([parts.get(way, self.zero) for way in range(self.ways)]))
+
+    def _select(self, index: Function, options: tuple[Function, ...]) -> Function:
+        """At each content, the option that `index` names there."""
+        if not index.children:
+            return options[int(index.constant)]
+        involved = any(option.slots >> index.slot & 1 for option in options)
+        ways = zip(*[self.after(option, index.slot) for option in options], strict=True) if involved else None
+        chosen = [self.select(child, next(ways) if ways else options) for child in index.children]
+        return self.branch(index.slot, tuple(chosen))
+
+    def _outcomes(self, mask: Function, named: Named) -> tuple[Constants, ...]:
+        """Every combination of values that these functions take on the mask. Zeros are left out."""
+        if mask is self.zero:
+            return ()
+        if not any(function.children for _, function in named):
+            if any(function.slopes for _, function in named):
+                raise UnsettledError
+            return (tuple((name, function.constant) for name, function in named),)
+        names, functions = zip(*named, strict=True)
+        slot, ways = self.split(functions)
+        found: dict[Constants, None] = {}
+        for where, way in dict.fromkeys(zip(self.after(mask, slot), ways, strict=True)):
+            rest = tuple([pair for pair in zip(names, way, strict=True) if pair[1] is not self.zero])
+            found.update(dict.fromkeys(self.outcomes(where, rest)))
+        return tuple(found)

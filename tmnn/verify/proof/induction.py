@@ -1,0 +1,223 @@
+"""The induction: from every way that a step can begin, the network does what the machine does.
+
+A `Case` gives the activations at the beginning of a step, as functions of the slots, for all the tapes on
+which one rule applies (or none does). Loading is a case too. To settle a case, tick until the network
+marks the next step or halts, compare what it then shows with the machine, and find cases that cover
+where it has arrived. When every case found is settled, they cover every step on every input.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cache
+from typing import Any, NamedTuple
+
+from tmnn.diagnostics import quoted
+from tmnn.engines.wiring import Wiring
+from tmnn.levels.automaton import Automaton, BaseRule
+from tmnn.levels.encoding import whole_number
+from tmnn.levels.tapes import stack_names
+from tmnn.verify.proof.functions import Algebra, Function, Named, UnsettledError
+from tmnn.verify.proof.guesses import Guesser
+from tmnn.verify.proof.symbolic_machine import Item, Items, SymbolicMachine, body_slot, cell_slot
+from tmnn.verify.proof.symbolic_net import SymbolicNet, Vector
+
+_MOST_TICKS_IN_A_STEP = 20_000
+# A compiled network has fewer cases than neurons. One that counts, or leaks, has no end of them.
+_SPARE_CASES = 4_000
+_CHOICE = -1  # stands beside the neurons' numbers
+
+
+@dataclass(eq=False)
+class Case:
+    """`state` is None for loading. Otherwise a `rule` of None means that the machine stops."""
+
+    state: str | None
+    rule: BaseRule | None
+    mask: Function
+    x: Vector
+    successors: list["Case"] = field(default_factory=list)
+
+
+class Gap(NamedTuple):
+    """A case that is not settled: for which contents of the slots, and why."""
+
+    case: Case
+    where: Function
+    reason: str
+
+
+class _WrongError(Exception):
+    """Its arguments are a mask and a reason."""
+
+
+class Induction:
+    """The machine and the network must have the same tapes, blank and alphabet, and no digit may be 0."""
+
+    def __init__(self, machine: Automaton[Any], wiring: Wiring, on_work: Callable[[], None]) -> None:
+        self._machine, self._net, self._on_work = machine, wiring.net, on_work
+        net, encoding = wiring.net, wiring.net.encoding
+        assert net.readout
+        self._readout = net.readout
+        self.held = frozenset(net.readout.held)
+        shrink = Fraction(1, encoding.base**encoding.width)
+        heads = [
+            [
+                whole_number(encoding.digits(symbol, slot // 2), encoding.base) * shrink
+                for symbol in machine.alphabet
+            ]
+            for slot in range(2 * len(net.stacks))
+        ]
+        self._algebra = Algebra(heads, shrink, on_work)
+        offsets = (
+            encoding.codes[symbol][0] - encoding.codes[encoding.blank][0] for symbol in machine.alphabet
+        )
+        self._offsets = tuple(map(self._algebra.constant, offsets))
+        self._halts = {halt.neuron: halt for halt in reversed(net.halts)}
+        self._signals = {*self._halts, *net.readout.states}
+        observed = self._signals.union(*net.stacks, *net.readout.held.values())
+        self._network = SymbolicNet(wiring, self._algebra, observed)
+        self._tapes = SymbolicMachine(machine, encoding, self._algebra)
+        self._guesser = Guesser(net, self._network.leader, self._algebra)
+        self._known: dict[tuple[str, int, Named], Case] = {}
+        self._composed = cache(self._compose)
+        self.cases = [self._loading()]
+
+    def gaps(self) -> Iterator[Gap]:
+        """Settle each case, those found on the way too. If this yields nothing, the theorem holds."""
+        for number, case in enumerate(self.cases):
+            if number > len(self._net.names) + _SPARE_CASES:
+                yield Gap(case, case.mask, "the cases do not end: some neuron never repeats its values")
+                return
+            try:
+                self._settle(case)
+            except _WrongError as wrong:
+                yield Gap(case, *wrong.args)
+            except UnsettledError:
+                yield Gap(case, case.mask, "a neuron's value follows from no few symbols of the tapes")
+
+    def _loading(self) -> Case:
+        """Any strings in the bodies, under the padding, as `Network.load` puts them."""
+        net, algebra = self._net, self._algebra
+        x = {neuron: algebra.constant(value) for neuron, value in enumerate(net.initial) if value}
+        for stack, items in enumerate(self._tapes.stacks_after(None, frozenset())):
+            for neuron in net.stacks[stack][:1]:
+                x[neuron] = self._tapes.value_of((net.encoding.blank,) * net.pad + items, stack)
+        return Case(None, None, algebra.one, {n: x[n] for n in x if n in self._network.relevant})
+
+    def _settle(self, case: Case) -> None:
+        algebra, pace = self._algebra, self._net.pace
+        loading = case.state is None
+        allowed = pace.extra - pace.per_step if loading else pace.per_step
+        stacks = self._tapes.stacks_after(case.rule, frozenset() if loading else self.held)
+        x, waiting = case.x, case.mask
+        for tick in range(min(allowed, _MOST_TICKS_IN_A_STEP) + 1):
+            self._on_work()
+            if tick:
+                x = self._network.tick(self._network.pooled(x), waiting)
+            elif not loading:
+                continue
+            signals = {neuron: algebra.equals(x[neuron], 1) for neuron in x if neuron in self._signals}
+            now = algebra.both(waiting, algebra.either(signals.values()))
+            if now is algebra.zero:
+                continue
+            if case.state is not None and case.rule is None:
+                self._check_halt(case.state, stacks, x, signals, now)
+            else:
+                state = case.rule.next if case.rule else self._machine.start
+                case.successors += self._check_step(state, stacks, x, signals, now)
+            if (waiting := algebra.without(waiting, now)) is algebra.zero:
+                return
+        raise _WrongError(waiting, "the net neither begins a step nor halts within its stated pace")
+
+    def _check_halt(self, state: str, stacks: list[Items], x: Vector, signals: Vector, now: Function) -> None:
+        for neuron, on in signals.items():
+            right = neuron in self._halts and self._halts[neuron][1:] == (state, self._machine.verdict(state))
+            if not right or neuron in self._readout.states:
+                self._never(on, now, f"{quoted(self._net.names[neuron])} is 1 where the machine stops")
+        self._check_stacks(stacks, x, now)
+
+    def _check_step(
+        self, state: str, stacks: list[Items], x: Vector, signals: Vector, now: Function
+    ) -> list[Case]:
+        for neuron, on in signals.items():
+            if neuron in self._halts or self._readout.states[neuron] != state:
+                self._never(
+                    on, now, f"{quoted(self._net.names[neuron])} is 1 as the machine enters {quoted(state)}"
+                )
+        for stack, weights in self._readout.held.items():
+            shown = self._algebra.sum(tuple((weights[n], x[n]) for n in x if n in weights))
+            wrong = self._tapes.mismatch(shown, self._tapes.by_symbol(stacks[stack][0], self._offsets))
+            self._never(wrong, now, f"the head's cell on tape {stack // 2 + 1} is wrong")
+        bodies = [items[stack in self.held :] for stack, items in enumerate(stacks)]
+        values = self._check_stacks(bodies, x, now)
+        tops = {cell_slot(stack): stacks[stack][0] for stack in sorted(self.held)}
+        tops |= {body_slot(stack): items[0] for stack, items in enumerate(bodies)}
+        return self._cases_covering(state, self._network.pooled(x), now, tops, values)
+
+    def _check_stacks(self, stacks: list[Items], x: Vector, now: Function) -> Vector:
+        """Return the value of each body slot. On `now`, it encodes the machine's stack."""
+        values = {}
+        for stack, (neurons, items) in enumerate(zip(self._net.stacks, stacks, strict=True)):
+            value = values[body_slot(stack)] = self._algebra.sum(tuple((1, x[n]) for n in neurons if n in x))
+            wrong = self._tapes.mismatch(value, self._tapes.value_of(items, stack), stack)
+            self._never(wrong, now, f"the stack `{stack_names(self._net.tapes)[stack]}` is wrong")
+        return values
+
+    def _never(self, wrong: Function, now: Function, reason: str) -> None:
+        if (where := self._algebra.both(wrong, now)) is not self._algebra.zero:
+            raise _WrongError(where, reason)
+
+    def _cases_covering(
+        self, state: str, x: Vector, now: Function, tops: Mapping[int, Item], values: Vector
+    ) -> list[Case]:
+        """Restate the activations, which are functions of the old slots, as functions of the new ones.
+
+        A neuron keeps a guess that is shown to be right on `now`. The others are flags: each combination
+        that they take together with the machine's choice of rule is a case.
+        """
+        algebra = self._algebra
+
+        def in_old_slots(function: Function) -> Function:
+            if function.slopes:
+                return algebra.sum(
+                    ((function.constant, algebra.one), *((w, values[s]) for s, w in function.slopes))
+                )
+            return self._composed(
+                function, tuple((s, top) for s, top in tops.items() if function.slots >> s & 1)
+            )
+
+        described, flags = {}, {_CHOICE: in_old_slots(choice := self._tapes.choice(state, self.held))}
+        for neuron in sorted(x.keys() | self._guesser.usual.keys()):
+            actual = x.get(neuron, algebra.zero)
+            for guess in self._guesser.guesses(neuron, actual, tops):
+                if algebra.both(self._tapes.mismatch(in_old_slots(guess), actual), now) is algebra.zero:
+                    described[neuron] = guess
+                    break
+            else:
+                flags[neuron] = actual
+        self._guesser.usual = self._guesser.usual or described
+
+        cases = []
+        involved = any(function.slots & now.slots for function in flags.values())
+        for outcome in algebra.outcomes(now if involved else algebra.one, tuple(flags.items())):
+            settings = {neuron: algebra.constant(value) for neuron, value in outcome if value}
+            number = int(settings.pop(_CHOICE, algebra.zero).constant)
+            key = state, number, (*described.items(), *settings.items())
+            if key not in self._known:
+                rule = self._machine.rules_by_state[state][number - 1] if number else None
+                self._known[key] = Case(state, rule, algebra.equals(choice, number), described | settings)
+                self.cases.append(self._known[key])
+            cases.append(self._known[key])
+        return cases
+
+    def _compose(self, function: Function, tops: tuple[tuple[int, Item], ...]) -> Function:
+        """A function of the new slots' top symbols alone, as a function of the old slots."""
+        if function.slopes or function.children[-1:] != function.children[:1]:
+            raise UnsettledError  # it sees more than symbols, or tells a blank from an empty slot
+        if not function.children:
+            return function
+        top, others = dict(tops)[function.slot], tuple(pair for pair in tops if pair[0] != function.slot)
+        return self._tapes.by_symbol(
+            top, tuple([self._composed(way, others) for way in function.children[:-1]])
+        )

@@ -1,0 +1,109 @@
+"""From a report on tests to a report on all inputs: a proof, a confirmed input, or an honest "undecided"."""
+
+import time
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from tmnn.levels.automaton import Automaton
+from tmnn.levels.network import Network
+from tmnn.levels.tapes import Configuration
+from tmnn.verify.lockstep import Lockstep
+from tmnn.verify.proof.induction import Gap, Induction
+from tmnn.verify.proof.search import Search
+from tmnn.verify.proof.symbolic_machine import body_slot, cell_slot
+from tmnn.verify.report import Difference, OpenCase, Report
+from tmnn.verify.testing import shrink
+
+# Functions made and ticks taken. This many fit in about a gigabyte.
+_MOST_WORK = 1_500_000
+_MOST_GAPS = 40
+_MOST_CANDIDATES = 600
+# A fault may take a while to show in a configuration.
+_STEPS_PAST_A_GAP = 40
+
+
+class _OutOfBudgetError(Exception):
+    pass
+
+
+class _Budget:
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._deadline = seconds, time.monotonic() + seconds
+        self.work = 0
+
+    def spend(self) -> None:
+        self.work += 1
+        if self.work > _MOST_WORK:
+            raise _OutOfBudgetError("the proof outgrew its limit on memory")
+        if time.monotonic() >= self._deadline:
+            raise _OutOfBudgetError(f"the proof ran out of time, after {self._seconds:g} s")
+
+
+def why_not_covered(net: Network) -> str | None:
+    """What puts a network outside the kinds that the proof handles, if anything."""
+    if net.readout is None:
+        return "the weight file does not say where steps begin (it has no `readout`)"
+    if not all(map(all, net.encoding.codes.values())):
+        return "a symbol's code has the digit 0, so a stack's value does not show where it ends"
+    if net.readout.held and net.encoding.width > 1:
+        return "a symbol of several digits is held outside its stack"
+    return None
+
+
+def prove(lockstep: Lockstep, tested: Report, seconds: float) -> Report:
+    """The lockstep must have run the empty input, which shows that the tapes and the blank are the same."""
+    machine, net = lockstep.machine, lockstep.net
+    for symbol in machine.alphabet:
+        if symbol not in net.encoding.codes and isinstance(found := lockstep.compare(symbol, 0), Difference):
+            return replace(tested, result="differs", counterexample=found)
+    if reason := why_not_covered(net):
+        return replace(tested, reason=reason)
+
+    budget = _Budget(seconds)
+    gaps: list[Gap] = []
+    try:
+        induction = Induction(machine, lockstep.simulator.wiring, budget.spend)
+        for gap in islice(induction.gaps(), _MOST_GAPS):
+            gaps.append(gap)  # one by one, to keep them if the budget runs out
+    except _OutOfBudgetError as error:
+        if not gaps:
+            return replace(tested, result="undecided", reason=str(error))
+    if not gaps:
+        return replace(
+            tested, result="undecided" if tested.unfinished_tests else "proved", cases=len(induction.cases)
+        )
+
+    budget.work = 0
+    if found_input := _confirmed(lockstep, Search(machine, induction.held, induction.cases, gaps), budget):
+        return replace(tested, result="differs", counterexample=shrink(lockstep, found_input))
+    example = _example(gaps[0], machine, induction.held)
+    return replace(tested, result="undecided", reason=gaps[0].reason, open_case=example)
+
+
+def _confirmed(lockstep: Lockstep, search: Search, budget: _Budget) -> Difference | None:
+    tried: dict[str, int] = {}
+    try:
+        for word, steps in search.candidates(budget.spend):
+            if tried.get(word, -1) <= steps:
+                tried[word] = steps + _STEPS_PAST_A_GAP
+                if isinstance(outcome := lockstep.compare(word, tried[word]), Difference):
+                    return outcome
+            if len(tried) >= _MOST_CANDIDATES:
+                break
+    except _OutOfBudgetError:
+        pass
+    return None
+
+
+def _example(gap: Gap, machine: Automaton[Any], held: frozenset[int]) -> OpenCase:
+    """One way through the gap's mask."""
+    slots = dict.fromkeys(range(4 * machine.tapes), "")
+    where = gap.where
+    while where.children:
+        way = next(way for way, child in enumerate(where.children) if child.high)
+        slots[where.slot] += (*machine.alphabet, machine.blank)[way]
+        where = where.children[way]
+    cells = {stack: slots[cell_slot(stack)] or machine.blank for stack in held if gap.case.state is not None}
+    stacks = tuple(cells.get(stack, "") + slots[body_slot(stack)] for stack in range(2 * machine.tapes))
+    return OpenCase(Configuration(gap.case.state, stacks), gap.case.rule.span if gap.case.rule else None)

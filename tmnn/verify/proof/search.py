@@ -1,0 +1,192 @@
+"""Inputs that may reach a case that the proof left open. They are only candidates, so this is not trusted.
+
+The machine runs on an input whose cells are unknown, each with a set of symbols that it may still be. A
+set narrows only when its symbols send the machine different ways, so scanning a word does not multiply
+the paths. Paths go first that are in a part of the machine seldom seen, and near an open case.
+"""
+
+import heapq
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from itertools import count
+from typing import Any, NamedTuple
+
+from tmnn.levels.automaton import Automaton
+from tmnn.verify.proof.functions import Function
+from tmnn.verify.proof.induction import Case, Gap
+from tmnn.verify.proof.symbolic_machine import body_slot, cell_slot
+
+_MOST_PATHS = 30_000
+_MOST_CELLS = 2_000
+_TRIES_FOR_A_GAP = 24
+# Each stack is spelled out at least this far.
+_DEPTH = 4
+
+
+class Unknown(NamedTuple):
+    """A tape cell that depends on one cell of the input: it is that symbol, or else what `becomes` says."""
+
+    cell: int
+    becomes: Mapping[str, str]
+
+
+Item = str | Unknown
+# For each cell of the input so far, the symbols that it may be.
+Choices = tuple[tuple[str, ...], ...]
+
+
+class Path(NamedTuple):
+    """`cases` are those that the network may be in. The stacks have their tops last."""
+
+    cases: tuple[Case, ...]
+    stacks: tuple[tuple[Item, ...], ...]
+    choices: Choices
+    steps: int
+
+
+class Search:
+    def __init__(
+        self, machine: Automaton[Any], held: frozenset[int], cases: Sequence[Case], gaps: Sequence[Gap]
+    ):
+        self._machine, self._held, self._cases = machine, held, cases
+        self._gaps = {gap.case: gap.where for gap in gaps}
+        self._tries = Counter[Case]()
+        self._distances = self._measure_distances()
+        # The symbols that a user would type come first, and the blank last.
+        self._symbols = tuple(dict.fromkeys([*machine.input_alphabet, *reversed(machine.alphabet)]))
+
+    def candidates(self, on_work: Callable[[], None]) -> Iterator[tuple[str, int]]:
+        """Inputs, each with the number of steps after which it should be in an open case."""
+        loading = self._cases[0]
+        start = self._spelled_out(Path(tuple(loading.successors), ((),) * 2 * self._machine.tapes, (), 0))
+        yield from self._words(loading, start)
+        order, visits = count(), Counter[tuple[Case, ...]]()
+        queue = [((0, 0, next(order)), start)]
+        for _ in range(_MOST_PATHS):
+            on_work()
+            if not queue or not self._gaps:
+                return
+            path = heapq.heappop(queue)[1]
+            for following in (yield from self._expand(path)):
+                distances = [self._distances[case] for case in following.cases if case in self._distances]
+                if distances and sum(map(len, following.stacks)) < _MOST_CELLS:
+                    visits[following.cases] += 1
+                    heapq.heappush(queue, ((visits[following.cases], min(distances), next(order)), following))
+
+    def _expand(self, path: Path) -> Generator[tuple[str, int], None, list[Path]]:
+        """Yield the inputs for any open case that the path is in, and return the paths a step further."""
+        machine = self._machine
+        scanned: list[Any] = [stack[-1] for stack in machine.scanned(_tops(path))]
+        cells = {top.cell for top in scanned if isinstance(top, Unknown) and len(path.choices[top.cell]) > 1}
+        cell = min(cells, default=None)
+        if len(cells) > 1:
+            return [_narrowed(path, cell, [symbol]) for symbol in path.choices[min(cells)]]
+
+        alike: dict[tuple[tuple[Case, ...], object], dict[str, list[list[Any]]]] = defaultdict(dict)
+        for symbol in path.choices[cell] if cell is not None else "?":
+            known, tops = _narrowed(path, cell, [symbol]), _tops(path)
+            for stack in machine.scanned(tops):
+                stack[-1] = _first_symbol(stack[-1], known.choices)
+            rule = machine.rule_for(
+                path.cases[0].state or "", tuple(stack[-1] for stack in machine.scanned(tops))
+            )
+            cases = [case for case in path.cases if case.rule is rule]
+            for case in cases:
+                yield from self._words(case, known)
+            if rule and (
+                following := tuple(dict.fromkeys(each for case in cases for each in case.successors))
+            ):
+                machine.apply(rule, tops)
+                shape = tuple(tuple(isinstance(item, str) or id(item) for item in stack) for stack in tops)
+                alike[following, shape][symbol] = tops
+        return [self._merged(path, cell, key[0], results) for key, results in alike.items()]
+
+    def _merged(
+        self, path: Path, cell: int | None, cases: tuple[Case, ...], results: Mapping[str, list[list[Item]]]
+    ) -> Path:
+        """One path for symbols of an input cell that differ only in what gets written."""
+
+        def merge(*items: Any) -> Any:
+            if cell is None or all(item == items[0] for item in items):
+                return items[0]
+            return Unknown(cell, dict(zip(results, items, strict=True)))
+
+        by_stack = zip(path.stacks, zip(*results.values(), strict=True), strict=True)
+        stacks = tuple((*stack[:-_DEPTH], *map(merge, *tops)) for stack, tops in by_stack)
+        return self._spelled_out(Path(cases, stacks, _narrowed(path, cell, results).choices, path.steps + 1))
+
+    def _spelled_out(self, path: Path) -> Path:
+        stacks, choices = list(path.stacks), path.choices
+        for number in range(len(stacks)):
+            while len(stacks[number]) < _DEPTH:
+                below = Unknown(len(choices), {}) if number == 1 else self._machine.blank
+                stacks[number] = (below, *stacks[number])
+                choices += (self._symbols,) * (number == 1)
+        return path._replace(stacks=tuple(stacks), choices=choices)
+
+    def _words(self, case: Case, path: Path) -> Iterator[tuple[str, int]]:
+        if case not in self._gaps:
+            return
+        slots: dict[int, tuple[Item, ...]] = {}
+        for number, stack in enumerate(path.stacks):
+            cut = len(stack) - (number in self._held and case.state is not None)
+            slots[cell_slot(number)], slots[body_slot(number)] = stack[cut:], stack[:cut]
+        if (choices := self._meeting(self._gaps[case], slots, path.choices, set())) is None:
+            return
+        self._tries[case] += 1
+        if self._tries[case] == _TRIES_FOR_A_GAP:
+            del self._gaps[case]
+            self._distances = self._measure_distances()
+        # A fault may show only where the input goes on, or only where it ends.
+        word = "".join(symbols[0] for symbols in choices)
+        blank = self._machine.blank
+        needed = max((cell + 1 for cell, symbols in enumerate(choices) if blank not in symbols), default=0)
+        yield from ((each, path.steps) for each in (word[:needed], word[: needed + 1], word))
+
+    def _meeting(
+        self, where: Function, slots: dict[int, tuple[Item, ...]], choices: Choices, failed: set[Function]
+    ) -> Choices | None:
+        """Narrow the choices so that the slots lie in the mask."""
+        if not where.children or where in failed:
+            return choices if where.low else None
+        *rest, top = slots[where.slot] or (self._machine.blank,)
+        below = slots | {where.slot: tuple(rest)}
+        for option in choices[top.cell] if isinstance(top, Unknown) else "?":
+            narrowed = _narrowed_choices(choices, top.cell, [option]) if isinstance(top, Unknown) else choices
+            index = self._machine.alphabet.index(_first_symbol(top, narrowed))
+            for way in [index] if index else [0, -1]:  # a blank on the tape may be an empty stack in the net
+                if (found := self._meeting(where.children[way], below, narrowed, failed)) is not None:
+                    return found
+        failed.add(where)
+        return None
+
+    def _measure_distances(self) -> dict[Case, int]:
+        """How many steps lie between each case and the nearest open one."""
+        leading_to = defaultdict(list)
+        for case in self._cases:
+            for successor in case.successors:
+                leading_to[successor].append(case)
+        distances, pending = dict.fromkeys(self._gaps, 0), deque(self._gaps)
+        while pending:
+            case = pending.popleft()
+            for earlier in leading_to[case]:
+                if earlier not in distances:
+                    distances[earlier] = distances[case] + 1
+                    pending.append(earlier)
+        return distances
+
+
+def _tops(path: Path) -> list[list[Any]]:
+    return [list(stack[-_DEPTH:]) for stack in path.stacks]
+
+
+def _first_symbol(item: Item, choices: Choices) -> str:
+    return item if isinstance(item, str) else item.becomes.get(choices[item.cell][0], choices[item.cell][0])
+
+
+def _narrowed(path: Path, cell: int | None, symbols: Iterable[str]) -> Path:
+    return path if cell is None else path._replace(choices=_narrowed_choices(path.choices, cell, symbols))
+
+
+def _narrowed_choices(choices: Choices, cell: int, symbols: Iterable[str]) -> Choices:
+    return (*choices[:cell], tuple(symbols), *choices[cell + 1 :])

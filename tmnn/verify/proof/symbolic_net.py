@@ -1,0 +1,76 @@
+"""The network's tick, on activations that are functions of the stacks."""
+
+from collections import defaultdict
+from fractions import Fraction
+from functools import cache
+
+from tmnn.engines.wiring import Wiring
+from tmnn.levels.network import Rational
+from tmnn.verify.proof.functions import Algebra, Function
+
+# The neurons that are not always zero.
+Vector = dict[int, Function]
+
+
+class SymbolicNet:
+    """Makes two simplifications, both read off W and neither changing what an observed neuron does.
+
+    Neurons on which no observed neuron depends are left out. Neurons with the same outgoing weights
+    matter only by their sum, which the first of them, their *leader*, stands for.
+    """
+
+    def __init__(self, wiring: Wiring, algebra: Algebra, observed: set[int]) -> None:
+        self._wiring, self._algebra = wiring, algebra
+        self.relevant = set(observed)
+        pending = list(observed)
+        while pending:
+            new = wiring.rows[pending.pop()].keys() - self.relevant
+            self.relevant |= new
+            pending += new
+        columns: dict[int, list[tuple[int, int]]] = {neuron: [] for neuron in sorted(self.relevant)}
+        for neuron in columns:
+            for source, weight in wiring.rows[neuron].items():
+                columns[source].append((neuron, weight))
+        leaders: dict[tuple[tuple[int, int], ...], int] = {}
+        self.leader = {
+            neuron: leaders.setdefault(tuple(column), neuron) for neuron, column in columns.items()
+        }
+        self._activation = cache(self._activate)
+
+    def pooled(self, x: Vector) -> Vector:
+        """Activations from which every later tick is the same."""
+        terms = defaultdict(list)
+        for neuron, function in x.items():
+            terms[self.leader[neuron]].append((1, function))
+        return {
+            leader: self._algebra.sum(tuple(parts)) if len(parts) > 1 else parts[0][1]
+            for leader, parts in terms.items()
+        }
+
+    def tick(self, x: Vector, mask: Function) -> Vector:
+        """The next activations. They are right on the mask, and may be anything elsewhere."""
+        algebra, wiring = self._algebra, self._wiring
+        simplified = ((neuron, algebra.within(function, mask)) for neuron, function in x.items())
+        x = {neuron: function for neuron, function in simplified if function is not algebra.zero}
+        bounded = all(function.low >= 0 and function.high <= 1 for function in set(x.values()))
+        following = {}
+        for neuron in sorted(wiring.awake(x) & self.relevant if bounded else self.relevant):
+            row = wiring.rows[neuron]
+            constant: Rational = wiring.biases[neuron]
+            terms = []
+            for source in sorted(row.keys() & x.keys()):
+                if x[source].slots:
+                    terms.append((row[source], x[source]))
+                else:
+                    constant += row[source] * x[source].constant
+            if (function := self._activation(tuple(terms), constant)) is not algebra.zero:
+                following[neuron] = function
+        return following
+
+    def _activate(self, terms: tuple[tuple[int, Function], ...], constant: Rational) -> Function:
+        algebra, scale = self._algebra, self._wiring.scale
+        varying = algebra.sum(terms)
+        if varying.high + constant <= 0:
+            return algebra.zero
+        scaled = ((Fraction(1, scale), varying), (Fraction(constant, scale), algebra.one))
+        return algebra.clip(algebra.sum(scaled))

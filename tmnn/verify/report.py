@@ -1,0 +1,79 @@
+"""What a check found."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from tmnn.diagnostics import Span
+from tmnn.levels.automaton import Example
+from tmnn.levels.tapes import Configuration, Result, Verdict
+
+
+class Snapshot(NamedTuple):
+    """A configuration and, if the run has ended in it, the verdict."""
+
+    configuration: Configuration
+    verdict: Verdict | None = None
+
+
+class WrongNeuron(NamedTuple):
+    """`expected` is what a fresh compile has there, if that is how the neuron was found."""
+
+    name: str
+    tick: int
+    found: tuple[int, int]
+    expected: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
+class Difference:
+    """After `step` steps on `input`, `level` has `found` where the machine has `expected`.
+
+    `found` is a sentence when there is no configuration to show. `rule` is where the rule stands that the
+    network was carrying out.
+    """
+
+    input: str
+    step: int
+    level: Literal["pda", "net"]
+    expected: Snapshot
+    found: Snapshot | str
+    neuron: WrongNeuron | None = None
+    rule: Span | None = None
+
+
+class OpenCase(NamedTuple):
+    """A case that the proof could not settle. The stacks go only as deep as it matters to the case.
+
+    The state is None for loading, and then the stacks are what is loaded.
+    """
+
+    configuration: Configuration
+    rule: Span | None
+
+
+class Tested(NamedTuple):
+    test: Example
+    result: Result
+
+
+@dataclass(frozen=True)
+class Report:
+    """`inputs` were run, for `steps` in all, and `unfinished` of them ran out of steps.
+
+    `max_length` is the length up to which all inputs were due to be run. `cases` is how many the proof
+    settled, if it succeeded, and `reason` says why there is no proof if one was asked for.
+    """
+
+    result: Literal["proved", "agreed", "differs", "undecided", "failed"]
+    blank: str
+    inputs: int = 0
+    steps: int = 0
+    unfinished: int = 0
+    max_length: int | None = None
+    tests: int = 0
+    failed_tests: tuple[Tested, ...] = ()
+    unfinished_tests: tuple[Tested, ...] = ()
+    counterexample: Difference | None = None
+    cases: int | None = None
+    reason: str | None = None
+    open_case: OpenCase | None = None

@@ -1,0 +1,59 @@
+"""The check of many machines: as a table, and as a JUnit file for CI."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+from tmnn.diagnostics import counted, printable, shorten
+
+
+class Row(NamedTuple):
+    """One machine's outcome. `result` may also be `error`, and `code` is its exit code."""
+
+    path: str
+    result: str
+    code: int
+    seconds: float
+    headline: str
+    details: list[str]
+    fields: dict[str, object]
+
+
+def table_heading(width: int) -> str:
+    return f"{'result':<9}  {'cases':>7}  {'inputs':>7}  {'seconds':>7}  {'machine':<{width}}  note"
+
+
+def table_line(row: Row, width: int) -> str:
+    cases, inputs = (f"{count:,}" if (count := row.fields.get(key)) else "-" for key in ("cases", "inputs"))
+    note = "" if row.result == "proved" else shorten(row.headline, 200)
+    line = f"{row.result:<9}  {cases:>7}  {inputs:>7}  {row.seconds:>7.1f}  {row.path:<{width}}  {note}"
+    return printable(line.rstrip())
+
+
+def totals(rows: Sequence[Row]) -> str:
+    results = Counter(row.result for row in rows).most_common()
+    return f"{counted(len(rows), 'machine')}: {', '.join(f'{count:,} {result}' for result, count in results)}"
+
+
+def junit(rows: Sequence[Row]) -> bytes:
+    """A file that could not be read is an error. Any other outcome that does not exit 0 is a failure."""
+    faults = ["error" if row.result == "error" else "failure" if row.code else None for row in rows]
+    counts = {
+        "tests": str(len(rows)),
+        "failures": str(faults.count("failure")),
+        "errors": str(faults.count("error")),
+        "time": f"{sum(row.seconds for row in rows):.3f}",
+    }
+    root = ElementTree.Element("testsuites", counts)
+    suite = ElementTree.SubElement(root, "testsuite", {"name": "tmnn check", **counts})
+    for row, fault in zip(rows, faults, strict=True):
+        names = {"classname": "tmnn.check", "name": printable(row.path), "time": f"{row.seconds:.3f}"}
+        about = {"type": row.result, "message": printable(row.headline)} if fault else {}
+        body = ElementTree.SubElement(
+            ElementTree.SubElement(suite, "testcase", names), fault or "system-out", about
+        )
+        body.text = "\n".join(map(printable, row.details))  # XML cannot hold control characters
+    ElementTree.indent(root)
+    document: bytes = ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
+    return document + b"\n"
