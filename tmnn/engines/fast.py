@@ -4,33 +4,38 @@ The stacks are lists of chunks of digits. A *node* is a region, with any digits 
 it pops a chunk from one stack and follows the edge for it. At level 0 a chunk is one digit. At each higher
 level it is a window of more digits, and its edge is all that the level below does until it needs a
 digit from outside. So a long sweep costs one look-up for each window, whatever the length of the tape.
+
+Wide windows rarely repeat on a chaotic tape, and end at once when several heads move. So the levels take
+turns by how well they have been doing (see `Chooser`). That changes the speed, never the result.
 """
 
 from collections.abc import Container
 from dataclasses import dataclass, field
 
 from tmnn.engines import regions
+from tmnn.engines.chooser import Chooser
 from tmnn.engines.regions import END, Look, Region
 from tmnn.engines.wiring import Wiring
 from tmnn.levels.network import Activations, Halt
 
 # The most digits in a chunk, at each level.
-_WIDTHS = (1, 10, 120)
+_WIDTHS = (1, 8, 192)
 # A window that the network never leaves is cut off after this many ticks for each digit of width.
 _TICKS_PER_DIGIT = 32
-# Wide windows rarely repeat on a chaotic tape. A level rests while it has missed more than the free
-# number of times, plus once for every so many windows' worth of ticks.
-_FREE_MISSES = 8_000
-_WINDOWS_PER_MISS = 16
-_TICKS_BETWEEN_CHOICES = 4 * _TICKS_PER_DIGIT * _WIDTHS[-1]
+# Work is counted in look-ups. Learning a window, or cutting a chunk, is worth several.
+_WORK_PER_TURN = 512
+_WORK_PER_WINDOW = 16
+_WORK_PER_RECUT = 3
 _MOST_EDGES = 120_000
 _EDGES_PER_REGION = 4  # its share of that memory
 
 # In place of a stack to pop: two lists that are always empty.
 _NOTHING, _STOP = -1, -2
 
-# The next node, the chunks to push, the ticks taken and the steps begun. Chunks have their top last.
-Edge = tuple["Node", tuple[tuple[int, str], ...], int, int]
+# Stacks, each with a chunk to put on it. Chunks have their top last.
+Pushes = tuple[tuple[int, str], ...]
+# The next node, the pushes, the ticks taken and the steps begun.
+Edge = tuple["Node", Pushes, int, int]
 
 
 @dataclass(eq=False, slots=True)
@@ -48,9 +53,10 @@ class Tables:
         self.wiring = wiring
         self._nothing_seen = ("",) * len(wiring.net.stacks)
         self._nodes: dict[tuple[Region, tuple[str, ...]], Node] = {}
+        self._pushes: dict[Pushes, Pushes] = {}
         self._edges = 0
-        self._ticks = 0
-        self._misses = [0] * len(_WIDTHS)
+        self._work = 0
+        self._chooser = Chooser(len(_WIDTHS))
 
     def node(self, region: Region) -> Node:
         """The node from which a tick starts."""
@@ -64,39 +70,37 @@ class Tables:
     def run(self, node: Node, stacks: list[list[str]], ticks: int, steps: int) -> tuple[Node, int, int]:
         """Go exactly as far as the budgets allow, or to a stop. Return what is left of both."""
         whole = range(_NOTHING, len(stacks))
-        # Windows leave the last tick and the last step to level 0, which cannot overshoot.
-        while ticks > _TICKS_BETWEEN_CHOICES and steps > 1:
-            spell = _TICKS_BETWEEN_CHOICES
-            node, unspent, steps = self._follow(self._widest_level(), node, stacks, whole, spell, steps - 1)
-            ticks, steps = ticks - spell + unspent, steps + 1
-            self._ticks += spell - unspent
-            if unspent > spell // 2:
-                break
-        for level in range(self._widest_level(), 0, -1):
-            node, ticks, steps = self._follow(level, node, stacks, whole, ticks - 1, steps - 1)
-            ticks, steps = ticks + 1, steps + 1
-        return self._follow(0, node, stacks, whole, ticks, steps)
-
-    def _widest_level(self) -> int:
-        for level, width in enumerate(_WIDTHS[1:], 1):
-            if self._misses[level] > _FREE_MISSES * _WIDTHS[-1] // width + self._ticks // (
-                _WINDOWS_PER_MISS * width
-            ):
-                return level - 1
-        return len(_WIDTHS) - 1
+        widest = len(_WIDTHS) - 1
+        while ticks and steps and widest >= 0:
+            level, work = min(self._chooser.choose(), widest), self._work
+            # Windows leave the last tick and the last step to level 0, which cannot overshoot.
+            spare = min(level, 1)
+            node, left, steps, blocked = self._follow(
+                level, node, stacks, whole, ticks - spare, steps - spare
+            )
+            self._chooser.record(level, ticks - spare - left, self._work - work)
+            ticks, steps = left + spare, steps + spare
+            if blocked:
+                widest = level - 1
+        return node, ticks, steps
 
     def _follow(
         self, level: int, node: Node, stacks: list[list[str]], whole: Container[int], ticks: int, steps: int
-    ) -> tuple[Node, int, int]:
-        """Follow edges within the budgets, until a stack runs out whose bottom is not the real one."""
-        longest = _WIDTHS[level]
-        shortest = longest // 2
-        while ticks and steps:
+    ) -> tuple[Node, int, int, bool]:
+        """Follow edges for one turn.
+
+        The flag says that it was blocked: by a budget, or by the bottom of a stack that is not `whole`.
+        """
+        width = _WIDTHS[level]
+        for looked in range(1, _WORK_PER_TURN + 1):  # noqa: B007 (used after the loop)
+            if not (ticks and steps):
+                break
             stack = stacks[node.stack]
             if stack:
                 chunk = stack.pop()
-                if not shortest <= len(chunk) <= longest:
-                    chunk = _recut(chunk, stack, shortest, longest)
+                if len(chunk) != width:
+                    chunk = _recut(chunk, stack, width)
+                    self._work += _WORK_PER_RECUT
             elif node.stack in whole:
                 chunk = ""
             else:
@@ -112,10 +116,10 @@ class Tables:
             node = following
             ticks -= took
             steps -= begun
-        return node, ticks, steps
+        self._work += looked
+        return node, ticks, steps, looked < _WORK_PER_TURN
 
     def _discover(self, level: int, node: Node, chunk: str) -> Edge:
-        self._misses[level] += 1
         self._edges += 1
         if self._edges > _MOST_EDGES:
             self._forget()
@@ -128,9 +132,11 @@ class Tables:
         stacks[node.stack] += [chunk] if chunk else []
         whole = (_NOTHING,) if chunk else (_NOTHING, node.stack)
         most = _TICKS_PER_DIGIT * _WIDTHS[level]
-        following, ticks, steps = self._follow(level - 1, node, stacks, whole, most, most)
+        following, ticks, steps, _ = self._follow(level - 1, node, stacks, whole, most, most)
+        self._work += _WORK_PER_WINDOW
         pushes = tuple([(stack, "".join(chunks)) for stack, chunks in enumerate(stacks) if chunks])
-        return following, pushes, most - ticks, most - steps
+        # Sharing equal pushes keeps the tables small enough for the processor's cache.
+        return following, self._pushes.setdefault(pushes, pushes), most - ticks, most - steps
 
     def _digit(self, node: Node, digit: str) -> Edge:
         seen = tuple(
@@ -156,6 +162,7 @@ class Tables:
             for edges in node.edges:
                 edges.clear()
         self._nodes.clear()
+        self._pushes.clear()
         self._edges = 0
 
 
@@ -188,13 +195,11 @@ def _chunked(stacks: list[str]) -> list[list[str]]:
     return [[digits[::-1]] if digits else [] for digits in (*stacks, "", "")]
 
 
-def _recut(chunk: str, stack: list[str], shortest: int, longest: int) -> str:
-    """A top chunk of a fitting length. Even pieces, so that one odd chunk does not shift all below it."""
-    while len(chunk) < shortest and stack:
+def _recut(chunk: str, stack: list[str], width: int) -> str:
+    """A top chunk of at most this width. Cut from below, so that one odd chunk does not shift the rest."""
+    while len(chunk) < width and stack and len(stack[-1]) != width:
         chunk = stack.pop() + chunk
-    size = len(chunk)
-    if size <= longest:
+    if len(chunk) <= width:
         return chunk
-    pieces = -(-size // longest)
-    stack += [chunk[size * piece // pieces : size * (piece + 1) // pieces] for piece in range(pieces)]
+    stack += [chunk[at : at + width] for at in range(0, len(chunk), width)]
     return stack.pop()
