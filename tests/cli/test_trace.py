@@ -4,6 +4,8 @@ from fractions import Fraction
 import pytest
 
 import tmnn
+from tmnn.views.numbers import short
+from tmnn.views.trace import step_table
 
 BB5 = "1RB1LC_1RC1RB_1RD0LE_1LA1LD_1RZ0LA"
 
@@ -81,6 +83,13 @@ def test_a_step_past_the_default_limit(cli):
     assert (stacks["left"][::-1] + stacks["right"]).strip("0") == result.output
 
 
+def test_the_first_row_of_a_long_tape_does_not_wait_for_later_ones():
+    net = tmnn.compile(tmnn.load_machine("increment"))
+    steps = tmnn.trace(net, "1" * 20_000)
+    next(step_table(net, steps))
+    assert next(steps).step == 1
+
+
 def test_values_of_more_than_4300_digits_are_exact(cli):
     first, *_ = cli("trace", "increment", "--input", "1" * 9000, "--to", 0, "--neurons", "--json").lines
     value = Fraction(1, 8) + Fraction(5, 7) * (1 - Fraction(1, 8**9000)) / 8  # a blank of padding, then 1s
@@ -101,3 +110,17 @@ def test_awkward_symbols_and_names_stay_text(cli, word):
     assert row.rindex(" ") + wide == header.rindex(" ")
     assert f"rule.{word}" in cli("trace", "-", "--neurons", stdin=source).out
     assert word in cli("inspect", "-", stdin=source).out
+
+
+@pytest.mark.parametrize(
+    ("ratio", "text"),
+    [
+        ((-5, 8), "-5/8"),
+        ((4**9000 - 1, 4**9000), "≈1.000000"),
+        ((1, 2**4_000_000), "≈1.040744e-1204120"),
+        ((-(2**4_000_000), 3), "≈-3.202836e+1204119"),
+    ],
+    ids=range(4),
+)
+def test_a_value_of_any_size_is_shown_briefly(ratio, text):
+    assert short(*ratio) == text

@@ -93,8 +93,9 @@ def watch(*, quiet: bool = False, until: float = inf) -> Iterator[Progress]:
 
     def show(line: str) -> None:
         nonlocal shown
-        click.echo(f"\r{' ' * len(shown)}\r{line}", err=True, nl=False)
-        shown = line
+        wipe = " " * len(shown + "^C")  # a terminal echoes Ctrl-C after the line
+        shown = line  # first, as Ctrl-C may come as soon as the line is seen
+        click.echo(f"\r{wipe}\r{line}", err=True, nl=False)
 
     def progress(steps: int | None, ticks: int | None) -> None:
         nonlocal reached, due

@@ -17,7 +17,8 @@ def short(numerator: int, denominator: int) -> str:
     """A fraction if it is brief, or else marked as rounded."""
     if max(abs(numerator), denominator) < _LONGEST_DENOMINATOR:
         return exact(numerator, denominator)
-    return f"≈{_ROUGH.divide(_rounded(numerator), _rounded(denominator)):.7g}"
+    quotient = _ROUGH.divide(_rounded(numerator), _rounded(denominator))
+    return f"≈{Decimal(f'{quotient:.6e}'):g}"  # seven digits, even where the last are zeros
 
 
 def _decimal(number: int) -> Decimal:

@@ -22,6 +22,8 @@ Row = list[Text]
 _REACHES = ((14, 8), (11, 6), (8, 5), (5, 4), (3, 3), (2, 2))
 # Columns are fitted to this many steps or ticks, and after that only grow.
 _MEASURED = 64
+# Values of more bits than this are slow to decode, so the first row does not wait for the others.
+_DEEP = 2**15
 _GAP = "  "
 
 
@@ -37,12 +39,14 @@ def tick_json(net: Network, moment: Moment) -> dict[str, object]:
 def step_table(net: Network, steps: Iterable[Step], width: float = inf) -> Iterator[Text]:
     headings = ["step", "tick", "state", "tape", *chain.from_iterable((side, "value") for side in SIDES)]
     layouts = [partial(_step_rows, net, *reaches) for reaches in _REACHES]
-    return _table(headings, 2, iter(steps), layouts, width)
+    batches = _batches(iter(steps), lambda step: max(denominator for _, denominator in step.values))
+    return _table(headings, 2, batches, layouts, width)
 
 
 def tick_table(net: Network, moments: Iterable[Moment], width: float = inf) -> Iterator[Text]:
     headings = ["tick", "active neurons (1, unless a value is given)"]
-    return _table(headings, 1, iter(moments), [partial(_tick_rows, net, width)], width)
+    batches = _batches(iter(moments), lambda moment: moment.activations.denominator)
+    return _table(headings, 1, batches, [partial(_tick_rows, net, width)], width)
 
 
 def _step_rows(net: Network, tape_reach: int, stack_reach: int, step: Step) -> Iterator[Row]:
@@ -86,15 +90,22 @@ def _tick_rows(net: Network, width: float, moment: Moment) -> Iterator[Row]:
     yield [tick, line]
 
 
+def _batches(items: Iterator[T], denominator: Callable[[T], int]) -> Iterator[list[T]]:
+    """Those that the columns are fitted to, and then one at a time."""
+    for first in islice(items, 1):
+        yield [first, *islice(items, _MEASURED - 1 if denominator(first).bit_length() <= _DEEP else 0)]
+    yield from ([item] for item in items)
+
+
 def _table(
     headings: Sequence[str],
     numeric: int,
-    items: Iterator[T],
+    batches: Iterator[list[T]],
     layouts: Sequence[Callable[[T], Iterable[Row]]],
     width: float,
 ) -> Iterator[Text]:
     """The first `numeric` columns are set flush right. Rows that outgrow the width start the next layout."""
-    pending = list(islice(items, _MEASURED))
+    pending = next(batches, [])
     for layout in layouts:
         rows, widths = [[Text(heading, "bold") for heading in headings]], [0] * len(headings)
         while pending:
@@ -104,7 +115,7 @@ def _table(
             if sum(widths) + len(_GAP) * (len(widths) - 1) > width and layout is not layouts[-1]:
                 break
             yield from (_line(row, widths, numeric) for row in rows)
-            rows, pending = [], list(islice(items, 1))
+            rows, pending = [], next(batches, [])
 
 
 def _line(row: Row, widths: list[int], numeric: int) -> Text:
