@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test mutants lint benchmark
 
 demo: .venv/installed
 	$(BIN)/tmnn compile machines/increment.tm -o .venv/increment.npz
@@ -12,6 +12,9 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n auto
+
+mutants: .venv/installed-dev
+	TMNN_MUTANTS=1000 $(BIN)/pytest -n auto -rP tests/verify/test_mutants.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

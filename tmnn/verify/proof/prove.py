@@ -1,8 +1,9 @@
 """From a report on tests to a report on all inputs: a proof, a confirmed input, or an honest "undecided"."""
 
 import time
+from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from tmnn.levels.automaton import Automaton
@@ -18,7 +19,8 @@ from tmnn.verify.testing import shrink
 # Functions made and ticks taken. This many fit in about a gigabyte.
 _MOST_WORK = 1_500_000
 _MOST_GAPS = 40
-_MOST_CANDIDATES = 600
+_MOST_STEPS_CONFIRMING = 15_000
+_LONG_RUN = 100
 # A fault may take a while to show in a configuration.
 _STEPS_PAST_A_GAP = 40
 
@@ -82,17 +84,20 @@ def prove(lockstep: Lockstep, tested: Report, seconds: float) -> Report:
 
 
 def _confirmed(lockstep: Lockstep, search: Search, budget: _Budget) -> Difference | None:
+    """The first candidate on which the literal engine really leaves the machine."""
+    # The search does not look deep into a stack. A long run of one symbol takes its value to an extreme.
+    runs = ((symbol * _LONG_RUN, _LONG_RUN) for symbol in lockstep.machine.input_alphabet)
     tried: dict[str, int] = {}
-    try:
-        for word, steps in search.candidates(budget.spend):
+    spent = 0
+    with suppress(_OutOfBudgetError):
+        for word, steps in chain(search.candidates(budget.spend), runs):
+            if spent > _MOST_STEPS_CONFIRMING:
+                break
             if tried.get(word, -1) <= steps:
                 tried[word] = steps + _STEPS_PAST_A_GAP
                 if isinstance(outcome := lockstep.compare(word, tried[word]), Difference):
                     return outcome
-            if len(tried) >= _MOST_CANDIDATES:
-                break
-    except _OutOfBudgetError:
-        pass
+                spent += outcome.steps + 1
     return None
 
 
