@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from tmnn.api.checking import check
     from tmnn.api.compiling import compile, emit_pda
+    from tmnn.api.converting import convert
     from tmnn.api.files import load_machine, load_net, save_net
     from tmnn.api.running import run, run_each, trace, trace_neurons
     from tmnn.diagnostics import TmnnError
@@ -25,6 +26,7 @@ __all__ = [
     "TmnnError",
     "check",
     "compile",
+    "convert",
     "emit_pda",
     "inspect",
     "load_machine",
@@ -41,6 +43,7 @@ __all__ = [
 _HOMES = {
     "api.checking": ["check"],
     "api.compiling": ["compile", "emit_pda"],
+    "api.converting": ["convert"],
     "api.files": ["load_machine", "load_net", "save_net"],
     "api.running": ["run", "run_each", "trace", "trace_neurons"],
     "diagnostics": ["TmnnError"],

@@ -10,9 +10,9 @@ from tmnn.levels.network import Network
 from tmnn.levels.pda import Pda
 
 
-def load_machine(source: StrPath) -> Machine | Pda:
+def load_machine(source: StrPath, *, format: str | None = None) -> Machine | Pda:
     """Read a file, a bundled machine such as "increment", or a string such as "1RB1LB_1LA1RZ"."""
-    return find_source(source).machine()
+    return find_source(source).machine(format)
 
 
 def load_net(path: StrPath) -> Network:

@@ -3,6 +3,8 @@
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import click
@@ -11,7 +13,7 @@ from click.core import ParameterSource
 from tmnn.cli.terminal import complain, note
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.formats.files import read_stream
-from tmnn.formats.sources import Source, find_source
+from tmnn.formats.sources import FORMATS, Source, find_source
 
 if TYPE_CHECKING:
     from tmnn.api.running import Subject
@@ -61,13 +63,14 @@ def reading_options(command: F) -> F:
     def remember(context: click.Context, option: click.Parameter, value: object) -> None:
         context.meta[f"tmnn.{option.name}"] = value
 
-    return click.option(
-        "--strict",
-        is_flag=True,
-        expose_value=False,
-        callback=remember,
-        help="Make warnings about the machine errors.",
-    )(command)
+    option = partial(click.option, expose_value=False, callback=remember)
+    strict = option("--strict", is_flag=True, help="Make warnings about the machine errors.")
+    format_ = option(
+        "--format",
+        type=click.Choice(FORMATS, case_sensitive=False),
+        help="How to read the machine. Default: tell by its content.",
+    )
+    return format_(strict(command))
 
 
 def was_given(option: str) -> bool:
@@ -84,11 +87,17 @@ def open_source(name: str) -> Source:
 
 
 def read_machine(source: Source) -> "Machine | Pda":
-    machine = source.machine()
-    if click.get_current_context().meta["tmnn.strict"] and machine.warnings:
+    options = click.get_current_context().meta
+    machine = source.machine(options["tmnn.format"])
+    if options["tmnn.strict"] and machine.warnings:
         raise TmnnError([replace(warning, severity="error") for warning in machine.warnings])
     complain(machine.warnings)
     return machine
+
+
+def spare_the_source(name: str, output: str | None) -> None:
+    if output not in (None, "-") and Path(output).resolve() == Path(name).resolve():
+        raise TmnnError(f"{output} is the machine's own file", "name another with -o")
 
 
 def read_net(source: Source, target: str) -> "Network":
@@ -100,6 +109,8 @@ def read_net(source: Source, target: str) -> "Network":
 
 def open_subject(name: str, target: str) -> "Subject":
     source = open_source(name)
+    if source.is_net and click.get_current_context().meta["tmnn.format"]:
+        raise TmnnError(f"{source.label} is a weight file, not a machine", "leave out --format")
     return read_net(source, target) if source.is_net else read_machine(source)
 
 

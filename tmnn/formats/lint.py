@@ -85,7 +85,7 @@ def _guesses(automaton: Automaton[Any]) -> int:
     return min(_MOST_GUESSES, 1 + _MOST_COMPARISONS // len(automaton.states))
 
 
-def _guess(state: str, choices: Collection[str]) -> str:
+def guess(state: str, choices: Collection[str]) -> str:
     return did_you_mean(state, choices) if len(state) <= _LONGEST_GUESSED else ""
 
 
@@ -96,7 +96,7 @@ def _misspelled_targets(automaton: Automaton[Any], named_states: Collection[str]
         # q7 beside q1 to q6 is a state to halt in, not a slip.
         unnumbered = re.sub(r"\d+", "", state)
         candidates = sorted(other for other in defined if re.sub(r"\d+", "", other) != unnumbered)
-        if hint := _guess(state, candidates):
+        if hint := guess(state, candidates):
             message = f"state {quoted(state)} has no rules, so the machine stops there"
             yield Diagnostic(message, rule.next_span or rule.span, hint, "warning")
 
@@ -104,7 +104,7 @@ def _misspelled_targets(automaton: Automaton[Any], named_states: Collection[str]
 def _unreachable(automaton: Automaton[Any], named_states: Mapping[str, Span]) -> Iterator[Diagnostic]:
     rules_of, start = automaton.rules_by_state, automaton.start
     if automaton.rules and not rules_of[start]:
-        hint = _guess(start, automaton.states[1:]) or "the machine stops before its first step"
+        hint = guess(start, automaton.states[1:]) or "the machine stops before its first step"
         yield Diagnostic(
             f"the start state {quoted(start)} has no rules", named_states.get(start), hint, "warning"
         )
@@ -117,6 +117,6 @@ def _unreachable(automaton: Automaton[Any], named_states: Mapping[str, Span]) ->
     places = {**named_states, **{state: rules[0].span for state, rules in rules_of.items() if rules}}
     for count, state in enumerate(state for state in places if state not in reached):
         unknown = state not in rules_of and count < _guesses(automaton)
-        hint = _guess(state, automaton.states) if unknown else ""
+        hint = guess(state, automaton.states) if unknown else ""
         hint = hint or f"no chain of rules leads here from {quoted(start)}"
         yield Diagnostic(f"state {quoted(state)} is unreachable", places[state], hint, "warning")

@@ -4,11 +4,12 @@ Each reader is imported only when it is needed: a parser and numpy both take a w
 """
 
 import os
-import re
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from tmnn.diagnostics import TmnnError, did_you_mean, shorten
+from tmnn.diagnostics import TmnnError, did_you_mean, quoted, shorten
+from tmnn.formats.detection import ONE_LINE, detect_format
 from tmnn.formats.files import StrPath, decode, is_zip, read_file
 
 if TYPE_CHECKING:
@@ -16,8 +17,17 @@ if TYPE_CHECKING:
     from tmnn.levels.network import Network
     from tmnn.levels.pda import Pda
 
-_ONE_LINE = re.compile(r"\s*(\d[LR][A-Z]|---)[\w-]*\s*", re.IGNORECASE)
-_STACKS_HEADER = re.compile(r"(^|[\r\n])[^\S\r\n]*stacks:", re.IGNORECASE)
+# The module that has each format's `read_<format>`.
+_READERS = {
+    "tm": "tm",
+    "pda": "pda",
+    "yaml": "foreign.yaml",
+    "jflap": "foreign.jflap",
+    "morphett": "foreign.morphett",
+    "tmsim": "foreign.tmsim",
+    "bbchallenge": "foreign.bbchallenge",
+}
+FORMATS = tuple(_READERS)
 
 
 class Source(NamedTuple):
@@ -36,10 +46,10 @@ class Source(NamedTuple):
 
         return read_net(self.data, self.label)
 
-    def machine(self) -> "Machine | Pda":
+    def machine(self, format: str | None = None) -> "Machine | Pda":
         if self.is_net:
             raise TmnnError(f"{self.label} is a weight file, but a machine is needed here")
-        return parse_machine(decode(self.data, self.label), self.label)
+        return parse_machine(decode(self.data, self.label), self.label, format=format)
 
 
 def find_source(name: StrPath) -> Source:
@@ -47,7 +57,7 @@ def find_source(name: StrPath) -> Source:
     label = os.fspath(name)
     if os.path.exists(name) and not os.path.isdir(name):  # noqa: PTH110, PTH112 (these never raise)
         return Source(read_file(name), label, Path(name).stem)
-    if _ONE_LINE.fullmatch(label):
+    if ONE_LINE.fullmatch(label):
         return Source(label.encode(), "<argument>")
 
     from tmnn.formats.bundled import bundled_machines
@@ -64,18 +74,12 @@ def find_source(name: StrPath) -> Source:
     raise TmnnError(f"{shorten(label, 200)}: no such file or bundled machine", hint)
 
 
-def parse_machine(text: str, path: str = "<text>") -> "Machine | Pda":
-    """Read a machine from text, in whichever language it is. `path` is what messages call it."""
+def parse_machine(text: str, path: str = "<text>", *, format: str | None = None) -> "Machine | Pda":
+    """Read a machine from text. The content tells the format, unless given. Messages call it `path`."""
     text = text.removeprefix("\ufeff")
-    if _ONE_LINE.fullmatch(text):
-        from tmnn.formats.bbchallenge import read_bbchallenge
-
-        return read_bbchallenge(text, path)
-    if _STACKS_HEADER.search(text) or path.lower().endswith(".pda"):
-        from tmnn.formats.pda import read_pda
-
-        return read_pda(text, path)
-
-    from tmnn.formats.tm import read_tm
-
-    return read_tm(text, path)
+    format = detect_format(text, path) if format is None else format
+    if format not in _READERS:
+        raise TmnnError(f"{quoted(format)} is not a format", f"the formats are {', '.join(FORMATS)}")
+    module = import_module(f"tmnn.formats.{_READERS[format]}")
+    machine: Machine | Pda = getattr(module, f"read_{format}")(text, path)
+    return machine

@@ -8,6 +8,7 @@ from tmnn import limits
 from tmnn.diagnostics import Diagnostic, TmnnError, counted, quoted
 from tmnn.formats.bundled import parser
 from tmnn.formats.files import split_lines
+from tmnn.formats.foreign.writing import Conversion, Draft
 from tmnn.formats.lint import finish_reading
 from tmnn.formats.words import Line, subtrees, tokens
 from tmnn.levels.cases import Read
@@ -19,8 +20,10 @@ _LONGEST = limits.Limit(len(ascii_uppercase) * (3 * len(digits) + 1), "character
 
 def read_bbchallenge(text: str, path: str) -> Machine:
     _LONGEST.enforce(len(text.strip()), path)
-    number = len(split_lines(text[: len(text) - len(text.lstrip())]))
-    line = Line(path, number, text.strip(), [])
+    number, first = next(((n, row) for n, row in enumerate(split_lines(text), 1) if row.strip()), (1, ""))
+    line = Line(path, number, first.rstrip(), [])
+    if first.strip() != text.strip():
+        raise TmnnError(f"{path} has more than one line", _SHAPE)
     try:
         rows = subtrees(parser("bbchallenge").parse(line.text))
     except UnexpectedInput as error:
@@ -55,3 +58,33 @@ def read_bbchallenge(text: str, path: str) -> Machine:
             )
     machine = Machine(rules=tuple(rules), start="A", blank="0", extra_symbols=frozenset(symbols[1:]))
     return finish_reading(machine, line.faults, {})
+
+
+def write_bbchallenge(machine: Machine) -> Conversion:
+    draft = Draft(machine, "bbchallenge", "0")
+    draft.require_tapes(1)
+    draft.require_motion()
+    draft.require_symbols(digits.__contains__, "its symbols are the digits, and 0 is the blank")
+    draft.lose_default_input()
+    if machine.accept is not None or machine.reject:
+        draft.note("the notation only halts, so the verdicts are lost")
+    letters = draft.names(bool, _letters(draft))
+    entries = {
+        (letters[state], read): f"{write}{rule.moves[0]}{letters[rule.next]}"
+        for state in machine.states
+        for rule, (read,), (write,) in draft.cases(state)
+    }
+    rows = ascii_uppercase[: 1 + ascii_uppercase.index(max((row for row, _ in entries), default="A"))]
+    symbols = digits[: 1 + int(max(map(draft.spell, machine.alphabet)))]
+    return draft.done("_".join("".join(entries.get((row, s), "---") for s in symbols) for row in rows) + "\n")
+
+
+def _letters(draft: Draft) -> dict[str, str]:
+    """A for the start, and Z for all that halt, unless the states are such letters already."""
+    machine = draft.machine
+    if machine.start == "A" and set(machine.states) <= set(ascii_uppercase):
+        return {state: state for state in machine.states}
+    working = [state for state, rules in machine.rules_by_state.items() if rules or state == machine.start]
+    if len(working) + (len(working) < len(machine.states)) > len(ascii_uppercase):
+        draft.refuse(counted(len(machine.states), "state"), hint="it has 26 letters, and halting takes one")
+    return dict.fromkeys(machine.states, "Z") | dict(zip(working, ascii_uppercase, strict=False))

@@ -1,0 +1,123 @@
+"""A JFLAP diagram, whose nodes may be diagrams themselves (building blocks), and its flattening.
+
+Entering a block takes no step: it means entering the block's initial state. Inside, a state's own rules
+are tried first, then those of its block, and so on outwards. So each innermost state becomes a state of
+the flat machine, and takes all those rules, in that order.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from tmnn import limits
+from tmnn.diagnostics import Diagnostic, Span, quoted, shorten
+from tmnn.formats.lint import ANY_OTHER
+from tmnn.levels.cases import Box, Read, box_of, earlier_overlaps, first_match_boxes
+from tmnn.levels.machine import Rule
+
+# The ids of the blocks that lead to a node, and then its own.
+Path = tuple[str, ...]
+
+_LONGEST_NAME = 200
+
+
+@dataclass
+class Node:
+    """Its rules name states by their ids in the diagram."""
+
+    name: str
+    span: Span
+    final: bool = False
+    inner: "Graph | None" = None
+    rules: list[Rule] = field(default_factory=list)
+
+
+@dataclass
+class Graph:
+    nodes: dict[str, Node]
+    initial: str
+
+    @cached_property
+    def size(self) -> int:
+        """How many states it has once flattened."""
+        return sum(node.inner.size if node.inner else 1 for node in self.nodes.values())
+
+    @cached_property
+    def depth(self) -> int:
+        return 1 + max((node.inner.depth for node in self.nodes.values() if node.inner), default=0)
+
+    def nondeterminism(self) -> Iterator[Diagnostic]:
+        """For each node, its first two rules that share a case."""
+        for node in self.nodes.values():
+            for rule, earlier in zip(node.rules, earlier_overlaps(_boxes(node.rules)), strict=True):
+                if earlier:
+                    rival = node.rules[earlier[0]]
+                    yield Diagnostic(
+                        f"nondeterminism in state {quoted(node.name)}: one rule is {self._label(rule)}",
+                        rule.span,
+                        "a network runs a deterministic machine; in JFLAP no rule beats `~` or `!`",
+                        other=rival.span,
+                        other_label=f"the other is {self._label(rival)}",
+                    )
+                    break
+
+    def _label(self, rule: Rule) -> str:
+        """A transition as JFLAP draws it."""
+        tapes = zip(map(write_read, rule.reads), rule.writes, rule.moves, strict=True)
+        label = " | ".join(f"{read} ; {write or '~'} , {move}" for read, write, move in tapes)
+        return f"`{label}` to {quoted(self.nodes[rule.next].name)}"
+
+
+def write_read(read: Read) -> str:
+    symbol = "".join(read.symbols)
+    return (f"!{symbol}" if symbol else "~") if read.wildcard else symbol
+
+
+def _boxes(rules: Sequence[Rule]) -> list[Box]:
+    named = (read.symbols for rule in rules for read in rule.reads)
+    alphabet = frozenset([ANY_OTHER]).union(*named)
+    limits.SYMBOLS.enforce(len(alphabet) - 1)
+    return [box_of(rule.reads, alphabet) for rule in rules]
+
+
+class Flattened:
+    """The `rules`, the `start` and `final` states, and where each state is `declared`."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.rules: list[Rule] = []
+        self.declared: dict[str, Span] = {}
+        self._names: dict[Path, str] = {}
+        self._repeats: Counter[str] = Counter()
+        self._considered = 0
+        self._name(graph, (), "")
+        self._add_rules(graph, (), [])
+        self.start = self._names[graph.initial,]
+        self.final = frozenset(self._names[id_,] for id_, node in graph.nodes.items() if node.final)
+
+    def _name(self, graph: Graph, path: Path, prefix: str) -> None:
+        """JFLAP lets states share a name. A block goes by the name of the state that enters it."""
+        for id_, node in graph.nodes.items():
+            name = wanted = shorten(prefix + node.name, _LONGEST_NAME)
+            if node.inner:
+                self._name(node.inner, (*path, id_), f"{name}/")
+                name = self._names[*path, id_, node.inner.initial]
+            else:
+                while name in self.declared:
+                    self._repeats[wanted] += 1
+                    name = f"{wanted}({self._repeats[wanted] + 1})"
+                self.declared[name] = node.span
+            self._names[*path, id_] = name
+
+    def _add_rules(self, graph: Graph, path: Path, outer: list[Rule]) -> None:
+        for id_, node in graph.nodes.items():
+            rules = [replace(rule, next=self._names[*path, rule.next]) for rule in node.rules] + outer
+            if node.inner:
+                self._add_rules(node.inner, (*path, id_), rules)
+                continue
+            self._considered += len(rules)
+            limits.RULES.enforce(self._considered)
+            if outer:
+                pieces = first_match_boxes(_boxes(rules))
+                rules = [rule for rule, fires in zip(rules, pieces, strict=True) if fires]
+            self.rules += (replace(rule, state=self._names[*path, id_]) for rule in rules)

@@ -1,0 +1,173 @@
+"""morphett.info/turing: five fields a line, by `grammars/morphett.lark`."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from lark import UnexpectedInput
+
+from tmnn import limits
+from tmnn.diagnostics import Diagnostic, TmnnError, printable, quoted
+from tmnn.formats.bundled import parser
+from tmnn.formats.files import split_lines
+from tmnn.formats.foreign.reading import finish, named_verdict, with_named_verdicts
+from tmnn.formats.foreign.writing import Conversion, Draft
+from tmnn.formats.headers import write_document
+from tmnn.formats.lint import ANY_OTHER
+from tmnn.formats.statements import filled_lines
+from tmnn.formats.words import Line, tokens
+from tmnn.levels.cases import ANY, Read
+from tmnn.levels.machine import Machine, Move, Rule
+from tmnn.levels.tapes import nfc
+
+# For each state as written, its rules by the symbol as written. Either may be `*`.
+Table = dict[str, dict[str, Rule]]
+
+_MOVES: dict[str, Move] = {"l": "L", "r": "R", "*": "S"}
+_SHAPE = "a morphett rule is `state read write direction next`, and a comment starts with `;`"
+_EXPECTED = {1: "one character", 2: "one character", 3: "`l`, `r` or `*`", 5: "`!`"}
+_PLAIN_STATE = re.compile(r"""((?!->)[^\s;*:#"|,/])+""")
+
+
+def read_morphett(text: str, path: str) -> Machine:
+    faults: list[Diagnostic] = []
+    table: Table = defaultdict(dict)
+    for line in filled_lines(text, path, ";", faults):
+        _add_line(line, table)
+    if not table:
+        raise TmnnError([*faults, Diagnostic(f"{path} holds no rules", hint=_SHAPE)])
+    start = _start(table, faults)
+    word, head = _initial_tape(text)
+    machine = Machine(rules=tuple(_rules(table, start)), start=start, default_head=head)
+    final = {
+        rule.next: rule.next_span
+        for rule in machine.rules
+        if rule.next_span and (_stops(rule.next) or named_verdict(rule.next))
+    }
+    return finish(with_named_verdicts(machine, machine.states), faults, final, default_input=word)
+
+
+def _stops(state: str) -> bool:
+    return state[:4].lower() == "halt"
+
+
+def _add_line(line: Line, table: Table) -> None:
+    try:
+        state, read, write, move, target = tokens(parser("morphett").parse(line.text))
+    except UnexpectedInput as error:
+        line.faults.append(_skipped(line, error))
+        return
+    span = line.span(state, read)
+    if _stops(state):
+        hint = "the machine stops in any state whose name starts with `halt`"
+        line.faults.append(Diagnostic("this rule can never fire", span, hint, "warning"))
+        return
+    if earlier := table[str(state)].get(read):
+        message = f"two rules for state {quoted(state)} reading {quoted(read)}"
+        hint = "this later one is used, as on morphett.info"
+        line.faults.append(Diagnostic(message, span, hint, "warning", earlier.span, "this one is not used"))
+    table[state][str(read)] = Rule(
+        state=str(state),
+        reads=(ANY if read == "*" else Read.of(read),),
+        writes=(None if write == "*" else str(write),),
+        moves=(_MOVES[move.lower()],),
+        next=str(target),
+        span=span,
+        next_span=line.span(target),
+    )
+
+
+def _skipped(line: Line, error: UnexpectedInput) -> Diagnostic:
+    fields = list(re.finditer(r"\S+", line.text.partition(";")[0]))
+    if len(fields) in (5, 6):
+        index = max(i for i, field in enumerate(fields) if field.start() <= (error.pos_in_stream or 0))
+        span = line.span_at(fields[index].start(), len(fields[index][0]))
+        reason = f"{quoted(fields[index][0])} is not {_EXPECTED[index]}"
+    else:
+        span = line.span_at(fields[0].start(), fields[-1].end() - fields[0].start())
+        reason = f"it has too {'few' if len(fields) < 5 else 'many'} fields"
+    return Diagnostic(f"this line is skipped: {reason}", span, _SHAPE, "warning")
+
+
+def _start(table: Table, faults: list[Diagnostic]) -> str:
+    first = next(iter(table))
+    if "0" in table or first == "*":
+        return "0"
+    message = f"there is no state `0`, so the machine starts in {quoted(first)}"
+    span = next(iter(table[first].values())).span
+    faults.append(Diagnostic(message, span, "read as morphett text, which starts in state `0`", "warning"))
+    return first
+
+
+def _rules(table: Table, start: str) -> Iterator[Rule]:
+    """In the order of look-up: (state, symbol), (state, `*`), (`*`, symbol), (`*`, `*`)."""
+    targets = (rule.next for rules in table.values() for rule in rules.values())
+    total = 0
+    for state in dict.fromkeys([*table, start, *targets]):
+        if state == "*" or _stops(state):
+            continue
+        own = table.get(state, {})
+        shared = {} if "*" in own else table.get("*", {})
+        reads = sorted(dict.fromkeys([*own, *shared]), key=lambda read: read == "*")
+        limits.RULES.enforce(total := total + len(reads))
+        for read in reads:
+            rule = own.get(read) or shared[read]
+            yield replace(rule, state=state, next=state if rule.next == "*" else rule.next)
+
+
+def _initial_tape(text: str) -> tuple[str, int]:
+    """The default input, and the cell that a `*` in it puts the head on."""
+    comments = (line.partition(";")[2] for line in reversed(split_lines(text)))
+    comment = next((comment for comment in comments if "$INITIAL_TAPE" in comment), "")
+    tape = nfc(comment.partition("$INITIAL_TAPE")[2].removeprefix(":").strip())
+    return nfc(re.sub(r"\s", "_", tape.replace("*", ""))), max(tape.find("*"), 0)
+
+
+def write_morphett(machine: Machine) -> Conversion:
+    draft = Draft(machine, "morphett", "_")
+    draft.require_tapes(1)
+    hint = "there `;` starts a comment, `*` is a wildcard and white space separates fields"
+    draft.require_symbols(lambda symbol: symbol not in ";*\ufeff" and not symbol.isspace(), hint)
+    names = _names(draft)
+    rows = [row for state in machine.states for row in _rows(draft, state, names)]
+    if not rows or rows[0][0] != "0":
+        draft.refuse("a start state that has no rules")
+    if draft.never_accepts:
+        unused = "_" + max(names.values(), key=len)
+        rows.append((unused, "_", "_", "*", "halt-accept"))  # so that stopping elsewhere is rejecting
+    title = [f"; {printable(machine.name).replace('$', 'S')}"] if machine.name else []
+    word = "".join(map(draft.spell, machine.default_input))
+    if head := machine.default_head:
+        word = f"{word[:head].ljust(head, '_')}*{word[head:]}"
+    # The site looks for the tape only on a last line that has no line end.
+    text = write_document(title, rows, [f"; $INITIAL_TAPE: {word}"] if word else [])
+    return draft.done(text.removesuffix("\n") if word else text)
+
+
+def _names(draft: Draft) -> dict[str, str]:
+    machine = draft.machine
+    if draft.needs_verdict_name(machine.start):
+        draft.refuse(f"a start state that {machine.verdict(machine.start)}s", hint="it must be named `0`")
+    fixed = draft.verdict_names(_stops)
+    for state, rules in machine.rules_by_state.items():
+        if not rules and state not in fixed:
+            name = state if _stops(state) else f"halt-{state}"
+            plain = _PLAIN_STATE.fullmatch(name) and name.isprintable()
+            fixed[state] = name if plain and named_verdict(name) in (None, machine.verdict(state)) else "halt"
+    return draft.names(
+        lambda name: _PLAIN_STATE.fullmatch(name) and not _stops(name) and not named_verdict(name),
+        fixed | {machine.start: "0"},
+    )
+
+
+def _rows(draft: Draft, state: str, names: Mapping[str, str]) -> Iterator[tuple[str, ...]]:
+    """`*` reads what no other rule of the state does, so it serves only a state that never gets stuck."""
+    pieces = [(rule, symbols) for rule, (symbols,) in draft.pieces(state)]
+    total = sum(len(symbols) for _, symbols in pieces) == len(draft.alphabet)
+    for rule, symbols in pieces:
+        (write,), (move,) = rule.writes, rule.moves
+        action = "*" if write is None else draft.spell(write), "*" if move == "S" else move.lower()
+        reads = ["*"] if total and ANY_OTHER in symbols else list(map(draft.spell, draft.listed(symbols)))
+        for (read,) in draft.combinations([reads]):
+            yield names[state], read, *action, names[rule.next]

@@ -1,0 +1,48 @@
+"""What the readers of other simulators' files share."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+from tmnn.diagnostics import Diagnostic, Span, TmnnError, counted, quoted
+from tmnn.formats.lint import Check, finish_reading
+from tmnn.levels.machine import Machine
+
+_VERDICT_NAME = re.compile(r"(?:halt[-_])?(accept|reject)")
+
+
+def named_verdict(state: str) -> str | None:
+    """Where a format has no acceptance, custom gives it to states named `accept` or `halt-reject`."""
+    match = _VERDICT_NAME.fullmatch(state.lower())
+    return match[1] if match else None
+
+
+def with_named_verdicts(machine: Machine, states: Collection[str]) -> Machine:
+    accept, reject = (
+        frozenset(state for state in states if named_verdict(state) == verdict)
+        for verdict in ("accept", "reject")
+    )
+    return replace(machine, accept=accept or None, reject=reject)
+
+
+def not_a_symbol(text: str, span: Span, hint: str = "") -> Diagnostic:
+    message = f"a symbol is one character, but {quoted(text)} has {counted(len(text), 'code point')}"
+    return Diagnostic(message, span, hint)
+
+
+def stop_on_errors(faults: Sequence[Diagnostic]) -> None:
+    if any(fault.severity == "error" for fault in faults):
+        raise TmnnError(sorted(faults, key=lambda fault: fault.span[1:3] if fault.span else (0, 0)))
+
+
+def finish(
+    machine: Machine,
+    faults: Sequence[Diagnostic],
+    declared: Mapping[str, Span],
+    *checks: Check,
+    default_input: str = "",
+) -> Machine:
+    """Like `finish_reading`. The default input may bring symbols of its own, as it may at home."""
+    if default_input:
+        machine = replace(machine.with_symbols(default_input), default_input=default_input)
+    return finish_reading(machine, faults, declared, *checks)

@@ -1,0 +1,195 @@
+"""YAML as turingmachine.io sees it, with the place of every value.
+
+`yaml.safe_load` cannot take a list as a key, and would turn `no` and `0011` into other things. So the
+nodes are built from pyyaml's events, and every scalar stays the text that was written. As in JavaScript,
+a key is text too: the list `[0, 1]` is the key `0,1`.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, NoReturn
+
+import yaml
+
+from tmnn import limits
+from tmnn.diagnostics import Diagnostic, Span, TmnnError, quoted
+from tmnn.formats.files import split_lines
+from tmnn.levels.tapes import nfc
+
+# From a line and a column of the YAML, both from 0, and a width, to the place in the user's file.
+Locate = Callable[[int, int, int], Span]
+
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_CONTROL = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+
+
+class Entry(NamedTuple):
+    key: "Node"
+    value: "Node"
+
+
+@dataclass(slots=True)
+class Node:
+    """`style` is a scalar's quote or block sign. `size` and `depth` are as with aliases written out."""
+
+    content: "str | list[Node] | dict[str, Entry]"
+    span: Span
+    style: str = ""
+    size: int = 1
+    depth: int = 0
+
+    @property
+    def is_null(self) -> bool:
+        return not self.style and self.content in ("", "~", "null", "Null", "NULL")
+
+
+def parse_yaml(text: str, path: str) -> Node:
+    lines = split_lines(text)
+
+    def locate(line: int, column: int, width: int) -> Span:
+        line = min(line, len(lines) - 1)
+        return Span(path, line + 1, column + 1, width, lines[line])
+
+    return _parse(lines, locate)
+
+
+def parse_embedded(source: Node, text: str) -> Node:
+    """The YAML that the scalar `source` holds. `text` is the whole file."""
+    outer, inner = split_lines(text), split_lines(str(source.content))
+
+    def locate(line: int, column: int, width: int) -> Span:
+        line = min(line, len(inner) - 1)
+        if source.style != "|":  # folding and escapes leave no line of the file to point at
+            return Span(f"{source.span.path} (source code)", line + 1, column + 1, width, inner[line])
+        number = min(source.span.line + 1 + line, len(outer))
+        indent = max(_indent(outer[number - 1]) - _indent(inner[line]), 0)
+        return Span(source.span.path, number, indent + column + 1, width, outer[number - 1])
+
+    return _parse(inner, locate)
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))
+
+
+def _parse(lines: list[str], locate: Locate) -> Node:
+    for number, line in enumerate(lines):
+        if found := _CONTROL.search(line):
+            _fail(f"YAML does not allow {quoted(found[0])}", locate(number, found.start(), 1), "remove it")
+    try:
+        return _build(yaml.parse("\n".join(map(_without_idle_tabs, lines)), _LOADER), locate)
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark
+        span = locate(mark.line, mark.column, 1) if mark else locate(0, 0, 1)
+        hint = "line up the entries of one level, and quote a symbol such as '#', ':' or '*'"
+        if "\t" in span.text:
+            hint = "YAML takes spaces here, not tabs"
+        _fail(f"this is not valid YAML: {error.problem}", span, hint)
+    except (yaml.YAMLError, ValueError, OverflowError):
+        _fail("this is not valid YAML", locate(0, 0, 1), "look for a bad escape or tag")
+
+
+def _without_idle_tabs(line: str) -> str:
+    """The site allows tabs on an empty line and before a comment. pyyaml does not."""
+    rest = line.lstrip(" \t")
+    if not rest:
+        return ""
+    return line.replace("\t", " ", len(line) - len(rest)) if rest[0] == "#" else line
+
+
+def _build(events: Iterator[Any], locate: Locate) -> Node:
+    document: list[Node] = []
+    unclosed: list[tuple[Any, list[Node]]] = []
+    anchors: dict[str, Node | None] = {}
+    size = 0
+    for event in events:
+        if isinstance(event, yaml.CollectionStartEvent):
+            unclosed.append((event, []))
+            _within(limits.NESTING, len(unclosed), _span(event, event, locate))
+            anchors[event.anchor or ""] = None
+            continue
+        if isinstance(event, yaml.CollectionEndEvent):
+            start, children = unclosed.pop()
+            node = _collection(
+                children, isinstance(start, yaml.MappingStartEvent), _span(start, event, locate)
+            )
+            anchors[start.anchor or ""] = node
+            size += 1
+        elif isinstance(event, yaml.ScalarEvent):
+            anchors[event.anchor or ""] = node = _scalar(event, _span(event, event, locate))
+            size += node.size
+        elif isinstance(event, yaml.AliasEvent):
+            node = _alias(event.anchor or "", anchors, _span(event, event, locate))
+            size += node.size
+        else:
+            continue
+        _within(limits.NODES, size, node.span)
+        (unclosed[-1][1] if unclosed else document).append(node)
+    first, *others = [node for node in document if not node.is_null] or [Node("", locate(0, 0, 1))]
+    if others:
+        _fail("a second YAML document starts here", others[0].span, "keep one machine in a file")
+    return first
+
+
+def _span(first: Any, last: Any, locate: Locate) -> Span:
+    start, end = first.start_mark, last.end_mark
+    return locate(start.line, start.column, end.column - start.column if end.line == start.line else 1)
+
+
+def _scalar(event: yaml.ScalarEvent, span: Span) -> Node:
+    if _SURROGATE.search(event.value):
+        _fail("this escape is not a character", span)
+    return Node(nfc(event.value), span, event.style or "", 1 + len(event.value) // 16)
+
+
+def _alias(name: str, anchors: dict[str, Node | None], span: Span) -> Node:
+    if name not in anchors:
+        _fail(f"there is no anchor {quoted(name)}", span, "write '*' in quotes for the symbol")
+    if (node := anchors[name]) is None:
+        _fail(f"the anchor {quoted(name)} contains itself", span)
+    return Node(node.content, span, node.style, node.size, node.depth)
+
+
+def _collection(children: list[Node], is_map: bool, span: Span) -> Node:
+    depth = 1 + max((child.depth for child in children), default=0)
+    _within(limits.NESTING, depth, span)
+    size = 1 + sum(child.size for child in children)
+    return Node(_entries(children) if is_map else children, span, "", size, depth)
+
+
+def _entries(children: list[Node]) -> dict[str, Entry]:
+    entries: dict[str, Entry] = {}
+    written: dict[str, Node] = {}
+    for key, value in zip(children[::2], children[1::2], strict=True):
+        text = _key(key)
+        if text == "<<" and not key.style:
+            for merged in value.content if isinstance(value.content, list) else [value]:
+                if not isinstance(merged.content, dict):
+                    _fail("`<<` merges only maps", merged.span)
+                for name, entry in merged.content.items():
+                    entries.setdefault(name, entry)
+        elif (first := written.setdefault(text, key)) is not key:
+            message, hint = f"the key {quoted(text)} is given twice", "keep one, or check the indentation"
+            raise TmnnError(
+                [Diagnostic(message, key.span, hint, "error", first.span, "it is first given here")]
+            )
+        else:
+            entries[text] = Entry(key, value)
+    return entries
+
+
+def _key(node: Node) -> str:
+    if isinstance(node.content, dict):
+        _fail("a key cannot be a map", node.span, "write '{' in quotes for the symbol")
+    return node.content if isinstance(node.content, str) else ",".join(map(_key, node.content))
+
+
+def _within(limit: limits.Limit, count: int, span: Span) -> None:
+    if count > limit.most:
+        limit.enforce(count, str(span))
+
+
+def _fail(message: str, span: Span, hint: str = "") -> NoReturn:
+    raise TmnnError([Diagnostic(message, span, hint)]) from None
