@@ -1,0 +1,34 @@
+"""`python -m benchmarks [NAME ...]` prints a Markdown table for each topic. It exits 1 on a missed goal."""
+
+import os
+import platform
+import sys
+from importlib import import_module
+from pkgutil import iter_modules
+
+import click
+
+from benchmarks import topics
+from benchmarks.table import print_table
+
+NAMES = [module.name for module in iter_modules(topics.__path__)]
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(NAMES))
+def main(names: tuple[str, ...]) -> None:
+    """Measure these topics, or all of them."""
+    print(
+        f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} CPUs"
+    )
+    missed = 0
+    for name in names or NAMES:
+        topic = import_module(f"{topics.__name__}.{name}")
+        print(f"\n## {name}\n\n{topic.__doc__}\n")
+        missed += print_table(topic.rows())
+    if missed:
+        sys.exit(f"\ngoals missed: {missed}")
+
+
+if __name__ == "__main__":
+    main()
