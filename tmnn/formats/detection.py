@@ -24,6 +24,7 @@ _SHAPES = {
     "rule": r"""("(\\.|[^"])*+"|((?!->)[^\s:#])++\s)\s*+('\\?.'|(?!->)[^:#;]|;(?=\s*(->|[|,])))++(?<!-)->""",
     "key": r".*:(\s|$)",
 }
+_MORPHETT_HABITS = re.compile(r"(^|[\r\n])[ \t]*0[ \t]|[ \t][lr*][ \t]+\S+[ \t]*([\r\n]|$)")
 _XML = re.compile(r"\s*<(\?xml|!--|!DOCTYPE|structure)")
 
 
@@ -33,8 +34,9 @@ def detect_format(text: str, path: str) -> str:
     votes = _votes(text)
     if _XML.match(text) and (not votes["rule"] or "</structure>" in text):
         return "jflap"
-    # A morphett rule is a `.tm` rule less its arrow, so without a `;` anywhere, one `.tm` line settles it.
-    doubt = votes["rule"] + votes["header"]
+    # A morphett rule is a `.tm` rule less its arrow, so without a `;` anywhere, one sign of `.tm` settles it.
+    named_tm = path.lower().endswith(".tm") and not _MORPHETT_HABITS.search(text)
+    doubt = votes["rule"] or votes["header"] or named_tm
     scores = {
         "tm": _TM_WEIGHT * votes["rule"],
         "yaml": votes["yaml_key"] and votes["yaml_key"] + votes["key"],

@@ -89,7 +89,7 @@ def _hint(text: str, word: str) -> str:
     if word in ("'", '"'):
         return """this quote is not closed; write '\\'' for the symbol, or "q'" for such a state"""
     if "->" not in text and len(text.split("#")[0].split()) == 5:
-        return "`->` goes between what a rule reads and what it writes"
+        return "`->` goes between the read and the write; for a morphett file, add --format morphett"
     if len(word) == 3 and word[0] == '"':
         return f"a symbol takes single quotes: '{word[1]}'"
     if word in (":", ",", "|"):

@@ -1,0 +1,134 @@
+import pytest
+
+import tmnn
+from tests.formats.samples import FLIP, outcome, refusal, warnings
+
+
+def jff(*parts, kind="turing"):
+    return "\n".join([f"<structure><type>{kind}</type><automaton>", *parts, "</automaton></structure>"])
+
+
+def state(number, marks="", name="", tag=""):
+    element, inside = ("block", f"<tag>{tag}</tag>") if tag else ("state", "")
+    flags = "".join(f"<{mark}/>" for mark in marks.split())
+    return f'<{element} id="{number}" name="{name}">{inside}{flags}</{element}>'
+
+
+def rule(start, read, write, move, end):
+    fields = {"from": start, "to": end, "read": read, "write": write, "move": move}
+    return f"<transition>{''.join(f'<{tag}>{text}</{tag}>' for tag, text in fields.items())}</transition>"
+
+
+def block(tag, *parts):
+    return "\n".join([f"<{tag}>", *parts, f"</{tag}>"])
+
+
+START, END = state(0, "initial"), state(1, "final")
+
+
+def test_version_4_has_no_wrapper_and_parts_may_be_missing():
+    text = '<structure><type>turing</type><state id="3"><initial/></state><state id="4"/>'
+    text += "<transition><from>3</from><to>4</to></transition></structure>"
+    assert outcome(text) == ("reject", "q4", 1, "")
+    assert tmnn.parse_machine(text).rules[0].moves == ("R",)
+
+
+def test_version_7_0_has_an_empty_block_for_each_state():
+    states = state(0, "initial", tag="Machine0"), state(1, "final", tag="Machine1")
+    text = jff(*states, rule(0, "□", "x", "S", 1), "<Machine0/><Machine1/>")
+    assert outcome(text) == ("accept", "q1", 1, "x")
+
+
+def test_only_version_8_runs_on_through_a_final_state():
+    text = jff(START, END, rule(0, "a", "a", "R", 1), rule(1, "", "x", "R", 0))
+    assert outcome(text, "a") == ("accept", "q1", 1, "a")
+    assert warnings(text) == [(5, "this rule can never fire")]
+    final_start = FLIP["jflap8"].replace(
+        '"final_states"><state><name>done</name><id>1', '"final_states"><state><id>0'
+    )
+    assert outcome(final_start, "01") == ("reject", "done", 3, "10")
+
+
+def test_tapes_count_from_1():
+    both = '<read tape="2"/><write tape="2">y</write><read tape="1">a</read><write tape="1">~</write>'
+    text = jff(START, END, f"<transition><from>0</from><to>1</to>{both}</transition>")
+    machine = tmnn.parse_machine(text.replace("<automaton>", "<tapes>2</tapes><automaton>"))
+    assert tmnn.run(machine, "a").tapes == ("a", "y")
+    assert "`2` is not a tape here" in refusal(text)
+
+
+def test_not_and_any_cover_the_input():
+    rules = (
+        rule(0, "!#", "~", "R", 0),
+        rule(0, "#", " ", "R", 2),
+        rule(2, "!", "~", "R", 3),
+        rule(3, "~", "_", "S", 1),
+    )
+    text = jff(START, END, state(2), state(3), *rules)
+    assert outcome(text, "B_#zz") == ("accept", "q1", 5, "B_ z_")
+    assert outcome(text, "#")[:2] == ("reject", "q2")
+
+
+def test_nondeterminism_shows_both_rules():
+    once = rule(0, "a", "b", "R", 0)
+    assert outcome(jff(START, once, once), "a")[2] == 1
+    report = refusal(jff(START, END, once, rule(0, "!c", "~", "L", 1)))
+    assert "m:5:37: error: nondeterminism in state `q0`: one rule is `!c ; ~ , L` to `q1`" in report
+    assert "m:4:37: note: the other is `a ; b , R` to `q0`" in report
+    assert "nondeterminism" in refusal(jff(START, rule(0, "!", "a", "L", 0), rule(0, "!a", "a", "R", 0)))
+
+
+def test_blocks_nest_and_their_rules_are_tried_outwards():
+    inner = block("inner", state(0, "initial final"), rule(0, "a", "1", "R", 0))
+    middle = block(
+        "middle",
+        state(0, "initial", "in", "inner"),
+        rule(0, "a", "!", "L", 0),
+        rule(0, "b", "2", "R", 0),
+        inner,
+    )
+    leave = '<transition block="true"><from>0</from><to>2</to><read>~</read></transition>'
+    states = state(0, "initial", "one", "middle"), state(2, "", "two", "inner"), END
+    text = jff(*states, leave, rule(2, "c", "3", "R", 1), middle, kind="turingbb")
+    assert outcome(text, "abac") == ("accept", "q1", 5, "1213")
+    assert outcome(text, "a") == ("reject", "two/q0", 2, "1")
+    machine = tmnn.parse_machine(text)
+    assert (machine.start, machine.warnings) == ("one/in/q0", ())
+    assert tmnn.parse_machine(tmnn.convert(machine, "tm").text) == machine
+
+
+def test_states_that_share_a_name_stay_apart():
+    text = jff(state(0, "initial", "q"), state(1, "final", "q&#10;"), rule(0, "", "", "R", 1))
+    assert outcome(text) == ("accept", "q(2)", 1, "")
+
+
+def _doubling(levels):
+    return [
+        block(f"b{n}", state(0, "initial", tag=f"b{n + 1}"), state(1, tag=f"b{n + 1}")) for n in range(levels)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        (jff(START, kind="fa"), "m:1:12: error: this JFLAP file holds a finite automaton"),
+        ('<structure type="grammar"/>', "holds a grammar"),
+        ('<?xml version="1.0"?><svg/>', "not a JFLAP file"),
+        (jff(START, rule(0, "a,b}v", "v", "R", 0)), "m:3:37: error: `a,b}v` sets a variable"),
+        (jff(START, rule(0, "ab", "a", "R", 0)), "a symbol is one character"),
+        (jff(START, rule(0, "\n", "a", "R", 0)), "a line end cannot"),
+        (jff(START, rule(0, "a", "a", "U", 0)), "`U` is not a move"),
+        (jff(START, rule(0, "a", "a", "R", 7)), "no state with the id `7`"),
+        (jff(START, state(0)), "two states have the id `0`"),
+        (jff(END), "the machine has 0 initial states"),
+        (jff(START, rule(0, "<", "a", "R", 0)), "m:3:44: error: this is not valid XML"),
+        (jff(state(0, "initial", tag="b"), block("b", state(0, "initial", tag="b"))), "`b` contains itself"),
+        (jff(state(0, "initial", tag="b0"), *_doubling(60)), "once building blocks are flattened"),
+        (jff(state(0, "initial", tag="b0"), *_doubling(500)), "levels of nesting"),
+        (jff("<a>" * 100_000), "levels of nesting"),
+        ('<!DOCTYPE s [<!ENTITY a "aa">]>' + jff(state(0, "initial", "&a;")), "DOCTYPE"),
+    ],
+    ids=lambda value: value[-30:],
+)
+def test_refusals(text, says):
+    assert says in refusal(text)
