@@ -1,1 +1,1 @@
-"""A module for each topic. Its docstring is the title, and its `rows()` yields the measurements."""
+"""A module for each topic. Its docstring describes the work, and its `rows()` yields the measurements."""

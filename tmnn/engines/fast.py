@@ -19,7 +19,7 @@ from tmnn.engines.wiring import Wiring
 from tmnn.levels.network import Activations, Halt
 
 # The most digits in a chunk, at each level.
-_WIDTHS = (1, 8, 192)
+_WIDTHS = (1, 8, 288)
 # A window that the network never leaves is cut off after this many ticks for each digit of width.
 _TICKS_PER_DIGIT = 32
 # Work is counted in look-ups. Learning a window, or cutting a chunk, is worth several.

@@ -16,7 +16,7 @@ from tmnn.levels.tapes import Progress, Result, Stacks, tapes_of
 ENGINES = ("auto", "literal", "fast")
 
 # `auto` turns to the fast engine after this many ticks, or at once if the numbers have this many bits.
-_WORTH_TABLES = 1024
+_WORTH_TABLES = 4096
 # Stacks that are no longer digits, and have grown by this many bits, only get slower. The run ends.
 _RUNAWAY_BITS = 2**16
 _SECONDS_BETWEEN_REPORTS = 0.1
