@@ -55,10 +55,12 @@ LANGUAGES = {
 }
 # The published steps and 1s.
 BUSY_BEAVERS = {"bb2": (6, 4), "bb3": (21, 5), "bb4": (107, 13), "bb5": (47_176_870, 4098)}
+# In test_universal_machines.py and test_advice_examples.py.
+TESTED_ELSEWHERE = ["minsky", "rogozhin", "universal"]
 
 
 def test_every_machine_has_an_oracle():
-    assert set(bundled_machines()) == {*OUTPUTS, *LANGUAGES, *BUSY_BEAVERS, "rule30"}
+    assert set(bundled_machines()) == {*OUTPUTS, *LANGUAGES, *BUSY_BEAVERS, "rule30", *TESTED_ELSEWHERE}
 
 
 @every_machine

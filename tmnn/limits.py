@@ -32,6 +32,8 @@ CASES = Limit(
     "separate cases, once overlapping rules are split",
     "spell out some of the `*` reads, so that fewer rules overlap",
 )
+CIRCUIT_LINES = Limit(200_000, "statements in a file of circuits")
+WIRES = Limit(20_000, "inputs and gates in one circuit")
 NEURONS = Limit(1_000_000, "neurons")
 WEIGHTS = Limit(10_000_000, "weights")
 NET_BYTES = Limit(256 * 2**20, "bytes in a weight file")

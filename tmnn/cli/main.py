@@ -11,7 +11,7 @@ import click
 from tmnn.cli.terminal import Exit, complain
 from tmnn.diagnostics import TmnnError
 
-_COMMANDS = ("compile", "run", "trace", "check", "inspect", "convert", "examples")
+_COMMANDS = ("compile", "run", "trace", "check", "inspect", "convert", "circuits", "examples")
 
 
 class _Commands(click.Group):

@@ -1,0 +1,65 @@
+"""Families of Boolean circuits, two built in, as advice for the bundled machine `circuit`."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import count
+
+from tmnn.formats.circuits import Circuit, Gate
+
+
+def parity(length: int) -> Circuit:
+    """Whether an odd number of the bits are 1."""
+    inputs = _inputs(length)
+    return Circuit(inputs, (Gate("odd", "xor" if inputs else "0", inputs),), "odd")
+
+
+def majority(length: int) -> Circuit:
+    """Whether more than half of the bits are 1, in a number of gates linear in the length.
+
+    Adders sum the bits, a binary column at a time, together with a constant that makes the least
+    majority come to a power of two. The answer is the carry into that power's column.
+    """
+    if not length:
+        return Circuit((), (Gate("most", "0"),), "most")
+    gates: list[Gate] = []
+
+    def gate(role: str, kind: str, *operands: str) -> str:
+        gates.append(Gate(f"{role}{len(gates) + 1}", kind, operands))
+        return gates[-1].name
+
+    def add(a: str, b: str) -> tuple[str, str]:
+        return gate("sum", "xor", a, b), gate("carry", "and", a, b)
+
+    least = length // 2 + 1
+    columns = (least - 1).bit_length()
+    constant = 2**columns - least
+    bits = list(_inputs(length))
+    for column in range(columns):
+        if constant >> column & 1:
+            bits.append(gate("one", "1"))
+        total, carries = bits.pop(), []
+        while bits:
+            total, carry = add(total, bits.pop())
+            if bits:  # a third bit: at most one of the two carries is 1
+                total, second = add(total, bits.pop())
+                carry = gate("carry", "or", carry, second)
+            carries.append(carry)
+        bits = carries
+    output = gate("most", "or", *bits)
+    return Circuit(_inputs(length), tuple(gates), output)
+
+
+FAMILIES: dict[str, Callable[[int], Circuit]] = {"parity": parity, "majority": majority}
+
+
+def built_in(name: str, up_to: int | None) -> Iterator[Circuit]:
+    return map(FAMILIES[name], count() if up_to is None else range(up_to + 1))
+
+
+def by_length(circuits: Iterable[Circuit], up_to: int | None) -> list[Circuit | None]:
+    """The circuit for each length from 0 to the longest, or None where there is none."""
+    known = {len(circuit.inputs): circuit for circuit in circuits}
+    return [known.get(length) for length in range(max(known) + 1) if up_to is None or length <= up_to]
+
+
+def _inputs(length: int) -> tuple[str, ...]:
+    return tuple(f"x{place}" for place in range(1, length + 1))
