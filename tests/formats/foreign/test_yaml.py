@@ -66,6 +66,8 @@ def test_an_export_may_quote_its_source():
         ("  a:\n    1: {R:a}", "a space after the colon"),
         ("  a:\n    1: {write: 00, R}", "a symbol is one character"),
         ("  a:\n\t1: R", "not tabs"),
+        ("  a:\xa0{1: R}\n  b:\xa0\n  c:", "no-break spaces"),
+        ("  a:\n```", "remove the ``` lines"),
         ("  a:\n    *x : R", "no anchor"),
         ('  a:\n  "b\\nc":', "holds a line end"),
         ("  a: R", "a state maps symbols"),

@@ -140,9 +140,7 @@ def write_morphett(machine: Machine) -> Conversion:
     word = "".join(map(draft.spell, machine.default_input))
     if head := machine.default_head:
         word = f"{word[:head].ljust(head, '_')}*{word[head:]}"
-    # The site looks for the tape only on a last line that has no line end.
-    text = write_document(title, rows, [f"; $INITIAL_TAPE: {word}"] if word else [])
-    return draft.done(text.removesuffix("\n") if word else text)
+    return draft.done(write_document(title, rows, [f"; $INITIAL_TAPE: {word}"] if word else []))
 
 
 def _names(draft: Draft) -> dict[str, str]:

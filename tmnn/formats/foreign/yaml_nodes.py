@@ -75,6 +75,8 @@ def _indent(line: str) -> int:
 
 
 def _parse(lines: list[str], locate: Locate) -> Node:
+    # Each comma brings a value, so the largest files can be refused before they are parsed.
+    _within(limits.NODES, sum(line.count(",") for line in lines), locate(0, 0, 1))
     for number, line in enumerate(lines):
         if found := _CONTROL.search(line):
             _fail(f"YAML does not allow {quoted(found[0])}", locate(number, found.start(), 1), "remove it")
@@ -83,12 +85,19 @@ def _parse(lines: list[str], locate: Locate) -> Node:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         span = locate(mark.line, mark.column, 1) if mark else locate(0, 0, 1)
-        hint = "line up the entries of one level, and quote a symbol such as '#', ':' or '*'"
-        if "\t" in span.text:
-            hint = "YAML takes spaces here, not tabs"
-        _fail(f"this is not valid YAML: {error.problem}", span, hint)
+        _fail(f"this is not valid YAML: {error.problem}", span, _cause(span, lines))
     except (yaml.YAMLError, ValueError, OverflowError):
         _fail("this is not valid YAML", locate(0, 0, 1), "look for a bad escape or tag")
+
+
+def _cause(span: Span, lines: list[str]) -> str:
+    if "\t" in span.text:
+        return "YAML takes spaces here, not tabs"
+    if span.text.lstrip().startswith("```"):
+        return "remove the ``` lines around the machine"
+    if any("\xa0" in line.partition("#")[0] for line in lines):
+        return "the file has no-break spaces (U+00A0), as text copied from a page may; use plain ones"
+    return "line up the entries of one level, and quote a symbol such as '#', ':' or '*'"
 
 
 def _without_idle_tabs(line: str) -> str:
