@@ -87,6 +87,10 @@ def quoted(text: str) -> str:
     return f"`{shorten(text)}`"
 
 
+def listed(symbols: Iterable[str]) -> str:
+    return shorten(" ".join(f"'{symbol}'" if symbol.isspace() else symbol for symbol in symbols), 80)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

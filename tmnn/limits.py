@@ -36,9 +36,15 @@ CIRCUIT_LINES = Limit(200_000, "statements in a file of circuits")
 WIRES = Limit(20_000, "inputs and gates in one circuit")
 NEURONS = Limit(1_000_000, "neurons")
 WEIGHTS = Limit(10_000_000, "weights")
+PROGRAM = Limit(
+    250_000, "instructions in a program for the universal net", "use --target realtime or classic"
+)
+ADVICE_DIGITS = Limit(
+    100_000, "digits of advice in a weight", "`run --advice` reads longer advice as a stream"
+)
 NET_BYTES = Limit(256 * 2**20, "bytes in a weight file")
 UNPACKED_BYTES = Limit(2**30, "bytes in an unpacked weight file")
-NUMBER_BITS = Limit(2**22, "bits in one number of a weight file")
+NUMBER_BITS = Limit(2**20, "bits in one number of a weight file")
 DENOMINATOR_BITS = Limit(2**14, "bits in the weights' common denominator")
 BASE = Limit(2**16, "as the base of a stack")
 CODE_DIGITS = Limit(1_000, "digits in a symbol's code or blanks of padding")

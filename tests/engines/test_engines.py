@@ -12,7 +12,8 @@ from tests.strategies import edited, machines, pdas, words
 from tmnn.api.running import Runner
 from tmnn.engines.fast import Fast
 from tmnn.levels.encoding import Encoding
-from tmnn.levels.network import Halt, Network, Pace
+from tmnn.levels.interface import Halt, Pace
+from tmnn.levels.network import Network
 
 ENGINES = ["literal", "fast", "auto"]
 BB5 = "1RB1LC_1RC1RB_1RD0LE_1LA1LD_1RZ0LA"

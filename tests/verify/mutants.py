@@ -4,7 +4,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from tmnn import TmnnError
-from tmnn.levels.network import Halt, Pace, Readout
+from tmnn.levels.interface import Halt, Pace, Readout
 
 TINY = Fraction(1, 2**40)
 

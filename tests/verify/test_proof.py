@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import tmnn
 from tests.strategies import machines, pdas
 from tests.verify.mutants import TINY
-from tmnn.levels.network import Readout
+from tmnn.levels.interface import Readout
 
 TARGETS = ["realtime", "classic"]
 # Leaves the finding to the proof: the only input tested is the empty one.

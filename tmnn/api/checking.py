@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from tmnn.api.subjects import require_loaded
 from tmnn.diagnostics import TmnnError
 from tmnn.engines.run import Simulator
 from tmnn.levels.machine import Machine
@@ -13,11 +14,13 @@ from tmnn.lowering.targets import to_network
 from tmnn.lowering.to_pda import to_pda
 from tmnn.verify.blame import blame
 from tmnn.verify.lockstep import Lockstep
+from tmnn.verify.parts import advice_in
 from tmnn.verify.proof.prove import prove
 from tmnn.verify.report import Report
 from tmnn.verify.testing import Plan, run_tests
 
 TIMEOUT = 600.0
+_ADVICE_TESTED = 100
 
 
 def check(
@@ -28,7 +31,7 @@ def check(
     proof: bool = True,
     timeout: float = TIMEOUT,
     max_length: int | None = None,
-    random: int = Plan.random,
+    random: int | None = None,
     seed: int = 0,
     max_steps: int | None = None,
     input: str | None = None,
@@ -37,11 +40,24 @@ def check(
 
     With no network, the machine is compiled for `target`. With `input`, that word is run and nothing else.
     """
+    require_loaded(machine)
+    require_loaded(net)
     net = net or to_network(machine, target)
     added = sorted(set(net.encoding.codes).difference(machine.alphabet))
     symbols = list(dict.fromkeys([*machine.input_alphabet, *added]))
     machine = machine.with_symbols(added)
-    lockstep = Lockstep(machine, to_pda(machine), Simulator(net, "literal"))
+    # The proof covers whatever is on a tape, and so every advice. The tests use the start of the net's own.
+    advice = advice_in(net)
+    if (
+        advice
+        and machine.advice
+        and advice.tape == machine.advice.tape
+        and net.encoding.blank == machine.blank
+    ):
+        net, advice = net.without_advice(), advice._replace(digits=advice.digits[:_ADVICE_TESTED])
+    else:
+        advice = None
+    lockstep = Lockstep(machine, to_pda(machine), Simulator(net, "literal"), advice)
     plan = Plan(max_length, random, seed, max_steps, only=None if input is None else nfc(input))
     report = run_tests(lockstep, plan, symbols)
     if proof and input is None and report.result in ("agreed", "undecided"):
@@ -50,5 +66,5 @@ def check(
         return report
     fresh = None
     with suppress(TmnnError):  # the file may come from a construction that is not ours
-        fresh = to_network(machine, net.target)
+        fresh = to_network(machine, net.target, "lines" if net.lines else "stacks").without_advice()
     return replace(report, counterexample=blame(lockstep, report.counterexample, fresh))

@@ -33,4 +33,6 @@ def convert(machine: Machine | Pda, to: str, *, symbols: str = "") -> Conversion
         raise TmnnError(f"cannot convert to {quoted(to)}", f"the formats are {', '.join(WRITERS)}")
     if not isinstance(machine, Machine):
         raise TmnnError(f"{to} cannot express a pushdown automaton", "it holds Turing machines")
+    if machine.advice and to != "tm":
+        raise TmnnError(f"{to} cannot express an advice tape", "only tm can")
     return WRITERS[to](machine.with_symbols(nfc(symbols)))

@@ -2,28 +2,40 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
+from tmnn.api.advice import AdviceStream, in_growing_chunks
+from tmnn.api.subjects import Subject, require_loaded
 from tmnn.diagnostics import TmnnError
 from tmnn.engines.run import Run, Simulator, Step
+from tmnn.levels.advice import Advice, advice_stack
 from tmnn.levels.network import Network
 from tmnn.levels.tapes import Progress, Result, Stacks, load_stacks, nfc
-
-if TYPE_CHECKING:
-    from tmnn.levels.machine import Machine
-    from tmnn.levels.pda import Pda
-
-Subject: TypeAlias = "Network | Machine | Pda"
 
 MAX_STEPS = 1_000_000
 
 
 class Runner:
-    """Runs one subject on any number of inputs. A machine is compiled first, unless `direct`."""
+    """Runs one subject on any number of inputs. A machine is compiled first, unless `direct`.
+
+    `advice`, in chunks of text, takes the place of the subject's own.
+    """
 
     def __init__(
-        self, subject: Subject, *, target: str = "realtime", engine: str = "auto", direct: bool = False
+        self,
+        subject: Subject,
+        *,
+        target: str = "realtime",
+        engine: str = "auto",
+        direct: bool = False,
+        advice: Iterable[str] | None = None,
     ):
+        require_loaded(subject)
+        if advice is not None and not subject.advice:
+            raise TmnnError(
+                "there is no advice tape to give advice to", "a machine declares one with `advice: 2`"
+            )
+        self._advice = None if advice is None else AdviceStream(advice)
         if direct and isinstance(subject, Network):
             raise TmnnError("a direct run needs a machine, not a weight file")
         self.subject = self._given = subject
@@ -42,16 +54,33 @@ class Runner:
         elif 1 not in words:
             words[1] = self.subject.default_input
             head = self.subject.default_head if head is None else head
+        if advice := self.subject.advice:
+            if advice.tape in words:
+                raise TmnnError(f"tape {advice.tape} holds the advice", "give it with --advice")
+            if self._direct and isinstance(advice, Advice):
+                words[advice.tape] = advice.digits
         return load_stacks(words, head or 0, self.subject.tapes, self._alphabet_for(words[1]))
 
     def start(self, stacks: Stacks, progress: Progress | None = None) -> Run:
         if self._simulator is None:
-            self._simulator = Simulator(as_network(self.subject, self._target), self._engine)
+            net = as_network(self.subject, self._target)
+            self._simulator = Simulator(net.without_advice() if self._advice else net, self._engine)
         return Run(self._simulator, stacks, progress)
 
     def finish(self, stacks: Stacks, max_steps: int, progress: Progress | None = None) -> Result:
         if max_steps < 0:
             raise TmnnError("the most steps to take cannot be negative")
+        if not (self._advice and self.subject.advice):
+            return self._attempt(stacks, max_steps, progress)
+        stack = advice_stack(self.subject.advice.tape)
+        return self._advice.feed(
+            lambda digits: self._attempt(
+                (*stacks[:stack], digits, *stacks[stack + 1 :]), max_steps, progress
+            ),
+            self.subject.encoding.alphabet if isinstance(self.subject, Network) else self.subject.alphabet,
+        )
+
+    def _attempt(self, stacks: Stacks, max_steps: int, progress: Progress | None) -> Result:
         if isinstance(self.subject, Network) or not self._direct:
             return self.start(stacks, progress).finish(max_steps)
 
@@ -95,9 +124,14 @@ def run(
     max_steps: int = MAX_STEPS,
     engine: str = "auto",
     direct: bool = False,
+    advice: Iterable[str] | None = None,
 ) -> Result:
-    """Run to a halt or to `max_steps`. `tapes` fills further tapes by number, as in {2: "abc"}."""
-    runner = Runner(subject, engine=engine, direct=direct)
+    """Run to a halt or to `max_steps`. `tapes` fills further tapes by number, as in {2: "abc"}.
+
+    `advice` gives digits in place of the subject's own. It is read on demand, and may be endless.
+    """
+    chunks = None if advice is None else in_growing_chunks(advice)
+    runner = Runner(subject, engine=engine, direct=direct, advice=chunks)
     return runner.finish(runner.load(input, head, tapes), max_steps)
 
 

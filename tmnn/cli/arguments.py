@@ -16,14 +16,19 @@ from tmnn.formats.files import read_stream
 from tmnn.formats.sources import FORMATS, Source, find_source
 
 if TYPE_CHECKING:
-    from tmnn.api.running import Subject
+    from tmnn.api.subjects import Subject
     from tmnn.levels.machine import Machine
     from tmnn.levels.network import Network
     from tmnn.levels.pda import Pda
 
 F = TypeVar("F", bound=Callable[..., object])
 
-COUNT = click.IntRange(min=0)
+
+class _WholeNumber(click.IntRange):
+    name = "whole number"
+
+
+COUNT = _WholeNumber(min=0)
 
 
 def _numbered_tapes(
@@ -43,9 +48,9 @@ def _numbered_tapes(
 subject_argument = click.argument("name", metavar="NET|MACHINE")
 target_option = click.option(
     "--target",
-    type=click.Choice(["realtime", "classic"], case_sensitive=False),
+    type=click.Choice(["realtime", "classic", "universal"], case_sensitive=False),
     default="realtime",
-    help="The construction: one tick a step (the default), or the paper's four layers.",
+    help="The construction: a tick a step (the default), the paper's four layers, or one net for all.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 input_option = click.option("--input", "word", metavar="WORD", help="What is on the first tape.")

@@ -15,7 +15,6 @@ from tmnn.formats.files import write_file
 from tmnn.levels.machine import Machine
 from tmnn.levels.network import Network
 from tmnn.levels.pda import Pda
-from tmnn.verify.testing import Plan
 from tmnn.views.batch import Row, junit
 from tmnn.views.report import headline, report_json, report_lines
 
@@ -60,7 +59,7 @@ class _Checker:
     "--timeout", type=click.FloatRange(min=0), default=TIMEOUT, metavar="SECONDS", help="For the proof."
 )
 @click.option("--max-length", type=arguments.COUNT, metavar="N", help="Run all inputs up to this length.")
-@click.option("--random", type=arguments.COUNT, default=Plan.random, metavar="N", help="Run N longer ones.")
+@click.option("--random", type=arguments.COUNT, metavar="N", help="Run N longer ones.")
 @click.option("--seed", type=int, default=0, metavar="S", help="The seed for those.")
 @click.option(
     "--max-steps", type=arguments.COUNT, metavar="N", help="Compare each input for this many steps."

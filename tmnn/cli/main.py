@@ -9,13 +9,20 @@ from io import TextIOWrapper
 import click
 
 from tmnn.cli.terminal import Exit, complain
-from tmnn.diagnostics import TmnnError
+from tmnn.diagnostics import TmnnError, did_you_mean, quoted
 
 _COMMANDS = ("compile", "run", "trace", "check", "inspect", "convert", "circuits", "examples")
 
 
 class _Commands(click.Group):
     """Imports a command's module only when that command is wanted."""
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _COMMANDS and (hint := did_you_mean(args[0], _COMMANDS)):
+            raise click.UsageError(f"No such command {quoted(args[0])}; {hint}", ctx)
+        return super().resolve_command(ctx, args)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
@@ -40,6 +47,9 @@ def cli() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    for name, mode in [("stdin", "r"), ("stdout", "w"), ("stderr", "w")]:
+        if getattr(sys, name) is None:  # closed by the caller
+            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115 (it lasts as long as the process)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -1,16 +1,12 @@
 """`tmnn run`"""
 
-import io
 import re
-import sys
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable
 
 import click
 
-from tmnn import limits
 from tmnn.api.running import MAX_STEPS, Runner
-from tmnn.cli import arguments
+from tmnn.cli import arguments, streams
 from tmnn.cli.terminal import VERDICT_EXITS, Exit, note, say, say_json, watch
 from tmnn.diagnostics import TmnnError
 from tmnn.engines.run import ENGINES
@@ -26,6 +22,9 @@ _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 @click.option("--inputs", metavar="FILE", help="Run each line of this file, or of stdin for `-`.")
 @arguments.head_option
 @arguments.tape_option
+@click.option(
+    "--advice", metavar="FILE", help="Read advice from this file, or stdin, as far as it is needed."
+)
 @click.option("--max-steps", type=arguments.COUNT, default=MAX_STEPS, metavar="N", help="Default: 1,000,000.")
 @click.option("--engine", type=click.Choice(ENGINES), default="auto", help="All give the same bits.")
 @click.option("--direct", is_flag=True, help="Run the machine itself, with no net.")
@@ -38,6 +37,7 @@ def command(
     inputs: str | None,
     head: int | None,
     tapes: dict[int, str],
+    advice: str | None,
     max_steps: int,
     engine: str,
     direct: bool,
@@ -52,8 +52,9 @@ def command(
         raise click.UsageError("give the first tape by --input or by --inputs, not both")
     if direct and (arguments.was_given("engine") or arguments.was_given("target")):
         raise click.UsageError("--direct runs no net, so --engine and --target do not apply")
-    arguments.only_one_stdin(name, inputs)
-    runner = Runner(arguments.open_subject(name, target), target=target, engine=engine, direct=direct)
+    arguments.only_one_stdin(name, inputs, advice)
+    subject, chunks = arguments.open_subject(name, target), None if advice is None else streams.chunks(advice)
+    runner = Runner(subject, target=target, engine=engine, direct=direct, advice=chunks)
 
     def run_one(word: str | None, place: str = "") -> Exit:
         with watch() as progress:
@@ -77,7 +78,7 @@ def command(
 
 def _run_lines(path: str, run_one: Callable[[str, str], Exit], as_json: bool) -> Exit:
     highest = Exit.OK
-    for number, line in enumerate(_lines(path), 1):
+    for number, line in enumerate(streams.lines(path), 1):
         place = f"{'<stdin>' if path == '-' else path}:{number}: "
         try:
             if _NOT_TEXT.search(line):
@@ -92,14 +93,3 @@ def _run_lines(path: str, run_one: Callable[[str, str], Exit], as_json: bool) ->
                 note(f"{place}error: {error.summary}")
         highest = max(highest, code)
     return highest
-
-
-def _lines(path: str) -> Iterator[str]:
-    try:
-        raw = sys.stdin.buffer if path == "-" else Path(path).open("rb")  # noqa: SIM115 (closed below)
-    except OSError as error:
-        raise TmnnError(f"cannot read {path}: {error.strerror}") from None
-    with io.TextIOWrapper(raw, encoding="utf-8-sig", errors="surrogateescape") as stream:
-        while line := stream.readline(limits.INPUT_SYMBOLS.most + 1):
-            limits.INPUT_SYMBOLS.enforce(len(line := line.removesuffix("\n")), path)
-            yield line

@@ -40,6 +40,7 @@ VERDICT_EXITS = {
     "reject": Exit.NO,
     "limit": Exit.NO_ANSWER,
     "undecodable": Exit.NO_ANSWER,
+    "advice": Exit.NO_ANSWER,
 }
 
 
@@ -85,10 +86,10 @@ def complain(diagnostics: Sequence[Diagnostic]) -> None:
 
 
 @contextmanager
-def watch(*, quiet: bool = False, until: float = inf) -> Iterator[Progress]:
+def watch(*, until: float = inf) -> Iterator[Progress]:
     """Show progress on a terminal before step `until`, and say how far the run got if it is interrupted."""
     reached: tuple[int | None, int | None] = (0, None)
-    due = time.monotonic() + _SECONDS_BEFORE_PROGRESS if sys.stderr.isatty() and not quiet else inf
+    due = time.monotonic() + _SECONDS_BEFORE_PROGRESS if sys.stderr.isatty() else inf
     shown = ""
 
     def show(line: str) -> None:

@@ -16,7 +16,8 @@ from tmnn.engines import regions
 from tmnn.engines.chooser import Chooser
 from tmnn.engines.regions import END, Look, Region
 from tmnn.engines.wiring import Wiring
-from tmnn.levels.network import Activations, Halt
+from tmnn.levels.interface import Halt
+from tmnn.levels.network import Activations
 
 # The most digits in a chunk, at each level.
 _WIDTHS = (1, 8, 288)

@@ -7,7 +7,8 @@ the depth of the stacks.
 from math import gcd
 
 from tmnn.engines.wiring import Plan, Wiring
-from tmnn.levels.network import Activations, Halt
+from tmnn.levels.interface import Halt
+from tmnn.levels.network import Activations
 
 # Each tick multiplies the denominator by the weights' own. It is reduced once it has grown by about this.
 _SPARE_BITS = 48
@@ -38,11 +39,11 @@ class Literal:
         numerators.update(zip(self._plan.between, self._values, strict=True))
         return Activations(numerators, self._denominator)
 
-    def advance(self, ticks: int, steps: int) -> tuple[int, int]:
+    def advance(self, ticks: int, steps: int, *, through_halt: bool = False) -> tuple[int, int]:
         """Run until it halts, or `ticks` have passed, or `steps` have begun. Return what is left of both."""
         plan, values, denominator = self._plan, self._values, self._denominator
         scale, until_reduction = self._wiring.scale, self._until_reduction
-        while ticks and steps and not plan.halt:
+        while ticks and steps and (not plan.halt or through_halt):
             one = denominator * scale
             fractions = []
             outcome = 0  # a ternary digit for each open neuron: 0, 1, or 2 for between

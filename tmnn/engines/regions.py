@@ -14,7 +14,8 @@ from typing import NamedTuple
 
 from tmnn.engines.wiring import Wiring
 from tmnn.levels.encoding import ZERO_DIGIT, expansion, lowest_terms, numerators, whole_number
-from tmnn.levels.network import Activations, Network, Rational, combine
+from tmnn.levels.interface import Rational
+from tmnn.levels.network import Activations, Network, combine
 
 # Seen in place of a digit, this says that the stack ends here.
 END = ZERO_DIGIT

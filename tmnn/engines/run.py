@@ -2,15 +2,20 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count
 from typing import NamedTuple
 
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.engines.fast import Fast, Tables
+from tmnn.engines.lines import after_halt, listen
 from tmnn.engines.literal import Literal
 from tmnn.engines.regions import to_region
 from tmnn.engines.wiring import Wiring
+from tmnn.levels.advice import advice_stack, with_advice_counted
 from tmnn.levels.encoding import ZERO_DIGIT, UndecodableError, expansion, lowest_terms
-from tmnn.levels.network import Activations, Halt, Network
+from tmnn.levels.interface import Halt
+from tmnn.levels.network import Activations, Network, combine
 from tmnn.levels.tapes import Progress, Result, Stacks, tapes_of
 
 ENGINES = ("auto", "literal", "fast")
@@ -32,6 +37,7 @@ class Step(NamedTuple):
 
     `stacks` has the head's cell on the right stack. `values` has what each stack's neurons hold, as
     numerator and denominator; on `realtime` that leaves out the head's cell, which other neurons hold.
+    `pc` is the universal net's program counter.
     """
 
     step: int
@@ -39,6 +45,7 @@ class Step(NamedTuple):
     state: str | None
     stacks: Stacks
     values: tuple[tuple[int, int], ...]
+    pc: int | None = None
 
 
 class Simulator:
@@ -63,7 +70,9 @@ class Run:
         self._loaded_bits = loaded.denominator.bit_length()
         self._engine: Literal | Fast = Literal(simulator.wiring, loaded)
         self._begun = int(self._engine.begins_step)
-        self._next_review = 0
+        self._loaded = stacks
+        self._on_lines = stacks[1] if self.net.lines else ""
+        self._driven_ticks = self._next_review = max(len(self._on_lines), bool(simulator.wiring.first_inputs))
         self._stride = 1
         self._runaway = False
         self._at_limit: Moment | None = None
@@ -75,7 +84,7 @@ class Run:
     @property
     def steps(self) -> int | None:
         """The steps completed, or None if the network does not mark them, or has stopped doing so."""
-        marked = self._begun and self.tick <= self.net.pace.ticks_for(self._begun - 1)
+        marked = self._begun and self.tick <= self._ticks_for(self._begun - 1)
         return self._begun - 1 if marked else None
 
     def moment(self) -> Moment:
@@ -83,7 +92,7 @@ class Run:
 
     def seek(self, step: int, max_steps: int) -> bool:
         """Go to the tick at which a step begins. False if the run ends first, at a halt or its limit."""
-        self._advance(self.net.pace.ticks_for(max_steps), step + 1)
+        self._advance(self._ticks_for(max_steps), step + 1)
         return self._begun == step + 1 and not self.halt
 
     def each_step(self, first: int, last: int, max_steps: int) -> Iterator[Step]:
@@ -96,7 +105,7 @@ class Run:
             except UndecodableError as error:
                 raise UndecodableError(f"at tick {tick:,}, {error}") from None
             values = tuple(lowest_terms(x.sum(neurons), x.denominator) for neurons in self.net.stacks)
-            yield Step(step, tick, state, stacks, values)
+            yield Step(step, tick, state, stacks, values, self.net.read_counter(x))
 
     def each_tick(self, first: int, last: int, max_steps: int) -> Iterator[Moment]:
         """Every tick of these steps. Loading counts as part of step 0, and the halt as part of the last."""
@@ -107,30 +116,62 @@ class Run:
             yield (moment := self.moment())
             if self._begun == max_steps + 1:
                 self._at_limit = self._at_limit or moment
-            self._advance(min(moment.tick + 1, self.net.pace.ticks_for(max_steps)), last + 2)
+            self._advance(min(moment.tick + 1, self._ticks_for(max_steps)), last + 2)
             if self.tick == moment.tick:
-                return
+                break
+        if self.halt:
+            output = after_halt(self._simulator.wiring, self._engine.activations())
+            yield from map(Moment, count(self.tick + 1), output)
 
     def finish(self, max_steps: int) -> Result:
         """Run to the end. At the limit, the result shows the tapes as they were after `max_steps`."""
         last = self._at_limit or (self.moment() if self.seek(max_steps, max_steps) else None)
-        over_limit = self.seek(max_steps + 1, max_steps)
-        blank = self.net.encoding.blank
-        tick, x = last if last and over_limit else self.moment()
+        at_limit = last if self.seek(max_steps + 1, max_steps) else None
+        tick, x = at_limit or self.moment()
+        net, blank = self.net, self.net.encoding.blank
         try:
-            if last and over_limit:
-                state, stacks = self.net.read_step(x)
-                return Result("limit", state, max_steps, tick, tapes_of(stacks, blank), blank)
-            tapes = tapes_of(self.net.read_stacks(x), blank)
+            if at_limit:
+                state, stacks = net.read_step(x)
+                result = Result("limit", state, max_steps, tick, tapes_of(stacks, blank), blank)
+            elif self.halt:
+                stacks = net.read_stacks(x)
+                result = Result(
+                    self.halt.verdict, self.halt.state, self.steps, tick, tapes_of(stacks, blank), blank
+                )
+                result = self._as_the_lines_give(result, x)
+            else:
+                if net.readout or self._runaway:
+                    net.read_stacks(x)  # they should decode, though between steps they are not the tapes
+                return Result("limit", None, None, tick, (), blank)
+            if net.advice:
+                digits = net.read_advice() + self._loaded[advice_stack(net.advice.tape)]
+                return with_advice_counted(result, stacks, net.advice.tape, digits)
         except UndecodableError as error:
             return Result("undecodable", None, None, tick, (), blank, f"at tick {tick:,}, {error}")
-        if self.halt:
-            return Result(self.halt.verdict, self.halt.state, self.steps, tick, tapes, blank)
-        return Result("limit", None, None, tick, tapes, blank)
+        return result
+
+    def _as_the_lines_give(self, result: Result, x: Activations) -> Result:
+        if not self.net.lines:
+            return result
+        output, ticks = listen(self.net.lines, after_halt(self._simulator.wiring, x))
+        return replace(result, ticks=self.tick + ticks, tapes=(output, *result.tapes[1:]))
+
+    def _ticks_for(self, steps: int) -> int:
+        return len(self._on_lines) + self.net.pace.ticks_for(steps)
+
+    def _drive(self) -> None:
+        """Give the next tick what comes from outside."""
+        wiring, x = self._simulator.wiring, self._engine.activations()
+        inputs = wiring.lines.get(self._on_lines[self.tick : self.tick + 1], {})
+        inputs = inputs if self.tick else inputs | wiring.first_inputs
+        self._engine = Literal(wiring, combine(inputs, *x))
 
     def _advance(self, until_tick: int, until_begun: int) -> None:
         while self.tick < until_tick and self._begun < until_begun and not self.halt:
-            if self.tick == self._next_review:
+            if self.tick < self._driven_ticks:
+                self._drive()
+                self._stride = 1
+            elif self.tick == self._next_review:
                 self._review()
             if self._runaway:
                 return
@@ -155,6 +196,8 @@ class Run:
             return
         x, choice = self._engine.activations(), self._simulator.engine
         bits = x.denominator.bit_length()
+        if self.tick == self._driven_ticks:
+            self._loaded_bits = bits
         wanted = choice == "fast" or (choice == "auto" and max(self.tick, bits) >= _WORTH_TABLES)
         if wanted and (entered := to_region(self.net, x)):
             self._engine = Fast(self._simulator.tables, *entered)

@@ -10,9 +10,11 @@ from dataclasses import dataclass, field
 from math import lcm
 
 from tmnn import limits
-from tmnn.levels.network import Halt, Network
+from tmnn.levels.interface import Halt, Rational
+from tmnn.levels.network import Network
 
 _MOST_PLANS = 20_000
+_FINE = 2**16
 
 # A constant, and (slot, weight) pairs over the neurons between 0 and 1. Both are times `Wiring.scale`.
 Input = tuple[int, tuple[tuple[int, int], ...]]
@@ -37,11 +39,20 @@ class Plan:
 
 
 class Wiring:
+    """What comes from outside enters through extra neurons after the network's own, which nothing feeds.
+
+    `lines` has those to set to 1 for each input symbol, and `first_inputs` those to set at tick 0.
+    """
+
     def __init__(self, net: Network) -> None:
         self.net = net
-        self.scale = scale = _common_denominator(net)
-        self.biases = [bias.numerator * (scale // bias.denominator) for bias in net.biases]
-        self.rows = [{j: w.numerator * (scale // w.denominator) for j, w in row.items()} for row in net.rows]
+        rows = [dict(row) for row in net.rows]
+        self.lines = _add_lines(net, rows)
+        self.first_inputs = _detach_fine_weights(net, rows)
+        biases = [*net.biases, *[0] * (len(rows) - len(net.rows))]
+        self.scale = scale = _common_denominator(rows, biases)
+        self.biases = [bias.numerator * (scale // bias.denominator) for bias in biases]
+        self.rows = [{j: w.numerator * (scale // w.denominator) for j, w in row.items()} for row in rows]
         self._restless = [neuron for neuron, bias in enumerate(self.biases) if bias > 0]
         self._wakes = self._find_wakers()
         self._plans: dict[tuple[frozenset[int], tuple[int, ...]], Plan] = {}
@@ -95,9 +106,32 @@ class Wiring:
         return wakes
 
 
-def _common_denominator(net: Network) -> int:
-    denominators = {bias.denominator for bias in net.biases}
-    denominators.update(weight.denominator for row in net.rows for weight in row.values())
+def _add_lines(net: Network, rows: list[dict[int, Rational]]) -> dict[str, dict[int, Rational]]:
+    if not net.lines:
+        return {}
+    first = len(rows)
+    rows += [{} for _ in range(len(net.lines.symbols) + 1)]
+    for neuron, weights in net.lines.weights.items():
+        rows[neuron].update({first + line: weight for line, weight in weights.items()})
+    return {symbol: {first: 1, first + line: 1} for line, symbol in enumerate(net.lines.symbols, 1)}
+
+
+def _detach_fine_weights(net: Network, rows: list[dict[int, Rational]]) -> dict[int, Rational]:
+    """A weight as long as advice would lengthen every number, though it acts only in the first tick."""
+    spent = {neuron for neuron, bias in enumerate(net.biases) if bias <= 0 and not rows[neuron]}
+    spent.difference_update(*net.stacks)
+    inputs = {}
+    for row in rows[: len(net.rows)]:
+        for source in [j for j in spent.intersection(row) if row[j].denominator > _FINE]:
+            inputs[len(rows)] = row.pop(source) * net.initial[source]
+            row[len(rows)] = 1
+            rows.append({})
+    return inputs
+
+
+def _common_denominator(rows: list[dict[int, Rational]], biases: list[Rational]) -> int:
+    denominators = {bias.denominator for bias in biases}
+    denominators.update(weight.denominator for row in rows for weight in row.values())
     common = 1
     for denominator in denominators:
         common = lcm(common, denominator)

@@ -10,6 +10,7 @@ from tmnn.diagnostics import Diagnostic, Span, TmnnError, did_you_mean, quoted
 from tmnn.formats.lint import finish_reading, leaving_accept, overlaps
 from tmnn.formats.statements import Statement, stop_if_hopeless
 from tmnn.formats.words import Line, tokens, write_state, write_string, write_symbol
+from tmnn.levels.advice import Advice, digits_in
 from tmnn.levels.automaton import Automaton, BaseRule, Example
 
 A = TypeVar("A", bound=Automaton[Any])
@@ -49,7 +50,7 @@ class Headers:
         self.statements: dict[str, Statement] = {}
         self._fields: dict[str, Any] = {}
         self._named_states: dict[str, Span] = {}
-        known = [*_HEADERS, *own]
+        known = [*_HEADERS, "advice", *own]
         for line, tree in statements:
             token = tokens(tree)[0]
             key = token[:-1].casefold()
@@ -61,8 +62,11 @@ class Headers:
                 self._repeated(key, line.span(token))
             else:
                 self.statements[key] = Statement(line, tree)
+                parts = [token for token in tokens(tree) if token.type != "COMMA"]
                 if key in _HEADERS:
-                    self._read(key, line, [token for token in tokens(tree) if token.type != "COMMA"])
+                    self._read(key, line, parts)
+                elif key == "advice":
+                    self._read_advice(line, parts)
 
     def build(
         self,
@@ -83,13 +87,31 @@ class Headers:
             fields["reject"] -= {state}
         examples = tuple(filter(None, map(_example, tests)))
         default_input = fields.pop("default_input", "")
+        advice = fields.pop("advice", None)
         automaton = kind(rules=tuple(rules), tests=examples, **fields)
         words = [(example.input, example.span) for example in examples]
         if default_input:
             line, tree = self.statements["tape"]
             words.append((default_input, line.span(tokens(tree)[-1])))
         automaton = replace(_admit(automaton, words, faults), default_input=default_input)
+        if advice:
+            automaton = self._advised(automaton, advice)
         return finish_reading(automaton, faults, self._named_states, overlaps, leaving_accept)
+
+    def _read_advice(self, line: Line, parts: list[Token]) -> None:
+        key, *values = parts
+        if 1 <= len(values) <= 2 and values[0].isdecimal() and len(values[0]) < 10:
+            self._fields["advice"] = Advice(int(values[0]), digits_in("".join(map(line.word, values[1:]))))
+        else:
+            line.fault(key, "`advice:` takes a tape's number, and perhaps digits", 'write `advice: 2 "0110"`')
+
+    def _advised(self, automaton: A, advice: Advice) -> A:
+        line, tree = self.statements["advice"]
+        try:
+            return replace(automaton, advice=advice)
+        except TmnnError as error:
+            line.faults += [replace(fault, span=fault.span or line.span(tree)) for fault in error.diagnostics]
+            return automaton
 
     def _repeated(self, key: str, span: Span) -> None:
         line, tree = self.statements[key]
@@ -157,6 +179,8 @@ def write_headers(automaton: Automaton[Any]) -> Iterator[str]:
         yield f"tape: {write_string(automaton.default_input)}"
     if automaton.default_head:
         yield f"head: {automaton.default_head}"
+    if advice := automaton.advice:
+        yield f"advice: {advice.tape} {write_string(advice.digits) if advice.digits else ''}".rstrip()
 
 
 def write_tests(automaton: Automaton[Any]) -> Iterator[str]:

@@ -1,89 +1,39 @@
 """The JSON in a weight file: a network's interface, written out and checked on the way back in."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, quoted
+from tmnn.formats.json_values import Meta
 from tmnn.levels.encoding import Encoding
-from tmnn.levels.network import Halt, Network, Pace, Readout
+from tmnn.levels.interface import AdviceWeight, Halt, Lines, Pace, ProgramCounter, Readout
+from tmnn.levels.network import Network
 from tmnn.levels.tapes import SIDES, halves
-
-T = TypeVar("T")
-S = TypeVar("S", bound=str)
 
 FORMAT = 1
 _KEYS = {
     *("format", "target", "base", "codes", "blank", "tapes", "pad", "halts", "requires", "long"),
-    *("name", "input", "head", "pace", "readout"),
+    *("name", "input", "head", "pace", "readout", "lines", "advice"),
 }
+_FEATURES = ("lines",)
+_MOST_LATENCY = 1_000
 # For a file that does not state its pace.
 _REALTIME_PACE = Pace(per_step=1, extra=5)
 _UNKNOWN_PACE = Pace(per_step=256, extra=256)
-
-
-@dataclass(frozen=True)
-class Meta:
-    """A JSON value that knows where it stands, and is taken only as the type asked for."""
-
-    value: object
-    place: str
-
-    def __getitem__(self, key: str) -> "Meta":
-        if key not in self._as(dict, "an object"):
-            raise TmnnError(f"`{self.place}` lacks `{key}`")
-        return self.get(key, None)
-
-    def get(self, key: str, default: object) -> "Meta":
-        value = self._as(dict, "an object").get(key)
-        return Meta(default if value is None else value, f"{self.place}.{key}")
-
-    def members(self) -> dict[str, "Meta"]:
-        return {key: Meta(value, f"{self.place}.{key}") for key, value in self._as(dict, "an object").items()}
-
-    def items(self) -> list["Meta"]:
-        return [Meta(value, f"{self.place}[{at}]") for at, value in enumerate(self._as(list, "a list"))]
-
-    def text(self) -> str:
-        return self._as(str, "a string")
-
-    def optional_text(self) -> str | None:
-        return None if self.value is None else self.text()
-
-    def choice(self, *choices: S) -> S:
-        if self.value not in choices:
-            raise self._not(f"one of {', '.join(choices)}")
-        return choices[choices.index(self.value)]
-
-    def integer(self, least: int = 0, below: int = 2**63) -> int:
-        number = self._as(int, "an integer")
-        if not least <= number < below:
-            raise TmnnError(f"`{self.place}` is out of range: it must be from {least:,} to {below - 1:,}")
-        return number
-
-    def hexadecimal(self) -> int:
-        limits.NUMBER_BITS.enforce(4 * len(self.text()))
-        try:
-            return int(self.text(), 16)
-        except ValueError:
-            raise self._not("a hexadecimal number") from None
-
-    def _as(self, kind: type[T], description: str) -> T:
-        if not isinstance(self.value, kind) or isinstance(self.value, bool):
-            raise self._not(description)
-        return self.value
-
-    def _not(self, description: str) -> TmnnError:
-        return TmnnError(f"`{self.place}` is not {description}")
 
 
 def require_known_format(meta: Meta) -> None:
     version = meta["format"].integer(least=1)
     if version > FORMAT:
         raise TmnnError(f"format {version} is newer than this tmnn reads (format {FORMAT})", "upgrade tmnn")
-    for feature in meta.get("requires", []).items():
-        raise TmnnError(f"it requires {quoted(feature.text())}, which this tmnn lacks", "upgrade tmnn")
+    for feature in required(meta):
+        if feature not in _FEATURES:
+            raise TmnnError(f"it requires {quoted(feature)}, which this tmnn lacks", "upgrade tmnn")
+
+
+def required(meta: Meta) -> list[str]:
+    return [feature.text() for feature in meta.get("requires", []).items()]
 
 
 def write_interface(net: Network) -> dict[str, object]:
@@ -101,6 +51,8 @@ def write_interface(net: Network) -> dict[str, object]:
         "head": net.default_head,
         "pace": net.pace._asdict(),
         "readout": net.readout and _write_readout(net.readout, net.names),
+        **({"requires": ["lines"], "lines": _write_lines(net.lines, net.names)} if net.lines else {}),
+        **({"advice": _write_advice(net.advice, net.names)} if net.advice else {}),
         **net.annotations,
     }
 
@@ -124,7 +76,7 @@ def read_interface(meta: Meta, names: Sequence[str]) -> dict[str, Any]:
         )
         for halt in meta["halts"].items()
     )
-    target = meta["target"].text()
+    target, neurons = meta["target"].text(), _Neurons(names)
     pace = meta.get("pace", (_REALTIME_PACE if target == "realtime" else _UNKNOWN_PACE)._asdict())
     return {
         "target": target,
@@ -133,7 +85,9 @@ def read_interface(meta: Meta, names: Sequence[str]) -> dict[str, Any]:
         "pad": meta["pad"].integer(),
         "halts": halts,
         "pace": Pace(pace["per_step"].integer(least=1), pace["extra"].integer()),
-        "readout": _read_readout(meta.get("readout", {}), names, len(stacks) // 2),
+        "readout": _read_readout(meta.get("readout", {}), neurons, len(stacks) // 2),
+        "lines": _read_lines(meta["lines"], neurons, encoding) if "lines" in required(meta) else None,
+        "advice": _read_advice(meta.get("advice", None), neurons, len(stacks) // 2),
         "name": meta.get("name", None).optional_text(),
         "default_input": meta.get("input", "").text(),
         "default_head": meta.get("head", 0).integer(),
@@ -142,30 +96,84 @@ def read_interface(meta: Meta, names: Sequence[str]) -> dict[str, Any]:
 
 
 def _write_readout(readout: Readout, names: Sequence[str]) -> dict[str, object]:
-    states: dict[str, list[str]] = {}
+    states: dict[str | None, list[str]] = {}
     for neuron, state in readout.states.items():
         states.setdefault(state, []).append(names[neuron])
     held = [
         {"tape": stack // 2, "side": SIDES[stack % 2], "weights": {names[n]: w for n, w in weights.items()}}
         for stack, weights in readout.held.items()
     ]
-    return {"states": states, "held": held}
+    written: dict[str, object] = {"steps": states.pop(None)} if None in states else {}
+    if counter := readout.counter:
+        rest = [names[neuron] for neuron in counter.rest]
+        written["counter"] = {"whole": names[counter.whole], "rest": rest, "base": counter.base}
+    return {"states": states, "held": held, **written}
 
 
-def _read_readout(readout: Meta, names: Sequence[str], tapes: int) -> Readout | None:
-    """A name that is gone is a neuron that was pruned, and so reads as 0."""
-    index = {name: neuron for neuron, name in enumerate(names)}
-    states = {
-        index[name]: state
-        for state, neurons in readout.get("states", {}).members().items()
-        for name in map(Meta.text, neurons.items())
-        if name in index
+def _read_readout(readout: Meta, neurons: "_Neurons", tapes: int) -> Readout | None:
+    """None if it names a neuron that is gone: what was left would miscount steps in silence."""
+    try:
+        states: dict[int, str | None] = dict.fromkeys(map(neurons.named, readout.get("steps", []).items()))
+        for state, listed in readout.get("states", {}).members().items():
+            states |= dict.fromkeys(map(neurons.named, listed.items()), state)
+        held = {}
+        for entry in readout.get("held", []).items():
+            stack = 2 * entry["tape"].integer(below=tapes) + SIDES.index(entry["side"].choice(*SIDES))
+            held[stack] = {
+                neurons.named(Meta(name, weight.place)): weight.integer(least=-(2**63))
+                for name, weight in entry["weights"].members().items()
+            }
+        counter = None
+        if (entry := readout.get("counter", None)).value is not None:
+            rest = tuple(map(neurons.named, entry["rest"].items()))
+            counter = ProgramCounter(
+                neurons.named(entry["whole"]), rest, entry["base"].integer(2, limits.BASE.most)
+            )
+    except _NoSuchNeuronError:
+        return None
+    return Readout(states, held, counter) if states else None
+
+
+def _write_lines(lines: Lines, names: Sequence[str]) -> dict[str, object]:
+    return {
+        "symbols": lines.symbols,
+        "latency": lines.latency,
+        "valid": names[lines.valid],
+        "data": {symbol: names[neuron] for neuron, symbol in lines.data.items()},
+        "done": names[lines.done],
     }
-    held = {}
-    for entry in readout.get("held", []).items():
-        stack = 2 * entry["tape"].integer(below=tapes) + SIDES.index(entry["side"].choice(*SIDES))
-        weights = entry["weights"].members().items()
-        held[stack] = {
-            index[name]: weight.integer(least=-(2**63)) for name, weight in weights if name in index
-        }
-    return Readout(states, held) if states else None
+
+
+def _read_lines(lines: Meta, neurons: "_Neurons", encoding: Encoding) -> Lines:
+    """Without U, which lies in arrays."""
+    symbols = tuple(map(Meta.text, lines["symbols"].items()))
+    data = {neurons.named(name): symbol for symbol, name in lines["data"].members().items()}
+    if not sorted(symbols) == sorted(data.values()) == sorted(encoding.codes):
+        raise TmnnError("`lines` must have an input line and an output neuron for each symbol of `codes`")
+    latency = lines["latency"].integer(below=_MOST_LATENCY)
+    return Lines({}, symbols, latency, neurons.named(lines["valid"]), data, neurons.named(lines["done"]))
+
+
+def _write_advice(advice: AdviceWeight, names: Sequence[str]) -> dict[str, object]:
+    return {"tape": advice.tape - 1, "source": names[advice.source], "target": names[advice.target]}
+
+
+def _read_advice(advice: Meta, neurons: "_Neurons", tapes: int) -> AdviceWeight | None:
+    if advice.value is None:
+        return None
+    tape = advice["tape"].integer(least=1, below=tapes) + 1
+    return AdviceWeight(tape, neurons.named(advice["source"]), neurons.named(advice["target"]))
+
+
+class _NoSuchNeuronError(TmnnError):
+    pass
+
+
+class _Neurons:
+    def __init__(self, names: Sequence[str]) -> None:
+        self._indices = {name: neuron for neuron, name in enumerate(names)}
+
+    def named(self, name: Meta) -> int:
+        if name.text() not in self._indices:
+            raise _NoSuchNeuronError(f"`{name.place}` names no neuron: {quoted(name.text())}")
+        return self._indices[name.text()]

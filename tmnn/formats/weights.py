@@ -3,7 +3,7 @@
 import io
 import json
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import cache
 from typing import Any
@@ -14,26 +14,26 @@ from numpy.typing import NDArray
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, shorten
 from tmnn.formats.files import is_zip
-from tmnn.formats.metadata import Meta, read_interface, require_known_format, write_interface
-from tmnn.levels.network import Network, Rational, unique_names
+from tmnn.formats.json_values import Meta
+from tmnn.formats.metadata import read_interface, require_known_format, write_interface
+from tmnn.levels.interface import Rational
+from tmnn.levels.network import Network, unique_names
 
 Arrays = dict[str, NDArray[Any]]
 
 _NUMBERS = ("w_row", "w_col", "w_num", "w_den", "b_num", "b_den", "x0_num", "x0_den")
+_INPUT_MATRIX = ("u_row", "u_col", "u_num", "u_den")
 _INT64 = range(-(2**63) + 1, 2**63)
 
 
 def write_net(net: Network) -> bytes:
     """The same network always gives the same bytes."""
-    columns = [sorted(row) for row in net.rows]
-    arrays: Arrays = {
-        "w_row": np.repeat(np.arange(len(columns), dtype="<i8"), list(map(len, columns))),
-        "w_col": np.array([column for row in columns for column in row], dtype="<i8"),
-    }
-    weights = [row[column] for row, ordered in zip(net.rows, columns, strict=True) for column in ordered]
     long: list[dict[str, object]] = []
-    for name, values in [("w", weights), ("b", net.biases), ("x0", net.initial)]:
+    arrays = _sparse("w", dict(enumerate(net.rows)), long)
+    for name, values in [("b", net.biases), ("x0", net.initial)]:
         arrays[f"{name}_num"], arrays[f"{name}_den"] = _split(name, values, long)
+    if net.lines:
+        arrays |= _sparse("u", net.lines.weights, long)
     meta = write_interface(net) | ({"long": long} if long else {})
     arrays |= {"names": np.array(net.names, dtype="<U"), "meta": np.array(json.dumps(meta), dtype="<U")}
     buffer = io.BytesIO()
@@ -55,6 +55,19 @@ def read_net(data: bytes, label: str) -> Network:
         raise TmnnError(f"{label}: {fault.message}", fault.hint) from None
 
 
+def _sparse(name: str, rows: Mapping[int, Mapping[int, Rational]], long: list[dict[str, object]]) -> Arrays:
+    columns = {row: sorted(rows[row]) for row in sorted(rows)}
+    numerators, denominators = _split(
+        name, [rows[i][j] for i, ordered in columns.items() for j in ordered], long
+    )
+    return {
+        f"{name}_row": np.repeat(np.array(list(columns), dtype="<i8"), list(map(len, columns.values()))),
+        f"{name}_col": np.array([column for ordered in columns.values() for column in ordered], dtype="<i8"),
+        f"{name}_num": numerators,
+        f"{name}_den": denominators,
+    }
+
+
 def _split(name: str, values: Sequence[Rational], long: list[dict[str, object]]) -> tuple[NDArray[Any], ...]:
     numerators, denominators = [value.numerator for value in values], [value.denominator for value in values]
     if values and not all(edge in _INT64 for edge in (min(numerators), max(numerators), max(denominators))):
@@ -73,7 +86,9 @@ def _unpack(data: bytes) -> Arrays:
         with np.load(io.BytesIO(data), allow_pickle=False) as archive:
             limits.UNPACKED_BYTES.enforce(sum(entry.file_size for entry in archive.zip.infolist()))
             return {
-                name: np.asarray(archive[name]) for name in (*_NUMBERS, "names", "meta") if name in archive
+                name: np.asarray(archive[name])
+                for name in (*_NUMBERS, *_INPUT_MATRIX, "names", "meta")
+                if name in archive
             }
     except TmnnError:
         raise
@@ -85,24 +100,35 @@ def _unpack(data: bytes) -> Arrays:
 def _network(arrays: Arrays) -> Network:
     meta = _meta(arrays)
     require_known_format(meta)
-    _check_shapes(arrays)
+    _check_shapes(arrays, ("names", *_NUMBERS))
     try:
         names = unique_names(arrays["names"].tolist())
     except (ValueError, SystemError):  # numpy stores any 32 bits as a character
         raise TmnnError("`names` is not valid text") from None
-    values = {name: _rationals(arrays, name, meta) for name in ("w", "b", "x0")}
-    rows: list[dict[int, Rational]] = [{} for _ in names]
-    for row, column, weight in zip(
-        arrays["w_row"].tolist(), arrays["w_col"].tolist(), values["w"], strict=True
-    ):
+    interface = read_interface(meta, names)
+    if lines := interface["lines"]:
+        _check_shapes(arrays, _INPUT_MATRIX)
+        feeds = _matrix(arrays, "u", meta, len(names), len(lines.symbols) + 1)
+        interface["lines"] = lines._replace(weights={neuron: row for neuron, row in enumerate(feeds) if row})
+    biases, initial = (tuple(_rationals(arrays, name, meta)) for name in ("b", "x0"))
+    rows = tuple(_matrix(arrays, "w", meta, len(names), len(names)))
+    return Network(names=names, rows=rows, biases=biases, initial=initial, **interface)
+
+
+def _matrix(arrays: Arrays, name: str, meta: Meta, height: int, width: int) -> list[dict[int, Rational]]:
+    indices = []
+    for part, size in [(f"{name}_row", height), (f"{name}_col", width)]:
+        if arrays[part].size and len(bad := np.flatnonzero((arrays[part] < 0) | (arrays[part] >= size))):
+            of = "lines" if part == "u_col" else "neurons"
+            raise TmnnError(f"`{part}[{bad[0]}]` is {arrays[part][bad[0]]}, out of range for {size:,} {of}")
+        indices.append(arrays[part].tolist())
+    rows: list[dict[int, Rational]] = [{} for _ in range(height)]
+    for row, column, weight in zip(*indices, _rationals(arrays, name, meta), strict=True):
         if column in rows[row]:
             weight += rows[row].pop(column)
         if weight:
             rows[row][column] = weight
-    interface = read_interface(meta, names)
-    return Network(
-        names=names, rows=tuple(rows), biases=tuple(values["b"]), initial=tuple(values["x0"]), **interface
-    )
+    return rows
 
 
 def _meta(arrays: Arrays) -> Meta:
@@ -116,29 +142,23 @@ def _meta(arrays: Arrays) -> Meta:
     raise TmnnError("`meta` is not one string of JSON")
 
 
-def _check_shapes(arrays: Arrays) -> None:
-    for name in ("names", *_NUMBERS):
+def _check_shapes(arrays: Arrays, names: Sequence[str]) -> None:
+    for name in names:
         if name not in arrays:
             raise TmnnError(f"the array `{name}` is missing")
         kinds, what = ("U", "strings") if name == "names" else ("iu", "integers")
         if arrays[name].ndim != 1 or (arrays[name].size and arrays[name].dtype.kind not in kinds):
             raise TmnnError(f"`{name}` is not a flat array of {what}")
-        like = "w_row" if name.startswith("w_") else "names"
+        like = f"{name[0]}_row" if name.startswith(("w_", "u_")) else "names"
         if len(arrays[name]) != len(arrays[like]):
             raise TmnnError(f"`{name}` has {len(arrays[name]):,} entries, but `{like}` {len(arrays[like]):,}")
-    neurons = len(arrays["names"])
-    limits.NEURONS.enforce(neurons)
-    limits.WEIGHTS.enforce(len(arrays["w_row"]))
-    for name in ("w_row", "w_col"):
-        if arrays[name].size and len(bad := np.flatnonzero((arrays[name] < 0) | (arrays[name] >= neurons))):
-            message = f"`{name}[{bad[0]}]` is {arrays[name][bad[0]]}, out of range for {neurons:,} neurons"
-            raise TmnnError(message)
+        (limits.NEURONS if like == "names" else limits.WEIGHTS).enforce(len(arrays[name]))
 
 
 def _rationals(arrays: Arrays, name: str, meta: Meta) -> list[Rational]:
     numerators, denominators = arrays[f"{name}_num"].tolist(), arrays[f"{name}_den"].tolist()
     for entry in meta.get("long", []).items():
-        if entry["array"].choice("w", "b", "x0") == name:
+        if entry["array"].choice("w", "b", "x0", "u") == name:
             index = entry["index"].integer(below=len(numerators))
             numerators[index], denominators[index] = entry["num"].hexadecimal(), entry["den"].hexadecimal()
     if 0 in denominators:

@@ -9,6 +9,7 @@ from typing import Generic, Literal, Self, TypeVar
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, quoted
+from tmnn.levels.advice import Advice, advice_stack, require_digits, with_advice_counted
 from tmnn.levels.cases import Read
 from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, Verdict, is_symbol, tapes_of
 
@@ -65,6 +66,7 @@ class Automaton(ABC, Generic[R]):
     extra_symbols: frozenset[str] = frozenset()
     default_input: str = ""
     default_head: int = 0
+    advice: Advice | None = None
     tests: tuple[Example, ...] = field(default=(), repr=False)
     warnings: tuple[Diagnostic, ...] = field(default=(), compare=False, repr=False)
 
@@ -78,6 +80,27 @@ class Automaton(ABC, Generic[R]):
                 raise TmnnError(f"{quoted(symbol)} cannot be a symbol", "use one character, not a line end")
         if both := sorted((self.accept or frozenset()) & self.reject):
             raise TmnnError(f"state {quoted(both[0])} both accepts and rejects")
+        if self.advice:
+            self._validate(self.advice)
+
+    def _validate(self, advice: Advice) -> None:
+        if not 2 <= advice.tape <= self.tapes:
+            raise TmnnError(
+                f"tape {advice.tape} cannot hold advice", "it must be one of the tapes after the first"
+            )
+        require_digits(advice.digits, self.alphabet)
+        hint = "advice is read once, in order: write `*` there, and move R or S"
+        if rules := [rule for rule in self.rules if not self.only_reads_on(rule, advice.tape - 1)]:
+            raise TmnnError(
+                [
+                    Diagnostic("this rule changes the advice tape, or moves back on it", r.span, hint)
+                    for r in rules
+                ]
+            )
+
+    @abstractmethod
+    def only_reads_on(self, rule: R, tape: int) -> bool:
+        """Whether the rule leaves what lies ahead on this tape as it is, but for moving on."""
 
     @abstractmethod
     def scanned(self, stacks: list[list[str]]) -> list[list[str]]:
@@ -161,6 +184,7 @@ class Execution(Generic[R]):
         self.steps = 0
         self._stacks = [list(stack[::-1] or automaton.blank) for stack in stacks]
         self._scanned = automaton.scanned(self._stacks)
+        self._loaded = stacks
 
     def next_rule(self) -> R | None:
         return self.automaton.rule_for(self.state, tuple([stack[-1] for stack in self._scanned]))
@@ -185,8 +209,11 @@ class Execution(Generic[R]):
         while self.steps < max_steps and self.step():
             if progress and self.steps % _STEPS_BETWEEN_REPORTS == 0:
                 progress(self.steps, None)
-        blank = self.automaton.blank
-        tapes = tapes_of(self.configuration().stacks, blank)
-        if self.next_rule():
-            return Result("limit", self.state, self.steps, None, tapes, blank)
-        return Result(self.automaton.verdict(self.state), self.state, self.steps, None, tapes, blank)
+        blank, advice, stacks = self.automaton.blank, self.automaton.advice, self.configuration().stacks
+        verdict: Verdict | Literal["limit"] = (
+            "limit" if self.next_rule() else self.automaton.verdict(self.state)
+        )
+        result = Result(verdict, self.state, self.steps, None, tapes_of(stacks, blank), blank)
+        if advice:
+            return with_advice_counted(result, stacks, advice.tape, self._loaded[advice_stack(advice.tape)])
+        return result

@@ -6,6 +6,7 @@ Digits travel as strings with one character, `chr(digit)`, for each. Values stay
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cache, cached_property
 from math import gcd
 
@@ -54,6 +55,15 @@ class Encoding:
     @cached_property
     def alphabet(self) -> tuple[str, ...]:
         return (self.blank, *sorted(set(self.codes) - {self.blank}))
+
+    @property
+    def shrink(self) -> Fraction:
+        """What pushing a symbol multiplies the rest of a stack by."""
+        return Fraction(1, self.base**self.width)
+
+    def value(self, symbols: str, stack: int) -> Fraction:
+        digits = self.digits(symbols, stack)
+        return Fraction(whole_number(digits, self.base), self.base ** len(digits))
 
     def digits(self, symbols: str, stack: int) -> str:
         return "".join(map(self._digits[is_left(stack)].__getitem__, symbols))

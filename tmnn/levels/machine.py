@@ -38,6 +38,9 @@ class Machine(Automaton[Rule]):
     def input_read(self, rule: Rule) -> Read:
         return rule.reads[0]
 
+    def only_reads_on(self, rule: Rule, tape: int) -> bool:
+        return rule.writes[tape] is None and rule.moves[tape] != "L"
+
     def apply(self, rule: Rule, stacks: list[list[str]]) -> None:
         for tape, move in enumerate(rule.moves):
             left, right = stacks[2 * tape], stacks[2 * tape + 1]

@@ -13,10 +13,11 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, did_you_mean, quoted
-from tmnn.levels.encoding import Encoding, UndecodableError, lowest_terms, numerators
-from tmnn.levels.tapes import Configuration, Stacks, Verdict, stack_names
+from tmnn.levels.advice import advice_stack
+from tmnn.levels.encoding import Encoding, UndecodableError, expansion, lowest_terms, numerators
+from tmnn.levels.interface import AdviceWeight, Halt, Lines, Pace, Rational, Readout
+from tmnn.levels.tapes import Configuration, Stacks, stack_names
 
-Rational = int | Fraction
 T = TypeVar("T")
 
 
@@ -29,37 +30,13 @@ class Activations(NamedTuple):
     def sum(self, neurons: Iterable[int]) -> int:
         return sum([self.numerators.get(neuron, 0) for neuron in neurons])
 
+    def is_one(self, neuron: int) -> bool:
+        return self.numerators.get(neuron) == self.denominator
+
     def ratios(self) -> dict[int, tuple[int, int]]:
         """Each value in lowest terms, in the neurons' order."""
         ordered = sorted(self.numerators.items())
         return {neuron: lowest_terms(numerator, self.denominator) for neuron, numerator in ordered}
-
-
-class Halt(NamedTuple):
-    neuron: int
-    state: str | None
-    verdict: Verdict
-
-
-class Readout(NamedTuple):
-    """How to read a configuration mid-run.
-
-    A step begins at each tick at which a neuron of `states` is 1. A stack in `held` then has its top
-    symbol outside its value: that symbol's digit is the blank's, plus the weighted sum given.
-    """
-
-    states: Mapping[int, str]
-    held: Mapping[int, Mapping[int, int]]
-
-
-class Pace(NamedTuple):
-    """Within `extra + n * per_step` ticks the network has halted, or begun step n + 1."""
-
-    per_step: int
-    extra: int
-
-    def ticks_for(self, steps: int) -> int:
-        return self.extra + steps * self.per_step
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,6 +57,8 @@ class Network:
     halts: tuple[Halt, ...] = field(repr=False)
     pace: Pace
     readout: Readout | None = field(default=None, repr=False)
+    lines: Lines | None = field(default=None, repr=False)
+    advice: AdviceWeight | None = None
     name: str | None = None
     default_input: str = ""
     default_head: int = 0
@@ -133,7 +112,13 @@ class Network:
         ]
 
     def load(self, stacks: Stacks) -> Activations:
-        """The activations at tick 0."""
+        """The activations at tick 0. With lines, the input comes later."""
+        if self.lines:
+            if any([stacks[0], *stacks[2:]]):
+                raise TmnnError(
+                    "input lines fill only the first tape, from the head on", "leave out --head and --tape"
+                )
+            return combine(self._initially_active, {}, 1)
         for neurons, symbols, name in zip(self.stacks, stacks, stack_names(self.tapes), strict=True):
             if symbols and not neurons:
                 raise TmnnError(f"the network has no neuron for the stack `{name}`, so it must start empty")
@@ -166,7 +151,7 @@ class Network:
         """The configuration, at a tick at which a step begins."""
         assert self.readout
         named, active = self.readout.states, x.numerators
-        states = {named[neuron] for neuron in active if neuron in named and active[neuron] == x.denominator}
+        states = {named[neuron] for neuron in active if neuron in named and x.is_one(neuron)}
         if len(states) != 1:
             raise UndecodableError(f"the state no longer decodes: {len(states)} states are active")
         stacks = list(self.read_stacks(x))
@@ -177,6 +162,35 @@ class Network:
                 raise UndecodableError(f"the head's cell on tape {stack // 2 + 1} no longer decodes")
             stacks[stack] = self._symbol_at_offset[offset] + stacks[stack]
         return Configuration(states.pop(), tuple(stacks))
+
+    def read_counter(self, x: Activations) -> int | None:
+        """The address of the instruction being scanned, if the network holds a program."""
+        if not (counter := self.readout and self.readout.counter):
+            return None
+        whole, rest = (
+            expansion(x.sum(part), x.denominator, counter.base) for part in ([counter.whole], counter.rest)
+        )
+        return None if whole is None or rest is None else len(whole) - len(rest)
+
+    def read_advice(self) -> str:
+        """The digits in the advice weight."""
+        assert self.advice
+        tape, source, target = self.advice
+        value = self.rows[target].get(source, 0) / self.encoding.shrink**self.pad
+        try:
+            digits = self.encoding.decode(value.numerator, value.denominator, advice_stack(tape))
+        except UndecodableError as error:
+            raise UndecodableError(f"the advice weight does not decode: {error}") from None
+        if self.encoding.blank in digits:
+            raise UndecodableError("the advice weight holds a blank")
+        return digits
+
+    def without_advice(self) -> Self:
+        """The same network with 0 for its advice weight. Advice can then be loaded like any tape."""
+        if not self.advice:
+            return self
+        _, source, target = self.advice
+        return self.with_weight(source=self.names[source], target=self.names[target], value=0)
 
     @cached_property
     def _indices(self) -> dict[str, int]:
@@ -199,7 +213,7 @@ class Network:
 def combine(small: Mapping[int, Rational], deep: Mapping[int, int], denominator: int) -> Activations:
     """Activations from plain values, overridden by numerators over a denominator that may be huge."""
     common = lcm(*{value.denominator for value in small.values()})
-    values = {neuron: int(value * common) * denominator for neuron, value in small.items()}
+    values = {n: value.numerator * (common // value.denominator) * denominator for n, value in small.items()}
     values.update({neuron: numerator * common for neuron, numerator in deep.items()})
     return Activations({neuron: value for neuron, value in values.items() if value}, common * denominator)
 

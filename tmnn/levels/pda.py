@@ -70,6 +70,9 @@ class Pda(Automaton[PdaRule]):
     def input_read(self, rule: PdaRule) -> Read:
         return rule.reads[1]
 
+    def only_reads_on(self, rule: PdaRule, tape: int) -> bool:
+        return rule.effects[2 * tape + 1] in (KEEP, POP)
+
     def apply(self, rule: PdaRule, stacks: list[list[str]]) -> None:
         tops = [stack[-1] for stack in stacks]
         for stack, (pop, push) in zip(stacks, rule.effects, strict=True):

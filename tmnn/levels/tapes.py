@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeVar
 
 from tmnn import limits
-from tmnn.diagnostics import TmnnError, counted, quoted, shorten
+from tmnn.diagnostics import TmnnError, counted, listed, quoted
 
 T = TypeVar("T")
 Stacks = tuple[str, ...]
@@ -59,16 +59,18 @@ class Configuration(NamedTuple):
 class Result:
     """How a run ended. `steps`, `state` and `ticks` are None where they cannot be told.
 
-    With the verdict `undecodable` there are no tapes, and `error` says why.
+    With the verdicts `undecodable` and `advice` there are no tapes, and `error` says why.
+    `advice_digits` is how many mattered, for a machine with an advice tape.
     """
 
-    verdict: Verdict | Literal["limit", "undecodable"]
+    verdict: Verdict | Literal["limit", "undecodable", "advice"]
     state: str | None
     steps: int | None
     ticks: int | None
     tapes: tuple[str, ...]
     blank: str
     error: str | None = None
+    advice_digits: int | None = None
 
     @property
     def output(self) -> str | None:
@@ -112,5 +114,5 @@ def _require_alphabet(word: str, alphabet: Sequence[str], where: str) -> None:
         code_point = "" if symbol.isascii() and symbol.isalnum() else f" (U+{ord(symbol):04X})"
         raise TmnnError(
             f"{quoted(symbol)}{code_point}, at position {cell + 1} of {where}, is not in the alphabet",
-            f"the symbols are {shorten(' '.join(alphabet), 80)}",
+            f"the symbols are {listed(alphabet)}",
         )

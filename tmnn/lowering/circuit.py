@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tmnn import limits
 from tmnn.diagnostics import printable
 from tmnn.levels.encoding import Encoding
-from tmnn.levels.network import Halt, Network, Pace, Rational, Readout, unique_names
+from tmnn.levels.interface import Halt, Pace, Rational, Readout
+from tmnn.levels.network import Network, unique_names
 from tmnn.levels.pda import Pda
 
 K = TypeVar("K", bound=Hashable)
@@ -36,8 +37,8 @@ class Linear:
         return self * -1 + other
 
     def __mul__(self, factor: Rational) -> "Linear":
-        if factor == 1:
-            return self
+        if factor in (0, 1):
+            return self if factor else ZERO
         return Linear(
             {neuron: weight * factor for neuron, weight in self.weights.items()}, self.constant * factor
         )
@@ -52,6 +53,12 @@ class Linear:
 
     def __bool__(self) -> bool:
         return bool(self.weights or self.constant)
+
+    @property
+    def index(self) -> int:
+        """The number of the one neuron that this is."""
+        (index,) = self.weights
+        return index
 
     @property
     def ceiling(self) -> Rational:
@@ -98,28 +105,35 @@ class Circuit:
     def __init__(self) -> None:
         self._names: list[str] = []
         self._updates: list[Linear] = []
-        self._initially_on: set[int] = set()
+        self._initial: list[Rational] = []
         self._weights = 0
 
-    def neuron(self, name: str, update: Linear = ZERO, *, initially_on: bool = False) -> Linear:
+    def neuron(self, name: str, update: Linear = ZERO, *, initial: Rational = 0) -> Linear:
         index = len(self._names)
         limits.NEURONS.enforce(index + 1)
         name = printable(name)
         half = _LONGEST_NAME // 2
         self._names.append(name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}")
         self._updates.append(ZERO)
-        if initially_on:
-            self._initially_on.add(index)
+        self._initial.append(initial)
         neuron = Linear({index: 1})
         self.define(neuron, update)
         return neuron
 
     def define(self, neuron: Linear, update: Linear) -> None:
         """At the next tick, the neuron is σ(update)."""
-        (index,) = neuron.weights
-        self._updates[index] = update
+        self._updates[neuron.index] = update
         self._weights += len(update.weights)
         limits.WEIGHTS.enforce(self._weights)
+
+    def arrays(self) -> dict[str, Any]:
+        """Every neuron, in the order declared, as fields of a `Network`."""
+        return {
+            "names": unique_names(self._names),
+            "rows": tuple(update.weights for update in self._updates),
+            "biases": tuple(update.constant for update in self._updates),
+            "initial": tuple(self._initial),
+        }
 
     def network(
         self,
@@ -137,7 +151,8 @@ class Circuit:
         """Number the neurons that matter. Each stack is loaded into the first neuron of its sum."""
         outputs = total([*stacks, *halts.values(), *states.values(), *held.values()])
         loaded = {next(iter(stack.weights)) for stack in stacks}
-        live = sorted(self._feeding(outputs.weights, among=self._can_fire(loaded | self._initially_on)))
+        on = {neuron for neuron, value in enumerate(self._initial) if value}
+        live = sorted(self._feeding(outputs.weights, among=self._can_fire(loaded | on)))
         number = {neuron: index for index, neuron in enumerate(live)}
 
         def numbered(form: Linear) -> dict[int, Rational]:
@@ -147,7 +162,7 @@ class Circuit:
             names=unique_names(self._names[neuron] for neuron in live),
             rows=tuple(numbered(self._updates[neuron]) for neuron in live),
             biases=tuple(self._updates[neuron].constant for neuron in live),
-            initial=tuple(int(neuron in self._initially_on) for neuron in live),
+            initial=tuple(self._initial[neuron] for neuron in live),
             target=target,
             encoding=encoding,
             stacks=tuple(tuple(numbered(stack)) for stack in stacks),

@@ -11,7 +11,8 @@ layers in four ticks, leaving zeros behind it:
 
 from tmnn.levels.binary import Branch
 from tmnn.levels.encoding import Encoding
-from tmnn.levels.network import Network, Pace
+from tmnn.levels.interface import Pace
+from tmnn.levels.network import Network
 from tmnn.levels.pda import Pda
 from tmnn.lowering.circuit import Circuit, Linear, gate, sums, total
 from tmnn.lowering.to_binary import binary_codes, to_binary
@@ -25,7 +26,7 @@ def to_classic(pda: Pda) -> Network:
     names = [pda.stack_name(stack) for stack in range(len(pda.stacks))]
 
     f1_states = [
-        net.neuron(f"F1.state.{state.name}", initially_on=number == automaton.start)
+        net.neuron(f"F1.state.{state.name}", initial=int(number == automaton.start))
         for number, state in enumerate(automaton.states)
     ]
     f1_stacks = [net.neuron(f"F1.{name}") for name in names]

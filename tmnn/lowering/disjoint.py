@@ -10,8 +10,11 @@ from tmnn.levels.pda import Effect, Pda
 
 @dataclass(frozen=True, eq=False)
 class Case:
+    """A piece of a rule. Shortcuts rely on what the `whole` rule reads, so all its pieces act alike."""
+
     state: str
     reads: Box
+    whole: Box
     effects: tuple[Effect, ...]
     next: str
 
@@ -22,11 +25,11 @@ def disjoint_cases(pda: Pda) -> dict[str, list[Case]]:
     cases = {}
     total = 0
     for state, rules in pda.rules_by_state.items():
-        pieces = first_match_boxes([box_of(rule.reads, alphabet) for rule in rules])
+        boxes = [box_of(rule.reads, alphabet) for rule in rules]
         cases[state] = [
-            Case(state, box, rule.effects, rule.next)
-            for rule, boxes in zip(rules, pieces, strict=True)
-            for box in boxes
+            Case(state, piece, whole, rule.effects, rule.next)
+            for rule, whole, pieces in zip(rules, boxes, first_match_boxes(boxes), strict=True)
+            for piece in pieces
         ]
         limits.CASES.enforce(total := total + len(cases[state]))
     return cases

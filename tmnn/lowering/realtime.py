@@ -17,7 +17,8 @@ from typing import NamedTuple
 from tmnn import limits
 from tmnn.levels.cases import Box
 from tmnn.levels.encoding import Encoding
-from tmnn.levels.network import Network, Pace
+from tmnn.levels.interface import Pace
+from tmnn.levels.network import Network
 from tmnn.levels.pda import Pda
 from tmnn.lowering.circuit import ONE, ZERO, Circuit, Linear, gate, sums, total
 from tmnn.lowering.disjoint import Case, can_stop, disjoint_cases
@@ -60,7 +61,7 @@ class _Realtime:
 
     def network(self) -> Network:
         net, pda = self.net, self.pda
-        first = net.neuron("load.1", initially_on=True)
+        first = net.neuron("load.1", initial=1)
         second = net.neuron("load.2", first)
         ways = self._ways_in()
         rules = {
@@ -97,7 +98,7 @@ class _Realtime:
         anything = (self.alphabet,) * len(self.pda.stacks)
         arrivals[self.pda.start][self._arrival(self.loading[-1], anything)].append(None)
         for case, shifts in self.shifts.items():
-            arrivals[case.next][self._arrival(shifts, case.reads)].append(case)
+            arrivals[case.next][self._arrival(shifts, case.whole)].append(case)
         ways: dict[Case, dict[Tests, list[Case | None]]] = {case: defaultdict(list) for case in self.shifts}
         weights = 0
         for case in ways:

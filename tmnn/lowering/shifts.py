@@ -47,8 +47,8 @@ def shifts_of(case: Case, held: list[int]) -> tuple[Shift, ...]:
     def source(item: str | Top) -> Source:
         if isinstance(item, str):
             return item
-        if len(case.reads[item.stack]) == 1:
-            return min(case.reads[item.stack])
+        if len(case.whole[item.stack]) == 1:
+            return min(case.whole[item.stack])
         return Register(item.stack, "cell" if item.stack in held else "top")
 
     def shift(stack: int, effect: Effect) -> Shift:

@@ -6,6 +6,7 @@ plays that rule's effects. States that would do the same from there on are one s
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -40,6 +41,11 @@ def binary_codes(alphabet: Sequence[str]) -> dict[str, tuple[int, ...]]:
     """Each symbol's place, in binary. The blank is all zeros, which is what an empty stack reads as."""
     width = max(1, (len(alphabet) - 1).bit_length())
     return {symbol: tuple(map(int, f"{place:0{width}b}")) for place, symbol in enumerate(alphabet)}
+
+
+def bits_on(stack: int, code: tuple[int, ...]) -> tuple[int, ...]:
+    """A symbol's bits as they lie on this stack, top first."""
+    return code[::-1] if is_left(stack) else code
 
 
 def to_binary(pda: Pda) -> BinaryAutomaton:
@@ -108,7 +114,7 @@ class _Assembler:
             return self._decide(tuple(matching), stack + 1, stack)
         outcomes = []
         for value in (0, 1):
-            if half := [symbol for symbol in symbols if self._bits(symbol, stack)[bit] == value]:
+            if half := [symbol for symbol in symbols if bits_on(stack, self.codes[symbol])[bit] == value]:
                 outcomes.append(self._read(cases, stack, half, bit + 1))
         return self._cross_bit(stack, outcomes[0], outcomes[-1])
 
@@ -131,12 +137,8 @@ class _Assembler:
 
     def _operations_backwards(self, action: Action) -> list[tuple[int, Operation]]:
         if isinstance(action, Push):
-            return [(action.stack, _PUSH[bit]) for bit in self._bits(action.symbol, action.stack)]
+            return [(action.stack, _PUSH[bit]) for bit in bits_on(action.stack, self.codes[action.symbol])]
         return [(action.stack, "pop")] * self.width
-
-    def _bits(self, symbol: str, stack: int) -> tuple[int, ...]:
-        """A symbol's bits as they lie on this stack, top first."""
-        return self.codes[symbol][::-1] if is_left(stack) else self.codes[symbol]
 
     def _cross_bit(self, stack: int, *then: int) -> int:
         outcomes = zip(_PUSH, then, strict=True)
@@ -165,7 +167,7 @@ class _Assembler:
         return len(self.states) - 1
 
 
-def _crosses(effects: tuple[Effect, ...], stack: int) -> bool:
+def crosses(effects: tuple[Effect, ...], stack: int) -> bool:
     """Whether the top just moves to the partner stack, to lie on top there and nowhere else."""
     uses = sum(effect.push.count(Top(stack)) for effect in effects)
     ours, theirs = effects[stack], effects[partner(stack)]
@@ -174,7 +176,7 @@ def _crosses(effects: tuple[Effect, ...], stack: int) -> bool:
 
 def _must_remember(effects: tuple[Effect, ...], stack: int) -> bool:
     """Whether the top is pushed in some way that only a branch for each symbol can do."""
-    return any(Top(stack) in effect.push for effect in effects) and not _crosses(effects, stack)
+    return any(Top(stack) in effect.push for effect in effects) and not crosses(effects, stack)
 
 
 def _knowing(case: Case, stack: int, symbol: str) -> Case:
@@ -183,13 +185,13 @@ def _knowing(case: Case, stack: int, symbol: str) -> Case:
     effects = (
         Effect(pop, tuple(symbol if x == Top(stack) else x for x in push)) for pop, push in case.effects
     )
-    return Case(case.state, case.reads, tuple(effects), case.next)
+    return replace(case, effects=tuple(effects))
 
 
 def _actions(effects: tuple[Effect, ...]) -> Iterator[Action]:
     """Effects in which each pushed top crosses. Later tapes go first: the last one read is among them."""
     for stack, (pop, push) in reversed(list(enumerate(effects))):
-        if pop and not _crosses(effects, stack):
+        if pop and not crosses(effects, stack):
             yield Drop(stack)
         for item in push:
             yield Push(stack, item) if isinstance(item, str) else Cross(item.stack)

@@ -8,7 +8,7 @@ from tmnn.engines.run import Moment, Run, Simulator
 from tmnn.levels.automaton import Automaton, Execution
 from tmnn.levels.encoding import UndecodableError, lowest_terms
 from tmnn.levels.network import Network
-from tmnn.levels.tapes import Stacks, load_stacks
+from tmnn.levels.tapes import Stacks
 from tmnn.verify.lockstep import Lockstep
 from tmnn.verify.report import Difference, WrongNeuron
 
@@ -18,7 +18,7 @@ _ZERO = (0, 1)
 def blame(lockstep: Lockstep, difference: Difference, fresh: Network | None) -> Difference:
     """`fresh` is a new compile of the machine. Without it, only neurons that are read out can be named."""
     machine, net = lockstep.machine, lockstep.net
-    stacks = load_stacks({1: difference.input}, 0, machine.tapes, machine.alphabet)
+    stacks = lockstep.stacks_for(difference.input)
     if difference.level != "net" or isinstance(run := lockstep.start(stacks), str):
         return difference
     neuron = None
@@ -59,8 +59,8 @@ def _wrongly_read(run: Run, difference: Difference) -> WrongNeuron | None:
     net, (state, stacks) = run.net, difference.expected.configuration
     run.seek(difference.step + bool(difference.expected.verdict), difference.step)
     tick, x = run.moment()
-    states, held = net.readout if net.readout and not run.halt else ({}, {})
-    suspects = [neuron for neuron in x.numerators if states.get(neuron, state) != state]
+    states, held = net.readout[:2] if net.readout and not run.halt else ({}, {})
+    suspects = [neuron for neuron in x.numerators if states.get(neuron) not in (None, state)]
     for stack, neurons in enumerate(net.stacks):
         try:
             symbols = net.encoding.decode(x.sum(neurons), x.denominator, stack).rstrip(net.encoding.blank)
@@ -70,7 +70,7 @@ def _wrongly_read(run: Run, difference: Difference) -> WrongNeuron | None:
             suspects += [neuron for neuron in neurons if neuron in x.numerators] or neurons
     suspects += [run.halt.neuron] if run.halt else []
     suspects += [neuron for weights in held.values() for neuron in weights if neuron in x.numerators]
-    suspects += [neuron for neuron, name in states.items() if name == state]
+    suspects += [neuron for neuron, name in states.items() if name in (None, state)]
     if not suspects:
         return None
     return WrongNeuron(net.names[suspects[0]], tick, lowest_terms(x.sum(suspects[:1]), x.denominator))

@@ -4,9 +4,10 @@ from typing import Any, Literal, NamedTuple
 
 from tmnn.diagnostics import TmnnError, counted, quoted
 from tmnn.engines.run import Run, Simulator
+from tmnn.levels.advice import Advice
 from tmnn.levels.automaton import Automaton, Execution
 from tmnn.levels.encoding import UndecodableError
-from tmnn.levels.tapes import Configuration, Stacks, load_stacks
+from tmnn.levels.tapes import Configuration, Stacks, load_stacks, tapes_of
 from tmnn.verify.report import Difference, Snapshot
 
 
@@ -16,14 +17,23 @@ class Agreement(NamedTuple):
 
 
 class Lockstep:
-    def __init__(self, machine: Automaton[Any], pda: Automaton[Any], simulator: Simulator) -> None:
+    """`advice` is loaded on its tape at every level."""
+
+    def __init__(
+        self, machine: Automaton[Any], pda: Automaton[Any], simulator: Simulator, advice: Advice | None = None
+    ) -> None:
+        self.advice = advice
         self.machine = machine
         self.pda = pda
         self.simulator = simulator
         self.net = simulator.net
 
+    def stacks_for(self, word: str) -> Stacks:
+        advice = {self.advice.tape: self.advice.digits} if self.advice else {}
+        return load_stacks({1: word, **advice}, 0, self.machine.tapes, self.machine.alphabet)
+
     def compare(self, word: str, max_steps: int) -> Difference | Agreement:
-        stacks = load_stacks({1: word}, 0, self.machine.tapes, self.machine.alphabet)
+        stacks = self.stacks_for(word)
         machine, pda = Execution(self.machine, stacks), Execution(self.pda, stacks)
 
         def differs(
@@ -40,13 +50,15 @@ class Lockstep:
                 return differs("pda", _snapshot(pda, pda.next_rule() is None), stopped=stopped)
             if self.net.readout:
                 found = self._observe(run, machine.steps, max(machine.steps - 1, 0))
-                if found != expected:
+                if found != self._as_told(expected):
                     return differs("net", found)
             if stopped:
                 found = self._observe(run, machine.steps + 1, machine.steps)
-                if found != _snapshot(machine, stopped):
+                if found != self._as_told(_snapshot(machine, stopped)):
                     went_on = isinstance(found, Snapshot) and not found.verdict
                     return differs("net", "takes another step" if went_on else found, stopped=True)
+                if self.net.lines and (wrong := self._wrong_output(run, machine.steps, expected)):
+                    return differs("net", wrong, stopped=True)
                 return Agreement(machine.steps, finished=True)
             if machine.steps == max_steps:
                 return Agreement(machine.steps, finished=False)
@@ -60,12 +72,24 @@ class Lockstep:
             return f"has {counted(self.net.tapes, 'tape')}, not {machine.tapes}"
         if encoding.blank != machine.blank:
             return f"has the blank {quoted(encoding.blank)}, not {quoted(machine.blank)}"
-        if unknown := sorted(set(stacks[1]).difference(encoding.codes)):
+        if unknown := sorted(set("".join(stacks)).difference(encoding.codes)):
             return f"has no code for the symbol {quoted(unknown[0])}"
         try:
             return Run(self.simulator, stacks)
         except TmnnError as error:
             return f"cannot be loaded: {error.summary}"
+
+    def _as_told(self, snapshot: Snapshot) -> Snapshot:
+        """Without the state, for a network that does not name its states."""
+        if not self.net.readout or self.net.readout.tells_states:
+            return snapshot
+        return snapshot._replace(configuration=snapshot.configuration._replace(state=None))
+
+    def _wrong_output(self, run: Run, steps: int, expected: Snapshot) -> str | None:
+        result = run.finish(steps)
+        if result.output == tapes_of(expected.configuration.stacks, result.blank)[0]:
+            return None
+        return result.error or f"gives {quoted(result.output or '')} on its output lines"
 
     def _observe(self, run: Run, step: int, max_steps: int) -> Snapshot | str:
         """The network as this step begins, or at its halt if that comes first."""

@@ -61,7 +61,7 @@ class Report:
     """`inputs` were run, for `steps` in all, and `unfinished` of them ran out of steps.
 
     `max_length` is the length up to which all inputs were due to be run. `cases` is how many the proof
-    settled, if it succeeded, and `reason` says why there is no proof if one was asked for.
+    settled, if it succeeded, and `reason` says what is not proved, if a proof was asked for.
     """
 
     result: Literal["proved", "agreed", "differs", "undecided", "failed"]

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, product
 from typing import Any
 
@@ -16,9 +16,12 @@ STEPS_FOR_A_TEST = 1_000_000
 
 # The defaults aim at a second or two. A generated input passes the steps that it does not use to the next.
 _DEFAULT_INPUTS = 300
+_DEFAULT_RANDOM = 30
 _DEFAULT_LONGEST = 12
 _STEPS_PER_INPUT = 64
 _STEPS_PER_OWN_INPUT = 2_000
+# A network whose step may take n times this many ticks gets an nth of each of those.
+_TICKS_PER_STEP = 100
 _EXTRA_RANDOM_LENGTH = 24
 _MOST_SHRINKING_TRIES = 400
 
@@ -28,7 +31,7 @@ class Plan:
     """Which inputs to run. Where a field is None, it is chosen to keep the check short."""
 
     max_length: int | None = None
-    random: int = 30
+    random: int | None = None
     seed: int = 0
     max_steps: int | None = None
     only: str | None = None
@@ -42,15 +45,22 @@ def run_tests(lockstep: Lockstep, plan: Plan, symbols: Sequence[str]) -> Report:
     if failed := tuple(o for o in outcomes if o.result.verdict != "limit" and not _passes(o, machine.blank)):
         return Report("failed", machine.blank, inputs=len(tests), tests=len(tests), failed_tests=failed)
 
-    longest = _default_length(len(symbols)) if plan.max_length is None else plan.max_length
+    thrift = max(1, lockstep.net.pace.per_step // _TICKS_PER_STEP)
+    longest = (
+        _default_length(len(symbols), _DEFAULT_INPUTS // thrift)
+        if plan.max_length is None
+        else plan.max_length
+    )
+    plan = replace(plan, random=_DEFAULT_RANDOM // thrift if plan.random is None else plan.random)
+    most = max(1, _STEPS_PER_OWN_INPUT // thrift)
     own = dict.fromkeys([machine.default_input, *(test.input for test in tests)])
     words = [plan.only] if plan.only is not None else _words(own, symbols, longest, plan)
     inputs = steps = unfinished = spare = 0
     counterexample = None
     for word in words:
         inputs += 1
-        spare += _STEPS_PER_INPUT + len(word)
-        allowed = _STEPS_PER_OWN_INPUT if word in own else min(spare, _STEPS_PER_OWN_INPUT)
+        spare += _STEPS_PER_INPUT // thrift + len(word)
+        allowed = most if word in own else min(spare, most)
         if plan.max_steps is not None or plan.only is not None:
             allowed = STEPS_FOR_A_TEST if plan.max_steps is None else plan.max_steps
         outcome = lockstep.compare(word, allowed)
@@ -93,7 +103,8 @@ def shrink(lockstep: Lockstep, difference: Difference) -> Difference:
 
 
 def _run_test(machine: Automaton[Any], test: Example, max_steps: int) -> Tested:
-    stacks = load_stacks({1: test.input}, 0, machine.tapes, machine.alphabet)
+    advice = {machine.advice.tape: machine.advice.digits} if machine.advice else {}
+    stacks = load_stacks({1: test.input, **advice}, 0, machine.tapes, machine.alphabet)
     return Tested(test, Execution(machine, stacks).finish(max_steps))
 
 
@@ -104,8 +115,8 @@ def _passes(outcome: Tested, blank: str) -> bool:
     )
 
 
-def _default_length(symbols: int) -> int:
-    fitting = (n for n in range(_DEFAULT_LONGEST, 1, -1) if _count_words(symbols, n) <= _DEFAULT_INPUTS)
+def _default_length(symbols: int, inputs: int) -> int:
+    fitting = (n for n in range(_DEFAULT_LONGEST, 1, -1) if _count_words(symbols, n) <= inputs)
     return next(fitting, 1)
 
 
@@ -117,10 +128,10 @@ def _count_words(symbols: int, longest: int) -> int:
 
 def _words(own: dict[str, None], symbols: Sequence[str], longest: int, plan: Plan) -> Iterator[str]:
     """Short words first, so that the first difference among them is a shortest one."""
-    limits.CHECKED_INPUTS.enforce(_count_words(len(symbols), longest) + plan.random)
+    limits.CHECKED_INPUTS.enforce(_count_words(len(symbols), longest) + (plan.random or 0))
     lengths = range(longest + 1 if symbols else 1)
     yield from map("".join, chain.from_iterable(product(symbols, repeat=length) for length in lengths))
     yield from (word for word in own if len(word) > longest or not set(word) <= set(symbols))
     chance = random.Random(plan.seed)
-    for _ in range(plan.random if symbols else 0):
+    for _ in range((plan.random or 0) if symbols else 0):
         yield "".join(chance.choices(symbols, k=longest + chance.randint(1, _EXTRA_RANDOM_LENGTH)))

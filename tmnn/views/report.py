@@ -51,6 +51,8 @@ def headline(report: Report) -> str:
         return "a case of the proof fails, but no input was found on which the net goes wrong"
     if report.unfinished_tests:
         return f"{counted(len(report.unfinished_tests), 'test')} ran out of steps; raise --max-steps"
+    if report.cases and report.reason:
+        return "the run from loaded tapes to the halt is proved, and the lines are tested"
     return {
         "proved": "the net runs the machine exactly, on every input and at every step",
         "agreed": "no difference was found on the inputs tested, which is not a proof",
@@ -75,7 +77,10 @@ def _details(report: Report, repeat: str | None) -> Iterator[str]:
         yield f"fault:   {report.reason}"
     elif report.cases:
         cases = counted(report.cases, "case")
-        yield f"proof:   {cases} cover loading, each step and halting, whatever is on the tapes"
+        covered = "each step and halting" if report.reason else "loading, each step and halting"
+        yield f"proof:   {cases} cover {covered}, whatever is on the tapes"
+        if report.reason:
+            yield f"         {report.reason}"
     elif report.reason and report.reason != headline(report):
         yield f"proof:   none, since {report.reason}"
     if passed := report.tests - len(report.unfinished_tests):
@@ -128,7 +133,11 @@ def _reach_of_difference(one: Snapshot, other: Snapshot) -> int:
 def _snapshot_text(snapshot: Snapshot, blank: str, reach: int) -> str:
     state, stacks = snapshot.configuration
     tapes = "  ".join("".join(around_head(left, right, blank, reach)) for left, right in halves(stacks))
-    return f"{tapes}  in state {state}" + (f", stopped ({snapshot.verdict})" if snapshot.verdict else "")
+    return (
+        tapes
+        + ("" if state is None else f"  in state {state}")
+        + (f", stopped ({snapshot.verdict})" if snapshot.verdict else "")
+    )
 
 
 def _snapshot_json(snapshot: Snapshot | str) -> dict[str, object]:
@@ -153,6 +162,8 @@ def _test_line(outcome: Tested) -> str:
     test, result = outcome
     if result.verdict == "limit":
         what = f"has not stopped after {result.steps:,} steps"
+    elif result.error:
+        what = f"gets no answer: {result.error}"
     elif test.output is None:
         what = f"should {test.verdict}, but the verdict is {result.verdict}, in state {result.state}"
     else:

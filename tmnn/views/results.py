@@ -8,7 +8,8 @@ def result_json(word: str, result: Result) -> dict[str, object]:
     fields: dict[str, object] = {"input": word}
     for name in ("verdict", "state", "steps", "ticks", "output", "tapes", "blank"):
         fields[name] = getattr(result, name)
-    return fields | ({"error": result.error} if result.error else {})
+    optional = {"error": result.error, "advice_digits": result.advice_digits}
+    return fields | {name: value for name, value in optional.items() if value is not None}
 
 
 def counts(steps: int | None, ticks: int | None) -> str:
@@ -18,7 +19,17 @@ def counts(steps: int | None, ticks: int | None) -> str:
 
 def result_line(result: Result) -> str:
     if result.error:
-        return f"undecodable: {result.error}"
+        return f"{result.verdict}: {result.error}" + "; give more with --advice" * (
+            result.verdict == "advice"
+        )
     state = "" if result.state is None else f"state {printable(shorten(result.state))}, "
-    hint = "; raise --max-steps to go on" if result.verdict == "limit" else ""
+    hint = (
+        ""
+        if result.advice_digits is None
+        else f"; {counted(result.advice_digits, 'digit')} of advice mattered"
+    )
+    if result.verdict == "limit":
+        hint += (
+            "; raise --max-steps to go on" if result.tapes else "; the net has not halted, and marks no steps"
+        )
     return f"{result.verdict}: {state}{counts(result.steps, result.ticks)}{hint}"

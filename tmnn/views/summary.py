@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from tmnn.diagnostics import counted, printable, shorten
-from tmnn.levels.network import Network, Rational
+from tmnn.levels.interface import Rational
+from tmnn.levels.network import Network
 from tmnn.views.numbers import exact
 
 _MOST_LISTED = 16
@@ -27,10 +28,13 @@ def inspect(net: Network, *, equations: bool = False) -> dict[str, Any]:
         "blank": net.encoding.blank,
         "halts": [{"state": halt.state, "verdict": halt.verdict} for halt in net.halts],
     }
+    summary["io"] = "lines" if net.lines else "stacks"
+    summary["advice_tape"] = net.advice and net.advice.tape
+    summary["instructions"] = _program_length(net)
     if equations:
         summary["equations"] = {
-            name: {"bias": _number(bias), "weights": {net.names[j]: _number(row[j]) for j in sorted(row)}}
-            for name, row, bias in zip(net.names, net.rows, net.biases, strict=True)
+            name: {"bias": _number(bias), "weights": {source: _number(weight) for source, weight in inputs}}
+            for name, inputs, bias in _updates(net)
         }
     return summary
 
@@ -50,6 +54,12 @@ def summary_lines(net: Network) -> Iterator[str]:
         ("tapes", f"{net.tapes}, each as two stacks"),
         ("pace", pace),
         ("encoding", f"base {net.encoding.base}, blank {net.encoding.blank!r}: {_listed(codes)}"),
+        ("lines", net.lines and "validation, and a data line for each symbol, both in and out"),
+        (
+            "advice",
+            net.advice and f"tape {net.advice.tape}, from the weight of `{net.names[net.advice.source]}`",
+        ),
+        ("program", facts["instructions"] and counted(facts["instructions"], "instruction")),
         ("halts", _listed(halts) or "never"),
     ]:
         if text:
@@ -57,12 +67,31 @@ def summary_lines(net: Network) -> Iterator[str]:
 
 
 def equation_lines(net: Network) -> Iterator[str]:
-    for name, row, bias in zip(net.names, net.rows, net.biases, strict=True):
-        terms = [_term(row[source], net.names[source]) for source in sorted(row)]
+    for name, inputs, bias in _updates(net):
+        terms = [_term(weight, source) for source, weight in inputs]
         if bias or not terms:
             terms.append(_term(bias, ""))
         total = " ".join(terms)
         yield printable(f"{name} ← σ({'-' * total.startswith('-')}{total[2:]})")
+
+
+def _updates(net: Network) -> Iterator[tuple[str, list[tuple[str, Rational]], Rational]]:
+    """Each neuron's name, its weights from neurons and from input lines, and its bias."""
+    feeds, symbols = net.lines[:2] if net.lines else ({}, ())
+    lines = ["line.valid", *(f"line.data[{symbol}]" for symbol in symbols)]
+    for neuron, (name, row, bias) in enumerate(zip(net.names, net.rows, net.biases, strict=True)):
+        inputs = [(net.names[source], weight) for source, weight in sorted(row.items())]
+        yield (
+            name,
+            inputs + [(lines[line], weight) for line, weight in sorted(feeds.get(neuron, {}).items())],
+            bias,
+        )
+
+
+def _program_length(net: Network) -> int | None:
+    return (
+        net.read_counter(net.load(("",) * len(net.stacks))) if net.readout and net.readout.counter else None
+    )
 
 
 def _term(weight: Rational, name: str) -> str:

@@ -28,16 +28,23 @@ _GAP = "  "
 
 
 def step_json(step: Step) -> dict[str, object]:
-    return {"step": step.step, "tick": step.tick, "state": step.state, "stacks": stacks_json(step.stacks)}
+    fields = {"step": step.step, "tick": step.tick, "state": step.state, "stacks": stacks_json(step.stacks)}
+    return {**fields, **_counter_json(step.pc)}
 
 
 def tick_json(net: Network, moment: Moment) -> dict[str, object]:
     ratios = moment.activations.ratios().items()
-    return {"tick": moment.tick, "active": {net.names[neuron]: exact(*ratio) for neuron, ratio in ratios}}
+    active = {net.names[neuron]: exact(*ratio) for neuron, ratio in ratios}
+    return {"tick": moment.tick, "active": active, **_counter_json(net.read_counter(moment.activations))}
+
+
+def _counter_json(pc: int | None) -> dict[str, int]:
+    return {} if pc is None else {"pc": pc}
 
 
 def step_table(net: Network, steps: Iterable[Step], width: float = inf) -> Iterator[Text]:
-    headings = ["step", "tick", "state", "tape", *chain.from_iterable((side, "value") for side in SIDES)]
+    control = "pc" if net.readout and net.readout.counter else "state"
+    headings = ["step", "tick", control, "tape", *chain.from_iterable((side, "value") for side in SIDES)]
     layouts = [partial(_step_rows, net, *reaches) for reaches in _REACHES]
     batches = _batches(iter(steps), lambda step: max(denominator for _, denominator in step.values))
     return _table(headings, 2, batches, layouts, width)
@@ -55,7 +62,10 @@ def _step_rows(net: Network, tape_reach: int, stack_reach: int, step: Step) -> I
     lead = [
         Text(f"{step.step:,}"),
         Text(f"{step.tick:,}"),
-        Text(printable(shorten(step.state or "", 3 * stack_reach + 6)), "cyan"),
+        Text(
+            printable(shorten(step.state or "" if step.pc is None else f"{step.pc}", 3 * stack_reach + 6)),
+            "cyan",
+        ),
     ]
     for left in range(0, len(step.stacks), 2):
         before, cell, after = around_head(
@@ -78,7 +88,8 @@ def _stack(symbols: str, reach: int, *, held: bool) -> Text:
 
 def _tick_rows(net: Network, width: float, moment: Moment) -> Iterator[Row]:
     """The active neurons, on as many rows as they need."""
-    tick, line = Text(f"{moment.tick:,}"), Text()
+    pc = net.read_counter(moment.activations)
+    tick, line = Text(f"{moment.tick:,}"), Text.assemble(("" if pc is None else f"pc {pc}", "cyan"))
     room = width - len(_GAP) - max(len("tick"), len(f"{moment.tick + _MEASURED:,}"))
     for neuron, ratio in moment.activations.ratios().items():
         value = "" if ratio == (1, 1) else f" = {short(*ratio)}"

@@ -14,7 +14,7 @@ from fractions import Fraction
 from functools import cache, reduce
 from operator import or_
 
-from tmnn.levels.network import Rational
+from tmnn.levels.interface import Rational
 
 # How many further symbols `clip` looks at, to learn on which side of 0 or 1 a value lies.
 _DEEPEST_LOOK = 6

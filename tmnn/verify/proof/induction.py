@@ -8,14 +8,13 @@ where it has arrived. When every case found is settled, they cover every step on
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from fractions import Fraction
 from functools import cache
 from typing import Any, NamedTuple
 
 from tmnn.diagnostics import quoted
 from tmnn.engines.wiring import Wiring
 from tmnn.levels.automaton import Automaton, BaseRule
-from tmnn.levels.encoding import whole_number
+from tmnn.levels.interface import Rational
 from tmnn.levels.tapes import stack_names
 from tmnn.verify.proof.functions import Algebra, Function, Named, UnsettledError
 from tmnn.verify.proof.guesses import Guesser
@@ -60,15 +59,9 @@ class Induction:
         assert net.readout
         self._readout = net.readout
         self.held = frozenset(net.readout.held)
-        shrink = Fraction(1, encoding.base**encoding.width)
-        heads = [
-            [
-                whole_number(encoding.digits(symbol, slot // 2), encoding.base) * shrink
-                for symbol in machine.alphabet
-            ]
-            for slot in range(2 * len(net.stacks))
-        ]
-        self._algebra = Algebra(heads, shrink, on_work)
+        slots = range(2 * len(net.stacks))
+        heads = [[encoding.value(symbol, slot // 2) for symbol in machine.alphabet] for slot in slots]
+        self._algebra = Algebra(heads, encoding.shrink, on_work)
         offsets = (
             encoding.codes[symbol][0] - encoding.codes[encoding.blank][0] for symbol in machine.alphabet
         )
@@ -81,7 +74,7 @@ class Induction:
         self._guesser = Guesser(net, self._network.leader, self._algebra)
         self._known: dict[tuple[str, int, Named], Case] = {}
         self._composed = cache(self._compose)
-        self.cases = [self._loading()]
+        self.cases = [self._loading(wiring.first_inputs)]
 
     def gaps(self) -> Iterator[Gap]:
         """Settle each case, those found on the way too. If this yields nothing, the theorem holds."""
@@ -96,10 +89,11 @@ class Induction:
             except UnsettledError:
                 yield Gap(case, case.mask, "a neuron's value follows from no few symbols of the tapes")
 
-    def _loading(self) -> Case:
+    def _loading(self, first_inputs: dict[int, Rational]) -> Case:
         """Any strings in the bodies, under the padding, as `Network.load` puts them."""
         net, algebra = self._net, self._algebra
-        x = {neuron: algebra.constant(value) for neuron, value in enumerate(net.initial) if value}
+        initial = dict(enumerate(net.initial)) | first_inputs
+        x = {neuron: algebra.constant(value) for neuron, value in initial.items() if value}
         for stack, items in enumerate(self._tapes.stacks_after(None, frozenset())):
             for neuron in net.stacks[stack][:1]:
                 x[neuron] = self._tapes.value_of((net.encoding.blank,) * net.pad + items, stack)

@@ -6,10 +6,12 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
+from tmnn.engines.wiring import Wiring
 from tmnn.levels.automaton import Automaton
 from tmnn.levels.network import Network
 from tmnn.levels.tapes import Configuration
 from tmnn.verify.lockstep import Lockstep
+from tmnn.verify.parts import behind_the_lines
 from tmnn.verify.proof.induction import Gap, Induction
 from tmnn.verify.proof.search import Search
 from tmnn.verify.proof.symbolic_machine import body_slot, cell_slot
@@ -23,6 +25,8 @@ _MOST_STEPS_CONFIRMING = 15_000
 _LONG_RUN = 100
 # A fault may take a while to show in a configuration.
 _STEPS_PAST_A_GAP = 40
+
+_LINES = "reading the input lines onto the tape and writing the output lines were only tested"
 
 
 class _OutOfBudgetError(Exception):
@@ -46,6 +50,8 @@ def why_not_covered(net: Network) -> str | None:
     """What puts a network outside the kinds that the proof handles, if anything."""
     if net.readout is None:
         return "the weight file does not say where steps begin (it has no `readout`)"
+    if not net.readout.tells_states:
+        return "the net does not show the machine's state, as when it interprets a program"
     if not all(map(all, net.encoding.codes.values())):
         return "a symbol's code has the digit 0, so a stack's value does not show where it ends"
     if net.readout.held and net.encoding.width > 1:
@@ -65,16 +71,16 @@ def prove(lockstep: Lockstep, tested: Report, seconds: float) -> Report:
     budget = _Budget(seconds)
     gaps: list[Gap] = []
     try:
-        induction = Induction(machine, lockstep.simulator.wiring, budget.spend)
+        wiring = Wiring(behind_the_lines(lockstep.simulator)) if net.lines else lockstep.simulator.wiring
+        induction = Induction(machine, wiring, budget.spend)
         for gap in islice(induction.gaps(), _MOST_GAPS):
             gaps.append(gap)  # one by one, to keep them if the budget runs out
     except _OutOfBudgetError as error:
         if not gaps:
             return replace(tested, result="undecided", reason=str(error))
     if not gaps:
-        return replace(
-            tested, result="undecided" if tested.unfinished_tests else "proved", cases=len(induction.cases)
-        )
+        settled = replace(tested, cases=len(induction.cases), reason=_LINES if net.lines else None)
+        return settled if net.lines or tested.unfinished_tests else replace(settled, result="proved")
 
     budget.work = 0
     if found_input := _confirmed(lockstep, Search(machine, induction.held, induction.cases, gaps), budget):

@@ -116,15 +116,10 @@ class SymbolicMachine:
             a, b = (self._encoding.decode(*f.constant.as_integer_ratio(), stack) for f in (one, other))
         except UndecodableError:
             return self._algebra.one
-        whole = all(self._is_value_of(f, symbols, stack) for f, symbols in [(one, a), (other, b)])
+        # Decoding completes a last code that is cut short. The proof does not allow for that.
+        whole = (self._encoding.value(a, stack), self._encoding.value(b, stack)) == (
+            one.constant,
+            other.constant,
+        )
         same = whole and a.rstrip(self._machine.blank) == b.rstrip(self._machine.blank)
         return self._algebra.zero if same else self._algebra.one
-
-    def _is_value_of(self, function: Function, symbols: str, stack: int) -> bool:
-        """Decoding completes a last code that is cut short. The proof does not allow for that."""
-        heads, alphabet = self._algebra.heads[body_slot(stack)], self._machine.alphabet
-        parts = (
-            heads[alphabet.index(symbol)] * self._algebra.shrink**depth
-            for depth, symbol in enumerate(symbols)
-        )
-        return sum(parts) == function.constant

@@ -5,7 +5,7 @@ from fractions import Fraction
 from functools import cache
 
 from tmnn.engines.wiring import Wiring
-from tmnn.levels.network import Rational
+from tmnn.levels.interface import Rational
 from tmnn.verify.proof.functions import Algebra, Function
 
 # The neurons that are not always zero.

@@ -1,0 +1,39 @@
+"""Listening to a network's output lines."""
+
+from collections.abc import Iterable, Iterator
+
+from tmnn.engines.literal import Literal
+from tmnn.engines.wiring import Wiring
+from tmnn.levels.encoding import UndecodableError
+from tmnn.levels.interface import Lines
+from tmnn.levels.network import Activations
+
+# Three passes over two stacks, whose cells take two bits at the least. Output that takes longer is overdue.
+_SPARE_TICKS = 32
+_TICKS_PER_BIT = 3
+
+
+def after_halt(wiring: Wiring, x: Activations) -> Iterator[Activations]:
+    """Each tick from the halt until the output is done, or overdue."""
+    lines, engine = wiring.net.lines, Literal(wiring, x)
+    for _ in range(_SPARE_TICKS + _TICKS_PER_BIT * x.denominator.bit_length()):
+        if lines is None or x.is_one(lines.done):
+            return
+        engine.advance(1, 1, through_halt=True)
+        yield (x := engine.activations())
+
+
+def listen(lines: Lines, ticks: Iterable[Activations]) -> tuple[str, int]:
+    """The output, and the ticks that it took."""
+    output: list[str] = []
+    for count, x in enumerate(ticks, 1):
+        if x.is_one(lines.done):
+            return "".join(output), count
+        if lines.valid in x.numerators:
+            active = [neuron for neuron in x.numerators if neuron in lines.data]
+            if len(active) != 1 or not all(map(x.is_one, [lines.valid, *active])):
+                raise UndecodableError(
+                    f"the output lines carry no clear symbol after {len(output):,} that they did"
+                )
+            output.append(lines.data[active[0]])
+    raise UndecodableError("the output lines never signal their end")

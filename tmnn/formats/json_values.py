@@ -1,0 +1,65 @@
+"""JSON from a file that anyone may have edited."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+from tmnn import limits
+from tmnn.diagnostics import TmnnError
+
+T = TypeVar("T")
+S = TypeVar("S", bound=str)
+
+
+@dataclass(frozen=True)
+class Meta:
+    """A JSON value that knows where it stands, and is taken only as the type asked for."""
+
+    value: object
+    place: str
+
+    def __getitem__(self, key: str) -> "Meta":
+        if key not in self._as(dict, "an object"):
+            raise TmnnError(f"`{self.place}` lacks `{key}`")
+        return self.get(key, None)
+
+    def get(self, key: str, default: object) -> "Meta":
+        value = self._as(dict, "an object").get(key)
+        return Meta(default if value is None else value, f"{self.place}.{key}")
+
+    def members(self) -> dict[str, "Meta"]:
+        return {key: Meta(value, f"{self.place}.{key}") for key, value in self._as(dict, "an object").items()}
+
+    def items(self) -> list["Meta"]:
+        return [Meta(value, f"{self.place}[{at}]") for at, value in enumerate(self._as(list, "a list"))]
+
+    def text(self) -> str:
+        return self._as(str, "a string")
+
+    def optional_text(self) -> str | None:
+        return None if self.value is None else self.text()
+
+    def choice(self, *choices: S) -> S:
+        if self.value not in choices:
+            raise self._not(f"one of {', '.join(choices)}")
+        return choices[choices.index(self.value)]
+
+    def integer(self, least: int = 0, below: int = 2**63) -> int:
+        number = self._as(int, "an integer")
+        if not least <= number < below:
+            raise TmnnError(f"`{self.place}` is out of range: it must be from {least:,} to {below - 1:,}")
+        return number
+
+    def hexadecimal(self) -> int:
+        limits.NUMBER_BITS.enforce(4 * len(self.text().removeprefix("0x")) - 3)
+        try:
+            return int(self.text(), 16)
+        except ValueError:
+            raise self._not("a hexadecimal number") from None
+
+    def _as(self, kind: type[T], description: str) -> T:
+        if not isinstance(self.value, kind) or isinstance(self.value, bool):
+            raise self._not(description)
+        return self.value
+
+    def _not(self, description: str) -> TmnnError:
+        return TmnnError(f"`{self.place}` is not {description}")

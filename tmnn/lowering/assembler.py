@@ -1,0 +1,219 @@
+"""A one-tape machine to a program for the universal network (see `universal` for what runs it).
+
+The program is a ring of blocks, scanned round and round; only the *active* block has effects. It works on
+the tape as two stacks of bits:
+
+    push   push a 0                       test   if the top is 1, clear it and leave the block
+    set    turn a top 0 into 1            skip   pass over one more block after this one
+    pop    pop a 0                        mark   a block begins; it is active unless one is still to pass over
+
+An instruction at an odd address acts on the right stack, and at an even one on the left. The one after a mark
+is never carried out, so it can be a signal: that a step begins, or a verdict.
+
+Each state becomes a routine that pops the head's symbol by a tree of tests, pushes what the rule writes, and
+jumps. Jumps are unary and only go forward, so the order of the routines decides the program's length.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import NamedTuple
+
+from tmnn import limits
+from tmnn.diagnostics import TmnnError, printable
+from tmnn.levels.cases import ANY
+from tmnn.levels.pda import Pda, PdaRule, Top
+from tmnn.levels.tapes import SIDES
+from tmnn.lowering.to_binary import binary_codes, bits_on, crosses
+
+LEFT, RIGHT = 0, 1
+
+
+class Op(IntEnum):
+    NOP = 0
+    PUSH = 1
+    POP = 2
+    SET = 3
+    TEST = 4
+    SKIP = 5
+    MARK = 6
+
+
+SIGNALS = {"step": Op.TEST, "accept": Op.PUSH, "reject": Op.POP, "halt": Op.SET}
+
+Action = tuple[Op, int]
+
+
+class Instruction(NamedTuple):
+    op: Op
+    text: str
+    comment: str = ""
+
+
+@dataclass(eq=False)
+class Block:
+    """With no `goto`, the next block follows."""
+
+    actions: list[Action] = field(default_factory=list)
+    goto: "Block | None" = None
+    signal: str | None = None
+    comment: str = ""
+
+
+def assemble(pda: Pda) -> list[Instruction]:
+    if pda.tapes > 1:
+        hint = "use --target realtime or classic"
+        raise TmnnError(f"the universal net runs machines with one tape, and this has {pda.tapes}", hint)
+    return _lay_out(_Routines(pda).ring())
+
+
+def listing(program: Sequence[Instruction]) -> str:
+    """A line for each instruction, but one for a whole jump."""
+    lines = []
+    for address, (op, text, comment) in enumerate(program):
+        if text:
+            indent = "" if op is Op.MARK else "  "
+            lines.append(
+                f"{address:>6}  {indent + text:<16}{'# ' * bool(comment)}{printable(comment)}".rstrip()
+            )
+    return "\n".join(lines) + "\n"
+
+
+class _Routines:
+    def __init__(self, pda: Pda) -> None:
+        self.pda = pda
+        self.codes = binary_codes(pda.alphabet)
+        self.entries = {state: Block(signal="step", comment=f"state {state}") for state in pda.states}
+        # A move to the left ends by carrying a symbol over. That is done once, in front of the entry.
+        self.carries: dict[str, list[Block]] = {}
+        self.state_of = {entry: state for state, entry in self.entries.items()}
+
+    def ring(self) -> list[Block]:
+        """The routines that can be reached. Next comes the one that most jumps so far are waiting for."""
+        routines: dict[str, list[Block]] = {}
+        waiting, blocks = Counter([self.pda.start]), 0
+        while waiting:
+            state = max(reversed(waiting), key=waiting.__getitem__)
+            del waiting[state]
+            routines[state] = self._routine(state)
+            limits.PROGRAM.enforce(2 * (blocks := blocks + len(routines[state])))
+            targets = (self.state_of.get(block.goto) for block in routines[state] if block.goto)
+            waiting.update(target for target in targets if target is not None and target not in routines)
+        ring = [
+            block for state, routine in routines.items() for block in [*self.carries.get(state, []), *routine]
+        ]
+        start = ring.index(self.entries[self.pda.start])
+        return ring[start:] + ring[:start]
+
+    def _routine(self, state: str) -> list[Block]:
+        entry = self.entries[state]
+        if not self.pda.rules_by_state[state]:
+            return [entry, self._verdict(state)]
+        first, *blocks = self._read(
+            RIGHT, self.pda.alphabet, 0, lambda symbol: self._having_read(state, symbol)
+        )
+        entry.actions, entry.goto = first.actions, first.goto
+        blocks.insert(0, entry)
+        # Several long jumps to one place become short ones to a block that jumps on.
+        jumps = Counter(block.goto for block in blocks if block.goto in self.state_of)
+        relays = {target: Block(goto=target) for target, count in jumps.items() if count > 1}
+        for block in blocks:
+            if block.goto in relays:
+                block.goto = relays[block.goto]
+        return [*blocks, *relays.values()]
+
+    def _read(
+        self, stack: int, symbols: Sequence[str], bit: int, then: Callable[[str], list[Block]]
+    ) -> list[Block]:
+        """Pop the rest of a symbol that is one of these, given its bits so far."""
+        if bit == len(self.codes[symbols[0]]):
+            return then(symbols[0])
+        branches = []
+        for value in (0, 1):
+            if half := [symbol for symbol in symbols if bits_on(stack, self.codes[symbol])[bit] == value]:
+                branches.append(self._read(stack, half, bit + 1, then))
+                branches[-1][0].actions.insert(0, (Op.POP, stack))
+        if len(branches) == 1:
+            return branches[0]  # the codes count up from zero, so a bit that never varies is 0
+        zero, one = branches
+        if len(zero) > 1:
+            return [Block([(Op.TEST, stack)], goto=zero[0]), *one, *zero]
+        zero[0].actions.insert(0, (Op.TEST, stack))
+        return [*zero, *one]
+
+    def _having_read(self, state: str, symbol: str) -> list[Block]:
+        rule = next((rule for rule in self.pda.rules_by_state[state] if symbol in rule.reads[RIGHT]), None)
+        if rule is None or not _needs_left_top(rule):
+            return self._apply(state, rule, {RIGHT: symbol})
+
+        def having_read_both(left: str) -> list[Block]:
+            return self._apply(state, self.pda.rule_for(state, (left, symbol)), {LEFT: left, RIGHT: symbol})
+
+        return self._read(LEFT, self.pda.alphabet, 0, having_read_both)
+
+    def _apply(self, state: str, rule: PdaRule | None, popped: dict[int, str]) -> list[Block]:
+        block = Block(comment=f"{state} reading {' and '.join(popped.values())}")
+        for stack, symbol in popped.items():
+            if rule is None or not rule.effects[stack].pop:
+                block.actions += self._push(symbol, stack)
+        if rule is None:
+            return [block, self._verdict(state)]
+        block.goto = self.entries[rule.next]
+        for stack, effect in enumerate(rule.effects):
+            for item in effect.push:
+                if isinstance(item, str) or item.stack in popped:
+                    block.actions += self._push(item if isinstance(item, str) else popped[item.stack], stack)
+                else:
+                    block.goto = self._carry(rule.next)
+        return [block]
+
+    def _push(self, symbol: str, stack: int) -> Iterator[Action]:
+        for bit in reversed(bits_on(stack, self.codes[symbol])):
+            yield from [(Op.PUSH, stack), (Op.SET, stack)][: 1 + bit]
+
+    def _carry(self, state: str) -> Block:
+        if state not in self.carries:
+            blocks = self.carries[state] = [Block(comment=f"move left, into {state}")]
+            for _ in self.codes[self.pda.blank]:
+                after = Block([(Op.POP, LEFT)])
+                blocks[-1].actions += [(Op.PUSH, RIGHT), (Op.TEST, LEFT)]
+                blocks[-1].goto = after
+                blocks += [Block([(Op.SET, RIGHT)]), after]
+            self.state_of[blocks[0]] = state
+        return self.carries[state][0]
+
+    def _verdict(self, state: str) -> Block:
+        return Block(signal=self.pda.verdict(state), comment=f"stop in {state}")
+
+
+def _needs_left_top(rule: PdaRule) -> bool:
+    """Whether the rule does more with the left stack's top than carry it over. Only a PDA's can."""
+    used = rule.effects[LEFT].pop or any(Top(LEFT) in effect.push for effect in rule.effects)
+    return rule.reads[LEFT] != ANY or (used and not crosses(rule.effects, LEFT))
+
+
+def _lay_out(ring: list[Block]) -> list[Instruction]:
+    numbers = {block: number for number, block in enumerate(ring)}
+    program = [Instruction(Op.NOP, "nop")]
+
+    def align(stack: int) -> None:
+        if len(program) % 2 != stack:
+            program.append(Instruction(Op.NOP, "nop"))
+
+    for number, block in enumerate(ring):
+        if block.signal:
+            align(RIGHT)  # so that the signal comes while each stack is in its own neuron
+        program.append(Instruction(Op.MARK, f"mark {number}", block.comment))
+        program.append(
+            Instruction(SIGNALS[block.signal], f"signal {block.signal}") if block.signal else program[0]
+        )
+        for op, stack in block.actions:
+            align(stack)
+            program.append(Instruction(op, f"{op.name.lower()} {SIDES[stack]}"))
+        if block.goto and (skips := (numbers[block.goto] - number - 1) % len(ring)):
+            program.append(Instruction(Op.SKIP, f"skip × {skips}", f"to block {numbers[block.goto]}"))
+            program += [Instruction(Op.SKIP, "")] * (skips - 1)
+        limits.PROGRAM.enforce(len(program) + 1)
+    align(RIGHT)  # reloading takes a tick, and a round must take an even number
+    return program

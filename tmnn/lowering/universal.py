@@ -1,0 +1,83 @@
+"""One network for every one-tape machine. Only the initial value of one neuron differs: the program.
+
+The program (see `assembler`) is a stack in base 16, of which each tick pops an instruction. The tape is two
+stacks in base 4 with the digits 0 and 2, so that blanks are zeros. They change places every tick, and an
+instruction acts on the one that is `near`, by corrections that are added as it comes round again.
+"""
+
+from fractions import Fraction
+from itertools import pairwise
+
+from tmnn.levels.encoding import Encoding, whole_number
+from tmnn.levels.interface import Halt, Pace, ProgramCounter, Readout
+from tmnn.levels.network import Network
+from tmnn.levels.pda import Pda
+from tmnn.levels.tapes import Verdict
+from tmnn.lowering.assembler import SIGNALS, Op, assemble
+from tmnn.lowering.circuit import ONE, ZERO, Circuit, Linear, gate, total
+from tmnn.lowering.to_binary import binary_codes
+
+_BASE = 16
+_VERDICTS: tuple[Verdict, ...] = ("accept", "reject", "halt")
+
+
+def to_universal(pda: Pda) -> Network:
+    digits = "".join(chr(2 * instruction.op + 1) for instruction in assemble(pda))
+    net = Circuit()
+
+    whole = net.neuron("program.whole", initial=Fraction(whole_number(digits, _BASE), _BASE ** len(digits)))
+    popped, reloaded = net.neuron("program.popped"), net.neuron("program.reloaded")
+    at_least = [net.neuron(f"program.op>={op.name.lower()}") for op in list(Op)[1:]]
+    rest = _BASE * (popped + reloaded) - 1 - 2 * total(at_least)
+    net.define(whole, whole)
+    net.define(popped, rest)
+    net.define(reloaded, whole - _BASE * (popped + reloaded))  # only once nothing is left
+    for place, bit in enumerate(at_least, 1):
+        net.define(bit, _BASE * rest - 2 * place)
+    scanning = {
+        op: bit - above for op, (bit, above) in zip(Op, pairwise([ONE, *at_least, ZERO]), strict=True)
+    }
+
+    near, far, push, pop, put, found = (
+        net.neuron(f"tape.{name}") for name in ("near", "far", "push", "pop", "set", "test")
+    )
+    active, count, more, fewer = (
+        net.neuron(f"block.{name}") for name in ("active", "count", "more", "fewer")
+    )
+
+    def carried_out(op: Op, value: Linear, ceiling: int = 1) -> Linear:
+        return gate(value, when=scanning[op] + active - found - 1, ceiling=ceiling)
+
+    net.define(far, near)
+    net.define(near, far - push + pop + put / 2 - found / 2)
+    net.define(push, carried_out(Op.PUSH, 3 * near / 4))
+    net.define(pop, carried_out(Op.POP, 3 * near, ceiling=2))
+    net.define(put, carried_out(Op.SET, ONE))
+    net.define(found, carried_out(Op.TEST, 4 * near - 1, ceiling=2))
+
+    # With n blocks to pass over, `count` is 1 - 2^-n. At a mark `fewer` takes 2^-n off: 1, if n is 0.
+    net.define(count, count + more - fewer)
+    net.define(more, carried_out(Op.SKIP, (1 - count - more) / 2))
+    net.define(fewer, scanning[Op.MARK] - count - more)
+    entering = 2 * fewer - 1
+    net.define(active, entering + 2 * (active - found - scanning[Op.MARK]))
+    signals = {
+        name: net.neuron(f"signal.{name}", gate(entering, when=scanning[op])) for name, op in SIGNALS.items()
+    }
+
+    codes = {symbol: tuple(2 * bit for bit in bits) for symbol, bits in binary_codes(pda.alphabet).items()}
+    ticks_in_a_round = len(digits) + 1
+    counter = ProgramCounter(whole.index, (popped.index, reloaded.index), _BASE)
+    return Network(
+        **net.arrays(),
+        target="universal",
+        encoding=Encoding(4, codes, pda.blank),
+        stacks=((far.index,), (near.index,)),
+        pad=0,
+        halts=tuple(Halt(signals[verdict].index, None, verdict) for verdict in _VERDICTS),
+        pace=Pace(ticks_in_a_round, extra=ticks_in_a_round + 4),
+        readout=Readout({signals["step"].index: None}, {}, counter),
+        name=pda.name,
+        default_input=pda.default_input,
+        default_head=pda.default_head,
+    )
