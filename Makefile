@@ -22,8 +22,11 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: .venv/installed-benchmark
-	$(BIN)/python -m benchmarks
+# In an environment of its own: lark starts more slowly beside the tools of the dev extra.
+benchmark:
+	$(PYTHON) -m venv .venv/benchmark
+	.venv/benchmark/bin/python -m pip install --quiet --disable-pip-version-check --editable ".[benchmark]"
+	.venv/benchmark/bin/python -m benchmarks
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -12,7 +12,7 @@ from tests.strategies import edited, machines, pdas, words
 from tmnn.api.running import Runner
 from tmnn.engines.fast import Fast
 from tmnn.levels.encoding import Encoding
-from tmnn.levels.interface import Halt, Pace
+from tmnn.levels.interface import Halt, Pace, Readout
 from tmnn.levels.network import Network
 
 ENGINES = ["literal", "fast", "auto"]
@@ -109,7 +109,11 @@ def test_a_net_made_by_hand_in_another_base(base):
         pace=Pace(per_step=1, extra=0),
     )
     assert_follows_the_definition(net, "_a", [1, 2, 3, 500])
-    assert tmnn.run(net, "_a", max_steps=2000).output == "a" * 2000 + "_a"
+    marked = replace(
+        net, biases=(*net.biases[:2], 1), halts=(), readout=Readout({2: "on"}, {}), pace=Pace(1, 2)
+    )
+    assert tmnn.run(marked, "_a", max_steps=2000).output == "a" * 2001 + "_a"
+    assert tmnn.run(net, "_a", max_steps=2000).output is None, "between steps, the stacks are not the tapes"
 
 
 @pytest.mark.parametrize(

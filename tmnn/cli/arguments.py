@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -100,9 +101,10 @@ def read_machine(source: Source) -> "Machine | Pda":
     return machine
 
 
-def spare_the_source(name: str, output: str | None) -> None:
-    if output not in (None, "-") and Path(output).resolve() == Path(name).resolve():
-        raise TmnnError(f"{output} is the machine's own file", "name another with -o")
+def spare_the_source(name: str | None, output: str | None) -> None:
+    with suppress(OSError):  # one of them is not there
+        if output not in (None, "-") and name not in (None, "-") and Path(output).samefile(name):
+            raise TmnnError(f"{output} is the input's own file", "name another with -o")
 
 
 def read_net(source: Source, target: str) -> "Network":

@@ -42,6 +42,8 @@ class _Checker:
         repeat = None
         if found := report.counterexample:
             subjects = [name, net_name] if net else [name, "--target", self.options["target"]]
+            if format_ := click.get_current_context().meta["tmnn.format"]:
+                subjects += ["--format", format_]
             repeat = shlex.join(
                 ["tmnn", "check", *subjects, "--input", found.input, "--max-steps", f"{found.step}"]
             )

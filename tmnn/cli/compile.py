@@ -1,7 +1,6 @@
 """`tmnn compile`"""
 
 import sys
-from pathlib import Path
 
 import click
 
@@ -56,9 +55,8 @@ def command(
         raise click.UsageError("--json cannot go with --emit or `-o -`")
     if output == "":
         raise click.UsageError("-o needs the name of a file, or `-`")
-    for path, whose in [(name, "the machine's own"), (advice, "the advice")]:
-        if output not in (None, "-") and path not in (None, "-") and _same_file(output, path):
-            raise TmnnError(f"{output} is {whose} file", "name another with -o")
+    arguments.spare_the_source(name, output)
+    arguments.spare_the_source(advice, output)
     if emit:
         text = emit_pda(machine) if emit == "pda" else emit_program(machine)
         if output in (None, "-"):
@@ -85,13 +83,6 @@ def command(
 
 def _text(path: str) -> str:
     return decode(read_stream(sys.stdin.buffer, "<stdin>") if path == "-" else read_file(path), path)
-
-
-def _same_file(one: str, other: str) -> bool:
-    try:
-        return Path(one).samefile(other)
-    except OSError:
-        return False
 
 
 def _destination(output: str | None, source: Source) -> str:

@@ -183,7 +183,7 @@ class Induction:
 
         described, flags = {}, {_CHOICE: in_old_slots(choice := self._tapes.choice(state, self.held))}
         for neuron in sorted(x.keys() | self._guesser.usual.keys()):
-            actual = x.get(neuron, algebra.zero)
+            actual = algebra.within(x.get(neuron, algebra.zero), now)
             for guess in self._guesser.guesses(neuron, actual, tops):
                 if algebra.both(self._tapes.mismatch(in_old_slots(guess), actual), now) is algebra.zero:
                     described[neuron] = guess
