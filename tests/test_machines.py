@@ -56,7 +56,7 @@ LANGUAGES = {
 # The published steps and 1s.
 BUSY_BEAVERS = {"bb2": (6, 4), "bb3": (21, 5), "bb4": (107, 13), "bb5": (47_176_870, 4098)}
 # In test_universal_machines.py and test_advice_examples.py.
-TESTED_ELSEWHERE = ["minsky", "rogozhin", "universal"]
+TESTED_ELSEWHERE = ["minsky", "rogozhin", "universal", "lookup", "circuit"]
 
 
 def test_every_machine_has_an_oracle():

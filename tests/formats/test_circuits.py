@@ -5,9 +5,11 @@ from itertools import product
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from lark import Lark
 
 from tmnn import TmnnError, limits
 from tmnn.api.circuits import majority, parity
+from tmnn.formats.bundled import grammar
 from tmnn.formats.circuits import Circuit, Gate, read_circuits, write_circuit, write_digits
 
 NAND = "inputs: a b\nboth = and a b\nout = not both\noutput: out\n"
@@ -48,6 +50,10 @@ def circuits(draw, length):
 
 def text_of(*family):
     return "\n".join(line for circuit in family for line in write_circuit(circuit))
+
+
+def test_the_grammar_has_no_conflicts():
+    assert Lark(grammar("circuit"), parser="lalr", strict=True).rules
 
 
 @given(st.integers(0, 4).flatmap(circuits))
