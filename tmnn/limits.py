@@ -36,6 +36,7 @@ CIRCUIT_LINES = Limit(200_000, "statements in a file of circuits")
 WIRES = Limit(20_000, "inputs and gates in one circuit")
 NEURONS = Limit(1_000_000, "neurons")
 WEIGHTS = Limit(10_000_000, "weights")
+DENSE_NEURONS = Limit(10_000, "neurons in a dense matrix", "the weight file holds the same net sparsely")
 PROGRAM = Limit(
     250_000, "instructions in a program for the universal net", "use --target realtime or classic"
 )

@@ -1,0 +1,76 @@
+"""How deep the stacks may be for every tick to be exact, worked out from the weights alone."""
+
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from tmnn.floats.terms import Array, Terms
+from tmnn.levels.network import Network
+
+
+class Bound(NamedTuple):
+    """From the start, every tick is exact for as long as no `watched` neuron has more than `bits`."""
+
+    watched: list[int]
+    bits: int
+
+
+def safe_depth(net: Network, dtype: str) -> int:
+    """The symbols that each stack may hold, for a run that is exact in any order of summation.
+
+    Blanks that the head has passed count. With lines, which put both of the first tape's stacks in one
+    neuron, it is the symbols on that whole tape. 0 promises nothing.
+    """
+    bound = find_bound(net, Terms(net, dtype))
+    return max(0, bound.bits // _digit_bits(net) // net.encoding.width - net.pad) if bound else 0
+
+
+def find_bound(net: Network, terms: Terms) -> Bound | None:
+    starts_well = (terms.initial >= 0) & (terms.initial <= 1) & (terms.initial_bits <= terms.type.precision)
+    if net.encoding.base.bit_count() > 1 or not (terms.in_range and starts_well.all()):
+        return None
+    stacks = [neuron for stack in net.stacks for neuron in stack]
+    watched = list(range(terms.neurons)) if net.lines else stacks
+    readers = _readers(terms)
+    positive, negative = terms.totals(terms.weights)
+    digit = _digit_bits(net)
+    for most in range(terms.type.precision // digit * digit, 0, -digit):
+        bits = _spread(terms, readers, stacks, Bound(watched, most))
+        finest = np.maximum.reduceat(bits[terms.sources] + terms.bits, terms.starts)
+        if terms.type.sums_exactly(positive, negative, finest).all():
+            return Bound(watched, most)
+    return None
+
+
+def _digit_bits(net: Network) -> int:
+    return net.encoding.base.bit_length() - 1
+
+
+def _readers(terms: Terms) -> list[list[tuple[int, int]]]:
+    """For each source, the neurons that it feeds, with the bits that the weight adds."""
+    readers: list[list[tuple[int, int]]] = [[] for _ in range(terms.size)]
+    for source, target, bits in np.column_stack([terms.sources, terms.targets, terms.bits]).tolist():
+        readers[source].append((target, bits))
+    return readers
+
+
+def _spread(terms: Terms, readers: list[list[tuple[int, int]]], stacks: list[int], bound: Bound) -> Array:
+    """The most bits that each source can ever have, while the bound is kept. `endless` is too many."""
+    endless = 2 * terms.type.most_bits
+    bits, ceilings = np.zeros(terms.size, int), np.full(terms.size, endless)
+    bits[: terms.neurons] = np.maximum(terms.initial_bits, 0)
+    bits[stacks] = ceilings[bound.watched] = bound.bits
+    most, ceiling = bits.tolist(), ceilings.tolist()
+    waiting, queued = deque(range(terms.size)), [True] * terms.size
+    while waiting:
+        queued[source := waiting.popleft()] = False
+        for target, added in readers[source]:
+            if most[target] < (reached := min(most[source] + added, ceiling[target])):
+                if reached > terms.type.precision:
+                    return np.full(terms.size, endless)
+                most[target] = reached
+                if not queued[target]:
+                    queued[target] = True
+                    waiting.append(target)
+    return np.array(most)
