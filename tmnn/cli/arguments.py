@@ -49,9 +49,9 @@ def _numbered_tapes(
 subject_argument = click.argument("name", metavar="NET|MACHINE")
 target_option = click.option(
     "--target",
-    type=click.Choice(["realtime", "classic", "universal"], case_sensitive=False),
+    type=click.Choice(["realtime", "classic", "universal", "bounded"], case_sensitive=False),
     default="realtime",
-    help="The construction: a tick a step (the default), the paper's four layers, or one net for all.",
+    help="The construction. Default: realtime, a tick for each step.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 input_option = click.option("--input", "word", metavar="WORD", help="What is on the first tape.")

@@ -34,6 +34,10 @@ class Literal:
     def begins_step(self) -> bool:
         return self._plan.begins_step
 
+    @property
+    def active(self) -> frozenset[int]:
+        return self._plan.ones.union(self._plan.between)
+
     def activations(self) -> Activations:
         numerators = dict.fromkeys(self._plan.ones, self._denominator)
         numerators.update(zip(self._plan.between, self._values, strict=True))

@@ -10,6 +10,7 @@ from tmnn.diagnostics import TmnnError, quoted
 from tmnn.engines.fast import Fast, Tables
 from tmnn.engines.lines import after_halt, listen
 from tmnn.engines.literal import Literal
+from tmnn.engines.memory import WithMemory
 from tmnn.engines.regions import to_region
 from tmnn.engines.wiring import Wiring
 from tmnn.levels.advice import advice_stack, with_advice_counted
@@ -68,7 +69,8 @@ class Run:
         self._progress = progress
         loaded = self.net.load(stacks)
         self._loaded_bits = loaded.denominator.bit_length()
-        self._engine: Literal | Fast = Literal(simulator.wiring, loaded)
+        first_engine = WithMemory if self.net.memory else Literal
+        self._engine: Literal | Fast | WithMemory = first_engine(simulator.wiring, loaded)
         self._begun = int(self._engine.begins_step)
         self._loaded = stacks
         self._on_lines = stacks[1] if self.net.lines else ""
@@ -164,7 +166,7 @@ class Run:
         wiring, x = self._simulator.wiring, self._engine.activations()
         inputs = wiring.lines.get(self._on_lines[self.tick : self.tick + 1], {})
         inputs = inputs if self.tick else inputs | wiring.first_inputs
-        self._engine = Literal(wiring, combine(inputs, *x))
+        self._engine = Literal(wiring, combine(inputs, x.numerators, x.denominator))
 
     def _advance(self, until_tick: int, until_begun: int) -> None:
         while self.tick < until_tick and self._begun < until_begun and not self.halt:
@@ -199,7 +201,7 @@ class Run:
         if self.tick == self._driven_ticks:
             self._loaded_bits = bits
         wanted = choice == "fast" or (choice == "auto" and max(self.tick, bits) >= _WORTH_TABLES)
-        if wanted and (entered := to_region(self.net, x)):
+        if wanted and not self.net.memory and (entered := to_region(self.net, x)):
             self._engine = Fast(self._simulator.tables, *entered)
         elif bits > self._loaded_bits + _RUNAWAY_BITS:
             self._runaway = any(self._has_run_away(x.sum(stack), x.denominator) for stack in self.net.stacks)

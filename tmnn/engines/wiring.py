@@ -118,6 +118,8 @@ def _add_lines(net: Network, rows: list[dict[int, Rational]]) -> dict[str, dict[
 
 def _detach_fine_weights(net: Network, rows: list[dict[int, Rational]]) -> dict[int, Rational]:
     """A weight as long as advice would lengthen every number, though it acts only in the first tick."""
+    if net.memory:
+        return {}  # a module may set any neuron again
     spent = {neuron for neuron, bias in enumerate(net.biases) if bias <= 0 and not rows[neuron]}
     spent.difference_update(*net.stacks)
     inputs = {}

@@ -7,16 +7,16 @@ from tmnn import limits
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.formats.json_values import Meta
 from tmnn.levels.encoding import Encoding
-from tmnn.levels.interface import AdviceWeight, Halt, Lines, Pace, ProgramCounter, Readout
+from tmnn.levels.interface import AdviceWeight, Halt, Lines, Memory, Module, Pace, ProgramCounter, Readout
 from tmnn.levels.network import Network
 from tmnn.levels.tapes import SIDES, halves
 
 FORMAT = 1
 _KEYS = {
     *("format", "target", "base", "codes", "blank", "tapes", "pad", "halts", "requires", "long"),
-    *("name", "input", "head", "pace", "readout", "lines", "advice"),
+    *("name", "input", "head", "pace", "readout", "lines", "advice", "memory"),
 }
-_FEATURES = ("lines",)
+_FEATURES = ("lines", "memory")
 _MOST_LATENCY = 1_000
 # For a file that does not state its pace.
 _REALTIME_PACE = Pace(per_step=1, extra=5)
@@ -52,6 +52,7 @@ def write_interface(net: Network) -> dict[str, object]:
         "pace": net.pace._asdict(),
         "readout": net.readout and _write_readout(net.readout, net.names),
         **({"requires": ["lines"], "lines": _write_lines(net.lines, net.names)} if net.lines else {}),
+        **({"requires": ["memory"], "memory": _write_memory(net.memory, net.names)} if net.memory else {}),
         **({"advice": _write_advice(net.advice, net.names)} if net.advice else {}),
         **net.annotations,
     }
@@ -87,6 +88,7 @@ def read_interface(meta: Meta, names: Sequence[str]) -> dict[str, Any]:
         "pace": Pace(pace["per_step"].integer(least=1), pace["extra"].integer()),
         "readout": _read_readout(meta.get("readout", {}), neurons, len(stacks) // 2),
         "lines": _read_lines(meta["lines"], neurons, encoding) if "lines" in required(meta) else None,
+        "memory": _read_memory(meta["memory"], neurons) if "memory" in required(meta) else None,
         "advice": _read_advice(meta.get("advice", None), neurons, len(stacks) // 2),
         "name": meta.get("name", None).optional_text(),
         "default_input": meta.get("input", "").text(),
@@ -152,6 +154,20 @@ def _read_lines(lines: Meta, neurons: "_Neurons", encoding: Encoding) -> Lines:
         raise TmnnError("`lines` must have an input line and an output neuron for each symbol of `codes`")
     latency = lines["latency"].integer(below=_MOST_LATENCY)
     return Lines({}, symbols, latency, neurons.named(lines["valid"]), data, neurons.named(lines["done"]))
+
+
+def _write_memory(memory: Memory, names: Sequence[str]) -> dict[str, object]:
+    modules = [{"push": names[push], "pop": names[pop]} for push, pop in memory.modules]
+    return {
+        "chunk": memory.chunk,
+        "modules": [{"left": left, "right": right} for left, right in halves(modules)],
+    }
+
+
+def _read_memory(memory: Meta, neurons: "_Neurons") -> Memory:
+    listed = [tape[side] for tape in memory["modules"].items() for side in SIDES]
+    modules = tuple(Module(neurons.named(module["push"]), neurons.named(module["pop"])) for module in listed)
+    return Memory(memory["chunk"].integer(least=1, below=limits.CODE_DIGITS.most), modules)
 
 
 def _write_advice(advice: AdviceWeight, names: Sequence[str]) -> dict[str, object]:

@@ -44,7 +44,9 @@ def with_advice_counted(result: Result, stacks: Stacks, tape: int, digits: str) 
     unread = len(stacks[advice_stack(tape)].rstrip(result.blank))
     if not unread:
         error = f"the advice ran out after {counted(len(digits), 'digit')}"
-        return Result("advice", None, None, result.ticks, (), result.blank, error, len(digits))
+        return Result(
+            "advice", result.state, result.steps, result.ticks, (), result.blank, error, len(digits)
+        )
     used = max(0, len(digits) - unread + 1)
     tapes = (*result.tapes[: tape - 1], digits[:used], *result.tapes[tape:])
     return replace(result, tapes=tapes, advice_digits=used)

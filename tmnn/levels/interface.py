@@ -72,3 +72,24 @@ class AdviceWeight(NamedTuple):
     tape: int
     source: int
     target: int
+
+
+class Module(NamedTuple):
+    """A stack of values, which acts after each tick.
+
+    If `push` is above 0, it stores that value and zeroes the neuron. Then if `pop` is 0, it moves its newest
+    value there, or a chunk of blanks if it has none.
+    """
+
+    push: int
+    pop: int
+
+
+class Memory(NamedTuple):
+    """A module for each stack. Below a stack's neurons lies its `pop` neuron, and then what is stored.
+
+    Loading cuts a stack into chunks of this many symbols.
+    """
+
+    chunk: int
+    modules: tuple[Module, ...]

@@ -7,7 +7,7 @@ them out. The interface takes no part in a tick.
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
 from math import lcm
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -15,17 +15,18 @@ from tmnn import limits
 from tmnn.diagnostics import TmnnError, did_you_mean, quoted
 from tmnn.levels.advice import advice_stack
 from tmnn.levels.encoding import Encoding, UndecodableError, expansion, lowest_terms, numerators
-from tmnn.levels.interface import AdviceWeight, Halt, Lines, Pace, Rational, Readout
+from tmnn.levels.interface import AdviceWeight, Halt, Lines, Memory, Pace, Rational, Readout
 from tmnn.levels.tapes import Configuration, Stacks, stack_names
 
 T = TypeVar("T")
 
 
 class Activations(NamedTuple):
-    """The neurons that are not zero, over a common denominator."""
+    """The neurons that are not zero, over a common denominator, and what any memory modules hold."""
 
     numerators: dict[int, int]
     denominator: int
+    stored: tuple[tuple[Rational, ...], ...] = ()
 
     def sum(self, neurons: Iterable[int]) -> int:
         return sum([self.numerators.get(neuron, 0) for neuron in neurons])
@@ -59,6 +60,7 @@ class Network:
     readout: Readout | None = field(default=None, repr=False)
     lines: Lines | None = field(default=None, repr=False)
     advice: AdviceWeight | None = None
+    memory: Memory | None = field(default=None, repr=False)
     name: str | None = None
     default_input: str = ""
     default_head: int = 0
@@ -69,6 +71,8 @@ class Network:
         limits.CODE_DIGITS.enforce(self.pad)
         if not self.stacks:
             raise TmnnError("the network has no tape")
+        if self.memory and (self.lines or self.advice or len(self.memory.modules) != len(self.stacks)):
+            raise TmnnError("`memory` needs a module for each stack, and cannot go with lines or advice")
         in_stacks = [neuron for stack in self.stacks for neuron in stack]
         if len(set(in_stacks)) < len(in_stacks):
             raise TmnnError("`tapes` lists a neuron twice")
@@ -123,10 +127,30 @@ class Network:
             if symbols and not neurons:
                 raise TmnnError(f"the network has no neuron for the stack `{name}`, so it must start empty")
         padding = self.encoding.blank * self.pad
+        if self.memory:
+            return self._load_chunks([padding + symbols for symbols in stacks], self.memory)
         digits = [self.encoding.digits(padding + symbols, stack) for stack, symbols in enumerate(stacks)]
         values, denominator = numerators(digits, self.encoding.base)
         first = {neurons[0]: value for neurons, value in zip(self.stacks, values, strict=True) if neurons}
         return combine(self._initially_active, first, denominator)
+
+    def _load_chunks(self, stacks: list[str], memory: Memory) -> Activations:
+        x, stored, size = dict(self._initially_active), [], memory.chunk
+        value = cache(self.encoding.value)
+        for stack, (symbols, neurons, module) in enumerate(
+            zip(stacks, self.stacks, memory.modules, strict=True)
+        ):
+            starts = range(0, max(len(symbols), 2 * size), size)
+            top, below, *rest = (
+                value(symbols[at : at + size].ljust(size, self.encoding.blank), stack) for at in starts
+            )
+            x |= dict.fromkeys(neurons[:1], top) | {module.pop: below}
+            stored.append(tuple(reversed(rest)))
+        return combine(x, {}, 1)._replace(stored=tuple(stored))
+
+    def blank_chunk(self, stack: int) -> Fraction:
+        assert self.memory
+        return self.encoding.value(self.encoding.blank * self.memory.chunk, stack)
 
     def halt_among(self, ones: Iterable[int]) -> Halt | None:
         """The first entry of `halts` whose neuron is among these."""
@@ -141,11 +165,19 @@ class Network:
         stacks = []
         for stack, neurons in enumerate(self.stacks):
             try:
-                stacks.append(self.encoding.decode(x.sum(neurons), x.denominator, stack))
+                top = self.encoding.decode(x.sum(neurons), x.denominator, stack)
+                stacks.append(self._with_chunks_below(top, x, stack) if self.memory else top)
             except UndecodableError as error:
                 name = stack_names(self.tapes)[stack]
                 raise UndecodableError(f"the stack `{name}` no longer decodes: {error}") from None
         return tuple(stacks)
+
+    def _with_chunks_below(self, top: str, x: Activations, stack: int) -> str:
+        assert self.memory
+        waiting = x.sum([self.memory.modules[stack].pop]), x.denominator
+        chunks = [waiting, *(chunk.as_integer_ratio() for chunk in reversed(x.stored[stack]))]
+        symbols = {chunk: self.encoding.decode(*chunk, stack) for chunk in dict.fromkeys(chunks)}
+        return (top + "".join(map(symbols.__getitem__, chunks))).rstrip(self.encoding.blank)
 
     def read_step(self, x: Activations) -> Configuration:
         """The configuration, at a tick at which a step begins."""

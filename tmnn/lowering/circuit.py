@@ -107,6 +107,7 @@ class Circuit:
         self._updates: list[Linear] = []
         self._initial: list[Rational] = []
         self._weights = 0
+        self._numbers: dict[int, int] = {}
 
     def neuron(self, name: str, update: Linear = ZERO, *, initial: Rational = 0) -> Linear:
         index = len(self._names)
@@ -147,13 +148,17 @@ class Circuit:
         halts: Mapping[str, Linear],
         states: Mapping[str, Linear],
         held: Mapping[int, Linear],
+        attached: Sequence[Linear] = (),
     ) -> Network:
-        """Number the neurons that matter. Each stack is loaded into the first neuron of its sum."""
-        outputs = total([*stacks, *halts.values(), *states.values(), *held.values()])
-        loaded = {next(iter(stack.weights)) for stack in stacks}
+        """Number the neurons that matter. Each stack is loaded into the first neuron of its sum.
+
+        `attached` neurons are read and written from outside.
+        """
+        outputs = total([*stacks, *halts.values(), *states.values(), *held.values(), *attached])
+        loaded = {next(iter(form.weights)) for form in [*stacks, *attached]}
         on = {neuron for neuron, value in enumerate(self._initial) if value}
         live = sorted(self._feeding(outputs.weights, among=self._can_fire(loaded | on)))
-        number = {neuron: index for index, neuron in enumerate(live)}
+        number = self._numbers = {neuron: index for index, neuron in enumerate(live)}
 
         def numbered(form: Linear) -> dict[int, Rational]:
             return {number[neuron]: weight for neuron, weight in form.weights.items() if neuron in number}
@@ -179,6 +184,10 @@ class Circuit:
             default_input=pda.default_input,
             default_head=pda.default_head,
         )
+
+    def number_of(self, neuron: Linear) -> int:
+        """Its index in the network last made."""
+        return self._numbers[neuron.index]
 
     def _can_fire(self, initially: set[int]) -> set[int]:
         """The neurons whose input could ever be positive, taking each that can fire to be 1."""

@@ -4,25 +4,23 @@ Three ideas make that possible; docs/constructions.md follows them on a small ma
 
 - A quantity is a sum of gated neurons, of which one is not zero. A stack's body is keep + push + pop.
   Whatever reads it reads the sum, so choosing costs no tick.
-- A symbol in a register is a thermometer: bit j says that its place in the alphabet is at least j.
-  Its digit and any test of it are then linear in the bits.
+- A symbol in a register is a thermometer (see `symbols`), so any test of it is linear.
 - A rule's neuron is 1 during the tick in which the rule applies. It is set the tick before, from the
   previous rule and from the registers that this one moves into the cells (see `shifts`).
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
 
 from tmnn import limits
 from tmnn.levels.cases import Box
-from tmnn.levels.encoding import Encoding
 from tmnn.levels.interface import Pace
 from tmnn.levels.network import Network
 from tmnn.levels.pda import Pda
-from tmnn.lowering.circuit import ONE, ZERO, Circuit, Linear, gate, sums, total
+from tmnn.lowering.circuit import ZERO, Circuit, Linear, gate, sums, total
 from tmnn.lowering.disjoint import Case, can_stop, disjoint_cases
-from tmnn.lowering.shifts import Register, Shift, Source, held_stacks, loading_shifts, shifts_of
+from tmnn.lowering.shifts import Register, Shift, Source, Step, held_stacks, loading_shifts, shifts_of
+from tmnn.lowering.symbols import Digits, all_of
 
 # Two ticks to load and one to halt.
 _PACE = Pace(per_step=1, extra=3)
@@ -31,13 +29,6 @@ _PACE = Pace(per_step=1, extra=3)
 Arrival = tuple[tuple[Source, frozenset[str]], ...]
 # Which register must be tested for each cell, if any, to know that a case applies next.
 Tests = tuple[Register | None, ...]
-
-
-class Step(NamedTuple):
-    """Something that the network can do in a tick, and the bit that says it does."""
-
-    active: Linear
-    shifts: tuple[Shift, ...]
 
 
 def to_realtime(pda: Pda) -> Network:
@@ -49,8 +40,8 @@ class _Realtime:
         self.pda = pda
         self.net = Circuit()
         self.alphabet = frozenset(pda.alphabet)
-        self.place = {symbol: place for place, symbol in enumerate(pda.alphabet)}
-        self.base = max(4, 2 ** (2 * len(self.alphabet) - 1).bit_length())
+        self.digits = Digits(pda.alphabet)
+        self.base = self.digits.base
         self.cases = disjoint_cases(pda)
         every_case = [case for cases in self.cases.values() for case in cases]
         self.held = held_stacks(every_case, len(self.alphabet))
@@ -79,11 +70,10 @@ class _Realtime:
                 arriving = total(fires[previous] for previous in ways[case][tests])
                 net.define(neuron, self._applies_next(case, tests, arriving))
 
-        codes = {symbol: (2 * place + 1,) for symbol, place in self.place.items()}
         return net.network(
             pda,
             target="realtime",
-            encoding=Encoding(self.base, codes, pda.blank),
+            encoding=self.digits.encoding,
             pad=1,
             pace=_PACE,
             stacks=stacks,
@@ -119,9 +109,7 @@ class _Realtime:
     def _applies_next(self, case: Case, tests: Tests, arriving: Linear) -> Linear:
         tested = zip(self.held, tests, strict=True)
         passes = [self._is_among(register, case.reads[stack]) for stack, register in tested if register]
-        all_pass = total(passes) - (len(passes) - 1)
-        # With a gate that holds whatever the registers say, an engine can skip a rule that nothing precedes.
-        return gate(all_pass, when=arriving, ceiling=all_pass.ceiling)
+        return all_of(passes, when=arriving)
 
     def _states(
         self, fires: Mapping[Case | None, Linear]
@@ -163,12 +151,12 @@ class _Realtime:
         registers = [source for source in pushing if isinstance(source, Register)]
 
         pop, push, keep = (net.neuron(f"{name}.{action}") for action in ("pop", "push", "keep"))
-        copies = {source: net.neuron(f"{name}.push.{self._register_name(source)}") for source in registers}
+        copies = {source: net.neuron(f"{name}.push.{source.name(self.pda)}") for source in registers}
         body = total([pop, push, keep, *copies.values()])
         rest = base * body - self._digit(Register(stack, "top"))
 
         net.define(pop, gate(rest, when=when["pop"], ceiling=base))
-        digit = total((2 * self.place[symbol] + 1) * bit for symbol, bit in symbols.items())
+        digit = total(self.digits.of(symbol) * bit for symbol, bit in symbols.items())
         net.define(push, gate((body + digit) / base, when=total(symbols.values())))
         for source, copy in copies.items():
             net.define(copy, gate((body + self._digit(source)) / base, when=pushing[source]))
@@ -188,10 +176,10 @@ class _Realtime:
     ) -> dict[Register | None, list[Linear]]:
         """A register's bits are sums, with a neuron for each place that its symbol can come from."""
         origins = [source for source in sources if not isinstance(source, str)] or [None]
-        name = self._register_name(register)
+        name = register.name(self.pda)
         parts = {}
         for origin in origins:
-            suffix = "" if len(origins) == 1 else f".from-{self._register_name(origin) if origin else 'pop'}"
+            suffix = "" if len(origins) == 1 else f".from-{origin.name(self.pda) if origin else 'pop'}"
             parts[origin] = [self.net.neuron(f"{name}>={symbol}{suffix}") for symbol in self.pda.alphabet[1:]]
         self.bits[register] = [total(bit) for bit in zip(*parts.values(), strict=True)]
         return parts
@@ -213,22 +201,16 @@ class _Realtime:
                 self.net.define(neurons[place - 1], update + 2 * ceiling * fixed if position == 0 else update)
 
     def _digit(self, register: Register) -> Linear:
-        return 1 + 2 * total(self.bits[register])
+        return self.digits.shown_by(self.bits[register])
 
     def _is_among(self, register: Register, symbols: frozenset[str]) -> Linear:
         if (register, symbols) not in self.memberships:
-            at_least = [ONE, *self.bits[register], ZERO]
-            places = sorted(self.place[symbol] for symbol in symbols)
-            self.memberships[register, symbols] = total(at_least[p] - at_least[p + 1] for p in places)
+            self.memberships[register, symbols] = self.digits.is_among(self.bits[register], symbols)
         return self.memberships[register, symbols]
 
-    def _register_name(self, register: Register) -> str:
-        return f"{self.pda.stack_name(register.stack)}.{register.kind}"
-
     def _rule_name(self, case: Case, tests: Tests) -> str:
-        reads = [case.reads[stack] for stack in self.held]
-        shown = ",".join("*" if symbols == self.alphabet else "|".join(sorted(symbols)) for symbols in reads)
-        via = ",".join(self._register_name(register) for register in tests if register)
+        shown = self.digits.describe([case.reads[stack] for stack in self.held])
+        via = ",".join(register.name(self.pda) for register in tests if register)
         return f"rule.{case.state}[{shown}]" + (f".from-{via}" if via else "")
 
 

@@ -8,13 +8,17 @@ a cell, or the top of a body.
 
 from typing import Literal, NamedTuple
 
-from tmnn.levels.pda import Effect, Top
+from tmnn.levels.pda import Effect, Pda, Top
+from tmnn.lowering.circuit import Linear
 from tmnn.lowering.disjoint import Case
 
 
 class Register(NamedTuple):
     stack: int
     kind: Literal["cell", "top"]
+
+    def name(self, pda: Pda) -> str:
+        return f"{pda.stack_name(self.stack)}.{self.kind}"
 
 
 Source = str | Register
@@ -29,6 +33,13 @@ class Shift(NamedTuple):
     action: Literal["keep", "pop", "push"]
     top: Source | None
     cell: Source | None = None
+
+
+class Step(NamedTuple):
+    """Something that the network can do in a tick, and the bit that says it does."""
+
+    active: Linear
+    shifts: tuple[Shift, ...]
 
 
 def held_stacks(cases: list[Case], symbols: int) -> list[int]:

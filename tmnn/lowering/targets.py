@@ -7,6 +7,7 @@ from tmnn.levels.machine import Machine
 from tmnn.levels.network import Network
 from tmnn.levels.pda import Pda
 from tmnn.lowering.advice import with_advice
+from tmnn.lowering.bounded import to_bounded
 from tmnn.lowering.classic import to_classic
 from tmnn.lowering.lines import with_lines
 from tmnn.lowering.realtime import to_realtime
@@ -17,6 +18,7 @@ TARGETS: dict[str, Callable[[Pda], Network]] = {
     "realtime": to_realtime,
     "classic": to_classic,
     "universal": to_universal,
+    "bounded": to_bounded,
 }
 # These stay at zero until they are started, and hold still after their halt.
 _WRAPPABLE = ("realtime", "classic")

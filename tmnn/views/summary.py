@@ -30,6 +30,7 @@ def inspect(net: Network, *, equations: bool = False) -> dict[str, Any]:
     }
     summary["io"] = "lines" if net.lines else "stacks"
     summary["advice_tape"] = net.advice and net.advice.tape
+    summary["chunk"] = net.memory and net.memory.chunk
     summary["instructions"] = _program_length(net)
     if equations:
         summary["equations"] = {
@@ -44,7 +45,7 @@ def summary_lines(net: Network) -> Iterator[str]:
     groups = [f"{group} {count:,}" for group, count in facts["groups"].items()]
     codes = [f"{symbol!r} = {' '.join(map(str, code))}" for symbol, code in facts["codes"].items()]
     halts = [f"{halt.state} ({halt.verdict})" if halt.state else halt.verdict for halt in net.halts]
-    bound = "" if net.pace.per_step == 1 else "at most "
+    bound = "" if net.pace.per_step == 1 or net.memory else "at most "
     pace = f"{bound}{counted(net.pace.per_step, 'tick')} a step, and {net.pace.extra:,} more to load and halt"
     for label, text in [
         ("name", net.name),
@@ -58,6 +59,10 @@ def summary_lines(net: Network) -> Iterator[str]:
         (
             "advice",
             net.advice and f"tape {net.advice.tape}, from the weight of `{net.names[net.advice.source]}`",
+        ),
+        (
+            "memory",
+            net.memory and f"a module for each stack, with {counted(net.memory.chunk, 'symbol')} a chunk",
         ),
         ("program", facts["instructions"] and counted(facts["instructions"], "instruction")),
         ("halts", _listed(halts) or "never"),

@@ -50,6 +50,8 @@ def why_not_covered(net: Network) -> str | None:
     """What puts a network outside the kinds that the proof handles, if anything."""
     if net.readout is None:
         return "the weight file does not say where steps begin (it has no `readout`)"
+    if net.memory:
+        return "memory modules lie outside the weights, and the proof does not model them"
     if not net.readout.tells_states:
         return "the net does not show the machine's state, as when it interprets a program"
     if not all(map(all, net.encoding.codes.values())):

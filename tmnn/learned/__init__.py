@@ -1,0 +1,1 @@
+"""The learned counterparts: networks with a memory that are trained, not compiled."""

@@ -1,0 +1,176 @@
+"""PDA to a network of fixed precision, with growing memory modules (after Chung and Siegelmann, 2021).
+
+A stack's neurons hold only its top few symbols, and a guard neuron counts them. The next whole chunk waits
+in another neuron, and the rest lie in a module. The module only stores what appears in its push neuron,
+and refills the waiting neuron when that is zero: when to do either is decided here.
+
+A step takes two ticks. In the first a rule changes the stacks and cells (see `shifts`). In the second,
+chunks change hands, and the next rule is chosen.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from fractions import Fraction
+
+from tmnn.levels.interface import Memory, Module, Pace
+from tmnn.levels.network import Network
+from tmnn.levels.pda import Pda
+from tmnn.lowering.circuit import ZERO, Circuit, Linear, gate, sums, total
+from tmnn.lowering.disjoint import can_stop, disjoint_cases
+from tmnn.lowering.shifts import Register, Shift, Source, Step, held_stacks, shifts_of
+from tmnn.lowering.symbols import Digits, all_of
+
+# Of float32's 24 bits, this leaves room for one more symbol and for the sums that gate it.
+_CHUNK_BITS = 18
+_GUARD_UNITS = 16
+_PACE = Pace(per_step=2, extra=5)
+
+
+def to_bounded(pda: Pda) -> Network:
+    return _Bounded(pda).network()
+
+
+class _Bounded:
+    def __init__(self, pda: Pda) -> None:
+        self.pda, self.net, self.digits = pda, Circuit(), Digits(pda.alphabet)
+        self.chunk = max(1, _CHUNK_BITS // (self.digits.base.bit_length() - 1))
+        self.cases = disjoint_cases(pda)
+        self.held = held_stacks([case for cases in self.cases.values() for case in cases], len(pda.alphabet))
+        self.bits: dict[Register, list[Linear]] = {}
+
+    def network(self) -> Network:
+        net, pda, stacks = self.net, self.pda, range(len(self.pda.stacks))
+        loading = net.neuron("load.2", net.neuron("load.1", initial=1))
+        rules = {
+            case: net.neuron(f"rule.{state}[{self.digits.describe([case.reads[s] for s in self.held])}]")
+            for state, cases in self.cases.items()
+            for case in cases
+        }
+        entering = sums([(pda.start, loading), *((case.next, rule) for case, rule in rules.items())])
+        choosing = {state: net.neuron(f"state.{state}.next", entering[state]) for state in self.cases}
+        states, halts, stopping = self._states(
+            choosing, sums((case.state, rule) for case, rule in rules.items())
+        )
+
+        # Loading pops each cell off its stack, and stopping pushes it back.
+        keep = [Shift("keep", None)] * len(stacks)
+        load = [Shift("pop", None, Register(s, "top")) if s in self.held else keep[s] for s in stacks]
+        stop = [Shift("push", Register(s, "cell"), pda.blank) if s in self.held else keep[s] for s in stacks]
+        steps = [Step(rule, shifts_of(case, self.held)) for case, rule in rules.items()]
+        steps += [Step(loading, tuple(load)), Step(stopping, tuple(stop))]
+
+        self._registers(steps)
+        values, modules = zip(*(self._stack(stack, steps) for stack in stacks), strict=True)
+        for case, rule in rules.items():
+            tests = [self.digits.is_among(self.bits[Register(s, "cell")], case.reads[s]) for s in self.held]
+            net.define(rule, all_of(tests, when=choosing[case.state]))
+
+        network = net.network(
+            pda,
+            target="bounded",
+            encoding=self.digits.encoding,
+            pad=0,
+            pace=_PACE,
+            stacks=values,
+            halts=halts,
+            states=states,
+            held={s: self.digits.shown_by(self.bits[Register(s, "cell")]) - 1 for s in self.held},
+            attached=[neuron for module in modules for neuron in module],
+        )
+        numbered = (Module(*map(net.number_of, module)) for module in modules)
+        return replace(network, memory=Memory(self.chunk, tuple(numbered)))
+
+    def _states(
+        self, choosing: Mapping[str, Linear], some_rule: Mapping[str, Linear]
+    ) -> tuple[dict[str, Linear], dict[str, Linear], Linear]:
+        """Each state's bit, each halt's latch, and the bit that says "no rule applies now"."""
+        net, states, halts, stops = self.net, {}, {}, []
+        for state, cases in self.cases.items():
+            states[state] = some_rule[state]
+            if can_stop(cases, self.pda):
+                states[state] = net.neuron(f"state.{state}", choosing[state])
+                stops.append(states[state] - some_rule[state])
+                halts[state] = net.neuron(f"halt.{state}")
+                net.define(halts[state], halts[state] + net.neuron(f"state.{state}.stopped", stops[-1]))
+        return states, halts, total(stops)
+
+    def _registers(self, steps: list[Step]) -> None:
+        """Declare the tops' thermometers, and build the cells': a neuron for each bit and each origin."""
+        net, symbols = self.net, self.pda.alphabet[1:]
+        for stack in range(len(self.pda.stacks)):
+            self.bits[Register(stack, "top")] = [
+                net.neuron(f"{self.pda.stack_name(stack)}.top>={s}") for s in symbols
+            ]
+        idle = 1 - total(step.active for step in steps)
+        cells = []
+        for cell in (Register(stack, "cell") for stack in self.held):
+            sources = sums([(cell, idle), *((step.shifts[cell.stack].cell, step.active) for step in steps)])
+            parts = {
+                origin: [
+                    net.neuron(f"{cell.name(self.pda)}>={s}.from-{origin.name(self.pda)}") for s in symbols
+                ]
+                for origin in sources
+                if isinstance(origin, Register)
+            }
+            self.bits[cell] = [total(bit) for bit in zip(*parts.values(), strict=True)]
+            cells.append((cell, sources, parts))
+        for cell, sources, parts in cells:
+            fixed = ZERO
+            for place in reversed(range(len(symbols))):
+                fixed += sources.get(symbols[place], ZERO)
+                for origin, neurons in parts.items():
+                    copied = gate(self.bits[origin][place], when=sources[origin])
+                    net.define(neurons[place], copied + 2 * fixed if origin == cell else copied)
+
+    def _stack(self, stack: int, steps: list[Step]) -> tuple[Linear, tuple[Linear, Linear]]:
+        """The value of a stack's top symbols, and its module's push and pop neurons."""
+        net, base, name = self.net, self.digits.base, self.pda.stack_name(stack)
+        when = sums((step.shifts[stack].action, step.active) for step in steps)
+        pushing, popping = when["push"], when["pop"]
+        full, last = self._guard(name, pushing, popping)
+        spilling, refilling = pushing + full - 1, popping + last - 1
+
+        keep, pop, waiting = (net.neuron(f"{name}.{part}") for part in ("keep", "pop", "waiting"))
+        shifted = net.neuron(f"{name}.shift")
+        refill = net.neuron(f"{name}.refill", gate(waiting, when=refilling))
+        written = sums((s.shifts[stack].top, s.active) for s in steps if s.shifts[stack].action == "push")
+        value = total([keep, pop, shifted, refill, *self._pushed_digits(name, written)])
+        top = self.bits[Register(stack, "top")]
+        for place, bit in enumerate(top, 1):
+            net.define(bit, base * value - 2 * place)
+        net.define(keep, gate(value, when=1 - pushing - popping))
+        net.define(pop, gate(base * value - self.digits.shown_by(top), when=popping, ceiling=base))
+        net.define(shifted, gate(value / base, when=pushing - full))
+
+        # A full chunk takes the waiting one's place, which goes to the module.
+        spill = net.neuron(f"{name}.spill", gate(value, when=spilling))
+        evicted = net.neuron(f"{name}.evict", gate(waiting, when=spilling))
+        net.define(waiting, waiting - refill - evicted + spill)
+        return value, (net.neuron(f"{name}.store", evicted), waiting)
+
+    def _pushed_digits(self, name: str, written: Mapping[Source | None, Linear]) -> list[Linear]:
+        net, base = self.net, self.digits.base
+        fixed = total(
+            self.digits.of(symbol) * bit for symbol, bit in written.items() if isinstance(symbol, str)
+        )
+        return [net.neuron(f"{name}.push", fixed / base)] + [
+            net.neuron(
+                f"{name}.push.{source.name(self.pda)}",
+                gate(self.digits.shown_by(self.bits[source]) / base, when=bit),
+            )
+            for source, bit in written.items()
+            if isinstance(source, Register)
+        ]
+
+    def _guard(self, name: str, pushing: Linear, popping: Linear) -> tuple[Linear, Linear]:
+        """Whether the stack's neurons hold a whole chunk, and whether they hold one symbol."""
+        net = self.net
+        guard = net.neuron(f"{name}.guard", initial=Fraction(self.chunk, _GUARD_UNITS))
+        full, last = net.neuron(f"{name}.guard.full"), net.neuron(f"{name}.guard.last")
+        spilled = net.neuron(f"{name}.guard.spilled", pushing + full - 1)
+        refilled = net.neuron(f"{name}.guard.refilled", popping + last - 1)
+        count = _GUARD_UNITS * guard + self.chunk * (refilled - spilled)
+        net.define(guard, (count + pushing - popping) / _GUARD_UNITS)
+        net.define(full, count - (self.chunk - 1))
+        net.define(last, 2 - count)
+        return full, last

@@ -1,0 +1,40 @@
+"""Symbols as one digit each: symbol number a is the digit 2a + 1, in a base that is a power of two.
+
+Outside a stack a symbol is a thermometer, whose bit j says that its number is at least j. Its digit, and
+any test of it, are then linear in the bits.
+"""
+
+from collections.abc import Sequence
+
+from tmnn.levels.encoding import Encoding
+from tmnn.lowering.circuit import ONE, ZERO, Linear, gate, total
+
+
+class Digits:
+    def __init__(self, alphabet: Sequence[str]) -> None:
+        self.place = {symbol: place for place, symbol in enumerate(alphabet)}
+        self.base: int = max(4, 2 ** (2 * len(alphabet) - 1).bit_length())
+        self.encoding = Encoding(self.base, {symbol: (self.of(symbol),) for symbol in alphabet}, alphabet[0])
+
+    def of(self, symbol: str) -> int:
+        return 2 * self.place[symbol] + 1
+
+    def shown_by(self, bits: Sequence[Linear]) -> Linear:
+        return 1 + 2 * total(bits)
+
+    def is_among(self, bits: Sequence[Linear], symbols: frozenset[str]) -> Linear:
+        at_least = [ONE, *bits, ZERO]
+        return total(
+            at_least[place] - at_least[place + 1] for place in sorted(map(self.place.__getitem__, symbols))
+        )
+
+    def describe(self, reads: Sequence[frozenset[str]]) -> str:
+        return ",".join(
+            "*" if len(symbols) == len(self.place) else "|".join(sorted(symbols)) for symbols in reads
+        )
+
+
+def all_of(tests: Sequence[Linear], *, when: Linear) -> Linear:
+    """The gate holds whatever the tests say, so an engine can skip the neuron unless `when` is active."""
+    passed = total(tests) - (len(tests) - 1)
+    return gate(passed, when=when, ceiling=passed.ceiling)
