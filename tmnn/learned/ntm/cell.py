@@ -1,0 +1,172 @@
+"""One step of a Neural Turing Machine, written once for `xp`, which is numpy or jax.numpy.
+
+The controller sees the input and the last reads. It steers the heads, which find their weightings in the
+memory as it stands, then write, then read. The output is a linear function of controller and fresh reads.
+
+Every array may have batch axes in front. A memory is stored as (width, rows), so that the long axis is the
+contiguous one; weightings are (heads, rows). No parameter depends on the number of rows.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+Array: TypeAlias = Any
+Namespace: TypeAlias = Any
+Parameters: TypeAlias = Mapping[str, Array]
+
+SHIFTS = (-1, 0, 1)
+_TINY = 1e-12  # keeps the logarithm and the norm of zero differentiable
+
+
+@dataclass(frozen=True)
+class Config:
+    """There are `heads` read heads and as many write heads. With none, this is the controller alone.
+
+    If `shared`, each read head has the weighting of its write head.
+    """
+
+    inputs: int
+    outputs: int
+    controller: Literal["feedforward", "lstm"] = "feedforward"
+    units: int = 100
+    heads: int = 1
+    width: int = 20
+    shared: bool = False
+
+    @property
+    def weightings(self) -> int:
+        """The write heads' come first, and the read heads' last."""
+        return self.heads if self.shared else 2 * self.heads
+
+    @property
+    def controls(self) -> dict[str, tuple[int, int]]:
+        """What the controller tells the heads, in the order of the columns of `heads.weight`."""
+        each, writers = self.weightings, self.heads
+        return {
+            "key": (each, self.width),
+            "strength": (each, 1),
+            "gate": (each, 1),
+            "shift": (each, len(SHIFTS)),
+            "sharpness": (each, 1),
+            "erase": (writers, self.width),
+            "add": (writers, self.width),
+        }
+
+    @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """The parameters. A layer is `concatenate(sources) @ weight + bias`."""
+        reads, lstm = self.heads * self.width, self.controller == "lstm"
+        layers = {
+            "controller": (self.inputs + reads + lstm * self.units, (4 if lstm else 1) * self.units),
+            "heads": (self.units, sum(count * size for count, size in self.controls.values())),
+            "output": (self.units + reads, self.outputs),
+        }
+        weights: dict[str, tuple[int, ...]] = {f"{name}.weight": shape for name, shape in layers.items()}
+        return weights | {f"{name}.bias": shape[1:] for name, shape in layers.items()}
+
+
+class State(NamedTuple):
+    memory: Array  # (width, rows)
+    weightings: Array  # (weightings, rows)
+    reads: Array  # (heads, width)
+    recurrent: tuple[Array, ...] = ()  # an LSTM's output and cell
+
+
+def start(xp: Namespace, config: Config, memory: Array, reads: Array) -> State:
+    """The state with this memory and these reads, and every head on row 0."""
+    *batch, _, rows = memory.shape
+    weightings = xp.broadcast_to(xp.eye(1, rows, dtype=memory.dtype), (*batch, config.weightings, rows))
+    rest = xp.zeros((*batch, config.units), dtype=memory.dtype)
+    return State(memory, weightings, reads, (rest, rest) if config.controller == "lstm" else ())
+
+
+def step(
+    xp: Namespace, config: Config, parameters: Parameters, state: State, x: Array
+) -> tuple[State, Array]:
+    """The next state, and the output's logits."""
+
+    def layer(name: str, *sources: Array) -> Array:
+        return xp.concatenate(sources, axis=-1) @ parameters[f"{name}.weight"] + parameters[f"{name}.bias"]
+
+    memory, weightings, reads, recurrent = state
+    flat = (*x.shape[:-1], config.heads * config.width)
+    drive = layer("controller", x, reads.reshape(flat), *recurrent[:1])
+    recurrent = lstm(xp, drive, recurrent[1]) if recurrent else ()
+    hidden = recurrent[0] if recurrent else xp.tanh(drive)
+    if config.heads:
+        told = _controls(config, layer("heads", hidden))
+        weightings = by_content(xp, memory, xp.tanh(told["key"]), softplus(xp, told["strength"]))
+        weightings = interpolate(weightings, state.weightings, sigmoid(xp, told["gate"]))
+        weightings = shift(xp, weightings, softmax(xp, told["shift"]))
+        weightings = sharpen(xp, weightings, 1 + softplus(xp, told["sharpness"]))
+        writing, reading = weightings[..., : config.heads, :], weightings[..., -config.heads :, :]
+        memory = write(memory, writing, sigmoid(xp, told["erase"]), xp.tanh(told["add"]))
+        reads = read(memory, reading)
+    return State(memory, weightings, reads, recurrent), layer("output", hidden, reads.reshape(flat))
+
+
+def by_content(xp: Namespace, memory: Array, keys: Array, strengths: Array) -> Array:
+    """w(i) = softmax(β · cosine(k, M(i)))"""
+    key_norms = xp.sqrt((keys * keys).sum(axis=-1, keepdims=True) + _TINY)
+    row_norms = xp.sqrt((memory * memory).sum(axis=-2, keepdims=True) + _TINY)
+    return softmax(xp, (strengths / key_norms * keys) @ memory / row_norms)
+
+
+def interpolate(found: Array, last: Array, gates: Array) -> Array:
+    """w(i) = g · found(i) + (1 − g) · last(i)"""
+    return gates * found + (1 - gates) * last
+
+
+def shift(xp: Namespace, weightings: Array, shifts: Array) -> Array:
+    """w(i) = Σ s(j) · w(i − j), around the memory"""
+    return sum(shifts[..., at, None] * xp.roll(weightings, by, axis=-1) for at, by in enumerate(SHIFTS))
+
+
+def sharpen(xp: Namespace, weightings: Array, sharpness: Array) -> Array:
+    """w(i) = w(i)^γ / Σ w(j)^γ, by way of logarithms, as the powers of a flat weighting all underflow"""
+    return softmax(xp, sharpness * xp.log(weightings + _TINY))
+
+
+def write(memory: Array, weightings: Array, erase: Array, add: Array) -> Array:
+    """M(i) = M(i) · Π (1 − w(i) · e) + Σ w(i) · a: all heads erase before any adds"""
+    heads = range(weightings.shape[-2])
+    for head in heads:
+        memory = memory * (1 - erase[..., head, :, None] * weightings[..., head, None, :])
+    for head in heads:
+        memory = memory + add[..., head, :, None] * weightings[..., head, None, :]
+    return memory
+
+
+def read(memory: Array, weightings: Array) -> Array:
+    """r = Σ w(i) · M(i)"""
+    return weightings @ memory.swapaxes(-1, -2)
+
+
+def lstm(xp: Namespace, drive: Array, cell: Array) -> tuple[Array, Array]:
+    """The output and the cell, from the input gate, forget gate, output gate and candidate, side by side."""
+    admit, keep, emit, candidate = xp.split(drive, 4, axis=-1)
+    cell = sigmoid(xp, keep) * cell + sigmoid(xp, admit) * xp.tanh(candidate)
+    return sigmoid(xp, emit) * xp.tanh(cell), cell
+
+
+def sigmoid(xp: Namespace, x: Array) -> Array:
+    """By way of tanh, which never overflows, and saturates at exactly 0 and 1."""
+    return (1 + xp.tanh(x / 2)) / 2
+
+
+def softplus(xp: Namespace, x: Array) -> Array:
+    return xp.logaddexp(x, 0)
+
+
+def softmax(xp: Namespace, x: Array) -> Array:
+    powers = xp.exp(x - x.max(axis=-1, keepdims=True))
+    return powers / powers.sum(axis=-1, keepdims=True)
+
+
+def _controls(config: Config, columns: Array) -> dict[str, Array]:
+    told, at = {}, 0
+    for name, (count, size) in config.controls.items():
+        told[name] = columns[..., at : at + count * size].reshape(*columns.shape[:-1], count, size)
+        at += count * size
+    return told
