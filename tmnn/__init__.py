@@ -10,7 +10,9 @@ if TYPE_CHECKING:
     from tmnn.api.checking import check
     from tmnn.api.compiling import compile, emit_pda
     from tmnn.api.converting import convert
+    from tmnn.api.exporting import export
     from tmnn.api.files import load_machine, load_net, save_net
+    from tmnn.api.plotting import plot
     from tmnn.api.running import run, run_each, trace, trace_neurons
     from tmnn.diagnostics import TmnnError
     from tmnn.formats.sources import parse_machine
@@ -28,10 +30,12 @@ __all__ = [
     "compile",
     "convert",
     "emit_pda",
+    "export",
     "inspect",
     "load_machine",
     "load_net",
     "parse_machine",
+    "plot",
     "run",
     "run_each",
     "save_net",
@@ -44,7 +48,9 @@ _HOMES = {
     "api.checking": ["check"],
     "api.compiling": ["compile", "emit_pda"],
     "api.converting": ["convert"],
+    "api.exporting": ["export"],
     "api.files": ["load_machine", "load_net", "save_net"],
+    "api.plotting": ["plot"],
     "api.running": ["run", "run_each", "trace", "trace_neurons"],
     "diagnostics": ["TmnnError"],
     "formats.sources": ["parse_machine"],

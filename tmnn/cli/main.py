@@ -11,7 +11,7 @@ import click
 from tmnn.cli.terminal import Exit, complain
 from tmnn.diagnostics import TmnnError, did_you_mean, quoted
 
-_COMMANDS = ("compile", "run", "trace", "check", "inspect", "convert", "circuits", "examples")
+_COMMANDS = ("compile", "run", "trace", "plot", "check", "inspect", "convert", "export", "circuits", "examples")
 
 
 class _Commands(click.Group):

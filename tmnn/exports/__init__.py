@@ -1,0 +1,1 @@
+"""Files for other frameworks, which compute in floating point."""

@@ -1,0 +1,79 @@
+"""A network as the arrays of a recurrent layer, in a type that holds every one of its numbers."""
+
+import json
+from typing import NamedTuple
+
+import numpy as np
+
+from tmnn import limits
+from tmnn.diagnostics import TmnnError, quoted
+from tmnn.exports.grids import grid_of, relu_safe_depth
+from tmnn.floats.dense import matrices
+from tmnn.floats.depth import safe_depth
+from tmnn.floats.terms import UNHELD, Array, Terms
+from tmnn.formats.metadata import write_interface
+from tmnn.levels.network import Network
+
+_WAY_OUT = "`tmnn run` is exact with any numbers"
+
+
+class Layer(NamedTuple):
+    """Each tick is f(w·x + u·lines + b), where f is σ, or with `relu` is ReLU on twice as many units."""
+
+    net: Network
+    dtype: str
+    relu: bool
+    w: Array
+    u: Array
+    b: Array
+    x0: Array
+    grid: Array
+    safe_depth: int
+
+    def metadata(self) -> dict[str, str]:
+        return {
+            "dtype": self.dtype,
+            "safe_depth": str(self.safe_depth),
+            "names": json.dumps(self.net.names),
+            "meta": json.dumps(write_interface(self.net)),
+        }
+
+
+def to_layer(net: Network, dtype: str, relu: bool) -> Layer:
+    if net.memory:
+        raise TmnnError(
+            "this network has memory modules, which are not weights and cannot be exported",
+            "use --target realtime or classic",
+        )
+    neurons = len(net.names)
+    limits.DENSE_NEURONS.enforce(neurons * (1 + relu), "with two units for each neuron" if relu else "")
+    terms = Terms(net, dtype)
+    _require_held(net, terms)
+    grid, constants = np.split(grid_of(terms, relu), [neurons])
+    w, b, x0 = matrices(net, dtype)
+    if (constants < 1).any() or (relu and ((b - 1) + 1 != b).any()):
+        raise TmnnError(f"this network's sums can round in {dtype} on any input", _hint(dtype))
+    u, grid = terms.matrix()[:, neurons + 1 :].copy(), grid.astype(dtype)
+    if not relu:
+        return Layer(net, dtype, relu, w, u, b, x0, grid, safe_depth(net, dtype))
+    w, u, b = np.block([[w, 0 - w], [w, 0 - w]]), np.vstack([u, u]), np.hstack([b, b - 1])
+    x0, grid = np.pad(x0, (0, neurons)), np.tile(grid, 2)
+    return Layer(net, dtype, relu, w, u, b, x0, grid, relu_safe_depth(net, terms))
+
+
+def _require_held(net: Network, terms: Terms) -> None:
+    dtype = terms.type.name
+    for term in np.flatnonzero(terms.bits == UNHELD):
+        source, target = terms.sources[term], quoted(net.names[terms.targets[term]])
+        origin = quoted(net.names[source]) if source < terms.neurons else "an input line"
+        what = f"the bias of {target}" if source == terms.neurons else f"the weight from {origin} to {target}"
+        raise TmnnError(f"{dtype} cannot hold {what} exactly", _hint(dtype))
+    for name, value, bits in zip(net.names, net.initial, terms.initial_bits, strict=True):
+        if bits == UNHELD:
+            raise TmnnError(f"{dtype} cannot hold the initial value of {quoted(name)} exactly", _hint(dtype))
+        if not 0 <= value <= 1:
+            raise TmnnError(f"the initial value of {quoted(name)} is not between 0 and 1", _WAY_OUT)
+
+
+def _hint(dtype: str) -> str:
+    return _WAY_OUT if dtype == "float64" else f"try float64; {_WAY_OUT}"

@@ -1,0 +1,109 @@
+"""Tapes into a layer's floats, and its floats back into a result."""
+
+from fractions import Fraction
+
+import numpy as np
+
+from tmnn.diagnostics import TmnnError, counted
+from tmnn.engines.lines import listen
+from tmnn.exports.layers import Layer
+from tmnn.floats.terms import Array
+from tmnn.levels.advice import with_advice_counted
+from tmnn.levels.encoding import UndecodableError
+from tmnn.levels.network import Activations, combine
+from tmnn.levels.tapes import Result, Stacks, tapes_of
+
+
+def initial_state(layer: Layer, stacks: Stacks) -> Array:
+    if (depth := max(map(len, stacks))) > layer.safe_depth:
+        raise _too_deep(layer, f"the input puts {counted(depth, 'symbol')} on a stack")
+    loaded, x = layer.net.load(stacks), np.zeros_like(layer.x0)
+    for neuron, numerator in loaded.numerators.items():
+        x[neuron] = numerator / loaded.denominator
+        if x[neuron].item() != Fraction(numerator, loaded.denominator):
+            raise _too_deep(layer, "the input cannot be loaded exactly")
+    if not _on_grid(layer, x):
+        raise _too_deep(layer, "even the first tick could round")
+    return x
+
+
+def input_lines(layer: Layer, stacks: Stacks, ticks: int) -> Array:
+    """The word a symbol a tick, and then zeros."""
+    initial_state(layer, stacks)
+    lines, word = layer.net.lines, stacks[1]
+    assert lines
+    if len(word) > ticks:
+        raise TmnnError(f"the input alone takes {counted(len(word), 'tick')}")
+    u = np.zeros((ticks, layer.u.shape[1]), layer.dtype)
+    for tick, symbol in enumerate(word):
+        u[tick, [0, 1 + lines.symbols.index(symbol)]] = 1
+    return u
+
+
+def read_state(layer: Layer, x: Array) -> Result:
+    if not _on_grid(layer, x):
+        return _no_answer(layer, None)
+    return _read(layer, _exactly(_activations(layer, x)), None, None)
+
+
+def read_run(layer: Layer, states: Array) -> Result:
+    """`states` are those after each tick. Any that follow the run's end are ignored."""
+    net, exact = layer.net, int(np.cumprod(_on_grid(layer, states)).sum())
+    x = _activations(layer, states[:exact])
+    halts = np.flatnonzero((x[:, [halt.neuron for halt in net.halts]] == 1).any(axis=1))
+    ends = np.flatnonzero(x[:, net.lines.done] == 1) if net.lines else halts
+    if not (len(halts) and len(ends)):
+        if exact < len(states):
+            return _no_answer(layer, exact + 1)
+        return Result("limit", None, None, exact, (), net.encoding.blank)
+    halt, end = int(halts[0]), int(ends[0])
+    begun = int((x[: halt + 1, list(net.readout.states)] == 1).any(axis=1).sum()) if net.readout else 0
+    return _read(layer, _exactly(x[halt]), begun - 1 if begun else None, end + 1, x[halt + 1 : end + 1])
+
+
+def _read(
+    layer: Layer, x: Activations, steps: int | None, ticks: int | None, after: Array | None = None
+) -> Result:
+    net, blank = layer.net, layer.net.encoding.blank
+    if not (halt := net.halt_among(filter(x.is_one, x.numerators))):
+        return Result("limit", None, None, ticks, (), blank)
+    try:
+        stacks = net.read_stacks(x)
+        tapes = tapes_of(stacks, blank)
+        if net.lines and after is not None:
+            tapes = (listen(net.lines, map(_exactly, after))[0], *tapes[1:])
+        result = Result(halt.verdict, halt.state, steps, ticks, tapes, blank)
+        return (
+            with_advice_counted(result, stacks, net.advice.tape, net.read_advice()) if net.advice else result
+        )
+    except UndecodableError as error:
+        return Result("undecodable", None, None, ticks, (), blank, str(error))
+
+
+def _on_grid(layer: Layer, states: Array) -> Array:
+    """NaN is not."""
+    with np.errstate(all="ignore"):
+        scaled = states * layer.grid
+        return np.asarray((np.isfinite(states) & (np.floor(scaled) == scaled)).all(axis=-1))
+
+
+def _activations(layer: Layer, states: Array) -> Array:
+    return np.asarray(np.subtract(*np.split(states, 2, axis=-1))) if layer.relu else states
+
+
+def _exactly(x: Array) -> Activations:
+    return combine({neuron: Fraction(value) for neuron, value in enumerate(x.tolist()) if value}, {}, 1)
+
+
+def _no_answer(layer: Layer, tick: int | None) -> Result:
+    place = "" if tick is None else f"at tick {tick:,}, "
+    error = f"{place}the run may have been rounded: {_promise(layer)}"
+    return Result("precision", None, None, tick, (), layer.net.encoding.blank, error)
+
+
+def _too_deep(layer: Layer, what: str) -> TmnnError:
+    return TmnnError(f"{what}, and {_promise(layer)}", "`tmnn run` is exact at any depth")
+
+
+def _promise(layer: Layer) -> str:
+    return f"the safe depth in {layer.dtype} is {counted(layer.safe_depth, 'symbol')}"

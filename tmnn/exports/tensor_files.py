@@ -1,0 +1,39 @@
+"""`.safetensors` files: plain matrices, or the state dict of a `torch.nn.RNN`."""
+
+import json
+
+import numpy as np
+from safetensors.numpy import save
+
+from tmnn.exports.layers import Layer
+from tmnn.floats.terms import Array
+
+_LENGTH_BYTES = 8
+
+
+def write_safetensors(layer: Layer) -> bytes:
+    metadata = layer.metadata()
+    if layer.relu:
+        # A state dict may hold nothing else, so the initial state goes beside it.
+        tensors, metadata = _state_dict(layer), metadata | {"h0": json.dumps(layer.x0.tolist())}
+    else:
+        tensors = {"W": layer.w, "b": layer.b, "x0": layer.x0} | ({"U": layer.u} if layer.net.lines else {})
+    return _with_sorted_header(save(tensors, metadata))
+
+
+def _state_dict(layer: Layer) -> dict[str, Array]:
+    """PyTorch wants at least one input, so a network without lines gets one that it ignores."""
+    return {
+        "weight_ih_l0": layer.u if layer.net.lines else np.zeros_like(layer.b)[:, None],
+        "weight_hh_l0": layer.w,
+        "bias_ih_l0": np.zeros_like(layer.b),
+        "bias_hh_l0": layer.b,
+    }
+
+
+def _with_sorted_header(data: bytes) -> bytes:
+    """The library writes the metadata's keys in a different order each time."""
+    length = int.from_bytes(data[:_LENGTH_BYTES], "little")
+    end = _LENGTH_BYTES + length
+    header = json.dumps(json.loads(data[_LENGTH_BYTES:end]), sort_keys=True, separators=(",", ":"))
+    return b"".join([data[:_LENGTH_BYTES], header.encode().ljust(length), memoryview(data)[end:]])
