@@ -11,7 +11,19 @@ import click
 from tmnn.cli.terminal import Exit, complain
 from tmnn.diagnostics import TmnnError, did_you_mean, quoted
 
-_COMMANDS = ("compile", "run", "trace", "plot", "check", "inspect", "convert", "export", "circuits", "examples")
+_COMMANDS = (
+    "compile",
+    "run",
+    "trace",
+    "view",
+    "plot",
+    "check",
+    "inspect",
+    "convert",
+    "export",
+    "circuits",
+    "examples",
+)
 
 
 class _Commands(click.Group):

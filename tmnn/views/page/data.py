@@ -1,0 +1,116 @@
+"""What the page is given: the weights, their interface and an input. It is given nothing of the run."""
+
+from typing import Any
+
+from tmnn.diagnostics import printable
+from tmnn.formats.words import write_reads, write_symbol
+from tmnn.levels.advice import advice_stack
+from tmnn.levels.interface import Lines, Rational, Readout
+from tmnn.levels.machine import Machine, Rule
+from tmnn.levels.network import Network
+from tmnn.levels.pda import Effect, Pda, PdaRule
+from tmnn.levels.tapes import Stacks, stack_names
+from tmnn.limits import PAGE_SYMBOLS
+from tmnn.lowering.assembler import SIGNALS, Op
+
+
+class _Numbers(dict[Rational, int]):
+    """A net has few distinct numbers, so each is written once and then referred to by its place."""
+
+    def __missing__(self, number: Rational) -> int:
+        return self.setdefault(number, len(self))
+
+
+def page_data(net: Network, stacks: Stacks, source: Machine | Pda | None, title: str) -> dict[str, Any]:
+    numbers = _Numbers()
+    data = {
+        "title": printable(title),
+        "target": printable(net.target),
+        **_weights(net, numbers),
+        "base": net.encoding.base,
+        "codes": [[symbol, net.encoding.codes[symbol]] for symbol in net.encoding.alphabet],
+        "stacks": net.stacks,
+        "stackNames": _stack_names(net, source),
+        "pad": net.pad,
+        "halts": [halt._replace(state=_name(halt.state))._asdict() for halt in net.halts],
+        "pace": {"perStep": net.pace.per_step, "extra": net.pace.extra},
+        "readout": net.readout and _readout(net.readout, numbers),
+        "lines": net.lines and _lines(net.lines),
+        "adviceStack": net.advice and advice_stack(net.advice.tape),
+        "instructions": _instructions() if net.target == "universal" else None,
+        "rules": source and [_label(rule, source) for rule in source.rules],
+        "loaded": stacks,
+        "mostSymbols": PAGE_SYMBOLS.most,
+    }
+    # In hexadecimal, since JSON's numbers are floats in a browser.
+    return data | {"numbers": [[f"{n.numerator:x}", f"{n.denominator:x}"] for n in numbers]}
+
+
+def _weights(net: Network, numbers: _Numbers) -> dict[str, Any]:
+    """Input lines are numbered on from the neurons."""
+    feeds, symbols = net.lines[:2] if net.lines else ({}, ())
+    lines = ["line.valid", *(f"line.data[{symbol}]" for symbol in symbols)] if net.lines else []
+    rows = [
+        {**row, **{len(net.names) + line: weight for line, weight in feeds.get(neuron, {}).items()}}
+        for neuron, row in enumerate(net.rows)
+    ]
+    return {
+        "names": [printable(name) for name in [*net.names, *lines]],
+        "sources": [sorted(row) for row in rows],
+        "weights": [[numbers[row[source]] for source in sorted(row)] for row in rows],
+        "biases": [numbers[bias] for bias in net.biases],
+        "initial": [numbers[value] for value in net.initial],
+    }
+
+
+def _name(name: str | None) -> str | None:
+    return name and printable(name)
+
+
+def _stack_names(net: Network, source: Machine | Pda | None) -> list[str | None]:
+    return list(map(_name, source.stacks if isinstance(source, Pda) else stack_names(net.tapes)))
+
+
+def _readout(readout: Readout, numbers: _Numbers) -> dict[str, Any]:
+    return {
+        "states": [[neuron, _name(state)] for neuron, state in sorted(readout.states.items())],
+        "held": [
+            [stack, [[neuron, numbers[weight]] for neuron, weight in sorted(weights.items())]]
+            for stack, weights in sorted(readout.held.items())
+        ],
+        "counter": readout.counter and readout.counter._asdict(),
+    }
+
+
+def _lines(lines: Lines) -> dict[str, Any]:
+    data = sorted(lines.data.items())
+    return {"symbols": lines.symbols, "valid": lines.valid, "data": data, "done": lines.done}
+
+
+def _instructions() -> dict[str, dict[int, str]]:
+    """What each digit of the universal net's program means: by itself, and just after a mark."""
+    return {
+        "plain": {2 * op + 1: op.name.lower() for op in Op},
+        "signals": {2 * op + 1: f"signal {name}" for name, op in SIGNALS.items()},
+    }
+
+
+def _label(rule: Rule | PdaRule, source: Machine | Pda) -> dict[str, Any]:
+    """A rule as text, and the cases that it labels: for each stack that it reads, the tops that match."""
+    if isinstance(rule, Rule):
+        reads = {2 * tape + 1: read for tape, read in enumerate(rule.reads)}
+        writes = ",".join("*" if symbol is None else write_symbol(symbol) for symbol in rule.writes)
+        action = f"{writes} {','.join(rule.moves)}"
+    else:
+        assert isinstance(source, Pda)
+        reads = {stack: read for stack, read in enumerate(rule.reads) if source.stacks[stack]}
+        action = ", ".join(_effect(rule.effects[stack], source) for stack in reads)
+    return {
+        "text": [printable(text) for text in (rule.state, write_reads(reads.values()), action, rule.next)],
+        "reads": [[stack, sorted(read.symbols), read.wildcard] for stack, read in reads.items()],
+    }
+
+
+def _effect(effect: Effect, pda: Pda) -> str:
+    items = [write_symbol(i) if isinstance(i, str) else f"{pda.stacks[i.stack]}.top" for i in effect.push]
+    return " ".join(["pop"] * effect.pop + [f"push {item}" for item in items]) or "keep"

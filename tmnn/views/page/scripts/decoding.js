@@ -1,0 +1,109 @@
+// Tapes into activations and out again, by docs/weight-file.md. A stack is an array of symbols, top first.
+// Tape t has stack 2t on its left and 2t + 1 on its right.
+
+/** Activations that stand for no configuration. Only an edited network has them. */
+class Undecodable extends Error {}
+
+class Decoder {
+  constructor(net) {
+    this.net = net;
+    this.alphabet = net.codes.map(([symbol]) => symbol);
+    [[this.blank, { length: this.width }]] = net.codes;
+    // For a left stack, which meets each code from its far end, and then for a right one.
+    this.codes = [net.codes.map(([symbol, code]) => [symbol, [...code].reverse()]), net.codes].map(
+      (codes) => new Map(codes),
+    );
+    this.symbols = this.codes.map((codes) => new Map([...codes].map(([s, code]) => [this.#key(code, 0), s])));
+    this.held = new Map(net.readout?.held);
+  }
+
+  code(symbol, stack) {
+    return this.codes[stack % 2].get(symbol);
+  }
+
+  /** The activations at tick 0. With lines, the input comes later. */
+  load(stacks) {
+    const { net } = this;
+    const values = new Map(net.initial.map((place, neuron) => [neuron, net.numbers[place]]));
+    net.stacks.forEach((neurons, stack) => {
+      if (net.lines || !neurons.length) return;
+      const symbols = [...Array(net.pad).fill(this.blank), ...stacks[stack]];
+      const digits = symbols.flatMap((symbol) => this.code(symbol, stack));
+      values.set(neurons[0], [wholeNumber(digits, net.base), BigInt(net.base) ** BigInt(digits.length)]);
+    });
+    return net.activations(values);
+  }
+
+  /** What each stack's neurons hold: its value, and its digits unless they never end. */
+  numbers(x) {
+    return (x.numbers ??= this.net.stacks.map((neurons) => {
+      const value = x.sum(neurons);
+      return { value, digits: expansion(value, this.net.base) };
+    }));
+  }
+
+  /** The symbols that these digits spell. Blanks complete a code that is cut short. */
+  spell(digits, stack) {
+    if (!digits) throw this.#fault(stack, "its value is not a finite string of digits");
+    const cut = digits.length % this.width;
+    const whole = cut ? digits.concat(this.code(this.blank, stack).slice(cut)) : digits;
+    const symbols = [];
+    for (let at = 0; at < whole.length; at += this.width) {
+      const symbol = this.symbols[stack % 2].get(this.#key(whole, at));
+      if (!symbol) throw this.#fault(stack, `no symbol has the digits ${whole.slice(at, at + this.width)}`);
+      symbols.push(symbol);
+    }
+    return symbols;
+  }
+
+  /** The state and the stacks at a landmark (see timeline.js), or else the `fault` that prevents it. */
+  configuration({ kind, x }) {
+    try {
+      const stacks = this.numbers(x).map(({ digits }, stack) => this.spell(digits, stack));
+      if (kind === "halt") return { state: x.pattern.halt.state, stacks };
+      if (kind === "load") return { state: null, stacks: stacks.map((stack) => stack.slice(this.net.pad)) };
+      for (const stack of this.held.keys()) stacks[stack].unshift(this.#heldTop(x, stack));
+      return { state: this.#state(x), stacks };
+    } catch (error) {
+      if (error instanceof Undecodable) return { fault: error.message };
+      throw error;
+    }
+  }
+
+  /** A universal net's program as digits, and the address being scanned. */
+  program(x) {
+    const { whole, rest, base } = this.net.readout.counter;
+    const [digits, left] = [[whole], rest].map((neurons) => expansion(x.sum(neurons), base));
+    return digits && left && { digits, counter: digits.length - left.length };
+  }
+
+  /** Without the blanks at the bottom. */
+  trimmed(symbols) {
+    return symbols.slice(0, symbols.findLastIndex((symbol) => symbol !== this.blank) + 1);
+  }
+
+  #key(digits, at) {
+    return this.width === 1 ? digits[at] : String.fromCharCode(...digits.slice(at, at + this.width));
+  }
+
+  #fault(stack, reason) {
+    const name = this.net.stackNames[stack] ?? stack + 1;
+    return new Undecodable(`the stack ${name} no longer decodes: ${reason}`);
+  }
+
+  #state(x) {
+    const marks = [...x.pattern.ones].filter((neuron) => this.net.states.has(neuron));
+    const states = new Set(marks.map((neuron) => this.net.states.get(neuron)));
+    if (states.size > 1) throw new Undecodable(`the state no longer decodes: ${states.size} states are active`);
+    return [...states][0];
+  }
+
+  #heldTop(x, stack) {
+    const terms = this.held.get(stack).map(([neuron, place]) => this.net.numbers[place][0] * x.numerator(neuron));
+    const total = terms.reduce((a, b) => a + b, 0n);
+    const digit = this.code(this.blank, 1)[0] + Number(total / x.denominator);
+    const found = this.net.codes.find(([, code]) => code[0] === digit);
+    if (found && !(total % x.denominator)) return found[0];
+    throw new Undecodable(`the head's cell on tape ${(stack >> 1) + 1} no longer decodes`);
+  }
+}

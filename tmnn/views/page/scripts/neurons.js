@@ -1,0 +1,120 @@
+// Every neuron, grouped by the first part of its name: a role, or on `classic` a layer. A frame touches
+// only those that are lit, or were, so its cost does not depend on the size of the net.
+
+// From the roomiest to the densest, each with the most neurons that it is tried for.
+const DENSITIES = [
+  ["named", 100],
+  ["large", 400],
+  ["medium", 1500],
+  ["small", 3000],
+  ["tiny", Infinity],
+];
+// Names that share no first parts would make a group each.
+const MOST_GROUPS = 80;
+
+class NeuronsPanel {
+  #lit = [];
+  #pointed = null;
+  #x = null;
+
+  /** `onChoice` is called when another neuron is pointed at or picked. */
+  constructor(net, onChoice) {
+    this.net = net;
+    this.onChoice = onChoice;
+    this.list = byId("neurons");
+    this.cells = [];
+    const groups = this.#groups();
+    this.order = [...groups.values()].flat();
+    this.list.append(...[...groups].map(([name, neurons]) => this.#group(name, neurons)));
+    net.stacks.forEach((neurons, stack) =>
+      neurons.forEach((neuron) => this.cells[neuron].classList.add(stack % 2 ? "right" : "left")),
+    );
+    this.pick(net.stacks[1][0] ?? 0);
+    this.#listen();
+    new ResizeObserver(() => this.#fit()).observe(this.list.parentElement);
+  }
+
+  /** The neuron whose equation is wanted. */
+  get chosen() {
+    return this.#pointed ?? this.picked;
+  }
+
+  show({ moment: { x } }) {
+    if (x === this.#x) return;
+    this.#x = x;
+    const lit = x.active();
+    for (const neuron of this.#lit) if (!x.numerator(neuron)) this.cells[neuron].removeAttribute("style");
+    for (const neuron of lit) {
+      // The least that is not 0 must still be seen.
+      const level = x.isOne(neuron) ? 100 : 12 + 80 * Math.min(1, Math.max(0, toFloat(x.value(neuron))));
+      this.cells[neuron].style.setProperty("--level", `${level}%`);
+    }
+    this.#lit = lit;
+    write(byId("neurons-note"), `${grouped(lit.length)} of ${grouped(this.net.size)} lit`);
+  }
+
+  pick(neuron) {
+    const cell = this.cells[neuron];
+    if (!cell) return;
+    this.cells[this.picked]?.removeAttribute("aria-selected");
+    cell.ariaSelected = "true";
+    this.list.setAttribute("aria-activedescendant", cell.id);
+    [this.picked, this.#pointed] = [neuron, null];
+  }
+
+  /** Picks the next neuron (1) or the one before (-1), perhaps among the lit ones only. */
+  move(direction, onlyLit) {
+    const order = direction > 0 ? this.order : [...this.order].reverse();
+    const at = order.indexOf(this.picked) + 1;
+    this.pick([...order.slice(at), ...order.slice(0, at)].find((n) => !onlyLit || this.#x.numerator(n)));
+    const [cell, list] = [this.cells[this.picked], this.list];
+    list.scrollTop = cell.offsetTop - list.clientHeight / 2;
+    this.onChoice();
+  }
+
+  #groups() {
+    const groups = new Map();
+    for (let neuron = 0; neuron < this.net.size; neuron++) {
+      const [first] = this.net.names[neuron].split(".");
+      if (!groups.has(first)) groups.set(first, []);
+      groups.get(first).push(neuron);
+    }
+    return groups.size > MOST_GROUPS ? new Map([["", [...this.net.biases.keys()]]]) : groups;
+  }
+
+  #group(name, neurons) {
+    const cells = neurons.map((neuron) => {
+      const full = this.net.names[neuron];
+      const cell = (this.cells[neuron] = element("span", "neuron"));
+      if (this.net.size <= DENSITIES[0][1]) cell.append(element("bdi", "", full.slice(name.length + 1) || full));
+      return Object.assign(cell, { id: `neuron-${neuron}`, role: "option", ariaLabel: full, neuron });
+    });
+    const group = element("div", "group", element("bdi", "group-name", name), element("div", "members", ...cells));
+    return Object.assign(group, { role: "group", ariaLabel: name });
+  }
+
+  #fit() {
+    for (const [density, most] of DENSITIES) {
+      if (this.net.size > most) continue;
+      this.list.className = density;
+      if (this.list.scrollHeight <= this.list.clientHeight) return;
+    }
+  }
+
+  #listen() {
+    const under = (event) => event.target.closest(".neuron")?.neuron;
+    const point = (neuron) => {
+      this.#pointed = neuron;
+      this.onChoice();
+    };
+    // Crossing the gap between two neurons changes nothing.
+    this.list.addEventListener("pointerover", (event) => point(under(event) ?? this.#pointed));
+    this.list.addEventListener("pointerleave", () => point(null));
+    this.list.addEventListener("click", (event) => {
+      this.pick(under(event));
+      this.onChoice();
+    });
+    byId("previous-neuron").addEventListener("click", () => this.move(-1));
+    byId("next-neuron").addEventListener("click", () => this.move(1));
+  }
+}

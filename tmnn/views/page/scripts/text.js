@@ -1,0 +1,62 @@
+// Making elements, and writing symbols and numbers. What a user wrote only ever becomes a text node.
+
+const LONGEST_DENOMINATOR = 10n ** 7n;
+
+function byId(id) {
+  return document.getElementById(id);
+}
+
+function element(tag, className, ...children) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  made.append(...children);
+  return made;
+}
+
+/** Leaves an element alone if it has this text already, which spares a layout and a screen reader. */
+function write(target, text) {
+  if (target.textContent !== text) target.textContent = text;
+}
+
+function grouped(count) {
+  return count.toLocaleString("en-US");
+}
+
+function counted(count, noun) {
+  return `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+function superscript(number) {
+  return String(number).replace(/./g, (digit) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[digit] ?? "⁻");
+}
+
+function codePoint(symbol) {
+  return `U+${symbol.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}`;
+}
+
+/** A symbol so that it can be seen. */
+function glyph(symbol) {
+  if (symbol === " ") return "␣";
+  if (/\p{M}/u.test(symbol)) return `◌${symbol}`;
+  return /[\p{Cc}\p{Cf}\p{Z}]/u.test(symbol) ? codePoint(symbol) : symbol;
+}
+
+/** A fraction if it is brief, or else marked as rounded. */
+function short(fraction) {
+  const [numerator, denominator] = lowestTerms(fraction) ?? fraction;
+  const sign = numerator < 0n ? "−" : "";
+  if (abs(numerator) < LONGEST_DENOMINATOR && denominator < LONGEST_DENOMINATOR) {
+    return `${sign}${abs(numerator)}${denominator === 1n ? "" : `/${denominator}`}`;
+  }
+  const [mantissa, exponent] = roughly([abs(numerator), denominator]);
+  const power = Math.log10(mantissa) + exponent * Math.log10(2);
+  if (Math.abs(power) < 5) return `≈${sign}${(mantissa * 2 ** exponent).toPrecision(7)}`;
+  return `≈${sign}${(10 ** (power - Math.floor(power))).toFixed(3)}×10${superscript(Math.floor(power))}`;
+}
+
+/** A long integer keeps its two ends, or is given by its length. */
+function abridged(number) {
+  if (number >> 4096n) return `a number of ${grouped(bitLength(number))} bits`;
+  const digits = String(number);
+  return digits.length <= 17 ? digits : `${digits.slice(0, 8)}…${digits.slice(-8)}`;
+}
