@@ -70,7 +70,10 @@ def _require_held(net: Network, terms: Terms) -> None:
         raise TmnnError(f"{dtype} cannot hold {what} exactly", _hint(dtype))
     for name, value, bits in zip(net.names, net.initial, terms.initial_bits, strict=True):
         if bits == UNHELD:
-            raise TmnnError(f"{dtype} cannot hold the initial value of {quoted(name)} exactly", _hint(dtype))
+            hint = (
+                "it is a whole program: use --target realtime" if net.target == "universal" else _hint(dtype)
+            )
+            raise TmnnError(f"{dtype} cannot hold the initial value of {quoted(name)} exactly", hint)
         if not 0 <= value <= 1:
             raise TmnnError(f"the initial value of {quoted(name)} is not between 0 and 1", _WAY_OUT)
 
