@@ -42,7 +42,7 @@ class ControlPanel {
 
   #caption() {
     if (this.hasProgram) return "One neuron holds it. A tick scans an instruction.";
-    return this.net.rules ? "And the rule that fires next." : "A weight file has no rules to show.";
+    return this.net.rules ? "With the rule that fires in it." : "A weight file has no rules to show.";
   }
 
   #showState(text, vague) {
@@ -69,6 +69,9 @@ class ControlPanel {
     if (page !== this.#page) {
       const row = (_, at) => element("tr", "", ...cellsOf(first + at).map((cell) => element("td", "", cell)));
       body.replaceChildren(...Array.from({ length: Math.min(MOST_ROWS, length - first) }, row));
+      const longest = (column) => Math.max(...[...body.rows].map(({ cells }) => cells[column].textContent.length));
+      const letters = [...(body.rows[0]?.cells ?? [])].reduce((count, _, column) => count + longest(column), 0);
+      list.style.setProperty("--letters", letters);
       this.#page = page;
     }
     const lit = body.children[current - first];

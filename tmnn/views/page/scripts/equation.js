@@ -24,10 +24,7 @@ class EquationPanel {
     const value = short(x.value(neuron));
     write(byId("equation-name"), net.names[neuron]);
     write(byId("equation-value"), before ? `σ(${short(this.#total(live, bias, before))}) = ${value}` : value);
-    write(
-      byId("equation-caption"),
-      before ? `From tick ${grouped(tick - 1)}. σ clips to [0, 1].` : "At tick 0 it is set, not computed.",
-    );
+    write(byId("equation-caption"), before ? `Inputs from tick ${grouped(tick - 1)}.` : "Tick 0 is given.");
     const rows = live.slice(0, MOST_TERMS).map(({ name, weight, numerator }) =>
       this.#row("", weight, name, `× ${short([numerator, before.denominator])}`),
     );

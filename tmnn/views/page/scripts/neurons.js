@@ -4,6 +4,7 @@
 // From the roomiest to the densest, each with the most neurons that it is tried for.
 const DENSITIES = [
   ["named", 100],
+  ["huge", 200],
   ["large", 400],
   ["medium", 1500],
   ["small", 3000],
@@ -16,6 +17,7 @@ class NeuronsPanel {
   #lit = [];
   #pointed = null;
   #x = null;
+  #following = true;
 
   /** `onChoice` is called when another neuron is pointed at or picked. */
   constructor(net, onChoice) {
@@ -29,7 +31,8 @@ class NeuronsPanel {
     net.stacks.forEach((neurons, stack) =>
       neurons.forEach((neuron) => this.cells[neuron].classList.add(stack % 2 ? "right" : "left")),
     );
-    this.pick(net.stacks[1][0] ?? 0);
+    write(byId("grouping"), net.target === "classic" ? "layer" : "role");
+    this.#select(net.stacks[1][0] ?? 0);
     this.#listen();
     new ResizeObserver(() => this.#fit()).observe(this.list.parentElement);
   }
@@ -50,26 +53,34 @@ class NeuronsPanel {
       this.cells[neuron].style.setProperty("--level", `${level}%`);
     }
     this.#lit = lit;
+    // Until the reader picks one, the equation is that of whichever neuron holds a stack of the first tape.
+    const [left, right] = this.net.stacks;
+    if (this.#following) this.#select([...right, ...left].find((neuron) => x.numerator(neuron)));
     write(byId("neurons-note"), `${grouped(lit.length)} of ${grouped(this.net.size)} lit`);
-  }
-
-  pick(neuron) {
-    const cell = this.cells[neuron];
-    if (!cell) return;
-    this.cells[this.picked]?.removeAttribute("aria-selected");
-    cell.ariaSelected = "true";
-    this.list.setAttribute("aria-activedescendant", cell.id);
-    [this.picked, this.#pointed] = [neuron, null];
   }
 
   /** Picks the next neuron (1) or the one before (-1), perhaps among the lit ones only. */
   move(direction, onlyLit) {
     const order = direction > 0 ? this.order : [...this.order].reverse();
     const at = order.indexOf(this.picked) + 1;
-    this.pick([...order.slice(at), ...order.slice(0, at)].find((n) => !onlyLit || this.#x.numerator(n)));
-    const [cell, list] = [this.cells[this.picked], this.list];
-    list.scrollTop = cell.offsetTop - list.clientHeight / 2;
+    this.#pick([...order.slice(at), ...order.slice(0, at)].find((n) => !onlyLit || this.#x.numerator(n)));
+    this.list.scrollTop = this.cells[this.picked].offsetTop - this.list.clientHeight / 2;
+  }
+
+  #pick(neuron) {
+    if (neuron === undefined) return;
+    [this.#following, this.#pointed] = [false, null];
+    this.#select(neuron);
     this.onChoice();
+  }
+
+  #select(neuron) {
+    const cell = this.cells[neuron];
+    if (!cell || neuron === this.picked) return;
+    this.cells[this.picked]?.removeAttribute("aria-selected");
+    cell.ariaSelected = "true";
+    this.list.setAttribute("aria-activedescendant", cell.id);
+    this.picked = neuron;
   }
 
   #groups() {
@@ -110,10 +121,7 @@ class NeuronsPanel {
     // Crossing the gap between two neurons changes nothing.
     this.list.addEventListener("pointerover", (event) => point(under(event) ?? this.#pointed));
     this.list.addEventListener("pointerleave", () => point(null));
-    this.list.addEventListener("click", (event) => {
-      this.pick(under(event));
-      this.onChoice();
-    });
+    this.list.addEventListener("click", (event) => this.#pick(under(event)));
     byId("previous-neuron").addEventListener("click", () => this.move(-1));
     byId("next-neuron").addEventListener("click", () => this.move(1));
   }

@@ -1,8 +1,6 @@
 // Each stack three ways: as symbols over their digits, as a fraction, and as a point on the Cantor set.
 
 const MOST_DIGITS_SHOWN = 32;
-// The set is drawn in this many strips: all of it, then the pieces that the point lies in, magnified.
-const STRIPS = 3;
 // Pieces are drawn down to about this share of a strip's width.
 const FINEST_PIECE = 1 / 1100;
 
@@ -13,17 +11,20 @@ class StacksPanel {
     this.net = net;
     this.decoder = decoder;
     this.#drawCantorSet();
+    // All of the set, then the pieces that the point lies in, magnified.
+    const strips = net.stacks.length > 2 ? 2 : 3;
     this.cards = net.stackNames.map((name, stack) => {
       if (!name) return null;
       const card = byId("stack-template").content.firstElementChild.cloneNode(true);
       card.classList.add(stack % 2 ? "right" : "left");
       card.querySelector(".stack-name").append(name);
       const strip = byId("zoom-template").content.firstElementChild;
-      card.querySelector(".cantor").append(...Array.from({ length: STRIPS }, () => strip.cloneNode(true)));
+      card.querySelector(".cantor").append(...Array.from({ length: strips }, () => strip.cloneNode(true)));
       byId("stacks").append(card);
       return card;
     });
     write(byId("base"), String(net.base));
+    byId("held").hidden = !decoder.held.size;
   }
 
   show({ moment, configuration }) {
@@ -44,19 +45,19 @@ class StacksPanel {
       const held = atStep && this.decoder.held.has(stack) && configuration.stacks?.[stack][0];
       card.querySelector(".codes").replaceChildren(...this.#codes(leading, stack, held, spells && digits));
       this.#showFraction(card.querySelector(".fraction"), value);
-      this.#showPoint(card.querySelectorAll(".zoom"), leading, digits ? digits.length : STRIPS);
+      this.#showPoint(card.querySelectorAll(".zoom"), leading);
     });
   }
 
   #codes(digits, stack, held, spells) {
-    const { width } = this.decoder;
+    const width = spells ? this.decoder.width : 1;
     const tile = (kind, symbol, code) =>
       element("span", `code ${kind}`, element("b", "", symbol), element("small", "", code));
     const tiles = held ? [tile("held", glyph(held), "held")] : [];
     for (let at = 0; at < Math.min(digits.length, MOST_DIGITS_SHOWN); at += width) {
       const code = digits.slice(at, at + width);
       const text = code.join(this.net.base > 10 ? " " : "");
-      tiles.push(spells ? tile("", this.#symbol(code, stack), text) : tile("moving", "·", text));
+      tiles.push(spells ? tile("", this.#symbol(code, stack), text) : tile("bare", "", text));
     }
     if (digits.length > MOST_DIGITS_SHOWN) tiles.push(element("span", "more", "…"));
     return tiles.length ? tiles : [element("span", "more", "empty")];
@@ -74,16 +75,16 @@ class StacksPanel {
   #showFraction(target, value) {
     const [numerator, denominator] = lowestTerms(value) ?? value;
     const asPower = denominator >> 40n && oddPart(denominator) === 1n;
-    const below = asPower ? `2${superscript(twos(denominator))}` : abridged(denominator);
+    const below = asPower ? power(2, twos(denominator)) : abridged(denominator);
     const parts = denominator === 1n ? [abridged(numerator)] : [abridged(numerator), below];
     target.replaceChildren(...parts.map((part) => element("span", "", part)));
     target.title = short(value);
   }
 
   /** A strip at level k is the piece of the set that the first k digits choose. The last goes deepest. */
-  #showPoint(strips, digits, depth) {
-    const { base } = this.net;
-    const levels = [...strips.keys()].map((at) => (at < STRIPS - 1 ? at : Math.max(at, depth - 1)));
+  #showPoint(strips, digits) {
+    const [base, depth] = [this.net.base, digits.length];
+    const levels = [...strips.keys()].map((at) => (at < strips.length - 1 ? at : Math.max(at, depth - 1)));
     const place = (from, to) => digits.slice(from, to).reduceRight((rest, digit) => (digit + rest) / base, 0);
     const percent = (share) => `${100 * Math.min(share, 1)}%`;
     strips.forEach((strip, at) => {
@@ -93,7 +94,7 @@ class StacksPanel {
       strip.style.setProperty("--point", percent(place(level, level + 12)));
       strip.style.setProperty("--from", percent(start));
       strip.style.setProperty("--to", percent(start + base ** (above - level)));
-      write(strip.querySelector(".power"), level ? `×${base}${level > 1 ? superscript(level) : ""}` : "0 to 1");
+      strip.querySelector(".power").replaceChildren(level ? power(`×${base}`, level > 1 ? level : "") : "0 to 1");
     });
   }
 

@@ -2,6 +2,8 @@
 
 // The cells drawn on each side of the head. The panel's edges hide those that do not fit.
 const REACH = 24;
+// A net this small leaves room for a larger tape and stacks.
+const FEW_NEURONS = 400;
 
 class TapesPanel {
   #shown = null;
@@ -18,13 +20,14 @@ class TapesPanel {
       const strip = element("div", "strip", ...cells);
       const advice = net.adviceStack === 2 * tape + 1 && "advice";
       const label = element("bdi", "tape-name", advice || (left ? `${count > 1 ? tape + 1 : ""}` : right));
-      const row = element("div", "tape", label, element("div", "window", strip, element("span", "head")));
+      const row = element("div", "tape", label, element("div", "window", strip));
       row.role = "img";
       byId("tapes").append(row);
       return { row, strip, cells };
     });
     write(byId("tapes-title"), net.stackNames.includes(null) ? "Contents" : count > 1 ? "Tapes" : "Tape");
     document.body.classList.toggle("several-tapes", count > 1);
+    document.body.classList.toggle("roomy", count === 1 && net.size <= FEW_NEURONS);
   }
 
   show({ moment, configuration }, slide) {

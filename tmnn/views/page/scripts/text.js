@@ -26,8 +26,8 @@ function counted(count, noun) {
   return `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-function superscript(number) {
-  return String(number).replace(/./g, (digit) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[digit] ?? "⁻");
+function power(base, exponent) {
+  return element("span", "", String(base), element("sup", "", String(exponent)));
 }
 
 function codePoint(symbol) {
@@ -49,14 +49,14 @@ function short(fraction) {
     return `${sign}${abs(numerator)}${denominator === 1n ? "" : `/${denominator}`}`;
   }
   const [mantissa, exponent] = roughly([abs(numerator), denominator]);
-  const power = Math.log10(mantissa) + exponent * Math.log10(2);
-  if (Math.abs(power) < 5) return `≈${sign}${(mantissa * 2 ** exponent).toPrecision(7)}`;
-  return `≈${sign}${(10 ** (power - Math.floor(power))).toFixed(3)}×10${superscript(Math.floor(power))}`;
+  const log = Math.log10(mantissa) + exponent * Math.log10(2);
+  if (Math.abs(log) < 5) return `≈${sign}${(mantissa * 2 ** exponent).toPrecision(7)}`;
+  return `≈${sign}${(10 ** (log - Math.floor(log))).toFixed(3)}e${Math.floor(log)}`;
 }
 
 /** A long integer keeps its two ends, or is given by its length. */
 function abridged(number) {
-  if (number >> 4096n) return `a number of ${grouped(bitLength(number))} bits`;
+  if (number >> 4096n) return `(${grouped(bitLength(number))} bits)`;
   const digits = String(number);
-  return digits.length <= 17 ? digits : `${digits.slice(0, 8)}…${digits.slice(-8)}`;
+  return digits.length <= 13 ? digits : `${digits.slice(0, 5)}…${digits.slice(-5)}`;
 }
