@@ -1,0 +1,96 @@
+"""Stories with questions, and bAbI's file format for them."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tmnn import limits
+from tmnn.diagnostics import TmnnError, quoted
+from tmnn.learned.memnn.lines import read_lines, sentence
+from tmnn.learned.memnn.words import Words
+
+RUNS_ON = "..."
+_NUMBERED = re.compile(r"(\d{1,9})\s+(.*)", re.DOTALL)
+_QUESTION_FORM = "after a question come a tab, the answer, a tab, and the numbers of its supporting lines"
+
+
+class Statement(NamedTuple):
+    """One that `runs_on` is part of a word stream: the model must find its end for itself."""
+
+    words: Words
+    runs_on: bool = False
+
+
+class Question(NamedTuple):
+    """It comes after `heard` statements of its story, and `supports` counts those from 0."""
+
+    words: Words
+    heard: int
+    answer: str = ""
+    supports: tuple[int, ...] = ()
+
+
+@dataclass
+class Story:
+    statements: list[Statement] = field(default_factory=list)
+    questions: list[Question] = field(default_factory=list)
+
+    def vocabulary(self) -> list[str]:
+        sentences = [each.words for each in self.statements] + [each.words for each in self.questions]
+        return [word for words in sentences for word in words]
+
+
+def parse_stories(text: str, path: str) -> list[Story]:
+    """The stories that have questions."""
+    reader = _Reader()
+    read_lines(text, path, reader.read)
+    stories = [story for story in reader.stories if story.questions]
+    if not stories:
+        raise TmnnError(f"{path} has no questions", _QUESTION_FORM)
+    limits.STORY_WORDS.enforce(len({word for story in stories for word in story.vocabulary()}), path)
+    return stories
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.stories = [Story()]
+        self.last_number = 0
+        self.slots: dict[int, int] = {}
+
+    def read(self, line: str) -> None:
+        numbered = _NUMBERED.fullmatch(line)
+        if not numbered:
+            raise TmnnError("expected a number and a sentence", "such as `1 Mary went to the garden.`")
+        number, text = int(numbered[1]), numbered[2]
+        previous, self.last_number = self.last_number, number
+        if number == 1:
+            self.stories.append(Story())
+            self.slots = {}
+        elif number <= previous:
+            raise TmnnError(f"the number {number} follows {previous}", "numbers rise; 1 starts a new story")
+        story = self.stories[-1]
+        if "?" in text or "\t" in text:
+            story.questions.append(self._question(text, len(story.statements)))
+        else:
+            limits.STORY_STATEMENTS.enforce(len(story.statements) + 1)
+            self.slots[number] = len(story.statements)
+            story.statements.append(Statement(sentence(text, "statement"), text.endswith((RUNS_ON, "…"))))
+
+    def _question(self, text: str, heard: int) -> Question:
+        asked, _, rest = text.partition("?" if "?" in text else "\t")
+        # An editor may have turned the tabs into spaces. The answer is then one word.
+        fields = rest.lstrip("? ").strip().split("\t" if "\t" in text else None, 1)
+        if not fields or not fields[0]:
+            raise TmnnError("this question has no answer", _QUESTION_FORM)
+        sentence(fields[0], "answer")
+        numbers = "".join(fields[1:]).replace(",", " ").split()
+        limits.HOPS.enforce(len(numbers))
+        supports = tuple(map(self._slot, numbers))
+        return Question(sentence(asked, "question"), heard, fields[0].strip(), supports)
+
+    def _slot(self, number: str) -> int:
+        if not re.fullmatch(r"\d{1,9}", number):
+            raise TmnnError(f"{quoted(number)} is not the number of a line", _QUESTION_FORM)
+        if int(number) not in self.slots:
+            raise TmnnError(f"the support {number} is not an earlier statement of this story")
+        return self.slots[int(number)]

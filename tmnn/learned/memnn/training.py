@@ -1,0 +1,118 @@
+"""Training. The supports are known, so O and R each learn apart, by ranking the right choice first."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tmnn import limits
+from tmnn.learned.memnn.memory import NO_MORE_FACTS, Memory
+from tmnn.learned.memnn.model import MemoryNetwork, answer_bag, generalise
+from tmnn.learned.memnn.scoring import Choices, Scorer, feature_count
+from tmnn.learned.memnn.segmenter import train_segmenter
+from tmnn.learned.memnn.stories import Question, Story
+from tmnn.learned.memnn.words import Array, Dictionary, words_of
+
+_DIMENSION = 50
+_MARGIN = 1.0
+_BATCH = 32
+_RATE = 0.01
+_DECAY = 0.1
+_SPREAD = 0.03
+_STEPS = 4000
+
+
+@dataclass(frozen=True)
+class Settings:
+    hops: int | None = None  # None lets the number adapt
+    time: bool = True
+    steps: int = _STEPS
+    seed: int = 0
+
+
+def train(stories: Sequence[Story], settings: Settings) -> MemoryNetwork:
+    random = np.random.default_rng(settings.seed)
+    questions = [question for story in stories for question in story.questions]
+    spellings = {words_of(question.answer): question.answer for question in reversed(questions)}
+    dictionary = Dictionary(word for story in stories for word in story.vocabulary())
+    answer_words = dictionary.rows([answer_bag(answer) for answer in spellings.values()])
+    limits.STORY_WORDS.enforce(len(dictionary.numbers))
+    memory, picks = generalise(stories, dictionary), _right_picks(stories, settings.hops)
+    numbers = {words: number for number, words in enumerate(spellings)}
+    answers = np.array([numbers[words_of(question.answer)] for question in questions])
+    statements = (
+        tuple(dictionary.numbers[word] for word in statement.words)
+        for story in stories
+        for statement in story.statements
+    )
+    return MemoryNetwork(
+        words=tuple(dictionary.numbers),
+        answers=tuple(spellings.values()),
+        adaptive=settings.hops is None,
+        time=settings.time,
+        segmenter=train_segmenter(statements, dictionary.size, random),
+        u_o=_train_output(memory, picks, settings, random),
+        u_r=_fit(memory, picks, answers, lambda batch, _: batch.answers(answer_words), settings, random),
+    )
+
+
+def _right_picks(stories: Sequence[Story], hops: int | None) -> Array:
+    """With a fixed number of hops, supports past it are left out, and too few are made up by the last."""
+    counts = Counter(word for story in stories for each in story.statements for word in each.words)
+    supports = [
+        question.supports or _guess_support(story, question, counts)
+        for story in stories
+        for question in story.questions
+    ]
+    picks = np.full((len(supports), hops or max(1, *map(len, supports))), NO_MORE_FACTS)
+    for row, slots in zip(picks, supports, strict=True):
+        slots = (slots + slots[-1:] * hops)[:hops] if hops else slots
+        row[: len(slots)] = np.add(slots, 1)
+    return picks
+
+
+def _guess_support(story: Story, question: Question, counts: Counter[str]) -> tuple[int, ...]:
+    """The last of the statements that share the most with the question and its answer, rare words first."""
+    wanted = dict.fromkeys(question.words + words_of(question.answer))
+
+    def likeness(slot: int) -> tuple[float, int]:
+        return sum(1 / counts[word] for word in wanted if word in story.statements[slot].words), slot
+
+    return (max(range(question.heard), key=likeness),) if question.heard else ()
+
+
+def _train_output(memory: Memory, picks: Array, settings: Settings, random: np.random.Generator) -> Scorer:
+    """Each hop of each question is an example, and so is stopping."""
+    hops = np.arange(picks.shape[1])
+    question, hop = np.nonzero(hops <= np.count_nonzero(picks, axis=1)[:, None])
+
+    def facts(batch: Memory, so_far: Array) -> Choices:
+        return batch.facts(so_far, time=settings.time, may_stop=settings.hops is None)
+
+    so_far = picks[question] * (hops < hop[:, None])
+    return _fit(memory[question], so_far, picks[question, hop], facts, settings, random)
+
+
+def _fit(
+    memory: Memory,
+    picks: Array,
+    right: Array,
+    choices: Callable[[Memory, Array], Choices],
+    settings: Settings,
+    random: np.random.Generator,
+) -> Scorer:
+    """Adam with weight decay, at a rate that falls to 0."""
+    shape = feature_count(memory.size, picks.shape[1]), _DIMENSION
+    u = random.normal(0, _SPREAD, shape).astype(np.float32)
+    scorer = Scorer(u, memory.size, picks.shape[1])
+    mean, square = np.zeros_like(u), np.zeros_like(u)
+    for step in range(settings.steps):
+        some = random.integers(len(memory), size=_BATCH)
+        batch, so_far = memory[some], picks[some]
+        _, gradient = scorer.loss(batch.context(so_far), choices(batch, so_far), right[some], _MARGIN)
+        gradient += _DECAY * u
+        mean += 0.1 * (gradient - mean)
+        square += 0.001 * (gradient**2 - square)
+        u -= _RATE * (1 - step / settings.steps) * mean / (np.sqrt(square / (1 - 0.999 ** (step + 1))) + 1e-3)
+    return scorer
