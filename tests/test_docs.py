@@ -8,7 +8,8 @@ A page's fenced blocks run in order, in one fresh folder that holds a copy of `m
     ```python       executed
     ```pycon        run as a doctest, with the names that the page's Python has made so far
 
-Any other block, such as `sh` or `text`, is only for reading.
+Any other block, such as `sh` or `text`, is only for reading. Without PyTorch, a page is skipped from
+the block that imports it.
 """
 
 import doctest
@@ -80,6 +81,8 @@ def run_doctest(block, names):
 def run_examples(text):
     names = {}
     for language, file, block in FENCED.findall(text):
+        if "import torch" in block:
+            pytest.importorskip("torch")
         if file:
             Path(file).write_text(block, encoding="utf-8")
         elif language == "console":
