@@ -57,8 +57,11 @@ _USE_TRACE = "`tmnn trace` takes more"
 PAGE_NEURONS = Limit(20_000, "neurons in a page", _USE_TRACE)
 PAGE_WEIGHTS = Limit(500_000, "weights in a page", _USE_TRACE)
 PAGE_SYMBOLS = Limit(10_000, "symbols on a tape as a page starts", _USE_TRACE)
+RECORDED_TICKS = Limit(1_000_000, "ticks in a file of activations", "give fewer inputs, or lower --max-steps")
+ACTIVATIONS = Limit(100_000_000, "activations in one file", "give fewer inputs, or lower --max-steps")
 CHECKED_INPUTS = Limit(10_000_000, "inputs in one check", "lower --max-length or --random")
 SEQUENCE_STEPS = Limit(5_000, "steps in a sequence for an NTM")
+EXAMPLE_SYMBOLS = Limit(200, "symbols in the examples that are found for an NTM")
 PARAMETERS = Limit(10_000_000, "parameters in an NTM")
 TRAINING_STATE = Limit(
     500_000_000, "numbers in an NTM's states over one batch", "lower --length, --rows or --batch"
