@@ -62,6 +62,7 @@ ACTIVATIONS = Limit(100_000_000, "activations in one file", "give fewer inputs, 
 CHECKED_INPUTS = Limit(10_000_000, "inputs in one check", "lower --max-length or --random")
 SEQUENCE_STEPS = Limit(5_000, "steps in a sequence for an NTM")
 EXAMPLE_SYMBOLS = Limit(200, "symbols in the examples that are found for an NTM")
+MEMORY_ROWS = Limit(10_000, "rows in an NTM's memory")
 PARAMETERS = Limit(10_000_000, "parameters in an NTM")
 TRAINING_STATE = Limit(
     500_000_000, "numbers in an NTM's states over one batch", "lower --length, --rows or --batch"

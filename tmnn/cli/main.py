@@ -19,9 +19,11 @@ _COMMANDS = (
     "plot",
     "check",
     "inspect",
+    "precision",
     "convert",
     "export",
     "circuits",
+    "ntm",
     "examples",
 )
 

@@ -16,7 +16,8 @@ Namespace: TypeAlias = Any
 Parameters: TypeAlias = Mapping[str, Array]
 
 SHIFTS = (-1, 0, 1)
-_TINY = 1e-12  # keeps the logarithm and the norm of zero differentiable
+_TINY = 1e-12  # keeps the logarithm of zero differentiable
+_FAINT = 1e-4  # under a norm's root, so that a row that is all but empty resembles no key
 
 
 @dataclass(frozen=True)
@@ -108,8 +109,8 @@ def step(
 
 def by_content(xp: Namespace, memory: Array, keys: Array, strengths: Array) -> Array:
     """w(i) = softmax(β · cosine(k, M(i)))"""
-    key_norms = xp.sqrt((keys * keys).sum(axis=-1, keepdims=True) + _TINY)
-    row_norms = xp.sqrt((memory * memory).sum(axis=-2, keepdims=True) + _TINY)
+    key_norms = xp.sqrt((keys * keys).sum(axis=-1, keepdims=True) + _FAINT)
+    row_norms = xp.sqrt((memory * memory).sum(axis=-2, keepdims=True) + _FAINT)
     return softmax(xp, (strengths / key_norms * keys) @ memory / row_norms)
 
 

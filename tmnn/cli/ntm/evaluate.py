@@ -1,0 +1,71 @@
+"""`tmnn ntm eval`"""
+
+from dataclasses import replace
+
+import click
+
+from tmnn import limits
+from tmnn.cli import arguments
+from tmnn.cli.ntm.options import POSITIVE, repeats_option, seed_option
+from tmnn.cli.terminal import Exit, say, say_json
+from tmnn.diagnostics import TmnnError, counted
+
+
+@click.command("eval")
+@click.argument("path", metavar="MODEL")
+@click.option(
+    "--length",
+    "lengths",
+    type=POSITIVE,
+    multiple=True,
+    metavar="N",
+    help="May be repeated. Default: the longest trained on.",
+)
+@repeats_option
+@click.option(
+    "--count", type=click.IntRange(1, 1_000_000), default=256, metavar="N", help="Sequences. Default: 256."
+)
+@click.option("--rows", type=POSITIVE, metavar="N", help="In the memory. Default: as trained, or as needed.")
+@seed_option
+@arguments.json_option
+def command(
+    path: str,
+    lengths: tuple[int, ...],
+    repeats: int | None,
+    count: int,
+    rows: int | None,
+    seed: int,
+    as_json: bool,
+) -> Exit:
+    """Score a trained model on fresh sequences."""
+    from tmnn.learned.ntm.files import load_run
+    from tmnn.learned.ntm.scoring import enlarged, measure
+    from tmnn.learned.ntm.tasks import Size
+
+    run = load_run(path)
+    task, has_memory = run.task, run.recipe.heads > 0
+    if rows and not has_memory:
+        raise TmnnError(f"{path} is a plain LSTM, with no memory", "leave out --rows")
+    limits.MEMORY_ROWS.enforce(rows or 0)
+    sizes = [Size(length, repeats or task.largest.repeats) for length in lengths or [task.length]]
+    for size in sizes:
+        task.require(size)
+    for size in sizes:
+        model = replace(run.model, rows=rows) if rows else enlarged(run.model, task, size)
+        scores = measure(model, task, size, count, seed)
+        if as_json:
+            subject = {
+                "task": task.name,
+                "model": run.recipe.kind,
+                "rows": model.rows if has_memory else None,
+            }
+            say_json(subject | size._asdict() | {"count": count} | scores)
+        else:
+            say(f"{size}: {_in_words(scores)} of {counted(count, 'sequence')} perfect")
+    return Exit.OK
+
+
+def _in_words(scores: dict[str, float]) -> str:
+    optimum = f" (the optimum is {scores['optimal_cost_bits']:.2f})" if "optimal_cost_bits" in scores else ""
+    means = f"{scores['wrong_bits']:.3f} wrong bits and a cost of {scores['cost_bits']:.2f} bits{optimum}"
+    return f"{means}; {int(1000 * scores['perfect'] + 1e-6) / 10}%"  # rounded down, so that 100% means all

@@ -1,0 +1,55 @@
+"""`tmnn ntm plot`"""
+
+from functools import partial
+from pathlib import Path
+
+import click
+
+from tmnn.cli import arguments
+from tmnn.cli.ntm.options import POSITIVE, repeats_option, seed_option
+from tmnn.cli.terminal import Exit, note
+from tmnn.extras import needs_extra
+from tmnn.formats.files import write_file
+
+
+@click.command("plot")
+@click.argument("paths", metavar="MODEL...", nargs=-1, required=True)
+@click.option(
+    "--kind",
+    type=click.Choice(["learning", "outputs", "heads"], case_sensitive=False),
+    default="learning",
+    help="What to draw. Default: learning, a curve for each model.",
+)
+@click.option("-o", "--output", metavar="FILE", required=True, help=".svg, .png or .pdf.")
+@click.option(
+    "--length", "lengths", type=POSITIVE, multiple=True, metavar="N", help="For outputs it may be repeated."
+)
+@repeats_option
+@seed_option
+def command(
+    paths: tuple[str, ...], kind: str, output: str, lengths: tuple[int, ...], repeats: int | None, seed: int
+) -> Exit:
+    """Draw learning curves, outputs against targets, or the heads' weightings."""
+    if kind == "learning" and any(map(arguments.was_given, ["lengths", "repeats", "seed"])):
+        raise click.UsageError("--length, --repeats and --seed apply to --kind outputs and --kind heads")
+    if len(paths) > (8 if kind == "learning" else 1) or len(lengths) > (8 if kind == "outputs" else 1):
+        raise click.UsageError("give one model (up to 8 for learning) and one length (up to 8 for outputs)")
+    if (format := Path(output).suffix.lower().removeprefix(".")) not in ("svg", "png", "pdf"):
+        raise click.UsageError("the name given to -o must end in .svg, .png or .pdf")
+    for path in paths:
+        arguments.spare_the_source(path, output)
+    with needs_extra("plot"):
+        from tmnn.learned.ntm import plots
+        from tmnn.views.plots.style import render
+    from tmnn.learned.ntm.files import load_run
+
+    runs = {path: load_run(path) for path in paths}
+    if kind == "learning":
+        draw = partial(plots.learning, runs)
+    else:
+        draw = partial(
+            plots.outputs if kind == "outputs" else plots.heads, runs[paths[0]], lengths, repeats, seed
+        )
+    write_file(output, render(draw, format))
+    note(f"wrote {output}")
+    return Exit.OK

@@ -1,0 +1,99 @@
+"""A run as a checkpoint, format 1. docs/ntm.md describes it."""
+
+from dataclasses import asdict, replace
+from math import isfinite
+
+import numpy as np
+
+from tmnn.diagnostics import TmnnError
+from tmnn.formats.files import StrPath
+from tmnn.formats.json_values import Meta
+from tmnn.learned.checkpoints import Checkpoint, open_checkpoint, save_checkpoint
+from tmnn.learned.ntm.cell import Parameters
+from tmnn.learned.ntm.machine_task import MachineTask
+from tmnn.learned.ntm.recipes import Recipe
+from tmnn.learned.ntm.runs import Learner, Record, Run, require_feasible
+from tmnn.learned.ntm.tasks import TASKS, Task
+
+_MODEL, _FORMAT = "ntm", 1
+_GROUPS = ("best", "latest", "mean", "square")
+_LEAST = {
+    "units": 1,
+    "heads": 0,
+    "rows": 1,
+    "width": 1,
+    "batch": 1,
+    "sequences": 1,
+    "interval": 1,
+    "patience": 0,
+    "stretch": 1,
+}
+
+
+def save_run(run: Run, path: StrPath) -> None:
+    meta = {
+        "task": {"name": run.task.name, **asdict(run.task)},
+        "recipe": asdict(run.recipe),
+        "updates": int(run.learner.updates),
+        **{name: getattr(run, name) for name in ("seed", "attempt", "sequences", "seconds", "cpu_seconds")},
+    }
+    groups = zip(
+        _GROUPS, (run.best, run.learner.parameters, run.learner.mean, run.learner.square), strict=True
+    )
+    arrays = {f"{group}.{name}": values[name] for group, values in groups for name in sorted(values)}
+    history = np.array(run.history, dtype=float).reshape(-1, len(Record._fields))
+    save_checkpoint(path, _MODEL, _FORMAT, meta, arrays | {"history": history})
+
+
+def load_run(path: StrPath) -> Run:
+    with open_checkpoint(path, _MODEL, _FORMAT) as checkpoint:
+        meta = checkpoint.meta
+        task, recipe = _task(meta["task"]), _recipe(meta["recipe"])
+        require_feasible(task, recipe)
+        best, latest, mean, square = (_parameters(checkpoint, group, task, recipe) for group in _GROUPS)
+        history = checkpoint.array("history", None, len(Record._fields)).tolist()
+        return Run(
+            task,
+            recipe,
+            meta["seed"].integer(),
+            best,
+            Learner(latest, mean, square, np.int32(meta["updates"].integer(below=2**31))),
+            meta["attempt"].integer(least=1),
+            meta["sequences"].integer(),
+            _amount(meta["seconds"]),
+            _amount(meta["cpu_seconds"]),
+            [Record(int(sequences), int(attempt), *scores) for sequences, attempt, *scores in history],
+        )
+
+
+def _task(meta: Meta) -> Task:
+    name, length = meta["name"].choice(*TASKS, MachineTask.name), meta["length"].integer(least=1)
+    if name in TASKS:
+        return replace(TASKS[name], length=length)
+    source = meta["text"].text(), meta["path"].text(), meta["format"].optional_text()
+
+    return MachineTask(length, *source, meta["goal"].choice("verdict", "output"), meta["growth"].integer())
+
+
+def _recipe(meta: Meta) -> Recipe:
+    return Recipe(
+        controller=meta["controller"].choice("feedforward", "lstm"),
+        rate=_amount(meta["rate"]),
+        tolerance=_amount(meta["tolerance"]),
+        **{name: meta[name].integer(least) for name, least in _LEAST.items()},
+    )
+
+
+def _parameters(checkpoint: Checkpoint, group: str, task: Task, recipe: Recipe) -> Parameters:
+    shapes = recipe.config(task).shapes
+    return {
+        name: checkpoint.array(f"{group}.{name}", *shape).astype(np.float32) for name, shape in shapes.items()
+    }
+
+
+def _amount(meta: Meta) -> float:
+    if isinstance(meta.value, float) and isfinite(meta.value) and meta.value >= 0:
+        return meta.value
+    if isinstance(meta.value, int):
+        return meta.integer()
+    raise TmnnError(f"`{meta.place}` is not a number from 0 up")

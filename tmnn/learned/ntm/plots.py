@@ -1,0 +1,125 @@
+"""The paper's three kinds of figure."""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+
+from tmnn.diagnostics import TmnnError, counted
+from tmnn.learned.ntm.cell import Array, sigmoid
+from tmnn.learned.ntm.runs import Run
+from tmnn.learned.ntm.scoring import TESTING, batches, enlarged, wrong_bits
+from tmnn.learned.ntm.tasks import Batch, Size
+from tmnn.views.plots.style import BLUE, FAINT, ORANGE, PAPER, RED, Sheet, count_along, palette
+
+_SIGNED = LinearSegmentedColormap.from_list("signed", [ORANGE, PAPER, BLUE])
+_ERROR = LinearSegmentedColormap.from_list("error", [PAPER, RED])
+_VISITED = 0.02  # a weight below this is too faint to see
+
+
+def learning(runs: Mapping[str, Run], sheet: Sheet) -> None:
+    titles = ", ".join(dict.fromkeys(run.task.title for run in runs.values()))
+    sheet.begin(
+        7,
+        3.8,
+        f"Learning {titles}",
+        ["The mean cost on the training batches. A break in a curve is a restart."],
+    )
+    axes, entries = sheet.figure.subplots(), []
+    for (path, run), colour in zip(runs.items(), palette(len(runs)), strict=True):
+        if not run.history:
+            raise TmnnError(f"{path} has no history to draw yet", "train it further with --resume")
+        for _, attempt in groupby(run.history, key=lambda record: record.attempt):
+            sequences, costs = zip(*((r.sequences, r.training_cost) for r in attempt), strict=True)
+            (line,) = axes.plot(
+                sequences, costs, ".-" if run.recipe.heads else ".--", color=colour, markersize=3
+            )
+        entries.append((line, f"{sheet.text(path)} ({run.recipe.kind.upper()})"))
+    axes.set(xlabel="sequences", ylabel="cost per sequence (bits)", xlim=(0, None))
+    axes.grid(color=FAINT, linewidth=0.5)
+    axes.spines[["top", "right"]].set_visible(False)
+    count_along(axes.xaxis)
+    sheet.legend(entries, columns=3)
+
+
+def outputs(run: Run, lengths: Sequence[int], repeats: int | None, seed: int, sheet: Sheet) -> None:
+    task = run.task
+    growing = {
+        max(task.shortest, task.length // 2),
+        task.length,
+        task.length * 2,
+        task.length * run.recipe.stretch,
+    }
+    lengths = lengths or sorted(growing)
+    title = f"An {run.recipe.kind.upper()} on {task.title}, trained up to length {task.length}"
+    sheet.begin(
+        9,
+        1.75 * len(lengths),
+        title,
+        ["A column for each step of the answer. Dark is 1; red is the difference."],
+    )
+    for part, length in zip(sheet.figure.subfigures(len(lengths), squeeze=False).flat, lengths, strict=True):
+        size, batch = _one_sequence(run, length, repeats, seed)
+        logits, due = enlarged(run.model, task, size).logits(batch.inputs), batch.scored[:, 0] > 0
+        target, output = batch.targets[due, 0], sigmoid(np, logits[due, 0])
+        top, middle, bottom = part.subplots(3, sharex=True)
+        top.set_title(f"{size}: {counted(int(wrong_bits(batch, logits)[0]), 'wrong bit')}")
+        _strip(top, target, "target")
+        _strip(middle, output, "output")
+        _strip(bottom, abs(output - target), "error", colours=_ERROR, least=0)
+        count_along(bottom.xaxis)
+
+
+def heads(run: Run, lengths: Sequence[int], repeats: int | None, seed: int, sheet: Sheet) -> None:
+    count = run.recipe.heads
+    if not count:
+        raise TmnnError("a plain LSTM has no heads to draw")
+    size, batch = _one_sequence(run, lengths[0] if lengths else run.task.length, repeats, seed)
+    model = enlarged(run.model, run.task, size)
+    steps = [(state.weightings[0], logits[0]) for state, logits in model.unroll(batch.inputs)]
+    weightings, logits = map(np.array, zip(*steps, strict=True))
+    rows = _visited_rows(weightings.max(axis=(0, 1)))
+    key = "Dark is 1, and orange −1. Row −1 is the last. Rows that no head visits are left off the ends."
+    sheet.begin(9, 1.2 + 2.6 * count, f"The heads on {run.task.title}, {size}", [key])
+    grid = sheet.figure.subplots(1 + count, 2, sharex=True, height_ratios=[1] + [3] * count)
+    _strip(grid[0, 0], batch.inputs[:, 0], "input")
+    _strip(grid[0, 1], sigmoid(np, logits) * batch.scored, "output")
+    for head, pair in enumerate(grid[1:]):
+        for axes, verb, index in zip(pair, ["write", "read"], [head, count + head], strict=True):
+            _strip(axes, weightings[:, index, rows % model.rows], "row", first=rows[0])
+            axes.set_title(f"{verb} head {head + 1}" if count > 1 else f"{verb} head")
+            count_along(axes.yaxis)
+    for axes in grid[-1]:
+        axes.set_xlabel("step")
+        count_along(axes.xaxis)
+
+
+def _one_sequence(run: Run, length: int, repeats: int | None, seed: int) -> tuple[Size, Batch]:
+    size = Size(length, repeats or run.task.largest.repeats)
+    return size, next(batches(run.task, np.random.default_rng([TESTING, seed]), 1, size))
+
+
+def _visited_rows(peaks: Array) -> Array:
+    """The shortest stretch of the circular memory that holds row 0 and every row that a head visits."""
+    visited = np.union1d(np.flatnonzero(peaks > _VISITED), [0, len(peaks)])
+    gap = len(visited) - 2 - np.diff(visited)[::-1].argmax()
+    return np.arange(visited[gap + 1] - len(peaks), visited[gap] + 1)
+
+
+def _strip(
+    axes: Axes,
+    values: Array,
+    label: str,
+    *,
+    colours: LinearSegmentedColormap = _SIGNED,
+    least: int = -1,
+    first: int = 0,
+) -> None:
+    """Time runs to the right."""
+    steps, height = values.shape
+    extent = (-0.5, steps - 0.5, first + height - 0.5, first - 0.5)
+    axes.imshow(values.T, colours, vmin=least, vmax=1, aspect="auto", interpolation="nearest", extent=extent)
+    axes.set_yticks([])
+    axes.set_ylabel(label, rotation=0, ha="right", va="center")

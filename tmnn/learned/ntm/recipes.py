@@ -1,0 +1,53 @@
+"""The settings with which each task is trained, unless the user says otherwise."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal
+
+from tmnn.learned.ntm.cell import Config
+
+if TYPE_CHECKING:  # `tmnn --help` reads this module, and should not wait for numpy
+    from tmnn.learned.ntm.tasks import Task
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`sequences`, `interval` (between validations) and `patience` (before a restart) count sequences.
+
+    Validation is at the longest training length, and once that is learned at `stretch` times it. Training
+    ends early when the two together have at most `tolerance` wrong bits a sequence.
+    A patience of 0 is endless.
+    """
+
+    controller: Literal["feedforward", "lstm"] = "lstm"
+    units: int = 100
+    heads: int = 1
+    rows: int = 128
+    width: int = 20
+    batch: int = 16
+    rate: float = 3e-3
+    sequences: int = 200_000
+    interval: int = 3_200
+    patience: int = 0
+    stretch: int = 2
+    tolerance: float = 0.0
+
+    @property
+    def kind(self) -> str:
+        return "ntm" if self.heads else "lstm"
+
+    def config(self, task: "Task") -> Config:
+        return Config(*task.channels, self.controller, self.units, self.heads, self.width)
+
+    def baseline(self) -> "Recipe":
+        """A plain LSTM. It learns slowly and steadily, so a restart would only set it back."""
+        return replace(self, controller="lstm", units=256, heads=0, patience=0)
+
+
+RECIPES = {
+    "copy": Recipe("feedforward", interval=1_600, patience=12_800, stretch=6),
+    "repeat-copy": Recipe(rows=128, sequences=300_000, patience=64_000, tolerance=0.5),
+    "associative-recall": Recipe(rows=64, sequences=300_000, patience=64_000, tolerance=0.2),
+    "ngrams": Recipe(sequences=160_000, interval=6_400, stretch=1),
+    "priority-sort": Recipe(rows=48, batch=32, sequences=600_000, interval=12_800, stretch=1),
+    "machine": Recipe(rows=64, patience=64_000),
+}

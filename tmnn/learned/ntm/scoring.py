@@ -1,0 +1,76 @@
+"""How well a model does on a task."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from tmnn.learned.ntm.cell import Array, Namespace, softplus
+from tmnn.learned.ntm.model import Model
+from tmnn.learned.ntm.tasks import Batch, Ngrams, Size, Task
+
+# A generator is seeded with its purpose first, so that no seed makes a test repeat the training data.
+INITIAL, TRAINING, VALIDATION, TESTING = range(4)
+
+_AT_ONCE = 128
+
+
+class Score(NamedTuple):
+    """The first two are means per sequence. `perfect` is the share of sequences with no wrong bit."""
+
+    wrong_bits: float
+    cost_bits: float
+    perfect: float
+
+
+def cost_bits(xp: Namespace, logits: Array, targets: Array, scored: Array) -> Array:
+    """Cross-entropy, summed over the channels."""
+    return (softplus(xp, logits) - logits * targets).sum(axis=-1) * scored / float(np.log(2))
+
+
+def wrong_bits(batch: Batch, logits: Array) -> Array:
+    """For each sequence."""
+    right = np.where(batch.targets > 0, logits > 0, logits <= 0)  # NaN is never right
+    return (~right * batch.scored[..., None]).sum(axis=(0, 2))
+
+
+def score(answers: Iterable[tuple[Batch, Array]]) -> Score:
+    """From batches, each with the logits given for it."""
+    wrong, costs = [], []
+    for batch, logits in answers:
+        wrong.extend(wrong_bits(batch, logits).tolist())
+        costs.extend(cost_bits(np, logits.astype(float), batch.targets, batch.scored).sum(axis=0).tolist())
+    return Score(float(np.mean(wrong)), float(np.mean(costs)), wrong.count(0) / len(wrong))
+
+
+def batches(task: Task, chance: Generator, count: int, size: Size) -> Iterator[Batch]:
+    task.require(size)
+    return (task.sample(chance, min(_AT_ONCE, count - at), size) for at in range(0, count, _AT_ONCE))
+
+
+def enlarged(model: Model, task: Task, size: Size) -> Model:
+    """Past the training range, a row for every step, so that no head can come round to where it began."""
+    within = size.length <= task.length and (size.repeats or 0) <= (task.largest.repeats or 0)
+    return (
+        model
+        if within or not model.config.heads
+        else replace(model, rows=max(model.rows, task.steps(size) + 1))
+    )
+
+
+def evaluate(model: Model, data: Iterable[Batch]) -> Score:
+    return score((batch, model.logits(batch.inputs)) for batch in data)
+
+
+def measure(model: Model, task: Task, size: Size, count: int, seed: int) -> dict[str, float]:
+    """The score on fresh sequences. For n-grams, the optimum's cost too."""
+
+    def data() -> Iterator[Batch]:
+        return batches(task, np.random.default_rng([TESTING, seed]), count, size)
+
+    fields: dict[str, float] = evaluate(model, data())._asdict()
+    if isinstance(task, Ngrams):
+        fields["optimal_cost_bits"] = score((batch, task.optimal_logits(batch)) for batch in data()).cost_bits
+    return fields

@@ -1,0 +1,97 @@
+"""Training: rounds of updates, each followed by validation, with a fresh start after a stall or a NaN.
+
+Each batch is seeded by its position, and the rate depends on nothing else, so a run that is resumed
+reaches the same weights as one that was never stopped.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from math import inf, isfinite
+
+import numpy as np
+
+from tmnn import limits
+from tmnn.learned.ntm.gradients import update
+from tmnn.learned.ntm.model import Model
+from tmnn.learned.ntm.runs import Record, Run, new_learner
+from tmnn.learned.ntm.scoring import TRAINING, VALIDATION, Score, batches, enlarged, evaluate
+from tmnn.learned.ntm.tasks import Size
+
+_VALIDATION_SEQUENCES = 128
+_LEARNED_BITS = 0.05  # wrong bits a sequence, below which longer sequences are tried
+_PROGRESS = 0.9  # what a new best must be of the last, to count against a stall
+_COOLING = 0.4  # the last part of the budget, over which the rate falls to zero
+
+
+def train(run: Run, seconds: float = inf, progress: Callable[[], None] = lambda: None) -> Iterator[str]:
+    """Advance the run until it is solved or a budget is spent. `progress` is called after every batch.
+
+    After each round the run is fit to be saved, and this yields why it was restarted, or "".
+    """
+    deadline = time.monotonic() + seconds
+    while not run.solved and run.sequences < run.recipe.sequences and time.monotonic() < deadline:
+        began, began_cpu = time.monotonic(), time.process_time()
+        cost = _round(run, deadline, progress)
+        trouble = (
+            "the cost is not a number" if not _validate(run, cost) else "stalled" if _stalled(run) else ""
+        )
+        if trouble:
+            run.attempt += 1
+            run.learner = new_learner(run.task, run.recipe, run.seed, run.attempt)
+        run.seconds += time.monotonic() - began
+        run.cpu_seconds += time.process_time() - began_cpu
+        yield trouble
+
+
+def _round(run: Run, deadline: float, progress: Callable[[], None]) -> float:
+    """Train up to the next validation, and return the mean cost."""
+    task, recipe, costs = run.task, run.recipe, []
+    config, longest = recipe.config(task), task.steps(task.largest)
+    end = min(recipe.sequences, (run.sequences // recipe.interval + 1) * recipe.interval)
+    while run.sequences < end:
+        batch = task.training_batch(np.random.default_rng([TRAINING, run.seed, run.sequences]), recipe.batch)
+        rate = recipe.rate * min(1, (1 - run.sequences / recipe.sequences) / _COOLING)
+        run.learner, cost = update(config, recipe.rows, longest, run.learner, batch, rate)
+        run.sequences += recipe.batch
+        costs.append(cost)
+        progress()
+        if not isfinite(cost) or time.monotonic() >= deadline:
+            break
+    return sum(costs) / len(costs)
+
+
+def _validate(run: Run, training_cost: float) -> bool:
+    """Record how the latest parameters do, and keep them if they are the best. False if they are broken."""
+    latest = {name: np.asarray(values) for name, values in run.learner.parameters.items()}
+    if not (isfinite(training_cost) and all(np.isfinite(values).all() for values in latest.values())):
+        return False
+    model, largest = replace(run.model, parameters=latest), run.task.largest
+    within, stretched = _score(run, model, largest), -1.0
+    if not isfinite(within.cost_bits):
+        return False
+    if within.wrong_bits < _LEARNED_BITS:
+        longer = largest._replace(length=largest.length * run.recipe.stretch)
+        fits = run.task.steps(longer) <= limits.SEQUENCE_STEPS.most
+        stretched = _score(run, model, longer).wrong_bits if fits else 0.0
+    run.history.append(
+        Record(run.sequences, run.attempt, training_cost, within.cost_bits, within.wrong_bits, stretched)
+    )
+    if run.best_record is run.history[-1]:
+        run.best = latest
+    return True
+
+
+def _score(run: Run, model: Model, size: Size) -> Score:
+    data = batches(run.task, np.random.default_rng([VALIDATION, run.seed]), _VALIDATION_SEQUENCES, size)
+    return evaluate(enlarged(model, run.task, size), data)
+
+
+def _stalled(run: Run) -> bool:
+    """Whether this attempt has long made no progress, and there is time for another."""
+    bar, since = (True, inf), 0
+    for record in run.history:
+        if record.attempt == run.attempt and record.rank < bar:
+            bar, since = (record.rank[0], _PROGRESS * record.rank[1]), record.sequences
+    waited, left = run.sequences - since, run.recipe.sequences - run.sequences
+    return not run.solved and 0 < run.recipe.patience <= min(waited, left)
