@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from tmnn.api.exporting import export
     from tmnn.api.files import load_machine, load_net, save_net
     from tmnn.api.plotting import plot
-    from tmnn.api.running import run, run_each, trace, trace_neurons
+    from tmnn.api.running import run, run_each
+    from tmnn.api.tracing import trace, trace_neurons
     from tmnn.diagnostics import TmnnError
     from tmnn.formats.sources import parse_machine
     from tmnn.levels.machine import Machine
@@ -51,7 +52,8 @@ _HOMES = {
     "api.exporting": ["export"],
     "api.files": ["load_machine", "load_net", "save_net"],
     "api.plotting": ["plot"],
-    "api.running": ["run", "run_each", "trace", "trace_neurons"],
+    "api.running": ["run", "run_each"],
+    "api.tracing": ["trace", "trace_neurons"],
     "diagnostics": ["TmnnError"],
     "formats.sources": ["parse_machine"],
     "levels.machine": ["Machine"],

@@ -1,24 +1,30 @@
-"""Running and tracing a network, or a machine by way of its network."""
+"""Running a network, or a machine by way of its network."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from fractions import Fraction
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Any
 
 from tmnn.api.advice import AdviceStream, in_growing_chunks
 from tmnn.api.subjects import Subject, require_loaded
 from tmnn.diagnostics import TmnnError
-from tmnn.engines.run import Run, Simulator, Step
+from tmnn.engines.run import Run, Simulator
+from tmnn.levels.ablation import ablated
 from tmnn.levels.advice import Advice, advice_stack
 from tmnn.levels.network import Network
 from tmnn.levels.tapes import Progress, Result, Stacks, load_stacks, nfc
 
+if TYPE_CHECKING:
+    from tmnn.floats.runs import FloatSimulator
+
 MAX_STEPS = 1_000_000
+_INPUTS_IN_A_BATCH = 2**11
 
 
 class Runner:
     """Runs one subject on any number of inputs. A machine is compiled first, unless `direct`.
 
-    `advice`, in chunks of text, takes the place of the subject's own.
+    `advice`, in chunks of text, takes the place of the subject's own. With a `dtype`, the network runs in
+    that floating-point type. The neurons in `ablate` are held at 0.
     """
 
     def __init__(
@@ -29,6 +35,8 @@ class Runner:
         engine: str = "auto",
         direct: bool = False,
         advice: Iterable[str] | None = None,
+        dtype: str | None = None,
+        ablate: Iterable[str] = (),
     ):
         require_loaded(subject)
         if advice is not None and not subject.advice:
@@ -40,7 +48,22 @@ class Runner:
             raise TmnnError("a direct run needs a machine, not a weight file")
         self.subject = self._given = subject
         self._target, self._engine, self._direct = target, engine, direct
+        self._dtype, self._ablate = dtype, (ablate,) if isinstance(ablate, str) else tuple(ablate)
+        if direct and (dtype or self._ablate):
+            raise TmnnError("a direct run has no network to round or to ablate")
+        if dtype and engine != "auto":
+            raise TmnnError("the engines are exact, so none can be chosen with a dtype")
+        self._net: Network | None = None
         self._simulator: Simulator | None = None
+        self._floats: FloatSimulator | None = None
+
+    @property
+    def net(self) -> Network:
+        """The network that runs what was last loaded."""
+        if self._net is None:
+            net = ablated(as_network(self.subject, self._target), self._ablate)
+            self._net = net.without_advice() if self._advice else net
+        return self._net
 
     def load(
         self, word: str | None, head: int | None = None, tapes: Mapping[int, str] | None = None
@@ -63,13 +86,11 @@ class Runner:
 
     def start(self, stacks: Stacks, progress: Progress | None = None) -> Run:
         if self._simulator is None:
-            net = as_network(self.subject, self._target)
-            self._simulator = Simulator(net.without_advice() if self._advice else net, self._engine)
+            self._simulator = Simulator(self.net, self._engine)
         return Run(self._simulator, stacks, progress)
 
     def finish(self, stacks: Stacks, max_steps: int, progress: Progress | None = None) -> Result:
-        if max_steps < 0:
-            raise TmnnError("the most steps to take cannot be negative")
+        _require_count(max_steps)
         if not (self._advice and self.subject.advice):
             return self._attempt(stacks, max_steps, progress)
         stack = advice_stack(self.subject.advice.tape)
@@ -80,7 +101,46 @@ class Runner:
             self.subject.encoding.alphabet if isinstance(self.subject, Network) else self.subject.alphabet,
         )
 
+    def finish_each(
+        self,
+        words: Sequence[str],
+        max_steps: int,
+        head: int | None = None,
+        tapes: Mapping[int, str] | None = None,
+        progress: Progress | None = None,
+    ) -> list[Result | TmnnError]:
+        """Each word's result, or what is wrong with it. With a `dtype`, they run as one batch."""
+        _require_count(max_steps)
+        outcomes: list[Any] = []
+        batches: dict[FloatSimulator, list[int]] = {}  # wildcards may give some words a network of their own
+        for place, word in enumerate(words):
+            try:
+                stacks = self.load(word, head, tapes)
+                if self._dtype and not self._advice:
+                    floats = self._in_floats(self._dtype)
+                    outcomes.append(floats.start(stacks))
+                    batches.setdefault(floats, []).append(place)
+                else:
+                    outcomes.append(self.finish(stacks, max_steps, progress))
+            except TmnnError as error:
+                outcomes.append(error)
+        for floats, places in batches.items():
+            results = floats.finish([outcomes[place] for place in places], max_steps, progress)
+            for place, result in zip(places, results, strict=True):
+                outcomes[place] = result
+        return outcomes
+
+    def _in_floats(self, dtype: str) -> "FloatSimulator":
+        if self._floats is None:
+            from tmnn.floats.runs import FloatSimulator
+
+            self._floats = FloatSimulator(self.net, dtype)
+        return self._floats
+
     def _attempt(self, stacks: Stacks, max_steps: int, progress: Progress | None) -> Result:
+        if self._dtype:
+            floats = self._in_floats(self._dtype)
+            return floats.finish([floats.start(stacks)], max_steps, progress)[0]
         if isinstance(self.subject, Network) or not self._direct:
             return self.start(stacks, progress).finish(max_steps)
 
@@ -94,8 +154,13 @@ class Runner:
             return self._given.encoding.alphabet
         machine = self._given.with_symbols(word) if self._given.has_wildcard else self._given
         if machine is not self.subject and machine != self.subject:
-            self.subject, self._simulator = machine, None
+            self.subject, self._net, self._simulator, self._floats = machine, None, None, None
         return machine.alphabet
+
+
+def _require_count(max_steps: int) -> None:
+    if max_steps < 0:
+        raise TmnnError("the most steps to take cannot be negative")
 
 
 def as_network(subject: Subject, target: str) -> Network:
@@ -125,66 +190,40 @@ def run(
     engine: str = "auto",
     direct: bool = False,
     advice: Iterable[str] | None = None,
+    dtype: str | None = None,
+    ablate: Iterable[str] = (),
 ) -> Result:
     """Run to a halt or to `max_steps`. `tapes` fills further tapes by number, as in {2: "abc"}.
 
     `advice` gives digits in place of the subject's own. It is read on demand, and may be endless.
+    With a `dtype` such as "float32", the verdict is `precision` once that type might round.
+    `ablate` names neurons to hold at 0.
     """
     chunks = None if advice is None else in_growing_chunks(advice)
-    runner = Runner(subject, engine=engine, direct=direct, advice=chunks)
+    runner = Runner(subject, engine=engine, direct=direct, advice=chunks, dtype=dtype, ablate=ablate)
     return runner.finish(runner.load(input, head, tapes), max_steps)
 
 
 def run_each(
-    subject: Subject, inputs: Iterable[str], *, max_steps: int = MAX_STEPS, engine: str = "auto"
+    subject: Subject,
+    inputs: Iterable[str],
+    *,
+    max_steps: int = MAX_STEPS,
+    engine: str = "auto",
+    dtype: str | None = None,
+    ablate: Iterable[str] = (),
 ) -> Iterator[Result]:
-    """Like `run` on each input in turn, but the network is prepared only once."""
-    runner = Runner(subject, engine=engine)
-    return (runner.finish(runner.load(word), max_steps) for word in inputs)
+    """Like `run` on each input in turn, but the network is prepared only once.
 
-
-def trace(
-    subject: Subject,
-    input: str | None = None,
-    *,
-    head: int | None = None,
-    tapes: Mapping[int, str] | None = None,
-    first: int = 0,
-    last: int | None = None,
-) -> Iterator[Step]:
-    """The configuration at each step from `first` to `last` or the halt, decoded from the activations.
-
-    By default `last` is 1,000,000 steps past `first`.
+    With a `dtype`, inputs are read ahead and run in batches.
     """
-    runner = Runner(subject)
-    started = runner.start(runner.load(input, head, tapes))
-    require_readout(started.net)
-    return started.each_step(*_span(first, last))
+    runner, words = Runner(subject, engine=engine, dtype=dtype, ablate=ablate), iter(inputs)
 
+    def results() -> Iterator[Result]:
+        while batch := list(islice(words, _INPUTS_IN_A_BATCH if dtype else 1)):
+            for outcome in runner.finish_each(batch, max_steps):
+                if isinstance(outcome, TmnnError):
+                    raise outcome
+                yield outcome
 
-def trace_neurons(
-    subject: Subject,
-    input: str | None = None,
-    *,
-    head: int | None = None,
-    tapes: Mapping[int, str] | None = None,
-    first: int = 0,
-    last: int | None = None,
-) -> Iterator[tuple[int, dict[str, Fraction]]]:
-    """Each tick of those steps, with the neurons that are not zero."""
-    runner = Runner(subject)
-    started = runner.start(runner.load(input, head, tapes))
-    if first:
-        require_readout(started.net)
-    names = started.net.names
-    return (
-        (tick, {names[neuron]: Fraction(*ratio) for neuron, ratio in x.ratios().items()})
-        for tick, x in started.each_tick(*_span(first, last))
-    )
-
-
-def _span(first: int, last: int | None) -> tuple[int, int, int]:
-    """The first step, the last, and the limit."""
-    first = max(first, 0)
-    last = first + MAX_STEPS if last is None else last
-    return first, last, last
+    return results()

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,13 +12,34 @@ from tmnn import limits
 from tmnn.diagnostics import TmnnError
 
 _PROMPT_BYTES = 2**15
+# Bytes that did not decode, and the NULs of UTF-16.
+NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 
 
-def lines(path: str) -> Iterator[str]:
-    with io.TextIOWrapper(_opened(path), encoding="utf-8-sig", errors="surrogateescape") as stream:
-        while line := stream.readline(limits.INPUT_SYMBOLS.most + 1):
-            limits.INPUT_SYMBOLS.enforce(len(line := line.removesuffix("\n")), path)
-            yield line
+def lines(path: str) -> Iterator[list[str]]:
+    """Whole lines, as many at a time as have arrived."""
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")("surrogateescape"), True)
+    unfinished, length = [""], 0
+    with _opened(path) as stream:
+        while piece := stream.read1(_PROMPT_BYTES):
+            first, *others = decoder.decode(piece).split("\n")
+            unfinished.append(first)
+            limits.INPUT_SYMBOLS.enforce(length := length + len(first), path)
+            if others:
+                yield ["".join(unfinished), *others[:-1]]
+                unfinished, length = others[-1:], len(others[-1])
+    if rest := "".join(unfinished) + decoder.decode(b"", final=True):
+        yield rest.removesuffix("\n").split("\n")
+
+
+def fault_in(line: str) -> TmnnError | None:
+    return (
+        TmnnError("this line is not UTF-8 text", "save the file as UTF-8") if NOT_TEXT.search(line) else None
+    )
+
+
+def place(path: str, number: int) -> str:
+    return f"{'<stdin>' if path == '-' else path}:{number}: "
 
 
 def chunks(path: str) -> Iterator[str]:

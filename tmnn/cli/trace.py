@@ -14,10 +14,14 @@ from tmnn.levels.encoding import UndecodableError
 from tmnn.views.results import result_line
 from tmnn.views.trace import step_json, step_table, tick_json, tick_table
 
+_MOST_STEPS_RECORDED = 10_000
+
 
 @click.command("trace")
 @arguments.subject_argument
 @arguments.input_option
+@click.option("--inputs", metavar="FILE", help="With -o, trace each line of this file, or of stdin for `-`.")
+@click.option("-o", "--output", metavar="FILE", help="Save every tick's activations and labels, as an .npz.")
 @arguments.head_option
 @arguments.tape_option
 @click.option(
@@ -26,7 +30,10 @@ from tmnn.views.trace import step_json, step_table, tick_json, tick_table
 @click.option("--to", "last", type=arguments.COUNT, metavar="STEP", help="The last step to show.")
 @click.option("--neurons", is_flag=True, help="Show every tick's active neurons instead.")
 @click.option(
-    "--max-steps", type=arguments.COUNT, metavar="N", help="Default: 1,000,000 past --from, or --to."
+    "--max-steps",
+    type=arguments.COUNT,
+    metavar="N",
+    help="Default: 1,000,000 past --from, or --to; with -o, 10,000.",
 )
 @click.option("--engine", type=click.Choice(ENGINES), default="auto", help="All give the same bits.")
 @arguments.target_option
@@ -35,6 +42,8 @@ from tmnn.views.trace import step_json, step_table, tick_json, tick_table
 def command(
     name: str,
     word: str | None,
+    inputs: str | None,
+    output: str | None,
     head: int | None,
     tapes: dict[int, str],
     first: int,
@@ -51,9 +60,22 @@ def command(
     """
     if last is not None and last < first:
         raise click.UsageError("--to is before --from")
+    if inputs is not None and (output is None or word is not None or 1 in tapes):
+        raise click.UsageError("--inputs needs -o FILE, and takes the place of --input")
+    if output is not None and (output == "-" or first or last is not None or as_json):
+        raise click.UsageError("-o takes a file's name and saves whole runs, without --from, --to or --json")
+    arguments.only_one_stdin(name, inputs)
     limit = max(first + MAX_STEPS, last or 0) if max_steps is None else max_steps
     runner = Runner(arguments.open_subject(name, target), target=target, engine=engine)
-    arguments.note_default_input(runner.subject, word, tapes)
+    if inputs is None:
+        arguments.note_default_input(runner.subject, word, tapes)
+    if output is not None:
+        from tmnn.cli.recording import record
+
+        for source in (name, inputs):
+            arguments.spare_the_source(source, output)
+        limit = _MOST_STEPS_RECORDED if max_steps is None else max_steps
+        return record(runner, inputs, word, head, tapes, limit, output)
     faults: list[UndecodableError] = []
     # Once rows reach a terminal, perhaps through a pager, a line of progress would tangle with them.
     to_file = sys.stdout.seekable() and not sys.stdout.isatty()

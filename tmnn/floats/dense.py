@@ -7,7 +7,7 @@ from tmnn.levels.network import Network
 
 
 def matrices(net: Network, dtype: str) -> tuple[Array, Array, Array]:
-    """W[target, source], b and x0. A number that the type cannot hold is rounded; the safe depth is then 0."""
+    """W[target, source], b and x0. What the type cannot hold is rounded, and the safe depth is then 0."""
     limits.DENSE_NEURONS.enforce(len(net.names))
     terms = Terms(net, dtype)
     if not terms.in_range:

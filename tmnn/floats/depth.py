@@ -1,5 +1,6 @@
 """How deep the stacks may be for every tick to be exact, worked out from the weights alone."""
 
+import sys
 from collections import deque
 from typing import NamedTuple
 
@@ -7,6 +8,9 @@ import numpy as np
 
 from tmnn.floats.terms import Array, Terms
 from tmnn.levels.network import Network
+
+# The safe depth of a network whose memory modules take whatever its neurons cannot hold.
+ANY_DEPTH = sys.maxsize
 
 
 class Bound(NamedTuple):
@@ -23,7 +27,10 @@ def safe_depth(net: Network, dtype: str) -> int:
     neuron, it is the symbols on that whole tape. 0 promises nothing.
     """
     bound = find_bound(net, Terms(net, dtype))
-    return max(0, bound.bits // _digit_bits(net) // net.encoding.width - net.pad) if bound else 0
+    symbols = bound.bits // _digit_bits(net) // net.encoding.width if bound else 0
+    if net.memory:
+        return ANY_DEPTH if symbols >= net.memory.chunk else 0
+    return max(0, symbols - net.pad)
 
 
 def find_bound(net: Network, terms: Terms) -> Bound | None:
@@ -31,6 +38,7 @@ def find_bound(net: Network, terms: Terms) -> Bound | None:
     if net.encoding.base.bit_count() > 1 or not (terms.in_range and starts_well.all()):
         return None
     stacks = [neuron for stack in net.stacks for neuron in stack]
+    stacks += [module.pop for module in net.memory.modules] if net.memory else []
     watched = list(range(terms.neurons)) if net.lines else stacks
     readers = _readers(terms)
     positive, negative = terms.totals(terms.weights)

@@ -33,9 +33,11 @@ class Type:
 
     def nearest(self, value: Rational) -> tuple[float, int]:
         """The value as a float64, and its bits if this type holds it."""
-        if abs(value) > min(self.largest, _HUGE):
+        if max(value, -value) > min(self.largest, _HUGE):
             return float(max(-_HUGE, min(value, _HUGE))), UNHELD
-        numerator, denominator = value.numerator, value.denominator
+        return self.nearest_ratio(value.numerator, value.denominator)
+
+    def nearest_ratio(self, numerator: int, denominator: int) -> tuple[float, int]:
         if not numerator:
             return 0.0, NO_BITS
         twos = (numerator & -numerator).bit_length() - 1

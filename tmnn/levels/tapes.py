@@ -59,11 +59,11 @@ class Configuration(NamedTuple):
 class Result:
     """How a run ended. `steps`, `state` and `ticks` are None where they cannot be told.
 
-    With the verdicts `undecodable` and `advice` there are no tapes, and `error` says why.
+    With the verdicts `undecodable`, `advice` and `precision` there are no tapes, and `error` says why.
     `advice_digits` is how many mattered, for a machine with an advice tape.
     """
 
-    verdict: Verdict | Literal["limit", "undecodable", "advice"]
+    verdict: Verdict | Literal["limit", "undecodable", "advice", "precision"]
     state: str | None
     steps: int | None
     ticks: int | None

@@ -1,0 +1,55 @@
+"""Tracing a network, or a machine by way of its network."""
+
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+
+from tmnn.api.running import MAX_STEPS, Runner, require_readout
+from tmnn.api.subjects import Subject
+from tmnn.engines.run import Step
+
+
+def trace(
+    subject: Subject,
+    input: str | None = None,
+    *,
+    head: int | None = None,
+    tapes: Mapping[int, str] | None = None,
+    first: int = 0,
+    last: int | None = None,
+) -> Iterator[Step]:
+    """The configuration at each step from `first` to `last` or the halt, decoded from the activations.
+
+    By default `last` is 1,000,000 steps past `first`.
+    """
+    runner = Runner(subject)
+    started = runner.start(runner.load(input, head, tapes))
+    require_readout(started.net)
+    return started.each_step(*_span(first, last))
+
+
+def trace_neurons(
+    subject: Subject,
+    input: str | None = None,
+    *,
+    head: int | None = None,
+    tapes: Mapping[int, str] | None = None,
+    first: int = 0,
+    last: int | None = None,
+) -> Iterator[tuple[int, dict[str, Fraction]]]:
+    """Each tick of those steps, with the neurons that are not zero."""
+    runner = Runner(subject)
+    started = runner.start(runner.load(input, head, tapes))
+    if first:
+        require_readout(started.net)
+    names = started.net.names
+    return (
+        (tick, {names[neuron]: Fraction(*ratio) for neuron, ratio in x.ratios().items()})
+        for tick, x in started.each_tick(*_span(first, last))
+    )
+
+
+def _span(first: int, last: int | None) -> tuple[int, int, int]:
+    """The first step, the last, and the limit."""
+    first = max(first, 0)
+    last = first + MAX_STEPS if last is None else last
+    return first, last, last

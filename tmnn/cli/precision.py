@@ -1,0 +1,48 @@
+"""`tmnn precision`"""
+
+import click
+
+from tmnn.api.running import Runner
+from tmnn.cli import arguments
+from tmnn.cli.terminal import say, say_json, watch
+from tmnn.floats import DTYPES
+from tmnn.floats.comparison import examine
+from tmnn.views.precision import finding_json, finding_table
+
+
+@click.command("precision")
+@arguments.subject_argument
+@arguments.input_option
+@arguments.head_option
+@arguments.tape_option
+@click.option("--max-steps", type=arguments.COUNT, default=10_000, metavar="N", help="Default: 10,000.")
+@arguments.target_option
+@arguments.reading_options
+@arguments.json_option
+def command(
+    name: str,
+    word: str | None,
+    head: int | None,
+    tapes: dict[int, str],
+    max_steps: int,
+    target: str,
+    as_json: bool,
+) -> None:
+    """Show how far each floating-point type is exact.
+
+    The safe depth is the symbols on each stack that are exact in any order of summation. The other columns
+    are for the input: where `run --dtype` ends, and what rounding does if nothing stops it.
+    """
+    runner = Runner(arguments.open_subject(name, target), target=target)
+    arguments.note_default_input(runner.subject, word, tapes)
+    stacks = runner.load(word, head, tapes)
+    with watch() as progress:
+        findings = [examine(runner.net, stacks, dtype, max_steps, progress) for dtype in DTYPES]
+    if as_json:
+        for finding in findings:
+            say_json(
+                finding_json(tapes.get(1, runner.subject.default_input) if word is None else word, finding)
+            )
+    else:
+        for line in finding_table(findings):
+            say(line)

@@ -1,0 +1,41 @@
+"""`tmnn trace -o`"""
+
+from itertools import chain
+
+from tmnn.api.activations import Recording
+from tmnn.api.running import Runner
+from tmnn.cli import streams
+from tmnn.cli.terminal import VERDICT_EXITS, Exit, note, watch
+from tmnn.diagnostics import TmnnError, counted
+from tmnn.views.results import result_line
+
+
+def record(
+    runner: Runner,
+    inputs: str | None,
+    word: str | None,
+    head: int | None,
+    tapes: dict[int, str],
+    max_steps: int,
+    output: str,
+) -> Exit:
+    """A bad input ends it with nothing written: a data set with a gap would mislead."""
+    runner.load(word if inputs is None else "", head, tapes)
+    recording, codes = Recording(runner), []
+    lines = [word] if inputs is None else chain.from_iterable(streams.lines(inputs))
+    for number, line in enumerate(lines, 1):
+        place = "" if inputs is None else streams.place(inputs, number)
+        shown = tapes.get(1, runner.subject.default_input) if line is None else line
+        try:
+            if fault := streams.fault_in(shown):
+                raise fault
+            with watch() as progress:
+                result = recording.add(shown, runner.load(line, head, tapes), max_steps, progress)
+        except TmnnError as error:
+            raise TmnnError(place + error.summary, error.diagnostics[0].hint) from None
+        codes.append(VERDICT_EXITS[result.verdict])
+        if codes[-1] == Exit.NO_ANSWER:
+            note(place + result_line(result))
+    recording.save(output)
+    note(f"wrote {output}: {counted(len(codes), 'input')}, {counted(recording.ticks, 'tick')}")
+    return max(codes, default=Exit.OK)
