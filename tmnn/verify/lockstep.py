@@ -27,6 +27,7 @@ class Lockstep:
         self.pda = pda
         self.simulator = simulator
         self.net = simulator.net
+        self._names_states = not self.net.readout or self.net.readout.tells_states
 
     def stacks_for(self, word: str) -> Stacks:
         advice = {self.advice.tape: self.advice.digits} if self.advice else {}
@@ -81,7 +82,7 @@ class Lockstep:
 
     def _as_told(self, snapshot: Snapshot) -> Snapshot:
         """Without the state, for a network that does not name its states."""
-        if not self.net.readout or self.net.readout.tells_states:
+        if self._names_states:
             return snapshot
         return snapshot._replace(configuration=snapshot.configuration._replace(state=None))
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from tmnn import limits
 from tmnn.levels.automaton import Automaton, Example, Execution
+from tmnn.levels.network import Network
 from tmnn.levels.tapes import load_stacks
 from tmnn.verify.lockstep import Lockstep
 from tmnn.verify.report import Difference, Report, Tested
@@ -18,10 +19,10 @@ STEPS_FOR_A_TEST = 1_000_000
 _DEFAULT_INPUTS = 300
 _DEFAULT_RANDOM = 30
 _DEFAULT_LONGEST = 12
-_STEPS_PER_INPUT = 64
-_STEPS_PER_OWN_INPUT = 2_000
-# A network whose step may take n times this many ticks gets an nth of each of those.
-_TICKS_PER_STEP = 100
+_STEPS_PER_INPUT = 48
+_STEPS_PER_OWN_INPUT = 1_000
+# A step costs more the more ticks, neurons or symbols it involves. At n times these, it gets an nth.
+_USUAL_TICKS, _USUAL_NEURONS, _USUAL_SYMBOLS = 100, 1_000, 7
 _EXTRA_RANDOM_LENGTH = 24
 _MOST_SHRINKING_TRIES = 400
 
@@ -45,7 +46,7 @@ def run_tests(lockstep: Lockstep, plan: Plan, symbols: Sequence[str]) -> Report:
     if failed := tuple(o for o in outcomes if o.result.verdict != "limit" and not _passes(o, machine.blank)):
         return Report("failed", machine.blank, inputs=len(tests), tests=len(tests), failed_tests=failed)
 
-    thrift = max(1, lockstep.net.pace.per_step // _TICKS_PER_STEP)
+    thrift = _thrift(lockstep.net)
     longest = (
         _default_length(len(symbols), _DEFAULT_INPUTS // thrift)
         if plan.max_length is None
@@ -100,6 +101,11 @@ def shrink(lockstep: Lockstep, difference: Difference) -> Difference:
         else:
             size //= 2
     return difference
+
+
+def _thrift(net: Network) -> int:
+    ticks, symbols = net.pace.per_step // _USUAL_TICKS, len(net.encoding.codes) // _USUAL_SYMBOLS
+    return max(1, ticks, symbols, min(len(net.names) // _USUAL_NEURONS, 3))
 
 
 def _run_test(machine: Automaton[Any], test: Example, max_steps: int) -> Tested:

@@ -31,6 +31,7 @@ class SymbolicNet:
         for neuron in columns:
             for source, weight in wiring.rows[neuron].items():
                 columns[source].append((neuron, weight))
+        self._columns = columns
         leaders: dict[tuple[tuple[int, int], ...], int] = {}
         self.leader = {
             neuron: leaders.setdefault(tuple(column), neuron) for neuron, column in columns.items()
@@ -52,9 +53,11 @@ class SymbolicNet:
         algebra, wiring = self._algebra, self._wiring
         simplified = ((neuron, algebra.within(function, mask)) for neuron, function in x.items())
         x = {neuron: function for neuron, function in simplified if function is not algebra.zero}
-        bounded = all(function.low >= 0 and function.high <= 1 for function in set(x.values()))
+        # `awake` counts on activations in [0, 1], which a sum of neurons may leave.
+        outside = (neuron for neuron, function in x.items() if function.low < 0 or function.high > 1)
+        awake = wiring.awake(x).union(fed for neuron in outside for fed, _ in self._columns[neuron])
         following = {}
-        for neuron in sorted(wiring.awake(x) & self.relevant if bounded else self.relevant):
+        for neuron in sorted(awake & self.relevant):
             row = wiring.rows[neuron]
             constant: Rational = wiring.biases[neuron]
             terms = []
