@@ -1,5 +1,6 @@
 """The `tmnn` command: finding the subcommand, and turning every ending into an exit code."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -67,6 +68,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    gc.set_threshold(100_000)  # compiling and proving make millions of objects, and next to no cycles
     # click's own `main` exits 1 on Ctrl-C and on a closed pipe, and here 1 means "rejected".
     try:
         code = _dispatch(list(sys.argv[1:] if arguments is None else arguments))
