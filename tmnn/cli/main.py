@@ -25,6 +25,7 @@ _COMMANDS = (
     "export",
     "circuits",
     "ntm",
+    "memnn",
     "examples",
 )
 

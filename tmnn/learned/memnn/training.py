@@ -20,14 +20,13 @@ _BATCH = 32
 _RATE = 0.01
 _DECAY = 0.1
 _SPREAD = 0.03
-_STEPS = 4000
 
 
 @dataclass(frozen=True)
 class Settings:
     hops: int | None = None  # None lets the number adapt
     time: bool = True
-    steps: int = _STEPS
+    steps: int = 3000
     seed: int = 0
 
 

@@ -1,0 +1,1 @@
+"""The Memory Network's results. They take minutes, so `python -m benchmarks` leaves them out."""

@@ -1,0 +1,27 @@
+"""`tmnn memnn eval`"""
+
+import click
+
+from tmnn import limits
+from tmnn.cli import arguments
+from tmnn.cli.memnn import options
+from tmnn.cli.terminal import say, say_json
+
+
+@click.command("eval")
+@options.model_argument
+@click.argument("path", metavar="FILE")
+@arguments.json_option
+def command(model_path: str, path: str, as_json: bool) -> None:
+    """Count a model's right answers on stories in bAbI's format."""
+    from tmnn.learned.memnn.saving import load_model
+    from tmnn.learned.memnn.stories import parse_stories
+
+    model = load_model(model_path)
+    stories = parse_stories(*options.read_text(path, limits.STORY_BYTES))
+    options.warn_of_unseen(model.unseen(word for story in stories for word in story.vocabulary()))
+    correct, questions = model.correct(stories), sum(len(story.questions) for story in stories)
+    if as_json:
+        say_json({"accuracy": correct / questions, "correct": correct, "questions": questions})
+    else:
+        say(f"accuracy {correct / questions:.1%}: {correct:,} of {questions:,}")

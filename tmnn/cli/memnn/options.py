@@ -1,0 +1,53 @@
+"""What several of the subcommands take."""
+
+import sys
+from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
+
+import click
+
+from tmnn.cli import arguments
+from tmnn.cli.terminal import complain
+from tmnn.diagnostics import Diagnostic, TmnnError, listed
+from tmnn.formats.files import decode
+from tmnn.limits import Limit
+
+POSITIVE = type(arguments.COUNT)(min=1)
+
+model_argument = click.argument("model_path", metavar="MODEL")
+output_option = click.option(
+    "-o", "--output", required=True, metavar="MODEL", help="Where to write the model."
+)
+seed_option = click.option("--seed", type=arguments.COUNT, default=0, metavar="N", help="Default: 0.")
+
+
+def read_text(path: str, limit: Limit) -> tuple[str, str]:
+    """The text of a file or of stdin, and its name for messages."""
+    label = "<stdin>" if path == "-" else path
+    try:
+        with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as stream:
+            data = stream.read(limit.most + 1)
+    except OSError as error:
+        raise TmnnError(f"cannot read {label}: {error.strerror}") from None
+    limit.enforce(len(data), label)
+    return decode(data, label), label
+
+
+def check_output(output: str, *sources: str) -> None:
+    """Before training, so that none of it is lost."""
+    if output == "-" or Path(output).is_dir() or not Path(output).parent.is_dir():
+        raise TmnnError(f"cannot write {output}", "name a file in a folder that exists")
+    for source in sources:
+        arguments.spare_the_source(source, output)
+
+
+def warn(message: str, hint: str = "") -> None:
+    complain([Diagnostic(message, hint=hint, severity="warning")])
+
+
+def warn_of_unseen(words: Sequence[str]) -> None:
+    if words:
+        warn(
+            f"the model never saw {'this word' if len(words) == 1 else f'these {len(words):,} words'}: {listed(words)}"
+        )

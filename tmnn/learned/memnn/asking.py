@@ -1,0 +1,53 @@
+"""A question about a story that is told in plain text."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tmnn import limits
+from tmnn.diagnostics import TmnnError
+from tmnn.formats.files import split_lines
+from tmnn.learned.memnn.lines import sentence
+from tmnn.learned.memnn.model import MemoryNetwork
+from tmnn.learned.memnn.stories import Question, Statement, Story
+from tmnn.learned.memnn.words import word_spans, words_of
+
+
+class Answer(NamedTuple):
+    """`supports` has the text of each statement picked, by its number in the story, from 1."""
+
+    answer: str
+    supports: dict[int, str]
+    unseen: list[str]
+
+
+def ask(model: MemoryNetwork, text: str, question: str) -> Answer:
+    asked, told = sentence(question, "question"), []
+    for statement in _statements(model, text):
+        told.append(statement)
+        limits.STORY_STATEMENTS.enforce(len(told))
+    if not told:
+        raise TmnnError("the story has no statements")
+    story = Story([Statement(words_of(each)) for each in told], [Question(asked, len(told))])
+    (reply,) = model.reply([story])
+    return Answer(
+        reply.answer, {slot + 1: told[slot] for slot in reply.supports}, model.unseen(story.vocabulary())
+    )
+
+
+def _statements(model: MemoryNetwork, text: str) -> Iterator[str]:
+    """A full stop ends a statement, and the segmenter finds the ends that have none."""
+    for piece in re.split(r"(?<=[.!?。])\s+", _without_numbers(text)):
+        spans = word_spans(piece)
+        for start, end in model.cuts(words_of(piece)):
+            stop = spans[end - 1][1] if end < len(spans) else len(piece)
+            yield " ".join(piece[spans[start][0] : stop].split())
+
+
+def _without_numbers(text: str) -> str:
+    """Of a story in bAbI's format, only the statements."""
+    lines = [line for line in split_lines(text) if line.strip()]
+    numbered = [re.fullmatch(r"\s*\d+[.)]?\s+(.*)", line) for line in lines]
+    if not all(numbered):
+        return text
+    return "\n".join(line[1] for line in numbered if line and "?" not in line[1])

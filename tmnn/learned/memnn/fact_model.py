@@ -1,0 +1,99 @@
+"""O for a large memory: one hop, scored by Φ(x)ᵀUᵀUΦ(y) over one dictionary.
+
+y is a fact's subject and relation. Its object is the answer, so there is nothing left for R to learn.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tmnn import limits
+from tmnn.diagnostics import TmnnError
+from tmnn.formats.files import StrPath
+from tmnn.learned.checkpoints import open_checkpoint, save_checkpoint
+from tmnn.learned.memnn.facts import OBJECT, RELATION, SUBJECT, Facts
+from tmnn.learned.memnn.saving import distinct_texts
+from tmnn.learned.memnn.words import Array, Dictionary, Words, words_of
+
+_MODEL, _FORMAT = "memnn-facts", 1
+
+
+@dataclass(frozen=True)
+class FactModel:
+    facts: Facts
+    words: Words
+    u: Array  # a row for each word, after a row of zeros
+    clusters: Array  # of each word, from 1
+
+    def numbers(self, words: Words) -> list[int]:
+        """Of the words that it knows."""
+        return [self._numbers[word] for word in dict.fromkeys(words) if word in self._numbers]
+
+    def unseen(self, words: Words) -> list[str]:
+        return [word for word in dict.fromkeys(words) if word not in self._numbers]
+
+    def best(self, question: Sequence[int], candidates: Array | None = None) -> Array:
+        """The best of the candidates, or of all facts, and any others with its subject and relation."""
+        subjects, relations = self._columns if candidates is None else self._columns[:, candidates]
+        if not len(subjects) or not question:
+            return np.zeros(0, int)
+        by_phrase = self._embedded_phrases @ self.u[question].sum(axis=0)
+        top = (by_phrase[subjects] + by_phrase[relations]).argmax()
+        (found,) = np.nonzero((subjects == subjects[top]) & (relations == relations[top]))
+        return found if candidates is None else candidates[found]
+
+    @cached_property
+    def phrase_words(self) -> Array:
+        """A row of word numbers for each phrase. One that is only ever an object has none."""
+        return phrase_rows(self.facts, Dictionary(self.words))
+
+    @cached_property
+    def _embedded_phrases(self) -> Array:
+        return embed(self.u, self.phrase_words)
+
+    @cached_property
+    def _columns(self) -> Array:
+        return np.ascontiguousarray(self.facts.triples[:, [SUBJECT, RELATION]].T, np.intp)
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return Dictionary(self.words).numbers
+
+
+def phrase_rows(facts: Facts, dictionary: Dictionary) -> Array:
+    scored = np.bincount(facts.triples[:, :OBJECT].ravel(), minlength=len(facts.phrases))
+    return dictionary.rows(
+        [words_of(text) if used else () for text, used in zip(facts.phrases, scored, strict=True)]
+    )
+
+
+def embed(u: Array, rows: Array) -> Array:
+    """UΦ of each row of word numbers."""
+    return np.asarray(sum(u[column] for column in rows.T))
+
+
+def save_fact_model(model: FactModel, path: StrPath) -> None:
+    meta = {"words": model.words, "phrases": model.facts.phrases}
+    arrays = {"u": model.u, "clusters": model.clusters, "facts": model.facts.triples}
+    save_checkpoint(path, _MODEL, _FORMAT, meta, arrays)
+
+
+def load_fact_model(path: StrPath) -> FactModel:
+    with open_checkpoint(path, _MODEL, _FORMAT) as file:
+        words, phrases = distinct_texts(file.meta["words"]), distinct_texts(file.meta["phrases"])
+        limits.FACT_WORDS.enforce(len(words))
+        size = len(words) + 1
+        facts = Facts(phrases, _numbers_below(len(phrases), file.array("facts", None, 3), "facts"))
+        clusters = _numbers_below(size, file.array("clusters", size), "clusters")
+        model = FactModel(facts, words, file.array("u", size, None).astype(np.float32), clusters)
+        if model.phrase_words.max() >= size:
+            raise TmnnError("`meta.phrases` has words that `meta.words` lacks")
+        return model
+
+
+def _numbers_below(end: int, array: Array, name: str) -> Array:
+    if array.dtype.kind != "i" or not array.size or array.min() < 0 or array.max() >= end:
+        raise TmnnError(f"`{name}` must hold whole numbers from 0 to {end - 1:,}")
+    return array

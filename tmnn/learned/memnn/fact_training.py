@@ -1,0 +1,85 @@
+"""Learning U for a large memory, and clustering its word vectors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tmnn import limits
+from tmnn.learned.memnn.fact_model import FactModel, embed, phrase_rows
+from tmnn.learned.memnn.facts import FactQuestion, Facts
+from tmnn.learned.memnn.words import Array, Dictionary
+
+_DIMENSION = 100
+_MARGIN = 0.8
+_RATE = 0.3
+_BATCH = 256
+_EPOCHS = 5
+_LEAST_STEPS = 200
+_WORDS_IN_A_CLUSTER = 5
+_ROUNDS = 5
+
+
+def train_facts(
+    facts: Facts, questions: Sequence[FactQuestion], seed: int, clusters: int | None = None
+) -> FactModel:
+    random, dictionary = np.random.default_rng(seed), Dictionary()
+    phrases = phrase_rows(facts, dictionary)
+    stored = dictionary.size  # the words after these occur only in questions
+    asked = dictionary.rows([question.words for question in questions])
+    limits.FACT_WORDS.enforce(len(dictionary.numbers))
+    about = np.array([(question.subject, question.relation) for question in questions])
+    u = random.standard_normal((dictionary.size, _DIMENSION), np.float32) / _DIMENSION**0.5
+    u[0], u[stored:] = 0, 0
+    squares = np.full(len(u), 1e-6, np.float32)
+    for _ in range(max(_LEAST_STEPS, _EPOCHS * len(asked) // _BATCH)):
+        some = random.integers(len(asked), size=_BATCH)
+        _, words, gradient = ranking_loss(u, asked[some], phrases, about[some])
+        squares[words] += (gradient**2).sum(axis=1)  # AdaGrad, with one rate for each word
+        moved = u[words] - _RATE * gradient / np.sqrt(squares[words, None])
+        u[words] = moved / np.maximum(1, np.linalg.norm(moved, axis=1, keepdims=True))
+    count = min(stored - 1, clusters or -(-stored // _WORDS_IN_A_CLUSTER))
+    centres = k_means(u[1:stored], count, random)
+    return FactModel(facts, tuple(dictionary.numbers), u, np.append(0, _nearest(u[1:], centres) + 1))
+
+
+def ranking_loss(u: Array, asked: Array, phrases: Array, about: Array) -> tuple[float, Array, Array]:
+    """The margin ranking loss, the words that it depends on, and its gradient in their rows of U.
+
+    A rival is the right fact with its subject, or its relation, swapped for the best other one in the batch.
+    """
+    x, each = embed(u, asked), np.arange(len(asked))
+    loss, by_x, terms = 0.0, np.zeros_like(x), []
+    for right in about.T:
+        y = embed(u, phrases[right])
+        scores = x @ y.T
+        shortfall = (_MARGIN + scores - scores.diagonal()[:, None]) * (right[:, None] != right)
+        rival = shortfall.argmax(axis=1)
+        short = shortfall[each, rival, None] > 0
+        loss += shortfall[each, rival].sum()
+        by_x += short * (y[rival] - y)
+        terms += [(phrases[right[rival]], short * x), (phrases[right], short * -x)]
+    return float(loss), *_by_word([*terms, (asked, by_x)])
+
+
+def _by_word(terms: list[tuple[Array, Array]]) -> tuple[Array, Array]:
+    """Sums gradients of sentences into gradients of their words."""
+    numbers = np.concatenate([rows[rows > 0] for rows, _ in terms])
+    gradients = np.concatenate([gradient[np.nonzero(rows)[0]] for rows, gradient in terms])
+    order = numbers.argsort()
+    words, starts = np.unique(numbers[order], return_index=True)
+    return words, np.add.reduceat(gradients[order], starts)
+
+
+def k_means(vectors: Array, count: int, random: np.random.Generator) -> Array:
+    """Centres of length 1, as the score is a dot product."""
+    centres = vectors[random.choice(len(vectors), count, replace=False)]
+    for _ in range(_ROUNDS):
+        nearest, centres = _nearest(vectors, centres), np.zeros_like(centres)
+        np.add.at(centres, nearest, vectors)
+        centres /= np.maximum(1e-9, np.linalg.norm(centres, axis=1, keepdims=True))
+    return centres
+
+
+def _nearest(vectors: Array, centres: Array) -> Array:
+    blocks = np.array_split(vectors, len(vectors) // 1024 + 1)
+    return np.concatenate([(block @ centres.T).argmax(axis=1) for block in blocks])

@@ -1,0 +1,54 @@
+"""Scoring only the facts that share a bucket with the question. A sentence is in the bucket of each word."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tmnn.learned.memnn.fact_model import FactModel
+from tmnn.learned.memnn.facts import OBJECT
+from tmnn.learned.memnn.words import Array, Words
+
+HASHES = ("none", "word", "cluster")
+
+
+class Found(NamedTuple):
+    facts: list[int]
+    candidates: int
+
+
+class Index:
+    def __init__(self, model: FactModel, hashing: str) -> None:
+        self.model = model
+        bucket_of = np.arange(len(model.u)) if hashing == "word" else model.clusters
+        self.buckets = None if hashing == "none" else _Buckets(model, bucket_of)
+
+    def look_up(self, question: Words) -> Found:
+        words = self.model.numbers(question)
+        candidates = None if self.buckets is None else self.buckets.facts(words)
+        scored = len(self.model.facts.triples if candidates is None else candidates)
+        return Found(self.model.best(words, candidates).tolist(), scored)
+
+
+class _Buckets:
+    """All buckets in one array, each after the other."""
+
+    def __init__(self, model: FactModel, bucket_of: Array) -> None:
+        triples = model.facts.triples
+        phrases = triples[:, :OBJECT].ravel()
+        facts, buckets = [], []
+        for words in model.phrase_words.T:
+            (present,) = np.nonzero(words[phrases])
+            facts.append(present // OBJECT)
+            buckets.append(bucket_of[words[phrases[present]]])
+        keys = np.concatenate(buckets)
+        self.bucket_of = bucket_of
+        self.contents = np.concatenate(facts).astype(np.int32)[keys.argsort(kind="stable")]
+        self.starts = np.append(0, np.bincount(keys, minlength=len(bucket_of)).cumsum())
+
+    def facts(self, words: Sequence[int]) -> Array:
+        buckets = {0, *self.bucket_of[list(words)].tolist()}  # bucket 0 is empty
+        facts = np.sort(
+            np.concatenate([self.contents[self.starts[at] : self.starts[at + 1]] for at in buckets])
+        )
+        return np.asarray(facts[np.diff(facts, prepend=-1) > 0])
