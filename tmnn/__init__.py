@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from tmnn.api.plotting import plot
     from tmnn.api.running import run, run_each
     from tmnn.api.tracing import trace, trace_neurons
+    from tmnn.api.viewing import view
     from tmnn.diagnostics import TmnnError
     from tmnn.formats.sources import parse_machine
     from tmnn.levels.machine import Machine
@@ -42,6 +43,7 @@ __all__ = [
     "save_net",
     "trace",
     "trace_neurons",
+    "view",
 ]
 
 # Each command starts by importing this package, and should pay only for what it uses.
@@ -54,6 +56,7 @@ _HOMES = {
     "api.plotting": ["plot"],
     "api.running": ["run", "run_each"],
     "api.tracing": ["trace", "trace_neurons"],
+    "api.viewing": ["view"],
     "diagnostics": ["TmnnError"],
     "formats.sources": ["parse_machine"],
     "levels.machine": ["Machine"],
