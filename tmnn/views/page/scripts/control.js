@@ -17,6 +17,7 @@ class ControlPanel {
       this.byState.get(state).push(at);
     });
     this.hasProgram = Boolean(net.readout?.counter);
+    byId("control-panel").classList.toggle("bare", !net.rules && !net.instructions);
     write(byId("control-title"), this.hasProgram ? "Program" : "State");
     write(byId("control-caption"), this.#caption());
   }
@@ -41,8 +42,8 @@ class ControlPanel {
   }
 
   #caption() {
-    if (this.hasProgram) return "One neuron holds it. A tick scans an instruction.";
-    return this.net.rules ? "With the rule that fires in it." : "A weight file has no rules to show.";
+    if (this.hasProgram) return "It is one neuron's value.";
+    return this.net.rules ? "The rule that fires is marked." : "A weight file has no rules to show.";
   }
 
   #showState(text, vague) {

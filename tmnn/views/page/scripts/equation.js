@@ -1,17 +1,20 @@
 // One neuron's update, with the numbers that gave it its value at this tick.
 
-const MOST_TERMS = 40;
+const MOST_TERMS = 60;
+// While it plays, nobody scrolls through the list.
+const MOST_TERMS_IN_PLAY = 12;
 
 class EquationPanel {
-  #shown = {};
+  #shown = [];
 
   constructor(net) {
     this.net = net;
   }
 
-  show({ moment }, neuron) {
-    if (neuron === undefined || (this.#shown.moment === moment && this.#shown.neuron === neuron)) return;
-    this.#shown = { moment, neuron };
+  show({ moment }, neuron, playing) {
+    const wanted = [moment, neuron, playing];
+    if (neuron === undefined || wanted.every((part, at) => part === this.#shown[at])) return;
+    this.#shown = wanted;
     const { net } = this;
     const { x, before, tick } = moment;
     const terms = net.sources[neuron].map((source, at) => ({
@@ -25,21 +28,13 @@ class EquationPanel {
     write(byId("equation-name"), net.names[neuron]);
     write(byId("equation-value"), before ? `σ(${short(this.#total(live, bias, before))}) = ${value}` : value);
     write(byId("equation-caption"), before ? `Inputs from tick ${grouped(tick - 1)}.` : "Tick 0 is given.");
-    const rows = live.slice(0, MOST_TERMS).map(({ name, weight, numerator }) =>
-      this.#row("", weight, name, `× ${short([numerator, before.denominator])}`),
-    );
     const idle = terms.filter(({ numerator }) => !numerator);
-    const idleRows = idle
-      .slice(0, MOST_TERMS)
-      .map(({ name, weight }) => this.#row(before ? "idle" : "", weight, name, before ? "× 0" : ""));
-    const note = (count, what) => (count > MOST_TERMS ? [this.#note(count - MOST_TERMS, what)] : []);
-    byId("terms").replaceChildren(
-      ...rows,
-      ...note(live.length, "not 0"),
-      this.#row("bias", bias, "bias", ""),
-      ...idleRows,
-      ...note(idle.length, before ? "all 0" : "not shown"),
-    );
+    const most = playing ? MOST_TERMS_IN_PLAY : MOST_TERMS;
+    this.#showRows([
+      ...this.#rows(live, most, "", ({ numerator }) => `× ${short([numerator, before.denominator])}`),
+      ...(bias[0] ? [["", this.#signed(bias), "bias", ""]] : []),
+      ...this.#rows(idle, Math.max(0, most - live.length), "idle", () => (before ? "× 0" : "")),
+    ]);
   }
 
   #total(terms, bias, { denominator }) {
@@ -48,14 +43,23 @@ class EquationPanel {
     return add([products.reduce((a, b) => a + b, 0n), scale * denominator], bias);
   }
 
-  #row(kind, weight, name, value) {
-    const signed = `${weight[0] < 0n ? "−" : "+"}${short([abs(weight[0]), weight[1]])}`;
-    const cells = [signed, element("bdi", "", name), value].map((content) => element("td", "", content));
-    return Object.assign(element("tr", kind, ...cells), { title: name });
+  /** Each is a kind, a weight, a source and its value. */
+  #rows(terms, most, kind, valueOf) {
+    const rows = terms.slice(0, most).map((term) => [kind, this.#signed(term.weight), term.name, valueOf(term)]);
+    const left = terms.length - most;
+    return left > 0 ? [...rows, [kind, "", `and ${grouped(left)} more`, kind && valueOf()]] : rows;
   }
 
-  #note(count, what) {
-    const cell = element("td", "", `and ${grouped(count)} more, ${what}`);
-    return element("tr", "idle", element("td"), cell, element("td"));
+  #signed([above, below]) {
+    return `${above < 0n ? "−" : "+"}${short([abs(above), below])}`;
+  }
+
+  #showRows(rows) {
+    const make = () => element("tr", "", element("td"), element("td"), element("td"));
+    fill(byId("terms"), rows, make, (row, [kind, ...texts]) => {
+      restyle(row, kind);
+      texts.forEach((text, at) => write(row.cells[at], text));
+      row.title = texts[1];
+    });
   }
 }

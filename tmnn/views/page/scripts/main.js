@@ -23,7 +23,7 @@ function draw() {
     for (const panel of panels) panel.show(scene);
     showOutcome(scene);
   }
-  equation.show(scene, neurons.chosen);
+  equation.show(scene, neurons.chosen, playing);
   transport.show();
 }
 
@@ -47,7 +47,7 @@ function outcome({ moment, configuration: { stacks, fault } }) {
 function showOutcome(scene) {
   const [verdict, ...details] = outcome(scene);
   write(byId("verdict"), verdict);
-  byId("verdict").className = verdict;
+  restyle(byId("verdict"), verdict);
   byId("details").replaceChildren(...details);
 }
 
@@ -91,7 +91,7 @@ function switchTheme() {
 }
 
 const loaded = net.loaded.map((stack) => [...stack]);
-const weightCount = net.sources.reduce((count, row) => count + row.length, 0);
+const weightCount = net.sources.flat().filter((source) => source < net.size).length;
 write(byId("summary"), `${net.target} net · ${counted(net.size, "neuron")} · ${counted(weightCount, "weight")}`);
 byId("word").value = [...loaded[0]].reverse().concat(loaded[1]).join("");
 byId("head").value = loaded[0].length;

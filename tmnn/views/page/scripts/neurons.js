@@ -1,14 +1,18 @@
 // Every neuron, grouped by the first part of its name: a role, or on `classic` a layer. A frame touches
 // only those that are lit, or were, so its cost does not depend on the size of the net.
 
+const MOST_NAMED = 100;
+const MOST_LOOSE = 400;
 // From the roomiest to the densest, each with the most neurons that it is tried for.
 const DENSITIES = [
-  ["named", 100],
+  ["named airy", MOST_NAMED],
+  ["named", MOST_NAMED],
   ["huge", 200],
-  ["large", 400],
+  ["large", MOST_LOOSE],
   ["medium", 1500],
-  ["small", 3000],
-  ["tiny", Infinity],
+  ["small", 4000],
+  ["tiny", 8000],
+  ["specks", Infinity],
 ];
 // Names that share no first parts would make a group each.
 const MOST_GROUPS = 80;
@@ -97,11 +101,20 @@ class NeuronsPanel {
     const cells = neurons.map((neuron) => {
       const full = this.net.names[neuron];
       const cell = (this.cells[neuron] = element("span", "neuron"));
-      if (this.net.size <= DENSITIES[0][1]) cell.append(element("bdi", "", full.slice(name.length + 1) || full));
+      if (this.net.size <= MOST_NAMED) cell.append(element("bdi", "", full.slice(name.length + 1) || full));
       return Object.assign(cell, { id: `neuron-${neuron}`, role: "option", ariaLabel: full, neuron });
     });
-    const group = element("div", "group", element("bdi", "group-name", name), element("div", "members", ...cells));
+    const members = element("div", "members", ...this.#inRuns(cells));
+    const group = element("div", "group", element("bdi", "group-name", name), members);
     return Object.assign(group, { role: "group", ariaLabel: name });
+  }
+
+  /** A browser repaints a run only if something in it has changed. */
+  #inRuns(cells) {
+    if (this.net.size <= MOST_LOOSE) return cells;
+    const length = this.net.size > 4000 ? 40 : 10;
+    const run = (_, at) => element("span", "run", ...cells.slice(at * length, (at + 1) * length));
+    return Array.from({ length: Math.ceil(cells.length / length) }, run);
   }
 
   #fit() {

@@ -1,6 +1,6 @@
 // Each stack three ways: as symbols over their digits, as a fraction, and as a point on the Cantor set.
 
-const MOST_DIGITS_SHOWN = 32;
+const MOST_TILES = 16;
 // Pieces are drawn down to about this share of a strip's width.
 const FINEST_PIECE = 1 / 1100;
 
@@ -12,7 +12,9 @@ class StacksPanel {
     this.decoder = decoder;
     this.#drawCantorSet();
     // All of the set, then the pieces that the point lies in, magnified.
-    const strips = net.stacks.length > 2 ? 2 : 3;
+    const many = net.stackNames.filter(Boolean).length > 2;
+    const strips = many ? 2 : 3;
+    document.body.classList.toggle("many-stacks", many);
     this.cards = net.stackNames.map((name, stack) => {
       if (!name) return null;
       const card = byId("stack-template").content.firstElementChild.cloneNode(true);
@@ -41,26 +43,35 @@ class StacksPanel {
     this.decoder.numbers(x).forEach(({ value, digits }, stack) => {
       const card = this.cards[stack];
       if (!card) return;
-      const leading = digits ?? leadingDigits(value, this.net.base, MOST_DIGITS_SHOWN + 1);
+      const leading = digits ?? leadingDigits(value, this.net.base, MOST_TILES + 1);
       const held = atStep && this.decoder.held.has(stack) && configuration.stacks?.[stack][0];
-      card.querySelector(".codes").replaceChildren(...this.#codes(leading, stack, held, spells && digits));
+      const inRange = value[0] >= 0n && value[0] < value[1];
+      const tiles = inRange ? this.#tiles(leading, stack, held, spells && digits) : [["more", "out of range", ""]];
+      this.#showTiles(card.querySelector(".codes"), tiles);
       this.#showFraction(card.querySelector(".fraction"), value);
       this.#showPoint(card.querySelectorAll(".zoom"), leading);
     });
   }
 
-  #codes(digits, stack, held, spells) {
+  /** Each is a kind, a symbol and its digits. */
+  #tiles(digits, stack, held, spells) {
     const width = spells ? this.decoder.width : 1;
-    const tile = (kind, symbol, code) =>
-      element("span", `code ${kind}`, element("b", "", symbol), element("small", "", code));
-    const tiles = held ? [tile("held", glyph(held), "held")] : [];
-    for (let at = 0; at < Math.min(digits.length, MOST_DIGITS_SHOWN); at += width) {
+    const tiles = held ? [["held", glyph(held), "held"]] : [];
+    for (let at = 0; at < Math.min(digits.length, MOST_TILES * width); at += width) {
       const code = digits.slice(at, at + width);
       const text = code.join(this.net.base > 10 ? " " : "");
-      tiles.push(spells ? tile("", this.#symbol(code, stack), text) : tile("bare", "", text));
+      tiles.push(spells ? ["", this.#symbol(code, stack), text] : ["bare", "", text]);
     }
-    if (digits.length > MOST_DIGITS_SHOWN) tiles.push(element("span", "more", "…"));
-    return tiles.length ? tiles : [element("span", "more", "empty")];
+    if (digits.length > MOST_TILES * width) tiles.push(["more", "…", ""]);
+    return tiles.length ? tiles : [["more", "empty", ""]];
+  }
+
+  #showTiles(target, tiles) {
+    const make = () => element("span", "", element("b"), element("small"));
+    fill(target, tiles, make, (tile, [kind, ...texts]) => {
+      restyle(tile, `code ${kind}`);
+      texts.forEach((text, at) => write(tile.children[at], text));
+    });
   }
 
   #symbol(code, stack) {
@@ -75,9 +86,11 @@ class StacksPanel {
   #showFraction(target, value) {
     const [numerator, denominator] = lowestTerms(value) ?? value;
     const asPower = denominator >> 40n && oddPart(denominator) === 1n;
-    const below = asPower ? power(2, twos(denominator)) : abridged(denominator);
-    const parts = denominator === 1n ? [abridged(numerator)] : [abridged(numerator), below];
-    target.replaceChildren(...parts.map((part) => element("span", "", part)));
+    const [above, below] = target.children;
+    write(above, abridged(numerator));
+    write(below.firstChild, asPower ? "2" : abridged(denominator));
+    write(below.lastChild, asPower ? String(twos(denominator)) : "");
+    target.classList.toggle("whole", denominator === 1n);
     target.title = short(value);
   }
 
@@ -86,7 +99,7 @@ class StacksPanel {
     const [base, depth] = [this.net.base, digits.length];
     const levels = [...strips.keys()].map((at) => (at < strips.length - 1 ? at : Math.max(at, depth - 1)));
     const place = (from, to) => digits.slice(from, to).reduceRight((rest, digit) => (digit + rest) / base, 0);
-    const percent = (share) => `${100 * Math.min(share, 1)}%`;
+    const percent = (share) => `${100 * Math.max(0, Math.min(share, 1))}%`;
     strips.forEach((strip, at) => {
       const [level, above] = [levels[at], levels[at - 1] ?? 0];
       const start = place(above, Math.min(level, above + 12));
@@ -94,7 +107,8 @@ class StacksPanel {
       strip.style.setProperty("--point", percent(place(level, level + 12)));
       strip.style.setProperty("--from", percent(start));
       strip.style.setProperty("--to", percent(start + base ** (above - level)));
-      strip.querySelector(".power").replaceChildren(level ? power(`×${base}`, level > 1 ? level : "") : "0 to 1");
+      write(strip.querySelector(".power span"), level ? `×${base}` : "0 to 1");
+      write(strip.querySelector(".power sup"), level > 1 ? String(level) : "");
     });
   }
 

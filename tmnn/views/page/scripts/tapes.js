@@ -1,7 +1,7 @@
 // The tapes. The head stays in the middle, where the two stacks meet, and the cells slide under it.
 
 // The cells drawn on each side of the head. The panel's edges hide those that do not fit.
-const REACH = 24;
+const REACH = 16;
 // A net this small leaves room for a larger tape and stacks.
 const FEW_NEURONS = 400;
 

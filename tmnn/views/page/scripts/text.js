@@ -1,6 +1,7 @@
 // Making elements, and writing symbols and numbers. What a user wrote only ever becomes a text node.
 
 const LONGEST_DENOMINATOR = 10n ** 7n;
+const THOUSANDS = new Intl.NumberFormat("en-US");
 
 function byId(id) {
   return document.getElementById(id);
@@ -15,19 +16,28 @@ function element(tag, className, ...children) {
 
 /** Leaves an element alone if it has this text already, which spares a layout and a screen reader. */
 function write(target, text) {
-  if (target.textContent !== text) target.textContent = text;
+  if (target.textContent === text) return;
+  if (text && target.firstChild) target.firstChild.data = text;
+  else target.textContent = text;
+}
+
+/** Gives a parent a child for each item, keeping those that it has: new elements are slow to lay out. */
+function fill(parent, items, make, update) {
+  while (parent.children.length > items.length) parent.lastChild.remove();
+  while (parent.children.length < items.length) parent.append(make());
+  items.forEach((item, at) => update(parent.children[at], item));
+}
+
+function restyle(target, className) {
+  if (target.className !== className) target.className = className;
 }
 
 function grouped(count) {
-  return count.toLocaleString("en-US");
+  return THOUSANDS.format(count);
 }
 
 function counted(count, noun) {
   return `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
-}
-
-function power(base, exponent) {
-  return element("span", "", String(base), element("sup", "", String(exponent)));
 }
 
 function codePoint(symbol) {

@@ -28,7 +28,7 @@ class Transport {
   }
 
   show() {
-    const { moment, timeline, playing, busy, exploring } = this.player;
+    const { moment, timeline, playing, busy } = this.player;
     const { tick: length, ending } = timeline.furthest;
     const steps = timeline.steps(moment);
     write(byId("tick"), grouped(moment.tick));
@@ -36,10 +36,9 @@ class Transport {
     write(byId("step"), steps === null ? "–" : grouped(steps));
     write(byId("play"), playing ? "Pause" : "Play");
     const scrubber = byId("scrubber");
-    scrubber.max = length;
+    if (scrubber.max !== String(length)) scrubber.max = length;
     if (!busy) scrubber.value = moment.tick;
     document.body.ariaBusy = busy && !playing;
-    document.body.classList.toggle("exploring", exploring);
   }
 
   #changeSpeed(by) {
