@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tmnn
+from tests.verify.mutants import with_neuron
 
 # Puts a digit of advice in place of each x.
 COPY = """
@@ -105,3 +106,27 @@ def test_bad_declarations(text, says):
 )
 def test_bad_usage(machine, cli, arguments):
     assert cli(*arguments, stdin="01").code == 2
+
+
+class TestCheckingEditedAdvice:
+    def test_other_digits_are_proved_and_the_report_says_so(self, machine):
+        report = tmnn.check(machine, tmnn.compile(machine, advice="0100"))
+        assert report.result == "proved"
+        assert report.advice.endswith("leave its own at digit 3")
+
+    def test_a_dead_neuron_that_watches_the_advice(self, machine):
+        net = with_neuron(tmnn.compile(machine), "probe", {"load.right2": 1, "advice": 1})
+        assert tmnn.check(machine, net).result == "proved"
+
+    def test_a_weight_that_ends_inside_a_code_is_not_proved(self, machine):
+        net = tmnn.compile(machine, target="classic").with_weight(
+            source="advice", target="F1.right2", value="3/4"
+        )
+        assert tmnn.check(machine, net).result != "proved"
+        assert tmnn.run(net, "").verdict == "undecodable"
+
+    def test_a_file_without_the_key_is_tested_with_the_machine_s_advice(self, machine):
+        assert tmnn.check(machine, replace(tmnn.compile(machine), advice=None)).result == "agreed"
+
+    def test_advice_that_the_machine_lacks(self, machine):
+        assert tmnn.check(replace(machine, advice=None, tests=()), tmnn.compile(machine)).result == "differs"

@@ -22,6 +22,17 @@ def mutant(net, chance):
             return edited
 
 
+def with_neuron(net, name, weights, bias=0):
+    row = {(len(net.names) if source == name else net.index(source)): w for source, w in weights.items()}
+    return replace(
+        net,
+        names=(*net.names, name),
+        rows=(*net.rows, row),
+        biases=(*net.biases, bias),
+        initial=(*net.initial, 0),
+    )
+
+
 def _changed(value, chance):
     step = chance.choice([1, 1, 2, TINY, TINY, Fraction(1, 3), Fraction(1, 8), Fraction(1, 2**200)])
     return chance.choice([0, -value, 2 * value, value + step, value - step, value + step, value - step])

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import tmnn
 from tests.strategies import machines, pdas
-from tests.verify.mutants import TINY
-from tmnn.levels.interface import Readout
+from tests.verify.mutants import TINY, with_neuron
+from tmnn.levels.interface import Pace, Readout
 
 TARGETS = ["realtime", "classic"]
 # Leaves the finding to the proof: the only input tested is the empty one.
@@ -22,17 +22,6 @@ def without_tests(machine):
 
 def increment():
     return without_tests(tmnn.load_machine("increment"))
-
-
-def with_neuron(net, name, weights, bias=0):
-    row = {(len(net.names) if source == name else net.index(source)): w for source, w in weights.items()}
-    return replace(
-        net,
-        names=(*net.names, name),
-        rows=(*net.rows, row),
-        biases=(*net.biases, bias),
-        initial=(*net.initial, 0),
-    )
 
 
 def permuted(net, order):
@@ -241,3 +230,21 @@ def test_a_net_without_a_readout_is_only_tested():
     report = tmnn.check(increment(), replace(tmnn.compile(increment()), readout=None))
     assert report.result == "agreed"
     assert "readout" in report.reason
+
+
+@pytest.mark.parametrize("pace", [Pace(256, 256), Pace(2, 3)])
+def test_a_slacker_pace_is_still_kept(pace):
+    assert tmnn.check(increment(), replace(tmnn.compile(increment()), pace=pace)).result == "proved"
+
+
+def test_a_fault_in_loading_that_no_input_shows_is_undecided():
+    """It drops what lies left of the head at the start, which only `--head` puts there."""
+    net = tmnn.compile(increment()).with_weight(source="load.1", target="left.keep", value=0)
+    report = tmnn.check(increment(), net)
+    assert (report.result, report.open_case.configuration.state) == ("undecided", None)
+
+
+def test_a_net_without_a_readout_may_not_halt_where_the_machine_runs_on():
+    machine = tmnn.parse_machine("on * -> 1 R on")
+    net = replace(tmnn.compile(tmnn.parse_machine("on * -> 1 R off")), readout=None)
+    assert tmnn.check(machine, net).result == "differs"

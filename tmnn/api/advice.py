@@ -20,8 +20,10 @@ class AdviceStream:
     def feed(self, attempt: Callable[[str], Result], alphabet: Sequence[str]) -> Result:
         digits = self._more_than(0, alphabet)
         while (result := attempt(digits)).verdict == "advice":
-            if digits == (digits := self._more_than(len(digits), alphabet)):
+            more = self._more_than(len(digits), alphabet)
+            if more == digits:
                 break
+            digits = more
         return result
 
     def _more_than(self, length: int, alphabet: Sequence[str]) -> str:

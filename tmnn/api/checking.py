@@ -14,13 +14,12 @@ from tmnn.lowering.targets import to_network
 from tmnn.lowering.to_pda import to_pda
 from tmnn.verify.blame import blame
 from tmnn.verify.lockstep import Lockstep
-from tmnn.verify.parts import advice_in
+from tmnn.verify.parts import about_advice, for_testing
 from tmnn.verify.proof.prove import prove
 from tmnn.verify.report import Report
 from tmnn.verify.testing import Plan, run_tests
 
 TIMEOUT = 600.0
-_ADVICE_TESTED = 100
 
 
 def check(
@@ -46,25 +45,15 @@ def check(
     added = sorted(set(net.encoding.codes).difference(machine.alphabet))
     symbols = list(dict.fromkeys([*machine.input_alphabet, *added]))
     machine = machine.with_symbols(added)
-    # The proof covers whatever is on a tape, and so every advice. The tests use the start of the net's own.
-    advice = advice_in(net)
-    if (
-        advice
-        and machine.advice
-        and advice.tape == machine.advice.tape
-        and net.encoding.blank == machine.blank
-    ):
-        net, advice = net.without_advice(), advice._replace(digits=advice.digits[:_ADVICE_TESTED])
-    else:
-        advice = None
-    lockstep = Lockstep(machine, to_pda(machine), Simulator(net, "literal"), advice)
+    tested_net, advice = for_testing(machine, net)
+    lockstep = Lockstep(machine, to_pda(machine), Simulator(tested_net, "literal"), advice)
     plan = Plan(max_length, random, seed, max_steps, only=None if input is None else nfc(input))
-    report = run_tests(lockstep, plan, symbols)
+    report = replace(run_tests(lockstep, plan, symbols), advice=about_advice(machine, net))
     if proof and input is None and report.result in ("agreed", "undecided"):
         report = prove(lockstep, report, timeout)
     if not report.counterexample:
         return report
     fresh = None
     with suppress(TmnnError):  # the file may come from a construction that is not ours
-        fresh = to_network(machine, net.target, "lines" if net.lines else "stacks").without_advice()
+        fresh = to_network(replace(machine, advice=advice), net.target, "lines" if net.lines else "stacks")
     return replace(report, counterexample=blame(lockstep, report.counterexample, fresh))

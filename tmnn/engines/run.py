@@ -7,6 +7,7 @@ from itertools import count
 from typing import NamedTuple
 
 from tmnn.diagnostics import TmnnError, quoted
+from tmnn.engines.advice import advice_apart
 from tmnn.engines.fast import Fast, Tables
 from tmnn.engines.lines import after_halt, listen
 from tmnn.engines.literal import Literal
@@ -16,7 +17,7 @@ from tmnn.engines.wiring import Wiring
 from tmnn.levels.advice import advice_stack, with_advice_counted
 from tmnn.levels.encoding import ZERO_DIGIT, UndecodableError, expansion, lowest_terms
 from tmnn.levels.interface import Halt
-from tmnn.levels.network import Activations, Network, combine
+from tmnn.levels.network import Activations, Network
 from tmnn.levels.tapes import Progress, Result, Stacks, tapes_of
 
 ENGINES = ("auto", "literal", "fast")
@@ -67,14 +68,15 @@ class Run:
         self.tick = 0
         self._simulator = simulator
         self._progress = progress
-        loaded = self.net.load(stacks)
+        to_load, self._advice = advice_apart(simulator.wiring, stacks)
+        loaded = self.net.load(to_load)
         self._loaded_bits = loaded.denominator.bit_length()
         first_engine = WithMemory if self.net.memory else Literal
         self._engine: Literal | Fast | WithMemory = first_engine(simulator.wiring, loaded)
         self._begun = int(self._engine.begins_step)
         self._loaded = stacks
         self._on_lines = stacks[1] if self.net.lines else ""
-        self._driven_ticks = self._next_review = max(len(self._on_lines), bool(simulator.wiring.first_inputs))
+        self._driven_ticks = self._next_review = 1 if self._advice else len(self._on_lines)
         self._stride = 1
         self._runaway = False
         self._at_limit: Moment | None = None
@@ -146,7 +148,7 @@ class Run:
                     net.read_stacks(x)  # they should decode, though between steps they are not the tapes
                 return Result("limit", None, None, tick, (), blank)
             if net.advice:
-                digits = net.read_advice() + self._loaded[advice_stack(net.advice.tape)]
+                digits = self._loaded[advice_stack(net.advice.tape)] or net.read_advice()
                 return with_advice_counted(result, stacks, net.advice.tape, digits)
         except UndecodableError as error:
             return Result("undecodable", None, None, tick, (), blank, f"at tick {tick:,}, {error}")
@@ -164,9 +166,8 @@ class Run:
     def _drive(self) -> None:
         """Give the next tick what comes from outside."""
         wiring, x = self._simulator.wiring, self._engine.activations()
-        inputs = wiring.lines.get(self._on_lines[self.tick : self.tick + 1], {})
-        inputs = inputs if self.tick else inputs | wiring.first_inputs
-        self._engine = Literal(wiring, combine(inputs, x.numerators, x.denominator))
+        inputs = self._advice or Activations(wiring.lines[self._on_lines[self.tick]], 1)
+        self._engine = Literal(wiring, x.beside(inputs))
 
     def _advance(self, until_tick: int, until_begun: int) -> None:
         while self.tick < until_tick and self._begun < until_begun and not self.halt:

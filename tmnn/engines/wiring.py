@@ -14,7 +14,6 @@ from tmnn.levels.interface import Halt, Rational
 from tmnn.levels.network import Network
 
 _MOST_PLANS = 20_000
-_FINE = 2**16
 
 # A constant, and (slot, weight) pairs over the neurons between 0 and 1. Both are times `Wiring.scale`.
 Input = tuple[int, tuple[tuple[int, int], ...]]
@@ -41,14 +40,14 @@ class Plan:
 class Wiring:
     """What comes from outside enters through extra neurons after the network's own, which nothing feeds.
 
-    `lines` has those to set to 1 for each input symbol, and `first_inputs` those to set at tick 0.
+    `lines` has those to set to 1 for each input symbol, and `advice` is set to the advice weight at tick 0.
     """
 
     def __init__(self, net: Network) -> None:
         self.net = net
         rows = [dict(row) for row in net.rows]
         self.lines = _add_lines(net, rows)
-        self.first_inputs = _detach_fine_weights(net, rows)
+        self.advice = _detach_advice(net, rows)
         biases = [*net.biases, *[0] * (len(rows) - len(net.rows))]
         self.scale = scale = _common_denominator(rows, biases)
         self.biases = [bias.numerator * (scale // bias.denominator) for bias in biases]
@@ -106,7 +105,7 @@ class Wiring:
         return wakes
 
 
-def _add_lines(net: Network, rows: list[dict[int, Rational]]) -> dict[str, dict[int, Rational]]:
+def _add_lines(net: Network, rows: list[dict[int, Rational]]) -> dict[str, dict[int, int]]:
     if not net.lines:
         return {}
     first = len(rows)
@@ -116,19 +115,18 @@ def _add_lines(net: Network, rows: list[dict[int, Rational]]) -> dict[str, dict[
     return {symbol: {first: 1, first + line: 1} for line, symbol in enumerate(net.lines.symbols, 1)}
 
 
-def _detach_fine_weights(net: Network, rows: list[dict[int, Rational]]) -> dict[int, Rational]:
-    """A weight as long as advice would lengthen every number, though it acts only in the first tick."""
-    if net.memory:
-        return {}  # a module may set any neuron again
-    spent = {neuron for neuron, bias in enumerate(net.biases) if bias <= 0 and not rows[neuron]}
-    spent.difference_update(*net.stacks)
-    inputs = {}
-    for row in rows[: len(net.rows)]:
-        for source in [j for j in spent.intersection(row) if row[j].denominator > _FINE]:
-            inputs[len(rows)] = row.pop(source) * net.initial[source]
-            row[len(rows)] = 1
-            rows.append({})
-    return inputs
+def _detach_advice(net: Network, rows: list[dict[int, Rational]]) -> int | None:
+    """The advice weight would lengthen every number. If it acts in the first tick alone, it is an input."""
+    if not net.advice:
+        return None
+    _, source, target = net.advice
+    loaded = any(source in stack for stack in net.stacks)
+    if net.initial[source] != 1 or loaded or rows[source] or net.biases[source] > 0:
+        return None
+    rows[target].pop(source, None)
+    rows[target][len(rows)] = 1
+    rows.append({})
+    return len(rows) - 1
 
 
 def _common_denominator(rows: list[dict[int, Rational]], biases: list[Rational]) -> int:

@@ -17,6 +17,7 @@ _KEYS = {
     *("name", "input", "head", "pace", "readout", "lines", "advice", "memory"),
 }
 _FEATURES = ("lines", "memory")
+_SLOWEST_PACE = 1_000_001
 _MOST_LATENCY = 1_000
 # For a file that does not state its pace.
 _REALTIME_PACE = Pace(per_step=1, extra=5)
@@ -85,7 +86,7 @@ def read_interface(meta: Meta, names: Sequence[str]) -> dict[str, Any]:
         "stacks": stacks,
         "pad": meta["pad"].integer(),
         "halts": halts,
-        "pace": Pace(pace["per_step"].integer(least=1), pace["extra"].integer()),
+        "pace": Pace(pace["per_step"].integer(1, _SLOWEST_PACE), pace["extra"].integer(0, _SLOWEST_PACE)),
         "readout": _read_readout(meta.get("readout", {}), neurons, len(stacks) // 2),
         "lines": _read_lines(meta["lines"], neurons, encoding) if "lines" in required(meta) else None,
         "memory": _read_memory(meta["memory"], neurons) if "memory" in required(meta) else None,

@@ -34,6 +34,12 @@ class Activations(NamedTuple):
     def is_one(self, neuron: int) -> bool:
         return self.numerators.get(neuron) == self.denominator
 
+    def beside(self, other: "Activations") -> "Activations":
+        """These together with the activations of other neurons."""
+        ours = {neuron: value * other.denominator for neuron, value in self.numerators.items()}
+        theirs = {neuron: value * self.denominator for neuron, value in other.numerators.items()}
+        return Activations(ours | theirs, self.denominator * other.denominator)
+
     def ratios(self) -> dict[int, tuple[int, int]]:
         """Each value in lowest terms, in the neurons' order."""
         ordered = sorted(self.numerators.items())
@@ -71,8 +77,10 @@ class Network:
         limits.CODE_DIGITS.enforce(self.pad)
         if not self.stacks:
             raise TmnnError("the network has no tape")
-        if self.memory and (self.lines or self.advice or len(self.memory.modules) != len(self.stacks)):
-            raise TmnnError("`memory` needs a module for each stack, and cannot go with lines or advice")
+        if sum(map(bool, (self.lines, self.advice, self.memory))) > 1:
+            raise TmnnError("a network can have only one of `lines`, `advice` and `memory`")
+        if self.memory and len(self.memory.modules) != len(self.stacks):
+            raise TmnnError("`memory` needs a module for each stack")
         in_stacks = [neuron for stack in self.stacks for neuron in stack]
         if len(set(in_stacks)) < len(in_stacks):
             raise TmnnError("`tapes` lists a neuron twice")
@@ -213,16 +221,20 @@ class Network:
             digits = self.encoding.decode(value.numerator, value.denominator, advice_stack(tape))
         except UndecodableError as error:
             raise UndecodableError(f"the advice weight does not decode: {error}") from None
-        if self.encoding.blank in digits:
-            raise UndecodableError("the advice weight holds a blank")
+        if self.encoding.blank in digits or self.encoding.value(digits, advice_stack(tape)) != value:
+            raise UndecodableError("the advice weight holds a blank, or ends in the middle of a code")
         return digits
 
+    def with_advice(self, digits: str) -> Self:
+        """A copy whose advice weight holds these digits."""
+        assert self.advice
+        tape, source, target = self.advice
+        value = self.encoding.value(digits, advice_stack(tape)) * self.encoding.shrink**self.pad
+        return self.with_weight(source=self.names[source], target=self.names[target], value=value)
+
     def without_advice(self) -> Self:
-        """The same network with 0 for its advice weight. Advice can then be loaded like any tape."""
-        if not self.advice:
-            return self
-        _, source, target = self.advice
-        return self.with_weight(source=self.names[source], target=self.names[target], value=0)
+        """With 0 for any advice weight. A run can then be given advice as the content of its tape."""
+        return self.with_advice("") if self.advice else self
 
     @cached_property
     def _indices(self) -> dict[str, int]:

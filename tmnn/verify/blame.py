@@ -9,7 +9,7 @@ from tmnn.levels.automaton import Automaton, Execution
 from tmnn.levels.encoding import UndecodableError, lowest_terms
 from tmnn.levels.network import Network
 from tmnn.levels.tapes import Stacks
-from tmnn.verify.lockstep import Lockstep
+from tmnn.verify.lockstep import Lockstep, input_alone
 from tmnn.verify.report import Difference, WrongNeuron
 
 _ZERO = (0, 1)
@@ -23,8 +23,8 @@ def blame(lockstep: Lockstep, difference: Difference, fresh: Network | None) -> 
         return difference
     neuron = None
     if fresh and fresh.encoding == net.encoding:
-        neuron = _first_unlike(run, Run(Simulator(fresh, "literal"), stacks), difference.step)
-    neuron = neuron or _wrongly_read(Run(lockstep.simulator, stacks), difference)
+        neuron = _first_unlike(run, Run(Simulator(fresh, "literal"), input_alone(stacks)), difference.step)
+    neuron = neuron or _wrongly_read(Run(lockstep.simulator, input_alone(stacks)), difference)
     # A rule's own neuron goes wrong as its step begins. Any other shows what the step before did.
     before, due = _rules_around(machine, stacks, difference.step)
     own = neuron and neuron.name.startswith("rule.") and neuron.tick == difference.step + net.pace.extra - 1

@@ -10,6 +10,8 @@ from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.tapes import Configuration, Stacks, load_stacks, tapes_of
 from tmnn.verify.report import Difference, Snapshot
 
+_STEPS_AHEAD = 1_000
+
 
 class Agreement(NamedTuple):
     steps: int
@@ -17,7 +19,7 @@ class Agreement(NamedTuple):
 
 
 class Lockstep:
-    """`advice` is loaded on its tape at every level."""
+    """`advice` is for the machine and the PDA. The network has its own, in a weight."""
 
     def __init__(
         self, machine: Automaton[Any], pda: Automaton[Any], simulator: Simulator, advice: Advice | None = None
@@ -45,6 +47,7 @@ class Lockstep:
         run = self.start(stacks)
         if isinstance(run, str):
             return differs("net", run)
+        last_chance = None
         while True:
             expected, stopped = _snapshot(machine), machine.next_rule() is None
             if _snapshot(pda) != expected or (pda.next_rule() is None) != stopped:
@@ -62,13 +65,24 @@ class Lockstep:
                     return differs("net", wrong, stopped=True)
                 return Agreement(machine.steps, finished=True)
             if machine.steps == max_steps:
-                return Agreement(machine.steps, finished=False)
+                if self.net.readout or not self._halts_within(run, max_steps):
+                    return Agreement(machine.steps, finished=False)
+                # Such a network may be ahead of the machine, but not by much.
+                last_chance = max_steps + _STEPS_AHEAD + run.tick
+            if machine.steps == last_chance:
+                return differs("net", self._observe(run, 0, 0))
             machine.step()
             pda.step()
 
+    def _halts_within(self, run: Run, steps: int) -> bool:
+        run.seek(steps, steps)
+        return run.halt is not None
+
     def start(self, stacks: Stacks) -> Run | str:
         """The network loaded with these stacks, or why it cannot be."""
-        machine, encoding = self.machine, self.net.encoding
+        machine, encoding, advice = self.machine, self.net.encoding, self.net.advice
+        if advice and advice.tape != (machine.advice and machine.advice.tape):
+            return f"has advice on tape {advice.tape}, and the machine has not"
         if self.net.tapes != machine.tapes:
             return f"has {counted(self.net.tapes, 'tape')}, not {machine.tapes}"
         if encoding.blank != machine.blank:
@@ -76,7 +90,7 @@ class Lockstep:
         if unknown := sorted(set("".join(stacks)).difference(encoding.codes)):
             return f"has no code for the symbol {quoted(unknown[0])}"
         try:
-            return Run(self.simulator, stacks)
+            return Run(self.simulator, input_alone(stacks))
         except TmnnError as error:
             return f"cannot be loaded: {error.summary}"
 
@@ -105,6 +119,10 @@ class Lockstep:
         except UndecodableError as error:
             return f"at tick {tick:,}, {error}"
         return f"has neither halted nor begun a step by tick {tick:,}"
+
+
+def input_alone(stacks: Stacks) -> Stacks:
+    return (*stacks[:2], *[""] * (len(stacks) - 2))
 
 
 def _snapshot(execution: Execution[Any], stopped: bool = False) -> Snapshot:

@@ -2,12 +2,18 @@
 
 from dataclasses import replace
 from fractions import Fraction
-from itertools import islice
+from itertools import islice, zip_longest
+from typing import Any
 
+from tmnn.diagnostics import counted
 from tmnn.engines.run import Run, Simulator
-from tmnn.levels.advice import Advice, advice_stack
+from tmnn.engines.wiring import Wiring
+from tmnn.levels.advice import Advice
+from tmnn.levels.automaton import Automaton
 from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.network import Network
+
+_DIGITS_TESTED = 100
 
 
 def behind_the_lines(simulator: Simulator) -> Network:
@@ -19,23 +25,30 @@ def behind_the_lines(simulator: Simulator) -> Network:
     return replace(net, lines=None, initial=initial, pace=net.pace._replace(extra=net.pace.extra - tick))
 
 
-def advice_in(net: Network) -> Advice | None:
-    """The network's advice, if its weight does just what loading those digits on their tape would do.
+def for_testing(machine: Automaton[Any], net: Network) -> tuple[Network, Advice | None]:
+    """The network to run, and the advice that it holds, for the machine to get too.
 
-    It does if it acts in the first tick alone, and the neuron that loads the tape feeds only its target.
+    Long advice would slow every step, so the weight is cut. The proof covers it whatever it holds.
     """
-    if not net.advice or not net.readout or net.lines:
-        return None
-    tape, source, target = net.advice
-    loaded = net.stacks[advice_stack(tape)][:1]
-    fed = [(neuron, row[first]) for first in loaded for neuron, row in enumerate(net.rows) if first in row]
-    signals = {*net.readout.states, *(halt.neuron for halt in net.halts)}
-    in_stacks = {neuron for stack in net.stacks for neuron in stack}
-    acts_once = net.initial[source] == 1 and not net.rows[source] and net.biases[source] <= 0
-    unseen = signals.isdisjoint(in_stacks) and not any(net.initial[neuron] for neuron in signals)
-    if fed != [(target, 1)] or not acts_once or source in in_stacks or not unseen:
+    if not (machine.advice and net.advice):
+        return net, machine.advice
+    try:
+        digits = net.read_advice()
+    except UndecodableError:
+        return net, machine.advice
+    if len(digits) > _DIGITS_TESTED and Wiring(net.without_advice()).advice is not None:
+        net, digits = net.with_advice(digits[:_DIGITS_TESTED]), digits[:_DIGITS_TESTED]
+    return net, machine.advice._replace(digits=digits)
+
+
+def about_advice(machine: Automaton[Any], net: Network) -> str | None:
+    """The machine is given the network's advice. Say so, as that may not be its own."""
+    if not (machine.advice and net.advice):
         return None
     try:
-        return Advice(tape, net.read_advice())
-    except UndecodableError:
-        return None
+        digits, own = net.read_advice(), machine.advice.digits
+    except UndecodableError as error:
+        return error.summary
+    said = f"the machine was given the {counted(len(digits), 'digit')} in the net's weight"
+    differing = (at for at, (a, b) in enumerate(zip_longest(digits, own), 1) if a != b)
+    return said if digits == own else f"{said}, which leave its own at digit {next(differing):,}"

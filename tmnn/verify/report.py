@@ -61,7 +61,8 @@ class Report:
     """`inputs` were run, for `steps` in all, and `unfinished` of them ran out of steps.
 
     `max_length` is the length up to which all inputs were due to be run. `cases` is how many the proof
-    settled, if it succeeded, and `reason` says what is not proved, if a proof was asked for.
+    settled, if it succeeded, and `reason` says what is not proved, if a proof was asked for. `advice` says
+    which advice the machine was given. With `ends_only`, the network shows nothing before its halt.
     """
 
     result: Literal["proved", "agreed", "differs", "undecided", "failed"]
@@ -77,3 +78,5 @@ class Report:
     cases: int | None = None
     reason: str | None = None
     open_case: OpenCase | None = None
+    advice: str | None = None
+    ends_only: bool = False

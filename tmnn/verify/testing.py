@@ -81,6 +81,7 @@ def run_tests(lockstep: Lockstep, plan: Plan, symbols: Sequence[str]) -> Report:
         tests=len(tests),
         unfinished_tests=unfinished_tests,
         counterexample=counterexample,
+        ends_only=not lockstep.net.readout,
     )
 
 

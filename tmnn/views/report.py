@@ -14,7 +14,7 @@ _LEVELS = {"net": "the net", "pda": "the PDA"}
 
 
 def report_json(report: Report, repeat: str | None) -> dict[str, object]:
-    plain = ("result", "inputs", "steps", "unfinished", "max_length", "tests", "cases", "reason")
+    plain = ("result", "inputs", "steps", "unfinished", "max_length", "tests", "cases", "reason", "advice")
     fields: dict[str, object] = {name: getattr(report, name) for name in plain}
     fields["failed_tests"] = list(map(_test_json, report.failed_tests))
     fields["unfinished_tests"] = list(map(_test_json, report.unfinished_tests))
@@ -83,12 +83,24 @@ def _details(report: Report, repeat: str | None) -> Iterator[str]:
             yield f"         {report.reason}"
     elif report.reason and report.reason != headline(report):
         yield f"proof:   none, since {report.reason}"
+    if report.advice:
+        yield f"advice:  {report.advice}"
     if passed := report.tests - len(report.unfinished_tests):
         yield f"tests:   {counted(passed, 'test line')} passed"
     every = "" if report.max_length is None else f", all up to length {report.max_length} among them"
-    yield f"inputs:  {report.inputs:,}{every}; machine, PDA and net agreed at {counted(report.steps, 'step')}"
+    agreed = (
+        "only final results were compared"
+        if report.ends_only
+        else f"machine, PDA and net agreed at {counted(report.steps, 'step')}"
+    )
+    yield f"inputs:  {report.inputs:,}{every}; {agreed}"
     if report.unfinished:
-        yield f"         {report.unfinished:,} ran out of steps, and each was compared as far as it went"
+        compared = (
+            "and the net had not halted either"
+            if report.ends_only
+            else "and each was compared as far as it went"
+        )
+        yield f"         {report.unfinished:,} ran out of steps, {compared}"
 
 
 def _difference_lines(difference: Difference, blank: str) -> Iterator[str]:

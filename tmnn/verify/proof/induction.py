@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 from tmnn.diagnostics import quoted
 from tmnn.engines.wiring import Wiring
+from tmnn.levels.advice import advice_stack
 from tmnn.levels.automaton import Automaton, BaseRule
-from tmnn.levels.interface import Rational
 from tmnn.levels.tapes import stack_names
 from tmnn.verify.proof.functions import Algebra, Function, Named, UnsettledError
 from tmnn.verify.proof.guesses import Guesser
@@ -24,7 +24,7 @@ from tmnn.verify.proof.symbolic_net import SymbolicNet, Vector
 _MOST_TICKS_IN_A_STEP = 20_000
 # A compiled network has fewer cases than neurons. One that counts, or leaks, has no end of them.
 _SPARE_CASES = 4_000
-_CHOICE = -1  # stands beside the neurons' numbers
+_CHOICE = -1  # the key of the machine's choice of rule, among the flags' numbers
 
 
 @dataclass(eq=False)
@@ -44,6 +44,13 @@ class Gap(NamedTuple):
     case: Case
     where: Function
     reason: str
+
+
+class _NewSlots(NamedTuple):
+    """The slots after a step, in terms of those before: each one's top symbol, and each body's value."""
+
+    tops: Mapping[int, Item]
+    values: Vector
 
 
 class _WrongError(Exception):
@@ -73,8 +80,9 @@ class Induction:
         self._tapes = SymbolicMachine(machine, encoding, self._algebra)
         self._guesser = Guesser(net, self._network.leader, self._algebra)
         self._known: dict[tuple[str, int, Named], Case] = {}
+        self._ticks_to_load = 0
         self._composed = cache(self._compose)
-        self.cases = [self._loading(wiring.first_inputs)]
+        self.cases = [self._loading(wiring.advice)]
 
     def gaps(self) -> Iterator[Gap]:
         """Settle each case, those found on the way too. If this yields nothing, the theorem holds."""
@@ -89,20 +97,24 @@ class Induction:
             except UnsettledError:
                 yield Gap(case, case.mask, "a neuron's value follows from no few symbols of the tapes")
 
-    def _loading(self, first_inputs: dict[int, Rational]) -> Case:
-        """Any strings in the bodies, under the padding, as `Network.load` puts them."""
+    def _loading(self, advice_input: int | None) -> Case:
+        """Any strings in the bodies, under the padding, as a run loads them. Advice comes by its weight."""
         net, algebra = self._net, self._algebra
-        initial = dict(enumerate(net.initial)) | first_inputs
-        x = {neuron: algebra.constant(value) for neuron, value in initial.items() if value}
+        padding = (net.encoding.blank,) * net.pad
+        x = {neuron: algebra.constant(value) for neuron, value in enumerate(net.initial) if value}
         for stack, items in enumerate(self._tapes.stacks_after(None, frozenset())):
-            for neuron in net.stacks[stack][:1]:
-                x[neuron] = self._tapes.value_of((net.encoding.blank,) * net.pad + items, stack)
+            loaded = self._tapes.value_of(padding + items, stack)
+            if net.advice and advice_input is not None and stack == advice_stack(net.advice.tape):
+                x[advice_input] = algebra.sum(((algebra.shrink**net.pad, algebra.value(body_slot(stack))),))
+                loaded = algebra.constant(net.encoding.value("".join(padding), stack))
+            x |= dict.fromkeys(net.stacks[stack][:1], loaded)
         return Case(None, None, algebra.one, {n: x[n] for n in x if n in self._network.relevant})
 
     def _settle(self, case: Case) -> None:
         algebra, pace = self._algebra, self._net.pace
         loading = case.state is None
-        allowed = pace.extra - pace.per_step if loading else pace.per_step
+        # `extra` has to cover loading and one step, since a run looks a step ahead of its limit.
+        allowed = pace.extra if loading else min(pace.per_step, pace.extra - self._ticks_to_load)
         stacks = self._tapes.stacks_after(case.rule, frozenset() if loading else self.held)
         x, waiting = case.x, case.mask
         for tick in range(min(allowed, _MOST_TICKS_IN_A_STEP) + 1):
@@ -115,6 +127,8 @@ class Induction:
             now = algebra.both(waiting, algebra.either(signals.values()))
             if now is algebra.zero:
                 continue
+            if loading:
+                self._ticks_to_load = tick
             if case.state is not None and case.rule is None:
                 self._check_halt(case.state, stacks, x, signals, now)
             else:
@@ -143,11 +157,11 @@ class Induction:
             shown = self._algebra.sum(tuple((weights[n], x[n]) for n in x if n in weights))
             wrong = self._tapes.mismatch(shown, self._tapes.by_symbol(stacks[stack][0], self._offsets))
             self._never(wrong, now, f"the head's cell on tape {stack // 2 + 1} is wrong")
-        bodies = [items[stack in self.held :] for stack, items in enumerate(stacks)]
+        bodies = [items[1:] if stack in self.held else items for stack, items in enumerate(stacks)]
         values = self._check_stacks(bodies, x, now)
         tops = {cell_slot(stack): stacks[stack][0] for stack in sorted(self.held)}
         tops |= {body_slot(stack): items[0] for stack, items in enumerate(bodies)}
-        return self._cases_covering(state, self._network.pooled(x), now, tops, values)
+        return self._cases_covering(state, self._network.pooled(x), now, _NewSlots(tops, values))
 
     def _check_stacks(self, stacks: list[Items], x: Vector, now: Function) -> Vector:
         """Return the value of each body slot. On `now`, it encodes the machine's stack."""
@@ -162,39 +176,14 @@ class Induction:
         if (where := self._algebra.both(wrong, now)) is not self._algebra.zero:
             raise _WrongError(where, reason)
 
-    def _cases_covering(
-        self, state: str, x: Vector, now: Function, tops: Mapping[int, Item], values: Vector
-    ) -> list[Case]:
-        """Restate the activations, which are functions of the old slots, as functions of the new ones.
-
-        A neuron keeps a guess that is shown to be right on `now`. The others are flags: each combination
-        that they take together with the machine's choice of rule is a case.
-        """
-        algebra = self._algebra
-
-        def in_old_slots(function: Function) -> Function:
-            if function.slopes:
-                return algebra.sum(
-                    ((function.constant, algebra.one), *((w, values[s]) for s, w in function.slopes))
-                )
-            return self._composed(
-                function, tuple((s, top) for s, top in tops.items() if function.slots >> s & 1)
-            )
-
-        described, flags = {}, {_CHOICE: in_old_slots(choice := self._tapes.choice(state, self.held))}
-        for neuron in sorted(x.keys() | self._guesser.usual.keys()):
-            actual = algebra.within(x.get(neuron, algebra.zero), now)
-            for guess in self._guesser.guesses(neuron, actual, tops):
-                if algebra.both(self._tapes.mismatch(in_old_slots(guess), actual), now) is algebra.zero:
-                    described[neuron] = guess
-                    break
-            else:
-                flags[neuron] = actual
-        self._guesser.usual = self._guesser.usual or described
-
+    def _cases_covering(self, state: str, x: Vector, now: Function, slots: _NewSlots) -> list[Case]:
+        """A case for each combination of flags and choice of rule that occurs on `now`."""
+        algebra, choice = self._algebra, self._tapes.choice(state, self.held)
+        described, flags = self._restate(x, now, slots)
+        varying = {**flags, _CHOICE: self._in_old_slots(choice, slots)}
+        involved = any(function.slots & now.slots for function in varying.values())
         cases = []
-        involved = any(function.slots & now.slots for function in flags.values())
-        for outcome in algebra.outcomes(now if involved else algebra.one, tuple(flags.items())):
+        for outcome in algebra.outcomes(now if involved else algebra.one, tuple(varying.items())):
             settings = {neuron: algebra.constant(value) for neuron, value in outcome if value}
             number = int(settings.pop(_CHOICE, algebra.zero).constant)
             key = state, number, (*described.items(), *settings.items())
@@ -204,6 +193,29 @@ class Induction:
                 self.cases.append(self._known[key])
             cases.append(self._known[key])
         return cases
+
+    def _restate(self, x: Vector, now: Function, slots: _NewSlots) -> tuple[Vector, Vector]:
+        """The neurons for which a guess in the new slots is right on `now`; and the rest, the flags."""
+        algebra, described, flags = self._algebra, {}, {}
+        for neuron in sorted(x.keys() | self._guesser.usual.keys()):
+            actual = algebra.within(x.get(neuron, algebra.zero), now)
+            for guess in self._guesser.guesses(neuron, actual, slots.tops):
+                wrong = self._tapes.mismatch(self._in_old_slots(guess, slots), actual)
+                if algebra.both(wrong, now) is algebra.zero:
+                    described[neuron] = guess
+                    break
+            else:
+                flags[neuron] = actual
+        self._guesser.usual = self._guesser.usual or described
+        return described, flags
+
+    def _in_old_slots(self, function: Function, slots: _NewSlots) -> Function:
+        if function.slopes:
+            terms = ((slope, slots.values[slot]) for slot, slope in function.slopes)
+            return self._algebra.sum(((function.constant, self._algebra.one), *terms))
+        return self._composed(
+            function, tuple(top for top in slots.tops.items() if function.slots >> top[0] & 1)
+        )
 
     def _compose(self, function: Function, tops: tuple[tuple[int, Item], ...]) -> Function:
         """A function of the new slots' top symbols alone, as a function of the old slots."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from tmnn.engines.wiring import Wiring
 from tmnn.levels.automaton import Automaton
+from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.network import Network
 from tmnn.levels.tapes import Configuration
 from tmnn.verify.lockstep import Lockstep
@@ -61,13 +62,25 @@ def why_not_covered(net: Network) -> str | None:
     return None
 
 
+def _why_advice_is_not_covered(lockstep: Lockstep) -> str | None:
+    if not lockstep.machine.advice:
+        return None
+    if lockstep.simulator.wiring.advice is None:
+        return "the file names no advice weight that acts in the first tick alone"
+    try:
+        lockstep.net.read_advice()
+    except UndecodableError as error:
+        return error.summary
+    return None
+
+
 def prove(lockstep: Lockstep, tested: Report, seconds: float) -> Report:
     """The lockstep must have run the empty input, which shows that the tapes and the blank are the same."""
     machine, net = lockstep.machine, lockstep.net
     for symbol in machine.alphabet:
         if symbol not in net.encoding.codes and isinstance(found := lockstep.compare(symbol, 0), Difference):
             return replace(tested, result="differs", counterexample=found)
-    if reason := why_not_covered(net):
+    if reason := why_not_covered(net) or _why_advice_is_not_covered(lockstep):
         return replace(tested, reason=reason)
 
     budget = _Budget(seconds)

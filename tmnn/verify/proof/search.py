@@ -21,6 +21,7 @@ _MOST_CELLS = 2_000
 _TRIES_FOR_A_GAP = 24
 # Each stack is spelled out at least this far.
 _DEPTH = 4
+_INPUT_STACK = 1
 
 
 class Unknown(NamedTuple):
@@ -61,7 +62,7 @@ class Search:
         start = self._spelled_out(Path(tuple(loading.successors), ((),) * 2 * self._machine.tapes, (), 0))
         yield from self._words(loading, start)
         order, visits = count(), Counter[tuple[Case, ...]]()
-        queue = [((0, 0, next(order)), start)]
+        queue = [((0, 0, next(order)), start)] if start.cases else []
         for _ in range(_MOST_PATHS):
             on_work()
             if not queue or not self._gaps:
@@ -75,31 +76,38 @@ class Search:
 
     def _expand(self, path: Path) -> Generator[tuple[str, int], None, list[Path]]:
         """Yield the inputs for any open case that the path is in, and return the paths a step further."""
-        machine = self._machine
-        scanned: list[Any] = [stack[-1] for stack in machine.scanned(_tops(path))]
-        cells = {top.cell for top in scanned if isinstance(top, Unknown) and len(path.choices[top.cell]) > 1}
-        cell = min(cells, default=None)
-        if len(cells) > 1:
-            return [_narrowed(path, cell, [symbol]) for symbol in path.choices[min(cells)]]
+        scanned: list[Any] = [stack[-1] for stack in self._machine.scanned(_tops(path))]
+        undecided = {
+            top.cell for top in scanned if isinstance(top, Unknown) and len(path.choices[top.cell]) > 1
+        }
+        cell = min(undecided, default=None)
+        options = {"": path} if cell is None else {s: _narrowed(path, cell, [s]) for s in path.choices[cell]}
+        if len(undecided) > 1:
+            return list(options.values())
 
-        alike: dict[tuple[tuple[Case, ...], object], dict[str, list[list[Any]]]] = defaultdict(dict)
-        for symbol in path.choices[cell] if cell is not None else "?":
-            known, tops = _narrowed(path, cell, [symbol]), _tops(path)
-            for stack in machine.scanned(tops):
-                stack[-1] = _first_symbol(stack[-1], known.choices)
-            rule = machine.rule_for(
-                path.cases[0].state or "", tuple(stack[-1] for stack in machine.scanned(tops))
-            )
-            cases = [case for case in path.cases if case.rule is rule]
+        alike: dict[tuple[tuple[Case, ...], object], dict[str, list[list[Item]]]] = defaultdict(dict)
+        for symbol, known in options.items():
+            cases, tops = self._step(known)
             for case in cases:
                 yield from self._words(case, known)
-            if rule and (
-                following := tuple(dict.fromkeys(each for case in cases for each in case.successors))
-            ):
-                machine.apply(rule, tops)
-                shape = tuple(tuple(isinstance(item, str) or id(item) for item in stack) for stack in tops)
-                alike[following, shape][symbol] = tops
-        return [self._merged(path, cell, key[0], results) for key, results in alike.items()]
+            if following := tuple(dict.fromkeys(each for case in cases for each in case.successors)):
+                unknowns = tuple(
+                    tuple(id(x) if isinstance(x, Unknown) else None for x in top) for top in tops
+                )
+                alike[following, unknowns][symbol] = tops
+        return [self._merged(path, cell, following, results) for (following, _), results in alike.items()]
+
+    def _step(self, path: Path) -> tuple[list[Case], list[list[Item]]]:
+        """The cases that apply, and the stacks' tops after them. The scanned symbols must be settled."""
+        machine, tops = self._machine, _tops(path)
+        for stack in machine.scanned(tops):
+            stack[-1] = _first_symbol(stack[-1], path.choices)
+        rule = machine.rule_for(
+            path.cases[0].state or "", tuple(stack[-1] for stack in machine.scanned(tops))
+        )
+        if rule:
+            machine.apply(rule, tops)
+        return [case for case in path.cases if case.rule is rule], tops
 
     def _merged(
         self, path: Path, cell: int | None, cases: tuple[Case, ...], results: Mapping[str, list[list[Item]]]
@@ -113,15 +121,17 @@ class Search:
 
         by_stack = zip(path.stacks, zip(*results.values(), strict=True), strict=True)
         stacks = tuple((*stack[:-_DEPTH], *map(merge, *tops)) for stack, tops in by_stack)
-        return self._spelled_out(Path(cases, stacks, _narrowed(path, cell, results).choices, path.steps + 1))
+        choices = path.choices if cell is None else _narrowed_choices(path.choices, cell, results)
+        return self._spelled_out(Path(cases, stacks, choices, path.steps + 1))
 
     def _spelled_out(self, path: Path) -> Path:
         stacks, choices = list(path.stacks), path.choices
         for number in range(len(stacks)):
             while len(stacks[number]) < _DEPTH:
-                below = Unknown(len(choices), {}) if number == 1 else self._machine.blank
+                below: Item = self._machine.blank
+                if number == _INPUT_STACK:
+                    below, choices = Unknown(len(choices), {}), (*choices, self._symbols)
                 stacks[number] = (below, *stacks[number])
-                choices += (self._symbols,) * (number == 1)
         return path._replace(stacks=tuple(stacks), choices=choices)
 
     def _words(self, case: Case, path: Path) -> Iterator[tuple[str, int]]:
@@ -151,8 +161,10 @@ class Search:
             return choices if where.low else None
         *rest, top = slots[where.slot] or (self._machine.blank,)
         below = slots | {where.slot: tuple(rest)}
-        for option in choices[top.cell] if isinstance(top, Unknown) else "?":
-            narrowed = _narrowed_choices(choices, top.cell, [option]) if isinstance(top, Unknown) else choices
+        options = [choices]
+        if isinstance(top, Unknown):
+            options = [_narrowed_choices(choices, top.cell, [symbol]) for symbol in choices[top.cell]]
+        for narrowed in options:
             index = self._machine.alphabet.index(_first_symbol(top, narrowed))
             for way in [index] if index else [0, -1]:  # a blank on the tape may be an empty stack in the net
                 if (found := self._meeting(where.children[way], below, narrowed, failed)) is not None:
@@ -184,8 +196,8 @@ def _first_symbol(item: Item, choices: Choices) -> str:
     return item if isinstance(item, str) else item.becomes.get(choices[item.cell][0], choices[item.cell][0])
 
 
-def _narrowed(path: Path, cell: int | None, symbols: Iterable[str]) -> Path:
-    return path if cell is None else path._replace(choices=_narrowed_choices(path.choices, cell, symbols))
+def _narrowed(path: Path, cell: int, symbols: Iterable[str]) -> Path:
+    return path._replace(choices=_narrowed_choices(path.choices, cell, symbols))
 
 
 def _narrowed_choices(choices: Choices, cell: int, symbols: Iterable[str]) -> Choices:
