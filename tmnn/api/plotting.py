@@ -1,0 +1,78 @@
+"""Drawing a machine, a network or a run."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from pathlib import Path
+
+from tmnn.api.running import MAX_STEPS, Runner, as_network
+from tmnn.api.subjects import Subject, require_loaded
+from tmnn.diagnostics import TmnnError, quoted
+from tmnn.engines.run import Simulator
+from tmnn.extras import needs_extra
+from tmnn.formats.files import StrPath, write_file
+from tmnn.levels.network import Network
+from tmnn.levels.tapes import Progress
+from tmnn.views.plots.scene import Scene
+
+KINDS_OF_RUN = ("spacetime", "stacks", "neurons", "precision")
+KINDS = (*KINDS_OF_RUN, "weights", "states")
+
+
+def plot(
+    subject: Subject,
+    path: StrPath,
+    input: str | None = None,
+    *,
+    kind: str = "spacetime",
+    head: int | None = None,
+    tapes: Mapping[int, str] | None = None,
+    max_steps: int = MAX_STEPS,
+) -> None:
+    """Write a picture, as SVG, PNG or PDF by the path's extension. `states` can also be `.dot`."""
+    write_file(path, picture(subject, format_of(path, kind), kind, input, head, tapes, max_steps))
+
+
+def format_of(path: StrPath, kind: str) -> str:
+    if kind not in KINDS:
+        raise TmnnError(f"unknown kind of plot {quoted(kind)}", f"the kinds are {', '.join(KINDS)}")
+    format = Path(path).suffix.lower().removeprefix(".")
+    if format not in ("svg", "png", "pdf") and (format, kind) != ("dot", "states"):
+        hint = "end its name in .svg, .png or .pdf, or for the kind `states` also .dot"
+        raise TmnnError(f"cannot draw {kind} in {quoted(Path(path).name)}", hint)
+    return format
+
+
+def picture(
+    subject: Subject,
+    format: str,
+    kind: str,
+    word: str | None,
+    head: int | None,
+    tapes: Mapping[int, str] | None,
+    max_steps: int,
+    target: str = "realtime",
+    progress: Progress | None = None,
+) -> bytes:
+    require_loaded(subject)
+    if max_steps < 0:
+        raise TmnnError("the most steps to take cannot be negative")
+    if kind not in KINDS_OF_RUN and (word is not None or head is not None or tapes):
+        raise TmnnError(f"a plot of {kind} shows no run", "leave out --input, --head and --tape")
+    shown: Subject | Scene = subject
+    if kind == "states":
+        if isinstance(subject, Network):
+            raise TmnnError("a weight file holds no rules, so it has no state diagram", "give the machine")
+        if format == "dot":
+            from tmnn.views.plots.graph import write_dot
+
+            return write_dot(subject).encode()
+
+    with needs_extra("plot"):
+        from tmnn.views.plots.style import render
+
+    if kind == "weights":
+        shown = as_network(subject, target)
+    elif kind in KINDS_OF_RUN:
+        stacks = (runner := Runner(subject, target=target)).load(word, head, tapes)
+        shown = Scene(Simulator(runner.net), stacks, max_steps, progress)
+    return render(lambda sheet: import_module(f"tmnn.views.plots.{kind}").draw(sheet, shown), format)

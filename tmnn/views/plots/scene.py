@@ -1,0 +1,75 @@
+"""The run that a plot shows, and a sample of its steps."""
+
+from typing import NamedTuple
+
+from tmnn.diagnostics import TmnnError, counted, shorten
+from tmnn.engines.run import Run, Simulator
+from tmnn.levels.encoding import UndecodableError
+from tmnn.levels.network import Network
+from tmnn.levels.tapes import Progress, Result, Stacks, halves
+from tmnn.views.results import result_line
+
+_FEWEST_ROWS = 20
+_MOST_SYMBOLS = 5_000_000  # in all rows together; a long tape gets fewer rows
+
+
+class Sample(NamedTuple):
+    """The stacks at every `stride`th step, and at the last."""
+
+    rows: dict[int, Stacks]
+    stride: int
+    result: Result
+
+    @property
+    def notes(self) -> list[str]:
+        ending = result_line(self.result)
+        if self.result.verdict == "limit":
+            ending = f"Still running at the limit of {counted(max(self.rows), 'step')}."
+        return [ending, f"Sampled: one step in {self.stride:,}, and the last." * (self.stride > 1)]
+
+
+class Scene(NamedTuple):
+    simulator: Simulator
+    stacks: Stacks
+    max_steps: int
+    progress: Progress | None = None
+
+    @property
+    def net(self) -> Network:
+        return self.simulator.net
+
+    @property
+    def title(self) -> str:
+        words = [left[::-1] + right for left, right in halves(self.stacks)]
+        given = shorten(", ".join(filter(None, words)), 24) or "a blank tape"
+        return f"{net_title(self.net)} on {given}"
+
+    def start(self) -> Run:
+        return Run(self.simulator, self.stacks, self.progress)
+
+    def require_steps(self) -> None:
+        if self.net.readout is None:
+            raise TmnnError("this network does not say where its steps begin", "use --kind neurons")
+
+    def sample(self, most_rows: int) -> Sample:
+        """Run once to learn the length, and again to look at evenly spaced steps."""
+        self.require_steps()
+        result = (run := self.start()).finish(self.max_steps)
+        if result.verdict == "undecodable" or run.steps is None:
+            raise UndecodableError(result.error or "the network has stopped marking its steps")
+        last = min(run.steps, self.max_steps)
+        symbols = 1 + max(sum(map(len, stacks)) for stacks in (self.stacks, result.tapes))
+        stride = 1 + last // max(_FEWEST_ROWS, min(most_rows, _MOST_SYMBOLS // symbols))
+        run = self.start()
+        return Sample(
+            {step: self.read(run, step) for step in [*range(0, last, stride), last]}, stride, result
+        )
+
+    def read(self, run: Run, step: int) -> Stacks:
+        for reached in run.each_step(step, step, self.max_steps):
+            return reached.stacks
+        raise UndecodableError(f"the network does not mark step {step:,}")
+
+
+def net_title(net: Network) -> str:
+    return f"{shorten(net.name, 30)} ({net.target} net)" if net.name else f"The {net.target} net"
