@@ -1,0 +1,116 @@
+"""Each target is worked out again from the inputs alone."""
+
+from collections import Counter
+from math import lgamma, log
+from random import Random
+
+import numpy as np
+import pytest
+
+import tmnn
+from tmnn.formats.sources import find_source
+from tmnn.learned.ntm.examples import grow
+from tmnn.learned.ntm.machine_task import machine_task
+from tmnn.learned.ntm.scoring import score
+from tmnn.learned.ntm.tasks import TASKS, Batch, Size
+
+
+def sequences(name, *size):
+    """Inputs as +1, 0 and -1, and the scored targets, for each of a few sequences."""
+    task = TASKS[name]
+    inputs, targets, scored = task.sample(np.random.default_rng(0), 8, Size(*size))
+    assert len(inputs) == task.steps(Size(*size))
+    assert name == "ngrams" or not inputs[scored > 0].any()
+    return [(inputs[:, lane], targets[scored[:, lane] > 0, lane]) for lane in range(8)]
+
+
+def bits(inputs):
+    return (inputs > 0).astype(int).tolist()
+
+
+def test_copy():
+    for inputs, answer in sequences("copy", 3):
+        assert inputs[:, 8].tolist() == [0, 0, 0, 1, 0, 0, 0]
+        assert answer.tolist() == bits(inputs[:3, :8])
+
+
+def test_repeat_copy():
+    for inputs, answer in sequences("repeat-copy", 2, 3):
+        assert inputs[2, 8:] == pytest.approx([1, (3 - 5.5) / 8.25**0.5])
+        assert answer.tolist() == [[*vector, 0] for vector in bits(inputs[:2, :8])] * 3 + [[0] * 8 + [1]]
+
+
+def test_associative_recall():
+    for inputs, answer in sequences("associative-recall", 5):
+        items = [bits(inputs[at + 1 : at + 4, :6]) for at in np.flatnonzero(inputs[:, 6])]
+        opening, closing = np.flatnonzero(inputs[:, 7])
+        assert len(items) == 5
+        assert answer.tolist() == items[items.index(bits(inputs[opening + 1 : closing, :6])) + 1]
+
+
+def test_priority_sort():
+    for inputs, answer in sequences("priority-sort", 20):
+        ranked = sorted(zip(inputs[:20, 8], bits(inputs[:20, :8]), strict=True), reverse=True)
+        assert answer.tolist() == [vector for _, vector in ranked[:16]]
+
+
+def test_ngrams_ask_for_the_next_bit():
+    for inputs, answer in sequences("ngrams", 30):
+        assert answer[:-1].tolist() == bits(inputs[5:])
+
+
+def test_the_optimum_costs_the_marginal_likelihood_under_the_beta_prior():
+    task = TASKS["ngrams"]
+    batch = task.sample(np.random.default_rng(1), 1, Size(200))
+    text = "".join(
+        str(int(bit))
+        for bit in [batch.inputs[0, 0, 0] > 0, *(batch.inputs[1:, 0, 0] > 0), batch.targets[-1, 0, 0]]
+    )
+    counts = Counter(text[at : at + 6] for at in range(195))
+    nats = 0
+    for context in {gram[:5] for gram in counts}:
+        zeros, ones = counts[context + "0"], counts[context + "1"]
+        nats -= lgamma(zeros + 0.5) + lgamma(ones + 0.5) - lgamma(zeros + ones + 1) - 2 * lgamma(0.5)
+    assert score([(batch, task.optimal_logits(batch))]).cost_bits == pytest.approx(nats / log(2), rel=1e-5)
+    assert nats / log(2) < 185  # chance costs 195
+
+
+def test_scores():
+    batch = Batch(None, np.ones((2, 2, 1)), np.array([[0, 0], [1, 1]]))
+    logits = np.array([[-9, -9], [log(3), -log(3)]])[..., None]
+    assert score([(batch, logits)]) == pytest.approx((0.5, (np.log2(4 / 3) + 2) / 2, 0.5))
+
+
+@pytest.mark.parametrize(
+    ("name", "length", "belongs"),
+    [
+        ("palindrome", 30, lambda word: word == word[::-1]),
+        ("anbncn", 15, lambda word: word == "aaaaabbbbbccccc"),
+    ],
+)
+def test_rare_verdicts_are_found_among_long_words(name, length, belongs):
+    *_, found = grow(tmnn.load_machine(name), Random(0), [24] * length)
+    assert {belongs(example.word) for example in found["accept"]} == {True}
+    assert {belongs(example.word) for example in found["reject"]} == {False}
+
+
+def task_of(name, length):
+    return machine_task(find_source(name).data.decode(), name, None, length, None)
+
+
+def test_a_batch_of_palindromes_is_half_rejects():
+    inputs, targets, scored = task_of("palindrome", 4).sample(np.random.default_rng(0), 20, Size(12))
+    words = inputs[:12, :, :2].argmax(axis=-1)
+    assert scored.sum() == scored[-1].sum() == 20
+    assert targets[-1, :, 0].tolist() == (words != words[::-1]).any(axis=0).tolist()
+    assert targets.sum() == 10
+
+
+def test_an_output_is_spelled_out_and_ended():
+    task = task_of("increment", 3)
+    inputs, targets, scored = task.sample(np.random.default_rng(0), 16, Size(3))
+    assert len(inputs) <= task.steps(Size(3))
+    for lane in range(16):
+        word = "".join("01"[at] for at in inputs[:3, lane, :2].argmax(axis=-1))
+        answer = "".join("_01."[at] for at in targets[scored[:, lane] > 0, lane].argmax(axis=-1))
+        assert answer == f"{int(word, 2) + 1:03b}."

@@ -1,0 +1,89 @@
+"""Training something tiny. All share one configuration, so that JAX compiles once."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+pytest.importorskip("jax")
+
+from tmnn.learned.ntm import training
+from tmnn.learned.ntm.files import load_run
+from tmnn.learned.ntm.recipes import RECIPES
+from tmnn.learned.ntm.runs import new_run
+from tmnn.learned.ntm.tasks import Copy
+
+TINY = ["copy", "--length", 1, "--units", 16, "--rows", 4, "--width", 8, "--rate", 0.03]
+
+
+def tiny_run(**settings):
+    recipe = replace(RECIPES["copy"], units=16, rows=4, width=8, rate=0.03, interval=160, stretch=1)
+    return new_run(Copy(1), replace(recipe, **settings), seed=0)
+
+
+def test_a_model_learns_to_copy(cli):
+    trained = cli("ntm", "train", *TINY, "-o", "m.npz", "--sequences", 4800, "--json")
+    assert (trained.code, trained.json["model"], trained.json["restarts"]) == (0, "ntm", 0)
+    assert cli("ntm", "eval", "m.npz", "--json").json["perfect"] > 0.95
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(cli, monkeypatch):
+    options = ["ntm", "train", *TINY, "--sequences", 2400]
+    cli(*options, "-o", "whole.npz")
+    update, calls = training.update, iter(range(1000))
+
+    def interrupted(*arguments):
+        if next(calls) == 120:
+            raise KeyboardInterrupt
+        return update(*arguments)
+
+    monkeypatch.setattr(training, "update", interrupted)
+    stopped = cli(*options, "-o", "parts.npz")
+    assert (stopped.code, load_run("parts.npz").sequences) == (130, 1600)
+    assert "--resume" in stopped.err
+    assert cli(*options, "-o", "parts.npz", "--resume").code == 0
+    whole, parts = load_run("whole.npz"), load_run("parts.npz")
+    assert whole.history == parts.history
+    np.testing.assert_equal(whole.learner, parts.learner)
+
+
+def test_the_clock_stops_a_run(cli):
+    run = cli("ntm", "train", *TINY, "-o", "m.npz", "--minutes", 1e-5, "--json").json
+    assert (run["ending"], run["sequences"] < 1600) == ("minutes", True)
+
+
+def test_a_run_ends_once_it_is_solved():
+    list(training.train(run := tiny_run(sequences=16_000)))
+    assert run.solved
+    assert run.sequences < 16_000
+
+
+def test_a_stall_starts_afresh_unless_the_budget_is_nearly_spent():
+    run = tiny_run(rate=1e-9, patience=320, sequences=1120)
+    assert list(training.train(run)) == ["", "", "stalled", "", "", "", ""]
+    assert run.history[2].cost_bits != pytest.approx(run.history[3].cost_bits)
+
+
+def test_a_nan_starts_afresh_and_the_best_is_kept():
+    rounds = training.train(run := tiny_run())
+    for _ in range(4):
+        next(rounds)
+    best = run.best
+    run.learner = run.learner._replace(parameters={name: values * np.nan for name, values in best.items()})
+    assert [next(rounds), next(rounds)] == ["the cost is not a number", ""]
+    assert run.history[-1].attempt == 2
+    assert run.best is best
+
+
+def test_an_lstm_learns_a_verdict(cli, tmp_path):
+    from tmnn.learned.ntm.machine_task import right_answers
+
+    (tmp_path / "ends.tm").write_text("accept: yes\ninput: a b\ns a -> * S yes\n")
+    options = ["--machine", "ends.tm", "--model", "lstm", "--units", 8, "--length", 2, "--rate", 0.05]
+    assert cli("ntm", "train", *options, "--sequences", 1600, "-o", "m.npz").code == 0
+    (tmp_path / "ends.tm").unlink()
+    assert cli("ntm", "eval", "m.npz", "--json").json["perfect"] == 1
+    run = load_run("m.npz")
+    assert right_answers(run.model, run.task, ["ab", "b", "ba", "ab"]) == [True] * 4
+    rejecting = replace(run.model, parameters={**run.best, "output.bias": np.array([1e3])})
+    assert right_answers(rejecting, run.task, ["ab", "b", "ba", "a"]) == [False, True, True, False]
