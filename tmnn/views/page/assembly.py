@@ -6,7 +6,7 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-_STYLES = ("theme", "layout", "panels")
+_STYLES = ("theme", "layout", "tapes", "control", "stacks", "neurons", "equation")
 # Each script uses only those before it.
 _SCRIPTS = (
     "numbers",

@@ -1,11 +1,13 @@
 // The finite control: the state and the rule that fires, or a universal net's place in its program.
 // The rules are labels. Which one lights up follows from the state and the symbols that were decoded.
 
-// A longer list is shown a page at a time.
+// Of a longer list, only the rows around the current one are shown.
 const MOST_ROWS = 40;
+const NEARBY_ROWS = 7;
 
 class ControlPanel {
-  #page = null;
+  #first = 0;
+  #letters = 0;
   #lit = null;
 
   constructor(net, decoder) {
@@ -36,8 +38,7 @@ class ControlPanel {
     const firing = kind === "step" ? this.byState.get(state)?.find(matches) : undefined;
     this.#list(this.net.rules.length, firing, (at) => {
       const [from, reads, action, to] = this.net.rules[at].text;
-      const symbols = (text) => element("span", "symbols", text);
-      return [element("bdi", "", from), symbols(reads), "→", symbols(action), element("bdi", "", to)];
+      return [from, reads, "→", action, to];
     });
   }
 
@@ -63,18 +64,19 @@ class ControlPanel {
     ]);
   }
 
-  #list(length, current, cellsOf) {
+  /** Marks the current row, and brings it into view. */
+  #list(length, current, textsOf) {
     const [list, body] = [byId("listing"), byId("listing-rows")];
-    const page = !length ? null : current === undefined ? (this.#page ?? 0) : Math.floor(current / MOST_ROWS);
-    const first = page * MOST_ROWS;
-    if (page !== this.#page) {
-      const row = (_, at) => element("tr", "", ...cellsOf(first + at).map((cell) => element("td", "", cell)));
-      body.replaceChildren(...Array.from({ length: Math.min(MOST_ROWS, length - first) }, row));
-      const longest = (column) => Math.max(...[...body.rows].map(({ cells }) => cells[column].textContent.length));
-      const letters = [...(body.rows[0]?.cells ?? [])].reduce((count, _, column) => count + longest(column), 0);
-      list.style.setProperty("--letters", letters);
-      this.#page = page;
-    }
+    const count = length > MOST_ROWS ? NEARBY_ROWS : length;
+    if (current !== undefined) this.#first = current - (count >> 1);
+    const first = Math.max(0, Math.min(this.#first, length - count));
+    const rows = Array.from({ length: count }, (_, at) => textsOf(first + at));
+    const make = () => element("tr", "", ...rows[0].map(() => element("td")));
+    fill(body, rows, make, (row, texts) => texts.forEach((text, at) => write(row.cells[at], text)));
+    // The type only ever shrinks, so that it does not jump about.
+    const widths = (rows[0] ?? []).map((_, at) => Math.max(...rows.map((texts) => texts[at].length)));
+    const letters = widths.reduce((a, b) => a + b, 0);
+    if (letters > this.#letters) list.style.setProperty("--letters", (this.#letters = letters));
     const lit = body.children[current - first];
     if (lit === this.#lit) return;
     this.#lit?.removeAttribute("aria-current");

@@ -94,12 +94,15 @@ class Decoder {
   #state(x) {
     const marks = [...x.pattern.ones].filter((neuron) => this.net.states.has(neuron));
     const states = new Set(marks.map((neuron) => this.net.states.get(neuron)));
-    if (states.size > 1) throw new Undecodable(`the state no longer decodes: ${states.size} states are active`);
+    if (states.size > 1)
+      throw new Undecodable(`the state no longer decodes: ${states.size} states are active`);
     return [...states][0];
   }
 
   #heldTop(x, stack) {
-    const terms = this.held.get(stack).map(([neuron, place]) => this.net.numbers[place][0] * x.numerator(neuron));
+    const terms = this.held
+      .get(stack)
+      .map(([neuron, place]) => this.net.numbers[place][0] * x.numerator(neuron));
     const total = terms.reduce((a, b) => a + b, 0n);
     const digit = this.code(this.blank, 1)[0] + Number(total / x.denominator);
     const found = this.net.codes.find(([, code]) => code[0] === digit);

@@ -39,13 +39,17 @@ class EquationPanel {
 
   #total(terms, bias, { denominator }) {
     const scale = terms.map(({ weight }) => weight[1]).reduce(lcm, 1n);
-    const products = terms.map(({ weight: [above, below], numerator }) => above * (scale / below) * numerator);
+    const products = terms.map(
+      ({ weight: [above, below], numerator }) => above * (scale / below) * numerator,
+    );
     return add([products.reduce((a, b) => a + b, 0n), scale * denominator], bias);
   }
 
   /** Each is a kind, a weight, a source and its value. */
   #rows(terms, most, kind, valueOf) {
-    const rows = terms.slice(0, most).map((term) => [kind, this.#signed(term.weight), term.name, valueOf(term)]);
+    const rows = terms
+      .slice(0, most)
+      .map((term) => [kind, this.#signed(term.weight), term.name, valueOf(term)]);
     const left = terms.length - most;
     return left > 0 ? [...rows, [kind, "", `and ${grouped(left)} more`, kind && valueOf()]] : rows;
   }

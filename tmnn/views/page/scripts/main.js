@@ -18,7 +18,10 @@ function draw() {
   const { moment, playing, speed } = player;
   if (moment !== scene?.moment) {
     const unchanged = moment.landmark === scene?.moment.landmark;
-    scene = { moment, configuration: unchanged ? scene.configuration : decoder.configuration(moment.landmark) };
+    scene = {
+      moment,
+      configuration: unchanged ? scene.configuration : decoder.configuration(moment.landmark),
+    };
     tapes.show(scene, !calm.matches && (!playing || speed <= FASTEST_SLIDE * net.pace.perStep));
     for (const panel of panels) panel.show(scene);
     showOutcome(scene);
@@ -59,11 +62,14 @@ function objection(symbols, head) {
   const known = new Set(decoder.alphabet);
   const at = symbols.findIndex((symbol) => !known.has(symbol));
   if (at >= 0) {
-    const stranger = `“\u2068${glyph(symbols[at])}\u2069” (${codePoint(symbols[at])}), at position ${at + 1},`;
+    // The escapes keep right-to-left symbols from reordering the sentence.
+    const stranger = `“\u2068${glyph(symbols[at])}\u2069” (${codePoint(symbols[at])})`;
     const listed = decoder.alphabet.slice(0, 40).map(glyph).join(" ") + (known.size > 40 ? " …" : "");
-    return `${stranger} is not in the alphabet. The symbols are \u202d${listed}\u202c`;
+    return `${stranger}, at position ${at + 1}, is not in the alphabet: \u202d${listed}\u202c`;
   }
-  const homeless = [head > 0, symbols.length > head].some((filled, stack) => filled && !net.stacks[stack].length);
+  const homeless = [head > 0, symbols.length > head].some(
+    (filled, stack) => filled && !net.stacks[stack].length,
+  );
   return homeless && !net.lines ? "The net has no neuron for this stack, so it must start empty." : "";
 }
 
@@ -92,7 +98,10 @@ function switchTheme() {
 
 const loaded = net.loaded.map((stack) => [...stack]);
 const weightCount = net.sources.flat().filter((source) => source < net.size).length;
-write(byId("summary"), `${net.target} net · ${counted(net.size, "neuron")} · ${counted(weightCount, "weight")}`);
+write(
+  byId("summary"),
+  `${net.target} net · ${counted(net.size, "neuron")} · ${counted(weightCount, "weight")}`,
+);
 byId("word").value = [...loaded[0]].reverse().concat(loaded[1]).join("");
 byId("head").value = loaded[0].length;
 byId("head").parentElement.hidden = !loaded[0].length;

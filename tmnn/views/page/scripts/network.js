@@ -68,13 +68,18 @@ class Network {
     const between = active.filter(([, [above, below]]) => above !== below);
     const values = between.map(([, [above, below]]) => above * (denominator / below));
     const bounded = values.every((value) => value > 0n && value < denominator);
-    const pattern = this.#pattern(ones, between.map(([neuron]) => neuron), bounded);
+    const pattern = this.#pattern(
+      ones,
+      between.map(([neuron]) => neuron),
+      bounded,
+    );
     return new Activations(pattern, values, denominator);
   }
 
   /** The same activations, with the validation line and one symbol's data line at 1. */
   driven(x, symbol) {
-    const lines = [this.size, this.size + 1 + this.lines.symbols.indexOf(symbol)];
+    const line = this.lines.symbols.indexOf(symbol) + 1;
+    const lines = line ? [this.size, this.size + line] : [];
     const { ones, between, bounded } = x.pattern;
     const pattern = this.#pattern([...ones, ...lines], [...between.keys()], bounded);
     return new Activations(pattern, x.values, x.denominator);
@@ -106,12 +111,20 @@ class Network {
     const bits = values.reduce((all, value) => all | value, denominator);
     const odd = this.oddFactors > 1n ? [denominator, ...values].reduce(gcd, this.oddFactors) : 1n;
     const common = (bits & -bits) * odd;
-    return new Activations(pattern, values.map((value) => value / common), denominator / common);
+    return new Activations(
+      pattern,
+      values.map((value) => value / common),
+      denominator / common,
+    );
   }
 
   #successor(plan, outcome) {
     const those = (mark) => plan.open.filter((_, at) => outcome[at] === mark).map(({ neuron }) => neuron);
-    const pattern = this.#pattern([...plan.rising, ...those("1")].sort((a, b) => a - b), those("~"), true);
+    const pattern = this.#pattern(
+      [...plan.rising, ...those("1")].sort((a, b) => a - b),
+      those("~"),
+      true,
+    );
     plan.successors.set(outcome, pattern);
     return pattern;
   }

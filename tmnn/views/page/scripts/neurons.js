@@ -68,7 +68,8 @@ class NeuronsPanel {
     const order = direction > 0 ? this.order : [...this.order].reverse();
     const at = order.indexOf(this.picked) + 1;
     this.#pick([...order.slice(at), ...order.slice(0, at)].find((n) => !onlyLit || this.#x.numerator(n)));
-    this.list.scrollTop = this.cells[this.picked].offsetTop - this.list.clientHeight / 2;
+    const [cell, list] = [this.cells[this.picked], this.list].map((one) => one?.getBoundingClientRect());
+    if (cell) this.list.scrollTop += cell.top - list.top - list.height / 2;
   }
 
   #pick(neuron) {
@@ -112,7 +113,7 @@ class NeuronsPanel {
   /** A browser repaints a run only if something in it has changed. */
   #inRuns(cells) {
     if (this.net.size <= MOST_LOOSE) return cells;
-    const length = this.net.size > 4000 ? 40 : 10;
+    const length = this.net.size > 4000 ? 32 : 8;
     const run = (_, at) => element("span", "run", ...cells.slice(at * length, (at + 1) * length));
     return Array.from({ length: Math.ceil(cells.length / length) }, run);
   }

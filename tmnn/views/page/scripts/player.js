@@ -1,7 +1,7 @@
 // Where the reader is in the run. Computing is cut into slices, one a frame, so that the tab never freezes.
 
 const SLICE_MS = 6;
-// The run is computed this far ahead, or twice as far as the reader has come, to give the scrubber its length.
+// For the scrubber's length, the run is computed to this tick, or twice as far as the reader has come.
 const FIRST_HORIZON = 10_000;
 
 class Player {

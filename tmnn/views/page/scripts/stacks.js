@@ -1,6 +1,6 @@
 // Each stack three ways: as symbols over their digits, as a fraction, and as a point on the Cantor set.
 
-const MOST_TILES = 16;
+const MOST_TILES = 12;
 // Pieces are drawn down to about this share of a strip's width.
 const FINEST_PIECE = 1 / 1100;
 
@@ -46,7 +46,9 @@ class StacksPanel {
       const leading = digits ?? leadingDigits(value, this.net.base, MOST_TILES + 1);
       const held = atStep && this.decoder.held.has(stack) && configuration.stacks?.[stack][0];
       const inRange = value[0] >= 0n && value[0] < value[1];
-      const tiles = inRange ? this.#tiles(leading, stack, held, spells && digits) : [["more", "out of range", ""]];
+      const tiles = inRange
+        ? this.#tiles(leading, stack, held, spells && digits)
+        : [["more", "out of range", ""]];
       this.#showTiles(card.querySelector(".codes"), tiles);
       this.#showFraction(card.querySelector(".fraction"), value);
       this.#showPoint(card.querySelectorAll(".zoom"), leading);
@@ -104,9 +106,9 @@ class StacksPanel {
       const [level, above] = [levels[at], levels[at - 1] ?? 0];
       const start = place(above, Math.min(level, above + 12));
       strip.classList.toggle("unreached", at > 0 && level >= depth);
-      strip.style.setProperty("--point", percent(place(level, level + 12)));
-      strip.style.setProperty("--from", percent(start));
-      strip.style.setProperty("--to", percent(start + base ** (above - level)));
+      const [from, to] = [start, start + base ** (above - level)].map(percent);
+      strip.querySelector(".funnel").style.clipPath = `polygon(${from} 0, ${to} 0, 100% 100%, 0 100%)`;
+      strip.querySelector(".point").style.left = percent(place(level, level + 12));
       write(strip.querySelector(".power span"), level ? `×${base}` : "0 to 1");
       write(strip.querySelector(".power sup"), level > 1 ? String(level) : "");
     });

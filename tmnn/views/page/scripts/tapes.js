@@ -53,13 +53,15 @@ class TapesPanel {
   }
 
   #around(stacks, tape) {
-    const symbolAt = (at) => (at < REACH ? stacks[2 * tape][REACH - 1 - at] : stacks[2 * tape + 1][at - REACH]);
+    const symbolAt = (at) =>
+      at < REACH ? stacks[2 * tape][REACH - 1 - at] : stacks[2 * tape + 1][at - REACH];
     return Array.from({ length: 2 * REACH + 1 }, (_, at) => symbolAt(at) ?? this.decoder.blank);
   }
 
   /** No neuron says where the head is, so slide only if a single move explains the two tapes. */
   #slide(strip, before, after) {
-    const differences = (move) => after.filter((symbol, at) => symbol !== (before[at + move] ?? symbol)).length;
+    const differences = (move) =>
+      after.filter((symbol, at) => symbol !== (before[at + move] ?? symbol)).length;
     const counts = [-1, 0, 1].map(differences);
     const fewest = Math.min(...counts);
     const move = counts.indexOf(fewest) - 1;

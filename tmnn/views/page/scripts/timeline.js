@@ -1,9 +1,9 @@
 // One run, which can be visited in any order. It may never halt, so only some of its moments are kept, and
 // the others are computed again from the nearest one before.
 //
-// A moment is { tick, x, before, begun, landmark, heard, ending }. `x` was computed from `before`, and `begun`
-// counts the steps begun. The landmark is the last tick that showed whole tapes: the load, a step or the
-// halt. `heard` is what the output lines have given, and `ending` is set on the run's last moment.
+// A moment is { tick, x, before, begun, landmark, heard, ending }. `x` was computed from `before`, and
+// `begun` counts the steps begun. The landmark is the last tick that showed whole tapes: the load, a step or
+// the halt. `heard` is what the output lines have given, and `ending` is set on the run's last moment.
 
 const MOST_CHECKPOINTS = 128;
 const MOST_RECENT = 128;
@@ -94,7 +94,8 @@ class Timeline {
     const { valid, data, done } = this.net.lines;
     landmark.overdue ??= landmark.tick + SPARE_TICKS + TICKS_PER_BIT * bitLength(landmark.x.denominator);
     if (x.isOne(done)) moment.ending = { halted: true };
-    else if (moment.tick >= landmark.overdue) moment.ending = { fault: "the output lines never signal their end" };
+    else if (moment.tick >= landmark.overdue)
+      moment.ending = { fault: "the output lines never signal their end" };
     else if (x.numerator(valid)) {
       const active = data.filter(([neuron]) => x.numerator(neuron));
       if (active.length === 1 && x.isOne(valid) && x.isOne(active[0][0])) moment.heard += active[0][1];
