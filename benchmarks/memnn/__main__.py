@@ -1,4 +1,4 @@
-"""`python -m benchmarks.memnn [PART ...]` prints a Markdown table for each part. It exits 1 on a missed goal."""
+"""`python -m benchmarks.memnn [PART ...]` prints a table for each part. It exits 1 on a missed goal."""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The RNN and the LSTM. Each reads a story's words, questions and all, and names the answer after each question."""
+"""The RNN and the LSTM. Each reads a story word by word, and names the answer after each question."""
 
 import jax
 import jax.numpy as jnp

@@ -9,7 +9,7 @@ import click
 
 from tmnn.cli import arguments
 from tmnn.cli.terminal import complain
-from tmnn.diagnostics import Diagnostic, TmnnError, listed
+from tmnn.diagnostics import Diagnostic, TmnnError, counted, listed
 from tmnn.formats.files import decode
 from tmnn.limits import Limit
 
@@ -48,6 +48,4 @@ def warn(message: str, hint: str = "") -> None:
 
 def warn_of_unseen(words: Sequence[str]) -> None:
     if words:
-        warn(
-            f"the model never saw {'this word' if len(words) == 1 else f'these {len(words):,} words'}: {listed(words)}"
-        )
+        warn(f"the model never saw {counted(len(words), 'word')}: {listed(words)}")

@@ -53,5 +53,5 @@ def command(
     else:
         reach = "up to " * model.adaptive + counted(model.u_o.hops, "hop")
         note(
-            f"wrote {output}: {reach}, {accuracy:.1%} right on the {counted(len(questions), 'training question')}"
+            f"wrote {output}: {reach}, {accuracy:.1%} right on {counted(len(questions), 'training question')}"
         )

@@ -68,7 +68,7 @@ class Scorer:
         return winner
 
     def loss(self, context: Context, choices: Choices, right: Array, margin: float) -> tuple[float, Array]:
-        """By how much the right choices fail to beat their best rivals by the margin, and its gradient in U."""
+        """How far the right choices are from beating their best rivals by the margin, and its gradient."""
         u_x, u_y = self._halves()
         phi = self._phi(context)
         embedded = phi @ u_x

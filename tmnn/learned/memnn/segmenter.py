@@ -24,11 +24,12 @@ class Segmenter:
     weights: Array
 
     def cuts(self, stream: Sequence[int]) -> Iterator[tuple[int, int]]:
-        """Where each statement starts and ends."""
+        """Where each statement starts and ends. Unseen words alone do not make one."""
         start = 0
         for end in range(1, len(stream)):
             too_long = end - start == limits.SENTENCE_WORDS.most
-            if too_long or self.weights[_features(stream[start : end + 1])].sum() > 0:
+            words = stream[start : end + 1]
+            if too_long or (any(words[:-1]) and self.weights[_features(words)].sum() > 0):
                 yield start, end
                 start = end
         if stream:

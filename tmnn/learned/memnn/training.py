@@ -26,7 +26,7 @@ _SPREAD = 0.03
 class Settings:
     hops: int | None = None  # None lets the number adapt
     time: bool = True
-    steps: int = 3000
+    steps: int = 3000  # for O, and as many for R
     seed: int = 0
 
 
