@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test mutants lint benchmark
+.PHONY: demo test mutants lint benchmark pictures
 
 demo: .venv/installed
 	$(BIN)/tmnn compile machines/increment.tm -o .venv/increment.npz
@@ -27,6 +27,11 @@ benchmark:
 	$(PYTHON) -m venv .venv/benchmark
 	.venv/benchmark/bin/python -m pip install --quiet --disable-pip-version-check --editable ".[benchmark]"
 	.venv/benchmark/bin/python -m benchmarks
+
+# The page's screenshot also needs chromium on the PATH.
+pictures: .venv/installed-plot
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check playwright
+	for script in docs/pictures/draw_*.py; do $(BIN)/python $$script || exit; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

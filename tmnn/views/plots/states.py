@@ -35,7 +35,7 @@ def draw(sheet: Sheet, machine: Machine | Pda) -> None:
     nodes = {state: Box(width, _RADIUS, _RADIUS) for state, width in widths.items()}
     labels = {}
     for (start, end), lines in texts.items():
-        box = Box(_width(lines, _RULE_SIZE), _LINE * len(lines) + 2)
+        box = Box(_width(lines, _RULE_SIZE), _LINE * len(lines) + 3)
         if start == end:
             nodes[start].above += _LOOP + box.above
             nodes[start].width = max(nodes[start].width, box.width)
@@ -61,7 +61,7 @@ def draw(sheet: Sheet, machine: Machine | Pda) -> None:
             x, y = labels[start, end].x, labels[start, end].y
             _arrow(axes, _curve(layout, layout.routes[start, end], widths[start], widths[end]), GREY)
         for number, line in enumerate(reversed(lines)):
-            axes.text(x, y - 3.5 - _LINE * number, line, size=_RULE_SIZE, ha="center")
+            axes.text(x, y - 4.5 - _LINE * number, line, size=_RULE_SIZE, ha="center")
 
 
 def _canvas(sheet: Sheet, machine: Machine | Pda, layout: Layout) -> Axes:
