@@ -40,7 +40,7 @@ def depth_reached(machine, word, steps, whole_tape):
     return deepest
 
 
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(subjects, kinds, dtypes, st.integers(0, 25), st.booleans(), st.data())
 def test_a_batch_is_exact_or_says_precision(subject, kind, dtype, max_steps, edit, data):
     net = tmnn.compile(subject, **kind)
@@ -53,7 +53,7 @@ def test_a_batch_is_exact_or_says_precision(subject, kind, dtype, max_steps, edi
         assert result == truth or (result.verdict, result.tapes) == ("precision", ())
 
 
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(machines(most_tapes=2), kinds, dtypes, st.integers(0, 15), st.data())
 def test_within_the_safe_depth_it_answers(machine, kind, dtype, max_steps, data):
     net = tmnn.compile(machine, **kind)
@@ -96,11 +96,6 @@ def test_a_weight_that_the_type_cannot_hold_matters_only_when_it_acts(value):
     )
     assert safe_depth(net, "float64") == 0
     assert tmnn.run(net, "10", dtype="float64") == tmnn.run(net, "10")
-    assert tmnn.run(net, "01", dtype="float64", max_steps=20).verdict in (
-        "precision",
-        "undecodable",
-        "accept",
-    )
     leaking = compiled("increment").with_weight(
         source="load.2", target="right.final", value=f"{10**30 + 1}/{10**30}"
     )

@@ -1,6 +1,7 @@
 """Running a network, or a machine by way of its network."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from tmnn.floats.runs import FloatSimulator
 
 MAX_STEPS = 1_000_000
-_INPUTS_IN_A_BATCH = 2**11
+_INPUTS_IN_A_BATCH = 2**13
 
 
 class Runner:
@@ -113,15 +114,20 @@ class Runner:
         _require_count(max_steps)
         outcomes: list[Any] = []
         batches: dict[FloatSimulator, list[int]] = {}  # wildcards may give some words a network of their own
+
+        @cache
+        def start(word: str, dtype: str) -> tuple[list[int], object]:
+            stacks, floats = self.load(word, head, tapes), self._in_floats(dtype)
+            return batches.setdefault(floats, []), floats.start(stacks)
+
         for place, word in enumerate(words):
             try:
-                stacks = self.load(word, head, tapes)
                 if self._dtype and not self._advice:
-                    floats = self._in_floats(self._dtype)
-                    outcomes.append(floats.start(stacks))
-                    batches.setdefault(floats, []).append(place)
+                    places, started = start(word, self._dtype)
+                    places.append(place)
+                    outcomes.append(started)
                 else:
-                    outcomes.append(self.finish(stacks, max_steps, progress))
+                    outcomes.append(self.finish(self.load(word, head, tapes), max_steps, progress))
             except TmnnError as error:
                 outcomes.append(error)
         for floats, places in batches.items():

@@ -32,7 +32,7 @@ def record(
             with watch() as progress:
                 result = recording.add(shown, runner.load(line, head, tapes), max_steps, progress)
         except TmnnError as error:
-            raise TmnnError(place + error.summary, error.diagnostics[0].hint) from None
+            raise TmnnError(place + error.summary) from None
         codes.append(VERDICT_EXITS[result.verdict])
         if codes[-1] == Exit.NO_ANSWER:
             note(place + result_line(result))

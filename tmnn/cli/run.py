@@ -1,12 +1,14 @@
 """`tmnn run`"""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import json
+from collections.abc import Callable, Iterable, Sequence
+from itertools import count
 
 import click
 
 from tmnn.api.running import MAX_STEPS, Runner
 from tmnn.cli import arguments, streams
-from tmnn.cli.terminal import VERDICT_EXITS, Exit, note, say, say_json, watch
+from tmnn.cli.terminal import VERDICT_EXITS, Exit, say_all, watch
 from tmnn.diagnostics import TmnnError
 from tmnn.engines.run import ENGINES
 from tmnn.floats import DTYPES
@@ -73,7 +75,9 @@ def command(
         arguments.note_default_input(runner.subject, word, tapes)
         with watch() as progress:
             result = runner.finish(runner.load(word, head, tapes), max_steps, progress)
-        return _report(tapes.get(1, subject.default_input) if word is None else word, result, "", as_json)
+        word = tapes.get(1, subject.default_input) if word is None else word
+        say_all([_report(word, result, "", as_json)])
+        return _exit(result)
 
     def run_batch(words: Sequence[str]) -> list[Outcome]:
         with watch() as progress:
@@ -84,37 +88,35 @@ def command(
         runner.net.index(neuron)
     arriving: Iterable[list[str]] = streams.lines(inputs)
     batches = arriving if dtype else ([line] for lines in arriving for line in lines)
-    codes = (
-        _report(line, outcome, streams.place(inputs, number), as_json)
-        for number, (line, outcome) in enumerate(_outcomes(batches, run_batch), 1)
-    )
-    return max(codes, default=Exit.OK)
-
-
-def _outcomes(
-    batches: Iterable[list[str]], run_batch: Callable[[Sequence[str]], list[Outcome]]
-) -> Iterator[tuple[str, Outcome]]:
+    highest, done = Exit.OK, 0
     for lines in batches:
-        faults = list(map(streams.fault_in, lines))
-        outcomes = iter(run_batch([line for line, fault in zip(lines, faults, strict=True) if not fault]))
-        for line, fault in zip(lines, faults, strict=True):
-            yield line, fault or next(outcomes)
+        outcomes = _outcomes(lines, run_batch)
+        say_all(
+            _report(line, outcome, streams.place(inputs, number), as_json)
+            for number, line, outcome in zip(count(done + 1), lines, outcomes, strict=False)
+        )
+        highest, done = max(highest, *map(_exit, outcomes)), done + len(lines)
+    return highest
 
 
-def _report(word: str, outcome: Outcome, place: str, as_json: bool) -> Exit:
-    """With a `place`, stdout gets a line whatever happened, so that line n stays the result of line n."""
+def _outcomes(lines: list[str], run_batch: Callable[[Sequence[str]], list[Outcome]]) -> list[Outcome]:
+    faults = list(map(streams.fault_in, lines))
+    outcomes = iter(run_batch([line for line, fault in zip(lines, faults, strict=True) if not fault]))
+    return [fault or next(outcomes) for fault in faults]
+
+
+def _exit(outcome: Outcome) -> Exit:
+    return Exit.BAD_INPUT if isinstance(outcome, TmnnError) else VERDICT_EXITS[outcome.verdict]
+
+
+def _report(word: str, outcome: Outcome, place: str, as_json: bool) -> tuple[str | None, str | None]:
+    """A line for stdout and one for stderr. With a `place`, line n of stdout must answer line n."""
     if isinstance(outcome, TmnnError):
-        if as_json:
-            word = streams.NOT_TEXT.sub("\ufffd", word)
-            say_json({"input": word, "verdict": "error", "error": outcome.summary})
-        else:
-            say("")
-            note(f"{place}error: {outcome.summary}")
-        return Exit.BAD_INPUT
+        if not as_json:
+            return "", f"{place}error: {outcome.summary}"
+        word = streams.NOT_TEXT.sub("\ufffd", word)
+        return json.dumps({"input": word, "verdict": "error", "error": outcome.summary}), None
+    remark = place + result_line(outcome) if outcome.error or not as_json else None
     if as_json:
-        say_json(result_json(word, outcome))
-    elif outcome.output is not None or place:
-        say(outcome.output or "")
-    if not as_json or outcome.error:
-        note(place + result_line(outcome))
-    return VERDICT_EXITS[outcome.verdict]
+        return json.dumps(result_json(word, outcome)), remark
+    return (outcome.output or "") if place else outcome.output, remark

@@ -77,6 +77,15 @@ def note(line: str) -> None:
     click.echo(printable(line), err=True)
 
 
+def say_all(pairs: Iterable[tuple[str | None, str | None]]) -> None:
+    """Lines of the result, each with its note. Only a terminal needs them to take turns."""
+    for group in ([pair] for pair in pairs) if sys.stdout.isatty() else [list(pairs)]:
+        if lines := [line for line, _ in group if line is not None]:
+            say("\n".join(lines))
+        if notes := [printable(remark) for _, remark in group if remark is not None]:
+            click.echo("\n".join(notes), err=True)
+
+
 def complain(diagnostics: Sequence[Diagnostic]) -> None:
     def coloured(label: re.Match[str]) -> str:
         return label[1] + click.style(label[2], fg=_COLOURS[label[2]], bold=True)

@@ -93,8 +93,9 @@ class Reader:
 def out_of_precision(net: Network, dtype: str, error: PrecisionError, tick: int, steps: int | None) -> Result:
     """Its `ticks` is the first that cannot be trusted, and its `steps` are those completed before."""
     tick += error.ticks_later
-    loading = net.readout and tick <= net.pace.extra
-    place = f"tick {tick:,}" if steps is None and not loading else f"step {steps or 0:,} (tick {tick:,})"
+    if steps is None and net.readout and tick <= net.pace.extra:
+        steps = 0  # it was still loading
+    place = f"tick {tick:,}" if steps is None else f"step {steps:,} (tick {tick:,})"
     ways = [f"--dtype {wider}" for wider in DTYPES[DTYPES.index(dtype) + 1 :][:1]]
     ways += [] if net.memory or net.lines or net.advice else ["--target bounded"]
     hint = (f"try {' or '.join(ways)}, or " if ways else "") + "leave out --dtype to run exactly"

@@ -6,6 +6,7 @@ small net's tick.
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -152,10 +153,13 @@ class _Batch:
     ) -> Iterator[tuple[int, Ending]]:
         states = np.ascontiguousarray(history[ticks, :, columns])
         packed = states.view(f"V{states.itemsize * states.shape[1]}").ravel()
-        fields = self._runs[columns], columns, packed, self._tick + ticks, begun[ticks, columns] - 1
-        per_step, extra = self._pace
-        for run, column, state, tick, steps in zip(*[field.tolist() for field in fields], strict=True):
-            _, _, on_lines, advice = self._starts[run]
-            stored = self._modules.stored(tick - self._tick, column) if self._modules else ()
-            marked = steps >= 0 and (reason == "limit" or tick <= len(on_lines) + extra + steps * per_step)
-            yield run, Ending(reason, state, stored, tick, steps if marked else None, advice)
+        runs, now, steps = self._runs[columns].tolist(), self._tick + ticks, begun[ticks, columns] - 1
+        per_step, extra = (float(min(part, _ENDLESS)) for part in self._pace)
+        marked = (steps >= 0) & (
+            (now <= self._driven[columns] + extra + steps * per_step) | (reason == "limit")
+        )
+        stored = map(self._modules.stored, ticks.tolist(), columns.tolist()) if self._modules else repeat(())
+        advice = [self._starts[run].advice for run in runs]
+        known = np.where(marked, steps, np.array(None)).tolist()
+        endings = zip(repeat(reason), packed.tolist(), stored, now.tolist(), known, advice)
+        return zip(runs, map(Ending._make, endings), strict=True)
