@@ -1,6 +1,7 @@
 """What the subcommands of `tmnn ntm` share."""
 
 from math import isfinite
+from typing import Any
 
 import click
 
@@ -13,7 +14,7 @@ SEED = type(arguments.COUNT)(min=0, max=2**32 - 1)
 class _Amount(click.FloatRange):
     name = "number"
 
-    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
         number = float(super().convert(value, param, ctx))
         if not isfinite(number):
             self.fail(f"{number} is not a finite number", param, ctx)

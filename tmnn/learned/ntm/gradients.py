@@ -11,7 +11,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
+import optax  # type: ignore[import-untyped]
 
 from tmnn.learned.ntm import cell
 from tmnn.learned.ntm.cell import Array, Config, Parameters, State

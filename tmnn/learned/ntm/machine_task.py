@@ -124,7 +124,8 @@ def machine_task(text: str, path: str, format: str | None, length: int, goal: Go
 
 def right_answers(model: Model, task: MachineTask, words: Sequence[str]) -> list[bool]:
     """For each word, whether every bit of the model's answer is the machine's. The memory grows to fit."""
-    runner, right = Runner(task.machine, direct=True), {}
+    runner = Runner(task.machine, direct=True)
+    right: dict[str, bool] = {}
     for length, alike in groupby(sorted(set(words), key=len), key=len):
         limits.SEQUENCE_STEPS.enforce(task.steps(Size(length)))
         examples = [_labelled(task, runner, word) for word in alike]

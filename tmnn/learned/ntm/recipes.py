@@ -24,7 +24,7 @@ class Recipe:
     rows: int = 128
     width: int = 20
     batch: int = 16
-    rate: float = 3e-3
+    rate: float = 5e-3
     sequences: int = 200_000
     interval: int = 3_200
     patience: int = 0
@@ -40,14 +40,14 @@ class Recipe:
 
     def baseline(self) -> "Recipe":
         """A plain LSTM. It learns slowly and steadily, so a restart would only set it back."""
-        return replace(self, controller="lstm", units=256, heads=0, patience=0)
+        return replace(self, controller="lstm", units=128, heads=0, patience=0)
 
 
 RECIPES = {
-    "copy": Recipe("feedforward", interval=1_600, patience=12_800, stretch=6),
-    "repeat-copy": Recipe(rows=128, sequences=300_000, patience=64_000, tolerance=0.5),
-    "associative-recall": Recipe(rows=64, sequences=300_000, patience=64_000, tolerance=0.2),
-    "ngrams": Recipe(sequences=160_000, interval=6_400, stretch=1),
-    "priority-sort": Recipe(rows=48, batch=32, sequences=600_000, interval=12_800, stretch=1),
-    "machine": Recipe(rows=64, patience=64_000),
+    "copy": Recipe("feedforward", interval=1_600, patience=16_000, stretch=6),
+    "repeat-copy": Recipe(sequences=160_000, patience=64_000, tolerance=0.5),
+    "associative-recall": Recipe(rows=48, sequences=300_000, patience=64_000, tolerance=0.2),
+    "ngrams": Recipe(units=48, rows=200, width=12, batch=8, rate=1e-2, sequences=48_000, stretch=1),
+    "priority-sort": Recipe(heads=2, rows=40, batch=32, sequences=320_000, interval=12_800, stretch=1),
+    "machine": Recipe(rows=48, patience=64_000),
 }
