@@ -168,7 +168,7 @@ def assert_refused(cli, path, reason):
 FAULTS = [
     (meta(format=2), "format 2 is newer"),
     (meta(format="1"), "`meta.format` is not an integer"),
-    (meta(requires=["memory"]), "requires `memory`"),
+    (meta(requires=["telepathy"]), "requires `telepathy`"),
     (first("w_row", 999), "`w_row[0]` is 999, out of range"),
     (first("w_col", -1), "`w_col[0]` is -1, out of range"),
     *[(first(f"{name}_den", 0), f"`{name}_den[0]` is a zero denominator") for name in ("w", "b", "x0")],

@@ -18,6 +18,7 @@ from tmnn.formats.sources import FORMATS, Source, find_source
 
 if TYPE_CHECKING:
     from tmnn.api.subjects import Subject
+    from tmnn.learned.compiled.layout import CompiledNtm
     from tmnn.levels.machine import Machine
     from tmnn.levels.network import Network
     from tmnn.levels.pda import Pda
@@ -49,7 +50,7 @@ def _numbered_tapes(
 subject_argument = click.argument("name", metavar="NET|MACHINE")
 target_option = click.option(
     "--target",
-    type=click.Choice(["realtime", "classic", "universal", "bounded"], case_sensitive=False),
+    type=click.Choice(["realtime", "classic", "universal", "bounded", "ntm"], case_sensitive=False),
     default="realtime",
     help="The construction. Default: realtime, a tick for each step.",
 )
@@ -114,13 +115,29 @@ def read_net(source: Source, target: str) -> "Network":
     return net
 
 
+def read_ntm(source: Source, target: str) -> "CompiledNtm":
+    """The compiled NTM in a file, or that of a machine."""
+    from tmnn.learned.compiled import building, files
+
+    if not source.is_net:
+        return building.compile_ntm(read_machine(source))
+    if not source.is_ntm:
+        read_net(source, target)  # which refuses it, for `--target ntm`
+    if was_given("target") and target != "ntm":
+        raise TmnnError(f"{source.label} is already compiled, for `ntm`", "leave out --target")
+    return files.read_ntm(source.data, source.label)
+
+
 def open_subject(name: str, target: str) -> "Subject":
-    source = open_source(name)
+    return read_subject(open_source(name), target)
+
+
+def read_subject(source: Source, target: str) -> "Subject":
     if source.is_net and click.get_current_context().meta["tmnn.format"]:
         raise TmnnError(f"{source.label} is a weight file, not a machine", "leave out --format")
     return read_net(source, target) if source.is_net else read_machine(source)
 
 
-def note_default_input(subject: "Subject", word: str | None, tapes: dict[int, str]) -> None:
+def note_default_input(subject: "Subject | CompiledNtm", word: str | None, tapes: dict[int, str]) -> None:
     if word is None and 1 not in tapes and subject.default_input:
         note(f"no --input, so using the machine's own: {quoted(subject.default_input)}")

@@ -3,7 +3,7 @@
 import shlex
 import time
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,8 +15,14 @@ from tmnn.formats.files import write_file
 from tmnn.levels.machine import Machine
 from tmnn.levels.network import Network
 from tmnn.levels.pda import Pda
+from tmnn.levels.tapes import nfc
+from tmnn.verify.report import Report
+from tmnn.verify.testing import Plan
 from tmnn.views.batch import Row, junit
 from tmnn.views.report import headline, report_json, report_lines
+
+if TYPE_CHECKING:
+    from tmnn.learned.compiled.layout import CompiledNtm
 
 _EXITS = {
     "proved": Exit.OK,
@@ -35,10 +41,14 @@ class _Checker:
     require_proof: bool
 
     def __call__(
-        self, name: str, machine: Machine | Pda, net: Network | None = None, net_name: str = ""
+        self,
+        name: str,
+        machine: Machine | Pda,
+        net: "Network | CompiledNtm | None" = None,
+        net_name: str = "",
     ) -> Row:
         started = time.monotonic()
-        report = check(machine, net, **self.options)
+        report = self._check(machine, net)
         repeat = None
         if found := report.counterexample:
             subjects = [name, net_name] if net else [name, "--target", self.options["target"]]
@@ -50,6 +60,18 @@ class _Checker:
         code = Exit.NO_ANSWER if self.require_proof and report.result == "agreed" else _EXITS[report.result]
         details, fields = list(report_lines(report, repeat)), report_json(report, repeat)
         return Row(name, report.result, code, time.monotonic() - started, headline(report), details, fields)
+
+    def _check(self, machine: Machine | Pda, net: "Network | CompiledNtm | None") -> Report:
+        options = self.options
+        if isinstance(net, Network) or (net is None and options["target"] != "ntm"):
+            return check(machine, net, **options)
+
+        from tmnn.learned.compiled.building import compile_ntm
+        from tmnn.learned.compiled.checking import check_ntm
+
+        only = None if options["input"] is None else nfc(options["input"])
+        plan = Plan(options["max_length"], options["random"], options["seed"], options["max_steps"], only)
+        return check_ntm(machine, net or compile_ntm(machine), plan, proof=options["proof"])
 
 
 @click.command("check")
@@ -107,9 +129,10 @@ def command(
 
 def _check_one(names: tuple[str, ...], checker: _Checker, as_json: bool) -> Row:
     machine = arguments.read_machine(arguments.open_source(names[0]))
-    net = (
-        arguments.read_net(arguments.open_source(names[1]), checker.options["target"]) if names[1:] else None
-    )
+    net: Network | CompiledNtm | None = None
+    if names[1:]:
+        source = arguments.open_source(names[1])
+        net = (arguments.read_ntm if source.is_ntm else arguments.read_net)(source, checker.options["target"])
     row = checker(names[0], machine, net, names[-1])
     if as_json:
         say_json(row.fields)

@@ -10,6 +10,8 @@ from tmnn.cli.terminal import note, say, say_json
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.formats.files import decode, read_file, read_stream, write_file
 from tmnn.formats.sources import Source
+from tmnn.levels.machine import Machine
+from tmnn.levels.pda import Pda
 
 
 @click.command("compile")
@@ -23,6 +25,9 @@ from tmnn.formats.sources import Source
     type=click.Choice(["stacks", "lines"]),
     default="stacks",
     help="With lines, input and output go a symbol a tick.",
+)
+@click.option(
+    "--cells", type=click.IntRange(min=3), metavar="N", help="The memory of --target ntm. Default: 1,024."
 )
 @click.option("--advice", metavar="FILE", help="Put these digits into the advice weight.")
 @click.option(
@@ -38,6 +43,7 @@ def command(
     output: str | None,
     target: str,
     io: str,
+    cells: int | None,
     advice: str | None,
     emit: str | None,
     symbols: str,
@@ -47,8 +53,10 @@ def command(
     arguments.only_one_stdin(name, advice)
     source = arguments.open_source(name)
     machine = prepared(arguments.read_machine(source), symbols, None if advice is None else _text(advice))
-    if emit and io == "lines":
-        raise click.UsageError("--emit prints no net, so --io does not apply")
+    if io == "lines" and (emit or target == "ntm"):
+        raise click.UsageError("--io does not apply to --emit or to --target ntm")
+    if cells and target != "ntm":
+        raise click.UsageError("--cells applies only to --target ntm")
     if emit == "program" and arguments.was_given("target") and target != "universal":
         raise click.UsageError("only the target universal has a program")
     if as_json and (emit or output == "-"):
@@ -66,19 +74,33 @@ def command(
             write_file(output, text.encode())
         return
 
+    output = _destination(output, source)
+    data, neurons, weights = _ntm(machine, cells) if target == "ntm" else _network(machine, target, io)
+    if output == "-":
+        sys.stdout.buffer.write(data)
+    else:
+        write_file(output, data)
+    if as_json:
+        say_json({"target": target, "neurons": neurons, "weights": weights, "path": output})
+    else:
+        sizes = f"{counted(neurons, 'neuron')}, {counted(weights, 'weight')}"
+        note(f"wrote {'stdout' if output == '-' else output}: {target}, {sizes}")
+
+
+def _network(machine: Machine | Pda, target: str, io: str) -> tuple[bytes, int, int]:
+    """The file, and how many neurons and weights are in it."""
     from tmnn.formats.weights import write_net
 
-    output = _destination(output, source)
     net = compile(machine, target=target, io=io)
-    if output == "-":
-        sys.stdout.buffer.write(write_net(net))
-    else:
-        write_file(output, write_net(net))
-    if as_json:
-        say_json({"target": target, "neurons": len(net.names), "weights": net.weight_count, "path": output})
-    else:
-        sizes = f"{counted(len(net.names), 'neuron')}, {counted(net.weight_count, 'weight')}"
-        note(f"wrote {'stdout' if output == '-' else output}: {target}, {sizes}")
+    return write_net(net), len(net.names), net.weight_count
+
+
+def _ntm(machine: Machine | Pda, cells: int | None) -> tuple[bytes, int, int]:
+    from tmnn.learned.compiled.building import CELLS, compile_ntm
+    from tmnn.learned.compiled.files import write_ntm
+
+    ntm = compile_ntm(machine, cells or CELLS)
+    return write_ntm(ntm), ntm.config.units, ntm.weight_count
 
 
 def _text(path: str) -> str:

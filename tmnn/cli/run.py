@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Sequence
 from itertools import count
+from typing import TYPE_CHECKING
 
 import click
 
@@ -12,8 +13,12 @@ from tmnn.cli.terminal import VERDICT_EXITS, Exit, say_all, watch
 from tmnn.diagnostics import TmnnError
 from tmnn.engines.run import ENGINES
 from tmnn.floats import DTYPES
+from tmnn.formats.sources import Source
 from tmnn.levels.tapes import Result
 from tmnn.views.results import result_json, result_line
+
+if TYPE_CHECKING:
+    from tmnn.learned.compiled.running import NtmRunner
 
 Outcome = Result | TmnnError
 
@@ -67,15 +72,25 @@ def command(
     if dtype and engine != "auto":
         raise click.UsageError("the engines are exact, so --engine does not go with --dtype")
     arguments.only_one_stdin(name, inputs, advice)
-    subject, chunks = arguments.open_subject(name, target), None if advice is None else streams.chunks(advice)
-    runner = Runner(
-        subject, target=target, engine=engine, direct=direct, advice=chunks, dtype=dtype, ablate=ablate
-    )
+    source = arguments.open_source(name)
+    runner: Runner | NtmRunner
+    if target == "ntm" or source.is_ntm:
+        runner = _ntm_runner(source, target)
+    else:
+        subject, chunks = (
+            arguments.read_subject(source, target),
+            None if advice is None else streams.chunks(advice),
+        )
+        runner = Runner(
+            subject, target=target, engine=engine, direct=direct, advice=chunks, dtype=dtype, ablate=ablate
+        )
+        for neuron in ablate:
+            runner.net.index(neuron)  # a wrong name is not a fault of every input
     if inputs is None:
         arguments.note_default_input(runner.subject, word, tapes)
         with watch() as progress:
             result = runner.finish(runner.load(word, head, tapes), max_steps, progress)
-        word = tapes.get(1, subject.default_input) if word is None else word
+        word = tapes.get(1, runner.subject.default_input) if word is None else word
         say_all([_report(word, result, "", as_json)])
         return _exit(result)
 
@@ -84,8 +99,6 @@ def command(
             return runner.finish_each(words, max_steps, head, tapes, progress)
 
     runner.load("", head, tapes)  # a fault in the options is not a fault of every line
-    for neuron in ablate:
-        runner.net.index(neuron)
     arriving: Iterable[list[str]] = streams.lines(inputs)
     batches = arriving if dtype else ([line] for lines in arriving for line in lines)
     highest, done = Exit.OK, 0
@@ -97,6 +110,14 @@ def command(
         )
         highest, done = max(highest, *map(_exit, outcomes)), done + len(lines)
     return highest
+
+
+def _ntm_runner(source: Source, target: str) -> "NtmRunner":
+    from tmnn.learned.compiled.running import NtmRunner
+
+    if option := next(filter(arguments.was_given, ["engine", "dtype", "ablate", "advice", "direct"]), None):
+        raise click.UsageError(f"--{option} does not apply to a compiled NTM, which runs in float32")
+    return NtmRunner(arguments.read_ntm(source, target))
 
 
 def _outcomes(lines: list[str], run_batch: Callable[[Sequence[str]], list[Outcome]]) -> list[Outcome]:

@@ -25,6 +25,12 @@ _UNKNOWN_PACE = Pace(per_step=256, extra=256)
 
 
 def require_known_format(meta: Meta) -> None:
+    if meta.get("target", "").value == "ntm":
+        raise TmnnError("this is a compiled NTM, not a network of σ neurons", "`run` and `check` take it")
+    if (model := meta.get("model", None).value) and "target" not in meta.members():
+        raise TmnnError(
+            f"this is a trained model ({model}), not a compiled net", "see `tmnn ntm` and `tmnn memnn`"
+        )
     version = meta["format"].integer(least=1)
     if version > FORMAT:
         raise TmnnError(f"format {version} is newer than this tmnn reads (format {FORMAT})", "upgrade tmnn")

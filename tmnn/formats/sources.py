@@ -41,6 +41,16 @@ class Source(NamedTuple):
     def is_net(self) -> bool:
         return is_zip(self.data) or self.label.lower().endswith(".npz")
 
+    @property
+    def is_ntm(self) -> bool:
+        """Whether this is an archive of a compiled NTM's arrays."""
+        if not is_zip(self.data):
+            return False
+
+        from tmnn.formats.archives import has_array
+
+        return has_array(self.data, "controller.weight")
+
     def net(self) -> "Network":
         from tmnn.formats.weights import read_net
 

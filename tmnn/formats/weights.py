@@ -1,8 +1,5 @@
 """The weight file: an `.npz` of integer arrays and one JSON string. See docs/weight-file.md."""
 
-import io
-import json
-import zipfile
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import cache
@@ -12,14 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tmnn import limits
-from tmnn.diagnostics import TmnnError, shorten
+from tmnn.diagnostics import TmnnError
+from tmnn.formats.archives import Arrays, blamed_on, pack, unpack
 from tmnn.formats.files import is_zip
 from tmnn.formats.json_values import Meta
 from tmnn.formats.metadata import read_interface, require_known_format, write_interface
 from tmnn.levels.interface import Rational
 from tmnn.levels.network import Network, unique_names
-
-Arrays = dict[str, NDArray[Any]]
 
 _NUMBERS = ("w_row", "w_col", "w_num", "w_den", "b_num", "b_den", "x0_num", "x0_den")
 _INPUT_MATRIX = ("u_row", "u_col", "u_num", "u_den")
@@ -35,24 +31,14 @@ def write_net(net: Network) -> bytes:
     if net.lines:
         arrays |= _sparse("u", net.lines.weights, long)
     meta = write_interface(net) | ({"long": long} if long else {})
-    arrays |= {"names": np.array(net.names, dtype="<U"), "meta": np.array(json.dumps(meta), dtype="<U")}
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, array in arrays.items():
-            packed = io.BytesIO()
-            np.save(packed, array, allow_pickle=False)
-            entry = zipfile.ZipInfo(f"{name}.npy")  # carries no clock time
-            entry.create_system = 3  # as on Unix, wherever it is written
-            archive.writestr(entry, packed.getvalue(), zipfile.ZIP_DEFLATED, compresslevel=3)
-    return buffer.getvalue()
+    return pack(arrays | {"names": np.array(net.names, dtype="<U")}, meta)
 
 
 def read_net(data: bytes, label: str) -> Network:
-    try:
-        return _network(_unpack(data))
-    except TmnnError as error:
-        fault = error.diagnostics[0]
-        raise TmnnError(f"{label}: {fault.message}", fault.hint) from None
+    with blamed_on(label):
+        if not is_zip(data):
+            raise TmnnError("this is not an .npz file", "`tmnn compile` makes a weight file")
+        return _network(*unpack(data, "weight file", {*_NUMBERS, *_INPUT_MATRIX, "names"}))
 
 
 def _sparse(name: str, rows: Mapping[int, Mapping[int, Rational]], long: list[dict[str, object]]) -> Arrays:
@@ -79,26 +65,7 @@ def _split(name: str, values: Sequence[Rational], long: list[dict[str, object]])
     return np.array(numerators, dtype="<i8"), np.array(denominators, dtype="<i8")
 
 
-def _unpack(data: bytes) -> Arrays:
-    if not is_zip(data):
-        raise TmnnError("this is not an .npz file", "`tmnn compile` makes a weight file")
-    try:
-        with np.load(io.BytesIO(data), allow_pickle=False) as archive:
-            limits.UNPACKED_BYTES.enforce(sum(entry.file_size for entry in archive.zip.infolist()))
-            return {
-                name: np.asarray(archive[name])
-                for name in (*_NUMBERS, *_INPUT_MATRIX, "names", "meta")
-                if name in archive
-            }
-    except TmnnError:
-        raise
-    except Exception as error:  # zipfile, zlib and numpy between them raise a dozen kinds
-        reason = shorten(str(error) or type(error).__name__, 80)
-        raise TmnnError(f"the file is cut short, damaged or not plain arrays ({reason})") from None
-
-
-def _network(arrays: Arrays) -> Network:
-    meta = _meta(arrays)
+def _network(arrays: Arrays, meta: Meta) -> Network:
     require_known_format(meta)
     _check_shapes(arrays, ("names", *_NUMBERS))
     try:
@@ -129,17 +96,6 @@ def _matrix(arrays: Arrays, name: str, meta: Meta, height: int, width: int) -> l
         if weight:
             rows[row][column] = weight
     return rows
-
-
-def _meta(arrays: Arrays) -> Meta:
-    if "meta" not in arrays:
-        raise TmnnError("this is not a tmnn weight file: it has no `meta` array")
-    try:
-        if arrays["meta"].shape == () and arrays["meta"].dtype.kind == "U":
-            return Meta(json.loads(arrays["meta"].item()), "meta")
-    except (ValueError, RecursionError, SystemError):
-        pass
-    raise TmnnError("`meta` is not one string of JSON")
 
 
 def _check_shapes(arrays: Arrays, names: Sequence[str]) -> None:

@@ -63,7 +63,7 @@ class Result:
     `advice_digits` is how many mattered, for a machine with an advice tape.
     """
 
-    verdict: Verdict | Literal["limit", "undecodable", "advice", "precision"]
+    verdict: Verdict | Literal["limit", "undecodable", "advice", "memory", "precision"]
     state: str | None
     steps: int | None
     ticks: int | None

@@ -11,6 +11,8 @@ from tmnn.levels.tapes import Configuration, Stacks, load_stacks, tapes_of
 from tmnn.verify.report import Difference, Snapshot
 
 _STEPS_AHEAD = 1_000
+# A step costs more the more ticks, neurons or symbols it involves.
+_USUAL_TICKS, _USUAL_NEURONS, _USUAL_SYMBOLS = 100, 1_000, 7
 
 
 class Agreement(NamedTuple):
@@ -31,6 +33,16 @@ class Lockstep:
         self.net = simulator.net
         self._names_states = not self.net.readout or self.net.readout.tells_states
 
+    @property
+    def thrift(self) -> int:
+        net = self.net
+        ticks, symbols = net.pace.per_step // _USUAL_TICKS, len(net.encoding.codes) // _USUAL_SYMBOLS
+        return max(1, ticks, symbols, min(len(net.names) // _USUAL_NEURONS, 3))
+
+    @property
+    def compared(self) -> str | None:
+        return "machine, PDA and net" if self.net.readout else None
+
     def stacks_for(self, word: str) -> Stacks:
         advice = {self.advice.tape: self.advice.digits} if self.advice else {}
         return load_stacks({1: word, **advice}, 0, self.machine.tapes, self.machine.alphabet)
@@ -42,23 +54,23 @@ class Lockstep:
         def differs(
             level: Literal["pda", "net"], found: Snapshot | str, *, stopped: bool = False
         ) -> Difference:
-            return Difference(word, machine.steps, level, _snapshot(machine, stopped), found)
+            return Difference(word, machine.steps, level, snapshot_of(machine, stopped), found)
 
         run = self.start(stacks)
         if isinstance(run, str):
             return differs("net", run)
         last_chance = None
         while True:
-            expected, stopped = _snapshot(machine), machine.next_rule() is None
-            if _snapshot(pda) != expected or (pda.next_rule() is None) != stopped:
-                return differs("pda", _snapshot(pda, pda.next_rule() is None), stopped=stopped)
+            expected, stopped = snapshot_of(machine), machine.next_rule() is None
+            if snapshot_of(pda) != expected or (pda.next_rule() is None) != stopped:
+                return differs("pda", snapshot_of(pda, pda.next_rule() is None), stopped=stopped)
             if self.net.readout:
                 found = self._observe(run, machine.steps, max(machine.steps - 1, 0))
                 if found != self._as_told(expected):
                     return differs("net", found)
             if stopped:
                 found = self._observe(run, machine.steps + 1, machine.steps)
-                if found != self._as_told(_snapshot(machine, stopped)):
+                if found != self._as_told(snapshot_of(machine, stopped)):
                     went_on = isinstance(found, Snapshot) and not found.verdict
                     return differs("net", "takes another step" if went_on else found, stopped=True)
                 if self.net.lines and (wrong := self._wrong_output(run, machine.steps, expected)):
@@ -125,7 +137,7 @@ def input_alone(stacks: Stacks) -> Stacks:
     return (*stacks[:2], *[""] * (len(stacks) - 2))
 
 
-def _snapshot(execution: Execution[Any], stopped: bool = False) -> Snapshot:
+def snapshot_of(execution: Execution[Any], stopped: bool = False) -> Snapshot:
     return Snapshot(
         execution.configuration(), execution.automaton.verdict(execution.state) if stopped else None
     )

@@ -62,7 +62,7 @@ class Report:
 
     `max_length` is the length up to which all inputs were due to be run. `cases` is how many the proof
     settled, if it succeeded, and `reason` says what is not proved, if a proof was asked for. `advice` says
-    which advice the machine was given. With `ends_only`, the network shows nothing before its halt.
+    which advice the machine was given. `compared` names what ran in lockstep, unless only the ends did.
     """
 
     result: Literal["proved", "agreed", "differs", "undecided", "failed"]
@@ -79,4 +79,4 @@ class Report:
     reason: str | None = None
     open_case: OpenCase | None = None
     advice: str | None = None
-    ends_only: bool = False
+    compared: str | None = None

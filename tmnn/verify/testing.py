@@ -4,13 +4,12 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, product
-from typing import Any
+from typing import Any, Protocol
 
 from tmnn import limits
 from tmnn.levels.automaton import Automaton, Example, Execution
-from tmnn.levels.network import Network
 from tmnn.levels.tapes import load_stacks
-from tmnn.verify.lockstep import Lockstep
+from tmnn.verify.lockstep import Agreement
 from tmnn.verify.report import Difference, Report, Tested
 
 STEPS_FOR_A_TEST = 1_000_000
@@ -21,8 +20,6 @@ _DEFAULT_RANDOM = 30
 _DEFAULT_LONGEST = 12
 _STEPS_PER_INPUT = 48
 _STEPS_PER_OWN_INPUT = 1_000
-# A step costs more the more ticks, neurons or symbols it involves. At n times these, it gets an nth.
-_USUAL_TICKS, _USUAL_NEURONS, _USUAL_SYMBOLS = 100, 1_000, 7
 _EXTRA_RANDOM_LENGTH = 24
 _MOST_SHRINKING_TRIES = 400
 
@@ -38,7 +35,23 @@ class Plan:
     only: str | None = None
 
 
-def run_tests(lockstep: Lockstep, plan: Plan, symbols: Sequence[str]) -> Report:
+class Comparison(Protocol):
+    """A machine beside something that should run it.
+
+    One whose steps are costly gets only a `thrift`th of the default inputs and steps. `compared` names what
+    is compared at each step, and is None if only the ends are.
+    """
+
+    @property
+    def machine(self) -> Automaton[Any]: ...
+    @property
+    def thrift(self) -> int: ...
+    @property
+    def compared(self) -> str | None: ...
+    def compare(self, word: str, max_steps: int) -> Difference | Agreement: ...
+
+
+def run_tests(lockstep: Comparison, plan: Plan, symbols: Sequence[str]) -> Report:
     machine = lockstep.machine
     tests = machine.tests if plan.only is None else ()
     outcomes = [_run_test(machine, test, max(STEPS_FOR_A_TEST, plan.max_steps or 0)) for test in tests]
@@ -46,7 +59,7 @@ def run_tests(lockstep: Lockstep, plan: Plan, symbols: Sequence[str]) -> Report:
     if failed := tuple(o for o in outcomes if o.result.verdict != "limit" and not _passes(o, machine.blank)):
         return Report("failed", machine.blank, inputs=len(tests), tests=len(tests), failed_tests=failed)
 
-    thrift = _thrift(lockstep.net)
+    thrift = lockstep.thrift
     longest = (
         _default_length(len(symbols), _DEFAULT_INPUTS // thrift)
         if plan.max_length is None
@@ -81,11 +94,11 @@ def run_tests(lockstep: Lockstep, plan: Plan, symbols: Sequence[str]) -> Report:
         tests=len(tests),
         unfinished_tests=unfinished_tests,
         counterexample=counterexample,
-        ends_only=not lockstep.net.readout,
+        compared=lockstep.compared,
     )
 
 
-def shrink(lockstep: Lockstep, difference: Difference) -> Difference:
+def shrink(lockstep: Comparison, difference: Difference) -> Difference:
     """Cut stretches out of the input, long ones first, for as long as it still differs."""
     allowed = difference.step + _STEPS_PER_INPUT
     size, tries = len(difference.input), 0
@@ -102,11 +115,6 @@ def shrink(lockstep: Lockstep, difference: Difference) -> Difference:
         else:
             size //= 2
     return difference
-
-
-def _thrift(net: Network) -> int:
-    ticks, symbols = net.pace.per_step // _USUAL_TICKS, len(net.encoding.codes) // _USUAL_SYMBOLS
-    return max(1, ticks, symbols, min(len(net.names) // _USUAL_NEURONS, 3))
 
 
 def _run_test(machine: Automaton[Any], test: Example, max_steps: int) -> Tested:

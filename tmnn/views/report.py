@@ -88,19 +88,14 @@ def _details(report: Report, repeat: str | None) -> Iterator[str]:
     if passed := report.tests - len(report.unfinished_tests):
         yield f"tests:   {counted(passed, 'test line')} passed"
     every = "" if report.max_length is None else f", all up to length {report.max_length} among them"
-    agreed = (
-        "only final results were compared"
-        if report.ends_only
-        else f"machine, PDA and net agreed at {counted(report.steps, 'step')}"
-    )
-    yield f"inputs:  {report.inputs:,}{every}; {agreed}"
+    if report.compared:
+        steps = counted(report.steps, "step")
+        yield f"inputs:  {report.inputs:,}{every}; {report.compared} agreed at {steps}"
+    else:
+        yield f"inputs:  {report.inputs:,}{every}; only final results were compared"
     if report.unfinished:
-        compared = (
-            "and the net had not halted either"
-            if report.ends_only
-            else "and each was compared as far as it went"
-        )
-        yield f"         {report.unfinished:,} ran out of steps, {compared}"
+        how = "each was compared as far as it went" if report.compared else "the net had not halted either"
+        yield f"         {report.unfinished:,} ran out of steps, and {how}"
 
 
 def _difference_lines(difference: Difference, blank: str) -> Iterator[str]:

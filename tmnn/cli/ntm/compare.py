@@ -1,0 +1,84 @@
+"""`tmnn ntm compare`"""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from tmnn.cli import arguments
+from tmnn.cli.ntm.options import POSITIVE, seed_option
+from tmnn.cli.terminal import Exit, note, say, say_json
+from tmnn.diagnostics import counted, printable
+from tmnn.extras import needs_extra
+from tmnn.formats.files import write_file
+
+if TYPE_CHECKING:
+    from tmnn.learned.ntm.runs import Run
+
+
+@click.command("compare")
+@click.argument("paths", metavar="MODEL...", nargs=-1, required=True)
+@click.option("-o", "--output", metavar="FILE", help="Also draw the table, as .svg, .png or .pdf.")
+@click.option("--length", "lengths", type=POSITIVE, multiple=True, metavar="N", help="May be repeated.")
+@click.option("--count", type=click.IntRange(1, 10_000), default=100, metavar="N", help="Inputs of each length.")
+@seed_option
+@arguments.json_option
+def command(
+    paths: tuple[str, ...], output: str | None, lengths: tuple[int, ...], count: int, seed: int, as_json: bool
+) -> Exit:
+    """Set models trained on a machine beside its compiled net, as inputs grow.
+
+    If no MODEL is a plain LSTM, one is first trained on as many sequences as the first MODEL.
+    """
+    from tmnn.learned.ntm import comparing
+    from tmnn.learned.ntm.files import load_run
+
+    if output is not None:
+        if (format := Path(output).suffix.lower().removeprefix(".")) not in ("svg", "png", "pdf"):
+            raise click.UsageError("the name given to -o must end in .svg, .png or .pdf")
+        with needs_extra("plot"):
+            from tmnn.learned.ntm.comparison_plot import draw
+            from tmnn.views.plots.style import render
+    loaded = {path: load_run(path) for path in paths}
+    task = comparing.shared_task(loaded)
+    kinds = [run.recipe.kind for run in loaded.values()]
+    runs = {path if kinds.count(run.recipe.kind) > 1 else run.recipe.kind: run for path, run in loaded.items()}
+    if "lstm" not in kinds:
+        runs = {"lstm": _baseline_for(loaded[paths[0]]), **runs}
+
+    headings = ["length", *map(printable, runs), comparing.COMPILED, "guessing"]
+    if not as_json:
+        say(_line(headings, headings))
+    rows = []
+    for length in sorted(set(lengths)) or comparing.default_lengths(task):
+        rows.append(row := comparing.accuracy(task, runs, length, count, seed))
+        if as_json:
+            say_json({"length": length, "count": count, "accuracy": row.shares, "guessing": row.guessing})
+        else:
+            say(_line([f"{length:,}", *map(_percent, [*row.shares.values(), row.guessing])], headings))
+    if output is not None:
+        write_file(output, render(partial(draw, task, rows, count), format))
+        note(f"wrote {output}")
+    return Exit.OK
+
+
+def _baseline_for(run: "Run") -> "Run":
+    with needs_extra("learn"):
+        from tmnn.learned.ntm.training import train
+    from tmnn.learned.ntm.runs import new_run
+
+    note(f"no LSTM was given, so training one on {counted(run.sequences, 'sequence')}")
+    baseline = new_run(run.task, replace(run.recipe.baseline(), sequences=max(1, run.sequences)), run.seed)
+    for _ in train(baseline):
+        pass
+    return baseline
+
+
+def _percent(share: float) -> str:
+    return f"{int(1000 * share + 1e-6) / 10}%"  # rounded down, so that 100% means all
+
+
+def _line(cells: list[str], headings: list[str]) -> str:
+    return "  ".join(cell.rjust(max(6, len(heading))) for cell, heading in zip(cells, headings, strict=True))

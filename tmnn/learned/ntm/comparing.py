@@ -1,0 +1,61 @@
+"""Trained models beside the compiled net, on the same fresh inputs of growing length."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tmnn.api.running import Runner
+from tmnn.diagnostics import TmnnError
+from tmnn.learned.ntm.examples import Example, label
+from tmnn.learned.ntm.machine_task import MachineTask, right_answers
+from tmnn.learned.ntm.runs import Run
+from tmnn.learned.ntm.scoring import TESTING
+from tmnn.learned.ntm.tasks import Size
+
+COMPILED = "compiled"
+_STRETCHES = (0.5, 1, 1.5, 2, 3, 4)
+
+
+class Accuracy(NamedTuple):
+    """`shares` is right answers, by model. `guessing` is what always giving the commonest answer gets."""
+
+    length: int
+    shares: dict[str, float]
+    guessing: float
+
+
+def shared_task(runs: Mapping[str, Run]) -> MachineTask:
+    (first, run), *others = runs.items()
+    task = run.task
+    if not isinstance(task, MachineTask):
+        raise TmnnError(f"{first} was trained on {task.title}, not on a machine", "train with --machine")
+    for path, other in others:
+        if other.task != task:
+            raise TmnnError(f"{first} and {path} were not trained on the same machine, goal and length")
+    return task
+
+
+def default_lengths(task: MachineTask) -> list[int]:
+    return sorted({max(1, int(task.length * stretch)) for stretch in _STRETCHES})
+
+
+def accuracy(task: MachineTask, runs: Mapping[str, Run], length: int, count: int, seed: int) -> Accuracy:
+    task.require(Size(length))
+    examples = task.examples(np.random.default_rng([TESTING, seed, length]), count, length)
+    words, wanted = [example.word for example in examples], [_answer(task, example) for example in examples]
+    right = {name: right_answers(run.model, task, words) for name, run in runs.items()}
+    net = Runner(task.machine)
+    given = {word: _answer(task, label(net, word)) for word in set(words)}
+    right[COMPILED] = [given[word] == answer for word, answer in zip(words, wanted, strict=True)]
+    return Accuracy(length, {name: _share(each) for name, each in right.items()}, max(map(wanted.count, wanted)) / count)
+
+
+def _answer(task: MachineTask, example: Example | None) -> str | bool | None:
+    if example is None:
+        return None
+    return example.verdict == "reject" if task.goal == "verdict" else example.output
+
+
+def _share(right: Sequence[bool]) -> float:
+    return sum(right) / len(right)

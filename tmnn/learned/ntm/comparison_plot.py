@@ -1,0 +1,27 @@
+"""Accuracy against input length, for trained models and the compiled net."""
+
+from collections.abc import Sequence
+from itertools import cycle
+
+from matplotlib.ticker import PercentFormatter
+
+from tmnn.learned.ntm.comparing import Accuracy
+from tmnn.learned.ntm.machine_task import MachineTask
+from tmnn.views.plots.style import FAINT, GREY, Sheet, count_along, palette
+
+
+def draw(task: MachineTask, rows: Sequence[Accuracy], count: int, sheet: Sheet) -> None:
+    note = f"{count:,} fresh inputs at each length. The shaded lengths were trained on."
+    sheet.begin(7, 3.6, f"Getting {task.title} right", [note])
+    axes, lengths, names = sheet.figure.subplots(), [row.length for row in rows], list(rows[0].shares)
+    axes.axvspan(0, task.length, color=FAINT, alpha=0.5, linewidth=0)
+    entries = []
+    for name, colour, marker in zip(names, palette(len(names))[::-1], cycle("os^Dv"), strict=False):
+        (line,) = axes.plot(lengths, [row.shares[name] for row in rows], marker=marker, color=colour, clip_on=False)
+        entries.append((line, sheet.text(name)))
+    (line,) = axes.plot(lengths, [row.guessing for row in rows], ":", color=GREY)
+    axes.set(xlabel="input length (symbols)", ylabel="right answers", xlim=(0, None), ylim=(0, 1.02))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.spines[["top", "right"]].set_visible(False)
+    count_along(axes.xaxis)
+    sheet.legend([*entries, (line, "always the commonest answer")], columns=4)
