@@ -2,9 +2,9 @@
 
 import click
 
-from tmnn.cli.ntm import evaluate, plot, train
+from tmnn.cli.ntm import compare, evaluate, plot, train
 
 
-@click.group("ntm", commands=[train.command, evaluate.command, plot.command])
+@click.group("ntm", commands=[train.command, evaluate.command, plot.command, compare.command])
 def command() -> None:
-    """Train, test and draw Neural Turing Machines."""
+    """Train, test, draw and compare Neural Turing Machines."""

@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 @click.argument("paths", metavar="MODEL...", nargs=-1, required=True)
 @click.option("-o", "--output", metavar="FILE", help="Also draw the table, as .svg, .png or .pdf.")
 @click.option("--length", "lengths", type=POSITIVE, multiple=True, metavar="N", help="May be repeated.")
-@click.option("--count", type=click.IntRange(1, 10_000), default=100, metavar="N", help="Inputs of each length.")
+@click.option(
+    "--count", type=click.IntRange(1, 10_000), default=100, metavar="N", help="Inputs of each length."
+)
 @seed_option
 @arguments.json_option
 def command(
@@ -44,7 +46,9 @@ def command(
     loaded = {path: load_run(path) for path in paths}
     task = comparing.shared_task(loaded)
     kinds = [run.recipe.kind for run in loaded.values()]
-    runs = {path if kinds.count(run.recipe.kind) > 1 else run.recipe.kind: run for path, run in loaded.items()}
+    runs = {
+        path if kinds.count(run.recipe.kind) > 1 else run.recipe.kind: run for path, run in loaded.items()
+    }
     if "lstm" not in kinds:
         runs = {"lstm": _baseline_for(loaded[paths[0]]), **runs}
 

@@ -48,7 +48,9 @@ def accuracy(task: MachineTask, runs: Mapping[str, Run], length: int, count: int
     net = Runner(task.machine)
     given = {word: _answer(task, label(net, word)) for word in set(words)}
     right[COMPILED] = [given[word] == answer for word, answer in zip(words, wanted, strict=True)]
-    return Accuracy(length, {name: _share(each) for name, each in right.items()}, max(map(wanted.count, wanted)) / count)
+    return Accuracy(
+        length, {name: _share(each) for name, each in right.items()}, max(map(wanted.count, wanted)) / count
+    )
 
 
 def _answer(task: MachineTask, example: Example | None) -> str | bool | None:

@@ -17,7 +17,9 @@ def draw(task: MachineTask, rows: Sequence[Accuracy], count: int, sheet: Sheet) 
     axes.axvspan(0, task.length, color=FAINT, alpha=0.5, linewidth=0)
     entries = []
     for name, colour, marker in zip(names, palette(len(names))[::-1], cycle("os^Dv"), strict=False):
-        (line,) = axes.plot(lengths, [row.shares[name] for row in rows], marker=marker, color=colour, clip_on=False)
+        (line,) = axes.plot(
+            lengths, [row.shares[name] for row in rows], marker=marker, color=colour, clip_on=False
+        )
         entries.append((line, sheet.text(name)))
     (line,) = axes.plot(lengths, [row.guessing for row in rows], ":", color=GREY)
     axes.set(xlabel="input length (symbols)", ylabel="right answers", xlim=(0, None), ylim=(0, 1.02))

@@ -1,0 +1,28 @@
+from pathlib import Path
+
+import pytest
+
+pytest.importorskip("jax")
+
+TINY = ["--length", 4, "--sequences", 64, "--units", 8]
+
+
+def test_a_table_and_a_plot_for_lstm_ntm_and_compiled_net(cli):
+    assert cli("ntm", "train", "--machine", "palindrome", "-o", "ntm.npz", *TINY).code == 0
+    outcome = cli("ntm", "compare", "ntm.npz", "--length", 12, "--length", 4, "--json", "-o", "plot.svg")
+    assert "training one on 64 sequences" in outcome.err
+    assert [line["length"] for line in outcome.lines] == [4, 12]
+    for line in outcome.lines:
+        assert list(line["accuracy"]) == ["lstm", "ntm", "compiled"]
+        assert (line["accuracy"]["compiled"], line["guessing"]) == (1, 0.5)
+    assert outcome.lines[1]["accuracy"]["ntm"] < 0.9, "it has hardly been trained"
+    assert "input length" in Path("plot.svg").read_text()
+    assert cli("ntm", "compare", "ntm.npz", "--length", 2).out.split()[:5] == [
+        *("length", "lstm", "ntm", "compiled", "guessing")
+    ]
+
+
+def test_a_model_of_another_task_is_refused(cli, samples):
+    outcome = cli("ntm", "compare", samples / "ntm-format-1.npz")
+    assert outcome.code == 2
+    assert "not on a machine" in outcome.err
