@@ -26,7 +26,7 @@ lint: .venv/installed-dev
 benchmark:
 	$(PYTHON) -m venv .venv/benchmark
 	.venv/benchmark/bin/python -m pip install --quiet --disable-pip-version-check --editable ".[benchmark]"
-	.venv/benchmark/bin/python -m benchmarks
+	OPENBLAS_NUM_THREADS=1 .venv/benchmark/bin/python -m benchmarks
 
 # The page's screenshot also needs chromium on the PATH.
 pictures: .venv/installed-plot

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import tmnn
 from tests.strategies import machines, pdas, words
+from tmnn.floats.depth import ANY_DEPTH, safe_depth
 
 
 def bounded(name):
@@ -87,3 +88,12 @@ def test_the_commands(cli):
     assert cli("inspect", "net.npz", "--json").json["chunk"] == 6
     steps = cli("trace", "increment", "--target", "bounded", "--input", "1" * 20, "--json").lines
     assert steps[20]["stacks"] == [{"left": "1" * 20, "right": "_"}]
+
+
+@pytest.mark.parametrize("symbols", [1, 3, 7, 15, 31, 63, 127, 255])
+def test_float32_is_safe_at_any_depth_in_every_base(symbols):
+    alphabet = "".join(chr(0x4E00 + number) for number in range(symbols))
+    net = tmnn.compile(
+        tmnn.parse_machine("on _ -> _ L done\non * -> * R on"), target="bounded", symbols=alphabet
+    )
+    assert safe_depth(net, "float32") == ANY_DEPTH

@@ -77,10 +77,8 @@ def command(
     if target == "ntm" or source.is_ntm:
         runner = _ntm_runner(source, target)
     else:
-        subject, chunks = (
-            arguments.read_subject(source, target),
-            None if advice is None else streams.chunks(advice),
-        )
+        subject = arguments.read_subject(source, target)
+        chunks = None if advice is None else streams.chunks(advice)
         runner = Runner(
             subject, target=target, engine=engine, direct=direct, advice=chunks, dtype=dtype, ablate=ablate
         )

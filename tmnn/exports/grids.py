@@ -7,7 +7,7 @@ clipped, so they are larger than activations and keep low bits that σ drops.
 
 import numpy as np
 
-from tmnn.floats.depth import find_bound
+from tmnn.floats.depth import find_bound, spare_symbols
 from tmnn.floats.terms import NO_BITS, Array, Terms
 from tmnn.levels.network import Network
 
@@ -24,8 +24,9 @@ def relu_safe_depth(net: Network, terms: Terms) -> int:
     if not (bound := find_bound(net, terms)):
         return 0
     room, digit = _room(terms, relu=True), net.encoding.base.bit_length() - 1
-    for depth in range(bound.bits // digit // net.encoding.width - net.pad, 0, -1):
-        most = (depth + net.pad) * net.encoding.width * digit
+    spare = spare_symbols(net)
+    for depth in range(bound.bits // digit // net.encoding.width - spare, 0, -1):
+        most = (depth + spare) * net.encoding.width * digit
         bits = np.zeros(terms.size, int)
         bits[: terms.neurons] = np.maximum(terms.initial_bits, 0)
         bits[[neuron for stack in net.stacks for neuron in stack]] = most

@@ -30,8 +30,12 @@ def safe_depth(net: Network, dtype: str) -> int:
     symbols = bound.bits // _digit_bits(net) // net.encoding.width if bound else 0
     if net.memory:
         return ANY_DEPTH if symbols >= net.memory.chunk else 0
-    # Loading adds the padding, and to read a symbol `classic` carries it over to the other stack.
-    return max(0, symbols - max(net.pad, 1))
+    return max(0, symbols - spare_symbols(net))
+
+
+def spare_symbols(net: Network) -> int:
+    """Loading adds the padding, and to read a symbol `classic` carries it over to the other stack."""
+    return max(net.pad, 1)
 
 
 def find_bound(net: Network, terms: Terms) -> Bound | None:

@@ -40,7 +40,7 @@ def write_pda(pda: Pda) -> str:
             write_state(rule.state),
             write_reads(rule.reads[stack] for stack in named),
             "->",
-            ", ".join(_write_effect(rule.effects[stack], pda.stacks) for stack in named) + " ",
+            ", ".join(write_effect(rule.effects[stack], pda.stacks) for stack in named) + " ",
             write_state(rule.next),
         )
         for rule in pda.rules
@@ -116,7 +116,7 @@ def _item(line: Line, token: Token, stacks: Names) -> str | Top:
     return tops.get(token, Top(0))
 
 
-def _write_effect(effect: Effect, stacks: Names) -> str:
+def write_effect(effect: Effect, stacks: Names) -> str:
     items = (
         write_symbol(item) if isinstance(item, str) else f"{stacks[item.stack]}.top" for item in effect.push
     )

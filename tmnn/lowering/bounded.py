@@ -20,8 +20,8 @@ from tmnn.lowering.disjoint import can_stop, disjoint_cases
 from tmnn.lowering.shifts import Register, Shift, Source, Step, held_stacks, shifts_of
 from tmnn.lowering.symbols import Digits, all_of
 
-# Of float32's 24 bits, this leaves room for one more symbol and for the sums that gate it.
-_CHUNK_BITS = 18
+# Of float32's 24 bits, a chunk leaves room for one more symbol and for the sums that gate it.
+_CHUNK_BITS, _CHUNK_AND_SYMBOL_BITS = 18, 22
 _GUARD_UNITS = 16
 _PACE = Pace(per_step=2, extra=5)
 
@@ -33,7 +33,8 @@ def to_bounded(pda: Pda) -> Network:
 class _Bounded:
     def __init__(self, pda: Pda) -> None:
         self.pda, self.net, self.digits = pda, Circuit(), Digits(pda.alphabet)
-        self.chunk = max(1, _CHUNK_BITS // (self.digits.base.bit_length() - 1))
+        bits = self.digits.base.bit_length() - 1
+        self.chunk = max(1, min(_CHUNK_BITS, _CHUNK_AND_SYMBOL_BITS - bits) // bits)
         self.cases = disjoint_cases(pda)
         self.held = held_stacks([case for cases in self.cases.values() for case in cases], len(pda.alphabet))
         self.bits: dict[Register, list[Linear]] = {}

@@ -3,12 +3,13 @@
 from typing import Any
 
 from tmnn.diagnostics import printable
+from tmnn.formats.pda import write_effect
 from tmnn.formats.words import write_reads, write_symbol
 from tmnn.levels.advice import advice_stack
 from tmnn.levels.interface import Lines, Rational, Readout
 from tmnn.levels.machine import Machine, Rule
 from tmnn.levels.network import Network
-from tmnn.levels.pda import Effect, Pda, PdaRule
+from tmnn.levels.pda import Pda, PdaRule
 from tmnn.levels.tapes import Stacks, stack_names
 from tmnn.limits import PAGE_SYMBOLS
 from tmnn.lowering.assembler import SIGNALS, Op
@@ -104,13 +105,8 @@ def _label(rule: Rule | PdaRule, source: Machine | Pda) -> dict[str, Any]:
     else:
         assert isinstance(source, Pda)
         reads = {stack: read for stack, read in enumerate(rule.reads) if source.stacks[stack]}
-        action = ", ".join(_effect(rule.effects[stack], source) for stack in reads)
+        action = ", ".join(write_effect(rule.effects[stack], source.stacks) for stack in reads)
     return {
         "text": [printable(text) for text in (rule.state, write_reads(reads.values()), action, rule.next)],
         "reads": [[stack, sorted(read.symbols), read.wildcard] for stack, read in reads.items()],
     }
-
-
-def _effect(effect: Effect, pda: Pda) -> str:
-    items = [write_symbol(i) if isinstance(i, str) else f"{pda.stacks[i.stack]}.top" for i in effect.push]
-    return " ".join(["pop"] * effect.pop + [f"push {item}" for item in items]) or "keep"

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from tmnn.diagnostics import printable
-from tmnn.formats.pda import _write_effect
+from tmnn.formats.pda import write_effect
 from tmnn.formats.words import write_reads, write_symbol
 from tmnn.levels.cases import Read
 from tmnn.levels.machine import Machine, Rule
@@ -42,7 +42,7 @@ def _rule(rule: Rule) -> str:
 
 def _pda_rule(rule: PdaRule, pda: Pda) -> str:
     named = [stack for stack, name in enumerate(pda.stacks) if name is not None]
-    effects = ", ".join(_write_effect(rule.effects[stack], pda.stacks) for stack in named)
+    effects = ", ".join(write_effect(rule.effects[stack], pda.stacks) for stack in named)
     return f"{write_reads(rule.reads[stack] for stack in named)} → {effects}"
 
 
