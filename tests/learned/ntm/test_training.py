@@ -1,6 +1,7 @@
 """Training something tiny. All share one configuration, so that JAX compiles once."""
 
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -28,23 +29,30 @@ def test_a_model_learns_to_copy(cli):
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(cli, monkeypatch):
-    options = ["ntm", "train", *TINY, "--sequences", 2400]
+    options = ["ntm", "train", *TINY, "--sequences", 4000]
     cli(*options, "-o", "whole.npz")
     update, calls = training.update, iter(range(1000))
 
     def interrupted(*arguments):
-        if next(calls) == 120:
+        if next(calls) == 220:
             raise KeyboardInterrupt
         return update(*arguments)
 
     monkeypatch.setattr(training, "update", interrupted)
     stopped = cli(*options, "-o", "parts.npz")
-    assert (stopped.code, load_run("parts.npz").sequences) == (130, 1600)
+    assert (stopped.code, load_run("parts.npz").sequences) == (130, 3200)
     assert "--resume" in stopped.err
     assert cli(*options, "-o", "parts.npz", "--resume").code == 0
     whole, parts = load_run("whole.npz"), load_run("parts.npz")
     assert whole.history == parts.history
     np.testing.assert_equal(whole.learner, parts.learner)
+
+
+def test_an_old_checkpoint_lasts_until_there_is_a_new_model(cli, monkeypatch, tmp_path):
+    (tmp_path / "m.npz").write_text("old")
+    monkeypatch.setattr(training, "update", Mock(side_effect=KeyboardInterrupt))
+    assert "will be replaced" in cli("ntm", "train", *TINY, "-o", "m.npz").err
+    assert (tmp_path / "m.npz").read_text() == "old"
 
 
 def test_the_clock_stops_a_run(cli):
@@ -56,6 +64,7 @@ def test_a_run_ends_once_it_is_solved():
     list(training.train(run := tiny_run(sequences=16_000)))
     assert run.solved
     assert run.sequences < 16_000
+    assert [record.rank for record in run.history[-4:]] == [(False, 0)] * 4
 
 
 def test_a_stall_starts_afresh_unless_the_budget_is_nearly_spent():

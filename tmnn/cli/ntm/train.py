@@ -1,5 +1,6 @@
 """`tmnn ntm train`"""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -84,7 +85,10 @@ def command(
         recipe = RECIPES[task or "machine"]
         recipe = replace(recipe.baseline() if model == "lstm" else recipe, **settings)
         run = new_run(_task(task, machine, learn, length), recipe, seed)
-    save_run(run, output)  # a path that cannot be written should fail before the work, not after
+    if resume or not os.path.isfile(output):  # noqa: PTH113 (this never raises)
+        save_run(run, output)  # a path that cannot be written should fail before the work, not after
+    else:
+        note(f"{output} will be replaced; to go on with it instead, press Ctrl-C and add --resume")
     with _watch(run, output) as progress:
         for trouble in train(run, 60 * (minutes or inf), progress):
             save_run(run, output)
@@ -159,7 +163,7 @@ def _watch(run: "Run", path: str) -> Iterator[Callable[[], None]]:
         with bar if not bar.disable else nullcontext():
             yield progress
     except KeyboardInterrupt:
-        note(f"interrupted; {path} holds the run up to its last validation, and --resume goes on from there")
+        note(f"interrupted; --resume goes on from the last validation saved in {path}")
         raise
 
 

@@ -14,7 +14,7 @@ class Recipe:
     """`sequences`, `interval` (between validations) and `patience` (before a restart) count sequences.
 
     Validation is at the longest training length, and once that is learned at `stretch` times it. Training
-    ends early when the two together have at most `tolerance` wrong bits a sequence.
+    ends early when the two together keep to at most `tolerance` wrong bits a sequence.
     A patience of 0 is endless.
     """
 
@@ -44,7 +44,7 @@ class Recipe:
 
 
 RECIPES = {
-    "copy": Recipe("feedforward", interval=1_600, patience=16_000, stretch=6),
+    "copy": Recipe("feedforward", patience=22_400, stretch=6),
     "repeat-copy": Recipe(sequences=160_000, patience=64_000, tolerance=0.5),
     "associative-recall": Recipe(rows=48, sequences=300_000, patience=64_000, tolerance=0.2),
     "ngrams": Recipe(units=48, rows=200, width=12, batch=8, rate=1e-2, sequences=48_000, stretch=1),

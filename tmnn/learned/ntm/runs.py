@@ -13,6 +13,9 @@ from tmnn.learned.ntm.recipes import Recipe
 from tmnn.learned.ntm.scoring import INITIAL
 from tmnn.learned.ntm.tasks import Task
 
+# Validations in a row. A model that has only just passed one still fails about one sequence in 300.
+_CONFIRMATIONS = 4
+
 
 class Learner(NamedTuple):
     """The latest parameters, with Adam's moving averages of their gradient and of its square."""
@@ -65,7 +68,8 @@ class Run:
 
     @property
     def solved(self) -> bool:
-        return self.best_record is not None and self.best_record.rank <= (False, self.recipe.tolerance)
+        passed = [record.rank <= (False, self.recipe.tolerance) for record in self.history[-_CONFIRMATIONS:]]
+        return sum(passed) == _CONFIRMATIONS
 
 
 def new_run(task: Task, recipe: Recipe, seed: int) -> Run:

@@ -1,7 +1,7 @@
 """Training: rounds of updates, each followed by validation, with a fresh start after a stall or a NaN.
 
 Each batch is seeded by its position, and the rate depends on nothing else, so a run that is resumed
-reaches the same weights as one that was never stopped.
+after Ctrl-C or a kill reaches the same weights as one that was never stopped.
 """
 
 import time
@@ -67,13 +67,13 @@ def _validate(run: Run, training_cost: float) -> bool:
     if not (isfinite(training_cost) and all(np.isfinite(values).all() for values in latest.values())):
         return False
     model, largest = replace(run.model, parameters=latest), run.task.largest
-    within, stretched = _score(run, model, largest), -1.0
+    within, stretched = _score(run, model, largest, draw=0), -1.0
     if not isfinite(within.cost_bits):
         return False
     if within.wrong_bits < _LEARNED_BITS:
         longer = largest._replace(length=largest.length * run.recipe.stretch)
         fits = run.task.steps(longer) <= limits.SEQUENCE_STEPS.most
-        stretched = _score(run, model, longer).wrong_bits if fits else 0.0
+        stretched = _score(run, model, longer, draw=run.sequences).wrong_bits if fits else 0.0
     run.history.append(
         Record(run.sequences, run.attempt, training_cost, within.cost_bits, within.wrong_bits, stretched)
     )
@@ -82,8 +82,9 @@ def _validate(run: Run, training_cost: float) -> bool:
     return True
 
 
-def _score(run: Run, model: Model, size: Size) -> Score:
-    data = batches(run.task, np.random.default_rng([VALIDATION, run.seed]), _VALIDATION_SEQUENCES, size)
+def _score(run: Run, model: Model, size: Size, draw: int) -> Score:
+    """One draw for all keeps costs comparable. A new one each time finds rare failures."""
+    data = batches(run.task, np.random.default_rng([VALIDATION, run.seed, draw]), _VALIDATION_SEQUENCES, size)
     return evaluate(enlarged(model, run.task, size), data)
 
 
