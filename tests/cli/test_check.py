@@ -149,3 +149,7 @@ class TestAll:
         Path("warns.tm").write_text(FLIP + "lost 0 -> 0 R lost")
         assert cli("check", "--all", "warns.tm", "--json", "--no-proof").json["result"] == "agreed"
         assert cli("check", "--all", "warns.tm", "--json", "--strict").json["result"] == "error"
+
+
+def test_wildcards_cover_the_one_input_as_they_do_in_run(cli):
+    assert cli("check", "-", "--input", "abc", stdin="q _ -> * S h\nq * -> x R q").code == 0

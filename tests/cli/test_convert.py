@@ -12,7 +12,7 @@ def test_it_prints_a_tidy_file_and_notes_what_changed(cli):
 
 def test_the_written_file_checks_against_the_first_ones_net(cli, tmp_path):
     (tmp_path / "flip.txt").write_text(FLIP["tmsim"])
-    assert cli("convert", "flip.txt", "--to", "TM", "-o", "flip.tm") == (0, "", "")
+    assert cli("convert", "flip.txt", "--to", "TM", "-o", "flip.tm") == (0, "", "wrote flip.tm\n")
     assert cli("compile", "flip.txt").code == 0
     assert cli("check", "flip.tm", "flip.npz", "--max-length", 3, "--random", 0).code == 0
 

@@ -41,6 +41,8 @@ def check(
     """
     require_loaded(machine)
     require_loaded(net)
+    if input is not None and net is None:
+        machine = machine.covering(nfc(input))
     net = net or to_network(machine, target)
     added = sorted(set(net.encoding.codes).difference(machine.alphabet))
     symbols = list(dict.fromkeys([*machine.input_alphabet, *added]))

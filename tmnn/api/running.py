@@ -158,7 +158,7 @@ class Runner:
         """A machine's wildcards cover the symbols of this input alone. A network's alphabet is fixed."""
         if isinstance(self._given, Network):
             return self._given.encoding.alphabet
-        machine = self._given.with_symbols(word) if self._given.has_wildcard else self._given
+        machine = self._given.covering(word)
         if machine is not self.subject and machine != self.subject:
             self.subject, self._net, self._simulator, self._floats = machine, None, None, None
         return machine.alphabet

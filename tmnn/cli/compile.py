@@ -72,6 +72,7 @@ def command(
                 say(line)
         else:
             write_file(output, text.encode())
+            note(f"wrote {output}")
         return
 
     output = _destination(output, source)

@@ -29,5 +29,6 @@ def command(name: str, to: str, output: str, symbols: str) -> None:
             say(line)
     else:
         write_file(output, text.encode())
+        note(f"wrote {output}")
     for line in notes:
         note(f"note: {line}")

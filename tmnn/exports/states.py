@@ -77,7 +77,7 @@ def _read(
             with_advice_counted(result, stacks, net.advice.tape, net.read_advice()) if net.advice else result
         )
     except UndecodableError as error:
-        return Result("undecodable", None, None, ticks, (), blank, str(error))
+        return Result("undecodable", None, None, ticks, (), blank, f"{error}; was x0 deeper than is safe?")
 
 
 def _on_grid(layer: Layer, states: Array) -> Array:

@@ -97,6 +97,8 @@ def out_of_precision(net: Network, dtype: str, error: PrecisionError, tick: int,
         steps = 0  # it was still loading
     place = f"tick {tick:,}" if steps is None else f"step {steps:,} (tick {tick:,})"
     ways = [f"--dtype {wider}" for wider in DTYPES[DTYPES.index(dtype) + 1 :][:1]]
+    if net.readout and net.readout.counter:
+        ways = []  # no type holds a real program
     ways += [] if net.memory or net.lines or net.advice else ["--target bounded"]
     hint = (f"try {' or '.join(ways)}, or " if ways else "") + "leave out --dtype to run exactly"
     why = f"at {place}, {dtype} {error.cause}; {hint}"

@@ -18,7 +18,7 @@ _SHAPES = {
     "comment": r"#|//|;",
     "yaml_key": r"""(\{[^#]*?)?["']?(?i:table|source code|start state)["']?\s*:(?![^#]*\s->)""",
     "init": r"(?i:init\s*:)",
-    "header": r'(?i:(start|accept|reject|blank):|test\s*")|(name|input|tape|symbols|head):',
+    "header": r'(?i:(start|accept|reject|blank):|test\s*"(\\.|[^"])*+")|(name|input|tape|symbols|head):',
     "morphett": r'[^\s;"][^\s;]*\s+[^\s;]\s+[^\s;]\s+[lrLR*]\s+(?!->|[|,])[^\s;]+(\s+!)?\s*(;|$)',
     "tmsim": r'(?!")((?!->)[^,])++(,\s*[^\s,]\s*)++(//|$)',
     "rule": r"""("(\\.|[^"])*+"|((?!->)[^\s:#])++\s)\s*+('\\?.'|(?!->)[^:#;]|;(?=\s*(->|[|,])))++(?<!-)->""",

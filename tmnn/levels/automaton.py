@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Generic, Literal, Self, TypeVar
@@ -52,7 +52,8 @@ class Automaton(ABC, Generic[R]):
     """Valid once built. Where several rules match, the first applies.
 
     `accept` is None for a machine that decides nothing. `input_symbols` is None unless declared, and
-    `extra_symbols` are further members of the alphabet. `warnings` are what its reader noticed.
+    `extra_symbols` are further members of the alphabet. `reserved` characters mean something else in an
+    input where the machine was written, and each has a hint. `warnings` are what its reader noticed.
     """
 
     rules: tuple[R, ...] = field(repr=False)
@@ -68,6 +69,7 @@ class Automaton(ABC, Generic[R]):
     default_head: int = 0
     advice: Advice | None = None
     tests: tuple[Example, ...] = field(default=(), repr=False)
+    reserved: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     warnings: tuple[Diagnostic, ...] = field(default=(), compare=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -153,6 +155,15 @@ class Automaton(ABC, Generic[R]):
         """The same machine over a larger alphabet."""
         new = frozenset(symbols).difference(self.alphabet)
         return replace(self, extra_symbols=self.extra_symbols | new) if new else self
+
+    def covering(self, word: str) -> Self:
+        """The machine that runs this input: its wildcards, if it has any, read the input's symbols too."""
+        for symbol, hint in self.reserved.items():
+            if symbol in word and symbol not in self.alphabet:
+                raise TmnnError(
+                    f"{quoted(symbol)} in an input is not a symbol in this machine's format", hint
+                )
+        return self.with_symbols(word) if self.has_wildcard else self
 
     def verdict(self, state: str) -> Verdict:
         """What it means to stop in this state."""

@@ -63,3 +63,14 @@ def test_a_file_with_no_rules():
 def test_rules_for_every_state_count_towards_the_limit(monkeypatch):
     monkeypatch.setattr(limits, "RULES", limits.Limit(50, "rules"))
     assert "50 rules" in refusal("\n".join(f"* {digit} * r s{digit}" for digit in range(10)))
+
+
+@pytest.mark.parametrize(("word", "hint"), [("ab cd", "write `_`"), ("a*b", "--head")])
+def test_a_wildcard_does_not_take_what_the_site_reads_otherwise(cli, word, hint):
+    outcome = cli("run", "-", "--input", word, stdin="0 _ _ * halt\n0 * x r 0\n")
+    assert outcome.code == 2
+    assert hint in outcome.err
+
+
+def test_a_state_named_test_that_reads_a_quote(cli):
+    assert cli("run", "-", "--input", '""', stdin='0 " x r test\ntest " x r halt\n').out == "xx\n"

@@ -27,6 +27,7 @@ Table = dict[str, dict[str, Rule]]
 _MOVES: dict[str, Move] = {"l": "L", "r": "R", "*": "S"}
 _SHAPE = "a morphett rule is `state read write direction next`, and a comment starts with `;`"
 _EXPECTED = {1: "one character", 2: "one character", 3: "`l`, `r` or `*`", 5: "`!`"}
+_RESERVED = {" ": "write `_` for a blank", "*": "place the head with --head"}
 _PLAIN_STATE = re.compile(r"""((?!->)[^\s;*:#"|,/])+""")
 
 
@@ -39,7 +40,7 @@ def read_morphett(text: str, path: str) -> Machine:
         raise TmnnError([*faults, Diagnostic(f"{path} holds no rules", hint=_SHAPE)])
     start = _start(table, faults)
     word, head = _initial_tape(text)
-    machine = Machine(rules=tuple(_rules(table, start)), start=start, default_head=head)
+    machine = Machine(rules=tuple(_rules(table, start)), start=start, default_head=head, reserved=_RESERVED)
     final = {
         rule.next: rule.next_span
         for rule in machine.rules
