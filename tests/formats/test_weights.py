@@ -57,6 +57,20 @@ def test_files_of_format_1_still_run(cli, samples, target):
     )
 
 
+@pytest.mark.parametrize(
+    ("name", "output"),
+    [
+        ("increment-lines", "1000"),
+        ("increment-universal", "1000"),
+        ("increment-bounded", "1000"),
+        ("lookup-advice", "111"),
+    ],
+)
+def test_files_with_each_feature_of_format_1_still_run(cli, samples, name, output):
+    result = cli("run", samples / f"{name}.npz", "--input", "111", "--json").json
+    assert (result["verdict"], result["output"]) == ("accept", output)
+
+
 @pytest.mark.parametrize(("name", "output"), [("split.tm", "!aab\n"), ("reverse.pda", "baa\n")])
 def test_old_sources_still_run(cli, samples, target, name, output):
     assert cli("run", samples / name, "--input", "aab", "--target", target, "--strict")[:2] == (0, output)
