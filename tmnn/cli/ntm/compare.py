@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from tmnn.cli import arguments
-from tmnn.cli.ntm.options import POSITIVE, seed_option
+from tmnn.cli.ntm.options import POSITIVE, percent, picture_format, seed_option
 from tmnn.cli.terminal import Exit, note, say, say_json
 from tmnn.diagnostics import counted, printable
 from tmnn.extras import needs_extra
@@ -38,8 +37,7 @@ def command(
     from tmnn.learned.ntm.files import load_run
 
     if output is not None:
-        if (format := Path(output).suffix.lower().removeprefix(".")) not in ("svg", "png", "pdf"):
-            raise click.UsageError("the name given to -o must end in .svg, .png or .pdf")
+        format = picture_format(output)
         with needs_extra("plot"):
             from tmnn.learned.ntm.comparison_plot import draw
             from tmnn.views.plots.style import render
@@ -61,7 +59,7 @@ def command(
         if as_json:
             say_json({"length": length, "count": count, "accuracy": row.shares, "guessing": row.guessing})
         else:
-            say(_line([f"{length:,}", *map(_percent, [*row.shares.values(), row.guessing])], headings))
+            say(_line([f"{length:,}", *map(percent, [*row.shares.values(), row.guessing])], headings))
     if output is not None:
         write_file(output, render(partial(draw, task, rows, count), format))
         note(f"wrote {output}")
@@ -78,10 +76,6 @@ def _baseline_for(run: "Run") -> "Run":
     for _ in train(baseline):
         pass
     return baseline
-
-
-def _percent(share: float) -> str:
-    return f"{int(1000 * share + 1e-6) / 10}%"  # rounded down, so that 100% means all
 
 
 def _line(cells: list[str], headings: list[str]) -> str:

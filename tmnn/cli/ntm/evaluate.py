@@ -6,7 +6,7 @@ import click
 
 from tmnn import limits
 from tmnn.cli import arguments
-from tmnn.cli.ntm.options import POSITIVE, repeats_option, seed_option
+from tmnn.cli.ntm.options import POSITIVE, percent, repeats_option, seed_option
 from tmnn.cli.terminal import Exit, say, say_json
 from tmnn.diagnostics import TmnnError, counted
 
@@ -68,4 +68,4 @@ def command(
 def _in_words(scores: dict[str, float]) -> str:
     optimum = f" (the optimum is {scores['optimal_cost_bits']:.2f})" if "optimal_cost_bits" in scores else ""
     means = f"{scores['wrong_bits']:.3f} wrong bits and a cost of {scores['cost_bits']:.2f} bits{optimum}"
-    return f"{means}; {int(1000 * scores['perfect'] + 1e-6) / 10}%"  # rounded down, so that 100% means all
+    return f"{means}; {percent(scores['perfect'])}"

@@ -1,6 +1,7 @@
 """What the subcommands of `tmnn ntm` share."""
 
 from math import isfinite
+from pathlib import Path
 from typing import Any
 
 import click
@@ -25,3 +26,13 @@ AMOUNT = _Amount(min=0, min_open=True)
 
 seed_option = click.option("--seed", type=SEED, default=0, metavar="N", help="Default: 0.")
 repeats_option = click.option("--repeats", type=POSITIVE, metavar="N", help="For repeat-copy. Default: 10.")
+
+
+def picture_format(output: str) -> str:
+    if (format := Path(output).suffix.lower().removeprefix(".")) not in ("svg", "png", "pdf"):
+        raise click.UsageError("the name given to -o must end in .svg, .png or .pdf")
+    return format
+
+
+def percent(share: float) -> str:
+    return f"{int(1000 * share + 1e-6) / 10}%"  # rounded down, so that 100% means all

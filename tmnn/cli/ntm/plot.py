@@ -1,12 +1,11 @@
 """`tmnn ntm plot`"""
 
 from functools import partial
-from pathlib import Path
 
 import click
 
 from tmnn.cli import arguments
-from tmnn.cli.ntm.options import POSITIVE, repeats_option, seed_option
+from tmnn.cli.ntm.options import POSITIVE, picture_format, repeats_option, seed_option
 from tmnn.cli.terminal import Exit, note
 from tmnn.extras import needs_extra
 from tmnn.formats.files import write_file
@@ -34,8 +33,7 @@ def command(
         raise click.UsageError("--length, --repeats and --seed apply to --kind outputs and --kind heads")
     if len(paths) > (8 if kind == "learning" else 1) or len(lengths) > (8 if kind == "outputs" else 1):
         raise click.UsageError("give one model (up to 8 for learning) and one length (up to 8 for outputs)")
-    if (format := Path(output).suffix.lower().removeprefix(".")) not in ("svg", "png", "pdf"):
-        raise click.UsageError("the name given to -o must end in .svg, .png or .pdf")
+    format = picture_format(output)
     for path in paths:
         arguments.spare_the_source(path, output)
     with needs_extra("plot"):
