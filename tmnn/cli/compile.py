@@ -6,7 +6,7 @@ import click
 
 from tmnn.api.compiling import compile, emit_pda, emit_program, prepared
 from tmnn.cli import arguments
-from tmnn.cli.terminal import note, say, say_json
+from tmnn.cli.terminal import note, say_json, say_or_write
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.formats.files import decode, read_file, read_stream, write_file
 from tmnn.formats.sources import Source
@@ -66,13 +66,7 @@ def command(
     arguments.spare_the_source(name, output)
     arguments.spare_the_source(advice, output)
     if emit:
-        text = emit_pda(machine) if emit == "pda" else emit_program(machine)
-        if output in (None, "-"):
-            for line in text.removesuffix("\n").split("\n"):
-                say(line)
-        else:
-            write_file(output, text.encode())
-            note(f"wrote {output}")
+        say_or_write(emit_pda(machine) if emit == "pda" else emit_program(machine), output)
         return
 
     output = _destination(output, source)

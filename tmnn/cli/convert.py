@@ -4,8 +4,7 @@ import click
 
 from tmnn.api.converting import WRITERS, convert
 from tmnn.cli import arguments
-from tmnn.cli.terminal import note, say
-from tmnn.formats.files import write_file
+from tmnn.cli.terminal import note, say_or_write
 
 
 @click.command("convert")
@@ -24,11 +23,6 @@ def command(name: str, to: str, output: str, symbols: str) -> None:
     machine = arguments.read_machine(arguments.open_source(name))
     arguments.spare_the_source(name, output)
     text, notes = convert(machine, to, symbols=symbols)
-    if output == "-":
-        for line in text.removesuffix("\n").split("\n"):
-            say(line)
-    else:
-        write_file(output, text.encode())
-        note(f"wrote {output}")
+    say_or_write(text, output)
     for line in notes:
         note(f"note: {line}")

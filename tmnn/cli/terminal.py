@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tmnn.diagnostics import Diagnostic, printable, report
+from tmnn.formats.files import write_file
 from tmnn.levels.tapes import Progress
 from tmnn.views.results import counts
 
@@ -50,6 +51,16 @@ def say(line: str) -> None:
     """A line of the result. A pipe gets it as it is, and a terminal with control characters spelled out."""
     sys.stdout.write((printable(line) if sys.stdout.isatty() else line) + "\n")
     sys.stdout.flush()
+
+
+def say_or_write(text: str, output: str | None) -> None:
+    """A whole text, to the file named or else to stdout."""
+    if output in (None, "-"):
+        for line in text.removesuffix("\n").split("\n"):
+            say(line)
+    else:
+        write_file(output, text.encode())
+        note(f"wrote {output}")
 
 
 def say_json(fields: object) -> None:
