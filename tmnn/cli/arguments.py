@@ -31,6 +31,7 @@ class _WholeNumber(click.IntRange):
 
 
 COUNT = _WholeNumber(min=0)
+POSITIVE = _WholeNumber(1, 10**12)
 
 
 def _numbered_tapes(
@@ -55,6 +56,9 @@ target_option = click.option(
     help="The construction. Default: realtime, a tick for each step.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+seed_option = click.option(
+    "--seed", type=_WholeNumber(0, 2**32 - 1), default=0, metavar="N", help="For random choices. Default: 0."
+)
 input_option = click.option("--input", "word", metavar="WORD", help="What is on the first tape.")
 head_option = click.option(
     "--head", type=COUNT, metavar="N", help="The cell that the head starts on, from 0."

@@ -13,8 +13,8 @@ from tmnn.diagnostics import counted
 @click.argument("facts_path", metavar="FACTS")
 @click.argument("questions_path", metavar="QUESTIONS")
 @options.output_option
-@click.option("--clusters", type=options.POSITIVE, metavar="K", help="Default: one for every five words.")
-@options.seed_option
+@click.option("--clusters", type=arguments.POSITIVE, metavar="K", help="Default: one for every five words.")
+@arguments.seed_option
 def command(facts_path: str, questions_path: str, output: str, clusters: int | None, seed: int) -> None:
     """Store a large memory of facts, and learn to search it.
 

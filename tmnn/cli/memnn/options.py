@@ -13,13 +13,10 @@ from tmnn.diagnostics import Diagnostic, TmnnError, counted, listed
 from tmnn.formats.files import decode
 from tmnn.limits import Limit
 
-POSITIVE = type(arguments.COUNT)(min=1)
-
 model_argument = click.argument("model_path", metavar="MODEL")
 output_option = click.option(
     "-o", "--output", required=True, metavar="MODEL", help="Where to write the model."
 )
-seed_option = click.option("--seed", type=arguments.COUNT, default=0, metavar="N", help="Default: 0.")
 
 
 def read_text(path: str, limit: Limit) -> tuple[str, str]:

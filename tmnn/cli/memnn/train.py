@@ -19,8 +19,8 @@ from tmnn.diagnostics import counted
     help="Always pick K supports. By default the model learns when to stop.",
 )
 @click.option("--time/--no-time", default=True, help="Whether the model knows the order of the statements.")
-@click.option("--steps", type=options.POSITIVE, default=3000, metavar="N", help="Default: 3,000.")
-@options.seed_option
+@click.option("--steps", type=arguments.POSITIVE, default=3000, metavar="N", help="Default: 3,000.")
+@arguments.seed_option
 @arguments.json_option
 def command(
     path: str, output: str, hops: int | None, time: bool, steps: int, seed: int, as_json: bool

@@ -5,13 +5,13 @@ import sys
 import click
 
 from tmnn import limits
-from tmnn.cli.memnn import options
+from tmnn.cli import arguments
 from tmnn.formats.files import write_file
 
 
 @click.command("world")
 @click.option("-o", "--output", default="-", metavar="FILE", help="Default: stdout.")
-@click.option("--questions", type=options.POSITIVE, default=3000, metavar="N", help="Default: 3,000.")
+@click.option("--questions", type=arguments.POSITIVE, default=3000, metavar="N", help="Default: 3,000.")
 @click.option(
     "--difficulty",
     type=click.IntRange(1, 5),
@@ -24,7 +24,7 @@ from tmnn.formats.files import write_file
 )
 @click.option("--before/--no-before", default=True, help="Whether to ask where someone was before a room.")
 @click.option("--stream", is_flag=True, help="Run the statements together, as a stream of words.")
-@options.seed_option
+@arguments.seed_option
 def command(
     output: str, questions: int, difficulty: int, objects: bool, before: bool, stream: bool, seed: int
 ) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tmnn.cli import arguments
-from tmnn.cli.ntm.options import POSITIVE, percent, picture_format, seed_option
+from tmnn.cli.ntm.options import percent, picture_format
 from tmnn.cli.terminal import Exit, note, say, say_json
 from tmnn.diagnostics import counted, printable
 from tmnn.extras import needs_extra
@@ -20,11 +20,13 @@ if TYPE_CHECKING:
 @click.command("compare")
 @click.argument("paths", metavar="MODEL...", nargs=-1, required=True)
 @click.option("-o", "--output", metavar="FILE", help="Also draw the table, as .svg, .png or .pdf.")
-@click.option("--length", "lengths", type=POSITIVE, multiple=True, metavar="N", help="May be repeated.")
+@click.option(
+    "--length", "lengths", type=arguments.POSITIVE, multiple=True, metavar="N", help="May be repeated."
+)
 @click.option(
     "--count", type=click.IntRange(1, 10_000), default=100, metavar="N", help="Inputs of each length."
 )
-@seed_option
+@arguments.seed_option
 @arguments.json_option
 def command(
     paths: tuple[str, ...], output: str | None, lengths: tuple[int, ...], count: int, seed: int, as_json: bool

@@ -6,7 +6,7 @@ import click
 
 from tmnn import limits
 from tmnn.cli import arguments
-from tmnn.cli.ntm.options import POSITIVE, percent, repeats_option, seed_option
+from tmnn.cli.ntm.options import percent, repeats_option
 from tmnn.cli.terminal import Exit, say, say_json
 from tmnn.diagnostics import TmnnError, counted
 
@@ -16,7 +16,7 @@ from tmnn.diagnostics import TmnnError, counted
 @click.option(
     "--length",
     "lengths",
-    type=POSITIVE,
+    type=arguments.POSITIVE,
     multiple=True,
     metavar="N",
     help="May be repeated. Default: the longest trained on.",
@@ -25,8 +25,10 @@ from tmnn.diagnostics import TmnnError, counted
 @click.option(
     "--count", type=click.IntRange(1, 1_000_000), default=256, metavar="N", help="Sequences. Default: 256."
 )
-@click.option("--rows", type=POSITIVE, metavar="N", help="In the memory. Default: as trained, or as needed.")
-@seed_option
+@click.option(
+    "--rows", type=arguments.POSITIVE, metavar="N", help="In the memory. Default: as trained, or as needed."
+)
+@arguments.seed_option
 @arguments.json_option
 def command(
     path: str,

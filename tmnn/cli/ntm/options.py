@@ -6,10 +6,7 @@ from typing import Any
 
 import click
 
-from tmnn.cli import arguments
-
-POSITIVE = type(arguments.COUNT)(min=1, max=10**12)
-SEED = type(arguments.COUNT)(min=0, max=2**32 - 1)
+from tmnn.cli.arguments import POSITIVE
 
 
 class _Amount(click.FloatRange):
@@ -24,7 +21,6 @@ class _Amount(click.FloatRange):
 
 AMOUNT = _Amount(min=0, min_open=True)
 
-seed_option = click.option("--seed", type=SEED, default=0, metavar="N", help="Default: 0.")
 repeats_option = click.option("--repeats", type=POSITIVE, metavar="N", help="For repeat-copy. Default: 10.")
 
 

@@ -5,7 +5,7 @@ from functools import partial
 import click
 
 from tmnn.cli import arguments
-from tmnn.cli.ntm.options import POSITIVE, picture_format, repeats_option, seed_option
+from tmnn.cli.ntm.options import picture_format, repeats_option
 from tmnn.cli.terminal import Exit, note
 from tmnn.extras import needs_extra
 from tmnn.formats.files import write_file
@@ -21,10 +21,15 @@ from tmnn.formats.files import write_file
 )
 @click.option("-o", "--output", metavar="FILE", required=True, help=".svg, .png or .pdf.")
 @click.option(
-    "--length", "lengths", type=POSITIVE, multiple=True, metavar="N", help="For outputs it may be repeated."
+    "--length",
+    "lengths",
+    type=arguments.POSITIVE,
+    multiple=True,
+    metavar="N",
+    help="For outputs it may be repeated.",
 )
 @repeats_option
-@seed_option
+@arguments.seed_option
 def command(
     paths: tuple[str, ...], kind: str, output: str, lengths: tuple[int, ...], repeats: int | None, seed: int
 ) -> Exit:

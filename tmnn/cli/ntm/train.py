@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 from tmnn.cli import arguments
-from tmnn.cli.ntm.options import AMOUNT, POSITIVE, seed_option
+from tmnn.cli.ntm.options import AMOUNT
 from tmnn.cli.terminal import Exit, note, say_json
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.extras import needs_extra
@@ -34,9 +34,9 @@ _FOR_MEMORY = ("controller", "heads", "rows", "width")
 @click.option("-o", "--output", metavar="FILE", required=True, help="The checkpoint, saved as training goes.")
 @click.option("--resume", is_flag=True, help="Go on with the run in that checkpoint.")
 @click.option("--minutes", type=AMOUNT, metavar="M", help="Stop after this much wall time.")
-@click.option("--sequences", type=POSITIVE, metavar="N", help="Stop after this many in all.")
-@seed_option
-@click.option("--length", type=POSITIVE, metavar="N", help="The longest to train on.")
+@click.option("--sequences", type=arguments.POSITIVE, metavar="N", help="Stop after this many in all.")
+@arguments.seed_option
+@click.option("--length", type=arguments.POSITIVE, metavar="N", help="The longest to train on.")
 @click.option(
     "--model",
     type=click.Choice(["ntm", "lstm"], case_sensitive=False),
@@ -44,11 +44,11 @@ _FOR_MEMORY = ("controller", "heads", "rows", "width")
     help="lstm has no memory.",
 )
 @click.option("--controller", type=click.Choice(["feedforward", "lstm"], case_sensitive=False))
-@click.option("--units", type=POSITIVE, metavar="N", help="In the controller.")
+@click.option("--units", type=arguments.POSITIVE, metavar="N", help="In the controller.")
 @click.option("--heads", type=click.IntRange(1, 32), metavar="N", help="Read heads, and as many write heads.")
-@click.option("--rows", type=POSITIVE, metavar="N", help="In the memory.")
-@click.option("--width", type=POSITIVE, metavar="N", help="Of a row.")
-@click.option("--batch", type=POSITIVE, metavar="N", help="Sequences in an update.")
+@click.option("--rows", type=arguments.POSITIVE, metavar="N", help="In the memory.")
+@click.option("--width", type=arguments.POSITIVE, metavar="N", help="Of a row.")
+@click.option("--batch", type=arguments.POSITIVE, metavar="N", help="Sequences in an update.")
 @click.option("--rate", type=AMOUNT, metavar="R", help="Adam's learning rate.")
 @arguments.reading_options
 @arguments.json_option
