@@ -34,8 +34,21 @@ def test_the_gradient_of_the_ranking_loss(part):
         return Scorer(u, size, 2).loss(memory.context(picks), choices, right, 1.0)
 
     u = random.normal(0, 0.3, (feature_count(size, 2), 2))
-    assert np.count_nonzero(loss(u)[1]) > 50
-    np.testing.assert_allclose(loss(u)[1], numerical(lambda u: loss(u)[0], u), atol=1e-6)
+    gradient = np.zeros_like(u)
+    gradient[loss(u).rows] = loss(u).gradient
+    assert np.count_nonzero(gradient) > 50
+    np.testing.assert_allclose(gradient, numerical(lambda u: loss(u).value, u), atol=1e-6)
+
+
+def test_words_that_a_batch_lacks_add_no_rows_to_its_gradient():
+    def rows(other_words):
+        dictionary = Dictionary(map(str, range(other_words)))
+        memory = generalise(parse_stories("\n".join(World().lines(4, 0)), "world"), dictionary)
+        picks, u = np.zeros((4, 1), int), np.zeros((feature_count(memory.size, 1), 2))
+        choices = memory.facts(picks, time=True, may_stop=True)
+        return Scorer(u, memory.size, 1).loss(memory.context(picks), choices, np.full(4, 2), 1.0).rows
+
+    assert len(rows(4_000)) == len(rows(0))
 
 
 def test_the_gradient_for_a_large_memory():

@@ -4,7 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tmnn.learned.memnn.scoring import FLAGS, Choices, Context, bags_of
+from tmnn.learned.memnn.scoring import (
+    AFTER_THE_LAST_SUPPORT,
+    FLAGS,
+    IS_THE_STOP,
+    PICKED_ALREADY,
+    Choices,
+    Context,
+    bags_of,
+)
 from tmnn.learned.memnn.words import Array
 
 # A pick is a memory's place in its story, from 1, or this.
@@ -42,9 +50,9 @@ class Memory:
         places = places * allowed
         allowed[:, NO_MORE_FACTS] = (may_stop & (hop > 0)) | (self.heard == 0)
         flags = np.zeros((*places.shape, FLAGS), np.float32)
-        flags[:, :, 0] = time * np.sign(places - last) * (last > 0)  # written after the last support
-        flags[np.arange(len(self))[:, None], picks, 1] = 1  # picked already
-        flags[:, NO_MORE_FACTS] = 0, 0, 1
+        flags[:, :, AFTER_THE_LAST_SUPPORT] = time * np.sign(places - last) * (last > 0)
+        flags[np.arange(len(self))[:, None], picks, PICKED_ALREADY] = 1
+        flags[:, NO_MORE_FACTS] = np.arange(FLAGS) == IS_THE_STOP
         return Choices(self._words(places), flags, allowed, places * time)
 
     def answers(self, words: Array) -> Choices:
@@ -62,5 +70,6 @@ class Memory:
 
 
 def _last(picks: Array) -> tuple[Array, Array]:
+    """How many supports each question has so far, and the last of them as a column."""
     hop = np.count_nonzero(picks, axis=1)
     return hop, np.take_along_axis(picks, hop[:, None] - 1, axis=1)

@@ -7,10 +7,10 @@ U is kept transposed, with a row for each feature: first those of x, then those 
           the number of supports so far, one-hot
     Φ(y)  a bag of words
           for each source, the words that y shares with it, and how many
-          y's flags, such as whether it was written after the last support
+          flags: y was written after the last support, was picked already, or is "no more facts"
           whether y was written after its rival y′
 
-Φ(x)ᵀUᵀU gives each feature of y a weight, so a choice is scored by summing those that it has.
+Few features are not 0, so only their rows of U are read, and only those have a gradient.
 """
 
 from dataclasses import dataclass
@@ -22,6 +22,7 @@ from tmnn.learned.memnn.words import Array
 
 SOURCES = 3
 FLAGS = 3
+AFTER_THE_LAST_SUPPORT, PICKED_ALREADY, IS_THE_STOP = range(FLAGS)
 
 
 class Context(NamedTuple):
@@ -36,6 +37,12 @@ class Choices(NamedTuple):
     flags: Array  # question, choice, flag
     allowed: Array  # question, choice
     times: Array  # question, choice: when it was written, from 1, or 0 if it has no time
+
+
+class Loss(NamedTuple):
+    value: float
+    rows: Array  # of U
+    gradient: Array  # in those rows
 
 
 def feature_count(size: int, hops: int) -> int:
@@ -56,8 +63,8 @@ class Scorer:
 
     def best(self, context: Context, choices: Choices) -> Array:
         """Scan each question's choices, keeping the winner of each pair."""
-        u_x, u_y = self._halves()
-        scores, recency = self._scores(self._phi(context) @ u_x @ u_y.T, context, choices)
+        rows, phi = self._sparse(self._phi_x(context), 0)
+        scores, recency = self._scores(phi @ self.u[rows], context, choices)
         scores = np.where(choices.allowed, scores, -np.inf)
         if not choices.times.any():
             return np.asarray(scores.argmax(axis=1))
@@ -67,12 +74,11 @@ class Scorer:
             winner[scores[:, rival] + recency * newer > scores[each, winner]] = rival
         return winner
 
-    def loss(self, context: Context, choices: Choices, right: Array, margin: float) -> tuple[float, Array]:
+    def loss(self, context: Context, choices: Choices, right: Array, margin: float) -> Loss:
         """How far the right choices are from beating their best rivals by the margin, and its gradient."""
-        u_x, u_y = self._halves()
-        phi = self._phi(context)
-        embedded = phi @ u_x
-        scores, recency = self._scores(embedded @ u_y.T, context, choices)
+        x_rows, phi = self._sparse(self._phi_x(context), 0)
+        embedded = phi @ self.u[x_rows]
+        scores, recency = self._scores(embedded, context, choices)
         each = np.arange(len(right))
         newer = _newer(choices.times, choices.times[each, right, None])
         shortfall = margin + scores + recency[:, None] * newer - scores[each, right, None]
@@ -80,48 +86,58 @@ class Scorer:
         shortfall[each, right] = 0
         rival = shortfall.argmax(axis=1)
         # The loss is linear in Φ(y′) − Φ(y) + Φt, wherever it is not 0.
-        difference = self._phi_of(context, choices, rival) - self._phi_of(context, choices, right)
-        difference[:, -1] = newer[each, rival]
+        pairs = zip(self._phi_y(context, choices, rival), self._phi_y(context, choices, right), strict=True)
+        parts = [*(of_rival - of_right for of_rival, of_right in pairs), newer[each, rival, None]]
+        y_rows, difference = self._sparse(parts, _context_features(self.size, self.hops))
         difference *= shortfall[each, rival, None] > 0
-        gradient = np.concatenate([phi.T @ (difference @ u_y), difference.T @ embedded])
-        return float(shortfall[each, rival].sum()), gradient
+        gradient = np.concatenate([phi.T @ (difference @ self.u[y_rows]), difference.T @ embedded])
+        return Loss(float(shortfall[each, rival].sum()), np.append(x_rows, y_rows), gradient)
 
-    def _halves(self) -> list[Array]:
-        return np.split(self.u, [_context_features(self.size, self.hops)])
-
-    def _phi(self, context: Context) -> Array:
+    def _phi_x(self, context: Context) -> list[Array]:
         shared = context.bags[:, 0] & context.bags[:, 1]
-        parts = [
+        return [
             context.bags[:, :, : self.size].reshape(len(shared), -1),
             shared[:, : self.size],
             shared.sum(axis=1, keepdims=True),
             context.hop[:, None] == np.arange(self.hops + 1),
         ]
-        return np.concatenate(parts, axis=1, dtype=self.u.dtype)
 
-    def _phi_of(self, context: Context, choices: Choices, chosen: Array) -> Array:
+    def _phi_y(self, context: Context, choices: Choices, chosen: Array) -> list[Array]:
+        """All but the last feature, which depends on the rival."""
         each = np.arange(len(chosen))
         bag = bags_of(choices.words[each, chosen], context.bags.shape[2])
         shared = context.bags & bag[:, None]
-        parts = [
-            bag[:, : self.size],
-            shared[:, :, : self.size].reshape(len(bag), -1),
-            shared.sum(axis=2),
+        return [
+            bag[:, : self.size].view(np.int8),  # numpy does not subtract bools
+            shared[:, :, : self.size].reshape(len(bag), -1).view(np.int8),
+            shared.sum(axis=2, dtype=np.int16),
             choices.flags[each, chosen],
-            np.zeros((len(bag), 1)),
         ]
-        return np.concatenate(parts, axis=1, dtype=self.u.dtype)
 
-    def _scores(self, weights: Array, context: Context, choices: Choices) -> tuple[Array, Array]:
-        """Each choice's score, and what a choice gains by being newer than its rival."""
-        ends = np.cumsum([self.size, SOURCES * self.size, SOURCES, FLAGS])
-        plain, matched, counted, flagged, recency = np.split(weights, ends, axis=1)
-        by_word = (context.bags * counted[:, :, None]).sum(axis=1)
-        known = context.bags[:, :, : self.size]
-        by_word[:, : self.size] += plain + (known * matched.reshape(known.shape)).sum(axis=1)
-        by_word[:, 0] = 0
-        scores = by_word[np.arange(len(weights))[:, None, None], choices.words].sum(axis=2)
-        return scores + (choices.flags @ flagged[:, :, None])[:, :, 0], recency[:, 0]
+    def _sparse(self, parts: list[Array], start: int) -> tuple[Array, Array]:
+        """Of features that begin at this row of U, the rows of those in use, and their values."""
+        rows, values = [], []
+        for part in parts:
+            (used,) = np.nonzero(part.any(axis=0))
+            rows.append(start + used)
+            values.append(part[:, used])
+            start += part.shape[1]
+        return np.concatenate(rows), np.concatenate(values, axis=1, dtype=self.u.dtype)
+
+    def _scores(self, embedded: Array, context: Context, choices: Choices) -> tuple[Array, Array]:
+        """Each choice's score, and what it gains by being newer than its rival. `embedded` is UΦ(x)."""
+        sizes = _context_features(self.size, self.hops), self.size, SOURCES * self.size, SOURCES, FLAGS
+        _, u_word, u_match, u_count, u_flag, (u_newer,) = np.split(self.u, np.cumsum(sizes))
+        # A choice scores the sum of what its words are worth. Those in the context are worth a match too.
+        worth = np.zeros_like(context.bags[:, 0], self.u.dtype)
+        worth[:, 1 : self.size] = embedded @ u_word[1:].T
+        question, source, word = np.unravel_index(np.flatnonzero(context.bags), context.bags.shape)
+        match, known = u_count[source], word < self.size
+        match[known] += u_match[(source * self.size + word)[known]]
+        np.add.at(worth, (question, word), (embedded[question] * match).sum(axis=1))
+        starts = np.arange(len(worth))[:, None] * worth.shape[1]
+        scores = sum(worth.take(starts + words) for words in np.moveaxis(choices.words, 2, 0))
+        return scores + (choices.flags @ (embedded @ u_flag.T)[:, :, None])[:, :, 0], embedded @ u_newer
 
 
 def bags_of(rows: Array, size: int) -> Array:

@@ -19,7 +19,7 @@ _MARGIN = 1.0
 _BATCH = 32
 _RATE = 0.01
 _DECAY = 0.1
-_SPREAD = 0.03
+_SPREAD = 0.01  # of U at the start; small, as a row that no batch uses stays so
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def _fit(
     settings: Settings,
     random: np.random.Generator,
 ) -> Scorer:
-    """Adam with weight decay, at a rate that falls to 0."""
+    """Adam with weight decay, at a rate that falls to 0. A step touches only the rows that its batch uses."""
     shape = feature_count(memory.size, picks.shape[1]), _DIMENSION
     u = random.normal(0, _SPREAD, shape).astype(np.float32)
     scorer = Scorer(u, memory.size, picks.shape[1])
@@ -109,9 +109,10 @@ def _fit(
     for step in range(settings.steps):
         some = random.integers(len(memory), size=_BATCH)
         batch, so_far = memory[some], picks[some]
-        _, gradient = scorer.loss(batch.context(so_far), choices(batch, so_far), right[some], _MARGIN)
-        gradient += _DECAY * u
-        mean += 0.1 * (gradient - mean)
-        square += 0.001 * (gradient**2 - square)
-        u -= _RATE * (1 - step / settings.steps) * mean / (np.sqrt(square / (1 - 0.999 ** (step + 1))) + 1e-3)
+        _, rows, gradient = scorer.loss(batch.context(so_far), choices(batch, so_far), right[some], _MARGIN)
+        gradient += _DECAY * u[rows]
+        mean[rows] = 0.9 * mean[rows] + 0.1 * gradient
+        square[rows] = 0.999 * square[rows] + 0.001 * gradient**2
+        scale = np.sqrt(square[rows] / (1 - 0.999 ** (step + 1))) + 1e-3
+        u[rows] -= _RATE * (1 - step / settings.steps) * mean[rows] / scale
     return scorer
