@@ -11,7 +11,7 @@ from tmnn.extras import needs_extra
 from tmnn.learned.memnn.fact_training import train_facts
 from tmnn.learned.memnn.facts import parse_facts, parse_questions
 from tmnn.learned.memnn.hashing import HASHES, Index
-from tmnn.learned.memnn.stories import Story, parse_stories
+from tmnn.learned.memnn.stories import Story, parse_stories, questions_of
 from tmnn.learned.memnn.training import Settings, train
 from tmnn.learned.memnn.words import words_of
 from tmnn.learned.memnn.world import World
@@ -80,7 +80,7 @@ def babi(folder: Path) -> int:
         cut, start = len(stories) * 4 // 5, process_time()
         model = train(stories[:cut], Settings())
         seconds, figure = process_time() - start, _per_cent(model, stories[cut:])
-        _row(task, _questions(stories[cut:]), f"{figure:.1f}%", f"{goal}%", f"{seconds:.1f} s")
+        _row(task, len(questions_of(stories[cut:])), f"{figure:.1f}%", f"{goal}%", f"{seconds:.1f} s")
         missed += (figure < goal) + (seconds >= _BABI_SECONDS)
     return missed
 
@@ -114,12 +114,8 @@ def _stories(world: World, seed: int) -> list[Story]:
     return parse_stories("\n".join(world.lines(3000, seed)), "world")
 
 
-def _questions(stories: list[Story]) -> int:
-    return sum(len(story.questions) for story in stories)
-
-
 def _per_cent(model, stories: list[Story]) -> float:
-    return 100 * model.correct(stories) / _questions(stories)
+    return 100 * model.correct(stories) / len(questions_of(stories))
 
 
 def _beside_published(name: str, found: list[float]) -> None:

@@ -51,6 +51,26 @@ def test_a_story_in_a_file_or_on_stdin(cli, trained):
     assert cli("memnn", "ask", trained, "-", "Where is the milk?", stdin=MILK) == expected
 
 
+@pytest.mark.parametrize(
+    "story",
+    [
+        "Joe went to the kitchen. Where is Fred? Fred went to the office. Where is Joe?",
+        "Joe went to the kitchen\rWhere is Fred?\rFred went to the office",
+        "1 Joe went to the kitchen\n2 Where is Joe\tkitchen\t1\n3 Fred went to the office",
+    ],
+)
+def test_questions_in_a_story_are_not_statements(cli, trained, story):
+    reply = cli("memnn", "ask", trained, story, "Where is Fred?", "--json").json
+    assert (reply["answer"], [each["number"] for each in reply["supports"]]) == ("office", [2])
+
+
+@pytest.mark.parametrize("ending", ["once again", "Dan"])
+def test_the_end_of_a_sentence_is_not_cut_off(cli, trained, ending):
+    told = f"Fred went to the office {ending}."
+    result = cli("memnn", "ask", trained, f"Joe went to the kitchen {ending}. {told}", "Where is Fred?")
+    assert result.out == f"office\n   2  {told}\n"
+
+
 def test_unseen_words_are_named_and_still_match(cli, trained):
     result = cli("memnn", "ask", trained, f"Bilbo went to the garden. {MILK}", "Where is Bilbo?")
     assert result.out.startswith("garden\n")
@@ -61,7 +81,8 @@ def test_the_defaults_learn_the_world_and_eval_reads_no_supports(cli, trained):
     test = without_supports(world(cli, "--seed", 1))
     assert cli("memnn", "eval", trained, "-", "--json", stdin=test).json["accuracy"] >= 0.99
     wrong = re.sub(r"\t\w+", "\tattic", test)
-    assert cli("memnn", "eval", trained, "-", stdin=wrong).out == "accuracy 0.0%: 0 of 600\n"
+    expected = (0, "accuracy 0.0%: 0 of 600\n", "warning: the model never saw 1 answer: `attic`\n")
+    assert cli("memnn", "eval", trained, "-", stdin=wrong) == expected
 
 
 def test_streams_need_two_hops_and_time(cli):
@@ -95,11 +116,24 @@ def things_carried(random):
     return f"{told}3 What does {people[0]} carry?\t{answer}\t{supports}\n"
 
 
-@pytest.mark.parametrize("story", [yes_or_no, things_carried])
+def things_counted(random):
+    people = random.choices(["Joe", "Dan"], k=3)
+    told = "".join(f"{at} {person} got a coin.\n" for at, person in enumerate(people, 1))
+    held = [str(at) for at, person in enumerate(people, 1) if person == people[0]]
+    return f"{told}4 How many has {people[0]}?\t{len(held)}\t{' '.join(held)}\n"
+
+
+@pytest.mark.parametrize("story", [yes_or_no, things_carried, things_counted])
 def test_other_kinds_of_answer(cli, story):
     random = Random(0)
     training, test = ("".join(story(random) for _ in range(200)) for _ in range(2))
     assert accuracy(cli, training, test) > 0.97
+
+
+def test_an_answer_keeps_its_sign_but_not_its_case_or_full_stop(cli):
+    story = "1 It is cold.\n2 Low?\t{}\t1\n3 High?\t{}\t1\n4 Wear?\t{}\t1\n".format
+    assert accuracy(cli, story(-1, 1, "hat,coat"), story(-1, 1, "Hat, coat.")) == 1
+    assert cli("memnn", "eval", "m.npz", "-", "--json", stdin=story(1, -1, "coat,hat")).json["correct"] == 0
 
 
 def test_a_seed_fixes_the_world_and_the_model(cli):
@@ -142,6 +176,8 @@ def test_an_edited_model_is_refused(cli, samples, edit, message):
         (["train", "-", "-o", "old.npz"], "has no questions"),
         (["eval", "bad.txt", "bad.txt"], "not a checkpoint"),
         (["ask", "old.npz", "stroy.txt", "Where?"], "cannot read stroy.txt"),
+        (["ask", "old.npz", "my stroy.md", "Where?"], "cannot read my stroy.md"),
+        (["ask", "old.npz", "1 Joe left.\n\n1 Dan left.", "Where?"], "a second story starts on line 3"),
         (["ask", "old.npz", "", "Where?"], "no statements"),
         (["ask", "old.npz", MILK, "?"], "no words"),
         (["ask", "old.npz", "Joe left. " * 10_001, "Where?"], "limit of 10,000"),

@@ -38,7 +38,7 @@ def test_clusters_keep_the_paraphrases_that_words_lose(base):
 def test_the_candidates_are_the_facts_that_share_a_bucket(base, name):
     model, held_out = base
     buckets = Index(model, name).buckets
-    of_facts = buckets.bucket_of[model.phrase_words[model.facts.triples[:, :2]]].reshape(20_000, -1)
+    of_facts = buckets.bucket_of[model.bag_words[model.facts.keys.pairs.T]].reshape(20_000, -1)
     for question, _ in held_out[:10]:
         words = model.numbers(words_of(question))
         (expected,) = np.nonzero(np.isin(of_facts, buckets.bucket_of[words]).any(axis=1))
@@ -51,10 +51,27 @@ def test_index_and_lookup(cli, name):
     assert cli("memnn", "index", "facts", "-", "-o", "m.npz", stdin=QUESTIONS).code == 0
     result = cli("memnn", "lookup", "m.npz", "LAMBS eat what", "xyzzy", "--hash", name, "--json")
     assert [each["facts"] for each in result.lines] == [
-        [["Sheep", "eat", "grass"], ["Sheep", "eat", "clover"]],
+        [["sheep", "eat", "grass"], ["SHEEP", "eat", "clover"]],
         [],
     ]
     assert (result.code, result.err) == (3, "warning: the model never saw 1 word: xyzzy\n")
+
+
+@pytest.mark.parametrize("name", HASHES)
+def test_facts_that_differ_only_in_signs_or_order_are_kept_as_written(cli, name):
+    Path("facts").write_text(
+        "ice\tmelts at\t5\nsalt water\tmelts at\t-5\n"
+        "plus\tis\t+\nC\tis\told\nC++\tis\tnewer\nwater, salt\tmelts at\t-6\n"
+    )
+    assert cli("memnn", "index", "facts", "-", "-o", "m.npz", stdin="what is C\tc\tis").code == 0
+    result = cli("memnn", "lookup", "m.npz", "salt water melts at", "plus is", "C is", "--hash", name)
+    assert result.out.splitlines() == [
+        "salt water | melts at | -5",
+        "water, salt | melts at | -6",
+        "plus | is | +",
+        "C | is | old",
+        "C++ | is | newer",
+    ]
 
 
 def test_a_model_of_format_1_still_answers(cli, samples):
@@ -66,7 +83,7 @@ def test_a_model_of_format_1_still_answers(cli, samples):
     ("facts", "questions", "message"),
     [
         (FACTS + "cats,eat,fish", QUESTIONS, "facts:6:1: error: expected 3 fields, not 1"),
-        (FACTS + "cats\t\tfish", QUESTIONS, "facts:6:1: error: the field has no words"),
+        (FACTS + "cats\t\tfish", QUESTIONS, "facts:6:1: error: the relation has no words"),
         (FACTS, QUESTIONS + "why\tgrass\teat", "<stdin>:4:1: error: no fact has"),
         ("", QUESTIONS, "has no facts"),
         (FACTS, "", "has no questions"),

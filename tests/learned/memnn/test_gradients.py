@@ -55,10 +55,10 @@ def test_the_gradient_for_a_large_memory():
     u = np.random.default_rng(0).normal(0, 0.5, (9, 3))
     u[0] = 0
     asked = np.array([[1, 4, 8], [2, 7, 0], [3, 5, 8], [6, 4, 0]])
-    phrases = np.array([[1, 0], [2, 3], [3, 0], [4, 0], [5, 1]])
+    bags = np.array([[1, 0], [2, 3], [3, 0], [4, 0], [5, 1]])
     about = np.array([[0, 3], [1, 4], [2, 4], [0, 3]])
-    _, words, gradient = ranking_loss(u, asked, phrases, about)
+    _, words, gradient = ranking_loss(u, asked, bags, about)
     assert words.tolist() == list(range(1, 9))
     assert gradient.any(axis=1).all()
-    expected = numerical(lambda u: ranking_loss(u, asked, phrases, about)[0], u)
+    expected = numerical(lambda u: ranking_loss(u, asked, bags, about)[0], u)
     np.testing.assert_allclose(gradient, expected[1:], atol=1e-6)

@@ -1,6 +1,7 @@
 """`tmnn memnn ask`"""
 
 import os
+import re
 
 import click
 
@@ -40,4 +41,4 @@ def command(model_path: str, story: str, question: str, as_json: bool) -> None:
 def _names_a_file(story: str) -> bool:
     """A mistyped name must not be taken for a story."""
     # `Path.exists` raises on a name as long as a story.
-    return os.path.exists(story) or len(story.split()) == 1 or story.endswith(".txt")  # noqa: PTH110
+    return os.path.exists(story) or bool(re.fullmatch(r"\S+|.*\.\w{1,4}", story))  # noqa: PTH110

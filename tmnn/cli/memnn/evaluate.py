@@ -6,6 +6,7 @@ from tmnn import limits
 from tmnn.cli import arguments
 from tmnn.cli.memnn import options
 from tmnn.cli.terminal import say, say_json
+from tmnn.diagnostics import quoted
 
 
 @click.command("eval")
@@ -15,12 +16,13 @@ from tmnn.cli.terminal import say, say_json
 def command(model_path: str, path: str, as_json: bool) -> None:
     """Count a model's right answers on stories in bAbI's format."""
     from tmnn.learned.memnn.saving import load_model
-    from tmnn.learned.memnn.stories import parse_stories
+    from tmnn.learned.memnn.stories import parse_stories, questions_of
 
     model = load_model(model_path)
     stories = parse_stories(*options.read_text(path, limits.STORY_BYTES))
-    options.warn_of_unseen(model.unseen(word for story in stories for word in story.vocabulary()))
-    correct, questions = model.correct(stories), sum(len(story.questions) for story in stories)
+    options.warn_of_unseen(model.unseen_words(stories))
+    options.warn_of_unseen([quoted(answer) for answer in model.unseen_answers(stories)], "answer")
+    correct, questions = model.correct(stories), len(questions_of(stories))
     if as_json:
         say_json({"accuracy": correct / questions, "correct": correct, "questions": questions})
     else:

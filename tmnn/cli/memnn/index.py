@@ -13,7 +13,9 @@ from tmnn.diagnostics import counted
 @click.argument("facts_path", metavar="FACTS")
 @click.argument("questions_path", metavar="QUESTIONS")
 @options.output_option
-@click.option("--clusters", type=arguments.POSITIVE, metavar="K", help="Default: one for every five words.")
+@click.option(
+    "--clusters", type=arguments.POSITIVE, metavar="K", help="Default: one for every five words, up to 5,000."
+)
 @arguments.seed_option
 def command(facts_path: str, questions_path: str, output: str, clusters: int | None, seed: int) -> None:
     """Store a large memory of facts, and learn to search it.

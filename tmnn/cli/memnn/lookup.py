@@ -20,7 +20,10 @@ from tmnn.diagnostics import counted
 )
 @arguments.json_option
 def command(model_path: str, questions: tuple[str, ...], hashing: str, as_json: bool) -> Exit:
-    """Print the facts that answer a question, from a model made by `index`."""
+    """Print the facts that answer each question.
+
+    MODEL is made by `index`.
+    """
     from tmnn.learned.memnn.fact_model import load_fact_model
     from tmnn.learned.memnn.hashing import Index
     from tmnn.learned.memnn.lines import sentence

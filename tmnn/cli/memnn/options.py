@@ -43,6 +43,6 @@ def warn(message: str, hint: str = "") -> None:
     complain([Diagnostic(message, hint=hint, severity="warning")])
 
 
-def warn_of_unseen(words: Sequence[str]) -> None:
-    if words:
-        warn(f"the model never saw {counted(len(words), 'word')}: {listed(words)}")
+def warn_of_unseen(unseen: Sequence[str], noun: str = "word") -> None:
+    if unseen:
+        warn(f"the model never saw {counted(len(unseen), noun)}: {listed(unseen)}")

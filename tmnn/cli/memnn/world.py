@@ -6,6 +6,8 @@ import click
 
 from tmnn import limits
 from tmnn.cli import arguments
+from tmnn.cli.terminal import note
+from tmnn.diagnostics import counted
 from tmnn.formats.files import write_file
 
 
@@ -19,21 +21,21 @@ from tmnn.formats.files import write_file
     metavar="D",
     help="Ask about one of the last D statements. Default: 5.",
 )
-@click.option(
-    "--objects/--no-objects", default=True, help="Whether people get and drop things, or only walk."
-)
-@click.option("--before/--no-before", default=True, help="Whether to ask where someone was before a room.")
+@click.option("--no-objects", is_flag=True, help="People only walk, and do not get and drop things.")
+@click.option("--no-before", is_flag=True, help="Never ask where someone was before a room.")
 @click.option("--stream", is_flag=True, help="Run the statements together, as a stream of words.")
 @arguments.seed_option
 def command(
-    output: str, questions: int, difficulty: int, objects: bool, before: bool, stream: bool, seed: int
+    output: str, questions: int, difficulty: int, no_objects: bool, no_before: bool, stream: bool, seed: int
 ) -> None:
     """Write stories of the simulated world, in bAbI's format."""
     from tmnn.learned.memnn.world import World
 
     limits.WORLD_QUESTIONS.enforce(questions)
-    text = "".join(f"{line}\n" for line in World(objects, difficulty, before, stream).lines(questions, seed))
+    world = World(not no_objects, difficulty, not no_before, stream)
+    text = "".join(f"{line}\n" for line in world.lines(questions, seed))
     if output == "-":
-        sys.stdout.write(text)
+        sys.stdout.write(text)  # `say` would spell out the tabs
     else:
         write_file(output, text.encode())
+        note(f"wrote {output}: {counted(questions, 'question')}")

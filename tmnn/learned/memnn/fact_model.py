@@ -13,9 +13,9 @@ from tmnn import limits
 from tmnn.diagnostics import TmnnError
 from tmnn.formats.files import StrPath
 from tmnn.learned.checkpoints import open_checkpoint, save_checkpoint
-from tmnn.learned.memnn.facts import OBJECT, RELATION, SUBJECT, Facts
+from tmnn.learned.memnn.facts import Facts
 from tmnn.learned.memnn.saving import distinct_texts
-from tmnn.learned.memnn.words import Array, Dictionary, Words, words_of
+from tmnn.learned.memnn.words import Array, Dictionary, Words
 
 _MODEL, _FORMAT = "memnn-facts", 1
 
@@ -35,38 +35,29 @@ class FactModel:
         return [word for word in dict.fromkeys(words) if word not in self._numbers]
 
     def best(self, question: Sequence[int], candidates: Array | None = None) -> Array:
-        """The best of the candidates, or of all facts, and any others with its subject and relation."""
-        subjects, relations = self._columns if candidates is None else self._columns[:, candidates]
-        if not len(subjects) or not question:
+        """The best of the candidates, or of all facts, and any others with the same subject and relation."""
+        pairs = self.facts.keys.pairs if candidates is None else self.facts.keys.pairs[:, candidates]
+        if not pairs.size or not question:
             return np.zeros(0, int)
-        by_phrase = self._embedded_phrases @ self.u[question].sum(axis=0)
-        top = (by_phrase[subjects] + by_phrase[relations]).argmax()
-        (found,) = np.nonzero((subjects == subjects[top]) & (relations == relations[top]))
+        x, y = self.u[question].sum(axis=0), self._embedded_bags
+        # Where many candidates share their bags, it is quicker to score each bag once.
+        subject_scores, relation_scores = (y @ x)[pairs] if pairs.size > len(y) else y[pairs] @ x
+        top = (subject_scores + relation_scores).argmax()
+        (found,) = np.nonzero((pairs == pairs[:, top, None]).all(axis=0))
         return found if candidates is None else candidates[found]
 
     @cached_property
-    def phrase_words(self) -> Array:
-        """A row of word numbers for each phrase. One that is only ever an object has none."""
-        return phrase_rows(self.facts, Dictionary(self.words))
+    def bag_words(self) -> Array:
+        """A row of word numbers for each bag of the facts' keys."""
+        return Dictionary(self.words).rows(list(self.facts.keys.bags))
 
     @cached_property
-    def _embedded_phrases(self) -> Array:
-        return embed(self.u, self.phrase_words)
-
-    @cached_property
-    def _columns(self) -> Array:
-        return np.ascontiguousarray(self.facts.triples[:, [SUBJECT, RELATION]].T, np.intp)
+    def _embedded_bags(self) -> Array:
+        return embed(self.u, self.bag_words)
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
         return Dictionary(self.words).numbers
-
-
-def phrase_rows(facts: Facts, dictionary: Dictionary) -> Array:
-    scored = np.bincount(facts.triples[:, :OBJECT].ravel(), minlength=len(facts.phrases))
-    return dictionary.rows(
-        [words_of(text) if used else () for text, used in zip(facts.phrases, scored, strict=True)]
-    )
 
 
 def embed(u: Array, rows: Array) -> Array:
@@ -88,7 +79,7 @@ def load_fact_model(path: StrPath) -> FactModel:
         facts = Facts(phrases, _numbers_below(len(phrases), file.array("facts", None, 3), "facts"))
         clusters = _numbers_below(size, file.array("clusters", size), "clusters")
         model = FactModel(facts, words, file.array("u", size, None).astype(np.float32), clusters)
-        if model.phrase_words.max() >= size:
+        if model.bag_words.max() >= size:
             raise TmnnError("`meta.phrases` has words that `meta.words` lacks")
         return model
 

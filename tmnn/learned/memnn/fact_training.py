@@ -1,11 +1,12 @@
 """Learning U for a large memory, and clustering its word vectors."""
 
 from collections.abc import Sequence
+from math import ceil
 
 import numpy as np
 
 from tmnn import limits
-from tmnn.learned.memnn.fact_model import FactModel, embed, phrase_rows
+from tmnn.learned.memnn.fact_model import FactModel, embed
 from tmnn.learned.memnn.facts import FactQuestion, Facts
 from tmnn.learned.memnn.words import Array, Dictionary
 
@@ -16,6 +17,7 @@ _BATCH = 256
 _EPOCHS = 5
 _LEAST_STEPS = 200
 _WORDS_IN_A_CLUSTER = 5
+_MOST_CLUSTERS = 5_000  # by default, as K-means takes time for each word and cluster
 _ROUNDS = 5
 
 
@@ -23,7 +25,7 @@ def train_facts(
     facts: Facts, questions: Sequence[FactQuestion], seed: int, clusters: int | None = None
 ) -> FactModel:
     random, dictionary = np.random.default_rng(seed), Dictionary()
-    phrases = phrase_rows(facts, dictionary)
+    bags = dictionary.rows(list(facts.keys.bags))
     stored = dictionary.size  # the words after these occur only in questions
     asked = dictionary.rows([question.words for question in questions])
     limits.FACT_WORDS.enforce(len(dictionary.numbers))
@@ -33,16 +35,16 @@ def train_facts(
     squares = np.full(len(u), 1e-6, np.float32)
     for _ in range(max(_LEAST_STEPS, _EPOCHS * len(asked) // _BATCH)):
         some = random.integers(len(asked), size=_BATCH)
-        _, words, gradient = ranking_loss(u, asked[some], phrases, about[some])
+        _, words, gradient = ranking_loss(u, asked[some], bags, about[some])
         squares[words] += (gradient**2).sum(axis=1)  # AdaGrad, with one rate for each word
         moved = u[words] - _RATE * gradient / np.sqrt(squares[words, None])
         u[words] = moved / np.maximum(1, np.linalg.norm(moved, axis=1, keepdims=True))
-    count = min(stored - 1, clusters or -(-stored // _WORDS_IN_A_CLUSTER))
+    count = min(stored - 1, clusters or min(_MOST_CLUSTERS, ceil(stored / _WORDS_IN_A_CLUSTER)))
     centres = k_means(u[1:stored], count, random)
     return FactModel(facts, tuple(dictionary.numbers), u, np.append(0, _nearest(u[1:], centres) + 1))
 
 
-def ranking_loss(u: Array, asked: Array, phrases: Array, about: Array) -> tuple[float, Array, Array]:
+def ranking_loss(u: Array, asked: Array, bags: Array, about: Array) -> tuple[float, Array, Array]:
     """The margin ranking loss, the words that it depends on, and its gradient in their rows of U.
 
     A rival is the right fact with its subject, or its relation, swapped for the best other one in the batch.
@@ -50,14 +52,14 @@ def ranking_loss(u: Array, asked: Array, phrases: Array, about: Array) -> tuple[
     x, each = embed(u, asked), np.arange(len(asked))
     loss, by_x, terms = 0.0, np.zeros_like(x), []
     for right in about.T:
-        y = embed(u, phrases[right])
+        y = embed(u, bags[right])
         scores = x @ y.T
         shortfall = (_MARGIN + scores - scores.diagonal()[:, None]) * (right[:, None] != right)
         rival = shortfall.argmax(axis=1)
         short = shortfall[each, rival, None] > 0
         loss += shortfall[each, rival].sum()
         by_x += short * (y[rival] - y)
-        terms += [(phrases[right[rival]], short * x), (phrases[right], short * -x)]
+        terms += [(bags[right[rival]], short * x), (bags[right], short * -x)]
     return float(loss), *_by_word([*terms, (asked, by_x)])
 
 

@@ -1,7 +1,7 @@
 """A large memory of facts, and questions about them, in files with tabs between the fields."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +12,19 @@ from tmnn.learned.memnn.words import Array, Words, words_of
 
 SUBJECT, RELATION, OBJECT = range(3)
 _FIELDS = ("subject", "relation", "object")
+_QUESTION_FIELDS = ("question", "subject", "relation")
+
+
+class Keys(NamedTuple):
+    """What facts are found by. Subjects and relations that have the same bag of words are one."""
+
+    bags: dict[Words, int]  # each with its number
+    pairs: Array  # the bags' numbers: a row for the facts' subjects, and a row for their relations
 
 
 @dataclass(frozen=True)
 class Facts:
-    """Each fact is a row of three numbers of `phrases`, so that a phrase is stored and scored once."""
+    """Each fact is a row of three numbers of `phrases`, which are kept as they were written."""
 
     phrases: tuple[str, ...]
     triples: Array
@@ -24,9 +32,18 @@ class Facts:
     def spelled(self, fact: int) -> list[str]:
         return [self.phrases[phrase] for phrase in self.triples[fact]]
 
+    @cached_property
+    def keys(self) -> Keys:
+        pairs = self.triples[:, :OBJECT].T
+        bags: dict[Words, int] = {}
+        numbers = np.zeros(len(self.phrases), np.intp)
+        for phrase in np.flatnonzero(np.bincount(pairs.ravel())):
+            numbers[phrase] = bags.setdefault(_bag(self.phrases[phrase]), len(bags))
+        return Keys(bags, np.ascontiguousarray(numbers[pairs]))
+
 
 class FactQuestion(NamedTuple):
-    """It asks for the objects of the facts that have this subject and this relation."""
+    """It asks for the objects of the facts whose subject and relation have these bags."""
 
     words: Words
     subject: int
@@ -34,45 +51,49 @@ class FactQuestion(NamedTuple):
 
 
 def parse_facts(text: str, path: str) -> Facts:
-    numbers: dict[Words, int] = {}
-    phrases: list[str] = []
+    numbers: dict[str, int] = {}
     flat: list[int] = []
+    require_words = cache(sentence)
 
-    @cache
-    def number(phrase: str) -> int:
-        found = numbers.setdefault(sentence(phrase, "field"), len(phrases))
-        if found == len(phrases):
-            phrases.append(phrase.strip())
-        return found
+    def read(line: str) -> None:
+        fields = _fields(line, _FIELDS)
+        require_words(fields[SUBJECT], "subject")
+        require_words(fields[RELATION], "relation")
+        flat.extend([numbers.setdefault(field.strip(), len(numbers)) for field in fields])
 
-    read_lines(text, path, lambda line: flat.extend(map(number, _fields(line, _FIELDS))))
+    read_lines(text, path, read)
     if not flat:
-        raise TmnnError(f"{path} has no facts")
-    return Facts(tuple(phrases), np.array(flat, np.int32).reshape(-1, 3))
+        raise TmnnError(f"{path} has no facts", _form(_FIELDS))
+    return Facts(tuple(numbers), np.array(flat, np.int32).reshape(-1, 3))
 
 
 def parse_questions(text: str, path: str, facts: Facts) -> list[FactQuestion]:
-    numbers = {words_of(phrase): number for number, phrase in enumerate(facts.phrases)}
-    pairs = set(zip(facts.triples[:, SUBJECT].tolist(), facts.triples[:, RELATION].tolist(), strict=True))
+    pairs = set(zip(*facts.keys.pairs.tolist(), strict=True))
     questions = []
 
     def read(line: str) -> None:
-        question, *about = _fields(line, ("question", *_FIELDS[:OBJECT]))
-        subject, relation = (numbers.get(words_of(phrase), -1) for phrase in about)
+        question, *about = _fields(line, _QUESTION_FIELDS)
+        subject, relation = (facts.keys.bags.get(_bag(phrase), -1) for phrase in about)
         if (subject, relation) not in pairs:
-            raise TmnnError("no fact has this subject and this relation")
+            raise TmnnError("no fact has this subject and this relation", "spell them as the facts do")
         questions.append(FactQuestion(sentence(question, "question"), subject, relation))
 
     read_lines(text, path, read)
     if not questions:
-        raise TmnnError(f"{path} has no questions")
+        raise TmnnError(f"{path} has no questions", _form(_QUESTION_FIELDS))
     return questions
+
+
+def _bag(phrase: str) -> Words:
+    return tuple(sorted(set(words_of(phrase))))
 
 
 def _fields(line: str, names: tuple[str, ...]) -> list[str]:
     fields = line.split("\t")
     if len(fields) != len(names):
-        raise TmnnError(
-            f"expected {len(names)} fields, not {len(fields)}", f"{', '.join(names)}, with tabs between"
-        )
+        raise TmnnError(f"expected {len(names)} fields, not {len(fields)}", _form(names))
     return fields
+
+
+def _form(names: tuple[str, ...]) -> str:
+    return f"a line has {', '.join(names)}, with tabs between"

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from tmnn.learned.memnn.fact_model import FactModel
-from tmnn.learned.memnn.facts import OBJECT
 from tmnn.learned.memnn.words import Array, Words
 
 HASHES = ("none", "word", "cluster")
@@ -34,17 +33,16 @@ class _Buckets:
     """All buckets in one array, each after the other."""
 
     def __init__(self, model: FactModel, bucket_of: Array) -> None:
-        triples = model.facts.triples
-        phrases = triples[:, :OBJECT].ravel()
         facts, buckets = [], []
-        for words in model.phrase_words.T:
-            (present,) = np.nonzero(words[phrases])
-            facts.append(present // OBJECT)
-            buckets.append(bucket_of[words[phrases[present]]])
-        keys = np.concatenate(buckets)
+        for bags in model.facts.keys.pairs:
+            for words in model.bag_words.T:
+                (present,) = np.nonzero(words[bags])
+                facts.append(present)
+                buckets.append(bucket_of[words[bags[present]]])
+        places = np.concatenate(buckets)
         self.bucket_of = bucket_of
-        self.contents = np.concatenate(facts).astype(np.int32)[keys.argsort(kind="stable")]
-        self.starts = np.append(0, np.bincount(keys, minlength=len(bucket_of)).cumsum())
+        self.contents = np.concatenate(facts).astype(np.int32)[places.argsort(kind="stable")]
+        self.starts = np.append(0, np.bincount(places, minlength=len(bucket_of)).cumsum())
 
     def facts(self, words: Sequence[int]) -> Array:
         buckets = {0, *self.bucket_of[list(words)].tolist()}  # bucket 0 is empty

@@ -6,7 +6,7 @@ O  picks the supporting memories, each the best for the question and those picke
 R  picks the best answer for the question and its supports
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -16,8 +16,8 @@ import numpy as np
 from tmnn.learned.memnn.memory import NO_MORE_FACTS, Memory
 from tmnn.learned.memnn.scoring import Scorer
 from tmnn.learned.memnn.segmenter import Segmenter
-from tmnn.learned.memnn.stories import Statement, Story
-from tmnn.learned.memnn.words import Array, Dictionary, Words, words_of
+from tmnn.learned.memnn.stories import Statement, Story, questions_of, vocabulary_of
+from tmnn.learned.memnn.words import Array, Dictionary, Words, answer_key, words_of
 
 _BATCH = 64
 
@@ -52,6 +52,7 @@ class MemoryNetwork:
     def input(self, story: Story) -> Story:
         """I: the story with its streams cut by the segmenter, which is not told where their lines end."""
         statements: list[Statement] = []
+        # Where a question stands: from the statements before it as written, to those as cut.
         heard = dict.fromkeys((question.heard for question in story.questions), 0)
         run: list[Words] = []
         for count, statement in enumerate(story.statements, 1):
@@ -81,17 +82,22 @@ class MemoryNetwork:
         """R: the number of each question's answer."""
         return self.u_r.best(memory.context(picks), memory.answers(self.answer_words))
 
-    def cuts(self, stream: Words) -> list[tuple[int, int]]:
-        return list(self.segmenter.cuts([self._numbers.get(word, 0) for word in stream]))
+    def cuts(self, stream: Words) -> Iterator[tuple[int, int]]:
+        return self.segmenter.cuts([self._numbers.get(word, 0) for word in stream])
 
-    def unseen(self, words: Iterable[str]) -> list[str]:
-        return [word for word in dict.fromkeys(words) if word not in self._numbers]
+    def unseen_words(self, stories: Sequence[Story]) -> list[str]:
+        return [word for word in vocabulary_of(stories) if word not in self._numbers]
+
+    def unseen_answers(self, stories: Sequence[Story]) -> list[str]:
+        """The stories' answers that it cannot give."""
+        known = set(map(answer_key, self.answers))
+        given = dict.fromkeys(question.answer for question in questions_of(stories))
+        return [answer for answer in given if answer_key(answer) not in known]
 
     def correct(self, stories: Sequence[Story]) -> int:
         """How many of the questions it answers as the stories do."""
-        given = (question.answer for story in stories for question in story.questions)
-        replies = zip(self.reply(stories), given, strict=True)
-        return sum(words_of(reply.answer) == words_of(answer) for reply, answer in replies)
+        replies = zip(self.reply(stories), questions_of(stories), strict=True)
+        return sum(answer_key(reply.answer) == answer_key(question.answer) for reply, question in replies)
 
     @cached_property
     def answer_words(self) -> Array:
@@ -118,5 +124,4 @@ def generalise(stories: Sequence[Story], dictionary: Dictionary) -> Memory:
 
 def answer_bag(answer: str) -> Words:
     """An answer's words, and the whole as one more word, so that `n,e` differs from `e,n`."""
-    words = words_of(answer)
-    return (*words, " ".join(words))
+    return (*words_of(answer), answer_key(answer))

@@ -24,12 +24,15 @@ class Segmenter:
     weights: Array
 
     def cuts(self, stream: Sequence[int]) -> Iterator[tuple[int, int]]:
-        """Where each statement starts and ends. Unseen words alone do not make one."""
+        """Where each statement starts and ends. Unseen words alone make none, nor does one last word."""
         start = 0
+        last_start = max((at for at, word in enumerate(stream) if word), default=0)
+        last_start = min(last_start, len(stream) - 2)
         for end in range(1, len(stream)):
             too_long = end - start == limits.SENTENCE_WORDS.most
             words = stream[start : end + 1]
-            if too_long or (any(words[:-1]) and self.weights[_features(words)].sum() > 0):
+            may_cut = end <= last_start and any(words[:-1])
+            if too_long or (may_cut and self.weights[_features(words)].sum() > 0):
                 yield start, end
                 start = end
         if stream:

@@ -1,6 +1,7 @@
 """Stories with questions, and bAbI's file format for them."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -35,9 +36,20 @@ class Story:
     statements: list[Statement] = field(default_factory=list)
     questions: list[Question] = field(default_factory=list)
 
-    def vocabulary(self) -> list[str]:
-        sentences = [each.words for each in self.statements] + [each.words for each in self.questions]
-        return [word for words in sentences for word in words]
+
+def questions_of(stories: Sequence[Story]) -> list[Question]:
+    return [question for story in stories for question in story.questions]
+
+
+def vocabulary_of(stories: Sequence[Story]) -> Words:
+    """Each word once, in the order of the stories."""
+    sentences = (each.words for story in stories for each in story.statements + story.questions)
+    return tuple(dict.fromkeys(word for words in sentences for word in words))
+
+
+def is_question(line: str) -> bool:
+    """Of a line in bAbI's format, after its number."""
+    return "?" in line or "\t" in line
 
 
 def parse_stories(text: str, path: str) -> list[Story]:
@@ -47,7 +59,7 @@ def parse_stories(text: str, path: str) -> list[Story]:
     stories = [story for story in reader.stories if story.questions]
     if not stories:
         raise TmnnError(f"{path} has no questions", _QUESTION_FORM)
-    limits.STORY_WORDS.enforce(len({word for story in stories for word in story.vocabulary()}), path)
+    limits.STORY_WORDS.enforce(len(vocabulary_of(stories)), path)
     return stories
 
 
@@ -69,7 +81,7 @@ class _Reader:
         elif number <= previous:
             raise TmnnError(f"the number {number} follows {previous}", "numbers rise; 1 starts a new story")
         story = self.stories[-1]
-        if "?" in text or "\t" in text:
+        if is_question(text):
             story.questions.append(self._question(text, len(story.statements)))
         else:
             limits.STORY_STATEMENTS.enforce(len(story.statements) + 1)
@@ -92,5 +104,8 @@ class _Reader:
         if not re.fullmatch(r"\d{1,9}", number):
             raise TmnnError(f"{quoted(number)} is not the number of a line", _QUESTION_FORM)
         if int(number) not in self.slots:
-            raise TmnnError(f"the support {number} is not an earlier statement of this story")
+            raise TmnnError(
+                f"the support {number} is not an earlier statement of this story",
+                "a support is the number at the start of a statement's line",
+            )
         return self.slots[int(number)]

@@ -11,8 +11,8 @@ from tmnn.learned.memnn.memory import NO_MORE_FACTS, Memory
 from tmnn.learned.memnn.model import MemoryNetwork, answer_bag, generalise
 from tmnn.learned.memnn.scoring import Choices, Scorer, feature_count
 from tmnn.learned.memnn.segmenter import train_segmenter
-from tmnn.learned.memnn.stories import Question, Story
-from tmnn.learned.memnn.words import Array, Dictionary, words_of
+from tmnn.learned.memnn.stories import Question, Story, questions_of, vocabulary_of
+from tmnn.learned.memnn.words import Array, Dictionary, answer_key, words_of
 
 _DIMENSION = 50
 _MARGIN = 1.0
@@ -32,14 +32,14 @@ class Settings:
 
 def train(stories: Sequence[Story], settings: Settings) -> MemoryNetwork:
     random = np.random.default_rng(settings.seed)
-    questions = [question for story in stories for question in story.questions]
-    spellings = {words_of(question.answer): question.answer for question in reversed(questions)}
-    dictionary = Dictionary(word for story in stories for word in story.vocabulary())
+    questions = questions_of(stories)
+    spellings = {answer_key(question.answer): question.answer for question in reversed(questions)}
+    dictionary = Dictionary(vocabulary_of(stories))
     answer_words = dictionary.rows([answer_bag(answer) for answer in spellings.values()])
     limits.STORY_WORDS.enforce(len(dictionary.numbers))
     memory, picks = generalise(stories, dictionary), _right_picks(stories, settings.hops)
-    numbers = {words: number for number, words in enumerate(spellings)}
-    answers = np.array([numbers[words_of(question.answer)] for question in questions])
+    numbers = {key: number for number, key in enumerate(spellings)}
+    answers = np.array([numbers[answer_key(question.answer)] for question in questions])
     statements = (
         tuple(dictionary.numbers[word] for word in statement.words)
         for story in stories

@@ -24,7 +24,16 @@ _SPACING = _Spacing()
 
 
 def words_of(text: str) -> Words:
-    return tuple(unicodedata.normalize("NFC", text.translate(_SPACING).casefold()).split())
+    return _folded(text.translate(_SPACING))
+
+
+def answer_key(answer: str) -> str:
+    """What two spellings of one answer share. Signs stay, as `-1` is not `1`."""
+    return " ".join(_folded(answer.replace(",", " "))).strip('"').rstrip(".! ")
+
+
+def _folded(text: str) -> Words:
+    return tuple(unicodedata.normalize("NFC", text.casefold()).split())
 
 
 def word_spans(text: str) -> list[tuple[int, int]]:
