@@ -74,6 +74,11 @@ def test_facts_that_differ_only_in_signs_or_order_are_kept_as_written(cli, name)
     ]
 
 
+def test_a_spreadsheet_s_quotes():
+    facts = parse_facts('"Bowie, David"\t"sang ""live"""\t"Heroes" album', "facts")
+    assert facts.spelled(0) == ["Bowie, David", 'sang "live"', '"Heroes" album']
+
+
 def test_a_model_of_format_1_still_answers(cli, samples):
     result = cli("memnn", "lookup", samples / "memnn-facts-1.npz", "What scares lambs?")
     assert result.out == "Sheep | fear | wolves\n"

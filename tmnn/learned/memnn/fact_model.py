@@ -36,12 +36,14 @@ class FactModel:
 
     def best(self, question: Sequence[int], candidates: Array | None = None) -> Array:
         """The best of the candidates, or of all facts, and any others with the same subject and relation."""
-        pairs = self.facts.keys.pairs if candidates is None else self.facts.keys.pairs[:, candidates]
+        pairs = (
+            self.facts.keys.pairs if candidates is None else self.facts.keys.pairs.take(candidates, axis=1)
+        )
         if not pairs.size or not question:
             return np.zeros(0, int)
         x, y = self.u[question].sum(axis=0), self._embedded_bags
-        # Where many candidates share their bags, it is quicker to score each bag once.
-        subject_scores, relation_scores = (y @ x)[pairs] if pairs.size > len(y) else y[pairs] @ x
+        # Picking rows out of `y` costs about as much as scoring ten times as many in place.
+        subject_scores, relation_scores = y[pairs] @ x if 10 * pairs.size < len(y) else (y @ x)[pairs]
         top = (subject_scores + relation_scores).argmax()
         (found,) = np.nonzero((pairs == pairs[:, top, None]).all(axis=0))
         return found if candidates is None else candidates[found]

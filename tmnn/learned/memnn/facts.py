@@ -1,5 +1,6 @@
 """A large memory of facts, and questions about them, in files with tabs between the fields."""
 
+import re
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -92,7 +93,13 @@ def _fields(line: str, names: tuple[str, ...]) -> list[str]:
     fields = line.split("\t")
     if len(fields) != len(names):
         raise TmnnError(f"expected {len(names)} fields, not {len(fields)}", _form(names))
-    return fields
+    return list(map(_unquoted, fields)) if '"' in line else fields
+
+
+def _unquoted(field: str) -> str:
+    """Undoes a spreadsheet's quotes. `csv` would also drop those of a field like `"Heroes" album`."""
+    quoted = re.fullmatch(r'"((?:[^"]|"")++)"', field)
+    return quoted[1].replace('""', '"') if quoted else field
 
 
 def _form(names: tuple[str, ...]) -> str:
