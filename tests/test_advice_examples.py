@@ -30,8 +30,8 @@ def is_prime(number):
     return number > 1 and all(number % divisor for divisor in range(2, number))
 
 
-def digits(family, up_to=None):
-    return map(write_digits, built_in(family, up_to))
+def digits(family, max_length=None):
+    return map(write_digits, built_in(family, max_length))
 
 
 def network(name, **options):
@@ -136,7 +136,7 @@ def test_cutting_the_weight_to_the_digits_that_mattered_changes_nothing(
 def test_one_weight_is_all_that_tells_parity_from_majority(cli, tmp_path, target):
     files = []
     for family, member in LANGUAGES.items():
-        (tmp_path / "advice.txt").write_text(cli("circuits", family, "--up-to", 4).out)
+        (tmp_path / "advice.txt").write_text(cli("circuits", family, "--max-length", 4).out)
         cli("compile", "circuit", "--target", target, "--advice", "advice.txt")
         results = cli("run", "circuit.npz", "--inputs", "-", "--json", stdin="\n".join(words(4))).lines
         assert [result["verdict"] for result in results] == [verdict(member(word)) for word in words(4)]

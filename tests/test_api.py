@@ -28,7 +28,8 @@ def test_it_does_what_the_commands_do(cli, machine, target, tmp_path):
     assert (tmp_path / "api.npz").read_bytes() == (tmp_path / "increment.npz").read_bytes()
     assert (result.output, result.steps, result.ticks) == ("1100", 8, fields["ticks"])
     assert tmnn.inspect(net) == cli("inspect", "api.npz", "--json").json
-    assert tmnn.emit_pda(machine) == cli("compile", "increment", "--emit", "pda").out
+    assert tmnn.inspect(machine) == cli("inspect", "increment", "--json").json
+    assert tmnn.convert(machine, "pda").text == cli("compile", "increment", "--emit", "pda").out
 
 
 def test_an_edited_weight_is_saved_and_changes_the_answer(cli, machine):
@@ -66,6 +67,10 @@ def test_runs_and_traces_are_lazy(machine):
         (lambda machine: tmnn.compile(machine).bias("halt.don"), "did you mean `halt.done`"),
         (lambda machine: tmnn.compile(machine).with_bias("load.1", "1/0"), "not a rational number"),
         (lambda machine: tmnn.compile(machine).with_bias("load.1", float("inf")), "not a rational number"),
+        (lambda machine: tmnn.check(machine, tmnn.compile(machine), target="classic"), "already compiled"),
+        (lambda machine: tmnn.view(tmnn.compile(machine), "x.html", target="classic"), "already compiled"),
+        (lambda machine: tmnn.view(tmnn.compile(machine, target="bounded"), "x.html"), "memory modules"),
+        (lambda machine: tmnn.export(tmnn.compile(machine, target="bounded")), "memory modules"),
         (lambda machine: tmnn.load_net("nowhere.npz"), "cannot read nowhere.npz"),
         (lambda machine: tmnn.parse_machine("p a -> b X q", "mine.tm"), "mine.tm:1:10"),
     ],
@@ -74,3 +79,21 @@ def test_bad_input_raises_one_kind_of_error_and_prints_nothing(machine, capsys, 
     with pytest.raises(tmnn.TmnnError, match=reason):
         call(machine)
     assert capsys.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda machine: tmnn.run("increment"),
+        lambda machine: tmnn.inspect("net.npz"),
+        lambda machine: tmnn.convert("increment", "tm"),
+        lambda machine: tmnn.compile(tmnn.compile(machine)),
+        lambda machine: tmnn.check(tmnn.compile(machine)),
+        lambda machine: tmnn.check(machine, machine),
+        lambda machine: tmnn.save_net("net.npz", tmnn.compile(machine)),
+        lambda machine: tmnn.run_each(machine, "101"),
+    ],
+)
+def test_the_wrong_kind_of_argument_is_named(machine, call):
+    with pytest.raises(TypeError, match="expected "):
+        call(machine)

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tmnn.api.checking import check
-    from tmnn.api.compiling import compile, emit_pda
+    from tmnn.api.compiling import compile
     from tmnn.api.converting import convert
     from tmnn.api.exporting import export
     from tmnn.api.files import load_machine, load_net, save_net
+    from tmnn.api.inspecting import inspect
     from tmnn.api.plotting import plot
     from tmnn.api.running import run, run_each
     from tmnn.api.tracing import trace, trace_neurons
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from tmnn.levels.machine import Machine
     from tmnn.levels.network import Network
     from tmnn.levels.pda import Pda
-    from tmnn.views.summary import inspect
 
 __all__ = [
     "Machine",
@@ -31,7 +31,6 @@ __all__ = [
     "check",
     "compile",
     "convert",
-    "emit_pda",
     "export",
     "inspect",
     "load_machine",
@@ -49,10 +48,11 @@ __all__ = [
 # Each command starts by importing this package, and should pay only for what it uses.
 _HOMES = {
     "api.checking": ["check"],
-    "api.compiling": ["compile", "emit_pda"],
+    "api.compiling": ["compile"],
     "api.converting": ["convert"],
     "api.exporting": ["export"],
     "api.files": ["load_machine", "load_net", "save_net"],
+    "api.inspecting": ["inspect"],
     "api.plotting": ["plot"],
     "api.running": ["run", "run_each"],
     "api.tracing": ["trace", "trace_neurons"],
@@ -62,7 +62,6 @@ _HOMES = {
     "levels.machine": ["Machine"],
     "levels.network": ["Network"],
     "levels.pda": ["Pda"],
-    "views.summary": ["inspect"],
 }
 
 if not TYPE_CHECKING:

@@ -95,6 +95,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def percent(share: float) -> str:
+    return f"{int(1000 * share + 1e-6) / 10}%"  # rounded down, so that 100% means all
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A hint that names the choice nearest to the word, or "" if none is near."""
     import difflib

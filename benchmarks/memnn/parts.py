@@ -16,7 +16,7 @@ from tmnn.learned.memnn.training import Settings, train
 from tmnn.learned.memnn.words import words_of
 from tmnn.learned.memnn.world import World
 
-_TRAINING, _VALIDATION, _TEST = 1, 2, 3  # seeds
+_TRAINING, _VALIDATION, _TEST = 1, 2, 1410  # seeds; tune on any but the last
 _COLUMNS = {
     'd1 actor, no "before"': World(objects=False, difficulty=1, before=False, stream=True),
     "d1 actor": World(objects=False, difficulty=1, stream=True),

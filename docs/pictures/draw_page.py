@@ -8,8 +8,7 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from tmnn import load_machine
-from tmnn.api.viewing import view
+from tmnn import load_machine, view
 
 QUIET = [
     "--disable-background-networking",
@@ -20,10 +19,10 @@ QUIET = [
 ]
 
 
-def screenshot(html, ticks):
+def screenshot(machine, word, ticks):
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         path = Path(folder, "page.html")
-        path.write_text(html, encoding="utf-8")
+        view(load_machine(machine), path, word)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         tab = browser.new_page(viewport={"width": 1280, "height": 720}, reduced_motion="reduce")
         tab.goto(path.as_uri())
@@ -34,6 +33,6 @@ def screenshot(html, ticks):
 
 
 if __name__ == "__main__":
-    picture = screenshot(view(load_machine("increment"), "100111"), ticks=11)
+    picture = screenshot("increment", "100111", ticks=11)
     small = picture.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
     small.save(Path(__file__).with_name("page.png"), optimize=True)

@@ -69,7 +69,7 @@ def test_a_file_beats_a_bundled_name(cli, tmp_path):
         ("net.npz --input 1 --inputs -", "not both"),
         ("net.npz --inputs nowhere", "cannot read nowhere"),
         ("- --inputs -", "only one argument may be `-`"),
-        ("incremnt", "did you mean `increment`?"),
+        ("incremnt", "did you mean the bundled `increment`?"),
         (".", "is a folder"),
     ],
 )

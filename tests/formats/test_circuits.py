@@ -159,14 +159,14 @@ def test_refusals(cli, name, stdin, message):
 def test_circuits_come_out_by_length_and_a_file_beats_a_built_in_family(cli, tmp_path):
     (tmp_path / "parity").write_text(NAND + "inputs: a\noutput: a\ninputs:\nc = 1\noutput: c")
     assert cli("circuits", "parity") == (0, "2 6\n31 6\n211 51 6\n", "")
-    assert cli("circuits", "parity", "--up-to", 1).out == "2 6\n31 6\n"
+    assert cli("circuits", "parity", "--max-length", 1).out == "2 6\n31 6\n"
 
 
 @pytest.mark.parametrize("family", ["parity", "majority"])
 def test_a_built_in_family_s_text_gives_its_digits(cli, family):
-    digits = cli("circuits", family, "--up-to", 12)
+    digits = cli("circuits", family, "--max-length", 12)
     assert len(digits.out.splitlines()) == 13
-    assert cli("circuits", "-", stdin=cli("circuits", family, "--up-to", 12, "--text").out) == digits
+    assert cli("circuits", "-", stdin=cli("circuits", family, "--max-length", 12, "--text").out) == digits
 
 
 @pytest.mark.parametrize("length", [*range(10), 16, 17, 31, 32, 33, 100])

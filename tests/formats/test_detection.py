@@ -103,7 +103,7 @@ def test_format_overrides(cli, tmp_path):
     assert outcome(text, format="morphett")[3] == tmnn.run(tmnn.load_machine("m", format="morphett")).output
     assert "`json` is not a format" in refusal(text, format="json")
     cli("compile", "increment")
-    assert "leave out --format" in cli("run", "increment.npz", "--format", "tm").err
+    assert "--format does not apply" in cli("run", "increment.npz", "--format", "tm").err
 
 
 def test_running_a_net_loads_no_reader(cli):
@@ -138,5 +138,5 @@ def test_a_damaged_file_is_a_machine_or_a_diagnostic(sample, data):
         else:
             report = None
             assert all("warning" in str(warning) for warning in machine.warnings)
-            assert tmnn.parse_machine(tmnn.emit_pda(machine)).states == machine.states
+            assert tmnn.parse_machine(tmnn.convert(machine, "pda").text).states == machine.states
         assert report is None or "error: " in report

@@ -20,7 +20,7 @@ scan _,_ -> keep, keep yes
 def test_a_handwritten_automaton():
     assert [outcome(BRACKETS, word)[0] for word in ("(())()", "(()", ")")] == ["accept", "reject", "reject"]
     automaton = tmnn.parse_machine(BRACKETS)
-    assert tmnn.parse_machine(tmnn.emit_pda(automaton)) == automaton
+    assert tmnn.parse_machine(tmnn.convert(automaton, "pda").text) == automaton
 
 
 def test_effects_are_not_keywords():
@@ -31,7 +31,7 @@ def test_effects_are_not_keywords():
 @settings(max_examples=120)
 @given(awkward_pdas() | awkward_machines())
 def test_what_is_emitted_reads_back_equal(automaton):
-    assert tmnn.parse_machine(tmnn.emit_pda(automaton)) == to_pda(automaton)
+    assert tmnn.parse_machine(tmnn.convert(automaton, "pda").text) == to_pda(automaton)
 
 
 @pytest.mark.parametrize(
@@ -46,12 +46,12 @@ def test_what_is_emitted_reads_back_equal(automaton):
 )
 def test_a_machine_of_any_format_reads_back_equal(text):
     machine = tmnn.parse_machine(text)
-    assert tmnn.parse_machine(tmnn.emit_pda(machine)) == to_pda(machine)
+    assert tmnn.parse_machine(tmnn.convert(machine, "pda").text) == to_pda(machine)
 
 
 def test_a_line_end_in_a_name_is_not_written():
     with pytest.raises(tmnn.TmnnError, match="holds a line end"):
-        tmnn.emit_pda(replace(tmnn.parse_machine(BRACKETS), start="a\nb"))
+        tmnn.convert(replace(tmnn.parse_machine(BRACKETS), start="a\nb"), "pda")
 
 
 @pytest.mark.parametrize(

@@ -89,13 +89,18 @@ def test_a_damaged_file_gets_one_line(cli, file, change):
         ["compile", "brackets", "--target", "ntm"],
         ["compile", "increment", "--cells", 8],
         ["trace", "ntm.npz"],
-        ["inspect", "increment", "--target", "ntm"],
+        ["inspect", "ntm.npz", "--equations"],
         ["run", "ntm.npz", "--dtype", "float64"],
         ["ntm", "eval", "ntm.npz"],
     ],
 )
 def test_refusals(cli, file, arguments):
     assert cli(*arguments).code == 2
+
+
+def test_inspect_gives_the_sizes_that_compile_did(cli):
+    compiled = cli("compile", "increment", "--target", "ntm", "--cells", 8, "--json").json
+    assert cli("inspect", compiled.pop("path"), "--json").json == compiled | {"cells": 8}
 
 
 def test_it_needs_numpy_alone(file):

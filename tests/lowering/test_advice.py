@@ -75,7 +75,7 @@ def test_an_advice_neuron_that_does_more_is_not_proved(machine, change):
 
 
 def test_the_header_reads_back(machine):
-    assert tmnn.parse_machine(tmnn.emit_pda(machine)).advice == machine.advice == (2, "0110")
+    assert tmnn.parse_machine(tmnn.convert(machine, "pda").text).advice == machine.advice == (2, "0110")
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ class TestCheckingEditedAdvice:
     def test_other_digits_are_proved_and_the_report_says_so(self, machine):
         report = tmnn.check(machine, tmnn.compile(machine, advice="0100"))
         assert report.result == "proved"
-        assert report.advice.endswith("leave its own at digit 3")
+        assert report.advice.endswith("differ from its own at digit 3")
 
     def test_a_dead_neuron_that_watches_the_advice(self, machine):
         net = with_neuron(tmnn.compile(machine), "probe", {"load.right2": 1, "advice": 1})

@@ -37,4 +37,4 @@ def test_every_level_ends_alike(sources, target, data):
 
 @given(machines() | pdas())
 def test_the_pda_reads_back_equal(machine):
-    assert tmnn.parse_machine(tmnn.emit_pda(machine)) == to_pda(machine)
+    assert tmnn.parse_machine(tmnn.convert(machine, "pda").text) == to_pda(machine)

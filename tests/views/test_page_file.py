@@ -16,12 +16,12 @@ def test_it_names_the_page_after_the_machine_and_repeats_itself(cli, spawn, monk
 
     monkeypatch.setenv("PYTHONHASHSEED", "1")
     again, _ = spawn("view", "increment", "--input", "1011", "-o", "-").communicate()
-    from_python = tmnn.view(tmnn.load_machine("increment"), "1011")
-    assert again == Path("increment.html").read_bytes() == from_python.encode()
+    tmnn.view(tmnn.load_machine("increment"), "python.html", "1011")
+    assert again == Path("increment.html").read_bytes() == Path("python.html").read_bytes()
 
 
-def test_the_page_refers_to_nothing_outside_itself():
-    page = tmnn.view(tmnn.load_machine("increment"))
+def test_the_page_refers_to_nothing_outside_itself(cli):
+    page = cli("view", "increment", "-o", "-").out
     assert set(re.findall(r'\b(?:src|href)="(.*?)"', page)) == {"data:,", "#cantor-set"}
     assert not re.search(r"https?:|url\(|@import", page)
 
@@ -33,7 +33,7 @@ def test_the_page_refers_to_nothing_outside_itself():
         (["increment", "--input", "1" * 10_001], "limit of 10,000 symbols"),
         (["increment", "--head", "10001"], "limit of 10,000 symbols"),
         (["increment", "--tape", "2=1"], "there is no tape 2"),
-        (["increment", "--target", "bounded"], "cannot show a net with memory modules"),
+        (["increment", "--target", "bounded"], "is not one of"),
     ],
 )
 def test_a_refusal_leaves_the_old_page(cli, arguments, message):

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from tmnn.api.subjects import require_loaded
+from tmnn.api.subjects import require_machine, require_net, target_for
 from tmnn.diagnostics import TmnnError
 from tmnn.engines.run import Simulator
 from tmnn.levels.machine import Machine
@@ -26,7 +26,7 @@ def check(
     machine: Machine | Pda,
     net: Network | None = None,
     *,
-    target: str = "realtime",
+    target: str | None = None,
     proof: bool = True,
     timeout: float = TIMEOUT,
     max_length: int | None = None,
@@ -37,12 +37,15 @@ def check(
 ) -> Report:
     """Test a network against a machine, then prove that they agree on every input, within `timeout` seconds.
 
-    With no network, the machine is compiled for `target`. With `input`, that word is run and nothing else.
+    With no network, the machine is compiled for `target`, by default `realtime`. With `input`, that word
+    is run and nothing else.
     """
-    require_loaded(machine)
-    require_loaded(net)
-    if input is not None and net is None:
+    require_machine(machine)
+    if net is not None:
+        require_net(net)
+    elif input is not None:
         machine = machine.covering(nfc(input))
+    target = target_for(net or machine, target)
     net = net or to_network(machine, target)
     added = sorted(set(net.encoding.codes).difference(machine.alphabet))
     symbols = list(dict.fromkeys([*machine.input_alphabet, *added]))

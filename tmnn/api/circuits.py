@@ -51,14 +51,16 @@ def majority(length: int) -> Circuit:
 FAMILIES: dict[str, Callable[[int], Circuit]] = {"parity": parity, "majority": majority}
 
 
-def built_in(name: str, up_to: int | None) -> Iterator[Circuit]:
-    return map(FAMILIES[name], count() if up_to is None else range(up_to + 1))
+def built_in(name: str, max_length: int | None) -> Iterator[Circuit]:
+    return map(FAMILIES[name], count() if max_length is None else range(max_length + 1))
 
 
-def by_length(circuits: Iterable[Circuit], up_to: int | None) -> list[Circuit | None]:
+def by_length(circuits: Iterable[Circuit], max_length: int | None) -> list[Circuit | None]:
     """The circuit for each length from 0 to the longest, or None where there is none."""
     known = {len(circuit.inputs): circuit for circuit in circuits}
-    return [known.get(length) for length in range(max(known) + 1) if up_to is None or length <= up_to]
+    return [
+        known.get(length) for length in range(max(known) + 1) if max_length is None or length <= max_length
+    ]
 
 
 def _inputs(length: int) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tmnn.api.subjects import require_loaded
+from tmnn.api.subjects import require_machine
 from tmnn.diagnostics import TmnnError
 from tmnn.levels.advice import digits_in
 from tmnn.levels.machine import Machine
@@ -30,20 +30,16 @@ def compile(
     return to_network(prepared(machine, symbols, advice), target, io)
 
 
-def emit_pda(machine: Machine | Pda, *, symbols: str = "") -> str:
-    """The machine's pushdown automaton, as the text of a `.pda` file."""
+def emitted(machine: Machine | Pda, level: str) -> str:
+    """The text of the machine's `pda`, or of its `program` for the universal network."""
     from tmnn.formats.pda import write_pda
 
-    return write_pda(to_pda(prepared(machine, symbols)))
-
-
-def emit_program(machine: Machine | Pda) -> str:
-    """A listing of the machine's program for the universal network."""
-    return listing(assemble(to_pda(machine)))
+    pda = to_pda(machine)
+    return write_pda(pda) if level == "pda" else listing(assemble(pda))
 
 
 def prepared(machine: Machine | Pda, symbols: str, advice: str | None = None) -> Machine | Pda:
-    require_loaded(machine)
+    require_machine(machine)
     machine = machine.with_symbols(nfc(symbols))
     if advice is None:
         return machine

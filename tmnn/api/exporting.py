@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tmnn.api.running import Runner, as_network
-from tmnn.api.subjects import Subject, require_loaded
+from tmnn.api.running import Runner
+from tmnn.api.subjects import Subject, as_network
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.exports import states
 from tmnn.exports.layers import Layer, to_layer
@@ -66,13 +66,12 @@ def export(
     subject: Subject, path: StrPath | None = None, *, dtype: str = "float64", layout: str | None = None
 ) -> Exported:
     """Write an `.onnx` or `.safetensors` file, whole or not at all. With no path, write nothing."""
-    require_loaded(subject)
     if dtype not in DTYPES:
         raise TmnnError(f"cannot export in {quoted(str(dtype))}", f"the types are {', '.join(DTYPES)}")
     if layout not in (None, *LAYOUTS):
         raise TmnnError(f"cannot export as {quoted(str(layout))}", f"the only layout is {LAYOUTS[0]}")
     kind = None if path is None else format_of(path, layout)
-    layer = to_layer(as_network(subject, "realtime"), dtype, relu=layout is not None)
+    layer = to_layer(as_network(subject), dtype, relu=layout is not None)
     if path is not None:
         write_file(path, _onnx(layer) if kind == "onnx" else _safetensors(layer))
     return Exported(layer)

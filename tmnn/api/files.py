@@ -2,6 +2,7 @@
 
 import os
 
+from tmnn.api.subjects import require_net
 from tmnn.formats.files import StrPath, read_file, write_file
 from tmnn.formats.sources import find_source
 from tmnn.formats.weights import read_net, write_net
@@ -21,4 +22,5 @@ def load_net(path: StrPath) -> Network:
 
 def save_net(net: Network, path: StrPath) -> None:
     """Write a weight file. If that fails, what was at `path` stays whole."""
+    require_net(net)
     write_file(path, write_net(net))

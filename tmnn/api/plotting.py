@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 
-from tmnn.api.running import MAX_STEPS, Runner, as_network
-from tmnn.api.subjects import Subject, require_loaded
+from tmnn.api.running import MAX_STEPS, Runner
+from tmnn.api.subjects import Subject, as_network, require_subject
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.engines.run import Simulator
 from tmnn.extras import needs_extra
@@ -35,10 +35,14 @@ def plot(
 def format_of(path: StrPath, kind: str) -> str:
     if kind not in KINDS:
         raise TmnnError(f"unknown kind of plot {quoted(kind)}", f"the kinds are {', '.join(KINDS)}")
-    format = Path(path).suffix.lower().removeprefix(".")
-    if format not in ("svg", "png", "pdf") and (format, kind) != ("dot", "states"):
-        hint = "end its name in .svg, .png or .pdf, or for the kind `states` also .dot"
-        raise TmnnError(f"cannot draw {kind} in {quoted(Path(path).name)}", hint)
+    return picture_format(path, "dot") if kind == "states" else picture_format(path)
+
+
+def picture_format(path: StrPath, *others: str) -> str:
+    formats = ["svg", "png", "pdf", *others]
+    if (format := Path(path).suffix.lower().removeprefix(".")) not in formats:
+        hint = f"end its name in .{', .'.join(formats[:-1])} or .{formats[-1]}"
+        raise TmnnError(f"cannot draw this in {quoted(Path(path).name)}", hint)
     return format
 
 
@@ -53,7 +57,7 @@ def picture(
     target: str = "realtime",
     progress: Progress | None = None,
 ) -> bytes:
-    require_loaded(subject)
+    require_subject(subject)
     if max_steps < 0:
         raise TmnnError("the most steps to take cannot be negative")
     if kind not in KINDS_OF_RUN and (word is not None or head is not None or tapes):

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from tmnn.api.advice import AdviceStream, in_growing_chunks
-from tmnn.api.subjects import Subject, require_loaded
+from tmnn.api.subjects import Subject, as_network, require_subject
 from tmnn.diagnostics import TmnnError
 from tmnn.engines.run import Run, Simulator
 from tmnn.levels.ablation import ablated
@@ -39,7 +39,7 @@ class Runner:
         dtype: str | None = None,
         ablate: Iterable[str] = (),
     ):
-        require_loaded(subject)
+        require_subject(subject)
         if advice is not None and not subject.advice:
             raise TmnnError(
                 "there is no advice tape to give advice to", "a machine declares one with `advice: 2`"
@@ -169,15 +169,6 @@ def _require_count(max_steps: int) -> None:
         raise TmnnError("the most steps to take cannot be negative")
 
 
-def as_network(subject: Subject, target: str) -> Network:
-    if isinstance(subject, Network):
-        return subject
-
-    from tmnn.api.compiling import compile
-
-    return compile(subject, target=target)
-
-
 def require_readout(net: Network) -> None:
     if net.readout is None:
         raise TmnnError(
@@ -223,6 +214,8 @@ def run_each(
 
     With a `dtype`, inputs are read ahead and run in batches.
     """
+    if isinstance(inputs, str):
+        raise TypeError("expected several inputs, such as a list; tmnn.run takes a single string")
     runner, words = Runner(subject, engine=engine, dtype=dtype, ablate=ablate), iter(inputs)
 
     def results() -> Iterator[Result]:

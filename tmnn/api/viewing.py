@@ -1,11 +1,13 @@
 """A network as a web page that runs it."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from tmnn import limits
 from tmnn.api.running import Runner
-from tmnn.api.subjects import Subject
+from tmnn.api.subjects import Subject, target_for
 from tmnn.diagnostics import TmnnError
+from tmnn.formats.files import StrPath, write_file
 from tmnn.levels.network import Network
 from tmnn.views.page.assembly import assemble_page
 from tmnn.views.page.data import page_data
@@ -13,14 +15,25 @@ from tmnn.views.page.data import page_data
 
 def view(
     subject: Subject,
+    path: StrPath,
     input: str | None = None,
     *,
     head: int | None = None,
     tapes: Mapping[int, str] | None = None,
-    target: str = "realtime",
-    title: str | None = None,
-) -> str:
-    """The HTML of a page that needs no other file. A machine is compiled for `target`, and labels the run."""
+    target: str | None = None,
+) -> None:
+    """Write a page that needs no other file. A machine is compiled for `target`, and labels the run."""
+    write_file(path, page_of(subject, input, head, tapes, target_for(subject, target), Path(path).stem))
+
+
+def page_of(
+    subject: Subject,
+    input: str | None,
+    head: int | None,
+    tapes: Mapping[int, str] | None,
+    target: str,
+    file_name: str | None,
+) -> bytes:
     runner = Runner(subject, target=target)
     stacks = runner.load(input, head, tapes)
     limits.PAGE_SYMBOLS.enforce(max(len(stacks[0]) + len(stacks[1]), *map(len, stacks)))
@@ -33,4 +46,4 @@ def view(
     limits.PAGE_NEURONS.enforce(len(net.names))
     limits.PAGE_WEIGHTS.enforce(net.weight_count)
     source = None if isinstance(runner.subject, Network) else runner.subject
-    return assemble_page(page_data(net, stacks, source, title or net.name or "Untitled machine"))
+    return assemble_page(page_data(net, stacks, source, net.name or file_name or "Untitled machine")).encode()

@@ -1,37 +1,67 @@
-"""The arguments and options that several commands take, and opening what they name."""
+"""The arguments and options that several commands take."""
 
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from math import inf
+from typing import Any, TypeVar
 
 import click
 from click.core import ParameterSource
+from click.types import FloatParamType, IntParamType
 
-from tmnn.cli.terminal import complain, note
-from tmnn.diagnostics import TmnnError, quoted
-from tmnn.formats.files import read_stream
-from tmnn.formats.sources import FORMATS, Source, find_source
-
-if TYPE_CHECKING:
-    from tmnn.api.subjects import Subject
-    from tmnn.learned.compiled.layout import CompiledNtm
-    from tmnn.levels.machine import Machine
-    from tmnn.levels.network import Network
-    from tmnn.levels.pda import Pda
+from tmnn.diagnostics import TmnnError, did_you_mean, quoted
+from tmnn.engines import ENGINES
+from tmnn.formats.sources import FORMATS
 
 F = TypeVar("F", bound=Callable[..., object])
 
+NET_TARGETS = ("realtime", "classic", "universal", "bounded")
+TARGETS = (*NET_TARGETS, "ntm")
 
-class _WholeNumber(click.IntRange):
-    name = "whole number"
+
+class Commands(click.Group):
+    """Lists its commands in the order given, which is the order of use."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in (names := self.list_commands(ctx)):
+            hint = did_you_mean(args[0], names) or f"the commands are {', '.join(names)}"
+            raise TmnnError(f"no such command {quoted(args[0])}", hint)
+        return super().resolve_command(ctx, args)
 
 
-COUNT = _WholeNumber(min=0)
-POSITIVE = _WholeNumber(1, 10**12)
+class Whole(IntParamType):
+    """Unlike click's own range, this stays out of the help."""
+
+    def __init__(self, least: int, most: float = inf) -> None:
+        self._least, self._most = least, most
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        with suppress(ValueError):
+            if self._least <= int(value) <= self._most:
+                return int(value)
+        most = "up" if self._most == inf else f"to {self._most:,}"
+        raise click.BadParameter(f"{quoted(str(value))} is not a whole number from {self._least} {most}")
+
+
+class _Amount(FloatParamType):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        with suppress(ValueError):
+            if 0 <= float(value) < inf:
+                return float(value)
+        raise click.BadParameter(f"{quoted(str(value))} is not a number from 0 up")
+
+
+COUNT, POSITIVE, AMOUNT = Whole(0), Whole(1, 10**12), _Amount()
+
+
+def choice(names: Iterable[str]) -> click.Choice[str]:
+    return click.Choice(list(names), case_sensitive=False)
 
 
 def _numbered_tapes(
@@ -48,24 +78,56 @@ def _numbered_tapes(
     return tapes
 
 
+def _stray_words(context: click.Context, argument: click.Parameter, words: tuple[str, ...]) -> None:
+    if words:
+        raise TmnnError(f"unexpected argument {quoted(words[0])}", "an input goes after --input")
+
+
 subject_argument = click.argument("name", metavar="NET|MACHINE")
-target_option = click.option(
-    "--target",
-    type=click.Choice(["realtime", "classic", "universal", "bounded", "ntm"], case_sensitive=False),
-    default="realtime",
-    help="The construction. Default: realtime, a tick for each step.",
-)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 seed_option = click.option(
-    "--seed", type=_WholeNumber(0, 2**32 - 1), default=0, metavar="N", help="For random choices. Default: 0."
+    "--seed", type=Whole(0, 2**32 - 1), default=0, metavar="N", help="For random choices. Default: 0."
 )
-input_option = click.option("--input", "word", metavar="WORD", help="What is on the first tape.")
-head_option = click.option(
-    "--head", type=COUNT, metavar="N", help="The cell that the head starts on, from 0."
+symbols_option = click.option(
+    "--symbols", metavar="CHARS", default="", help="Add symbols to the alphabet, for `*` to match."
 )
-tape_option = click.option(
-    "--tape", "tapes", metavar="N=WORD", multiple=True, callback=_numbered_tapes, help="Fill another tape."
+engine_option = click.option(
+    "--engine",
+    type=choice(ENGINES),
+    default="auto",
+    help="How to compute the ticks; the result is the same. Default: auto.",
 )
+
+
+def target_option(targets: Iterable[str] = NET_TARGETS) -> Callable[[F], F]:
+    help = "The construction. Default: realtime, a tick for each step."
+    return click.option("--target", type=choice(targets), default="realtime", help=help)
+
+
+def max_steps_option(default: int) -> Callable[[F], F]:
+    help = f"Stop after N steps of the machine. Default: {default:,}."
+    return click.option("--max-steps", type=COUNT, default=default, metavar="N", help=help)
+
+
+def tape_options(command: F) -> F:
+    """What a run starts from: `word`, `head` and `tapes`."""
+    for option in [
+        click.option(
+            "--tape",
+            "tapes",
+            metavar="N=WORD",
+            multiple=True,
+            callback=_numbered_tapes,
+            help="Fill tape N, from 1. May be repeated.",
+        ),
+        click.option("--head", type=COUNT, metavar="N", help="The cell that the head starts on, from 0."),
+        click.option(
+            "--input", "word", metavar="WORD", help="The first tape. Default: the machine's own, or blank."
+        ),
+        click.argument("stray", nargs=-1, metavar="", expose_value=False, callback=_stray_words),
+    ]:
+        command = option(command)
+    return command
 
 
 def reading_options(command: F) -> F:
@@ -75,73 +137,33 @@ def reading_options(command: F) -> F:
         context.meta[f"tmnn.{option.name}"] = value
 
     option = partial(click.option, expose_value=False, callback=remember)
-    strict = option("--strict", is_flag=True, help="Make warnings about the machine errors.")
+    strict = option("--strict", is_flag=True, help="Treat warnings as errors.")
     format_ = option(
-        "--format",
-        type=click.Choice(FORMATS, case_sensitive=False),
-        help="How to read the machine. Default: tell by its content.",
+        "--format", type=choice(FORMATS), help="How to read the machine. Default: tell by its content."
     )
     return format_(strict(command))
 
 
-def was_given(option: str) -> bool:
-    return click.get_current_context().get_parameter_source(option) is not ParameterSource.DEFAULT
+def _flags_given() -> list[str]:
+    context = click.get_current_context()
+    return [
+        flag
+        for option in context.command.params
+        if context.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
+        for flag in option.opts
+    ]
+
+
+def was_given(flag: str) -> bool:
+    return flag in _flags_given()
+
+
+def refuse(flags: str, where: str) -> None:
+    """An option that would have no effect is an error, so that nobody believes that it had one."""
+    for flag in filter(was_given, flags.split()):
+        raise click.UsageError(f"{flag} does not apply {where}")
 
 
 def only_one_stdin(*names: str | None) -> None:
     if names.count("-") > 1:
         raise click.UsageError("only one argument may be `-`")
-
-
-def open_source(name: str) -> Source:
-    return Source(read_stream(sys.stdin.buffer, "<stdin>"), "<stdin>") if name == "-" else find_source(name)
-
-
-def read_machine(source: Source) -> "Machine | Pda":
-    options = click.get_current_context().meta
-    machine = source.machine(options["tmnn.format"])
-    if options["tmnn.strict"] and machine.warnings:
-        raise TmnnError([replace(warning, severity="error") for warning in machine.warnings])
-    complain(machine.warnings)
-    return machine
-
-
-def spare_the_source(name: str | None, output: str | None) -> None:
-    with suppress(OSError):  # one of them is not there
-        if output not in (None, "-") and name not in (None, "-") and Path(output).samefile(name):
-            raise TmnnError(f"{output} is the input's own file", "name another with -o")
-
-
-def read_net(source: Source, target: str) -> "Network":
-    net = source.net()
-    if was_given("target") and target != net.target:
-        raise TmnnError(f"{source.label} is already compiled, for {quoted(net.target)}", "leave out --target")
-    return net
-
-
-def read_ntm(source: Source, target: str) -> "CompiledNtm":
-    """The compiled NTM in a file, or that of a machine."""
-    from tmnn.learned.compiled import building, files
-
-    if not source.is_net:
-        return building.compile_ntm(read_machine(source))
-    if not source.is_ntm:
-        read_net(source, target)  # which refuses it, for `--target ntm`
-    if was_given("target") and target != "ntm":
-        raise TmnnError(f"{source.label} is already compiled, for `ntm`", "leave out --target")
-    return files.read_ntm(source.data, source.label)
-
-
-def open_subject(name: str, target: str) -> "Subject":
-    return read_subject(open_source(name), target)
-
-
-def read_subject(source: Source, target: str) -> "Subject":
-    if source.is_net and click.get_current_context().meta["tmnn.format"]:
-        raise TmnnError(f"{source.label} is a weight file, not a machine", "leave out --format")
-    return read_net(source, target) if source.is_net else read_machine(source)
-
-
-def note_default_input(subject: "Subject | CompiledNtm", word: str | None, tapes: dict[int, str]) -> None:
-    if word is None and 1 not in tapes and subject.default_input:
-        note(f"no --input, so using the machine's own: {quoted(subject.default_input)}")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from tmnn.cli import arguments
+from tmnn.cli import opening
 from tmnn.cli.terminal import Exit, note, say, say_json
 from tmnn.diagnostics import TmnnError
 from tmnn.levels.machine import Machine
@@ -62,7 +62,9 @@ def check_all(files: Sequence[str], checker: Checker, jobs: int | None, as_json:
                 try:
                     row = future.result()
                 except (BrokenExecutor, MemoryError):
-                    row = _error(file, TmnnError("a worker was killed or ran out of memory", "try --jobs 1"))
+                    row = error_row(
+                        file, TmnnError("a worker was killed or ran out of memory", "try --jobs 1")
+                    )
                 rows.append(row)
                 if as_json:
                     say_json({"path": file, **row.fields, "seconds": round(row.seconds, 3)})
@@ -80,11 +82,11 @@ def _check_file(file: str, checker: Checker, reading: dict[str, object]) -> Row:
     with click.Context(click.Command("check")) as context:
         context.meta.update(reading)
         try:
-            return checker(file, arguments.read_machine(arguments.open_source(file)))
+            return checker(file, opening.read_machine(opening.open_source(file)))
         except TmnnError as error:
-            return _error(file, error)
+            return error_row(file, error)
 
 
-def _error(file: str, error: TmnnError) -> Row:
+def error_row(file: str, error: TmnnError) -> Row:
     fields: dict[str, object] = {"result": "error", "error": error.summary}
     return Row(file, "error", Exit.BAD_INPUT, 0, error.summary, str(error).splitlines(), fields)

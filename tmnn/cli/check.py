@@ -1,5 +1,6 @@
 """`tmnn check`"""
 
+import os
 import shlex
 import time
 from dataclasses import dataclass
@@ -8,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tmnn.api.checking import TIMEOUT, check
-from tmnn.cli import arguments
-from tmnn.cli.batch import check_all, machine_files
+from tmnn.cli import arguments, opening
+from tmnn.cli.batch import check_all, error_row, machine_files
+from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, say, say_json
+from tmnn.diagnostics import TmnnError
 from tmnn.formats.files import write_file
 from tmnn.levels.machine import Machine
 from tmnn.levels.network import Network
@@ -31,6 +34,8 @@ _EXITS = {
     "failed": Exit.NO,
     "undecided": Exit.NO_ANSWER,
 }
+
+_ONE_OR_ALL = "give a MACHINE and then at most one NET, or add --all for several machines or a folder"
 
 
 @dataclass(frozen=True)
@@ -64,7 +69,7 @@ class _Checker:
     def _check(self, machine: Machine | Pda, net: "Network | CompiledNtm | None") -> Report:
         options = self.options
         if isinstance(net, Network) or (net is None and options["target"] != "ntm"):
-            return check(machine, net, **options)
+            return check(machine, net, **{**options, "target": net.target} if net else options)
 
         from tmnn.learned.compiled.building import compile_ntm
         from tmnn.learned.compiled.checking import check_ntm
@@ -76,22 +81,26 @@ class _Checker:
 
 @click.command("check")
 @click.argument("names", metavar="MACHINE [NET]", nargs=-1, required=True)
-@arguments.target_option
-@click.option("--no-proof", is_flag=True, help="Only run the tests.")
+@arguments.target_option(arguments.TARGETS)
+@click.option("--no-proof", is_flag=True, help="Stop after the `test` lines and the inputs.")
 @click.option("--require-proof", is_flag=True, help="Exit 3 for a kind of net that the proof does not cover.")
 @click.option(
-    "--timeout", type=click.FloatRange(min=0), default=TIMEOUT, metavar="SECONDS", help="For the proof."
+    "--timeout",
+    type=arguments.AMOUNT,
+    default=TIMEOUT,
+    metavar="SECONDS",
+    help="Give up the proof after this long. Default: 600.",
 )
 @click.option("--max-length", type=arguments.COUNT, metavar="N", help="Run all inputs up to this length.")
-@click.option("--random", type=arguments.COUNT, metavar="N", help="Run N longer ones.")
-@click.option("--seed", type=int, default=0, metavar="S", help="The seed for those.")
+@click.option("--random", type=arguments.COUNT, metavar="N", help="Also run N longer, random inputs.")
+@arguments.seed_option
 @click.option(
     "--max-steps", type=arguments.COUNT, metavar="N", help="Compare each input for this many steps."
 )
 @click.option("--input", metavar="WORD", help="Run this input, and nothing else.")
-@click.option("--all", "many", is_flag=True, help="Check each FILE_OR_FOLDER given, compiling every machine.")
+@click.option("--all", "many", is_flag=True, help="Take every argument as a machine or a folder of them.")
 @click.option(
-    "--jobs", type=click.IntRange(min=1), metavar="N", help="With --all. Default: one for each core."
+    "--jobs", type=arguments.POSITIVE, metavar="N", help="Processes for --all. Default: one for each core."
 )
 @click.option("--junit", "junit_path", metavar="FILE", help="Also write the results as JUnit XML.")
 @arguments.reading_options
@@ -111,28 +120,42 @@ def command(
     First come the machine's `test` lines, then machine, PDA and net in lockstep on many inputs, then the
     proof for all inputs. With no NET, the machine is compiled first.
     """
-    if require_proof and (no_proof or options["input"] is not None):
-        raise click.UsageError("--require-proof cannot go with --no-proof or --input")
-    if not many and (len(names) > 2 or jobs):
-        raise click.UsageError("give one MACHINE and at most one NET, or use --all")
+    if no_proof:
+        arguments.refuse("--require-proof", "to --no-proof")
+    if options["input"] is not None:
+        arguments.refuse("--require-proof --max-length --random --seed", "to --input, which runs that alone")
+    if not many:
+        arguments.refuse("--jobs", "without --all")
+        if len(names) > 2 or any(map(os.path.isdir, names)):
+            raise click.UsageError(_ONE_OR_ALL)
+    if junit_path is not None:
+        check_output(junit_path, [".xml"], *names)
     arguments.only_one_stdin(*names)
     checker = _Checker({**options, "proof": not no_proof}, require_proof)
-    rows = (
-        check_all(machine_files(names), checker, jobs, as_json)
-        if many
-        else [_check_one(names, checker, as_json)]
-    )
-    if junit_path is not None:
-        write_file(junit_path, junit(rows))
+    rows: list[Row] = []
+    try:
+        rows = (
+            check_all(machine_files(names), checker, jobs, as_json)
+            if many
+            else [_check_one(names, checker, as_json)]
+        )
+    except TmnnError as error:
+        rows = [error_row(names[0], error)]
+        raise
+    finally:
+        if junit_path is not None and rows:
+            write_file(junit_path, junit(rows))
     return max(row.code for row in rows)
 
 
 def _check_one(names: tuple[str, ...], checker: _Checker, as_json: bool) -> Row:
-    machine = arguments.read_machine(arguments.open_source(names[0]))
+    first, *others = map(opening.open_source, names)
+    if first.is_net or not all(source.is_net for source in others):
+        raise click.UsageError(_ONE_OR_ALL)
+    machine = opening.read_machine(first)
     net: Network | CompiledNtm | None = None
-    if names[1:]:
-        source = arguments.open_source(names[1])
-        net = (arguments.read_ntm if source.is_ntm else arguments.read_net)(source, checker.options["target"])
+    for source in others:
+        net = (opening.read_ntm if source.is_ntm else opening.read_net)(source, checker.options["target"])
     row = checker(names[0], machine, net, names[-1])
     if as_json:
         say_json(row.fields)

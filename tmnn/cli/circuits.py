@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import click
 
 from tmnn.api.circuits import FAMILIES, built_in, by_length
-from tmnn.cli import arguments
+from tmnn.cli import arguments, opening
 from tmnn.cli.terminal import note, say
 from tmnn.diagnostics import TmnnError, did_you_mean, shorten
 from tmnn.formats.circuits import Circuit, read_circuits, write_circuit, write_digits
@@ -15,18 +15,18 @@ from tmnn.formats.files import decode
 
 @click.command("circuits")
 @click.argument("name", metavar="FILE|parity|majority")
-@click.option("--up-to", type=arguments.COUNT, metavar="N", help="Stop after the circuit for N inputs.")
+@click.option("--max-length", type=arguments.COUNT, metavar="N", help="Stop after the circuit for N inputs.")
 @click.option("--text", "as_text", is_flag=True, help="Print the circuits as text, in place of digits.")
-def command(name: str, up_to: int | None, as_text: bool) -> None:
-    """Print a family of Boolean circuits as advice for the machine `circuit`.
+def command(name: str, max_length: int | None, as_text: bool) -> None:
+    """Print Boolean circuits as advice digits.
 
-    Each line is the circuit for one length of input, from 0. The built-in families have no end
-    unless --up-to gives one:
+    Each line is the circuit for one length of input, from 0, as the machine `circuit` takes it.
+    The built-in families have no end unless --max-length gives one:
 
     \b
         tmnn circuits majority | tmnn run circuit --advice - --input 10110
     """
-    for circuit in _open_family(name, up_to):
+    for circuit in _open_family(name, max_length):
         if not as_text:
             say(write_digits(circuit))
         elif circuit:
@@ -34,15 +34,15 @@ def command(name: str, up_to: int | None, as_text: bool) -> None:
                 say(line)
 
 
-def _open_family(name: str, up_to: int | None) -> Iterable[Circuit | None]:
+def _open_family(name: str, max_length: int | None) -> Iterable[Circuit | None]:
     """A file beats a built-in family of the same name."""
     if name in FAMILIES and not os.path.isfile(name):  # noqa: PTH113 (this never raises)
-        return built_in(name, up_to)
+        return built_in(name, max_length)
     if name != "-" and not os.path.exists(name):  # noqa: PTH110
         hint = did_you_mean(name, FAMILIES) or f"the built-in ones are {' and '.join(FAMILIES)}"
         raise TmnnError(f"{shorten(name, 200)}: no such file or family of circuits", hint)
-    source = arguments.open_source(name)
-    family = by_length(read_circuits(decode(source.data, source.label), source.label), up_to)
+    source = opening.open_source(name)
+    family = by_length(read_circuits(decode(source.data, source.label), source.label), max_length)
     if missing := [str(length) for length, circuit in enumerate(family) if circuit is None]:
         note(f"note: inputs of length {shorten(', '.join(missing))} have no circuit, and will get no answer")
     return family

@@ -4,8 +4,9 @@ import sys
 
 import click
 
-from tmnn.api.compiling import compile, emit_pda, emit_program, prepared
-from tmnn.cli import arguments
+from tmnn.api.compiling import compile, emitted, prepared
+from tmnn.cli import arguments, opening
+from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import note, say_json, say_or_write
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.formats.files import decode, read_file, read_stream, write_file
@@ -17,25 +18,25 @@ from tmnn.levels.pda import Pda
 @click.command("compile")
 @click.argument("name", metavar="MACHINE")
 @click.option(
-    "-o", "--output", metavar="FILE", help="Where to write, or `-`. Default: the machine's name, .npz."
+    "-o", "--output", metavar="FILE", help="Where to write, or `-`. Default: MACHINE's name with .npz, here."
 )
-@arguments.target_option
+@arguments.target_option(arguments.TARGETS)
 @click.option(
     "--io",
-    type=click.Choice(["stacks", "lines"]),
+    type=arguments.choice(["stacks", "lines"]),
     default="stacks",
-    help="With lines, input and output go a symbol a tick.",
+    help="With lines, input and output go a symbol a tick. Default: stacks.",
 )
 @click.option(
-    "--cells", type=click.IntRange(min=3), metavar="N", help="The memory of --target ntm. Default: 1,024."
+    "--cells", type=arguments.Whole(3), metavar="N", help="The memory of --target ntm. Default: 1,024."
 )
 @click.option("--advice", metavar="FILE", help="Put these digits into the advice weight.")
 @click.option(
     "--emit",
-    type=click.Choice(["pda", "program"]),
+    type=arguments.choice(["pda", "program"]),
     help="Print the pushdown automaton instead, or the program for the universal net.",
 )
-@click.option("--symbols", metavar="CHARS", default="", help="Add symbols to the alphabet, for `*` to match.")
+@arguments.symbols_option
 @arguments.reading_options
 @arguments.json_option
 def command(
@@ -51,25 +52,25 @@ def command(
 ) -> None:
     """Compile a machine into a weight file."""
     arguments.only_one_stdin(name, advice)
-    source = arguments.open_source(name)
-    machine = prepared(arguments.read_machine(source), symbols, None if advice is None else _text(advice))
-    if io == "lines" and (emit or target == "ntm"):
-        raise click.UsageError("--io does not apply to --emit or to --target ntm")
-    if cells and target != "ntm":
-        raise click.UsageError("--cells applies only to --target ntm")
-    if emit == "program" and arguments.was_given("target") and target != "universal":
-        raise click.UsageError("only the target universal has a program")
-    if as_json and (emit or output == "-"):
-        raise click.UsageError("--json cannot go with --emit or `-o -`")
-    if output == "":
-        raise click.UsageError("-o needs the name of a file, or `-`")
-    arguments.spare_the_source(name, output)
-    arguments.spare_the_source(advice, output)
+    source = opening.open_source(name)
+    machine = prepared(opening.read_machine(source), symbols, None if advice is None else _text(advice))
     if emit:
-        say_or_write(emit_pda(machine) if emit == "pda" else emit_program(machine), output)
+        arguments.refuse("--io --cells --json", "to --emit")
+        if emit == "program" and target != "universal":
+            arguments.refuse("--target", "to --emit program: only the target universal has one")
+        endings = [".pda", ".txt"] if emit == "pda" else [".txt"]
+        check_output("-" if output is None else output, endings, name, advice, stdout=True)
+        say_or_write(emitted(machine, emit), output)
         return
 
+    if target != "ntm":
+        arguments.refuse("--cells", "without --target ntm")
+    elif io == "lines":
+        arguments.refuse("--io", "to --target ntm")
+    if output == "-":
+        arguments.refuse("--json", "to `-o -`")
     output = _destination(output, source)
+    check_output(output, [".npz"], name, advice, stdout=True)
     data, neurons, weights = _ntm(machine, cells) if target == "ntm" else _network(machine, target, io)
     if output == "-":
         sys.stdout.buffer.write(data)

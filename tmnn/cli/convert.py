@@ -1,27 +1,36 @@
 """`tmnn convert`"""
 
+from pathlib import Path
+
 import click
 
-from tmnn.api.converting import WRITERS, convert
-from tmnn.cli import arguments
+from tmnn.api.converting import convert
+from tmnn.cli import arguments, opening
+from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import note, say_or_write
+from tmnn.formats.sources import FORMATS
+
+_BY_ENDING = {".tm": "tm", ".pda": "pda", ".yaml": "yaml", ".yml": "yaml", ".jff": "jflap"}
 
 
 @click.command("convert")
 @click.argument("name", metavar="MACHINE")
 @click.option(
-    "--to", type=click.Choice(list(WRITERS), case_sensitive=False), required=True, help="The format to write."
+    "--to", type=arguments.choice(FORMATS), help="The format to write. Default: by the ending of -o."
 )
 @click.option("-o", "--output", metavar="FILE", default="-", help="Where to write. Default: stdout.")
-@click.option("--symbols", metavar="CHARS", default="", help="Add symbols to the alphabet, for `*` to match.")
+@arguments.symbols_option
 @arguments.reading_options
-def command(name: str, to: str, output: str, symbols: str) -> None:
+def command(name: str, to: str | None, output: str, symbols: str) -> None:
     """Write a machine in another simulator's format, or as .tm.
 
     The result takes the same steps. What it respells or leaves out is noted on stderr.
     """
-    machine = arguments.read_machine(arguments.open_source(name))
-    arguments.spare_the_source(name, output)
+    if not (to := to or _BY_ENDING.get(Path(output).suffix.lower())):
+        raise click.UsageError(f"give --to, with one of {', '.join(FORMATS)}")
+    own = [ending for ending, format in _BY_ENDING.items() if format == to]
+    check_output(output, [*own, ".xml" if to == "jflap" else ".txt"], name, stdout=True)
+    machine = opening.read_machine(opening.open_source(name))
     text, notes = convert(machine, to, symbols=symbols)
     say_or_write(text, output)
     for line in notes:

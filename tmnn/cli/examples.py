@@ -17,7 +17,7 @@ def command(name: str | None, as_json: bool) -> None:
     Each name works wherever a MACHINE does.
     """
     files = bundled_machines()
-    chosen = {stem: file for stem, file in files.items() if name in (None, stem, file.name)}
+    chosen = {stem: file for stem, file in files.items() if name in (None, stem)}
     if name is not None and not chosen:
         hint = did_you_mean(name, files) or "`tmnn examples` lists them"
         raise TmnnError(f"no bundled machine is named {quoted(name)}", hint)
@@ -25,9 +25,8 @@ def command(name: str | None, as_json: bool) -> None:
         lines = file.read_text(encoding="utf-8").splitlines()
         description = lines[0].removeprefix("# ")
         if as_json:
-            say_json(
-                {"name": stem, "file": file.name, "description": description, "source": "\n".join(lines)}
-            )
+            format = file.name.rpartition(".")[2]
+            say_json({"name": stem, "format": format, "description": description, "source": "\n".join(lines)})
         elif name is None:
             say(f"{stem:<{max(map(len, files))}}  {description}")
         else:

@@ -3,8 +3,9 @@
 import click
 
 from tmnn.api.exporting import DTYPES, LAYOUTS, export, format_of
-from tmnn.api.running import as_network
-from tmnn.cli import arguments
+from tmnn.api.subjects import as_network
+from tmnn.cli import arguments, opening
+from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import note, say_json
 from tmnn.diagnostics import counted
 
@@ -13,15 +14,15 @@ from tmnn.diagnostics import counted
 @arguments.subject_argument
 @click.option("-o", "--output", metavar="FILE", required=True, help="An .onnx or .safetensors file to write.")
 @click.option(
-    "--dtype", type=click.Choice(DTYPES, case_sensitive=False), default="float64", help="Default: float64."
+    "--dtype", type=arguments.choice(DTYPES), default="float64", help="The numbers' type. Default: float64."
 )
 @click.option(
     "--as",
     "layout",
-    type=click.Choice(LAYOUTS, case_sensitive=False),
+    type=arguments.choice(LAYOUTS),
     help="Write the state dict of a torch.nn.RNN with ReLU.",
 )
-@arguments.target_option
+@arguments.target_option(["realtime", "classic", "universal"])
 @arguments.reading_options
 @arguments.json_option
 def command(name: str, output: str, dtype: str, layout: str | None, target: str, as_json: bool) -> None:
@@ -30,12 +31,13 @@ def command(name: str, output: str, dtype: str, layout: str | None, target: str,
     Floats are exact only while the stacks stay within the safe depth, which goes to stderr.
     """
     kind = format_of(output, layout)
-    arguments.spare_the_source(name, output)
-    net = as_network(arguments.open_subject(name, target), target)
+    check_output(output, [f".{kind}"], name)
+    net = as_network(opening.open_subject(name, target), target)
     depth = export(net, output, dtype=dtype, layout=layout).safe_depth
     if as_json:
         sizes = {"target": net.target, "neurons": len(net.names), "weights": net.weight_count}
-        say_json(sizes | {"path": output, "format": layout or kind, "dtype": dtype, "safe_depth": depth})
+        file = {"path": output, "format": kind, "layout": layout, "dtype": dtype}
+        say_json(sizes | file | {"safe_depth": depth})
     else:
         sizes_shown = f"{net.target}, {counted(len(net.names), 'neuron')}, {dtype}"
         note(f"wrote {output}: {sizes_shown}, safe depth {counted(depth, 'symbol')}")

@@ -9,8 +9,9 @@ from io import TextIOWrapper
 
 import click
 
+from tmnn.cli.arguments import Commands
 from tmnn.cli.terminal import Exit, complain
-from tmnn.diagnostics import TmnnError, did_you_mean, quoted
+from tmnn.diagnostics import Diagnostic, TmnnError
 
 _COMMANDS = (
     "compile",
@@ -30,15 +31,8 @@ _COMMANDS = (
 )
 
 
-class _Commands(click.Group):
+class _Commands(Commands):
     """Imports a command's module only when that command is wanted."""
-
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] not in _COMMANDS and (hint := did_you_mean(args[0], _COMMANDS)):
-            raise click.UsageError(f"No such command {quoted(args[0])}; {hint}", ctx)
-        return super().resolve_command(ctx, args)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
@@ -91,8 +85,17 @@ def _dispatch(arguments: list[str]) -> int:
             return int(cli.invoke(context) or Exit.OK)
     except click.exceptions.Exit as stop:
         return stop.exit_code
-    except click.ClickException as error:
+    except click.exceptions.NoArgsIsHelpError as error:
         error.show()
+    except click.UsageError as error:
+        complain([_in_our_words(error)])
     except TmnnError as error:
         complain(error.diagnostics)
     return Exit.BAD_INPUT
+
+
+def _in_our_words(error: click.UsageError) -> Diagnostic:
+    message = " ".join(error.format_message().split()).removesuffix(".")
+    command = error.ctx.command_path if error.ctx else "tmnn"
+    hint = "" if "?" in message else f"see `{command} --help`"
+    return Diagnostic(message[:1].lower() + message[1:], hint=hint)

@@ -4,7 +4,8 @@ import click
 
 from tmnn.api.plotting import KINDS, KINDS_OF_RUN, format_of, picture
 from tmnn.api.running import MAX_STEPS
-from tmnn.cli import arguments
+from tmnn.cli import arguments, opening
+from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, note, watch
 from tmnn.formats.files import write_file
 from tmnn.levels.encoding import UndecodableError
@@ -14,18 +15,16 @@ from tmnn.levels.encoding import UndecodableError
 @arguments.subject_argument
 @click.option(
     "--kind",
-    type=click.Choice(KINDS, case_sensitive=False),
+    type=arguments.choice(KINDS),
     default="spacetime",
     help="What to draw. Default: spacetime.",
 )
 @click.option(
-    "-o", "--output", metavar="FILE", required=True, help=".svg, .png or .pdf; for states also .dot."
+    "-o", "--output", metavar="FILE", required=True, help="An .svg, .png or .pdf; for states also .dot."
 )
-@arguments.input_option
-@arguments.head_option
-@arguments.tape_option
-@click.option("--max-steps", type=arguments.COUNT, default=MAX_STEPS, metavar="N", help="Default: 1,000,000.")
-@arguments.target_option
+@arguments.tape_options
+@arguments.max_steps_option(MAX_STEPS)
+@arguments.target_option()
 @arguments.reading_options
 def command(
     name: str,
@@ -39,10 +38,12 @@ def command(
 ) -> Exit:
     """Draw a run, a net's weights or a machine's states."""
     format = format_of(output, kind)
-    subject = arguments.open_subject(name, target)
-    arguments.spare_the_source(name, output)
+    check_output(output, [f".{format}"], name)
+    if kind not in KINDS_OF_RUN:
+        arguments.refuse("--max-steps" + " --target" * (kind == "states"), f"to --kind {kind}")
+    subject = opening.open_subject(name, target)
     if kind in KINDS_OF_RUN:
-        arguments.note_default_input(subject, word, tapes)
+        opening.note_default_input(subject, word, tapes)
     try:
         with watch() as progress:
             data = picture(subject, format, kind, word, head, tapes, max_steps, target, progress)

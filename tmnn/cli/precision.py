@@ -3,7 +3,7 @@
 import click
 
 from tmnn.api.running import Runner
-from tmnn.cli import arguments
+from tmnn.cli import arguments, opening
 from tmnn.cli.terminal import say, say_json, watch
 from tmnn.floats import DTYPES
 from tmnn.floats.comparison import examine
@@ -12,11 +12,9 @@ from tmnn.views.precision import finding_json, finding_table
 
 @click.command("precision")
 @arguments.subject_argument
-@arguments.input_option
-@arguments.head_option
-@arguments.tape_option
-@click.option("--max-steps", type=arguments.COUNT, default=10_000, metavar="N", help="Default: 10,000.")
-@arguments.target_option
+@arguments.tape_options
+@arguments.max_steps_option(10_000)
+@arguments.target_option()
 @arguments.reading_options
 @arguments.json_option
 def command(
@@ -33,8 +31,8 @@ def command(
     The safe depth is the symbols on each stack that are exact in any order of summation. The other columns
     are for the input: where `run --dtype` ends, and what rounding does if nothing stops it.
     """
-    runner = Runner(arguments.open_subject(name, target), target=target)
-    arguments.note_default_input(runner.subject, word, tapes)
+    runner = Runner(opening.open_subject(name, target), target=target)
+    opening.note_default_input(runner.subject, word, tapes)
     stacks = runner.load(word, head, tapes)
     with watch() as progress:
         findings = [examine(runner.net, stacks, dtype, max_steps, progress) for dtype in DTYPES]

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 import click
 
 from tmnn.api.running import MAX_STEPS, Runner
-from tmnn.cli import arguments, streams
+from tmnn.cli import arguments, opening, streams
 from tmnn.cli.terminal import VERDICT_EXITS, Exit, say_all, watch
 from tmnn.diagnostics import TmnnError
-from tmnn.engines.run import ENGINES
 from tmnn.floats import DTYPES
 from tmnn.formats.sources import Source
 from tmnn.levels.tapes import Result
@@ -25,23 +24,21 @@ Outcome = Result | TmnnError
 
 @click.command("run")
 @arguments.subject_argument
-@arguments.input_option
+@arguments.tape_options
 @click.option("--inputs", metavar="FILE", help="Run each line of this file, or of stdin for `-`.")
-@arguments.head_option
-@arguments.tape_option
 @click.option(
     "--advice", metavar="FILE", help="Read advice from this file, or stdin, as far as it is needed."
 )
-@click.option("--max-steps", type=arguments.COUNT, default=MAX_STEPS, metavar="N", help="Default: 1,000,000.")
-@click.option("--engine", type=click.Choice(ENGINES), default="auto", help="All give the same bits.")
+@arguments.max_steps_option(MAX_STEPS)
+@arguments.engine_option
 @click.option(
     "--dtype",
-    type=click.Choice(DTYPES, case_sensitive=False),
+    type=arguments.choice(DTYPES),
     help="Compute in floating point, for as long as that is certainly exact.",
 )
 @click.option("--ablate", metavar="NEURON", multiple=True, help="Hold this neuron at 0. May be repeated.")
 @click.option("--direct", is_flag=True, help="Run the machine itself, with no net.")
-@arguments.target_option
+@arguments.target_option(arguments.TARGETS)
 @arguments.reading_options
 @arguments.json_option
 def command(
@@ -65,19 +62,17 @@ def command(
     """
     if inputs is not None and (word is not None or 1 in tapes):
         raise click.UsageError("give the first tape by --input or by --inputs, not both")
-    if direct and any(map(arguments.was_given, ["engine", "target", "dtype", "ablate"])):
-        raise click.UsageError(
-            "--direct runs no net, so --engine and --target do not apply, nor --dtype or --ablate"
-        )
+    if direct:
+        arguments.refuse("--engine --target --dtype --ablate", "to --direct, which runs no net")
     if dtype and engine != "auto":
-        raise click.UsageError("the engines are exact, so --engine does not go with --dtype")
+        arguments.refuse("--engine", "to --dtype: the engines are exact")
     arguments.only_one_stdin(name, inputs, advice)
-    source = arguments.open_source(name)
+    source = opening.open_source(name)
     runner: Runner | NtmRunner
     if target == "ntm" or source.is_ntm:
         runner = _ntm_runner(source, target)
     else:
-        subject = arguments.read_subject(source, target)
+        subject = opening.read_subject(source, target)
         chunks = None if advice is None else streams.chunks(advice)
         runner = Runner(
             subject, target=target, engine=engine, direct=direct, advice=chunks, dtype=dtype, ablate=ablate
@@ -85,7 +80,7 @@ def command(
         for neuron in ablate:
             runner.net.index(neuron)  # a wrong name is not a fault of every input
     if inputs is None:
-        arguments.note_default_input(runner.subject, word, tapes)
+        opening.note_default_input(runner.subject, word, tapes)
         with watch() as progress:
             result = runner.finish(runner.load(word, head, tapes), max_steps, progress)
         word = tapes.get(1, runner.subject.default_input) if word is None else word
@@ -113,9 +108,8 @@ def command(
 def _ntm_runner(source: Source, target: str) -> "NtmRunner":
     from tmnn.learned.compiled.running import NtmRunner
 
-    if option := next(filter(arguments.was_given, ["engine", "dtype", "ablate", "advice", "direct"]), None):
-        raise click.UsageError(f"--{option} does not apply to a compiled NTM, which runs in float32")
-    return NtmRunner(arguments.read_ntm(source, target))
+    arguments.refuse("--engine --dtype --ablate --advice --direct" + " --format" * source.is_net, "to an NTM")
+    return NtmRunner(opening.read_ntm(source, target))
 
 
 def _outcomes(lines: list[str], run_batch: Callable[[Sequence[str]], list[Outcome]]) -> list[Outcome]:

@@ -7,9 +7,10 @@ from math import inf
 import click
 
 from tmnn.api.running import MAX_STEPS, Runner, require_readout
-from tmnn.cli import arguments
+from tmnn.cli import arguments, opening
+from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import VERDICT_EXITS, Exit, line_width, note, say_json, say_styled, watch
-from tmnn.engines.run import ENGINES, Step
+from tmnn.engines.run import Step
 from tmnn.levels.encoding import UndecodableError
 from tmnn.views.results import result_line
 from tmnn.views.trace import step_json, step_table, tick_json, tick_table
@@ -19,11 +20,9 @@ _MOST_STEPS_RECORDED = 10_000
 
 @click.command("trace")
 @arguments.subject_argument
-@arguments.input_option
+@arguments.tape_options
 @click.option("--inputs", metavar="FILE", help="With -o, trace each line of this file, or of stdin for `-`.")
 @click.option("-o", "--output", metavar="FILE", help="Save every tick's activations and labels, as an .npz.")
-@arguments.head_option
-@arguments.tape_option
 @click.option(
     "--from", "first", type=arguments.COUNT, default=0, metavar="STEP", help="The first step to show."
 )
@@ -33,10 +32,10 @@ _MOST_STEPS_RECORDED = 10_000
     "--max-steps",
     type=arguments.COUNT,
     metavar="N",
-    help="Default: 1,000,000 past --from, or --to; with -o, 10,000.",
+    help="Stop after N steps. Default: enough for --to, or 1,000,000 past --from; with -o, 10,000.",
 )
-@click.option("--engine", type=click.Choice(ENGINES), default="auto", help="All give the same bits.")
-@arguments.target_option
+@arguments.engine_option
+@arguments.target_option()
 @arguments.reading_options
 @arguments.json_option
 def command(
@@ -62,18 +61,17 @@ def command(
         raise click.UsageError("--to is before --from")
     if inputs is not None and (output is None or word is not None or 1 in tapes):
         raise click.UsageError("--inputs needs -o FILE, and takes the place of --input")
-    if output is not None and (output == "-" or first or last is not None or as_json):
-        raise click.UsageError("-o takes a file's name and saves whole runs, without --from, --to or --json")
+    if output is not None:
+        arguments.refuse("--from --to --neurons --json", "to -o, which saves every tick of whole runs")
+        check_output(output, [".npz"], name, inputs)
     arguments.only_one_stdin(name, inputs)
     limit = max(first + MAX_STEPS, last or 0) if max_steps is None else max_steps
-    runner = Runner(arguments.open_subject(name, target), target=target, engine=engine)
+    runner = Runner(opening.open_subject(name, target), target=target, engine=engine)
     if inputs is None:
-        arguments.note_default_input(runner.subject, word, tapes)
+        opening.note_default_input(runner.subject, word, tapes)
     if output is not None:
         from tmnn.cli.recording import record
 
-        for source in (name, inputs):
-            arguments.spare_the_source(source, output)
         limit = _MOST_STEPS_RECORDED if max_steps is None else max_steps
         return record(runner, inputs, word, head, tapes, limit, output)
     faults: list[UndecodableError] = []

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import click
 
-from tmnn.api.viewing import view
-from tmnn.cli import arguments
+from tmnn.api.viewing import page_of
+from tmnn.cli import arguments, opening
+from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import note
 from tmnn.diagnostics import TmnnError
 from tmnn.formats.files import write_file
@@ -15,27 +16,23 @@ from tmnn.formats.files import write_file
 @click.command("view")
 @arguments.subject_argument
 @click.option(
-    "-o", "--output", metavar="FILE", help="Where to write, or `-`. Default: the machine's name, .html."
+    "-o", "--output", metavar="FILE", help="Where to write, or `-`. Default: its name with .html, here."
 )
-@arguments.input_option
-@arguments.head_option
-@arguments.tape_option
-@arguments.target_option
+@arguments.tape_options
+@arguments.target_option(["realtime", "classic", "universal"])
 @arguments.reading_options
 def command(
     name: str, output: str | None, word: str | None, head: int | None, tapes: dict[int, str], target: str
 ) -> None:
     """Write a web page that plays a net's run, offline."""
-    if output == "":
-        raise click.UsageError("-o needs the name of a file, or `-`")
     stem = None if name == "-" else Path(name).stem
     if output is None and stem is None:
         raise TmnnError("this machine has no file to name the output after", "add -o page.html")
-    subject = arguments.open_subject(name, target)
-    output = output or f"{stem}.html"
-    arguments.spare_the_source(name, output)
-    arguments.note_default_input(subject, word, tapes)
-    page = view(subject, word, head=head, tapes=tapes, target=target, title=subject.name or stem).encode()
+    subject = opening.open_subject(name, target)
+    output = f"{stem}.html" if output is None else output
+    check_output(output, [".html"], name, stdout=True)
+    opening.note_default_input(subject, word, tapes)
+    page = page_of(subject, word, head, tapes, target, stem)
     if output == "-":
         sys.stdout.buffer.write(page)
     else:

@@ -1,1 +1,3 @@
 """Running a network exactly, from its weights alone."""
+
+ENGINES = ("auto", "literal", "fast")

@@ -8,15 +8,16 @@ from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.interface import Lines
 from tmnn.levels.network import Activations
 
-# Three passes over two stacks, whose cells take two bits at the least. Output that takes longer is overdue.
-_SPARE_TICKS = 32
-_TICKS_PER_BIT = 3
+
+def most_output_ticks(bits: int) -> int:
+    """Three passes over two stacks of so many bits, whose cells take two at the least, and some to spare."""
+    return 3 * bits + 32
 
 
 def after_halt(wiring: Wiring, x: Activations) -> Iterator[Activations]:
     """Each tick from the halt until the output is done, or overdue."""
     lines, engine = wiring.net.lines, Literal(wiring, x)
-    for _ in range(_SPARE_TICKS + _TICKS_PER_BIT * x.denominator.bit_length()):
+    for _ in range(most_output_ticks(x.denominator.bit_length())):
         if lines is None or x.is_one(lines.done):
             return
         engine.advance(1, 1, through_halt=True)

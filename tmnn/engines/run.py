@@ -7,6 +7,7 @@ from itertools import count
 from typing import NamedTuple
 
 from tmnn.diagnostics import TmnnError, quoted
+from tmnn.engines import ENGINES
 from tmnn.engines.advice import advice_apart
 from tmnn.engines.fast import Fast, Tables
 from tmnn.engines.lines import after_halt, listen
@@ -19,8 +20,6 @@ from tmnn.levels.encoding import ZERO_DIGIT, UndecodableError, expansion, lowest
 from tmnn.levels.interface import Halt
 from tmnn.levels.network import Activations, Network
 from tmnn.levels.tapes import Progress, Result, Stacks, tapes_of
-
-ENGINES = ("auto", "literal", "fast")
 
 # `auto` turns to the fast engine after this many ticks, or at once if the numbers have this many bits.
 _WORTH_TABLES = 4096

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tmnn.engines.lines import listen
+from tmnn.engines.lines import listen, most_output_ticks
 from tmnn.floats import DTYPES
 from tmnn.floats.guard import Guard
 from tmnn.floats.memory import Stored
@@ -16,9 +16,6 @@ from tmnn.levels.advice import with_advice_counted
 from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.network import Activations, Network
 from tmnn.levels.tapes import Result, tapes_of
-
-# As in the exact engines, output that takes longer than this for a stack's bits is overdue.
-_SPARE_TICKS, _TICKS_PER_BIT = 32, 3
 
 Reason = Literal["halt", "limit", "late", "doubt"]
 
@@ -78,7 +75,7 @@ class Reader:
         return result
 
     def _onward(self, state: Array) -> Iterator[Activations]:
-        ticks = _SPARE_TICKS + _TICKS_PER_BIT * self._terms.type.precision
+        ticks = most_output_ticks(self._terms.type.precision)
         states = self._ticker.history(state[:, None], ticks)[:, :, 0]
         for tick, doubt in enumerate(self._guard.doubtful(states[:-1].T).max(0), 1):
             if doubt:

@@ -26,10 +26,11 @@ _UNKNOWN_PACE = Pace(per_step=256, extra=256)
 
 def require_known_format(meta: Meta) -> None:
     if meta.get("target", "").value == "ntm":
-        raise TmnnError("this is a compiled NTM, not a network of σ neurons", "`run` and `check` take it")
+        raise TmnnError("this is a compiled NTM", "only `tmnn run`, `tmnn check` and `tmnn inspect` take it")
     if (model := meta.get("model", None).value) and "target" not in meta.members():
         raise TmnnError(
-            f"this is a trained model ({model}), not a compiled net", "see `tmnn ntm` and `tmnn memnn`"
+            "this is a trained model, not a compiled net",
+            f"`tmnn {'ntm' if model == 'ntm' else 'memnn'}` takes it",
         )
     version = meta["format"].integer(least=1)
     if version > FORMAT:

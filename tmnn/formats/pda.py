@@ -33,18 +33,11 @@ def read_pda(text: str, path: str) -> Pda:
 
 
 def write_pda(pda: Pda) -> str:
-    named = [stack for stack, name in enumerate(pda.stacks) if name is not None]
     tapes = (" ".join(filter(None, pda.stacks[stack : stack + 2])) for stack in range(0, len(pda.stacks), 2))
-    rules = [
-        (
-            write_state(rule.state),
-            write_reads(rule.reads[stack] for stack in named),
-            "->",
-            ", ".join(write_effect(rule.effects[stack], pda.stacks) for stack in named) + " ",
-            write_state(rule.next),
-        )
-        for rule in pda.rules
-    ]
+    rules = []
+    for rule in pda.rules:
+        tops, effects = write_sides(rule, pda.stacks)
+        rules.append((write_state(rule.state), tops, "->", f"{effects} ", write_state(rule.next)))
     return write_document([*write_headers(pda), f"stacks: {', '.join(tapes)}"], rules, write_tests(pda))
 
 
@@ -116,7 +109,14 @@ def _item(line: Line, token: Token, stacks: Names) -> str | Top:
     return tops.get(token, Top(0))
 
 
-def write_effect(effect: Effect, stacks: Names) -> str:
+def write_sides(rule: PdaRule, stacks: Names) -> tuple[str, str]:
+    """What stands before a rule's arrow and after it, but for the states."""
+    named = [stack for stack, name in enumerate(stacks) if name is not None]
+    effects = ", ".join(_write_effect(rule.effects[stack], stacks) for stack in named)
+    return write_reads(rule.reads[stack] for stack in named), effects
+
+
+def _write_effect(effect: Effect, stacks: Names) -> str:
     items = (
         write_symbol(item) if isinstance(item, str) else f"{stacks[item.stack]}.top" for item in effect.push
     )

@@ -4,6 +4,7 @@ Each reader is imported only when it is needed: a parser and numpy both take a w
 """
 
 import os
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -59,6 +60,8 @@ class Source(NamedTuple):
     def machine(self, format: str | None = None) -> "Machine | Pda":
         if self.is_net:
             raise TmnnError(f"{self.label} is a weight file, but a machine is needed here")
+        if self.label.lower().endswith((".onnx", ".safetensors")):
+            raise TmnnError(f"{self.label} is an export, which tmnn cannot read", "give its machine or .npz")
         return parse_machine(decode(self.data, self.label), self.label, format=format)
 
 
@@ -73,15 +76,21 @@ def find_source(name: StrPath) -> Source:
     from tmnn.formats.bundled import bundled_machines
 
     bundled = bundled_machines()
-    for stem, file in bundled.items():
-        if label in (stem, file.name):
-            return Source(file.read_bytes(), file.name, stem)
+    if label in bundled:
+        return Source(bundled[label].read_bytes(), f"<{label}>", label)
     if os.path.isdir(name):  # noqa: PTH112
         raise TmnnError(f"{label} is a folder, not a file")
     if label.lower().endswith(".npz"):
         raise TmnnError(f"{label}: no such file", "`tmnn compile` makes a weight file")
-    hint = did_you_mean(Path(label).stem, bundled) or "`tmnn examples` lists the bundled ones"
-    raise TmnnError(f"{shorten(label, 200)}: no such file or bundled machine", hint)
+    raise TmnnError(f"{shorten(label, 200)}: no such file or bundled machine", _guess(label, bundled))
+
+
+def _guess(label: str, bundled: Iterable[str]) -> str:
+    if os.path.isfile(f"{label}.tm"):  # noqa: PTH113
+        return f"did you mean {quoted(f'{label}.tm')}?"
+    if guess := did_you_mean(Path(label).stem, bundled):
+        return guess.replace("mean", "mean the bundled", 1)
+    return "`tmnn examples` lists the bundled ones"
 
 
 def parse_machine(text: str, path: str = "<text>", *, format: str | None = None) -> "Machine | Pda":

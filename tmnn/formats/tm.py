@@ -8,7 +8,7 @@ from tmnn import limits
 from tmnn.diagnostics import Diagnostic, counted, quoted
 from tmnn.formats.headers import Headers, write_document, write_headers, write_tests
 from tmnn.formats.statements import Statement, parse_statements
-from tmnn.formats.words import Line, subtrees, tokens, write_reads, write_state, write_symbol
+from tmnn.formats.words import Line, subtrees, tokens, write_reads, write_state, write_writes
 from tmnn.levels.machine import Machine, Move, Rule
 
 _MOVES: dict[str, Move] = {"L": "L", "R": "R", "S": "S"}
@@ -32,7 +32,7 @@ def write_tm(machine: Machine) -> str:
             write_state(rule.state),
             write_reads(rule.reads),
             "->",
-            ",".join("*" if symbol is None else write_symbol(symbol) for symbol in rule.writes),
+            write_writes(rule.writes),
             ",".join(rule.moves),
             write_state(rule.next),
         )

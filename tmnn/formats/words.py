@@ -83,6 +83,10 @@ def write_symbol(symbol: str) -> str:
     return symbol if _PLAIN_WORD.fullmatch(symbol) else "'" + symbol.replace("'", "\\'") + "'"
 
 
+def write_writes(writes: Iterable[str | None]) -> str:
+    return ",".join("*" if symbol is None else write_symbol(symbol) for symbol in writes)
+
+
 def write_reads(reads: Iterable[Read]) -> str:
     return ",".join(map(_write_read, reads))
 

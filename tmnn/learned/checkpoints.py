@@ -15,6 +15,8 @@ from tmnn.formats.archives import blamed_on, pack, unpack
 from tmnn.formats.files import StrPath, is_zip, read_file, write_file
 from tmnn.formats.json_values import Meta
 
+_TAKEN_BY = {"ntm": "`tmnn ntm`", "memnn": "`tmnn memnn ask`", "memnn-facts": "`tmnn memnn lookup`"}
+
 
 class Checkpoint(NamedTuple):
     meta: Meta
@@ -65,7 +67,8 @@ def _require_model(meta: Meta, model: str, version: int) -> None:
     if "target" in meta.members() and meta.get("model", "").value != model:
         raise TmnnError("this is a compiled net, not a trained model", "`tmnn run` takes it")
     if (found := meta["model"].text()) != model:
-        raise TmnnError(f"this is a checkpoint of {quoted(found)}, not of {quoted(model)}")
+        message = f"this is a checkpoint of {quoted(found)}, not of {quoted(model)}"
+        raise TmnnError(message, f"{_TAKEN_BY[found]} takes it" if found in _TAKEN_BY else "")
     if (written := meta["format"].integer(least=1)) > version:
         raise TmnnError(
             f"this checkpoint has format {written}; this tmnn reads up to {version}", "upgrade tmnn"

@@ -98,7 +98,10 @@ class Network:
 
     def index(self, neuron: str) -> int:
         if neuron not in self._indices:
-            raise TmnnError(f"no neuron is named {quoted(neuron)}", did_you_mean(neuron, self.names))
+            raise TmnnError(
+                f"no neuron is named {quoted(neuron)}",
+                did_you_mean(neuron, self.names) or "`tmnn inspect --equations` lists them",
+            )
         return self._indices[neuron]
 
     def weight(self, *, source: str, target: str) -> Fraction:

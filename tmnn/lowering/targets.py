@@ -26,9 +26,7 @@ _WRAPPABLE = ("realtime", "classic")
 
 def to_network(machine: Machine | Pda, target: str, io: str = "stacks") -> Network:
     if target == "ntm":
-        raise TmnnError(
-            "the target `ntm` is not a network of σ neurons", "`compile`, `run` and `check` take it"
-        )
+        raise TmnnError("the target `ntm` gives no Network", "use `tmnn compile`, on the command line")
     if target not in TARGETS:
         raise TmnnError(f"unknown target {quoted(target)}", f"the targets are {', '.join(TARGETS)}")
     if io not in ("stacks", "lines"):

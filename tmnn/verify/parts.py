@@ -51,4 +51,4 @@ def about_advice(machine: Automaton[Any], net: Network) -> str | None:
         return error.summary
     said = f"the machine was given the {counted(len(digits), 'digit')} in the net's weight"
     differing = (at for at, (a, b) in enumerate(zip_longest(digits, own), 1) if a != b)
-    return said if digits == own else f"{said}, which leave its own at digit {next(differing):,}"
+    return said if digits == own else f"{said}, which differ from its own at digit {next(differing):,}"

@@ -19,17 +19,14 @@ def counts(steps: int | None, ticks: int | None) -> str:
 
 def result_line(result: Result) -> str:
     if result.error:
-        return f"{result.verdict}: {result.error}" + "; give more with --advice" * (
-            result.verdict == "advice"
-        )
+        hint = "; give more with --advice" if result.verdict == "advice" else ""
+        return f"{result.verdict}: {result.error}{hint}"
     state = "" if result.state is None else f"state {printable(shorten(result.state))}, "
-    hint = (
-        ""
-        if result.advice_digits is None
-        else f"; {counted(result.advice_digits, 'digit')} of advice mattered"
-    )
-    if result.verdict == "limit":
-        hint += (
-            "; raise --max-steps to go on" if result.tapes else "; the net has not halted, and marks no steps"
-        )
-    return f"{result.verdict}: {state}{counts(result.steps, result.ticks)}{hint}"
+    parts = [f"{result.verdict}: {state}{counts(result.steps, result.ticks)}"]
+    if result.advice_digits is not None:
+        parts.append(f"{counted(result.advice_digits, 'digit')} of advice mattered")
+    if result.verdict == "limit" and result.tapes:
+        parts.append("raise --max-steps to go on")
+    elif result.verdict == "limit":
+        parts.append("the net has not halted, and marks no steps")
+    return "; ".join(parts)

@@ -12,9 +12,8 @@ from tmnn.views.numbers import exact
 _MOST_LISTED = 16
 
 
-def inspect(net: Network, *, equations: bool = False) -> dict[str, Any]:
-    """What `tmnn inspect --json` prints."""
-    summary: dict[str, Any] = {
+def summary(net: Network, *, equations: bool = False) -> dict[str, Any]:
+    facts: dict[str, Any] = {
         "name": net.name,
         "target": net.target,
         "neurons": len(net.names),
@@ -27,21 +26,21 @@ def inspect(net: Network, *, equations: bool = False) -> dict[str, Any]:
         "codes": {symbol: list(code) for symbol, code in net.encoding.codes.items()},
         "blank": net.encoding.blank,
         "halts": [{"state": halt.state, "verdict": halt.verdict} for halt in net.halts],
+        "io": "lines" if net.lines else "stacks",
+        "advice_tape": net.advice and net.advice.tape,
+        "chunk": net.memory and net.memory.chunk,
+        "instructions": _program_length(net),
     }
-    summary["io"] = "lines" if net.lines else "stacks"
-    summary["advice_tape"] = net.advice and net.advice.tape
-    summary["chunk"] = net.memory and net.memory.chunk
-    summary["instructions"] = _program_length(net)
     if equations:
-        summary["equations"] = {
+        facts["equations"] = {
             name: {"bias": _number(bias), "weights": {source: _number(weight) for source, weight in inputs}}
             for name, inputs, bias in _updates(net)
         }
-    return summary
+    return facts
 
 
 def summary_lines(net: Network) -> Iterator[str]:
-    facts = inspect(net)
+    facts = summary(net)
     groups = [f"{group} {count:,}" for group, count in facts["groups"].items()]
     codes = [f"{symbol!r} = {' '.join(map(str, code))}" for symbol, code in facts["codes"].items()]
     halts = [f"{halt.state} ({halt.verdict})" if halt.state else halt.verdict for halt in net.halts]

@@ -18,7 +18,7 @@ def world(cli, *options):
 
 
 def accuracy(cli, training, test, *options):
-    assert cli("memnn", "train", "-", "-o", "m.npz", "--steps", 500, *options, stdin=training).code == 0
+    assert cli("memnn", "train", "-", "-o", "m.npz", "--updates", 500, *options, stdin=training).code == 0
     return cli("memnn", "eval", "m.npz", "-", "--json", stdin=test).json["accuracy"]
 
 
@@ -98,7 +98,7 @@ def test_streams_need_two_hops_and_time(cli):
 def test_questions_without_supports(cli):
     training, test = (world(cli, "--no-objects", "--no-before", "--seed", seed) for seed in (0, 1))
     assert accuracy(cli, without_supports(training), test) > 0.97
-    result = cli("memnn", "train", "-", "-o", "m.npz", "--steps", 1, stdin="1 Who?\tme\n2 Hi.\n3 Who?\tyou")
+    result = cli("memnn", "train", "-", "-o", "m.npz", "--updates", 1, stdin="1 Who?\tme\n2 Hi.\n3 Who?\tyou")
     assert (result.code, "no supporting facts are given for 2 questions" in result.err) == (0, True)
 
 
@@ -139,7 +139,7 @@ def test_an_answer_keeps_its_sign_but_not_its_case_or_full_stop(cli):
 def test_a_seed_fixes_the_world_and_the_model(cli):
     assert world(cli) == world(cli) != world(cli, "--seed", 1)
     for name, seed in [("a", 0), ("b", 0), ("c", 1)]:
-        cli("memnn", "train", "-", "-o", name, "--steps", 5, "--seed", seed, stdin=world(cli))
+        cli("memnn", "train", "-", "-o", name, "--updates", 5, "--seed", seed, stdin=world(cli))
     a, b, c = (np.load(name)["u_o"] for name in "abc")
     assert (a == b).all()
     assert (a != c).any()

@@ -7,17 +7,17 @@ import click
 
 from tmnn import limits
 from tmnn.cli import arguments
-from tmnn.cli.memnn import options
+from tmnn.cli.memnn import shared
 from tmnn.cli.terminal import say, say_json
 
 
 @click.command("ask")
-@options.model_argument
+@shared.model_argument
 @click.argument("story")
 @click.argument("question")
 @arguments.json_option
 def command(model_path: str, story: str, question: str, as_json: bool) -> None:
-    """Answer a question about a story, and show the supporting facts.
+    """Answer a question about a story, with the supports.
 
     STORY is a file, `-` for stdin, or the text itself.
     """
@@ -26,9 +26,9 @@ def command(model_path: str, story: str, question: str, as_json: bool) -> None:
 
     model = load_model(model_path)
     if _names_a_file(story):
-        story, _ = options.read_text(story, limits.STORY_BYTES)
+        story, _ = shared.read_text(story, limits.STORY_BYTES)
     answer, supports, unseen = ask(model, story, question)
-    options.warn_of_unseen(unseen)
+    shared.warn_of_unseen(unseen)
     if as_json:
         picked = [{"number": number, "text": text} for number, text in supports.items()]
         say_json({"answer": answer, "supports": picked, "unseen": unseen})

@@ -3,18 +3,18 @@
 import click
 
 from tmnn.cli import arguments
-from tmnn.cli.memnn import options
+from tmnn.cli.memnn import shared
 from tmnn.cli.terminal import Exit, note, say, say_json
 from tmnn.diagnostics import counted
 
 
 @click.command("lookup")
-@options.model_argument
+@shared.model_argument
 @click.argument("questions", metavar="QUESTION...", nargs=-1, required=True)
 @click.option(
     "--hash",
     "hashing",
-    type=click.Choice(["none", "word", "cluster"]),
+    type=arguments.choice(["none", "word", "cluster"]),
     default="cluster",
     help="Score every fact, or those that share a word or a cluster with the question. Default: cluster.",
 )
@@ -32,7 +32,7 @@ def command(model_path: str, questions: tuple[str, ...], hashing: str, as_json: 
     model = load_fact_model(model_path)
     index, code = Index(model, hashing), Exit.OK
     for question, words in zip(questions, asked, strict=True):
-        options.warn_of_unseen(model.unseen(words))
+        shared.warn_of_unseen(model.unseen(words))
         found = index.look_up(words)
         facts = [model.facts.spelled(fact) for fact in found.facts]
         if as_json:

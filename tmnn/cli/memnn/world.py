@@ -6,17 +6,20 @@ import click
 
 from tmnn import limits
 from tmnn.cli import arguments
+from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import note
 from tmnn.diagnostics import counted
 from tmnn.formats.files import write_file
 
 
 @click.command("world")
-@click.option("-o", "--output", default="-", metavar="FILE", help="Default: stdout.")
-@click.option("--questions", type=arguments.POSITIVE, default=3000, metavar="N", help="Default: 3,000.")
+@click.option("-o", "--output", default="-", metavar="FILE", help="Where to write. Default: stdout.")
+@click.option(
+    "--questions", type=arguments.POSITIVE, default=3000, metavar="N", help="How many to ask. Default: 3,000."
+)
 @click.option(
     "--difficulty",
-    type=click.IntRange(1, 5),
+    type=arguments.Whole(1, 5),
     default=5,
     metavar="D",
     help="Ask about one of the last D statements. Default: 5.",
@@ -31,6 +34,7 @@ def command(
     """Write stories of the simulated world, in bAbI's format."""
     from tmnn.learned.memnn.world import World
 
+    check_output(output, [".txt"], stdout=True)
     limits.WORLD_QUESTIONS.enforce(questions)
     world = World(not no_objects, difficulty, not no_before, stream)
     text = "".join(f"{line}\n" for line in world.lines(questions, seed))

@@ -2,9 +2,10 @@
 
 import click
 
+from tmnn.cli.arguments import Commands
 from tmnn.cli.ntm import compare, evaluate, plot, train
 
 
-@click.group("ntm", commands=[train.command, evaluate.command, plot.command, compare.command])
+@click.group("ntm", cls=Commands, commands=[train.command, evaluate.command, plot.command, compare.command])
 def command() -> None:
     """Train, test, draw and compare Neural Turing Machines."""

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from tmnn.api.plotting import picture_format
 from tmnn.cli import arguments
-from tmnn.cli.ntm.options import percent, picture_format
+from tmnn.cli.ntm.shared import lengths_option, progress_bar
+from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, note, say, say_json
-from tmnn.diagnostics import counted, printable
+from tmnn.diagnostics import counted, percent, printable
 from tmnn.extras import needs_extra
 from tmnn.formats.files import write_file
 
@@ -20,26 +22,30 @@ if TYPE_CHECKING:
 @click.command("compare")
 @click.argument("paths", metavar="MODEL...", nargs=-1, required=True)
 @click.option("-o", "--output", metavar="FILE", help="Also draw the table, as .svg, .png or .pdf.")
+@lengths_option("from half to four times the longest trained on")
 @click.option(
-    "--length", "lengths", type=arguments.POSITIVE, multiple=True, metavar="N", help="May be repeated."
-)
-@click.option(
-    "--count", type=click.IntRange(1, 10_000), default=100, metavar="N", help="Inputs of each length."
+    "--count",
+    type=arguments.Whole(1, 10_000),
+    default=100,
+    metavar="N",
+    help="Inputs of each length. Default: 100.",
 )
 @arguments.seed_option
 @arguments.json_option
 def command(
     paths: tuple[str, ...], output: str | None, lengths: tuple[int, ...], count: int, seed: int, as_json: bool
 ) -> Exit:
-    """Set models trained on a machine beside its compiled net, as inputs grow.
+    """Compare trained models with the compiled net.
 
-    If no MODEL is a plain LSTM, one is first trained on as many sequences as the first MODEL.
+    Each MODEL comes from `train --machine`. If no MODEL is a plain LSTM, one is first trained
+    on as many sequences as the first MODEL.
     """
     from tmnn.learned.ntm import comparing
     from tmnn.learned.ntm.files import load_run
 
     if output is not None:
         format = picture_format(output)
+        check_output(output, [f".{format}"], *paths)
         with needs_extra("plot"):
             from tmnn.learned.ntm.comparison_plot import draw
             from tmnn.views.plots.style import render
@@ -75,8 +81,9 @@ def _baseline_for(run: "Run") -> "Run":
 
     note(f"no LSTM was given, so training one on {counted(run.sequences, 'sequence')}")
     baseline = new_run(run.task, replace(run.recipe.baseline(), sequences=max(1, run.sequences)), run.seed)
-    for _ in train(baseline):
-        pass
+    with progress_bar(baseline) as progress:
+        for _ in train(baseline, progress=progress):
+            pass
     return baseline
 
 

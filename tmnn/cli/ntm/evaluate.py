@@ -6,27 +6,24 @@ import click
 
 from tmnn import limits
 from tmnn.cli import arguments
-from tmnn.cli.ntm.options import percent, repeats_option
+from tmnn.cli.ntm.shared import lengths_option, repeats_option
 from tmnn.cli.terminal import Exit, say, say_json
-from tmnn.diagnostics import TmnnError, counted
+from tmnn.diagnostics import counted, percent
 
 
 @click.command("eval")
 @click.argument("path", metavar="MODEL")
-@click.option(
-    "--length",
-    "lengths",
-    type=arguments.POSITIVE,
-    multiple=True,
-    metavar="N",
-    help="May be repeated. Default: the longest trained on.",
-)
+@lengths_option("the longest trained on")
 @repeats_option
 @click.option(
-    "--count", type=click.IntRange(1, 1_000_000), default=256, metavar="N", help="Sequences. Default: 256."
+    "--count",
+    type=arguments.Whole(1, 1_000_000),
+    default=256,
+    metavar="N",
+    help="Sequences of each length. Default: 256.",
 )
 @click.option(
-    "--rows", type=arguments.POSITIVE, metavar="N", help="In the memory. Default: as trained, or as needed."
+    "--rows", type=arguments.POSITIVE, metavar="N", help="Rows of memory. Default: as trained, or as needed."
 )
 @arguments.seed_option
 @arguments.json_option
@@ -46,8 +43,8 @@ def command(
 
     run = load_run(path)
     task, has_memory = run.task, run.recipe.heads > 0
-    if rows and not has_memory:
-        raise TmnnError(f"{path} is a plain LSTM, with no memory", "leave out --rows")
+    if not has_memory:
+        arguments.refuse("--rows", "to a plain LSTM, which has no memory")
     limits.MEMORY_ROWS.enforce(rows or 0)
     sizes = [Size(length, repeats or task.largest.repeats) for length in lengths or [task.length]]
     for size in sizes:

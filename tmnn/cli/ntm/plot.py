@@ -4,8 +4,10 @@ from functools import partial
 
 import click
 
+from tmnn.api.plotting import picture_format
 from tmnn.cli import arguments
-from tmnn.cli.ntm.options import picture_format, repeats_option
+from tmnn.cli.ntm.shared import lengths_option, repeats_option
+from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, note
 from tmnn.extras import needs_extra
 from tmnn.formats.files import write_file
@@ -15,32 +17,24 @@ from tmnn.formats.files import write_file
 @click.argument("paths", metavar="MODEL...", nargs=-1, required=True)
 @click.option(
     "--kind",
-    type=click.Choice(["learning", "outputs", "heads"], case_sensitive=False),
+    type=arguments.choice(["learning", "outputs", "heads"]),
     default="learning",
     help="What to draw. Default: learning, a curve for each model.",
 )
-@click.option("-o", "--output", metavar="FILE", required=True, help=".svg, .png or .pdf.")
-@click.option(
-    "--length",
-    "lengths",
-    type=arguments.POSITIVE,
-    multiple=True,
-    metavar="N",
-    help="For outputs it may be repeated.",
-)
+@click.option("-o", "--output", metavar="FILE", required=True, help="An .svg, .png or .pdf.")
+@lengths_option("the longest trained on; for outputs, several")
 @repeats_option
 @arguments.seed_option
 def command(
     paths: tuple[str, ...], kind: str, output: str, lengths: tuple[int, ...], repeats: int | None, seed: int
 ) -> Exit:
-    """Draw learning curves, outputs against targets, or the heads' weightings."""
-    if kind == "learning" and any(map(arguments.was_given, ["lengths", "repeats", "seed"])):
-        raise click.UsageError("--length, --repeats and --seed apply to --kind outputs and --kind heads")
+    """Draw learning curves, outputs or the heads' weightings."""
+    if kind == "learning":
+        arguments.refuse("--length --repeats --seed", "to --kind learning")
     if len(paths) > (8 if kind == "learning" else 1) or len(lengths) > (8 if kind == "outputs" else 1):
         raise click.UsageError("give one model (up to 8 for learning) and one length (up to 8 for outputs)")
     format = picture_format(output)
-    for path in paths:
-        arguments.spare_the_source(path, output)
+    check_output(output, [f".{format}"], *paths)
     with needs_extra("plot"):
         from tmnn.learned.ntm import plots
         from tmnn.views.plots.style import render

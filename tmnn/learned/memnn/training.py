@@ -26,7 +26,7 @@ _SPREAD = 0.01  # of U at the start; small, as a row that no batch uses stays so
 class Settings:
     hops: int | None = None  # None lets the number adapt
     time: bool = True
-    steps: int = 3000  # for O, and as many for R
+    updates: int = 3000  # for O, and as many for R
     seed: int = 0
 
 
@@ -106,7 +106,7 @@ def _fit(
     u = random.normal(0, _SPREAD, shape).astype(np.float32)
     scorer = Scorer(u, memory.size, picks.shape[1])
     mean, square = np.zeros_like(u), np.zeros_like(u)
-    for step in range(settings.steps):
+    for step in range(settings.updates):
         some = random.integers(len(memory), size=_BATCH)
         batch, so_far = memory[some], picks[some]
         _, rows, gradient = scorer.loss(batch.context(so_far), choices(batch, so_far), right[some], _MARGIN)
@@ -114,5 +114,5 @@ def _fit(
         mean[rows] = 0.9 * mean[rows] + 0.1 * gradient
         square[rows] = 0.999 * square[rows] + 0.001 * gradient**2
         scale = np.sqrt(square[rows] / (1 - 0.999 ** (step + 1))) + 1e-3
-        u[rows] -= _RATE * (1 - step / settings.steps) * mean[rows] / scale
+        u[rows] -= _RATE * (1 - step / settings.updates) * mean[rows] / scale
     return scorer

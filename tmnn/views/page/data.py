@@ -3,8 +3,6 @@
 from typing import Any
 
 from tmnn.diagnostics import printable
-from tmnn.formats.pda import write_effect
-from tmnn.formats.words import write_reads, write_symbol
 from tmnn.levels.advice import advice_stack
 from tmnn.levels.interface import Lines, Rational, Readout
 from tmnn.levels.machine import Machine, Rule
@@ -13,6 +11,7 @@ from tmnn.levels.pda import Pda, PdaRule
 from tmnn.levels.tapes import Stacks, stack_names
 from tmnn.limits import PAGE_SYMBOLS
 from tmnn.lowering.assembler import SIGNALS, Op
+from tmnn.views.rules import rule_sides
 
 
 class _Numbers(dict[Rational, int]):
@@ -100,13 +99,10 @@ def _label(rule: Rule | PdaRule, source: Machine | Pda) -> dict[str, Any]:
     """A rule as text, and the cases that it labels: for each stack that it reads, the tops that match."""
     if isinstance(rule, Rule):
         reads = {2 * tape + 1: read for tape, read in enumerate(rule.reads)}
-        writes = ",".join("*" if symbol is None else write_symbol(symbol) for symbol in rule.writes)
-        action = f"{writes} {','.join(rule.moves)}"
     else:
         assert isinstance(source, Pda)
         reads = {stack: read for stack, read in enumerate(rule.reads) if source.stacks[stack]}
-        action = ", ".join(write_effect(rule.effects[stack], source.stacks) for stack in reads)
     return {
-        "text": [printable(text) for text in (rule.state, write_reads(reads.values()), action, rule.next)],
+        "text": [printable(text) for text in (rule.state, *rule_sides(rule, source), rule.next)],
         "reads": [[stack, sorted(read.symbols), read.wildcard] for stack, read in reads.items()],
     }

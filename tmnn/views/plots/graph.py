@@ -4,11 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 from tmnn.diagnostics import printable
-from tmnn.formats.pda import write_effect
-from tmnn.formats.words import write_reads, write_symbol
 from tmnn.levels.cases import Read
 from tmnn.levels.machine import Machine, Rule
-from tmnn.levels.pda import Pda, PdaRule
+from tmnn.levels.pda import Pda
+from tmnn.views.rules import rule_sides
 
 _MOST_UNMERGED = 4
 
@@ -18,9 +17,9 @@ def edges_of(machine: Machine | Pda) -> dict[tuple[str, str], list[str]]:
     edges: dict[tuple[str, str], list[Any]] = {}
     for rule in machine.rules:
         edges.setdefault((rule.state, rule.next), []).append(rule)
-    if isinstance(machine, Pda):
-        return {pair: [_pda_rule(rule, machine) for rule in rules] for pair, rules in edges.items()}
-    return {pair: list(map(_rule, _merged(rules))) for pair, rules in edges.items()}
+    if isinstance(machine, Machine):
+        edges = {pair: _merged(rules) for pair, rules in edges.items()}
+    return {pair: [" → ".join(rule_sides(rule, machine)) for rule in rules] for pair, rules in edges.items()}
 
 
 def _merged(rules: list[Rule]) -> list[Rule]:
@@ -35,25 +34,13 @@ def _merged(rules: list[Rule]) -> list[Rule]:
     return [replace(action, reads=(Read.of(symbols),)) for action, symbols in reads.items()]
 
 
-def _rule(rule: Rule) -> str:
-    writes = ",".join("*" if symbol is None else write_symbol(symbol) for symbol in rule.writes)
-    return f"{write_reads(rule.reads)} → {writes} {','.join(rule.moves)}"
-
-
-def _pda_rule(rule: PdaRule, pda: Pda) -> str:
-    named = [stack for stack, name in enumerate(pda.stacks) if name is not None]
-    effects = ", ".join(write_effect(rule.effects[stack], pda.stacks) for stack in named)
-    return f"{write_reads(rule.reads[stack] for stack in named)} → {effects}"
-
-
 def write_dot(machine: Machine | Pda) -> str:
     """Nodes are numbered, so that a state's name is only ever a label."""
     numbers = {state: number for number, state in enumerate(machine.states)}
     lines = ["rankdir=LR", "node [shape=ellipse]", "start [shape=point]", "start -> 0"]
     for state, number in numbers.items():
-        look = ", peripheries=2" * (state in (machine.accept or ())) + ", style=dashed" * (
-            state in machine.reject
-        )
+        look = ", peripheries=2" * (state in (machine.accept or ()))
+        look += ", style=dashed" * (state in machine.reject)
         lines.append(f"{number} [label={_label([state])}{look}]")
     for (state, following), rules in edges_of(machine).items():
         lines.append(f"{numbers[state]} -> {numbers[following]} [label={_label(rules)}]")

@@ -1,6 +1,5 @@
 """The same weights in floating point: how far they stray from the exact run, and how deep the stacks are."""
 
-from collections.abc import Iterator
 from math import log10
 from typing import NamedTuple
 
@@ -10,10 +9,9 @@ from matplotlib.ticker import MaxNLocator
 
 from tmnn.diagnostics import counted
 from tmnn.floats import DTYPES
+from tmnn.floats.comparison import rounded_ticks
 from tmnn.floats.depth import ANY_DEPTH, safe_depth
-from tmnn.floats.memory import Modules
 from tmnn.floats.terms import Terms
-from tmnn.floats.ticks import Ticker
 from tmnn.levels.network import Activations
 from tmnn.views.plots.scene import Scene
 from tmnn.views.plots.style import BLUE, FAINT, GREY, INK, ORANGE, PAPER, Sheet, count_along
@@ -34,11 +32,12 @@ class Errors(NamedTuple):
 def measure(scene: Scene) -> Errors:
     scene.require_steps()
     net, run, last = scene.net, scene.start(), min(scene.max_steps, _MOST_STEPS)
-    most_ticks = min(_MOST_TICKS, _MOST_PRODUCTS // (net.weight_count + 1)) + len(scene.stacks[1]) * bool(
-        net.lines
-    )
+    on_lines = len(scene.stacks[1]) if net.lines else 0
+    most_ticks = on_lines + min(_MOST_TICKS, _MOST_PRODUCTS // (net.weight_count + 1))
     all_terms = {dtype: Terms(net, dtype) for dtype in DTYPES}
-    floats = {dtype: _in_floats(scene, terms) for dtype, terms in all_terms.items() if terms.in_range}
+    floats = {
+        dtype: rounded_ticks(net, scene.stacks, terms) for dtype, terms in all_terms.items() if terms.in_range
+    }
     depths: list[int] = []
     logs = {dtype: [-np.inf] for dtype in floats}
     for tick, x in run.each_tick(0, last, scene.max_steps):
@@ -57,17 +56,6 @@ def measure(scene: Scene) -> Errors:
     if run.halt:
         ending = f"{run.halt.verdict}: {counted(max(0, len(depths) - 1), 'step')}"
     return Errors(depths or [0], logs, ending)
-
-
-def _in_floats(scene: Scene, terms: Terms) -> Iterator[Activations | None]:
-    """Tick after tick, with no guard. None stands for a state that has overflowed."""
-    net = scene.net
-    ticker = Ticker(net, terms, pairwise=True)
-    state, stored, _ = ticker.state(net.load(scene.stacks))
-    modules, word = Modules(net, [stored]) if net.memory else None, scene.stacks[1] if net.lines else ""
-    while True:
-        yield ticker.activations(state) if np.isfinite(state).all() else None
-        state, word = ticker.history(state[:, None], 1, [word], modules)[1, :, 0], word[1:]
 
 
 def _log_distance(exact: Activations, rounded: Activations | None) -> float:

@@ -1,4 +1,4 @@
-"""What several of the subcommands take."""
+"""What the subcommands of `tmnn memnn` share."""
 
 import sys
 from collections.abc import Sequence
@@ -7,7 +7,6 @@ from pathlib import Path
 
 import click
 
-from tmnn.cli import arguments
 from tmnn.cli.terminal import complain
 from tmnn.diagnostics import Diagnostic, TmnnError, counted, listed
 from tmnn.formats.files import decode
@@ -29,14 +28,6 @@ def read_text(path: str, limit: Limit) -> tuple[str, str]:
         raise TmnnError(f"cannot read {label}: {error.strerror}") from None
     limit.enforce(len(data), label)
     return decode(data, label), label
-
-
-def check_output(output: str, *sources: str) -> None:
-    """Before training, so that none of it is lost."""
-    if output == "-" or Path(output).is_dir() or not Path(output).parent.is_dir():
-        raise TmnnError(f"cannot write {output}", "name a file in a folder that exists")
-    for source in sources:
-        arguments.spare_the_source(source, output)
 
 
 def warn(message: str, hint: str = "") -> None:

@@ -1,0 +1,37 @@
+"""Checking where a command is to write, before it does the work."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from tmnn.diagnostics import TmnnError
+
+# The endings of the files that tmnn reads or writes.
+_ENDINGS = {
+    *(".tm", ".pda", ".yaml", ".yml", ".jff", ".txt"),
+    *(".npz", ".onnx", ".safetensors", ".html", ".xml", ".svg", ".png", ".pdf", ".dot"),
+}
+
+
+def check_output(output: str, endings: Sequence[str], *sources: str | None, stdout: bool = False) -> None:
+    """Any name will do but one that promises another kind of file: that is a slip, and may be a machine's.
+
+    `os.path` never raises here, as `Path` does on a name that is too long.
+    """
+    if output == "-" and stdout:
+        return
+    if output in ("", "-"):
+        raise TmnnError("the output needs the name of a file", f"as in out{endings[0]}")
+    for source in sources:
+        if source and source != "-" and _is_same_file(source, output):
+            raise TmnnError(f"{output} is the input's own file", "name another")
+    if os.path.isdir(output):  # noqa: PTH112
+        raise TmnnError(f"cannot write {output}: it is a folder", "name a file")
+    if not os.path.isdir(folder := Path(output).parent):  # noqa: PTH112
+        raise TmnnError(f"cannot write {output}: there is no folder {folder}")
+    if Path(output).suffix.lower() in _ENDINGS.difference(endings):
+        raise TmnnError(f"{output} is named like another kind of file", f"end its name in {endings[0]}")
+
+
+def _is_same_file(one: str, other: str) -> bool:
+    return os.path.exists(one) and os.path.exists(other) and Path(one).samefile(other)  # noqa: PTH110
