@@ -59,8 +59,9 @@ CASES = {
         "associative-recall", [Trial("--length 6", "under 0.1 wrong"), Trial("--length 12", "under 1 wrong")]
     ),
     "ngrams": Case("ngrams", [Trial("--length 200", "within 3 of the optimum")]),
-    "small-sort": Case("priority-sort --length 4", [Trial("--length 4", "under 1 wrong")]),
-    "priority-sort": Case("priority-sort", [Trial("--length 20", "¾ of the LSTM's cost")]),
+    "priority-sort": Case(
+        "priority-sort", [Trial("--length 20", "¾ of the LSTM's cost"), Trial("--length 10", "under 1 wrong")]
+    ),
 }
 
 

@@ -53,9 +53,9 @@ def test_plots(cli, model, tmp_path, kind, text):
     [
         ("train -o x.npz", "either a task"),
         ("train copy --machine palindrome -o x.npz", "either a task"),
-        ("train copy --learn output -o x.npz", "only to --machine"),
+        ("train copy --learn output -o x.npz", "without --machine"),
         ("train copy --model lstm --heads 2 -o x.npz", "--heads does not apply"),
-        ("train copy --minutes nan -o x.npz", "not a finite number"),
+        ("train copy --minutes nan -o x.npz", "not a number from 0 up"),
         ("train copy --length 3000 -o x.npz", "over the limit"),
         ("train copy --units 1000000 -o x.npz", "over the limit"),
         ("train copy -o nowhere/x.npz", "cannot write"),

@@ -1,6 +1,7 @@
 """Each target is worked out again from the inputs alone."""
 
 from collections import Counter
+from dataclasses import replace
 from math import lgamma, log
 from random import Random
 
@@ -10,7 +11,8 @@ import pytest
 import tmnn
 from tmnn.formats.sources import find_source
 from tmnn.learned.ntm.examples import grow
-from tmnn.learned.ntm.machine_task import machine_task
+from tmnn.learned.ntm.machine_task import MachineTask, with_goal
+from tmnn.learned.ntm.runs import recipe_for
 from tmnn.learned.ntm.scoring import score
 from tmnn.learned.ntm.tasks import TASKS, Batch, Size
 
@@ -94,8 +96,8 @@ def test_rare_verdicts_are_found_among_long_words(name, length, belongs):
     assert {belongs(example.word) for example in found["reject"]} == {False}
 
 
-def task_of(name, length):
-    return machine_task(find_source(name).data.decode(), name, None, length, None)
+def task_of(name, length, think=0):
+    return with_goal(MachineTask(length, find_source(name).data.decode(), name, None, think), None)
 
 
 def test_a_batch_of_palindromes_is_half_rejects():
@@ -104,6 +106,27 @@ def test_a_batch_of_palindromes_is_half_rejects():
     assert scored.sum() == scored[-1].sum() == 20
     assert targets[-1, :, 0].tolist() == (words != words[::-1]).any(axis=0).tolist()
     assert targets.sum() == 10
+
+
+def test_training_batches_are_balanced_rightly_labelled_and_go_beyond_the_pool():
+    task, chance, seen = task_of("palindrome", 10), np.random.default_rng(0), set()
+    for _ in range(60):
+        inputs, targets, _ = task.training_batch(chance, 8)
+        words = ["".join("ab"[at] for at in lane) for lane in inputs[:-2, :, :2].argmax(axis=-1).T]
+        assert targets[-1, :, 0].tolist() == [word != word[::-1] for word in words]
+        assert targets.sum() == (4 if len(words[0]) > 1 else 0)
+        seen.update(words)
+    pool = {example.word for found in task.training_examples for alike in found.values() for example in alike}
+    assert seen - pool
+
+
+def test_time_to_think_is_silence_before_the_answer_and_gets_rows_of_memory():
+    task = task_of("palindrome", 6, think=3)
+    inputs, _, scored = task.sample(np.random.default_rng(0), 4, Size(2))
+    assert inputs[:, 0].any(axis=-1).tolist() == [True] * 3 + [False] * 6 + [True]
+    assert scored[:, 0].tolist() == [0] * 9 + [1]
+    assert recipe_for(task).rows == 27
+    assert [recipe_for(replace(TASKS["priority-sort"], length=n)).rows for n in (20, 40)] == [24, 74]
 
 
 def test_an_output_is_spelled_out_and_ended():

@@ -9,9 +9,10 @@ import pytest
 pytest.importorskip("jax")
 
 from tmnn.learned.ntm import training
-from tmnn.learned.ntm.files import load_run
+from tmnn.learned.ntm.files import load_run, save_run
 from tmnn.learned.ntm.recipes import RECIPES
-from tmnn.learned.ntm.runs import new_run
+from tmnn.learned.ntm.runs import Record, new_run
+from tmnn.learned.ntm.scoring import Score
 from tmnn.learned.ntm.tasks import Copy
 
 TINY = ["copy", "--length", 1, "--units", 16, "--rows", 4, "--width", 8, "--rate", 0.03]
@@ -73,6 +74,32 @@ def test_a_stall_starts_afresh_unless_the_budget_is_nearly_spent():
     assert run.history[2].cost_bits != pytest.approx(run.history[3].cost_bits)
 
 
+def test_a_failure_too_rare_for_a_validation_keeps_a_run_from_being_solved(monkeypatch):
+    def score(run, model, size, draw, count=128):
+        return Score(wrong_bits=0 if count <= 128 else 0.01, cost_bits=0, perfect=1)
+
+    monkeypatch.setattr(training, "_score", score)
+    list(training.train(run := tiny_run(sequences=800)))
+    assert (run.solved, [record.wrong_bits for record in run.history]) == (False, [0.01] * 5)
+
+
+def test_an_attempt_that_is_passing_has_not_stalled():
+    run = tiny_run(patience=320, sequences=16_000)
+    run.sequences = 800
+    run.history = [Record(160 * at, 1, 1, 1, bits, 0) for at, bits in enumerate([0, 1, 1, 1, 1], 1)]
+    assert training._stalled(run)
+    run.history[-1] = run.history[-1]._replace(wrong_bits=0)
+    assert not training._stalled(run)
+
+
+def test_the_rate_falls_once_the_task_is_learned(monkeypatch):
+    monkeypatch.setattr(training, "update", update := Mock(wraps=training.update))
+    list(training.train(run := tiny_run(sequences=16_000)))
+    learned = next(record.sequences for record in run.history if record.stretched_bits >= 0) // 16
+    rates = [call.args[-1] for call in update.call_args_list]
+    assert (set(rates[:learned]), set(rates[learned:])) == ({0.03}, {0.03 / 4})
+
+
 def test_a_nan_starts_afresh_and_the_best_is_kept():
     rounds = training.train(run := tiny_run())
     for _ in range(4):
@@ -85,14 +112,13 @@ def test_a_nan_starts_afresh_and_the_best_is_kept():
 
 
 def test_an_lstm_learns_a_verdict(cli, tmp_path):
-    from tmnn.learned.ntm.machine_task import right_answers
-
     (tmp_path / "ends.tm").write_text("accept: yes\ninput: a b\ns a -> * S yes\n")
     options = ["--machine", "ends.tm", "--model", "lstm", "--units", 8, "--length", 2, "--rate", 0.05]
     assert cli("ntm", "train", *options, "--sequences", 1600, "-o", "m.npz").code == 0
     (tmp_path / "ends.tm").unlink()
     assert cli("ntm", "eval", "m.npz", "--json").json["perfect"] == 1
     run = load_run("m.npz")
-    assert right_answers(run.model, run.task, ["ab", "b", "ba", "ab"]) == [True] * 4
-    rejecting = replace(run.model, parameters={**run.best, "output.bias": np.array([1e3])})
-    assert right_answers(rejecting, run.task, ["ab", "b", "ba", "a"]) == [False, True, True, False]
+    run.best = {**run.best, "output.bias": np.array([1e3])}
+    save_run(run, "rejecting.npz")
+    shares = cli("ntm", "compare", "m.npz", "rejecting.npz", "--length", 2, "--json").json["accuracy"]
+    assert shares == {"m.npz": 1, "rejecting.npz": 0.5, "compiled": 1}

@@ -8,9 +8,9 @@ import numpy as np
 from tmnn.api.running import Runner
 from tmnn.diagnostics import TmnnError
 from tmnn.learned.ntm.examples import Example, label
-from tmnn.learned.ntm.machine_task import MachineTask, right_answers
+from tmnn.learned.ntm.machine_task import MachineTask
 from tmnn.learned.ntm.runs import Run
-from tmnn.learned.ntm.scoring import TESTING
+from tmnn.learned.ntm.scoring import TESTING, enlarged, wrong_bits
 from tmnn.learned.ntm.tasks import Size
 
 COMPILED = "compiled"
@@ -32,7 +32,7 @@ def shared_task(runs: Mapping[str, Run]) -> MachineTask:
         raise TmnnError(f"{first} was trained on {task.title}, not on a machine", "train with --machine")
     for path, other in others:
         if other.task != task:
-            raise TmnnError(f"{first} and {path} were not trained on the same machine, goal and length")
+            raise TmnnError(f"{first} and {path} were not trained on the same machine, with the same options")
     return task
 
 
@@ -44,7 +44,9 @@ def accuracy(task: MachineTask, runs: Mapping[str, Run], length: int, count: int
     task.require(Size(length))
     examples = task.examples(np.random.default_rng([TESTING, seed, length]), count, length)
     words, wanted = [example.word for example in examples], [_answer(task, example) for example in examples]
-    right = {name: right_answers(run.model, task, words) for name, run in runs.items()}
+    batch = task.encode(examples)
+    models = {name: enlarged(run.model, task, Size(length)) for name, run in runs.items()}
+    right = {name: wrong_bits(batch, model.logits(batch.inputs)) == 0 for name, model in models.items()}
     net = Runner(task.machine)
     given = {word: _answer(task, label(net, word)) for word in set(words)}
     right[COMPILED] = [given[word] == answer for word, answer in zip(words, wanted, strict=True)]
@@ -60,4 +62,4 @@ def _answer(task: MachineTask, example: Example | None) -> str | bool | None:
 
 
 def _share(right: Sequence[bool]) -> float:
-    return sum(right) / len(right)
+    return int(sum(right)) / len(right)

@@ -5,7 +5,7 @@ ones with a few symbols put in, so each length is grown from those before it. Th
 misses, which make better counterexamples than random words do.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import product
 from random import Random
 from typing import NamedTuple
@@ -64,6 +64,27 @@ def balanced(found: ByVerdict, chance: Random, count: int) -> list[Example]:
     """The verdicts in turn, each drawn with replacement."""
     kinds = chance.sample(sorted(found), len(found))
     return [chance.choice(found[kinds[at % len(kinds)]]) for at in range(count)]
+
+
+def varied(
+    examples: Sequence[Example],
+    chance: Random,
+    symbols: Sequence[str],
+    label: Callable[[str], Example | None],
+) -> list[Example]:
+    """Each gives way to one of the words with a symbol changed, if that has the same verdict.
+
+    The supply is then too large to learn by heart, and rich in the nearest misses.
+    """
+
+    def neighbour(example: Example) -> Example:
+        word = chance.choice(examples).word
+        at = chance.randrange(len(word))
+        new = chance.choice([symbol for symbol in symbols if symbol != word[at]] or symbols)
+        found = label(word[:at] + new + word[at + 1 :])
+        return found if found and found.verdict == example.verdict else example
+
+    return list(map(neighbour, examples))
 
 
 def _candidates(

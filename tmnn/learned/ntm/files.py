@@ -10,7 +10,7 @@ from tmnn.formats.files import StrPath
 from tmnn.formats.json_values import Meta
 from tmnn.learned.checkpoints import Checkpoint, open_checkpoint, save_checkpoint
 from tmnn.learned.ntm.cell import Parameters
-from tmnn.learned.ntm.machine_task import MachineTask
+from tmnn.learned.ntm.machine_task import Goal, MachineTask
 from tmnn.learned.ntm.recipes import Recipe
 from tmnn.learned.ntm.runs import Learner, Record, Run, require_feasible
 from tmnn.learned.ntm.tasks import TASKS, Task
@@ -71,8 +71,8 @@ def _task(meta: Meta) -> Task:
     if name in TASKS:
         return replace(TASKS[name], length=length)
     source = meta["text"].text(), meta["path"].text(), meta["format"].optional_text()
-
-    return MachineTask(length, *source, meta["goal"].choice("verdict", "output"), meta["growth"].integer())
+    goal: Goal = meta["goal"].choice("verdict", "output")
+    return MachineTask(length, *source, meta["think"].integer(), goal, meta["growth"].integer())
 
 
 def _recipe(meta: Meta) -> Recipe:

@@ -1,14 +1,13 @@
 """Learning a machine's verdict or output from examples.
 
-A sequence is the word's n symbols, one-hot; a delimiter; n silent steps to think in; and then a prompt, which
+A sequence is the word's symbols, one-hot; a delimiter; any silent steps to think in; and then a prompt, which
 stays on while the answer is due. A verdict is one bit, 1 for `reject`. An output is its symbols, one-hot,
 and an end marker. The machine only supplies the targets: the model's answer comes from its weights.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import groupby
+from functools import cached_property, lru_cache, partial
 from math import ceil
 from random import Random
 from typing import Literal
@@ -19,34 +18,41 @@ from tmnn import limits
 from tmnn.api.running import Runner
 from tmnn.diagnostics import TmnnError, counted, quoted
 from tmnn.formats.sources import parse_machine
-from tmnn.learned.ntm.examples import ByVerdict, Example, balanced, grow, label
-from tmnn.learned.ntm.model import Model
-from tmnn.learned.ntm.scoring import enlarged, wrong_bits
+from tmnn.learned.ntm.examples import ByVerdict, Example, balanced, grow, label, varied
 from tmnn.learned.ntm.tasks import Batch, Size, Task
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
 
 Goal = Literal["verdict", "output"]
 
-LENGTH = 16
+LENGTH = 12
 _TRAINING_QUOTA = 256
+_LABELS_KEPT = 2**17
 _PARENTS = 24  # the quota at lengths that are only passed on the way
 
 
 @dataclass(frozen=True)
 class MachineTask(Task):
-    """`text` is the machine's file. An answer takes at most `growth` steps for each symbol and one more."""
+    """`text` is the machine's file, and `think` the silent steps for each symbol of a word.
+
+    An output takes at most `growth` steps for each symbol and one more.
+    """
 
     name, unit = "machine", "symbols"
     text: str
     path: str
     format: str | None
+    think: int = 0
     goal: Goal = "verdict"
     growth: int = 0
 
     @cached_property
     def machine(self) -> Machine | Pda:
         return parse_machine(self.text, self.path, format=self.format)
+
+    @cached_property
+    def label(self) -> Callable[[str], Example | None]:
+        return lru_cache(_LABELS_KEPT)(partial(label, Runner(self.machine, direct=True)))
 
     @property
     def title(self) -> str:
@@ -58,7 +64,7 @@ class MachineTask(Task):
         return len(self.machine.input_alphabet) + 2, outputs
 
     def steps(self, size: Size) -> int:
-        return 2 * size.length + 2 + self.growth * (size.length + 1)
+        return (1 + self.think) * size.length + 2 + self.growth * (size.length + 1)
 
     def require(self, size: Size) -> None:
         limits.EXAMPLE_SYMBOLS.enforce(size.length)
@@ -72,7 +78,9 @@ class MachineTask(Task):
     def training_batch(self, chance: Generator, count: int) -> Batch:
         draw, lengths = Random(chance.random()), self.training_examples
         (found,) = draw.choices(lengths, [len(found) ** 3 for found in lengths])  # one verdict teaches little
-        return self.encode(balanced(found, draw, count))
+        return self.encode(
+            varied(balanced(found, draw, count), draw, self.machine.input_alphabet, self.label)
+        )
 
     def examples(self, chance: Generator, count: int, length: int) -> list[Example]:
         """Found afresh, with as many of each verdict as of any other that turns up at this length."""
@@ -88,26 +96,26 @@ class MachineTask(Task):
     def encode(self, examples: Sequence[Example]) -> Batch:
         """The words must be of one length."""
         length, symbols, alphabet = len(examples[0].word), self.machine.input_alphabet, self.machine.alphabet
-        due = 2 * length + 1
+        due = (1 + self.think) * length + 1
         steps = due + 1 + (self.goal == "output") * max(len(example.output) for example in examples)
         limits.SEQUENCE_STEPS.enforce(steps)
         batch = self.silence(len(examples), steps)
         batch.inputs[length, :, -2] = batch.inputs[due:, :, -1] = 1
+        batch.inputs[:length, :, :-2] = -2 / max(2, len(symbols))  # centred, so that two symbols are ±1
         for lane, (word, verdict, output) in enumerate(examples):
-            batch.inputs[range(length), lane, list(map(symbols.index, word))] = 1
+            batch.inputs[range(length), lane, list(map(symbols.index, word))] += 2
             if self.goal == "verdict":
                 batch.targets[due, lane], batch.scored[due, lane] = verdict == "reject", 1
             else:
                 answer = range(due, due + len(output) + 1)
-                batch.targets[answer, lane, [*map(alphabet.index, output), -1]] = batch.scored[
-                    answer, lane
-                ] = 1
+                batch.targets[answer, lane, [*map(alphabet.index, output), -1]] = 1
+                batch.scored[answer, lane] = 1
         return batch
 
 
-def machine_task(text: str, path: str, format: str | None, length: int, goal: Goal | None) -> MachineTask:
+def with_goal(task: MachineTask, goal: Goal | None) -> MachineTask:
     """With no goal given, it is the verdict if the examples differ in it, and otherwise the output."""
-    task = MachineTask(length, text, path, format)
+    path = task.path
     task.require(task.largest)
     if not task.machine.input_alphabet:
         raise TmnnError(f"{path} has no input symbols to make examples of", "name them in an `input:` header")
@@ -120,24 +128,3 @@ def machine_task(text: str, path: str, format: str | None, length: int, goal: Go
     if goal != "output" and decides:
         return task
     return replace(task, goal="output", growth=max(ceil(len(e.output) / (len(e.word) + 1)) for e in examples))
-
-
-def right_answers(model: Model, task: MachineTask, words: Sequence[str]) -> list[bool]:
-    """For each word, whether every bit of the model's answer is the machine's. The memory grows to fit."""
-    runner = Runner(task.machine, direct=True)
-    right: dict[str, bool] = {}
-    for length, alike in groupby(sorted(set(words), key=len), key=len):
-        limits.SEQUENCE_STEPS.enforce(task.steps(Size(length)))
-        examples = [_labelled(task, runner, word) for word in alike]
-        batch = task.encode(examples)
-        wrong = wrong_bits(batch, enlarged(model, task, Size(length)).logits(batch.inputs))
-        right |= {example.word: not bits for example, bits in zip(examples, wrong, strict=True)}
-    return [right[word] for word in words]
-
-
-def _labelled(task: MachineTask, runner: Runner, word: str) -> Example:
-    if strange := set(word).difference(task.machine.input_alphabet):
-        raise TmnnError(f"the model has no input for the symbol {quoted(min(strange))}")
-    if (example := label(runner, word)) is None:
-        raise TmnnError(f"{task.path} did not halt on {quoted(word)}")
-    return example

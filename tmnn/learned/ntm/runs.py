@@ -1,6 +1,6 @@
 """A training run: all that is needed to use its best model, to draw its history, and to go on with it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import prod
 from typing import NamedTuple
 
@@ -9,12 +9,11 @@ import numpy as np
 from tmnn import limits
 from tmnn.learned.ntm.cell import Array, Parameters
 from tmnn.learned.ntm.model import Model, initial_parameters
-from tmnn.learned.ntm.recipes import Recipe
+from tmnn.learned.ntm.recipes import RECIPES, Recipe
 from tmnn.learned.ntm.scoring import INITIAL
-from tmnn.learned.ntm.tasks import Task
+from tmnn.learned.ntm.tasks import TASKS, Task
 
-# Validations in a row. A model that has only just passed one still fails about one sequence in 300.
-_CONFIRMATIONS = 4
+_CONFIRMATIONS = 4  # validations in a row
 
 
 class Learner(NamedTuple):
@@ -68,8 +67,18 @@ class Run:
 
     @property
     def solved(self) -> bool:
-        passed = [record.rank <= (False, self.recipe.tolerance) for record in self.history[-_CONFIRMATIONS:]]
-        return sum(passed) == _CONFIRMATIONS
+        return sum(map(self.passed, self.history[-_CONFIRMATIONS:])) == _CONFIRMATIONS
+
+    def passed(self, record: Record) -> bool:
+        return record.rank <= (False, self.recipe.tolerance)
+
+
+def recipe_for(task: Task) -> Recipe:
+    """The paper's tasks have their rows tuned. A longer one, or a machine, gets a row for every step."""
+    recipe = RECIPES[task.name]
+    if task.name in TASKS and task.length <= TASKS[task.name].length:
+        return recipe
+    return replace(recipe, rows=max(recipe.rows, task.steps(task.largest) + 1))
 
 
 def new_run(task: Task, recipe: Recipe, seed: int) -> Run:

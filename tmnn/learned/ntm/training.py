@@ -1,6 +1,6 @@
 """Training: rounds of updates, each followed by validation, with a fresh start after a stall or a NaN.
 
-Each batch is seeded by its position, and the rate depends on nothing else, so a run that is resumed
+Each batch is seeded by its position, and the rate depends only on what is saved, so a run that is resumed
 after Ctrl-C or a kill reaches the same weights as one that was never stopped.
 """
 
@@ -19,8 +19,10 @@ from tmnn.learned.ntm.scoring import TRAINING, VALIDATION, Score, batches, enlar
 from tmnn.learned.ntm.tasks import Size
 
 _VALIDATION_SEQUENCES = 128
-_LEARNED_BITS = 0.05  # wrong bits a sequence, below which longer sequences are tried
+_CONFIRMING_SEQUENCES = 1024  # a model that passes may still fail on, say, one first vector in 256
+_LEARNED = 0.99  # the share of perfect sequences above which longer ones are tried
 _PROGRESS = 0.9  # what a new best must be of the last, to count against a stall
+_CALM = 0.25  # the rate's factor once the task is learned: at the full rate it is often forgotten again
 _COOLING = 0.4  # the last part of the budget, over which the rate falls to zero
 
 
@@ -49,9 +51,11 @@ def _round(run: Run, deadline: float, progress: Callable[[], None]) -> float:
     task, recipe, costs = run.task, run.recipe, []
     config, longest = recipe.config(task), task.steps(task.largest)
     end = min(recipe.sequences, (run.sequences // recipe.interval + 1) * recipe.interval)
+    learned = any(record.attempt == run.attempt and record.stretched_bits >= 0 for record in run.history)
+    peak = recipe.rate * (_CALM if learned else 1)
     while run.sequences < end:
         batch = task.training_batch(np.random.default_rng([TRAINING, run.seed, run.sequences]), recipe.batch)
-        rate = recipe.rate * min(1, (1 - run.sequences / recipe.sequences) / _COOLING)
+        rate = peak * min(1, (1 - run.sequences / recipe.sequences) / _COOLING)
         run.learner, cost = update(config, recipe.rows, longest, run.learner, batch, rate)
         run.sequences += recipe.batch
         costs.append(cost)
@@ -70,10 +74,12 @@ def _validate(run: Run, training_cost: float) -> bool:
     within, stretched = _score(run, model, largest, draw=0), -1.0
     if not isfinite(within.cost_bits):
         return False
-    if within.wrong_bits < _LEARNED_BITS:
+    if within.perfect > _LEARNED:
         longer = largest._replace(length=largest.length * run.recipe.stretch)
         fits = run.task.steps(longer) <= limits.SEQUENCE_STEPS.most
         stretched = _score(run, model, longer, draw=run.sequences).wrong_bits if fits else 0.0
+        if within.wrong_bits + stretched <= run.recipe.tolerance:
+            within = _score(run, model, largest, run.sequences, _CONFIRMING_SEQUENCES)
     run.history.append(
         Record(run.sequences, run.attempt, training_cost, within.cost_bits, within.wrong_bits, stretched)
     )
@@ -82,9 +88,9 @@ def _validate(run: Run, training_cost: float) -> bool:
     return True
 
 
-def _score(run: Run, model: Model, size: Size, draw: int) -> Score:
+def _score(run: Run, model: Model, size: Size, draw: int, count: int = _VALIDATION_SEQUENCES) -> Score:
     """One draw for all keeps costs comparable. A new one each time finds rare failures."""
-    data = batches(run.task, np.random.default_rng([VALIDATION, run.seed, draw]), _VALIDATION_SEQUENCES, size)
+    data = batches(run.task, np.random.default_rng([VALIDATION, run.seed, draw]), count, size)
     return evaluate(enlarged(model, run.task, size), data)
 
 
@@ -95,4 +101,4 @@ def _stalled(run: Run) -> bool:
         if record.attempt == run.attempt and record.rank < bar:
             bar, since = (record.rank[0], _PROGRESS * record.rank[1]), record.sequences
     waited, left = run.sequences - since, run.recipe.sequences - run.sequences
-    return not run.solved and 0 < run.recipe.patience <= min(waited, left)
+    return not run.passed(run.history[-1]) and 0 < run.recipe.patience <= min(waited, left)
