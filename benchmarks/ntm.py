@@ -62,7 +62,7 @@ CASES = {
     ),
     "associative-recall": Case(3, (under(0.1, "--length 6"), under(1, "--length 12"))),
     "ngrams": Case(
-        2,
+        1,
         (
             Trial(
                 "--length 200",

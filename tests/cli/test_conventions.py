@@ -49,7 +49,7 @@ def test_every_option_is_explained_in_the_help_and_in_the_manual(cli, name):
         ("run increment --ablate zzz", "`tmnn inspect --equations` lists them"),
         ("run net.onnx", "is an export, which tmnn cannot read"),
         ("check mine.tm mine.tm", "add --all"),
-        ("check .", "add --all"),
+        ("check .", "`tmnn check --all` takes folders"),
         ("check mine.tm --timeout nan", "not a number from 0 up"),
         ("convert mine.tm", "give --to"),
         ("trace mine.tm --target ntm", "is not one of"),
@@ -106,6 +106,20 @@ def test_text_in_another_encoding_is_named_as_that(cli, command, encoding):
 def test_a_machine_that_cannot_be_read_is_an_error_in_the_junit_file(cli):
     assert cli("check", "missing.tm", "--junit", "report.xml").code == 2
     assert "no such file" in ElementTree.parse("report.xml").find(".//error").get("message")
+
+
+def test_a_folder_does_not_hide_the_bundled_machine_of_its_name(cli):
+    Path("bb2").mkdir()
+    assert cli("check", "bb2").code == 0
+
+
+def test_a_log_that_stands_for_stdout_is_added_to(spawn, tmp_path):
+    (log := tmp_path / "log").write_text("before\n")
+    with log.open("a") as stream:
+        assert (
+            spawn("convert", "bb2", "--to", "bbchallenge", "-o", "/dev/stdout", stdout=stream).wait(60) == 0
+        )
+    assert log.read_text() == "before\n1RB1LB_1LA1RZ\n"
 
 
 def test_only_a_terminal_is_told_that_the_tape_starts_blank(cli, monkeypatch):

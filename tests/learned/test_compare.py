@@ -26,3 +26,12 @@ def test_a_model_of_another_task_is_refused(cli, samples):
     outcome = cli("ntm", "compare", samples / "ntm-format-1.npz")
     assert outcome.code == 2
     assert "not on a machine" in outcome.err
+
+
+def test_a_length_with_no_example_is_noted_and_passed_over(cli):
+    Path("short.tm").write_text("accept: b\na 1 -> 1 R b\nb 1 -> 1 R c\nc 1 -> 1 S c")
+    trained = cli("ntm", "train", "--machine", "short.tm", "--model", "lstm", "-o", "m.npz", *TINY)
+    assert (trained.code, "tried of length 3, 4" in trained.err) == (0, True)
+    outcome = cli("ntm", "compare", "m.npz", "--length", 2, "--length", 3, "--json")
+    assert (outcome.json["distinct"], "no input of 3 symbols" in outcome.err) == (1, True)
+    assert cli("ntm", "compare", "m.npz", "--length", 3).code == 3

@@ -98,6 +98,21 @@ def test_refusals(cli, file, arguments):
     assert cli(*arguments).code == 2
 
 
+def test_check_tells_inputs_that_outgrow_the_memory_from_those_that_agree(cli):
+    cli("compile", "increment", "--target", "ntm", "--cells", 4, "-o", "small.npz")
+    some = cli("check", "increment", "small.npz", "--json").json
+    assert (some["result"], some["unfinished"], 0 < some["outgrown"] < some["inputs"]) == ("agreed", 0, True)
+    none = cli("check", "increment", "small.npz", "--input", "11111")
+    assert (none.code, "raise --cells" in none.out) == (3, True)
+
+
+def test_wildcards_cover_the_input_however_it_is_given(cli):
+    Path("hide.tm").write_text("hide _ -> * S done\nhide * -> x R hide")
+    for options in (["--input", "ab"], ["--tape", "1=ab"]):
+        assert cli("run", "hide.tm", "--target", "ntm", *options).out == "xx\n"
+    assert cli("check", "hide.tm", "--target", "ntm", "--input", "ab").code == 0
+
+
 def test_inspect_gives_the_sizes_that_compile_did(cli):
     compiled = cli("compile", "increment", "--target", "ntm", "--cells", 8, "--json").json
     assert cli("inspect", compiled.pop("path"), "--json").json == compiled | {"cells": 8}

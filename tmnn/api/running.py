@@ -12,7 +12,7 @@ from tmnn.engines.run import Run, Simulator
 from tmnn.levels.ablation import ablated
 from tmnn.levels.advice import Advice, advice_stack
 from tmnn.levels.network import Network
-from tmnn.levels.tapes import Progress, Result, Stacks, load_stacks, nfc
+from tmnn.levels.tapes import Progress, Result, Stacks, load_stacks, starting_words
 
 if TYPE_CHECKING:
     from tmnn.floats.runs import FloatSimulator
@@ -70,20 +70,13 @@ class Runner:
         self, word: str | None, head: int | None = None, tapes: Mapping[int, str] | None = None
     ) -> Stacks:
         """The stacks to start from. With no word, the subject's default input and head apply."""
-        words = {number: nfc(content) for number, content in (tapes or {}).items()}
-        if word is not None:
-            if 1 in words:
-                raise TmnnError("the first tape is given twice", "the input is what lies on tape 1")
-            words[1] = nfc(word)
-        elif 1 not in words:
-            words[1] = self.subject.default_input
-            head = self.subject.default_head if head is None else head
+        words, head = starting_words(word, head, tapes, self.subject.default_input, self.subject.default_head)
         if advice := self.subject.advice:
             if advice.tape in words:
                 raise TmnnError(f"tape {advice.tape} holds the advice", "give it with --advice")
             if self._direct and isinstance(advice, Advice):
                 words[advice.tape] = advice.digits
-        return load_stacks(words, head or 0, self.subject.tapes, self._alphabet_for(words[1]))
+        return load_stacks(words, head, self.subject.tapes, self._alphabet_for(words[1]))
 
     def start(self, stacks: Stacks, progress: Progress | None = None) -> Run:
         if self._simulator is None:

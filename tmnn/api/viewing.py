@@ -6,7 +6,7 @@ from pathlib import Path
 from tmnn import limits
 from tmnn.api.running import Runner
 from tmnn.api.subjects import Subject, target_for
-from tmnn.diagnostics import TmnnError
+from tmnn.diagnostics import TmnnError, quoted
 from tmnn.formats.files import StrPath, write_file
 from tmnn.levels.network import Network
 from tmnn.views.page.assembly import assemble_page
@@ -23,6 +23,8 @@ def view(
     target: str | None = None,
 ) -> None:
     """Write a page that needs no other file. A machine is compiled for `target`, and labels the run."""
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise TmnnError(f"cannot write a page to {quoted(Path(path).name)}", "end its name in .html")
     write_file(path, page_of(subject, input, head, tapes, target_for(subject, target), Path(path).stem))
 
 

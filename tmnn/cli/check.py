@@ -1,6 +1,5 @@
 """`tmnn check`"""
 
-import os
 import shlex
 import time
 from dataclasses import dataclass
@@ -35,7 +34,7 @@ _EXITS = {
     "undecided": Exit.NO_ANSWER,
 }
 
-_ONE_OR_ALL = "give a MACHINE and then at most one NET, or add --all for several machines or a folder"
+_ONE_OR_ALL = "give a MACHINE and then at most one NET, or add --all for several machines"
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,9 @@ class _Checker:
 
         only = None if options["input"] is None else nfc(options["input"])
         plan = Plan(options["max_length"], options["random"], options["seed"], options["max_steps"], only)
-        return check_ntm(machine, net or compile_ntm(machine), plan, proof=options["proof"])
+        return check_ntm(
+            machine, net or compile_ntm(machine.covering(only or "")), plan, proof=options["proof"]
+        )
 
 
 @click.command("check")
@@ -118,7 +119,8 @@ def command(
     """Prove that a net does what a machine does.
 
     First come the machine's `test` lines, then machine, PDA and net in lockstep on many inputs, then the
-    proof for all inputs. With no NET, the machine is compiled first.
+    proof for all inputs. With no NET, the machine is compiled first. The targets universal, bounded
+    and ntm are only tested.
     """
     if no_proof:
         arguments.refuse("--require-proof", "to --no-proof")
@@ -126,7 +128,7 @@ def command(
         arguments.refuse("--require-proof --max-length --random --seed", "to --input, which runs that alone")
     if not many:
         arguments.refuse("--jobs", "without --all")
-        if len(names) > 2 or any(map(os.path.isdir, names)):
+        if len(names) > 2:
             raise click.UsageError(_ONE_OR_ALL)
     if junit_path is not None:
         check_output(junit_path, [".xml"], *names)

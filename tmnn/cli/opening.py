@@ -11,6 +11,7 @@ from tmnn.cli.terminal import complain, note
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.formats.files import read_stream
 from tmnn.formats.sources import Source, find_source
+from tmnn.levels.tapes import nfc
 
 if TYPE_CHECKING:
     from tmnn.api.subjects import Subject
@@ -50,12 +51,12 @@ def read_net(source: Source, target: str) -> "Network":
     return net
 
 
-def read_ntm(source: Source, target: str) -> "CompiledNtm":
-    """The compiled NTM in a file, or that of a machine."""
+def read_ntm(source: Source, target: str, word: str = "") -> "CompiledNtm":
+    """The compiled NTM in a file, or that of a machine, whose wildcards then cover the word."""
     from tmnn.learned.compiled import building, files
 
     if not source.is_net:
-        return building.compile_ntm(read_machine(source))
+        return building.compile_ntm(read_machine(source).covering(nfc(word)))
     _require_target(source, "ntm" if source.is_ntm else source.net().target, target)
     return files.read_ntm(source.data, source.label)
 

@@ -70,7 +70,7 @@ def command(
     source = opening.open_source(name)
     runner: Runner | NtmRunner
     if target == "ntm" or source.is_ntm:
-        runner = _ntm_runner(source, target)
+        runner = _ntm_runner(source, target, word or tapes.get(1, ""))
     else:
         subject = opening.read_subject(source, target)
         chunks = None if advice is None else streams.chunks(advice)
@@ -105,11 +105,11 @@ def command(
     return highest
 
 
-def _ntm_runner(source: Source, target: str) -> "NtmRunner":
+def _ntm_runner(source: Source, target: str, word: str) -> "NtmRunner":
     from tmnn.learned.compiled.running import NtmRunner
 
     arguments.refuse("--engine --dtype --ablate --advice --direct" + " --format" * source.is_net, "to an NTM")
-    return NtmRunner(opening.read_ntm(source, target))
+    return NtmRunner(opening.read_ntm(source, target, word))
 
 
 def _outcomes(lines: list[str], run_batch: Callable[[Sequence[str]], list[Outcome]]) -> list[Outcome]:

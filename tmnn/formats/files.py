@@ -50,8 +50,9 @@ def split_lines(text: str) -> list[str]:
 def write_file(path: StrPath, data: bytes) -> None:
     """Replace a file in one step, so that a failure leaves the old one whole."""
     try:
-        if Path(path).exists() and not Path(path).is_file():
-            Path(path).write_bytes(data)  # a device or a pipe must not be replaced
+        if str(path) in ("/dev/stdout", "/dev/stderr") or (Path(path).exists() and not Path(path).is_file()):
+            with Path(path).open("ab") as stream:  # a device, a pipe or a log must not be replaced
+                stream.write(data)
         else:
             _replace(Path(os.path.realpath(path)), data)  # `Path.resolve` raises on a loop of links
     except BrokenPipeError:

@@ -79,7 +79,7 @@ def find_source(name: StrPath) -> Source:
     if label in bundled:
         return Source(bundled[label].read_bytes(), f"<{label}>", label)
     if os.path.isdir(name):  # noqa: PTH112
-        raise TmnnError(f"{label} is a folder, not a file")
+        raise TmnnError(f"{label} is a folder, not a file", "`tmnn check --all` takes folders")
     if label.lower().endswith(".npz"):
         raise TmnnError(f"{label}: no such file", "`tmnn compile` makes a weight file")
     raise TmnnError(f"{shorten(label, 200)}: no such file or bundled machine", _guess(label, bundled))

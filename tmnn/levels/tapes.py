@@ -87,6 +87,20 @@ def nfc(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def starting_words(
+    word: str | None, head: int | None, tapes: Mapping[int, str] | None, default_word: str, default_head: int
+) -> tuple[dict[int, str], int]:
+    """Each tape's content by number, and the head's cell. The default head goes with the default word."""
+    words = {number: nfc(content) for number, content in (tapes or {}).items()}
+    if word is not None:
+        if 1 in words:
+            raise TmnnError("the first tape is given twice", "the input is what lies on tape 1")
+        words[1] = nfc(word)
+    elif 1 not in words:
+        words[1], head = default_word, default_head if head is None else head
+    return words, head or 0
+
+
 def load_stacks(words: Mapping[int, str], head: int, tapes: int, alphabet: Sequence[str]) -> Stacks:
     """The stacks that start a run. `words` fills tapes by number, from 1; `head` is a cell of the first.
 

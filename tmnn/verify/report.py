@@ -58,7 +58,7 @@ class Tested(NamedTuple):
 
 @dataclass(frozen=True)
 class Report:
-    """`inputs` were run, for `steps` in all, and `unfinished` of them ran out of steps.
+    """`inputs` were run, for `steps` in all. `unfinished` of them ran out of steps; `outgrown`, of memory.
 
     `max_length` is the length up to which all inputs were due to be run. `cases` is how many the proof
     settled, if it succeeded, and `reason` says what is not proved, if a proof was asked for. `advice` says
@@ -70,6 +70,7 @@ class Report:
     inputs: int = 0
     steps: int = 0
     unfinished: int = 0
+    outgrown: int = 0
     max_length: int | None = None
     tests: int = 0
     failed_tests: tuple[Tested, ...] = ()

@@ -14,7 +14,8 @@ _LEVELS = {"net": "the net", "pda": "the PDA"}
 
 
 def report_json(report: Report, repeat: str | None) -> dict[str, object]:
-    plain = ("result", "inputs", "steps", "unfinished", "max_length", "tests", "cases", "reason", "advice")
+    counts = ("inputs", "steps", "unfinished", "outgrown", "max_length", "tests", "cases")
+    plain = ("result", *counts, "reason", "advice")
     fields: dict[str, object] = {name: getattr(report, name) for name in plain}
     fields["failed_tests"] = list(map(_test_json, report.failed_tests))
     fields["unfinished_tests"] = list(map(_test_json, report.unfinished_tests))
@@ -96,6 +97,8 @@ def _details(report: Report, repeat: str | None) -> Iterator[str]:
     if report.unfinished:
         how = "each was compared as far as it went" if report.compared else "the net had not halted either"
         yield f"         {report.unfinished:,} ran out of steps, and {how}"
+    if report.outgrown:
+        yield f"         {report.outgrown:,} outgrew the memory, and each was compared as far as it went"
 
 
 def _difference_lines(difference: Difference, blank: str) -> Iterator[str]:

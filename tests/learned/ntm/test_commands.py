@@ -22,6 +22,10 @@ def test_format_1_still_loads_and_copies(cli, model):
     assert cli("ntm", "eval", model).out.startswith("length 3: 0.0")
 
 
+def test_format_1_of_a_machine_still_loads_and_decides(cli, samples):
+    assert cli("ntm", "eval", samples / "ntm-machine-1.npz", "--length", 3, "--json").json["perfect"] > 0.95
+
+
 def test_help_and_eval_do_not_import_jax(model):
     script = f"""
 import sys

@@ -1,5 +1,6 @@
 """Each target is worked out again from the inputs alone."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 from math import lgamma, log
@@ -8,7 +9,6 @@ from random import Random
 import numpy as np
 import pytest
 
-import tmnn
 from tmnn.formats.sources import find_source
 from tmnn.learned.ntm.examples import grow
 from tmnn.learned.ntm.machine_task import MachineTask, with_goal
@@ -32,7 +32,7 @@ def bits(inputs):
 
 def test_copy():
     for inputs, answer in sequences("copy", 3):
-        assert inputs[:, 8].tolist() == [0, 0, 0, 1, 0, 0, 0]
+        assert inputs[:, 8].tolist() == [-1, -1, -1, 1, 0, 0, 0]
         assert answer.tolist() == bits(inputs[:3, :8])
 
 
@@ -91,7 +91,7 @@ def test_scores():
     ],
 )
 def test_rare_verdicts_are_found_among_long_words(name, length, belongs):
-    *_, found = grow(tmnn.load_machine(name), Random(0), [24] * length)
+    *_, found = grow((task := task_of(name, 3)).label, task.machine.input_alphabet, Random(0), [24] * length)
     assert {belongs(example.word) for example in found["accept"]} == {True}
     assert {belongs(example.word) for example in found["reject"]} == {False}
 
@@ -116,8 +116,38 @@ def test_training_batches_are_balanced_rightly_labelled_and_go_beyond_the_pool()
         assert targets[-1, :, 0].tolist() == [word != word[::-1] for word in words]
         assert targets.sum() == (4 if len(words[0]) > 1 else 0)
         seen.update(words)
-    pool = {example.word for found in task.training_examples for alike in found.values() for example in alike}
+    pool = {
+        example.word
+        for found in task.training_examples.values()
+        for alike in found.values()
+        for example in alike
+    }
     assert seen - pool
+
+
+@pytest.mark.parametrize(
+    ("name", "thumb"),
+    [
+        ("anbncn", lambda word: re.fullmatch("a+b+c+", word)),
+        ("anbncn", lambda word: word.count("a") == word.count("b") == word.count("c")),
+        ("brackets", lambda word: word.count("(") == word.count(")") and word.count("[") == word.count("]")),
+    ],
+)
+def test_a_rule_of_thumb_does_not_pass_for_the_language(name, thumb):
+    examples = task_of(name, 6).examples(np.random.default_rng(0), 400, 24)
+    assert sum(bool(thumb(each.word)) == (each.verdict == "accept") for each in examples) < 0.93 * 400
+
+
+def test_validation_takes_in_every_length_since_at_one_the_verdict_may_not_vary():
+    even = MachineTask(6, "accept: even\neven 1 -> 1 R odd\nodd 1 -> 1 R even", "even.tm", None)
+    for longest, verdicts in [(6, [1, 0, 1, 0, 1, 0]), (9, [1, 0, 1])]:
+        batches = even.validation_batches(np.random.default_rng(0), 12, Size(longest))
+        assert [batch.targets[-1].mean() for batch in batches] == verdicts
+
+
+def test_words_that_halt_are_found_where_most_do_not():
+    text = "accept: p\np a -> a R p\np b -> b R q\nq b -> b R q\nq a -> a S q"
+    assert list(MachineTask(12, text, "some.tm", None).training_examples) == list(range(1, 13))
 
 
 def test_time_to_think_is_silence_before_the_answer_and_gets_rows_of_memory():

@@ -10,6 +10,7 @@ pytest.importorskip("jax")
 
 from tmnn.learned.ntm import training
 from tmnn.learned.ntm.files import load_run, save_run
+from tmnn.learned.ntm.machine_task import MachineTask
 from tmnn.learned.ntm.recipes import RECIPES
 from tmnn.learned.ntm.runs import Record, new_run
 from tmnn.learned.ntm.scoring import Score
@@ -30,18 +31,18 @@ def test_a_model_learns_to_copy(cli):
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(cli, monkeypatch):
-    options = ["ntm", "train", *TINY, "--sequences", 4000]
+    options = ["ntm", "train", *TINY, "--sequences", 7200]
     cli(*options, "-o", "whole.npz")
     update, calls = training.update, iter(range(1000))
 
     def interrupted(*arguments):
-        if next(calls) == 220:
+        if next(calls) == 420:
             raise KeyboardInterrupt
         return update(*arguments)
 
     monkeypatch.setattr(training, "update", interrupted)
     stopped = cli(*options, "-o", "parts.npz")
-    assert (stopped.code, load_run("parts.npz").sequences) == (130, 3200)
+    assert (stopped.code, load_run("parts.npz").sequences) == (130, 6400)
     assert "--resume" in stopped.err
     assert cli(*options, "-o", "parts.npz", "--resume").code == 0
     whole, parts = load_run("whole.npz"), load_run("parts.npz")
@@ -54,6 +55,20 @@ def test_an_old_checkpoint_lasts_until_there_is_a_new_model(cli, monkeypatch, tm
     monkeypatch.setattr(training, "update", Mock(side_effect=KeyboardInterrupt))
     assert "will be replaced" in cli("ntm", "train", *TINY, "-o", "m.npz").err
     assert (tmp_path / "m.npz").read_text() == "old"
+
+
+def test_a_run_that_fails_replaces_no_model_and_gives_none_to_score(cli, tmp_path):
+    (tmp_path / "old.npz").write_text("old")
+    for name in ("old.npz", "new.npz"):
+        assert cli("ntm", "train", *TINY, "--rate", 1e38, "--sequences", 32, "-o", name).code == 3
+    assert (tmp_path / "old.npz").read_text() == "old"
+    assert "holds no trained model" in cli("ntm", "eval", "new.npz").err
+    assert "raise --sequences" in cli("ntm", "train", "--resume", "-o", "new.npz").err
+
+
+def test_validation_keeps_within_the_limits():
+    task = MachineTask(101, "p 1 -> 1 R p", "p.tm", None)
+    assert training._longer(new_run(task, RECIPES["machine"], 0)).length == 101
 
 
 def test_the_clock_stops_a_run(cli):
@@ -115,6 +130,8 @@ def test_an_lstm_learns_a_verdict(cli, tmp_path):
     (tmp_path / "ends.tm").write_text("accept: yes\ninput: a b\ns a -> * S yes\n")
     options = ["--machine", "ends.tm", "--model", "lstm", "--units", 8, "--length", 2, "--rate", 0.05]
     assert cli("ntm", "train", *options, "--sequences", 1600, "-o", "m.npz").code == 0
+    (tmp_path / "ends.tm").write_bytes((tmp_path / "ends.tm").read_bytes().replace(b"\n", b"\r\n"))
+    assert cli("ntm", "train", "--machine", "ends.tm", "--resume", "-o", "m.npz").code == 0
     (tmp_path / "ends.tm").unlink()
     assert cli("ntm", "eval", "m.npz", "--json").json["perfect"] == 1
     run = load_run("m.npz")

@@ -41,7 +41,8 @@ def command(
     on as many sequences as the first MODEL.
     """
     from tmnn.learned.ntm import comparing
-    from tmnn.learned.ntm.files import load_run
+    from tmnn.learned.ntm.files import load_trained
+    from tmnn.learned.ntm.machine_task import NoExampleError
 
     if output is not None:
         format = picture_format(output)
@@ -49,25 +50,43 @@ def command(
         with needs_extra("plot"):
             from tmnn.learned.ntm.comparison_plot import draw
             from tmnn.views.plots.style import render
-    loaded = {path: load_run(path) for path in paths}
+    loaded = {path: load_trained(path) for path in paths}
     task = comparing.shared_task(loaded)
     kinds = [run.recipe.kind for run in loaded.values()]
-    runs = {
-        path if kinds.count(run.recipe.kind) > 1 else run.recipe.kind: run for path, run in loaded.items()
-    }
+    by_kind = sorted(loaded.items(), key=lambda pair: pair[1].recipe.kind)
+    runs = {path if kinds.count(run.recipe.kind) > 1 else run.recipe.kind: run for path, run in by_kind}
     if "lstm" not in kinds:
         runs = {"lstm": _baseline_for(loaded[paths[0]]), **runs}
 
-    headings = ["length", *map(printable, runs), comparing.COMPILED, "guessing"]
+    headings = ["length", *map(printable, runs), comparing.COMPILED, "guessing", "distinct"]
     if not as_json:
         say(_line(headings, headings))
     rows = []
     for length in sorted(set(lengths)) or comparing.default_lengths(task):
-        rows.append(row := comparing.accuracy(task, runs, length, count, seed))
+        try:
+            rows.append(row := comparing.accuracy(task, runs, length, count, seed))
+        except NoExampleError as error:
+            note(f"note: {error.summary}")
+            continue
         if as_json:
-            say_json({"length": length, "count": count, "accuracy": row.shares, "guessing": row.guessing})
+            say_json(
+                {
+                    "length": length,
+                    "count": count,
+                    "distinct": row.distinct,
+                    "accuracy": row.shares,
+                    "guessing": row.guessing,
+                }
+            )
         else:
-            say(_line([f"{length:,}", *map(percent, [*row.shares.values(), row.guessing])], headings))
+            say(
+                _line(
+                    [f"{length:,}", *map(percent, [*row.shares.values(), row.guessing]), f"{row.distinct:,}"],
+                    headings,
+                )
+            )
+    if not rows:
+        return Exit.NO_ANSWER
     if output is not None:
         write_file(output, render(partial(draw, task, rows, count), format))
         note(f"wrote {output}")
@@ -80,7 +99,7 @@ def _baseline_for(run: "Run") -> "Run":
     from tmnn.learned.ntm.runs import new_run
 
     note(f"no LSTM was given, so training one on {counted(run.sequences, 'sequence')}")
-    baseline = new_run(run.task, replace(run.recipe.baseline(), sequences=max(1, run.sequences)), run.seed)
+    baseline = new_run(run.task, replace(run.recipe.baseline(), sequences=run.sequences), run.seed)
     with progress_bar(baseline) as progress:
         for _ in train(baseline, progress=progress):
             pass

@@ -37,11 +37,11 @@ def command(
     as_json: bool,
 ) -> Exit:
     """Score a trained model on fresh sequences."""
-    from tmnn.learned.ntm.files import load_run
+    from tmnn.learned.ntm.files import load_trained
     from tmnn.learned.ntm.scoring import enlarged, measure
     from tmnn.learned.ntm.tasks import Size
 
-    run = load_run(path)
+    run = load_trained(path)
     task, has_memory = run.task, run.recipe.heads > 0
     if not has_memory:
         arguments.refuse("--rows", "to a plain LSTM, which has no memory")

@@ -38,9 +38,9 @@ def command(
     with needs_extra("plot"):
         from tmnn.learned.ntm import plots
         from tmnn.views.plots.style import render
-    from tmnn.learned.ntm.files import load_run
+    from tmnn.learned.ntm.files import load_trained
 
-    runs = {path: load_run(path) for path in paths}
+    runs = {path: load_trained(path) for path in paths}
     if kind == "learning":
         draw = partial(plots.learning, runs)
     else:

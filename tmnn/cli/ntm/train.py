@@ -12,7 +12,7 @@ from tmnn.cli import arguments, opening
 from tmnn.cli.ntm.shared import progress_bar
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, note, say_json
-from tmnn.diagnostics import TmnnError, counted
+from tmnn.diagnostics import TmnnError, counted, shorten
 from tmnn.extras import needs_extra
 from tmnn.formats.files import decode
 from tmnn.learned.ntm.recipes import RECIPES
@@ -102,14 +102,18 @@ def command(
         chosen = _task(task, machine, learn, think, length)
         recipe = recipe_for(chosen)
         run = new_run(chosen, replace(recipe.baseline() if model == "lstm" else recipe, **settings), seed)
-    if resume or not os.path.isfile(output):  # noqa: PTH113 (this never raises)
+    if resume and not run.solved and run.sequences >= run.recipe.sequences:
+        note(f"note: its {counted(run.recipe.sequences, 'sequence')} are spent; raise --sequences to go on")
+    replacing = not resume and os.path.isfile(output)  # noqa: PTH113 (this never raises)
+    if not replacing:
         save_run(run, output)  # a path that cannot be written should fail before the work, not after
     else:
         note(f"{output} will be replaced; to go on with it instead, press Ctrl-C and add --resume")
     try:
         with progress_bar(run) as progress:
             for trouble in train(run, inf if minutes is None else 60 * minutes, progress):
-                save_run(run, output)
+                if run.history or not replacing:
+                    save_run(run, output)
                 if trouble:
                     note(f"restarting after {counted(run.sequences, 'sequence')}: {trouble}")
     except KeyboardInterrupt:
@@ -145,7 +149,10 @@ def _task(
     opening.read_machine(source)  # for its errors and warnings
     format = click.get_current_context().meta["tmnn.format"]
     text, path = decode(source.data, source.label), Path(source.label.strip("<>")).name
-    return with_goal(MachineTask(length or LENGTH, text, path, format, think), goal)
+    task = with_goal(MachineTask(length or LENGTH, text, path, format, think), goal)
+    if missing := [str(n) for n in range(1, task.length + 1) if n not in task.training_examples]:
+        note(f"note: {path} halted on no input that was tried of length {shorten(', '.join(missing))}")
+    return task
 
 
 def _require_same(
@@ -154,10 +161,9 @@ def _require_same(
     """The first command may be repeated with --resume. Only the budget and the rate may differ."""
     if task not in (None, run.task.name):
         raise TmnnError(f"{path} was trained on {run.task.title}, not on {task}")
-    if machine is not None:
-        source = opening.open_source(machine)
-        if decode(source.data, source.label) != getattr(run.task, "text", None):
-            raise TmnnError(f"{path} was not trained on {machine} as it is now")
+    trained_on = getattr(run.task, "machine", None)
+    if machine is not None and opening.read_machine(opening.open_source(machine)) != trained_on:
+        raise TmnnError(f"{path} was not trained on {machine} as it is now")
     saved = asdict(run.recipe) | {"seed": run.seed, "length": run.task.length, "model": run.recipe.kind}
     saved |= {"learn": getattr(run.task, "goal", None), "think": getattr(run.task, "think", None)}
     for name, value in given.items():
@@ -185,6 +191,7 @@ def _report(run: "Run", path: str, as_json: bool) -> None:
     note(f"{why} after {counted(run.sequences, 'sequence')} and {times}")
     if best is None:
         why_not = "the cost was never a number; lower --rate" if run.sequences else "there was no time"
-        note(f"{path} holds no trained model: {why_not}")
+        note(f"no model was trained: {why_not}")
     else:
-        note(f"wrote {path}: {best.wrong_bits:.2f} wrong bits a sequence at length {run.task.length}")
+        reach = "up to" if run.task.name == "machine" else "at"
+        note(f"wrote {path}: {best.wrong_bits:.2f} wrong bits a sequence {reach} length {run.task.length}")

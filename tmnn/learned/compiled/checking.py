@@ -21,9 +21,12 @@ _USUAL_NUMBERS = 10_000
 
 def check_ntm(machine: Machine | Pda, ntm: CompiledNtm, plan: Plan, *, proof: bool) -> Report:
     added = sorted(set(ntm.alphabet).difference(machine.alphabet))
-    report = run_tests(
-        _NtmLockstep(machine.with_symbols(added), ntm), plan, [*machine.input_alphabet, *added]
-    )
+    lockstep = _NtmLockstep(machine.with_symbols(added), ntm)
+    report = run_tests(lockstep, plan, [*machine.input_alphabet, *added])
+    if report.result == "agreed" and lockstep.outgrown:
+        report = replace(report, unfinished=report.unfinished - lockstep.outgrown, outgrown=lockstep.outgrown)
+        if not report.steps:
+            return replace(report, result="undecided", reason="no step fits the memory; raise --cells")
     return replace(report, reason=_NO_PROOF if proof and plan.only is None else None)
 
 
@@ -33,7 +36,7 @@ class _NtmLockstep:
     compared = "machine and NTM"
 
     def __init__(self, machine: Machine | Pda, ntm: CompiledNtm) -> None:
-        self.machine, self._ntm = machine, ntm
+        self.machine, self._ntm, self.outgrown = machine, ntm, 0
         self.thrift = 3 + ntm.config.width * (ntm.cells + ntm.config.units) // _USUAL_NUMBERS
 
     def compare(self, word: str, max_steps: int) -> Difference | Agreement:
@@ -57,7 +60,10 @@ class _NtmLockstep:
                 return Difference(
                     word, machine.steps, "net", snapshot_of(machine), "runs off a memory that has room"
                 )
+            self.outgrown += 1
             return Agreement(machine.steps, finished=False)
+        except UndecodableError as error:
+            return Difference(word, machine.steps, "net", snapshot_of(machine), error.summary)
 
     def _unlike(self, word: str) -> str | None:
         alphabet = self._ntm.alphabet

@@ -8,7 +8,7 @@ from tmnn.diagnostics import TmnnError, counted
 from tmnn.learned.compiled.layout import APPLIED, COLLIDED, CompiledNtm
 from tmnn.learned.ntm import cell
 from tmnn.levels.encoding import UndecodableError
-from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, load_stacks, nfc, tapes_of
+from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, load_stacks, starting_words, tapes_of
 
 _NO_INPUT = np.zeros(0, np.float32)
 
@@ -27,6 +27,7 @@ class NtmRun:
 
     def step(self) -> None:
         if self._collides:
+            self.configuration()  # with edited weights, the fault may be that nothing decodes
             raise OffMemoryError
         self._state = self._following
         self._look_ahead()
@@ -51,11 +52,8 @@ class NtmRunner:
     def load(
         self, word: str | None, head: int | None = None, tapes: Mapping[int, str] | None = None
     ) -> Stacks:
-        if tapes:
-            raise TmnnError("a compiled NTM has one tape", "give it with --input")
-        if word is None:
-            word, head = self.subject.default_input, self.subject.default_head if head is None else head
-        return load_stacks({1: nfc(word)}, head or 0, 1, self.subject.alphabet)
+        words, head = starting_words(word, head, tapes, self.subject.default_input, self.subject.default_head)
+        return load_stacks(words, head, 1, self.subject.alphabet)
 
     def finish(self, stacks: Stacks, max_steps: int, progress: Progress | None = None) -> Result:
         ntm, steps, blank = self.subject, 0, self.subject.alphabet[0]

@@ -23,6 +23,7 @@ class Accuracy(NamedTuple):
     length: int
     shares: dict[str, float]
     guessing: float
+    distinct: int
 
 
 def shared_task(runs: Mapping[str, Run]) -> MachineTask:
@@ -31,9 +32,13 @@ def shared_task(runs: Mapping[str, Run]) -> MachineTask:
     if not isinstance(task, MachineTask):
         raise TmnnError(f"{first} was trained on {task.title}, not on a machine", "train with --machine")
     for path, other in others:
-        if other.task != task:
+        if not isinstance(other.task, MachineTask) or _gist(other.task) != _gist(task):
             raise TmnnError(f"{first} and {path} were not trained on the same machine, with the same options")
     return task
+
+
+def _gist(task: MachineTask) -> object:
+    return task.machine, task.length, task.think, task.goal
 
 
 def default_lengths(task: MachineTask) -> list[int]:
@@ -51,7 +56,10 @@ def accuracy(task: MachineTask, runs: Mapping[str, Run], length: int, count: int
     given = {word: _answer(task, label(net, word)) for word in set(words)}
     right[COMPILED] = [given[word] == answer for word, answer in zip(words, wanted, strict=True)]
     return Accuracy(
-        length, {name: _share(each) for name, each in right.items()}, max(map(wanted.count, wanted)) / count
+        length,
+        {name: _share(each) for name, each in right.items()},
+        max(map(wanted.count, wanted)) / count,
+        len(given),
     )
 
 

@@ -11,15 +11,17 @@ from tmnn.views.plots.style import FAINT, GREY, Sheet, count_along, palette
 
 
 def draw(task: MachineTask, rows: Sequence[Accuracy], count: int, sheet: Sheet) -> None:
-    note = f"{count:,} fresh inputs at each length. The shaded lengths were trained on."
+    note = f"{count:,} inputs at each length, some of them repeats. The shaded lengths were trained on."
     sheet.begin(7, 3.6, f"Getting {task.title} right", [note])
     axes, lengths, names = sheet.figure.subplots(), [row.length for row in rows], list(rows[0].shares)
     axes.axvspan(0, task.length, color=FAINT, alpha=0.5, linewidth=0)
     entries = []
-    for name, colour, marker in zip(names, palette(len(names))[::-1], cycle("os^Dv"), strict=False):
-        (line,) = axes.plot(
-            lengths, [row.shares[name] for row in rows], marker=marker, color=colour, clip_on=False
-        )
+    for place, (name, colour, marker) in enumerate(zip(names, palette(len(names))[::-1], cycle("so^Dv"))):
+        size = 1 + 1.2 * (
+            1 - place / (len(names) - 1)
+        )  # each thinner than the last, so that equal curves show
+        (line,) = axes.plot(lengths, [row.shares[name] for row in rows], marker=marker, color=colour)
+        line.set(markersize=4.5 * size, linewidth=size**2, clip_on=False)
         entries.append((line, sheet.text(name)))
     (line,) = axes.plot(lengths, [row.guessing for row in rows], ":", color=GREY)
     axes.set(xlabel="input length (symbols)", ylabel="right answers", xlim=(0, None), ylim=(0, 1.02))

@@ -1,8 +1,7 @@
 """Inputs of a machine with its answers, found so that a rare verdict is as well supplied as a common one.
 
 One random word in a million is a palindrome of 40 letters. But words of a rare verdict tend to be shorter
-ones with a few symbols put in, so each length is grown from those before it. The tries that fail are near
-misses, which make better counterexamples than random words do.
+ones with a few symbols put in, so each length is grown from those before it.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,11 +10,10 @@ from random import Random
 from typing import NamedTuple
 
 from tmnn.api.running import Runner
-from tmnn.levels.machine import Machine
-from tmnn.levels.pda import Pda
 
 _TRIES_PER_EXAMPLE = 12
 _MOST_INSERTED = 3
+_NEAR_MISSES, _TRIES_PER_NEAR_MISS = 0.8, 4
 _MOST_UNFINISHED = 20  # at one length; each costs the whole allowance of steps
 
 
@@ -26,6 +24,7 @@ class Example(NamedTuple):
 
 
 ByVerdict = dict[str, list[Example]]
+Labeller = Callable[[str], Example | None]
 
 
 def label(runner: Runner, word: str) -> Example | None:
@@ -35,9 +34,10 @@ def label(runner: Runner, word: str) -> Example | None:
     return Example(word, result.verdict, result.output or "") if halted else None
 
 
-def grow(machine: Machine | Pda, chance: Random, quotas: Iterable[int]) -> Iterator[ByVerdict]:
+def grow(
+    label: Labeller, symbols: Sequence[str], chance: Random, quotas: Iterable[int]
+) -> Iterator[ByVerdict]:
     """For the lengths 1, 2, 3 and on, up to that length's quota of different examples of each verdict."""
-    runner, symbols = Runner(machine, direct=True), machine.input_alphabet
     shorter: list[ByVerdict] = []
     for length, quota in enumerate(quotas, 1):
         found: ByVerdict = {}
@@ -51,7 +51,7 @@ def grow(machine: Machine | Pda, chance: Random, quotas: Iterable[int]) -> Itera
             if word in tried:
                 continue
             tried.add(word)
-            if (example := label(runner, word)) is None:
+            if (example := label(word)) is None:
                 if (unfinished := unfinished + 1) == _MOST_UNFINISHED:
                     break
             elif len(alike := found.setdefault(example.verdict, [])) < quota:
@@ -66,25 +66,47 @@ def balanced(found: ByVerdict, chance: Random, count: int) -> list[Example]:
     return [chance.choice(found[kinds[at % len(kinds)]]) for at in range(count)]
 
 
-def varied(
-    examples: Sequence[Example],
-    chance: Random,
-    symbols: Sequence[str],
-    label: Callable[[str], Example | None],
+def with_near_misses(
+    examples: Sequence[Example], chance: Random, symbols: Sequence[str], label: Labeller
 ) -> list[Example]:
-    """Each gives way to one of the words with a symbol changed, if that has the same verdict.
+    """Most give way to a word of their verdict that is one small edit from a word of another, if found.
 
-    The supply is then too large to learn by heart, and rich in the nearest misses.
+    Otherwise a rule of thumb would do, such as a+b+c+ for aⁿbⁿcⁿ, and the words could be learned by heart.
     """
+    verdicts = {example.verdict for example in examples}
+    rivals = {v: [e.word for e in examples if e.verdict != v or len(verdicts) == 1] for v in verdicts}
 
-    def neighbour(example: Example) -> Example:
-        word = chance.choice(examples).word
-        at = chance.randrange(len(word))
-        new = chance.choice([symbol for symbol in symbols if symbol != word[at]] or symbols)
-        found = label(word[:at] + new + word[at + 1 :])
-        return found if found and found.verdict == example.verdict else example
+    def near_miss(example: Example) -> Example:
+        edit = chance.choice(_EDITS)
+        for _ in range(_TRIES_PER_NEAR_MISS):
+            found = label(edit(chance, symbols, chance.choice(rivals[example.verdict])))
+            if found and found.verdict == example.verdict:
+                return found
+        return example
 
-    return list(map(neighbour, examples))
+    return [near_miss(example) if chance.random() < _NEAR_MISSES else example for example in examples]
+
+
+def _changed(chance: Random, symbols: Sequence[str], word: str) -> str:
+    at = chance.randrange(len(word))
+    return word[:at] + chance.choice([s for s in symbols if s != word[at]] or symbols) + word[at + 1 :]
+
+
+def _moved(chance: Random, symbols: Sequence[str], word: str) -> str:
+    """It keeps the count of each symbol."""
+    at, to = chance.randrange(len(word)), chance.randrange(len(word))
+    rest = word[:at] + word[at + 1 :]
+    return rest[:to] + word[at] + rest[to:]
+
+
+def _traded(chance: Random, symbols: Sequence[str], word: str) -> str:
+    """One symbol doubled and one dropped. It tends to keep the order of the symbols."""
+    doubled, dropped = chance.randrange(len(word)), chance.randrange(len(word) + 1)
+    longer = word[: doubled + 1] + word[doubled:]
+    return longer[:dropped] + longer[dropped + 1 :]
+
+
+_EDITS = (_changed, _moved, _traded, _traded)
 
 
 def _candidates(
@@ -96,6 +118,8 @@ def _candidates(
     found: ByVerdict,
 ) -> Iterator[str]:
     """Words worth trying. The caller fills `found` meanwhile."""
+    # These halt if anything does, so they go before the allowance for words that do not is spent.
+    yield from (words[-1].ljust(length, words[-1][-1]) for words in parents.values())
     tries = _TRIES_PER_EXAMPLE * quota
     if len(symbols) ** length <= tries:
         everything = list(map("".join, product(symbols, repeat=length)))

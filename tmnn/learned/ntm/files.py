@@ -45,6 +45,12 @@ def save_run(run: Run, path: StrPath) -> None:
     save_checkpoint(path, _MODEL, _FORMAT, meta, arrays | {"history": history})
 
 
+def load_trained(path: StrPath) -> Run:
+    if not (run := load_run(path)).history:
+        raise TmnnError(f"{path} holds no trained model yet", "train it further with --resume")
+    return run
+
+
 def load_run(path: StrPath) -> Run:
     with open_checkpoint(path, _MODEL, _FORMAT) as checkpoint:
         meta = checkpoint.meta

@@ -5,7 +5,7 @@ stays on while the answer is due. A verdict is one bit, 1 for `reject`. An outpu
 and an end marker. The machine only supplies the targets: the model's answer comes from its weights.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from math import ceil
@@ -16,9 +16,9 @@ from numpy.random import Generator
 
 from tmnn import limits
 from tmnn.api.running import Runner
-from tmnn.diagnostics import TmnnError, counted, quoted
+from tmnn.diagnostics import TmnnError, counted, listed, quoted
 from tmnn.formats.sources import parse_machine
-from tmnn.learned.ntm.examples import ByVerdict, Example, balanced, grow, label, varied
+from tmnn.learned.ntm.examples import ByVerdict, Example, Labeller, balanced, grow, label, with_near_misses
 from tmnn.learned.ntm.tasks import Batch, Size, Task
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
@@ -29,6 +29,10 @@ LENGTH = 12
 _TRAINING_QUOTA = 256
 _LABELS_KEPT = 2**17
 _PARENTS = 24  # the quota at lengths that are only passed on the way
+
+
+class NoExampleError(TmnnError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -51,12 +55,18 @@ class MachineTask(Task):
         return parse_machine(self.text, self.path, format=self.format)
 
     @cached_property
-    def label(self) -> Callable[[str], Example | None]:
+    def label(self) -> Labeller:
         return lru_cache(_LABELS_KEPT)(partial(label, Runner(self.machine, direct=True)))
 
     @property
     def title(self) -> str:
         return f"the {self.goal} of {self.path}"
+
+    @property
+    def key(self) -> str:
+        if self.goal == "verdict":
+            return "1 is `reject`."
+        return f"The rows are the symbols {listed(self.machine.alphabet)}, and the end marker."
 
     @property
     def channels(self) -> tuple[int, int]:
@@ -71,27 +81,40 @@ class MachineTask(Task):
         super().require(size)
 
     @cached_property
-    def training_examples(self) -> list[ByVerdict]:
-        """For each length that has any."""
-        return list(filter(None, grow(self.machine, Random("training"), [_TRAINING_QUOTA] * self.length)))
+    def training_examples(self) -> dict[int, ByVerdict]:
+        return self._grown(Random("training"), [_TRAINING_QUOTA] * self.length)
 
     def training_batch(self, chance: Generator, count: int) -> Batch:
-        draw, lengths = Random(chance.random()), self.training_examples
+        draw, lengths = Random(chance.random()), list(self.training_examples.values())
         (found,) = draw.choices(lengths, [len(found) ** 3 for found in lengths])  # one verdict teaches little
-        return self.encode(
-            varied(balanced(found, draw, count), draw, self.machine.input_alphabet, self.label)
-        )
+        return self.encode(self._drawn(found, draw, count))
+
+    def validation_batches(self, chance: Generator, count: int, size: Size) -> Iterator[Batch]:
+        """At every length, or at every one past the training range. At any one the verdict may not vary."""
+        draw = Random(chance.random())
+        grown = self._grown(draw, [_PARENTS] * size.length) or self.training_examples
+        lengths = [length for length in grown if length > self.length] or list(grown)
+        return (self.encode(self._drawn(grown[n], draw, ceil(count / len(lengths)))) for n in lengths)
 
     def examples(self, chance: Generator, count: int, length: int) -> list[Example]:
         """Found afresh, with as many of each verdict as of any other that turns up at this length."""
         draw = Random(chance.random())
-        *_, found = grow(self.machine, draw, [_PARENTS] * (length - 1) + [count])
-        if not found:
-            raise TmnnError(f"{self.path} halted on no input of {counted(length, 'symbol')} that was tried")
-        return balanced(found, draw, count)
+        if not (found := self._grown(draw, [_PARENTS] * (length - 1) + [count]).get(length)):
+            raise NoExampleError(
+                f"{self.path} halted on no input of {counted(length, 'symbol')} that was tried"
+            )
+        return self._drawn(found, draw, count)
 
     def sample(self, chance: Generator, count: int, size: Size) -> Batch:
         return self.encode(self.examples(chance, count, size.length))
+
+    def _grown(self, draw: Random, quotas: list[int]) -> dict[int, ByVerdict]:
+        """For each length that has any."""
+        grown = grow(self.label, self.machine.input_alphabet, draw, quotas)
+        return {length: found for length, found in enumerate(grown, 1) if found}
+
+    def _drawn(self, found: ByVerdict, draw: Random, count: int) -> list[Example]:
+        return with_near_misses(balanced(found, draw, count), draw, self.machine.input_alphabet, self.label)
 
     def encode(self, examples: Sequence[Example]) -> Batch:
         """The words must be of one length."""
@@ -119,7 +142,7 @@ def with_goal(task: MachineTask, goal: Goal | None) -> MachineTask:
     task.require(task.largest)
     if not task.machine.input_alphabet:
         raise TmnnError(f"{path} has no input symbols to make examples of", "name them in an `input:` header")
-    examples = [example for found in task.training_examples for alike in found.values() for example in alike]
+    examples = [e for found in task.training_examples.values() for alike in found.values() for e in alike]
     if not examples:
         raise TmnnError(f"{path} halted on no input that was tried, so there is nothing to learn from")
     decides = len({example.verdict for example in examples}) > 1

@@ -10,7 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.learned.ntm.cell import Array, sigmoid
 from tmnn.learned.ntm.runs import Run
-from tmnn.learned.ntm.scoring import TESTING, batches, enlarged, wrong_bits
+from tmnn.learned.ntm.scoring import TESTING, enlarged, wrong_bits
 from tmnn.learned.ntm.tasks import Batch, Size
 from tmnn.views.plots.style import BLUE, FAINT, ORANGE, PAPER, RED, Sheet, count_along, palette
 
@@ -29,8 +29,6 @@ def learning(runs: Mapping[str, Run], sheet: Sheet) -> None:
     )
     axes, entries = sheet.figure.subplots(), []
     for (path, run), colour in zip(runs.items(), palette(len(runs)), strict=True):
-        if not run.history:
-            raise TmnnError(f"{path} has no history to draw yet", "train it further with --resume")
         for _, attempt in groupby(run.history, key=lambda record: record.attempt):
             sequences, costs = zip(*((r.sequences, r.training_cost) for r in attempt), strict=True)
             (line,) = axes.plot(
@@ -58,7 +56,7 @@ def outputs(run: Run, lengths: Sequence[int], repeats: int | None, seed: int, sh
         9,
         1.75 * len(lengths),
         title,
-        ["A column for each step of the answer. Dark is 1; red is the difference."],
+        ["A column for each step of the answer. Dark is 1; red is the difference.", task.key],
     )
     for part, length in zip(sheet.figure.subfigures(len(lengths), squeeze=False).flat, lengths, strict=True):
         size, batch = _one_sequence(run, length, repeats, seed)
@@ -98,7 +96,7 @@ def heads(run: Run, lengths: Sequence[int], repeats: int | None, seed: int, shee
 
 def _one_sequence(run: Run, length: int, repeats: int | None, seed: int) -> tuple[Size, Batch]:
     size = Size(length, repeats or run.task.largest.repeats)
-    return size, next(batches(run.task, np.random.default_rng([TESTING, seed]), 1, size))
+    return size, next(run.task.batches(np.random.default_rng([TESTING, seed]), 1, size))
 
 
 def _visited_rows(peaks: Array) -> Array:

@@ -44,7 +44,7 @@ class Recipe:
 
 
 RECIPES = {
-    "copy": Recipe("feedforward", patience=22_400, stretch=6),
+    "copy": Recipe("feedforward", interval=6_400, patience=25_600, stretch=6),
     "repeat-copy": Recipe(sequences=160_000, patience=64_000, tolerance=0.5),
     "associative-recall": Recipe(rows=48, sequences=300_000, patience=64_000, tolerance=0.2),
     "ngrams": Recipe(units=48, rows=200, width=12, batch=8, rate=1e-2, sequences=48_000, stretch=1),

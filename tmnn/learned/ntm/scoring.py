@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 
 from tmnn.learned.ntm.cell import Array, Namespace, softplus
 from tmnn.learned.ntm.model import Model
@@ -13,8 +12,6 @@ from tmnn.learned.ntm.tasks import Batch, Ngrams, Size, Task
 
 # A generator is seeded with its purpose first, so that no seed makes a test repeat the training data.
 INITIAL, TRAINING, VALIDATION, TESTING = range(4)
-
-_AT_ONCE = 128
 
 
 class Score(NamedTuple):
@@ -45,11 +42,6 @@ def score(answers: Iterable[tuple[Batch, Array]]) -> Score:
     return Score(float(np.mean(wrong)), float(np.mean(costs)), wrong.count(0) / len(wrong))
 
 
-def batches(task: Task, chance: Generator, count: int, size: Size) -> Iterator[Batch]:
-    task.require(size)
-    return (task.sample(chance, min(_AT_ONCE, count - at), size) for at in range(0, count, _AT_ONCE))
-
-
 def enlarged(model: Model, task: Task, size: Size) -> Model:
     """Past the training range, a row for every step, so that no head can come round to where it began."""
     within = size.length <= task.length and (size.repeats or 0) <= (task.largest.repeats or 0)
@@ -68,7 +60,7 @@ def measure(model: Model, task: Task, size: Size, count: int, seed: int) -> dict
     """The score on fresh sequences. For n-grams, the optimum's cost too."""
 
     def data() -> Iterator[Batch]:
-        return batches(task, np.random.default_rng([TESTING, seed]), count, size)
+        return task.batches(np.random.default_rng([TESTING, seed]), count, size)
 
     fields: dict[str, float] = evaluate(model, data())._asdict()
     if isinstance(task, Ngrams):

@@ -4,6 +4,7 @@ A bit goes in as +1 or −1, so that a vector of zeros means silence and nothing
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -13,6 +14,8 @@ from numpy.random import Generator
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.learned.ntm.cell import Array
+
+_AT_ONCE = 128
 
 
 class Batch(NamedTuple):
@@ -55,11 +58,23 @@ class Task(ABC):
         return self.name
 
     @property
+    def key(self) -> str:
+        """What the output's channels mean, if they are not just bits."""
+        return ""
+
+    @property
     def largest(self) -> Size:
         return Size(self.length)
 
     def training_batch(self, chance: Generator, count: int) -> Batch:
         return self.sample(chance, count, Size(int(chance.integers(self.shortest, self.length + 1))))
+
+    def batches(self, chance: Generator, count: int, size: Size) -> Iterator[Batch]:
+        self.require(size)
+        return (self.sample(chance, min(_AT_ONCE, count - at), size) for at in range(0, count, _AT_ONCE))
+
+    def validation_batches(self, chance: Generator, count: int, size: Size) -> Iterator[Batch]:
+        return self.batches(chance, count, size)
 
     def require(self, size: Size) -> None:
         if size.length < self.shortest:
@@ -92,6 +107,7 @@ class Copy(Task):
         bits = chance.integers(2, size=(size.length, count, 8))
         batch = self.ask(count, size, bits)
         batch.inputs[: size.length, :, :8] = 2 * bits - 1
+        batch.inputs[: size.length, :, 8] = -1  # or a feed-forward net takes some rare vectors for silence
         batch.inputs[size.length, :, 8] = 1
         return batch
 

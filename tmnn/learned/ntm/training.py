@@ -11,11 +11,11 @@ from math import inf, isfinite
 
 import numpy as np
 
-from tmnn import limits
+from tmnn.diagnostics import TmnnError
 from tmnn.learned.ntm.gradients import update
 from tmnn.learned.ntm.model import Model
 from tmnn.learned.ntm.runs import Record, Run, new_learner
-from tmnn.learned.ntm.scoring import TRAINING, VALIDATION, Score, batches, enlarged, evaluate
+from tmnn.learned.ntm.scoring import TRAINING, VALIDATION, Score, enlarged, evaluate
 from tmnn.learned.ntm.tasks import Size
 
 _VALIDATION_SEQUENCES = 128
@@ -75,9 +75,7 @@ def _validate(run: Run, training_cost: float) -> bool:
     if not isfinite(within.cost_bits):
         return False
     if within.perfect > _LEARNED:
-        longer = largest._replace(length=largest.length * run.recipe.stretch)
-        fits = run.task.steps(longer) <= limits.SEQUENCE_STEPS.most
-        stretched = _score(run, model, longer, draw=run.sequences).wrong_bits if fits else 0.0
+        stretched = _score(run, model, _longer(run), draw=run.sequences).wrong_bits
         if within.wrong_bits + stretched <= run.recipe.tolerance:
             within = _score(run, model, largest, run.sequences, _CONFIRMING_SEQUENCES)
     run.history.append(
@@ -88,9 +86,19 @@ def _validate(run: Run, training_cost: float) -> bool:
     return True
 
 
+def _longer(run: Run) -> Size:
+    """The stretched size, or the largest trained on if that is over a limit."""
+    longer = run.task.largest._replace(length=run.task.length * run.recipe.stretch)
+    try:
+        run.task.require(longer)
+    except TmnnError:
+        return run.task.largest
+    return longer
+
+
 def _score(run: Run, model: Model, size: Size, draw: int, count: int = _VALIDATION_SEQUENCES) -> Score:
     """One draw for all keeps costs comparable. A new one each time finds rare failures."""
-    data = batches(run.task, np.random.default_rng([VALIDATION, run.seed, draw]), count, size)
+    data = run.task.validation_batches(np.random.default_rng([VALIDATION, run.seed, draw]), count, size)
     return evaluate(enlarged(model, run.task, size), data)
 
 
