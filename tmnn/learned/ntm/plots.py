@@ -39,7 +39,7 @@ def learning(runs: Mapping[str, Run], sheet: Sheet) -> None:
     axes.grid(color=FAINT, linewidth=0.5)
     axes.spines[["top", "right"]].set_visible(False)
     count_along(axes.xaxis)
-    sheet.legend(entries, columns=3)
+    sheet.legend(entries)
 
 
 def outputs(run: Run, lengths: Sequence[int], repeats: int | None, seed: int, sheet: Sheet) -> None:

@@ -80,7 +80,10 @@ class Sheet:
         for number, line in enumerate(lines):
             self._write(line, 0.52 + 0.18 * number, color=GREY)
 
-    def legend(self, entries: Sequence[tuple[Artist, str]], columns: int = 6) -> None:
+    def legend(self, entries: Sequence[tuple[Artist, str]], columns: int = 0) -> None:
+        """By default in as many columns as fit."""
+        widest = 0.55 + 0.068 * max(len(label) for _, label in entries)
+        columns = columns or max(1, int(self.figure.get_figwidth() / widest))
         handles = [handle for handle, _ in entries]
         legend = self.figure.legend(
             handles, ["-"] * len(entries), loc="outside lower center", ncols=columns, handlelength=1.4
