@@ -21,7 +21,7 @@ def draw(task: MachineTask, rows: Sequence[Accuracy], count: int, sheet: Sheet) 
             1 - place / (len(names) - 1)
         )  # each thinner than the last, so that equal curves show
         (line,) = axes.plot(lengths, [row.shares[name] for row in rows], marker=marker, color=colour)
-        line.set(markersize=4.5 * size, linewidth=size**2, clip_on=False)
+        line.set(markersize=4.5 * size, linewidth=1.7 * size - 0.5, clip_on=False)
         entries.append((line, sheet.text(name)))
     (line,) = axes.plot(lengths, [row.guessing for row in rows], ":", color=GREY)
     axes.set(xlabel="input length (symbols)", ylabel="right answers", xlim=(0, None), ylim=(0, 1.02))
