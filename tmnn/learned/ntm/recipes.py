@@ -49,7 +49,7 @@ RECIPES = {
     "associative-recall": Recipe(rows=48, sequences=300_000, patience=64_000, tolerance=0.2),
     "ngrams": Recipe(units=48, rows=200, width=12, batch=8, rate=1e-2, sequences=48_000, stretch=1),
     "priority-sort": Recipe(
-        heads=2, rows=24, batch=32, rate=2.5e-3, sequences=1_000_000, interval=12_800, stretch=1
+        heads=2, rows=24, batch=32, rate=2.5e-3, sequences=640_000, interval=25_600, stretch=1
     ),
     "machine": Recipe(rows=16, sequences=320_000, interval=6_400),
 }
