@@ -17,9 +17,8 @@ def draw(task: MachineTask, rows: Sequence[Accuracy], count: int, sheet: Sheet) 
     axes.axvspan(0, task.length, color=FAINT, alpha=0.5, linewidth=0)
     entries = []
     for place, (name, colour, marker) in enumerate(zip(names, palette(len(names))[::-1], cycle("so^Dv"))):
-        size = 1 + 1.2 * (
-            1 - place / (len(names) - 1)
-        )  # each thinner than the last, so that equal curves show
+        # Each is thinner than the last, so that equal curves show.
+        size = 1 + 1.2 * (1 - place / (len(names) - 1))
         (line,) = axes.plot(lengths, [row.shares[name] for row in rows], marker=marker, color=colour)
         line.set(markersize=4.5 * size, linewidth=1.7 * size - 0.5, clip_on=False)
         entries.append((line, sheet.text(name)))

@@ -118,7 +118,7 @@ def _candidates(
     found: ByVerdict,
 ) -> Iterator[str]:
     """Words worth trying. The caller fills `found` meanwhile."""
-    # These halt if anything does, so they go before the allowance for words that do not is spent.
+    # These are the likeliest to halt, so they go before the allowance for words that do not is spent.
     yield from (words[-1].ljust(length, words[-1][-1]) for words in parents.values())
     tries = _TRIES_PER_EXAMPLE * quota
     if len(symbols) ** length <= tries:
