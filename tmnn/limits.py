@@ -51,6 +51,7 @@ DENOMINATOR_BITS = Limit(2**14, "bits in the weights' common denominator")
 BASE = Limit(2**16, "as the base of a stack")
 CODE_DIGITS = Limit(1_000, "digits in a symbol's code or blanks of padding")
 INPUT_SYMBOLS = Limit(20_000_000, "symbols in an input")
+TAPE_CELLS = Limit(500_000_000, "cells on the tapes during a run", "lower --max-steps")
 _USE_DOT = "write a .dot file instead, for Graphviz"
 DRAWN_STATES = Limit(500, "states in a drawn diagram", _USE_DOT)
 DRAWN_ARROWS = Limit(1_000, "arrows in a drawn diagram", _USE_DOT)

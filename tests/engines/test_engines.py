@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 import tmnn
 from tests.strategies import edited, machines, pdas, words
 from tmnn.api.running import Runner
-from tmnn.engines.fast import Fast
 from tmnn.levels.encoding import Encoding
 from tmnn.levels.interface import Halt, Pace, Readout
 from tmnn.levels.network import Network
@@ -136,7 +135,7 @@ def test_long_runs_through_the_fast_engine_s_windows(machine, word, target, tick
             run.seek(1, max_steps=tick)
         assert (fast.tick, vector(fast)) == (literal.tick, vector(literal))
     assert (fast.tick, vector(fast)) == (ticks, net.tick(before))
-    assert isinstance(fast._engine, Fast)  # or this compared the literal engine with itself
+    assert fast.is_lifted  # or this compared the literal engine with itself
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -1,5 +1,6 @@
 """What a machine is doing at each step: its state, where its heads are, and the symbols around them."""
 
+from itertools import repeat
 from typing import NamedTuple
 
 from tmnn.levels.advice import advice_stack
@@ -27,7 +28,7 @@ class Executing:
 
     def next_label(self, x: Activations) -> Label:
         execution = self._execution
-        label = _label(execution.configuration(), self._heads, execution.automaton.blank)
+        label = _label(Configuration(execution.state, execution.tops(2)), self._heads, execution.automaton.blank)
         if rule := execution.next_rule():
             self._heads = [head + _MOVES[move] for head, move in zip(self._heads, rule.moves, strict=True)]
             execution.step()
@@ -43,7 +44,8 @@ class Decoding:
 
     def next_label(self, x: Activations) -> Label:
         configuration = self._net.read_step(x)
-        lengths = [(len(left), max(len(right), 1)) for left, right in halves(configuration.stacks)]
+        depths = [len(stack) + rest for stack, rest in zip(configuration.stacks, x.omitted or repeat(0), strict=False)]
+        lengths = [(left, max(right, 1)) for left, right in halves(depths)]
         moves = (
             (left > old_left) - (right > old_right)
             for (left, right), (old_left, old_right) in zip(lengths, self._lengths or lengths, strict=True)

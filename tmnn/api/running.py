@@ -15,6 +15,7 @@ from tmnn.levels.network import Network
 from tmnn.levels.tapes import Progress, Result, Stacks, load_stacks, starting_words
 
 if TYPE_CHECKING:
+    from tmnn.api.direct import Direct
     from tmnn.floats.runs import FloatSimulator
 
 MAX_STEPS = 1_000_000
@@ -57,6 +58,7 @@ class Runner:
         self._net: Network | None = None
         self._simulator: Simulator | None = None
         self._floats: FloatSimulator | None = None
+        self._machine: Direct | None = None
 
     @property
     def net(self) -> Network:
@@ -78,10 +80,10 @@ class Runner:
                 words[advice.tape] = advice.digits
         return load_stacks(words, head, self.subject.tapes, self._alphabet_for(words[1]))
 
-    def start(self, stacks: Stacks, progress: Progress | None = None) -> Run:
+    def start(self, stacks: Stacks, progress: Progress | None = None, *, every_neuron: bool = True) -> Run:
         if self._simulator is None:
             self._simulator = Simulator(self.net, self._engine)
-        return Run(self._simulator, stacks, progress)
+        return Run(self._simulator if every_neuron else self._simulator.for_results, stacks, progress)
 
     def finish(self, stacks: Stacks, max_steps: int, progress: Progress | None = None) -> Result:
         _require_count(max_steps)
@@ -141,11 +143,12 @@ class Runner:
             floats = self._in_floats(self._dtype)
             return floats.finish([floats.start(stacks)], max_steps, progress)[0]
         if isinstance(self.subject, Network) or not self._direct:
-            return self.start(stacks, progress).finish(max_steps)
+            return self.start(stacks, progress, every_neuron=False).finish(max_steps)
 
-        from tmnn.levels.automaton import Execution
+        from tmnn.api.direct import Direct
 
-        return Execution[Any](self.subject, stacks).finish(max_steps, progress)
+        self._machine = self._machine or Direct(self.subject)
+        return self._machine.finish(stacks, max_steps, progress)
 
     def _alphabet_for(self, word: str) -> tuple[str, ...]:
         """A machine's wildcards cover the symbols of this input alone. A network's alphabet is fixed."""
@@ -154,6 +157,7 @@ class Runner:
         machine = self._given.covering(word)
         if machine is not self.subject and machine != self.subject:
             self.subject, self._net, self._simulator, self._floats = machine, None, None, None
+            self._machine = None
         return machine.alphabet
 
 

@@ -22,7 +22,7 @@ def trace(
     By default `last` is 1,000,000 steps past `first`.
     """
     runner = Runner(subject)
-    started = runner.start(runner.load(input, head, tapes))
+    started = runner.start(runner.load(input, head, tapes), every_neuron=False)
     require_readout(started.net)
     return started.each_step(*_span(first, last))
 

@@ -10,7 +10,7 @@ from io import TextIOWrapper
 import click
 
 from tmnn.cli.arguments import Commands
-from tmnn.cli.terminal import Exit, complain
+from tmnn.cli.terminal import Exit, complain, say
 from tmnn.diagnostics import Diagnostic, TmnnError
 
 _COMMANDS = (
@@ -21,6 +21,7 @@ _COMMANDS = (
     "plot",
     "check",
     "inspect",
+    "decompile",
     "precision",
     "convert",
     "export",
@@ -41,10 +42,28 @@ class _Commands(Commands):
         return import_module(f"tmnn.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
 
 
+def _show_version(context: click.Context, option: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        from tmnn.kernel import kernel_name
+
+        say(f"tmnn, version {version('tmnn')}")
+        say(f"kernel: {kernel_name()}")
+        context.exit()
+
+
 @click.group(
     cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
 )
-@click.version_option(package_name="tmnn")
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_version,
+    help="Show the version and the kernel, and exit.",
+)
 def cli() -> None:
     """Compile a Turing machine into a recurrent neural network that runs it exactly.
 

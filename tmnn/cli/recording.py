@@ -36,6 +36,7 @@ def record(
         codes.append(VERDICT_EXITS[result.verdict])
         if codes[-1] == Exit.NO_ANSWER:
             note(place + result_line(result))
-    recording.save(output)
+    with watch() as progress:
+        recording.save(output, progress)
     note(f"wrote {output}: {counted(len(codes), 'input')}, {counted(recording.ticks, 'tick')}")
     return max(codes, default=Exit.OK)

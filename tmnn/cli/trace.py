@@ -10,7 +10,7 @@ from tmnn.api.running import MAX_STEPS, Runner, require_readout
 from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import VERDICT_EXITS, Exit, line_width, note, say_json, say_styled, watch
-from tmnn.engines.run import Step
+from tmnn.engines.run import NEAR_THE_TOP, Step
 from tmnn.levels.encoding import UndecodableError
 from tmnn.views.results import result_line
 from tmnn.views.trace import step_json, step_table, tick_json, tick_table
@@ -78,7 +78,7 @@ def command(
     # Once rows reach a terminal, perhaps through a pager, a line of progress would tangle with them.
     to_file = sys.stdout.seekable() and not sys.stdout.isatty()
     with watch(until=inf if to_file else first) as progress:
-        run = runner.start(runner.load(word, head, tapes), progress)
+        run = runner.start(runner.load(word, head, tapes), progress, every_neuron=neurons)
         net, chosen = run.net, (first, limit if last is None else last, limit)
         if first or last is not None or not neurons:
             require_readout(net)
@@ -89,9 +89,10 @@ def command(
             ):
                 say_json(fields)
         elif neurons:
-            say_styled(tick_table(net, run.each_tick(*chosen), line_width()))
+            say_styled(tick_table(net, run.each_tick(*chosen, NEAR_THE_TOP), line_width()))
         else:
-            say_styled(step_table(net, _while_decodable(run.each_step(*chosen), faults), line_width()))
+            steps = _while_decodable(run.each_step(*chosen, NEAR_THE_TOP), faults)
+            say_styled(step_table(net, steps, line_width()))
         if faults:
             note(f"undecodable: {faults[0]}")
             return Exit.NO_ANSWER

@@ -1,11 +1,11 @@
 """Advice on its way into a run, as the value of one weight."""
 
 from tmnn.diagnostics import TmnnError
-from tmnn.engines.wiring import Wiring
 from tmnn.levels.advice import advice_stack
 from tmnn.levels.encoding import ZERO_DIGIT, numerators
 from tmnn.levels.network import Activations, combine
 from tmnn.levels.tapes import Stacks
+from tmnn.levels.wiring import Wiring
 
 
 def advice_apart(wiring: Wiring, stacks: Stacks) -> tuple[Stacks, Activations | None]:

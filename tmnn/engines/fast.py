@@ -1,206 +1,157 @@
-"""The fast engine: each tick is worked out once (see `regions`) and from then on looked up.
+"""The fast engine: the network, lifted to the stack automaton that it is, and run in the kernel.
 
-The stacks are lists of chunks of digits. A *node* is a region, with any digits already seen in this tick;
-it pops a chunk from one stack and follows the edge for it. At level 0 a chunk is one digit. At each higher
-level it is a window of more digits, and its edge is all that the level below does until it needs a
-digit from outside. So a long sweep costs one look-up for each window, whatever the length of the tape.
-
-Wide windows rarely repeat on a chaotic tape, and end at once when several heads move. So the levels take
-turns by how well they have been doing (see `Chooser`). That changes the speed, never the result.
+The engine holds no activations while it runs, only a pattern and the stacks' symbols. The pattern gives every
+neuron as a function of the stacks, so the exact activations can be written out whenever they are wanted. For a
+tick in the middle of a transition, the literal engine goes on from there.
 """
 
-from collections.abc import Container
-from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cache
 
-from tmnn.engines import regions
-from tmnn.engines.chooser import Chooser
-from tmnn.engines.regions import END, Look, Region
-from tmnn.engines.wiring import Wiring
-from tmnn.levels.interface import Halt
-from tmnn.levels.network import Activations
-
-# The most digits in a chunk, at each level.
-_WIDTHS = (1, 8, 288)
-# A window that the network never leaves is cut off after this many ticks for each digit of width.
-_TICKS_PER_DIGIT = 32
-# Work is counted in look-ups. Learning a window, or cutting a chunk, is worth several.
-_WORK_PER_TURN = 512
-_WORK_PER_WINDOW = 16
-_WORK_PER_RECUT = 3
-_MOST_EDGES = 120_000
-_EDGES_PER_REGION = 4  # its share of that memory
-
-# In place of a stack to pop: two lists that are always empty.
-_NOTHING, _STOP = -1, -2
-
-# Stacks, each with a chunk to put on it. Chunks have their top last.
-Pushes = tuple[tuple[int, str], ...]
-# The next node, the pushes, the ticks taken and the steps begun.
-Edge = tuple["Node", Pushes, int, int]
+from tmnn.engines.engine import Engine
+from tmnn.engines.memory import literal_engine
+from tmnn.kernel.table import Table
+from tmnn.kernel.transitions import BLANK, EMPTY, Place, Rewrite
+from tmnn.kernel.walk import Pause, Walk
+from tmnn.levels.encoding import UndecodableError, lowest_terms, numerators
+from tmnn.levels.interface import Halt, Rational
+from tmnn.levels.network import Activations, combine
+from tmnn.levels.tapes import Stacks
+from tmnn.levels.wiring import Wiring
+from tmnn.lifting.forms import LiftingError, Vector
+from tmnn.lifting.lifter import Lifter
+from tmnn.lifting.patterns import SPELLED_OUT, Pattern
 
 
-@dataclass(eq=False, slots=True)
-class Node:
-    region: Region
-    seen: tuple[str, ...]
-    stack: int
-    edges: list[dict[str, Edge]] = field(default_factory=lambda: [{} for _ in _WIDTHS])
-
-
-class Tables:
-    """What has been learned about one network. Runs of it can share this."""
+class Lifted:
+    """What has been lifted of one network so far. All of its runs share this."""
 
     def __init__(self, wiring: Wiring) -> None:
-        self.wiring = wiring
-        self._nothing_seen = ("",) * len(wiring.net.stacks)
-        self._nodes: dict[tuple[Region, tuple[str, ...]], Node] = {}
-        self._pushes: dict[Pushes, Pushes] = {}
-        self._edges = 0
-        self._work = 0
-        self._chooser = Chooser(len(_WIDTHS))
+        self.wiring, self.lifter = wiring, Lifter(wiring)
+        self._table = Table(self.lifter.decide, len(wiring.net.stacks), len(wiring.net.encoding.codes))
 
-    def node(self, region: Region) -> Node:
-        """The node from which a tick starts."""
-        if (region, self._nothing_seen) not in self._nodes:
-            self._edges += _EDGES_PER_REGION
-            halted = self.wiring.net.halt_among(region.ones)
-            outcome = None if halted else regions.tick(self.wiring, region, self._nothing_seen)
-            self._add_node(region, self._nothing_seen, outcome)
-        return self._nodes[region, self._nothing_seen]
+    def engine_at(self, x: Activations) -> "Fast | None":
+        """An engine that goes on from these activations, if they are stacks of symbols and constants."""
+        if self.lifter.obstacle:
+            return None
+        try:
+            pattern, stacks = self._pattern_of(x)
+        except (LiftingError, UndecodableError):
+            return None
+        if self._table.is_full:
+            self._table = self._table.emptied()
+        engine = Fast(self, Walk(self._table, pattern, stacks))
+        # Decoding is lenient, and an edited net may hold anything. So make sure that nothing was lost.
+        return engine if self.wiring.net.are_same(engine.activations(), x) else None
 
-    def run(self, node: Node, stacks: list[list[str]], ticks: int, steps: int) -> tuple[Node, int, int]:
-        """Go exactly as far as the budgets allow, or to a stop. Return what is left of both."""
-        whole = range(_NOTHING, len(stacks))
-        widest = len(_WIDTHS) - 1
-        while ticks and steps and widest >= 0:
-            level, work = min(self._chooser.choose(), widest), self._work
-            # Windows leave the last tick and the last step to level 0, which cannot overshoot.
-            spare = min(level, 1)
-            node, left, steps, blocked = self._follow(
-                level, node, stacks, whole, ticks - spare, steps - spare
-            )
-            self._chooser.record(level, ticks - spare - left, self._work - work)
-            ticks, steps = left + spare, steps + spare
-            if blocked:
-                widest = level - 1
-        return node, ticks, steps
-
-    def _follow(
-        self, level: int, node: Node, stacks: list[list[str]], whole: Container[int], ticks: int, steps: int
-    ) -> tuple[Node, int, int, bool]:
-        """Follow edges for one turn.
-
-        The flag says that it was blocked: by a budget, or by the bottom of a stack that is not `whole`.
-        """
-        width = _WIDTHS[level]
-        for looked in range(1, _WORK_PER_TURN + 1):  # noqa: B007 (used after the loop)
-            if not (ticks and steps):
-                break
-            stack = stacks[node.stack]
-            if stack:
-                chunk = stack.pop()
-                if len(chunk) != width:
-                    chunk = _recut(chunk, stack, width)
-                    self._work += _WORK_PER_RECUT
-            elif node.stack in whole:
-                chunk = ""
-            else:
-                break
-            following, pushes, took, begun = node.edges[level].get(chunk) or self._discover(
-                level, node, chunk
-            )
-            if took > ticks or begun > steps:
-                stack += [chunk] if chunk else []
-                break
-            for target, digits in pushes:
-                stacks[target].append(digits)
-            node = following
-            ticks -= took
-            steps -= begun
-        self._work += looked
-        return node, ticks, steps, looked < _WORK_PER_TURN
-
-    def _discover(self, level: int, node: Node, chunk: str) -> Edge:
-        self._edges += 1
-        if self._edges > _MOST_EDGES:
-            self._forget()
-        edge = self._window(level, node, chunk) if level else self._digit(node, chunk or END)
-        node.edges[level][chunk] = edge
-        return edge
-
-    def _window(self, level: int, node: Node, chunk: str) -> Edge:
-        stacks = _chunked([""] * len(self._nothing_seen))
-        stacks[node.stack] += [chunk] if chunk else []
-        whole = (_NOTHING,) if chunk else (_NOTHING, node.stack)
-        most = _TICKS_PER_DIGIT * _WIDTHS[level]
-        following, ticks, steps, _ = self._follow(level - 1, node, stacks, whole, most, most)
-        self._work += _WORK_PER_WINDOW
-        pushes = tuple([(stack, "".join(chunks)) for stack, chunks in enumerate(stacks) if chunks])
-        # Sharing equal pushes keeps the tables small enough for the processor's cache.
-        return following, self._pushes.setdefault(pushes, pushes), most - ticks, most - steps
-
-    def _digit(self, node: Node, digit: str) -> Edge:
-        seen = tuple(
-            digits + digit if stack == node.stack else digits for stack, digits in enumerate(node.seen)
-        )
-        outcome = regions.tick(self.wiring, node.region, seen)
-        if not isinstance(outcome, regions.Tick):
-            return (
-                self._nodes.get((node.region, seen)) or self._add_node(node.region, seen, outcome),
-                (),
-                0,
-                0,
-            )
-        pushes = tuple((stack, digits[::-1]) for stack, digits in enumerate(outcome.pushed) if digits)
-        return self.node(outcome.region), pushes, 1, self.wiring.net.begins_step(outcome.region.ones)
-
-    def _add_node(self, region: Region, seen: tuple[str, ...], outcome: regions.Tick | Look | None) -> Node:
-        stack = _STOP if outcome is None else outcome.stack if isinstance(outcome, Look) else _NOTHING
-        return self._nodes.setdefault((region, seen), Node(region, seen, stack))
-
-    def _forget(self) -> None:
-        for node in self._nodes.values():
-            for edges in node.edges:
-                edges.clear()
-        self._nodes.clear()
-        self._pushes.clear()
-        self._edges = 0
+    def _pattern_of(self, x: Activations) -> tuple[Pattern, list[str]]:
+        net, lifter = self.wiring.net, self.lifter
+        marked = net.begins_step(filter(x.is_one, x.numerators))
+        others, seats, stacks = dict(x.numerators), [], []
+        for stack, (neurons, symbols) in enumerate(zip(net.stacks, net.read_stacks(x), strict=True)):
+            active = [neuron for neuron in neurons if others.pop(neuron, 0)]
+            size = 0
+            if net.memory:
+                others.pop(net.memory.modules[stack].pop, 0)
+                size = len(net.encoding.decode(x.sum(active), x.denominator, stack))
+            seats.append(lifter.patterns.seat(stack, active, size, marked=marked))
+            cell = net.read_cell(x, stack) if seats[-1].held else ""
+            stacks.append(lifter.numbering.encode(cell + symbols))
+        values: dict[int, Rational] = {
+            n: Fraction(*lowest_terms(v, x.denominator)) for n, v in others.items()
+        }
+        tops = [symbols[: 1 + SPELLED_OUT].ljust(1 + SPELLED_OUT, chr(EMPTY)) for symbols in stacks]
+        known = [Rewrite(0, tuple(map(ord, top))) for top in tops]
+        return lifter.patterns.restated(lifter.constants(values), seats, known, {}, marked=marked), stacks
 
 
 class Fast:
-    """One run. Once it is `stuck`, the next tick leads to no region, and is the literal engine's to take."""
+    def __init__(self, lifted: Lifted, walk: Walk) -> None:
+        self._wiring, self._net, self._lifter, self._walk = (
+            lifted.wiring,
+            lifted.wiring.net,
+            lifted.lifter,
+            walk,
+        )
+        self.stuck = False
+        # The walk stands at the start of a transition. The engine may be some ticks further, inside it.
+        self._ticks_inside = 0
+        self._arrive()
 
-    def __init__(self, tables: Tables, region: Region, stacks: list[str]) -> None:
-        self._tables = tables
-        self._node = tables.node(region)
-        self._stacks = _chunked(stacks)
-        self.halt: Halt | None = tables.wiring.net.halt_among(region.ones)
+    def _arrive(self) -> None:
+        values = self._values(self._walk.state.signals)
+        ones = [neuron for neuron, value in values.items() if value == self._lifter.forms.unit]
+        self.halt: Halt | None = self._net.halt_among(ones)
+        self._marked = self._net.begins_step(ones)
+        # For each depth asked for, a literal engine that has gone so many ticks into the transition.
+        self._inside: dict[int | None, tuple[Engine, int, tuple[int, ...]]] = {}
 
     @property
-    def stuck(self) -> bool:
-        return self._node.stack == _STOP and not self.halt
-
-    def activations(self) -> Activations:
-        pairs = zip(self._node.seen, self._stacks, strict=False)
-        digits = [seen.rstrip(END) + "".join(chunks)[::-1] for seen, chunks in pairs]
-        return regions.to_activations(self._tables.wiring.net, self._node.region, digits)
+    def begins_step(self) -> bool:
+        return self._marked and not self._ticks_inside
 
     def advance(self, ticks: int, steps: int) -> tuple[int, int]:
-        """Run until it stops, or `ticks` have passed, or `steps` have begun. Return what is left of both."""
-        self._node, ticks, steps = self._tables.run(self._node, self._stacks, ticks, steps)
-        self.halt = self._tables.wiring.net.halt_among(self._node.region.ones)
-        return ticks, steps
+        if self.halt or not (ticks and steps):
+            return ticks, steps
+        # The walk counts a step as it leaves the tick at which that begins, and a run as it arrives there.
+        ticks += self._ticks_inside
+        took, left_behind, pause = self._walk.advance(ticks, steps - 1 + self._marked)
+        if took:
+            steps += self._marked - left_behind
+            self._arrive()
+            steps -= self._marked
+        self.stuck = pause is Pause.STOPPED and not self.halt
+        self._ticks_inside = ticks - took if pause is Pause.OVER_BUDGET and steps else 0
+        return ticks - took - self._ticks_inside, steps
 
+    def activations(self, depth: int | None = None) -> Activations:
+        if not self._ticks_inside:
+            return self._activations_at_the_start(depth)
+        if depth not in self._inside:
+            x = self._activations_at_the_start(depth)
+            self._inside[depth] = literal_engine(self._wiring, x), 0, x.omitted
+        engine, ticks, omitted = self._inside[depth]
+        engine.advance(self._ticks_inside - ticks, 1)
+        self._inside[depth] = engine, self._ticks_inside, omitted
+        return engine.activations()._replace(omitted=omitted)
 
-def _chunked(stacks: list[str]) -> list[list[str]]:
-    return [[digits[::-1]] if digits else [] for digits in (*stacks, "", "")]
+    def read_stacks(self) -> Stacks:
+        if self._ticks_inside:
+            return self._net.read_stacks(self.activations())
+        decode, padding = self._lifter.numbering.decode, self._net.encoding.blank * bool(self._net.memory)
+        seats = enumerate(self._walk.state.seats)
+        return tuple(decode(self._walk.top(stack)[seat.held :]).rstrip(padding) for stack, seat in seats)
 
+    def _values(self, forms: Vector) -> dict[int, int]:
+        @cache
+        def look(place: Place) -> int:
+            return ord(self._walk.top(place.stack, place.depth + 1)[place.depth :] or chr(EMPTY))
 
-def _recut(chunk: str, stack: list[str], width: int) -> str:
-    """A top chunk of at most this width. Cut from below, so that one odd chunk does not shift the rest."""
-    while len(chunk) < width and stack and len(stack[-1]) != width:
-        chunk = stack.pop() + chunk
-    if len(chunk) <= width:
-        return chunk
-    stack += [chunk[at : at + width] for at in range(0, len(chunk), width)]
-    return stack.pop()
+        return {neuron: self._lifter.forms.value(form, look) for neuron, form in forms.items()}
+
+    def _activations_at_the_start(self, depth: int | None) -> Activations:
+        net, pattern, unit = self._net, self._walk.state, self._lifter.forms.unit
+        small: dict[int, Rational] = {
+            neuron: 1 if value == unit else Fraction(value, unit)
+            for neuron, value in self._values(pattern.forms).items()
+            if value
+        }
+        if depth is not None and net.memory:
+            depth = max(depth, 4 * net.memory.chunk)
+        cut = [self._cut(stack, depth) for stack in range(len(net.stacks))]
+        omitted = tuple([self._walk.height(stack) - len(symbols) for stack, symbols in enumerate(cut)])
+        bodies = [symbols[seat.held :] for symbols, seat in zip(cut, pattern.seats, strict=True)]
+        if net.memory:
+            x = net.in_chunks(small, bodies, [(seat.neuron, seat.size) for seat in pattern.seats])
+        else:
+            digits = [net.encoding.digits(symbols, stack) for stack, symbols in enumerate(bodies)]
+            values, denominator = numerators(digits, net.encoding.base)
+            held = {seat.neuron: value for seat, value in zip(pattern.seats, values, strict=True) if value}
+            x = combine(small, held, denominator)
+        return x._replace(omitted=omitted)
+
+    def _cut(self, stack: int, depth: int | None) -> str:
+        numbers = self._walk.top(stack, depth)
+        if depth is not None and self._walk.height(stack) > depth:
+            numbers += chr(BLANK + (self._walk.height(stack, ignored=BLANK) > depth))
+        return self._lifter.numbering.decode(numbers)

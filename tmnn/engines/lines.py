@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from tmnn.engines.literal import Literal
-from tmnn.engines.wiring import Wiring
 from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.interface import Lines
 from tmnn.levels.network import Activations
+from tmnn.levels.wiring import Wiring
 
 
 def most_output_ticks(bits: int) -> int:

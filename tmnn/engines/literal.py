@@ -6,15 +6,18 @@ the depth of the stacks.
 
 from math import gcd
 
-from tmnn.engines.wiring import Plan, Wiring
 from tmnn.levels.interface import Halt
 from tmnn.levels.network import Activations
+from tmnn.levels.tapes import Stacks
+from tmnn.levels.wiring import Plan, Wiring
 
 # Each tick multiplies the denominator by the weights' own. It is reduced once it has grown by about this.
 _SPARE_BITS = 48
 
 
 class Literal:
+    stuck = False
+
     def __init__(self, wiring: Wiring, x: Activations) -> None:
         self._wiring = wiring
         self._denominator = one = x.denominator
@@ -38,13 +41,15 @@ class Literal:
     def active(self) -> frozenset[int]:
         return self._plan.ones.union(self._plan.between)
 
-    def activations(self) -> Activations:
+    def activations(self, depth: int | None = None) -> Activations:
         numerators = dict.fromkeys(self._plan.ones, self._denominator)
         numerators.update(zip(self._plan.between, self._values, strict=True))
         return Activations(numerators, self._denominator)
 
+    def read_stacks(self) -> Stacks:
+        return self._wiring.net.read_stacks(self.activations())
+
     def advance(self, ticks: int, steps: int, *, through_halt: bool = False) -> tuple[int, int]:
-        """Run until it halts, or `ticks` have passed, or `steps` have begun. Return what is left of both."""
         plan, values, denominator = self._plan, self._values, self._denominator
         scale, until_reduction = self._wiring.scale, self._until_reduction
         while ticks and steps and (not plan.halt or through_halt):

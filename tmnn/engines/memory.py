@@ -3,13 +3,21 @@
 from fractions import Fraction
 from math import gcd
 
+from tmnn.engines.engine import Engine
 from tmnn.engines.literal import Literal
-from tmnn.engines.wiring import Wiring
 from tmnn.levels.interface import Halt, Rational
 from tmnn.levels.network import Activations, combine
+from tmnn.levels.tapes import Stacks
+from tmnn.levels.wiring import Wiring
+
+
+def literal_engine(wiring: Wiring, x: Activations) -> Engine:
+    return WithMemory(wiring, x) if wiring.net.memory else Literal(wiring, x)
 
 
 class WithMemory:
+    stuck = False
+
     def __init__(self, wiring: Wiring, x: Activations) -> None:
         assert wiring.net.memory
         self._wiring, self._engine = wiring, Literal(wiring, x)
@@ -24,11 +32,13 @@ class WithMemory:
     def begins_step(self) -> bool:
         return self._engine.begins_step
 
-    def activations(self) -> Activations:
+    def activations(self, depth: int | None = None) -> Activations:
         return self._engine.activations()._replace(stored=tuple(map(tuple, self._stored)))
 
+    def read_stacks(self) -> Stacks:
+        return self._wiring.net.read_stacks(self.activations())
+
     def advance(self, ticks: int, steps: int) -> tuple[int, int]:
-        """Run until it halts, or `ticks` have passed, or `steps` have begun. Return what is left of both."""
         while ticks and steps and not self.halt:
             self._engine.advance(1, 1)
             active = self._engine.active
@@ -39,14 +49,14 @@ class WithMemory:
         return ticks, steps
 
     def _exchange(self) -> None:
-        numerators, denominator, _ = self._engine.activations()
+        numerators, denominator, *_ = self._engine.activations()
         refills: dict[int, Rational] = {}
         for stack, ((push, pop), stored) in enumerate(zip(self._modules, self._stored, strict=True)):
             if push in numerators:
                 stored.append(Fraction(numerators.pop(push), denominator))
             if pop not in numerators:
                 refills[pop] = stored.pop() if stored else self._wiring.net.blank_chunk(stack)
-        numerators, denominator, _ = combine(refills, numerators, denominator)
+        numerators, denominator, *_ = combine(refills, numerators, denominator)
         common = gcd(denominator, *numerators.values())
         reduced = Activations(
             {neuron: value // common for neuron, value in numerators.items()}, denominator // common

@@ -3,26 +3,32 @@
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from itertools import count
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.engines import ENGINES
 from tmnn.engines.advice import advice_apart
-from tmnn.engines.fast import Fast, Tables
 from tmnn.engines.lines import after_halt, listen
 from tmnn.engines.literal import Literal
-from tmnn.engines.memory import WithMemory
-from tmnn.engines.regions import to_region
-from tmnn.engines.wiring import Wiring
+from tmnn.engines.memory import literal_engine
 from tmnn.levels.advice import advice_stack, with_advice_counted
 from tmnn.levels.encoding import ZERO_DIGIT, UndecodableError, expansion, lowest_terms
 from tmnn.levels.interface import Halt
 from tmnn.levels.network import Activations, Network
-from tmnn.levels.tapes import Progress, Result, Stacks, tapes_of
+from tmnn.levels.observed import observed_part
+from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, tapes_of
+from tmnn.levels.wiring import Wiring
 
-# `auto` turns to the fast engine after this many ticks, or at once if the numbers have this many bits.
-_WORTH_TABLES = 4096
+if TYPE_CHECKING:
+    from tmnn.engines.fast import Lifted
+
+# `auto` turns to the fast engine once the literal one has cost about as much as lifting does. That is so after
+# this many ticks, or after it has visited this many weights, or from the start on a tape this long.
+_TICKS_WORTH_LIFTING, _WEIGHTS_WORTH_LIFTING, _SYMBOLS_WORTH_LIFTING = 4096, 400_000, 512
+# A stack cut off at this depth has the whole one's value to 256 bits or more, which is all that is ever shown.
+NEAR_THE_TOP = 128
 # Stacks that are no longer digits, and have grown by this many bits, only get slower. The run ends.
 _RUNAWAY_BITS = 2**16
 _SECONDS_BETWEEN_REPORTS = 0.1
@@ -57,8 +63,26 @@ class Simulator:
             raise TmnnError(f"unknown engine {quoted(engine)}", f"the engines are {', '.join(ENGINES)}")
         self.net = net
         self.engine = engine
-        self.wiring = Wiring(net)
-        self.tables = Tables(self.wiring)
+
+    @cached_property
+    def wiring(self) -> Wiring:
+        return Wiring(self.net)
+
+    @cached_property
+    def lifted(self) -> "Lifted":
+        from tmnn.engines.fast import Lifted
+
+        return Lifted(self.wiring)
+
+    @cached_property
+    def _of_observed_part(self) -> "Simulator | None":
+        net = observed_part(self.net)
+        return None if net is self.net else Simulator(net, self.engine)
+
+    @property
+    def for_results(self) -> "Simulator":
+        """For a run whose tapes and states are wanted, but not its neurons. It skips those that feed nothing."""
+        return self._of_observed_part or self
 
 
 class Run:
@@ -67,18 +91,19 @@ class Run:
         self.tick = 0
         self._simulator = simulator
         self._progress = progress
+        self._visited_before = simulator.wiring.weights_visited
         to_load, self._advice = advice_apart(simulator.wiring, stacks)
         loaded = self.net.load(to_load)
         self._loaded_bits = loaded.denominator.bit_length()
-        first_engine = WithMemory if self.net.memory else Literal
-        self._engine: Literal | Fast | WithMemory = first_engine(simulator.wiring, loaded)
+        self._engine = literal_engine(simulator.wiring, loaded)
+        self.is_lifted = self._wants_lifting = False
         self._begun = int(self._engine.begins_step)
         self._loaded = stacks
         self._on_lines = stacks[1] if self.net.lines else ""
         self._driven_ticks = self._next_review = 1 if self._advice else len(self._on_lines)
         self._stride = 1
         self._runaway = False
-        self._at_limit: Moment | None = None
+        self._at_limit: Result | None = None
 
     @property
     def halt(self) -> Halt | None:
@@ -90,61 +115,70 @@ class Run:
         marked = self._begun and self.tick <= self._ticks_for(self._begun - 1)
         return self._begun - 1 if marked else None
 
-    def moment(self) -> Moment:
-        return Moment(self.tick, self._engine.activations())
+    def moment(self, depth: int | None = None) -> Moment:
+        """With a depth, the stacks may be cut off below it, as `Engine.activations` says."""
+        return Moment(self.tick, self._engine.activations(depth))
+
+    def configuration(self) -> Configuration:
+        """The state and the whole stacks, as a step begins."""
+        x = self._engine.activations(NEAR_THE_TOP)
+        return self.net.read_step(x, self._engine.read_stacks if any(x.omitted) else None)
 
     def seek(self, step: int, max_steps: int) -> bool:
         """Go to the tick at which a step begins. False if the run ends first, at a halt or its limit."""
         self._advance(self._ticks_for(max_steps), step + 1)
         return self._begun == step + 1 and not self.halt
 
-    def each_step(self, first: int, last: int, max_steps: int) -> Iterator[Step]:
+    def each_step(self, first: int, last: int, max_steps: int, depth: int | None = None) -> Iterator[Step]:
         for step in range(first, min(last, max_steps) + 1):
             if not self.seek(step, max_steps):
                 return
-            tick, x = self.moment()
+            tick, x = self.moment(depth)
             try:
-                state, stacks = self.net.read_step(x)
+                state, stacks = self.net.read_step(x) if depth else self.configuration()
             except UndecodableError as error:
                 raise UndecodableError(f"at tick {tick:,}, {error}") from None
             values = tuple(lowest_terms(x.sum(neurons), x.denominator) for neurons in self.net.stacks)
             yield Step(step, tick, state, stacks, values, self.net.read_counter(x))
 
-    def each_tick(self, first: int, last: int, max_steps: int) -> Iterator[Moment]:
+    def each_tick(self, first: int, last: int, max_steps: int, depth: int | None = None) -> Iterator[Moment]:
         """Every tick of these steps. Loading counts as part of step 0, and the halt as part of the last."""
         last = min(last, max_steps)
         if first > last or (first and not self.seek(first, max_steps)):
             return
         while self._begun <= last + 1:
-            yield (moment := self.moment())
+            yield (moment := self.moment(depth))
             if self._begun == max_steps + 1:
-                self._at_limit = self._at_limit or moment
+                self._at_limit = self._at_limit or self._result(limit=max_steps)
             self._advance(min(moment.tick + 1, self._ticks_for(max_steps)), last + 2)
             if self.tick == moment.tick:
                 break
-        if self.halt:
+        if self.halt and self.net.lines:
             output = after_halt(self._simulator.wiring, self._engine.activations())
             yield from map(Moment, count(self.tick + 1), output)
 
     def finish(self, max_steps: int) -> Result:
-        """Run to the end. At the limit, the result shows the tapes as they were after `max_steps`."""
-        last = self._at_limit or (self.moment() if self.seek(max_steps, max_steps) else None)
-        at_limit = last if self.seek(max_steps + 1, max_steps) else None
-        tick, x = at_limit or self.moment()
-        net, blank = self.net, self.net.encoding.blank
+        """Run to the end. At the limit, the result shows the tapes as they were after `max_steps`.
+
+        Only the next step shows whether the limit was reached, since the network may halt instead.
+        """
+        last = self._at_limit or (self._result(limit=max_steps) if self.seek(max_steps, max_steps) else None)
+        return (self.seek(max_steps + 1, max_steps) and last) or self._result()
+
+    def _result(self, limit: int | None = None) -> Result:
+        """The result if the run ends here: as the step `limit` begins, at a halt, or out of ticks."""
+        net, blank, tick = self.net, self.net.encoding.blank, self.tick
         try:
-            if at_limit:
-                state, stacks = net.read_step(x)
-                result = Result("limit", state, max_steps, tick, tapes_of(stacks, blank), blank)
-            elif self.halt:
-                stacks = net.read_stacks(x)
-                result = Result(
-                    self.halt.verdict, self.halt.state, self.steps, tick, tapes_of(stacks, blank), blank
-                )
-                result = self._as_the_lines_give(result, x)
+            if limit is not None:
+                state, stacks = self.configuration()
+                result = Result("limit", state, limit, tick, tapes_of(stacks, blank), blank)
+            elif halt := self.halt:
+                stacks = self._engine.read_stacks()
+                result = Result(halt.verdict, halt.state, self.steps, tick, tapes_of(stacks, blank), blank)
+                result = self._as_the_lines_give(result)
             else:
                 if net.readout or self._runaway:
-                    net.read_stacks(x)  # they should decode, though between steps they are not the tapes
+                    self._engine.read_stacks()  # They should decode, though between steps they are not the tapes.
                 return Result("limit", None, None, tick, (), blank)
             if net.advice:
                 digits = self._loaded[advice_stack(net.advice.tape)] or net.read_advice()
@@ -153,10 +187,10 @@ class Run:
             return Result("undecodable", None, None, tick, (), blank, f"at tick {tick:,}, {error}")
         return result
 
-    def _as_the_lines_give(self, result: Result, x: Activations) -> Result:
+    def _as_the_lines_give(self, result: Result) -> Result:
         if not self.net.lines:
             return result
-        output, ticks = listen(self.net.lines, after_halt(self._simulator.wiring, x))
+        output, ticks = listen(self.net.lines, after_halt(self._simulator.wiring, self._engine.activations()))
         return replace(result, ticks=self.tick + ticks, tapes=(output, *result.tapes[1:]))
 
     def _ticks_for(self, steps: int) -> int:
@@ -177,13 +211,18 @@ class Run:
                 self._review()
             if self._runaway:
                 return
+            # The activations are at their most regular as a step begins, so lifting waits for that if it can.
+            if self._wants_lifting and (self._engine.begins_step or not self._expects_a_step()):
+                self._lift()
             ticks = min(until_tick, self._next_review, self.tick + self._stride) - self.tick
+            steps = 1 if self._wants_lifting else until_begun - self._begun
             started = time.monotonic()
-            ticks_left, steps_left = self._engine.advance(ticks, until_begun - self._begun)
+            ticks_left, steps_left = self._engine.advance(ticks, steps)
             self.tick += ticks - ticks_left
-            self._begun = until_begun - steps_left
-            if isinstance(self._engine, Fast) and self._engine.stuck:
-                self._engine, self._stride = Literal(self._simulator.wiring, self._engine.activations()), 1
+            self._begun += steps - steps_left
+            if self._engine.stuck:
+                self._engine = literal_engine(self._simulator.wiring, self._engine.activations())
+                self.is_lifted, self._stride = False, 1
             elif time.monotonic() - started > _SECONDS_BETWEEN_REPORTS:
                 self._stride = max(1, ticks // 2)
             elif ticks == self._stride and not ticks_left:
@@ -191,20 +230,34 @@ class Run:
             if self._progress:
                 self._progress(self.steps, self.tick)
 
+    def _expects_a_step(self) -> bool:
+        return self.net.readout is not None and self.tick <= self._ticks_for(max(0, self._begun - 1))
+
+    def _lift(self) -> None:
+        self._wants_lifting = False
+        if engine := self._simulator.lifted.engine_at(self._engine.activations()):
+            self._engine, self.is_lifted = engine, True
+
     def _review(self) -> None:
         """Each time the ticks double, see whether the literal engine should hand over, or give up."""
         self._next_review = 2 * self.tick + 1
-        if isinstance(self._engine, Fast):
+        if self.is_lifted:
             return
-        x, choice = self._engine.activations(), self._simulator.engine
+        choice = self._simulator.engine
+        self._wants_lifting = choice == "fast" or (choice == "auto" and self._is_worth_lifting())
+        x = self._engine.activations()
         bits = x.denominator.bit_length()
         if self.tick == self._driven_ticks:
             self._loaded_bits = bits
-        wanted = choice == "fast" or (choice == "auto" and max(self.tick, bits) >= _WORTH_TABLES)
-        if wanted and not self.net.memory and (entered := to_region(self.net, x)):
-            self._engine = Fast(self._simulator.tables, *entered)
-        elif bits > self._loaded_bits + _RUNAWAY_BITS:
+        if bits > self._loaded_bits + _RUNAWAY_BITS:
             self._runaway = any(self._has_run_away(x.sum(stack), x.denominator) for stack in self.net.stacks)
+
+    def _is_worth_lifting(self) -> bool:
+        return (
+            self.tick >= _TICKS_WORTH_LIFTING
+            or self._simulator.wiring.weights_visited - self._visited_before >= _WEIGHTS_WORTH_LIFTING
+            or sum(map(len, self._loaded)) >= _SYMBOLS_WORTH_LIFTING
+        )
 
     def _has_run_away(self, numerator: int, denominator: int) -> bool:
         if lowest_terms(numerator, denominator)[1].bit_length() <= self._loaded_bits + _RUNAWAY_BITS:

@@ -73,7 +73,7 @@ def _compare(run: Run, rounded: Iterator[Activations | None], max_steps: int) ->
     net, inexact, wrong = run.net, None, None
     for (tick, exact), x in zip(run.each_tick(0, max_steps, max_steps), rounded, strict=False):
         if inexact is None:
-            if x and (x.ratios(), x.stored) == (exact.ratios(), exact.stored):
+            if x and net.are_same(x, exact):
                 continue
             inexact = tick
         step, shown = run.steps or 0, _control(net, exact)

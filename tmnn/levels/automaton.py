@@ -11,9 +11,8 @@ from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, quoted
 from tmnn.levels.advice import Advice, advice_stack, require_digits, with_advice_counted
 from tmnn.levels.cases import Read
-from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, Verdict, is_symbol, tapes_of
+from tmnn.levels.tapes import Configuration, Result, Stacks, Verdict, is_symbol, tapes_of
 
-_STEPS_BETWEEN_REPORTS = 100_000
 _MOST_REMEMBERED = 200_000
 
 
@@ -171,6 +170,21 @@ class Automaton(ABC, Generic[R]):
             return "accept"
         return "reject" if self.accept is not None or state in self.reject else "halt"
 
+    def result(self, configuration: Configuration, steps: int, loaded: Stacks) -> Result:
+        """How a run from the `loaded` stacks ends, if it goes no further than this configuration."""
+        (state, stacks), blank = configuration, self.blank
+        assert state is not None
+        tops = self.scanned([[stack[:1] or blank] for stack in stacks])
+        goes_on = self.rule_for(state, tuple([top for (top,) in tops]))
+        result = Result(
+            "limit" if goes_on else self.verdict(state), state, steps, None, tapes_of(stacks, blank), blank
+        )
+        if self.advice:
+            return with_advice_counted(
+                result, stacks, self.advice.tape, loaded[advice_stack(self.advice.tape)]
+            )
+        return result
+
     def rule_for(self, state: str, symbols: tuple[str, ...]) -> R | None:
         try:
             return self._matches[state, symbols]
@@ -215,16 +229,10 @@ class Execution(Generic[R]):
         stacks = ["".join(stack)[::-1].rstrip(blank) for stack in self._stacks]
         return Configuration(self.state, tuple(stacks))
 
-    def finish(self, max_steps: int, progress: Progress | None = None) -> Result:
-        """Run to the end or the limit, telling `progress` the steps now and then (and no ticks)."""
+    def tops(self, depth: int) -> Stacks:
+        return tuple(["".join(stack[: -depth - 1 : -1]) for stack in self._stacks])
+
+    def finish(self, max_steps: int) -> Result:
         while self.steps < max_steps and self.step():
-            if progress and self.steps % _STEPS_BETWEEN_REPORTS == 0:
-                progress(self.steps, None)
-        blank, advice, stacks = self.automaton.blank, self.automaton.advice, self.configuration().stacks
-        verdict: Verdict | Literal["limit"] = (
-            "limit" if self.next_rule() else self.automaton.verdict(self.state)
-        )
-        result = Result(verdict, self.state, self.steps, None, tapes_of(stacks, blank), blank)
-        if advice:
-            return with_advice_counted(result, stacks, advice.tape, self._loaded[advice_stack(advice.tape)])
-        return result
+            pass
+        return self.automaton.result(self.configuration(), self.steps, self._loaded)

@@ -4,10 +4,11 @@ Beside W and b it has an interface, which says how to put tapes into the activat
 them out. The interface takes no part in a tick.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cache, cached_property
+from itertools import dropwhile
 from math import lcm
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -22,11 +23,15 @@ T = TypeVar("T")
 
 
 class Activations(NamedTuple):
-    """The neurons that are not zero, over a common denominator, and what any memory modules hold."""
+    """The neurons that are not zero, over a common denominator, and what any memory modules hold.
+
+    Where an engine was asked to look only at the tops of the stacks, `omitted` counts each one's other symbols.
+    """
 
     numerators: dict[int, int]
     denominator: int
     stored: tuple[tuple[Rational, ...], ...] = ()
+    omitted: tuple[int, ...] = ()
 
     def sum(self, neurons: Iterable[int]) -> int:
         return sum([self.numerators.get(neuron, 0) for neuron in neurons])
@@ -139,25 +144,36 @@ class Network:
                 raise TmnnError(f"the network has no neuron for the stack `{name}`, so it must start empty")
         padding = self.encoding.blank * self.pad
         if self.memory:
-            return self._load_chunks([padding + symbols for symbols in stacks], self.memory)
+            tops = [(next(iter(neurons), None), self.memory.chunk) for neurons in self.stacks]
+            return self.in_chunks(self._initially_active, [padding + symbols for symbols in stacks], tops)
         digits = [self.encoding.digits(padding + symbols, stack) for stack, symbols in enumerate(stacks)]
         values, denominator = numerators(digits, self.encoding.base)
         first = {neurons[0]: value for neurons, value in zip(self.stacks, values, strict=True) if neurons}
         return combine(self._initially_active, first, denominator)
 
-    def _load_chunks(self, stacks: list[str], memory: Memory) -> Activations:
-        x, stored, size = dict(self._initially_active), [], memory.chunk
+    def in_chunks(
+        self, others: Mapping[int, Rational], stacks: Sequence[str], tops: Sequence[tuple[int | None, int]]
+    ) -> Activations:
+        """Activations with these stacks in memory. `tops` has a neuron for each, and how many symbols it gets."""
+        assert self.memory
+        x, stored, size, blank = dict(others), [], self.memory.chunk, self.encoding.blank
         value = cache(self.encoding.value)
-        for stack, (symbols, neurons, module) in enumerate(
-            zip(stacks, self.stacks, memory.modules, strict=True)
-        ):
-            starts = range(0, max(len(symbols), 2 * size), size)
-            top, below, *rest = (
-                value(symbols[at : at + size].ljust(size, self.encoding.blank), stack) for at in starts
-            )
-            x |= dict.fromkeys(neurons[:1], top) | {module.pop: below}
+        for stack, (symbols, (neuron, first)) in enumerate(zip(stacks, tops, strict=True)):
+            if neuron is not None:
+                x[neuron] = value(symbols[:first].ljust(first, blank), stack)
+            starts = range(first, max(len(symbols), first + size), size)
+            waiting, *rest = (value(symbols[at : at + size].ljust(size, blank), stack) for at in starts)
+            x[self.memory.modules[stack].pop] = waiting
             stored.append(tuple(reversed(rest)))
         return combine(x, {}, 1)._replace(stored=tuple(stored))
+
+    def are_same(self, x: Activations, y: Activations) -> bool:
+        """A module gives chunks of blanks once it is empty, so such chunks at its bottom make no difference."""
+
+        def stored(z: Activations) -> list[list[Rational]]:
+            return [list(dropwhile(self.blank_chunk(s).__eq__, chunks)) for s, chunks in enumerate(z.stored)]
+
+        return x.ratios() == y.ratios() and stored(x) == stored(y)
 
     def blank_chunk(self, stack: int) -> Fraction:
         assert self.memory
@@ -190,21 +206,25 @@ class Network:
         symbols = {chunk: self.encoding.decode(*chunk, stack) for chunk in dict.fromkeys(chunks)}
         return (top + "".join(map(symbols.__getitem__, chunks))).rstrip(self.encoding.blank)
 
-    def read_step(self, x: Activations) -> Configuration:
-        """The configuration, at a tick at which a step begins."""
+    def read_step(self, x: Activations, read_stacks: Callable[[], Stacks] | None = None) -> Configuration:
+        """The configuration, at a tick at which a step begins. An engine may have a quicker `read_stacks`."""
         assert self.readout
-        named, active = self.readout.states, x.numerators
-        states = {named[neuron] for neuron in active if neuron in named and x.is_one(neuron)}
+        named = self.readout.states
+        states = {named[neuron] for neuron in x.numerators if neuron in named and x.is_one(neuron)}
         if len(states) != 1:
             raise UndecodableError(f"the state no longer decodes: {len(states)} states are active")
-        stacks = list(self.read_stacks(x))
-        for stack, weights in self.readout.held.items():
-            total = sum([weights[neuron] * active[neuron] for neuron in weights.keys() & active.keys()])
-            offset, fraction = divmod(total, x.denominator)
-            if fraction or offset not in self._symbol_at_offset:
-                raise UndecodableError(f"the head's cell on tape {stack // 2 + 1} no longer decodes")
-            stacks[stack] = self._symbol_at_offset[offset] + stacks[stack]
-        return Configuration(states.pop(), tuple(stacks))
+        bodies = enumerate(read_stacks() if read_stacks else self.read_stacks(x))
+        return Configuration(states.pop(), tuple([self.read_cell(x, stack) + body for stack, body in bodies]))
+
+    def read_cell(self, x: Activations, stack: int) -> str:
+        """The top symbol of a stack that holds it apart as a step begins, and nothing for any other stack."""
+        if not self.readout or (weights := self.readout.held.get(stack)) is None:
+            return ""
+        total = sum([weights[n] * x.numerators[n] for n in weights.keys() & x.numerators.keys()])
+        offset, fraction = divmod(total, x.denominator)
+        if fraction or offset not in self._symbol_at_offset:
+            raise UndecodableError(f"the head's cell on tape {stack // 2 + 1} no longer decodes")
+        return self._symbol_at_offset[offset]
 
     def read_counter(self, x: Activations) -> int | None:
         """The address of the instruction being scanned, if the network holds a program."""

@@ -7,11 +7,11 @@ from typing import Any
 
 from tmnn.diagnostics import counted
 from tmnn.engines.run import Run, Simulator
-from tmnn.engines.wiring import Wiring
 from tmnn.levels.advice import Advice
 from tmnn.levels.automaton import Automaton
 from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.network import Network
+from tmnn.levels.wiring import Wiring
 
 _DIGITS_TESTED = 100
 

@@ -54,9 +54,11 @@ class Algebra:
         self.leaf = cache(self._leaf)
         self.branch = cache(self._branch)
         self.after = cache(self._after)
+        self._shares = cache(self._scale_heads)
         self.sum = cache(self._sum)
         self._sum_of_branches = cache(self._add_branches)
         self.clip = cache(self._clip)
+        self.both = cache(self._both)
         self.equals = cache(self._equals)
         self.within = cache(self._within)
         self.select = cache(self._select)
@@ -69,8 +71,19 @@ class Algebra:
     def value(self, slot: int) -> Function:
         return self.leaf(0, ((slot, 1),))
 
-    def both(self, mask: Function, other: Function) -> Function:
-        return self.clip(self.sum(((1, mask), (1, other), (-1, self.one))))
+    def _both(self, mask: Function, other: Function) -> Function:
+        if mask is self.zero or other is self.one or mask is other:
+            return mask
+        if other is self.zero or mask is self.one:
+            return other
+        slot, ways = self.split([mask, other])
+        return self.branch(slot, tuple([self.both(*way) for way in ways]))
+
+    def meet(self, mask: Function, other: Function) -> bool:
+        """Whether both masks can be 1 at once. If they look at different slots, neither hinders the other."""
+        if mask.slots & other.slots:
+            return self.both(mask, other) is not self.zero
+        return mask is not self.zero and other is not self.zero
 
     def either(self, masks: Iterable[Function]) -> Function:
         return self.clip(self.sum(tuple((1, mask) for mask in masks)))
@@ -111,7 +124,12 @@ class Algebra:
         slope = dict(function.slopes)[slot]
         deeper = tuple((each, old * self.shrink if each == slot else old) for each, old in function.slopes)
         ended = self.leaf(function.constant, tuple(pair for pair in function.slopes if pair[0] != slot))
-        return (*[self.leaf(function.constant + slope * head, deeper) for head in self.heads[slot]], ended)
+        return (*[self.leaf(function.constant + share, deeper) for share in self._shares(slot, slope)], ended)
+
+    def _scale_heads(self, slot: int, slope: Rational) -> list[Rational]:
+        """What each symbol on top adds to a form with this slope. Whole numbers are much quicker as `int`."""
+        shares = [slope * head for head in self.heads[slot]]
+        return [int(share) if share.denominator == 1 else share for share in shares]
 
     def _sum(self, terms: Terms) -> Function:
         constant: Rational = 0
@@ -182,7 +200,7 @@ class Algebra:
         if not any(function.children for _, function in named):
             if any(function.slopes for _, function in named):
                 raise UnsettledError
-            return (tuple((name, function.constant) for name, function in named),)
+            return (tuple((name, function.constant) for name, function in named if function.constant),)
         names, functions = zip(*named, strict=True)
         slot, ways = self.split(functions)
         found: dict[Constants, None] = {}

@@ -12,11 +12,11 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from tmnn.diagnostics import quoted
-from tmnn.engines.wiring import Wiring
 from tmnn.levels.advice import advice_stack
 from tmnn.levels.automaton import Automaton, BaseRule
 from tmnn.levels.tapes import stack_names
-from tmnn.verify.proof.functions import Algebra, Function, Named, UnsettledError
+from tmnn.levels.wiring import Wiring
+from tmnn.verify.proof.functions import Algebra, Constants, Function, Named, UnsettledError
 from tmnn.verify.proof.guesses import Guesser
 from tmnn.verify.proof.symbolic_machine import Item, Items, SymbolicMachine, body_slot, cell_slot
 from tmnn.verify.proof.symbolic_net import SymbolicNet, Vector
@@ -79,7 +79,7 @@ class Induction:
         self._network = SymbolicNet(wiring, self._algebra, observed)
         self._tapes = SymbolicMachine(machine, encoding, self._algebra)
         self._guesser = Guesser(net, self._network.leader, self._algebra)
-        self._known: dict[tuple[str, int, Named], Case] = {}
+        self._known: dict[tuple[str, Named], dict[Constants, Case]] = {}
         self._ticks_to_load = 0
         self._composed = cache(self._compose)
         self.cases = [self._loading(wiring.advice)]
@@ -182,17 +182,16 @@ class Induction:
         described, flags = self._restate(x, now, slots)
         varying = {**flags, _CHOICE: self._in_old_slots(choice, slots)}
         involved = any(function.slots & now.slots for function in varying.values())
-        cases = []
-        for outcome in algebra.outcomes(now if involved else algebra.one, tuple(varying.items())):
-            settings = {neuron: algebra.constant(value) for neuron, value in outcome if value}
-            number = int(settings.pop(_CHOICE, algebra.zero).constant)
-            key = state, number, (*described.items(), *settings.items())
-            if key not in self._known:
+        outcomes = algebra.outcomes(now if involved else algebra.one, tuple(varying.items()))
+        known = self._known.setdefault((state, tuple(described.items())), {})
+        for outcome in outcomes:
+            if outcome not in known:
+                settings = {neuron: algebra.constant(value) for neuron, value in outcome if value}
+                number = int(settings.pop(_CHOICE, algebra.zero).constant)
                 rule = self._machine.rules_by_state[state][number - 1] if number else None
-                self._known[key] = Case(state, rule, algebra.equals(choice, number), described | settings)
-                self.cases.append(self._known[key])
-            cases.append(self._known[key])
-        return cases
+                known[outcome] = Case(state, rule, algebra.equals(choice, number), described | settings)
+                self.cases.append(known[outcome])
+        return [known[outcome] for outcome in outcomes]
 
     def _restate(self, x: Vector, now: Function, slots: _NewSlots) -> tuple[Vector, Vector]:
         """The neurons for which a guess in the new slots is right on `now`; and the rest, the flags."""
@@ -201,7 +200,7 @@ class Induction:
             actual = algebra.within(x.get(neuron, algebra.zero), now)
             for guess in self._guesser.guesses(neuron, actual, slots.tops):
                 wrong = self._tapes.mismatch(self._in_old_slots(guess, slots), actual)
-                if algebra.both(wrong, now) is algebra.zero:
+                if not algebra.meet(wrong, now):
                     described[neuron] = guess
                     break
             else:

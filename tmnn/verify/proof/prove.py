@@ -6,11 +6,11 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
-from tmnn.engines.wiring import Wiring
 from tmnn.levels.automaton import Automaton
 from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.network import Network
 from tmnn.levels.tapes import Configuration
+from tmnn.levels.wiring import Wiring
 from tmnn.verify.lockstep import Lockstep
 from tmnn.verify.parts import behind_the_lines
 from tmnn.verify.proof.induction import Gap, Induction

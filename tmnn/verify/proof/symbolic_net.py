@@ -4,9 +4,9 @@ from collections import defaultdict
 from fractions import Fraction
 from functools import cache
 
-from tmnn.engines.wiring import Wiring
 from tmnn.levels.interface import Rational
-from tmnn.verify.proof.functions import Algebra, Function
+from tmnn.levels.wiring import Wiring
+from tmnn.verify.proof.functions import Algebra, Function, Named
 
 # The neurons that are not always zero.
 Vector = dict[int, Function]
@@ -36,6 +36,7 @@ class SymbolicNet:
         self.leader = {
             neuron: leaders.setdefault(tuple(column), neuron) for neuron, column in columns.items()
         }
+        self._shares: dict[Named, dict[int, Function]] = {}
         self._activation = cache(self._activate)
 
     def pooled(self, x: Vector) -> Vector:
@@ -56,23 +57,22 @@ class SymbolicNet:
         # `awake` counts on activations in [0, 1], which a sum of neurons may leave.
         outside = (neuron for neuron, function in x.items() if function.low < 0 or function.high > 1)
         awake = wiring.awake(x).union(fed for neuron in outside for fed, _ in self._columns[neuron])
+        awake &= self.relevant
+        constants = wiring.inputs({n: function.constant for n, function in x.items() if not function.slots}, awake)
+        # The neurons that vary are mostly the same from one case to the next, so their share is remembered.
+        varying = {neuron: function for neuron, function in x.items() if function.slots}
+        shares = self._shares.setdefault(tuple(varying.items()), {})
         following = {}
-        for neuron in sorted(awake & self.relevant):
-            row = wiring.rows[neuron]
-            constant: Rational = wiring.biases[neuron]
-            terms = []
-            for source in sorted(row.keys() & x.keys()):
-                if x[source].slots:
-                    terms.append((row[source], x[source]))
-                else:
-                    constant += row[source] * x[source].constant
-            if (function := self._activation(tuple(terms), constant)) is not algebra.zero:
+        for neuron in sorted(awake):
+            if neuron not in shares:
+                row = wiring.rows[neuron]
+                shares[neuron] = algebra.sum(tuple([(row[n], x[n]) for n in sorted(row.keys() & varying.keys())]))
+            if (function := self._activation(shares[neuron], constants[neuron])) is not algebra.zero:
                 following[neuron] = function
         return following
 
-    def _activate(self, terms: tuple[tuple[int, Function], ...], constant: Rational) -> Function:
+    def _activate(self, varying: Function, constant: Rational) -> Function:
         algebra, scale = self._algebra, self._wiring.scale
-        varying = algebra.sum(terms)
         if varying.high + constant <= 0:
             return algebra.zero
         scaled = ((Fraction(1, scale), varying), (Fraction(constant, scale), algebra.one))

@@ -14,7 +14,7 @@ _MOST_TICKS, _MOST_NAMED, _MOST_ROWS = 400, 90, 700
 
 
 def draw(sheet: Sheet, scene: Scene) -> None:
-    names, run = scene.net.names, scene.start()
+    names, run = scene.net.names, scene.start(every_neuron=True)
     ticks = [
         {neuron: value / x.denominator for neuron, value in x.numerators.items()}
         for _, x in islice(run.each_tick(0, scene.max_steps, scene.max_steps), _MOST_TICKS + 1)

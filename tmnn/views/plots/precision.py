@@ -31,7 +31,7 @@ class Errors(NamedTuple):
 
 def measure(scene: Scene) -> Errors:
     scene.require_steps()
-    net, run, last = scene.net, scene.start(), min(scene.max_steps, _MOST_STEPS)
+    net, run, last = scene.net, scene.start(every_neuron=True), min(scene.max_steps, _MOST_STEPS)
     on_lines = len(scene.stacks[1]) if net.lines else 0
     most_ticks = on_lines + min(_MOST_TICKS, _MOST_PRODUCTS // (net.weight_count + 1))
     all_terms = {dtype: Terms(net, dtype) for dtype in DTYPES}

@@ -44,8 +44,8 @@ class Scene(NamedTuple):
         given = shorten(", ".join(filter(None, words)), 24) or "a blank tape"
         return f"{net_title(self.net)} on {given}"
 
-    def start(self) -> Run:
-        return Run(self.simulator, self.stacks, self.progress)
+    def start(self, *, every_neuron: bool = False) -> Run:
+        return Run(self.simulator if every_neuron else self.simulator.for_results, self.stacks, self.progress)
 
     def require_steps(self) -> None:
         if self.net.readout is None:
@@ -66,9 +66,12 @@ class Scene(NamedTuple):
         )
 
     def read(self, run: Run, step: int) -> Stacks:
-        for reached in run.each_step(step, step, self.max_steps):
-            return reached.stacks
-        raise UndecodableError(f"the network does not mark step {step:,}")
+        if not run.seek(step, self.max_steps):
+            raise UndecodableError(f"the network does not mark step {step:,}")
+        try:
+            return run.configuration().stacks
+        except UndecodableError as error:
+            raise UndecodableError(f"at tick {run.tick:,}, {error}") from None
 
 
 def net_title(net: Network) -> str:

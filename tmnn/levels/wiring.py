@@ -4,16 +4,20 @@ At any tick most neurons are exactly 0 or 1, and a few lie between. Which are wh
 the next tick, whatever the values between. That part is worked out once for each such pattern, as a `Plan`.
 """
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import lcm
+from typing import TypeVar
 
 from tmnn import limits
 from tmnn.levels.interface import Halt, Rational
 from tmnn.levels.network import Network
 
+N = TypeVar("N", int, Rational)
+
 _MOST_PLANS = 20_000
+_FEW_NEURONS = 32
 
 # A constant, and (slot, weight) pairs over the neurons between 0 and 1. Both are times `Wiring.scale`.
 Input = tuple[int, tuple[tuple[int, int], ...]]
@@ -52,13 +56,48 @@ class Wiring:
         self.scale = scale = _common_denominator(rows, biases)
         self.biases = [bias.numerator * (scale // bias.denominator) for bias in biases]
         self.rows = [{j: w.numerator * (scale // w.denominator) for j, w in row.items()} for row in rows]
+        self.columns: list[dict[int, int]] = [{} for _ in rows]
+        for neuron, row in enumerate(self.rows):
+            for source, weight in row.items():
+                self.columns[source][neuron] = weight
         self._restless = [neuron for neuron, bias in enumerate(self.biases) if bias > 0]
         self._wakes = self._find_wakers()
+        self.weights_visited = 0
         self._plans: dict[tuple[frozenset[int], tuple[int, ...]], Plan] = {}
+
+    @cached_property
+    def interchangeable(self) -> list[list[int]]:
+        """For each neuron, all those with the same outgoing weights. Only their sum matters to a tick."""
+        groups: dict[tuple[tuple[int, ...], ...], list[int]] = {}
+        alike = [groups.setdefault((tuple(each), tuple(each.values())), []) for each in self.columns]
+        for neuron, group in enumerate(alike):
+            group.append(neuron)
+        return alike
 
     def awake(self, active: Iterable[int]) -> set[int]:
         """The only neurons that can be above 0 next, if these are the active ones and none is above 1."""
         return set(self._restless).union(*[self._wakes[neuron] for neuron in active])
+
+    def inputs(self, x: Mapping[int, N], neurons: set[int], unit: int = 1) -> dict[int, int | N]:
+        """These neurons' inputs, times `scale`, from activations in which `unit` stands for 1."""
+        totals: dict[int, int | N] = {neuron: self.biases[neuron] * unit for neuron in neurons}
+        # A large alphabet has hundreds of active neurons whose outgoing weights are the same.
+        for source, value in (self._pooled(x) if len(x) > _FEW_NEURONS else x).items():
+            column = self.columns[source]
+            self.weights_visited += min(len(column), len(neurons))
+            if len(column) > len(neurons):
+                column = {neuron: column[neuron] for neuron in column.keys() & neurons}
+            for neuron, weight in column.items():
+                if neuron in totals:
+                    totals[neuron] += weight * value
+        return totals
+
+    def _pooled(self, x: Mapping[int, N]) -> dict[int, N]:
+        pooled: dict[int, N] = {}
+        for neuron, value in x.items():
+            leader = self.interchangeable[neuron][0]
+            pooled[leader] = pooled.get(leader, 0) + value
+        return pooled
 
     def plan(self, ones: frozenset[int], between: tuple[int, ...]) -> Plan:
         if (ones, between) not in self._plans:
@@ -75,10 +114,9 @@ class Wiring:
 
     def _plan(self, ones: frozenset[int], between: tuple[int, ...], *, bounded: bool) -> Plan:
         plan = Plan(ones, between, self.net.halt_among(ones), self.net.begins_step(ones))
-        on = dict.fromkeys(ones).keys()  # two key views intersect by walking the smaller
-        for neuron in sorted(self.awake([*ones, *between])) if bounded else range(len(self.rows)):
-            row = self.rows[neuron]
-            constant = least = most = sum(map(row.__getitem__, row.keys() & on), self.biases[neuron])
+        awake = self.awake([*ones, *between]) if bounded else set(range(len(self.rows)))
+        for neuron, constant in sorted(self.inputs(dict.fromkeys(ones, 1), awake).items()):
+            row, least, most = self.rows[neuron], constant, constant
             terms = [(slot, row[source]) for slot, source in enumerate(between) if source in row]
             for _, weight in terms:
                 least, most = (least, most + weight) if weight > 0 else (least + weight, most)
@@ -95,7 +133,7 @@ class Wiring:
         A negative bias absorbs some excitation. The inputs that fit within it together, such as the tape
         symbols at a rule's neuron, can do nothing unless one of the others is active too.
         """
-        fan_out = Counter(source for row in self.rows for source in row)
+        fan_out = list(map(len, self.columns))
         wakes: list[list[int]] = [[] for _ in self.rows]
         for neuron, (row, most) in enumerate(zip(self.rows, self.biases, strict=True)):
             for weight, _, source in sorted([(w, -fan_out[j], j) for j, w in row.items() if w > 0]):

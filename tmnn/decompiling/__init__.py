@@ -1,0 +1,1 @@
+"""Reading a machine back out of a network."""

@@ -1,0 +1,30 @@
+"""Running any stack automaton at native speed. Nothing here knows of networks or of machines.
+
+`transitions` says what an automaton is. `table` cuts its transitions into edges that each pop one symbol,
+`native.c` follows those edges, and `walk` is one run. `twin` is `native.c` in Python, for where there was
+no compiler.
+"""
+
+import os
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tmnn.kernel.twin import Kernel
+
+
+def chosen_kernel() -> "type[Kernel]":
+    """The native kernel, unless it was not built or `TMNN_PURE_PYTHON` turns it off."""
+    if os.environ.get("TMNN_PURE_PYTHON", "") in ("", "0"):
+        with suppress(ImportError):
+            from tmnn.kernel import native
+
+            return native.Kernel
+
+    from tmnn.kernel import twin
+
+    return twin.Kernel
+
+
+def kernel_name() -> str:
+    return "native" if chosen_kernel().__module__.endswith("native") else "pure Python"

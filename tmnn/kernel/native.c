@@ -1,0 +1,353 @@
+/* The kernel in C. `twin.py` is the same program, and explains it.
+ *
+ * It trusts the edges that `table.py` gives it. It uses Python's stable ABI, so one build serves every
+ * Python from 3.11 on.
+ */
+#define Py_LIMITED_API 0x030B0000
+#include <Python.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+enum { MOST_STACKS = 64, EMPTY = 0, UNKNOWN = -1 };
+enum { LEAP_WORK = 2, OPENING_WORK = 8, LEAP_BITS = 16, LONGEST_CYCLE = 32, WORK_IN_A_CALL = 1 << 22 };
+
+typedef struct { int32_t next, ticks, steps, first, end; } Edge;
+typedef struct { uint64_t block, count; } Stretch;
+
+/* The loose symbols lie from `loose` up to `top`, and there is room for them up to `limit`. */
+typedef struct {
+    uint16_t *top, *loose, *limit;
+    Stretch *stretches;
+    size_t used, room;
+    uint64_t blocks;
+} Stack;
+
+/* Leaps are kept in a cache in which a new one replaces any that has the same hash. An unused entry has
+ * the width 0. The width is part of the key, so that what was learned outlasts a trial of other widths. */
+typedef struct {
+    uint64_t through, block;
+    uint32_t from, next, ticks, steps;
+    uint8_t width, to;
+} Leap;
+
+typedef struct {
+    PyObject_HEAD
+    Stack stacks[MOST_STACKS];
+    Leap *leaps;
+    int count, bits, width;
+} Kernel;
+
+/* Where a run stands, and what is left of its budgets. */
+typedef struct { uint32_t node; int64_t ticks, steps, work; } Position;
+
+static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+static size_t loose_count(const Stack *stack) { return stack->loose ? (size_t)(stack->top - stack->loose) : 0; }
+
+/* Functions that return an int give 0 when memory has run out. */
+static int make_room(Stack *stack, size_t more) {
+    size_t count = loose_count(stack), room = count + count / 2 + more + 64;
+    uint16_t *loose = realloc(stack->loose, room * sizeof *loose);
+    if (!loose) return 0;
+    stack->loose = loose, stack->top = loose + count, stack->limit = loose + room;
+    return 1;
+}
+
+static inline int push(Stack *stack, uint64_t block, uint64_t count) {
+    stack->blocks += count;
+    if (stack->used && stack->stretches[stack->used - 1].block == block) {
+        stack->stretches[stack->used - 1].count += count;
+        return 1;
+    }
+    if (stack->used == stack->room) {
+        Stretch *grown = realloc(stack->stretches, (2 * stack->room + 64) * sizeof *grown);
+        if (!grown) return 0;
+        stack->stretches = grown, stack->room = 2 * stack->room + 64;
+    }
+    stack->stretches[stack->used++] = (Stretch){block, count};
+    return 1;
+}
+
+static inline void drop(Stack *stack, uint64_t count) {
+    if (!stack->used) return;
+    stack->blocks -= count;
+    if (!(stack->stretches[stack->used - 1].count -= count)) stack->used--;
+}
+
+static uint16_t symbol_of(const Kernel *self, uint64_t block, int depth) {
+    return block >> self->bits * depth & ((1u << self->bits) - 1);
+}
+
+/* A first block that is short has EMPTY below it. */
+static int pack(Kernel *self, Stack *stack) {
+    uint64_t block = 0;
+    int filled = (self->width - loose_count(stack) % self->width) % self->width;
+    for (uint16_t *symbol = stack->loose; symbol < stack->top; symbol++) {
+        block = block << self->bits | *symbol;
+        if (++filled < self->width) continue;
+        if (!push(stack, block, 1)) return 0;
+        block = filled = 0;
+    }
+    stack->top = stack->loose;
+    return 1;
+}
+
+static Stretch top_stretch(const Stack *stack) {
+    return stack->used ? stack->stretches[stack->used - 1] : (Stretch){EMPTY, 1};
+}
+
+/* There are no loose symbols, and a stack always has room for one block of them. */
+static uint64_t open_block(Kernel *self, Stack *stack) {
+    uint64_t block = top_stretch(stack).block;
+    drop(stack, 1);
+    for (int depth = self->width; depth--;) *stack->top++ = symbol_of(self, block, depth);
+    return block;
+}
+
+static inline Leap *slot(const Kernel *self, uint32_t node, uint64_t block) {
+    uint64_t mixed = block * 0x9E3779B97F4A7C15u + (node + ((uint64_t)self->width << 32)) * 0xC2B2AE3D27D4EB4Fu;
+    return &self->leaps[mixed >> (64 - LEAP_BITS)];
+}
+
+static inline const Leap *find(const Kernel *self, uint32_t node, uint64_t block) {
+    const Leap *leap = slot(self, node, block);
+    return leap->from == node && leap->through == block && leap->width == self->width ? leap : NULL;
+}
+
+static inline int64_t cycle(const Kernel *self, const Leap *first, int64_t most, int64_t *ticks, int64_t *steps) {
+    const Leap *leap = first;
+    *ticks = *steps = 0;
+    for (int64_t length = 1; length <= most; length++) {
+        if (!leap || leap->to != first->to || leap->block != first->block) break;
+        *ticks += leap->ticks, *steps += leap->steps;
+        if (leap->next == first->from && *ticks) return length;
+        if (leap->next % MOST_STACKS != first->from % MOST_STACKS) break;
+        leap = find(self, leap->next, first->through);
+    }
+    return 0;
+}
+
+static int leap_on(Kernel *self, Position *position) {
+    Position at = *position;
+    while (at.work > 0) {
+        Stack *stack = &self->stacks[at.node % MOST_STACKS];
+        Stretch stretch = top_stretch(stack);
+        const Leap *leap = find(self, at.node, stretch.block);
+        if (!leap || leap->ticks > at.ticks || leap->steps > at.steps) break;
+        int64_t crossed = 1, took = leap->ticks, begun = leap->steps, ticks, steps;
+        uint32_t next = leap->next;
+        if (stretch.count > 1 && leap->to != at.node % MOST_STACKS) {
+            int64_t length = cycle(self, leap, least(stretch.count, LONGEST_CYCLE), &ticks, &steps);
+            int64_t rounds = length ? least(stretch.count / length, at.ticks / ticks) : 0;
+            if (rounds && steps) rounds = least(rounds, at.steps / steps);
+            if (rounds) crossed = rounds * length, took = rounds * ticks, begun = rounds * steps, next = at.node;
+            at.work -= length;
+        }
+        drop(stack, crossed);
+        if (!push(&self->stacks[leap->to], leap->block, crossed)) return 0;
+        at = (Position){next, at.ticks - took, at.steps - begun, at.work - LEAP_WORK};
+    }
+    *position = at;
+    return 1;
+}
+
+/* Pop a symbol and return its edge. There is none if a block must be opened first, or if the edge is unknown or
+ * overdraws a budget, which sets `blocked`. */
+static inline const Edge *take(const Kernel *self, Stack *stack, const Edge *edges, Position at, int *blocked) {
+    uint16_t *top = stack->top, symbol = EMPTY;
+    if (top != stack->loose) symbol = *--top;
+    else if (self->width) return NULL;
+    const Edge *edge = edges + symbol + at.node / MOST_STACKS;
+    if (edge->next == UNKNOWN || edge->ticks > at.ticks || edge->steps > at.steps) return *blocked = 1, NULL;
+    stack->top = top;
+    return edge;
+}
+
+static int follow(Kernel *self, const Edge *edges, const int32_t *pushes, Position *position, int *blocked) {
+    Position at = *position;
+    for (const Edge *edge; at.work > 0; at.work--) {
+        /* The processor predicts this branch, and so fetches a symbol before the last edge has arrived. On two
+         * tapes that nearly halves the time. */
+        switch (at.node % MOST_STACKS) {
+            case 0: edge = take(self, &self->stacks[0], edges, at, blocked); break;
+            case 1: edge = take(self, &self->stacks[1], edges, at, blocked); break;
+            case 2: edge = take(self, &self->stacks[2], edges, at, blocked); break;
+            case 3: edge = take(self, &self->stacks[3], edges, at, blocked); break;
+            default: edge = take(self, &self->stacks[at.node % MOST_STACKS], edges, at, blocked);
+        }
+        if (!edge) break;
+        at.node = edge->next, at.ticks -= edge->ticks, at.steps -= edge->steps;
+        for (const int32_t *each = pushes + edge->first, *end = pushes + edge->end; each < end; each++) {
+            Stack *target = &self->stacks[(uint32_t)*each % MOST_STACKS];
+            if (target->top == target->limit && !make_room(target, 0)) return 0;
+            *target->top++ = (uint32_t)*each / MOST_STACKS;
+        }
+    }
+    *position = at;
+    return 1;
+}
+
+static int run(Kernel *self, const Edge *edges, const int32_t *pushes, Position *at) {
+    Position opened_at = *at;
+    uint64_t opened = EMPTY;
+    for (int blocked = 0, aligned = 0;;) {
+        if (!follow(self, edges, pushes, at, &blocked)) return 0;
+        if (blocked || at->work <= 0) return 1;
+        int was_aligned = aligned, filled = 0;
+        size_t loose = 0;
+        aligned = 1;
+        for (int each = 0; each < self->count; each++) {
+            size_t count = loose_count(&self->stacks[each]);
+            if (count) loose += count, filled = each, aligned &= count % self->width == 0;
+        }
+        if (aligned) {
+            for (int each = 0; each < self->count; each++)
+                if (!pack(self, &self->stacks[each])) return 0;
+            int64_t ticks = opened_at.ticks - at->ticks, steps = opened_at.steps - at->steps;
+            if (was_aligned && loose == (size_t)self->width && ticks <= INT32_MAX && steps <= INT32_MAX)
+                *slot(self, opened_at.node, opened) = (Leap){
+                    opened, top_stretch(&self->stacks[filled]).block,
+                    opened_at.node, at->node, (uint32_t)ticks, (uint32_t)steps, self->width, filled};
+            if (!leap_on(self, at)) return 0;
+        }
+        opened = open_block(self, &self->stacks[at->node % MOST_STACKS]);
+        opened_at = *at;
+        at->work -= OPENING_WORK;
+    }
+}
+
+static uint64_t height(const Kernel *self, const Stack *stack, int ignored) {
+    uint64_t rest = stack->blocks * self->width + loose_count(stack);
+    for (size_t each = 0; each < stack->used; each++) {
+        for (int skipped = 0; skipped < self->width; skipped++)
+            if (symbol_of(self, stack->stretches[each].block, self->width - 1 - skipped) > ignored)
+                return rest - skipped;
+        rest -= stack->stretches[each].count * self->width;
+    }
+    for (const uint16_t *symbol = stack->loose; rest && *symbol <= ignored; symbol++) rest--;
+    return rest;
+}
+
+/* Write a stack's first `depth` symbols, from `out` on in steps of `stride`. It may have fewer. */
+static void spell(const Kernel *self, const Stack *stack, uint16_t *out, size_t depth, Py_ssize_t stride) {
+    size_t done = 0;
+    for (const uint16_t *symbol = stack->top; done < depth && symbol > stack->loose; done++)
+        out[(Py_ssize_t)done * stride] = *--symbol;
+    for (size_t each = stack->used; done < depth && each--;)
+        for (uint64_t copy = 0; done < depth && copy < stack->stretches[each].count; copy++)
+            for (int within = 0; done < depth && within < self->width; within++, done++)
+                out[(Py_ssize_t)done * stride] = symbol_of(self, stack->stretches[each].block, within);
+}
+
+static int recut(Kernel *self, int width) {
+    for (Stack *stack = self->stacks; stack < self->stacks + self->count; stack++) {
+        Stack plain = {0};
+        size_t depth = height(self, stack, EMPTY);
+        if (!make_room(&plain, depth)) return 0;
+        if (depth) spell(self, stack, plain.loose + depth - 1, depth, -1);
+        plain.top += depth;
+        free(stack->loose), free(stack->stretches);
+        *stack = plain;
+    }
+    if (!(self->width = width)) return 1;
+    if (!self->leaps && !(self->leaps = calloc(1 << LEAP_BITS, sizeof(Leap)))) return 0;
+    for (int each = 0; each < self->count; each++)
+        if (!pack(self, &self->stacks[each])) return 0;
+    return 1;
+}
+
+/* The rest presents all that to Python, as the class `Kernel`. */
+
+static PyObject *out_of_range(void) { return PyErr_Format(PyExc_ValueError, "an argument is out of range"); }
+
+static void kernel_free(PyObject *object) {
+    Kernel *self = (Kernel *)object;
+    PyTypeObject *type = Py_TYPE(object);
+    for (int each = 0; each < self->count; each++) free(self->stacks[each].loose), free(self->stacks[each].stretches);
+    free(self->leaps);
+    PyObject_Free(object);
+    Py_DECREF(type);
+}
+
+static int load(Stack *stack, PyObject *symbols) {
+    Py_ssize_t depth = PyUnicode_GetLength(symbols);
+    if (depth < 0) return 0;
+    if (!make_room(stack, depth)) return PyErr_NoMemory() != NULL;
+    while (depth--) *stack->top++ = (uint16_t)PyUnicode_ReadChar(symbols, depth);
+    return 1;
+}
+
+static PyObject *kernel_new(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
+    PyObject *stacks;
+    int bits;
+    if (!PyArg_ParseTuple(arguments, "O!i", &PyList_Type, &stacks, &bits)) return NULL;
+    if (PyList_Size(stacks) > MOST_STACKS || bits < 1 || bits > 15) return out_of_range();
+    Kernel *self = (Kernel *)PyType_GenericAlloc(type, 0);
+    if (!self) return NULL;
+    self->bits = bits, self->count = (int)PyList_Size(stacks);
+    for (int each = 0; self && each < self->count; each++)
+        if (!load(&self->stacks[each], PyList_GetItem(stacks, each))) Py_CLEAR(self);
+    return (PyObject *)self;
+}
+
+static PyObject *kernel_run(PyObject *self, PyObject *arguments) {
+    Py_buffer edges, pushes;
+    unsigned int node;
+    long long ticks, steps, work;
+    if (!PyArg_ParseTuple(arguments, "y*y*ILLL", &edges, &pushes, &node, &ticks, &steps, &work)) return NULL;
+    Position at = {node, ticks, steps, work};
+    int done = run((Kernel *)self, edges.buf, pushes.buf, &at);
+    PyBuffer_Release(&edges), PyBuffer_Release(&pushes);
+    if (!done) return PyErr_NoMemory();
+    return Py_BuildValue("ILLL", at.node, (long long)at.ticks, (long long)at.steps, (long long)at.work);
+}
+
+static PyObject *kernel_recut(PyObject *object, PyObject *arguments) {
+    Kernel *self = (Kernel *)object;
+    int width;
+    if (!PyArg_ParseTuple(arguments, "i", &width)) return NULL;
+    if (width < 0 || width > 64 / self->bits) return out_of_range();
+    return recut(self, width) ? Py_NewRef(Py_None) : PyErr_NoMemory();
+}
+
+static PyObject *kernel_height(PyObject *object, PyObject *arguments) {
+    Kernel *self = (Kernel *)object;
+    int stack, ignored;
+    if (!PyArg_ParseTuple(arguments, "ii", &stack, &ignored)) return NULL;
+    if (stack < 0 || stack >= self->count) return out_of_range();
+    return PyLong_FromUnsignedLongLong(height(self, &self->stacks[stack], ignored));
+}
+
+static PyObject *kernel_top(PyObject *object, PyObject *arguments) {
+    Kernel *self = (Kernel *)object;
+    int stack;
+    Py_ssize_t depth;
+    if (!PyArg_ParseTuple(arguments, "in", &stack, &depth)) return NULL;
+    if (stack < 0 || stack >= self->count || depth < 0) return out_of_range();
+    uint16_t *symbols = calloc((size_t)depth + 1, sizeof *symbols);
+    if (!symbols) return PyErr_NoMemory();
+    spell(self, &self->stacks[stack], symbols, depth, 1);
+    PyObject *text = PyUnicode_DecodeUTF16((char *)symbols, depth * sizeof *symbols, NULL, NULL);
+    free(symbols);
+    return text;
+}
+
+static PyMethodDef methods[] = {
+    {"run", kernel_run, METH_VARARGS, NULL},
+    {"recut", kernel_recut, METH_VARARGS, NULL},
+    {"height", kernel_height, METH_VARARGS, NULL},
+    {"top", kernel_top, METH_VARARGS, NULL},
+    {NULL, NULL, 0, NULL},
+};
+static PyType_Slot slots[] = {{Py_tp_new, kernel_new}, {Py_tp_dealloc, kernel_free}, {Py_tp_methods, methods}, {0, NULL}};
+static PyType_Spec spec = {"tmnn.kernel.native.Kernel", sizeof(Kernel), 0, Py_TPFLAGS_DEFAULT, slots};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tmnn.kernel.native", .m_size = -1};
+
+PyMODINIT_FUNC PyInit_native(void) {
+    PyObject *module = PyModule_Create(&definition), *type = PyType_FromSpec(&spec);
+    PyObject *work = PyLong_FromLong(WORK_IN_A_CALL);
+    if (!module || !type || !work || PyObject_SetAttrString(type, "WORK_IN_A_CALL", work) < 0
+        || PyModule_AddObjectRef(module, "Kernel", type) < 0)
+        Py_CLEAR(module);
+    Py_XDECREF(type), Py_XDECREF(work);
+    return module;
+}

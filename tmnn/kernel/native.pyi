@@ -1,0 +1,1 @@
+from tmnn.kernel.twin import Kernel as Kernel

@@ -1,0 +1,62 @@
+"""A stack automaton, as the kernel takes it: a function from a state and the tops of stacks to a transition.
+
+Symbols are numbers. An empty stack shows `EMPTY`, however often it is popped. That is not the same as
+`BLANK`, because a network's activations tell a stack of blanks from an empty one.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+EMPTY, BLANK = 0, 1
+
+
+class Place(NamedTuple):
+    """A position on a stack. Its top has the depth 0."""
+
+    stack: int
+    depth: int
+
+
+# What is pushed is a fixed symbol, or a copy of one from before the transition. A copy of EMPTY is BLANK.
+Item = int | Place
+
+
+class Rewrite(NamedTuple):
+    """Pop so many symbols off a stack, and then put these on it. They are listed from the top."""
+
+    pops: int = 0
+    pushes: tuple[Item, ...] = ()
+
+    def item_at(self, place: Place) -> Item:
+        """What lies at a place of this stack afterwards, in terms of the stacks before."""
+        below = place.depth - len(self.pushes)
+        return self.pushes[place.depth] if below < 0 else Place(place.stack, self.pops + below)
+
+
+class Transition(NamedTuple):
+    """There is a rewrite for each stack. `ticks` and `steps` are what the transition adds to two counters."""
+
+    rewrites: tuple[Rewrite, ...]
+    next: Any
+    ticks: int
+    steps: int
+
+
+# An automaton asks for the symbols that it needs, one at a time. It answers None where it stops.
+Look = Callable[[Place], int]
+Decide = Callable[[Any, Look], Transition | None]
+
+
+class Numbering:
+    """Turns a string of symbols into a string of their numbers, a character each, and back."""
+
+    def __init__(self, alphabet: Sequence[str]) -> None:
+        self.symbols = (alphabet[0], *alphabet)
+        self.numbers = {symbol: number for number, symbol in enumerate(alphabet, BLANK)}
+        self._by_code_point = {ord(symbol): number for symbol, number in self.numbers.items()}
+
+    def encode(self, symbols: str) -> str:
+        return symbols.translate(self._by_code_point)
+
+    def decode(self, numbers: str) -> str:
+        return numbers.translate(self.symbols)

@@ -1,0 +1,194 @@
+"""The kernel in Python. `native.c` is the same program, so read this one first.
+
+The plain way to run is to follow one edge for each symbol (see `table`). The quick way is to *leap*. For that
+the stacks are cut into blocks of `width` symbols. A walk that starts at a block's near end, and leaves
+exactly one block behind when it needs a symbol from outside, is remembered, and next time it is one look-up.
+
+Equal blocks in a row are kept as one *stretch*, with a count. If leaps through a stretch come back to the
+node that they started from, and leave equal blocks behind, the whole stretch is crossed at once. That is
+how a busy beaver takes 10¹³ steps.
+
+So a stack is its stretches, with some loose symbols above them. A block is its symbols as the digits of one
+number, with the top one lowest. The bottom block is filled up with EMPTY, which is 0.
+"""
+
+from array import array
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tmnn.kernel.table import EDGE_SIZE, MOST_STACKS, UNKNOWN
+from tmnn.kernel.transitions import EMPTY
+
+# Work is counted in edges. These say how many edges take as long as a leap, and as opening a block.
+_LEAP_WORK, _OPENING_WORK = 2, 8
+_MOST_LEAPS = 2**16
+_LONGEST_CYCLE = 32
+
+
+class Leap(NamedTuple):
+    """From some node through some block: the next node, and the block left behind on the stack `to`."""
+
+    next: int
+    to: int
+    block: int
+    ticks: int
+    steps: int
+
+
+class _Stack:
+    def __init__(self, symbols: str) -> None:
+        self.loose = list(map(ord, reversed(symbols)))
+        self.stretches: list[list[int]] = []
+        self.blocks = 0
+
+    def push(self, block: int, count: int) -> None:
+        if self.stretches and self.stretches[-1][0] == block:
+            self.stretches[-1][1] += count
+        else:
+            self.stretches.append([block, count])
+        self.blocks += count
+
+    def drop(self, count: int) -> None:
+        """Take so many blocks off the top stretch, if there is one."""
+        if self.stretches:
+            self.stretches[-1][1] -= count
+            self.blocks -= count
+            if not self.stretches[-1][1]:
+                self.stretches.pop()
+
+
+class Kernel:
+    """The stacks of one run. Each is given as a string of symbols' numbers, top first, of `bits` bits."""
+
+    # This much work takes some hundredths of a second. Python sees Ctrl-C only between calls of the native one.
+    WORK_IN_A_CALL = 2**15
+
+    def __init__(self, stacks: Sequence[str], bits: int) -> None:
+        self._stacks, self._bits, self._width = list(map(_Stack, stacks)), bits, 0
+        self._leaps: dict[tuple[int, int], Leap] = {}
+
+    def run(
+        self, edges: "array[int]", pushes: "array[int]", node: int, ticks: int, steps: int, work: int
+    ) -> tuple[int, int, int, int]:
+        """Go on until the next edge is unknown or would overdraw a budget. Return what is left of each."""
+        stacks, opened = self._stacks, None
+        while work > 0:
+            stack = stacks[node % MOST_STACKS]
+            if self._width and not stack.loose:
+                if aligned := all(len(each.loose) % self._width == 0 for each in stacks):
+                    filled = [at for at, each in enumerate(stacks) if each.loose]
+                    one_block = len(filled) == 1 and len(stacks[filled[0]].loose) == self._width
+                    for at in filled:
+                        self._pack(stacks[at])
+                    if opened and one_block:
+                        key, had_ticks, had_steps = opened
+                        block = stacks[filled[0]].stretches[-1][0]
+                        self._remember(
+                            key, Leap(node, filled[0], block, had_ticks - ticks, had_steps - steps)
+                        )
+                    node, ticks, steps, work = self._leap(node, ticks, steps, work)
+                    stack = stacks[node % MOST_STACKS]
+                block = self._open(stack)
+                opened = ((node, block), ticks, steps) if aligned else None
+                work -= _OPENING_WORK
+            at = EDGE_SIZE * (node // MOST_STACKS + (stack.loose[-1] if stack.loose else EMPTY))
+            following, took, begun, first, end = edges[at : at + EDGE_SIZE]
+            if following == UNKNOWN or took > ticks or begun > steps:
+                break
+            del stack.loose[-1:]
+            for push in pushes[first:end]:
+                stacks[push % MOST_STACKS].loose.append(push // MOST_STACKS)
+            node, ticks, steps, work = following, ticks - took, steps - begun, work - 1
+        return node, ticks, steps, work
+
+    def _leap(self, node: int, ticks: int, steps: int, work: int) -> tuple[int, int, int, int]:
+        """Leap for as long as the leaps are known and fit the budgets. No stack has loose symbols."""
+        while work > 0:
+            stack = self._stacks[node % MOST_STACKS]
+            block, count = stack.stretches[-1] if stack.stretches else (EMPTY, 1)
+            leap = self._leaps.get((node, block))
+            if leap is None or leap.ticks > ticks or leap.steps > steps:
+                break
+            crossed, took, begun, following = 1, leap.ticks, leap.steps, leap.next
+            if count > 1 and leap.to != node % MOST_STACKS:
+                length, cycle_ticks, cycle_steps = self._cycle(node, block, leap, min(count, _LONGEST_CYCLE))
+                work -= length
+                rounds = length and min(count // length, ticks // cycle_ticks)
+                if rounds := min(rounds, steps // cycle_steps) if cycle_steps else rounds:
+                    crossed, took, begun = rounds * length, rounds * cycle_ticks, rounds * cycle_steps
+                    following = node
+            stack.drop(crossed)
+            self._stacks[leap.to].push(leap.block, crossed)
+            node, ticks, steps, work = following, ticks - took, steps - begun, work - _LEAP_WORK
+        return node, ticks, steps, work
+
+    def _cycle(self, node: int, block: int, first: Leap, most: int) -> tuple[int, int, int]:
+        """How many leaps through equal blocks lead back to the node, with their ticks and steps, or zeros."""
+        leap: Leap | None = first
+        ticks = steps = 0
+        for length in range(1, most + 1):
+            if leap is None or (leap.to, leap.block) != (first.to, first.block):
+                break
+            ticks, steps = ticks + leap.ticks, steps + leap.steps
+            if leap.next == node and ticks:
+                return length, ticks, steps
+            if leap.next % MOST_STACKS != node % MOST_STACKS:
+                break
+            leap = self._leaps.get((leap.next, block))
+        return 0, 0, 0
+
+    def _remember(self, key: tuple[int, int], leap: Leap) -> None:
+        if len(self._leaps) >= _MOST_LEAPS:
+            self._leaps.clear()
+        self._leaps[key] = leap
+
+    def _pack(self, stack: _Stack) -> None:
+        """Turn the loose symbols, which make whole blocks, into stretches."""
+        for start in range(0, len(stack.loose), self._width):
+            block = 0
+            for symbol in stack.loose[start : start + self._width]:
+                block = block << self._bits | symbol
+            stack.push(block, 1)
+        stack.loose.clear()
+
+    def _open(self, stack: _Stack) -> int:
+        """Turn the top block into loose symbols, and return it."""
+        block = stack.stretches[-1][0] if stack.stretches else EMPTY
+        stack.drop(1)
+        stack.loose += reversed(self._symbols(block))
+        return block
+
+    def _symbols(self, block: int) -> list[int]:
+        return [block >> self._bits * depth & (1 << self._bits) - 1 for depth in range(self._width)]
+
+    def recut(self, width: int) -> None:
+        """Cut the stacks into blocks of another width, or for 0 into none."""
+        self._stacks = [_Stack(self.top(at, self.height(at, EMPTY))) for at in range(len(self._stacks))]
+        self._width = width
+        self._leaps.clear()
+        for stack in self._stacks if width else ():
+            stack.loose[:0] = [EMPTY] * (-len(stack.loose) % width)
+            self._pack(stack)
+
+    def height(self, number: int, ignored: int) -> int:
+        """How deep a stack is, without the symbols at its bottom that are numbered `ignored` or less."""
+        stack = self._stacks[number]
+        height = stack.blocks * self._width + len(stack.loose)
+        for block, count in stack.stretches:
+            for skipped, symbol in enumerate(reversed(self._symbols(block))):
+                if symbol > ignored:
+                    return height - skipped
+            height -= count * self._width
+        return height - next((at for at, symbol in enumerate(stack.loose) if symbol > ignored), height)
+
+    def top(self, number: int, depth: int) -> str:
+        """The first so many symbols of a stack, with EMPTY for any that it lacks."""
+        stack = self._stacks[number]
+        parts = ["".join(map(chr, stack.loose[: -depth - 1 : -1]))]
+        missing = depth - len(parts[0])
+        for block, count in reversed(stack.stretches):
+            if missing <= 0:
+                break
+            parts.append("".join(map(chr, self._symbols(block))) * min(count, 1 + missing // self._width))
+            missing -= len(parts[-1])
+        return "".join(parts)[:depth].ljust(depth, chr(EMPTY))

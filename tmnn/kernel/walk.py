@@ -1,0 +1,108 @@
+"""One run of a stack automaton in the kernel: feeding it edges, keeping its budgets, and reading its stacks."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from tmnn import limits
+from tmnn.kernel import chosen_kernel
+from tmnn.kernel.table import MOST_STACKS, Table
+from tmnn.kernel.transitions import BLANK, EMPTY
+from tmnn.kernel.widths import schedule
+from tmnn.levels.tapes import partner
+
+if TYPE_CHECKING:
+    from tmnn.kernel.twin import Kernel
+
+# Counts of any size are handed to the kernel in parts that fit its integers.
+_LARGEST_BUDGET = 2**62
+
+
+class Pause(Enum):
+    """Why `advance` returned."""
+
+    STOPPED = auto()  # The automaton has no transition here.
+    OVER_BUDGET = auto()  # The next transition would take too many ticks or steps.
+    BREATHER = auto()  # It has worked for a while, and the caller may want to report progress.
+
+
+class Walk:
+    """Stacks come and go as strings of symbols' numbers, top first."""
+
+    def __init__(self, table: Table, state: Any, stacks: Sequence[str]) -> None:
+        self._count = len(stacks)
+        self._start(table, state, stacks)
+
+    def _start(self, table: Table, state: Any, stacks: Sequence[str]) -> None:
+        bits = (table.ways - 1).bit_length()
+        self._table, self._node = table, table.start(state)
+        self._kernel = chosen_kernel()(list(stacks), bits)
+        self._schedule = schedule(bits, partial(_cells, self._kernel, self._count))
+        self._width, self._work = next(self._schedule)
+        self._ticks_in_this_turn = 0
+
+    @property
+    def state(self) -> Any:
+        return self._table.holdings[self._node].state
+
+    def advance(self, ticks: int, steps: int) -> tuple[int, int, Pause]:
+        """Take transitions within both budgets. Return the ticks and the steps that they took."""
+        took = begun = 0
+        breath = self._kernel.WORK_IN_A_CALL
+        while breath > 0 or not took:
+            table, work = self._table, min(self._work, self._kernel.WORK_IN_A_CALL)
+            given = min(ticks - took, _LARGEST_BUDGET), min(steps - begun, _LARGEST_BUDGET)
+            self._node, *left, spare = self._kernel.run(table.edges, table.pushes, self._node, *given, work)
+            took, begun = took + given[0] - left[0], begun + given[1] - left[1]
+            self._ticks_in_this_turn += given[0] - left[0]
+            self._work -= work - spare
+            breath -= work - spare
+            if spare <= 0:
+                limits.TAPE_CELLS.enforce(_cells(self._kernel, self._count))
+                self._take_turns()
+            elif table.has_edge(self._node, symbol := ord(self._kernel.top(self._node % MOST_STACKS, 1))):
+                if given[0] == left[0]:  # Otherwise it may only have used up this part of a budget.
+                    return took, begun, Pause.OVER_BUDGET
+            elif table.is_full:
+                self._start(table.emptied(), self.state, [self.top(s) for s in range(self._count)])
+            elif table.add_edge(self._node, symbol):
+                breath -= self._kernel.WORK_IN_A_CALL // 64
+            else:
+                return took, begun, Pause.STOPPED
+        return took, begun, Pause.BREATHER
+
+    def _take_turns(self) -> None:
+        # Leaps need a head to have the tape to itself, so several tapes stay with plain edges.
+        if self._work <= 0:
+            width, self._work = self._schedule.send(self._ticks_in_this_turn)
+            self._ticks_in_this_turn = 0
+            if width != self._width and self._count == 2:
+                self._kernel.recut(width)
+                self._width = width
+
+    def top(self, stack: int, depth: int | None = None) -> str:
+        """The stack down to a depth, or all of it."""
+        height = self.height(stack)
+        depth = height if depth is None else min(depth, height)
+        above, gone = self._above(stack)
+        return (above + self._kernel.top(stack, depth + gone)[gone:])[:depth]
+
+    def height(self, stack: int, ignored: int = EMPTY) -> int:
+        """How deep a stack is. With BLANK as `ignored`, the blanks at its bottom do not count."""
+        above, gone = self._above(stack)
+        if (below := self._kernel.height(stack, ignored) - gone) > 0:
+            return len(above) + below
+        return len(above.rstrip(chr(EMPTY) + chr(ignored)))
+
+    def _above(self, stack: int) -> tuple[str, int]:
+        """The symbols that belong on top of the kernel's stack, and how many of its own no longer do."""
+        _, hand, owed = self._table.holdings[self._node]
+        above = "".join(map(chr, hand[stack]))
+        if partner(stack) in owed:
+            above = chr(ord(self._kernel.top(partner(stack), 1)) or BLANK) + above
+        return above, stack in owed
+
+
+def _cells(kernel: "Kernel", stacks: int) -> int:
+    return sum(kernel.height(stack, EMPTY) for stack in range(stacks))

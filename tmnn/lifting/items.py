@@ -1,0 +1,121 @@
+"""Between a stack's content and its value, where both are partly unknown.
+
+The content is a list of items, each a fixed symbol or a place of the stacks as they were. Its value is a form.
+An item at position i adds shrinkⁱ times its symbol's value, so the size of a table tells where its place has
+gone, and the constant spells the fixed symbols.
+"""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import NamedTuple
+
+from tmnn.kernel.transitions import BLANK, EMPTY, Item, Numbering, Place
+from tmnn.levels.encoding import UndecodableError
+from tmnn.levels.network import Network
+from tmnn.levels.tapes import stack_names
+from tmnn.lifting.forms import Domain, Form, Forms, LiftingError, Lookup, SplitError
+
+# What a transition has found out about the places so far. Any other place may hold anything.
+Reads = Mapping[Place, Domain]
+
+
+class Content(NamedTuple):
+    """`has_tail` says that the stack's old tail lies below the items.
+
+    A place can be there as a copy, which is a blank if it was EMPTY, or as it was, which then adds nothing to
+    the value. The positions in `copied` are surely of the first kind, and those in `kept` of the second.
+    """
+
+    items: list[Item]
+    has_tail: bool
+    copied: set[int]
+    kept: set[int]
+
+
+class Speller:
+    """No stack's value has more than `deepest` items."""
+
+    def __init__(self, net: Network, forms: Forms, deepest: int) -> None:
+        self._net, self._forms, self._deepest = net, forms, deepest
+        self.numbering = Numbering(net.encoding.alphabet)
+        self._shrink = net.encoding.shrink.denominator
+        self._table = cache(self._tabulate)
+        self._position = cache(self._find_position)
+        self._symbols = cache(self._decode)
+        self.value = cache(self._value)
+
+    def _tabulate(self, stack: int, position: int, *, copied: bool) -> list[int]:
+        scale = self._forms.unit // self._shrink ** (position + 1)
+        codes = (self._net.encoding.value(symbol, stack) for symbol in self.numbering.symbols)
+        values = [code.numerator * (self._shrink // code.denominator) * scale for code in codes]
+        return values if copied else [0, *values[BLANK:]]
+
+    def _value(self, stack: int, depths: range) -> Form:
+        """The value of a stack from one place down. With memory modules it is only a chunk, filled with blanks."""
+        chunked = self._net.memory is not None
+        tables = {
+            Place(stack, depth): self._table(stack, position, copied=chunked)
+            for position, depth in enumerate(depths)
+        }
+        tail = 0 if chunked else self._forms.unit // self._shrink ** len(depths)
+        return self._forms.make(0, tables, [(stack, tail)])
+
+    def content(self, form: Form, stack: int, reads: Reads) -> Content:
+        """The content that has this value on this stack."""
+        if self._forms.is_open(form):
+            raise self._forms.split_for(form)
+        sample, variation = form
+        placed = []
+        for lookup in variation.lookups:
+            domain = reads.get(lookup.place)
+            if (found := self._position(lookup, stack, domain)) is None:
+                raise SplitError(lookup.place, lookup.values)
+            symbol = max(domain) if domain else len(lookup.values) - 1
+            sample += lookup.values[symbol]
+            placed.append((lookup, symbol, *found))
+
+        # With some real symbol at each place, the value must spell a string that has it in the right position.
+        symbols = self._symbols(sample, stack)
+        content = Content(list(symbols or ()), bool(variation.tails), set(), set())
+        for lookup, symbol, position, kinds in placed:
+            if content.items[position : position + 1] != [symbol]:
+                raise SplitError(lookup.place, lookup.values)
+            content.items[position] = lookup.place
+            if len(kinds) == 1:
+                (content.copied if True in kinds else content.kept).add(position)
+        tail = stack, self._forms.unit // self._shrink ** len(content.items)
+        if symbols is None or variation.tails not in ((), (tail,)):
+            raise self.no_stack(stack)
+        return content
+
+    def no_stack(self, stack: int) -> LiftingError:
+        return LiftingError(f"the stack `{stack_names(self._net.tapes)[stack]}` holds no string of symbols")
+
+    def _find_position(
+        self, lookup: Lookup, stack: int, domain: Domain | None
+    ) -> tuple[int, set[bool]] | None:
+        """Where on the stack this table would put its place, and whether as a copy, as it was, or either."""
+        for position in range(self._deepest):
+            kinds = set()
+            for copied in (True, False):
+                form = self._forms.make(0, {lookup.place: self._table(stack, position, copied=copied)})
+                form = self._forms.narrowed(form, lookup.place, domain) if domain else form
+                if form[1].lookups == (lookup,):
+                    kinds.add(copied)
+            if kinds:
+                return position, kinds
+        return None
+
+    def _decode(self, value: int, stack: int) -> tuple[int, ...] | None:
+        encoding, unit = self._net.encoding, self._forms.unit
+        try:
+            symbols = encoding.decode(value, unit, stack)
+        except UndecodableError:
+            return None
+        # Decoding completes a last code that is cut short, which would change the value.
+        if len(symbols) > self._deepest or encoding.value(symbols, stack) * unit != value:
+            return None
+        return tuple(map(self.numbering.numbers.__getitem__, symbols))
+
+    def emptiness(self, place: Place) -> SplitError:
+        return SplitError(place, [symbol == EMPTY for symbol in range(len(self.numbering.symbols))])

@@ -1,0 +1,264 @@
+"""Lifting: ticking the weights on unknown stacks, to see what the network does to them.
+
+Start from a pattern, in which every neuron is a function of the stacks (see `patterns`), and tick until the
+network marks its next step or halts. What has happened to the stacks by then is a transition of a stack
+automaton, and the pattern reached is its next state. Since the stacks were unknown, that holds for all of them.
+
+On the way a tick may depend on a symbol. The work then *forks*, with a branch for each set of symbols that
+act alike. A symbol that is only copied causes no fork, so a large alphabet costs little more than its rules.
+A branch is followed when a run first takes it.
+"""
+
+from collections import deque
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import lcm
+
+from tmnn.diagnostics import quoted
+from tmnn.kernel.transitions import EMPTY, Look, Place, Transition
+from tmnn.levels.interface import Halt, Rational
+from tmnn.levels.wiring import Wiring
+from tmnn.lifting.forms import FIXED, ZERO, Domain, Form, Forms, LiftingError, SplitError, Vector, quotient
+from tmnn.lifting.items import Reads, Speller
+from tmnn.lifting.patterns import SPELLED_OUT, Midway, Pattern, Patterns, Seat
+from tmnn.lifting.ticking import FormTicker
+
+# A transition may push this many symbols on a stack.
+_MOST_PUSHES = 4
+# A network that has not marked a step within its pace gets this many more ticks to hold whole stacks again.
+_SPARE_TICKS = 1_000
+_MOST_TICKS = 20_000
+_TICKS_LOOKED_BACK = 4
+# This many fit in some hundreds of megabytes.
+_MOST_NUMBERS = 20_000_000
+_FINEST_CONSTANT = 2**64
+
+
+@dataclass(eq=False)
+class Fork:
+    """The symbols of one kind at `place` share a branch. `marks` is None until it is known of the first tick."""
+
+    midway: Midway
+    marks: bool | None
+    place: Place
+    kinds: Sequence[Hashable]
+    branches: dict[Hashable, "Outcome"] = field(default_factory=dict)
+
+
+# A transition's `steps` is 1 if a step begins at the tick that it starts from.
+Outcome = Transition | Halt | LiftingError | Fork
+
+
+class Lifter:
+    """The automaton that one network is. Its states are patterns, and its symbols are as `numbering` has them."""
+
+    def __init__(self, wiring: Wiring) -> None:
+        self.net, self._wiring = (net := wiring.net), wiring
+        deepest = (net.memory.chunk if net.memory else SPELLED_OUT) + _MOST_PUSHES
+        constants = [value.denominator for value in net.initial if value.denominator <= _FINEST_CONSTANT]
+        unit = net.encoding.shrink.denominator**deepest * wiring.scale**2 * lcm(*set(constants))
+        self.forms = Forms(unit)
+        self._speller = Speller(net, self.forms, deepest)
+        self.numbering = self._speller.numbering
+        self._ticker = FormTicker(wiring, self.forms)
+        self.patterns = Patterns(wiring, self.forms, self._speller)
+        self._anything = frozenset(range(len(self.numbering.symbols)))
+        self._roots: dict[Pattern, Outcome] = {}
+        self.loading = self._lift_loading()
+
+    @cached_property
+    def obstacle(self) -> str | None:
+        """Why nothing of this network can be lifted, if that is so."""
+        net = self.net
+        if not all(map(all, net.encoding.codes.values())):
+            return "a symbol's code has the digit 0, so a stack's value does not show where it ends"
+        holders = [
+            neuron
+            for neurons in (*net.stacks, *(net.memory.modules if net.memory else ()))
+            for neuron in neurons
+        ]
+        if len(set(holders) - self.patterns.signals) < len(holders):
+            return "the weight file gives one neuron two jobs"
+        return None
+
+    def _lift_loading(self) -> Outcome:
+        """What happens from loading any stacks until the first step begins. The patterns learn from it."""
+        try:
+            outcome = self._follow(self._loaded(), marks=False)
+        except LiftingError as error:
+            return error
+        if isinstance(outcome, Transition):
+            self.patterns.learn_from(outcome.next)
+        return outcome
+
+    def _loaded(self) -> Midway:
+        net, forms = self.net, self.forms
+        if self.obstacle or (net.pad and (net.memory or net.pad > _MOST_PUSHES)):
+            raise LiftingError(self.obstacle or "the stacks are loaded under too many blanks")
+        x = self.constants(dict(enumerate(net.initial)))
+        # Input lines leave a word where loading would have put it, and all else as the empty word does.
+        for _ in range(net.lines.latency if net.lines else 0):
+            x = self._ticker.tick(x)
+        size = net.memory.chunk if net.memory else SPELLED_OUT
+        seats = [Seat(next(iter(neurons), None), 0, size) for neurons in net.stacks]
+        midway, shrink = self.patterns.opened(seats, x), net.encoding.shrink.denominator**net.pad
+        for stack, seat in enumerate(seats):
+            if seat.neuron is not None:
+                constant, variation = midway.x[seat.neuron]
+                padding = int(net.encoding.value(net.encoding.blank * net.pad, stack) * forms.unit)
+                midway.x[seat.neuron] = padding + constant // shrink, forms.divided(variation, shrink)
+        return midway
+
+    def constants(self, values: dict[int, Rational]) -> Vector:
+        for neuron, value in values.items():
+            if not 0 <= value <= 1:
+                raise LiftingError(f"the neuron {quoted(self.net.names[neuron])} starts outside 0 to 1")
+        unit = self.forms.unit
+        return {n: (quotient(v.numerator * unit, v.denominator), FIXED) for n, v in values.items() if v}
+
+    def decide(self, pattern: Pattern, look: Look) -> Transition | None:
+        """The automaton, as the kernel takes it. It stops at a halt, and where lifting fails."""
+        outcome = self.root(pattern)
+        while isinstance(outcome, Fork):
+            outcome = self.branch(outcome, look(outcome.place))
+        return outcome if isinstance(outcome, Transition) else None
+
+    def root(self, pattern: Pattern) -> Outcome:
+        if pattern not in self._roots:
+            self._roots[pattern] = self._follow(
+                self.patterns.opened(pattern.seats, pattern.forms), marks=None
+            )
+        return self._roots[pattern]
+
+    def branch(self, fork: Fork, symbol: int) -> Outcome:
+        kind = fork.kinds[symbol]
+        if kind not in fork.branches:
+            midway = self._narrowed(fork.midway, fork.place, self._domain(fork, kind))
+            fork.branches[kind] = self._follow(midway, fork.marks)
+        return fork.branches[kind]
+
+    def outcomes(
+        self, start: Outcome, reads: Reads
+    ) -> Iterator[tuple[Reads, Transition | Halt | LiftingError]]:
+        """All that can follow if the places hold these symbols, each with the symbols that lead to it."""
+        if not isinstance(start, Fork):
+            yield reads, start
+            return
+        alike: dict[Hashable, list[int]] = {}
+        for symbol in sorted(reads.get(start.place, self._anything - {EMPTY})):
+            alike.setdefault(start.kinds[symbol], []).append(symbol)
+        for symbols in alike.values():
+            yield from self.outcomes(
+                self.branch(start, symbols[0]), {**reads, start.place: frozenset(symbols)}
+            )
+
+    def _domain(self, fork: Fork, kind: Hashable) -> Domain:
+        possible = fork.midway.reads.get(fork.place, self._anything)
+        return frozenset([symbol for symbol in possible if fork.kinds[symbol] == kind])
+
+    def _narrowed(self, midway: Midway, place: Place, domain: Domain) -> Midway:
+        forms, ends = self.forms, domain == {EMPTY} and not self.net.memory
+
+        def narrowed(form: Form) -> Form:
+            return forms.ended(form, place) if ends else forms.narrowed(form, place, domain)
+
+        x = {}
+        for neuron, form in midway.x.items():
+            if ends or place in form[1].places:
+                form = forms.clip(*narrowed(form))
+            if form != ZERO:
+                x[neuron] = form
+        spilled = tuple(tuple(map(narrowed, chunks)) for chunks in midway.spilled)
+        return midway._replace(x=x, spilled=spilled, reads={**midway.reads, place: domain})
+
+    def _follow(self, midway: Midway, marks: bool | None) -> Outcome:
+        """Tick until there is a transition, or until something must be known about a symbol."""
+        net, recent = self.net, deque[Midway](maxlen=_TICKS_LOOKED_BACK)
+        # Without marks to go by, any tick at which the stacks are whole will do.
+        patience = min(net.pace.ticks_for(1), _MOST_TICKS) if net.readout else 1
+        try:
+            if self.forms.numbers > _MOST_NUMBERS:
+                raise LiftingError("the automaton has outgrown its limit on memory")
+            if marks is None:
+                ones = self._signalling(midway.x)
+                if halt := net.halt_among(ones):
+                    return halt
+                marks = net.begins_step(ones)
+            while True:
+                if midway.ticks and net.memory:
+                    midway = self._exchanged(midway)
+                if midway.ticks and not self.patterns.signals.isdisjoint(midway.x):
+                    return self._closed(midway, marks)
+                if midway.ticks >= patience + _SPARE_TICKS:
+                    return self._closed(midway, marks)
+                if midway.ticks >= patience:
+                    with suppress(LiftingError):
+                        return self._closed(midway, marks)
+                for form in midway.x.values():
+                    if form[1] is not FIXED and self.forms.is_open(form):
+                        raise self.forms.split_for(form)
+                recent.append(midway)
+                midway = midway._replace(x=self._ticker.tick(midway.x), ticks=midway.ticks + 1)
+        except SplitError as split:
+            # What follows a look at a new place is often the same for many rules, as when `classic` carries a
+            # symbol across. Ending the transition just before it lets them share that work.
+            if midway.reads and split.place not in midway.reads:
+                # The tick with the fewest active neurons carries the least of this rule into the next pattern.
+                for earlier in sorted(reversed(recent), key=lambda each: len(each.x)):
+                    with suppress(SplitError, LiftingError):
+                        if earlier.ticks:
+                            return self._closed(earlier, bool(marks))
+            self.forms.numbers += 8 * len(midway.x)
+            return Fork(midway, marks, split.place, split.kinds)
+        except LiftingError as error:
+            return error.with_traceback(None)
+
+    def _signalling(self, x: Vector) -> list[int]:
+        """The signals that are 1 in a pattern.
+
+        This also settles which rule fires, by a fork for each head whose symbol matters. That is, it asks for
+        whatever the signals and the other choosing neurons depend on.
+        """
+        patterns = self.patterns
+        choosing = [
+            variation
+            for neuron, (_, variation) in x.items()
+            if variation is not FIXED
+            and neuron not in patterns.mirroring
+            and (neuron in patterns.signals or variation.places <= patterns.cells)
+            and not variation.tails
+        ]
+        if choosing:
+            place = min(place for variation in choosing for place in variation.places)
+            tables = [
+                each.values for variation in choosing for each in variation.lookups if each.place == place
+            ]
+            numbers: dict[tuple[int, ...], int] = {}
+            raise SplitError(
+                place, [numbers.setdefault(kind, len(numbers)) for kind in zip(*tables, strict=True)]
+            )
+        return [neuron for neuron in patterns.signals.intersection(x) if x[neuron] == self.forms.one]
+
+    def _exchanged(self, midway: Midway) -> Midway:
+        """What the memory modules do after a tick. Doing it twice changes nothing."""
+        memory = self.net.memory
+        assert memory
+        x, depths, spilled = dict(midway.x), list(midway.depths), list(midway.spilled)
+        for stack, (push, pop) in enumerate(memory.modules):
+            for form in filter(None, map(x.get, (push, pop))):
+                if self.forms.is_open(form) or form[0] + form[1].low == 0:
+                    raise self.forms.split_for(form)
+            if push in x:
+                spilled[stack] = (x.pop(push), *spilled[stack])
+            if pop not in x and spilled[stack]:
+                x[pop], spilled[stack] = spilled[stack][0], spilled[stack][1:]
+            elif pop not in x:
+                x[pop] = self._speller.value(stack, range(depths[stack], depths[stack] + memory.chunk))
+                depths[stack] += memory.chunk
+        return midway._replace(x=x, depths=tuple(depths), spilled=tuple(spilled))
+
+    def _closed(self, midway: Midway, marks: bool) -> Transition:
+        rewrites, pattern = self.patterns.close(midway)
+        return Transition(rewrites, pattern, midway.ticks, int(marks))
