@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test mutants lint benchmark pictures
+.PHONY: demo test sanitize mutants lint benchmark pictures
 
 demo: .venv/installed
 	$(BIN)/tmnn compile machines/increment.tm -o .venv/increment.npz
@@ -12,6 +12,16 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n auto
+
+# The kernel's and the engines' tests, on a copy of the package whose kernel checks its every access.
+sanitize: .venv/installed-dev
+	rm -rf .venv/sanitized && mkdir .venv/sanitized && cp -R tmnn tests benchmarks pyproject.toml .venv/sanitized
+	cd .venv/sanitized && cp -R ../../grammars ../../machines tmnn && rm -f tmnn/kernel/*.so
+	$(CC) -shared -fPIC -O1 -g -Wall -Wextra -Werror -fsanitize=address,undefined -fno-sanitize-recover=all \
+		-I"$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
+		tmnn/kernel/native.c -o .venv/sanitized/tmnn/kernel/native.abi3.so
+	cd .venv/sanitized && LD_PRELOAD="$$($(CC) -print-file-name=libasan.so)" ASAN_OPTIONS=detect_leaks=0 \
+		PYTHONMALLOC=malloc TMNN_NO_SKIPS=1 ../bin/python -m pytest --capture=sys -k native tests/kernel tests/engines
 
 mutants: .venv/installed-dev
 	TMNN_MUTANTS=1000 $(BIN)/pytest -n auto -rP tests/verify/test_mutants.py
@@ -36,10 +46,10 @@ pictures: .venv/installed-plot
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml | $(BIN)/python
+.venv/installed: pyproject.toml tmnn/kernel/native.c | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
 	touch $@
 
-.venv/installed-%: pyproject.toml | $(BIN)/python
+.venv/installed-%: pyproject.toml tmnn/kernel/native.c | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
 	touch $@

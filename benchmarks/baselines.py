@@ -1,4 +1,4 @@
-"""Other ways to run a one-tape machine from a blank tape. Each answers with its steps and its output.
+"""Other ways to run a one-tape machine, by default from a blank tape. Each answers with its steps and its output.
 
 The loops get every advantage: numbers for states and symbols, and a tape so long that they need never
 look for its ends.
@@ -57,15 +57,16 @@ def linked_python_loop(machine: Machine, max_steps: int) -> Job:
     return call(loop)
 
 
-def c_loop(machine: Machine, max_steps: int, folder: Path) -> Job | None:
+def c_loop(machine: Machine, max_steps: int, folder: Path, word: str = "") -> Job | None:
     """`loop.c`, built in this folder. None if there is no compiler."""
     if not (compiler := shutil.which("cc")):
         return None
     subprocess.run([compiler, "-O2", "-o", folder / "loop", Path(__file__).with_name("loop.c")], check=True)
     numbers = [number for case, action in _table(machine).items() for number in (*case, *action)]
+    cells = "".join(chr(ord("0") + machine.alphabet.index(symbol)) for symbol in word)
 
     def job() -> Cost:
-        cost = process(folder / "loop", max_steps, *numbers)()
+        cost = process(folder / "loop", max_steps, cells, *numbers)()
         steps, *tape = map(int, cost.answer.split())
         return cost._replace(answer=(steps, _output(machine, tape)))
 

@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, settings
 
 import tmnn
 from tmnn.cli.main import main
+from tmnn.kernel import kernel_name
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -86,6 +87,15 @@ def spawn(tmp_path):
 
 @pytest.fixture(params=["realtime", "classic"])
 def target(request):
+    return request.param
+
+
+@pytest.fixture(params=["native", "pure Python"])
+def kernel(request, monkeypatch):
+    """Runs a test on each kernel."""
+    monkeypatch.setenv("TMNN_PURE_PYTHON", "0" if request.param == "native" else "1")
+    if kernel_name() != request.param:
+        pytest.skip("the native kernel was not built")
     return request.param
 
 

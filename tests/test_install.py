@@ -1,10 +1,12 @@
 """The wheel holds the whole project, and works from anywhere. Building and installing it need pip's index."""
 
+import os
 import shutil
 import subprocess
 import sys
 import venv
 import zipfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -13,8 +15,15 @@ ROOT = Path(__file__).parents[1]
 SHIPPED = {"tmnn": "tmnn", "grammars": "tmnn/grammars", "machines": "tmnn/machines"}
 
 
-def call(*command, cwd):
-    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
+def call(*command, cwd, **variables):
+    done = subprocess.run(
+        command,
+        cwd=cwd,
+        env=os.environ | {"TMNN_PURE_PYTHON": ""} | variables,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -27,22 +36,40 @@ def sources():
         paths = [ROOT / name for name in call("git", "ls-files", *wanted, cwd=ROOT).splitlines()]
     else:
         paths = [path for name in wanted for path in [ROOT / name, *ROOT.glob(f"{name}/**/*")]]
-    return [path.relative_to(ROOT) for path in paths if path.is_file() and path.suffix != ".pyc"]
+    return [
+        path.relative_to(ROOT)
+        for path in paths
+        if path.is_file() and path.suffix not in (".pyc", ".so", ".pyd")
+    ]
 
 
-def test_the_wheel_is_complete_and_works_from_another_folder(sources, tmp_path):
+@pytest.mark.parametrize("compiler", [True, False], ids=["with a compiler", "without one"])
+def test_the_wheel_is_complete_and_works_from_another_folder(sources, tmp_path, compiler):
+    if compiler and not find_spec("tmnn.kernel.native"):
+        pytest.skip("there was no compiler to build the kernel")
     copy, environment, elsewhere = tmp_path / "copy", tmp_path / "environment", tmp_path / "elsewhere"
     for path in sources:
         (copy / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / path, copy / path)
     pip = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
-    call(*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, copy, cwd=tmp_path)
+    call(
+        *pip,
+        "wheel",
+        "--no-deps",
+        "--wheel-dir",
+        tmp_path,
+        copy,
+        cwd=tmp_path,
+        **({} if compiler else {"CC": "no-such-compiler"}),
+    )
     shutil.rmtree(copy)
 
     (wheel,) = tmp_path.glob("*.whl")
     expected = {"/".join([SHIPPED[top], *rest]) for top, *rest in (path.parts for path in sources) if rest}
     with zipfile.ZipFile(wheel) as archive:
-        assert {name for name in archive.namelist() if name.startswith("tmnn/")} == expected
+        shipped = {name for name in archive.namelist() if name.startswith("tmnn/")}
+    built = {name for name in shipped if name.endswith((".so", ".pyd"))}
+    assert (shipped - built, len(built)) == (expected, compiler)
 
     venv.create(environment, symlinks=True)
     elsewhere.mkdir()
@@ -51,3 +78,5 @@ def test_the_wheel_is_complete_and_works_from_another_folder(sources, tmp_path):
     call(tmnn, "compile", "increment", cwd=elsewhere)
     assert call(tmnn, "run", "increment.npz", "--input", "1011", cwd=elsewhere) == "1100\n"
     assert "[1]011" in call(tmnn, "trace", "increment.npz", "--input", "1011", cwd=elsewhere)
+    assert f"kernel: {'native' if compiler else 'pure Python'}" in call(tmnn, "--version", cwd=elsewhere)
+    assert call(tmnn, "run", "bb5", "--max-steps", "50000000", cwd=elsewhere).count("1") == 4098

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from tmnn.api.checking import check
     from tmnn.api.compiling import compile
     from tmnn.api.converting import convert
+    from tmnn.api.decompiling import decompile
     from tmnn.api.exporting import export
     from tmnn.api.files import load_machine, load_net, save_net
     from tmnn.api.inspecting import inspect
@@ -31,6 +32,7 @@ __all__ = [
     "check",
     "compile",
     "convert",
+    "decompile",
     "export",
     "inspect",
     "load_machine",
@@ -50,6 +52,7 @@ _HOMES = {
     "api.checking": ["check"],
     "api.compiling": ["compile"],
     "api.converting": ["convert"],
+    "api.decompiling": ["decompile"],
     "api.exporting": ["export"],
     "api.files": ["load_machine", "load_net", "save_net"],
     "api.inspecting": ["inspect"],

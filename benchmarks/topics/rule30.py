@@ -1,4 +1,4 @@
-"""20 million steps of rule 30, whose chaotic tape gives the fast engine little to reuse."""
+"""20 million steps of rule 30, whose chaotic tape gives the kernel little to reuse."""
 
 import random
 from collections.abc import Iterator

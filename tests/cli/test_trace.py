@@ -1,6 +1,8 @@
 import sys
 from fractions import Fraction
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 import tmnn
@@ -124,3 +126,38 @@ def test_awkward_symbols_and_names_stay_text(cli, word):
 )
 def test_a_value_of_any_size_is_shown_briefly(ratio, text):
     assert short(*ratio) == text
+
+
+@pytest.mark.parametrize("name", ["realtime", "classic", "bounded"])
+@pytest.mark.parametrize("options", [[], ["--neurons", "--to", 12]], ids=["steps", "neurons"])
+def test_rows_that_are_read_off_the_tops_of_deep_stacks_are_those_of_the_whole_stacks(cli, name, options):
+    """The stacks get long stretches of blanks, with and without a symbol below."""
+    Path("wipe.tm").write_text("go 1 -> _ R go\ngo 0 -> 0 R go")
+    arguments = (
+        "trace",
+        "wipe.tm",
+        "--target",
+        name,
+        "--input",
+        "1" * 150 + "0" + "1" * 150 + "_" * 140,
+        *options,
+    )
+    assert cli(*arguments, "--engine", "fast") == cli(*arguments, "--engine", "literal")
+
+
+def test_a_recording_of_deep_stacks_is_the_same_from_either_engine(cli, target):
+    cli("compile", "increment", "--target", target)
+    for engine in ("fast", "literal"):
+        cli("trace", "increment.npz", "--input", "10" * 90 + "111", "--engine", engine, "-o", f"{engine}.npz")
+    with np.load("fast.npz") as fast, np.load("literal.npz") as literal:
+        assert fast["head"].max() == 183
+        assert all(np.array_equal(fast[name], literal[name]) for name in literal)
+
+
+def test_too_many_ticks_are_refused_before_any_is_recorded(cli, monkeypatch):
+    monkeypatch.setattr(
+        "tmnn.api.activations.Recording._store", lambda *_: pytest.fail("a tick was recorded")
+    )
+    outcome = cli("trace", "bb5", "--max-steps", 50_000_000, "-o", "t.npz")
+    assert (outcome.code, Path("t.npz").exists()) == (2, False)
+    assert "1,000,000 ticks" in outcome.err

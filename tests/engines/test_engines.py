@@ -1,7 +1,10 @@
-"""Both engines give the bits of `Network.tick`, which is the definition, whatever the weights."""
+"""Both engines, on both kernels, give the bits of `Network.tick`, which is the definition."""
 
+import string
 from dataclasses import replace
 from fractions import Fraction
+from itertools import islice
+from random import Random
 
 import pytest
 from hypothesis import given, settings
@@ -10,11 +13,22 @@ from hypothesis import strategies as st
 import tmnn
 from tests.strategies import edited, machines, pdas, words
 from tmnn.api.running import Runner
+from tmnn.engines.run import NEAR_THE_TOP, Run, Simulator
+from tmnn.levels.automaton import Execution
 from tmnn.levels.encoding import Encoding
 from tmnn.levels.interface import Halt, Pace, Readout
 from tmnn.levels.network import Network
 
+pytestmark = pytest.mark.usefixtures("kernel")
+
 ENGINES = ["literal", "fast", "auto"]
+KINDS = [
+    {"target": "realtime"},
+    {"target": "classic"},
+    {"target": "bounded"},
+    {"target": "realtime", "io": "lines"},
+    {"target": "classic", "io": "lines"},
+]
 BB5 = "1RB1LC_1RC1RB_1RD0LE_1LA1LD_1RZ0LA"
 
 
@@ -64,6 +78,75 @@ def test_random_nets_tick_by_tick_and_then_in_leaps(target, machine, edit, data)
     net = tmnn.compile(machine, target=target)
     net = data.draw(edited(net)) if edit else net
     assert_follows_the_definition(net, data.draw(words(machine, longest=14)), [*range(10), 17, 40])
+
+
+def assert_engines_agree(net, word, steps):
+    """Compare every neuron and module at each tick of some steps, then further on, and then the results."""
+    literal, fast = runs = [start(net, word, engine) for engine in ("literal", "fast")]
+    for first, last in [(0, 5), (23, 25), (steps - 1, steps)]:
+        ticks = [list(islice(run.each_tick(first, last, steps), 300)) for run in runs]
+        assert [tick for tick, _ in ticks[0]] == [tick for tick, _ in ticks[1]]
+        assert all(net.are_same(x, y) for (_, x), (_, y) in zip(*ticks, strict=True))
+    assert fast.finish(steps) == literal.finish(steps)
+    return fast
+
+
+@pytest.mark.parametrize("options", KINDS, ids=lambda options: " ".join(options.values()))
+@settings(max_examples=40)
+@given(machines(most_tapes=2) | pdas(), st.data())
+def test_a_compiled_net_is_lifted_and_stays_so(options, machine, data):
+    net = tmnn.compile(machine, **options)
+    fast = assert_engines_agree(net, data.draw(words(machine, longest=30)), 120)
+    assert fast.is_lifted
+
+
+@pytest.mark.parametrize("options", KINDS, ids=lambda options: " ".join(options.values()))
+@settings(max_examples=40)
+@given(machines(most_tapes=2, symbols="_01") | pdas(most_tapes=1), st.data())
+def test_an_edited_net_of_any_kind_runs_alike(options, machine, data):
+    net = data.draw(edited(tmnn.compile(machine, **options)))
+    assert_engines_agree(net, data.draw(words(machine, longest=30)), 60)
+
+
+@pytest.mark.parametrize("name", ["realtime", "classic"])
+def test_a_net_with_advice_is_lifted(name):
+    net = tmnn.compile(tmnn.load_machine("lookup"), target=name, advice="01" * 40)
+    assert assert_engines_agree(net, "1" * 70, 100).is_lifted
+
+
+def test_an_edit_that_leaves_an_automaton_is_lifted():
+    """The last 1 that `increment` writes becomes a 0, which has the digit 3 where 1 has 5."""
+    net = tmnn.compile(tmnn.parse_machine("go 0|_ -> 1 R go\ngo 1 -> * R go"))
+    rules = [name for name in net.names if name.startswith("rule.go[0|_]")]
+    for rule in rules:
+        weight = net.weight(source=rule, target="left.push") - Fraction(2, 8)
+        net = net.with_weight(source=rule, target="left.push", value=weight)
+    assert assert_engines_agree(net, "0101", 100).is_lifted
+    assert tmnn.run(net, "0101", max_steps=6, engine="fast").output == "010100"
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_neuron_that_decays_and_feeds_nothing_does_not_slow_a_run(engine):
+    """The numbers would otherwise gain a bit at every tick."""
+    net = with_extra_neuron(tmnn.compile(tmnn.parse_machine("spin * -> * S spin")), {-1: "1/2"}, 0, 1)
+    runner = Runner(net, engine=engine)
+    run = runner.start(runner.load(""), every_neuron=False)
+    assert run.finish(20_000).steps == 20_000
+    assert run.moment().activations.denominator.bit_length() < 200
+    assert dict(tmnn.trace_neurons(net, first=100, last=100))[102]["extra"] == Fraction(1, 2**102)
+
+
+@pytest.mark.parametrize("name", ["realtime", "classic", "bounded"])
+def test_a_large_alphabet_costs_a_lifting_for_each_rule_and_no_more(name):
+    letters = string.ascii_lowercase
+    rules = [f"carry{a} {b} -> {a} R carry{b}" for a in letters[:6] for b in letters[:6]]
+    rules += [f"carry{a} _ -> {a} L back" for a in letters[:6]]
+    rules += ["back _ -> * R carrya", "back * -> * L back", f"symbols: {' '.join(letters)}"]
+    machine, word = tmnn.parse_machine("\n".join(rules)), "".join(Random(0).choices(letters[:6], k=600))
+    simulator = Simulator(tmnn.compile(machine, target=name), "fast")
+    result = Run(simulator, ("", word)).finish(10_000)
+    assert replace(result, ticks=None) == Execution(machine, ("", word)).finish(10_000)
+    assert len(simulator.lifted.table.holdings) <= 3 * 2 * len(machine.states)
 
 
 @settings(max_examples=80)
@@ -126,7 +209,7 @@ def test_a_net_made_by_hand_in_another_base(base):
     ],
     ids=["bb5", "bb5 classic", "chaos", "two tapes", "wide codes"],
 )
-def test_long_runs_through_the_fast_engine_s_windows(machine, word, target, ticks):
+def test_long_runs_in_the_fast_engine(machine, word, target, ticks):
     net = by_ticks(tmnn.compile(tmnn.load_machine(machine), target=target))
     literal, fast = start(net, word, "literal"), start(net, word, "fast")
     for tick in (ticks // 7, ticks - 1, ticks):
@@ -162,3 +245,11 @@ def test_what_one_input_taught_the_engine_does_not_change_the_next(target):
     numbers = [2**200 - 1, 0, 3**150, 2**200 - 1, 5, 3**150 + 1]
     results = tmnn.run_each(net, map("{:b}".format, numbers), engine="fast")
     assert [int(result.output, 2) - 1 for result in results] == numbers
+
+
+@pytest.mark.parametrize("name", ["realtime", "classic", "bounded"])
+def test_the_tapes_are_whole_at_every_depth_around_where_stacks_are_cut(name):
+    net = tmnn.compile(tmnn.parse_machine("go * -> * R go\nsymbols: a b"), target=name)
+    for length in range(NEAR_THE_TOP - 2, NEAR_THE_TOP + 5):
+        word = "b" + "a" * (2 * length - 2) + "b"
+        assert tmnn.run(net, word, max_steps=length, engine="fast").output == word

@@ -28,7 +28,9 @@ class Executing:
 
     def next_label(self, x: Activations) -> Label:
         execution = self._execution
-        label = _label(Configuration(execution.state, execution.tops(2)), self._heads, execution.automaton.blank)
+        label = _label(
+            Configuration(execution.state, execution.tops(2)), self._heads, execution.automaton.blank
+        )
         if rule := execution.next_rule():
             self._heads = [head + _MOVES[move] for head, move in zip(self._heads, rule.moves, strict=True)]
             execution.step()
@@ -44,7 +46,10 @@ class Decoding:
 
     def next_label(self, x: Activations) -> Label:
         configuration = self._net.read_step(x)
-        depths = [len(stack) + rest for stack, rest in zip(configuration.stacks, x.omitted or repeat(0), strict=False)]
+        depths = [
+            len(stack) + rest
+            for stack, rest in zip(configuration.stacks, x.omitted or repeat(0), strict=False)
+        ]
         lengths = [(left, max(right, 1)) for left, right in halves(depths)]
         moves = (
             (left > old_left) - (right > old_right)

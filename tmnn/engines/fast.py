@@ -28,7 +28,7 @@ class Lifted:
 
     def __init__(self, wiring: Wiring) -> None:
         self.wiring, self.lifter = wiring, Lifter(wiring)
-        self._table = Table(self.lifter.decide, len(wiring.net.stacks), len(wiring.net.encoding.codes))
+        self.table = Table(self.lifter.decide, len(wiring.net.stacks), len(wiring.net.encoding.codes))
 
     def engine_at(self, x: Activations) -> "Fast | None":
         """An engine that goes on from these activations, if they are stacks of symbols and constants."""
@@ -38,9 +38,9 @@ class Lifted:
             pattern, stacks = self._pattern_of(x)
         except (LiftingError, UndecodableError):
             return None
-        if self._table.is_full:
-            self._table = self._table.emptied()
-        engine = Fast(self, Walk(self._table, pattern, stacks))
+        if self.table.is_full:
+            self.table = self.table.emptied()
+        engine = Fast(self, Walk(self.table, pattern, stacks))
         # Decoding is lenient, and an edited net may hold anything. So make sure that nothing was lost.
         return engine if self.wiring.net.are_same(engine.activations(), x) else None
 
@@ -151,7 +151,7 @@ class Fast:
         return x._replace(omitted=omitted)
 
     def _cut(self, stack: int, depth: int | None) -> str:
-        numbers = self._walk.top(stack, depth)
-        if depth is not None and self._walk.height(stack) > depth:
-            numbers += chr(BLANK + (self._walk.height(stack, ignored=BLANK) > depth))
+        if depth is None or self._walk.height(stack) <= depth + 1:
+            return self._lifter.numbering.decode(self._walk.top(stack))
+        numbers = self._walk.top(stack, depth) + chr(BLANK + (self._walk.height(stack, BLANK) > depth))
         return self._lifter.numbering.decode(numbers)

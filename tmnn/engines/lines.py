@@ -17,7 +17,9 @@ def most_output_ticks(bits: int) -> int:
 def after_halt(wiring: Wiring, x: Activations) -> Iterator[Activations]:
     """Each tick from the halt until the output is done, or overdue."""
     lines, engine = wiring.net.lines, Literal(wiring, x)
-    for _ in range(most_output_ticks(x.denominator.bit_length())):
+    # Engines reduce their fractions at different times, so only lowest terms give all of them the same limit.
+    bits = max(denominator for _, denominator in x.ratios().values()).bit_length()
+    for _ in range(most_output_ticks(bits)):
         if lines is None or x.is_one(lines.done):
             return
         engine.advance(1, 1, through_halt=True)

@@ -39,6 +39,7 @@ class Speller:
         self._net, self._forms, self._deepest = net, forms, deepest
         self.numbering = Numbering(net.encoding.alphabet)
         self._shrink = net.encoding.shrink.denominator
+        self._tail_factors = [forms.unit // self._shrink**items for items in range(deepest + 1)]
         self._table = cache(self._tabulate)
         self._position = cache(self._find_position)
         self._symbols = cache(self._decode)
@@ -65,6 +66,8 @@ class Speller:
         if self._forms.is_open(form):
             raise self._forms.split_for(form)
         sample, variation = form
+        if any(owner != stack or factor not in self._tail_factors for owner, factor in variation.tails):
+            raise self.no_stack(stack)
         placed = []
         for lookup in variation.lookups:
             domain = reads.get(lookup.place)
@@ -83,8 +86,7 @@ class Speller:
             content.items[position] = lookup.place
             if len(kinds) == 1:
                 (content.copied if True in kinds else content.kept).add(position)
-        tail = stack, self._forms.unit // self._shrink ** len(content.items)
-        if symbols is None or variation.tails not in ((), (tail,)):
+        if symbols is None or variation.tails not in ((), ((stack, self._tail_factors[len(symbols)]),)):
             raise self.no_stack(stack)
         return content
 

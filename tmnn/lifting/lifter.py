@@ -55,7 +55,7 @@ class Lifter:
     """The automaton that one network is. Its states are patterns, and its symbols are as `numbering` has them."""
 
     def __init__(self, wiring: Wiring) -> None:
-        self.net, self._wiring = (net := wiring.net), wiring
+        self.net, self.wiring = (net := wiring.net), wiring
         deepest = (net.memory.chunk if net.memory else SPELLED_OUT) + _MOST_PUSHES
         constants = [value.denominator for value in net.initial if value.denominator <= _FINEST_CONSTANT]
         unit = net.encoding.shrink.denominator**deepest * wiring.scale**2 * lcm(*set(constants))

@@ -221,7 +221,7 @@ class Patterns:
         neurons = tuple(sorted(forms))
         key = tuple(seats), neurons, tuple(map(forms.__getitem__, neurons))
         if key not in self._known:
-            if len(self._known) > len(self._net.names) + _SPARE_PATTERNS:
+            if len(self._known) > len(self._net.names) + _SPARE_PATTERNS * (4 if self._net.memory else 1):
                 raise LiftingError("the states do not end: some neuron never repeats its values")
             self._forms.numbers += 8 * len(neurons)
             signals = {neuron: forms[neuron] for neuron in self.signals.intersection(neurons)}
@@ -252,15 +252,11 @@ class Patterns:
         """Where the symbol that a table depends on has gone. If it is gone, the table must become a constant."""
         old = lookup.place
         pops, pushes = rewrites[old.stack]
-        if old.depth >= pops:
-            new = Place(old.stack, old.depth - pops + len(pushes))
-        else:
-            copies = (Place(s, r.pushes.index(old)) for s, r in enumerate(rewrites) if old in r.pushes)
-            if (copy := next(copies, None)) is None:
-                raise SplitError(old, lookup.values)
-            if lookup.values[EMPTY] and EMPTY in reads.get(old, [EMPTY]):
-                raise self._speller.emptiness(old)
-            new = copy
-        if new.depth >= seats[new.stack].held + SPELLED_OUT:
-            raise SplitError(old, lookup.values)
-        return new
+        places = [Place(old.stack, old.depth - pops + len(pushes))] if old.depth >= pops else []
+        # A copy of EMPTY is BLANK, so only a table that treats the two alike can follow a copy.
+        follows_copies = not lookup.values[EMPTY] or EMPTY not in reads.get(old, [EMPTY])
+        for stack, rewrite in enumerate(rewrites) if follows_copies else ():
+            places += [Place(stack, depth) for depth, item in enumerate(rewrite.pushes) if item == old]
+        if not (places := [new for new in places if new.depth < seats[new.stack].held + SPELLED_OUT]):
+            raise SplitError(old, lookup.values) if follows_copies else self._speller.emptiness(old)
+        return min(places, key=lambda new: new not in self.cells)

@@ -58,7 +58,9 @@ class SymbolicNet:
         outside = (neuron for neuron, function in x.items() if function.low < 0 or function.high > 1)
         awake = wiring.awake(x).union(fed for neuron in outside for fed, _ in self._columns[neuron])
         awake &= self.relevant
-        constants = wiring.inputs({n: function.constant for n, function in x.items() if not function.slots}, awake)
+        constants = wiring.inputs(
+            {n: function.constant for n, function in x.items() if not function.slots}, awake
+        )
         # The neurons that vary are mostly the same from one case to the next, so their share is remembered.
         varying = {neuron: function for neuron, function in x.items() if function.slots}
         shares = self._shares.setdefault(tuple(varying.items()), {})
@@ -66,7 +68,9 @@ class SymbolicNet:
         for neuron in sorted(awake):
             if neuron not in shares:
                 row = wiring.rows[neuron]
-                shares[neuron] = algebra.sum(tuple([(row[n], x[n]) for n in sorted(row.keys() & varying.keys())]))
+                shares[neuron] = algebra.sum(
+                    tuple([(row[n], x[n]) for n in sorted(row.keys() & varying.keys())])
+                )
             if (function := self._activation(shares[neuron], constants[neuron])) is not algebra.zero:
                 following[neuron] = function
         return following

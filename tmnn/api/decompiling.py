@@ -1,0 +1,139 @@
+"""Reading a machine back out of a network, and proving that it is the right one."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from tmnn.api.checking import check
+from tmnn.api.subjects import require_net
+from tmnn.decompiling.changes import changes
+from tmnn.decompiling.exploring import Arrival, Exploration, Fault
+from tmnn.decompiling.rules import to_machine
+from tmnn.decompiling.states import StateTable
+from tmnn.diagnostics import Diagnostic, TmnnError, counted, quoted
+from tmnn.formats.pda import write_pda
+from tmnn.formats.sources import parse_machine
+from tmnn.formats.tm import write_tm
+from tmnn.levels.encoding import UndecodableError
+from tmnn.levels.machine import Machine
+from tmnn.levels.network import Network
+from tmnn.levels.observed import observed_part
+from tmnn.levels.pda import Pda
+from tmnn.levels.wiring import Wiring
+from tmnn.lifting.lifter import Lifter
+from tmnn.lowering.to_pda import to_pda
+from tmnn.verify.report import Report
+from tmnn.views.changes import RuleChange, place_of, rule_changes
+from tmnn.views.report import headline
+
+_NO_MACHINE = "the net is no machine that tmnn can find: "
+
+
+@dataclass(frozen=True)
+class Decompiled:
+    """`doubt` is None if the machine is proved equal to the network, and otherwise says why it is not.
+
+    Where the network is no machine at all, there is no `machine` and no `text`.
+    """
+
+    machine: Machine | Pda | None
+    text: str | None
+    doubt: str | None
+
+
+class Decompiler:
+    def __init__(self, net: Network) -> None:
+        require_net(net)
+        self._net = net
+
+    @cached_property
+    def _found(self) -> tuple[StateTable, Machine | Pda] | str:
+        """The network's states and their rules, or why it has none."""
+        net = self._net
+        if net.readout is None:
+            return "the weight file does not say where steps begin (it has no `readout`)"
+        if not net.readout.tells_states:
+            return "the net does not show a machine's state, as when it interprets a program"
+        lifter = Lifter(Wiring(observed_part(net)))
+        for across_tapes in (False, True):
+            exploration = Exploration(lifter, across_tapes=across_tapes)
+            for each in exploration.loading:
+                if not isinstance(each.next, Arrival):
+                    what = each.next.reason if isinstance(each.next, Fault) else "the net halts"
+                    return f"{_NO_MACHINE}before the first step, {what}"
+            table = StateTable(exploration, lifter.numbering.symbols)
+            try:
+                if isinstance(machine := to_machine(table, net), Machine):
+                    break
+            except UndecodableError as error:
+                return f"{_NO_MACHINE}{error}"
+        return table, machine
+
+    def decompiled(self) -> Decompiled:
+        if isinstance(self._found, str):
+            return Decompiled(None, None, self._found)
+        table, found = self._found
+        text = write_tm(found) if isinstance(found, Machine) else write_pda(found)
+        # The proof is about the text, as anybody else would read it.
+        machine = parse_machine(text, "<decompiled>", format="tm" if isinstance(found, Machine) else "pda")
+        machine, report = replace(machine, warnings=()), check(machine, self._net)
+        if report.result == "proved":
+            return Decompiled(machine, text, None)
+        for shown, pieces in table.states.values():
+            for each in pieces:
+                if isinstance(each.next, Fault):
+                    place = place_of(shown, table.box(each), machine)
+                    return Decompiled(
+                        None, None, f"{_NO_MACHINE}{place}, {each.next.reason}{_on_input(report)}"
+                    )
+        if split := [(name, state.shown) for name, state in table.states.items() if name != state.shown]:
+            doubt = (
+                f"what the net does in its state {quoted(split[0][1])} depends on how it got there, so the "
+                f"machine has {quoted(split[0][0])} too; the proof needs both to have the same states"
+            )
+        elif difference := report.counterexample:
+            what = difference.found if isinstance(difference.found, str) else "it departs from its own rules"
+            return Decompiled(None, None, f"{_NO_MACHINE}{what}{_on_input(report)}")
+        elif report.result == "agreed":
+            doubt = f"net and machine agreed on {counted(report.inputs, 'input')}, but {report.reason}"
+        else:
+            doubt = headline(report)
+        return Decompiled(machine, f"# Not proved equal to its net.\n{text}", doubt)
+
+    def changes(self, source: Machine | Pda) -> list[RuleChange] | None:
+        """Where the network departs from this machine's rules. None if not even its first step is known."""
+        encoding = self._net.encoding
+        if (source.tapes, source.blank) != (self._net.tapes, encoding.blank):
+            ours = f"{counted(self._net.tapes, 'tape')} and the blank {quoted(encoding.blank)}"
+            raise TmnnError(
+                f"the net has {ours}, and the machine has not", "give the machine that it came from"
+            )
+        if lacking := sorted(set(source.alphabet).difference(encoding.codes)):
+            raise TmnnError(
+                f"the net has no code for the symbol {quoted(lacking[0])}",
+                "give the machine that it came from",
+            )
+        if isinstance(self._found, str):
+            return None
+        table, source = self._found[0], source.with_symbols(encoding.codes)
+        return rule_changes(changes(table, to_pda(source)), table, source)
+
+
+def _on_input(report: Report) -> str:
+    if not (found := report.counterexample):
+        return ""
+    word = f"the input {quoted(found.input)}" if found.input else "the empty input"
+    return f"; a run shows it on {word}, at step {found.step:,}"
+
+
+def decompile(net: Network) -> Machine | Pda:
+    """The machine that a network computes, read from its weights and proved equal to it.
+
+    If the proof does not go through, the machine's `warnings` say why. Raises if the network is no machine.
+    """
+    found = Decompiler(net).decompiled()
+    if found.machine is None:
+        raise TmnnError(found.doubt or "")
+    if found.doubt is None:
+        return found.machine
+    warning = Diagnostic(f"this machine is not proved equal to the net: {found.doubt}", severity="warning")
+    return replace(found.machine, warnings=(warning,))

@@ -1,0 +1,131 @@
+"""Pieces of rules: on these symbols, the network rewrites the stacks like this, and goes there.
+
+Lifting finds out more than a rule says. `classic` carries a symbol across bit by bit, so it has a transition
+for each symbol, which pushes that very symbol. `merged` sees that these are all one piece, which copies it.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from tmnn.kernel.transitions import Item, Place, Rewrite
+from tmnn.lifting.forms import Domain
+
+# The places at which only some symbols will do, with those symbols.
+Conditions = frozenset[tuple[Place, Domain]]
+
+
+class Piece(NamedTuple):
+    """Each rewrite pops at least once, so that keeping a symbol and writing it again look the same.
+
+    Pieces of different `family` were different rules to the compiler, and are never merged. The proof goes rule
+    by rule, and holds each of the network's rule neurons to all that its rule reads.
+    """
+
+    conditions: Conditions
+    rewrites: tuple[Rewrite, ...]
+    next: Hashable
+    family: Hashable = None
+
+    @property
+    def reads(self) -> dict[Place, Domain]:
+        return dict(self.conditions)
+
+
+def piece(reads: Mapping[Place, Domain], rewrites: Iterable[Rewrite], next: Hashable) -> Piece:
+    """The piece in its usual form, in which a symbol that is known is written as itself and not as a copy."""
+
+    def known(item: Item) -> Item:
+        return min(reads[item]) if isinstance(item, Place) and len(reads.get(item, ())) == 1 else item
+
+    usual = []
+    for stack, (pops, pushes) in enumerate(rewrites):
+        if not pops:
+            pops, pushes = 1, (*pushes, Place(stack, 0))
+        pushes = tuple(map(known, pushes))
+        while pops > 1 and pushes[-1:] == (known(Place(stack, pops - 1)),):
+            pops, pushes = pops - 1, pushes[:-1]
+        usual.append(Rewrite(pops, pushes))
+    return Piece(frozenset(reads.items()), tuple(usual), next)
+
+
+def followed_by(first: Piece, second: Piece) -> Piece | None:
+    """One after the other, or None if what the first leaves never suits the second."""
+
+    def before(item: Item) -> Item:
+        return first.rewrites[item.stack].item_at(item) if isinstance(item, Place) else item
+
+    reads = first.reads
+    for place, domain in second.conditions:
+        if isinstance(item := before(place), Place):
+            domain = reads[item] = domain & reads.get(item, domain)
+        if not domain or (isinstance(item, int) and item not in domain):
+            return None
+    rewrites = [
+        Rewrite(
+            one.pops + max(0, two.pops - len(one.pushes)), (*map(before, two.pushes), *one.pushes[two.pops :])
+        )
+        for one, two in zip(first.rewrites, second.rewrites, strict=True)
+    ]
+    return piece(reads, rewrites, second.next)._replace(family=first.family)
+
+
+def merged(pieces: Iterable[Piece], anything: Domain, *, across_tapes: bool) -> list[Piece]:
+    """The same behaviour in fewer pieces. Those that do the same get the very same rewrites.
+
+    A Turing machine cannot copy from one tape to another, so such copies are made out only if asked for.
+    """
+    # A group has, for each item pushed, the items that would explain it in all of the group's pieces.
+    groups: dict[Hashable, list[tuple[list[set[Item]], list[Piece]]]] = defaultdict(list)
+    for each in dict.fromkeys(pieces):
+        holding: dict[Item, list[Place]] = defaultdict(list)
+        for place, domain in each.conditions:
+            if len(domain) == 1:
+                holding[min(domain)].append(place)
+        options = [
+            {item, *(place for place in holding[item] if across_tapes or place.stack // 2 == stack // 2)}
+            for stack, (_, pushes) in enumerate(each.rewrites)
+            for item in pushes
+        ]
+        shape = tuple([(pops, len(pushes)) for pops, pushes in each.rewrites])
+        alike = groups[each.next, each.family, shape]
+        for shared, members in alike:
+            if not any(map(set.isdisjoint, shared, options)):
+                shared[:] = map(set.intersection, shared, options)
+                members.append(each)
+                break
+        else:
+            alike.append((options, [each]))
+
+    result = []
+    for shared, members in (group for alike in groups.values() for group in alike):
+        chosen = (min(options, key=lambda item: (isinstance(item, Place), item)) for options in shared)
+        rewrites = tuple(
+            Rewrite(pops, tuple([next(chosen) for _ in pushes])) for pops, pushes in members[0].rewrites
+        )
+        regions = joined([member.reads for member in members], anything)
+        result += [members[0]._replace(conditions=frozenset(r.items()), rewrites=rewrites) for r in regions]
+    return result
+
+
+def joined(regions: Sequence[dict[Place, Domain]], anything: Domain) -> list[dict[Place, Domain]]:
+    """Join the regions that differ at just one place, for as long as there are any."""
+    places = sorted({place for region in regions for place in region}, reverse=True)
+    boxes = [tuple([region.get(place, anything) for place in places]) for region in regions]
+    count = None
+    while count != (count := len(boxes)):
+        for at in range(len(places)):
+            unions: dict[tuple[Domain, ...], set[int]] = defaultdict(set)
+            for box in boxes:
+                unions[(*box[:at], *box[at + 1 :])] |= box[at]
+            boxes = [(*rest[:at], frozenset(union), *rest[at:]) for rest, union in unions.items()]
+    regions = [dict(zip(places, box, strict=True)) for box in dict.fromkeys(boxes)]
+    return [{place: domain for place, domain in region.items() if domain != anything} for region in regions]
+
+
+def act_alike(one: Piece, other: Piece) -> bool:
+    """Whether two pieces do the same where both apply."""
+    reads = one.reads
+    for place, domain in other.conditions:
+        reads[place] = domain & reads.get(place, domain)
+    return piece(reads, one.rewrites, one.next) == piece(reads, other.rewrites, other.next)

@@ -1,0 +1,92 @@
+"""The rules that an edit of a network has changed, in the language of the machine that it came from."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from tmnn.decompiling.changes import Change
+from tmnn.decompiling.exploring import Fault
+from tmnn.decompiling.rules import effects_of, on_tapes
+from tmnn.decompiling.states import StateTable
+from tmnn.diagnostics import Span, quoted, shorten
+from tmnn.formats.pda import write_sides
+from tmnn.formats.words import write_reads, write_state
+from tmnn.levels.cases import ANY, Box, Read
+from tmnn.levels.interface import Halt
+from tmnn.levels.machine import Machine, Rule
+from tmnn.levels.pda import Pda, PdaRule
+from tmnn.levels.tapes import stack_names
+from tmnn.views.rules import rule_sides
+
+
+class RuleChange(NamedTuple):
+    """What the machine has, at `span` if that is a rule, and each thing that the network does instead."""
+
+    span: Span | None
+    was: str
+    now: list[str]
+
+
+def rule_changes(changes: Iterable[Change], table: StateTable, source: Machine | Pda) -> list[RuleChange]:
+    found: dict[tuple[Span | None, str], dict[str, None]] = defaultdict(dict)
+    if (start := next(iter(table.states.values())).shown) != source.start:
+        found[None, f"start: {write_state(source.start)}"][f"start: {write_state(start)}"] = None
+    for change in sorted(changes, key=lambda each: len(source.rules) if each.rule is None else each.rule):
+        shown = table.states[change.state].shown
+        if change.rule is None:
+            key = None, _ending(shown, change.box, source, f"stops: {source.verdict(shown)}")
+        else:
+            key = source.rules[change.rule].span, _rule(source.rules[change.rule], source)
+        found[key][_instead(change, table, source)] = None
+    return [RuleChange(span, was, list(now)) for (span, was), now in found.items()]
+
+
+def change_lines(changes: Iterable[RuleChange]) -> Iterator[str]:
+    for span, was, now in changes:
+        yield f"- {was}" + (f"    # {span.path}:{span.line}" if span else "")
+        yield from (f"+ {line}" for line in now)
+
+
+def change_json(change: RuleChange) -> dict[str, object]:
+    return {"line": change.span and change.span.line, "was": change.was, "now": change.now}
+
+
+def place_of(state: str, box: Box, machine: Machine | Pda) -> str:
+    return f"in state {quoted(state)}, reading `{shorten(_reads(box, machine), 80)}`"
+
+
+def _instead(change: Change, table: StateTable, source: Machine | Pda) -> str:
+    state, box, _, found = change
+    if isinstance(found.next, Halt):
+        named = "" if found.next.state == table.states[state].shown else f", as state {found.next.state}"
+        return _ending(state, box, source, f"stops: {found.next.verdict}{named}")
+    if isinstance(found.next, Fault):
+        return _ending(state, box, source, f"no rule: {found.next.reason}")
+    reads = _as_reads(box, source)
+    rule = PdaRule(state=state, reads=reads, effects=effects_of(found, box, table), next=str(found.next))
+    return _rule((isinstance(source, Machine) and on_tapes(rule, None)) or rule, source)
+
+
+def _rule(rule: Rule | PdaRule, machine: Machine | Pda) -> str:
+    if isinstance(rule, PdaRule):
+        own = machine.stacks if isinstance(machine, Pda) else stack_names(machine.tapes)
+        reads, does = write_sides(rule, own)
+    else:
+        reads, does = rule_sides(rule, machine)
+    return f"{write_state(rule.state)} {reads} -> {does} {write_state(rule.next)}"
+
+
+def _ending(state: str, box: Box, machine: Machine | Pda, what: str) -> str:
+    return f"{write_state(state)} {_reads(box, machine)}    ({what})"
+
+
+def _as_reads(box: Box, machine: Machine | Pda) -> tuple[Read, ...]:
+    return tuple(ANY if len(symbols) == len(machine.alphabet) else Read(symbols) for symbols in box)
+
+
+def _reads(box: Box, machine: Machine | Pda) -> str:
+    """The columns that the machine's own rules have, and any other that matters here."""
+    own = machine.stacks if isinstance(machine, Pda) else [None, "cell"] * machine.tapes
+    return write_reads(
+        read for read, name in zip(_as_reads(box, machine), own, strict=True) if name or read != ANY
+    )
