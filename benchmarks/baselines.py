@@ -1,4 +1,4 @@
-"""Other ways to run a one-tape machine, by default from a blank tape. Each answers with its steps and its output.
+"""Other ways to run a one-tape machine. Each answers with its steps and its output.
 
 The loops get every advantage: numbers for states and symbols, and a tape so long that they need never
 look for its ends.

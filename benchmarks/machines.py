@@ -24,7 +24,10 @@ def cipher(letters: Sequence[str], *, sweeping: bool = False) -> str:
 
 
 def mirrored(name: str) -> str:
-    """A bundled machine on two tapes. The second head reads and writes as the first does, and moves against it."""
+    """A bundled machine on two tapes.
+
+    The second head reads and writes as the first does, and moves against it.
+    """
     opposite = {"L": "R", "R": "L", "S": "S"}
     text = tmnn.convert(tmnn.load_machine(name), "tm").text
     return "\n".join(

@@ -37,7 +37,10 @@ class Recording:
         self.ticks = 0
 
     def add(self, word: str, stacks: Stacks, max_steps: int, progress: Progress | None = None) -> Result:
-        """Run an input, only to count its ticks. That is quick, so a file that would be too large is refused early."""
+        """Run an input, only to count its ticks.
+
+        That is quick, so a file that would be too large is refused early.
+        """
         if self._runner.net is not self._net:
             raise TmnnError(
                 "this input has a symbol that only `*` reads, which would change the neurons",

@@ -46,14 +46,16 @@ def command(name: str, output: str | None, against: str | None, as_json: bool) -
         )
         say_or_write(found.text, output)
     if as_json:
-        listed = {} if against is None else {"changes": changes and list(map(change_json, changes))}
+        fields = None if changes is None else list(map(change_json, changes))
+        listed = {} if against is None else {"changes": fields}
         result = "undecided" if found.doubt else "proved"
         say_json({"result": result, "text": found.text, "reason": found.doubt, **listed})
     else:
         for line in change_lines(changes or ()):
             say(line)
         if found.machine and not found.doubt:
-            sizes = f"{counted(len(found.machine.states), 'state')} and {counted(len(found.machine.rules), 'rule')}"
+            states, rules = len(found.machine.states), len(found.machine.rules)
+            sizes = f"{counted(states, 'state')} and {counted(rules, 'rule')}"
             note(f"proved: the net runs a machine of {sizes} exactly, on every input and at every step")
         else:
             note(f"undecided: {found.doubt}")

@@ -1,6 +1,7 @@
 """Where a network does something other than a machine's rules say.
 
-Only what the network can reach is compared. The compiler drops a rule that can never fire, and that is no change.
+Only what the network can reach is compared. The compiler drops a rule that can never fire, and that is no
+change.
 """
 
 from collections.abc import Iterator
@@ -16,7 +17,10 @@ from tmnn.levels.pda import Pda, PdaRule, Top
 
 
 class Change(NamedTuple):
-    """In `state`, on the tops in `box`, the network does `found`. The machine has rule number `rule`, or stops."""
+    """In `state`, on the tops in `box`, the network does `found`.
+
+    The machine has rule number `rule`, or stops.
+    """
 
     state: str
     box: Box

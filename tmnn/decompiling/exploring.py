@@ -28,7 +28,10 @@ _VISITS_WITH_MEMORY = 24
 
 
 class Arrival(NamedTuple):
-    """A way for a step to begin. A pattern may hold only for the symbols that were `known` to be in the cells."""
+    """A way for a step to begin.
+
+    A pattern may hold only for the symbols that were `known` to be in the cells.
+    """
 
     state: str
     pattern: Pattern
@@ -42,7 +45,10 @@ class Fault(NamedTuple):
 
 
 class Exploration:
-    """`pieces` has what follows each arrival, nearest first. A piece leads to an arrival, a halt or a fault."""
+    """`pieces` has what follows each arrival, nearest first.
+
+    A piece leads to an arrival, a halt or a fault.
+    """
 
     def __init__(self, lifter: Lifter, *, across_tapes: bool) -> None:
         self._lifter, self._net = lifter, lifter.net
@@ -65,7 +71,10 @@ class Exploration:
                 pending += [each.next for each in self.pieces[arrival]]
 
     def _pieces(self, start: Outcome, known: Reads, marked: Pattern | None) -> list[Piece]:
-        """What follows until the next step begins. `marked` is the pattern, if this is where a step begins."""
+        """What follows until the next step begins.
+
+        `marked` is the pattern, if this is where a step begins.
+        """
         pieces: list[Piece] = []
         for reads, outcome in self._lifter.outcomes(start, known):
             if isinstance(outcome, Transition) and marked and not outcome.steps:
@@ -92,7 +101,10 @@ class Exploration:
         return pieces
 
     def _told_apart(self, found: Piece) -> list[Piece]:
-        """Two cells that get copies of one symbol are not independent. So there is a piece for each symbol."""
+        """Two cells that get copies of one symbol are not independent.
+
+        So there is a piece for each symbol.
+        """
         sources = [found.rewrites[cell.stack].item_at(cell) for cell in self._lifter.patterns.cells]
         shared = list({item for item in sources if isinstance(item, Place) and sources.count(item) > 1})
         reads = found.reads

@@ -18,8 +18,8 @@ Conditions = frozenset[tuple[Place, Domain]]
 class Piece(NamedTuple):
     """Each rewrite pops at least once, so that keeping a symbol and writing it again look the same.
 
-    Pieces of different `family` were different rules to the compiler, and are never merged. The proof goes rule
-    by rule, and holds each of the network's rule neurons to all that its rule reads.
+    Pieces of different `family` were different rules to the compiler, and are never merged. The proof goes
+    rule by rule, and holds each of the network's rule neurons to all that its rule reads.
     """
 
     conditions: Conditions

@@ -50,7 +50,8 @@ def to_machine(table: StateTable, net: Network) -> Machine | Pda:
     shared["advice"] = net.advice and Advice(net.advice.tape, net.read_advice())
     tape_rules = [on_tapes(rule, net.advice and net.advice.tape) for rule in rules]
     if all(tape_rules) and (rules or net.tapes == 1):
-        return Machine(**shared | {"rules": tuple(tape_rules)})
+        shared["rules"] = tuple(tape_rules)
+        return Machine(**shared)
     return Pda(**shared, stacks=pda.stacks)
 
 

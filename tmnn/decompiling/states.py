@@ -1,8 +1,8 @@
 """From the ways in which a step can begin to the states of a machine.
 
-The network names a state as each step begins, but has several patterns for it: `realtime` has one for each side
-that the head can come from. In a fresh compile those all act alike, and are one state. After an edit they may
-not, and then the state is split, as in minimising a finite automaton.
+The network names a state as each step begins, but has several patterns for it: `realtime` has one for each
+side that the head can come from. In a fresh compile those all act alike, and are one state. After an edit
+they may not, and then the state is split, as in minimising a finite automaton.
 """
 
 from collections import defaultdict

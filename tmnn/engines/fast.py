@@ -1,8 +1,8 @@
 """The fast engine: the network, lifted to the stack automaton that it is, and run in the kernel.
 
 The engine holds no activations while it runs, only a pattern and the stacks' symbols. The pattern gives every
-neuron as a function of the stacks, so the exact activations can be written out whenever they are wanted. For a
-tick in the middle of a transition, the literal engine goes on from there.
+neuron as a function of the stacks, so the exact activations can be written out whenever they are wanted. For
+a tick in the middle of a transition, the literal engine goes on from there.
 """
 
 from fractions import Fraction

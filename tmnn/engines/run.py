@@ -24,10 +24,11 @@ from tmnn.levels.wiring import Wiring
 if TYPE_CHECKING:
     from tmnn.engines.fast import Lifted
 
-# `auto` turns to the fast engine once the literal one has cost about as much as lifting does. That is so after
-# this many ticks, or after it has visited this many weights, or from the start on a tape this long.
+# `auto` turns to the fast engine once the literal one has cost about as much as lifting does. That is so
+# after this many ticks, or after it has visited this many weights, or from the start on a tape this long.
 _TICKS_WORTH_LIFTING, _WEIGHTS_WORTH_LIFTING, _SYMBOLS_WORTH_LIFTING = 4096, 400_000, 512
-# A stack cut off at this depth has the whole one's value to 256 bits or more, which is all that is ever shown.
+# A stack cut off at this depth has the whole one's value to 256 bits or more, which is all that is ever
+# shown.
 NEAR_THE_TOP = 128
 # Stacks that are no longer digits, and have grown by this many bits, only get slower. The run ends.
 _RUNAWAY_BITS = 2**16
@@ -81,7 +82,10 @@ class Simulator:
 
     @property
     def for_results(self) -> "Simulator":
-        """For a run whose tapes and states are wanted, but not its neurons. It skips those that feed nothing."""
+        """For a run whose tapes and states are wanted, but not its neurons.
+
+        It skips those that feed nothing.
+        """
         return self._of_observed_part or self
 
 
@@ -178,7 +182,8 @@ class Run:
                 result = self._as_the_lines_give(result)
             else:
                 if net.readout or self._runaway:
-                    self._engine.read_stacks()  # They should decode, though between steps they are not the tapes.
+                    # They should decode, though between steps they are not the tapes.
+                    self._engine.read_stacks()
                 return Result("limit", None, None, tick, (), blank)
             if net.advice:
                 digits = self._loaded[advice_stack(net.advice.tape)] or net.read_advice()

@@ -100,7 +100,10 @@ class Table:
         return self._nodes[holding]
 
     def _attempt(self, holding: Holding, looked: list[int]) -> Transition | None:
-        """The transition, if the hand has all that it needs. `looked` gets how deep it looked at each stack."""
+        """The transition, if the hand has all that it needs.
+
+        `looked` gets how deep it looked at each stack.
+        """
         state, hand, owed = holding
 
         def look(place: Place) -> int:

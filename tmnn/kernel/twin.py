@@ -60,7 +60,8 @@ class _Stack:
 class Kernel:
     """The stacks of one run. Each is given as a string of symbols' numbers, top first, of `bits` bits."""
 
-    # This much work takes some hundredths of a second. Python sees Ctrl-C only between calls of the native one.
+    # This much work takes some hundredths of a second. Python sees Ctrl-C only between calls of the native
+    # one.
     WORK_IN_A_CALL = 2**15
 
     def __init__(self, stacks: Sequence[str], bits: int) -> None:

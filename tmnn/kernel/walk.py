@@ -1,4 +1,4 @@
-"""One run of a stack automaton in the kernel: feeding it edges, keeping its budgets, and reading its stacks."""
+"""One run of a stack automaton in the kernel: making its edges, keeping its budgets, reading its stacks."""
 
 from collections.abc import Sequence
 from enum import Enum, auto

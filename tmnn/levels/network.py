@@ -25,7 +25,8 @@ T = TypeVar("T")
 class Activations(NamedTuple):
     """The neurons that are not zero, over a common denominator, and what any memory modules hold.
 
-    Where an engine was asked to look only at the tops of the stacks, `omitted` counts each one's other symbols.
+    Where an engine was asked to look only at the tops of the stacks, `omitted` counts each one's other
+    symbols.
     """
 
     numerators: dict[int, int]
@@ -154,7 +155,10 @@ class Network:
     def in_chunks(
         self, others: Mapping[int, Rational], stacks: Sequence[str], tops: Sequence[tuple[int | None, int]]
     ) -> Activations:
-        """Activations with these stacks in memory. `tops` has a neuron for each, and how many symbols it gets."""
+        """Activations with these stacks in memory.
+
+        `tops` has a neuron for each, and how many symbols it gets.
+        """
         assert self.memory
         x, stored, size, blank = dict(others), [], self.memory.chunk, self.encoding.blank
         value = cache(self.encoding.value)
@@ -168,7 +172,7 @@ class Network:
         return combine(x, {}, 1)._replace(stored=tuple(stored))
 
     def are_same(self, x: Activations, y: Activations) -> bool:
-        """A module gives chunks of blanks once it is empty, so such chunks at its bottom make no difference."""
+        """An empty module gives chunks of blanks, so such chunks at its bottom make no difference."""
 
         def stored(z: Activations) -> list[list[Rational]]:
             return [list(dropwhile(self.blank_chunk(s).__eq__, chunks)) for s, chunks in enumerate(z.stored)]

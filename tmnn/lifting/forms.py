@@ -8,7 +8,8 @@ each stack's *tail*, the value of all that lies below those places. In base 4, w
     σ(4q − 2)          {1: 0, 3: 1}[top]                    since a tail lies between 0 and 1
 
 Sums of forms are forms. σ of a form is often one too, as here. Where it is not, the form is left *open*: σ is
-still to be applied to it, which takes knowing more about one of the places. Raising `SplitError` asks for that.
+still to be applied to it, which takes knowing more about one of the places. Raising `SplitError` asks for
+that.
 
 All numbers are integers, in which `unit` stands for 1. Equal tables and equal variations are one object, so
 that the work on them can be remembered.

@@ -1,8 +1,8 @@
 """Between a stack's content and its value, where both are partly unknown.
 
-The content is a list of items, each a fixed symbol or a place of the stacks as they were. Its value is a form.
-An item at position i adds shrinkⁱ times its symbol's value, so the size of a table tells where its place has
-gone, and the constant spells the fixed symbols.
+The content is a list of items, each a fixed symbol or a place of the stacks as they were. Its value is a
+form. An item at position i adds shrinkⁱ times its symbol's value, so the size of a table tells where its
+place has gone, and the constant spells the fixed symbols.
 """
 
 from collections.abc import Mapping
@@ -52,7 +52,10 @@ class Speller:
         return values if copied else [0, *values[BLANK:]]
 
     def _value(self, stack: int, depths: range) -> Form:
-        """The value of a stack from one place down. With memory modules it is only a chunk, filled with blanks."""
+        """The value of a stack from one place down.
+
+        With memory modules it is only a chunk, filled with blanks.
+        """
         chunked = self._net.memory is not None
         tables = {
             Place(stack, depth): self._table(stack, position, copied=chunked)
@@ -77,7 +80,8 @@ class Speller:
             sample += lookup.values[symbol]
             placed.append((lookup, symbol, *found))
 
-        # With some real symbol at each place, the value must spell a string that has it in the right position.
+        # With some real symbol at each place, the value must spell a string that has it in the right
+        # position.
         symbols = self._symbols(sample, stack)
         content = Content(list(symbols or ()), bool(variation.tails), set(), set())
         for lookup, symbol, position, kinds in placed:

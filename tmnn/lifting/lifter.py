@@ -2,7 +2,8 @@
 
 Start from a pattern, in which every neuron is a function of the stacks (see `patterns`), and tick until the
 network marks its next step or halts. What has happened to the stacks by then is a transition of a stack
-automaton, and the pattern reached is its next state. Since the stacks were unknown, that holds for all of them.
+automaton, and the pattern reached is its next state. Since the stacks were unknown, that holds for all of
+them.
 
 On the way a tick may depend on a symbol. The work then *forks*, with a branch for each set of symbols that
 act alike. A symbol that is only copied causes no fork, so a large alphabet costs little more than its rules.
@@ -38,7 +39,10 @@ _FINEST_CONSTANT = 2**64
 
 @dataclass(eq=False)
 class Fork:
-    """The symbols of one kind at `place` share a branch. `marks` is None until it is known of the first tick."""
+    """The symbols of one kind at `place` share a branch.
+
+    `marks` is None until it is known of the first tick.
+    """
 
     midway: Midway
     marks: bool | None
@@ -52,7 +56,10 @@ Outcome = Transition | Halt | LiftingError | Fork
 
 
 class Lifter:
-    """The automaton that one network is. Its states are patterns, and its symbols are as `numbering` has them."""
+    """The automaton that one network is.
+
+    Its states are patterns, and its symbols are as `numbering` has them.
+    """
 
     def __init__(self, wiring: Wiring) -> None:
         self.net, self.wiring = (net := wiring.net), wiring
@@ -205,8 +212,9 @@ class Lifter:
             # What follows a look at a new place is often the same for many rules, as when `classic` carries a
             # symbol across. Ending the transition just before it lets them share that work.
             if midway.reads and split.place not in midway.reads:
-                # The tick with the fewest active neurons carries the least of this rule into the next pattern.
-                for earlier in sorted(reversed(recent), key=lambda each: len(each.x)):
+                # The tick with the fewest active neurons carries the least of this rule into the next
+                # pattern.
+                for earlier in sorted(recent, key=lambda each: (len(each.x), -each.ticks)):
                     with suppress(SplitError, LiftingError):
                         if earlier.ticks:
                             return self._closed(earlier, bool(marks))

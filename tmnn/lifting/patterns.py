@@ -14,7 +14,8 @@ from tmnn.levels.wiring import Wiring
 from tmnn.lifting.forms import FIXED, ZERO, Form, Forms, LiftingError, Lookup, SplitError, Vector, quotient
 from tmnn.lifting.items import Content, Reads, Speller
 
-# So many places of a stack have tables. A compiled net looks at the top and at the symbol that a pop uncovers.
+# So many places of a stack have tables. A compiled net looks at the top and at the symbol that a pop
+# uncovers.
 SPELLED_OUT = 3
 # A compiled net has fewer patterns than neurons, except that `bounded` also counts the symbols in its chunks.
 _SPARE_PATTERNS = 10_000
@@ -76,9 +77,9 @@ class Patterns:
     def learn_from(self, first: Pattern) -> None:
         """Note which neurons *mirror* a symbol as the first step begins, when nothing is known of any symbol.
 
-        After a rule writes `a`, those neurons are constants, and would make a pattern for each symbol written.
-        Wherever they agree with their old tables, they get those back. Neurons with equal outgoing weights
-        stand in for one another.
+        After a rule writes `a`, those neurons are constants, and would make a pattern for each symbol
+        written. Wherever they agree with their old tables, they get those back. Neurons with equal outgoing
+        weights stand in for one another.
         """
         self._usual_neurons = [seat.neuron for seat in first.seats]
         alike: dict[int, list[tuple[Place, Form]]] = {}
@@ -192,7 +193,8 @@ class Patterns:
         for item, _, kept in items:
             if kept and isinstance(item, Place):
                 raise self._speller.emptiness(item)
-        # The EMPTY that was read is popped like any symbol, so that a tape's cells only move between its stacks.
+        # The EMPTY that was read is popped like any symbol, so that a tape's cells only move between its
+        # stacks.
         pops += pops == end and not whole
         return Rewrite(pops, tuple([item for item, _, _ in items]))
 
@@ -206,16 +208,18 @@ class Patterns:
             for neuron, form in agreeing.items():
                 forms[neuron] = form
                 x.pop(neuron, None)
-        places = {}
+        new_places: dict[tuple[Place, bool], Place] = {}
+
+        def new_place(lookup: Lookup) -> Place:
+            if (key := (lookup.place, not lookup.values[EMPTY])) not in new_places:
+                new_places[key] = self._new_place(lookup, seats, rewrites, reads)
+            return new_places[key]
+
         for neuron, (constant, variation) in x.items():
             if variation.tails:
                 raise LiftingError(f"the neuron `{self._net.names[neuron]}` depends on the whole of a stack")
             if variation is not FIXED:
-                if variation not in places:
-                    places[variation] = [
-                        self._new_place(each, seats, rewrites, reads) for each in variation.lookups
-                    ]
-                variation = self._forms.moved(variation, tuple(places[variation]))
+                variation = self._forms.moved(variation, tuple(map(new_place, variation.lookups)))
             forms[neuron] = constant, variation
 
         neurons = tuple(sorted(forms))
@@ -249,7 +253,10 @@ class Patterns:
     def _new_place(
         self, lookup: Lookup, seats: Sequence[Seat], rewrites: Sequence[Rewrite], reads: Reads
     ) -> Place:
-        """Where the symbol that a table depends on has gone. If it is gone, the table must become a constant."""
+        """Where the symbol that a table depends on has gone.
+
+        If it is gone, the table must become a constant.
+        """
         old = lookup.place
         pops, pushes = rewrites[old.stack]
         places = [Place(old.stack, old.depth - pops + len(pushes))] if old.depth >= pops else []

@@ -12,8 +12,8 @@ _Varying = tuple[tuple[int, Variation], ...]
 class FormTicker:
     """A tick is split in two, the forms' constants and their variations.
 
-    Over a large alphabet the variations are most of the work, but they are the same from one rule to the next.
-    So what they add to each neuron's input is remembered.
+    Over a large alphabet the variations are most of the work, but they are the same from one rule to the
+    next. So what they add to each neuron's input is remembered.
     """
 
     def __init__(self, wiring: Wiring, forms: Forms) -> None:

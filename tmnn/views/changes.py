@@ -33,6 +33,7 @@ def rule_changes(changes: Iterable[Change], table: StateTable, source: Machine |
         found[None, f"start: {write_state(source.start)}"][f"start: {write_state(start)}"] = None
     for change in sorted(changes, key=lambda each: len(source.rules) if each.rule is None else each.rule):
         shown = table.states[change.state].shown
+        key: tuple[Span | None, str]
         if change.rule is None:
             key = None, _ending(shown, change.box, source, f"stops: {source.verdict(shown)}")
         else:
