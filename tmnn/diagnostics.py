@@ -91,6 +91,10 @@ def listed(symbols: Iterable[str]) -> str:
     return shorten(" ".join(f"'{symbol}'" if symbol.isspace() else symbol for symbol in symbols), 80)
 
 
+def one_of(words: Sequence[str]) -> str:
+    return " or ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -52,11 +52,11 @@ def test_every_option_is_explained_in_the_help_and_in_the_manual(cli, name):
         ("check .", "`tmnn check --all` takes folders"),
         ("check mine.tm --timeout nan", "not a number from 0 up"),
         ("convert mine.tm", "give --to"),
-        ("trace mine.tm --target ntm", "is not one of"),
+        ("trace mine.tm --target ntm --neurons", "has no clip neurons"),
         # An option that would have no effect
         ("check mine.tm --input a --random 5", "--random does not apply"),
         ("check mine.tm --jobs 2", "--jobs does not apply without --all"),
-        ("compile mine.tm --emit pda --target ntm --cells 5", "--cells does not apply"),
+        ("compile mine.tm --emit pda --target ntm --cells 5", "--target does not apply"),
         ("plot mine.tm --kind states --target classic -o x.dot", "--target does not apply"),
         ("plot mine.tm --kind weights --max-steps 3 -o x.svg", "--max-steps does not apply"),
         ("trace mine.tm --neurons -o x.npz", "--neurons does not apply"),

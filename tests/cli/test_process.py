@@ -32,7 +32,13 @@ def on_terminal(spawn):
         return STYLE.sub("", data.decode())
 
     def start(*arguments):
-        process = spawn(*arguments, stdout=device, stderr=device, preexec_fn=allow_ctrl_c)
+        process = spawn(
+            *arguments,
+            stdout=device,
+            stderr=device,
+            preexec_fn=allow_ctrl_c,
+            env=os.environ | {"TERM": "xterm"},
+        )
         os.close(device)
         return process, read
 
@@ -49,7 +55,7 @@ def test_a_long_run_shows_progress_and_ctrl_c_says_how_far_it_got(on_terminal, c
     process, read = on_terminal(*command, *FOR_EVER)
     assert re.search(r"running: [1-9][\d,]* steps", read(until=b"Ctrl-C"))
     process.send_signal(signal.SIGINT)
-    assert re.search(r"\r +\rinterrupted after [1-9][\d,]* steps[\d, a-z]*\r\n\Z", read())
+    assert re.search(r"\x1b\[2Kinterrupted after [1-9][\d,]* steps[\d, a-z]*\r\n\Z", read())
     assert process.wait(60) == 130
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import tmnn
+from tmnn.engines.run import Simulator
 from tmnn.views.numbers import short
 from tmnn.views.trace import step_table
 
@@ -88,7 +89,7 @@ def test_a_step_past_the_default_limit(cli):
 def test_the_first_row_of_a_long_tape_does_not_wait_for_later_ones():
     net = tmnn.compile(tmnn.load_machine("increment"))
     steps = tmnn.trace(net, "1" * 20_000)
-    next(step_table(net, steps))
+    next(step_table(Simulator(net), steps))
     assert next(steps).step == 1
 
 

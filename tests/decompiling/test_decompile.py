@@ -171,7 +171,7 @@ def test_a_net_that_the_proof_does_not_cover_gets_its_machine_and_no_claim(cli, 
         (["net.npz", "--against", "palindrome2"], 2, "the net has 1 tape"),
         (["net.npz", "--against", "sort"], 2, "no code for the symbol"),
         (["net.npz", "--strict"], 2, "does not apply without --against"),
-        (["universal.npz"], 3, "interprets a program"),
+        (["universal.npz"], 2, "has no rules to decompile"),
     ],
 )
 def test_what_it_cannot_do_it_says(cli, arguments, code, message):

@@ -12,12 +12,14 @@ from hypothesis import strategies as st
 
 import tmnn
 from tests.strategies import edited, machines, pdas, words
-from tmnn.api.running import Runner
-from tmnn.engines.run import NEAR_THE_TOP, Run, Simulator
+from tmnn.api.runner import Runner
+from tmnn.api.running import clip_model
+from tmnn.engines.run import NEAR_THE_TOP, Simulator
 from tmnn.levels.automaton import Execution
 from tmnn.levels.encoding import Encoding
 from tmnn.levels.interface import Halt, Pace, Readout
 from tmnn.levels.network import Network
+from tmnn.targets.table import Build
 
 pytestmark = pytest.mark.usefixtures("kernel")
 
@@ -33,8 +35,8 @@ BB5 = "1RB1LC_1RC1RB_1RD0LE_1LA1LD_1RZ0LA"
 
 
 def start(net, word, engine):
-    runner = Runner(net, engine=engine)
-    return runner.start(runner.load(word))
+    job = Runner(net, clip_model(Build(), engine)).load(word)
+    return job.prepared().start_whole(job.stacks)
 
 
 def vector(run):
@@ -129,8 +131,7 @@ def test_an_edit_that_leaves_an_automaton_is_lifted():
 def test_a_neuron_that_decays_and_feeds_nothing_does_not_slow_a_run(engine):
     """The numbers would otherwise gain a bit at every tick."""
     net = with_extra_neuron(tmnn.compile(tmnn.parse_machine("spin * -> * S spin")), {-1: "1/2"}, 0, 1)
-    runner = Runner(net, engine=engine)
-    run = runner.start(runner.load(""), every_neuron=False)
+    run = Simulator(net, engine).start(("", ""))
     assert run.finish(20_000).steps == 20_000
     assert run.moment().activations.denominator.bit_length() < 200
     assert dict(tmnn.trace_neurons(net, first=100, last=100))[102]["extra"] == Fraction(1, 2**102)
@@ -144,7 +145,7 @@ def test_a_large_alphabet_costs_a_lifting_for_each_rule_and_no_more(name):
     rules += ["back _ -> * R carrya", "back * -> * L back", f"symbols: {' '.join(letters)}"]
     machine, word = tmnn.parse_machine("\n".join(rules)), "".join(Random(0).choices(letters[:6], k=600))
     simulator = Simulator(tmnn.compile(machine, target=name), "fast")
-    result = Run(simulator, ("", word)).finish(10_000)
+    result = simulator.start(("", word)).finish(10_000)
     assert replace(result, ticks=None) == Execution(machine, ("", word)).finish(10_000)
     assert len(simulator.lifted.table.holdings) <= 3 * 2 * len(machine.states)
 

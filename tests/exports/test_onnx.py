@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 import tmnn
 from tests.strategies import edited, machines, words
-from tmnn.api.running import Runner
+from tmnn.api.runner import Runner
+from tmnn.engines.run import Simulator
 
 each_dtype = pytest.mark.parametrize("dtype", ["float32", "float64"])
 
@@ -188,8 +189,8 @@ def test_random_machines_are_exact_or_nan_and_exact_within_the_safe_depth(
     word = data.draw(words(machine, exported.safe_depth))
     steps = list(tmnn.trace(net, word, last=30))
     deepest = max(len(stack) for step in steps for stack in step.stacks)
-    runner = Runner(net)
-    ticks = runner.start(runner.load(word)).each_tick(0, 29, 30)
+    job = Runner(net, Simulator).load(word)
+    ticks = job.prepared().start_whole(job.stacks).each_tick(0, 29, 30)
     *_, (tick, exact) = ticks
     (x,) = loop(session, [exported.x0(word)], tick)
     if deepest <= exported.safe_depth or not np.isnan(x).all():

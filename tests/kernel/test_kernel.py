@@ -43,7 +43,7 @@ def hasty(monkeypatch):
 @given(beavers() | machines() | pdas(most_tapes=1) | pdas(), st.integers(0, 6_000), st.data())
 def test_a_direct_run_is_that_of_the_step_function(machine, steps, data):
     stacks = data.draw(st.tuples(*[words(machine, longest=20)] * 2 * machine.tapes))
-    assert Direct(machine).finish(stacks, steps) == Execution(machine, stacks).finish(steps)
+    assert Direct(machine).start(stacks).finish(steps) == Execution(machine, stacks).finish(steps)
 
 
 @pytest.mark.usefixtures("hasty")
@@ -69,7 +69,7 @@ def test_a_full_table_is_started_afresh(monkeypatch):
     monkeypatch.setattr(table, "_MOST_NODES", 6)
     machine, stacks = tmnn.load_machine("palindrome2"), ("", "abb" * 400 + "bba" * 400, "", "")
     expected = Execution(machine, stacks).finish(10_000)
-    assert Direct(machine).finish(stacks, 10_000) == expected
+    assert Direct(machine).start(stacks).finish(10_000) == expected
     assert replace(tmnn.run(machine, stacks[1], engine="fast"), ticks=None) == expected
 
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import tmnn
 from tests.verify.mutants import with_neuron
+from tmnn.levels.ports import Port
 
 # Puts a digit of advice in place of each x.
 COPY = """
@@ -126,7 +127,7 @@ class TestCheckingEditedAdvice:
         assert tmnn.run(net, "").verdict == "undecodable"
 
     def test_a_file_without_the_key_is_tested_with_the_machine_s_advice(self, machine):
-        assert tmnn.check(machine, replace(tmnn.compile(machine), advice=None)).result == "agreed"
+        assert tmnn.check(machine, replace(tmnn.compile(machine), port=Port())).result == "agreed"
 
     def test_advice_that_the_machine_lacks(self, machine):
         assert tmnn.check(replace(machine, advice=None, tests=()), tmnn.compile(machine)).result == "differs"

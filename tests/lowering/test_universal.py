@@ -60,7 +60,7 @@ def test_the_trace_shows_where_the_listing_has_each_state(cli):
 
 @pytest.mark.parametrize(
     ("arguments", "says"),
-    [(["palindrome2"], "one tape"), (["increment", "--io", "lines"], "no lines")],
+    [(["palindrome2"], "one tape"), (["increment", "--io", "lines"], "no input and output lines")],
 )
 def test_refusals(cli, arguments, says):
     outcome = cli("compile", *arguments, "--target", "universal")

@@ -56,7 +56,7 @@ def assert_behaves(machine, net, chance):
     def word(longest):
         return "".join(chance.choices(machine.alphabet, k=chance.randint(0, longest)))
 
-    lockstep = Lockstep(machine, machine, Simulator(net, "literal"))
+    lockstep = Lockstep(machine, Simulator(net, "literal"))
     longest = 3 if len(machine.alphabet) < 5 else 2
     for length in range(longest + 1):
         for symbols in product(machine.alphabet, repeat=length):

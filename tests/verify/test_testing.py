@@ -65,7 +65,7 @@ def test_a_net_without_a_readout_is_compared_at_its_halt():
 
 def test_a_wrong_pda_is_named():
     machine, other = (tmnn.parse_machine(SCAN.format(symbol)) for symbol in "ab")
-    lockstep = Lockstep(machine, to_pda(other), Simulator(tmnn.compile(machine)))
+    lockstep = Lockstep(machine, Simulator(tmnn.compile(machine)), pda=to_pda(other))
     assert lockstep.compare("ba", 10).level == "pda"
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import tmnn
 from tests.strategies import machines, words
-from tmnn.api.running import Runner
+from tmnn.api.runner import Runner
 from tmnn.engines.run import Simulator
 from tmnn.views.plots.scene import Scene
 
@@ -37,7 +37,7 @@ def written(cells, blank):
 
 
 def from_the_net(net, word, head, steps, rows):
-    scene = Scene(Simulator(net), Runner(net).load(word, head), steps)
+    scene = Scene(Simulator(net), Runner(net, Simulator).load(word, head).stacks, steps)
     sample = scene.sample(rows)
     strips = spacetime.strips(scene, sample)
     return {

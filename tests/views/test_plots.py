@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import tmnn
 from tmnn.api.plotting import KINDS
-from tmnn.api.running import Runner
+from tmnn.api.runner import Runner
 from tmnn.engines.run import Simulator
 from tmnn.floats.depth import safe_depth
 from tmnn.views.plots.graph import edges_of
@@ -36,7 +36,7 @@ blank: .
 
 def scene(machine, word="", steps=1000, **options):
     net = tmnn.compile(tmnn.load_machine(machine), **options)
-    return Scene(Simulator(net), Runner(net).load(word), steps)
+    return Scene(Simulator(net), Runner(net, Simulator).load(word).stacks, steps)
 
 
 def drawn(kind, shown):

@@ -8,22 +8,28 @@ import numpy as np
 
 from tmnn import limits
 from tmnn.api.labels import Decoding, Executing, Label
-from tmnn.api.running import Runner, require_readout
+from tmnn.api.runner import Job
+from tmnn.api.tracing import require_steps
 from tmnn.diagnostics import TmnnError
 from tmnn.engines.run import NEAR_THE_TOP
 from tmnn.floats.terms import UNHELD, Type
 from tmnn.formats.files import StrPath, write_file
+from tmnn.levels.activations import Activations
 from tmnn.levels.machine import Machine
-from tmnn.levels.network import Activations
 from tmnn.levels.tapes import Progress, Result, Stacks
+from tmnn.targets.clip import ClipModel
 
 
 class Recording:
-    def __init__(self, runner: Runner) -> None:
-        self._runner, self._net, self._type = runner, runner.net, Type("float64")
-        if not isinstance(runner.subject, Machine):
-            require_readout(self._net)
-            if self._net.target not in ("realtime", "classic"):
+    def __init__(self, job: Job[ClipModel]) -> None:
+        """The job says which net is recorded. Its input is not."""
+        self._subject, self._model, self._type = job.subject, job.prepared(), Type("float64")
+        self._net = self._model.net
+        if not isinstance(job.subject, Machine):
+            require_steps(self._model)
+            # The head is followed by the lengths of the stacks, so blanks at their bottoms must leave a
+            # trace.
+            if self._net.memory or not any(self._net.encoding.codes[self._net.encoding.blank]):
                 raise TmnnError(
                     f"a {self._net.target} net does not show where its head is",
                     f"give a Turing machine, with --target {self._net.target}",
@@ -36,33 +42,35 @@ class Recording:
         self._runs: list[tuple[Stacks, int]] = []
         self.ticks = 0
 
-    def add(self, word: str, stacks: Stacks, max_steps: int, progress: Progress | None = None) -> Result:
+    def add(self, job: Job[ClipModel], max_steps: int, progress: Progress | None = None) -> Result:
         """Run an input, only to count its ticks.
 
         That is quick, so a file that would be too large is refused early.
         """
-        if self._runner.net is not self._net:
+        if job.subject is not self._subject:
             raise TmnnError(
                 "this input has a symbol that only `*` reads, which would change the neurons",
                 "name the symbol in the machine's `input:` header",
             )
-        run = self._runner.start(stacks, progress, every_neuron=False)
+        run = self._model.start(job.stacks, progress)
         if not run.seek(0, max_steps):
             raise TmnnError("the network never begins a step, so its ticks cannot be labelled")
         result = run.finish(min(max_steps, limits.RECORDED_TICKS.most))
         self.ticks += 1 + (result.ticks or 0)
         limits.RECORDED_TICKS.enforce(self.ticks)
         limits.ACTIVATIONS.enforce(self.ticks * len(self._net.names))
-        self._inputs.append(word)
+        self._inputs.append(job.word)
         self._verdicts.append(result.verdict)
-        self._runs.append((stacks, max_steps))
+        self._runs.append((job.stacks, max_steps))
         return result
 
     def _record(self, number: int, stacks: Stacks, max_steps: int, progress: Progress | None) -> None:
-        subject, net = self._runner.subject, self._net
+        subject, net = self._subject, self._net
         labeller = Executing(subject, stacks) if isinstance(subject, Machine) else Decoding(net, stacks)
         first, labels = len(self._rows), list[Label]()
-        for tick, x in self._runner.start(stacks, progress).each_tick(0, max_steps, max_steps, NEAR_THE_TOP):
+        for tick, x in self._model.start_whole(stacks, progress).each_tick(
+            0, max_steps, max_steps, NEAR_THE_TOP
+        ):
             if begins := net.begins_step(filter(x.is_one, x.numerators)):
                 labels.append(labeller.next_label(x))
             self._rows.append((number, tick, len(labels) - 1, begins, self._store(x)))

@@ -1,41 +1,43 @@
-"""Compiling."""
+"""Compiling a machine, into a model or into the text of a level on the way."""
 
 from dataclasses import replace
+from typing import Any
 
 from tmnn.api.subjects import require_machine
 from tmnn.diagnostics import TmnnError
+from tmnn.extras import function
 from tmnn.levels.advice import digits_in
 from tmnn.levels.machine import Machine
 from tmnn.levels.network import Network
 from tmnn.levels.pda import Pda
 from tmnn.levels.tapes import nfc
-from tmnn.lowering.assembler import assemble, listing
-from tmnn.lowering.targets import to_network
 from tmnn.lowering.to_pda import to_pda
+from tmnn.targets.table import DEFAULT, Build, Feature, require, targets_with
 
 
 def compile(
     machine: Machine | Pda,
     *,
-    target: str = "realtime",
+    target: str = DEFAULT.name,
     symbols: str = "",
     io: str = "stacks",
     advice: str | None = None,
-) -> Network:
-    """The network that runs a machine. `symbols` are added to the alphabet, for `*` to match.
+    **options: int,
+) -> Network | Any:
+    """The network that runs a machine, or another target's model. `options` are the target's own.
 
-    With `io="lines"` it takes its input and gives its output a symbol a tick. `advice` is the digits for
-    the machine's advice tape, which go into one weight.
+    `symbols` are added to the alphabet, for `*` to match. With `io="lines"` the network takes its input and
+    gives its output a symbol a tick. `advice` is the digits for the machine's advice tape, which go into one
+    weight.
     """
-    return to_network(prepared(machine, symbols, advice), target, io)
+    return Build(target, options).compile(prepared(machine, symbols, advice), io)
 
 
-def emitted(machine: Machine | Pda, level: str) -> str:
-    """The text of the machine's `pda`, or of its `program` for the universal network."""
-    from tmnn.formats.pda import write_pda
-
-    pda = to_pda(machine)
-    return write_pda(pda) if level == "pda" else listing(assemble(pda))
+def program_of(machine: Machine | Pda, target: str | None) -> str:
+    """The listing of the program that a target interprets. By default that is the first that has one."""
+    build = Build(target or targets_with(Feature.PROGRAM)[0].name)
+    require(build.target.name, Feature.PROGRAM)
+    return str(function(build.target.listing)(to_pda(machine)))
 
 
 def prepared(machine: Machine | Pda, symbols: str, advice: str | None = None) -> Machine | Pda:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from tmnn.api.checking import check
-from tmnn.api.subjects import require_net
+from tmnn.api.subjects import Compiled, require_compiled
 from tmnn.decompiling.changes import changes
 from tmnn.decompiling.exploring import Arrival, Exploration, Fault
 from tmnn.decompiling.rules import to_machine
@@ -13,14 +13,15 @@ from tmnn.diagnostics import Diagnostic, TmnnError, counted, quoted
 from tmnn.formats.pda import write_pda
 from tmnn.formats.sources import parse_machine
 from tmnn.formats.tm import write_tm
+from tmnn.levels.ablation import observed_part
 from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.machine import Machine
 from tmnn.levels.network import Network
-from tmnn.levels.observed import observed_part
 from tmnn.levels.pda import Pda
 from tmnn.levels.wiring import Wiring
 from tmnn.lifting.lifter import Lifter
 from tmnn.lowering.to_pda import to_pda
+from tmnn.targets.table import Feature, require
 from tmnn.verify.report import Report
 from tmnn.views.changes import RuleChange, place_of, rule_changes
 from tmnn.views.report import headline
@@ -41,8 +42,10 @@ class Decompiled:
 
 
 class Decompiler:
-    def __init__(self, net: Network) -> None:
-        require_net(net)
+    def __init__(self, net: Compiled) -> None:
+        require_compiled(net)
+        require(net.target, Feature.RULES)
+        assert isinstance(net, Network)
         self._net = net
 
     @cached_property
@@ -52,7 +55,7 @@ class Decompiler:
         if net.readout is None:
             return "the weight file does not say where steps begin (it has no `readout`)"
         if not net.readout.tells_states:
-            return "the net does not show a machine's state, as when it interprets a program"
+            return "the net does not show a machine's state"
         lifter = Lifter(Wiring(observed_part(net)))
         for across_tapes in (False, True):
             exploration = Exploration(lifter, across_tapes=across_tapes)

@@ -4,43 +4,33 @@ from functools import cache, cached_property
 from typing import Any
 
 from tmnn.kernel.table import Table
-from tmnn.kernel.transitions import BLANK, Look, Numbering, Place, Rewrite, Transition
+from tmnn.kernel.transitions import BLANK, Look, Numbering, Place, Transition, rewrites_of
 from tmnn.kernel.walk import Pause, Walk
 from tmnn.levels.automaton import Execution
 from tmnn.levels.cases import ANY
 from tmnn.levels.machine import Machine
-from tmnn.levels.pda import Pda, Top
-from tmnn.levels.tapes import Configuration, Progress, Result, Stacks
+from tmnn.levels.pda import Pda
+from tmnn.levels.runs import Runnable
+from tmnn.levels.tapes import Progress, Stacks
 from tmnn.lowering.to_pda import to_pda
 
-# A run shorter than this would not repay making the kernel's edges.
+# Fewer steps than this would not repay making the kernel's edges and copying the stacks.
 _STEPS_WITHOUT_THE_KERNEL = 2_000
 
 
-class Direct:
-    """Runs one machine. What one input taught the kernel serves the next."""
+class Direct(Runnable):
+    """What one input taught the kernel serves the next."""
 
     def __init__(self, machine: Machine | Pda) -> None:
-        self._machine, self._numbering = machine, Numbering(machine.alphabet)
+        self.machine, self.numbering = machine, Numbering(machine.alphabet)
+        self.alphabet, self.tapes, self.advice_tape = machine.alphabet, machine.tapes, machine.advice_tape
 
-    def finish(self, stacks: Stacks, max_steps: int, progress: Progress | None = None) -> Result:
-        execution = Execution[Any](self._machine, stacks)
-        result = execution.finish(min(max_steps, _STEPS_WITHOUT_THE_KERNEL))
-        if execution.steps == max_steps or execution.next_rule() is None:
-            return result
-        steps, (state, reached) = execution.steps, execution.configuration()
-        walk, pause = Walk(self._table, state, list(map(self._numbering.encode, reached))), Pause.BREATHER
-        while pause is Pause.BREATHER:
-            took, _, pause = walk.advance(max_steps - steps, 0)
-            steps += took
-            if progress:
-                progress(steps, None)
-        final = tuple(self._numbering.decode(walk.top(stack)) for stack in range(len(stacks)))
-        return self._machine.result(Configuration(walk.state, final), steps, loaded=stacks)
+    def start(self, stacks: Stacks, progress: Progress | None = None) -> "DirectRun":
+        return DirectRun(self, stacks, progress)
 
     @cached_property
-    def _table(self) -> Table:
-        pda, numbers, symbols = to_pda(self._machine), self._numbering.numbers, self._numbering.symbols
+    def table(self) -> Table:
+        pda, numbering = to_pda(self.machine), self.numbering
         stacks = range(len(pda.stacks))
 
         @cache
@@ -48,16 +38,30 @@ class Direct:
             return {s for rule in pda.rules_by_state[state] for s in stacks if rule.reads[s] != ANY}
 
         def decide(state: str, look: Look) -> Transition | None:
-            tops = [symbols[look(Place(stack, 0)) if stack in read_in(state) else BLANK] for stack in stacks]
-            if (rule := pda.rule_for(state, tuple(tops))) is None:
+            tops = (look(Place(stack, 0)) if stack in read_in(state) else BLANK for stack in stacks)
+            if (rule := pda.rule_for(state, tuple([numbering.symbols[top] for top in tops]))) is None:
                 return None
-            rewrites = [
-                Rewrite(
-                    pop, tuple([Place(x.stack, 0) if isinstance(x, Top) else numbers[x] for x in push[::-1]])
-                )
-                for pop, push in rule.effects
-            ]
             # The walk's limit on ticks does the counting, so a step is entered as one tick.
-            return Transition(tuple(rewrites), rule.next, ticks=1, steps=0)
+            return Transition(rewrites_of(rule.effects, numbering), rule.next, ticks=1, steps=0)
 
         return Table(decide, len(stacks), len(pda.alphabet))
+
+
+class DirectRun(Execution[Any]):
+    """The plain step function, except that the kernel covers any long way."""
+
+    def __init__(self, direct: Direct, stacks: Stacks, progress: Progress | None) -> None:
+        super().__init__(direct.machine, stacks)
+        self._direct, self._progress = direct, progress
+
+    def seek(self, step: int, max_steps: int) -> bool:
+        if super().seek(min(step, self.steps + _STEPS_WITHOUT_THE_KERNEL), max_steps) and self.steps < step:
+            (state, stacks), numbering = self.configuration(), self._direct.numbering
+            walk, pause = Walk(self._direct.table, state, list(map(numbering.encode, stacks))), Pause.BREATHER
+            while pause is Pause.BREATHER:
+                took, _, pause = walk.advance(step - self.steps, 0)
+                self.steps += took
+                if self._progress:
+                    self._progress(self.steps, None)
+            self.place(walk.state, tuple(numbering.decode(walk.top(stack)) for stack in range(len(stacks))))
+        return super().seek(step, max_steps)

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tmnn.api.running import Runner
+from tmnn.api.runner import Runner
+from tmnn.api.running import runnable
 from tmnn.api.subjects import Subject, as_network
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.exports import states
@@ -15,6 +16,7 @@ from tmnn.extras import needs_extra
 from tmnn.floats.terms import Array
 from tmnn.formats.files import StrPath, write_file
 from tmnn.levels.tapes import Result
+from tmnn.targets.table import Build, Feature
 
 DTYPES = ("float32", "float64")
 LAYOUTS = ("torch-rnn",)
@@ -24,7 +26,7 @@ class Exported:
     """The way into and out of an exported file."""
 
     def __init__(self, layer: Layer) -> None:
-        self._layer, self._runner = layer, Runner(layer.net)
+        self._layer, self._runner = layer, Runner(layer.net, runnable(Build()))
         self.safe_depth = layer.safe_depth
 
     def x0(
@@ -34,13 +36,13 @@ class Exported:
         if input and self._layer.net.lines:
             raise TmnnError("this network takes its input on lines", "give it to `u`, and none to `x0`")
         word = "" if self._layer.net.lines else input
-        return states.initial_state(self._layer, self._runner.load(word, head, tapes))
+        return states.initial_state(self._layer, self._runner.load(word, head, tapes).stacks)
 
     def u(self, input: str, ticks: int) -> Array:
         """The input lines, as [ticks, lines]. Raises if the input is longer than is safe."""
         if not self._layer.net.lines:
             raise TmnnError("this network has no input lines", "give the input to `x0`")
-        return states.input_lines(self._layer, self._runner.load(input), ticks)
+        return states.input_lines(self._layer, self._runner.load(input).stacks, ticks)
 
     def result(self, x: ArrayLike) -> Result:
         """What a final state says. It cannot show that an earlier one was rounded, unless it is NaN."""
@@ -71,7 +73,7 @@ def export(
     if layout not in (None, *LAYOUTS):
         raise TmnnError(f"cannot export as {quoted(str(layout))}", f"the only layout is {LAYOUTS[0]}")
     kind = None if path is None else format_of(path, layout)
-    layer = to_layer(as_network(subject), dtype, relu=layout is not None)
+    layer = to_layer(as_network(subject, Build(), Feature.EXPORT), dtype, relu=layout is not None)
     if path is not None:
         write_file(path, _onnx(layer) if kind == "onnx" else _safetensors(layer))
     return Exported(layer)

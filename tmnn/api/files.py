@@ -1,14 +1,15 @@
 """Loading and saving."""
 
 import os
+from typing import Any
 
-from tmnn.api.subjects import require_net
+from tmnn.api.subjects import Compiled, as_model, require_compiled
 from tmnn.formats.files import StrPath, read_file, write_file
 from tmnn.formats.sources import find_source
-from tmnn.formats.weights import read_net, write_net
 from tmnn.levels.machine import Machine
 from tmnn.levels.network import Network
 from tmnn.levels.pda import Pda
+from tmnn.targets.table import Build, read_compiled
 
 
 def load_machine(source: StrPath, *, format: str | None = None) -> Machine | Pda:
@@ -16,11 +17,12 @@ def load_machine(source: StrPath, *, format: str | None = None) -> Machine | Pda
     return find_source(source).machine(format)
 
 
-def load_net(path: StrPath) -> Network:
-    return read_net(read_file(path), os.fspath(path))
+def load_net(path: StrPath) -> Network | Any:
+    """Read what `compile` gave: a network, or another target's model."""
+    return read_compiled(read_file(path), os.fspath(path))
 
 
-def save_net(net: Network, path: StrPath) -> None:
+def save_net(net: Compiled, path: StrPath) -> None:
     """Write a weight file. If that fails, what was at `path` stays whole."""
-    require_net(net)
-    write_file(path, write_net(net))
+    require_compiled(net)
+    write_file(path, as_model(net, Build()).to_bytes())

@@ -2,10 +2,14 @@
 
 from typing import Any
 
-from tmnn.api.subjects import Subject, as_network
-from tmnn.views.summary import summary
+from tmnn.api.subjects import Subject, as_model, as_network
+from tmnn.targets.table import Build
+from tmnn.views import summary
 
 
 def inspect(subject: Subject, *, equations: bool = False) -> dict[str, Any]:
     """What `tmnn inspect --json` prints."""
-    return summary(as_network(subject), equations=equations)
+    if not equations:
+        return as_model(subject, Build()).facts()
+    net = as_network(subject, Build())
+    return summary.summary(net) | {"equations": summary.equations(net)}

@@ -3,10 +3,10 @@
 from itertools import repeat
 from typing import NamedTuple
 
-from tmnn.levels.advice import advice_stack
+from tmnn.levels.activations import Activations
 from tmnn.levels.automaton import Execution
 from tmnn.levels.machine import Machine
-from tmnn.levels.network import Activations, Network
+from tmnn.levels.network import Network
 from tmnn.levels.tapes import Configuration, Stacks, halves
 
 _MOVES = {"L": -1, "S": 0, "R": 1}
@@ -24,7 +24,7 @@ class Executing:
     """Labels from the machine itself, which owe nothing to the network."""
 
     def __init__(self, machine: Machine, stacks: Stacks) -> None:
-        self._execution, self._heads = Execution(machine, _with_advice(machine, stacks)), _first_heads(stacks)
+        self._execution, self._heads = Execution(machine, stacks), _first_heads(stacks)
 
     def next_label(self, x: Activations) -> Label:
         execution = self._execution
@@ -58,13 +58,6 @@ class Decoding:
         self._heads = [head + move for head, move in zip(self._heads, moves, strict=True)]
         self._lengths = lengths
         return _label(configuration, self._heads, self._net.encoding.blank)
-
-
-def _with_advice(machine: Machine, stacks: Stacks) -> Stacks:
-    if not machine.advice:
-        return stacks
-    stack = advice_stack(machine.advice.tape)
-    return (*stacks[:stack], machine.advice.digits, *stacks[stack + 1 :])
 
 
 def _first_heads(stacks: Stacks) -> list[int]:

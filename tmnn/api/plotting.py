@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 
-from tmnn.api.running import MAX_STEPS, Runner
-from tmnn.api.subjects import Subject, as_network, require_subject
+from tmnn.api.runner import Runner, require_count
+from tmnn.api.running import MAX_STEPS, clip_model
+from tmnn.api.subjects import Compiled, Subject, as_network, require_subject
 from tmnn.diagnostics import TmnnError, quoted
-from tmnn.engines.run import Simulator
 from tmnn.extras import needs_extra
 from tmnn.formats.files import StrPath, write_file
-from tmnn.levels.network import Network
 from tmnn.levels.tapes import Progress
+from tmnn.targets.table import Build
 from tmnn.views.plots.scene import Scene
 
 KINDS_OF_RUN = ("spacetime", "stacks", "neurons", "precision")
@@ -29,7 +29,7 @@ def plot(
     max_steps: int = MAX_STEPS,
 ) -> None:
     """Write a picture, as SVG, PNG or PDF by the path's extension. `states` can also be `.dot`."""
-    write_file(path, picture(subject, format_of(path, kind), kind, input, head, tapes, max_steps))
+    write_file(path, picture(subject, format_of(path, kind), kind, input, head, tapes, max_steps, Build()))
 
 
 def format_of(path: StrPath, kind: str) -> str:
@@ -54,17 +54,16 @@ def picture(
     head: int | None,
     tapes: Mapping[int, str] | None,
     max_steps: int,
-    target: str = "realtime",
+    build: Build,
     progress: Progress | None = None,
 ) -> bytes:
     require_subject(subject)
-    if max_steps < 0:
-        raise TmnnError("the most steps to take cannot be negative")
+    require_count(max_steps)
     if kind not in KINDS_OF_RUN and (word is not None or head is not None or tapes):
         raise TmnnError(f"a plot of {kind} shows no run", "leave out --input, --head and --tape")
     shown: Subject | Scene = subject
     if kind == "states":
-        if isinstance(subject, Network):
+        if isinstance(subject, Compiled):
             raise TmnnError("a weight file holds no rules, so it has no state diagram", "give the machine")
         if format == "dot":
             from tmnn.views.plots.graph import write_dot
@@ -75,8 +74,8 @@ def picture(
         from tmnn.views.plots.style import render
 
     if kind == "weights":
-        shown = as_network(subject, target)
+        shown = as_network(subject, build)
     elif kind in KINDS_OF_RUN:
-        stacks = (runner := Runner(subject, target=target)).load(word, head, tapes)
-        shown = Scene(Simulator(runner.net), stacks, max_steps, progress)
+        job = Runner(subject, clip_model(build)).load(word, head, tapes)
+        shown = Scene(job.prepared(), job.stacks, max_steps, progress)
     return render(lambda sheet: import_module(f"tmnn.views.plots.{kind}").draw(sheet, shown), format)

@@ -1,19 +1,27 @@
-"""What the API's functions take: a machine or a network."""
+"""A *subject* is what the API's functions take: a machine, or something compiled from one.
 
+A clip net is handed about as a plain `Network`, which users can edit. Any other compiled thing is a `Model`.
+"""
+
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, TypeAlias
 
 from tmnn.diagnostics import TmnnError, quoted, shorten
 from tmnn.levels.network import Network
+from tmnn.targets.clip import ClipModel
+from tmnn.targets.model import Model
+from tmnn.targets.table import Build, Feature, require
 
 if TYPE_CHECKING:
     from tmnn.levels.machine import Machine
     from tmnn.levels.pda import Pda
 
-Subject: TypeAlias = "Network | Machine | Pda"
+Compiled: TypeAlias = Network | Model
+Subject: TypeAlias = "Compiled | Machine | Pda"
 
 
 def require_subject(value: object) -> None:
-    if not isinstance(value, Network):
+    if not isinstance(value, Compiled):
         require_machine(value, "tmnn.load_machine or tmnn.load_net")
 
 
@@ -24,26 +32,37 @@ def require_machine(value: object, maker: str = "tmnn.load_machine") -> None:
         raise _wrong_type(value, maker)
 
 
-def require_net(value: object) -> None:
-    if not isinstance(value, Network):
+def require_compiled(value: object) -> None:
+    if not isinstance(value, Compiled):
         raise _wrong_type(value, "tmnn.compile or tmnn.load_net")
 
 
-def target_for(subject: Subject, target: str | None) -> str:
-    """The target asked for, which cannot change that of a network."""
-    if isinstance(subject, Network) and target not in (None, subject.target):
+def build_for(subject: Subject, target: str | None, options: Mapping[str, int] | None = None) -> Build:
+    """The build asked for, which cannot change what is already compiled."""
+    if not isinstance(subject, Compiled):
+        return Build(target, options)
+    if target not in (None, subject.target) or options:
         raise TmnnError(f"the net is already compiled, for {quoted(subject.target)}", "leave out the target")
-    return target or "realtime"
+    return Build()
 
 
-def as_network(subject: Subject, target: str = "realtime") -> Network:
+def target_of(subject: Subject, build: Build) -> str:
+    return subject.target if isinstance(subject, Compiled) else build.target.name
+
+
+def as_model(subject: Subject, build: Build) -> Model:
     require_subject(subject)
-    if isinstance(subject, Network):
-        return subject
+    compiled = subject if isinstance(subject, Compiled) else build.compile(subject)
+    return ClipModel(compiled) if isinstance(compiled, Network) else compiled
 
-    from tmnn.lowering.targets import to_network
 
-    return to_network(subject, target)
+def as_network(subject: Subject, build: Build, feature: Feature = Feature.NEURONS) -> Network:
+    """The clip net, for a feature that only clip nets have."""
+    require_subject(subject)
+    require(target_of(subject, build), feature)
+    model = as_model(subject, build)
+    assert isinstance(model, ClipModel)
+    return model.net
 
 
 def _wrong_type(value: object, maker: str) -> TypeError:

@@ -3,9 +3,20 @@
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
 
-from tmnn.api.running import MAX_STEPS, Runner, require_readout
+from tmnn.api.runner import Runner
+from tmnn.api.running import MAX_STEPS, clip_model, runnable
 from tmnn.api.subjects import Subject
-from tmnn.engines.run import Step
+from tmnn.diagnostics import TmnnError
+from tmnn.levels.runs import Runnable, Step
+from tmnn.targets.table import Build
+
+
+def require_steps(model: Runnable) -> None:
+    if not model.marks_steps:
+        raise TmnnError(
+            "this network does not say where its steps begin",
+            "trace its neurons instead, without choosing steps",
+        )
 
 
 def trace(
@@ -21,10 +32,9 @@ def trace(
 
     By default `last` is 1,000,000 steps past `first`.
     """
-    runner = Runner(subject)
-    started = runner.start(runner.load(input, head, tapes), every_neuron=False)
-    require_readout(started.net)
-    return started.each_step(*_span(first, last))
+    job = Runner(subject, runnable(Build())).load(input, head, tapes)
+    require_steps(job.prepared())
+    return job.prepared().start(job.stacks).each_step(*_span(first, last))
 
 
 def trace_neurons(
@@ -37,10 +47,10 @@ def trace_neurons(
     last: int | None = None,
 ) -> Iterator[tuple[int, dict[str, Fraction]]]:
     """Each tick of those steps, with the neurons that are not zero."""
-    runner = Runner(subject)
-    started = runner.start(runner.load(input, head, tapes))
+    job = Runner(subject, clip_model(Build())).load(input, head, tapes)
+    started = job.prepared().start_whole(job.stacks)
     if first:
-        require_readout(started.net)
+        require_steps(job.prepared())
     names = started.net.names
     return (
         (tick, {names[neuron]: Fraction(*ratio) for neuron, ratio in x.ratios().items()})

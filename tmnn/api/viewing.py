@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tmnn import limits
-from tmnn.api.running import Runner
-from tmnn.api.subjects import Subject, target_for
+from tmnn.api.runner import Runner
+from tmnn.api.running import clip_model
+from tmnn.api.subjects import Compiled, Subject, build_for, target_of
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.formats.files import StrPath, write_file
-from tmnn.levels.network import Network
+from tmnn.targets.table import Build, Feature, require
 from tmnn.views.page.assembly import assemble_page
 from tmnn.views.page.data import page_data
 
@@ -25,7 +26,7 @@ def view(
     """Write a page that needs no other file. A machine is compiled for `target`, and labels the run."""
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise TmnnError(f"cannot write a page to {quoted(Path(path).name)}", "end its name in .html")
-    write_file(path, page_of(subject, input, head, tapes, target_for(subject, target), Path(path).stem))
+    write_file(path, page_of(subject, input, head, tapes, build_for(subject, target), Path(path).stem))
 
 
 def page_of(
@@ -33,19 +34,18 @@ def page_of(
     input: str | None,
     head: int | None,
     tapes: Mapping[int, str] | None,
-    target: str,
+    build: Build,
     file_name: str | None,
 ) -> bytes:
-    runner = Runner(subject, target=target)
-    stacks = runner.load(input, head, tapes)
+    job = Runner(subject, clip_model(build)).load(input, head, tapes)
+    require(target_of(subject, build), Feature.PAGE)
+    stacks = job.stacks
     limits.PAGE_SYMBOLS.enforce(max(len(stacks[0]) + len(stacks[1]), *map(len, stacks)))
-    net = runner.start(stacks).net  # what a run refuses, the page does too
+    # Starting a run makes the page refuse whatever a run does.
+    net = job.prepared().start_whole(stacks).net
     if net.memory:
-        raise TmnnError(
-            "the page cannot show a net with memory modules",
-            "use the target realtime, classic or universal, or `tmnn trace --neurons`",
-        )
+        raise TmnnError("the page cannot show a net with memory modules", "use `tmnn trace --neurons`")
     limits.PAGE_NEURONS.enforce(len(net.names))
     limits.PAGE_WEIGHTS.enforce(net.weight_count)
-    source = None if isinstance(runner.subject, Network) else runner.subject
+    source = None if isinstance(job.subject, Compiled) else job.subject
     return assemble_page(page_data(net, stacks, source, net.name or file_name or "Untitled machine")).encode()

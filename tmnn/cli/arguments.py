@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import partial
+from functools import partial, wraps
 from math import inf
 from typing import Any, TypeVar
 
@@ -10,14 +10,13 @@ import click
 from click.core import ParameterSource
 from click.types import FloatParamType, IntParamType
 
-from tmnn.diagnostics import TmnnError, did_you_mean, quoted
+from tmnn.diagnostics import TmnnError, did_you_mean, one_of, quoted
 from tmnn.engines import ENGINES
-from tmnn.formats.sources import FORMATS
+from tmnn.formats.table import FORMATS
+from tmnn.targets.table import DEFAULT, TARGETS, Build, Feature, require, targets_with
 
+T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., object])
-
-NET_TARGETS = ("realtime", "classic", "universal", "bounded")
-TARGETS = (*NET_TARGETS, "ntm")
 
 
 class Commands(click.Group):
@@ -99,9 +98,40 @@ engine_option = click.option(
 )
 
 
-def target_option(targets: Iterable[str] = NET_TARGETS) -> Callable[[F], F]:
-    help = "The construction. Default: realtime, a tick for each step."
-    return click.option("--target", type=choice(targets), default="realtime", help=help)
+def target_options(feature: Feature | None = None) -> Callable[[Callable[..., T]], Callable[..., T]]:
+    """`--target`, and the targets' own options. The command gets all of them as one `build`.
+
+    The help offers the targets that have the feature. Any other is refused with the reason, as a file of it
+    is.
+    """
+    offered = targets_with(feature)
+    options = {option.name: option for target in offered for option in target.options}
+
+    def decorate(command: Callable[..., T]) -> Callable[..., T]:
+        @wraps(command)
+        def with_build(target: str, **given: Any) -> T:
+            if feature:
+                require(target, feature)
+            values = {name: value for name in options if (value := given.pop(name)) is not None}
+            return command(build=Build(target, values), **given)
+
+        for name, (_, least, help) in options.items():
+            takers = one_of(
+                [target.name for target in offered if any(o.name == name for o in target.options)]
+            )
+            click.option(f"--{name}", type=Whole(least), metavar="N", help=f"For {takers}. {help}")(
+                with_build
+            )
+        help = "; ".join(f"{target.name}: {target.summary}" for target in offered)
+        return click.option(
+            "--target",
+            type=choice(TARGETS),
+            default=DEFAULT.name,
+            metavar="NAME",
+            help=f"{help}. Default: {DEFAULT.name}.",
+        )(with_build)
+
+    return decorate
 
 
 def max_steps_option(default: int) -> Callable[[F], F]:

@@ -10,13 +10,14 @@ import click
 from tmnn.cli import opening
 from tmnn.cli.terminal import Exit, note, say, say_json
 from tmnn.diagnostics import TmnnError
+from tmnn.formats.table import BY_ENDING
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
 from tmnn.views.batch import Row, table_heading, table_line, totals
 
 Checker = Callable[[str, Machine | Pda], Row]
 
-_EXTENSIONS = (".tm", ".pda", ".yaml", ".yml", ".jff", ".txt")
+_EXTENSIONS = (*BY_ENDING, ".txt")
 
 
 def machine_files(names: Sequence[str]) -> list[str]:

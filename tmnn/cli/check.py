@@ -3,28 +3,23 @@
 import shlex
 import time
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from tmnn.api.checking import TIMEOUT, check
+from tmnn.api.subjects import Compiled
 from tmnn.cli import arguments, opening
 from tmnn.cli.batch import check_all, error_row, machine_files
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, say, say_json
-from tmnn.diagnostics import TmnnError
+from tmnn.diagnostics import TmnnError, one_of
 from tmnn.formats.files import write_file
 from tmnn.levels.machine import Machine
-from tmnn.levels.network import Network
 from tmnn.levels.pda import Pda
-from tmnn.levels.tapes import nfc
-from tmnn.verify.report import Report
-from tmnn.verify.testing import Plan
+from tmnn.targets.table import Build, Feature, targets_with
 from tmnn.views.batch import Row, junit
 from tmnn.views.report import headline, report_json, report_lines
-
-if TYPE_CHECKING:
-    from tmnn.learned.compiled.layout import CompiledNtm
 
 _EXITS = {
     "proved": Exit.OK,
@@ -42,20 +37,23 @@ class _Checker:
     """`options` are the keywords of `tmnn.check`."""
 
     options: dict[str, Any]
+    build: Build
     require_proof: bool
 
     def __call__(
         self,
         name: str,
         machine: Machine | Pda,
-        net: "Network | CompiledNtm | None" = None,
+        net: Compiled | None = None,
         net_name: str = "",
     ) -> Row:
         started = time.monotonic()
-        report = self._check(machine, net)
+        compiling: dict[str, Any] = {} if net else {"target": self.build.target.name, **self.build.options}
+        report = check(machine, net, **self.options, **compiling)
         repeat = None
         if found := report.counterexample:
-            subjects = [name, net_name] if net else [name, "--target", self.options["target"]]
+            subjects = [name, net_name] if net else [name]
+            subjects += [word for option, value in compiling.items() for word in (f"--{option}", f"{value}")]
             if format_ := click.get_current_context().meta["tmnn.format"]:
                 subjects += ["--format", format_]
             repeat = shlex.join(
@@ -65,24 +63,13 @@ class _Checker:
         details, fields = list(report_lines(report, repeat)), report_json(report, repeat)
         return Row(name, report.result, code, time.monotonic() - started, headline(report), details, fields)
 
-    def _check(self, machine: Machine | Pda, net: "Network | CompiledNtm | None") -> Report:
-        options = self.options
-        if isinstance(net, Network) or (net is None and options["target"] != "ntm"):
-            return check(machine, net, **{**options, "target": net.target} if net else options)
 
-        from tmnn.learned.compiled.building import compile_ntm
-        from tmnn.learned.compiled.checking import check_ntm
-
-        only = None if options["input"] is None else nfc(options["input"])
-        plan = Plan(options["max_length"], options["random"], options["seed"], options["max_steps"], only)
-        return check_ntm(
-            machine, net or compile_ntm(machine.covering(only or "")), plan, proof=options["proof"]
-        )
+_PROVED = one_of([target.name for target in targets_with(Feature.PROOF)])
 
 
-@click.command("check")
+@click.command("check", epilog=f"The proof covers a net of {_PROVED}. Any other target is only tested.")
 @click.argument("names", metavar="MACHINE [NET]", nargs=-1, required=True)
-@arguments.target_option(arguments.TARGETS)
+@arguments.target_options()
 @click.option("--no-proof", is_flag=True, help="Stop after the `test` lines and the inputs.")
 @click.option("--require-proof", is_flag=True, help="Exit 3 for a kind of net that the proof does not cover.")
 @click.option(
@@ -108,6 +95,7 @@ class _Checker:
 @arguments.json_option
 def command(
     names: tuple[str, ...],
+    build: Build,
     no_proof: bool,
     require_proof: bool,
     many: bool,
@@ -119,8 +107,7 @@ def command(
     """Prove that a net does what a machine does.
 
     First come the machine's `test` lines, then machine, PDA and net in lockstep on many inputs, then the
-    proof for all inputs. With no NET, the machine is compiled first. The targets universal, bounded
-    and ntm are only tested.
+    proof for all inputs. With no NET, the machine is compiled first.
     """
     if no_proof:
         arguments.refuse("--require-proof", "to --no-proof")
@@ -133,7 +120,7 @@ def command(
     if junit_path is not None:
         check_output(junit_path, [".xml"], *names)
     arguments.only_one_stdin(*names)
-    checker = _Checker({**options, "proof": not no_proof}, require_proof)
+    checker = _Checker({**options, "proof": not no_proof}, build, require_proof)
     rows: list[Row] = []
     try:
         rows = (
@@ -155,9 +142,7 @@ def _check_one(names: tuple[str, ...], checker: _Checker, as_json: bool) -> Row:
     if first.is_net or not all(source.is_net for source in others):
         raise click.UsageError(_ONE_OR_ALL)
     machine = opening.read_machine(first)
-    net: Network | CompiledNtm | None = None
-    for source in others:
-        net = (opening.read_ntm if source.is_ntm else opening.read_net)(source, checker.options["target"])
+    net = opening.read_net(others[0], checker.build) if others else None
     row = checker(names[0], machine, net, names[-1])
     if as_json:
         say_json(row.fields)

@@ -4,15 +4,16 @@ import sys
 
 import click
 
-from tmnn.api.compiling import compile, emitted, prepared
+from tmnn.api.compiling import prepared, program_of
+from tmnn.api.converting import convert
+from tmnn.api.subjects import as_model
 from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import note, say_json, say_or_write
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.formats.files import decode, read_file, read_stream, write_file
 from tmnn.formats.sources import Source
-from tmnn.levels.machine import Machine
-from tmnn.levels.pda import Pda
+from tmnn.targets.table import Build
 
 
 @click.command("compile")
@@ -20,21 +21,18 @@ from tmnn.levels.pda import Pda
 @click.option(
     "-o", "--output", metavar="FILE", help="Where to write, or `-`. Default: MACHINE's name with .npz, here."
 )
-@arguments.target_option(arguments.TARGETS)
+@arguments.target_options()
 @click.option(
     "--io",
     type=arguments.choice(["stacks", "lines"]),
     default="stacks",
     help="With lines, input and output go a symbol a tick. Default: stacks.",
 )
-@click.option(
-    "--cells", type=arguments.Whole(3), metavar="N", help="The memory of --target ntm. Default: 1,024."
-)
 @click.option("--advice", metavar="FILE", help="Put these digits into the advice weight.")
 @click.option(
     "--emit",
     type=arguments.choice(["pda", "program"]),
-    help="Print the pushdown automaton instead, or the program for the universal net.",
+    help="Print the pushdown automaton instead, or the program that a target interprets.",
 )
 @arguments.symbols_option
 @arguments.reading_options
@@ -42,9 +40,8 @@ from tmnn.levels.pda import Pda
 def command(
     name: str,
     output: str | None,
-    target: str,
+    build: Build,
     io: str,
-    cells: int | None,
     advice: str | None,
     emit: str | None,
     symbols: str,
@@ -55,23 +52,25 @@ def command(
     source = opening.open_source(name)
     machine = prepared(opening.read_machine(source), symbols, None if advice is None else _text(advice))
     if emit:
-        arguments.refuse("--io --cells --json", "to --emit")
-        if emit == "program" and target != "universal":
-            arguments.refuse("--target", "to --emit program: only the target universal has one")
-        endings = [".pda", ".txt"] if emit == "pda" else [".txt"]
-        check_output("-" if output is None else output, endings, name, advice, stdout=True)
-        say_or_write(emitted(machine, emit), output)
+        arguments.refuse("--io --json" + " --target" * (emit == "pda"), f"to --emit {emit}")
+        check_output(
+            "-" if output is None else output,
+            [".pda", ".txt"] if emit == "pda" else [".txt"],
+            name,
+            advice,
+            stdout=True,
+        )
+        named = build.target.name if arguments.was_given("--target") else None
+        say_or_write(convert(machine, "pda").text if emit == "pda" else program_of(machine, named), output)
         return
 
-    if target != "ntm":
-        arguments.refuse("--cells", "without --target ntm")
-    elif io == "lines":
-        arguments.refuse("--io", "to --target ntm")
     if output == "-":
         arguments.refuse("--json", "to `-o -`")
     output = _destination(output, source)
     check_output(output, [".npz"], name, advice, stdout=True)
-    data, neurons, weights = _ntm(machine, cells) if target == "ntm" else _network(machine, target, io)
+    model = as_model(build.compile(machine, io), build)
+    data, facts = model.to_bytes(), model.facts()
+    target, neurons, weights = facts["target"], facts["neurons"], facts["weights"]
     if output == "-":
         sys.stdout.buffer.write(data)
     else:
@@ -81,22 +80,6 @@ def command(
     else:
         sizes = f"{counted(neurons, 'neuron')}, {counted(weights, 'weight')}"
         note(f"wrote {'stdout' if output == '-' else output}: {target}, {sizes}")
-
-
-def _network(machine: Machine | Pda, target: str, io: str) -> tuple[bytes, int, int]:
-    """The file, and how many neurons and weights are in it."""
-    from tmnn.formats.weights import write_net
-
-    net = compile(machine, target=target, io=io)
-    return write_net(net), len(net.names), net.weight_count
-
-
-def _ntm(machine: Machine | Pda, cells: int | None) -> tuple[bytes, int, int]:
-    from tmnn.learned.compiled.building import CELLS, compile_ntm
-    from tmnn.learned.compiled.files import write_ntm
-
-    ntm = compile_ntm(machine, cells or CELLS)
-    return write_ntm(ntm), ntm.config.units, ntm.weight_count
 
 
 def _text(path: str) -> str:

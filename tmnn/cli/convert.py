@@ -8,9 +8,7 @@ from tmnn.api.converting import convert
 from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import note, say_or_write
-from tmnn.formats.sources import FORMATS
-
-_BY_ENDING = {".tm": "tm", ".pda": "pda", ".yaml": "yaml", ".yml": "yaml", ".jff": "jflap"}
+from tmnn.formats.table import BY_ENDING, FORMATS
 
 
 @click.command("convert")
@@ -26,10 +24,9 @@ def command(name: str, to: str | None, output: str, symbols: str) -> None:
 
     The result takes the same steps. What it respells or leaves out is noted on stderr.
     """
-    if not (to := to or _BY_ENDING.get(Path(output).suffix.lower())):
+    if not (to := to or BY_ENDING.get(Path(output).suffix.lower())):
         raise click.UsageError(f"give --to, with one of {', '.join(FORMATS)}")
-    own = [ending for ending, format in _BY_ENDING.items() if format == to]
-    check_output(output, [*own, ".xml" if to == "jflap" else ".txt"], name, stdout=True)
+    check_output(output, [*FORMATS[to].endings, FORMATS[to].generic], name, stdout=True)
     machine = opening.read_machine(opening.open_source(name))
     text, notes = convert(machine, to, symbols=symbols)
     say_or_write(text, output)

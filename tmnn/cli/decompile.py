@@ -8,6 +8,7 @@ from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, note, say, say_json, say_or_write
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.levels.machine import Machine
+from tmnn.targets.table import read_compiled
 from tmnn.views.changes import change_json, change_lines
 
 
@@ -34,7 +35,7 @@ def command(name: str, output: str | None, against: str | None, as_json: bool) -
     source = opening.open_source(name)
     if not source.is_net:
         raise TmnnError(f"{source.label} is not a weight file", "`tmnn compile` makes one")
-    decompiler = Decompiler(source.net())
+    decompiler = Decompiler(read_compiled(source.data, source.label))
     changes = (
         None if against is None else decompiler.changes(opening.read_machine(opening.open_source(against)))
     )

@@ -8,6 +8,7 @@ from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import note, say_json
 from tmnn.diagnostics import counted
+from tmnn.targets.table import Build, Feature
 
 
 @click.command("export")
@@ -22,17 +23,17 @@ from tmnn.diagnostics import counted
     type=arguments.choice(LAYOUTS),
     help="Write the state dict of a torch.nn.RNN with ReLU.",
 )
-@arguments.target_option(["realtime", "classic", "universal"])
+@arguments.target_options(Feature.EXPORT)
 @arguments.reading_options
 @arguments.json_option
-def command(name: str, output: str, dtype: str, layout: str | None, target: str, as_json: bool) -> None:
+def command(name: str, output: str, dtype: str, layout: str | None, build: Build, as_json: bool) -> None:
     """Write a net for ONNX or PyTorch.
 
     Floats are exact only while the stacks stay within the safe depth, which goes to stderr.
     """
     kind = format_of(output, layout)
     check_output(output, [f".{kind}"], name)
-    net = as_network(opening.open_subject(name, target), target)
+    net = as_network(opening.open_subject(name, build), build, Feature.EXPORT)
     depth = export(net, output, dtype=dtype, layout=layout).safe_depth
     if as_json:
         sizes = {"target": net.target, "neurons": len(net.names), "weights": net.weight_count}

@@ -13,23 +13,14 @@ from tmnn.cli.arguments import Commands
 from tmnn.cli.terminal import Exit, complain, say
 from tmnn.diagnostics import Diagnostic, TmnnError
 
-_COMMANDS = (
-    "compile",
-    "run",
-    "trace",
-    "view",
-    "plot",
-    "check",
-    "inspect",
-    "decompile",
-    "precision",
-    "convert",
-    "export",
-    "circuits",
-    "ntm",
-    "memnn",
-    "examples",
-)
+_PURPOSES = {
+    "Compile and run": ("examples", "compile", "run", "trace"),
+    "Check a net": ("check", "inspect", "decompile", "precision"),
+    "Show it": ("view", "plot"),
+    "Exchange files": ("convert", "export", "circuits"),
+    "Train a model instead": ("ntm", "memnn"),
+}
+_COMMANDS = [name for names in _PURPOSES.values() for name in names]
 
 
 class _Commands(Commands):
@@ -40,6 +31,15 @@ class _Commands(Commands):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"tmnn.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, _COMMANDS))
+        for purpose, names in _PURPOSES.items():
+            commands = {name: command for name in names if (command := self.get_command(ctx, name))}
+            with formatter.section(purpose):
+                formatter.write_dl(
+                    [(name.ljust(width), each.get_short_help_str(80)) for name, each in commands.items()]
+                )
 
 
 def _show_version(context: click.Context, option: click.Parameter, wanted: bool) -> None:

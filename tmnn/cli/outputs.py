@@ -5,11 +5,21 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tmnn.diagnostics import TmnnError
+from tmnn.formats.table import BY_ENDING
 
 # The endings of the files that tmnn reads or writes.
 _ENDINGS = {
-    *(".tm", ".pda", ".yaml", ".yml", ".jff", ".txt"),
-    *(".npz", ".onnx", ".safetensors", ".html", ".xml", ".svg", ".png", ".pdf", ".dot"),
+    *BY_ENDING,
+    ".txt",
+    ".npz",
+    ".onnx",
+    ".safetensors",
+    ".html",
+    ".xml",
+    ".svg",
+    ".png",
+    ".pdf",
+    ".dot",
 }
 
 

@@ -9,6 +9,7 @@ from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, note, watch
 from tmnn.formats.files import write_file
 from tmnn.levels.encoding import UndecodableError
+from tmnn.targets.table import Build, Feature
 
 
 @click.command("plot")
@@ -24,7 +25,7 @@ from tmnn.levels.encoding import UndecodableError
 )
 @arguments.tape_options
 @arguments.max_steps_option(MAX_STEPS)
-@arguments.target_option()
+@arguments.target_options(Feature.NEURONS)
 @arguments.reading_options
 def command(
     name: str,
@@ -34,19 +35,19 @@ def command(
     head: int | None,
     tapes: dict[int, str],
     max_steps: int,
-    target: str,
+    build: Build,
 ) -> Exit:
     """Draw a run, a net's weights or a machine's states."""
     format = format_of(output, kind)
     check_output(output, [f".{format}"], name)
     if kind not in KINDS_OF_RUN:
         arguments.refuse("--max-steps" + " --target" * (kind == "states"), f"to --kind {kind}")
-    subject = opening.open_subject(name, target)
+    subject = opening.open_subject(name, build)
     if kind in KINDS_OF_RUN:
         opening.note_default_input(subject, word, tapes)
     try:
         with watch() as progress:
-            data = picture(subject, format, kind, word, head, tapes, max_steps, target, progress)
+            data = picture(subject, format, kind, word, head, tapes, max_steps, build, progress)
     except UndecodableError as error:
         note(f"undecodable: {error}; draw fewer steps with --max-steps, or use --kind neurons")
         return Exit.NO_ANSWER

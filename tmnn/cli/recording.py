@@ -3,15 +3,16 @@
 from itertools import chain
 
 from tmnn.api.activations import Recording
-from tmnn.api.running import Runner
+from tmnn.api.runner import Runner
 from tmnn.cli import streams
 from tmnn.cli.terminal import VERDICT_EXITS, Exit, note, watch
 from tmnn.diagnostics import TmnnError, counted
+from tmnn.targets.clip import ClipModel
 from tmnn.views.results import result_line
 
 
 def record(
-    runner: Runner,
+    runner: Runner[ClipModel],
     inputs: str | None,
     word: str | None,
     head: int | None,
@@ -20,17 +21,15 @@ def record(
     output: str,
 ) -> Exit:
     """A bad input ends it with nothing written: a data set with a gap would mislead."""
-    runner.load(word if inputs is None else "", head, tapes)
-    recording, codes = Recording(runner), []
+    recording, codes = Recording(runner.load(word if inputs is None else "", head, tapes)), []
     lines = [word] if inputs is None else chain.from_iterable(streams.lines(inputs))
     for number, line in enumerate(lines, 1):
         place = "" if inputs is None else streams.place(inputs, number)
-        shown = tapes.get(1, runner.subject.default_input) if line is None else line
         try:
-            if fault := streams.fault_in(shown):
+            if fault := streams.fault_in(line or ""):
                 raise fault
             with watch() as progress:
-                result = recording.add(shown, runner.load(line, head, tapes), max_steps, progress)
+                result = recording.add(runner.load(line, head, tapes), max_steps, progress)
         except TmnnError as error:
             raise TmnnError(place + error.summary) from None
         codes.append(VERDICT_EXITS[result.verdict])

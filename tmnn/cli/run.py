@@ -3,23 +3,18 @@
 import json
 from collections.abc import Callable, Iterable, Sequence
 from itertools import count
-from typing import TYPE_CHECKING
 
 import click
 
-from tmnn.api.running import MAX_STEPS, Runner
+from tmnn.api.runner import Runner
+from tmnn.api.running import MAX_STEPS, finisher
 from tmnn.cli import arguments, opening, streams
 from tmnn.cli.terminal import VERDICT_EXITS, Exit, say_all, watch
 from tmnn.diagnostics import TmnnError
 from tmnn.floats import DTYPES
-from tmnn.formats.sources import Source
-from tmnn.levels.tapes import Result
+from tmnn.levels.runs import Outcome
+from tmnn.targets.table import Build
 from tmnn.views.results import result_json, result_line
-
-if TYPE_CHECKING:
-    from tmnn.learned.compiled.running import NtmRunner
-
-Outcome = Result | TmnnError
 
 
 @click.command("run")
@@ -38,7 +33,7 @@ Outcome = Result | TmnnError
 )
 @click.option("--ablate", metavar="NEURON", multiple=True, help="Hold this neuron at 0. May be repeated.")
 @click.option("--direct", is_flag=True, help="Run the machine itself, with no net.")
-@arguments.target_option(arguments.TARGETS)
+@arguments.target_options()
 @arguments.reading_options
 @arguments.json_option
 def command(
@@ -53,7 +48,7 @@ def command(
     dtype: str | None,
     ablate: tuple[str, ...],
     direct: bool,
-    target: str,
+    build: Build,
     as_json: bool,
 ) -> Exit:
     """Run a net and print its first tape.
@@ -67,31 +62,24 @@ def command(
     if dtype and engine != "auto":
         arguments.refuse("--engine", "to --dtype: the engines are exact")
     arguments.only_one_stdin(name, inputs, advice)
-    source = opening.open_source(name)
-    runner: Runner | NtmRunner
-    if target == "ntm" or source.is_ntm:
-        runner = _ntm_runner(source, target, word or tapes.get(1, ""))
-    else:
-        subject = opening.read_subject(source, target)
-        chunks = None if advice is None else streams.chunks(advice)
-        runner = Runner(
-            subject, target=target, engine=engine, direct=direct, advice=chunks, dtype=dtype, ablate=ablate
-        )
-        for neuron in ablate:
-            runner.net.index(neuron)  # a wrong name is not a fault of every input
+    chunks = None if advice is None else streams.chunks(advice)
+    runner = Runner(
+        opening.open_subject(name, build), finisher(build, engine, ablate, direct=direct, dtype=dtype), chunks
+    )
     if inputs is None:
         opening.note_default_input(runner.subject, word, tapes)
+        job = runner.load(word, head, tapes)
         with watch() as progress:
-            result = runner.finish(runner.load(word, head, tapes), max_steps, progress)
-        word = tapes.get(1, runner.subject.default_input) if word is None else word
-        say_all([_report(word, result, "", as_json)])
+            result = runner.finish(job, max_steps, progress)
+        say_all([_report(job.word, result, "", as_json)])
         return _exit(result)
 
     def run_batch(words: Sequence[str]) -> list[Outcome]:
         with watch() as progress:
             return runner.finish_each(words, max_steps, head, tapes, progress)
 
-    runner.load("", head, tapes)  # a fault in the options is not a fault of every line
+    # A wrong option or neuron's name should end the command, and not be reported for every line.
+    runner.load("", head, tapes).prepared()
     arriving: Iterable[list[str]] = streams.lines(inputs)
     batches = arriving if dtype else ([line] for lines in arriving for line in lines)
     highest, done = Exit.OK, 0
@@ -105,13 +93,6 @@ def command(
     return highest
 
 
-def _ntm_runner(source: Source, target: str, word: str) -> "NtmRunner":
-    from tmnn.learned.compiled.running import NtmRunner
-
-    arguments.refuse("--engine --dtype --ablate --advice --direct" + " --format" * source.is_net, "to an NTM")
-    return NtmRunner(opening.read_ntm(source, target, word))
-
-
 def _outcomes(lines: list[str], run_batch: Callable[[Sequence[str]], list[Outcome]]) -> list[Outcome]:
     faults = list(map(streams.fault_in, lines))
     outcomes = iter(run_batch([line for line, fault in zip(lines, faults, strict=True) if not fault]))
@@ -123,7 +104,11 @@ def _exit(outcome: Outcome) -> Exit:
 
 
 def _report(word: str, outcome: Outcome, place: str, as_json: bool) -> tuple[str | None, str | None]:
-    """A line for stdout and one for stderr. With a `place`, line n of stdout must answer line n."""
+    """A line for stdout and one for stderr, either of which may be missing.
+
+    A `place` names a line of --inputs. Line n of stdout must then answer line n, so even no result gets a
+    line.
+    """
     if isinstance(outcome, TmnnError):
         if not as_json:
             return "", f"{place}error: {outcome.summary}"

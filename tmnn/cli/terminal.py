@@ -6,7 +6,7 @@ import re
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from enum import IntEnum
 from math import inf
 from typing import TYPE_CHECKING
@@ -19,6 +19,7 @@ from tmnn.levels.tapes import Progress
 from tmnn.views.results import counts
 
 if TYPE_CHECKING:
+    from rich.live import Live
     from rich.text import Text
 
 _SECONDS_BEFORE_PROGRESS = 0.5
@@ -112,30 +113,32 @@ def watch(*, until: float = inf) -> Iterator[Progress]:
     """Show progress on a terminal before step `until`, and say how far the run got if it is interrupted."""
     reached: tuple[int | None, int | None] = (0, None)
     due = time.monotonic() + _SECONDS_BEFORE_PROGRESS if sys.stderr.isatty() else inf
-    shown = ""
-
-    def show(line: str) -> None:
-        nonlocal shown
-        wipe = " " * len(shown + "^C")  # a terminal echoes Ctrl-C after the line
-        shown = line  # first, as Ctrl-C may come as soon as the line is seen
-        click.echo(f"\r{wipe}\r{line}", err=True, nl=False)
+    live = None
 
     def progress(steps: int | None, ticks: int | None) -> None:
-        nonlocal reached, due
+        nonlocal reached, due, live
         reached = steps, ticks
         if (steps or 0) >= until:
-            if shown:
-                show("")
+            shown.close()
         elif time.monotonic() >= due:
-            show(f"running: {counts(*reached)} (Ctrl-C stops) ")
+            live = live or shown.enter_context(_status_line())
+            live.update(f"running: {counts(*reached)} (Ctrl-C stops)", refresh=True)
             due = time.monotonic() + _SECONDS_BETWEEN_PROGRESS
 
     try:
-        try:
+        with ExitStack() as shown:
             yield progress
-        finally:
-            if shown:
-                show("")
     except KeyboardInterrupt:
         note(f"interrupted after {counts(*reached)}")
         raise
+
+
+def _status_line() -> "Live":
+    """A line on stderr that is redrawn in place, and wiped at the end. Results must not pass through rich."""
+    from rich.console import Console
+    from rich.live import Live
+
+    console = Console(stderr=True, highlight=False)
+    return Live(
+        console=console, transient=True, auto_refresh=False, redirect_stdout=False, redirect_stderr=False
+    )

@@ -6,12 +6,17 @@ from math import inf
 
 import click
 
-from tmnn.api.running import MAX_STEPS, Runner, require_readout
+from tmnn.api.runner import Runner
+from tmnn.api.running import MAX_STEPS, clip_model, runnable
+from tmnn.api.tracing import require_steps
 from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import VERDICT_EXITS, Exit, line_width, note, say_json, say_styled, watch
-from tmnn.engines.run import NEAR_THE_TOP, Step
+from tmnn.engines.run import NEAR_THE_TOP, NetRun
 from tmnn.levels.encoding import UndecodableError
+from tmnn.levels.runs import Run, Step
+from tmnn.targets.clip import ClipModel
+from tmnn.targets.table import Build
 from tmnn.views.results import result_line
 from tmnn.views.trace import step_json, step_table, tick_json, tick_table
 
@@ -35,7 +40,7 @@ _MOST_STEPS_RECORDED = 10_000
     help="Stop after N steps. Default: enough for --to, or 1,000,000 past --from; with -o, 10,000.",
 )
 @arguments.engine_option
-@arguments.target_option()
+@arguments.target_options()
 @arguments.reading_options
 @arguments.json_option
 def command(
@@ -50,7 +55,7 @@ def command(
     neurons: bool,
     max_steps: int | None,
     engine: str,
-    target: str,
+    build: Build,
     as_json: bool,
 ) -> Exit:
     """Show a run step by step, decoded from the net's activations.
@@ -66,41 +71,51 @@ def command(
         check_output(output, [".npz"], name, inputs)
     arguments.only_one_stdin(name, inputs)
     limit = max(first + MAX_STEPS, last or 0) if max_steps is None else max_steps
-    runner = Runner(opening.open_subject(name, target), target=target, engine=engine)
+    subject = opening.open_subject(name, build)
     if inputs is None:
-        opening.note_default_input(runner.subject, word, tapes)
+        opening.note_default_input(subject, word, tapes)
     if output is not None:
         from tmnn.cli.recording import record
 
         limit = _MOST_STEPS_RECORDED if max_steps is None else max_steps
-        return record(runner, inputs, word, head, tapes, limit, output)
+        return record(Runner(subject, clip_model(build, engine)), inputs, word, head, tapes, limit, output)
+    job = Runner(subject, clip_model(build, engine) if neurons else runnable(build, engine)).load(
+        word, head, tapes
+    )
+    model, chosen = job.prepared(), (first, limit if last is None else last, limit)
+    if first or last is not None or not neurons:
+        require_steps(model)
     faults: list[UndecodableError] = []
     # Once rows reach a terminal, perhaps through a pager, a line of progress would tangle with them.
     to_file = sys.stdout.seekable() and not sys.stdout.isatty()
     with watch(until=inf if to_file else first) as progress:
-        run = runner.start(runner.load(word, head, tapes), progress, every_neuron=neurons)
-        net, chosen = run.net, (first, limit if last is None else last, limit)
-        if first or last is not None or not neurons:
-            require_readout(net)
-        if as_json:
-            ticks = (tick_json(net, moment) for moment in run.each_tick(*chosen))
-            for fields in (
-                ticks if neurons else map(step_json, _while_decodable(run.each_step(*chosen), faults))
-            ):
-                say_json(fields)
-        elif neurons:
-            say_styled(tick_table(net, run.each_tick(*chosen, NEAR_THE_TOP), line_width()))
+        if neurons and isinstance(model, ClipModel):
+            run: Run = _show_ticks(model.start_whole(job.stacks, progress), chosen, as_json)
         else:
-            steps = _while_decodable(run.each_step(*chosen, NEAR_THE_TOP), faults)
-            say_styled(step_table(net, steps, line_width()))
+            run = model.start(job.stacks, progress)
+            steps = _while_decodable(run.each_step(*chosen, tops_only=not as_json), faults)
+            if as_json:
+                for step in steps:
+                    say_json(step_json(step))
+            else:
+                say_styled(step_table(model, steps, line_width()))
         if faults:
             note(f"undecodable: {faults[0]}")
             return Exit.NO_ANSWER
-        if last is not None and last <= limit and not run.halt and (run.steps or 0) >= last:
+        if last is not None and last <= limit and not run.halted and (run.steps or 0) >= last:
             return Exit.OK
         result = run.finish(limit)
     note(result_line(result))
     return VERDICT_EXITS[result.verdict]
+
+
+def _show_ticks(run: NetRun, chosen: tuple[int, int, int], as_json: bool) -> NetRun:
+    if as_json:
+        for moment in run.each_tick(*chosen):
+            say_json(tick_json(run.net, moment))
+    else:
+        say_styled(tick_table(run.net, run.each_tick(*chosen, NEAR_THE_TOP), line_width()))
+    return run
 
 
 def _while_decodable(steps: Iterator[Step], faults: list[UndecodableError]) -> Iterator[Step]:

@@ -11,6 +11,7 @@ from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import note
 from tmnn.diagnostics import TmnnError
 from tmnn.formats.files import write_file
+from tmnn.targets.table import Build, Feature
 
 
 @click.command("view")
@@ -19,20 +20,20 @@ from tmnn.formats.files import write_file
     "-o", "--output", metavar="FILE", help="Where to write, or `-`. Default: its name with .html, here."
 )
 @arguments.tape_options
-@arguments.target_option(["realtime", "classic", "universal"])
+@arguments.target_options(Feature.PAGE)
 @arguments.reading_options
 def command(
-    name: str, output: str | None, word: str | None, head: int | None, tapes: dict[int, str], target: str
+    name: str, output: str | None, word: str | None, head: int | None, tapes: dict[int, str], build: Build
 ) -> None:
     """Write a web page that plays a net's run, offline."""
     stem = None if name == "-" else Path(name).stem
     if output is None and stem is None:
         raise TmnnError("this machine has no file to name the output after", "add -o page.html")
-    subject = opening.open_subject(name, target)
+    subject = opening.open_subject(name, build)
     output = f"{stem}.html" if output is None else output
     check_output(output, [".html"], name, stdout=True)
     opening.note_default_input(subject, word, tapes)
-    page = page_of(subject, word, head, tapes, target, stem)
+    page = page_of(subject, word, head, tapes, build, stem)
     if output == "-":
         sys.stdout.buffer.write(page)
     else:

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from tmnn.decompiling.exploring import Fault
 from tmnn.decompiling.pieces import Piece, act_alike, piece
 from tmnn.decompiling.states import StateTable
-from tmnn.kernel.transitions import BLANK, Place, Rewrite
+from tmnn.kernel.transitions import BLANK, Numbering, Place, rewrites_of
 from tmnn.levels.cases import Box, box_of, earlier_overlaps, first_match_boxes
 from tmnn.levels.interface import Halt
-from tmnn.levels.pda import Pda, PdaRule, Top
+from tmnn.levels.pda import Pda, PdaRule
 
 
 class Change(NamedTuple):
@@ -30,7 +30,7 @@ class Change(NamedTuple):
 
 def changes(table: StateTable, source: Pda) -> Iterator[Change]:
     alphabet = frozenset(source.alphabet)
-    numbers = {symbol: number for number, symbol in enumerate(table.symbols) if number >= BLANK}
+    numbering = Numbering(table.symbols[BLANK:])
     positions = {id(rule): position for position, rule in enumerate(source.rules)}
     for name, (shown, pieces) in table.states.items():
         rules: list[PdaRule | None] = [*source.rules_by_state.get(shown, []), None]
@@ -44,7 +44,7 @@ def changes(table: StateTable, source: Pda) -> Iterator[Change]:
         for found, others in zip(pieces, overlaps[len(cases) :], strict=True):
             for rule, case in (cases[other] for other in others if other < len(cases)):
                 box = tuple(map(frozenset.intersection, case, table.box(found)))
-                if not _follows(found, rule, box, shown, table, source, numbers):
+                if not _follows(found, rule, box, shown, table, source, numbering):
                     yield Change(name, box, positions[id(rule)] if rule else None, found)
 
 
@@ -55,18 +55,14 @@ def _follows(
     state: str,
     table: StateTable,
     source: Pda,
-    numbers: dict[str, int],
+    numbering: Numbering,
 ) -> bool:
     if rule is None or isinstance(found.next, Halt | Fault):
         return not rule and isinstance(found.next, Halt) and found.next[1:] == (state, source.verdict(state))
     reads = {
-        Place(stack, 0): frozenset(map(numbers.__getitem__, symbols)) for stack, symbols in enumerate(box)
+        Place(stack, 0): frozenset(map(numbering.numbers.__getitem__, symbols))
+        for stack, symbols in enumerate(box)
     }
-    rewrites = [
-        Rewrite(
-            pop, tuple(Place(x.stack, 0) if isinstance(x, Top) else numbers.get(x, -1) for x in push[::-1])
-        )
-        for pop, push in rule.effects
-    ]
+    rewrites = rewrites_of(rule.effects, numbering)
     following = table.states[str(found.next)].shown if found.next in table.states else found.next
     return act_alike(piece(reads, rewrites, rule.next), found._replace(next=following))

@@ -7,7 +7,7 @@ from itertools import compress
 from math import prod
 
 from tmnn.decompiling.pieces import Piece
-from tmnn.decompiling.states import State, StateTable
+from tmnn.decompiling.states import FoundState, StateTable
 from tmnn.kernel.transitions import Place
 from tmnn.levels.advice import Advice
 from tmnn.levels.automaton import Automaton
@@ -48,14 +48,14 @@ def to_machine(table: StateTable, net: Network) -> Machine | Pda:
     ).with_symbols(alphabet)
     shared = {field.name: getattr(pda, field.name) for field in fields(Automaton)}
     shared["advice"] = net.advice and Advice(net.advice.tape, net.read_advice())
-    tape_rules = [on_tapes(rule, net.advice and net.advice.tape) for rule in rules]
+    tape_rules = [on_tapes(rule, net.advice_tape) for rule in rules]
     if all(tape_rules) and (rules or net.tapes == 1):
         shared["rules"] = tuple(tape_rules)
         return Machine(**shared)
     return Pda(**shared, stacks=pda.stacks)
 
 
-def _rules(table: StateTable, name: str, state: State, alphabet: frozenset[str]) -> list[PdaRule]:
+def _rules(table: StateTable, name: str, state: FoundState, alphabet: frozenset[str]) -> list[PdaRule]:
     """The narrowest come first, so that a wide one can say `*` for all that they leave."""
     alike: dict[Hashable, list[Piece]] = defaultdict(list)
     for each in state.pieces:

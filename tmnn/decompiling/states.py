@@ -19,7 +19,7 @@ from tmnn.levels.network import unique_names
 _TOO_DEEP = Fault("one step reads, pops or pushes more of a stack than a rule can")
 
 
-class State(NamedTuple):
+class FoundState(NamedTuple):
     """`shown` is the network's name for the state. A piece leads to a state's own name, a halt or a fault."""
 
     shown: str
@@ -42,7 +42,7 @@ class StateTable:
             }
             classes = [part for members in classes for part in self._split(members)]
         self.states = {
-            self._names[members[0]]: State(
+            self._names[members[0]]: FoundState(
                 members[0].state, list(map(self._as_a_rule, self._pieces(members)))
             )
             for members in classes

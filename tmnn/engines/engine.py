@@ -2,8 +2,8 @@
 
 from typing import Protocol
 
+from tmnn.levels.activations import Activations
 from tmnn.levels.interface import Halt
-from tmnn.levels.network import Activations
 from tmnn.levels.tapes import Stacks
 
 

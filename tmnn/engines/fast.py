@@ -13,9 +13,9 @@ from tmnn.engines.memory import literal_engine
 from tmnn.kernel.table import Table
 from tmnn.kernel.transitions import BLANK, EMPTY, Place, Rewrite
 from tmnn.kernel.walk import Pause, Walk
+from tmnn.levels.activations import Activations, combine
 from tmnn.levels.encoding import UndecodableError, lowest_terms, numerators
 from tmnn.levels.interface import Halt, Rational
-from tmnn.levels.network import Activations, combine
 from tmnn.levels.tapes import Stacks
 from tmnn.levels.wiring import Wiring
 from tmnn.lifting.forms import LiftingError, Vector
@@ -142,7 +142,7 @@ class Fast:
         omitted = tuple([self._walk.height(stack) - len(symbols) for stack, symbols in enumerate(cut)])
         bodies = [symbols[seat.held :] for symbols, seat in zip(cut, pattern.seats, strict=True)]
         if net.memory:
-            x = net.in_chunks(small, bodies, [(seat.neuron, seat.size) for seat in pattern.seats])
+            x = net.memory.holding(net, small, bodies, [(seat.neuron, seat.size) for seat in pattern.seats])
         else:
             digits = [net.encoding.digits(symbols, stack) for stack, symbols in enumerate(bodies)]
             values, denominator = numerators(digits, net.encoding.base)

@@ -4,10 +4,12 @@ It runs any rational weights. A tick takes time in proportion to the length of t
 the depth of the stacks.
 """
 
+from collections.abc import Iterator
 from math import gcd
 
+from tmnn.engines.endings import most_output_ticks
+from tmnn.levels.activations import Activations
 from tmnn.levels.interface import Halt
-from tmnn.levels.network import Activations
 from tmnn.levels.tapes import Stacks
 from tmnn.levels.wiring import Plan, Wiring
 
@@ -89,3 +91,15 @@ class Literal:
             by_digit[digit].append(neuron)
         plan.successors[outcome] = self._wiring.plan(frozenset(by_digit[1]), tuple(reversed(by_digit[2])))
         return plan.successors[outcome]
+
+
+def after_halt(wiring: Wiring, x: Activations) -> Iterator[Activations]:
+    """Each tick from the halt until the output lines are done, or overdue."""
+    lines, engine = wiring.net.lines, Literal(wiring, x)
+    # Engines reduce their fractions at different times, so only lowest terms give all of them the same limit.
+    bits = max(denominator for _, denominator in x.ratios().values()).bit_length()
+    for _ in range(most_output_ticks(bits)):
+        if lines is None or x.is_one(lines.done):
+            return
+        engine.advance(1, 1, through_halt=True)
+        yield (x := engine.activations())

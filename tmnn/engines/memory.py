@@ -5,8 +5,8 @@ from math import gcd
 
 from tmnn.engines.engine import Engine
 from tmnn.engines.literal import Literal
+from tmnn.levels.activations import Activations, combine
 from tmnn.levels.interface import Halt, Rational
-from tmnn.levels.network import Activations, combine
 from tmnn.levels.tapes import Stacks
 from tmnn.levels.wiring import Wiring
 
@@ -21,7 +21,7 @@ class WithMemory:
     def __init__(self, wiring: Wiring, x: Activations) -> None:
         assert wiring.net.memory
         self._wiring, self._engine = wiring, Literal(wiring, x)
-        self._modules = wiring.net.memory.modules
+        self._memory, self._modules = wiring.net.memory, wiring.net.memory.modules
         self._stored = [list(chunks) for chunks in x.stored]
 
     @property
@@ -55,7 +55,7 @@ class WithMemory:
             if push in numerators:
                 stored.append(Fraction(numerators.pop(push), denominator))
             if pop not in numerators:
-                refills[pop] = stored.pop() if stored else self._wiring.net.blank_chunk(stack)
+                refills[pop] = stored.pop() if stored else self._memory.blank_chunk(self._wiring.net, stack)
         numerators, denominator, *_ = combine(refills, numerators, denominator)
         common = gcd(denominator, *numerators.values())
         reduced = Activations(

@@ -1,24 +1,27 @@
-"""A run of a network: choosing the engine, counting steps, keeping to the limit, reading the result."""
+"""A run of a clip net: choosing the engine, counting steps, and keeping to the limit.
+
+A network knows only ticks. Its interface says at which of them a step begins, and how many ticks a step may
+take, so a limit on steps is also a limit on ticks, which holds an edited net that never marks a step again.
+"""
 
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from itertools import count
 from typing import TYPE_CHECKING, NamedTuple
 
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.engines import ENGINES
-from tmnn.engines.advice import advice_apart
-from tmnn.engines.lines import after_halt, listen
-from tmnn.engines.literal import Literal
+from tmnn.engines.endings import FinalState, read_result
+from tmnn.engines.literal import Literal, after_halt
 from tmnn.engines.memory import literal_engine
-from tmnn.levels.advice import advice_stack, with_advice_counted
+from tmnn.levels.ablation import observed_part
+from tmnn.levels.activations import Activations
 from tmnn.levels.encoding import ZERO_DIGIT, UndecodableError, expansion, lowest_terms
 from tmnn.levels.interface import Halt
-from tmnn.levels.network import Activations, Network
-from tmnn.levels.observed import observed_part
-from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, tapes_of
+from tmnn.levels.network import Network
+from tmnn.levels.runs import Run, Runnable, Step
+from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, Verdict
 from tmnn.levels.wiring import Wiring
 
 if TYPE_CHECKING:
@@ -40,23 +43,7 @@ class Moment(NamedTuple):
     activations: Activations
 
 
-class Step(NamedTuple):
-    """A network as a step begins. Stacks come left, right for each tape, with their tops first.
-
-    `stacks` has the head's cell on the right stack. `values` has what each stack's neurons hold, as
-    numerator and denominator; on `realtime` that leaves out the head's cell, which other neurons hold.
-    `pc` is the universal net's program counter.
-    """
-
-    step: int
-    tick: int
-    state: str | None
-    stacks: Stacks
-    values: tuple[tuple[int, int], ...]
-    pc: int | None = None
-
-
-class Simulator:
+class Simulator(Runnable):
     """Runs one network. What the engines learn from one input serves the next."""
 
     def __init__(self, net: Network, engine: str = "auto") -> None:
@@ -64,6 +51,9 @@ class Simulator:
             raise TmnnError(f"unknown engine {quoted(engine)}", f"the engines are {', '.join(ENGINES)}")
         self.net = net
         self.engine = engine
+        self.alphabet, self.tapes, self.advice_tape = net.alphabet, net.tapes, net.advice_tape
+        self.marks_steps, self.tells_states = bool(net.readout), not net.readout or net.readout.tells_states
+        self.held = frozenset(net.readout.held if net.readout else ())
 
     @cached_property
     def wiring(self) -> Wiring:
@@ -80,31 +70,33 @@ class Simulator:
         net = observed_part(self.net)
         return None if net is self.net else Simulator(net, self.engine)
 
-    @property
-    def for_results(self) -> "Simulator":
-        """For a run whose tapes and states are wanted, but not its neurons.
+    def start(self, stacks: Stacks, progress: Progress | None = None) -> "NetRun":
+        """A run for its tapes and states. It skips the neurons that those do not depend on."""
+        return NetRun(self._of_observed_part or self, stacks, progress)
 
-        It skips those that feed nothing.
-        """
-        return self._of_observed_part or self
+    def start_whole(self, stacks: Stacks, progress: Progress | None = None) -> "NetRun":
+        """A run that computes every neuron."""
+        return NetRun(self, stacks, progress)
 
 
-class Run:
-    def __init__(self, simulator: Simulator, stacks: Stacks, progress: Progress | None = None) -> None:
+class NetRun(Run):
+    tick: int
+
+    def __init__(self, simulator: Simulator, stacks: Stacks, progress: Progress | None) -> None:
         self.net = simulator.net
         self.tick = 0
         self._simulator = simulator
         self._progress = progress
         self._visited_before = simulator.wiring.weights_visited
-        to_load, self._advice = advice_apart(simulator.wiring, stacks)
-        loaded = self.net.load(to_load)
+        self._feed = self.net.port.feed(self.net, stacks)
+        loaded = self.net.load(self._feed.stacks)
         self._loaded_bits = loaded.denominator.bit_length()
         self._engine = literal_engine(simulator.wiring, loaded)
         self.is_lifted = self._wants_lifting = False
         self._begun = int(self._engine.begins_step)
         self._loaded = stacks
-        self._on_lines = stacks[1] if self.net.lines else ""
-        self._driven_ticks = self._next_review = 1 if self._advice else len(self._on_lines)
+        self.halted = self.halt is not None
+        self._driven_ticks = self._next_review = len(self._feed.inputs)
         self._stride = 1
         self._runaway = False
         self._at_limit: Result | None = None
@@ -124,26 +116,23 @@ class Run:
         return Moment(self.tick, self._engine.activations(depth))
 
     def configuration(self) -> Configuration:
-        """The state and the whole stacks, as a step begins."""
-        x = self._engine.activations(NEAR_THE_TOP)
-        return self.net.read_step(x, self._engine.read_stacks if any(x.omitted) else None)
+        if halt := self.halt:
+            return Configuration(halt.state, self._engine.read_stacks())
+        return self.net.read_step(self._engine.activations(NEAR_THE_TOP), self._engine.read_stacks)
+
+    def verdict(self) -> Verdict:
+        assert self.halt
+        return self.halt.verdict
 
     def seek(self, step: int, max_steps: int) -> bool:
-        """Go to the tick at which a step begins. False if the run ends first, at a halt or its limit."""
         self._advance(self._ticks_for(max_steps), step + 1)
         return self._begun == step + 1 and not self.halt
 
-    def each_step(self, first: int, last: int, max_steps: int, depth: int | None = None) -> Iterator[Step]:
-        for step in range(first, min(last, max_steps) + 1):
-            if not self.seek(step, max_steps):
-                return
-            tick, x = self.moment(depth)
-            try:
-                state, stacks = self.net.read_step(x) if depth else self.configuration()
-            except UndecodableError as error:
-                raise UndecodableError(f"at tick {tick:,}, {error}") from None
-            values = tuple(lowest_terms(x.sum(neurons), x.denominator) for neurons in self.net.stacks)
-            yield Step(step, tick, state, stacks, values, self.net.read_counter(x))
+    def _step(self, step: int, tops_only: bool) -> Step:
+        x = self._engine.activations(NEAR_THE_TOP if tops_only else None)
+        state, stacks = self.net.read_step(x) if tops_only else self.configuration()
+        values = tuple(lowest_terms(x.sum(neurons), x.denominator) for neurons in self.net.stacks)
+        return Step(step, self.tick, state, stacks, values, self.net.read_counter(x))
 
     def each_tick(self, first: int, last: int, max_steps: int, depth: int | None = None) -> Iterator[Moment]:
         """Every tick of these steps. Loading counts as part of step 0, and the halt as part of the last."""
@@ -158,60 +147,38 @@ class Run:
             if self.tick == moment.tick:
                 break
         if self.halt and self.net.lines:
-            output = after_halt(self._simulator.wiring, self._engine.activations())
-            yield from map(Moment, count(self.tick + 1), output)
+            yield from map(Moment, count(self.tick + 1), self._onward())
 
     def finish(self, max_steps: int) -> Result:
-        """Run to the end. At the limit, the result shows the tapes as they were after `max_steps`.
-
-        Only the next step shows whether the limit was reached, since the network may halt instead.
-        """
+        """Only the next step shows whether the limit was reached, since the network may halt instead."""
         last = self._at_limit or (self._result(limit=max_steps) if self.seek(max_steps, max_steps) else None)
         return (self.seek(max_steps + 1, max_steps) and last) or self._result()
 
     def _result(self, limit: int | None = None) -> Result:
         """The result if the run ends here: as the step `limit` begins, at a halt, or out of ticks."""
-        net, blank, tick = self.net, self.net.encoding.blank, self.tick
-        try:
-            if limit is not None:
-                state, stacks = self.configuration()
-                result = Result("limit", state, limit, tick, tapes_of(stacks, blank), blank)
-            elif halt := self.halt:
-                stacks = self._engine.read_stacks()
-                result = Result(halt.verdict, halt.state, self.steps, tick, tapes_of(stacks, blank), blank)
-                result = self._as_the_lines_give(result)
-            else:
-                if net.readout or self._runaway:
-                    # They should decode, though between steps they are not the tapes.
-                    self._engine.read_stacks()
-                return Result("limit", None, None, tick, (), blank)
-            if net.advice:
-                digits = self._loaded[advice_stack(net.advice.tape)] or net.read_advice()
-                return with_advice_counted(result, stacks, net.advice.tape, digits)
-        except UndecodableError as error:
-            return Result("undecodable", None, None, tick, (), blank, f"at tick {tick:,}, {error}")
-        return result
+        net, engine = self.net, self._engine
+        if self._runaway:
+            try:
+                engine.read_stacks()
+            except UndecodableError as error:
+                return Result.undecodable(error.at(self.tick), self.tick, net.encoding.blank)
+        steps, x = self.steps if limit is None else limit, engine.activations(NEAR_THE_TOP)
+        final = FinalState(
+            x, self._loaded, steps, self.tick, limit is not None, self._onward, engine.read_stacks
+        )
+        return read_result(net, final)
 
-    def _as_the_lines_give(self, result: Result) -> Result:
-        if not self.net.lines:
-            return result
-        output, ticks = listen(self.net.lines, after_halt(self._simulator.wiring, self._engine.activations()))
-        return replace(result, ticks=self.tick + ticks, tapes=(output, *result.tapes[1:]))
+    def _onward(self) -> Iterator[Activations]:
+        return after_halt(self._simulator.wiring, self._engine.activations())
 
     def _ticks_for(self, steps: int) -> int:
-        return len(self._on_lines) + self.net.pace.ticks_for(steps)
-
-    def _drive(self) -> None:
-        """Give the next tick what comes from outside."""
-        wiring, x = self._simulator.wiring, self._engine.activations()
-        inputs = self._advice or Activations(wiring.lines[self._on_lines[self.tick]], 1)
-        self._engine = Literal(wiring, x.beside(inputs))
+        return self._feed.delay + self.net.pace.ticks_for(steps)
 
     def _advance(self, until_tick: int, until_begun: int) -> None:
         while self.tick < until_tick and self._begun < until_begun and not self.halt:
             if self.tick < self._driven_ticks:
-                self._drive()
-                self._stride = 1
+                fed = self._engine.activations().beside(self._feed.inputs[self.tick])
+                self._engine, self._stride = Literal(self._simulator.wiring, fed), 1
             elif self.tick == self._next_review:
                 self._review()
             if self._runaway:
@@ -225,6 +192,7 @@ class Run:
             ticks_left, steps_left = self._engine.advance(ticks, steps)
             self.tick += ticks - ticks_left
             self._begun += steps - steps_left
+            self.halted = self.halt is not None
             if self._engine.stuck:
                 self._engine = literal_engine(self._simulator.wiring, self._engine.activations())
                 self.is_lifted, self._stride = False, 1

@@ -43,7 +43,6 @@ def to_layer(net: Network, dtype: str, relu: bool) -> Layer:
     if net.memory:
         raise TmnnError(
             "this network has memory modules, which are not weights and cannot be exported",
-            "use --target realtime or classic",
         )
     neurons = len(net.names)
     limits.DENSE_NEURONS.enforce(neurons * (1 + relu), "with two units for each neuron" if relu else "")
@@ -70,9 +69,8 @@ def _require_held(net: Network, terms: Terms) -> None:
         raise TmnnError(f"{dtype} cannot hold {what} exactly", _hint(dtype))
     for name, value, bits in zip(net.names, net.initial, terms.initial_bits, strict=True):
         if bits == UNHELD:
-            hint = (
-                "it is a whole program: use --target realtime" if net.target == "universal" else _hint(dtype)
-            )
+            is_program = net.readout and net.readout.counter
+            hint = "it is a whole program: compile for another target" if is_program else _hint(dtype)
             raise TmnnError(f"{dtype} cannot hold the initial value of {quoted(name)} exactly", hint)
         if not 0 <= value <= 1:
             raise TmnnError(f"the initial value of {quoted(name)} is not between 0 and 1", _WAY_OUT)

@@ -1,17 +1,17 @@
 """Tapes into a layer's floats, and its floats back into a result."""
 
+from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
 from tmnn.diagnostics import TmnnError, counted
-from tmnn.engines.lines import listen
+from tmnn.engines.endings import FinalState, read_result
 from tmnn.exports.layers import Layer
 from tmnn.floats.terms import Array
-from tmnn.levels.advice import with_advice_counted
-from tmnn.levels.encoding import UndecodableError
-from tmnn.levels.network import Activations, combine
-from tmnn.levels.tapes import Result, Stacks, tapes_of
+from tmnn.levels.activations import Activations, combine
+from tmnn.levels.tapes import Result, Stacks
 
 
 def initial_state(layer: Layer, stacks: Stacks) -> Array:
@@ -58,30 +58,26 @@ def read_run(layer: Layer, states: Array) -> Result:
         return Result("limit", None, None, exact, (), net.encoding.blank)
     halt, end = int(halts[0]), int(ends[0])
     begun = int((x[: halt + 1, list(net.readout.states)] == 1).any(axis=1).sum()) if net.readout else 0
-    return _read(layer, _exactly(x[halt]), begun - 1 if begun else None, end + 1, x[halt + 1 : end + 1])
+    return _read(layer, _exactly(x[halt]), begun - 1 if begun else None, halt + 1, x[halt + 1 : end + 1])
 
 
 def _read(
     layer: Layer, x: Activations, steps: int | None, ticks: int | None, after: Array | None = None
 ) -> Result:
     net, blank = layer.net, layer.net.encoding.blank
-    if not (halt := net.halt_among(filter(x.is_one, x.numerators))):
+    if not net.halt_among(filter(x.is_one, x.numerators)):
         return Result("limit", None, None, ticks, (), blank)
-    try:
-        stacks = net.read_stacks(x)
-        tapes = tapes_of(stacks, blank)
-        if net.lines and after is not None:
-            tapes = (listen(net.lines, map(_exactly, after))[0], *tapes[1:])
-        result = Result(halt.verdict, halt.state, steps, ticks, tapes, blank)
-        return (
-            with_advice_counted(result, stacks, net.advice.tape, net.read_advice()) if net.advice else result
-        )
-    except UndecodableError as error:
-        return Result("undecodable", None, None, ticks, (), blank, f"{error}; was x0 deeper than is safe?")
+    onward = None if after is None else partial(map, _exactly, after)
+    result = read_result(net, FinalState(x, ("",) * len(net.stacks), steps, ticks, onward=onward))
+    return (
+        replace(result, error=f"{result.error}; was x0 deeper than is safe?")
+        if result.verdict == "undecodable"
+        else result
+    )
 
 
 def _on_grid(layer: Layer, states: Array) -> Array:
-    """NaN is not."""
+    """Whether each state is on the grid (see `grids`). One with a NaN, which marks rounding, never is."""
     with np.errstate(all="ignore"):
         scaled = states * layer.grid
         return np.asarray((np.isfinite(states) & (np.floor(scaled) == scaled)).all(axis=-1))

@@ -6,14 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmnn.engines.run import Run, Simulator
+from tmnn.diagnostics import TmnnError
+from tmnn.engines.run import NetRun, Simulator
 from tmnn.floats.depth import safe_depth
 from tmnn.floats.memory import Modules
 from tmnn.floats.runs import FloatSimulator
 from tmnn.floats.terms import Terms
 from tmnn.floats.ticks import Ticker
+from tmnn.levels.activations import Activations
 from tmnn.levels.encoding import UndecodableError
-from tmnn.levels.network import Activations, Network
+from tmnn.levels.network import Network
 from tmnn.levels.tapes import Progress, Result, Stacks
 
 _TICKS_AHEAD = 16
@@ -40,11 +42,13 @@ def examine(
     net: Network, stacks: Stacks, dtype: str, max_steps: int, progress: Progress | None = None
 ) -> Finding:
     floats = FloatSimulator(net, dtype)
-    (guarded,) = floats.finish([floats.start(stacks)], max_steps, progress)
+    (guarded,) = floats.finish_all([stacks], max_steps, progress)
+    if isinstance(guarded, TmnnError):
+        raise guarded
     if guarded.verdict != "precision":
         damage = Damage()
     elif floats.terms.in_range:
-        exact = Run(Simulator(net), stacks, progress)
+        exact = Simulator(net).start_whole(stacks, progress)
         damage = _compare(exact, rounded_ticks(net, stacks, floats.terms), max_steps)
     else:
         damage = Damage(0, 0, 0)
@@ -69,7 +73,7 @@ def rounded_ticks(net: Network, stacks: Stacks, terms: Terms) -> Iterator[Activa
             modules.keep(np.ones(1, bool))
 
 
-def _compare(run: Run, rounded: Iterator[Activations | None], max_steps: int) -> Damage:
+def _compare(run: NetRun, rounded: Iterator[Activations | None], max_steps: int) -> Damage:
     net, inexact, wrong = run.net, None, None
     for (tick, exact), x in zip(run.each_tick(0, max_steps, max_steps), rounded, strict=False):
         if inexact is None:

@@ -1,34 +1,33 @@
 """Reading the result of a floating-point run from its last state."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tmnn.engines.lines import listen, most_output_ticks
+from tmnn.engines.endings import FinalState, most_output_ticks, read_result
 from tmnn.floats import DTYPES
 from tmnn.floats.guard import Guard
 from tmnn.floats.memory import Stored
 from tmnn.floats.terms import Array, Terms
 from tmnn.floats.ticks import Ticker
-from tmnn.levels.advice import with_advice_counted
-from tmnn.levels.encoding import UndecodableError
-from tmnn.levels.network import Activations, Network
-from tmnn.levels.tapes import Result, tapes_of
+from tmnn.levels.activations import Activations
+from tmnn.levels.network import Network
+from tmnn.levels.tapes import Result, Stacks
 
 Reason = Literal["halt", "limit", "late", "doubt"]
 
 
 class Ending(NamedTuple):
-    """All that a result depends on. `late` is a run out of ticks; `advice` is what was loaded of it."""
+    """All that a result depends on. `late` is a run out of ticks; `loaded` has any advice that was loaded."""
 
     reason: Reason
     state: bytes
     stored: Stored
     tick: int
     steps: int | None
-    advice: str
+    loaded: Stacks
 
 
 class PrecisionError(Exception):
@@ -43,38 +42,26 @@ class Reader:
         self._net, self._terms, self._ticker, self._guard = net, terms, ticker, guard
 
     def result(self, ending: Ending) -> Result:
+        state = np.frombuffer(ending.state, self._terms.type.dtype)
+        x = self._ticker.activations(state, ending.stored)
         try:
-            return self._read(ending, np.frombuffer(ending.state, self._terms.type.dtype))
+            if ending.reason == "doubt":
+                raise self._blame(state, 1)
+            final = FinalState(
+                x,
+                ending.loaded,
+                ending.steps,
+                ending.tick,
+                ending.reason == "limit",
+                partial(self._onward, state),
+            )
+            return read_result(self._net, final)
         except PrecisionError as error:
             return out_of_precision(self._net, self._terms.type.name, error, ending.tick, ending.steps)
-        except UndecodableError as error:
-            blank, why = self._net.encoding.blank, f"at tick {ending.tick:,}, {error}"
-            return Result("undecodable", None, None, ending.tick, (), blank, why)
-
-    def _read(self, ending: Ending, state: Array) -> Result:
-        net, blank, x = self._net, self._net.encoding.blank, self._ticker.activations(state, ending.stored)
-        if ending.reason == "doubt":
-            raise self._blame(state, 1)
-        if ending.reason == "limit":
-            name, stacks = net.read_step(x)
-            result = Result("limit", name, ending.steps, ending.tick, tapes_of(stacks, blank), blank)
-        elif halt := net.halt_among(filter(x.is_one, x.numerators)):
-            stacks = net.read_stacks(x)
-            result = Result(
-                halt.verdict, halt.state, ending.steps, ending.tick, tapes_of(stacks, blank), blank
-            )
-            if net.lines:
-                output, ticks = listen(net.lines, () if x.is_one(net.lines.done) else self._onward(state))
-                result = replace(result, ticks=ending.tick + ticks, tapes=(output, *result.tapes[1:]))
-        else:
-            if net.readout:
-                net.read_stacks(x)  # they should decode, though between steps they are not the tapes
-            return Result("limit", None, None, ending.tick, (), blank)
-        if net.advice:
-            return with_advice_counted(result, stacks, net.advice.tape, net.read_advice() + ending.advice)
-        return result
 
     def _onward(self, state: Array) -> Iterator[Activations]:
+        if self._net.lines and state[self._net.lines.done] == 1:
+            return
         ticks = most_output_ticks(self._terms.type.precision)
         states = self._ticker.history(state[:, None], ticks)[:, :, 0]
         for tick, doubt in enumerate(self._guard.doubtful(states[:-1].T).max(0), 1):

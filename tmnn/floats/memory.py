@@ -19,7 +19,7 @@ class Modules:
         assert net.memory
         self._modules = net.memory.modules
         self._neurons = np.ravel(self._modules)
-        self._blanks = [float(net.blank_chunk(stack)) for stack in range(len(self._modules))]
+        self._blanks = [float(net.memory.blank_chunk(net, stack)) for stack in range(len(self._modules))]
         self._stored = [list(map(list, column)) for column in stored]
         self.keep(np.ones(len(stored), bool))
 

@@ -11,13 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tmnn.diagnostics import TmnnError
 from tmnn.floats.endings import Ending, PrecisionError, Reader, Reason, out_of_precision
 from tmnn.floats.guard import Guard
 from tmnn.floats.memory import Modules, Stored
 from tmnn.floats.terms import Array, Terms
 from tmnn.floats.ticks import Ticker
-from tmnn.levels.advice import advice_stack
 from tmnn.levels.network import Network
+from tmnn.levels.runs import Outcome
 from tmnn.levels.tapes import Progress, Result, Stacks
 
 # The most states, and terms of their sums, that are examined together.
@@ -30,7 +31,7 @@ class Start(NamedTuple):
     state: bytes
     stored: Stored
     on_lines: str
-    advice: str
+    loaded: Stacks
 
 
 class FloatSimulator:
@@ -47,16 +48,19 @@ class FloatSimulator:
             self.read = lru_cache(self.capacity)(Reader(net, self.terms, self.ticker, self.guard).result)
         self._start = lru_cache(self.capacity)(self._load)
 
-    def start(self, stacks: Stacks) -> Start | Result:
-        """Where a run starts, or its result if the type cannot hold even that."""
+    def _start_or_end(self, stacks: Stacks) -> Start | Outcome:
+        """Where a run starts, or how it ends if the type cannot hold even that."""
         try:
             return self._start(stacks)
         except PrecisionError as error:
             return out_of_precision(self.net, self.terms.type.name, error, 0, 0)
+        except TmnnError as error:
+            return error
 
-    def finish(
-        self, starts: Sequence[Start | Result], max_steps: int, progress: Progress | None = None
-    ) -> list[Result]:
+    def finish_all(
+        self, inputs: Sequence[Stacks], max_steps: int, progress: Progress | None, /
+    ) -> list[Outcome]:
+        starts = list(map(self._start_or_end, inputs))
         going = [start for start in starts if isinstance(start, Start)]
         width = max(1, self.capacity // _FEWEST_TICKS_AHEAD)
         batches = (_Batch(self, going[at : at + width], max_steps) for at in range(0, len(going), width))
@@ -70,8 +74,9 @@ class FloatSimulator:
         state, stored, exact = self.ticker.state(x)
         if not exact:
             raise PrecisionError(f"cannot hold {_loaded(net)}")
-        advice = stacks[advice_stack(net.advice.tape)] if net.advice else ""
-        return Start(state.tobytes(), stored, stacks[1] if net.lines else "", advice)
+        # Only advice needs the stacks again. Leaving the others out lets runs that end alike be read once.
+        loaded = ("", "", *stacks[2:]) if net.advice else ()
+        return Start(state.tobytes(), stored, stacks[1] if net.lines else "", loaded)
 
 
 def _loaded(net: Network) -> str:
@@ -159,7 +164,7 @@ class _Batch:
             (now <= self._driven[columns] + extra + steps * per_step) | (reason == "limit")
         )
         stored = map(self._modules.stored, ticks.tolist(), columns.tolist()) if self._modules else repeat(())
-        advice = [self._starts[run].advice for run in runs]
+        loaded = [self._starts[run].loaded for run in runs]
         known = np.where(marked, steps, np.array(None)).tolist()
-        endings = zip(repeat(reason), packed.tolist(), stored, now.tolist(), known, advice)
+        endings = zip(repeat(reason), packed.tolist(), stored, now.tolist(), known, loaded)
         return zip(runs, map(Ending._make, endings), strict=True)

@@ -71,10 +71,12 @@ class Terms:
     def __init__(self, net: Network, dtype: str) -> None:
         self.type = Type(dtype)
         self.neurons = one = len(net.names)
-        self.size = one + 1 + (len(net.lines.symbols) + 1 if net.lines else 0)
-        rows = [{one: bias, **row} for row, bias in zip(net.rows, net.biases, strict=True)]
-        for neuron, weights in net.lines.weights.items() if net.lines else ():
-            rows[neuron].update({one + 1 + line: weight for line, weight in weights.items()})
+        self.size = one + 1 + len(net.port.input_names)
+        # The constant takes the place after the neurons, so the inputs move up by one.
+        rows = [
+            {one: bias, **{source + (source >= one): weight for source, weight in row.items()}}
+            for row, bias in zip(net.port.rows(net), net.biases, strict=True)
+        ]
         self.counts = np.array(list(map(len, rows)), dtype=np.intp)
         self.starts = np.cumsum(self.counts) - self.counts
         self.targets = np.repeat(np.arange(one), self.counts)

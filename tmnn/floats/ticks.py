@@ -7,7 +7,8 @@ import numpy as np
 
 from tmnn.floats.memory import Modules, Stored
 from tmnn.floats.terms import UNHELD, Array, Terms
-from tmnn.levels.network import Activations, Network
+from tmnn.levels.activations import Activations
+from tmnn.levels.network import Network
 
 # A dense product is so much quicker for each entry that it wins until the matrix is this empty or large.
 _ENTRIES_FOR_A_WEIGHT = 200
@@ -33,7 +34,8 @@ class Ticker:
             exact &= bits != UNHELD
         stored = []
         for stack, chunks in enumerate(x.stored):
-            values, all_bits = kind.all_nearest([self._net.blank_chunk(stack), *chunks])
+            assert self._net.memory
+            values, all_bits = kind.all_nearest([self._net.memory.blank_chunk(self._net, stack), *chunks])
             stored.append(tuple(values[1:].tolist()))
             exact &= UNHELD not in all_bits
         return state, tuple(stored), exact

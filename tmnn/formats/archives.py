@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, shorten
+from tmnn.formats.files import is_zip
 from tmnn.formats.json_values import Meta
 
 Arrays = dict[str, NDArray[Any]]
@@ -32,6 +33,8 @@ def pack(arrays: Mapping[str, ArrayLike], meta: Mapping[str, object]) -> bytes:
 
 def unpack(data: bytes, what: str, wanted: Container[str] | None = None) -> tuple[Arrays, Meta]:
     """The arrays, or those of them that are `wanted`, and the metadata. Messages call the file `what`."""
+    if not is_zip(data):
+        raise TmnnError(f"this is not a {what}: it is not an .npz file")
     try:
         with np.load(io.BytesIO(data), allow_pickle=False) as archive:
             limits.UNPACKED_BYTES.enforce(sum(entry.file_size for entry in archive.zip.infolist()))
@@ -51,13 +54,6 @@ def unpack(data: bytes, what: str, wanted: Container[str] | None = None) -> tupl
     except (ValueError, RecursionError, SystemError):
         pass
     raise TmnnError("`meta` is not one string of JSON")
-
-
-def has_array(data: bytes, name: str) -> bool:
-    try:
-        return f"{name}.npy" in zipfile.ZipFile(io.BytesIO(data)).namelist()
-    except Exception:  # `unpack` says what is wrong
-        return False
 
 
 @contextmanager

@@ -7,6 +7,7 @@ so that a slip in a `.tm` file is reported as one.
 import re
 from collections import Counter
 from itertools import islice
+from math import inf
 
 ONE_LINE = re.compile(r"\s*(\d[LR][A-Z]|---)[\w-]*\s*", re.IGNORECASE)
 
@@ -28,24 +29,43 @@ _MORPHETT_HABITS = re.compile(r"(^|[\r\n])[ \t]*0[ \t]|[ \t][lr*][ \t]+\S+[ \t]*
 _XML = re.compile(r"\s*<(\?xml|!--|!DOCTYPE|structure)")
 
 
-def detect_format(text: str, path: str) -> str:
-    if ONE_LINE.fullmatch(text):
-        return "bbchallenge"
-    votes = _votes(text)
-    if _XML.match(text) and (not votes["rule"] or "</structure>" in text):
-        return "jflap"
-    # A morphett rule is a `.tm` rule less its arrow, so without a `;` anywhere, one sign of `.tm` settles it.
-    named_tm = path.lower().endswith(".tm") and not _MORPHETT_HABITS.search(text)
-    doubt = votes["rule"] or votes["header"] or named_tm
-    scores = {
-        "tm": _TM_WEIGHT * votes["rule"],
-        "yaml": votes["yaml_key"] and votes["yaml_key"] + votes["key"],
-        "tmsim": votes["init"] + votes["tmsim"] if votes["init"] or votes["tmsim"] > 1 else 0,
-        "morphett": votes["morphett"] - _TM_WEIGHT * votes["header"] if ";" in text or not doubt else 0,
-    }
-    best = max(scores, key=scores.__getitem__)
-    is_pda = best == "tm" and (_has_stacks(text) or path.lower().endswith(".pda"))
-    return "pda" if is_pda else best
+class Clues:
+    """What a text shows of its format. Each method gives one format's score."""
+
+    def __init__(self, text: str, path: str) -> None:
+        self._text, self._path, self._votes = text, path.lower(), _votes(text)
+
+    def for_tm(self) -> float:
+        return _TM_WEIGHT * self._votes["rule"]
+
+    def for_pda(self) -> float:
+        """Its rules have the shape of `.tm`'s, so it wins wherever that would, given a sign of its own."""
+        return self.for_tm() + (0.5 if _has_stacks(self._text) or self._path.endswith(".pda") else -1)
+
+    def for_yaml(self) -> float:
+        return self._votes["yaml_key"] and self._votes["yaml_key"] + self._votes["key"]
+
+    def for_jflap(self) -> float:
+        return (
+            inf if _XML.match(self._text) and (not self._votes["rule"] or "</structure>" in self._text) else 0
+        )
+
+    def for_tmsim(self) -> float:
+        votes = self._votes
+        return votes["init"] + votes["tmsim"] if votes["init"] or votes["tmsim"] > 1 else 0
+
+    def for_morphett(self) -> float:
+        """Its rule is a `.tm` rule less the arrow, so with no `;` anywhere, one sign of `.tm` settles it."""
+        named_tm = self._path.endswith(".tm") and not _MORPHETT_HABITS.search(self._text)
+        doubt = self._votes["rule"] or self._votes["header"] or named_tm
+        return (
+            self._votes["morphett"] - _TM_WEIGHT * self._votes["header"]
+            if ";" in self._text or not doubt
+            else 0
+        )
+
+    def for_bbchallenge(self) -> float:
+        return inf if ONE_LINE.fullmatch(self._text) else 0
 
 
 def _votes(text: str) -> Counter[str | None]:

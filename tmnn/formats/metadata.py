@@ -1,14 +1,15 @@
 """The JSON in a weight file: a network's interface, written out and checked on the way back in."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.formats.json_values import Meta
 from tmnn.levels.encoding import Encoding
-from tmnn.levels.interface import AdviceWeight, Halt, Lines, Memory, Module, Pace, ProgramCounter, Readout
+from tmnn.levels.interface import Halt, Pace, ProgramCounter, Readout
 from tmnn.levels.network import Network
+from tmnn.levels.ports import AdviceWeight, Lines, Memory, Module, Port
 from tmnn.levels.tapes import SIDES, halves
 
 FORMAT = 1
@@ -16,7 +17,6 @@ _KEYS = {
     *("format", "target", "base", "codes", "blank", "tapes", "pad", "halts", "requires", "long"),
     *("name", "input", "head", "pace", "readout", "lines", "advice", "memory"),
 }
-_FEATURES = ("lines", "memory")
 _SLOWEST_PACE = 1_000_001
 _MOST_LATENCY = 1_000
 # For a file that does not state its pace.
@@ -25,18 +25,11 @@ _UNKNOWN_PACE = Pace(per_step=256, extra=256)
 
 
 def require_known_format(meta: Meta) -> None:
-    if meta.get("target", "").value == "ntm":
-        raise TmnnError("this is a compiled NTM", "only `tmnn run`, `tmnn check` and `tmnn inspect` take it")
-    if (model := meta.get("model", None).value) and "target" not in meta.members():
-        raise TmnnError(
-            "this is a trained model, not a compiled net",
-            f"`tmnn {'ntm' if model == 'ntm' else 'memnn'}` takes it",
-        )
     version = meta["format"].integer(least=1)
     if version > FORMAT:
         raise TmnnError(f"format {version} is newer than this tmnn reads (format {FORMAT})", "upgrade tmnn")
     for feature in required(meta):
-        if feature not in _FEATURES:
+        if feature not in _PORTS:
             raise TmnnError(f"it requires {quoted(feature)}, which this tmnn lacks", "upgrade tmnn")
 
 
@@ -59,9 +52,7 @@ def write_interface(net: Network) -> dict[str, object]:
         "head": net.default_head,
         "pace": net.pace._asdict(),
         "readout": net.readout and _write_readout(net.readout, net.names),
-        **({"requires": ["lines"], "lines": _write_lines(net.lines, net.names)} if net.lines else {}),
-        **({"requires": ["memory"], "memory": _write_memory(net.memory, net.names)} if net.memory else {}),
-        **({"advice": _write_advice(net.advice, net.names)} if net.advice else {}),
+        **_write_port(net),
         **net.annotations,
     }
 
@@ -95,9 +86,7 @@ def read_interface(meta: Meta, names: Sequence[str]) -> dict[str, Any]:
         "halts": halts,
         "pace": Pace(pace["per_step"].integer(1, _SLOWEST_PACE), pace["extra"].integer(0, _SLOWEST_PACE)),
         "readout": _read_readout(meta.get("readout", {}), neurons, len(stacks) // 2),
-        "lines": _read_lines(meta["lines"], neurons, encoding) if "lines" in required(meta) else None,
-        "memory": _read_memory(meta["memory"], neurons) if "memory" in required(meta) else None,
-        "advice": _read_advice(meta.get("advice", None), neurons, len(stacks) // 2),
+        "port": _read_port(meta, neurons, encoding, len(stacks) // 2),
         "name": meta.get("name", None).optional_text(),
         "default_input": meta.get("input", "").text(),
         "default_head": meta.get("head", 0).integer(),
@@ -144,6 +133,24 @@ def _read_readout(readout: Meta, neurons: "_Neurons", tapes: int) -> Readout | N
     return Readout(states, held, counter) if states else None
 
 
+def _write_port(net: Network) -> dict[str, object]:
+    for key, (kind, is_required, write, _) in _PORTS.items():
+        if isinstance(net.port, kind):
+            return {**({"requires": [key]} if is_required else {}), key: write(net.port, net.names)}
+    return {}
+
+
+def _read_port(meta: Meta, neurons: "_Neurons", encoding: Encoding, tapes: int) -> Port:
+    ports = [
+        read(meta[key], neurons, encoding, tapes)
+        for key, (_, is_required, _, read) in _PORTS.items()
+        if (key in required(meta) if is_required else meta.get(key, None).value is not None)
+    ]
+    if len(ports) > 1:
+        raise TmnnError("a network can have only one of `lines`, `advice` and `memory`")
+    return ports[0] if ports else Port()
+
+
 def _write_lines(lines: Lines, names: Sequence[str]) -> dict[str, object]:
     return {
         "symbols": lines.symbols,
@@ -154,7 +161,7 @@ def _write_lines(lines: Lines, names: Sequence[str]) -> dict[str, object]:
     }
 
 
-def _read_lines(lines: Meta, neurons: "_Neurons", encoding: Encoding) -> Lines:
+def _read_lines(lines: Meta, neurons: "_Neurons", encoding: Encoding, tapes: int) -> Lines:
     """Without U, which lies in arrays."""
     symbols = tuple(map(Meta.text, lines["symbols"].items()))
     data = {neurons.named(name): symbol for symbol, name in lines["data"].members().items()}
@@ -172,7 +179,7 @@ def _write_memory(memory: Memory, names: Sequence[str]) -> dict[str, object]:
     }
 
 
-def _read_memory(memory: Meta, neurons: "_Neurons") -> Memory:
+def _read_memory(memory: Meta, neurons: "_Neurons", encoding: Encoding, tapes: int) -> Memory:
     listed = [tape[side] for tape in memory["modules"].items() for side in SIDES]
     modules = tuple(Module(neurons.named(module["push"]), neurons.named(module["pop"])) for module in listed)
     return Memory(memory["chunk"].integer(least=1, below=limits.CODE_DIGITS.most), modules)
@@ -182,11 +189,17 @@ def _write_advice(advice: AdviceWeight, names: Sequence[str]) -> dict[str, objec
     return {"tape": advice.tape - 1, "source": names[advice.source], "target": names[advice.target]}
 
 
-def _read_advice(advice: Meta, neurons: "_Neurons", tapes: int) -> AdviceWeight | None:
-    if advice.value is None:
-        return None
+def _read_advice(advice: Meta, neurons: "_Neurons", encoding: Encoding, tapes: int) -> AdviceWeight:
     tape = advice["tape"].integer(least=1, below=tapes) + 1
     return AdviceWeight(tape, neurons.named(advice["source"]), neurons.named(advice["target"]))
+
+
+# For each port: its class, whether a reader that lacks it must refuse the file, and its writer and reader.
+_PORTS: dict[str, tuple[type[Port], bool, Callable[..., object], Callable[..., Port]]] = {
+    "lines": (Lines, True, _write_lines, _read_lines),
+    "memory": (Memory, True, _write_memory, _read_memory),
+    "advice": (AdviceWeight, False, _write_advice, _read_advice),
+}
 
 
 class _NoSuchNeuronError(TmnnError):

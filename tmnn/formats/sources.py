@@ -1,34 +1,19 @@
-"""From what a user names (a file, a bundled machine, a one-line machine) to a machine or a network.
-
-Each reader is imported only when it is needed: a parser and numpy both take a while to load.
-"""
+"""From what a user names (a file, a bundled machine, a one-line machine) to its bytes, and to a machine."""
 
 import os
 from collections.abc import Iterable
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from tmnn.diagnostics import TmnnError, did_you_mean, quoted, shorten
-from tmnn.formats.detection import ONE_LINE, detect_format
+from tmnn.extras import function
+from tmnn.formats.detection import ONE_LINE
 from tmnn.formats.files import StrPath, decode, is_zip, read_file
+from tmnn.formats.table import detect_format, format_named
 
 if TYPE_CHECKING:
     from tmnn.levels.machine import Machine
-    from tmnn.levels.network import Network
     from tmnn.levels.pda import Pda
-
-# The module that has each format's `read_<format>`.
-_READERS = {
-    "tm": "tm",
-    "pda": "pda",
-    "yaml": "foreign.yaml",
-    "jflap": "foreign.jflap",
-    "morphett": "foreign.morphett",
-    "tmsim": "foreign.tmsim",
-    "bbchallenge": "foreign.bbchallenge",
-}
-FORMATS = tuple(_READERS)
 
 
 class Source(NamedTuple):
@@ -41,21 +26,6 @@ class Source(NamedTuple):
     @property
     def is_net(self) -> bool:
         return is_zip(self.data) or self.label.lower().endswith(".npz")
-
-    @property
-    def is_ntm(self) -> bool:
-        """Whether this is an archive of a compiled NTM's arrays."""
-        if not is_zip(self.data):
-            return False
-
-        from tmnn.formats.archives import has_array
-
-        return has_array(self.data, "controller.weight")
-
-    def net(self) -> "Network":
-        from tmnn.formats.weights import read_net
-
-        return read_net(self.data, self.label)
 
     def machine(self, format: str | None = None) -> "Machine | Pda":
         if self.is_net:
@@ -96,9 +66,6 @@ def _guess(label: str, bundled: Iterable[str]) -> str:
 def parse_machine(text: str, path: str = "<text>", *, format: str | None = None) -> "Machine | Pda":
     """Read a machine from text. The content tells the format, unless given. Messages call it `path`."""
     text = text.removeprefix("\ufeff")
-    format = detect_format(text, path) if format is None else format
-    if format not in _READERS:
-        raise TmnnError(f"{quoted(format)} is not a format", f"the formats are {', '.join(FORMATS)}")
-    module = import_module(f"tmnn.formats.{_READERS[format]}")
-    machine: Machine | Pda = getattr(module, f"read_{format}")(text, path)
+    read = function(format_named(detect_format(text, path) if format is None else format).reader)
+    machine: Machine | Pda = read(text, path)
     return machine

@@ -1,6 +1,7 @@
 """The weight file: an `.npz` of integer arrays and one JSON string. See docs/weight-file.md."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import cache
 from typing import Any
@@ -11,11 +12,11 @@ from numpy.typing import NDArray
 from tmnn import limits
 from tmnn.diagnostics import TmnnError
 from tmnn.formats.archives import Arrays, blamed_on, pack, unpack
-from tmnn.formats.files import is_zip
 from tmnn.formats.json_values import Meta
 from tmnn.formats.metadata import read_interface, require_known_format, write_interface
 from tmnn.levels.interface import Rational
 from tmnn.levels.network import Network, unique_names
+from tmnn.levels.ports import Lines
 
 _NUMBERS = ("w_row", "w_col", "w_num", "w_den", "b_num", "b_den", "x0_num", "x0_den")
 _INPUT_MATRIX = ("u_row", "u_col", "u_num", "u_den")
@@ -36,8 +37,6 @@ def write_net(net: Network) -> bytes:
 
 def read_net(data: bytes, label: str) -> Network:
     with blamed_on(label):
-        if not is_zip(data):
-            raise TmnnError("this is not an .npz file", "`tmnn compile` makes a weight file")
         return _network(*unpack(data, "weight file", {*_NUMBERS, *_INPUT_MATRIX, "names"}))
 
 
@@ -73,10 +72,10 @@ def _network(arrays: Arrays, meta: Meta) -> Network:
     except (ValueError, SystemError):  # numpy stores any 32 bits as a character
         raise TmnnError("`names` is not valid text") from None
     interface = read_interface(meta, names)
-    if lines := interface["lines"]:
+    if isinstance(lines := interface["port"], Lines):
         _check_shapes(arrays, _INPUT_MATRIX)
         feeds = _matrix(arrays, "u", meta, len(names), len(lines.symbols) + 1)
-        interface["lines"] = lines._replace(weights={neuron: row for neuron, row in enumerate(feeds) if row})
+        interface["port"] = replace(lines, weights={neuron: row for neuron, row in enumerate(feeds) if row})
     biases, initial = (tuple(_rationals(arrays, name, meta)) for name in ("b", "x0"))
     rows = tuple(_matrix(arrays, "w", meta, len(names), len(names)))
     return Network(names=names, rows=rows, biases=biases, initial=initial, **interface)

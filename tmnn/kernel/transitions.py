@@ -60,3 +60,14 @@ class Numbering:
 
     def decode(self, numbers: str) -> str:
         return numbers.translate(self.symbols)
+
+
+def rewrites_of(effects: Sequence[tuple[bool, Sequence[Any]]], numbering: Numbering) -> tuple[Rewrite, ...]:
+    """The effects of a PDA's rule, which push symbols, or else the tops of stacks, from the bottom up."""
+    return tuple(
+        Rewrite(
+            pop,
+            tuple([numbering.numbers[x] if isinstance(x, str) else Place(x.stack, 0) for x in push[::-1]]),
+        )
+        for pop, push in effects
+    )

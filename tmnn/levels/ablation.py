@@ -1,33 +1,28 @@
-"""Holding neurons at 0. It is an edit of the network, so every engine sees the same thing."""
+"""Holding neurons at 0. It is an edit of the network, so every engine sees the same thing.
 
-from collections.abc import Iterable
+A user does that to see what a neuron is for. A run does it to the neurons that its result cannot depend on,
+such as probes: one that decays gains bits at every tick, and would make every tick slower than the last.
+"""
+
+from collections.abc import Collection
 from dataclasses import replace
 
-from tmnn.diagnostics import TmnnError, quoted
 from tmnn.levels.network import Network, unique_names
 
 
-def ablated(net: Network, names: Iterable[str]) -> Network:
+def ablated(net: Network, held: Collection[int]) -> Network:
     """The network with these neurons at 0 from tick 0 on."""
-    if not (held := set(map(net.index, names))):
+    if not held:
         return net
-    for module in net.memory.modules if net.memory else ():
-        if module.pop in held:
-            raise TmnnError(
-                f"{quoted(net.names[module.pop])} cannot be held at 0, since a memory module fills it",
-                "ablate the neurons that read it",
-            )
-    rows, biases, initial = list(net.rows), list(net.biases), list(net.initial)
+    rows, biases, initial, stacks = list(net.rows), list(net.biases), list(net.initial), list(net.stacks)
     for neuron in held:
         rows[neuron], biases[neuron], initial[neuron] = {}, 0, 0
-    stacks = list(net.stacks)
     for stack, neurons in enumerate(net.stacks):
-        if neurons and neurons[0] in held:  # what is loaded goes to a new neuron, which nothing reads
+        # Loading writes to a stack's first neuron. If that is held, a new one takes its place, which nothing
+        # reads.
+        if neurons and neurons[0] in held:
             stacks[stack] = (len(rows), *neurons)
             rows, biases, initial = [*rows, {}], [*biases, 0], [*initial, 0]
-    lines = net.lines and net.lines._replace(
-        weights={neuron: weights for neuron, weights in net.lines.weights.items() if neuron not in held}
-    )
     return replace(
         net,
         names=unique_names([*net.names, *["discarded"] * (len(rows) - len(net.rows))]),
@@ -35,5 +30,19 @@ def ablated(net: Network, names: Iterable[str]) -> Network:
         biases=tuple(biases),
         initial=tuple(initial),
         stacks=tuple(stacks),
-        lines=lines,
+        port=net.port.sparing(net, held),
     )
+
+
+def observed_part(net: Network) -> Network:
+    """The network with only the neurons that its interface names, and those that feed them."""
+    found = {halt.neuron for halt in net.halts}.union(*net.stacks, net.port.neurons)
+    if readout := net.readout:
+        found.update(readout.states, *readout.held.values())
+        found.update([readout.counter.whole, *readout.counter.rest] if readout.counter else ())
+    pending = list(found)
+    while pending and len(found) < len(net.names):
+        new = net.rows[pending.pop()].keys() - found
+        found |= new
+        pending += new
+    return ablated(net, set(range(len(net.names))) - found)

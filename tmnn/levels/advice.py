@@ -19,6 +19,11 @@ def advice_stack(tape: int) -> int:
     return 2 * tape - 1
 
 
+def with_digits(stacks: Stacks, tape: int, digits: str) -> Stacks:
+    stack = advice_stack(tape)
+    return (*stacks[:stack], digits, *stacks[stack + 1 :])
+
+
 def digits_in(text: str) -> str:
     return "".join(nfc(text).split())
 

@@ -9,9 +9,10 @@ from typing import Generic, Literal, Self, TypeVar
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, quoted
-from tmnn.levels.advice import Advice, advice_stack, require_digits, with_advice_counted
+from tmnn.levels.advice import Advice, advice_stack, require_digits, with_advice_counted, with_digits
 from tmnn.levels.cases import Read
-from tmnn.levels.tapes import Configuration, Result, Stacks, Verdict, is_symbol, tapes_of
+from tmnn.levels.runs import Run
+from tmnn.levels.tapes import Configuration, Result, Stacks, Verdict, is_symbol
 
 _MOST_REMEMBERED = 200_000
 
@@ -164,26 +165,19 @@ class Automaton(ABC, Generic[R]):
                 )
         return self.with_symbols(word) if self.has_wildcard else self
 
+    @property
+    def advice_tape(self) -> int | None:
+        return self.advice and self.advice.tape
+
+    def without_advice(self) -> Self:
+        """With no digits of its own on any advice tape, so that a run can be given others."""
+        return replace(self, advice=Advice(self.advice.tape)) if self.advice and self.advice.digits else self
+
     def verdict(self, state: str) -> Verdict:
         """What it means to stop in this state."""
         if self.accept is not None and state in self.accept:
             return "accept"
         return "reject" if self.accept is not None or state in self.reject else "halt"
-
-    def result(self, configuration: Configuration, steps: int, loaded: Stacks) -> Result:
-        """How a run from the `loaded` stacks ends, if it goes no further than this configuration."""
-        (state, stacks), blank = configuration, self.blank
-        assert state is not None
-        tops = self.scanned([[stack[:1] or blank] for stack in stacks])
-        goes_on = self.rule_for(state, tuple([top for (top,) in tops]))
-        result = Result(
-            "limit" if goes_on else self.verdict(state), state, steps, None, tapes_of(stacks, blank), blank
-        )
-        if self.advice:
-            return with_advice_counted(
-                result, stacks, self.advice.tape, loaded[advice_stack(self.advice.tape)]
-            )
-        return result
 
     def rule_for(self, state: str, symbols: tuple[str, ...]) -> R | None:
         try:
@@ -200,16 +194,22 @@ class Automaton(ABC, Generic[R]):
         return {}
 
 
-class Execution(Generic[R]):
-    """An automaton part-way through a run."""
+class Execution(Run, Generic[R]):
+    """An automaton part-way through a run, by the plain step function. This is what a machine means."""
+
+    steps: int = 0
 
     def __init__(self, automaton: Automaton[R], stacks: Stacks) -> None:
         self.automaton = automaton
-        self.state = automaton.start
-        self.steps = 0
-        self._stacks = [list(stack[::-1] or automaton.blank) for stack in stacks]
-        self._scanned = automaton.scanned(self._stacks)
+        if (advice := automaton.advice) and not stacks[advice_stack(advice.tape)]:
+            stacks = with_digits(stacks, *advice)
         self._loaded = stacks
+        self.place(automaton.start, stacks)
+
+    def place(self, state: str, stacks: Stacks) -> None:
+        self.state = state
+        self._stacks = [list(stack[::-1] or self.automaton.blank) for stack in stacks]
+        self._scanned = self.automaton.scanned(self._stacks)
 
     def next_rule(self) -> R | None:
         return self.automaton.rule_for(self.state, tuple([stack[-1] for stack in self._scanned]))
@@ -232,7 +232,23 @@ class Execution(Generic[R]):
     def tops(self, depth: int) -> Stacks:
         return tuple(["".join(stack[: -depth - 1 : -1]) for stack in self._stacks])
 
-    def finish(self, max_steps: int) -> Result:
-        while self.steps < max_steps and self.step():
+    def seek(self, step: int, max_steps: int) -> bool:
+        while self.steps < step and self.step():
             pass
-        return self.automaton.result(self.configuration(), self.steps, self._loaded)
+        self.halted = self.steps < step
+        return not self.halted
+
+    def verdict(self) -> Verdict:
+        return self.automaton.verdict(self.state)
+
+    def finish(self, max_steps: int) -> Result:
+        self.seek(max_steps, max_steps)
+        reached, advice = self.configuration(), self.automaton.advice
+        result = Result.reached(
+            "limit" if self.next_rule() else self.verdict(), reached, self.steps, None, self.automaton.blank
+        )
+        if advice:
+            return with_advice_counted(
+                result, reached.stacks, advice.tape, self._loaded[advice_stack(advice.tape)]
+            )
+        return result

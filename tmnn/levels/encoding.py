@@ -23,6 +23,9 @@ class UndecodableError(TmnnError):
     def __str__(self) -> str:
         return self.summary
 
+    def at(self, tick: int | None) -> "UndecodableError":
+        return self if tick is None else UndecodableError(f"at tick {tick:,}, {self}")
+
 
 @dataclass(frozen=True)
 class Encoding:

@@ -1,55 +1,26 @@
 """The recurrent network: x(t+1) = clip(W x(t) + b, 0, 1), with exact rational weights.
 
 Beside W and b it has an interface, which says how to put tapes into the activations and how to read
-them out. The interface takes no part in a tick.
+them out. The interface takes no part in a tick, except that its port may give inputs or act as
+memory.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from fractions import Fraction
-from functools import cache, cached_property
-from itertools import dropwhile
-from math import lcm
-from typing import Any, NamedTuple, Self, TypeVar
+from functools import cached_property
+from typing import Any, Self, TypeVar
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, did_you_mean, quoted
+from tmnn.levels.activations import Activations
 from tmnn.levels.advice import advice_stack
-from tmnn.levels.encoding import Encoding, UndecodableError, expansion, lowest_terms, numerators
-from tmnn.levels.interface import AdviceWeight, Halt, Lines, Memory, Pace, Rational, Readout
+from tmnn.levels.encoding import Encoding, UndecodableError, expansion
+from tmnn.levels.interface import Halt, Pace, Rational, Readout
+from tmnn.levels.ports import AdviceWeight, Lines, Memory, Port
 from tmnn.levels.tapes import Configuration, Stacks, stack_names
 
 T = TypeVar("T")
-
-
-class Activations(NamedTuple):
-    """The neurons that are not zero, over a common denominator, and what any memory modules hold.
-
-    Where an engine was asked to look only at the tops of the stacks, `omitted` counts each one's other
-    symbols.
-    """
-
-    numerators: dict[int, int]
-    denominator: int
-    stored: tuple[tuple[Rational, ...], ...] = ()
-    omitted: tuple[int, ...] = ()
-
-    def sum(self, neurons: Iterable[int]) -> int:
-        return sum([self.numerators.get(neuron, 0) for neuron in neurons])
-
-    def is_one(self, neuron: int) -> bool:
-        return self.numerators.get(neuron) == self.denominator
-
-    def beside(self, other: "Activations") -> "Activations":
-        """These together with the activations of other neurons."""
-        ours = {neuron: value * other.denominator for neuron, value in self.numerators.items()}
-        theirs = {neuron: value * self.denominator for neuron, value in other.numerators.items()}
-        return Activations(ours | theirs, self.denominator * other.denominator)
-
-    def ratios(self) -> dict[int, tuple[int, int]]:
-        """Each value in lowest terms, in the neurons' order."""
-        ordered = sorted(self.numerators.items())
-        return {neuron: lowest_terms(numerator, self.denominator) for neuron, numerator in ordered}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,9 +41,7 @@ class Network:
     halts: tuple[Halt, ...] = field(repr=False)
     pace: Pace
     readout: Readout | None = field(default=None, repr=False)
-    lines: Lines | None = field(default=None, repr=False)
-    advice: AdviceWeight | None = None
-    memory: Memory | None = field(default=None, repr=False)
+    port: Port = field(default_factory=Port, repr=False)
     name: str | None = None
     default_input: str = ""
     default_head: int = 0
@@ -83,8 +52,6 @@ class Network:
         limits.CODE_DIGITS.enforce(self.pad)
         if not self.stacks:
             raise TmnnError("the network has no tape")
-        if sum(map(bool, (self.lines, self.advice, self.memory))) > 1:
-            raise TmnnError("a network can have only one of `lines`, `advice` and `memory`")
         if self.memory and len(self.memory.modules) != len(self.stacks):
             raise TmnnError("`memory` needs a module for each stack")
         in_stacks = [neuron for stack in self.stacks for neuron in stack]
@@ -97,6 +64,30 @@ class Network:
     @property
     def tapes(self) -> int:
         return len(self.stacks) // 2
+
+    @property
+    def alphabet(self) -> tuple[str, ...]:
+        return self.encoding.alphabet
+
+    @property
+    def lines(self) -> Lines | None:
+        return self.port if isinstance(self.port, Lines) else None
+
+    @property
+    def advice(self) -> AdviceWeight | None:
+        return self.port if isinstance(self.port, AdviceWeight) else None
+
+    @property
+    def memory(self) -> Memory | None:
+        return self.port if isinstance(self.port, Memory) else None
+
+    @property
+    def advice_tape(self) -> int | None:
+        return self.advice.tape if self.advice else None
+
+    def covering(self, word: str) -> Self:
+        """Unlike a machine with wildcards, a network cannot take on the new symbols of an input."""
+        return self
 
     @property
     def weight_count(self) -> int:
@@ -134,54 +125,18 @@ class Network:
 
     def load(self, stacks: Stacks) -> Activations:
         """The activations at tick 0. With lines, the input comes later."""
-        if self.lines:
-            if any([stacks[0], *stacks[2:]]):
-                raise TmnnError(
-                    "input lines fill only the first tape, from the head on", "leave out --head and --tape"
-                )
-            return combine(self._initially_active, {}, 1)
+        return self.port.load(self, stacks)
+
+    def padded(self, stacks: Stacks) -> list[str]:
+        """The stacks as loading puts them in."""
         for neurons, symbols, name in zip(self.stacks, stacks, stack_names(self.tapes), strict=True):
             if symbols and not neurons:
                 raise TmnnError(f"the network has no neuron for the stack `{name}`, so it must start empty")
-        padding = self.encoding.blank * self.pad
-        if self.memory:
-            tops = [(next(iter(neurons), None), self.memory.chunk) for neurons in self.stacks]
-            return self.in_chunks(self._initially_active, [padding + symbols for symbols in stacks], tops)
-        digits = [self.encoding.digits(padding + symbols, stack) for stack, symbols in enumerate(stacks)]
-        values, denominator = numerators(digits, self.encoding.base)
-        first = {neurons[0]: value for neurons, value in zip(self.stacks, values, strict=True) if neurons}
-        return combine(self._initially_active, first, denominator)
-
-    def in_chunks(
-        self, others: Mapping[int, Rational], stacks: Sequence[str], tops: Sequence[tuple[int | None, int]]
-    ) -> Activations:
-        """Activations with these stacks in memory.
-
-        `tops` has a neuron for each, and how many symbols it gets.
-        """
-        assert self.memory
-        x, stored, size, blank = dict(others), [], self.memory.chunk, self.encoding.blank
-        value = cache(self.encoding.value)
-        for stack, (symbols, (neuron, first)) in enumerate(zip(stacks, tops, strict=True)):
-            if neuron is not None:
-                x[neuron] = value(symbols[:first].ljust(first, blank), stack)
-            starts = range(first, max(len(symbols), first + size), size)
-            waiting, *rest = (value(symbols[at : at + size].ljust(size, blank), stack) for at in starts)
-            x[self.memory.modules[stack].pop] = waiting
-            stored.append(tuple(reversed(rest)))
-        return combine(x, {}, 1)._replace(stored=tuple(stored))
+        return [self.encoding.blank * self.pad + symbols for symbols in stacks]
 
     def are_same(self, x: Activations, y: Activations) -> bool:
-        """An empty module gives chunks of blanks, so such chunks at its bottom make no difference."""
-
-        def stored(z: Activations) -> list[list[Rational]]:
-            return [list(dropwhile(self.blank_chunk(s).__eq__, chunks)) for s, chunks in enumerate(z.stored)]
-
-        return x.ratios() == y.ratios() and stored(x) == stored(y)
-
-    def blank_chunk(self, stack: int) -> Fraction:
-        assert self.memory
-        return self.encoding.value(self.encoding.blank * self.memory.chunk, stack)
+        stored = [self.memory and self.memory.contents(self, z) for z in (x, y)]
+        return x.ratios() == y.ratios() and stored[0] == stored[1]
 
     def halt_among(self, ones: Iterable[int]) -> Halt | None:
         """The first entry of `halts` whose neuron is among these."""
@@ -197,18 +152,11 @@ class Network:
         for stack, neurons in enumerate(self.stacks):
             try:
                 top = self.encoding.decode(x.sum(neurons), x.denominator, stack)
-                stacks.append(self._with_chunks_below(top, x, stack) if self.memory else top)
+                stacks.append(self.port.whole_stack(self, x, stack, top))
             except UndecodableError as error:
                 name = stack_names(self.tapes)[stack]
                 raise UndecodableError(f"the stack `{name}` no longer decodes: {error}") from None
         return tuple(stacks)
-
-    def _with_chunks_below(self, top: str, x: Activations, stack: int) -> str:
-        assert self.memory
-        waiting = x.sum([self.memory.modules[stack].pop]), x.denominator
-        chunks = [waiting, *(chunk.as_integer_ratio() for chunk in reversed(x.stored[stack]))]
-        symbols = {chunk: self.encoding.decode(*chunk, stack) for chunk in dict.fromkeys(chunks)}
-        return (top + "".join(map(symbols.__getitem__, chunks))).rstrip(self.encoding.blank)
 
     def read_step(self, x: Activations, read_stacks: Callable[[], Stacks] | None = None) -> Configuration:
         """The configuration, at a tick at which a step begins. An engine may have a quicker `read_stacks`."""
@@ -242,7 +190,7 @@ class Network:
     def read_advice(self) -> str:
         """The digits in the advice weight."""
         assert self.advice
-        tape, source, target = self.advice
+        tape, source, target = astuple(self.advice)
         value = self.rows[target].get(source, 0) / self.encoding.shrink**self.pad
         try:
             digits = self.encoding.decode(value.numerator, value.denominator, advice_stack(tape))
@@ -255,7 +203,7 @@ class Network:
     def with_advice(self, digits: str) -> Self:
         """A copy whose advice weight holds these digits."""
         assert self.advice
-        tape, source, target = self.advice
+        tape, source, target = astuple(self.advice)
         value = self.encoding.value(digits, advice_stack(tape)) * self.encoding.shrink**self.pad
         return self.with_weight(source=self.names[source], target=self.names[target], value=value)
 
@@ -268,7 +216,7 @@ class Network:
         return {name: index for index, name in enumerate(self.names)}
 
     @cached_property
-    def _initially_active(self) -> dict[int, Rational]:
+    def initially_active(self) -> dict[int, Rational]:
         return {neuron: value for neuron, value in enumerate(self.initial) if value}
 
     @cached_property
@@ -279,14 +227,6 @@ class Network:
     def _symbol_at_offset(self) -> dict[int, str]:
         codes = self.encoding.codes
         return {code[0] - codes[self.encoding.blank][0]: symbol for symbol, code in codes.items()}
-
-
-def combine(small: Mapping[int, Rational], deep: Mapping[int, int], denominator: int) -> Activations:
-    """Activations from plain values, overridden by numerators over a denominator that may be huge."""
-    common = lcm(*{value.denominator for value in small.values()})
-    values = {n: value.numerator * (common // value.denominator) * denominator for n, value in small.items()}
-    values.update({neuron: numerator * common for neuron, numerator in deep.items()})
-    return Activations({neuron: value for neuron, value in values.items() if value}, common * denominator)
 
 
 def unique_names(names: Iterable[str]) -> tuple[str, ...]:

@@ -72,6 +72,21 @@ class Result:
     error: str | None = None
     advice_digits: int | None = None
 
+    @classmethod
+    def reached(
+        cls,
+        verdict: Verdict | Literal["limit"],
+        configuration: Configuration,
+        steps: int | None,
+        ticks: int | None,
+        blank: str,
+    ) -> "Result":
+        return cls(verdict, configuration.state, steps, ticks, tapes_of(configuration.stacks, blank), blank)
+
+    @classmethod
+    def undecodable(cls, error: Exception, tick: int | None, blank: str) -> "Result":
+        return cls("undecodable", None, None, tick, (), blank, str(error))
+
     @property
     def output(self) -> str | None:
         """The first tape, without the blanks at its ends."""

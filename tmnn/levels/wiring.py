@@ -13,6 +13,7 @@ from typing import TypeVar
 from tmnn import limits
 from tmnn.levels.interface import Halt, Rational
 from tmnn.levels.network import Network
+from tmnn.levels.ports import Rows
 
 N = TypeVar("N", int, Rational)
 
@@ -42,16 +43,14 @@ class Plan:
 
 
 class Wiring:
-    """What comes from outside enters through extra neurons after the network's own, which nothing feeds.
+    """The port's inputs are extra neurons after the network's own, which nothing feeds.
 
-    `lines` has those to set to 1 for each input symbol, and `advice` is set to the advice weight at tick 0.
+    If the advice weight has become such an input, `advice` is its number.
     """
 
     def __init__(self, net: Network) -> None:
-        self.net = net
-        rows = [dict(row) for row in net.rows]
-        self.lines = _add_lines(net, rows)
-        self.advice = _detach_advice(net, rows)
+        self.net, rows = net, net.port.engine_rows(net)
+        self.advice = len(net.rows) if net.advice and len(rows) > len(net.rows) else None
         biases = [*net.biases, *[0] * (len(rows) - len(net.rows))]
         self.scale = scale = _common_denominator(rows, biases)
         self.biases = [bias.numerator * (scale // bias.denominator) for bias in biases]
@@ -143,31 +142,7 @@ class Wiring:
         return wakes
 
 
-def _add_lines(net: Network, rows: list[dict[int, Rational]]) -> dict[str, dict[int, int]]:
-    if not net.lines:
-        return {}
-    first = len(rows)
-    rows += [{} for _ in range(len(net.lines.symbols) + 1)]
-    for neuron, weights in net.lines.weights.items():
-        rows[neuron].update({first + line: weight for line, weight in weights.items()})
-    return {symbol: {first: 1, first + line: 1} for line, symbol in enumerate(net.lines.symbols, 1)}
-
-
-def _detach_advice(net: Network, rows: list[dict[int, Rational]]) -> int | None:
-    """The advice weight would lengthen every number. If it acts in the first tick alone, it is an input."""
-    if not net.advice:
-        return None
-    _, source, target = net.advice
-    loaded = any(source in stack for stack in net.stacks)
-    if net.initial[source] != 1 or loaded or rows[source] or net.biases[source] > 0:
-        return None
-    rows[target].pop(source, None)
-    rows[target][len(rows)] = 1
-    rows.append({})
-    return len(rows) - 1
-
-
-def _common_denominator(rows: list[dict[int, Rational]], biases: list[Rational]) -> int:
+def _common_denominator(rows: Rows, biases: list[Rational]) -> int:
     denominators = {bias.denominator for bias in biases}
     denominators.update(weight.denominator for row in rows for weight in row.values())
     common = 1

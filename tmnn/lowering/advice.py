@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from tmnn import limits
 from tmnn.levels.advice import Advice, advice_stack
-from tmnn.levels.interface import AdviceWeight
 from tmnn.levels.network import Network
+from tmnn.levels.ports import AdviceWeight
 from tmnn.levels.tapes import stack_names
 from tmnn.lowering.handover import hand_over, waiting
 
@@ -30,5 +30,5 @@ def with_advice(core: Network, advice: Advice) -> Network:
         **net.arrays(),
         stacks=tuple((first.index, *rest) for first, rest in zip(loaded, core.stacks, strict=True)),
         pace=core.pace._replace(extra=core.pace.extra + 1),
-        advice=AdviceWeight(advice.tape, source.index, core.stacks[stack][0]),
+        port=AdviceWeight(advice.tape, source.index, core.stacks[stack][0]),
     )

@@ -12,9 +12,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
 
-from tmnn.levels.interface import Memory, Module, Pace
+from tmnn.levels.interface import Pace
 from tmnn.levels.network import Network
 from tmnn.levels.pda import Pda
+from tmnn.levels.ports import Memory, Module
 from tmnn.lowering.circuit import ZERO, Circuit, Linear, gate, sums, total
 from tmnn.lowering.disjoint import can_stop, disjoint_cases
 from tmnn.lowering.shifts import Register, Shift, Source, Step, held_stacks, shifts_of
@@ -79,7 +80,7 @@ class _Bounded:
             attached=[neuron for module in modules for neuron in module],
         )
         numbered = (Module(*map(net.number_of, module)) for module in modules)
-        return replace(network, memory=Memory(self.chunk, tuple(numbered)))
+        return replace(network, port=Memory(self.chunk, tuple(numbered)))
 
     def _states(
         self, choosing: Mapping[str, Linear], some_rule: Mapping[str, Linear]

@@ -11,8 +11,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from tmnn.levels.encoding import Encoding
-from tmnn.levels.interface import Lines
 from tmnn.levels.network import Network
+from tmnn.levels.ports import Lines
 from tmnn.lowering.circuit import ZERO, Circuit, Linear, gate, total
 from tmnn.lowering.handover import hand_over, waiting
 
@@ -62,7 +62,7 @@ def with_lines(core: Network) -> Network:
         **arrays,
         rows=tuple({j: w for j, w in row.items() if j >= 0} for row in rows),
         pace=core.pace._replace(extra=core.pace.extra + _LATENCY),
-        lines=Lines(feeds, encoding.alphabet, _LATENCY, output.valid.index, data_neurons, done.index),
+        port=Lines(feeds, encoding.alphabet, _LATENCY, output.valid.index, data_neurons, done.index),
     )
 
 

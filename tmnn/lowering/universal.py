@@ -13,12 +13,16 @@ from tmnn.levels.interface import Halt, Pace, ProgramCounter, Readout
 from tmnn.levels.network import Network
 from tmnn.levels.pda import Pda
 from tmnn.levels.tapes import Verdict
-from tmnn.lowering.assembler import SIGNALS, Op, assemble
+from tmnn.lowering.assembler import SIGNALS, Op, assemble, listing
 from tmnn.lowering.circuit import ONE, ZERO, Circuit, Linear, gate, total
 from tmnn.lowering.to_binary import binary_codes
 
 _BASE = 16
 _VERDICTS: tuple[Verdict, ...] = ("accept", "reject", "halt")
+
+
+def program_listing(pda: Pda) -> str:
+    return listing(assemble(pda))
 
 
 def to_universal(pda: Pda) -> Network:

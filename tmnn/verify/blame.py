@@ -4,34 +4,34 @@ from dataclasses import replace
 from typing import Any
 
 from tmnn.diagnostics import Span
-from tmnn.engines.run import Moment, Run, Simulator
-from tmnn.levels.automaton import Automaton, Execution
+from tmnn.engines.run import Moment, NetRun, Simulator
+from tmnn.levels.automaton import Execution
 from tmnn.levels.encoding import UndecodableError, lowest_terms
 from tmnn.levels.network import Network
-from tmnn.levels.tapes import Stacks
-from tmnn.verify.lockstep import Lockstep, input_alone
+from tmnn.verify.lockstep import Lockstep
 from tmnn.verify.report import Difference, WrongNeuron
 
 _ZERO = (0, 1)
 
 
-def blame(lockstep: Lockstep, difference: Difference, fresh: Network | None) -> Difference:
+def blame(
+    lockstep: Lockstep, simulator: Simulator, difference: Difference, fresh: Network | None
+) -> Difference:
     """`fresh` is a new compile of the machine. Without it, only neurons that are read out can be named."""
-    machine, net = lockstep.machine, lockstep.net
-    stacks = lockstep.stacks_for(difference.input)
-    if difference.level != "net" or isinstance(run := lockstep.start(stacks), str):
+    if difference.level != "net" or isinstance(lockstep.start(difference.input), str):
         return difference
-    neuron = None
+    net, stacks, neuron = simulator.net, lockstep.input_for(difference.input), None
     if fresh and fresh.encoding == net.encoding:
-        neuron = _first_unlike(run, Run(Simulator(fresh, "literal"), input_alone(stacks)), difference.step)
-    neuron = neuron or _wrongly_read(Run(lockstep.simulator, input_alone(stacks)), difference)
+        model = Simulator(fresh, "literal").start_whole(stacks)
+        neuron = _first_unlike(simulator.start_whole(stacks), model, difference.step)
+    neuron = neuron or _wrongly_read(simulator.start_whole(stacks), difference)
     # A rule's own neuron goes wrong as its step begins. Any other shows what the step before did.
-    before, due = _rules_around(machine, stacks, difference.step)
+    before, due = _rules_around(lockstep.execution(lockstep.machine, difference.input), difference.step)
     own = neuron and neuron.name.startswith("rule.") and neuron.tick == difference.step + net.pace.extra - 1
     return replace(difference, neuron=neuron, rule=(due if own else None) or before)
 
 
-def _first_unlike(run: Run, model: Run, step: int) -> WrongNeuron | None:
+def _first_unlike(run: NetRun, model: NetRun, step: int) -> WrongNeuron | None:
     """The first neuron to leave the model's values since they last all agreed, among those of both."""
     shared = set(run.net.names) & set(model.net.names)
     first = None
@@ -54,7 +54,7 @@ def _values(net: Network, moment: Moment) -> dict[str, tuple[int, int]]:
     return {net.names[neuron]: ratio for neuron, ratio in moment.activations.ratios().items()}
 
 
-def _wrongly_read(run: Run, difference: Difference) -> WrongNeuron | None:
+def _wrongly_read(run: NetRun, difference: Difference) -> WrongNeuron | None:
     """A neuron of the first part of the configuration that is wrong."""
     net, (state, stacks) = run.net, difference.expected.configuration
     run.seek(difference.step + bool(difference.expected.verdict), difference.step)
@@ -76,9 +76,9 @@ def _wrongly_read(run: Run, difference: Difference) -> WrongNeuron | None:
     return WrongNeuron(net.names[suspects[0]], tick, lowest_terms(x.sum(suspects[:1]), x.denominator))
 
 
-def _rules_around(machine: Automaton[Any], stacks: Stacks, step: int) -> tuple[Span | None, Span | None]:
+def _rules_around(execution: Execution[Any], step: int) -> tuple[Span | None, Span | None]:
     """Where the rules stand that end at this step, and that begin at it."""
-    execution, before = Execution(machine, stacks), None
+    before = None
     for _ in range(step):
         before = execution.next_rule()
         execution.step()

@@ -1,143 +1,135 @@
-"""Machine, PDA and network on one input, with their whole configurations compared at every step."""
+"""A machine and a model on one input, with their whole configurations compared at every step.
+
+The machine runs by its plain step function, and leads. Any other run can follow it: the model, and also the
+PDA that the model was made from, which tells a fault of the first lowering from one of the second.
+"""
 
 from typing import Any, Literal, NamedTuple
 
 from tmnn.diagnostics import TmnnError, counted, quoted
-from tmnn.engines.run import Run, Simulator
-from tmnn.levels.advice import Advice
+from tmnn.levels.advice import Advice, with_digits
 from tmnn.levels.automaton import Automaton, Execution
 from tmnn.levels.encoding import UndecodableError
-from tmnn.levels.tapes import Configuration, Stacks, load_stacks, tapes_of
+from tmnn.levels.runs import Run, Runnable
+from tmnn.levels.tapes import Stacks, load_stacks, tapes_of
 from tmnn.verify.report import Difference, Snapshot
 
+# A model that marks no steps may halt before the machine has been followed that far, but not by more than
+# this.
 _STEPS_AHEAD = 1_000
-# A step costs more the more ticks, neurons or symbols it involves.
-_USUAL_TICKS, _USUAL_NEURONS, _USUAL_SYMBOLS = 100, 1_000, 7
 
 
 class Agreement(NamedTuple):
+    """The runs agreed for so many steps. They `ended` at a halt, at the limit, or where the memory did."""
+
     steps: int
-    finished: bool
+    ended: Literal["halt", "limit", "memory"]
 
 
 class Lockstep:
-    """`advice` is for the machine and the PDA. The network has its own, in a weight."""
+    """`advice` replaces the machine's own, for it and the PDA. The model has its own, in its weights."""
 
     def __init__(
-        self, machine: Automaton[Any], pda: Automaton[Any], simulator: Simulator, advice: Advice | None = None
+        self,
+        machine: Automaton[Any],
+        model: Runnable,
+        *,
+        pda: Automaton[Any] | None = None,
+        advice: Advice | None = None,
+        noun: str = "net",
     ) -> None:
-        self.advice = advice
-        self.machine = machine
-        self.pda = pda
-        self.simulator = simulator
-        self.net = simulator.net
-        self._names_states = not self.net.readout or self.net.readout.tells_states
+        self.machine, self._model, self._pda, self._advice = machine, model, pda, advice
+        # This names what is compared at each step, and is None if only the ends are.
+        self.compared = f"machine{', PDA' * bool(pda)} and {noun}" if model.marks_steps else None
 
-    @property
-    def thrift(self) -> int:
-        net = self.net
-        ticks, symbols = net.pace.per_step // _USUAL_TICKS, len(net.encoding.codes) // _USUAL_SYMBOLS
-        return max(1, ticks, symbols, min(len(net.names) // _USUAL_NEURONS, 3))
+    def input_for(self, word: str) -> Stacks:
+        return load_stacks({1: word}, 0, self.machine.tapes, self.machine.alphabet)
 
-    @property
-    def compared(self) -> str | None:
-        return "machine, PDA and net" if self.net.readout else None
+    def execution(self, automaton: Automaton[Any], word: str) -> Execution[Any]:
+        stacks, advice = self.input_for(word), self._advice
+        return (
+            Execution(automaton.without_advice(), with_digits(stacks, *advice))
+            if advice
+            else Execution(automaton, stacks)
+        )
 
-    def stacks_for(self, word: str) -> Stacks:
-        advice = {self.advice.tape: self.advice.digits} if self.advice else {}
-        return load_stacks({1: word, **advice}, 0, self.machine.tapes, self.machine.alphabet)
-
-    def compare(self, word: str, max_steps: int) -> Difference | Agreement:
-        stacks = self.stacks_for(word)
-        machine, pda = Execution(self.machine, stacks), Execution(self.pda, stacks)
-
-        def differs(
-            level: Literal["pda", "net"], found: Snapshot | str, *, stopped: bool = False
-        ) -> Difference:
-            return Difference(word, machine.steps, level, snapshot_of(machine, stopped), found)
-
-        run = self.start(stacks)
-        if isinstance(run, str):
-            return differs("net", run)
-        last_chance = None
-        while True:
-            expected, stopped = snapshot_of(machine), machine.next_rule() is None
-            if snapshot_of(pda) != expected or (pda.next_rule() is None) != stopped:
-                return differs("pda", snapshot_of(pda, pda.next_rule() is None), stopped=stopped)
-            if self.net.readout:
-                found = self._observe(run, machine.steps, max(machine.steps - 1, 0))
-                if found != self._as_told(expected):
-                    return differs("net", found)
-            if stopped:
-                found = self._observe(run, machine.steps + 1, machine.steps)
-                if found != self._as_told(snapshot_of(machine, stopped)):
-                    went_on = isinstance(found, Snapshot) and not found.verdict
-                    return differs("net", "takes another step" if went_on else found, stopped=True)
-                if self.net.lines and (wrong := self._wrong_output(run, machine.steps, expected)):
-                    return differs("net", wrong, stopped=True)
-                return Agreement(machine.steps, finished=True)
-            if machine.steps == max_steps:
-                if self.net.readout or not self._halts_within(run, max_steps):
-                    return Agreement(machine.steps, finished=False)
-                # Such a network may be ahead of the machine, but not by much.
-                last_chance = max_steps + _STEPS_AHEAD + run.tick
-            if machine.steps == last_chance:
-                return differs("net", self._observe(run, 0, 0))
-            machine.step()
-            pda.step()
-
-    def _halts_within(self, run: Run, steps: int) -> bool:
-        run.seek(steps, steps)
-        return run.halt is not None
-
-    def start(self, stacks: Stacks) -> Run | str:
-        """The network loaded with these stacks, or why it cannot be."""
-        machine, encoding, advice = self.machine, self.net.encoding, self.net.advice
-        if advice and advice.tape != (machine.advice and machine.advice.tape):
-            return f"has advice on tape {advice.tape}, and the machine has not"
-        if self.net.tapes != machine.tapes:
-            return f"has {counted(self.net.tapes, 'tape')}, not {machine.tapes}"
-        if encoding.blank != machine.blank:
-            return f"has the blank {quoted(encoding.blank)}, not {quoted(machine.blank)}"
-        if unknown := sorted(set("".join(stacks)).difference(encoding.codes)):
+    def start(self, word: str) -> Run | str:
+        """The model loaded with this word, or why it cannot be."""
+        machine, model = self.machine, self._model
+        if model.advice_tape not in (None, machine.advice_tape):
+            return f"has advice on tape {model.advice_tape}, and the machine has not"
+        if model.tapes != machine.tapes:
+            return f"has {counted(model.tapes, 'tape')}, not {machine.tapes}"
+        if model.alphabet[0] != machine.blank:
+            return f"has the blank {quoted(model.alphabet[0])}, not {quoted(machine.blank)}"
+        if unknown := sorted(
+            set(word + (self._advice.digits if self._advice else "")).difference(model.alphabet)
+        ):
             return f"has no code for the symbol {quoted(unknown[0])}"
         try:
-            return Run(self.simulator, input_alone(stacks))
+            return model.start(self.input_for(word))
         except TmnnError as error:
             return f"cannot be loaded: {error.summary}"
 
-    def _as_told(self, snapshot: Snapshot) -> Snapshot:
-        """Without the state, for a network that does not name its states."""
-        if self._names_states:
-            return snapshot
-        return snapshot._replace(configuration=snapshot.configuration._replace(state=None))
+    def compare(self, word: str, max_steps: int) -> Difference | Agreement:
+        machine, model = self.execution(self.machine, word), self._model
+        if isinstance(run := self.start(word), str):
+            return Difference(word, 0, "net", self._observe(machine, 0), run)
+        followers: dict[Literal["pda", "net"], Run] = (
+            {"pda": self.execution(self._pda, word)} if self._pda else {}
+        )
+        followers["net"] = run
+        step, last_chance = 0, None
+        while True:
+            expected, steps = self._observe(machine, step), machine.steps
+            for level, follower in followers.items():
+                if level == "net" and not (model.marks_steps or machine.halted):
+                    continue
+                found = self._observe(follower, step, steps if machine.halted else max(steps - 1, 0))
+                if follower.outgrown:
+                    return self._out_of_room(word, max(step - 1, 0), follower.outgrown, expected)
+                if found != (expected if model.tells_states or level == "pda" else _without_state(expected)):
+                    went_on = machine.halted and isinstance(found, Snapshot) and not found.verdict
+                    return Difference(
+                        word, steps, level, expected, "takes another step" if went_on else found
+                    )
+            if machine.halted:
+                wrong = None if model.advice_tape else _wrong_output(run, steps, expected)
+                return Difference(word, steps, "net", expected, wrong) if wrong else Agreement(steps, "halt")
+            if step == max_steps and machine.next_rule():
+                if model.marks_steps or run.seek(max_steps, max_steps) or not run.halted:
+                    return Agreement(steps, "limit")
+                last_chance = max_steps + _STEPS_AHEAD + (run.tick or 0)
+            if step == last_chance and machine.next_rule():
+                return Difference(word, steps, "net", expected, self._observe(run, 0))
+            step += 1
 
-    def _wrong_output(self, run: Run, steps: int, expected: Snapshot) -> str | None:
-        result = run.finish(steps)
-        if result.output == tapes_of(expected.configuration.stacks, result.blank)[0]:
-            return None
-        return result.error or f"gives {quoted(result.output or '')} on its output lines"
+    def _out_of_room(self, word: str, steps: int, cells: int, expected: Any) -> Difference | Agreement:
+        """A step adds at most one cell, so a model that runs out sooner than that is wrong."""
+        if max(len(word), 1) + steps < cells:
+            return Difference(word, steps, "net", expected, "runs off a memory that has room")
+        return Agreement(steps, "memory")
 
-    def _observe(self, run: Run, step: int, max_steps: int) -> Snapshot | str:
-        """The network as this step begins, or at its halt if that comes first."""
+    def _observe(self, run: Run, step: int, max_steps: int = 0) -> Any:
+        """A snapshot as this step begins, or at the halt if that comes first; or why there is none."""
         begun = run.seek(step, max_steps)
-        tick, x = run.moment()
         try:
-            if run.halt:
-                final = Configuration(run.halt.state, self.net.read_stacks(x))
-                return Snapshot(final.trimmed(self.machine.blank), run.halt.verdict)
-            if begun:
-                return Snapshot(self.net.read_step(x).trimmed(self.machine.blank))
+            if run.halted or begun:
+                return Snapshot(
+                    run.configuration().trimmed(self.machine.blank), run.verdict() if run.halted else None
+                )
         except UndecodableError as error:
-            return f"at tick {tick:,}, {error}"
-        return f"has neither halted nor begun a step by tick {tick:,}"
+            return str(error.at(run.tick))
+        return f"has neither halted nor begun a step by tick {run.tick:,}"
 
 
-def input_alone(stacks: Stacks) -> Stacks:
-    return (*stacks[:2], *[""] * (len(stacks) - 2))
+def _without_state(snapshot: Snapshot) -> Snapshot:
+    return snapshot._replace(configuration=snapshot.configuration._replace(state=None))
 
 
-def snapshot_of(execution: Execution[Any], stopped: bool = False) -> Snapshot:
-    return Snapshot(
-        execution.configuration(), execution.automaton.verdict(execution.state) if stopped else None
-    )
+def _wrong_output(run: Run, steps: int, expected: Snapshot) -> str | None:
+    """The output may come from elsewhere than the stacks, as it does on output lines."""
+    result = run.finish(steps)
+    if result.output == tapes_of(expected.configuration.stacks, result.blank)[0]:
+        return None
+    return result.error or f"gives {quoted(result.output or '')} as its output"

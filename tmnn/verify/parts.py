@@ -6,12 +6,12 @@ from itertools import islice, zip_longest
 from typing import Any
 
 from tmnn.diagnostics import counted
-from tmnn.engines.run import Run, Simulator
+from tmnn.engines.run import Simulator
 from tmnn.levels.advice import Advice
 from tmnn.levels.automaton import Automaton
 from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.network import Network
-from tmnn.levels.wiring import Wiring
+from tmnn.levels.ports import Port
 
 _DIGITS_TESTED = 100
 
@@ -20,9 +20,11 @@ def behind_the_lines(simulator: Simulator) -> Network:
     """The same weights with idle lines, started as the empty input leaves them when the tapes are loaded."""
     net = simulator.net
     assert net.lines
-    *_, (tick, x) = islice(Run(simulator, ("",) * len(net.stacks)).each_tick(0, 0, 0), net.lines.latency + 1)
+    *_, (tick, x) = islice(
+        simulator.start_whole(("",) * len(net.stacks)).each_tick(0, 0, 0), net.lines.latency + 1
+    )
     initial = tuple(Fraction(x.sum([neuron]), x.denominator) for neuron in range(len(net.names)))
-    return replace(net, lines=None, initial=initial, pace=net.pace._replace(extra=net.pace.extra - tick))
+    return replace(net, port=Port(), initial=initial, pace=net.pace._replace(extra=net.pace.extra - tick))
 
 
 def for_testing(machine: Automaton[Any], net: Network) -> tuple[Network, Advice | None]:
@@ -36,7 +38,7 @@ def for_testing(machine: Automaton[Any], net: Network) -> tuple[Network, Advice 
         digits = net.read_advice()
     except UndecodableError:
         return net, machine.advice
-    if len(digits) > _DIGITS_TESTED and Wiring(net.without_advice()).advice is not None:
+    if len(digits) > _DIGITS_TESTED and net.advice.acts_once(net):
         net, digits = net.with_advice(digits[:_DIGITS_TESTED]), digits[:_DIGITS_TESTED]
     return net, machine.advice._replace(digits=digits)
 

@@ -12,8 +12,8 @@ from tmnn.views.numbers import exact
 _MOST_LISTED = 16
 
 
-def summary(net: Network, *, equations: bool = False) -> dict[str, Any]:
-    facts: dict[str, Any] = {
+def summary(net: Network) -> dict[str, Any]:
+    return {
         "name": net.name,
         "target": net.target,
         "neurons": len(net.names),
@@ -27,19 +27,20 @@ def summary(net: Network, *, equations: bool = False) -> dict[str, Any]:
         "blank": net.encoding.blank,
         "halts": [{"state": halt.state, "verdict": halt.verdict} for halt in net.halts],
         "io": "lines" if net.lines else "stacks",
-        "advice_tape": net.advice and net.advice.tape,
+        "advice_tape": net.advice_tape,
         "chunk": net.memory and net.memory.chunk,
         "instructions": _program_length(net),
     }
-    if equations:
-        facts["equations"] = {
-            name: {"bias": _number(bias), "weights": {source: _number(weight) for source, weight in inputs}}
-            for name, inputs, bias in _updates(net)
-        }
-    return facts
 
 
-def summary_lines(net: Network) -> Iterator[str]:
+def equations(net: Network) -> dict[str, object]:
+    return {
+        name: {"bias": _number(bias), "weights": {source: _number(weight) for source, weight in inputs}}
+        for name, inputs, bias in _updates(net)
+    }
+
+
+def description(net: Network) -> Iterator[tuple[str, object]]:
     facts = summary(net)
     groups = [f"{group} {count:,}" for group, count in facts["groups"].items()]
     codes = [f"{symbol!r} = {' '.join(map(str, code))}" for symbol, code in facts["codes"].items()]
@@ -54,20 +55,12 @@ def summary_lines(net: Network) -> Iterator[str]:
         ("tapes", f"{net.tapes}, each as two stacks"),
         ("pace", pace),
         ("encoding", f"base {net.encoding.base}, blank {net.encoding.blank!r}: {_listed(codes)}"),
-        ("lines", net.lines and "validation, and a data line for each symbol, both in and out"),
-        (
-            "advice",
-            net.advice and f"tape {net.advice.tape}, from the weight of `{net.names[net.advice.source]}`",
-        ),
-        (
-            "memory",
-            net.memory and f"a module for each stack, with {counted(net.memory.chunk, 'symbol')} a chunk",
-        ),
+        *net.port.describe(net).items(),
         ("program", facts["instructions"] and counted(facts["instructions"], "instruction")),
         ("halts", _listed(halts) or "never"),
     ]:
         if text:
-            yield f"{label:<9} {printable(text)}"
+            yield label, text
 
 
 def equation_lines(net: Network) -> Iterator[str]:
@@ -81,15 +74,9 @@ def equation_lines(net: Network) -> Iterator[str]:
 
 def _updates(net: Network) -> Iterator[tuple[str, list[tuple[str, Rational]], Rational]]:
     """Each neuron's name, its weights from neurons and from input lines, and its bias."""
-    feeds, symbols = net.lines[:2] if net.lines else ({}, ())
-    lines = ["line.valid", *(f"line.data[{symbol}]" for symbol in symbols)]
-    for neuron, (name, row, bias) in enumerate(zip(net.names, net.rows, net.biases, strict=True)):
-        inputs = [(net.names[source], weight) for source, weight in sorted(row.items())]
-        yield (
-            name,
-            inputs + [(lines[line], weight) for line, weight in sorted(feeds.get(neuron, {}).items())],
-            bias,
-        )
+    sources = [*net.names, *net.port.input_names]
+    for name, row, bias in zip(net.names, net.port.rows(net), net.biases, strict=True):
+        yield name, [(sources[source], weight) for source, weight in sorted(row.items())], bias
 
 
 def _program_length(net: Network) -> int | None:

@@ -9,8 +9,9 @@ from typing import TypeVar
 from rich.text import Text
 
 from tmnn.diagnostics import printable, shorten
-from tmnn.engines.run import Moment, Step
+from tmnn.engines.run import Moment
 from tmnn.levels.network import Network
+from tmnn.levels.runs import Runnable, Step
 from tmnn.levels.tapes import SIDES
 from tmnn.views.numbers import exact, short
 from tmnn.views.tapes import around_head, stacks_json
@@ -42,12 +43,17 @@ def _counter_json(pc: int | None) -> dict[str, int]:
     return {} if pc is None else {"pc": pc}
 
 
-def step_table(net: Network, steps: Iterable[Step], width: float = inf) -> Iterator[Text]:
-    control = "pc" if net.readout and net.readout.counter else "state"
-    headings = ["step", "tick", control, "tape", *chain.from_iterable((side, "value") for side in SIDES)]
-    layouts = [partial(_step_rows, net, *reaches) for reaches in _REACHES]
-    batches = _batches(iter(steps), lambda step: max(denominator for _, denominator in step.values))
-    return _table(headings, 2, batches, layouts, width)
+def step_table(runnable: Runnable, steps: Iterator[Step], width: float = inf) -> Iterator[Text]:
+    """The columns are those that the first step has something for."""
+    for first in islice(steps, 1):
+        counts, control = (
+            ["step", "tick"][: 1 + (first.tick is not None)],
+            "state" if first.pc is None else "pc",
+        )
+        stacks = chain.from_iterable((side, "value")[: 1 + bool(first.values)] for side in SIDES)
+        layouts = [partial(_step_rows, runnable, *reaches) for reaches in _REACHES]
+        batches = _batches(chain([first], steps), lambda step: max([d for _, d in step.values], default=1))
+        yield from _table([*counts, control, "tape", *stacks], len(counts), batches, layouts, width)
 
 
 def tick_table(net: Network, moments: Iterable[Moment], width: float = inf) -> Iterator[Text]:
@@ -56,12 +62,10 @@ def tick_table(net: Network, moments: Iterable[Moment], width: float = inf) -> I
     return _table(headings, 1, batches, [partial(_tick_rows, net, width)], width)
 
 
-def _step_rows(net: Network, tape_reach: int, stack_reach: int, step: Step) -> Iterator[Row]:
+def _step_rows(runnable: Runnable, tape_reach: int, stack_reach: int, step: Step) -> Iterator[Row]:
     """A row for each tape."""
-    held = net.readout.held if net.readout else {}
     lead = [
-        Text(f"{step.step:,}"),
-        Text(f"{step.tick:,}"),
+        *(Text(f"{count:,}") for count in (step.step, step.tick) if count is not None),
         Text(
             printable(shorten(step.state or "" if step.pc is None else f"{step.pc}", 3 * stack_reach + 6)),
             "cyan",
@@ -69,13 +73,13 @@ def _step_rows(net: Network, tape_reach: int, stack_reach: int, step: Step) -> I
     ]
     for left in range(0, len(step.stacks), 2):
         before, cell, after = around_head(
-            step.stacks[left], step.stacks[left + 1], net.encoding.blank, tape_reach
+            step.stacks[left], step.stacks[left + 1], runnable.alphabet[0], tape_reach
         )
-        label = f"{left // 2 + 1}: " * (net.tapes > 1)
+        label = f"{left // 2 + 1}: " * (runnable.tapes > 1)
         row = [*lead, Text.assemble((label, "dim"), before, (cell, "bold yellow"), after)]
         for stack in (left, left + 1):
-            symbols = _stack(step.stacks[stack], stack_reach, held=stack in held)
-            row += [symbols, Text(short(*step.values[stack]), "green")]
+            symbols = _stack(step.stacks[stack], stack_reach, held=stack in runnable.held)
+            row += [symbols, *(Text(short(*value), "green") for value in step.values[stack : stack + 1])]
         yield row
         lead = [Text()] * len(lead)
 

@@ -11,7 +11,7 @@ import tmnn
 from tests.formats.samples import FLIP
 from tests.formats.strategies import SYMBOLS, awkward_machines
 from tests.strategies import deterministic, words
-from tmnn.formats.detection import detect_format
+from tmnn.formats.table import detect_format
 from tmnn.levels.automaton import Execution
 from tmnn.levels.cases import Read
 from tmnn.levels.tapes import load_stacks

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx  # noqa: PT013
 
-from tmnn.learned.ntm import cell
-from tmnn.learned.ntm.cell import Config
 from tmnn.learned.ntm.model import Model, initial_parameters
+from tmnn.targets.ntm import cell
+from tmnn.targets.ntm.cell import Config
 
 A = np.array
 MEMORY = A([[1.0, 2], [3, 4], [5, 6]]).T

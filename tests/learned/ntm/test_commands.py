@@ -88,7 +88,7 @@ def test_bad_usage(cli, model, tmp_path, arguments, message):
     ("edit", "message"),
     [
         (lambda file: file["meta"].update(format=2), "format 2"),
-        (lambda file: file["meta"].update(model="other"), "a checkpoint of `other`"),
+        (lambda file: file["meta"].update(model="other"), "a trained model of `other`"),
         (lambda file: file["meta"]["recipe"].update(rate="fast"), "`meta.recipe.rate` is not a number"),
         (lambda file: file["meta"]["recipe"].update(units=7), "has the shape"),
         (lambda file: file.pop("best.output.bias"), "`best.output.bias` is missing"),

@@ -8,4 +8,4 @@ from tmnn.cli.ntm import compare, evaluate, plot, train
 
 @click.group("ntm", cls=Commands, commands=[train.command, evaluate.command, plot.command, compare.command])
 def command() -> None:
-    """Train, test, draw and compare Neural Turing Machines."""
+    """Train and test a Neural Turing Machine (NTM)."""

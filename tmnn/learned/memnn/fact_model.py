@@ -11,8 +11,8 @@ import numpy as np
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError
+from tmnn.formats.checkpoints import open_checkpoint, save_checkpoint
 from tmnn.formats.files import StrPath
-from tmnn.learned.checkpoints import open_checkpoint, save_checkpoint
 from tmnn.learned.memnn.facts import Facts
 from tmnn.learned.memnn.saving import distinct_texts
 from tmnn.learned.memnn.words import Array, Dictionary, Words

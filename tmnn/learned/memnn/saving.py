@@ -4,9 +4,9 @@ import numpy as np
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError
+from tmnn.formats.checkpoints import open_checkpoint, save_checkpoint
 from tmnn.formats.files import StrPath
 from tmnn.formats.json_values import Meta
-from tmnn.learned.checkpoints import open_checkpoint, save_checkpoint
 from tmnn.learned.memnn.model import MemoryNetwork, answer_bag
 from tmnn.learned.memnn.scoring import Scorer, feature_count
 from tmnn.learned.memnn.segmenter import ROLES, Segmenter

@@ -9,7 +9,8 @@ from itertools import product
 from random import Random
 from typing import NamedTuple
 
-from tmnn.api.running import Runner
+from tmnn.api.runner import Runner
+from tmnn.levels.runs import Runnable
 
 _TRIES_PER_EXAMPLE = 12
 _MOST_INSERTED = 3
@@ -27,7 +28,7 @@ ByVerdict = dict[str, list[Example]]
 Labeller = Callable[[str], Example | None]
 
 
-def label(runner: Runner, word: str) -> Example | None:
+def label(runner: Runner[Runnable], word: str) -> Example | None:
     """None if the machine does not halt in good time."""
     result = runner.finish(runner.load(word), max_steps=2_000 + 50 * len(word) ** 2)
     halted = result.verdict in ("accept", "reject", "halt")

@@ -6,14 +6,14 @@ from math import isfinite
 import numpy as np
 
 from tmnn.diagnostics import TmnnError
+from tmnn.formats.checkpoints import Checkpoint, open_checkpoint, save_checkpoint
 from tmnn.formats.files import StrPath
 from tmnn.formats.json_values import Meta
-from tmnn.learned.checkpoints import Checkpoint, open_checkpoint, save_checkpoint
-from tmnn.learned.ntm.cell import Parameters
 from tmnn.learned.ntm.machine_task import Goal, MachineTask
 from tmnn.learned.ntm.recipes import Recipe
 from tmnn.learned.ntm.runs import Learner, Record, Run, require_feasible
 from tmnn.learned.ntm.tasks import TASKS, Task
+from tmnn.targets.ntm.cell import Parameters
 
 _MODEL, _FORMAT = "ntm", 1
 _GROUPS = ("best", "latest", "mean", "square")

@@ -13,12 +13,12 @@ import jax.numpy as jnp
 import numpy as np
 import optax  # type: ignore[import-untyped]
 
-from tmnn.learned.ntm import cell
-from tmnn.learned.ntm.cell import Array, Config, Parameters, State
 from tmnn.learned.ntm.model import empty_state
 from tmnn.learned.ntm.runs import Learner
 from tmnn.learned.ntm.scoring import cost_bits
 from tmnn.learned.ntm.tasks import Batch
+from tmnn.targets.ntm import cell
+from tmnn.targets.ntm.cell import Array, Config, NtmState, Parameters
 
 _LARGEST_NORM = 10.0
 
@@ -53,7 +53,7 @@ def cost_and_gradient(
     """Of the mean cost per sequence, over the first `steps` steps."""
     longest, count = batch.scored.shape
 
-    def step(at: Array, parameters: Parameters, state: State) -> tuple[State, Array]:
+    def step(at: Array, parameters: Parameters, state: NtmState) -> tuple[NtmState, Array]:
         state, logits = cell.step(jnp, config, parameters, state, batch.inputs[at])
         return state, cost_bits(jnp, logits, batch.targets[at], batch.scored[at]).mean()
 

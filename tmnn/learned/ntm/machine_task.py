@@ -15,13 +15,15 @@ from typing import Literal
 from numpy.random import Generator
 
 from tmnn import limits
-from tmnn.api.running import Runner
+from tmnn.api.runner import Runner
+from tmnn.api.running import runnable
 from tmnn.diagnostics import TmnnError, counted, listed, quoted
 from tmnn.formats.sources import parse_machine
 from tmnn.learned.ntm.examples import ByVerdict, Example, Labeller, balanced, grow, label, with_near_misses
 from tmnn.learned.ntm.tasks import Batch, Size, Task
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
+from tmnn.targets.table import Build
 
 Goal = Literal["verdict", "output"]
 
@@ -56,7 +58,7 @@ class MachineTask(Task):
 
     @cached_property
     def label(self) -> Labeller:
-        return lru_cache(_LABELS_KEPT)(partial(label, Runner(self.machine, direct=True)))
+        return lru_cache(_LABELS_KEPT)(partial(label, Runner(self.machine, runnable(Build(), direct=True))))
 
     @property
     def title(self) -> str:

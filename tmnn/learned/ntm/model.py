@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from tmnn.learned.ntm import cell
-from tmnn.learned.ntm.cell import Array, Config, Namespace, Parameters, State
+from tmnn.targets.ntm import cell
+from tmnn.targets.ntm.cell import Array, Config, Namespace, NtmState, Parameters
 
 _EMPTY = 1e-6  # a constant memory trains best (Collier and Beel, arXiv:1807.08518)
 
@@ -18,7 +18,7 @@ class Model:
     parameters: Parameters
     rows: int
 
-    def unroll(self, inputs: Array) -> Iterator[tuple[State, Array]]:
+    def unroll(self, inputs: Array) -> Iterator[tuple[NtmState, Array]]:
         """The state and the logits after each step."""
         state = empty_state(np, self.config, self.rows, inputs.shape[1])
         for x in inputs:
@@ -31,7 +31,7 @@ class Model:
         return np.concatenate([[logits for _, logits in self.unroll(part)] for part in parts], axis=1)
 
 
-def empty_state(xp: Namespace, config: Config, rows: int, count: int) -> State:
+def empty_state(xp: Namespace, config: Config, rows: int, count: int) -> NtmState:
     memory = xp.full((count, config.width, rows if config.heads else 1), _EMPTY, dtype="float32")
     return cell.start(xp, config, memory, xp.zeros((count, config.heads, config.width), dtype="float32"))
 

@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
 from tmnn.diagnostics import TmnnError, counted
-from tmnn.learned.ntm.cell import Array, sigmoid
 from tmnn.learned.ntm.runs import Run
 from tmnn.learned.ntm.scoring import TESTING, enlarged, wrong_bits
 from tmnn.learned.ntm.tasks import Batch, Size
+from tmnn.targets.ntm.cell import Array, sigmoid
 from tmnn.views.plots.style import BLUE, FAINT, ORANGE, PAPER, RED, Sheet, count_along, palette
 
 _SIGNED = LinearSegmentedColormap.from_list("signed", [ORANGE, PAPER, BLUE])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
-from tmnn.learned.ntm.cell import Config
+from tmnn.targets.ntm.cell import Config
 
 if TYPE_CHECKING:  # `tmnn --help` reads this module, and should not wait for numpy
     from tmnn.learned.ntm.tasks import Task

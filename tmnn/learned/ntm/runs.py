@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tmnn import limits
-from tmnn.learned.ntm.cell import Array, Parameters
 from tmnn.learned.ntm.model import Model, initial_parameters
 from tmnn.learned.ntm.recipes import RECIPES, Recipe
 from tmnn.learned.ntm.scoring import INITIAL
 from tmnn.learned.ntm.tasks import TASKS, Task
+from tmnn.targets.ntm.cell import Array, Parameters
 
 _CONFIRMATIONS = 4  # validations in a row
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmnn.learned.ntm.cell import Array, Namespace, softplus
 from tmnn.learned.ntm.model import Model
 from tmnn.learned.ntm.tasks import Batch, Ngrams, Size, Task
+from tmnn.targets.ntm.cell import Array, Namespace, softplus
 
 # A generator is seeded with its purpose first, so that no seed makes a test repeat the training data.
 INITIAL, TRAINING, VALIDATION, TESTING = range(4)

@@ -13,7 +13,7 @@ from numpy.random import Generator
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, counted
-from tmnn.learned.ntm.cell import Array
+from tmnn.targets.ntm.cell import Array
 
 _AT_ONCE = 128
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
+from tmnn.engines.run import Simulator
 from tmnn.levels.automaton import Automaton
 from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.network import Network
@@ -62,31 +63,31 @@ def why_not_covered(net: Network) -> str | None:
     return None
 
 
-def _why_advice_is_not_covered(lockstep: Lockstep) -> str | None:
-    if not lockstep.machine.advice:
+def _why_advice_is_not_covered(machine: Automaton[Any], simulator: Simulator) -> str | None:
+    if not machine.advice:
         return None
-    if lockstep.simulator.wiring.advice is None:
+    if simulator.wiring.advice is None:
         return "the file names no advice weight that acts in the first tick alone"
     try:
-        lockstep.net.read_advice()
+        simulator.net.read_advice()
     except UndecodableError as error:
         return error.summary
     return None
 
 
-def prove(lockstep: Lockstep, tested: Report, seconds: float) -> Report:
+def prove(lockstep: Lockstep, simulator: Simulator, tested: Report, seconds: float) -> Report:
     """The lockstep must have run the empty input, which shows that the tapes and the blank are the same."""
-    machine, net = lockstep.machine, lockstep.net
+    machine, net = lockstep.machine, simulator.net
     for symbol in machine.alphabet:
         if symbol not in net.encoding.codes and isinstance(found := lockstep.compare(symbol, 0), Difference):
             return replace(tested, result="differs", counterexample=found)
-    if reason := why_not_covered(net) or _why_advice_is_not_covered(lockstep):
+    if reason := why_not_covered(net) or _why_advice_is_not_covered(machine, simulator):
         return replace(tested, reason=reason)
 
     budget = _Budget(seconds)
     gaps: list[Gap] = []
     try:
-        wiring = Wiring(behind_the_lines(lockstep.simulator)) if net.lines else lockstep.simulator.wiring
+        wiring = Wiring(behind_the_lines(simulator)) if net.lines else simulator.wiring
         induction = Induction(machine, wiring, budget.spend)
         for gap in islice(induction.gaps(), _MOST_GAPS):
             gaps.append(gap)  # one by one, to keep them if the budget runs out

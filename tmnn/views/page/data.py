@@ -4,10 +4,11 @@ from typing import Any
 
 from tmnn.diagnostics import printable
 from tmnn.levels.advice import advice_stack
-from tmnn.levels.interface import Lines, Rational, Readout
+from tmnn.levels.interface import Rational, Readout
 from tmnn.levels.machine import Machine, Rule
 from tmnn.levels.network import Network
 from tmnn.levels.pda import Pda, PdaRule
+from tmnn.levels.ports import Lines
 from tmnn.levels.tapes import Stacks, stack_names
 from tmnn.limits import PAGE_SYMBOLS
 from tmnn.lowering.assembler import SIGNALS, Op
@@ -37,7 +38,7 @@ def page_data(net: Network, stacks: Stacks, source: Machine | Pda | None, title:
         "readout": net.readout and _readout(net.readout, numbers),
         "lines": net.lines and _lines(net.lines),
         "adviceStack": net.advice and advice_stack(net.advice.tape),
-        "instructions": _instructions() if net.target == "universal" else None,
+        "instructions": _instructions() if net.readout and net.readout.counter else None,
         "rules": source and [_label(rule, source) for rule in source.rules],
         "loaded": stacks,
         "mostSymbols": PAGE_SYMBOLS.most,
@@ -48,14 +49,9 @@ def page_data(net: Network, stacks: Stacks, source: Machine | Pda | None, title:
 
 def _weights(net: Network, numbers: _Numbers) -> dict[str, Any]:
     """Input lines are numbered on from the neurons."""
-    feeds, symbols = net.lines[:2] if net.lines else ({}, ())
-    lines = ["line.valid", *(f"line.data[{symbol}]" for symbol in symbols)] if net.lines else []
-    rows = [
-        {**row, **{len(net.names) + line: weight for line, weight in feeds.get(neuron, {}).items()}}
-        for neuron, row in enumerate(net.rows)
-    ]
+    rows = net.port.rows(net)
     return {
-        "names": [printable(name) for name in [*net.names, *lines]],
+        "names": [printable(name) for name in [*net.names, *net.port.input_names]],
         "sources": [sorted(row) for row in rows],
         "weights": [[numbers[row[source]] for source in sorted(row)] for row in rows],
         "biases": [numbers[bias] for bias in net.biases],

@@ -12,7 +12,7 @@ from tmnn.floats import DTYPES
 from tmnn.floats.comparison import rounded_ticks
 from tmnn.floats.depth import ANY_DEPTH, safe_depth
 from tmnn.floats.terms import Terms
-from tmnn.levels.network import Activations
+from tmnn.levels.activations import Activations
 from tmnn.views.plots.scene import Scene
 from tmnn.views.plots.style import BLUE, FAINT, GREY, INK, ORANGE, PAPER, Sheet, count_along
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from tmnn.diagnostics import TmnnError, counted, shorten
-from tmnn.engines.run import Run, Simulator
+from tmnn.engines.run import NetRun, Simulator
 from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.network import Network
 from tmnn.levels.tapes import Progress, Result, Stacks, halves
@@ -44,8 +44,10 @@ class Scene(NamedTuple):
         given = shorten(", ".join(filter(None, words)), 24) or "a blank tape"
         return f"{net_title(self.net)} on {given}"
 
-    def start(self, *, every_neuron: bool = False) -> Run:
-        return Run(self.simulator if every_neuron else self.simulator.for_results, self.stacks, self.progress)
+    def start(self, *, every_neuron: bool = False) -> NetRun:
+        return (self.simulator.start_whole if every_neuron else self.simulator.start)(
+            self.stacks, self.progress
+        )
 
     def require_steps(self) -> None:
         if self.net.readout is None:
@@ -65,13 +67,13 @@ class Scene(NamedTuple):
             {step: self.read(run, step) for step in [*range(0, last, stride), last]}, stride, result
         )
 
-    def read(self, run: Run, step: int) -> Stacks:
+    def read(self, run: NetRun, step: int) -> Stacks:
         if not run.seek(step, self.max_steps):
             raise UndecodableError(f"the network does not mark step {step:,}")
         try:
             return run.configuration().stacks
         except UndecodableError as error:
-            raise UndecodableError(f"at tick {run.tick:,}, {error}") from None
+            raise error.at(run.tick) from None
 
 
 def net_title(net: Network) -> str:

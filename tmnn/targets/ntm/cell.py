@@ -67,24 +67,24 @@ class Config:
         return weights | {f"{name}.bias": shape[1:] for name, shape in layers.items()}
 
 
-class State(NamedTuple):
+class NtmState(NamedTuple):
     memory: Array  # (width, rows)
     weightings: Array  # (weightings, rows)
     reads: Array  # (heads, width)
     recurrent: tuple[Array, ...] = ()  # an LSTM's output and cell
 
 
-def start(xp: Namespace, config: Config, memory: Array, reads: Array) -> State:
+def start(xp: Namespace, config: Config, memory: Array, reads: Array) -> NtmState:
     """The state with this memory and these reads, and every head on row 0."""
     *batch, _, rows = memory.shape
     weightings = xp.broadcast_to(xp.eye(1, rows, dtype=memory.dtype), (*batch, config.weightings, rows))
     rest = xp.zeros((*batch, config.units), dtype=memory.dtype)
-    return State(memory, weightings, reads, (rest, rest) if config.controller == "lstm" else ())
+    return NtmState(memory, weightings, reads, (rest, rest) if config.controller == "lstm" else ())
 
 
 def step(
-    xp: Namespace, config: Config, parameters: Parameters, state: State, x: Array
-) -> tuple[State, Array]:
+    xp: Namespace, config: Config, parameters: Parameters, state: NtmState, x: Array
+) -> tuple[NtmState, Array]:
     """The next state, and the output's logits."""
 
     def layer(name: str, *sources: Array) -> Array:
@@ -104,7 +104,7 @@ def step(
         writing, reading = weightings[..., : config.heads, :], weightings[..., -config.heads :, :]
         memory = write(memory, writing, sigmoid(xp, told["erase"]), xp.tanh(told["add"]))
         reads = read(memory, reading)
-    return State(memory, weightings, reads, recurrent), layer("output", hidden, reads.reshape(flat))
+    return NtmState(memory, weightings, reads, recurrent), layer("output", hidden, reads.reshape(flat))
 
 
 def by_content(xp: Namespace, memory: Array, keys: Array, strengths: Array) -> Array:

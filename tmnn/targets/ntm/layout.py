@@ -14,16 +14,16 @@ from typing import NamedTuple
 import numpy as np
 
 from tmnn import limits
-from tmnn.learned.ntm.cell import Array, Config, Parameters
 from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.tapes import Configuration, Stacks, Verdict
+from tmnn.targets.ntm.cell import Array, Config, Parameters
 
 # The two outputs: a rule has been applied; the head has met the other end of its tape.
 APPLIED, COLLIDED = 0, 1
 
 
-class Row(NamedTuple):
-    """Where each field begins."""
+class Fields(NamedTuple):
+    """Where each field of a row begins."""
 
     state: int
     own: int
@@ -32,18 +32,20 @@ class Row(NamedTuple):
     visits: int
 
     @classmethod
-    def of(cls, states: int, symbols: int) -> "Row":
+    def of(cls, states: int, symbols: int) -> "Fields":
         return cls(0, states, states + symbols, states + 2 * symbols, states + 3 * symbols)
 
 
 def config_for(states: int, symbols: int, units: int, cells: int) -> Config:
-    config = Config(inputs=0, outputs=2, units=units, width=Row.of(states, symbols).visits + 1, shared=True)
+    config = Config(
+        inputs=0, outputs=2, units=units, width=Fields.of(states, symbols).visits + 1, shared=True
+    )
     limits.COMPILED_NTM_NUMBERS.enforce(config.width * (4 * units + cells))
     return config
 
 
 @dataclass(frozen=True, eq=False)
-class CompiledNtm:
+class NtmWeights:
     """`verdicts` lists the states in the order of their field. The alphabet begins with the blank."""
 
     config: Config
@@ -52,12 +54,10 @@ class CompiledNtm:
     verdicts: Mapping[str, Verdict]
     start: str
     alphabet: tuple[str, ...]
-    default_input: str = ""
-    default_head: int = 0
 
     @cached_property
-    def row(self) -> Row:
-        return Row.of(len(self.verdicts), len(self.alphabet))
+    def row(self) -> Fields:
+        return Fields.of(len(self.verdicts), len(self.alphabet))
 
     @property
     def weight_count(self) -> int:

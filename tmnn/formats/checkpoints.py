@@ -4,23 +4,29 @@
 """
 
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tmnn.diagnostics import TmnnError, quoted
+from tmnn.diagnostics import TmnnError
 from tmnn.formats.archives import blamed_on, pack, unpack
-from tmnn.formats.files import StrPath, is_zip, read_file, write_file
+from tmnn.formats.files import StrPath, read_file, write_file
 from tmnn.formats.json_values import Meta
-
-_TAKEN_BY = {"ntm": "`tmnn ntm`", "memnn": "`tmnn memnn ask`", "memnn-facts": "`tmnn memnn lookup`"}
+from tmnn.formats.kinds import require_kind
 
 
 class Checkpoint(NamedTuple):
     meta: Meta
     arrays: Mapping[str, NDArray[Any]]
+
+    def up_to(self, version: int) -> "Checkpoint":
+        if (written := self.meta["format"].integer(least=1)) > version:
+            raise TmnnError(
+                f"this checkpoint has format {written}; this tmnn reads up to {version}", "upgrade tmnn"
+            )
+        return self
 
     def array(self, name: str, *shape: int | None) -> NDArray[Any]:
         """An array of finite numbers in this shape, where None stands for any size."""
@@ -48,28 +54,11 @@ def pack_checkpoint(
     return pack(arrays, {"model": model, "format": version, **meta})
 
 
-def open_checkpoint(path: StrPath, model: str, version: int) -> AbstractContextManager[Checkpoint]:
-    return unpack_checkpoint(read_file(path), str(path), model, version)
-
-
 @contextmanager
-def unpack_checkpoint(data: bytes, label: str, model: str, version: int) -> Iterator[Checkpoint]:
-    """A checkpoint of this model, in a format up to `version`. Errors in the block get the file's name."""
-    with blamed_on(label):
-        if not is_zip(data):
-            raise TmnnError("this is not a checkpoint: it is not an .npz file")
+def open_checkpoint(path: StrPath, model: str, version: int) -> Iterator[Checkpoint]:
+    """A trained model of this kind, in a format up to `version`. Errors in the block get the file's name."""
+    data = read_file(path)
+    with blamed_on(str(path)):
         arrays, meta = unpack(data, "checkpoint")
-        _require_model(meta, model, version)
-        yield Checkpoint(meta, arrays)
-
-
-def _require_model(meta: Meta, model: str, version: int) -> None:
-    if "target" in meta.members() and meta.get("model", "").value != model:
-        raise TmnnError("this is a compiled net, not a trained model", "`tmnn run` takes it")
-    if (found := meta["model"].text()) != model:
-        message = f"this is a checkpoint of {quoted(found)}, not of {quoted(model)}"
-        raise TmnnError(message, f"{_TAKEN_BY[found]} takes it" if found in _TAKEN_BY else "")
-    if (written := meta["format"].integer(least=1)) > version:
-        raise TmnnError(
-            f"this checkpoint has format {written}; this tmnn reads up to {version}", "upgrade tmnn"
-        )
+        require_kind(meta, model)
+        yield Checkpoint(meta, arrays).up_to(version)

@@ -11,13 +11,10 @@ from hypothesis import strategies as st
 
 import tmnn
 from tests.strategies import machines, words
-from tmnn.learned.compiled.building import compile_ntm
-from tmnn.learned.compiled.running import NtmRunner
 
 
 def run(machine, word=None, head=None, cells=64, max_steps=25):
-    runner = NtmRunner(compile_ntm(machine, cells))
-    return runner.finish(runner.load(word, head), max_steps)
+    return tmnn.run(tmnn.compile(machine, target="ntm", cells=cells), word, head=head, max_steps=max_steps)
 
 
 @given(machine=machines(most_tapes=1), data=st.data())
@@ -88,7 +85,7 @@ def test_a_damaged_file_gets_one_line(cli, file, change):
         ["compile", "palindrome2", "--target", "ntm"],
         ["compile", "brackets", "--target", "ntm"],
         ["compile", "increment", "--cells", 8],
-        ["trace", "ntm.npz"],
+        ["trace", "ntm.npz", "--neurons"],
         ["inspect", "ntm.npz", "--equations"],
         ["run", "ntm.npz", "--dtype", "float64"],
         ["ntm", "eval", "ntm.npz"],

@@ -14,10 +14,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tmnn.diagnostics import TmnnError
-from tmnn.learned.compiled.layout import APPLIED, COLLIDED, CompiledNtm, Row, config_for
-from tmnn.learned.ntm.cell import SHIFTS, Config, Parameters
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
+from tmnn.targets.ntm.cell import SHIFTS, Config, Parameters
+from tmnn.targets.ntm.layout import APPLIED, COLLIDED, Fields, NtmWeights, config_for
+from tmnn.targets.ntm.model import CompiledNtm
 
 CELLS = 1024
 
@@ -42,22 +43,15 @@ def compile_ntm(machine: Machine | Pda, cells: int = CELLS) -> CompiledNtm:
         raise TmnnError("the target `ntm` takes a Turing machine with one tape", "use --target realtime")
     states, symbols = len(machine.states), len(machine.alphabet)
     config, units = config_for(states, symbols, 1, cells), []
-    for unit in _units(machine, Row.of(states, symbols)):
+    for unit in _units(machine, Fields.of(states, symbols)):
         units.append(unit)
         config = config_for(states, symbols, len(units), cells)  # as they come, to refuse a huge one early
-    return CompiledNtm(
-        config,
-        _parameters(config, units),
-        cells,
-        {state: machine.verdict(state) for state in machine.states},
-        machine.start,
-        machine.alphabet,
-        machine.default_input,
-        machine.default_head,
-    )
+    verdicts = {state: machine.verdict(state) for state in machine.states}
+    weights = NtmWeights(config, _parameters(config, units), cells, verdicts, machine.start, machine.alphabet)
+    return CompiledNtm(weights, machine.default_input, machine.default_head)
 
 
-def _units(machine: Machine, row: Row) -> Iterator[Unit]:
+def _units(machine: Machine, row: Fields) -> Iterator[Unit]:
     numbers = {state: number for number, state in enumerate(machine.states)}
     symbols = range(len(machine.alphabet))
     behind, ahead = {-1: row.right, 0: row.own, 1: row.left}, {-1: row.left, 1: row.right}

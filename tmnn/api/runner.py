@@ -1,0 +1,125 @@
+"""From a subject and an input to something that is ready to run.
+
+What runs depends on the input: a machine's wildcards read any symbols that an input brings, so an input with
+new ones needs a net of its own. A `Runner` keeps what it has prepared, and gives a `Job` for each input.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache, partial
+from typing import Generic, Protocol, TypeVar
+
+from tmnn.api.advice import AdviceStream
+from tmnn.api.subjects import Subject, require_subject
+from tmnn.diagnostics import TmnnError
+from tmnn.levels.advice import with_digits
+from tmnn.levels.runs import Outcome
+from tmnn.levels.tapes import Progress, Result, Stacks, load_stacks, starting_words
+
+_ALPHABETS_KEPT = 4
+
+
+class Finisher(Protocol):
+    """A `Runnable`, or something that can only run to the end, as a batch in floats does."""
+
+    def finish_all(
+        self, starts: Sequence[Stacks], max_steps: int, progress: Progress | None, /
+    ) -> list[Outcome]: ...
+
+
+F = TypeVar("F", bound=Finisher, covariant=True)
+
+
+@dataclass(frozen=True)
+class Job(Generic[F]):
+    """One input. `word` is its first tape, and `prepared()` gives what runs it, the same thing each time."""
+
+    word: str
+    stacks: Stacks
+    subject: Subject
+    prepared: Callable[[], F]
+
+
+class Runner(Generic[F]):
+    """`prepare` makes a subject ready to run. `advice`, in chunks of text, replaces the subject's own."""
+
+    def __init__(
+        self, subject: Subject, prepare: Callable[[Subject], F], advice: Iterable[str] | None = None
+    ) -> None:
+        require_subject(subject)
+        if advice is not None and not subject.advice_tape:
+            raise TmnnError(
+                "there is no advice tape to give advice to", "a machine declares one with `advice: 2`"
+            )
+        self.subject = subject if advice is None else subject.without_advice()
+        self._advice = None if advice is None else AdviceStream(advice)
+        self._known = frozenset(subject.alphabet)
+
+        @lru_cache(_ALPHABETS_KEPT)
+        def covering(strangers: frozenset[str]) -> tuple[Subject, Callable[[], F]]:
+            wider = self.subject.covering("".join(sorted(strangers)))
+            return wider, cache(partial(prepare, wider))
+
+        self._covering = covering
+
+    def load(
+        self, word: str | None, head: int | None = None, tapes: Mapping[int, str] | None = None
+    ) -> Job[F]:
+        """With no word, the subject's default input and head apply."""
+        words, head = starting_words(word, head, tapes, self.subject.default_input, self.subject.default_head)
+        if self.subject.advice_tape in words:
+            raise TmnnError(f"tape {self.subject.advice_tape} holds the advice", "give it with --advice")
+        subject, prepared = self._covering(frozenset(words[1]) - self._known)
+        return Job(words[1], load_stacks(words, head, subject.tapes, subject.alphabet), subject, prepared)
+
+    def finish(self, job: Job[F], max_steps: int, progress: Progress | None = None) -> Result:
+        return self.advised(job, max_steps, progress)[1]
+
+    def advised(self, job: Job[F], max_steps: int, progress: Progress | None = None) -> tuple[Stacks, Result]:
+        """The job's stacks with as much of any streamed advice as the run needs, and its result."""
+        require_count(max_steps)
+        stacks, tape = job.stacks, self.subject.advice_tape
+
+        def attempt(digits: str) -> Result:
+            nonlocal stacks
+            stacks = with_digits(job.stacks, tape, digits) if tape else stacks
+            (outcome,) = job.prepared().finish_all([stacks], max_steps, progress)
+            if isinstance(outcome, TmnnError):
+                raise outcome
+            return outcome
+
+        result = self._advice.feed(attempt, job.subject.alphabet) if self._advice else attempt("")
+        return stacks, result
+
+    def finish_each(
+        self,
+        words: Sequence[str],
+        max_steps: int,
+        head: int | None = None,
+        tapes: Mapping[int, str] | None = None,
+        progress: Progress | None = None,
+    ) -> list[Outcome]:
+        """Each word's result, or what is wrong with it. Words that the same thing runs go to it together."""
+        require_count(max_steps)
+        outcomes: dict[int, Outcome] = {}
+        batches: dict[F, dict[int, Stacks]] = {}
+        load = cache(partial(self.load, head=head, tapes=tapes))
+        for place, word in enumerate(words):
+            try:
+                job = load(word)
+                if self._advice:
+                    outcomes[place] = self.finish(job, max_steps, progress)
+                else:
+                    batches.setdefault(job.prepared(), {})[place] = job.stacks
+            except TmnnError as error:
+                outcomes[place] = error
+        for finisher, batch in batches.items():
+            outcomes.update(
+                zip(batch, finisher.finish_all(list(batch.values()), max_steps, progress), strict=True)
+            )
+        return list(map(outcomes.__getitem__, range(len(words))))
+
+
+def require_count(max_steps: int) -> None:
+    if max_steps < 0:
+        raise TmnnError("the most steps to take cannot be negative")

@@ -1,0 +1,102 @@
+"""What everything that runs a machine has in common: a clip net, a compiled NTM, and the machine itself.
+
+A `Runnable` starts a `Run` from some stacks, and a run can be moved to any step and asked for its
+configuration. That is all that `run`, `trace` and `check` use, so they work alike on each of them.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from tmnn.diagnostics import TmnnError
+from tmnn.levels.encoding import UndecodableError
+from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, Verdict
+
+Outcome = Result | TmnnError
+
+
+class Step(NamedTuple):
+    """A run as a step begins. Stacks come left, right for each tape, with their tops first.
+
+    `stacks` has the head's cell on the right stack. Where neurons hold the stacks, `values` has what they
+    hold, as numerator and denominator; on `realtime` that leaves out the head's cell, which other neurons
+    hold. `pc` is the universal net's program counter.
+    """
+
+    step: int
+    tick: int | None
+    state: str | None
+    stacks: Stacks
+    values: tuple[tuple[int, int], ...] = ()
+    pc: int | None = None
+
+
+class Run(ABC):
+    """One execution. Step n begins once n steps are done, and a run that stops does so after that."""
+
+    # The updates of the model so far, or None for a machine.
+    tick: int | None = None
+    halted = False
+    # Set to the number of cells that there are, once the tape needs more.
+    outgrown: int | None = None
+
+    @property
+    @abstractmethod
+    def steps(self) -> int | None:
+        """The steps completed, or None if the run cannot tell."""
+
+    @abstractmethod
+    def seek(self, step: int, max_steps: int) -> bool:
+        """Go to where a step begins. False if the run ends first, or takes longer than `max_steps` may."""
+
+    @abstractmethod
+    def configuration(self) -> Configuration:
+        """The state and the stacks, as a step begins or at the halt. It may raise `UndecodableError`."""
+
+    @abstractmethod
+    def verdict(self) -> Verdict:
+        """What the halt means."""
+
+    @abstractmethod
+    def finish(self, max_steps: int) -> Result:
+        """Run to the end. At the limit, the result shows the tapes as they were after `max_steps`."""
+
+    def each_step(self, first: int, last: int, max_steps: int, *, tops_only: bool = False) -> Iterator[Step]:
+        """With `tops_only`, deep stacks may be cut short, so that a step's cost does not grow with them."""
+        for step in range(first, min(last, max_steps) + 1):
+            if not self.seek(step, max_steps):
+                return
+            try:
+                yield self._step(step, tops_only)
+            except UndecodableError as error:
+                raise error.at(self.tick) from None
+
+    def _step(self, step: int, tops_only: bool) -> Step:
+        return Step(step, self.tick, *self.configuration())
+
+
+class Runnable(ABC):
+    """`alphabet` begins with the blank. `advice_tape` counts from 1."""
+
+    alphabet: tuple[str, ...]
+    tapes: int
+    advice_tape: int | None = None
+    # Whether a run can tell where its steps begin, and whether it then tells the state.
+    marks_steps = tells_states = True
+    # The stacks whose top symbol is held apart from their value.
+    held: frozenset[int] = frozenset()
+
+    @abstractmethod
+    def start(self, stacks: Stacks, progress: Progress | None = None) -> Run:
+        """A run from these stacks. Advice of its own fills the advice tape, unless the stacks do."""
+
+    def finish_all(
+        self, starts: Sequence[Stacks], max_steps: int, progress: Progress | None
+    ) -> list[Outcome]:
+        outcomes: list[Outcome] = []
+        for stacks in starts:
+            try:
+                outcomes.append(self.start(stacks, progress).finish(max_steps))
+            except TmnnError as error:
+                outcomes.append(error)
+        return outcomes

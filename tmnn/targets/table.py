@@ -1,0 +1,152 @@
+"""The table of targets. The options, the help, the refusals and the manual's table all follow from it.
+
+A row names its functions and does not import them, since a command should load only the target that it uses.
+"""
+
+from collections.abc import Mapping
+from enum import Enum
+from typing import TYPE_CHECKING, NamedTuple
+
+from tmnn.diagnostics import TmnnError, one_of, quoted
+from tmnn.extras import function
+
+if TYPE_CHECKING:
+    from tmnn.levels.machine import Machine
+    from tmnn.levels.network import Network
+    from tmnn.levels.pda import Pda
+    from tmnn.targets.model import Model
+
+
+class Feature(Enum):
+    """What only some targets have. Each value ends the sentence "the target has no …"."""
+
+    NEURONS = "clip neurons to round, ablate or show"
+    NATIVE = "native engine"
+    PROOF = "proof"
+    LINES = "input and output lines"
+    ADVICE = "advice"
+    RULES = "rules to decompile"
+    PAGE = "page"
+    EXPORT = "export"
+    PROGRAM = "program"
+
+
+class Option(NamedTuple):
+    """A whole number that a target's lowering takes as a keyword."""
+
+    name: str
+    least: int
+    help: str
+
+
+class Target(NamedTuple):
+    """`lowering` takes a machine and gives a `Model`, which `reader` gets back from a file's bytes and name.
+
+    A target with NEURONS needs no reader: its lowering takes a PDA and gives a `Network`. With a PROGRAM,
+    `listing` takes a PDA and gives that as text.
+    """
+
+    name: str
+    summary: str
+    lowering: str
+    features: tuple[Feature, ...]
+    options: tuple[Option, ...] = ()
+    reader: str = "tmnn.formats.weights:read_net"
+    listing: str = ""
+
+
+_EXCEPT_PROGRAM = tuple(feature for feature in Feature if feature is not Feature.PROGRAM)
+DEFAULT = Target("realtime", "a tick for each step", "tmnn.lowering.realtime:to_realtime", _EXCEPT_PROGRAM)
+TARGETS = {
+    target.name: target
+    for target in [
+        DEFAULT,
+        Target("classic", "the paper's four layers", "tmnn.lowering.classic:to_classic", _EXCEPT_PROGRAM),
+        Target(
+            "universal",
+            "the same 23 neurons for every one-tape machine",
+            "tmnn.lowering.universal:to_universal",
+            (Feature.NEURONS, Feature.PAGE, Feature.EXPORT, Feature.PROGRAM),
+            listing="tmnn.lowering.universal:program_listing",
+        ),
+        Target(
+            "bounded",
+            "any length of tape in float32",
+            "tmnn.lowering.bounded:to_bounded",
+            (Feature.NEURONS, Feature.NATIVE, Feature.RULES),
+        ),
+        Target(
+            "ntm",
+            "a Neural Turing Machine, for one tape",
+            "tmnn.targets.ntm.building:compile_ntm",
+            features=(),
+            options=(Option("cells", 3, "The rows of memory. Default: 1,024."),),
+            reader="tmnn.targets.ntm.model:read_ntm",
+        ),
+    ]
+}
+
+
+def target_named(name: str) -> Target:
+    if name not in TARGETS:
+        raise TmnnError(f"unknown target {quoted(name)}", f"the targets are {', '.join(TARGETS)}")
+    return TARGETS[name]
+
+
+def targets_with(feature: Feature | None) -> list[Target]:
+    return [target for target in TARGETS.values() if feature is None or feature in target.features]
+
+
+def require(name: str, feature: Feature) -> None:
+    """Refuse a target that lacks a feature. A net made by hand, under a name of its own, may try anything."""
+    if name in TARGETS and feature not in TARGETS[name].features:
+        others = one_of([target.name for target in targets_with(feature)])
+        raise TmnnError(f"the target {quoted(name)} has no {feature.value}", f"use {others}")
+
+
+def read_compiled(data: bytes, label: str) -> "Network | Model":
+    from tmnn.formats.kinds import target_of
+
+    compiled: Network | Model = function(TARGETS.get(target_of(data, label), DEFAULT).reader)(data, label)
+    return compiled
+
+
+class Build:
+    """A target with its options: all that says how to compile a machine."""
+
+    def __init__(self, name: str | None = None, options: Mapping[str, int] | None = None) -> None:
+        self.target, self.options = target_named(name) if name is not None else DEFAULT, dict(options or {})
+        least = {option.name: option.least for option in self.target.options}
+        for option, value in self.options.items():
+            if option not in least:
+                others = [t.name for t in TARGETS.values() if any(each.name == option for each in t.options)]
+                hint = f"it is for {one_of(others)}" if others else ""
+                raise TmnnError(f"the target {quoted(self.target.name)} has no option {quoted(option)}", hint)
+            if not isinstance(value, int) or value < least[option]:
+                raise TmnnError(f"{quoted(option)} must be a whole number from {least[option]} up")
+
+    def compile(self, machine: "Machine | Pda", io: str = "stacks") -> "Network | Model":
+        if io not in ("stacks", "lines"):
+            raise TmnnError(f"unknown kind of input and output {quoted(io)}", "use stacks or lines")
+        if io == "lines" and machine.advice:
+            raise TmnnError("a machine with advice cannot have lines", "leave out --io")
+        if io == "lines" or machine.advice:
+            require(self.target.name, Feature.ADVICE if machine.advice else Feature.LINES)
+        lower = function(self.target.lowering)
+        compiled: Network | Model
+        if Feature.NEURONS not in self.target.features:
+            compiled = lower(machine, **self.options)
+        else:
+            from tmnn.lowering.advice import with_advice
+            from tmnn.lowering.lines import with_lines
+            from tmnn.lowering.to_pda import to_pda
+
+            core = lower(to_pda(machine), **self.options)
+            compiled = (
+                with_advice(core, machine.advice)
+                if machine.advice
+                else with_lines(core)
+                if io == "lines"
+                else core
+            )
+        return compiled
