@@ -170,7 +170,7 @@ def test_the_weight_file_page_names_every_array_and_key(tmp_path):
     with np.load(tmp_path / "net.npz") as file:
         meta = json.loads(file["meta"].item())
         written = {*file, *meta, *meta["readout"]}
-    first_cells = re.findall(r"^\| (.*?) \|", read("weight-file.md"), re.MULTILINE)
+    first_cells = re.findall(r"^\| (.*?) \|", read("files.md"), re.MULTILINE)
     assert written <= set(re.findall(r"`(\w+)`", " ".join(first_cells)))
 
 

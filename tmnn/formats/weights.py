@@ -1,4 +1,4 @@
-"""The weight file: an `.npz` of integer arrays and one JSON string. See docs/weight-file.md."""
+"""The weight file: an `.npz` of integer arrays and one JSON string. See docs/files.md."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

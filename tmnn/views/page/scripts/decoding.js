@@ -1,4 +1,4 @@
-// Tapes into activations and out again, by docs/weight-file.md. A stack is an array of symbols, top first.
+// Tapes into activations and out again, by docs/files.md. A stack is an array of symbols, top first.
 // Tape t has stack 2t on its left and 2t + 1 on its right.
 
 /** Activations that stand for no configuration. Only an edited network has them. */
