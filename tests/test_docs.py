@@ -165,12 +165,24 @@ def test_the_python_page_lists_the_exports_with_their_parameters():
             ], name
 
 
-def test_the_weight_file_page_names_every_array_and_key(tmp_path):
-    tmnn.save_net(tmnn.compile(tmnn.load_machine("increment")), tmp_path / "net.npz")
+@pytest.mark.parametrize(
+    ("machine", "options"),
+    [
+        ("increment", {}),
+        ("increment", {"io": "lines"}),
+        ("lookup", {}),
+        ("increment", {"target": "bounded"}),
+        ("increment", {"target": "universal"}),
+    ],
+    ids=["plain", "lines", "advice", "memory", "universal"],
+)
+def test_the_files_page_names_every_array_and_key_of_a_weight_file(tmp_path, machine, options):
+    tmnn.save_net(tmnn.compile(tmnn.load_machine(machine), **options), tmp_path / "net.npz")
     with np.load(tmp_path / "net.npz") as file:
         meta = json.loads(file["meta"].item())
-        written = {*file, *meta, *meta["readout"]}
-    first_cells = re.findall(r"^\| (.*?) \|", read("files.md"), re.MULTILINE)
+        written = {*file, *meta, *meta["readout"], *meta.get("lines", ()), *meta.get("memory", ())}
+    section = read("files.md").partition("\n## The weight file\n")[2].partition("\n## ")[0]
+    first_cells = re.findall(r"^\| (.*?) \|", section, re.MULTILINE)
     assert written <= set(re.findall(r"`(\w+)`", " ".join(first_cells)))
 
 

@@ -1,4 +1,4 @@
-"""A Memory Network's file. docs/memnn.md lists what it holds."""
+"""A Memory Network's file. docs/files.md lists what it holds."""
 
 import numpy as np
 

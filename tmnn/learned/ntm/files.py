@@ -1,4 +1,4 @@
-"""A run as a checkpoint, format 1. docs/ntm.md describes it."""
+"""A run as a checkpoint, format 1. docs/files.md describes it."""
 
 from dataclasses import asdict, replace
 from math import isfinite
