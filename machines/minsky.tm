@@ -2,7 +2,7 @@
 #
 # The table is from Marvin Minsky, Computation: Finite and Infinite Machines (1967). The tape holds
 # the productions in 0s and 1s, then the word in ys and As, and the head starts on the word.
-# docs/tag-systems.md gives the code.
+# docs/universal.md gives the code.
 #
 # The tape below is a published run: a -> a and b -> bc on the word bbb, where c leads to the halt.
 # It takes 1,869 steps, or 1,870 for those who count the halt.

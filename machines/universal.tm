@@ -3,7 +3,7 @@
 # A net that reads its input from lines cannot be told where to put the head. So `seek` walks over
 # the productions to the word, where Minsky's machine starts. The other rules are those of
 # minsky.tm, from Marvin Minsky, Computation: Finite and Infinite Machines (1967).
-# docs/tag-systems.md shows how to program it.
+# docs/universal.md shows how to program it.
 name: universal
 blank: 0
 start: seek
