@@ -135,8 +135,9 @@ def test_relative_links_resolve(page):
         assert not anchor or anchor in anchors(target), link
 
 
-def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"](docs/{page.name})" not in read(PAGES[0])] == []
+def test_the_index_lists_every_page_once():
+    listed = re.findall(r"\]\((.*?)\)", read("index.md").partition("## Every page")[2])
+    assert sorted([*listed, "index.md"]) == sorted(page.name for page in PAGES[1:])
 
 
 @pytest.mark.parametrize("name", cli.list_commands(None))
