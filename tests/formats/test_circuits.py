@@ -10,7 +10,7 @@ from lark import Lark
 from tmnn import TmnnError, limits
 from tmnn.api.circuits import majority, parity
 from tmnn.formats.bundled import grammar
-from tmnn.formats.circuits import Circuit, Gate, read_circuits, write_circuit, write_digits
+from tmnn.formats.circuits import BooleanCircuit, Gate, read_circuits, write_circuit, write_digits
 
 NAND = "inputs: a b\nboth = and a b\nout = not both\noutput: out\n"
 OPERATIONS = {
@@ -45,7 +45,7 @@ def circuits(draw, length):
         operands = draw(st.lists(st.sampled_from(wires), min_size=1, max_size=most)) if most else ()
         gates.append(Gate(f"g{number}", kind, tuple(operands)))
         wires.append(f"g{number}")
-    return Circuit(inputs, tuple(gates), draw(st.sampled_from(wires[::-1])))
+    return BooleanCircuit(inputs, tuple(gates), draw(st.sampled_from(wires[::-1])))
 
 
 def text_of(*family):

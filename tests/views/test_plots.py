@@ -18,7 +18,7 @@ from tmnn.api.runner import Runner
 from tmnn.engines.run import Simulator
 from tmnn.floats.depth import safe_depth
 from tmnn.views.plots.graph import edges_of
-from tmnn.views.plots.layout import Box, lay_out
+from tmnn.views.plots.layout import LayoutBox, lay_out
 from tmnn.views.plots.scene import Scene
 
 matplotlib = pytest.importorskip("matplotlib")
@@ -138,8 +138,8 @@ def test_precision_drives_modules_and_lines(shown):
 @settings(max_examples=40)
 @given(st.sets(st.tuples(*[st.sampled_from("abcdefg")] * 2).filter(lambda edge: edge[0] != edge[1])))
 def test_no_two_boxes_of_a_layout_overlap(edges):
-    nodes = {name: Box(30 + 9 * at, 14 + 20 * (at % 2), 14) for at, name in enumerate("abcdefg")}
-    layout = lay_out(nodes, {edge: Box(40, 22) for edge in sorted(edges)})
+    nodes = {name: LayoutBox(30 + 9 * at, 14 + 20 * (at % 2), 14) for at, name in enumerate("abcdefg")}
+    layout = lay_out(nodes, {edge: LayoutBox(40, 22) for edge in sorted(edges)})
     for (start, end), route in layout.routes.items():
         assert (route[0], route[-1]) == (nodes[start], nodes[end])
     for a, b in combinations({*nodes.values(), *(box for r in layout.routes.values() for box in r)}, 2):

@@ -3,23 +3,23 @@
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 
-from tmnn.formats.circuits import Circuit, Gate
+from tmnn.formats.circuits import BooleanCircuit, Gate
 
 
-def parity(length: int) -> Circuit:
+def parity(length: int) -> BooleanCircuit:
     """Whether an odd number of the bits are 1."""
     inputs = _inputs(length)
-    return Circuit(inputs, (Gate("odd", "xor" if inputs else "0", inputs),), "odd")
+    return BooleanCircuit(inputs, (Gate("odd", "xor" if inputs else "0", inputs),), "odd")
 
 
-def majority(length: int) -> Circuit:
+def majority(length: int) -> BooleanCircuit:
     """Whether more than half of the bits are 1, in a number of gates linear in the length.
 
     Adders sum the bits, a binary column at a time, together with a constant that makes the least
     majority come to a power of two. The answer is the carry into that power's column.
     """
     if not length:
-        return Circuit((), (Gate("most", "0"),), "most")
+        return BooleanCircuit((), (Gate("most", "0"),), "most")
     gates: list[Gate] = []
 
     def gate(role: str, kind: str, *operands: str) -> str:
@@ -45,17 +45,17 @@ def majority(length: int) -> Circuit:
             carries.append(carry)
         bits = carries
     output = gate("most", "or", *bits)
-    return Circuit(_inputs(length), tuple(gates), output)
+    return BooleanCircuit(_inputs(length), tuple(gates), output)
 
 
-FAMILIES: dict[str, Callable[[int], Circuit]] = {"parity": parity, "majority": majority}
+FAMILIES: dict[str, Callable[[int], BooleanCircuit]] = {"parity": parity, "majority": majority}
 
 
-def built_in(name: str, max_length: int | None) -> Iterator[Circuit]:
+def built_in(name: str, max_length: int | None) -> Iterator[BooleanCircuit]:
     return map(FAMILIES[name], count() if max_length is None else range(max_length + 1))
 
 
-def by_length(circuits: Iterable[Circuit], max_length: int | None) -> list[Circuit | None]:
+def by_length(circuits: Iterable[BooleanCircuit], max_length: int | None) -> list[BooleanCircuit | None]:
     """The circuit for each length from 0 to the longest, or None where there is none."""
     known = {len(circuit.inputs): circuit for circuit in circuits}
     return [

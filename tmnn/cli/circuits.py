@@ -9,7 +9,7 @@ from tmnn.api.circuits import FAMILIES, built_in, by_length
 from tmnn.cli import arguments, opening
 from tmnn.cli.terminal import note, say
 from tmnn.diagnostics import TmnnError, did_you_mean, shorten
-from tmnn.formats.circuits import Circuit, read_circuits, write_circuit, write_digits
+from tmnn.formats.circuits import BooleanCircuit, read_circuits, write_circuit, write_digits
 from tmnn.formats.files import decode
 
 
@@ -34,7 +34,7 @@ def command(name: str, max_length: int | None, as_text: bool) -> None:
                 say(line)
 
 
-def _open_family(name: str, max_length: int | None) -> Iterable[Circuit | None]:
+def _open_family(name: str, max_length: int | None) -> Iterable[BooleanCircuit | None]:
     """A file beats a built-in family of the same name."""
     if name in FAMILIES and not os.path.isfile(name):  # noqa: PTH113 (this never raises)
         return built_in(name, max_length)

@@ -25,7 +25,7 @@ class Gate(NamedTuple):
     operands: tuple[str, ...] = ()
 
 
-class Circuit(NamedTuple):
+class BooleanCircuit(NamedTuple):
     """A gate's operands are inputs and earlier gates."""
 
     inputs: tuple[str, ...]
@@ -33,10 +33,10 @@ class Circuit(NamedTuple):
     output: str
 
 
-def read_circuits(text: str, path: str) -> list[Circuit]:
+def read_circuits(text: str, path: str) -> list[BooleanCircuit]:
     """The circuits of a file, shortest input first. No two are for one length."""
     faults: list[Diagnostic] = []
-    reader = _Reader(faults)
+    reader = _CircuitReader(faults)
     for line in filled_lines(text, path, "#", faults, limits.CIRCUIT_LINES):
         reader.read(line)
         stop_if_hopeless(faults)
@@ -48,14 +48,14 @@ def read_circuits(text: str, path: str) -> list[Circuit]:
     return sorted(reader.circuits, key=lambda circuit: len(circuit.inputs))
 
 
-def write_circuit(circuit: Circuit) -> Iterator[str]:
+def write_circuit(circuit: BooleanCircuit) -> Iterator[str]:
     yield " ".join(("inputs:", *circuit.inputs))
     for gate in circuit.gates:
         yield " ".join((gate.name, "=", gate.kind, *gate.operands))
     yield f"output: {circuit.output}"
 
 
-def write_digits(circuit: Circuit | None) -> str:
+def write_digits(circuit: BooleanCircuit | None) -> str:
     """A word for each gate, and the end mark. The mark alone says that a length has no circuit."""
     if circuit is None:
         return _END
@@ -79,11 +79,11 @@ def _mask(gate: Gate, places: dict[str, int]) -> str:
     return f"{mask:b}"[::-1].rstrip("0")
 
 
-class _Reader:
+class _CircuitReader:
     """Takes a file a line at a time. A circuit is open from its `inputs:` to its `output:`."""
 
     def __init__(self, faults: list[Diagnostic]) -> None:
-        self.circuits: list[Circuit] = []
+        self.circuits: list[BooleanCircuit] = []
         self._faults = faults
         self._lengths: dict[int, Span] = {}
         self._opened: Span | None = None
@@ -129,7 +129,7 @@ class _Reader:
     def _close(self, line: Line, key: Token, names: list[Token]) -> None:
         if len(names) == 1:
             self._use(line, names[0])
-            self.circuits.append(Circuit(self._inputs, tuple(self._gates), str(names[0])))
+            self.circuits.append(BooleanCircuit(self._inputs, tuple(self._gates), str(names[0])))
         else:
             line.fault(key, f"a circuit has one output, not {len(names):,}", "1 accepts and 0 rejects")
         self._opened = None

@@ -18,7 +18,7 @@ from tmnn.levels.pda import Pda
 from tmnn.levels.ports import Memory, Module
 from tmnn.lowering.circuit import ZERO, Circuit, Linear, gate, sums, total
 from tmnn.lowering.disjoint import can_stop, disjoint_cases
-from tmnn.lowering.shifts import Register, Shift, Source, Step, held_stacks, shifts_of
+from tmnn.lowering.shifts import GatedShifts, Register, Shift, SymbolSource, held_stacks, shifts_of
 from tmnn.lowering.symbols import Digits, all_of
 
 # Of float32's 24 bits, a chunk leaves room for one more symbol and for the sums that gate it.
@@ -58,8 +58,8 @@ class _Bounded:
         keep = [Shift("keep", None)] * len(stacks)
         load = [Shift("pop", None, Register(s, "top")) if s in self.held else keep[s] for s in stacks]
         stop = [Shift("push", Register(s, "cell"), pda.blank) if s in self.held else keep[s] for s in stacks]
-        steps = [Step(rule, shifts_of(case, self.held)) for case, rule in rules.items()]
-        steps += [Step(loading, tuple(load)), Step(stopping, tuple(stop))]
+        steps = [GatedShifts(rule, shifts_of(case, self.held)) for case, rule in rules.items()]
+        steps += [GatedShifts(loading, tuple(load)), GatedShifts(stopping, tuple(stop))]
 
         self._registers(steps)
         values, modules = zip(*(self._stack(stack, steps) for stack in stacks), strict=True)
@@ -96,7 +96,7 @@ class _Bounded:
                 net.define(halts[state], halts[state] + net.neuron(f"state.{state}.stopped", stops[-1]))
         return states, halts, total(stops)
 
-    def _registers(self, steps: list[Step]) -> None:
+    def _registers(self, steps: list[GatedShifts]) -> None:
         """Declare the tops' thermometers, and build the cells': a neuron for each bit and each origin."""
         net, symbols = self.net, self.pda.alphabet[1:]
         for stack in range(len(self.pda.stacks)):
@@ -124,7 +124,7 @@ class _Bounded:
                     copied = gate(self.bits[origin][place], when=sources[origin])
                     net.define(neurons[place], copied + 2 * fixed if origin == cell else copied)
 
-    def _stack(self, stack: int, steps: list[Step]) -> tuple[Linear, tuple[Linear, Linear]]:
+    def _stack(self, stack: int, steps: list[GatedShifts]) -> tuple[Linear, tuple[Linear, Linear]]:
         """The value of a stack's top symbols, and its module's push and pop neurons."""
         net, base, name = self.net, self.digits.base, self.pda.stack_name(stack)
         when = sums((step.shifts[stack].action, step.active) for step in steps)
@@ -150,7 +150,7 @@ class _Bounded:
         net.define(waiting, waiting - refill - evicted + spill)
         return value, (net.neuron(f"{name}.store", evicted), waiting)
 
-    def _pushed_digits(self, name: str, written: Mapping[Source | None, Linear]) -> list[Linear]:
+    def _pushed_digits(self, name: str, written: Mapping[SymbolSource | None, Linear]) -> list[Linear]:
         net, base = self.net, self.digits.base
         fixed = total(
             self.digits.of(symbol) * bit for symbol, bit in written.items() if isinstance(symbol, str)

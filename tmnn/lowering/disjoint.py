@@ -9,7 +9,7 @@ from tmnn.levels.pda import Effect, Pda
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
+class RuleCase:
     """A piece of a rule. Shortcuts rely on what the `whole` rule reads, so all its pieces act alike."""
 
     state: str
@@ -19,7 +19,7 @@ class Case:
     next: str
 
 
-def disjoint_cases(pda: Pda) -> dict[str, list[Case]]:
+def disjoint_cases(pda: Pda) -> dict[str, list[RuleCase]]:
     """The cases of each state."""
     alphabet = frozenset(pda.alphabet)
     cases = {}
@@ -27,7 +27,7 @@ def disjoint_cases(pda: Pda) -> dict[str, list[Case]]:
     for state, rules in pda.rules_by_state.items():
         boxes = [box_of(rule.reads, alphabet) for rule in rules]
         cases[state] = [
-            Case(state, piece, whole, rule.effects, rule.next)
+            RuleCase(state, piece, whole, rule.effects, rule.next)
             for rule, whole, pieces in zip(rules, boxes, first_match_boxes(boxes), strict=True)
             for piece in pieces
         ]
@@ -35,7 +35,7 @@ def disjoint_cases(pda: Pda) -> dict[str, list[Case]]:
     return cases
 
 
-def can_stop(cases: list[Case], pda: Pda) -> bool:
+def can_stop(cases: list[RuleCase], pda: Pda) -> bool:
     """Whether some reading is covered by none of a state's cases."""
     readings: int = len(pda.alphabet) ** len(pda.stacks)
     return sum(prod(map(len, case.reads)) for case in cases) < readings

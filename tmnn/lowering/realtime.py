@@ -18,15 +18,23 @@ from tmnn.levels.interface import Pace
 from tmnn.levels.network import Network
 from tmnn.levels.pda import Pda
 from tmnn.lowering.circuit import ZERO, Circuit, Linear, gate, sums, total
-from tmnn.lowering.disjoint import Case, can_stop, disjoint_cases
-from tmnn.lowering.shifts import Register, Shift, Source, Step, held_stacks, loading_shifts, shifts_of
+from tmnn.lowering.disjoint import RuleCase, can_stop, disjoint_cases
+from tmnn.lowering.shifts import (
+    GatedShifts,
+    Register,
+    Shift,
+    SymbolSource,
+    held_stacks,
+    loading_shifts,
+    shifts_of,
+)
 from tmnn.lowering.symbols import Digits, all_of
 
 # Two ticks to load and one to halt.
 _PACE = Pace(per_step=1, extra=3)
 
 # For each cell, where its next symbol comes from and which symbols that can be.
-Arrival = tuple[tuple[Source, frozenset[str]], ...]
+NextCells = tuple[tuple[SymbolSource, frozenset[str]], ...]
 # Which register must be tested for each cell, if any, to know that a case applies next.
 Tests = tuple[Register | None, ...]
 
@@ -58,9 +66,9 @@ class _Realtime:
         rules = {
             case: {tests: net.neuron(self._rule_name(case, tests)) for tests in ways[case]} for case in ways
         }
-        fires: dict[Case | None, Linear] = {case: total(rules[case].values()) for case in rules}
-        steps = [Step(fires[case], shifts) for case, shifts in self.shifts.items()]
-        steps += map(Step, (first, second), self.loading)
+        fires: dict[RuleCase | None, Linear] = {case: total(rules[case].values()) for case in rules}
+        steps = [GatedShifts(fires[case], shifts) for case, shifts in self.shifts.items()]
+        steps += map(GatedShifts, (first, second), self.loading)
         fires[None] = second
 
         states, halts, stopping = self._states(fires)
@@ -82,14 +90,16 @@ class _Realtime:
             held={stack: self._digit(Register(stack, "cell")) - 1 for stack in self.held},
         )
 
-    def _ways_in(self) -> dict[Case, dict[Tests, list[Case | None]]]:
+    def _ways_in(self) -> dict[RuleCase, dict[Tests, list[RuleCase | None]]]:
         """For each case, the cases that can precede it (None is loading), by what is left to test."""
-        arrivals: dict[str, dict[Arrival, list[Case | None]]] = defaultdict(lambda: defaultdict(list))
+        arrivals: dict[str, dict[NextCells, list[RuleCase | None]]] = defaultdict(lambda: defaultdict(list))
         anything = (self.alphabet,) * len(self.pda.stacks)
         arrivals[self.pda.start][self._arrival(self.loading[-1], anything)].append(None)
         for case, shifts in self.shifts.items():
             arrivals[case.next][self._arrival(shifts, case.whole)].append(case)
-        ways: dict[Case, dict[Tests, list[Case | None]]] = {case: defaultdict(list) for case in self.shifts}
+        ways: dict[RuleCase, dict[Tests, list[RuleCase | None]]] = {
+            case: defaultdict(list) for case in self.shifts
+        }
         weights = 0
         for case in ways:
             for arrival, previous in arrivals[case.state].items():
@@ -98,21 +108,21 @@ class _Realtime:
                     limits.WEIGHTS.enforce(weights := weights + len(previous))
         return ways
 
-    def _arrival(self, shifts: tuple[Shift, ...], reads: Box) -> Arrival:
-        def possible(source: Source) -> frozenset[str]:
+    def _arrival(self, shifts: tuple[Shift, ...], reads: Box) -> NextCells:
+        def possible(source: SymbolSource) -> frozenset[str]:
             if isinstance(source, str):
                 return frozenset(source)
             return reads[source.stack] if source.kind == "cell" else self.alphabet
 
         return tuple((shift.cell, possible(shift.cell)) for shift in shifts if shift.cell is not None)
 
-    def _applies_next(self, case: Case, tests: Tests, arriving: Linear) -> Linear:
+    def _applies_next(self, case: RuleCase, tests: Tests, arriving: Linear) -> Linear:
         tested = zip(self.held, tests, strict=True)
         passes = [self._is_among(register, case.reads[stack]) for stack, register in tested if register]
         return all_of(passes, when=arriving)
 
     def _states(
-        self, fires: Mapping[Case | None, Linear]
+        self, fires: Mapping[RuleCase | None, Linear]
     ) -> tuple[dict[str, Linear], dict[str, Linear], Linear]:
         """Each state's bit, each halt's latch, and the bit that says "no rule applies now"."""
         entering = sums((self.pda.start if case is None else case.next, bit) for case, bit in fires.items())
@@ -126,7 +136,7 @@ class _Realtime:
                 self.net.define(halts[state], halts[state] + stops[-1])
         return states, halts, total(stops)
 
-    def _stacks(self, steps: list[Step], stopping: Linear, stopped: Linear) -> list[Linear]:
+    def _stacks(self, steps: list[GatedShifts], stopping: Linear, stopped: Linear) -> list[Linear]:
         # Stacks push one another's symbols, so every register is declared before any is defined.
         count = len(self.pda.stacks)
         registers = [Register(stack, "top") for stack in range(count)]
@@ -141,7 +151,7 @@ class _Realtime:
         return list(stacks)
 
     def _body(
-        self, stack: int, steps: list[Step], stopping: Linear, stopped: Linear
+        self, stack: int, steps: list[GatedShifts], stopping: Linear, stopped: Linear
     ) -> tuple[Linear, Linear]:
         """A stack's value, and what its body would be after a pop."""
         net, base, name = self.net, self.base, self.pda.stack_name(stack)
@@ -172,7 +182,7 @@ class _Realtime:
         return body + final, rest
 
     def _declare(
-        self, register: Register, sources: Iterable[Source | None]
+        self, register: Register, sources: Iterable[SymbolSource | None]
     ) -> dict[Register | None, list[Linear]]:
         """A register's bits are sums, with a neuron for each place that its symbol can come from."""
         origins = [source for source in sources if not isinstance(source, str)] or [None]
@@ -187,7 +197,7 @@ class _Realtime:
     def _fill(
         self,
         parts: dict[Register | None, list[Linear]],
-        sources: Mapping[Source | None, Linear],
+        sources: Mapping[SymbolSource | None, Linear],
         rest: Linear,
     ) -> None:
         """Define a register's neurons. Those of its first origin also take the fixed symbols."""
@@ -208,13 +218,13 @@ class _Realtime:
             self.memberships[register, symbols] = self.digits.is_among(self.bits[register], symbols)
         return self.memberships[register, symbols]
 
-    def _rule_name(self, case: Case, tests: Tests) -> str:
+    def _rule_name(self, case: RuleCase, tests: Tests) -> str:
         shown = self.digits.describe([case.reads[stack] for stack in self.held])
         via = ",".join(register.name(self.pda) for register in tests if register)
         return f"rule.{case.state}[{shown}]" + (f".from-{via}" if via else "")
 
 
-def _tests(arrival: Arrival, reads: list[frozenset[str]]) -> Tests | None:
+def _tests(arrival: NextCells, reads: list[frozenset[str]]) -> Tests | None:
     """What must be tested for a case to apply after this arrival, or None if it never can."""
     tests = []
     for (source, possible), wanted in zip(arrival, reads, strict=True):

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from tmnn.levels.pda import Effect, Pda, Top
 from tmnn.lowering.circuit import Linear
-from tmnn.lowering.disjoint import Case
+from tmnn.lowering.disjoint import RuleCase
 
 
 class Register(NamedTuple):
@@ -21,7 +21,7 @@ class Register(NamedTuple):
         return f"{pda.stack_name(self.stack)}.{self.kind}"
 
 
-Source = str | Register
+SymbolSource = str | Register
 
 
 class Shift(NamedTuple):
@@ -31,18 +31,18 @@ class Shift(NamedTuple):
     """
 
     action: Literal["keep", "pop", "push"]
-    top: Source | None
-    cell: Source | None = None
+    top: SymbolSource | None
+    cell: SymbolSource | None = None
 
 
-class Step(NamedTuple):
+class GatedShifts(NamedTuple):
     """Something that the network can do in a tick, and the bit that says it does."""
 
     active: Linear
     shifts: tuple[Shift, ...]
 
 
-def held_stacks(cases: list[Case], symbols: int) -> list[int]:
+def held_stacks(cases: list[RuleCase], symbols: int) -> list[int]:
     """The stacks that need a cell: some case tests their top, or replaces it."""
     return sorted(
         {
@@ -54,8 +54,8 @@ def held_stacks(cases: list[Case], symbols: int) -> list[int]:
     )
 
 
-def shifts_of(case: Case, held: list[int]) -> tuple[Shift, ...]:
-    def source(item: str | Top) -> Source:
+def shifts_of(case: RuleCase, held: list[int]) -> tuple[Shift, ...]:
+    def source(item: str | Top) -> SymbolSource:
         if isinstance(item, str):
             return item
         if len(case.whole[item.stack]) == 1:

@@ -14,7 +14,7 @@ from tmnn import limits
 from tmnn.levels.binary import BinaryAutomaton, Branch, Operation, State
 from tmnn.levels.pda import Effect, Pda, Top
 from tmnn.levels.tapes import is_left, partner
-from tmnn.lowering.disjoint import Case, disjoint_cases
+from tmnn.lowering.disjoint import RuleCase, disjoint_cases
 
 _PUSH: tuple[Operation, Operation] = ("push0", "push1")
 
@@ -62,7 +62,7 @@ class _Assembler:
         self.states = [State(state, None, ()) for state in pda.states]
         self.steps_left = [0] * len(self.states)
         self.known: dict[tuple[int | None, tuple[Branch, ...]], int] = {}
-        self.decisions: dict[tuple[tuple[Case, ...], int, int | None], int] = {}
+        self.decisions: dict[tuple[tuple[RuleCase, ...], int, int | None], int] = {}
         self.current = pda.start  # the state whose routine is being built
         self.added = 0
 
@@ -82,7 +82,7 @@ class _Assembler:
             tuple(self.states), self.entries[self.pda.start], self.entries, self.halts, longest
         )
 
-    def _decide(self, cases: tuple[Case, ...], first: int, crossed: int | None) -> int:
+    def _decide(self, cases: tuple[RuleCase, ...], first: int, crossed: int | None) -> int:
         """Choose among cases that agree with the stacks before `first`.
 
         `crossed` is the stack read last. Its top still lies on its partner, as the rule may want it there.
@@ -103,10 +103,10 @@ class _Assembler:
             self.decisions[cases, first, crossed] = routine
         return self.decisions[cases, first, crossed]
 
-    def _must_read(self, case: Case, stack: int) -> bool:
+    def _must_read(self, case: RuleCase, stack: int) -> bool:
         return len(case.reads[stack]) < len(self.codes) or _must_remember(case.effects, stack)
 
-    def _read(self, cases: tuple[Case, ...], stack: int, symbols: Sequence[str], bit: int) -> int:
+    def _read(self, cases: tuple[RuleCase, ...], stack: int, symbols: Sequence[str], bit: int) -> int:
         """Cross the rest of a block that is one of `symbols`, given its bits so far."""
         if bit == self.width:
             (symbol,) = symbols
@@ -179,7 +179,7 @@ def _must_remember(effects: tuple[Effect, ...], stack: int) -> bool:
     return any(Top(stack) in effect.push for effect in effects) and not crosses(effects, stack)
 
 
-def _knowing(case: Case, stack: int, symbol: str) -> Case:
+def _knowing(case: RuleCase, stack: int, symbol: str) -> RuleCase:
     if not _must_remember(case.effects, stack):
         return case
     effects = (

@@ -16,7 +16,7 @@ from tmnn.extras import needs_extra
 from tmnn.formats.files import write_file
 
 if TYPE_CHECKING:
-    from tmnn.learned.ntm.runs import Run
+    from tmnn.learned.ntm.runs import TrainingRun
 
 
 @click.command("compare")
@@ -93,7 +93,7 @@ def command(
     return Exit.OK
 
 
-def _baseline_for(run: "Run") -> "Run":
+def _baseline_for(run: "TrainingRun") -> "TrainingRun":
     with needs_extra("learn"):
         from tmnn.learned.ntm.training import train
     from tmnn.learned.ntm.runs import new_run

@@ -10,7 +10,7 @@ import click
 from tmnn.cli.arguments import POSITIVE, F
 
 if TYPE_CHECKING:
-    from tmnn.learned.ntm.runs import Run
+    from tmnn.learned.ntm.runs import TrainingRun
 
 repeats_option = click.option(
     "--repeats", type=POSITIVE, metavar="N", help="The repeats asked of repeat-copy. Default: 10."
@@ -23,7 +23,7 @@ def lengths_option(default: str) -> Callable[[F], F]:
 
 
 @contextmanager
-def progress_bar(run: "Run") -> Iterator[Callable[[], None]]:
+def progress_bar(run: "TrainingRun") -> Iterator[Callable[[], None]]:
     """On a terminal. What this gives is to be called after each batch."""
     if not sys.stderr.isatty():
         yield lambda: None

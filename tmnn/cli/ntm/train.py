@@ -18,7 +18,7 @@ from tmnn.formats.files import decode
 from tmnn.learned.ntm.recipes import RECIPES
 
 if TYPE_CHECKING:
-    from tmnn.learned.ntm.runs import Run
+    from tmnn.learned.ntm.runs import TrainingRun
     from tmnn.learned.ntm.tasks import Task
 
 _TASKS = [name for name in RECIPES if name != "machine"]
@@ -156,7 +156,7 @@ def _task(
 
 
 def _require_same(
-    run: "Run", path: str, task: str | None, machine: str | None, given: dict[str, Any]
+    run: "TrainingRun", path: str, task: str | None, machine: str | None, given: dict[str, Any]
 ) -> None:
     """The first command may be repeated with --resume. Only the budget and the rate may differ."""
     if task not in (None, run.task.name):
@@ -171,7 +171,7 @@ def _require_same(
             raise TmnnError(f"{path} was not trained with --{name} {value}", "leave it out, or start afresh")
 
 
-def _report(run: "Run", path: str, as_json: bool) -> None:
+def _report(run: "TrainingRun", path: str, as_json: bool) -> None:
     best = run.best_record
     ending = "solved" if run.solved else "sequences" if run.sequences >= run.recipe.sequences else "minutes"
     if as_json:

@@ -9,7 +9,7 @@ from tmnn.diagnostics import TmnnError
 from tmnn.formats.files import split_lines
 from tmnn.learned.memnn.lines import sentence
 from tmnn.learned.memnn.model import MemoryNetwork
-from tmnn.learned.memnn.stories import Question, Statement, Story, is_question
+from tmnn.learned.memnn.stories import Question, Story, StoryStatement, is_question
 from tmnn.learned.memnn.words import word_spans, words_of
 
 _NUMBERED = re.compile(r"\d+[.)]?\s+(.*)")
@@ -31,7 +31,7 @@ def ask(model: MemoryNetwork, text: str, question: str) -> Answer:
         limits.STORY_STATEMENTS.enforce(len(told))
     if not told:
         raise TmnnError("the story has no statements")
-    story = Story([Statement(words_of(each)) for each in told], [Question(asked, len(told))])
+    story = Story([StoryStatement(words_of(each)) for each in told], [Question(asked, len(told))])
     (reply,) = model.reply([story])
     supports = {slot + 1: told[slot] for slot in reply.supports}
     return Answer(reply.answer, supports, model.unseen_words([story]))

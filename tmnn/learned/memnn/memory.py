@@ -20,7 +20,7 @@ NO_MORE_FACTS = 0
 
 
 @dataclass(frozen=True)
-class Memory:
+class StoryMemory:
     """Slot 0 is empty. A question sees the `heard` slots after its `start`."""
 
     slots: Array  # slot, place in the sentence
@@ -32,7 +32,7 @@ class Memory:
     def __len__(self) -> int:
         return len(self.questions)
 
-    def __getitem__(self, some: Array | slice) -> "Memory":
+    def __getitem__(self, some: Array | slice) -> "StoryMemory":
         return replace(self, questions=self.questions[some], start=self.start[some], heard=self.heard[some])
 
     def context(self, picks: Array) -> Context:

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmnn.learned.memnn.memory import NO_MORE_FACTS, Memory
+from tmnn.learned.memnn.memory import NO_MORE_FACTS, StoryMemory
 from tmnn.learned.memnn.scoring import Scorer
 from tmnn.learned.memnn.segmenter import Segmenter
-from tmnn.learned.memnn.stories import Statement, Story, questions_of, vocabulary_of
+from tmnn.learned.memnn.stories import Story, StoryStatement, questions_of, vocabulary_of
 from tmnn.learned.memnn.words import Array, Dictionary, Words, answer_key, words_of
 
 _BATCH = 64
@@ -51,7 +51,7 @@ class MemoryNetwork:
 
     def input(self, story: Story) -> Story:
         """I: the story with its streams cut by the segmenter, which is not told where their lines end."""
-        statements: list[Statement] = []
+        statements: list[StoryStatement] = []
         # Where a question stands: from the statements before it as written, to those as cut.
         heard = dict.fromkeys((question.heard for question in story.questions), 0)
         run: list[Words] = []
@@ -61,11 +61,11 @@ class MemoryNetwork:
                 continue
             words = tuple(word for line in run for word in line)
             cuts = self.cuts(words) if statement.runs_on or len(run) > 1 else [(0, len(words))]
-            statements += [Statement(words[start:end]) for start, end in cuts]
+            statements += [StoryStatement(words[start:end]) for start, end in cuts]
             heard[count], run = len(statements), []
         return Story(statements, [each._replace(heard=heard[each.heard]) for each in story.questions])
 
-    def output(self, memory: Memory) -> Array:
+    def output(self, memory: StoryMemory) -> Array:
         """O: a row of picks for each question."""
         picks = np.full((len(memory), self.u_o.hops), NO_MORE_FACTS)
         going = np.arange(len(memory))
@@ -78,7 +78,7 @@ class MemoryNetwork:
                 break
         return picks
 
-    def respond(self, memory: Memory, picks: Array) -> Array:
+    def respond(self, memory: StoryMemory, picks: Array) -> Array:
         """R: the number of each question's answer."""
         return self.u_r.best(memory.context(picks), memory.answers(self.answer_words))
 
@@ -108,7 +108,7 @@ class MemoryNetwork:
         return Dictionary(self.words).numbers
 
 
-def generalise(stories: Sequence[Story], dictionary: Dictionary) -> Memory:
+def generalise(stories: Sequence[Story], dictionary: Dictionary) -> StoryMemory:
     """G: each statement goes into the next slot, and no older slot changes."""
     slots: list[Words] = [()]
     questions, start, heard = [], [], []
@@ -119,7 +119,7 @@ def generalise(stories: Sequence[Story], dictionary: Dictionary) -> Memory:
             heard.append(question.heard)
         slots += [statement.words for statement in story.statements]
     stored, asked = dictionary.rows(slots), dictionary.rows(questions)
-    return Memory(stored, dictionary.size, asked, np.array(start), np.array(heard))
+    return StoryMemory(stored, dictionary.size, asked, np.array(start), np.array(heard))
 
 
 def answer_bag(answer: str) -> Words:

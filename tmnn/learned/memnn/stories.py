@@ -15,7 +15,7 @@ _NUMBERED = re.compile(r"(\d{1,9})\s+(.*)", re.DOTALL)
 _QUESTION_FORM = "after a question come a tab, the answer, a tab, and the numbers of its supporting lines"
 
 
-class Statement(NamedTuple):
+class StoryStatement(NamedTuple):
     """One that `runs_on` is part of a word stream: the model must find its end for itself."""
 
     words: Words
@@ -33,7 +33,7 @@ class Question(NamedTuple):
 
 @dataclass
 class Story:
-    statements: list[Statement] = field(default_factory=list)
+    statements: list[StoryStatement] = field(default_factory=list)
     questions: list[Question] = field(default_factory=list)
 
 
@@ -54,7 +54,7 @@ def is_question(line: str) -> bool:
 
 def parse_stories(text: str, path: str) -> list[Story]:
     """The stories that have questions."""
-    reader = _Reader()
+    reader = _StoryReader()
     read_lines(text, path, reader.read)
     stories = [story for story in reader.stories if story.questions]
     if not stories:
@@ -63,7 +63,7 @@ def parse_stories(text: str, path: str) -> list[Story]:
     return stories
 
 
-class _Reader:
+class _StoryReader:
     def __init__(self) -> None:
         self.stories = [Story()]
         self.last_number = 0
@@ -86,7 +86,9 @@ class _Reader:
         else:
             limits.STORY_STATEMENTS.enforce(len(story.statements) + 1)
             self.slots[number] = len(story.statements)
-            story.statements.append(Statement(sentence(text, "statement"), text.endswith((RUNS_ON, "…"))))
+            story.statements.append(
+                StoryStatement(sentence(text, "statement"), text.endswith((RUNS_ON, "…")))
+            )
 
     def _question(self, text: str, heard: int) -> Question:
         asked, _, rest = text.partition("?" if "?" in text else "\t")

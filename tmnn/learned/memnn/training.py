@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tmnn import limits
-from tmnn.learned.memnn.memory import NO_MORE_FACTS, Memory
+from tmnn.learned.memnn.memory import NO_MORE_FACTS, StoryMemory
 from tmnn.learned.memnn.model import MemoryNetwork, answer_bag, generalise
 from tmnn.learned.memnn.scoring import Choices, Scorer, feature_count
 from tmnn.learned.memnn.segmenter import train_segmenter
@@ -81,12 +81,14 @@ def _guess_support(story: Story, question: Question, counts: Counter[str]) -> tu
     return (max(range(question.heard), key=likeness),) if question.heard else ()
 
 
-def _train_output(memory: Memory, picks: Array, settings: Settings, random: np.random.Generator) -> Scorer:
+def _train_output(
+    memory: StoryMemory, picks: Array, settings: Settings, random: np.random.Generator
+) -> Scorer:
     """Each hop of each question is an example, and so is stopping."""
     hops = np.arange(picks.shape[1])
     question, hop = np.nonzero(hops <= np.count_nonzero(picks, axis=1)[:, None])
 
-    def facts(batch: Memory, so_far: Array) -> Choices:
+    def facts(batch: StoryMemory, so_far: Array) -> Choices:
         return batch.facts(so_far, time=settings.time, may_stop=settings.hops is None)
 
     so_far = picks[question] * (hops < hop[:, None])
@@ -94,10 +96,10 @@ def _train_output(memory: Memory, picks: Array, settings: Settings, random: np.r
 
 
 def _fit(
-    memory: Memory,
+    memory: StoryMemory,
     picks: Array,
     right: Array,
-    choices: Callable[[Memory, Array], Choices],
+    choices: Callable[[StoryMemory, Array], Choices],
     settings: Settings,
     random: np.random.Generator,
 ) -> Scorer:

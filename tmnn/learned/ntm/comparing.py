@@ -8,9 +8,9 @@ import numpy as np
 from tmnn.api.runner import Runner
 from tmnn.api.running import runnable
 from tmnn.diagnostics import TmnnError
-from tmnn.learned.ntm.examples import Example, label
+from tmnn.learned.ntm.examples import LabelledWord, label
 from tmnn.learned.ntm.machine_task import MachineTask
-from tmnn.learned.ntm.runs import Run
+from tmnn.learned.ntm.runs import TrainingRun
 from tmnn.learned.ntm.scoring import TESTING, enlarged, wrong_bits
 from tmnn.learned.ntm.tasks import Size
 from tmnn.targets.table import Build
@@ -28,7 +28,7 @@ class Accuracy(NamedTuple):
     distinct: int
 
 
-def shared_task(runs: Mapping[str, Run]) -> MachineTask:
+def shared_task(runs: Mapping[str, TrainingRun]) -> MachineTask:
     (first, run), *others = runs.items()
     task = run.task
     if not isinstance(task, MachineTask):
@@ -47,7 +47,9 @@ def default_lengths(task: MachineTask) -> list[int]:
     return sorted({max(1, int(task.length * stretch)) for stretch in _STRETCHES})
 
 
-def accuracy(task: MachineTask, runs: Mapping[str, Run], length: int, count: int, seed: int) -> Accuracy:
+def accuracy(
+    task: MachineTask, runs: Mapping[str, TrainingRun], length: int, count: int, seed: int
+) -> Accuracy:
     task.require(Size(length))
     examples = task.examples(np.random.default_rng([TESTING, seed, length]), count, length)
     words, wanted = [example.word for example in examples], [_answer(task, example) for example in examples]
@@ -65,7 +67,7 @@ def accuracy(task: MachineTask, runs: Mapping[str, Run], length: int, count: int
     )
 
 
-def _answer(task: MachineTask, example: Example | None) -> str | bool | None:
+def _answer(task: MachineTask, example: LabelledWord | None) -> str | bool | None:
     if example is None:
         return None
     return example.verdict == "reject" if task.goal == "verdict" else example.output

@@ -18,21 +18,21 @@ _NEAR_MISSES, _TRIES_PER_NEAR_MISS = 0.8, 4
 _MOST_UNFINISHED = 20  # at one length; each costs the whole allowance of steps
 
 
-class Example(NamedTuple):
+class LabelledWord(NamedTuple):
     word: str
     verdict: str
     output: str
 
 
-ByVerdict = dict[str, list[Example]]
-Labeller = Callable[[str], Example | None]
+ByVerdict = dict[str, list[LabelledWord]]
+Labeller = Callable[[str], LabelledWord | None]
 
 
-def label(runner: Runner[Runnable], word: str) -> Example | None:
+def label(runner: Runner[Runnable], word: str) -> LabelledWord | None:
     """None if the machine does not halt in good time."""
     result = runner.finish(runner.load(word), max_steps=2_000 + 50 * len(word) ** 2)
     halted = result.verdict in ("accept", "reject", "halt")
-    return Example(word, result.verdict, result.output or "") if halted else None
+    return LabelledWord(word, result.verdict, result.output or "") if halted else None
 
 
 def grow(
@@ -61,15 +61,15 @@ def grow(
         yield found
 
 
-def balanced(found: ByVerdict, chance: Random, count: int) -> list[Example]:
+def balanced(found: ByVerdict, chance: Random, count: int) -> list[LabelledWord]:
     """The verdicts in turn, each drawn with replacement."""
     kinds = chance.sample(sorted(found), len(found))
     return [chance.choice(found[kinds[at % len(kinds)]]) for at in range(count)]
 
 
 def with_near_misses(
-    examples: Sequence[Example], chance: Random, symbols: Sequence[str], label: Labeller
-) -> list[Example]:
+    examples: Sequence[LabelledWord], chance: Random, symbols: Sequence[str], label: Labeller
+) -> list[LabelledWord]:
     """Most give way to a word of their verdict that is one small edit from a word of another, if found.
 
     Otherwise a rule of thumb would do, such as a+b+c+ for aⁿbⁿcⁿ, and the words could be learned by heart.
@@ -77,7 +77,7 @@ def with_near_misses(
     verdicts = {example.verdict for example in examples}
     rivals = {v: [e.word for e in examples if e.verdict != v or len(verdicts) == 1] for v in verdicts}
 
-    def near_miss(example: Example) -> Example:
+    def near_miss(example: LabelledWord) -> LabelledWord:
         edit = chance.choice(_EDITS)
         for _ in range(_TRIES_PER_NEAR_MISS):
             found = label(edit(chance, symbols, chance.choice(rivals[example.verdict])))

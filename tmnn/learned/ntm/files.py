@@ -11,7 +11,7 @@ from tmnn.formats.files import StrPath
 from tmnn.formats.json_values import Meta
 from tmnn.learned.ntm.machine_task import Goal, MachineTask
 from tmnn.learned.ntm.recipes import Recipe
-from tmnn.learned.ntm.runs import Learner, Record, Run, require_feasible
+from tmnn.learned.ntm.runs import Learner, Record, TrainingRun, require_feasible
 from tmnn.learned.ntm.tasks import TASKS, Task
 from tmnn.targets.ntm.cell import Parameters
 
@@ -30,7 +30,7 @@ _LEAST = {
 }
 
 
-def save_run(run: Run, path: StrPath) -> None:
+def save_run(run: TrainingRun, path: StrPath) -> None:
     meta = {
         "task": {"name": run.task.name, **asdict(run.task)},
         "recipe": asdict(run.recipe),
@@ -45,20 +45,20 @@ def save_run(run: Run, path: StrPath) -> None:
     save_checkpoint(path, _MODEL, _FORMAT, meta, arrays | {"history": history})
 
 
-def load_trained(path: StrPath) -> Run:
+def load_trained(path: StrPath) -> TrainingRun:
     if not (run := load_run(path)).history:
         raise TmnnError(f"{path} holds no trained model yet", "train it further with --resume")
     return run
 
 
-def load_run(path: StrPath) -> Run:
+def load_run(path: StrPath) -> TrainingRun:
     with open_checkpoint(path, _MODEL, _FORMAT) as checkpoint:
         meta = checkpoint.meta
         task, recipe = _task(meta["task"]), _recipe(meta["recipe"])
         require_feasible(task, recipe)
         best, latest, mean, square = (_parameters(checkpoint, group, task, recipe) for group in _GROUPS)
         history = checkpoint.array("history", None, len(Record._fields)).tolist()
-        return Run(
+        return TrainingRun(
             task,
             recipe,
             meta["seed"].integer(),

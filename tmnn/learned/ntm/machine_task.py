@@ -19,7 +19,15 @@ from tmnn.api.runner import Runner
 from tmnn.api.running import runnable
 from tmnn.diagnostics import TmnnError, counted, listed, quoted
 from tmnn.formats.sources import parse_machine
-from tmnn.learned.ntm.examples import ByVerdict, Example, Labeller, balanced, grow, label, with_near_misses
+from tmnn.learned.ntm.examples import (
+    ByVerdict,
+    LabelledWord,
+    Labeller,
+    balanced,
+    grow,
+    label,
+    with_near_misses,
+)
 from tmnn.learned.ntm.tasks import Batch, Size, Task
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
@@ -98,7 +106,7 @@ class MachineTask(Task):
         lengths = [length for length in grown if length > self.length] or list(grown)
         return (self.encode(self._drawn(grown[n], draw, ceil(count / len(lengths)))) for n in lengths)
 
-    def examples(self, chance: Generator, count: int, length: int) -> list[Example]:
+    def examples(self, chance: Generator, count: int, length: int) -> list[LabelledWord]:
         """Found afresh, with as many of each verdict as of any other that turns up at this length."""
         draw = Random(chance.random())
         if not (found := self._grown(draw, [_PARENTS] * (length - 1) + [count]).get(length)):
@@ -115,10 +123,10 @@ class MachineTask(Task):
         grown = grow(self.label, self.machine.input_alphabet, draw, quotas)
         return {length: found for length, found in enumerate(grown, 1) if found}
 
-    def _drawn(self, found: ByVerdict, draw: Random, count: int) -> list[Example]:
+    def _drawn(self, found: ByVerdict, draw: Random, count: int) -> list[LabelledWord]:
         return with_near_misses(balanced(found, draw, count), draw, self.machine.input_alphabet, self.label)
 
-    def encode(self, examples: Sequence[Example]) -> Batch:
+    def encode(self, examples: Sequence[LabelledWord]) -> Batch:
         """The words must be of one length."""
         length, symbols, alphabet = len(examples[0].word), self.machine.input_alphabet, self.machine.alphabet
         due = (1 + self.think) * length + 1

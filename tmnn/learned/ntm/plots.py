@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
 from tmnn.diagnostics import TmnnError, counted
-from tmnn.learned.ntm.runs import Run
+from tmnn.learned.ntm.runs import TrainingRun
 from tmnn.learned.ntm.scoring import TESTING, enlarged, wrong_bits
 from tmnn.learned.ntm.tasks import Batch, Size
 from tmnn.targets.ntm.cell import Array, sigmoid
@@ -19,7 +19,7 @@ _ERROR = LinearSegmentedColormap.from_list("error", [PAPER, RED])
 _VISITED = 0.02  # a weight below this is too faint to see
 
 
-def learning(runs: Mapping[str, Run], sheet: Sheet) -> None:
+def learning(runs: Mapping[str, TrainingRun], sheet: Sheet) -> None:
     titles = ", ".join(dict.fromkeys(run.task.title for run in runs.values()))
     sheet.begin(
         7,
@@ -42,7 +42,7 @@ def learning(runs: Mapping[str, Run], sheet: Sheet) -> None:
     sheet.legend(entries)
 
 
-def outputs(run: Run, lengths: Sequence[int], repeats: int | None, seed: int, sheet: Sheet) -> None:
+def outputs(run: TrainingRun, lengths: Sequence[int], repeats: int | None, seed: int, sheet: Sheet) -> None:
     task = run.task
     growing = {
         max(task.shortest, task.length // 2),
@@ -70,7 +70,7 @@ def outputs(run: Run, lengths: Sequence[int], repeats: int | None, seed: int, sh
         count_along(bottom.xaxis)
 
 
-def heads(run: Run, lengths: Sequence[int], repeats: int | None, seed: int, sheet: Sheet) -> None:
+def heads(run: TrainingRun, lengths: Sequence[int], repeats: int | None, seed: int, sheet: Sheet) -> None:
     count = run.recipe.heads
     if not count:
         raise TmnnError("a plain LSTM has no heads to draw")
@@ -94,7 +94,7 @@ def heads(run: Run, lengths: Sequence[int], repeats: int | None, seed: int, shee
         count_along(axes.xaxis)
 
 
-def _one_sequence(run: Run, length: int, repeats: int | None, seed: int) -> tuple[Size, Batch]:
+def _one_sequence(run: TrainingRun, length: int, repeats: int | None, seed: int) -> tuple[Size, Batch]:
     size = Size(length, repeats or run.task.largest.repeats)
     return size, next(run.task.batches(np.random.default_rng([TESTING, seed]), 1, size))
 

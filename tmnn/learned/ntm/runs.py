@@ -44,7 +44,7 @@ class Record(NamedTuple):
 
 
 @dataclass
-class Run:
+class TrainingRun:
     task: Task
     recipe: Recipe
     seed: int
@@ -81,10 +81,10 @@ def recipe_for(task: Task) -> Recipe:
     return replace(recipe, rows=max(recipe.rows, task.steps(task.largest) + 1))
 
 
-def new_run(task: Task, recipe: Recipe, seed: int) -> Run:
+def new_run(task: Task, recipe: Recipe, seed: int) -> TrainingRun:
     require_feasible(task, recipe)
     learner = new_learner(task, recipe, seed, attempt=1)
-    return Run(task, recipe, seed, learner.parameters, learner)
+    return TrainingRun(task, recipe, seed, learner.parameters, learner)
 
 
 def new_learner(task: Task, recipe: Recipe, seed: int, attempt: int) -> Learner:

@@ -14,7 +14,7 @@ import numpy as np
 from tmnn.diagnostics import TmnnError
 from tmnn.learned.ntm.gradients import update
 from tmnn.learned.ntm.model import Model
-from tmnn.learned.ntm.runs import Record, Run, new_learner
+from tmnn.learned.ntm.runs import Record, TrainingRun, new_learner
 from tmnn.learned.ntm.scoring import TRAINING, VALIDATION, Score, enlarged, evaluate
 from tmnn.learned.ntm.tasks import Size
 
@@ -26,7 +26,9 @@ _CALM = 0.25  # the rate's factor once the task is learned: at the full rate it 
 _COOLING = 0.4  # the last part of the budget, over which the rate falls to zero
 
 
-def train(run: Run, seconds: float = inf, progress: Callable[[], None] = lambda: None) -> Iterator[str]:
+def train(
+    run: TrainingRun, seconds: float = inf, progress: Callable[[], None] = lambda: None
+) -> Iterator[str]:
     """Advance the run until it is solved or a budget is spent. `progress` is called after every batch.
 
     After each round the run is fit to be saved, and this yields why it was restarted, or "".
@@ -46,7 +48,7 @@ def train(run: Run, seconds: float = inf, progress: Callable[[], None] = lambda:
         yield trouble
 
 
-def _round(run: Run, deadline: float, progress: Callable[[], None]) -> float:
+def _round(run: TrainingRun, deadline: float, progress: Callable[[], None]) -> float:
     """Train up to the next validation, and return the mean cost."""
     task, recipe, costs = run.task, run.recipe, []
     config, longest = recipe.config(task), task.steps(task.largest)
@@ -65,7 +67,7 @@ def _round(run: Run, deadline: float, progress: Callable[[], None]) -> float:
     return sum(costs) / len(costs)
 
 
-def _validate(run: Run, training_cost: float) -> bool:
+def _validate(run: TrainingRun, training_cost: float) -> bool:
     """Record how the latest parameters do, and keep them if they are the best. False if they are broken."""
     latest = {name: np.asarray(values) for name, values in run.learner.parameters.items()}
     if not (isfinite(training_cost) and all(np.isfinite(values).all() for values in latest.values())):
@@ -86,7 +88,7 @@ def _validate(run: Run, training_cost: float) -> bool:
     return True
 
 
-def _longer(run: Run) -> Size:
+def _longer(run: TrainingRun) -> Size:
     """The stretched size, or the largest trained on if that is over a limit."""
     longer = run.task.largest._replace(length=run.task.length * run.recipe.stretch)
     try:
@@ -96,13 +98,15 @@ def _longer(run: Run) -> Size:
     return longer
 
 
-def _score(run: Run, model: Model, size: Size, draw: int, count: int = _VALIDATION_SEQUENCES) -> Score:
+def _score(
+    run: TrainingRun, model: Model, size: Size, draw: int, count: int = _VALIDATION_SEQUENCES
+) -> Score:
     """One draw for all keeps costs comparable. A new one each time finds rare failures."""
     data = run.task.validation_batches(np.random.default_rng([VALIDATION, run.seed, draw]), count, size)
     return evaluate(enlarged(model, run.task, size), data)
 
 
-def _stalled(run: Run) -> bool:
+def _stalled(run: TrainingRun) -> bool:
     """Whether this attempt has long made no progress, and there is time for another."""
     bar, since = (True, inf), 0
     for record in run.history:

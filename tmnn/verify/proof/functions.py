@@ -20,7 +20,7 @@ from tmnn.levels.interface import Rational
 _DEEPEST_LOOK = 6
 
 Slopes = tuple[tuple[int, Rational], ...]
-Terms = tuple[tuple[Rational, "Function"], ...]
+Summands = tuple[tuple[Rational, "Function"], ...]
 Named = tuple[tuple[int, "Function"], ...]
 Constants = tuple[tuple[int, Rational], ...]
 
@@ -131,7 +131,7 @@ class Algebra:
         shares = [slope * head for head in self.heads[slot]]
         return [int(share) if share.denominator == 1 else share for share in shares]
 
-    def _sum(self, terms: Terms) -> Function:
+    def _sum(self, terms: Summands) -> Function:
         constant: Rational = 0
         slopes: dict[int, Rational] = {}
         branches = []
@@ -145,7 +145,7 @@ class Algebra:
         leaf = self.leaf(constant, tuple(sorted(pair for pair in slopes.items() if pair[1])))
         return self._sum_of_branches((*branches, (1, leaf))) if branches else leaf
 
-    def _add_branches(self, terms: Terms) -> Function:
+    def _add_branches(self, terms: Summands) -> Function:
         weights, functions = zip(*terms, strict=True)
         slot, ways = self.split(functions)
         return self.branch(slot, tuple([self.sum(tuple(zip(weights, way, strict=True))) for way in ways]))

@@ -5,7 +5,7 @@ from functools import cache
 
 from tmnn.levels.network import Network
 from tmnn.verify.proof.functions import Algebra, Function
-from tmnn.verify.proof.symbolic_machine import Item, Place, body_slot, cell_slot
+from tmnn.verify.proof.symbolic_machine import Item, Placeholder, body_slot, cell_slot
 
 
 class Guesser:
@@ -33,7 +33,7 @@ class Guesser:
         elif actual.slots.bit_count() == 1:
             for slot, top in tops.items():
                 if (
-                    isinstance(top, Place)
+                    isinstance(top, Placeholder)
                     and actual.slots == 1 << top.slot
                     and self._may_be(neuron, slot, tops)
                 ):
@@ -44,7 +44,7 @@ class Guesser:
             return slot == self._cells[neuron]
         return not any(tops.get(cell_slot(stack)) == tops[slot] for stack in range(len(tops)))
 
-    def _tabulate(self, actual: Function, place: Place, slot: int) -> Function:
+    def _tabulate(self, actual: Function, place: Placeholder, slot: int) -> Function:
         """Sample the function with each symbol at the place."""
         algebra = self._algebra
         for _ in range(place.depth):

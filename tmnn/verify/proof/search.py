@@ -31,17 +31,17 @@ class Unknown(NamedTuple):
     becomes: Mapping[str, str]
 
 
-Item = str | Unknown
+Content = str | Unknown
 # For each cell of the input so far, the symbols that it may be.
-Choices = tuple[tuple[str, ...], ...]
+Options = tuple[tuple[str, ...], ...]
 
 
 class Path(NamedTuple):
     """`cases` are those that the network may be in. The stacks have their tops last."""
 
     cases: tuple[Case, ...]
-    stacks: tuple[tuple[Item, ...], ...]
-    choices: Choices
+    stacks: tuple[tuple[Content, ...], ...]
+    choices: Options
     steps: int
 
 
@@ -85,7 +85,7 @@ class Search:
         if len(undecided) > 1:
             return list(options.values())
 
-        alike: dict[tuple[tuple[Case, ...], object], dict[str, list[list[Item]]]] = defaultdict(dict)
+        alike: dict[tuple[tuple[Case, ...], object], dict[str, list[list[Content]]]] = defaultdict(dict)
         for symbol, known in options.items():
             cases, tops = self._step(known)
             for case in cases:
@@ -97,7 +97,7 @@ class Search:
                 alike[following, unknowns][symbol] = tops
         return [self._merged(path, cell, following, results) for (following, _), results in alike.items()]
 
-    def _step(self, path: Path) -> tuple[list[Case], list[list[Item]]]:
+    def _step(self, path: Path) -> tuple[list[Case], list[list[Content]]]:
         """The cases that apply, and the stacks' tops after them. The scanned symbols must be settled."""
         machine, tops = self._machine, _tops(path)
         for stack in machine.scanned(tops):
@@ -110,7 +110,11 @@ class Search:
         return [case for case in path.cases if case.rule is rule], tops
 
     def _merged(
-        self, path: Path, cell: int | None, cases: tuple[Case, ...], results: Mapping[str, list[list[Item]]]
+        self,
+        path: Path,
+        cell: int | None,
+        cases: tuple[Case, ...],
+        results: Mapping[str, list[list[Content]]],
     ) -> Path:
         """One path for symbols of an input cell that differ only in what gets written."""
 
@@ -128,7 +132,7 @@ class Search:
         stacks, choices = list(path.stacks), path.choices
         for number in range(len(stacks)):
             while len(stacks[number]) < _DEPTH:
-                below: Item = self._machine.blank
+                below: Content = self._machine.blank
                 if number == _INPUT_STACK:
                     below, choices = Unknown(len(choices), {}), (*choices, self._symbols)
                 stacks[number] = (below, *stacks[number])
@@ -137,7 +141,7 @@ class Search:
     def _words(self, case: Case, path: Path) -> Iterator[tuple[str, int]]:
         if case not in self._gaps:
             return
-        slots: dict[int, tuple[Item, ...]] = {}
+        slots: dict[int, tuple[Content, ...]] = {}
         for number, stack in enumerate(path.stacks):
             cut = len(stack) - (number in self._held and case.state is not None)
             slots[cell_slot(number)], slots[body_slot(number)] = stack[cut:], stack[:cut]
@@ -154,8 +158,8 @@ class Search:
         yield from ((each, path.steps) for each in (word[:needed], word[: needed + 1], word))
 
     def _meeting(
-        self, where: Function, slots: dict[int, tuple[Item, ...]], choices: Choices, failed: set[Function]
-    ) -> Choices | None:
+        self, where: Function, slots: dict[int, tuple[Content, ...]], choices: Options, failed: set[Function]
+    ) -> Options | None:
         """Narrow the choices so that the slots lie in the mask."""
         if not where.children or where in failed:
             return choices if where.low else None
@@ -192,7 +196,7 @@ def _tops(path: Path) -> list[list[Any]]:
     return [list(stack[-_DEPTH:]) for stack in path.stacks]
 
 
-def _first_symbol(item: Item, choices: Choices) -> str:
+def _first_symbol(item: Content, choices: Options) -> str:
     return item if isinstance(item, str) else item.becomes.get(choices[item.cell][0], choices[item.cell][0])
 
 
@@ -200,5 +204,5 @@ def _narrowed(path: Path, cell: int, symbols: Iterable[str]) -> Path:
     return path._replace(choices=_narrowed_choices(path.choices, cell, symbols))
 
 
-def _narrowed_choices(choices: Choices, cell: int, symbols: Iterable[str]) -> Choices:
+def _narrowed_choices(choices: Options, cell: int, symbols: Iterable[str]) -> Options:
     return (*choices[:cell], tuple(symbols), *choices[cell + 1 :])

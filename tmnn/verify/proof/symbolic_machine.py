@@ -16,14 +16,14 @@ from tmnn.verify.proof.functions import Algebra, Function
 _PLACEHOLDERS = 4
 
 
-class Place(NamedTuple):
+class Placeholder(NamedTuple):
     """The symbol that lay this deep in a slot before the step."""
 
     slot: int
     depth: int
 
 
-Item = str | Place
+Item = str | Placeholder
 Items = tuple[Item, ...]
 
 
@@ -57,8 +57,8 @@ class SymbolicMachine:
 
     def _placeholders(self, held: frozenset[int]) -> list[list[Any]]:
         return [
-            [Place(body_slot(stack), depth) for depth in reversed(range(_PLACEHOLDERS))]
-            + [Place(cell_slot(stack), 0)] * (stack in held)
+            [Placeholder(body_slot(stack), depth) for depth in reversed(range(_PLACEHOLDERS))]
+            + [Placeholder(cell_slot(stack), 0)] * (stack in held)
             for stack in range(2 * self._machine.tapes)
         ]
 
@@ -87,9 +87,9 @@ class SymbolicMachine:
         """The value of a stack of these items, encoded as this stack is."""
         algebra, above = self._algebra, list(items)
         tail = above.pop()
-        assert isinstance(tail, Place)
+        assert isinstance(tail, Placeholder)
         while above and above[-1] == (tail.slot, tail.depth - 1):
-            tail = Place(tail.slot, tail.depth - 1)
+            tail = Placeholder(tail.slot, tail.depth - 1)
             above.pop()
         value = self._below(tail, algebra.value(tail.slot), algebra.zero)
         heads = tuple(map(algebra.constant, algebra.heads[body_slot(stack)]))
@@ -97,7 +97,7 @@ class SymbolicMachine:
             value = algebra.sum(((1, self.by_symbol(item, heads)), (algebra.shrink, value)))
         return value
 
-    def _below(self, place: Place, function: Function, if_ended: Function) -> Function:
+    def _below(self, place: Placeholder, function: Function, if_ended: Function) -> Function:
         """The function of what lies at and below a place."""
         for _ in range(place.depth):
             function = self._algebra.branch(place.slot, (function,) * (self._algebra.ways - 1) + (if_ended,))

@@ -17,7 +17,7 @@ _GAP_ACROSS, _GAP_DOWN, _SWEEPS = 26.0, 12.0, 12
 
 
 @dataclass(eq=False)
-class Box:
+class LayoutBox:
     """Edges meet it at the height `y`, and it reaches `above` and `below` that. `y` grows downwards."""
 
     width: float = 0
@@ -26,26 +26,26 @@ class Box:
     column: int = 0
     x: float = 0
     y: float = 0
-    neighbours: list["Box"] = field(default_factory=list, repr=False)
-    level_with: list["Box"] = field(default_factory=list, repr=False)  # a long edge's other boxes
+    neighbours: list["LayoutBox"] = field(default_factory=list, repr=False)
+    level_with: list["LayoutBox"] = field(default_factory=list, repr=False)  # a long edge's other boxes
 
 
 class Layout(NamedTuple):
     """`routes` has the boxes that each edge passes, with its two nodes. `widths` are the columns'."""
 
-    routes: dict[tuple[str, str], list[Box]]
+    routes: dict[tuple[str, str], list[LayoutBox]]
     widths: list[float]
     width: float
     height: float
 
 
-def lay_out(nodes: Mapping[str, Box], labels: Mapping[tuple[str, str], Box]) -> Layout:
+def lay_out(nodes: Mapping[str, LayoutBox], labels: Mapping[tuple[str, str], LayoutBox]) -> Layout:
     """Place these boxes: one for each node, and one for each edge between two different nodes."""
     for name, distance in _distances(list(nodes), list(labels)).items():
         nodes[name].column = 2 * distance
     routes = {(start, end): _route(nodes[start], label, nodes[end]) for (start, end), label in labels.items()}
     boxes = [*nodes.values(), *(box for route in routes.values() for box in route[1:-1])]
-    columns: list[list[Box]] = [[] for _ in range(1 + max(box.column for box in boxes))]
+    columns: list[list[LayoutBox]] = [[] for _ in range(1 + max(box.column for box in boxes))]
     for box in boxes:
         columns[box.column].append(box)
     _order(columns)
@@ -82,11 +82,11 @@ def _distances(nodes: Sequence[str], edges: Sequence[tuple[str, str]]) -> dict[s
     return distances
 
 
-def _route(start: Box, label: Box, end: Box) -> list[Box]:
+def _route(start: LayoutBox, label: LayoutBox, end: LayoutBox) -> list[LayoutBox]:
     """An edge within a column goes out to the next one, and turns round there."""
     way = -1 if end.column < start.column else 1
     label.column = start.column + way
-    route = [start, label, *(Box(column=at) for at in range(label.column + way, end.column, way)), end]
+    route = [start, label, *(LayoutBox(column=at) for at in range(label.column + way, end.column, way)), end]
     for box in route[2:-1]:
         box.level_with = route[1:-1]
     for one, other in pairwise(route):
@@ -95,9 +95,9 @@ def _route(start: Box, label: Box, end: Box) -> list[Box]:
     return route
 
 
-def _order(columns: list[list[Box]]) -> None:
+def _order(columns: list[list[LayoutBox]]) -> None:
     """Sort each column by where its boxes' neighbours are in the last, and keep the best sweep."""
-    ranks: dict[Box, float] = {box: rank for column in columns for rank, box in enumerate(column)}
+    ranks: dict[LayoutBox, float] = {box: rank for column in columns for rank, box in enumerate(column)}
     tried = []
     for sweep in range(_SWEEPS):
         way = -1 if sweep % 2 else 1
@@ -112,7 +112,7 @@ def _order(columns: list[list[Box]]) -> None:
     columns[:] = min(tried, key=lambda attempt: attempt[0])[1]
 
 
-def _crossings(column: list[Box], ranks: Mapping[Box, float]) -> int:
+def _crossings(column: list[LayoutBox], ranks: Mapping[LayoutBox, float]) -> int:
     ends = [
         end for box in column for end in sorted(ranks[n] for n in box.neighbours if n.column > box.column)
     ]
@@ -124,7 +124,7 @@ def _crossings(column: list[Box], ranks: Mapping[Box, float]) -> int:
     return crossings
 
 
-def _straighten(column: list[Box]) -> None:
+def _straighten(column: list[LayoutBox]) -> None:
     """Put each box level with its neighbours. Boxes that would collide move as one, to their mean wish."""
     offsets = [0.0]
     for upper, lower in pairwise(column):

@@ -14,7 +14,7 @@ from tmnn.diagnostics import counted
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
 from tmnn.views.plots.graph import edges_of
-from tmnn.views.plots.layout import Box, Layout, lay_out
+from tmnn.views.plots.layout import Layout, LayoutBox, lay_out
 from tmnn.views.plots.style import BLUE, GREY, INK, Sheet
 
 _MOST_RULES_SHOWN = 8
@@ -32,10 +32,10 @@ def draw(sheet: Sheet, machine: Machine | Pda) -> None:
     texts = {pair: _lines(sheet, rules) for pair, rules in edges.items()}
     names = {state: sheet.text(state, 24) for state in machine.states}
     widths = {state: max(2 * _RADIUS, _width([name], _NAME_SIZE) + 18) for state, name in names.items()}
-    nodes = {state: Box(width, _RADIUS, _RADIUS) for state, width in widths.items()}
+    nodes = {state: LayoutBox(width, _RADIUS, _RADIUS) for state, width in widths.items()}
     labels = {}
     for (start, end), lines in texts.items():
-        box = Box(_width(lines, _RULE_SIZE), _LINE * len(lines) + 3)
+        box = LayoutBox(_width(lines, _RULE_SIZE), _LINE * len(lines) + 3)
         if start == end:
             nodes[start].above += _LOOP + box.above
             nodes[start].width = max(nodes[start].width, box.width)
@@ -108,7 +108,7 @@ def _width(lines: list[str], size: float) -> float:
     )
 
 
-def _node(axes: Axes, box: Box, width: float, name: str, accepts: bool, rejects: bool) -> None:
+def _node(axes: Axes, box: LayoutBox, width: float, name: str, accepts: bool, rejects: bool) -> None:
     for inset in (0, 2.5)[: 1 + accepts]:
         radius, corner = _RADIUS - inset, (box.x - width / 2 + inset, box.y - _RADIUS + inset)
         ring = FancyBboxPatch(corner, width - 2 * inset, 2 * radius, f"round,pad=0,rounding_size={radius}")
@@ -117,7 +117,7 @@ def _node(axes: Axes, box: Box, width: float, name: str, accepts: bool, rejects:
     axes.text(box.x, box.y, name, size=_NAME_SIZE, ha="center", va="center_baseline")
 
 
-def _curve(layout: Layout, route: list[Box], start_width: float, end_width: float) -> Path:
+def _curve(layout: Layout, route: list[LayoutBox], start_width: float, end_width: float) -> Path:
     """Level across each column and bending only between them, so that it runs through no box."""
     start, label, *rest, end = route
     points = _leaving(layout, start, start_width, label)
@@ -139,7 +139,7 @@ def _curve(layout: Layout, route: list[Box], start_width: float, end_width: floa
     return Path(vertices, [Path.MOVETO, *[Path.CURVE4] * (len(vertices) - 1)])
 
 
-def _leaving(layout: Layout, node: Box, width: float, towards: Box) -> list[Point]:
+def _leaving(layout: Layout, node: LayoutBox, width: float, towards: LayoutBox) -> list[Point]:
     """From a node's ring to the edge of its column. Edges fan out over the ring, in their own order."""
     way = 1 if towards.column > node.column else -1
     fan = sorted((box for box in node.neighbours if box.column == towards.column), key=lambda box: box.y)
