@@ -1,11 +1,15 @@
-"""Exact functions of what the stacks hold, however deep they are.
+"""The proof computes with exact functions of what the stacks hold, however deep they are.
 
 A function is a decision tree over *slots*, each of which holds a finite string of symbols. A leaf is an
 affine form in the slots' values. A branch takes the top symbol off one slot: it has a child for each
-symbol, which is a function of what is left, and a last child for the empty slot. Equal trees are one
-object, so that `is` compares them and every operation can be remembered.
+symbol, which is a function of what is left, and a last child for the empty slot. These are its *ways*.
 
-A *mask* is a function that is 0 or 1, and stands for the contents at which it is 1.
+Say that the symbols `_` and `1` are the digits 1 and 3 in base 4, and that v is a slot's value. The leaf
+4v - 2 is then the same function as a branch on that slot with the children v - 1, v + 1 and -2. As v lies
+in [0, 1], σ makes these 0, 1 and 0. So σ(4v - 2) says whether `1` is on top, for a stack of any depth.
+
+A *mask* is a function that is 0 or 1, and stands for the contents at which it is 1. Equal trees are one
+object, so functions that pass `is` are equal. Equal functions may still be different trees.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -19,10 +23,11 @@ from tmnn.levels.interface import Rational
 # How many further symbols `clip` looks at, to learn on which side of 0 or 1 a value lies.
 _DEEPEST_LOOK = 6
 
-Slopes = tuple[tuple[int, Rational], ...]
-Summands = tuple[tuple[Rational, "Function"], ...]
-Named = tuple[tuple[int, "Function"], ...]
-Constants = tuple[tuple[int, Rational], ...]
+# These are tuples of pairs, not dicts, so that they can be the keys of a cache.
+Slopes = tuple[tuple[int, Rational], ...]  # (slot, the factor of its value)
+Summands = tuple[tuple[Rational, "Function"], ...]  # (weight, function)
+Named = tuple[tuple[int, "Function"], ...]  # (neuron, function)
+Constants = tuple[tuple[int, Rational], ...]  # (neuron, value)
 
 
 class UnsettledError(Exception):
@@ -31,7 +36,10 @@ class UnsettledError(Exception):
 
 @dataclass(eq=False, slots=True)
 class Function:
-    """Its values lie in [low, high]. Bit s of `slots` is set if it may depend on slot s."""
+    """A leaf has a `constant` and `slopes`. A branch has a `slot` and `children`.
+
+    Every value lies in [low, high]. Bit s of `slots` is set if the function may depend on slot s.
+    """
 
     low: Rational
     high: Rational
@@ -43,9 +51,10 @@ class Function:
 
 
 class Algebra:
-    """A slot with symbol a on top of the rest has the value `heads[slot][a] + shrink * rest`, below 1.
+    """Makes functions and combines them. `sum` is `_sum` with its results remembered, and so on.
 
-    `on_growth` is called for each new function, and may raise to end the work.
+    An empty slot has the value 0. With symbol a on top of the rest it has `heads[slot][a] + shrink * rest`,
+    which is below 1. `on_growth` is called for each new function, and may raise to end the work.
     """
 
     def __init__(self, heads: Sequence[Sequence[Rational]], shrink: Fraction, on_growth: Callable[[], None]):
@@ -71,6 +80,91 @@ class Algebra:
     def value(self, slot: int) -> Function:
         return self.leaf(0, ((slot, 1),))
 
+    def _leaf(self, constant: Rational, slopes: Slopes) -> Function:
+        self._on_growth()
+        low = constant + sum(slope for _, slope in slopes if slope < 0)
+        high = constant + sum(slope for _, slope in slopes if slope > 0)
+        whole = int(constant) if constant.denominator == 1 else constant
+        return Function(low, high, sum(1 << slot for slot, _ in slopes), whole, slopes)
+
+    def _branch(self, slot: int, children: tuple[Function, ...]) -> Function:
+        distinct = set(children)
+        if len(distinct) == 1:  # the empty slot's child never depends on the slot, so then none does
+            return children[-1]
+        self._on_growth()
+        low, high = min(child.low for child in distinct), max(child.high for child in distinct)
+        slots = reduce(or_, (child.slots for child in distinct), 1 << slot)
+        return Function(low, high, slots, slot=slot, children=children)
+
+    def _after(self, function: Function, slot: int) -> tuple[Function, ...]:
+        """The children that the function would have if it branched on this slot."""
+        if not function.slots >> slot & 1:
+            return (function,) * self.ways
+        if function.slot == slot:
+            return function.children
+        if function.children:
+            ways = zip(*[self.after(child, slot) for child in function.children], strict=True)
+            return tuple(self.branch(function.slot, children) for children in ways)
+        # In a leaf, put `head + shrink * rest` for the slot's value, or 0 if the slot is empty.
+        slope = dict(function.slopes)[slot]
+        deeper = tuple((each, old * self.shrink if each == slot else old) for each, old in function.slopes)
+        ended = self.leaf(function.constant, tuple(pair for pair in function.slopes if pair[0] != slot))
+        return (*[self.leaf(function.constant + share, deeper) for share in self._shares(slot, slope)], ended)
+
+    def _scale_heads(self, slot: int, slope: Rational) -> list[Rational]:
+        """What each symbol on top adds to a form with this slope. Whole numbers are much quicker as `int`."""
+        shares = [slope * head for head in self.heads[slot]]
+        return [int(share) if share.denominator == 1 else share for share in shares]
+
+    def split(self, functions: Sequence[Function]) -> tuple[int, Iterable[tuple[Function, ...]]]:
+        """Pick a slot that one of these branches on, and give what they all become in each of its ways."""
+        slot = min(function.slot for function in functions if function.children)
+        return slot, zip(*[self.after(function, slot) for function in functions], strict=True)
+
+    def _sum(self, terms: Summands) -> Function:
+        """The leaves add up to one leaf. Any branches are then added to it, way by way."""
+        constant: Rational = 0
+        slopes: dict[int, Rational] = {}
+        branches = []
+        for weight, function in terms:
+            if function.children:
+                branches.append((weight, function))
+            elif function is not self.zero:
+                constant += weight * function.constant
+                for slot, slope in function.slopes:
+                    slopes[slot] = slopes.get(slot, 0) + weight * slope
+        leaf = self.leaf(constant, tuple(sorted(pair for pair in slopes.items() if pair[1])))
+        return self._sum_of_branches((*branches, (1, leaf))) if branches else leaf
+
+    def _add_branches(self, terms: Summands) -> Function:
+        weights, functions = zip(*terms, strict=True)
+        slot, ways = self.split(functions)
+        return self.branch(slot, tuple([self.sum(tuple(zip(weights, way, strict=True))) for way in ways]))
+
+    def _clip(self, function: Function, looks: int = _DEEPEST_LOOK) -> Function:
+        """σ of the function. A leaf that may cross 0 or 1 is split on its steepest slot until it does not."""
+        if function.high <= 0 or function.low >= 1:
+            return self.zero if function.high <= 0 else self.one
+        if function.low >= 0 and function.high <= 1:
+            return function
+        slot = function.slot
+        if not function.children:
+            if not looks:
+                raise UnsettledError
+            slot, _ = max(function.slopes, key=lambda pair: max(pair[1], -pair[1]))
+            looks -= 1
+        return self.branch(slot, tuple([self.clip(child, looks) for child in self.after(function, slot)]))
+
+    def _equals(self, function: Function, value: int) -> Function:
+        """The mask of where the function has this value."""
+        if not function.low <= value <= function.high:
+            return self.zero
+        if function.slopes:
+            raise UnsettledError
+        if not function.children:
+            return self.one
+        return self.branch(function.slot, tuple([self.equals(child, value) for child in function.children]))
+
     def _both(self, mask: Function, other: Function) -> Function:
         if mask is self.zero or other is self.one or mask is other:
             return mask
@@ -91,94 +185,13 @@ class Algebra:
     def without(self, mask: Function, other: Function) -> Function:
         return self.clip(self.sum(((1, mask), (-1, other))))
 
-    def split(self, functions: Sequence[Function]) -> tuple[int, Iterable[tuple[Function, ...]]]:
-        """A slot that one of these branches on, and all of them for each way that it can begin."""
-        slot = min(function.slot for function in functions if function.children)
-        return slot, zip(*[self.after(function, slot) for function in functions], strict=True)
-
-    def _leaf(self, constant: Rational, slopes: Slopes) -> Function:
-        self._on_growth()
-        low = constant + sum(slope for _, slope in slopes if slope < 0)
-        high = constant + sum(slope for _, slope in slopes if slope > 0)
-        whole = int(constant) if constant.denominator == 1 else constant
-        return Function(low, high, sum(1 << slot for slot, _ in slopes), whole, slopes)
-
-    def _branch(self, slot: int, children: tuple[Function, ...]) -> Function:
-        distinct = set(children)
-        if len(distinct) == 1:
-            return children[-1]
-        self._on_growth()
-        low, high = min(child.low for child in distinct), max(child.high for child in distinct)
-        slots = reduce(or_, (child.slots for child in distinct), 1 << slot)
-        return Function(low, high, slots, slot=slot, children=children)
-
-    def _after(self, function: Function, slot: int) -> tuple[Function, ...]:
-        """The children that the function would have if it branched on this slot."""
-        if not function.slots >> slot & 1:
-            return (function,) * self.ways
-        if function.slot == slot:
-            return function.children
-        if function.children:
-            ways = zip(*[self.after(child, slot) for child in function.children], strict=True)
-            return tuple(self.branch(function.slot, children) for children in ways)
-        slope = dict(function.slopes)[slot]
-        deeper = tuple((each, old * self.shrink if each == slot else old) for each, old in function.slopes)
-        ended = self.leaf(function.constant, tuple(pair for pair in function.slopes if pair[0] != slot))
-        return (*[self.leaf(function.constant + share, deeper) for share in self._shares(slot, slope)], ended)
-
-    def _scale_heads(self, slot: int, slope: Rational) -> list[Rational]:
-        """What each symbol on top adds to a form with this slope. Whole numbers are much quicker as `int`."""
-        shares = [slope * head for head in self.heads[slot]]
-        return [int(share) if share.denominator == 1 else share for share in shares]
-
-    def _sum(self, terms: Summands) -> Function:
-        constant: Rational = 0
-        slopes: dict[int, Rational] = {}
-        branches = []
-        for weight, function in terms:
-            if function.children:
-                branches.append((weight, function))
-            elif function is not self.zero:
-                constant += weight * function.constant
-                for slot, slope in function.slopes:
-                    slopes[slot] = slopes.get(slot, 0) + weight * slope
-        leaf = self.leaf(constant, tuple(sorted(pair for pair in slopes.items() if pair[1])))
-        return self._sum_of_branches((*branches, (1, leaf))) if branches else leaf
-
-    def _add_branches(self, terms: Summands) -> Function:
-        weights, functions = zip(*terms, strict=True)
-        slot, ways = self.split(functions)
-        return self.branch(slot, tuple([self.sum(tuple(zip(weights, way, strict=True))) for way in ways]))
-
-    def _clip(self, function: Function, looks: int = _DEEPEST_LOOK) -> Function:
-        """σ of the function."""
-        if function.high <= 0 or function.low >= 1:
-            return self.zero if function.high <= 0 else self.one
-        if function.low >= 0 and function.high <= 1:
-            return function
-        slot = function.slot
-        if not function.children:
-            if not looks:
-                raise UnsettledError
-            slot, looks = max(function.slopes, key=lambda pair: max(pair[1], -pair[1]))[0], looks - 1
-        return self.branch(slot, tuple([self.clip(child, looks) for child in self.after(function, slot)]))
-
-    def _equals(self, function: Function, value: int) -> Function:
-        """The mask of where the function has this value."""
-        if not function.low <= value <= function.high:
-            return self.zero
-        if function.slopes:
-            raise UnsettledError
-        if not function.children:
-            return self.one
-        return self.branch(function.slot, tuple([self.equals(child, value) for child in function.children]))
-
     def _within(self, function: Function, mask: Function) -> Function:
-        """A function, often simpler, that equals this one on a mask that is not empty."""
+        """A function, often simpler, that equals this one wherever the mask is 1. The mask is not empty."""
         if not function.slots & mask.slots:
             return function
         pairs = enumerate(zip(self.after(function, mask.slot), mask.children, strict=True))
         parts = {way: self.within(part, where) for way, (part, where) in pairs if where is not self.zero}
+        # No branch is needed if all the ways that the mask allows agree, whatever lies below the top.
         only, *others = set(parts.values())
         if not others and not only.slots >> mask.slot & 1:
             return only
@@ -188,10 +201,10 @@ class Algebra:
         """At each content, the option that `index` names there."""
         if not index.children:
             return options[int(index.constant)]
-        involved = any(option.slots >> index.slot & 1 for option in options)
-        ways = zip(*[self.after(option, index.slot) for option in options], strict=True) if involved else None
-        chosen = [self.select(child, next(ways) if ways else options) for child in index.children]
-        return self.branch(index.slot, tuple(chosen))
+        ways = [options] * self.ways
+        if any(option.slots >> index.slot & 1 for option in options):
+            ways = list(zip(*[self.after(option, index.slot) for option in options], strict=True))
+        return self.branch(index.slot, tuple(map(self.select, index.children, ways)))
 
     def _outcomes(self, mask: Function, named: Named) -> tuple[Constants, ...]:
         """Every combination of values that these functions take on the mask. Zeros are left out."""

@@ -1,4 +1,7 @@
-"""Guesses at what a neuron holds when a step begins. Each is checked, so this file is not trusted."""
+"""The induction needs to know what each neuron holds when a step begins, in terms of the new tapes.
+
+This module guesses. The induction checks each guess before it uses one, so nothing here is trusted.
+"""
 
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -22,7 +25,7 @@ class Guesser:
         }
         self._cells = {leader[n]: cell_slot(stack) for stack, held in net.readout.held.items() for n in held}
         self._table = cache(self._tabulate)
-        self.usual: dict[int, Function] = {}
+        self.usual: dict[int, Function] = {}  # the first guesses that proved right, which are tried first
 
     def guesses(self, neuron: int, actual: Function, tops: Mapping[int, Item]) -> Iterator[Function]:
         """`actual` is a function of the slots before the step, and `tops` says what now tops each slot."""
@@ -32,14 +35,12 @@ class Guesser:
             yield self._algebra.value(self._stacks[neuron])
         elif actual.slots.bit_count() == 1:
             for slot, top in tops.items():
-                if (
-                    isinstance(top, Placeholder)
-                    and actual.slots == 1 << top.slot
-                    and self._may_be(neuron, slot, tops)
-                ):
+                follows_top = isinstance(top, Placeholder) and actual.slots == 1 << top.slot
+                if follows_top and self._may_be(neuron, slot, tops):
                     yield self._table(actual, top, slot)
 
     def _may_be(self, neuron: int, slot: int, tops: Mapping[int, Item]) -> bool:
+        """A cell's neurons may show only that cell. No other may show a symbol that is now in a cell."""
         if neuron in self._cells:
             return slot == self._cells[neuron]
         return not any(tops.get(cell_slot(stack)) == tops[slot] for stack in range(len(tops)))

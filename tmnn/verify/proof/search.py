@@ -1,8 +1,10 @@
-"""Inputs that may reach a case that the proof left open. They are only candidates, so this is not trusted.
+"""Where the proof leaves a case open, this looks for inputs that reach it.
+
+They are only candidates, each of which is then run for real, so nothing here is trusted.
 
 The machine runs on an input whose cells are unknown, each with a set of symbols that it may still be. A
 set narrows only when its symbols send the machine different ways, so scanning a word does not multiply
-the paths. Paths go first that are in a part of the machine seldom seen, and near an open case.
+the paths. The next path to extend is the one in the least visited cases, and then the nearest to an open one.
 """
 
 import heapq
@@ -80,11 +82,13 @@ class Search:
         undecided = {
             top.cell for top in scanned if isinstance(top, Unknown) and len(path.choices[top.cell]) > 1
         }
+        # Try each symbol for one scanned input cell. If others are undecided too, they get their turn first.
         cell = min(undecided, default=None)
         options = {"": path} if cell is None else {s: _narrowed(path, cell, [s]) for s in path.choices[cell]}
         if len(undecided) > 1:
             return list(options.values())
 
+        # Symbols stay on one path if they lead to the same cases and leave the other unknowns in one place.
         alike: dict[tuple[tuple[Case, ...], object], dict[str, list[list[Content]]]] = defaultdict(dict)
         for symbol, known in options.items():
             cases, tops = self._step(known)
@@ -102,10 +106,8 @@ class Search:
         machine, tops = self._machine, _tops(path)
         for stack in machine.scanned(tops):
             stack[-1] = _first_symbol(stack[-1], path.choices)
-        rule = machine.rule_for(
-            path.cases[0].state or "", tuple(stack[-1] for stack in machine.scanned(tops))
-        )
-        if rule:
+        reading = tuple(stack[-1] for stack in machine.scanned(tops))
+        if rule := machine.rule_for(path.cases[0].state or "", reading):
             machine.apply(rule, tops)
         return [case for case in path.cases if case.rule is rule], tops
 
@@ -129,6 +131,7 @@ class Search:
         return self._spelled_out(Path(cases, stacks, choices, path.steps + 1))
 
     def _spelled_out(self, path: Path) -> Path:
+        """Extend short stacks at the bottom: the input's with new unknown cells, the others with blanks."""
         stacks, choices = list(path.stacks), path.choices
         for number in range(len(stacks)):
             while len(stacks[number]) < _DEPTH:
@@ -139,6 +142,7 @@ class Search:
         return path._replace(stacks=tuple(stacks), choices=choices)
 
     def _words(self, case: Case, path: Path) -> Iterator[tuple[str, int]]:
+        """Yield inputs that follow the path into the open part of this case, if it has one."""
         if case not in self._gaps:
             return
         slots: dict[int, tuple[Content, ...]] = {}

@@ -1,8 +1,8 @@
-"""The machine's step, on tapes that are unknown.
+"""The machine takes a step on tapes that are unknown.
 
-Stack s fills two slots: slot 2s has its top symbol if the network holds that apart, and slot 2s + 1 has
-the rest, its *body*. An empty slot reads as a blank. What a rule does is found by letting the machine's
-own interpreter apply it to stacks of placeholders.
+Stack s fills two slots (see `functions`). If the network *holds* the stack's top symbol in neurons of its
+own, slot 2s has that symbol, the *cell*. Slot 2s + 1 has the rest, the *body*. An empty slot reads as a
+blank. To learn what a rule does, the machine's own interpreter applies it to stacks of placeholders.
 """
 
 from functools import cache
@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 
 from tmnn.levels.automaton import Automaton, BaseRule
 from tmnn.levels.encoding import Encoding, UndecodableError
+from tmnn.levels.interface import Rational
 from tmnn.verify.proof.functions import Algebra, Function
 
-# A step and the top that it uncovers stay above the last of this many placeholders.
+# Each body starts as this many placeholders. A step never reaches the last, which stands for the rest.
 _PLACEHOLDERS = 4
 
 
@@ -52,7 +53,7 @@ class SymbolicMachine:
         return [tuple(reversed(stack)) for stack in stacks]
 
     def by_symbol(self, item: Item, values: tuple[Function, ...]) -> Function:
-        """The value, out of one for each symbol, for the symbol that this is."""
+        """Look the item up in a table that has a value for each symbol of the alphabet."""
         return self._algebra.select(self.index_of(item), values)
 
     def _placeholders(self, held: frozenset[int]) -> list[list[Any]]:
@@ -69,6 +70,7 @@ class SymbolicMachine:
 
         @cache
         def among(numbers: tuple[int, ...], column: int) -> Function:
+            """The first of these rules that also matches the columns from this one on."""
             if not numbers or column == len(columns):
                 return self._algebra.constant(numbers[0] + 1 if numbers else 0)
             ways = [tuple(n for n in numbers if symbol in rules[n].reads[column]) for symbol in symbols]
@@ -77,6 +79,7 @@ class SymbolicMachine:
         return among(tuple(range(len(rules))), 0)
 
     def _index_of(self, item: Item) -> Function:
+        """The item's position in the alphabet, as a function of the slots."""
         if isinstance(item, str):
             return self._indices[item]
         blank = self._indices[self._machine.blank]
@@ -88,6 +91,7 @@ class SymbolicMachine:
         algebra, above = self._algebra, list(items)
         tail = above.pop()
         assert isinstance(tail, Placeholder)
+        # What the step left untouched is one slot's value, from some depth on. The rest is pushed onto it.
         while above and above[-1] == (tail.slot, tail.depth - 1):
             tail = Placeholder(tail.slot, tail.depth - 1)
             above.pop()
@@ -98,28 +102,32 @@ class SymbolicMachine:
         return value
 
     def _below(self, place: Placeholder, function: Function, if_ended: Function) -> Function:
-        """The function of what lies at and below a place."""
+        """Apply the function to a slot from this place down, or give `if_ended` if the slot is too short."""
         for _ in range(place.depth):
             function = self._algebra.branch(place.slot, (function,) * (self._algebra.ways - 1) + (if_ended,))
         return function
 
     def _mismatch(self, one: Function, other: Function, stack: int | None = None) -> Function:
-        """A mask that covers where two functions differ. Blanks at the bottom of a `stack` do not count."""
+        """A mask that is 1 wherever two functions differ, and perhaps elsewhere too.
+
+        If they are values of a `stack`, blanks at its bottom make no difference.
+        """
         if one is other:
             return self._algebra.zero
         if one.children or other.children:
             slot, ways = self._algebra.split([one, other])
             return self._algebra.branch(slot, tuple([self.mismatch(a, b, stack) for a, b in ways]))
-        if stack is None or one.slots or other.slots:
-            return self._algebra.one
-        try:
-            a, b = (self._encoding.decode(*f.constant.as_integer_ratio(), stack) for f in (one, other))
-        except UndecodableError:
-            return self._algebra.one
-        # Decoding completes a last code that is cut short. The proof does not allow for that.
-        whole = (self._encoding.value(a, stack), self._encoding.value(b, stack)) == (
-            one.constant,
-            other.constant,
-        )
-        same = whole and a.rstrip(self._machine.blank) == b.rstrip(self._machine.blank)
+        constants = not (one.slots or other.slots)
+        same = stack is not None and constants and self._same_tape(one.constant, other.constant, stack)
         return self._algebra.zero if same else self._algebra.one
+
+    def _same_tape(self, one: Rational, other: Rational, stack: int) -> bool:
+        """Whether two values encode the same symbols, apart from blanks at the bottom."""
+        encoding, blank = self._encoding, self._machine.blank
+        try:
+            a, b = (encoding.decode(*value.as_integer_ratio(), stack) for value in (one, other))
+        except UndecodableError:
+            return False
+        # Decoding completes a last code that is cut short. The proof does not allow for that.
+        whole = encoding.value(a, stack) == one and encoding.value(b, stack) == other
+        return whole and a.rstrip(blank) == b.rstrip(blank)
