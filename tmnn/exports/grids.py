@@ -1,13 +1,13 @@
-"""Which states a tick takes to the exact next state, in any order of summation.
+"""An exported network needs a simple test that its next tick is exact, in any order of summation.
 
-A state is *on the grid* if each value times its unit's entry in the grid is a whole number. Units are
-neurons, or under ReLU two for each: relu(z) and relu(z - 1), whose difference is σ(z). Those are not
-clipped, so they are larger than activations and keep low bits that σ drops.
+The test is that the state is *on the grid*: each unit's value times its entry in the grid is a whole number.
+Units are neurons, or under ReLU two for each: relu(z) and relu(z - 1), whose difference is σ(z). Those are
+not clipped, so they are larger than activations and keep low bits that σ drops.
 """
 
 import numpy as np
 
-from tmnn.floats.depth import find_bound, spare_symbols
+from tmnn.floats.depth import find_bound, spare_symbols, symbol_bits
 from tmnn.floats.terms import NO_BITS, Array, Terms
 from tmnn.levels.network import Network
 
@@ -23,10 +23,9 @@ def relu_safe_depth(net: Network, terms: Terms) -> int:
     """Like `safe_depth`, but a neuron passes on all the bits of its sum, and not only those of its value."""
     if not (bound := find_bound(net, terms)):
         return 0
-    room, digit = _room(terms, relu=True), net.encoding.base.bit_length() - 1
-    spare = spare_symbols(net)
-    for depth in range(bound.bits // digit // net.encoding.width - spare, 0, -1):
-        most = (depth + spare) * net.encoding.width * digit
+    room, spare = _room(terms, relu=True), spare_symbols(net)
+    for depth in range(bound.bits // symbol_bits(net) - spare, 0, -1):
+        most = (depth + spare) * symbol_bits(net)
         bits = np.zeros(terms.size, int)
         bits[: terms.neurons] = np.maximum(terms.initial_bits, 0)
         bits[[neuron for stack in net.stacks for neuron in stack]] = most
@@ -34,18 +33,14 @@ def relu_safe_depth(net: Network, terms: Terms) -> int:
         ceilings[bound.watched] = most
         while not np.array_equal(bits, grown := np.minimum(_after_a_tick(terms, bits), ceilings)):
             bits = grown
-        if (_finest(terms, _after_a_tick(terms, bits)) <= room).all():
+        if (terms.finest(_after_a_tick(terms, bits)).clip(min=0) <= room).all():
             return depth
     return 0
 
 
-def _finest(terms: Terms, bits: Array) -> Array:
-    """The most bits of any term in each neuron's sum."""
-    return np.maximum.reduceat(bits[terms.sources] + terms.bits, terms.starts).clip(min=0)
-
-
 def _after_a_tick(terms: Terms, bits: Array) -> Array:
-    return np.asarray(np.maximum(bits, np.pad(_finest(terms, bits), (0, terms.size - terms.neurons))))
+    of_sums = np.pad(terms.finest(bits).clip(min=0), (0, terms.size - terms.neurons))
+    return np.asarray(np.maximum(bits, of_sums))
 
 
 def _room(terms: Terms, relu: bool) -> Array:

@@ -1,4 +1,8 @@
-"""ONNX graphs that run a layer, and give NaN for a row as soon as it might have been rounded."""
+"""An ONNX graph runs the network, and gives NaN for a row of its batch that may have been rounded.
+
+A network without input lines is a `Loop` that ticks until it halts. One with lines takes a tick for each
+step of its input. Both test the states against the grid (see `grids`).
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -55,9 +59,10 @@ class _Graph:
         return self.op("Clip", x, self.constant("zero", 0), self.constant("one", 1), name=name)
 
     def any(self, bits: str, **over: Any) -> str:
-        return self.op("Cast", self.op("ReduceMax", self.count(bits), **over), to=TensorProto.BOOL)
+        """This opset cannot reduce booleans, so they pass through floats."""
+        return self.op("Cast", self.op("ReduceMax", self.as_float(bits), **over), to=TensorProto.BOOL)
 
-    def count(self, bits: str) -> str:
+    def as_float(self, bits: str) -> str:
         return self.op("Cast", bits, to=TensorProto.FLOAT)
 
     def finish(self, inputs: list[ValueInfoProto], outputs: list[ValueInfoProto]) -> GraphProto:
@@ -73,23 +78,15 @@ def _loop(layer: Layer) -> GraphProto:
     after = body.op("Where", "was_running", ticked, "before", name="after")
     _running(body, after, "running")
     body.op("Identity", body.any("running", keepdims=0), name="go_on")
+    counters = [_scalar("tick", TensorProto.INT64), _scalar("went_on")]  # every `Loop` body takes these first
     tick = body.finish(
-        [
-            _scalar("tick", TensorProto.INT64),
-            _scalar("went_on"),
-            body.reals("before", *shape),
-            _rows("was_running"),
-        ],
+        [*counters, body.reals("before", *shape), _rows("was_running")],
         [_scalar("go_on"), body.reals("after", *shape), _rows("running")],
     )
 
     running = _running(graph, "x0")
-    graph.node(
-        "Loop",
-        ["max_ticks", graph.any(running, keepdims=0), "x0", running],
-        ["last", "unfinished"],
-        body=tick,
-    )
+    any_running = graph.any(running, keepdims=0)
+    graph.node("Loop", ["max_ticks", any_running, "x0", running], ["last", "unfinished"], body=tick)
     _poison(graph, "last", graph.op("Or", _outside(graph, "x0"), _off_grid(graph, "last")))
     inputs = [graph.reals("x0", *shape), _scalar("max_ticks", TensorProto.INT64)]
     return graph.finish(inputs, [graph.reals("x", *shape)])
@@ -104,28 +101,21 @@ def _driven(layer: Layer) -> GraphProto:
     states = (_stock_rnn if layer.dtype == "float32" else _scan)(graph, x0)
 
     not_bits = graph.op("Not", graph.op("Equal", graph.op("Floor", graph.clip("u")), "u"))
-    faults = graph.count(graph.op("Or", graph.any(not_bits, axes=[-1]), _off_grid(graph, states)))
+    faults = graph.as_float(graph.op("Or", graph.any(not_bits, axes=[-1]), _off_grid(graph, states)))
     so_far = graph.op("CumSum", faults, graph.constant("time", np.array(0, np.int64)))
     _poison(graph, states, graph.op("Cast", so_far, to=TensorProto.BOOL))
-    return graph.finish(
-        [graph.reals("u", "ticks", "batch", lines)], [graph.reals("x", "ticks", "batch", neurons)]
-    )
+    inputs = [graph.reals("u", "ticks", "batch", lines)]
+    return graph.finish(inputs, [graph.reals("x", "ticks", "batch", neurons)])
 
 
 def _stock_rnn(graph: _Graph, x0: str) -> str:
     """HardSigmoid(1, 0) is σ. onnxruntime has this node in float32 only."""
     layer = graph.layer
     biases = np.concatenate([layer.b, np.zeros_like(layer.b)])
-    weights = [
-        graph.constant(name, array[None]) for name, array in [("U", layer.u), ("W", layer.w), ("b", biases)]
-    ]
-    start = graph.op("Unsqueeze", x0, graph.integers("first_axis", 0))
-    sigma: dict[str, Any] = {
-        "activations": ["HardSigmoid"],
-        "activation_alpha": [1.0],
-        "activation_beta": [0.0],
-    }
-    states = graph.op("RNN", "u", *weights, "", start, hidden_size=len(layer.b), **sigma)
+    weights = map(graph.constant, ("U", "W", "b"), (layer.u[None], layer.w[None], biases[None]))
+    inputs = ["u", *weights, "", graph.op("Unsqueeze", x0, graph.integers("first_axis", 0))]
+    sigma: dict[str, Any] = {"activation_alpha": [1.0], "activation_beta": [0.0]}
+    states = graph.op("RNN", *inputs, hidden_size=len(layer.b), activations=["HardSigmoid"], **sigma)
     return graph.op("Squeeze", states, graph.integers("directions", 1))
 
 
@@ -166,6 +156,7 @@ def _outside(graph: _Graph, x: str) -> str:
 
 
 def _poison(graph: _Graph, x: str, where: str) -> None:
+    """Make the graph's output, with NaN in the rows that cannot be trusted."""
     graph.op("Where", where, graph.constant("nan", np.nan), x, name="x")
 
 

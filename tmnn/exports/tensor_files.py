@@ -1,4 +1,4 @@
-"""`.safetensors` files: plain matrices, or the state dict of a `torch.nn.RNN`."""
+"""A `.safetensors` file holds the plain matrices, or under ReLU the state dict of a `torch.nn.RNN`."""
 
 import json
 
@@ -32,7 +32,7 @@ def _state_dict(layer: Layer) -> dict[str, Array]:
 
 
 def _with_sorted_header(data: bytes) -> bytes:
-    """The library writes the metadata's keys in a different order each time."""
+    """The library orders the metadata's keys anew each time, and one network should give one file."""
     length = int.from_bytes(data[:_LENGTH_BYTES], "little")
     end = _LENGTH_BYTES + length
     header = json.dumps(json.loads(data[_LENGTH_BYTES:end]), sort_keys=True, separators=(",", ":"))

@@ -1,4 +1,8 @@
-"""How deep the stacks may be for every tick to be exact, worked out from the weights alone."""
+"""The weights alone tell how deep the stacks may be for every tick to be exact.
+
+Suppose that the stacks have at most so many bits (see `terms`). Following the weights then gives the most
+bits of every other neuron, and so whether every sum is exact. The bound is the largest that passes.
+"""
 
 import sys
 from collections import deque
@@ -27,14 +31,14 @@ def safe_depth(net: Network, dtype: str) -> int:
     neuron, it is the symbols on that whole tape. 0 promises nothing.
     """
     bound = find_bound(net, Terms(net, dtype))
-    symbols = bound.bits // _digit_bits(net) // net.encoding.width if bound else 0
+    symbols = bound.bits // symbol_bits(net) if bound else 0
     if net.memory:
         return ANY_DEPTH if symbols >= net.memory.chunk else 0
     return max(0, symbols - spare_symbols(net))
 
 
 def spare_symbols(net: Network) -> int:
-    """Loading adds the padding, and to read a symbol `classic` carries it over to the other stack."""
+    """Room beyond the tape's own symbols: for the padding, or for one that `classic` carries over to read."""
     return max(net.pad, 1)
 
 
@@ -47,17 +51,16 @@ def find_bound(net: Network, terms: Terms) -> Bound | None:
     watched = list(range(terms.neurons)) if net.lines else stacks
     readers = _readers(terms)
     positive, negative = terms.totals(terms.weights)
-    digit = _digit_bits(net)
+    digit = net.encoding.base.bit_length() - 1
     for most in range(terms.type.precision // digit * digit, 0, -digit):
         bits = _spread(terms, readers, stacks, Bound(watched, most))
-        finest = np.maximum.reduceat(bits[terms.sources] + terms.bits, terms.starts)
-        if terms.type.sums_exactly(positive, negative, finest).all():
+        if terms.type.sums_exactly(positive, negative, terms.finest(bits)).all():
             return Bound(watched, most)
     return None
 
 
-def _digit_bits(net: Network) -> int:
-    return net.encoding.base.bit_length() - 1
+def symbol_bits(net: Network) -> int:
+    return (net.encoding.base.bit_length() - 1) * net.encoding.width
 
 
 def _readers(terms: Terms) -> list[list[tuple[int, int]]]:
@@ -69,7 +72,7 @@ def _readers(terms: Terms) -> list[list[tuple[int, int]]]:
 
 
 def _spread(terms: Terms, readers: list[list[tuple[int, int]]], stacks: list[int], bound: Bound) -> Array:
-    """The most bits that each source can ever have, while the bound is kept. `endless` is too many."""
+    """The most bits that each source can have while the bound is kept. If one overflows, all get too many."""
     endless = 2 * terms.type.most_bits
     bits, ceilings = np.zeros(terms.size, int), np.full(terms.size, endless)
     bits[: terms.neurons] = np.maximum(terms.initial_bits, 0)
@@ -77,7 +80,8 @@ def _spread(terms: Terms, readers: list[list[tuple[int, int]]], stacks: list[int
     most, ceiling = bits.tolist(), ceilings.tolist()
     waiting, queued = deque(range(terms.size)), [True] * terms.size
     while waiting:
-        queued[source := waiting.popleft()] = False
+        source = waiting.popleft()
+        queued[source] = False
         for target, added in readers[source]:
             if most[target] < (reached := min(most[source] + added, ceiling[target])):
                 if reached > terms.type.precision:

@@ -1,4 +1,7 @@
-"""Whether the tick from a state is certainly exact, in any order of summation."""
+"""The guard tells whether the tick from a state is certainly exact, in any order of summation.
+
+`past_bound` is the cheap test, from `depth`. Only once a run fails that does `doubtful` look at each sum.
+"""
 
 import numpy as np
 
@@ -12,21 +15,21 @@ class Guard:
         self._terms, self._bound = terms, find_bound(net, terms)
 
     def past_bound(self, history: Array) -> Array:
-        """[tick, column]. Until a run is first past the bound, none of its ticks needs a closer look."""
+        """For each tick and each run of a batch, whether a watched neuron has more bits than the bound."""
         if self._bound is None:
             return np.ones(history.shape[::2], bool)
         scaled = history.take(self._bound.watched, 1) * 2.0**self._bound.bits
         return np.asarray((scaled != np.floor(scaled)).any(1))
 
     def doubtful(self, batch: Array) -> Array:
-        """[neuron, column]: whether its next value may be rounded."""
+        """For each neuron and each run of a batch, whether its next value may be rounded."""
         terms, x = self._terms, batch.astype(np.float64)
         with np.errstate(all="ignore"):
             positive, negative = terms.totals(terms.weights[:, None] * x[terms.sources])
             bits = _bits(x)[terms.sources] + terms.bits[:, None]
             exact = terms.type.sums_exactly(positive, negative, np.maximum.reduceat(bits, terms.starts))
-            count = np.add.reduceat(bits > NO_BITS // 2, terms.starts, dtype=np.int32)
-            return np.asarray(~(exact | self._clipped(positive, negative, count, abs(x).max(0))))
+            not_zero = np.add.reduceat(bits > NO_BITS // 2, terms.starts, dtype=np.int32)
+            return np.asarray(~(exact | self._clipped(positive, negative, not_zero, abs(x).max(0))))
 
     def _clipped(self, positive: Array, negative: Array, count: Array, largest: Array) -> Array:
         """Whether a sum of `count` terms is too far outside [0, 1] for rounding to matter.
@@ -40,6 +43,7 @@ class Guard:
 
 
 def _bits(x: Array) -> Array:
+    """Each float's binary places. `whole & -whole` is the lowest bit that is set in its mantissa."""
     mantissa, exponent = np.frexp(x)
     whole = (mantissa * 2.0**53).astype(np.int64)
     return np.where(whole, 54 - exponent - np.frexp(whole & -whole)[1], NO_BITS)

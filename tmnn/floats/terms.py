@@ -1,6 +1,7 @@
-"""A network's numbers in a floating-point type, and when a sum of them is exact.
+"""A sum of floats is exact if its terms have few enough binary places for their size.
 
-A number's *bits* are its binary places: 3 for 5/8, 0 for 5, and -2 for 12.
+This module puts a network's numbers into a floating-point type, and counts those places, which it calls a
+number's *bits*: 3 for 5/8, 0 for 5, and -2 for 12. The bits of a product are the sum of its factors' bits.
 """
 
 from collections.abc import Iterable
@@ -12,12 +13,13 @@ from numpy.typing import NDArray
 
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.floats import DTYPES
+from tmnn.levels.encoding import trailing_zeros
 from tmnn.levels.interface import Rational
 from tmnn.levels.network import Network
 
 Array = NDArray[Any]
 
-# The bits of a number that the type cannot hold, and of zero. Zero times anything is zero.
+# The bits of a number that the type cannot hold, and of zero. Their sum is negative, as 0 times it is exact.
 UNHELD, NO_BITS = 2**12, -(2**14)
 _HUGE = 2**1023
 
@@ -40,7 +42,7 @@ class Type:
     def nearest_ratio(self, numerator: int, denominator: int) -> tuple[float, int]:
         if not numerator:
             return 0.0, NO_BITS
-        twos = (numerator & -numerator).bit_length() - 1
+        twos = trailing_zeros(numerator)
         bits = denominator.bit_length() - 1 - twos
         fits = numerator.bit_length() - twos <= self.precision and bits <= self.most_bits
         return numerator / denominator, bits if fits and denominator.bit_count() == 1 else UNHELD
@@ -65,7 +67,8 @@ class Type:
 class Terms:
     """Each neuron's sum, row after row, as `weights` times the `sources` of a state.
 
-    A state has the neurons, then a constant 1 for the biases, then the input lines if there are any.
+    A state has the neurons, then a constant 1 for the biases, then the input lines if there are any. Row i
+    has `counts[i]` terms from `starts[i]` on, and the first is its bias.
     """
 
     def __init__(self, net: Network, dtype: str) -> None:
@@ -93,6 +96,10 @@ class Terms:
         with np.errstate(over="ignore"):
             positive, negative = (np.add.reduceat(np.maximum(t, 0), self.starts) for t in (terms, -terms))
         return positive, negative
+
+    def finest(self, bits: Array) -> Array:
+        """The most bits of any term in each neuron's sum, if the state's entries have these."""
+        return np.maximum.reduceat(bits[self.sources] + self.bits, self.starts)
 
     def matrix(self) -> Array:
         matrix = np.zeros((self.neurons, self.size), self.type.dtype)

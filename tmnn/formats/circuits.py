@@ -1,4 +1,7 @@
-"""Boolean circuits: their text form, by `grammars/circuit.lark`, and the digits that `circuit.tm` reads."""
+"""A family of Boolean circuits, one for each length of input, can be the advice of `circuit.tm`.
+
+This module reads and writes their text (`grammars/circuit.lark`), and writes the digits for that machine.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -153,7 +156,7 @@ class _CircuitReader:
 
     def _define(self, line: Line, name: Token) -> None:
         span = line.span(name)
-        if name.isdecimal():  # or `inputs: 3` would be one input
+        if name.isdecimal():  # otherwise `inputs: 3` would silently mean one input, named 3
             hint = "name each wire, as in `inputs: x1 x2 x3`"
             line.fault(name, f"a wire's name cannot be a number, like {quoted(name)}", hint)
         if (first := self._wires.setdefault(str(name), span)) != span:

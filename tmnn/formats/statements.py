@@ -1,4 +1,4 @@
-"""Parsing `.tm` and `.pda` a line at a time, so that one run can report every bad line."""
+"""`.tm` and `.pda` files are parsed a line at a time, so that one run can report every bad line."""
 
 import re
 from collections import defaultdict
@@ -66,15 +66,14 @@ def _explain(line: Line, error: UnexpectedInput, rule_shape: str) -> Diagnostic:
     shape = _TEST_SHAPES if re.match(r'\s*test\s*"', text, re.IGNORECASE) else f"a rule is `{rule_shape}`"
     if isinstance(error, UnexpectedToken) and error.token.type == "$END":
         end = error.token.end_pos or 0
-        if "#" in text[end:] and re.match(r"\s*#(\S|\s+(->|[LRS]\s))", text[end:]):
+        if re.match(r"\s*#(\S|\s+(->|[LRS]\s))", text[end:]):  # a comment that looks like the rest of a rule
             shape = "`#` starts a comment; write `'#'` for the symbol"
         return Diagnostic("the line ends too early", line.span_at(end, 1), shape)
     start = error.pos_in_stream or 0
     found = re.match(r"""->|"[^"]*"|'[^']*'|[^\s#*,|'":]+|.""", text[start:])
     word = found[0] if found else ""
-    return Diagnostic(
-        f"unexpected {quoted(word)}", line.span_at(start, len(word)), _hint(text, word) or shape
-    )
+    hint = _hint(text, word) or shape
+    return Diagnostic(f"unexpected {quoted(word)}", line.span_at(start, len(word)), hint)
 
 
 def _hint(text: str, word: str) -> str:

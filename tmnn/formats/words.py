@@ -1,4 +1,4 @@
-"""The words of `.tm` and `.pda`: reading tokens as states, symbols and strings, and writing them back."""
+"""`.tm` and `.pda` spell states, symbols and strings alike. This module reads those words and writes them."""
 
 import re
 from collections.abc import Iterable
@@ -58,7 +58,7 @@ class Line:
 
     def _read(self, parts: list[Token]) -> Read:
         wildcard = parts[0].type in ("STAR", "ALL_BUT")
-        return Read(frozenset(map(self.symbol, parts[wildcard:])), wildcard)
+        return Read(frozenset(map(self.symbol, parts[1:] if wildcard else parts)), wildcard)
 
 
 def tokens(tree: Tree[Token]) -> list[Token]:
@@ -99,4 +99,5 @@ def _write_read(read: Read) -> str:
 
 
 def _edge(part: Token | Tree[Token], end: int) -> Token:
+    """The first token of a part if `end` is 0, and the last if it is -1."""
     return part if isinstance(part, Token) else _edge(part.children[end], end)

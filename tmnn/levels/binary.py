@@ -1,4 +1,4 @@
-"""The automaton of Siegelmann and Sontag's paper: stacks of bits, and one operation on each a step.
+"""The automaton of Siegelmann and Sontag's paper has stacks of bits, and does one operation on each a step.
 
 Here a state looks at no more than one stack, and an empty stack reads as 0.
 """

@@ -1,4 +1,4 @@
-"""Which symbols a rule reads, and how the rules of one state overlap.
+"""The rules of one state may overlap, and then the first applies. This module works out where they do.
 
 A rule reads a set of symbols in each column (a tape, or a stack), so the cases that it matches form a
 box. Boxes are compared and cut as sets: nothing here lists the symbols^columns combinations.
@@ -49,7 +49,7 @@ def earlier_overlaps(boxes: Sequence[Box]) -> Iterator[list[int]]:
     overlaps = 0
     for position, box in enumerate(boxes):
         bit = 1 << position
-        overlapping = bit - 1
+        overlapping = bit - 1  # every earlier box, until a column rules it out
         for column, symbols in enumerate(box):
             overlapping &= reduce(or_, (readers[column, symbol] for symbol in symbols), 0)
             for symbol in symbols:

@@ -1,4 +1,4 @@
-"""A stack as one number: the digits d1 d2 ..., top first, have the value d1/base + d2/base² + ...
+"""A stack is one number: the digits d1 d2 ..., top first, have the value d1/base + d2/base² + ...
 
 Digits travel as strings with one character, `chr(digit)`, for each. Values stay pairs of integers:
 `Fraction` takes a greatest common divisor at every turn, which is quadratic on a deep stack.
@@ -77,7 +77,7 @@ class Encoding:
         if digits is None:
             raise UndecodableError("its value is not a finite string of digits")
         left, width = is_left(stack), self.width
-        if cut := len(digits) % width:
+        if cut := len(digits) % width:  # a value does not show trailing zeros, so the last code may be short
             digits += self._digits[left][self.blank][cut:]
         codes = digits if width == 1 else [digits[at : at + width] for at in range(0, len(digits), width)]
         try:
@@ -132,20 +132,20 @@ def lowest_terms(numerator: int, denominator: int) -> tuple[int, int]:
     """Reduce a fraction, in linear time if the denominator is mostly a power of two."""
     if not numerator:
         return 0, 1
-    twos = _twos(denominator)
+    twos = trailing_zeros(denominator)
     odd = gcd(numerator, denominator >> twos)
-    twos = min(twos, _twos(numerator))
+    twos = min(twos, trailing_zeros(numerator))
     return (numerator >> twos) // odd, (denominator >> twos) // odd
 
 
-def _twos(number: int) -> int:
+def trailing_zeros(number: int) -> int:
     return (number & -number).bit_length() - 1
 
 
 def _long_division(numerator: int, denominator: int, base: int) -> str | None:
     digits: list[str] = []
     while numerator:
-        if len(digits) > denominator.bit_length():
+        if len(digits) > denominator.bit_length():  # an expansion that ends has done so by now
             return None
         digit, numerator = divmod(numerator * base, denominator)
         digits.append(chr(digit))

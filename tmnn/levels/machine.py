@@ -1,4 +1,7 @@
-"""The Turing machine: in each step, every head writes a symbol and then moves."""
+"""In each step of a Turing machine, every head writes a symbol and then moves.
+
+Tape t is stacks 2t and 2t + 1, tops last: what lies left of the head, and the head's cell with the rest.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

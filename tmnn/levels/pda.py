@@ -1,4 +1,4 @@
-"""The pushdown automaton: a finite control that sees only the tops of its stacks.
+"""A pushdown automaton is a finite control that sees only the tops of its stacks.
 
 In one step it may pop each stack and then push on it, so that no stack grows by more than a symbol.
 What it pushes is a fixed symbol, or whatever lay on top of some stack when the step began.

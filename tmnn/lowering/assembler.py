@@ -1,4 +1,4 @@
-"""A one-tape machine to a program for the universal network (see `universal` for what runs it).
+"""A one-tape machine becomes a program for the universal network (see `universal` for what runs it).
 
 The program is a ring of blocks, scanned round and round; only the *active* block has effects. It works on
 the tape as two stacks of bits:
@@ -18,6 +18,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import partial
 from typing import NamedTuple
 
 from tmnn import limits
@@ -73,10 +74,8 @@ def listing(program: Sequence[Instruction]) -> str:
     lines = []
     for address, (op, text, comment) in enumerate(program):
         if text:
-            indent = "" if op is Op.MARK else "  "
-            lines.append(
-                f"{address:>6}  {indent + text:<16}{'# ' * bool(comment)}{printable(comment)}".rstrip()
-            )
+            indent, remark = "" if op is Op.MARK else "  ", f"# {printable(comment)}" if comment else ""
+            lines.append(f"{address:>6}  {indent + text:<16}{remark}".rstrip())
     return "\n".join(lines) + "\n"
 
 
@@ -90,7 +89,7 @@ class _Routines:
         self.state_of = {entry: state for state, entry in self.entries.items()}
 
     def ring(self) -> list[Block]:
-        """The routines that can be reached. Next comes the one that most jumps so far are waiting for."""
+        """The routines that can be reached. To keep jumps short, the one most waited for always goes next."""
         routines: dict[str, list[Block]] = {}
         waiting, blocks = Counter([self.pda.start]), 0
         while waiting:
@@ -110,9 +109,7 @@ class _Routines:
         entry = self.entries[state]
         if not self.pda.rules_by_state[state]:
             return [entry, self._verdict(state)]
-        first, *blocks = self._read(
-            RIGHT, self.pda.alphabet, 0, lambda symbol: self._having_read(state, symbol)
-        )
+        first, *blocks = self._read(RIGHT, self.pda.alphabet, 0, partial(self._having_read, state))
         entry.actions, entry.goto = first.actions, first.goto
         blocks.insert(0, entry)
         # Several long jumps to one place become short ones to a block that jumps on.
@@ -136,6 +133,7 @@ class _Routines:
                 branches[-1][0].actions.insert(0, (Op.POP, stack))
         if len(branches) == 1:
             return branches[0]  # the codes count up from zero, so a bit that never varies is 0
+        # A test that finds a 1 leaves its block for the next. So only the branch for 0 can share that block.
         zero, one = branches
         if len(zero) > 1:
             return [Block([(Op.TEST, stack)], goto=zero[0]), *one, *zero]
@@ -153,6 +151,7 @@ class _Routines:
         return self._read(LEFT, self.pda.alphabet, 0, having_read_both)
 
     def _apply(self, state: str, rule: PdaRule | None, popped: dict[int, str]) -> list[Block]:
+        """Reading has `popped` these symbols, so put back those that the rule keeps. Then do its pushes."""
         block = Block(comment=f"{state} reading {' and '.join(popped.values())}")
         for stack, symbol in popped.items():
             if rule is None or not rule.effects[stack].pop:
@@ -170,7 +169,9 @@ class _Routines:
 
     def _push(self, symbol: str, stack: int) -> Iterator[Action]:
         for bit in reversed(bits_on(stack, self.codes[symbol])):
-            yield from [(Op.PUSH, stack), (Op.SET, stack)][: 1 + bit]
+            yield Op.PUSH, stack
+            if bit:
+                yield Op.SET, stack
 
     def _carry(self, state: str) -> Block:
         if state not in self.carries:
@@ -195,19 +196,18 @@ def _needs_left_top(rule: PdaRule) -> bool:
 
 def _lay_out(ring: list[Block]) -> list[Instruction]:
     numbers = {block: number for number, block in enumerate(ring)}
-    program = [Instruction(Op.NOP, "nop")]
+    nop = Instruction(Op.NOP, "nop")
+    program = [nop]
 
     def align(stack: int) -> None:
         if len(program) % 2 != stack:
-            program.append(Instruction(Op.NOP, "nop"))
+            program.append(nop)
 
     for number, block in enumerate(ring):
         if block.signal:
             align(RIGHT)  # so that the signal comes while each stack is in its own neuron
         program.append(Instruction(Op.MARK, f"mark {number}", block.comment))
-        program.append(
-            Instruction(SIGNALS[block.signal], f"signal {block.signal}") if block.signal else program[0]
-        )
+        program.append(Instruction(SIGNALS[block.signal], f"signal {block.signal}") if block.signal else nop)
         for op, stack in block.actions:
             align(stack)
             program.append(Instruction(op, f"{op.name.lower()} {SIDES[stack]}"))

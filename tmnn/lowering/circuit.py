@@ -1,4 +1,7 @@
-"""Building a network from equations: linear forms over named neurons. Indices come once, at the end."""
+"""A construction writes its network as equations, in linear forms over named neurons.
+
+Only at the end does `Circuit.network` drop the neurons that cannot matter, and number the rest.
+"""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -26,9 +29,9 @@ class Linear:
     constant: Rational = 0
 
     def __add__(self, other: "Linear | Rational") -> "Linear":
-        return (
-            total([self, other]) if isinstance(other, Linear) else Linear(self.weights, self.constant + other)
-        )
+        if isinstance(other, Linear):
+            return total([self, other])
+        return Linear(self.weights, self.constant + other)
 
     def __sub__(self, other: "Linear | Rational") -> "Linear":
         return self + other * -1
@@ -39,9 +42,8 @@ class Linear:
     def __mul__(self, factor: Rational) -> "Linear":
         if factor in (0, 1):
             return self if factor else ZERO
-        return Linear(
-            {neuron: weight * factor for neuron, weight in self.weights.items()}, self.constant * factor
-        )
+        weights = {neuron: weight * factor for neuron, weight in self.weights.items()}
+        return Linear(weights, self.constant * factor)
 
     def __truediv__(self, divisor: int) -> "Linear":
         shares = {weight: Fraction(weight, divisor) for weight in set(self.weights.values())}
@@ -74,9 +76,8 @@ def total(forms: Iterable[Linear]) -> Linear:
     weights: dict[int, Rational] = {}
     constant: Rational = 0
     for form in forms:
-        shared = {
-            neuron: weights[neuron] + form.weights[neuron] for neuron in weights.keys() & form.weights.keys()
-        }
+        # Forms seldom share a neuron, so `update` does nearly all the work, and much faster than a loop.
+        shared = {n: weights[n] + form.weights[n] for n in weights.keys() & form.weights.keys()}
         weights.update(form.weights)
         for neuron, weight in shared.items():
             weights[neuron] = weight
@@ -150,9 +151,9 @@ class Circuit:
         held: Mapping[int, Linear],
         attached: Sequence[Linear] = (),
     ) -> Network:
-        """Number the neurons that matter. Each stack is loaded into the first neuron of its sum.
+        """Keep the neurons that can fire and that some output depends on, and number them.
 
-        `attached` neurons are read and written from outside.
+        Each stack is loaded into the first neuron of its sum. `attached` ones are read and set from outside.
         """
         outputs = total([*stacks, *halts.values(), *states.values(), *held.values(), *attached])
         loaded = {next(iter(form.weights)) for form in [*stacks, *attached]}

@@ -1,4 +1,4 @@
-"""Binary automaton to network, in the four layers of Siegelmann and Sontag's paper.
+"""The classic construction turns a binary automaton into the four layers of Siegelmann and Sontag's paper.
 
 A stack of bits w1 w2 ... is the number Σ (2·wi + 1) / 4^i. One step is a wave that passes through the
 layers in four ticks, leaving zeros behind it:
@@ -78,9 +78,7 @@ def to_classic(pda: Pda) -> Network:
         net.define(f1_stacks[stack], candidates)
         stacks.append(total([f1_stacks[stack], f4_stacks[stack], value, candidates, finals[stack]]))
 
-    codes = {
-        symbol: tuple(2 * bit + 1 for bit in bits) for symbol, bits in binary_codes(pda.alphabet).items()
-    }
+    codes = {symbol: tuple(2 * b + 1 for b in bits) for symbol, bits in binary_codes(pda.alphabet).items()}
     per_step = _LAYERS * automaton.longest_step
     return net.network(
         pda,

@@ -10,7 +10,10 @@ from tmnn.levels.pda import Effect, Pda
 
 @dataclass(frozen=True, eq=False)
 class RuleCase:
-    """A piece of a rule. Shortcuts rely on what the `whole` rule reads, so all its pieces act alike."""
+    """A piece of a rule. It `reads` some of what the `whole` rule reads and no earlier rule takes.
+
+    A construction that makes use of a known symbol asks `whole`, so that a rule's pieces all act alike.
+    """
 
     state: str
     reads: Box

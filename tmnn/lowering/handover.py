@@ -1,4 +1,4 @@
-"""Starting a compiled network from other neurons, in place of loading it.
+"""A compiled network can be started by other neurons, in place of being loaded.
 
 Left at zero, both constructions stay at zero. So extra neurons can do their own work first, and then in one
 tick give the network the activations that loading would have given it.
@@ -19,7 +19,10 @@ def waiting(core: Network) -> Circuit:
 
 
 def hand_over(circuit: Circuit, core: Network, go: Linear, stacks: Mapping[int, Linear]) -> None:
-    """`go` is 1 for one tick, and the stacks' values, padding included, are zero at every other."""
+    """Load the core in the one tick at which `go` is 1. At every other tick `stacks` must be zero.
+
+    The stacks' values include the padding. Each loaded neuron's bias is cancelled for that tick.
+    """
     values = {neuron: value * go for neuron, value in enumerate(core.initial) if value}
     values |= {neurons[0]: stacks.get(stack, ZERO) for stack, neurons in enumerate(core.stacks)}
     for neuron, value in values.items():

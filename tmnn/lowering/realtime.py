@@ -1,4 +1,4 @@
-"""PDA to network, one tick for each step.
+"""The real-time construction turns a PDA into a network that takes one tick for each step.
 
 Three ideas make that possible; docs/constructions.md follows them on a small machine.
 
@@ -37,6 +37,8 @@ _PACE = Pace(per_step=1, extra=3)
 NextCells = tuple[tuple[SymbolSource, frozenset[str]], ...]
 # Which register must be tested for each cell, if any, to know that a case applies next.
 Tests = tuple[Register | None, ...]
+# The case that applied in the step before, or None for loading.
+Previous = RuleCase | None
 
 
 def to_realtime(pda: Pda) -> Network:
@@ -66,7 +68,7 @@ class _Realtime:
         rules = {
             case: {tests: net.neuron(self._rule_name(case, tests)) for tests in ways[case]} for case in ways
         }
-        fires: dict[RuleCase | None, Linear] = {case: total(rules[case].values()) for case in rules}
+        fires: dict[Previous, Linear] = {case: total(rules[case].values()) for case in rules}
         steps = [GatedShifts(fires[case], shifts) for case, shifts in self.shifts.items()]
         steps += map(GatedShifts, (first, second), self.loading)
         fires[None] = second
@@ -90,16 +92,14 @@ class _Realtime:
             held={stack: self._digit(Register(stack, "cell")) - 1 for stack in self.held},
         )
 
-    def _ways_in(self) -> dict[RuleCase, dict[Tests, list[RuleCase | None]]]:
-        """For each case, the cases that can precede it (None is loading), by what is left to test."""
-        arrivals: dict[str, dict[NextCells, list[RuleCase | None]]] = defaultdict(lambda: defaultdict(list))
+    def _ways_in(self) -> dict[RuleCase, dict[Tests, list[Previous]]]:
+        """For each case, what can precede it, grouped by what is left to test. Each group gets a neuron."""
+        arrivals: dict[str, dict[NextCells, list[Previous]]] = defaultdict(lambda: defaultdict(list))
         anything = (self.alphabet,) * len(self.pda.stacks)
         arrivals[self.pda.start][self._arrival(self.loading[-1], anything)].append(None)
         for case, shifts in self.shifts.items():
             arrivals[case.next][self._arrival(shifts, case.whole)].append(case)
-        ways: dict[RuleCase, dict[Tests, list[RuleCase | None]]] = {
-            case: defaultdict(list) for case in self.shifts
-        }
+        ways: dict[RuleCase, dict[Tests, list[Previous]]] = {case: defaultdict(list) for case in self.shifts}
         weights = 0
         for case in ways:
             for arrival, previous in arrivals[case.state].items():
@@ -121,9 +121,7 @@ class _Realtime:
         passes = [self._is_among(register, case.reads[stack]) for stack, register in tested if register]
         return all_of(passes, when=arriving)
 
-    def _states(
-        self, fires: Mapping[RuleCase | None, Linear]
-    ) -> tuple[dict[str, Linear], dict[str, Linear], Linear]:
+    def _states(self, fires: dict[Previous, Linear]) -> tuple[dict[str, Linear], dict[str, Linear], Linear]:
         """Each state's bit, each halt's latch, and the bit that says "no rule applies now"."""
         entering = sums((self.pda.start if case is None else case.next, bit) for case, bit in fires.items())
         states, halts, stops = {}, {}, []
@@ -143,9 +141,8 @@ class _Realtime:
         registers += [Register(stack, "cell") for stack in self.held]
         sources = {r: sums((getattr(s.shifts[r.stack], r.kind), s.active) for s in steps) for r in registers}
         parts = {register: self._declare(register, sources[register]) for register in registers}
-        stacks, rests = zip(
-            *(self._body(stack, steps, stopping, stopped) for stack in range(count)), strict=True
-        )
+        bodies = [self._body(stack, steps, stopping, stopped) for stack in range(count)]
+        stacks, rests = zip(*bodies, strict=True)
         for register in registers:
             self._fill(parts[register], sources[register], rests[register.stack])
         return list(stacks)
@@ -184,7 +181,7 @@ class _Realtime:
     def _declare(
         self, register: Register, sources: Iterable[SymbolSource | None]
     ) -> dict[Register | None, list[Linear]]:
-        """A register's bits are sums, with a neuron for each place that its symbol can come from."""
+        """A register's bits are sums, with a neuron for each origin: a register, or None for a pop."""
         origins = [source for source in sources if not isinstance(source, str)] or [None]
         name = register.name(self.pda)
         parts = {}
@@ -200,10 +197,14 @@ class _Realtime:
         sources: Mapping[SymbolSource | None, Linear],
         rest: Linear,
     ) -> None:
-        """Define a register's neurons. Those of its first origin also take the fixed symbols."""
+        """Define a register's neurons. Each copies its origin's bit, or tests the digit that a pop uncovers.
+
+        A fixed symbol needs no neurons of its own. It sets those of the first origin, by a weight that is
+        large enough to overcome their gate.
+        """
         uncovered, fixed = self.base * rest, ZERO
         for place in range(len(self.alphabet) - 1, 0, -1):
-            fixed += sources.get(self.pda.alphabet[place], ZERO)
+            fixed += sources.get(self.pda.alphabet[place], ZERO)  # a symbol at or above this place is written
             for position, (origin, neurons) in enumerate(parts.items()):
                 value = self.bits[origin][place - 1] if origin else uncovered - 2 * place
                 ceiling = 1 if origin else self.base**2

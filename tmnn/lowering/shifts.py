@@ -1,4 +1,4 @@
-"""A PDA's step, restated for a network that must finish it in one tick.
+"""A PDA's step is restated here for a network that must finish it in one tick.
 
 Reading a stack's top takes a tick of its own, so the real-time network looks a symbol ahead. It holds
 the top of each stack that rules read in a register, the stack's *cell*, and only the rest, its *body*,
@@ -21,6 +21,7 @@ class Register(NamedTuple):
         return f"{pda.stack_name(self.stack)}.{self.kind}"
 
 
+# A symbol is either fixed by the rule, or copied from a register.
 SymbolSource = str | Register
 
 
@@ -65,9 +66,9 @@ def shifts_of(case: RuleCase, held: list[int]) -> tuple[Shift, ...]:
     def shift(stack: int, effect: Effect) -> Shift:
         top, pushed = Register(stack, "top"), list(map(source, effect.push))
         if stack not in held:
-            return (
-                Shift("pop", None) if effect.pop else Shift("push", *pushed) if pushed else Shift("keep", top)
-            )
+            if effect.pop:
+                return Shift("pop", None)
+            return Shift("push", *pushed) if pushed else Shift("keep", top)
         above_body = pushed if effect.pop else [source(Top(stack)), *pushed]
         if not above_body:
             return Shift("pop", None, cell=top)

@@ -1,4 +1,4 @@
-"""Symbols as one digit each: symbol number a is the digit 2a + 1, in a base that is a power of two.
+"""On a stack each symbol is one digit: symbol number a is 2a + 1, in a base that is a power of two.
 
 Outside a stack a symbol is a thermometer, whose bit j says that its number is at least j. Its digit, and
 any test of it, are then linear in the bits.
@@ -23,10 +23,8 @@ class Digits:
         return 1 + 2 * total(bits)
 
     def is_among(self, bits: Sequence[Linear], symbols: frozenset[str]) -> Linear:
-        at_least = [ONE, *bits, ZERO]
-        return total(
-            at_least[place] - at_least[place + 1] for place in sorted(map(self.place.__getitem__, symbols))
-        )
+        at_least, places = [ONE, *bits, ZERO], sorted(self.place[symbol] for symbol in symbols)
+        return total(at_least[place] - at_least[place + 1] for place in places)
 
     def describe(self, reads: Sequence[frozenset[str]]) -> str:
         return ",".join(
@@ -35,6 +33,6 @@ class Digits:
 
 
 def all_of(tests: Sequence[Linear], *, when: Linear) -> Linear:
-    """The gate holds whatever the tests say, so an engine can skip the neuron unless `when` is active."""
+    """1 if `when` and every test are 1. Only `when` can lift it above 0, so engines skip it until then."""
     passed = total(tests) - (len(tests) - 1)
     return gate(passed, when=when, ceiling=passed.ceiling)

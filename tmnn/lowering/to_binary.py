@@ -1,4 +1,4 @@
-"""PDA to binary automaton: each symbol becomes a block of bits, and each step a short routine.
+"""A PDA becomes a binary automaton: each symbol becomes a block of bits, and each step a short routine.
 
 A routine first finds the rule. It reads a stack by moving the top block, a bit at a time, onto the other
 half of the same tape, and branches on the bits; it remembers only which rules are still possible. Then it
@@ -53,6 +53,8 @@ def to_binary(pda: Pda) -> BinaryAutomaton:
 
 
 class _Assembler:
+    """Routines are built from their ends: a method is given the state that follows, and returns the first."""
+
     def __init__(self, pda: Pda) -> None:
         self.pda = pda
         self.codes = binary_codes(pda.alphabet)
@@ -60,11 +62,11 @@ class _Assembler:
         self.entries = {state: number for number, state in enumerate(pda.states)}
         self.halts: dict[str, int] = {}
         self.states = [State(state, None, ()) for state in pda.states]
-        self.steps_left = [0] * len(self.states)
+        self.steps_left = [0] * len(self.states)  # from each state to the end of its routine, at most
         self.known: dict[tuple[int | None, tuple[Branch, ...]], int] = {}
         self.decisions: dict[tuple[tuple[RuleCase, ...], int, int | None], int] = {}
         self.current = pda.start  # the state whose routine is being built
-        self.added = 0
+        self.added = 0  # how many states that routine has so far
 
     def automaton(self) -> BinaryAutomaton:
         longest = 1
@@ -78,9 +80,8 @@ class _Assembler:
             if not self.steps_left[routine]:
                 reads, branches = None, (Branch((), routine),)
             self.states[self.entries[state]] = State(state, reads, branches)
-        return BinaryAutomaton(
-            tuple(self.states), self.entries[self.pda.start], self.entries, self.halts, longest
-        )
+        start = self.entries[self.pda.start]
+        return BinaryAutomaton(tuple(self.states), start, self.entries, self.halts, longest)
 
     def _decide(self, cases: tuple[RuleCase, ...], first: int, crossed: int | None) -> int:
         """Choose among cases that agree with the stacks before `first`.
@@ -95,9 +96,8 @@ class _Assembler:
                 routine = self._play(restore, self._read(cases, stack, self.pda.alphabet, 0))
             elif cases:
                 (case,) = cases
-                routine = self._play(
-                    _simplified([*restore, *_actions(case.effects)]), self.entries[case.next]
-                )
+                actions = _simplified([*restore, *_actions(case.effects)])
+                routine = self._play(actions, self.entries[case.next])
             else:
                 routine = self._play(restore, self._halt())
             self.decisions[cases, first, crossed] = routine
@@ -140,19 +140,18 @@ class _Assembler:
             return [(action.stack, _PUSH[bit]) for bit in bits_on(action.stack, self.codes[action.symbol])]
         return [(action.stack, "pop")] * self.width
 
-    def _cross_bit(self, stack: int, *then: int) -> int:
-        outcomes = zip(_PUSH, then, strict=True)
-        return self._state(
-            stack, tuple(Branch(((stack, "pop"), (partner(stack), push)), to) for push, to in outcomes)
-        )
+    def _cross_bit(self, stack: int, if_zero: int, if_one: int) -> int:
+        """The state that moves a stack's top bit to its partner, and goes on by what that bit was."""
+        zero = Branch(((stack, "pop"), (partner(stack), "push0")), if_zero)
+        one = Branch(((stack, "pop"), (partner(stack), "push1")), if_one)
+        return self._state(stack, (zero, one))
 
     def _state(self, reads: int | None, branches: tuple[Branch, ...]) -> int:
         if (reads, branches) not in self.known:
             self.added += 1
             steps_left = 1 + max(self.steps_left[branch.next] for branch in branches)
-            self.known[reads, branches] = self._add(
-                State(f"{self.current}.{self.added}", reads, branches), steps_left
-            )
+            state = State(f"{self.current}.{self.added}", reads, branches)
+            self.known[reads, branches] = self._add(state, steps_left)
         return self.known[reads, branches]
 
     def _halt(self) -> int:
@@ -180,6 +179,7 @@ def _must_remember(effects: tuple[Effect, ...], stack: int) -> bool:
 
 
 def _knowing(case: RuleCase, stack: int, symbol: str) -> RuleCase:
+    """The case with this symbol, just read, in place of the stack's top wherever it must be remembered."""
     if not _must_remember(case.effects, stack):
         return case
     effects = (
@@ -189,7 +189,10 @@ def _knowing(case: RuleCase, stack: int, symbol: str) -> RuleCase:
 
 
 def _actions(effects: tuple[Effect, ...]) -> Iterator[Action]:
-    """Effects in which each pushed top crosses. Later tapes go first: the last one read is among them."""
+    """Spell out effects in which every top that is pushed only crosses.
+
+    Later tapes go first, so that the stack read last is acted on early, where `_simplified` can save a trip.
+    """
     for stack, (pop, push) in reversed(list(enumerate(effects))):
         if pop and not crosses(effects, stack):
             yield Drop(stack)

@@ -1,4 +1,4 @@
-"""Machine to PDA, step for step. The head's cell is the top of the right stack."""
+"""A Turing machine becomes a PDA, step for step. The head's cell is the top of its tape's right stack."""
 
 from dataclasses import fields
 
@@ -34,5 +34,5 @@ def _effects(tape: int, write: str | None, move: Move) -> tuple[Effect, Effect]:
     if move == "R":
         return Effect(push=(write or right_top,)), POP
     if move == "L":
-        return POP, Effect(pop=True, push=(write, left_top)) if write else Effect(push=(left_top,))
-    return KEEP, Effect(pop=True, push=(write,)) if write else KEEP
+        return POP, (Effect(pop=True, push=(write, left_top)) if write else Effect(push=(left_top,)))
+    return KEEP, (Effect(pop=True, push=(write,)) if write else KEEP)

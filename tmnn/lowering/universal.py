@@ -1,4 +1,4 @@
-"""One network for every one-tape machine. Only the initial value of one neuron differs: the program.
+"""One network runs every one-tape machine. Only the initial value of one neuron differs: the program.
 
 The program (see `assembler`) is a stack in base 16, of which each tick pops an instruction. The tape is two
 stacks in base 4 with the digits 0 and 2, so that blanks are zeros. They change places every tick, and an
@@ -50,8 +50,10 @@ def to_universal(pda: Pda) -> Network:
     )
 
     def carried_out(op: Op, value: Linear, ceiling: int = 1) -> Linear:
+        """The value, if this is the instruction, its block is active, and no test has just left the block."""
         return gate(value, when=scanning[op] + active - found - 1, ceiling=ceiling)
 
+    # For a stack v, pushing a 0 is v - 3v/4 and popping one is v + 3v. Setting or clearing the top is ±1/2.
     net.define(far, near)
     net.define(near, far - push + pop + put / 2 - found / 2)
     net.define(push, carried_out(Op.PUSH, 3 * near / 4))
