@@ -1,4 +1,4 @@
-"""Exact numbers as text, however long they are."""
+"""Exact numbers are written out here, however long they are."""
 
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 
@@ -22,11 +22,12 @@ def short(numerator: int, denominator: int) -> str:
 
 
 def _decimal(number: int) -> Decimal:
-    """By halves, as `Decimal(number)` takes quadratic time."""
+    """Convert the high and the low half apart, since `Decimal(number)` takes quadratic time."""
     if number.bit_length() <= _BITS_CONVERTED_AT_ONCE:
         return Decimal(number)
     half = number.bit_length() // 2
-    return _EXACT.fma(_decimal(number >> half), _EXACT.power(2, half), _decimal(number & (1 << half) - 1))
+    high, low = number >> half, number & ((1 << half) - 1)
+    return _EXACT.fma(_decimal(high), _EXACT.power(2, half), _decimal(low))
 
 
 def _rounded(number: int) -> Decimal:

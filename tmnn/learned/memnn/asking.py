@@ -1,4 +1,4 @@
-"""A question about a story that is told in plain text."""
+"""A story in plain text is cut into statements, so that a trained model can answer a question about it."""
 
 import re
 from collections.abc import Iterator

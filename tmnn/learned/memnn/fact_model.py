@@ -1,6 +1,7 @@
-"""O for a large memory: one hop, scored by Φ(x)ᵀUᵀUΦ(y) over one dictionary.
+"""In a large memory of facts, O (see `model`) takes one hop, to the fact y with the best Φ(x)ᵀUᵀUΦ(y).
 
-y is a fact's subject and relation. Its object is the answer, so there is nothing left for R to learn.
+Φ is a bag of words, x the question, and y a fact's subject and relation. The fact's object is the answer, so
+there is nothing left for R to learn.
 """
 
 from collections.abc import Sequence
@@ -28,7 +29,7 @@ class FactModel:
     clusters: Array  # of each word, from 1
 
     def numbers(self, words: Words) -> list[int]:
-        """Of the words that it knows."""
+        """The numbers of those words that the model knows."""
         return [self._numbers[word] for word in dict.fromkeys(words) if word in self._numbers]
 
     def unseen(self, words: Words) -> list[str]:
@@ -36,9 +37,9 @@ class FactModel:
 
     def best(self, question: Sequence[int], candidates: Array | None = None) -> Array:
         """The best of the candidates, or of all facts, and any others with the same subject and relation."""
-        pairs = (
-            self.facts.keys.pairs if candidates is None else self.facts.keys.pairs.take(candidates, axis=1)
-        )
+        pairs = self.facts.keys.pairs
+        if candidates is not None:
+            pairs = pairs.take(candidates, axis=1)
         if not pairs.size or not question:
             return np.zeros(0, int)
         x, y = self.u[question].sum(axis=0), self._embedded_bags

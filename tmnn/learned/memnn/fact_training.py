@@ -1,4 +1,4 @@
-"""Learning U for a large memory, and clustering its word vectors."""
+"""For a large memory, U learns to rank the right fact first. Its rows are then clustered for `hashing`."""
 
 from collections.abc import Sequence
 from math import ceil
@@ -51,7 +51,7 @@ def ranking_loss(u: Array, asked: Array, bags: Array, about: Array) -> tuple[flo
     """
     x, each = embed(u, asked), np.arange(len(asked))
     loss, by_x, terms = 0.0, np.zeros_like(x), []
-    for right in about.T:
+    for right in about.T:  # the subjects, then the relations
         y = embed(u, bags[right])
         scores = x @ y.T
         shortfall = (_MARGIN + scores - scores.diagonal()[:, None]) * (right[:, None] != right)

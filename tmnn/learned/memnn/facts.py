@@ -1,4 +1,4 @@
-"""A large memory of facts, and questions about them, in files with tabs between the fields."""
+"""A fact is a subject, a relation and an object. Files of facts or questions have tabs between fields."""
 
 import re
 from dataclasses import dataclass

@@ -1,4 +1,7 @@
-"""Scoring only the facts that share a bucket with the question. A sentence is in the bucket of each word."""
+"""Hashing saves time in a large memory: only the facts that share a bucket with the question are scored.
+
+There is a bucket for each word, or for each cluster of words. A sentence is in those of all its words.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -30,7 +33,7 @@ class Index:
 
 
 class _Buckets:
-    """All buckets in one array, each after the other."""
+    """The facts of bucket b are `contents[starts[b] : starts[b + 1]]`."""
 
     def __init__(self, model: FactModel, bucket_of: Array) -> None:
         facts, buckets = [], []
@@ -46,7 +49,6 @@ class _Buckets:
 
     def facts(self, words: Sequence[int]) -> Array:
         buckets = {0, *self.bucket_of[list(words)].tolist()}  # bucket 0 is empty
-        facts = np.sort(
-            np.concatenate([self.contents[self.starts[at] : self.starts[at + 1]] for at in buckets])
-        )
-        return np.asarray(facts[np.diff(facts, prepend=-1) > 0])
+        parts = [self.contents[self.starts[at] : self.starts[at + 1]] for at in buckets]
+        facts = np.sort(np.concatenate(parts))
+        return np.asarray(facts[np.diff(facts, prepend=-1) > 0])  # each fact once

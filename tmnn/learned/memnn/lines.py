@@ -1,4 +1,4 @@
-"""Reading a text file a line at a time, so that one bad line does not hide the others."""
+"""A text file is read a line at a time, so that one bad line does not hide the others."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Questions with the memories that they may draw on, as arrays, and the choices that these give O and R."""
+"""The memory holds all the stories as arrays. For a batch of questions, it lists what O and R can pick."""
 
 from dataclasses import dataclass, replace
 
@@ -47,7 +47,7 @@ class StoryMemory:
         hop, last = _last(picks)
         places = np.arange(self.heard.max() + 1)
         allowed = places <= self.heard[:, None]
-        places = places * allowed
+        places = places * allowed  # a place past what the question has heard points at the empty slot
         allowed[:, NO_MORE_FACTS] = (may_stop & (hop > 0)) | (self.heard == 0)
         flags = np.zeros((*places.shape, FLAGS), np.float32)
         flags[:, :, AFTER_THE_LAST_SUPPORT] = time * np.sign(places - last) * (last > 0)

@@ -1,4 +1,4 @@
-"""A Memory Network has four parts.
+"""A Memory Network answers questions about a story. It has four parts, which the paper names by letters.
 
 I  turns the input into bags of words, and cuts a stream of words into statements
 G  stores each statement in the next slot of the memory
@@ -23,7 +23,7 @@ _BATCH = 64
 
 
 class Reply(NamedTuple):
-    """`supports` counts the story's statements from 0, as I cut them, in the order picked."""
+    """`supports` are in the order picked. They count the statements from 0, as `input` has cut them."""
 
     answer: str
     supports: tuple[int, ...]
@@ -34,13 +34,13 @@ class MemoryNetwork:
     words: Words
     answers: tuple[str, ...]
     adaptive: bool  # whether O may stop before its last hop
-    time: bool
+    time: bool  # whether O is told the order in which the memories were written
     segmenter: Segmenter
     u_o: Scorer
     u_r: Scorer
 
     def reply(self, stories: Sequence[Story]) -> Iterator[Reply]:
-        """To each question, in order."""
+        """Reply to each question, in order."""
         memory = generalise([self.input(story) for story in stories], Dictionary(self.words))
         for start in range(0, len(memory), _BATCH):
             batch = memory[start : start + _BATCH]
@@ -52,7 +52,7 @@ class MemoryNetwork:
     def input(self, story: Story) -> Story:
         """I: the story with its streams cut by the segmenter, which is not told where their lines end."""
         statements: list[StoryStatement] = []
-        # Where a question stands: from the statements before it as written, to those as cut.
+        # Cutting changes how many statements come before a question. This maps the old count to the new.
         heard = dict.fromkeys((question.heard for question in story.questions), 0)
         run: list[Words] = []
         for count, statement in enumerate(story.statements, 1):

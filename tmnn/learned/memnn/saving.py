@@ -1,4 +1,4 @@
-"""A Memory Network's file. docs/files.md lists what it holds."""
+"""A Memory Network is saved as a checkpoint. docs/files.md lists what that holds."""
 
 import numpy as np
 

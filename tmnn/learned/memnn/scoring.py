@@ -1,4 +1,4 @@
-"""The score Φ(x)ᵀUᵀUΦ(y) of a choice y in a context x, and the margin ranking loss with its gradient.
+"""A choice y in a context x scores Φ(x)ᵀUᵀUΦ(y), where Φ lists features and the matrix U is learned.
 
 U is kept transposed, with a row for each feature: first those of x, then those of y.
 
@@ -26,7 +26,7 @@ AFTER_THE_LAST_SUPPORT, PICKED_ALREADY, IS_THE_STOP = range(FLAGS)
 
 
 class Context(NamedTuple):
-    """For each question of a batch. A bag may go on past the dictionary, with words that were never seen."""
+    """The x of each question in a batch. A bag may go on past the dictionary, with words never seen."""
 
     bags: Array  # question, source, word
     hop: Array  # question
@@ -149,5 +149,5 @@ def bags_of(rows: Array, size: int) -> Array:
 
 
 def _newer(times: Array, others: Array) -> Array:
-    """Coded as ±1, so that swapping the two turns the score round."""
+    """+1 for newer and -1 for older, so that swapping the two negates the score. 0 if either has no time."""
     return np.asarray(np.sign(times - others) * (times > 0) * (others > 0))

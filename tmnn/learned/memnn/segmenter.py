@@ -1,4 +1,4 @@
-"""Where a statement ends in a stream of words: a linear choice, learned from where the lines end."""
+"""A linear classifier finds where statements end in a stream of words. It learns from where lines end."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Segmenter:
     weights: Array
 
     def cuts(self, stream: Sequence[int]) -> Iterator[tuple[int, int]]:
-        """Where each statement starts and ends. Unseen words alone make none, nor does one last word."""
+        """Where each statement starts and ends. It does not cut off only unseen words, or one last word."""
         start = 0
         last_start = max((at for at, word in enumerate(stream) if word), default=0)
         last_start = min(last_start, len(stream) - 2)

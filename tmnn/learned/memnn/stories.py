@@ -1,4 +1,4 @@
-"""Stories with questions, and bAbI's file format for them."""
+"""A story is statements with questions among them. Its file has bAbI's format, with numbered lines."""
 
 import re
 from collections.abc import Sequence
@@ -48,7 +48,7 @@ def vocabulary_of(stories: Sequence[Story]) -> Words:
 
 
 def is_question(line: str) -> bool:
-    """Of a line in bAbI's format, after its number."""
+    """`line` is what follows the number."""
     return "?" in line or "\t" in line
 
 
@@ -86,9 +86,8 @@ class _StoryReader:
         else:
             limits.STORY_STATEMENTS.enforce(len(story.statements) + 1)
             self.slots[number] = len(story.statements)
-            story.statements.append(
-                StoryStatement(sentence(text, "statement"), text.endswith((RUNS_ON, "…")))
-            )
+            runs_on = text.endswith((RUNS_ON, "…"))
+            story.statements.append(StoryStatement(sentence(text, "statement"), runs_on))
 
     def _question(self, text: str, heard: int) -> Question:
         asked, _, rest = text.partition("?" if "?" in text else "\t")
@@ -96,7 +95,7 @@ class _StoryReader:
         fields = rest.lstrip("? ").strip().split("\t" if "\t" in text else None, 1)
         if not fields or not fields[0] or re.fullmatch(r"\s*\t\t[\d ]+", rest):
             raise TmnnError("this question has no answer", _QUESTION_FORM)
-        sentence(fields[0], "answer")
+        sentence(fields[0], "answer")  # only to refuse one with no words, or too many
         numbers = "".join(fields[1:]).replace(",", " ").split()
         limits.HOPS.enforce(len(numbers))
         supports = tuple(map(self._slot, numbers))

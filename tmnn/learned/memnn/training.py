@@ -1,10 +1,11 @@
-"""Training. The supports are known, so O and R each learn apart, by ranking the right choice first."""
+"""In training the supports are known, so O and R (see `model`) learn apart to rank the right choice first."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.random import Generator
 
 from tmnn import limits
 from tmnn.learned.memnn.memory import NO_MORE_FACTS, StoryMemory
@@ -57,7 +58,7 @@ def train(stories: Sequence[Story], settings: Settings) -> MemoryNetwork:
 
 
 def _right_picks(stories: Sequence[Story], hops: int | None) -> Array:
-    """With a fixed number of hops, supports past it are left out, and too few are made up by the last."""
+    """What O should pick. For a fixed number of hops, the supports are cut short or the last is repeated."""
     counts = Counter(word for story in stories for each in story.statements for word in each.words)
     supports = [
         question.supports or _guess_support(story, question, counts)
@@ -81,9 +82,7 @@ def _guess_support(story: Story, question: Question, counts: Counter[str]) -> tu
     return (max(range(question.heard), key=likeness),) if question.heard else ()
 
 
-def _train_output(
-    memory: StoryMemory, picks: Array, settings: Settings, random: np.random.Generator
-) -> Scorer:
+def _train_output(memory: StoryMemory, picks: Array, settings: Settings, random: Generator) -> Scorer:
     """Each hop of each question is an example, and so is stopping."""
     hops = np.arange(picks.shape[1])
     question, hop = np.nonzero(hops <= np.count_nonzero(picks, axis=1)[:, None])
@@ -101,7 +100,7 @@ def _fit(
     right: Array,
     choices: Callable[[StoryMemory, Array], Choices],
     settings: Settings,
-    random: np.random.Generator,
+    random: Generator,
 ) -> Scorer:
     """Adam with weight decay, at a rate that falls to 0. A step touches only the rows that its batch uses."""
     shape = feature_count(memory.size, picks.shape[1]), _DIMENSION

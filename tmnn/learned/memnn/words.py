@@ -1,4 +1,4 @@
-"""Text as words, without case or punctuation, and words as numbers."""
+"""Text is cut into words, without case or punctuation, and a `Dictionary` gives the words numbers."""
 
 import re
 import unicodedata

@@ -1,4 +1,4 @@
-"""The paper's simulated world: people walk between rooms, and get and drop things, at random."""
+"""In the paper's simulated world, people walk between rooms and get and drop things, at random."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -23,9 +23,9 @@ _PACE = (3, 2, 2) * 5
 @dataclass(frozen=True)
 class World:
     objects: bool = True
-    difficulty: int = 5
-    before: bool = True
-    stream: bool = False
+    difficulty: int = 5  # a question is about one of the last so many events
+    before: bool = True  # whether to ask where someone was before a room
+    stream: bool = False  # whether statements run on, with no full stops
 
     def lines(self, questions: int, seed: int) -> Iterator[str]:
         """Stories in bAbI's format."""
@@ -86,11 +86,9 @@ class _House:
         yield f"Where is {topic.person}{now}?", moves[-1:]
         if topic.verb != "go":
             handled = [event for event in self.events if event.noun == topic.noun][-1]
-            carried = [
-                move
-                for move in self._moves(handled.person)
-                if handled.verb == "get" or move.line < handled.line
-            ]
+            # A thing goes with whoever has it, and stays behind once it is dropped.
+            still_held = handled.verb == "get"
+            carried = [move for move in self._moves(handled.person) if still_held or move.line < handled.line]
             yield f"Where is the {topic.noun}{now}?", [handled, carried[-1]]
         elif before and (visit := max(at for at, move in enumerate(moves) if move.noun == topic.noun)):
             yield f"Where was {topic.person} before the {topic.noun}?", [moves[visit], moves[visit - 1]]

@@ -1,6 +1,6 @@
-"""Trained models beside the compiled net, on the same fresh inputs of growing length."""
+"""Trained models are compared with the compiled net, on the same fresh inputs of growing length."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -20,12 +20,10 @@ _STRETCHES = (0.5, 1, 1.5, 2, 3, 4)
 
 
 class Accuracy(NamedTuple):
-    """`shares` is right answers, by model. `guessing` is what always giving the commonest answer gets."""
-
     length: int
-    shares: dict[str, float]
-    guessing: float
-    distinct: int
+    shares: dict[str, float]  # of right answers, for each model
+    guessing: float  # the share for always giving the commonest answer
+    distinct: int  # how many different inputs there were
 
 
 def shared_task(runs: Mapping[str, TrainingRun]) -> MachineTask:
@@ -59,19 +57,11 @@ def accuracy(
     net = Runner(task.machine, runnable(Build()))
     given = {word: _answer(task, label(net, word)) for word in set(words)}
     right[COMPILED] = [given[word] == answer for word, answer in zip(words, wanted, strict=True)]
-    return Accuracy(
-        length,
-        {name: _share(each) for name, each in right.items()},
-        max(map(wanted.count, wanted)) / count,
-        len(given),
-    )
+    shares = {name: int(sum(each)) / len(each) for name, each in right.items()}
+    return Accuracy(length, shares, guessing=max(map(wanted.count, wanted)) / count, distinct=len(given))
 
 
 def _answer(task: MachineTask, example: LabelledWord | None) -> str | bool | None:
     if example is None:
         return None
     return example.verdict == "reject" if task.goal == "verdict" else example.output
-
-
-def _share(right: Sequence[bool]) -> float:
-    return int(sum(right)) / len(right)

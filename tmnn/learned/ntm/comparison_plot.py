@@ -1,4 +1,4 @@
-"""Accuracy against input length, for trained models and the compiled net."""
+"""This plot shows accuracy against input length, for trained models and for the compiled net."""
 
 from collections.abc import Sequence
 from itertools import cycle

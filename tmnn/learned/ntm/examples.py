@@ -1,4 +1,4 @@
-"""Inputs of a machine with its answers, found so that a rare verdict is as well supplied as a common one.
+"""To learn a machine, a model needs as many examples of a rare verdict as of a common one.
 
 One random word in a million is a palindrome of 40 letters. But words of a rare verdict tend to be shorter
 ones with a few symbols put in, so each length is grown from those before it.
@@ -70,7 +70,7 @@ def balanced(found: ByVerdict, chance: Random, count: int) -> list[LabelledWord]
 def with_near_misses(
     examples: Sequence[LabelledWord], chance: Random, symbols: Sequence[str], label: Labeller
 ) -> list[LabelledWord]:
-    """Most give way to a word of their verdict that is one small edit from a word of another, if found.
+    """Try to replace most examples by a word of the same verdict that is one edit from a word of another.
 
     Otherwise a rule of thumb would do, such as a+b+c+ for aⁿbⁿcⁿ, and the words could be learned by heart.
     """
@@ -94,14 +94,14 @@ def _changed(chance: Random, symbols: Sequence[str], word: str) -> str:
 
 
 def _moved(chance: Random, symbols: Sequence[str], word: str) -> str:
-    """It keeps the count of each symbol."""
+    """Move one symbol, which keeps the count of each."""
     at, to = chance.randrange(len(word)), chance.randrange(len(word))
     rest = word[:at] + word[at + 1 :]
     return rest[:to] + word[at] + rest[to:]
 
 
 def _traded(chance: Random, symbols: Sequence[str], word: str) -> str:
-    """One symbol doubled and one dropped. It tends to keep the order of the symbols."""
+    """Double one symbol and drop one, which tends to keep the order of the symbols."""
     doubled, dropped = chance.randrange(len(word)), chance.randrange(len(word) + 1)
     longer = word[: doubled + 1] + word[doubled:]
     return longer[:dropped] + longer[dropped + 1 :]
@@ -119,7 +119,7 @@ def _candidates(
     found: ByVerdict,
 ) -> Iterator[str]:
     """Words worth trying. The caller fills `found` meanwhile."""
-    # These are the likeliest to halt, so they go before the allowance for words that do not is spent.
+    # A shorter word with its last symbol repeated is likely to halt, so it goes before `grow` can give up.
     yield from (words[-1].ljust(length, words[-1][-1]) for words in parents.values())
     tries = _TRIES_PER_EXAMPLE * quota
     if len(symbols) ** length <= tries:
@@ -137,7 +137,7 @@ def _candidates(
 
 
 def _lengthened(chance: Random, symbols: Sequence[str], word: str, length: int) -> str:
-    """With new symbols put in at one place or at mirrored places, or with some of its own doubled."""
+    """Put in new symbols, at one place or at mirrored places, or else double some of the word's own."""
     missing, at = length - len(word), chance.randint(0, len(word))
     match chance.randrange(3):
         case 0:

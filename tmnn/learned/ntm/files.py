@@ -1,4 +1,4 @@
-"""A run as a checkpoint, format 1. docs/files.md describes it."""
+"""A training run is saved as a checkpoint. docs/files.md lists what that holds."""
 
 from dataclasses import asdict, replace
 from math import isfinite
@@ -17,17 +17,9 @@ from tmnn.targets.ntm.cell import Parameters
 
 _MODEL, _FORMAT = "ntm", 1
 _GROUPS = ("best", "latest", "mean", "square")
-_LEAST = {
-    "units": 1,
-    "heads": 0,
-    "rows": 1,
-    "width": 1,
-    "batch": 1,
-    "sequences": 1,
-    "interval": 1,
-    "patience": 0,
-    "stretch": 1,
-}
+# The recipe's whole numbers, and those of them that may be 0.
+_COUNTS = ("units", "heads", "rows", "width", "batch", "sequences", "interval", "patience", "stretch")
+_MAY_BE_ZERO = ("heads", "patience")
 
 
 def save_run(run: TrainingRun, path: StrPath) -> None:
@@ -37,9 +29,8 @@ def save_run(run: TrainingRun, path: StrPath) -> None:
         "updates": int(run.learner.updates),
         **{name: getattr(run, name) for name in ("seed", "attempt", "sequences", "seconds", "cpu_seconds")},
     }
-    groups = zip(
-        _GROUPS, (run.best, run.learner.parameters, run.learner.mean, run.learner.square), strict=True
-    )
+    parameters, mean, square, _ = run.learner
+    groups = zip(_GROUPS, (run.best, parameters, mean, square), strict=True)
     arrays = {f"{group}.{name}": values[name] for group, values in groups for name in sorted(values)}
     history = np.array(run.history, dtype=float).reshape(-1, len(Record._fields))
     save_checkpoint(path, _MODEL, _FORMAT, meta, arrays | {"history": history})
@@ -86,7 +77,7 @@ def _recipe(meta: Meta) -> Recipe:
         controller=meta["controller"].choice("feedforward", "lstm"),
         rate=_amount(meta["rate"]),
         tolerance=_amount(meta["tolerance"]),
-        **{name: meta[name].integer(least) for name, least in _LEAST.items()},
+        **{name: meta[name].integer(least=0 if name in _MAY_BE_ZERO else 1) for name in _COUNTS},
     )
 
 

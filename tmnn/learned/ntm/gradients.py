@@ -1,4 +1,4 @@
-"""One update of the parameters. This is the only module that needs JAX.
+"""An update moves the parameters against the gradient of the cost. This is the only module that needs JAX.
 
 Backpropagation through time is spelled out, for two reasons. The loops can then stop at the batch's own
 length, so that one compiled program serves every length. And the forward pass keeps only the states, with
@@ -50,7 +50,7 @@ def _update(
 def cost_and_gradient(
     config: Config, rows: int, parameters: Parameters, batch: Batch, steps: Array
 ) -> tuple[Array, Parameters]:
-    """Of the mean cost per sequence, over the first `steps` steps."""
+    """The mean cost per sequence over the first `steps` steps, and its gradient."""
     longest, count = batch.scored.shape
 
     def step(at: Array, parameters: Parameters, state: NtmState) -> tuple[NtmState, Array]:

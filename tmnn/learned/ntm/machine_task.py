@@ -1,4 +1,4 @@
-"""Learning a machine's verdict or output from examples.
+"""In this task a model learns a machine's verdict, or its output, from examples.
 
 A sequence is the word's symbols, one-hot; a delimiter; any silent steps to think in; and then a prompt, which
 stays on while the answer is due. A verdict is one bit, 1 for `reject`. An output is its symbols, one-hot,
@@ -49,7 +49,7 @@ class NoExampleError(TmnnError):
 class MachineTask(Task):
     """`text` is the machine's file, and `think` the silent steps for each symbol of a word.
 
-    An output takes at most `growth` steps for each symbol and one more.
+    The output for a word of n symbols is expected to have at most `growth` · (n + 1).
     """
 
     name, unit = "machine", "symbols"
@@ -100,7 +100,7 @@ class MachineTask(Task):
         return self.encode(self._drawn(found, draw, count))
 
     def validation_batches(self, chance: Generator, count: int, size: Size) -> Iterator[Batch]:
-        """At every length, or at every one past the training range. At any one the verdict may not vary."""
+        """Use every length, or every one past the training range, as one alone may have just one verdict."""
         draw = Random(chance.random())
         grown = self._grown(draw, [_PARENTS] * size.length) or self.training_examples
         lengths = [length for length in grown if length > self.length] or list(grown)
@@ -119,7 +119,7 @@ class MachineTask(Task):
         return self.encode(self.examples(chance, count, size.length))
 
     def _grown(self, draw: Random, quotas: list[int]) -> dict[int, ByVerdict]:
-        """For each length that has any."""
+        """The examples of each length that has any."""
         grown = grow(self.label, self.machine.input_alphabet, draw, quotas)
         return {length: found for length, found in enumerate(grown, 1) if found}
 

@@ -1,4 +1,4 @@
-"""A cell with parameters, run over whole sequences with numpy."""
+"""A model is the NTM's cell with its parameters. It runs over whole sequences, and needs only numpy."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

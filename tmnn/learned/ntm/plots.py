@@ -1,4 +1,4 @@
-"""The paper's three kinds of figure."""
+"""The paper has three kinds of figure: learning curves, outputs beside targets, and where the heads go."""
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby
@@ -21,19 +21,14 @@ _VISITED = 0.02  # a weight below this is too faint to see
 
 def learning(runs: Mapping[str, TrainingRun], sheet: Sheet) -> None:
     titles = ", ".join(dict.fromkeys(run.task.title for run in runs.values()))
-    sheet.begin(
-        7,
-        3.8,
-        f"Learning {titles}",
-        ["The mean cost on the training batches. A break in a curve is a restart."],
-    )
+    note = "The mean cost on the training batches. A break in a curve is a restart."
+    sheet.begin(7, 3.8, f"Learning {titles}", [note])
     axes, entries = sheet.figure.subplots(), []
     for (path, run), colour in zip(runs.items(), palette(len(runs)), strict=True):
         for _, attempt in groupby(run.history, key=lambda record: record.attempt):
             sequences, costs = zip(*((r.sequences, r.training_cost) for r in attempt), strict=True)
-            (line,) = axes.plot(
-                sequences, costs, ".-" if run.recipe.heads else ".--", color=colour, markersize=3
-            )
+            style = ".-" if run.recipe.heads else ".--"
+            (line,) = axes.plot(sequences, costs, style, color=colour, markersize=3)
         entries.append((line, f"{sheet.text(path)} ({run.recipe.kind.upper()})"))
     axes.set(xlabel="sequences", ylabel="cost per sequence (bits)", xlim=(0, None))
     axes.grid(color=FAINT, linewidth=0.5)
@@ -44,20 +39,11 @@ def learning(runs: Mapping[str, TrainingRun], sheet: Sheet) -> None:
 
 def outputs(run: TrainingRun, lengths: Sequence[int], repeats: int | None, seed: int, sheet: Sheet) -> None:
     task = run.task
-    growing = {
-        max(task.shortest, task.length // 2),
-        task.length,
-        task.length * 2,
-        task.length * run.recipe.stretch,
-    }
-    lengths = lengths or sorted(growing)
+    half = max(task.shortest, task.length // 2)
+    lengths = lengths or sorted({half, task.length, 2 * task.length, run.recipe.stretch * task.length})
     title = f"An {run.recipe.kind.upper()} on {task.title}, trained up to length {task.length}"
-    sheet.begin(
-        9,
-        1.75 * len(lengths),
-        title,
-        ["A column for each step of the answer. Dark is 1; red is the difference.", task.key],
-    )
+    note = "A column for each step of the answer. Dark is 1; red is the difference."
+    sheet.begin(9, 1.75 * len(lengths), title, [note, task.key])
     for part, length in zip(sheet.figure.subfigures(len(lengths), squeeze=False).flat, lengths, strict=True):
         size, batch = _one_sequence(run, length, repeats, seed)
         logits, due = enlarged(run.model, task, size).logits(batch.inputs), batch.scored[:, 0] > 0
@@ -115,7 +101,7 @@ def _strip(
     least: int = -1,
     first: int = 0,
 ) -> None:
-    """Time runs to the right."""
+    """Draw the values as an image, with a column for each step."""
     steps, height = values.shape
     extent = (-0.5, steps - 0.5, first + height - 0.5, first - 0.5)
     axes.imshow(values.T, colours, vmin=least, vmax=1, aspect="auto", interpolation="nearest", extent=extent)

@@ -1,4 +1,4 @@
-"""The settings with which each task is trained, unless the user says otherwise."""
+"""Each task has a recipe: the settings with which it is trained, unless the user says otherwise."""
 
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal

@@ -1,4 +1,4 @@
-"""A training run: all that is needed to use its best model, to draw its history, and to go on with it."""
+"""A training run holds all that is needed to use its best model, to draw its history, and to go on."""
 
 from dataclasses import dataclass, field, replace
 from math import prod
@@ -62,7 +62,7 @@ class TrainingRun:
 
     @property
     def best_record(self) -> Record | None:
-        """The latest of equals."""
+        """Of records that rank the same, the latest is the best."""
         return min(reversed(self.history), key=lambda record: record.rank, default=None)
 
     @property

@@ -1,4 +1,4 @@
-"""How well a model does on a task."""
+"""A model is scored by its wrong bits and its cross-entropy, at the steps where an answer is due."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -28,13 +28,13 @@ def cost_bits(xp: Namespace, logits: Array, targets: Array, scored: Array) -> Ar
 
 
 def wrong_bits(batch: Batch, logits: Array) -> Array:
-    """For each sequence."""
+    """Count the wrong bits of each sequence."""
     right = np.where(batch.targets > 0, logits > 0, logits <= 0)  # NaN is never right
     return (~right * batch.scored[..., None]).sum(axis=(0, 2))
 
 
 def score(answers: Iterable[tuple[Batch, Array]]) -> Score:
-    """From batches, each with the logits given for it."""
+    """Each answer is a batch, with the logits that a model gave for it."""
     wrong, costs = [], []
     for batch, logits in answers:
         wrong.extend(wrong_bits(batch, logits).tolist())
@@ -43,13 +43,11 @@ def score(answers: Iterable[tuple[Batch, Array]]) -> Score:
 
 
 def enlarged(model: Model, task: Task, size: Size) -> Model:
-    """Past the training range, a row for every step, so that no head can come round to where it began."""
+    """Past the training range, give the memory a row for every step, so that no head comes full circle."""
     within = size.length <= task.length and (size.repeats or 0) <= (task.largest.repeats or 0)
-    return (
-        model
-        if within or not model.config.heads
-        else replace(model, rows=max(model.rows, task.steps(size) + 1))
-    )
+    if within or not model.config.heads:
+        return model
+    return replace(model, rows=max(model.rows, task.steps(size) + 1))
 
 
 def evaluate(model: Model, data: Iterable[Batch]) -> Score:

@@ -1,4 +1,4 @@
-"""The paper's five tasks, as generators of random sequences.
+"""Each of the paper's five tasks generates random sequences, with the answers that are due.
 
 A bit goes in as +1 or −1, so that a vector of zeros means silence and nothing else. Targets are 0 or 1.
 """
@@ -107,7 +107,7 @@ class Copy(Task):
         bits = chance.integers(2, size=(size.length, count, 8))
         batch = self.ask(count, size, bits)
         batch.inputs[: size.length, :, :8] = 2 * bits - 1
-        batch.inputs[: size.length, :, 8] = -1  # or a feed-forward net takes some rare vectors for silence
+        batch.inputs[: size.length, :, 8] = -1  # with 0, a feed-forward net takes some vectors for silence
         batch.inputs[size.length, :, 8] = 1
         return batch
 

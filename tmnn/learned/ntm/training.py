@@ -1,4 +1,4 @@
-"""Training: rounds of updates, each followed by validation, with a fresh start after a stall or a NaN.
+"""Training goes in rounds of updates, each followed by validation. After a stall or a NaN it starts afresh.
 
 Each batch is seeded by its position, and the rate depends only on what is saved, so a run that is resumed
 after Ctrl-C or a kill reaches the same weights as one that was never stopped.
@@ -18,7 +18,7 @@ from tmnn.learned.ntm.runs import Record, TrainingRun, new_learner
 from tmnn.learned.ntm.scoring import TRAINING, VALIDATION, Score, enlarged, evaluate
 from tmnn.learned.ntm.tasks import Size
 
-_VALIDATION_SEQUENCES = 128
+_QUICK_SEQUENCES = 128  # for each round's validation
 _CONFIRMING_SEQUENCES = 1024  # a model that passes may still fail on, say, one first vector in 256
 _LEARNED = 0.99  # the share of perfect sequences above which longer ones are tried
 _PROGRESS = 0.9  # what a new best must be of the last, to count against a stall
@@ -37,9 +37,9 @@ def train(
     while not run.solved and run.sequences < run.recipe.sequences and time.monotonic() < deadline:
         began, began_cpu = time.monotonic(), time.process_time()
         cost = _round(run, deadline, progress)
-        trouble = (
-            "the cost is not a number" if not _validate(run, cost) else "stalled" if _stalled(run) else ""
-        )
+        trouble = "the cost is not a number"
+        if _validate(run, cost):
+            trouble = "stalled" if _stalled(run) else ""
         if trouble:
             run.attempt += 1
             run.learner = new_learner(run.task, run.recipe, run.seed, run.attempt)
@@ -98,10 +98,8 @@ def _longer(run: TrainingRun) -> Size:
     return longer
 
 
-def _score(
-    run: TrainingRun, model: Model, size: Size, draw: int, count: int = _VALIDATION_SEQUENCES
-) -> Score:
-    """One draw for all keeps costs comparable. A new one each time finds rare failures."""
+def _score(run: TrainingRun, model: Model, size: Size, draw: int, count: int = _QUICK_SEQUENCES) -> Score:
+    """`draw` seeds the data. A fixed one keeps rounds comparable, and a new one finds rare failures."""
     data = run.task.validation_batches(np.random.default_rng([VALIDATION, run.seed, draw]), count, size)
     return evaluate(enlarged(model, run.task, size), data)
 

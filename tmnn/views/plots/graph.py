@@ -1,4 +1,4 @@
-"""A machine's states and the rules between them, and that graph in Graphviz's language."""
+"""A machine is a graph of states with rules on its edges. This module builds it, and writes it as DOT."""
 
 from dataclasses import replace
 from typing import Any

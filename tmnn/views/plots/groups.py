@@ -1,4 +1,4 @@
-"""Neurons in groups, by the first word of their names, along one side of a plot."""
+"""Along one side of a plot, neurons are grouped by the first word of their names."""
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise

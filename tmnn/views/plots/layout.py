@@ -1,4 +1,4 @@
-"""A graph laid out in columns, from left to right, so that no two boxes overlap.
+"""A graph is laid out in columns, from left to right, so that no two boxes overlap.
 
 Nodes go in the even columns, by their distance from the first. Each edge has a box of its own in every
 column that it passes, and one of those, in an odd column, holds its label. Sweeps over the columns then
@@ -63,7 +63,7 @@ def lay_out(nodes: Mapping[str, LayoutBox], labels: Mapping[tuple[str, str], Lay
 
 
 def _distances(nodes: Sequence[str], edges: Sequence[tuple[str, str]]) -> dict[str, int]:
-    """A node out of reach starts from the left again. One that leads nowhere follows all its sources."""
+    """Search breadth first, from 0 again at any node not reached. A dead end goes past all its sources."""
     following = defaultdict(list)
     for start, end in edges:
         following[start].append(end)
@@ -83,7 +83,7 @@ def _distances(nodes: Sequence[str], edges: Sequence[tuple[str, str]]) -> dict[s
 
 
 def _route(start: LayoutBox, label: LayoutBox, end: LayoutBox) -> list[LayoutBox]:
-    """An edge within a column goes out to the next one, and turns round there."""
+    """The boxes along an edge. One between two nodes of a column goes out to the next, and turns there."""
     way = -1 if end.column < start.column else 1
     label.column = start.column + way
     route = [start, label, *(LayoutBox(column=at) for at in range(label.column + way, end.column, way)), end]
@@ -113,9 +113,8 @@ def _order(columns: list[list[LayoutBox]]) -> None:
 
 
 def _crossings(column: list[LayoutBox], ranks: Mapping[LayoutBox, float]) -> int:
-    ends = [
-        end for box in column for end in sorted(ranks[n] for n in box.neighbours if n.column > box.column)
-    ]
+    """Take the edges to the next column from the top down. Each crosses the earlier ones that end lower."""
+    ends = [r for box in column for r in sorted(ranks[n] for n in box.neighbours if n.column > box.column)]
     passed: list[float] = []
     crossings = 0
     for end in ends:
@@ -125,13 +124,14 @@ def _crossings(column: list[LayoutBox], ranks: Mapping[LayoutBox, float]) -> int
 
 
 def _straighten(column: list[LayoutBox]) -> None:
-    """Put each box level with its neighbours. Boxes that would collide move as one, to their mean wish."""
+    """Each box wishes to be level with its neighbours. Those that would collide move as one, to the mean."""
     offsets = [0.0]
     for upper, lower in pairwise(column):
         offsets.append(offsets[-1] + upper.below + _GAP_DOWN + lower.above)
     blocks: list[tuple[float, int]] = []  # the sum of the wishes, and how many boxes
     for box, offset in zip(column, offsets, strict=False):
-        total, count = fmean([other.y for other in box.level_with or box.neighbours] or [box.y]) - offset, 1
+        wish = fmean(other.y for other in box.level_with or box.neighbours or [box])
+        total, count = wish - offset, 1
         while blocks and blocks[-1][0] / blocks[-1][1] > total / count:
             earlier = blocks.pop()
             total, count = total + earlier[0], count + earlier[1]

@@ -1,4 +1,4 @@
-"""The tapes over time: a row for each step, a column for each cell."""
+"""The tapes are drawn over time, with a row for each step and a column for each cell."""
 
 from math import ceil, sqrt
 from typing import NamedTuple
@@ -80,6 +80,7 @@ def draw(sheet: Sheet, scene: Scene) -> None:
 
 
 def _paint(axes: Axes, tape: Strip, colours: dict[str, Floats], stride: int, blended: int) -> None:
+    """Each symbol becomes the character of its colour's number, so that numpy can read a row at once."""
     table, numbers = np.array(list(colours.values())), {ord(s): at for at, s in enumerate(colours)}
     columns = ceil(len(tape.cells) / blended)
     image = np.empty((len(tape.rows), columns, 3))
@@ -109,7 +110,7 @@ def _letter(
 
 
 def _trace_head(axes: Axes, tape: Strip, stride: int, cell_size: float) -> None:
-    """Dots, since between two sampled rows the head may have been anywhere."""
+    """Draw dots and not a line, since between two sampled rows the head may have been anywhere."""
     rows, size = np.arange(len(tape.heads)) * stride, max(2.0, 50 * cell_size)
     axes.plot(tape.heads, rows, "o", color="white", markersize=size + 1, markeredgewidth=0)
     axes.plot(tape.heads, rows, "o", color=RED, markersize=size, markeredgewidth=0, gid="head")
@@ -117,17 +118,11 @@ def _trace_head(axes: Axes, tape: Strip, stride: int, cell_size: float) -> None:
 
 def _keys(sheet: Sheet, colours: dict[str, Floats], *, boxed: bool) -> list[tuple[Artist, str]]:
     blank, *others = colours
+    box, dot = Patch(fill=False, edgecolor=INK, linewidth=1.5), Line2D([], [], c=RED, ls="", marker="o")
     keys: list[tuple[Artist, str]] = [
-        (
-            Patch(fill=False, edgecolor=INK, linewidth=1.5)
-            if boxed
-            else Line2D([], [], c=RED, ls="", marker="o"),
-            "head",
-        ),
+        (box if boxed else dot, "head"),
         (Patch(facecolor=PAPER, edgecolor=FAINT), f"{sheet.symbol(blank)} (blank)"),
-    ]
-    keys += [
-        (Patch(facecolor=tuple(colours[symbol])), sheet.symbol(symbol)) for symbol in others[:_MOST_KEYS]
+        *((Patch(facecolor=tuple(colours[symbol])), sheet.symbol(symbol)) for symbol in others[:_MOST_KEYS]),
     ]
     if len(others) > _MOST_KEYS:
         keys.append((Patch(visible=False), f"{len(others) - _MOST_KEYS:,} more"))

@@ -1,5 +1,6 @@
-"""A tape as a point that jumps about the Cantor square: its left stack across, and its right stack up."""
+"""A tape is drawn as a point that jumps about the Cantor square: its left stack across, its right one up."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from math import ceil, sqrt
 
@@ -23,28 +24,23 @@ _LAST = _FIRST | {"marker": "D", "color": RED}
 
 def draw(sheet: Sheet, scene: Scene) -> None:
     sample, tapes, encoding = scene.sample(_MOST_POINTS), scene.net.tapes, scene.net.encoding
-    values = np.array(
-        [
-            [
-                float(encoding.value(symbols[:_SYMBOLS_THAT_SHOW], stack))
-                for stack, symbols in enumerate(stacks)
-            ]
-            for stacks in sample.rows.values()
-        ]
-    )
+
+    def values_of(stacks: Sequence[str]) -> list[float]:
+        return [float(encoding.value(each[:_SYMBOLS_THAT_SHOW], at)) for at, each in enumerate(stacks)]
+
+    values = np.array(list(map(values_of, sample.rows.values())))
     across = tapes if tapes <= 3 else ceil(sqrt(tapes))
     down, side = ceil(tapes / across), 5.2 if tapes == 1 else 3.4
     notes = [*sample.notes, "Each stack as a number. The head's cell is on top of the right one."]
     sheet.begin(across * side + 1.0, down * side + 0.3, scene.title, notes)
     time = ScalarMappable(Normalize(0, max(1, *sample.rows)), RAMP)
+    colours = time.to_rgba(np.array(list(sample.rows)))
     for tape in range(tapes):
         axes = sheet.figure.add_subplot(down, across, tape + 1)
         axes.set(xlabel="left stack", ylabel="right stack", xlim=(-0.04, 1.04), ylim=(-0.04, 1.04))
         axes.set_title(f"tape {tape + 1}" * (tapes > 1))
         _cantor_square(sheet, axes, encoding)
-        _orbit(
-            axes, values[:, 2 * tape : 2 * tape + 2], time.to_rgba(np.array(list(sample.rows))), sample.stride
-        )
+        _orbit(axes, values[:, 2 * tape : 2 * tape + 2], colours, sample.stride)
     bar = sheet.figure.colorbar(time, ax=sheet.figure.axes, label="step", shrink=0.7, aspect=30)
     count_along(bar.ax.yaxis)
     first, last = Line2D([], []), Line2D([], [])
@@ -61,11 +57,10 @@ def _cantor_square(sheet: Sheet, axes: Axes, encoding: Encoding) -> None:
     while len(starts[0]) <= _MOST_BANDS and size > 0.002:
         corners = np.array(np.meshgrid(*starts)).reshape(2, -1).T
         levels.append(corners[:, None] + size * np.array([(0, 0), (1, 0), (1, 1), (0, 1)]))
-        starts = [
-            (start[:, None] + size * first).ravel() for start, first in zip(starts, firsts, strict=True)
-        ]
+        starts = [np.add.outer(at, size * first).ravel() for at, first in zip(starts, firsts, strict=True)]
         size *= shrink
-    for squares, colour in zip(levels, [PAPER, FAINT, "#b9c0ca"][len(levels) == 1 :], strict=False):
+    shades = [PAPER, FAINT, "#b9c0ca"] if len(levels) > 1 else [FAINT]
+    for squares, colour in zip(levels, shades, strict=False):
         axes.add_collection(PolyCollection(list(squares), facecolors=colour, linewidths=0, zorder=0))
     if len(tops) <= _MOST_NAMED:
         edges = axes.secondary_xaxis("top"), axes.secondary_yaxis("right")
@@ -85,8 +80,7 @@ def _orbit(axes: Axes, points: Floats, colours: Floats, stride: int) -> None:
             arrow.shrinkA = arrow.shrinkB = 5
             axes.add_patch(arrow)
     x, y = points.T
-    axes.scatter(
-        x, y, s=42 if few else 16, c=colours, edgecolors=INK, linewidths=0.4 if few else 0.2, zorder=3
-    )
+    size, outline = (42, 0.4) if few else (16, 0.2)
+    axes.scatter(x, y, s=size, c=colours, edgecolors=INK, linewidths=outline, zorder=3)
     for at, look in [(0, _FIRST), (-1, _LAST)]:
         axes.plot(x[at], y[at], zorder=4)[0].update(look)

@@ -1,4 +1,4 @@
-"""The state diagram. Lengths are in points."""
+"""The state diagram is measured here, placed by `layout`, and then drawn. Lengths are in points."""
 
 from itertools import pairwise
 
@@ -45,9 +45,8 @@ def draw(sheet: Sheet, machine: Machine | Pda) -> None:
 
     axes = _canvas(sheet, machine, layout)
     for state, box in nodes.items():
-        _node(
-            axes, box, widths[state], names[state], state in (machine.accept or ()), state in machine.reject
-        )
+        accepts, rejects = state in (machine.accept or ()), state in machine.reject
+        _node(axes, box, widths[state], names[state], accepts, rejects)
     first = nodes[machine.start]
     tip = first.x - widths[machine.start] / 2
     _arrow(axes, Path([(tip - 20, first.y), (tip, first.y)]), INK)
@@ -68,13 +67,11 @@ def _canvas(sheet: Sheet, machine: Machine | Pda, layout: Layout) -> Axes:
     width, height = max(400, layout.width + 2 * _MARGIN), layout.height + _MARGIN
     key = "read → write move" if isinstance(machine, Machine) else "tops → effects"
     notes = [f"{counted(len(machine.states), 'state')} and {counted(len(machine.rules), 'rule')}, as: {key}"]
+    may_overlap = any(rule.has_wildcard for rule in machine.rules)
     hints = [
         (machine.accept, "A double ring accepts."),
         (machine.reject, "A dashed ring rejects."),
-        (
-            any(rule.has_wildcard for rule in machine.rules),
-            "Where rules overlap, the first in the file applies.",
-        ),
+        (may_overlap, "Where rules overlap, the first in the file applies."),
     ]
     notes.append(" ".join(hint for applies, hint in hints if applies))
     sheet.begin(width / 72, height / 72, machine.name or "The states", notes)
@@ -109,7 +106,7 @@ def _width(lines: list[str], size: float) -> float:
 
 
 def _node(axes: Axes, box: LayoutBox, width: float, name: str, accepts: bool, rejects: bool) -> None:
-    for inset in (0, 2.5)[: 1 + accepts]:
+    for inset in [0, 2.5] if accepts else [0]:
         radius, corner = _RADIUS - inset, (box.x - width / 2 + inset, box.y - _RADIUS + inset)
         ring = FancyBboxPatch(corner, width - 2 * inset, 2 * radius, f"round,pad=0,rounding_size={radius}")
         ring.set(fc=_REJECTING_FILL if rejects else _FILL, ec=BLUE, ls="--" if rejects else "-", zorder=2)
@@ -118,7 +115,7 @@ def _node(axes: Axes, box: LayoutBox, width: float, name: str, accepts: bool, re
 
 
 def _curve(layout: Layout, route: list[LayoutBox], start_width: float, end_width: float) -> Path:
-    """Level across each column and bending only between them, so that it runs through no box."""
+    """An edge runs level across each column and bends only between them, so that it passes through no box."""
     start, label, *rest, end = route
     points = _leaving(layout, start, start_width, label)
     if start.column == end.column:  # it turns round under its label

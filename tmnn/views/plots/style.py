@@ -1,4 +1,4 @@
-"""What all plots share: the look, users' text, and turning a figure into the bytes of a file.
+"""Every plot draws on a `Sheet`, which gives it the common look, and `render` turns that into a file's bytes.
 
 Colours that must be told apart differ in lightness, so that they survive colour blindness and a grey printer.
 """
@@ -122,7 +122,7 @@ def lightness(colour: Floats) -> float:
 
 
 def count_along(axis: Axis, most_ticks: int = 6) -> None:
-    """Whole numbers, written out."""
+    """Put the ticks at whole numbers, and write those out in full."""
     axis.set_major_locator(MaxNLocator(most_ticks, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{round(value):,}".replace("-", "−")))
 

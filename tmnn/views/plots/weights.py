@@ -1,4 +1,7 @@
-"""The matrix W, in blocks by the neurons' groups, and beside it the bias."""
+"""The matrix W is drawn in blocks, by the neurons' groups, with the bias beside it.
+
+A small network has its weights written out, a larger one shows their sizes, and the largest only their signs.
+"""
 
 from math import log2
 
@@ -56,12 +59,12 @@ def draw(sheet: Sheet, net: Network) -> None:
         if written:
             _write(axes, points, values)
         _mark(axes, points, values, 72 * cell * (0.9 if apart else 1.15), apart, written or not groups.named)
-    sheet.legend(
-        [(Line2D([], [], ls="", marker=shape, color=colour), name) for _, name, shape, colour in _SIGNS]
-    )
+    keys = [(Line2D([], [], ls="", marker=shape, color=colour), name) for _, name, shape, colour in _SIGNS]
+    sheet.legend(keys)
 
 
 def _mark(axes: Axes, points: Floats, values: list[Rational], size: float, apart: bool, full: bool) -> None:
+    """Marks that are not `apart` merge on a grid. Others shrink with their weight, unless all are `full`."""
     signs = np.fromiter(((value.numerator > 0) - (value.numerator < 0) for value in values), int)
     for sign, name, shape, colour in _SIGNS:
         chosen = np.flatnonzero(signs == sign)
