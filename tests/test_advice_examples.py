@@ -126,7 +126,7 @@ def test_cutting_the_weight_to_the_digits_that_mattered_changes_nothing(
 
     whole = run(advice)
     needed = whole.json["advice_digits"]
-    assert whole.code in (0, 1)
+    assert (whole.code, whole.json["verdict"]) == {"lookup": (0, "accept"), "circuit": (1, "reject")}[machine]
     assert needed < len(advice)
     assert answer(run(advice[:needed])) == answer(whole)
     too_few = run(advice[: needed - 1])

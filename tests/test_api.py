@@ -12,6 +12,7 @@ def machine():
 
 
 def test_every_public_name_is_there():
+    assert {"compile", "run", "check"} <= set(dir(tmnn))
     assert all(callable(getattr(tmnn, name)) for name in dir(tmnn))
     assert not hasattr(tmnn, "Runner")
 

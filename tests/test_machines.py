@@ -74,7 +74,7 @@ def test_is_named_and_described_and_gives_no_warning(name):
 @every_machine
 def test_passes_check(name, target):
     report = tmnn.check(tmnn.load_machine(name), target=target, max_length=3, random=3)
-    assert report.result in ("agreed", "proved")
+    assert report.result == ("proved" if target in ("realtime", "classic") else "agreed")
 
 
 @every_target

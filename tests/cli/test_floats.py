@@ -38,7 +38,9 @@ def test_ablation(cli, way):
 
 
 def test_precision_finds_where_the_busy_beaver_goes_wrong(cli):
-    for row in cli("precision", "bb5", "--json").lines:
+    rows = cli("precision", "bb5", "--json").lines
+    assert [row["dtype"] for row in rows] == ["float16", "float32", "float64"]
+    for row in rows:
         assert (
             row["safe_depth"]
             <= row["steps"]

@@ -134,6 +134,7 @@ def test_inputs_exit_with_the_highest_code(cli, samples, lines, code):
 def test_a_line_s_result_does_not_depend_on_the_lines_before_it(cli, tmp_path):
     (tmp_path / "any.tm").write_text("p * -> x R q")
     outcome = cli("run", "any.tm", "--target", "classic", "--inputs", "-", "--json", stdin="x\nabcdefgh\nx")
+    assert [line["output"] for line in outcome.lines] == ["x", "xbcdefgh", "x"]
     assert outcome.lines[0] == outcome.lines[2]
 
 

@@ -72,6 +72,7 @@ def test_neurons_are_the_definition_s_activations_by_name(cli, net_file, target)
     net = tmnn.load_net(net_file(target=target))
     lines = cli("trace", "net.npz", "--input", "1", "--neurons", "--json").lines
     xs = [[Fraction(line["active"].get(name, 0)) for name in net.names] for line in lines]
+    assert len(xs) == tmnn.run(net, "1").ticks + 1
     assert xs[1:] == [net.tick(x) for x in xs[:-1]]
 
     rows = cli("trace", "net.npz", "--input", "1", "--neurons").out.splitlines()[1:]

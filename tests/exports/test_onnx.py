@@ -210,4 +210,5 @@ def test_an_edited_net_is_refused_or_exact_or_nan(opened, net):
     for _ in range(12):
         if not any(exact[halt.neuron] == 1 for halt in net.halts):
             exact = net.tick(exact)
-    assert np.isnan(x).all() or x.tolist() == exact
+    assume(not np.isnan(x).all())  # so that a graph that always gives NaN cannot pass
+    assert x.tolist() == exact

@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import islice, product
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import tmnn
@@ -59,10 +59,8 @@ def test_within_the_safe_depth_it_answers(machine, kind, dtype, max_steps, data)
     net = tmnn.compile(machine, **kind)
     depth = safe_depth(net, dtype)
     word = data.draw(words(machine, min(depth, 25)))
-    if depth_reached(machine, word, max_steps, whole_tape="io" in kind) <= depth:
-        assert tmnn.run(net, word, max_steps=max_steps, dtype=dtype) == tmnn.run(
-            net, word, max_steps=max_steps
-        )
+    assume(depth_reached(machine, word, max_steps, whole_tape="io" in kind) <= depth)
+    assert tmnn.run(net, word, max_steps=max_steps, dtype=dtype) == tmnn.run(net, word, max_steps=max_steps)
 
 
 @pytest.mark.parametrize("kind", KINDS[:2] + KINDS[3:], ids=str)

@@ -133,7 +133,8 @@ def test_every_fault_is_reported_and_no_digit_is_printed(cli):
 def test_any_text_is_read_or_refused(text):
     try:
         family = read_circuits(f"inputs: a b\n{text}\noutput: a", "f")
-    except TmnnError:
+    except TmnnError as error:
+        assert {fault.span.path for fault in error.diagnostics} == {"f"}  # noqa: PT017 (either may happen)
         return
     assert all(write_digits(circuit).endswith(" 6") for circuit in family)
 

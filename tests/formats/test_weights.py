@@ -15,6 +15,7 @@ import tmnn
 from tests.strategies import edited, machines
 from tmnn import limits
 from tmnn.formats.weights import read_net, write_net
+from tmnn.levels.encoding import UndecodableError
 
 REQUIRED = ["format", "target", "base", "codes", "blank", "tapes", "pad", "halts"]
 NUMBERS = ["w_row", "w_col", "w_num", "w_den", "b_num", "b_den", "x0_num", "x0_den"]
@@ -254,17 +255,37 @@ def test_a_file_past_a_limit(cli, net_file, monkeypatch, limit):
     assert_refused(cli, path, f"over the limit of 10 {getattr(limits, limit).what}")
 
 
+EXITS = {"accept": 0, "halt": 0, "reject": 1, "limit": 3, "undecodable": 3, "refused": 2}
+
+
 def assert_runs_or_is_refused(cli, path):
+    """Each command ends as the library does on the same file, and says why in one line if it fails."""
+    try:
+        net = tmnn.load_net(path)
+    except tmnn.TmnnError as error:
+        assert_refused(cli, path, str(error).removeprefix("error: "))
+        return
+    assert cli("inspect", path, "--equations").code == 0
+
+    try:
+        verdict = tmnn.run(net, "1011", max_steps=12).verdict
+    except tmnn.TmnnError:
+        verdict = "refused"
     run = [path, "--input", "1011", "--max-steps", 12]
-    for command in (
-        ["run", *run],
-        ["trace", *run],
-        ["trace", *run, "--neurons"],
-        ["inspect", path, "--equations"],
-    ):
+    for command in (["run", *run], ["trace", *run, "--neurons"]):
         code, _, err = cli(*command)
-        assert code in (0, 1, 2, 3)
+        assert code == EXITS[verdict]
         assert err.count("\n") == 1 if code else err.count("\n") <= 1
+
+    # A trace of steps needs a readout, and ends early at a step that does not decode.
+    try:
+        list(tmnn.trace(net, "1011", last=12))
+    except UndecodableError:
+        verdict = "undecodable"
+    except tmnn.TmnnError:
+        verdict = "refused"
+    code, _, err = cli("trace", *run)
+    assert (code, err.count("\n")) == (EXITS[verdict], 1)
 
 
 def places(value):

@@ -123,7 +123,7 @@ class TestCheckingEditedAdvice:
         net = tmnn.compile(machine, target="classic").with_weight(
             source="advice", target="F1.right2", value="3/4"
         )
-        assert tmnn.check(machine, net).result != "proved"
+        assert tmnn.check(machine, net).result == "differs"
         assert tmnn.run(net, "").verdict == "undecodable"
 
     def test_a_file_without_the_key_is_tested_with_the_machine_s_advice(self, machine):

@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import tmnn
@@ -19,11 +19,11 @@ from tmnn.lowering.to_pda import to_pda
 @given(machines(most_tapes=2) | pdas(), st.data())
 def test_a_halted_net_holds_still(target, machine, data):
     net, word = tmnn.compile(machine, target=target), data.draw(words(machine))
-    if tmnn.run(net, word, max_steps=8).verdict != "limit":
-        *_, (_, active) = tmnn.trace_neurons(net, word)
-        x = [active.get(name, 0) for name in net.names]
-        assert [x[halt.neuron] for halt in net.halts if x[halt.neuron]] == [1]
-        assert net.tick(x) == x
+    assume(tmnn.run(net, word, max_steps=8).verdict != "limit")
+    *_, (_, active) = tmnn.trace_neurons(net, word)
+    x = [active.get(name, 0) for name in net.names]
+    assert [x[halt.neuron] for halt in net.halts if x[halt.neuron]] == [1]
+    assert net.tick(x) == x
 
 
 @settings(max_examples=60)
@@ -81,7 +81,7 @@ def test_classic_is_a_wave_through_four_layers_on_binary_stacks():
     assert net.encoding.base == 4
     assert {digit for code in net.encoding.codes.values() for digit in code} == {1, 3}
     assert layers == [{("F1", "F4", "F3", "F2")[tick % 4]} for tick in range(len(layers))]
-    assert all((b.tick - a.tick) % 4 == 0 for a, b in pairwise(tmnn.trace(net, "1011")))
+    assert {(b.tick - a.tick) % 4 for a, b in pairwise(tmnn.trace(net, "1011"))} == {0}
 
 
 @pytest.mark.parametrize("target", ["realtime", "classic"])

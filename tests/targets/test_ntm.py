@@ -68,7 +68,7 @@ def test_an_edit_is_noticed(cli, file):
     arrays = dict(np.load(file))
     np.savez(file, **arrays | {"heads.weight": arrays["heads.weight"] / 8})
     assert cli("check", "increment", file).code == 1
-    assert cli("run", file, "--input", "1011", "--json").json["verdict"] in ("undecodable", "memory")
+    assert cli("run", file, "--input", "1011", "--json").json["verdict"] == "undecodable"
 
 
 @pytest.mark.parametrize("change", [{"cells": 10**12}, {"alphabet": []}, {"start": "nowhere"}, {"format": 2}])
