@@ -38,9 +38,9 @@ benchmark:
 	.venv/benchmark/bin/python -m pip install --quiet --disable-pip-version-check --editable ".[benchmark]"
 	OPENBLAS_NUM_THREADS=1 .venv/benchmark/bin/python -m benchmarks
 
-# The page's screenshot also needs chromium on the PATH.
+# The page's screenshot also needs chromium and chromedriver on the PATH.
 pictures: .venv/installed-plot
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check playwright
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check selenium
 	for script in docs/pictures/draw_*.py; do $(BIN)/python $$script || exit; done
 
 $(BIN)/python:

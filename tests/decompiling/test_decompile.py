@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import tmnn
 from tests.strategies import edited, machines, pdas, words
 from tmnn.api.decompiling import Decompiler
+from tmnn.engines.run import Simulator
 from tmnn.formats.bundled import bundled_machines
 
 INCREMENT = """\
@@ -49,7 +50,7 @@ def test_a_fresh_compile_comes_back_with_its_rules(cli, target):
 def test_each_bundled_machine_comes_back_as_the_same_kind_and_no_longer(name, target):
     source = tmnn.load_machine(name)
     decompiler = Decompiler(tmnn.compile(source, target=target))
-    found = decompiler.decompiled()
+    found = decompiler.decompiled
     assert (found.doubt, type(found.machine), decompiler.changes(source)) == (None, type(source), [])
     assert len(found.machine.rules) <= len(source.rules)
     for test in source.tests:
@@ -60,7 +61,7 @@ def test_each_bundled_machine_comes_back_as_the_same_kind_and_no_longer(name, ta
 @given(machines(most_tapes=2) | pdas(), st.data())
 def test_a_random_machine_comes_back_proved(target, machine, data):
     decompiler = Decompiler(tmnn.compile(machine, target=target))
-    found = decompiler.decompiled()
+    found = decompiler.decompiled
     assert (found.doubt, decompiler.changes(machine)) == (None, [])
     word = data.draw(words(machine))
     ours, theirs = (tmnn.run(each, word, max_steps=50, direct=True) for each in (found.machine, machine))
@@ -71,7 +72,7 @@ def test_a_random_machine_comes_back_proved(target, machine, data):
 @given(st.data())
 def test_whatever_is_called_proved_of_an_edited_net_is_so(target, data):
     net = data.draw(edited(increment(target=target)))
-    found = Decompiler(net).decompiled()
+    found = Decompiler(net).decompiled
     if found.doubt is not None:
         assert found.text is None or found.text.startswith("# Not proved")
         return
@@ -138,15 +139,30 @@ def test_a_leak_is_placed_where_it_first_shows(cli):
 
 
 def test_a_state_that_an_edit_made_two_is_split_and_not_called_proved(cli):
-    """The rule for `b 0` has a neuron for each side that the head comes from. Only one of them is edited."""
-    net = tmnn.compile(tmnn.parse_machine("a 0 -> 0 R b\na 1 -> 1 L b\nb 0 -> 1 S c"))
-    rule = "rule.b[0].from-left.top"
-    net = net.with_weight(source=rule, target="state.c", value=0).with_weight(
-        source=rule, target="state.a", value=1
-    )
+    """The rule for `b 0` has a neuron for each side that the head comes from.
+
+    One of them now leads to `d`.
+    """
+    net = tmnn.compile(tmnn.parse_machine("a 0 -> 0 R b\na 1 -> 1 L b\na _ -> _ S d\nb 0 -> 1 S c"))
+    for state, value in [("state.c", 0), ("state.d", 1)]:
+        net = net.with_weight(source="rule.b[0].from-left.top", target=state, value=value)
     outcome = cli("decompile", saved(net))
-    assert outcome.code == 3
-    assert "depends on how it got there" in outcome.err or "no machine" in outcome.err
+    assert (outcome.code, "depends on how it got there" in outcome.err) == (3, True)
+    rules = [line.split() for line in outcome.out.splitlines() if line.startswith("b")]
+    assert rules == [["b", "0", "->", "1", "S", "c"], ["b~2", "0", "->", "1", "S", "d"]]
+
+
+def test_a_mark_that_is_only_just_above_zero_begins_no_step():
+    edit = {"source": "F3.detect.carry.5[right=1]", "target": "F3.detect.carry.6", "value": "1/100"}
+    assert tmnn.decompile(increment(target="classic").with_weight(**edit)) == tmnn.decompile(increment())
+
+
+def test_a_harmless_edit_is_no_change_and_is_still_lifted(cli):
+    net = increment().with_weight(source="left.push.right.cell", target="right.top>=0", value="1/100")
+    assert cli("decompile", saved(net), "--against", "increment")[:2] == (0, "")
+    run = Simulator(net).start(("", "1" * 600))
+    assert run.seek(590, 600)
+    assert run.is_lifted
 
 
 def test_a_probe_that_feeds_nothing_is_no_obstacle():
@@ -168,7 +184,11 @@ def test_a_net_that_the_proof_does_not_cover_gets_its_machine_and_no_claim(cli, 
     ("arguments", "code", "message"),
     [
         (["increment"], 2, "is not a weight file"),
-        (["net.npz", "--against", "palindrome2"], 2, "the net has 1 tape"),
+        (
+            ["net.npz", "--against", "palindrome2"],
+            2,
+            "the net has 1 tape and the blank `_`, but the machine 2 tapes",
+        ),
         (["net.npz", "--against", "sort"], 2, "no code for the symbol"),
         (["net.npz", "--strict"], 2, "does not apply without --against"),
         (["universal.npz"], 2, "has no rules to decompile"),

@@ -62,7 +62,7 @@ class Decompiler:
             for each in exploration.loading:
                 if not isinstance(each.next, Arrival):
                     what = each.next.reason if isinstance(each.next, Fault) else "the net halts"
-                    return f"{_NO_MACHINE}before the first step, {what}"
+                    return f"{_NO_MACHINE}on the way to the first step, {what}"
             table = StateTable(exploration, lifter.numbering.symbols)
             try:
                 if isinstance(machine := to_machine(table, net), Machine):
@@ -71,6 +71,7 @@ class Decompiler:
                 return f"{_NO_MACHINE}{error}"
         return table, machine
 
+    @cached_property
     def decompiled(self) -> Decompiled:
         if isinstance(self._found, str):
             return Decompiled(None, None, self._found)
@@ -81,13 +82,8 @@ class Decompiler:
         machine, report = replace(machine, warnings=()), check(machine, self._net)
         if report.result == "proved":
             return Decompiled(machine, text, None)
-        for shown, pieces in table.states.values():
-            for each in pieces:
-                if isinstance(each.next, Fault):
-                    place = place_of(shown, table.box(each), machine)
-                    return Decompiled(
-                        None, None, f"{_NO_MACHINE}{place}, {each.next.reason}{_on_input(report)}"
-                    )
+        if fault := _first_fault(table, machine, report):
+            return Decompiled(None, None, _NO_MACHINE + fault)
         if split := [(name, state.shown) for name, state in table.states.items() if name != state.shown]:
             doubt = (
                 f"what the net does in its state {quoted(split[0][1])} depends on how it got there, so the "
@@ -106,9 +102,12 @@ class Decompiler:
         """Where the network departs from this machine's rules. None if not even its first step is known."""
         encoding = self._net.encoding
         if (source.tapes, source.blank) != (self._net.tapes, encoding.blank):
-            ours = f"{counted(self._net.tapes, 'tape')} and the blank {quoted(encoding.blank)}"
+            sizes = [
+                f"{counted(x.tapes, 'tape')} and the blank {quoted(x.alphabet[0])}"
+                for x in (self._net, source)
+            ]
             raise TmnnError(
-                f"the net has {ours}, and the machine has not", "give the machine that it came from"
+                f"the net has {sizes[0]}, but the machine {sizes[1]}", "give the machine that it came from"
             )
         if lacking := sorted(set(source.alphabet).difference(encoding.codes)):
             raise TmnnError(
@@ -118,7 +117,29 @@ class Decompiler:
         if isinstance(self._found, str):
             return None
         table, source = self._found[0], source.with_symbols(encoding.codes)
-        return rule_changes(changes(table, to_pda(source)), table, source)
+        found = list(changes(table, to_pda(source)))
+        if self.decompiled.doubt is None:
+            # Lifting can give up where the proof does not. Then the proved machine's rules say what happens
+            # there.
+            found = [change for change in found if not isinstance(change.found.next, Fault)]
+        return rule_changes(found, table, source)
+
+
+def _first_fault(table: StateTable, machine: Machine | Pda, report: Report) -> str | None:
+    """The machine lacks the rules that are faults, so not every run that differs from it shows one.
+
+    One does if the net stops making sense, or if the machine stops in the state of a fault.
+    """
+    pieces = [(state.shown, each) for state in table.states.values() for each in state.pieces]
+    faults = [(shown, each, each.next.reason) for shown, each in pieces if isinstance(each.next, Fault)]
+    found, shown_by_run = report.counterexample, []
+    if found and found.expected.verdict:
+        shown_by_run = [fault for fault in faults if fault[0] == found.expected.configuration.state]
+    elif found and isinstance(found.found, str):
+        shown_by_run = faults
+    for shown, each, reason in shown_by_run or faults:
+        return f"{place_of(shown, table.box(each), machine)}, {reason}{_on_input(report) if shown_by_run else ''}"
+    return None
 
 
 def _on_input(report: Report) -> str:
@@ -133,7 +154,7 @@ def decompile(net: Network) -> Machine | Pda:
 
     If the proof does not go through, the machine's `warnings` say why. Raises if the network is no machine.
     """
-    found = Decompiler(net).decompiled()
+    found = Decompiler(net).decompiled
     if found.machine is None:
         raise TmnnError(found.doubt or "")
     if found.doubt is None:

@@ -39,7 +39,7 @@ def command(name: str, output: str | None, against: str | None, as_json: bool) -
     changes = (
         None if against is None else decompiler.changes(opening.read_machine(opening.open_source(against)))
     )
-    found = decompiler.decompiled()
+    found = decompiler.decompiled
 
     if found.text is not None and (output is not None or not (as_json or against)):
         check_output(
@@ -61,5 +61,8 @@ def command(name: str, output: str | None, against: str | None, as_json: bool) -
         else:
             note(f"undecided: {found.doubt}")
         if changes is not None:
-            note(f"{counted(len(changes), 'change')} against {against}")
+            note(
+                f"{counted(len(changes), 'change')} against {against}"
+                + ", in what could be read" * bool(found.doubt)
+            )
     return Exit.NO_ANSWER if found.doubt else Exit.NO if changes else Exit.OK

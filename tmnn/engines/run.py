@@ -27,9 +27,13 @@ from tmnn.levels.wiring import Wiring
 if TYPE_CHECKING:
     from tmnn.engines.fast import Lifted
 
-# `auto` turns to the fast engine once the literal one has cost about as much as lifting does. That is so
-# after this many ticks, or after it has visited this many weights, or from the start on a tape this long.
-_TICKS_WORTH_LIFTING, _WEIGHTS_WORTH_LIFTING, _SYMBOLS_WORTH_LIFTING = 4096, 400_000, 512
+# `auto` turns to the fast engine once the literal one has cost about as much as lifting does, over all of a
+# net's runs. That is after this many ticks, or after it has visited this many weights. A run that has itself
+# had less than one such part of either would not even repay changing over. A tape this long repays it from
+# the start.
+_TICKS_WORTH_LIFTING, _WEIGHTS_WORTH_LIFTING, _PARTS, _SYMBOLS_WORTH_LIFTING = 4_000, 400_000, 32, 512
+# Decoding a step for a trace costs the literal engine about as much as this many ticks.
+_TICKS_FOR_A_ROW = 16
 # A stack cut off at this depth has the whole one's value to 256 bits or more, which is all that is ever
 # shown.
 NEAR_THE_TOP = 128
@@ -50,7 +54,7 @@ class Simulator(Runnable):
         if engine not in ENGINES:
             raise TmnnError(f"unknown engine {quoted(engine)}", f"the engines are {', '.join(ENGINES)}")
         self.net = net
-        self.engine = engine
+        self.engine, self.literal_ticks = engine, 0
         self.alphabet, self.tapes, self.advice_tape = net.alphabet, net.tapes, net.advice_tape
         self.marks_steps, self.tells_states = bool(net.readout), not net.readout or net.readout.tells_states
         self.held = frozenset(net.readout.held if net.readout else ())
@@ -129,6 +133,7 @@ class NetRun(Run):
         return self._begun == step + 1 and not self.halt
 
     def _step(self, step: int, tops_only: bool) -> Step:
+        self._simulator.literal_ticks += _TICKS_FOR_A_ROW
         x = self._engine.activations(NEAR_THE_TOP if tops_only else None)
         state, stacks = self.net.read_step(x) if tops_only else self.configuration()
         values = tuple(lowest_terms(x.sum(neurons), x.denominator) for neurons in self.net.stacks)
@@ -217,6 +222,7 @@ class NetRun(Run):
         if self.is_lifted:
             return
         choice = self._simulator.engine
+        self._simulator.literal_ticks += (self.tick + 1) // 2
         self._wants_lifting = choice == "fast" or (choice == "auto" and self._is_worth_lifting())
         x = self._engine.activations()
         bits = x.denominator.bit_length()
@@ -226,9 +232,10 @@ class NetRun(Run):
             self._runaway = any(self._has_run_away(x.sum(stack), x.denominator) for stack in self.net.stacks)
 
     def _is_worth_lifting(self) -> bool:
+        simulator, visited = self._simulator, self._simulator.wiring.weights_visited
         return (
-            self.tick >= _TICKS_WORTH_LIFTING
-            or self._simulator.wiring.weights_visited - self._visited_before >= _WEIGHTS_WORTH_LIFTING
+            min(simulator.literal_ticks, _PARTS * self.tick) >= _TICKS_WORTH_LIFTING
+            or min(visited, _PARTS * (visited - self._visited_before)) >= _WEIGHTS_WORTH_LIFTING
             or sum(map(len, self._loaded)) >= _SYMBOLS_WORTH_LIFTING
         )
 

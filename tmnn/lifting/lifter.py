@@ -196,7 +196,7 @@ class Lifter:
             while True:
                 if midway.ticks and net.memory:
                     midway = self._exchanged(midway)
-                if midway.ticks and not self.patterns.signals.isdisjoint(midway.x):
+                if midway.ticks and self.patterns.may_be_one(self.patterns.signals, midway.x):
                     return self._closed(midway, marks)
                 if midway.ticks >= patience + _SPARE_TICKS:
                     return self._closed(midway, marks)

@@ -39,7 +39,7 @@ class Seat(NamedTuple):
 
 @dataclass(eq=False)
 class Pattern:
-    """`forms` has the neurons that do not hold a stack. Those in `signals` mark a step or a halt."""
+    """`forms` has the neurons that do not hold a stack. Those in `signals` may mark a step or a halt."""
 
     seats: tuple[Seat, ...]
     forms: Vector
@@ -114,9 +114,20 @@ class Patterns:
         ended = frozenset(stack for stack, seat in enumerate(seats) if seat.neuron is None)
         return Midway(x, tuple(depths), ended, ((),) * len(seats), {}, 0)
 
+    def may_be_one(self, neurons: frozenset[int], x: Vector) -> list[int]:
+        """A neuron signals only when it is exactly 1.
+
+        An edit can leave one just above 0, which means nothing.
+        """
+        return [
+            neuron
+            for neuron in neurons.intersection(x)
+            if x[neuron][0] + x[neuron][1].high >= self._forms.unit
+        ]
+
     def close(self, midway: Midway) -> tuple[tuple[Rewrite, ...], Pattern]:
         x = dict(midway.x)
-        marked = not self.marks.isdisjoint(x)
+        marked = bool(self.may_be_one(self.marks, x))
         seats, rewrites = [], []
         for stack, neurons in enumerate(self._net.stacks):
             active = [neuron for neuron in neurons if neuron in x]
@@ -216,6 +227,8 @@ class Patterns:
             return new_places[key]
 
         for neuron, (constant, variation) in x.items():
+            if variation.tails and self._forms.is_open((constant, variation)):
+                raise self._forms.split_for((constant, variation))
             if variation.tails:
                 raise LiftingError(f"the neuron `{self._net.names[neuron]}` depends on the whole of a stack")
             if variation is not FIXED:
@@ -228,7 +241,7 @@ class Patterns:
             if len(self._known) > len(self._net.names) + _SPARE_PATTERNS * (4 if self._net.memory else 1):
                 raise LiftingError("the states do not end: some neuron never repeats its values")
             self._forms.numbers += 8 * len(neurons)
-            signals = {neuron: forms[neuron] for neuron in self.signals.intersection(neurons)}
+            signals = {neuron: forms[neuron] for neuron in self.may_be_one(self.signals, forms)}
             self._known[key] = Pattern(tuple(seats), dict(zip(neurons, key[2], strict=True)), signals)
         return self._known[key]
 

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 from tmnn.decompiling.changes import Change
@@ -15,7 +17,7 @@ from tmnn.levels.cases import ANY, Box, Read
 from tmnn.levels.interface import Halt
 from tmnn.levels.machine import Machine, Rule
 from tmnn.levels.pda import Pda, PdaRule
-from tmnn.levels.tapes import stack_names
+from tmnn.levels.tapes import is_left, stack_names
 from tmnn.views.rules import rule_sides
 
 
@@ -65,7 +67,15 @@ def _instead(change: Change, table: StateTable, source: Machine | Pda) -> str:
         return _ending(state, box, source, f"no rule: {found.next.reason}")
     reads = _as_reads(box, source)
     rule = PdaRule(state=state, reads=reads, effects=effects_of(found, box, table), next=str(found.next))
-    return _rule((isinstance(source, Machine) and on_tapes(rule, None)) or rule, source)
+    if isinstance(source, Pda):
+        return _rule(rule, source)
+    if not (
+        on_tape := on_tapes(
+            replace(rule, reads=tuple(ANY if is_left(s) else read for s, read in enumerate(reads))), None
+        )
+    ):
+        return f"{_rule(rule, source)}    (on the stacks, left and right)"
+    return _rule(on_tape, source).replace(write_reads(on_tape.reads) + " ->", _reads(box, source) + " ->", 1)
 
 
 def _rule(rule: Rule | PdaRule, machine: Machine | Pda) -> str:
@@ -86,8 +96,13 @@ def _as_reads(box: Box, machine: Machine | Pda) -> tuple[Read, ...]:
 
 
 def _reads(box: Box, machine: Machine | Pda) -> str:
-    """The columns that the machine's own rules have, and any other that matters here."""
-    own = machine.stacks if isinstance(machine, Pda) else [None, "cell"] * machine.tapes
-    return write_reads(
-        read for read, name in zip(_as_reads(box, machine), own, strict=True) if name or read != ANY
+    """As the machine's own rules would have it.
+
+    After an edit, a tape's rule may depend on a neighbour too.
+    """
+    reads, own = (
+        _as_reads(box, machine),
+        machine.stacks if isinstance(machine, Pda) else [None, "cell"] * machine.tapes,
     )
+    others = [read for read, name in zip(reads, own, strict=True) if not name and read != ANY]
+    return write_reads(compress(reads, own)) + (f" with {write_reads(others)} to its left" if others else "")
