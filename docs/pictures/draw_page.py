@@ -1,35 +1,29 @@
-"""Redraws page.png, a screenshot of `tmnn view`. It needs chromium, playwright and Pillow."""
+"""Redraws page.png, a screenshot of `tmnn view`. It needs chromium, chromedriver, Selenium and Pillow."""
 
 import io
-import shutil
+import runpy
 import tempfile
 from pathlib import Path
 
 from PIL import Image
-from playwright.sync_api import sync_playwright
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.support.wait import WebDriverWait
 
 from tmnn import load_machine, view
 
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-    "--no-first-run",
-]
+start_browser = runpy.run_path(str(Path(__file__).parents[2] / "tests/views/browsers.py"))["start"]
 
 
 def screenshot(machine, word, ticks):
-    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+    with tempfile.TemporaryDirectory() as folder, start_browser("chromium") as driver:
         path = Path(folder, "page.html")
         view(load_machine(machine), path, word)
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        tab = browser.new_page(viewport={"width": 1280, "height": 720}, reduced_motion="reduce")
-        tab.goto(path.as_uri())
-        for _ in range(ticks):
-            tab.keyboard.press("ArrowRight")
-        tab.wait_for_selector(f"#tick:text-is('{ticks}')")
-        return Image.open(io.BytesIO(tab.screenshot()))
+        size = {"width": 1280, "height": 720}
+        driver.browsing_context.set_viewport(context=driver.current_window_handle, viewport=size)
+        driver.get(path.as_uri())
+        ActionChains(driver).send_keys(Keys.ARROW_RIGHT * ticks).perform()
+        WebDriverWait(driver, 10).until(lambda _: driver.find_element("id", "tick").text == str(ticks))
+        return Image.open(io.BytesIO(driver.get_screenshot_as_png()))
 
 
 if __name__ == "__main__":
