@@ -10,11 +10,12 @@ _STYLES = ("theme", "layout", "tapes", "control", "stacks", "neurons", "equation
 # Each script uses only those before it.
 _SCRIPTS = (
     "numbers",
+    "text",
     "network",
     "decoding",
+    "faults",
     "timeline",
     "player",
-    "text",
     "tapes",
     "control",
     "stacks",

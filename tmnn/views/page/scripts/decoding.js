@@ -50,16 +50,21 @@ class Decoder {
     const symbols = [];
     for (let at = 0; at < whole.length; at += this.width) {
       const symbol = this.symbols[stack % 2].get(this.#key(whole, at));
-      if (!symbol) throw this.#fault(stack, `no symbol has the digits ${whole.slice(at, at + this.width)}`);
+      if (!symbol) {
+        throw this.#fault(stack, `no symbol has the digits [${whole.slice(at, at + this.width).join(", ")}]`);
+      }
       symbols.push(symbol);
     }
     return symbols;
   }
 
-  /** The state and the stacks at a landmark (see timeline.js), or else the `fault` that prevents it. */
-  configuration({ kind, x }) {
+  /**
+   * The state and the stacks at a landmark (see timeline.js), or else the `fault` that prevents it. A caller
+   * that wants only the fault may have a quicker `readStacks`.
+   */
+  configuration({ kind, x }, readStacks = (x) => this.#stacks(x)) {
     try {
-      const stacks = this.numbers(x).map(({ digits }, stack) => this.spell(digits, stack));
+      const stacks = readStacks(x);
       if (kind === "halt") return { state: x.pattern.halt.state, stacks };
       if (kind === "load") return { state: null, stacks: stacks.map((stack) => stack.slice(this.net.pad)) };
       for (const stack of this.held.keys()) stacks[stack].unshift(this.#heldTop(x, stack));
@@ -80,6 +85,10 @@ class Decoder {
   /** Without the blanks at the bottom. */
   trimmed(symbols) {
     return symbols.slice(0, symbols.findLastIndex((symbol) => symbol !== this.blank) + 1);
+  }
+
+  #stacks(x) {
+    return this.numbers(x).map(({ digits }, stack) => this.spell(digits, stack));
   }
 
   #key(digits, at) {

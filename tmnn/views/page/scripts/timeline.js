@@ -16,6 +16,7 @@ const TICKS_PER_BIT = 3;
 class Timeline {
   #spacing = 16;
   #recent = [];
+  #faults;
 
   constructor(net, decoder, stacks) {
     this.net = net;
@@ -26,6 +27,19 @@ class Timeline {
     this.tooLong = (x.denominator * longestWeight) << BigInt(MOST_BITS_GAINED);
     this.furthest = this.#moment(start, null, x);
     this.checkpoints = [this.furthest];
+    this.#faults = new FaultFinder(net, decoder);
+    this.#faults.check(this.furthest, false);
+  }
+
+  /** Where and why the net first broke, if it has done so by this moment. */
+  faultBy({ tick }) {
+    const { first } = this.#faults;
+    return first && first.tick <= tick ? first : null;
+  }
+
+  /** Whether the net's pace promises a later landmark than this moment has. */
+  isOverdue({ tick, begun, landmark }) {
+    return Boolean(this.net.readout) && landmark.kind !== "halt" && tick >= this.ticksFor(begun);
   }
 
   /** The steps completed, or null if the net does not mark them, or has stopped doing so. */
@@ -71,6 +85,7 @@ class Timeline {
 
   #keep(moment) {
     this.furthest = moment;
+    this.#faults.check(moment, this.isOverdue(moment));
     if (moment.tick % this.#spacing) return;
     if (this.checkpoints.push(moment) > MOST_CHECKPOINTS) {
       this.#spacing *= 2;
