@@ -11,6 +11,8 @@ def browser(request):
     with browsers.start(request.param) as driver:
         driver.script.add_preload_script(function_declaration=LISTEN)
         yield driver
+        # If Selenium is the first to hang up on Firefox, it then waits ten seconds.
+        driver.close()
 
 
 @pytest.fixture

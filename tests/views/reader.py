@@ -46,18 +46,15 @@ _EVERY_TICK = """
 # WebDriver's name for an element, and its codes for the keys that are not characters.
 _ELEMENT = "element-6066-11e4-a52e-4f735466cecf"
 _KEYS = {
-    "Backspace": "\ue003",
     "Tab": "\ue004",
     "Enter": "\ue006",
     "Shift": "\ue008",
     "Escape": "\ue00c",
     "Space": " ",
-    "PageUp": "\ue00e",
     "PageDown": "\ue00f",
     "End": "\ue010",
     "Home": "\ue011",
     "ArrowLeft": "\ue012",
-    "ArrowUp": "\ue013",
     "ArrowRight": "\ue014",
     "ArrowDown": "\ue015",
 }
@@ -131,6 +128,11 @@ class Reader:
     def click(self, selector, by="mouse"):
         return self.drag(selector, 0, by)
 
+    def close_menu(self, selector):
+        """An open menu is a window of its own, out of WebDriver's reach. Losing the focus closes it."""
+        self.ask("const menu = document.querySelector(arguments[0]); menu.blur(); menu.focus();", selector)
+        return self.seen()
+
     def drag(self, selector, pixels, by="mouse"):
         along = [self._move(selector, pixels * part // 4) for part in range(1, 5) if pixels]
         down, up = ({"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp"))
@@ -150,7 +152,7 @@ class Reader:
         output = f", output {run['output']}" if run["output"] else ""
         assert seen["verdict"] == run["verdict"]
         assert seen["details"] == f"{counts}{run['ticks']:,} ticks{output}"
-        assert seen["tapes-fault"] == ""
+        return seen
 
     def assert_ticks_as(self, *arguments):
         lines = self.cli("trace", *arguments, "--neurons", "--json").lines

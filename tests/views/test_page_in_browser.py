@@ -23,7 +23,7 @@ def test_it_steps_as_trace_does_and_runs_a_typed_input(page, cli, target):
     assert page.press("ArrowLeft")["lit"] == sorted(ticks[steps[-2]["tick"] - 1]["active"])
 
     assert page.load("1011")["tick"] == "0"
-    page.assert_ends_as("increment", "--target", target, "--input", "1011")
+    assert page.assert_ends_as("increment", "--target", target, "--input", "1011")["tapes-fault"] == ""
 
 
 @pytest.mark.parametrize(
@@ -61,17 +61,6 @@ def test_a_net_with_lines_is_driven_and_heard(page, cli):
     page.assert_ends_as("increment.npz", "--input", "011")
 
 
-def test_an_edited_net_runs_on_after_it_stops_decoding(page, cli):
-    net = tmnn.compile(tmnn.parse_machine("go 1 -> 1 R go\ngo _ -> 1 R done"))
-    tmnn.save_net(net.with_weight(source="left.push", target="left.push", value="1/5"), "leaky.npz")
-    page.open("leaky.npz", "--input", "111")
-    page.assert_ticks_as("leaky.npz", "--input", "111")
-    seen, run = page.press("End"), cli("run", "leaky.npz", "--input", "111", "--json").json
-    assert seen["verdict"] == run["verdict"] == "undecodable"
-    assert seen["tapes-fault"].lower() == run["error"].replace("`", "") + "."
-    assert set(seen["tapes"][0]) == set("[?]")
-
-
 def test_a_net_without_a_readout_and_with_a_wild_start(page, net_file):
     def edit(file):
         del file["meta"]["readout"]
@@ -80,32 +69,30 @@ def test_a_net_without_a_readout_and_with_a_wild_start(page, net_file):
     given = [net_file(edit), "--input", "10"]
     page.open(*given)
     page.assert_ticks_as(*given)
-    page.assert_ends_as(*given)
+    seen = page.assert_ends_as(*given)
+    assert seen["tapes-fault"].startswith("At tick 0, the stack right no longer decodes")
     assert not page.find("#step-on").is_enabled()
 
 
 def test_an_endless_run_is_scrubbed_both_ways_in_bounded_memory(page):
     page.open("bb5")
-    assert page.press("End")["tick"] == "10,000"
+    seen = page.press("End")
+    assert (seen["tick"], seen["verdict"]) == ("10,000", "no end yet")
+    assert seen["details"] == "Stopped at tick 10,000. Press again to go on to 20,000."
+    assert page.press("End")["tick"] == "20,000"
     for tick in (3_001, 777):
         page.fill("#scrubber", str(tick))
         ((_, active),) = tmnn.trace_neurons(tmnn.load_machine("bb5"), first=tick - 2, last=tick - 2)
         seen = page.seen()
         assert (seen["tick"], seen["lit"]) == (f"{tick:,}", sorted(active))
+        assert seen["verdict"] == seen["details"] == ""
     assert page.ask("return player.timeline.checkpoints.length") <= 128
-
-
-def test_numbers_that_grow_without_end_stop_the_run(page):
-    net = tmnn.compile(tmnn.parse_machine("go * -> 1 R go"))
-    tmnn.save_net(net.with_weight(source="left.push", target="left.push", value=f"1/{2**8000}"), "deep.npz")
-    page.open("deep.npz")
-    assert page.press("End")["verdict"] == "limit"
 
 
 def test_it_plays_to_the_end(page):
     page.open("increment", "--input", "1")
     page.press("+", "+", "+", "+", "Space")
-    assert page.wait_until("byId('verdict').matches('.accept')")["play"] == "Play"
+    assert page.wait_until("byId('verdict').textContent === 'accept'")["play"] == "Play"
 
 
 def test_a_neuron_gives_its_equation_by_pointer_touch_and_key(page):

@@ -16,12 +16,17 @@ _SCRIPTS = (
     "faults",
     "timeline",
     "player",
+    "input",
+    "outcome",
+    "panning",
     "tapes",
+    "listing",
     "control",
     "stacks",
     "neurons",
     "equation",
     "transport",
+    "keys",
     "main",
 )
 

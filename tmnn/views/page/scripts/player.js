@@ -8,6 +8,8 @@ class Player {
   playing = false;
   /** In ticks a second. */
   speed = 1;
+  /** Why the last move stopped short: at the "fault", at the "horizon" on its way to the end, or null. */
+  stop = null;
   #goal = null;
   #owed = 0;
   #lastFrame = null;
@@ -31,6 +33,7 @@ class Player {
     this.timeline = timeline;
     this.moment = timeline.furthest;
     this.horizon = FIRST_HORIZON;
+    this.stop = null;
     this.pause();
   }
 
@@ -49,17 +52,18 @@ class Player {
     this.#schedule();
   }
 
+  /** Straight there, even past a fault. */
   toTick(tick) {
-    this.#go({ tick, reached: (moment) => moment.tick >= tick });
+    this.#go({ ...this.#tickGoal(tick), passesFault: true });
   }
 
   /** To the halt, or as far as the run is being computed. */
   toEnd() {
-    this.toTick(this.horizon);
+    this.#go({ ...this.#tickGoal(this.horizon), seeksEnd: true });
   }
 
   byTicks(count) {
-    this.toTick((this.#goal?.tick ?? this.moment.tick) + count);
+    this.#go(this.#tickGoal((this.#goal?.tick ?? this.moment.tick) + count));
   }
 
   /** To where the next step begins (1), or the last one began (-1). */
@@ -72,20 +76,30 @@ class Player {
     this.#go({ begun: wanted, reached: (moment) => moment.begun >= wanted || moment.tick >= overdue });
   }
 
+  #tickGoal(tick) {
+    return { tick, reached: (moment) => moment.tick >= tick };
+  }
+
   #go(goal) {
     this.playing = false;
+    this.stop = null;
     this.#goal = goal;
     this.#pursue(performance.now() + SLICE_MS);
     this.#schedule();
   }
 
   #pursue(deadline) {
-    const found = this.timeline.seek(this.#goal.reached, deadline);
+    const { timeline } = this;
+    const { reached, passesFault, seeksEnd } = this.#goal;
+    const wary = !passesFault && !timeline.faultBy(this.moment);
+    const broken = (moment) => wary && timeline.faultBy(moment);
+    const found = timeline.seek((moment) => reached(moment) || broken(moment), deadline);
     if (!found) return;
     this.moment = found;
     this.#goal = null;
+    this.stop = broken(found) ? "fault" : seeksEnd && !found.ending ? "horizon" : null;
     this.horizon = Math.max(this.horizon, 2 * found.tick);
-    if (found.ending) this.playing = false;
+    if (found.ending || this.stop) this.playing = false;
   }
 
   #schedule() {
@@ -111,6 +125,6 @@ class Player {
     this.#owed += seconds * this.speed;
     const tick = this.moment.tick + Math.floor(this.#owed);
     this.#owed %= 1;
-    if (tick > this.moment.tick) this.#goal = { tick, reached: (moment) => moment.tick >= tick };
+    if (tick > this.moment.tick) this.#goal = this.#tickGoal(tick);
   }
 }
