@@ -138,7 +138,8 @@ def _first_fault(table: StateTable, machine: Machine | Pda, report: Report) -> s
     elif found and isinstance(found.found, str):
         shown_by_run = faults
     for shown, each, reason in shown_by_run or faults:
-        return f"{place_of(shown, table.box(each), machine)}, {reason}{_on_input(report) if shown_by_run else ''}"
+        run = _on_input(report) if shown_by_run else ""
+        return f"{place_of(shown, table.box(each), machine)}, {reason}{run}"
     return None
 
 
