@@ -144,7 +144,7 @@ def test_jflap_states_are_laid_out_apart():
     chain = "".join(f"s{n} 0 -> 0 R s{n + 1}\n" for n in range(40))
     fan = "".join(f"s0 {letter} -> 0 R {letter}\n" for letter in "abcdefghijkl")
     text = tmnn.convert(tmnn.parse_machine(chain + fan + "lost 0 -> 0 R s0"), "jflap").text
-    points = [tuple(map(float, point)) for point in re.findall("<x>(.*?)</x><y>(.*?)</y>", text)]
+    points = [tuple(map(float, point)) for point in re.findall(r"<x>(.*?)</x>\s*<y>(.*?)</y>", text)]
     assert len(points) == 54
     assert min(dist(*pair) for pair in combinations(points, 2)) >= 150
     assert all(0 < x < 1300 and y > 0 for x, y in points)

@@ -1,7 +1,10 @@
-"""Writing a `.jff` file for JFLAP 7, laid out from left to right by distance from the start."""
+"""This module writes a machine as a `.jff` file for JFLAP 7.
+
+JFLAP draws each state where the file says, so the states are laid out in columns, by distance from the start.
+"""
 
 from collections.abc import Iterator
-from html import escape
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tmnn.diagnostics import quoted
 from tmnn.formats.foreign.jflap import BLANK
@@ -26,43 +29,44 @@ def write_jflap(machine: Machine) -> Conversion:
     if machine.accept is None:
         draft.note("the file has no final state, so it rejects where the machine halts")
     draft.lose_default_input()
-    ids = {state: number for number, state in enumerate(machine.states)}
-    body = [*_states(draft, ids), *(line for state in ids for line in _transitions(draft, state, ids))]
-    lines = [
-        '<?xml version="1.0" encoding="UTF-8" standalone="no"?>',
-        "<structure>",
-        "  <type>turing</type>",
-        *([f"  <tapes>{machine.tapes}</tapes>"] if machine.tapes > 1 else []),
-        "  <automaton>",
-        *(f"    {line}" for line in body),
-        "  </automaton>",
-        "</structure>",
-    ]
-    return draft.done("\n".join(lines) + "\n")
+    ids = {state: str(number) for number, state in enumerate(machine.states)}
+    root = Element("structure")
+    SubElement(root, "type").text = "turing"
+    if machine.tapes > 1:
+        SubElement(root, "tapes").text = str(machine.tapes)
+    transitions = (element for state in ids for element in _transitions(draft, state, ids))
+    SubElement(root, "automaton").extend([*_states(draft, ids), *transitions])
+    indent(root)
+    return draft.done(tostring(root, "UTF-8", xml_declaration=True).decode() + "\n")
 
 
-def _states(draft: Draft, ids: dict[str, int]) -> Iterator[str]:
+def _states(draft: Draft, ids: dict[str, str]) -> Iterator[Element]:
     machine = draft.machine
     names, points = draft.names(lambda name: name == " ".join(name.split())), dict(_layout(machine))
-    for state, number in ids.items():
-        x, y = points[state]
-        marks = "<initial/>" * (state == machine.start) + "<final/>" * (state in (machine.accept or ()))
-        yield f'<state id="{number}" name="{escape(names[state])}"><x>{x}.0</x><y>{y}.0</y>{marks}</state>'
+    for state, id_ in ids.items():
+        element = Element("state", id=id_, name=names[state])
+        for axis, position in zip("xy", points[state], strict=True):
+            SubElement(element, axis).text = str(float(position))
+        if state == machine.start:
+            SubElement(element, "initial")
+        if state in (machine.accept or ()):
+            SubElement(element, "final")
+        yield element
 
 
-def _transitions(draft: Draft, state: str, ids: dict[str, int]) -> Iterator[str]:
+def _transitions(draft: Draft, state: str, ids: dict[str, str]) -> Iterator[Element]:
     for rule, box in draft.pieces(state):
         for reads in draft.combinations([_reads(draft, symbols) for symbols in box]):
-            parts = [f"<from>{ids[state]}</from><to>{ids[rule.next]}</to>"]
+            element = Element("transition")
+            SubElement(element, "from").text = ids[state]
+            SubElement(element, "to").text = ids[rule.next]
             for tape, (read, write, move) in enumerate(zip(reads, rule.writes, rule.moves, strict=True), 1):
                 kept = read if len(read) == 1 else "~"
                 written = kept if write is None else draft.spell(write)
-                number = f' tape="{tape}"' if len(reads) > 1 else ""
-                parts += (
-                    f"<{tag}{number}/>" if text == BLANK else f"<{tag}{number}>{escape(text)}</{tag}>"
-                    for tag, text in [("read", read), ("write", written), ("move", move)]
-                )
-            yield f"<transition>{''.join(parts)}</transition>"
+                number = {"tape": str(tape)} if len(reads) > 1 else {}
+                for tag, text in [("read", read), ("write", written), ("move", move)]:
+                    SubElement(element, tag, number).text = None if text == BLANK else text
+            yield element
 
 
 def _reads(draft: Draft, symbols: frozenset[str]) -> list[str]:

@@ -1,13 +1,22 @@
-"""Writing a machine as the YAML that goes into turingmachine.io's editor."""
+"""This module writes a machine as the YAML that goes into turingmachine.io's editor.
+
+PyYAML spells each name and symbol. The lines are put together here, because it cannot write the site's
+idioms: a list as a plain key, and a move with no value, as in `[0, 1]: {write: x, R}`.
+"""
 
 import re
+import sys
 from collections.abc import Iterator
+from functools import lru_cache
+
+import yaml
 
 from tmnn.formats.foreign.reading import named_verdict
 from tmnn.formats.foreign.writing import Conversion, Draft
 from tmnn.levels.machine import Machine
 
-_PLAIN = re.compile(r"(?!(?i:null|true|false|yes|no|on|off)$)[^\W\d][\w-]*|0|[1-9][0-9]{0,8}")
+# These read back as the same digits, so they need no quotes.
+_NUMBER = re.compile(r"0|[1-9][0-9]{0,8}")
 # YAML limits the length of a key.
 _SYMBOLS_IN_A_KEY = 32
 
@@ -48,11 +57,17 @@ def _write_rules(draft: Draft, state: str, names: dict[str, str]) -> Iterator[st
             yield f"    {key}: {instruction}"
 
 
-def _scalar(text: str) -> str:
-    return text if _PLAIN.fullmatch(text) else _in_quotes(text)
+@lru_cache(maxsize=4096)
+def _scalar(text: str, style: str | None = None) -> str:
+    """The text as an item of a `[list]`, where the most needs quoting, so that it can stand anywhere."""
+    if not style and _NUMBER.fullmatch(text):
+        return text
+    # Only double quotes have escapes, which keep an unprintable character visible and on one line.
+    item = yaml.ScalarNode("tag:yaml.org,2002:str", text, style=style if text.isprintable() else '"')
+    items = yaml.SequenceNode("tag:yaml.org,2002:seq", [item], flow_style=True)
+    written = yaml.serialize(items, Dumper=yaml.SafeDumper, allow_unicode=True, width=sys.maxsize)
+    return written.strip()[1:-1]
 
 
 def _in_quotes(text: str) -> str:
-    if text.isprintable():
-        return "'" + text.replace("'", "''") + "'"
-    return '"' + text.encode("unicode_escape").decode().replace('"', '\\"') + '"'
+    return _scalar(text, "'")
