@@ -52,8 +52,9 @@ class Automaton(ABC, Generic[R]):
     """Valid once built. Where several rules match, the first applies.
 
     `accept` is None for a machine that decides nothing. `input_symbols` is None unless declared, and
-    `extra_symbols` are further members of the alphabet. `reserved` characters mean something else in an
-    input where the machine was written, and each has a hint. `warnings` are what its reader noticed.
+    `extra_symbols` are further members of the alphabet. An `open_alphabet` takes in whatever an input holds.
+    `reserved` characters mean something else in an input where the machine was written, and each has a hint.
+    `warnings` are what its reader noticed.
     """
 
     rules: tuple[R, ...] = field(repr=False)
@@ -69,6 +70,7 @@ class Automaton(ABC, Generic[R]):
     default_head: int = 0
     advice: Advice | None = None
     tests: tuple[Example, ...] = field(default=(), repr=False)
+    open_alphabet: bool = field(default=False, compare=False, repr=False)
     reserved: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     warnings: tuple[Diagnostic, ...] = field(default=(), compare=False, repr=False)
 
@@ -156,13 +158,15 @@ class Automaton(ABC, Generic[R]):
         new = frozenset(symbols).difference(self.alphabet)
         return replace(self, extra_symbols=self.extra_symbols | new) if new else self
 
-    def covering(self, word: str) -> Self:
-        """The machine that runs this input: its wildcards, if it has any, read the input's symbols too."""
+    def covering(self, word: str, *further_tapes: str) -> Self:
+        """The machine that runs this input, whose symbols join an open alphabet, or one with wildcards."""
         for symbol, hint in self.reserved.items():
             if symbol in word and symbol not in self.alphabet:
                 raise TmnnError(
                     f"{quoted(symbol)} in an input is not a symbol in this machine's format", hint
                 )
+        if self.open_alphabet:
+            return self.with_symbols("".join([word, *further_tapes]))
         return self.with_symbols(word) if self.has_wildcard else self
 
     @property

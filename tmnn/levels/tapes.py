@@ -143,5 +143,5 @@ def _require_alphabet(word: str, alphabet: Sequence[str], where: str) -> None:
         code_point = "" if symbol.isascii() and symbol.isalnum() else f" (U+{ord(symbol):04X})"
         raise TmnnError(
             f"{quoted(symbol)}{code_point}, at position {cell + 1} of {where}, is not in the alphabet",
-            f"the symbols are {listed(alphabet)}",
+            f"the symbols are {listed(alphabet)}; to add more, run or compile the machine with --symbols",
         )

@@ -1,4 +1,4 @@
-"""The one-line notation for busy beavers, by `grammars/bbchallenge.lark`."""
+"""This module reads and writes the one-line notation for busy beavers, by `grammars/bbchallenge.lark`."""
 
 from string import ascii_uppercase, digits
 
@@ -8,8 +8,8 @@ from tmnn import limits
 from tmnn.diagnostics import Diagnostic, TmnnError, counted, quoted
 from tmnn.formats.bundled import parser
 from tmnn.formats.files import split_lines
+from tmnn.formats.foreign.reading import finish
 from tmnn.formats.foreign.writing import Conversion, Draft
-from tmnn.formats.lint import finish_reading
 from tmnn.formats.words import Line, subtrees, tokens
 from tmnn.levels.cases import Read
 from tmnn.levels.machine import Machine, Rule
@@ -57,7 +57,7 @@ def read_bbchallenge(text: str, path: str) -> Machine:
                 )
             )
     machine = Machine(rules=tuple(rules), start="A", blank="0", extra_symbols=frozenset(symbols[1:]))
-    return finish_reading(machine, line.faults, {})
+    return finish(machine, line.faults, {})
 
 
 def write_bbchallenge(machine: Machine) -> Conversion:

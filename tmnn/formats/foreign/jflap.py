@@ -1,5 +1,7 @@
-"""JFLAP's `.jff` files: the one schema of versions 4 to 7, and the other of version 8."""
+"""This module reads JFLAP's `.jff` files. Versions 4 to 7 share one schema, and version 8 has another."""
 
+from collections.abc import Iterator
+from string import digits
 from typing import NoReturn
 from xml.etree.ElementTree import Element
 
@@ -11,7 +13,7 @@ from tmnn.formats.foreign.xml_tree import Document
 from tmnn.formats.statements import stop_if_hopeless
 from tmnn.levels.cases import ANY, Read
 from tmnn.levels.machine import Machine, Move, Rule
-from tmnn.levels.tapes import nfc
+from tmnn.levels.tapes import is_symbol, nfc
 
 BLANK = "□"
 
@@ -38,7 +40,18 @@ def read_jflap(text: str, path: str) -> Machine:
     machine = Machine(
         rules=tuple(flat.rules), start=flat.start, tapes=reader.tapes, blank=reader.blank, accept=flat.final
     )
-    return finish(machine, reader.warnings, flat.declared)
+    return finish(machine, reader.warnings, flat.declared, symbols=_named_symbols(document.root))
+
+
+def _named_symbols(root: Element) -> Iterator[str]:
+    """The symbols of every transition, even one that is hidden by another or lies in a block never run."""
+    for transition in root.iter("transition"):
+        for part in transition:
+            text, verb = nfc(part.text or ""), part.tag.rstrip(digits)
+            symbol = text.removeprefix("!") if verb == "read" else text
+            counts = verb == "read" or (verb == "write" and transition.get("block") != "true")
+            if counts and text != "~" and is_symbol(symbol):
+                yield symbol
 
 
 def _field(element: Element, path: str) -> str:

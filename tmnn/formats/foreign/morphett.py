@@ -1,4 +1,8 @@
-"""morphett.info/turing: five fields a line, by `grammars/morphett.lark`."""
+"""This module reads and writes the machines of morphett.info/turing.
+
+A rule is a line of five fields, by `grammars/morphett.lark`. The site looks for the most specific rule, so
+the reader sorts the rules into that order.
+"""
 
 import re
 from collections import defaultdict
@@ -34,8 +38,9 @@ _PLAIN_STATE = re.compile(r"""((?!->)[^\s;*:#"|,/])+""")
 def read_morphett(text: str, path: str) -> Machine:
     faults: list[Diagnostic] = []
     table: Table = defaultdict(dict)
+    symbols: set[str] = set()
     for line in filled_lines(text, path, ";", faults):
-        _add_line(line, table)
+        _add_line(line, table, symbols)
     if not table:
         raise TmnnError([*faults, Diagnostic(f"{path} holds no rules", hint=_SHAPE)])
     start = _start(table, faults)
@@ -46,19 +51,21 @@ def read_morphett(text: str, path: str) -> Machine:
         for rule in machine.rules
         if rule.next_span and (_stops(rule.next) or named_verdict(rule.next))
     }
-    return finish(with_named_verdicts(machine, machine.states), faults, final, default_input=word)
+    machine = with_named_verdicts(machine, machine.states)
+    return finish(machine, faults, final, default_input=word, symbols=symbols)
 
 
 def _stops(state: str) -> bool:
     return state[:4].lower() == "halt"
 
 
-def _add_line(line: Line, table: Table) -> None:
+def _add_line(line: Line, table: Table, symbols: set[str]) -> None:
     try:
         state, read, write, move, target = tokens(parser("morphett").parse(line.text))
     except UnexpectedInput as error:
         line.faults.append(_skipped(line, error))
         return
+    symbols |= {str(read), str(write)} - {"*"}
     span = line.span(state, read)
     if _stops(state):
         hint = "the machine stops in any state whose name starts with `halt`"

@@ -1,7 +1,7 @@
-"""What the readers of other simulators' files share."""
+"""The readers of other simulators' files share these customs, faults and last steps."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, counted, quoted
@@ -41,8 +41,12 @@ def finish(
     declared: Mapping[str, Span],
     *checks: Check,
     default_input: str = "",
+    symbols: Iterable[str] = (),
 ) -> Machine:
-    """Like `finish_reading`. The default input may bring symbols of its own, as it may at home."""
-    if default_input:
-        machine = replace(machine.with_symbols(default_input), default_input=default_input)
+    """Like `finish_reading`, but the alphabet is open: the other simulators take any input.
+
+    `symbols` are those that the file names, perhaps in rules that the reader dropped as unable to fire.
+    """
+    machine = machine.with_symbols([*symbols, *default_input])
+    machine = replace(machine, default_input=default_input, open_alphabet=True)
     return finish_reading(machine, faults, declared, *checks)

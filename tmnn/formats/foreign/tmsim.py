@@ -1,4 +1,7 @@
-"""turingmachinesimulator.com: headers, and two lines for each rule, by `grammars/tmsim.lark`."""
+"""This module reads and writes the machines of turingmachinesimulator.com.
+
+They have headers, and two lines for each rule. `grammars/tmsim.lark` gives the shape of a line.
+"""
 
 import re
 from collections.abc import Iterator, Sequence

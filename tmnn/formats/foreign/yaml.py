@@ -1,4 +1,4 @@
-"""turingmachine.io: a YAML table from states to symbols to instructions."""
+"""This module reads the machines of turingmachine.io: a YAML table from states to symbols to instructions."""
 
 import re
 from collections.abc import Iterator
@@ -55,6 +55,7 @@ class _Reader:
     def __init__(self, top: dict[str, Entry]) -> None:
         self._warnings: list[Diagnostic] = []
         self._errors: list[Diagnostic] = []
+        self._written: set[str] = set()
         self._top = {key: entry.value for key, entry in top.items()}
         self._table = self._map(self._top["table"], "the table maps states to their rules")
         self._synonyms: dict[str, _Instruction] = {}
@@ -74,7 +75,8 @@ class _Reader:
         stop_on_errors(self._errors)
         machine = Machine(rules=tuple(rules), start=start, blank=blank, name=name or None)
         declared = {state: entry.key.span for state, entry in self._table.items()}
-        return finish(with_named_verdicts(machine, declared), self._warnings, declared, default_input=word)
+        machine = with_named_verdicts(machine, declared)
+        return finish(machine, self._warnings, declared, default_input=word, symbols=self._written)
 
     def _rules(self, state: str, node: Node) -> Iterator[Rule]:
         entries = self._map(node, "a state maps symbols to instructions")
@@ -87,6 +89,7 @@ class _Reader:
                 winners[symbol] = key
         for key, entry in entries.items():
             move, write, target = self._instruction(entry.value)
+            self._written.update(write or "")
             if symbols := [symbol for symbol in key[::2] if winners.get(symbol) == key]:
                 yield Rule(
                     state=state,
