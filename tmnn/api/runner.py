@@ -56,8 +56,8 @@ class Runner(Generic[F]):
         self._known = frozenset(subject.alphabet)
 
         @lru_cache(_ALPHABETS_KEPT)
-        def covering(strangers: frozenset[str]) -> tuple[Subject, Callable[[], F]]:
-            wider = self.subject.covering("".join(sorted(strangers)))
+        def covering(*strangers: frozenset[str]) -> tuple[Subject, Callable[[], F]]:
+            wider = self.subject.covering(*("".join(sorted(symbols)) for symbols in strangers))
             return wider, cache(partial(prepare, wider))
 
         self._covering = covering
@@ -69,7 +69,7 @@ class Runner(Generic[F]):
         words, head = starting_words(word, head, tapes, self.subject.default_input, self.subject.default_head)
         if self.subject.advice_tape in words:
             raise TmnnError(f"tape {self.subject.advice_tape} holds the advice", "give it with --advice")
-        subject, prepared = self._covering(frozenset(words[1]) - self._known)
+        subject, prepared = self._covering(frozenset(words[1]) - self._known, frozenset("".join(words.values())) - self._known)
         return Job(words[1], load_stacks(words, head, subject.tapes, subject.alphabet), subject, prepared)
 
     def finish(self, job: Job[F], max_steps: int, progress: Progress | None = None) -> Result:

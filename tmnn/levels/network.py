@@ -85,7 +85,7 @@ class Network:
     def advice_tape(self) -> int | None:
         return self.advice.tape if self.advice else None
 
-    def covering(self, word: str) -> Self:
+    def covering(self, word: str, *further_tapes: str) -> Self:
         """Unlike a machine with wildcards, a network cannot take on the new symbols of an input."""
         return self
 

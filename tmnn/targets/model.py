@@ -44,7 +44,7 @@ class Model(Runnable):
         """How many times a small net's step one of its own costs. `check` tests that much less by default."""
         return 1
 
-    def covering(self, word: str) -> Self:
+    def covering(self, word: str, *further_tapes: str) -> Self:
         """Unlike a machine with wildcards, a model cannot take on the new symbols of an input."""
         return self
 

@@ -50,3 +50,9 @@ def test_our_own_files_refuse_it_and_say_how_to_allow_it(cli, sample):
 )
 def test_a_rule_that_cannot_fire_still_names_symbols(text, alphabet):
     assert "".join(tmnn.parse_machine(text).alphabet) == alphabet
+
+
+def test_a_further_tape_may_hold_such_a_symbol_too():
+    machine = tmnn.parse_machine("init: q\nq,a,_\nq,a,a,>,>")
+    result = tmnn.run(machine, "aa", tapes={2: "_x"})
+    assert (result.steps, result.tapes) == (1, ("aa", "ax"))
