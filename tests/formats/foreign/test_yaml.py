@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -15,6 +17,55 @@ def test_scalars_are_taken_as_written():
 @pytest.mark.parametrize("key", ["[0, ',', _]", "0,,,_", "'0,,,_'", "['0,_', ',']"])
 def test_ways_to_list_symbols(key):
     assert outcome(f"{HEAD}  a:\n    {key}: {{write: x, R}}", "0,_") == ("halt", "a", 3, "xxx")
+
+
+@pytest.mark.parametrize("key", ["[,x,y]", "[ , x, y]", "[x,,y]", "[x, y,,]", "[x, '', y]", "x,y,"])
+def test_an_empty_item_is_skipped_with_a_warning(key):
+    text = f"{HEAD}  a:\n    {key}: {{write: z, R}}"
+    assert outcome(text, "xy,") == ("halt", "a", 2, "zz,")
+    assert warnings(text) == [(5, "an empty item of this list is skipped")]
+
+
+def test_two_empty_items_are_a_comma_as_on_the_site():
+    assert outcome(f"{HEAD}  a:\n    [x,,,y]: {{write: z, R}}", "x,y")[3] == "zzz"
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "1: {write: x, R:}",
+        "1: {R:, write: x}",
+        "1:\t{write:\tx,\tR}\t# tabs",
+        "1\t: {write: x, R:\ta\t}",
+        "1: {write: x,\n\t\tR}",
+        "1:\n      write:\tx\t\n      R:\t",
+        "1: {write: x\n      , R}",
+        "1: {?write: x, R}",
+        "[1, ?]: {write: x, R}",
+        "1: &über.all {write: x, R}\n    0: *über.all",
+    ],
+)
+def test_lenient_spellings(rule):
+    assert outcome(f"{HEAD}  a:\n    {rule}", "11") == ("halt", "a", 2, "xx")
+
+
+@pytest.mark.parametrize("name", ["done?", "?done", "is it ?", "a\tb"])
+def test_a_plain_name_keeps_its_question_marks_and_tabs(name):
+    assert outcome(f"{HEAD}  a: {{1: {{R: {name}}}}}\n  {name}:", "1")[1] == name
+
+
+@pytest.mark.parametrize("tab", ["'\t'", '"\t"', '"\\\t"'])
+def test_a_quoted_tab_is_a_symbol(tab):
+    assert outcome(f"{HEAD}  a: {{1: {{write: {tab}, R}}}}", "1")[3] == "\t"
+
+
+def test_pyyaml_may_be_built_without_c():
+    script = (
+        "import sys; sys.modules['yaml._yaml'] = None; from tmnn.cli.main import main; main(sys.argv[1:])"
+    )
+    text = f"{HEAD}  a:\n    1:\t{{write: x, R:}}"
+    command = [sys.executable, "-c", script, "run", "-", "--input", "11"]
+    assert subprocess.check_output(command, input=text, text=True) == "xx\n"
 
 
 def test_digit_keys_come_first_and_the_last_key_wins():
@@ -66,6 +117,9 @@ def test_an_export_may_quote_its_source():
         ("  a:\n    1: {R:a}", "a space after the colon"),
         ("  a:\n    1: {write: 00, R}", "a symbol is one character"),
         ("  a:\n\t1: R", "not tabs"),
+        ("  a:\n    0: R\n    \t1: R", "not tabs"),
+        ("  a:\n    [,]: R", "m:5:5: error: a symbol is one character"),
+        ("  a:\n    1: {,R}", "needs one move"),
         ("  a:\xa0{1: R}\n  b:\xa0\n  c:", "no-break spaces"),
         ("  a:\n```", "remove the ``` lines"),
         ("  a:\n    *x : R", "no anchor"),

@@ -17,6 +17,7 @@ _MOVES: dict[str, Move] = {"L": "L", "R": "R", "N": "S", "S": "S"}
 _REQUIRED = {"blank": "blank: ' '", "start state": "start state: q0", "table": "table:"}
 _SHAPE = "an instruction is `L`, `R`, a synonym, or a map such as `{write: 1, R: next}`"
 _MOST_GUESSES = 3
+_ITEM = re.compile(r"(,|[^,]*),")
 
 
 class _Instruction(NamedTuple):
@@ -82,15 +83,16 @@ class _Reader:
         entries = self._map(node, "a state maps symbols to instructions")
         # JavaScript lists the keys that are numbers first, and then the last key with a symbol wins.
         winners: dict[str, str] = {}
+        listed = {key: self._symbols(key, entry.key.span) for key, entry in entries.items()}
         for key in sorted(entries, key=lambda key: not re.fullmatch("[0-9]", key)):
-            for symbol in self._symbols(key, entries[key].key.span):
+            for symbol in listed[key]:
                 if winners.get(symbol, key) != key:
                     self._overlap(state, symbol, entries[key].key.span, entries[winners[symbol]].key.span)
                 winners[symbol] = key
         for key, entry in entries.items():
             move, write, target = self._instruction(entry.value)
             self._written.update(write or "")
-            if symbols := [symbol for symbol in key[::2] if winners.get(symbol) == key]:
+            if symbols := [symbol for symbol in listed[key] if winners[symbol] == key]:
                 yield Rule(
                     state=state,
                     reads=(Read.of(symbols),),
@@ -106,13 +108,16 @@ class _Reader:
         self._warnings.append(Diagnostic(message, span, hint, "warning", other, "this one is not used"))
 
     def _symbols(self, key: str, span: Span) -> str:
-        """A key is single characters with commas between, and a comma can be one of them."""
-        if len(key) % 2 and not key[1::2].strip(","):
-            return self._one_line(key[::2], span)
-        culprit = next((part for part in key.split(",") if len(part) > 1), "")
-        hint = "this key would never match; list several symbols as `[0, 1]`"
-        self._error(not_a_symbol(culprit, span, _quoting_hint(key) or hint))
-        return ""
+        """A key is single characters with commas between. A comma can be one of them, and so can nothing."""
+        items = _ITEM.findall(f"{key},")
+        if (culprit := next((item for item in items if len(item) > 1), "")) or not any(items):
+            hint = "this key would never match; list several symbols as `[0, 1]`"
+            self._error(not_a_symbol(culprit, span, _quoting_hint(key) or hint))
+            return ""
+        if not all(items):
+            hint = "turingmachine.io skips it too; a space is written ' ', and a comma ','"
+            self._warnings.append(Diagnostic("an empty item of this list is skipped", span, hint, "warning"))
+        return self._one_line("".join(items), span)
 
     def _instruction(self, node: Node) -> _Instruction:
         if isinstance(node.content, dict):

@@ -1,4 +1,4 @@
-"""YAML as turingmachine.io sees it, with the place of every value.
+"""This module builds a YAML document as turingmachine.io sees it, with the place of every value.
 
 `yaml.safe_load` cannot take a list as a key, and would turn `no` and `0011` into other things. So the
 nodes are built from pyyaml's events, and every scalar stays the text that was written. As in JavaScript,
@@ -15,12 +15,12 @@ import yaml
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, quoted
 from tmnn.formats.files import split_lines
+from tmnn.formats.foreign.yaml_dialect import parse_events
 from tmnn.levels.tapes import nfc
 
 # From a line and a column of the YAML, both from 0, and a width, to the place in the user's file.
 Locate = Callable[[int, int, int], Span]
 
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _CONTROL = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
@@ -81,7 +81,7 @@ def _parse(lines: list[str], locate: Locate) -> Node:
         if found := _CONTROL.search(line):
             _fail(f"YAML does not allow {quoted(found[0])}", locate(number, found.start(), 1), "remove it")
     try:
-        return _build(yaml.parse("\n".join(map(_without_idle_tabs, lines)), _LOADER), locate)
+        return _build(parse_events("\n".join(map(_without_idle_tabs, lines))), locate)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         span = locate(mark.line, mark.column, 1) if mark else locate(0, 0, 1)
@@ -91,8 +91,8 @@ def _parse(lines: list[str], locate: Locate) -> Node:
 
 
 def _cause(span: Span, lines: list[str]) -> str:
-    if "\t" in span.text:
-        return "YAML takes spaces here, not tabs"
+    if span.text.lstrip(" ").startswith("\t"):
+        return "indent with spaces, not tabs"
     if span.text.lstrip().startswith("```"):
         return "remove the ``` lines around the machine"
     if any("\xa0" in line.partition("#")[0] for line in lines):
@@ -101,7 +101,7 @@ def _cause(span: Span, lines: list[str]) -> str:
 
 
 def _without_idle_tabs(line: str) -> str:
-    """The site allows tabs on an empty line and before a comment. pyyaml does not."""
+    """Tabs on an empty line or before a comment do not indent anything, so they must not end a block."""
     rest = line.lstrip(" \t")
     if not rest:
         return ""
