@@ -69,6 +69,24 @@ def test_not_and_any_cover_the_input():
     assert outcome(text, "#")[:2] == ("reject", "q2")
 
 
+def on_two_tapes(*reads):
+    rules = (rule(0, read, "x", "R", 1) for read in reads)
+    return jff(START, END, *rules).replace("<automaton>", "<tapes>2</tapes><automaton>")
+
+
+@pytest.mark.parametrize("read", ["!a", "!"])
+def test_on_several_tapes_not_is_a_plain_symbol(read):
+    text = on_two_tapes(read)
+    assert [outcome(text, word)[0] for word in ("b", "a", "", "!")] == ["reject"] * 3 + ["accept"]
+    assert warnings(text) == [
+        (4, f"on several tapes, JFLAP reads `{read}` as the symbol `!`, and so does tmnn")
+    ]
+
+
+def test_on_several_tapes_not_overlaps_no_other_symbol():
+    assert outcome(on_two_tapes("!a", "b"), "b")[0] == "accept"
+
+
 def test_nondeterminism_shows_both_rules():
     once = rule(0, "a", "b", "R", 0)
     assert outcome(jff(START, once, once), "a")[2] == 1

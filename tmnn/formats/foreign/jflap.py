@@ -47,7 +47,7 @@ def _named_symbols(root: Element) -> Iterator[str]:
     """The symbols of every transition, even one that is hidden by another or lies in a block never run."""
     for transition in root.iter("transition"):
         for part in transition:
-            text, verb = nfc(part.text or ""), part.tag.rstrip(digits)
+            text, verb = _text(part), part.tag.rstrip(digits)
             symbol = text.removeprefix("!") if verb == "read" else text
             counts = verb == "read" or (verb == "write" and transition.get("block") != "true")
             if counts and text != "~" and is_symbol(symbol):
@@ -56,6 +56,11 @@ def _named_symbols(root: Element) -> Iterator[str]:
 
 def _field(element: Element, path: str) -> str:
     return (element.findtext(path) or "").strip()
+
+
+def _text(element: Element | None) -> str:
+    """A read or a write, in which white space counts."""
+    return "" if element is None else nfc(element.text or "")
 
 
 class _Reader:
@@ -126,14 +131,14 @@ class _Reader:
         return graph
 
     def read(self, element: Element | None) -> Read:
-        text = "" if element is None else element.text or ""
+        text = _text(element)
         if text == "~":
             return ANY
         negated = text.startswith("!")
         return Read(frozenset([self.symbol(element, text[negated:])]), negated)
 
     def write(self, element: Element | None) -> str | None:
-        text = "" if element is None else element.text or ""
+        text = _text(element)
         return None if text == "~" else self.symbol(element, text)
 
     def symbol(self, element: Element | None, text: str) -> str:
@@ -158,6 +163,16 @@ class _Reader:
 
 
 class _Version7(_Reader):
+    def read(self, element: Element | None) -> Read:
+        """On several tapes, JFLAP compares the cell with a read's first character and ignores the rest."""
+        text = _text(element)
+        if self.tapes == 1 or element is None or not text.startswith("!"):
+            return super().read(element)
+        message = f"on several tapes, JFLAP reads {quoted(text)} as the symbol `!`, and so does tmnn"
+        hint = "it means `not` only on a single tape: write a transition for each symbol"
+        self.warnings.append(Diagnostic(message, self.document.span(element), hint, "warning"))
+        return Read.of("!")
+
     def graph(self) -> Graph:
         root = self.document.root
         if root.tag != "structure" or (kind := root.find("type")) is None:
