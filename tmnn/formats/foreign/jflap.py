@@ -1,5 +1,6 @@
 """This module reads JFLAP's `.jff` files. Versions 4 to 7 share one schema, and version 8 has another."""
 
+import re
 from collections.abc import Iterator
 from string import digits
 from typing import NoReturn
@@ -7,7 +8,8 @@ from xml.etree.ElementTree import Element
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, TmnnError, counted, quoted
-from tmnn.formats.foreign.jflap_graph import Flattened, Graph, Node
+from tmnn.formats.foreign.jflap_graph import Graph, Node, StoringRule, flatten
+from tmnn.formats.foreign.jflap_variables import without_variables
 from tmnn.formats.foreign.reading import finish, not_a_symbol, stop_on_errors
 from tmnn.formats.foreign.xml_tree import Document
 from tmnn.formats.statements import stop_if_hopeless
@@ -18,6 +20,7 @@ from tmnn.levels.tapes import is_symbol, nfc
 BLANK = "□"
 
 _MOVES: dict[str, Move] = {"L": "L", "R": "R", "S": "S"}
+_STORING = re.compile(r"(?P<symbols>[^,!~}](?:,[^,!~}])*)\}(?P<variable>[^!~}])")
 _NODES = ("state", "block")
 _OTHER_KINDS = {
     "fa": "a finite automaton",
@@ -36,7 +39,7 @@ def read_jflap(text: str, path: str) -> Machine:
     reader = _Version8(document) if "type" in document.root.attrib else _Version7(document)
     graph = reader.graph()
     stop_on_errors(reader.errors)
-    flat = Flattened(graph)
+    flat = without_variables(flatten(graph))
     machine = Machine(
         rules=tuple(flat.rules), start=flat.start, tapes=reader.tapes, blank=reader.blank, accept=flat.final
     )
@@ -45,13 +48,18 @@ def read_jflap(text: str, path: str) -> Machine:
 
 def _named_symbols(root: Element) -> Iterator[str]:
     """The symbols of every transition, even one that is hidden by another or lies in a block never run."""
+    reads, writes = set(), set()
     for transition in root.iter("transition"):
         for part in transition:
-            text, verb = _text(part), part.tag.rstrip(digits)
-            symbol = text.removeprefix("!") if verb == "read" else text
-            counts = verb == "read" or (verb == "write" and transition.get("block") != "true")
-            if counts and text != "~" and is_symbol(symbol):
-                yield symbol
+            if (verb := part.tag.rstrip(digits)) == "read":
+                reads.add(_text(part))
+            elif verb == "write" and transition.get("block") != "true":
+                writes.add(_text(part))
+    named = {read.removeprefix("!") for read in reads - {"~"}}
+    for storing in filter(None, map(_STORING.fullmatch, reads)):
+        named.update(storing["symbols"][::2])
+        writes.discard(storing["variable"])
+    return filter(is_symbol, named | (writes - {"~"}))
 
 
 def _field(element: Element, path: str) -> str:
@@ -121,6 +129,8 @@ class _Reader:
             next=_field(element, ends[1]),
             span=self.document.span(parts.get("read0", element)),
         )
+        if self.tapes == 1 and (storing := _STORING.fullmatch(_text(parts.get("read0")))):
+            rule = StoringRule(**vars(rule), variable=storing["variable"])
         nodes[rule.state].rules.append(rule)
 
     def close(self, graph: Graph) -> Graph:
@@ -134,6 +144,8 @@ class _Reader:
         text = _text(element)
         if text == "~":
             return ANY
+        if self.tapes == 1 and element is not None and (storing := _STORING.fullmatch(text)):
+            return Read.of(self.symbol(element, symbol) for symbol in storing["symbols"][::2])
         negated = text.startswith("!")
         return Read(frozenset([self.symbol(element, text[negated:])]), negated)
 
@@ -146,8 +158,8 @@ class _Reader:
             return self.blank
         symbol = nfc(text)
         if len(symbol) > 1 and "}" in symbol:
-            hint = "JFLAP's versions disagree on their meaning: write a transition for each symbol"
-            self.fault(element, f"{quoted(symbol)} sets a variable, and variables are not read", hint)
+            hint = "on a single tape, a read such as `a,b}v` does; it cannot hold `~` or `!`"
+            self.fault(element, f"{quoted(symbol)} cannot set a variable", hint)
         elif len(symbol) > 1:
             self.errors.append(not_a_symbol(symbol, self.document.span(element), "a space is a symbol too"))
         elif symbol in "\r\n":
@@ -166,12 +178,12 @@ class _Version7(_Reader):
     def read(self, element: Element | None) -> Read:
         """On several tapes, JFLAP compares the cell with a read's first character and ignores the rest."""
         text = _text(element)
-        if self.tapes == 1 or element is None or not text.startswith("!"):
+        if self.tapes == 1 or element is None or not (text.startswith("!") or _STORING.fullmatch(text)):
             return super().read(element)
-        message = f"on several tapes, JFLAP reads {quoted(text)} as the symbol `!`, and so does tmnn"
-        hint = "it means `not` only on a single tape: write a transition for each symbol"
+        message = f"on several tapes, JFLAP reads {quoted(text)} as the symbol `{text[0]}`, and so does tmnn"
+        hint = "`!` and variables work only on a single tape: write a transition for each symbol"
         self.warnings.append(Diagnostic(message, self.document.span(element), hint, "warning"))
-        return Read.of("!")
+        return Read.of(self.symbol(element, text[0]))
 
     def graph(self) -> Graph:
         root = self.document.root

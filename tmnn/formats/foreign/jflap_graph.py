@@ -1,4 +1,4 @@
-"""A JFLAP diagram, whose nodes may be diagrams themselves (building blocks), and its flattening.
+"""This module flattens a JFLAP diagram, whose nodes may be diagrams themselves (building blocks).
 
 Entering a block takes no step: it means entering the block's initial state. Inside, a state's own rules
 are tried first, then those of its block, and so on outwards. So each innermost state becomes a state of
@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, quoted, shorten
@@ -20,6 +21,13 @@ from tmnn.levels.machine import Rule
 Path = tuple[str, ...]
 
 _LONGEST_NAME = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoringRule(Rule):
+    """A rule on a single tape that stores the symbol it reads in a variable."""
+
+    variable: str
 
 
 @dataclass
@@ -64,13 +72,14 @@ class Graph:
 
     def _label(self, rule: Rule) -> str:
         """A transition as JFLAP draws it."""
+        stores = f"}}{rule.variable}" if isinstance(rule, StoringRule) else ""
         tapes = zip(map(write_read, rule.reads), rule.writes, rule.moves, strict=True)
-        label = " | ".join(f"{read} ; {write or '~'} , {move}" for read, write, move in tapes)
+        label = " | ".join(f"{read}{stores} ; {write or '~'} , {move}" for read, write, move in tapes)
         return f"`{label}` to {quoted(self.nodes[rule.next].name)}"
 
 
 def write_read(read: Read) -> str:
-    symbol = "".join(read.symbols)
+    symbol = ",".join(sorted(read.symbols))
     return (f"!{symbol}" if symbol else "~") if read.wildcard else symbol
 
 
@@ -81,9 +90,21 @@ def _boxes(rules: Sequence[Rule]) -> list[Box]:
     return [box_of(rule.reads, alphabet) for rule in rules]
 
 
-class Flattened:
-    """The `rules`, the `start` and `final` states, and where each state is `declared`."""
+class Flat(NamedTuple):
+    """A machine without blocks. `declared` has the place of each of its states."""
 
+    rules: list[Rule]
+    start: str
+    final: frozenset[str]
+    declared: dict[str, Span]
+
+
+def flatten(graph: Graph) -> Flat:
+    done = _Flattening(graph)
+    return Flat(done.rules, done.start, done.final, done.declared)
+
+
+class _Flattening:
     def __init__(self, graph: Graph) -> None:
         self.rules: list[Rule] = []
         self.declared: dict[str, Span] = {}
