@@ -40,6 +40,7 @@ def test_two_empty_items_are_a_comma_as_on_the_site():
         "1: {write: x,\n\t\tR}",
         "1:\n      write:\tx\t\n      R:\t",
         "1: {write: x\n      , R}",
+        "1:\n      write: |-# a comment\n        x\n      R:",
         "1: {?write: x, R}",
         "[1, ?]: {write: x, R}",
         "1: &über.all {write: x, R}\n    0: *über.all",

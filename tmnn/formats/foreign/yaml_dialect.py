@@ -44,6 +44,7 @@ class _Lenient(_Base):  # type: ignore[misc]
 
     scan_plain = _seeing(_IN_PLAIN_TEXT, _Base.scan_plain)
     scan_flow_scalar = _seeing({}, _Base.scan_flow_scalar)
+    scan_block_scalar_indicators = _seeing({"\t": " ", "#": " "}, _Base.scan_block_scalar_indicators)
     scan_block_scalar_indentation = _seeing({}, _Base.scan_block_scalar_indentation)
     scan_block_scalar_breaks = _seeing({}, _Base.scan_block_scalar_breaks)
 
