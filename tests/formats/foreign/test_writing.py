@@ -133,6 +133,21 @@ def test_what_a_format_cannot_express(text, to, says):
         tmnn.convert(tmnn.parse_machine(text), to)
 
 
+@pytest.mark.parametrize("name", ["_1", "__0", "-_1", "1_0", "007", "0x1F", "._", "2001-1-1", "null", "True"])
+def test_yaml_quotes_a_name_that_the_site_would_not_take_as_text(name):
+    text = tmnn.convert(tmnn.parse_machine(f"{name} a -> a R b\nb a -> a R {name}"), "yaml").text
+    assert text.count(f"'{name}'") == 3
+
+
+@pytest.mark.parametrize("to", ["yaml", "morphett", "tmsim"])
+@pytest.mark.parametrize("name", ["constructor", "__proto__", "toString", "valueOf", "__defineGetter__"])
+def test_a_name_that_javascript_has_taken_is_changed(name, to):
+    text, notes = tmnn.convert(tmnn.parse_machine(f"a 1 -> 1 R {name}\n{name} 1 -> x R a"), to)
+    assert name not in text
+    assert any(f"`{name}` is `q0`" in note for note in notes)
+    assert tmnn.run(tmnn.parse_machine(text), "1111", direct=True).output == "1x1x"
+
+
 def test_spelling_out_wildcards_is_bounded():
     stars = ",".join("*" * 20)
     machine = tmnn.parse_machine(f"symbols: 0 1\na {stars} -> {stars} {stars.replace('*', 'R')} a")

@@ -16,7 +16,7 @@ from tmnn.diagnostics import Diagnostic, TmnnError, printable, quoted
 from tmnn.formats.bundled import parser
 from tmnn.formats.files import split_lines
 from tmnn.formats.foreign.reading import finish, named_verdict, with_named_verdicts
-from tmnn.formats.foreign.writing import Conversion, Draft
+from tmnn.formats.foreign.writing import Conversion, Draft, suits_javascript
 from tmnn.formats.headers import write_document
 from tmnn.formats.lint import ANY_OTHER
 from tmnn.formats.statements import filled_lines
@@ -161,10 +161,12 @@ def _names(draft: Draft) -> dict[str, str]:
             name = state if _stops(state) else f"halt-{state}"
             plain = _PLAIN_STATE.fullmatch(name) and name.isprintable()
             fixed[state] = name if plain and named_verdict(name) in (None, machine.verdict(state)) else "halt"
-    return draft.names(
-        lambda name: _PLAIN_STATE.fullmatch(name) and not _stops(name) and not named_verdict(name),
-        fixed | {machine.start: "0"},
-    )
+    return draft.names(_is_ordinary, fixed | {machine.start: "0"})
+
+
+def _is_ordinary(name: str) -> bool:
+    special = _stops(name) or named_verdict(name)
+    return bool(_PLAIN_STATE.fullmatch(name)) and suits_javascript(name) and not special
 
 
 def _rows(draft: Draft, state: str, names: Mapping[str, str]) -> Iterator[tuple[str, ...]]:

@@ -12,7 +12,7 @@ from tmnn import limits
 from tmnn.diagnostics import Diagnostic, counted, printable, quoted
 from tmnn.formats.bundled import parser
 from tmnn.formats.foreign.reading import finish, not_a_symbol, stop_on_errors
-from tmnn.formats.foreign.writing import Conversion, Draft
+from tmnn.formats.foreign.writing import Conversion, Draft, suits_javascript
 from tmnn.formats.lint import leaving_accept, overlaps
 from tmnn.formats.statements import Statement, filled_lines, stop_if_hopeless
 from tmnn.formats.words import Line, tokens
@@ -140,7 +140,7 @@ def write_tmsim(machine: Machine) -> Conversion:
     hint = "there commas separate fields, and white space is dropped"
     draft.require_symbols(lambda symbol: symbol not in ",\ufeff" and not symbol.isspace(), hint)
     draft.lose_default_input()
-    names = draft.names(_PLAIN_STATE.fullmatch)
+    names = draft.names(lambda name: _PLAIN_STATE.fullmatch(name) and suits_javascript(name))
     headers = [f"name: {re.sub('/+', '/', printable(machine.name))}"] if machine.name else []
     headers.append(f"init: {names[machine.start]}")
     if machine.accept is None:

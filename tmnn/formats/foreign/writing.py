@@ -1,4 +1,4 @@
-"""What the writers of other simulators' files share.
+"""The writers of other simulators' files all work on a `Draft`, which checks, renames and takes notes.
 
 A written file takes the same steps as its machine. What would break that is refused. What only changes
 a spelling, or loses something besides the steps, goes into a note.
@@ -19,6 +19,15 @@ from tmnn.levels.machine import Machine, Rule
 
 _LONGEST_NAME = 100
 _CASES = limits.Limit(limits.RULES.most, "rules, once sets and `*` are spelled out", "convert to tm")
+_INHERITED = re.compile(
+    "constructor|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|to(Locale)?String|valueOf"
+    "|__(proto|(define|lookup)[GS]etter)__"
+)
+
+
+def suits_javascript(name: str) -> bool:
+    """The sites keep states in JavaScript objects, and break on a name that every object has already."""
+    return not _INHERITED.fullmatch(name)
 
 
 class Conversion(NamedTuple):

@@ -12,7 +12,7 @@ from functools import lru_cache
 import yaml
 
 from tmnn.formats.foreign.reading import named_verdict
-from tmnn.formats.foreign.writing import Conversion, Draft
+from tmnn.formats.foreign.writing import Conversion, Draft, suits_javascript
 from tmnn.levels.machine import Machine
 
 # These read back as the same digits, so they need no quotes.
@@ -21,12 +21,21 @@ _NUMBER = re.compile(r"0|[1-9][0-9]{0,8}")
 _SYMBOLS_IN_A_KEY = 32
 
 
+class _Dumper(yaml.SafeDumper):
+    """It also quotes whatever starts like a number, since the site reads `_1` and `._` as numbers."""
+
+
+_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?(_*[0-9]|\.[0-9_])"), None)  # type: ignore[no-untyped-call]
+
+
 def write_yaml(machine: Machine) -> Conversion:
     draft = Draft(machine, "yaml", machine.blank)
     draft.require_tapes(1)
     draft.require_motion()
     draft.require_symbols(bool, "")
-    names = draft.names(lambda name: not named_verdict(name), draft.verdict_names())
+    names = draft.names(
+        lambda name: suits_javascript(name) and not named_verdict(name), draft.verdict_names()
+    )
     lines = [f"name: {_scalar(machine.name)}"] if machine.name else []
     if machine.default_head:
         draft.lose_default_input()  # the head cannot start inside it
@@ -65,7 +74,7 @@ def _scalar(text: str, style: str | None = None) -> str:
     # Only double quotes have escapes, which keep an unprintable character visible and on one line.
     item = yaml.ScalarNode("tag:yaml.org,2002:str", text, style=style if text.isprintable() else '"')
     items = yaml.SequenceNode("tag:yaml.org,2002:seq", [item], flow_style=True)
-    written = yaml.serialize(items, Dumper=yaml.SafeDumper, allow_unicode=True, width=sys.maxsize)
+    written = yaml.serialize(items, Dumper=_Dumper, allow_unicode=True, width=sys.maxsize)
     return written.strip()[1:-1]
 
 
