@@ -12,6 +12,7 @@ from tests.formats.samples import FLIP
 from tests.formats.strategies import SYMBOLS, awkward_machines
 from tests.strategies import deterministic, words
 from tmnn.formats.table import detect_format
+from tmnn.diagnostics import listed
 from tmnn.levels.automaton import Execution
 from tmnn.levels.cases import Read
 from tmnn.levels.tapes import load_stacks
@@ -81,8 +82,13 @@ def test_a_written_machine_takes_the_same_steps(to, data):
         found = list(islice(history(written, word.replace(machine.blank, written.blank)), 12))
         if isinstance(expected[-1], str) and not keeps_verdicts:
             found[-1:] = expected[-1:] if isinstance(found[-1], str) else []
-        if written.rules:  # else nothing in the file tells how many tapes there are
+        if written.tapes == machine.tapes:
             assert found == expected
+    assert (written.tapes != machine.tapes) == any("tapes" in note for note in notes)
+    lost = set(machine.alphabet[1:]) - set(written.alphabet)
+    assert [note.partition(": ")[2] for note in notes if "no use" in note] == [listed(sorted(lost))] * bool(
+        lost
+    )
 
 
 @settings(max_examples=100)
@@ -146,6 +152,31 @@ def test_a_name_that_javascript_has_taken_is_changed(name, to):
     assert name not in text
     assert any(f"`{name}` is `q0`" in note for note in notes)
     assert tmnn.run(tmnn.parse_machine(text), "1111", direct=True).output == "1x1x"
+
+
+@pytest.mark.parametrize("to", ["yaml", "jflap", "morphett", "tmsim"])
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("symbols: y x a\nq a -> a R q", "symbols that the file has no use for are left out: x y"),
+        ("q * -> a R q\nq a -> a L q", "rules that can never fire are left out"),
+        ("input: a\nq a -> a R q", "the `input:` header is left out"),
+        ('q a -> a R q\ntest "a" -> "a"', "the `test` lines are left out"),
+    ],
+)
+def test_what_is_left_out_is_noted(text, note, to):
+    assert note in tmnn.convert(tmnn.parse_machine(text), to).notes
+    assert not any("left out" in note for note in tmnn.convert(tmnn.parse_machine("q a -> b R q"), to).notes)
+
+
+def test_tapes_that_no_written_rule_uses_are_noted():
+    notes = tmnn.convert(tmnn.parse_machine("q *!_,_ -> *,* R,R q"), "tmsim").notes
+    assert "the file has no rule to tell that there are 2 tapes, so it has only one" in notes
+
+
+def test_morphett_must_be_given_its_input_by_hand():
+    notes = tmnn.convert(tmnn.parse_machine('tape: "ab"\nhead: 1\n0 * -> x R halt'), "morphett").notes
+    assert notes == ("morphett.info ignores `$INITIAL_TAPE` in pasted text: enter `a*b` as the input there",)
 
 
 def test_spelling_out_wildcards_is_bounded():

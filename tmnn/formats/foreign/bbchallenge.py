@@ -76,6 +76,7 @@ def write_bbchallenge(machine: Machine) -> Conversion:
     }
     rows = ascii_uppercase[: 1 + ascii_uppercase.index(max((row for row, _ in entries), default="A"))]
     symbols = digits[: 1 + int(max(map(draft.spell, machine.alphabet)))]
+    draft.keep(symbols)
     return draft.done("_".join("".join(entries.get((row, s), "---") for s in symbols) for row in rows) + "\n")
 
 

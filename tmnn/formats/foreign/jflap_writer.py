@@ -57,6 +57,7 @@ def _states(draft: Draft, ids: dict[str, str]) -> Iterator[Element]:
 def _transitions(draft: Draft, state: str, ids: dict[str, str]) -> Iterator[Element]:
     for rule, box in draft.pieces(state):
         for reads in draft.combinations([_reads(draft, symbols) for symbols in box]):
+            draft.keep([*(read.removeprefix("!") for read in reads), *rule.written()])
             element = Element("transition")
             SubElement(element, "from").text = ids[state]
             SubElement(element, "to").text = ids[rule.next]

@@ -148,6 +148,11 @@ def write_morphett(machine: Machine) -> Conversion:
     word = "".join(map(draft.spell, machine.default_input))
     if head := machine.default_head:
         word = f"{word[:head].ljust(head, '_')}*{word[head:]}"
+    if word:
+        draft.keep(machine.default_input)
+        draft.note(
+            f"morphett.info ignores `$INITIAL_TAPE` in pasted text: enter {quoted(word)} as the input there"
+        )
     return draft.done(write_document(title, rows, [f"; $INITIAL_TAPE: {word}"] if word else []))
 
 
@@ -178,4 +183,5 @@ def _rows(draft: Draft, state: str, names: Mapping[str, str]) -> Iterator[tuple[
         action = "*" if write is None else draft.spell(write), "*" if move == "S" else move.lower()
         reads = ["*"] if total and ANY_OTHER in symbols else list(map(draft.spell, draft.listed(symbols)))
         for (read,) in draft.combinations([reads]):
+            draft.keep([read, *rule.written()])
             yield names[state], read, *action, names[rule.next]

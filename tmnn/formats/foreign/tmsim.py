@@ -12,7 +12,7 @@ from tmnn import limits
 from tmnn.diagnostics import Diagnostic, counted, printable, quoted
 from tmnn.formats.bundled import parser
 from tmnn.formats.foreign.reading import finish, not_a_symbol, stop_on_errors
-from tmnn.formats.foreign.writing import Conversion, Draft, suits_javascript
+from tmnn.formats.foreign.writing import Conversion, Draft, lost_tapes, suits_javascript
 from tmnn.formats.lint import leaving_accept, overlaps
 from tmnn.formats.statements import Statement, filled_lines, stop_if_hopeless
 from tmnn.formats.words import Line, tokens
@@ -151,10 +151,12 @@ def write_tmsim(machine: Machine) -> Conversion:
     else:
         accepting = (names[state] for state in machine.states if state in machine.accept)
         headers.append(f"accept: {','.join(accepting)}".rstrip())
-    rules = (
+    rules = [
         f"{names[state]},{','.join(reads)}\n"
         f"{names[rule.next]},{','.join(writes)},{','.join(_ARROWS[move] for move in rule.moves)}"
         for state in machine.states
         for rule, reads, writes in draft.cases(state)
-    )
+    ]
+    if machine.tapes > 1 and not rules:
+        draft.note(lost_tapes(machine))
     return draft.done("\n\n".join(["\n".join(headers), *rules]) + "\n")

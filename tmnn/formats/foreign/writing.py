@@ -5,15 +5,16 @@ a spelling, or loses something besides the steps, goes into a note.
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import count, product
 from math import prod
 from typing import NamedTuple, NoReturn
 
 from tmnn import limits
-from tmnn.diagnostics import Diagnostic, TmnnError, counted, quoted, shorten
+from tmnn.diagnostics import Diagnostic, TmnnError, counted, listed, quoted, shorten
 from tmnn.formats.foreign.reading import named_verdict
 from tmnn.formats.lint import ANY_OTHER
+from tmnn.formats.tm import write_tm
 from tmnn.levels.cases import Box, box_of, first_match_boxes
 from tmnn.levels.machine import Machine, Rule
 
@@ -37,6 +38,16 @@ class Conversion(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
+def lost_tapes(machine: Machine) -> str:
+    """The note for a file without rules, in a format where only the rules tell the number of tapes."""
+    return f"the file has no rule to tell that there are {machine.tapes} tapes, so it has only one"
+
+
+def convert_to_tm(machine: Machine) -> Conversion:
+    notes = (lost_tapes(machine),) if machine.tapes > 1 and not machine.rules else ()
+    return Conversion(write_tm(machine), notes)
+
+
 class Draft:
     """A machine on its way into a format. `blank` is how that format spells the blank."""
 
@@ -45,9 +56,22 @@ class Draft:
         self.alphabet = frozenset([*machine.alphabet, ANY_OTHER])
         self._notes: dict[str, None] = {}
         self._cases = 0
+        self._kept_symbols = {machine.blank}
 
     def done(self, text: str) -> Conversion:
+        """The file, with notes on what else the machine had that did not get into it."""
+        machine = self.machine
+        if lost := [symbol for symbol in machine.alphabet if symbol not in self._kept_symbols]:
+            self.note(f"symbols that the file has no use for are left out: {listed(lost)}")
+        if machine.input_symbols is not None:
+            self.note("the `input:` header is left out")
+        if machine.tests:
+            self.note("the `test` lines are left out")
         return Conversion(text, tuple(self._notes))
+
+    def keep(self, symbols: Iterable[str]) -> None:
+        """Record that the file names these symbols."""
+        self._kept_symbols.update(symbols)
 
     def note(self, text: str) -> None:
         self._notes[text] = None
@@ -92,6 +116,8 @@ class Draft:
         """Where each rule of a state fires. Only a wildcard's pieces hold `ANY_OTHER`."""
         rules = self.machine.rules_by_state[state]
         boxes = first_match_boxes([box_of(rule.reads, self.alphabet) for rule in rules])
+        if not all(boxes):
+            self.note("rules that can never fire are left out")
         return [(rule, box) for rule, pieces in zip(rules, boxes, strict=True) for box in pieces]
 
     def listed(self, symbols: frozenset[str]) -> list[str]:
@@ -109,6 +135,7 @@ class Draft:
         for rule, box in self.pieces(state):
             for reads in self.combinations(list(map(self.listed, box))):
                 writes = (write or read for read, write in zip(reads, rule.writes, strict=True))
+                self.keep([*reads, *rule.written()])
                 yield rule, tuple(map(self.spell, reads)), tuple(map(self.spell, writes))
 
     def names(self, fits: Callable[[str], object], fixed: Mapping[str, str] = {}) -> dict[str, str]:

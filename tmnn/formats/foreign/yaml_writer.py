@@ -25,7 +25,7 @@ class _Dumper(yaml.SafeDumper):
     """It also quotes whatever starts like a number, since the site reads `_1` and `._` as numbers."""
 
 
-_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?(_*[0-9]|\.[0-9_])"), None)  # type: ignore[no-untyped-call]
+_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?(_*[0-9]|\.[0-9_])"), None)
 
 
 def write_yaml(machine: Machine) -> Conversion:
@@ -40,6 +40,7 @@ def write_yaml(machine: Machine) -> Conversion:
     if machine.default_head:
         draft.lose_default_input()  # the head cannot start inside it
     elif machine.default_input:
+        draft.keep(machine.default_input)
         lines.append(f"input: {_in_quotes(machine.default_input)}")
     lines += [
         f"blank: {_in_quotes(machine.blank)}",
@@ -59,10 +60,11 @@ def _write_rules(draft: Draft, state: str, names: dict[str, str]) -> Iterator[st
         parts = [] if write is None else [f"write: {_scalar(write)}"]
         parts.append(move if rule.next == state else f"{move}: {_scalar(names[rule.next])}")
         instruction = move if parts == [move] else f"{{{', '.join(parts)}}}"
-        symbols = list(map(_scalar, draft.listed(read)))
+        symbols = draft.listed(read)
         for at in range(0, len(symbols), _SYMBOLS_IN_A_KEY):
             some = symbols[at : at + _SYMBOLS_IN_A_KEY]
-            key = some[0] if len(some) == 1 else f"[{', '.join(some)}]"
+            draft.keep([*some, *rule.written()])
+            key = _scalar(some[0]) if len(some) == 1 else f"[{', '.join(map(_scalar, some))}]"
             yield f"    {key}: {instruction}"
 
 
