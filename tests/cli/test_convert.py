@@ -1,3 +1,4 @@
+from tests.formats.foreign.test_jflap import jff, rule, state
 from tests.formats.samples import FLIP
 
 
@@ -35,3 +36,10 @@ def test_the_source_is_never_overwritten(cli, tmp_path):
     (tmp_path / "m.tm").write_text(FLIP["tm"])
     assert cli("convert", "m.tm", "--to", "tmsim", "-o", "./m.tm").code == 2
     assert (tmp_path / "m.tm").read_text() == FLIP["tm"]
+
+
+def test_tapes_that_only_a_dead_rule_uses_are_noted(cli):
+    text = jff(state(0, "initial final"), rule(0, "a", "b", "R", 0))
+    done = cli("convert", "-", "--to", "tm", stdin=text.replace("<automaton>", "<tapes>2</tapes><automaton>"))
+    assert "symbols: a b" in done.out
+    assert "note: the file has no rule to tell that there are 2 tapes" in done.err
