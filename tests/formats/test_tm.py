@@ -90,6 +90,13 @@ def test_faults_have_a_place_and_a_cause(line, place, says):
         ("a * -> * R b\na 1 -> 1 R b", [(2, "this rule can never fire")]),
         ("a 1|_ -> * R b\na * -> 1 R b", []),
         ("accept: a\na 1 -> 1 R b", [(2, "this rule leaves the accept state `a`")]),
+        ("accept: a\na * -> * R a", [(2, "this rule leaves the accept state `a`")]),
+        ("accept: a\na 1 -> 1 S a", [(2, "this rule leaves the accept state `a`")]),
+        ("accept: a\na _ -> * L b\nb 1 -> * R a", [(2, "this rule leaves the accept state `a`")]),
+        ("accept: a\nreject: b\na 1 -> 1 R b", []),
+        ("accept: a\na 1 -> * R trap\ntrap 0|1 -> * R trap", []),
+        ("accept: a b\na _ -> * L b", []),
+        ("accept: a\na 1 -> 0 S a", []),
         ("a 1 -> 1 R a\nb 1 -> 1 R a", [(2, "state `b` is unreachable")]),
         ("accept: dne\na 1 -> 1 R x", [(1, "state `dne` is unreachable")]),
         ("start: x\na 1 -> 1 R a", [(1, "the start state `x` has no rules")]),
@@ -98,6 +105,19 @@ def test_faults_have_a_place_and_a_cause(line, place, says):
 )
 def test_warnings(text, expected):
     assert warnings(text) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "accept: even\neven 0 -> * R even\neven 1 -> * R odd\nodd 0 -> * R odd\nodd 1 -> * R even",
+        "stacks: in\naccept: e\ne 0 -> pop e\ne 1 -> pop o\no 0 -> pop o\no 1 -> pop e",
+        "init: e\naccept: e\ne,0\ne,0,>\ne,1\no,1,>\no,0\no,0,>\no,1\ne,1,>",
+    ],
+    ids=["tm", "pda", "tmsim"],
+)
+def test_the_parity_machine_leaves_its_accept_state_without_a_warning(cli, text):
+    assert [cli("run", "-", "--strict", "--input", word, stdin=text).code for word in ("101", "10")] == [0, 1]
 
 
 @pytest.mark.parametrize("symbol", [*'#*,|": ', r"\'", r"\\", r"\""])

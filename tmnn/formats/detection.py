@@ -1,4 +1,4 @@
-"""Telling a machine's format by its content.
+"""This module tells a machine's format by its content.
 
 Each line votes for the format whose shape it has. `.tm` is the default, and its lines weigh the most,
 so that a slip in a `.tm` file is reported as one.

@@ -1,6 +1,7 @@
-"""Checks on a machine as a whole, whatever file it came from."""
+"""This module checks a machine as a whole, whatever file it came from, for conflicts and likely slips."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -9,6 +10,7 @@ from typing import Any, TypeVar
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, did_you_mean, quoted
 from tmnn.levels.automaton import Automaton, BaseRule
 from tmnn.levels.cases import Box, box_of, earlier_overlaps, first_match_boxes
+from tmnn.levels.machine import Rule
 
 A = TypeVar("A", bound=Automaton[Any])
 
@@ -73,12 +75,59 @@ def _conflict(rule: BaseRule, box: Box, rival: BaseRule, rival_box: Box) -> Diag
 
 
 def leaving_accept(automaton: Automaton[Any]) -> Iterator[Diagnostic]:
+    """Rules that seem to expect the machine to stop as it enters an accept state.
+
+    A machine that works like a finite automaton passes through its accept states on purpose. It stops in one
+    at the blank after its input, and leaves one only for a state that may yet accept, or plainly rejects.
+    """
+    accept = automaton.accept or frozenset()
+    if not (leaving := [rule for rule in automaton.rules if rule.state in accept]):
+        return
+    intended = _leading_to(accept, automaton) | automaton.reject | _traps(automaton)
+    for rule in leaving:
+        target, reads_blank = quoted(rule.next), all(automaton.blank in read for read in rule.reads)
+        if rule.next not in intended:
+            reason = f"goes on to {target}, from which it can never accept"
+        elif _spins(rule):
+            reason = "repeats this rule for ever"
+        elif reads_blank and rule.next not in accept - {rule.state}:
+            reason = "goes on even at a blank"
+        else:
+            continue
+        hint = f"the machine accepts only where it stops, and here it {reason}"
+        yield Diagnostic(
+            f"this rule leaves the accept state {quoted(rule.state)}", rule.span, hint, "warning"
+        )
+
+
+def _leading_to(states: frozenset[str], automaton: Automaton[Any]) -> set[str]:
+    """These states, and those from which a chain of rules leads to one of them."""
+    sources = defaultdict(set)
     for rule in automaton.rules:
-        if rule.state in (automaton.accept or ()):
-            hint = "the machine accepts only where it stops, and here it goes on"
-            yield Diagnostic(
-                f"this rule leaves the accept state {quoted(rule.state)}", rule.span, hint, "warning"
-            )
+        sources[rule.next].add(rule.state)
+    return _closure(states, sources.__getitem__)
+
+
+def _closure(states: Collection[str], neighbours: Callable[[str], set[str]]) -> set[str]:
+    reached, pending = set(states), list(states)
+    while pending:
+        new = neighbours(pending.pop()) - reached
+        reached |= new
+        pending += new
+    return reached
+
+
+def _traps(automaton: Automaton[Any]) -> set[str]:
+    """The states whose rules all lead back to them, as a finite automaton has for words that it rejects."""
+    rules_of = automaton.rules_by_state
+    return {state for state, rules in rules_of.items() if {rule.next for rule in rules} == {state}}
+
+
+def _spins(rule: BaseRule) -> bool:
+    """Whether the rule stays in its state and on its cells, and writes only what it reads."""
+    if not isinstance(rule, Rule) or rule.next != rule.state or set(rule.moves) != {"S"}:
+        return False
+    return all(write is None or write in read for read, write in zip(rule.reads, rule.writes, strict=True))
 
 
 def _guesses(automaton: Automaton[Any]) -> int:
@@ -109,11 +158,7 @@ def _unreachable(automaton: Automaton[Any], named_states: Mapping[str, Span]) ->
             f"the start state {quoted(start)} has no rules", named_states.get(start), hint, "warning"
         )
         return
-    reached, pending = {start}, [start]
-    while pending:
-        new = {rule.next for rule in rules_of[pending.pop()]} - reached
-        reached |= new
-        pending += new
+    reached = _closure([start], lambda state: {rule.next for rule in rules_of[state]})
     places = {**named_states, **{state: rules[0].span for state, rules in rules_of.items() if rules}}
     for count, state in enumerate(state for state in places if state not in reached):
         unknown = state not in rules_of and count < _guesses(automaton)

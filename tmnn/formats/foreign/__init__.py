@@ -1,1 +1,1 @@
-"""Other simulators' files, each read with the meaning that it has at home, and written back."""
+"""This package reads and writes other simulators' files, each with the meaning that it has at home."""

@@ -1,4 +1,7 @@
-"""XML elements that know their place in the file. No DTD is read, so no entity can be declared."""
+"""This module parses XML into elements that know their place in the file.
+
+No DTD is read, so no entity can be declared.
+"""
 
 import re
 from typing import NoReturn
