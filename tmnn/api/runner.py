@@ -69,7 +69,9 @@ class Runner(Generic[F]):
         words, head = starting_words(word, head, tapes, self.subject.default_input, self.subject.default_head)
         if self.subject.advice_tape in words:
             raise TmnnError(f"tape {self.subject.advice_tape} holds the advice", "give it with --advice")
-        subject, prepared = self._covering(frozenset(words[1]) - self._known, frozenset("".join(words.values())) - self._known)
+        subject, prepared = self._covering(
+            frozenset(words[1]) - self._known, frozenset("".join(words.values())) - self._known
+        )
         return Job(words[1], load_stacks(words, head, subject.tapes, subject.alphabet), subject, prepared)
 
     def finish(self, job: Job[F], max_steps: int, progress: Progress | None = None) -> Result:

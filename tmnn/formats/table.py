@@ -31,7 +31,14 @@ _OURS, _FOREIGN = "tmnn.formats", "tmnn.formats.foreign"
 FORMATS = {
     format.name: format
     for format in [
-        Format("tm", f"{_OURS}.tm:read_tm", f"{_FOREIGN}.writing:convert_to_tm", Clues.for_tm, (".tm",), has_advice=True),
+        Format(
+            "tm",
+            f"{_OURS}.tm:read_tm",
+            f"{_FOREIGN}.writing:convert_to_tm",
+            Clues.for_tm,
+            (".tm",),
+            has_advice=True,
+        ),
         Format(
             "pda",
             f"{_OURS}.pda:read_pda",

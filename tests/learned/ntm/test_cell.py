@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx  # noqa: PT013
 
-from tmnn.learned.ntm.model import Model, initial_parameters
+from tmnn.learned.ntm.model import TrainedModel, initial_parameters
 from tmnn.targets.ntm import cell
 from tmnn.targets.ntm.cell import Config
 
@@ -81,7 +81,7 @@ def test_a_whole_step():
 @given(st.sampled_from(["feedforward", "lstm"]), st.integers(1, 3), st.booleans(), st.integers(1, 6))
 def test_weightings_sum_to_one_and_sequences_do_not_mix(controller, heads, shared, rows):
     config, chance = Config(2, 3, controller, 5, heads, 4, shared), np.random.default_rng(rows)
-    model = Model(config, initial_parameters(config, chance), rows)
+    model = TrainedModel(config, initial_parameters(config, chance), rows)
     inputs = chance.normal(size=(4, 2, 2)).astype(np.float32)
     for state, _ in model.unroll(inputs):
         assert state.weightings.shape == (2, heads if shared else 2 * heads, rows)
@@ -101,7 +101,7 @@ def test_the_gradient_is_that_of_finite_differences_in_numpy():
 
     def cost_with(name, change):
         precise = {key: values.astype(float) for key, values in parameters.items()}
-        changed = Model(config, precise | {name: precise[name] + change}, 5)
+        changed = TrainedModel(config, precise | {name: precise[name] + change}, 5)
         return evaluate(changed, [Batch(*(part[:6] for part in batch))]).cost_bits
 
     assert float(cost) == approx(cost_with("output.bias", 0), rel=1e-4)

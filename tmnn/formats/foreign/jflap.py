@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, TmnnError, counted, quoted
-from tmnn.formats.foreign.jflap_graph import Graph, Node, StoringRule, flatten
+from tmnn.formats.foreign.jflap_graph import Graph, StoringRule, Vertex, flatten
 from tmnn.formats.foreign.jflap_variables import without_variables
 from tmnn.formats.foreign.reading import finish, not_a_symbol, stop_on_errors
 from tmnn.formats.foreign.xml_tree import Document
@@ -71,7 +71,7 @@ def _text(element: Element | None) -> str:
     return "" if element is None else nfc(element.text or "")
 
 
-class _Reader:
+class _JflapReader:
     """What the two schemas share: states with ids, and transitions between them."""
 
     def __init__(self, document: Document) -> None:
@@ -101,13 +101,13 @@ class _Reader:
             self.refuse(element, f"{quoted(text.strip())} is not a {what} here", f"it runs from 1 to {most}")
         return int(text)
 
-    def add_node(self, nodes: dict[str, Node], element: Element, id_: str, name: str) -> Node:
+    def add_node(self, nodes: dict[str, Vertex], element: Element, id_: str, name: str) -> Vertex:
         if id_ in nodes or not id_:
             self.fault(element, f"two states have the id {quoted(id_)}" if id_ else "this state has no id")
-        nodes[id_] = Node(" ".join(nfc(name).split()) or f"q{id_}", self.document.span(element))
+        nodes[id_] = Vertex(" ".join(nfc(name).split()) or f"q{id_}", self.document.span(element))
         return nodes[id_]
 
-    def is_state(self, nodes: dict[str, Node], element: Element, path: str) -> bool:
+    def is_state(self, nodes: dict[str, Vertex], element: Element, path: str) -> bool:
         if not (known := (id_ := _field(element, path)) in nodes):
             place = element.find(path)
             message = f"there is no state with the id {quoted(id_)}" if id_ else f"`<{path}>` is missing"
@@ -115,7 +115,7 @@ class _Reader:
         return known
 
     def add_rule(
-        self, nodes: dict[str, Node], element: Element, ends: tuple[str, str], parts: dict[str, Element]
+        self, nodes: dict[str, Vertex], element: Element, ends: tuple[str, str], parts: dict[str, Element]
     ) -> None:
         """`ends` are the paths to the two ids. `parts` holds `read0`, `write0`, `move0` and so on."""
         if not all([self.is_state(nodes, element, end) for end in ends]):  # noqa: C419 (report both)
@@ -174,7 +174,7 @@ class _Reader:
         return _MOVES.get(spelling.upper(), "S")
 
 
-class _Version7(_Reader):
+class _Version7(_JflapReader):
     def read(self, element: Element | None) -> Read:
         """On several tapes, JFLAP compares the cell with a read's first character and ignores the rest."""
         text = _text(element)
@@ -198,7 +198,7 @@ class _Version7(_Reader):
 
     def _diagram(self, parent: Element, level: int) -> Graph:
         limits.NESTING.enforce(level, str(self.document.span(parent)))
-        nodes: dict[str, Node] = {}
+        nodes: dict[str, Vertex] = {}
         initials = []
         siblings = {child.tag: child for child in reversed(parent)}
         for element in (child for child in parent if child.tag in _NODES):
@@ -246,7 +246,7 @@ class _Version7(_Reader):
         }
 
 
-class _Version8(_Reader):
+class _Version8(_JflapReader):
     def graph(self) -> Graph:
         root, wrappers = self.document.root, ("editor_panel", "transition_graph")
         machine = next((one for one in root.iter("structure") if one.get("type") not in wrappers), root)
@@ -257,7 +257,7 @@ class _Version8(_Reader):
             for name in ("state_set", "transition_set", "final_states", "start_state", "blank_symbol")
         )
         self.blank = self.symbol(blank.find("value"), blank.findtext("value") or "")
-        nodes: dict[str, Node] = {}
+        nodes: dict[str, Vertex] = {}
         for element in states.iterfind("state"):
             self.add_node(nodes, element, _field(element, "id"), _field(element, "name"))
         for element in finals.iterfind("state"):

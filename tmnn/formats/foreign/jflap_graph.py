@@ -31,7 +31,7 @@ class StoringRule(Rule):
 
 
 @dataclass
-class Node:
+class Vertex:
     """Its rules name states by their ids in the diagram."""
 
     name: str
@@ -43,7 +43,7 @@ class Node:
 
 @dataclass
 class Graph:
-    nodes: dict[str, Node]
+    nodes: dict[str, Vertex]
     initial: str
 
     @cached_property

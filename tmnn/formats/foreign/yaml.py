@@ -35,7 +35,7 @@ def read_yaml(text: str, path: str) -> Machine:
         top = _fields(parse_embedded(top["source code"].value, text))
     if missing := [key for key in _REQUIRED if key not in top]:
         raise TmnnError([_missing(key, top, path) for key in missing])
-    return _Reader(top).machine(" ".join(name.split()) if isinstance(name, str) else "")
+    return _YamlReader(top).machine(" ".join(name.split()) if isinstance(name, str) else "")
 
 
 def _fields(root: Node) -> dict[str, Entry]:
@@ -52,7 +52,7 @@ def _missing(key: str, top: dict[str, Entry], path: str) -> Diagnostic:
     return Diagnostic(f"{path} has no `{key}:`", hint=f"turingmachine.io needs one, as in `{_REQUIRED[key]}`")
 
 
-class _Reader:
+class _YamlReader:
     def __init__(self, top: dict[str, Entry]) -> None:
         self._warnings: list[Diagnostic] = []
         self._errors: list[Diagnostic] = []

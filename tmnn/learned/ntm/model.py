@@ -13,7 +13,7 @@ _EMPTY = 1e-6  # a constant memory trains best (Collier and Beel, arXiv:1807.085
 
 
 @dataclass(frozen=True)
-class Model:
+class TrainedModel:
     config: Config
     parameters: Parameters
     rows: int

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tmnn import limits
-from tmnn.learned.ntm.model import Model, initial_parameters
+from tmnn.learned.ntm.model import TrainedModel, initial_parameters
 from tmnn.learned.ntm.recipes import RECIPES, Recipe
 from tmnn.learned.ntm.scoring import INITIAL
 from tmnn.learned.ntm.tasks import TASKS, Task
@@ -57,8 +57,8 @@ class TrainingRun:
     history: list[Record] = field(default_factory=list)
 
     @property
-    def model(self) -> Model:
-        return Model(self.recipe.config(self.task), self.best, self.recipe.rows)
+    def model(self) -> TrainedModel:
+        return TrainedModel(self.recipe.config(self.task), self.best, self.recipe.rows)
 
     @property
     def best_record(self) -> Record | None:

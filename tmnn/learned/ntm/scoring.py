@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmnn.learned.ntm.model import Model
+from tmnn.learned.ntm.model import TrainedModel
 from tmnn.learned.ntm.tasks import Batch, Ngrams, Size, Task
 from tmnn.targets.ntm.cell import Array, Namespace, softplus
 
@@ -42,7 +42,7 @@ def score(answers: Iterable[tuple[Batch, Array]]) -> Score:
     return Score(float(np.mean(wrong)), float(np.mean(costs)), wrong.count(0) / len(wrong))
 
 
-def enlarged(model: Model, task: Task, size: Size) -> Model:
+def enlarged(model: TrainedModel, task: Task, size: Size) -> TrainedModel:
     """Past the training range, give the memory a row for every step, so that no head comes full circle."""
     within = size.length <= task.length and (size.repeats or 0) <= (task.largest.repeats or 0)
     if within or not model.config.heads:
@@ -50,11 +50,11 @@ def enlarged(model: Model, task: Task, size: Size) -> Model:
     return replace(model, rows=max(model.rows, task.steps(size) + 1))
 
 
-def evaluate(model: Model, data: Iterable[Batch]) -> Score:
+def evaluate(model: TrainedModel, data: Iterable[Batch]) -> Score:
     return score((batch, model.logits(batch.inputs)) for batch in data)
 
 
-def measure(model: Model, task: Task, size: Size, count: int, seed: int) -> dict[str, float]:
+def measure(model: TrainedModel, task: Task, size: Size, count: int, seed: int) -> dict[str, float]:
     """The score on fresh sequences. For n-grams, the optimum's cost too."""
 
     def data() -> Iterator[Batch]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from tmnn.diagnostics import TmnnError
 from tmnn.learned.ntm.gradients import update
-from tmnn.learned.ntm.model import Model
+from tmnn.learned.ntm.model import TrainedModel
 from tmnn.learned.ntm.runs import Record, TrainingRun, new_learner
 from tmnn.learned.ntm.scoring import TRAINING, VALIDATION, Score, enlarged, evaluate
 from tmnn.learned.ntm.tasks import Size
@@ -98,7 +98,9 @@ def _longer(run: TrainingRun) -> Size:
     return longer
 
 
-def _score(run: TrainingRun, model: Model, size: Size, draw: int, count: int = _QUICK_SEQUENCES) -> Score:
+def _score(
+    run: TrainingRun, model: TrainedModel, size: Size, draw: int, count: int = _QUICK_SEQUENCES
+) -> Score:
     """`draw` seeds the data. A fixed one keeps rounds comparable, and a new one finds rare failures."""
     data = run.task.validation_batches(np.random.default_rng([VALIDATION, run.seed, draw]), count, size)
     return evaluate(enlarged(model, run.task, size), data)
