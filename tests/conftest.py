@@ -57,13 +57,17 @@ class Outcome(NamedTuple):
 def cli(capsys, monkeypatch, tmp_path):
     """Runs `tmnn` in this process, in an empty folder."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TMNN_TRACEBACK", "1")
 
     def run(*arguments, stdin=b""):
         data = stdin.encode() if isinstance(stdin, str) else stdin
         monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(data)))
         capsys.readouterr()
         code = main(list(map(str, arguments)))
-        return Outcome(code, *capsys.readouterr())
+        outcome = Outcome(code, *capsys.readouterr())
+        # A crash exits 2 like bad input, so a test of bad input would not notice one by itself.
+        assert "unexpected failure" not in outcome.err + outcome.out
+        return outcome
 
     return run
 

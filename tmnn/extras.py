@@ -14,7 +14,12 @@ def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        hint = f'in a clone of tmnn, run: pip install ".[{extra}]"'
+        from importlib.metadata import requires
+
+        # The packages themselves are named, since that works wherever tmnn came from.
+        lines = (line.partition(";") for line in requires("tmnn") or ())
+        packages = " ".join(f'"{package.strip()}"' for package, _, marker in lines if f'"{extra}"' in marker)
+        hint = f"it belongs to the extra `{extra}`; run: pip install {packages}"
         raise TmnnError(f"this needs the package {error.name}, which is not installed", hint) from None
 
 

@@ -140,7 +140,8 @@ class TestAll:
             "failed",
         ]
         assert "\x1b" not in outcome.out
-        assert outcome.err.endswith("3 machines: 1 proved, 1 error, 1 failed\n")
+        counts = "1 that could not be checked, 1 failing its own test lines"
+        assert f"3 machines: 1 with a net proved equal to the machine, {counts}." in outcome.err
         suite = ElementTree.parse("report.xml").find("testsuite")
         assert [suite.get(key) for key in ("tests", "failures", "errors")] == ["3", "1", "1"]
         assert [case[0].tag for case in suite] == ["system-out", "error", "failure"]

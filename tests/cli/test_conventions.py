@@ -124,6 +124,6 @@ def test_a_log_that_stands_for_stdout_is_added_to(spawn, tmp_path):
 
 def test_only_a_terminal_is_told_that_the_tape_starts_blank(cli, monkeypatch):
     assert "--input" not in cli("run", "palindrome").err
-    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    monkeypatch.setattr("tmnn.cli.opening.is_terminal", lambda stream: True)
     assert "no --input, so the tape starts blank" in cli("run", "palindrome").err
     assert "--input" not in cli("run", "palindrome", "--input", "").err

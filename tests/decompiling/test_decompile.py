@@ -190,7 +190,7 @@ def test_a_net_that_the_proof_does_not_cover_gets_its_machine_and_no_claim(cli, 
             "the net has 1 tape and the blank `_`, but the machine 2 tapes",
         ),
         (["net.npz", "--against", "sort"], 2, "no code for the symbol"),
-        (["net.npz", "--strict"], 2, "does not apply without --against"),
+        (["net.npz", "--format", "tm"], 2, "does not apply without --against"),
         (["universal.npz"], 2, "has no rules to decompile"),
     ],
 )

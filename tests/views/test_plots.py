@@ -199,7 +199,7 @@ from tmnn.cli.main import main
 print([main(["plot", "odd.tm", "--kind", "states", "-o", name]) for name in ("a.dot", "a.svg")])"""
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout == "[0, 2]\n"
-    assert 'pip install ".[plot]"' in done.stderr
+    assert 'pip install "matplotlib>=' in done.stderr
     dot = (tmp_path / "a.dot").read_text(encoding="utf-8")
     for line in ['1 [label="[/x] &amp; 状态"]', r'2 [label="_b\\x1b\"\\N"]', '1 -> 2 [label="_ → 字 R"]']:
         assert f"  {line};\n" in dot

@@ -58,7 +58,7 @@ def picture(
     progress: Progress | None = None,
 ) -> bytes:
     require_subject(subject)
-    require_count(max_steps)
+    max_steps = require_count(max_steps)
     if kind not in KINDS_OF_RUN and (word is not None or head is not None or tapes):
         raise TmnnError(f"a plot of {kind} shows no run", "leave out --input, --head and --tape")
     shown: Subject | Scene = subject

@@ -5,7 +5,7 @@ new ones needs a net of its own. A `Runner` keeps what it has prepared, and give
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
 from typing import Generic, Protocol, TypeVar
 
@@ -14,7 +14,7 @@ from tmnn.api.subjects import Subject, require_subject
 from tmnn.diagnostics import TmnnError
 from tmnn.levels.advice import with_digits
 from tmnn.levels.runs import Outcome
-from tmnn.levels.tapes import Progress, Result, Stacks, load_stacks, starting_words
+from tmnn.levels.tapes import Progress, Result, Stacks, load_stacks, starting_words, text, whole
 
 _ALPHABETS_KEPT = 4
 
@@ -75,23 +75,25 @@ class Runner(Generic[F]):
         return Job(words[1], load_stacks(words, head, subject.tapes, subject.alphabet), subject, prepared)
 
     def finish(self, job: Job[F], max_steps: int, progress: Progress | None = None) -> Result:
-        return self.advised(job, max_steps, progress)[1]
+        return self._fed(job, max_steps, progress)[1]
 
-    def advised(self, job: Job[F], max_steps: int, progress: Progress | None = None) -> tuple[Stacks, Result]:
-        """The job's stacks with as much of any streamed advice as the run needs, and its result."""
-        require_count(max_steps)
-        stacks, tape = job.stacks, self.subject.advice_tape
+    def with_advice(self, job: Job[F], max_steps: int) -> Job[F]:
+        """The job with as much of any streamed advice as so many steps need, for a run to be watched."""
+        return self._fed(job, max_steps, None)[0] if self._advice else job
+
+    def _fed(self, job: Job[F], max_steps: int, progress: Progress | None) -> tuple[Job[F], Result]:
+        max_steps, tape = require_count(max_steps), self.subject.advice_tape
 
         def attempt(digits: str) -> Result:
-            nonlocal stacks
-            stacks = with_digits(job.stacks, tape, digits) if tape else stacks
-            (outcome,) = job.prepared().finish_all([stacks], max_steps, progress)
+            nonlocal job
+            job = replace(job, stacks=with_digits(job.stacks, tape, digits)) if tape else job
+            (outcome,) = job.prepared().finish_all([job.stacks], max_steps, progress)
             if isinstance(outcome, TmnnError):
                 raise outcome
             return outcome
 
         result = self._advice.feed(attempt, job.subject.alphabet) if self._advice else attempt("")
-        return stacks, result
+        return job, result
 
     def finish_each(
         self,
@@ -102,13 +104,13 @@ class Runner(Generic[F]):
         progress: Progress | None = None,
     ) -> list[Outcome]:
         """Each word's result, or what is wrong with it. Words that the same thing runs go to it together."""
-        require_count(max_steps)
+        max_steps = require_count(max_steps)
         outcomes: dict[int, Outcome] = {}
         batches: dict[F, dict[int, Stacks]] = {}
         load = cache(partial(self.load, head=head, tapes=tapes))
         for place, word in enumerate(words):
             try:
-                job = load(word)
+                job = load(text(word))
                 if self._advice:
                     outcomes[place] = self.finish(job, max_steps, progress)
                 else:
@@ -122,6 +124,7 @@ class Runner(Generic[F]):
         return list(map(outcomes.__getitem__, range(len(words))))
 
 
-def require_count(max_steps: int) -> None:
-    if max_steps < 0:
+def require_count(max_steps: int) -> int:
+    if (count := whole(max_steps, "max_steps")) < 0:
         raise TmnnError("the most steps to take cannot be negative")
+    return count

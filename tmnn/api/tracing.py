@@ -8,6 +8,7 @@ from tmnn.api.running import MAX_STEPS, clip_model, runnable
 from tmnn.api.subjects import Subject
 from tmnn.diagnostics import TmnnError
 from tmnn.levels.runs import Runnable, Step
+from tmnn.levels.tapes import whole
 from tmnn.targets.table import Build
 
 
@@ -60,6 +61,6 @@ def trace_neurons(
 
 def _span(first: int, last: int | None) -> tuple[int, int, int]:
     """The first step, the last, and the limit."""
-    first = max(first, 0)
-    last = first + MAX_STEPS if last is None else last
+    first = max(whole(first, "first"), 0)
+    last = first + MAX_STEPS if last is None else whole(last, "last")
     return first, last, last

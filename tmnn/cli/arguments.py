@@ -1,7 +1,9 @@
 """The arguments and options that several commands take."""
 
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from decimal import Decimal
 from functools import partial, wraps
 from math import inf
 from typing import Any, TypeVar
@@ -17,6 +19,8 @@ from tmnn.targets.table import DEFAULT, TARGETS, Build, Feature, require, target
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., object])
+
+_MOST_DIGITS = 4_000
 
 
 class Commands(click.Group):
@@ -41,11 +45,19 @@ class Whole(IntParamType):
         self._least, self._most = least, most
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
-        with suppress(ValueError):
-            if self._least <= int(value) <= self._most:
-                return int(value)
+        if (number := _whole_number(str(value))) is not None and self._least <= number <= self._most:
+            return number
         most = "up" if self._most == inf else f"to {self._most:,}"
         raise click.BadParameter(f"{quoted(str(value))} is not a whole number from {self._least} {most}")
+
+
+def _whole_number(text: str) -> int | None:
+    """As people write them: 4000000, 4,000,000, 4_000_000 or 4e6. Commas must mark thousands."""
+    with suppress(ArithmeticError, ValueError):
+        number = Decimal(text.replace(",", "") if re.fullmatch(r"\d{1,3}(,\d{3})+", text.strip()) else text)
+        if number.adjusted() < _MOST_DIGITS and number == number.to_integral_value():
+            return int(number)
+    return None
 
 
 class _Amount(FloatParamType):
@@ -96,6 +108,13 @@ engine_option = click.option(
     default="auto",
     help="How to compute the ticks; the result is the same. Default: auto.",
 )
+advice_option = click.option(
+    "--advice", metavar="FILE", help="Read advice from this file, or stdin, as far as it is needed."
+)
+ablate_option = click.option(
+    "--ablate", metavar="NEURON", multiple=True, help="Hold this neuron at 0. May be repeated."
+)
+direct_option = click.option("--direct", is_flag=True, help="Run the machine itself, with no net.")
 
 
 def target_options(feature: Feature | None = None) -> Callable[[Callable[..., T]], Callable[..., T]]:

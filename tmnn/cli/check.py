@@ -12,8 +12,9 @@ from tmnn.api.subjects import Compiled
 from tmnn.cli import arguments, opening
 from tmnn.cli.batch import check_all, error_row, machine_files
 from tmnn.cli.outputs import check_output
+from tmnn.cli.process import as_error
 from tmnn.cli.terminal import Exit, say, say_json
-from tmnn.diagnostics import TmnnError, one_of
+from tmnn.diagnostics import Diagnostic, TmnnError, one_of
 from tmnn.formats.files import write_file
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
@@ -50,6 +51,9 @@ class _Checker:
         started = time.monotonic()
         compiling: dict[str, Any] = {} if net else {"target": self.build.target.name, **self.build.options}
         report = check(machine, net, **self.options, **compiling)
+        if report.tests and not report.tests_apply:
+            message = f"the `test` lines of {name} were not run on {net_name}, whose advice is not theirs"
+            opening.heed([Diagnostic(message, hint="that net may well fail them", severity="warning")])
         repeat = None
         if found := report.counterexample:
             subjects = [name, net_name] if net else [name]
@@ -109,6 +113,7 @@ def command(
     First come the machine's `test` lines, then machine, PDA and net in lockstep on many inputs, then the
     proof for all inputs. With no NET, the machine is compiled first.
     """
+    names = tuple(opening.expanded(names))
     if no_proof:
         arguments.refuse("--require-proof", "to --no-proof")
     if options["input"] is not None:
@@ -128,8 +133,8 @@ def command(
             if many
             else [_check_one(names, checker, as_json)]
         )
-    except TmnnError as error:
-        rows = [error_row(names[0], error)]
+    except Exception as error:
+        rows = [error_row(names[0], as_error(error))]
         raise
     finally:
         if junit_path is not None and rows:
@@ -140,7 +145,10 @@ def command(
 def _check_one(names: tuple[str, ...], checker: _Checker, as_json: bool) -> Row:
     first, *others = map(opening.open_source, names)
     if first.is_net or not all(source.is_net for source in others):
-        raise click.UsageError(_ONE_OR_ALL)
+        raise TmnnError(
+            f"{first.label} is a weight file" if first.is_net else f"{others[0].label} is not a weight file",
+            _ONE_OR_ALL,
+        )
     machine = opening.read_machine(first)
     net = opening.read_net(others[0], checker.build) if others else None
     row = checker(names[0], machine, net, names[-1])

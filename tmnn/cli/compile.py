@@ -9,7 +9,7 @@ from tmnn.api.converting import convert
 from tmnn.api.subjects import as_model
 from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_output
-from tmnn.cli.terminal import note, say_json, say_or_write
+from tmnn.cli.terminal import is_terminal, note, say_json, say_or_write
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.formats.files import decode, read_file, read_stream, write_file
 from tmnn.formats.sources import Source
@@ -73,6 +73,7 @@ def command(
     target, neurons, weights = facts["target"], facts["neurons"], facts["weights"]
     if output == "-":
         sys.stdout.buffer.write(data)
+        sys.stdout.flush()
     else:
         write_file(output, data)
     if as_json:
@@ -87,7 +88,7 @@ def _text(path: str) -> str:
 
 
 def _destination(output: str | None, source: Source) -> str:
-    if output == "-" and sys.stdout.isatty():
+    if output == "-" and is_terminal(sys.stdout):
         raise TmnnError("a weight file is not text, and stdout is a terminal", "pipe it, or name a file")
     if output is None and source.stem is None:
         raise TmnnError("this machine has no file to name the output after", "add -o net.npz")

@@ -8,7 +8,7 @@ from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, note, say, say_json, say_or_write
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.levels.machine import Machine
-from tmnn.targets.table import read_compiled
+from tmnn.targets.table import Build
 from tmnn.views.changes import change_json, change_lines
 
 
@@ -27,7 +27,7 @@ def command(name: str, output: str | None, against: str | None, as_json: bool) -
     """
     arguments.only_one_stdin(name, against)
     if against is None:
-        arguments.refuse("--format --strict", "without --against")
+        arguments.refuse("--format", "without --against")
     if output == "-":
         arguments.refuse("--json --against", "to `-o -`")
     elif output is not None:
@@ -35,16 +35,16 @@ def command(name: str, output: str | None, against: str | None, as_json: bool) -
     source = opening.open_source(name)
     if not source.is_net:
         raise TmnnError(f"{source.label} is not a weight file", "`tmnn compile` makes one")
-    decompiler = Decompiler(read_compiled(source.data, source.label))
+    decompiler = Decompiler(opening.read_net(source, Build()))
     changes = (
         None if against is None else decompiler.changes(opening.read_machine(opening.open_source(against)))
     )
     found = decompiler.decompiled
 
     if found.text is not None and (output is not None or not (as_json or against)):
-        check_output(
-            output or "-", [".tm" if isinstance(found.machine, Machine) else ".pda", ".txt"], stdout=True
-        )
+        own, other = (".tm", ".pda") if isinstance(found.machine, Machine) else (".pda", ".tm")
+        if (output or "").lower().endswith(other):
+            raise TmnnError(f"{output} is named like another kind of file", f"end its name in {own}")
         say_or_write(found.text, output)
     if as_json:
         fields = None if changes is None else list(map(change_json, changes))

@@ -1,17 +1,16 @@
-"""The `tmnn` command: finding the subcommand, and turning every ending into an exit code."""
+"""The `tmnn` command: finding the subcommand, and wording click's errors as our own."""
 
 import gc
-import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from io import TextIOWrapper
 
 import click
 
 from tmnn.cli.arguments import Commands
+from tmnn.cli.process import exit_code_of
 from tmnn.cli.terminal import Exit, complain, say
-from tmnn.diagnostics import Diagnostic, TmnnError
+from tmnn.diagnostics import Diagnostic
 
 _PURPOSES = {
     "Compile and run": ("examples", "compile", "run", "trace"),
@@ -70,35 +69,19 @@ def cli() -> None:
     MACHINE is a file, `-`, a bundled machine such as `increment`, or a string such as 1RB1LB_1LA1RZ.
     NET is a weight file or `-`.
 
-    Exit codes: 0 accepted, halted or equivalent; 1 rejected or not equivalent; 2 bad usage or input;
-    3 no answer.
+    Exit codes: 0 accepted, halted or equivalent; 1 rejected or not equivalent; 2 bad usage or input, or any
+    other failure; 3 no answer.
     """
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    for name, mode in [("stdin", "r"), ("stdout", "w"), ("stderr", "w")]:
-        if getattr(sys, name) is None:  # closed by the caller
-            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115 (it lasts as long as the process)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    gc.set_threshold(100_000)  # compiling and proving make millions of objects, and next to no cycles
-    # click's own `main` exits 1 on Ctrl-C and on a closed pipe, and here 1 means "rejected".
-    try:
-        code = _dispatch(list(sys.argv[1:] if arguments is None else arguments))
-        sys.stdout.flush()
-    except KeyboardInterrupt:
-        return Exit.INTERRUPTED
-    except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python flushes again as it exits
-        if isinstance(error, BrokenPipeError):
-            return Exit.CLOSED_PIPE
-        complain(TmnnError(error.strerror or str(error)).diagnostics)
-        return Exit.BAD_INPUT
-    return int(code)
+    # Compiling and proving make millions of objects, and next to no cycles.
+    gc.set_threshold(100_000)
+    return int(exit_code_of(lambda: _dispatch(list(sys.argv[1:] if arguments is None else arguments))))
 
 
 def _dispatch(arguments: list[str]) -> int:
+    """click's own `main` is not used, since it exits 1 on Ctrl-C and on a closed pipe."""
     try:
         with cli.make_context("tmnn", arguments) as context:
             return int(cli.invoke(context) or Exit.OK)
@@ -108,8 +91,6 @@ def _dispatch(arguments: list[str]) -> int:
         error.show()
     except click.UsageError as error:
         complain([_in_our_words(error)])
-    except TmnnError as error:
-        complain(error.diagnostics)
     return Exit.BAD_INPUT
 
 

@@ -1,16 +1,20 @@
 """Opening the machine or the compiled model that an argument names."""
 
+import os
 import sys
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from glob import glob
 from typing import TYPE_CHECKING
 
 import click
 
 from tmnn.cli.arguments import refuse, was_given
-from tmnn.cli.terminal import complain, note
-from tmnn.diagnostics import TmnnError, quoted
+from tmnn.cli.terminal import complain, is_terminal, note
+from tmnn.diagnostics import Diagnostic, TmnnError, quoted
 from tmnn.formats.files import read_stream
 from tmnn.formats.sources import Source, find_source
+from tmnn.levels.tapes import nfc
 from tmnn.targets.table import Build, Feature, read_compiled, require
 
 if TYPE_CHECKING:
@@ -19,29 +23,42 @@ if TYPE_CHECKING:
     from tmnn.levels.pda import Pda
 
 
+def expanded(names: Iterable[str]) -> list[str]:
+    """The names, with the files that any wildcards match. Windows' shells leave that to the program."""
+    return [match for name in names for match in (not os.path.lexists(name) and sorted(glob(name))) or [name]]  # noqa: PTH207
+
+
 def open_source(name: str) -> Source:
-    return Source(read_stream(sys.stdin.buffer, "<stdin>"), "<stdin>") if name == "-" else find_source(name)
+    if name == "-":
+        return Source(read_stream(sys.stdin.buffer, "<stdin>"), "<stdin>")
+    only, *others = expanded([name])
+    if others:
+        raise TmnnError(f"{name} matches {len(others) + 1:,} files", "name one")
+    return find_source(only)
 
 
-def open_subject(name: str, build: Build) -> "Subject":
+def open_subject(name: str, build: Build, symbols: str = "") -> "Subject":
     source = open_source(name)
     subject: Subject
     if source.is_net:
-        refuse("--format", "to a weight file")
+        refuse("--format --symbols", "to a weight file")
         subject = read_net(source, build)
     else:
-        subject = read_machine(source)
+        subject = read_machine(source).with_symbols(nfc(symbols))
     if was_given("--engine"):
         require(getattr(subject, "target", build.target.name), Feature.NEURONS)
     return subject
 
 
+def heed(warnings: Sequence[Diagnostic]) -> None:
+    if click.get_current_context().meta["tmnn.strict"] and warnings:
+        raise TmnnError([replace(warning, severity="error") for warning in warnings])
+    complain(warnings)
+
+
 def read_machine(source: Source) -> "Machine | Pda":
-    options = click.get_current_context().meta
-    machine = source.machine(options["tmnn.format"])
-    if options["tmnn.strict"] and machine.warnings:
-        raise TmnnError([replace(warning, severity="error") for warning in machine.warnings])
-    complain(machine.warnings)
+    machine = source.machine(click.get_current_context().meta["tmnn.format"])
+    heed(machine.warnings)
     return machine
 
 
@@ -50,7 +67,15 @@ def read_net(source: Source, build: Build) -> "Compiled":
     if build.options or (was_given("--target") and net.target != build.target.name):
         hint = "leave out --target and its options"
         raise TmnnError(f"{source.label} is already compiled, for {quoted(net.target)}", hint)
+    heed([replace(warning, message=f"{source.label}: {warning.message}") for warning in net.warnings])
     return net
+
+
+def note_remarks(subject: "Subject", states: Iterable[str | None]) -> None:
+    """Pass on what a machine's format has to say about halting in these states."""
+    remarks = getattr(subject, "remarks", {})
+    for remark in {remarks[state] for state in states if state in remarks}:
+        note(f"note: {remark}")
 
 
 def note_default_input(subject: "Subject", word: str | None, tapes: dict[int, str]) -> None:
@@ -58,6 +83,6 @@ def note_default_input(subject: "Subject", word: str | None, tapes: dict[int, st
         return
     if subject.default_input:
         note(f"no --input, so using the machine's own: {quoted(subject.default_input)}")
-    elif sys.stderr.isatty():
+    elif is_terminal(sys.stderr):
         # A person may have forgotten the input, whereas a script means it.
         note("no --input, so the tape starts blank")

@@ -4,7 +4,9 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from tmnn.cli.terminal import warn
 from tmnn.diagnostics import TmnnError
+from tmnn.formats.files import require_writable
 from tmnn.formats.table import BY_ENDING
 
 # The endings of the files that tmnn reads or writes.
@@ -24,7 +26,7 @@ _ENDINGS = {
 
 
 def check_output(output: str, endings: Sequence[str], *sources: str | None, stdout: bool = False) -> None:
-    """Any name will do but one that promises another kind of file: that is a slip, and may be a machine's.
+    """A name that promises another of tmnn's kinds of file is a slip, and may be a machine's.
 
     `os.path` never raises here, as `Path` does on a name that is too long.
     """
@@ -39,8 +41,11 @@ def check_output(output: str, endings: Sequence[str], *sources: str | None, stdo
         raise TmnnError(f"cannot write {output}: it is a folder", "name a file")
     if not os.path.isdir(folder := Path(output).parent):  # noqa: PTH112
         raise TmnnError(f"cannot write {output}: there is no folder {folder}")
-    if Path(output).suffix.lower() in _ENDINGS.difference(endings):
+    require_writable(output)
+    if (ending := Path(output).suffix.lower()) in _ENDINGS.difference(endings):
         raise TmnnError(f"{output} is named like another kind of file", f"end its name in {endings[0]}")
+    if ending[1:2].isalpha() and ending not in endings:
+        warn(f"{output} will be a {endings[0]} file, whatever its name says", f"end its name in {endings[0]}")
 
 
 def _is_same_file(one: str, other: str) -> bool:

@@ -29,7 +29,9 @@ def record(
             if fault := streams.fault_in(line or ""):
                 raise fault
             with watch() as progress:
-                result = recording.add(runner.load(line, head, tapes), max_steps, progress)
+                result = recording.add(
+                    runner.with_advice(runner.load(line, head, tapes), max_steps), max_steps, progress
+                )
         except TmnnError as error:
             raise TmnnError(place + error.summary) from None
         codes.append(VERDICT_EXITS[result.verdict])

@@ -13,6 +13,7 @@ from tmnn.cli.terminal import VERDICT_EXITS, Exit, say_all, watch
 from tmnn.diagnostics import TmnnError
 from tmnn.floats import DTYPES
 from tmnn.levels.runs import Outcome
+from tmnn.levels.tapes import Result
 from tmnn.targets.table import Build
 from tmnn.views.results import result_json, result_line
 
@@ -21,9 +22,8 @@ from tmnn.views.results import result_json, result_line
 @arguments.subject_argument
 @arguments.tape_options
 @click.option("--inputs", metavar="FILE", help="Run each line of this file, or of stdin for `-`.")
-@click.option(
-    "--advice", metavar="FILE", help="Read advice from this file, or stdin, as far as it is needed."
-)
+@arguments.advice_option
+@arguments.symbols_option
 @arguments.max_steps_option(MAX_STEPS)
 @arguments.engine_option
 @click.option(
@@ -31,8 +31,8 @@ from tmnn.views.results import result_json, result_line
     type=arguments.choice(DTYPES),
     help="Compute in floating point, for as long as that is certainly exact.",
 )
-@click.option("--ablate", metavar="NEURON", multiple=True, help="Hold this neuron at 0. May be repeated.")
-@click.option("--direct", is_flag=True, help="Run the machine itself, with no net.")
+@arguments.ablate_option
+@arguments.direct_option
 @arguments.target_options()
 @arguments.reading_options
 @arguments.json_option
@@ -43,6 +43,7 @@ def command(
     head: int | None,
     tapes: dict[int, str],
     advice: str | None,
+    symbols: str,
     max_steps: int,
     engine: str,
     dtype: str | None,
@@ -64,7 +65,9 @@ def command(
     arguments.only_one_stdin(name, inputs, advice)
     chunks = None if advice is None else streams.chunks(advice)
     runner = Runner(
-        opening.open_subject(name, build), finisher(build, engine, ablate, direct=direct, dtype=dtype), chunks
+        opening.open_subject(name, build, symbols),
+        finisher(build, engine, ablate, direct=direct, dtype=dtype),
+        chunks,
     )
     if inputs is None:
         opening.note_default_input(runner.subject, word, tapes)
@@ -72,6 +75,7 @@ def command(
         with watch() as progress:
             result = runner.finish(job, max_steps, progress)
         say_all([_report(job.word, result, "", as_json)])
+        opening.note_remarks(runner.subject, [result.state] * (result.verdict == "halt"))
         return _exit(result)
 
     def run_batch(words: Sequence[str]) -> list[Outcome]:
@@ -82,7 +86,7 @@ def command(
     runner.load("", head, tapes).prepared()
     arriving: Iterable[list[str]] = streams.lines(inputs)
     batches = arriving if dtype else ([line] for lines in arriving for line in lines)
-    highest, done = Exit.OK, 0
+    highest, done, halts = Exit.OK, 0, set[str | None]()
     for lines in batches:
         outcomes = _outcomes(lines, run_batch)
         say_all(
@@ -90,6 +94,8 @@ def command(
             for number, line, outcome in zip(count(done + 1), lines, outcomes, strict=False)
         )
         highest, done = max(highest, *map(_exit, outcomes)), done + len(lines)
+        halts.update(each.state for each in outcomes if isinstance(each, Result) and each.verdict == "halt")
+    opening.note_remarks(runner.subject, halts)
     return highest
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from enum import IntEnum
 from math import inf
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 import click
 
@@ -48,9 +48,17 @@ VERDICT_EXITS = {
 }
 
 
+def is_terminal(stream: TextIO) -> bool:
+    """On Windows, `NUL` passes for a terminal too, but it has no size."""
+    try:
+        return stream.isatty() and os.get_terminal_size(stream.fileno()) is not None
+    except OSError:
+        return False
+
+
 def say(line: str) -> None:
     """A line of the result. A pipe gets it as it is, and a terminal with control characters spelled out."""
-    sys.stdout.write((printable(line) if sys.stdout.isatty() else line) + "\n")
+    sys.stdout.write((printable(line) if is_terminal(sys.stdout) else line) + "\n")
     sys.stdout.flush()
 
 
@@ -69,7 +77,7 @@ def say_json(fields: object) -> None:
 
 
 def say_styled(lines: Iterable["Text"]) -> None:
-    if not sys.stdout.isatty():
+    if not is_terminal(sys.stdout):
         for line in lines:
             say(line.plain)
         return
@@ -83,7 +91,7 @@ def say_styled(lines: Iterable["Text"]) -> None:
 
 def line_width() -> float:
     """The columns that a line of the result may take. A pipe or a file has no edge."""
-    return (sys.stdout.isatty() and os.get_terminal_size(sys.stdout.fileno()).columns) or inf
+    return (is_terminal(sys.stdout) and os.get_terminal_size(sys.stdout.fileno()).columns) or inf
 
 
 def note(line: str) -> None:
@@ -92,11 +100,15 @@ def note(line: str) -> None:
 
 def say_all(pairs: Iterable[tuple[str | None, str | None]]) -> None:
     """Lines of the result, each with its note. Only a terminal needs them to take turns."""
-    for group in ([pair] for pair in pairs) if sys.stdout.isatty() else [list(pairs)]:
+    for group in ([pair] for pair in pairs) if is_terminal(sys.stdout) else [list(pairs)]:
         if lines := [line for line, _ in group if line is not None]:
             say("\n".join(lines))
         if notes := [printable(remark) for _, remark in group if remark is not None]:
             click.echo("\n".join(notes), err=True)
+
+
+def warn(message: str, hint: str = "") -> None:
+    complain([Diagnostic(message, hint=hint, severity="warning")])
 
 
 def complain(diagnostics: Sequence[Diagnostic]) -> None:
@@ -112,7 +124,7 @@ def complain(diagnostics: Sequence[Diagnostic]) -> None:
 def watch(*, until: float = inf) -> Iterator[Progress]:
     """Show progress on a terminal before step `until`, and say how far the run got if it is interrupted."""
     reached: tuple[int | None, int | None] = (0, None)
-    due = time.monotonic() + _SECONDS_BEFORE_PROGRESS if sys.stderr.isatty() else inf
+    due = time.monotonic() + _SECONDS_BEFORE_PROGRESS if is_terminal(sys.stderr) else inf
     live = None
 
     def progress(steps: int | None, ticks: int | None) -> None:

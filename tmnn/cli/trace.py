@@ -9,11 +9,12 @@ import click
 from tmnn.api.runner import Runner
 from tmnn.api.running import MAX_STEPS, clip_model, runnable
 from tmnn.api.tracing import require_steps
-from tmnn.cli import arguments, opening
+from tmnn.cli import arguments, opening, streams
 from tmnn.cli.outputs import check_output
-from tmnn.cli.terminal import VERDICT_EXITS, Exit, line_width, note, say_json, say_styled, watch
+from tmnn.cli.terminal import VERDICT_EXITS, Exit, is_terminal, line_width, note, say_json, say_styled, watch
 from tmnn.engines.run import NEAR_THE_TOP, NetRun
 from tmnn.levels.encoding import UndecodableError
+from tmnn.levels.pda import Pda
 from tmnn.levels.runs import Run, Step
 from tmnn.targets.clip import ClipModel
 from tmnn.targets.table import Build
@@ -39,7 +40,11 @@ _MOST_STEPS_RECORDED = 10_000
     metavar="N",
     help="Stop after N steps. Default: enough for --to, or 1,000,000 past --from; with -o, 10,000.",
 )
+@arguments.advice_option
+@arguments.symbols_option
 @arguments.engine_option
+@arguments.ablate_option
+@arguments.direct_option
 @arguments.target_options()
 @arguments.reading_options
 @arguments.json_option
@@ -54,7 +59,11 @@ def command(
     last: int | None,
     neurons: bool,
     max_steps: int | None,
+    advice: str | None,
+    symbols: str,
     engine: str,
+    ablate: tuple[str, ...],
+    direct: bool,
     build: Build,
     as_json: bool,
 ) -> Exit:
@@ -69,25 +78,36 @@ def command(
     if output is not None:
         arguments.refuse("--from --to --neurons --json", "to -o, which saves every tick of whole runs")
         check_output(output, [".npz"], name, inputs)
-    arguments.only_one_stdin(name, inputs)
+    if direct:
+        arguments.refuse("--engine --target --ablate --neurons -o", "to --direct, which runs no net")
+    arguments.only_one_stdin(name, inputs, advice)
     limit = max(first + MAX_STEPS, last or 0) if max_steps is None else max_steps
-    subject = opening.open_subject(name, build)
+    subject = opening.open_subject(name, build, symbols)
+    chunks = None if advice is None else streams.chunks(advice)
     if inputs is None:
         opening.note_default_input(subject, word, tapes)
     if output is not None:
         from tmnn.cli.recording import record
 
         limit = _MOST_STEPS_RECORDED if max_steps is None else max_steps
-        return record(Runner(subject, clip_model(build, engine)), inputs, word, head, tapes, limit, output)
-    job = Runner(subject, clip_model(build, engine) if neurons else runnable(build, engine)).load(
-        word, head, tapes
-    )
+        return record(
+            Runner(subject, clip_model(build, engine, ablate), chunks),
+            inputs,
+            word,
+            head,
+            tapes,
+            limit,
+            output,
+        )
+    prepare = clip_model(build, engine, ablate) if neurons else runnable(build, engine, ablate, direct=direct)
+    runner = Runner(subject, prepare, chunks)
+    job = runner.with_advice(runner.load(word, head, tapes), min(limit, limit if last is None else last))
     model, chosen = job.prepared(), (first, limit if last is None else last, limit)
     if first or last is not None or not neurons:
         require_steps(model)
     faults: list[UndecodableError] = []
     # Once rows reach a terminal, perhaps through a pager, a line of progress would tangle with them.
-    to_file = sys.stdout.seekable() and not sys.stdout.isatty()
+    to_file = sys.stdout.seekable() and not is_terminal(sys.stdout)
     with watch(until=inf if to_file else first) as progress:
         if neurons and isinstance(model, ClipModel):
             run: Run = _show_ticks(model.start_whole(job.stacks, progress), chosen, as_json)
@@ -98,7 +118,9 @@ def command(
                 for step in steps:
                     say_json(step_json(step))
             else:
-                say_styled(step_table(model, steps, line_width()))
+                say_styled(
+                    step_table(model, steps, line_width(), subject.stacks if isinstance(subject, Pda) else ())
+                )
         if faults:
             note(f"undecodable: {faults[0]}")
             return Exit.NO_ANSWER
@@ -106,6 +128,7 @@ def command(
             return Exit.OK
         result = run.finish(limit)
     note(result_line(result))
+    opening.note_remarks(subject, [result.state] * (result.verdict == "halt"))
     return VERDICT_EXITS[result.verdict]
 
 

@@ -31,7 +31,7 @@ def command(
         raise TmnnError("this machine has no file to name the output after", "add -o page.html")
     subject = opening.open_subject(name, build)
     output = f"{stem}.html" if output is None else output
-    check_output(output, [".html"], name, stdout=True)
+    check_output(output, [".html", ".htm"], name, stdout=True)
     opening.note_default_input(subject, word, tapes)
     page = page_of(subject, word, head, tapes, build, stem)
     if output == "-":

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tmnn import limits
-from tmnn.diagnostics import TmnnError, shorten
+from tmnn.diagnostics import Diagnostic, TmnnError, quoted, shorten
 from tmnn.formats.files import is_zip
 from tmnn.formats.json_values import Meta
 
@@ -54,6 +54,15 @@ def unpack(data: bytes, what: str, wanted: Container[str] | None = None) -> tupl
     except (ValueError, RecursionError, SystemError):
         pass
     raise TmnnError("`meta` is not one string of JSON")
+
+
+def ignored(data: bytes, meta: Meta, arrays: Container[str], keys: Container[str]) -> tuple[Diagnostic, ...]:
+    """A warning for what a file holds beyond these arrays and keys. Whoever added it may expect it to act."""
+    members = (name.removesuffix(".npy") for name in zipfile.ZipFile(io.BytesIO(data)).namelist())
+    extras = [f"the array {quoted(name)}" for name in members if name not in arrays and name != "meta"]
+    extras += [f"the key {quoted(key)} of `meta`" for key in meta.members() if key not in keys]
+    hint = "the net runs, and is checked, as if that were not there"
+    return tuple(Diagnostic(f"tmnn does not use {extra}", hint=hint, severity="warning") for extra in extras)
 
 
 @contextmanager

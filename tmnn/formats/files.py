@@ -11,6 +11,7 @@ from tmnn.diagnostics import TmnnError
 StrPath = str | os.PathLike[str]
 
 _ZIP_MAGIC = (b"PK\3\4", b"PK\5\6")
+_WRITE_BITS = 0o222
 
 
 def is_zip(data: bytes) -> bool:
@@ -54,11 +55,20 @@ def write_file(path: StrPath, data: bytes) -> None:
             with Path(path).open("ab") as stream:  # a device, a pipe or a log must not be replaced
                 stream.write(data)
         else:
+            require_writable(path)
             _replace(Path(os.path.realpath(path)), data)  # `Path.resolve` raises on a loop of links
     except BrokenPipeError:
         raise
     except OSError as error:
         raise TmnnError(f"cannot write {path}: {error.strerror}") from None
+
+
+def require_writable(path: StrPath) -> None:
+    """Replacing a file needs only the right to write in its folder, so look at its own protection too."""
+    if os.path.isfile(path) and not (os.access(path, os.W_OK) and Path(path).stat().st_mode & _WRITE_BITS):  # noqa: PTH113
+        raise TmnnError(
+            f"cannot write {path}: it is read-only", "name another file, or make this one writable"
+        )
 
 
 def _replace(path: Path, data: bytes) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tmnn import limits
-from tmnn.diagnostics import TmnnError, quoted
+from tmnn.diagnostics import Diagnostic, TmnnError, quoted
 from tmnn.formats.json_values import Meta
 from tmnn.levels.encoding import Encoding
 from tmnn.levels.interface import Halt, Pace, ProgramCounter, Readout
@@ -15,7 +15,7 @@ from tmnn.levels.tapes import SIDES, halves
 FORMAT = 1
 _KEYS = {
     *("format", "target", "base", "codes", "blank", "tapes", "pad", "halts", "requires", "long"),
-    *("name", "input", "head", "pace", "readout", "lines", "advice", "memory"),
+    *("name", "input", "head", "pace", "readout"),
 }
 _SLOWEST_PACE = 1_000_001
 _MOST_LATENCY = 1_000
@@ -37,7 +37,16 @@ def required(meta: Meta) -> list[str]:
     return [feature.text() for feature in meta.get("requires", []).items()]
 
 
+def keys_used(meta: Meta) -> set[str]:
+    """A port that a reader must know counts only if `requires` lists it."""
+    return _KEYS | {
+        key for key, (_, is_required, *_) in _PORTS.items() if key in required(meta) or not is_required
+    }
+
+
 def write_interface(net: Network) -> dict[str, object]:
+    port = _write_port(net)
+    requires = list(dict.fromkeys([*net.annotations.get("requires", []), *port.get("requires", [])]))
     return {
         "format": FORMAT,
         "target": net.target,
@@ -52,8 +61,9 @@ def write_interface(net: Network) -> dict[str, object]:
         "head": net.default_head,
         "pace": net.pace._asdict(),
         "readout": net.readout and _write_readout(net.readout, net.names),
-        **_write_port(net),
+        **port,
         **net.annotations,
+        **({"requires": requires} if requires else {}),
     }
 
 
@@ -78,6 +88,17 @@ def read_interface(meta: Meta, names: Sequence[str]) -> dict[str, Any]:
     )
     target, neurons = meta["target"].text(), _Neurons(names)
     pace = meta.get("pace", (_REALTIME_PACE if target == "realtime" else _UNKNOWN_PACE)._asdict())
+    # What is not understood is kept as it is, so that saving the net loses nothing.
+    annotations = {key: member.value for key, member in meta.members().items() if key not in keys_used(meta)}
+    if any(not _PORTS[feature][1] for feature in required(meta)):
+        annotations["requires"] = required(meta)
+    try:
+        readout, warnings = _read_readout(meta.get("readout", {}), neurons, len(stacks) // 2), []
+    except _NoSuchNeuronError as error:
+        # Going by the neurons that are left would miscount the steps in silence.
+        hint = "without the readout, steps and states cannot be told, and there is no proof"
+        readout, warnings = None, [Diagnostic(error.summary, hint=hint, severity="warning")]
+        annotations["readout"] = meta["readout"].value
     return {
         "target": target,
         "encoding": encoding,
@@ -85,12 +106,13 @@ def read_interface(meta: Meta, names: Sequence[str]) -> dict[str, Any]:
         "pad": meta["pad"].integer(),
         "halts": halts,
         "pace": Pace(pace["per_step"].integer(1, _SLOWEST_PACE), pace["extra"].integer(0, _SLOWEST_PACE)),
-        "readout": _read_readout(meta.get("readout", {}), neurons, len(stacks) // 2),
+        "readout": readout,
         "port": _read_port(meta, neurons, encoding, len(stacks) // 2),
         "name": meta.get("name", None).optional_text(),
         "default_input": meta.get("input", "").text(),
         "default_head": meta.get("head", 0).integer(),
-        "annotations": {key: member.value for key, member in meta.members().items() if key not in _KEYS},
+        "annotations": annotations,
+        "warnings": tuple(warnings),
     }
 
 
@@ -110,30 +132,26 @@ def _write_readout(readout: Readout, names: Sequence[str]) -> dict[str, object]:
 
 
 def _read_readout(readout: Meta, neurons: "_Neurons", tapes: int) -> Readout | None:
-    """None if it names a neuron that is gone: what was left would miscount steps in silence."""
-    try:
-        states: dict[int, str | None] = dict.fromkeys(map(neurons.named, readout.get("steps", []).items()))
-        for state, listed in readout.get("states", {}).members().items():
-            states |= dict.fromkeys(map(neurons.named, listed.items()), state)
-        held = {}
-        for entry in readout.get("held", []).items():
-            stack = 2 * entry["tape"].integer(below=tapes) + SIDES.index(entry["side"].choice(*SIDES))
-            held[stack] = {
-                neurons.named(Meta(name, weight.place)): weight.integer(least=-(2**63))
-                for name, weight in entry["weights"].members().items()
-            }
-        counter = None
-        if (entry := readout.get("counter", None)).value is not None:
-            rest = tuple(map(neurons.named, entry["rest"].items()))
-            counter = ProgramCounter(
-                neurons.named(entry["whole"]), rest, entry["base"].integer(2, limits.BASE.most)
-            )
-    except _NoSuchNeuronError:
-        return None
+    states: dict[int, str | None] = dict.fromkeys(map(neurons.named, readout.get("steps", []).items()))
+    for state, listed in readout.get("states", {}).members().items():
+        states |= dict.fromkeys(map(neurons.named, listed.items()), state)
+    held = {}
+    for entry in readout.get("held", []).items():
+        stack = 2 * entry["tape"].integer(below=tapes) + SIDES.index(entry["side"].choice(*SIDES))
+        held[stack] = {
+            neurons.named(Meta(name, weight.place)): weight.integer(least=-(2**63))
+            for name, weight in entry["weights"].members().items()
+        }
+    counter = None
+    if (entry := readout.get("counter", None)).value is not None:
+        rest = tuple(map(neurons.named, entry["rest"].items()))
+        counter = ProgramCounter(
+            neurons.named(entry["whole"]), rest, entry["base"].integer(2, limits.BASE.most)
+        )
     return Readout(states, held, counter) if states else None
 
 
-def _write_port(net: Network) -> dict[str, object]:
+def _write_port(net: Network) -> dict[str, Any]:
     for key, (kind, is_required, write, _) in _PORTS.items():
         if isinstance(net.port, kind):
             return {**({"requires": [key]} if is_required else {}), key: write(net.port, net.names)}

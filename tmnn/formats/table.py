@@ -59,7 +59,7 @@ FORMATS = {
             f"{_FOREIGN}.jflap:read_jflap",
             f"{_FOREIGN}.jflap_writer:write_jflap",
             Clues.for_jflap,
-            (".jff",),
+            (".jff", ".jflap"),
             ".xml",
         ),
         Format("tmsim", f"{_FOREIGN}.tmsim:read_tmsim", f"{_FOREIGN}.tmsim:write_tmsim", Clues.for_tmsim),

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError
-from tmnn.formats.archives import Arrays, blamed_on, pack, unpack
+from tmnn.formats.archives import Arrays, blamed_on, ignored, pack, unpack
 from tmnn.formats.json_values import Meta
-from tmnn.formats.metadata import read_interface, require_known_format, write_interface
+from tmnn.formats.metadata import keys_used, read_interface, require_known_format, write_interface
 from tmnn.levels.interface import Rational
 from tmnn.levels.network import Network, unique_names
 from tmnn.levels.ports import Lines
@@ -37,7 +37,10 @@ def write_net(net: Network) -> bytes:
 
 def read_net(data: bytes, label: str) -> Network:
     with blamed_on(label):
-        return _network(*unpack(data, "weight file", {*_NUMBERS, *_INPUT_MATRIX, "names"}))
+        arrays, meta = unpack(data, "weight file", {*_NUMBERS, *_INPUT_MATRIX, "names"})
+        net = _network(arrays, meta)
+    used = {*_NUMBERS, *(_INPUT_MATRIX if net.lines else ()), "names"}
+    return replace(net, warnings=net.warnings + ignored(data, meta, used, keys_used(meta)))
 
 
 def _sparse(name: str, rows: Mapping[int, Mapping[int, Rational]], long: list[dict[str, object]]) -> Arrays:

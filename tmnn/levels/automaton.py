@@ -5,15 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from typing import Generic, Literal, Self, TypeVar
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, quoted
 from tmnn.levels.advice import Advice, advice_stack, require_digits, with_advice_counted, with_digits
 from tmnn.levels.cases import Read
-from tmnn.levels.runs import Run
+from tmnn.levels.runs import Run, Step
 from tmnn.levels.tapes import Configuration, Result, Stacks, Verdict, is_symbol
 
+_DEPTH_SHOWN = 128
 _MOST_REMEMBERED = 200_000
 
 
@@ -54,7 +56,7 @@ class Automaton(ABC, Generic[R]):
     `accept` is None for a machine that decides nothing. `input_symbols` is None unless declared, and
     `extra_symbols` are further members of the alphabet. An `open_alphabet` takes in whatever an input holds.
     `reserved` characters mean something else in an input where the machine was written, and each has a hint.
-    `warnings` are what its reader noticed.
+    `remarks` are for a user whose run stops in some state, and `warnings` are what its reader noticed.
     """
 
     rules: tuple[R, ...] = field(repr=False)
@@ -72,6 +74,7 @@ class Automaton(ABC, Generic[R]):
     tests: tuple[Example, ...] = field(default=(), repr=False)
     open_alphabet: bool = field(default=False, compare=False, repr=False)
     reserved: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    remarks: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     warnings: tuple[Diagnostic, ...] = field(default=(), compare=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -235,6 +238,17 @@ class Execution(Run, Generic[R]):
 
     def tops(self, depth: int) -> Stacks:
         return tuple(["".join(stack[: -depth - 1 : -1]) for stack in self._stacks])
+
+    def _step(self, step: int, tops_only: bool) -> Step:
+        if not tops_only:
+            return super()._step(step, tops_only)
+        # The lowest symbol that is not a blank stands for all that is cut off, so a reader sees that more
+        # follows.
+        blank, stacks = self.automaton.blank, []
+        for stack, top in zip(self._stacks, self.tops(_DEPTH_SHOWN), strict=True):
+            below = islice(stack, max(0, len(stack) - _DEPTH_SHOWN))
+            stacks.append((top + next(filter(blank.__ne__, below), "")).rstrip(blank))
+        return Step(step, None, self.state, tuple(stacks))
 
     def seek(self, step: int, max_steps: int) -> bool:
         while self.steps < step and self.step():

@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import Any, Self, TypeVar
 
 from tmnn import limits
-from tmnn.diagnostics import TmnnError, did_you_mean, quoted
+from tmnn.diagnostics import Diagnostic, TmnnError, did_you_mean, quoted, shorten
 from tmnn.levels.activations import Activations
 from tmnn.levels.advice import advice_stack
 from tmnn.levels.encoding import Encoding, UndecodableError, expansion
@@ -27,7 +27,8 @@ T = TypeVar("T")
 class Network:
     """`rows[i][j]` is the weight from neuron j to neuron i. A stack's value is the sum of its neurons.
 
-    `annotations` are the keys of a weight file's metadata that tmnn does not use, kept for saving.
+    `annotations` are the keys of a weight file's metadata that tmnn does not use, kept for saving, and
+    `warnings` are what its reader noticed.
     """
 
     names: tuple[str, ...] = field(repr=False)
@@ -46,6 +47,7 @@ class Network:
     default_input: str = ""
     default_head: int = 0
     annotations: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    warnings: tuple[Diagnostic, ...] = field(default=(), compare=False, repr=False)
 
     def __post_init__(self) -> None:
         limits.TAPES.enforce(self.tapes)
@@ -245,8 +247,12 @@ def unique_names(names: Iterable[str]) -> tuple[str, ...]:
 
 
 def _exact(value: Rational | float | str) -> Fraction:
+    # A scalar of numpy's or PyTorch's would bring its fixed size into the arithmetic, so take its plain
+    # value.
     try:
-        return Fraction(value)
+        return Fraction(getattr(value, "item", lambda: value)())
+    except TypeError:
+        raise TypeError(f"expected a number, or a string such as '3/4', not {shorten(repr(value))}") from None
     except (ValueError, ArithmeticError):
         raise TmnnError(f"{quoted(str(value))} is not a rational number", "write it like 3/4") from None
 

@@ -8,10 +8,10 @@ has 2t on the left and 2t + 1 on the right, and each is a string with its top fi
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple, SupportsIndex, TypeVar
 
 from tmnn import limits
-from tmnn.diagnostics import TmnnError, counted, listed, quoted
+from tmnn.diagnostics import TmnnError, counted, listed, quoted, shorten
 
 T = TypeVar("T")
 Stacks = tuple[str, ...]
@@ -98,22 +98,36 @@ def is_symbol(text: str) -> bool:
     return len(text) == 1 and text not in "\r\n" and not "\ud800" <= text <= "\udfff"
 
 
-def nfc(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
+def text(value: object) -> str:
+    """For a word from a caller in Python, who may have a list of symbols or a number."""
+    if not isinstance(value, str):
+        raise TypeError(f"expected a string with a character for each symbol, not {shorten(repr(value))}")
+    return value
+
+
+def whole(value: object, name: str) -> int:
+    """For a count from a caller in Python, who may have one of numpy's integers, or write 1e7."""
+    if isinstance(value, SupportsIndex) or (isinstance(value, float) and value.is_integer()):
+        return int(value)
+    raise TypeError(f"expected a whole number for `{name}`, not {shorten(repr(value))}")
+
+
+def nfc(word: str) -> str:
+    return unicodedata.normalize("NFC", text(word))
 
 
 def starting_words(
     word: str | None, head: int | None, tapes: Mapping[int, str] | None, default_word: str, default_head: int
 ) -> tuple[dict[int, str], int]:
     """Each tape's content by number, and the head's cell. The default head goes with the default word."""
-    words = {number: nfc(content) for number, content in (tapes or {}).items()}
+    words = {whole(number, "tapes"): nfc(content) for number, content in (tapes or {}).items()}
     if word is not None:
         if 1 in words:
             raise TmnnError("the first tape is given twice", "the input is what lies on tape 1")
         words[1] = nfc(word)
     elif 1 not in words:
         words[1], head = default_word, default_head if head is None else head
-    return words, head or 0
+    return words, whole(head or 0, "head")
 
 
 def load_stacks(words: Mapping[int, str], head: int, tapes: int, alphabet: Sequence[str]) -> Stacks:

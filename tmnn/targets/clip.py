@@ -52,7 +52,7 @@ class ClipModel(Simulator, Model):
         from tmnn.lowering.to_pda import to_pda
         from tmnn.verify.blame import blame
         from tmnn.verify.lockstep import Lockstep
-        from tmnn.verify.parts import about_advice, for_testing
+        from tmnn.verify.parts import about_advice, for_testing, has_own_advice
         from tmnn.verify.proof.prove import prove
         from tmnn.verify.testing import run_tests
 
@@ -60,7 +60,9 @@ class ClipModel(Simulator, Model):
         simulator = Simulator(net, "literal")
         lockstep = Lockstep(machine, simulator, pda=to_pda(machine), advice=advice)
         report = run_tests(lockstep, trials, symbols, self.step_cost)
-        report = replace(report, advice=about_advice(machine, self.net))
+        report = replace(
+            report, advice=about_advice(machine, self.net), tests_apply=has_own_advice(machine, self.net)
+        )
         if seconds is not None and report.result in ("agreed", "undecided"):
             report = prove(lockstep, simulator, report, seconds)
         if not report.counterexample:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
-from tmnn.diagnostics import TmnnError
+from tmnn.diagnostics import Diagnostic, TmnnError
 from tmnn.levels.runs import Runnable
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ class Model(Runnable):
     target: str
     default_input: str = ""
     default_head: int = 0
+    warnings: tuple[Diagnostic, ...] = ()
     # What `check` calls it, and why that is not a proof.
     noun = "net"
     unproved = "the proof does not cover this kind of model"

@@ -1,5 +1,6 @@
 """The part of a network that the proof is about, where the whole has lines or advice."""
 
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from itertools import islice, zip_longest
@@ -54,3 +55,11 @@ def about_advice(machine: Automaton[Any], net: Network) -> str | None:
     said = f"the machine was given the {counted(len(digits), 'digit')} in the net's weight"
     differing = (at for at, (a, b) in enumerate(zip_longest(digits, own), 1) if a != b)
     return said if digits == own else f"{said}, which differ from its own at digit {next(differing):,}"
+
+
+def has_own_advice(machine: Automaton[Any], net: Network) -> bool:
+    if not (machine.advice and net.advice):
+        return True
+    with suppress(UndecodableError):
+        return net.read_advice() == machine.advice.digits
+    return False

@@ -63,6 +63,7 @@ class Report:
     `max_length` is the length up to which all inputs were due to be run. `cases` is how many the proof
     settled, if it succeeded, and `reason` says what is not proved, if a proof was asked for. `advice` says
     which advice the machine was given. `compared` names what ran in lockstep, unless only the ends did.
+    `tests_apply` is False if the `test` lines were written for other advice than the net's.
     """
 
     result: Literal["proved", "agreed", "differs", "undecided", "failed"]
@@ -81,3 +82,4 @@ class Report:
     open_case: OpenCase | None = None
     advice: str | None = None
     compared: str | None = None
+    tests_apply: bool = True

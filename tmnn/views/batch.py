@@ -7,6 +7,15 @@ from xml.etree import ElementTree
 
 from tmnn.diagnostics import counted, printable, shorten
 
+_MEANINGS = {
+    "proved": "with a net proved equal to the machine",
+    "agreed": "with a net that agreed on the inputs tested",
+    "differs": "with a net that differs",
+    "undecided": "undecided",
+    "failed": "failing its own test lines",
+    "error": "that could not be checked",
+}
+
 
 class Row(NamedTuple):
     """One machine's outcome. `result` may also be `error`, and `code` is its exit code."""
@@ -32,8 +41,10 @@ def table_line(row: Row, width: int) -> str:
 
 
 def totals(rows: Sequence[Row]) -> str:
+    """This says what the words mean, since "8 proved" could be read as eight right answers to an exercise."""
     results = Counter(row.result for row in rows).most_common()
-    return f"{counted(len(rows), 'machine')}: {', '.join(f'{count:,} {result}' for result, count in results)}"
+    counts = ", ".join(f"{count:,} {_MEANINGS[result]}" for result, count in results)
+    return f"{counted(len(rows), 'machine')}: {counts}. That does not say whether a machine solves its task."
 
 
 def junit(rows: Sequence[Row]) -> bytes:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from tmnn.diagnostics import Span, counted, printable, shorten
+from tmnn.levels.encoding import lowest_terms
 from tmnn.levels.tapes import halves
 from tmnn.verify.report import Difference, OpenCase, Report, Snapshot, Tested, WrongNeuron
-from tmnn.views.numbers import exact, short
+from tmnn.views.numbers import short
 from tmnn.views.tapes import around_head, stacks_json
 
 _REACH = 30
@@ -15,7 +16,7 @@ _LEVELS = {"net": "the net", "pda": "the PDA"}
 
 def report_json(report: Report, repeat: str | None) -> dict[str, object]:
     counts = ("inputs", "steps", "unfinished", "outgrown", "max_length", "tests", "cases")
-    plain = ("result", *counts, "reason", "advice")
+    plain = ("result", *counts, "reason", "advice", "tests_apply")
     fields: dict[str, object] = {name: getattr(report, name) for name in plain}
     fields["failed_tests"] = list(map(_test_json, report.failed_tests))
     fields["unfinished_tests"] = list(map(_test_json, report.unfinished_tests))
@@ -86,7 +87,9 @@ def _details(report: Report, repeat: str | None) -> Iterator[str]:
         yield f"proof:   none, since {report.reason}"
     if report.advice:
         yield f"advice:  {report.advice}"
-    if passed := report.tests - len(report.unfinished_tests):
+    if report.tests and not report.tests_apply:
+        yield "tests:   not run on this net, since they are written for the machine's own advice"
+    elif passed := report.tests - len(report.unfinished_tests):
         yield f"tests:   {counted(passed, 'test line')} passed"
     every = "" if report.max_length is None else f", all up to length {report.max_length} among them"
     if report.compared:
@@ -123,9 +126,12 @@ def _open_case_lines(case: OpenCase, blank: str) -> Iterator[str]:
 
 def _neuron_text(neuron: WrongNeuron) -> str:
     found, expected = short(*neuron.found), neuron.expected and short(*neuron.expected)
-    if neuron.expected and found == expected:
-        found, expected = shorten(exact(*neuron.found), 60), shorten(exact(*neuron.expected), 60)
     instead = f", where a fresh compile has {expected}" if expected else ""
+    # Rounded values can look equal, so then their difference is given too.
+    if neuron.expected and "≈" in f"{found}{expected}":
+        (a, b), (c, d) = neuron.found, neuron.expected
+        gap = a * d - c * b
+        instead += f", so it is {short(*lowest_terms(abs(gap), b * d))} too {'high' if gap > 0 else 'low'}"
     return f"{neuron.name} is {found} at tick {neuron.tick:,}{instead}"
 
 

@@ -43,17 +43,22 @@ def _counter_json(pc: int | None) -> dict[str, int]:
     return {} if pc is None else {"pc": pc}
 
 
-def step_table(runnable: Runnable, steps: Iterator[Step], width: float = inf) -> Iterator[Text]:
-    """The columns are those that the first step has something for."""
+def step_table(
+    runnable: Runnable, steps: Iterator[Step], width: float = inf, names: Sequence[str | None] = ()
+) -> Iterator[Text]:
+    """The columns are those that the first step has something for.
+
+    With the `names` of a PDA's stacks, each stack that has one gets columns of its own, and there are no
+    tapes.
+    """
     for first in islice(steps, 1):
-        counts, control = (
-            ["step", "tick"][: 1 + (first.tick is not None)],
-            "state" if first.pc is None else "pc",
-        )
-        stacks = chain.from_iterable((side, "value")[: 1 + bool(first.values)] for side in SIDES)
-        layouts = [partial(_step_rows, runnable, *reaches) for reaches in _REACHES]
+        counts = ["step"] if first.tick is None else ["step", "tick"]
+        headings = [*counts, "state" if first.pc is None else "pc", *([] if names else ["tape"])]
+        for name in filter(None, names or SIDES):
+            headings += [printable(name), "value"] if first.values else [printable(name)]
+        layouts = [partial(_step_rows, runnable, names, *reaches) for reaches in _REACHES]
         batches = _batches(chain([first], steps), lambda step: max([d for _, d in step.values], default=1))
-        yield from _table([*counts, control, "tape", *stacks], len(counts), batches, layouts, width)
+        yield from _table(headings, len(counts), batches, layouts, width)
 
 
 def tick_table(net: Network, moments: Iterable[Moment], width: float = inf) -> Iterator[Text]:
@@ -62,25 +67,30 @@ def tick_table(net: Network, moments: Iterable[Moment], width: float = inf) -> I
     return _table(headings, 1, batches, [partial(_tick_rows, net, width)], width)
 
 
-def _step_rows(runnable: Runnable, tape_reach: int, stack_reach: int, step: Step) -> Iterator[Row]:
-    """A row for each tape."""
+def _step_rows(
+    runnable: Runnable, names: Sequence[str | None], tape_reach: int, stack_reach: int, step: Step
+) -> Iterator[Row]:
+    """A row for each tape, or one for all of a PDA's stacks."""
+
+    def cells_of(stack: int) -> Row:
+        symbols = _stack(step.stacks[stack], stack_reach, held=stack in runnable.held)
+        return [symbols, *(Text(short(*value), "green") for value in step.values[stack : stack + 1])]
+
+    control = printable(shorten(step.state or "" if step.pc is None else f"{step.pc}", 3 * stack_reach + 6))
     lead = [
         *(Text(f"{count:,}") for count in (step.step, step.tick) if count is not None),
-        Text(
-            printable(shorten(step.state or "" if step.pc is None else f"{step.pc}", 3 * stack_reach + 6)),
-            "cyan",
-        ),
+        Text(control, "cyan"),
     ]
+    if names:
+        yield [*lead, *(cell for stack, name in enumerate(names) if name for cell in cells_of(stack))]
+        return
     for left in range(0, len(step.stacks), 2):
         before, cell, after = around_head(
             step.stacks[left], step.stacks[left + 1], runnable.alphabet[0], tape_reach
         )
         label = f"{left // 2 + 1}: " * (runnable.tapes > 1)
-        row = [*lead, Text.assemble((label, "dim"), before, (cell, "bold yellow"), after)]
-        for stack in (left, left + 1):
-            symbols = _stack(step.stacks[stack], stack_reach, held=stack in runnable.held)
-            row += [symbols, *(Text(short(*value), "green") for value in step.values[stack : stack + 1])]
-        yield row
+        tape = Text.assemble((label, "dim"), before, (cell, "bold yellow"), after)
+        yield [*lead, tape, *cells_of(left), *cells_of(left + 1)]
         lead = [Text()] * len(lead)
 
 

@@ -39,7 +39,7 @@ def test_training_without_jax_says_how_to_install_it(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "jax", None)
     for name in ("training", "gradients"):
         monkeypatch.delitem(sys.modules, f"tmnn.learned.ntm.{name}", raising=False)
-    assert 'pip install ".[learn]"' in cli("ntm", "train", "copy", "-o", "m.npz").err
+    assert 'pip install "jax>=' in cli("ntm", "train", "copy", "-o", "m.npz").err
 
 
 @pytest.mark.parametrize(

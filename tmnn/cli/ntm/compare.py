@@ -9,6 +9,7 @@ import click
 from tmnn.api.plotting import picture_format
 from tmnn.cli import arguments
 from tmnn.cli.ntm.shared import lengths_option, progress_bar
+from tmnn.cli.opening import expanded
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, note, say, say_json
 from tmnn.diagnostics import counted, percent, printable
@@ -43,7 +44,9 @@ def command(
     from tmnn.learned.ntm import comparing
     from tmnn.learned.ntm.files import load_trained
     from tmnn.learned.ntm.machine_task import NoExampleError
+    from tmnn.learned.ntm.tasks import Size
 
+    paths = tuple(expanded(paths))
     if output is not None:
         format = picture_format(output)
         check_output(output, [f".{format}"], *paths)
@@ -52,6 +55,9 @@ def command(
             from tmnn.views.plots.style import render
     loaded = {path: load_trained(path) for path in paths}
     task = comparing.shared_task(loaded)
+    # A length that is too long is refused before any training, and before the other rows.
+    lengths = tuple(sorted(set(lengths)) or comparing.default_lengths(task))
+    task.require(Size(lengths[-1]))
     kinds = [run.recipe.kind for run in loaded.values()]
     by_kind = sorted(loaded.items(), key=lambda pair: pair[1].recipe.kind)
     runs = {path if kinds.count(run.recipe.kind) > 1 else run.recipe.kind: run for path, run in by_kind}
@@ -62,7 +68,7 @@ def command(
     if not as_json:
         say(_line(headings, headings))
     rows = []
-    for length in sorted(set(lengths)) or comparing.default_lengths(task):
+    for length in lengths:
         try:
             rows.append(row := comparing.accuracy(task, runs, length, count, seed))
         except NoExampleError as error:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tmnn.cli.arguments import POSITIVE, F
+from tmnn.cli.terminal import is_terminal
 
 if TYPE_CHECKING:
     from tmnn.learned.ntm.runs import TrainingRun
@@ -25,7 +26,7 @@ def lengths_option(default: str) -> Callable[[F], F]:
 @contextmanager
 def progress_bar(run: "TrainingRun") -> Iterator[Callable[[], None]]:
     """On a terminal. What this gives is to be called after each batch."""
-    if not sys.stderr.isatty():
+    if not is_terminal(sys.stderr):
         yield lambda: None
         return
 

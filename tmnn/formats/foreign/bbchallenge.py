@@ -16,6 +16,9 @@ from tmnn.levels.machine import Machine, Rule
 
 _SHAPE = "an entry is a digit, L or R, and a state's letter (or `---`), as in 1RB1LB_1LA1RZ"
 _LONGEST = limits.Limit(len(ascii_uppercase) * (3 * len(digits) + 1), "characters in the one-line notation")
+_STOPPED_AT_A_GAP = (
+    "the machine stopped at `---`, which is not a step here; published counts include it, and are one higher"
+)
 
 
 def read_bbchallenge(text: str, path: str) -> Machine:
@@ -56,7 +59,10 @@ def read_bbchallenge(text: str, path: str) -> Machine:
                     span=line.span(entry),
                 )
             )
-    machine = Machine(rules=tuple(rules), start="A", blank="0", extra_symbols=frozenset(symbols[1:]))
+    remarks = dict.fromkeys(ascii_uppercase[: len(rows)], _STOPPED_AT_A_GAP)
+    machine = Machine(
+        remarks=remarks, rules=tuple(rules), start="A", blank="0", extra_symbols=frozenset(symbols[1:])
+    )
     return finish(machine, line.faults, {})
 
 

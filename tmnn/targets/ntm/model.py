@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from tmnn import limits
-from tmnn.diagnostics import TmnnError
-from tmnn.formats.archives import blamed_on, unpack
+from tmnn.diagnostics import TmnnError, quoted
+from tmnn.formats.archives import blamed_on, ignored, unpack
 from tmnn.formats.checkpoints import Checkpoint, pack_checkpoint
 from tmnn.levels.tapes import Progress, Stacks, Verdict, is_symbol
 from tmnn.targets.model import Model
@@ -14,6 +14,7 @@ from tmnn.targets.ntm.layout import NtmWeights, config_for
 from tmnn.targets.ntm.running import NtmRun
 
 _MODEL, _FORMAT = "compiled-ntm", 1
+_KEYS = {"model", "format", "target", "requires", "cells", "states", "start", "alphabet", "input", "head"}
 _USUAL_NUMBERS = 10_000
 
 
@@ -61,6 +62,10 @@ def read_ntm(data: bytes, label: str) -> CompiledNtm:
     with blamed_on(label):
         arrays, meta = unpack(data, "weight file")
         checkpoint = Checkpoint(meta, arrays).up_to(_FORMAT)
+        if unknown := [
+            each.text() for each in meta.get("requires", []).items() if each.text() != CompiledNtm.target
+        ]:
+            raise TmnnError(f"it requires {quoted(unknown[0])}, which this tmnn lacks", "upgrade tmnn")
         states = meta["states"].items()
         verdicts: dict[str, Verdict] = {
             each["state"].text(): each["verdict"].choice("accept", "reject", "halt") for each in states
@@ -77,4 +82,6 @@ def read_ntm(data: bytes, label: str) -> CompiledNtm:
             name: checkpoint.array(name, *shape).astype(np.float32) for name, shape in config.shapes.items()
         }
         weights = NtmWeights(config, parameters, cells, verdicts, meta["start"].choice(*verdicts), alphabet)
-        return CompiledNtm(weights, meta["input"].text(), meta["head"].integer())
+        ntm = CompiledNtm(weights, meta["input"].text(), meta["head"].integer())
+    ntm.warnings = ignored(data, meta, parameters, _KEYS)
+    return ntm

@@ -1,0 +1,109 @@
+"""The process around a command: its streams, its signals, and turning every ending into an exit code.
+
+Scripts read 0 as "accepted" and 1 as "rejected". Python and click both exit with 1 on a failure, so no
+exception may get past here, and output that was not written in full is a failure too.
+"""
+
+import errno
+import io
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from types import FrameType
+
+from tmnn.cli.terminal import Exit, complain
+from tmnn.diagnostics import TmnnError
+
+# Windows has no SIGHUP.
+ENDING_SIGNALS = [signal.Signals[name] for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_KILLED_BY_SIGNAL = 128
+
+
+class _SignalledError(BaseException):
+    """Like KeyboardInterrupt, this unwinds the stack, so that a half-written file is removed."""
+
+
+def exit_code_of(command: Callable[[], int]) -> int:
+    try:
+        _prepare_streams()
+        with _unwinding_on_signals():
+            code = command()
+            sys.stdout.flush()
+            sys.stderr.flush()
+        return code
+    except KeyboardInterrupt:
+        return _after_failure(Exit.INTERRUPTED)
+    except _SignalledError as signalled:
+        return _after_failure(_KILLED_BY_SIGNAL + signalled.args[0])
+    except BaseException as error:
+        if _is_closed_pipe(error):
+            return _after_failure(Exit.CLOSED_PIPE)
+        # Running out of memory may have left too little to word the message with, until the frames are freed.
+        traceback.clear_frames(error.__traceback__)
+        return _after_failure(Exit.BAD_INPUT, error)
+
+
+def as_error(failure: BaseException) -> TmnnError:
+    """Any failure, foreseen or not, as a message."""
+    if isinstance(failure, TmnnError):
+        return failure
+    if isinstance(failure, MemoryError):
+        return TmnnError("out of memory")
+    if isinstance(failure, OSError):
+        return TmnnError(failure.strerror or str(failure))
+    if os.environ.get("TMNN_TRACEBACK"):
+        traceback.print_exception(failure)
+    what = traceback.format_exception_only(failure)[-1].strip().splitlines()[0]
+    return TmnnError(f"unexpected failure: {what}", "set TMNN_TRACEBACK=1 to see where")
+
+
+def _is_closed_pipe(error: BaseException) -> bool:
+    on_windows = sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL
+    return on_windows or isinstance(error, BrokenPipeError)
+
+
+def _after_failure(code: int, failure: BaseException | None = None) -> int:
+    if failure:
+        with suppress(Exception):
+            complain(as_error(failure).diagnostics)
+    # Python flushes both streams again as it exits, and a failure then would replace this code with its own.
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    return code
+
+
+def _prepare_streams() -> None:
+    for name, mode in [("stdin", "r"), ("stdout", "w"), ("stderr", "w")]:
+        if getattr(sys, name) is None:
+            # The caller has closed it. What takes its place lasts as long as the process.
+            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
+    for name in ("stdout", "stderr"):
+        if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
+            # With PYTHONUNBUFFERED, text goes straight to the system, and the rest of a short write is
+            # dropped. A buffer writes again until all is out or there is an error.
+            if isinstance(stream.buffer, io.RawIOBase):
+                stream = open(stream.fileno(), "w", buffering=1, closefd=False)  # noqa: SIM115
+                setattr(sys, name, stream)
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    def unwind(number: int, frame: FrameType | None) -> None:
+        raise _SignalledError(number)
+
+    # A signal that the caller ignores, as `nohup` does, stays ignored.
+    handled = [number for number in ENDING_SIGNALS if signal.getsignal(number) == signal.SIG_DFL]
+    for number in handled:
+        signal.signal(number, unwind)
+    try:
+        yield
+    finally:
+        for number in handled:
+            signal.signal(number, signal.SIG_DFL)
