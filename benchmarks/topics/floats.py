@@ -3,7 +3,6 @@
 import random
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import onnxruntime
@@ -79,11 +78,11 @@ def _row(work: str, ours: Cost, theirs: Cost, against: str) -> Row:
 def _long_run() -> Row:
     machine = tmnn.load_machine("bb5")
     net = tmnn.compile(machine, target="bounded")
-    floats, direct = best(
+    floats, exact = best(
         call(tmnn.run, net, max_steps=_STEPS, dtype="float32"),
-        call(tmnn.run, machine, max_steps=_STEPS, direct=True),
+        call(tmnn.run, net, max_steps=_STEPS, engine="literal"),
         rounds=1,
     )
-    work = f"`bb5`, `bounded`, {_STEPS:,} steps in float32, same state and tape"
-    require_same(work, replace(floats.answer, ticks=None), direct.answer)
-    return Row(work, "s", floats.seconds, direct.seconds, "`--direct`")
+    work = f"`bb5`, `bounded`, {_STEPS:,} steps in float32, same result"
+    require_same(work, floats.answer, exact.answer)
+    return Row(work, "s", floats.seconds, exact.seconds, "`literal`")
