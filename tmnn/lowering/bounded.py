@@ -16,8 +16,9 @@ from tmnn.levels.interface import Pace
 from tmnn.levels.network import Network
 from tmnn.levels.pda import Pda
 from tmnn.levels.ports import Memory, Module
-from tmnn.lowering.circuit import ZERO, Circuit, Linear, gate, sums, total
+from tmnn.lowering.circuit import Circuit, Linear, gate, sums, total
 from tmnn.lowering.disjoint import can_stop, disjoint_cases
+from tmnn.lowering.registers import Registers
 from tmnn.lowering.shifts import GatedShifts, Register, Shift, SymbolSource, held_stacks, shifts_of
 from tmnn.lowering.symbols import Digits, all_of
 
@@ -38,7 +39,7 @@ class _Bounded:
         self.chunk = max(1, min(_CHUNK_BITS, _CHUNK_AND_SYMBOL_BITS - bits) // bits)
         self.cases = disjoint_cases(pda)
         self.held = held_stacks([case for cases in self.cases.values() for case in cases], len(pda.alphabet))
-        self.bits: dict[Register, list[Linear]] = {}
+        self.registers = Registers(self.net, pda, self.digits)
 
     def network(self) -> Network:
         net, pda, stacks = self.net, self.pda, range(len(self.pda.stacks))
@@ -50,9 +51,8 @@ class _Bounded:
         }
         entering = sums([(pda.start, loading), *((case.next, rule) for case, rule in rules.items())])
         choosing = {state: net.neuron(f"state.{state}.next", entering[state]) for state in self.cases}
-        states, halts, stopping = self._states(
-            choosing, sums((case.state, rule) for case, rule in rules.items())
-        )
+        some_rule = sums((case.state, rule) for case, rule in rules.items())
+        states, halts, stopping = self._states(choosing, some_rule)
 
         # Loading pops each cell off its stack, and stopping pushes it back.
         keep = [Shift("keep", None)] * len(stacks)
@@ -64,7 +64,7 @@ class _Bounded:
         self._registers(steps)
         values, modules = zip(*(self._stack(stack, steps) for stack in stacks), strict=True)
         for case, rule in rules.items():
-            tests = [self.digits.is_among(self.bits[Register(s, "cell")], case.reads[s]) for s in self.held]
+            tests = [self.registers.is_among(Register(s, "cell"), case.reads[s]) for s in self.held]
             net.define(rule, all_of(tests, when=choosing[case.state]))
 
         network = net.network(
@@ -76,7 +76,7 @@ class _Bounded:
             stacks=values,
             halts=halts,
             states=states,
-            held={s: self.digits.shown_by(self.bits[Register(s, "cell")]) - 1 for s in self.held},
+            held={s: self.registers.digit(Register(s, "cell")) - 1 for s in self.held},
             attached=[neuron for module in modules for neuron in module],
         )
         numbered = (Module(*map(net.number_of, module)) for module in modules)
@@ -97,32 +97,17 @@ class _Bounded:
         return states, halts, total(stops)
 
     def _registers(self, steps: list[GatedShifts]) -> None:
-        """Declare the tops' thermometers, and build the cells': a neuron for each bit and each origin."""
-        net, symbols = self.net, self.pda.alphabet[1:]
+        """Build the cells, which keep their symbols between steps. `_stack` defines the tops."""
         for stack in range(len(self.pda.stacks)):
-            self.bits[Register(stack, "top")] = [
-                net.neuron(f"{self.pda.stack_name(stack)}.top>={s}") for s in symbols
-            ]
+            self.registers.declare(Register(stack, "top"))
         idle = 1 - total(step.active for step in steps)
-        cells = []
-        for cell in (Register(stack, "cell") for stack in self.held):
-            sources = sums([(cell, idle), *((step.shifts[cell.stack].cell, step.active) for step in steps)])
-            parts = {
-                origin: [
-                    net.neuron(f"{cell.name(self.pda)}>={s}.from-{origin.name(self.pda)}") for s in symbols
-                ]
-                for origin in sources
-                if isinstance(origin, Register)
-            }
-            self.bits[cell] = [total(bit) for bit in zip(*parts.values(), strict=True)]
-            cells.append((cell, sources, parts))
-        for cell, sources, parts in cells:
-            fixed = ZERO
-            for place in reversed(range(len(symbols))):
-                fixed += sources.get(symbols[place], ZERO)
-                for origin, neurons in parts.items():
-                    copied = gate(self.bits[origin][place], when=sources[origin])
-                    net.define(neurons[place], copied + 2 * fixed if origin == cell else copied)
+        sources = {}
+        for stack in self.held:
+            cell = Register(stack, "cell")
+            sources[cell] = sums([(cell, idle), *((step.shifts[stack].cell, step.active) for step in steps)])
+            self.registers.declare(cell, sources[cell])
+        for cell in sources:
+            self.registers.fill(cell, sources[cell])
 
     def _stack(self, stack: int, steps: list[GatedShifts]) -> tuple[Linear, tuple[Linear, Linear]]:
         """The value of a stack's top symbols, and its module's push and pop neurons."""
@@ -137,11 +122,11 @@ class _Bounded:
         refill = net.neuron(f"{name}.refill", gate(waiting, when=refilling))
         written = sums((s.shifts[stack].top, s.active) for s in steps if s.shifts[stack].action == "push")
         value = total([keep, pop, shifted, refill, *self._pushed_digits(name, written)])
-        top = self.bits[Register(stack, "top")]
-        for place, bit in enumerate(top, 1):
+        top = Register(stack, "top")
+        for place, bit in enumerate(self.registers.bits[top], 1):
             net.define(bit, base * value - 2 * place)
         net.define(keep, gate(value, when=1 - pushing - popping))
-        net.define(pop, gate(base * value - self.digits.shown_by(top), when=popping, ceiling=base))
+        net.define(pop, gate(base * value - self.registers.digit(top), when=popping, ceiling=base))
         net.define(shifted, gate(value / base, when=pushing - full))
 
         # A full chunk takes the waiting one's place, which goes to the module.
@@ -152,17 +137,13 @@ class _Bounded:
 
     def _pushed_digits(self, name: str, written: Mapping[SymbolSource | None, Linear]) -> list[Linear]:
         net, base = self.net, self.digits.base
-        fixed = total(
-            self.digits.of(symbol) * bit for symbol, bit in written.items() if isinstance(symbol, str)
-        )
-        return [net.neuron(f"{name}.push", fixed / base)] + [
-            net.neuron(
-                f"{name}.push.{source.name(self.pda)}",
-                gate(self.digits.shown_by(self.bits[source]) / base, when=bit),
-            )
-            for source, bit in written.items()
-            if isinstance(source, Register)
-        ]
+        fixed = (self.digits.of(symbol) * bit for symbol, bit in written.items() if isinstance(symbol, str))
+        neurons = [net.neuron(f"{name}.push", total(fixed) / base)]
+        for source, bit in written.items():
+            if isinstance(source, Register):
+                copied = gate(self.registers.digit(source) / base, when=bit)
+                neurons.append(net.neuron(f"{name}.push.{source.name(self.pda)}", copied))
+        return neurons
 
     def _guard(self, name: str, pushing: Linear, popping: Linear) -> tuple[Linear, Linear]:
         """Whether the stack's neurons hold a whole chunk, and whether they hold one symbol."""

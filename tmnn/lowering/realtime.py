@@ -10,24 +10,16 @@ Three ideas make that possible; docs/constructions.md follows them on a small ma
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
 
 from tmnn import limits
 from tmnn.levels.cases import Box
 from tmnn.levels.interface import Pace
 from tmnn.levels.network import Network
 from tmnn.levels.pda import Pda
-from tmnn.lowering.circuit import ZERO, Circuit, Linear, gate, sums, total
+from tmnn.lowering.circuit import Circuit, Linear, gate, sums, total
 from tmnn.lowering.disjoint import RuleCase, can_stop, disjoint_cases
-from tmnn.lowering.shifts import (
-    GatedShifts,
-    Register,
-    Shift,
-    SymbolSource,
-    held_stacks,
-    loading_shifts,
-    shifts_of,
-)
+from tmnn.lowering.registers import Registers
+from tmnn.lowering.shifts import GatedShifts, Register, Shift, SymbolSource, held_stacks, shifts_of
 from tmnn.lowering.symbols import Digits, all_of
 
 # Two ticks to load and one to halt.
@@ -51,14 +43,12 @@ class _Realtime:
         self.net = Circuit()
         self.alphabet = frozenset(pda.alphabet)
         self.digits = Digits(pda.alphabet)
-        self.base = self.digits.base
         self.cases = disjoint_cases(pda)
         every_case = [case for cases in self.cases.values() for case in cases]
         self.held = held_stacks(every_case, len(self.alphabet))
         self.shifts = {case: shifts_of(case, self.held) for case in every_case}
-        self.loading = loading_shifts(len(pda.stacks), self.held, pda.blank)
-        self.bits: dict[Register, list[Linear]] = {}
-        self.memberships: dict[tuple[Register, frozenset[str]], Linear] = {}
+        self.loading = _loading_shifts(len(pda.stacks), self.held, pda.blank)
+        self.registers = Registers(self.net, pda, self.digits)
 
     def network(self) -> Network:
         net, pda = self.net, self.pda
@@ -89,7 +79,7 @@ class _Realtime:
             stacks=stacks,
             halts=halts,
             states=states,
-            held={stack: self._digit(Register(stack, "cell")) - 1 for stack in self.held},
+            held={stack: self.registers.digit(Register(stack, "cell")) - 1 for stack in self.held},
         )
 
     def _ways_in(self) -> dict[RuleCase, dict[Tests, list[Previous]]]:
@@ -117,8 +107,8 @@ class _Realtime:
         return tuple((shift.cell, possible(shift.cell)) for shift in shifts if shift.cell is not None)
 
     def _applies_next(self, case: RuleCase, tests: Tests, arriving: Linear) -> Linear:
-        tested = zip(self.held, tests, strict=True)
-        passes = [self._is_among(register, case.reads[stack]) for stack, register in tested if register]
+        tested = zip(tests, (case.reads[stack] for stack in self.held), strict=True)
+        passes = [self.registers.is_among(register, symbols) for register, symbols in tested if register]
         return all_of(passes, when=arriving)
 
     def _states(self, fires: dict[Previous, Linear]) -> tuple[dict[str, Linear], dict[str, Linear], Linear]:
@@ -135,23 +125,23 @@ class _Realtime:
         return states, halts, total(stops)
 
     def _stacks(self, steps: list[GatedShifts], stopping: Linear, stopped: Linear) -> list[Linear]:
-        # Stacks push one another's symbols, so every register is declared before any is defined.
         count = len(self.pda.stacks)
         registers = [Register(stack, "top") for stack in range(count)]
         registers += [Register(stack, "cell") for stack in self.held]
         sources = {r: sums((getattr(s.shifts[r.stack], r.kind), s.active) for s in steps) for r in registers}
-        parts = {register: self._declare(register, sources[register]) for register in registers}
+        for register in registers:
+            self.registers.declare(register, sources[register])
         bodies = [self._body(stack, steps, stopping, stopped) for stack in range(count)]
         stacks, rests = zip(*bodies, strict=True)
         for register in registers:
-            self._fill(parts[register], sources[register], rests[register.stack])
+            self.registers.fill(register, sources[register], rests[register.stack])
         return list(stacks)
 
     def _body(
         self, stack: int, steps: list[GatedShifts], stopping: Linear, stopped: Linear
     ) -> tuple[Linear, Linear]:
         """A stack's value, and what its body would be after a pop."""
-        net, base, name = self.net, self.base, self.pda.stack_name(stack)
+        net, base, name = self.net, self.digits.base, self.pda.stack_name(stack)
         when = sums((step.shifts[stack].action, step.active) for step in steps)
         pushing = sums((s.shifts[stack].top, s.active) for s in steps if s.shifts[stack].action == "push")
         symbols = {symbol: bit for symbol, bit in pushing.items() if isinstance(symbol, str)}
@@ -160,13 +150,13 @@ class _Realtime:
         pop, push, keep = (net.neuron(f"{name}.{action}") for action in ("pop", "push", "keep"))
         copies = {source: net.neuron(f"{name}.push.{source.name(self.pda)}") for source in registers}
         body = total([pop, push, keep, *copies.values()])
-        rest = base * body - self._digit(Register(stack, "top"))
+        rest = base * body - self.registers.digit(Register(stack, "top"))
 
         net.define(pop, gate(rest, when=when["pop"], ceiling=base))
         digit = total(self.digits.of(symbol) * bit for symbol, bit in symbols.items())
         net.define(push, gate((body + digit) / base, when=total(symbols.values())))
         for source, copy in copies.items():
-            net.define(copy, gate((body + self._digit(source)) / base, when=pushing[source]))
+            net.define(copy, gate((body + self.registers.digit(source)) / base, when=pushing[source]))
         if stack not in self.held:
             net.define(keep, gate(body, when=when["keep"] + stopped))
             return body, rest
@@ -174,55 +164,24 @@ class _Realtime:
         # At the halt the cell goes back on its stack. From then on the body and the cell are zero.
         net.define(keep, gate(body, when=when["keep"]))
         final = net.neuron(f"{name}.final")
-        cell = self._digit(Register(stack, "cell")) - 1 + stopping
+        cell = self.registers.digit(Register(stack, "cell")) - 1 + stopping
         net.define(final, gate(final + (body + cell) / base, when=stopped))
         return body + final, rest
-
-    def _declare(
-        self, register: Register, sources: Iterable[SymbolSource | None]
-    ) -> dict[Register | None, list[Linear]]:
-        """A register's bits are sums, with a neuron for each origin: a register, or None for a pop."""
-        origins = [source for source in sources if not isinstance(source, str)] or [None]
-        name = register.name(self.pda)
-        parts = {}
-        for origin in origins:
-            suffix = "" if len(origins) == 1 else f".from-{origin.name(self.pda) if origin else 'pop'}"
-            parts[origin] = [self.net.neuron(f"{name}>={symbol}{suffix}") for symbol in self.pda.alphabet[1:]]
-        self.bits[register] = [total(bit) for bit in zip(*parts.values(), strict=True)]
-        return parts
-
-    def _fill(
-        self,
-        parts: dict[Register | None, list[Linear]],
-        sources: Mapping[SymbolSource | None, Linear],
-        rest: Linear,
-    ) -> None:
-        """Define a register's neurons. Each copies its origin's bit, or tests the digit that a pop uncovers.
-
-        A fixed symbol needs no neurons of its own. It sets those of the first origin, by a weight that is
-        large enough to overcome their gate.
-        """
-        uncovered, fixed = self.base * rest, ZERO
-        for place in range(len(self.alphabet) - 1, 0, -1):
-            fixed += sources.get(self.pda.alphabet[place], ZERO)  # a symbol at or above this place is written
-            for position, (origin, neurons) in enumerate(parts.items()):
-                value = self.bits[origin][place - 1] if origin else uncovered - 2 * place
-                ceiling = 1 if origin else self.base**2
-                update = gate(value, when=sources.get(origin, ZERO), ceiling=ceiling)
-                self.net.define(neurons[place - 1], update + 2 * ceiling * fixed if position == 0 else update)
-
-    def _digit(self, register: Register) -> Linear:
-        return self.digits.shown_by(self.bits[register])
-
-    def _is_among(self, register: Register, symbols: frozenset[str]) -> Linear:
-        if (register, symbols) not in self.memberships:
-            self.memberships[register, symbols] = self.digits.is_among(self.bits[register], symbols)
-        return self.memberships[register, symbols]
 
     def _rule_name(self, case: RuleCase, tests: Tests) -> str:
         shown = self.digits.describe([case.reads[stack] for stack in self.held])
         via = ",".join(register.name(self.pda) for register in tests if register)
         return f"rule.{case.state}[{shown}]" + (f".from-{via}" if via else "")
+
+
+def _loading_shifts(stacks: int, held: list[int], blank: str) -> list[tuple[Shift, ...]]:
+    """Two steps that fill the registers. Each stack is loaded under one blank, so its top is known.
+
+    A held stack drops that blank and then pops its cell. The others drop it in the second step.
+    """
+    first = (Shift("pop", None, blank) if s in held else Shift("keep", blank) for s in range(stacks))
+    second = (Shift("pop", None, Register(s, "top") if s in held else None) for s in range(stacks))
+    return [tuple(first), tuple(second)]
 
 
 def _tests(arrival: NextCells, reads: list[frozenset[str]]) -> Tests | None:

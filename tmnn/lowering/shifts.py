@@ -77,15 +77,3 @@ def shifts_of(case: RuleCase, held: list[int]) -> tuple[Shift, ...]:
         return Shift("push", above_body[0], cell=above_body[1])
 
     return tuple(map(shift, range(len(case.effects)), case.effects))
-
-
-def loading_shifts(stacks: int, held: list[int], blank: str) -> list[tuple[Shift, ...]]:
-    """Two steps that fill the registers. Each stack is loaded under one blank, so its top is known.
-
-    A held stack drops that blank and then pops its cell. The others drop it in the second step.
-    """
-    first = [Shift("pop", None, blank) if stack in held else Shift("keep", blank) for stack in range(stacks)]
-    second = [
-        Shift("pop", None, Register(stack, "top") if stack in held else None) for stack in range(stacks)
-    ]
-    return [tuple(first), tuple(second)]

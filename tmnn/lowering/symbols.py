@@ -19,9 +19,6 @@ class Digits:
     def of(self, symbol: str) -> int:
         return 2 * self.place[symbol] + 1
 
-    def shown_by(self, bits: Sequence[Linear]) -> Linear:
-        return 1 + 2 * total(bits)
-
     def is_among(self, bits: Sequence[Linear], symbols: frozenset[str]) -> Linear:
         at_least, places = [ONE, *bits, ZERO], sorted(self.place[symbol] for symbol in symbols)
         return total(at_least[place] - at_least[place + 1] for place in places)
