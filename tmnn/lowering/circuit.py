@@ -164,6 +164,9 @@ class Circuit:
         def numbered(form: Linear) -> dict[int, Rational]:
             return {number[neuron]: weight for neuron, weight in form.weights.items() if neuron in number}
 
+        latches = [Halt(n, state, pda.verdict(state)) for state in halts for n in numbered(halts[state])]
+        marks = {neuron: state for state, form in states.items() for neuron in numbered(form)}
+        cells = {stack: {n: int(w) for n, w in numbered(form).items()} for stack, form in held.items()}
         return Network(
             names=unique_names(self._names[neuron] for neuron in live),
             rows=tuple(numbered(self._updates[neuron]) for neuron in live),
@@ -173,14 +176,9 @@ class Circuit:
             encoding=encoding,
             stacks=tuple(tuple(numbered(stack)) for stack in stacks),
             pad=pad,
-            halts=tuple(
-                Halt(n, state, pda.verdict(state)) for state in halts for n in numbered(halts[state])
-            ),
+            halts=tuple(latches),
             pace=pace,
-            readout=Readout(
-                {neuron: state for state, form in states.items() for neuron in numbered(form)},
-                {stack: {n: int(w) for n, w in numbered(form).items()} for stack, form in held.items()},
-            ),
+            readout=Readout(marks, cells),
             name=pda.name,
             default_input=pda.default_input,
             default_head=pda.default_head,

@@ -7,7 +7,6 @@ without the blanks that then come first, and out without those that come first n
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import pairwise
 from typing import NamedTuple
 
 from tmnn.levels.encoding import Encoding
@@ -15,6 +14,7 @@ from tmnn.levels.network import Network
 from tmnn.levels.ports import Lines
 from tmnn.lowering.circuit import ZERO, Circuit, Linear, gate, total
 from tmnn.lowering.handover import hand_over, waiting
+from tmnn.lowering.symbols import one_hot
 
 _LEFT, _RIGHT = 0, 1
 _LATENCY = 3
@@ -51,11 +51,8 @@ def with_lines(core: Network) -> Network:
 
     arrays = net.arrays()
     rows = arrays.pop("rows")
-    feeds = {
-        n: {-1 - j: w for j, w in row.items() if j < 0}
-        for n, row in enumerate(rows)
-        if min(row, default=0) < 0
-    }
+    from_lines = [{-1 - j: w for j, w in row.items() if j < 0} for row in rows]
+    feeds = {neuron: row for neuron, row in enumerate(from_lines) if row}
     data_neurons = {neuron.index: symbol for symbol, neuron in output.symbols.items()}
     return replace(
         core,
@@ -102,9 +99,7 @@ def _pop_all(net: Circuit, name: str, encoding: Encoding, stack: int, parcel: Pa
     ordered = sorted(numbers, key=numbers.__getitem__)
     value = net.neuron(f"{name}.stack")
     at_least = [net.neuron(f"{name}.top>={symbol}") for symbol in ordered]
-    tops = {
-        symbol: bit - above for symbol, (bit, above) in zip(ordered, pairwise([*at_least, ZERO]), strict=True)
-    }
+    tops = dict(zip(ordered, one_hot(at_least), strict=True))
     following = parcel.value + scale * value - total(numbers[symbol] * top for symbol, top in tops.items())
     net.define(value, following)
     for symbol, bit in zip(ordered, at_least, strict=True):
@@ -134,7 +129,5 @@ def _push_all(
     pushed = net.neuron(f"{name}.pushed")
     top = total(encoding.value(symbol, stack) * bit for symbol, bit in stream.symbols.items())
     net.define(pushed, gate(top + encoding.shrink * (pushed + below), when=stream.valid))
-    return Parcel(
-        net.neuron(f"{name}.go", stream.end),
-        net.neuron(f"{name}.tape", gate(pushed + below, when=stream.end)),
-    )
+    go = net.neuron(f"{name}.go", stream.end)
+    return Parcel(go, net.neuron(f"{name}.tape", gate(pushed + below, when=stream.end)))

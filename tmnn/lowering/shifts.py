@@ -45,14 +45,12 @@ class GatedShifts(NamedTuple):
 
 def held_stacks(cases: list[RuleCase], symbols: int) -> list[int]:
     """The stacks that need a cell: some case tests their top, or replaces it."""
-    return sorted(
-        {
-            stack
-            for case in cases
-            for stack, (reads, effect) in enumerate(zip(case.reads, case.effects, strict=True))
-            if len(reads) < symbols or (effect.pop and effect.push)
-        }
-    )
+    held = set()
+    for case in cases:
+        for stack, (reads, effect) in enumerate(zip(case.reads, case.effects, strict=True)):
+            if len(reads) < symbols or (effect.pop and effect.push):
+                held.add(stack)
+    return sorted(held)
 
 
 def shifts_of(case: RuleCase, held: list[int]) -> tuple[Shift, ...]:

@@ -5,6 +5,7 @@ any test of it, are then linear in the bits.
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from tmnn.levels.encoding import Encoding
 from tmnn.lowering.circuit import ONE, ZERO, Linear, gate, total
@@ -24,9 +25,13 @@ class Digits:
         return total(at_least[place] - at_least[place + 1] for place in places)
 
     def describe(self, reads: Sequence[frozenset[str]]) -> str:
-        return ",".join(
-            "*" if len(symbols) == len(self.place) else "|".join(sorted(symbols)) for symbols in reads
-        )
+        shown = ("*" if len(symbols) == len(self.place) else "|".join(sorted(symbols)) for symbols in reads)
+        return ",".join(shown)
+
+
+def one_hot(at_least: Sequence[Linear]) -> list[Linear]:
+    """For each bit of a thermometer, whether it is the last that is 1."""
+    return [bit - above for bit, above in pairwise([*at_least, ZERO])]
 
 
 def all_of(tests: Sequence[Linear], *, when: Linear) -> Linear:

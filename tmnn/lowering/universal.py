@@ -6,7 +6,6 @@ instruction acts on the one that is `near`, by corrections that are added as it 
 """
 
 from fractions import Fraction
-from itertools import pairwise
 
 from tmnn.levels.encoding import Encoding, whole_number
 from tmnn.levels.interface import Halt, Pace, ProgramCounter, Readout
@@ -14,7 +13,8 @@ from tmnn.levels.network import Network
 from tmnn.levels.pda import Pda
 from tmnn.levels.tapes import Verdict
 from tmnn.lowering.assembler import SIGNALS, Op, assemble, listing
-from tmnn.lowering.circuit import ONE, ZERO, Circuit, Linear, gate, total
+from tmnn.lowering.circuit import ONE, Circuit, Linear, gate, total
+from tmnn.lowering.symbols import one_hot
 from tmnn.lowering.to_binary import binary_codes
 
 _BASE = 16
@@ -38,16 +38,12 @@ def to_universal(pda: Pda) -> Network:
     net.define(reloaded, whole - _BASE * (popped + reloaded))  # only once nothing is left
     for place, bit in enumerate(at_least, 1):
         net.define(bit, _BASE * rest - 2 * place)
-    scanning = {
-        op: bit - above for op, (bit, above) in zip(Op, pairwise([ONE, *at_least, ZERO]), strict=True)
-    }
+    scanning = dict(zip(Op, one_hot([ONE, *at_least]), strict=True))
 
-    near, far, push, pop, put, found = (
-        net.neuron(f"tape.{name}") for name in ("near", "far", "push", "pop", "set", "test")
-    )
-    active, count, more, fewer = (
-        net.neuron(f"block.{name}") for name in ("active", "count", "more", "fewer")
-    )
+    near, far = net.neuron("tape.near"), net.neuron("tape.far")
+    push, pop, put, found = (net.neuron(f"tape.{name}") for name in ("push", "pop", "set", "test"))
+    active = net.neuron("block.active")
+    count, more, fewer = (net.neuron(f"block.{name}") for name in ("count", "more", "fewer"))
 
     def carried_out(op: Op, value: Linear, ceiling: int = 1) -> Linear:
         """The value, if this is the instruction, its block is active, and no test has just left the block."""
