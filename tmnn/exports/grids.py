@@ -47,7 +47,11 @@ def _room(terms: Terms, relu: bool) -> Array:
     """The most bits that the terms of each neuron's sum may have."""
     positive, negative = terms.totals(terms.weights)
     if relu:
-        # A weight w acts as w·relu(z) - w·relu(z - 1). Only sums that round far below 0 are harmless.
+        # A source's sum z is at most `highest`, h: its positive weights and its bias. So its two units are
+        # relu(z) ≤ h and relu(z - 1) ≤ h - 1, and a weight w on it becomes w·relu(z) - w·relu(z - 1).
+        # One of those terms is positive: at most w·h if w > 0, and |w|·(h - 1) if w < 0. That is |w|·reach.
+        # `sums_exactly` forgives rounding far below 0 or far above 1, but ReLU clips only the first.
+        # Calling the negative total endless rules out the second.
         highest = np.ones(terms.size)
         biases = terms.weights[terms.starts]
         highest[: terms.neurons] = np.maximum(positive + np.minimum(biases, 0), 1)

@@ -57,10 +57,15 @@ def to_universal(pda: Pda) -> Network:
     net.define(put, carried_out(Op.SET, ONE))
     net.define(found, carried_out(Op.TEST, 4 * near - 1, ceiling=2))
 
-    # With n blocks to pass over, `count` is 1 - 2^-n. At a mark `fewer` takes 2^-n off: 1, if n is 0.
+    # With n blocks to pass over, `count` is 1 - 2^-n. A change waits a tick in `more` or `fewer`, so the
+    # present 2^-n is 1 - count - more. (`fewer` lands during the instruction after a mark, which is idle.)
+    #   a skip adds half of it:  1 - 2^-n + 2^-n / 2 = 1 - 2^-(n+1)
+    #   a mark takes it off:     1 - 2^-n - 2^-n     = 1 - 2^-(n-1), or for n = 0 is -1, which σ makes 0
     net.define(count, count + more - fewer)
     net.define(more, carried_out(Op.SKIP, (1 - count - more) / 2))
     net.define(fewer, scanning[Op.MARK] - count - more)
+    # `fewer` is 1 only after a mark with n = 0, and otherwise at most 1/2, so `entering` is 1 or at most 0.
+    # Within a block it is -1, and `active` holds itself up against that until `found` or the next mark.
     entering = 2 * fewer - 1
     net.define(active, entering + 2 * (active - found - scanning[Op.MARK]))
     signals = {

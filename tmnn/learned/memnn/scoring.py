@@ -126,16 +126,20 @@ class Scorer:
 
     def _scores(self, embedded: Array, context: Context, choices: Choices) -> tuple[Array, Array]:
         """Each choice's score, and what it gains by being newer than its rival. `embedded` is UΦ(x)."""
+        # With e = UΦ(x), the score e·UΦ(y) is a sum over y's features, so Φ(y) need never be built.
+        # A word w of y turns on its own feature, and for each source s that has it a match and a count:
+        #     worth[w] = e·u_word[w] + Σ_s e·(u_match[s, w] + u_count[s])
+        #     score(y) = Σ_w worth[w] + Σ_f flag[f] · e·u_flag[f]
+        # A word that was never seen has no rows of its own, and is worth only its counts.
         sizes = _context_features(self.size, self.hops), self.size, SOURCES * self.size, SOURCES, FLAGS
         _, u_word, u_match, u_count, u_flag, (u_newer,) = np.split(self.u, np.cumsum(sizes))
-        # A choice scores the sum of what its words are worth. Those in the context are worth a match too.
         worth = np.zeros_like(context.bags[:, 0], self.u.dtype)
         worth[:, 1 : self.size] = embedded @ u_word[1:].T
         question, source, word = np.unravel_index(np.flatnonzero(context.bags), context.bags.shape)
         match, known = u_count[source], word < self.size
         match[known] += u_match[(source * self.size + word)[known]]
         np.add.at(worth, (question, word), (embedded[question] * match).sum(axis=1))
-        starts = np.arange(len(worth))[:, None] * worth.shape[1]
+        starts = np.arange(len(worth))[:, None] * worth.shape[1]  # of each question's row, for `take`
         scores = sum(worth.take(starts + words) for words in np.moveaxis(choices.words, 2, 0))
         return scores + (choices.flags @ (embedded @ u_flag.T)[:, :, None])[:, :, 0], embedded @ u_newer
 
