@@ -75,6 +75,15 @@ def choice(names: Iterable[str]) -> click.Choice[str]:
     return click.Choice(list(names), case_sensitive=False)
 
 
+def number_option(
+    flag: str, help: str, type: Whole = POSITIVE, default: int | None = None, metavar: str = "N"
+) -> Callable[[F], F]:
+    """An option that takes a whole number. Its help ends with the default, if it has one."""
+    if default is not None:
+        help += f" Default: {default:,}."
+    return click.option(flag, type=type, default=default, metavar=metavar, help=help)
+
+
 def _numbered_tapes(
     context: click.Context, option: click.Parameter, values: tuple[str, ...]
 ) -> dict[int, str]:

@@ -14,12 +14,7 @@ from tmnn.diagnostics import counted
 @click.argument("facts_path", metavar="FACTS")
 @click.argument("questions_path", metavar="QUESTIONS")
 @shared.output_option
-@click.option(
-    "--clusters",
-    type=arguments.POSITIVE,
-    metavar="N",
-    help="Clusters of words. Default: one for every five words, up to 5,000.",
-)
+@arguments.number_option("--clusters", "Clusters of words. Default: one for every five words, up to 5,000.")
 @arguments.seed_option
 @arguments.json_option
 def command(

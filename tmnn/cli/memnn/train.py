@@ -13,19 +13,15 @@ from tmnn.diagnostics import counted, percent
 @click.command("train")
 @click.argument("path", metavar="FILE")
 @shared.output_option
-@click.option(
+@arguments.number_option(
     "--hops",
-    type=arguments.Whole(1, limits.HOPS.most),
+    "Always pick K supports. By default the model learns when to stop.",
+    arguments.Whole(1, limits.HOPS.most),
     metavar="K",
-    help="Always pick K supports. By default the model learns when to stop.",
 )
 @click.option("--no-time", is_flag=True, help="Hide the order of the statements.")
-@click.option(
-    "--updates",
-    type=arguments.POSITIVE,
-    default=3000,
-    metavar="N",
-    help="Gradient updates for picking supports, and as many for answering. Default: 3,000.",
+@arguments.number_option(
+    "--updates", "Gradient updates for picking supports, and as many for answering.", default=3000
 )
 @arguments.seed_option
 @arguments.json_option

@@ -14,15 +14,9 @@ from tmnn.formats.files import write_file
 
 @click.command("world")
 @click.option("-o", "--output", default="-", metavar="FILE", help="Where to write. Default: stdout.")
-@click.option(
-    "--questions", type=arguments.POSITIVE, default=3000, metavar="N", help="How many to ask. Default: 3,000."
-)
-@click.option(
-    "--difficulty",
-    type=arguments.Whole(1, 5),
-    default=5,
-    metavar="D",
-    help="Ask about one of the last D statements. Default: 5.",
+@arguments.number_option("--questions", "How many to ask.", default=3000)
+@arguments.number_option(
+    "--difficulty", "Ask about one of the last D statements.", arguments.Whole(1, 5), default=5, metavar="D"
 )
 @click.option("--no-objects", is_flag=True, help="People only walk, and do not get and drop things.")
 @click.option("--no-before", is_flag=True, help="Never ask where someone was before a room.")

@@ -7,7 +7,7 @@ import click
 from tmnn import limits
 from tmnn.cli import arguments
 from tmnn.cli.ntm.shared import lengths_option, repeats_option
-from tmnn.cli.terminal import Exit, say, say_json
+from tmnn.cli.terminal import say, say_json
 from tmnn.diagnostics import counted, percent
 
 
@@ -15,16 +15,8 @@ from tmnn.diagnostics import counted, percent
 @click.argument("path", metavar="MODEL")
 @lengths_option("the longest trained on")
 @repeats_option
-@click.option(
-    "--count",
-    type=arguments.Whole(1, 1_000_000),
-    default=256,
-    metavar="N",
-    help="Sequences of each length. Default: 256.",
-)
-@click.option(
-    "--rows", type=arguments.POSITIVE, metavar="N", help="Rows of memory. Default: as trained, or as needed."
-)
+@arguments.number_option("--count", "Sequences of each length.", arguments.Whole(1, 1_000_000), default=256)
+@arguments.number_option("--rows", "Rows of memory. Default: as trained, or as needed.")
 @arguments.seed_option
 @arguments.json_option
 def command(
@@ -35,7 +27,7 @@ def command(
     rows: int | None,
     seed: int,
     as_json: bool,
-) -> Exit:
+) -> None:
     """Score a trained model on fresh sequences."""
     from tmnn.learned.ntm.files import load_trained
     from tmnn.learned.ntm.scoring import enlarged, measure
@@ -61,7 +53,6 @@ def command(
             say_json(subject | size._asdict() | {"count": count} | scores)
         else:
             say(f"{size}: {_in_words(scores)} of {counted(count, 'sequence')} perfect")
-    return Exit.OK
 
 
 def _in_words(scores: dict[str, float]) -> str:

@@ -8,7 +8,7 @@ from tmnn.api.plotting import picture_format
 from tmnn.cli import arguments
 from tmnn.cli.ntm.shared import lengths_option, repeats_option
 from tmnn.cli.outputs import check_output
-from tmnn.cli.terminal import Exit, note
+from tmnn.cli.terminal import note
 from tmnn.extras import needs_extra
 from tmnn.formats.files import write_file
 
@@ -27,7 +27,7 @@ from tmnn.formats.files import write_file
 @arguments.seed_option
 def command(
     paths: tuple[str, ...], kind: str, output: str, lengths: tuple[int, ...], repeats: int | None, seed: int
-) -> Exit:
+) -> None:
     """Draw learning curves, outputs or the heads' weightings."""
     if kind == "learning":
         arguments.refuse("--length --repeats --seed", "to --kind learning")
@@ -49,4 +49,3 @@ def command(
         )
     write_file(output, render(draw, format))
     note(f"wrote {output}")
-    return Exit.OK

@@ -9,13 +9,12 @@ import click
 
 from tmnn.cli.arguments import POSITIVE, F
 from tmnn.cli.terminal import is_terminal
+from tmnn.cli.arguments import POSITIVE, F, number_option
 
 if TYPE_CHECKING:
     from tmnn.learned.ntm.runs import TrainingRun
 
-repeats_option = click.option(
-    "--repeats", type=POSITIVE, metavar="N", help="The repeats asked of repeat-copy. Default: 10."
-)
+repeats_option = number_option("--repeats", "The repeats asked of repeat-copy. Default: 10.")
 
 
 def lengths_option(default: str) -> Callable[[F], F]:

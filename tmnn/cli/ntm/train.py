@@ -32,23 +32,17 @@ _TASKS = [name for name in RECIPES if name != "machine"]
     type=arguments.choice(["verdict", "output"]),
     help="What to predict of a machine. Default: the verdict, if it varies.",
 )
-@click.option(
-    "--think",
-    type=arguments.COUNT,
-    default=0,
-    metavar="N",
-    help="Silent steps before a machine's answer, for each symbol. Default: 0.",
+@arguments.number_option(
+    "--think", "Silent steps before a machine's answer, for each symbol.", arguments.COUNT, default=0
 )
 @click.option(
     "-o", "--output", metavar="MODEL", required=True, help="Where to save the model, as training goes."
 )
 @click.option("--resume", is_flag=True, help="Go on training that model.")
 @click.option("--minutes", type=arguments.AMOUNT, metavar="M", help="Stop after this much wall time.")
-@click.option(
-    "--sequences", type=arguments.POSITIVE, metavar="N", help="Stop after this many sequences in all."
-)
+@arguments.number_option("--sequences", "Stop after this many sequences in all.")
 @arguments.seed_option
-@click.option("--length", type=arguments.POSITIVE, metavar="N", help="The longest input to train on.")
+@arguments.number_option("--length", "The longest input to train on.")
 @click.option(
     "--model",
     type=arguments.choice(["ntm", "lstm"]),
@@ -58,13 +52,11 @@ _TASKS = [name for name in RECIPES if name != "machine"]
 @click.option(
     "--controller", type=arguments.choice(["feedforward", "lstm"]), help="The network that drives the heads."
 )
-@click.option("--units", type=arguments.POSITIVE, metavar="N", help="Units in the controller.")
-@click.option(
-    "--heads", type=arguments.Whole(1, 32), metavar="N", help="Read heads, and as many write heads."
-)
-@click.option("--rows", type=arguments.POSITIVE, metavar="N", help="Rows of memory.")
-@click.option("--width", type=arguments.POSITIVE, metavar="N", help="Numbers in a row.")
-@click.option("--batch", type=arguments.POSITIVE, metavar="N", help="Sequences in an update.")
+@arguments.number_option("--units", "Units in the controller.")
+@arguments.number_option("--heads", "Read heads, and as many write heads.", arguments.Whole(1, 32))
+@arguments.number_option("--rows", "Rows of memory.")
+@arguments.number_option("--width", "Numbers in a row.")
+@arguments.number_option("--batch", "Sequences in an update.")
 @click.option("--rate", type=arguments.AMOUNT, metavar="R", help="Adam's learning rate.")
 @arguments.reading_options
 @arguments.json_option
