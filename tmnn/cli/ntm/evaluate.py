@@ -45,11 +45,8 @@ def command(
         model = replace(run.model, rows=rows) if rows else enlarged(run.model, task, size)
         scores = measure(model, task, size, count, seed)
         if as_json:
-            subject = {
-                "task": task.name,
-                "model": run.recipe.kind,
-                "rows": model.rows if has_memory else None,
-            }
+            used_rows = model.rows if has_memory else None
+            subject = {"task": task.name, "model": run.recipe.kind, "rows": used_rows}
             say_json(subject | size._asdict() | {"count": count} | scores)
         else:
             say(f"{size}: {_in_words(scores)} of {counted(count, 'sequence')} perfect")

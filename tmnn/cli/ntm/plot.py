@@ -44,8 +44,7 @@ def command(
     if kind == "learning":
         draw = partial(plots.learning, runs)
     else:
-        draw = partial(
-            plots.outputs if kind == "outputs" else plots.heads, runs[paths[0]], lengths, repeats, seed
-        )
+        plot = plots.outputs if kind == "outputs" else plots.heads
+        draw = partial(plot, runs[paths[0]], lengths, repeats, seed)
     write_file(output, render(draw, format))
     note(f"wrote {output}")

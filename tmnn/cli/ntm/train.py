@@ -4,7 +4,7 @@ import os
 from dataclasses import asdict, replace
 from math import inf
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -18,6 +18,7 @@ from tmnn.formats.files import decode
 from tmnn.learned.ntm.recipes import RECIPES
 
 if TYPE_CHECKING:
+    from tmnn.learned.ntm.machine_task import Goal
     from tmnn.learned.ntm.runs import TrainingRun
     from tmnn.learned.ntm.tasks import Task
 
@@ -63,7 +64,7 @@ _TASKS = [name for name in RECIPES if name != "machine"]
 def command(
     task: str | None,
     machine: str | None,
-    learn: Literal["verdict", "output"] | None,
+    learn: "Goal | None",
     think: int,
     output: str,
     resume: bool,
@@ -126,11 +127,7 @@ def _check_usage(task: str | None, machine: str | None, output: str, resume: boo
 
 
 def _task(
-    name: str | None,
-    machine: str | None,
-    goal: Literal["verdict", "output"] | None,
-    think: int,
-    length: int | None,
+    name: str | None, machine: str | None, goal: "Goal | None", think: int, length: int | None
 ) -> "Task":
     from tmnn.learned.ntm.machine_task import LENGTH, MachineTask, with_goal
     from tmnn.learned.ntm.tasks import TASKS
@@ -167,16 +164,10 @@ def _report(run: "TrainingRun", path: str, as_json: bool) -> None:
     best = run.best_record
     ending = "solved" if run.solved else "sequences" if run.sequences >= run.recipe.sequences else "minutes"
     if as_json:
-        fields = {
-            "path": path,
-            "task": run.task.name,
-            "model": run.recipe.kind,
-            "seed": run.seed,
-            "ending": ending,
-        }
+        fields = {"path": path, "task": run.task.name, "model": run.recipe.kind, "seed": run.seed}
         spent = {name: getattr(run, name) for name in ("sequences", "seconds", "cpu_seconds")}
         scores = {name: getattr(best, name, None) for name in ("wrong_bits", "cost_bits")}
-        say_json(fields | spent | {"restarts": run.attempt - 1} | scores)
+        say_json(fields | {"ending": ending} | spent | {"restarts": run.attempt - 1} | scores)
         return
     why = {"solved": "solved", "sequences": "stopped", "minutes": "out of time"}[ending]
     times = f"{run.seconds:,.0f} s ({run.cpu_seconds:,.0f} s of CPU)"

@@ -42,13 +42,12 @@ def grow(
     shorter: list[ByVerdict] = []
     for length, quota in enumerate(quotas, 1):
         found: ByVerdict = {}
-        parents: dict[str, list[str]] = {}
+        parents: ByVerdict = {}
         for earlier in shorter[-_MOST_INSERTED:]:
             for verdict, examples in earlier.items():
-                parents.setdefault(verdict, []).extend(example.word for example in examples)
-        words = _candidates(chance, symbols, length, quota, parents, found)
+                parents.setdefault(verdict, []).extend(examples)
         tried, unfinished = set(), 0
-        for word in words:
+        for word in _candidates(chance, symbols, length, quota, parents, found):
             if word in tried:
                 continue
             tried.add(word)
@@ -111,16 +110,13 @@ _EDITS = (_changed, _moved, _traded, _traded)
 
 
 def _candidates(
-    chance: Random,
-    symbols: Sequence[str],
-    length: int,
-    quota: int,
-    parents: dict[str, list[str]],
-    found: ByVerdict,
+    chance: Random, symbols: Sequence[str], length: int, quota: int, parents: ByVerdict, found: ByVerdict
 ) -> Iterator[str]:
     """Words worth trying. The caller fills `found` meanwhile."""
     # A shorter word with its last symbol repeated is likely to halt, so it goes before `grow` can give up.
-    yield from (words[-1].ljust(length, words[-1][-1]) for words in parents.values())
+    for examples in parents.values():
+        word = examples[-1].word
+        yield word.ljust(length, word[-1])
     tries = _TRIES_PER_EXAMPLE * quota
     if len(symbols) ** length <= tries:
         everything = list(map("".join, product(symbols, repeat=length)))
@@ -133,7 +129,7 @@ def _candidates(
         if scarcest is None or chance.random() < 0.25:
             yield "".join(chance.choices(symbols, k=length))
         else:
-            yield _lengthened(chance, symbols, chance.choice(parents[scarcest]), length)
+            yield _lengthened(chance, symbols, chance.choice(parents[scarcest]).word, length)
 
 
 def _lengthened(chance: Random, symbols: Sequence[str], word: str, length: int) -> str:

@@ -1,5 +1,6 @@
 """A training run is saved as a checkpoint. docs/files.md lists what that holds."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from math import isfinite
 
@@ -47,7 +48,8 @@ def load_run(path: StrPath) -> TrainingRun:
         meta = checkpoint.meta
         task, recipe = _task(meta["task"]), _recipe(meta["recipe"])
         require_feasible(task, recipe)
-        best, latest, mean, square = (_parameters(checkpoint, group, task, recipe) for group in _GROUPS)
+        shapes = recipe.config(task).shapes
+        best, latest, mean, square = (_parameters(checkpoint, group, shapes) for group in _GROUPS)
         history = checkpoint.array("history", None, len(Record._fields)).tolist()
         return TrainingRun(
             task,
@@ -81,11 +83,8 @@ def _recipe(meta: Meta) -> Recipe:
     )
 
 
-def _parameters(checkpoint: Checkpoint, group: str, task: Task, recipe: Recipe) -> Parameters:
-    shapes = recipe.config(task).shapes
-    return {
-        name: checkpoint.array(f"{group}.{name}", *shape).astype(np.float32) for name, shape in shapes.items()
-    }
+def _parameters(file: Checkpoint, group: str, shapes: Mapping[str, tuple[int, ...]]) -> Parameters:
+    return {name: file.array(f"{group}.{name}", *shape).astype(np.float32) for name, shape in shapes.items()}
 
 
 def _amount(meta: Meta) -> float:

@@ -28,9 +28,8 @@ def update(
 ) -> tuple[Learner, float]:
     """A step of Adam on a batch of up to `longest` steps, and the cost per sequence before it."""
     steps = len(batch.inputs)
-    padded = Batch(
-        *(np.concatenate([part, np.zeros((longest - steps, *part.shape[1:]), part.dtype)]) for part in batch)
-    )
+    silence = (np.zeros((longest - steps, *part.shape[1:]), part.dtype) for part in batch)
+    padded = Batch(*map(np.concatenate, zip(batch, silence, strict=True)))
     learner, cost = _update(config, rows, learner, padded, steps, rate)
     return learner, float(cost)
 

@@ -110,9 +110,8 @@ class MachineTask(Task):
         """Found afresh, with as many of each verdict as of any other that turns up at this length."""
         draw = Random(chance.random())
         if not (found := self._grown(draw, [_PARENTS] * (length - 1) + [count]).get(length)):
-            raise NoExampleError(
-                f"{self.path} halted on no input of {counted(length, 'symbol')} that was tried"
-            )
+            size = counted(length, "symbol")
+            raise NoExampleError(f"{self.path} halted on no input of {size} that was tried")
         return self._drawn(found, draw, count)
 
     def sample(self, chance: Generator, count: int, size: Size) -> Batch:

@@ -52,7 +52,7 @@ def outputs(run: TrainingRun, lengths: Sequence[int], repeats: int | None, seed:
         top.set_title(f"{size}: {counted(int(wrong_bits(batch, logits)[0]), 'wrong bit')}")
         _strip(top, target, "target")
         _strip(middle, output, "output")
-        _strip(bottom, abs(output - target), "error", colours=_ERROR, least=0)
+        _strip(bottom, abs(output - target), "error", is_error=True)
         count_along(bottom.xaxis)
 
 
@@ -92,16 +92,9 @@ def _visited_rows(peaks: Array) -> Array:
     return np.arange(visited[gap + 1] - len(peaks), visited[gap] + 1)
 
 
-def _strip(
-    axes: Axes,
-    values: Array,
-    label: str,
-    *,
-    colours: LinearSegmentedColormap = _SIGNED,
-    least: int = -1,
-    first: int = 0,
-) -> None:
+def _strip(axes: Axes, values: Array, label: str, *, first: int = 0, is_error: bool = False) -> None:
     """Draw the values as an image, with a column for each step."""
+    colours, least = (_ERROR, 0) if is_error else (_SIGNED, -1)
     steps, height = values.shape
     extent = (-0.5, steps - 0.5, first + height - 0.5, first - 0.5)
     axes.imshow(values.T, colours, vmin=least, vmax=1, aspect="auto", interpolation="nearest", extent=extent)

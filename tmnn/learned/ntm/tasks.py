@@ -213,10 +213,8 @@ class PrioritySort(Task):
         return batch
 
 
-TASKS = {
-    task.name: task
-    for task in (Copy(20), RepeatCopy(10), AssociativeRecall(6), Ngrams(200), PrioritySort(20))
-}
+_AS_IN_THE_PAPER = Copy(20), RepeatCopy(10), AssociativeRecall(6), Ngrams(200), PrioritySort(20)
+TASKS = {task.name: task for task in _AS_IN_THE_PAPER}
 
 
 def _bits(numbers: Array, width: int) -> Array:

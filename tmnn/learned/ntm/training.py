@@ -80,10 +80,9 @@ def _validate(run: TrainingRun, training_cost: float) -> bool:
         stretched = _score(run, model, _longer(run), draw=run.sequences).wrong_bits
         if within.wrong_bits + stretched <= run.recipe.tolerance:
             within = _score(run, model, largest, run.sequences, _CONFIRMING_SEQUENCES)
-    run.history.append(
-        Record(run.sequences, run.attempt, training_cost, within.cost_bits, within.wrong_bits, stretched)
-    )
-    if run.best_record is run.history[-1]:
+    record = Record(run.sequences, run.attempt, training_cost, within.cost_bits, within.wrong_bits, stretched)
+    run.history.append(record)
+    if run.best_record is record:
         run.best = latest
     return True
 
