@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tmnn.diagnostics import TmnnError
 from tmnn.formats.archives import blamed_on, pack, unpack
-from tmnn.formats.files import StrPath, read_file, write_file
+from tmnn.formats.files import StrPath, read_file
 from tmnn.formats.json_values import Meta
 from tmnn.formats.kinds import require_kind
 
@@ -23,9 +23,8 @@ class Checkpoint(NamedTuple):
 
     def up_to(self, version: int) -> "Checkpoint":
         if (written := self.meta["format"].integer(least=1)) > version:
-            raise TmnnError(
-                f"this checkpoint has format {written}; this tmnn reads up to {version}", "upgrade tmnn"
-            )
+            message = f"this checkpoint has format {written}; this tmnn reads up to {version}"
+            raise TmnnError(message, "upgrade tmnn")
         return self
 
     def array(self, name: str, *shape: int | None) -> NDArray[Any]:
@@ -39,13 +38,6 @@ class Checkpoint(NamedTuple):
         if array.dtype.kind not in "iuf" or not np.isfinite(array).all():
             raise TmnnError(f"`{name}` holds something other than finite numbers")
         return array
-
-
-def save_checkpoint(
-    path: StrPath, model: str, version: int, meta: Mapping[str, object], arrays: Mapping[str, ArrayLike]
-) -> None:
-    """Replaces the file in one step, so that a kill leaves the old checkpoint or the new."""
-    write_file(path, pack_checkpoint(model, version, meta, arrays))
 
 
 def pack_checkpoint(

@@ -12,8 +12,8 @@ import numpy as np
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError
-from tmnn.formats.checkpoints import open_checkpoint, save_checkpoint
-from tmnn.formats.files import StrPath
+from tmnn.formats.checkpoints import open_checkpoint, pack_checkpoint
+from tmnn.formats.files import StrPath, write_file
 from tmnn.learned.memnn.facts import Facts
 from tmnn.learned.memnn.saving import distinct_texts
 from tmnn.learned.memnn.words import Array, Dictionary, Words
@@ -71,7 +71,7 @@ def embed(u: Array, rows: Array) -> Array:
 def save_fact_model(model: FactModel, path: StrPath) -> None:
     meta = {"words": model.words, "phrases": model.facts.phrases}
     arrays = {"u": model.u, "clusters": model.clusters, "facts": model.facts.triples}
-    save_checkpoint(path, _MODEL, _FORMAT, meta, arrays)
+    write_file(path, pack_checkpoint(_MODEL, _FORMAT, meta, arrays))
 
 
 def load_fact_model(path: StrPath) -> FactModel:

@@ -4,15 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tmnn.learned.memnn.scoring import (
-    AFTER_THE_LAST_SUPPORT,
-    FLAGS,
-    IS_THE_STOP,
-    PICKED_ALREADY,
-    Choices,
-    Context,
-    bags_of,
-)
+from tmnn.learned.memnn.scoring import Choices, Context, Flag, bags_of
 from tmnn.learned.memnn.words import Array
 
 # A pick is a memory's place in its story, from 1, or this.
@@ -49,21 +41,18 @@ class StoryMemory:
         allowed = places <= self.heard[:, None]
         places = places * allowed  # a place past what the question has heard points at the empty slot
         allowed[:, NO_MORE_FACTS] = (may_stop & (hop > 0)) | (self.heard == 0)
-        flags = np.zeros((*places.shape, FLAGS), np.float32)
-        flags[:, :, AFTER_THE_LAST_SUPPORT] = time * np.sign(places - last) * (last > 0)
-        flags[np.arange(len(self))[:, None], picks, PICKED_ALREADY] = 1
-        flags[:, NO_MORE_FACTS] = np.arange(FLAGS) == IS_THE_STOP
+        flags = np.zeros((*places.shape, len(Flag)), np.float32)
+        flags[:, :, Flag.AFTER_THE_LAST_SUPPORT] = time * np.sign(places - last) * (last > 0)
+        flags[np.arange(len(self))[:, None], picks, Flag.PICKED_ALREADY] = 1
+        flags[:, NO_MORE_FACTS] = np.arange(len(Flag)) == Flag.IS_THE_STOP
         return Choices(self._words(places), flags, allowed, places * time)
 
     def answers(self, words: Array) -> Choices:
         """What R can pick."""
         shape = len(self), len(words)
-        return Choices(
-            np.broadcast_to(words, (len(self), *words.shape)),
-            np.zeros((*shape, FLAGS), np.float32),
-            np.ones(shape, bool),
-            np.zeros(shape, int),
-        )
+        for_each_question = np.broadcast_to(words, (len(self), *words.shape))
+        no_flags, no_times = np.zeros((*shape, len(Flag)), np.float32), np.zeros(shape, int)
+        return Choices(for_each_question, no_flags, np.ones(shape, bool), no_times)
 
     def _words(self, places: Array) -> Array:
         return np.asarray(self.slots[(self.start[:, None] + places) * (places > 0)])

@@ -4,8 +4,8 @@ import numpy as np
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError
-from tmnn.formats.checkpoints import open_checkpoint, save_checkpoint
-from tmnn.formats.files import StrPath
+from tmnn.formats.checkpoints import open_checkpoint, pack_checkpoint
+from tmnn.formats.files import StrPath, write_file
 from tmnn.formats.json_values import Meta
 from tmnn.learned.memnn.model import MemoryNetwork, answer_bag
 from tmnn.learned.memnn.scoring import Scorer, feature_count
@@ -24,7 +24,7 @@ def save_model(model: MemoryNetwork, path: StrPath) -> None:
         "time": "relative" if model.time else "none",
     }
     arrays = {"u_o": model.u_o.u, "u_r": model.u_r.u, "segmenter": model.segmenter.weights}
-    save_checkpoint(path, _MODEL, _FORMAT, meta, arrays)
+    write_file(path, pack_checkpoint(_MODEL, _FORMAT, meta, arrays))
 
 
 def load_model(path: StrPath) -> MemoryNetwork:

@@ -14,6 +14,7 @@ Few features are not 0, so only their rows of U are read, and only those have a 
 """
 
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -21,8 +22,10 @@ import numpy as np
 from tmnn.learned.memnn.words import Array
 
 SOURCES = 3
-FLAGS = 3
-AFTER_THE_LAST_SUPPORT, PICKED_ALREADY, IS_THE_STOP = range(FLAGS)
+
+
+class Flag(IntEnum):
+    AFTER_THE_LAST_SUPPORT, PICKED_ALREADY, IS_THE_STOP = range(3)
 
 
 class Context(NamedTuple):
@@ -46,7 +49,7 @@ class Loss(NamedTuple):
 
 
 def feature_count(size: int, hops: int) -> int:
-    return _context_features(size, hops) + (1 + SOURCES) * size + SOURCES + FLAGS + 1
+    return _context_features(size, hops) + (1 + SOURCES) * size + SOURCES + len(Flag) + 1
 
 
 def _context_features(size: int, hops: int) -> int:
@@ -131,7 +134,7 @@ class Scorer:
         #     worth[w] = e·u_word[w] + Σ_s e·(u_match[s, w] + u_count[s])
         #     score(y) = Σ_w worth[w] + Σ_f flag[f] · e·u_flag[f]
         # A word that was never seen has no rows of its own, and is worth only its counts.
-        sizes = _context_features(self.size, self.hops), self.size, SOURCES * self.size, SOURCES, FLAGS
+        sizes = _context_features(self.size, self.hops), self.size, SOURCES * self.size, SOURCES, len(Flag)
         _, u_word, u_match, u_count, u_flag, (u_newer,) = np.split(self.u, np.cumsum(sizes))
         worth = np.zeros_like(context.bags[:, 0], self.u.dtype)
         worth[:, 1 : self.size] = embedded @ u_word[1:].T

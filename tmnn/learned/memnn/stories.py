@@ -105,8 +105,6 @@ class _StoryReader:
         if not re.fullmatch(r"\d{1,9}", number):
             raise TmnnError(f"{quoted(number)} is not the number of a line", _QUESTION_FORM)
         if int(number) not in self.slots:
-            raise TmnnError(
-                f"the support {number} is not an earlier statement of this story",
-                "a support is the number at the start of a statement's line",
-            )
+            hint = "a support is the number at the start of a statement's line"
+            raise TmnnError(f"the support {number} is not an earlier statement of this story", hint)
         return self.slots[int(number)]

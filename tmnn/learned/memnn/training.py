@@ -22,6 +22,9 @@ _RATE = 0.01
 _DECAY = 0.1
 _SPREAD = 0.01  # of U at the start; small, as a row that no batch uses stays so
 
+# What can be chosen for a batch of questions, given the picks so far.
+_Offer = Callable[[StoryMemory, Array], Choices]
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -41,11 +44,8 @@ def train(stories: Sequence[Story], settings: Settings) -> MemoryNetwork:
     memory, picks = generalise(stories, dictionary), _right_picks(stories, settings.hops)
     numbers = {key: number for number, key in enumerate(spellings)}
     answers = np.array([numbers[answer_key(question.answer)] for question in questions])
-    statements = (
-        tuple(dictionary.numbers[word] for word in statement.words)
-        for story in stories
-        for statement in story.statements
-    )
+    told = (statement.words for story in stories for statement in story.statements)
+    statements = (tuple(dictionary.numbers[word] for word in words) for words in told)
     return MemoryNetwork(
         words=tuple(dictionary.numbers),
         answers=tuple(spellings.values()),
@@ -95,12 +95,7 @@ def _train_output(memory: StoryMemory, picks: Array, settings: Settings, random:
 
 
 def _fit(
-    memory: StoryMemory,
-    picks: Array,
-    right: Array,
-    choices: Callable[[StoryMemory, Array], Choices],
-    settings: Settings,
-    random: Generator,
+    memory: StoryMemory, picks: Array, right: Array, choices: _Offer, settings: Settings, random: Generator
 ) -> Scorer:
     """Adam with weight decay, at a rate that falls to 0. A step touches only the rows that its batch uses."""
     shape = feature_count(memory.size, picks.shape[1]), _DIMENSION

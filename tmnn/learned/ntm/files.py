@@ -7,8 +7,8 @@ from math import isfinite
 import numpy as np
 
 from tmnn.diagnostics import TmnnError
-from tmnn.formats.checkpoints import Checkpoint, open_checkpoint, save_checkpoint
-from tmnn.formats.files import StrPath
+from tmnn.formats.checkpoints import Checkpoint, open_checkpoint, pack_checkpoint
+from tmnn.formats.files import StrPath, write_file
 from tmnn.formats.json_values import Meta
 from tmnn.learned.ntm.machine_task import Goal, MachineTask
 from tmnn.learned.ntm.recipes import Recipe
@@ -24,6 +24,7 @@ _MAY_BE_ZERO = ("heads", "patience")
 
 
 def save_run(run: TrainingRun, path: StrPath) -> None:
+    """Replaces the file in one step, so that a kill leaves the old checkpoint or the new."""
     meta = {
         "task": {"name": run.task.name, **asdict(run.task)},
         "recipe": asdict(run.recipe),
@@ -34,7 +35,7 @@ def save_run(run: TrainingRun, path: StrPath) -> None:
     groups = zip(_GROUPS, (run.best, parameters, mean, square), strict=True)
     arrays = {f"{group}.{name}": values[name] for group, values in groups for name in sorted(values)}
     history = np.array(run.history, dtype=float).reshape(-1, len(Record._fields))
-    save_checkpoint(path, _MODEL, _FORMAT, meta, arrays | {"history": history})
+    write_file(path, pack_checkpoint(_MODEL, _FORMAT, meta, arrays | {"history": history}))
 
 
 def load_trained(path: StrPath) -> TrainingRun:
