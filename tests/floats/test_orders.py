@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 import tmnn
 from tests.strategies import edited, machines, words
 from tmnn.floats import DTYPES
-from tmnn.floats.dense import matrices
 from tmnn.floats.depth import safe_depth
+from tmnn.floats.terms import Terms
 
 
 def shuffled_tick(w, b, x, chance):
@@ -28,7 +28,8 @@ def shuffled_tick(w, b, x, chance):
 
 def exact_ticks(net, word, dtype, steps, chance):
     """How many ticks, counting tick 0, equal the exact engine's, and whether all do."""
-    (w, b, _), x = matrices(net, dtype), None
+    matrix, neurons, x = Terms(net, dtype).matrix(), len(net.names), None
+    w, b = matrix[:, :neurons], matrix[:, neurons]
     for tick, active in tmnn.trace_neurons(net, word, last=steps):
         truth = [active.get(name, 0) for name in net.names]
         x = np.array(list(map(float, truth)), dtype) if x is None else shuffled_tick(w, b, x, chance)

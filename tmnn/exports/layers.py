@@ -8,7 +8,6 @@ import numpy as np
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.exports.grids import grid_of, relu_safe_depth
-from tmnn.floats.dense import matrices
 from tmnn.floats.depth import safe_depth
 from tmnn.floats.terms import UNHELD, Array, Terms
 from tmnn.formats.metadata import write_interface
@@ -41,18 +40,19 @@ class Layer(NamedTuple):
 
 def to_layer(net: Network, dtype: str, relu: bool) -> Layer:
     if net.memory:
-        raise TmnnError(
-            "this network has memory modules, which are not weights and cannot be exported",
-        )
+        raise TmnnError("this network has memory modules, which are not weights and cannot be exported")
     neurons = len(net.names)
     limits.DENSE_NEURONS.enforce(neurons * (1 + relu), "with two units for each neuron" if relu else "")
     terms = Terms(net, dtype)
     _require_held(net, terms)
     grid, constants = np.split(grid_of(terms, relu), [neurons])
-    w, b, x0 = matrices(net, dtype)
+    if not terms.in_range:
+        raise TmnnError(f"the network has a number too large for {dtype}", "use a wider type")
+    w, b, u = (part.copy() for part in np.hsplit(terms.matrix(), [neurons, neurons + 1]))
+    b = b.ravel()
     if (constants < 1).any() or (relu and ((b - 1) + 1 != b).any()):
         raise TmnnError(f"this network's sums can round in {dtype} on any input", _hint(dtype))
-    u, grid = terms.matrix()[:, neurons + 1 :].copy(), grid.astype(dtype)
+    x0, grid = terms.initial.astype(dtype), grid.astype(dtype)
     if not relu:
         return Layer(net, dtype, relu, w, u, b, x0, grid, safe_depth(net, dtype))
     w, u, b = np.block([[w, 0 - w], [w, 0 - w]]), np.vstack([u, u]), np.hstack([b, b - 1])

@@ -69,11 +69,9 @@ def _read(
         return Result("limit", None, None, ticks, (), blank)
     onward = None if after is None else partial(map, _exactly, after)
     result = read_result(net, FinalState(x, ("",) * len(net.stacks), steps, ticks, onward=onward))
-    return (
-        replace(result, error=f"{result.error}; was x0 deeper than is safe?")
-        if result.verdict == "undecodable"
-        else result
-    )
+    if result.verdict == "undecodable":
+        return replace(result, error=f"{result.error}; was x0 deeper than is safe?")
+    return result
 
 
 def _on_grid(layer: Layer, states: Array) -> Array:

@@ -64,11 +64,8 @@ def rounded_ticks(net: Network, stacks: Stacks, terms: Terms) -> Iterator[Activa
         history = ticker.history(state[:, None], _TICKS_AHEAD, [stacks[1][now : now + _TICKS_AHEAD]], modules)
         *states, state = history[:, :, 0]
         for tick, x in enumerate(states):
-            yield (
-                None
-                if np.isnan(x).any()
-                else ticker.activations(x, modules.stored(tick, 0) if modules else ())
-            )
+            stored = modules.stored(tick, 0) if modules else ()
+            yield None if np.isnan(x).any() else ticker.activations(x, stored)
         if modules:
             modules.keep(np.ones(1, bool))
 

@@ -44,17 +44,11 @@ class Reader:
     def result(self, ending: Ending) -> Result:
         state = np.frombuffer(ending.state, self._terms.type.dtype)
         x = self._ticker.activations(state, ending.stored)
+        at_limit, onward = ending.reason == "limit", partial(self._onward, state)
+        final = FinalState(x, ending.loaded, ending.steps, ending.tick, at_limit, onward)
         try:
             if ending.reason == "doubt":
                 raise self._blame(state, 1)
-            final = FinalState(
-                x,
-                ending.loaded,
-                ending.steps,
-                ending.tick,
-                ending.reason == "limit",
-                partial(self._onward, state),
-            )
             return read_result(self._net, final)
         except PrecisionError as error:
             return out_of_precision(self._net, self._terms.type.name, error, ending.tick, ending.steps)

@@ -113,9 +113,8 @@ class _Batch:
     def _advance(self, ticks: int) -> None:
         """The masks are [tick, column]."""
         simulator, now = self._simulator, self._tick
-        words = (
-            [self._starts[run].on_lines[now:] for run in self._runs.tolist()] if simulator.net.lines else []
-        )
+        driven = self._runs.tolist() if simulator.net.lines else []
+        words = [self._starts[run].on_lines[now:] for run in driven]
         ahead = simulator.ticker.history(self._x, ticks, words, self._modules)
         history = ahead[:-1]
         halted, begins = ((history.take(bits, 1) == 1).any(1) for bits in (simulator.halts, simulator.marks))
@@ -160,9 +159,8 @@ class _Batch:
         packed = states.view(f"V{states.itemsize * states.shape[1]}").ravel()
         runs, now, steps = self._runs[columns].tolist(), self._tick + ticks, begun[ticks, columns] - 1
         per_step, extra = (float(min(part, _ENDLESS)) for part in self._pace)
-        marked = (steps >= 0) & (
-            (now <= self._driven[columns] + extra + steps * per_step) | (reason == "limit")
-        )
+        on_time = now <= self._driven[columns] + extra + steps * per_step
+        marked = (steps >= 0) & (on_time | (reason == "limit"))
         stored = map(self._modules.stored, ticks.tolist(), columns.tolist()) if self._modules else repeat(())
         loaded = [self._starts[run].loaded for run in runs]
         known = np.where(marked, steps, np.array(None)).tolist()

@@ -22,7 +22,8 @@ class Ticker:
         self._net, self._terms, self._dtype = net, terms, terms.type.dtype
         sparse = terms.neurons * terms.size > min(_ENTRIES_FOR_A_WEIGHT * len(terms.weights), _MOST_ENTRIES)
         # numpy's own product of float16 matrices adds in float32.
-        self._product = _pairwise(terms) if pairwise or sparse or self._dtype == "float16" else _dense(terms)
+        pairwise = pairwise or sparse or self._dtype == "float16"
+        self._product = _pairwise(terms) if pairwise else terms.matrix().dot
 
     def state(self, x: Activations) -> tuple[Array, Stored, bool]:
         """The nearest state, what any modules hold, and whether the type holds all of that exactly."""
@@ -74,10 +75,6 @@ class Ticker:
                 lines[tick, 0, column] = 1
                 if symbol in symbols:
                     lines[tick, 1 + symbols.index(symbol), column] = 1
-
-
-def _dense(terms: Terms) -> Callable[[Array, Array], object]:
-    return terms.matrix().dot
 
 
 def _pairwise(terms: Terms) -> Callable[[Array, Array], object]:
