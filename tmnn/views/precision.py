@@ -5,14 +5,8 @@ from collections.abc import Iterator, Sequence
 from tmnn.floats.comparison import Finding
 from tmnn.floats.depth import ANY_DEPTH
 
-_HEADINGS = (
-    "type",
-    "safe depth",
-    "run --dtype",
-    "first inexact tick",
-    "first wrong step",
-    "first wrong state",
-)
+_DAMAGE_HEADINGS = ("first inexact tick", "first wrong step", "first wrong state")
+_HEADINGS = ("type", "safe depth", "run --dtype", *_DAMAGE_HEADINGS)
 
 
 def finding_json(word: str, finding: Finding) -> dict[str, object]:

@@ -22,9 +22,8 @@ _SHORTEST_RULER = 64
 def head_cells(scene: Scene, sample: Sample) -> list[list[int]]:
     """For each row, each head's cell. Cell 0 is the first of what was loaded on that tape."""
     if scene.net.lines and scene.net.tapes > 1:
-        raise TmnnError(
-            "with input lines, only one tape's head can be followed", "compile without --io lines"
-        )
+        hint = "compile without --io lines"
+        raise TmnnError("with input lines, only one tape's head can be followed", hint)
     widest = max(len(left) + len(right) for stacks in sample.rows.values() for left, right in halves(stacks))
     length = _SHORTEST_RULER
     while (depths := _depths(_twin(scene, length), sample, length)) is None:

@@ -41,10 +41,10 @@ def draw(sheet: Sheet, scene: Scene) -> None:
             pixels = image[start : max(end, start + 1), tick]
             np.fmax(pixels, value, out=pixels)
 
+    left_out = len(names) - len(shown)
     notes = [
         ending,
-        f"Left out: {counted(len(names) - len(shown), 'neuron')} that stayed at 0."
-        * (len(shown) < len(names)),
+        f"Left out: {counted(left_out, 'neuron')} that stayed at 0." * (left_out > 0),
         "Neurons that share a row show their largest value." * (not np.diff(bounds).all()),
     ]
     width = groups.margin(sheet) + 1.2 + min(7, max(3, 0.3 * len(ticks)))

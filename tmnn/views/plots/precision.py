@@ -43,9 +43,8 @@ def measure(scene: Scene) -> Errors:
     for tick, x in run.each_tick(0, last, scene.max_steps):
         if net.begins_step(filter(x.is_one, x.numerators)):
             lost = [errors.index(0) for errors in logs.values() if 0 in errors]
-            if depths and (
-                tick > most_ticks or (len(lost) == len(logs) and len(depths) > 1.2 * max([4, *lost]))
-            ):
+            seen_enough = len(lost) == len(logs) and len(depths) > 1.2 * max([4, *lost])
+            if depths and (tick > most_ticks or seen_enough):
                 break
             for errors in logs.values() if depths else ():
                 errors.append(-np.inf)
@@ -61,54 +60,35 @@ def measure(scene: Scene) -> Errors:
 def _log_distance(exact: Activations, rounded: Activations | None) -> float:
     if rounded is None:
         return 0
-    largest = max(
-        (
-            abs(exact.sum([neuron]) * rounded.denominator - rounded.sum([neuron]) * exact.denominator)
-            for neuron in exact.numerators.keys() | rounded.numerators.keys()
-        ),
-        default=0,
-    )
+    active = exact.numerators.keys() | rounded.numerators.keys()
+    gaps = (exact.sum([n]) * rounded.denominator - rounded.sum([n]) * exact.denominator for n in active)
+    largest = max(map(abs, gaps), default=0)
     return log10(largest) - log10(exact.denominator * rounded.denominator) if largest else -np.inf
 
 
 def draw(sheet: Sheet, scene: Scene) -> None:
     depths, logs, ending = measure(scene)
     unfit = [f"{dtype} cannot hold the weights." for dtype in DTYPES if dtype not in logs]
-    sheet.begin(
-        7.5,
-        5.4,
-        scene.title,
-        [
-            ending,
-            *unfit,
-            "A line ends, at ×, once some neuron is off by 1." * any(0 in e for e in logs.values()),
-        ],
-    )
+    cut_short = "A line ends, at ×, once some neuron is off by 1." * any(0 in e for e in logs.values())
+    sheet.begin(7.5, 5.4, scene.title, [ending, *unfit, cut_short])
     upper, lower = sheet.figure.subplots(2, sharex=True, height_ratios=[2, 1])
     floor = min([log for errors in logs.values() for log in errors if log > -np.inf] + [-3]) * 1.1 - 1
     keys, lane = [], -floor / 28
     for place, (dtype, errors) in enumerate(logs.items(), 1):
         colour, dashes, width = _LOOKS[dtype]
         if 0 in errors:
-            del errors[errors.index(0) + 1 :]
-            upper.plot(
-                len(errors) - 1, 0, "x", color=colour, markersize=8, markeredgewidth=width, clip_on=False
-            )
+            end = errors.index(0)
+            del errors[end + 1 :]
+            upper.plot(end, 0, "x", color=colour, markersize=8, markeredgewidth=width, clip_on=False)
         heights = np.where(np.isinf(errors), floor - place * lane, errors)
-        (line,) = upper.plot(
-            heights, color=colour, ls=dashes, lw=width, gid=dtype, marker="." * (len(errors) == 1)
-        )
+        marker = "." if len(errors) == 1 else ""
+        (line,) = upper.plot(heights, color=colour, ls=dashes, lw=width, gid=dtype, marker=marker)
         first = next((step for step, log in enumerate(errors) if log > -np.inf), None)
         keys.append((line, f"{dtype}: " + ("no error" if first is None else f"rounds at step {first:,}")))
         if not scene.net.lines and 0 < (safe := safe_depth(scene.net, dtype)) < ANY_DEPTH:
             lower.axhline(safe, color=colour, ls=dashes, lw=width * 0.6)
-            lower.annotate(
-                f"safe in {dtype}: {safe}",
-                (1.01, safe),
-                xycoords=("axes fraction", "data"),
-                va="center",
-                size=7.5,
-            )
+            label = f"safe in {dtype}: {safe}"
+            lower.annotate(label, (1.01, safe), xycoords=("axes fraction", "data"), va="center", size=7.5)
     _error_axis(upper, floor, lane)
     lower.fill_between(range(len(depths)), depths, color=FAINT, edgecolor=GREY, linewidth=0.6, step="mid")
     lower.set(xlabel="step", ylabel="symbols on the\ndeepest stack", xlim=(0, max(1, len(depths) - 1)))
@@ -121,9 +101,8 @@ def draw(sheet: Sheet, scene: Scene) -> None:
 
 def _error_axis(axes: Axes, floor: float, lane: float) -> None:
     """Logarithmic, above a band for no error at all."""
-    powers = [
-        power for power in MaxNLocator(6, integer=True).tick_values(floor, 0) if floor + lane < power <= 0
-    ]
+    ticks = MaxNLocator(6, integer=True).tick_values(floor, 0)
+    powers = [power for power in ticks if floor + lane < power <= 0]
     labels = ["10" + str(round(power)).translate(_RAISED) if power else "1" for power in powers]
     axes.set_yticks([floor - 2 * lane, *powers], ["exact", *labels])
     axes.axhspan(floor - 4 * lane, floor, color=PAPER, zorder=0)

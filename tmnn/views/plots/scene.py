@@ -45,9 +45,8 @@ class Scene(NamedTuple):
         return f"{net_title(self.net)} on {given}"
 
     def start(self, *, every_neuron: bool = False) -> NetRun:
-        return (self.simulator.start_whole if every_neuron else self.simulator.start)(
-            self.stacks, self.progress
-        )
+        start = self.simulator.start_whole if every_neuron else self.simulator.start
+        return start(self.stacks, self.progress)
 
     def require_steps(self) -> None:
         if self.net.readout is None:
@@ -63,9 +62,8 @@ class Scene(NamedTuple):
         symbols = 1 + max(sum(map(len, stacks)) for stacks in (self.stacks, result.tapes))
         stride = 1 + last // max(_FEWEST_ROWS, min(most_rows, _MOST_SYMBOLS // symbols))
         run = self.start()
-        return Sample(
-            {step: self.read(run, step) for step in [*range(0, last, stride), last]}, stride, result
-        )
+        rows = {step: self.read(run, step) for step in [*range(0, last, stride), last]}
+        return Sample(rows, stride, result)
 
     def read(self, run: NetRun, step: int) -> Stacks:
         if not run.seek(step, self.max_steps):

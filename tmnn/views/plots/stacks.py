@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 from math import ceil, sqrt
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,8 +19,8 @@ from tmnn.views.plots.style import FAINT, GREY, INK, PAPER, RAMP, RED, Floats, S
 
 _MOST_POINTS, _MOST_ARROWS, _MOST_BANDS, _MOST_NAMED = 2000, 40, 40, 32
 _SYMBOLS_THAT_SHOW = 24
-_FIRST = {"marker": "s", "markersize": 11, "fillstyle": "none", "color": INK, "linestyle": ""}
-_LAST = _FIRST | {"marker": "D", "color": RED}
+_FIRST: dict[str, Any] = {"marker": "s", "markersize": 11, "fillstyle": "none", "color": INK, "linestyle": ""}
+_LAST: dict[str, Any] = _FIRST | {"marker": "D", "color": RED}
 
 
 def draw(sheet: Sheet, scene: Scene) -> None:
@@ -43,9 +44,7 @@ def draw(sheet: Sheet, scene: Scene) -> None:
         _orbit(axes, values[:, 2 * tape : 2 * tape + 2], colours, sample.stride)
     bar = sheet.figure.colorbar(time, ax=sheet.figure.axes, label="step", shrink=0.7, aspect=30)
     count_along(bar.ax.yaxis)
-    first, last = Line2D([], []), Line2D([], [])
-    first.update(_FIRST)
-    last.update(_LAST)
+    first, last = Line2D([], [], **_FIRST), Line2D([], [], **_LAST)
     sheet.legend([(first, "first step"), (last, "last step"), (Patch(color=FAINT), "the Cantor square")])
 
 
@@ -83,4 +82,4 @@ def _orbit(axes: Axes, points: Floats, colours: Floats, stride: int) -> None:
     size, outline = (42, 0.4) if few else (16, 0.2)
     axes.scatter(x, y, s=size, c=colours, edgecolors=INK, linewidths=outline, zorder=3)
     for at, look in [(0, _FIRST), (-1, _LAST)]:
-        axes.plot(x[at], y[at], zorder=4)[0].update(look)
+        axes.plot(x[at], y[at], zorder=4, **look)
