@@ -34,7 +34,7 @@ class Cross(NamedTuple):
     stack: int
 
 
-Action = Drop | Push | Cross
+SymbolAction = Drop | Push | Cross
 
 
 def binary_codes(alphabet: Sequence[str]) -> dict[str, tuple[int, ...]]:
@@ -89,7 +89,7 @@ class _Assembler:
         `crossed` is the stack read last. Its top still lies on its partner, as the rule may want it there.
         """
         if (cases, first, crossed) not in self.decisions:
-            restore: list[Action] = [] if crossed is None else [Cross(partner(crossed))]
+            restore: list[SymbolAction] = [] if crossed is None else [Cross(partner(crossed))]
             later = range(first, len(self.pda.stacks))
             stack = next((s for s in later if any(self._must_read(case, s) for case in cases)), None)
             if stack is not None:
@@ -118,7 +118,7 @@ class _Assembler:
                 outcomes.append(self._read(cases, stack, half, bit + 1))
         return self._cross_bit(stack, outcomes[0], outcomes[-1])
 
-    def _play(self, actions: list[Action], then: int) -> int:
+    def _play(self, actions: list[SymbolAction], then: int) -> int:
         """The state that does these in order. Drops and pushes on different stacks share steps."""
         actions = list(actions)
         while actions:
@@ -135,7 +135,7 @@ class _Assembler:
                 then = self._state(None, (Branch(tuple(sorted(filter(None, together))), then),))
         return then
 
-    def _operations_backwards(self, action: Action) -> list[tuple[int, Operation]]:
+    def _operations_backwards(self, action: SymbolAction) -> list[tuple[int, Operation]]:
         if isinstance(action, Push):
             return [(action.stack, _PUSH[bit]) for bit in bits_on(action.stack, self.codes[action.symbol])]
         return [(action.stack, "pop")] * self.width
@@ -188,7 +188,7 @@ def _knowing(case: RuleCase, stack: int, symbol: str) -> RuleCase:
     return replace(case, effects=tuple(effects))
 
 
-def _actions(effects: tuple[Effect, ...]) -> Iterator[Action]:
+def _actions(effects: tuple[Effect, ...]) -> Iterator[SymbolAction]:
     """Spell out effects in which every top that is pushed only crosses.
 
     Later tapes go first, so that the stack read last is acted on early, where `_simplified` can save a trip.
@@ -200,7 +200,7 @@ def _actions(effects: tuple[Effect, ...]) -> Iterator[Action]:
             yield Push(stack, item) if isinstance(item, str) else Cross(item.stack)
 
 
-def _simplified(actions: list[Action]) -> list[Action]:
+def _simplified(actions: list[SymbolAction]) -> list[SymbolAction]:
     """Do not carry a symbol back only to drop it, or to carry it over again."""
     match actions:
         case [Cross(source), Drop(stack), *rest] if stack == partner(source):

@@ -18,7 +18,7 @@ from tmnn.learned.ntm.runs import Learner
 from tmnn.learned.ntm.scoring import cost_bits
 from tmnn.learned.ntm.tasks import Batch
 from tmnn.targets.ntm import cell
-from tmnn.targets.ntm.cell import Array, Config, NtmState, Parameters
+from tmnn.targets.ntm.cell import Config, NtmState, Parameters, Tensor
 
 _LARGEST_NORM = 10.0
 
@@ -36,8 +36,8 @@ def update(
 
 @partial(jax.jit, static_argnums=(0, 1))
 def _update(
-    config: Config, rows: int, learner: Learner, batch: Batch, steps: Array, rate: Array
-) -> tuple[Learner, Array]:
+    config: Config, rows: int, learner: Learner, batch: Batch, steps: Tensor, rate: Tensor
+) -> tuple[Learner, Tensor]:
     cost, gradient = cost_and_gradient(config, rows, learner.parameters, batch, steps)
     gradient, _ = optax.clip_by_global_norm(_LARGEST_NORM).update(gradient, optax.EmptyState())
     moments = optax.ScaleByAdamState(learner.updates, learner.mean, learner.square)
@@ -47,22 +47,22 @@ def _update(
 
 
 def cost_and_gradient(
-    config: Config, rows: int, parameters: Parameters, batch: Batch, steps: Array
-) -> tuple[Array, Parameters]:
+    config: Config, rows: int, parameters: Parameters, batch: Batch, steps: Tensor
+) -> tuple[Tensor, Parameters]:
     """The mean cost per sequence over the first `steps` steps, and its gradient."""
     longest, count = batch.scored.shape
 
-    def step(at: Array, parameters: Parameters, state: NtmState) -> tuple[NtmState, Array]:
+    def step(at: Tensor, parameters: Parameters, state: NtmState) -> tuple[NtmState, Tensor]:
         state, logits = cell.step(jnp, config, parameters, state, batch.inputs[at])
         return state, cost_bits(jnp, logits, batch.targets[at], batch.scored[at]).mean()
 
-    def forward(at: Array, carried: Any) -> Any:
+    def forward(at: Tensor, carried: Any) -> Any:
         state, history, total = carried
         history = jax.tree.map(lambda past, now: past.at[at].set(now), history, state)
         state, cost = step(at, parameters, state)
         return state, history, total + cost
 
-    def backward(done: Array, carried: Any) -> Any:
+    def backward(done: Tensor, carried: Any) -> Any:
         at, (by_state, total) = steps - 1 - done, carried
         _, pull_back = jax.vjp(partial(step, at), parameters, jax.tree.map(lambda past: past[at], history))
         by_parameters, by_state = pull_back((by_state, 1.0))

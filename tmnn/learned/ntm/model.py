@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from tmnn.targets.ntm import cell
-from tmnn.targets.ntm.cell import Array, Config, Namespace, NtmState, Parameters
+from tmnn.targets.ntm.cell import Config, Namespace, NtmState, Parameters, Tensor
 
 _EMPTY = 1e-6  # a constant memory trains best (Collier and Beel, arXiv:1807.08518)
 
@@ -18,14 +18,14 @@ class TrainedModel:
     parameters: Parameters
     rows: int
 
-    def unroll(self, inputs: Array) -> Iterator[tuple[NtmState, Array]]:
+    def unroll(self, inputs: Tensor) -> Iterator[tuple[NtmState, Tensor]]:
         """The state and the logits after each step."""
         state = empty_state(np, self.config, self.rows, inputs.shape[1])
         for x in inputs:
             state, logits = cell.step(np, self.config, self.parameters, state, x)
             yield state, logits
 
-    def logits(self, inputs: Array) -> Array:
+    def logits(self, inputs: Tensor) -> Tensor:
         together = max(1, 2**17 // (self.rows * self.config.width))  # so that the memories stay in the cache
         parts = (inputs[:, at : at + together] for at in range(0, inputs.shape[1], together))
         return np.concatenate([[logits for _, logits in self.unroll(part)] for part in parts], axis=1)

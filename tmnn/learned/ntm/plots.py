@@ -11,7 +11,7 @@ from tmnn.diagnostics import TmnnError, counted
 from tmnn.learned.ntm.runs import TrainingRun
 from tmnn.learned.ntm.scoring import TESTING, enlarged, wrong_bits
 from tmnn.learned.ntm.tasks import Batch, Size
-from tmnn.targets.ntm.cell import Array, sigmoid
+from tmnn.targets.ntm.cell import Tensor, sigmoid
 from tmnn.views.plots.style import BLUE, FAINT, ORANGE, PAPER, RED, Sheet, count_along, palette
 
 _SIGNED = LinearSegmentedColormap.from_list("signed", [ORANGE, PAPER, BLUE])
@@ -85,14 +85,14 @@ def _one_sequence(run: TrainingRun, length: int, repeats: int | None, seed: int)
     return size, next(run.task.batches(np.random.default_rng([TESTING, seed]), 1, size))
 
 
-def _visited_rows(peaks: Array) -> Array:
+def _visited_rows(peaks: Tensor) -> Tensor:
     """The shortest stretch of the circular memory that holds row 0 and every row that a head visits."""
     visited = np.union1d(np.flatnonzero(peaks > _VISITED), [0, len(peaks)])
     gap = len(visited) - 2 - np.diff(visited)[::-1].argmax()
     return np.arange(visited[gap + 1] - len(peaks), visited[gap] + 1)
 
 
-def _strip(axes: Axes, values: Array, label: str, *, first: int = 0, is_error: bool = False) -> None:
+def _strip(axes: Axes, values: Tensor, label: str, *, first: int = 0, is_error: bool = False) -> None:
     """Draw the values as an image, with a column for each step."""
     colours, least = (_ERROR, 0) if is_error else (_SIGNED, -1)
     steps, height = values.shape

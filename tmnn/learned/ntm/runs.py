@@ -11,7 +11,7 @@ from tmnn.learned.ntm.model import TrainedModel, initial_parameters
 from tmnn.learned.ntm.recipes import RECIPES, Recipe
 from tmnn.learned.ntm.scoring import INITIAL
 from tmnn.learned.ntm.tasks import TASKS, Task
-from tmnn.targets.ntm.cell import Array, Parameters
+from tmnn.targets.ntm.cell import Parameters, Tensor
 
 _CONFIRMATIONS = 4  # validations in a row
 
@@ -22,7 +22,7 @@ class Learner(NamedTuple):
     parameters: Parameters
     mean: Parameters
     square: Parameters
-    updates: Array
+    updates: Tensor
 
 
 class Record(NamedTuple):

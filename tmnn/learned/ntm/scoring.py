@@ -8,7 +8,7 @@ import numpy as np
 
 from tmnn.learned.ntm.model import TrainedModel
 from tmnn.learned.ntm.tasks import Batch, Ngrams, Size, Task
-from tmnn.targets.ntm.cell import Array, Namespace, softplus
+from tmnn.targets.ntm.cell import Namespace, Tensor, softplus
 
 # A generator is seeded with its purpose first, so that no seed makes a test repeat the training data.
 INITIAL, TRAINING, VALIDATION, TESTING = range(4)
@@ -22,18 +22,18 @@ class Score(NamedTuple):
     perfect: float
 
 
-def cost_bits(xp: Namespace, logits: Array, targets: Array, scored: Array) -> Array:
+def cost_bits(xp: Namespace, logits: Tensor, targets: Tensor, scored: Tensor) -> Tensor:
     """Cross-entropy, summed over the channels."""
     return (softplus(xp, logits) - logits * targets).sum(axis=-1) * scored / float(np.log(2))
 
 
-def wrong_bits(batch: Batch, logits: Array) -> Array:
+def wrong_bits(batch: Batch, logits: Tensor) -> Tensor:
     """Count the wrong bits of each sequence."""
     right = np.where(batch.targets > 0, logits > 0, logits <= 0)  # NaN is never right
     return (~right * batch.scored[..., None]).sum(axis=(0, 2))
 
 
-def score(answers: Iterable[tuple[Batch, Array]]) -> Score:
+def score(answers: Iterable[tuple[Batch, Tensor]]) -> Score:
     """Each answer is a batch, with the logits that a model gave for it."""
     wrong, costs = [], []
     for batch, logits in answers:

@@ -13,15 +13,15 @@ from numpy.random import Generator
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, counted
-from tmnn.targets.ntm.cell import Array
+from tmnn.targets.ntm.cell import Tensor
 
 _AT_ONCE = 128
 
 
 class Batch(NamedTuple):
-    inputs: Array  # (steps, sequences, channels)
-    targets: Array  # (steps, sequences, channels)
-    scored: Array  # (steps, sequences): 1 where the target counts
+    inputs: Tensor  # (steps, sequences, channels)
+    targets: Tensor  # (steps, sequences, channels)
+    scored: Tensor  # (steps, sequences): 1 where the target counts
 
 
 class Size(NamedTuple):
@@ -88,7 +88,7 @@ class Task(ABC):
         inputs, targets = (np.zeros((steps, count, width), np.float32) for width in self.channels)
         return Batch(inputs, targets, np.zeros((steps, count), np.float32))
 
-    def ask(self, count: int, size: Size, answer: Array) -> Batch:
+    def ask(self, count: int, size: Size, answer: Tensor) -> Batch:
         """A silent batch that ends with this answer."""
         batch = self.silence(count, self.steps(size))
         batch.targets[-len(answer) :], batch.scored[-len(answer) :] = answer, 1
@@ -182,7 +182,7 @@ class Ngrams(Task):
         batch.inputs[..., 0] = 2 * bits[:-1] - 1
         return batch
 
-    def optimal_logits(self, batch: Batch) -> Array:
+    def optimal_logits(self, batch: Batch) -> Tensor:
         """The Bayesian predictor, (N₁ + ½) / (N₁ + N₀ + 1), from the counts so far in the same context."""
         count = batch.inputs.shape[1]
         seen, each = np.full((count, 2**self.CONTEXT, 2), 0.5), np.arange(count)
@@ -217,5 +217,5 @@ _AS_IN_THE_PAPER = Copy(20), RepeatCopy(10), AssociativeRecall(6), Ngrams(200), 
 TASKS = {task.name: task for task in _AS_IN_THE_PAPER}
 
 
-def _bits(numbers: Array, width: int) -> Array:
+def _bits(numbers: Tensor, width: int) -> Tensor:
     return numbers[..., None] >> np.arange(width) & 1

@@ -11,9 +11,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-Array: TypeAlias = Any
+Tensor: TypeAlias = Any  # an array of numpy's or of JAX's
 Namespace: TypeAlias = Any
-Parameters: TypeAlias = Mapping[str, Array]
+Parameters: TypeAlias = Mapping[str, Tensor]
 
 SHIFTS = (-1, 0, 1)
 _TINY = 1e-12  # keeps the logarithm of zero differentiable
@@ -68,13 +68,13 @@ class Config:
 
 
 class NtmState(NamedTuple):
-    memory: Array  # (width, rows)
-    weightings: Array  # (weightings, rows)
-    reads: Array  # (heads, width)
-    recurrent: tuple[Array, ...] = ()  # an LSTM's output and cell
+    memory: Tensor  # (width, rows)
+    weightings: Tensor  # (weightings, rows)
+    reads: Tensor  # (heads, width)
+    recurrent: tuple[Tensor, ...] = ()  # an LSTM's output and cell
 
 
-def start(xp: Namespace, config: Config, memory: Array, reads: Array) -> NtmState:
+def start(xp: Namespace, config: Config, memory: Tensor, reads: Tensor) -> NtmState:
     """The state with this memory and these reads, and every head on row 0."""
     *batch, _, rows = memory.shape
     weightings = xp.broadcast_to(xp.eye(1, rows, dtype=memory.dtype), (*batch, config.weightings, rows))
@@ -83,11 +83,11 @@ def start(xp: Namespace, config: Config, memory: Array, reads: Array) -> NtmStat
 
 
 def step(
-    xp: Namespace, config: Config, parameters: Parameters, state: NtmState, x: Array
-) -> tuple[NtmState, Array]:
+    xp: Namespace, config: Config, parameters: Parameters, state: NtmState, x: Tensor
+) -> tuple[NtmState, Tensor]:
     """The next state, and the output's logits."""
 
-    def layer(name: str, *sources: Array) -> Array:
+    def layer(name: str, *sources: Tensor) -> Tensor:
         return xp.concatenate(sources, axis=-1) @ parameters[f"{name}.weight"] + parameters[f"{name}.bias"]
 
     memory, weightings, reads, recurrent = state
@@ -107,29 +107,29 @@ def step(
     return NtmState(memory, weightings, reads, recurrent), layer("output", hidden, reads.reshape(flat))
 
 
-def by_content(xp: Namespace, memory: Array, keys: Array, strengths: Array) -> Array:
+def by_content(xp: Namespace, memory: Tensor, keys: Tensor, strengths: Tensor) -> Tensor:
     """w(i) = softmax(β · cosine(k, M(i)))"""
     key_norms = xp.sqrt((keys * keys).sum(axis=-1, keepdims=True) + _FAINT)
     row_norms = xp.sqrt((memory * memory).sum(axis=-2, keepdims=True) + _FAINT)
     return softmax(xp, (strengths / key_norms * keys) @ memory / row_norms)
 
 
-def interpolate(found: Array, last: Array, gates: Array) -> Array:
+def interpolate(found: Tensor, last: Tensor, gates: Tensor) -> Tensor:
     """w(i) = g · found(i) + (1 − g) · last(i)"""
     return gates * found + (1 - gates) * last
 
 
-def shift(xp: Namespace, weightings: Array, shifts: Array) -> Array:
+def shift(xp: Namespace, weightings: Tensor, shifts: Tensor) -> Tensor:
     """w(i) = Σ s(j) · w(i − j), around the memory"""
     return sum(shifts[..., at, None] * xp.roll(weightings, by, axis=-1) for at, by in enumerate(SHIFTS))
 
 
-def sharpen(xp: Namespace, weightings: Array, sharpness: Array) -> Array:
+def sharpen(xp: Namespace, weightings: Tensor, sharpness: Tensor) -> Tensor:
     """w(i) = w(i)^γ / Σ w(j)^γ, by way of logarithms, as the powers of a flat weighting all underflow"""
     return softmax(xp, sharpness * xp.log(weightings + _TINY))
 
 
-def write(memory: Array, weightings: Array, erase: Array, add: Array) -> Array:
+def write(memory: Tensor, weightings: Tensor, erase: Tensor, add: Tensor) -> Tensor:
     """M(i) = M(i) · Π (1 − w(i) · e) + Σ w(i) · a: all heads erase before any adds"""
     heads = range(weightings.shape[-2])
     for head in heads:
@@ -139,33 +139,33 @@ def write(memory: Array, weightings: Array, erase: Array, add: Array) -> Array:
     return memory
 
 
-def read(memory: Array, weightings: Array) -> Array:
+def read(memory: Tensor, weightings: Tensor) -> Tensor:
     """r = Σ w(i) · M(i)"""
     return weightings @ memory.swapaxes(-1, -2)
 
 
-def lstm(xp: Namespace, drive: Array, cell: Array) -> tuple[Array, Array]:
+def lstm(xp: Namespace, drive: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
     """The output and the cell, from the input gate, forget gate, output gate and candidate, side by side."""
     admit, keep, emit, candidate = xp.split(drive, 4, axis=-1)
     cell = sigmoid(xp, keep) * cell + sigmoid(xp, admit) * xp.tanh(candidate)
     return sigmoid(xp, emit) * xp.tanh(cell), cell
 
 
-def sigmoid(xp: Namespace, x: Array) -> Array:
+def sigmoid(xp: Namespace, x: Tensor) -> Tensor:
     """By way of tanh, which never overflows, and saturates at exactly 0 and 1."""
     return (1 + xp.tanh(x / 2)) / 2
 
 
-def softplus(xp: Namespace, x: Array) -> Array:
+def softplus(xp: Namespace, x: Tensor) -> Tensor:
     return xp.logaddexp(x, 0)
 
 
-def softmax(xp: Namespace, x: Array) -> Array:
+def softmax(xp: Namespace, x: Tensor) -> Tensor:
     powers = xp.exp(x - x.max(axis=-1, keepdims=True))
     return powers / powers.sum(axis=-1, keepdims=True)
 
 
-def _controls(config: Config, columns: Array) -> dict[str, Array]:
+def _controls(config: Config, columns: Tensor) -> dict[str, Tensor]:
     told, at = {}, 0
     for name, (count, size) in config.controls.items():
         told[name] = columns[..., at : at + count * size].reshape(*columns.shape[:-1], count, size)

@@ -16,7 +16,7 @@ import numpy as np
 from tmnn import limits
 from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.tapes import Configuration, Stacks, Verdict
-from tmnn.targets.ntm.cell import Array, Config, Parameters
+from tmnn.targets.ntm.cell import Config, Parameters, Tensor
 
 # The two outputs: a rule has been applied; the head has met the other end of its tape.
 APPLIED, COLLIDED = 0, 1
@@ -65,7 +65,7 @@ class NtmWeights:
             int(np.count_nonzero(values)) for name, values in self.parameters.items() if "weight" in name
         )
 
-    def memory_for(self, stacks: Stacks) -> Array | None:
+    def memory_for(self, stacks: Stacks) -> Tensor | None:
         """The head starts on row 0. None if the tape does not fit."""
         left, right = stacks[0], stacks[1] or self.alphabet[0]
         if len(left) + len(right) > self.cells:
@@ -78,7 +78,7 @@ class NtmWeights:
         memory[[list(self.verdicts).index(self.start), self.row.own + symbols[len(left)]], 0] = 1
         return memory
 
-    def read(self, memory: Array, weighting: Array) -> Configuration:
+    def read(self, memory: Tensor, weighting: Tensor) -> Configuration:
         head = _one_hot(weighting, "the head")
         states, symbols = list(self.verdicts), len(self.alphabet)
         state = states[_one_hot(memory[: len(states), head], "the state")]
@@ -97,7 +97,7 @@ class NtmWeights:
         )
 
 
-def _one_hot(values: Array, what: str) -> int:
+def _one_hot(values: Tensor, what: str) -> int:
     (active,) = values.nonzero()
     if len(active) != 1 or values[active[0]] != 1:
         raise UndecodableError(f"{what} no longer decodes: it is not one 1 among zeros")
