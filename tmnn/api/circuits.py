@@ -58,9 +58,8 @@ def built_in(name: str, max_length: int | None) -> Iterator[BooleanCircuit]:
 def by_length(circuits: Iterable[BooleanCircuit], max_length: int | None) -> list[BooleanCircuit | None]:
     """The circuit for each length from 0 to the longest, or None where there is none."""
     known = {len(circuit.inputs): circuit for circuit in circuits}
-    return [
-        known.get(length) for length in range(max(known) + 1) if max_length is None or length <= max_length
-    ]
+    longest = max(known) if max_length is None else min(max(known), max_length)
+    return [known.get(length) for length in range(longest + 1)]
 
 
 def _inputs(length: int) -> tuple[str, ...]:

@@ -67,14 +67,11 @@ def to_classic(pda: Pda) -> Network:
     for stack, name in enumerate(names):
         value, top = net.neuron(f"F3.{name}", f4_stacks[stack]), net.neuron(f"F3.{name}.top", f4_tops[stack])
         push0, push1, pop = doing[stack, "push0"], doing[stack, "push1"], doing[stack, "pop"]
-        candidates = total(
-            [
-                net.neuron(f"F2.{name}.keep", gate(value, when=1 - push0 - push1 - pop)),
-                net.neuron(f"F2.{name}.push0", gate((value + 1) / 4, when=push0)),
-                net.neuron(f"F2.{name}.push1", gate((value + 3) / 4, when=push1)),
-                net.neuron(f"F2.{name}.pop", gate(4 * value - (2 * top + 1), when=pop)),
-            ]
-        )
+        kept = net.neuron(f"F2.{name}.keep", gate(value, when=1 - push0 - push1 - pop))
+        pushed0 = net.neuron(f"F2.{name}.push0", gate((value + 1) / 4, when=push0))
+        pushed1 = net.neuron(f"F2.{name}.push1", gate((value + 3) / 4, when=push1))
+        popped = net.neuron(f"F2.{name}.pop", gate(4 * value - (2 * top + 1), when=pop))
+        candidates = kept + pushed0 + pushed1 + popped
         net.define(f1_stacks[stack], candidates)
         stacks.append(total([f1_stacks[stack], f4_stacks[stack], value, candidates, finals[stack]]))
 

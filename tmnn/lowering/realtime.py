@@ -126,14 +126,16 @@ class _Realtime:
 
     def _stacks(self, steps: list[GatedShifts], stopping: Linear, stopped: Linear) -> list[Linear]:
         count = len(self.pda.stacks)
-        registers = [Register(stack, "top") for stack in range(count)]
-        registers += [Register(stack, "cell") for stack in self.held]
-        sources = {r: sums((getattr(s.shifts[r.stack], r.kind), s.active) for s in steps) for r in registers}
-        for register in registers:
+        tops = [Register(stack, "top") for stack in range(count)]
+        cells = [Register(stack, "cell") for stack in self.held]
+        sources = {}
+        for register in tops + cells:
+            shifts = ((step.shifts[register.stack], step.active) for step in steps)
+            sources[register] = sums((getattr(shift, register.kind), active) for shift, active in shifts)
             self.registers.declare(register, sources[register])
         bodies = [self._body(stack, steps, stopping, stopped) for stack in range(count)]
         stacks, rests = zip(*bodies, strict=True)
-        for register in registers:
+        for register in tops + cells:
             self.registers.fill(register, sources[register], rests[register.stack])
         return list(stacks)
 
@@ -145,10 +147,10 @@ class _Realtime:
         when = sums((step.shifts[stack].action, step.active) for step in steps)
         pushing = sums((s.shifts[stack].top, s.active) for s in steps if s.shifts[stack].action == "push")
         symbols = {symbol: bit for symbol, bit in pushing.items() if isinstance(symbol, str)}
-        registers = [source for source in pushing if isinstance(source, Register)]
+        copied = [source for source in pushing if isinstance(source, Register)]
 
         pop, push, keep = (net.neuron(f"{name}.{action}") for action in ("pop", "push", "keep"))
-        copies = {source: net.neuron(f"{name}.push.{source.name(self.pda)}") for source in registers}
+        copies = {source: net.neuron(f"{name}.push.{source.name(self.pda)}") for source in copied}
         body = total([pop, push, keep, *copies.values()])
         rest = base * body - self.registers.digit(Register(stack, "top"))
 
