@@ -181,7 +181,7 @@ def test_an_edited_model_is_refused(cli, samples, edit, message):
         (["ask", "old.npz", "", "Where?"], "no statements"),
         (["ask", "old.npz", MILK, "?"], "no words"),
         (["ask", "old.npz", "Joe left. " * 10_001, "Where?"], "limit of 10,000"),
-        (["lookup", "old.npz", "Where?"], "not of `memnn-facts`"),
+        (["lookup", "old.npz", "Where?"], "not a trained model of `memnn-facts`"),
         (["world", "--questions", 10**9], "limit of 200,000"),
     ],
 )

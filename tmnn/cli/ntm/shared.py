@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tmnn.cli.arguments import POSITIVE, F
-from tmnn.cli.terminal import is_terminal
 from tmnn.cli.arguments import POSITIVE, F, number_option
+from tmnn.cli.terminal import is_terminal
 
 if TYPE_CHECKING:
     from tmnn.learned.ntm.runs import TrainingRun
