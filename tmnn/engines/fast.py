@@ -8,8 +8,7 @@ a tick in the middle of a transition, the literal engine goes on from there.
 from fractions import Fraction
 from functools import cache
 
-from tmnn.engines.engine import Engine
-from tmnn.engines.memory import literal_engine
+from tmnn.engines.literal import Literal, literal_engine
 from tmnn.kernel.table import Table
 from tmnn.kernel.transitions import BLANK, EMPTY, Place, Rewrite
 from tmnn.kernel.walk import Pause, Walk
@@ -27,8 +26,8 @@ class Lifted:
     """What has been lifted of one network so far. All of its runs share this."""
 
     def __init__(self, wiring: Wiring) -> None:
-        self.wiring, self.lifter = wiring, Lifter(wiring)
-        self.table = Table(self.lifter.decide, len(wiring.net.stacks), len(wiring.net.encoding.codes))
+        self.net, self.lifter = wiring.net, Lifter(wiring)
+        self.table = Table(self.lifter.decide, len(self.net.stacks), len(self.net.alphabet))
 
     def engine_at(self, x: Activations) -> "Fast | None":
         """An engine that goes on from these activations, if they are stacks of symbols and constants."""
@@ -40,12 +39,13 @@ class Lifted:
             return None
         if self.table.is_full:
             self.table = self.table.emptied()
-        engine = Fast(self, Walk(self.table, pattern, stacks))
+        engine = Fast(self.lifter, Walk(self.table, pattern, stacks))
         # Decoding is lenient, and an edited net may hold anything. So make sure that nothing was lost.
-        return engine if self.wiring.net.are_same(engine.activations(), x) else None
+        return engine if self.net.are_same(engine.activations(), x) else None
 
     def _pattern_of(self, x: Activations) -> tuple[Pattern, list[str]]:
-        net, lifter = self.wiring.net, self.lifter
+        """The pattern and the stacks' contents that together would give these activations."""
+        net, lifter = self.net, self.lifter
         marked = net.begins_step(filter(x.is_one, x.numerators))
         others, seats, stacks = dict(x.numerators), [], []
         for stack, (neurons, symbols) in enumerate(zip(net.stacks, net.read_stacks(x), strict=True)):
@@ -57,34 +57,31 @@ class Lifted:
             seats.append(lifter.patterns.seat(stack, active, size, marked=marked))
             cell = net.read_cell(x, stack) if seats[-1].held else ""
             stacks.append(lifter.numbering.encode(cell + symbols))
-        values: dict[int, Rational] = {
-            n: Fraction(*lowest_terms(v, x.denominator)) for n, v in others.items()
-        }
+        values = {neuron: Fraction(*lowest_terms(value, x.denominator)) for neuron, value in others.items()}
+        # Stated as if the tops had just been pushed, so that the neurons which mirror them are recognised.
         tops = [symbols[: 1 + SPELLED_OUT].ljust(1 + SPELLED_OUT, chr(EMPTY)) for symbols in stacks]
         known = [Rewrite(0, tuple(map(ord, top))) for top in tops]
         return lifter.patterns.restated(lifter.constants(values), seats, known, {}, marked=marked), stacks
 
 
 class Fast:
-    def __init__(self, lifted: Lifted, walk: Walk) -> None:
-        self._wiring, self._net, self._lifter, self._walk = (
-            lifted.wiring,
-            lifted.wiring.net,
-            lifted.lifter,
-            walk,
-        )
+    """The walk's state is the present pattern. The engine is `stuck` where lifting finds no transition."""
+
+    def __init__(self, lifter: Lifter, walk: Walk) -> None:
+        self._net, self._lifter, self._walk = lifter.net, lifter, walk
         self.stuck = False
         # The walk stands at the start of a transition. The engine may be some ticks further, inside it.
         self._ticks_inside = 0
         self._arrive()
 
     def _arrive(self) -> None:
+        """Note what the pattern that the walk has reached signals."""
         values = self._values(self._walk.state.signals)
         ones = [neuron for neuron, value in values.items() if value == self._lifter.forms.unit]
         self.halt: Halt | None = self._net.halt_among(ones)
         self._marked = self._net.begins_step(ones)
         # For each depth asked for, a literal engine that has gone so many ticks into the transition.
-        self._inside: dict[int | None, tuple[Engine, int, tuple[int, ...]]] = {}
+        self._inside: dict[int | None, tuple[Literal, int, tuple[int, ...]]] = {}
 
     @property
     def begins_step(self) -> bool:
@@ -109,7 +106,7 @@ class Fast:
             return self._activations_at_the_start(depth)
         if depth not in self._inside:
             x = self._activations_at_the_start(depth)
-            self._inside[depth] = literal_engine(self._wiring, x), 0, x.omitted
+            self._inside[depth] = literal_engine(self._lifter.wiring, x), 0, x.omitted
         engine, ticks, omitted = self._inside[depth]
         engine.advance(self._ticks_inside - ticks, 1)
         self._inside[depth] = engine, self._ticks_inside, omitted
@@ -151,6 +148,7 @@ class Fast:
         return x._replace(omitted=omitted)
 
     def _cut(self, stack: int, depth: int | None) -> str:
+        """A stack's symbols, cut off as `Engine.activations` allows."""
         if depth is None or self._walk.height(stack) <= depth + 1:
             return self._lifter.numbering.decode(self._walk.top(stack))
         numbers = self._walk.top(stack, depth) + chr(BLANK + (self._walk.height(stack, BLANK) > depth))

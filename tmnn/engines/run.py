@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.engines import ENGINES
 from tmnn.engines.endings import FinalState, read_result
-from tmnn.engines.literal import Literal, after_halt
-from tmnn.engines.memory import literal_engine
+from tmnn.engines.engine import Engine
+from tmnn.engines.literal import Literal, after_halt, literal_engine
 from tmnn.levels.ablation import observed_part
 from tmnn.levels.activations import Activations
 from tmnn.levels.encoding import ZERO_DIGIT, UndecodableError, expansion, lowest_terms
@@ -95,7 +95,7 @@ class NetRun(Run):
         self._feed = self.net.port.feed(self.net, stacks)
         loaded = self.net.load(self._feed.stacks)
         self._loaded_bits = loaded.denominator.bit_length()
-        self._engine = literal_engine(simulator.wiring, loaded)
+        self._engine: Engine = literal_engine(simulator.wiring, loaded)
         self.is_lifted = self._wants_lifting = False
         self._begun = int(self._engine.begins_step)
         self._loaded = stacks

@@ -1,7 +1,7 @@
 """W and b as integers, arranged so that a tick visits only the neurons that can change.
 
 At any tick most neurons are exactly 0 or 1, and a few lie between. Which are which decides nearly all of
-the next tick, whatever the values between. That part is worked out once for each such pattern, as a `Plan`.
+the next tick, whatever the values between. That part is worked out once for each such split, as a `Plan`.
 """
 
 from collections.abc import Iterable, Mapping
@@ -43,9 +43,10 @@ class Plan:
 
 
 class Wiring:
-    """The port's inputs are extra neurons after the network's own, which nothing feeds.
+    """`rows`, `columns` and `biases` are times `scale`, the weights' common denominator.
 
-    If the advice weight has become such an input, `advice` is its number.
+    The port's inputs are extra neurons after the network's own, which nothing feeds. If the advice weight
+    has become such an input, `advice` is its number.
     """
 
     def __init__(self, net: Network) -> None:
@@ -98,20 +99,19 @@ class Wiring:
             pooled[leader] = pooled.get(leader, 0) + value
         return pooled
 
-    def plan(self, ones: frozenset[int], between: tuple[int, ...]) -> Plan:
+    def plan(self, ones: frozenset[int], between: tuple[int, ...], *, bounded: bool = True) -> Plan:
+        """An initial state with values outside [0, 1] is not `bounded`, and settles nothing in advance."""
+        if not bounded:
+            return self._new_plan(ones, between, bounded=False)
         if (ones, between) not in self._plans:
             if len(self._plans) >= _MOST_PLANS:
                 for plan in self._plans.values():
                     plan.successors.clear()
                 self._plans.clear()
-            self._plans[ones, between] = self._plan(ones, between, bounded=True)
+            self._plans[ones, between] = self._new_plan(ones, between, bounded=True)
         return self._plans[ones, between]
 
-    def unbounded_plan(self, ones: frozenset[int], others: tuple[int, ...]) -> Plan:
-        """For an initial state with values outside [0, 1], where nothing is settled in advance."""
-        return self._plan(ones, others, bounded=False)
-
-    def _plan(self, ones: frozenset[int], between: tuple[int, ...], *, bounded: bool) -> Plan:
+    def _new_plan(self, ones: frozenset[int], between: tuple[int, ...], *, bounded: bool) -> Plan:
         plan = Plan(ones, between, self.net.halt_among(ones), self.net.begins_step(ones))
         awake = self.awake([*ones, *between]) if bounded else set(range(len(self.rows)))
         for neuron, constant in sorted(self.inputs(dict.fromkeys(ones, 1), awake).items()):

@@ -11,7 +11,7 @@ A branch is followed when a run first takes it.
 """
 
 from collections import deque
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -118,7 +118,7 @@ class Lifter:
                 midway.x[seat.neuron] = padding + constant // shrink, forms.divided(variation, shrink)
         return midway
 
-    def constants(self, values: dict[int, Rational]) -> Vector:
+    def constants(self, values: Mapping[int, Rational]) -> Vector:
         for neuron, value in values.items():
             if not 0 <= value <= 1:
                 raise LiftingError(f"the neuron {quoted(self.net.names[neuron])} starts outside 0 to 1")
