@@ -1,46 +1,27 @@
 """From a clip net's last activations to the result of its run, whether exact, in floats or in an export."""
 
-from collections.abc import Callable
-from typing import NamedTuple
-
-from tmnn.levels.activations import Activations
 from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.network import Network
-from tmnn.levels.ports import Onward
-from tmnn.levels.tapes import Configuration, Result, Stacks
-
-
-class FinalState(NamedTuple):
-    """Where a run from the `loaded` stacks ended: as the step at its limit began, at a halt, or out of ticks.
-
-    `onward` is for reading output lines. An engine may know a quicker way to `read_stacks` than from `x`.
-    """
-
-    x: Activations
-    loaded: Stacks
-    steps: int | None
-    tick: int | None
-    at_limit: bool = False
-    onward: Onward | None = None
-    read_stacks: Callable[[], Stacks] | None = None
+from tmnn.levels.ports import FinalState
+from tmnn.levels.tapes import Configuration, Result
 
 
 def read_result(net: Network, final: FinalState) -> Result:
-    x, loaded, steps, tick, at_limit, onward, _ = final
-    blank, read_stacks = net.encoding.blank, final.read_stacks or (lambda: net.read_stacks(x))
+    x, tick, blank = final.x, final.tick, net.encoding.blank
+    read_stacks = final.read_stacks or (lambda: net.read_stacks(x))
     try:
-        if at_limit:
+        if final.at_limit:
             reached = net.read_step(x, read_stacks)
-            result, onward = Result.reached("limit", reached, steps, tick, blank), None
+            result = Result.reached("limit", reached, final.steps, tick, blank)
         elif halt := net.halt_among(filter(x.is_one, x.numerators)):
             reached = Configuration(halt.state, read_stacks())
-            result = Result.reached(halt.verdict, reached, steps, tick, blank)
+            result = Result.reached(halt.verdict, reached, final.steps, tick, blank)
         else:
             # Between steps the stacks are not the tapes. But if they do not even decode, that is the cause.
-            if net.readout:
+            if net.readout or final.ran_away:
                 read_stacks()
             return Result("limit", None, None, tick, (), blank)
-        return net.port.concluded(net, result, loaded, reached.stacks, onward)
+        return net.port.concluded(net, result, reached.stacks, final)
     except UndecodableError as error:
         return Result.undecodable(error.at(tick), tick, blank)
 

@@ -12,14 +12,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.engines import ENGINES
-from tmnn.engines.endings import FinalState, read_result
+from tmnn.engines.endings import read_result
 from tmnn.engines.engine import Engine
 from tmnn.engines.literal import Literal, after_halt, literal_engine
 from tmnn.levels.ablation import observed_part
 from tmnn.levels.activations import Activations
-from tmnn.levels.encoding import ZERO_DIGIT, UndecodableError, expansion, lowest_terms
+from tmnn.levels.encoding import ZERO_DIGIT, expansion, lowest_terms
 from tmnn.levels.interface import Halt
 from tmnn.levels.network import Network
+from tmnn.levels.ports import FinalState
 from tmnn.levels.runs import Run, Runnable, Step
 from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, Verdict
 from tmnn.levels.wiring import Wiring
@@ -28,14 +29,15 @@ if TYPE_CHECKING:
     from tmnn.engines.fast import Lifted
 
 # `auto` turns to the fast engine once the literal one has cost about as much as lifting does, over all of a
-# net's runs. That is after this many ticks, or after it has visited this many weights. A run that has itself
-# had less than one such part of either would not even repay changing over. A tape this long repays it from
-# the start.
-_TICKS_WORTH_LIFTING, _WEIGHTS_WORTH_LIFTING, _PARTS, _SYMBOLS_WORTH_LIFTING = 4_000, 400_000, 32, 512
+# net's runs. That is after this many ticks, or after it has visited this many weights.
+_TICKS_WORTH_LIFTING, _WEIGHTS_WORTH_LIFTING = 4_000, 400_000
+# The run itself must have cost one part in this many of that, or it would not repay changing over.
+_PARTS = 32
+# A tape this long repays lifting from the start.
+_SYMBOLS_WORTH_LIFTING = 512
 # Decoding a step for a trace costs the literal engine about as much as this many ticks.
 _TICKS_FOR_A_ROW = 16
-# A stack cut off at this depth has the whole one's value to 256 bits or more, which is all that is ever
-# shown.
+# A stack cut off at this depth has the whole one's value to 256 bits or more. No more is ever shown.
 NEAR_THE_TOP = 128
 # Stacks that are no longer digits, and have grown by this many bits, only get slower. The run ends.
 _RUNAWAY_BITS = 2**16
@@ -84,25 +86,26 @@ class Simulator(Runnable):
 
 
 class NetRun(Run):
-    tick: int
+    """It starts on the literal engine, and hands over to the fast one and back as it goes."""
+
+    tick: int = 0
 
     def __init__(self, simulator: Simulator, stacks: Stacks, progress: Progress | None) -> None:
-        self.net = simulator.net
-        self.tick = 0
-        self._simulator = simulator
-        self._progress = progress
+        self.net, self._simulator, self._loaded, self._progress = simulator.net, simulator, stacks, progress
         self._visited_before = simulator.wiring.weights_visited
         self._feed = self.net.port.feed(self.net, stacks)
         loaded = self.net.load(self._feed.stacks)
         self._loaded_bits = loaded.denominator.bit_length()
         self._engine: Engine = literal_engine(simulator.wiring, loaded)
-        self.is_lifted = self._wants_lifting = False
-        self._begun = int(self._engine.begins_step)
-        self._loaded = stacks
         self.halted = self.halt is not None
+        self.is_lifted = self._wants_lifting = self._runaway = False
+        # How many steps have begun.
+        self._begun = int(self._engine.begins_step)
+        # The port gives inputs for the first ticks. Until those are over, the engine is not reviewed.
         self._driven_ticks = self._next_review = len(self._feed.inputs)
+        # How many ticks to ask of the engine at once. It adapts, so that progress is reported steadily.
         self._stride = 1
-        self._runaway = False
+        # `each_tick` may go past the start of the last step allowed, so it keeps the result there.
         self._at_limit: Result | None = None
 
     @property
@@ -161,17 +164,10 @@ class NetRun(Run):
 
     def _result(self, limit: int | None = None) -> Result:
         """The result if the run ends here: as the step `limit` begins, at a halt, or out of ticks."""
-        net, engine = self.net, self._engine
-        if self._runaway:
-            try:
-                engine.read_stacks()
-            except UndecodableError as error:
-                return Result.undecodable(error.at(self.tick), self.tick, net.encoding.blank)
-        steps, x = self.steps if limit is None else limit, engine.activations(NEAR_THE_TOP)
-        final = FinalState(
-            x, self._loaded, steps, self.tick, limit is not None, self._onward, engine.read_stacks
-        )
-        return read_result(net, final)
+        x, read_stacks = self._engine.activations(NEAR_THE_TOP), self._engine.read_stacks
+        steps, at_limit = self.steps if limit is None else limit, limit is not None
+        final = FinalState(x, self._loaded, steps, self.tick, at_limit, self._onward, read_stacks)
+        return read_result(self.net, final._replace(ran_away=self._runaway))
 
     def _onward(self) -> Iterator[Activations]:
         return after_halt(self._simulator.wiring, self._engine.activations())
@@ -180,6 +176,7 @@ class NetRun(Run):
         return self._feed.delay + self.net.pace.ticks_for(steps)
 
     def _advance(self, until_tick: int, until_begun: int) -> None:
+        """Run until this tick, or until so many steps have begun, or until the run ends."""
         while self.tick < until_tick and self._begun < until_begun and not self.halt:
             if self.tick < self._driven_ticks:
                 fed = self._engine.activations().beside(self._feed.inputs[self.tick])

@@ -7,10 +7,11 @@ from functools import partial
 import numpy as np
 
 from tmnn.diagnostics import TmnnError, counted
-from tmnn.engines.endings import FinalState, read_result
+from tmnn.engines.endings import read_result
 from tmnn.exports.layers import Layer
 from tmnn.floats.terms import Array
 from tmnn.levels.activations import Activations, combine
+from tmnn.levels.ports import FinalState
 from tmnn.levels.tapes import Result, Stacks
 
 

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tmnn.engines.endings import FinalState, most_output_ticks, read_result
+from tmnn.engines.endings import most_output_ticks, read_result
 from tmnn.floats import DTYPES
 from tmnn.floats.guard import Guard
 from tmnn.floats.memory import Stored
@@ -14,6 +14,7 @@ from tmnn.floats.terms import Array, Terms
 from tmnn.floats.ticks import Ticker
 from tmnn.levels.activations import Activations
 from tmnn.levels.network import Network
+from tmnn.levels.ports import FinalState
 from tmnn.levels.tapes import Result, Stacks
 
 Reason = Literal["halt", "limit", "late", "doubt"]

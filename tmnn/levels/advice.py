@@ -1,4 +1,4 @@
-"""Advice: digits that a machine reads once, in order, from a tape of their own."""
+"""Advice is a string of digits that a machine reads once, in order, from a tape of its own."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -35,10 +35,8 @@ def first_stranger(digits: str, alphabet: Sequence[str]) -> int | None:
 
 def require_digits(digits: str, alphabet: Sequence[str]) -> None:
     if (at := first_stranger(digits, alphabet)) is not None:
-        raise TmnnError(
-            f"{quoted(digits[at])}, digit {at + 1:,} of the advice, cannot be advice",
-            f"the digits may be {listed(alphabet[1:])}",
-        )
+        message = f"{quoted(digits[at])}, digit {at + 1:,} of the advice, cannot be advice"
+        raise TmnnError(message, f"the digits may be {listed(alphabet[1:])}")
 
 
 def with_advice_counted(result: Result, stacks: Stacks, tape: int, digits: str) -> Result:
@@ -49,9 +47,7 @@ def with_advice_counted(result: Result, stacks: Stacks, tape: int, digits: str) 
     unread = len(stacks[advice_stack(tape)].rstrip(result.blank))
     if not unread:
         error = f"the advice ran out after {counted(len(digits), 'digit')}"
-        return Result(
-            "advice", result.state, result.steps, result.ticks, (), result.blank, error, len(digits)
-        )
+        return replace(result, verdict="advice", tapes=(), error=error, advice_digits=len(digits))
     used = max(0, len(digits) - unread + 1)
     tapes = (*result.tapes[: tape - 1], digits[:used], *result.tapes[tape:])
     return replace(result, tapes=tapes, advice_digits=used)

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 from tmnn.diagnostics import TmnnError, counted, quoted
 from tmnn.levels.activations import Activations, combine
-from tmnn.levels.advice import advice_stack, with_advice_counted
+from tmnn.levels.advice import advice_stack, with_advice_counted, with_digits
 from tmnn.levels.encoding import ZERO_DIGIT, UndecodableError, numerators
 from tmnn.levels.interface import Rational
 from tmnn.levels.tapes import Result, Stacks
@@ -23,7 +23,11 @@ from tmnn.levels.tapes import Result, Stacks
 if TYPE_CHECKING:
     from tmnn.levels.network import Network
 
-Rows = Sequence[Mapping[int, Rational]]
+# A number for some of the neurons.
+ByNeuron = Mapping[int, Rational]
+Rows = Sequence[ByNeuron]
+# For each stack, the neuron that holds its top, if any does, and how many symbols that holds.
+Tops = Sequence[tuple[int | None, int]]
 
 
 class Feed(NamedTuple):
@@ -37,12 +41,27 @@ class Feed(NamedTuple):
     delay: int = 0
 
 
-# Gives the activations at the ticks after a halt.
-Onward = Callable[[], Iterable[Activations]]
+class FinalState(NamedTuple):
+    """Where a run from the `loaded` stacks ended: as the step at its limit began, at a halt, or out of ticks.
+
+    `onward` gives the activations at the ticks after a halt, for output lines. An engine may know a quicker
+    way to `read_stacks` than from `x`. A run that `ran_away` was ended because its numbers kept growing.
+    """
+
+    x: Activations
+    loaded: Stacks
+    steps: int | None
+    tick: int | None
+    at_limit: bool = False
+    onward: Callable[[], Iterable[Activations]] | None = None
+    read_stacks: Callable[[], Stacks] | None = None
+    ran_away: bool = False
 
 
 @dataclass(frozen=True)
 class Port:
+    """The plain case: nothing comes in after loading, and the stacks are the result."""
+
     @property
     def neurons(self) -> Collection[int]:
         """The neurons that the port reads or writes."""
@@ -75,13 +94,8 @@ class Port:
         """A stack's symbols, given those that its own neurons hold."""
         return top
 
-    def concluded(
-        self, net: "Network", result: Result, loaded: Stacks, final: Stacks, onward: Onward | None
-    ) -> Result:
-        """The result of a run, given the one that its final stacks make.
-
-        There is no `onward` without a halt.
-        """
+    def concluded(self, net: "Network", result: Result, stacks: Stacks, final: FinalState) -> Result:
+        """The result of a run, given the one that its final `stacks` make."""
         return result
 
     def sparing(self, net: "Network", neurons: Collection[int]) -> Self:
@@ -124,34 +138,29 @@ class Lines(Port):
 
     def feed(self, net: "Network", stacks: Stacks) -> Feed:
         first = len(net.names)
-        ones = {
-            symbol: Activations({first: 1, first + line: 1}, 1) for line, symbol in enumerate(self.symbols, 1)
-        }
+        lines = enumerate(self.symbols, first + 1)
+        ones = {symbol: Activations({first: 1, line: 1}, 1) for line, symbol in lines}
         return Feed(stacks, list(map(ones.__getitem__, stacks[1])), len(stacks[1]))
 
     def load(self, net: "Network", stacks: Stacks) -> Activations:
         if any([stacks[0], *stacks[2:]]):
-            raise TmnnError(
-                "input lines fill only the first tape, from the head on", "leave out --head and --tape"
-            )
+            message = "input lines fill only the first tape, from the head on"
+            raise TmnnError(message, "leave out --head and --tape")
         return combine(net.initially_active, {}, 1)
 
-    def concluded(
-        self, net: "Network", result: Result, loaded: Stacks, final: Stacks, onward: Onward | None
-    ) -> Result:
+    def concluded(self, net: "Network", result: Result, stacks: Stacks, final: FinalState) -> Result:
         """The first tape is what the output lines say, and their ticks count too."""
-        if onward is None:
+        if final.at_limit or final.onward is None:
             return result
         output: list[str] = []
-        for tick, x in enumerate(onward(), (result.ticks or 0) + 1):
+        for tick, x in enumerate(final.onward(), (result.ticks or 0) + 1):
             if x.is_one(self.done):
                 return replace(result, ticks=tick, tapes=("".join(output), *result.tapes[1:]))
             if self.valid in x.numerators:
                 active = [neuron for neuron in x.numerators if neuron in self.data]
                 if len(active) != 1 or not all(map(x.is_one, [self.valid, *active])):
-                    raise UndecodableError(
-                        f"the output lines carry no clear symbol after {len(output):,} that they did"
-                    )
+                    message = f"the output lines carry no clear symbol after {len(output):,} that they did"
+                    raise UndecodableError(message)
                 output.append(self.data[active[0]])
         raise UndecodableError("the output lines never signal their end")
 
@@ -179,6 +188,7 @@ class AdviceWeight(Port):
         return self.source, self.target
 
     def acts_once(self, net: "Network") -> bool:
+        """Whether the source is 1 at tick 0 and 0 ever after."""
         source = self.source
         fed = net.rows[source] or net.biases[source] > 0 or any(source in stack for stack in net.stacks)
         return net.initial[source] == 1 and not fed
@@ -186,32 +196,27 @@ class AdviceWeight(Port):
     def engine_rows(self, net: "Network") -> Rows:
         if not self.acts_once(net):
             return net.rows
-        rows = [*net.rows, {}]
-        rows[self.target] = {n: w for n, w in rows[self.target].items() if n != self.source} | {
-            len(net.rows): 1
-        }
+        rows, entry = [*net.rows, {}], len(net.rows)
+        others = {neuron: weight for neuron, weight in rows[self.target].items() if neuron != self.source}
+        rows[self.target] = {**others, entry: 1}
         return rows
 
     def feed(self, net: "Network", stacks: Stacks) -> Feed:
         stack, encoding, entry = advice_stack(self.tape), net.encoding, len(net.names)
         if not self.acts_once(net):
             if stacks[stack]:
-                raise TmnnError(
-                    "this net's advice weight acts after the first tick too, so no stream can replace it"
-                )
+                why = "this net's advice weight acts after the first tick too"
+                raise TmnnError(f"{why}, so no stream can replace it")
             return Feed(stacks)
         if not stacks[stack]:
             return Feed(stacks, [combine({entry: net.rows[self.target].get(self.source, 0)}, {}, 1)])
         under_padding = ZERO_DIGIT * (net.pad * encoding.width) + encoding.digits(stacks[stack], stack)
         (value,), denominator = numerators([under_padding], encoding.base)
-        return Feed((*stacks[:stack], "", *stacks[stack + 1 :]), [Activations({entry: value}, denominator)])
+        return Feed(with_digits(stacks, self.tape, ""), [Activations({entry: value}, denominator)])
 
-    def concluded(
-        self, net: "Network", result: Result, loaded: Stacks, final: Stacks, onward: Onward | None
-    ) -> Result:
-        return with_advice_counted(
-            result, final, self.tape, loaded[advice_stack(self.tape)] or net.read_advice()
-        )
+    def concluded(self, net: "Network", result: Result, stacks: Stacks, final: FinalState) -> Result:
+        digits = final.loaded[advice_stack(self.tape)] or net.read_advice()
+        return with_advice_counted(result, stacks, self.tape, digits)
 
     def describe(self, net: "Network") -> dict[str, str]:
         return {"advice": f"tape {self.tape}, from the weight of `{net.names[self.source]}`"}
@@ -246,14 +251,8 @@ class Memory(Port):
         tops = [(next(iter(neurons), None), self.chunk) for neurons in net.stacks]
         return self.holding(net, net.initially_active, net.padded(stacks), tops)
 
-    def holding(
-        self,
-        net: "Network",
-        others: Mapping[int, Rational],
-        stacks: Sequence[str],
-        tops: Sequence[tuple[int | None, int]],
-    ) -> Activations:
-        """Activations with these stacks. `tops` has a neuron for each, and how many symbols that gets."""
+    def holding(self, net: "Network", others: ByNeuron, stacks: Sequence[str], tops: Tops) -> Activations:
+        """Activations with these stacks. The `others` are the neurons that hold no stack."""
         x, stored, size, blank = dict(others), [], self.chunk, net.encoding.blank
         value = cache(net.encoding.value)
         for stack, (symbols, (neuron, first)) in enumerate(zip(stacks, tops, strict=True)):
