@@ -3,7 +3,7 @@
 from functools import cache, cached_property
 from typing import Any
 
-from tmnn.kernel.table import Table
+from tmnn.kernel.table import EdgeTable
 from tmnn.kernel.transitions import BLANK, Look, Numbering, Place, Transition, rewrites_of
 from tmnn.kernel.walk import Pause, Walk
 from tmnn.levels.automaton import Execution
@@ -29,7 +29,7 @@ class Direct(Runnable):
         return DirectRun(self, stacks, progress)
 
     @cached_property
-    def table(self) -> Table:
+    def table(self) -> EdgeTable:
         pda, numbering = to_pda(self.machine), self.numbering
         stacks = range(len(pda.stacks))
 
@@ -44,7 +44,7 @@ class Direct(Runnable):
             # The walk's limit on ticks does the counting, so a step is entered as one tick.
             return Transition(rewrites_of(rule.effects, numbering), rule.next, ticks=1, steps=0)
 
-        return Table(decide, len(stacks), len(pda.alphabet))
+        return EdgeTable(decide, len(stacks), len(pda.alphabet))
 
 
 class DirectRun(Execution[Any]):

@@ -15,7 +15,7 @@ from tmnn.kernel.transitions import BLANK, Place, Rewrite, Transition
 from tmnn.levels.interface import Halt
 from tmnn.lifting.forms import FIXED, LiftingError
 from tmnn.lifting.items import Reads
-from tmnn.lifting.lifter import Lifter, Outcome
+from tmnn.lifting.lifter import DecisionTree, Lifter
 from tmnn.lifting.patterns import Pattern
 
 # A compiled net takes a few transitions for each tape in a step.
@@ -70,7 +70,7 @@ class Exploration:
                 self.pieces[arrival] = list(map(self._arriving, found))
                 pending += [each.next for each in self.pieces[arrival]]
 
-    def _pieces(self, start: Outcome, known: Reads, marked: Pattern | None) -> list[Piece]:
+    def _pieces(self, start: DecisionTree, known: Reads, marked: Pattern | None) -> list[Piece]:
         """What follows until the next step begins.
 
         `marked` is the pattern, if this is where a step begins.

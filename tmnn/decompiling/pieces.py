@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from tmnn.kernel.transitions import Item, Place, Rewrite
+from tmnn.kernel.transitions import Place, Rewrite, SymbolOrPlace
 from tmnn.lifting.forms import Domain
 
 # The places at which only some symbols will do, with those symbols.
@@ -35,7 +35,7 @@ class Piece(NamedTuple):
 def piece(reads: Mapping[Place, Domain], rewrites: Iterable[Rewrite], next: Hashable) -> Piece:
     """The piece in its usual form, in which a symbol that is known is written as itself and not as a copy."""
 
-    def known(item: Item) -> Item:
+    def known(item: SymbolOrPlace) -> SymbolOrPlace:
         return min(reads[item]) if isinstance(item, Place) and len(reads.get(item, ())) == 1 else item
 
     usual = []
@@ -52,7 +52,7 @@ def piece(reads: Mapping[Place, Domain], rewrites: Iterable[Rewrite], next: Hash
 def followed_by(first: Piece, second: Piece) -> Piece | None:
     """One after the other, or None if what the first leaves never suits the second."""
 
-    def before(item: Item) -> Item:
+    def before(item: SymbolOrPlace) -> SymbolOrPlace:
         return first.rewrites[item.stack].item_at(item) if isinstance(item, Place) else item
 
     reads = first.reads
@@ -76,9 +76,9 @@ def merged(pieces: Iterable[Piece], anything: Domain, *, across_tapes: bool) -> 
     A Turing machine cannot copy from one tape to another, so such copies are made out only if asked for.
     """
     # A group has, for each item pushed, the items that would explain it in all of the group's pieces.
-    groups: dict[Hashable, list[tuple[list[set[Item]], list[Piece]]]] = defaultdict(list)
+    groups: dict[Hashable, list[tuple[list[set[SymbolOrPlace]], list[Piece]]]] = defaultdict(list)
     for each in dict.fromkeys(pieces):
-        holding: dict[Item, list[Place]] = defaultdict(list)
+        holding: dict[SymbolOrPlace, list[Place]] = defaultdict(list)
         for place, domain in each.conditions:
             if len(domain) == 1:
                 holding[min(domain)].append(place)

@@ -9,7 +9,7 @@ from fractions import Fraction
 from functools import cache
 
 from tmnn.engines.literal import Literal, literal_engine
-from tmnn.kernel.table import Table
+from tmnn.kernel.table import EdgeTable
 from tmnn.kernel.transitions import BLANK, EMPTY, Place, Rewrite
 from tmnn.kernel.walk import Pause, Walk
 from tmnn.levels.activations import Activations, combine
@@ -17,7 +17,7 @@ from tmnn.levels.encoding import UndecodableError, lowest_terms, numerators
 from tmnn.levels.interface import Halt, Rational
 from tmnn.levels.tapes import Stacks
 from tmnn.levels.wiring import Wiring
-from tmnn.lifting.forms import LiftingError, Vector
+from tmnn.lifting.forms import FormVector, LiftingError
 from tmnn.lifting.lifter import Lifter
 from tmnn.lifting.patterns import SPELLED_OUT, Pattern
 
@@ -27,7 +27,7 @@ class Lifted:
 
     def __init__(self, wiring: Wiring) -> None:
         self.net, self.lifter = wiring.net, Lifter(wiring)
-        self.table = Table(self.lifter.decide, len(self.net.stacks), len(self.net.alphabet))
+        self.table = EdgeTable(self.lifter.decide, len(self.net.stacks), len(self.net.alphabet))
 
     def engine_at(self, x: Activations) -> "Fast | None":
         """An engine that goes on from these activations, if they are stacks of symbols and constants."""
@@ -119,7 +119,7 @@ class Fast:
         seats = enumerate(self._walk.state.seats)
         return tuple(decode(self._walk.top(stack)[seat.held :]).rstrip(padding) for stack, seat in seats)
 
-    def _values(self, forms: Vector) -> dict[int, int]:
+    def _values(self, forms: FormVector) -> dict[int, int]:
         @cache
         def look(place: Place) -> int:
             return ord(self._walk.top(place.stack, place.depth + 1)[place.depth :] or chr(EMPTY))

@@ -14,7 +14,7 @@ Edges are made when a run first needs them, and all runs of the automaton share 
 from array import array
 from typing import Any, NamedTuple
 
-from tmnn.kernel.transitions import BLANK, Decide, Item, Place, Rewrite, Transition
+from tmnn.kernel.transitions import BLANK, Decide, Place, Rewrite, SymbolOrPlace, Transition
 from tmnn.levels.tapes import partner
 
 # The kernel reads these numbers too. A node's number is MOST_STACKS times the index of its first edge, plus
@@ -45,7 +45,7 @@ class _NeededError(Exception):
         self.stack = stack
 
 
-class Table:
+class EdgeTable:
     def __init__(self, decide: Decide, stacks: int, symbols: int) -> None:
         self.ways = symbols + 1
         self._decide, self._empty_hand = decide, ((),) * stacks
@@ -57,8 +57,8 @@ class Table:
     def is_full(self) -> bool:
         return len(self.edges) > EDGE_SIZE * _MOST_EDGES or len(self._nodes) > _MOST_NODES
 
-    def emptied(self) -> "Table":
-        return Table(self._decide, len(self._empty_hand), self.ways - 1)
+    def emptied(self) -> "EdgeTable":
+        return EdgeTable(self._decide, len(self._empty_hand), self.ways - 1)
 
     def start(self, state: Any) -> int:
         return self._node(Holding(state, self._empty_hand, frozenset()))
@@ -150,7 +150,7 @@ def _after_popping(holding: Holding, stack: int, symbol: int) -> Holding:
 
 
 def _after(transition: Transition, hand: Hand) -> Holding:
-    def symbol(item: Item) -> int:
+    def symbol(item: SymbolOrPlace) -> int:
         return hand[item.stack][item.depth] or BLANK if isinstance(item, Place) else item
 
     owed = _unread_moves(transition.rewrites, hand)

@@ -18,16 +18,16 @@ class Place(NamedTuple):
 
 
 # What is pushed is a fixed symbol, or a copy of one from before the transition. A copy of EMPTY is BLANK.
-Item = int | Place
+SymbolOrPlace = int | Place
 
 
 class Rewrite(NamedTuple):
     """Pop so many symbols off a stack, and then put these on it. They are listed from the top."""
 
     pops: int = 0
-    pushes: tuple[Item, ...] = ()
+    pushes: tuple[SymbolOrPlace, ...] = ()
 
-    def item_at(self, place: Place) -> Item:
+    def item_at(self, place: Place) -> SymbolOrPlace:
         """What lies at a place of this stack afterwards, in terms of the stacks before."""
         below = place.depth - len(self.pushes)
         return self.pushes[place.depth] if below < 0 else Place(place.stack, self.pops + below)

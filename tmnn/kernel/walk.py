@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from tmnn import limits
 from tmnn.kernel import chosen_kernel
-from tmnn.kernel.table import MOST_STACKS, Table
+from tmnn.kernel.table import MOST_STACKS, EdgeTable
 from tmnn.kernel.transitions import BLANK, EMPTY
 from tmnn.kernel.widths import schedule
 from tmnn.levels.tapes import partner
@@ -30,11 +30,11 @@ class Pause(Enum):
 class Walk:
     """Stacks come and go as strings of symbols' numbers, top first."""
 
-    def __init__(self, table: Table, state: Any, stacks: Sequence[str]) -> None:
+    def __init__(self, table: EdgeTable, state: Any, stacks: Sequence[str]) -> None:
         self._count = len(stacks)
         self._start(table, state, stacks)
 
-    def _start(self, table: Table, state: Any, stacks: Sequence[str]) -> None:
+    def _start(self, table: EdgeTable, state: Any, stacks: Sequence[str]) -> None:
         bits = (table.ways - 1).bit_length()
         self._table, self._node = table, table.start(state)
         self._kernel = chosen_kernel()(list(stacks), bits)

@@ -60,7 +60,7 @@ class Variation:
 
 Form = tuple[int, Variation]
 # The neurons that are not always zero. Each holds σ of its form.
-Vector = dict[int, Form]
+FormVector = dict[int, Form]
 
 FIXED = Variation((), (), 0, 0, frozenset())
 ZERO: Form = (0, FIXED)

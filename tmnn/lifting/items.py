@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
-from tmnn.kernel.transitions import BLANK, EMPTY, Item, Numbering, Place
+from tmnn.kernel.transitions import BLANK, EMPTY, Numbering, Place, SymbolOrPlace
 from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.network import Network
 from tmnn.levels.tapes import stack_names
@@ -19,14 +19,14 @@ from tmnn.lifting.forms import Domain, Form, Forms, LiftingError, Lookup, SplitE
 Reads = Mapping[Place, Domain]
 
 
-class Content(NamedTuple):
+class Spelling(NamedTuple):
     """`has_tail` says that the stack's old tail lies below the items.
 
     A place can be there as a copy, which is a blank if it was EMPTY, or as it was, which then adds nothing to
     the value. The positions in `copied` are surely of the first kind, and those in `kept` of the second.
     """
 
-    items: list[Item]
+    items: list[SymbolOrPlace]
     has_tail: bool
     copied: set[int]
     kept: set[int]
@@ -64,7 +64,7 @@ class Speller:
         tail = 0 if chunked else self._forms.unit // self._shrink ** len(depths)
         return self._forms.make(0, tables, [(stack, tail)])
 
-    def content(self, form: Form, stack: int, reads: Reads) -> Content:
+    def content(self, form: Form, stack: int, reads: Reads) -> Spelling:
         """The content that has this value on this stack."""
         if self._forms.is_open(form):
             raise self._forms.split_for(form)
@@ -83,7 +83,7 @@ class Speller:
         # With some real symbol at each place, the value must spell a string that has it in the right
         # position.
         symbols = self._symbols(sample, stack)
-        content = Content(list(symbols or ()), bool(variation.tails), set(), set())
+        content = Spelling(list(symbols or ()), bool(variation.tails), set(), set())
         for lookup, symbol, position, kinds in placed:
             if content.items[position : position + 1] != [symbol]:
                 raise SplitError(lookup.place, lookup.values)

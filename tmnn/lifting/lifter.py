@@ -21,7 +21,17 @@ from tmnn.diagnostics import quoted
 from tmnn.kernel.transitions import EMPTY, Look, Place, Transition
 from tmnn.levels.interface import Halt, Rational
 from tmnn.levels.wiring import Wiring
-from tmnn.lifting.forms import FIXED, ZERO, Domain, Form, Forms, LiftingError, SplitError, Vector, quotient
+from tmnn.lifting.forms import (
+    FIXED,
+    ZERO,
+    Domain,
+    Form,
+    Forms,
+    FormVector,
+    LiftingError,
+    SplitError,
+    quotient,
+)
 from tmnn.lifting.items import Reads, Speller
 from tmnn.lifting.patterns import SPELLED_OUT, Midway, Pattern, Patterns, Seat
 from tmnn.lifting.ticking import FormTicker
@@ -48,11 +58,11 @@ class Fork:
     marks: bool | None
     place: Place
     kinds: Sequence[Hashable]
-    branches: dict[Hashable, "Outcome"] = field(default_factory=dict)
+    branches: dict[Hashable, "DecisionTree"] = field(default_factory=dict)
 
 
 # A transition's `steps` is 1 if a step begins at the tick that it starts from.
-Outcome = Transition | Halt | LiftingError | Fork
+DecisionTree = Transition | Halt | LiftingError | Fork
 
 
 class Lifter:
@@ -72,7 +82,7 @@ class Lifter:
         self._ticker = FormTicker(wiring, self.forms)
         self.patterns = Patterns(wiring, self.forms, self._speller)
         self._anything = frozenset(range(len(self.numbering.symbols)))
-        self._roots: dict[Pattern, Outcome] = {}
+        self._roots: dict[Pattern, DecisionTree] = {}
         self.loading = self._lift_loading()
 
     @cached_property
@@ -90,7 +100,7 @@ class Lifter:
             return "the weight file gives one neuron two jobs"
         return None
 
-    def _lift_loading(self) -> Outcome:
+    def _lift_loading(self) -> DecisionTree:
         """What happens from loading any stacks until the first step begins. The patterns learn from it."""
         try:
             outcome = self._follow(self._loaded(), marks=False)
@@ -118,7 +128,7 @@ class Lifter:
                 midway.x[seat.neuron] = padding + constant // shrink, forms.divided(variation, shrink)
         return midway
 
-    def constants(self, values: Mapping[int, Rational]) -> Vector:
+    def constants(self, values: Mapping[int, Rational]) -> FormVector:
         for neuron, value in values.items():
             if not 0 <= value <= 1:
                 raise LiftingError(f"the neuron {quoted(self.net.names[neuron])} starts outside 0 to 1")
@@ -132,14 +142,14 @@ class Lifter:
             outcome = self.branch(outcome, look(outcome.place))
         return outcome if isinstance(outcome, Transition) else None
 
-    def root(self, pattern: Pattern) -> Outcome:
+    def root(self, pattern: Pattern) -> DecisionTree:
         if pattern not in self._roots:
             self._roots[pattern] = self._follow(
                 self.patterns.opened(pattern.seats, pattern.forms), marks=None
             )
         return self._roots[pattern]
 
-    def branch(self, fork: Fork, symbol: int) -> Outcome:
+    def branch(self, fork: Fork, symbol: int) -> DecisionTree:
         kind = fork.kinds[symbol]
         if kind not in fork.branches:
             midway = self._narrowed(fork.midway, fork.place, self._domain(fork, kind))
@@ -147,7 +157,7 @@ class Lifter:
         return fork.branches[kind]
 
     def outcomes(
-        self, start: Outcome, reads: Reads
+        self, start: DecisionTree, reads: Reads
     ) -> Iterator[tuple[Reads, Transition | Halt | LiftingError]]:
         """All that can follow if the places hold these symbols, each with the symbols that lead to it."""
         if not isinstance(start, Fork):
@@ -180,7 +190,7 @@ class Lifter:
         spilled = tuple(tuple(map(narrowed, chunks)) for chunks in midway.spilled)
         return midway._replace(x=x, spilled=spilled, reads={**midway.reads, place: domain})
 
-    def _follow(self, midway: Midway, marks: bool | None) -> Outcome:
+    def _follow(self, midway: Midway, marks: bool | None) -> DecisionTree:
         """Tick until there is a transition, or until something must be known about a symbol."""
         net, recent = self.net, deque[Midway](maxlen=_TICKS_LOOKED_BACK)
         # Without marks to go by, any tick at which the stacks are whole will do.
@@ -223,7 +233,7 @@ class Lifter:
         except LiftingError as error:
             return error.with_traceback(None)
 
-    def _signalling(self, x: Vector) -> list[int]:
+    def _signalling(self, x: FormVector) -> list[int]:
         """The signals that are 1 in a pattern.
 
         This also settles which rule fires, by a fork for each head whose symbol matters. That is, it asks for

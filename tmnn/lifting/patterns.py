@@ -9,10 +9,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tmnn.kernel.transitions import BLANK, EMPTY, Item, Place, Rewrite
+from tmnn.kernel.transitions import BLANK, EMPTY, Place, Rewrite, SymbolOrPlace
 from tmnn.levels.wiring import Wiring
-from tmnn.lifting.forms import FIXED, ZERO, Form, Forms, LiftingError, Lookup, SplitError, Vector, quotient
-from tmnn.lifting.items import Content, Reads, Speller
+from tmnn.lifting.forms import (
+    FIXED,
+    ZERO,
+    Form,
+    Forms,
+    FormVector,
+    LiftingError,
+    Lookup,
+    SplitError,
+    quotient,
+)
+from tmnn.lifting.items import Reads, Speller, Spelling
 
 # So many places of a stack have tables. A compiled net looks at the top and at the symbol that a pop
 # uncovers.
@@ -42,8 +52,8 @@ class Pattern:
     """`forms` has the neurons that do not hold a stack. Those in `signals` may mark a step or a halt."""
 
     seats: tuple[Seat, ...]
-    forms: Vector
-    signals: Vector
+    forms: FormVector
+    signals: FormVector
 
 
 class Midway(NamedTuple):
@@ -53,7 +63,7 @@ class Midway(NamedTuple):
     that. `spilled` has, for each memory module, the chunks that it has taken since, newest first.
     """
 
-    x: Vector
+    x: FormVector
     depths: tuple[int, ...]
     ended: frozenset[int]
     spilled: tuple[tuple[Form, ...], ...]
@@ -98,7 +108,7 @@ class Patterns:
             for turn, (place, form) in enumerate(mirrors[: len(group)]):
                 self._mirrors.setdefault(place, []).append((group[turn :: len(mirrors)], form))
 
-    def opened(self, seats: Sequence[Seat], forms: Vector) -> Midway:
+    def opened(self, seats: Sequence[Seat], forms: FormVector) -> Midway:
         """A pattern's whole vector, with the values of the stacks."""
         x, depths, memory = dict(forms), [], self._net.memory
         for stack, seat in enumerate(seats):
@@ -114,7 +124,7 @@ class Patterns:
         ended = frozenset(stack for stack, seat in enumerate(seats) if seat.neuron is None)
         return Midway(x, tuple(depths), ended, ((),) * len(seats), {}, 0)
 
-    def may_be_one(self, neurons: frozenset[int], x: Vector) -> list[int]:
+    def may_be_one(self, neurons: frozenset[int], x: FormVector) -> list[int]:
         """A neuron signals only when it is exactly 1.
 
         An edit can leave one just above 0, which means nothing.
@@ -150,7 +160,7 @@ class Patterns:
         usual = self._usual_neurons[stack] if marked else None
         return Seat(active[0] if active else usual, held, SPELLED_OUT)
 
-    def _cell(self, stack: int, midway: Midway) -> Content:
+    def _cell(self, stack: int, midway: Midway) -> Spelling:
         """The symbol that is held apart, by the weighted sum that the interface gives for it."""
         forms, encoding = self._forms, self._net.encoding
         terms = [
@@ -168,7 +178,7 @@ class Patterns:
             raise LiftingError(f"the head's cell on tape {stack // 2 + 1} holds no symbol")
         return content
 
-    def _chunks(self, stack: int, x: Vector, midway: Midway) -> list[Content]:
+    def _chunks(self, stack: int, x: FormVector, midway: Midway) -> list[Spelling]:
         if not (memory := self._net.memory):
             return []
         values = x.pop(memory.modules[stack].pop, ZERO), *midway.spilled[stack]
@@ -177,7 +187,7 @@ class Patterns:
             raise self._speller.no_stack(stack)
         return chunks
 
-    def _rewrite(self, stack: int, contents: Iterable[Content], seat: Seat, midway: Midway) -> Rewrite:
+    def _rewrite(self, stack: int, contents: Iterable[Spelling], seat: Seat, midway: Midway) -> Rewrite:
         """Leave out, from the bottom up, what is still where it was."""
         chunked, reads = self._net.memory is not None, midway.reads
         items, has_tail = [], False
@@ -210,7 +220,7 @@ class Patterns:
         return Rewrite(pops, tuple([item for item, _, _ in items]))
 
     def restated(
-        self, x: Vector, seats: Sequence[Seat], rewrites: Sequence[Rewrite], reads: Reads, *, marked: bool
+        self, x: FormVector, seats: Sequence[Seat], rewrites: Sequence[Rewrite], reads: Reads, *, marked: bool
     ) -> Pattern:
         """The pattern in which these neurons, which hold no stack, are forms over the rewritten stacks."""
         x, forms = dict(x), {}
@@ -245,7 +255,9 @@ class Patterns:
             self._known[key] = Pattern(tuple(seats), dict(zip(neurons, key[2], strict=True)), signals)
         return self._known[key]
 
-    def _agreeing(self, mirrors: list[tuple[list[int], Form]], item: Item, x: Vector, reads: Reads) -> Vector:
+    def _agreeing(
+        self, mirrors: list[tuple[list[int], Form]], item: SymbolOrPlace, x: FormVector, reads: Reads
+    ) -> FormVector:
         """The mirrors of a place that now holds this item, if all of them show it, and otherwise none."""
         found = {}
         for neurons, form in mirrors:

@@ -3,7 +3,7 @@
 from functools import cache
 
 from tmnn.levels.wiring import Wiring
-from tmnn.lifting.forms import FIXED, ZERO, Form, Forms, Variation, Vector, quotient
+from tmnn.lifting.forms import FIXED, ZERO, Form, Forms, FormVector, Variation, quotient
 
 # The neurons that are not constant, and their variations.
 _Varying = tuple[tuple[int, Variation], ...]
@@ -21,7 +21,7 @@ class FormTicker:
         self._inputs: dict[_Varying, dict[int, Variation]] = {}
         self._activation = cache(self._activate)
 
-    def tick(self, x: Vector) -> Vector:
+    def tick(self, x: FormVector) -> FormVector:
         """No form of `x` may be open."""
         wiring, unit = self._wiring, self._forms.unit
         awake = wiring.awake(x)
