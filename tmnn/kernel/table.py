@@ -46,6 +46,8 @@ class _NeededError(Exception):
 
 
 class EdgeTable:
+    """A node has `ways` edges, one for each symbol and one for EMPTY. `holdings` says what it means."""
+
     def __init__(self, decide: Decide, stacks: int, symbols: int) -> None:
         self.ways = symbols + 1
         self._decide, self._empty_hand = decide, ((),) * stacks
@@ -100,15 +102,12 @@ class EdgeTable:
         return self._nodes[holding]
 
     def _attempt(self, holding: Holding, looked: list[int]) -> Transition | None:
-        """The transition, if the hand has all that it needs.
-
-        `looked` gets how deep it looked at each stack.
-        """
+        """The transition, if the hand has all that it needs. `looked` gets how deep it saw in each stack."""
         state, hand, owed = holding
 
         def look(place: Place) -> int:
             stack, depth = place
-            for source in owed & {stack, partner(stack)}:
+            for source in owed & {stack, partner(stack)}:  # A move on this tape must be made first.
                 raise _NeededError(source)
             looked[stack] = max(looked[stack], depth + 1)
             if depth >= len(hand[stack]):
@@ -119,6 +118,7 @@ class EdgeTable:
             return None
         if owed:
             raise _NeededError(min(owed))
+        # What the transition pops or copies must be in the hand too, unless it can be owed.
         can_wait = _unread_moves(transition.rewrites, hand)
         for stack, (pops, pushes) in enumerate(transition.rewrites):
             for item in (*pushes, Place(stack, pops - 1)):

@@ -17,7 +17,8 @@ class Place(NamedTuple):
     depth: int
 
 
-# What is pushed is a fixed symbol, or a copy of one from before the transition. A copy of EMPTY is BLANK.
+# An *item* that is pushed is a fixed symbol, or a copy of the one that was at a place before the transition.
+# A copy of EMPTY is BLANK.
 SymbolOrPlace = int | Place
 
 
@@ -51,6 +52,7 @@ class Numbering:
     """Turns a string of symbols into a string of their numbers, a character each, and back."""
 
     def __init__(self, alphabet: Sequence[str]) -> None:
+        # EMPTY is shown as the blank.
         self.symbols = (alphabet[0], *alphabet)
         self.numbers = {symbol: number for number, symbol in enumerate(alphabet, BLANK)}
         self._by_code_point = {ord(symbol): number for symbol, number in self.numbers.items()}
@@ -64,10 +66,8 @@ class Numbering:
 
 def rewrites_of(effects: Sequence[tuple[bool, Sequence[Any]]], numbering: Numbering) -> tuple[Rewrite, ...]:
     """The effects of a PDA's rule, which push symbols, or else the tops of stacks, from the bottom up."""
-    return tuple(
-        Rewrite(
-            pop,
-            tuple([numbering.numbers[x] if isinstance(x, str) else Place(x.stack, 0) for x in push[::-1]]),
-        )
-        for pop, push in effects
-    )
+
+    def numbered(item: Any) -> SymbolOrPlace:
+        return numbering.numbers[item] if isinstance(item, str) else Place(item.stack, 0)
+
+    return tuple(Rewrite(pop, tuple(map(numbered, reversed(push)))) for pop, push in effects)

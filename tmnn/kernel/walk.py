@@ -1,9 +1,12 @@
-"""One run of a stack automaton in the kernel: making its edges, keeping its budgets, reading its stacks."""
+"""A walk is one run of a stack automaton in the kernel.
 
-from collections.abc import Sequence
+The kernel returns whenever it meets an edge that it does not know, or has used up a budget. The walk then has
+the table make that edge, or tries another width of block, and calls it again.
+"""
+
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tmnn import limits
 from tmnn.kernel import chosen_kernel
@@ -11,9 +14,6 @@ from tmnn.kernel.table import MOST_STACKS, EdgeTable
 from tmnn.kernel.transitions import BLANK, EMPTY
 from tmnn.kernel.widths import schedule
 from tmnn.levels.tapes import partner
-
-if TYPE_CHECKING:
-    from tmnn.kernel.twin import Kernel
 
 # Counts of any size are handed to the kernel in parts that fit its integers.
 _LARGEST_BUDGET = 2**62
@@ -35,10 +35,12 @@ class Walk:
         self._start(table, state, stacks)
 
     def _start(self, table: EdgeTable, state: Any, stacks: Sequence[str]) -> None:
-        bits = (table.ways - 1).bit_length()
+        bits, numbers = (table.ways - 1).bit_length(), range(len(stacks))
         self._table, self._node = table, table.start(state)
-        self._kernel = chosen_kernel()(list(stacks), bits)
-        self._schedule = schedule(bits, partial(_cells, self._kernel, self._count))
+        self._kernel = kernel = chosen_kernel()(list(stacks), bits)
+        # Not a method, since the schedule would then keep the walk and its stacks alive in a cycle.
+        self._cells: Callable[[], int] = lambda: sum(kernel.height(stack, EMPTY) for stack in numbers)
+        self._schedule = schedule(bits, self._cells)
         self._width, self._work = next(self._schedule)
         self._ticks_in_this_turn = 0
 
@@ -49,6 +51,7 @@ class Walk:
     def advance(self, ticks: int, steps: int) -> tuple[int, int, Pause]:
         """Take transitions within both budgets. Return the ticks and the steps that they took."""
         took = begun = 0
+        # The work that may still be done before the caller gets a breather.
         breath = self._kernel.WORK_IN_A_CALL
         while breath > 0 or not took:
             table, work = self._table, min(self._work, self._kernel.WORK_IN_A_CALL)
@@ -59,7 +62,7 @@ class Walk:
             self._work -= work - spare
             breath -= work - spare
             if spare <= 0:
-                limits.TAPE_CELLS.enforce(_cells(self._kernel, self._count))
+                limits.TAPE_CELLS.enforce(self._cells())
                 self._take_turns()
             elif table.has_edge(self._node, symbol := ord(self._kernel.top(self._node % MOST_STACKS, 1))):
                 if given[0] == left[0]:  # Otherwise it may only have used up this part of a budget.
@@ -73,10 +76,11 @@ class Walk:
         return took, begun, Pause.BREATHER
 
     def _take_turns(self) -> None:
-        # Leaps need a head to have the tape to itself, so several tapes stay with plain edges.
+        """Once a width has had its share of work, change to the next that the schedule gives."""
         if self._work <= 0:
             width, self._work = self._schedule.send(self._ticks_in_this_turn)
             self._ticks_in_this_turn = 0
+            # Leaps need a head to have the tape to itself, so several tapes stay with plain edges.
             if width != self._width and self._count == 2:
                 self._kernel.recut(width)
                 self._width = width
@@ -102,7 +106,3 @@ class Walk:
         if partner(stack) in owed:
             above = chr(ord(self._kernel.top(partner(stack), 1)) or BLANK) + above
         return above, stack in owed
-
-
-def _cells(kernel: "Kernel", stacks: int) -> int:
-    return sum(kernel.height(stack, EMPTY) for stack in range(stacks))

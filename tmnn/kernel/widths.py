@@ -10,8 +10,8 @@ from collections.abc import Callable, Generator
 _WIDTHS = (0, 2, 3, 4, 5, 6, 7, 8, 12, 18)
 _BITS_IN_A_BLOCK = 64
 _FIRST_TRIAL = 2**12
-# The best width runs for this many times a trial's work. Then come longer trials, as wide blocks learn
-# slowly.
+# The best width runs for this many times a trial's work. The next trials are so many times as long,
+# since wide blocks learn slowly.
 _REIGN, _GROWTH = 128, 4
 
 
@@ -20,8 +20,7 @@ def schedule(bits: int, cells: Callable[[], int]) -> Generator[tuple[int, int], 
     best, trial = 0, _FIRST_TRIAL
     yield best, 4 * trial
     while True:
-        # Cutting the stacks afresh visits every cell, so trials wait until they are long enough to repay
-        # that.
+        # Cutting the stacks afresh visits every cell, so trials wait until they would repay that.
         if trial >= cells():
             ticks = {}
             for width in _WIDTHS:
