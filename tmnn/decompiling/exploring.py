@@ -76,7 +76,7 @@ class Exploration:
         `marked` is the pattern, if this is where a step begins.
         """
         pieces: list[Piece] = []
-        for reads, outcome in self._lifter.outcomes(start, known):
+        for reads, outcome in self._lifter.leaves(start, known):
             if isinstance(outcome, Transition) and marked and not outcome.steps:
                 outcome = LiftingError("no neuron marks the step")
             if isinstance(outcome, Transition):

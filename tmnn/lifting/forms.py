@@ -1,4 +1,4 @@
-"""Activations as exact functions of stacks whose content is unknown.
+"""Lifting computes with activations that are exact functions of stacks whose content is unknown.
 
 A *form* is a constant, plus a table for each of a few places near the tops of the stacks, plus a multiple of
 each stack's *tail*, the value of all that lies below those places. In base 4, with the digits 1 and 3:
@@ -24,6 +24,8 @@ from tmnn.kernel.transitions import BLANK, EMPTY, Place
 
 # The symbols that a place may hold.
 Domain = frozenset[int]
+# Pairs of a stack and the factor of its tail.
+Tails = Iterable[tuple[int, int]]
 
 
 class LiftingError(Exception):
@@ -39,7 +41,10 @@ class SplitError(Exception):
 
 @dataclass(eq=False, slots=True)
 class Lookup:
-    """A table with a number for each symbol at a place. BLANK has 0, which makes a form's constant unique."""
+    """One of a form's tables: a number for each symbol at a place, from `low` to `high`.
+
+    BLANK has 0, which makes a form's constant unique.
+    """
 
     place: Place
     values: tuple[int, ...]
@@ -49,7 +54,7 @@ class Lookup:
 
 @dataclass(eq=False, slots=True)
 class Variation:
-    """The part of a form that is not constant. `tails` has pairs of a stack and a factor."""
+    """The part of a form that is not constant. It lies between `low` and `high`, whatever the stacks hold."""
 
     lookups: tuple[Lookup, ...]
     tails: tuple[tuple[int, int], ...]
@@ -64,6 +69,7 @@ FormVector = dict[int, Form]
 
 FIXED = Variation((), (), 0, 0, frozenset())
 ZERO: Form = (0, FIXED)
+# Where σ of a form is not one number, the form either stays within 0 to 1, or crosses an end.
 _VARIES, _STRADDLES = "varies", "straddles"
 
 
@@ -73,6 +79,7 @@ class Forms:
     def __init__(self, unit: int) -> None:
         self.unit, self.numbers = unit, 0
         self.one: Form = (unit, FIXED)
+        # The caches belong to the instance, so that they are freed with it.
         self._lookup = cache(self._new_lookup)
         self._variation = cache(self._new_variation)
         self.sum = cache(self._sum)
@@ -81,9 +88,7 @@ class Forms:
         self._narrowed = cache(self._narrow)
         self.moved = cache(self._move)
 
-    def make(
-        self, constant: int, tables: Mapping[Place, Sequence[int]], tails: Iterable[tuple[int, int]] = ()
-    ) -> Form:
+    def make(self, constant: int, tables: Mapping[Place, Sequence[int]], tails: Tails = ()) -> Form:
         lookups = []
         for place, values in sorted(tables.items()):
             constant += (at_blank := values[BLANK])
@@ -121,15 +126,16 @@ class Forms:
         return self.make(0, tables, tails.items())[1]
 
     def _divide(self, variation: Variation, divisor: int) -> Variation:
-        tables = {
-            lookup.place: [quotient(value, divisor) for value in lookup.values]
-            for lookup in variation.lookups
-        }
+        tables = {each.place: [quotient(v, divisor) for v in each.values] for each in variation.lookups}
         return self.make(0, tables, [(stack, quotient(f, divisor)) for stack, f in variation.tails])[1]
 
     def is_open(self, form: Form) -> bool:
         constant, variation = form
         return constant + variation.low < 0 or constant + variation.high > self.unit
+
+    def require_closed(self, form: Form) -> None:
+        if self.is_open(form):
+            raise self.split_for(form)
 
     def _clip(self, constant: int, variation: Variation) -> Form:
         """σ of a form, or the form itself if that has to stay open."""
@@ -157,10 +163,8 @@ class Forms:
         if len(stacks) > 1 or any(first.values[BLANK:]):
             return None
         if_not_empty = self.clip(constant, self._variation(tuple(deeper), variation.tails))
-        agree = self.value(if_not_empty, lambda _: EMPTY) == self.value(
-            (constant, variation), lambda _: EMPTY
-        )
-        return if_not_empty if agree and not self.is_open(if_not_empty) else None
+        got, wanted = (self.value(form, lambda _: EMPTY) for form in (if_not_empty, (constant, variation)))
+        return if_not_empty if got == wanted and not self.is_open(if_not_empty) else None
 
     def _outcomes(self, form: Form) -> tuple[Lookup, list[int | str]]:
         """The table that matters most, and for each of its symbols σ of the form, if that is one number."""

@@ -1,4 +1,4 @@
-"""Between a stack's content and its value, where both are partly unknown.
+"""A stack's content gives its value, and the value gives back the content, even if both are partly unknown.
 
 The content is a list of items, each a fixed symbol or a place of the stacks as they were. Its value is a
 form. An item at position i adds shrinkⁱ times its symbol's value, so the size of a table tells where its
@@ -20,7 +20,7 @@ Reads = Mapping[Place, Domain]
 
 
 class Spelling(NamedTuple):
-    """`has_tail` says that the stack's old tail lies below the items.
+    """A stack's content, top first. `has_tail` says that the stack's old tail lies below the items.
 
     A place can be there as a copy, which is a blank if it was EMPTY, or as it was, which then adds nothing to
     the value. The positions in `copied` are surely of the first kind, and those in `kept` of the second.
@@ -33,7 +33,7 @@ class Spelling(NamedTuple):
 
 
 class Speller:
-    """No stack's value has more than `deepest` items."""
+    """Turns contents into values and back. No stack's value has more than `deepest` items."""
 
     def __init__(self, net: Network, forms: Forms, deepest: int) -> None:
         self._net, self._forms, self._deepest = net, forms, deepest
@@ -46,16 +46,14 @@ class Speller:
         self.value = cache(self._value)
 
     def _tabulate(self, stack: int, position: int, *, copied: bool) -> list[int]:
+        """What each symbol adds to the stack's value at this position."""
         scale = self._forms.unit // self._shrink ** (position + 1)
         codes = (self._net.encoding.value(symbol, stack) for symbol in self.numbering.symbols)
         values = [code.numerator * (self._shrink // code.denominator) * scale for code in codes]
         return values if copied else [0, *values[BLANK:]]
 
     def _value(self, stack: int, depths: range) -> Form:
-        """The value of a stack from one place down.
-
-        With memory modules it is only a chunk, filled with blanks.
-        """
+        """The value of a stack from one place down, or with memory modules a chunk filled with blanks."""
         chunked = self._net.memory is not None
         tables = {
             Place(stack, depth): self._table(stack, position, copied=chunked)
@@ -66,8 +64,7 @@ class Speller:
 
     def content(self, form: Form, stack: int, reads: Reads) -> Spelling:
         """The content that has this value on this stack."""
-        if self._forms.is_open(form):
-            raise self._forms.split_for(form)
+        self._forms.require_closed(form)
         sample, variation = form
         if any(owner != stack or factor not in self._tail_factors for owner, factor in variation.tails):
             raise self.no_stack(stack)
@@ -80,8 +77,7 @@ class Speller:
             sample += lookup.values[symbol]
             placed.append((lookup, symbol, *found))
 
-        # With some real symbol at each place, the value must spell a string that has it in the right
-        # position.
+        # With some real symbol at each place, the value must spell a string with it in the right position.
         symbols = self._symbols(sample, stack)
         content = Spelling(list(symbols or ()), bool(variation.tails), set(), set())
         for lookup, symbol, position, kinds in placed:
@@ -124,4 +120,5 @@ class Speller:
         return tuple(map(self.numbering.numbers.__getitem__, symbols))
 
     def emptiness(self, place: Place) -> SplitError:
+        """What to raise to learn only whether a place is EMPTY."""
         return SplitError(place, [symbol == EMPTY for symbol in range(len(self.numbering.symbols))])

@@ -1,4 +1,4 @@
-"""Lifting: ticking the weights on unknown stacks, to see what the network does to them.
+"""To lift a network is to tick its weights on unknown stacks, and see what it does to them.
 
 Start from a pattern, in which every neuron is a function of the stacks (see `patterns`), and tick until the
 network marks its next step or halts. What has happened to the stacks by then is a transition of a stack
@@ -15,11 +15,13 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from math import lcm
 
 from tmnn.diagnostics import quoted
 from tmnn.kernel.transitions import EMPTY, Look, Place, Transition
 from tmnn.levels.interface import Halt, Rational
+from tmnn.levels.ports import Memory
 from tmnn.levels.wiring import Wiring
 from tmnn.lifting.forms import (
     FIXED,
@@ -41,17 +43,19 @@ _MOST_PUSHES = 4
 # A network that has not marked a step within its pace gets this many more ticks to hold whole stacks again.
 _SPARE_TICKS = 1_000
 _MOST_TICKS = 20_000
+# At a fork, a transition may be ended up to this many ticks earlier.
 _TICKS_LOOKED_BACK = 4
-# This many fit in some hundreds of megabytes.
+# This many stored numbers fit in some hundreds of megabytes.
 _MOST_NUMBERS = 20_000_000
+# Initial values with a larger denominator than this would make every number long, and are not lifted.
 _FINEST_CONSTANT = 2**64
 
 
 @dataclass(eq=False)
 class Fork:
-    """The symbols of one kind at `place` share a branch.
+    """The symbols of one kind at `place` share a branch, which goes on from `midway`.
 
-    `marks` is None until it is known of the first tick.
+    `marks` says whether a step began at the transition's first tick, and is None until that is known.
     """
 
     midway: Midway
@@ -62,19 +66,18 @@ class Fork:
 
 
 # A transition's `steps` is 1 if a step begins at the tick that it starts from.
-DecisionTree = Transition | Halt | LiftingError | Fork
+Leaf = Transition | Halt | LiftingError
+DecisionTree = Leaf | Fork
 
 
 class Lifter:
-    """The automaton that one network is.
-
-    Its states are patterns, and its symbols are as `numbering` has them.
-    """
+    """The automaton that one network is. Its states are patterns, and `numbering` has its symbols."""
 
     def __init__(self, wiring: Wiring) -> None:
         self.net, self.wiring = (net := wiring.net), wiring
         deepest = (net.memory.chunk if net.memory else SPELLED_OUT) + _MOST_PUSHES
         constants = [value.denominator for value in net.initial if value.denominator <= _FINEST_CONSTANT]
+        # The unit is fine enough for the deepest symbol, for dividing by the weights' scale, and for x(0).
         unit = net.encoding.shrink.denominator**deepest * wiring.scale**2 * lcm(*set(constants))
         self.forms = Forms(unit)
         self._speller = Speller(net, self.forms, deepest)
@@ -91,11 +94,7 @@ class Lifter:
         net = self.net
         if not all(map(all, net.encoding.codes.values())):
             return "a symbol's code has the digit 0, so a stack's value does not show where it ends"
-        holders = [
-            neuron
-            for neurons in (*net.stacks, *(net.memory.modules if net.memory else ()))
-            for neuron in neurons
-        ]
+        holders = list(chain(*net.stacks, *(net.memory.modules if net.memory else ())))
         if len(set(holders) - self.patterns.signals) < len(holders):
             return "the weight file gives one neuron two jobs"
         return None
@@ -111,6 +110,7 @@ class Lifter:
         return outcome
 
     def _loaded(self) -> Midway:
+        """The activations once unknown stacks are loaded, under their padding."""
         net, forms = self.net, self.forms
         if self.obstacle or (net.pad and (net.memory or net.pad > _MOST_PUSHES)):
             raise LiftingError(self.obstacle or "the stacks are loaded under too many blanks")
@@ -137,28 +137,27 @@ class Lifter:
 
     def decide(self, pattern: Pattern, look: Look) -> Transition | None:
         """The automaton, as the kernel takes it. It stops at a halt, and where lifting fails."""
-        outcome = self.root(pattern)
-        while isinstance(outcome, Fork):
-            outcome = self.branch(outcome, look(outcome.place))
-        return outcome if isinstance(outcome, Transition) else None
+        tree = self.root(pattern)
+        while isinstance(tree, Fork):
+            tree = self.branch(tree, look(tree.place))
+        return tree if isinstance(tree, Transition) else None
 
     def root(self, pattern: Pattern) -> DecisionTree:
         if pattern not in self._roots:
-            self._roots[pattern] = self._follow(
-                self.patterns.opened(pattern.seats, pattern.forms), marks=None
-            )
+            midway = self.patterns.opened(pattern.seats, pattern.forms)
+            self._roots[pattern] = self._follow(midway, marks=None)
         return self._roots[pattern]
 
     def branch(self, fork: Fork, symbol: int) -> DecisionTree:
         kind = fork.kinds[symbol]
         if kind not in fork.branches:
-            midway = self._narrowed(fork.midway, fork.place, self._domain(fork, kind))
+            possible = fork.midway.reads.get(fork.place, self._anything)
+            domain = frozenset([other for other in possible if fork.kinds[other] == kind])
+            midway = self._narrowed(fork.midway, fork.place, domain)
             fork.branches[kind] = self._follow(midway, fork.marks)
         return fork.branches[kind]
 
-    def outcomes(
-        self, start: DecisionTree, reads: Reads
-    ) -> Iterator[tuple[Reads, Transition | Halt | LiftingError]]:
+    def leaves(self, start: DecisionTree, reads: Reads) -> Iterator[tuple[Reads, Leaf]]:
         """All that can follow if the places hold these symbols, each with the symbols that lead to it."""
         if not isinstance(start, Fork):
             yield reads, start
@@ -167,15 +166,11 @@ class Lifter:
         for symbol in sorted(reads.get(start.place, self._anything - {EMPTY})):
             alike.setdefault(start.kinds[symbol], []).append(symbol)
         for symbols in alike.values():
-            yield from self.outcomes(
-                self.branch(start, symbols[0]), {**reads, start.place: frozenset(symbols)}
-            )
-
-    def _domain(self, fork: Fork, kind: Hashable) -> Domain:
-        possible = fork.midway.reads.get(fork.place, self._anything)
-        return frozenset([symbol for symbol in possible if fork.kinds[symbol] == kind])
+            narrower = {**reads, start.place: frozenset(symbols)}
+            yield from self.leaves(self.branch(start, symbols[0]), narrower)
 
     def _narrowed(self, midway: Midway, place: Place, domain: Domain) -> Midway:
+        """The same tick, given that a place holds one of these symbols."""
         forms, ends = self.forms, domain == {EMPTY} and not self.net.memory
 
         def narrowed(form: Form) -> Form:
@@ -205,10 +200,9 @@ class Lifter:
                 marks = net.begins_step(ones)
             while True:
                 if midway.ticks and net.memory:
-                    midway = self._exchanged(midway)
-                if midway.ticks and self.patterns.may_be_one(self.patterns.signals, midway.x):
-                    return self._closed(midway, marks)
-                if midway.ticks >= patience + _SPARE_TICKS:
+                    midway = self._exchanged(midway, net.memory)
+                signalled = midway.ticks and self.patterns.may_be_one(self.patterns.signals, midway.x)
+                if signalled or midway.ticks >= patience + _SPARE_TICKS:
                     return self._closed(midway, marks)
                 if midway.ticks >= patience:
                     with suppress(LiftingError):
@@ -222,8 +216,7 @@ class Lifter:
             # What follows a look at a new place is often the same for many rules, as when `classic` carries a
             # symbol across. Ending the transition just before it lets them share that work.
             if midway.reads and split.place not in midway.reads:
-                # The tick with the fewest active neurons carries the least of this rule into the next
-                # pattern.
+                # The tick with the fewest active neurons carries the least of this rule into the pattern.
                 for earlier in sorted(recent, key=lambda each: (len(each.x), -each.ticks)):
                     with suppress(SplitError, LiftingError):
                         if earlier.ticks:
@@ -250,21 +243,18 @@ class Lifter:
         ]
         if choosing:
             place = min(place for variation in choosing for place in variation.places)
-            tables = [
-                each.values for variation in choosing for each in variation.lookups if each.place == place
-            ]
-            numbers: dict[tuple[int, ...], int] = {}
-            raise SplitError(
-                place, [numbers.setdefault(kind, len(numbers)) for kind in zip(*tables, strict=True)]
-            )
+            lookups = (lookup for variation in choosing for lookup in variation.lookups)
+            tables = [lookup.values for lookup in lookups if lookup.place == place]
+            # Symbols are of one kind if they have the same entry in every table.
+            kinds: dict[tuple[int, ...], int] = {}
+            raise SplitError(place, [kinds.setdefault(row, len(kinds)) for row in zip(*tables, strict=True)])
         return [neuron for neuron in patterns.signals.intersection(x) if x[neuron] == self.forms.one]
 
-    def _exchanged(self, midway: Midway) -> Midway:
+    def _exchanged(self, midway: Midway, memory: Memory) -> Midway:
         """What the memory modules do after a tick. Doing it twice changes nothing."""
-        memory = self.net.memory
-        assert memory
         x, depths, spilled = dict(midway.x), list(midway.depths), list(midway.spilled)
         for stack, (push, pop) in enumerate(memory.modules):
+            # The module acts on whether these two are 0, so that must not depend on a symbol.
             for form in filter(None, map(x.get, (push, pop))):
                 if self.forms.is_open(form) or form[0] + form[1].low == 0:
                     raise self.forms.split_for(form)

@@ -24,11 +24,13 @@ from tmnn.lifting.forms import (
 )
 from tmnn.lifting.items import Reads, Speller, Spelling
 
-# So many places of a stack have tables. A compiled net looks at the top and at the symbol that a pop
-# uncovers.
+# So many places of a stack have tables. A compiled net looks at the top, and at what a pop uncovers.
 SPELLED_OUT = 3
 # A compiled net has fewer patterns than neurons, except that `bounded` also counts the symbols in its chunks.
 _SPARE_PATTERNS = 10_000
+
+# Neurons that stand in for one another, and the form by which one of them shows the symbol at a place.
+_Mirror = tuple[list[int], Form]
 
 
 class Seat(NamedTuple):
@@ -72,6 +74,12 @@ class Midway(NamedTuple):
 
 
 class Patterns:
+    """All the patterns of one network so far. Equal patterns are one object.
+
+    `marks` are the neurons that mark a step, and `signals` are those and the halts. `cells` are the places
+    that are held apart from their stacks as a step begins. `learn_from` explains `mirroring`.
+    """
+
     def __init__(self, wiring: Wiring, forms: Forms, speller: Speller) -> None:
         self._wiring, self._net, self._forms, self._speller = wiring, wiring.net, forms, speller
         net = wiring.net
@@ -81,7 +89,7 @@ class Patterns:
         self.cells = frozenset(Place(stack, 0) for stack in self._held)
         self._known: dict[tuple[object, ...], Pattern] = {}
         self._usual_neurons: list[int | None] = [None] * len(net.stacks)
-        self._mirrors: dict[Place, list[tuple[list[int], Form]]] = {}
+        self._mirrors: dict[Place, list[_Mirror]] = {}
         self.mirroring: set[int] = set()
 
     def learn_from(self, first: Pattern) -> None:
@@ -125,25 +133,21 @@ class Patterns:
         return Midway(x, tuple(depths), ended, ((),) * len(seats), {}, 0)
 
     def may_be_one(self, neurons: frozenset[int], x: FormVector) -> list[int]:
-        """A neuron signals only when it is exactly 1.
-
-        An edit can leave one just above 0, which means nothing.
-        """
-        return [
-            neuron
-            for neuron in neurons.intersection(x)
-            if x[neuron][0] + x[neuron][1].high >= self._forms.unit
-        ]
+        """A neuron signals only when it is exactly 1. An edit can leave one just above 0, to no effect."""
+        unit = self._forms.unit
+        return [neuron for neuron in neurons.intersection(x) if x[neuron][0] + x[neuron][1].high >= unit]
 
     def close(self, midway: Midway) -> tuple[tuple[Rewrite, ...], Pattern]:
+        """End a transition here: what it has done to each stack, and the pattern that it has reached."""
         x = dict(midway.x)
         marked = bool(self.may_be_one(self.marks, x))
         seats, rewrites = [], []
         for stack, neurons in enumerate(self._net.stacks):
             active = [neuron for neuron in neurons if neuron in x]
             if len(active) > 1:
-                unsettled = [x[neuron] for neuron in active if self._forms.is_open(x[neuron])]
-                raise self._forms.split_for(unsettled[0]) if unsettled else self._speller.no_stack(stack)
+                for neuron in active:
+                    self._forms.require_closed(x[neuron])
+                raise self._speller.no_stack(stack)
             contents = [self._speller.content(x.pop(active[0]) if active else ZERO, stack, midway.reads)]
             seats.append(self.seat(stack, active, len(contents[0].items), marked=marked))
             if seats[-1].held:
@@ -162,13 +166,10 @@ class Patterns:
 
     def _cell(self, stack: int, midway: Midway) -> Spelling:
         """The symbol that is held apart, by the weighted sum that the interface gives for it."""
-        forms, encoding = self._forms, self._net.encoding
-        terms = [
-            (weight, midway.x[neuron]) for neuron, weight in self._held[stack].items() if neuron in midway.x
-        ]
+        x, forms, encoding = midway.x, self._forms, self._net.encoding
+        terms = [(weight, x[neuron]) for neuron, weight in self._held[stack].items() if neuron in x]
         for _, form in terms:
-            if forms.is_open(form):
-                raise forms.split_for(form)
+            forms.require_closed(form)
         digit = encoding.codes[encoding.blank][0] * forms.unit + sum([w * form[0] for w, form in terms])
         varying = [(weight, form[1]) for weight, form in terms if form[1] is not FIXED]
         variation = forms.sum(*zip(*varying, strict=True)) if varying else FIXED
@@ -179,6 +180,7 @@ class Patterns:
         return content
 
     def _chunks(self, stack: int, x: FormVector, midway: Midway) -> list[Spelling]:
+        """What lies below a stack's own neuron, in any memory module. Its `pop` neuron leaves `x`."""
         if not (memory := self._net.memory):
             return []
         values = x.pop(memory.modules[stack].pop, ZERO), *midway.spilled[stack]
@@ -188,14 +190,16 @@ class Patterns:
         return chunks
 
     def _rewrite(self, stack: int, contents: Iterable[Spelling], seat: Seat, midway: Midway) -> Rewrite:
-        """Leave out, from the bottom up, what is still where it was."""
+        """The rewrite that gives a stack these contents, from the top down.
+
+        It would pop all that was spelled out and push every item. But what is still where it was is left out,
+        from the bottom up.
+        """
         chunked, reads = self._net.memory is not None, midway.reads
         items, has_tail = [], False
-        for content in contents:
-            items += [
-                (item, at in content.copied, at in content.kept) for at, item in enumerate(content.items)
-            ]
-            has_tail = content.has_tail
+        for part in contents:
+            items += [(item, at in part.copied, at in part.kept) for at, item in enumerate(part.items)]
+            has_tail = part.has_tail
         ends = [p.depth for p, domain in reads.items() if p.stack == stack and domain == {EMPTY}]
         whole = chunked or has_tail or stack in midway.ended
         if not (whole or ends):
@@ -214,8 +218,7 @@ class Patterns:
         for item, _, kept in items:
             if kept and isinstance(item, Place):
                 raise self._speller.emptiness(item)
-        # The EMPTY that was read is popped like any symbol, so that a tape's cells only move between its
-        # stacks.
+        # The EMPTY that was read is popped like any symbol, so that cells only move between a tape's stacks.
         pops += pops == end and not whole
         return Rewrite(pops, tuple([item for item, _, _ in items]))
 
@@ -237,9 +240,8 @@ class Patterns:
             return new_places[key]
 
         for neuron, (constant, variation) in x.items():
-            if variation.tails and self._forms.is_open((constant, variation)):
-                raise self._forms.split_for((constant, variation))
             if variation.tails:
+                self._forms.require_closed((constant, variation))
                 raise LiftingError(f"the neuron `{self._net.names[neuron]}` depends on the whole of a stack")
             if variation is not FIXED:
                 variation = self._forms.moved(variation, tuple(map(new_place, variation.lookups)))
@@ -256,7 +258,7 @@ class Patterns:
         return self._known[key]
 
     def _agreeing(
-        self, mirrors: list[tuple[list[int], Form]], item: SymbolOrPlace, x: FormVector, reads: Reads
+        self, mirrors: list[_Mirror], item: SymbolOrPlace, x: FormVector, reads: Reads
     ) -> FormVector:
         """The mirrors of a place that now holds this item, if all of them show it, and otherwise none."""
         found = {}
@@ -278,10 +280,7 @@ class Patterns:
     def _new_place(
         self, lookup: Lookup, seats: Sequence[Seat], rewrites: Sequence[Rewrite], reads: Reads
     ) -> Place:
-        """Where the symbol that a table depends on has gone.
-
-        If it is gone, the table must become a constant.
-        """
+        """Where the symbol that a table depends on lies now. If nowhere, a split makes it a constant."""
         old = lookup.place
         pops, pushes = rewrites[old.stack]
         places = [Place(old.stack, old.depth - pops + len(pushes))] if old.depth >= pops else []

@@ -1,4 +1,4 @@
-"""The network's tick, on activations that are forms."""
+"""A tick of the network takes activations that are forms, and gives forms again."""
 
 from functools import cache
 
