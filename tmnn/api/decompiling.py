@@ -1,4 +1,7 @@
-"""Reading a machine back out of a network, and proving that it is the right one."""
+"""A machine is read back out of a network, and then proved to be the right one.
+
+The reading is not trusted, so it is the proof that decides what is said of the machine.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -57,13 +60,14 @@ class Decompiler:
         if not net.readout.tells_states:
             return "the net does not show a machine's state"
         lifter = Lifter(Wiring(observed_part(net)))
+        # A Turing machine is preferred. Only a PDA can copy a symbol from one tape to another.
         for across_tapes in (False, True):
             exploration = Exploration(lifter, across_tapes=across_tapes)
             for each in exploration.loading:
                 if not isinstance(each.next, Arrival):
                     what = each.next.reason if isinstance(each.next, Fault) else "the net halts"
                     return f"{_NO_MACHINE}on the way to the first step, {what}"
-            table = StateTable(exploration, lifter.numbering.symbols)
+            table = StateTable(exploration)
             try:
                 if isinstance(machine := to_machine(table, net), Machine):
                     break
@@ -100,27 +104,19 @@ class Decompiler:
 
     def changes(self, source: Machine | Pda) -> list[RuleChange] | None:
         """Where the network departs from this machine's rules. None if not even its first step is known."""
-        encoding = self._net.encoding
+        encoding, hint = self._net.encoding, "give the machine that it came from"
         if (source.tapes, source.blank) != (self._net.tapes, encoding.blank):
-            sizes = [
-                f"{counted(x.tapes, 'tape')} and the blank {quoted(x.alphabet[0])}"
-                for x in (self._net, source)
-            ]
-            raise TmnnError(
-                f"the net has {sizes[0]}, but the machine {sizes[1]}", "give the machine that it came from"
-            )
+            ours = f"{counted(self._net.tapes, 'tape')} and the blank {quoted(encoding.blank)}"
+            theirs = f"{counted(source.tapes, 'tape')} and the blank {quoted(source.blank)}"
+            raise TmnnError(f"the net has {ours}, but the machine {theirs}", hint)
         if lacking := sorted(set(source.alphabet).difference(encoding.codes)):
-            raise TmnnError(
-                f"the net has no code for the symbol {quoted(lacking[0])}",
-                "give the machine that it came from",
-            )
+            raise TmnnError(f"the net has no code for the symbol {quoted(lacking[0])}", hint)
         if isinstance(self._found, str):
             return None
         table, source = self._found[0], source.with_symbols(encoding.codes)
         found = list(changes(table, to_pda(source)))
         if self.decompiled.doubt is None:
-            # Lifting can give up where the proof does not. Then the proved machine's rules say what happens
-            # there.
+            # Lifting can give up where the proof does not. Such a fault is then no change.
             found = [change for change in found if not isinstance(change.found.next, Fault)]
         return rule_changes(found, table, source)
 

@@ -1,11 +1,11 @@
-"""Everything that a network can do from one step to the next, found by lifting all of it.
+"""Exploring finds everything that a network can do from one step to the next, by lifting all of it.
 
 A run lifts only what it comes to. Here every branch is followed, breadth first from loading, and the
 transitions within one step are put together.
 """
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from functools import partial
 from itertools import product
 from typing import NamedTuple
@@ -28,10 +28,7 @@ _VISITS_WITH_MEMORY = 24
 
 
 class Arrival(NamedTuple):
-    """A way for a step to begin.
-
-    A pattern may hold only for the symbols that were `known` to be in the cells.
-    """
+    """A way for a step to begin. Its pattern may hold only for the symbols `known` to be in the cells."""
 
     state: str
     pattern: Pattern
@@ -45,16 +42,18 @@ class Fault(NamedTuple):
 
 
 class Exploration:
-    """`pieces` has what follows each arrival, nearest first.
+    """`pieces` has what follows each arrival, nearest first, and `loading` what comes before the first.
 
     A piece leads to an arrival, a halt or a fault.
     """
 
     def __init__(self, lifter: Lifter, *, across_tapes: bool) -> None:
-        self._lifter, self._net = lifter, lifter.net
+        self._lifter, self._net, self._patterns = lifter, lifter.net, lifter.patterns
+        self.numbering = lifter.numbering
         self.anything = frozenset(range(BLANK, len(lifter.numbering.symbols)))
         self.merged = partial(merged, anything=self.anything, across_tapes=across_tapes)
         self._unchanged = [Rewrite()] * len(self._net.stacks)
+        # None stands for a pattern that is still being followed. To come back to it is to loop for ever.
         self._within_a_step: dict[Pattern, list[Piece] | None] = {}
         self._depth = self._faults = 0
         self.loading = list(map(self._arriving, self._pieces(lifter.loading, {}, None)))
@@ -71,52 +70,34 @@ class Exploration:
                 pending += [each.next for each in self.pieces[arrival]]
 
     def _pieces(self, start: DecisionTree, known: Reads, marked: Pattern | None) -> list[Piece]:
-        """What follows until the next step begins.
-
-        `marked` is the pattern, if this is where a step begins.
-        """
+        """What follows until the next step begins. `marked` is the pattern, if a step begins here."""
         pieces: list[Piece] = []
-        for reads, outcome in self._lifter.leaves(start, known):
-            if isinstance(outcome, Transition) and marked and not outcome.steps:
-                outcome = LiftingError("no neuron marks the step")
-            if isinstance(outcome, Transition):
-                first = piece(reads, outcome.rewrites, outcome.next)._replace(
-                    family=self._family(marked, reads)
-                )
-                if self._lifter.patterns.marks.isdisjoint(outcome.next.signals):
-                    pieces += filter(
-                        None, (followed_by(first, rest) for rest in self._rest_of_step(outcome.next))
-                    )
+        for reads, leaf in self._lifter.leaves(start, known):
+            if isinstance(leaf, Transition) and marked and not leaf.steps:
+                leaf = LiftingError("no neuron marks the step")
+            if isinstance(leaf, Transition):
+                first = piece(reads, leaf.rewrites, leaf.next, self._family(marked, reads))
+                if self._patterns.marks.isdisjoint(leaf.next.signals):
+                    rests = self._rest_of_step(leaf.next)
+                    pieces += filter(None, (followed_by(first, rest) for rest in rests))
                 else:
                     pieces += self._told_apart(first)
             else:
-                pieces.append(
-                    piece(
-                        reads, self._unchanged, outcome if isinstance(outcome, Halt) else Fault(str(outcome))
-                    )
-                )
-                self._faults += not isinstance(outcome, Halt)
+                ending = leaf if isinstance(leaf, Halt) else Fault(str(leaf))
+                pieces.append(piece(reads, self._unchanged, ending))
+                self._faults += isinstance(ending, Fault)
                 if self._faults >= _MOST_FAULTS:
                     break
         return pieces
 
-    def _told_apart(self, found: Piece) -> list[Piece]:
-        """Two cells that get copies of one symbol are not independent.
-
-        So there is a piece for each symbol.
-        """
-        sources = [found.rewrites[cell.stack].item_at(cell) for cell in self._lifter.patterns.cells]
+    def _told_apart(self, found: Piece) -> Iterator[Piece]:
+        """Two cells that get copies of one symbol are not independent, so each symbol gets its own piece."""
+        sources = [found.rewrites[cell.stack].item_at(cell) for cell in self._patterns.cells]
         shared = list({item for item in sources if isinstance(item, Place) and sources.count(item) > 1})
         reads = found.reads
-        choices = product(
-            *([frozenset([s]) for s in sorted(reads.get(place, self.anything))] for place in shared)
-        )
-        return [
-            piece(reads | dict(zip(shared, choice, strict=True)), found.rewrites, found.next)._replace(
-                family=found.family
-            )
-            for choice in choices
-        ]
+        for symbols in product(*(sorted(reads.get(place, self.anything)) for place in shared)):
+            chosen = {place: frozenset([symbol]) for place, symbol in zip(shared, symbols, strict=True)}
+            yield piece(reads | chosen, found.rewrites, found.next, found.family)
 
     def _rest_of_step(self, pattern: Pattern) -> list[Piece]:
         if pattern not in self._within_a_step and self._depth < _MOST_TRANSITIONS_IN_A_STEP:
@@ -131,13 +112,13 @@ class Exploration:
     def _family(self, pattern: Pattern | None, reads: Reads) -> Hashable:
         """The neurons that fire for a rule. Those with the same outgoing weights count as one."""
         lifter = self._lifter
-        if not (pattern and lifter.patterns.cells) or self._net.memory:
+        if not (pattern and self._patterns.cells) or self._net.memory:
             return None
         return frozenset(
             lifter.wiring.interchangeable[neuron][0]
             for neuron, form in pattern.forms.items()
-            if neuron not in lifter.patterns.mirroring
-            and (form[1] is FIXED or form[1].places <= lifter.patterns.cells)
+            if neuron not in self._patterns.mirroring
+            and (form[1] is FIXED or form[1].places <= self._patterns.cells)
             and lifter.forms.value(form, lambda place: min(reads.get(place, [BLANK])))
         )
 
@@ -146,14 +127,11 @@ class Exploration:
         if not isinstance(pattern := found.next, Pattern):
             return found
         assert self._net.readout
-        states = {
-            self._net.readout.states[neuron]
-            for neuron in self._lifter.patterns.marks & pattern.signals.keys()
-        }
+        states = {self._net.readout.states[mark] for mark in self._patterns.marks & pattern.signals.keys()}
         if len(states) > 1 or (state := states.pop()) is None:
             return found._replace(next=Fault("the next step begins in more than one state"))
         known, reads = set(), found.reads
-        for cell in self._lifter.patterns.cells:
+        for cell in self._patterns.cells:
             item = found.rewrites[cell.stack].item_at(cell)
             domain = reads.get(item, self.anything) if isinstance(item, Place) else frozenset([item])
             if domain != self.anything:

@@ -1,15 +1,16 @@
-"""Pieces of rules: on these symbols, the network rewrites the stacks like this, and goes there.
+"""A piece of a rule says that on these symbols the network rewrites the stacks like this, and goes there.
 
 Lifting finds out more than a rule says. `classic` carries a symbol across bit by bit, so it has a transition
 for each symbol, which pushes that very symbol. `merged` sees that these are all one piece, which copies it.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from tmnn.kernel.transitions import Place, Rewrite, SymbolOrPlace
 from tmnn.lifting.forms import Domain
+from tmnn.lifting.items import Reads
 
 # The places at which only some symbols will do, with those symbols.
 Conditions = frozenset[tuple[Place, Domain]]
@@ -32,7 +33,7 @@ class Piece(NamedTuple):
         return dict(self.conditions)
 
 
-def piece(reads: Mapping[Place, Domain], rewrites: Iterable[Rewrite], next: Hashable) -> Piece:
+def piece(reads: Reads, rewrites: Iterable[Rewrite], next: Hashable, family: Hashable = None) -> Piece:
     """The piece in its usual form, in which a symbol that is known is written as itself and not as a copy."""
 
     def known(item: SymbolOrPlace) -> SymbolOrPlace:
@@ -46,7 +47,7 @@ def piece(reads: Mapping[Place, Domain], rewrites: Iterable[Rewrite], next: Hash
         while pops > 1 and pushes[-1:] == (known(Place(stack, pops - 1)),):
             pops, pushes = pops - 1, pushes[:-1]
         usual.append(Rewrite(pops, pushes))
-    return Piece(frozenset(reads.items()), tuple(usual), next)
+    return Piece(frozenset(reads.items()), tuple(usual), next, family)
 
 
 def followed_by(first: Piece, second: Piece) -> Piece | None:
@@ -61,13 +62,11 @@ def followed_by(first: Piece, second: Piece) -> Piece | None:
             domain = reads[item] = domain & reads.get(item, domain)
         if not domain or (isinstance(item, int) and item not in domain):
             return None
-    rewrites = [
-        Rewrite(
-            one.pops + max(0, two.pops - len(one.pushes)), (*map(before, two.pushes), *one.pushes[two.pops :])
-        )
-        for one, two in zip(first.rewrites, second.rewrites, strict=True)
-    ]
-    return piece(reads, rewrites, second.next)._replace(family=first.family)
+    rewrites = []
+    for one, two in zip(first.rewrites, second.rewrites, strict=True):
+        pops = one.pops + max(0, two.pops - len(one.pushes))
+        rewrites.append(Rewrite(pops, (*map(before, two.pushes), *one.pushes[two.pops :])))
+    return piece(reads, rewrites, second.next, first.family)
 
 
 def merged(pieces: Iterable[Piece], anything: Domain, *, across_tapes: bool) -> list[Piece]:

@@ -1,4 +1,7 @@
-"""From a table of states to a machine, with its rules as a person would write them."""
+"""A table of states becomes a machine, with its rules as a person would write them.
+
+Pieces that do the same are joined into one rule, with `*` wherever earlier rules have taken the other cases.
+"""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -7,8 +10,8 @@ from itertools import compress
 from math import prod
 
 from tmnn.decompiling.pieces import Piece
-from tmnn.decompiling.states import FoundState, StateTable
-from tmnn.kernel.transitions import Place
+from tmnn.decompiling.states import StateTable
+from tmnn.kernel.transitions import BLANK, Place
 from tmnn.levels.advice import Advice
 from tmnn.levels.automaton import Automaton
 from tmnn.levels.cases import ANY, Box, Read, earlier_overlaps, first_match_boxes
@@ -22,22 +25,21 @@ from tmnn.levels.tapes import is_left, stack_names
 def to_machine(table: StateTable, net: Network) -> Machine | Pda:
     """A Turing machine if every rule is a write and a move, and otherwise a pushdown automaton."""
     alphabet = frozenset(net.encoding.alphabet)
-    rules = [rule for name, state in table.states.items() for rule in _rules(table, name, state, alphabet)]
+    rules = [rule for name in table.states for rule in _rules(table, name, alphabet)]
     verdicts = {
         name: each.next.verdict
         for name, state in table.states.items()
         for each in state.pieces
         if isinstance(each.next, Halt)
     }
-    accept, reject = (
-        frozenset(s for s in verdicts if verdicts[s] == wanted) for wanted in ("accept", "reject")
-    )
-    idle = (all(_ignores(rule, stack) for rule in rules) for stack in range(len(net.stacks)))
-    names = enumerate(zip(stack_names(net.tapes), idle, strict=True))
+    accept = frozenset(state for state in verdicts if verdicts[state] == "accept")
+    reject = frozenset(state for state in verdicts if verdicts[state] == "reject")
+    # A left stack that no rule touches goes without a name, so the text leaves it out.
+    idle = [is_left(at) and all(_ignores(rule, at) for rule in rules) for at in range(len(net.stacks))]
     pda = Pda(
         rules=tuple(rules),
         start=next(iter(table.states)),
-        stacks=tuple(None if is_left(stack) and unused else name for stack, (name, unused) in names),
+        stacks=tuple(None if idle[at] else name for at, name in enumerate(stack_names(net.tapes))),
         tapes=net.tapes,
         blank=net.encoding.blank,
         name=net.name,
@@ -55,10 +57,10 @@ def to_machine(table: StateTable, net: Network) -> Machine | Pda:
     return Pda(**shared, stacks=pda.stacks)
 
 
-def _rules(table: StateTable, name: str, state: FoundState, alphabet: frozenset[str]) -> list[PdaRule]:
+def _rules(table: StateTable, name: str, alphabet: frozenset[str]) -> list[PdaRule]:
     """The narrowest come first, so that a wide one can say `*` for all that they leave."""
     alike: dict[Hashable, list[Piece]] = defaultdict(list)
-    for each in state.pieces:
+    for each in table.states[name].pieces:
         if isinstance(each.next, str):
             alike[each.rewrites, each.next, each.family].append(each)
     groups = [(list(map(table.box, pieces)), pieces[0]) for pieces in alike.values()]
@@ -71,13 +73,14 @@ def _rules(table: StateTable, name: str, state: FoundState, alphabet: frozenset[
             effects = effects_of(example, box, table)
             written.append((box, PdaRule(state=name, reads=reads, effects=effects, next=str(example.next))))
     # Rules that overlap no earlier one can stand in the order of their symbols, with the blank last.
-    overlapping = list(map(bool, earlier_overlaps(taken)))
+    blank, overlapping = table.numbering.symbols[BLANK], list(map(bool, earlier_overlaps(taken)))
     free = [pair for pair, overlaps in zip(written, overlapping, strict=True) if not overlaps]
-    free.sort(key=lambda pair: [min((s == table.symbols[0], s) for s in column) for column in pair[0]])
+    free.sort(key=lambda pair: [min((s == blank, s) for s in column) for column in pair[0]])
     return [rule for _, rule in (*free, *compress(written, overlapping))]
 
 
 def _hull(boxes: Sequence[Box]) -> Box:
+    """The smallest box that contains all of these."""
     return tuple(frozenset().union(*column) for column in zip(*boxes, strict=True))
 
 
@@ -104,11 +107,10 @@ def _spelled(boxes: Sequence[Box], taken: Sequence[Box], alphabet: frozenset[str
 
 
 def effects_of(each: Piece, box: Box, table: StateTable) -> tuple[Effect, ...]:
-    effects = []
+    """A piece's rewrites as a PDA's effects. Where a top is popped and pushed back, it is kept instead."""
+    effects, symbols = [], table.numbering.symbols
     for stack, (_, pushes) in enumerate(each.rewrites):
-        push = tuple(
-            Top(item.stack) if isinstance(item, Place) else table.symbols[item] for item in pushes[::-1]
-        )
+        push = tuple(Top(item.stack) if isinstance(item, Place) else symbols[item] for item in pushes[::-1])
         kept = push[:1] == (Top(stack),) or (bool(push) and box[stack] == {push[0]})
         effects.append(Effect(not kept, push[kept:]))
     return tuple(effects)
@@ -121,14 +123,12 @@ def _ignores(rule: PdaRule, stack: int) -> bool:
 
 def on_tapes(rule: PdaRule, advice_tape: int | None) -> Rule | None:
     """The same rule for a Turing machine, if there is one."""
-    writes, moves = [], []
-    for tape, read in enumerate(rule.reads[1::2]):
+    reads, writes, moves = rule.reads[1::2], [], []
+    for tape, read in enumerate(reads):
         left, right = 2 * tape, 2 * tape + 1
+        behind, (popped, pushed) = rule.effects[left], rule.effects[right]
         # What lies on the right stack in place of its top, from the bottom up.
-        behind, ahead = (
-            rule.effects[left],
-            (*[Top(right)] * (not rule.effects[right].pop), *rule.effects[right].push),
-        )
+        ahead = pushed if popped else (Top(right), *pushed)
         move: Move
         if not ahead and not behind.pop and len(behind.push) == 1:
             move, written = "R", behind.push[0]
@@ -145,6 +145,4 @@ def on_tapes(rule: PdaRule, advice_tape: int | None) -> Rule | None:
         symbol = only if isinstance(written, Top) else written
         writes.append(None if tape + 1 == advice_tape and symbol == only else symbol)
         moves.append(move)
-    return Rule(
-        state=rule.state, reads=rule.reads[1::2], writes=tuple(writes), moves=tuple(moves), next=rule.next
-    )
+    return Rule(state=rule.state, reads=reads, writes=tuple(writes), moves=tuple(moves), next=rule.next)

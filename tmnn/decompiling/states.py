@@ -1,4 +1,4 @@
-"""From the ways in which a step can begin to the states of a machine.
+"""The ways in which a step can begin are sorted into the states of a machine.
 
 The network names a state as each step begins, but has several patterns for it: `realtime` has one for each
 side that the head can come from. In a fresh compile those all act alike, and are one state. After an edit
@@ -6,7 +6,8 @@ they may not, and then the state is split, as in minimising a finite automaton.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 from tmnn.decompiling.exploring import Arrival, Exploration, Fault
@@ -29,39 +30,33 @@ class FoundState(NamedTuple):
 class StateTable:
     """`states` are in the order in which they were found, so the start comes first."""
 
-    def __init__(self, exploration: Exploration, symbols: Sequence[str]) -> None:
-        self._exploration, self.symbols = exploration, symbols
+    def __init__(self, exploration: Exploration) -> None:
+        self._exploration, self.numbering = exploration, exploration.numbering
         groups: dict[str, list[Arrival]] = defaultdict(list)
         for arrival in exploration.pieces:
             groups[arrival.state].append(arrival)
         classes, count = list(groups.values()), None
+        # A split can tell apart the arrivals of a state that leads there, so go on until none splits.
         while count != (count := len(classes)):
-            names = unique_names(members[0].state for members in classes)
-            self._names = {
-                arrival: name for name, members in zip(names, classes, strict=True) for arrival in members
-            }
+            named = dict(zip(unique_names(members[0].state for members in classes), classes, strict=True))
+            self._names = {arrival: name for name, members in named.items() for arrival in members}
             classes = [part for members in classes for part in self._split(members)]
-        self.states = {
-            self._names[members[0]]: FoundState(
-                members[0].state, list(map(self._as_a_rule, self._pieces(members)))
-            )
-            for members in classes
-        }
+        self.states = {name: FoundState(alike[0].state, self._pieces(alike)) for name, alike in named.items()}
 
     def box(self, each: Piece) -> Box:
         """The symbols that a piece reads on top of each stack."""
         reads, anything = each.reads, self._exploration.anything
         tops = (reads.get(Place(stack, 0), anything) for stack in range(len(each.rewrites)))
-        return tuple([frozenset(map(self.symbols.__getitem__, top)) for top in tops])
+        return tuple([frozenset(map(self.numbering.symbols.__getitem__, top)) for top in tops])
 
     def _pieces(self, arrivals: Iterable[Arrival]) -> list[Piece]:
-        def named(following: Hashable) -> Hashable:
-            return (
-                self._names.get(following, following.state) if isinstance(following, Arrival) else following
-            )
-
-        found = (each for arrival in arrivals for each in self._exploration.pieces[arrival])
-        return self._exploration.merged(each._replace(next=named(each.next)) for each in found)
+        """What follows these arrivals, merged, and leading to states by their present names."""
+        found = []
+        for each in chain.from_iterable(self._exploration.pieces[arrival] for arrival in arrivals):
+            if isinstance(each.next, Arrival):
+                each = each._replace(next=self._names.get(each.next, each.next.state))
+            found.append(each)
+        return list(map(_as_a_rule, self._exploration.merged(found)))
 
     def _split(self, arrivals: list[Arrival]) -> list[list[Arrival]]:
         if self._agree(arrivals):
@@ -75,19 +70,21 @@ class StateTable:
 
     def _agree(self, arrivals: list[Arrival]) -> bool:
         """A fault is reported whatever else its state does, so it need not agree with anything."""
-        pieces = [
-            each for each in map(self._as_a_rule, self._pieces(arrivals)) if not isinstance(each.next, Fault)
-        ]
+        pieces = [each for each in self._pieces(arrivals) if not isinstance(each.next, Fault)]
         overlaps = zip(pieces, earlier_overlaps(list(map(self.box, pieces))), strict=True)
         return all(act_alike(each, pieces[other]) for each, others in overlaps for other in others)
 
-    def _as_a_rule(self, each: Piece) -> Piece:
-        """At a halt only the tops matter, since the proof checks what is left on the stacks."""
-        tops = {place: domain for place, domain in each.conditions if not place.depth}
-        copied = [item for _, pushes in each.rewrites for item in pushes if isinstance(item, Place)]
-        shallow = all(pops == 1 and len(pushes) <= 2 for pops, pushes in each.rewrites)
-        if isinstance(each.next, Halt | Fault):
-            return piece(tops, [Rewrite()] * len(each.rewrites), each.next)
-        if shallow and len(tops) == len(each.conditions) and not any(place.depth for place in copied):
-            return each
-        return piece(tops, [Rewrite()] * len(each.rewrites), _TOO_DEEP)
+
+def _as_a_rule(each: Piece) -> Piece:
+    """The piece if a rule can say it, and otherwise a fault.
+
+    At a halt only the tops matter, since the proof checks what is left on the stacks.
+    """
+    tops = {place: domain for place, domain in each.conditions if not place.depth}
+    unchanged = [Rewrite()] * len(each.rewrites)
+    if isinstance(each.next, Halt | Fault):
+        return piece(tops, unchanged, each.next)
+    copied = [item for _, pushes in each.rewrites for item in pushes if isinstance(item, Place)]
+    shallow = all(pops == 1 and len(pushes) <= 2 for pops, pushes in each.rewrites)
+    only_tops = len(tops) == len(each.conditions) and not any(place.depth for place in copied)
+    return each if shallow and only_tops else piece(tops, unchanged, _TOO_DEEP)

@@ -1,4 +1,4 @@
-"""The rules that an edit of a network has changed, in the language of the machine that it came from."""
+"""The rules that an edit of a network has changed are shown as a diff, in its machine's own language."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -30,6 +30,7 @@ class RuleChange(NamedTuple):
 
 
 def rule_changes(changes: Iterable[Change], table: StateTable, source: Machine | Pda) -> list[RuleChange]:
+    # The inner dictionaries are sets that keep their order.
     found: dict[tuple[Span | None, str], dict[str, None]] = defaultdict(dict)
     if (start := next(iter(table.states.values())).shown) != source.start:
         found[None, f"start: {write_state(source.start)}"][f"start: {write_state(start)}"] = None
@@ -69,11 +70,9 @@ def _instead(change: Change, table: StateTable, source: Machine | Pda) -> str:
     rule = PdaRule(state=state, reads=reads, effects=effects_of(found, box, table), next=str(found.next))
     if isinstance(source, Pda):
         return _rule(rule, source)
-    if not (
-        on_tape := on_tapes(
-            replace(rule, reads=tuple(ANY if is_left(s) else read for s, read in enumerate(reads))), None
-        )
-    ):
+    # A tape's rule cannot read to the left, so that is taken out here, and put back into the text below.
+    cells_only = tuple(ANY if is_left(stack) else read for stack, read in enumerate(reads))
+    if not (on_tape := on_tapes(replace(rule, reads=cells_only), None)):
         return f"{_rule(rule, source)}    (on the stacks, left and right)"
     return _rule(on_tape, source).replace(write_reads(on_tape.reads) + " ->", _reads(box, source) + " ->", 1)
 
@@ -96,13 +95,8 @@ def _as_reads(box: Box, machine: Machine | Pda) -> tuple[Read, ...]:
 
 
 def _reads(box: Box, machine: Machine | Pda) -> str:
-    """As the machine's own rules would have it.
-
-    After an edit, a tape's rule may depend on a neighbour too.
-    """
-    reads, own = (
-        _as_reads(box, machine),
-        machine.stacks if isinstance(machine, Pda) else [None, "cell"] * machine.tapes,
-    )
+    """As the machine's own rules would have it. After an edit, a tape's rule may read a neighbour too."""
+    reads = _as_reads(box, machine)
+    own = machine.stacks if isinstance(machine, Pda) else [None, "cell"] * machine.tapes
     others = [read for read, name in zip(reads, own, strict=True) if not name and read != ANY]
     return write_reads(compress(reads, own)) + (f" with {write_reads(others)} to its left" if others else "")
