@@ -1,4 +1,4 @@
-"""What everything that runs a machine has in common: a clip net, a compiled NTM, and the machine itself.
+"""A clip net, a compiled NTM and the machine itself all run a machine, and have this in common.
 
 A `Runnable` starts a `Run` from some stacks, and a run can be moved to any step and asked for its
 configuration. That is all that `run`, `trace` and `check` use, so they work alike on each of them.
@@ -12,6 +12,7 @@ from tmnn.diagnostics import TmnnError
 from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, Verdict
 
+# What a batch gives for one input.
 Outcome = Result | TmnnError
 
 
@@ -81,6 +82,8 @@ class Runnable(ABC):
     alphabet: tuple[str, ...]
     tapes: int
     advice_tape: int | None = None
+    # What `check` calls it.
+    noun = "net"
     # Whether a run can tell where its steps begin, and whether it then tells the state.
     marks_steps = tells_states = True
     # The stacks whose top symbol is held apart from their value.
@@ -93,6 +96,7 @@ class Runnable(ABC):
     def finish_all(
         self, starts: Sequence[Stacks], max_steps: int, progress: Progress | None
     ) -> list[Outcome]:
+        """Run from each of these stacks to the end. An error in one does not stop the others."""
         outcomes: list[Outcome] = []
         for stacks in starts:
             try:

@@ -1,4 +1,4 @@
-"""A clip net as a model: a `Network`, with the engines that run it, its weight file, and its proof."""
+"""A clip net is a model: a `Network`, with the engines that run it, its weight file, and its proof."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -52,28 +52,22 @@ class ClipModel(Simulator, Model):
         from tmnn.lowering.to_pda import to_pda
         from tmnn.verify.blame import blame
         from tmnn.verify.lockstep import Lockstep
-        from tmnn.verify.parts import about_advice, for_testing, has_own_advice
+        from tmnn.verify.parts import for_testing, has_own_advice
         from tmnn.verify.proof.prove import prove
         from tmnn.verify.testing import run_tests
 
-        net, advice = for_testing(machine, self.net)
+        net, advice, about_advice = for_testing(machine, self.net)
         simulator = Simulator(net, "literal")
-        lockstep = Lockstep(machine, simulator, pda=to_pda(machine), advice=advice)
+        lockstep = Lockstep(machine, simulator, to_pda(machine), advice)
         report = run_tests(lockstep, trials, symbols, self.step_cost)
-        report = replace(
-            report, advice=about_advice(machine, self.net), tests_apply=has_own_advice(machine, self.net)
-        )
+        report = replace(report, advice=about_advice, tests_apply=has_own_advice(machine, self.net))
         if seconds is not None and report.result in ("agreed", "undecided"):
             report = prove(lockstep, simulator, report, seconds)
         if not report.counterexample:
             return report
-        fresh = None
+        fresh, io = None, "lines" if net.lines else "stacks"
         # A fresh compile shows which neuron is wrong. The file may come from a construction that is not ours.
         with suppress(TmnnError):
-            fresh = Build(net.target).compile(
-                replace(machine, advice=advice), "lines" if net.lines else "stacks"
-            )
-        found = blame(
-            lockstep, simulator, report.counterexample, fresh if isinstance(fresh, Network) else None
-        )
-        return replace(report, counterexample=found)
+            compiled = Build(net.target).compile(replace(machine, advice=advice), io)
+            fresh = compiled if isinstance(compiled, Network) else None
+        return replace(report, counterexample=blame(lockstep, simulator, report.counterexample, fresh))

@@ -24,8 +24,7 @@ class Model(Runnable):
     default_input: str = ""
     default_head: int = 0
     warnings: tuple[Diagnostic, ...] = ()
-    # What `check` calls it, and why that is not a proof.
-    noun = "net"
+    # Why its `check` is not a proof.
     unproved = "the proof does not cover this kind of model"
 
     @abstractmethod
@@ -59,5 +58,5 @@ class Model(Runnable):
         from tmnn.verify.lockstep import Lockstep
         from tmnn.verify.testing import run_tests
 
-        report = run_tests(Lockstep(machine, self, noun=self.noun), trials, symbols, self.step_cost)
+        report = run_tests(Lockstep(machine, self), trials, symbols, self.step_cost)
         return replace(report, reason=report.reason or (None if seconds is None else self.unproved))

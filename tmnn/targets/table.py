@@ -137,20 +137,15 @@ class Build:
         if io == "lines" or machine.advice:
             require(self.target.name, Feature.ADVICE if machine.advice else Feature.LINES)
         lower = function(self.target.lowering)
-        compiled: Network | Model
         if Feature.NEURONS not in self.target.features:
-            compiled = lower(machine, **self.options)
-        else:
-            from tmnn.lowering.advice import with_advice
-            from tmnn.lowering.lines import with_lines
-            from tmnn.lowering.to_pda import to_pda
+            model: Model = lower(machine, **self.options)
+            return model
 
-            core = lower(to_pda(machine), **self.options)
-            compiled = (
-                with_advice(core, machine.advice)
-                if machine.advice
-                else with_lines(core)
-                if io == "lines"
-                else core
-            )
-        return compiled
+        from tmnn.lowering.advice import with_advice
+        from tmnn.lowering.lines import with_lines
+        from tmnn.lowering.to_pda import to_pda
+
+        net: Network = lower(to_pda(machine), **self.options)
+        if machine.advice:
+            return with_advice(net, machine.advice)
+        return with_lines(net) if io == "lines" else net

@@ -1,4 +1,4 @@
-"""Where a difference starts: the first wrong neuron, and its rule. This explains; it decides nothing."""
+"""A difference is traced to the first wrong neuron, and its rule. This explains; it decides nothing."""
 
 from dataclasses import replace
 from typing import Any
@@ -14,21 +14,19 @@ from tmnn.verify.report import Difference, WrongNeuron
 _ZERO = (0, 1)
 
 
-def blame(
-    lockstep: Lockstep, simulator: Simulator, difference: Difference, fresh: Network | None
-) -> Difference:
+def blame(lockstep: Lockstep, simulator: Simulator, found: Difference, fresh: Network | None) -> Difference:
     """`fresh` is a new compile of the machine. Without it, only neurons that are read out can be named."""
-    if difference.level != "net" or isinstance(lockstep.start(difference.input), str):
-        return difference
-    net, stacks, neuron = simulator.net, lockstep.input_for(difference.input), None
+    if found.level != "net" or isinstance(lockstep.start(found.input), str):
+        return found
+    net, stacks, neuron = simulator.net, lockstep.input_for(found.input), None
     if fresh and fresh.encoding == net.encoding:
         model = Simulator(fresh, "literal").start_whole(stacks)
-        neuron = _first_unlike(simulator.start_whole(stacks), model, difference.step)
-    neuron = neuron or _wrongly_read(simulator.start_whole(stacks), difference)
+        neuron = _first_unlike(simulator.start_whole(stacks), model, found.step)
+    neuron = neuron or _wrongly_read(simulator.start_whole(stacks), found)
     # A rule's own neuron goes wrong as its step begins. Any other shows what the step before did.
-    before, due = _rules_around(lockstep.execution(lockstep.machine, difference.input), difference.step)
-    own = neuron and neuron.name.startswith("rule.") and neuron.tick == difference.step + net.pace.extra - 1
-    return replace(difference, neuron=neuron, rule=(due if own else None) or before)
+    before, due = _rules_around(lockstep.execution(found.input), found.step)
+    own = neuron and neuron.name.startswith("rule.") and neuron.tick == found.step + net.pace.extra - 1
+    return replace(found, neuron=neuron, rule=(due if own else None) or before)
 
 
 def _first_unlike(run: NetRun, model: NetRun, step: int) -> WrongNeuron | None:
@@ -37,16 +35,13 @@ def _first_unlike(run: NetRun, model: NetRun, step: int) -> WrongNeuron | None:
     first = None
     ticks = zip(run.each_tick(0, step + 1, step + 1), model.each_tick(0, step + 1, step + 1), strict=False)
     for ours, theirs in ticks:
-        found, expected = _values(run.net, ours), _values(model.net, theirs)
-        unlike = [
-            name for name in found | expected if name in shared and found.get(name) != expected.get(name)
-        ]
+        found, wanted = _values(run.net, ours), _values(model.net, theirs)
+        unlike = [name for name in found | wanted if name in shared and found.get(name) != wanted.get(name)]
         if not unlike and (model.steps or 0) < step:
             first = None
         elif unlike and not first:
-            first = WrongNeuron(
-                unlike[0], ours.tick, found.get(unlike[0], _ZERO), expected.get(unlike[0], _ZERO)
-            )
+            name = unlike[0]
+            first = WrongNeuron(name, ours.tick, found.get(name, _ZERO), wanted.get(name, _ZERO))
     return first
 
 

@@ -1,4 +1,4 @@
-"""A machine and a model on one input, with their whole configurations compared at every step.
+"""A machine and a model run on one input, and their whole configurations are compared at every step.
 
 The machine runs by its plain step function, and leads. Any other run can follow it: the model, and also the
 PDA that the model was made from, which tells a fault of the first lowering from one of the second.
@@ -10,12 +10,12 @@ from tmnn.diagnostics import TmnnError, counted, quoted
 from tmnn.levels.advice import Advice, with_digits
 from tmnn.levels.automaton import Automaton, Execution
 from tmnn.levels.encoding import UndecodableError
+from tmnn.levels.pda import Pda
 from tmnn.levels.runs import Run, Runnable
 from tmnn.levels.tapes import Stacks, load_stacks, tapes_of
 from tmnn.verify.report import Difference, Snapshot
 
-# A model that marks no steps may halt before the machine has been followed that far, but not by more than
-# this.
+# A model that marks no steps may halt before the machine does, but at most this many steps sooner.
 _STEPS_AHEAD = 1_000
 
 
@@ -30,28 +30,21 @@ class Lockstep:
     """`advice` replaces the machine's own, for it and the PDA. The model has its own, in its weights."""
 
     def __init__(
-        self,
-        machine: Automaton[Any],
-        model: Runnable,
-        *,
-        pda: Automaton[Any] | None = None,
-        advice: Advice | None = None,
-        noun: str = "net",
+        self, machine: Automaton[Any], model: Runnable, pda: Pda | None = None, advice: Advice | None = None
     ) -> None:
-        self.machine, self._model, self._pda, self._advice = machine, model, pda, advice
+        self.machine, self._model, self._advice = machine, model, advice or machine.advice
+        # Their advice is loaded with each input, and any of their own must not stand in where that is empty.
+        self._leader, self._pda = machine.without_advice(), pda and pda.without_advice()
         # This names what is compared at each step, and is None if only the ends are.
-        self.compared = f"machine{', PDA' * bool(pda)} and {noun}" if model.marks_steps else None
+        self.compared = f"machine{', PDA' * bool(pda)} and {model.noun}" if model.marks_steps else None
 
     def input_for(self, word: str) -> Stacks:
         return load_stacks({1: word}, 0, self.machine.tapes, self.machine.alphabet)
 
-    def execution(self, automaton: Automaton[Any], word: str) -> Execution[Any]:
-        stacks, advice = self.input_for(word), self._advice
-        return (
-            Execution(automaton.without_advice(), with_digits(stacks, *advice))
-            if advice
-            else Execution(automaton, stacks)
-        )
+    def execution(self, word: str, pda: Pda | None = None) -> Execution[Any]:
+        """The machine, or else the PDA, loaded with this word and the advice."""
+        stacks = self.input_for(word)
+        return Execution(pda or self._leader, with_digits(stacks, *self._advice) if self._advice else stacks)
 
     def start(self, word: str) -> Run | str:
         """The model loaded with this word, or why it cannot be."""
@@ -62,9 +55,8 @@ class Lockstep:
             return f"has {counted(model.tapes, 'tape')}, not {machine.tapes}"
         if model.alphabet[0] != machine.blank:
             return f"has the blank {quoted(model.alphabet[0])}, not {quoted(machine.blank)}"
-        if unknown := sorted(
-            set(word + (self._advice.digits if self._advice else "")).difference(model.alphabet)
-        ):
+        digits = self._advice.digits if self._advice else ""
+        if unknown := sorted(set(word + digits).difference(model.alphabet)):
             return f"has no code for the symbol {quoted(unknown[0])}"
         try:
             return model.start(self.input_for(word))
@@ -72,33 +64,32 @@ class Lockstep:
             return f"cannot be loaded: {error.summary}"
 
     def compare(self, word: str, max_steps: int) -> Difference | Agreement:
-        machine, model = self.execution(self.machine, word), self._model
+        machine, model = self.execution(word), self._model
         if isinstance(run := self.start(word), str):
             return Difference(word, 0, "net", self._observe(machine, 0), run)
-        followers: dict[Literal["pda", "net"], Run] = (
-            {"pda": self.execution(self._pda, word)} if self._pda else {}
-        )
-        followers["net"] = run
+        followers: list[tuple[Literal["pda", "net"], Run]] = [("net", run)]
+        if self._pda:
+            followers.insert(0, ("pda", self.execution(word, self._pda)))
         step, last_chance = 0, None
         while True:
             expected, steps = self._observe(machine, step), machine.steps
-            for level, follower in followers.items():
+            for level, follower in followers:
                 if level == "net" and not (model.marks_steps or machine.halted):
                     continue
                 found = self._observe(follower, step, steps if machine.halted else max(steps - 1, 0))
                 if follower.outgrown:
                     return self._out_of_room(word, max(step - 1, 0), follower.outgrown, expected)
                 if found != (expected if model.tells_states or level == "pda" else _without_state(expected)):
-                    went_on = machine.halted and isinstance(found, Snapshot) and not found.verdict
-                    return Difference(
-                        word, steps, level, expected, "takes another step" if went_on else found
-                    )
+                    if machine.halted and isinstance(found, Snapshot) and not found.verdict:
+                        found = "takes another step"
+                    return Difference(word, steps, level, expected, found)
             if machine.halted:
                 wrong = None if model.advice_tape else _wrong_output(run, steps, expected)
                 return Difference(word, steps, "net", expected, wrong) if wrong else Agreement(steps, "halt")
             if step == max_steps and machine.next_rule():
                 if model.marks_steps or run.seek(max_steps, max_steps) or not run.halted:
                     return Agreement(steps, "limit")
+                # The model has halted, so the machine must do so soon.
                 last_chance = max_steps + _STEPS_AHEAD + (run.tick or 0)
             if step == last_chance and machine.next_rule():
                 return Difference(word, steps, "net", expected, self._observe(run, 0))
@@ -112,15 +103,13 @@ class Lockstep:
 
     def _observe(self, run: Run, step: int, max_steps: int = 0) -> Any:
         """A snapshot as this step begins, or at the halt if that comes first; or why there is none."""
-        begun = run.seek(step, max_steps)
+        if not (run.seek(step, max_steps) or run.halted):
+            return f"has neither halted nor begun a step by tick {run.tick:,}"
         try:
-            if run.halted or begun:
-                return Snapshot(
-                    run.configuration().trimmed(self.machine.blank), run.verdict() if run.halted else None
-                )
+            configuration = run.configuration().trimmed(self.machine.blank)
         except UndecodableError as error:
             return str(error.at(run.tick))
-        return f"has neither halted nor begun a step by tick {run.tick:,}"
+        return Snapshot(configuration, run.verdict() if run.halted else None)
 
 
 def _without_state(snapshot: Snapshot) -> Snapshot:
