@@ -1,4 +1,4 @@
-"""A data set for probing: every tick's activations, beside what the machine was doing."""
+"""A recording is a data set for probing: every tick's activations, beside what the machine was doing."""
 
 import io
 from array import array
@@ -24,29 +24,24 @@ class Recording:
     def __init__(self, job: Job[ClipModel]) -> None:
         """The job says which net is recorded. Its input is not."""
         self._subject, self._model, self._type = job.subject, job.prepared(), Type("float64")
-        self._net = self._model.net
+        self._net = net = self._model.net
         if not isinstance(job.subject, Machine):
             require_steps(self._model)
-            # The head is followed by the lengths of the stacks, so blanks at their bottoms must leave a
-            # trace.
-            if self._net.memory or not any(self._net.encoding.codes[self._net.encoding.blank]):
-                raise TmnnError(
-                    f"a {self._net.target} net does not show where its head is",
-                    f"give a Turing machine, with --target {self._net.target}",
-                )
+            # The head is followed by the stacks' lengths, so blanks at their bottoms must leave a trace.
+            if net.memory or not any(net.encoding.codes[net.encoding.blank]):
+                hint = f"give a Turing machine, with --target {net.target}"
+                raise TmnnError(f"a {net.target} net does not show where its head is", hint)
+        # The activations that are not 0, by their positions in the flattened matrix of ticks and neurons.
         self._places, self._values = array("q"), array("d")
+        # For each tick: its run, its number, its step, whether that begins here, and whether it is exact.
         self._rows: list[tuple[int, int, int, bool, bool]] = []
         self._labels: list[Label] = []
-        self._inputs: list[str] = []
-        self._verdicts: list[str] = []
-        self._runs: list[tuple[Stacks, int]] = []
+        # For each input: its job, its limit on steps, and its verdict.
+        self._runs: list[tuple[Job[ClipModel], int, str]] = []
         self.ticks = 0
 
     def add(self, job: Job[ClipModel], max_steps: int, progress: Progress | None = None) -> Result:
-        """Run an input, only to count its ticks.
-
-        That is quick, so a file that would be too large is refused early.
-        """
+        """Run an input, only to count its ticks. That is quick, so too large a file is refused early."""
         if job.subject is not self._subject:
             raise TmnnError(
                 "this input has a symbol that only `*` reads, which would change the neurons",
@@ -59,26 +54,24 @@ class Recording:
         self.ticks += 1 + (result.ticks or 0)
         limits.RECORDED_TICKS.enforce(self.ticks)
         limits.ACTIVATIONS.enforce(self.ticks * len(self._net.names))
-        self._inputs.append(job.word)
-        self._verdicts.append(result.verdict)
-        self._runs.append((job.stacks, max_steps))
+        self._runs.append((job, max_steps, result.verdict))
         return result
 
     def _record(self, number: int, stacks: Stacks, max_steps: int, progress: Progress | None) -> None:
         subject, net = self._subject, self._net
         labeller = Executing(subject, stacks) if isinstance(subject, Machine) else Decoding(net, stacks)
         first, labels = len(self._rows), list[Label]()
-        for tick, x in self._model.start_whole(stacks, progress).each_tick(
-            0, max_steps, max_steps, NEAR_THE_TOP
-        ):
+        run = self._model.start_whole(stacks, progress)
+        for tick, x in run.each_tick(0, max_steps, max_steps, NEAR_THE_TOP):
             if begins := net.begins_step(filter(x.is_one, x.numerators)):
                 labels.append(labeller.next_label(x))
             self._rows.append((number, tick, len(labels) - 1, begins, self._store(x)))
+        # The ticks of loading, whose step is −1, get the first step's label.
         self._labels += [labels[max(step, 0)] for _, _, step, _, _ in self._rows[first:]]
 
     def save(self, path: StrPath, progress: Progress | None = None) -> None:
-        for number, (stacks, max_steps) in enumerate(self._runs):
-            self._record(number, stacks, max_steps, progress)
+        for number, (job, max_steps, _) in enumerate(self._runs):
+            self._record(number, job.stacks, max_steps, progress)
         self.ticks = len(self._rows)
         activations = np.zeros((self.ticks, len(self._net.names)))
         activations.put(np.asarray(self._places), np.asarray(self._values))
@@ -98,8 +91,8 @@ class Recording:
             "symbol": symbols[:, :, 1],
             "symbol_right": symbols[:, :, 2],
             "names": np.array(self._net.names, str),
-            "inputs": np.array(self._inputs, str),
-            "verdicts": np.array(self._verdicts, str),
+            "inputs": np.array([job.word for job, _, _ in self._runs], str),
+            "verdicts": np.array([verdict for _, _, verdict in self._runs], str),
         }
         np.savez_compressed(file := io.BytesIO(), **arrays)
         write_file(path, file.getvalue())

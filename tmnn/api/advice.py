@@ -1,7 +1,7 @@
-"""Advice as a stream, read no further than a run needs."""
+"""Advice may come as a stream, which is read no further than a run needs."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import count, islice
+from itertools import islice
 
 from tmnn import limits
 from tmnn.levels.advice import digits_in, first_stranger, require_digits
@@ -40,7 +40,7 @@ class AdviceStream:
 def in_growing_chunks(pieces: Iterable[str]) -> Iterator[str]:
     """So that a generator of single digits does not cost a run for each."""
     pieces = iter(pieces)
-    for power in count():
-        if not (chunk := list(islice(pieces, 2**power))):
-            return
+    size = 1
+    while chunk := list(islice(pieces, size)):
         yield "".join(chunk)
+        size *= 2

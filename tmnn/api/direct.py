@@ -1,4 +1,4 @@
-"""Running a machine itself, with no network, in the kernel that also runs lifted networks."""
+"""A machine can be run by itself, with no network, in the kernel that also runs lifted networks."""
 
 from functools import cache, cached_property
 from typing import Any
@@ -19,7 +19,7 @@ _STEPS_WITHOUT_THE_KERNEL = 2_000
 
 
 class Direct(Runnable):
-    """What one input taught the kernel serves the next."""
+    """Runs one machine. What one input taught the kernel serves the next."""
 
     def __init__(self, machine: Machine | Pda) -> None:
         self.machine, self.numbering = machine, Numbering(machine.alphabet)

@@ -1,6 +1,5 @@
-"""What a machine is doing at each step: its state, where its heads are, and the symbols around them."""
+"""A label says what a machine is doing at a step: its state, where its heads are, and the symbols there."""
 
-from itertools import repeat
 from typing import NamedTuple
 
 from tmnn.levels.activations import Activations
@@ -28,9 +27,8 @@ class Executing:
 
     def next_label(self, x: Activations) -> Label:
         execution = self._execution
-        label = _label(
-            Configuration(execution.state, execution.tops(2)), self._heads, execution.automaton.blank
-        )
+        around = Configuration(execution.state, execution.tops(2))
+        label = _label(around, self._heads, execution.automaton.blank)
         if rule := execution.next_rule():
             self._heads = [head + _MOVES[move] for head, move in zip(self._heads, rule.moves, strict=True)]
             execution.step()
@@ -46,10 +44,8 @@ class Decoding:
 
     def next_label(self, x: Activations) -> Label:
         configuration = self._net.read_step(x)
-        depths = [
-            len(stack) + rest
-            for stack, rest in zip(configuration.stacks, x.omitted or repeat(0), strict=False)
-        ]
+        omitted = x.omitted or [0] * len(configuration.stacks)
+        depths = [len(stack) + rest for stack, rest in zip(configuration.stacks, omitted, strict=True)]
         lengths = [(left, max(right, 1)) for left, right in halves(depths)]
         moves = (
             (left > old_left) - (right > old_right)

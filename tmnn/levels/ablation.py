@@ -18,8 +18,7 @@ def ablated(net: Network, held: Collection[int]) -> Network:
     for neuron in held:
         rows[neuron], biases[neuron], initial[neuron] = {}, 0, 0
     for stack, neurons in enumerate(net.stacks):
-        # Loading writes to a stack's first neuron. If that is held, a new one takes its place, which nothing
-        # reads.
+        # Loading writes to a stack's first neuron. If that is held, a new, unread one takes its place.
         if neurons and neurons[0] in held:
             stacks[stack] = (len(rows), *neurons)
             rows, biases, initial = [*rows, {}], [*biases, 0], [*initial, 0]

@@ -1,4 +1,4 @@
-"""The parts of a network's interface: which neurons to read, and what they mean."""
+"""A network's interface says which neurons to read, and what they mean. These are its parts."""
 
 from collections.abc import Mapping
 from fractions import Fraction
@@ -10,6 +10,8 @@ Rational = int | Fraction
 
 
 class Halt(NamedTuple):
+    """The run has ended, in this state and with this verdict, once this neuron is 1."""
+
     neuron: int
     state: str | None
     verdict: Verdict
