@@ -12,8 +12,8 @@ from tmnn.engines.literal import Literal, literal_engine
 from tmnn.kernel.table import EdgeTable
 from tmnn.kernel.transitions import BLANK, EMPTY, Place, Rewrite
 from tmnn.kernel.walk import Pause, Walk
-from tmnn.levels.activations import Activations, combine
-from tmnn.levels.encoding import UndecodableError, lowest_terms, numerators
+from tmnn.levels.activations import Activations
+from tmnn.levels.encoding import UndecodableError, lowest_terms
 from tmnn.levels.interface import Halt, Rational
 from tmnn.levels.tapes import Stacks
 from tmnn.levels.wiring import Wiring
@@ -133,19 +133,13 @@ class Fast:
             for neuron, value in self._values(pattern.forms).items()
             if value
         }
-        if depth is not None and net.memory:
+        if depth is not None and net.memory:  # The cut must lie below all the chunks that are in neurons.
             depth = max(depth, 4 * net.memory.chunk)
         cut = [self._cut(stack, depth) for stack in range(len(net.stacks))]
         omitted = tuple([self._walk.height(stack) - len(symbols) for stack, symbols in enumerate(cut)])
         bodies = [symbols[seat.held :] for symbols, seat in zip(cut, pattern.seats, strict=True)]
-        if net.memory:
-            x = net.memory.holding(net, small, bodies, [(seat.neuron, seat.size) for seat in pattern.seats])
-        else:
-            digits = [net.encoding.digits(symbols, stack) for stack, symbols in enumerate(bodies)]
-            values, denominator = numerators(digits, net.encoding.base)
-            held = {seat.neuron: value for seat, value in zip(pattern.seats, values, strict=True) if value}
-            x = combine(small, held, denominator)
-        return x._replace(omitted=omitted)
+        tops = [(seat.neuron, seat.size) for seat in pattern.seats]
+        return net.port.holding(net, small, bodies, tops)._replace(omitted=omitted)
 
     def _cut(self, stack: int, depth: int | None) -> str:
         """A stack's symbols, cut off as `Engine.activations` allows."""

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 # A number for some of the neurons.
 ByNeuron = Mapping[int, Rational]
 Rows = Sequence[ByNeuron]
-# For each stack, the neuron that holds its top, if any does, and how many symbols that holds.
+# For each stack, the neuron that holds its top, if any, and with memory modules how many symbols that holds.
 Tops = Sequence[tuple[int | None, int]]
 
 
@@ -85,10 +85,16 @@ class Port:
 
     def load(self, net: "Network", stacks: Stacks) -> Activations:
         """The activations at tick 0."""
-        digits = [net.encoding.digits(symbols, stack) for stack, symbols in enumerate(net.padded(stacks))]
+        size = net.memory.chunk if net.memory else 0
+        tops = [(next(iter(neurons), None), size) for neurons in net.stacks]
+        return self.holding(net, net.initially_active, net.padded(stacks), tops)
+
+    def holding(self, net: "Network", others: ByNeuron, stacks: Sequence[str], tops: Tops) -> Activations:
+        """Activations with these stacks. The `others` are the neurons that hold no stack."""
+        digits = [net.encoding.digits(symbols, stack) for stack, symbols in enumerate(stacks)]
         values, denominator = numerators(digits, net.encoding.base)
-        first = {neurons[0]: value for neurons, value in zip(net.stacks, values, strict=True) if neurons}
-        return combine(net.initially_active, first, denominator)
+        held = {neuron: value for (neuron, _), value in zip(tops, values, strict=True) if neuron is not None}
+        return combine(others, held, denominator)
 
     def whole_stack(self, net: "Network", x: Activations, stack: int, top: str) -> str:
         """A stack's symbols, given those that its own neurons hold."""
@@ -247,12 +253,7 @@ class Memory(Port):
     def neurons(self) -> Collection[int]:
         return [neuron for module in self.modules for neuron in module]
 
-    def load(self, net: "Network", stacks: Stacks) -> Activations:
-        tops = [(next(iter(neurons), None), self.chunk) for neurons in net.stacks]
-        return self.holding(net, net.initially_active, net.padded(stacks), tops)
-
     def holding(self, net: "Network", others: ByNeuron, stacks: Sequence[str], tops: Tops) -> Activations:
-        """Activations with these stacks. The `others` are the neurons that hold no stack."""
         x, stored, size, blank = dict(others), [], self.chunk, net.encoding.blank
         value = cache(net.encoding.value)
         for stack, (symbols, (neuron, first)) in enumerate(zip(stacks, tops, strict=True)):
