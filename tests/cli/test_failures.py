@@ -5,12 +5,14 @@ import os
 import signal
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import pytest
 
 from tmnn.cli import batch, terminal
 from tmnn.cli.main import main
+from tmnn.formats.files import read_file
 
 resource = pytest.importorskip("resource")
 
@@ -151,3 +153,59 @@ def test_a_device_that_claims_to_be_a_terminal_and_has_no_size_is_none(monkeypat
 def test_windows_gets_no_more_workers_than_it_can_wait_for(monkeypatch, platform, workers):
     monkeypatch.setattr(sys, "platform", platform)
     assert batch.worker_count(100, tasks=500) == workers
+
+
+@pytest.mark.parametrize(
+    ("kept", "command"),
+    [
+        ("net.npz", ["trace", "n*.npz", "--input", "1"]),
+        ("own.tm", ["convert", "own.t*", "--to", "tm"]),
+        ("digits", ["trace", "lookup", "--input", "1", "--advice", "digits"]),
+    ],
+)
+def test_no_way_of_naming_an_input_lets_the_output_replace_it(cli, kept, command):
+    cli("compile", "increment", "-o", "net.npz")
+    Path("own.tm").write_text("# A comment.\np _ -> 1 R q")
+    Path("digits").write_text("1" * 100)
+    before = Path(kept).read_bytes()
+    done = cli(*command, "-o", kept)
+    assert (done.code, Path(kept).read_bytes()) == (2, before)
+    assert "the input's own file" in done.err
+
+
+@pytest.mark.parametrize(
+    ("closed", "command", "code"),
+    [
+        (0, ["run", "increment", "--inputs", "-"], 2),
+        (1, ["run", "increment", "--input", "1"], 2),
+        (1, ["compile", "increment", "-o", "-"], 2),
+        (1, ["compile", "increment", "-o", "net.npz"], 0),
+        (2, ["run", "increment", "--input", "1"], 0),
+    ],
+)
+def test_a_closed_stream_is_a_failure_only_if_input_or_a_result_needs_it(tmp_path, closed, command, code):
+    done = subprocess.run(
+        [sys.executable, "-m", "tmnn", *command],
+        cwd=tmp_path,
+        preexec_fn=lambda: os.close(closed),
+        check=False,
+    )
+    assert done.returncode == code
+
+
+def test_reading_a_small_weight_file_takes_little_memory(cli):
+    cli("compile", "increment", "-o", "net.npz")
+    tracemalloc.start()
+    try:
+        read_file("net.npz")
+        assert tracemalloc.get_traced_memory()[1] < 2**22
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_linked_folder_is_named_among_what_was_skipped(cli):
+    for folder in ("here", "elsewhere"):
+        Path(folder).mkdir()
+        Path(folder, "a.tm").write_text("p _ -> 1 R q")
+    Path("here/link").symlink_to("../elsewhere")
+    assert "skipped 1 file in here: here/link" in cli("check", "--all", "here").err

@@ -37,7 +37,9 @@ def machine_files(names: Sequence[str]) -> list[str]:
         visible = [
             path
             for path in sorted(Path(name).rglob("*"))
-            if not path.is_dir() and not any(part.startswith(".") for part in path.relative_to(name).parts)
+            # The walk does not enter a linked folder, so that is named among what was skipped.
+            if path.is_symlink() or not path.is_dir()
+            if not any(part.startswith(".") for part in path.relative_to(name).parts)
         ]
         found = [str(path) for path in visible if path.suffix.lower() in _EXTENSIONS]
         if skipped := [

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from tmnn.cli.opening import expanded
 from tmnn.cli.terminal import warn
 from tmnn.diagnostics import TmnnError
 from tmnn.formats.files import require_writable
@@ -34,8 +35,8 @@ def check_output(output: str, endings: Sequence[str], *sources: str | None, stdo
         return
     if output in ("", "-"):
         raise TmnnError("the output needs the name of a file", f"as in out{endings[0]}")
-    for source in sources:
-        if source and source != "-" and _is_same_file(source, output):
+    for source in expanded(filter(None, sources)):
+        if source != "-" and _is_same_file(source, output):
             raise TmnnError(f"{output} is the input's own file", "name another")
     if os.path.isdir(output):  # noqa: PTH112
         raise TmnnError(f"cannot write {output}: it is a folder", "name a file")

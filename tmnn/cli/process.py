@@ -20,6 +20,7 @@ from tmnn.diagnostics import TmnnError
 # Windows has no SIGHUP.
 ENDING_SIGNALS = [signal.Signals[name] for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _KILLED_BY_SIGNAL = 128
+_MOST_QUOTED = 200
 
 
 class _SignalledError(BaseException):
@@ -56,7 +57,7 @@ def as_error(failure: BaseException) -> TmnnError:
         return TmnnError(failure.strerror or str(failure))
     if os.environ.get("TMNN_TRACEBACK"):
         traceback.print_exception(failure)
-    what = traceback.format_exception_only(failure)[-1].strip().splitlines()[0]
+    what = " ".join(traceback.format_exception_only(failure)[-1].split())[:_MOST_QUOTED]
     return TmnnError(f"unexpected failure: {what}", "set TMNN_TRACEBACK=1 to see where")
 
 
@@ -79,10 +80,12 @@ def _after_failure(code: int, failure: BaseException | None = None) -> int:
 
 
 def _prepare_streams() -> None:
-    for name, mode in [("stdin", "r"), ("stdout", "w"), ("stderr", "w")]:
+    # Python leaves None for a stream that the caller has closed. Input and output get a file that is open the
+    # wrong way round, so that using them fails as it would have. Messages are merely dropped.
+    stand_ins = [("stdin", os.O_WRONLY, "r"), ("stdout", os.O_RDONLY, "w"), ("stderr", os.O_WRONLY, "w")]
+    for name, access, mode in stand_ins:
         if getattr(sys, name) is None:
-            # The caller has closed it. What takes its place lasts as long as the process.
-            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
+            setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode))
     for name in ("stdout", "stderr"):
         if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
             # With PYTHONUNBUFFERED, text goes straight to the system, and the rest of a short write is

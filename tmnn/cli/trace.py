@@ -77,7 +77,7 @@ def command(
         raise click.UsageError("--inputs needs -o FILE, and takes the place of --input")
     if output is not None:
         arguments.refuse("--from --to --neurons --json", "to -o, which saves every tick of whole runs")
-        check_output(output, [".npz"], name, inputs)
+        check_output(output, [".npz"], name, inputs, advice)
     if direct:
         arguments.refuse("--engine --target --ablate --neurons -o", "to --direct, which runs no net")
     arguments.only_one_stdin(name, inputs, advice)

@@ -10,6 +10,7 @@ from tmnn.diagnostics import TmnnError
 
 StrPath = str | os.PathLike[str]
 
+_CHUNK_BYTES = 1 << 20
 _ZIP_MAGIC = (b"PK\3\4", b"PK\5\6")
 _WRITE_BITS = 0o222
 
@@ -22,9 +23,12 @@ def read_stream(stream: BinaryIO, label: str) -> bytes:
     """All of a machine's file or a weight file, reading no further than the limit for its kind."""
     start = stream.read(len(_ZIP_MAGIC[0]))
     limit = limits.NET_BYTES if is_zip(start) else limits.SOURCE_BYTES
-    data = start + stream.read(limit.most)
-    limit.enforce(len(data), label)
-    return data
+    # One read of the whole limit would reserve that much memory, however small the file.
+    data = bytearray(start)
+    while chunk := stream.read(_CHUNK_BYTES):
+        data += chunk
+        limit.enforce(len(data), label)
+    return bytes(data)
 
 
 def read_file(path: StrPath) -> bytes:

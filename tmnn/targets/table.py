@@ -116,17 +116,16 @@ class Build:
     """A target with its options: all that says how to compile a machine."""
 
     def __init__(self, name: str | None = None, options: Mapping[str, int] | None = None) -> None:
-        self.target, self.options = (
-            target_named(name) if name is not None else DEFAULT,
-            {option: whole(value, option) for option, value in (options or {}).items()},
-        )
+        self.target = target_named(name) if name is not None else DEFAULT
+        self.options = dict(options or {})
         least = {option.name: option.least for option in self.target.options}
         for option, value in self.options.items():
             if option not in least:
                 others = [t.name for t in TARGETS.values() if any(each.name == option for each in t.options)]
                 hint = f"it is for {one_of(others)}" if others else ""
                 raise TmnnError(f"the target {quoted(self.target.name)} has no option {quoted(option)}", hint)
-            if value < least[option]:
+            self.options[option] = whole(value, option)
+            if self.options[option] < least[option]:
                 raise TmnnError(f"{quoted(option)} must be a whole number from {least[option]} up")
 
     def compile(self, machine: "Machine | Pda", io: str = "stacks") -> "Network | Model":
