@@ -46,10 +46,10 @@ pictures: .venv/installed-plot
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml tmnn/kernel/native.c | $(BIN)/python
+.venv/installed: pyproject.toml $(wildcard tmnn/*/*.c) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
 	touch $@
 
-.venv/installed-%: pyproject.toml tmnn/kernel/native.c | $(BIN)/python
+.venv/installed-%: pyproject.toml $(wildcard tmnn/*/*.c) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
 	touch $@

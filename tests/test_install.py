@@ -69,7 +69,7 @@ def test_the_wheel_is_complete_and_works_from_another_folder(sources, tmp_path, 
     with zipfile.ZipFile(wheel) as archive:
         shipped = {name for name in archive.namelist() if name.startswith("tmnn/")}
     built = {name for name in shipped if name.endswith((".so", ".pyd"))}
-    assert (shipped - built, len(built)) == (expected, compiler)
+    assert (shipped - built, len(built)) == (expected, 2 if compiler else 0)
 
     venv.create(environment, symlinks=True)
     elsewhere.mkdir()

@@ -48,8 +48,10 @@ def without_a_state_s_neuron(file):
         (lambda file: file["meta"].update(memory={"chunk": 1}), "does not use the key `memory`"),
         (lambda file: file.update(w_scale=np.ones(3)), "does not use the array `w_scale`"),
         (without_a_state_s_neuron, "names no neuron: `gone`"),
+        (lambda file: file["meta"]["halts"][0].update(threshold=0.5), "`threshold` of `meta.halts[0]`"),
+        (lambda file: file["meta"]["readout"].update(scale=2), "`scale` of `meta.readout`"),
     ],
-    ids=["key", "port", "array", "readout"],
+    ids=["key", "port", "array", "readout", "key of a halt", "key of the readout"],
 )
 def test_what_a_weight_file_says_in_vain_gets_a_warning(cli, net_file, command, edit, message):
     first = cli(*command, net_file(edit)).err.splitlines()[0]
@@ -62,6 +64,8 @@ def test_a_compiled_ntm_warns_too(cli):
     arrays, meta = dict(np.load("increment.npz")), meta_of("increment.npz")
     np.savez("odd.npz", **arrays | {"meta": json.dumps(meta | {"dropout": 0.5})})
     assert "does not use the key `dropout`" in cli("run", "odd.npz").err
+    tmnn.save_net(tmnn.load_net("odd.npz"), "again.npz")
+    assert meta_of("again.npz") == meta_of("odd.npz")
     np.savez("odd.npz", **arrays | {"meta": json.dumps(meta | {"requires": ["ntm", "noise"]})})
     assert "it requires `noise`" in cli("run", "odd.npz").err
 
@@ -207,3 +211,7 @@ def test_numpy_s_scalars_are_numbers(kind):
 def test_a_comparison_that_is_too_long_is_refused_before_any_work(cli, samples):
     outcome = cli("ntm", "compare", samples / "ntm-machine-1.npz", "--length", 3, "--length", 500)
     assert (outcome.code, outcome.out, outcome.err.count("\n")) == (2, "", 1)
+
+
+def test_a_readout_that_is_left_out_gets_only_one_warning(net_file):
+    assert len(tmnn.load_net(net_file(without_a_state_s_neuron)).warnings) == 1

@@ -11,7 +11,7 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from types import FrameType
 
 from tmnn.cli.terminal import Exit, complain
@@ -30,7 +30,7 @@ class _SignalledError(BaseException):
 def exit_code_of(command: Callable[[], int]) -> int:
     try:
         _prepare_streams()
-        with _unwinding_on_signals():
+        with _unwinding_on_signals(), _guarding_against_exits():
             code = command()
             sys.stdout.flush()
             sys.stderr.flush()
@@ -110,3 +110,15 @@ def _unwinding_on_signals() -> Iterator[None]:
     finally:
         for number in handled:
             signal.signal(number, signal.SIG_DFL)
+
+
+@contextmanager
+def _guarding_against_exits() -> Iterator[None]:
+    """Native libraries may end the process themselves. The guard is missing if there was no compiler."""
+    with ExitStack() as afterwards:
+        with suppress(ImportError):
+            from tmnn.cli.exit_guard import exit_with
+
+            exit_with(Exit.BAD_INPUT)
+            afterwards.callback(exit_with, 0)
+        yield

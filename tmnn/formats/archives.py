@@ -60,7 +60,8 @@ def ignored(data: bytes, meta: Meta, arrays: Container[str], keys: Container[str
     """A warning for what a file holds beyond these arrays and keys. Whoever added it may expect it to act."""
     members = (name.removesuffix(".npy") for name in zipfile.ZipFile(io.BytesIO(data)).namelist())
     extras = [f"the array {quoted(name)}" for name in members if name not in arrays and name != "meta"]
-    extras += [f"the key {quoted(key)} of `meta`" for key in meta.members() if key not in keys]
+    unused = meta.unasked | {meta.place: [key for key in meta.members() if key not in keys]}
+    extras += [f"the key {quoted(key)} of `{place}`" for place in unused for key in unused[place]]
     hint = "the net runs, and is checked, as if that were not there"
     return tuple(Diagnostic(f"tmnn does not use {extra}", hint=hint, severity="warning") for extra in extras)
 

@@ -1,6 +1,6 @@
 """JSON from a file that anyone may have edited."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from tmnn import limits
@@ -16,6 +16,8 @@ class Meta:
 
     value: object
     place: str
+    # For each object that has been asked for a key, by its place, the keys that it has not been asked for.
+    unasked: dict[str, list[str]] = field(default_factory=dict, compare=False, repr=False)
 
     def __getitem__(self, key: str) -> "Meta":
         if key not in self._as(dict, "an object"):
@@ -23,14 +25,16 @@ class Meta:
         return self.get(key, None)
 
     def get(self, key: str, default: object) -> "Meta":
-        value = self._as(dict, "an object").get(key)
-        return Meta(default if value is None else value, f"{self.place}.{key}")
+        members = self._as(dict, "an object")
+        left = self.unasked.get(self.place, [each for each in members if members[each] is not None])
+        self.unasked[self.place] = [each for each in left if each != key]
+        return self._part(default if members.get(key) is None else members[key], f".{key}")
 
     def members(self) -> dict[str, "Meta"]:
-        return {key: Meta(value, f"{self.place}.{key}") for key, value in self._as(dict, "an object").items()}
+        return {key: self._part(value, f".{key}") for key, value in self._as(dict, "an object").items()}
 
     def items(self) -> list["Meta"]:
-        return [Meta(value, f"{self.place}[{at}]") for at, value in enumerate(self._as(list, "a list"))]
+        return [self._part(value, f"[{at}]") for at, value in enumerate(self._as(list, "a list"))]
 
     def text(self) -> str:
         return self._as(str, "a string")
@@ -55,6 +59,9 @@ class Meta:
             return int(self.text(), 16)
         except ValueError:
             raise self._not("a hexadecimal number") from None
+
+    def _part(self, value: object, step: str) -> "Meta":
+        return Meta(value, self.place + step, self.unasked)
 
     def _as(self, kind: type[T], description: str) -> T:
         if not isinstance(self.value, kind) or isinstance(self.value, bool):

@@ -99,6 +99,9 @@ def read_interface(meta: Meta, names: Sequence[str]) -> dict[str, Any]:
         hint = "without the readout, steps and states cannot be told, and there is no proof"
         readout, warnings = None, [Diagnostic(error.summary, hint=hint, severity="warning")]
         annotations["readout"] = meta["readout"].value
+        # Reading stopped part of the way through, so the keys that it did not reach are not unknown ones.
+        for place in [place for place in meta.unasked if place.startswith(meta["readout"].place)]:
+            del meta.unasked[place]
     return {
         "target": target,
         "encoding": encoding,

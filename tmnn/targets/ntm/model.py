@@ -25,6 +25,7 @@ class CompiledNtm(Model):
     def __init__(self, weights: NtmWeights, default_input: str, default_head: int) -> None:
         self._weights, self.alphabet = weights, weights.alphabet
         self.default_input, self.default_head = default_input, default_head
+        self.annotations: dict[str, object] = {}
 
     def start(self, stacks: Stacks, progress: Progress | None = None) -> NtmRun:
         return NtmRun(self._weights, stacks, progress)
@@ -55,7 +56,7 @@ class CompiledNtm(Model):
             "input": self.default_input,
             "head": self.default_head,
         }
-        return pack_checkpoint(_MODEL, _FORMAT, meta, ntm.parameters)
+        return pack_checkpoint(_MODEL, _FORMAT, meta | self.annotations, ntm.parameters)
 
 
 def read_ntm(data: bytes, label: str) -> CompiledNtm:
@@ -83,5 +84,6 @@ def read_ntm(data: bytes, label: str) -> CompiledNtm:
         }
         weights = NtmWeights(config, parameters, cells, verdicts, meta["start"].choice(*verdicts), alphabet)
         ntm = CompiledNtm(weights, meta["input"].text(), meta["head"].integer())
+    ntm.annotations = {key: member.value for key, member in meta.members().items() if key not in _KEYS}
     ntm.warnings = ignored(data, meta, parameters, _KEYS)
     return ntm
