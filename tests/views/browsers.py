@@ -43,7 +43,11 @@ def start(name):
             options.set_preference(preference, value)
     options.add_argument("--headless")
     options.binary_location, options.enable_bidi = browser, True
-    started = kind(options=options, service=service(driver))
+    service = service(driver)
+    if name == "firefox":
+        # Selenium would pick a port that is free now, and a driver may take it before Firefox has started.
+        service.service_args = ["--websocket-port", "0"]
+    started = kind(options=options, service=service)
     # By default, every answer over BiDi is awaited for a tenth of a second.
     started.command_executor.client_config.websocket_interval = 0.005
     return started
