@@ -41,6 +41,10 @@ OUTPUTS = {
     "addition": SUMS,
     "addition3": SUMS,
     "multiplication": {f"{'1' * a}x{'1' * b}": "1" * (a * b) for a, b in product(range(7), repeat=2)},
+    "reverse": {word: word[::-1] for word in [*words("az", 4), "thequickbrownfxjmpsvlazydg" * 3]},
+    "decimal-addition": {
+        f"{a}+{b}": f"{a + b}" for a, b in product([*range(10), 99, 10**12 - 1, 1234567890], repeat=2)
+    },
     "sort": {word: "".join(sorted(word)) for word in [*words("abc", 5), "cba" * 8]},
 }
 PALINDROMES = {word: word == word[::-1] for word in words("ab", 7)}
@@ -68,6 +72,12 @@ def test_is_named_and_described_and_gives_no_warning(name):
     machine = tmnn.load_machine(name)
     assert (machine.name, machine.warnings) == (name, ())
     assert re.match(r"# [A-Z].*\.\n", bundled_machines()[name].read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("name", ["reverse", "decimal-addition"])
+def test_the_language_keeps_a_machine_short(name):
+    lines = bundled_machines()[name].read_text(encoding="utf-8").splitlines()
+    assert sum(not re.match(r"#|test |$", line) for line in lines) <= 20
 
 
 @every_target

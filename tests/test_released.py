@@ -1,6 +1,7 @@
 """What was released stays as it was: the bytes that a compile gives, and the files that users stored.
 
 `data/fef9c7a` holds a file of each kind, as that commit wrote it, and the digests of what it compiled.
+`data/compiled.tsv` has the digests of the machines that came after it.
 """
 
 import csv
@@ -15,8 +16,13 @@ from tmnn.formats.bundled import bundled_machines
 from tmnn.formats.weights import write_net
 
 RELEASED = Path(__file__).parent / "data" / "fef9c7a"
-with (RELEASED / "compiled.tsv").open(newline="") as pins:
-    PINS = {(machine, options): digest for machine, options, digest in csv.reader(pins, delimiter="\t")}
+PINS = {
+    (machine, options): digest
+    for folder in (RELEASED, RELEASED.parent)
+    for machine, options, digest in csv.reader(
+        (folder / "compiled.tsv").read_text().splitlines(), "excel-tab"
+    )
+}
 
 
 def digest_of(file):

@@ -9,16 +9,25 @@ _CONTEXT = 60
 
 
 class Span(NamedTuple):
-    """A stretch of one line. Lines and columns count from 1; `text` is the whole line."""
+    """A stretch of one line. Lines and columns count from 1; `text` is the whole line.
+
+    In a loop or a routine, `context` gives the variables' values and the calls that led there.
+    """
 
     path: str
     line: int
     column: int
     width: int
     text: str
+    context: str = ""
 
     def __str__(self) -> str:
         return f"{printable(self.path)}:{self.line}:{self.column}"
+
+    @property
+    def origin(self) -> str:
+        """Where a rule comes from, as in `reverse.tm:15, where c = a`."""
+        return f"{self.path}:{self.line}" + (f", where {self.context}" if self.context else "")
 
 
 @dataclass(frozen=True)
@@ -48,7 +57,7 @@ class TmnnError(Exception):
     """Bad input. `diagnostics` lists every fault found, and `str()` gives the report."""
 
     def __init__(self, fault: str | Sequence[Diagnostic], hint: str = "") -> None:
-        self.diagnostics = (Diagnostic(fault, hint=hint),) if isinstance(fault, str) else tuple(fault)
+        self.diagnostics = (Diagnostic(fault, hint=hint),) if isinstance(fault, str) else once_each(fault)
         super().__init__(self.diagnostics)
 
     def __str__(self) -> str:
@@ -59,7 +68,17 @@ class TmnnError(Exception):
         """The first error in one line, without its excerpt."""
         first = next(fault for fault in self.diagnostics if fault.severity == "error")
         place = f"{first.span}: " if first.span else ""
-        return printable(place + first.message + (f"; {first.hint}" if first.hint else ""))
+        where = f" (where {first.span.context})" if first.span and first.span.context else ""
+        return printable(place + first.message + where + (f"; {first.hint}" if first.hint else ""))
+
+
+def once_each(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
+    """A fault in a loop or a routine comes up at every turn. Only the first is kept."""
+    firsts: dict[object, Diagnostic] = {}
+    for number, fault in enumerate(diagnostics):
+        place = (str(fault.span), fault.severity) if fault.span and fault.span.context else number
+        firsts.setdefault(place, fault)
+    return tuple(firsts.values())
 
 
 def report(diagnostics: Sequence[Diagnostic]) -> str:
@@ -123,6 +142,7 @@ def _excerpt(span: Span) -> list[str]:
     return [
         f"{span.line:>5} | {before}{marked}{after}".rstrip(),
         f"{'':>5} | {' ' * _cells(before)}{'^' * max(1, _cells(marked))}",
+        *([f"  where: {printable(span.context)}"] if span.context else []),
     ]
 
 

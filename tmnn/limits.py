@@ -20,6 +20,16 @@ SOURCE_BYTES = Limit(16 * 2**20, "bytes in a machine's file")
 LINE_LENGTH = Limit(2_000_000, "characters in a line of a machine's file")
 RULES = Limit(100_000, "rules")
 STATEMENTS = Limit(110_000, "rules and tests")
+COMBINATIONS = Limit(1_000_000, "turns of loops")
+CALL_DEPTH = Limit(
+    5_000,
+    "calls, one inside another",
+    "a routine that calls itself must come back to arguments that it has had",
+)
+CALL_LENGTH = Limit(1_000, "characters in a call with its arguments written out", CALL_DEPTH.hint)
+EXPRESSION_LENGTH = Limit(400, "characters in an expression")
+NUMBER_IN_AN_EXPRESSION = Limit(10**18, "as a number in an expression")
+IMPORTS = Limit(100, "imported files")
 HALF_RULES = Limit(2 * STATEMENTS.most, "lines in a file that has two for each rule")
 NODES = Limit(2_000_000, "elements in an XML file, or values in a YAML file with its aliases written out")
 NESTING = Limit(100, "levels of nesting")

@@ -93,7 +93,8 @@ def test_inspect_gives_sizes_pace_encoding_and_equations(cli, net_file):
 def test_examples_lists_the_bundled_machines_and_prints_one(cli):
     folder = Path(__file__).parents[2] / "machines"
     listed = [line.split()[0] for line in cli("examples").out.splitlines()]
-    assert sorted(listed) == sorted(path.stem for path in folder.iterdir() if path.suffix in (".tm", ".pda"))
+    files = [path for kind in ("*.tm", "*.pda", "chomsky/*.tm") for path in folder.glob(kind)]
+    assert sorted(listed) == sorted(path.relative_to(folder).with_suffix("").as_posix() for path in files)
     assert cli("examples", "increment").out == (folder / "increment.tm").read_text()
     code, _, err = cli("examples", "incremnt")
     assert (code, "did you mean `increment`?" in err) == (2, True)

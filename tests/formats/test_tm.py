@@ -13,6 +13,12 @@ def test_grammars_have_no_conflicts(name):
     assert Lark(grammar(name), parser="lalr", strict=True).rules
 
 
+@pytest.mark.parametrize("names", [["tm", "macros"], ["pda", "macros"], ["terms"]])
+def test_the_grammars_of_macros_have_no_conflicts(names):
+    start = ["term", "expression"] if names == ["terms"] else "start"
+    assert Lark("".join(map(grammar, names)), parser="lalr", strict=True, start=start).rules
+
+
 def test_every_fault_is_reported_in_one_run():
     text = "strat: a\na 0 -> 1 right a\na 10 -> 1 R a\na 1 1 R a\nb 0 -> 0 L b\nb 0|1 -> 1 L b\n"
     assert refusal(text, "m.tm") == (

@@ -35,3 +35,12 @@ def test_a_length_with_no_example_is_noted_and_passed_over(cli):
     outcome = cli("ntm", "compare", "m.npz", "--length", 2, "--length", 3, "--json")
     assert (outcome.json["distinct"], "no input of 3 symbols" in outcome.err) == (1, True)
     assert cli("ntm", "compare", "m.npz", "--length", 3).code == 3
+
+
+def test_a_checkpoint_opens_without_the_files_that_its_machine_imports(cli):
+    Path("lib").mkdir()
+    Path("lib/sets.tm").write_text("set bit: 0|1")
+    Path("lib/m.tm").write_text('import "sets.tm"\naccept: yes\ninput: bit\nq 1 -> * R yes')
+    assert cli("ntm", "train", "--machine", "lib/m.tm", "--model", "lstm", "-o", "m.npz", *TINY).code == 0
+    Path("lib/sets.tm").unlink()
+    assert cli("ntm", "eval", "m.npz", "--length", 2).code == 0

@@ -31,8 +31,8 @@ from tmnn.targets.table import Build
 @click.option("--advice", metavar="FILE", help="Put these digits into the advice weight.")
 @click.option(
     "--emit",
-    type=arguments.choice(["pda", "program"]),
-    help="Print the pushdown automaton instead, or the program that a target interprets.",
+    type=arguments.choice(["tm", "pda", "program"]),
+    help="Print the plain rules instead, or the pushdown automaton, or the program that a target interprets.",
 )
 @arguments.symbols_option
 @arguments.reading_options
@@ -52,16 +52,16 @@ def command(
     source = opening.open_source(name)
     machine = prepared(opening.read_machine(source), symbols, None if advice is None else _text(advice))
     if emit:
-        arguments.refuse("--io --json" + " --target" * (emit == "pda"), f"to --emit {emit}")
+        arguments.refuse("--io --json" + " --target" * (emit != "program"), f"to --emit {emit}")
         check_output(
             "-" if output is None else output,
-            [".pda", ".txt"] if emit == "pda" else [".txt"],
+            [".txt"] if emit == "program" else [f".{emit}", ".txt"],
             name,
             advice,
             stdout=True,
         )
         named = build.target.name if arguments.was_given("--target") else None
-        say_or_write(convert(machine, "pda").text if emit == "pda" else program_of(machine, named), output)
+        say_or_write(program_of(machine, named) if emit == "program" else convert(machine, emit).text, output)
         return
 
     if output == "-":

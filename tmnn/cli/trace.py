@@ -8,14 +8,16 @@ import click
 
 from tmnn.api.runner import Runner
 from tmnn.api.running import MAX_STEPS, clip_model, runnable
+from tmnn.api.subjects import Subject
 from tmnn.api.tracing import require_steps
 from tmnn.cli import arguments, opening, streams
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import VERDICT_EXITS, Exit, is_terminal, line_width, note, say_json, say_styled, watch
 from tmnn.engines.run import NEAR_THE_TOP, NetRun
+from tmnn.levels.automaton import Automaton
 from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.pda import Pda
-from tmnn.levels.runs import Run, Step
+from tmnn.levels.runs import Run, Runnable, Step
 from tmnn.targets.clip import ClipModel
 from tmnn.targets.table import Build
 from tmnn.views.results import result_line
@@ -114,13 +116,7 @@ def command(
         else:
             run = model.start(job.stacks, progress)
             steps = _while_decodable(run.each_step(*chosen, tops_only=not as_json), faults)
-            if as_json:
-                for step in steps:
-                    say_json(step_json(step))
-            else:
-                say_styled(
-                    step_table(model, steps, line_width(), subject.stacks if isinstance(subject, Pda) else ())
-                )
+            _show_steps(subject, model, steps, as_json)
         if faults:
             note(f"undecodable: {faults[0]}")
             return Exit.NO_ANSWER
@@ -130,6 +126,18 @@ def command(
     note(result_line(result))
     opening.note_remarks(subject, [result.state] * (result.verdict == "halt"))
     return VERDICT_EXITS[result.verdict]
+
+
+def _show_steps(subject: Subject, model: Runnable, steps: Iterator[Step], as_json: bool) -> None:
+    # In a plain machine, the state and the symbols lead straight to the rule's line.
+    is_expanded = isinstance(subject, Automaton) and any(r.span and r.span.context for r in subject.rules)
+    machine = subject if isinstance(subject, Automaton) and is_expanded else None
+    if as_json:
+        for step in steps:
+            say_json(step_json(step, machine))
+    else:
+        names = subject.stacks if isinstance(subject, Pda) else ()
+        say_styled(step_table(model, steps, line_width(), names, machine))
 
 
 def _show_ticks(run: NetRun, chosen: tuple[int, int, int], as_json: bool) -> NetRun:

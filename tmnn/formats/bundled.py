@@ -11,7 +11,17 @@ if TYPE_CHECKING:
 
 def bundled_machines() -> dict[str, Traversable]:
     """Each machine's file, by its name without the extension."""
-    found = (file for file in files("tmnn.machines").iterdir() if file.name.endswith((".tm", ".pda")))
+    return _files_in("") | {f"chomsky/{name}": file for name, file in _files_in("chomsky").items()}
+
+
+def bundled_libraries() -> dict[str, Traversable]:
+    return _files_in("lib")
+
+
+def _files_in(folder: str) -> dict[str, Traversable]:
+    found = (
+        file for file in (files("tmnn.machines") / folder).iterdir() if file.name.endswith((".tm", ".pda"))
+    )
     return {file.name.rpartition(".")[0]: file for file in sorted(found, key=lambda file: file.name)}
 
 
@@ -24,3 +34,19 @@ def parser(name: str) -> "Lark":
     from lark import Lark
 
     return Lark(grammar(name), parser="lalr")
+
+
+@cache
+def macro_parser(language: str, *, braces: bool) -> "Lark":
+    """The language with `macros.lark` on top. Outside a loop or a routine, braces are ordinary characters."""
+    from lark import Lark
+
+    no_braces = "" if braces else '%override BRACES: "{}"\n'
+    return Lark(grammar(language) + grammar("macros") + no_braces, parser="lalr")
+
+
+@cache
+def terms_parser() -> "Lark":
+    from lark import Lark
+
+    return Lark(grammar("terms"), parser="lalr", start=["term", "expression"])

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any, TypeVar
 
-from tmnn.diagnostics import Diagnostic, Span, TmnnError, did_you_mean, quoted
+from tmnn.diagnostics import Diagnostic, Span, TmnnError, did_you_mean, once_each, quoted
 from tmnn.levels.automaton import Automaton, BaseRule
 from tmnn.levels.cases import Box, box_of, earlier_overlaps, first_match_boxes
 from tmnn.levels.machine import Rule
@@ -39,7 +39,7 @@ def finish_reading(
     found.sort(key=lambda fault: fault.span[1:3] if fault.span else (0, 0))
     if any(fault.severity == "error" for fault in found):
         raise TmnnError(found)
-    return replace(automaton, warnings=tuple(found)) if found else automaton
+    return replace(automaton, warnings=once_each(found)) if found else automaton
 
 
 def overlaps(automaton: Automaton[Any]) -> Iterator[Diagnostic]:

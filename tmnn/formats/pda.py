@@ -8,7 +8,9 @@ from lark import Token, Tree
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, TmnnError, counted, did_you_mean, quoted
 from tmnn.formats.headers import Headers, write_document, write_headers, write_tests
-from tmnn.formats.statements import Statement, parse_statements
+from tmnn.formats.macros.expansion import expand
+from tmnn.formats.macros.pushes import with_short_pushes
+from tmnn.formats.statements import Statement, stop_if_hopeless
 from tmnn.formats.words import Line, subtrees, tokens, write_reads, write_state, write_symbol
 from tmnn.levels.cases import ANY
 from tmnn.levels.pda import KEEP, Effect, Pda, PdaRule, Top
@@ -16,12 +18,12 @@ from tmnn.levels.pda import KEEP, Effect, Pda, PdaRule, Top
 Names = Sequence[str | None]
 
 _STACKS_HINT = "write `stacks: input, work`; two names with no comma between are the halves of one tape"
-_EFFECTS_HINT = "an effect is `keep`, `pop`, `push X`, `pop push X` or `pop push X push Y`"
+_EFFECTS_HINT = "an effect is `keep`, `pop`, or any number of `push X`, perhaps after a `pop`"
 
 
 def read_pda(text: str, path: str) -> Pda:
     faults: list[Diagnostic] = []
-    statements = parse_statements(text, path, "pda", "state tops -> effects next", faults)
+    statements = expand(text, path, "pda", faults)
     headers = Headers(statements["header"], own=["stacks"])
     if "stacks" not in headers.statements:
         raise TmnnError([*faults, Diagnostic(f"{path} has no `stacks:` header", hint=_STACKS_HINT)])
@@ -29,7 +31,7 @@ def read_pda(text: str, path: str) -> Pda:
     limits.TAPES.enforce(len(stacks) // 2, path)
     rules = [rule for statement in statements["rule"] if (rule := _rule(statement, stacks))]
     kind = partial(Pda, stacks=stacks, tapes=len(stacks) // 2)
-    return headers.build(kind, rules, statements["test"], path, faults)
+    return headers.build(kind, with_short_pushes(rules), statements["test"], path, faults)
 
 
 def write_pda(pda: Pda) -> str:
@@ -64,6 +66,7 @@ def _stacks(statement: Statement) -> tuple[str | None, ...]:
 
 def _rule(statement: Statement, stacks: Names) -> PdaRule | None:
     line, tree = statement
+    stop_if_hopeless(line.faults)
     known_faults = len(line.faults)
     tops, *written, ending = subtrees(tree)
     state, next_state = tokens(tree)[0], tokens(ending)[-1]
@@ -93,7 +96,7 @@ def _effect(line: Line, tree: Tree[Token], stacks: Names) -> Effect:
         return KEEP
     pop = spelled[0] == "pop"
     verbs, items = spelled[pop::2], words[pop + 1 :: 2]
-    if len(verbs) != len(items) or set(verbs) - {"push"} or len(items) > pop + 1:
+    if len(verbs) != len(items) or set(verbs) - {"push"}:
         line.fault(tree, f"{quoted(' '.join(words))} is not an effect", _EFFECTS_HINT)
         return KEEP
     return Effect(pop, tuple(_item(line, token, stacks) for token in items))

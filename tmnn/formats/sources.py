@@ -47,7 +47,7 @@ def find_source(name: StrPath) -> Source:
 
     bundled = bundled_machines()
     if label in bundled:
-        return Source(bundled[label].read_bytes(), f"<{label}>", label)
+        return Source(bundled[label].read_bytes(), f"<{label}>", Path(label).name)
     if os.path.isdir(name):  # noqa: PTH112
         raise TmnnError(f"{label} is a folder, not a file", "`tmnn check --all` takes folders")
     if label.lower().endswith(".npz"):

@@ -1,45 +1,26 @@
 """`.tm` and `.pda` files are parsed a line at a time, so that one run can report every bad line."""
 
 import re
-from collections import defaultdict
 from typing import NamedTuple
 
 from lark import Token, Tree, UnexpectedInput, UnexpectedToken
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, TmnnError, quoted
-from tmnn.formats.bundled import parser
 from tmnn.formats.files import split_lines
-from tmnn.formats.words import Line, subtrees
+from tmnn.formats.words import Line
 from tmnn.levels.tapes import nfc
 
 # A file with this many bad lines is not of this language at all.
 _MOST_BAD_LINES = 200
 
-_HEADER_OR_TEST = re.compile(r'\s*(\w+:|test\s*")', re.IGNORECASE)
+_RULE_SHAPES = {"tm": "state read -> write move next", "pda": "state tops -> effects next"}
 _TEST_SHAPES = 'a test is `test "in" -> "out"`, `test "in" accepts` or `test "in" rejects`'
 
 
 class Statement(NamedTuple):
     line: Line
     tree: Tree[Token]
-
-
-def parse_statements(
-    text: str, path: str, language: str, rule_shape: str, faults: list[Diagnostic]
-) -> dict[str, list[Statement]]:
-    """The statements of each kind that the grammar names. Lines that do not parse add to `faults`."""
-    lines = filled_lines(text, path, "#", faults)
-    limits.RULES.enforce(sum(not _HEADER_OR_TEST.match(line.text) for line in lines), path)
-    statements = defaultdict(list)
-    for line in lines:
-        try:
-            (tree,) = subtrees(parser(language).parse(line.text))
-            statements["header" if tree.data == "name" else str(tree.data)].append(Statement(line, tree))
-        except UnexpectedInput as error:
-            faults.append(_explain(line, error, rule_shape))
-            stop_if_hopeless(faults)
-    return statements
 
 
 def filled_lines(
@@ -60,10 +41,15 @@ def stop_if_hopeless(faults: list[Diagnostic]) -> None:
         raise TmnnError(faults) from None
 
 
-def _explain(line: Line, error: UnexpectedInput, rule_shape: str) -> Diagnostic:
-    """Say what the parser met, and guess from the line what was meant."""
+def explain(line: Line, error: UnexpectedInput, language: str, meant: str | None) -> Diagnostic:
+    """Say what the parser met, and guess from the line what was meant, unless the caller knows."""
     text = line.text
-    shape = _TEST_SHAPES if re.match(r'\s*test\s*"', text, re.IGNORECASE) else f"a rule is `{rule_shape}`"
+    shape = (
+        _TEST_SHAPES
+        if re.match(r'\s*test\s*"', text, re.IGNORECASE)
+        else f"a rule is `{_RULE_SHAPES[language]}`"
+    )
+    shape = meant or shape
     if isinstance(error, UnexpectedToken) and error.token.type == "$END":
         end = error.token.end_pos or 0
         if re.match(r"\s*#(\S|\s+(->|[LRS]\s))", text[end:]):  # a comment that looks like the rest of a rule
@@ -72,7 +58,7 @@ def _explain(line: Line, error: UnexpectedInput, rule_shape: str) -> Diagnostic:
     start = error.pos_in_stream or 0
     found = re.match(r"""->|"[^"]*"|'[^']*'|[^\s#*,|'":]+|.""", text[start:])
     word = found[0] if found else ""
-    hint = _hint(text, word) or shape
+    hint = meant or _hint(text, word) or shape
     return Diagnostic(f"unexpected {quoted(word)}", line.span_at(start, len(word)), hint)
 
 

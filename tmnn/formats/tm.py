@@ -7,7 +7,8 @@ from lark import Token
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, counted, quoted
 from tmnn.formats.headers import Headers, write_document, write_headers, write_tests
-from tmnn.formats.statements import Statement, parse_statements
+from tmnn.formats.macros.expansion import expand
+from tmnn.formats.statements import Statement, stop_if_hopeless
 from tmnn.formats.words import Line, subtrees, tokens, write_reads, write_state, write_writes
 from tmnn.levels.machine import Machine, Move, Rule
 
@@ -17,7 +18,7 @@ _MEANT = {"<": "L", "LEFT": "L", ">": "R", "RIGHT": "R", "-": "S", "N": "S", "ST
 
 def read_tm(text: str, path: str) -> Machine:
     faults: list[Diagnostic] = []
-    statements = parse_statements(text, path, "tm", "state read -> write move next", faults)
+    statements = expand(text, path, "tm", faults)
     written = statements["rule"]
     tapes = len(subtrees(written[0].tree)[0].children) if written else 1
     limits.TAPES.enforce(tapes, path)
@@ -43,6 +44,7 @@ def write_tm(machine: Machine) -> str:
 
 def _rule(statement: Statement, tapes: int) -> Rule | None:
     line, tree = statement
+    stop_if_hopeless(line.faults)
     known_faults = len(line.faults)
     state, next_state = tokens(tree)
     reads, writes, moves = subtrees(tree)

@@ -13,6 +13,14 @@ _PLAIN_WORD = re.compile(r"""((?!->)[^\s#*,|'":])+""")
 _ESCAPE = re.compile(r"\\(.)")
 
 
+class KnownRead(Tree[Token]):
+    """A read with ranges, sets or expressions in it, and the symbols that those come to."""
+
+    def __init__(self, written: Tree[Token], read: Read) -> None:
+        super().__init__(written.data, written.children)
+        self.read = read
+
+
 @dataclass
 class Line:
     """One line of a file. What is wrong in it goes to `faults`, and reading carries on."""
@@ -21,13 +29,18 @@ class Line:
     number: int
     text: str
     faults: list[Diagnostic]
+    context: str = ""
+
+    def within(self, context: str) -> "Line":
+        """The line in one turn of a loop, or one call of a routine."""
+        return Line(self.path, self.number, self.text, self.faults, context) if context else self
 
     def span(self, part: Token | Tree[Token], last: Token | Tree[Token] | None = None) -> Span:
-        start, end = _edge(part, 0).start_pos or 0, _edge(part if last is None else last, -1).end_pos or 0
+        start, end = edge(part, 0).start_pos or 0, edge(part if last is None else last, -1).end_pos or 0
         return self.span_at(start, end - start)
 
     def span_at(self, start: int, width: int) -> Span:
-        return Span(self.path, self.number, start + 1, width, self.text)
+        return Span(self.path, self.number, start + 1, width, self.text, self.context)
 
     def fault(self, part: Token | Tree[Token], message: str, hint: str = "") -> None:
         self.faults.append(Diagnostic(message, self.span(part), hint))
@@ -40,7 +53,7 @@ class Line:
             span = self.span_at((token.start_pos or 0) + unknown[0].start(), 2)
             hint = r"""the escapes are \\, \' and \""""
             self.faults.append(Diagnostic(f"unknown escape {quoted(unknown[0][0])}", span, hint))
-        return _ESCAPE.sub(r"\1", token[1:-1])
+        return unescaped(token)
 
     def symbol(self, token: Token) -> str:
         symbol = self.word(token)
@@ -54,11 +67,17 @@ class Line:
         return symbol
 
     def reads(self, tree: Tree[Token]) -> tuple[Read, ...]:
-        return tuple(self._read(tokens(read)) for read in subtrees(tree))
+        return tuple(
+            read.read if isinstance(read, KnownRead) else self._read(tokens(read)) for read in subtrees(tree)
+        )
 
     def _read(self, parts: list[Token]) -> Read:
         wildcard = parts[0].type in ("STAR", "ALL_BUT")
         return Read(frozenset(map(self.symbol, parts[1:] if wildcard else parts)), wildcard)
+
+
+def unescaped(in_quotes: str) -> str:
+    return _ESCAPE.sub(r"\1", in_quotes[1:-1])
 
 
 def tokens(tree: Tree[Token]) -> list[Token]:
@@ -98,6 +117,6 @@ def _write_read(read: Read) -> str:
     return listed
 
 
-def _edge(part: Token | Tree[Token], end: int) -> Token:
+def edge(part: Token | Tree[Token], end: int) -> Token:
     """The first token of a part if `end` is 0, and the last if it is -1."""
-    return part if isinstance(part, Token) else _edge(part.children[end], end)
+    return part if isinstance(part, Token) else edge(part.children[end], end)

@@ -47,7 +47,7 @@ def rule_changes(changes: Iterable[Change], table: StateTable, source: Machine |
 
 def change_lines(changes: Iterable[RuleChange]) -> Iterator[str]:
     for span, was, now in changes:
-        yield f"- {was}" + (f"    # {span.path}:{span.line}" if span else "")
+        yield f"- {was}" + (f"    # {span.origin}" if span else "")
         yield from (f"+ {line}" for line in now)
 
 

@@ -31,6 +31,7 @@ def report_json(report: Report, repeat: str | None) -> dict[str, object]:
             "neuron": neuron and neuron.name,
             "tick": neuron and neuron.tick,
             "line": difference.rule and difference.rule.line,
+            **_origin(difference.rule),
             "repeat": repeat,
         }
     if case := report.open_case:
@@ -41,6 +42,10 @@ def report_json(report: Report, repeat: str | None) -> dict[str, object]:
             "line": case.rule and case.rule.line,
         }
     return fields
+
+
+def _origin(rule: Span | None) -> dict[str, str]:
+    return {"path": rule.path, "where": rule.context} if rule and rule.context else {}
 
 
 def headline(report: Report) -> str:
@@ -136,7 +141,7 @@ def _neuron_text(neuron: WrongNeuron) -> str:
 
 
 def _rule_line(rule: Span) -> str:
-    return f"rule:    {rule.path}:{rule.line}: {shorten(' '.join(rule.text.split()), 80)}"
+    return f"rule:    {rule.origin}: {shorten(' '.join(rule.text.split()), 80)}"
 
 
 def _reach_of_difference(one: Snapshot, other: Snapshot) -> int:

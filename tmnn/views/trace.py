@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
 from math import inf
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from rich.text import Text
 
-from tmnn.diagnostics import printable, shorten
+from tmnn.diagnostics import Span, printable, shorten
 from tmnn.engines.run import Moment
+from tmnn.levels.automaton import Automaton
 from tmnn.levels.network import Network
 from tmnn.levels.runs import Runnable, Step
 from tmnn.levels.tapes import SIDES
@@ -17,7 +18,7 @@ from tmnn.views.numbers import exact, short
 from tmnn.views.tapes import around_head, stacks_json
 
 T = TypeVar("T")
-Row = list[Text]
+Cells = list[Text]
 
 # The cells shown on each side of a head, and of each stack. A table takes the first pair that fits.
 _REACHES = ((14, 8), (11, 6), (8, 5), (5, 4), (3, 3), (2, 2))
@@ -28,9 +29,20 @@ _DEEP = 2**15
 _GAP = "  "
 
 
-def step_json(step: Step) -> dict[str, object]:
+def origin_of(machine: Automaton[Any] | None, step: Step) -> Span | None:
+    """Where the rule for this step's configuration was written, if it is known and there is one."""
+    if machine is None or step.state is None:
+        return None
+    tops = machine.scanned([[stack[:1] or machine.blank] for stack in step.stacks])
+    rule = machine.rule_for(step.state, tuple(top for (top,) in tops))
+    return rule.span if rule else None
+
+
+def step_json(step: Step, machine: Automaton[Any] | None = None) -> dict[str, object]:
     fields = {"step": step.step, "tick": step.tick, "state": step.state, "stacks": stacks_json(step.stacks)}
-    return {**fields, **_counter_json(step.pc)}
+    span = origin_of(machine, step)
+    rule = span and {"path": span.path, "line": span.line, "where": span.context}
+    return {**fields, **_counter_json(step.pc), **({"rule": rule} if machine else {})}
 
 
 def tick_json(net: Network, moment: Moment) -> dict[str, object]:
@@ -44,19 +56,23 @@ def _counter_json(pc: int | None) -> dict[str, int]:
 
 
 def step_table(
-    runnable: Runnable, steps: Iterator[Step], width: float = inf, names: Sequence[str | None] = ()
+    runnable: Runnable,
+    steps: Iterator[Step],
+    width: float = inf,
+    names: Sequence[str | None] = (),
+    machine: Automaton[Any] | None = None,
 ) -> Iterator[Text]:
     """The columns are those that the first step has something for.
 
     With the `names` of a PDA's stacks, each stack that has one gets columns of its own, and there are no
-    tapes.
+    tapes. With the `machine`, each step also says where its rule was written.
     """
     for first in islice(steps, 1):
         counts = ["step"] if first.tick is None else ["step", "tick"]
         headings = [*counts, "state" if first.pc is None else "pc", *([] if names else ["tape"])]
         for name in filter(None, names or SIDES):
             headings += [printable(name), "value"] if first.values else [printable(name)]
-        layouts = [partial(_step_rows, runnable, names, *reaches) for reaches in _REACHES]
+        layouts = [partial(_step_rows, runnable, names, machine, *reaches) for reaches in _REACHES]
         batches = _batches(chain([first], steps), lambda step: max([d for _, d in step.values], default=1))
         yield from _table(headings, len(counts), batches, layouts, width)
 
@@ -68,11 +84,16 @@ def tick_table(net: Network, moments: Iterable[Moment], width: float = inf) -> I
 
 
 def _step_rows(
-    runnable: Runnable, names: Sequence[str | None], tape_reach: int, stack_reach: int, step: Step
-) -> Iterator[Row]:
+    runnable: Runnable,
+    names: Sequence[str | None],
+    machine: Automaton[Any] | None,
+    tape_reach: int,
+    stack_reach: int,
+    step: Step,
+) -> Iterator[Cells]:
     """A row for each tape, or one for all of a PDA's stacks."""
 
-    def cells_of(stack: int) -> Row:
+    def cells_of(stack: int) -> Cells:
         symbols = _stack(step.stacks[stack], stack_reach, held=stack in runnable.held)
         return [symbols, *(Text(short(*value), "green") for value in step.values[stack : stack + 1])]
 
@@ -81,8 +102,10 @@ def _step_rows(
         *(Text(f"{count:,}") for count in (step.step, step.tick) if count is not None),
         Text(control, "cyan"),
     ]
+    remark = [Text(printable(span.origin), "dim")] if (span := origin_of(machine, step)) else []
     if names:
-        yield [*lead, *(cell for stack, name in enumerate(names) if name for cell in cells_of(stack))]
+        stacks = (cell for stack, name in enumerate(names) if name for cell in cells_of(stack))
+        yield [*lead, *stacks, *remark]
         return
     for left in range(0, len(step.stacks), 2):
         before, cell, after = around_head(
@@ -90,7 +113,7 @@ def _step_rows(
         )
         label = f"{left // 2 + 1}: " * (runnable.tapes > 1)
         tape = Text.assemble((label, "dim"), before, (cell, "bold yellow"), after)
-        yield [*lead, tape, *cells_of(left), *cells_of(left + 1)]
+        yield [*lead, tape, *cells_of(left), *cells_of(left + 1), *remark * (left == len(step.stacks) - 2)]
         lead = [Text()] * len(lead)
 
 
@@ -100,7 +123,7 @@ def _stack(symbols: str, reach: int, *, held: bool) -> Text:
     return Text.assemble((top, "yellow"), printable(shorten(symbols[held : reach + 2], reach)))
 
 
-def _tick_rows(net: Network, width: float, moment: Moment) -> Iterator[Row]:
+def _tick_rows(net: Network, width: float, moment: Moment) -> Iterator[Cells]:
     """The active neurons, on as many rows as they need."""
     pc = net.read_counter(moment.activations)
     tick, line = Text(f"{moment.tick:,}"), Text.assemble(("" if pc is None else f"pc {pc}", "cyan"))
@@ -126,24 +149,32 @@ def _table(
     headings: Sequence[str],
     numeric: int,
     batches: Iterator[list[T]],
-    layouts: Sequence[Callable[[T], Iterable[Row]]],
+    layouts: Sequence[Callable[[T], Iterable[Cells]]],
     width: float,
 ) -> Iterator[Text]:
-    """The first `numeric` columns are set flush right. Rows that outgrow the width start the next layout."""
+    """The first `numeric` columns are set flush right. Rows that outgrow the width start the next layout.
+
+    A row may end in a remark, which has no column. It goes below the row if it does not fit beside it.
+    """
     pending = next(batches, [])
     for layout in layouts:
         rows, widths = [[Text(heading, "bold") for heading in headings]], [0] * len(headings)
         while pending:
             rows += [row for item in pending for row in layout(item)]
             for row in rows:
-                widths = [max(most, cell.cell_len) for most, cell in zip(widths, row, strict=True)]
+                widths = [max(most, cell.cell_len) for most, cell in zip(widths, row, strict=False)]
             if sum(widths) + len(_GAP) * (len(widths) - 1) > width and layout is not layouts[-1]:
                 break
-            yield from (_line(row, widths, numeric) for row in rows)
+            for row in rows:
+                line = _line(row, widths, numeric)
+                if len(row) > len(widths) and line.cell_len > width:
+                    yield _line(row[:-1], widths, numeric)
+                    line = Text(" " * widths[0] + _GAP) + row[-1]
+                yield line
             rows, pending = [], next(batches, [])
 
 
-def _line(row: Row, widths: list[int], numeric: int) -> Text:
+def _line(row: Cells, widths: list[int], numeric: int) -> Text:
     parts: list[Text | str] = []
     for column, (cell, width) in enumerate(zip(row[:-1], widths, strict=False)):
         padding = " " * (width - cell.cell_len)

@@ -1,6 +1,7 @@
 """`tmnn ntm train`"""
 
 import os
+import re
 from dataclasses import asdict, replace
 from math import inf
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from tmnn.api.converting import convert
 from tmnn.cli import arguments, opening
 from tmnn.cli.ntm.shared import progress_bar
 from tmnn.cli.outputs import check_output
@@ -16,6 +18,7 @@ from tmnn.diagnostics import TmnnError, counted, shorten
 from tmnn.extras import needs_extra
 from tmnn.formats.files import decode
 from tmnn.learned.ntm.recipes import RECIPES
+from tmnn.levels.pda import Pda
 
 if TYPE_CHECKING:
     from tmnn.learned.ntm.machine_task import Goal
@@ -135,9 +138,12 @@ def _task(
     if name:
         return replace(TASKS[name], length=length or TASKS[name].length)
     source = opening.open_source(machine or "")
-    opening.read_machine(source)  # for its errors and warnings
+    read = opening.read_machine(source)
     format = click.get_current_context().meta["tmnn.format"]
     text, path = decode(source.data, source.label), Path(source.label.strip("<>")).name
+    if re.search(r'(^|[\r\n])\s*import\s*"', text, re.IGNORECASE):
+        # A checkpoint holds the machine's text, and must open without the files that this imports.
+        text = convert(read, "pda" if isinstance(read, Pda) else "tm").text
     task = with_goal(MachineTask(length or LENGTH, text, path, format, think), goal)
     if missing := [str(n) for n in range(1, task.length + 1) if n not in task.training_examples]:
         note(f"note: {path} halted on no input that was tried of length {shorten(', '.join(missing))}")

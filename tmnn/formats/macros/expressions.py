@@ -1,0 +1,156 @@
+"""The expressions in braces. Each is parsed once, into a function of the variables' values.
+
+A value is a whole number or a text, such as a symbol. A text of digits is its number wherever one is needed,
+so a machine can add the digits that it reads.
+"""
+
+import operator
+import re
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+
+from lark import Token, Transformer, UnexpectedInput, v_args
+from lark.exceptions import VisitError
+
+from tmnn import limits
+from tmnn.diagnostics import TmnnError, did_you_mean, quoted
+from tmnn.formats.bundled import terms_parser
+from tmnn.formats.words import unescaped
+from tmnn.levels.tapes import is_symbol
+
+Value = int | str
+Variables = Mapping[str, Value]
+Expression = Callable[[Variables], Value]
+
+KEYWORDS = frozenset(["and", "or", "not", "if", "else"])
+_NUMBER = re.compile(r"-?[0-9]{1,30}")
+_MOVES = ("L", "R", "S")
+_ARITHMETIC = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "//": operator.floordiv,
+    "%": operator.mod,
+}
+_COMPARISONS = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_SHAPE = (
+    "an expression has variables, numbers, quoted symbols, + - * // %, comparisons, "
+    "and, or, not, if … else, ord and chr"
+)
+
+
+@lru_cache(1024)
+def expression(text: str) -> Expression:
+    limits.EXPRESSION_LENGTH.enforce(len(text))
+    try:
+        compiled: Expression = _Compiler().transform(terms_parser().parse(text, "expression"))
+    except UnexpectedInput:
+        raise TmnnError(f"{quoted(text.strip())} is not an expression", _SHAPE) from None
+    except VisitError as error:
+        raise error.orig_exc from None
+    return compiled
+
+
+def is_true(value: Value) -> bool:
+    return _as_number(value) != 0
+
+
+def _as_number(value: Value) -> int | None:
+    return value if isinstance(value, int) else int(value) if _NUMBER.fullmatch(value) else None
+
+
+def _number(value: Value) -> int:
+    if (number := _as_number(value)) is None:
+        raise TmnnError(f"{quoted(str(value))} is not a number", "`ord()` gives a symbol's code point")
+    return number
+
+
+def _bounded(number: int) -> int:
+    limits.NUMBER_IN_AN_EXPRESSION.enforce(abs(number))
+    return number
+
+
+def _ord(value: Value) -> Value:
+    if len(text := str(value)) != 1:
+        raise TmnnError(f"`ord()` takes one symbol, not {quoted(text)}")
+    return ord(text)
+
+
+def _chr(value: Value) -> Value:
+    if not (0 < (number := _number(value)) <= 0x10FFFF and is_symbol(chr(number))):
+        raise TmnnError(f"{number:,} is not the code point of a symbol")
+    return chr(number)
+
+
+def _compare(sign: str, left: Value, right: Value) -> bool:
+    """Two numbers compare as numbers, and anything else as text."""
+    numbers = _as_number(left), _as_number(right)
+    return bool(_COMPARISONS[sign](*((str(left), str(right)) if None in numbers else numbers)))
+
+
+@v_args(inline=True)
+class _Compiler(Transformer[Token, Expression]):
+    """A method for each rule of `grammars/terms.lark`."""
+
+    def number(self, token: Token) -> Expression:
+        value = _bounded(int(token))
+        return lambda _: value
+
+    def symbol(self, token: Token) -> Expression:
+        value = unescaped(token)
+        return lambda _: value
+
+    def variable(self, token: Token) -> Expression:
+        name = str(token)
+
+        def look_up(variables: Variables) -> Value:
+            if name in variables:
+                return variables[name]
+            if name in _MOVES:
+                return name
+            hint = did_you_mean(name, variables) or f"a symbol takes quotes here, as in '{name[0]}'"
+            raise TmnnError(f"there is no variable {quoted(name)}", hint)
+
+        return look_up
+
+    def function(self, name: Token, argument: Expression) -> Expression:
+        if (function := {"ord": _ord, "chr": _chr}.get(name)) is None:
+            raise TmnnError(f"there is no function {quoted(name)}", "the functions are `ord` and `chr`")
+        return lambda variables: function(argument(variables))
+
+    def negative(self, _: Token, operand: Expression) -> Expression:
+        return lambda variables: -_number(operand(variables))
+
+    def arithmetic(self, left: Expression, sign: Token, right: Expression) -> Expression:
+        operation = _ARITHMETIC[sign]
+
+        def compute(variables: Variables) -> Value:
+            try:
+                return _bounded(operation(_number(left(variables)), _number(right(variables))))
+            except ZeroDivisionError:
+                raise TmnnError("this divides by zero") from None
+
+        return compute
+
+    def comparison(self, *parts: Expression) -> Expression:
+        pairs = list(zip(map(str, parts[1::2]), parts[::2], parts[2::2], strict=False))
+        return lambda variables: int(all(_compare(sign, a(variables), b(variables)) for sign, a, b in pairs))
+
+    def denial(self, operand: Expression) -> Expression:
+        return lambda variables: int(not is_true(operand(variables)))
+
+    def both(self, left: Expression, right: Expression) -> Expression:
+        return lambda variables: int(is_true(left(variables)) and is_true(right(variables)))
+
+    def either(self, left: Expression, right: Expression) -> Expression:
+        return lambda variables: int(is_true(left(variables)) or is_true(right(variables)))
+
+    def choice(self, then: Expression, condition: Expression, otherwise: Expression) -> Expression:
+        return lambda variables: (then if is_true(condition(variables)) else otherwise)(variables)

@@ -1,0 +1,196 @@
+"""The sets and routines that a file defines, and those that it imports.
+
+A file's own definition hides an imported one. An imported routine still uses the names of its own file.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from importlib.resources.abc import Traversable
+from pathlib import Path
+from typing import NamedTuple
+
+from lark import Token, Tree
+
+from tmnn import limits
+from tmnn.diagnostics import Diagnostic, TmnnError, did_you_mean, quoted
+from tmnn.formats.bundled import bundled_libraries, bundled_machines
+from tmnn.formats.files import decode, read_file
+from tmnn.formats.macros.blocks import Block, read_blocks
+from tmnn.formats.macros.expressions import KEYWORDS, Variables
+from tmnn.formats.macros.templates import Call, call_in, filled, range_in
+from tmnn.formats.statements import filled_lines
+from tmnn.formats.words import Line, subtrees, tokens
+
+
+@contextmanager
+def placed(line: Line, part: Token | Tree[Token]) -> Iterator[None]:
+    """An error in the block that has no place gets this one. Expansion does not go on after it."""
+    try:
+        yield
+    except TmnnError as error:
+        raise with_place(error, line, part) from None
+
+
+def with_place(error: TmnnError, line: Line, part: Token | Tree[Token]) -> TmnnError:
+    return TmnnError([replace(fault, span=fault.span or line.span(part)) for fault in error.diagnostics])
+
+
+def require_variable(name: str, taken: Sequence[str]) -> None:
+    if not name.isidentifier() or name in KEYWORDS:
+        raise TmnnError(
+            f"{quoted(name)} cannot be a variable", "use letters, digits and `_`, starting with a letter"
+        )
+    if name in taken:
+        raise TmnnError(f"there is already a variable {quoted(name)} here", "give one of them another name")
+
+
+class Definition(NamedTuple):
+    """A set or a routine, with the scope of its file."""
+
+    name: Token
+    block: Block
+    scope: "Scope"
+    parameters: tuple[str, ...] = ()
+
+
+class Scope:
+    def __init__(self) -> None:
+        self.own: dict[tuple[str, str], Definition] = {}
+        self.imported: dict[tuple[str, str], list[Definition]] = {}
+        # A set is None while it is being worked out, which is how one that holds itself is noticed.
+        self._sets: dict[str, list[str] | None] = {}
+
+    def find(self, kind: str, name: str) -> Definition | None:
+        if (kind, name) in self.own:
+            return self.own[kind, name]
+        first, *others = self.imported.get((kind, name), [None])
+        if first and others and (second := others[0]):
+            files = f"{first.block.line.path} and {second.block.line.path}"
+            raise TmnnError(
+                f"{files} both define the {kind} {quoted(name)}", "define it here, or import only one"
+            )
+        return first
+
+    @cached_property
+    def has_routines(self) -> bool:
+        """A file with none may have states of any name, so its words are not even looked at as calls."""
+        return bool(self.names("routine"))
+
+    def names(self, kind: str) -> list[str]:
+        return [name for each, name in (*self.own, *self.imported) if each == kind]
+
+    def symbols(self, line: Line, choices: Sequence[Token], variables: Variables | None) -> list[str]:
+        """What symbols, ranges and sets come to, in order and without repeats."""
+        found: list[str] = []
+        for token in choices:
+            try:
+                found += self._choice(line, token, variables)
+            except TmnnError as error:
+                raise with_place(error, line, token) from None
+        return list(dict.fromkeys(found))
+
+    def _choice(self, line: Line, token: Token, variables: Variables | None) -> Sequence[str]:
+        if token.type == "WORD" and len(token) > 1:
+            if definition := self.find("set", token):
+                return definition.scope.members(definition)
+            if (symbols := range_in(token, variables)) is not None:
+                return symbols
+            if variables is not None and token.startswith("{"):
+                token = Token.new_borrow_pos("VALUE", str(filled(str(token), variables)), token)
+            elif ".." in token:
+                raise TmnnError(f"{quoted(token)} is not a range", "each end is one symbol, as in 0..9")
+            elif hint := did_you_mean(token, self.names("set")):
+                raise TmnnError(f"there is no set {quoted(token)}", hint)
+        return [line.symbol(token)]
+
+    def members(self, definition: Definition) -> list[str]:
+        name, block = definition.name[:-1], definition.block
+        if name not in self._sets and block.tree:
+            limits.NESTING.enforce(list(self._sets.values()).count(None))
+            self._sets[name] = None
+            self._sets[name] = self.symbols(block.line, tokens(subtrees(block.tree)[0]), None)
+        if (symbols := self._sets[name]) is None:
+            raise TmnnError(f"the set {quoted(name)} holds itself")
+        return symbols
+
+    def define(self, block: Block) -> None:
+        assert block.tree
+        line, token = block.line, tokens(block.tree)[0]
+        with placed(line, token):
+            name, parameters = _signature(token) if block.kind == "routine" else (token[:-1], ())
+            if block.kind == "set" and (len(name) < 2 or ".." in name):
+                raise TmnnError(
+                    "a set's name has two characters or more, and no `..`", "or it would read as symbols"
+                )
+        if earlier := self.own.get((block.kind, name)):
+            first = earlier.block.line.span(earlier.name)
+            message = f"the {block.kind} {quoted(name)} is defined twice"
+            line.faults.append(
+                Diagnostic(message, line.span(token), other=first, other_label="it is first defined here")
+            )
+        self.own[block.kind, name] = Definition(token, block, self, parameters)
+
+
+def _signature(token: Token) -> tuple[str, tuple[str, ...]]:
+    if not (call := call_in(token)) or any(isinstance(each, Call) for each in call.arguments):
+        raise TmnnError("a routine's name is followed by its parameters", "as in `routine seek(c, then):`")
+    parameters = tuple(map(str, call.arguments))
+    for position, parameter in enumerate(parameters):
+        require_variable(parameter, parameters[:position])
+    return call.name, parameters
+
+
+class Importer:
+    """Reads each file once, however many others import it."""
+
+    def __init__(self, language: str, faults: list[Diagnostic]) -> None:
+        self._language, self._faults = language, faults
+        self._scopes: dict[str, Scope] = {}
+        self._reading: dict[str, str] = {}
+
+    def scope_of(self, blocks: Sequence[Block], path: str) -> Scope:
+        scope, key = Scope(), os.path.realpath(path)
+        self._reading[key] = path
+        for block in blocks:
+            if block.kind in ("set", "routine"):
+                scope.define(block)
+            elif block.kind == "import" and block.tree:
+                (token,) = tokens(block.tree)
+                with placed(block.line, token):
+                    other = self._imported(block.line.word(token), path)
+                visible = other.imported | {name: [definition] for name, definition in other.own.items()}
+                for name, definitions in visible.items():
+                    known = scope.imported.setdefault(name, [])
+                    known += [each for each in definitions if not any(each is old for old in known)]
+        del self._reading[key]
+        self._scopes[key] = scope
+        return scope
+
+    def _imported(self, name: str, importer: str) -> Scope:
+        path, file = _located(name, importer)
+        if (key := os.path.realpath(path)) in self._reading:
+            cycle = [*list(self._reading.values())[list(self._reading).index(key) :], path]
+            message = f"these imports go round in a circle: {' imports '.join(cycle)}"
+            raise TmnnError(message, "move what they share into a file of its own")
+        if key not in self._scopes:
+            limits.IMPORTS.enforce(len(self._scopes) + len(self._reading))
+            text = decode(file.read_bytes() if file else read_file(path), path)
+            self.scope_of(read_blocks(filled_lines(text, path, "#", self._faults), self._language), path)
+        return self._scopes[key]
+
+
+def _located(name: str, importer: str) -> tuple[str, Traversable | None]:
+    """What messages call the imported file, and the file itself if it is a bundled one."""
+    libraries, stem = bundled_libraries(), name.removesuffix(".tm")
+    beside = str(Path(importer).parent / name.replace("\\", "/"))
+    # A bundled file has no folder of its own, and must not pick up whatever lies in the user's.
+    is_bundled = importer in (f"<{each}>" for each in (*libraries, *bundled_machines()))
+    if not is_bundled and os.path.isfile(beside):  # noqa: PTH113 (this never raises)
+        return beside, None
+    if stem in libraries:
+        return f"<{stem}>", libraries[stem]
+    hint = f"the path is relative to this file, or names a bundled library: {', '.join(libraries)}"
+    raise TmnnError(f"there is no file {quoted(name)} to import", hint)
