@@ -99,3 +99,14 @@ def test_bad_input_raises_one_kind_of_error_and_prints_nothing(machine, capsys, 
 def test_the_wrong_kind_of_argument_is_named(machine, call):
     with pytest.raises(TypeError, match="expected "):
         call(machine)
+
+
+@pytest.mark.parametrize("direct", [False, True])
+def test_an_infinite_limit_is_no_limit(direct):
+    result = tmnn.run(tmnn.load_machine("increment"), "1", direct=direct, max_steps=float("inf"))
+    assert result.output == "10"
+
+
+def test_none_among_the_inputs_is_the_default_input():
+    machine = tmnn.parse_machine('tape: "a"\nq a -> b R q')
+    assert [result.output for result in tmnn.run_each(machine, [None, "aa"])] == ["b", "bb"]

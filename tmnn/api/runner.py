@@ -4,6 +4,7 @@ What runs depends on the input: a machine's wildcards read any symbols that an i
 new ones needs a net of its own. A `Runner` keeps what it has prepared, and gives a `Job` for each input.
 """
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
@@ -17,6 +18,7 @@ from tmnn.levels.runs import Outcome
 from tmnn.levels.tapes import Progress, Result, Stacks, load_stacks, starting_words, text, whole
 
 _ALPHABETS_KEPT = 4
+_NO_LIMIT = 10**18
 
 
 class Finisher(Protocol):
@@ -110,7 +112,7 @@ class Runner(Generic[F]):
         load = cache(partial(self.load, head=head, tapes=tapes))
         for place, word in enumerate(words):
             try:
-                job = load(text(word))
+                job = load(word if word is None else text(word))
                 if self._advice:
                     outcomes[place] = self.finish(job, max_steps, progress)
                 else:
@@ -125,6 +127,8 @@ class Runner(Generic[F]):
 
 
 def require_count(max_steps: int) -> int:
+    if max_steps == math.inf:
+        return _NO_LIMIT
     if (count := whole(max_steps, "max_steps")) < 0:
         raise TmnnError("the most steps to take cannot be negative")
     return count

@@ -18,7 +18,7 @@ from tmnn.levels.cases import Box, Read, box_of, earlier_overlaps, first_match_b
 from tmnn.levels.machine import Rule
 
 # The ids of the blocks that lead to a node, and then its own.
-Path = tuple[str, ...]
+BlockPath = tuple[str, ...]
 
 _LONGEST_NAME = 200
 
@@ -108,7 +108,7 @@ class _Flattening:
     def __init__(self, graph: Graph) -> None:
         self.rules: list[Rule] = []
         self.declared: dict[str, Span] = {}
-        self._names: dict[Path, str] = {}
+        self._names: dict[BlockPath, str] = {}
         self._repeats: Counter[str] = Counter()
         self._considered = 0
         self._name(graph, (), "")
@@ -116,7 +116,7 @@ class _Flattening:
         self.start = self._names[graph.initial,]
         self.final = frozenset(self._names[id_,] for id_, node in graph.nodes.items() if node.final)
 
-    def _name(self, graph: Graph, path: Path, prefix: str) -> None:
+    def _name(self, graph: Graph, path: BlockPath, prefix: str) -> None:
         """JFLAP lets states share a name. A block goes by the name of the state that enters it."""
         for id_, node in graph.nodes.items():
             name = wanted = shorten(prefix + node.name, _LONGEST_NAME)
@@ -130,7 +130,7 @@ class _Flattening:
                 self.declared[name] = node.span
             self._names[*path, id_] = name
 
-    def _add_rules(self, graph: Graph, path: Path, outer: list[Rule]) -> None:
+    def _add_rules(self, graph: Graph, path: BlockPath, outer: list[Rule]) -> None:
         for id_, node in graph.nodes.items():
             rules = [replace(rule, next=self._names[*path, rule.next]) for rule in node.rules] + outer
             if node.inner:
