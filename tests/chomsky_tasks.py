@@ -1,8 +1,8 @@
 """The 15 tasks of Delétang and others (arXiv:2207.02098), in plain Python and with no machine in sight.
 
-`TASKS[name].word(random, length)` draws an input for the machine `chomsky/NAME`, and `TASKS[name].answer(word)`
-is what that must write. Where a task has no input of the length asked for, the word has the next shorter length
-that it can have, or failing that the shortest. docs/chomsky.md describes the tasks.
+For `task = TASKS[name]`, `task.word(random, length)` draws an input for the machine `chomsky/NAME`, and
+`task.answer(word)` is what that must write. Where a task has no input of the length asked for, the word has
+the next shorter length that it can have, or failing that the shortest. docs/chomsky.md describes the tasks.
 """
 
 import ast

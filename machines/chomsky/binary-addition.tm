@@ -9,9 +9,9 @@ input: 0 1 +
 
 for bit in 0|1:
     move {bit},* -> _,{bit} R,R move
-move   +,*   -> _,_ R,L rewind
-rewind *,0|1 -> *,* S,L rewind
-rewind *,_   -> *,* S,R add(0)
+move   +,* -> _,_ R,L rewind
+rewind *,_ -> *,* S,R add(0)
+rewind *,* -> *,* S,L rewind
 
 for carry in 0|1, bit in 0|1:
     add({carry}) 0|_,{bit} -> {(bit + carry) % 2},_     R,R add({(bit + carry) // 2})
@@ -22,8 +22,8 @@ add(0) 0|1,_ -> *,_ R,S add(0)
 add(0) _,_   -> _,_ L,S trim
 
 trim 0,* -> _,* L,S trim
-trim 1,* -> 1,* S,S done
 trim _,* -> 0,* S,S done
+trim *,* -> *,* S,S done
 
 test "001+01101" -> "01011"
 test "111+1" -> "0001"

@@ -16,12 +16,12 @@ routine last(then):
 for bit in 0|1:
     move {bit},* -> _,{bit} R,R move
 move   '*',* -> _,_ R,L rewind
-rewind *,0|1 -> *,* S,L rewind
 rewind *,_   -> *,* S,R last(next)
+rewind *,*   -> *,* S,L rewind
 
-next 0,* -> 0,* L,S next
 next 1,* -> 0,* S,S add(0)
 next _,* -> _,* R,S last(trim)
+next *,* -> *,* L,S next
 
 for carry in 0|1, bit in 0|1:
     add({carry}) 0|_,{bit} -> {(bit + carry) % 2},*     R,R add({(bit + carry) // 2})
@@ -31,14 +31,14 @@ add(1) 0|_,_ -> 1,_ L,L beyond
 add(0) *,_   -> *,_ L,L back
 
 # The heads go back together, so the second finds the first one's place.
-beyond *,_   -> *,* L,L beyond
-beyond *,0|1 -> *,* L,L back
-back   *,0|1 -> *,* L,L back
-back   *,_   -> *,* S,R next
+beyond *,_ -> *,* L,L beyond
+beyond *,* -> *,* L,L back
+back   *,_ -> *,* S,R next
+back   *,* -> *,* L,L back
 
 trim 0,* -> _,* L,S trim
-trim 1,* -> 1,* S,S done
 trim _,* -> 0,* S,S done
+trim *,* -> *,* S,S done
 
 test "001*01101" -> "0001101"
 test "111*111" -> "100011"

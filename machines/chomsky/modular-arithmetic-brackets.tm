@@ -19,10 +19,10 @@ for v in digit:
     value({v}) *,'*'     -> *,_   S,L times({v})
     value({v}) ),(       -> _,_   R,L value({v})
     value({v}) +|-|'*',( -> *,{v} S,R term              # A left operand takes the place of its bracket.
-    value({v}) *,_       -> {v},_ S,S done
+    value({v}) _,_       -> {v},_ S,S done
     for u in digit:
-        value({v}) *,{u} -> _,_ R,L value({(u + v) % 5})
-        times({v}) *,{u} -> _,_ R,L value({u * v % 5})
+        value({v}) ),{u} -> _,_ R,L value({(u + v) % 5})
+        times({v}) ),{u} -> _,_ R,L value({u * v % 5})
 
 test "((-1)*(2--4))" -> "4"
 test "(3-(4*-2))" -> "1"

@@ -12,21 +12,22 @@ input: digit + - ( ) x =
 for sign in 1|4:
     term({sign}) (,* -> 0,{sign} R,R term({sign})
     term({sign}) -,* -> 0,*      R,S term({5 - sign})
-    term({sign}) x,* -> {'x' if sign == 1 else '-'},* R,L after
     for d in digit:
         term({sign}) {d},* -> {sign * d % 5},* R,L after
     after +,{sign} -> 0,* R,R term({sign})
     after -,{sign} -> 0,* R,R term({5 - sign})
-after ),* -> 0,* R,L after
-after =,* -> 0,* R,R term(4)
-after _,* -> _,* L,S sum(0)
+term(1) x,* -> x,* R,L after
+term(4) x,* -> -,* R,L after
+after   ),* -> 0,* R,L after
+after   =,* -> 0,* R,R term(4)
+after   _,* -> _,* L,S sum(0)
 
 # The unknown waits on the second tape until the sum is known.
 for s in digit:
     for d in digit:
         sum({s}) {d},* -> _,* L,S sum({(s + d) % 5})
     for unknown in x|-:
-        sum({s}) {unknown},* -> _,{unknown} L,S sum({s})
+        sum({s}) {unknown},_ -> _,{unknown} L,S sum({s})
     sum({s}) _,x -> {-s % 5},_ S,S done
     sum({s}) _,- -> {s},_      S,S done
 
