@@ -8,7 +8,7 @@ start: end
 accept: done
 input: 0 1
 
-# Pad the number with zeros to an even length and one more, and write the first trial, 001.
+# Write one or two zeros in front, so that the length is odd, and the first trial, 001.
 end   0|1,* -> *,* R,S end
 end   _,*   -> _,1 L,L even
 even  0|1,* -> *,* L,S odd
@@ -23,11 +23,17 @@ for a in 0|1, b in 0|1:
 for order in <|>:
     compare({order}) 0|1,0|1 -> *,* R,R compare({order})
 for order in <|=|>:
-    compare({order}) *,_ -> *,1 L,L {'skip' if order == '<' else 'ones'}
     compare({order}) _,0 -> _,_ L,L copy
 
-# On the way back, the 01 at the trial's end becomes 001 or 101.
-skip *,* -> *,0 L,L back
+# The trial does not fit. On the way back, the 01 at its end becomes 001.
+compare(<) *,_   -> *,1 L,L zero
+zero       *,*   -> *,0 L,L back
+back       *,0|1 -> *,* L,L back
+back       *,_   -> *,* R,R shift
+
+# The trial fits. While the 01 at its end is subtracted, it becomes 101.
+for order in =|>:
+    compare({order}) *,_ -> *,1 L,L ones
 for a in 0|1:
     ones {a},* -> {1 - a},0 L,L twos({1 - a})
     for borrow in 0|1:
@@ -35,8 +41,6 @@ for a in 0|1:
         for b in 0|1:
             subtract({borrow}) {a},{b} -> {(a - b - borrow) % 2},* L,L subtract({1 if a < b + borrow else 0})
 subtract(0) *,_ -> *,* R,R shift
-back *,0|1 -> *,* L,L back
-back *,_   -> *,* R,R shift
 
 # The remainder's first bit is now 0. Without it, the longer trial reaches two bits further.
 shift *,* -> _,* R,S compare(=)
