@@ -6,6 +6,7 @@ from itertools import product
 import pytest
 
 import tmnn
+from tests.chomsky_tasks import TASKS
 from tmnn.formats.bundled import bundled_machines
 
 TARGETS = ["realtime", "classic"]
@@ -59,8 +60,8 @@ LANGUAGES = {
 }
 # The published steps and 1s.
 BUSY_BEAVERS = {"bb2": (6, 4), "bb3": (21, 5), "bb4": (107, 13), "bb5": (47_176_870, 4098)}
-# In test_universal_machines.py and test_advice_examples.py.
-TESTED_ELSEWHERE = ["minsky", "rogozhin", "universal", "lookup", "circuit"]
+# In test_universal_machines.py, test_advice_examples.py and test_chomsky.py.
+TESTED_ELSEWHERE = ["minsky", "rogozhin", "universal", "lookup", "circuit", *(f"chomsky/{t}" for t in TASKS)]
 
 
 def test_every_machine_has_an_oracle():
@@ -70,7 +71,7 @@ def test_every_machine_has_an_oracle():
 @every_machine
 def test_is_named_and_described_and_gives_no_warning(name):
     machine = tmnn.load_machine(name)
-    assert (machine.name, machine.warnings) == (name, ())
+    assert (machine.name, machine.warnings) == (name.removeprefix("chomsky/"), ())
     assert re.match(r"# [A-Z].*\.\n", bundled_machines()[name].read_text(encoding="utf-8"))
 
 
