@@ -71,7 +71,7 @@ def test_every_machine_has_an_oracle():
 @every_machine
 def test_is_named_and_described_and_gives_no_warning(name):
     machine = tmnn.load_machine(name)
-    assert (machine.name, machine.warnings) == (name.removeprefix("chomsky/"), ())
+    assert (machine.name, machine.warnings) == (name, ())
     assert re.match(r"# [A-Z].*\.\n", bundled_machines()[name].read_text(encoding="utf-8"))
 
 
