@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, TmnnError, did_you_mean, quoted, shorten
@@ -19,6 +19,11 @@ from tmnn.levels.encoding import Encoding, UndecodableError, expansion
 from tmnn.levels.interface import Halt, Pace, Rational, Readout
 from tmnn.levels.ports import AdviceWeight, Lines, Memory, Port
 from tmnn.levels.tapes import Configuration, Stacks, stack_names
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
+
+    from tmnn.levels.roles import Role
 
 T = TypeVar("T")
 
@@ -108,6 +113,19 @@ class Network:
 
     def bias(self, neuron: str) -> Fraction:
         return Fraction(self.biases[self.index(neuron)])
+
+    def dense(self, dtype: "DTypeLike" = "float64") -> "tuple[NDArray[Any], NDArray[Any]]":
+        """W[target, source] and b. A number that the type would round is refused; `object` holds any."""
+        from tmnn.levels.dense import dense_arrays
+
+        return dense_arrays(self, dtype)
+
+    @cached_property
+    def roles(self) -> "tuple[Role, ...]":
+        """What each neuron is for, in the order of `names`."""
+        from tmnn.levels.roles import roles_of
+
+        return roles_of(self)
 
     def with_weight(self, *, source: str, target: str, value: Rational | float | str) -> Self:
         """A copy with one weight changed. The value is anything that `Fraction` takes, such as "1/3"."""

@@ -1,12 +1,12 @@
 """A network described: its sizes, its encoding and its equations."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from tmnn.diagnostics import counted, printable, shorten
 from tmnn.levels.interface import Rational
 from tmnn.levels.network import Network
+from tmnn.levels.roles import grouped
 from tmnn.views.numbers import exact
 
 _MOST_LISTED = 16
@@ -18,7 +18,7 @@ def summary(net: Network) -> dict[str, Any]:
         "target": net.target,
         "neurons": len(net.names),
         "weights": net.weight_count,
-        "groups": dict(Counter(name.partition(".")[0] for name in net.names)),
+        "groups": {group: len(neurons) for group, neurons in grouped(net.names).items()},
         "tapes": net.tapes,
         "ticks_per_step": net.pace.per_step,
         "extra_ticks": net.pace.extra,

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 from matplotlib.axes import Axes
 
+from tmnn.levels.roles import grouped
 from tmnn.views.plots.style import GREY, INK, Sheet
 
 _MOST_GROUPS = 24
@@ -18,9 +19,7 @@ class Groups:
     """
 
     def __init__(self, names: Sequence[str], neurons: Iterable[int], most_named: int) -> None:
-        members: dict[str, list[int]] = {}
-        for neuron in neurons:
-            members.setdefault(names[neuron].partition(".")[0], []).append(neuron)
+        members = grouped(names, neurons)
         if len(members) > _MOST_GROUPS:
             others = [neuron for group in list(members)[_MOST_GROUPS - 1 :] for neuron in members.pop(group)]
             members["(the others)"] = others
