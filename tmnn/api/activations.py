@@ -2,13 +2,19 @@
 
 import io
 from array import array
+from collections.abc import Iterable, Mapping
+from itertools import islice
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tmnn import limits
-from tmnn.api.labels import Decoding, Executing, Label
-from tmnn.api.runner import Job
+from tmnn.api.firing import RuleNumbers, rules_of_neurons
+from tmnn.api.labels import Label, labeller_for
+from tmnn.api.runner import Job, Runner, require_count
+from tmnn.api.running import clip_model
+from tmnn.api.subjects import Compiled, Subject, build_for
 from tmnn.api.tracing import require_steps
 from tmnn.diagnostics import TmnnError
 from tmnn.engines.run import NEAR_THE_TOP
@@ -16,8 +22,33 @@ from tmnn.floats.terms import UNHELD, Type
 from tmnn.formats.files import StrPath, write_file
 from tmnn.levels.activations import Activations
 from tmnn.levels.machine import Machine
-from tmnn.levels.tapes import Progress, Result, Stacks
+from tmnn.levels.pda import Pda
+from tmnn.levels.tapes import Progress, Result, Stacks, text
 from tmnn.targets.clip import ClipModel
+from tmnn.views.rules import rule_text
+
+MOST_STEPS_RECORDED = 10_000
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def record(
+    subject: Subject,
+    inputs: Iterable[str],
+    *,
+    target: str | None = None,
+    head: int | None = None,
+    tapes: Mapping[int, str] | None = None,
+    max_steps: int = MOST_STEPS_RECORDED,
+) -> Arrays:
+    """The arrays that `tmnn trace -o` writes, by name. A machine is compiled for `target`."""
+    if isinstance(inputs, str):
+        raise TypeError("expected several inputs, such as a list, not a single string")
+    runner, max_steps = Runner(subject, clip_model(build_for(subject, target))), require_count(max_steps)
+    recording = Recording(runner.load("", head, tapes))
+    for word in inputs:
+        recording.add(runner.load(text(word), head, tapes), max_steps)
+    return recording.arrays()
 
 
 class Recording:
@@ -27,8 +58,8 @@ class Recording:
         self._net = net = self._model.net
         if not isinstance(job.subject, Machine):
             require_steps(self._model)
-            # The head is followed by the stacks' lengths, so blanks at their bottoms must leave a trace.
-            if net.memory or not any(net.encoding.codes[net.encoding.blank]):
+            # The head is followed by what is pushed on the stacks, so a blank must leave a trace there.
+            if not any(net.encoding.codes[net.encoding.blank]):
                 hint = f"give a Turing machine, with --target {net.target}"
                 raise TmnnError(f"a {net.target} net does not show where its head is", hint)
         # The activations that are not 0, by their positions in the flattened matrix of ticks and neurons.
@@ -36,6 +67,10 @@ class Recording:
         # For each tick: its run, its number, its step, whether that begins here, and whether it is exact.
         self._rows: list[tuple[int, int, int, bool, bool]] = []
         self._labels: list[Label] = []
+        # For each tick, the number of its step's rule. A net alone has no rules.
+        self._machine = None if isinstance(job.subject, Compiled) else job.subject
+        self._rule_numbers = RuleNumbers(self._machine) if self._machine else None
+        self._rules: list[int] = []
         # For each input: its job, its limit on steps, and its verdict.
         self._runs: list[tuple[Job[ClipModel], int, str]] = []
         self.ticks = 0
@@ -58,18 +93,29 @@ class Recording:
         return result
 
     def _record(self, number: int, stacks: Stacks, max_steps: int, progress: Progress | None) -> None:
-        subject, net = self._subject, self._net
-        labeller = Executing(subject, stacks) if isinstance(subject, Machine) else Decoding(net, stacks)
+        net, labeller = self._net, labeller_for(self._subject, self._net, stacks)
         first, labels = len(self._rows), list[Label]()
         run = self._model.start_whole(stacks, progress)
         for tick, x in run.each_tick(0, max_steps, max_steps, NEAR_THE_TOP):
             if begins := net.begins_step(filter(x.is_one, x.numerators)):
                 labels.append(labeller.next_label(x))
+            else:
+                labeller.watch(x)
             self._rows.append((number, tick, len(labels) - 1, begins, self._store(x)))
         # The ticks of loading, whose step is −1, get the first step's label.
-        self._labels += [labels[max(step, 0)] for _, _, step, _, _ in self._rows[first:]]
+        steps = [max(step, 0) for _, _, step, _, _ in self._rows[first:]]
+        self._labels += [labels[step] for step in steps]
+        if self._rule_numbers:
+            rules = list(islice(self._rule_numbers.fired(stacks), len(labels)))
+            self._rules += [rules[step] for step in steps]
 
     def save(self, path: StrPath, progress: Progress | None = None) -> None:
+        arrays: dict[str, Any] = self.arrays(progress)
+        np.savez_compressed(file := io.BytesIO(), **arrays)
+        write_file(path, file.getvalue())
+
+    def arrays(self, progress: Progress | None = None) -> Arrays:
+        """Run the inputs again, and this time keep every tick. Call it once, after the last `add`."""
         for number, (job, max_steps, _) in enumerate(self._runs):
             self._record(number, job.stacks, max_steps, progress)
         self.ticks = len(self._rows)
@@ -78,7 +124,7 @@ class Recording:
         run, tick, step, begins, exact = np.array(self._rows, np.int64).reshape(-1, 5).T
         shape = self.ticks, self._net.tapes
         symbols = np.array([label.symbols for label in self._labels], str).reshape(*shape, 3)
-        arrays: dict[str, Any] = {
+        arrays: Arrays = {
             "activations": activations,
             "exact": exact.astype(bool),
             "run": run,
@@ -94,8 +140,18 @@ class Recording:
             "inputs": np.array([job.word for job, _, _ in self._runs], str),
             "verdicts": np.array([verdict for _, _, verdict in self._runs], str),
         }
-        np.savez_compressed(file := io.BytesIO(), **arrays)
-        write_file(path, file.getvalue())
+        return arrays | self._about_rules(self._machine) if self._machine else arrays
+
+    def _about_rules(self, machine: Machine | Pda) -> Arrays:
+        """Each table of the rules ends in an empty entry, which is what numpy finds for "no rule", −1."""
+        return {
+            "rule": np.array(self._rules, np.int64),
+            "rule_text": np.array([*(rule_text(rule, machine) for rule in machine.rules), ""], str),
+            "rule_line": np.array(
+                [*(rule.span.line if rule.span else 0 for rule in machine.rules), 0], np.int64
+            ),
+            "neuron_rule": np.array(rules_of_neurons(machine, self._net), np.int64),
+        }
 
     def _store(self, x: Activations) -> bool:
         """Keep the nearest floats, and say whether they are exact."""

@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
+from tmnn.api.subjects import Subject
 from tmnn.levels.activations import Activations
 from tmnn.levels.automaton import Execution
 from tmnn.levels.machine import Machine
 from tmnn.levels.network import Network
+from tmnn.levels.ports import Memory
 from tmnn.levels.tapes import Configuration, Stacks, halves
 
 _MOVES = {"L": -1, "S": 0, "R": 1}
@@ -25,6 +27,9 @@ class Executing:
     def __init__(self, machine: Machine, stacks: Stacks) -> None:
         self._execution, self._heads = Execution(machine, stacks), _first_heads(stacks)
 
+    def watch(self, x: Activations) -> None:
+        """A tick within a step tells nothing that the machine does not know."""
+
     def next_label(self, x: Activations) -> Label:
         execution = self._execution
         around = Configuration(execution.state, execution.tops(2))
@@ -42,6 +47,9 @@ class Decoding:
         self._net, self._heads = net, _first_heads(stacks)
         self._lengths: list[tuple[int, int]] | None = None
 
+    def watch(self, x: Activations) -> None:
+        """A tick within a step tells nothing that the next step's stacks do not."""
+
     def next_label(self, x: Activations) -> Label:
         configuration = self._net.read_step(x)
         omitted = x.omitted or [0] * len(configuration.stacks)
@@ -54,6 +62,40 @@ class Decoding:
         self._heads = [head + move for head, move in zip(self._heads, moves, strict=True)]
         self._lengths = lengths
         return _label(configuration, self._heads, self._net.encoding.blank)
+
+
+class DecodingWithMemory:
+    """Labels read from a net whose modules have endless blanks, so that a stack has no length to go by.
+
+    A move is seen as it happens instead. It pushes a symbol on the stack behind the head, and that symbol
+    enters through one of the stack's neurons that take nothing from what the stack held before.
+    """
+
+    def __init__(self, net: Network, memory: Memory, stacks: Stacks) -> None:
+        self._net, self._heads, self._loading = net, _first_heads(stacks), True
+        self._entrances = [
+            {neuron for neuron in neurons if net.rows[neuron].keys().isdisjoint([*neurons, module.pop])}
+            for neurons, module in zip(net.stacks, memory.modules, strict=True)
+        ]
+
+    def watch(self, x: Activations) -> None:
+        if not self._loading:
+            pushed = [not neurons.isdisjoint(x.numerators) for neurons in self._entrances]
+            moves = [left - right for left, right in halves(pushed)]
+            self._heads = [head + move for head, move in zip(self._heads, moves, strict=True)]
+
+    def next_label(self, x: Activations) -> Label:
+        self._loading = False
+        # The symbols around a head are all in neurons, so the modules need not be decoded.
+        near = self._net.read_step(x._replace(stored=((),) * len(self._net.stacks)))
+        return _label(near, self._heads, self._net.encoding.blank)
+
+
+def labeller_for(subject: Subject, net: Network, stacks: Stacks) -> Executing | Decoding | DecodingWithMemory:
+    """It gives the `next_label` at each tick that begins a step, and must `watch` every other tick."""
+    if isinstance(subject, Machine):
+        return Executing(subject, stacks)
+    return DecodingWithMemory(net, net.memory, stacks) if net.memory else Decoding(net, stacks)
 
 
 def _first_heads(stacks: Stacks) -> list[int]:

@@ -1,9 +1,19 @@
 """A rule as a label in a picture or a page."""
 
+from tmnn.diagnostics import shorten
 from tmnn.formats.pda import write_sides
-from tmnn.formats.words import write_reads, write_writes
+from tmnn.formats.words import write_reads, write_state, write_writes
 from tmnn.levels.machine import Machine, Rule
 from tmnn.levels.pda import Pda, PdaRule
+
+_LONGEST_PART = 200
+
+
+def rule_text(rule: Rule | PdaRule, machine: Machine | Pda) -> str:
+    """The rule as a line of the machine's language, with any very long part cut short."""
+    reads, action = rule_sides(rule, machine)
+    parts = write_state(rule.state), reads, "->", action, write_state(rule.next)
+    return " ".join(shorten(part, _LONGEST_PART) for part in parts)
 
 
 def rule_sides(rule: Rule | PdaRule, machine: Machine | Pda) -> tuple[str, str]:
