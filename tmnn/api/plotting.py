@@ -1,8 +1,9 @@
 """Drawing a machine, a network or a run."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING, overload
 
 from tmnn.api.runner import Runner, require_count
 from tmnn.api.running import MAX_STEPS, clip_model
@@ -14,10 +15,16 @@ from tmnn.levels.tapes import Progress
 from tmnn.targets.table import Build
 from tmnn.views.plots.scene import Scene
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from tmnn.views.plots.style import Sheet
+
 KINDS_OF_RUN = ("spacetime", "stacks", "neurons", "precision")
 KINDS = (*KINDS_OF_RUN, "weights", "states")
 
 
+@overload
 def plot(
     subject: Subject,
     path: StrPath,
@@ -27,14 +34,49 @@ def plot(
     head: int | None = None,
     tapes: Mapping[int, str] | None = None,
     max_steps: int = MAX_STEPS,
-) -> None:
-    """Write a picture, as SVG, PNG or PDF by the path's extension. `states` can also be `.dot`."""
-    write_file(path, picture(subject, format_of(path, kind), kind, input, head, tapes, max_steps, Build()))
+) -> None: ...
+
+
+@overload
+def plot(
+    subject: Subject,
+    path: None = None,
+    input: str | None = None,
+    *,
+    kind: str = "spacetime",
+    head: int | None = None,
+    tapes: Mapping[int, str] | None = None,
+    max_steps: int = MAX_STEPS,
+) -> "Figure": ...
+
+
+def plot(
+    subject: Subject,
+    path: StrPath | None = None,
+    input: str | None = None,
+    *,
+    kind: str = "spacetime",
+    head: int | None = None,
+    tapes: Mapping[int, str] | None = None,
+    max_steps: int = MAX_STEPS,
+) -> "Figure | None":
+    """Write a picture, as SVG, PNG or PDF by the path's extension. `states` can also be `.dot`.
+
+    With no path, give the matplotlib figure instead.
+    """
+    if path is not None:
+        format = format_of(path, kind)
+        write_file(path, picture(subject, format, kind, input, head, tapes, max_steps, Build()))
+        return None
+    _require_drawable(subject, kind, input, head, tapes, max_steps)
+    with needs_extra("plot"):
+        from tmnn.views.plots.style import figure_of
+
+    return figure_of(_drawing(subject, kind, input, head, tapes, max_steps, Build()))
 
 
 def format_of(path: StrPath, kind: str) -> str:
-    if kind not in KINDS:
-        raise TmnnError(f"unknown kind of plot {quoted(kind)}", f"the kinds are {', '.join(KINDS)}")
+    _require_kind(kind)
     return picture_format(path, "dot") if kind == "states" else picture_format(path)
 
 
@@ -57,25 +99,56 @@ def picture(
     build: Build,
     progress: Progress | None = None,
 ) -> bytes:
-    require_subject(subject)
-    max_steps = require_count(max_steps)
-    if kind not in KINDS_OF_RUN and (word is not None or head is not None or tapes):
-        raise TmnnError(f"a plot of {kind} shows no run", "leave out --input, --head and --tape")
-    shown: Subject | Scene = subject
-    if kind == "states":
-        if isinstance(subject, Compiled):
-            raise TmnnError("a weight file holds no rules, so it has no state diagram", "give the machine")
-        if format == "dot":
-            from tmnn.views.plots.graph import write_dot
+    _require_drawable(subject, kind, word, head, tapes, max_steps)
+    if format == "dot":
+        from tmnn.views.plots.graph import write_dot
 
-            return write_dot(subject).encode()
+        assert not isinstance(subject, Compiled)
+        return write_dot(subject).encode()
 
     with needs_extra("plot"):
         from tmnn.views.plots.style import render
 
+    return render(_drawing(subject, kind, word, head, tapes, max_steps, build, progress), format)
+
+
+def _require_kind(kind: str) -> None:
+    if kind not in KINDS:
+        raise TmnnError(f"unknown kind of plot {quoted(kind)}", f"the kinds are {', '.join(KINDS)}")
+
+
+def _require_drawable(
+    subject: Subject,
+    kind: str,
+    word: str | None,
+    head: int | None,
+    tapes: Mapping[int, str] | None,
+    max_steps: int,
+) -> None:
+    _require_kind(kind)
+    require_subject(subject)
+    require_count(max_steps)
+    if kind not in KINDS_OF_RUN and (word is not None or head is not None or tapes):
+        raise TmnnError(f"a plot of {kind} shows no run", "leave out --input, --head and --tape")
+    if kind == "states" and isinstance(subject, Compiled):
+        raise TmnnError("a weight file holds no rules, so it has no state diagram", "give the machine")
+
+
+def _drawing(
+    subject: Subject,
+    kind: str,
+    word: str | None,
+    head: int | None,
+    tapes: Mapping[int, str] | None,
+    max_steps: int,
+    build: Build,
+    progress: Progress | None = None,
+) -> "Callable[[Sheet], None]":
+    """What draws this kind of picture on a sheet."""
+    shown: Subject | Scene = subject
     if kind == "weights":
         shown = as_network(subject, build)
     elif kind in KINDS_OF_RUN:
         job = Runner(subject, clip_model(build)).load(word, head, tapes)
-        shown = Scene(job.prepared(), job.stacks, max_steps, progress)
-    return render(lambda sheet: import_module(f"tmnn.views.plots.{kind}").draw(sheet, shown), format)
+        shown = Scene(job.prepared(), job.stacks, require_count(max_steps), progress)
+    return lambda sheet: import_module(f"tmnn.views.plots.{kind}").draw(sheet, shown)

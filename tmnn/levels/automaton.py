@@ -10,6 +10,7 @@ from typing import Generic, Literal, Self, TypeVar
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, quoted
+from tmnn.extras import function
 from tmnn.levels.advice import Advice, advice_stack, require_digits, with_advice_counted, with_digits
 from tmnn.levels.cases import Read
 from tmnn.levels.runs import Run, Step
@@ -104,6 +105,11 @@ class Automaton(ABC, Generic[R]):
                     for r in rules
                 ]
             )
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
+        """What a notebook shows. Drawing belongs to a later layer, so it is named here and not imported."""
+        shown: dict[str, str] = function("tmnn.views.notebook:machine_bundle")(self)
+        return shown
 
     @abstractmethod
     def only_reads_on(self, rule: R, tape: int) -> bool:

@@ -3,10 +3,12 @@
 Colours that must be told apart differ in lightness, so that they survive colour blindness and a grey printer.
 """
 
+import base64
 import io
 import textwrap
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -30,7 +32,7 @@ RAMP = LinearSegmentedColormap.from_list("ramp", ["#f6d98a", "#6fb7a8", "#2a6fb0
 Floats = NDArray[np.float64]
 
 _FONT = "DejaVu Sans"  # it comes with matplotlib, so a picture does not depend on what is installed
-_DPI, _MOST_PIXELS = 150, 30_000_000
+_DPI, _SCREEN_DPI, _MOST_PIXELS = 150, 96, 30_000_000
 _HUES = ("#2a6fb0", "#e8901a", "#1f9e89", "#b0559b", "#8a8a2a")
 _LUMA = np.array([0.299, 0.587, 0.114])
 _NO_DATE: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
@@ -53,12 +55,23 @@ _SETTINGS = {
 }
 
 
+class NotebookFigure(Figure):
+    """A notebook shows this as a cell's value. It is unknown to pyplot, which would show it a second time."""
+
+    def _repr_mimebundle_(
+        self, include: object = None, exclude: object = None
+    ) -> tuple[dict[str, str], dict[str, dict[str, int]]]:
+        with _own_look():
+            picture = base64.b64encode(_saved(self, "png")).decode()
+        return {"image/png": picture}, {"image/png": {"width": round(_SCREEN_DPI * self.get_figwidth())}}
+
+
 class Sheet:
     """A figure on its way to a file. Whatever a user has named goes through `text` or `symbol`."""
 
     def __init__(self, format: str) -> None:
         self.format = format
-        self.figure = Figure()
+        self.figure = NotebookFigure()
 
     def text(self, text: str, most: int = 40) -> str:
         """SVG leaves glyphs to the viewer. The other formats spell out those that the font lacks."""
@@ -97,13 +110,33 @@ class Sheet:
 
 
 def render(draw: Callable[[Sheet], None], format: str) -> bytes:
-    """A picture as `svg`, `png` or `pdf`. The caller's matplotlib settings neither count nor change."""
+    """A picture as `svg`, `png` or `pdf`."""
+    with _own_look():
+        draw(sheet := Sheet(format))
+        return _saved(sheet.figure, format)
+
+
+def figure_of(draw: Callable[[Sheet], None]) -> Figure:
+    """The picture as a figure, for the caller to show, change or save in any format."""
+    with _own_look():
+        draw(sheet := Sheet("png"))
+        # matplotlib makes ticks only when it needs them, and by the settings that hold at that time.
+        sheet.figure.draw_without_rendering()
+    return sheet.figure
+
+
+@contextmanager
+def _own_look() -> Iterator[None]:
+    """Within this, the caller's matplotlib settings neither count nor change."""
     with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"Glyph \d+|Matplotlib currently does not support")  # only in SVG
-        draw(sheet := Sheet(format))
-        width, height = sheet.figure.get_size_inches()
-        dpi = min(_DPI, int((_MOST_PIXELS / (width * height)) ** 0.5), int(2**15 / max(width, height)))
-        sheet.figure.savefig(stream := io.BytesIO(), format=format, dpi=dpi, metadata=_NO_DATE[format])
+        yield
+
+
+def _saved(figure: Figure, format: str) -> bytes:
+    width, height = figure.get_size_inches()
+    dpi = min(_DPI, int((_MOST_PIXELS / (width * height)) ** 0.5), int(2**15 / max(width, height)))
+    figure.savefig(stream := io.BytesIO(), format=format, dpi=dpi, metadata=_NO_DATE[format])
     return stream.getvalue()
 
 
