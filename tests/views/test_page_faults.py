@@ -95,7 +95,7 @@ def test_numbers_that_grow_without_end_stop_the_run(page):
     assert page.press("End")["verdict"] == "limit"
 
 
-@pytest.mark.parametrize(("target", "ticks"), [("realtime", 40), ("classic", 600)])
+@pytest.mark.parametrize(("target", "ticks"), [("realtime", 40), ("classic", 600), ("bounded", 70)])
 def test_random_edits_are_found_where_trace_finds_them(page, cli, target, ticks):
     """The smallest changes damage a stack far below its top, which the page looks at only if it must."""
     net, rng = tmnn.compile(tmnn.load_machine("increment"), target=target), random.Random(0)
@@ -118,7 +118,7 @@ def test_no_compiled_net_is_said_to_break(page, cli):
     cli("compile", "increment", "--io", "lines", "-o", "lines.npz")
     cli("compile", "increment", "--io", "lines", "--target", "classic", "-o", "classic-lines.npz")
     runs = [["lines.npz", "--input", "1011011"], ["classic-lines.npz", "--input", "1011011"]]
-    for target in ("realtime", "classic"):
+    for target in ("realtime", "classic", "bounded"):
         runs += [
             [machine, "--input", word, "--target", target]
             for machine, word in [
@@ -127,6 +127,7 @@ def test_no_compiled_net_is_said_to_break(page, cli):
                 ("lookup", "11"),
                 ("addition3", "1+1"),
             ]
+            if (machine, target) != ("lookup", "bounded")
         ]
     runs.append(["increment", "--input", "101101", "--target", "universal"])
     page.open("increment")

@@ -33,7 +33,7 @@ def test_the_page_refers_to_nothing_outside_itself(cli):
         (["increment", "--input", "1" * 10_001], "limit of 10,000 symbols"),
         (["increment", "--head", "10001"], "limit of 10,000 symbols"),
         (["increment", "--tape", "2=1"], "there is no tape 2"),
-        (["increment", "--target", "bounded"], "has no page"),
+        (["increment", "--target", "ntm"], "has no page"),
     ],
 )
 def test_a_refusal_leaves_the_old_page(cli, arguments, message):

@@ -8,7 +8,7 @@ import pytest
 import tmnn
 
 
-@pytest.mark.parametrize("target", ["realtime", "classic", "universal"])
+@pytest.mark.parametrize("target", ["realtime", "classic", "universal", "bounded"])
 def test_it_steps_as_trace_does_and_runs_a_typed_input(page, cli, target):
     given = ["increment", "--target", target, "--input", "1"]
     page.open(*given)

@@ -43,8 +43,6 @@ def page_of(
     limits.PAGE_SYMBOLS.enforce(max(len(stacks[0]) + len(stacks[1]), *map(len, stacks)))
     # Starting a run makes the page refuse whatever a run does.
     net = job.prepared().start_whole(stacks).net
-    if net.memory:
-        raise TmnnError("the page cannot show a net with memory modules", "use `tmnn trace --neurons`")
     limits.PAGE_NEURONS.enforce(len(net.names))
     limits.PAGE_WEIGHTS.enforce(net.weight_count)
     source = None if isinstance(job.subject, Compiled) else job.subject

@@ -6,11 +6,12 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-_STYLES = ("theme", "layout", "tapes", "control", "stacks", "neurons", "equation")
+_STYLES = ("theme", "layout", "tapes", "control", "stacks", "chunks", "neurons", "equation")
 # Each script uses only those before it.
 _SCRIPTS = (
     "numbers",
     "text",
+    "memory",
     "network",
     "decoding",
     "faults",
@@ -22,6 +23,7 @@ _SCRIPTS = (
     "tapes",
     "listing",
     "control",
+    "chunks",
     "stacks",
     "neurons",
     "equation",

@@ -8,11 +8,15 @@ from tmnn.levels.interface import Rational, Readout
 from tmnn.levels.machine import Machine, Rule
 from tmnn.levels.network import Network
 from tmnn.levels.pda import Pda, PdaRule
-from tmnn.levels.ports import Lines
+from tmnn.levels.ports import Lines, Memory
+from tmnn.levels.roles import Role, grouped
 from tmnn.levels.tapes import Stacks, stack_names
 from tmnn.limits import PAGE_SYMBOLS
 from tmnn.lowering.assembler import SIGNALS, Op
 from tmnn.views.rules import rule_sides
+
+# A guard neuron holds its count divided by this.
+_GUARD_UNITS = 16
 
 
 class _Numbers(dict[Rational, int]):
@@ -28,6 +32,7 @@ def page_data(net: Network, stacks: Stacks, source: Machine | Pda | None, title:
         "title": printable(title),
         "target": printable(net.target),
         **_weights(net, numbers),
+        "groups": [[printable(name), neurons] for name, neurons in grouped(net.names).items()],
         "base": net.encoding.base,
         "codes": [[symbol, net.encoding.codes[symbol]] for symbol in net.encoding.alphabet],
         "stacks": net.stacks,
@@ -37,6 +42,7 @@ def page_data(net: Network, stacks: Stacks, source: Machine | Pda | None, title:
         "pace": {"perStep": net.pace.per_step, "extra": net.pace.extra},
         "readout": net.readout and _readout(net.readout, numbers),
         "lines": net.lines and _lines(net.lines),
+        "memory": net.memory and _memory(net, net.memory, numbers),
         "adviceStack": net.advice and advice_stack(net.advice.tape),
         "instructions": _instructions() if net.readout and net.readout.counter else None,
         "rules": source and [_label(rule, source) for rule in source.rules],
@@ -81,6 +87,29 @@ def _readout(readout: Readout, numbers: _Numbers) -> dict[str, Any]:
 def _lines(lines: Lines) -> dict[str, Any]:
     data = sorted(lines.data.items())
     return {"symbols": lines.symbols, "valid": lines.valid, "data": data, "done": lines.done}
+
+
+def _memory(net: Network, memory: Memory, numbers: _Numbers) -> dict[str, Any]:
+    """The engine needs only `push`, `pop` and `blanks`. The rest is for showing chunks on the move."""
+
+    def feeding(target: int, stack: int) -> list[int]:
+        sources = sorted(source for source, weight in net.rows[target].items() if weight > 0)
+        return [n for n in sources if n != target and net.roles[n] == Role("chunk", stack)]
+
+    guards = {role.stack: neuron for neuron, role in enumerate(net.roles) if role.kind == "guard"}
+    modules = [
+        {
+            "push": push,
+            "pop": pop,
+            "blanks": numbers[memory.blank_chunk(net, stack)],
+            "guard": guards.get(stack),
+            "towardsPush": feeding(push, stack),
+            "towardsPop": feeding(pop, stack),
+            "takers": [neuron for neuron in net.stacks[stack] if pop in net.rows[neuron]],
+        }
+        for stack, (push, pop) in enumerate(memory.modules)
+    ]
+    return {"chunk": memory.chunk, "guardUnits": _GUARD_UNITS, "modules": modules}
 
 
 def _instructions() -> dict[str, dict[int, str]]:

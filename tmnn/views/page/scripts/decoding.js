@@ -25,13 +25,32 @@ class Decoder {
   load(stacks) {
     const { net } = this;
     const values = new Map(net.initial.map((place, neuron) => [neuron, net.numbers[place]]));
+    const stored = [];
     net.stacks.forEach((neurons, stack) => {
-      if (net.lines || !neurons.length) return;
       const symbols = [...Array(net.pad).fill(this.blank), ...stacks[stack]];
-      const digits = symbols.flatMap((symbol) => this.code(symbol, stack));
-      values.set(neurons[0], [wholeNumber(digits, net.base), BigInt(net.base) ** BigInt(digits.length)]);
+      const parts = net.memory ? this.#inChunks(symbols) : [symbols];
+      const [top, waiting, ...rest] = parts.map((part) => this.#value(part, stack));
+      if (neurons.length && !net.lines) values.set(neurons[0], top);
+      if (net.memory) values.set(net.memory.modules[stack].pop, waiting);
+      stored.push(rest.reduceRight(onTopOf, null));
     });
-    return net.activations(values);
+    return Object.assign(net.activations(values), { stored });
+  }
+
+  /**
+   * Throws unless all that lies below a stack's neurons decodes, and gives the symbols of the waiting chunk.
+   * Chunks that have passed are marked, so this takes no longer as a module grows.
+   */
+  checkChunks(x, stack) {
+    const spelled = (value) => this.spell(expansion(value, this.net.base), stack);
+    const waiting = spelled(x.value(this.net.memory.modules[stack].pop));
+    const fresh = [];
+    for (const chunk of chunksOf(x.stored[stack])) {
+      if (chunk.symbols) break;
+      fresh.push([chunk, spelled(chunk.value)]);
+    }
+    for (const [chunk, symbols] of fresh) chunk.symbols = symbols;
+    return waiting;
   }
 
   /** What each stack's neurons hold: its value, and its digits unless they never end. */
@@ -88,7 +107,24 @@ class Decoder {
   }
 
   #stacks(x) {
-    return this.numbers(x).map(({ digits }, stack) => this.spell(digits, stack));
+    return this.numbers(x).map(({ digits }, stack) => {
+      const top = this.spell(digits, stack);
+      if (!this.net.memory) return top;
+      const waiting = this.checkChunks(x, stack);
+      return [top, waiting, ...Array.from(chunksOf(x.stored[stack]), ({ symbols }) => symbols)].flat();
+    });
+  }
+
+  #value(symbols, stack) {
+    const [digits, { base }] = [symbols.flatMap((symbol) => this.code(symbol, stack)), this.net];
+    return [wholeNumber(digits, base), BigInt(base) ** BigInt(digits.length)];
+  }
+
+  /** Filled up with blanks to whole chunks, and to at least two: one on top, and one that waits. */
+  #inChunks(symbols) {
+    const size = this.net.memory.chunk;
+    const chunk = (_, at) => Array.from({ length: size }, (_, place) => symbols[at * size + place] ?? this.blank);
+    return Array.from({ length: Math.max(2, Math.ceil(symbols.length / size)) }, chunk);
   }
 
   #key(digits, at) {

@@ -24,7 +24,7 @@ class EquationPanel {
     }));
     const live = terms.filter(({ numerator }) => numerator);
     const bias = net.numbers[net.biases[neuron]];
-    const value = short(x.value(neuron));
+    const value = this.#value(x, neuron);
     write(byId("equation-name"), net.names[neuron]);
     write(byId("equation-value"), before ? `σ(${short(this.#total(live, bias, before))}) = ${value}` : value);
     write(byId("equation-caption"), before ? `Inputs from tick ${grouped(tick - 1)}.` : "Tick 0 is given.");
@@ -35,6 +35,12 @@ class EquationPanel {
       ...(bias[0] ? [["", this.#signed(bias), "bias", ""]] : []),
       ...this.#rows(idle, Math.max(0, most - live.length), "idle", () => (before ? "× 0" : "")),
     ]);
+  }
+
+  /** What σ gave, and then what a memory module put in its place, if one did. */
+  #value(x, neuron) {
+    const [now, computed] = [x, x.computed ?? x].map((activations) => short(activations.value(neuron)));
+    return now === computed ? now : `${computed}, then ${now} by its module`;
   }
 
   #total(terms, bias, { denominator }) {

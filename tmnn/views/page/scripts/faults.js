@@ -44,7 +44,9 @@ class FaultFinder {
       const [earlier, now] = [this.#sound[stack], this.#asBits(value, odd, scale)];
       this.#sound[stack] = now;
       const top = earlier && now && this.#changedTop(earlier, now);
-      return this.decoder.spell(top || expansion(value, this.net.base), stack);
+      const symbols = this.decoder.spell(top || expansion(value, this.net.base), stack);
+      if (this.net.memory) this.decoder.checkChunks(x, stack);
+      return symbols;
     });
   }
 

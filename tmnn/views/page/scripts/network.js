@@ -6,7 +6,10 @@
 // The patterns that are remembered may have this many entries in all.
 const MOST_REMEMBERED = 1_000_000;
 
-/** `pattern.ones` are 1, `pattern.between` have `values` over `denominator`, and all others are 0. */
+/**
+ * `pattern.ones` are 1, `pattern.between` have `values` over `denominator`, and all others are 0. A net with
+ * memory modules also keeps here what those hold (see memory.js).
+ */
 class Activations {
   constructor(pattern, values, denominator) {
     this.pattern = pattern;
@@ -85,7 +88,12 @@ class Network {
     return new Activations(pattern, x.values, x.denominator);
   }
 
-  tick({ pattern, values, denominator }) {
+  tick(x) {
+    const computed = this.#byWeights(x);
+    return this.memory ? exchange(this, computed, x.stored) : computed;
+  }
+
+  #byWeights({ pattern, values, denominator }) {
     const plan = (pattern.plan ??= this.#plan(pattern));
     const [one, fractions] = [denominator * plan.scale, []];
     let outcome = "";

@@ -30,8 +30,8 @@ class NeuronsPanel {
     this.list = byId("neurons");
     this.cells = [];
     const groups = this.#groups();
-    this.order = [...groups.values()].flat();
-    this.list.append(...[...groups].map(([name, neurons]) => this.#group(name, neurons)));
+    this.order = groups.flatMap(([, neurons]) => neurons);
+    this.list.append(...groups.map(([name, neurons]) => this.#group(name, neurons)));
     net.stacks.forEach((neurons, stack) =>
       neurons.forEach((neuron) => this.cells[neuron].classList.add(stack % 2 ? "right" : "left")),
     );
@@ -89,13 +89,8 @@ class NeuronsPanel {
   }
 
   #groups() {
-    const groups = new Map();
-    for (let neuron = 0; neuron < this.net.size; neuron++) {
-      const [first] = this.net.names[neuron].split(".");
-      if (!groups.has(first)) groups.set(first, []);
-      groups.get(first).push(neuron);
-    }
-    return groups.size > MOST_GROUPS ? new Map([["", [...this.net.biases.keys()]]]) : groups;
+    const { groups, biases } = this.net;
+    return groups.length > MOST_GROUPS ? [["", [...biases.keys()]]] : groups;
   }
 
   #group(name, neurons) {

@@ -1,4 +1,5 @@
 // Each stack three ways: as symbols over their digits, as a fraction, and as a point on the Cantor set.
+// With memory modules the number is only the stack's top, and the chunks below it replace the Cantor set.
 
 const MOST_TILES = 12;
 // Pieces are drawn down to about this share of a strip's width.
@@ -25,6 +26,10 @@ class StacksPanel {
       byId("stacks").append(card);
       return card;
     });
+    this.chunks = this.cards.map((card, stack) => card && net.memory && new ChunksView(net, decoder, stack, card));
+    document.body.classList.toggle("has-memory", Boolean(net.memory));
+    byId("whole-stacks").hidden = Boolean(net.memory);
+    byId("chunked-stacks").hidden = !net.memory;
     write(byId("base"), String(net.base));
     byId("held").hidden = !decoder.held.size;
   }
@@ -51,7 +56,8 @@ class StacksPanel {
         : [["more", "out of range", ""]];
       this.#showTiles(card.querySelector(".codes"), tiles);
       this.#showFraction(card.querySelector(".fraction"), value);
-      this.#showPoint(card.querySelectorAll(".zoom"), leading);
+      if (this.net.memory) this.chunks[stack].show(x);
+      else this.#showPoint(card.querySelectorAll(".zoom"), leading);
     });
   }
 

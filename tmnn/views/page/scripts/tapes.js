@@ -28,6 +28,7 @@ class TapesPanel {
     const [{ strip, cells }] = this.rows;
     this.panning = new Panning(strip.parentElement, cells[0], () => this.#draw());
     write(byId("tapes-title"), net.stackNames.includes(null) ? "Contents" : count > 1 ? "Tapes" : "Tape");
+    byId("and-modules").hidden = !net.memory;
     document.body.classList.toggle("several-tapes", count > 1);
     document.body.classList.toggle("roomy", count === 1 && net.size <= FEW_NEURONS);
   }
