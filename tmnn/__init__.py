@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 # Type checkers read these imports. At run time a name is imported only when it is first used, since each
 # command starts by importing this package, and should pay only for what it uses.
 if TYPE_CHECKING:
+    from tmnn.api.activations import record as record
     from tmnn.api.checking import check as check
     from tmnn.api.compiling import compile as compile
     from tmnn.api.converting import convert as convert
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from tmnn.levels.pda import Pda as Pda
 
 _HOMES = {
+    "api.activations": ["record"],
     "api.checking": ["check"],
     "api.compiling": ["compile"],
     "api.converting": ["convert"],

@@ -60,7 +60,7 @@ def test_saved_labels_are_the_same_from_a_machine_and_from_its_net(cli, target, 
     cli("trace", name, "--target", target, "--inputs", "-", "-o", "a.npz", stdin=text)
     cli("trace", "net.npz", "--inputs", "-", "-o", "b.npz", stdin=text)
     with np.load("a.npz", allow_pickle=False) as first, np.load("b.npz", allow_pickle=False) as second:
-        assert [key for key in first if not np.array_equal(first[key], second[key])] == []
+        assert [key for key in second if not np.array_equal(first[key], second[key])] == []
 
 
 def test_saved_activations(cli):

@@ -23,8 +23,6 @@ from tmnn.targets.table import Build
 from tmnn.views.results import result_line
 from tmnn.views.trace import step_json, step_table, tick_json, tick_table
 
-_MOST_STEPS_RECORDED = 10_000
-
 
 @click.command("trace")
 @arguments.subject_argument
@@ -89,9 +87,10 @@ def command(
     if inputs is None:
         opening.note_default_input(subject, word, tapes)
     if output is not None:
+        from tmnn.api.activations import MOST_STEPS_RECORDED
         from tmnn.cli.recording import record
 
-        limit = _MOST_STEPS_RECORDED if max_steps is None else max_steps
+        limit = MOST_STEPS_RECORDED if max_steps is None else max_steps
         return record(
             Runner(subject, clip_model(build, engine, ablate), chunks),
             inputs,
