@@ -16,7 +16,7 @@ from tests import strategies
 from tmnn import limits
 from tmnn.levels.roles import RoleKind
 
-ABOUT_RULES = {"rule", "rule_text", "rule_line", "neuron_rule"}
+ABOUT_RULES = {"rule", "rule_text", "rule_origin", "neuron_rule"}
 # Each of these looks like a part of some other neuron's name.
 ODD_STATES = ("a.next", "a", "a[0].from-left.top", "a.1", "x" * 120, "x" * 121, "a.stopped")
 
@@ -41,7 +41,7 @@ def test_the_rule_that_fired_is_given_by_number_text_and_line(target):
     data = tmnn.record(machine, ["10"], target=target)
     fired = data["rule"][data["begins_step"]]
     assert fired.tolist() == [1, 0, 2, -1]
-    assert data["rule_line"][fired].tolist() == [4, 2, 5, 0]
+    assert [origin.rpartition(":")[2] for origin in data["rule_origin"][fired]] == ["4", "2", "5", ""]
     assert data["rule_text"][fired].tolist() == [
         "go 1 -> 0 R go",
         "go 0 -> 1 R go",
@@ -285,3 +285,9 @@ def test_a_dense_matrix_needs_a_known_type_and_room(monkeypatch):
     monkeypatch.setattr(limits, "DENSE_NEURONS", limits.DENSE_NEURONS._replace(most=23))
     with pytest.raises(tmnn.TmnnError, match="limit of 23 neurons"):
         net.dense()
+
+
+def test_a_rule_from_a_loop_comes_with_its_variables():
+    machine = tmnn.parse_machine("for c in a..c:\n    go {c} -> {chr(ord(c) + 1)} R go")
+    data = tmnn.record(machine, ["b"])
+    assert data["rule_origin"][data["rule"][0]].endswith(":2, where c = b")

@@ -144,12 +144,11 @@ class Recording:
 
     def _about_rules(self, machine: Machine | Pda) -> Arrays:
         """Each table of the rules ends in an empty entry, which is what numpy finds for "no rule", −1."""
+        origins = (rule.span.origin if rule.span else "" for rule in machine.rules)
         return {
             "rule": np.array(self._rules, np.int64),
             "rule_text": np.array([*(rule_text(rule, machine) for rule in machine.rules), ""], str),
-            "rule_line": np.array(
-                [*(rule.span.line if rule.span else 0 for rule in machine.rules), 0], np.int64
-            ),
+            "rule_origin": np.array([*origins, ""], str),
             "neuron_rule": np.array(rules_of_neurons(machine, self._net), np.int64),
         }
 
