@@ -21,6 +21,8 @@ LINE_LENGTH = Limit(2_000_000, "characters in a line of a machine's file")
 RULES = Limit(100_000, "rules")
 STATEMENTS = Limit(110_000, "rules and tests")
 COMBINATIONS = Limit(1_000_000, "turns of loops")
+REPEATED_TEXT = Limit(40_000_000, "characters in rules and conditions, counted at each turn")
+SYMBOLS_READ = Limit(5_000_000, "symbols in reads that have a range, a set or an expression")
 CALL_DEPTH = Limit(
     5_000,
     "calls, one inside another",

@@ -20,17 +20,17 @@ routine erase(direction, then):
 # in the cell that this frees. Stops on the cell after the last that it moved.
 routine shift(first, last, direction, fill, then):
     lift _ -> {fill} {direction} {then}
-    for c in {first}..{last}:
+    for c in {first}..{last} if c != '_':
         lift {c}      -> {fill} {direction} drop({c})
         drop({c}) _   -> {c} {direction} {then}
-        for d in {first}..{last}:
+        for d in {first}..{last} if d != '_':
             drop({c}) {d} -> {c} {direction} drop({d})
 
 # Writes the word that starts under the head a second time, after one blank. Stops on that blank.
 # The symbol that is being carried leaves a gap, which marks the place to come back to.
 routine copy(first, last, then):
     lift _ -> * S {then}
-    for c in {first}..{last}:
+    for c in {first}..{last} if c != '_':
         lift {c}     -> _ R over({c})
         over({c}) _  -> * R write({c})
         over({c}) *  -> * R over({c})
@@ -48,7 +48,7 @@ routine compare(first, last, mark, same, different):
     rest {mark} -> * R rest
     rest _      -> * S {same}
     rest *      -> * S {different}
-    for c in {first}..{last}:
+    for c in {first}..{last} if c != '_' and c != mark:
         lift {c}          -> {mark} R over({c})
         over({c}) _       -> * R match({c})
         over({c}) *       -> * R over({c})

@@ -145,7 +145,8 @@ def _misspelled_targets(automaton: Automaton[Any], named_states: Collection[str]
         # q7 beside q1 to q6 is a state to halt in, not a slip.
         unnumbered = re.sub(r"\d+", "", state)
         candidates = sorted(other for other in defined if re.sub(r"\d+", "", other) != unnumbered)
-        if hint := guess(state, candidates):
+        # Nor is `done` a slip for the call `rewind(done)`.
+        if hint := guess(state, [other for other in candidates if state not in other.partition("(")[2]]):
             message = f"state {quoted(state)} has no rules, so the machine stops there"
             yield Diagnostic(message, rule.next_span or rule.span, hint, "warning")
 

@@ -59,6 +59,10 @@ class Line:
         symbol = self.word(token)
         if len(symbol) != 1:
             hint = "write `a|b` to read either symbol, and `a,b` for two tapes"
+            if token.type == "VALUE":
+                hint = "an expression or an argument must come to a single symbol here"
+            elif token.type == "WORD" and token.startswith("{"):
+                hint = "braces hold an expression only in the lines indented under a `for` or a `routine`"
             self.fault(
                 token,
                 f"a symbol is one character, but {quoted(token)} has {counted(len(symbol), 'code point')}",

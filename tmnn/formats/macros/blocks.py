@@ -7,22 +7,25 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from lark import Token, Tree, UnexpectedInput
+from lark import Lark, Token, Tree, UnexpectedInput
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic
 from tmnn.formats.bundled import macro_parser, parser
+from tmnn.formats.macros.templates import CALL_SHAPE
 from tmnn.formats.statements import explain, stop_if_hopeless
-from tmnn.formats.words import Line, subtrees, tokens
+from tmnn.formats.words import Line, edge, subtrees, tokens
 
+VERDICT_HEADERS = ("accept:", "reject:")
 _OPENS_A_BLOCK = re.compile(r"\s*(for\s+\S+\s+in\s|routine\s+[^\s'\"(]+(\(.*\))?\s*:)", re.IGNORECASE)
 # For a line that neither grammar reads, these say which of the two its writer had in mind.
 _SHAPES = {
     r"for\s+\S+\s+in\s": "a loop is `for c in a..z, d in 0|1 if c != 'q':`, with its rules indented below",
     r"routine\s+\w\w": "a routine is `routine name(parameter, ...):`, with its rules indented below",
     r"set\s+\w\w": "a set is `set name: a..z | _`",
-    r"import\s+[^-|,]*$": 'an import is `import "file.tm"`',
+    r"import\s[^-|,]*$": 'an import is `import "file.tm"`',
 }
+_BRACES_HINT = "braces hold an expression only in the lines that are indented under a `for` or a `routine`"
 
 
 @dataclass
@@ -31,6 +34,7 @@ class Block:
 
     line: Line
     tree: Tree[Token] | None
+    is_plain: bool = False
     body: list["Block"] = field(default_factory=list)
 
     @property
@@ -45,12 +49,17 @@ def read_blocks(lines: Iterable[Line], language: str) -> list[Block]:
         indent = line.text[: len(line.text) - len(line.text.lstrip())]
         while open_blocks and not _is_deeper(indent, open_blocks[-1][0], line):
             open_blocks.pop()
-        block = Block(line, _parsed(line, language, in_block=bool(open_blocks)))
+        block = _parsed(line, language, in_block=bool(open_blocks))
         (open_blocks[-1][1].body if open_blocks else top).append(block)
         # A loop whose own line is wrong still takes its body, which would otherwise be full of errors too.
         if block.kind in ("loop", "routine") or (block.tree is None and _OPENS_A_BLOCK.match(line.text)):
             open_blocks.append((indent, block))
             limits.NESTING.enforce(len(open_blocks), f"{line.path}:{line.number}")
+    if not all(block.is_plain for block in top):
+        # In a plain file `accept: at(0,1)` names two states, but any other may have a state `at(0,1)`.
+        for block in top:
+            if block.kind == "header" and block.tree and tokens(block.tree)[0].casefold() in VERDICT_HEADERS:
+                block.tree = _tree(macro_parser(language, braces=False), block.line) or block.tree
     return top
 
 
@@ -62,28 +71,59 @@ def _is_deeper(indent: str, outer: str, line: Line) -> bool:
     return len(indent) > len(outer)
 
 
-def _parsed(line: Line, language: str, *, in_block: bool) -> Tree[Token] | None:
+def _parsed(line: Line, language: str, *, in_block: bool) -> Block:
     """The plain grammar has the first word outside blocks, so a plain line means what it would anywhere."""
-    errors, plain = [], None
-    for is_plain in (False,) if in_block else (True, False):
-        try:
-            grammar = parser(language) if is_plain else macro_parser(language, braces=in_block)
-            (tree,) = subtrees(grammar.parse(line.text))
-        except UnexpectedInput as error:
-            errors.append(error)
-            continue
-        if not (is_plain and _has_several_starts(tree)):
-            return tree
-        plain = tree
-    if plain:
-        return plain
-    meant = (shape for start, shape in _SHAPES.items() if re.match(start, line.text.lstrip(), re.IGNORECASE))
-    shape = None if "->" in line.text else next(meant, None)
-    line.faults.append(explain(line, errors[-1] if shape else errors[0], language, shape))
+    errors: list[UnexpectedInput] = []
+    plain = None if in_block else _tree(parser(language), line, errors)
+    if plain and not _has_a_call_in_pieces(plain):
+        return Block(line, plain, is_plain=True)
+    if tree := _tree(macro_parser(language, braces=in_block), line, errors) or plain:
+        return Block(line, tree)
+    has_plain_braces = not in_block and "{" in line.text
+    with_braces = _tree(macro_parser(language, braces=True), line) if has_plain_braces else None
+    # A range may use a variable from earlier in its own line.
+    if with_braces and with_braces.data == "loop":
+        return Block(line, with_braces)
+    if shape := _shape_meant(line.text):
+        line.faults.append(explain(line, errors[-1], language, shape))
+    else:
+        hint = _BRACES_HINT if with_braces else CALL_SHAPE if _stops_in_a_call(line, errors[-1]) else None
+        line.faults.append(explain(line, errors[0], language, hint))
     stop_if_hopeless(line.faults)
-    return None
+    return Block(line, None)
 
 
-def _has_several_starts(tree: Tree[Token]) -> bool:
-    """To the plain grammar, `start: seek(a, b)` names two states, which is one too many."""
-    return tree.data == "header" and tokens(tree)[0].casefold() == "start:" and len(tree.children) > 2
+def _tree(grammar: Lark, line: Line, errors: list[UnexpectedInput] | None = None) -> Tree[Token] | None:
+    try:
+        (tree,) = subtrees(grammar.parse(line.text))
+    except UnexpectedInput as error:
+        if errors is not None:
+            errors.append(error)
+        return None
+    return tree
+
+
+def _shape_meant(text: str) -> str | None:
+    """An arrow makes a line a rule, unless it comes after the colon of a loop or a routine."""
+    head, arrow, _ = text.lstrip().partition("->")
+    if arrow and not (_OPENS_A_BLOCK.match(head) and ":" in head):
+        return None
+    return next((shape for start, shape in _SHAPES.items() if re.match(start, head, re.IGNORECASE)), None)
+
+
+def _stops_in_a_call(line: Line, error: UnexpectedInput) -> bool:
+    at = error.pos_in_stream or 0
+    return line.text[at:].startswith((",", "(")) and bool(re.search(r"\w\(|\w \(\S+,", line.text))
+
+
+def _has_a_call_in_pieces(tree: Tree[Token]) -> bool:
+    """Whether the plain grammar has cut a call up, which gives a line that could only be refused later.
+
+    It takes `start: seek(a, b)` for two states, and a PDA's `pop seek('#')` for an effect of three words.
+    """
+    if tree.data == "header":
+        key, *values = (token for token in tokens(tree) if token.type != "COMMA")
+        return key.casefold() == "start:" and len(values) > 1
+    effects = (part for part in subtrees(tree) if part.data in ("effect", "last_effect_and_state"))
+    words = (word for effect in effects for word in tokens(effect) if word is not edge(tree, -1))
+    return any(word.type == "WORD" and "(" in word[1:] and not word.endswith(".top") for word in words)

@@ -1,63 +1,42 @@
 """Expanding a file into plain statements: loops are unrolled, and each call gets its own copy of its routine.
 
-The machine's own rules come first, in order, and then each routine's, as it is called. So `seek(_, take)` is
-a state like any other, which the routine's first rule leaves from, and entering it costs no step. Any other
-state of that copy is named after it, as in `seek(_,take).back`.
+The machine's own rules come first, in order, and then each routine's, as it is called.
 
 Each statement that comes out has the tokens that were written, at their places, with values in place of the
 expressions. Its line also says what the variables held, and which calls led there.
 """
 
 import re
-from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from lark import Token, Tree
 
 from tmnn import limits
-from tmnn.diagnostics import Diagnostic, TmnnError, counted, quoted, shorten
-from tmnn.formats.macros.blocks import Block, read_blocks
-from tmnn.formats.macros.expressions import Variables, expression, is_true
-from tmnn.formats.macros.scopes import Definition, Importer, Scope, placed, require_variable, with_place
-from tmnn.formats.macros.slips import MissedCalls
-from tmnn.formats.macros.templates import Call, call_in, filled, value_of
+from tmnn.diagnostics import MOST_SHOWN, Diagnostic, TmnnError, quoted
+from tmnn.formats.macros.blocks import VERDICT_HEADERS, Block, read_blocks
+from tmnn.formats.macros.expressions import Variables
+from tmnn.formats.macros.loops import Budget, Loop
+from tmnn.formats.macros.scopes import Importer, Scope, with_place
+from tmnn.formats.macros.slips import Slips
+from tmnn.formats.macros.states import Copy, Instance, States, computed, context_of
+from tmnn.formats.macros.templates import filled
 from tmnn.formats.statements import Statement, filled_lines, stop_if_hopeless
-from tmnn.formats.words import KnownRead, Line, edge, subtrees, tokens, write_symbol
+from tmnn.formats.words import KnownRead, Line, edge, subtrees, tokens
 from tmnn.levels.cases import Read
 
 _HEADER_OR_TEST = re.compile(r'\s*(\w+:|test\s*")', re.IGNORECASE)
-_CALLS_SHOWN = 4
 
 
-class Argument(str):
-    """A routine's argument. As a symbol it is its text, and as a state what that meant to the caller."""
+class _Draft(NamedTuple):
+    """A rule whose states are known. All calls are followed before the rest is filled in, which is slower."""
 
-    state: str
-
-
-@dataclass
-class _Copy:
-    """The machine's own rules, or a routine's for one list of arguments.
-
-    `own` has the full name of each state that its rules leave from. `calls` are the latest that led here.
-    """
-
-    scope: Scope
-    name: str = ""
-    calls: tuple[str, ...] = ()
-    depth: int = 0
-    own: dict[tuple[str, bool], str] = field(default_factory=dict)
-
-
-class _Instance(NamedTuple):
-    """A rule's line, with one setting of its variables. Outside any block there are none."""
-
-    line: Line
-    tree: Tree[Token]
-    variables: Variables | None
+    copy: Copy
+    instance: Instance
+    state: Token
+    next: Token
 
 
 def expand(text: str, path: str, language: str, faults: list[Diagnostic]) -> dict[str, list[Statement]]:
@@ -66,23 +45,26 @@ def expand(text: str, path: str, language: str, faults: list[Diagnostic]) -> dic
     limits.RULES.enforce(sum(not _HEADER_OR_TEST.match(line.text) for line in lines), path)
     try:
         blocks = read_blocks(lines, language)
-        expansion = _Expansion(Importer(language, faults).scope_of(blocks, path))
+        scope = Importer(faults).scope_of(blocks, path, language)
+        expansion = _Expansion(scope)
         statements = expansion.statements(blocks)
     except TmnnError as error:
         raise TmnnError(list(dict.fromkeys([*faults, *error.diagnostics]))) from None
-    faults += expansion.missed_calls.warnings()
+    if not (faults or statements["rule"] or statements["header"]) and scope.own:
+        hint = "`import` it from a machine, or enter a routine with `start:`"
+        raise TmnnError(f"{path} holds sets or routines, but no rules of its own", hint)
+    # More would make a file that has no error look like a hopeless one.
+    faults += islice(expansion.slips.warnings(), MOST_SHOWN)
     return statements
 
 
 class _Expansion:
     def __init__(self, scope: Scope) -> None:
-        self._machine = _Copy(scope)
-        self._names: dict[tuple[object, ...], str] = {}
-        self._taken: set[str] = set()
-        self._pending: deque[tuple[_Copy, Definition, Variables]] = deque()
+        self._machine = Copy(scope)
         self._reads: dict[int, KnownRead] = {}
-        self.missed_calls = MissedCalls()
-        self._rules = self._combinations = 0
+        self._budget = Budget()
+        self.slips = Slips(scope)
+        self._states = States(self._machine, self.slips)
 
     def statements(self, blocks: Sequence[Block]) -> dict[str, list[Statement]]:
         found: dict[str, list[Statement]] = {"header": [], "test": []}
@@ -92,124 +74,98 @@ class _Expansion:
                 found[block.kind].append(Statement(block.line, tree))
             elif block.kind == "set" and block.tree:
                 self._machine.scope.members(self._machine.scope.own["set", tokens(block.tree)[0][:-1]])
-        found["rule"] = self._rules_of(self._machine, [b for b in blocks if b.kind in ("rule", "loop")], None)
-        while self._pending:
-            copy, routine, variables = self._pending.popleft()
+        own = self._rules_of(self._machine, [b for b in blocks if b.kind in ("rule", "loop")], None)
+        called = list(self._called_rules())
+        _refuse_shared_states(own, called)
+        return found | {"rule": list(filter(None, map(self._rule, own + called)))}
+
+    def _called_rules(self) -> Iterator[_Draft]:
+        while self._states.pending:
+            copy, routine, variables = self._states.pending.popleft()
             rules = self._rules_of(copy, routine.block.body, variables)
             if not rules and not routine.block.line.faults:
                 message = f"{quoted(copy.name)} has no rules, so it cannot be entered"
                 routine.block.line.fault(routine.name, message, "indent them below this line")
-            found["rule"] += rules
-        return found
+            yield from rules
 
     def _header(self, line: Line, tree: Tree[Token]) -> Tree[Token]:
         key, *values = (token for token in tokens(tree) if token.type != "COMMA")
         if key.casefold() in ("input:", "symbols:"):
             symbols = partial(self._machine.scope.symbols, line, variables=None)
-            values = [_token(symbol, value) for value in values for symbol in symbols([value])]
+            values = [computed(symbol, value) for value in values for symbol in symbols([value])]
         elif key.casefold() == "start:":
-            values = [self._next_state(self._machine, _Instance(line, tree, None), value) for value in values]
+            values = [self._states.next(self._machine, Instance(line, tree, None), value) for value in values]
+        elif key.casefold() in VERDICT_HEADERS:
+            values = [self._states.last(Instance(line, tree, None), value) for value in values]
         else:
             return tree
         return Tree(tree.data, [key, *values])
 
-    def _rules_of(self, copy: _Copy, blocks: Sequence[Block], variables: Variables | None) -> list[Statement]:
+    def _rules_of(self, copy: Copy, blocks: Sequence[Block], variables: Variables | None) -> list[_Draft]:
         """All of a routine's own states must be known before any rule can say where it leads."""
         instances = list(self._unrolled(copy, blocks, variables))
-        states = [self._leaving_state(copy, instance) for instance in instances]
-        return [self._rule(copy, instance, state) for instance, state in zip(instances, states, strict=True)]
+        states = [self._states.leaving(copy, instance) for instance in instances]
+        return [
+            _Draft(copy, instance, state, self._states.next(copy, instance, edge(instance.tree, -1)))
+            for instance, state in zip(instances, states, strict=True)
+        ]
 
     def _unrolled(
-        self, copy: _Copy, blocks: Sequence[Block], variables: Variables | None
-    ) -> Iterator[_Instance]:
-        context = "" if variables is None else _context(variables, copy)
+        self, copy: Copy, blocks: Sequence[Block], variables: Variables | None
+    ) -> Iterator[Instance]:
+        context = "" if variables is None else context_of(copy, variables)
         for block in blocks:
             line, tree = block.line.within(context), block.tree
             stop_if_hopeless(line.faults)
             if tree is None:
                 continue
             if block.kind == "rule":
-                self._rules += 1
-                if self._rules > limits.RULES.most:
-                    with placed(line, tokens(tree)[0]):
-                        limits.RULES.enforce(self._rules)
-                yield _Instance(line, tree, variables)
+                first = edge(tree, 0)
+                self._budget.spend(limits.RULES, 1, line, first)
+                if variables is not None:
+                    width = (edge(tree, -1).end_pos or 0) - (first.start_pos or 0)
+                    self._budget.spend(limits.REPEATED_TEXT, width, line, first)
+                    self.slips.rule(line, tree, variables)
+                yield Instance(line, tree, variables)
             elif block.kind != "loop":
                 message = "only rules and loops can stand in a loop or a routine"
                 raise with_place(TmnnError(message, "take its indentation away"), line, tree)
             elif not block.body:
                 raise with_place(TmnnError("this loop has no rules", "indent them below it"), line, tree)
             else:
-                for inner in self._settings(copy, line, tree, subtrees(tree), variables or {}):
+                loop = Loop(block.line, tree, copy.scope, self._budget, partial(context_of, copy))
+                for inner in loop.turns(variables or {}):
                     yield from self._unrolled(copy, block.body, inner)
 
-    def _settings(
-        self,
-        copy: _Copy,
-        line: Line,
-        loop: Tree[Token],
-        bindings: Sequence[Tree[Token]],
-        variables: Variables,
-    ) -> Iterator[Variables]:
-        """Each combination of a loop's variables that passes its condition.
+    def _rule(self, draft: _Draft) -> Statement | None:
+        """A rule's last token is its next state. Any other that is not read is a symbol, move or verb.
 
-        The last variable changes fastest.
+        There is no rule if a fault, which is on record, has left it nothing to read.
         """
-        if not bindings:
-            for condition in tokens(loop):
-                try:
-                    if not is_true(expression(condition)(variables)):
-                        return
-                except TmnnError as error:
-                    raise with_place(error, line.within(_context(variables, copy)), condition) from None
-            yield variables
-            return
-        (name,), (choices,) = tokens(bindings[0]), subtrees(bindings[0])
-        symbols = copy.scope.symbols(line, tokens(choices), variables)
-        with placed(line, name):
-            require_variable(name, list(variables))
-            limits.NESTING.enforce(len(variables))
-            self._combinations += len(symbols)
-            limits.COMBINATIONS.enforce(self._combinations)
-        for symbol in symbols:
-            yield from self._settings(copy, line, loop, bindings[1:], {**variables, str(name): symbol})
-
-    def _leaving_state(self, copy: _Copy, instance: _Instance) -> Token:
-        token = tokens(instance.tree)[0]
-        try:
-            if (call := _call(copy, token)) and copy.scope.find("routine", call.name):
-                message = f"{quoted(call.name)} is a routine, so no rule can leave it"
-                raise TmnnError(message, "rename the state")
-            name = self._plain_name(instance, token)
-        except TmnnError as error:
-            raise with_place(error, instance.line, token) from None
-        self.missed_calls.leave(name)
-        if copy.name:
-            name = copy.own.setdefault(_key(name), f"{copy.name}.{name}" if copy.own else copy.name)
-        return _token(name, token)
-
-    def _rule(self, copy: _Copy, instance: _Instance, state: Token) -> Statement:
-        """A rule's last token is its next state. Any other that is not read is a symbol, move or verb."""
-        line, tree, variables = instance
+        line, tree, variables = draft.instance
         last = edge(tree, -1)
 
         def substituted(part: Token | Tree[Token]) -> Token | Tree[Token]:
             if isinstance(part, Tree):
                 if part.data == "read":
-                    return self._read(copy, instance, part)
+                    return self._read(draft.copy, draft.instance, part)
                 return Tree(part.data, list(map(substituted, part.children)))
             if part is last:
-                return self._next_state(copy, instance, part)
+                return draft.next
             if variables is None or part.type != "WORD" or "{" not in part:
                 return part
             try:
-                return _token(str(filled(str(part), variables)), part)
+                return computed(str(filled(str(part), variables)), part)
             except TmnnError as error:
                 raise with_place(error, line, part) from None
 
-        return Statement(line, Tree(tree.data, [state, *map(substituted, tree.children[1:])]))
+        rule = Tree(tree.data, [draft.state, *map(substituted, tree.children[1:])])
+        reads = subtrees(subtrees(rule)[0]) if line.faults else []
+        if any(isinstance(read, KnownRead) and not read.read.symbols for read in reads):
+            return None
+        return Statement(line, rule)
 
-    def _read(self, copy: _Copy, instance: _Instance, read: Tree[Token]) -> Tree[Token]:
+    def _read(self, copy: Copy, instance: Instance, read: Tree[Token]) -> Tree[Token]:
         if id(read) in self._reads:
             return self._reads[id(read)]
         parts = tokens(read)
@@ -221,78 +177,14 @@ class _Expansion:
         # A large set is often read in every turn of a loop, and those rules can share it.
         if not any("{" in part for part in parts):
             self._reads[id(read)] = known
+        self._budget.spend(limits.SYMBOLS_READ, len(symbols), instance.line, read)
         return known
 
-    def _next_state(self, copy: _Copy, instance: _Instance, token: Token) -> Token:
-        try:
-            return _token(self._argument(copy, instance, _call(copy, token) or token).state, token)
-        except TmnnError as error:
-            raise with_place(error, instance.line, token) from None
 
-    def _plain_name(self, instance: _Instance, term: Call | Token) -> str:
-        """A state's name as it is written. Spaces after the commas in its brackets do not count."""
-        if isinstance(term, Token) and term.type == "WORD" and (" " in term or "'" in term):
-            term = call_in(term) or term
-        if isinstance(term, Call):
-            arguments = ",".join(self._plain_name(instance, each) for each in term.arguments)
-            return f"{filled(term.name, instance.variables)}({arguments})"
-        if term.type == "STRING":
-            instance.line.word(term)  # This reports any unknown escape.
-        value = value_of(term, instance.variables)
-        return value if isinstance(value, str) else str(value)
-
-    def _argument(self, copy: _Copy, instance: _Instance, term: Call | Token) -> Argument:
-        """What a word means here, both as a symbol and as a state. A call is entered by this."""
-        if isinstance(term, Call) and (routine := copy.scope.find("routine", term.name)):
-            name = self._called(copy, instance, routine, term)
-            state = name
-        else:
-            name = self._plain_name(instance, term)
-            if not isinstance(name, Argument):
-                self.missed_calls.enter(name, instance.line, edge(instance.tree, -1), copy.scope)
-            state = copy.own.get(_key(name), name.state if isinstance(name, Argument) else name)
-        argument = Argument(name)
-        argument.state = state
-        return argument
-
-    def _called(self, caller: _Copy, instance: _Instance, routine: Definition, call: Call) -> str:
-        if len(call.arguments) != len(routine.parameters):
-            wanted = counted(len(routine.parameters), "argument")
-            raise TmnnError(
-                f"{quoted(call.name)} takes {wanted}, not {len(call.arguments)}", f"it is `{routine.name}`"
-            )
-        arguments = [self._argument(caller, instance, each) for each in call.arguments]
-        key = id(routine.block), *((str(each), each.state) for each in arguments)
-        if key not in self._names:
-            spelled = (write_symbol(each) if len(each.state) == 1 else each.state for each in arguments)
-            name = f"{call.name}({','.join(spelled)})"
-            limits.CALL_LENGTH.enforce(len(name))
-            limits.CALL_DEPTH.enforce(caller.depth + 1)
-            # Two files may each have a routine of this name.
-            while name in self._taken:
-                name += "~"
-            self._taken.add(name)
-            self._names[key] = name
-            place = f"in {shorten(name, 60)}, called at {instance.line.path}:{instance.line.number}"
-            copy = _Copy(routine.scope, name, (place, *caller.calls[: _CALLS_SHOWN - 1]), caller.depth + 1)
-            self._pending.append((copy, routine, dict(zip(routine.parameters, arguments, strict=True))))
-        return self._names[key]
-
-
-def _call(copy: _Copy, token: Token) -> Call | None:
-    return call_in(token) if token.type == "WORD" and copy.scope.has_routines else None
-
-
-def _key(name: str) -> tuple[str, bool]:
-    """A caller's `go`, passed as an argument, is not the routine's own `go`."""
-    return str(name), isinstance(name, Argument)
-
-
-def _token(value: str, written: Token) -> Token:
-    return Token.new_borrow_pos("VALUE", str(value), written)
-
-
-def _context(variables: Variables, copy: _Copy) -> str:
-    values = ", ".join([f"{name} = {shorten(str(value), 24)}" for name, value in variables.items()])
-    earlier = [f"and {counted(copy.depth - len(copy.calls), 'call')} more"] * (copy.depth > len(copy.calls))
-    return "; ".join(filter(None, [values, *copy.calls, *earlier]))
+def _refuse_shared_states(own: Sequence[_Draft], called: Sequence[_Draft]) -> None:
+    """In quotes, the machine could name a routine's state, and the rules of the two would be mixed."""
+    taken = {draft.state for draft in called}
+    for _, instance, state, _ in own:
+        if state in taken:
+            message = f"{quoted(state)} is the name of a routine's state, so no other rule can leave it"
+            raise with_place(TmnnError(message, "rename the state"), instance.line, state)

@@ -16,7 +16,7 @@ from tmnn import limits
 from tmnn.diagnostics import TmnnError, did_you_mean, quoted
 from tmnn.formats.bundled import terms_parser
 from tmnn.formats.words import unescaped
-from tmnn.levels.tapes import is_symbol
+from tmnn.levels.tapes import is_symbol, nfc
 
 Value = int | str
 Variables = Mapping[str, Value]
@@ -58,10 +58,18 @@ def expression(text: str) -> Expression:
     return compiled
 
 
+def unquoted(text: str) -> str:
+    for escape in re.findall(r"\\.", text):
+        if escape[1] not in "\\'\"":
+            raise TmnnError(f"unknown escape {quoted(escape)}", r"""the escapes are \\, \' and \"""")
+    return unescaped(text)
+
+
 def is_true(value: Value) -> bool:
     return _as_number(value) != 0
 
 
+@lru_cache(4096)
 def _as_number(value: Value) -> int | None:
     return value if isinstance(value, int) else int(value) if _NUMBER.fullmatch(value) else None
 
@@ -86,7 +94,9 @@ def _ord(value: Value) -> Value:
 def _chr(value: Value) -> Value:
     if not (0 < (number := _number(value)) <= 0x10FFFF and is_symbol(chr(number))):
         raise TmnnError(f"{number:,} is not the code point of a symbol")
-    return chr(number)
+    if nfc(symbol := chr(number)) != symbol:
+        raise TmnnError(f"{number:,} is not the code point of a symbol, since normalisation replaces it")
+    return symbol
 
 
 def _compare(sign: str, left: Value, right: Value) -> bool:
@@ -104,7 +114,7 @@ class _Compiler(Transformer[Token, Expression]):
         return lambda _: value
 
     def symbol(self, token: Token) -> Expression:
-        value = unescaped(token)
+        value = unquoted(token)
         return lambda _: value
 
     def variable(self, token: Token) -> Expression:

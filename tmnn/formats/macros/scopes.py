@@ -4,8 +4,9 @@ A file's own definition hides an imported one. An imported routine still uses th
 """
 
 import os
+import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from importlib.resources.abc import Traversable
@@ -21,7 +22,7 @@ from tmnn.formats.files import decode, read_file
 from tmnn.formats.macros.blocks import Block, read_blocks
 from tmnn.formats.macros.expressions import KEYWORDS, Variables
 from tmnn.formats.macros.templates import Call, call_in, filled, range_in
-from tmnn.formats.statements import filled_lines
+from tmnn.formats.statements import filled_lines, stop_if_hopeless
 from tmnn.formats.words import Line, subtrees, tokens
 
 
@@ -57,7 +58,8 @@ class Definition(NamedTuple):
 
 
 class Scope:
-    def __init__(self) -> None:
+    def __init__(self, language: str) -> None:
+        self.language = language
         self.own: dict[tuple[str, str], Definition] = {}
         self.imported: dict[tuple[str, str], list[Definition]] = {}
         # A set is None while it is being worked out, which is how one that holds itself is noticed.
@@ -84,15 +86,18 @@ class Scope:
 
     def symbols(self, line: Line, choices: Sequence[Token], variables: Variables | None) -> list[str]:
         """What symbols, ranges and sets come to, in order and without repeats."""
-        found: list[str] = []
+        found: dict[str, None] = {}
         for token in choices:
             try:
-                found += self._choice(line, token, variables)
+                found |= dict.fromkeys(self._choice(line, token, variables))
+                limits.SYMBOLS.enforce(len(found))
             except TmnnError as error:
                 raise with_place(error, line, token) from None
-        return list(dict.fromkeys(found))
+        return list(found)
 
     def _choice(self, line: Line, token: Token, variables: Variables | None) -> Sequence[str]:
+        """A word that comes to no symbols is a fault of its line, and reading carries on."""
+        stop_if_hopeless(line.faults)
         if token.type == "WORD" and len(token) > 1:
             if definition := self.find("set", token):
                 return definition.scope.members(definition)
@@ -100,11 +105,26 @@ class Scope:
                 return symbols
             if variables is not None and token.startswith("{"):
                 token = Token.new_borrow_pos("VALUE", str(filled(str(token), variables)), token)
-            elif ".." in token:
-                raise TmnnError(f"{quoted(token)} is not a range", "each end is one symbol, as in 0..9")
-            elif hint := did_you_mean(token, self.names("set")):
-                raise TmnnError(f"there is no set {quoted(token)}", hint)
-        return [line.symbol(token)]
+            elif fault := self._misspelled(token, variables or {}):
+                line.fault(token, *fault)
+                return []
+        symbol = line.symbol(token)
+        return [symbol] if len(symbol) == 1 else []
+
+    def _misspelled(self, word: str, variables: Variables) -> tuple[str, str] | None:
+        """A message and a hint, if the word looks like a try at a range, a variable or a set."""
+        if ".." in word:
+            return f"{quoted(word)} is not a range", "each end is one symbol, as in 0..9"
+        if ends := re.fullmatch(r"\[?(.)-(.)\]?", word):
+            return f"{quoted(word)} is not a range", f"write `{ends[1]}..{ends[2]}`"
+        if word in variables:
+            return f"there is no set {quoted(word)}", f"write `{{{word}}}` for the variable"
+        if hint := did_you_mean(word, self.names("set")):
+            return f"there is no set {quoted(word)}", hint
+        if len(word) > 2 and word.isidentifier():
+            message = f"a symbol is one character, and there is no set {quoted(word)}"
+            return message, "define or import the set, or write `a|b` to read either symbol"
+        return None
 
     def members(self, definition: Definition) -> list[str]:
         name, block = definition.name[:-1], definition.block
@@ -146,13 +166,13 @@ def _signature(token: Token) -> tuple[str, tuple[str, ...]]:
 class Importer:
     """Reads each file once, however many others import it."""
 
-    def __init__(self, language: str, faults: list[Diagnostic]) -> None:
-        self._language, self._faults = language, faults
+    def __init__(self, faults: list[Diagnostic]) -> None:
+        self._faults = faults
         self._scopes: dict[str, Scope] = {}
         self._reading: dict[str, str] = {}
 
-    def scope_of(self, blocks: Sequence[Block], path: str) -> Scope:
-        scope, key = Scope(), os.path.realpath(path)
+    def scope_of(self, blocks: Sequence[Block], path: str, language: str) -> Scope:
+        scope, key = Scope(language), os.path.realpath(path)
         self._reading[key] = path
         for block in blocks:
             if block.kind in ("set", "routine"):
@@ -160,7 +180,7 @@ class Importer:
             elif block.kind == "import" and block.tree:
                 (token,) = tokens(block.tree)
                 with placed(block.line, token):
-                    other = self._imported(block.line.word(token), path)
+                    other = self._imported(block.line.word(token), path, language)
                 visible = other.imported | {name: [definition] for name, definition in other.own.items()}
                 for name, definitions in visible.items():
                     known = scope.imported.setdefault(name, [])
@@ -169,7 +189,7 @@ class Importer:
         self._scopes[key] = scope
         return scope
 
-    def _imported(self, name: str, importer: str) -> Scope:
+    def _imported(self, name: str, importer: str, language: str) -> Scope:
         path, file = _located(name, importer)
         if (key := os.path.realpath(path)) in self._reading:
             cycle = [*list(self._reading.values())[list(self._reading).index(key) :], path]
@@ -178,8 +198,28 @@ class Importer:
         if key not in self._scopes:
             limits.IMPORTS.enforce(len(self._scopes) + len(self._reading))
             text = decode(file.read_bytes() if file else read_file(path), path)
-            self.scope_of(read_blocks(filled_lines(text, path, "#", self._faults), self._language), path)
+            known_faults, other = len(self._faults), "pda" if language == "tm" else "tm"
+            blocks = _blocks_in(text, path, language, self._faults)
+            # A file of the other language still has sets to offer.
+            if len(self._faults) > known_faults and _is_written_in(other, text, path):
+                del self._faults[known_faults:]
+                blocks, language = _blocks_in(text, path, other, self._faults), other
+            self.scope_of(blocks, path, language)
         return self._scopes[key]
+
+
+def _blocks_in(text: str, path: str, language: str, faults: list[Diagnostic]) -> list[Block]:
+    return read_blocks(filled_lines(text, path, "#", faults), language)
+
+
+def _is_written_in(language: str, text: str, path: str) -> bool:
+    """The name must say so too, since a `.tm` rule with a slip in it often has the shape of a PDA's."""
+    if not path.endswith(".pda" if language == "pda" else (".tm", ">")):
+        return False
+    faults: list[Diagnostic] = []
+    with suppress(TmnnError):
+        _blocks_in(text, path, language, faults)
+    return not faults
 
 
 def _located(name: str, importer: str) -> tuple[str, Traversable | None]:
@@ -193,4 +233,7 @@ def _located(name: str, importer: str) -> tuple[str, Traversable | None]:
     if stem in libraries:
         return f"<{stem}>", libraries[stem]
     hint = f"the path is relative to this file, or names a bundled library: {', '.join(libraries)}"
+    for suffix in (".tm", ".pda"):
+        if os.path.isfile(beside + suffix):  # noqa: PTH113
+            hint = f"did you mean {quoted(name + suffix)}?"
     raise TmnnError(f"there is no file {quoted(name)} to import", hint)

@@ -9,10 +9,14 @@ from lark import Token, Tree, UnexpectedInput
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.formats.bundled import terms_parser
-from tmnn.formats.macros.expressions import Expression, Value, Variables, expression
+from tmnn.formats.macros.expressions import Expression, Value, Variables, expression, unquoted
 from tmnn.formats.words import unescaped
-from tmnn.levels.tapes import is_symbol
+from tmnn.levels.tapes import is_symbol, nfc
 
+CALL_SHAPE = (
+    "a call is `name(a, b)`, at most 10 brackets deep; "
+    "a space or one of `( ) { } , #` goes in single quotes to be an argument"
+)
 _QUOTED = r"'(?:\\.|[^'\\])*'"
 _BRACES = rf"\{{(?:{_QUOTED}|[^{{}}'])*\}}"
 _RANGE = re.compile(rf"({_QUOTED}|{_BRACES}|.)\.\.({_QUOTED}|{_BRACES}|.)")
@@ -39,7 +43,7 @@ def filled(word: str, variables: Variables | None) -> Value:
 def value_of(token: Token, variables: Variables | None) -> Value:
     """Like `filled`, for a token that may be in quotes. Single quotes protect braces too."""
     if token.type == "QUOTED":
-        return unescaped(token)
+        return unquoted(token)
     return filled(unescaped(token) if token.type == "STRING" else str(token), variables)
 
 
@@ -53,11 +57,16 @@ def _parts(word: str) -> tuple[str | Expression, ...]:
     return tuple(expression(piece[1:-1]) if at % 2 else piece for at, piece in enumerate(pieces) if piece)
 
 
-def range_in(word: str, variables: Variables | None) -> list[str] | None:
+def range_in(word: str, variables: Variables | None) -> tuple[str, ...] | None:
     """The symbols of a range such as `a..z`, or None if the word is not one."""
     if not (found := _RANGE.fullmatch(word)):
         return None
-    first, last = (unescaped(end) if end[0] == "'" else str(filled(end, variables)) for end in found.groups())
+    first, last = (unquoted(end) if end[0] == "'" else str(filled(end, variables)) for end in found.groups())
+    return _between(first, last)
+
+
+@lru_cache(1024)
+def _between(first: str, last: str) -> tuple[str, ...]:
     if len(first) != 1 or len(last) != 1:
         raise TmnnError(f"a range runs between two symbols, not from {quoted(first)} to {quoted(last)}")
     if first > last:
@@ -66,7 +75,8 @@ def range_in(word: str, variables: Variables | None) -> list[str] | None:
     symbols = list(map(chr, range(ord(first), ord(last) + 1)))
     if not all(map(is_symbol, symbols)):
         raise TmnnError("this range takes in a line end or a surrogate, which cannot be a symbol")
-    return symbols
+    # No file and no input can hold a code point that normalisation replaces.
+    return tuple(symbol for symbol in symbols if nfc(symbol) == symbol)
 
 
 @lru_cache(4096)
