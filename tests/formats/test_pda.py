@@ -62,7 +62,7 @@ def test_a_line_end_in_a_name_is_not_written():
         ("stacks: a b c", "one or two stacks"),
         ("stacks: a, b\nq x -> pop, pop q", "m.pda:2:3: error: 1 read, but the automaton has 2 stacks"),
         ("stacks: a, b\nq x,y -> pop q", "1 effect, but"),
-        ("stacks: a\nq x -> push x push y q", "`push x push y` is not an effect"),
+        ("stacks: a\nq x -> push x pop q", "`push x pop` is not an effect"),
         ("stacks: left right\nq x,y -> pop, push lft.top q", "did you mean `left.top`?"),
     ],
 )

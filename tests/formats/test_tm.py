@@ -4,8 +4,9 @@ from lark import Lark
 import tmnn
 from tests.formats.samples import outcome, refusal, warnings
 from tmnn import limits
-from tmnn.formats import lint, statements
+from tmnn.formats import lint
 from tmnn.formats.bundled import grammar
+from tmnn.formats.macros import blocks
 
 
 @pytest.mark.parametrize("name", ["tm", "pda", "bbchallenge", "morphett", "tmsim"])
@@ -179,7 +180,7 @@ def test_all_but_reads_symbols_that_only_the_input_has():
     ids=["rules", "tests", "line"],
 )
 def test_limits_are_refused_before_any_parsing(text, says, monkeypatch):
-    monkeypatch.setattr(statements, "parser", None)
+    monkeypatch.setattr(blocks, "parser", None)
     assert says in refusal(text, format="tm")
 
 
