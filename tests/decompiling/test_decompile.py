@@ -173,10 +173,17 @@ def test_a_probe_that_feeds_nothing_is_no_obstacle():
 
 
 @pytest.mark.parametrize("options", [{"target": "bounded"}, {"io": "lines"}])
-def test_a_net_that_the_proof_does_not_cover_gets_its_machine_and_no_claim(cli, options):
+def test_a_net_with_modules_or_lines_comes_back_proved(cli, options):
     fields = cli("decompile", saved(increment(**options)), "--json").json
+    assert (fields["result"], fields["text"]) == ("proved", INCREMENT)
+
+
+def test_a_net_that_is_not_proved_gets_its_machine_and_no_claim(cli):
+    """No run looks at `out.done` after its first tick at 1."""
+    net = increment(io="lines").with_weight(source="out.done", target="out.done", value=0)
+    fields = cli("decompile", saved(net), "--json").json
     assert (fields["result"], fields["text"]) == ("undecided", f"# Not proved equal to its net.\n{INCREMENT}")
-    (warning,) = tmnn.decompile(increment(**options)).warnings
+    (warning,) = tmnn.decompile(net).warnings
     assert "not proved" in warning.message
 
 

@@ -83,7 +83,7 @@ def test_it_holds_still_from_its_halt():
 def test_the_commands(cli):
     assert cli("compile", "addition3", "--target", "bounded", "-o", "net.npz").code == 0
     checked = cli("check", "addition3", "net.npz", "--json", "--max-length", 2).json
-    assert (checked["result"], "memory" in checked["reason"]) == ("agreed", True)
+    assert (checked["result"], checked["exact_in_float32"]) == ("proved", True)
     assert cli("check", "increment", "net.npz").code == 1
     assert cli("inspect", "net.npz", "--json").json["chunk"] == 6
     steps = cli("trace", "increment", "--target", "bounded", "--input", "1" * 20, "--json").lines

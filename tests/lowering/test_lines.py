@@ -77,10 +77,9 @@ def test_the_commands(cli, target):
     assert sum("out.valid" in tick["active"] for tick in ticks) == 4
     assert "line.data[1]" in cli("inspect", "net.npz", "--equations").out
 
-    checked = cli("check", "increment", "net.npz", "--json", "--max-length", 3)
-    assert (checked.code, checked.json["result"], checked.json["cases"]) == (0, "agreed", 6)
-    assert "only tested" in checked.json["reason"]
-    assert cli("check", "increment", "net.npz", "--require-proof", "--max-length", 1).code == 3
+    checked = cli("check", "increment", "net.npz", "--require-proof", "--max-length", 3)
+    assert (checked.code, checked.out.split(":")[0]) == (0, "proved")
+    assert "cases cover the input lines" in checked.out
     assert cli("run", "net.npz", "--input", "1011", "--head", 2).code == 2
 
 

@@ -63,7 +63,8 @@ class _Checker:
             repeat = shlex.join(
                 ["tmnn", "check", *subjects, "--input", found.input, "--max-steps", f"{found.step}"]
             )
-        code = Exit.NO_ANSWER if self.require_proof and report.result == "agreed" else _EXITS[report.result]
+        unproved = report.result == "agreed" or report.exact_in_float32 is False
+        code = Exit.NO_ANSWER if self.require_proof and unproved else _EXITS[report.result]
         details, fields = list(report_lines(report, repeat)), report_json(report, repeat)
         return Row(name, report.result, code, time.monotonic() - started, headline(report), details, fields)
 
@@ -75,7 +76,11 @@ _PROVED = one_of([target.name for target in targets_with(Feature.PROOF)])
 @click.argument("names", metavar="MACHINE [NET]", nargs=-1, required=True)
 @arguments.target_options()
 @click.option("--no-proof", is_flag=True, help="Stop after the `test` lines and the inputs.")
-@click.option("--require-proof", is_flag=True, help="Exit 3 for a kind of net that the proof does not cover.")
+@click.option(
+    "--require-proof",
+    is_flag=True,
+    help="Exit 3 if any part is left unproved.",
+)
 @click.option(
     "--timeout",
     type=arguments.AMOUNT,

@@ -1,30 +1,16 @@
-"""Where a network has lines or advice, the tests and the proof each take only a part of it."""
+"""Where a network has advice, the machine is given the same, and the tests take only a part of it."""
 
 from contextlib import suppress
-from dataclasses import replace
-from fractions import Fraction
-from itertools import islice, zip_longest
+from itertools import zip_longest
 from typing import Any
 
 from tmnn.diagnostics import counted
-from tmnn.engines.run import Simulator
 from tmnn.levels.advice import Advice
 from tmnn.levels.automaton import Automaton
 from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.network import Network
-from tmnn.levels.ports import Port
 
 _DIGITS_TESTED = 100
-
-
-def behind_the_lines(simulator: Simulator) -> Network:
-    """The same weights with idle lines, started as the empty input leaves them when the tapes are loaded."""
-    net = simulator.net
-    assert net.lines
-    run = simulator.start_whole(("",) * len(net.stacks))
-    *_, (tick, x) = islice(run.each_tick(0, 0, 0), net.lines.latency + 1)
-    initial = tuple(Fraction(x.sum([neuron]), x.denominator) for neuron in range(len(net.names)))
-    return replace(net, port=Port(), initial=initial, pace=net.pace._replace(extra=net.pace.extra - tick))
 
 
 def for_testing(machine: Automaton[Any], net: Network) -> tuple[Network, Advice | None, str | None]:

@@ -64,6 +64,8 @@ class Report:
     settled, if it succeeded, and `reason` says what is not proved, if a proof was asked for. `advice` says
     which advice the machine was given. `compared` names what ran in lockstep, unless only the ends did.
     `tests_apply` is False if the `test` lines were written for other advice than the net's.
+    `covers_lines` says that the cases include input and output lines. Once a net with memory modules is
+    proved, `exact_in_float32` says whether it is also proved never to round. If not, `rounding` says why.
     """
 
     result: Literal["proved", "agreed", "differs", "undecided", "failed"]
@@ -83,3 +85,6 @@ class Report:
     advice: str | None = None
     compared: str | None = None
     tests_apply: bool = True
+    covers_lines: bool = False
+    exact_in_float32: bool | None = None
+    rounding: str | None = None

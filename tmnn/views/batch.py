@@ -35,7 +35,7 @@ def table_heading(width: int) -> str:
 
 def table_line(row: Row, width: int) -> str:
     cases, inputs = (f"{count:,}" if (count := row.fields.get(key)) else "-" for key in ("cases", "inputs"))
-    note = "" if row.result == "proved" else shorten(row.headline, 200)
+    note = "" if row.result == "proved" and not row.fields["rounding"] else shorten(row.headline, 200)
     line = f"{row.result:<9}  {cases:>7}  {inputs:>7}  {row.seconds:>7.1f}  {row.path:<{width}}  {note}"
     return printable(line.rstrip())
 

@@ -16,7 +16,7 @@ _LEVELS = {"net": "the net", "pda": "the PDA"}
 
 def report_json(report: Report, repeat: str | None) -> dict[str, object]:
     counts = ("inputs", "steps", "unfinished", "outgrown", "max_length", "tests", "cases")
-    plain = ("result", *counts, "reason", "advice", "tests_apply")
+    plain = ("result", *counts, "reason", "advice", "tests_apply", "exact_in_float32", "rounding")
     fields: dict[str, object] = {name: getattr(report, name) for name in plain}
     fields["failed_tests"] = list(map(_test_json, report.failed_tests))
     fields["unfinished_tests"] = list(map(_test_json, report.unfinished_tests))
@@ -58,8 +58,8 @@ def headline(report: Report) -> str:
         return "a case of the proof fails, but no input was found on which the net goes wrong"
     if report.unfinished_tests:
         return f"{counted(len(report.unfinished_tests), 'test')} ran out of steps; raise --max-steps"
-    if report.cases and report.reason:
-        return "the run from loaded tapes to the halt is proved, and the lines are tested"
+    if report.rounding:
+        return "the net runs the machine on every input in exact arithmetic, but float32 may round"
     return {
         "proved": "the net runs the machine exactly, on every input and at every step",
         "agreed": "no difference was found on the inputs tested, which is not a proof",
@@ -84,10 +84,14 @@ def _details(report: Report, repeat: str | None) -> Iterator[str]:
         yield f"fault:   {report.reason}"
     elif report.cases:
         cases = counted(report.cases, "case")
-        covered = "each step and halting" if report.reason else "loading, each step and halting"
-        yield f"proof:   {cases} cover {covered}, whatever is on the tapes"
-        if report.reason:
-            yield f"         {report.reason}"
+        if report.covers_lines:
+            yield f"proof:   {cases} cover the input lines, each step, halting and the output lines"
+        else:
+            yield f"proof:   {cases} cover loading, each step and halting, whatever is on the tapes"
+        if report.rounding:
+            yield f"float32: not proved exact, since {report.rounding}"
+        elif report.exact_in_float32:
+            yield "float32: holds every weight, activation and sum exactly, in any order of adding"
     elif report.reason and report.reason != headline(report):
         yield f"proof:   none, since {report.reason}"
     if report.advice:

@@ -8,6 +8,9 @@ Say that the symbols `_` and `1` are the digits 1 and 3 in base 4, and that v is
 4v - 2 is then the same function as a branch on that slot with the children v - 1, v + 1 and -2. As v lies
 in [0, 1], σ makes these 0, 1 and 0. So σ(4v - 2) says whether `1` is on top, for a stack of any depth.
 
+Two plainer kinds of slot serve memory modules and lines. A *pick* holds one of a few values, and has a way
+for each. A *share* holds a number that no branch looks into: it is at least 0, and all add up to at most 1.
+
 A *mask* is a function that is 0 or 1, and stands for the contents at which it is 1. Equal trees are one
 object, so functions that pass `is` are equal. Equal functions may still be different trees.
 """
@@ -17,6 +20,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, reduce
 from operator import or_
+from typing import Literal, NamedTuple
 
 from tmnn.levels.interface import Rational
 
@@ -32,6 +36,15 @@ Constants = tuple[tuple[int, Rational], ...]  # (neuron, value)
 
 class UnsettledError(Exception):
     """A value depends on more of a stack than a few symbols can tell."""
+
+
+class Slot(NamedTuple):
+    """`heads` has the slot's value in each of its ways. Below a string's symbol, `shrink * rest` is added."""
+
+    kind: Literal["string", "pick", "share"]
+    heads: tuple[Rational, ...]
+    least: Rational
+    most: Rational
 
 
 @dataclass(eq=False, slots=True)
@@ -53,17 +66,16 @@ class Function:
 class Algebra:
     """Makes functions and combines them. `sum` is `_sum` with its results remembered, and so on.
 
-    An empty slot has the value 0. With symbol a on top of the rest it has `heads[slot][a] + shrink * rest`,
-    which is below 1. `on_growth` is called for each new function, and may raise to end the work.
+    `on_growth` is called for each new function, and may raise to end the work.
     """
 
-    def __init__(self, heads: Sequence[Sequence[Rational]], shrink: Fraction, on_growth: Callable[[], None]):
-        self.heads, self.shrink, self._on_growth = heads, shrink, on_growth
-        self.ways = len(heads[0]) + 1
+    def __init__(self, shrink: Fraction, on_growth: Callable[[], None]) -> None:
+        self.shrink, self._on_growth = shrink, on_growth
+        self.slots: list[Slot] = []
         self.leaf = cache(self._leaf)
         self.branch = cache(self._branch)
         self.after = cache(self._after)
-        self._shares = cache(self._scale_heads)
+        self._scaled_heads = cache(self._scale_heads)
         self.sum = cache(self._sum)
         self._sum_of_branches = cache(self._add_branches)
         self.clip = cache(self._clip)
@@ -74,22 +86,53 @@ class Algebra:
         self.outcomes = cache(self._outcomes)
         self.zero, self.one = self.constant(0), self.constant(1)
 
+    def new_string(self, heads: Sequence[Rational]) -> int:
+        """Empty, it has the value 0. With symbol a on top it has `heads[a] + shrink * rest`, below 1."""
+        return self._numbered(Slot("string", (*heads, 0), 0, 1))
+
+    def new_pick(self, values: Sequence[Rational]) -> int:
+        return self._numbered(Slot("pick", tuple(values), min(values), max(values)))
+
+    def new_share(self) -> int:
+        return self._numbered(Slot("share", (), 0, 1))
+
+    def _numbered(self, slot: Slot) -> int:
+        self.slots.append(slot)
+        return len(self.slots) - 1
+
+    def ways(self, slot: int) -> int:
+        return len(self.slots[slot].heads)
+
     def constant(self, value: Rational) -> Function:
         return self.leaf(value, ())
 
     def value(self, slot: int) -> Function:
-        return self.leaf(0, ((slot, 1),))
+        _, _, least, most = self.slots[slot]
+        return self.constant(least) if least == most else self.leaf(0, ((slot, 1),))
 
     def _leaf(self, constant: Rational, slopes: Slopes) -> Function:
         self._on_growth()
-        low = constant + sum(slope for _, slope in slopes if slope < 0)
-        high = constant + sum(slope for _, slope in slopes if slope > 0)
+        low = high = constant
+        # As the shares add up to at most 1, they reach their extremes when one of them, or none, has it all.
+        shared: list[Rational] = [0]
+        for slot, slope in slopes:
+            kind, _, least, most = self.slots[slot]
+            if kind == "share":
+                shared.append(slope)
+            else:
+                low += slope * (least if slope > 0 else most)
+                high += slope * (most if slope > 0 else least)
+        low, high = low + min(shared), high + max(shared)
         whole = int(constant) if constant.denominator == 1 else constant
         return Function(low, high, sum(1 << slot for slot, _ in slopes), whole, slopes)
 
     def _branch(self, slot: int, children: tuple[Function, ...]) -> Function:
+        # Nothing lies below a pick or an empty string. Guesses are made here too, so that is not assumed.
+        ended = children[-1:] if self.slots[slot].kind == "string" else children
+        assert len(children) == self.ways(slot)
+        assert not any(child.slots >> slot & 1 for child in ended)
         distinct = set(children)
-        if len(distinct) == 1:  # the empty slot's child never depends on the slot, so then none does
+        if len(distinct) == 1:
             return children[-1]
         self._on_growth()
         low, high = min(child.low for child in distinct), max(child.high for child in distinct)
@@ -99,22 +142,26 @@ class Algebra:
     def _after(self, function: Function, slot: int) -> tuple[Function, ...]:
         """The children that the function would have if it branched on this slot."""
         if not function.slots >> slot & 1:
-            return (function,) * self.ways
+            return (function,) * self.ways(slot)
         if function.slot == slot:
             return function.children
         if function.children:
             ways = zip(*[self.after(child, slot) for child in function.children], strict=True)
             return tuple(self.branch(function.slot, children) for children in ways)
-        # In a leaf, put `head + shrink * rest` for the slot's value, or 0 if the slot is empty.
-        slope = dict(function.slopes)[slot]
-        deeper = tuple((each, old * self.shrink if each == slot else old) for each, old in function.slopes)
-        ended = self.leaf(function.constant, tuple(pair for pair in function.slopes if pair[0] != slot))
-        return (*[self.leaf(function.constant + share, deeper) for share in self._shares(slot, slope)], ended)
+        if (kind := self.slots[slot].kind) == "share":
+            raise UnsettledError
+        # In a leaf, put `head + shrink * rest` for the slot's value. A pick or an empty string has no rest.
+        *heads, last = self._scaled_heads(slot, dict(function.slopes)[slot])
+        rest = ended = tuple(pair for pair in function.slopes if pair[0] != slot)
+        if kind == "string":
+            rest = tuple((each, old * self.shrink if each == slot else old) for each, old in function.slopes)
+        constant = function.constant
+        return (*[self.leaf(constant + head, rest) for head in heads], self.leaf(constant + last, ended))
 
     def _scale_heads(self, slot: int, slope: Rational) -> list[Rational]:
-        """What each symbol on top adds to a form with this slope. Whole numbers are much quicker as `int`."""
-        shares = [slope * head for head in self.heads[slot]]
-        return [int(share) if share.denominator == 1 else share for share in shares]
+        """What each way adds to a form with this slope. Whole numbers are much quicker as `int`."""
+        scaled = [slope * head for head in self.slots[slot].heads]
+        return [int(head) if head.denominator == 1 else head for head in scaled]
 
     def split(self, functions: Sequence[Function]) -> tuple[int, Iterable[tuple[Function, ...]]]:
         """Pick a slot that one of these branches on, and give what they all become in each of its ways."""
@@ -195,13 +242,13 @@ class Algebra:
         only, *others = set(parts.values())
         if not others and not only.slots >> mask.slot & 1:
             return only
-        return self.branch(mask.slot, tuple([parts.get(way, self.zero) for way in range(self.ways)]))
+        return self.branch(mask.slot, tuple([parts.get(n, self.zero) for n in range(len(mask.children))]))
 
     def _select(self, index: Function, options: tuple[Function, ...]) -> Function:
         """At each content, the option that `index` names there."""
         if not index.children:
             return options[int(index.constant)]
-        ways = [options] * self.ways
+        ways = [options] * len(index.children)
         if any(option.slots >> index.slot & 1 for option in options):
             ways = list(zip(*[self.after(option, index.slot) for option in options], strict=True))
         return self.branch(index.slot, tuple(map(self.select, index.children, ways)))

@@ -1,54 +1,133 @@
-"""The induction needs to know what each neuron holds when a step begins, in terms of the new tapes.
+"""The induction needs to know what each neuron holds when a case begins, in terms of the new slots.
 
 This module guesses. The induction checks each guess before it uses one, so nothing here is trusted.
 """
 
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from fractions import Fraction
 from functools import cache
 
 from tmnn.levels.network import Network
-from tmnn.verify.proof.functions import Algebra, Function
-from tmnn.verify.proof.symbolic_machine import Item, Placeholder, body_slot, cell_slot
+from tmnn.verify.proof.cases import NewSlots
+from tmnn.verify.proof.chunks import Chunks
+from tmnn.verify.proof.functions import Algebra, Function, UnsettledError
+from tmnn.verify.proof.symbolic_machine import body_slot, cell_slot
+from tmnn.verify.proof.symbolic_net import SymbolicNet, Vector
 
 
 class Guesser:
-    """Offers a stack's value for its own neurons, and a table of one top symbol for the others.
+    """Offers a stack's value for its own neurons, and a table of one top symbol or count for the others.
 
     It offers nothing for a neuron that chooses a rule. Those stay flags, with a case for each setting.
     """
 
-    def __init__(self, net: Network, leader: Mapping[int, int], algebra: Algebra) -> None:
+    def __init__(
+        self, net: Network, leader: Mapping[int, int], algebra: Algebra, chunks: Sequence[Chunks] = ()
+    ) -> None:
         assert net.readout
-        self._algebra = algebra
-        self._stacks = {
-            leader[n]: body_slot(stack) for stack, neurons in enumerate(net.stacks) for n in neurons
-        }
+        self._algebra, self._cell_slots = algebra, list(map(cell_slot, net.readout.held))
+        self._values = {
+            leader[neuron]: chunks[stack].top if chunks else algebra.value(body_slot(stack))
+            for stack, neurons in enumerate(net.stacks)
+            for neuron in neurons
+        } | {leader[each.pop]: each.waiting for each in chunks}
         self._cells = {leader[n]: cell_slot(stack) for stack, held in net.readout.held.items() for n in held}
         self._table = cache(self._tabulate)
-        self.usual: dict[int, Function] = {}  # the first guesses that proved right, which are tried first
+        self.usual: Vector = {}  # the first guesses that proved right, which are tried first
 
-    def guesses(self, neuron: int, actual: Function, tops: Mapping[int, Item]) -> Iterator[Function]:
-        """`actual` is a function of the slots before the step, and `tops` says what now tops each slot."""
+    def learn(self, described: Vector) -> None:
+        self.usual = self.usual or described
+
+    def guesses(self, neuron: int, actual: Function, slots: NewSlots) -> Iterator[Function]:
+        """`actual` is a function of the slots before the step."""
         if neuron in self.usual:
             yield self.usual[neuron]
-        if neuron in self._stacks:
-            yield self._algebra.value(self._stacks[neuron])
+        if neuron in self._values:
+            yield self._values[neuron]
         elif actual.slots.bit_count() == 1:
-            for slot, top in tops.items():
-                follows_top = isinstance(top, Placeholder) and actual.slots == 1 << top.slot
-                if follows_top and self._may_be(neuron, slot, tops):
-                    yield self._table(actual, top, slot)
+            for slot, (_, way, blurred) in slots.items():
+                if way and way.slots == actual.slots and self._may_be(neuron, slot, slots):
+                    yield from self._table(actual, way, slot, blurred)
 
-    def _may_be(self, neuron: int, slot: int, tops: Mapping[int, Item]) -> bool:
+    def _may_be(self, neuron: int, slot: int, slots: NewSlots) -> bool:
         """A cell's neurons may show only that cell. No other may show a symbol that is now in a cell."""
         if neuron in self._cells:
             return slot == self._cells[neuron]
-        return not any(tops.get(cell_slot(stack)) == tops[slot] for stack in range(len(tops)))
+        return not any(cell in slots and slots[cell].way is slots[slot].way for cell in self._cell_slots)
 
-    def _tabulate(self, actual: Function, place: Placeholder, slot: int) -> Function:
-        """Sample the function with each symbol at the place."""
+    def _tabulate(self, actual: Function, way: Function, slot: int, blurred: bool) -> list[Function]:
+        """The function's greatest value in each way of the new slot, if it has only a few."""
         algebra = self._algebra
-        for _ in range(place.depth):
-            actual = next((way for way in algebra.after(actual, place.slot) if way.slots), actual)
-        values = [algebra.constant(way.high) for way in algebra.after(actual, place.slot)[:-1]]
-        return algebra.branch(slot, (*values, values[0]))
+        values = [algebra.zero] * algebra.ways(slot)
+        with suppress(UnsettledError):
+            for outcome in map(dict, algebra.outcomes(algebra.one, ((0, way), (1, actual)))):
+                number = int(outcome.get(0, 0))
+                values[number] = algebra.constant(max(values[number].constant, outcome.get(1, 0)))
+            return [algebra.branch(slot, (*values[:-1], values[0 if blurred else -1]))]
+        return []
+
+
+class OutputGuesser(Guesser):
+    """After the halt, any neuron may hold one of the `copies`, and none does so for long."""
+
+    def __init__(self, net: Network, leader: Mapping[int, int], algebra: Algebra, copies: list[int]) -> None:
+        super().__init__(net, leader, algebra)
+        self._copies = copies
+
+    def learn(self, described: Vector) -> None:
+        pass
+
+    def guesses(self, neuron: int, actual: Function, slots: NewSlots) -> Iterator[Function]:
+        if actual is self._algebra.zero:
+            return
+        if neuron not in self._values:
+            yield from (self._algebra.value(copy) for copy in self._copies if copy in slots)
+        yield from super().guesses(neuron, actual, slots)
+
+
+def guess_counters(net: Network, algebra: Algebra, chunks: Sequence[Chunks]) -> Vector:
+    """What the initial state would be if loading left each count open.
+
+    A stack's counter is taken to be the nearest neuron upstream of its module that starts between 0 and 1.
+    """
+    counters = {}
+    for each in chunks:
+        seen, pending = {each.push, each.pop}, deque([each.push, each.pop])
+        while pending and not 0 < net.initial[pending[0]] < 1:
+            new = sorted(net.rows[pending.popleft()].keys() - seen)
+            seen.update(new)
+            pending += new
+        if pending:
+            size, full = algebra.ways(each.count), net.initial[pending[0]]
+            values = (algebra.constant(Fraction(full * count, size)) for count in range(1, size + 1))
+            counters[pending[0]] = algebra.branch(each.count, tuple(values))
+    return counters
+
+
+def guess_loaded(net: Network, network: SymbolicNet, algebra: Algebra, x: Vector) -> Vector:
+    """What the empty input leaves in the neurons as the tapes are loaded."""
+    assert net.lines
+    for _ in range(net.lines.latency):
+        x = network.tick(network.pooled(x), algebra.one)
+    return x
+
+
+def guess_reading(
+    net: Network, network: SymbolicNet, algebra: Algebra, x: Vector, lines: Vector, slots: Sequence[int]
+) -> Vector:
+    """Feed two blanks and then any symbol, and say what each value is: a bit, what is read, or a place."""
+    hand, arriving, read, place = slots
+    blank = {line: algebra.after(on, arriving)[0] for line, on in lines.items()}
+    for driven in [blank, blank, lines]:
+        x = network.tick(network.pooled(x | driven), algebra.one)
+
+    def general(sample: Function) -> Function:
+        if sample.constant in (0, 1):
+            return sample
+        if sample.constant == net.encoding.value(2 * net.encoding.blank, 1):
+            return algebra.value(read)
+        return algebra.sum(((sample.constant / algebra.shrink**2, algebra.value(place)),))
+
+    return {n: algebra.branch(hand, tuple(map(general, algebra.after(x[n], arriving)))) for n in x}

@@ -1,23 +1,23 @@
 """From a report on tests to a report on all inputs: a proof, a confirmed input, or an honest "undecided"."""
 
+import random
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
+from tmnn.diagnostics import quoted
 from tmnn.engines.run import Simulator
 from tmnn.levels.automaton import Automaton
 from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.network import Network
-from tmnn.levels.tapes import Configuration
-from tmnn.levels.wiring import Wiring
 from tmnn.verify.lockstep import Lockstep
-from tmnn.verify.parts import behind_the_lines
+from tmnn.verify.proof.cases import Case
 from tmnn.verify.proof.induction import Gap, Induction
-from tmnn.verify.proof.search import Search
-from tmnn.verify.proof.symbolic_machine import body_slot, cell_slot
-from tmnn.verify.report import Difference, OpenCase, Report
+from tmnn.verify.proof.search import Search, example
+from tmnn.verify.report import Difference, Report
 from tmnn.verify.testing import shrink
 
 # Functions made and ticks taken. This many fit in about a gigabyte.
@@ -27,8 +27,9 @@ _MOST_STEPS_CONFIRMING = 15_000
 _LONG_RUN = 100
 # A fault may take a while to show in a configuration.
 _STEPS_PAST_A_GAP = 40
-
-_LINES = "reading the input lines onto the tape and writing the output lines were only tested"
+_RANDOM_WORDS = 40
+# The work grows with the square of this, and no float holds nearly as many.
+_LARGEST_CHUNK = 64
 
 
 class _OutOfBudgetError(Exception):
@@ -52,14 +53,22 @@ def why_not_covered(net: Network) -> str | None:
     """What puts a network outside the kinds that the proof handles, if anything."""
     if net.readout is None:
         return "the weight file does not say where steps begin (it has no `readout`)"
-    if net.memory:
-        return "memory modules lie outside the weights, and the proof does not model them"
     if not net.readout.tells_states:
         return "the net does not show the machine's state, as when it interprets a program"
     if not all(map(all, net.encoding.codes.values())):
         return "a symbol's code has the digit 0, so a stack's value does not show where it ends"
     if net.readout.held and net.encoding.width > 1:
         return "a symbol of several digits is held outside its stack"
+    if memory := net.memory:
+        if len(set(memory.neurons).difference(*net.stacks)) < len(memory.neurons):
+            return "a memory module shares a neuron with a module or a stack"
+        if net.pad or memory.chunk > _LARGEST_CHUNK:
+            return f"the net has memory modules, and padding or more than {_LARGEST_CHUNK} symbols in a chunk"
+    if lines := net.lines:
+        if not sorted(lines.symbols) == sorted(lines.data.values()) == sorted(net.alphabet):
+            return "the lines in and out are not one for each symbol"
+        if not lines.latency:
+            return "the lines are said to load the tapes in no time"
     return None
 
 
@@ -87,32 +96,49 @@ def prove(lockstep: Lockstep, simulator: Simulator, tested: Report, seconds: flo
     budget = _Budget(seconds)
     gaps: list[Gap] = []
     try:
-        wiring = Wiring(behind_the_lines(simulator)) if net.lines else simulator.wiring
-        induction = Induction(machine, wiring, budget.spend)
+        induction = Induction(machine, simulator.wiring, budget.spend)
         for gap in islice(induction.gaps(), _MOST_GAPS):
             gaps.append(gap)  # one by one, to keep them if the budget runs out
     except _OutOfBudgetError as error:
         if not gaps:
             return replace(tested, result="undecided", reason=str(error))
     if not gaps:
-        settled = replace(tested, cases=len(induction.cases), reason=_LINES if net.lines else None)
-        return settled if net.lines or tested.unfinished_tests else replace(settled, result="proved")
+        settled = replace(tested, cases=len(induction.cases), covers_lines=bool(net.lines))
+        if induction.rounding:
+            rounding = induction.rounding.why_it_may_round()
+            settled = replace(settled, exact_in_float32=rounding is None, rounding=rounding)
+        return settled if tested.unfinished_tests else replace(settled, result="proved")
 
     budget.work = 0
-    if found_input := _confirmed(lockstep, Search(machine, induction.held, induction.cases, gaps), budget):
+    if found_input := _confirmed(lockstep, _candidates(machine, net, induction, gaps, budget)):
         return replace(tested, result="differs", counterexample=shrink(lockstep, found_input))
-    example = _example(gaps[0], machine, induction.held)
-    return replace(tested, result="undecided", reason=gaps[0].reason, open_case=example)
+    case, where, reason = gaps[0]
+    if isinstance(case, Case):
+        open_case = example(machine, induction, case, where)
+        return replace(tested, result="undecided", reason=reason, open_case=open_case)
+    failure = f"a case of the lines fails in the phase {quoted(case.phase)}, where {reason}"
+    return replace(tested, result="undecided", reason=f"{failure}; no input was found that shows a fault")
 
 
-def _confirmed(lockstep: Lockstep, search: Search, budget: _Budget) -> Difference | None:
-    """The first candidate on which the literal engine really leaves the machine."""
+def _candidates(
+    machine: Automaton[Any], net: Network, induction: Induction, gaps: list[Gap], budget: _Budget
+) -> Iterator[tuple[str, int]]:
+    """Inputs that may show a gap, each with the steps that it should take."""
+    # A fault of the lines or the modules depends less on the rules than on a word's length and its blanks.
+    chance = random.Random(0)
+    for number in range(_RANDOM_WORDS if net.lines or net.memory else 0):
+        yield "".join(chance.choices(machine.alphabet, k=chance.randint(1, number + 1))), _LONG_RUN
+    yield from Search(machine, induction, gaps).candidates(budget.spend)
     # The search does not look deep into a stack. A long run of one symbol takes its value to an extreme.
-    runs = ((symbol * _LONG_RUN, _LONG_RUN) for symbol in lockstep.machine.input_alphabet)
+    yield from ((symbol * _LONG_RUN, _LONG_RUN) for symbol in machine.input_alphabet)
+
+
+def _confirmed(lockstep: Lockstep, candidates: Iterator[tuple[str, int]]) -> Difference | None:
+    """The first candidate on which the literal engine really leaves the machine."""
     tried: dict[str, int] = {}
     spent = 0
     with suppress(_OutOfBudgetError):
-        for word, steps in chain(search.candidates(budget.spend), runs):
+        for word, steps in candidates:
             if spent > _MOST_STEPS_CONFIRMING:
                 break
             if tried.get(word, -1) <= steps:
@@ -121,16 +147,3 @@ def _confirmed(lockstep: Lockstep, search: Search, budget: _Budget) -> Differenc
                     return outcome
                 spent += outcome.steps + 1
     return None
-
-
-def _example(gap: Gap, machine: Automaton[Any], held: frozenset[int]) -> OpenCase:
-    """One way through the gap's mask."""
-    slots = dict.fromkeys(range(4 * machine.tapes), "")
-    where = gap.where
-    while where.children:
-        way = next(way for way, child in enumerate(where.children) if child.high)
-        slots[where.slot] += (*machine.alphabet, machine.blank)[way]
-        where = where.children[way]
-    cells = {stack: slots[cell_slot(stack)] or machine.blank for stack in held if gap.case.state is not None}
-    stacks = tuple(cells.get(stack, "") + slots[body_slot(stack)] for stack in range(2 * machine.tapes))
-    return OpenCase(Configuration(gap.case.state, stacks), gap.case.rule.span if gap.case.rule else None)

@@ -14,9 +14,12 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from tmnn.levels.automaton import Automaton
+from tmnn.levels.tapes import Configuration
+from tmnn.verify.proof.cases import Case
 from tmnn.verify.proof.functions import Function
-from tmnn.verify.proof.induction import Case, Gap
+from tmnn.verify.proof.induction import Gap, Induction
 from tmnn.verify.proof.symbolic_machine import body_slot, cell_slot
+from tmnn.verify.report import OpenCase
 
 _MOST_PATHS = 30_000
 _MOST_CELLS = 2_000
@@ -39,20 +42,23 @@ Options = tuple[tuple[str, ...], ...]
 
 
 class Path(NamedTuple):
-    """`cases` are those that the network may be in. The stacks have their tops last."""
+    """`cases` are those that the network may be in. The stacks have their tops last.
+
+    `added` is how many cells have been spelled out at the bottom of each, which tells how far it has grown.
+    """
 
     cases: tuple[Case, ...]
     stacks: tuple[tuple[Content, ...], ...]
     choices: Options
     steps: int
+    added: tuple[int, ...]
 
 
 class Search:
-    def __init__(
-        self, machine: Automaton[Any], held: frozenset[int], cases: Sequence[Case], gaps: Sequence[Gap]
-    ):
-        self._machine, self._held, self._cases = machine, held, cases
-        self._gaps = {gap.case: gap.where for gap in gaps}
+    def __init__(self, machine: Automaton[Any], induction: Induction, gaps: Sequence[Gap]) -> None:
+        self._machine, self._held, self._chunks = machine, induction.held, induction.chunks
+        self._cases = [case for case in induction.cases if isinstance(case, Case)]
+        self._gaps = {gap.case: gap.where for gap in gaps if isinstance(gap.case, Case)}
         self._tries = Counter[Case]()
         self._distances = self._measure_distances()
         # The symbols that a user would type come first, and the blank last.
@@ -60,8 +66,8 @@ class Search:
 
     def candidates(self, on_work: Callable[[], None]) -> Iterator[tuple[str, int]]:
         """Inputs, each with the number of steps after which it should be in an open case."""
-        loading = self._cases[0]
-        start = self._spelled_out(Path(tuple(loading.successors), ((),) * 2 * self._machine.tapes, (), 0))
+        loading, stacks = self._cases[0], 2 * self._machine.tapes
+        start = self._spelled_out(Path(tuple(loading.successors), ((),) * stacks, (), 0, (0,) * stacks))
         yield from self._words(loading, start)
         order, visits = count(), Counter[tuple[Case, ...]]()
         queue = [((0, 0, next(order)), start)] if start.cases else []
@@ -128,28 +134,33 @@ class Search:
         by_stack = zip(path.stacks, zip(*results.values(), strict=True), strict=True)
         stacks = tuple((*stack[:-_DEPTH], *map(merge, *tops)) for stack, tops in by_stack)
         choices = path.choices if cell is None else _narrowed_choices(path.choices, cell, results)
-        return self._spelled_out(Path(cases, stacks, choices, path.steps + 1))
+        return self._spelled_out(Path(cases, stacks, choices, path.steps + 1, path.added))
 
     def _spelled_out(self, path: Path) -> Path:
         """Extend short stacks at the bottom: the input's with new unknown cells, the others with blanks."""
-        stacks, choices = list(path.stacks), path.choices
+        stacks, choices, added = list(path.stacks), path.choices, list(path.added)
         for number in range(len(stacks)):
             while len(stacks[number]) < _DEPTH:
                 below: Content = self._machine.blank
                 if number == _INPUT_STACK:
                     below, choices = Unknown(len(choices), {}), (*choices, self._symbols)
                 stacks[number] = (below, *stacks[number])
-        return path._replace(stacks=tuple(stacks), choices=choices)
+                added[number] += 1
+        return path._replace(stacks=tuple(stacks), choices=choices, added=tuple(added))
 
     def _words(self, case: Case, path: Path) -> Iterator[tuple[str, int]]:
         """Yield inputs that follow the path into the open part of this case, if it has one."""
         if case not in self._gaps:
             return
         slots: dict[int, tuple[Content, ...]] = {}
+        counts = {}
         for number, stack in enumerate(path.stacks):
             cut = len(stack) - (number in self._held and case.state is not None)
             slots[cell_slot(number)], slots[body_slot(number)] = stack[cut:], stack[:cut]
-        if (choices := self._meeting(self._gaps[case], slots, path.choices, set())) is None:
+            for chunks in self._chunks[number : number + 1]:
+                slots |= {pick: stack[: max(cut - depth, 0)] for depth, pick in enumerate(chunks.symbols)}
+                counts[chunks.count] = (cut - path.added[number] - 1) % chunks.size
+        if (choices := self._meeting(self._gaps[case], slots, counts, path.choices, set())) is None:
             return
         self._tries[case] += 1
         if self._tries[case] == _TRIES_FOR_A_GAP:
@@ -162,11 +173,18 @@ class Search:
         yield from ((each, path.steps) for each in (word[:needed], word[: needed + 1], word))
 
     def _meeting(
-        self, where: Function, slots: dict[int, tuple[Content, ...]], choices: Options, failed: set[Function]
+        self,
+        where: Function,
+        slots: dict[int, tuple[Content, ...]],
+        counts: dict[int, int],
+        choices: Options,
+        failed: set[Function],
     ) -> Options | None:
-        """Narrow the choices so that the slots lie in the mask."""
+        """Narrow the choices so that the slots lie in the mask. `counts` has the way of each count."""
         if not where.children or where in failed:
             return choices if where.low else None
+        if where.slot in counts:
+            return self._meeting(where.children[counts[where.slot]], slots, counts, choices, failed)
         *rest, top = slots[where.slot] or (self._machine.blank,)
         below = slots | {where.slot: tuple(rest)}
         options = [choices]
@@ -174,8 +192,9 @@ class Search:
             options = [_narrowed_choices(choices, top.cell, [symbol]) for symbol in choices[top.cell]]
         for narrowed in options:
             index = self._machine.alphabet.index(_first_symbol(top, narrowed))
-            for way in [index] if index else [0, -1]:  # a blank on the tape may be an empty stack in the net
-                if (found := self._meeting(where.children[way], below, narrowed, failed)) is not None:
+            # A blank on the tape may be an empty stack in the net, whose way comes after the symbols'.
+            for child in [where.children[index]] if index else where.children[:: len(self._machine.alphabet)]:
+                if (found := self._meeting(child, below, counts, narrowed, failed)) is not None:
                     return found
         failed.add(where)
         return None
@@ -194,6 +213,22 @@ class Search:
                     distances[earlier] = distances[case] + 1
                     pending.append(earlier)
         return distances
+
+
+def example(machine: Automaton[Any], induction: Induction, case: Case, where: Function) -> OpenCase:
+    """One way through the mask of a gap."""
+    ways: dict[int, list[int]] = defaultdict(list)
+    while where.children:
+        ways[where.slot].append(way := next(way for way, child in enumerate(where.children) if child.high))
+        where = where.children[way]
+    for stack, chunks in enumerate(induction.chunks):
+        depth = max((depth for depth, pick in enumerate(chunks.symbols, 1) if pick in ways), default=0)
+        ways[body_slot(stack)] = [ways.get(pick, [0])[0] for pick in chunks.symbols[:depth]]
+    symbols, stacks = (*machine.alphabet, machine.blank), []
+    for stack in range(2 * machine.tapes):
+        cell = (ways[cell_slot(stack)] or [0]) if stack in induction.held and case.state is not None else []
+        stacks.append("".join(symbols[way] for way in cell + ways[body_slot(stack)]))
+    return OpenCase(Configuration(case.state, tuple(stacks)), case.rule.span if case.rule else None)
 
 
 def _tops(path: Path) -> list[list[Any]]:

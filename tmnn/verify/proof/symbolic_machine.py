@@ -3,6 +3,8 @@
 Stack s fills two slots (see `functions`). If the network *holds* the stack's top symbol in neurons of its
 own, slot 2s has that symbol, the *cell*. Slot 2s + 1 has the rest, the *body*. An empty slot reads as a
 blank. To learn what a rule does, the machine's own interpreter applies it to stacks of placeholders.
+
+With memory modules no neuron holds a whole body. Each of its first symbols is then a pick of its own.
 """
 
 from functools import cache
@@ -14,7 +16,7 @@ from tmnn.levels.interface import Rational
 from tmnn.verify.proof.functions import Algebra, Function
 
 # Each body starts as this many placeholders. A step never reaches the last, which stands for the rest.
-_PLACEHOLDERS = 4
+PLACEHOLDERS = 4
 
 
 class Placeholder(NamedTuple):
@@ -39,11 +41,22 @@ def body_slot(stack: int) -> int:
 class SymbolicMachine:
     def __init__(self, machine: Automaton[Any], encoding: Encoding, algebra: Algebra) -> None:
         self._machine, self._encoding, self._algebra = machine, encoding, algebra
+        stacks = range(2 * machine.tapes)
+        self.heads = [[encoding.value(symbol, stack) for symbol in machine.alphabet] for stack in stacks]
+        for slot in range(2 * len(stacks)):
+            assert algebra.new_string(self.heads[slot // 2]) == slot
+        self._picks: dict[Placeholder, int] = {}
         self._indices = {symbol: algebra.constant(index) for index, symbol in enumerate(machine.alphabet)}
         self.choice = cache(self._choice)
         self.index_of = cache(self._index_of)
         self.value_of = cache(self._value_of)
         self.mismatch = cache(self._mismatch)
+
+    def spell_out(self, stack: int, symbols: int) -> list[int]:
+        """Give a pick to each of a body's first symbols, which stands for it from now on."""
+        picks = [self._algebra.new_pick(self.heads[stack]) for _ in range(symbols)]
+        self._picks |= {Placeholder(body_slot(stack), depth): pick for depth, pick in enumerate(picks)}
+        return picks
 
     def stacks_after(self, rule: BaseRule | None, held: frozenset[int]) -> list[Items]:
         """Each stack, top first, down to a placeholder that stands for itself and all below it."""
@@ -56,9 +69,27 @@ class SymbolicMachine:
         """Look the item up in a table that has a value for each symbol of the alphabet."""
         return self._algebra.select(self.index_of(item), values)
 
+    def is_symbol(self, item: Item, symbol: str) -> Function:
+        return self._algebra.equals(self.index_of(item), self._machine.alphabet.index(symbol))
+
+    def head_of(self, item: Item, stack: int) -> Function:
+        """The value of this one symbol, encoded as this stack is."""
+        if isinstance(item, Placeholder) and item in self._picks and item.slot == body_slot(stack):
+            return self._algebra.value(self._picks[item])
+        return self.by_symbol(item, tuple(map(self._algebra.constant, self.heads[stack])))
+
+    def way_of(self, items: Items) -> Function:
+        """Which way a string of these items takes. Unlike `index_of`, this tells empty from blank."""
+        algebra = self._algebra
+        ways = tuple(map(algebra.constant, range(len(self._indices) + 1)))
+        if len(items) != 1:
+            return self.index_of(items[0]) if items else ways[-1]
+        assert isinstance(items[0], Placeholder)
+        return self._below(items[0], algebra.branch(items[0].slot, ways), ways[-1])
+
     def _placeholders(self, held: frozenset[int]) -> list[list[Any]]:
         return [
-            [Placeholder(body_slot(stack), depth) for depth in reversed(range(_PLACEHOLDERS))]
+            [Placeholder(body_slot(stack), depth) for depth in reversed(range(PLACEHOLDERS))]
             + [Placeholder(cell_slot(stack), 0)] * (stack in held)
             for stack in range(2 * self._machine.tapes)
         ]
@@ -66,7 +97,7 @@ class SymbolicMachine:
     def _choice(self, state: str, held: frozenset[int]) -> Function:
         """Which of the state's rules applies, counting from 1, or 0 if none does."""
         columns: list[Any] = [stack[-1] for stack in self._machine.scanned(self._placeholders(held))]
-        rules, symbols = self._machine.rules_by_state[state], [*self._machine.alphabet, self._machine.blank]
+        rules, symbols = self._machine.rules_by_state[state], self._machine.alphabet
 
         @cache
         def among(numbers: tuple[int, ...], column: int) -> Function:
@@ -74,7 +105,7 @@ class SymbolicMachine:
             if not numbers or column == len(columns):
                 return self._algebra.constant(numbers[0] + 1 if numbers else 0)
             ways = [tuple(n for n in numbers if symbol in rules[n].reads[column]) for symbol in symbols]
-            return self._algebra.branch(columns[column].slot, tuple([among(way, column + 1) for way in ways]))
+            return self.by_symbol(columns[column], tuple([among(way, column + 1) for way in ways]))
 
         return among(tuple(range(len(rules))), 0)
 
@@ -82,6 +113,8 @@ class SymbolicMachine:
         """The item's position in the alphabet, as a function of the slots."""
         if isinstance(item, str):
             return self._indices[item]
+        if self._algebra.slots[slot := self._picks.get(item, item.slot)].kind == "pick":
+            return self._algebra.branch(slot, tuple(self._indices.values()))
         blank = self._indices[self._machine.blank]
         top = self._algebra.branch(item.slot, (*self._indices.values(), blank))
         return self._below(item, top, blank)
@@ -89,6 +122,8 @@ class SymbolicMachine:
     def _value_of(self, items: Items, stack: int) -> Function:
         """The value of a stack of these items, encoded as this stack is."""
         algebra, above = self._algebra, list(items)
+        if not items:
+            return algebra.zero
         tail = above.pop()
         assert isinstance(tail, Placeholder)
         # What the step left untouched is one slot's value, from some depth on. The rest is pushed onto it.
@@ -96,15 +131,14 @@ class SymbolicMachine:
             tail = Placeholder(tail.slot, tail.depth - 1)
             above.pop()
         value = self._below(tail, algebra.value(tail.slot), algebra.zero)
-        heads = tuple(map(algebra.constant, algebra.heads[body_slot(stack)]))
         for item in reversed(above):
-            value = algebra.sum(((1, self.by_symbol(item, heads)), (algebra.shrink, value)))
+            value = algebra.sum(((1, self.head_of(item, stack)), (algebra.shrink, value)))
         return value
 
     def _below(self, place: Placeholder, function: Function, if_ended: Function) -> Function:
         """Apply the function to a slot from this place down, or give `if_ended` if the slot is too short."""
         for _ in range(place.depth):
-            function = self._algebra.branch(place.slot, (function,) * (self._algebra.ways - 1) + (if_ended,))
+            function = self._algebra.branch(place.slot, (function,) * len(self._indices) + (if_ended,))
         return function
 
     def _mismatch(self, one: Function, other: Function, stack: int | None = None) -> Function:
