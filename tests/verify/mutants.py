@@ -1,4 +1,4 @@
-"""Random small edits to a network: its weights, biases, initial state and metadata."""
+"""Random small edits to a network: its weights, biases, initial state, metadata, modules and lines."""
 
 from dataclasses import replace
 from fractions import Fraction
@@ -11,10 +11,11 @@ TINY = Fraction(1, 2**40)
 
 def mutant(net, chance):
     """One edit, or now and then two, since faults can hide each other."""
+    edits = EDITS | (MEMORY_EDITS if net.memory else LINES_EDITS if net.lines else {})
     while True:
         try:
             edited = net
-            for edit in chance.choices(EDITS, WEIGHTS, k=chance.choice([1, 1, 1, 2])):
+            for edit in chance.choices([*edits], [*edits.values()], k=chance.choice([1, 1, 1, 2])):
                 edited = edit(edited, chance)
         except TmnnError:
             continue  # no longer a network
@@ -134,19 +135,80 @@ def _readout(net, chance):
     return replace(net, readout=Readout(states, held))
 
 
-EDITS, WEIGHTS = zip(
-    *{
-        _weight: 8,
-        _new_weight: 4,
-        _column: 3,
-        _row: 2,
-        _bias: 3,
-        _initial: 2,
-        _halts: 1,
-        _stacks: 1,
-        _encoding: 1,
-        _timing: 1,
-        _readout: 2,
-    }.items(),
-    strict=True,
-)
+def _steeper(net, chance):
+    """This leaves a bit as it is in exact arithmetic, and gives its sum more to hold."""
+    neuron, factor = chance.randrange(len(net.names)), 2 ** chance.randrange(1, 24) + chance.randrange(2)
+    row = {source: weight * factor for source, weight in net.rows[neuron].items()}
+    biases = _with(net.biases, neuron, net.biases[neuron] * factor)
+    return replace(net, rows=_with(net.rows, neuron, row), biases=biases)
+
+
+def _modules(net, chance):
+    chunk, modules = net.memory.chunk, net.memory.modules
+    stack, other = chance.sample(range(len(modules)), k=2)
+    field = chance.choice(["push", "pop"])
+    stray = modules[stack]._replace(**{field: chance.randrange(len(net.names))})
+    crossed = modules
+    for one, theirs in [(stack, other), (other, stack)]:
+        crossed = _with(crossed, one, modules[one]._replace(**{field: getattr(modules[theirs], field)}))
+    change = chance.choice(
+        [
+            {"chunk": max(1, chunk + chance.choice([1, -1]))},
+            {"modules": _with(modules, stack, stray)},
+            {"modules": crossed},
+        ]
+    )
+    return replace(net, port=replace(net.memory, **change))
+
+
+def _into_a_module(net, chance):
+    """Such a fault may lie in the module, unseen, for many steps."""
+    target = chance.choice(net.memory.neurons)
+    source = net.names[chance.choice([*net.rows[target], chance.randrange(len(net.names))])]
+    value = _changed(net.weight(source=source, target=net.names[target]), chance)
+    return net.with_weight(source=source, target=net.names[target], value=value)
+
+
+def _line_weight(net, chance):
+    weights = net.lines.weights
+    neuron = chance.choice([chance.choice(list(weights)), chance.randrange(len(net.names))])
+    row = dict(weights.get(neuron, {}))
+    line = chance.choice([*row, chance.randrange(len(net.lines.symbols) + 1)])
+    row[line] = _changed(row.get(line, 0), chance)
+    row = {line: weight for line, weight in row.items() if weight}
+    return replace(net, port=replace(net.lines, weights={**weights, neuron: row}))
+
+
+def _lines(net, chance):
+    lines, stray = net.lines, chance.randrange(len(net.names))
+    shuffled = tuple(chance.sample(lines.symbols, k=len(lines.symbols)))
+    moved = chance.choice(list(lines.data))
+    change = chance.choice(
+        [
+            {"symbols": shuffled},
+            {"data": dict(zip(lines.data, shuffled, strict=True))},
+            {"data": {stray if neuron == moved else neuron: symbol for neuron, symbol in lines.data.items()}},
+            {"latency": lines.latency + chance.choice([1, -1])},
+            {"valid": stray},
+            {"done": stray},
+        ]
+    )
+    return replace(net, port=replace(lines, **change))
+
+
+# Each edit, and how often it is made.
+EDITS = {
+    _weight: 8,
+    _new_weight: 4,
+    _column: 3,
+    _row: 2,
+    _bias: 3,
+    _initial: 2,
+    _halts: 1,
+    _stacks: 1,
+    _encoding: 1,
+    _timing: 1,
+    _readout: 2,
+}
+MEMORY_EDITS = {_steeper: 6, _modules: 2, _into_a_module: 3}
+LINES_EDITS = {_line_weight: 4, _lines: 3}

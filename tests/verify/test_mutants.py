@@ -13,6 +13,7 @@ from itertools import product
 import pytest
 
 import tmnn
+from tests.verify.float32 import rounds
 from tests.verify.mutants import mutant
 from tmnn.engines.run import Simulator
 from tmnn.verify.lockstep import Agreement, Lockstep
@@ -43,51 +44,72 @@ SOURCES = {
     """,
     "pda": "brackets",
 }
+NETS = {
+    "realtime": {"target": "realtime"},
+    "classic": {"target": "classic"},
+    "bounded": {"target": "bounded"},
+    "realtime with lines": {"target": "realtime", "io": "lines"},
+    "classic with lines": {"target": "classic", "io": "lines"},
+}
+# The lines depend on the alphabet and the codes, and not on the rules.
+SUBJECTS = [
+    *product(SOURCES, ["realtime", "classic", "bounded"]),
+    ("beaver", "realtime with lines"),
+    ("two tapes", "realtime with lines"),
+    ("increment", "classic with lines"),
+]
 
 
-def is_proved(machine, net):
+def proof_of(machine, net):
+    """The finished induction, or None if it has a gap."""
     same_symbols = net.encoding.alphabet == machine.alphabet
     if not same_symbols or why_not_covered(net):
-        return False
-    return next(Induction(machine, Simulator(net).wiring, lambda: None).gaps(), None) is None
+        return None
+    induction = Induction(machine, Simulator(net).wiring, lambda: None)
+    return None if next(induction.gaps(), None) else induction
+
+
+def random_word(machine, chance, longest):
+    return "".join(chance.choices(machine.alphabet, k=chance.randint(0, longest)))
 
 
 def assert_behaves(machine, net, chance):
-    def word(longest):
-        return "".join(chance.choices(machine.alphabet, k=chance.randint(0, longest)))
-
     lockstep = Lockstep(machine, Simulator(net, "literal"))
     longest = 3 if len(machine.alphabet) < 5 else 2
     for length in range(longest + 1):
         for symbols in product(machine.alphabet, repeat=length):
             assert isinstance(lockstep.compare("".join(symbols), STEPS), Agreement)
     for longest in [2, 2, 3, 4, 6, 9, 70, 300]:
-        start = {
-            "input": word(longest),
-            "head": chance.randint(0, longest),
-            "tapes": {tape: word(longest) for tape in range(2, machine.tapes + 1)},
-            "max_steps": STEPS,
-        }
+        start = {"input": random_word(machine, chance, longest), "max_steps": STEPS}
+        if not net.lines:
+            start["head"] = chance.randint(0, longest)
+            start["tapes"] = {n: random_word(machine, chance, longest) for n in range(2, machine.tapes + 1)}
         found = tmnn.run(net, **start, engine="literal")
         assert replace(found, ticks=None) == tmnn.run(machine, **start, direct=True)
+    # Random words end most runs early. Going far out and back is what empties a module again.
+    for symbol in machine.alphabet if net.memory else ():
+        assert isinstance(lockstep.compare(symbol * 3 * net.memory.chunk, 8 * net.memory.chunk), Agreement)
 
 
-@pytest.mark.parametrize("target", ["realtime", "classic"])
-@pytest.mark.parametrize("name", SOURCES)
-def test_no_mutant_that_misbehaves_is_proved(name, target):
+@pytest.mark.parametrize(("name", "kind"), SUBJECTS)
+def test_no_mutant_that_misbehaves_is_proved(name, kind):
     source = SOURCES[name]
     machine = tmnn.parse_machine(source) if "->" in source else tmnn.load_machine(source)
-    net = tmnn.compile(machine, target=target)
-    assert is_proved(machine, net)
+    net = tmnn.compile(machine, **NETS[kind])
+    assert proof_of(machine, net)
 
     outcomes = Counter()
     for seed in range(MUTANTS):
-        chance = random.Random(f"{name} {target} {seed}")
+        chance = random.Random(f"{name} {kind} {seed}")
         edited = mutant(net, chance)
-        outcomes[proved := is_proved(machine, edited)] += 1
-        if proved:
+        proof = proof_of(machine, edited)
+        outcomes["proved and right" if proof else "not proved"] += 1
+        if proof:
             assert_behaves(machine, edited, chance)
+        if proof and proof.rounding and not proof.rounding.why_it_may_round():
+            outcomes["of those proved, exact in float32"] += 1
+            assert not any(rounds(edited, random_word(machine, chance, 30), STEPS) for _ in range(3))
 
-    print(f"\n{name}, {target}: {outcomes[True]} proved and right, {outcomes[False]} not proved")  # noqa: T201
-    assert outcomes[True], "harmless edits should be proved, or nothing was tested"
-    assert outcomes[False]
+    print(f"\n{name}, {kind}: {dict(outcomes)}")  # noqa: T201
+    assert outcomes["proved and right"], "harmless edits should be proved, or nothing was tested"
+    assert outcomes["not proved"]
