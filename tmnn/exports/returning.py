@@ -1,0 +1,106 @@
+"""Weights come back from another framework as arrays of floats, and become a network again.
+
+A float is a fraction, so the network gets exactly the numbers that the arrays hold, noise included. Rounding
+them back to simple fractions, which is called *snapping*, is a separate choice.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import lru_cache
+from math import lcm
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tmnn import limits
+from tmnn.diagnostics import TmnnError
+from tmnn.floats.terms import Array
+from tmnn.levels.interface import Rational
+from tmnn.levels.network import Network
+
+# A network with memory modules counts the symbols in its neurons in sixteenths.
+_COUNTER_UNITS = 16
+
+
+def with_arrays(
+    net: Network, w: ArrayLike, b: ArrayLike, u: ArrayLike | None = None, x0: ArrayLike | None = None
+) -> Network:
+    """The network with these as W [target, source], b, and if given U [neuron, line] and x0."""
+    size, initial, port = len(net.names), net.initial, net.port
+    rows = _rows(finite("W", w, size, size))
+    biases = tuple(map(_exact, finite("b", b, size).tolist()))
+    if x0 is not None:
+        initial = tuple(map(_exact, finite("x0", x0, size).tolist()))
+    if u is not None and net.lines:
+        port = replace(net.lines, weights=_by_neuron(_rows(finite("U", u, size, len(port.input_names)))))
+    return replace(net, rows=rows, biases=biases, initial=initial, port=port)
+
+
+def finite(name: str, values: ArrayLike, *shape: int) -> Array:
+    """The values as an array, which must have this shape and hold only numbers."""
+    array = np.asarray(values)
+    if array.shape != shape:
+        message = f"`{name}` has the shape {list(array.shape)}, but this net needs {list(shape)}"
+        raise TmnnError(message, "training may change a net's numbers, but not its neurons")
+    if not (is_finite := np.isfinite(array)).all():
+        place = np.unravel_index(is_finite.argmin(), shape)
+        message = f"`{name}[{', '.join(map(str, place))}]` is {array[place]}, which is no weight"
+        raise TmnnError(message, "training diverged, or the type is too narrow for the number")
+    return array
+
+
+def snapped(net: Network, step: Fraction) -> Network:
+    """The network with each weight, bias and initial value at the nearest multiple of the step.
+
+    An advice weight and a universal net's program are data of any length, and stay as they are.
+    """
+    if (finest_step(net) / step).denominator != 1:
+        message = f"a step of {step} would break this net, whose weights go down to {finest_step(net)}"
+        raise TmnnError(message, f"snap to {finest_step(net)}")
+
+    @lru_cache(2**12)
+    def snap(value: Rational) -> Rational:
+        multiple = round(value / step) * step
+        return multiple.numerator if multiple.denominator == 1 else multiple
+
+    def snap_row(row: Mapping[int, Rational]) -> dict[int, Rational]:
+        return {source: near for source, weight in row.items() if (near := snap(weight))}
+
+    rows, initial, port = list(map(snap_row, net.rows)), list(map(snap, net.initial)), net.port
+    if (advice := net.advice) and advice.source in net.rows[advice.target]:
+        rows[advice.target][advice.source] = net.rows[advice.target][advice.source]
+    if counter := net.readout and net.readout.counter:
+        initial[counter.whole] = net.initial[counter.whole]
+    if lines := net.lines:
+        feeds = [snap_row(lines.weights.get(neuron, {})) for neuron in range(len(rows))]
+        port = replace(lines, weights=_by_neuron(feeds))
+    biases = tuple(map(snap, net.biases))
+    return replace(net, rows=tuple(rows), biases=biases, initial=tuple(initial), port=port)
+
+
+def finest_step(net: Network) -> Fraction:
+    """What every number of such a network is a multiple of, as compiled.
+
+    It follows from the interface, since noise hides it in the weights. A push divides a stack by the base,
+    and lines push all of a symbol's digits at once.
+    """
+    push = net.encoding.base ** (net.encoding.width if net.lines else 1)
+    return Fraction(1, lcm(push, _COUNTER_UNITS if net.memory else 1))
+
+
+def _rows(matrix: Array) -> tuple[dict[int, Rational], ...]:
+    limits.WEIGHTS.enforce(int(np.count_nonzero(matrix)))
+    return tuple(
+        dict(zip(np.flatnonzero(row).tolist(), map(_exact, row[row != 0].tolist()), strict=True))
+        for row in matrix
+    )
+
+
+def _by_neuron(rows: Sequence[dict[int, Rational]]) -> dict[int, dict[int, Rational]]:
+    return {neuron: row for neuron, row in enumerate(rows) if row}
+
+
+@lru_cache(2**12)
+def _exact(value: float) -> Rational:
+    return int(value) if value == int(value) else Fraction(value)
