@@ -8,6 +8,7 @@ from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import note, say_json
 from tmnn.diagnostics import counted
+from tmnn.floats.depth import ANY_DEPTH
 from tmnn.targets.table import Build, Feature
 
 
@@ -15,7 +16,9 @@ from tmnn.targets.table import Build, Feature
 @arguments.subject_argument
 @click.option("-o", "--output", metavar="FILE", required=True, help="An .onnx or .safetensors file to write.")
 @click.option(
-    "--dtype", type=arguments.choice(DTYPES), default="float64", help="The numbers' type. Default: float64."
+    "--dtype",
+    type=arguments.choice(DTYPES),
+    help="The numbers' type. Default: float64, or float32 for a net with memory modules.",
 )
 @click.option(
     "--as",
@@ -26,7 +29,9 @@ from tmnn.targets.table import Build, Feature
 @arguments.target_options(Feature.EXPORT)
 @arguments.reading_options
 @arguments.json_option
-def command(name: str, output: str, dtype: str, layout: str | None, build: Build, as_json: bool) -> None:
+def command(
+    name: str, output: str, dtype: str | None, layout: str | None, build: Build, as_json: bool
+) -> None:
     """Write a net for ONNX or PyTorch.
 
     Floats are exact only while the stacks stay within the safe depth, which goes to stderr.
@@ -34,13 +39,15 @@ def command(name: str, output: str, dtype: str, layout: str | None, build: Build
     kind = format_of(output, layout)
     check_output(output, [f".{kind}"], name)
     net = as_network(opening.open_subject(name, build), build, Feature.EXPORT)
-    depth = export(net, output, dtype=dtype, layout=layout).safe_depth
+    exported = export(net, output, dtype=dtype, layout=layout)
+    dtype, depth = exported.dtype, None if exported.safe_depth == ANY_DEPTH else exported.safe_depth
     if as_json:
         sizes = {"target": net.target, "neurons": len(net.names), "weights": net.weight_count}
         file = {"path": output, "format": kind, "layout": layout, "dtype": dtype}
         say_json(sizes | file | {"safe_depth": depth})
     else:
         sizes_shown = f"{net.target}, {counted(len(net.names), 'neuron')}, {dtype}"
-        note(f"wrote {output}: {sizes_shown}, safe depth {counted(depth, 'symbol')}")
-    if not depth:
+        promise = "exact at any depth" if depth is None else f"safe depth {counted(depth, 'symbol')}"
+        note(f"wrote {output}: {sizes_shown}, {promise}")
+    if depth == 0:
         note("warning: with a safe depth of 0, no run is certain to be exact")

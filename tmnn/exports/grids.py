@@ -7,7 +7,7 @@ not clipped, so they are larger than activations and keep low bits that σ drops
 
 import numpy as np
 
-from tmnn.floats.depth import find_bound, spare_symbols, symbol_bits
+from tmnn.floats.depth import Bound, find_bound, spare_symbols, symbol_bits
 from tmnn.floats.terms import NO_BITS, Array, Terms
 from tmnn.levels.network import Network
 
@@ -19,23 +19,44 @@ def grid_of(terms: Terms, relu: bool) -> Array:
     return np.asarray(np.ldexp(1.0, bits.clip(min=-terms.type.most_bits)))
 
 
+def watched_grid(net: Network, terms: Terms) -> tuple[Array, list[int]]:
+    """A grid for the neurons, and the only ones that a tick can take off it.
+
+    The usual grid allows each neuron all that it can have, so most could leave it. This one allows each only
+    what the stacks can pass on to it, if that is known. Then a few neurons that push are all there is to watch.
+    """
+    if bound := find_bound(net, terms):
+        bits = _passed_on(net, terms, bound, bound.bits)
+    else:
+        bits = np.log2(grid_of(terms, relu=False)).astype(int)
+    own = bits[: terms.neurons]
+    return np.ldexp(1.0, own), np.flatnonzero(terms.finest(bits).clip(min=0) > own).tolist()
+
+
 def relu_safe_depth(net: Network, terms: Terms) -> int:
     """Like `safe_depth`, but a neuron passes on all the bits of its sum, and not only those of its value."""
     if not (bound := find_bound(net, terms)):
         return 0
     room, spare = _room(terms, relu=True), spare_symbols(net)
     for depth in range(bound.bits // symbol_bits(net) - spare, 0, -1):
-        most = (depth + spare) * symbol_bits(net)
-        bits = np.zeros(terms.size, int)
-        bits[: terms.neurons] = np.maximum(terms.initial_bits, 0)
-        bits[[neuron for stack in net.stacks for neuron in stack]] = most
-        ceilings = np.full(terms.size, terms.type.most_bits)
-        ceilings[bound.watched] = most
-        while not np.array_equal(bits, grown := np.minimum(_after_a_tick(terms, bits), ceilings)):
-            bits = grown
+        bits = _passed_on(net, terms, bound, (depth + spare) * symbol_bits(net))
         if (terms.finest(_after_a_tick(terms, bits)).clip(min=0) <= room).all():
             return depth
     return 0
+
+
+def _passed_on(net: Network, terms: Terms, bound: Bound, most: int) -> Array:
+    """The bits that each source can come to have, while those that the bound watches keep to `most`."""
+    bits = np.zeros(terms.size, int)
+    bits[: terms.neurons] = np.maximum(terms.initial_bits, 0)
+    bits[[neuron for stack in net.stacks for neuron in stack]] = most
+    if net.memory:
+        bits[[module.pop for module in net.memory.modules]] = most
+    ceilings = np.full(terms.size, terms.type.most_bits)
+    ceilings[bound.watched] = most
+    while not np.array_equal(bits, grown := np.minimum(_after_a_tick(terms, bits), ceilings)):
+        bits = grown
+    return bits
 
 
 def _after_a_tick(terms: Terms, bits: Array) -> Array:

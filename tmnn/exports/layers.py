@@ -8,12 +8,14 @@ import numpy as np
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.exports.grids import grid_of, relu_safe_depth
-from tmnn.floats.depth import safe_depth
+from tmnn.floats.depth import ANY_DEPTH, safe_depth
 from tmnn.floats.terms import UNHELD, Array, Terms
 from tmnn.formats.metadata import write_interface
 from tmnn.levels.network import Network
 
 _WAY_OUT = "`tmnn run` is exact with any numbers"
+# What fills a module's row of an array, after its newest value. No activation is negative.
+NO_VALUE = -1
 
 
 class Layer(NamedTuple):
@@ -32,19 +34,21 @@ class Layer(NamedTuple):
     def metadata(self) -> dict[str, str]:
         return {
             "dtype": self.dtype,
-            "safe_depth": str(self.safe_depth),
+            "safe_depth": "any" if self.safe_depth == ANY_DEPTH else str(self.safe_depth),
             "names": json.dumps(self.net.names),
             "meta": json.dumps(write_interface(self.net)),
         }
 
 
 def to_layer(net: Network, dtype: str, relu: bool) -> Layer:
-    if net.memory:
-        raise TmnnError("this network has memory modules, which are not weights and cannot be exported")
+    if net.memory and relu:
+        message = "this network has memory modules, which a torch.nn.RNN has no place for"
+        raise TmnnError(message, "write an .onnx file, or use `tmnn.to_torch`")
     neurons = len(net.names)
     limits.DENSE_NEURONS.enforce(neurons * (1 + relu), "with two units for each neuron" if relu else "")
     terms = Terms(net, dtype)
     _require_held(net, terms)
+    _require_plain_modules(net, terms)
     grid, constants = np.split(grid_of(terms, relu), [neurons])
     if not terms.in_range:
         raise TmnnError(f"the network has a number too large for {dtype}", "use a wider type")
@@ -74,6 +78,16 @@ def _require_held(net: Network, terms: Terms) -> None:
             raise TmnnError(f"{dtype} cannot hold the initial value of {quoted(name)} exactly", hint)
         if not 0 <= value <= 1:
             raise TmnnError(f"the initial value of {quoted(name)} is not between 0 and 1", _WAY_OUT)
+
+
+def _require_plain_modules(net: Network, terms: Terms) -> None:
+    """In an export all the modules act at once, and hold floats."""
+    if not (memory := net.memory):
+        return
+    if len(set(memory.neurons)) < len(memory.neurons):
+        raise TmnnError("the memory modules share a neuron, so they cannot all act at once", _WAY_OUT)
+    if UNHELD in terms.type.all_nearest(memory.blank_chunk(net, s) for s in range(len(net.stacks)))[1]:
+        raise TmnnError(f"{terms.type.name} cannot hold a chunk of blanks exactly", _hint(terms.type.name))
 
 
 def _hint(dtype: str) -> str:

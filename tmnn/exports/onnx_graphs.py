@@ -1,24 +1,25 @@
 """An ONNX graph runs the network, and gives NaN for a row of its batch that may have been rounded.
 
 A network without input lines is a `Loop` that ticks until it halts. One with lines takes a tick for each
-step of its input. Both test the states against the grid (see `grids`).
+step of its input, and one with modules is left to `onnx_memory`. All test the states against the grid (see
+`grids`).
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+from onnx import GraphProto, TensorProto, ValueInfoProto, helper
 
 from tmnn.exports.layers import Layer
+from tmnn.exports.onnx_memory import with_modules
+from tmnn.exports.onnx_nodes import GraphBuilder, off_grid, outside, poison, scalar, still_running
 
 # Fixed, as onnx defaults to versions that are newer than runtimes take.
 OPSET, IR_VERSION = 17, 8
 
 
 def write_onnx(layer: Layer) -> bytes:
-    graph = _driven(layer) if layer.net.lines else _loop(layer)
+    graph = (_driven if layer.net.lines else with_modules if layer.net.memory else _loop)(layer)
     model = helper.make_model(
         graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION, producer_name="tmnn"
     )
@@ -26,89 +27,45 @@ def write_onnx(layer: Layer) -> bytes:
     return bytes(model.SerializeToString(deterministic=True))
 
 
-class _Graph:
-    """Nodes in order. A loop's body keeps its constants in the graph around it."""
-
-    def __init__(self, name: str, layer: Layer, outer: "_Graph | None" = None) -> None:
-        self.name, self.layer = name, layer
-        self.real = helper.np_dtype_to_tensor_dtype(layer.w.dtype)
-        self._nodes: list[NodeProto] = []
-        self._constants: dict[str, TensorProto] = outer._constants if outer else {}
-        self._is_outermost = outer is None
-
-    def op(self, kind: str, *inputs: str, name: str = "", **attributes: Any) -> str:
-        name = name or f"{self.name}.{len(self._nodes)}"
-        self.node(kind, inputs, [name], **attributes)
-        return name
-
-    def node(self, kind: str, inputs: Sequence[str], outputs: Sequence[str], **attributes: Any) -> None:
-        self._nodes.append(helper.make_node(kind, inputs, outputs, **attributes))
-
-    def constant(self, name: str, value: NDArray[Any] | float) -> str:
-        array = np.asarray(value, self.layer.w.dtype) if isinstance(value, int | float) else value
-        self._constants[name] = numpy_helper.from_array(array, name)
-        return name
-
-    def integers(self, name: str, *values: int) -> str:
-        return self.constant(name, np.array(values, np.int64))
-
-    def reals(self, name: str, *shape: int | str) -> ValueInfoProto:
-        return helper.make_tensor_value_info(name, self.real, shape)
-
-    def clip(self, x: str, name: str = "") -> str:
-        return self.op("Clip", x, self.constant("zero", 0), self.constant("one", 1), name=name)
-
-    def any(self, bits: str, **over: Any) -> str:
-        """This opset cannot reduce booleans, so they pass through floats."""
-        return self.op("Cast", self.op("ReduceMax", self.as_float(bits), **over), to=TensorProto.BOOL)
-
-    def as_float(self, bits: str) -> str:
-        return self.op("Cast", bits, to=TensorProto.FLOAT)
-
-    def finish(self, inputs: list[ValueInfoProto], outputs: list[ValueInfoProto]) -> GraphProto:
-        constants = list(self._constants.values()) if self._is_outermost else []
-        return helper.make_graph(self._nodes, self.name, inputs, outputs, constants)
-
-
 def _loop(layer: Layer) -> GraphProto:
     """Ticks until no row is running. A row that has halted, or left the grid, stays as it is."""
-    graph, shape = _Graph("tmnn", layer), ("batch", len(layer.b))
-    body = _Graph("tick", layer, graph)
+    graph, shape = GraphBuilder("tmnn", layer), ("batch", len(layer.b))
+    body = GraphBuilder("tick", layer, graph)
     ticked = body.clip(body.op("Add", _times_w(body, "before"), body.constant("b", layer.b)))
     after = body.op("Where", "was_running", ticked, "before", name="after")
-    _running(body, after, "running")
+    still_running(body, after, "running")
     body.op("Identity", body.any("running", keepdims=0), name="go_on")
-    counters = [_scalar("tick", TensorProto.INT64), _scalar("went_on")]  # every `Loop` body takes these first
+    counters = [scalar("tick", TensorProto.INT64), scalar("went_on")]  # every `Loop` body takes these first
     tick = body.finish(
         [*counters, body.reals("before", *shape), _rows("was_running")],
-        [_scalar("go_on"), body.reals("after", *shape), _rows("running")],
+        [scalar("go_on"), body.reals("after", *shape), _rows("running")],
     )
 
-    running = _running(graph, "x0")
+    running = still_running(graph, "x0")
     any_running = graph.any(running, keepdims=0)
     graph.node("Loop", ["max_ticks", any_running, "x0", running], ["last", "unfinished"], body=tick)
-    _poison(graph, "last", graph.op("Or", _outside(graph, "x0"), _off_grid(graph, "last")))
-    inputs = [graph.reals("x0", *shape), _scalar("max_ticks", TensorProto.INT64)]
+    poison(graph, "last", graph.op("Or", outside(graph, "x0"), off_grid(graph, "last")))
+    inputs = [graph.reals("x0", *shape), scalar("max_ticks", TensorProto.INT64)]
     return graph.finish(inputs, [graph.reals("x", *shape)])
 
 
 def _driven(layer: Layer) -> GraphProto:
     """Every tick's state, for the input lines `u`."""
-    graph, (neurons, lines) = _Graph("tmnn", layer), layer.u.shape
+    graph, (neurons, lines) = GraphBuilder("tmnn", layer), layer.u.shape
     batch = graph.op("Shape", "u", start=1, end=2)
     shape = graph.op("Concat", batch, graph.integers("neurons", neurons), axis=0)
     x0 = graph.op("Expand", graph.constant("x0", layer.x0), shape)
     states = (_stock_rnn if layer.dtype == "float32" else _scan)(graph, x0)
 
     not_bits = graph.op("Not", graph.op("Equal", graph.op("Floor", graph.clip("u")), "u"))
-    faults = graph.as_float(graph.op("Or", graph.any(not_bits, axes=[-1]), _off_grid(graph, states)))
+    faults = graph.as_float(graph.op("Or", graph.any(not_bits, axes=[-1]), off_grid(graph, states)))
     so_far = graph.op("CumSum", faults, graph.constant("time", np.array(0, np.int64)))
-    _poison(graph, states, graph.op("Cast", so_far, to=TensorProto.BOOL))
+    poison(graph, states, graph.op("Cast", so_far, to=TensorProto.BOOL))
     inputs = [graph.reals("u", "ticks", "batch", lines)]
     return graph.finish(inputs, [graph.reals("x", "ticks", "batch", neurons)])
 
 
-def _stock_rnn(graph: _Graph, x0: str) -> str:
+def _stock_rnn(graph: GraphBuilder, x0: str) -> str:
     """HardSigmoid(1, 0) is σ. onnxruntime has this node in float32 only."""
     layer = graph.layer
     biases = np.concatenate([layer.b, np.zeros_like(layer.b)])
@@ -119,10 +76,10 @@ def _stock_rnn(graph: _Graph, x0: str) -> str:
     return graph.op("Squeeze", states, graph.integers("directions", 1))
 
 
-def _scan(graph: _Graph, x0: str) -> str:
+def _scan(graph: GraphBuilder, x0: str) -> str:
     layer, shape = graph.layer, ("batch", len(graph.layer.b))
     fed = graph.op("MatMul", "u", graph.constant("U.T", layer.u.T))
-    body = _Graph("tick", layer, graph)
+    body = GraphBuilder("tick", layer, graph)
     body.op("Identity", body.clip(body.op("Add", _times_w(body, "before"), "drive"), "after"), name="kept")
     tick = body.finish(
         [body.reals("before", *shape), body.reals("drive", *shape)],
@@ -133,35 +90,8 @@ def _scan(graph: _Graph, x0: str) -> str:
     return "states"
 
 
-def _times_w(graph: _Graph, x: str) -> str:
+def _times_w(graph: GraphBuilder, x: str) -> str:
     return graph.op("MatMul", x, graph.constant("W.T", graph.layer.w.T))
-
-
-def _running(graph: _Graph, x: str, name: str = "") -> str:
-    stopped = _off_grid(graph, x)
-    if halts := [halt.neuron for halt in graph.layer.net.halts]:
-        signals = graph.op("Gather", x, graph.integers("halts", *halts), axis=1)
-        halted = graph.any(graph.op("Equal", signals, graph.constant("one", 1)), axes=[-1])
-        stopped = graph.op("Or", stopped, halted)
-    return graph.op("Not", stopped, name=name)
-
-
-def _off_grid(graph: _Graph, x: str) -> str:
-    scaled = graph.op("Mul", x, graph.constant("grid", graph.layer.grid))
-    return graph.any(graph.op("Less", graph.op("Floor", scaled), scaled), axes=[-1])
-
-
-def _outside(graph: _Graph, x: str) -> str:
-    return graph.any(graph.op("Not", graph.op("Equal", graph.clip(x), x)), axes=[-1])
-
-
-def _poison(graph: _Graph, x: str, where: str) -> None:
-    """Make the graph's output, with NaN in the rows that cannot be trusted."""
-    graph.op("Where", where, graph.constant("nan", np.nan), x, name="x")
-
-
-def _scalar(name: str, kind: int = TensorProto.BOOL) -> ValueInfoProto:
-    return helper.make_tensor_value_info(name, kind, [])
 
 
 def _rows(name: str) -> ValueInfoProto:

@@ -1,15 +1,17 @@
 """Tapes into a layer's floats, and its floats back into a result."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.engines.endings import read_result
-from tmnn.exports.layers import Layer
-from tmnn.floats.terms import Array
+from tmnn.exports.layers import NO_VALUE, Layer
+from tmnn.floats.depth import ANY_DEPTH
+from tmnn.floats.terms import UNHELD, Array, Type
 from tmnn.levels.activations import Activations, combine
 from tmnn.levels.ports import FinalState
 from tmnn.levels.tapes import Result, Stacks
@@ -18,7 +20,30 @@ from tmnn.levels.tapes import Result, Stacks
 def initial_state(layer: Layer, stacks: Stacks) -> Array:
     if (depth := max(map(len, stacks))) > layer.safe_depth:
         raise _too_deep(layer, f"the input puts {counted(depth, 'symbol')} on a stack")
-    loaded, x = layer.net.load(stacks), np.zeros_like(layer.x0)
+    return _as_floats(layer, layer.net.load(stacks))
+
+
+def initial_batch(layer: Layer, starts: Sequence[Stacks]) -> tuple[Array, Array]:
+    """For a network with modules: the states, and what the modules hold as [batch, stacks, depth]."""
+    loaded, kind = list(map(layer.net.load, starts)), Type(layer.dtype)
+    depth = max((len(chunks) for each in loaded for chunks in each.stored), default=0)
+    memory = np.full((len(loaded), len(layer.net.stacks), depth), NO_VALUE, layer.dtype)
+
+    @cache
+    def as_float(numerator: int, denominator: int) -> float:
+        value, bits = kind.nearest_ratio(numerator, denominator)
+        if bits == UNHELD:
+            raise _too_deep(layer, "the input cannot be loaded exactly")
+        return value
+
+    for row, each in enumerate(loaded):
+        for stack, chunks in enumerate(each.stored):
+            memory[row, stack, : len(chunks)] = [as_float(*chunk.as_integer_ratio()) for chunk in chunks]
+    return np.stack([_as_floats(layer, each) for each in loaded]), memory
+
+
+def _as_floats(layer: Layer, loaded: Activations) -> Array:
+    x = np.zeros_like(layer.x0)
     for neuron, numerator in loaded.numerators.items():
         x[neuron] = numerator / loaded.denominator
         if x[neuron].item() != Fraction(numerator, loaded.denominator):
@@ -47,6 +72,13 @@ def read_state(layer: Layer, x: Array) -> Result:
     return _read(layer, _exactly(_activations(layer, x)), None, None)
 
 
+def read_with_modules(layer: Layer, x: Array, memory: Array, ticks: int) -> Result:
+    if not _on_grid(layer, x):
+        return _no_answer(layer, ticks)
+    stored = tuple(tuple(map(Fraction, values[values >= 0].tolist())) for values in memory)
+    return _read(layer, _exactly(x)._replace(stored=stored), None, ticks)
+
+
 def read_run(layer: Layer, states: Array) -> Result:
     """`states` are those after each tick. Any that follow the run's end are ignored."""
     net, exact = layer.net, int(np.cumprod(_on_grid(layer, states)).sum())
@@ -70,7 +102,7 @@ def _read(
         return Result("limit", None, None, ticks, (), blank)
     onward = None if after is None else partial(map, _exactly, after)
     result = read_result(net, FinalState(x, ("",) * len(net.stacks), steps, ticks, onward=onward))
-    if result.verdict == "undecodable":
+    if result.verdict == "undecodable" and not net.memory:
         return replace(result, error=f"{result.error}; was x0 deeper than is safe?")
     return result
 
@@ -101,4 +133,6 @@ def _too_deep(layer: Layer, what: str) -> TmnnError:
 
 
 def _promise(layer: Layer) -> str:
+    if layer.safe_depth == ANY_DEPTH:
+        return f"a neuron holds more digits than a chunk, which {layer.dtype} has no room for"
     return f"the safe depth in {layer.dtype} is {counted(layer.safe_depth, 'symbol')}"

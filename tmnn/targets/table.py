@@ -74,7 +74,7 @@ TARGETS = {
             "bounded",
             "any length of tape in float32",
             "tmnn.lowering.bounded:to_bounded",
-            (Feature.NEURONS, Feature.NATIVE, Feature.PROOF, Feature.RULES, Feature.PAGE),
+            (Feature.NEURONS, Feature.NATIVE, Feature.PROOF, Feature.RULES, Feature.PAGE, Feature.EXPORT),
         ),
         Target(
             "ntm",
