@@ -20,8 +20,9 @@ from tmnn.exports.layers import NO_VALUE, Layer
 from tmnn.exports.onnx_nodes import GraphBuilder, off_grid, outside, poison, scalar, still_running
 from tmnn.floats.terms import Array, Terms
 
-# The block is written out tick by tick, which lets a runtime change `slots` in place and not copy it.
-TICKS_IN_A_BLOCK = 32
+# The ticks in a block, for each quick loop in turn. They are written out one by one, which lets a runtime
+# change `slots` in place and not copy it.
+BLOCKS = (32, 4)
 _INTEGER = TensorProto.INT64
 
 
@@ -53,11 +54,9 @@ def with_modules(layer: Layer) -> GraphProto:
     ticks = graph.op("Sub", every_row, every_row)
     valid = _among(graph, every_row, graph.op("Not", invalid))
 
-    start = _Progress("x0", tops, ticks, slots, valid)
-    blocks = graph.op("Div", "max_ticks", _integer(graph, TICKS_IN_A_BLOCK))
-    waiting = _loop(graph, _quick_block(graph), blocks, start._replace(rows=_unfinished(graph, start)))
-    waiting = waiting._replace(rows=valid)
-    end = _loop(graph, _careful_tick(graph), "", waiting._replace(rows=_unfinished(graph, waiting)))
+    end = _Progress("x0", tops, ticks, slots, valid)
+    for body in [*(_quick_block(graph, size) for size in BLOCKS), _careful_tick(graph)]:
+        end = _loop(graph, body, end._replace(rows=_unfinished(graph, end._replace(rows=valid))))
 
     poison(graph, end.x, graph.op("Or", invalid, off_grid(graph, end.x)))
     _out_of_slots(graph, end)
@@ -70,37 +69,44 @@ def with_modules(layer: Layer) -> GraphProto:
 def _careful_tick(outer: GraphBuilder) -> GraphProto:
     body, before = _body("careful", outer)
     rows, _ = _modules_act(body, _tick(body, _taken_out(body, before, pushes=1)), before.rows)
-    after = _put_back(body, before, rows, ticks=1)
+    x, tops = (body.op("Transpose", each) for each in (rows.x, rows.tops))
+    ticks = _later(body, before, 1)
+    after = _put_back(body, before, _Progress(x, tops, ticks, rows.slots, before.rows))
     return _finish(body, before, after._replace(rows=_unfinished(body, after)))
 
 
-def _quick_block(outer: GraphBuilder) -> GraphProto:
+def _quick_block(outer: GraphBuilder, size: int) -> GraphProto:
     """As compiled, the modules have work only at odd ticks. Any that they have at another is unusual."""
-    body, before = _body("quick", outer)
-    rows = first = _taken_out(body, before, pushes=TICKS_IN_A_BLOCK // 2)
+    body, before = _body(f"quick{size}", outer)
+    rows = first = _taken_out(body, before, pushes=size // 2)
     states, written = [], []
-    for tick in range(1, TICKS_IN_A_BLOCK + 1):
+    for tick in range(1, size + 1):
         rows = _tick(body, rows)
         if tick % 2:
             rows, free = _modules_act(body, rows, before.rows)
             written.append(free)
         states.append(rows.x)
-    unusual = _unusual(body, first.x, states)
-    usual = body.op("Not", unusual)
+    ticks = _later(body, before, size)
+    unusual = body.op("Or", _unusual(body, first.x, states), body.op("Greater", ticks, "max_ticks"))
 
     # The unusual rows get back what was in the slots that they wrote to. Nothing else of them is kept.
-    in_order = body.op("Tile", unusual, _vector(body, len(written)))
-    spoiled = body.op("Compress", body.op("Concat", *written, axis=1), in_order, axis=1)
-    former = body.op("GatherElements", first.slots, spoiled, axis=1)
-    slots = body.op("ScatterElements", rows.slots, spoiled, former, axis=1)
-    x, tops = (body.op("Compress", each, usual, axis=1) for each in (rows.x, rows.tops))
-    going_on = before._replace(rows=body.op("Compress", before.rows, usual, axis=0))
-    return _finish(body, before, _put_back(body, going_on, _Rows(x, tops, slots), TICKS_IN_A_BLOCK))
+    columns = body.op("Squeeze", body.op("NonZero", unusual), _vector(body, 0))
+    spoiled = body.op("Concat", *(body.op("Gather", free, columns, axis=1) for free in written), axis=1)
+    last = body.op("Sub", body.op("Shape", before.slots, start=1), _vector(body, 1))
+    former = body.op("GatherElements", before.slots, body.op("Min", spoiled, last), axis=1)
+    slots = _slots(body, "ScatterElements", rows.slots, spoiled, former, axis=1)
+
+    usual = body.op("Not", unusual)
+    x, tops, ticks, kept = (
+        body.op("Compress", each, usual, axis=0)
+        for each in (body.op("Transpose", rows.x), body.op("Transpose", rows.tops), ticks, before.rows)
+    )
+    return _finish(body, before, _put_back(body, before, _Progress(x, tops, ticks, slots, kept)))
 
 
 def _tick(graph: GraphBuilder, rows: _Rows) -> _Rows:
     w, b = graph.constant("W", graph.layer.w), graph.constant("b", graph.layer.b[:, None])
-    return rows._replace(x=graph.clip(graph.op("Gemm", w, rows.x, b)))
+    return rows._replace(x=_columns(graph, graph.clip(_columns(graph, graph.op("Gemm", w, rows.x, b)))))
 
 
 def _modules_act(graph: GraphBuilder, rows: _Rows, bottoms: str) -> tuple[_Rows, str]:
@@ -110,45 +116,47 @@ def _modules_act(graph: GraphBuilder, rows: _Rows, bottoms: str) -> tuple[_Rows,
     push = graph.op("Gather", rows.x, graph.integers("pushes", *pushes))
     pop = graph.op("Gather", rows.x, graph.integers("pops", *pops))
 
+    def a_level(where: str) -> str:
+        return graph.op("Mul", graph.op("Cast", where, to=_INTEGER), "batch")
+
     free = graph.op("Add", rows.tops, "batch")
-    slots = graph.op("ScatterElements", rows.slots, free, push, axis=1)
-    tops = graph.op("Where", graph.op("Greater", push, zero), free, rows.tops)
+    slots = _slots(graph, "ScatterElements", rows.slots, free, push, axis=1)
+    tops = graph.op("Add", rows.tops, a_level(graph.op("Greater", push, zero)))
 
     wanted = graph.op("Equal", pop, zero)
-    pop = graph.op("Where", wanted, graph.op("GatherElements", slots, tops, axis=1), pop)
-    tops = graph.op("Where", wanted, graph.op("Max", graph.op("Sub", tops, "batch"), bottoms), tops)
+    newest = graph.op("GatherElements", slots, tops, axis=1)
+    pop = graph.op("Add", pop, graph.op("Mul", newest, graph.op("Cast", wanted, to=graph.real)))
+    tops = graph.op("Max", graph.op("Sub", tops, a_level(wanted)), bottoms)
 
     attached = graph.constant("attached", np.array([*pushes, *pops], np.int64)[:, None])
-    values = graph.op("Concat", graph.op("Mul", push, zero), pop, axis=0)
-    return _Rows(graph.op("ScatterND", rows.x, attached, values), tops, slots), free
+    values = graph.op("Concat", graph.op("Sub", push, push), pop, axis=0)
+    return _Rows(_columns(graph, graph.op("ScatterND", rows.x, attached, values)), tops, slots), free
 
 
 def _unusual(graph: GraphBuilder, first: str, states: list[str]) -> str:
     """For each column, whether it halted, left the grid, or had work for a module that did not act."""
     net, (pushes, pops) = graph.layer.net, _attached(graph.layer)
-    grid, watched = watched_grid(net, Terms(net, graph.layer.dtype))
+    grid, may_leave = watched_grid(net, Terms(net, graph.layer.dtype))
+    watched, halts = sorted({*may_leave, *pops}), [halt.neuron for halt in net.halts]
 
-    def history(name: str, neurons: list[int], of: list[str]) -> str:
-        return graph.op(
-            "Concat", *(graph.op("Gather", x, graph.integers(name, *neurons)) for x in of), axis=0
-        )
+    def history(name: str, neurons: list[int], ticks: list[str]) -> list[str]:
+        return [graph.op("Gather", x, graph.integers(name, *neurons)) for x in ticks]
 
     def excess(name: str, values: str, scales: Array) -> str:
         scaled = graph.op("Mul", values, graph.constant(name, scales[:, None].astype(graph.layer.dtype)))
         return graph.op("Sub", scaled, graph.op("Floor", scaled))
 
-    # Each of these signs is 0 throughout a usual column, and none is ever negative.
-    watched = sorted({*watched, *pops})
+    seen = graph.op("Concat", *history("watched", watched, states), axis=0)
+    emptiest = graph.op("Min", *history("pops", pops, states[1::2]))
+    # No sign is ever negative, and in a usual column all are 0. So their sum tells, however it rounds.
     signs = [
-        excess("grid.first", first, grid),
-        excess("grid.watched", history("watched", watched, states), np.tile(grid[watched], len(states))),
-        history("pushes", pushes, states[1::2]),
-        graph.op("Sub", graph.constant("one", 1), graph.op("Ceil", history("pops", pops, states[1::2]))),
+        excess("first.grid", first, grid),
+        excess(f"{graph.name}.grid", seen, np.tile(grid[watched], len(states))),
+        graph.op("Sum", *history("alarms", [*halts, *pushes], states)),
+        graph.op("Sub", graph.constant("one", 1), graph.op("Ceil", emptiest)),
     ]
-    if halts := [halt.neuron for halt in net.halts]:
-        signs.append(graph.op("Floor", history("halts", halts, states)))
-    highest = graph.op("Max", *(graph.op("ReduceMax", sign, axes=[0], keepdims=0) for sign in signs))
-    return graph.op("Greater", highest, graph.constant("zero", 0))
+    total = graph.op("Sum", *(graph.op("ReduceSum", sign, _vector(graph, 0), keepdims=0) for sign in signs))
+    return graph.op("Greater", total, graph.constant("zero", 0))
 
 
 def _taken_out(graph: GraphBuilder, progress: _Progress, pushes: int) -> _Rows:
@@ -158,18 +166,31 @@ def _taken_out(graph: GraphBuilder, progress: _Progress, pushes: int) -> _Rows:
     levels = graph.op("Add", graph.op("Div", highest, "batch"), _vector(graph, 1 + pushes))
     lacking = graph.op("Sub", graph.op("Mul", levels, "batch"), graph.op("Shape", progress.slots, start=1))
     pads = graph.op("Concat", _vector(graph, 0, 0, 0), graph.op("Max", lacking, _vector(graph, 0)), axis=0)
-    return _Rows(x, tops, graph.op("Pad", progress.slots, pads))
+    return _Rows(x, tops, _slots(graph, "Pad", progress.slots, pads))
 
 
-def _put_back(graph: GraphBuilder, progress: _Progress, rows: _Rows, ticks: int) -> _Progress:
-    places = graph.op("Unsqueeze", progress.rows, _vector(graph, 1))
-    later = graph.op("Add", graph.op("Gather", progress.ticks, progress.rows), _integer(graph, ticks))
-    return progress._replace(
-        x=graph.op("ScatterND", progress.x, places, graph.op("Transpose", rows.x)),
-        tops=graph.op("ScatterND", progress.tops, places, graph.op("Transpose", rows.tops)),
-        ticks=graph.op("ScatterND", progress.ticks, places, later),
-        slots=rows.slots,
+def _later(graph: GraphBuilder, progress: _Progress, ticks: int) -> str:
+    return graph.op("Add", graph.op("Gather", progress.ticks, progress.rows), _integer(graph, ticks))
+
+
+def _put_back(graph: GraphBuilder, whole: _Progress, part: _Progress) -> _Progress:
+    """The `part` has its own rows alone."""
+    places = graph.op("Unsqueeze", part.rows, _vector(graph, 1))
+    return part._replace(
+        x=graph.op("ScatterND", whole.x, places, part.x),
+        tops=graph.op("ScatterND", whole.tops, places, part.tops),
+        ticks=graph.op("ScatterND", whole.ticks, places, part.ticks),
     )
+
+
+def _slots(graph: GraphBuilder, kind: str, *inputs: str, **attributes: int) -> str:
+    return graph.shaped(
+        graph.op(kind, *inputs, **attributes), len(graph.layer.net.stacks), f"{graph.name}.room"
+    )
+
+
+def _columns(graph: GraphBuilder, x: str) -> str:
+    return graph.shaped(x, len(graph.layer.b), f"{graph.name}.running")
 
 
 def _unfinished(graph: GraphBuilder, progress: _Progress) -> str:
@@ -229,10 +250,10 @@ def _finish(body: GraphBuilder, before: _Progress, after: _Progress) -> GraphPro
     return body.finish([*counters, *described(before)], [scalar(_has_rows(body, after)), *described(after)])
 
 
-def _loop(graph: GraphBuilder, body: GraphProto, rounds: str, start: _Progress) -> _Progress:
-    """Repeat the body while it has rows. With "" for `rounds` there is no other limit."""
+def _loop(graph: GraphBuilder, body: GraphProto, start: _Progress) -> _Progress:
+    """Repeat the body while it has rows."""
     end = _Progress(*(f"after.{body.name}.{part}" for part in _Progress._fields))
-    graph.node("Loop", [rounds, _has_rows(graph, start), *start], end, body=body)
+    graph.node("Loop", ["", _has_rows(graph, start), *start], end, body=body)
     return end
 
 

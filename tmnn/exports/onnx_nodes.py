@@ -17,6 +17,7 @@ class GraphBuilder:
         self.name, self.layer = name, layer
         self.real = helper.np_dtype_to_tensor_dtype(layer.w.dtype)
         self._nodes: list[NodeProto] = []
+        self._shapes: list[ValueInfoProto] = []
         self._constants: dict[str, TensorProto] = outer._constants if outer else {}
         self._is_outermost = outer is None
 
@@ -39,6 +40,11 @@ class GraphBuilder:
     def reals(self, name: str, *shape: int | str | None) -> ValueInfoProto:
         return helper.make_tensor_value_info(name, self.real, shape)
 
+    def shaped(self, name: str, *shape: int | str) -> str:
+        """State a value's shape. A runtime reuses a buffer only for a value that it knows to be as large."""
+        self._shapes.append(self.reals(name, *shape))
+        return name
+
     def clip(self, x: str, name: str = "") -> str:
         return self.op("Clip", x, self.constant("zero", 0), self.constant("one", 1), name=name)
 
@@ -51,7 +57,7 @@ class GraphBuilder:
 
     def finish(self, inputs: list[ValueInfoProto], outputs: list[ValueInfoProto]) -> GraphProto:
         constants = list(self._constants.values()) if self._is_outermost else []
-        return helper.make_graph(self._nodes, self.name, inputs, outputs, constants)
+        return helper.make_graph(self._nodes, self.name, inputs, outputs, constants, value_info=self._shapes)
 
 
 def still_running(graph: GraphBuilder, x: str, name: str = "") -> str:
