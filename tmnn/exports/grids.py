@@ -5,6 +5,8 @@ Units are neurons, or under ReLU two for each: relu(z) and relu(z - 1), whose di
 not clipped, so they are larger than activations and keep low bits that σ drops.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tmnn.floats.depth import Bound, find_bound, spare_symbols, symbol_bits
@@ -12,24 +14,51 @@ from tmnn.floats.terms import NO_BITS, Array, Terms
 from tmnn.levels.network import Network
 
 
-def grid_of(terms: Terms, relu: bool) -> Array:
+class Crowds(NamedTuple):
+    """Some sums are exact only while few of their terms are active: while `weights`·x is below `ceilings`.
+
+    The weights alone do not show that one rule fires at a time, so a sum over many rules looks too large to
+    keep the low bits of a chunk. Each row of `weights` has the positive weights of such a sum, which then
+    has room for `bits`. Adding those up may round, but never from above a ceiling to below it.
+    """
+
+    neurons: Array
+    bits: Array
+    weights: Array
+    ceilings: Array
+
+
+def crowds_of(net: Network, terms: Terms) -> Crowds:
+    """There are none without modules, where a smaller safe depth makes the room."""
+    kind, room = terms.type, _room(terms, relu=False)
+    needed = terms.finest(_with_whole_chunks(net, terms)) if net.memory else room
+    neurons = np.flatnonzero((room < needed) & (needed < kind.precision))
+    positive = terms.matrix()[neurons].clip(min=0) if len(neurons) else np.zeros((0, terms.size), kind.dtype)
+    ceilings = np.ldexp(1.0, kind.precision - needed[neurons]) - positive[:, terms.neurons]
+    return Crowds(neurons, needed[neurons], positive[:, : terms.neurons], ceilings.astype(kind.dtype))
+
+
+def grid_of(terms: Terms, relu: bool, crowds: Crowds) -> Array:
     """Powers of two, for the neurons and then for the constant 1 and the input lines."""
-    bits = np.full(terms.size, terms.type.most_bits)
-    np.minimum.at(bits, terms.sources, _room(terms, relu)[terms.targets] - terms.bits)
+    bits, room = np.full(terms.size, terms.type.most_bits), _room(terms, relu)
+    room[crowds.neurons] = crowds.bits
+    np.minimum.at(bits, terms.sources, room[terms.targets] - terms.bits)
     return np.asarray(np.ldexp(1.0, bits.clip(min=-terms.type.most_bits)))
 
 
-def watched_grid(net: Network, terms: Terms) -> tuple[Array, list[int]]:
-    """A grid for the neurons, and the only ones that a tick can take off it.
+def holds_chunks(net: Network, terms: Terms, grid: Array) -> bool:
+    """Whether a network with modules stays on the grid while no stack's neuron has more than a chunk."""
+    return bool((_with_whole_chunks(net, terms)[: terms.neurons] <= np.log2(grid)).all())
+
+
+def watched_grid(net: Network, terms: Terms, grid: Array) -> tuple[Array, list[int]]:
+    """A stricter grid for a network with modules, and the only neurons that a tick can take off it.
 
     The usual grid allows each neuron all that it can have, so most could leave it. This one allows each only
-    what the stacks can pass on to it, if that is known. Then a few neurons that push are all there is to watch.
+    what chunks can pass on to it. Then a few neurons that push are all there is to watch.
     """
-    if bound := find_bound(net, terms):
-        bits = _passed_on(net, terms, bound, bound.bits)
-    else:
-        bits = np.log2(grid_of(terms, relu=False)).astype(int)
-    own = bits[: terms.neurons]
+    bits = _with_whole_chunks(net, terms)
+    own = bits[: terms.neurons] = np.minimum(bits[: terms.neurons], np.log2(grid).astype(int))
     return np.ldexp(1.0, own), np.flatnonzero(terms.finest(bits).clip(min=0) > own).tolist()
 
 
@@ -43,6 +72,13 @@ def relu_safe_depth(net: Network, terms: Terms) -> int:
         if (terms.finest(_after_a_tick(terms, bits)).clip(min=0) <= room).all():
             return depth
     return 0
+
+
+def _with_whole_chunks(net: Network, terms: Terms) -> Array:
+    assert net.memory
+    holders = [*(neuron for stack in net.stacks for neuron in stack), *(pop for _, pop in net.memory.modules)]
+    most = net.memory.chunk * symbol_bits(net)
+    return _passed_on(net, terms, Bound(holders, most), most)
 
 
 def _passed_on(net: Network, terms: Terms, bound: Bound, most: int) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, quoted
-from tmnn.exports.grids import grid_of, relu_safe_depth
+from tmnn.exports.grids import Crowds, crowds_of, grid_of, holds_chunks, relu_safe_depth
 from tmnn.floats.depth import ANY_DEPTH, safe_depth
 from tmnn.floats.terms import UNHELD, Array, Terms
 from tmnn.formats.metadata import write_interface
@@ -29,6 +29,7 @@ class Layer(NamedTuple):
     b: Array
     x0: Array
     grid: Array
+    crowds: Crowds
     safe_depth: int
 
     def metadata(self) -> dict[str, str]:
@@ -49,19 +50,23 @@ def to_layer(net: Network, dtype: str, relu: bool) -> Layer:
     terms = Terms(net, dtype)
     _require_held(net, terms)
     _require_plain_modules(net, terms)
-    grid, constants = np.split(grid_of(terms, relu), [neurons])
     if not terms.in_range:
         raise TmnnError(f"the network has a number too large for {dtype}", "use a wider type")
+    crowds = crowds_of(net, terms)
+    grid, constants = np.split(grid_of(terms, relu, crowds), [neurons])
     w, b, u = (part.copy() for part in np.hsplit(terms.matrix(), [neurons, neurons + 1]))
     b = b.ravel()
     if (constants < 1).any() or (relu and ((b - 1) + 1 != b).any()):
         raise TmnnError(f"this network's sums can round in {dtype} on any input", _hint(dtype))
     x0, grid = terms.initial.astype(dtype), grid.astype(dtype)
+    if net.memory:
+        depth = ANY_DEPTH if holds_chunks(net, terms, grid) else 0
+        return Layer(net, dtype, relu, w, u, b, x0, grid, crowds, depth)
     if not relu:
-        return Layer(net, dtype, relu, w, u, b, x0, grid, safe_depth(net, dtype))
+        return Layer(net, dtype, relu, w, u, b, x0, grid, crowds, safe_depth(net, dtype))
     w, u, b = np.block([[w, 0 - w], [w, 0 - w]]), np.vstack([u, u]), np.hstack([b, b - 1])
     x0, grid = np.pad(x0, (0, neurons)), np.tile(grid, 2)
-    return Layer(net, dtype, relu, w, u, b, x0, grid, relu_safe_depth(net, terms))
+    return Layer(net, dtype, relu, w, u, b, x0, grid, crowds, relu_safe_depth(net, terms))
 
 
 def _require_held(net: Network, terms: Terms) -> None:

@@ -48,8 +48,7 @@ def with_modules(layer: Layer) -> GraphProto:
     graph, (neurons, stacks) = GraphBuilder("tmnn", layer), (len(layer.b), len(layer.net.stacks))
     graph.op("Shape", "x0", end=1, name="batch")
     every_row = _count_to(graph, "batch")
-    slots, tops = _into_slots(graph, every_row)
-    stored = graph.op("Flatten", graph.op("Where", _is_empty(graph), graph.constant("zero", 0), "memory0"))
+    slots, tops, stored = _into_slots(graph, every_row)
     invalid = outside(graph, graph.op("Concat", "x0", stored, axis=1))
     ticks = graph.op("Sub", every_row, every_row)
     valid = _among(graph, every_row, graph.op("Not", invalid))
@@ -136,7 +135,7 @@ def _modules_act(graph: GraphBuilder, rows: _Rows, bottoms: str) -> tuple[_Rows,
 def _unusual(graph: GraphBuilder, first: str, states: list[str]) -> str:
     """For each column, whether it halted, left the grid, or had work for a module that did not act."""
     net, (pushes, pops) = graph.layer.net, _attached(graph.layer)
-    grid, may_leave = watched_grid(net, Terms(net, graph.layer.dtype))
+    grid, may_leave = watched_grid(net, Terms(net, graph.layer.dtype), graph.layer.grid)
     watched, halts = sorted({*may_leave, *pops}), [halt.neuron for halt in net.halts]
 
     def history(name: str, neurons: list[int], ticks: list[str]) -> list[str]:
@@ -155,6 +154,13 @@ def _unusual(graph: GraphBuilder, first: str, states: list[str]) -> str:
         graph.op("Sum", *history("alarms", [*halts, *pushes], states)),
         graph.op("Sub", graph.constant("one", 1), graph.op("Ceil", emptiest)),
     ]
+    if len((crowds := graph.layer.crowds).neurons):
+        weights = graph.constant("crowds", crowds.weights)
+        largest = graph.op("Max", *(graph.op("MatMul", weights, x) for x in [first, *states]))
+        too_large = graph.op(
+            "GreaterOrEqual", largest, graph.constant("ceilings.T", crowds.ceilings[:, None])
+        )
+        signs.append(graph.op("Cast", too_large, to=graph.real))
     total = graph.op("Sum", *(graph.op("ReduceSum", sign, _vector(graph, 0), keepdims=0) for sign in signs))
     return graph.op("Greater", total, graph.constant("zero", 0))
 
@@ -200,20 +206,23 @@ def _unfinished(graph: GraphBuilder, progress: _Progress) -> str:
     return _among(graph, progress.rows, graph.op("Gather", running, progress.rows))
 
 
-def _into_slots(graph: GraphBuilder, every_row: str) -> tuple[str, str]:
-    """The input `memory0`, as slots and tops."""
+def _into_slots(graph: GraphBuilder, every_row: str) -> tuple[str, str, str]:
+    """The input `memory0`, as slots and tops, and for each row the values that count as stored."""
     net = graph.layer.net
     assert net.memory
     blanks = [[[float(net.memory.blank_chunk(net, stack))] for stack in range(len(net.stacks))]]
     shape = graph.op("Concat", "batch", _vector(graph, 1, 1), axis=0)
     bottoms = graph.op("Expand", graph.constant("blanks", np.array(blanks, graph.layer.dtype)), shape)
     levels = graph.op("Transpose", graph.op("Concat", bottoms, "memory0", axis=2), perm=[1, 2, 0])
-    filled = graph.op("Cast", graph.op("Not", _is_empty(graph)), to=_INTEGER)
+    zero = graph.constant("zero", 0)
+    filled = graph.op("Cast", graph.op("Not", graph.op("Less", "memory0", zero)), to=_INTEGER)
     counts = graph.op("ReduceSum", filled, _vector(graph, 2), keepdims=0)
     tops = graph.op(
         "Add", graph.op("Mul", counts, "batch"), graph.op("Unsqueeze", every_row, _vector(graph, 1))
     )
-    return graph.op("Flatten", levels), tops
+    places = _count_to(graph, graph.op("Shape", "memory0", start=2))
+    in_use = graph.op("Less", places, graph.op("Unsqueeze", counts, _vector(graph, 2)))
+    return graph.op("Flatten", levels), tops, graph.op("Flatten", graph.op("Where", in_use, "memory0", zero))
 
 
 def _out_of_slots(graph: GraphBuilder, end: _Progress) -> None:
@@ -265,10 +274,6 @@ def _attached(layer: Layer) -> tuple[list[int], list[int]]:
 
 def _has_rows(graph: GraphBuilder, progress: _Progress) -> str:
     return graph.op("Greater", graph.op("Size", progress.rows), _integer(graph, 0))
-
-
-def _is_empty(graph: GraphBuilder) -> str:
-    return graph.op("Less", "memory0", graph.constant("zero", 0))
 
 
 def _among(graph: GraphBuilder, rows: str, chosen: str) -> str:

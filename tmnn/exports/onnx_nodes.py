@@ -70,8 +70,14 @@ def still_running(graph: GraphBuilder, x: str, name: str = "") -> str:
 
 
 def off_grid(graph: GraphBuilder, x: str) -> str:
-    scaled = graph.op("Mul", x, graph.constant("grid", graph.layer.grid))
-    return graph.any(graph.op("Less", graph.op("Floor", scaled), scaled), axes=[-1])
+    """For each row, whether its next tick could round."""
+    crowds, scaled = graph.layer.crowds, graph.op("Mul", x, graph.constant("grid", graph.layer.grid))
+    faults = graph.op("Less", graph.op("Floor", scaled), scaled)
+    if len(crowds.neurons):
+        totals = graph.op("MatMul", x, graph.constant("crowds.T", crowds.weights.T))
+        too_large = graph.op("GreaterOrEqual", totals, graph.constant("ceilings", crowds.ceilings))
+        faults = graph.op("Concat", faults, too_large, axis=-1)
+    return graph.any(faults, axes=[-1])
 
 
 def outside(graph: GraphBuilder, x: str) -> str:
