@@ -52,7 +52,7 @@ def test_another_process_writes_the_same_bytes(cli, spawn, arguments):
         ("increment -o net.onnx --as torch-rnn", "name a .safetensors file"),
         ("increment -o missing/net.onnx", "cannot write"),
         ("increment -o net.onnx --dtype float16", "float16"),
-        ("increment -o net.onnx --target bounded", "has no export"),
+        ("increment -o net.onnx --target ntm", "has no export"),
         ("bb4 -o net.onnx --target universal", "cannot hold the initial value of `program.whole`"),
     ],
 )

@@ -1,5 +1,6 @@
 """Checking a network against a machine."""
 
+from tmnn.api.returning import Module, Snap, returned
 from tmnn.api.subjects import Compiled, as_model, build_for, require_compiled, require_machine
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
@@ -12,7 +13,7 @@ TIMEOUT = 600.0
 
 def check(
     machine: Machine | Pda,
-    net: Compiled | None = None,
+    net: Compiled | Module | None = None,
     *,
     target: str | None = None,
     proof: bool = True,
@@ -22,19 +23,21 @@ def check(
     seed: int = 0,
     max_steps: int | None = None,
     input: str | None = None,
+    snap: Snap = None,
     **options: int,
 ) -> Report:
     """Test a network against a machine, then prove that they agree on every input, within `timeout` seconds.
 
     With no network, the machine is compiled for `target` with its `options`. With `input`, that word is
-    run and nothing else.
+    run and nothing else. `snap` rounds the network's weights first.
     """
     require_machine(machine)
-    if net is not None:
-        require_compiled(net)
+    compiled: Compiled | None = returned(net, snap)
+    if compiled is not None:
+        require_compiled(compiled)
     elif input is not None:
         machine = machine.covering(nfc(input))
-    model = as_model(net or machine, build_for(net or machine, target, options))
+    model = as_model(compiled or machine, build_for(compiled or machine, target, options))
     added = sorted(set(model.alphabet).difference(machine.alphabet))
     symbols = list(dict.fromkeys([*machine.input_alphabet, *added]))
     trials = Trials(max_length, random, seed, max_steps, only=None if input is None else nfc(input))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from tmnn.api.checking import check
+from tmnn.api.returning import Module, Snap, noise_in, returned
 from tmnn.api.subjects import Compiled, require_compiled
 from tmnn.decompiling.changes import changes
 from tmnn.decompiling.exploring import Arrival, Exploration, Fault
@@ -146,14 +147,15 @@ def _on_input(report: Report) -> str:
     return f"; a run shows it on {word}, at step {found.step:,}"
 
 
-def decompile(net: Network) -> Machine | Pda:
+def decompile(net: Network | Module, *, snap: Snap = None) -> Machine | Pda:
     """The machine that a network computes, read from its weights and proved equal to it.
 
     If the proof does not go through, the machine's `warnings` say why. Raises if the network is no machine.
+    `snap` rounds the weights first.
     """
-    found = Decompiler(net).decompiled
+    found = Decompiler(net := returned(net, snap)).decompiled
     if found.machine is None:
-        raise TmnnError(found.doubt or "")
+        raise TmnnError(found.doubt or "", noise_in(net))
     if found.doubt is None:
         return found.machine
     warning = Diagnostic(f"this machine is not proved equal to the net: {found.doubt}", severity="warning")

@@ -3,13 +3,14 @@
 import os
 from typing import Any
 
+from tmnn.api.returning import Snap, read_weights, returned
 from tmnn.api.subjects import Compiled, as_model, require_compiled
 from tmnn.formats.files import StrPath, read_file, write_file
 from tmnn.formats.sources import find_source
 from tmnn.levels.machine import Machine
 from tmnn.levels.network import Network
 from tmnn.levels.pda import Pda
-from tmnn.targets.table import Build, read_compiled
+from tmnn.targets.table import Build
 
 
 def load_machine(source: StrPath, *, format: str | None = None) -> Machine | Pda:
@@ -17,9 +18,12 @@ def load_machine(source: StrPath, *, format: str | None = None) -> Machine | Pda
     return find_source(source).machine(format)
 
 
-def load_net(path: StrPath) -> Network | Any:
-    """Read what `compile` gave: a network, or another target's model."""
-    return read_compiled(read_file(path), os.fspath(path))
+def load_net(path: StrPath, *, snap: Snap = None) -> Network | Any:
+    """Read a network or another target's model, from a weight file or an exported `.safetensors` file.
+
+    `snap`, such as "1/64", rounds the weights to its multiples.
+    """
+    return returned(read_weights(read_file(path), os.fspath(path), snap), snap)
 
 
 def save_net(net: Compiled, path: StrPath) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
 from tmnn.api.advice import in_growing_chunks
+from tmnn.api.returning import Module, Snap, explained, returned
 from tmnn.api.runner import Finisher, Runner
 from tmnn.api.subjects import Compiled, Subject, as_model, as_network
 from tmnn.diagnostics import TmnnError
@@ -79,7 +80,7 @@ def _names(ablate: Iterable[str]) -> Sequence[str]:
 
 
 def run(
-    subject: Subject,
+    subject: "Subject | Module",
     input: str | None = None,
     *,
     head: int | None = None,
@@ -90,26 +91,29 @@ def run(
     advice: Iterable[str] | None = None,
     dtype: str | None = None,
     ablate: Iterable[str] = (),
+    snap: Snap = None,
 ) -> Result:
     """Run to a halt or to `max_steps`. `tapes` fills further tapes by number, as in {2: "abc"}.
 
     `advice` gives digits in place of the subject's own. It is read on demand, and may be endless.
     With a `dtype` such as "float32", the verdict is `precision` once that type might round.
-    `ablate` names neurons to hold at 0.
+    `ablate` names neurons to hold at 0. `snap`, such as "1/64", rounds a net's weights to its multiples.
     """
+    subject = returned(subject, snap)
     chunks = None if advice is None else in_growing_chunks(advice)
     runner = Runner(subject, finisher(Build(), engine, _names(ablate), direct=direct, dtype=dtype), chunks)
-    return runner.finish(runner.load(input, head, tapes), max_steps)
+    return explained(runner.finish(runner.load(input, head, tapes), max_steps), subject)
 
 
 def run_each(
-    subject: Subject,
+    subject: "Subject | Module",
     inputs: Iterable[str],
     *,
     max_steps: int = MAX_STEPS,
     engine: str = "auto",
     dtype: str | None = None,
     ablate: Iterable[str] = (),
+    snap: Snap = None,
 ) -> Iterator[Result]:
     """Like `run` on each input in turn, but the network is prepared only once.
 
@@ -117,6 +121,7 @@ def run_each(
     """
     if isinstance(inputs, str):
         raise TypeError("expected several inputs, such as a list; tmnn.run takes a single string")
+    subject = returned(subject, snap)
     runner, words = Runner(subject, finisher(Build(), engine, _names(ablate), dtype=dtype)), iter(inputs)
 
     def results() -> Iterator[Result]:
@@ -124,6 +129,6 @@ def run_each(
             for outcome in runner.finish_each(batch, max_steps):
                 if isinstance(outcome, TmnnError):
                     raise outcome
-                yield outcome
+                yield explained(outcome, subject)
 
     return results()

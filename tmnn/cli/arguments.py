@@ -202,6 +202,18 @@ def reading_options(command: F) -> F:
     return format_(strict(command))
 
 
+def snap_option(command: F) -> F:
+    """`read_net` picks this up, as `read_machine` does the reading options."""
+
+    def remember(context: click.Context, option: click.Parameter, value: str | None) -> None:
+        context.meta["tmnn.snap"] = value
+
+    help = "First round the net's weights to multiples of this, such as 1/64."
+    return click.option("--snap", metavar="FRACTION", expose_value=False, callback=remember, help=help)(
+        command
+    )
+
+
 def _flags_given() -> list[str]:
     context = click.get_current_context()
     return [

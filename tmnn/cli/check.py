@@ -60,6 +60,8 @@ class _Checker:
             subjects += [word for option, value in compiling.items() for word in (f"--{option}", f"{value}")]
             if format_ := click.get_current_context().meta["tmnn.format"]:
                 subjects += ["--format", format_]
+            if snap := click.get_current_context().meta["tmnn.snap"]:
+                subjects += ["--snap", snap]
             repeat = shlex.join(
                 ["tmnn", "check", *subjects, "--input", found.input, "--max-steps", f"{found.step}"]
             )
@@ -100,6 +102,7 @@ _PROVED = one_of([target.name for target in targets_with(Feature.PROOF)])
     "--jobs", type=arguments.POSITIVE, metavar="N", help="Processes for --all. Default: one for each core."
 )
 @click.option("--junit", "junit_path", metavar="FILE", help="Also write the results as JUnit XML.")
+@arguments.snap_option
 @arguments.reading_options
 @arguments.json_option
 def command(
@@ -123,6 +126,8 @@ def command(
         arguments.refuse("--require-proof", "to --no-proof")
     if options["input"] is not None:
         arguments.refuse("--require-proof --max-length --random --seed", "to --input, which runs that alone")
+    if many or len(names) < 2:
+        arguments.refuse("--snap", "without a NET")
     if not many:
         arguments.refuse("--jobs", "without --all")
         if len(names) > 2:

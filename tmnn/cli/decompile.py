@@ -18,6 +18,7 @@ from tmnn.views.changes import change_json, change_lines
 @click.option(
     "--against", metavar="MACHINE", help="Show the rules of this machine that the net departs from."
 )
+@arguments.snap_option
 @arguments.reading_options
 @arguments.json_option
 def command(name: str, output: str | None, against: str | None, as_json: bool) -> Exit:

@@ -34,7 +34,8 @@ def command(
 ) -> None:
     """Write a net for ONNX or PyTorch.
 
-    Floats are exact only while the stacks stay within the safe depth, which goes to stderr.
+    Floats are exact only while the stacks stay within the safe depth, which goes to stderr. A net with
+    memory modules has no such limit.
     """
     kind = format_of(output, layout)
     check_output(output, [f".{kind}"], name)
@@ -47,7 +48,7 @@ def command(
         say_json(sizes | file | {"safe_depth": depth})
     else:
         sizes_shown = f"{net.target}, {counted(len(net.names), 'neuron')}, {dtype}"
-        promise = "exact at any depth" if depth is None else f"safe depth {counted(depth, 'symbol')}"
+        promise = "for tapes of any length" if depth is None else f"safe depth {counted(depth, 'symbol')}"
         note(f"wrote {output}: {sizes_shown}, {promise}")
     if depth == 0:
         note("warning: with a safe depth of 0, no run is certain to be exact")

@@ -15,7 +15,7 @@ from tmnn.diagnostics import Diagnostic, TmnnError, quoted
 from tmnn.formats.files import read_stream
 from tmnn.formats.sources import Source, find_source
 from tmnn.levels.tapes import nfc
-from tmnn.targets.table import Build, Feature, read_compiled, require
+from tmnn.targets.table import Build, Feature, require
 
 if TYPE_CHECKING:
     from tmnn.api.subjects import Compiled, Subject
@@ -44,6 +44,7 @@ def open_subject(name: str, build: Build, symbols: str = "") -> "Subject":
         refuse("--format --symbols", "to a weight file")
         subject = read_net(source, build)
     else:
+        refuse("--snap", "to a machine, which has no weights yet")
         subject = read_machine(source).with_symbols(nfc(symbols))
     if was_given("--engine"):
         require(getattr(subject, "target", build.target.name), Feature.NEURONS)
@@ -63,11 +64,17 @@ def read_machine(source: Source) -> "Machine | Pda":
 
 
 def read_net(source: Source, build: Build) -> "Compiled":
-    net = read_compiled(source.data, source.label)
+    from tmnn.api.returning import read_weights, returned, step_of, what_snapping_does
+    from tmnn.levels.network import Network
+
+    step = step_of(click.get_current_context().meta.get("tmnn.snap"))
+    net = returned(as_saved := read_weights(source.data, source.label, step), step)
     if build.options or (was_given("--target") and net.target != build.target.name):
         hint = "leave out --target and its options"
         raise TmnnError(f"{source.label} is already compiled, for {quoted(net.target)}", hint)
     heed([replace(warning, message=f"{source.label}: {warning.message}") for warning in net.warnings])
+    if step and isinstance(as_saved, Network):
+        note(what_snapping_does(as_saved, step))
     return net
 
 

@@ -32,6 +32,7 @@ from tmnn.views.results import result_json, result_line
     help="Compute in floating point, for as long as that is certainly exact.",
 )
 @arguments.ablate_option
+@arguments.snap_option
 @arguments.direct_option
 @arguments.target_options()
 @arguments.reading_options
@@ -59,7 +60,7 @@ def command(
     if inputs is not None and (word is not None or 1 in tapes):
         raise click.UsageError("give the first tape by --input or by --inputs, not both")
     if direct:
-        arguments.refuse("--engine --target --dtype --ablate", "to --direct, which runs no net")
+        arguments.refuse("--engine --target --dtype --ablate --snap", "to --direct, which runs no net")
     if dtype and engine != "auto":
         arguments.refuse("--engine", "to --dtype: the engines are exact")
     arguments.only_one_stdin(name, inputs, advice)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tmnn import limits
-from tmnn.diagnostics import TmnnError, quoted
+from tmnn.diagnostics import Diagnostic, TmnnError, quoted
 from tmnn.exports.grids import Crowds, crowds_of, grid_of, holds_chunks, relu_safe_depth
+from tmnn.exports.returning import noise_of
 from tmnn.floats.depth import ANY_DEPTH, safe_depth
 from tmnn.floats.terms import UNHELD, Array, Terms
 from tmnn.formats.metadata import write_interface
@@ -19,7 +20,10 @@ NO_VALUE = -1
 
 
 class Layer(NamedTuple):
-    """Each tick is f(w·x + u·lines + b), where f is σ, or with `relu` is ReLU on twice as many units."""
+    """Each tick is f(w·x + u·lines + b), where f is σ, or with `relu` is ReLU on twice as many units.
+
+    Where the safe depth is 0, `noise` tells of any numbers that no compile gives, which are then the cause.
+    """
 
     net: Network
     dtype: str
@@ -31,6 +35,7 @@ class Layer(NamedTuple):
     grid: Array
     crowds: Crowds
     safe_depth: int
+    noise: Diagnostic | None
 
     def metadata(self) -> dict[str, str]:
         return {
@@ -57,16 +62,16 @@ def to_layer(net: Network, dtype: str, relu: bool) -> Layer:
     w, b, u = (part.copy() for part in np.hsplit(terms.matrix(), [neurons, neurons + 1]))
     b = b.ravel()
     if (constants < 1).any() or (relu and ((b - 1) + 1 != b).any()):
-        raise TmnnError(f"this network's sums can round in {dtype} on any input", _hint(dtype))
+        raise _refusal(net, f"this network's sums can round in {dtype} on any input", _hint(dtype))
     x0, grid = terms.initial.astype(dtype), grid.astype(dtype)
-    if net.memory:
+    if relu:
+        w, u, b = np.block([[w, 0 - w], [w, 0 - w]]), np.vstack([u, u]), np.hstack([b, b - 1])
+        x0, grid, depth = np.pad(x0, (0, neurons)), np.tile(grid, 2), relu_safe_depth(net, terms)
+    elif net.memory:
         depth = ANY_DEPTH if holds_chunks(net, terms, grid) else 0
-        return Layer(net, dtype, relu, w, u, b, x0, grid, crowds, depth)
-    if not relu:
-        return Layer(net, dtype, relu, w, u, b, x0, grid, crowds, safe_depth(net, dtype))
-    w, u, b = np.block([[w, 0 - w], [w, 0 - w]]), np.vstack([u, u]), np.hstack([b, b - 1])
-    x0, grid = np.pad(x0, (0, neurons)), np.tile(grid, 2)
-    return Layer(net, dtype, relu, w, u, b, x0, grid, crowds, relu_safe_depth(net, terms))
+    else:
+        depth = safe_depth(net, dtype)
+    return Layer(net, dtype, relu, w, u, b, x0, grid, crowds, depth, None if depth else noise_of(net))
 
 
 def _require_held(net: Network, terms: Terms) -> None:
@@ -82,7 +87,7 @@ def _require_held(net: Network, terms: Terms) -> None:
             hint = "it is a whole program: compile for another target" if is_program else _hint(dtype)
             raise TmnnError(f"{dtype} cannot hold the initial value of {quoted(name)} exactly", hint)
         if not 0 <= value <= 1:
-            raise TmnnError(f"the initial value of {quoted(name)} is not between 0 and 1", _WAY_OUT)
+            raise _refusal(net, f"the initial value of {quoted(name)} is not between 0 and 1", _WAY_OUT)
 
 
 def _require_plain_modules(net: Network, terms: Terms) -> None:
@@ -93,6 +98,11 @@ def _require_plain_modules(net: Network, terms: Terms) -> None:
         raise TmnnError("the memory modules share a neuron, so they cannot all act at once", _WAY_OUT)
     if UNHELD in terms.type.all_nearest(memory.blank_chunk(net, s) for s in range(len(net.stacks)))[1]:
         raise TmnnError(f"{terms.type.name} cannot hold a chunk of blanks exactly", _hint(terms.type.name))
+
+
+def _refusal(net: Network, message: str, hint: str) -> TmnnError:
+    noise = noise_of(net)
+    return TmnnError(f"{message}, as {noise.message}", noise.hint) if noise else TmnnError(message, hint)
 
 
 def _hint(dtype: str) -> str:

@@ -10,7 +10,7 @@ All the modules of one stack share a row of `slots`. Level k of the batch's row 
 levels go on the end and no slot ever moves. Level 0 holds a chunk of blanks, which an empty module gives.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from onnx import GraphProto, TensorProto, ValueInfoProto, helper
@@ -27,7 +27,7 @@ _INTEGER = TensorProto.INT64
 
 
 class _Progress(NamedTuple):
-    """What the loops carry. `tops` has the slot of each module's newest value, and `rows` are those to run."""
+    """What the loops carry. `tops` has the slot of each module's newest value, and `rows` those to run."""
 
     x: str
     tops: str
@@ -189,7 +189,7 @@ def _put_back(graph: GraphBuilder, whole: _Progress, part: _Progress) -> _Progre
     )
 
 
-def _slots(graph: GraphBuilder, kind: str, *inputs: str, **attributes: int) -> str:
+def _slots(graph: GraphBuilder, kind: str, *inputs: str, **attributes: Any) -> str:
     return graph.shaped(
         graph.op(kind, *inputs, **attributes), len(graph.layer.net.stacks), f"{graph.name}.room"
     )

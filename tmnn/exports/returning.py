@@ -8,13 +8,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache
+from itertools import chain
 from math import lcm
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tmnn import limits
-from tmnn.diagnostics import TmnnError
+from tmnn.diagnostics import Diagnostic, TmnnError, counted
 from tmnn.floats.terms import Array
 from tmnn.levels.interface import Rational
 from tmnn.levels.network import Network
@@ -60,9 +61,11 @@ def snapped(net: Network, step: Fraction) -> Network:
         raise TmnnError(message, f"snap to {finest_step(net)}")
 
     @lru_cache(2**12)
+    def multiple(times: int) -> Rational:
+        return int(times * step) if (times * step).denominator == 1 else times * step
+
     def snap(value: Rational) -> Rational:
-        multiple = round(value / step) * step
-        return multiple.numerator if multiple.denominator == 1 else multiple
+        return multiple(_in_steps(value, step)[0])
 
     def snap_row(row: Mapping[int, Rational]) -> dict[int, Rational]:
         return {source: near for source, weight in row.items() if (near := snap(weight))}
@@ -79,6 +82,25 @@ def snapped(net: Network, step: Fraction) -> Network:
     return replace(net, rows=tuple(rows), biases=biases, initial=tuple(initial), port=port)
 
 
+def strays(net: Network, step: Fraction) -> tuple[int, float]:
+    """How many numbers snapping would move, and how far the furthest of them."""
+    net, counter = net.without_advice(), net.readout and net.readout.counter
+    initial = [value for neuron, value in enumerate(net.initial) if not counter or neuron != counter.whole]
+    weights = (weight for row in net.port.rows(net) for weight in row.values())
+    misses = [miss for value in chain(weights, net.biases, initial) if (miss := _in_steps(value, step)[1])]
+    return len(misses), max(misses, default=0) * float(step)
+
+
+def noise_of(net: Network) -> Diagnostic | None:
+    """What to tell of a network whose numbers are not all multiples of its finest step."""
+    count, furthest = strays(net, step := finest_step(net))
+    if not count:
+        return None
+    message = f"the weights look noisy, with {counted(count, 'number')} off the multiples of {step}"
+    hint = f"`--snap {step}` rounds them for run, check or decompile, as `snap=` does in Python"
+    return Diagnostic(f"{message} by up to {furthest:.2g}", hint=hint)
+
+
 def finest_step(net: Network) -> Fraction:
     """What every number of such a network is a multiple of, as compiled.
 
@@ -87,6 +109,17 @@ def finest_step(net: Network) -> Fraction:
     """
     push = net.encoding.base ** (net.encoding.width if net.lines else 1)
     return Fraction(1, lcm(push, _COUNTER_UNITS if net.memory else 1))
+
+
+def _in_steps(value: Rational, step: Fraction) -> tuple[int, float]:
+    """The nearest whole number of steps, the even one in a tie, and how far off that is, in steps.
+
+    Noise fills the whole matrix, and `Fraction` would take ten times as long over it.
+    """
+    unit = value.denominator * step.numerator
+    times, rest = divmod(value.numerator * step.denominator, unit)
+    rounds_up = 2 * rest + times % 2 > unit
+    return times + rounds_up, min(rest, unit - rest) / unit
 
 
 def _rows(matrix: Array) -> tuple[dict[int, Rational], ...]:

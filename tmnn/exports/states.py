@@ -16,6 +16,15 @@ from tmnn.levels.activations import Activations, combine
 from tmnn.levels.ports import FinalState
 from tmnn.levels.tapes import Result, Stacks
 
+_NOISE = (
+    "the state is not one that the exported weights give, as if they were noisy or trained; "
+    "`tmnn run --snap` takes such weights from a .safetensors file"
+)
+_MAYBE_NOISE = (
+    "the last state has more binary places than an exact one: the weights are noisy, or the run was rounded; "
+    "`result_of_run` tells which"
+)
+
 
 def initial_state(layer: Layer, stacks: Stacks) -> Array:
     if (depth := max(map(len, stacks))) > layer.safe_depth:
@@ -68,7 +77,7 @@ def input_lines(layer: Layer, stacks: Stacks, ticks: int) -> Array:
 
 def read_state(layer: Layer, x: Array) -> Result:
     if not _on_grid(layer, x):
-        return _no_answer(layer, None)
+        return _no_answer(layer, None, _MAYBE_NOISE if np.isfinite(x).all() else "")
     return _read(layer, _exactly(_activations(layer, x)), None, None)
 
 
@@ -87,7 +96,7 @@ def read_run(layer: Layer, states: Array) -> Result:
     ends = np.flatnonzero(x[:, net.lines.done] == 1) if net.lines else halts
     if not (len(halts) and len(ends)):
         if exact < len(states):
-            return _no_answer(layer, exact + 1)
+            return _no_answer(layer, exact + 1, _NOISE if _is_foreign(layer, states, exact) else "")
         return Result("limit", None, None, exact, (), net.encoding.blank)
     halt, end = int(halts[0]), int(ends[0])
     begun = int((x[: halt + 1, list(net.readout.states)] == 1).any(axis=1).sum()) if net.readout else 0
@@ -103,7 +112,9 @@ def _read(
     onward = None if after is None else partial(map, _exactly, after)
     result = read_result(net, FinalState(x, ("",) * len(net.stacks), steps, ticks, onward=onward))
     if result.verdict == "undecodable" and not net.memory:
-        return replace(result, error=f"{result.error}; was x0 deeper than is safe?")
+        return replace(
+            result, error=f"{result.error}; were the weights changed, or was x0 deeper than is safe?"
+        )
     return result
 
 
@@ -114,6 +125,23 @@ def _on_grid(layer: Layer, states: Array) -> Array:
         return np.asarray((np.isfinite(states) & (np.floor(scaled) == scaled)).all(axis=-1))
 
 
+def _is_foreign(layer: Layer, states: Array, first_off_grid: int) -> bool:
+    """Whether other weights must have made this state.
+
+    The tick from a state on the grid is exact, so it can be repeated here. No input within the safe depth
+    leaves the grid at its first tick.
+    """
+    state = states[first_off_grid]
+    if not np.isfinite(state).all():
+        return False
+    if not first_off_grid:
+        return layer.safe_depth > 0
+    # The lines were silent, or the first of them announced the symbol on another.
+    drives = np.vstack([np.zeros_like(layer.b), (layer.u[:, :1] + layer.u[:, 1:]).T])
+    sums = layer.w @ states[first_off_grid - 1] + layer.b + drives
+    return not (sums.clip(0, None if layer.relu else 1) == state).all(axis=1).any()
+
+
 def _activations(layer: Layer, states: Array) -> Array:
     return np.asarray(np.subtract(*np.split(states, 2, axis=-1))) if layer.relu else states
 
@@ -122,17 +150,20 @@ def _exactly(x: Array) -> Activations:
     return combine({neuron: Fraction(value) for neuron, value in enumerate(x.tolist()) if value}, {}, 1)
 
 
-def _no_answer(layer: Layer, tick: int | None) -> Result:
+def _no_answer(layer: Layer, tick: int | None, cause: str = "") -> Result:
     place = "" if tick is None else f"at tick {tick:,}, "
-    error = f"{place}the run may have been rounded: {_promise(layer)}"
+    error = place + (cause or f"the run may have been rounded: {_promise(layer)}")
     return Result("precision", None, None, tick, (), layer.net.encoding.blank, error)
 
 
 def _too_deep(layer: Layer, what: str) -> TmnnError:
-    return TmnnError(f"{what}, and {_promise(layer)}", "`tmnn run` is exact at any depth")
+    hint = layer.noise.hint if layer.noise else "`tmnn run` is exact at any depth"
+    return TmnnError(f"{what}, and {_promise(layer)}", hint)
 
 
 def _promise(layer: Layer) -> str:
+    if layer.noise:
+        return layer.noise.message
     if layer.safe_depth == ANY_DEPTH:
-        return f"a neuron holds more digits than a chunk, which {layer.dtype} has no room for"
+        return f"the state is no compiled net's, and its sums may not fit in {layer.dtype}"
     return f"the safe depth in {layer.dtype} is {counted(layer.safe_depth, 'symbol')}"

@@ -1,6 +1,7 @@
 """A `.safetensors` file holds the plain matrices, or under ReLU the state dict of a `torch.nn.RNN`."""
 
 import json
+from typing import Any
 
 import numpy as np
 from safetensors.numpy import save
@@ -31,9 +32,18 @@ def _state_dict(layer: Layer) -> dict[str, Array]:
     }
 
 
+def header_of(data: bytes) -> Any:
+    """The JSON that a sound file starts with. The library gives the metadata of a path only."""
+    return json.loads(data[_LENGTH_BYTES : _header_end(data)])
+
+
+def _header_end(data: bytes) -> int:
+    return _LENGTH_BYTES + int.from_bytes(data[:_LENGTH_BYTES], "little")
+
+
 def _with_sorted_header(data: bytes) -> bytes:
     """The library orders the metadata's keys anew each time, and one network should give one file."""
-    length = int.from_bytes(data[:_LENGTH_BYTES], "little")
-    end = _LENGTH_BYTES + length
-    header = json.dumps(json.loads(data[_LENGTH_BYTES:end]), sort_keys=True, separators=(",", ":"))
-    return b"".join([data[:_LENGTH_BYTES], header.encode().ljust(length), memoryview(data)[end:]])
+    end, header = _header_end(data), json.dumps(header_of(data), sort_keys=True, separators=(",", ":"))
+    return b"".join(
+        [data[:_LENGTH_BYTES], header.encode().ljust(end - _LENGTH_BYTES), memoryview(data)[end:]]
+    )

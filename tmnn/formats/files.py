@@ -12,6 +12,8 @@ StrPath = str | os.PathLike[str]
 
 _CHUNK_BYTES = 1 << 20
 _ZIP_MAGIC = (b"PK\3\4", b"PK\5\6")
+# A safetensors file starts with its header's length in eight bytes, whose upper half is 0, and then JSON.
+_TENSORS_MAGIC, _MAGIC_BYTES = b"\0\0\0\0{", 9
 _WRITE_BITS = 0o222
 
 
@@ -19,10 +21,15 @@ def is_zip(data: bytes) -> bool:
     return data.startswith(_ZIP_MAGIC)
 
 
+def holds_tensors(data: bytes, label: str) -> bool:
+    by_content = data[:_MAGIC_BYTES].endswith(_TENSORS_MAGIC)
+    return by_content or (label.lower().endswith(".safetensors") and not is_zip(data))
+
+
 def read_stream(stream: BinaryIO, label: str) -> bytes:
     """All of a machine's file or a weight file, reading no further than the limit for its kind."""
-    start = stream.read(len(_ZIP_MAGIC[0]))
-    limit = limits.NET_BYTES if is_zip(start) else limits.SOURCE_BYTES
+    start = stream.read(_MAGIC_BYTES)
+    limit = limits.NET_BYTES if is_zip(start) or holds_tensors(start, label) else limits.SOURCE_BYTES
     # One read of the whole limit would reserve that much memory, however small the file.
     data = bytearray(start)
     while chunk := stream.read(_CHUNK_BYTES):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from tmnn.diagnostics import TmnnError, did_you_mean, quoted, shorten
 from tmnn.extras import function
 from tmnn.formats.detection import ONE_LINE
-from tmnn.formats.files import StrPath, decode, is_zip, read_file
+from tmnn.formats.files import StrPath, decode, holds_tensors, is_zip, read_file
 from tmnn.formats.table import detect_format, format_named
 
 if TYPE_CHECKING:
@@ -25,13 +25,16 @@ class Source(NamedTuple):
 
     @property
     def is_net(self) -> bool:
-        return is_zip(self.data) or self.label.lower().endswith(".npz")
+        return (
+            is_zip(self.data) or self.label.lower().endswith(".npz") or holds_tensors(self.data, self.label)
+        )
 
     def machine(self, format: str | None = None) -> "Machine | Pda":
         if self.is_net:
             raise TmnnError(f"{self.label} is a weight file, but a machine is needed here")
-        if self.label.lower().endswith((".onnx", ".safetensors")):
-            raise TmnnError(f"{self.label} is an export, which tmnn cannot read", "give its machine or .npz")
+        if self.label.lower().endswith(".onnx"):
+            hint = "give its machine, or its weights as .npz or .safetensors"
+            raise TmnnError(f"{self.label} is an export, which tmnn cannot read", hint)
         return parse_machine(decode(self.data, self.label), self.label, format=format)
 
 
