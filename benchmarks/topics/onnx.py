@@ -1,53 +1,96 @@
-"""A batch of 256 words on `bounded` in onnxruntime, in float32, on one thread."""
+"""`bounded` in onnxruntime, in float32, on one thread: batches of 256 words, and every length up to 500."""
 
 import random
 from collections.abc import Iterator
 
 import numpy as np
 import onnxruntime
+import torch
 from onnx import TensorProto, helper
 
 import tmnn
 from benchmarks.measure import best, call, require_same, scratch
 from benchmarks.table import Row
 from tests.chomsky_tasks import TASKS
-from tmnn.exports.layers import to_layer
+from tmnn.api.exporting import Exported
+from tmnn.exports.layers import Layer, to_layer
 from tmnn.exports.onnx_graphs import IR_VERSION, OPSET
 from tmnn.exports.onnx_nodes import GraphBuilder, scalar
+from tmnn.floats.terms import Array
 
 _WORDS, _LONGEST, _MOST_TICKS = 256, 500, 10**8
-_NAMES = ["parity-check", "reverse-string", "modular-arithmetic-brackets", "binary-addition", "bucket-sort"]
+_TIMED = ["parity-check", "reverse-string", "bucket-sort", "modular-arithmetic-brackets"]
 
 
 def rows() -> Iterator[Row]:
+    torch.set_num_threads(1)
     chance = random.Random(0)
-    for name in _NAMES:
-        yield _batch(name, f"all of length {_LONGEST}", [_LONGEST] * _WORDS, chance)
-        mixed = [chance.randint(1, _LONGEST) for _ in range(_WORDS)]
-        yield _batch(name, f"lengths 1 to {_LONGEST}", mixed, chance)
+    for name in _TIMED:
+        yield from _batch(name, chance)
+    yield _one_long_row("bucket-sort", chance)
+    for name in TASKS:
+        yield _score(name, chance)
 
 
-def _batch(name: str, kind: str, lengths: list[int], chance: random.Random) -> Row:
+def _opened(name: str) -> tuple[tmnn.Network, Exported, onnxruntime.InferenceSession]:
     net = tmnn.compile(tmnn.load_machine(f"chomsky/{name}"), target="bounded")
-    words = [TASKS[name].word(chance, length) for length in lengths]
     with scratch() as folder:
-        exported = tmnn.export(net, folder / "net.onnx")
-        session = _session((folder / "net.onnx").read_bytes())
+        exported = tmnn.export(net, folder / "net.onnx", dtype="float32")
+        return net, exported, _session((folder / "net.onnx").read_bytes())
+
+
+def _batch(name: str, chance: random.Random) -> Iterator[Row]:
+    """`session.run`, beside as many ticks with no memory, no test for rounding and no halting."""
+    net, exported, session = _opened(name)
+    words = [TASKS[name].word(chance, _LONGEST) for _ in range(_WORDS)]
     feed = exported.feed(words, _MOST_TICKS)
-    results = exported.results(session.run(None, feed))
+    results = exported.results(outputs := session.run(None, feed))
     require_same(name, [result.output for result in results], list(map(TASKS[name].answer, words)))
 
-    ticks = max(result.ticks or 0 for result in results)
-    bare = call(_session(_bare_graph(net)).run, None, {"x0": feed["x0"], "ticks": np.array(ticks)})
-    ours, theirs = best(call(session.run, None, feed), bare, rounds=5)
-    work = f"`{name}`, {len(net.names)} neurons, {kind}"
-    against = f"{ticks:,} ticks of a bare loop"
-    return Row(work, "ms", 1e3 * ours.seconds, 1e3 * theirs.seconds, against, at_most=2)
+    ticks, layer = max(result.ticks or 0 for result in results), to_layer(net, "float32", relu=False)
+    costs = best(
+        call(session.run, None, feed),
+        call(_bare_loop, layer, feed["x0"], ticks),
+        call(_session(_bare_graph(layer)).run, None, {"x0": feed["x0"], "ticks": np.array(ticks)}),
+        call(lambda: (exported.feed(words, _MOST_TICKS), exported.results(outputs))),
+        rounds=5,
+    )
+    ours, in_torch, in_onnx, around = (1e3 * cost.seconds for cost in costs)
+    work = f"`{name}`, {len(net.names)} neurons, {ticks:,} ticks"
+    yield Row(work, "ms", ours, in_torch, "`addmm` and `clamp`", at_most=2)
+    yield Row("the same", "ms", ours, in_onnx, "`Gemm` and `Clip`")
+    yield Row("its `feed` and `results`", "ms", around, ours, "the graph")
 
 
-def _bare_graph(net: tmnn.Network) -> bytes:
-    """`Gemm` and `Clip` in a `Loop`, with no memory, no test for rounding and no halting."""
-    layer = to_layer(net, "float32", relu=False)
+def _one_long_row(name: str, chance: random.Random) -> Row:
+    """Rows that have halted should cost little while another goes on."""
+    _, exported, session = _opened(name)
+    words = [TASKS[name].word(chance, _LONGEST) for _ in range(_WORDS)]
+    short = [TASKS[name].word(chance, 1) for _ in words[1:]]
+    feeds = (exported.feed(batch, _MOST_TICKS) for batch in ([words[0], *short], words))
+    one, every = best(*(call(session.run, None, feed) for feed in feeds))
+    work = f"`{name}`, a word of length {_LONGEST} among {len(short)} of length 1"
+    return Row(work, "ms", 1e3 * one.seconds, 1e3 * every.seconds, f"all of length {_LONGEST}")
+
+
+def _score(name: str, chance: random.Random) -> Row:
+    task, (_, exported, session) = TASKS[name], _opened(name)
+    words = [task.word(chance, length) for length in range(1, _LONGEST + 1)]
+    results = exported.results(session.run(None, exported.feed(words, _MOST_TICKS)))
+    right = sum(result.output == task.answer(word) for word, result in zip(words, results, strict=True))
+    work = f"`{name}`, a word for each length from 1 to {_LONGEST}"
+    return Row(work, "right", right, len(words), "all of them", at_least=1)
+
+
+@torch.inference_mode()
+def _bare_loop(layer: Layer, x0: Array, ticks: int) -> None:
+    weights, biases, x = map(torch.tensor, (layer.w.T.copy(), layer.b, x0))
+    for _ in range(ticks):
+        x = torch.addmm(biases, x, weights).clamp_(0, 1)
+
+
+def _bare_graph(layer: Layer) -> bytes:
+    """The same bare loop for onnxruntime."""
     graph, shape = GraphBuilder("bare", layer), ("batch", len(layer.b))
     body = GraphBuilder("tick", layer, graph)
     body.clip(
