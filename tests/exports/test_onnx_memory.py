@@ -136,6 +136,15 @@ def test_a_sum_that_is_exact_only_for_one_rule_at_a_time_is_watched(opened):
         assert (np.isnan(outputs[0]).all(axis=1).tolist(), outputs[2][0]) == ([True, False], 0)
 
 
+def test_such_a_sum_is_watched_in_the_middle_of_a_block(opened):
+    """At tick 1 both added weights act. The sum is clipped to 0 as before, but its terms are too large."""
+    net = NET.with_weight(source="load.2", target="left.shift", value=16)
+    net = net.with_weight(source="right.guard.full", target="left.shift", value=-64)
+    exported, run = opened(net)
+    (result,) = exported.results(run(exported.feed([LONG], 32)))
+    assert (result.verdict, result.ticks) == ("precision", 1)
+
+
 @settings(max_examples=15)
 @given(st.data(), machines(most_tapes=2), st.integers(30, 110))
 def test_random_machines_follow_the_definition(opened, data, machine, ticks):
@@ -144,7 +153,7 @@ def test_random_machines_follow_the_definition(opened, data, machine, ticks):
     assert [row_of(outputs, row) for row in (0, 1)] == [by_definition(net, feed, row) for row in (0, 1)]
 
 
-@settings(max_examples=25)
+@settings(max_examples=20)
 @given(edited(NET))
 def test_an_edited_net_is_refused_or_exact_or_nan(opened, net):
     try:

@@ -4,26 +4,35 @@ It is two loops. The *careful* one is the definition: a tick, then the modules, 
 see whether it has halted or left the grid. That costs several times the tick itself, so the *quick* loop
 comes first. It takes a block of ticks at a time, and only afterwards looks for anything unusual in them. A
 row in which it finds something goes back to where the block began, and waits there for the careful loop.
-Both loops compute only the rows that are still theirs.
-
-All the modules of one stack share a row of `slots`. Level k of the batch's row r is slot k·batch + r, so new
-levels go on the end and no slot ever moves. Level 0 holds a chunk of blanks, which an empty module gives.
+Both loops compute only the rows that are still theirs. `onnx_slots` says how the modules' values are kept.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from onnx import GraphProto, TensorProto, ValueInfoProto, helper
+from onnx import GraphProto, ValueInfoProto
 
 from tmnn.exports.grids import watched_grid
-from tmnn.exports.layers import NO_VALUE, Layer
-from tmnn.exports.onnx_nodes import GraphBuilder, off_grid, outside, poison, scalar, still_running
+from tmnn.exports.layers import Layer
+from tmnn.exports.onnx_nodes import (
+    INTEGER,
+    GraphBuilder,
+    count_to,
+    integer,
+    integer_array,
+    off_grid,
+    outside,
+    poison,
+    scalar,
+    still_running,
+    vector,
+)
+from tmnn.exports.onnx_slots import into_slots, out_of_slots
 from tmnn.floats.terms import Array, Terms
 
 # The ticks in a block, for each quick loop in turn. They are written out one by one, which lets a runtime
 # change `slots` in place and not copy it.
 BLOCKS = (32, 4)
-_INTEGER = TensorProto.INT64
 
 
 class _Progress(NamedTuple):
@@ -47,8 +56,8 @@ class _Rows(NamedTuple):
 def with_modules(layer: Layer) -> GraphProto:
     graph, (neurons, stacks) = GraphBuilder("tmnn", layer), (len(layer.b), len(layer.net.stacks))
     graph.op("Shape", "x0", end=1, name="batch")
-    every_row = _count_to(graph, "batch")
-    slots, tops, stored = _into_slots(graph, every_row)
+    every_row = count_to(graph, "batch")
+    slots, tops, stored = into_slots(graph, every_row)
     invalid = outside(graph, graph.op("Concat", "x0", stored, axis=1))
     ticks = graph.op("Sub", every_row, every_row)
     valid = _among(graph, every_row, graph.op("Not", invalid))
@@ -58,11 +67,11 @@ def with_modules(layer: Layer) -> GraphProto:
         end = _loop(graph, body, end._replace(rows=_unfinished(graph, end._replace(rows=valid))))
 
     poison(graph, end.x, graph.op("Or", invalid, off_grid(graph, end.x)))
-    _out_of_slots(graph, end)
+    out_of_slots(graph, end.slots, end.tops)
     graph.op("Identity", end.ticks, name="ticks")
     inputs = [graph.reals("x0", "batch", neurons), graph.reals("memory0", "batch", stacks, "depth0")]
     outputs = [graph.reals("x", "batch", neurons), graph.reals("memory", "batch", stacks, "depth")]
-    return graph.finish([*inputs, scalar("max_ticks", _INTEGER)], [*outputs, _integers("ticks", "batch")])
+    return graph.finish([*inputs, scalar("max_ticks", INTEGER)], [*outputs, integer_array("ticks", "batch")])
 
 
 def _careful_tick(outer: GraphBuilder) -> GraphProto:
@@ -89,9 +98,9 @@ def _quick_block(outer: GraphBuilder, size: int) -> GraphProto:
     unusual = body.op("Or", _unusual(body, first.x, states), body.op("Greater", ticks, "max_ticks"))
 
     # The unusual rows get back what was in the slots that they wrote to. Nothing else of them is kept.
-    columns = body.op("Squeeze", body.op("NonZero", unusual), _vector(body, 0))
+    columns = body.op("Squeeze", body.op("NonZero", unusual), vector(body, 0))
     spoiled = body.op("Concat", *(body.op("Gather", free, columns, axis=1) for free in written), axis=1)
-    last = body.op("Sub", body.op("Shape", before.slots, start=1), _vector(body, 1))
+    last = body.op("Sub", body.op("Shape", before.slots, start=1), vector(body, 1))
     former = body.op("GatherElements", before.slots, body.op("Min", spoiled, last), axis=1)
     slots = _slots(body, "ScatterElements", rows.slots, spoiled, former, axis=1)
 
@@ -116,7 +125,7 @@ def _modules_act(graph: GraphBuilder, rows: _Rows, bottoms: str) -> tuple[_Rows,
     pop = graph.op("Gather", rows.x, graph.integers("pops", *pops))
 
     def a_level(where: str) -> str:
-        return graph.op("Mul", graph.op("Cast", where, to=_INTEGER), "batch")
+        return graph.op("Mul", graph.op("Cast", where, to=INTEGER), "batch")
 
     free = graph.op("Add", rows.tops, "batch")
     slots = _slots(graph, "ScatterElements", rows.slots, free, push, axis=1)
@@ -161,7 +170,7 @@ def _unusual(graph: GraphBuilder, first: str, states: list[str]) -> str:
             "GreaterOrEqual", largest, graph.constant("ceilings.T", crowds.ceilings[:, None])
         )
         signs.append(graph.op("Cast", too_large, to=graph.real))
-    total = graph.op("Sum", *(graph.op("ReduceSum", sign, _vector(graph, 0), keepdims=0) for sign in signs))
+    total = graph.op("Sum", *(graph.op("ReduceSum", sign, vector(graph, 0), keepdims=0) for sign in signs))
     return graph.op("Greater", total, graph.constant("zero", 0))
 
 
@@ -169,19 +178,19 @@ def _taken_out(graph: GraphBuilder, progress: _Progress, pushes: int) -> _Rows:
     """The rows to run, with enough slots for so many pushes."""
     x, tops = (graph.op("Transpose", graph.op("Gather", each, progress.rows)) for each in progress[:2])
     highest = graph.op("ReduceMax", tops, keepdims=0)
-    levels = graph.op("Add", graph.op("Div", highest, "batch"), _vector(graph, 1 + pushes))
+    levels = graph.op("Add", graph.op("Div", highest, "batch"), vector(graph, 1 + pushes))
     lacking = graph.op("Sub", graph.op("Mul", levels, "batch"), graph.op("Shape", progress.slots, start=1))
-    pads = graph.op("Concat", _vector(graph, 0, 0, 0), graph.op("Max", lacking, _vector(graph, 0)), axis=0)
+    pads = graph.op("Concat", vector(graph, 0, 0, 0), graph.op("Max", lacking, vector(graph, 0)), axis=0)
     return _Rows(x, tops, _slots(graph, "Pad", progress.slots, pads))
 
 
 def _later(graph: GraphBuilder, progress: _Progress, ticks: int) -> str:
-    return graph.op("Add", graph.op("Gather", progress.ticks, progress.rows), _integer(graph, ticks))
+    return graph.op("Add", graph.op("Gather", progress.ticks, progress.rows), integer(graph, ticks))
 
 
 def _put_back(graph: GraphBuilder, whole: _Progress, part: _Progress) -> _Progress:
     """The `part` has its own rows alone."""
-    places = graph.op("Unsqueeze", part.rows, _vector(graph, 1))
+    places = graph.op("Unsqueeze", part.rows, vector(graph, 1))
     return part._replace(
         x=graph.op("ScatterND", whole.x, places, part.x),
         tops=graph.op("ScatterND", whole.tops, places, part.tops),
@@ -201,40 +210,9 @@ def _columns(graph: GraphBuilder, x: str) -> str:
 
 def _unfinished(graph: GraphBuilder, progress: _Progress) -> str:
     """Those of its rows that have not halted, left the grid or used up their ticks."""
-    in_time = graph.op("Less", graph.op("Unsqueeze", progress.ticks, _vector(graph, 1)), "max_ticks")
+    in_time = graph.op("Less", graph.op("Unsqueeze", progress.ticks, vector(graph, 1)), "max_ticks")
     running = graph.op("And", in_time, still_running(graph, progress.x))
     return _among(graph, progress.rows, graph.op("Gather", running, progress.rows))
-
-
-def _into_slots(graph: GraphBuilder, every_row: str) -> tuple[str, str, str]:
-    """The input `memory0`, as slots and tops, and for each row the values that count as stored."""
-    net = graph.layer.net
-    assert net.memory
-    blanks = [[[float(net.memory.blank_chunk(net, stack))] for stack in range(len(net.stacks))]]
-    shape = graph.op("Concat", "batch", _vector(graph, 1, 1), axis=0)
-    bottoms = graph.op("Expand", graph.constant("blanks", np.array(blanks, graph.layer.dtype)), shape)
-    levels = graph.op("Transpose", graph.op("Concat", bottoms, "memory0", axis=2), perm=[1, 2, 0])
-    zero = graph.constant("zero", 0)
-    filled = graph.op("Cast", graph.op("Not", graph.op("Less", "memory0", zero)), to=_INTEGER)
-    counts = graph.op("ReduceSum", filled, _vector(graph, 2), keepdims=0)
-    tops = graph.op(
-        "Add", graph.op("Mul", counts, "batch"), graph.op("Unsqueeze", every_row, _vector(graph, 1))
-    )
-    places = _count_to(graph, graph.op("Shape", "memory0", start=2))
-    in_use = graph.op("Less", places, graph.op("Unsqueeze", counts, _vector(graph, 2)))
-    return graph.op("Flatten", levels), tops, graph.op("Flatten", graph.op("Where", in_use, "memory0", zero))
-
-
-def _out_of_slots(graph: GraphBuilder, end: _Progress) -> None:
-    """The output `memory`, which has the form of the input and is no deeper than the fullest module."""
-    shape = graph.op("Concat", _vector(graph, 0, -1), "batch", axis=0)
-    levels = graph.op("Transpose", graph.op("Reshape", end.slots, shape), perm=[2, 0, 1])
-    counts = graph.op("Unsqueeze", graph.op("Div", end.tops, "batch"), _vector(graph, 2))
-    depth = graph.op("Reshape", graph.op("ReduceMax", counts), _vector(graph, 1))
-    one = _vector(graph, 1)
-    values = graph.op("Slice", levels, one, graph.op("Add", depth, one), _vector(graph, 2))
-    filled = graph.op("Less", _count_to(graph, depth), counts)
-    graph.op("Where", filled, values, graph.constant("no_value", NO_VALUE), name="memory")
 
 
 def _body(name: str, outer: GraphBuilder) -> tuple[GraphBuilder, _Progress]:
@@ -249,13 +227,13 @@ def _finish(body: GraphBuilder, before: _Progress, after: _Progress) -> GraphPro
     def described(progress: _Progress) -> list[ValueInfoProto]:
         return [
             body.reals(progress.x, "batch", neurons),
-            _integers(progress.tops, "batch", stacks),
-            _integers(progress.ticks, "batch"),
+            integer_array(progress.tops, "batch", stacks),
+            integer_array(progress.ticks, "batch"),
             body.reals(progress.slots, stacks, None),
-            _integers(progress.rows, None),
+            integer_array(progress.rows, None),
         ]
 
-    counters = [scalar(f"{body.name}.round", _INTEGER), scalar(f"{body.name}.went_on")]
+    counters = [scalar(f"{body.name}.round", INTEGER), scalar(f"{body.name}.went_on")]
     return body.finish([*counters, *described(before)], [scalar(_has_rows(body, after)), *described(after)])
 
 
@@ -273,25 +251,9 @@ def _attached(layer: Layer) -> tuple[list[int], list[int]]:
 
 
 def _has_rows(graph: GraphBuilder, progress: _Progress) -> str:
-    return graph.op("Greater", graph.op("Size", progress.rows), _integer(graph, 0))
+    return graph.op("Greater", graph.op("Size", progress.rows), integer(graph, 0))
 
 
 def _among(graph: GraphBuilder, rows: str, chosen: str) -> str:
     """The rows at which a column of booleans is true."""
-    return graph.op("Compress", rows, graph.op("Squeeze", chosen, _vector(graph, 1)), axis=0)
-
-
-def _count_to(graph: GraphBuilder, size: str) -> str:
-    return graph.op("Range", _integer(graph, 0), graph.op("Squeeze", size), _integer(graph, 1))
-
-
-def _integer(graph: GraphBuilder, value: int) -> str:
-    return graph.constant(str(value), np.array(value, np.int64))
-
-
-def _vector(graph: GraphBuilder, *values: int) -> str:
-    return graph.integers(str(list(values)), *values)
-
-
-def _integers(name: str, *shape: int | str | None) -> ValueInfoProto:
-    return helper.make_tensor_value_info(name, _INTEGER, shape)
+    return graph.op("Compress", rows, graph.op("Squeeze", chosen, vector(graph, 1)), axis=0)

@@ -9,6 +9,8 @@ from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, num
 
 from tmnn.exports.layers import Layer
 
+INTEGER = TensorProto.INT64
+
 
 class GraphBuilder:
     """Nodes in order. A loop's body keeps its constants in the graph around it."""
@@ -91,3 +93,19 @@ def poison(graph: GraphBuilder, x: str, where: str) -> None:
 
 def scalar(name: str, kind: int = TensorProto.BOOL) -> ValueInfoProto:
     return helper.make_tensor_value_info(name, kind, [])
+
+
+def count_to(graph: GraphBuilder, size: str) -> str:
+    return graph.op("Range", integer(graph, 0), graph.op("Squeeze", size), integer(graph, 1))
+
+
+def integer(graph: GraphBuilder, value: int) -> str:
+    return graph.constant(str(value), np.array(value, np.int64))
+
+
+def vector(graph: GraphBuilder, *values: int) -> str:
+    return graph.integers(str(list(values)), *values)
+
+
+def integer_array(name: str, *shape: int | str | None) -> ValueInfoProto:
+    return helper.make_tensor_value_info(name, INTEGER, shape)
