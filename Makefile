@@ -29,7 +29,7 @@ mutants: .venv/installed-dev
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy $$($(BIN)/python -c 'import torch' 2> /dev/null || echo --exclude tmnn/pytorch/)
 	$(BIN)/lint-imports
 
 # In an environment of its own: lark starts more slowly beside the tools of the dev extra.

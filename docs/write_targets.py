@@ -16,6 +16,7 @@ _LABELS = {
     Feature.PAGE: "[`view`](view.md)",
     Feature.EXPORT: "[`export`](export.md)",
     Feature.PROGRAM: "[`--emit program`](universal.md)",
+    Feature.TORCH: "[`to_torch`](pytorch.md)",
 }
 
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from tmnn.api.files import save_net as save_net
     from tmnn.api.inspecting import inspect as inspect
     from tmnn.api.plotting import plot as plot
+    from tmnn.api.pytorch import to_torch as to_torch
     from tmnn.api.running import run as run
     from tmnn.api.running import run_each as run_each
     from tmnn.api.tracing import trace as trace
@@ -41,6 +42,7 @@ _HOMES = {
     "api.files": ["load_machine", "load_net", "save_net"],
     "api.inspecting": ["inspect"],
     "api.plotting": ["plot"],
+    "api.pytorch": ["to_torch"],
     "api.running": ["run", "run_each"],
     "api.tracing": ["trace", "trace_neurons"],
     "api.viewing": ["view"],

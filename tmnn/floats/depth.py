@@ -59,6 +59,19 @@ def find_bound(net: Network, terms: Terms) -> Bound | None:
     return None
 
 
+def crowded_sums(terms: Terms, bound: Bound) -> dict[int, float] | None:
+    """The neurons whose sums could round within the bound if all their sources were 1, each with its room.
+
+    Such a sum is still exact in a tick where its positive terms come to less than that. The bound must watch
+    only the stacks. The result is None if some neuron's own value could outgrow the type.
+    """
+    finest = terms.finest(_spread(terms, _readers(terms), bound.watched, bound))
+    if (finest > terms.type.precision).any():
+        return None
+    crowded = np.flatnonzero(~terms.type.sums_exactly(*terms.totals(terms.weights), finest)).tolist()
+    return {neuron: 2.0 ** (terms.type.precision - max(int(finest[neuron]), 0)) for neuron in crowded}
+
+
 def symbol_bits(net: Network) -> int:
     return (net.encoding.base.bit_length() - 1) * net.encoding.width
 

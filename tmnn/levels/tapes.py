@@ -7,8 +7,8 @@ has 2t on the left and 2t + 1 on the right, and each is a string with its top fi
 
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple, SupportsIndex, TypeVar
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, NamedTuple, SupportsIndex, TypeVar
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, counted, listed, quoted, shorten
@@ -92,6 +92,38 @@ class Result:
         """The first tape, without the blanks at its ends."""
         return self.tapes[0] if self.tapes else None
 
+    @property
+    def exact(self) -> bool:
+        """Whether this is certain to be what exact arithmetic gives."""
+        return self.verdict != "precision"
+
+
+@dataclass(frozen=True, eq=False)
+class InexactResult(Result):
+    """A result that was read to the nearest symbol, and may be wrong. `doubt` says why.
+
+    It equals any result that says the same, so that comparing with the right answers counts those that agree.
+    """
+
+    doubt: str = field(kw_only=True)
+
+    @classmethod
+    def of(cls, result: Result, doubt: str) -> "InexactResult":
+        return cls(*_said(result), doubt=doubt)
+
+    @property
+    def exact(self) -> bool:
+        return False
+
+    def __eq__(self, other: object) -> bool:
+        return _said(self) == _said(other) if isinstance(other, Result) else NotImplemented
+
+    __hash__ = Result.__hash__
+
+
+def _said(result: Result) -> list[Any]:
+    return [getattr(result, each.name) for each in fields(Result)]
+
 
 def is_symbol(text: str) -> bool:
     """Whether it is one code point that can stand in a line of text."""
@@ -140,7 +172,7 @@ def load_stacks(words: Mapping[int, str], head: int, tapes: int, alphabet: Seque
         if not 1 <= number <= tapes:
             raise TmnnError(f"there is no tape {number}", f"this machine has {counted(tapes, 'tape')}")
         limits.INPUT_SYMBOLS.enforce(len(word))
-        _require_alphabet(word, alphabet, "the input" if number == 1 else f"tape {number}")
+        require_alphabet(word, alphabet, "the input" if number == 1 else f"tape {number}")
         stacks[2 * number - 1] = word
     if head < 0:
         raise TmnnError(f"the head cannot start on cell {head}", "cells count from 0")
@@ -150,7 +182,7 @@ def load_stacks(words: Mapping[int, str], head: int, tapes: int, alphabet: Seque
     return tuple(stacks)
 
 
-def _require_alphabet(word: str, alphabet: Sequence[str], where: str) -> None:
+def require_alphabet(word: str, alphabet: Sequence[str], where: str) -> None:
     if strangers := set(word).difference(alphabet):
         cell = next(cell for cell, symbol in enumerate(word) if symbol in strangers)
         symbol = word[cell]

@@ -30,6 +30,7 @@ class Feature(Enum):
     PAGE = "page"
     EXPORT = "export"
     PROGRAM = "program"
+    TORCH = "PyTorch module"
 
 
 class Option(NamedTuple):
@@ -44,7 +45,8 @@ class Target(NamedTuple):
     """`lowering` takes a machine and gives a `Model`, which `reader` gets back from a file's bytes and name.
 
     A target with NEURONS needs no reader: its lowering takes a PDA and gives a `Network`. With a PROGRAM,
-    `listing` takes a PDA and gives that as text.
+    `listing` takes a PDA and gives that as text. With TORCH, `module` takes what was compiled and a dtype,
+    and gives a `torch.nn.Module`. If that has a choice of PyTorch's `stock_cells`, it also takes `cell`.
     """
 
     name: str
@@ -54,6 +56,8 @@ class Target(NamedTuple):
     options: tuple[Option, ...] = ()
     reader: str = "tmnn.formats.weights:read_net"
     listing: str = ""
+    module: str = "tmnn.pytorch.module:TorchNet"
+    stock_cells: tuple[str, ...] = ()
 
 
 _EXCEPT_PROGRAM = tuple(feature for feature in Feature if feature is not Feature.PROGRAM)
@@ -67,14 +71,14 @@ TARGETS = {
             "universal",
             "the same 23 neurons for every one-tape machine",
             "tmnn.lowering.universal:to_universal",
-            (Feature.NEURONS, Feature.PAGE, Feature.EXPORT, Feature.PROGRAM),
+            (Feature.NEURONS, Feature.PAGE, Feature.EXPORT, Feature.PROGRAM, Feature.TORCH),
             listing="tmnn.lowering.universal:program_listing",
         ),
         Target(
             "bounded",
             "any length of tape in float32",
             "tmnn.lowering.bounded:to_bounded",
-            (Feature.NEURONS, Feature.NATIVE, Feature.PROOF, Feature.RULES, Feature.PAGE, Feature.EXPORT),
+            (Feature.NEURONS, Feature.NATIVE, Feature.PROOF, Feature.RULES, Feature.PAGE, Feature.EXPORT, Feature.TORCH),
         ),
         Target(
             "ntm",

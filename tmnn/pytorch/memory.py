@@ -1,0 +1,101 @@
+"""The memory modules of a batch, as one tensor that grows as they fill.
+
+Each module of each run has a *lane*. The store is a flat array of layers, and each layer has a place for
+every lane, so a lane's values lie one `stride` apart and a new layer moves nothing. The first layer holds the
+chunk of blanks that an empty module gives, and a module's `top` is the index of its newest value.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from tmnn import limits
+
+
+class Store(NamedTuple):
+    """`top` and `floor` are [modules, runs]. `floor` is the top of an empty module."""
+
+    values: Tensor
+    top: Tensor
+    floor: Tensor
+    stride: int
+
+    @classmethod
+    def of(cls, layers: Tensor) -> "Store":
+        """From [layers, modules, runs], oldest first, of which the first layer is the blanks."""
+        stride = layers[0].numel()
+        floor = torch.arange(stride, device=layers.device).view(layers.shape[1:])
+        return cls(layers.flatten(), floor + stride * (len(layers) - 1), floor, stride)
+
+    def with_room(self, ticks: int, chunk: int) -> "Store":
+        """A store that cannot overflow in so many ticks, each of which adds at most a value to a module."""
+        needed = (int(self.top.max()) // self.stride + 1 + ticks) * self.stride
+        if needed <= len(self.values):
+            return self
+        limits.TAPE_CELLS.enforce(needed * chunk)
+        return self._replace(values=torch.cat([self.values, self.values.new_zeros(needed)]))
+
+    def keeping(self, columns: Tensor) -> "Store":
+        return self._replace(top=self.top.index_select(1, columns), floor=self.floor.index_select(1, columns))
+
+
+def exchange(x: Tensor, store: Store) -> tuple[Tensor, Store]:
+    """What the modules do after a tick (see `levels.ports.Module`), in a way that autograd can follow."""
+    values, top, floor, stride = store
+    pushes, pops, others = x[: len(top)], x[len(top) : 2 * len(top)], x[2 * len(top) :]
+    # Every module writes above its top, but only those that push move their top up to it.
+    values.index_put_((top + stride,), pushes)
+    top = top + stride * (pushes > 0)
+    empty = ~(pops > 0)
+    x = torch.cat([torch.zeros_like(pushes), torch.where(empty, values[top], pops), others])
+    return x, Store(values, torch.maximum(top - stride * empty, floor), floor, stride)
+
+
+class Exchanger:
+    """Does what `exchange` does, in place and in as few calls as it can."""
+
+    def __init__(self, store: Store) -> None:
+        self._values, self._above, self._stride = store.values, store.values[store.stride :], store.stride
+        self.top, self._floor = store.top.flatten(), store.floor.flatten()
+        self._zero = store.values.new_zeros(2, len(self.top))
+        self._active, self._moves = torch.empty_like(self._zero), self.top.new_empty(self._zero.shape)
+        self._at_rest = torch.stack([self._zero[0], self._zero[1] + 1])
+        self._filled, (self._pushed, self._kept) = self._active[1], self._moves
+        self._strides = torch.full_like(self.top, store.stride)
+        # Most ticks leave the memory alone. Only on the CPU is it quicker to ask than to go ahead.
+        self._asks = store.values.is_cpu
+
+    def act(self, attached: Tensor) -> None:
+        """`attached` is [2, lanes]: the push neurons, and the pop neurons."""
+        torch.gt(attached, self._zero, out=self._active)
+        if self._asks and torch.equal(self._active, self._at_rest):
+            return
+        pushes, pops = attached.unbind()
+        self._moves.copy_(self._active)
+        self._above.scatter_(0, self.top, pushes)
+        pushes.zero_()
+        top = torch.add(self.top, self._pushed, alpha=self._stride)
+        torch.lerp(self._values.index_select(0, top), pops, self._filled, out=pops)
+        top.add_(self._kept, alpha=self._stride).sub_(self._strides)
+        self.top = torch.maximum(top, self._floor, out=top)
+
+
+def stored_then(store: Store, tops: Tensor, pops: Tensor, ticks: Tensor, columns: Tensor) -> Tensor:
+    """What some runs had in memory, each at a tick of its own in the stretch that has just been run.
+
+    `tops` and `pops` are [ticks, modules, runs], the tops and the pop neurons after each tick of the stretch.
+    The result is [columns, modules, depth], newest first, and 0 past the oldest.
+    """
+    tops = tops.index_select(2, columns)
+    top = tops.gather(0, ticks.expand(1, *tops.shape[1:]))[0]
+    depths = torch.arange(int(top.max()) // store.stride, device=top.device)
+    places = top.T[..., None] - store.stride * depths
+    stored = store.values[places.clamp(min=0)]
+    # A value that was popped later may have been overwritten. It then went through the pop neuron.
+    later = torch.arange(1, len(tops), device=top.device)[:, None, None] > ticks
+    popped = later & (tops[1:] < tops[:-1])
+    for before in reversed(popped.flatten(1).any(1).nonzero().flatten().tolist()):
+        taken = popped[before].T[..., None] & (places == tops[before].T[..., None])
+        stored = torch.where(taken, pops[before + 1].index_select(1, columns).T[..., None], stored)
+    return stored.masked_fill(places < store.stride, 0)
