@@ -20,12 +20,12 @@ from tmnn.pytorch.layout import Layout, highest
 from tmnn.pytorch.lines import OutputLines
 from tmnn.pytorch.memory import Store, stored_then
 from tmnn.pytorch.rounding import Rounding, Watch
-from tmnn.pytorch.ticks import MOST_TICKS, Stretch
+from tmnn.pytorch.ticks import Stretch
 
 NEVER = 2**61
 _FEWEST_TICKS = 8
 # A stretch of a large batch is kept to about this many activations.
-_MOST_ACTIVATIONS = 2**23
+_MOST_ACTIVATIONS = 2**21
 
 
 class End(IntEnum):
@@ -90,8 +90,7 @@ class Batch:
 
     def prepare(self, most_ticks: int) -> int:
         """Make room for the next stretch, and give its length. It is short at first, for short runs' sake."""
-        wanted = _FEWEST_TICKS if self.tick < 2 * MOST_TICKS else MOST_TICKS
-        ticks = max(1, min(most_ticks, wanted, _MOST_ACTIVATIONS // self.x.numel()))
+        ticks = max(1, min(most_ticks, max(_FEWEST_TICKS, self.tick), _MOST_ACTIVATIONS // self.x.numel()))
         if self.store and self._net.memory:
             self.store = self.store.with_room(ticks, self._net.memory.chunk)
         return ticks
@@ -123,9 +122,7 @@ class Batch:
             going[columns] = self._settle(stretch, columns, counts, events) == NEVER
 
         self.x, self.store = stretch.states[-1], stretch.store
-        if going.all():
-            self.x = self.x.clone()
-        else:
+        if not going.all():
             kept = self._index(np.flatnonzero(going), states)
             self.rows, self.x = rows[going], self.x.index_select(1, kept)
             self.store = self.store and self.store.keeping(kept)
@@ -189,11 +186,10 @@ class Batch:
         return over
 
     def _take_snapshot(self, stretch: Stretch, ticks: Array, columns: Array) -> None:
-        states, store, stored = stretch.states, stretch.store, None
+        (states, tops, store), stored = stretch, None
         rows, when, where = (self._index(each, states) for each in (self.rows[columns], ticks, columns))
-        if store:
-            modules = len(store.top)
-            tops = torch.stack(list(stretch.tops)).view(len(states), modules, -1)
+        if store and tops is not None:
+            modules = tops.shape[1]
             stored = stored_then(store, tops, states[:, modules : 2 * modules], when, where)
         self.snapshots.append(Snapshot(rows, states[when, :, where], stored))
 

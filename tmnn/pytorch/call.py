@@ -68,7 +68,8 @@ class Call:
         if net.lines and lines is not None:
             self._lines = InputLines(net.lines, net.alphabet, inputs, orders.to_columns(lines.T, constant=0))
         wants_gradients = any(each is not None and each.requires_grad for each in parameters)
-        self.is_followed = watcher is not None or (wants_gradients and torch.is_grad_enabled())
+        is_followed = watcher is not None or (wants_gradients and torch.is_grad_enabled())
+        self.can_run_in_place = InPlace.suits(weights) and not is_followed
 
         stacks = starting_stacks(net, inputs, tapes)
         self._rounding = rounding = blueprint.rounding(weights.dtype)
@@ -90,13 +91,14 @@ class Call:
         batch = self.batch
         # A hook is to see no tick past a run's end, and what it changes must be known before the next.
         ticks = range(batch.tick, batch.tick + batch.prepare(1 if self._watcher else MOST_TICKS))
-        return [self._lines.drive(now, batch.rows) if self._lines else None for now in ticks]
+        return [self._lines.drive(now, batch.rows) for now in ticks] if self._lines else [None] * len(ticks)
 
     @uncompiled
     def take(self, ticks: Sequence[tuple[Tensor, Store | None]]) -> None:
         """Go on from the activations and the memory after each tick of a stretch."""
         states = torch.stack([self._watched(x) for x, _ in ticks])
-        self.batch.examine(Stretch(states, [store.top for _, store in ticks if store], ticks[-1][1]))
+        tops = [store.top for _, store in ticks if store]
+        self.batch.examine(Stretch(states, torch.stack(tops) if tops else None, ticks[-1][1]))
 
     @uncompiled
     def finish_in_place(self) -> None:
@@ -134,7 +136,7 @@ class Call:
 def drive(call: Call, compiling: bool) -> Output:
     """Run every row to its end."""
     batch = call.batch
-    if not (call.is_followed or compiling):
+    if call.can_run_in_place and not compiling:
         call.finish_in_place()
     while len(batch.rows):
         drives, ticks = call.drives(), []

@@ -7,10 +7,12 @@ chunk of blanks that an empty module gives, and a module's `top` is the index of
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from tmnn import limits
+from tmnn.floats.terms import Array
 
 
 class Store(NamedTuple):
@@ -53,32 +55,29 @@ def exchange(x: Tensor, store: Store) -> tuple[Tensor, Store]:
 
 
 class Exchanger:
-    """Does what `exchange` does, in place and in as few calls as it can."""
+    """Does what `exchange` does, in place, through numpy's views of the same tensors.
+
+    A call of numpy costs a fraction of one of PyTorch, and for a small net the calls are most of the cost.
+    """
 
     def __init__(self, store: Store) -> None:
-        self._values, self._above, self._stride = store.values, store.values[store.stride :], store.stride
-        self.top, self._floor = store.top.flatten(), store.floor.flatten()
-        self._zero = store.values.new_zeros(2, len(self.top))
-        self._active, self._moves = torch.empty_like(self._zero), self.top.new_empty(self._zero.shape)
-        self._at_rest = torch.stack([self._zero[0], self._zero[1] + 1])
-        self._filled, (self._pushed, self._kept) = self._active[1], self._moves
-        self._strides = torch.full_like(self.top, store.stride)
-        # Most ticks leave the memory alone. Only on the CPU is it quicker to ask than to go ahead.
-        self._asks = store.values.is_cpu
+        self._values, self._stride = store.values.numpy(), store.stride
+        self.top, self._floor = store.top.numpy(), store.floor.numpy()
+        self._at_rest = bytes(self.top.size) + b"\1" * self.top.size
 
-    def act(self, attached: Tensor) -> None:
-        """`attached` is [2, lanes]: the push neurons, and the pop neurons."""
-        torch.gt(attached, self._zero, out=self._active)
-        if self._asks and torch.equal(self._active, self._at_rest):
+    def act(self, attached: Array) -> None:
+        """`attached` is [2, modules, runs]: the push neurons, and the pop neurons."""
+        active = attached > 0
+        if active.tobytes() == self._at_rest:
             return
-        pushes, pops = attached.unbind()
-        self._moves.copy_(self._active)
-        self._above.scatter_(0, self.top, pushes)
-        pushes.zero_()
-        top = torch.add(self.top, self._pushed, alpha=self._stride)
-        torch.lerp(self._values.index_select(0, top), pops, self._filled, out=pops)
-        top.add_(self._kept, alpha=self._stride).sub_(self._strides)
-        self.top = torch.maximum(top, self._floor, out=top)
+        pushes, pops, pushing, empty = attached[0], attached[1], active[0], ~active[1]
+        self.top = top = self.top.copy()
+        top[pushing] = above = top[pushing] + self._stride
+        self._values[above] = pushes[pushing]
+        pushes.fill(0)
+        newest = top[empty]
+        pops[empty] = self._values[newest]
+        top[empty] = np.maximum(newest - self._stride, self._floor[empty])
 
 
 def stored_then(store: Store, tops: Tensor, pops: Tensor, ticks: Tensor, columns: Tensor) -> Tensor:

@@ -1,19 +1,22 @@
 """A batch runs a *stretch* of ticks at a time, and there are two ways to run one.
 
 `tick` makes new tensors, so autograd and `torch.compile` can follow it. `InPlace` computes the same numbers
-for when nothing follows, in about half the time.
+more quickly, for when nothing follows and the tensors are on the CPU.
 """
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import hardtanh
+from torch.nn.functional import hardtanh, pad
 
 from tmnn.pytorch.memory import Exchanger, Store, exchange
 
-MOST_TICKS = 32
+MOST_TICKS = 128
+# A product with 9 columns can take four times as long as one with 16, so columns of zeros are added.
+_COLUMNS_AT_ONCE = 16
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -24,10 +27,10 @@ def uncompiled(function: _Function, recursive: bool = True) -> _Function:
 
 
 class Stretch(NamedTuple):
-    """`states` is [ticks, units, runs]. `tops` has the memory's tops after each tick, if there is one."""
+    """`states` is [ticks, units, runs]. With a memory, `tops` is [ticks, modules, runs]."""
 
     states: Tensor
-    tops: Sequence[Tensor]
+    tops: Tensor | None
     store: Store | None
 
 
@@ -47,29 +50,39 @@ class InPlace:
         self._matrix, self._states = matrix, matrix.new_empty(0, 0, 0)
         self._buffer = matrix.new_empty(0)
 
+    @staticmethod
+    def suits(matrix: Tensor) -> bool:
+        """Whether numpy can have a view of such tensors."""
+        return matrix.is_cpu and matrix.dtype != torch.bfloat16
+
     def run(self, x: Tensor, drives: Sequence[Tensor | None], store: Store | None) -> Stretch:
         """Take a tick for each of the drives."""
-        self._make_room(len(drives), x, store)
+        runs, modules = x.shape[1], store.top.shape[0] if store else 0
+        spare = (0, -runs % _COLUMNS_AT_ONCE if runs > 1 else 0)
+        x = pad(x, spare)
+        self._make_room(len(drives), x)
+        states = self._states[: len(drives), :, :runs]
+        each_attached = states.numpy()[:, : 2 * modules].reshape(len(drives), 2, modules, runs)
         matrix, exchanger, tops = self._matrix, store and Exchanger(store), []
-        for drive, after, attached in zip(drives, self._each_state, self._each_attached, strict=False):
+        for drive, after, attached in zip(drives, self._each_state, each_attached, strict=False):
             if drive is None:
                 torch.mm(matrix, x, out=after)
             else:
-                torch.addmm(drive, matrix, x, out=after)
+                torch.addmm(pad(drive, spare), matrix, x, out=after)
             x = after.clamp_(0.0, 1.0)
             if exchanger:
                 exchanger.act(attached)
                 tops.append(exchanger.top)
-        store = store and store._replace(top=tops[-1].view_as(store.top))
-        return Stretch(self._states[: len(drives)], tops, store)
+        if not store:
+            return Stretch(states, None, None)
+        each_top = torch.from_numpy(np.concatenate(tops).reshape(len(drives), *store.top.shape))
+        return Stretch(states, each_top, store._replace(top=each_top[-1]))
 
-    def _make_room(self, ticks: int, x: Tensor, store: Store | None) -> None:
+    def _make_room(self, ticks: int, x: Tensor) -> None:
         """Even a view takes a call to make, so they are kept for as long as the batch keeps its width."""
-        if ticks <= len(self._states) and x.shape == self._states.shape[1:]:
+        if ticks <= self._states.shape[0] and x.shape == self._states.shape[1:]:
             return
-        if len(self._buffer) < ticks * x.numel():
+        if self._buffer.numel() < ticks * x.numel():
             self._buffer = x.new_empty(ticks * x.numel())
         self._states = self._buffer[: ticks * x.numel()].view(ticks, *x.shape)
-        modules = len(store.top) if store else 0
         self._each_state = self._states.unbind()
-        self._each_attached = self._states[:, : 2 * modules].view(ticks, 2, modules * x.shape[1]).unbind()
