@@ -148,11 +148,11 @@ def test_a_hook_must_keep_the_shape(module):
         module.run(WORDS)
 
 
-def test_slight_noise_is_read_to_the_nearest_symbol(module):
+def test_slight_noise_is_read_to_the_nearest_symbol():
     module = tmnn.to_torch(MACHINE, target="realtime", dtype=torch.float64)
     add_noise(module, 1e-12)
     results = module.run(["10", "11"])
-    assert [result.output[:length] for result, length in zip(results, (2, 3), strict=True)] == ["11", "100"]
+    assert outputs(results) == ["11", "100"]
     assert all("parameters differ" in result.doubt and not result.exact for result in results)
 
 

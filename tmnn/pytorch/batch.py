@@ -16,16 +16,14 @@ from torch import Tensor
 from tmnn.engines.endings import most_output_ticks
 from tmnn.floats.terms import Array
 from tmnn.levels.network import Network
-from tmnn.pytorch.layout import Layout, highest
+from tmnn.pytorch.layout import Layout
 from tmnn.pytorch.lines import OutputLines
 from tmnn.pytorch.memory import Store, stored_then
 from tmnn.pytorch.rounding import Rounding, Watch
-from tmnn.pytorch.ticks import Stretch
+from tmnn.pytorch.ticks import MOST_ACTIVATIONS, Stretch
 
 NEVER = 2**61
 _FEWEST_TICKS = 8
-# A stretch of a large batch is kept to about this many activations.
-_MOST_ACTIVATIONS = 2**21
 
 
 class End(IntEnum):
@@ -90,7 +88,7 @@ class Batch:
 
     def prepare(self, most_ticks: int) -> int:
         """Make room for the next stretch, and give its length. It is short at first, for short runs' sake."""
-        ticks = max(1, min(most_ticks, max(_FEWEST_TICKS, self.tick), _MOST_ACTIVATIONS // self.x.numel()))
+        ticks = max(1, min(most_ticks, max(_FEWEST_TICKS, self.tick), MOST_ACTIVATIONS // self.x.numel()))
         if self.store and self._net.memory:
             self.store = self.store.with_room(ticks, self._net.memory.chunk)
         return ticks
@@ -129,7 +127,7 @@ class Batch:
 
     def _signals(self, states: Tensor) -> Array:
         """For each tick and run: the highest mark of a step, the highest halt, and any sign of rounding."""
-        marks, halts = highest(states[:, self._layout.marks]), highest(states[:, self._layout.halts])
+        marks, halts = _highest(states[:, self._layout.marks]), _highest(states[:, self._layout.halts])
         strays = self._watch.strays(states) if self._watch else torch.zeros_like(marks)
         together = torch.stack([marks, halts, strays]).cpu()
         return (together.float() if together.itemsize < 4 else together).numpy()
@@ -213,3 +211,8 @@ class _Events(NamedTuple):
 
 def _first(happens: Array, first_tick: int) -> Array:
     return np.where(happens.any(0), first_tick + happens.argmax(0), NEVER)
+
+
+def _highest(values: Tensor) -> Tensor:
+    """From [ticks, units, runs] to [ticks, runs]. The highest of no units is 0."""
+    return values.amax(1) if values.shape[1] else values.sum(1)

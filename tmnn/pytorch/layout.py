@@ -65,8 +65,3 @@ class Orders:
         """W and b as one square matrix over the units."""
         from_neurons = self.to_columns(weights.index_select(1, self._neurons).T, constant=0)
         return torch.cat([from_neurons, self.to_columns(biases[None])], dim=1)
-
-
-def highest(values: Tensor) -> Tensor:
-    """From [ticks, units, runs] to [ticks, runs]. The highest of no units is 0."""
-    return values.amax(1) if values.shape[1] else values.sum(1)

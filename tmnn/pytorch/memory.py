@@ -63,21 +63,23 @@ class Exchanger:
     def __init__(self, store: Store) -> None:
         self._values, self._stride = store.values.numpy(), store.stride
         self.top, self._floor = store.top.numpy(), store.floor.numpy()
-        self._at_rest = bytes(self.top.size) + b"\1" * self.top.size
+        # Comparing bytes is the quickest way to see that nothing happens, as in most ticks.
+        self._none, self._all = bytes(self.top.size), bytes([True]) * self.top.size
+        self._zero = self._values.dtype.type(0)
 
     def act(self, attached: Array) -> None:
         """`attached` is [2, modules, runs]: the push neurons, and the pop neurons."""
-        active = attached > 0
-        if active.tobytes() == self._at_rest:
-            return
-        pushes, pops, pushing, empty = attached[0], attached[1], active[0], ~active[1]
-        self.top = top = self.top.copy()
-        top[pushing] = above = top[pushing] + self._stride
-        self._values[above] = pushes[pushing]
-        pushes.fill(0)
-        newest = top[empty]
-        pops[empty] = self._values[newest]
-        top[empty] = np.maximum(newest - self._stride, self._floor[empty])
+        active = attached > self._zero
+        flags = active.tobytes()
+        if not flags.startswith(self._none):
+            pushes, pushing = attached[0], active[0]
+            self.top = self.top + self._stride * pushing
+            self._values[self.top[pushing]] = pushes[pushing]
+            pushes.fill(0)
+        if not flags.endswith(self._all):
+            pops, empty = attached[1], ~active[1]
+            pops[empty] = self._values[self.top[empty]]
+            self.top = np.maximum(self.top - self._stride * empty, self._floor)
 
 
 def stored_then(store: Store, tops: Tensor, pops: Tensor, ticks: Tensor, columns: Tensor) -> Tensor:

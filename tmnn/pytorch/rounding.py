@@ -15,7 +15,7 @@ from tmnn.floats import DTYPES
 from tmnn.floats.depth import Bound, crowded_sums, find_bound, symbol_bits
 from tmnn.floats.terms import UNHELD, Terms
 from tmnn.levels.network import Network
-from tmnn.pytorch.layout import Layout, highest
+from tmnn.pytorch.layout import Layout
 
 
 class Watch:
@@ -30,10 +30,10 @@ class Watch:
 
     def strays(self, states: Tensor) -> Tensor:
         """For each tick and run, a number that is 0 if the next tick is certain to be exact."""
-        strays = highest((states[:, self._units] * self._scale).frac_())
+        strays = (states[:, self._units] * self._scale).frac_().sum(1)
         if self._fillings is not None:
             # A sum of positive terms is exact until it fills its room, and cannot round back below it.
-            strays += highest(self._fillings @ states).floor_()
+            strays += (self._fillings @ states).floor_().sum(1)
         return strays
 
 

@@ -14,7 +14,8 @@ from torch.nn.functional import hardtanh, pad
 
 from tmnn.pytorch.memory import Exchanger, Store, exchange
 
-MOST_TICKS = 128
+# A stretch has at most so many ticks, and in a large batch at most about so many activations.
+MOST_TICKS, MOST_ACTIVATIONS = 128, 2**21
 # A product with 9 columns can take four times as long as one with 16, so columns of zeros are added.
 _COLUMNS_AT_ONCE = 16
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -59,6 +60,7 @@ class InPlace:
         """Take a tick for each of the drives."""
         runs, modules = x.shape[1], store.top.shape[0] if store else 0
         spare = (0, -runs % _COLUMNS_AT_ONCE if runs > 1 else 0)
+        # This is also a copy, which is needed since x may lie in the last stretch.
         x = pad(x, spare)
         self._make_room(len(drives), x)
         states = self._states[: len(drives), :, :runs]
@@ -83,6 +85,6 @@ class InPlace:
         if ticks <= self._states.shape[0] and x.shape == self._states.shape[1:]:
             return
         if self._buffer.numel() < ticks * x.numel():
-            self._buffer = x.new_empty(ticks * x.numel())
+            self._buffer = x.new_empty(max(MOST_ACTIVATIONS, ticks * x.numel()))
         self._states = self._buffer[: ticks * x.numel()].view(ticks, *x.shape)
         self._each_state = self._states.unbind()
