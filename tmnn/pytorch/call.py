@@ -94,6 +94,15 @@ class Call:
         return [self._lines.drive(now, batch.rows) for now in ticks] if self._lines else [None] * len(ticks)
 
     @uncompiled
+    def state_to_compile(self) -> tuple[Tensor, Store | None]:
+        """What the next stretch starts from, in a form for which the tick need not be compiled again."""
+        x, store = _of_any_size(self.batch.x), self.batch.store
+        if store:
+            values, top, floor = map(_of_any_size, store[:3])
+            store = store._replace(values=values, top=top, floor=floor)
+        return x, store
+
+    @uncompiled
     def take(self, ticks: Sequence[tuple[Tensor, Store | None]]) -> None:
         """Go on from the activations and the memory after each tick of a stretch."""
         states = torch.stack([self._watched(x) for x, _ in ticks])
@@ -133,16 +142,29 @@ class Call:
 
 
 @partial(uncompiled, recursive=False)
-def drive(call: Call, compiling: bool) -> Output:
+def drive(call: Call) -> Output:
     """Run every row to its end."""
     batch = call.batch
-    if call.can_run_in_place and not compiling:
+    is_compiled, _ = _is_compiled(torch.zeros((), device="cpu"))
+    if call.can_run_in_place and not is_compiled:
         call.finish_in_place()
     while len(batch.rows):
         drives, ticks = call.drives(), []
-        x, store = batch.x, batch.store
+        x, store = call.state_to_compile() if is_compiled else (batch.x, batch.store)
         for each in drives:
             x, store = tick(call.matrix, x, each, store)
             ticks.append((x, store))
         call.take(ticks)
     return call.output()
+
+
+def _is_compiled(probe: Tensor) -> tuple[bool, Tensor]:
+    """Only a compiled function can tell, and a function is compiled only if it computes some tensor."""
+    return torch.compiler.is_compiling(), probe + 1
+
+
+def _of_any_size(tensor: Tensor) -> Tensor:
+    """The compiler treats a view differently for each tensor that it lies in, and each size until told."""
+    own = tensor.clone(memory_format=torch.contiguous_format) if tensor._is_view() else tensor
+    torch._dynamo.maybe_mark_dynamic(own, own.ndim - 1)
+    return own

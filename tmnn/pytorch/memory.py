@@ -16,19 +16,25 @@ from tmnn.floats.terms import Array
 
 
 class Store(NamedTuple):
-    """`top` and `floor` are [modules, runs]. `floor` is the top of an empty module."""
+    """`top` and `floor` are [modules, runs]. `floor` is the top of an empty module.
+
+    `stride_tensor` is the stride again, since `torch.compile` would compile a tick anew for another int.
+    """
 
     values: Tensor
     top: Tensor
     floor: Tensor
     stride: int
+    stride_tensor: Tensor
 
     @classmethod
     def of(cls, layers: Tensor) -> "Store":
         """From [layers, modules, runs], oldest first, of which the first layer is the blanks."""
         stride = layers[0].numel()
         floor = torch.arange(stride, device=layers.device).view(layers.shape[1:])
-        return cls(layers.flatten(), floor + stride * (len(layers) - 1), floor, stride)
+        return cls(
+            layers.flatten(), floor + stride * (len(layers) - 1), floor, stride, floor.new_tensor(stride)
+        )
 
     def with_room(self, ticks: int, chunk: int) -> "Store":
         """A store that cannot overflow in so many ticks, each of which adds at most a value to a module."""
@@ -44,14 +50,14 @@ class Store(NamedTuple):
 
 def exchange(x: Tensor, store: Store) -> tuple[Tensor, Store]:
     """What the modules do after a tick (see `levels.ports.Module`), in a way that autograd can follow."""
-    values, top, floor, stride = store
+    values, top, floor, stride = store.values, store.top, store.floor, store.stride_tensor
     pushes, pops, others = x[: len(top)], x[len(top) : 2 * len(top)], x[2 * len(top) :]
     # Every module writes above its top, but only those that push move their top up to it.
     values.index_put_((top + stride,), pushes)
     top = top + stride * (pushes > 0)
     empty = ~(pops > 0)
     x = torch.cat([torch.zeros_like(pushes), torch.where(empty, values[top], pops), others])
-    return x, Store(values, torch.maximum(top - stride * empty, floor), floor, stride)
+    return x, store._replace(top=torch.maximum(top - stride * empty, floor))
 
 
 class Exchanger:

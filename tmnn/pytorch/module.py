@@ -5,6 +5,7 @@ and give the verdict. Its weights are used to tell whether the parameters have c
 """
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 
 import numpy as np
 import torch
@@ -78,6 +79,7 @@ class TorchNet(nn.Module):
         """A word for each row of token ids, without its padding."""
         return to_words(to_tokens(tokens, self.alphabet), self.alphabet)
 
+    @partial(uncompiled, recursive=False)
     def forward(
         self,
         inputs: Inputs,
@@ -95,8 +97,7 @@ class TorchNet(nn.Module):
         call = self._start(inputs, lengths, tapes or {}, max_steps, patience)
         # Autocast would round what is otherwise exact, so this module keeps to its own type.
         with torch.autocast(call.matrix.device.type, enabled=False):
-            output: Output = drive(call, torch.compiler.is_compiling())
-        return output
+            return drive(call)
 
     def run(
         self,
