@@ -56,6 +56,7 @@ ADVICE_DIGITS = Limit(
     100_000, "digits of advice in a weight", "`run --advice` reads longer advice as a stream"
 )
 COMPILED_NTM_NUMBERS = Limit(30_000_000, "numbers in a compiled NTM's weights and memory")
+ROBUST_NUMBERS = Limit(64_000_000, "numbers in a robust net's recurrent matrix", "lower --cells")
 NET_BYTES = Limit(256 * 2**20, "bytes in a weight file")
 UNPACKED_BYTES = Limit(2**30, "bytes in an unpacked weight file")
 NUMBER_BITS = Limit(2**20, "bits in one number of a weight file")

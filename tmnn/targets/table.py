@@ -88,6 +88,14 @@ TARGETS = {
             options=(Option("cells", 3, "The rows of memory. Default: 1,024."),),
             reader="tmnn.targets.ntm.model:read_ntm",
         ),
+        Target(
+            "robust",
+            "a stock tanh RNN, GRU or LSTM that survives noise",
+            "tmnn.targets.robust.building:compile_robust",
+            (Feature.PROOF,),
+            options=(Option("cells", 2, "The cells of each tape. Default: 64."),),
+            reader="tmnn.targets.robust.files:read_robust",
+        ),
     ]
 }
 

@@ -78,6 +78,9 @@ class Report:
     tests: int = 0
     failed_tests: tuple[Tested, ...] = ()
     unfinished_tests: tuple[Tested, ...] = ()
+    # A proof may hold only for runs that fit in so many cells, and may hold under this much noise.
+    cells: int | None = None
+    margin: float | None = None
     counterexample: Difference | None = None
     cases: int | None = None
     reason: str | None = None

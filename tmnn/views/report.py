@@ -20,6 +20,8 @@ def report_json(report: Report, repeat: str | None) -> dict[str, object]:
     fields: dict[str, object] = {name: getattr(report, name) for name in plain}
     fields["failed_tests"] = list(map(_test_json, report.failed_tests))
     fields["unfinished_tests"] = list(map(_test_json, report.unfinished_tests))
+    if report.margin:
+        fields |= {"cells": report.cells, "margin": report.margin}
     if difference := report.counterexample:
         neuron = difference.neuron
         fields["counterexample"] = {
@@ -54,6 +56,8 @@ def headline(report: Report) -> str:
         return f"the machine fails {len(report.failed_tests)} of its {counted(report.tests, 'test')}"
     if found := report.counterexample:
         return f"on the input {_word(found.input)}, {_LEVELS[found.level]} is wrong at step {found.step:,}"
+    if report.cells and report.result == "proved":
+        return f"the net runs the machine exactly, at every step that fits in {counted(report.cells, 'cell')}"
     if report.open_case:
         return "a case of the proof fails, but no input was found on which the net goes wrong"
     if report.unfinished_tests:
@@ -94,6 +98,8 @@ def _details(report: Report, repeat: str | None) -> Iterator[str]:
             yield "float32: holds every weight, activation and sum exactly, in any order of adding"
     elif report.reason and report.reason != headline(report):
         yield f"proof:   none, since {report.reason}"
+    if report.margin:
+        yield f"margin:  that holds with every parameter and activation off by up to {report.margin:g}"
     if report.advice:
         yield f"advice:  {report.advice}"
     if report.tests and not report.tests_apply:

@@ -1,0 +1,137 @@
+"""A robust net's file is a checkpoint of format 1: a state dict, and the layout (see docs/files.md)."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from tmnn import limits
+from tmnn.diagnostics import TmnnError, quoted
+from tmnn.formats.archives import blamed_on, ignored, unpack
+from tmnn.formats.checkpoints import Checkpoint, pack_checkpoint
+from tmnn.formats.json_values import Meta
+from tmnn.levels.interface import Halt
+from tmnn.levels.tapes import is_symbol
+from tmnn.targets.robust.cells import CELLS, PARAMETERS, Cell, Reals, Weights, require_room
+from tmnn.targets.robust.layout import NO_NEURON, Indices, Layout, Memory, code_bits
+from tmnn.targets.robust.model import RobustNet
+
+_MODEL, _FORMAT = "robust", 1
+_KEYS = {"model", "format", "target", "requires", "cell", "memory", "alphabet", "names", "input", "head"}
+_KEYS |= {"step", "full", "stayed", "states", "halts", "holders"}
+_LEAST_CELLS = {"stream": 1, "stacks": 2, "rings": 3}
+
+
+def described(net: RobustNet) -> dict[str, object]:
+    """All that there is to a net besides its parameters, as JSON."""
+    layout = net.layout
+    return {
+        "model": _MODEL,
+        "format": _FORMAT,
+        "target": net.target,
+        "requires": [net.target],
+        "cell": net.weights.cell.name,
+        "memory": layout.memory,
+        "alphabet": layout.alphabet,
+        "input": net.default_input,
+        "head": net.default_head,
+        "step": layout.step,
+        **({"stayed": layout.stayed} if layout.memory == "stream" else {"full": layout.full}),
+        "states": dict(layout.states),
+        "halts": [halt._asdict() for halt in layout.halts],
+        "holders": layout.holders.tolist(),
+        "names": layout.names,
+    } | net.annotations
+
+
+def write_robust(net: RobustNet) -> bytes:
+    return pack_checkpoint(_MODEL, _FORMAT, described(net), net.weights.state_dict)
+
+
+def read_robust(data: bytes, label: str) -> RobustNet:
+    with blamed_on(label):
+        arrays, meta = unpack(data, "weight file")
+        net = net_from(arrays, meta)
+    net.warnings = ignored(data, meta, PARAMETERS, _KEYS)
+    return net
+
+
+def net_from(arrays: Mapping[str, Any], meta: Meta) -> RobustNet:
+    Checkpoint(meta, arrays).up_to(_FORMAT)
+    for feature in meta.get("requires", []).items():
+        if feature.text() != RobustNet.target:
+            raise TmnnError(f"it requires {quoted(feature.text())}, which this tmnn lacks", "upgrade tmnn")
+    layout = _layout(meta)
+    weights = weights_from(arrays, CELLS[meta["cell"].choice(*CELLS)], layout)
+    net = RobustNet(weights, layout, meta["input"].text(), meta["head"].integer())
+    net.annotations = {key: member.value for key, member in meta.members().items() if key not in _KEYS}
+    return net
+
+
+def weights_from(arrays: Mapping[str, Any], cell: Cell, layout: Layout) -> Weights:
+    """A state dict's numbers exactly: in float32 if that holds them, and otherwise in float64."""
+    neurons, source = len(layout.names), Checkpoint(Meta({}, "meta"), arrays)
+    require_room(cell, neurons)
+    rows = len(cell.blocks) * neurons
+    shapes = (rows, layout.start_line + 1), (rows, neurons), (rows,), (rows,)
+
+    def exactly(name: str, shape: tuple[int, ...]) -> Reals:
+        array = source.array(name, *shape)
+        return array.astype(np.float32 if np.can_cast(array.dtype, np.float32) else np.float64)
+
+    return Weights(cell, *map(exactly, PARAMETERS, shapes))
+
+
+def _layout(meta: Meta) -> Layout:
+    names = tuple(name.text() for name in meta["names"].items())
+    alphabet = tuple(symbol.text() for symbol in meta["alphabet"].items())
+    limits.SYMBOLS.enforce(len(alphabet))
+    if not alphabet or len(set(alphabet)) < len(alphabet) or not all(map(is_symbol, alphabet)):
+        raise TmnnError("`meta.alphabet` is not a list of different symbols")
+    memory: Memory = meta["memory"].choice("rings", "stacks", "stream")
+    read: list[int] = []
+
+    def neuron(number: Meta) -> int:
+        read.append(number.integer(below=len(names)))
+        return read[-1]
+
+    halts = [
+        Halt(neuron(each["neuron"]), each["state"].text(), each["verdict"].choice("accept", "reject", "halt"))
+        for each in meta["halts"].items()
+    ]
+    layout = Layout(
+        memory,
+        names,
+        alphabet,
+        states={state: neuron(number) for state, number in meta["states"].members().items()},
+        halts=halts,
+        holders=_holders(meta["holders"], memory, code_bits(len(alphabet)), len(names)),
+        **{key: neuron(meta[key]) for key in ("step", "stayed" if memory == "stream" else "full")},
+    )
+    read += layout.holders[layout.holders != NO_NEURON].tolist()
+    if len(set(read)) < len(read) or len({halt.state for halt in halts}) < len(halts):
+        raise TmnnError("`meta` gives a neuron two meanings, or a state two halt neurons")
+    limits.TAPES.enforce(layout.tapes)
+    return layout
+
+
+def _holders(given: Meta, memory: Memory, bits: int, neurons: int) -> Indices:
+    numbers = [
+        [
+            [[slot.integer(NO_NEURON, neurons) for slot in bit.items()] for bit in cell.items()]
+            for cell in each
+        ]
+        for each in map(Meta.items, given.items())
+    ]
+    wrong = TmnnError(f"`{given.place}` is not a table of registers, cells, {bits} bits and their slots")
+    try:
+        holders = np.array(numbers, np.int64)
+    except ValueError:
+        raise wrong from None
+    if holders.ndim != 4 or not holders.size or holders.shape[2] != bits or (holders[..., 0] < 0).any():
+        raise wrong
+    registers, cells = holders.shape[:2]
+    fits = {"stream": registers == cells == 1, "stacks": registers % 2 == 0, "rings": True}
+    if cells < _LEAST_CELLS[memory] or not fits[memory]:
+        raise wrong
+    return holders

@@ -1,0 +1,98 @@
+"""A layout says which neurons to read and what they mean, and how a word arrives. It holds no rules.
+
+There is an input line for each symbol, and a last one that starts a run. A cell holds a binary *code*: 0 if
+the head has never been there, and otherwise 1 more than its symbol's place in the alphabet.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tmnn.diagnostics import TmnnError, counted
+from tmnn.levels.interface import Halt
+
+Bits = NDArray[np.bool_]
+Indices = NDArray[np.int64]
+# A ring for each tape of a Turing machine; a row of cells for each stack of a PDA; or no cells at all.
+Memory = Literal["rings", "stacks", "stream"]
+
+FRESH, BLANK = 0, 1
+NO_NEURON = -1
+TICKS_PER_STEP = 4
+# Besides a tick for each symbol: one to start, one to see that the word has ended, and one to begin step 0.
+TICKS_TO_LOAD = 3
+
+
+def code_bits(symbols: int) -> int:
+    return symbols.bit_length()
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """A step begins at each tick at which the neuron `step` is on, and one of `states` then is too.
+
+    `holders` is [register, cell, bit, slot], padded with NO_NEURON: a bit is set if any of its slots is on.
+    Cell 0 is under the head, or on top. A stream has one cell, with what the last step wrote, and `stayed`
+    says that the step did not move. `full` comes on in place of a step that has no room.
+    """
+
+    memory: Memory
+    names: tuple[str, ...]
+    alphabet: tuple[str, ...]
+    step: int
+    states: Mapping[str, int]
+    halts: Sequence[Halt]
+    holders: Indices
+    full: int | None = None
+    stayed: int | None = None
+
+    @property
+    def tapes(self) -> int:
+        return len(self.holders) // 2 if self.memory == "stacks" else len(self.holders)
+
+    @property
+    def cells(self) -> int | None:
+        """A ring keeps one more, which stays fresh and so parts the tape's ends."""
+        return None if self.memory == "stream" else int(self.holders.shape[1]) - (self.memory == "rings")
+
+    @property
+    def ticks_per_step(self) -> int:
+        return 1 if self.memory == "stream" else TICKS_PER_STEP
+
+    @property
+    def start_line(self) -> int:
+        return len(self.alphabet)
+
+    @property
+    def endings(self) -> list[int]:
+        """The neurons that end a run."""
+        return [halt.neuron for halt in self.halts] + ([] if self.full is None else [self.full])
+
+    def codes(self, word: str) -> Indices:
+        code = {symbol: BLANK + place for place, symbol in enumerate(self.alphabet)}
+        return np.fromiter(map(code.__getitem__, word), np.int64, len(word))
+
+    def lines(self, word: str) -> Indices:
+        """The line that is on at each of the first ticks. After those, none is."""
+        return np.concatenate([[self.start_line], self.codes(word) - BLANK])
+
+    def one_hot(self, lines: Sequence[Indices], first: int, ticks: int) -> NDArray[np.float32]:
+        """So many ticks of a batch's input, from tick `first` on, as [ticks, batch, lines]."""
+        inputs = np.zeros((ticks, len(lines), self.start_line + 1), np.float32)
+        for row, each in enumerate(lines):
+            part = each[first : first + ticks]
+            inputs[np.arange(len(part)), row, part] = 1
+        return inputs
+
+    def whole_input(self, words: Sequence[str], ticks: int) -> NDArray[np.float32]:
+        if (needed := 1 + max(map(len, words), default=0)) > ticks:
+            raise TmnnError(f"the input alone takes {counted(needed, 'tick')}")
+        return self.one_hot(list(map(self.lines, words)), 0, ticks)
+
+    def held(self, bits: Bits) -> Indices:
+        """The codes in a state, or in each of several, as [..., register, cell]."""
+        is_set = (bits[..., self.holders] & (self.holders != NO_NEURON)).any(axis=-1)
+        return np.asarray(is_set @ (1 << np.arange(self.holders.shape[2])), np.int64)

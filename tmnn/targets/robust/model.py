@@ -1,0 +1,111 @@
+"""A robust net as a model: its weights, in one of the three cells, and the layout by which they are read."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tmnn.diagnostics import TmnnError, counted
+from tmnn.levels.tapes import Progress, Stacks
+from tmnn.targets.model import Model
+from tmnn.targets.robust.cells import CELLS, Weights
+from tmnn.targets.robust.layout import Layout
+from tmnn.targets.robust.margin import Analysis, analyse
+from tmnn.targets.robust.running import RobustRun
+
+if TYPE_CHECKING:
+    from tmnn.levels.machine import Machine
+    from tmnn.levels.pda import Pda
+    from tmnn.verify.report import Report
+    from tmnn.verify.testing import Trials
+
+_USUAL_WEIGHTS, _DEAREST_STEP = 10_000, 16
+_MEMORIES = {"rings": "a ring of {} for each tape", "stacks": "{} for each stack"}
+
+
+class RobustNet(Model):
+    target = "robust"
+
+    def __init__(self, weights: Weights, layout: Layout, default_input: str, default_head: int) -> None:
+        self.weights, self.layout = weights, layout
+        self.alphabet, self.tapes = layout.alphabet, layout.tapes
+        self.default_input, self.default_head = default_input, default_head
+        self.annotations: dict[str, object] = {}
+
+    def with_weights(self, weights: Weights) -> "RobustNet":
+        net = RobustNet(weights, self.layout, self.default_input, self.default_head)
+        net.annotations = self.annotations
+        return net
+
+    def start(self, stacks: Stacks, progress: Progress | None = None) -> RobustRun:
+        return RobustRun(self.weights, self.layout, stacks, progress)
+
+    def to_bytes(self) -> bytes:
+        from tmnn.targets.robust.files import write_robust
+
+        return write_robust(self)
+
+    @cached_property
+    def _analysis(self) -> Analysis | None:
+        return analyse(self.weights)
+
+    def _margins(self) -> dict[str, float]:
+        """For each cell that these weights can be given as. It is 0 where nothing can be promised."""
+        margins = {}
+        for name, cell in CELLS.items():
+            with suppress(TmnnError):
+                analysis = (
+                    self._analysis if cell == self.weights.cell else analyse(self.weights.as_cell(cell))
+                )
+                margins[name] = analysis.margin if analysis else 0.0
+        return margins
+
+    def facts(self) -> dict[str, Any]:
+        weights, layout, margins = self.weights, self.layout, self._margins()
+        return {
+            "target": self.target,
+            "neurons": weights.neurons,
+            "weights": int(np.count_nonzero(weights.weight_hh) + np.count_nonzero(weights.weight_ih)),
+            "cell": weights.cell.name,
+            "memory": layout.memory,
+            "cells": layout.cells,
+            "tapes": self.tapes,
+            "ticks_per_step": layout.ticks_per_step,
+            "alphabet": list(self.alphabet),
+            "margin": margins[weights.cell.name],
+            "margins": margins,
+        }
+
+    def description(self) -> Iterator[tuple[str, object]]:
+        facts, cells = self.facts(), self.layout.cells
+        yield "target", f"{self.target}, as the cell {facts['cell']}"
+        yield "neurons", f"{facts['neurons']:,}"
+        yield "weights", f"{facts['weights']:,} that are not zero"
+        memory = _MEMORIES.get(self.layout.memory, "no cells: it takes a word of any length as a stream")
+        yield "memory", memory.format(counted(cells or 0, "cell"))
+        yield "pace", f"{counted(self.layout.ticks_per_step, 'tick')} a step"
+        if not facts["margin"]:
+            yield "margin", "none: the weights are too far from any circuit of bits to promise anything"
+            return
+        margins = dict(facts["margins"])
+        promise = f"{margins.pop(facts['cell']):g} on every parameter and activation, at every tick"
+        others = ", ".join(f"{margin:g} as {name}" for name, margin in margins.items())
+        yield "margin", f"{promise} ({others})" if others else promise
+
+    @property
+    def step_cost(self) -> int:
+        weights = int(np.count_nonzero(self.weights.weight_hh))
+        return min(self.layout.ticks_per_step + weights // _USUAL_WEIGHTS, _DEAREST_STEP)
+
+    def check(
+        self, machine: "Machine | Pda", trials: "Trials", symbols: Sequence[str], seconds: float | None
+    ) -> "Report":
+        from tmnn.targets.robust.proof import with_proof
+        from tmnn.verify.lockstep import Lockstep
+
+        report = super().check(machine, trials, symbols, None)
+        if seconds is None or report.result not in ("agreed", "undecided"):
+            return report
+        return with_proof(report, Lockstep(machine, self), self._analysis, self.layout, symbols, seconds)

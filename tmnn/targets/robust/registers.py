@@ -1,0 +1,212 @@
+"""A tape is a ring of cells that turns under a fixed head, and a PDA's stack is a row that shifts.
+
+Both are *registers*. A bit of a cell has a slot for each way in which it can have come there: held from the
+last tick, or shifted in from either side. At most one is on, so the bit is their sum. A step takes four
+ticks:
+
+1. `read` decodes the symbol in cell 0.
+2. The `rule` for that and the state comes on, or else a `stop`.
+3. It sets `move`, `written` and `next`.
+4. The cells shift, and `state` and `step` come on again.
+
+Before the first step, a `pointer` passes along the cells, and lets one symbol of the input into each.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tmnn.levels.machine import Machine, Move, Rule
+from tmnn.levels.pda import Pda, PdaRule, Top
+from tmnn.levels.tapes import stack_names
+from tmnn.lowering.circuit import ZERO, Linear, sums, total
+from tmnn.targets.robust.cells import Weights
+from tmnn.targets.robust.layout import BLANK, FRESH, Layout
+from tmnn.targets.robust.wiring import Wiring, cases_of
+
+# A symbol, or whatever is in cell 0 of the register with this number.
+Source = str | int
+_WAYS: dict[Move, int] = {"L": -1, "R": 1}
+
+
+class Action(NamedTuple):
+    """Write in cell 0, then move the head. On a stack, R drops that cell, and L puts `pushed` on it."""
+
+    move: Move
+    written: Source | None = None
+    pushed: Source | None = None
+
+
+def _action(rule: Rule | PdaRule, register: int) -> Action:
+    if isinstance(rule, Rule):
+        return Action(rule.moves[register], rule.writes[register] or register)
+    pop, push = rule.effects[register]
+    items = [register] * (not pop) + [item.stack if isinstance(item, Top) else item for item in push]
+    moves: tuple[Move, ...] = ("R", "S", "L")
+    return Action(moves[len(items)], *items)
+
+
+class _Register:
+    def __init__(self, net: Wiring, name: str, size: int, moves: set[Move], step: Linear) -> None:
+        self._net, self.name, self._step = net, name, step
+        self._readers: dict[str, Linear] = {}
+        self.slots = [
+            [
+                {
+                    slot: net.neuron(f"{name}.{cell}.bit{bit}.{slot}")
+                    for slot in ["held", *sorted(moves if cell == 0 else moves - {"S"})]
+                }
+                for bit in net.bits
+            ]
+            for cell in range(size)
+        ]
+        self.cells = [[total(slots.values()) for slots in cell] for cell in self.slots]
+        self.moves = {move: net.neuron(f"{name}.move.{move}") for move in sorted(moves)}
+
+    def holds(self, name: str, cell: int, code: int) -> Linear:
+        """A neuron for a step's first tick. A fresh cell counts as holding a blank, but not the reverse."""
+        bits = list(enumerate(self.cells[cell]))[code == BLANK :]
+        misses = total(1 - value if code >> bit & 1 else value for bit, value in bits)
+        return self._net.neuron(f"{self.name}.{name}", self._step - misses)
+
+    def mismatch(self, symbols: frozenset[str]) -> Linear:
+        """At a step's first tick, 0 if cell 0 has one of these symbols and otherwise 1."""
+        others = self._net.code.keys() - symbols
+        return self._reads(others) if len(others) < len(symbols) else 1 - self._reads(symbols)
+
+    def _reads(self, symbols: set[str] | frozenset[str]) -> Linear:
+        for symbol in sorted(symbols - self._readers.keys()):
+            self._readers[symbol] = self.holds(f"read.{symbol}", 0, self._net.code[symbol])
+        return total(self._readers[symbol] for symbol in sorted(symbols))
+
+    def shift(self, written: list[Linear], pushed: list[Linear] | None, loaded: list[list[Linear]]) -> None:
+        """Give the slots their updates. A stack has `pushed`, and a ring has not.
+
+        `loaded` is 2 for a bit of a cell that the input is to set.
+        """
+        net, size = self._net, len(self.cells)
+        after_writing = [written, *self.cells[1:]]
+        before, beyond = (self.cells[-1], written) if pushed is None else (pushed, [ZERO] * len(written))
+        arriving = {"S": after_writing, "L": [before, *after_writing], "R": [*self.cells[1:], beyond]}
+        # The cell under the head stops being fresh, so that copying it gives a blank.
+        visit = self.holds("fresh.0", 0, FRESH)
+        for cell in range(size):
+            for bit, slots in enumerate(self.slots[cell]):
+                kept = self.cells[cell][bit] - total(self.moves[m] for m in self.moves if m in slots)
+                if cell == bit == 0:
+                    kept += visit
+                net.define(slots["held"], 2 * kept + loaded[cell][bit] - 1 if cell < len(loaded) else kept)
+                for move, signal in self.moves.items():
+                    if move in slots:
+                        net.define(slots[move], arriving[move][cell][bit] + signal - 1)
+
+
+class _Construction:
+    def __init__(self, machine: Machine | Pda, cells: int) -> None:
+        net = self._net = Wiring(machine)
+        self._machine, self._cells, self._rings = machine, cells, isinstance(machine, Machine)
+        tapes = [f"tape{number}" for number in range(1, machine.tapes + 1)]
+        names = tapes if self._rings else stack_names(machine.tapes)
+        self._step = net.neuron("step")
+        self._states = {state: net.neuron(f"state.{state}") for state in machine.states}
+        self._registers = [
+            _Register(net, name, cells + self._rings, {_action(r, k).move for r in machine.rules}, self._step)
+            for k, name in enumerate(names)
+        ]
+
+    def build(self) -> tuple[Weights, Layout]:
+        net, machine = self._net, self._machine
+        rules, stops = self._choose()
+        pointers, symbol_shown, loaded = self._load()
+        collisions = ZERO
+        for number, register in enumerate(self._registers):
+            actions = [(_action(rule, number), neuron) for rule, neuron in rules]
+            moving = sums((action.move, neuron) for action, neuron in actions)
+            for move, signal in register.moves.items():
+                net.define(signal, moving[move])
+            written = self._value(f"{register.name}.written", [(a.written, n) for a, n in actions])
+            pushed = self._value(f"{register.name}.pushed", [(a.pushed, n) for a, n in actions])
+            is_input = number == (0 if self._rings else 1)
+            register.shift(written, None if self._rings else pushed, loaded if is_input else [])
+            for move, no_room in self._edges(register).items():
+                collisions += net.neuron(f"{register.name}.collides.{move}", no_room + moving[move] - 1)
+
+        loading = net.neuron("loading", initial=1)
+        net.define(loading, loading + symbol_shown - 1 - pointers[-1])
+        begin = net.neuron("begin", loading - symbol_shown)
+        entering = sums((rule.next, neuron) for rule, neuron in rules)
+        for state, neuron in self._states.items():
+            following = net.neuron(f"next.{state}", entering[state]) if state in entering else ZERO
+            net.define(neuron, following + begin * (state == machine.start) - collisions)
+        net.define(self._step, total(self._registers[0].moves.values()) + begin - collisions)
+        full = net.neuron("full")
+        net.define(full, 2 * (full + collisions) + pointers[-1] + symbol_shown - 1)
+        return net.finished(
+            "rings" if self._rings else "stacks",
+            self._states,
+            net.halts(stops),
+            [register.cells for register in self._registers],
+            step=self._step,
+            full=full,
+        )
+
+    def _choose(self) -> tuple[list[tuple[Rule | PdaRule, Linear]], dict[str, Linear]]:
+        """The neurons of a step's second tick: those of the rules, and for each state those that stop."""
+        net, rules, stops = self._net, [], []
+        ready = {state: net.neuron(f"ready.{state}", neuron) for state, neuron in self._states.items()}
+        for case in cases_of(self._machine, len(self._registers)):
+            misses = total(map(_Register.mismatch, self._registers, case.reads))
+            neuron = net.neuron(net.case_name(case), ready[case.state] - misses)
+            if case.rule:
+                rules.append((case.rule, neuron))
+            else:
+                stops.append((case.state, neuron))
+        return rules, sums(stops)
+
+    def _load(self) -> tuple[list[Linear], Linear, list[list[Linear]]]:
+        """The pointers, of which the last is past the end; whether a symbol is shown; and what it sets."""
+        net = self._net
+        symbol_shown = total(net.lines.values())
+        pointers = [net.neuron("pointer.0", initial=1)]
+        for cell in range(1, self._cells + 1):
+            pointers.append(net.neuron(f"pointer.{cell}", pointers[-1] + symbol_shown - 1))
+        bits_shown = [net.with_bit(net.lines, bit) for bit in net.bits]
+        return (
+            pointers,
+            symbol_shown,
+            [[pointer + shown for shown in bits_shown] for pointer in pointers[:-1]],
+        )
+
+    def _value(self, name: str, sources: Sequence[tuple[Source | None, Linear]]) -> list[Linear]:
+        """The bits, at a step's third tick, of what the rule that came on takes from its source."""
+        net = self._net
+        symbols = sums((source, neuron) for source, neuron in sources if isinstance(source, str))
+        copies = sums((source, neuron) for source, neuron in sources if isinstance(source, int))
+        bits = []
+        for bit in net.bits:
+            putting = net.with_bit(symbols, bit)
+            value = net.neuron(f"{name}.bit{bit}.put", putting) if putting else ZERO
+            for number, copying in copies.items():
+                origin = self._registers[number]
+                value += net.neuron(f"{name}.bit{bit}.from.{origin.name}", copying + origin.cells[0][bit] - 1)
+            bits.append(value)
+        return bits
+
+    def _edges(self, register: _Register) -> dict[Move, Linear]:
+        """For each move that may need a new cell, a neuron of the second tick that says none is left."""
+        net, edges = self._net, {}
+        for move, way in _WAYS.items():
+            if move not in register.moves:
+                continue
+            if self._rings:
+                # The fresh cells lie side by side, so one with a used cell behind it is the last.
+                near, far = (register.holds(f"fresh.{way * n}", way * n, FRESH) for n in (1, 2))
+                edges[move] = net.neuron(f"{register.name}.edge.{move}", near - far)
+            elif move == "L":
+                asked = net.neuron(f"{register.name}.asked", self._step)
+                has_room = register.holds("room", -1, BLANK)
+                edges[move] = net.neuron(f"{register.name}.edge.{move}", asked - has_room)
+        return edges
+
+
+def to_registers(machine: Machine | Pda, cells: int) -> tuple[Weights, Layout]:
+    return _Construction(machine, cells).build()
