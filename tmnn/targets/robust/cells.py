@@ -135,10 +135,10 @@ class Weights:
 
     def _times(self, h: Reals) -> Reals:
         if self._dense is not None:
-            return np.asarray(self._dense @ h)
+            return self._dense @ h
         rows, columns, values = self.entries
         return np.asarray(np.bincount(rows, values * h[columns], len(self.weight_hh)), np.float64)
 
 
 def sigmoid(z: Reals) -> Reals:
-    return (1 + np.tanh(z / 2)) / 2
+    return np.asarray((1 + np.tanh(z / 2)) / 2)

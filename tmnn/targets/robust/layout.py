@@ -4,7 +4,7 @@ There is an input line for each symbol, and a last one that starts a run. A cell
 the head has never been there, and otherwise 1 more than its symbol's place in the alphabet.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.levels.interface import Halt
+from tmnn.levels.tapes import Stacks, load_stacks, nfc
 
 Bits = NDArray[np.bool_]
 Indices = NDArray[np.int64]
@@ -63,6 +64,10 @@ class Layout:
         return 1 if self.memory == "stream" else TICKS_PER_STEP
 
     @property
+    def input_register(self) -> int:
+        return 1 if self.memory == "stacks" else 0
+
+    @property
     def start_line(self) -> int:
         return len(self.alphabet)
 
@@ -87,10 +92,26 @@ class Layout:
             inputs[np.arange(len(part)), row, part] = 1
         return inputs
 
-    def whole_input(self, words: Sequence[str], ticks: int) -> NDArray[np.float32]:
-        if (needed := 1 + max(map(len, words), default=0)) > ticks:
+    def starts(self, words: Iterable[str]) -> list[Stacks]:
+        """The stacks for each of a caller's words, which must be in the alphabet."""
+        if isinstance(words, str):
+            raise TypeError("expected several words, such as a list, not a single string")
+        return [load_stacks({1: nfc(word)}, 0, self.tapes, self.alphabet) for word in words]
+
+    def whole_input(self, words: Iterable[str], ticks: int) -> NDArray[np.float32]:
+        lines = [self.lines(stacks[1]) for stacks in self.starts(words)]
+        if (needed := max(map(len, lines), default=1)) > ticks:
             raise TmnnError(f"the input alone takes {counted(needed, 'tick')}")
-        return self.one_hot(list(map(self.lines, words)), 0, ticks)
+        return self.one_hot(lines, 0, ticks)
+
+    def word_on(self, lines: Bits) -> str:
+        """The word in one row of an input, as [ticks, lines]. Nothing is promised of any other input."""
+        ticks, on = np.nonzero(lines)
+        is_start = on == self.start_line
+        if (ticks != np.arange(len(ticks))).any() or np.flatnonzero(is_start).tolist() != [0]:
+            hint = "it has the last line at the first tick, then a symbol's line at each, and then only zeros"
+            raise TmnnError("this input is not the one-hot sequence of a word", hint)
+        return "".join([self.alphabet[line] for line in on[1:].tolist()])
 
     def held(self, bits: Bits) -> Indices:
         """The codes in a state, or in each of several, as [..., register, cell]."""

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tmnn.diagnostics import TmnnError, counted
-from tmnn.levels.tapes import Progress, Stacks
+from tmnn.levels.tapes import Progress, Result, Stacks
 from tmnn.targets.model import Model
 from tmnn.targets.robust.cells import CELLS, Weights
-from tmnn.targets.robust.layout import Layout
+from tmnn.targets.robust.layout import Bits, Layout
+from tmnn.targets.robust.reading import Reader
 from tmnn.targets.robust.margin import Analysis, analyse
 from tmnn.targets.robust.running import RobustRun
 
@@ -41,6 +42,19 @@ class RobustNet(Model):
 
     def start(self, stacks: Stacks, progress: Progress | None = None) -> RobustRun:
         return RobustRun(self.weights, self.layout, stacks, progress)
+
+    def results(self, inputs: Bits, hidden: Bits) -> list[Result]:
+        """From ticks that were computed elsewhere: which lines were on, and which neurons, for a batch."""
+        widths = self.layout.start_line + 1, self.weights.neurons
+        if inputs.ndim != 3 or (inputs.shape, hidden.shape) != tuple((*inputs.shape[:2], n) for n in widths):
+            shapes = f"[ticks, batch, {widths[0]}] and [ticks, batch, {widths[1]}]"
+            raise TmnnError(f"expected an input and hidden states of the shapes {shapes}")
+        results = []
+        for lines, bits in zip(inputs.swapaxes(0, 1), hidden.swapaxes(0, 1), strict=True):
+            reader = Reader(self.layout, *self.layout.starts([self.layout.word_on(lines)]))
+            reader.take(bits, max_steps=len(bits))
+            results.append(reader.result())
+        return results
 
     def to_bytes(self) -> bytes:
         from tmnn.targets.robust.files import write_robust

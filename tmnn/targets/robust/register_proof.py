@@ -62,7 +62,7 @@ class RegisterProof:
         cells, x = layout.cells or 0, self._circuit.initial.astype(np.int64)
         registers = [[self._fixed(0)] * self._size for _ in range(self._registers)]
         expected = np.array(registers)
-        first_tape = expected[0 if layout.memory == "rings" else 1]
+        first_tape = expected[layout.input_register]
         for length in range(cells + 1):
             when = f"on loading {counted(length, 'symbol')}"
             for quiet in (x, ended := tick(x)):

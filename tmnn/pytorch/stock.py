@@ -1,0 +1,113 @@
+"""A robust net as a module around one of PyTorch's own cells, which holds all of its parameters.
+
+Nothing here takes part in a tick. The module only turns words into one-hot sequences, and reads hidden
+states.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from tmnn.diagnostics import TmnnError, quoted
+from tmnn.levels.tapes import Result, whole
+from tmnn.pytorch.module import DTYPES, MAX_STEPS
+from tmnn.targets.robust.cells import PARAMETERS, cell_named
+from tmnn.targets.robust.files import weights_from
+from tmnn.targets.robust.layout import BLANK, NO_NEURON
+from tmnn.targets.robust.model import RobustNet
+from tmnn.targets.robust.reading import Reader
+
+_STOCK = {"rnn": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}
+# `run` looks for runs that have ended after so many ticks, and takes so many words at a time.
+_TICKS_AT_ONCE, _WORDS_AT_ONCE = 32, 512
+
+
+class StockNet(nn.Module):
+    """`rnn` is an unmodified `nn.RNN` with tanh, `nn.GRU` or `nn.LSTM`, which starts from its default zeros."""
+
+    def __init__(self, net: RobustNet, dtype: torch.dtype | None = None, cell: str = "rnn") -> None:
+        super().__init__()
+        if (dtype := dtype or torch.float32) not in DTYPES:
+            raise TmnnError(f"cannot compute in {quoted(repr(dtype))}", f"use {', '.join(map(str, DTYPES))}")
+        self._net, self._layout, self._cell = net, net.layout, cell_named(cell)
+        weights = net.weights.as_cell(self._cell)
+        # On the `meta` device the cell draws no initial weights, and so leaves the caller's seed alone.
+        self.rnn = _STOCK[cell](self._layout.start_line + 1, weights.neurons, device="meta")
+        parameters = {name: torch.tensor(array, dtype=dtype) for name, array in weights.state_dict.items()}
+        self.rnn.load_state_dict(parameters, assign=True)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The neurons, in the order of the hidden state."""
+        return self._layout.names
+
+    @property
+    def alphabet(self) -> tuple[str, ...]:
+        """The symbols, in the order of the input lines and of the logits. One more line starts a run."""
+        return self._layout.alphabet
+
+    def encode(self, words: Iterable[str], ticks: int) -> Tensor:
+        """The input for so many ticks, as [ticks, batch, lines]: the start, a symbol a tick, and zeros."""
+        return self._tensor(self._layout.whole_input(words, whole(ticks, "ticks")))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """The hidden state after each tick, as [ticks, batch, neurons]."""
+        if not isinstance(inputs, Tensor):
+            raise TypeError("expected a one-hot tensor, such as `encode` gives; `run` takes words")
+        hidden: Tensor = self.rnn(inputs)[0]
+        return hidden
+
+    def logits(self, hidden: Tensor) -> Tensor:
+        """From hidden states, a score for each symbol in each cell of the first tape: [..., cells, symbols].
+
+        Cell 0 is under the head, and on a ring cell -1 is to its left. A stream's one cell has the symbol
+        that the last step wrote.
+        """
+        holders = self._layout.holders[self._layout.input_register]
+        slots = (hidden[..., torch.tensor(holders)] / self._cell.level + 1) * self._tensor(holders != NO_NEURON)
+        codes = np.arange(BLANK + len(self.alphabet)) >> np.arange(holders.shape[1])[:, None] & 1
+        scores = (slots.sum(-1) - 1) @ self._tensor(2 * codes - 1)
+        # A cell that the head has never visited holds a blank too.
+        return torch.cat([scores[..., : BLANK + 1].amax(-1, keepdim=True), scores[..., BLANK + 1 :]], -1)
+
+    def results(self, inputs: Tensor, hidden: Tensor) -> list[Result]:
+        """What each row of a call shows. The verdict is `limit` where the ticks ran out first."""
+        return self._net.results((inputs > 0.5).cpu().numpy(), (hidden > 0).cpu().numpy())
+
+    def run(self, words: Iterable[str], *, max_steps: int = MAX_STEPS) -> list[Result]:
+        """A result for each word, as `tmnn.run_each` gives. It ticks, without gradients, until each ends."""
+        if (max_steps := whole(max_steps, "max_steps")) < 0:
+            raise TmnnError("`max_steps` cannot be negative")
+        starts = self._layout.starts(words)
+        readers = [Reader(self._layout, stacks) for stacks in starts]
+        for first in range(0, len(starts), _WORDS_AT_ONCE):
+            batch = slice(first, first + _WORDS_AT_ONCE)
+            self._finish([stacks[1] for stacks in starts[batch]], readers[batch], max_steps)
+        return [reader.result() for reader in readers]
+
+    @torch.no_grad()
+    def _finish(self, words: list[str], readers: list[Reader], max_steps: int) -> None:
+        lines, state, tick = list(map(self._layout.lines, words)), None, 0
+        while readers:
+            hidden, state = self.rnn(self._tensor(self._layout.one_hot(lines, tick, _TICKS_AT_ONCE)), state)
+            for reader, bits in zip(readers, (hidden > 0).cpu().numpy().swapaxes(0, 1), strict=True):
+                reader.take(bits, max_steps)
+            going = [row for row, reader in enumerate(readers) if not reader.ending]
+            lines, readers = [lines[row] for row in going], [readers[row] for row in going]
+            state = tuple(part[:, going] for part in state) if isinstance(state, tuple) else state[:, going]
+            tick += _TICKS_AT_ONCE
+
+    def to_net(self) -> RobustNet:
+        """The net whose numbers are the parameters' present values, exactly."""
+        tensors = {name: getattr(self.rnn, name).detach().cpu() for name in PARAMETERS}
+        arrays = {
+            name: each.to(torch.promote_types(each.dtype, torch.float32)).numpy() for name, each in tensors.items()
+        }
+        return self._net.with_weights(weights_from(arrays, self._cell, self._layout))
+
+    def _tensor(self, values: np.ndarray) -> Tensor:
+        # A quantised cell has no parameters, and takes float32 on the CPU.
+        like = next(self.rnn.parameters(), torch.empty(0, dtype=torch.float32))
+        return torch.tensor(values).to(like)
