@@ -2,24 +2,25 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tmnn.api.runner import Runner
 from tmnn.api.running import runnable
-from tmnn.api.subjects import Subject, as_network
-from tmnn.diagnostics import TmnnError, quoted
+from tmnn.api.subjects import Subject, as_network, require_subject, target_of
+from tmnn.diagnostics import TmnnError, one_of, quoted
 from tmnn.exports import states
 from tmnn.exports.layers import Layer, to_layer
-from tmnn.extras import needs_extra
+from tmnn.extras import function, needs_extra
 from tmnn.floats.terms import Array
 from tmnn.formats.files import StrPath, write_file
 from tmnn.levels.tapes import Result, whole
-from tmnn.targets.table import Build, Feature
+from tmnn.targets.table import DEFAULT, TARGETS, Build, Feature, targets_with
 
 DTYPES = ("float32", "float64")
-LAYOUTS = ("torch-rnn",)
+LAYOUTS = tuple(dict.fromkeys(layout for row in targets_with(Feature.EXPORT) for layout in row.layouts))
 _MOST_TICKS, _MOST_ACTIVATIONS = 2**62, 10**9
 
 
@@ -125,7 +126,7 @@ def _require_room(activations: int) -> None:
 
 def export(
     subject: Subject, path: StrPath | None = None, *, dtype: str | None = None, layout: str | None = None
-) -> Exported:
+) -> Exported | Any:
     """Write an `.onnx` or `.safetensors` file, whole or not at all. With no path, write nothing.
 
     The type is float64 by default, for the deepest stacks. With memory modules float32 takes any depth.
@@ -133,8 +134,16 @@ def export(
     if dtype not in (None, *DTYPES):
         raise TmnnError(f"cannot export in {quoted(str(dtype))}", f"the types are {', '.join(DTYPES)}")
     if layout not in (None, *LAYOUTS):
-        raise TmnnError(f"cannot export as {quoted(str(layout))}", f"the only layout is {LAYOUTS[0]}")
-    kind = None if path is None else format_of(path, layout)
+        raise TmnnError(f"cannot export as {quoted(str(layout))}", f"use {one_of(LAYOUTS)}")
+    require_subject(subject)
+    row, kind = TARGETS.get(target_of(subject, Build()), DEFAULT), None if path is None else format_of(path)
+    if layout not in (None, *row.layouts):
+        others = one_of([each.name for each in targets_with(Feature.EXPORT) if layout in each.layouts])
+        raise TmnnError(f"the target {quoted(row.name)} cannot be exported as {layout}", f"use {others}")
+    if row.exporter:
+        return function(row.exporter)(subject, path, dtype, layout)
+    if layout and kind == "onnx":
+        raise TmnnError(f"{layout} is a state dict, not an ONNX graph", "name a .safetensors file")
     net = as_network(subject, Build(), Feature.EXPORT)
     layer = to_layer(net, dtype or ("float32" if net.memory else "float64"), relu=layout is not None)
     if path is not None:
@@ -142,12 +151,10 @@ def export(
     return Exported(layer)
 
 
-def format_of(path: StrPath, layout: str | None) -> str:
+def format_of(path: StrPath) -> str:
     kind = Path(path).suffix.lower().removeprefix(".")
     if kind not in ("onnx", "safetensors"):
         raise TmnnError(f"cannot tell the format of {quoted(str(path))}", "end it in .onnx or .safetensors")
-    if layout and kind == "onnx":
-        raise TmnnError(f"{layout} is a state dict, not an ONNX graph", "name a .safetensors file")
     return kind
 
 

@@ -50,13 +50,17 @@ def read_weights(data: bytes, label: str, snap: Snap) -> Compiled:
     if not holds_tensors(data, label):
         return read_compiled(data, label)
     with needs_extra("export"):
-        from tmnn.exports.tensor_reading import read_safetensors
+        from tmnn.exports.tensor_reading import as_checkpoint, read_safetensors
+    if checkpoint := as_checkpoint(data, label):
+        return read_compiled(checkpoint, label)
     return _noting_noise(read_safetensors(data, label, step_of(snap)))
 
 
 def returned(subject: T | Module, snap: Snap) -> T | Network:
     """A module's network, or any other subject as it is. With `snap`, the network is rounded."""
-    step, net = step_of(snap), _noting_noise(subject.to_net()) if isinstance(subject, Module) else subject
+    step, net = step_of(snap), subject.to_net() if isinstance(subject, Module) else subject
+    if isinstance(subject, Module) and isinstance(net, Network):
+        net = _noting_noise(net)
     if step is None:
         return net
     if not isinstance(net, Compiled):

@@ -1,14 +1,17 @@
 """`tmnn export`"""
 
+from typing import Any
+
 import click
 
 from tmnn.api.exporting import DTYPES, LAYOUTS, export, format_of
-from tmnn.api.subjects import as_network
+from tmnn.api.subjects import as_model
 from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import note, say_json
 from tmnn.diagnostics import counted
 from tmnn.floats.depth import ANY_DEPTH
+from tmnn.targets.clip import ClipModel
 from tmnn.targets.table import Build, Feature
 
 
@@ -18,13 +21,13 @@ from tmnn.targets.table import Build, Feature
 @click.option(
     "--dtype",
     type=arguments.choice(DTYPES),
-    help="The numbers' type. Default: float64, or float32 for a net with memory modules.",
+    help="The numbers' type. Default: float64 if it would hold deeper stacks, and otherwise float32.",
 )
 @click.option(
     "--as",
     "layout",
     type=arguments.choice(LAYOUTS),
-    help="Write the state dict of a torch.nn.RNN with ReLU.",
+    help="Write the state dict of a stock cell of PyTorch. A clip net goes in an RNN with ReLU.",
 )
 @arguments.target_options(Feature.EXPORT)
 @arguments.reading_options
@@ -37,9 +40,17 @@ def command(
     Floats are exact only while the stacks stay within the safe depth, which goes to stderr. A net with
     memory modules has no such limit.
     """
-    kind = format_of(output, layout)
+    kind = format_of(output)
     check_output(output, [f".{kind}"], name)
-    net = as_network(opening.open_subject(name, build), build, Feature.EXPORT)
+    model = as_model(opening.open_subject(name, build), build)
+    if not isinstance(model, ClipModel):
+        own: Any = export(model, output, dtype=dtype, layout=layout)
+        if as_json:
+            say_json(own.facts | {"path": output, "format": kind, "layout": layout, "dtype": own.dtype})
+        else:
+            note(f"wrote {output}: {own.summary}")
+        return
+    net = model.net
     exported = export(net, output, dtype=dtype, layout=layout)
     dtype, depth = exported.dtype, None if exported.safe_depth == ANY_DEPTH else exported.safe_depth
     if as_json:

@@ -20,10 +20,14 @@ OPSET, IR_VERSION = 17, 8
 
 def write_onnx(layer: Layer) -> bytes:
     graph = (_driven if layer.net.lines else with_modules if layer.net.memory else _loop)(layer)
+    return serialised(graph, layer.metadata())
+
+
+def serialised(graph: GraphProto, metadata: dict[str, str]) -> bytes:
     model = helper.make_model(
         graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION, producer_name="tmnn"
     )
-    helper.set_model_props(model, layer.metadata())
+    helper.set_model_props(model, metadata)
     return bytes(model.SerializeToString(deterministic=True))
 
 

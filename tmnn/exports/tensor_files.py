@@ -19,6 +19,10 @@ def write_safetensors(layer: Layer) -> bytes:
         tensors, metadata = _state_dict(layer), metadata | {"h0": json.dumps(layer.x0.tolist())}
     else:
         tensors = {"W": layer.w, "b": layer.b, "x0": layer.x0} | ({"U": layer.u} if layer.net.lines else {})
+    return write_tensors(tensors, metadata)
+
+
+def write_tensors(tensors: dict[str, Array], metadata: dict[str, str]) -> bytes:
     return _with_sorted_header(save(tensors, metadata))
 
 

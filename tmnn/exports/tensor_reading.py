@@ -17,7 +17,7 @@ from tmnn.diagnostics import Diagnostic, TmnnError, quoted, shorten
 from tmnn.exports.returning import finest_step, finite, snapped, with_arrays
 from tmnn.exports.tensor_files import header_of
 from tmnn.floats.terms import Array
-from tmnn.formats.archives import blamed_on
+from tmnn.formats.archives import blamed_on, pack
 from tmnn.formats.json_values import Meta
 from tmnn.formats.metadata import read_interface, require_known_format
 from tmnn.levels.network import Network, unique_names
@@ -32,11 +32,7 @@ Tensors = Mapping[str, Mapping[str, Any]]
 def read_safetensors(data: bytes, label: str, step: Fraction | None) -> Network:
     """The network, not yet snapped. The `step` is for a state dict, which may be no network until it is."""
     with blamed_on(label):
-        try:
-            tensors: Tensors = dict(deserialize(data))  # type: ignore[no-untyped-call]
-        except SafetensorError as error:
-            reason = shorten(str(error), 80)
-            raise TmnnError(f"the file is cut short, damaged or not safetensors ({reason})") from None
+        tensors = _tensors(data)
         if tensors.keys().isdisjoint(_PLAIN + _STATE_DICT):
             raise TmnnError("this is no net of clip neurons: it has neither `W` nor `weight_hh_l0`")
         metadata = header_of(data).get("__metadata__") or {}
@@ -51,6 +47,24 @@ def read_safetensors(data: bytes, label: str, step: Fraction | None) -> Network:
     return replace(
         net, warnings=(*net.warnings, *(Diagnostic(m, hint=hint, severity="warning") for m in unused))
     )
+
+
+def as_checkpoint(data: bytes, label: str) -> bytes | None:
+    """The export of a model that is no clip net has the arrays and the `meta` of its own file, given here."""
+    with blamed_on(label):
+        tensors, metadata = _tensors(data), header_of(data).get("__metadata__") or {}
+        meta = _json(metadata, "meta").value if "meta" in metadata else None
+        if not isinstance(meta, dict) or "model" not in meta:
+            return None
+        return pack({name: _array(tensors, name) for name in tensors}, meta)
+
+
+def _tensors(data: bytes) -> Tensors:
+    try:
+        return dict(deserialize(data))  # type: ignore[no-untyped-call]
+    except SafetensorError as error:
+        reason = shorten(str(error), 80)
+        raise TmnnError(f"the file is cut short, damaged or not safetensors ({reason})") from None
 
 
 def _without_numbers(metadata: Mapping[str, str]) -> Network:

@@ -17,7 +17,7 @@ from tmnn.targets.robust.cells import PARAMETERS, cell_named
 from tmnn.targets.robust.files import weights_from
 from tmnn.targets.robust.layout import BLANK, NO_NEURON
 from tmnn.targets.robust.model import RobustNet
-from tmnn.targets.robust.reading import Reader
+from tmnn.targets.robust.reading import BitReader
 
 _STOCK = {"rnn": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}
 # `run` looks for runs that have ended after so many ticks, and takes so many words at a time.
@@ -25,7 +25,7 @@ _TICKS_AT_ONCE, _WORDS_AT_ONCE = 32, 512
 
 
 class StockNet(nn.Module):
-    """`rnn` is an unmodified `nn.RNN` with tanh, `nn.GRU` or `nn.LSTM`, which starts from its default zeros."""
+    """`rnn` is an unmodified `nn.RNN` with tanh, `nn.GRU` or `nn.LSTM`, and starts from zeros."""
 
     def __init__(self, net: RobustNet, dtype: torch.dtype | None = None, cell: str = "rnn") -> None:
         super().__init__()
@@ -66,7 +66,9 @@ class StockNet(nn.Module):
         that the last step wrote.
         """
         holders = self._layout.holders[self._layout.input_register]
-        slots = (hidden[..., torch.tensor(holders)] / self._cell.level + 1) * self._tensor(holders != NO_NEURON)
+        slots = (hidden[..., torch.tensor(holders)] / self._cell.level + 1) * self._tensor(
+            holders != NO_NEURON
+        )
         codes = np.arange(BLANK + len(self.alphabet)) >> np.arange(holders.shape[1])[:, None] & 1
         scores = (slots.sum(-1) - 1) @ self._tensor(2 * codes - 1)
         # A cell that the head has never visited holds a blank too.
@@ -81,14 +83,14 @@ class StockNet(nn.Module):
         if (max_steps := whole(max_steps, "max_steps")) < 0:
             raise TmnnError("`max_steps` cannot be negative")
         starts = self._layout.starts(words)
-        readers = [Reader(self._layout, stacks) for stacks in starts]
+        readers = [BitReader(self._layout, stacks) for stacks in starts]
         for first in range(0, len(starts), _WORDS_AT_ONCE):
             batch = slice(first, first + _WORDS_AT_ONCE)
             self._finish([stacks[1] for stacks in starts[batch]], readers[batch], max_steps)
         return [reader.result() for reader in readers]
 
     @torch.no_grad()
-    def _finish(self, words: list[str], readers: list[Reader], max_steps: int) -> None:
+    def _finish(self, words: list[str], readers: list[BitReader], max_steps: int) -> None:
         lines, state, tick = list(map(self._layout.lines, words)), None, 0
         while readers:
             hidden, state = self.rnn(self._tensor(self._layout.one_hot(lines, tick, _TICKS_AT_ONCE)), state)
@@ -103,7 +105,8 @@ class StockNet(nn.Module):
         """The net whose numbers are the parameters' present values, exactly."""
         tensors = {name: getattr(self.rnn, name).detach().cpu() for name in PARAMETERS}
         arrays = {
-            name: each.to(torch.promote_types(each.dtype, torch.float32)).numpy() for name, each in tensors.items()
+            name: each.to(torch.promote_types(each.dtype, torch.float32)).numpy()
+            for name, each in tensors.items()
         }
         return self._net.with_weights(weights_from(arrays, self._cell, self._layout))
 

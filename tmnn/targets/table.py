@@ -58,6 +58,9 @@ class Target(NamedTuple):
     listing: str = ""
     module: str = "tmnn.pytorch.module:TorchNet"
     stock_cells: tuple[str, ...] = ()
+    # With EXPORT but no NEURONS, `exporter` takes the model, a path, a dtype and one of the `layouts`.
+    exporter: str = ""
+    layouts: tuple[str, ...] = ("torch-rnn",)
 
 
 _EXCEPT_PROGRAM = tuple(feature for feature in Feature if feature is not Feature.PROGRAM)
@@ -92,9 +95,13 @@ TARGETS = {
             "robust",
             "a stock tanh RNN, GRU or LSTM that survives noise",
             "tmnn.targets.robust.building:compile_robust",
-            (Feature.PROOF,),
+            (Feature.PROOF, Feature.EXPORT, Feature.TORCH),
             options=(Option("cells", 2, "The cells of each tape. Default: 64."),),
             reader="tmnn.targets.robust.files:read_robust",
+            module="tmnn.pytorch.stock:StockNet",
+            stock_cells=("rnn", "gru", "lstm"),
+            exporter="tmnn.targets.robust.exporting:export_robust",
+            layouts=("torch-rnn", "torch-gru", "torch-lstm"),
         ),
     ]
 }

@@ -51,7 +51,7 @@ def require_room(cell: Cell, neurons: int) -> None:
     limits.ROBUST_NUMBERS.enforce(len(cell.blocks) * neurons**2)
 
 
-class State(NamedTuple):
+class CellState(NamedTuple):
     """The hidden values, and the cell values that only an LSTM uses."""
 
     h: Reals
@@ -105,22 +105,22 @@ class Weights:
         biases = stacked(self.bias_ih), stacked(self.bias_hh, gate=2 * GAIN)
         return Weights(cell, stacked(self.weight_ih), stacked(self.weight_hh / cell.level), *biases)
 
-    def zeros(self) -> State:
-        return State(np.zeros(self.neurons), np.zeros(self.neurons))
+    def zeros(self) -> CellState:
+        return CellState(np.zeros(self.neurons), np.zeros(self.neurons))
 
-    def tick(self, state: State, line: int | None) -> State:
+    def tick(self, state: CellState, line: int | None) -> CellState:
         """One update in float64, with this input line on, or none."""
         fed, recurrent = self._fed[-1 if line is None else line], self._times(state.h) + self.bias_hh
         if self.cell.name == "rnn":
-            return State(np.tanh(fed + recurrent), state.c)
+            return CellState(np.tanh(fed + recurrent), state.c)
         blocks = (fed + recurrent).reshape(-1, self.neurons)
         if self.cell.name == "gru":
             reset, update = sigmoid(blocks[:2])
             candidate = np.tanh(fed[-self.neurons :] + reset * recurrent[-self.neurons :])
-            return State((1 - update) * candidate + update * state.h, state.c)
+            return CellState((1 - update) * candidate + update * state.h, state.c)
         entry, forget, _, output = sigmoid(blocks)
         c = forget * state.c + entry * np.tanh(blocks[2])
-        return State(output * np.tanh(c), c)
+        return CellState(output * np.tanh(c), c)
 
     @cached_property
     def _fed(self) -> Reals:

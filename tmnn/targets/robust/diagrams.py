@@ -17,23 +17,23 @@ FALSE, TRUE = 0, 1
 _MOST_REMEMBERED, _CHECKED_EVERY = 4_000_000, 2**12
 
 
-class UnprovedError(Exception):
+class InconclusiveError(Exception):
     """The proof cannot conclude. The message says why."""
 
 
-class Deadline:
+class TimeLimit:
     def __init__(self, seconds: float) -> None:
         self._end = time.monotonic() + seconds
 
     def enforce(self) -> None:
         if time.monotonic() > self._end:
-            raise UnprovedError("it ran out of time; raise --timeout")
+            raise InconclusiveError("it ran out of time; raise --timeout")
 
 
 class Diagrams:
     """Later variables are tested first, so the variables that many functions share should be made first."""
 
-    def __init__(self, deadline: Deadline) -> None:
+    def __init__(self, deadline: TimeLimit) -> None:
         self._deadline = deadline
         # Each node is its variable, and the functions where that is 1 and where it is 0.
         self._nodes = [(-1, FALSE, FALSE), (-1, TRUE, TRUE)]
@@ -70,7 +70,7 @@ class Diagrams:
             if len(self._choices) % _CHECKED_EVERY == 0:
                 self._deadline.enforce()
                 if len(self._choices) > _MOST_REMEMBERED:
-                    raise UnprovedError("it needs too much memory")
+                    raise InconclusiveError("it needs too much memory")
         return known
 
     def no(self, function: int) -> int:
@@ -120,10 +120,10 @@ class Diagrams:
         return self._numbers[node]
 
 
-class Ticker:
+class CircuitTicker:
     """A circuit's tick on a function for each neuron and each line."""
 
-    def __init__(self, circuit: BitCircuit, diagrams: Diagrams, deadline: Deadline) -> None:
+    def __init__(self, circuit: BitCircuit, diagrams: Diagrams, deadline: TimeLimit) -> None:
         self._diagrams, self._deadline, self._constants = diagrams, deadline, circuit.constants
         neurons, self._symbols = circuit.feeds.shape
         fed, lines = np.nonzero(circuit.feeds)

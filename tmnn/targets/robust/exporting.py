@@ -32,7 +32,7 @@ class RobustExport:
         self.summary = f"{net.target}, {stock}, {dtype}, {room}, {margin}"
 
     def feed(self, words: Iterable[str], max_ticks: int) -> dict[str, NDArray[np.floating]]:
-        """The graph's input `u`, for `session.run(None, ...)`. A stock cell in PyTorch takes the same array."""
+        """The graph's input `u`, for `session.run(None, ...)`. PyTorch's cell takes the same array."""
         layout, ticks = self._net.layout, whole(max_ticks, "max_ticks")
         if not (words := [stacks[1] for stacks in layout.starts(words)]):
             raise TmnnError("a batch needs at least one word")
@@ -42,14 +42,16 @@ class RobustExport:
         return {"u": layout.whole_input(words, ticks).astype(self.dtype)}
 
     def results(self, outputs: Sequence[ArrayLike]) -> list[Result]:
-        """A result for each word, from the list that `session.run(None, ...)` returned: `h`, and `u` again."""
+        """A result for each word, from what `session.run(None, ...)` returned: `h`, and `u` again."""
         if len(outputs) != 2:
             raise TmnnError("expected the hidden states and the input", "pass all that `session.run` returns")
         hidden, inputs = map(np.asarray, outputs)
         return self._net.results(inputs > 0.5, hidden > 0)
 
 
-def export_robust(net: RobustNet, path: StrPath | None, dtype: str | None, layout: str | None) -> RobustExport:
+def export_robust(
+    net: RobustNet, path: StrPath | None, dtype: str | None, layout: str | None
+) -> RobustExport:
     """The layout `torch-gru` picks the cell `gru`, and so on, for an ONNX graph too."""
     weights = net.weights.as_cell(CELLS[layout.removeprefix("torch-")]) if layout else net.weights
     dtype, is_onnx = dtype or "float32", path is not None and Path(path).suffix.lower() == ".onnx"

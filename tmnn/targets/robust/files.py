@@ -13,7 +13,7 @@ from tmnn.formats.json_values import Meta
 from tmnn.levels.interface import Halt
 from tmnn.levels.tapes import is_symbol
 from tmnn.targets.robust.cells import CELLS, PARAMETERS, Cell, Reals, Weights, require_room
-from tmnn.targets.robust.layout import NO_NEURON, Indices, Layout, Memory, code_bits
+from tmnn.targets.robust.layout import NO_NEURON, BitLayout, Indices, Memory, code_bits
 from tmnn.targets.robust.model import RobustNet
 
 _MODEL, _FORMAT = "robust", 1
@@ -68,7 +68,7 @@ def net_from(arrays: Mapping[str, Any], meta: Meta) -> RobustNet:
     return net
 
 
-def weights_from(arrays: Mapping[str, Any], cell: Cell, layout: Layout) -> Weights:
+def weights_from(arrays: Mapping[str, Any], cell: Cell, layout: BitLayout) -> Weights:
     """A state dict's numbers exactly: in float32 if that holds them, and otherwise in float64."""
     neurons, source = len(layout.names), Checkpoint(Meta({}, "meta"), arrays)
     require_room(cell, neurons)
@@ -82,7 +82,7 @@ def weights_from(arrays: Mapping[str, Any], cell: Cell, layout: Layout) -> Weigh
     return Weights(cell, *map(exactly, PARAMETERS, shapes))
 
 
-def _layout(meta: Meta) -> Layout:
+def _layout(meta: Meta) -> BitLayout:
     names = tuple(name.text() for name in meta["names"].items())
     alphabet = tuple(symbol.text() for symbol in meta["alphabet"].items())
     limits.SYMBOLS.enforce(len(alphabet))
@@ -99,7 +99,7 @@ def _layout(meta: Meta) -> Layout:
         Halt(neuron(each["neuron"]), each["state"].text(), each["verdict"].choice("accept", "reject", "halt"))
         for each in meta["halts"].items()
     ]
-    layout = Layout(
+    layout = BitLayout(
         memory,
         names,
         alphabet,

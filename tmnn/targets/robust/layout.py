@@ -32,7 +32,7 @@ def code_bits(symbols: int) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class BitLayout:
     """A step begins at each tick at which the neuron `step` is on, and one of `states` then is too.
 
     `holders` is [register, cell, bit, slot], padded with NO_NEURON: a bit is set if any of its slots is on.

@@ -11,9 +11,9 @@ from tmnn.diagnostics import TmnnError, counted
 from tmnn.levels.tapes import Progress, Result, Stacks
 from tmnn.targets.model import Model
 from tmnn.targets.robust.cells import CELLS, Weights
-from tmnn.targets.robust.layout import Bits, Layout
-from tmnn.targets.robust.reading import Reader
+from tmnn.targets.robust.layout import BitLayout, Bits
 from tmnn.targets.robust.margin import Analysis, analyse
+from tmnn.targets.robust.reading import BitReader
 from tmnn.targets.robust.running import RobustRun
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ _MEMORIES = {"rings": "a ring of {} for each tape", "stacks": "{} for each stack
 class RobustNet(Model):
     target = "robust"
 
-    def __init__(self, weights: Weights, layout: Layout, default_input: str, default_head: int) -> None:
+    def __init__(self, weights: Weights, layout: BitLayout, default_input: str, default_head: int) -> None:
         self.weights, self.layout = weights, layout
         self.alphabet, self.tapes = layout.alphabet, layout.tapes
         self.default_input, self.default_head = default_input, default_head
@@ -51,7 +51,7 @@ class RobustNet(Model):
             raise TmnnError(f"expected an input and hidden states of the shapes {shapes}")
         results = []
         for lines, bits in zip(inputs.swapaxes(0, 1), hidden.swapaxes(0, 1), strict=True):
-            reader = Reader(self.layout, *self.layout.starts([self.layout.word_on(lines)]))
+            reader = BitReader(self.layout, *self.layout.starts([self.layout.word_on(lines)]))
             reader.take(bits, max_steps=len(bits))
             results.append(reader.result())
         return results

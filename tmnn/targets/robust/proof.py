@@ -12,8 +12,8 @@ from dataclasses import replace
 from tmnn.diagnostics import quoted
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
-from tmnn.targets.robust.diagrams import Deadline, UnprovedError
-from tmnn.targets.robust.layout import Layout
+from tmnn.targets.robust.diagrams import InconclusiveError, TimeLimit
+from tmnn.targets.robust.layout import BitLayout
 from tmnn.targets.robust.margin import Analysis
 from tmnn.targets.robust.register_proof import RegisterProof
 from tmnn.targets.robust.stream_proof import prove_stream
@@ -24,34 +24,34 @@ from tmnn.verify.testing import shrink
 _LONG_WORDS, _STEPS_FOR_A_SYMBOL = 12, 4
 
 
-def prove(machine: Machine | Pda, analysis: Analysis | None, layout: Layout, seconds: float) -> int:
-    """The number of cases that it took. It raises `UnprovedError` if it cannot conclude."""
+def prove(machine: Machine | Pda, analysis: Analysis | None, layout: BitLayout, seconds: float) -> int:
+    """The number of cases that it took. It raises `InconclusiveError` if it cannot conclude."""
     if analysis is None:
-        raise UnprovedError("the weights have no margin: they are too far from any circuit of bits")
+        raise InconclusiveError("the weights have no margin: they are too far from any circuit of bits")
     _require_same_terms(machine, layout)
-    deadline = Deadline(seconds)
+    deadline = TimeLimit(seconds)
     if layout.memory == "stream":
         assert isinstance(machine, Machine)
         return prove_stream(machine, analysis.circuit, layout, deadline)
     try:
         return RegisterProof(machine, analysis.circuit, layout, deadline).prove()
     except RecursionError:
-        raise UnprovedError("a neuron depends on too many cells") from None
+        raise InconclusiveError("a neuron depends on too many cells") from None
 
 
-def _require_same_terms(machine: Machine | Pda, layout: Layout) -> None:
+def _require_same_terms(machine: Machine | Pda, layout: BitLayout) -> None:
     if isinstance(machine, Pda) != (layout.memory == "stacks"):
-        raise UnprovedError("one of the machine and the net has tapes, and the other stacks")
+        raise InconclusiveError("one of the machine and the net has tapes, and the other stacks")
     if machine.advice:
-        raise UnprovedError("the machine has advice, and the net has not")
+        raise InconclusiveError("the machine has advice, and the net has not")
     same_symbols = set(machine.alphabet) == set(layout.alphabet) and machine.blank == layout.alphabet[0]
     if machine.tapes != layout.tapes or not same_symbols:
-        raise UnprovedError("the machine and the net differ in their tapes or their symbols")
+        raise InconclusiveError("the machine and the net differ in their tapes or their symbols")
     if strangers := set(machine.states).symmetric_difference(layout.states):
-        raise UnprovedError(f"only one of the machine and the net has the state {quoted(min(strangers))}")
+        raise InconclusiveError(f"only one of the machine and the net has the state {quoted(min(strangers))}")
     for _, state, verdict in layout.halts:
         if state is None or state not in layout.states or verdict != machine.verdict(state):
-            raise UnprovedError(
+            raise InconclusiveError(
                 f"the machine and the net differ in what it means to stop in {quoted(str(state))}"
             )
 
@@ -60,7 +60,7 @@ def with_proof(
     report: Report,
     lockstep: Lockstep,
     analysis: Analysis | None,
-    layout: Layout,
+    layout: BitLayout,
     symbols: Sequence[str],
     seconds: float,
 ) -> Report:
@@ -68,7 +68,7 @@ def with_proof(
     assert isinstance(lockstep.machine, Machine | Pda)
     try:
         cases = prove(lockstep.machine, analysis, layout, seconds)
-    except UnprovedError as error:
+    except InconclusiveError as error:
         if difference := _on_long_words(lockstep, layout, symbols):
             return replace(report, result="differs", counterexample=difference)
         return replace(report, reason=str(error))
@@ -77,7 +77,7 @@ def with_proof(
     return replace(report, result="undecided" if report.unfinished_tests else "proved")
 
 
-def _on_long_words(lockstep: Lockstep, layout: Layout, symbols: Sequence[str]) -> Difference | None:
+def _on_long_words(lockstep: Lockstep, layout: BitLayout, symbols: Sequence[str]) -> Difference | None:
     """The usual tests are short, and never reach the far cells."""
     chance, cells = random.Random(0), layout.cells or 0
     for shortfall in range(min(_LONG_WORDS, cells) if symbols else 0):

@@ -1,7 +1,7 @@
 """Telling from the neurons' bits, tick after tick, what a run has done.
 
-Whatever computes the ticks hands them to a `Reader`: numpy, PyTorch or an ONNX runtime. So all three give the
-same results, and the proof has one reading to cover.
+Whatever computes the ticks hands them to a `BitReader`: numpy, PyTorch or an ONNX runtime. So all three give
+the same results, and the proof has one reading to cover.
 """
 
 from collections.abc import Iterable
@@ -13,13 +13,13 @@ from tmnn.diagnostics import counted
 from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.interface import Halt
 from tmnn.levels.tapes import Configuration, Result, Stacks
-from tmnn.targets.robust.layout import BLANK, FRESH, TICKS_TO_LOAD, Bits, Layout
+from tmnn.targets.robust.layout import BLANK, FRESH, TICKS_TO_LOAD, BitLayout, Bits
 
 
-class Reader:
+class BitReader:
     """`steps` is the last step that has begun, or -1. A stream's unread input comes from `stacks`."""
 
-    def __init__(self, layout: Layout, stacks: Stacks) -> None:
+    def __init__(self, layout: BitLayout, stacks: Stacks) -> None:
         self._layout, self._stacks = layout, stacks
         self._endings = np.array(layout.endings, np.int64)
         self.tick, self.steps = 0, -1
@@ -125,7 +125,7 @@ class Reader:
         return Result.reached(verdict or "limit", reached, self.steps, self.tick, blank)
 
 
-def out_of_cells(layout: Layout, steps: int, ticks: int) -> Result:
+def out_of_cells(layout: BitLayout, steps: int, ticks: int) -> Result:
     what = "a stack" if layout.memory == "stacks" else "a tape"
     why = f"after {counted(steps, 'step')} {what} needs more than {counted(layout.cells or 0, 'cell')}"
     return Result(

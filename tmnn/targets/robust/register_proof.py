@@ -14,8 +14,8 @@ import numpy as np
 from tmnn.diagnostics import counted, quoted
 from tmnn.levels.machine import Machine, Move, Rule
 from tmnn.levels.pda import Effect, Pda, PdaRule, Top
-from tmnn.targets.robust.diagrams import FALSE, TRUE, Deadline, Diagrams, Ticker, UnprovedError
-from tmnn.targets.robust.layout import BLANK, NO_NEURON, TICKS_PER_STEP, Indices, Layout
+from tmnn.targets.robust.diagrams import FALSE, TRUE, CircuitTicker, Diagrams, InconclusiveError, TimeLimit
+from tmnn.targets.robust.layout import BLANK, NO_NEURON, TICKS_PER_STEP, BitLayout, Indices
 from tmnn.targets.robust.margin import BitCircuit
 
 # A function for each bit of a cell's code.
@@ -30,11 +30,11 @@ def _deeds(rule: Rule | PdaRule) -> Sequence[Deed]:
 
 class RegisterProof:
     def __init__(
-        self, machine: Machine | Pda, circuit: BitCircuit, layout: Layout, deadline: Deadline
+        self, machine: Machine | Pda, circuit: BitCircuit, layout: BitLayout, deadline: TimeLimit
     ) -> None:
         self._machine, self._circuit, self._layout = machine, circuit, layout
         self._logic = Diagrams(deadline)
-        self._ticker = Ticker(circuit, self._logic, deadline)
+        self._ticker = CircuitTicker(circuit, self._logic, deadline)
         self._registers, self._size, self._bits, _ = layout.holders.shape
         self._signals = [layout.step, *layout.endings]
         self._control = np.setdiff1d(np.arange(len(layout.names)), layout.holders)
@@ -55,7 +55,7 @@ class RegisterProof:
             for other in others:
                 if other != NO_NEURON and uses[other] != uses[first]:
                     names = [quoted(self._layout.names[neuron]) for neuron in (first, other)]
-                    raise UnprovedError(f"{names[0]} and {names[1]} hold one bit, but act differently")
+                    raise InconclusiveError(f"{names[0]} and {names[1]} hold one bit, but act differently")
 
     def _loading(self) -> int:
         layout, tick = self._layout, self._ticker.tick
@@ -96,7 +96,7 @@ class RegisterProof:
 
         halts = {halt.neuron: stops.pop(halt.state or "", FALSE) for halt in layout.halts}
         if unheard := [state for state, where in stops.items() if where]:
-            raise UnprovedError(f"the machine can stop in {quoted(unheard[0])}, which has no halt neuron")
+            raise InconclusiveError(f"the machine can stop in {quoted(unheard[0])}, which has no halt neuron")
         for tick in range(1, TICKS_PER_STEP):
             x = self._ticker.tick(x)
             self._require_signals(x, halts if tick == TICKS_PER_STEP - 1 else {}, TRUE, "during a step")
@@ -195,4 +195,4 @@ class RegisterProof:
 
     def _require(self, neuron: int, found: int, wanted: int, where: int, when: str) -> None:
         if self._logic.both(where, self._logic.differ(found, wanted)):
-            raise UnprovedError(f"{quoted(self._layout.names[neuron])} may be wrong {when}")
+            raise InconclusiveError(f"{quoted(self._layout.names[neuron])} may be wrong {when}")

@@ -20,8 +20,8 @@ from tmnn.levels.pda import Pda, PdaRule, Top
 from tmnn.levels.tapes import stack_names
 from tmnn.lowering.circuit import ZERO, Linear, sums, total
 from tmnn.targets.robust.cells import Weights
-from tmnn.targets.robust.layout import BLANK, FRESH, Layout
-from tmnn.targets.robust.wiring import Wiring, cases_of
+from tmnn.targets.robust.layout import BLANK, FRESH, BitLayout
+from tmnn.targets.robust.wiring import BitWiring, cases_of
 
 # A symbol, or whatever is in cell 0 of the register with this number.
 Source = str | int
@@ -46,7 +46,7 @@ def _action(rule: Rule | PdaRule, register: int) -> Action:
 
 
 class _Register:
-    def __init__(self, net: Wiring, name: str, size: int, moves: set[Move], step: Linear) -> None:
+    def __init__(self, net: BitWiring, name: str, size: int, moves: set[Move], step: Linear) -> None:
         self._net, self.name, self._step = net, name, step
         self._readers: dict[str, Linear] = {}
         self.slots = [
@@ -102,7 +102,7 @@ class _Register:
 
 class _Construction:
     def __init__(self, machine: Machine | Pda, cells: int) -> None:
-        net = self._net = Wiring(machine)
+        net = self._net = BitWiring(machine)
         self._machine, self._cells, self._rings = machine, cells, isinstance(machine, Machine)
         tapes = [f"tape{number}" for number in range(1, machine.tapes + 1)]
         names = tapes if self._rings else stack_names(machine.tapes)
@@ -113,7 +113,7 @@ class _Construction:
             for k, name in enumerate(names)
         ]
 
-    def build(self) -> tuple[Weights, Layout]:
+    def build(self) -> tuple[Weights, BitLayout]:
         net, machine = self._net, self._machine
         rules, stops = self._choose()
         pointers, symbol_shown, loaded = self._load()
@@ -208,5 +208,5 @@ class _Construction:
         return edges
 
 
-def to_registers(machine: Machine | Pda, cells: int) -> tuple[Weights, Layout]:
+def to_registers(machine: Machine | Pda, cells: int) -> tuple[Weights, BitLayout]:
     return _Construction(machine, cells).build()

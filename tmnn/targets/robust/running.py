@@ -8,17 +8,19 @@ import numpy as np
 
 from tmnn.levels.runs import Run
 from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, Verdict, halves
-from tmnn.targets.robust.cells import State, Weights
-from tmnn.targets.robust.layout import Layout
-from tmnn.targets.robust.reading import Reader, out_of_cells
+from tmnn.targets.robust.cells import CellState, Weights
+from tmnn.targets.robust.layout import BitLayout
+from tmnn.targets.robust.reading import BitReader, out_of_cells
 
 _TICKS_AT_ONCE = 64
 
 
 class RobustRun(Run):
-    def __init__(self, weights: Weights, layout: Layout, stacks: Stacks, progress: Progress | None) -> None:
+    def __init__(
+        self, weights: Weights, layout: BitLayout, stacks: Stacks, progress: Progress | None
+    ) -> None:
         self._weights, self._layout, self._stacks, self._progress = weights, layout, stacks, progress
-        self._reader, self._lines = Reader(layout, stacks), layout.lines(stacks[1])
+        self._reader, self._lines = BitReader(layout, stacks), layout.lines(stacks[1])
         self._state, self.tick = weights.zeros(), 0
         self._is_placed = layout.cells is not None and any([stacks[0], *stacks[2:]])
         if self._is_placed and _cells_needed(layout, stacks) > (layout.cells or 0):
@@ -45,7 +47,7 @@ class RobustRun(Run):
         if self._progress:
             self._progress(self.steps, self.tick)
 
-    def _place(self, state: State) -> None:
+    def _place(self, state: CellState) -> None:
         layout = self._layout
         for stack, word in enumerate(self._stacks):
             if stack == 1:
@@ -79,7 +81,7 @@ class RobustRun(Run):
         return self._reader.result()
 
 
-def _cells_needed(layout: Layout, stacks: Stacks) -> int:
+def _cells_needed(layout: BitLayout, stacks: Stacks) -> int:
     if layout.memory == "stacks":
         return max(map(len, stacks))
     return max(len(left) + max(len(right), 1) for left, right in halves(stacks))

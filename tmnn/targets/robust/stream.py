@@ -8,8 +8,8 @@ reached and the symbol written. The input cannot wait, so the head may stay in p
 from tmnn.levels.machine import Machine, Rule
 from tmnn.lowering.circuit import Linear, sums, total
 from tmnn.targets.robust.cells import Weights
-from tmnn.targets.robust.layout import Layout
-from tmnn.targets.robust.wiring import Wiring, cases_of
+from tmnn.targets.robust.layout import BitLayout
+from tmnn.targets.robust.wiring import BitWiring, cases_of
 
 
 def can_stream(machine: Machine) -> bool:
@@ -22,8 +22,8 @@ def can_stream(machine: Machine) -> bool:
     )
 
 
-def to_stream(machine: Machine) -> tuple[Weights, Layout]:
-    net = Wiring(machine)
+def to_stream(machine: Machine) -> tuple[Weights, BitLayout]:
+    net = BitWiring(machine)
     # Past the end of the word no line is on, and that reads as a blank.
     shown = {symbol: line for symbol, line in net.lines.items() if symbol != machine.blank}
     shown[machine.blank] = 1 - total(shown.values())

@@ -14,10 +14,10 @@ from tmnn.levels.cases import Box, box_of, first_match_boxes
 from tmnn.levels.interface import Halt
 from tmnn.lowering.circuit import Circuit, Linear, total
 from tmnn.targets.robust.cells import CELLS, Weights, require_room
-from tmnn.targets.robust.layout import BLANK, NO_NEURON, Layout, Memory, code_bits
+from tmnn.targets.robust.layout import BLANK, NO_NEURON, BitLayout, Memory, code_bits
 
 
-class Case(NamedTuple):
+class RulePiece(NamedTuple):
     """In this state and on these symbols, this rule applies. Without a rule, the machine stops."""
 
     state: str
@@ -25,16 +25,16 @@ class Case(NamedTuple):
     rule: Any
 
 
-def cases_of(machine: Automaton[Any], columns: int) -> Iterator[Case]:
+def cases_of(machine: Automaton[Any], columns: int) -> Iterator[RulePiece]:
     alphabet, count = frozenset(machine.alphabet), 0
     for state, rules in machine.rules_by_state.items():
         boxes = [*(box_of(rule.reads, alphabet) for rule in rules), (alphabet,) * columns]
         for rule, pieces in zip([*rules, None], first_match_boxes(boxes), strict=True):
             limits.CASES.enforce(count := count + len(pieces))
-            yield from (Case(state, piece, rule) for piece in pieces)
+            yield from (RulePiece(state, piece, rule) for piece in pieces)
 
 
-class Wiring(Circuit):
+class BitWiring(Circuit):
     """The input lines are declared as the first neurons, so that sums can mention them."""
 
     def __init__(self, machine: Automaton[Any]) -> None:
@@ -53,7 +53,7 @@ class Wiring(Circuit):
         """The sum of the signals of the symbols whose code has this bit."""
         return total(signal for symbol, signal in signals.items() if self.code[symbol] >> bit & 1)
 
-    def case_name(self, case: Case) -> str:
+    def case_name(self, case: RulePiece) -> str:
         reads = ["*" if len(read) == len(self.code) else "|".join(sorted(read)) for read in case.reads]
         return f"{'rule' if case.rule else 'stop'}.{case.state}.{','.join(reads)}"
 
@@ -73,7 +73,7 @@ class Wiring(Circuit):
         halts: Sequence[Halt],
         registers: Sequence[Sequence[Sequence[Linear]]],
         **signals: Linear,
-    ) -> tuple[Weights, Layout]:
+    ) -> tuple[Weights, BitLayout]:
         """`registers` has the sum of the slots of each bit of each cell. `signals` go to the layout."""
         lines = len(self.lines)
         names, rows, constants, initial = (each[lines:] for each in self.arrays().values())
@@ -87,7 +87,7 @@ class Wiring(Circuit):
         holders = np.full((len(bits), max(len(bit.weights) for bit in bits)), NO_NEURON, np.int64)
         for slots, bit in zip(holders, bits, strict=True):
             slots[: len(bit.weights)] = [neuron - lines for neuron in bit.weights]
-        return weights, Layout(
+        return weights, BitLayout(
             memory,
             names,
             self.machine.alphabet,
