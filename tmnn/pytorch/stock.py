@@ -71,7 +71,7 @@ class StockNet(nn.Module):
         )
         codes = np.arange(BLANK + len(self.alphabet)) >> np.arange(holders.shape[1])[:, None] & 1
         scores = (slots.sum(-1) - 1) @ self._tensor(2 * codes - 1)
-        # A cell that the head has never visited holds a blank too.
+        # A fresh cell holds a blank too.
         return torch.cat([scores[..., : BLANK + 1].amax(-1, keepdim=True), scores[..., BLANK + 1 :]], -1)
 
     def results(self, inputs: Tensor, hidden: Tensor) -> list[Result]:

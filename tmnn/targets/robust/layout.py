@@ -1,7 +1,7 @@
 """A layout says which neurons to read and what they mean, and how a word arrives. It holds no rules.
 
 There is an input line for each symbol, and a last one that starts a run. A cell holds a binary *code*: 0 if
-the head has never been there, and otherwise 1 more than its symbol's place in the alphabet.
+it is *fresh*, which is to say not in use, and otherwise 1 more than its symbol's place in the alphabet.
 """
 
 from collections.abc import Iterable, Mapping, Sequence

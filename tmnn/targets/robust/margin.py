@@ -47,10 +47,12 @@ class Analysis(NamedTuple):
 def analyse(weights: Weights) -> Analysis | None:
     """None if there is no margin, so that the weights cannot be shown to compute any circuit."""
     candidate = weights.weight_hh[_block(weights, weights.cell.blocks.index(CANDIDATE))]
-    largest = np.maximum(candidate.max(axis=1), -candidate.min(axis=1))
-    usual = float(np.median(largest[largest >= np.median(largest)])) * weights.cell.level
-    # The largest weight of a usual row is one unit or two. A wrong guess only finds no margin.
+    largest = np.sort(np.maximum(candidate.max(axis=1), -candidate.min(axis=1)))
     with np.errstate(all="ignore"):
+        # The largest weight of a usual row is one unit or two. A wrong guess only finds no margin. This
+        # median counts a row by its size, so that rows without recurrent weights do not sway it.
+        so_far = largest.cumsum(dtype=np.float64)
+        usual = float(largest[np.searchsorted(so_far, so_far[-1] / 2)]) * weights.cell.level
         for unit in (usual, usual / 2):
             if unit > 0 and largest.max() / unit < _LARGEST_MULTIPLE:
                 bounds = _Bounds(weights, unit)

@@ -147,11 +147,17 @@ class RegisterProof:
         ], overflows
 
     def _ring(self, deed: tuple[str | None, Move], cells: Register) -> tuple[Register, int]:
-        """The used cells are one arc, so a fresh cell with a used one beyond it is the only one left."""
+        """The used cells are one arc, which only the head can lengthen or shorten, and only at an end."""
         logic, (write, move) = self._logic, deed
-        cells, way = [self._symbol(write) if write else cells[0], *cells[1:]], "LSR".index(move) - 1
+        written, way = self._symbol(write) if write else cells[0], "LSR".index(move) - 1
+        if not way:
+            return [written, *cells[1:]], FALSE
+        # A blank, whose code is 1, becomes fresh if the head leaves it with a fresh cell behind.
+        stays_used = logic.any([*written[1:], *cells[-way]])
+        cells = [[logic.both(written[0], stays_used), *written[1:]], *cells[1:]]
+        # A fresh cell with a used one beyond it is the only one left.
         is_last = logic.choose(logic.any(cells[way]), FALSE, logic.any(cells[2 * way]))
-        return cells[way:] + cells[:way], is_last if way else FALSE
+        return cells[way:] + cells[:way], is_last
 
     def _stack(self, effect: Effect, cells: Register, tops: Sequence[Code]) -> tuple[Register, int]:
         """Only a blank may fall off the bottom."""

@@ -12,7 +12,7 @@ ticks:
 Before the first step, a `pointer` passes along the cells, and lets one symbol of the input into each.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from tmnn.levels.machine import Machine, Move, Rule
@@ -25,6 +25,8 @@ from tmnn.targets.robust.wiring import BitWiring, cases_of
 
 # A symbol, or whatever is in cell 0 of the register with this number.
 Source = str | int
+# A sum for each bit of a cell.
+Code = list[Linear]
 _WAYS: dict[Move, int] = {"L": -1, "R": 1}
 
 
@@ -48,7 +50,7 @@ def _action(rule: Rule | PdaRule, register: int) -> Action:
 class _Register:
     def __init__(self, net: BitWiring, name: str, size: int, moves: set[Move], step: Linear) -> None:
         self._net, self.name, self._step = net, name, step
-        self._readers: dict[str, Linear] = {}
+        self._tests: dict[tuple[int, int], Linear] = {}
         self.slots = [
             [
                 {
@@ -64,40 +66,40 @@ class _Register:
 
     def holds(self, name: str, cell: int, code: int) -> Linear:
         """A neuron for a step's first tick. A fresh cell counts as holding a blank, but not the reverse."""
-        bits = list(enumerate(self.cells[cell]))[code == BLANK :]
-        misses = total(1 - value if code >> bit & 1 else value for bit, value in bits)
-        return self._net.neuron(f"{self.name}.{name}", self._step - misses)
+        if (cell, code) not in self._tests:
+            bits = list(enumerate(self.cells[cell]))[code == BLANK :]
+            misses = total(1 - value if code >> bit & 1 else value for bit, value in bits)
+            self._tests[cell, code] = self._net.neuron(f"{self.name}.{name}", self._step - misses)
+        return self._tests[cell, code]
+
+    def is_fresh(self, cell: int) -> Linear:
+        return self.holds(f"fresh.{cell}", cell, FRESH)
 
     def mismatch(self, symbols: frozenset[str]) -> Linear:
         """At a step's first tick, 0 if cell 0 has one of these symbols and otherwise 1."""
         others = self._net.code.keys() - symbols
         return self._reads(others) if len(others) < len(symbols) else 1 - self._reads(symbols)
 
-    def _reads(self, symbols: set[str] | frozenset[str]) -> Linear:
-        for symbol in sorted(symbols - self._readers.keys()):
-            self._readers[symbol] = self.holds(f"read.{symbol}", 0, self._net.code[symbol])
-        return total(self._readers[symbol] for symbol in sorted(symbols))
+    def _reads(self, symbols: Iterable[str]) -> Linear:
+        return total(self.holds(f"read.{symbol}", 0, self._net.code[symbol]) for symbol in sorted(symbols))
 
-    def shift(self, written: list[Linear], pushed: list[Linear] | None, loaded: list[list[Linear]]) -> None:
-        """Give the slots their updates. A stack has `pushed`, and a ring has not.
+    def shift(self, arriving: Mapping[Move, Sequence[Code]], loaded: Sequence[Code]) -> None:
+        """Give the slots their updates, from what each move brings to each cell.
 
         `loaded` is 2 for a bit of a cell that the input is to set.
         """
-        net, size = self._net, len(self.cells)
-        after_writing = [written, *self.cells[1:]]
-        before, beyond = (self.cells[-1], written) if pushed is None else (pushed, [ZERO] * len(written))
-        arriving = {"S": after_writing, "L": [before, *after_writing], "R": [*self.cells[1:], beyond]}
-        # The cell under the head stops being fresh, so that copying it gives a blank.
-        visit = self.holds("fresh.0", 0, FRESH)
-        for cell in range(size):
-            for bit, slots in enumerate(self.slots[cell]):
-                kept = self.cells[cell][bit] - total(self.moves[m] for m in self.moves if m in slots)
+        for cell, bits in enumerate(self.slots):
+            moves = {move: signal for move, signal in self.moves.items() if move in bits[0]}
+            for bit, slots in enumerate(bits):
+                kept = self.cells[cell][bit] - total(moves.values())
                 if cell == bit == 0:
-                    kept += visit
-                net.define(slots["held"], 2 * kept + loaded[cell][bit] - 1 if cell < len(loaded) else kept)
-                for move, signal in self.moves.items():
-                    if move in slots:
-                        net.define(slots[move], arriving[move][cell][bit] + signal - 1)
+                    # The cell under the head stops being fresh, so that copying it gives a blank.
+                    kept += self.is_fresh(0)
+                self._net.define(
+                    slots["held"], 2 * kept + loaded[cell][bit] - 1 if cell < len(loaded) else kept
+                )
+                for move, signal in moves.items():
+                    self._net.define(slots[move], arriving[move][cell][bit] + signal - 1)
 
 
 class _Construction:
@@ -106,6 +108,7 @@ class _Construction:
         self._machine, self._cells, self._rings = machine, cells, isinstance(machine, Machine)
         tapes = [f"tape{number}" for number in range(1, machine.tapes + 1)]
         names = tapes if self._rings else stack_names(machine.tapes)
+        self._input = 0 if self._rings else 1
         self._step = net.neuron("step")
         self._states = {state: net.neuron(f"state.{state}") for state in machine.states}
         self._registers = [
@@ -123,10 +126,7 @@ class _Construction:
             moving = sums((action.move, neuron) for action, neuron in actions)
             for move, signal in register.moves.items():
                 net.define(signal, moving[move])
-            written = self._value(f"{register.name}.written", [(a.written, n) for a, n in actions])
-            pushed = self._value(f"{register.name}.pushed", [(a.pushed, n) for a, n in actions])
-            is_input = number == (0 if self._rings else 1)
-            register.shift(written, None if self._rings else pushed, loaded if is_input else [])
+            register.shift(self._arriving(register, actions), loaded if number == self._input else [])
             for move, no_room in self._edges(register).items():
                 collisions += net.neuron(f"{register.name}.collides.{move}", no_room + moving[move] - 1)
 
@@ -162,7 +162,7 @@ class _Construction:
                 stops.append((case.state, neuron))
         return rules, sums(stops)
 
-    def _load(self) -> tuple[list[Linear], Linear, list[list[Linear]]]:
+    def _load(self) -> tuple[list[Linear], Linear, list[Code]]:
         """The pointers, of which the last is past the end; whether a symbol is shown; and what it sets."""
         net = self._net
         symbol_shown = total(net.lines.values())
@@ -176,7 +176,35 @@ class _Construction:
             [[pointer + shown for shown in bits_shown] for pointer in pointers[:-1]],
         )
 
-    def _value(self, name: str, sources: Sequence[tuple[Source | None, Linear]]) -> list[Linear]:
+    def _arriving(
+        self, register: _Register, actions: Sequence[tuple[Action, Linear]]
+    ) -> dict[Move, list[Code]]:
+        """What each move brings to each cell."""
+        written = self._value(f"{register.name}.written", [(a.written, neuron) for a, neuron in actions])
+        rest = register.cells[1:]
+        if self._rings:
+            left_behind = {move: self._unless_freed(register, move, written, actions) for move in _WAYS}
+            return {"S": [written], "L": [rest[-1], left_behind["L"], *rest], "R": [*rest, left_behind["R"]]}
+        pushed = self._value(f"{register.name}.pushed", [(a.pushed, neuron) for a, neuron in actions])
+        return {"S": [written], "L": [pushed, written, *rest], "R": [*rest, [ZERO] * len(written)]}
+
+    def _unless_freed(
+        self, register: _Register, move: Move, written: Code, actions: Sequence[tuple[Action, Linear]]
+    ) -> Code:
+        """A blank that the head leaves at the end of the tape becomes a fresh cell again."""
+        net, name = self._net, f"{register.name}.frees.{move}"
+        leaving = [(action.written, neuron) for action, neuron in actions if action.move == move]
+        wiping = total(neuron for source, neuron in leaving if source == self._machine.blank)
+        keeping = total(neuron for source, neuron in leaving if isinstance(source, int))
+        if not (wiping or keeping):
+            return written
+        at_end = net.neuron(f"{register.name}.end.{move}", register.is_fresh(-_WAYS[move]))
+        freed = net.neuron(f"{name}.wiped", wiping + at_end - 1) if wiping else ZERO
+        if keeping:
+            freed += net.neuron(f"{name}.kept", keeping + at_end - 1 - total(register.cells[0][1:]))
+        return [written[0] - freed, *written[1:]]
+
+    def _value(self, name: str, sources: Sequence[tuple[Source | None, Linear]]) -> Code:
         """The bits, at a step's third tick, of what the rule that came on takes from its source."""
         net = self._net
         symbols = sums((source, neuron) for source, neuron in sources if isinstance(source, str))
@@ -199,7 +227,7 @@ class _Construction:
                 continue
             if self._rings:
                 # The fresh cells lie side by side, so one with a used cell behind it is the last.
-                near, far = (register.holds(f"fresh.{way * n}", way * n, FRESH) for n in (1, 2))
+                near, far = register.is_fresh(way), register.is_fresh(2 * way)
                 edges[move] = net.neuron(f"{register.name}.edge.{move}", near - far)
             elif move == "L":
                 asked = net.neuron(f"{register.name}.asked", self._step)
