@@ -12,7 +12,7 @@ import click
 from click.core import ParameterSource
 from click.types import FloatParamType, IntParamType
 
-from tmnn.diagnostics import TmnnError, did_you_mean, one_of, quoted
+from tmnn.diagnostics import TmnnError, did_you_mean, quoted
 from tmnn.engines import ENGINES
 from tmnn.formats.table import FORMATS
 from tmnn.targets.table import DEFAULT, TARGETS, Build, Feature, require, targets_with
@@ -143,13 +143,12 @@ def target_options(feature: Feature | None = None) -> Callable[[Callable[..., T]
             values = {name: value for name in options if (value := given.pop(name)) is not None}
             return command(build=Build(target, values), **given)
 
-        for name, (_, least, help) in options.items():
-            takers = one_of(
-                [target.name for target in offered if any(o.name == name for o in target.options)]
-            )
-            click.option(f"--{name}", type=Whole(least), metavar="N", help=f"For {takers}. {help}")(
-                with_build
-            )
+        for name in options:
+            # Targets may share an option's name, and each then has its own meaning and least value.
+            takers = {target.name: each for target in offered for each in target.options if each.name == name}
+            help = " ".join(f"For {taker}. {option.help}" for taker, option in takers.items())
+            least = min(option.least for option in takers.values())
+            click.option(f"--{name}", type=Whole(least), metavar="N", help=help)(with_build)
         help = "; ".join(f"{target.name}: {target.summary}" for target in offered)
         return click.option(
             "--target",

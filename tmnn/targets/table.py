@@ -81,7 +81,15 @@ TARGETS = {
             "bounded",
             "any length of tape in float32",
             "tmnn.lowering.bounded:to_bounded",
-            (Feature.NEURONS, Feature.NATIVE, Feature.PROOF, Feature.RULES, Feature.PAGE, Feature.EXPORT, Feature.TORCH),
+            (
+                Feature.NEURONS,
+                Feature.NATIVE,
+                Feature.PROOF,
+                Feature.RULES,
+                Feature.PAGE,
+                Feature.EXPORT,
+                Feature.TORCH,
+            ),
         ),
         Target(
             "ntm",
