@@ -1,4 +1,7 @@
-"""Redraws the picture of accuracy against noise. Run it from the top of a clone: python -m docs.pictures.draw_noise"""
+"""Redraws the picture of accuracy against noise.
+
+Run it from the top of a clone: python -m docs.pictures.draw_noise
+"""
 
 from pathlib import Path
 
@@ -31,7 +34,7 @@ def measure(machine, options):
 
 
 def draw(sheet, measured):
-    note = f"{len(WORDS)} words of 1 to 62 bits, {DRAWS} draws of noise, in float32. An answer counts if all of it is right."
+    note = f"{len(WORDS)} words of 1 to 62 bits, {DRAWS} draws of noise, in float32. The whole answer must be right."
     sheet.begin(9, 3, "Accuracy under Gaussian noise on every parameter", [note])
     panels = sheet.figure.subplots(1, len(measured), sharey=True)
     for axes, (name, curves) in zip(panels, measured.items(), strict=True):
