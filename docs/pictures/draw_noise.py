@@ -34,7 +34,9 @@ def measure(machine, options):
 
 
 def draw(sheet, measured):
-    note = f"{len(WORDS)} words of 1 to 62 bits, {DRAWS} draws of noise, in float32. The whole answer must be right."
+    note = (
+        f"{len(WORDS)} words of 1 to 62 bits, {DRAWS} draws of noise, in float32. Only whole answers count."
+    )
     sheet.begin(9, 3, "Accuracy under Gaussian noise on every parameter", [note])
     panels = sheet.figure.subplots(1, len(measured), sharey=True)
     for axes, (name, curves) in zip(panels, measured.items(), strict=True):
