@@ -172,10 +172,11 @@ def test_the_python_page_lists_the_exports_with_their_parameters():
         ("increment", {}),
         ("increment", {"io": "lines"}),
         ("lookup", {}),
+        ("mirror", {}),
         ("increment", {"target": "bounded"}),
         ("increment", {"target": "universal"}),
     ],
-    ids=["plain", "lines", "advice", "memory", "universal"],
+    ids=["plain", "lines", "advice", "guesses", "memory", "universal"],
 )
 def test_the_files_page_names_every_array_and_key_of_a_weight_file(tmp_path, machine, options):
     tmnn.save_net(tmnn.compile(tmnn.load_machine(machine), **options), tmp_path / "net.npz")

@@ -53,6 +53,8 @@ NEARLY_ANBNCN = ["a" * a + "b" * b + "c" * c for a, b, c in product(range(5), re
 LANGUAGES = {
     "palindrome": PALINDROMES,
     "palindrome2": PALINDROMES,
+    "mirror": PALINDROMES,
+    "composite": {"1" * n: any(n % factor == 0 for factor in range(2, n)) for n in range(40)},
     "anbncn": {word: is_anbncn(word) for word in [*words("abc", 6), *NEARLY_ANBNCN]},
     "brackets": {
         word: is_balanced(word) for word in [*words("()[]{}", 4), "{[()()]}" * 9, "{[(" * 9 + ")]}" * 8]

@@ -10,10 +10,14 @@ class Limit(NamedTuple):
     what: str
     hint: str = ""
 
+    @property
+    def message(self) -> str:
+        return f"over the limit of {self.most:,} {self.what}"
+
     def enforce(self, count: int, where: str = "") -> None:
         if count > self.most:
             place = f"{where}: " if where else ""
-            raise TmnnError(f"{place}over the limit of {self.most:,} {self.what}", self.hint)
+            raise TmnnError(place + self.message, self.hint)
 
 
 SOURCE_BYTES = Limit(16 * 2**20, "bytes in a machine's file")
@@ -65,6 +69,7 @@ BASE = Limit(2**16, "as the base of a stack")
 CODE_DIGITS = Limit(1_000, "digits in a symbol's code or blanks of padding")
 INPUT_SYMBOLS = Limit(20_000_000, "symbols in an input")
 TAPE_CELLS = Limit(500_000_000, "cells on the tapes during a run", "lower --max-steps")
+SEARCH_BYTES = Limit(500_000_000, "bytes of configurations in a search")
 _USE_DOT = "write a .dot file instead, for Graphviz"
 DRAWN_STATES = Limit(500, "states in a drawn diagram", _USE_DOT)
 DRAWN_ARROWS = Limit(1_000, "arrows in a drawn diagram", _USE_DOT)

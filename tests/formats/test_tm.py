@@ -46,7 +46,7 @@ m.tm:6:1: error: two rules for state `b` reading `0`
 m.tm:5:1: note: the other rule is here
     5 | b 0 -> 0 L b
       | ^^^
-  hint: a machine must be deterministic: remove one, or change what it reads"""
+  hint: remove one, or change what it reads; if both are to apply, add the header `nondeterministic: yes`"""
     )
 
 

@@ -45,7 +45,7 @@ def record(
     if isinstance(inputs, str):
         raise TypeError("expected several inputs, such as a list, not a single string")
     runner, max_steps = Runner(subject, clip_model(build_for(subject, target))), require_count(max_steps)
-    recording = Recording(runner.load("", head, tapes))
+    recording = Recording(runner.begin("", head, tapes, max_steps=0))
     for word in inputs:
         recording.add(runner.load(text(word), head, tapes), max_steps)
     return recording.arrays()
@@ -87,6 +87,8 @@ class Recording:
             raise TmnnError("the network never begins a step, so its ticks cannot be labelled")
         result = run.finish(min(max_steps, limits.RECORDED_TICKS.most))
         self.ticks += 1 + (result.ticks or 0)
+        if result.verdict != "limit":
+            result = job.concluded(result)
         limits.RECORDED_TICKS.enforce(self.ticks)
         limits.ACTIVATIONS.enforce(self.ticks * len(self._net.names))
         self._runs.append((job, max_steps, result.verdict))

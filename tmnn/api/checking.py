@@ -5,6 +5,7 @@ from tmnn.api.subjects import Compiled, as_model, build_for, require_compiled, r
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
 from tmnn.levels.tapes import nfc
+from tmnn.lowering.to_guessing import to_guessing
 from tmnn.verify.report import Report
 from tmnn.verify.testing import Trials
 
@@ -37,6 +38,7 @@ def check(
         require_compiled(compiled)
     elif input is not None:
         machine = machine.covering(nfc(input))
+    machine = to_guessing(machine)
     model = as_model(compiled or machine, build_for(compiled or machine, target, options))
     added = sorted(set(model.alphabet).difference(machine.alphabet))
     symbols = list(dict.fromkeys([*machine.input_alphabet, *added]))

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from tmnn.api.subjects import require_machine
+from tmnn.api.subjects import require_deterministic, require_machine
 from tmnn.diagnostics import TmnnError
 from tmnn.extras import function
 from tmnn.levels.advice import digits_in
@@ -37,6 +37,7 @@ def program_of(machine: Machine | Pda, target: str | None) -> str:
     """The listing of the program that a target interprets. By default that is the first that has one."""
     build = Build(target or targets_with(Feature.PROGRAM)[0].name)
     require(build.target.name, Feature.PROGRAM)
+    require_deterministic(machine, "write a program for")
     return str(function(build.target.listing)(to_pda(machine)))
 
 

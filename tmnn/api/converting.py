@@ -27,5 +27,8 @@ def convert(machine: Machine | Pda, to: str, *, symbols: str = "") -> Conversion
     if machine.advice and not FORMATS[to].has_advice:
         able = one_of([name for name, format in FORMATS.items() if format.has_advice])
         raise TmnnError(f"{to} cannot express an advice tape", f"use {able}")
+    if machine.nondeterministic and not FORMATS[to].has_nondeterminism:
+        able = one_of([name for name, format in FORMATS.items() if format.has_nondeterminism])
+        raise TmnnError(f"{to} cannot express a nondeterministic machine", f"use {able}")
     written: Conversion | str = function(FORMATS[to].writer)(machine)
     return Conversion(written) if isinstance(written, str) else written

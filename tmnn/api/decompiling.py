@@ -8,7 +8,7 @@ from functools import cached_property
 
 from tmnn.api.checking import check
 from tmnn.api.returning import Module, Snap, noise_in, returned
-from tmnn.api.subjects import Compiled, require_compiled
+from tmnn.api.subjects import Compiled, require_compiled, require_deterministic
 from tmnn.decompiling.changes import changes
 from tmnn.decompiling.exploring import Arrival, Exploration, Fault
 from tmnn.decompiling.rules import to_machine
@@ -49,6 +49,9 @@ class Decompiler:
     def __init__(self, net: Compiled) -> None:
         require_compiled(net)
         require(net.target, Feature.RULES)
+        require_deterministic(
+            net, "decompile", "`tmnn check MACHINE NET` says whether it runs a given machine"
+        )
         assert isinstance(net, Network)
         self._net = net
 

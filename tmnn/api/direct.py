@@ -8,7 +8,9 @@ from tmnn.kernel.transitions import BLANK, Look, Numbering, Place, Transition, r
 from tmnn.kernel.walk import Pause, Walk
 from tmnn.levels.automaton import Execution
 from tmnn.levels.cases import ANY
+from tmnn.levels.guesses import Finding
 from tmnn.levels.machine import Machine
+from tmnn.levels.paths import search
 from tmnn.levels.pda import Pda
 from tmnn.levels.runs import Runnable
 from tmnn.levels.tapes import Progress, Stacks
@@ -24,9 +26,13 @@ class Direct(Runnable):
     def __init__(self, machine: Machine | Pda) -> None:
         self.machine, self.numbering = machine, Numbering(machine.alphabet)
         self.alphabet, self.tapes, self.advice_tape = machine.alphabet, machine.tapes, machine.advice_tape
+        self.guesses = machine.guesses
 
     def start(self, stacks: Stacks, progress: Progress | None = None) -> "DirectRun":
         return DirectRun(self, stacks, progress)
+
+    def search(self, stacks: Stacks, max_steps: int, progress: Progress | None = None) -> Finding:
+        return search(self.machine, stacks, max_steps, progress)
 
     @cached_property
     def table(self) -> EdgeTable:

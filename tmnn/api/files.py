@@ -13,9 +13,11 @@ from tmnn.levels.pda import Pda
 from tmnn.targets.table import Build
 
 
-def load_machine(source: StrPath, *, format: str | None = None) -> Machine | Pda:
+def load_machine(
+    source: StrPath, *, format: str | None = None, accept_by: str | None = None
+) -> Machine | Pda:
     """Read a file, a bundled machine such as "increment", or a string such as "1RB1LB_1LA1RZ"."""
-    return find_source(source).machine(format)
+    return find_source(source).machine(format, accept_by)
 
 
 def load_net(path: StrPath, *, snap: Snap = None) -> Network | Any:

@@ -11,6 +11,7 @@ from tmnn.api.subjects import Compiled, Subject, as_network, require_subject
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.extras import needs_extra
 from tmnn.formats.files import StrPath, write_file
+from tmnn.levels.guesses import with_guesses
 from tmnn.levels.tapes import Progress
 from tmnn.targets.table import Build
 from tmnn.views.plots.scene import Scene
@@ -34,6 +35,7 @@ def plot(
     head: int | None = None,
     tapes: Mapping[int, str] | None = None,
     max_steps: int = MAX_STEPS,
+    guesses: str | None = None,
 ) -> None: ...
 
 
@@ -47,6 +49,7 @@ def plot(
     head: int | None = None,
     tapes: Mapping[int, str] | None = None,
     max_steps: int = MAX_STEPS,
+    guesses: str | None = None,
 ) -> "Figure": ...
 
 
@@ -59,11 +62,13 @@ def plot(
     head: int | None = None,
     tapes: Mapping[int, str] | None = None,
     max_steps: int = MAX_STEPS,
+    guesses: str | None = None,
 ) -> "Figure | None":
     """Write a picture, as SVG, PNG or PDF by the path's extension. `states` can also be `.dot`.
 
     With no path, give the matplotlib figure instead.
     """
+    tapes = with_guesses(tapes, guesses)
     if path is not None:
         format = format_of(path, kind)
         write_file(path, picture(subject, format, kind, input, head, tapes, max_steps, Build()))
@@ -129,7 +134,7 @@ def _require_drawable(
     require_subject(subject)
     require_count(max_steps)
     if kind not in KINDS_OF_RUN and (word is not None or head is not None or tapes):
-        raise TmnnError(f"a plot of {kind} shows no run", "leave out --input, --head and --tape")
+        raise TmnnError(f"a plot of {kind} shows no run", "leave out --input, --head, --tape and --guesses")
     if kind == "states" and isinstance(subject, Compiled):
         raise TmnnError("a weight file holds no rules, so it has no state diagram", "give the machine")
 

@@ -5,17 +5,18 @@ from itertools import islice
 
 from tmnn.api.advice import in_growing_chunks
 from tmnn.api.returning import Module, Snap, explained, returned
+from tmnn.api.runner import MAX_STEPS as MAX_STEPS
 from tmnn.api.runner import Finisher, Runner
 from tmnn.api.subjects import Compiled, Subject, as_model, as_network
 from tmnn.diagnostics import TmnnError
 from tmnn.levels.ablation import ablated
+from tmnn.levels.guesses import with_guesses
 from tmnn.levels.network import Network
 from tmnn.levels.runs import Runnable
 from tmnn.levels.tapes import Result
 from tmnn.targets.clip import ClipModel
 from tmnn.targets.table import Build
 
-MAX_STEPS = 1_000_000
 _INPUTS_IN_A_BATCH = 2**13
 
 
@@ -92,17 +93,20 @@ def run(
     dtype: str | None = None,
     ablate: Iterable[str] = (),
     snap: Snap = None,
+    guesses: str | None = None,
 ) -> Result:
     """Run to a halt or to `max_steps`. `tapes` fills further tapes by number, as in {2: "abc"}.
 
     `advice` gives digits in place of the subject's own. It is read on demand, and may be endless.
     With a `dtype` such as "float32", the verdict is `precision` once that type might round.
     `ablate` names neurons to hold at 0. `snap`, such as "1/64", rounds a net's weights to its multiples.
+    A nondeterministic subject is searched for a path that accepts, unless `guesses` picks the path.
     """
     subject = returned(subject, snap)
     chunks = None if advice is None else in_growing_chunks(advice)
     runner = Runner(subject, finisher(Build(), engine, _names(ablate), direct=direct, dtype=dtype), chunks)
-    return explained(runner.finish(runner.load(input, head, tapes), max_steps), subject)
+    job = runner.begin(input, head, with_guesses(tapes, guesses), max_steps)
+    return explained(runner.finish(job, max_steps), subject)
 
 
 def run_each(

@@ -37,6 +37,22 @@ def require_compiled(value: object) -> None:
         raise _wrong_type(value, "tmnn.compile or tmnn.load_net")
 
 
+def runnable_form(subject: Subject) -> Subject:
+    """A nondeterministic machine with its tape of guesses, and anything else as it is."""
+    if isinstance(subject, Compiled) or not subject.nondeterministic:
+        return subject
+
+    from tmnn.lowering.to_guessing import to_guessing
+
+    return to_guessing(subject)
+
+
+def require_deterministic(subject: Subject, verb: str, hint: str = "") -> None:
+    if subject.guesses or (not isinstance(subject, Compiled) and subject.nondeterministic):
+        hint = hint or "its answer takes a search over its guesses, which `tmnn run` does"
+        raise TmnnError(f"cannot {verb} a nondeterministic machine or its net", hint)
+
+
 def build_for(subject: Subject, target: str | None, options: Mapping[str, int] | None = None) -> Build:
     """The build asked for, which cannot change what is already compiled."""
     if not isinstance(subject, Compiled):
@@ -60,6 +76,8 @@ def as_network(subject: Subject, build: Build, feature: Feature = Feature.NEURON
     """The clip net, for a feature that only clip nets have."""
     require_subject(subject)
     require(target_of(subject, build), feature)
+    if feature is Feature.EXPORT:
+        require_deterministic(subject, "export")
     model = as_model(subject, build)
     assert isinstance(model, ClipModel)
     return model.net

@@ -7,6 +7,7 @@ from tmnn.api.runner import Runner
 from tmnn.api.running import MAX_STEPS, clip_model, runnable
 from tmnn.api.subjects import Subject
 from tmnn.diagnostics import TmnnError
+from tmnn.levels.guesses import with_guesses
 from tmnn.levels.runs import Runnable, Step
 from tmnn.levels.tapes import whole
 from tmnn.targets.table import Build
@@ -28,12 +29,13 @@ def trace(
     tapes: Mapping[int, str] | None = None,
     first: int = 0,
     last: int | None = None,
+    guesses: str | None = None,
 ) -> Iterator[Step]:
     """The configuration at each step from `first` to `last` or the halt, decoded from the activations.
 
     By default `last` is 1,000,000 steps past `first`.
     """
-    job = Runner(subject, runnable(Build())).load(input, head, tapes)
+    job = Runner(subject, runnable(Build())).load(input, head, with_guesses(tapes, guesses))
     require_steps(job.prepared())
     return job.prepared().start(job.stacks).each_step(*_span(first, last))
 
@@ -46,9 +48,10 @@ def trace_neurons(
     tapes: Mapping[int, str] | None = None,
     first: int = 0,
     last: int | None = None,
+    guesses: str | None = None,
 ) -> Iterator[tuple[int, dict[str, Fraction]]]:
     """Each tick of those steps, with the neurons that are not zero."""
-    job = Runner(subject, clip_model(Build())).load(input, head, tapes)
+    job = Runner(subject, clip_model(Build())).load(input, head, with_guesses(tapes, guesses))
     started = job.prepared().start_whole(job.stacks)
     if first:
         require_steps(job.prepared())

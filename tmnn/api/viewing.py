@@ -9,6 +9,7 @@ from tmnn.api.running import clip_model
 from tmnn.api.subjects import Compiled, Subject, build_for, target_of
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.formats.files import StrPath, write_file
+from tmnn.levels.guesses import with_guesses
 from tmnn.targets.table import Build, Feature, require
 from tmnn.views.page.assembly import assemble_page
 from tmnn.views.page.data import page_data
@@ -22,10 +23,12 @@ def view(
     head: int | None = None,
     tapes: Mapping[int, str] | None = None,
     target: str | None = None,
+    guesses: str | None = None,
 ) -> None:
     """Write a page that needs no other file. A machine is compiled for `target`, and labels the run."""
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise TmnnError(f"cannot write a page to {quoted(Path(path).name)}", "end its name in .html")
+    tapes = with_guesses(tapes, guesses)
     write_file(path, page_of(subject, input, head, tapes, build_for(subject, target), Path(path).stem))
 
 

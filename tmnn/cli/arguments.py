@@ -14,7 +14,8 @@ from click.types import FloatParamType, IntParamType
 
 from tmnn.diagnostics import TmnnError, did_you_mean, quoted
 from tmnn.engines import ENGINES
-from tmnn.formats.table import FORMATS
+from tmnn.formats.table import ACCEPT_BY, FORMATS
+from tmnn.levels.guesses import with_guesses
 from tmnn.targets.table import DEFAULT, TARGETS, Build, Feature, require, targets_with
 
 T = TypeVar("T")
@@ -166,9 +167,19 @@ def max_steps_option(default: int) -> Callable[[F], F]:
     return click.option("--max-steps", type=COUNT, default=default, metavar="N", help=help)
 
 
-def tape_options(command: F) -> F:
-    """What a run starts from: `word`, `head` and `tapes`."""
+def tape_options(command: Callable[..., T]) -> Callable[..., T]:
+    """What a run starts from: `word`, `head` and `tapes`. Any guesses are among the tapes."""
+
+    @wraps(command)
+    def with_tapes(tapes: dict[int, str], guesses: str | None, **given: Any) -> T:
+        return command(tapes=with_guesses(tapes, guesses), **given)
+
     for option in [
+        click.option(
+            "--guesses",
+            metavar="WORD",
+            help="Follow this path of a nondeterministic machine. Default: search.",
+        ),
         click.option(
             "--tape",
             "tapes",
@@ -183,8 +194,8 @@ def tape_options(command: F) -> F:
         ),
         click.argument("stray", nargs=-1, metavar="", expose_value=False, callback=_stray_words),
     ]:
-        command = option(command)
-    return command
+        option(with_tapes)
+    return with_tapes
 
 
 def reading_options(command: F) -> F:
@@ -198,7 +209,12 @@ def reading_options(command: F) -> F:
     format_ = option(
         "--format", type=choice(FORMATS), help="How to read the machine. Default: tell by its content."
     )
-    return format_(strict(command))
+    accept_by = option(
+        "--accept-by",
+        type=choice(ACCEPT_BY),
+        help="For a pushdown automaton of JFLAP's. Default: final-state.",
+    )
+    return format_(accept_by(strict(command)))
 
 
 def snap_option(command: F) -> F:

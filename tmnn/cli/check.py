@@ -58,10 +58,9 @@ class _Checker:
         if found := report.counterexample:
             subjects = [name, net_name] if net else [name]
             subjects += [word for option, value in compiling.items() for word in (f"--{option}", f"{value}")]
-            if format_ := click.get_current_context().meta["tmnn.format"]:
-                subjects += ["--format", format_]
-            if snap := click.get_current_context().meta["tmnn.snap"]:
-                subjects += ["--snap", snap]
+            for option in ("format", "accept_by", "snap"):
+                if value := click.get_current_context().meta[f"tmnn.{option}"]:
+                    subjects += [f"--{option.replace('_', '-')}", value]
             repeat = shlex.join(
                 ["tmnn", "check", *subjects, "--input", found.input, "--max-steps", f"{found.step}"]
             )

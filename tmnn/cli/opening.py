@@ -41,7 +41,7 @@ def open_subject(name: str, build: Build, symbols: str = "") -> "Subject":
     source = open_source(name)
     subject: Subject
     if source.is_net:
-        refuse("--format --symbols", "to a weight file")
+        refuse("--format --accept-by --symbols", "to a weight file")
         subject = read_net(source, build)
     else:
         refuse("--snap", "to a machine, which has no weights yet")
@@ -58,7 +58,8 @@ def heed(warnings: Sequence[Diagnostic]) -> None:
 
 
 def read_machine(source: Source) -> "Machine | Pda":
-    machine = source.machine(click.get_current_context().meta["tmnn.format"])
+    options = click.get_current_context().meta
+    machine = source.machine(options["tmnn.format"], options["tmnn.accept_by"])
     heed(machine.warnings)
     return machine
 

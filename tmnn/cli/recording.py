@@ -21,7 +21,7 @@ def record(
     output: str,
 ) -> Exit:
     """A bad input ends it with nothing written: a data set with a gap would mislead."""
-    recording, codes = Recording(runner.load(word if inputs is None else "", head, tapes)), []
+    recording, codes = Recording(runner.begin(word if inputs is None else "", head, tapes, max_steps=0)), []
     lines = [word] if inputs is None else chain.from_iterable(streams.lines(inputs))
     for number, line in enumerate(lines, 1):
         place = "" if inputs is None else streams.place(inputs, number)

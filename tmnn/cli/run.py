@@ -72,8 +72,8 @@ def command(
     )
     if inputs is None:
         opening.note_default_input(runner.subject, word, tapes)
-        job = runner.load(word, head, tapes)
         with watch() as progress:
+            job = runner.begin(word, head, tapes, max_steps, progress)
             result = runner.finish(job, max_steps, progress)
         say_all([_report(job.word, result, "", as_json)])
         opening.note_remarks(runner.subject, [result.state] * (result.verdict == "halt"))
@@ -84,7 +84,7 @@ def command(
             return runner.finish_each(words, max_steps, head, tapes, progress)
 
     # A wrong option or neuron's name should end the command, and not be reported for every line.
-    runner.load("", head, tapes).prepared()
+    runner.begin("", head, tapes, max_steps=0).prepared()
     arriving: Iterable[list[str]] = streams.lines(inputs)
     batches = arriving if dtype else ([line] for lines in arriving for line in lines)
     highest, done, halts = Exit.OK, 0, set[str | None]()

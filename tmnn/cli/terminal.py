@@ -43,6 +43,7 @@ VERDICT_EXITS = {
     "limit": Exit.NO_ANSWER,
     "undecodable": Exit.NO_ANSWER,
     "advice": Exit.NO_ANSWER,
+    "guesses": Exit.NO_ANSWER,
     "memory": Exit.NO_ANSWER,
     "precision": Exit.NO_ANSWER,
 }

@@ -102,7 +102,14 @@ def command(
         )
     prepare = clip_model(build, engine, ablate) if neurons else runnable(build, engine, ablate, direct=direct)
     runner = Runner(subject, prepare, chunks)
-    job = runner.with_advice(runner.load(word, head, tapes), min(limit, limit if last is None else last))
+    with watch() as progress:
+        job = runner.begin(word, head, tapes, limit, progress)
+    if not job.has_path:
+        note(result_line(result := runner.finish(job, limit)))
+        return VERDICT_EXITS[result.verdict]
+    if job.finding and job.finding.verdict == "reject":
+        note("no path accepts, so this is a longest one that halts")
+    job = runner.with_advice(job, min(limit, limit if last is None else last))
     model, chosen = job.prepared(), (first, limit if last is None else last, limit)
     if first or last is not None or not neurons:
         require_steps(model)
@@ -115,13 +122,13 @@ def command(
         else:
             run = model.start(job.stacks, progress)
             steps = _while_decodable(run.each_step(*chosen, tops_only=not as_json), faults)
-            _show_steps(subject, model, steps, as_json)
+            _show_steps(job.subject, model, steps, as_json)
         if faults:
             note(f"undecodable: {faults[0]}")
             return Exit.NO_ANSWER
         if last is not None and last <= limit and not run.halted and (run.steps or 0) >= last:
             return Exit.OK
-        result = run.finish(limit)
+        result = job.concluded(run.finish(limit))
     note(result_line(result))
     opening.note_remarks(subject, [result.state] * (result.verdict == "halt"))
     return VERDICT_EXITS[result.verdict]

@@ -18,6 +18,7 @@ from tmnn.engines.literal import Literal, after_halt, literal_engine
 from tmnn.levels.ablation import observed_part
 from tmnn.levels.activations import Activations
 from tmnn.levels.encoding import ZERO_DIGIT, expansion, lowest_terms
+from tmnn.levels.guesses import Finding
 from tmnn.levels.interface import Halt
 from tmnn.levels.network import Network
 from tmnn.levels.ports import FinalState
@@ -27,6 +28,7 @@ from tmnn.levels.wiring import Wiring
 
 if TYPE_CHECKING:
     from tmnn.engines.fast import Lifted
+    from tmnn.engines.searching import Searcher
 
 # `auto` turns to the fast engine once the literal one has cost about as much as lifting does, over all of a
 # net's runs. That is after this many ticks, or after it has visited this many weights.
@@ -60,6 +62,7 @@ class Simulator(Runnable):
         self.alphabet, self.tapes, self.advice_tape = net.alphabet, net.tapes, net.advice_tape
         self.marks_steps, self.tells_states = bool(net.readout), not net.readout or net.readout.tells_states
         self.held = frozenset(net.readout.held if net.readout else ())
+        self.guesses = net.guesses
 
     @cached_property
     def wiring(self) -> Wiring:
@@ -70,6 +73,15 @@ class Simulator(Runnable):
         from tmnn.engines.fast import Lifted
 
         return Lifted(self.wiring)
+
+    @cached_property
+    def searcher(self) -> "Searcher":
+        from tmnn.engines.searching import Searcher
+
+        return Searcher(self.lifted.lifter)
+
+    def search(self, stacks: Stacks, max_steps: int, progress: Progress | None = None) -> Finding:
+        return (self._of_observed_part or self).searcher.search(stacks, max_steps, progress)
 
     @cached_property
     def _of_observed_part(self) -> "Simulator | None":

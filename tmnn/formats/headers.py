@@ -29,6 +29,12 @@ def _cell(line: Line, token: Token) -> int:
     return 0
 
 
+def _yes_or_no(line: Line, token: Token) -> bool:
+    if token.casefold() not in ("yes", "no"):
+        line.fault(token, f"{quoted(token)} is neither `yes` nor `no`", "write `nondeterministic: yes`")
+    return token.casefold() == "yes"
+
+
 # For each header: the field that it sets, how to read a value, and whether it takes a list of them.
 _HEADERS: dict[str, tuple[str, Callable[[Line, Token], object], bool]] = {
     "name": ("name", _name, False),
@@ -40,6 +46,7 @@ _HEADERS: dict[str, tuple[str, Callable[[Line, Token], object], bool]] = {
     "symbols": ("extra_symbols", Line.symbol, True),
     "tape": ("default_input", Line.word, False),
     "head": ("default_head", _cell, False),
+    "nondeterministic": ("nondeterministic", _yes_or_no, False),
 }
 
 
@@ -88,6 +95,7 @@ class Headers:
         examples = tuple(filter(None, map(_example, tests)))
         default_input = fields.pop("default_input", "")
         advice = fields.pop("advice", None)
+        nondeterministic = fields.pop("nondeterministic", False)
         automaton = kind(rules=tuple(rules), tests=examples, **fields)
         words = [(example.input, example.span) for example in examples]
         if default_input:
@@ -95,7 +103,11 @@ class Headers:
             words.append((default_input, line.span(tokens(tree)[-1])))
         automaton = replace(_admit(automaton, words, faults), default_input=default_input)
         if advice:
-            automaton = self._advised(automaton, advice)
+            automaton = self._with(automaton, "advice", advice)
+        if nondeterministic:
+            automaton = self._with(automaton, "nondeterministic", True)
+            if not automaton.nondeterministic:  # Every overlap would be reported too.
+                raise TmnnError(faults)
         return finish_reading(automaton, faults, self._named_states, overlaps, leaving_accept)
 
     def _read_advice(self, line: Line, parts: list[Token]) -> None:
@@ -105,10 +117,11 @@ class Headers:
         else:
             line.fault(key, "`advice:` takes a tape's number, and perhaps digits", 'write `advice: 2 "0110"`')
 
-    def _advised(self, automaton: A, advice: Advice) -> A:
-        line, tree = self.statements["advice"]
+    def _with(self, automaton: A, key: str, value: Any) -> A:
+        """Set a field that the machine may refuse. The fault is then placed at its header."""
+        line, tree = self.statements[key]
         try:
-            return replace(automaton, advice=advice)
+            return replace(automaton, **{key: value})
         except TmnnError as error:
             line.faults += [replace(fault, span=fault.span or line.span(tree)) for fault in error.diagnostics]
             return automaton
@@ -165,6 +178,8 @@ def write_headers(automaton: Automaton[Any]) -> Iterator[str]:
     if automaton.name is not None:
         plain = automaton.name == automaton.name.strip() != "" and not set(automaton.name) & set('#"\r\n')
         yield f"name: {automaton.name if plain else write_string(automaton.name)}"
+    if automaton.nondeterministic:
+        yield "nondeterministic: yes"
     yield f"start: {write_state(automaton.start)}"
     for key, items, write in [
         ("accept", automaton.accept, write_state),

@@ -9,13 +9,11 @@ from typing import Any, TypeVar
 
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, did_you_mean, once_each, quoted
 from tmnn.levels.automaton import Automaton, BaseRule
-from tmnn.levels.cases import Box, box_of, earlier_overlaps, first_match_boxes
+from tmnn.levels.cases import ANY_OTHER, Box, box_of, earlier_overlaps, first_match_boxes
 from tmnn.levels.machine import Rule
 
 A = TypeVar("A", bound=Automaton[Any])
 
-# Stands for the symbols that `--symbols` or an input may add, which only wildcards read.
-ANY_OTHER = "other"
 # Each guess at a misspelling looks at every state, in time that is quadratic in a name's length.
 _MOST_GUESSES = 25
 _MOST_COMPARISONS = 50_000
@@ -43,6 +41,8 @@ def finish_reading(
 
 
 def overlaps(automaton: Automaton[Any]) -> Iterator[Diagnostic]:
+    if automaton.nondeterministic:
+        return
     alphabet = frozenset([*automaton.alphabet, ANY_OTHER])
     for rules in automaton.rules_by_state.values():
         boxes = [box_of(rule.reads, alphabet) for rule in rules]
@@ -68,7 +68,7 @@ def _conflict(rule: BaseRule, box: Box, rival: BaseRule, rival_box: Box) -> Diag
     return Diagnostic(
         f"two rules for state {quoted(rule.state)} reading {quoted(case)}",
         rule.span,
-        "a machine must be deterministic: remove one, or change what it reads",
+        "remove one, or change what it reads; if both are to apply, add the header `nondeterministic: yes`",
         other=rival.span,
         other_label="the other rule is here",
     )
@@ -151,6 +151,10 @@ def _misspelled_targets(automaton: Automaton[Any], named_states: Collection[str]
             yield Diagnostic(message, rule.next_span or rule.span, hint, "warning")
 
 
+def reachable(automaton: Automaton[Any]) -> set[str]:
+    return _closure([automaton.start], lambda state: {rule.next for rule in automaton.rules_by_state[state]})
+
+
 def _unreachable(automaton: Automaton[Any], named_states: Mapping[str, Span]) -> Iterator[Diagnostic]:
     rules_of, start = automaton.rules_by_state, automaton.start
     if automaton.rules and not rules_of[start]:
@@ -159,7 +163,7 @@ def _unreachable(automaton: Automaton[Any], named_states: Mapping[str, Span]) ->
             f"the start state {quoted(start)} has no rules", named_states.get(start), hint, "warning"
         )
         return
-    reached = _closure([start], lambda state: {rule.next for rule in rules_of[state]})
+    reached = reachable(automaton)
     places = {**named_states, **{state: rules[0].span for state, rules in rules_of.items() if rules}}
     for count, state in enumerate(state for state in places if state not in reached):
         unknown = state not in rules_of and count < _guesses(automaton)

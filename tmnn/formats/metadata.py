@@ -7,6 +7,7 @@ from tmnn import limits
 from tmnn.diagnostics import Diagnostic, TmnnError, quoted
 from tmnn.formats.json_values import Meta
 from tmnn.levels.encoding import Encoding
+from tmnn.levels.guesses import Guesses
 from tmnn.levels.interface import Halt, Pace, ProgramCounter, Readout
 from tmnn.levels.network import Network
 from tmnn.levels.ports import AdviceWeight, Lines, Memory, Module, Port
@@ -29,7 +30,7 @@ def require_known_format(meta: Meta) -> None:
     if version > FORMAT:
         raise TmnnError(f"format {version} is newer than this tmnn reads (format {FORMAT})", "upgrade tmnn")
     for feature in required(meta):
-        if feature not in _PORTS:
+        if feature not in (*_PORTS, "guesses"):
             raise TmnnError(f"it requires {quoted(feature)}, which this tmnn lacks", "upgrade tmnn")
 
 
@@ -39,14 +40,18 @@ def required(meta: Meta) -> list[str]:
 
 def keys_used(meta: Meta) -> set[str]:
     """A port that a reader must know counts only if `requires` lists it."""
-    return _KEYS | {
-        key for key, (_, is_required, *_) in _PORTS.items() if key in required(meta) or not is_required
-    }
+    return (
+        _KEYS
+        | {"guesses"}.intersection(required(meta))
+        | {key for key, (_, is_required, *_) in _PORTS.items() if key in required(meta) or not is_required}
+    )
 
 
 def write_interface(net: Network) -> dict[str, object]:
-    port = _write_port(net)
-    requires = list(dict.fromkeys([*net.annotations.get("requires", []), *port.get("requires", [])]))
+    port, guesses = _write_port(net), {"guesses": net.guesses._asdict()} if net.guesses else {}
+    requires = list(
+        dict.fromkeys([*net.annotations.get("requires", []), *port.get("requires", []), *guesses])
+    )
     return {
         "format": FORMAT,
         "target": net.target,
@@ -62,6 +67,7 @@ def write_interface(net: Network) -> dict[str, object]:
         "pace": net.pace._asdict(),
         "readout": net.readout and _write_readout(net.readout, net.names),
         **port,
+        **guesses,
         **net.annotations,
         **({"requires": requires} if requires else {}),
     }
@@ -90,7 +96,7 @@ def read_interface(meta: Meta, names: Sequence[str]) -> dict[str, Any]:
     pace = meta.get("pace", (_REALTIME_PACE if target == "realtime" else _UNKNOWN_PACE)._asdict())
     # What is not understood is kept as it is, so that saving the net loses nothing.
     annotations = {key: member.value for key, member in meta.members().items() if key not in keys_used(meta)}
-    if any(not _PORTS[feature][1] for feature in required(meta)):
+    if any(not _PORTS[feature][1] for feature in required(meta) if feature in _PORTS):
         annotations["requires"] = required(meta)
     try:
         readout, warnings = _read_readout(meta.get("readout", {}), neurons, len(stacks) // 2), []
@@ -111,6 +117,7 @@ def read_interface(meta: Meta, names: Sequence[str]) -> dict[str, Any]:
         "pace": Pace(pace["per_step"].integer(1, _SLOWEST_PACE), pace["extra"].integer(0, _SLOWEST_PACE)),
         "readout": readout,
         "port": _read_port(meta, neurons, encoding, len(stacks) // 2),
+        "guesses": _read_guesses(meta, encoding) if "guesses" in required(meta) else None,
         "name": meta.get("name", None).optional_text(),
         "default_input": meta.get("input", "").text(),
         "default_head": meta.get("head", 0).integer(),
@@ -152,6 +159,15 @@ def _read_readout(readout: Meta, neurons: "_Neurons", tapes: int) -> Readout | N
             neurons.named(entry["whole"]), rest, entry["base"].integer(2, limits.BASE.most)
         )
     return Readout(states, held, counter) if states else None
+
+
+def _read_guesses(meta: Meta, encoding: Encoding) -> Guesses:
+    symbols = meta["guesses"]["symbols"].text()
+    if not symbols or len(set(symbols).intersection(encoding.alphabet[1:])) < len(symbols):
+        raise TmnnError("`guesses.symbols` must be different symbols of `codes`, and not the blank")
+    if len(meta["tapes"].items()) < 2 or any(meta.get(key, None).value for key in ("lines", "advice")):
+        raise TmnnError("a network with `guesses` needs a last tape for them, and has no `lines` or `advice`")
+    return Guesses(symbols, meta["guesses"]["stuck"].text())
 
 
 def _write_port(net: Network) -> dict[str, Any]:

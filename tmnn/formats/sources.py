@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from tmnn.diagnostics import TmnnError, did_you_mean, quoted, shorten
+from tmnn.diagnostics import TmnnError, did_you_mean, one_of, quoted, shorten
 from tmnn.extras import function
 from tmnn.formats.detection import ONE_LINE
 from tmnn.formats.files import StrPath, decode, holds_tensors, is_zip, read_file
-from tmnn.formats.table import detect_format, format_named
+from tmnn.formats.table import ACCEPT_BY, detect_format, format_named
 
 if TYPE_CHECKING:
     from tmnn.levels.machine import Machine
@@ -29,13 +29,13 @@ class Source(NamedTuple):
             is_zip(self.data) or self.label.lower().endswith(".npz") or holds_tensors(self.data, self.label)
         )
 
-    def machine(self, format: str | None = None) -> "Machine | Pda":
+    def machine(self, format: str | None = None, accept_by: str | None = None) -> "Machine | Pda":
         if self.is_net:
             raise TmnnError(f"{self.label} is a weight file, but a machine is needed here")
         if self.label.lower().endswith(".onnx"):
             hint = "give its machine, or its weights as .npz or .safetensors"
             raise TmnnError(f"{self.label} is an export, which tmnn cannot read", hint)
-        return parse_machine(decode(self.data, self.label), self.label, format=format)
+        return parse_machine(decode(self.data, self.label), self.label, format=format, accept_by=accept_by)
 
 
 def find_source(name: StrPath) -> Source:
@@ -66,9 +66,18 @@ def _guess(label: str, bundled: Iterable[str]) -> str:
     return "`tmnn examples` lists the bundled ones"
 
 
-def parse_machine(text: str, path: str = "<text>", *, format: str | None = None) -> "Machine | Pda":
-    """Read a machine from text. The content tells the format, unless given. Messages call it `path`."""
+def parse_machine(
+    text: str, path: str = "<text>", *, format: str | None = None, accept_by: str | None = None
+) -> "Machine | Pda":
+    """Read a machine from text. The content tells the format, unless given. Messages call it `path`.
+
+    `accept_by` is "final-state" or "empty-stack", for a pushdown automaton of JFLAP's.
+    """
     text = text.removeprefix("\ufeff")
-    read = function(format_named(detect_format(text, path) if format is None else format).reader)
-    machine: Machine | Pda = read(text, path)
+    row = format_named(detect_format(text, path) if format is None else format)
+    if accept_by not in (None, *ACCEPT_BY):
+        raise TmnnError(f"cannot accept by {quoted(str(accept_by))}", f"use {one_of(ACCEPT_BY)}")
+    if accept_by and not row.leaves_acceptance_open:
+        raise TmnnError(f"{path} says itself how it accepts", "--accept-by is for JFLAP's pushdown automata")
+    machine: Machine | Pda = function(row.reader)(text, path, *filter(None, [accept_by]))
     return machine

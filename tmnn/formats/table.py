@@ -25,7 +25,12 @@ class Format(NamedTuple):
     endings: tuple[str, ...] = ()
     generic: str = ".txt"
     has_advice: bool = False
+    has_nondeterminism: bool = False
+    # Whether its reader also takes `accept_by`.
+    leaves_acceptance_open: bool = False
 
+
+ACCEPT_BY = ("final-state", "empty-stack")
 
 _OURS, _FOREIGN = "tmnn.formats", "tmnn.formats.foreign"
 FORMATS = {
@@ -37,6 +42,7 @@ FORMATS = {
             f"{_FOREIGN}.writing:convert_to_tm",
             Clues.for_tm,
             (".tm",),
+            has_nondeterminism=True,
             has_advice=True,
         ),
         Format(
@@ -45,6 +51,7 @@ FORMATS = {
             f"{_OURS}.pda:write_pda",
             Clues.for_pda,
             (".pda",),
+            has_nondeterminism=True,
             has_advice=True,
         ),
         Format(
@@ -61,6 +68,8 @@ FORMATS = {
             Clues.for_jflap,
             (".jff", ".jflap"),
             ".xml",
+            leaves_acceptance_open=True,
+            has_nondeterminism=True,
         ),
         Format("tmsim", f"{_FOREIGN}.tmsim:read_tmsim", f"{_FOREIGN}.tmsim:write_tmsim", Clues.for_tmsim),
         Format(

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -13,6 +13,8 @@ from tmnn.diagnostics import Diagnostic, Span, TmnnError, quoted
 from tmnn.extras import function
 from tmnn.levels.advice import Advice, advice_stack, require_digits, with_advice_counted, with_digits
 from tmnn.levels.cases import Read
+from tmnn.levels.diagram import Diagram
+from tmnn.levels.guesses import Guesses
 from tmnn.levels.runs import Run, Step
 from tmnn.levels.tapes import Configuration, Result, Stacks, Verdict, is_symbol
 
@@ -52,12 +54,15 @@ R = TypeVar("R", bound=BaseRule)
 
 @dataclass(frozen=True, kw_only=True)
 class Automaton(ABC, Generic[R]):
-    """Valid once built. Where several rules match, the first applies.
+    """Valid once built. Where several rules match, the first applies, or if it is `nondeterministic` all do.
+
+    Such a machine cannot be run as it is. `lowering/to_guessing.py` makes one of it that has `guesses`.
 
     `accept` is None for a machine that decides nothing. `input_symbols` is None unless declared, and
     `extra_symbols` are further members of the alphabet. An `open_alphabet` takes in whatever an input holds.
     `reserved` characters mean something else in an input where the machine was written, and each has a hint.
     `remarks` are for a user whose run stops in some state, and `warnings` are what its reader noticed.
+    Where the rules are a translation of the file's automaton, `diagram` is that automaton.
     """
 
     rules: tuple[R, ...] = field(repr=False)
@@ -72,6 +77,9 @@ class Automaton(ABC, Generic[R]):
     default_input: str = ""
     default_head: int = 0
     advice: Advice | None = None
+    nondeterministic: bool = False
+    guesses: Guesses | None = None
+    diagram: Diagram | None = field(default=None, compare=False, repr=False)
     tests: tuple[Example, ...] = field(default=(), repr=False)
     open_alphabet: bool = field(default=False, compare=False, repr=False)
     reserved: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
@@ -90,6 +98,11 @@ class Automaton(ABC, Generic[R]):
             raise TmnnError(f"state {quoted(both[0])} both accepts and rejects")
         if self.advice:
             self._validate(self.advice)
+        if self.nondeterministic and self.accept is None:
+            hint = "it is run by searching for a path that accepts, so add an `accept:` header"
+            raise TmnnError("a nondeterministic machine needs accept states", hint)
+        if self.nondeterministic and self.advice:
+            raise TmnnError("a nondeterministic machine cannot have advice", "give it as a plain tape")
 
     def _validate(self, advice: Advice) -> None:
         if not 2 <= advice.tape <= self.tapes:
@@ -196,6 +209,8 @@ class Automaton(ABC, Generic[R]):
         try:
             return self._matches[state, symbols]
         except KeyError:
+            if self.nondeterministic:
+                raise TmnnError("this needs a deterministic machine", "`tmnn run` takes any") from None
             if len(self._matches) > _MOST_REMEMBERED:
                 self._matches.clear()
             rules = self.rules_by_state[state]
@@ -205,6 +220,12 @@ class Automaton(ABC, Generic[R]):
     @cached_property
     def _matches(self) -> dict[tuple[str, tuple[str, ...]], R | None]:
         return {}
+
+
+def unused_name(name: str, taken: Container[str | None]) -> str:
+    while name in taken:
+        name += "~"
+    return name
 
 
 class Execution(Run, Generic[R]):

@@ -14,6 +14,9 @@ from tmnn import limits
 
 Box = tuple[frozenset[str], ...]
 
+# Stands for the symbols that `--symbols` or an input may add, which only wildcards read.
+ANY_OTHER = "other"
+
 
 @dataclass(frozen=True)
 class Read:
@@ -42,6 +45,11 @@ def box_of(reads: Iterable[Read], alphabet: frozenset[str]) -> Box:
     return tuple(read.within(alphabet) for read in reads)
 
 
+def reads_of(box: Box, alphabet: frozenset[str]) -> tuple[Read, ...]:
+    """The inverse of `box_of`, for an alphabet that has `ANY_OTHER`."""
+    return tuple(Read(alphabet - each, wildcard=True) if ANY_OTHER in each else Read(each) for each in box)
+
+
 def earlier_overlaps(boxes: Sequence[Box]) -> Iterator[list[int]]:
     """For each box, the positions of the earlier ones that share a case with it."""
     # Bit i of readers[column, symbol] says that box i reads that symbol there.
@@ -63,14 +71,34 @@ def first_match_boxes(boxes: Sequence[Box]) -> list[list[Box]]:
     result = []
     total = 0
     for box, earlier in zip(boxes, earlier_overlaps(boxes), strict=True):
-        pieces = _without(box, [boxes[position] for position in earlier])
+        pieces = without(box, [boxes[position] for position in earlier])
         total += len(pieces)
         limits.CASES.enforce(total)
         result.append(pieces)
     return result
 
 
-def _without(box: Box, others: Collection[Box]) -> list[Box]:
+def regions(boxes: Sequence[Box]) -> list[tuple[Box, list[int]]]:
+    """Disjoint pieces that cover the boxes, each with the positions of all those that it lies in."""
+    later: list[list[int]] = [[] for _ in boxes]
+    for position, earlier in enumerate(earlier_overlaps(boxes)):
+        for other in earlier:
+            later[other].append(position)
+    found: list[tuple[Box, list[int]]] = []
+    for position, pieces in enumerate(first_match_boxes(boxes)):
+        pending = [(piece, later[position]) for piece in reversed(pieces)]
+        while pending:
+            piece, others = pending.pop()
+            meeting = [other for other in others if meets(boxes[other], piece)]
+            if partial := [boxes[other] for other in meeting if not _covers(boxes[other], piece)]:
+                pending += reversed([(part, meeting) for part in _cut(piece, partial)])
+            else:
+                found.append((piece, [position, *meeting]))
+                limits.CASES.enforce(len(found))
+    return found
+
+
+def without(box: Box, others: Collection[Box]) -> list[Box]:
     """Cut the box until each part lies inside one of the others or meets none, and keep the latter."""
     pieces: list[Box] = []
     pending = [(box, list(others))] if all(box) else []
@@ -82,7 +110,7 @@ def _without(box: Box, others: Collection[Box]) -> list[Box]:
         elif not any(_covers(other, piece) for other in meeting):
             limits.CASES.enforce(cuts := cuts + len(piece))
             for part in _cut(piece, meeting):
-                pending.append((part, [other for other in meeting if _meets(other, part)]))
+                pending.append((part, [other for other in meeting if meets(other, part)]))
     return pieces
 
 
@@ -104,7 +132,7 @@ def _covers(outer: Box, inner: Box) -> bool:
     return all(map(frozenset.issuperset, outer, inner))
 
 
-def _meets(one: Box, other: Box) -> bool:
+def meets(one: Box, other: Box) -> bool:
     return not any(map(frozenset.isdisjoint, one, other))
 
 

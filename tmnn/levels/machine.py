@@ -27,7 +27,7 @@ class Rule(BaseRule):
 
 @dataclass(frozen=True, kw_only=True)
 class Machine(Automaton[Rule]):
-    """A deterministic Turing machine whose tapes are endless both ways."""
+    """A Turing machine whose tapes are endless both ways."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

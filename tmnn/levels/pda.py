@@ -46,7 +46,7 @@ class PdaRule(BaseRule):
 
 @dataclass(frozen=True, kw_only=True)
 class Pda(Automaton[PdaRule]):
-    """A deterministic automaton with two stacks for each tape.
+    """An automaton with two stacks for each tape.
 
     A left stack may be unnamed (None). Its text form then leaves it out, and no rule touches it.
     """

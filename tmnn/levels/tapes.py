@@ -61,9 +61,12 @@ class Result:
 
     With the verdicts `undecodable`, `advice` and `precision` there are no tapes, and `error` says why.
     `advice_digits` is how many mattered, for a machine with an advice tape.
+
+    A nondeterministic machine's result is that of the path with these `guesses`, or has the verdict `guesses`
+    if they give out. `configurations` is how many a search met. One that finds no path gives no tapes.
     """
 
-    verdict: Verdict | Literal["limit", "undecodable", "advice", "memory", "precision"]
+    verdict: Verdict | Literal["limit", "undecodable", "advice", "memory", "precision", "guesses"]
     state: str | None
     steps: int | None
     ticks: int | None
@@ -71,6 +74,8 @@ class Result:
     blank: str
     error: str | None = None
     advice_digits: int | None = None
+    guesses: str | None = None
+    configurations: int | None = None
 
     @classmethod
     def reached(

@@ -179,6 +179,7 @@ class Circuit:
             halts=tuple(latches),
             pace=pace,
             readout=Readout(marks, cells),
+            guesses=pda.guesses,
             name=pda.name,
             default_input=pda.default_input,
             default_head=pda.default_head,

@@ -26,6 +26,7 @@ class Feature(Enum):
     PROOF = "proof"
     LINES = "input and output lines"
     ADVICE = "advice"
+    GUESSES = "search for a nondeterministic machine's guesses"
     RULES = "rules to decompile"
     PAGE = "page"
     EXPORT = "export"
@@ -85,6 +86,7 @@ TARGETS = {
                 Feature.NEURONS,
                 Feature.NATIVE,
                 Feature.PROOF,
+                Feature.GUESSES,
                 Feature.RULES,
                 Feature.PAGE,
                 Feature.EXPORT,
@@ -162,6 +164,13 @@ class Build:
             raise TmnnError("a machine with advice cannot have lines", "leave out --io")
         if io == "lines" or machine.advice:
             require(self.target.name, Feature.ADVICE if machine.advice else Feature.LINES)
+        if machine.nondeterministic or machine.guesses:
+            from tmnn.lowering.to_guessing import to_guessing
+
+            require(self.target.name, Feature.GUESSES)
+            if io == "lines":
+                raise TmnnError("a nondeterministic machine cannot have lines", "leave out --io")
+            machine = to_guessing(machine)
         lower = function(self.target.lowering)
         if Feature.NEURONS not in self.target.features:
             model: Model = lower(machine, **self.options)

@@ -4,6 +4,7 @@ The machine runs by its plain step function, and leads. Any other run can follow
 PDA that the model was made from, which tells a fault of the first lowering from one of the second.
 """
 
+from functools import lru_cache, partial
 from typing import Any, Literal, NamedTuple
 
 from tmnn.diagnostics import TmnnError, counted, quoted
@@ -13,10 +14,12 @@ from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.pda import Pda
 from tmnn.levels.runs import Run, Runnable
 from tmnn.levels.tapes import Stacks, load_stacks, tapes_of
+from tmnn.verify.guessing import guesses_to_test
 from tmnn.verify.report import Difference, Snapshot
 
 # A model that marks no steps may halt before the machine does, but at most this many steps sooner.
 _STEPS_AHEAD = 1_000
+_PATHS_KEPT = 16
 
 
 class Agreement(NamedTuple):
@@ -35,11 +38,13 @@ class Lockstep:
         self.machine, self._model, self._advice = machine, model, advice or machine.advice
         # Their advice is loaded with each input, and any of their own must not stand in where that is empty.
         self._leader, self._pda = machine.without_advice(), pda and pda.without_advice()
+        self._guesses_for = lru_cache(_PATHS_KEPT)(partial(guesses_to_test, machine))
         # This names what is compared at each step, and is None if only the ends are.
         self.compared = f"machine{', PDA' * bool(pda)} and {model.noun}" if model.marks_steps else None
 
     def input_for(self, word: str) -> Stacks:
-        return load_stacks({1: word}, 0, self.machine.tapes, self.machine.alphabet)
+        stacks = load_stacks({1: word}, 0, self.machine.tapes, self.machine.alphabet)
+        return (*stacks[:-1], self._guesses_for(stacks)) if self.machine.guesses else stacks
 
     def execution(self, word: str, pda: Pda | None = None) -> Execution[Any]:
         """The machine, or else the PDA, loaded with this word and the advice."""
@@ -51,6 +56,8 @@ class Lockstep:
         machine, model = self.machine, self._model
         if model.advice_tape not in (None, machine.advice_tape):
             return f"has advice on tape {model.advice_tape}, and the machine has not"
+        if model.guesses != machine.guesses:
+            return "does not take its guesses as the machine does"
         if model.tapes != machine.tapes:
             return f"has {counted(model.tapes, 'tape')}, not {machine.tapes}"
         if model.alphabet[0] != machine.blank:

@@ -66,6 +66,7 @@ class Report:
     `tests_apply` is False if the `test` lines were written for other advice than the net's.
     `covers_lines` says that the cases include input and output lines. Once a net with memory modules is
     proved, `exact_in_float32` says whether it is also proved never to round. If not, `rounding` says why.
+    A `guessing` machine has its guesses on its last tape.
     """
 
     result: Literal["proved", "agreed", "differs", "undecided", "failed"]
@@ -91,3 +92,4 @@ class Report:
     covers_lines: bool = False
     exact_in_float32: bool | None = None
     rounding: str | None = None
+    guessing: bool = False

@@ -10,6 +10,7 @@ from typing import Any
 from tmnn import limits
 from tmnn.levels.automaton import Automaton, Example, Execution
 from tmnn.levels.tapes import load_stacks
+from tmnn.verify.guessing import searched
 from tmnn.verify.lockstep import Lockstep
 from tmnn.verify.report import Difference, Report, Tested
 
@@ -83,6 +84,7 @@ def run_tests(lockstep: Lockstep, trials: Trials, symbols: Sequence[str], step_c
         unfinished_tests=unfinished_tests,
         counterexample=counterexample,
         compared=lockstep.compared,
+        guessing=bool(machine.guesses),
         reason="no step fits the memory; raise --cells" if nothing_fits else None,
     )
 
@@ -108,6 +110,8 @@ def shrink(lockstep: Lockstep, difference: Difference) -> Difference:
 
 def _run_test(machine: Automaton[Any], test: Example, max_steps: int) -> Tested:
     stacks = load_stacks({1: test.input}, 0, machine.tapes, machine.alphabet)
+    if machine.guesses:
+        return Tested(test, searched(machine, stacks, max_steps))
     return Tested(test, Execution(machine, stacks).finish(max_steps))
 
 

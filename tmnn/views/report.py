@@ -100,6 +100,9 @@ def _details(report: Report, repeat: str | None) -> Iterator[str]:
         yield f"proof:   none, since {report.reason}"
     if report.margin:
         yield f"margin:  that holds with every parameter and activation off by up to {report.margin:g}"
+    if report.guessing:
+        covered = "the proof covers all, and " * bool(report.cases)
+        yield f"guesses: {covered}each input below ran on one path, an accepting one if that was near"
     if report.advice:
         yield f"advice:  {report.advice}"
     if report.tests and not report.tests_apply:
@@ -192,11 +195,14 @@ def _test_json(outcome: Tested) -> dict[str, object]:
 def _test_line(outcome: Tested) -> str:
     test, result = outcome
     if result.verdict == "limit":
-        what = f"has not stopped after {result.steps:,} steps"
+        what = f"has not stopped after {result.steps:,} steps" + f": {result.error}" * bool(result.error)
     elif result.error:
         what = f"gets no answer: {result.error}"
+    elif result.configurations is not None and not result.tapes:
+        what = f"should {test.verdict or 'give ' + _word(test.output or '')}, but no path accepts"
     elif test.output is None:
         what = f"should {test.verdict}, but the verdict is {result.verdict}, in state {result.state}"
+        what += f", with the guesses {_word(result.guesses)}" if result.guesses else ""
     else:
         what = f"should give {_word(test.output)}, but gives {_word(result.output or '')}"
     return f"{test.span or 'test'}: {_word(test.input)} {what}"

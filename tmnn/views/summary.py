@@ -28,6 +28,7 @@ def summary(net: Network) -> dict[str, Any]:
         "halts": [{"state": halt.state, "verdict": halt.verdict} for halt in net.halts],
         "io": "lines" if net.lines else "stacks",
         "advice_tape": net.advice_tape,
+        "guesses": net.guesses and net.guesses.symbols,
         "chunk": net.memory and net.memory.chunk,
         "instructions": _program_length(net),
     }
@@ -56,6 +57,7 @@ def description(net: Network) -> Iterator[tuple[str, object]]:
         ("pace", pace),
         ("encoding", f"base {net.encoding.base}, blank {net.encoding.blank!r}: {_listed(codes)}"),
         *net.port.describe(net).items(),
+        ("guesses", net.guesses and f"on tape {net.tapes}: {_listed(list(net.guesses.symbols))}"),
         ("program", facts["instructions"] and counted(facts["instructions"], "instruction")),
         ("halts", _listed(halts) or "never"),
     ]:

@@ -87,13 +87,25 @@ def test_on_several_tapes_not_overlaps_no_other_symbol():
     assert outcome(on_two_tapes("!a", "b"), "b")[0] == "accept"
 
 
-def test_nondeterminism_shows_both_rules():
+def test_overlapping_rules_all_apply():
     once = rule(0, "a", "b", "R", 0)
-    assert outcome(jff(START, once, once), "a")[2] == 1
-    report = refusal(jff(START, END, once, rule(0, "!c", "~", "L", 1)))
-    assert "m:5:37: error: nondeterminism in state `q0`: one rule is `!c ; ~ , L` to `q1`" in report
-    assert "m:4:37: note: the other is `a ; b , R` to `q0`" in report
-    assert "nondeterminism" in refusal(jff(START, rule(0, "!", "a", "L", 0), rule(0, "!a", "a", "R", 0)))
+    assert not tmnn.parse_machine(jff(START, once, once)).nondeterministic
+    assert outcome(jff(START, END, once, rule(0, "!", "~", "L", 1)), "aa") == ("accept", "q1", 1, "aa")
+
+
+def test_a_choice_that_is_never_reached_needs_no_search():
+    text = jff(
+        START, END, state(2), rule(0, "", "", "R", 1), rule(2, "a", "a", "R", 1), rule(2, "a", "a", "L", 1)
+    )
+    machine = tmnn.parse_machine(text)
+    assert not tmnn.parse_machine(tmnn.convert(machine, "tm").text).nondeterministic
+
+
+def test_inner_rules_come_first_even_where_others_overlap():
+    inner = block("inner", state(0, "initial"), rule(0, "a", "x", "R", 0), rule(0, "a,b}v", "v", "R", 0))
+    text = jff(state(0, "initial", "one", "inner"), END, rule(0, "~", "!", "S", 1), inner, kind="turingbb")
+    assert outcome(text, "abc") == ("accept", "q1", 3, "xb!")
+    assert tmnn.run(tmnn.parse_machine(text), "abc", guesses="2").output == "ab!"
 
 
 def test_blocks_nest_and_their_rules_are_tried_outwards():
@@ -129,7 +141,6 @@ def _doubling(levels):
 @pytest.mark.parametrize(
     ("text", "says"),
     [
-        (jff(START, kind="fa"), "m:1:12: error: this JFLAP file holds a finite automaton"),
         ('<structure type="grammar"/>', "holds a grammar"),
         ('<?xml version="1.0"?><svg/>', "not a JFLAP file"),
         (jff(START, rule(0, "~}v", "v", "R", 0)), "m:3:37: error: `~}v` cannot set a variable"),
@@ -137,7 +148,6 @@ def _doubling(levels):
         (jff(START, rule(0, "a,}v", "v", "R", 0)), "cannot set a variable"),
         (jff(START, rule(0, "a}vw", "v", "R", 0)), "cannot set a variable"),
         (jff(START, rule(0, "a", "a}v", "R", 0)), "cannot set a variable"),
-        (jff(START, rule(0, "b", "b", "R", 0), rule(0, "a,b}v", "v", "R", 0)), "one rule is `a,b}v ; v , R`"),
         (jff(START, rule(0, "ab", "a", "R", 0)), "a symbol is one character"),
         (jff(START, rule(0, "\n", "a", "R", 0)), "a line end cannot"),
         (jff(START, rule(0, "a", "a", "U", 0)), "`U` is not a move"),

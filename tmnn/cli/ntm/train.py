@@ -123,7 +123,7 @@ def _check_usage(task: str | None, machine: str | None, output: str, resume: boo
     if (task and machine is not None) or not (task or machine is not None or resume):
         raise click.UsageError(f"give either a task ({', '.join(_TASKS)}) or --machine")
     if task:
-        arguments.refuse("--learn --think --format --strict", "without --machine")
+        arguments.refuse("--learn --think --format --accept-by --strict", "without --machine")
     if model == "lstm":
         arguments.refuse("--controller --heads --rows --width", "to --model lstm, which has no memory")
     check_output(output, [".npz"], machine)
@@ -141,9 +141,10 @@ def _task(
     read = opening.read_machine(source)
     format = click.get_current_context().meta["tmnn.format"]
     text, path = decode(source.data, source.label), Path(source.label.strip("<>")).name
-    if re.search(r'(^|[\r\n])\s*import\s*"', text, re.IGNORECASE):
-        # A checkpoint holds the machine's text, and must open without the files that this imports.
-        text = convert(read, "pda" if isinstance(read, Pda) else "tm").text
+    if arguments.was_given("--accept-by") or re.search(r'(^|[\r\n])\s*import\s*"', text, re.IGNORECASE):
+        # A checkpoint holds the machine's text, and must open without that option or any other file.
+        format = "pda" if isinstance(read, Pda) else "tm"
+        text = convert(read, format).text
     task = with_goal(MachineTask(length or LENGTH, text, path, format, think), goal)
     if missing := [str(n) for n in range(1, task.length + 1) if n not in task.training_examples]:
         note(f"note: {path} halted on no input that was tried of length {shorten(', '.join(missing))}")

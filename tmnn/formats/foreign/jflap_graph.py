@@ -6,15 +6,23 @@ the flat machine, and takes all those rules, in that order.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from tmnn import limits
-from tmnn.diagnostics import Diagnostic, Span, quoted, shorten
-from tmnn.formats.lint import ANY_OTHER
-from tmnn.levels.cases import Box, Read, box_of, earlier_overlaps, first_match_boxes
+from tmnn.diagnostics import Span, shorten
+from tmnn.levels.cases import (
+    ANY_OTHER,
+    Box,
+    box_of,
+    earlier_overlaps,
+    first_match_boxes,
+    meets,
+    reads_of,
+    without,
+)
 from tmnn.levels.machine import Rule
 
 # The ids of the blocks that lead to a node, and then its own.
@@ -55,39 +63,29 @@ class Graph:
     def depth(self) -> int:
         return 1 + max((node.inner.depth for node in self.nodes.values() if node.inner), default=0)
 
-    def nondeterminism(self) -> Iterator[Diagnostic]:
-        """For each node, its first two rules that share a case."""
-        for node in self.nodes.values():
-            for rule, earlier in zip(node.rules, earlier_overlaps(_boxes(node.rules)), strict=True):
-                if earlier:
-                    rival = node.rules[earlier[0]]
-                    yield Diagnostic(
-                        f"nondeterminism in state {quoted(node.name)}: one rule is {self._label(rule)}",
-                        rule.span,
-                        "a network runs a deterministic machine; in JFLAP no rule beats `~` or `!`",
-                        other=rival.span,
-                        other_label=f"the other is {self._label(rival)}",
-                    )
-                    break
-
-    def _label(self, rule: Rule) -> str:
-        """A transition as JFLAP draws it."""
-        stores = f"}}{rule.variable}" if isinstance(rule, StoringRule) else ""
-        tapes = zip(map(write_read, rule.reads), rule.writes, rule.moves, strict=True)
-        label = " | ".join(f"{read}{stores} ; {write or '~'} , {move}" for read, write, move in tapes)
-        return f"`{label}` to {quoted(self.nodes[rule.next].name)}"
+    @property
+    def is_nondeterministic(self) -> bool:
+        """Whether two rules of a node share a case. In JFLAP, no rule beats `~` or `!`."""
+        return any(any(earlier_overlaps(_boxes(node.rules)[0])) for node in self.nodes.values())
 
 
-def write_read(read: Read) -> str:
-    symbol = ",".join(sorted(read.symbols))
-    return (f"!{symbol}" if symbol else "~") if read.wildcard else symbol
-
-
-def _boxes(rules: Sequence[Rule]) -> list[Box]:
+def _boxes(rules: Sequence[Rule]) -> tuple[list[Box], frozenset[str]]:
+    """The rules' boxes, and the alphabet that those are over."""
     named = (read.symbols for rule in rules for read in rule.reads)
     alphabet = frozenset([ANY_OTHER]).union(*named)
     limits.SYMBOLS.enforce(len(alphabet) - 1)
-    return [box_of(rule.reads, alphabet) for rule in rules]
+    return [box_of(rule.reads, alphabet) for rule in rules], alphabet
+
+
+def _where_none_applies(outer: list[Rule], own: list[Rule]) -> list[Rule]:
+    """A block's rules, narrowed to the cases that those of a state inside it leave."""
+    boxes, alphabet = _boxes([*outer, *own])
+    taken = boxes[len(outer) :]
+    return [
+        replace(rule, reads=reads_of(piece, alphabet))
+        for rule, box in zip(outer, boxes, strict=False)
+        for piece in without(box, [other for other in taken if meets(box, other)])
+    ]
 
 
 class Flat(NamedTuple):
@@ -97,15 +95,17 @@ class Flat(NamedTuple):
     start: str
     final: frozenset[str]
     declared: dict[str, Span]
+    nondeterministic: bool
 
 
-def flatten(graph: Graph) -> Flat:
-    done = _Flattening(graph)
-    return Flat(done.rules, done.start, done.final, done.declared)
+def flatten(graph: Graph, *, nondeterministic: bool) -> Flat:
+    done = _Flattening(graph, nondeterministic)
+    return Flat(done.rules, done.start, done.final, done.declared, nondeterministic)
 
 
 class _Flattening:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, nondeterministic: bool) -> None:
+        self._nondeterministic = nondeterministic
         self.rules: list[Rule] = []
         self.declared: dict[str, Span] = {}
         self._names: dict[BlockPath, str] = {}
@@ -132,13 +132,15 @@ class _Flattening:
 
     def _add_rules(self, graph: Graph, path: BlockPath, outer: list[Rule]) -> None:
         for id_, node in graph.nodes.items():
-            rules = [replace(rule, next=self._names[*path, rule.next]) for rule in node.rules] + outer
+            rules = [replace(rule, next=self._names[*path, rule.next]) for rule in node.rules]
+            # Where all matching rules apply, their order can no longer put the inner ones first.
+            rules += _where_none_applies(outer, rules) if self._nondeterministic else outer
             if node.inner:
                 self._add_rules(node.inner, (*path, id_), rules)
                 continue
             self._considered += len(rules)
             limits.RULES.enforce(self._considered)
-            if outer:
-                pieces = first_match_boxes(_boxes(rules))
+            if outer and not self._nondeterministic:
+                pieces = first_match_boxes(_boxes(rules)[0])
                 rules = [rule for rule, fires in zip(rules, pieces, strict=True) if fires]
             self.rules += (replace(rule, state=self._names[*path, id_]) for rule in rules)

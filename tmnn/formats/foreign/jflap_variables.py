@@ -57,10 +57,10 @@ class _Expansion:
                 _RULES.enforce(len(rules))
         final = frozenset(name for copy, name in self._names.items() if copy.state in self._flat.final)
         declared = {name: self._flat.declared[copy.state] for copy, name in self._names.items()}
-        return Flat(rules, self._flat.start, final, declared)
+        return self._flat._replace(rules=rules, final=final, declared=declared)
 
     def _rules(self, copy: _Copy) -> Iterator[Rule]:
-        for rule, read, stored in _cases(self._rules_of[copy.state]):
+        for rule, read, stored in _cases(self._rules_of[copy.state], self._flat.nondeterministic):
             memory = dict(copy.memory) | stored  # a rule stores before it writes
             kept = sorted(item for item in memory.items() if item[0] in self._needed[rule.next])
             (write,) = rule.writes
@@ -88,7 +88,7 @@ class _Expansion:
         return self._names[copy]
 
 
-def _cases(rules: list[Rule]) -> Iterator[tuple[Rule, Read, dict[str, str]]]:
+def _cases(rules: list[Rule], all_apply: bool) -> Iterator[tuple[Rule, Read, dict[str, str]]]:
     """One state's rules, each with a read and what it stores. A storing rule has a case for each symbol."""
     for position, rule in enumerate(rules):
         if not isinstance(rule, StoringRule):
@@ -96,7 +96,7 @@ def _cases(rules: list[Rule]) -> Iterator[tuple[Rule, Read, dict[str, str]]]:
             continue
         for symbol in sorted(rule.reads[0].symbols):
             # The rules inside a block come before the block's own, and may take some of its symbols.
-            if not any(symbol in earlier.reads[0] for earlier in rules[:position]):
+            if all_apply or not any(symbol in earlier.reads[0] for earlier in rules[:position]):
                 yield rule, Read.of(symbol), {rule.variable: symbol}
 
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tmnn.diagnostics import quoted
-from tmnn.formats.foreign.jflap import BLANK
+from tmnn.formats.foreign.jflap_document import BLANK
 from tmnn.formats.foreign.writing import Conversion, Draft
-from tmnn.formats.lint import ANY_OTHER
+from tmnn.levels.cases import ANY_OTHER
 from tmnn.levels.machine import Machine
 
 _MOST_TAPES = 5

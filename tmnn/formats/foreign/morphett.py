@@ -18,10 +18,9 @@ from tmnn.formats.files import split_lines
 from tmnn.formats.foreign.reading import finish, named_verdict, with_named_verdicts
 from tmnn.formats.foreign.writing import Conversion, Draft, suits_javascript
 from tmnn.formats.headers import write_document
-from tmnn.formats.lint import ANY_OTHER
 from tmnn.formats.statements import filled_lines
 from tmnn.formats.words import Line, tokens
-from tmnn.levels.cases import ANY, Read
+from tmnn.levels.cases import ANY, ANY_OTHER, Read
 from tmnn.levels.machine import Machine, Move, Rule
 from tmnn.levels.tapes import nfc
 

@@ -13,9 +13,8 @@ from typing import NamedTuple, NoReturn
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, TmnnError, counted, listed, quoted, shorten
 from tmnn.formats.foreign.reading import named_verdict
-from tmnn.formats.lint import ANY_OTHER
 from tmnn.formats.tm import write_tm
-from tmnn.levels.cases import Box, box_of, first_match_boxes
+from tmnn.levels.cases import ANY_OTHER, Box, box_of, first_match_boxes
 from tmnn.levels.machine import Machine, Rule
 
 _LONGEST_NAME = 100
@@ -115,7 +114,8 @@ class Draft:
     def pieces(self, state: str) -> list[tuple[Rule, Box]]:
         """Where each rule of a state fires. Only a wildcard's pieces hold `ANY_OTHER`."""
         rules = self.machine.rules_by_state[state]
-        boxes = first_match_boxes([box_of(rule.reads, self.alphabet) for rule in rules])
+        whole = [box_of(rule.reads, self.alphabet) for rule in rules]
+        boxes = [[box] for box in whole] if self.machine.nondeterministic else first_match_boxes(whole)
         if not all(boxes):
             self.note("rules that can never fire are left out")
         return [(rule, box) for rule, pieces in zip(rules, boxes, strict=True) for box in pieces]

@@ -11,6 +11,7 @@ from itertools import pairwise
 
 from tmnn import limits
 from tmnn.diagnostics import Span
+from tmnn.levels.automaton import unused_name
 from tmnn.levels.pda import KEEP, Effect, PdaRule, Top
 
 
@@ -24,7 +25,7 @@ def with_short_pushes(rules: Sequence[PdaRule]) -> list[PdaRule]:
             plain.append(rule)
             continue
         limits.RULES.enforce(len(plain) + parts, str(rule.span))
-        between = [_unused(f"{rule.state}~{number}.{part}", taken) for part in range(1, parts)]
+        between = [unused_name(f"{rule.state}~{number}.{part}", taken) for part in range(1, parts)]
         for part, (state, following) in enumerate(pairwise([rule.state, *between, rule.next]), 1):
             if part < parts:
                 effects = [
@@ -37,12 +38,6 @@ def with_short_pushes(rules: Sequence[PdaRule]) -> list[PdaRule]:
             span = _noting(rule.span, f"part {part} of {parts} of a long push")
             plain.append(replace(rule, state=state, effects=tuple(effects), next=following, span=span))
     return plain
-
-
-def _unused(name: str, taken: set[str]) -> str:
-    while name in taken:
-        name += "~"
-    return name
 
 
 def _noting(span: Span | None, note: str) -> Span | None:

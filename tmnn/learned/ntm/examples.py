@@ -30,7 +30,8 @@ Labeller = Callable[[str], LabelledWord | None]
 
 def label(runner: Runner[Runnable], word: str) -> LabelledWord | None:
     """None if the machine does not halt in good time."""
-    result = runner.finish(runner.load(word), max_steps=2_000 + 50 * len(word) ** 2)
+    max_steps = 2_000 + 50 * len(word) ** 2
+    result = runner.finish(runner.begin(word, None, None, max_steps), max_steps)
     halted = result.verdict in ("accept", "reject", "halt")
     return LabelledWord(word, result.verdict, result.output or "") if halted else None
 

@@ -43,6 +43,7 @@ def page_data(net: Network, stacks: Stacks, source: Machine | Pda | None, title:
         "readout": net.readout and _readout(net.readout, numbers),
         "lines": net.lines and _lines(net.lines),
         "memory": net.memory and _memory(net, net.memory, numbers),
+        "guesses": net.guesses and {"symbols": net.guesses.symbols, "stuck": _name(net.guesses.stuck)},
         "adviceStack": net.advice and advice_stack(net.advice.tape),
         "instructions": _instructions() if net.readout and net.readout.counter else None,
         "rules": source and [_label(rule, source) for rule in source.rules],

@@ -5,11 +5,26 @@ from typing import Any
 
 from tmnn.diagnostics import printable
 from tmnn.levels.cases import Read
+from tmnn.levels.diagram import Diagram
 from tmnn.levels.machine import Machine, Rule
 from tmnn.levels.pda import Pda
 from tmnn.views.rules import rule_sides
 
 _MOST_UNMERGED = 4
+
+
+def diagram_of(machine: Machine | Pda) -> Diagram:
+    """The automaton as its author wrote it, where the rules are only a translation of that."""
+    if machine.diagram:
+        return machine.diagram
+    key = "read → write move" if isinstance(machine, Machine) else "tops → effects"
+    notes = []
+    if machine.nondeterministic:
+        notes.append("Where rules overlap, all of them apply.")
+    elif any(rule.has_wildcard for rule in machine.rules):
+        notes.append("Where rules overlap, the first in the file applies.")
+    states, accept = {state: state for state in machine.states}, machine.accept or frozenset()
+    return Diagram(states, edges_of(machine), len(machine.rules), accept, machine.reject, key, tuple(notes))
 
 
 def edges_of(machine: Machine | Pda) -> dict[tuple[str, str], list[str]]:
@@ -36,13 +51,13 @@ def _merged(rules: list[Rule]) -> list[Rule]:
 
 def write_dot(machine: Machine | Pda) -> str:
     """Nodes are numbered, so that a state's name is only ever a label."""
-    numbers = {state: number for number, state in enumerate(machine.states)}
+    diagram = diagram_of(machine)
+    numbers = {state: number for number, state in enumerate(diagram.states)}
     lines = ["rankdir=LR", "node [shape=ellipse]", "start [shape=point]", "start -> 0"]
     for state, number in numbers.items():
-        look = ", peripheries=2" * (state in (machine.accept or ()))
-        look += ", style=dashed" * (state in machine.reject)
-        lines.append(f"{number} [label={_label([state])}{look}]")
-    for (state, following), rules in edges_of(machine).items():
+        look = ", peripheries=2" * (state in diagram.accept) + ", style=dashed" * (state in diagram.reject)
+        lines.append(f"{number} [label={_label([diagram.states[state]])}{look}]")
+    for (state, following), rules in diagram.arrows.items():
         lines.append(f"{numbers[state]} -> {numbers[following]} [label={_label(rules)}]")
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 

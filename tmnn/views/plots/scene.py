@@ -41,6 +41,7 @@ class Scene(NamedTuple):
     @property
     def title(self) -> str:
         words = [left[::-1] + right for left, right in halves(self.stacks)]
+        words = words[:-1] if self.net.guesses else words
         given = shorten(", ".join(filter(None, words)), 24) or "a blank tape"
         return f"{net_title(self.net)} on {given}"
 
@@ -61,6 +62,8 @@ class Scene(NamedTuple):
         last = min(run.steps, self.max_steps)
         symbols = 1 + max(sum(map(len, stacks)) for stacks in (self.stacks, result.tapes))
         stride = 1 + last // max(_FEWEST_ROWS, min(most_rows, _MOST_SYMBOLS // symbols))
+        if guesses := self.net.guesses:
+            result = guesses.concluded(result, self.stacks[-1])
         run = self.start()
         rows = {step: self.read(run, step) for step in [*range(0, last, stride), last]}
         return Sample(rows, stride, result)

@@ -11,9 +11,10 @@ from rich.cells import cell_len
 
 from tmnn import limits
 from tmnn.diagnostics import counted
+from tmnn.levels.diagram import Diagram
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
-from tmnn.views.plots.graph import edges_of
+from tmnn.views.plots.graph import diagram_of
 from tmnn.views.plots.layout import Layout, LayoutBox, lay_out
 from tmnn.views.plots.style import BLUE, GREY, INK, Sheet
 
@@ -26,11 +27,12 @@ Point = tuple[float, float]
 
 
 def draw(sheet: Sheet, machine: Machine | Pda) -> None:
-    edges = edges_of(machine)
-    limits.DRAWN_STATES.enforce(len(machine.states))
+    diagram = diagram_of(machine)
+    edges = diagram.arrows
+    limits.DRAWN_STATES.enforce(len(diagram.states))
     limits.DRAWN_ARROWS.enforce(len(edges))
     texts = {pair: _lines(sheet, rules) for pair, rules in edges.items()}
-    names = {state: sheet.text(state, 24) for state in machine.states}
+    names = {state: sheet.text(label, 24) for state, label in diagram.states.items()}
     widths = {state: max(2 * _RADIUS, _width([name], _NAME_SIZE) + 18) for state, name in names.items()}
     nodes = {state: LayoutBox(width, _RADIUS, _RADIUS) for state, width in widths.items()}
     labels = {}
@@ -43,12 +45,13 @@ def draw(sheet: Sheet, machine: Machine | Pda) -> None:
             labels[start, end] = box
     layout = lay_out(nodes, labels)
 
-    axes = _canvas(sheet, machine, layout)
+    axes = _canvas(sheet, machine.name, diagram, layout)
     for state, box in nodes.items():
-        accepts, rejects = state in (machine.accept or ()), state in machine.reject
+        accepts, rejects = state in diagram.accept, state in diagram.reject
         _node(axes, box, widths[state], names[state], accepts, rejects)
-    first = nodes[machine.start]
-    tip = first.x - widths[machine.start] / 2
+    start = next(iter(diagram.states))
+    first = nodes[start]
+    tip = first.x - widths[start] / 2
     _arrow(axes, Path([(tip - 20, first.y), (tip, first.y)]), INK)
     for (start, end), lines in texts.items():
         if start == end:
@@ -63,18 +66,14 @@ def draw(sheet: Sheet, machine: Machine | Pda) -> None:
             axes.text(x, y - 4.5 - _LINE * number, line, size=_RULE_SIZE, ha="center")
 
 
-def _canvas(sheet: Sheet, machine: Machine | Pda, layout: Layout) -> Axes:
+def _canvas(sheet: Sheet, name: str | None, diagram: Diagram, layout: Layout) -> Axes:
     width, height = max(400, layout.width + 2 * _MARGIN), layout.height + _MARGIN
-    key = "read → write move" if isinstance(machine, Machine) else "tops → effects"
-    notes = [f"{counted(len(machine.states), 'state')} and {counted(len(machine.rules), 'rule')}, as: {key}"]
-    may_overlap = any(rule.has_wildcard for rule in machine.rules)
-    hints = [
-        (machine.accept, "A double ring accepts."),
-        (machine.reject, "A dashed ring rejects."),
-        (may_overlap, "Where rules overlap, the first in the file applies."),
+    notes = [
+        f"{counted(len(diagram.states), 'state')} and {counted(diagram.rules, 'rule')}, as: {diagram.key}"
     ]
-    notes.append(" ".join(hint for applies, hint in hints if applies))
-    sheet.begin(width / 72, height / 72, machine.name or "The states", notes)
+    rings = [(diagram.accept, "A double ring accepts."), (diagram.reject, "A dashed ring rejects.")]
+    notes.append(" ".join([*(hint for states, hint in rings if states), *diagram.notes]))
+    sheet.begin(width / 72, height / 72, name or "The states", notes)
     sheet.figure.set_layout_engine("none")
     axes = sheet.figure.add_axes((0, 0, 1, height / 72 / sheet.figure.get_figheight()))
     left = (layout.width - width) / 2

@@ -1,17 +1,19 @@
 // The form that takes an input: what it objects to, and whether what it holds is what is running.
 
 class InputForm {
-  #fields = [byId("word"), byId("head")];
+  #fields = [byId("word"), byId("head"), byId("guesses")];
   #running;
 
   /** `onLoad` is given the stacks of a new run, and `onEdit` is called when the form has changed. */
   constructor(net, decoder, { onLoad, onEdit }) {
     Object.assign(this, { net, decoder, onLoad, onEdit });
     this.given = net.loaded.map((stack) => [...stack]);
-    const [[left, right], [word, head]] = [this.given, this.#fields];
+    const [[left, right], [word, head, guesses]] = [this.given, this.#fields];
     word.value = [...left].reverse().concat(right).join("");
     head.value = left.length;
     head.parentElement.hidden = !left.length;
+    guesses.value = net.guesses ? this.given.at(-1).join("") : "";
+    guesses.parentElement.hidden = !net.guesses;
     this.#running = this.#values();
     const form = byId("input");
     form.addEventListener("input", () => this.#edited());
@@ -47,18 +49,31 @@ class InputForm {
   }
 
   #load() {
-    const [word, headField] = this.#fields;
+    const [word, headField, guessesField] = this.#fields;
     const symbols = [...word.value.normalize("NFC")];
     const head = headField.valueAsNumber || 0;
-    const [field, objection] = headField.validity.valid
-      ? [word, this.#objection(symbols, head)]
-      : [headField, "The head's place is a whole number, from 0."];
-    this.#edited(objection ? field : null, objection);
+    const guesses = [...guessesField.value];
+    const objections = [
+      [headField, !headField.validity.valid && "The head's place is a whole number, from 0."],
+      [word, this.#objection(symbols, head)],
+      [guessesField, this.#objectionToGuesses(guesses)],
+    ];
+    const [field, objection] = objections.find(([, text]) => text) ?? [null, ""];
+    this.#edited(field, objection);
     if (objection) return false;
     this.#running = this.#values();
     while (symbols.length < head) symbols.push(this.decoder.blank);
-    this.onLoad([symbols.slice(0, head).reverse(), symbols.slice(head), ...this.given.slice(2)]);
+    const others = this.net.guesses ? [...this.given.slice(2, -1), guesses] : this.given.slice(2);
+    this.onLoad([symbols.slice(0, head).reverse(), symbols.slice(head), ...others]);
     return true;
+  }
+
+  #objectionToGuesses(guesses) {
+    const { net } = this;
+    if (guesses.length > net.mostSymbols) return `The page takes up to ${grouped(net.mostSymbols)} guesses.`;
+    const known = [...(net.guesses?.symbols ?? "")];
+    if (guesses.every((guess) => known.includes(guess))) return "";
+    return `A guess is one of: ${known.slice(0, 40).map(glyph).join(" ")}${known.length > 40 ? " …" : ""}`;
   }
 
   /** Why this cannot be loaded, or "". */

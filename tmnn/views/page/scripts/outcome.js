@@ -32,13 +32,16 @@ class OutcomePanel {
     if (ending.tooLong) return ["limit", "the numbers are too long for this page; tmnn run goes further"];
     if (ending.fault ?? fault) return ["undecodable"];
     if (net.adviceStack && !decoder.trimmed(stacks[net.adviceStack]).length) return ["advice", "it ran out"];
+    const { halt } = landmark.x.pattern;
+    if (net.guesses && halt.state === net.guesses.stuck) return ["guesses", "none is left that picks a rule"];
+    if (net.guesses && halt.verdict === "reject") return ["reject", "on these guesses; tmnn run tries them all"];
     const steps = this.player.timeline.steps(moment);
     const counts = `${steps === null ? "" : `${counted(steps, "step")}, `}${counted(tick, "tick")}`;
     const leftwards = decoder.trimmed([...stacks[0]].reverse().concat(stacks[1])).reverse();
     const output = net.lines ? [...heard] : decoder.trimmed(leftwards).reverse();
     const length = output.length > LONG_OUTPUT ? `(${counted(output.length, "symbol")}) ` : "";
     const label = output.length ? `, output ${length}` : "";
-    return [landmark.x.pattern.halt.verdict, counts + label, this.#spelled(output)];
+    return [halt.verdict, counts + label, this.#spelled(output)];
   }
 
   #underWay({ landmark, tick, heard }) {

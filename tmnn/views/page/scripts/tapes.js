@@ -17,8 +17,8 @@ class TapesPanel {
       const [left, right] = net.stackNames.slice(2 * tape, 2 * tape + 2);
       const cells = Array.from({ length: 2 * REACH + 1 }, () => element("span", "cell"));
       const strip = element("div", "strip", ...cells);
-      const advice = net.adviceStack === 2 * tape + 1 && "advice";
-      const label = element("bdi", "tape-name", advice || (left ? `${count > 1 ? tape + 1 : ""}` : right));
+      const use = (net.adviceStack === 2 * tape + 1 && "advice") || (net.guesses && tape === count - 1 && "guesses");
+      const label = element("bdi", "tape-name", use || (left ? `${count > 1 ? tape + 1 : ""}` : right));
       const row = element("div", "tape", label, element("div", "window", strip));
       row.role = "img";
       row.classList.toggle("one-sided", !left);
