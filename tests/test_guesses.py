@@ -15,7 +15,7 @@ from tests.strategies import edited, machines, pdas, words
 from tmnn import limits
 from tmnn.levels.tapes import tapes_of
 
-STEPS = 7
+STEPS = 5
 SPELLINGS = "123456789abcdefghijklmnopqrstuvwxyz"
 HEADER = "nondeterministic: yes\naccept: yes\n"
 CIRCLES = HEADER + "p * -> * S q\np a -> * R p\nq * -> * S p\nq b -> * R yes\n"
@@ -109,7 +109,7 @@ def test_the_answer_comes_from_the_weights(cli):
     middle = [name for name in net.names if re.match(r"rule\.first\[a\|b,\*,2\]", name)]
     assert middle
     assert tmnn.run(net, "abba", ablate=middle).verdict == "accept"
-    assert tmnn.run(net, "aba", ablate=middle).verdict != "accept"
+    assert tmnn.run(net, "aba", ablate=middle).verdict == "undecodable"
     tmnn.save_net(net.with_bias(middle[0], -99), "broken.npz")
     report = cli("check", "mirror", "broken.npz", "--json").json
     assert report["result"] == "differs"
@@ -240,6 +240,9 @@ def test_conversion_to_jflap_keeps_every_choice():
         ("run increment --guesses 1", "takes no guesses"),
         ("run composite --target universal", "has no search"),
         ("run composite --target ntm", "has no search"),
+        ("check composite --target robust", "has no search"),
+        ("export mirror --target robust -o m.onnx", "has no search"),
+        ("export mirror --target bounded -o m.onnx", "cannot export a nondeterministic"),
         ("compile mirror --io lines", "cannot have lines"),
         ("compile composite --emit program", "nondeterministic"),
         ("export mirror -o m.onnx", "cannot export a nondeterministic"),
@@ -251,6 +254,20 @@ def test_conversion_to_jflap_keeps_every_choice():
 def test_what_cannot_search_refuses(cli, samples, command, says):
     outcome = cli(*(samples / "mirror-guesses.npz" if word == "STORED" else word for word in command.split()))
     assert (outcome.code, says in outcome.err) == (2, True)
+
+
+def test_pytorch_cannot_search_either(samples):
+    for subject in (tmnn.load_machine("mirror"), tmnn.load_net(samples / "mirror-guesses.npz")):
+        with pytest.raises(tmnn.TmnnError, match="PyTorch module of a nondeterministic"):
+            tmnn.to_torch(subject)
+
+
+def test_a_bounded_net_is_proved_and_searched_past_its_neurons():
+    mirror, half = tmnn.load_machine("mirror"), "aab" * 20
+    report = tmnn.check(mirror, target="bounded", max_length=2, random=0)
+    assert (report.result, report.exact_in_float32) == ("proved", True)
+    results = tmnn.run_each(tmnn.compile(mirror, target="bounded"), [half + half[::-1], half + half])
+    assert [result.verdict for result in results] == ["accept", "reject"]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from tmnn.api.subjects import Compiled, Subject, build_for, require_subject, target_of
+from tmnn.api.subjects import Compiled, Subject, build_for, require_deterministic, require_subject, target_of
 from tmnn.diagnostics import TmnnError, one_of, quoted
 from tmnn.extras import function, needs_extra
 from tmnn.targets.table import DEFAULT, TARGETS, Feature, Target, require
@@ -36,6 +36,7 @@ def to_torch(
     build = build_for(subject, None if keeps_its_own else target, {} if cells is None else {"cells": cells})
     name = target_of(subject, build)
     require(name, Feature.TORCH)
+    require_deterministic(subject, "make a PyTorch module of")
     row = TARGETS.get(name, DEFAULT)
     choices = _cell_choice(row, cell)
     with needs_extra("torch"):

@@ -41,11 +41,10 @@ class Searcher:
 
         numbering = self._lifter.numbering
         self._net.padded(stacks)  # This refuses what cannot be loaded.
-        try:
-            ending = search(self._choices, list(map(numbering.encode, stacks[:-2])), max_steps, report)
-        except NotSearchableError as error:
-            why = f"the net cannot be searched, since {error}; with --guesses it runs one path"
-            return Finding("undecodable", 0, 0, error=why)
+        ending = search(self._choices, list(map(numbering.encode, stacks[:-2])), max_steps, report)
+        if ending.fault:
+            why = f"the net cannot be searched, since {ending.fault}; with --guesses it runs one path"
+            return Finding("undecodable", ending.steps, ending.configurations, error=why)
         path = None if ending.path is None else numbering.decode("".join(map(chr, ending.path)))
         if ending.accepted or ending.exhausted:
             return Finding(

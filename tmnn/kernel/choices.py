@@ -22,11 +22,12 @@ _BYTES_FOR_A_STEP, _BYTES_FOR_AN_OPTION = 200, 1_500
 
 
 class End(Enum):
-    """How a path can end. One that is `ABANDONED` made a guess that picks no rule."""
+    """How a path can end. If `ABANDONED`, its guess picks no rule; if `LOST`, it cannot be followed."""
 
     ACCEPTED = "accepted"
     HALTED = "halted"
     ABANDONED = "abandoned"
+    LOST = "lost"
 
 
 class NotSearchableError(Exception):
@@ -79,6 +80,8 @@ class Choices:
         self._numbers = {self.controls[0]: 0}
         self.watched: tuple[int, ...] = ()
         self.depth = 1
+        # Why a path is lost, if one is, by the control and the view in which that happens.
+        self.faults: dict[tuple[int, View], str] = {}
         self.tables: dict[View, Table] = defaultdict(Table)
         self.steps: dict[tuple[int, View], list[tuple[Change | End, int]]] = {}
         # The tables cannot be forgotten during a search, so they count towards its memory.
@@ -119,6 +122,9 @@ class Choices:
         except _GuessNeededError:
             for guess in self._guesses:
                 yield from self._options(control, view, (*guesses, guess))
+        except NotSearchableError as error:
+            self.faults.setdefault((control, view), str(error))
+            yield Option(guesses, End.LOST, 0)
         else:
             if option.change is not End.ABANDONED:
                 yield option

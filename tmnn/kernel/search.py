@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from tmnn import limits
 from tmnn.kernel.choices import Change, Choices, End, View, ViewWidenedError
+from tmnn.kernel.relations import members
 from tmnn.kernel.transitions import EMPTY
 
 # What Python needs to keep each of these, rounded up.
@@ -29,7 +30,10 @@ Arrival = tuple[int, Contents, Change | None, int, int]
 
 
 class Ending(NamedTuple):
-    """With neither `accepted` nor `exhausted`, a limit was reached: of memory, if the search is `full`."""
+    """With neither `accepted` nor `exhausted`, a limit was reached: of memory, if the search is `full`.
+
+    A `fault` says why some path could not be followed. It might have accepted, so nothing is rejected then.
+    """
 
     steps: int
     configurations: int
@@ -37,6 +41,7 @@ class Ending(NamedTuple):
     accepted: bool = False
     exhausted: bool = False
     full: bool = False
+    fault: str | None = None
 
 
 def search(choices: Choices, stacks: Sequence[str], max_steps: int, report: Callable[[int], None]) -> Ending:
@@ -68,14 +73,19 @@ class _Search:
             return Ending(0, 0, None, full=True)
         entries, level, steps = {self._start: 1}, 0, 0
         last_halt: tuple[int, list[Contents]] | None = None
+        fault = None
         while True:
             if (ends := self._expand(level, entries, max_steps + 1)) is None:
                 return Ending(steps, self._configurations, None, full=True)
             if End.ACCEPTED in ends:
                 path = self._path(level, ends[End.ACCEPTED], End.ACCEPTED)
                 return Ending(steps, self._configurations, path, accepted=True)
-            if ends:
+            if End.HALTED in ends:
                 last_halt = level, ends[End.HALTED]
+            if End.LOST in ends and not fault:
+                fault = self._fault(ends[End.LOST][0], entries)
+            if fault and (len(self._arrivals) == level or level > max_steps):
+                return Ending(steps, self._configurations, None, fault=fault)
             # Each level up to this one has its arrivals, if only none. Any others lie ahead.
             if len(self._arrivals) == level:
                 longest = last_halt and self._path(*last_halt, End.HALTED)
@@ -86,6 +96,10 @@ class _Search:
             steps = level - 1 if entries else steps
             if len(entries) > _WIDE_LEVEL or not level % _LEVELS_BETWEEN_REPORTS:
                 report(steps)
+
+    def _fault(self, contents: Contents, entries: dict[Contents, int]) -> str:
+        view, faults = self._view(contents), self._choices.faults
+        return next(faults[each, view] for each in members(entries[contents]) if (each, view) in faults)
 
     def _new_at(self, level: int) -> dict[Contents, int]:
         """The controls over each contents that no earlier level had."""
