@@ -13,6 +13,7 @@ _LABELS = {
     Feature.NEURONS: "`plot`, `precision`, `--dtype`, `--ablate`, `--neurons`, `--equations`, `trace -o`",
     Feature.LINES: "[`--io lines`](lines.md)",
     Feature.ADVICE: "[Advice](advice.md)",
+    Feature.GUESSES: "[Nondeterministic machines](nondeterminism.md)",
     Feature.PAGE: "[`view`](view.md)",
     Feature.EXPORT: "[`export`](export.md)",
     Feature.PROGRAM: "[`--emit program`](universal.md)",

@@ -25,6 +25,11 @@ if __name__ == "__main__":
     draw("precision", bb5, kind="precision")
     draw("weights", increment, kind="weights")
     draw("states", tmnn.load_machine("palindrome"), kind="states")
+    draw("guesses", tmnn.load_machine("composite"), "1" * 9)
+
+    automata = (HERE.parent / "automata.md").read_text(encoding="utf-8")
+    anbn = tmnn.parse_machine(re.search(r"```xml anbn.jff\n(.*?)```", automata, re.S)[1])
+    draw("automaton", anbn, kind="states")
 
     tutorial = (HERE.parent / "tutorial.md").read_text(encoding="utf-8")
     parity = tmnn.parse_machine("name: parity\n" + re.search(r"```tm parity.tm\n(.*?)```", tutorial, re.S)[1])
