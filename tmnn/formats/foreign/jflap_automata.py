@@ -26,7 +26,7 @@ KINDS = {
     "mealy_machine": "mealy",
     "moore_machine": "moore",
 }
-_KEYS = {"fa": "read", "pda": "read, pop → push", "mealy": "read / output", "moore": "read"}
+_KEYS = {"fa": "what is read", "pda": "read, pop → push", "mealy": "read / output", "moore": "what is read"}
 _RANGE = re.compile(r"\[(.)-(.)\]")
 _EMPTY_SIGNS = ("λ", "ε", "ϵ")
 

@@ -45,6 +45,12 @@ class Scene(NamedTuple):
         given = shorten(", ".join(filter(None, words)), 24) or "a blank tape"
         return f"{net_title(self.net)} on {given}"
 
+    def tape_title(self, tape: int) -> str:
+        """Tapes count from 0 here. A lone one needs no title."""
+        if self.net.guesses and tape == self.net.tapes - 1:
+            return "guesses"
+        return f"tape {tape + 1}" * (self.net.tapes > 1)
+
     def start(self, *, every_neuron: bool = False) -> NetRun:
         start = self.simulator.start_whole if every_neuron else self.simulator.start
         return start(self.stacks, self.progress)

@@ -72,7 +72,7 @@ def draw(sheet: Sheet, scene: Scene) -> None:
                 axes.set_aspect(cell_height / cell_width / sample.stride)
         else:
             _trace_head(axes, tape, sample.stride, min(cell_width, cell_height))
-        axes.set(xlabel="cell", ylabel="step", title=f"tape {number + 1}" * (len(tapes) > 1))
+        axes.set(xlabel="cell", ylabel="step", title=scene.tape_title(number))
         count_along(axes.xaxis, max(4, 8 // across))
         count_along(axes.yaxis, 8)
         axes.yaxis.set_visible(number % across == 0)

@@ -39,7 +39,7 @@ def draw(sheet: Sheet, scene: Scene) -> None:
     for tape in range(tapes):
         axes = sheet.figure.add_subplot(down, across, tape + 1)
         axes.set(xlabel="left stack", ylabel="right stack", xlim=(-0.04, 1.04), ylim=(-0.04, 1.04))
-        axes.set_title(f"tape {tape + 1}" * (tapes > 1))
+        axes.set_title(scene.tape_title(tape))
         _cantor_square(sheet, axes, encoding)
         _orbit(axes, values[:, 2 * tape : 2 * tape + 2], colours, sample.stride)
     bar = sheet.figure.colorbar(time, ax=sheet.figure.axes, label="step", shrink=0.7, aspect=30)
