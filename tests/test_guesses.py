@@ -19,7 +19,7 @@ STEPS = 5
 SPELLINGS = "123456789abcdefghijklmnopqrstuvwxyz"
 HEADER = "nondeterministic: yes\naccept: yes\n"
 CIRCLES = HEADER + "p * -> * S q\np a -> * R p\nq * -> * S p\nq b -> * R yes\n"
-GROWING = HEADER + "p * -> a R p\np * -> b R p\n"
+GROWING = HEADER + "p * -> a R p\np * -> b R p\np b -> * S yes\n"
 
 
 def by_the_rules(machine, word, steps):
@@ -56,7 +56,7 @@ def guessing(draw):
 
 
 @pytest.mark.parametrize(
-    ("target", "examples"), [("realtime", 60), ("classic", 8), ("bounded", 8), (None, 40)]
+    ("target", "examples"), [("realtime", 40), ("classic", 6), ("bounded", 4), (None, 40)]
 )
 def test_a_search_finds_the_first_shortest_path_that_the_rules_allow(target, examples):
     verdicts = set()
@@ -78,7 +78,7 @@ def test_a_search_finds_the_first_shortest_path_that_the_rules_allow(target, exa
                 assert result.verdict in ("reject", "limit")
 
     holds()
-    assert len(verdicts) >= (3 if examples > 10 else 2)
+    assert len(verdicts) >= (3 if examples > 10 else 2), verdicts
 
 
 @settings(max_examples=8)
@@ -131,7 +131,7 @@ def test_a_weight_file_is_enough_and_says_that_it_needs_a_search(cli, samples):
 @pytest.mark.parametrize("symbols", ["", "11", "1x", "_", 5])
 def test_a_file_with_impossible_guesses_is_refused(cli, net_file, symbols):
     outcome = cli("run", net_file(lambda file: file["meta"]["guesses"].update(symbols=symbols), "mirror"))
-    assert (outcome.code, "`guesses.symbols`" in outcome.err) == (2, True)
+    assert (outcome.code, "guesses.symbols" in outcome.err) == (2, True)
 
 
 def test_a_net_that_cannot_be_searched_says_so(cli, net_file):

@@ -20,7 +20,9 @@ def rows() -> Iterator[Row | str]:
     halves = ["a" * place + "b" + "a" * (_LETTERS // 2 - 1 - place) for place in range(20)]
     words = [half + half[:: -1 if place % 2 else 1] for place, half in enumerate(halves)]
     net = tmnn.compile(tmnn.load_machine("mirror"))
-    yield _row(f"{len(words)} words of {_LETTERS} letters, for palindromes", net, _palindromes(), words)
+    yield _row(
+        f"{len(words)} words of {_LETTERS} letters, for palindromes", net, _palindromes(), words, rounds=3
+    )
 
     for name, transitions, lengths in [
         ("few subsets", _chain(), [5_000]),
@@ -42,11 +44,11 @@ def rows() -> Iterator[Row | str]:
         yield f"With {name}, the net takes {built.seconds:.1f} s to read and compile, and {how}."
 
 
-def _row(work: str, net: tmnn.Network, theirs: NFA | NPDA, words: Sequence[str]) -> Row:
+def _row(work: str, net: tmnn.Network, theirs: NFA | NPDA, words: Sequence[str], rounds: int = 1) -> Row:
     ours, baseline = best(
         call(lambda: [result.verdict for result in tmnn.run_each(net, words)]),
         call(lambda: ["accept" if theirs.accepts_input(word) else "reject" for word in words]),
-        rounds=1,
+        rounds=rounds,
     )
     require_same(work, ours.answer, baseline.answer)
     return Row(work, "s", ours.seconds, baseline.seconds, "automata-lib", at_most=0.333)

@@ -65,7 +65,7 @@ def search(
         if not following:
             return Finding("reject", steps, len(parents), last_halt and _path(parents, last_halt))
         if steps == max_steps:
-            return Finding("limit", steps, len(parents))
+            return Finding("limit", steps, len(parents) - len(following))
         level, steps = following, steps + 1
         if progress:
             progress(steps, None)
