@@ -46,7 +46,8 @@ def test_a_fresh_compile_comes_back_with_its_rules(cli, target):
     }
 
 
-@pytest.mark.parametrize("name", sorted(bundled_machines()))
+# A net with guesses is refused.
+@pytest.mark.parametrize("name", sorted(set(bundled_machines()) - {"composite", "mirror"}))
 def test_each_bundled_machine_comes_back_as_the_same_kind_and_no_longer(name, target):
     source = tmnn.load_machine(name)
     decompiler = Decompiler(tmnn.compile(source, target=target))
