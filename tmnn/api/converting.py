@@ -23,7 +23,7 @@ def convert(machine: Machine | Pda, to: str, *, symbols: str = "") -> Conversion
     if to == "pda":
         machine = to_pda(machine)
     elif not isinstance(machine, Machine):
-        raise TmnnError(f"{to} cannot express a pushdown automaton", "it holds Turing machines")
+        raise TmnnError(f"{to} cannot express a pushdown automaton", "tmnn writes only Turing machines in it")
     if machine.advice and not FORMATS[to].has_advice:
         able = one_of([name for name, format in FORMATS.items() if format.has_advice])
         raise TmnnError(f"{to} cannot express an advice tape", f"use {able}")
