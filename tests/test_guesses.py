@@ -56,7 +56,7 @@ def guessing(draw):
 
 
 @pytest.mark.parametrize(
-    ("target", "examples"), [("realtime", 40), ("classic", 6), ("bounded", 4), (None, 40)]
+    ("target", "examples"), [("realtime", 40), ("classic", 6), ("bounded", 8), (None, 40)]
 )
 def test_a_search_finds_the_first_shortest_path_that_the_rules_allow(target, examples):
     verdicts = set()
