@@ -8,7 +8,7 @@ from tmnn.kernel.transitions import BLANK, Look, Numbering, Place, Transition, r
 from tmnn.kernel.walk import Pause, Walk
 from tmnn.levels.automaton import Execution
 from tmnn.levels.cases import ANY
-from tmnn.levels.guesses import Finding
+from tmnn.levels.guesses import SearchResult
 from tmnn.levels.machine import Machine
 from tmnn.levels.paths import search
 from tmnn.levels.pda import Pda
@@ -31,7 +31,7 @@ class Direct(Runnable):
     def start(self, stacks: Stacks, progress: Progress | None = None) -> "DirectRun":
         return DirectRun(self, stacks, progress)
 
-    def search(self, stacks: Stacks, max_steps: int, progress: Progress | None = None) -> Finding:
+    def search(self, stacks: Stacks, max_steps: int, progress: Progress | None = None) -> SearchResult:
         return search(self.machine, stacks, max_steps, progress)
 
     @cached_property

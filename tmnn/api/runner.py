@@ -14,7 +14,7 @@ from tmnn.api.advice import AdviceStream
 from tmnn.api.subjects import Subject, require_subject, runnable_form
 from tmnn.diagnostics import TmnnError
 from tmnn.levels.advice import with_digits
-from tmnn.levels.guesses import GUESSES, Finding
+from tmnn.levels.guesses import GUESSES, SearchResult
 from tmnn.levels.runs import Outcome, Runnable
 from tmnn.levels.tapes import Progress, Result, Stacks, load_stacks, starting_words, text, whole
 
@@ -46,7 +46,7 @@ class Job(Generic[F]):
     stacks: Stacks
     subject: Subject
     prepared: Callable[[], F]
-    finding: Finding | None = None
+    finding: SearchResult | None = None
 
     @property
     def has_path(self) -> bool:

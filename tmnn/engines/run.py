@@ -18,7 +18,7 @@ from tmnn.engines.literal import Literal, after_halt, literal_engine
 from tmnn.levels.ablation import observed_part
 from tmnn.levels.activations import Activations
 from tmnn.levels.encoding import ZERO_DIGIT, expansion, lowest_terms
-from tmnn.levels.guesses import Finding
+from tmnn.levels.guesses import SearchResult
 from tmnn.levels.interface import Halt
 from tmnn.levels.network import Network
 from tmnn.levels.ports import FinalState
@@ -80,7 +80,7 @@ class Simulator(Runnable):
 
         return Searcher(self.lifted.lifter)
 
-    def search(self, stacks: Stacks, max_steps: int, progress: Progress | None = None) -> Finding:
+    def search(self, stacks: Stacks, max_steps: int, progress: Progress | None = None) -> SearchResult:
         return (self._of_observed_part or self).searcher.search(stacks, max_steps, progress)
 
     @cached_property

@@ -7,10 +7,10 @@ pattern and the stacks' contents, which together fix every activation, so nothin
 from typing import NamedTuple
 
 from tmnn import limits
-from tmnn.kernel.choices import Choices, End, NotSearchableError
+from tmnn.kernel.choices import Controls, Fate, NotSearchableError
 from tmnn.kernel.search import search
 from tmnn.kernel.transitions import Look, Transition
-from tmnn.levels.guesses import Finding
+from tmnn.levels.guesses import SearchResult
 from tmnn.levels.interface import Halt
 from tmnn.levels.tapes import Progress, Stacks
 from tmnn.lifting.forms import LiftingError
@@ -32,9 +32,9 @@ class Searcher:
         assert lifter.net.guesses
         self._lifter, self._net, self._guesses = lifter, lifter.net, lifter.net.guesses
         numbers = list(map(ord, lifter.numbering.encode(self._guesses.symbols)))
-        self._choices = Choices(self._advance, _Moment(None), len(self._net.stacks), numbers)
+        self._choices = Controls(self._advance, _Moment(None), len(self._net.stacks), numbers)
 
-    def search(self, stacks: Stacks, max_steps: int, progress: Progress | None) -> Finding:
+    def search(self, stacks: Stacks, max_steps: int, progress: Progress | None) -> SearchResult:
         def report(steps: int) -> None:
             if progress:
                 progress(steps, None)
@@ -44,16 +44,16 @@ class Searcher:
         ending = search(self._choices, list(map(numbering.encode, stacks[:-2])), max_steps, report)
         if ending.fault:
             why = f"the net cannot be searched, since {ending.fault}; with --guesses it runs one path"
-            return Finding("undecodable", ending.steps, ending.configurations, error=why)
+            return SearchResult("undecodable", ending.steps, ending.configurations, error=why)
         path = None if ending.path is None else numbering.decode("".join(map(chr, ending.path)))
         if ending.accepted or ending.exhausted:
-            return Finding(
+            return SearchResult(
                 "accept" if ending.accepted else "reject", ending.steps, ending.configurations, path
             )
         full = limits.SEARCH_BYTES.message if ending.full else None
-        return Finding("limit", ending.steps, ending.configurations, error=full)
+        return SearchResult("limit", ending.steps, ending.configurations, error=full)
 
-    def _advance(self, moment: _Moment, look: Look) -> tuple[Transition, bool] | End:
+    def _advance(self, moment: _Moment, look: Look) -> tuple[Transition, bool] | Fate:
         lifter = self._lifter
         if moment.ticks > self._net.pace.ticks_for(1):
             raise NotSearchableError("it does not mark its steps" + " in time" * bool(self._net.readout))
@@ -63,10 +63,10 @@ class Searcher:
         if isinstance(tree, LiftingError):
             raise NotSearchableError(tree)
         if isinstance(tree, Halt):
-            return End.ACCEPTED if tree.verdict == "accept" else End.HALTED
+            return Fate.ACCEPTED if tree.verdict == "accept" else Fate.HALTED
         marks = self._net.readout.states if self._net.readout else {}
         states = {marks[neuron] for neuron in tree.next.signals if neuron in marks}
         if states == {self._guesses.stuck}:
-            return End.ABANDONED
+            return Fate.ABANDONED
         following = _Moment(tree.next, 0 if states else moment.ticks + tree.ticks)
         return tree._replace(next=following), bool(states)

@@ -7,7 +7,7 @@ from tmnn import limits
 from tmnn.diagnostics import Diagnostic, TmnnError, quoted
 from tmnn.formats.json_values import Meta
 from tmnn.levels.encoding import Encoding
-from tmnn.levels.guesses import Guesses
+from tmnn.levels.guesses import GuessTape
 from tmnn.levels.interface import Halt, Pace, ProgramCounter, Readout
 from tmnn.levels.network import Network
 from tmnn.levels.ports import AdviceWeight, Lines, Memory, Module, Port
@@ -161,13 +161,13 @@ def _read_readout(readout: Meta, neurons: "_Neurons", tapes: int) -> Readout | N
     return Readout(states, held, counter) if states else None
 
 
-def _read_guesses(meta: Meta, encoding: Encoding) -> Guesses:
+def _read_guesses(meta: Meta, encoding: Encoding) -> GuessTape:
     symbols = meta["guesses"]["symbols"].text()
     if not symbols or len(set(symbols).intersection(encoding.alphabet[1:])) < len(symbols):
         raise TmnnError("`guesses.symbols` must be different symbols of `codes`, and not the blank")
     if len(meta["tapes"].items()) < 2 or any(meta.get(key, None).value for key in ("lines", "advice")):
         raise TmnnError("a network with `guesses` needs a last tape for them, and has no `lines` or `advice`")
-    return Guesses(symbols, meta["guesses"]["stuck"].text())
+    return GuessTape(symbols, meta["guesses"]["stuck"].text())
 
 
 def _write_port(net: Network) -> dict[str, Any]:

@@ -21,7 +21,7 @@ _MOST_BYTES_OF_STEPS = 2**24
 _BYTES_FOR_A_STEP, _BYTES_FOR_AN_OPTION = 200, 1_500
 
 
-class End(Enum):
+class Fate(Enum):
     """How a path can end. If `ABANDONED`, its guess picks no rule; if `LOST`, it cannot be followed."""
 
     ACCEPTED = "accepted"
@@ -39,17 +39,17 @@ class ViewWidenedError(Exception):
 
 
 # This gives a state's next transition, and whether that completes a step.
-Advance = Callable[[Any, Look], tuple[Transition, bool] | End]
+Advance = Callable[[Any, Look], tuple[Transition, bool] | Fate]
 # For each stack that a step changes: its number, how many symbols it pops, and what it then pushes in order.
 Change = tuple[tuple[int, int, tuple[int, ...]], ...]
 View = tuple[str, ...]
 
 
-class Option(NamedTuple):
+class Way(NamedTuple):
     """One way for a control to go on, with the guesses that it is the first to look at."""
 
     guesses: tuple[int, ...]
-    change: Change | End
+    change: Change | Fate
     next: int
 
 
@@ -58,16 +58,16 @@ class Table:
 
     def __init__(self) -> None:
         self.known = 0
-        self.options: dict[int, list[Option]] = {}
-        self.forward: dict[Change | End, Relation] = defaultdict(Relation)
-        self.backward: dict[Change | End, Relation] = defaultdict(Relation)
+        self.options: dict[int, list[Way]] = {}
+        self.forward: dict[Change | Fate, Relation] = defaultdict(Relation)
+        self.backward: dict[Change | Fate, Relation] = defaultdict(Relation)
 
 
 class _GuessNeededError(Exception):
     pass
 
 
-class Choices:
+class Controls:
     """Control 0 is the start. A view has the top `depth` symbols of each stack in `watched`.
 
     The last two stacks are the tape of guesses. Of those the search keeps neither, which is sound as long as
@@ -83,17 +83,17 @@ class Choices:
         # Why a path is lost, if one is, by the control and the view in which that happens.
         self.faults: dict[tuple[int, View], str] = {}
         self.tables: dict[View, Table] = defaultdict(Table)
-        self.steps: dict[tuple[int, View], list[tuple[Change | End, int]]] = {}
+        self.steps: dict[tuple[int, View], list[tuple[Change | Fate, int]]] = {}
         # The tables cannot be forgotten during a search, so they count towards its memory.
         self.bytes_kept = self._bytes_of_steps = 0
 
-    def step(self, controls: int, view: View) -> list[tuple[Change | End, int]]:
+    def step(self, controls: int, view: View) -> list[tuple[Change | Fate, int]]:
         """Each change that some of the controls make, with those that it leads to. `steps` keeps it."""
         table = self.tables[view]
         for control in members(controls & ~table.known):
             self.options(control, view)
         found = [
-            (change, 1 if isinstance(change, End) else relation.image(controls))
+            (change, 1 if isinstance(change, Fate) else relation.image(controls))
             for change, relation in table.forward.items()
             if controls & relation.domain
         ]
@@ -104,7 +104,7 @@ class Choices:
         self._bytes_of_steps += (_BYTES_FOR_A_STEP + len(self.controls) // 8) * (1 + len(found))
         return found
 
-    def options(self, control: int, view: View) -> list[Option]:
+    def options(self, control: int, view: View) -> list[Way]:
         table = self.tables[view]
         if control not in table.options:
             table.options[control] = list(self._options(control, view, ()))
@@ -115,7 +115,7 @@ class Choices:
                 self.bytes_kept += _BYTES_FOR_AN_OPTION
         return table.options[control]
 
-    def _options(self, control: int, view: View, guesses: tuple[int, ...]) -> Iterator[Option]:
+    def _options(self, control: int, view: View, guesses: tuple[int, ...]) -> Iterator[Way]:
         """In the order of their guesses."""
         try:
             option = self._attempt(control, view, guesses)
@@ -124,12 +124,12 @@ class Choices:
                 yield from self._options(control, view, (*guesses, guess))
         except NotSearchableError as error:
             self.faults.setdefault((control, view), str(error))
-            yield Option(guesses, End.LOST, 0)
+            yield Way(guesses, Fate.LOST, 0)
         else:
-            if option.change is not End.ABANDONED:
+            if option.change is not Fate.ABANDONED:
                 yield option
 
-    def _attempt(self, control: int, view: View, guesses: tuple[int, ...]) -> Option:
+    def _attempt(self, control: int, view: View, guesses: tuple[int, ...]) -> Way:
         state, seen = self.controls[control]
         # Each stack is what has been pushed, top first, over the old one without its popped symbols.
         pushed: list[tuple[int, ...]] = [*[()] * self._ahead, seen + guesses]
@@ -141,7 +141,7 @@ class Choices:
                 return pushed[stack][depth]
             return self._in_view(view, stack, depth - len(pushed[stack]) + popped[stack])
 
-        while not isinstance(outcome := self._advance(state, look), End):
+        while not isinstance(outcome := self._advance(state, look), Fate):
             (rewrites, state, *_), completes = outcome
             items = [[look(i) or BLANK if isinstance(i, Place) else i for i in each] for _, each in rewrites]
             for stack, (pops, _) in enumerate(rewrites):
@@ -152,8 +152,8 @@ class Choices:
             if completes:
                 kept = range(self._ahead - 1)
                 change = tuple((s, popped[s], pushed[s][::-1]) for s in kept if popped[s] or pushed[s])
-                return Option(guesses, change, self._number(state, pushed[-1]))
-        return Option(guesses, outcome, 0)
+                return Way(guesses, change, self._number(state, pushed[-1]))
+        return Way(guesses, outcome, 0)
 
     def _in_view(self, view: View, stack: int, depth: int) -> int:
         if stack == self._ahead:

@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from tmnn import limits
-from tmnn.kernel.choices import Change, Choices, End, View, ViewWidenedError
+from tmnn.kernel.choices import Change, Controls, Fate, View, ViewWidenedError
 from tmnn.kernel.relations import members
 from tmnn.kernel.transitions import EMPTY
 
@@ -29,7 +29,7 @@ Contents = tuple[int, ...]
 Arrival = tuple[int, Contents, Change | None, int, int]
 
 
-class Ending(NamedTuple):
+class SearchEnd(NamedTuple):
     """With neither `accepted` nor `exhausted`, a limit was reached: of memory, if the search is `full`.
 
     A `fault` says why some path could not be followed. It might have accepted, so nothing is rejected then.
@@ -44,7 +44,9 @@ class Ending(NamedTuple):
     fault: str | None = None
 
 
-def search(choices: Choices, stacks: Sequence[str], max_steps: int, report: Callable[[int], None]) -> Ending:
+def search(
+    choices: Controls, stacks: Sequence[str], max_steps: int, report: Callable[[int], None]
+) -> SearchEnd:
     """Stacks are strings of symbols' numbers, top first, without those of the guesses."""
     while True:
         with suppress(ViewWidenedError):
@@ -54,7 +56,7 @@ def search(choices: Choices, stacks: Sequence[str], max_steps: int, report: Call
 class _Search:
     """A stack is the number of its top cell. Cell 0 is the empty stack, which lies below itself."""
 
-    def __init__(self, choices: Choices, stacks: Sequence[str]) -> None:
+    def __init__(self, choices: Controls, stacks: Sequence[str]) -> None:
         self._choices, self._most_bytes = choices, limits.SEARCH_BYTES.most
         self._tops, self._below = [chr(EMPTY) * choices.depth], [0]
         self._cells: dict[tuple[int, int], int] = {}
@@ -68,30 +70,30 @@ class _Search:
         # For a control and each top in view in turn: the stacks that a slide pops and its next control.
         self._slides: dict[int, Any] = defaultdict(dict)
 
-    def run(self, max_steps: int, report: Callable[[int], None]) -> Ending:
+    def run(self, max_steps: int, report: Callable[[int], None]) -> SearchEnd:
         if self._start is None:
-            return Ending(0, 0, None, full=True)
+            return SearchEnd(0, 0, None, full=True)
         entries, level, steps = {self._start: 1}, 0, 0
         last_halt: tuple[int, list[Contents]] | None = None
         fault = None
         while True:
             if (ends := self._expand(level, entries, max_steps + 1)) is None:
-                return Ending(steps, self._configurations, None, full=True)
-            if End.ACCEPTED in ends:
-                path = self._path(level, ends[End.ACCEPTED], End.ACCEPTED)
-                return Ending(steps, self._configurations, path, accepted=True)
-            if End.HALTED in ends:
-                last_halt = level, ends[End.HALTED]
-            if End.LOST in ends and not fault:
-                fault = self._fault(ends[End.LOST][0], entries)
+                return SearchEnd(steps, self._configurations, None, full=True)
+            if Fate.ACCEPTED in ends:
+                path = self._path(level, ends[Fate.ACCEPTED], Fate.ACCEPTED)
+                return SearchEnd(steps, self._configurations, path, accepted=True)
+            if Fate.HALTED in ends:
+                last_halt = level, ends[Fate.HALTED]
+            if Fate.LOST in ends and not fault:
+                fault = self._fault(ends[Fate.LOST][0], entries)
             if fault and (len(self._arrivals) == level or level > max_steps):
-                return Ending(steps, self._configurations, None, fault=fault)
+                return SearchEnd(steps, self._configurations, None, fault=fault)
             # Each level up to this one has its arrivals, if only none. Any others lie ahead.
             if len(self._arrivals) == level:
-                longest = last_halt and self._path(*last_halt, End.HALTED)
-                return Ending(steps, self._configurations, longest, exhausted=True)
+                longest = last_halt and self._path(*last_halt, Fate.HALTED)
+                return SearchEnd(steps, self._configurations, longest, exhausted=True)
             if level > max_steps:
-                return Ending(max_steps, self._configurations, None)
+                return SearchEnd(max_steps, self._configurations, None)
             entries = self._new_at(level := level + 1)
             steps = level - 1 if entries else steps
             if len(entries) > _WIDE_LEVEL or not level % _LEVELS_BETWEEN_REPORTS:
@@ -116,10 +118,10 @@ class _Search:
 
     def _expand(
         self, level: int, entries: dict[Contents, int], last: int
-    ) -> dict[End, list[Contents]] | None:
+    ) -> dict[Fate, list[Contents]] | None:
         """Note where each entry leads, and return those that end here, or None if the memory is full."""
         choices, seen = self._choices, self._seen
-        ends: dict[End, list[Contents]] = defaultdict(list)
+        ends: dict[Fate, list[Contents]] = defaultdict(list)
         each_arrival = _BYTES_FOR_AN_ARRIVAL + 8 * len(self._start or ()) + len(choices.controls) // 2
         for contents, controls in entries.items():
             onward: list[tuple[int, Contents, Change | None, int]] = []
@@ -131,7 +133,7 @@ class _Search:
             if not onward:
                 view = self._view(contents)
                 for change, reached in choices.steps.get((controls, view)) or choices.step(controls, view):
-                    if isinstance(change, End):
+                    if isinstance(change, Fate):
                         ends[change].append(contents)
                     else:
                         onward.append((level + 1, self._changed(contents, change), change, reached))
@@ -169,7 +171,7 @@ class _Search:
         options, slide = self._choices.options(control, view), None
         if len(options) == 1 and not options[0].guesses:
             _, change, following = options[0]
-            if not isinstance(change, End) and change and not any(pushes for _, _, pushes in change):
+            if not isinstance(change, Fate) and change and not any(pushes for _, _, pushes in change):
                 slide = [stack for stack, pops, _ in change for _ in range(pops)], following
         known = self._slides[control]
         for top in view[:-1]:
@@ -196,7 +198,7 @@ class _Search:
     def _view(self, contents: Contents) -> View:
         return tuple([self._tops[contents[stack]] for stack in self._choices.watched])
 
-    def _path(self, last: int, ends: list[Contents], end: End) -> list[int]:
+    def _path(self, last: int, ends: list[Contents], end: Fate) -> list[int]:
         """The first guesses, in order, that come to this end at the last level.
 
         Going back marks the configurations from which it can be reached in time. Going forward then takes the
@@ -224,7 +226,7 @@ class _Search:
                 continue
             level += 1
             for guesses, step, following in choices.options(control, self._view(contents)):
-                if isinstance(step, End):
+                if isinstance(step, Fate):
                     continue
                 if useful[level].get(after := self._changed(contents, step), 0) >> following & 1:
                     contents, control = after, following

@@ -14,7 +14,7 @@ from tmnn.extras import function
 from tmnn.levels.advice import Advice, advice_stack, require_digits, with_advice_counted, with_digits
 from tmnn.levels.cases import Read
 from tmnn.levels.diagram import Diagram
-from tmnn.levels.guesses import Guesses
+from tmnn.levels.guesses import GuessTape
 from tmnn.levels.runs import Run, Step
 from tmnn.levels.tapes import Configuration, Result, Stacks, Verdict, is_symbol
 
@@ -78,7 +78,7 @@ class Automaton(ABC, Generic[R]):
     default_head: int = 0
     advice: Advice | None = None
     nondeterministic: bool = False
-    guesses: Guesses | None = None
+    guesses: GuessTape | None = None
     diagram: Diagram | None = field(default=None, compare=False, repr=False)
     tests: tuple[Example, ...] = field(default=(), repr=False)
     open_alphabet: bool = field(default=False, compare=False, repr=False)

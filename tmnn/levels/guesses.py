@@ -15,7 +15,7 @@ from tmnn.levels.tapes import Result, Stacks
 GUESSES = -1
 
 
-class Guesses(NamedTuple):
+class GuessTape(NamedTuple):
     """The guesses are on the last tape. `symbols[i]` picks the i-th of the rules that apply.
 
     If the next guess picks none of them, or there is no next guess, the machine stops in the state `stuck`.
@@ -40,7 +40,7 @@ class Guesses(NamedTuple):
         return replace(result, tapes=result.tapes[:-1], guesses=guesses)
 
 
-class Finding(NamedTuple):
+class SearchResult(NamedTuple):
     """How a search ended, having met so many configurations, on paths of up to so many steps.
 
     The `path` that accepts is a shortest one, and of those the first in the order of the guesses. After a

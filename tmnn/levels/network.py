@@ -16,7 +16,7 @@ from tmnn.diagnostics import Diagnostic, TmnnError, did_you_mean, quoted, shorte
 from tmnn.levels.activations import Activations
 from tmnn.levels.advice import advice_stack
 from tmnn.levels.encoding import Encoding, UndecodableError, expansion
-from tmnn.levels.guesses import Guesses
+from tmnn.levels.guesses import GuessTape
 from tmnn.levels.interface import Halt, Pace, Rational, Readout
 from tmnn.levels.ports import AdviceWeight, Lines, Memory, Port
 from tmnn.levels.tapes import Configuration, Stacks, stack_names
@@ -49,7 +49,7 @@ class Network:
     pace: Pace
     readout: Readout | None = field(default=None, repr=False)
     port: Port = field(default_factory=Port, repr=False)
-    guesses: Guesses | None = field(default=None, repr=False)
+    guesses: GuessTape | None = field(default=None, repr=False)
     name: str | None = None
     default_input: str = ""
     default_head: int = 0

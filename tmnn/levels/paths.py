@@ -9,7 +9,7 @@ from typing import Any
 
 from tmnn import limits
 from tmnn.levels.automaton import Automaton, Execution
-from tmnn.levels.guesses import Finding
+from tmnn.levels.guesses import SearchResult
 from tmnn.levels.tapes import Configuration, Progress, Stacks
 
 # What Python needs to keep a configuration, and each of its stacks apart from the symbols.
@@ -41,7 +41,7 @@ def search(
     max_steps: int,
     progress: Progress | None = None,
     most_bytes: int | None = None,
-) -> Finding:
+) -> SearchResult:
     execution = Execution(machine, stacks)
     level = [execution.configuration()]
     parents: Parents = {level[0]: None}
@@ -52,7 +52,7 @@ def search(
         for before in level:
             onward = list(successors(execution, before))
             if not onward and machine.verdict(before.state or "") == "accept":
-                return Finding("accept", steps, len(parents), _path(parents, before))
+                return SearchResult("accept", steps, len(parents), _path(parents, before))
             halts += [before] * (not onward)
             for guess, after in onward:
                 if after not in parents:
@@ -60,12 +60,12 @@ def search(
                     following.append(after)
                     kept += _BYTES_FOR_A_CONFIGURATION + _size(after.stacks)
             if kept > (most_bytes or limits.SEARCH_BYTES.most):
-                return Finding("limit", steps, len(parents), error=limits.SEARCH_BYTES.message)
+                return SearchResult("limit", steps, len(parents), error=limits.SEARCH_BYTES.message)
         last_halt = halts[0] if halts else last_halt
         if not following:
-            return Finding("reject", steps, len(parents), last_halt and _path(parents, last_halt))
+            return SearchResult("reject", steps, len(parents), last_halt and _path(parents, last_halt))
         if steps == max_steps:
-            return Finding("limit", steps, len(parents) - len(following))
+            return SearchResult("limit", steps, len(parents) - len(following))
         level, steps = following, steps + 1
         if progress:
             progress(steps, None)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tmnn.diagnostics import TmnnError
 from tmnn.levels.encoding import UndecodableError
-from tmnn.levels.guesses import Finding, Guesses
+from tmnn.levels.guesses import GuessTape, SearchResult
 from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, Verdict
 
 # What a batch gives for one input.
@@ -83,7 +83,7 @@ class Runnable(ABC):
     alphabet: tuple[str, ...]
     tapes: int
     advice_tape: int | None = None
-    guesses: Guesses | None = None
+    guesses: GuessTape | None = None
     # What `check` calls it.
     noun = "net"
     # Whether a run can tell where its steps begin, and whether it then tells the state.
@@ -95,7 +95,7 @@ class Runnable(ABC):
     def start(self, stacks: Stacks, progress: Progress | None = None) -> Run:
         """A run from these stacks. Advice of its own fills the advice tape, unless the stacks do."""
 
-    def search(self, stacks: Stacks, max_steps: int, progress: Progress | None = None) -> Finding:
+    def search(self, stacks: Stacks, max_steps: int, progress: Progress | None = None) -> SearchResult:
         """Look for guesses on which a run from these stacks accepts. Only what has `guesses` is asked."""
         raise TmnnError("this model cannot be searched", "give the guesses with --guesses")
 

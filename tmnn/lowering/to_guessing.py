@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from tmnn import limits
 from tmnn.levels.automaton import Automaton, unused_name
 from tmnn.levels.cases import ANY, ANY_OTHER, Read, box_of, reads_of, regions
-from tmnn.levels.guesses import Guesses
+from tmnn.levels.guesses import GuessTape
 from tmnn.levels.machine import Move, Rule
 from tmnn.levels.pda import KEEP, POP, Pda, PdaRule
 
@@ -52,7 +52,7 @@ def to_guessing(machine: S) -> S:
         input_symbols=frozenset(machine.input_alphabet),
         extra_symbols=frozenset([*machine.alphabet, *symbols]),
         nondeterministic=False,
-        guesses=Guesses(symbols, stuck),
+        guesses=GuessTape(symbols, stuck),
         **fields,
     )
 
