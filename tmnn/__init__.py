@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from tmnn.api.activations import record as record
     from tmnn.api.checking import check as check
+    from tmnn.api.comparing import compare as compare
     from tmnn.api.compiling import compile as compile
     from tmnn.api.converting import convert as convert
     from tmnn.api.decompiling import decompile as decompile
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "api.activations": ["record"],
     "api.checking": ["check"],
+    "api.comparing": ["compare"],
     "api.compiling": ["compile"],
     "api.converting": ["convert"],
     "api.decompiling": ["decompile"],

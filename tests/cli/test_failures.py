@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from tmnn.cli import batch, terminal
+from tmnn.cli import terminal
+from tmnn.cli import workers as hiring
 from tmnn.cli.main import main
 from tmnn.formats.files import read_file
 
@@ -152,7 +153,7 @@ def test_a_device_that_claims_to_be_a_terminal_and_has_no_size_is_none(monkeypat
 @pytest.mark.parametrize(("platform", "workers"), [("win32", 61), ("linux", 100)])
 def test_windows_gets_no_more_workers_than_it_can_wait_for(monkeypatch, platform, workers):
     monkeypatch.setattr(sys, "platform", platform)
-    assert batch.worker_count(100, tasks=500) == workers
+    assert hiring.worker_count(100, tasks=500) == workers
 
 
 @pytest.mark.parametrize(

@@ -62,12 +62,19 @@ class DirectRun(Execution[Any]):
 
     def seek(self, step: int, max_steps: int) -> bool:
         if super().seek(min(step, self.steps + _STEPS_WITHOUT_THE_KERNEL), max_steps) and self.steps < step:
-            (state, stacks), numbering = self.configuration(), self._direct.numbering
-            walk, pause = Walk(self._direct.table, state, list(map(numbering.encode, stacks))), Pause.BREATHER
+            walk, pause = self._walk(), Pause.BREATHER
             while pause is Pause.BREATHER:
                 took, _, pause = walk.advance(step - self.steps, 0)
                 self.steps += took
                 if self._progress:
                     self._progress(self.steps, None)
-            self.place(walk.state, tuple(numbering.decode(walk.top(stack)) for stack in range(len(stacks))))
+            stacks = map(walk.top, range(2 * self._direct.tapes))
+            self.place(walk.state, tuple(map(self._direct.numbering.decode, stacks)))
         return super().seek(step, max_steps)
+
+    def _walk(self) -> Walk:
+        state, stacks = self.configuration()
+        return Walk(self._direct.table, state, list(map(self._direct.numbering.encode, stacks)))
+
+    def _cycles(self, period: int) -> bool:
+        return self._walk().cycles(period)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from decimal import Decimal
 from functools import partial, wraps
 from math import inf
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import click
 from click.core import ParameterSource
@@ -106,6 +106,7 @@ def _stray_words(context: click.Context, argument: click.Parameter, words: tuple
 
 subject_argument = click.argument("name", metavar="NET|MACHINE")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print a row of CSV for each machine.")
 seed_option = click.option(
     "--seed", type=Whole(0, 2**32 - 1), default=0, metavar="N", help="For random choices. Default: 0."
 )
@@ -227,6 +228,20 @@ def snap_option(command: F) -> F:
     return click.option("--snap", metavar="FRACTION", expose_value=False, callback=remember, help=help)(
         command
     )
+
+
+def workers_options(command: F) -> F:
+    """Where many machines are worked on: `jobs` and `cluster`."""
+    cluster = click.option("--cluster", metavar="ADDRESS", help="Use the Dask scheduler at this address.")
+    return number_option("--jobs", "Processes for many machines. Default: one for each core.")(
+        cluster(command)
+    )
+
+
+def style(as_csv: bool, as_json: bool) -> Literal["text", "csv", "json"]:
+    if as_csv and as_json:
+        raise click.UsageError("give --csv or --json, not both")
+    return "csv" if as_csv else "json" if as_json else "text"
 
 
 def _flags_given() -> list[str]:

@@ -10,16 +10,16 @@ import click
 from tmnn.api.checking import TIMEOUT, check
 from tmnn.api.subjects import Compiled
 from tmnn.cli import arguments, opening
-from tmnn.cli.batch import check_all, error_row, machine_files
+from tmnn.cli.batch import each_row, error_row, machine_files, path_width
 from tmnn.cli.outputs import check_output
 from tmnn.cli.process import as_error
-from tmnn.cli.terminal import Exit, say, say_json
+from tmnn.cli.terminal import Exit, note, say, say_json
 from tmnn.diagnostics import Diagnostic, TmnnError, one_of
 from tmnn.formats.files import write_file
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
 from tmnn.targets.table import Build, Feature, targets_with
-from tmnn.views.batch import Row, junit
+from tmnn.views.batch import Row, junit, table_heading, table_line, totals
 from tmnn.views.report import headline, report_json, report_lines
 
 _EXITS = {
@@ -35,11 +35,12 @@ _ONE_OR_ALL = "give a MACHINE and then at most one NET, or add --all for several
 
 @dataclass(frozen=True)
 class _Checker:
-    """`options` are the keywords of `tmnn.check`."""
+    """`options` are the keywords of `tmnn.check`, and `reading` the flags that the machine was read with."""
 
     options: dict[str, Any]
     build: Build
     require_proof: bool
+    reading: list[str]
 
     def __call__(
         self,
@@ -58,9 +59,7 @@ class _Checker:
         if found := report.counterexample:
             subjects = [name, net_name] if net else [name]
             subjects += [word for option, value in compiling.items() for word in (f"--{option}", f"{value}")]
-            for option in ("format", "accept_by", "snap"):
-                if value := click.get_current_context().meta[f"tmnn.{option}"]:
-                    subjects += [f"--{option.replace('_', '-')}", value]
+            subjects += self.reading
             repeat = shlex.join(
                 ["tmnn", "check", *subjects, "--input", found.input, "--max-steps", f"{found.step}"]
             )
@@ -97,9 +96,7 @@ _PROVED = one_of([target.name for target in targets_with(Feature.PROOF)])
 )
 @click.option("--input", metavar="WORD", help="Run this input, and nothing else.")
 @click.option("--all", "many", is_flag=True, help="Take every argument as a machine or a folder of them.")
-@click.option(
-    "--jobs", type=arguments.POSITIVE, metavar="N", help="Processes for --all. Default: one for each core."
-)
+@arguments.workers_options
 @click.option("--junit", "junit_path", metavar="FILE", help="Also write the results as JUnit XML.")
 @arguments.snap_option
 @arguments.reading_options
@@ -111,6 +108,7 @@ def command(
     require_proof: bool,
     many: bool,
     jobs: int | None,
+    cluster: str | None,
     junit_path: str | None,
     as_json: bool,
     **options: Any,
@@ -128,17 +126,17 @@ def command(
     if many or len(names) < 2:
         arguments.refuse("--snap", "without a NET")
     if not many:
-        arguments.refuse("--jobs", "without --all")
+        arguments.refuse("--jobs --cluster", "without --all")
         if len(names) > 2:
             raise click.UsageError(_ONE_OR_ALL)
     if junit_path is not None:
         check_output(junit_path, [".xml"], *names)
     arguments.only_one_stdin(*names)
-    checker = _Checker({**options, "proof": not no_proof}, build, require_proof)
+    checker = _Checker({**options, "proof": not no_proof}, build, require_proof, _reading_flags())
     rows: list[Row] = []
     try:
         rows = (
-            check_all(machine_files(names), checker, jobs, as_json)
+            _check_all(machine_files(names), checker, jobs, cluster, as_json)
             if many
             else [_check_one(names, checker, as_json)]
         )
@@ -147,8 +145,39 @@ def command(
         raise
     finally:
         if junit_path is not None and rows:
-            write_file(junit_path, junit(rows))
+            write_file(junit_path, junit(rows, "check"))
     return max(row.code for row in rows)
+
+
+def _reading_flags() -> list[str]:
+    meta = click.get_current_context().meta
+    given = {
+        "--format": meta["tmnn.format"],
+        "--accept-by": meta["tmnn.accept_by"],
+        "--snap": meta["tmnn.snap"],
+    }
+    return [word for flag, value in given.items() if value for word in (flag, value)]
+
+
+def _check_all(
+    files: list[str], checker: _Checker, jobs: int | None, cluster: str | None, as_json: bool
+) -> list[Row]:
+    width = path_width(files)
+
+    def read(file: str) -> Machine | Pda:
+        return opening.read_machine(opening.open_source(file))
+
+    def show(row: Row) -> None:
+        if as_json:
+            say_json({"path": row.path, **row.fields, "seconds": round(row.seconds, 3)})
+        else:
+            say(table_line(row, width))
+
+    if not as_json:
+        say(table_heading(width))
+    rows = each_row(files, read, checker, show, jobs, cluster)
+    note(totals(rows))
+    return rows
 
 
 def _check_one(names: tuple[str, ...], checker: _Checker, as_json: bool) -> Row:

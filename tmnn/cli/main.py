@@ -15,6 +15,7 @@ from tmnn.diagnostics import Diagnostic
 _PURPOSES = {
     "Compile and run": ("examples", "compile", "run", "trace"),
     "Check a net": ("check", "inspect", "decompile", "precision"),
+    "Grade machines": ("compare",),
     "Show it": ("view", "plot"),
     "Exchange files": ("convert", "export", "circuits"),
     "Train a model instead": ("ntm", "memnn"),

@@ -17,9 +17,13 @@ from tmnn.levels.tapes import Result
 from tmnn.targets.table import Build
 from tmnn.views.results import result_json, result_line
 
+_FOR_ONE_MACHINE = (
+    "--inputs --head --tape --guesses --advice --symbols --dtype --ablate --format --accept-by --strict"
+)
+
 
 @click.command("run")
-@arguments.subject_argument
+@click.argument("name", metavar="NET|MACHINE", required=False)
 @arguments.tape_options
 @click.option("--inputs", metavar="FILE", help="Run each line of this file, or of stdin for `-`.")
 @arguments.advice_option
@@ -36,9 +40,13 @@ from tmnn.views.results import result_json, result_line
 @arguments.direct_option
 @arguments.target_options()
 @arguments.reading_options
+@click.option("--machines", metavar="FILE", help="Run each one-line machine in this file, or stdin for `-`.")
+@click.option("--resume", metavar="FILE", help="Add the results of --machines to those in this file.")
+@arguments.workers_options
+@arguments.csv_option
 @arguments.json_option
 def command(
-    name: str,
+    name: str | None,
     word: str | None,
     inputs: str | None,
     head: int | None,
@@ -51,6 +59,11 @@ def command(
     ablate: tuple[str, ...],
     direct: bool,
     build: Build,
+    machines: str | None,
+    resume: str | None,
+    jobs: int | None,
+    cluster: str | None,
+    as_csv: bool,
     as_json: bool,
 ) -> Exit:
     """Run a net and print its first tape.
@@ -63,6 +76,18 @@ def command(
         arguments.refuse("--engine --target --dtype --ablate --snap", "to --direct, which runs no net")
     if dtype and engine != "auto":
         arguments.refuse("--engine", "to --dtype: the engines are exact")
+    if machines is not None:
+        from tmnn.api.sweeping import Sweep
+        from tmnn.cli.sweep import sweep_list
+
+        if name is not None:
+            raise click.UsageError("give a machine or --machines, not both")
+        arguments.refuse(_FOR_ONE_MACHINE, "to --machines")
+        sweep = Sweep(build, engine, direct, word or "", max_steps)
+        return sweep_list(machines, sweep, arguments.style(as_csv, as_json), resume, jobs, cluster)
+    if name is None:
+        raise click.MissingParameter(param_hint="'NET|MACHINE'", param_type="argument")
+    arguments.refuse("--resume --jobs --cluster --csv", "without --machines")
     arguments.only_one_stdin(name, inputs, advice)
     chunks = None if advice is None else streams.chunks(advice)
     runner = Runner(

@@ -32,6 +32,11 @@ def lines(path: str) -> Iterator[list[str]]:
         yield rest.removesuffix("\n").split("\n")
 
 
+def has_run_dry(arrived: list[str]) -> bool:
+    """Whether these lines are much less than was asked for, so that the writer probably has no more yet."""
+    return sum(map(len, arrived)) < _PROMPT_BYTES // 4
+
+
 def fault_in(line: str) -> TmnnError | None:
     return (
         TmnnError("this line is not UTF-8 text", "save the file as UTF-8") if NOT_TEXT.search(line) else None

@@ -5,7 +5,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from enum import IntEnum
 from math import inf
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, TextIO
 
 import click
 
-from tmnn.diagnostics import Diagnostic, printable, report
+from tmnn.diagnostics import Diagnostic, counted, printable, report
 from tmnn.formats.files import write_file
 from tmnn.levels.tapes import Progress
 from tmnn.views.results import counts
@@ -144,6 +144,22 @@ def watch(*, until: float = inf) -> Iterator[Progress]:
     except KeyboardInterrupt:
         note(f"interrupted after {counts(*reached)}")
         raise
+
+
+@contextmanager
+def counting(noun: str, before: int = 0) -> Iterator[Callable[[int], None]]:
+    """Show on a terminal how many things are done, unless their results are scrolling past on it."""
+    if not is_terminal(sys.stderr) or is_terminal(sys.stdout):
+        yield lambda done: None
+        return
+    started = time.monotonic()
+
+    def show(done: int) -> None:
+        rate = (done - before) / max(time.monotonic() - started, _SECONDS_BETWEEN_PROGRESS)
+        live.update(f"{counted(done, noun)} done, {rate:,.0f} a second (Ctrl-C stops)", refresh=True)
+
+    with _status_line() as live:
+        yield show
 
 
 def _status_line() -> "Live":

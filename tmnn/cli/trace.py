@@ -128,7 +128,7 @@ def command(
             return Exit.NO_ANSWER
         if last is not None and last <= limit and not run.halted and (run.steps or 0) >= last:
             return Exit.OK
-        result = job.concluded(run.finish(limit))
+        result = job.concluded(run.conclude(limit))
     note(result_line(result))
     opening.note_remarks(subject, [result.state] * (result.verdict == "halt"))
     return VERDICT_EXITS[result.verdict]

@@ -21,6 +21,9 @@ from tmnn.lifting.forms import FormVector, LiftingError
 from tmnn.lifting.lifter import Lifter
 from tmnn.lifting.patterns import SPELLED_OUT, Pattern
 
+# The pace comes from a weight file, which could claim any number of ticks for a step.
+_MOST_TICKS_IN_A_CYCLE = 10**8
+
 
 class Lifted:
     """What has been lifted of one network so far. All of its runs share this."""
@@ -100,6 +103,10 @@ class Fast:
         self.stuck = pause is Pause.STOPPED and not self.halt
         self._ticks_inside = ticks - took if pause is Pause.OVER_BUDGET and steps else 0
         return ticks - took - self._ticks_inside, steps
+
+    def cycles(self, ticks: int) -> bool:
+        """As `Walk.cycles`. The automaton stops at a halt, so if it goes on for ever, the net does."""
+        return self._walk.cycles(min(ticks, _MOST_TICKS_IN_A_CYCLE))
 
     def activations(self, depth: int | None = None) -> Activations:
         if not self._ticks_inside:

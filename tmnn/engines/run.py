@@ -174,6 +174,17 @@ class NetRun(Run):
         last = self._at_limit or (self._result(limit=max_steps) if self.seek(max_steps, max_steps) else None)
         return (self.seek(max_steps + 1, max_steps) and last) or self._result()
 
+    def _cycles(self, period: int) -> bool:
+        """Only the lifted automaton shows how deep the net looks into its stacks, so any engine asks that."""
+        from tmnn.engines.fast import Fast
+
+        if self.net.advice_tape or self.tick < self._driven_ticks:
+            return False
+        engine: Engine | None = self._engine
+        if not isinstance(engine, Fast):
+            engine = self._simulator.lifted.engine_at(self._engine.activations())
+        return isinstance(engine, Fast) and engine.cycles(self.net.pace.ticks_for(period))
+
     def _result(self, limit: int | None = None) -> Result:
         """The result if the run ends here: as the step `limit` begins, at a halt, or out of ticks."""
         x, read_stacks = self._engine.activations(NEAR_THE_TOP), self._engine.read_stacks

@@ -17,6 +17,7 @@ _TM_WEIGHT = 3
 # The first shape that fits a line is its vote.
 _SHAPES = {
     "comment": r"#|//|;",
+    "one_line": r"(?i:\d[LR][A-Z]|---)(?i:_?\d[LR][A-Z]|_?---)+\s*$",
     "yaml_key": r"""(\{[^#]*?)?["']?(?i:table|source code|start state)["']?\s*:(?![^#]*\s->)""",
     "init": r"(?i:init\s*:)",
     "header": r'(?i:(start|accept|reject|blank):|test\s*"(\\.|[^"])*+")|(name|input|tape|symbols|head):',
@@ -65,7 +66,11 @@ class Clues:
         )
 
     def for_bbchallenge(self) -> float:
-        return inf if ONE_LINE.fullmatch(self._text) else 0
+        """A list of such machines counts too, so that the reader can say what to do with one."""
+        is_list = (
+            self._votes["one_line"] > self._votes.total() - self._votes["one_line"] - self._votes["comment"]
+        )
+        return inf if is_list or ONE_LINE.fullmatch(self._text) else 0
 
 
 def _votes(text: str) -> Counter[str | None]:

@@ -92,7 +92,7 @@ class Headers:
             message = f"state {quoted(state)} both accepts and rejects"
             faults.append(Diagnostic(message, self._named_states[state], "take it off one of the two lists"))
             fields["reject"] -= {state}
-        examples = tuple(filter(None, map(_example, tests)))
+        examples = tuple(filter(None, map(example_of, tests)))
         default_input = fields.pop("default_input", "")
         advice = fields.pop("advice", None)
         nondeterministic = fields.pop("nondeterministic", False)
@@ -147,7 +147,7 @@ class Headers:
             self._named_states.update(zip(map(str, values), map(line.span, parts[1:]), strict=True))
 
 
-def _example(statement: Statement) -> Example | None:
+def example_of(statement: Statement) -> Example | None:
     line, tree = statement
     keyword, word, expected = tokens(tree)
     if keyword.casefold() != "test":

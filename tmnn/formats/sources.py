@@ -52,7 +52,9 @@ def find_source(name: StrPath) -> Source:
     if label in bundled:
         return Source(bundled[label].read_bytes(), f"<{label}>", Path(label).name)
     if os.path.isdir(name):  # noqa: PTH112
-        raise TmnnError(f"{label} is a folder, not a file", "`tmnn check --all` takes folders")
+        raise TmnnError(
+            f"{label} is a folder, not a file", "`tmnn check --all` and `tmnn compare` take folders"
+        )
     if label.lower().endswith(".npz"):
         raise TmnnError(f"{label}: no such file", "`tmnn compile` makes a weight file")
     raise TmnnError(f"{shorten(label, 200)}: no such file or bundled machine", _guess(label, bundled))

@@ -215,6 +215,42 @@ static int run(Kernel *self, const Edge *edges, const int32_t *pushes, Position 
     }
 }
 
+/* What `watch` knows of one stack: its first height, and which of its first symbols have been popped. */
+typedef struct { size_t height; Stack read; int bottomed; } Watched;
+
+static int are_restored(const Kernel *self, const Watched *watched) {
+    for (int each = 0; each < self->count; each++) {
+        size_t now = loose_count(&self->stacks[each]);
+        if (now < watched[each].height || (watched[each].bottomed && now > watched[each].height)) return 0;
+    }
+    for (int each = 0; each < self->count; each++)
+        for (size_t depth = 0; depth < loose_count(&watched[each].read); depth++)
+            if (watched[each].read.loose[depth] != *(self->stacks[each].top - 1 - depth)) return 0;
+    return 1;
+}
+
+static int watch(Kernel *self, const Edge *edges, const int32_t *pushes, Position *at, int *repeats) {
+    Watched watched[MOST_STACKS] = {{0}};
+    for (int each = 0; each < self->count; each++) watched[each].height = loose_count(&self->stacks[each]);
+    uint32_t first = at->node;
+    int fine = 1;
+    for (int blocked = 0; fine && !blocked && !*repeats;) {
+        Stack *stack = &self->stacks[at->node % MOST_STACKS];
+        Watched *known = &watched[at->node % MOST_STACKS];
+        Stack *read = &known->read;
+        if (!loose_count(stack)) known->bottomed = 1;
+        else if (loose_count(stack) == known->height - loose_count(read)) {
+            if (read->top == read->limit && !(fine = make_room(read, 0))) break;
+            *read->top++ = stack->top[-1];
+        }
+        at->work = 1;
+        fine = follow(self, edges, pushes, at, &blocked);
+        *repeats = fine && !blocked && at->node == first && are_restored(self, watched);
+    }
+    for (int each = 0; each < self->count; each++) free(watched[each].read.loose);
+    return fine;
+}
+
 static uint64_t height(const Kernel *self, const Stack *stack, int ignored) {
     uint64_t rest = stack->blocks * self->width + loose_count(stack);
     for (size_t each = 0; each < stack->used; each++) {
@@ -301,6 +337,20 @@ static PyObject *kernel_run(PyObject *self, PyObject *arguments) {
     return Py_BuildValue("ILLL", at.node, (long long)at.ticks, (long long)at.steps, (long long)at.work);
 }
 
+static PyObject *kernel_watch(PyObject *object, PyObject *arguments) {
+    Kernel *self = (Kernel *)object;
+    Py_buffer edges, pushes;
+    unsigned int node;
+    long long ticks;
+    if (self->width) return out_of_range();
+    if (!PyArg_ParseTuple(arguments, "y*y*IL", &edges, &pushes, &node, &ticks)) return NULL;
+    Position at = {node, ticks, INT64_MAX, 0};
+    int repeats = 0, done = watch(self, edges.buf, pushes.buf, &at, &repeats);
+    PyBuffer_Release(&edges), PyBuffer_Release(&pushes);
+    if (!done) return PyErr_NoMemory();
+    return Py_BuildValue("ILO", at.node, (long long)at.ticks, repeats ? Py_True : Py_False);
+}
+
 static PyObject *kernel_recut(PyObject *object, PyObject *arguments) {
     Kernel *self = (Kernel *)object;
     int width;
@@ -333,6 +383,7 @@ static PyObject *kernel_top(PyObject *object, PyObject *arguments) {
 
 static PyMethodDef methods[] = {
     {"run", kernel_run, METH_VARARGS, NULL},
+    {"watch", kernel_watch, METH_VARARGS, NULL},
     {"recut", kernel_recut, METH_VARARGS, NULL},
     {"height", kernel_height, METH_VARARGS, NULL},
     {"top", kernel_top, METH_VARARGS, NULL},

@@ -14,6 +14,7 @@ number, with the top one lowest. The bottom block is filled up with EMPTY, which
 
 from array import array
 from collections.abc import Sequence
+from operator import eq
 from typing import NamedTuple
 
 from tmnn.kernel.table import EDGE_SIZE, MOST_STACKS, UNKNOWN
@@ -101,6 +102,43 @@ class Kernel:
                 stacks[push % MOST_STACKS].loose.append(push // MOST_STACKS)
             node, ticks, steps, work = following, ticks - took, steps - begun, work - 1
         return node, ticks, steps, work
+
+    def watch(
+        self, edges: "array[int]", pushes: "array[int]", node: int, ticks: int
+    ) -> tuple[int, int, bool]:
+        """Follow plain edges until the run is sure to repeat them for ever, and say whether it came to that.
+
+        It is sure once it is back at its first node, and each stack has on top again all that has been read
+        of it. The same edges then follow, and lead to the same situation. A stack that was read to its bottom
+        must also be no deeper than it was. The width must be 0.
+        """
+        first, stacks = node, [stack.loose for stack in self._stacks]
+        heights, bottomed = list(map(len, stacks)), set()
+        # For each stack, those of the symbols that it began with which have been popped, top first.
+        read: list[list[int]] = [[] for _ in stacks]
+
+        def is_restored(at: int) -> bool:
+            growth = len(stacks[at]) - heights[at]
+            fits = growth == 0 if at in bottomed else growth >= 0
+            return fits and all(map(eq, read[at], reversed(stacks[at])))
+
+        while True:
+            stack = stacks[at := node % MOST_STACKS]
+            symbol = stack[-1] if stack else EMPTY
+            start = EDGE_SIZE * (node // MOST_STACKS + symbol)
+            following, took, _, first_push, end = edges[start : start + EDGE_SIZE]
+            if following == UNKNOWN or took > ticks:
+                return node, ticks, False
+            if not stack:
+                bottomed.add(at)
+            elif len(stack) == heights[at] - len(read[at]):
+                read[at].append(symbol)
+            del stack[-1:]
+            for push in pushes[first_push:end]:
+                stacks[push % MOST_STACKS].append(push // MOST_STACKS)
+            node, ticks = following, ticks - took
+            if node == first and all(map(is_restored, range(len(stacks)))):
+                return node, ticks, True
 
     def _leap(self, node: int, ticks: int, steps: int, work: int) -> tuple[int, int, int, int]:
         """Leap for as long as the leaps are known and fit the budgets. No stack has loose symbols."""

@@ -17,6 +17,11 @@ from tmnn.levels.tapes import partner
 
 # Counts of any size are handed to the kernel in parts that fit its integers.
 _LARGEST_BUDGET = 2**62
+# A run that repeats needs no new edges, so one that goes on asking for them is not watched any longer.
+_MOST_EDGES_FOR_A_CYCLE = 256
+# The blanks that a run has left ahead of itself can hide a cycle until it is past them, so it gets a second
+# period, and a third for finding its edges.
+_PERIODS_WATCHED = 3
 
 
 class Pause(Enum):
@@ -74,6 +79,27 @@ class Walk:
             else:
                 return took, begun, Pause.STOPPED
         return took, begun, Pause.BREATHER
+
+    def cycles(self, period: int) -> bool:
+        """Whether the walk is seen to repeat itself for ever, with a period of at most so many ticks.
+
+        It walks on to find that out, so nothing else may be asked of it afterwards.
+        """
+        if self._width:
+            self._kernel.recut(0)
+        table, ticks = self._table, _PERIODS_WATCHED * period
+        for _ in range(_MOST_EDGES_FOR_A_CYCLE):
+            given = min(period, ticks)
+            self._node, left, repeats = self._kernel.watch(table.edges, table.pushes, self._node, given)
+            ticks -= given - left
+            if repeats:
+                return True
+            if table.has_edge(self._node, symbol := ord(self._kernel.top(self._node % MOST_STACKS, 1))):
+                if left == given:
+                    break
+            elif table.is_full or not table.add_edge(self._node, symbol):
+                break
+        return False
 
     def _take_turns(self) -> None:
         """Once a width has had its share of work, change to the next that the schedule gives."""

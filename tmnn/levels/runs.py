@@ -6,6 +6,7 @@ configuration. That is all that `run`, `trace` and `check` use, so they work ali
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from tmnn.diagnostics import TmnnError
@@ -15,6 +16,13 @@ from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, Verdict
 
 # What a batch gives for one input.
 Outcome = Result | TmnnError
+
+_SHORTEST_PERIOD_SOUGHT, LONGEST_PERIOD_SOUGHT = 100, 100_000
+
+
+def period_sought(max_steps: int) -> int:
+    """The longest cycle to look for. A run that repeated itself within its limit has none longer."""
+    return min(max(max_steps, _SHORTEST_PERIOD_SOUGHT), LONGEST_PERIOD_SOUGHT)
 
 
 class Step(NamedTuple):
@@ -63,6 +71,19 @@ class Run(ABC):
     def finish(self, max_steps: int) -> Result:
         """Run to the end. At the limit, the result shows the tapes as they were after `max_steps`."""
 
+    def conclude(self, max_steps: int) -> Result:
+        """Like `finish`, but a run that reaches the limit is then watched for a cycle, which uses it up."""
+        result = self.finish(max_steps)
+        # More advice could end what looks like a cycle on the blanks after the last digit.
+        may_cycle = result.verdict == "limit" and result.advice_digits is None
+        return (
+            replace(result, cycles=True) if may_cycle and self._cycles(period_sought(max_steps)) else result
+        )
+
+    def _cycles(self, period: int) -> bool:
+        """Whether it is seen to repeat itself for ever, within so many steps. Not every run can tell."""
+        return False
+
     def each_step(self, first: int, last: int, max_steps: int, *, tops_only: bool = False) -> Iterator[Step]:
         """With `tops_only`, deep stacks may be cut short, so that a step's cost does not grow with them."""
         for step in range(first, min(last, max_steps) + 1):
@@ -106,7 +127,7 @@ class Runnable(ABC):
         outcomes: list[Outcome] = []
         for stacks in starts:
             try:
-                outcomes.append(self.start(stacks, progress).finish(max_steps))
+                outcomes.append(self.start(stacks, progress).conclude(max_steps))
             except TmnnError as error:
                 outcomes.append(error)
         return outcomes

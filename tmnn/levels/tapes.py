@@ -60,7 +60,8 @@ class Result:
     """How a run ended. `steps`, `state` and `ticks` are None where they cannot be told.
 
     With the verdicts `undecodable`, `advice` and `precision` there are no tapes, and `error` says why.
-    `advice_digits` is how many mattered, for a machine with an advice tape.
+    `advice_digits` is how many mattered, for a machine with an advice tape. `cycles` says that a run which
+    reached its limit was shown never to halt.
 
     A nondeterministic machine's result is that of the path with these `guesses`, or has the verdict `guesses`
     if they give out. `configurations` is how many a search met. One that finds no path gives no tapes.
@@ -76,6 +77,7 @@ class Result:
     advice_digits: int | None = None
     guesses: str | None = None
     configurations: int | None = None
+    cycles: bool = field(default=False, compare=False)
 
     @classmethod
     def reached(
@@ -96,6 +98,11 @@ class Result:
     def output(self) -> str | None:
         """The first tape, without the blanks at its ends."""
         return self.tapes[0] if self.tapes else None
+
+    @property
+    def score(self) -> int | None:
+        """How many of the first tape's cells are not blank."""
+        return len(self.tapes[0]) - self.tapes[0].count(self.blank) if self.tapes else None
 
     @property
     def exact(self) -> bool:
@@ -127,7 +134,7 @@ class InexactResult(Result):
 
 
 def _said(result: Result) -> list[Any]:
-    return [getattr(result, each.name) for each in fields(Result)]
+    return [getattr(result, each.name) for each in fields(Result) if each.compare]
 
 
 def is_symbol(text: str) -> bool:

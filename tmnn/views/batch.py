@@ -18,7 +18,7 @@ _MEANINGS = {
 
 
 class Row(NamedTuple):
-    """One machine's outcome. `result` may also be `error`, and `code` is its exit code."""
+    """One machine's outcome. `result` may also be `error`, `code` is its exit code, and `sheet` its CSV."""
 
     path: str
     result: str
@@ -27,6 +27,8 @@ class Row(NamedTuple):
     headline: str
     details: list[str]
     fields: dict[str, object]
+    sheet: str = ""
+    warnings: tuple[str, ...] = ()
 
 
 def table_heading(width: int) -> str:
@@ -47,7 +49,7 @@ def totals(rows: Sequence[Row]) -> str:
     return f"{counted(len(rows), 'machine')}: {counts}. That does not say whether a machine solves its task."
 
 
-def junit(rows: Sequence[Row]) -> bytes:
+def junit(rows: Sequence[Row], command: str) -> bytes:
     """A file that could not be read is an error. Any other outcome that does not exit 0 is a failure."""
     faults = ["error" if row.result == "error" else "failure" if row.code else None for row in rows]
     counts = {
@@ -57,9 +59,9 @@ def junit(rows: Sequence[Row]) -> bytes:
         "time": f"{sum(row.seconds for row in rows):.3f}",
     }
     root = ElementTree.Element("testsuites", counts)
-    suite = ElementTree.SubElement(root, "testsuite", {"name": "tmnn check", **counts})
+    suite = ElementTree.SubElement(root, "testsuite", {"name": f"tmnn {command}", **counts})
     for row, fault in zip(rows, faults, strict=True):
-        names = {"classname": "tmnn.check", "name": printable(row.path), "time": f"{row.seconds:.3f}"}
+        names = {"classname": f"tmnn.{command}", "name": printable(row.path), "time": f"{row.seconds:.3f}"}
         about = {"type": row.result, "message": printable(row.headline)} if fault else {}
         body = ElementTree.SubElement(
             ElementTree.SubElement(suite, "testcase", names), fault or "system-out", about

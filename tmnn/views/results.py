@@ -6,7 +6,7 @@ from tmnn.levels.tapes import Result
 
 def result_json(word: str, result: Result) -> dict[str, object]:
     fields: dict[str, object] = {"input": word}
-    for name in ("verdict", "state", "steps", "ticks", "output", "tapes", "blank"):
+    for name in ("verdict", "state", "steps", "ticks", "output", "tapes", "blank", "score", "cycles"):
         fields[name] = getattr(result, name)
     optional = {"error": result.error, "advice_digits": result.advice_digits}
     optional |= {"guesses": result.guesses, "configurations": result.configurations}
@@ -31,7 +31,9 @@ def result_line(result: Result) -> str:
     if result.guesses is not None:
         path = f"guesses {printable(shorten(result.guesses, 200))}" if result.guesses else "no guesses"
         parts.append(path + ", and another path may accept" * (result.verdict == "reject"))
-    if result.verdict == "limit" and result.tapes:
+    if result.cycles:
+        parts.append("it cycles, so it never halts")
+    elif result.verdict == "limit" and result.tapes:
         parts.append("raise --max-steps to go on")
     elif result.verdict == "limit":
         parts.append("the net has not halted, and marks no steps")

@@ -22,11 +22,11 @@ _STOPPED_AT_A_GAP = (
 
 
 def read_bbchallenge(text: str, path: str) -> Machine:
-    _LONGEST.enforce(len(text.strip()), path)
     number, first = next(((n, row) for n, row in enumerate(split_lines(text), 1) if row.strip()), (1, ""))
     line = Line(path, number, first.rstrip(), [])
     if first.strip() != text.strip():
-        raise TmnnError(f"{path} has more than one line", _SHAPE)
+        raise TmnnError(f"{path} has more than one line", "`tmnn run --machines` takes a list of machines")
+    _LONGEST.enforce(len(text.strip()), path)
     try:
         rows = subtrees(parser("bbchallenge").parse(line.text))
     except UnexpectedInput as error:

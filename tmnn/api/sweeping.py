@@ -1,0 +1,109 @@
+"""Running the lines of a list of machines, each of which is in the one-line notation for busy beavers.
+
+Such a machine often runs for some microseconds, which is far less than it takes to parse it, to lower it and
+to find its edges. So for a direct run, the kernel's edges are written straight from the text.
+"""
+
+import re
+from array import array
+from dataclasses import dataclass, replace
+from string import ascii_uppercase, digits
+from typing import Any
+
+from tmnn.api.runner import Runner
+from tmnn.api.running import finisher
+from tmnn.diagnostics import TmnnError
+from tmnn.formats.sources import parse_machine
+from tmnn.kernel.table import EDGE_SIZE, MOST_STACKS, UNKNOWN, EdgeTable, Holding
+from tmnn.kernel.transitions import BLANK, Numbering
+from tmnn.kernel.walk import Pause, Walk
+from tmnn.levels.runs import Outcome, period_sought
+from tmnn.levels.tapes import Configuration, Result
+from tmnn.targets.table import Build
+
+_LEFT, _RIGHT = 0, 1
+_NO_EDGE = [UNKNOWN] * EDGE_SIZE
+_NUMBERING = Numbering(digits)
+# For each number of symbols, the lines that are surely right. The grammar judges all others.
+_PLAIN = {
+    count: re.compile(rf"(?:(?:[0-{count - 1}][LR][A-Z]|---){{{count}}}(?:_(?!$)|$)){{1,26}}")
+    for count in range(1, len(digits) + 1)
+}
+# Push number 2·d + s puts the digit d on the stack s.
+_PUSHES = array("i", [MOST_STACKS * (BLANK + d) + stack for d in range(10) for stack in (_LEFT, _RIGHT)])
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """How to run each machine of a list."""
+
+    build: Build
+    engine: str
+    direct: bool
+    word: str
+    max_steps: int
+
+    def run(self, line: str) -> Outcome:
+        try:
+            plain = _PLAIN.get(len(line.partition("_")[0]) // 3)
+            if self.direct and not self.word and plain and plain.fullmatch(line):
+                return _run_plain(line, self.max_steps)
+            machine = parse_machine(line, "", format="bbchallenge")
+            runner = Runner(machine, finisher(self.build, self.engine, direct=self.direct))
+            return runner.finish(runner.load(self.word), self.max_steps)
+        except TmnnError as error:
+            return error
+
+
+def _run_plain(line: str, max_steps: int) -> Result:
+    walk, steps, pause = Walk(_WrittenTable(line.split("_")), "A", ["", ""]), 0, Pause.BREATHER
+    while pause is Pause.BREATHER:
+        took, _, pause = walk.advance(max_steps - steps, 0)
+        steps += took
+    stacks = _NUMBERING.decode(walk.top(_LEFT)), _NUMBERING.decode(walk.top(_RIGHT))
+    result = Result.reached("halt", Configuration(walk.state, stacks), steps, None, "0")
+    if pause is Pause.STOPPED:
+        return result
+    return replace(result, verdict="limit", cycles=walk.cycles(period_sought(max_steps)))
+
+
+class _WrittenTable(EdgeTable):
+    """All of a machine's edges, with a step counted as a tick.
+
+    A state has a node for each stack that the head's cell may be on, and the two share their edges.
+    """
+
+    def __init__(self, rows: list[str]) -> None:
+        self.ways, self.pushes, self.holdings = 1 + len(rows[0]) // 3, _PUSHES, {}
+        states = list(ascii_uppercase[: len(rows)])
+        edges: list[int] = []
+        for row in rows:
+            own: list[int] = []
+            for write, move, state in zip(row[::3], row[1::3], row[2::3], strict=True):
+                if write == "-":
+                    own += _NO_EDGE
+                    continue
+                if state not in states:
+                    states.append(state)
+                ahead, behind = (_RIGHT, _LEFT) if move == "R" else (_LEFT, _RIGHT)
+                push = 2 * int(write) + behind
+                own += self._node_of(states.index(state), state, ahead), 1, 0, push, push + 1
+            edges += own[:EDGE_SIZE] + own  # An empty stack reads as the blank.
+        self.edges = array("i", edges + _NO_EDGE * self.ways * (len(states) - len(rows)))
+
+    def _node_of(self, number: int, state: str, stack: int) -> int:
+        node = MOST_STACKS * self.ways * number + stack
+        if node not in self.holdings:
+            self.holdings[node] = Holding(state, ((), ()), frozenset([_LEFT] * (stack == _LEFT)))
+        return node
+
+    @property
+    def is_full(self) -> bool:
+        return False
+
+    def start(self, state: Any) -> int:
+        return self._node_of(0, state, _RIGHT)
+
+    def add_edge(self, node: int, symbol: int) -> bool:
+        """Where there is no edge, the machine has no rule."""
+        return False

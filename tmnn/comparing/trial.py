@@ -1,0 +1,142 @@
+"""Trying a pattern of inputs on both sides.
+
+The reference runs on the pattern's unknown cells, and the other side on what each path leaves unknown.
+Where a path is too long to follow in Python, or a side has no rules to follow, each input is run by itself.
+"""
+
+from collections.abc import Iterator
+from itertools import product, zip_longest
+from math import inf
+from random import Random
+
+from tmnn.comparing.sides import Difference, Judge, Side, has_stopped
+from tmnn.comparing.unknowns import Ending, Explorer, Pattern
+from tmnn.levels.tapes import Result
+
+# Work is counted in steps on unknown cells, and not timed, so that a comparison always gives the same report.
+_WORK_FOR_A_PATH, _WORK_FOR_A_RUN, _WORK_FOR_A_TICK = 10, 100, 10
+_STEPS_AT_PYTHONS_PACE, _KERNEL_STEPS_FOR_ONE = 2_000, 100
+# Most runs that never stop show their cycle this early, which spares running them to the limit.
+_FIRST_STEPS = 200
+
+
+class OutOfWorkError(Exception):
+    pass
+
+
+class Trial:
+    """`novel` collects the inputs that fired a rule for the first time, on either side."""
+
+    def __init__(self, reference: Side, other: Side, judge: Judge, max_steps: int) -> None:
+        self._sides, self._judge, self._max_steps = (reference, other), judge, max_steps
+        self._explorers = [side.rules and Explorer(side.rules) for side in self._sides]
+        self._work, self._until, self._fired = 0, inf, 0
+        self.novel: list[str] = []
+        # The paths on which the reference stopped and on which it did not, and the longest of the former.
+        self.compared = self.uncompared = self.longest = 0
+        self.verdicts: set[str] = set()
+
+    def allow(self, work: float) -> None:
+        """After this much more work, trying anything raises `OutOfWorkError`."""
+        self._until = self._spent() + work
+
+    def _spent(self) -> int:
+        return self._work + sum(explorer.work for explorer in self._explorers if explorer)
+
+    def _spend(self, work: int) -> None:
+        self._work += work
+        if self._spent() > self._until:
+            raise OutOfWorkError
+
+    def difference_in(self, pattern: Pattern, random: Random | None = None) -> Difference | None:
+        """Try every input that fits the pattern or, with `random`, those of one path."""
+        for narrowed, expected in self._paths(0, pattern, random):
+            for cells, found in self._paths(1, narrowed, random) if expected else [(narrowed, None)]:
+                self._spend(_WORK_FOR_A_PATH)
+                self._note_novelty(cells)
+                if expected and found:
+                    self._count(expected.verdict, len(cells))
+                    suspects = self._suspects(cells, expected, found)
+                elif random:
+                    suspects = iter(["".join(random.choice(sorted(cell)) for cell in cells)])
+                else:
+                    suspects = map("".join, product(*map(sorted, cells)))
+                if difference := next(filter(None, map(self.difference_on, suspects)), None):
+                    return difference
+        return None
+
+    def difference_on(self, word: str) -> Difference | None:
+        self._spend(0)
+        expected = self.result(0, word)
+        if has_stopped(expected):
+            self._count(expected.verdict, len(word))
+        else:
+            self.uncompared += 1
+            if not expected.cycles or self._judge.by == "output":
+                return None
+        found = self.result(1, word)
+        return Difference(word, expected, found) if self._judge.differ(expected, found) else None
+
+    def result(self, side: int, word: str) -> Result:
+        for limit in sorted({min(_FIRST_STEPS, self._max_steps), self._max_steps}):
+            result = self._sides[side].run(word, limit)
+            steps, slow = result.steps or 0, (result.ticks or 0) + (result.configurations or 0)
+            self._work += (
+                _WORK_FOR_A_RUN + min(steps, _STEPS_AT_PYTHONS_PACE) + steps // _KERNEL_STEPS_FOR_ONE
+            )
+            self._work += _WORK_FOR_A_TICK * slow
+            if result.verdict != "limit" or result.cycles:
+                break
+        return result
+
+    def _count(self, verdict: str, length: int) -> None:
+        self.compared += 1
+        self.longest = max(self.longest, length)
+        self.verdicts.add(verdict)
+
+    def _paths(
+        self, side: int, pattern: Pattern, random: Random | None
+    ) -> Iterator[tuple[Pattern, Ending | None]]:
+        if not (explorer := self._explorers[side]):
+            return iter([(pattern, None)])
+        return explorer.paths(pattern, min(self._max_steps, _FIRST_STEPS + 8 * len(pattern) ** 2), random)
+
+    def _note_novelty(self, cells: Pattern) -> None:
+        fired = sum(len(explorer.fired) for explorer in self._explorers if explorer)
+        if fired > self._fired:
+            self._fired = fired
+            self.novel.append("".join(map(min, cells)))
+
+    def _suspects(self, cells: Pattern, expected: Ending, found: Ending) -> Iterator[str]:
+        """Inputs of this path on which the endings differ. There are none only if they never do."""
+        if self._judge.by != "output" and expected.verdict != found.verdict:
+            yield "".join(map(min, cells))
+        elif self._judge.wants_output(expected.verdict):
+            theirs = [self._judge.as_ours(item) if isinstance(item, str) else item for item in found.tape]
+            yield from self._parting(list(cells), expected.tape, theirs)
+
+    def _parting(
+        self, cells: list[frozenset[str]], ours: list[str | int], theirs: list[str | int]
+    ) -> Iterator[str]:
+        """Where two tapes first differ, give an unknown cell each of its symbols in turn, and look again."""
+        self._spend(_WORK_FOR_A_PATH)
+        outputs = self._output(cells, ours), self._output(cells, theirs)
+        if outputs[0] == outputs[1]:
+            return
+        unequal = [item for pair in zip_longest(*outputs) if pair[0] != pair[1] for item in pair]
+        # An unknown cell elsewhere matters only if it may be a blank, which would shift an output.
+        shifting = [at for at, cell in enumerate(cells) if len(cell) > 1 and cell & set(self._judge.blanks)]
+        unknown = next((item for item in [*unequal[:2], *shifting] if isinstance(item, int)), None)
+        if unknown is None:
+            yield "".join(map(min, cells))
+            return
+        for symbol in sorted(cells[unknown]):
+            yield from self._parting(
+                [*cells[:unknown], frozenset(symbol), *cells[unknown + 1 :]], ours, theirs
+            )
+
+    def _output(self, cells: Pattern, tape: list[str | int]) -> list[str | int]:
+        items = [min(cells[at]) if isinstance(at, int) and len(cells[at]) == 1 else at for at in tape]
+        blanks = set(self._judge.blanks)
+        filled = [place for place, item in enumerate(items) if item not in blanks]
+        return items[filled[0] : filled[-1] + 1] if filled else []

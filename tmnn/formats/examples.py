@@ -1,0 +1,50 @@
+"""A file of tests by itself: `test` lines as in a `.tm` file, or a list of inputs as JFLAP loads one."""
+
+import re
+
+from tmnn.diagnostics import Diagnostic, TmnnError
+from tmnn.formats.headers import example_of
+from tmnn.formats.macros.expansion import expand
+from tmnn.formats.statements import filled_lines
+from tmnn.levels.automaton import Example
+
+_TEST_LINE = re.compile(r"""(^|[\r\n])\s*test\s*["'“]""", re.IGNORECASE)
+_EMPTY_WORDS = ("λ", "ε", '""')
+_VERDICT = re.compile(r"(?:(\S+)\s+)?(accept|reject)(?:s|ed)?", re.IGNORECASE)
+
+
+def read_tests(text: str, path: str) -> list[Example]:
+    """An example that expects nothing is just an input."""
+    tests = _test_lines(text, path) if _TEST_LINE.search(text) else _inputs(text, path)
+    if not tests:
+        raise TmnnError(f"{path} holds no tests", 'write lines such as `test "ab" accepts`, or just inputs')
+    return tests
+
+
+def _test_lines(text: str, path: str) -> list[Example]:
+    faults: list[Diagnostic] = []
+    statements = expand(text, path, "tm", faults)
+    tests = list(filter(None, map(example_of, statements["test"])))
+    for line, tree in [*statements["header"], *statements["rule"]][:1]:
+        line.fault(tree, "a file of tests has only `test` lines", "the machine goes in a file of its own")
+    if any(fault.severity == "error" for fault in faults):
+        raise TmnnError(faults)
+    return tests
+
+
+def _inputs(text: str, path: str) -> list[Example]:
+    """Spaces and line ends part the inputs. One that has a line to itself may be followed by its verdict."""
+    tests = []
+    # Such lists have no comments, and `#` is a common symbol in them.
+    for line in filled_lines(text, path, "\n", []):
+        span = line.span_at(0, len(line.text))
+        if judged := _VERDICT.fullmatch(line.text.strip()):
+            accepts = judged[2].lower() == "accept"
+            tests.append(Example(_word(judged[1] or ""), None, "accept" if accepts else "reject", span))
+        else:
+            tests += [Example(_word(word), span=span) for word in line.text.split()]
+    return tests
+
+
+def _word(text: str) -> str:
+    return "" if text in _EMPTY_WORDS else text

@@ -1,0 +1,101 @@
+"""The comparison of a machine with a reference: in words, as JSON and as a gradebook's row."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from tmnn.comparing.report import Comparison
+from tmnn.comparing.sides import By, Difference, has_stopped
+from tmnn.diagnostics import counted, listed, printable, shorten
+from tmnn.levels.tapes import Result
+from tmnn.views.batch import Row
+from tmnn.views.results import result_json
+from tmnn.views.sheets import csv_line
+
+CSV_HEADING = "path,result,input,expected,found,note"
+
+_VERBS = {"accept": "accepts", "reject": "rejects", "halt": "halts"}
+_MEANINGS = {"equivalent": "equivalent (proved)", "agreed": "agreed (only tested)", "differs": "differing"}
+_LONGEST_SHOWN = 200
+
+
+def deed(result: Result, by: By) -> str:
+    """What a side did, as the rest of a sentence about it."""
+    if result.cycles:
+        return "runs for ever"
+    if result.verdict == "limit" and not result.error:
+        return f"is still running after {counted(result.steps or 0, 'step')}"
+    if not has_stopped(result):
+        return f"gives no answer ({result.verdict}: {result.error})"
+    if by == "verdict" or result.output is None:
+        return _VERBS[result.verdict]
+    output = f'"{shorten(result.output, _LONGEST_SHOWN)}"'
+    return f"gives {output}" if by == "output" else f"{_VERBS[result.verdict]} with {output}"
+
+
+def deeds(difference: Difference, by: By) -> tuple[str, str]:
+    """A `test` line says itself what matters."""
+    if test := difference.test:
+        by = "verdict" if test.output is None else "output"
+    return deed(difference.expected, by), deed(difference.found, by)
+
+
+def headline(report: Comparison) -> str:
+    if found := report.counterexample:
+        expected, done = deeds(found, report.by)
+        line = f'on "{shorten(found.input, _LONGEST_SHOWN)}" it {done}, but the reference {expected}'
+        lacks_states = done == "halts" and expected != done
+        return line + "; name its accept states with --accept" * lacks_states
+    if report.reason:
+        return report.reason
+    reach = [f"every input up to length {report.covered}"] * ((report.covered or 0) >= 0)
+    reach += [f"some up to length {report.longest}"] * ((report.longest or 0) > (report.covered or 0))
+    skipped = f", but for {report.uncompared:,} on which the reference does not stop"
+    return ", and ".join(reach) + skipped * bool(report.uncompared)
+
+
+def details(report: Comparison) -> Iterator[str]:
+    yield f"{report.result}: {headline(report)}"
+    if found := report.counterexample:
+        if found.test and found.test.span:
+            yield f"the test is at {found.test.span.origin}"
+        if has_stopped(found.found) and found.found.state is not None:
+            steps = counted(found.found.steps or 0, "step")
+            yield f"it stops in the state {found.found.state}, after {steps}"
+
+
+def comparison_json(report: Comparison) -> dict[str, object]:
+    fields: dict[str, object] = {"result": report.result, "by": report.by, "note": headline(report)}
+    if found := report.counterexample:
+        sides = {"expected": found.expected, "found": found.found}
+        # The tapes of a run that was cut off say nothing, and may be a megabyte long.
+        shown = {
+            side: result_json(found.input, result if has_stopped(result) else replace(result, tapes=()))
+            for side, result in sides.items()
+        }
+        return fields | {"counterexample": {"input": found.input, **shown}}
+    reach = {"covered": report.covered, "longest": report.longest, "uncompared": report.uncompared}
+    return fields | reach if report.result == "agreed" else fields
+
+
+def gradebook_line(path: str, report: Comparison) -> str:
+    """The input is in quotes, or a spreadsheet would take `007` for a number and lose the empty word."""
+    found = report.counterexample
+    about = (f'"{found.input}"', *deeds(found, report.by)) if found else ("", "", "")
+    return csv_line([path, report.result, *about, headline(report)])
+
+
+def table_heading(width: int) -> str:
+    return f"{'result':<10}  {'machine':<{width}}  note"
+
+
+def table_line(row: Row, width: int) -> str:
+    return printable(f"{row.result:<10}  {row.path:<{width}}  {row.headline}")
+
+
+def totals(rows: Sequence[Row], by: By, alphabet: Sequence[str]) -> str:
+    results = Counter(row.result for row in rows).most_common()
+    counts = ", ".join(f"{count:,} {_MEANINGS.get(result, 'not compared')}" for result, count in results)
+    what = "verdict and output" if by == "both" else by
+    inputs = f"inputs made of {listed(alphabet)}" if alphabet else "the empty input"
+    return f"{counted(len(rows), 'machine')}, by {what}, on {inputs}: {counts}"
