@@ -2,7 +2,8 @@
 
 import random
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from string import ascii_uppercase
 
 import tmnn
 
@@ -34,3 +35,12 @@ def mirrored(name: str) -> str:
         f"{state} {read},{read} -> {write},{write} {move},{opposite[move]} {following}"
         for state, read, write, move, following in re.findall(r"(\S+) +(\S+) +-> (\S) (\S) (\S+)", text)
     )
+
+
+def random_lines(count: int, states: int, chance: random.Random) -> Iterator[str]:
+    """Machines over two symbols in the one-line notation. Each has one rule that halts, but not its first."""
+    names = ascii_uppercase[:states]
+    for _ in range(count):
+        rules = ["".join(map(chance.choice, ["01", "LR", names])) for _ in range(2 * states)]
+        rules[chance.randrange(1, len(rules))] = "1RZ"
+        yield "_".join(map("".join, zip(rules[::2], rules[1::2], strict=True)))

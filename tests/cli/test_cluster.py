@@ -1,0 +1,65 @@
+"""The three commands on a Dask cluster of this computer, whose workers stand in another folder."""
+
+import json
+import os
+import random
+import signal
+import socket
+from pathlib import Path
+
+import pytest
+
+from benchmarks.machines import random_lines
+from tmnn.cli import workers
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
+        client.run(os.chdir, tmp_path_factory.mktemp("elsewhere"))
+        yield client
+
+
+def test_workers_need_none_of_the_files(cli, client):
+    Path("tools.tm").write_text("routine skip(then):\n  go 1 -> * R go\n  go _ -> * S {then}\n")
+    Path("ours.tm").write_text('import "tools.tm"\nstart: skip(add)\nadd _ -> 1 S done\n')
+    Path("theirs.tm").write_text("a 1 -> 1 R a\n")
+    cli("compile", "ours.tm", "-o", "net.npz")
+    for command in (
+        ["compare", "ours.tm", "theirs.tm", "net.npz", "missing.tm"],
+        ["check", "--all", "ours.tm", "theirs.tm"],
+    ):
+        local, remote = (
+            cli(*command, "--json", *where) for where in ([], ["--cluster", client.scheduler.address])
+        )
+        assert [row | {"seconds": 0} for row in remote.lines] == [row | {"seconds": 0} for row in local.lines]
+        assert [row["result"] for row in remote.lines] in (["differs", "equivalent", "error"], ["proved"] * 2)
+
+
+def test_a_worker_that_ends_midway_loses_no_line(cli, client, spawn):
+    lines = list(random_lines(8_000, states=4, chance=random.Random(3)))
+    Path("list.txt").write_text("\n".join(lines))
+    sweep = ["run", "--machines", "list.txt", "--direct", "--csv", "--max-steps", 20_000]
+    process = spawn(*sweep, "--cluster", client.scheduler.address, text=True)
+    found = [process.stdout.readline() for _ in range(1_000)]
+    # The sweep waits on its full pipe, so it cannot be over yet.
+    os.kill(next(iter(client.run(os.getpid).values())), signal.SIGKILL)
+    assert process.poll() is None
+    found += process.stdout
+    assert process.wait(120) == 3
+    assert [line.partition(",")[0] for line in found[1:]] == lines
+    assert "".join(found) == cli(*sweep).out
+
+
+def test_an_address_where_no_scheduler_is(cli, monkeypatch):
+    monkeypatch.setattr(workers, "_SECONDS_TO_CONNECT", 0.2)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        refused = cli(
+            "check", "--all", "increment", "--json", "--cluster", f"tcp://127.0.0.1:{unused.getsockname()[1]}"
+        )
+    assert refused.code == 2
+    assert "no Dask scheduler answers" in refused.err + json.dumps(refused.out)

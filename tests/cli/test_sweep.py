@@ -1,0 +1,115 @@
+import csv
+import json
+import random
+import signal
+from pathlib import Path
+
+import pytest
+
+import tmnn
+from benchmarks.machines import random_lines
+
+BB2, BB4 = "1RB1LB_1LA1RZ", "1RB1LB_1LA0LC_1RZ1LD_1RD0RA"
+LINES = list(random_lines(60, states=3, chance=random.Random(2)))
+
+
+@pytest.fixture
+def sweep(cli):
+    Path("list.txt").write_text("\n".join(LINES))
+    return lambda *options: cli("run", "--machines", "list.txt", "--max-steps", 300, *options)
+
+
+def test_each_line_gets_what_it_would_by_itself(sweep):
+    through_nets, direct = sweep("--json"), sweep("--json", "--direct", "--jobs", 1)
+    for line, net, plain in zip(LINES, through_nets.lines, direct.lines, strict=True):
+        alone = tmnn.run(tmnn.parse_machine(line), max_steps=300, direct=True)
+        for found in (net, plain):
+            assert found["machine"] == line
+            for field in ("verdict", "state", "steps", "output", "score", "cycles"):
+                assert found[field] == getattr(alone, field), (line, field)
+        assert net["ticks"] > net["steps"]
+        assert plain["ticks"] is None
+    assert through_nets.code == direct.code == 3
+
+
+@pytest.mark.parametrize("direct", [[], ["--direct"]])
+def test_published_scores(cli, direct):
+    done = cli("run", "--machines", "-", "--csv", *direct, stdin=f"{BB2}\n{BB4}\n1RB2LB1RZ_2LA2RB1LB\n")
+    rows = list(csv.DictReader(done.out.splitlines()))
+    assert [(row["steps"], row["score"]) for row in rows] == [("6", "4"), ("107", "13"), ("38", "9")]
+    assert (done.code, done.err) == (0, "3 machines: 3 halt\n")
+
+
+def test_a_list_as_people_save_it(cli):
+    clean = cli("run", "--machines", "-", "--json", "--direct", stdin=f"{BB2}\n{BB4}\n")
+    saved = f"\ufeff# two champions\r\n\r\n\t{BB2} \r\n{BB4.lower()}"
+    found = cli("run", "--machines", "-", "--json", "--direct", stdin=saved)
+    assert [line | {"machine": ""} for line in found.lines] == [
+        line | {"machine": ""} for line in clean.lines
+    ]
+
+
+def test_a_bad_line_is_a_row_and_stays_text(cli):
+    done = cli(
+        "run", "--machines", "-", "--csv", stdin=b"=1+1\n1RB1XB_1LA1RZ\n\x1b[2J\n" + b"\xff\n" + BB2.encode()
+    )
+    rows = list(csv.DictReader(done.out.splitlines()))
+    assert [row["verdict"] for row in rows] == ["error"] * 4 + ["halt"]
+    assert rows[0]["machine"] == "'=1+1"
+    assert "\x1b" not in done.out
+    assert done.code == 2
+
+
+@pytest.mark.parametrize("style", ["csv", "json"])
+def test_a_sweep_goes_on_from_wherever_its_output_was_cut(sweep, style):
+    whole, path = sweep("--direct", f"--{style}"), Path(f"out.{style}")
+    for size in (0, 3, whole.out.index("\n") + 1, len(whole.out) // 2, len(whole.out) - 1, len(whole.out)):
+        path.write_text(whole.out[:size])
+        resumed = sweep("--direct", f"--{style}", "--resume", path)
+        assert (path.read_text(), resumed.out, resumed.err, resumed.code) == (whole.out, "", whole.err, 3)
+
+
+@pytest.mark.parametrize(
+    ("change", "says"),
+    [
+        (lambda text: "my notes", "not a line of a sweep"),
+        (lambda text: text.replace(LINES[5], BB2), "is not next in the list"),
+        (lambda text: text.replace(",300,", ",200,"), "limited to 200 steps"),
+    ],
+)
+def test_the_output_of_another_sweep_is_left_as_it_is(sweep, change, says):
+    Path("out.csv").write_text(text := change(sweep("--direct", "--csv").out))
+    refused = sweep("--direct", "--csv", "--resume", "out.csv")
+    assert refused.code == 2
+    assert says in refused.err
+    assert Path("out.csv").read_text() == text
+
+
+def test_results_come_while_the_list_is_still_being_written(spawn):
+    process = spawn("run", "--machines", "-", "--json", "--direct", text=True)
+    for line in (BB2, BB4):
+        process.stdin.write(line + "\n")
+        process.stdin.flush()
+        assert json.loads(process.stdout.readline())["machine"] == line
+    process.send_signal(signal.SIGINT)
+    assert process.wait(30) == 130
+    assert "Traceback" not in process.stderr.read()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "says"),
+    [
+        (["list.txt"], "`tmnn run --machines` takes a list"),
+        (["bb5", "--machines", "list.txt"], "not both"),
+        (["--machines", "list.txt", "--csv", "--json"], "not both"),
+        (["--machines", "list.txt", "--dtype", "float32"], "--dtype"),
+        (["--machines", "list.txt", "--resume", "out.csv"], "add --csv or --json"),
+        (["--machines", "missing.txt", "--csv"], "missing.txt"),
+        (["--machines", "list.txt", "--jobs", "2", "--cluster", "tcp://127.0.0.1:1"], "--jobs"),
+        (["bb5", "--csv"], "without --machines"),
+    ],
+)
+def test_refusals(cli, sweep, arguments, says):
+    refused = cli("run", *arguments)
+    assert (refused.code, refused.out) == (2, "")
+    assert says in refused.err

@@ -1,0 +1,200 @@
+from dataclasses import replace
+from itertools import product
+
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+import tmnn
+from tests import strategies
+from tmnn.comparing.unknowns import Explorer
+from tmnn.lowering.to_pda import to_pda
+
+EVEN = """accept: yes
+even 1 -> * R odd
+even 0 -> * R even
+even _ -> * S yes
+odd 1 -> * R even
+odd 0 -> * R odd
+"""
+ENDS_IN_A = """accept: yes
+input: a b c
+go a|b|c -> * R go
+go _ -> * L last
+last a -> * S yes
+"""
+
+
+def machine(text):
+    return tmnn.parse_machine(text, format="tm")
+
+
+def behaviour(subject, word, by):
+    result = tmnn.run(subject, word, max_steps=300, direct=True)
+    if result.verdict == "limit":
+        return None
+    return (result.verdict if by != "output" else "", result.output if by != "verdict" else "")
+
+
+def all_words(symbols, longest):
+    return ["".join(word) for length in range(longest + 1) for word in product(symbols, repeat=length)]
+
+
+def test_renamed_states_marks_and_blank_are_proved_equivalent():
+    ours = "accept: y\ninput: a b\ns a -> X R s\ns b -> b L t\nt X -> X S y\n"
+    theirs = "accept: fine\nblank: .\none a -> Y R one\none b -> b L two\ntwo Y -> Y S fine\n"
+    report = tmnn.compare(machine(ours), machine(theirs))
+    assert (report.result, report.by, report.reason) == ("equivalent", "verdict", "they match step for step")
+    assert tmnn.compare(machine(ours), machine(theirs), by="both").counterexample.input == "ab"
+
+
+def test_finite_automata_are_proved_or_parted_at_any_length():
+    def counter(modulus, accepted):
+        rules = [f"s{n} 1 -> * R s{(n + 1) % modulus}" for n in range(modulus)]
+        return machine("\n".join(["accept: y", *rules, *(f"s{n} _ -> * S y" for n in accepted)]))
+
+    slow = machine("accept: y\na 1 -> * S a2\na2 1 -> * R b\nb 1 -> * R a\na _ -> * S y\n")
+    assert tmnn.compare(counter(2, [0]), slow).reason == "both are finite automata, and end alike"
+    found = tmnn.compare(counter(2, [0]), counter(200, range(0, 198, 2))).counterexample
+    assert (found.input, found.expected.verdict, found.found.verdict) == ("1" * 198, "accept", "reject")
+
+
+def test_another_algorithm_on_more_tapes_is_only_agreed():
+    report = tmnn.compare(tmnn.load_machine("palindrome"), tmnn.load_machine("palindrome2"))
+    assert report.result == "agreed"
+    assert 6 <= report.covered < 30 <= report.longest
+
+
+@pytest.mark.parametrize("trap", ["bcabbacbaccbab", "cccccccccccccc", "abcabcabcabcab"])
+def test_a_fault_on_one_word_of_14_letters(trap):
+    """It checks for the word on its way back, so that it is no finite automaton."""
+    rules = ["go a|b|c -> * R go", "go _ -> * L back14"]
+    rules += [f"back{at + 1} {symbol} -> * L back{at}" for at, symbol in enumerate(trap)]
+    faulty = machine("\n".join(["accept: yes", *rules, "back14 a -> * S yes", "back0 _ -> * S yes"]))
+    found = tmnn.compare(machine(ENDS_IN_A), faulty).counterexample
+    assert (found.input, found.expected.verdict, found.found.verdict) == (trap, "reject", "accept")
+
+
+def test_a_fault_in_a_long_word_of_a_narrow_language():
+    reference = tmnn.load_machine("anbncn")
+    # It counts the first letters, and gives up at the ninth.
+    counting = [f"n{n} a -> * R n{n + 1}\nn{n} *!a -> * L home" for n in range(9)]
+    lines = [
+        *counting,
+        "n9 *!a -> * S no",
+        "n9 a -> * L home",
+        "home a -> * L home",
+        f"home _ -> * R {reference.start}",
+    ]
+    added = machine("\n".join(lines))
+    faulty = replace(reference, rules=reference.rules + added.rules, start="n0")
+    assert tmnn.compare(reference, faulty).counterexample.input == "a" * 9 + "b" * 9 + "c" * 9
+
+
+@pytest.mark.parametrize(
+    ("rule", "cycles"),
+    [
+        ("even _ -> * R even", True),
+        (
+            "even _ -> 1 L l\nl * -> * L l2\nl2 0|1 -> * L l2\nl2 _ -> 1 R r\nr 0|1 -> * R r\nr _ -> 1 L l2",
+            False,
+        ),
+    ],
+)
+def test_not_stopping_is_a_difference(rule, cycles):
+    found = tmnn.compare(
+        machine(EVEN), machine(EVEN.replace("even _ -> * S yes", rule)), max_steps=5_000
+    ).counterexample
+    assert (found.input, found.expected.verdict) == ("", "accept")
+    assert (found.found.verdict, found.found.cycles) == ("limit", cycles)
+
+
+def test_a_symbol_that_a_submission_never_mentions_has_no_rule():
+    other = machine("accept: yes\ngo a|b -> * R go\ngo _ -> * L last\nlast a -> * S yes\n")
+    for subject in (other, tmnn.compile(other)):
+        found = tmnn.compare(machine(ENDS_IN_A), subject).counterexample
+        assert (found.input, found.found.verdict) == ("ca", "reject")
+
+
+def test_a_reference_without_verdicts_is_compared_by_output():
+    flip = machine("f 0 -> 1 R f\nf 1 -> 0 R f\n")
+    back_again = machine("blank: B\nf 0 -> 1 R f\nf 1 -> 0 R f\nf B -> B L b\nb 0|1 -> * L b\n")
+    assert (tmnn.compare(flip, back_again).result, tmnn.compare(flip, back_again).by) == ("agreed", "output")
+    found = tmnn.compare(flip, machine("f 0 -> 1 R f\nf 1 -> 0 R g\ng 0|1 -> 0 R f")).counterexample
+    assert (found.input, found.expected.output, found.found.output) == ("10", "01", "00")
+    with pytest.raises(tmnn.TmnnError, match="neither accepts nor rejects"):
+        tmnn.compare(flip, flip, by="verdict")
+
+
+def test_a_net_answers_from_its_weights():
+    reference = tmnn.load_machine("increment")
+    net = tmnn.compile(reference)
+    assert tmnn.compare(reference, net, by="both").result == "equivalent"
+    assert tmnn.compare(net, reference, by="both").result == "equivalent"
+    assert tmnn.compare(reference, net.with_bias("halt.done", -5), max_steps=500).result == "differs"
+    other = tmnn.compile(reference, target="universal")
+    assert tmnn.compare(reference, other, by="output", max_length=3).result == "agreed"
+
+
+def test_a_nondeterministic_machine_is_searched():
+    guessing = "nondeterministic: yes\naccept: yes\ngo a|b|c -> * R go\ngo a -> * R end\nend _ -> * S yes\n"
+    assert tmnn.compare(machine(ENDS_IN_A), machine(guessing), max_length=4).result == "agreed"
+    wrong = machine(guessing.replace("end _", "end _|c"))
+    assert tmnn.compare(machine(ENDS_IN_A), wrong).counterexample.input == "ac"
+    assert tmnn.compare(wrong, machine(ENDS_IN_A)).counterexample.input == "ac"
+
+
+def test_a_reference_that_never_stops_vouches_for_nothing():
+    with pytest.raises(tmnn.TmnnError, match="stopped on none"):
+        tmnn.compare(machine("a * -> 1 R a"), machine("a 1 -> 1 R a"), max_steps=100)
+
+
+@settings(max_examples=60)
+@given(strategies.machines(symbols="_01a") | strategies.pdas())
+def test_the_paths_on_unknown_cells_are_the_runs_of_all_inputs(subject):
+    symbols, seen = subject.alphabet[1:], []
+    for cells, ending in Explorer(to_pda(subject)).paths([frozenset(symbols)] * 3, 50):
+        for word in map("".join, product(*cells)):
+            seen.append(word)
+            result = tmnn.run(subject, word, max_steps=50, direct=True)
+            assert result.verdict == (ending.verdict if ending else "limit")
+            if ending:
+                tape = "".join(word[item] if isinstance(item, int) else item for item in ending.tape)
+                assert tape.strip("_") == result.output
+    assert sorted(seen) == sorted(map("".join, product(symbols, repeat=3)))
+
+
+@settings(max_examples=120)
+@given(
+    st.data(),
+    strategies.machines(most_tapes=2, symbols="_01"),
+    st.sampled_from(["verdict", "output", "both"]),
+)
+def test_a_changed_rule_is_found_unless_no_short_input_shows_it(data, reference, by):
+    reference = replace(reference, accept=frozenset(["done"]))
+    at = data.draw(st.integers(0, len(reference.rules) - 1))
+    each_tape = lambda values: st.tuples(*[st.sampled_from(values)] * reference.tapes)  # noqa: E731
+    changes = {
+        "next": st.sampled_from(strategies.STATES),
+        "moves": each_tape("RLS"),
+        "writes": each_tape(reference.alphabet),
+    }
+    field = data.draw(st.sampled_from(sorted(changes)))
+    rule = replace(reference.rules[at], **{field: data.draw(changes[field])})
+    other = replace(reference, rules=(*reference.rules[:at], rule, *reference.rules[at + 1 :]))
+    symbols = "".join(reference.alphabet[1:])
+
+    def shows(word):
+        expected, found = behaviour(reference, word, by), behaviour(other, word, by)
+        if behaviour(reference, word, "verdict") == ("reject", "") and found:
+            return by != "output" and found[0] != "reject"
+        return expected is not None and found != expected
+
+    assume(any(behaviour(reference, word, by) for word in all_words(symbols, 3)))
+    report = tmnn.compare(reference, other, by=by, alphabet=symbols, max_length=3, max_steps=300)
+    showing = list(filter(shows, all_words(symbols, 5 if report.result == "equivalent" else 3)))
+    if found := report.counterexample:
+        assert shows(found.input) or found.expected.cycles
+        assert len(found.input) <= min(map(len, showing), default=len(found.input))
+    else:
+        assert not showing
