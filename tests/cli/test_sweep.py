@@ -11,6 +11,7 @@ from benchmarks.machines import random_lines
 
 BB2, BB4 = "1RB1LB_1LA1RZ", "1RB1LB_1LA0LC_1RZ1LD_1RD0RA"
 LINES = list(random_lines(60, states=3, chance=random.Random(2)))
+LINES += ["1RB---_1LA1RB", "---1RA", "------", "1RB2LA1RA_2LA---0RB", "0RA", "1RB1LB_1LA1RE"]
 
 
 @pytest.fixture

@@ -1,7 +1,8 @@
 """Running the lines of a list of machines, each of which is in the one-line notation for busy beavers.
 
 Such a machine often runs for some microseconds, which is far less than it takes to parse it, to lower it and
-to find its edges. So for a direct run, the kernel's edges are written straight from the text.
+to find its edges. So a line without faults skips the parser, and for a direct run the kernel's edges are
+written straight from its text.
 """
 
 import re
@@ -17,9 +18,11 @@ from tmnn.formats.sources import parse_machine
 from tmnn.kernel.table import EDGE_SIZE, MOST_STACKS, UNKNOWN, EdgeTable, Holding
 from tmnn.kernel.transitions import BLANK, Numbering
 from tmnn.kernel.walk import Pause, Walk
+from tmnn.levels.cases import Read
+from tmnn.levels.machine import Machine, Rule
 from tmnn.levels.runs import Outcome, period_sought
 from tmnn.levels.tapes import Configuration, Result
-from tmnn.targets.table import Build
+from tmnn.targets.table import Build, Feature
 
 _LEFT, _RIGHT = 0, 1
 _NO_EDGE = [UNKNOWN] * EDGE_SIZE
@@ -46,17 +49,41 @@ class Sweep:
     def run(self, line: str) -> Outcome:
         try:
             plain = _PLAIN.get(len(line.partition("_")[0]) // 3)
-            if self.direct and not self.word and plain and plain.fullmatch(line):
-                return _run_plain(line, self.max_steps)
-            machine = parse_machine(line, "", format="bbchallenge")
-            runner = Runner(machine, finisher(self.build, self.engine, direct=self.direct))
+            rows = line.split("_") if plain and plain.fullmatch(line) else None
+            if rows and self.direct and not self.word:
+                return _run_plain(rows, self.max_steps)
+            machine = _plain_machine(rows) if rows else parse_machine(line, "", format="bbchallenge")
+            runner = Runner(machine, finisher(self.build, self._engine, direct=self.direct))
             return runner.finish(runner.load(self.word), self.max_steps)
         except TmnnError as error:
             return error
 
+    @property
+    def _engine(self) -> str:
+        """Most of these machines reach their limit, and `auto` would spend longer on finding that out."""
+        lifts = Feature.NATIVE in self.build.target.features
+        return "fast" if self.engine == "auto" and lifts and not self.direct else self.engine
 
-def _run_plain(line: str, max_steps: int) -> Result:
-    walk, steps, pause = Walk(_WrittenTable(line.split("_")), "A", ["", ""]), 0, Pause.BREATHER
+
+def _plain_machine(rows: list[str]) -> Machine:
+    rules = [
+        Rule(
+            state=state,
+            reads=(Read.of(symbol),),
+            writes=(write,),
+            moves=("L" if move == "L" else "R",),
+            next=following,
+        )
+        for state, row in zip(ascii_uppercase, rows, strict=False)
+        for symbol, write, move, following in zip(digits, row[::3], row[1::3], row[2::3], strict=False)
+        if write != "-"
+    ]
+    symbols = frozenset(digits[1 : len(rows[0]) // 3])
+    return Machine(rules=tuple(rules), start="A", blank="0", extra_symbols=symbols)
+
+
+def _run_plain(rows: list[str], max_steps: int) -> Result:
+    walk, steps, pause = Walk(_WrittenTable(rows), "A", ["", ""]), 0, Pause.BREATHER
     while pause is Pause.BREATHER:
         took, _, pause = walk.advance(max_steps - steps, 0)
         steps += took

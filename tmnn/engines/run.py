@@ -44,6 +44,8 @@ NEAR_THE_TOP = 128
 # Stacks that are no longer digits, and have grown by this many bits, only get slower. The run ends.
 _RUNAWAY_BITS = 2**16
 _SECONDS_BETWEEN_REPORTS = 0.1
+# The fast engine pauses by itself when it is slow, so it can be asked for many ticks from the start.
+_FIRST_LIFTED_STRIDE = 2**14
 
 
 class Moment(NamedTuple):
@@ -211,13 +213,16 @@ class NetRun(Run):
             # The activations are at their most regular as a step begins, so lifting waits for that if it can.
             if self._wants_lifting and (self._engine.begins_step or not self._expects_a_step()):
                 self._lift()
-            ticks = min(until_tick, self._next_review, self.tick + self._stride) - self.tick
+            pause = until_tick if self.is_lifted else min(until_tick, self._next_review)
+            ticks = min(pause - self.tick, self._stride)
             steps = 1 if self._wants_lifting else until_begun - self._begun
             started = time.monotonic()
             ticks_left, steps_left = self._engine.advance(ticks, steps)
             self.tick += ticks - ticks_left
             self._begun += steps - steps_left
             self.halted = self.halt is not None
+            while self._next_review < self.tick:  # The fast engine needs no review, and runs past them.
+                self._next_review = 2 * self._next_review + 1
             if self._engine.stuck:
                 self._engine = literal_engine(self._simulator.wiring, self._engine.activations())
                 self.is_lifted, self._stride = False, 1
@@ -235,6 +240,7 @@ class NetRun(Run):
         self._wants_lifting = False
         if engine := self._simulator.lifted.engine_at(self._engine.activations()):
             self._engine, self.is_lifted = engine, True
+            self._stride = max(self._stride, _FIRST_LIFTED_STRIDE)
 
     def _review(self) -> None:
         """Each time the ticks double, see whether the literal engine should hand over, or give up."""

@@ -7,16 +7,21 @@ place has gone, and the constant spells the fixed symbols.
 
 from collections.abc import Mapping
 from functools import cache
+from threading import local
 from typing import NamedTuple
 
 from tmnn.kernel.transitions import BLANK, EMPTY, Numbering, Place, SymbolOrPlace
-from tmnn.levels.encoding import UndecodableError
+from tmnn.levels.encoding import Encoding, UndecodableError
 from tmnn.levels.network import Network
 from tmnn.levels.tapes import stack_names
 from tmnn.lifting.forms import Domain, Form, Forms, LiftingError, Lookup, SplitError
 
 # What a transition has found out about the places so far. Any other place may hold anything.
 Reads = Mapping[Place, Domain]
+
+# Up to these sizes, which come to some megabytes, a speller is kept for the next net.
+_MOST_NEURONS_SHARING, _MOST_NUMBERS_KEPT = 200, 500_000
+_latest = local()
 
 
 class Spelling(NamedTuple):
@@ -33,12 +38,16 @@ class Spelling(NamedTuple):
 
 
 class Speller:
-    """Turns contents into values and back. No stack's value has more than `deepest` items."""
+    """Turns contents into values and back. No stack's value has more than `deepest` items.
 
-    def __init__(self, net: Network, forms: Forms, deepest: int) -> None:
-        self._net, self._forms, self._deepest = net, forms, deepest
-        self.numbering = Numbering(net.encoding.alphabet)
-        self._shrink = net.encoding.shrink.denominator
+    `chunked` says that there are memory modules. Nothing here depends on a net's weights.
+    """
+
+    def __init__(self, encoding: Encoding, tapes: int, chunked: bool, unit: int, deepest: int) -> None:
+        self._encoding, self._tapes, self._chunked, self._deepest = encoding, tapes, chunked, deepest
+        self.forms = forms = Forms(unit)
+        self.numbering = Numbering(encoding.alphabet)
+        self._shrink = encoding.shrink.denominator
         self._tail_factors = [forms.unit // self._shrink**items for items in range(deepest + 1)]
         self._table = cache(self._tabulate)
         self._position = cache(self._find_position)
@@ -47,24 +56,23 @@ class Speller:
 
     def _tabulate(self, stack: int, position: int, *, copied: bool) -> list[int]:
         """What each symbol adds to the stack's value at this position."""
-        scale = self._forms.unit // self._shrink ** (position + 1)
-        codes = (self._net.encoding.value(symbol, stack) for symbol in self.numbering.symbols)
+        scale = self.forms.unit // self._shrink ** (position + 1)
+        codes = (self._encoding.value(symbol, stack) for symbol in self.numbering.symbols)
         values = [code.numerator * (self._shrink // code.denominator) * scale for code in codes]
         return values if copied else [0, *values[BLANK:]]
 
     def _value(self, stack: int, depths: range) -> Form:
         """The value of a stack from one place down, or with memory modules a chunk filled with blanks."""
-        chunked = self._net.memory is not None
         tables = {
-            Place(stack, depth): self._table(stack, position, copied=chunked)
+            Place(stack, depth): self._table(stack, position, copied=self._chunked)
             for position, depth in enumerate(depths)
         }
-        tail = 0 if chunked else self._forms.unit // self._shrink ** len(depths)
-        return self._forms.make(0, tables, [(stack, tail)])
+        tail = 0 if self._chunked else self.forms.unit // self._shrink ** len(depths)
+        return self.forms.make(0, tables, [(stack, tail)])
 
     def content(self, form: Form, stack: int, reads: Reads) -> Spelling:
         """The content that has this value on this stack."""
-        self._forms.require_closed(form)
+        self.forms.require_closed(form)
         sample, variation = form
         if any(owner != stack or factor not in self._tail_factors for owner, factor in variation.tails):
             raise self.no_stack(stack)
@@ -91,7 +99,7 @@ class Speller:
         return content
 
     def no_stack(self, stack: int) -> LiftingError:
-        return LiftingError(f"the stack `{stack_names(self._net.tapes)[stack]}` holds no string of symbols")
+        return LiftingError(f"the stack `{stack_names(self._tapes)[stack]}` holds no string of symbols")
 
     def _find_position(
         self, lookup: Lookup, stack: int, domain: Domain | None
@@ -100,8 +108,8 @@ class Speller:
         for position in range(self._deepest):
             kinds = set()
             for copied in (True, False):
-                form = self._forms.make(0, {lookup.place: self._table(stack, position, copied=copied)})
-                form = self._forms.narrowed(form, lookup.place, domain) if domain else form
+                form = self.forms.make(0, {lookup.place: self._table(stack, position, copied=copied)})
+                form = self.forms.narrowed(form, lookup.place, domain) if domain else form
                 if form[1].lookups == (lookup,):
                     kinds.add(copied)
             if kinds:
@@ -109,7 +117,7 @@ class Speller:
         return None
 
     def _decode(self, value: int, stack: int) -> tuple[int, ...] | None:
-        encoding, unit = self._net.encoding, self._forms.unit
+        encoding, unit = self._encoding, self.forms.unit
         try:
             symbols = encoding.decode(value, unit, stack)
         except UndecodableError:
@@ -122,3 +130,17 @@ class Speller:
     def emptiness(self, place: Place) -> SplitError:
         """What to raise to learn only whether a place is EMPTY."""
         return SplitError(place, [symbol == EMPTY for symbol in range(len(self.numbering.symbols))])
+
+
+def speller_for(net: Network, unit: int, deepest: int) -> Speller:
+    """Small nets of one shape work out much the same forms, so those of a long list share a speller.
+
+    Each thread has its own, since two of them could otherwise make two objects of one table.
+    """
+    shape = net.encoding, net.tapes, net.memory is not None, unit, deepest
+    if len(net.names) > _MOST_NEURONS_SHARING:
+        return Speller(*shape)
+    if getattr(_latest, "shape", None) != shape or _latest.speller.forms.numbers > _MOST_NUMBERS_KEPT:
+        _latest.shape, _latest.speller = shape, Speller(*shape)
+    speller: Speller = _latest.speller
+    return speller

@@ -28,13 +28,12 @@ from tmnn.lifting.forms import (
     ZERO,
     Domain,
     Form,
-    Forms,
     FormVector,
     LiftingError,
     SplitError,
     quotient,
 )
-from tmnn.lifting.items import Reads, Speller
+from tmnn.lifting.items import Reads, speller_for
 from tmnn.lifting.patterns import SPELLED_OUT, Midway, Pattern, Patterns, Seat
 from tmnn.lifting.ticking import FormTicker
 
@@ -79,9 +78,8 @@ class Lifter:
         constants = [value.denominator for value in net.initial if value.denominator <= _FINEST_CONSTANT]
         # The unit is fine enough for the deepest symbol, for dividing by the weights' scale, and for x(0).
         unit = net.encoding.shrink.denominator**deepest * wiring.scale**2 * lcm(*set(constants))
-        self.forms = Forms(unit)
-        self._speller = Speller(net, self.forms, deepest)
-        self.numbering = self._speller.numbering
+        self._speller = speller_for(net, unit, deepest)
+        self.forms, self.numbering = self._speller.forms, self._speller.numbering
         self._ticker = FormTicker(wiring, self.forms)
         self.patterns = Patterns(wiring, self.forms, self._speller)
         self._anything = frozenset(range(len(self.numbering.symbols)))

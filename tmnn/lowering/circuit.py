@@ -21,9 +21,9 @@ K = TypeVar("K", bound=Hashable)
 _LONGEST_NAME = 100
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Linear:
-    """A constant plus a weighted sum of neurons, as they are at the present tick."""
+    """A constant plus a weighted sum of neurons, as they are at the present tick. It is never changed."""
 
     weights: Mapping[int, Rational]
     constant: Rational = 0
@@ -77,13 +77,15 @@ def total(forms: Iterable[Linear]) -> Linear:
     constant: Rational = 0
     for form in forms:
         # Forms seldom share a neuron, so `update` does nearly all the work, and much faster than a loop.
-        shared = {n: weights[n] + form.weights[n] for n in weights.keys() & form.weights.keys()}
-        weights.update(form.weights)
-        for neuron, weight in shared.items():
-            weights[neuron] = weight
-            if not weight:
-                del weights[neuron]
-        constant += form.constant
+        if weights.keys().isdisjoint(form.weights.keys()):
+            weights.update(form.weights)
+        else:
+            for neuron, weight in form.weights.items():
+                weights[neuron] = weights.get(neuron, 0) + weight
+                if not weights[neuron]:
+                    del weights[neuron]
+        if form.constant:
+            constant += form.constant
     return Linear(weights, constant)
 
 

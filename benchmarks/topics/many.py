@@ -1,0 +1,59 @@
+"""Lists of random 4-state machines at 10,000 steps, and a folder of 20 submissions, as whole processes.
+
+Each has one worker, and the time is that of both processes. The Python loop is charged for 10,000 steps of
+every machine. Each machine has one rule that halts, and about a quarter get to it.
+"""
+
+import random
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import tmnn
+from benchmarks.baselines import python_loop
+from benchmarks.machines import random_lines
+from benchmarks.measure import TMNN, best, process, require_same, scratch
+from benchmarks.table import Row
+
+STEPS, LOOPED = 10_000, 5_000_000
+LONGEST_LIST = 100_000
+
+
+def rows() -> Iterator[Row]:
+    with scratch() as folder:
+        yield from _sweeps(folder)
+        yield from _grading(folder)
+
+
+def _sweeps(folder: Path) -> Iterator[Row]:
+    loop, peaks = python_loop(tmnn.load_machine("bb5"), LOOPED), []
+    for count in (1_000, 10_000, LONGEST_LIST):
+        (path := folder / "list.txt").write_text("\n".join(random_lines(count, 4, random.Random(0))))
+        command = (*TMNN, "run", "--machines", path, "--max-steps", STEPS, "--jobs", 1, "--csv")
+        ways = {"`--direct`": (["--direct"], 0.2), "through nets": ([], 5)}
+        if count == LONGEST_LIST:
+            del ways["through nets"]
+        jobs = [process(*command, *options, exit_codes=[3]) for options, _ in ways.values()]
+        plain, *costs = best(loop, *jobs, rounds=3 if count == 1_000 else 1)
+        require_same(f"{count} lines", *(cost.answer for cost in costs))
+        for (way, (_, goal)), cost in zip(ways.items(), costs, strict=True):
+            each, baseline = 1e3 * cost.seconds / count, 1e3 * plain.seconds * STEPS / LOOPED
+            yield Row(f"{count:,} lines, {way}", "ms each", each, baseline, "Python loop", at_most=goal)
+        peaks.append(costs[0].megabytes or 0)
+    yield Row(f"{LONGEST_LIST:,} lines, peak memory", "MB", peaks[2], peaks[1], "10,000 lines", at_most=1.25)
+
+
+def _grading(folder: Path) -> Iterator[Row]:
+    """Half of the submissions are right but not step for step, which takes longest. The rest lack a rule."""
+    reference = tmnn.load_machine("anbncn")
+    (submissions := folder / "class").mkdir()
+    for number in range(20):
+        rules = list(reference.rules)
+        if number % 2:
+            del rules[number // 2]
+        detour = tmnn.parse_machine(f"there * -> * R back\nback * -> * L {reference.start}").rules
+        machine = replace(reference, rules=(*detour, *rules), start="there", tests=())
+        (submissions / f"{number}.tm").write_text(tmnn.convert(machine, "tm").text)
+    (graded,) = best(process(*TMNN, "compare", "anbncn", submissions, "--jobs", 1, exit_codes=[1]), rounds=2)
+    require_same("grading", graded.answer.count("agreed"), graded.answer.count("differs"), 10)
+    yield Row("`compare`, 20 submissions for `anbncn`", "s", graded.seconds, 10, "the budget", at_most=1)
