@@ -144,6 +144,27 @@ def test_a_nondeterministic_machine_is_searched():
     assert tmnn.compare(wrong, machine(ENDS_IN_A)).counterexample.input == "ac"
 
 
+@st.composite
+def finite_automata(draw):
+    """With empty moves, which may go in a circle."""
+    states = st.sampled_from("pqr")
+    arrows = st.tuples(states, st.sampled_from(["a -> * R", "b -> * R", "* -> * S"]), states)
+    rules = [*map(" ".join, draw(st.lists(arrows, max_size=8))), f"{draw(states)} _ -> * S yes"]
+    return machine("\n".join(["nondeterministic: yes", "accept: yes", "start: s", "s * -> * S p", *rules]))
+
+
+@settings(max_examples=30)
+@given(finite_automata(), finite_automata(), st.booleans())
+def test_nondeterministic_finite_automata_are_always_decided(one, other, alike):
+    other = replace(one, rules=one.rules[::-1]) if alike else other
+    report = tmnn.compare(one, other, alphabet="ab")
+    words = all_words("ab", 4)
+    verdicts = [tmnn.run_each(each.with_symbols("ab"), words) for each in (one, other)]
+    showing = [word for word, a, b in zip(words, *verdicts, strict=True) if a.verdict != b.verdict]
+    if report.result != "equivalent" or showing:
+        assert len(report.counterexample.input) == min(map(len, showing), default=5)
+
+
 def test_a_reference_that_never_stops_vouches_for_nothing():
     with pytest.raises(tmnn.TmnnError, match="stopped on none"):
         tmnn.compare(machine("a * -> 1 R a"), machine("a 1 -> 1 R a"), max_steps=100)

@@ -24,12 +24,10 @@ from tmnn.levels.tapes import Result, nfc, whole
 from tmnn.lowering.to_pda import to_pda
 from tmnn.targets.table import Build
 
+_ALL_ACCEPTED = "the reference accepted every input tried, so verdicts say little; try --by output"
 # By what is compared, and the only verdict that the reference gave.
 _SAYING_LITTLE: dict[tuple[str, ...], str] = {
-    (
-        "verdict",
-        "accept",
-    ): "the reference accepted every input tried, so verdicts say little; try --by output",
+    ("verdict", "accept"): _ALL_ACCEPTED,
     **dict.fromkeys(product(get_args(By), ["reject"]), "the reference rejected every input tried"),
 }
 
@@ -159,8 +157,7 @@ class Standard:
             assert runner
             return runner.finish(runner.begin(word, 0, None, max_steps), max_steps)
 
-        is_plain = machine and not (machine.advice or machine.nondeterministic)
-        return Side(run, to_pda(machine) if machine and is_plain else None, subject.alphabet[0])
+        return Side(run, to_pda(machine) if machine and not machine.advice else None, subject.alphabet[0])
 
 
 def _machine_in(subject: Subject) -> Machine | Pda | None:

@@ -2,9 +2,10 @@
 
 All that such a machine carries from one cell to the next is its state. So the pairs of states that inputs
 lead to are few, and each is visited, breadth first. If the machines end alike from each, they always do.
+A nondeterministic machine carries the set of all the states that it can be in.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -23,23 +24,25 @@ class _LooksBackError(Exception):
 
 
 class _Position(NamedTuple):
-    """A state in which the machine arrives at a cell, or else how it has ended."""
+    """The state or states in which the machine arrives at a cell, or else how it has ended."""
 
-    state: str | None
+    state: str | frozenset[str] | None
     ending: str | None = None
 
 
 def compare_finite(ours: Pda, theirs: Pda, symbols: Sequence[str], judge: Judge) -> bool | str:
     """True if they are proved equivalent, a shortest input on which they end unlike, or False for neither."""
-    if not (ours.tapes == theirs.tapes == 1):
+    guesses = ours.nondeterministic or theirs.nondeterministic
+    if not (ours.tapes == theirs.tapes == 1) or (guesses and judge.by != "verdict"):
         return False
     cross_ours, cross_theirs = cache(partial(_cross, ours)), cache(partial(_cross, theirs))
     pairs = [(_Position(ours.start), _Position(theirs.start))]
     # For each pair, the place of the pair before it, and the symbol that led from there.
-    ways, known, writes_alike = [(0, "")], set(pairs), True
+    ways, known, writes_alike, visits = [(0, "")], set(pairs), True, 0
     try:
         for place, (one, other) in enumerate(pairs):
-            if place * (1 + len(symbols)) > _MOST_VISITS:
+            sets = sum(len(each.state) for each in (one, other) if isinstance(each.state, frozenset))
+            if (visits := visits + (1 + sets) * (1 + len(symbols))) > _MOST_VISITS:
                 return False
             for symbol in (None, *symbols):
                 (our, written), (their, their_written) = cross_ours(one, symbol), cross_theirs(other, symbol)
@@ -72,6 +75,8 @@ def _cross(pda: Pda, position: _Position, symbol: str | None) -> tuple[_Position
     """Run over one cell, or for None over the blanks after the input. Also gives what is left there."""
     if (state := position.state) is None:
         return position, ""
+    if pda.nondeterministic or isinstance(state, frozenset):
+        return _cross_all(pda, [state] if isinstance(state, str) else state, symbol), ""
     left, right = stacks = [[_BEHIND], [pda.blank] if symbol is None else [_AHEAD, symbol]]
     seen: set[tuple[str, str]] = set()
     while right[-1] != _AHEAD:
@@ -92,6 +97,31 @@ def _cross(pda: Pda, position: _Position, symbol: str | None) -> tuple[_Position
         if pop or copies_behind:
             return _Position(None, pda.verdict(state)), _written(pda, left, right)
     return _Position(state), _written(pda, left, right)
+
+
+def _cross_all(pda: Pda, states: Iterable[str], symbol: str | None) -> _Position:
+    """Follow every path over one cell. One that accepts settles the answer, whatever comes after."""
+    pending = [(state, pda.blank if symbol is None else _AHEAD + symbol) for state in states]
+    seen, arrived = set(pending), set()
+    for state, ahead in pending:
+        if len(seen) > _MOST_STEPS_ON_A_CELL or any(r.reads[0] != ANY for r in pda.rules_by_state[state]):
+            raise _LooksBackError
+        rules = [rule for rule in pda.rules_by_state[state] if ahead[-1] in rule.reads[1]]
+        if not rules and pda.verdict(state) == "accept":
+            return _Position(None, "accept")
+        for rule in rules:
+            left, right = stacks = [[_BEHIND], list(ahead)]
+            pda.apply(rule, stacks)
+            if not pda.rules_by_state[rule.next]:
+                right[:] = pda.blank  # Nothing more is read, so the path is judged like any that stops.
+            elif left[0] != _BEHIND or _BEHIND in left[1:] + right or (left[1:] and right[-1] != _AHEAD):
+                raise _LooksBackError
+            if right[-1] == _AHEAD:
+                arrived.add(rule.next)
+            elif (following := (rule.next, "".join(right))) not in seen:
+                seen.add(following)
+                pending.append(following)
+    return _Position(frozenset(arrived)) if arrived else _Position(None, "reject")
 
 
 def _written(pda: Pda, left: list[str], right: list[str]) -> str:

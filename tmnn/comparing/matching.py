@@ -21,7 +21,7 @@ Pair = tuple[str, str]
 
 def match_step_for_step(ours: Pda, theirs: Pda, symbols: Sequence[str], judge: Judge) -> bool:
     """False only says that there is no such proof."""
-    if ours.tapes != theirs.tapes:
+    if ours.tapes != theirs.tapes or ours.nondeterministic or theirs.nondeterministic:
         return False
     states = [(ours.start, theirs.start)]
     cells = [{(ours.blank, theirs.blank)} for _ in range(ours.tapes)]

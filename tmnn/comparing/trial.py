@@ -1,7 +1,7 @@
 """Trying a pattern of inputs on both sides.
 
 The reference runs on the pattern's unknown cells, and the other side on what each path leaves unknown.
-Where a path is too long to follow in Python, or a side has no rules to follow, each input is run by itself.
+Where a path is too long to follow in Python, or a side has no single path, each input is run by itself.
 """
 
 from collections.abc import Iterator
@@ -29,7 +29,10 @@ class Trial:
 
     def __init__(self, reference: Side, other: Side, judge: Judge, max_steps: int) -> None:
         self._sides, self._judge, self._max_steps = (reference, other), judge, max_steps
-        self._explorers = [side.rules and Explorer(side.rules) for side in self._sides]
+        self._explorers = [
+            Explorer(side.rules) if side.rules and not side.rules.nondeterministic else None
+            for side in self._sides
+        ]
         self._work, self._until, self._fired = 0, inf, 0
         self.novel: list[str] = []
         # The paths on which the reference stopped and on which it did not, and the longest of the former.
