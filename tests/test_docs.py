@@ -30,7 +30,7 @@ import tmnn
 from tmnn import limits
 from tmnn.api.running import MAX_STEPS
 from tmnn.cli.main import cli
-from tmnn.engines.run import _RUNAWAY_BITS
+from tmnn.engines.run import _RUNAWAY_BITS, _RUNAWAY_BITS_IF_OVERDUE
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -195,3 +195,4 @@ def test_the_limits_page_agrees_with_the_code():
     assert sorted(rows) == sorted((f"{limit.most:,}", limit.what) for limit in in_code)
     assert f"after {MAX_STEPS:,} steps" in page
     assert f"{_RUNAWAY_BITS:,} bits longer" in page
+    assert f"{_RUNAWAY_BITS_IF_OVERDUE:,} bits are enough" in page

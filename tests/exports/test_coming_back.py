@@ -113,6 +113,15 @@ def test_noise_is_named_and_snapping_cures_it(cli, command, code):
     assert (cured.code, "moved 624 numbers, by at most 0.001" in cured.err) == (0, True)
 
 
+@pytest.mark.parametrize("target", ["realtime", "classic", "bounded"])
+def test_a_noisy_net_that_never_halts_is_given_up_soon(target):
+    """Going on for thousands of ticks would take minutes."""
+    saved_again(add_noise, tmnn.compile(tmnn.parse_machine("go 0|1|_ -> 1 R go"), target=target))
+    result = tmnn.run(tmnn.load_net(FILE), "1011")
+    assert (result.verdict, "look noisy" in result.error) == ("undecodable", True)
+    assert result.ticks < 300
+
+
 def test_a_module_is_taken_for_its_net():
     module = noisy_module()
     assert "look noisy" in tmnn.run(module, "1").error

@@ -43,6 +43,8 @@ _TICKS_FOR_A_ROW = 16
 NEAR_THE_TOP = 128
 # Stacks that are no longer digits, and have grown by this many bits, only get slower. The run ends.
 _RUNAWAY_BITS = 2**16
+# Noise fills the whole matrix, so its ticks are far dearer. It also keeps a net from marking its steps.
+_RUNAWAY_BITS_IF_OVERDUE = 2**12
 _SECONDS_BETWEEN_REPORTS = 0.1
 # The fast engine pauses by itself when it is slow, so it can be asked for many ticks from the start.
 _FIRST_LIFTED_STRIDE = 2**14
@@ -254,8 +256,10 @@ class NetRun(Run):
         bits = x.denominator.bit_length()
         if self.tick == self._driven_ticks:
             self._loaded_bits = bits
-        if bits > self._loaded_bits + _RUNAWAY_BITS:
-            self._runaway = any(self._has_run_away(x.sum(stack), x.denominator) for stack in self.net.stacks)
+        is_overdue = self.net.readout is not None and not self._expects_a_step()
+        most = self._loaded_bits + (_RUNAWAY_BITS_IF_OVERDUE if is_overdue else _RUNAWAY_BITS)
+        if bits > most:
+            self._runaway = any(self._has_run_away(x.sum(s), x.denominator, most) for s in self.net.stacks)
 
     def _is_worth_lifting(self) -> bool:
         simulator, visited = self._simulator, self._simulator.wiring.weights_visited
@@ -265,8 +269,8 @@ class NetRun(Run):
             or sum(map(len, self._loaded)) >= _SYMBOLS_WORTH_LIFTING
         )
 
-    def _has_run_away(self, numerator: int, denominator: int) -> bool:
-        if lowest_terms(numerator, denominator)[1].bit_length() <= self._loaded_bits + _RUNAWAY_BITS:
+    def _has_run_away(self, numerator: int, denominator: int, most_bits: int) -> bool:
+        if lowest_terms(numerator, denominator)[1].bit_length() <= most_bits:
             return False
         encoding = self.net.encoding
         digits = expansion(numerator, denominator, encoding.base)
