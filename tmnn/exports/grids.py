@@ -5,43 +5,18 @@ Units are neurons, or under ReLU two for each: relu(z) and relu(z - 1), whose di
 not clipped, so they are larger than activations and keep low bits that σ drops.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from tmnn.floats.depth import Bound, find_bound, spare_symbols, symbol_bits
+from tmnn.floats.depth import Bound, Crowds, chunk_bound, find_bound, spare_symbols, symbol_bits
 from tmnn.floats.terms import NO_BITS, Array, Terms
 from tmnn.levels.network import Network
 
 
-class Crowds(NamedTuple):
-    """Some sums are exact only while few of their terms are active: while `weights`·x is below `ceilings`.
-
-    The weights alone do not show that one rule fires at a time, so a sum over many rules looks too large to
-    keep the low bits of a chunk. Each row of `weights` has the positive weights of such a sum, which then
-    has room for `bits`. Adding those up may round, but never from above a ceiling to below it.
-    """
-
-    neurons: Array
-    bits: Array
-    weights: Array
-    ceilings: Array
-
-
-def crowds_of(net: Network, terms: Terms) -> Crowds:
-    """There are none without modules, where a smaller safe depth makes the room."""
-    kind, room = terms.type, _room(terms, relu=False)
-    needed = terms.finest(_with_whole_chunks(net, terms)) if net.memory else room
-    neurons = np.flatnonzero((room < needed) & (needed < kind.precision))
-    positive = terms.matrix()[neurons].clip(min=0) if len(neurons) else np.zeros((0, terms.size), kind.dtype)
-    ceilings = np.ldexp(1.0, kind.precision - needed[neurons]) - positive[:, terms.neurons]
-    return Crowds(neurons, needed[neurons], positive[:, : terms.neurons], ceilings.astype(kind.dtype))
-
-
-def grid_of(terms: Terms, relu: bool, crowds: Crowds) -> Array:
+def grid_of(terms: Terms, relu: bool, crowds: Crowds | None) -> Array:
     """Powers of two, for the neurons and then for the constant 1 and the input lines."""
     bits, room = np.full(terms.size, terms.type.most_bits), _room(terms, relu)
-    room[crowds.neurons] = crowds.bits
+    if crowds:
+        room[crowds.neurons] = crowds.bits
     np.minimum.at(bits, terms.sources, room[terms.targets] - terms.bits)
     return np.asarray(np.ldexp(1.0, bits.clip(min=-terms.type.most_bits)))
 
@@ -75,10 +50,8 @@ def relu_safe_depth(net: Network, terms: Terms) -> int:
 
 
 def _with_whole_chunks(net: Network, terms: Terms) -> Array:
-    assert net.memory
-    holders = [*(neuron for stack in net.stacks for neuron in stack), *(pop for _, pop in net.memory.modules)]
-    most = net.memory.chunk * symbol_bits(net)
-    return _passed_on(net, terms, Bound(holders, most), most)
+    bound = chunk_bound(net)
+    return _passed_on(net, terms, bound, bound.bits)
 
 
 def _passed_on(net: Network, terms: Terms, bound: Bound, most: int) -> Array:

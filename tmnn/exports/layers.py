@@ -7,9 +7,9 @@ import numpy as np
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, TmnnError, quoted
-from tmnn.exports.grids import Crowds, crowds_of, grid_of, holds_chunks, relu_safe_depth
+from tmnn.exports.grids import grid_of, holds_chunks, relu_safe_depth
 from tmnn.exports.returning import noise_of
-from tmnn.floats.depth import ANY_DEPTH, safe_depth
+from tmnn.floats.depth import ANY_DEPTH, Crowds, crowds_of, safe_depth
 from tmnn.floats.terms import UNHELD, Array, Terms
 from tmnn.formats.metadata import write_interface
 from tmnn.levels.network import Network
@@ -33,7 +33,7 @@ class Layer(NamedTuple):
     b: Array
     x0: Array
     grid: Array
-    crowds: Crowds
+    crowds: Crowds | None
     safe_depth: int
     noise: Diagnostic | None
 
@@ -57,7 +57,8 @@ def to_layer(net: Network, dtype: str, relu: bool) -> Layer:
     _require_plain_modules(net, terms)
     if not terms.in_range:
         raise TmnnError(f"the network has a number too large for {dtype}", "use a wider type")
-    crowds = crowds_of(net, terms)
+    # Without modules, a smaller safe depth makes room for a crowded sum.
+    crowds = crowds_of(net, terms) if net.memory else None
     grid, constants = np.split(grid_of(terms, relu, crowds), [neurons])
     w, b, u = (part.copy() for part in np.hsplit(terms.matrix(), [neurons, neurons + 1]))
     b = b.ravel()

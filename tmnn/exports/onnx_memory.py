@@ -163,7 +163,7 @@ def _unusual(graph: GraphBuilder, first: str, states: list[str]) -> str:
         graph.op("Sum", *history("alarms", [*halts, *pushes], states)),
         graph.op("Sub", graph.constant("one", 1), graph.op("Ceil", emptiest)),
     ]
-    if len((crowds := graph.layer.crowds).neurons):
+    if (crowds := graph.layer.crowds) and len(crowds.neurons):
         weights = graph.constant("crowds", crowds.weights)
         largest = graph.op("Max", *(graph.op("MatMul", weights, x) for x in [first, *states]))
         too_large = graph.op(

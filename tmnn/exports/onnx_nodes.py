@@ -75,7 +75,7 @@ def off_grid(graph: GraphBuilder, x: str) -> str:
     """For each row, whether its next tick could round."""
     crowds, scaled = graph.layer.crowds, graph.op("Mul", x, graph.constant("grid", graph.layer.grid))
     faults = graph.op("Less", graph.op("Floor", scaled), scaled)
-    if len(crowds.neurons):
+    if crowds and len(crowds.neurons):
         totals = graph.op("MatMul", x, graph.constant("crowds.T", crowds.weights.T))
         too_large = graph.op("GreaterOrEqual", totals, graph.constant("ceilings", crowds.ceilings))
         faults = graph.op("Concat", faults, too_large, axis=-1)

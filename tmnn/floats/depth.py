@@ -24,6 +24,20 @@ class Bound(NamedTuple):
     bits: int
 
 
+class Crowds(NamedTuple):
+    """Some sums are exact only while few of their terms are active: while `weights`·x is below `ceilings`.
+
+    The weights alone do not show that one rule fires at a time, so a sum over many rules looks too large to
+    keep the low bits of a chunk. Each row of `weights` has the positive weights of such a sum, which then
+    has room for `bits`. Adding those up may round, but never from above a ceiling to below it.
+    """
+
+    neurons: Array
+    bits: Array
+    weights: Array
+    ceilings: Array
+
+
 def safe_depth(net: Network, dtype: str) -> int:
     """The symbols that each stack may hold, for a run that is exact in any order of summation.
 
@@ -46,8 +60,7 @@ def find_bound(net: Network, terms: Terms) -> Bound | None:
     starts_well = (terms.initial >= 0) & (terms.initial <= 1) & (terms.initial_bits <= terms.type.precision)
     if net.encoding.base.bit_count() > 1 or not (terms.in_range and starts_well.all()):
         return None
-    stacks = [neuron for stack in net.stacks for neuron in stack]
-    stacks += [module.pop for module in net.memory.modules] if net.memory else []
+    stacks = _holders(net)
     watched = list(range(terms.neurons)) if net.lines else stacks
     readers = _readers(terms)
     positive, negative = terms.totals(terms.weights)
@@ -59,21 +72,32 @@ def find_bound(net: Network, terms: Terms) -> Bound | None:
     return None
 
 
-def crowded_sums(terms: Terms, bound: Bound) -> dict[int, float] | None:
-    """The neurons whose sums could round within the bound if all their sources were 1, each with its room.
+def chunk_bound(net: Network) -> Bound:
+    """What a network with modules is built to keep to: no neuron of a stack holds more than a chunk."""
+    assert net.memory
+    return Bound(_holders(net), net.memory.chunk * symbol_bits(net))
 
-    Such a sum is still exact in a tick where its positive terms come to less than that. The bound must watch
-    only the stacks. The result is None if some neuron's own value could outgrow the type.
-    """
-    finest = terms.finest(_spread(terms, _readers(terms), bound.watched, bound))
-    if (finest > terms.type.precision).any():
+
+def crowds_of(net: Network, terms: Terms) -> Crowds | None:
+    """The sums that could round within `chunk_bound`. None if a neuron's own value may not fit the type."""
+    kind, bound = terms.type, chunk_bound(net)
+    bits = terms.finest(_spread(terms, _readers(terms), bound.watched, bound)).clip(min=0)
+    if (bits > kind.precision).any():
         return None
-    crowded = np.flatnonzero(~terms.type.sums_exactly(*terms.totals(terms.weights), finest)).tolist()
-    return {neuron: 2.0 ** (terms.type.precision - max(int(finest[neuron]), 0)) for neuron in crowded}
+    neurons = np.flatnonzero(~kind.sums_exactly(*terms.totals(terms.weights), bits))
+    positive = terms.matrix()[neurons].clip(min=0) if len(neurons) else np.zeros((0, terms.size), kind.dtype)
+    ceilings = np.ldexp(1.0, kind.precision - bits[neurons]) - positive[:, terms.neurons]
+    return Crowds(neurons, bits[neurons], positive[:, : terms.neurons], ceilings.astype(kind.dtype))
 
 
 def symbol_bits(net: Network) -> int:
     return (net.encoding.base.bit_length() - 1) * net.encoding.width
+
+
+def _holders(net: Network) -> list[int]:
+    """The neurons that hold symbols of a stack."""
+    waiting = [module.pop for module in net.memory.modules] if net.memory else []
+    return [neuron for stack in net.stacks for neuron in stack] + waiting
 
 
 def _readers(terms: Terms) -> list[list[tuple[int, int]]]:

@@ -5,35 +5,33 @@ sum to be exact in any order. So the parameters are compared with the net once f
 only those neurons need a look.
 """
 
-from collections.abc import Mapping
-
 import numpy as np
 import torch
 from torch import Tensor
 
 from tmnn.floats import DTYPES
-from tmnn.floats.depth import Bound, crowded_sums, find_bound, symbol_bits
+from tmnn.floats.depth import Bound, Crowds, chunk_bound, crowds_of, find_bound
 from tmnn.floats.terms import UNHELD, Terms
 from tmnn.levels.network import Network
 from tmnn.pytorch.layout import Layout
 
 
 class Watch:
-    """Looks at each tick for what the bound assumes. `crowded` is as `crowded_sums` gives it."""
+    """Looks at each tick for what the bound assumes. Its tensors are of the same kind as `like`."""
 
-    def __init__(self, layout: Layout, bound: Bound, crowded: Mapping[int, float], matrix: Tensor) -> None:
+    def __init__(self, layout: Layout, bound: Bound, crowds: Crowds | None, like: Tensor) -> None:
         self._units, self._scale = layout.units(sorted(bound.watched, key=layout.unit)), 2.0**bound.bits
-        self._fillings = None
-        if crowded:
-            rooms = matrix.new_tensor(list(crowded.values()))
-            self._fillings = matrix.detach()[layout.units(crowded)].clamp(min=0) / rooms[:, None]
+        self._crowds = None
+        if crowds and len(crowds.neurons):
+            weights = layout.orders(like.device).to_columns(like.new_tensor(crowds.weights), constant=0)
+            self._crowds = weights.T, like.new_tensor(crowds.ceilings[:, None])
 
     def strays(self, states: Tensor) -> Tensor:
         """For each tick and run, a number that is 0 if the next tick is certain to be exact."""
         strays = (states[:, self._units] * self._scale).frac_().sum(1)
-        if self._fillings is not None:
-            # A sum of positive terms is exact until it fills its room, and cannot round back below it.
-            strays += (self._fillings @ states).floor_().sum(1)
+        if self._crowds:
+            weights, ceilings = self._crowds
+            strays += (weights @ states >= ceilings).any(1)
         return strays
 
 
@@ -44,7 +42,7 @@ class Rounding:
         self.type_name = name = str(dtype).removeprefix("torch.")
         self.significant_bits = 1 - int(np.log2(torch.finfo(dtype).eps))
         self.bound: Bound | None = None
-        self._crowded: Mapping[int, float] = {}
+        self._crowds: Crowds | None = None
         self._doubt = f"{name} may round this net's sums on any input"
         if name not in DTYPES:
             return
@@ -53,11 +51,9 @@ class Rounding:
             self._doubt = f"{name} cannot hold all of the net's numbers"
             return
         self.bound = find_bound(net, terms)
-        if self.bound and net.memory and (bits := net.memory.chunk * symbol_bits(net)) > self.bound.bits:
-            # Many rules may feed one sum, though only one fires. A run shows that, but the weights do not.
-            wider = self.bound._replace(bits=bits)
-            crowded = crowded_sums(terms, wider)
-            self.bound, self._crowded = None if crowded is None else wider, crowded or {}
+        if self.bound and net.memory and (chunks := chunk_bound(net)).bits > self.bound.bits:
+            self._crowds = crowds_of(net, terms)
+            self.bound = chunks if self._crowds else None
 
     def doubt(self, weights: Tensor, biases: Tensor, lines: Tensor | None, x0: Tensor) -> str | None:
         """Why no run with these parameters is certain to be exact, if that is so."""
@@ -77,7 +73,7 @@ class Rounding:
 
     def watch(self, layout: Layout, matrix: Tensor) -> Watch:
         assert self.bound
-        return Watch(layout, self.bound, self._crowded, matrix)
+        return Watch(layout, self.bound, self._crowds, matrix)
 
 
 def _shortcut(weights: Tensor) -> str | None:
