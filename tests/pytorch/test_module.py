@@ -199,6 +199,29 @@ def test_a_step_of_training_changes_the_net(module):
     assert module.to_net() != NET
 
 
+def test_a_trained_module_snaps_back_to_its_machine(module):
+    optimizer = torch.optim.Adam(module.parameters(), lr=1e-3)
+    module(WORDS).loss(WORDS).backward()
+    optimizer.step()
+    assert tmnn.check(MACHINE, module).result == "differs"
+    report = tmnn.check(MACHINE, module, snap="1/64")
+    assert (report.result, report.exact_in_float32) == ("proved", True)
+    assert tmnn.decompile(module, snap="1/64") == tmnn.decompile(NET)
+    assert tmnn.run(torch.compile(module, backend="eager"), WORDS[2], snap="1/64").output == ANSWERS[2]
+
+
+@pytest.mark.parametrize("use", [tmnn.export, tmnn.inspect, tmnn.to_torch, lambda m: tmnn.save_net(m, "-")])
+def test_what_takes_no_module_says_how_to_get_its_net(module, use):
+    with pytest.raises(TypeError, match=r"not a PyTorch module; its `to_net\(\)` gives a net"):
+        use(module)
+
+
+def test_every_result_has_a_doubt_unless_it_is_exact(module):
+    assert [result.doubt for result in module.run(WORDS)] == [None] * len(WORDS)
+    rounded = tmnn.run(MACHINE, WORDS[2], dtype="float32")
+    assert (rounded.verdict, rounded.exact, rounded.doubt) == ("precision", False, rounded.error)
+
+
 def test_torch_compile_compiles_the_tick_and_changes_nothing(module):
     graphs = []
 

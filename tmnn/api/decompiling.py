@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from tmnn.api.checking import check
-from tmnn.api.returning import Module, Snap, noise_in, returned
-from tmnn.api.subjects import Compiled, require_compiled, require_deterministic
+from tmnn.api.returning import Snap, noise_in, returned
+from tmnn.api.subjects import Compiled, Module, require_compiled, require_deterministic
 from tmnn.decompiling.changes import changes
 from tmnn.decompiling.exploring import Arrival, Exploration, Fault
 from tmnn.decompiling.rules import to_machine

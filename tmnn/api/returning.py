@@ -4,9 +4,9 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from typing import Protocol, TypeAlias, TypeVar, runtime_checkable
+from typing import TypeAlias, TypeVar, cast
 
-from tmnn.api.subjects import Compiled, as_network
+from tmnn.api.subjects import Compiled, Module, as_network, is_module
 from tmnn.diagnostics import Diagnostic, TmnnError, counted, quoted, shorten
 from tmnn.extras import needs_extra
 from tmnn.formats.files import holds_tensors
@@ -20,13 +20,6 @@ Snap: TypeAlias = Fraction | float | str | None
 # `Fraction` would work out any power of ten that it is given.
 _LONG_EXPONENT = re.compile(r"[eE][-+]?[\d_]{4}")
 _FINEST_STEP, _COARSEST_STEP = Fraction(1, 2**64), 1
-
-
-@runtime_checkable
-class Module(Protocol):
-    """What `tmnn.to_torch` gives. It is known by its method, so that PyTorch need not be imported."""
-
-    def to_net(self) -> Network: ...
 
 
 class Noise(Diagnostic):
@@ -58,8 +51,8 @@ def read_weights(data: bytes, label: str, snap: Snap) -> Compiled:
 
 def returned(subject: T | Module, snap: Snap) -> T | Network:
     """A module's network, or any other subject as it is. With `snap`, the network is rounded."""
-    step, net = step_of(snap), subject.to_net() if isinstance(subject, Module) else subject
-    if isinstance(subject, Module) and isinstance(net, Network):
+    step, net = step_of(snap), subject.to_net() if is_module(subject) else cast(T, subject)
+    if is_module(subject) and isinstance(net, Network):
         net = _noting_noise(net)
     if step is None:
         return net

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
 from tmnn.api.advice import in_growing_chunks
-from tmnn.api.returning import Module, Snap, explained, returned
+from tmnn.api.returning import Snap, explained, returned
 from tmnn.api.runner import MAX_STEPS as MAX_STEPS
 from tmnn.api.runner import Finisher, Runner
-from tmnn.api.subjects import Compiled, Subject, as_model, as_network
+from tmnn.api.subjects import Compiled, Module, Subject, as_model, as_network
 from tmnn.diagnostics import TmnnError
 from tmnn.levels.ablation import ablated
 from tmnn.levels.guesses import with_guesses

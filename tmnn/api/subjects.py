@@ -4,7 +4,7 @@ A clip net is handed about as a plain `Network`, which users can edit. Any other
 """
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeGuard
 
 from tmnn.diagnostics import TmnnError, quoted, shorten
 from tmnn.levels.network import Network
@@ -18,6 +18,17 @@ if TYPE_CHECKING:
 
 Compiled: TypeAlias = Network | Model
 Subject: TypeAlias = "Compiled | Machine | Pda"
+
+
+class Module(Protocol):
+    """What `tmnn.to_torch` gives. It is known by its method, so that PyTorch need not be imported."""
+
+    def to_net(self) -> Network: ...
+
+
+def is_module(value: object) -> TypeGuard[Module]:
+    """From Python 3.12 on, `isinstance` would miss a method that is passed through, as by `torch.compile`."""
+    return hasattr(value, "to_net")
 
 
 def require_subject(value: object) -> None:
@@ -84,4 +95,5 @@ def as_network(subject: Subject, build: Build, feature: Feature = Feature.NEURON
 
 
 def _wrong_type(value: object, maker: str) -> TypeError:
-    return TypeError(f"expected what {maker} returns, not {shorten(repr(value))}")
+    found = "a PyTorch module; its `to_net()` gives a net" if is_module(value) else shorten(repr(value))
+    return TypeError(f"expected what {maker} returns, not {found}")

@@ -80,7 +80,10 @@ def _without_numbers(metadata: Mapping[str, str]) -> Network:
 
 def _json(metadata: Mapping[str, str], key: str) -> Meta:
     if key not in metadata:
-        hint = 'keep the export\'s metadata: save_file(tensors, path, safe_open(export, "np").metadata())'
+        hint = (
+            'keep the export\'s metadata: save_file(tensors, path, safe_open(export, "np").metadata()); '
+            "or save a module with tmnn.save_net(module.to_net(), path)"
+        )
         raise TmnnError(f"the metadata has no `{key}`, so tmnn cannot tell what the neurons are for", hint)
     try:
         return Meta(json.loads(metadata[key]), key)

@@ -107,25 +107,30 @@ class Result:
     @property
     def exact(self) -> bool:
         """Whether this is certain to be what exact arithmetic gives."""
-        return self.verdict != "precision"
+        return self.doubt is None
+
+    @property
+    def doubt(self) -> str | None:
+        """Why it is not exact, if it is not."""
+        return self.error or "the run may have been rounded" if self.verdict == "precision" else None
 
 
 @dataclass(frozen=True, eq=False)
 class InexactResult(Result):
-    """A result that was read to the nearest symbol, and may be wrong. `doubt` says why.
+    """A result that was read to the nearest symbol, and may be wrong for this `reason`.
 
     It equals any result that says the same, so that comparing with the right answers counts those that agree.
     """
 
-    doubt: str = field(kw_only=True)
+    reason: str = field(kw_only=True)
 
     @classmethod
     def of(cls, result: Result, doubt: str) -> "InexactResult":
-        return cls(*_said(result), doubt=doubt)
+        return cls(*_said(result), reason=doubt)
 
     @property
-    def exact(self) -> bool:
-        return False
+    def doubt(self) -> str:
+        return self.reason
 
     def __eq__(self, other: object) -> bool:
         return _said(self) == _said(other) if isinstance(other, Result) else NotImplemented
