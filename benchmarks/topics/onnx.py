@@ -11,12 +11,12 @@ from onnx import TensorProto, helper
 import tmnn
 from benchmarks.measure import best, call, require_same, scratch
 from benchmarks.table import Row
+from benchmarks.topics.pytorch import bare_loop
 from tests.chomsky_tasks import TASKS
 from tmnn.api.exporting import Exported
 from tmnn.exports.layers import Layer, to_layer
 from tmnn.exports.onnx_graphs import IR_VERSION, OPSET
 from tmnn.exports.onnx_nodes import GraphBuilder, scalar
-from tmnn.floats.terms import Array
 
 _WORDS, _LONGEST, _MOST_TICKS = 256, 500, 10**8
 _TIMED = ["parity-check", "reverse-string", "bucket-sort", "modular-arithmetic-brackets"]
@@ -50,7 +50,7 @@ def _batch(name: str, chance: random.Random) -> Iterator[Row]:
     ticks, layer = max(result.ticks or 0 for result in results), to_layer(net, "float32", relu=False)
     costs = best(
         call(session.run, None, feed),
-        call(_bare_loop, layer, feed["x0"], ticks),
+        call(bare_loop, *map(torch.tensor, (layer.w, layer.b, feed["x0"])), ticks),
         call(_session(_bare_graph(layer)).run, None, {"x0": feed["x0"], "ticks": np.array(ticks)}),
         call(lambda: (exported.feed(words, _MOST_TICKS), exported.results(outputs))),
         rounds=5,
@@ -82,15 +82,8 @@ def _score(name: str, chance: random.Random) -> Row:
     return Row(work, "right", right, len(words), "all of them", at_least=1)
 
 
-@torch.inference_mode()
-def _bare_loop(layer: Layer, x0: Array, ticks: int) -> None:
-    weights, biases, x = map(torch.tensor, (layer.w.T.copy(), layer.b, x0))
-    for _ in range(ticks):
-        x = torch.addmm(biases, x, weights).clamp_(0, 1)
-
-
 def _bare_graph(layer: Layer) -> bytes:
-    """The same bare loop for onnxruntime."""
+    """`bare_loop` for onnxruntime."""
     graph, shape = GraphBuilder("bare", layer), ("batch", len(layer.b))
     body = GraphBuilder("tick", layer, graph)
     body.clip(

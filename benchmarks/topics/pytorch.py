@@ -38,15 +38,16 @@ def _batch(name: str, kind: str, lengths: list[int], chance: random.Random) -> R
     require_same(name, [result.output for result in results], list(map(task.answer, words)))
 
     ticks = max(result.ticks for result in results)
-    ours, theirs = best(call(module.run, words), call(_bare_loop, module, ticks), rounds=5)
+    bare = call(bare_loop, module.W, module.b, module.x0.repeat(_WORDS, 1), ticks)
+    ours, theirs = best(call(module.run, words), bare, rounds=5)
     work = f"`{name}`, {len(module.names)} neurons, {kind}"
     against = f"{ticks:,} ticks of a bare loop"
     return Row(work, "ms", 1e3 * ours.seconds, 1e3 * theirs.seconds, against, at_most=2)
 
 
 @torch.inference_mode()
-def _bare_loop(module: torch.nn.Module, ticks: int) -> None:
-    weights, biases, x = module.W.T.contiguous(), module.b.clone(), module.x0.repeat(_WORDS, 1)
+def bare_loop(weights: torch.Tensor, biases: torch.Tensor, x: torch.Tensor, ticks: int) -> None:
+    weights, biases = weights.T.contiguous(), biases.clone()
     for _ in range(ticks):
         x = torch.addmm(biases, x, weights).clamp_(0, 1)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
@@ -24,6 +24,9 @@ _MAYBE_NOISE = (
     "the last state has more binary places than an exact one: the weights are noisy, or the run was rounded; "
     "`result_of_run` tells which"
 )
+
+# A batch's modules hold the same few chunks many times over.
+_fraction = lru_cache(2**12)(Fraction)
 
 
 def initial_state(layer: Layer, stacks: Stacks) -> Array:
@@ -84,7 +87,7 @@ def read_state(layer: Layer, x: Array) -> Result:
 def read_with_modules(layer: Layer, x: Array, memory: Array, ticks: int) -> Result:
     if not _on_grid(layer, x):
         return _no_answer(layer, ticks)
-    stored = tuple(tuple(map(Fraction, values[values >= 0].tolist())) for values in memory)
+    stored = tuple(tuple(map(_fraction, values[values >= 0].tolist())) for values in memory)
     return _read(layer, _exactly(x)._replace(stored=stored), None, ticks)
 
 

@@ -85,6 +85,26 @@ class Encoding:
         except KeyError as error:
             raise UndecodableError(f"no symbol has the digits {list(map(ord, error.args[0]))}") from None
 
+    def chunk_value(self, symbols: str, stack: int) -> Fraction:
+        """Like `value`, for the chunks of a memory module. Those repeat, so each is worked out only once."""
+        if (key := (symbols, is_left(stack))) not in self._chunk_values:
+            self._chunk_values[key] = self.value(symbols, stack)
+        return self._chunk_values[key]
+
+    def decode_chunk(self, numerator: int, denominator: int, stack: int) -> str:
+        """Likewise for `decode`."""
+        if (key := (numerator, denominator, is_left(stack))) not in self._chunk_symbols:
+            self._chunk_symbols[key] = self.decode(numerator, denominator, stack)
+        return self._chunk_symbols[key]
+
+    @cached_property
+    def _chunk_values(self) -> dict[tuple[str, bool], Fraction]:
+        return {}
+
+    @cached_property
+    def _chunk_symbols(self) -> dict[tuple[int, int, bool], str]:
+        return {}
+
     @cached_property
     def _digits(self) -> list[dict[str, str]]:
         """For a right stack, then for a left one, which meets each code from its far end."""

@@ -9,7 +9,6 @@ the file.
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cache
 from itertools import dropwhile
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -255,7 +254,7 @@ class Memory(Port):
 
     def holding(self, net: "Network", others: ByNeuron, stacks: Sequence[str], tops: Tops) -> Activations:
         x, stored, size, blank = dict(others), [], self.chunk, net.encoding.blank
-        value = cache(net.encoding.value)
+        value = net.encoding.chunk_value
         for stack, (symbols, (neuron, first)) in enumerate(zip(stacks, tops, strict=True)):
             if neuron is not None:
                 x[neuron] = value(symbols[:first].ljust(first, blank), stack)
@@ -275,8 +274,8 @@ class Memory(Port):
     def whole_stack(self, net: "Network", x: Activations, stack: int, top: str) -> str:
         waiting = x.sum([self.modules[stack].pop]), x.denominator
         chunks = [waiting, *(chunk.as_integer_ratio() for chunk in reversed(x.stored[stack]))]
-        symbols = {chunk: net.encoding.decode(*chunk, stack) for chunk in dict.fromkeys(chunks)}
-        return (top + "".join(map(symbols.__getitem__, chunks))).rstrip(net.encoding.blank)
+        symbols = [net.encoding.decode_chunk(*chunk, stack) for chunk in chunks]
+        return (top + "".join(symbols)).rstrip(net.encoding.blank)
 
     def sparing(self, net: "Network", neurons: Collection[int]) -> Self:
         for _, pop in self.modules:
