@@ -135,6 +135,15 @@ def test_a_module_is_taken_for_its_net():
     assert tmnn.decompile(module, snap="1/64") == tmnn.decompile(NET)
 
 
+def test_the_warning_is_of_the_noise_that_is_left():
+    saved_again(add_noise)
+    (left,) = tmnn.load_net(FILE, snap="1/4096").warnings
+    assert "look noisy" in left.message
+    assert left != tmnn.load_net(FILE).warnings[0]
+    module = SimpleNamespace(to_net=lambda: tmnn.load_net(FILE))
+    assert tmnn.run(module, "1").error.count("look noisy") == 1
+
+
 def test_a_weight_file_can_be_snapped_too(cli):
     noisy_module()
     assert cli("run", "noisy.npz", "--input", "1", "--snap", "0.125").out == "10\n"

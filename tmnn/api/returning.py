@@ -61,8 +61,7 @@ def returned(subject: T | Module, snap: Snap) -> T | Network:
 
     from tmnn.exports.returning import snapped
 
-    others = tuple(warning for warning in net.warnings if not isinstance(warning, Noise))
-    return replace(snapped(as_network(net, Build()), step), warnings=others)
+    return _noting_noise(snapped(as_network(net, Build()), step))
 
 
 def noise_in(subject: object) -> str:
@@ -86,8 +85,10 @@ def what_snapping_does(net: Network, step: Fraction) -> str:
 
 
 def _noting_noise(net: Network) -> Network:
+    """With a warning of the noise that it has now, in place of any from before."""
     from tmnn.exports.returning import noise_of
 
-    if not (noise := noise_of(net)):
-        return net
-    return replace(net, warnings=(*net.warnings, Noise(noise.message, hint=noise.hint, severity="warning")))
+    warnings = [warning for warning in net.warnings if not isinstance(warning, Noise)]
+    if noise := noise_of(net):
+        warnings.append(Noise(noise.message, hint=noise.hint, severity="warning"))
+    return replace(net, warnings=tuple(warnings))
