@@ -98,11 +98,15 @@ class Tapes:
         return cell, in_mid_run * self._codes[stack].values(distances.argmin(1)[:, None])
 
     def stacks(self) -> list[Stacks]:
-        """Each row's stacks."""
+        """Each row's stacks, without the chunks at their bottom that are blank in every row."""
         each_stack = []
         for stack in self._stacks:
             pieces = np.array(spelled(stack.ids, self._net.alphabet), object)
-            each_stack.append(list(map("".join, pieces[stack.which].tolist())))
+            which = stack.which
+            if self._net.memory:
+                written = (stack.ids > 0).any(1)[which].any(0)
+                which = which[:, : np.flatnonzero(written).max(initial=0) + 1]
+            each_stack.append(list(map("".join, pieces[which].tolist())))
         return list(zip(*each_stack, strict=True))
 
     @cached_property
