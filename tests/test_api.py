@@ -71,7 +71,7 @@ def test_runs_and_traces_are_lazy(machine):
         (lambda machine: tmnn.check(machine, tmnn.compile(machine), target="classic"), "already compiled"),
         (lambda machine: tmnn.view(tmnn.compile(machine), "x.html", target="classic"), "already compiled"),
         (lambda machine: tmnn.view(tmnn.compile(machine, target="ntm"), "x.html"), "has no page"),
-        (lambda machine: tmnn.export(tmnn.compile(machine, target="bounded")), "has no export"),
+        (lambda machine: tmnn.export(tmnn.compile(machine, target="ntm")), "has no export"),
         (lambda machine: tmnn.view(machine, "1011"), "end its name in .html"),
         (lambda machine: tmnn.load_net("nowhere.npz"), "cannot read nowhere.npz"),
         (lambda machine: tmnn.parse_machine("p a -> b X q", "mine.tm"), "mine.tm:1:10"),

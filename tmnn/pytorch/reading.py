@@ -104,7 +104,7 @@ class Tapes:
             pieces = np.array(spelled(stack.ids, self._net.alphabet), object)
             which = stack.which
             if self._net.memory:
-                written = (stack.ids > 0).any(1)[which].any(0)
+                written = (stack.ids.max(1)[which] > 0).any(0)
                 which = which[:, : np.flatnonzero(written).max(initial=0) + 1]
             each_stack.append(list(map("".join, pieces[which].tolist())))
         return list(zip(*each_stack, strict=True))
