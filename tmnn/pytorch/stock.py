@@ -66,11 +66,12 @@ class StockNet(nn.Module):
         that the last step wrote.
         """
         holders = self._layout.holders[self._layout.input_register]
-        slots = (hidden[..., torch.tensor(holders)] / self._cell.level + 1) * self._tensor(
-            holders != NO_NEURON
-        )
+        slots = torch.tensor(np.where(holders == NO_NEURON, holders[..., :1], holders))
+        # With a sum in place of the greatest, a loss would fall as more slots of a set bit came on. Only one
+        # may be on, so training would break a net that is right.
+        bits = hidden[..., slots].amax(-1) / self._cell.level
         codes = np.arange(BLANK + len(self.alphabet)) >> np.arange(holders.shape[1])[:, None] & 1
-        scores = (slots.sum(-1) - 1) @ self._tensor(2 * codes - 1)
+        scores = bits @ torch.tensor(2 * codes - 1).to(bits)
         # A fresh cell holds a blank too.
         return torch.cat([scores[..., : BLANK + 1].amax(-1, keepdim=True), scores[..., BLANK + 1 :]], -1)
 
