@@ -8,7 +8,7 @@ from tmnn.api.running import MAX_STEPS, clip_model, runnable
 from tmnn.api.subjects import Subject
 from tmnn.diagnostics import TmnnError
 from tmnn.levels.guesses import with_guesses
-from tmnn.levels.runs import Runnable, Step
+from tmnn.levels.runs import Run, Runnable, Step
 from tmnn.levels.tapes import whole
 from tmnn.targets.table import Build
 
@@ -37,7 +37,14 @@ def trace(
     """
     job = Runner(subject, runnable(Build())).load(input, head, with_guesses(tapes, guesses))
     require_steps(job.prepared())
-    return job.prepared().start(job.stacks).each_step(*_span(first, last))
+    return _while_it_fits(job.prepared().start(job.stacks), *_span(first, last))
+
+
+def _while_it_fits(run: Run, first: int, last: int, limit: int) -> Iterator[Step]:
+    """Steps that merely ended would pass for those of a run that halts."""
+    yield from run.each_step(first, last, limit)
+    if run.outgrown:
+        raise TmnnError(str(run.finish(limit).error))
 
 
 def trace_neurons(

@@ -74,6 +74,16 @@ def test_a_full_ring_is_reported(cli, word, steps):
     assert "a tape needs more than 4 cells" in ran.err
 
 
+@pytest.mark.parametrize("target", ["robust", "ntm"])
+@pytest.mark.parametrize(("word", "steps"), [("1111", [0, 1, 2, 3]), ("11111", [])])
+def test_a_trace_from_python_says_so_too(target, word, steps):
+    net, seen = tmnn.compile(tmnn.load_machine("increment"), target=target, cells=4), []
+    with pytest.raises(tmnn.TmnnError, match="cells"):
+        seen.extend(step.step for step in tmnn.trace(net, word))
+    assert seen == steps
+    assert len(list(tmnn.trace(net, "111", last=2))) == 3
+
+
 def test_it_is_a_neuron_that_reports_it():
     net = robust("increment", cells=4)
     net.weights.bias_hh[net.layout.full] = -1e3
