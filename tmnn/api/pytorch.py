@@ -12,10 +12,10 @@ if TYPE_CHECKING:
 
 
 class _Unsaid(str):
-    """A default target, which unlike one that was asked for gives way to that of a compiled net."""
+    """A default, which unlike one that was asked for gives way to that of a compiled net."""
 
 
-_EXACT_IN_FLOAT32 = _Unsaid("bounded")
+_EXACT_IN_FLOAT32, _PLAIN_CELL = _Unsaid("bounded"), _Unsaid("rnn")
 
 
 def to_torch(
@@ -23,13 +23,13 @@ def to_torch(
     *,
     target: str = _EXACT_IN_FLOAT32,
     cells: int | None = None,
-    cell: str = "rnn",
+    cell: str = _PLAIN_CELL,
     dtype: "torch.dtype | None" = None,
 ) -> Any:
     """A `torch.nn.Module` whose parameters are the net's weights, in float32 unless `dtype` says otherwise.
 
-    A machine is compiled for `target`, and a net keeps the target that it has. `cells` and `cell` are refused
-    on a target that has no use for them. The module's class depends on the target.
+    A machine is compiled for `target`, and a net keeps its target and its cell. `cells` and `cell` are
+    refused on a target that has no use for them. The module's class depends on the target.
     """
     require_subject(subject)
     keeps_its_own = isinstance(subject, Compiled) and isinstance(target, _Unsaid)
@@ -46,6 +46,8 @@ def to_torch(
 
 def _cell_choice(target: Target, cell: str) -> dict[str, str]:
     """The keyword for a target that has a choice of cells. Any other is a plain RNN already."""
+    if isinstance(cell, _Unsaid):
+        return {}
     if cell in target.stock_cells:
         return {"cell": cell}
     if target.stock_cells:

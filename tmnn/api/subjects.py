@@ -69,7 +69,8 @@ def build_for(subject: Subject, target: str | None, options: Mapping[str, int] |
     if not isinstance(subject, Compiled):
         return Build(target, options)
     if target not in (None, subject.target) or options:
-        raise TmnnError(f"the net is already compiled, for {quoted(subject.target)}", "leave out the target")
+        hint = "leave out the target and its options"
+        raise TmnnError(f"the net is already compiled, for {quoted(subject.target)}", hint)
     return Build()
 
 

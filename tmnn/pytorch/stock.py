@@ -13,13 +13,14 @@ from torch import Tensor, nn
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.levels.tapes import Result, whole
 from tmnn.pytorch.module import DTYPES, MAX_STEPS
-from tmnn.targets.robust.cells import PARAMETERS, cell_named
+from tmnn.targets.robust.cells import CELLS, PARAMETERS
 from tmnn.targets.robust.files import weights_from
 from tmnn.targets.robust.layout import BLANK, NO_NEURON
-from tmnn.targets.robust.model import RobustNet
+from tmnn.targets.robust.model import RobustNet, doubted
 from tmnn.targets.robust.reading import BitReader
 
 _STOCK = {"rnn": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}
+_MODES = {"rnn": "RNN_TANH", "gru": "GRU", "lstm": "LSTM"}
 # `run` looks for runs that have ended after so many ticks, and takes so many words at a time.
 _TICKS_AT_ONCE, _WORDS_AT_ONCE = 32, 512
 
@@ -27,14 +28,15 @@ _TICKS_AT_ONCE, _WORDS_AT_ONCE = 32, 512
 class StockNet(nn.Module):
     """`rnn` is an unmodified `nn.RNN` with tanh, `nn.GRU` or `nn.LSTM`, and starts from zeros."""
 
-    def __init__(self, net: RobustNet, dtype: torch.dtype | None = None, cell: str = "rnn") -> None:
+    def __init__(self, net: RobustNet, dtype: torch.dtype | None = None, cell: str | None = None) -> None:
         super().__init__()
         if (dtype := dtype or torch.float32) not in DTYPES:
             raise TmnnError(f"cannot compute in {quoted(repr(dtype))}", f"use {', '.join(map(str, DTYPES))}")
-        self._net, self._layout, self._cell = net, net.layout, cell_named(cell)
-        weights = net.weights.as_cell(self._cell)
+        self._layout, self._cell = net.layout, CELLS[cell] if cell else net.weights.cell
+        # Its weights are kept only to tell whether the parameters have changed.
+        self._net = net.with_weights(weights := net.weights.as_cell(self._cell))
         # On the `meta` device the cell draws no initial weights, and so leaves the caller's seed alone.
-        self.rnn = _STOCK[cell](self._layout.start_line + 1, weights.neurons, device="meta")
+        self.rnn = _STOCK[self._cell.name](self._layout.start_line + 1, weights.neurons, device="meta")
         parameters = {name: torch.tensor(array, dtype=dtype) for name, array in weights.state_dict.items()}
         self.rnn.load_state_dict(parameters, assign=True)
 
@@ -65,6 +67,8 @@ class StockNet(nn.Module):
         Cell 0 is under the head, and on a ring cell -1 is to its left. A stream's one cell has the symbol
         that the last step wrote.
         """
+        if hidden.shape[-1:] != (len(self.names),):
+            raise TmnnError(f"expected hidden states of the shape [..., {len(self.names)}]")
         holders = self._layout.holders[self._layout.input_register]
         slots = torch.tensor(np.where(holders == NO_NEURON, holders[..., :1], holders))
         # With a sum in place of the greatest, a loss would fall as more slots of a set bit came on. Only one
@@ -77,7 +81,8 @@ class StockNet(nn.Module):
 
     def results(self, inputs: Tensor, hidden: Tensor) -> list[Result]:
         """What each row of a call shows. The verdict is `limit` where the ticks ran out first."""
-        return self._net.results((inputs > 0.5).cpu().numpy(), (hidden > 0).cpu().numpy())
+        results = self._net.results(inputs.detach().cpu().double().numpy(), (hidden > 0).cpu().numpy())
+        return doubted(results, self._doubt())
 
     def run(self, words: Iterable[str], *, max_steps: int = MAX_STEPS) -> list[Result]:
         """A result for each word, as `tmnn.run_each` gives. It ticks, without gradients, until each ends."""
@@ -88,7 +93,7 @@ class StockNet(nn.Module):
         for first in range(0, len(starts), _WORDS_AT_ONCE):
             batch = slice(first, first + _WORDS_AT_ONCE)
             self._finish([stacks[1] for stacks in starts[batch]], readers[batch], max_steps)
-        return [reader.result() for reader in readers]
+        return doubted([reader.result() for reader in readers], self._doubt())
 
     @torch.no_grad()
     def _finish(self, words: list[str], readers: list[BitReader], max_steps: int) -> None:
@@ -104,14 +109,46 @@ class StockNet(nn.Module):
 
     def to_net(self) -> RobustNet:
         """The net whose numbers are the parameters' present values, exactly."""
-        tensors = {name: getattr(self.rnn, name).detach().cpu() for name in PARAMETERS}
+        if not self._is_plain():
+            raise TmnnError(
+                f"`rnn` is no longer a plain {_STOCK[self._cell.name].__name__}, so it has no net",
+                "copy its weights into a new module's; after pruning, call `torch.nn.utils.prune.remove`",
+            )
         arrays = {
-            name: each.to(torch.promote_types(each.dtype, torch.float32)).numpy()
-            for name, each in tensors.items()
+            name: each.cpu().to(torch.promote_types(each.dtype, torch.float32)).numpy()
+            for name, each in self.rnn.state_dict().items()
         }
         return self._net.with_weights(weights_from(arrays, self._cell, self._layout))
+
+    def _is_plain(self) -> bool:
+        """The parameters of a cell that was pruned, quantised or given ReLU do not say what it computes."""
+        return set(self.rnn.state_dict()) == set(PARAMETERS) and self.rnn.mode == _MODES[self._cell.name]
+
+    def _doubt(self) -> str | None:
+        """Why a run may not give what the net that the module was made from gives, if it may not."""
+        tensors, own = self.rnn.state_dict(), self._net.weights.state_dict
+        if not self._is_plain() or self.rnn.batch_first:
+            return "the cell has been changed"
+        if not all(torch.equal(each, torch.tensor(own[name]).to(each)) for name, each in tensors.items()):
+            return "the parameters have changed; `tmnn.check` tells whether they are still right"
+        # PyTorch has no public way to list hooks.
+        if self.rnn._forward_hooks or self.rnn._forward_pre_hooks:
+            return "a hook may have changed the activations"
+        weights = tensors["weight_hh_l0"]
+        if _takes_shortcuts(weights):
+            return "PyTorch is set to multiply in a lower precision"
+        return self._net.doubt_in(str(weights.dtype).removeprefix("torch."), torch.finfo(weights.dtype).eps)
 
     def _tensor(self, values: np.ndarray) -> Tensor:
         # A quantised cell has no parameters, and takes float32 on the CPU.
         like = next(self.rnn.parameters(), torch.empty(0, dtype=torch.float32))
         return torch.tensor(values).to(like)
+
+
+def _takes_shortcuts(weights: Tensor) -> bool:
+    """Whether the cell may compute in a narrower type than that of its weights, as cuDNN does by default."""
+    backends = torch.backends
+    products, cells = (backends.cuda, backends.cudnn) if weights.is_cuda else (backends.mkldnn,) * 2
+    precisions = {products.matmul.fp32_precision, cells.rnn.fp32_precision}
+    is_narrowed = weights.dtype == torch.float32 and not precisions <= {"none", "ieee"}
+    return is_narrowed or torch.is_autocast_enabled(weights.device.type)

@@ -47,7 +47,7 @@ class Target(NamedTuple):
 
     A target with NEURONS needs no reader: its lowering takes a PDA and gives a `Network`. With a PROGRAM,
     `listing` takes a PDA and gives that as text. With TORCH, `module` takes what was compiled and a dtype,
-    and gives a `torch.nn.Module`. If that has a choice of PyTorch's `stock_cells`, it also takes `cell`.
+    and gives a `torch.nn.Module`. If that has a choice of PyTorch's `stock_cells`, it may be given `cell`.
     """
 
     name: str

@@ -89,6 +89,12 @@ def test_too_few_ticks_give_no_answer(tmp_path):
             ),
             "not the one-hot",
         ),
+        (
+            lambda exported: exported.results(
+                [np.zeros((3, 1, exported.facts["neurons"])), 5 * exported.feed(["1"], 3)["u"]]
+            ),
+            "not the one-hot",
+        ),
     ],
 )
 def test_a_wrong_use_of_an_export_is_refused(use, message):
@@ -167,4 +173,82 @@ def test_the_module_holds_only_the_cell_and_goes_back_to_a_net(torch):
     with torch.no_grad():
         module.rnn.weight_hh_l0[:, module.names.index("state.carry")] = 0
     assert module.run(["1"])[0].verdict == "undecodable"
+    assert tmnn.check(machine, module, max_length=1, random=0).result == "differs"
+
+
+@each_cell
+def test_a_loss_on_the_right_symbols_pushes_no_neuron_towards_its_other_sign(torch, cell):
+    """Adam takes a full step on the faintest gradient, so such a push would break the net in the end."""
+    module = tmnn.to_torch(robust(), cell=cell)
+    hidden = module(module.encode(["1011"], 50))[:, 0].detach().requires_grad_()
+    logits = module.logits(hidden).flatten(0, 1)
+    torch.nn.functional.cross_entropy(logits, logits.argmax(-1)).backward()
+    pushes = -hidden.grad * hidden
+    assert pushes.min() == 0 < pushes.max()
+    with pytest.raises(tmnn.TmnnError, match="of the shape"):
+        module.logits(torch.zeros(3, 500))
+
+
+def test_a_net_keeps_its_cell_unless_another_is_asked_for(torch):
+    net = tmnn.to_torch(robust(), cell="gru").to_net()
+    assert type(tmnn.to_torch(net).rnn) is torch.nn.GRU
+    with pytest.raises(tmnn.TmnnError, match="weights of the cell `gru`"):
+        tmnn.to_torch(net, cell="rnn")
+
+
+def with_relu(torch, module):
+    relu = torch.nn.RNN(module.rnn.input_size, module.rnn.hidden_size, nonlinearity="relu")
+    relu.load_state_dict(module.rnn.state_dict())
+    module.rnn = relu
+
+
+def pruned(torch, module):
+    from torch.nn.utils import prune
+
+    prune.l1_unstructured(module.rnn, "weight_hh_l0", 0.5)
+
+
+@pytest.mark.parametrize("change", [with_relu, pruned])
+def test_a_cell_that_its_parameters_do_not_describe_is_not_proved(torch, change):
+    change(torch, module := tmnn.to_torch(robust()))
+    with pytest.raises(tmnn.TmnnError, match="no longer a plain RNN"):
+        tmnn.check(tmnn.load_machine("increment"), module)
+
+
+@pytest.mark.parametrize(
+    ("change", "doubt"),
+    [
+        (lambda _, module: module.rnn.bias_hh_l0.data.add_(0.01), "parameters have changed"),
+        (lambda _, module: module.bfloat16(), "rounding of bfloat16"),
+        (lambda _, module: module.rnn.register_forward_hook(lambda *_: None), "a hook"),
+        (with_relu, "the cell has been changed"),
+    ],
+)
+def test_a_result_that_may_be_wrong_is_not_called_exact(torch, change, doubt):
+    module = tmnn.to_torch(robust())
+
+    def results():
+        inputs = module.encode(["1011"], 50)
+        return module.run(["1011"]) + module.results(inputs, module(inputs))
+
+    assert [result.exact for result in results()] == [True, True]
+    with torch.autocast("cpu"):
+        assert "lower precision" in module.run(["1"])[0].doubt
+    change(torch, module)
+    assert [(result.exact, doubt in result.doubt) for result in results()] == [(False, True)] * 2
+
+
+def test_a_graph_s_results_are_exact_only_if_the_margin_covers_float32(tmp_path):
+    path = tmp_path / "net.onnx"
+    for net, is_exact in [(robust(), True), (unsaturated(robust(), "rnn"), False)]:
+        exported = tmnn.export(net, path)
+        outputs = onnxruntime.InferenceSession(path).run(None, exported.feed(["1"], 30))
+        assert exported.results(outputs)[0].exact == is_exact
+
+
+def test_rounding_can_break_a_net_with_many_rules_and_check_says_so(torch):
+    from benchmarks import noise
+
+    machine = tmnn.load_machine("decimal-addition")
+    module = noise.in_int8(tmnn.to_torch(machine, target="robust", cells=8))
     assert tmnn.check(machine, module, max_length=1, random=0).result == "differs"

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tmnn import limits
-from tmnn.diagnostics import TmnnError, one_of, quoted
+from tmnn.diagnostics import TmnnError, quoted
 from tmnn.targets.robust.layout import Bits, Indices
 
 Reals = NDArray[np.floating]
@@ -39,12 +39,6 @@ CELLS: dict[str, Cell] = {
     "lstm": Cell("lstm", (OPEN, SHUT, CANDIDATE, OPEN), math.tanh(1)),  # input, forget; output
 }
 PARAMETERS = ("weight_ih_l0", "weight_hh_l0", "bias_ih_l0", "bias_hh_l0")
-
-
-def cell_named(name: str) -> Cell:
-    if name not in CELLS:
-        raise TmnnError(f"unknown cell {quoted(str(name))}", f"use {one_of(list(CELLS))}")
-    return CELLS[name]
 
 
 def require_room(cell: Cell, neurons: int) -> None:

@@ -13,7 +13,7 @@ from tmnn.formats.files import StrPath, write_file
 from tmnn.levels.tapes import Result, whole
 from tmnn.targets.robust.cells import CELLS, Weights
 from tmnn.targets.robust.files import described
-from tmnn.targets.robust.model import RobustNet
+from tmnn.targets.robust.model import RobustNet, doubted
 
 _MOST_ACTIVATIONS = 10**9
 
@@ -46,7 +46,9 @@ class RobustExport:
         if len(outputs) != 2:
             raise TmnnError("expected the hidden states and the input", "pass all that `session.run` returns")
         hidden, inputs = map(np.asarray, outputs)
-        return self._net.results(inputs > 0.5, hidden > 0)
+        dtype = hidden.dtype if hidden.dtype.kind == "f" else np.dtype(self.dtype)
+        doubt = self._net.doubt_in(dtype.name, float(np.finfo(dtype).eps))
+        return doubted(self._net.results(inputs, hidden > 0), doubt)
 
 
 def export_robust(

@@ -104,12 +104,13 @@ class BitLayout:
             raise TmnnError(f"the input alone takes {counted(needed, 'tick')}")
         return self.one_hot(lines, 0, ticks)
 
-    def word_on(self, lines: Bits) -> str:
+    def word_on(self, lines: NDArray[np.floating]) -> str:
         """The word in one row of an input, as [ticks, lines]. Nothing is promised of any other input."""
         ticks, on = np.nonzero(lines)
         is_start = on == self.start_line
-        if (ticks != np.arange(len(ticks))).any() or np.flatnonzero(is_start).tolist() != [0]:
-            hint = "it has the last line at the first tick, then a symbol's line at each, and then only zeros"
+        is_one_hot = (lines[ticks, on] == 1).all() and (ticks == np.arange(len(ticks))).all()
+        if not is_one_hot or np.flatnonzero(is_start).tolist() != [0]:
+            hint = "it has a 1 on the last line at the first tick, then on a symbol's at each, and else zeros"
             raise TmnnError("this input is not the one-hot sequence of a word", hint)
         return "".join([self.alphabet[line] for line in on[1:].tolist()])
 

@@ -24,6 +24,10 @@ _LARGEST_CELL = 2.0
 _LEAST_MARGIN, _HALVINGS = 1e-9, 14
 # Far more than float64 can lose in a row's sum, as a share of its terms.
 _ROUNDING = 1e-10
+# Besides its recurrent weights a row has a line and two biases, and the parameters are rounded themselves.
+_FURTHER_ROUNDINGS = 4
+# In epsilons. Runtimes approximate the tanh and the sigmoid, and this is generous to them.
+_TANH_ERROR = 64
 # Sums of the circuit's integers must be exact.
 _LARGEST_MULTIPLE = 2**30
 
@@ -59,6 +63,20 @@ def analyse(weights: Weights) -> Analysis | None:
                 if margin := bounds.margin():
                     return Analysis(bounds.circuit, margin)
     return None
+
+
+def covers_rounding(weights: Weights, margin: float, epsilon: float) -> bool:
+    """Whether a margin takes in all the rounding of a float with this epsilon, in any order of adding.
+
+    A sum of n terms loses at most n·epsilon of their absolute sum, and the margin allows a row noise on each
+    of its weights.
+    """
+    rows, _, values = weights.entries
+    others = abs(weights.weight_ih).max(axis=1) + abs(weights.bias_ih) + abs(weights.bias_hh)
+    terms = np.bincount(rows, minlength=len(others)) + _FURTHER_ROUNDINGS
+    lost = epsilon * terms * (np.bincount(rows, abs(values), len(others)) + others)
+    allowed = margin * weights.neurons * weights.cell.level
+    return bool(lost.max() < allowed and epsilon * _TANH_ERROR < margin)
 
 
 def _block(weights: Weights, number: int) -> slice:

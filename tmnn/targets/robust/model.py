@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tmnn.diagnostics import TmnnError, counted
-from tmnn.levels.tapes import Progress, Result, Stacks
+from tmnn.levels.tapes import InexactResult, Progress, Result, Stacks
 from tmnn.targets.model import Model
-from tmnn.targets.robust.cells import CELLS, Weights
+from tmnn.targets.robust.cells import CELLS, Reals, Weights
 from tmnn.targets.robust.layout import BitLayout, Bits
-from tmnn.targets.robust.margin import Analysis, analyse
+from tmnn.targets.robust.margin import Analysis, analyse, covers_rounding
 from tmnn.targets.robust.reading import BitReader
 from tmnn.targets.robust.running import RobustRun
 
@@ -43,8 +43,8 @@ class RobustNet(Model):
     def start(self, stacks: Stacks, progress: Progress | None = None) -> RobustRun:
         return RobustRun(self.weights, self.layout, stacks, progress)
 
-    def results(self, inputs: Bits, hidden: Bits) -> list[Result]:
-        """From ticks that were computed elsewhere: which lines were on, and which neurons, for a batch."""
+    def results(self, inputs: Reals, hidden: Bits) -> list[Result]:
+        """From ticks that were computed elsewhere: the input, and which neurons were on, for a batch."""
         widths = self.layout.start_line + 1, self.weights.neurons
         if inputs.ndim != 3 or (inputs.shape, hidden.shape) != tuple((*inputs.shape[:2], n) for n in widths):
             shapes = f"[ticks, batch, {widths[0]}] and [ticks, batch, {widths[1]}]"
@@ -55,6 +55,12 @@ class RobustNet(Model):
             reader.take(bits, max_steps=len(bits))
             results.append(reader.result())
         return results
+
+    def doubt_in(self, dtype: str, epsilon: float) -> str | None:
+        """Why a run in this type of float may differ from an exact one, if it may."""
+        if self._analysis and covers_rounding(self.weights, self._analysis.margin, epsilon):
+            return None
+        return f"the weights have no margin that is sure to cover the rounding of {dtype}"
 
     def to_bytes(self) -> bytes:
         from tmnn.targets.robust.files import write_robust
@@ -123,3 +129,7 @@ class RobustNet(Model):
         if seconds is None or report.result not in ("agreed", "undecided"):
             return report
         return with_proof(report, Lockstep(machine, self), self._analysis, self.layout, symbols, seconds)
+
+
+def doubted(results: list[Result], doubt: str | None) -> list[Result]:
+    return [InexactResult.of(result, doubt) for result in results] if doubt else results
