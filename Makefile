@@ -39,9 +39,9 @@ benchmark:
 	OPENBLAS_NUM_THREADS=1 .venv/benchmark/bin/python -m benchmarks
 
 # The page's screenshot also needs chromium and chromedriver on the PATH.
-pictures: .venv/installed-plot
+pictures: .venv/installed-plot .venv/installed-torch
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check selenium
-	for script in docs/pictures/draw_*.py; do $(BIN)/python $$script || exit; done
+	for script in docs/pictures/draw_*.py; do PYTHONPATH=. $(BIN)/python $$script || exit; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -61,10 +61,15 @@ def trained(
     """After so many steps of Adam at 1e-4, on new words at each, and back through all of their ticks."""
     module = copy.deepcopy(module)
     optimiser = torch.optim.Adam(module.parameters(), lr=1e-4, eps=eps)
-    for step in range(steps):
-        optimiser.zero_grad()
-        _loss(module, machine, words(batch, longest, seed=1 + step)).backward()
-        optimiser.step()
+    # The gradients fade within a few ticks, and denormal numbers would take most of the time.
+    torch.set_flush_denormal(True)
+    try:
+        for step in range(steps):
+            optimiser.zero_grad()
+            _loss(module, machine, words(batch, longest, seed=1 + step)).backward()
+            optimiser.step()
+    finally:
+        torch.set_flush_denormal(False)
     return module
 
 

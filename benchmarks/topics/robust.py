@@ -11,7 +11,8 @@ from benchmarks.table import Row
 _WORDS, _LONGEST, _NOISE, _DRAWS, _ADAM_STEPS = 40, 62, 0.01, 3, 100
 _LONG_WORDS, _LONG = 8, 10_000
 # With its usual eps of 1e-8, Adam hardly moves a parameter whose gradient is below that, as most here are.
-_TINY_EPS = 1e-30
+# Any smaller than this, and a gradient whose square is 0 in float32 would take a step of any length.
+_TINY_EPS = 1e-16
 
 
 def rows() -> Iterator[Row | str]:
@@ -46,5 +47,6 @@ def rows() -> Iterator[Row | str]:
             yield Row(f"`{name}`, {harm}, the worst cell", "%", 100 * worst, 100, "the machine", at_least=1)
 
         margins = ", ".join(f"{margin} as `{cell}`" for cell, margin in tmnn.inspect(net)["margins"].items())
-        moved = max(map(noise.furthest_move, modules, trained))
-        yield f"`{name}`: {lengths}. The margin is {margins}. Adam moved a parameter by up to {moved:.2g}."
+        usual, tiny = (max(map(noise.furthest_move, modules, each)) for each in (trained, pushed))
+        moved = f"Adam moved a parameter by up to {usual:.2g}, and with the small eps {tiny:.2g}"
+        yield f"`{name}`: {lengths}. The margin is {margins}. {moved}."
