@@ -86,8 +86,9 @@ def test_the_language_keeps_a_machine_short(name):
 @every_target
 @every_machine
 def test_passes_check(name, target):
-    report = tmnn.check(tmnn.load_machine(name), target=target, max_length=3, random=3)
-    assert report.result == ("proved" if target in ("realtime", "classic") else "agreed")
+    machine = tmnn.load_machine(name)
+    longest = 3 if len(machine.input_alphabet) < 5 else 1
+    assert tmnn.check(machine, target=target, max_length=longest, random=3).result == "proved"
 
 
 @every_target

@@ -49,7 +49,7 @@ def test_every_option_is_explained_in_the_help_and_in_the_manual(cli, name):
         ("run increment --ablate zzz", "`tmnn inspect --equations` lists them"),
         ("run net.onnx", "is an export, which tmnn cannot read"),
         ("check mine.tm mine.tm", "add --all"),
-        ("check .", "`tmnn check --all` takes folders"),
+        ("check .", "`tmnn check --all` and `tmnn compare` take folders"),
         ("check mine.tm --timeout nan", "not a number from 0 up"),
         ("convert mine.tm", "give --to"),
         ("trace mine.tm --target ntm --neurons", "has no clip neurons"),

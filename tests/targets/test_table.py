@@ -127,14 +127,17 @@ def trees(*folders):
 
 
 def test_no_general_command_names_a_target():
-    """`main` lists the command `ntm`, which trains one, and is not the target of that name."""
+    """`main` lists the command `ntm`, which trains one, and is not the target of that name.
+
+    `to_torch` has a default of its own.
+    """
     strings = {
         (path.name, node.value)
         for path, tree in trees("tmnn/cli/*.py", "tmnn/api/*.py").items()
         for node in ast.walk(tree)
         if isinstance(node, ast.Constant) and node.value in TARGETS
     }
-    assert strings == {("main.py", "ntm")}
+    assert strings == {("main.py", "ntm"), ("pytorch.py", "bounded")}
 
 
 def test_no_class_name_has_two_meanings():

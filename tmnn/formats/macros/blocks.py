@@ -29,22 +29,22 @@ _BRACES_HINT = "braces hold an expression only in the lines that are indented un
 
 
 @dataclass
-class Block:
+class Passage:
     """A statement. Its `tree` is None if the line does not parse."""
 
     line: Line
     tree: Tree[Token] | None
     is_plain: bool = False
-    body: list["Block"] = field(default_factory=list)
+    body: list["Passage"] = field(default_factory=list)
 
     @property
     def kind(self) -> str:
         return "" if self.tree is None else "header" if self.tree.data == "name" else str(self.tree.data)
 
 
-def read_blocks(lines: Iterable[Line], language: str) -> list[Block]:
-    top: list[Block] = []
-    open_blocks: list[tuple[str, Block]] = []
+def read_blocks(lines: Iterable[Line], language: str) -> list[Passage]:
+    top: list[Passage] = []
+    open_blocks: list[tuple[str, Passage]] = []
     for line in lines:
         indent = line.text[: len(line.text) - len(line.text.lstrip())]
         while open_blocks and not _is_deeper(indent, open_blocks[-1][0], line):
@@ -71,26 +71,26 @@ def _is_deeper(indent: str, outer: str, line: Line) -> bool:
     return len(indent) > len(outer)
 
 
-def _parsed(line: Line, language: str, *, in_block: bool) -> Block:
+def _parsed(line: Line, language: str, *, in_block: bool) -> Passage:
     """The plain grammar has the first word outside blocks, so a plain line means what it would anywhere."""
     errors: list[UnexpectedInput] = []
     plain = None if in_block else _tree(parser(language), line, errors)
     if plain and not _has_a_call_in_pieces(plain):
-        return Block(line, plain, is_plain=True)
+        return Passage(line, plain, is_plain=True)
     if tree := _tree(macro_parser(language, braces=in_block), line, errors) or plain:
-        return Block(line, tree)
+        return Passage(line, tree)
     has_plain_braces = not in_block and "{" in line.text
     with_braces = _tree(macro_parser(language, braces=True), line) if has_plain_braces else None
     # A range may use a variable from earlier in its own line.
     if with_braces and with_braces.data == "loop":
-        return Block(line, with_braces)
+        return Passage(line, with_braces)
     if shape := _shape_meant(line.text):
         line.faults.append(explain(line, errors[-1], language, shape))
     else:
         hint = _BRACES_HINT if with_braces else CALL_SHAPE if _stops_in_a_call(line, errors[-1]) else None
         line.faults.append(explain(line, errors[0], language, hint))
     stop_if_hopeless(line.faults)
-    return Block(line, None)
+    return Passage(line, None)
 
 
 def _tree(grammar: Lark, line: Line, errors: list[UnexpectedInput] | None = None) -> Tree[Token] | None:

@@ -16,12 +16,12 @@ from lark import Token, Tree
 
 from tmnn import limits
 from tmnn.diagnostics import MOST_SHOWN, Diagnostic, TmnnError, quoted
-from tmnn.formats.macros.blocks import VERDICT_HEADERS, Block, read_blocks
+from tmnn.formats.macros.blocks import VERDICT_HEADERS, Passage, read_blocks
 from tmnn.formats.macros.expressions import Variables
 from tmnn.formats.macros.loops import Budget, Loop
 from tmnn.formats.macros.scopes import Importer, Scope, with_place
 from tmnn.formats.macros.slips import Slips
-from tmnn.formats.macros.states import Copy, Instance, States, computed, context_of
+from tmnn.formats.macros.states import Instance, RuleCopy, States, computed, context_of
 from tmnn.formats.macros.templates import filled
 from tmnn.formats.statements import Statement, filled_lines, stop_if_hopeless
 from tmnn.formats.words import KnownRead, Line, edge, subtrees, tokens
@@ -33,7 +33,7 @@ _HEADER_OR_TEST = re.compile(r'\s*(\w+:|test\s*")', re.IGNORECASE)
 class _Draft(NamedTuple):
     """A rule whose states are known. All calls are followed before the rest is filled in, which is slower."""
 
-    copy: Copy
+    copy: RuleCopy
     instance: Instance
     state: Token
     next: Token
@@ -46,7 +46,7 @@ def expand(text: str, path: str, language: str, faults: list[Diagnostic]) -> dic
     try:
         blocks = read_blocks(lines, language)
         scope = Importer(faults).scope_of(blocks, path, language)
-        expansion = _Expansion(scope)
+        expansion = _Expander(scope)
         statements = expansion.statements(blocks)
     except TmnnError as error:
         raise TmnnError(list(dict.fromkeys([*faults, *error.diagnostics]))) from None
@@ -58,15 +58,15 @@ def expand(text: str, path: str, language: str, faults: list[Diagnostic]) -> dic
     return statements
 
 
-class _Expansion:
+class _Expander:
     def __init__(self, scope: Scope) -> None:
-        self._machine = Copy(scope)
+        self._machine = RuleCopy(scope)
         self._reads: dict[int, KnownRead] = {}
         self._budget = Budget()
         self.slips = Slips(scope)
         self._states = States(self._machine, self.slips)
 
-    def statements(self, blocks: Sequence[Block]) -> dict[str, list[Statement]]:
+    def statements(self, blocks: Sequence[Passage]) -> dict[str, list[Statement]]:
         found: dict[str, list[Statement]] = {"header": [], "test": []}
         for block in blocks:
             if block.kind in found and block.tree:
@@ -101,7 +101,9 @@ class _Expansion:
             return tree
         return Tree(tree.data, [key, *values])
 
-    def _rules_of(self, copy: Copy, blocks: Sequence[Block], variables: Variables | None) -> list[_Draft]:
+    def _rules_of(
+        self, copy: RuleCopy, blocks: Sequence[Passage], variables: Variables | None
+    ) -> list[_Draft]:
         """All of a routine's own states must be known before any rule can say where it leads."""
         instances = list(self._unrolled(copy, blocks, variables))
         states = [self._states.leaving(copy, instance) for instance in instances]
@@ -111,7 +113,7 @@ class _Expansion:
         ]
 
     def _unrolled(
-        self, copy: Copy, blocks: Sequence[Block], variables: Variables | None
+        self, copy: RuleCopy, blocks: Sequence[Passage], variables: Variables | None
     ) -> Iterator[Instance]:
         context = "" if variables is None else context_of(copy, variables)
         for block in blocks:
@@ -165,7 +167,7 @@ class _Expansion:
             return None
         return Statement(line, rule)
 
-    def _read(self, copy: Copy, instance: Instance, read: Tree[Token]) -> Tree[Token]:
+    def _read(self, copy: RuleCopy, instance: Instance, read: Tree[Token]) -> Tree[Token]:
         if id(read) in self._reads:
             return self._reads[id(read)]
         parts = tokens(read)

@@ -19,9 +19,9 @@ from tmnn import limits
 from tmnn.diagnostics import Diagnostic, TmnnError, did_you_mean, quoted
 from tmnn.formats.bundled import bundled_libraries, bundled_machines
 from tmnn.formats.files import decode, read_file
-from tmnn.formats.macros.blocks import Block, read_blocks
+from tmnn.formats.macros.blocks import Passage, read_blocks
 from tmnn.formats.macros.expressions import KEYWORDS, Variables
-from tmnn.formats.macros.templates import Call, call_in, filled, range_in
+from tmnn.formats.macros.templates import RoutineCall, call_in, filled, range_in
 from tmnn.formats.statements import filled_lines, stop_if_hopeless
 from tmnn.formats.words import Line, subtrees, tokens
 
@@ -52,7 +52,7 @@ class Definition(NamedTuple):
     """A set or a routine, with the scope of its file."""
 
     name: Token
-    block: Block
+    block: Passage
     scope: "Scope"
     parameters: tuple[str, ...] = ()
 
@@ -136,7 +136,7 @@ class Scope:
             raise TmnnError(f"the set {quoted(name)} holds itself")
         return symbols
 
-    def define(self, block: Block) -> None:
+    def define(self, block: Passage) -> None:
         assert block.tree
         line, token = block.line, tokens(block.tree)[0]
         with placed(line, token):
@@ -155,7 +155,7 @@ class Scope:
 
 
 def _signature(token: Token) -> tuple[str, tuple[str, ...]]:
-    if not (call := call_in(token)) or any(isinstance(each, Call) for each in call.arguments):
+    if not (call := call_in(token)) or any(isinstance(each, RoutineCall) for each in call.arguments):
         raise TmnnError("a routine's name is followed by its parameters", "as in `routine seek(c, then):`")
     parameters = tuple(map(str, call.arguments))
     for position, parameter in enumerate(parameters):
@@ -171,7 +171,7 @@ class Importer:
         self._scopes: dict[str, Scope] = {}
         self._reading: dict[str, str] = {}
 
-    def scope_of(self, blocks: Sequence[Block], path: str, language: str) -> Scope:
+    def scope_of(self, blocks: Sequence[Passage], path: str, language: str) -> Scope:
         scope, key = Scope(language), os.path.realpath(path)
         self._reading[key] = path
         for block in blocks:
@@ -208,7 +208,7 @@ class Importer:
         return self._scopes[key]
 
 
-def _blocks_in(text: str, path: str, language: str, faults: list[Diagnostic]) -> list[Block]:
+def _blocks_in(text: str, path: str, language: str, faults: list[Diagnostic]) -> list[Passage]:
     return read_blocks(filled_lines(text, path, "#", faults), language)
 
 

@@ -12,7 +12,7 @@ from lark import Token, Tree
 from tmnn.diagnostics import Diagnostic, Span, did_you_mean, quoted
 from tmnn.formats.macros.expressions import Variables
 from tmnn.formats.macros.scopes import Scope
-from tmnn.formats.macros.templates import Call, call_in
+from tmnn.formats.macros.templates import RoutineCall, call_in
 from tmnn.formats.words import Line, edge
 
 # A machine may well stop in a state such as `found(x)` or `count(12)`.
@@ -38,7 +38,7 @@ class Slips:
     def enter(self, state: str, line: Line, token: Token, scope: Scope) -> None:
         self._entered.setdefault(_family(state), (state, line, token, scope))
 
-    def call(self, call: Call, line: Line, token: Token) -> None:
+    def call(self, call: RoutineCall, line: Line, token: Token) -> None:
         self._unused.discard(call.name)
         if "*" in call.arguments:
             span = line.span(token)
@@ -101,6 +101,6 @@ def _words(rule: Tree[Token]) -> Iterator[tuple[Token, str, bool]]:
                 yield token, str(token), False
 
 
-def _arguments(call: Call) -> Iterator[str]:
+def _arguments(call: RoutineCall) -> Iterator[str]:
     for argument in call.arguments:
-        yield from _arguments(argument) if isinstance(argument, Call) else [str(argument)]
+        yield from _arguments(argument) if isinstance(argument, RoutineCall) else [str(argument)]

@@ -15,7 +15,7 @@ from tmnn.diagnostics import TmnnError, counted, quoted, shorten
 from tmnn.formats.macros.expressions import Variables
 from tmnn.formats.macros.scopes import Definition, Scope, placed, with_place
 from tmnn.formats.macros.slips import Slips
-from tmnn.formats.macros.templates import CALL_SHAPE, Call, call_in, filled, value_of
+from tmnn.formats.macros.templates import CALL_SHAPE, RoutineCall, call_in, filled, value_of
 from tmnn.formats.words import Line, tokens, write_symbol
 
 _CALLS_SHOWN = 4
@@ -28,7 +28,7 @@ class Argument(str):
 
 
 @dataclass
-class Copy:
+class RuleCopy:
     """The machine's own rules, or a routine's for one list of arguments.
 
     `own` has the full name of each state that its rules leave from. `calls` are the latest that led here.
@@ -52,13 +52,13 @@ class Instance(NamedTuple):
 class States:
     """`pending` has the copies that have been called, but whose rules have not been made yet."""
 
-    def __init__(self, machine: Copy, slips: Slips) -> None:
+    def __init__(self, machine: RuleCopy, slips: Slips) -> None:
         self._machine, self._slips = machine, slips
         self._names: dict[tuple[object, ...], str] = {}
         self._taken: set[str] = set()
-        self.pending: deque[tuple[Copy, Definition, Variables]] = deque()
+        self.pending: deque[tuple[RuleCopy, Definition, Variables]] = deque()
 
-    def leaving(self, copy: Copy, instance: Instance) -> Token:
+    def leaving(self, copy: RuleCopy, instance: Instance) -> Token:
         token = tokens(instance.tree)[0]
         try:
             if (call := _call(copy, token)) and copy.scope.find("routine", call.name):
@@ -78,17 +78,17 @@ class States:
         self._slips.know(name)
         return computed(name, token)
 
-    def next(self, copy: Copy, instance: Instance, token: Token) -> Token:
+    def next(self, copy: RuleCopy, instance: Instance, token: Token) -> Token:
         try:
             return computed(self._argument(copy, instance, _call(copy, token) or token, token).state, token)
         except TmnnError as error:
             raise with_place(error, instance.line, token) from None
 
-    def _plain_name(self, instance: Instance, term: Call | Token) -> str:
+    def _plain_name(self, instance: Instance, term: RoutineCall | Token) -> str:
         """A state's name as it is written. Spaces after the commas in its brackets do not count."""
         if isinstance(term, Token) and term.type == "WORD" and (" " in term or "'" in term):
             term = call_in(term) or term
-        if isinstance(term, Call):
+        if isinstance(term, RoutineCall):
             arguments = ",".join(self._plain_name(instance, each) for each in term.arguments)
             return f"{filled(term.name, instance.variables)}({arguments})"
         if term.type == "STRING":
@@ -96,9 +96,11 @@ class States:
         value = value_of(term, instance.variables)
         return value if isinstance(value, str) else str(value)
 
-    def _argument(self, copy: Copy, instance: Instance, term: Call | Token, word: Token) -> Argument:
+    def _argument(
+        self, copy: RuleCopy, instance: Instance, term: RoutineCall | Token, word: Token
+    ) -> Argument:
         """What a part of a word means here, both as a symbol and as a state. A call is entered by this."""
-        if isinstance(term, Call) and (routine := copy.scope.find("routine", term.name)):
+        if isinstance(term, RoutineCall) and (routine := copy.scope.find("routine", term.name)):
             name = self._called(copy, instance, routine, term, word)
             state = name
         else:
@@ -111,7 +113,9 @@ class States:
         argument.state = state
         return argument
 
-    def _called(self, caller: Copy, instance: Instance, routine: Definition, call: Call, word: Token) -> str:
+    def _called(
+        self, caller: RuleCopy, instance: Instance, routine: Definition, call: RoutineCall, word: Token
+    ) -> str:
         if (language := routine.scope.language) != self._machine.scope.language:
             message = f"the rules of {quoted(call.name)} are those of a .{language} file"
             raise TmnnError(message, "from such a file, only the sets can be used here")
@@ -134,12 +138,12 @@ class States:
             self._taken.add(name)
             self._names[key] = name
             place = f"in {shorten(name, 60)}, called at {instance.line.path}:{instance.line.number}"
-            copy = Copy(routine.scope, name, (place, *caller.calls[: _CALLS_SHOWN - 1]), caller.depth + 1)
+            copy = RuleCopy(routine.scope, name, (place, *caller.calls[: _CALLS_SHOWN - 1]), caller.depth + 1)
             self.pending.append((copy, routine, dict(zip(routine.parameters, arguments, strict=True))))
         return self._names[key]
 
 
-def _call(copy: Copy, token: Token) -> Call | None:
+def _call(copy: RuleCopy, token: Token) -> RoutineCall | None:
     if token.type != "WORD" or not copy.scope.has_routines or "(" not in token:
         return None
     if not (call := call_in(token)) and copy.scope.find("routine", name := token.partition("(")[0]):
@@ -156,7 +160,7 @@ def computed(value: str, written: Token) -> Token:
     return Token.new_borrow_pos("VALUE", str(value), written)
 
 
-def context_of(copy: Copy, variables: Variables) -> str:
+def context_of(copy: RuleCopy, variables: Variables) -> str:
     values = ", ".join([f"{name} = {shorten(str(value), 24)}" for name, value in variables.items()])
     earlier = [f"and {counted(copy.depth - len(copy.calls), 'call')} more"] * (copy.depth > len(copy.calls))
     return "; ".join(filter(None, [values, *copy.calls, *earlier]))

@@ -22,11 +22,11 @@ _BRACES = rf"\{{(?:{_QUOTED}|[^{{}}'])*\}}"
 _RANGE = re.compile(rf"({_QUOTED}|{_BRACES}|.)\.\.({_QUOTED}|{_BRACES}|.)")
 
 
-class Call(NamedTuple):
+class RoutineCall(NamedTuple):
     """`name(arguments)` enters a routine if there is one of that name, and is otherwise a state's name."""
 
     name: str
-    arguments: tuple["Call | Token", ...]
+    arguments: tuple["RoutineCall | Token", ...]
 
 
 def filled(word: str, variables: Variables | None) -> Value:
@@ -80,7 +80,7 @@ def _between(first: str, last: str) -> tuple[str, ...]:
 
 
 @lru_cache(4096)
-def call_in(word: str) -> Call | None:
+def call_in(word: str) -> RoutineCall | None:
     """The call that a word spells, or None if it has another shape."""
     if not word.endswith(")") or word.count("(") > limits.NESTING.most:
         return None
@@ -88,11 +88,11 @@ def call_in(word: str) -> Call | None:
         term = _as_term(terms_parser().parse(word, "term"))
     except UnexpectedInput:
         return None
-    return term if isinstance(term, Call) else None
+    return term if isinstance(term, RoutineCall) else None
 
 
-def _as_term(node: Tree[Token] | Token) -> Call | Token:
+def _as_term(node: Tree[Token] | Token) -> RoutineCall | Token:
     if isinstance(node, Token):
         return node
     name, *arguments = node.children
-    return Call(str(name), tuple(map(_as_term, arguments)))
+    return RoutineCall(str(name), tuple(map(_as_term, arguments)))
