@@ -20,6 +20,7 @@ def test_the_tape_goes_to_stdout_and_the_verdict_to_stderr(cli, net_file):
 def test_json(cli, options, ticks):
     tape = "10111111111111"
     fields = {"input": "", "verdict": "halt", "state": "Z", "steps": 107, "ticks": ticks, "blank": "0"}
+    fields |= {"score": 13, "cycles": False}
     assert cli("run", BB4, "--json", *options).json == fields | {"output": tape, "tapes": [tape]}
 
 

@@ -1,7 +1,7 @@
 """Checking a network against a machine."""
 
 from tmnn.api.returning import Snap, returned
-from tmnn.api.subjects import Compiled, Module, as_model, build_for, require_compiled, require_machine
+from tmnn.api.subjects import Compiled, NetModule, as_model, build_for, require_compiled, require_machine
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
 from tmnn.levels.tapes import nfc
@@ -14,7 +14,7 @@ TIMEOUT = 600.0
 
 def check(
     machine: Machine | Pda,
-    net: Compiled | Module | None = None,
+    net: Compiled | NetModule | None = None,
     *,
     target: str | None = None,
     proof: bool = True,

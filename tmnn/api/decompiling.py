@@ -8,7 +8,7 @@ from functools import cached_property
 
 from tmnn.api.checking import check
 from tmnn.api.returning import Snap, noise_in, returned
-from tmnn.api.subjects import Compiled, Module, require_compiled, require_deterministic
+from tmnn.api.subjects import Compiled, NetModule, require_compiled, require_deterministic
 from tmnn.decompiling.changes import changes
 from tmnn.decompiling.exploring import Arrival, Exploration, Fault
 from tmnn.decompiling.rules import to_machine
@@ -150,7 +150,7 @@ def _on_input(report: Report) -> str:
     return f"; a run shows it on {word}, at step {found.step:,}"
 
 
-def decompile(net: Network | Module, *, snap: Snap = None) -> Machine | Pda:
+def decompile(net: Network | NetModule, *, snap: Snap = None) -> Machine | Pda:
     """The machine that a network computes, read from its weights and proved equal to it.
 
     If the proof does not go through, the machine's `warnings` say why. Raises if the network is no machine.

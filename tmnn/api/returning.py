@@ -6,7 +6,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import TypeAlias, TypeVar, cast
 
-from tmnn.api.subjects import Compiled, Module, as_network, is_module
+from tmnn.api.subjects import Compiled, NetModule, as_network, is_module
 from tmnn.diagnostics import Diagnostic, TmnnError, counted, quoted, shorten
 from tmnn.extras import needs_extra
 from tmnn.formats.files import holds_tensors
@@ -49,7 +49,7 @@ def read_weights(data: bytes, label: str, snap: Snap) -> Compiled:
     return _noting_noise(read_safetensors(data, label, step_of(snap)))
 
 
-def returned(subject: T | Module, snap: Snap) -> T | Network:
+def returned(subject: T | NetModule, snap: Snap) -> T | Network:
     """A module's network, or any other subject as it is. With `snap`, the network is rounded."""
     step, net = step_of(snap), subject.to_net() if is_module(subject) else cast(T, subject)
     if is_module(subject) and isinstance(net, Network):

@@ -7,7 +7,7 @@ from tmnn.api.advice import in_growing_chunks
 from tmnn.api.returning import Snap, explained, returned
 from tmnn.api.runner import MAX_STEPS as MAX_STEPS
 from tmnn.api.runner import Finisher, Runner
-from tmnn.api.subjects import Compiled, Module, Subject, as_model, as_network
+from tmnn.api.subjects import Compiled, NetModule, Subject, as_model, as_network
 from tmnn.diagnostics import TmnnError
 from tmnn.levels.ablation import ablated
 from tmnn.levels.guesses import with_guesses
@@ -81,7 +81,7 @@ def _names(ablate: Iterable[str]) -> Sequence[str]:
 
 
 def run(
-    subject: "Subject | Module",
+    subject: "Subject | NetModule",
     input: str | None = None,
     *,
     head: int | None = None,
@@ -110,7 +110,7 @@ def run(
 
 
 def run_each(
-    subject: "Subject | Module",
+    subject: "Subject | NetModule",
     inputs: Iterable[str],
     *,
     max_steps: int = MAX_STEPS,

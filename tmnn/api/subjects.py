@@ -20,13 +20,13 @@ Compiled: TypeAlias = Network | Model
 Subject: TypeAlias = "Compiled | Machine | Pda"
 
 
-class Module(Protocol):
+class NetModule(Protocol):
     """What `tmnn.to_torch` gives. It is known by its method, so that PyTorch need not be imported."""
 
     def to_net(self) -> Network: ...
 
 
-def is_module(value: object) -> TypeGuard[Module]:
+def is_module(value: object) -> TypeGuard[NetModule]:
     """From Python 3.12 on, `isinstance` would miss a method that is passed through, as by `torch.compile`."""
     return hasattr(value, "to_net")
 

@@ -16,10 +16,10 @@ from torch import Tensor
 from tmnn.engines.endings import most_output_ticks
 from tmnn.floats.terms import Array
 from tmnn.levels.network import Network
-from tmnn.pytorch.layout import Layout
+from tmnn.pytorch.layout import NetLayout
 from tmnn.pytorch.lines import OutputLines
 from tmnn.pytorch.memory import Store, stored_then
-from tmnn.pytorch.rounding import Rounding, Watch
+from tmnn.pytorch.rounding import RoundingWatch, Watch
 from tmnn.pytorch.ticks import MOST_ACTIVATIONS, Stretch
 
 NEVER = 2**61
@@ -35,7 +35,7 @@ class End(IntEnum):
     LATE = 3
 
 
-class Snapshot(NamedTuple):
+class HaltedRows(NamedTuple):
     """Some rows of the batch where they ended: [rows, units], and their memory as `stored_then` gives it."""
 
     rows: Tensor
@@ -50,7 +50,7 @@ class Allowance(NamedTuple):
     patience: Array
 
 
-class Batch:
+class LiveRows:
     """`x` and `store` have a column for each run that is still going, and `rows` says which those are.
 
     The other arrays have an entry for every row. `doubts` says why a row is not exact. Of two snapshots of a
@@ -60,8 +60,8 @@ class Batch:
     def __init__(
         self,
         net: Network,
-        layout: Layout,
-        rounding: Rounding,
+        layout: NetLayout,
+        rounding: RoundingWatch,
         watch: Watch | None,
         allowance: Allowance,
         delays: Array,
@@ -74,7 +74,7 @@ class Batch:
         self.tick, self.rows = -1, np.arange(count)
         self.ends, self.end_ticks, self.steps = (np.zeros(count, np.int64) for _ in range(3))
         self.doubts: dict[int, str] = {}
-        self.snapshots: list[Snapshot] = []
+        self.snapshots: list[HaltedRows] = []
         self.lines = OutputLines(net.lines, layout, count) if net.lines else None
         self.last_ticks = np.zeros(count, np.int64)
         self.x: Tensor
@@ -189,7 +189,7 @@ class Batch:
         if store and tops is not None:
             modules = tops.shape[1]
             stored = stored_then(store, tops, states[:, modules : 2 * modules], when, where)
-        self.snapshots.append(Snapshot(rows, states[when, :, where], stored))
+        self.snapshots.append(HaltedRows(rows, states[when, :, where], stored))
 
     @staticmethod
     def _index(values: Array, beside: Tensor) -> Tensor:

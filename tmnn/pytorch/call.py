@@ -15,14 +15,14 @@ from torch import Tensor
 from tmnn.diagnostics import TmnnError
 from tmnn.floats.depth import symbol_bits
 from tmnn.levels.network import Network
-from tmnn.pytorch.batch import Allowance, Batch
+from tmnn.pytorch.batch import Allowance, LiveRows
 from tmnn.pytorch.codes import Codes
-from tmnn.pytorch.layout import Layout
+from tmnn.pytorch.layout import NetLayout
 from tmnn.pytorch.lines import InputLines
 from tmnn.pytorch.loading import load, starting_stacks
 from tmnn.pytorch.memory import Store
 from tmnn.pytorch.output import Output
-from tmnn.pytorch.rounding import Rounding
+from tmnn.pytorch.rounding import RoundingWatch
 from tmnn.pytorch.ticks import MOST_TICKS, InPlace, Stretch, tick, uncompiled
 from tmnn.pytorch.tokens import Inputs, Tokens
 
@@ -41,13 +41,13 @@ class Blueprint:
     """All that a call needs to know of a net besides the parameters. It holds no tensor."""
 
     def __init__(self, net: Network) -> None:
-        self.net, self.layout = net, Layout(net)
+        self.net, self.layout = net, NetLayout(net)
         self.codes = [Codes(net.encoding, stack) for stack in range(len(net.stacks))]
-        self._roundings: dict[torch.dtype, Rounding] = {}
+        self._roundings: dict[torch.dtype, RoundingWatch] = {}
 
-    def rounding(self, dtype: torch.dtype) -> Rounding:
+    def rounding(self, dtype: torch.dtype) -> RoundingWatch:
         if dtype not in self._roundings:
-            self._roundings[dtype] = Rounding(self.net, dtype)
+            self._roundings[dtype] = RoundingWatch(self.net, dtype)
         return self._roundings[dtype]
 
 
@@ -76,7 +76,7 @@ class Call:
         doubt = rounding.doubt(*parameters)
         watch = None if doubt else rounding.watch(blueprint.layout, self.matrix)
         delays = inputs.lengths * bool(net.lines)
-        self.batch = batch = Batch(net, blueprint.layout, rounding, watch, allowance, delays)
+        self.batch = batch = LiveRows(net, blueprint.layout, rounding, watch, allowance, delays)
         if doubt:
             batch.doubt(batch.rows, 0, doubt)
         elif (bound := rounding.bound) and not net.memory:

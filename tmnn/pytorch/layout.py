@@ -18,7 +18,7 @@ from tmnn.levels.network import Network
 Units = slice | list[int]
 
 
-class Layout:
+class NetLayout:
     """The memory's push neurons come first, and then its pop neurons."""
 
     def __init__(self, net: Network) -> None:

@@ -9,7 +9,7 @@ from torch import Tensor
 from tmnn.floats.terms import Array
 from tmnn.levels.ports import Lines
 from tmnn.levels.tapes import require_alphabet
-from tmnn.pytorch.layout import Layout
+from tmnn.pytorch.layout import NetLayout
 from tmnn.pytorch.tokens import Tokens, to_words, within
 
 
@@ -38,7 +38,7 @@ class InputLines:
 class OutputLines:
     """`said` has each row's symbols so far. A line counts as 1 from a half up."""
 
-    def __init__(self, lines: Lines, layout: Layout, rows: int) -> None:
+    def __init__(self, lines: Lines, layout: NetLayout, rows: int) -> None:
         self._units = layout.units([lines.done, lines.valid, *lines.data])
         self._symbols = list(lines.data.values())
         self.said = [""] * rows

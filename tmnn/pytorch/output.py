@@ -16,7 +16,7 @@ from tmnn.floats.terms import Array
 from tmnn.levels.advice import advice_stack, with_advice_counted
 from tmnn.levels.network import Network
 from tmnn.levels.tapes import InexactResult, Result, Verdict, tapes_of
-from tmnn.pytorch.batch import Batch, End
+from tmnn.pytorch.batch import End, LiveRows
 from tmnn.pytorch.codes import Codes
 from tmnn.pytorch.layout import Orders
 from tmnn.pytorch.reading import Tapes, as_float64, spelled, widened
@@ -33,7 +33,13 @@ class Output:
     """
 
     def __init__(
-        self, net: Network, codes: Sequence[Codes], orders: Orders, batch: Batch, weights: Tensor, bits: int
+        self,
+        net: Network,
+        codes: Sequence[Codes],
+        orders: Orders,
+        batch: LiveRows,
+        weights: Tensor,
+        bits: int,
     ) -> None:
         self._net, self._ends, self._doubts = net, batch.ends, batch.doubts
         x, stored = _final_states(batch)
@@ -155,7 +161,7 @@ class Output:
         return torch.tensor(values, device=self.activations.device)
 
 
-def _final_states(batch: Batch) -> tuple[Tensor, Tensor | None]:
+def _final_states(batch: LiveRows) -> tuple[Tensor, Tensor | None]:
     """Every row's last snapshot: its units, and its memory."""
     snapshots, x = batch.snapshots, batch.x
     if not snapshots:

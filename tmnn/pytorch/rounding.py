@@ -13,13 +13,13 @@ from tmnn.floats import DTYPES
 from tmnn.floats.depth import Bound, Crowds, chunk_bound, crowds_of, find_bound
 from tmnn.floats.terms import UNHELD, Terms
 from tmnn.levels.network import Network
-from tmnn.pytorch.layout import Layout
+from tmnn.pytorch.layout import NetLayout
 
 
 class Watch:
     """Looks at each tick for what the bound assumes. Its tensors are of the same kind as `like`."""
 
-    def __init__(self, layout: Layout, bound: Bound, crowds: Crowds | None, like: Tensor) -> None:
+    def __init__(self, layout: NetLayout, bound: Bound, crowds: Crowds | None, like: Tensor) -> None:
         self._units, self._scale = layout.units(sorted(bound.watched, key=layout.unit)), 2.0**bound.bits
         self._crowds = None
         if crowds and len(crowds.neurons):
@@ -35,7 +35,7 @@ class Watch:
         return strays
 
 
-class Rounding:
+class RoundingWatch:
     """What can be promised for one net in one type: either a doubt about every run, or a `bound`."""
 
     def __init__(self, net: Network, dtype: torch.dtype) -> None:
@@ -71,7 +71,7 @@ class Rounding:
             return f"PyTorch is set to multiply {self.type_name} matrices in {shortcut}"
         return None
 
-    def watch(self, layout: Layout, matrix: Tensor) -> Watch:
+    def watch(self, layout: NetLayout, matrix: Tensor) -> Watch:
         assert self.bound
         return Watch(layout, self.bound, self._crowds, matrix)
 
