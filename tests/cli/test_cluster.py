@@ -63,3 +63,21 @@ def test_an_address_where_no_scheduler_is(cli, monkeypatch):
         )
     assert refused.code == 2
     assert "no Dask scheduler answers" in refused.err + json.dumps(refused.out)
+
+
+def test_an_empty_address(cli):
+    assert "--cluster is empty" in cli("compare", "increment", "increment", "--cluster", "").err
+
+
+def test_a_lost_scheduler_ends_a_sweep_with_one_line(spawn):
+    options = {"n_workers": 1, "processes": False, "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(host="127.0.0.1", **options) as cluster:
+        process = spawn(
+            "run", "--machines", "-", "--direct", "--cluster", cluster.scheduler_address, text=True
+        )
+        process.stdin.write("1RB1LB_1LA1RZ\n")
+        process.stdin.flush()
+        assert "halt" in process.stdout.readline()
+    _, said = process.communicate("1RB1LB_1LA1RZ\n", timeout=90)
+    assert (process.returncode, said.count("\n")) == (2, 1), said
+    assert "can no longer be reached" in said

@@ -68,7 +68,7 @@ def test_the_reference_in_the_folder_is_no_submission(cli, compare):
 
 def test_accept_names_states_for_files_that_have_none(compare):
     Path("plain.tm").write_text(EVEN)
-    assert "name its accept states with --accept" in compare("plain.tm").out
+    assert "name the accept states with --accept" in compare("plain.tm").out
     rows = compare("plain.tm", "class/a.tm", "--accept", "yes,fine", "--json").lines
     assert [row["result"] for row in rows] == ["equivalent"] * 2
     assert "no state `fine`" in compare("plain.tm", "--accept", "fine").out
@@ -120,3 +120,17 @@ def test_a_comparison_that_says_little_is_warned_of(cli):
     done = cli("compare", "increment", "chomsky/reverse-string")
     assert "try --by output" in done.err
     assert cli("compare", "increment", "chomsky/reverse-string", "--by", "output").code == 1
+
+
+def test_a_student_whose_folder_has_no_machine_is_a_row(compare):
+    Path("late").mkdir()
+    rows = compare("late", "class/a.tm", "--json").lines
+    assert [row["result"] for row in rows] == ["error", "equivalent"]
+    assert rows[0]["error"] == "late holds no machines"
+
+
+def test_a_line_of_tests_that_is_taken_for_inputs_is_warned_of(compare):
+    Path("tests.txt").write_text("11 accept\n10,reject\n")
+    assert (
+        "tests.txt:2: `10,reject` is taken as an input" in compare("class/a.tm", "--tests", "tests.txt").err
+    )

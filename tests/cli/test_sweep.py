@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import random
 import signal
 from pathlib import Path
@@ -108,9 +109,56 @@ def test_results_come_while_the_list_is_still_being_written(spawn):
         (["--machines", "missing.txt", "--csv"], "missing.txt"),
         (["--machines", "list.txt", "--jobs", "2", "--cluster", "tcp://127.0.0.1:1"], "--jobs"),
         (["bb5", "--csv"], "without --machines"),
+        (["--machines", "list.txt", "--snap", "1/4"], "--snap"),
     ],
 )
 def test_refusals(cli, sweep, arguments, says):
     refused = cli("run", *arguments)
     assert (refused.code, refused.out) == (2, "")
     assert says in refused.err
+
+
+@pytest.mark.parametrize("direct", [[], ["--direct"]])
+def test_a_halt_at_a_gap_is_noted_once(cli, direct):
+    done = cli("run", "--machines", "-", *direct, stdin="1RB1LB_1LA---\n" * 2)
+    assert done.err.count("published counts") == 1
+
+
+def test_a_list_in_utf_16_says_so(cli):
+    assert "save the file as UTF-8" in cli("run", "--machines", "-", stdin=BB2.encode("utf-16")).out
+
+
+def on_a_terminal(spawn, streams, *arguments, until):
+    screen, terminal = os.openpty()
+    process = spawn(*arguments, env=os.environ | {"TERM": "xterm"}, **dict.fromkeys(streams, terminal))
+    os.close(terminal)
+    process.communicate(BB2.encode(), timeout=60)
+    with os.fdopen(screen, "rb", buffering=0) as lines:
+        shown = b""
+        while until not in shown:
+            shown += lines.read(4096)
+    return shown
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
+def test_a_terminal_shows_progress_while_results_go_to_a_file(spawn):
+    sweep = ["run", "--machines", "-", "--direct", "--csv", "--resume", "out.csv"]
+    shown = on_a_terminal(spawn, ["stdout", "stderr"], *sweep, until=b"1 halt")
+    assert b"1 machine done" in shown
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
+def test_a_warning_wipes_the_progress_line_first(spawn, sweep):
+    Path("odd.tm").write_text("a 1 -> 1 R a\nlost 1 -> 1 R a\n")
+    shown = on_a_terminal(spawn, ["stderr"], "compare", "increment", "odd.tm", until=b"1 machine,")
+    assert b"\x1b[2Kodd.tm:2" in shown
+
+
+def test_workers_end_if_the_command_is_killed(spawn):
+    """They hold its stdout too, which therefore closes only once they are gone."""
+    process = spawn("run", "--machines", "-", "--direct", "--jobs", 2, text=True)
+    process.stdin.write(BB2 + "\n")
+    process.stdin.flush()
+    assert BB2 in process.stdout.readline()
+    process.kill()
+    assert process.communicate(timeout=30)[0] == ""

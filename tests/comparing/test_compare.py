@@ -219,3 +219,74 @@ def test_a_changed_rule_is_found_unless_no_short_input_shows_it(data, reference,
         assert len(found.input) <= min(map(len, showing), default=len(found.input))
     else:
         assert not showing
+
+
+ADDS = "go 1 -> * R go\ngo _ -> 1 R on\non 1 -> * R on\non _ -> * L cut\ncut 1 -> _ S done\n"
+
+
+@pytest.mark.parametrize("header", ['tape: "11_1"\n', 'input: 1\ntest "11_1" -> "111"\n'])
+def test_a_blank_between_two_arguments_is_tried_in_each_machines_spelling(header):
+    reference, respelled = machine(header + ADDS), "blank: B\n" + ADDS.replace("_", "B")
+    assert tmnn.compare(reference, machine(respelled)).result == "equivalent"
+    slower = machine(respelled + "done * -> * L away\n")
+    assert tmnn.compare(reference, slower).result == "agreed"
+    assert tmnn.compare(reference, tmnn.compile(slower, target="universal"), max_length=4).result == "agreed"
+    found = tmnn.compare(reference, machine("go 1 -> * R go\n")).counterexample
+    assert (found.input.lstrip("1"), found.expected.output) == ("_1", found.input.replace("_", ""))
+
+
+def test_finite_automata_read_a_blank_inside_an_input():
+    reference = machine('accept: y\ntape: "a_a"\np a -> * R p\np _ -> * R q\nq a -> * S y\n')
+    other = "accept: y\nblank: B\np a -> * R p\np B -> * S r\nr B -> * R q\nq a -> * S y\n"
+    assert tmnn.compare(reference, machine(other)).reason == "both are finite automata, and end alike"
+    assert (
+        tmnn.compare(reference, machine(other + "q B -> * R s\ns a -> * S y")).counterexample.input == "__a"
+    )
+
+
+def test_the_references_own_tests_are_run_however_long():
+    counting = "".join(f"n{n} a -> * R n{n + 1}\nn{n} _ -> * L last\n" for n in range(60))
+    reference = machine(f'{ENDS_IN_A}test "{"a" * 70}" accepts\n'.replace("input: a b c", "input: a"))
+    other = machine(f"accept: yes\n{counting}last a -> * S yes\n")
+    assert tmnn.compare(reference, other).counterexample.input == "a" * 60
+    assert tmnn.compare(reference, other, max_length=5).result == "agreed"
+
+
+def test_the_tapes_of_a_reference_with_no_final_state_are_its_answers():
+    flip = "accept:\nf 0 -> 1 R f\nf 1 -> 0 R f\n"
+    reference, wrong = machine(flip), machine(flip.replace("1 -> 0", "1 -> 1"))
+    assert tmnn.compare(reference, wrong, by="output").counterexample.input == "1"
+    assert "try --by output" in tmnn.compare(reference, wrong).warnings[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'tape: "ab"\ngo a|b -> * R go\ngo _ -> * S show\nshow * -> ! S yes\n',
+        "nondeterministic: yes\ngo a -> X R go\ngo b -> * L back\nback X -> * S yes\n",
+    ],
+)
+def test_marks_are_no_input_symbols_with_wildcards_or_guesses(text):
+    reference = machine("accept: yes\n" + text)
+    assert tmnn.compare(reference, reference, max_length=2).alphabet == ("a", "b")
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "says"),
+    [
+        ("f 0 -> 1 R f\nf 1 -> 0 R f\nf _ -> * S y", "f 0|1 -> 1 R f\nf _ -> * S y", "accepted every input"),
+        ('f 0 -> 1 S y\nf 1 -> 0 S y\ntest "0" -> "1"', "f 0|1 -> 1 S y", "expect outputs"),
+        ("f a -> * S y", "f a|b -> * S y", "also reads b,"),
+        ("f _ -> * S no\nf * -> * S y", "f _ -> * S no", "`*` rules may read"),
+        ("f a|X -> X S y", "f a -> * S y", "has X, which may be only a mark"),
+        ('tape: "a"\nf a|X -> X S y', "f a -> X S y", "has X, which may be only a mark"),
+    ],
+)
+def test_a_comparison_that_may_not_be_the_one_meant_is_warned_of(ours, theirs, says):
+    (warning, *_) = tmnn.compare(machine("accept: y\n" + ours), machine("accept: y\n" + theirs)).warnings
+    assert says in warning
+
+
+def test_a_plain_comparison_has_no_warnings():
+    assert not tmnn.compare(machine(EVEN), machine(EVEN)).warnings
+    assert not tmnn.compare(machine("accept: y\nf a -> * S y"), machine(EVEN), alphabet="a").warnings

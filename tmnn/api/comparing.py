@@ -1,13 +1,14 @@
 """Comparing what two machines do. Either may be a net, whose rules are then read from its weights."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from math import inf
 from typing import get_args
 
 from tmnn.api.runner import MAX_STEPS, Runner, require_count
 from tmnn.api.running import runnable
 from tmnn.api.subjects import Compiled, Subject, require_subject
+from tmnn.comparing import doubts
 from tmnn.comparing.alphabet import input_symbols
 from tmnn.comparing.finite import compare_finite
 from tmnn.comparing.matching import match_step_for_step
@@ -23,13 +24,6 @@ from tmnn.levels.pda import Pda
 from tmnn.levels.tapes import Result, nfc, whole
 from tmnn.lowering.to_pda import to_pda
 from tmnn.targets.table import Build
-
-_ALL_ACCEPTED = "the reference accepted every input tried, so verdicts say little; try --by output"
-# By what is compared, and the only verdict that the reference gave.
-_SAYING_LITTLE: dict[tuple[str, ...], str] = {
-    ("verdict", "accept"): _ALL_ACCEPTED,
-    **dict.fromkeys(product(get_args(By), ["reject"]), "the reference rejected every input tried"),
-}
 
 
 def compare(
@@ -47,7 +41,7 @@ def compare(
 
 @dataclass(frozen=True)
 class Standard:
-    """A reference with all that says how to compare others with it."""
+    """A reference with all that says how to compare others with it. `is_guessed` is about the alphabet."""
 
     reference: Machine | Pda
     by: By
@@ -55,6 +49,8 @@ class Standard:
     tests: tuple[Example, ...]
     max_length: int | None
     max_steps: int
+    is_guessed: bool
+    warnings: tuple[str, ...]
 
     @classmethod
     def of(
@@ -81,8 +77,14 @@ class Standard:
             raise TmnnError("the longest input cannot have a negative length")
         examples = [machine.default_input, *(test.input for test in (*machine.tests, *tests))]
         symbols = input_symbols(to_pda(machine), examples) if alphabet is None else sorted(set(nfc(alphabet)))
-        by = by or ("verdict" if decides else "output")
-        standard = cls(machine, by, tuple(symbols), tuple(tests), max_length, require_count(max_steps))
+        # The input symbols of an automaton from JFLAP are just those on its arrows.
+        is_guessed = alphabet is None and (machine.input_symbols is None or machine.diagram is not None)
+        warnings = tuple(doubts.about_the_setup(machine, by, symbols if is_guessed else None, tests))
+        by, max_steps = by or ("verdict" if decides else "output"), require_count(max_steps)
+        if by == "output" and not (machine.accept or machine.nondeterministic):
+            # JFLAP's machines reject everything if they have no final state, but their tapes are answers.
+            machine = replace(machine, accept=None)
+        standard = cls(machine, by, tuple(symbols), tuple(tests), max_length, max_steps, is_guessed, warnings)
         standard._require_own_tests()
         return standard
 
@@ -98,34 +100,40 @@ class Standard:
         ours, theirs = self._side(self.reference), self._side(other)
         judge = self._judge(theirs.blank)
         trial = Trial(ours, theirs, judge, self.max_steps)
+        report = self._report(ours, theirs, judge, trial)
+        warnings = [*self.warnings]
+        if not report.counterexample:
+            warnings += doubts.about_verdicts(self.by, trial.verdicts)
+        if ours.rules and theirs.rules and self.is_guessed:
+            warnings += doubts.about_the_alphabet(ours.rules, theirs.rules, report)
+        return replace(report, warnings=tuple(warnings))
+
+    def _report(self, ours: Side, theirs: Side, judge: Judge, trial: Trial) -> Comparison:
         search, report = (
             Search(trial, self.alphabet, self.max_length),
             Comparison("agreed", self.by, self.alphabet),
         )
         if failed := self._failed_test(trial, judge):
             return replace(report, result="differs", counterexample=failed)
+        own = self._examples(self.reference.default_input, *(test.input for test in self.reference.tests))
+        if found := next(filter(None, map(trial.difference_on, own)), None):
+            return replace(report, result="differs", counterexample=search.shortened(found))
         if ours.rules and theirs.rules:
             pair = ours.rules, theirs.rules, self.alphabet, judge
-            if match_step_for_step(*pair):
-                return replace(report, result="equivalent", reason="they match step for step")
-            if (finite := compare_finite(*pair)) is True:
-                return replace(report, result="equivalent", reason="both are finite automata, and end alike")
+            matches = match_step_for_step(*pair)
+            if (finite := matches or compare_finite(*pair)) is True:
+                search.glance()
+                reason = "they match step for step" if matches else "both are finite automata, and end alike"
+                return replace(report, result="equivalent", reason=reason)
             if finite is not False and (found := trial.difference_on(finite)):
                 return replace(report, result="differs", counterexample=search.shortened(found))
-        if found := search.run(self._examples()):
+        if found := search.run([*own, *self._examples(*(test.input for test in self.tests))]):
             return replace(report, result="differs", counterexample=found)
         if not trial.compared:
             raise TmnnError(
                 "the reference stopped on none of the inputs tried", "raise --max-steps, or give --tests"
             )
-        warning = _SAYING_LITTLE.get((self.by, *trial.verdicts))
-        return replace(
-            report,
-            covered=search.covered,
-            longest=trial.longest,
-            uncompared=trial.uncompared,
-            warnings=(warning,) if warning else (),
-        )
+        return replace(report, covered=search.covered, longest=trial.longest, uncompared=trial.uncompared)
 
     def _failed_test(self, trial: Trial, judge: Judge) -> Difference | None:
         for test in sorted(self.tests, key=lambda test: len(test.input)):
@@ -135,9 +143,11 @@ class Standard:
                 return difference
         return None
 
-    def _examples(self) -> Iterable[str]:
-        words = [self.reference.default_input, *(test.input for test in (*self.reference.tests, *self.tests))]
-        return [word for word in words if set(word) <= set(self.alphabet)]
+    def _examples(self, *words: str) -> list[str]:
+        """Those of the words that are worth trying, and that the options allow."""
+        symbols = {*self.alphabet, self.reference.blank}
+        longest = inf if self.max_length is None else self.max_length
+        return [word for word in words if 0 < len(word) <= longest and symbols.issuperset(word)]
 
     @property
     def _symbols(self) -> frozenset[str]:

@@ -46,9 +46,9 @@ def machine_files(names: Sequence[str], endings: Sequence[str] = MACHINE_ENDINGS
                 f"skipped {counted(len(skipped), 'file')} in {name}: {named}",
                 f"a folder stands for the files that end in {one_of(endings)}, so name any other itself",
             )
-        if not found:
+        if not found and len(names) == 1:
             raise TmnnError(f"{name} holds no machines", f"their names end in {', '.join(endings)}")
-        files += found
+        files += found or [name]  # Among others, an empty folder is a row with an error.
     return list(dict.fromkeys(files))
 
 
@@ -69,7 +69,8 @@ def each_row(
     def tasks() -> Iterator[tuple[str, S | TmnnError]]:
         for file in files:
             try:
-                yield file, read(file)
+                is_folder = os.path.isdir(file)  # noqa: PTH112
+                yield file, TmnnError(f"{file} holds no machines") if is_folder else read(file)
             except Exception as error:
                 yield file, as_error(error)
 
@@ -83,7 +84,7 @@ def each_row(
 
 
 def path_width(files: Sequence[str]) -> int:
-    return min(max(map(len, files)), 60)
+    return min(max(map(len, ["machine", *files])), 60)
 
 
 def _judged(judge: Callable[[str, S], Row], task: tuple[str, S | TmnnError]) -> Row:

@@ -18,7 +18,8 @@ from tmnn.targets.table import Build
 from tmnn.views.results import result_json, result_line
 
 _FOR_ONE_MACHINE = (
-    "--inputs --head --tape --guesses --advice --symbols --dtype --ablate --format --accept-by --strict"
+    "--inputs --head --tape --guesses --advice --symbols "
+    "--dtype --ablate --snap --format --accept-by --strict"
 )
 
 

@@ -14,6 +14,7 @@ from tmnn.diagnostics import TmnnError
 _PROMPT_BYTES = 2**15
 # Bytes that did not decode, and the NULs of UTF-16.
 NOT_TEXT = re.compile("[\0\udc80-\udcff]")
+NOT_UTF8 = TmnnError("this line is not UTF-8 text", "save the file as UTF-8")
 
 
 def lines(path: str) -> Iterator[list[str]]:
@@ -38,9 +39,7 @@ def has_run_dry(arrived: list[str]) -> bool:
 
 
 def fault_in(line: str) -> TmnnError | None:
-    return (
-        TmnnError("this line is not UTF-8 text", "save the file as UTF-8") if NOT_TEXT.search(line) else None
-    )
+    return NOT_UTF8 if NOT_TEXT.search(line) else None
 
 
 def place(path: str, number: int) -> str:

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from string import ascii_uppercase
 from typing import BinaryIO
 
 from tmnn.api.sweeping import Sweep
@@ -22,8 +23,9 @@ _STEPS_IN_A_TASK, _NETS_IN_A_TASK, _MACHINES_IN_A_TASK = 5_000_000, 32, 1_000
 # No machine in the notation is this long, so more of a line need not be repeated.
 _LONGEST_LINE = 1_000
 
-# How many machines ended in each way: a verdict, `cycles` or `error`.
+# How many machines ended in each way: a verdict, `cycles`, `error`, or a halt at `---`.
 Tally = Counter[str]
+_AT_A_GAP = "---"
 
 
 def sweep_list(
@@ -44,13 +46,16 @@ def sweep_list(
         hired = stack.enter_context(workers.hired(jobs, cluster))
         if style == "csv" and is_new:
             write([CSV_HEADING])
-        show = stack.enter_context(counting("machine", tally.total()))
+        show = stack.enter_context(counting("machine", tally.total(), to_stdout=resume is None))
         for _, done in hired.in_order(partial(_run_task, sweep, style), _tasks(lines, sweep)):
             if isinstance(done, TmnnError):
                 raise done
             write(done[0])
             tally.update(done[1])
             show(tally.total())
+    if at_a_gap := tally.pop(_AT_A_GAP, 0):
+        tally["halt"] += at_a_gap
+        note("note: stopping at `---` is not a step here; published counts include it, and are one higher")
     counts = ", ".join(f"{count:,} {ending}" for ending, count in tally.most_common())
     note(": ".join(filter(None, [counted(tally.total(), "machine"), counts])))
     exits = VERDICT_EXITS | {"cycles": Exit.NO_ANSWER, "error": Exit.BAD_INPUT}
@@ -85,12 +90,20 @@ def _tasks(lines: Iterator[str | None], sweep: Sweep) -> Iterator[list[str] | No
 def _run_task(sweep: Sweep, style: Style, machines: list[str]) -> tuple[list[str], Tally]:
     lines, tally = [], Tally()
     for machine in machines:
-        outcome = sweep.run(machine)
+        outcome = streams.NOT_UTF8 if "\ufffd" in machine else sweep.run(machine)
         lines.append(sweep_line(machine, sweep.word, outcome, style))
-        tally[
-            "error" if isinstance(outcome, TmnnError) else "cycles" if outcome.cycles else outcome.verdict
-        ] += 1
+        if isinstance(outcome, TmnnError):
+            tally["error"] += 1
+        else:
+            tally[_ending(machine, outcome.verdict, outcome.state, outcome.cycles)] += 1
     return lines, tally
+
+
+def _ending(machine: str, verdict: str, state: str | None, cycles: bool) -> str:
+    """A state that has a row can halt only at a `---`."""
+    if verdict == "halt" and state and state in ascii_uppercase[: machine.count("_") + 1]:
+        return _AT_A_GAP
+    return "cycles" if cycles else verdict
 
 
 def _skip_done(
@@ -114,7 +127,7 @@ def _skip_done(
                 raise TmnnError(f"{name}:{number}: {quoted(written.machine)} is not next in the list", hint)
             if written.verdict == "limit" and written.steps not in ("", str(sweep.max_steps)):
                 raise TmnnError(f"{name}:{number}: this run was limited to {written.steps} steps", hint)
-            tally["cycles" if written.cycles else written.verdict] += 1
+            tally[_ending(written.machine, written.verdict, written.state, written.cycles)] += 1
         whole += len(raw)
     file.truncate(whole)
     file.seek(0, os.SEEK_END)

@@ -118,7 +118,7 @@ def complain(diagnostics: Sequence[Diagnostic]) -> None:
 
     if diagnostics:
         text = re.sub(r"(?m)^(|\S.*?:\d+: )(error|warning|note)(?=:)", coloured, report(diagnostics))
-        click.echo(text, err=True, color=False if os.environ.get("NO_COLOR") else None)
+        click.echo(text, sys.stderr, color=False if os.environ.get("NO_COLOR") else None)
 
 
 @contextmanager
@@ -147,9 +147,9 @@ def watch(*, until: float = inf) -> Iterator[Progress]:
 
 
 @contextmanager
-def counting(noun: str, before: int = 0) -> Iterator[Callable[[int], None]]:
+def counting(noun: str, before: int = 0, *, to_stdout: bool = True) -> Iterator[Callable[[int], None]]:
     """Show on a terminal how many things are done, unless their results are scrolling past on it."""
-    if not is_terminal(sys.stderr) or is_terminal(sys.stdout):
+    if not is_terminal(sys.stderr) or (to_stdout and is_terminal(sys.stdout)):
         yield lambda done: None
         return
     started = time.monotonic()
@@ -158,16 +158,21 @@ def counting(noun: str, before: int = 0) -> Iterator[Callable[[int], None]]:
         rate = (done - before) / max(time.monotonic() - started, _SECONDS_BETWEEN_PROGRESS)
         live.update(f"{counted(done, noun)} done, {rate:,.0f} a second (Ctrl-C stops)", refresh=True)
 
-    with _status_line() as live:
+    with _status_line(under_warnings=True) as live:
+        show(before)
         yield show
 
 
-def _status_line() -> "Live":
+def _status_line(*, under_warnings: bool = False) -> "Live":
     """A line on stderr that is redrawn in place, and wiped at the end. Results must not pass through rich."""
     from rich.console import Console
     from rich.live import Live
 
     console = Console(stderr=True, highlight=False)
     return Live(
-        console=console, transient=True, auto_refresh=False, redirect_stdout=False, redirect_stderr=False
+        console=console,
+        transient=True,
+        auto_refresh=False,
+        redirect_stdout=False,
+        redirect_stderr=under_warnings,
     )

@@ -4,15 +4,17 @@ A task carries all that it needs, so a worker reads no file. Only a few tasks fo
 and their results are taken in order, so a list of any length takes the same memory.
 """
 
+import logging
 import os
 import signal
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
+from threading import Thread
 from time import monotonic
 from typing import TypeVar
 
@@ -56,7 +58,7 @@ class Workers:
     def _submit(self, work: Callable[[T], R], task: T) -> Future[R]:
         try:
             return self.executor.submit(work, task)
-        except BrokenExecutor as error:
+        except Exception as error:
             failed: Future[R] = Future()
             failed.set_exception(error)
             return failed
@@ -67,6 +69,8 @@ def _awaited(task: T, future: Future[R]) -> tuple[T, R | TmnnError]:
         return task, future.result()
     except (BrokenExecutor, MemoryError):
         return task, TmnnError("a worker was killed or ran out of memory", "try --jobs 1")
+    except (CancelledError, OSError):
+        return task, TmnnError("the workers can no longer be reached", "see whether the scheduler still runs")
     except Exception as error:
         what = shorten(" ".join(f"{type(error).__name__}: {error}".split()), 200)
         return task, TmnnError(f"a worker failed: {what}", "a cluster needs this version of tmnn throughout")
@@ -91,7 +95,7 @@ def _local(count: int) -> Iterator[Workers]:
     from concurrent.futures import ProcessPoolExecutor
 
     others = set(multiprocessing.active_children())
-    with ProcessPoolExecutor(count, initializer=_leave_signals_to_the_parent) as pool:
+    with ProcessPoolExecutor(count, initializer=_defer_to_the_parent) as pool:
         try:
             yield Workers(pool, lambda: count)
         except BaseException:
@@ -100,7 +104,16 @@ def _local(count: int) -> Iterator[Workers]:
             raise
 
 
-def _leave_signals_to_the_parent() -> None:
+def _defer_to_the_parent() -> None:
+    """Signals are the parent's to handle. If it is killed outright, a worker must not wait on for ever."""
+    from multiprocessing import parent_process
+
+    def end_with_it() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    Thread(target=end_with_it, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     for number in ENDING_SIGNALS:
         signal.signal(number, signal.SIG_DFL)
@@ -112,16 +125,23 @@ def _remote(address: str) -> Iterator[Workers]:
     with needs_extra("cluster"):
         from distributed import Client
 
+    hint = "give the address that `dask scheduler` printed, such as tcp://HOST:8786"
+    if not address.strip():
+        raise TmnnError("--cluster is empty", hint)
+    # Dask would log a lost scheduler with tracebacks, but each task that is lost with it says so.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError):
-        hint = "give the address that `dask scheduler` printed, such as tcp://HOST:8786"
         raise TmnnError(f"no Dask scheduler answers at {quoted(address)}", hint) from None
 
     # Workers come and go, so they are counted again each second.
     @lru_cache(1)
     def threads(second: int) -> int:
-        return max(1, sum(client.nthreads().values()))
+        try:
+            return max(1, sum(client.nthreads().values()))
+        except Exception:
+            return 1  # The scheduler is gone, which the next result will show.
 
     with client:
         yield Workers(client.get_executor(pure=False), lambda: threads(int(monotonic())))

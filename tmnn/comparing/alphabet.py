@@ -14,16 +14,19 @@ _INPUT_STACK = 1
 
 
 def input_symbols(pda: Pda, examples: Iterable[str]) -> list[str]:
-    """A mark is no digit and in no example, the machine writes it, and each state that reads it gets to."""
-    shown = set("".join(examples)) - {pda.blank}
+    """A mark is no digit and in no example, the machine writes it, and each state that names it gets to.
+
+    The blank counts if an example has it between other symbols, as one with two arguments may.
+    """
+    shown = set("".join(example.strip(pda.blank) for example in examples))
     read = set(pda.input_alphabet)
     if pda.input_symbols is not None:
         return sorted(read)
-    written = {symbol for rule in pda.rules for symbol in rule.written() if symbol not in _kept(rule)}
-    candidates = {symbol for symbol in read & written - shown if not symbol.isdigit()}
-    if not candidates or candidates == read or pda.has_wildcard or pda.nondeterministic:
+    candidates = {symbol for symbol in read & written_symbols(pda) - shown if not symbol.isdigit()}
+    # A `*` may be how the machine reads a real input symbol, unless examples show what inputs are like.
+    if not candidates or candidates == read or (pda.has_wildcard and not shown):
         return sorted(read | shown)
-    met = _met(pda, frozenset(read - candidates))
+    met = _met(pda, frozenset(read - candidates | shown))
     unmet = {
         symbol
         for rule in pda.rules
@@ -31,6 +34,16 @@ def input_symbols(pda: Pda, examples: Iterable[str]) -> list[str]:
         if (rule.state, symbol) not in met
     }
     return sorted(read - (candidates - unmet) | shown)
+
+
+def written_symbols(pda: Pda) -> set[str]:
+    return {symbol for rule in pda.rules for symbol in rule.written() if symbol not in _kept(rule)}
+
+
+def given_symbols(pda: Pda) -> set[str]:
+    """Those that a rule names for the input's tape, and that only an input can have put there."""
+    named = {symbol for rule in pda.rules for symbol in rule.reads[_INPUT_STACK].symbols}
+    return named - written_symbols(pda) - {pda.blank}
 
 
 def _kept(rule: PdaRule) -> frozenset[str]:

@@ -45,7 +45,8 @@ def compare_finite(ours: Pda, theirs: Pda, symbols: Sequence[str], judge: Judge)
             if (visits := visits + (1 + sets) * (1 + len(symbols))) > _MOST_VISITS:
                 return False
             for symbol in (None, *symbols):
-                (our, written), (their, their_written) = cross_ours(one, symbol), cross_theirs(other, symbol)
+                our, written = cross_ours(one, symbol)
+                their, their_written = cross_theirs(other, symbol and judge.as_theirs(symbol))
                 writes_alike &= written == "".join(map(judge.as_ours, their_written))
                 writes_alike &= (our.state is None) == (their.state is None)
                 if symbol is None and _ending(our, judge) != _ending(their, judge):

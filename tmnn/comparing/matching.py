@@ -25,7 +25,7 @@ def match_step_for_step(ours: Pda, theirs: Pda, symbols: Sequence[str], judge: J
         return False
     states = [(ours.start, theirs.start)]
     cells = [{(ours.blank, theirs.blank)} for _ in range(ours.tapes)]
-    cells[0] |= {(symbol, symbol) for symbol in symbols}
+    cells[0] |= {(symbol, judge.as_theirs(symbol)) for symbol in symbols}
     known, cases, size = set(states), 0, 0
     # A new pair of symbols may turn up in any state, so all are gone through again until there is none.
     while size < (size := sum(map(len, cells))):

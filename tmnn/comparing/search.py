@@ -21,7 +21,7 @@ LONGEST = 48
 
 # A million is about two seconds. Aiming ends sooner unless rules keep firing for the first time.
 _WORK_ON_ALL, _WORK_ON_AIMING, _WORK_ON_STRETCHING, _WORK_AT_RANDOM = 60_000, 3_000_000, 40_000, 40_000
-_WORK_ON_SHRINKING = 500_000
+_WORK_ON_SHRINKING, _WORK_ON_A_GLANCE = 500_000, 10_000
 
 
 class Search:
@@ -45,6 +45,10 @@ class Search:
         if found:
             return self.shortened(found)
         return None if self._max_length is None else self._within(inf, self._all(self._longest))
+
+    def glance(self) -> None:
+        """Try a few short inputs, only so that the trial knows what verdicts there are."""
+        self._within(_WORK_ON_A_GLANCE, self._all(self._longest))
 
     def shortened(self, found: Difference) -> Difference:
         """Take cells out for as long as a difference stays, and then try all shorter inputs."""

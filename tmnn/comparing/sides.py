@@ -45,6 +45,10 @@ class Judge:
         """A symbol of the other's. Its blank is ours, unless that is a symbol to us, as 0 may be."""
         return self.blank if symbol == self.other_blank and symbol not in self.symbols else symbol
 
+    def as_theirs(self, word: str) -> str:
+        """An input as the other gets it. A blank in it is a blank, however that is spelled."""
+        return word.replace(self.blank, self.other_blank)
+
     @property
     def blanks(self) -> str:
         """What does not count at the ends of an output."""

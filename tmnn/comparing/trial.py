@@ -10,7 +10,7 @@ from math import inf
 from random import Random
 
 from tmnn.comparing.sides import Difference, Judge, Side, has_stopped
-from tmnn.comparing.unknowns import Ending, Explorer, Pattern
+from tmnn.comparing.unknowns import Ending, Explorer, Pattern, Symbols
 from tmnn.levels.tapes import Result
 
 # Work is counted in steps on unknown cells, and not timed, so that a comparison always gives the same report.
@@ -81,6 +81,7 @@ class Trial:
         return Difference(word, expected, found) if self._judge.differ(expected, found) else None
 
     def result(self, side: int, word: str) -> Result:
+        word = self._judge.as_theirs(word) if side else word
         for limit in sorted({min(_FIRST_STEPS, self._max_steps), self._max_steps}):
             result = self._sides[side].run(word, limit)
             steps, slow = result.steps or 0, (result.ticks or 0) + (result.configurations or 0)
@@ -102,7 +103,15 @@ class Trial:
     ) -> Iterator[tuple[Pattern, Ending | None]]:
         if not (explorer := self._explorers[side]):
             return iter([(pattern, None)])
-        return explorer.paths(pattern, min(self._max_steps, _FIRST_STEPS + 8 * len(pattern) ** 2), random)
+        steps, spell = min(self._max_steps, _FIRST_STEPS + 8 * len(pattern) ** 2), self._judge.as_theirs
+        if not side or not any(self._judge.blank in cell for cell in pattern):
+            return explorer.paths(pattern, steps, random)
+
+        def as_ours(cell: Symbols, narrowed: Symbols) -> Symbols:
+            return frozenset(symbol for symbol in cell if spell(symbol) in narrowed)
+
+        paths = explorer.paths([frozenset(map(spell, cell)) for cell in pattern], steps, random)
+        return ((list(map(as_ours, pattern, cells)), ending) for cells, ending in paths)
 
     def _note_novelty(self, cells: Pattern) -> None:
         fired = sum(len(explorer.fired) for explorer in self._explorers if explorer)

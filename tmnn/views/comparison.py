@@ -44,8 +44,9 @@ def headline(report: Comparison) -> str:
     if found := report.counterexample:
         expected, done = deeds(found, report.by)
         line = f'on "{shorten(found.input, _LONGEST_SHOWN)}" it {done}, but the reference {expected}'
-        lacks_states = done == "halts" and expected != done
-        return line + "; name its accept states with --accept" * lacks_states
+        verdicts = {found.expected.verdict, found.found.verdict}
+        lacks_states = report.by != "output" and verdicts in ({"halt", "accept"}, {"halt", "reject"})
+        return line + "; name the accept states with --accept" * lacks_states
     if report.reason:
         return report.reason
     reach = [f"every input up to length {report.covered}"] * ((report.covered or 0) >= 0)

@@ -37,6 +37,7 @@ class Written(NamedTuple):
 
     machine: str
     verdict: str
+    state: str
     steps: str
     cycles: bool
 
@@ -49,7 +50,7 @@ def read_back(line: str, style: Style) -> Written | None:
             row = [cell(fields.get(column)) for column in _COLUMNS]
         else:
             (row,) = csv.reader([line])
-        machine, verdict, _, steps, _, cycles, _ = row
+        machine, verdict, state, steps, _, cycles, _ = row
     except (ValueError, AttributeError, csv.Error):
         return None
-    return Written(machine, verdict, steps, cycles == "true")
+    return Written(machine, verdict, state, steps, cycles == "true")
