@@ -13,8 +13,8 @@ from tmnn.comparing.alphabet import input_symbols
 from tmnn.comparing.finite import compare_finite
 from tmnn.comparing.matching import match_step_for_step
 from tmnn.comparing.report import Comparison
-from tmnn.comparing.search import Search
-from tmnn.comparing.sides import By, Difference, Judge, Side
+from tmnn.comparing.search import InputSearch
+from tmnn.comparing.sides import By, Disagreement, Judge, Side
 from tmnn.comparing.trial import Trial
 from tmnn.diagnostics import Diagnostic, TmnnError, one_of, quoted
 from tmnn.levels.automaton import Example
@@ -110,7 +110,7 @@ class Standard:
 
     def _report(self, ours: Side, theirs: Side, judge: Judge, trial: Trial) -> Comparison:
         search, report = (
-            Search(trial, self.alphabet, self.max_length),
+            InputSearch(trial, self.alphabet, self.max_length),
             Comparison("agreed", self.by, self.alphabet),
         )
         if failed := self._failed_test(trial, judge):
@@ -135,10 +135,10 @@ class Standard:
             )
         return replace(report, covered=search.covered, longest=trial.longest, uncompared=trial.uncompared)
 
-    def _failed_test(self, trial: Trial, judge: Judge) -> Difference | None:
+    def _failed_test(self, trial: Trial, judge: Judge) -> Disagreement | None:
         for test in sorted(self.tests, key=lambda test: len(test.input)):
             if not judge.passes(test, found := trial.result(1, test.input)):
-                return Difference(test.input, trial.result(0, test.input), found, test)
+                return Disagreement(test.input, trial.result(0, test.input), found, test)
             if difference := trial.difference_on(test.input):
                 return difference
         return None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from tmnn.comparing.sides import By, Difference
+from tmnn.comparing.sides import By, Disagreement
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Comparison:
     result: Literal["equivalent", "agreed", "differs"]
     by: By
     alphabet: tuple[str, ...]
-    counterexample: Difference | None = None
+    counterexample: Disagreement | None = None
     reason: str | None = None
     covered: int | None = None
     longest: int | None = None

@@ -13,7 +13,7 @@ from itertools import count, groupby
 from math import inf
 from random import Random
 
-from tmnn.comparing.sides import Difference
+from tmnn.comparing.sides import Disagreement
 from tmnn.comparing.trial import OutOfWorkError, Trial
 from tmnn.comparing.unknowns import Pattern
 
@@ -24,7 +24,7 @@ _WORK_ON_ALL, _WORK_ON_AIMING, _WORK_ON_STRETCHING, _WORK_AT_RANDOM = 60_000, 3_
 _WORK_ON_SHRINKING, _WORK_ON_A_GLANCE = 500_000, 10_000
 
 
-class Search:
+class InputSearch:
     """Every input of up to `covered` symbols has been tried. With `max_length`, that goes on so far."""
 
     def __init__(self, trial: Trial, symbols: Sequence[str], max_length: int | None) -> None:
@@ -33,7 +33,7 @@ class Search:
         self._aimed_from: set[str] = set()
         self.covered = -1
 
-    def run(self, seeds: Iterable[str]) -> Difference | None:
+    def run(self, seeds: Iterable[str]) -> Disagreement | None:
         """`seeds` are inputs that are known to be telling."""
         self._trial.novel += seeds
         found = (
@@ -50,7 +50,7 @@ class Search:
         """Try a few short inputs, only so that the trial knows what verdicts there are."""
         self._within(_WORK_ON_A_GLANCE, self._all(self._longest))
 
-    def shortened(self, found: Difference) -> Difference:
+    def shortened(self, found: Disagreement) -> Disagreement:
         """Take cells out for as long as a difference stays, and then try all shorter inputs."""
         self._trial.allow(_WORK_ON_SHRINKING)
         while shorter := self._first(map(_known, self._untried(_shortenings(found.input)))):
@@ -59,11 +59,11 @@ class Search:
 
     def _within(
         self, work: float, patterns: Iterable[Pattern], random: Random | None = None
-    ) -> Difference | None:
+    ) -> Disagreement | None:
         self._trial.allow(work)
         return self._first(patterns, random)
 
-    def _first(self, patterns: Iterable[Pattern], random: Random | None = None) -> Difference | None:
+    def _first(self, patterns: Iterable[Pattern], random: Random | None = None) -> Disagreement | None:
         with suppress(OutOfWorkError):
             for pattern in patterns:
                 if found := self._trial.difference_in(pattern, random):

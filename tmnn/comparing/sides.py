@@ -19,7 +19,7 @@ class Side(NamedTuple):
     blank: str
 
 
-class Difference(NamedTuple):
+class Disagreement(NamedTuple):
     """What the reference did on an input, and what the other did. `test` is any line that this fails."""
 
     input: str

@@ -9,8 +9,8 @@ from itertools import product, zip_longest
 from math import inf
 from random import Random
 
-from tmnn.comparing.sides import Difference, Judge, Side, has_stopped
-from tmnn.comparing.unknowns import Ending, Explorer, Pattern, Symbols
+from tmnn.comparing.sides import Disagreement, Judge, Side, has_stopped
+from tmnn.comparing.unknowns import Explorer, PathEnd, Pattern, Symbols
 from tmnn.levels.tapes import Result
 
 # Work is counted in steps on unknown cells, and not timed, so that a comparison always gives the same report.
@@ -51,7 +51,7 @@ class Trial:
         if self._spent() > self._until:
             raise OutOfWorkError
 
-    def difference_in(self, pattern: Pattern, random: Random | None = None) -> Difference | None:
+    def difference_in(self, pattern: Pattern, random: Random | None = None) -> Disagreement | None:
         """Try every input that fits the pattern or, with `random`, those of one path."""
         for narrowed, expected in self._paths(0, pattern, random):
             for cells, found in self._paths(1, narrowed, random) if expected else [(narrowed, None)]:
@@ -68,7 +68,7 @@ class Trial:
                     return difference
         return None
 
-    def difference_on(self, word: str) -> Difference | None:
+    def difference_on(self, word: str) -> Disagreement | None:
         self._spend(0)
         expected = self.result(0, word)
         if has_stopped(expected):
@@ -78,7 +78,7 @@ class Trial:
             if not expected.cycles or self._judge.by == "output":
                 return None
         found = self.result(1, word)
-        return Difference(word, expected, found) if self._judge.differ(expected, found) else None
+        return Disagreement(word, expected, found) if self._judge.differ(expected, found) else None
 
     def result(self, side: int, word: str) -> Result:
         word = self._judge.as_theirs(word) if side else word
@@ -100,7 +100,7 @@ class Trial:
 
     def _paths(
         self, side: int, pattern: Pattern, random: Random | None
-    ) -> Iterator[tuple[Pattern, Ending | None]]:
+    ) -> Iterator[tuple[Pattern, PathEnd | None]]:
         if not (explorer := self._explorers[side]):
             return iter([(pattern, None)])
         steps, spell = min(self._max_steps, _FIRST_STEPS + 8 * len(pattern) ** 2), self._judge.as_theirs
@@ -119,7 +119,7 @@ class Trial:
             self._fired = fired
             self.novel.append("".join(map(min, cells)))
 
-    def _suspects(self, cells: Pattern, expected: Ending, found: Ending) -> Iterator[str]:
+    def _suspects(self, cells: Pattern, expected: PathEnd, found: PathEnd) -> Iterator[str]:
         """Inputs of this path on which the endings differ. There are none only if they never do."""
         if self._judge.by != "output" and expected.verdict != found.verdict:
             yield "".join(map(min, cells))

@@ -27,7 +27,7 @@ _BLANK = -1
 _STEPS_FOR_A_FORK = 4
 
 
-class Ending(NamedTuple):
+class PathEnd(NamedTuple):
     """`tape` is the first tape. It has a symbol, or the number of an input's cell, in each place."""
 
     verdict: Verdict
@@ -65,7 +65,7 @@ class Explorer:
 
     def paths(
         self, pattern: Pattern, most_steps: int, random: Random | None = None
-    ) -> Iterator[tuple[Pattern, Ending | None]]:
+    ) -> Iterator[tuple[Pattern, PathEnd | None]]:
         """Each path's inputs and its ending, which is None if it takes too long. With `random`, only one."""
         size, actions, watched = len(pattern), self._actions, self._watched
         stacks = [[_BLANK] for _ in self._pda.stacks]
@@ -101,9 +101,9 @@ class Explorer:
                 narrowed[tops[action.stack]] = part
                 pending.append((state, list(map(list.copy, stacks)), narrowed, steps))
 
-    def _ending(self, state: str, stacks: list[list[int]]) -> Ending:
+    def _ending(self, state: str, stacks: list[list[int]]) -> PathEnd:
         alphabet, indices = self._pda.alphabet, stacks[0] + stacks[1][::-1]
-        return Ending(self._pda.verdict(state), [at if at >= 0 else alphabet[_BLANK - at] for at in indices])
+        return PathEnd(self._pda.verdict(state), [at if at >= 0 else alphabet[_BLANK - at] for at in indices])
 
     def _action(self, state: str, seen: tuple[Symbols, ...]) -> _Move | _Fork | None:
         tops = dict(zip(self._watched[state], seen, strict=True))

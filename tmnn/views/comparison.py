@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from tmnn.comparing.report import Comparison
-from tmnn.comparing.sides import By, Difference, has_stopped
+from tmnn.comparing.sides import By, Disagreement, has_stopped
 from tmnn.diagnostics import counted, listed, printable, shorten
 from tmnn.levels.tapes import Result
 from tmnn.views.batch import Row
@@ -33,7 +33,7 @@ def deed(result: Result, by: By) -> str:
     return f"gives {output}" if by == "output" else f"{_VERBS[result.verdict]} with {output}"
 
 
-def deeds(difference: Difference, by: By) -> tuple[str, str]:
+def deeds(difference: Disagreement, by: By) -> tuple[str, str]:
     """A `test` line says itself what matters."""
     if test := difference.test:
         by = "verdict" if test.output is None else "output"
