@@ -14,6 +14,7 @@ _LABELS = {
     Feature.LINES: "[`--io lines`](lines.md)",
     Feature.ADVICE: "[Advice](advice.md)",
     Feature.GUESSES: "[Nondeterministic machines](nondeterminism.md)",
+    Feature.ATTENTION: "[`plot --kind attention`](plots.md#attention)",
     Feature.PAGE: "[`view`](view.md)",
     Feature.EXPORT: "[`export`](export.md)",
     Feature.PROGRAM: "[`--emit program`](universal.md)",

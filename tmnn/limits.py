@@ -61,6 +61,11 @@ ADVICE_DIGITS = Limit(
 )
 COMPILED_NTM_NUMBERS = Limit(30_000_000, "numbers in a compiled NTM's weights and memory")
 ROBUST_NUMBERS = Limit(64_000_000, "numbers in a robust net's recurrent matrix", "lower --cells")
+CONTEXT = Limit(32_768, "tokens in a transformer's context")
+TRANSFORMER_CASES = Limit(50_000, "cases in a transformer's table", "use --target realtime")
+TRANSFORMER_PARAMETERS = Limit(
+    60_000_000, "parameters in a transformer", "lower --context, or use --target realtime"
+)
 NET_BYTES = Limit(256 * 2**20, "bytes in a weight file")
 UNPACKED_BYTES = Limit(2**30, "bytes in an unpacked weight file")
 NUMBER_BITS = Limit(2**20, "bits in one number of a weight file")

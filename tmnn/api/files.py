@@ -6,11 +6,12 @@ from typing import Any
 from tmnn.api.returning import Snap, read_weights, returned
 from tmnn.api.subjects import Compiled, as_model, require_compiled
 from tmnn.formats.files import StrPath, read_file, write_file
+from tmnn.formats.folders import is_model_folder
 from tmnn.formats.sources import find_source
 from tmnn.levels.machine import Machine
 from tmnn.levels.network import Network
 from tmnn.levels.pda import Pda
-from tmnn.targets.table import Build
+from tmnn.targets.table import Build, read_folder
 
 
 def load_machine(
@@ -21,10 +22,12 @@ def load_machine(
 
 
 def load_net(path: StrPath, *, snap: Snap = None) -> Network | Any:
-    """Read a network or another target's model, from a weight file or an exported `.safetensors` file.
+    """Read a network or another target's model: a weight file, or an exported `.safetensors` file or folder.
 
     `snap`, such as "1/64", rounds the weights to its multiples.
     """
+    if is_model_folder(path):
+        return returned(read_folder(os.fspath(path)), snap)
     return returned(read_weights(read_file(path), os.fspath(path), snap), snap)
 
 

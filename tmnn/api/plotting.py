@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, overload
 
 from tmnn.api.runner import Runner, require_count
 from tmnn.api.running import MAX_STEPS, clip_model
-from tmnn.api.subjects import Compiled, Subject, as_network, require_subject
+from tmnn.api.subjects import Compiled, Subject, as_model, as_network, require_subject, target_of
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.extras import needs_extra
 from tmnn.formats.files import StrPath, write_file
 from tmnn.levels.guesses import with_guesses
 from tmnn.levels.tapes import Progress
-from tmnn.targets.table import Build
+from tmnn.targets.table import Build, Feature, require, targets_with
 from tmnn.views.plots.scene import Scene
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
     from tmnn.views.plots.style import Sheet
 
-KINDS_OF_RUN = ("spacetime", "stacks", "neurons", "precision")
+KINDS_OF_RUN = ("spacetime", "stacks", "neurons", "precision", "attention")
 KINDS = (*KINDS_OF_RUN, "weights", "states")
 
 
@@ -31,7 +31,7 @@ def plot(
     path: StrPath,
     input: str | None = None,
     *,
-    kind: str = "spacetime",
+    kind: str | None = None,
     head: int | None = None,
     tapes: Mapping[int, str] | None = None,
     max_steps: int = MAX_STEPS,
@@ -45,7 +45,7 @@ def plot(
     path: None = None,
     input: str | None = None,
     *,
-    kind: str = "spacetime",
+    kind: str | None = None,
     head: int | None = None,
     tapes: Mapping[int, str] | None = None,
     max_steps: int = MAX_STEPS,
@@ -58,7 +58,7 @@ def plot(
     path: StrPath | None = None,
     input: str | None = None,
     *,
-    kind: str = "spacetime",
+    kind: str | None = None,
     head: int | None = None,
     tapes: Mapping[int, str] | None = None,
     max_steps: int = MAX_STEPS,
@@ -66,18 +66,32 @@ def plot(
 ) -> "Figure | None":
     """Write a picture, as SVG, PNG or PDF by the path's extension. `states` can also be `.dot`.
 
-    With no path, give the matplotlib figure instead.
+    With no path, give the matplotlib figure instead. The kind is `spacetime` by default, or `attention` for
+    a model that has it.
     """
     tapes = with_guesses(tapes, guesses)
+    require_subject(subject)
+    build = Build(target_for(kind))
+    kind = kind or usual_kind(subject, build)
     if path is not None:
         format = format_of(path, kind)
-        write_file(path, picture(subject, format, kind, input, head, tapes, max_steps, Build()))
+        write_file(path, picture(subject, format, kind, input, head, tapes, max_steps, build))
         return None
     _require_drawable(subject, kind, input, head, tapes, max_steps)
     with needs_extra("plot"):
         from tmnn.views.plots.style import figure_of
 
-    return figure_of(_drawing(subject, kind, input, head, tapes, max_steps, Build()))
+    return figure_of(_drawing(subject, kind, input, head, tapes, max_steps, build))
+
+
+def target_for(kind: str | None) -> str | None:
+    """The target that a kind of plot calls for, if it is not the default."""
+    return targets_with(Feature.ATTENTION)[0].name if kind == "attention" else None
+
+
+def usual_kind(subject: Subject, build: Build) -> str:
+    attends = target_of(subject, build) in [target.name for target in targets_with(Feature.ATTENTION)]
+    return "attention" if attends else "spacetime"
 
 
 def format_of(path: StrPath, kind: str) -> str:
@@ -150,9 +164,15 @@ def _drawing(
     progress: Progress | None = None,
 ) -> "Callable[[Sheet], None]":
     """What draws this kind of picture on a sheet."""
-    shown: Subject | Scene = subject
+    shown: object = subject
     if kind == "weights":
         shown = as_network(subject, build)
+    elif kind == "attention":
+        require(target_of(subject, build), Feature.ATTENTION)
+        started = Runner(subject, lambda each: as_model(each, build)).load(word, head, tapes)
+        attention = started.prepared().attention(started.stacks, require_count(max_steps))
+        name = getattr(subject, "name", "") or "A transformer"
+        shown = attention._replace(title=f"{name}: {attention.title}")
     elif kind in KINDS_OF_RUN:
         job = Runner(subject, clip_model(build)).load(word, head, tapes)
         shown = Scene(job.prepared(), job.stacks, require_count(max_steps), progress)

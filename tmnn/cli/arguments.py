@@ -16,7 +16,7 @@ from tmnn.diagnostics import TmnnError, did_you_mean, quoted
 from tmnn.engines import ENGINES
 from tmnn.formats.table import ACCEPT_BY, FORMATS
 from tmnn.levels.guesses import with_guesses
-from tmnn.targets.table import DEFAULT, TARGETS, Build, Feature, require, targets_with
+from tmnn.targets.table import DEFAULT, TARGETS, Build, Feature, require
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., object])
@@ -128,20 +128,24 @@ ablate_option = click.option(
 direct_option = click.option("--direct", is_flag=True, help="Run the machine itself, with no net.")
 
 
-def target_options(feature: Feature | None = None) -> Callable[[Callable[..., T]], Callable[..., T]]:
+def target_options(
+    *features: Feature, implied: Callable[[dict[str, Any]], str | None] = lambda _: None
+) -> Callable[[Callable[..., T]], Callable[..., T]]:
     """`--target`, and the targets' own options. The command gets all of them as one `build`.
 
-    The help offers the targets that have the feature. Any other is refused with the reason, as a file of it
-    is.
+    The help offers the targets that have one of the features. Any other is refused with the reason, as a file
+    of it is. Without `--target`, the command's other options may have `implied` one.
     """
-    offered = targets_with(feature)
+    offered = [target for target in TARGETS.values() if not features or {*features} & {*target.features}]
     options = {option.name: option for target in offered for option in target.options}
 
     def decorate(command: Callable[..., T]) -> Callable[..., T]:
         @wraps(command)
         def with_build(target: str, **given: Any) -> T:
-            if feature:
-                require(target, feature)
+            if not was_given("--target"):
+                target = implied(given) or target
+            if TARGETS[target] not in offered:
+                require(target, features[0])
             values = {name: value for name in options if (value := given.pop(name)) is not None}
             return command(build=Build(target, values), **given)
 

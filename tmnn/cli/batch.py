@@ -11,6 +11,7 @@ import click
 from tmnn.cli.process import as_error
 from tmnn.cli.terminal import Exit, counting, warn
 from tmnn.diagnostics import TmnnError, counted, one_of
+from tmnn.formats.folders import is_exported_folder
 from tmnn.formats.table import BY_ENDING
 from tmnn.views.batch import Row
 
@@ -26,7 +27,7 @@ def machine_files(names: Sequence[str], endings: Sequence[str] = MACHINE_ENDINGS
     for name in names:
         if name == "-":
             raise click.UsageError("many machines must be files and folders, not `-`")
-        if not os.path.isdir(name):  # noqa: PTH112 (this never raises)
+        if not os.path.isdir(name) or is_exported_folder(name):  # noqa: PTH112 (this never raises)
             files.append(name)
             continue
         visible = [
@@ -69,7 +70,7 @@ def each_row(
     def tasks() -> Iterator[tuple[str, S | TmnnError]]:
         for file in files:
             try:
-                is_folder = os.path.isdir(file)  # noqa: PTH112
+                is_folder = os.path.isdir(file) and not is_exported_folder(file)  # noqa: PTH112
                 yield file, TmnnError(f"{file} holds no machines") if is_folder else read(file)
             except Exception as error:
                 yield file, as_error(error)

@@ -181,7 +181,7 @@ def _check_all(
 
 
 def _check_one(names: tuple[str, ...], checker: _Checker, as_json: bool) -> Row:
-    first, *others = map(opening.open_source, names)
+    first, others = opening.open_source(names[0]), [opening.open_source(n, or_net=True) for n in names[1:]]
     if first.is_net or not all(source.is_net for source in others):
         raise TmnnError(
             f"{first.label} is a weight file" if first.is_net else f"{others[0].label} is not a weight file",

@@ -113,7 +113,7 @@ def _files(names: list[str], own: list[str | None]) -> list[str]:
 
 
 def _read(accept: frozenset[str], name: str) -> Subject:
-    source = opening.open_source(name)
+    source = opening.open_source(name, or_net=True)
     subject = opening.read_net(source, Build()) if source.is_net else opening.read_machine(source)
     if not accept or isinstance(subject, Compiled) or subject.accept:
         return subject

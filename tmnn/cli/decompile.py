@@ -33,7 +33,7 @@ def command(name: str, output: str | None, against: str | None, as_json: bool) -
         arguments.refuse("--json --against", "to `-o -`")
     elif output is not None:
         check_output(output, [".tm", ".pda", ".txt"], name, against)
-    source = opening.open_source(name)
+    source = opening.open_source(name, or_net=True)
     if not source.is_net:
         raise TmnnError(f"{source.label} is not a weight file", "`tmnn compile` makes one")
     decompiler = Decompiler(opening.read_net(source, Build()))

@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
-from tmnn.api.exporting import DTYPES, LAYOUTS, export, format_of
+from tmnn.api.exporting import DTYPES, FOLDERS, LAYOUTS, export, format_of, target_taking
 from tmnn.api.subjects import as_model
 from tmnn.cli import arguments, opening
-from tmnn.cli.outputs import check_output
+from tmnn.cli.outputs import check_folder, check_output
 from tmnn.cli.terminal import note, say_json
 from tmnn.diagnostics import counted
 from tmnn.floats.depth import ANY_DEPTH
@@ -17,7 +17,13 @@ from tmnn.targets.table import Build, Feature
 
 @click.command("export")
 @arguments.subject_argument
-@click.option("-o", "--output", metavar="FILE", required=True, help="An .onnx or .safetensors file to write.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    required=True,
+    help="An .onnx, .safetensors or .gguf file, or for hf a folder.",
+)
 @click.option(
     "--dtype",
     type=arguments.choice(DTYPES),
@@ -27,21 +33,27 @@ from tmnn.targets.table import Build, Feature
     "--as",
     "layout",
     type=arguments.choice(LAYOUTS),
-    help="Write the state dict of a stock cell of PyTorch. A clip net goes in an RNN with ReLU.",
+    help="Write the state dict of a stock cell of PyTorch, in which a clip net is an RNN with ReLU. "
+    "Or write a transformer as a Hugging Face folder.",
 )
-@arguments.target_options(Feature.EXPORT)
+@arguments.target_options(
+    Feature.EXPORT, implied=lambda given: target_taking(format_of(given["output"], given["layout"]))
+)
 @arguments.reading_options
 @arguments.json_option
 def command(
     name: str, output: str, dtype: str | None, layout: str | None, build: Build, as_json: bool
 ) -> None:
-    """Write a net for ONNX or PyTorch.
+    """Write a net for ONNX, PyTorch, transformers or llama.cpp.
 
     Floats are exact only while the stacks stay within the safe depth, which goes to stderr. A net with
-    memory modules has no such limit.
+    memory modules has no such limit. For .gguf and hf, the default target is transformer.
     """
-    kind = format_of(output)
-    check_output(output, [f".{kind}"], name)
+    kind = format_of(output, layout)
+    if kind in FOLDERS:
+        check_folder(output, name)
+    else:
+        check_output(output, [f".{kind}"], name)
     model = as_model(opening.open_subject(name, build), build)
     if not isinstance(model, ClipModel):
         own: Any = export(model, output, dtype=dtype, layout=layout)

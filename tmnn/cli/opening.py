@@ -15,7 +15,7 @@ from tmnn.diagnostics import Diagnostic, TmnnError, quoted
 from tmnn.formats.files import read_stream
 from tmnn.formats.sources import Source, find_source
 from tmnn.levels.tapes import nfc
-from tmnn.targets.table import Build, Feature, require
+from tmnn.targets.table import Build, Feature, read_folder, require
 
 if TYPE_CHECKING:
     from tmnn.api.subjects import Compiled, Subject
@@ -28,17 +28,17 @@ def expanded(names: Iterable[str]) -> list[str]:
     return [match for name in names for match in (not os.path.lexists(name) and sorted(glob(name))) or [name]]  # noqa: PTH207
 
 
-def open_source(name: str) -> Source:
+def open_source(name: str, *, or_net: bool = False) -> Source:
     if name == "-":
         return Source(read_stream(sys.stdin.buffer, "<stdin>"), "<stdin>")
     only, *others = expanded([name])
     if others:
         raise TmnnError(f"{name} matches {len(others) + 1:,} files", "name one")
-    return find_source(only)
+    return find_source(only, or_net=or_net)
 
 
 def open_subject(name: str, build: Build, symbols: str = "") -> "Subject":
-    source = open_source(name)
+    source = open_source(name, or_net=True)
     subject: Subject
     if source.is_net:
         refuse("--format --accept-by --symbols", "to a weight file")
@@ -69,7 +69,10 @@ def read_net(source: Source, build: Build) -> "Compiled":
     from tmnn.levels.network import Network
 
     step = step_of(click.get_current_context().meta.get("tmnn.snap"))
-    net = returned(as_saved := read_weights(source.data, source.label, step), step)
+    as_saved = (
+        read_folder(source.label) if source.is_folder else read_weights(source.data, source.label, step)
+    )
+    net = returned(as_saved, step)
     if build.options or (was_given("--target") and net.target != build.target.name):
         hint = "leave out --target and its options"
         raise TmnnError(f"{source.label} is already compiled, for {quoted(net.target)}", hint)

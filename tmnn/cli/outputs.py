@@ -8,6 +8,7 @@ from tmnn.cli.opening import expanded
 from tmnn.cli.terminal import warn
 from tmnn.diagnostics import TmnnError
 from tmnn.formats.files import require_writable
+from tmnn.formats.folders import is_exported_folder
 from tmnn.formats.table import BY_ENDING
 
 # The endings of the files that tmnn reads or writes.
@@ -17,6 +18,7 @@ _ENDINGS = {
     ".npz",
     ".onnx",
     ".safetensors",
+    ".gguf",
     ".html",
     ".xml",
     ".svg",
@@ -47,6 +49,15 @@ def check_output(output: str, endings: Sequence[str], *sources: str | None, stdo
         raise TmnnError(f"{output} is named like another kind of file", f"end its name in {endings[0]}")
     if ending[1:2].isalpha() and ending not in endings:
         warn(f"{output} will be a {endings[0]} file, whatever its name says", f"end its name in {endings[0]}")
+
+
+def check_folder(output: str, source: str) -> None:
+    if output == "-":
+        raise TmnnError("a folder cannot go to stdout", "name one")
+    if is_exported_folder(source) and _is_same_file(source, output):
+        raise TmnnError(f"{output} is the input itself", "name another folder")
+    if Path(output).suffix.lower() in _ENDINGS:
+        raise TmnnError(f"{output} is named like a file", "name a folder")
 
 
 def _is_same_file(one: str, other: str) -> bool:

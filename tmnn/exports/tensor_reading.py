@@ -59,6 +59,13 @@ def as_checkpoint(data: bytes, label: str) -> bytes | None:
         return pack({name: _array(tensors, name) for name in tensors}, meta)
 
 
+def read_arrays(data: bytes, label: str) -> dict[str, Array]:
+    """Every tensor, whatever it is for. bfloat16 comes as float32."""
+    with blamed_on(label):
+        tensors = _tensors(data)
+        return {name: _array(tensors, name) for name in tensors}
+
+
 def _tensors(data: bytes) -> Tensors:
     try:
         return dict(deserialize(data))  # type: ignore[no-untyped-call]

@@ -17,40 +17,50 @@ if TYPE_CHECKING:
 
 
 class Source(NamedTuple):
-    """Bytes, what messages call them, and the stem for files made from them, if they have a name."""
+    """Bytes, what messages call them, and the stem for files made from them, if they have a name.
+
+    A model's folder has no bytes, and its label is its path.
+    """
 
     data: bytes
     label: str
     stem: str | None = None
+    is_folder: bool = False
 
     @property
     def is_net(self) -> bool:
-        return (
-            is_zip(self.data) or self.label.lower().endswith(".npz") or holds_tensors(self.data, self.label)
-        )
+        is_archive = is_zip(self.data) or self.label.lower().endswith(".npz")
+        return self.is_folder or is_archive or holds_tensors(self.data, self.label)
 
     def machine(self, format: str | None = None, accept_by: str | None = None) -> "Machine | Pda":
         if self.is_net:
-            raise TmnnError(f"{self.label} is a weight file, but a machine is needed here")
+            kind = "a model's folder" if self.is_folder else "a weight file"
+            raise TmnnError(f"{self.label} is {kind}, but a machine is needed here")
         if self.label.lower().endswith(".onnx"):
             hint = "give its machine, or its weights as .npz or .safetensors"
             raise TmnnError(f"{self.label} is an export, which tmnn cannot read", hint)
         return parse_machine(decode(self.data, self.label), self.label, format=format, accept_by=accept_by)
 
 
-def find_source(name: StrPath) -> Source:
-    """A file beats a bundled machine of the same name."""
+def find_source(name: StrPath, *, or_net: bool = False) -> Source:
+    """A file beats a bundled machine of the same name. Where a net may stand, so does an exported folder."""
     label = os.fspath(name)
+    if label.lower().endswith(".gguf"):
+        hint = "give its machine, or its weights as .npz or as the folder that `--as hf` writes"
+        raise TmnnError(f"{label} is an export, which tmnn cannot read", hint)
     if os.path.exists(name) and not os.path.isdir(name):  # noqa: PTH110, PTH112 (these never raise)
         return Source(read_file(name), label, Path(name).stem)
     if ONE_LINE.fullmatch(label):
         return Source(label.encode(), "<argument>")
 
     from tmnn.formats.bundled import bundled_machines
+    from tmnn.formats.folders import is_exported_folder, is_model_folder
 
     bundled = bundled_machines()
-    if label in bundled:
+    if label in bundled and not (or_net and is_exported_folder(name)):
         return Source(bundled[label].read_bytes(), f"<{label}>", Path(label).name)
+    if is_model_folder(name):
+        return Source(b"", label, Path(name).name, is_folder=True)
     if os.path.isdir(name):  # noqa: PTH112
         raise TmnnError(
             f"{label} is a folder, not a file", "`tmnn check --all` and `tmnn compare` take folders"

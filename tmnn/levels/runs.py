@@ -49,6 +49,8 @@ class Run(ABC):
     halted = False
     # Set to the number of cells that there are, once the tape needs more.
     outgrown: int | None = None
+    # Set once a model that writes its run down has no room for more.
+    exhausted = False
 
     @property
     @abstractmethod

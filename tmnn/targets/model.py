@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 from tmnn.diagnostics import Diagnostic, TmnnError
 from tmnn.levels.runs import Runnable
+from tmnn.levels.tapes import Stacks
 
 if TYPE_CHECKING:
     from tmnn.levels.machine import Machine
     from tmnn.levels.pda import Pda
     from tmnn.verify.report import Report
     from tmnn.verify.testing import Trials
+    from tmnn.views.attention import Attention
 
 
 class Model(Runnable):
@@ -50,6 +52,10 @@ class Model(Runnable):
 
     def without_advice(self) -> Self:
         raise TmnnError("this model's advice cannot be replaced")
+
+    def attention(self, stacks: Stacks, max_steps: int) -> "Attention":
+        """Where its heads attend in a run from these stacks, if its target has the feature ATTENTION."""
+        raise TmnnError("this model has no attention")
 
     def check(
         self, machine: "Machine | Pda", trials: "Trials", symbols: Sequence[str], seconds: float | None

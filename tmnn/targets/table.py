@@ -28,6 +28,7 @@ class Feature(Enum):
     ADVICE = "advice"
     GUESSES = "search for a nondeterministic machine's guesses"
     RULES = "rules to decompile"
+    ATTENTION = "attention to plot"
     PAGE = "page"
     EXPORT = "export"
     PROGRAM = "program"
@@ -62,15 +63,19 @@ class Target(NamedTuple):
     # With EXPORT but no NEURONS, `exporter` takes the model, a path, a dtype and one of the `layouts`.
     exporter: str = ""
     layouts: tuple[str, ...] = ("torch-rnn",)
+    # What it is exported to: files with these endings, or a folder if that is also one of its `layouts`.
+    formats: tuple[str, ...] = ("onnx", "safetensors")
+    # What takes such a folder's path, and gives the model.
+    folder_reader: str = ""
 
 
-_EXCEPT_PROGRAM = tuple(feature for feature in Feature if feature is not Feature.PROGRAM)
-DEFAULT = Target("realtime", "a tick for each step", "tmnn.lowering.realtime:to_realtime", _EXCEPT_PROGRAM)
+_MOST_FEATURES = tuple(feature for feature in Feature if feature not in (Feature.PROGRAM, Feature.ATTENTION))
+DEFAULT = Target("realtime", "a tick for each step", "tmnn.lowering.realtime:to_realtime", _MOST_FEATURES)
 TARGETS = {
     target.name: target
     for target in [
         DEFAULT,
-        Target("classic", "the paper's four layers", "tmnn.lowering.classic:to_classic", _EXCEPT_PROGRAM),
+        Target("classic", "the paper's four layers", "tmnn.lowering.classic:to_classic", _MOST_FEATURES),
         Target(
             "universal",
             "the same 23 neurons for every one-tape machine",
@@ -113,6 +118,18 @@ TARGETS = {
             exporter="tmnn.targets.robust.exporting:export_robust",
             layouts=("torch-rnn", "torch-gru", "torch-lstm"),
         ),
+        Target(
+            "transformer",
+            "two layers of a stock GPT-2",
+            "tmnn.targets.transformer.building:compile_transformer",
+            (Feature.PROOF, Feature.ADVICE, Feature.ATTENTION, Feature.EXPORT),
+            options=(Option("context", 16, "The most tokens in a run. Default: 4,096."),),
+            reader="tmnn.targets.transformer.model:read_transformer",
+            exporter="tmnn.targets.transformer.exporting:export_transformer",
+            layouts=("hf",),
+            formats=("gguf", "hf"),
+            folder_reader="tmnn.targets.transformer.folder:read_hf",
+        ),
     ]
 }
 
@@ -139,6 +156,16 @@ def read_compiled(data: bytes, label: str) -> "Network | Model":
 
     compiled: Network | Model = function(TARGETS.get(target_of(data, label), DEFAULT).reader)(data, label)
     return compiled
+
+
+def read_folder(path: str) -> "Model":
+    from tmnn.formats.folders import target_of_folder
+
+    name = target_of_folder(path)
+    if not (reader := TARGETS.get(name, DEFAULT).folder_reader):
+        raise TmnnError(f"{path}: this tmnn reads no folder of the target {quoted(name)}", "upgrade tmnn")
+    model: Model = function(reader)(path)
+    return model
 
 
 class Build:

@@ -84,6 +84,8 @@ class Lockstep:
                 if level == "net" and not (model.marks_steps or machine.halted):
                     continue
                 found = self._observe(follower, step, steps if machine.halted else max(steps - 1, 0))
+                if follower.exhausted:
+                    return Agreement(max(step - 1, 0), "memory")
                 if follower.outgrown:
                     return self._out_of_room(word, max(step - 1, 0), follower.outgrown, expected)
                 if found != (expected if model.tells_states or level == "pda" else _without_state(expected)):

@@ -51,6 +51,17 @@ class OpenCase(NamedTuple):
     rule: Span | None
 
 
+class DecodingBounds(NamedTuple):
+    """What a proof shows of a model that writes tokens, for runs that fit in `context` of them.
+
+    The right token's logit leads by at least `margin`. At most `leak` of any head's attention goes astray.
+    """
+
+    context: int
+    margin: float
+    leak: float
+
+
 class Tested(NamedTuple):
     test: Example
     result: Result
@@ -86,6 +97,7 @@ class Report:
     cases: int | None = None
     reason: str | None = None
     open_case: OpenCase | None = None
+    decoding: DecodingBounds | None = None
     advice: str | None = None
     compared: str | None = None
     tests_apply: bool = True

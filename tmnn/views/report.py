@@ -36,6 +36,8 @@ def report_json(report: Report, repeat: str | None) -> dict[str, object]:
             **_origin(difference.rule),
             "repeat": repeat,
         }
+    if report.decoding:
+        fields |= report.decoding._asdict()
     if case := report.open_case:
         state, stacks = case.configuration
         fields["open_case"] = {
@@ -64,6 +66,8 @@ def headline(report: Report) -> str:
         return f"{counted(len(report.unfinished_tests), 'test')} ran out of steps; raise --max-steps"
     if report.rounding:
         return "the net runs the machine on every input in exact arithmetic, but float32 may round"
+    if decoding := report.decoding:
+        return f"greedy decoding gives the machine's run, on every input, for {decoding.context:,} tokens"
     return {
         "proved": "the net runs the machine exactly, on every input and at every step",
         "agreed": "no difference was found on the inputs tested, which is not a proof",
@@ -86,6 +90,10 @@ def _details(report: Report, repeat: str | None) -> Iterator[str]:
     if report.open_case:
         yield from _open_case_lines(report.open_case, report.blank)
         yield f"fault:   {report.reason}"
+    elif decoding := report.decoding:
+        yield f"proof:   {report.cases:,} cases cover each step, move and printed symbol, rounded to float32"
+        yield f"margin:  the right logit leads by {int(decoding.margin * 100) / 100:g} or more"
+        yield f"leak:    at most {decoding.leak * 1.05:.1e} of a head's attention goes astray"
     elif report.cases:
         cases = counted(report.cases, "case")
         if report.covers_lines:

@@ -1,0 +1,170 @@
+"""A transformer as a model, and its file, which is a checkpoint of format 1 (see docs/files.md)."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tmnn import limits
+from tmnn.diagnostics import TmnnError, counted, quoted
+from tmnn.formats.archives import blamed_on, ignored, unpack
+from tmnn.formats.checkpoints import Checkpoint, pack_checkpoint
+from tmnn.formats.json_values import Meta
+from tmnn.levels.tapes import Progress, Stacks
+from tmnn.targets.model import Model
+from tmnn.targets.transformer.gpt2 import LAYERS, Gpt2, Shape
+from tmnn.targets.transformer.running import TransformerRun
+from tmnn.targets.transformer.vocabulary import Vocabulary, read_vocabulary
+
+if TYPE_CHECKING:
+    from tmnn.levels.machine import Machine
+    from tmnn.levels.pda import Pda
+    from tmnn.verify.report import Report
+    from tmnn.verify.testing import Trials
+    from tmnn.views.attention import Attention
+
+_MODEL, _FORMAT = "transformer", 1
+_KEYS = {"model", "format", "target", "requires", "vocabulary", "stream", "input", "head", "advice"}
+_USUAL_WEIGHTS = 50_000
+
+
+@dataclass(eq=False, repr=False)
+class Transformer(Model):
+    """`stream` names the parts of the residual stream, for people. No run or proof depends on it."""
+
+    gpt: Gpt2
+    vocabulary: Vocabulary
+    stream: Mapping[str, range]
+    default_input: str = ""
+    default_head: int = 0
+    advice_tape: int | None = None
+    annotations: dict[str, object] = field(default_factory=dict)
+
+    target, noun = "transformer", "transformer"
+
+    def __post_init__(self) -> None:
+        self.alphabet, self.tapes = self.vocabulary.notation.alphabet, self.vocabulary.notation.tapes
+
+    def start(self, stacks: Stacks, progress: Progress | None = None) -> TransformerRun:
+        return TransformerRun(self.gpt, self.vocabulary, stacks, self.advice_tape, progress)
+
+    def facts(self) -> dict[str, Any]:
+        shape = self.gpt.shape
+        return {
+            "target": self.target,
+            "neurons": LAYERS * shape.units,
+            "weights": sum(int(np.count_nonzero(array)) for array in self.gpt.parameters.values()),
+            "parameters": shape.size,
+            "layers": LAYERS,
+            "heads": shape.heads,
+            "width": shape.width,
+            "context": shape.context,
+            "tokens": shape.tokens,
+            "stream": {name: [part.start, part.stop] for name, part in self.stream.items()},
+        }
+
+    def description(self) -> Iterator[tuple[str, object]]:
+        shape, facts, notation = self.gpt.shape, self.facts(), self.vocabulary.notation
+        yield "target", self.target
+        yield (
+            "layers",
+            f"{LAYERS} of GPT-2, each with {counted(shape.heads, 'head')} and {shape.units:,} neurons",
+        )
+        yield "weights", f"{facts['weights']:,} that are not zero, of {shape.size:,} parameters"
+        yield "context", f"{shape.context:,} tokens, and a round takes {notation.columns + 1}"
+        yield "tokens", f"{len(self.vocabulary.words):,} words and {len(notation.cells):,} cells"
+        parts = ", ".join(f"{name} {part.start}:{part.stop}" for name, part in self.stream.items())
+        yield "stream", f"{shape.width:,} wide: {parts}"
+
+    @property
+    def step_cost(self) -> int:
+        shape = self.gpt.shape
+        return (shape.heads + 1) * (
+            4 + shape.width * (4 * shape.width + 2 * shape.units) // _USUAL_WEIGHTS // 4
+        )
+
+    def attention(self, stacks: Stacks, max_steps: int) -> "Attention":
+        from tmnn.targets.transformer.watching import attention_of
+
+        return attention_of(self, stacks, max_steps)
+
+    def check(
+        self, machine: "Machine | Pda", trials: "Trials", symbols: Sequence[str], seconds: float | None
+    ) -> "Report":
+        from tmnn.targets.transformer.proof.bounds import UnprovedError
+        from tmnn.targets.transformer.proof.theorem import prove
+
+        report = super().check(machine, trials, symbols, None)
+        if report.reason:
+            return replace(report, reason="no step fits the context; raise --context")
+        if seconds is None or report.result not in ("agreed", "undecided"):
+            return report
+        try:
+            cases, decoding = prove(machine, self.gpt, self.vocabulary, seconds)
+        except UnprovedError as error:
+            return replace(report, reason=str(error))
+        except TimeoutError:
+            return replace(report, result="undecided", reason="the proof ran out of time; raise --timeout")
+        if not report.unfinished_tests:
+            report = replace(report, result="proved")
+        return replace(report, cases=cases, decoding=decoding)
+
+    def to_meta(self) -> dict[str, object]:
+        """All but the weights. Wherever those are stored, this goes with them."""
+        meta = {
+            "format": _FORMAT,
+            "target": self.target,
+            "requires": [self.target],
+            "vocabulary": self.vocabulary.to_meta(),
+            "stream": self.facts()["stream"],
+            "input": self.default_input,
+            "head": self.default_head,
+            "advice": self.advice_tape,
+        }
+        return meta | self.annotations
+
+    def to_bytes(self) -> bytes:
+        return pack_checkpoint(_MODEL, _FORMAT, self.to_meta(), self.gpt.parameters)
+
+
+def read_transformer(data: bytes, label: str) -> Transformer:
+    with blamed_on(label):
+        arrays, meta = unpack(data, "weight file")
+        model = from_checkpoint(Checkpoint(meta, arrays))
+    model.warnings = ignored(data, meta, model.gpt.parameters, _KEYS)
+    return model
+
+
+def from_checkpoint(checkpoint: Checkpoint) -> Transformer:
+    meta = checkpoint.up_to(_FORMAT).meta
+    for each in meta.get("requires", []).items():
+        if each.text() != Transformer.target:
+            raise TmnnError(f"it requires {quoted(each.text())}, which this tmnn lacks", "upgrade tmnn")
+    vocabulary = read_vocabulary(meta["vocabulary"])
+    notation, width = vocabulary.notation, len(checkpoint.array("ln_f.bias", None))
+    if not width or width % notation.columns:
+        raise TmnnError(f"a width of {width:,} cannot be shared by {counted(notation.columns, 'head')}")
+    units = len(checkpoint.array("h.0.mlp.c_fc.bias", None))
+    shape = Shape(len(vocabulary), notation.context, width, notation.columns, units)
+    limits.TRANSFORMER_PARAMETERS.enforce(shape.size)
+    with np.errstate(over="ignore"):
+        arrays = {name: checkpoint.array(name, *s).astype(np.float32) for name, s in shape.parameters.items()}
+    if overflowing := [name for name, array in arrays.items() if not np.isfinite(array).all()]:
+        raise TmnnError(f"`{overflowing[0]}` holds a number too large for float32")
+    advice = meta.get("advice", None)
+    return Transformer(
+        Gpt2(shape, arrays),
+        vocabulary,
+        {name: _range(part) for name, part in meta["stream"].members().items()},
+        meta["input"].text(),
+        meta["head"].integer(),
+        None if advice.value is None else advice.integer(2, notation.tapes + 1),
+        {key: member.value for key, member in meta.members().items() if key not in _KEYS},
+    )
+
+
+def _range(meta: Meta) -> range:
+    if len(ends := meta.items()) != 2:
+        raise TmnnError(f"`{meta.place}` is not a start and a stop")
+    return range(*(end.integer() for end in ends))

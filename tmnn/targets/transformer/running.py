@@ -1,0 +1,194 @@
+"""Running a transformer: greedy decoding, with the configurations read off the tokens. A tick is a token.
+
+The tapes that a trace shows are what the words have written, with the heads where the cell tokens say. The
+output is what the model prints after its verdict, just as another program would show it.
+"""
+
+from collections.abc import Container
+from dataclasses import replace
+
+import numpy as np
+
+from tmnn.diagnostics import counted, quoted
+from tmnn.levels.advice import advice_stack, with_advice_counted
+from tmnn.levels.encoding import UndecodableError
+from tmnn.levels.runs import Run
+from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, Verdict
+from tmnn.targets.transformer.gpt2 import Decoder, Gpt2
+from tmnn.targets.transformer.vocabulary import RUN, Vocabulary
+from tmnn.targets.transformer.words import FIRST_CELL, Word
+
+_VERDICTS: dict[str, Verdict] = {"accept": "accept", "reject": "reject", "halt": "halt"}
+# Printing passes each cell of the first tape at most three times, and takes a few rounds more.
+_PASSES, _SPARE_ROUNDS = 3, 8
+
+
+class _ContextFullError(Exception):
+    pass
+
+
+class TransformerRun(Run):
+    def __init__(
+        self,
+        gpt: Gpt2,
+        vocabulary: Vocabulary,
+        stacks: Stacks,
+        advice_tape: int | None,
+        progress: Progress | None,
+    ) -> None:
+        self._vocabulary, self._notation = vocabulary, vocabulary.notation
+        self._decoder, self._advice_tape, self._progress = Decoder(gpt), advice_tape, progress
+        self.tick = self._steps = 0
+        self._columns: list[dict[int, str]] = [{} for _ in range(self._notation.columns)]
+        self._heads: list[int] = []
+        self._state: str | None = None
+        self._word: Word | None = None
+        self._fault: UndecodableError | None = None
+        self._printed = self._advice = ""
+        self._read = 0
+        self.tokens = vocabulary.prompt(stacks) or []
+        self.exhausted = not self.tokens
+
+    @property
+    def steps(self) -> int:
+        return self._steps
+
+    def seek(self, step: int, max_steps: int) -> bool:
+        """A fault counts as arriving, so that the configuration gets asked for, and raises it."""
+        try:
+            while not (self.halted or self.exhausted or self._fault):
+                if not self._heads:
+                    self._load()
+                elif self._steps < step:
+                    self._advance()
+                else:
+                    break
+        except _ContextFullError:
+            self.exhausted = True
+        except UndecodableError as fault:
+            self._fault, self.tick = fault, len(self.tokens)
+        return not (self.halted or self.exhausted)
+
+    def configuration(self) -> Configuration:
+        if self._fault:
+            raise self._fault
+        if not self._heads:
+            raise UndecodableError("the input does not fit the context")
+        places = list(zip(self._columns, self._heads, strict=True))
+        if self._notation.stacks:
+            stacks = [self._from(*places[self._notation.column_of(at)], 1) for at in range(len(places))]
+        else:
+            stacks = [
+                half
+                for cells, head in places
+                for half in (self._from(cells, head - 1, -1), self._from(cells, head, 1))
+            ]
+        return Configuration(self._state, tuple(stacks))
+
+    def verdict(self) -> Verdict:
+        assert self._word
+        return _VERDICTS[self._word.role]
+
+    def finish(self, max_steps: int) -> Result:
+        if self.seek(max_steps, max_steps) and self._steps == max_steps and self._stops():
+            self.seek(max_steps + 1, max_steps)
+        blank, steps = self._notation.alphabet[0], self._steps
+        if self._fault:
+            return Result.undecodable(self._fault.at(self.tick), self.tick, blank)
+        when = f"after {counted(steps, 'step')}{', before the tape is printed' * self._stops()}"
+        hint = "compile with a larger --context"
+        full = f"the context of {self._notation.context:,} tokens is full {when}; {hint}"
+        if not self._heads:
+            return Result("limit", None, 0, 0, (), blank, full)
+        reached = self.configuration()
+        result = Result.reached(self.verdict() if self.halted else "limit", reached, steps, self.tick, blank)
+        if self.halted:
+            result = replace(result, tapes=(self._printed.strip(blank), *result.tapes[1:]))
+        elif self.exhausted:
+            result = replace(result, ticks=len(self.tokens), error=full)
+        if self._advice_tape:
+            return with_advice_counted(result, reached.stacks, self._advice_tape, self._advice)
+        return result
+
+    def _stops(self) -> bool:
+        return self._word is not None and self._word.role in _VERDICTS
+
+    def _load(self) -> None:
+        start = self.tokens.index(RUN)
+        for cell in range(FIRST_CELL, start):
+            self._columns[0][cell] = self._vocabulary.texts[self.tokens[cell]]
+        self._read, dictated = start + 1, len(self.tokens) - self._notation.columns
+        while self._read < dictated:
+            self._write(self._next_cells(), self._next_word({"chore"}))
+        self._arrive([], self._vocabulary.words[RUN])
+        if self._advice_tape:
+            self._advice = self.configuration().stacks[advice_stack(self._advice_tape)]
+
+    def _advance(self) -> None:
+        assert self._word
+        if self._stops():
+            self._print()
+            self.halted, self.tick = True, len(self.tokens)
+            return
+        self._arrive(self._heads, self._word)
+        self._steps += 1
+        if self._progress:
+            self._progress(self._steps, self.tick)
+
+    def _arrive(self, heads: list[int], word: Word) -> None:
+        """Go past this word and any chores to the next step's word. Nothing changes unless all that fits."""
+        rounds = [(heads, word)]
+        while word.next and word.next.task != "machine":
+            rounds.append((self._next_cells(), word := self._next_word({"chore"})))
+        assert word.next
+        heads, following = self._next_cells(), self._next_word({"step", *_VERDICTS})
+        for each in rounds:
+            self._write(*each)
+        self._heads, self._state, self._word, self.tick = heads, word.next.name, following, self._read - 1
+
+    def _print(self) -> None:
+        for _ in range(_PASSES * sum(map(len, self._columns[:2])) + _SPARE_ROUNDS):
+            self._next_cells()
+            if (word := self._next_word({"chore", "symbol", "end"})).role == "end":
+                return
+            if word.role == "symbol":
+                self._printed += self._vocabulary.text(word)
+        raise UndecodableError("the model is still printing, which is more than the tape holds")
+
+    def _write(self, heads: list[int], word: Word) -> None:
+        for cells, head, symbol in zip(self._columns, heads, word.writes, strict=False):
+            if symbol is not None:
+                cells[head] = symbol
+
+    def _from(self, cells: dict[int, str], start: int, direction: int) -> str:
+        blank, last = self._notation.alphabet[0], (max if direction > 0 else min)(cells, default=start)
+        return "".join(cells.get(at, blank) for at in range(start, last + direction, direction)).rstrip(blank)
+
+    def _next_cells(self) -> list[int]:
+        cells = []
+        for _ in self._columns:
+            if isinstance(cell := self._next(), Word):
+                raise self._misplaced("a cell")
+            cells.append(cell)
+        return cells
+
+    def _next_word(self, roles: Container[str]) -> Word:
+        if not isinstance(word := self._next(), Word) or word.role not in roles:
+            raise self._misplaced("a step or a verdict" if "step" in roles else "another word")
+        return word
+
+    def _misplaced(self, wanted: str) -> UndecodableError:
+        text = self._vocabulary.texts[self.tokens[-1]]
+        return UndecodableError(f"the model writes {quoted(text)} where {wanted} belongs")
+
+    def _next(self) -> Word | int:
+        if self._read == len(self.tokens):
+            if len(self.tokens) == self._notation.context:
+                raise _ContextFullError
+            for token in self.tokens[self._decoder.length :]:
+                self._decoder.feed(token)
+            if not np.isfinite(logits := self._decoder.logits()).all():
+                raise UndecodableError("the logits overflow")
+            self.tokens.append(int(logits.argmax()))
+        self._read += 1
+        return self._vocabulary.meaning(self.tokens[self._read - 1])
