@@ -8,8 +8,8 @@ A page's fenced blocks run in order, in one fresh folder that holds a copy of `m
     ```python       executed
     ```pycon        run as a doctest, with the names that the page's Python has made so far
 
-Any other block, such as `sh` or `text`, is only for reading. Without PyTorch, a page is skipped from
-the block that imports it.
+Any other block, such as `sh` or `text`, is only for reading. Without PyTorch or transformers, a page is
+skipped from the block that imports it.
 """
 
 import doctest
@@ -83,6 +83,8 @@ def run_examples(text):
     for language, file, block in FENCED.findall(text):
         if "import torch" in block:
             pytest.importorskip("torch")
+        if library := re.search(r"from (transformers|transformer_lens) import", block):
+            pytest.importorskip(library[1])
         if file:
             Path(file).write_text(block, encoding="utf-8")
         elif language == "console":

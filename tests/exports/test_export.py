@@ -47,8 +47,8 @@ def test_another_process_writes_the_same_bytes(cli, spawn, arguments):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("increment -o net.pt", ".onnx or .safetensors"),
-        ("increment -o -", ".onnx or .safetensors"),
+        ("increment -o net.pt", ".onnx, .safetensors or .gguf"),
+        ("increment -o -", ".onnx, .safetensors or .gguf"),
         ("increment -o net.onnx --as torch-rnn", "name a .safetensors file"),
         ("increment -o missing/net.onnx", "cannot write"),
         ("increment -o net.onnx --dtype float16", "float16"),

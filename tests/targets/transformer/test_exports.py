@@ -1,0 +1,151 @@
+"""What `export` writes for a transformer, and the folder's way back. No other program is needed here."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file, save_file
+
+import tmnn
+
+SMALL = "--context", 64
+WEIGHTS = "hf/model.safetensors"
+
+
+@pytest.fixture
+def exported(cli):
+    assert cli("export", "increment", "--as", "hf", *SMALL, "-o", "hf").code == 0
+
+
+def edit_weights(edit):
+    tensors = load_file(WEIGHTS)
+    edit(tensors)
+    save_file(tensors, WEIGHTS)
+
+
+def edit_json(name, edit):
+    document = json.loads(Path("hf", name).read_text())
+    edit(document)
+    Path("hf", name).write_text(json.dumps(document))
+
+
+@pytest.mark.usefixtures("exported")
+def test_a_folder_is_the_same_model_as_its_weight_file(cli):
+    assert cli("run", "hf", "--input", "1011")[:2] == (0, "1100\n")
+    assert cli("check", "increment", "hf/", "--require-proof").code == 0
+    assert cli("compare", "increment", "hf", "--max-length", 2, "--json").json["result"] == "agreed"
+    model = tmnn.compile(tmnn.load_machine("increment"), target="transformer", context=64)
+    assert tmnn.load_net("hf").to_bytes() == model.to_bytes()
+    assert "The context is 64 tokens" in Path("hf/README.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.usefixtures("exported")
+def test_an_edited_folder_is_judged_by_its_weights(cli):
+    edit_weights(lambda tensors: tensors["transformer.h.1.mlp.c_proj.weight"].__imul__(0.75))
+    fields = cli("check", "increment", "hf", "--json").json
+    assert (fields["result"], 30 < fields["margin"] < 48) == ("proved", True)
+    edit_weights(lambda tensors: tensors["transformer.h.1.attn.c_proj.weight"].fill(0))
+    assert cli("check", "increment", "hf", "--json").json["result"] == "differs"
+    assert cli("run", "hf", "--input", "1011").out != "1100\n"
+
+
+@pytest.mark.usefixtures("exported")
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda: Path(WEIGHTS).unlink(), "cannot read hf/model.safetensors"),
+        (lambda: Path(WEIGHTS).write_bytes(Path(WEIGHTS).read_bytes()[:-9]), "cut short"),
+        (lambda: Path("hf/config.json").write_text("{"), "is not JSON"),
+        (lambda: Path("hf/config.json").write_text("[]"), "hf"),
+        (lambda: edit_json("config.json", lambda config: config.pop("tmnn")), "only the folders that"),
+        (
+            lambda: edit_json("config.json", lambda config: config["tmnn"].update(target="x")),
+            "reads no folder",
+        ),
+        (lambda: edit_json("config.json", lambda config: config.update(n_head=2)), "n_head` is not 1"),
+        (lambda: edit_json("config.json", lambda c: c.update(activation_function="relu")), "only weights"),
+        (lambda: edit_json("tokenizer.json", lambda t: t["model"]["vocab"].update({"0": 6})), "other tokens"),
+        (lambda: edit_weights(lambda t: t.pop("transformer.wpe.weight")), "`wpe.weight` is missing"),
+        (lambda: edit_weights(lambda t: t.update({"lm_head.weight": np.ones(3)})), "is not tied"),
+    ],
+)
+def test_a_folder_that_transformers_would_run_differently_is_refused(cli, damage, message):
+    damage()
+    outcome = cli("run", "hf", "--input", "1")
+    assert (outcome.code, message in outcome.err) == (2, True)
+
+
+@pytest.mark.usefixtures("exported")
+def test_a_configuration_saved_on_windows_is_read(cli):
+    path = Path("hf/config.json")
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    assert cli("run", "hf", "--input", "1").out == "10\n"
+
+
+def test_a_folder_beats_a_bundled_machine_only_where_a_net_may_stand(cli):
+    Path("increment").mkdir()
+    Path("increment/config.json").write_text("{}")
+    assert cli("inspect", "increment", "--json").json["target"] == "realtime"
+    assert "that tmnn did not write" in cli("export", "increment", "--as", "hf", "-o", "./increment").err
+    Path("increment/config.json").unlink()
+    assert cli("export", "increment", "--as", "hf", *SMALL, "-o", "increment").code == 0
+    assert cli("inspect", "increment", "--json").json["target"] == "transformer"
+    assert cli("check", "increment", "increment").out.startswith("proved: greedy decoding")
+    assert "is the input itself" in cli("export", "increment", "--as", "hf", "-o", "increment").err
+
+
+@pytest.mark.usefixtures("exported")
+def test_a_second_export_replaces_its_own_files_and_no_others(cli):
+    Path("hf/notes.txt").write_text("mine")
+    fields = cli("export", "bb2", "--as", "hf", *SMALL, "-o", "hf", "--json").json
+    assert [fields[key] for key in ("target", "format", "context")] == ["transformer", "hf", 64]
+    assert (cli("run", "hf").out, Path("hf/notes.txt").read_text()) == ("1111\n", "mine")
+    assert [path.name for path in Path().iterdir()] == ["hf"]
+
+
+@pytest.mark.usefixtures("exported")
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("export increment --as hf -o x.gguf", "hf is a folder"),
+        ("export increment --as hf -o x.tm", "named like a file"),
+        ("export increment --as hf -o -", "cannot go to stdout"),
+        ("export hf --as hf -o no/such", "cannot write no/such"),
+        ("export increment -o folder", "or add --as hf"),
+        ("export increment --as hf --target classic -o x", "cannot be exported as hf; use transformer"),
+        ("export increment --target robust -o x.gguf", "cannot be exported as .gguf; use transformer"),
+        ("export hf -o x.onnx", "cannot be exported as .onnx"),
+        ("export hf --as torch-rnn -o x.gguf", "cannot be exported as torch-rnn"),
+        ("export hf --dtype float64 -o x.gguf", "are float32"),
+        ("run x.gguf", "which tmnn cannot read"),
+        ("run hf --target transformer --context 99", "already compiled"),
+        ("compile hf", "a model's folder, but a machine is needed"),
+        ("decompile hf", "has no rules to decompile"),
+    ],
+)
+def test_what_cannot_work_is_refused_and_writes_nothing(cli, arguments, message):
+    outcome = cli(*arguments.split())
+    assert (outcome.code, message in outcome.err) == (2, True), outcome.err
+    assert [path.name for path in Path().iterdir()] == ["hf"]
+
+
+@pytest.mark.parametrize(
+    ("symbols", "path", "message"),
+    [
+        ("⟨", "hf", "begins every special token"),
+        ("⟨", "x.gguf", "begins every special token"),
+        ("▁", "x.gguf", "stands for a space"),
+        ("< r u n >", "x.gguf", "could spell `<run>`"),
+    ],
+)
+def test_a_symbol_that_would_not_survive_is_refused_with_its_reason(tmp_path, symbols, path, message):
+    machine = tmnn.parse_machine(f"symbols: {symbols}\np * -> * S q")
+    model = tmnn.compile(machine, target="transformer", context=16)
+    with pytest.raises(tmnn.TmnnError, match=message):
+        tmnn.export(model, tmp_path / path, layout="hf" if path == "hf" else None)
+
+
+def test_a_context_that_llama_cpp_would_overrun_is_pointed_out(cli):
+    notes = [cli("export", "increment", "--context", size, "-o", "x.gguf").err for size in (64, 256)]
+    assert ["llama.cpp aborts" in note for note in notes] == [True, False]
