@@ -24,6 +24,7 @@ if __name__ == "__main__":
     draw("stacks", increment, "1011", kind="stacks")
     draw("precision", bb5, kind="precision")
     draw("weights", increment, kind="weights")
+    draw("attention", increment, "11", kind="attention")
     draw("states", tmnn.load_machine("palindrome"), kind="states")
     draw("guesses", tmnn.load_machine("composite"), "1" * 9)
 
