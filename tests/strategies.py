@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tmnn.levels.cases import ANY, Read, box_of, earlier_overlaps
 from tmnn.levels.machine import Machine, Rule
-from tmnn.levels.pda import Effect, Pda, PdaRule, Top
+from tmnn.levels.pda import BIT_EFFECTS, KEEP, Effect, Pda, PdaRule, Top
 from tmnn.levels.tapes import stack_names
 
 STATES = ("p", "q", "r", "done")
@@ -78,8 +78,28 @@ def pdas(draw, most_tapes=2, symbols="_01", states=STATES):
     return Pda(tapes=tapes, stacks=stack_names(tapes), **draw(_shared(rule, alphabet, states)))
 
 
+@st.composite
+def bit_automata(draw, most_tapes=2, states=STATES):
+    tapes = draw(st.integers(1, most_tapes))
+    names = [name if at % 2 or draw(st.booleans()) else None for at, name in enumerate(stack_names(tapes))]
+
+    def each_stack(strategy, unnamed):
+        return st.tuples(*[strategy if name else st.just(unnamed) for name in names])
+
+    def rule(**fields):
+        tops, effects = (
+            each_stack(st.just(ANY) | reads("_01"), ANY),
+            each_stack(st.sampled_from(BIT_EFFECTS), KEEP),
+        )
+        return st.builds(PdaRule, reads=tops, effects=effects, **fields)
+
+    return Pda(bits=True, tapes=tapes, stacks=tuple(names), **draw(_shared(rule, "_01", states)))
+
+
 def words(machine, longest=6):
-    return st.lists(st.sampled_from(machine.alphabet), max_size=longest).map("".join)
+    return st.lists(st.sampled_from("01" if machine.bits else machine.alphabet), max_size=longest).map(
+        "".join
+    )
 
 
 @st.composite

@@ -52,7 +52,9 @@ def test_each_bundled_machine_comes_back_as_the_same_kind_and_no_longer(name, ta
     source = tmnn.load_machine(name)
     decompiler = Decompiler(tmnn.compile(source, target=target))
     found = decompiler.decompiled
-    assert (found.doubt, type(found.machine), decompiler.changes(source)) == (None, type(source), [])
+    # Only `classic` keeps its stacks of bits, and otherwise `flip` does just what a Turing machine would.
+    kind = tmnn.Machine if name == "flip" and target != "classic" else type(source)
+    assert (found.doubt, type(found.machine), decompiler.changes(source)) == (None, kind, [])
     assert len(found.machine.rules) <= len(source.rules)
     for test in source.tests:
         assert tmnn.run(found.machine, test.input, direct=True) == tmnn.run(source, test.input, direct=True)

@@ -68,6 +68,7 @@ def answer(result):
         ("palindrome2", "float32", ["", "ab", "aba"]),
         ("palindrome2", "float64", ["", "abba", "abbb", "ababbaba"]),
         ("brackets", "float64", ["", "(())", "(()"]),
+        ("flip", "float32", ["", "0", "1011"]),
         ("bb4", "float64", [""]),
     ],
 )

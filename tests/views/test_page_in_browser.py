@@ -48,6 +48,17 @@ def test_other_kinds_of_machine_run_and_fit_the_screen(page, given, rule):
     )
 
 
+def test_a_net_of_bits_runs_and_refuses_a_blank(page):
+    Path("bits.pda").write_text(
+        "bits: yes\nstacks: in, out\nq 0|1,* -> pop, push 1 q\nq _,1 -> keep, pop end"
+    )
+    given = ["bits.pda", "--target", "classic", "--input", "10"]
+    page.open(*given)
+    page.assert_ticks_as(*given)
+    page.assert_ends_as(*given)
+    assert "hold bits" in page.load("1_1")["objection"]
+
+
 def test_advice_that_runs_out_gives_no_answer(page):
     page.open("lookup", "--input", "1" * 70)
     assert page.press("End")["verdict"] == "advice"

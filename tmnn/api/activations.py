@@ -59,7 +59,7 @@ class Recording:
         if not isinstance(job.subject, Machine):
             require_steps(self._model)
             # The head is followed by what is pushed on the stacks, so a blank must leave a trace there.
-            if not any(net.encoding.codes[net.encoding.blank]):
+            if not net.encoding.shows_depth:
                 hint = f"give a Turing machine, with --target {net.target}"
                 raise TmnnError(f"a {net.target} net does not show where its head is", hint)
         # The activations that are not 0, by their positions in the flattened matrix of ticks and neurons.

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from tmnn.api.subjects import require_deterministic, require_machine
-from tmnn.diagnostics import TmnnError
+from tmnn.diagnostics import TmnnError, printable
 from tmnn.extras import function
 from tmnn.levels.advice import digits_in
 from tmnn.levels.machine import Machine
@@ -39,6 +39,25 @@ def program_of(machine: Machine | Pda, target: str | None) -> str:
     require(build.target.name, Feature.PROGRAM)
     require_deterministic(machine, "write a program for")
     return str(function(build.target.listing)(to_pda(machine)))
+
+
+def automaton_of(machine: Machine | Pda) -> str:
+    """The text of the automaton of bits that `classic` builds its layers from, under a key to its codes."""
+    from tmnn.formats.pda import write_pda
+    from tmnn.formats.words import write_symbol
+    from tmnn.lowering.to_bits import bit_codes, to_bits
+    from tmnn.lowering.to_guessing import to_guessing
+
+    if machine.bits:
+        return write_pda(to_pda(machine))
+    pda = to_pda(to_guessing(machine))
+    codes = [f"  {printable(write_symbol(symbol))} = {code}" for symbol, code in bit_codes(pda).items()]
+    notes = ["Each symbol is a block of bits, in the input and in the output:", *codes]
+    if pda.advice:
+        notes.append(f"Tape {pda.advice.tape} is a plain one here. Give it the advice, in bits, with --tape.")
+    if pda.guesses:
+        notes.append(f"Tape {pda.tapes} holds the guesses. Give them, in bits, with --tape.")
+    return "".join(f"# {note}\n" for note in notes) + write_pda(to_bits(pda))
 
 
 def prepared(machine: Machine | Pda, symbols: str, advice: str | None = None) -> Machine | Pda:

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from tmnn.api.compiling import prepared, program_of
+from tmnn.api.compiling import automaton_of, prepared, program_of
 from tmnn.api.converting import convert
 from tmnn.api.subjects import as_model
 from tmnn.cli import arguments, opening
@@ -14,6 +14,8 @@ from tmnn.diagnostics import TmnnError, counted
 from tmnn.formats.files import decode, read_file, read_stream, write_file
 from tmnn.formats.sources import Source
 from tmnn.targets.table import Build
+
+_ENDINGS = {"tm": [".tm"], "pda": [".pda"], "automaton": [".pda"], "program": []}
 
 
 @click.command("compile")
@@ -31,8 +33,8 @@ from tmnn.targets.table import Build
 @click.option("--advice", metavar="FILE", help="Put these digits into the advice weight.")
 @click.option(
     "--emit",
-    type=arguments.choice(["tm", "pda", "program"]),
-    help="Print the plain rules instead, or the pushdown automaton, or the program that a target interprets.",
+    type=arguments.choice(list(_ENDINGS)),
+    help="Print instead the plain rules, the stack machine, its automaton of bits, or a target's program.",
 )
 @arguments.symbols_option
 @arguments.reading_options
@@ -55,13 +57,17 @@ def command(
         arguments.refuse("--io --json" + " --target" * (emit != "program"), f"to --emit {emit}")
         check_output(
             "-" if output is None else output,
-            [".txt"] if emit == "program" else [f".{emit}", ".txt"],
+            [*_ENDINGS[emit], ".txt"],
             name,
             advice,
             stdout=True,
         )
         named = build.target.name if arguments.was_given("--target") else None
-        say_or_write(program_of(machine, named) if emit == "program" else convert(machine, emit).text, output)
+        if emit == "program":
+            text = program_of(machine, named)
+        else:
+            text = automaton_of(machine) if emit == "automaton" else convert(machine, emit).text
+        say_or_write(text, output)
         return
 
     if output == "-":

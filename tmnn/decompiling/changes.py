@@ -4,13 +4,13 @@ Only what the network can reach is compared. The compiler drops a rule that can 
 change.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tmnn.decompiling.exploring import Fault
-from tmnn.decompiling.pieces import Piece, act_alike, piece
+from tmnn.decompiling.pieces import Piece, act_alike, on_bits, piece
 from tmnn.decompiling.states import StateTable
-from tmnn.kernel.transitions import Place, rewrites_of
+from tmnn.kernel.transitions import Place, Rewrite, rewrites_of
 from tmnn.levels.cases import Box, box_of, earlier_overlaps, first_match_boxes
 from tmnn.levels.interface import Halt
 from tmnn.levels.pda import Pda, PdaRule
@@ -55,6 +55,7 @@ def _follows(found: Piece, rule: PdaRule, box: Box, table: StateTable) -> bool:
         return False
     number = table.numbering.numbers.__getitem__
     reads = {Place(stack, 0): frozenset(map(number, symbols)) for stack, symbols in enumerate(box)}
-    expected = piece(reads, rewrites_of(rule.effects, table.numbering), rule.next)
+    rewrites: Sequence[Rewrite] = rewrites_of(rule.effects, table.numbering)
+    expected = piece(reads, on_bits(reads, rewrites)[1] if table.bits else rewrites, rule.next)
     following = table.states[str(found.next)].shown if found.next in table.states else found.next
     return act_alike(expected, found._replace(next=following))

@@ -10,7 +10,7 @@ from functools import partial
 from itertools import product
 from typing import NamedTuple
 
-from tmnn.decompiling.pieces import Conditions, Piece, followed_by, merged, piece
+from tmnn.decompiling.pieces import Conditions, Piece, followed_by, merged, on_bits, piece
 from tmnn.kernel.transitions import BLANK, Place, Rewrite, Transition
 from tmnn.levels.interface import Halt
 from tmnn.lifting.forms import FIXED, LiftingError
@@ -49,9 +49,9 @@ class Exploration:
 
     def __init__(self, lifter: Lifter, *, across_tapes: bool) -> None:
         self._lifter, self._net, self._patterns = lifter, lifter.net, lifter.patterns
-        self.numbering = lifter.numbering
+        self.numbering, self.bits = lifter.numbering, lifter.net.bits
         self.anything = frozenset(range(BLANK, len(lifter.numbering.symbols)))
-        self.merged = partial(merged, anything=self.anything, across_tapes=across_tapes)
+        self.merged = partial(merged, anything=self.anything, across_tapes=across_tapes, bits=self._net.bits)
         self._unchanged = [Rewrite()] * len(self._net.stacks)
         # None stands for a pattern that is still being followed. To come back to it is to loop for ever.
         self._within_a_step: dict[Pattern, list[Piece] | None] = {}
@@ -73,6 +73,9 @@ class Exploration:
         """What follows until the next step begins. `marked` is the pattern, if a step begins here."""
         pieces: list[Piece] = []
         for reads, leaf in self._lifter.leaves(start, known):
+            if self._net.bits:
+                reads, rewrites = on_bits(reads, leaf.rewrites if isinstance(leaf, Transition) else ())
+                leaf = leaf._replace(rewrites=tuple(rewrites)) if isinstance(leaf, Transition) else leaf
             if isinstance(leaf, Transition) and marked and not leaf.steps:
                 leaf = LiftingError("no neuron marks the step")
             if isinstance(leaf, Transition):

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
-from tmnn.kernel.transitions import Place, Rewrite, SymbolOrPlace
+from tmnn.kernel.transitions import BLANK, Place, Rewrite, SymbolOrPlace
 from tmnn.lifting.forms import Domain
 from tmnn.lifting.items import Reads
 
@@ -69,10 +69,20 @@ def followed_by(first: Piece, second: Piece) -> Piece | None:
     return piece(reads, rewrites, second.next, first.family)
 
 
-def merged(pieces: Iterable[Piece], anything: Domain, *, across_tapes: bool) -> list[Piece]:
+def on_bits(reads: Reads, rewrites: Iterable[Rewrite]) -> tuple[Reads, list[Rewrite]]:
+    """Where stacks hold bits, a rule says BLANK for EMPTY. A pop of it changes nothing, so it stays."""
+    named = {place: frozenset(max(symbol, BLANK) for symbol in domain) for place, domain in reads.items()}
+    return named, [
+        Rewrite(0, rewrite.pushes) if named.get(Place(stack, 0)) == frozenset([BLANK]) else rewrite
+        for stack, rewrite in enumerate(rewrites)
+    ]
+
+
+def merged(pieces: Iterable[Piece], anything: Domain, *, across_tapes: bool, bits: bool) -> list[Piece]:
     """The same behaviour in fewer pieces. Those that do the same get the very same rewrites.
 
     A Turing machine cannot copy from one tape to another, so such copies are made out only if asked for.
+    With `bits` there are no copies at all, but for a top that is kept.
     """
     # A group has, for each item pushed, the items that would explain it in all of the group's pieces.
     groups: dict[Hashable, list[tuple[list[set[SymbolOrPlace]], list[Piece]]]] = defaultdict(list)
@@ -86,6 +96,12 @@ def merged(pieces: Iterable[Piece], anything: Domain, *, across_tapes: bool) -> 
             for stack, (_, pushes) in enumerate(each.rewrites)
             for item in pushes
         ]
+        if bits:
+            options = [
+                {item, *(place for place in holding[item] if place == (stack, 0) and at == len(pushes))}
+                for stack, (_, pushes) in enumerate(each.rewrites)
+                for at, item in enumerate(pushes, 1)
+            ]
         shape = tuple([(pops, len(pushes)) for pops, pushes in each.rewrites])
         alike = groups[each.next, each.family, shape]
         for shared, members in alike:

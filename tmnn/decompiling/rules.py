@@ -18,7 +18,7 @@ from tmnn.levels.cases import ANY, Box, Read, earlier_overlaps, first_match_boxe
 from tmnn.levels.interface import Halt
 from tmnn.levels.machine import Machine, Move, Rule
 from tmnn.levels.network import Network
-from tmnn.levels.pda import KEEP, POP, Effect, Pda, PdaRule, Top
+from tmnn.levels.pda import BIT_EFFECTS, KEEP, POP, Effect, Pda, PdaRule, Top
 from tmnn.levels.tapes import is_left, stack_names
 
 
@@ -47,11 +47,12 @@ def to_machine(table: StateTable, net: Network) -> Machine | Pda:
         reject=frozenset() if accept else reject,
         default_input=net.default_input,
         default_head=net.default_head,
+        bits=net.bits and all(effect in BIT_EFFECTS for rule in rules for effect in rule.effects),
     ).with_symbols(alphabet)
     shared = {field.name: getattr(pda, field.name) for field in fields(Automaton)}
     shared["advice"] = net.advice and Advice(net.advice.tape, net.read_advice())
     tape_rules = [on_tapes(rule, net.advice_tape) for rule in rules]
-    if all(tape_rules) and (rules or net.tapes == 1):
+    if all(tape_rules) and not pda.bits and (rules or net.tapes == 1):
         shared["rules"] = tuple(tape_rules)
         return Machine(**shared)
     return Pda(**shared, stacks=pda.stacks)

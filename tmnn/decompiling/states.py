@@ -32,6 +32,7 @@ class StateTable:
 
     def __init__(self, exploration: Exploration) -> None:
         self._exploration, self.numbering = exploration, exploration.numbering
+        self.bits = exploration.bits
         groups: dict[str, list[Arrival]] = defaultdict(list)
         for arrival in exploration.pieces:
             groups[arrival.state].append(arrival)

@@ -274,4 +274,4 @@ class NetRun(Run):
             return False
         encoding = self.net.encoding
         digits = expansion(numerator, denominator, encoding.base)
-        return digits is None or (ZERO_DIGIT in digits and all(map(all, encoding.codes.values())))
+        return digits is None or (ZERO_DIGIT in digits and encoding.shows_depth)

@@ -13,24 +13,36 @@ from tmnn.formats.macros.pushes import with_short_pushes
 from tmnn.formats.statements import Statement, stop_if_hopeless
 from tmnn.formats.words import Line, subtrees, tokens, write_reads, write_state, write_symbol
 from tmnn.levels.cases import ANY
-from tmnn.levels.pda import KEEP, Effect, Pda, PdaRule, Top
+from tmnn.levels.pda import BIT_EFFECTS, BITS_HINT, KEEP, Effect, Pda, PdaRule, Top
 
 Names = Sequence[str | None]
 
 _STACKS_HINT = "write `stacks: input, work`; two names with no comma between are the halves of one tape"
 _EFFECTS_HINT = "an effect is `keep`, `pop`, or any number of `push X`, perhaps after a `pop`"
+_BIT_EFFECTS_HINT = "with `bits: yes`, an effect is `keep`, `pop`, `push 0` or `push 1`"
+# The lines that name symbols, and which of them each may name where the stacks hold bits.
+_BITS_ALLOWED = {
+    "blank:": "_",
+    "symbols:": "_01",
+    "input:": "01",
+    "tape:": "01",
+    "advice:": "01",
+    "test": "01",
+}
 
 
 def read_pda(text: str, path: str) -> Pda:
     faults: list[Diagnostic] = []
     statements = expand(text, path, "pda", faults)
-    headers = Headers(statements["header"], own=["stacks"])
+    headers = Headers(statements["header"], own=["stacks", "bits"])
     if "stacks" not in headers.statements:
         raise TmnnError([*faults, Diagnostic(f"{path} has no `stacks:` header", hint=_STACKS_HINT)])
     stacks = _stacks(headers.statements["stacks"])
     limits.TAPES.enforce(len(stacks) // 2, path)
-    rules = [rule for statement in statements["rule"] if (rule := _rule(statement, stacks))]
-    kind = partial(Pda, stacks=stacks, tapes=len(stacks) // 2)
+    if bits := "bits" in headers.statements and _is_yes(headers.statements["bits"]):
+        _require_bits([*headers.statements.values(), *statements["test"]], faults)
+    rules = [rule for statement in statements["rule"] if (rule := _rule(statement, stacks, bits=bits))]
+    kind = partial(Pda, stacks=stacks, tapes=len(stacks) // 2, bits=bits)
     return headers.build(kind, with_short_pushes(rules), statements["test"], path, faults)
 
 
@@ -40,7 +52,34 @@ def write_pda(pda: Pda) -> str:
     for rule in pda.rules:
         tops, effects = write_sides(rule, pda.stacks)
         rules.append((write_state(rule.state), tops, "->", f"{effects} ", write_state(rule.next)))
-    return write_document([*write_headers(pda), f"stacks: {', '.join(tapes)}"], rules, write_tests(pda))
+    headers = [*write_headers(pda), *["bits: yes"] * pda.bits, f"stacks: {', '.join(tapes)}"]
+    return write_document(headers, rules, write_tests(pda))
+
+
+def _is_yes(statement: Statement) -> bool:
+    line, tree = statement
+    key, *values = tokens(tree)
+    if (answer := " ".join(values).casefold()) not in ("yes", "no"):
+        line.fault(values[0] if values else key, "`bits:` takes `yes` or `no`", "write `bits: yes`")
+    return answer == "yes"
+
+
+def _require_bits(statements: Sequence[Statement], faults: list[Diagnostic]) -> None:
+    """Stop at headers and tests that bring other symbols, since no automaton could be built with them."""
+    known_faults = len(faults)
+    for line, tree in statements:
+        key, *values = tokens(tree)
+        name = key.casefold()
+        allowed = _BITS_ALLOWED.get(name)
+        for token in values[:1] if name == "test" else values[name == "advice:" :]:
+            if not allowed or token.type == "COMMA":
+                continue
+            text = line.symbol(token) if token.type == "QUOTED" else line.word(token)
+            if strangers := set("".join(text.split()) if name == "advice:" else text).difference(allowed):
+                what = "cannot be the blank here" if name == "blank:" else "is not a bit"
+                line.fault(token, f"{quoted(min(strangers))} {what}", BITS_HINT)
+    if len(faults) > known_faults:
+        raise TmnnError(faults)
 
 
 def _stacks(statement: Statement) -> tuple[str | None, ...]:
@@ -64,7 +103,7 @@ def _stacks(statement: Statement) -> tuple[str | None, ...]:
     return tuple(name for tape in tapes for name in [None, *tape][-2:])
 
 
-def _rule(statement: Statement, stacks: Names) -> PdaRule | None:
+def _rule(statement: Statement, stacks: Names, *, bits: bool) -> PdaRule | None:
     line, tree = statement
     stop_if_hopeless(line.faults)
     known_faults = len(line.faults)
@@ -77,7 +116,16 @@ def _rule(statement: Statement, stacks: Names) -> PdaRule | None:
             message = f"{counted(count, noun)}, but the automaton has {counted(len(named), 'stack')}"
             line.fault(place, message, f"give one for each of {', '.join(named)}, with commas between")
             return None
-    reads, effects = iter(line.reads(tops)), (_effect(line, effect, stacks) for effect in written)
+    tops_read, done = line.reads(tops), [_effect(line, effect, stacks) for effect in written]
+    if bits and len(line.faults) == known_faults:
+        for place, read in zip(subtrees(tops), tops_read, strict=True):
+            if strangers := read.symbols.difference("_01"):
+                line.fault(place, f"{quoted(min(strangers))} is not a bit", BITS_HINT)
+        for place, effect in zip(written, done, strict=True):
+            if effect not in BIT_EFFECTS:
+                message = f"{quoted(' '.join(tokens(place)))} is not an effect on bits"
+                line.fault(place, message, _BIT_EFFECTS_HINT)
+    reads, effects = iter(tops_read), iter(done)
     rule = PdaRule(
         state=line.word(state),
         reads=tuple(next(reads) if name else ANY for name in stacks),

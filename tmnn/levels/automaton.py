@@ -85,6 +85,8 @@ class Automaton(ABC, Generic[R]):
     reserved: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     remarks: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     warnings: tuple[Diagnostic, ...] = field(default=(), compare=False, repr=False)
+    # Only a PDA can have this.
+    bits: bool = field(default=False, repr=False)
 
     def __post_init__(self) -> None:
         limits.RULES.enforce(len(self.rules))
@@ -144,6 +146,7 @@ class Automaton(ABC, Generic[R]):
     def alphabet(self) -> tuple[str, ...]:
         """The blank, then every other symbol in code point order."""
         symbols = {*self.extra_symbols, *(self.input_symbols or ()), *self.default_input}
+        symbols.update("01" * self.bits)
         for rule in self.rules:
             symbols.update(rule.written(), *(read.symbols for read in rule.reads))
         return (self.blank, *sorted(symbols - {self.blank}))
@@ -189,7 +192,7 @@ class Automaton(ABC, Generic[R]):
                 )
         if self.open_alphabet:
             return self.with_symbols("".join([word, *further_tapes]))
-        return self.with_symbols(word) if self.has_wildcard else self
+        return self.with_symbols(word) if self.has_wildcard or self.bits else self
 
     @property
     def advice_tape(self) -> int | None:

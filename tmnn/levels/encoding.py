@@ -56,6 +56,16 @@ class Encoding:
         return len(self.codes[self.blank])
 
     @cached_property
+    def is_bits(self) -> bool:
+        """Whether the stacks hold only bits. The blank is then no symbol, but what an empty stack shows."""
+        return self == BIT_ENCODING
+
+    @cached_property
+    def shows_depth(self) -> bool:
+        """Whether a value shows where its stack ends, because nothing on a stack has the digit 0."""
+        return self.is_bits or all(map(all, self.codes.values()))
+
+    @cached_property
     def alphabet(self) -> tuple[str, ...]:
         return (self.blank, *sorted(set(self.codes) - {self.blank}))
 
@@ -79,6 +89,8 @@ class Encoding:
         left, width = is_left(stack), self.width
         if cut := len(digits) % width:  # a value does not show trailing zeros, so the last code may be short
             digits += self._digits[left][self.blank][cut:]
+        if self.is_bits and ZERO_DIGIT in digits:
+            raise UndecodableError("no bit has the digit 0")
         codes = digits if width == 1 else [digits[at : at + width] for at in range(0, len(digits), width)]
         try:
             return "".join(map(self._symbols[left].__getitem__, codes))
@@ -114,6 +126,9 @@ class Encoding:
     @cached_property
     def _symbols(self) -> list[dict[str, str]]:
         return [{digits: symbol for symbol, digits in side.items()} for side in self._digits]
+
+
+BIT_ENCODING = Encoding(4, {"_": (0,), "0": (1,), "1": (3,)}, "_")
 
 
 def numerators(stacks: list[str], base: int) -> tuple[list[int], int]:

@@ -31,6 +31,8 @@ class Machine(Automaton[Rule]):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.bits:
+            raise TmnnError("only a pushdown automaton can have stacks of bits")
         for rule in self.rules:
             if not len(rule.reads) == len(rule.writes) == len(rule.moves) == self.tapes:
                 raise TmnnError(f"a rule of {quoted(rule.state)} is not for {counted(self.tapes, 'tape')}")

@@ -19,7 +19,7 @@ from tmnn.levels.encoding import Encoding, UndecodableError, expansion
 from tmnn.levels.guesses import GuessTape
 from tmnn.levels.interface import Halt, Pace, Rational, Readout
 from tmnn.levels.ports import AdviceWeight, Lines, Memory, Port
-from tmnn.levels.tapes import Configuration, Stacks, stack_names
+from tmnn.levels.tapes import Configuration, Stacks, require_bits, stack_names
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
@@ -77,6 +77,10 @@ class Network:
     @property
     def alphabet(self) -> tuple[str, ...]:
         return self.encoding.alphabet
+
+    @property
+    def bits(self) -> bool:
+        return self.encoding.is_bits
 
     @property
     def lines(self) -> Lines | None:
@@ -147,6 +151,8 @@ class Network:
 
     def load(self, stacks: Stacks) -> Activations:
         """The activations at tick 0. With lines, the input comes later."""
+        if self.bits:
+            require_bits(stacks)
         return self.port.load(self, stacks)
 
     def padded(self, stacks: Stacks) -> list[str]:

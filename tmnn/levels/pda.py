@@ -32,6 +32,8 @@ class Effect(NamedTuple):
 
 KEEP = Effect()
 POP = Effect(pop=True)
+BIT_EFFECTS = KEEP, POP, Effect(push=("0",)), Effect(push=("1",))
+BITS_HINT = "with `bits: yes`, stacks hold 0 and 1, and `_` reads the empty stack"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +51,9 @@ class Pda(Automaton[PdaRule]):
     """An automaton with two stacks for each tape.
 
     A left stack may be unnamed (None). Its text form then leaves it out, and no rule touches it.
+
+    With `bits` it is the automaton of Siegelmann and Sontag's paper. Its stacks hold only 0 and 1, and it has
+    only the `BIT_EFFECTS`. None of those pushes the blank, so to read one is to find the stack empty.
     """
 
     stacks: tuple[str | None, ...]
@@ -60,6 +65,12 @@ class Pda(Automaton[PdaRule]):
                 raise TmnnError(f"a rule of {quoted(rule.state)} is not for {counted(self.tapes, 'tape')}")
             if any(effect.growth > 1 for effect in rule.effects):
                 raise TmnnError(f"a rule of {quoted(rule.state)} grows a stack by more than one symbol")
+            if self.bits and not set(rule.effects).issubset(BIT_EFFECTS):
+                raise TmnnError(f"a rule of {quoted(rule.state)} does more than keep, pop or push a bit")
+        if self.bits and self.blank != "_":
+            raise TmnnError(f"{quoted(self.blank)} cannot be the blank here", BITS_HINT)
+        if self.bits and (strangers := set(self.alphabet).difference("_01")):
+            raise TmnnError(f"{quoted(min(strangers))} is not a bit", BITS_HINT)
 
     def stack_name(self, stack: int) -> str:
         return self.stacks[stack] or f"before-{self.stacks[stack + 1]}"

@@ -107,6 +107,8 @@ class Runnable(ABC):
     tapes: int
     advice_tape: int | None = None
     guesses: GuessTape | None = None
+    # Whether its stacks hold only bits, and never a blank.
+    bits = False
     # What `check` calls it.
     noun = "net"
     # Whether a run can tell where its steps begin, and whether it then tells the state.

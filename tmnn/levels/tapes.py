@@ -179,6 +179,13 @@ def starting_words(
     return words, whole(head or 0, "head")
 
 
+def require_bits(stacks: Stacks) -> None:
+    """Where stacks hold bits, `_` is the end of one, so nothing can lie under it."""
+    if any("_" in stack.rstrip("_") for stack in stacks):
+        hint = "`_` is what an empty stack shows; give only 0 and 1, and keep the head within them"
+        raise TmnnError("these stacks hold bits, so a blank cannot lie on one", hint)
+
+
 def load_stacks(words: Mapping[int, str], head: int, tapes: int, alphabet: Sequence[str]) -> Stacks:
     """The stacks that start a run. `words` fills tapes by number, from 1; `head` is a cell of the first.
 

@@ -76,8 +76,8 @@ _VARIES, _STRADDLES = "varies", "straddles"
 class Forms:
     """The operations on the forms of one network. `numbers` counts what they have stored."""
 
-    def __init__(self, unit: int) -> None:
-        self.unit, self.numbers = unit, 0
+    def __init__(self, unit: int, *, bits: bool = False) -> None:
+        self.unit, self.numbers, self._bits = unit, 0, bits
         self.one: Form = (unit, FIXED)
         # The caches belong to the instance, so that they are freed with it.
         self._lookup = cache(self._new_lookup)
@@ -149,6 +149,10 @@ class Forms:
         if simpler := self._clip_around_emptiness(constant, variation):
             return simpler
         lookup, outcomes = self._outcomes(form)
+        deeper = (place.stack == lookup.place.stack and place >= lookup.place for place in variation.places)
+        if self._bits and all(deeper) and dict(variation.tails).keys() <= {lookup.place.stack}:
+            # Nothing lies below EMPTY, so σ is one number there. That makes a table of σ(4q), "not empty".
+            outcomes[EMPTY] = self.value(form, lambda _: EMPTY)
         known = [outcome for outcome in outcomes if isinstance(outcome, int)]
         return self.make(0, {lookup.place: known}) if len(known) == len(outcomes) else form
 

@@ -45,7 +45,7 @@ class Speller:
 
     def __init__(self, encoding: Encoding, tapes: int, chunked: bool, unit: int, deepest: int) -> None:
         self._encoding, self._tapes, self._chunked, self._deepest = encoding, tapes, chunked, deepest
-        self.forms = forms = Forms(unit)
+        self.forms = forms = Forms(unit, bits=encoding.is_bits)
         self.numbering = Numbering(encoding.alphabet)
         self._shrink = encoding.shrink.denominator
         self._tail_factors = [forms.unit // self._shrink**items for items in range(deepest + 1)]
@@ -59,6 +59,9 @@ class Speller:
         scale = self.forms.unit // self._shrink ** (position + 1)
         codes = (self._encoding.value(symbol, stack) for symbol in self.numbering.symbols)
         values = [code.numerator * (self._shrink // code.denominator) * scale for code in codes]
+        if self._encoding.is_bits:
+            # No stack holds a blank. Its entry copies that of a real symbol, so that it plays no part.
+            values[BLANK] = values[BLANK + 1]
         return values if copied else [0, *values[BLANK:]]
 
     def _value(self, stack: int, depths: range) -> Form:
@@ -107,7 +110,9 @@ class Speller:
         """Where on the stack this table would put its place, and whether as a copy, as it was, or either."""
         for position in range(self._deepest):
             kinds = set()
-            for copied in (True, False):
+            # A copy of EMPTY would be a blank, which cannot lie on a stack of bits.
+            may_be_copy = not self._encoding.is_bits or (domain is not None and EMPTY not in domain)
+            for copied in (True, False) if may_be_copy else (False,):
                 form = self.forms.make(0, {lookup.place: self._table(stack, position, copied=copied)})
                 form = self.forms.narrowed(form, lookup.place, domain) if domain else form
                 if form[1].lookups == (lookup,):

@@ -19,7 +19,7 @@ from itertools import chain
 from math import lcm
 
 from tmnn.diagnostics import quoted
-from tmnn.kernel.transitions import EMPTY, Look, Place, Transition
+from tmnn.kernel.transitions import BLANK, EMPTY, Look, Place, Transition
 from tmnn.levels.interface import Halt, Rational
 from tmnn.levels.ports import Memory
 from tmnn.levels.wiring import Wiring
@@ -82,7 +82,7 @@ class Lifter:
         self.forms, self.numbering = self._speller.forms, self._speller.numbering
         self._ticker = FormTicker(wiring, self.forms)
         self.patterns = Patterns(wiring, self.forms, self._speller)
-        self._anything = frozenset(range(len(self.numbering.symbols)))
+        self._anything = frozenset(range(len(self.numbering.symbols))) - ({BLANK} if net.bits else set())
         self._roots: dict[Pattern, DecisionTree] = {}
         self.loading = self._lift_loading()
 
@@ -90,8 +90,10 @@ class Lifter:
     def obstacle(self) -> str | None:
         """Why nothing of this network can be lifted, if that is so."""
         net = self.net
-        if not all(map(all, net.encoding.codes.values())):
+        if not net.encoding.shows_depth:
             return "a symbol's code has the digit 0, so a stack's value does not show where it ends"
+        if net.bits and (net.pad or net.memory or (net.readout and net.readout.held)):
+            return "the stacks hold bits, yet the net has padding, memory modules or a top held apart"
         holders = list(chain(*net.stacks, *(net.memory.modules if net.memory else ())))
         if len(set(holders) - self.patterns.signals) < len(holders):
             return "the weight file gives one neuron two jobs"
@@ -161,7 +163,9 @@ class Lifter:
             yield reads, start
             return
         alike: dict[Hashable, list[int]] = {}
-        for symbol in sorted(reads.get(start.place, self._anything - {EMPTY})):
+        # The blank stands for EMPTY too, unless the stacks hold bits.
+        anything = self._anything if self.net.bits else self._anything - {EMPTY}
+        for symbol in sorted(reads.get(start.place, anything)):
             alike.setdefault(start.kinds[symbol], []).append(symbol)
         for symbols in alike.values():
             narrower = {**reads, start.place: frozenset(symbols)}
@@ -200,6 +204,9 @@ class Lifter:
                 if midway.ticks and net.memory:
                     midway = self._exchanged(midway, net.memory)
                 signalled = midway.ticks and self.patterns.may_be_one(self.patterns.signals, midway.x)
+                if signalled and net.bits:
+                    # Learn first whether it really halts. To end here would forget what the step has read.
+                    self._signalling(midway.x)
                 if signalled or midway.ticks >= patience + _SPARE_TICKS:
                     return self._closed(midway, marks)
                 if midway.ticks >= patience:
@@ -213,7 +220,8 @@ class Lifter:
         except SplitError as split:
             # What follows a look at a new place is often the same for many rules, as when `classic` carries a
             # symbol across. Ending the transition just before it lets them share that work.
-            if midway.reads and split.place not in midway.reads:
+            # A net of bits carries nothing across.
+            if midway.reads and split.place not in midway.reads and not net.bits:
                 # The tick with the fewest active neurons carries the least of this rule into the pattern.
                 for earlier in sorted(recent, key=lambda each: (len(each.x), -each.ticks)):
                     with suppress(SplitError, LiftingError):

@@ -107,7 +107,7 @@ class Patterns:
             place, values = form[1].lookups[0].place, form[1].lookups[0].values
             # The neurons that choose a rule depend on the cell too, but on the state as well.
             chooses = place in self.cells and neuron not in self._held[place.stack]
-            if not (values[EMPTY] or chooses):
+            if not (chooses or (values[EMPTY] and not self._net.bits)):
                 alike.setdefault(self._wiring.interchangeable[neuron][0], []).append((place, form))
         for leader, mirrors in alike.items():
             group = [neuron for neuron in self._wiring.interchangeable[leader] if neuron not in self.signals]
@@ -219,7 +219,8 @@ class Patterns:
             if kept and isinstance(item, Place):
                 raise self._speller.emptiness(item)
         # The EMPTY that was read is popped like any symbol, so that cells only move between a tape's stacks.
-        pops += pops == end and not whole
+        # On stacks of bits it stays, for the neurons that mirror it.
+        pops += pops == end and not whole and not self._net.bits
         return Rewrite(pops, tuple([item for item, _, _ in items]))
 
     def restated(

@@ -19,8 +19,9 @@ def with_advice(core: Network, advice: Advice) -> Network:
 
     go = net.neuron("load.0", initial=1)
     source = net.neuron("advice", initial=1)
-    loaded = [net.neuron(f"load.{name}") for name in stack_names(core.tapes)]
-    values = dict(enumerate(loaded))
+    names = enumerate(stack_names(core.tapes))
+    loaded = {number: net.neuron(f"load.{name}") for number, name in names if core.stacks[number]}
+    values = dict(loaded)
     if weight:
         values[stack] += weight * source
     hand_over(net, core, go, values)
@@ -28,7 +29,9 @@ def with_advice(core: Network, advice: Advice) -> Network:
     return replace(
         core,
         **net.arrays(),
-        stacks=tuple((first.index, *rest) for first, rest in zip(loaded, core.stacks, strict=True)),
+        stacks=tuple(
+            (loaded[number].index, *rest) if rest else () for number, rest in enumerate(core.stacks)
+        ),
         pace=core.pace._replace(extra=core.pace.extra + 1),
         port=AdviceWeight(advice.tape, source.index, core.stacks[stack][0]),
     )

@@ -152,15 +152,18 @@ class Circuit:
         states: Mapping[str, Linear],
         held: Mapping[int, Linear],
         attached: Sequence[Linear] = (),
+        prune: bool = True,
     ) -> Network:
-        """Keep the neurons that can fire and that some output depends on, and number them.
+        """Number the neurons. With `prune`, keep only those that can fire and that some output depends on.
 
         Each stack is loaded into the first neuron of its sum. `attached` ones are read and set from outside.
         """
         outputs = total([*stacks, *halts.values(), *states.values(), *held.values(), *attached])
-        loaded = {next(iter(form.weights)) for form in [*stacks, *attached]}
-        on = {neuron for neuron, value in enumerate(self._initial) if value}
-        live = sorted(self._feeding(outputs.weights, among=self._can_fire(loaded | on)))
+        live = list(range(len(self._names)))
+        if prune:
+            loaded = {next(iter(form.weights)) for form in [*stacks, *attached]}
+            on = {neuron for neuron, value in enumerate(self._initial) if value}
+            live = sorted(self._feeding(outputs.weights, among=self._can_fire(loaded | on)))
         number = self._numbers = {neuron: index for index, neuron in enumerate(live)}
 
         def numbered(form: Linear) -> dict[int, Rational]:

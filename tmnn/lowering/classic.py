@@ -7,6 +7,9 @@ layers in four ticks, leaving zeros behind it:
     F3  a detector for each state and reading; the stacks and tops, passed on
     F2  the next state; for each stack four candidates (keep, push 0, push 1, pop), all but one gated off
     F1  the state; each stack, as the sum of its candidates
+
+The automaton comes from `to_binary`, and never tells an empty stack from a 0. One that is written in bits
+needs no such translation, and goes to `four_layers`.
 """
 
 from tmnn.levels.binary import Branch
@@ -15,12 +18,13 @@ from tmnn.levels.interface import Pace
 from tmnn.levels.network import Network
 from tmnn.levels.pda import Pda
 from tmnn.lowering.circuit import Circuit, Linear, gate, sums, total
+from tmnn.lowering.four_layers import LAYERS, to_four_layers
 from tmnn.lowering.to_binary import binary_codes, to_binary
-
-_LAYERS = 4
 
 
 def to_classic(pda: Pda) -> Network:
+    if pda.bits:
+        return to_four_layers(pda)
     automaton = to_binary(pda)
     net = Circuit()
     names = [pda.stack_name(stack) for stack in range(len(pda.stacks))]
@@ -76,7 +80,7 @@ def to_classic(pda: Pda) -> Network:
         stacks.append(total([f1_stacks[stack], f4_stacks[stack], value, candidates, finals[stack]]))
 
     codes = {symbol: tuple(2 * b + 1 for b in bits) for symbol, bits in binary_codes(pda.alphabet).items()}
-    per_step = _LAYERS * automaton.longest_step
+    per_step = LAYERS * automaton.longest_step
     return net.network(
         pda,
         target="classic",

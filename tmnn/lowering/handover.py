@@ -24,7 +24,7 @@ def hand_over(circuit: Circuit, core: Network, go: Linear, stacks: Mapping[int, 
     The stacks' values include the padding. Each loaded neuron's bias is cancelled for that tick.
     """
     values = {neuron: value * go for neuron, value in enumerate(core.initial) if value}
-    values |= {neurons[0]: stacks.get(stack, ZERO) for stack, neurons in enumerate(core.stacks)}
+    values |= {neurons[0]: stacks.get(stack, ZERO) for stack, neurons in enumerate(core.stacks) if neurons}
     for neuron, value in values.items():
         bias = core.biases[neuron]
         circuit.define(Linear({neuron: 1}), Linear(core.rows[neuron], bias) + value - bias * go)

@@ -96,10 +96,12 @@ def _pop_all(net: Circuit, name: str, encoding: Encoding, stack: int, parcel: Pa
     """The top is a thermometer over the symbols' values, computed together with the stack."""
     scale = encoding.shrink.denominator
     numbers = {symbol: int(scale * encoding.value(symbol, stack)) for symbol in encoding.alphabet}
-    ordered = sorted(numbers, key=numbers.__getitem__)
+    # Where stacks hold bits, the blank has the number 0, and is never on top of one.
+    ordered = sorted(filter(numbers.__getitem__, numbers), key=numbers.__getitem__)
     value = net.neuron(f"{name}.stack")
     at_least = [net.neuron(f"{name}.top>={symbol}") for symbol in ordered]
     tops = dict(zip(ordered, one_hot(at_least), strict=True))
+    tops.setdefault(encoding.blank, ZERO)
     following = parcel.value + scale * value - total(numbers[symbol] * top for symbol, top in tops.items())
     net.define(value, following)
     for symbol, bit in zip(ordered, at_least, strict=True):

@@ -52,6 +52,7 @@ def to_guessing(machine: S) -> S:
         input_symbols=frozenset(machine.input_alphabet),
         extra_symbols=frozenset([*machine.alphabet, *symbols]),
         nondeterministic=False,
+        bits=False,  # The guesses are other symbols.
         guesses=GuessTape(symbols, stuck),
         **fields,
     )

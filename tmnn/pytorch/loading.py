@@ -25,6 +25,8 @@ def starting_stacks(net: Network, inputs: Tokens, tapes: Mapping[int, Inputs]) -
         stacks[2 * number - 1] = tokens = to_tokens(words, net.alphabet, where=f"tape {number}")
         if len(tokens.ids) != rows:
             raise TmnnError(f"expected {counted(rows, 'word')} for tape {number}, one for each input")
+    if net.bits and any(((ids[:, :-1] == 0) & (ids[:, 1:] != 0)).any() for ids, _ in [inputs, *stacks]):
+        raise TmnnError("these stacks hold bits, so a blank cannot lie on one", "pad only at the end")
     if net.lines:
         return stacks
     stacks[1] = inputs

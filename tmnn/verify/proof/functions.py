@@ -87,7 +87,10 @@ class Algebra:
         self.zero, self.one = self.constant(0), self.constant(1)
 
     def new_string(self, heads: Sequence[Rational]) -> int:
-        """Empty, it has the value 0. With symbol a on top it has `heads[a] + shrink * rest`, below 1."""
+        """Empty, it has the value 0. With symbol a on top it has `heads[a] + shrink * rest`, below 1.
+
+        A head of 0 is the blank of stacks that hold bits. No string has it: its way repeats the empty one.
+        """
         return self._numbered(Slot("string", (*heads, 0), 0, 1))
 
     def new_pick(self, values: Sequence[Rational]) -> int:
@@ -156,7 +159,8 @@ class Algebra:
         if kind == "string":
             rest = tuple((each, old * self.shrink if each == slot else old) for each, old in function.slopes)
         constant = function.constant
-        return (*[self.leaf(constant + head, rest) for head in heads], self.leaf(constant + last, ended))
+        filled = [self.leaf(constant + head, rest if head else ended) for head in heads]
+        return (*filled, self.leaf(constant + last, ended))
 
     def _scale_heads(self, slot: int, slope: Rational) -> list[Rational]:
         """What each way adds to a form with this slope. Whole numbers are much quicker as `int`."""

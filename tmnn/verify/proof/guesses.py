@@ -119,14 +119,15 @@ def guess_reading(
 ) -> Vector:
     """Feed two blanks and then any symbol, and say what each value is: a bit, what is read, or a place."""
     hand, arriving, read, place = slots
-    blank = {line: algebra.after(on, arriving)[0] for line, on in lines.items()}
+    first = int(net.bits)  # There the blank has the value 0, which would show nothing, so 0 stands in for it.
+    blank = {line: algebra.after(on, arriving)[first] for line, on in lines.items()}
     for driven in [blank, blank, lines]:
         x = network.tick(network.pooled(x | driven), algebra.one)
 
     def general(sample: Function) -> Function:
         if sample.constant in (0, 1):
             return sample
-        if sample.constant == net.encoding.value(2 * net.encoding.blank, 1):
+        if sample.constant == net.encoding.value(2 * net.alphabet[first], 1):
             return algebra.value(read)
         return algebra.sum(((sample.constant / algebra.shrink**2, algebra.value(place)),))
 

@@ -25,7 +25,7 @@ from tmnn.diagnostics import quoted
 from tmnn.levels.advice import advice_stack
 from tmnn.levels.automaton import Automaton
 from tmnn.levels.interface import Halt
-from tmnn.levels.tapes import stack_names
+from tmnn.levels.tapes import is_left, stack_names
 from tmnn.levels.wiring import Wiring
 from tmnn.verify.proof.cases import Case, Cases, LinesCase, NewSlot, WrongError
 from tmnn.verify.proof.chunks import Chunks, Traffic
@@ -217,10 +217,18 @@ class Induction:
         slots: dict[int, NewSlot] = {}
         for stack, (neurons, items) in enumerate(zip(self._net.stacks, stacks, strict=True)):
             value = self._algebra.sum(tuple((1, sight.x[n]) for n in neurons if n in sight.x))
+            absent = self._net.bits and is_left(stack) and not neurons
+            if absent and items == self._tapes.stacks_after(None, frozenset())[stack]:
+                # Nothing can load a left stack that has no neuron. Left alone, it stays empty.
+                slots[body_slot(stack)] = NewSlot(value, self._algebra.zero, blurred=True)
+                continue
             if self.chunks:
                 slots |= self.chunks[stack].check(items, value, sight.x, sight.traffic[stack], sight.now)
                 continue
-            wrong = self._tapes.mismatch(value, self._tapes.value_of(items, stack), stack)
+            wanted = self._tapes.value_of(items, stack)
+            if self._net.bits:  # Where a rule has found a stack empty, the ticks have made its value 0.
+                value, wanted = (self._algebra.within(each, sight.now) for each in (value, wanted))
+            wrong = self._tapes.mismatch(value, wanted, stack)
             self._cases.never(wrong, sight.now, f"the stack `{stack_names(self._net.tapes)[stack]}` is wrong")
             slots[body_slot(stack)] = NewSlot(value, self._tapes.index_of(items[0]), blurred=True)
         return slots

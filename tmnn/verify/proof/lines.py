@@ -118,7 +118,8 @@ class SymbolicLines:
             case "halted":
                 return "copying", {right: (Placeholder(body_slot(_RIGHT), 0),)}
             case "copying":
-                return "joining", {left: (Placeholder(body_slot(_LEFT), 0),), **same_right}
+                behind = (Placeholder(body_slot(_LEFT), 0),) if self._net.stacks[_LEFT] else ()
+                return "joining", {left: behind, **same_right}
             case "joining" if tops[right] != _EMPTY:
                 return "joining", {left: (right_top, left_top), right: (below_right,)}
             case "joining":
@@ -153,6 +154,11 @@ class SymbolicLines:
         phase, contents = self._next(case.phase, case.tops)
         bodies = map(body_slot, range(len(self._net.stacks)))
         slots = {body: NewSlot(algebra.value(body)) for body in bodies}
+        # Stacks of bits go on round the layers after the halt, so their tops are taken anew.
+        if self._net.bits:
+            slots = {
+                body: NewSlot(slots[body].value, tapes.way_of((Placeholder(body, 0),))) for body in slots
+            }
         for slot, items in contents.items():
             if slot == self._hand:
                 slots[slot] = NewSlot(None, tapes.index_of(items[0]))
@@ -179,7 +185,8 @@ class SymbolicLines:
         self._cases.covering((phase, *used), choice, arrival, self._guesser, new_case)
 
     def _top(self, slot: int) -> Function:
-        kinds = [_BLANK, *[_WRITTEN] * (len(self._alphabet) - 1), _EMPTY][: self._algebra.ways(slot)]
+        blank = _EMPTY if self._net.bits else _BLANK
+        kinds = [blank, *[_WRITTEN] * (len(self._alphabet) - 1), _EMPTY][: self._algebra.ways(slot)]
         return self._algebra.branch(slot, tuple(map(self._algebra.constant, kinds)))
 
     def _name(self, neuron: int) -> str:

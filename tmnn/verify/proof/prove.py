@@ -55,8 +55,10 @@ def why_not_covered(net: Network) -> str | None:
         return "the weight file does not say where steps begin (it has no `readout`)"
     if not net.readout.tells_states:
         return "the net does not show the machine's state, as when it interprets a program"
-    if not all(map(all, net.encoding.codes.values())):
+    if not net.encoding.shows_depth:
         return "a symbol's code has the digit 0, so a stack's value does not show where it ends"
+    if net.bits and (net.readout.held or net.pad or net.memory):
+        return "the stacks hold bits, yet the net has padding, memory modules or a top held outside its stack"
     if net.readout.held and net.encoding.width > 1:
         return "a symbol of several digits is held outside its stack"
     if memory := net.memory:
@@ -90,6 +92,8 @@ def prove(lockstep: Lockstep, simulator: Simulator, tested: Report, seconds: flo
     for symbol in machine.alphabet:
         if symbol not in net.encoding.codes and isinstance(found := lockstep.compare(symbol, 0), Difference):
             return replace(tested, result="differs", counterexample=found)
+    if net.bits and not machine.bits:
+        return replace(tested, reason="the net's stacks hold only bits, and the machine has no `bits: yes`")
     if reason := why_not_covered(net) or _why_advice_is_not_covered(machine, simulator):
         return replace(tested, reason=reason)
 
@@ -141,6 +145,8 @@ def _confirmed(lockstep: Lockstep, candidates: Iterator[tuple[str, int]]) -> Dif
         for word, steps in candidates:
             if spent > _MOST_STEPS_CONFIRMING:
                 break
+            if lockstep.machine.bits:
+                word = word.replace("_", "")
             if tried.get(word, -1) <= steps:
                 tried[word] = steps + _STEPS_PAST_A_GAP
                 if isinstance(outcome := lockstep.compare(word, tried[word]), Difference):

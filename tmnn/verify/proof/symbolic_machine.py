@@ -138,7 +138,9 @@ class SymbolicMachine:
     def _below(self, place: Placeholder, function: Function, if_ended: Function) -> Function:
         """Apply the function to a slot from this place down, or give `if_ended` if the slot is too short."""
         for _ in range(place.depth):
-            function = self._algebra.branch(place.slot, (function,) * len(self._indices) + (if_ended,))
+            under_blank = if_ended if self._encoding.is_bits else function
+            ways = under_blank, *[function] * (len(self._indices) - 1), if_ended
+            function = self._algebra.branch(place.slot, ways)
         return function
 
     def _mismatch(self, one: Function, other: Function, stack: int | None = None) -> Function:

@@ -35,6 +35,7 @@ def page_data(net: Network, stacks: Stacks, source: Machine | Pda | None, title:
         "groups": [[printable(name), neurons] for name, neurons in grouped(net.names).items()],
         "base": net.encoding.base,
         "codes": [[symbol, net.encoding.codes[symbol]] for symbol in net.encoding.alphabet],
+        "bits": net.bits,
         "stacks": net.stacks,
         "stackNames": _stack_names(net, source),
         "pad": net.pad,

@@ -69,7 +69,7 @@ class Decoder {
     const symbols = [];
     for (let at = 0; at < whole.length; at += this.width) {
       const symbol = this.symbols[stack % 2].get(this.#key(whole, at));
-      if (!symbol) {
+      if (!symbol || (this.net.bits && symbol === this.blank)) {
         throw this.#fault(stack, `no symbol has the digits [${whole.slice(at, at + this.width).join(", ")}]`);
       }
       symbols.push(symbol);

@@ -90,6 +90,9 @@ class InputForm {
       const listed = decoder.alphabet.slice(0, 40).map(glyph).join(" ") + (known.size > 40 ? " …" : "");
       return `${stranger}, at position ${at + 1}, is not in the alphabet: \u202d${listed}\u202c`;
     }
+    if (net.bits && (symbols.includes(decoder.blank) || head > symbols.length)) {
+      return "These stacks hold bits: give only 0 and 1, and keep the head within them.";
+    }
     const homeless = [head > 0, symbols.length > head].some(
       (filled, stack) => filled && !net.stacks[stack].length,
     );

@@ -122,8 +122,9 @@ class StacksPanel {
 
   /** A path for each level of pieces. They are translucent, so the set darkens as the levels pile up. */
   #drawCantorSet() {
-    const { base, codes } = this.net;
-    const digits = [...new Set(codes.flatMap(([, code]) => code))];
+    const { base, codes, bits } = this.net;
+    // The blank comes first, and never lies on a stack of bits.
+    const digits = [...new Set(codes.slice(bits ? 1 : 0).flatMap(([, code]) => code))];
     const group = byId("cantor-set");
     let [starts, size] = [[0], 1];
     do {
