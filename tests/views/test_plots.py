@@ -209,7 +209,7 @@ print([main(["plot", "odd.tm", "--kind", "states", "-o", name]) for name in ("a.
     ("arguments", "message"),
     [
         ("increment -o old.jpg", "end its name in .svg"),
-        ("increment -o old.dot", "end its name in .svg, .png or .pdf"),
+        ("increment -o old.dot", "end its name in .svg, .png, .pdf or .tex"),
         ("increment --input 2", "not in the alphabet"),
         ("increment --kind weights --input 1", "shows no run"),
         ("lines.npz --kind states", "holds no rules"),

@@ -25,6 +25,7 @@ _ENDINGS = {
     ".png",
     ".pdf",
     ".dot",
+    ".tex",
 }
 
 

@@ -8,33 +8,38 @@ from tmnn.levels.cases import Read
 from tmnn.levels.diagram import Diagram
 from tmnn.levels.machine import Machine, Rule
 from tmnn.levels.pda import Pda
+from tmnn.views.plots.textbook import textbook_sides
 from tmnn.views.rules import rule_sides
 
 _MOST_UNMERGED = 4
 
 
-def diagram_of(machine: Machine | Pda) -> Diagram:
+def diagram_of(machine: Machine | Pda, *, textbook: bool = False) -> Diagram:
     """The automaton as its author wrote it, where the rules are only a translation of that."""
     if machine.diagram:
         return machine.diagram
     key = "read → write move" if isinstance(machine, Machine) else "tops → effects"
+    if textbook:
+        key = key.replace("write move", "write; move" if machine.tapes > 1 else "write, move")
     notes = []
     if machine.nondeterministic:
         notes.append("Where rules overlap, all of them apply.")
     elif any(rule.has_wildcard for rule in machine.rules):
         notes.append("Where rules overlap, the first in the file applies.")
     states, accept = {state: state for state in machine.states}, machine.accept or frozenset()
-    return Diagram(states, edges_of(machine), len(machine.rules), accept, machine.reject, key, tuple(notes))
+    edges = edges_of(machine, textbook=textbook)
+    return Diagram(states, edges, len(machine.rules), accept, machine.reject, key, tuple(notes))
 
 
-def edges_of(machine: Machine | Pda) -> dict[tuple[str, str], list[str]]:
-    """For each pair of states, the rules from one to the other, as the machine's language spells them."""
+def edges_of(machine: Machine | Pda, *, textbook: bool = False) -> dict[tuple[str, str], list[str]]:
+    """For each pair of states, the rules from one to the other, as a textbook or the language has them."""
     edges: dict[tuple[str, str], list[Any]] = {}
     for rule in machine.rules:
         edges.setdefault((rule.state, rule.next), []).append(rule)
     if isinstance(machine, Machine):
         edges = {pair: _merged(rules) for pair, rules in edges.items()}
-    return {pair: [" → ".join(rule_sides(rule, machine)) for rule in rules] for pair, rules in edges.items()}
+    sides = textbook_sides if textbook else rule_sides
+    return {pair: [" → ".join(sides(rule, machine)) for rule in rules] for pair, rules in edges.items()}
 
 
 def _merged(rules: list[Rule]) -> list[Rule]:

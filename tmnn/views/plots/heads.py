@@ -21,6 +21,11 @@ _SHORTEST_RULER = 64
 
 def head_cells(scene: Scene, sample: Sample) -> list[list[int]]:
     """For each row, each head's cell. Cell 0 is the first of what was loaded on that tape."""
+    if 0 not in sample.rows:  # Positions are counted from there.
+        rows = {0: scene.read(scene.start(), 0).stacks, **sample.rows}
+        return head_cells(scene, sample._replace(rows=rows))[1:]
+    if scene.net.bits:  # Such a net would feel a ruler, and needs none, as its stacks never hold a blank.
+        return _cells(scene, [list(map(len, stacks[1::2])) for stacks in sample.rows.values()])
     if scene.net.lines and scene.net.tapes > 1:
         hint = "compile without --io lines"
         raise TmnnError("with input lines, only one tape's head can be followed", hint)
@@ -28,6 +33,10 @@ def head_cells(scene: Scene, sample: Sample) -> list[list[int]]:
     length = _SHORTEST_RULER
     while (depths := _depths(_twin(scene, length), sample, length)) is None:
         length = max(4 * length, widest + _SHORTEST_RULER)
+    return _cells(scene, depths)
+
+
+def _cells(scene: Scene, depths: list[list[int]]) -> list[list[int]]:
     starts = [len(left) + depth for left, depth in zip(scene.stacks[::2], depths[0], strict=True)]
     return [[start - depth for start, depth in zip(starts, row, strict=True)] for row in depths]
 
@@ -53,13 +62,13 @@ def _mark(scene: Scene) -> str:
 def _depths(twin: Scene, sample: Sample, length: int) -> list[list[int]] | None:
     """The right stacks' depths at each row, or None if the ruler is too short."""
     run, mark, blank = twin.start(), _mark(twin), twin.net.encoding.blank
-    step, stacks, depths = 0, twin.read(run, 0), []
+    step, stacks, depths = 0, twin.read(run, 0).stacks, []
     for wanted, shown in sample.rows.items():
         while step < wanted:
             clearance = min(map(len, stacks[1::2])) - 2 if mark else wanted
             if mark and clearance < length // 4:
                 return None
-            stacks = twin.read(run, step := min(wanted, step + clearance))
+            stacks = twin.read(run, step := min(wanted, step + clearance)).stacks
         if _trimmed(stacks, blank, mark) != _trimmed(shown, blank, ""):
             raise UndecodableError(f"by step {step:,} the stacks depend on what lies far from the head")
         depths.append(list(map(len, stacks[1::2])))

@@ -50,7 +50,8 @@ def draw(sheet: Sheet, scene: Scene) -> None:
 
 def _cantor_square(sheet: Sheet, axes: Axes, encoding: Encoding) -> None:
     """Shade where the stacks can lie: lightly for each pair of tops, and darker for what lies below them."""
-    tops, shrink = encoding.alphabet, float(encoding.shrink)
+    tops = encoding.alphabet[1:] if encoding.is_bits else encoding.alphabet
+    shrink = float(encoding.shrink)
     firsts = [np.array([float(encoding.value(symbol, stack)) for symbol in tops]) for stack in (0, 1)]
     starts, size, levels = firsts, shrink, []
     while len(starts[0]) <= _MOST_BANDS and size > 0.002:

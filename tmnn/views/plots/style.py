@@ -23,7 +23,8 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from matplotlib.transforms import ScaledTranslation
 from numpy.typing import NDArray
 
-from tmnn.diagnostics import printable, shorten
+from tmnn.diagnostics import TmnnError, printable, shorten
+from tmnn.views.plots.frame import Frame
 
 INK, GREY, FAINT, PAPER = "#1b1f27", "#5c6470", "#d5d9df", "#f5f6f8"
 BLUE, ORANGE, RED = "#17508f", "#f0a030", "#d6401f"
@@ -33,6 +34,7 @@ Floats = NDArray[np.float64]
 
 _FONT = "DejaVu Sans"  # it comes with matplotlib, so a picture does not depend on what is installed
 _DPI, _SCREEN_DPI, _MOST_PIXELS = 150, 96, 30_000_000
+_NO_ROOM = "constrained_layout not applied"
 _HUES = ("#2a6fb0", "#e8901a", "#1f9e89", "#b0559b", "#8a8a2a")
 _LUMA = np.array([0.299, 0.587, 0.114])
 _NO_DATE: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
@@ -61,7 +63,7 @@ class NotebookFigure(Figure):
     def _repr_mimebundle_(
         self, include: object = None, exclude: object = None
     ) -> tuple[dict[str, str], dict[str, dict[str, int]]]:
-        with _own_look():
+        with own_look():
             picture = base64.b64encode(_saved(self, "png")).decode()
         return {"image/png": picture}, {"image/png": {"width": round(_SCREEN_DPI * self.get_figwidth())}}
 
@@ -69,8 +71,8 @@ class NotebookFigure(Figure):
 class Sheet:
     """A figure on its way to a file. Whatever a user has named goes through `text` or `symbol`."""
 
-    def __init__(self, format: str) -> None:
-        self.format = format
+    def __init__(self, format: str, frame: Frame | None = None) -> None:
+        self.format, self.frame = format, frame or Frame()
         self.figure = NotebookFigure()
 
     def text(self, text: str, most: int = 40) -> str:
@@ -83,15 +85,22 @@ class Sheet:
     def symbol(self, symbol: str) -> str:
         return self.text(symbol.replace(" ", "␣"))
 
-    def begin(self, width: float, height: float, title: str, notes: Sequence[str]) -> None:
-        """Set the size in inches of what lies under the title, and under the notes on how to read it."""
-        lines = [line for note in notes if note for line in _wrapped(self.text(note, 400), width)]
-        heading = 0.45 + 0.18 * len(lines)
+    def begin(self, width: float, height: float, title: str, notes: Sequence[str]) -> float:
+        """Ask for a size in inches, for what lies under the title and the notes on how to read it.
+
+        The frame may have another. The result is the height that is given.
+        """
+        caption, wished, width = self.frame.shown(title, notes), width, self.frame.width or width
+        lines = [line for note in caption[1:] for line in _wrapped(self.text(note, 400), width)]
+        heading = 0.45 + 0.18 * len(lines) if caption else 0
+        height = self.frame.room(wished, height, heading)
         self.figure.set_size_inches(width, height + heading)
         self.figure.set_layout_engine("constrained", rect=(0, 0, 1, height / (height + heading)))
-        self._write(self.text(title, int(width * 9)), 0.3, size=12, weight="bold")
+        if caption:
+            self._write(self.text(title, int(width * 9)), 0.3, size=12, weight="bold")
         for number, line in enumerate(lines):
             self._write(line, 0.52 + 0.18 * number, color=GREY)
+        return height
 
     def legend(self, entries: Sequence[tuple[Artist, str]], columns: int = 0) -> None:
         """By default in as many columns as fit."""
@@ -109,28 +118,35 @@ class Sheet:
         self.figure.text(0, 1, line, transform=corner, **look)
 
 
-def render(draw: Callable[[Sheet], None], format: str) -> bytes:
+def render(draw: Callable[[Sheet], None], format: str, frame: Frame | None = None) -> bytes:
     """A picture as `svg`, `png` or `pdf`."""
-    with _own_look():
-        draw(sheet := Sheet(format))
+    with own_look(sized=bool(frame and frame.width)):
+        draw(sheet := Sheet(format, frame))
         return _saved(sheet.figure, format)
 
 
-def figure_of(draw: Callable[[Sheet], None]) -> Figure:
+def figure_of(draw: Callable[[Sheet], None], frame: Frame | None = None) -> Figure:
     """The picture as a figure, for the caller to show, change or save in any format."""
-    with _own_look():
-        draw(sheet := Sheet("png"))
+    with own_look(sized=bool(frame and frame.width)):
+        draw(sheet := Sheet("png", frame))
         # matplotlib makes ticks only when it needs them, and by the settings that hold at that time.
         sheet.figure.draw_without_rendering()
     return sheet.figure
 
 
 @contextmanager
-def _own_look() -> Iterator[None]:
+def own_look(*, sized: bool = False) -> Iterator[None]:
     """Within this, the caller's matplotlib settings neither count nor change."""
     with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"Glyph \d+|Matplotlib currently does not support")  # only in SVG
-        yield
+        if sized:
+            warnings.filterwarnings("error", _NO_ROOM)
+        try:
+            yield
+        except UserWarning as warning:
+            if not str(warning).startswith(_NO_ROOM):
+                raise
+            raise TmnnError("the labels leave no room for the picture at this size", "raise it") from None
 
 
 def _saved(figure: Figure, format: str) -> bytes:
