@@ -70,7 +70,7 @@ def test_a_missing_extra_is_named(cli, monkeypatch, arguments):
     for module in ["onnx", "safetensors.numpy"]:
         monkeypatch.setitem(sys.modules, module, None)
     outcome = cli("export", "increment", "-o", *arguments)
-    assert (outcome.code, 'pip install "onnx>=' in outcome.err) == (2, True)
+    assert (outcome.code, '"onnx>=' in outcome.err.partition("pip install")[2]) == (2, True)
 
 
 def test_a_safe_depth_of_0_is_a_warning(cli):
