@@ -66,6 +66,15 @@ def test_an_edited_folder_is_judged_by_its_weights(cli):
         (lambda: edit_json("config.json", lambda config: config.update(n_head=2)), "n_head` is not 1"),
         (lambda: edit_json("config.json", lambda c: c.update(activation_function="relu")), "only weights"),
         (lambda: edit_json("tokenizer.json", lambda t: t["model"]["vocab"].update({"0": 6})), "other tokens"),
+        (lambda: edit_json("config.json", lambda c: c.update(num_attention_heads=2)), "heads` is not 1"),
+        (lambda: edit_json("config.json", lambda c: c.update(scale_attn_weights=None)), "is not true"),
+        (lambda: edit_json("config.json", lambda c: c.update(is_causal=False)), "is not true"),
+        (lambda: edit_json("tokenizer.json", lambda t: t.update(post_processor=None)), "`post_processor`"),
+        (lambda: edit_json("tokenizer.json", lambda t: t["added_tokens"].pop()), "`added_tokens`"),
+        (lambda: edit_weights(lambda t: t.update({"ln_f.bias": t["transformer.ln_f.bias"]})), "keep one"),
+        (lambda: Path("hf/adapter_config.json").write_text("{}"), "merge the adapter"),
+        (lambda: Path(WEIGHTS).rename(f"{WEIGHTS}.index.json"), "in shards"),
+        (lambda: Path("hf/generation_config.json").write_text("[]"), "is not an object"),
         (lambda: edit_weights(lambda t: t.pop("transformer.wpe.weight")), "`wpe.weight` is missing"),
         (lambda: edit_weights(lambda t: t.update({"lm_head.weight": np.ones(3)})), "is not tied"),
     ],
@@ -74,6 +83,16 @@ def test_a_folder_that_transformers_would_run_differently_is_refused(cli, damage
     damage()
     outcome = cli("run", "hf", "--input", "1")
     assert (outcome.code, message in outcome.err) == (2, True)
+
+
+@pytest.mark.usefixtures("exported")
+@pytest.mark.parametrize("setting", [{"repetition_penalty": 9.0}, {"max_length": 20}, {"eos_token_id": 5}])
+def test_generation_that_is_not_greedy_to_the_end_gets_a_warning(cli, setting):
+    assert cli("check", "increment", "hf", "--strict").code == 0
+    edit_json("generation_config.json", lambda settings: settings.update(setting))
+    assert f"changes `{next(iter(setting))}`" in cli("check", "increment", "hf").err
+    Path("hf/generation_config.json").unlink()
+    assert "generation_config.json is missing" in cli("run", "hf", "--input", "1").err
 
 
 @pytest.mark.usefixtures("exported")

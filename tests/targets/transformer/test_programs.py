@@ -107,6 +107,14 @@ def test_a_folder_that_transformers_edited_and_saved_comes_back(cli, transformer
     assert cli("check", "increment", "ablated").out.startswith("differs")
 
 
+def test_a_pipeline_that_was_used_and_saved_comes_back_with_no_warning(cli, transformers, export):
+    run = transformers.pipeline("text-generation", model=str(export("increment", context=64)))
+    texts = run(["1<run>", "1" * 12 + "<run>"], batch_size=2, skip_special_tokens=False)
+    assert ["⟨end⟩" in text["generated_text"] for [text] in texts] == [True, False]
+    run.save_pretrained("saved")
+    assert cli("check", "increment", "saved", "--strict", "--require-proof").code == 0
+
+
 @pytest.mark.parametrize(("name", "word"), [("increment", "1011"), ("palindrome2", "aba")])
 def test_the_logits_agree_in_numpy_transformers_and_transformer_lens(transformers, export, name, word):
     bridge = pytest.importorskip("transformer_lens").TransformerBridge

@@ -5,7 +5,7 @@ so a folder that was edited there can still be run and checked.
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +23,7 @@ from tmnn.targets.transformer.tokenizer import require_plain_symbols, tokenizer_
 from tmnn.targets.transformer.vocabulary import BEGIN, END
 
 _WEIGHTS, _TOKENIZER, _PREFIX = "model.safetensors", "tokenizer.json", "transformer."
+_GENERATION, _ADAPTER = "generation_config.json", "adapter_config.json"
 _IDS = {"bos_token_id": BEGIN, "eos_token_id": END, "pad_token_id": END}
 # These are GPT-2's defaults, and any other value would change what the weights compute.
 _STOCK = {
@@ -33,6 +34,23 @@ _STOCK = {
     "scale_attn_by_inverse_layer_idx": False,
     "add_cross_attention": False,
     "tie_word_embeddings": True,
+}
+# An export leaves these out. With another value, transformers would mask or load something else.
+_UNSTATED = {"is_causal": True, "transformers_weights": _WEIGHTS, "quantization_config": None}
+# transformers also takes a size under a second name, which then wins.
+_ALIASES = {
+    "hidden_size": "n_embd",
+    "max_position_embeddings": "n_positions",
+    "num_attention_heads": "n_head",
+    "num_hidden_layers": "n_layer",
+}
+# These settings of generation have no say in which tokens come.
+_HARMLESS = {
+    "transformers_version",
+    "_from_model_config",
+    "use_cache",
+    "output_attentions",
+    "output_hidden_states",
 }
 
 _CARD = """\
@@ -84,7 +102,7 @@ def write_hf(model: Transformer, path: StrPath) -> None:
     }
     documents = {
         CONFIG: config,
-        "generation_config.json": {**_IDS, "do_sample": False, "max_length": shape.context},
+        _GENERATION: _generation(shape),
         _TOKENIZER: tokenizer_json(model.vocabulary),
         "tokenizer_config.json": tokenizer_config(model.vocabulary),
     }
@@ -100,20 +118,25 @@ def read_hf(path: StrPath) -> Transformer:
     config, tensors = read_json(folder / CONFIG), _read_tensors(folder / _WEIGHTS)
     arrays = {name.removeprefix(_PREFIX): array for name, array in tensors.items()}
     with blamed_on(str(path)):
+        if len(arrays) < len(tensors):
+            raise TmnnError(
+                f"a tensor is there both with `{_PREFIX}` before its name and without", "keep one"
+            )
+        if (folder / _ADAPTER).exists():
+            raise TmnnError(f"transformers would apply its {_ADAPTER}", "merge the adapter into the weights")
         model = from_checkpoint(Checkpoint(config[KEY], arrays))
-        settings = {key: config.get(key, usual) for key, usual in _STOCK.items()}
-        settings |= {key: config[key] for key in _sizes(model.gpt.shape)}
-        for key, wanted in (_STOCK | _sizes(model.gpt.shape)).items():
-            if settings[key].value != wanted:
-                raise TmnnError(
-                    f"`{settings[key].place}` is not {json.dumps(wanted)}", "only weights may change"
-                )
+        _require_stock(config, model.gpt.shape)
         if not np.array_equal(arrays.pop("lm_head.weight", arrays["wte.weight"]), arrays["wte.weight"]):
             raise TmnnError("`lm_head.weight` is not tied to `wte.weight`", "make the same edit in both")
     if (folder / _TOKENIZER).exists():
-        _require_same_tokens(model, folder / _TOKENIZER)
-    model.warnings = _warnings(model, config, arrays)
+        _require_same_tokenizer(model, folder / _TOKENIZER)
+    messages = [*_tensor_warnings(model, config, arrays), *_generation_warnings(model, folder / _GENERATION)]
+    model.warnings = tuple(Diagnostic(message, severity="warning") for message in messages)
     return model
+
+
+def _generation(shape: Shape) -> dict[str, object]:
+    return {**_IDS, "do_sample": False, "max_length": shape.context}
 
 
 def _sizes(shape: Shape) -> dict[str, object]:
@@ -142,23 +165,49 @@ def _card(model: Transformer) -> str:
 
 
 def _read_tensors(path: Path) -> Arrays:
+    if not path.exists() and path.with_name(f"{_WEIGHTS}.index.json").exists():
+        raise TmnnError(f"the weights in {path.parent} are in shards", "save them without `max_shard_size`")
     with needs_extra("export"):
         from tmnn.exports.tensor_reading import read_arrays
 
     return read_arrays(read_file(path), str(path))
 
 
-def _require_same_tokens(model: Transformer, path: Path) -> None:
+def _require_stock(config: Meta, shape: Shape) -> None:
+    """A null is not the default here, since transformers takes it for false."""
+    sizes = _sizes(shape)
+    settings = config.members() | {key: config[key] for key in sizes}
+    wanted = _STOCK | _UNSTATED | sizes | {alias: sizes[key] for alias, key in _ALIASES.items()}
+    for key, value in wanted.items():
+        if key in settings and settings[key].value != value:
+            raise TmnnError(f"`{settings[key].place}` is not {json.dumps(value)}", "only weights may change")
+
+
+def _require_same_tokenizer(model: Transformer, path: Path) -> None:
+    """Padding and truncation may differ, since transformers sets them anew for each call."""
     tokenizer = read_json(path)
     with blamed_on(str(path.parent)):
-        if tokenizer["model"]["vocab"].value != {text: n for n, text in enumerate(model.vocabulary.texts)}:
-            raise TmnnError(f"{path.name} has other tokens than {CONFIG} describes", "export it again")
+        for key, wanted in tokenizer_json(model.vocabulary).items():
+            if key not in ("version", "padding", "truncation") and tokenizer[key].value != wanted:
+                message = f"`{key}` in {path.name} has other tokens or rules than {CONFIG} describes"
+                raise TmnnError(message, "export it again, or remove that file")
 
 
-def _warnings(model: Transformer, config: Meta, arrays: Mapping[str, np.ndarray]) -> tuple[Diagnostic, ...]:
-    messages = [f"tmnn does not use the tensor {quoted(n)}" for n in arrays if n not in model.gpt.parameters]
+def _tensor_warnings(model: Transformer, config: Meta, arrays: Mapping[str, np.ndarray]) -> Iterator[str]:
+    yield from (f"tmnn does not use the tensor {quoted(n)}" for n in arrays if n not in model.gpt.parameters)
     types = {str(array.dtype) for array in arrays.values()}
     types.update(str(config.get(key, "float32").value) for key in ("dtype", "torch_dtype"))
     if others := sorted(types - {"float32"}):
-        messages.append(f"tmnn runs and checks it in float32, but transformers may use {quoted(others[0])}")
-    return tuple(Diagnostic(message, severity="warning") for message in messages)
+        yield f"tmnn runs and checks it in float32, but transformers may use {quoted(others[0])}"
+
+
+def _generation_warnings(model: Transformer, path: Path) -> Iterator[str]:
+    greedy = "tmnn decodes greedily until the context is full, but transformers may not"
+    if not path.exists():
+        yield f"{greedy}, since {path.name} is missing"
+        return
+    document, wanted = read_json(path), _generation(model.gpt.shape)
+    with blamed_on(str(path.parent)):
+        found = {key: member.value for key, member in document.members().items() if key not in _HARMLESS}
+    if changed := [key for key in wanted | found if found.get(key) != wanted.get(key)]:
+        yield f"{greedy}, since {path.name} changes {quoted(changed[0])}"
