@@ -11,7 +11,7 @@ from functools import cache, lru_cache, partial
 from typing import Generic, Protocol, TypeVar
 
 from tmnn.api.advice import AdviceStream
-from tmnn.api.subjects import Subject, require_subject, runnable_form
+from tmnn.api.subjects import Compiled, Subject, require_subject, runnable_form
 from tmnn.diagnostics import TmnnError
 from tmnn.levels.advice import with_digits
 from tmnn.levels.guesses import GUESSES, SearchResult
@@ -72,7 +72,8 @@ class Runner(Generic[F]):
             )
         self.subject = subject if advice is None else subject.without_advice()
         self._advice = None if advice is None else AdviceStream(advice)
-        self._known = frozenset(subject.alphabet)
+        reserved = () if isinstance(subject, Compiled) else subject.reserved
+        self._known = frozenset(subject.alphabet).difference(reserved)
 
         @lru_cache(_ALPHABETS_KEPT)
         def covering(*strangers: frozenset[str]) -> tuple[Subject, Callable[[], F]]:

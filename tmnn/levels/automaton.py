@@ -186,7 +186,7 @@ class Automaton(ABC, Generic[R]):
     def covering(self, word: str, *further_tapes: str) -> Self:
         """The machine that runs this input, whose symbols join an open alphabet, or one with wildcards."""
         for symbol, hint in self.reserved.items():
-            if symbol in word and symbol not in self.alphabet:
+            if symbol in word and (symbol == self.blank or symbol not in self.alphabet):
                 raise TmnnError(
                     f"{quoted(symbol)} in an input is not a symbol in this machine's format", hint
                 )

@@ -131,6 +131,13 @@ def test_accepting_by_empty_stack_is_asked_for(cli):
         assert cli("run", other, "--accept-by", "empty-stack").code == 2
 
 
+@pytest.mark.parametrize("kind", ["fa", "pda", "mealy", "moore"])
+def test_a_blank_does_not_end_an_input_early(kind):
+    machine = tmnn.parse_machine(drawn(kind, [(0, "a", "", "", 1)], {1}))
+    with pytest.raises(tmnn.TmnnError, match="marks the end of the input"):
+        tmnn.run(machine, "a□a")
+
+
 def test_a_range_reads_one_of_its_characters():
     machine = tmnn.parse_machine(jff(START, END, arrow(0, 1, "[b-d]"), kind="fa"))
     assert (language(machine, [*"abcde", "bb", "[b-d]"]), machine.warnings) == (["b", "c", "d"], ())

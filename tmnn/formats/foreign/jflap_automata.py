@@ -29,6 +29,7 @@ KINDS = {
 _KEYS = {"fa": "what is read", "pda": "read, pop → push", "mealy": "read / output", "moore": "what is read"}
 _RANGE = re.compile(r"\[(.)-(.)\]")
 _EMPTY_SIGNS = ("λ", "ε", "ϵ")
+_RESERVED = {BLANK: "it marks the end of the input, so the automaton would not read on"}
 
 
 class AutomatonReader(JflapReader):
@@ -74,7 +75,9 @@ class AutomatonReader(JflapReader):
             hint = "to accept by empty stack, add --accept-by empty-stack" * (self._kind == "pda")
             self.warn(self.kind_place, "no state is final, so every input is rejected", hint)
         diagram = self._diagram(nodes, initial, by_empty_stack)
-        return replace(machine, diagram=diagram, open_alphabet=True, warnings=self._sorted_warnings())
+        return replace(
+            machine, diagram=diagram, open_alphabet=True, reserved=_RESERVED, warnings=self._sorted_warnings()
+        )
 
     def _sorted_warnings(self) -> tuple[Diagnostic, ...]:
         return tuple(sorted(self.warnings, key=lambda each: each.span[1:3] if each.span else (0, 0)))
