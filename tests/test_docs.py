@@ -81,7 +81,7 @@ def run_doctest(block, names):
 def run_examples(text):
     names = {}
     for language, file, block in FENCED.findall(text):
-        if "import torch" in block:
+        if re.search(r"import .*\btorch\b|to_torch", block):
             pytest.importorskip("torch")
         if library := re.search(r"from (transformers|transformer_lens) import", block):
             pytest.importorskip(library[1])
