@@ -75,12 +75,17 @@ class OutputGuesser(Guesser):
     def __init__(self, net: Network, leader: Mapping[int, int], algebra: Algebra, copies: list[int]) -> None:
         super().__init__(net, leader, algebra)
         self._copies = copies
+        # A stack of bits is 0 where the machine stops for finding it empty, so nothing shows which layer has
+        # it. At a halt that is the layer of its last neuron.
+        if net.bits:
+            lasts = (leader[neurons[-1]] for neurons in net.stacks if neurons)
+            self.usual = {neuron: self._values[neuron] for neuron in lasts}
 
     def learn(self, described: Vector) -> None:
         pass
 
     def guesses(self, neuron: int, actual: Function, slots: NewSlots) -> Iterator[Function]:
-        if actual is self._algebra.zero:
+        if actual is self._algebra.zero and neuron not in self.usual:
             return
         if neuron not in self._values:
             yield from (self._algebra.value(copy) for copy in self._copies if copy in slots)
