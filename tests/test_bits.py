@@ -1,5 +1,6 @@
 """The paper's automaton, `.pda` with `bits: yes`, from its text to each thing that takes a machine."""
 
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
@@ -13,9 +14,12 @@ from tmnn.api.compiling import automaton_of
 from tmnn.engines.run import Simulator
 from tmnn.formats.bundled import bundled_machines
 from tmnn.formats.pda import write_pda
+from tmnn.levels.cases import Read
+from tmnn.levels.pda import BIT_EFFECTS
 from tmnn.lowering.to_bits import bit_codes
 from tmnn.lowering.to_pda import to_pda
 from tmnn.targets.table import TARGETS
+from tmnn.verify.proof.induction import Induction
 
 HEAD = "bits: yes\nstacks: in, count\naccept: ok\n"
 # Accepts 0…01…1 with as many of each. Its second state reads both stacks, and must tell empty from 0.
@@ -86,6 +90,7 @@ def test_a_random_automaton_reads_back_runs_on_each_engine_and_is_proved(data):
         assert runs[0] == runs[1]
         assert ending(runs[0]) == ending(tmnn.run(machine, word, max_steps=40))
     assert tmnn.check(machine, net, max_length=2, random=0).result == "proved"
+    assert induction_holds(machine, classic(machine, io="lines"))
 
 
 @settings(max_examples=5)
@@ -112,16 +117,62 @@ def test_a_long_run_stays_in_the_fast_engine():
     assert simulator.literal_ticks < 20
 
 
-def test_no_net_with_a_weight_changed_is_proved_unless_it_still_agrees():
-    machine = replace(tmnn.load_machine("flip"), tests=())
-    net, results = classic(machine), set()
-    for target, row in zip(net.names, net.rows, strict=True):
-        for source, weight in row.items():
-            edited = net.with_weight(source=net.names[source], target=target, value=weight * Fraction(3, 4))
-            results.add(result := tmnn.check(machine, edited, max_length=0, random=0, timeout=0.3).result)
-            if result == "proved":
-                assert tmnn.check(machine, edited, proof=False, max_length=4, random=2).result == "agreed"
-    assert {"proved", "differs"} <= results
+def induction_holds(machine, net):
+    """The proof alone, with no test before it that could catch a fault in its place."""
+    return not any(Induction(machine, Simulator(net).wiring, lambda: None).gaps())
+
+
+def require_sound(pairs):
+    """Give how many of these mutants the proof refuses. Each of the others must pass testing."""
+    proved = [pair for pair in pairs if induction_holds(*pair)]
+    for machine, net in proved:
+        assert tmnn.check(machine, net, proof=False, max_length=4, random=0, max_steps=12).result == "agreed"
+    return len(pairs) - len(proved)
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [(EQUAL, {}), (write_pda(tmnn.load_machine("flip")), {"io": "lines"})],
+    ids=["loaded", "lines"],
+)
+def test_no_net_with_a_weight_changed_is_proved_unless_it_still_agrees(text, options):
+    machine = replace(tmnn.parse_machine(text), tests=())
+    net = classic(machine, **options)
+    mutants = [
+        net.with_weight(source=net.names[source], target=target, value=weight * Fraction(3, 4))
+        for target, row in zip(net.names, net.rows, strict=True)
+        for source, weight in row.items()
+    ]
+    assert len(mutants) / 2 < require_sound([(machine, mutant) for mutant in mutants]) < len(mutants)
+
+
+@pytest.mark.parametrize("options", [{}, {"io": "lines"}])
+def test_no_machine_with_a_rule_changed_is_proved_unless_it_still_agrees(options):
+    """The changes reach the left stacks too, for which the net has no neurons."""
+    original = tmnn.parse_machine(EQUAL)
+    net, machine = classic(original, **options), replace(original, stacks=("a", "in", "b", "count"))
+
+    def changed(items, at, new):
+        return (*items[:at], new, *items[at + 1 :])
+
+    mutants = []
+    for number, rule in enumerate(machine.rules):
+        rules = [replace(rule, next=state) for state in machine.states]
+        for stack in range(4):
+            rules += [replace(rule, effects=changed(rule.effects, stack, each)) for each in BIT_EFFECTS]
+            rules += [replace(rule, reads=changed(rule.reads, stack, Read.of(top))) for top in "_01"]
+        for each in (each for each in rules if each != rule):
+            with suppress(tmnn.TmnnError):  # Two rules may now conflict.
+                mutants.append(replace(machine, rules=changed(machine.rules, number, each)))
+    assert induction_holds(machine, net)
+    assert len(mutants) / 2 < require_sound([(mutant, net) for mutant in mutants]) < len(mutants)
+
+
+def test_a_net_that_is_not_of_bits_is_not_proved_without_its_left_stack():
+    machine = tmnn.parse_machine("q 1 -> 0 S q")
+    net = classic(machine)
+    assert induction_holds(machine, net)
+    assert not induction_holds(machine, replace(net, stacks=((), *net.stacks[1:])))
 
 
 def test_a_net_that_takes_0_for_empty_is_caught_with_an_input_of_bits():
@@ -145,7 +196,17 @@ def test_a_machine_that_may_push_a_blank_is_not_proved_against_a_net_of_bits():
     assert (report.result, "bits: yes" in report.reason) == ("agreed", True)
 
 
-@pytest.mark.parametrize(("text", "output"), [(EQUAL, "1"), (write_pda(tmnn.load_machine("flip")), "100")])
+@pytest.mark.parametrize(
+    ("text", "output"),
+    [
+        (EQUAL, "1"),
+        (write_pda(tmnn.load_machine("flip")), "100"),
+        # These stop on finding a stack of the first tape empty.
+        ("bits: yes\nstacks: in\np 0|1 -> pop p", ""),
+        ("bits: yes\nstacks: l r\np *,0|1 -> push 1, pop p", "111"),
+        ("bits: yes\nstacks: l r\np *,* -> push 0, keep q\nq 0|1,* -> pop, keep q", "011"),
+    ],
+)
 def test_lines_are_run_and_proved(text, output):
     machine = tmnn.parse_machine(text)
     net = classic(machine, io="lines")
@@ -234,7 +295,9 @@ def test_the_header_takes_yes_or_no_in_any_case():
 def test_an_input_that_is_not_bits_is_refused(cli, options):
     cli("compile", "flip", "--target", "classic")
     for subject in ("flip", "flip.npz"):
-        assert cli("run", subject, *options)[:2] == (2, "")
+        outcome = cli("run", subject, *options)
+        assert (*outcome[:2], "bit" in outcome.err, "--symbols" in outcome.err) == (2, "", True, False)
+    assert "`x` is not a bit" in cli("check", "flip", "flip.npz", "--input", "x").err
     assert "`x` is not a bit" in cli("compile", "flip", "--symbols", "x").err
 
 

@@ -16,7 +16,7 @@ from tmnn.diagnostics import TmnnError
 from tmnn.levels.advice import with_digits
 from tmnn.levels.guesses import GUESSES, SearchResult
 from tmnn.levels.runs import Outcome, Runnable
-from tmnn.levels.tapes import Progress, Result, Stacks, load_stacks, require_bits, starting_words, text, whole
+from tmnn.levels.tapes import Progress, Result, Stacks, load_stacks, starting_words, text, whole
 
 MAX_STEPS = 1_000_000
 
@@ -121,9 +121,7 @@ class Runner(Generic[F]):
         )
         if subject.guesses and subject.tapes in words:
             raise TmnnError(f"tape {subject.tapes} holds the guesses", "give them with --guesses")
-        stacks = load_stacks(words, head, subject.tapes, subject.alphabet)
-        if self.subject.bits:
-            require_bits(stacks)
+        stacks = load_stacks(words, head, subject.tapes, subject.alphabet, bits=self.subject.bits)
         if path is not None:
             if not subject.guesses:
                 raise TmnnError("this runs deterministically, so it takes no guesses", "leave out --guesses")

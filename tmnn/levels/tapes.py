@@ -181,16 +181,22 @@ def starting_words(
 
 def require_bits(stacks: Stacks) -> None:
     """Where stacks hold bits, `_` is the end of one, so nothing can lie under it."""
+    if strangers := set().union(*stacks).difference("_01"):
+        raise TmnnError(f"{quoted(min(strangers))} is not a bit", "these stacks hold only 0 and 1")
     if any("_" in stack.rstrip("_") for stack in stacks):
         hint = "`_` is what an empty stack shows; give only 0 and 1, and keep the head within them"
         raise TmnnError("these stacks hold bits, so a blank cannot lie on one", hint)
 
 
-def load_stacks(words: Mapping[int, str], head: int, tapes: int, alphabet: Sequence[str]) -> Stacks:
+def load_stacks(
+    words: Mapping[int, str], head: int, tapes: int, alphabet: Sequence[str], *, bits: bool = False
+) -> Stacks:
     """The stacks that start a run. `words` fills tapes by number, from 1; `head` is a cell of the first.
 
-    The alphabet's first symbol is the blank.
+    The alphabet's first symbol is the blank. Stacks of `bits` have an alphabet that cannot be widened.
     """
+    if bits:
+        require_bits(tuple(words.values()))
     stacks = [""] * (2 * tapes)
     for number, word in words.items():
         if not 1 <= number <= tapes:
@@ -203,6 +209,8 @@ def load_stacks(words: Mapping[int, str], head: int, tapes: int, alphabet: Seque
     limits.INPUT_SYMBOLS.enforce(head)
     word = stacks[1].ljust(head, alphabet[0])
     stacks[:2] = word[:head][::-1], word[head:]
+    if bits:  # A head beyond the word leaves blanks on top of the left stack.
+        require_bits((stacks[0],))
     return tuple(stacks)
 
 

@@ -13,7 +13,7 @@ from tmnn.levels.automaton import Automaton, Execution
 from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.pda import Pda
 from tmnn.levels.runs import Run, Runnable
-from tmnn.levels.tapes import Stacks, load_stacks, require_bits, tapes_of
+from tmnn.levels.tapes import Stacks, load_stacks, tapes_of
 from tmnn.verify.guessing import guesses_to_test
 from tmnn.verify.report import Difference, Snapshot
 
@@ -43,9 +43,7 @@ class Lockstep:
         self.compared = f"machine{', PDA' * bool(pda)} and {model.noun}" if model.marks_steps else None
 
     def input_for(self, word: str) -> Stacks:
-        stacks = load_stacks({1: word}, 0, self.machine.tapes, self.machine.alphabet)
-        if self.machine.bits:
-            require_bits(stacks)
+        stacks = load_stacks({1: word}, 0, self.machine.tapes, self.machine.alphabet, bits=self.machine.bits)
         return (*stacks[:-1], self._guesses_for(stacks)) if self.machine.guesses else stacks
 
     def execution(self, word: str, pda: Pda | None = None) -> Execution[Any]:
