@@ -83,6 +83,13 @@ def test_a_tick_shows_the_values_that_trace_does():
     assert values == ["state.go = 1", "out.push0 = 1/4", "in.pop = 31/64"]
 
 
+@pytest.mark.parametrize(("tick", "bits"), [(0, ""), (1, "1"), (2, "0"), (3, "")])
+def test_a_tick_shows_what_the_input_lines_brought(tick, bits):
+    figure = tmnn.plot(tmnn.compile(FLIP, target="classic", io="lines"), input="10", kind="net", tick=tick)
+    shown = [word for word in words(figure) if word.startswith("line.") and " = " in word]
+    assert shown == [label for bit in bits for label in ("line.valid = 1", f"line.data[{bit}] = 1")]
+
+
 def test_a_large_net_is_drawn_by_groups_and_says_so():
     figure = tmnn.plot(tmnn.load_machine("rogozhin"), kind="net", tick=5)
     assert any("group of neurons" in text.get_text() for text in figure.texts)
@@ -144,6 +151,8 @@ def test_the_head_of_a_net_of_bits_is_the_top_of_its_right_stack():
         ("--size 1x1 --bare", "no room"),
         ("--from 99", "its last is 2"),
         ("--kind net --tick 99", "its last is 5"),
+        ("--from 2 --max-steps 1", "raise --max-steps"),
+        ("--kind net --tick 5 --max-steps 1", "raise --max-steps"),
         ("--tick 1", "use --kind net"),
         ("--kind net --state", "only for --kind spacetime"),
         ("--kind net --max-steps 5", "does not apply"),
@@ -172,6 +181,12 @@ def test_labels_are_a_textbooks(cli):
         "$p'$",
         r"a\_b\%",
     ]
+
+
+@pytest.mark.parametrize("option", ["--kind=states", "--state"])
+def test_states_that_subscripts_would_confuse_keep_their_names(cli, option):
+    cli("plot", "-", option, "-o", "x.tex", stdin="q1 _ -> 1 R q_1")
+    assert {"q1", r"q\_1"} <= set(re.findall(r"\) \{(.*)\};", Path("x.tex").read_text("ascii")))
 
 
 @needs_latex

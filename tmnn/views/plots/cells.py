@@ -10,6 +10,7 @@ from math import ceil
 import numpy as np
 from matplotlib.colors import to_hex
 
+from tmnn.views.plots.latex import stay_distinct
 from tmnn.views.plots.pen import Pen, width_of
 from tmnn.views.plots.scene import Scene
 from tmnn.views.plots.spacetime import Strip, colours_of, pixels_of, strips
@@ -55,7 +56,7 @@ def draw(pen: Pen, scene: Scene) -> None:
         pen.write((after_steps, _HEADING + down * (row + 0.5)), steps[row], _SIZE, "right", GREY)
     for row, state in enumerate(["state", *states] if states else []):
         at = after_steps + _GAP, _HEADING + down * (row - 0.5) if row else _HEADING / 2
-        pen.write(at, state, _SIZE, "left", INK if row else GREY, state=True)
+        pen.write(at, state, _SIZE, "left", INK if row else GREY, state=stay_distinct(states))
     for number, symbol in enumerate(key):
         x, y = left + 4 * _CELL * (number % per_line), bottom + _CELL * (number // per_line + 0.8)
         pen.box((x + 4, y), (8, 8), 0, to_hex(tuple(colours[symbol])), None)

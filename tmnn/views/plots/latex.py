@@ -5,6 +5,7 @@ Whatever a user has written goes through `escaped`, so it can never be taken for
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 from tmnn.diagnostics import printable
 
@@ -55,6 +56,12 @@ def state_name(name: str) -> str:
     letter, number, word, primes = found.groups()
     subscript = number or (word and f"\\mathrm{{{word}}}")
     return f"${letter}{f'_{{{subscript}}}' if subscript else ''}{primes}$"
+
+
+def stay_distinct(names: Iterable[str]) -> bool:
+    """Whether subscripts keep these states apart, which they do not for `q1` and `q_1`."""
+    distinct = set(names)
+    return len(set(map(state_name, distinct))) == len(distinct)
 
 
 def _set(char: str) -> str | None:

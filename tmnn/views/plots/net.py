@@ -20,7 +20,7 @@ from tmnn.levels.interface import Rational
 from tmnn.levels.network import Network
 from tmnn.views.numbers import short
 from tmnn.views.plots.pen import Pen, Point, straight, width_of
-from tmnn.views.plots.scene import Scene, net_title
+from tmnn.views.plots.scene import Scene, net_title, too_late
 from tmnn.views.plots.style import BLUE, GREY, INK, PAPER
 
 _LAYERS = ("F1", "F4", "F3", "F2")
@@ -32,7 +32,7 @@ _PALE = {BLUE: "#a9c0dc", _NEGATIVE: "#e9bd9f", GREY: "#c3c8cf"}
 
 
 class ShownTick(NamedTuple):
-    """The activations at a tick of a run, and those `before` it, which at tick 0 are all 0."""
+    """The activations at a tick, and those `before` it, with any input lines. At tick 0 those are 0."""
 
     number: int
     now: Activations
@@ -90,11 +90,12 @@ def draw(pen: Pen, shown: Network | Scene) -> None:
 
 def _tick_of(scene: Scene) -> ShownTick:
     before, last, wanted = Activations({}, 1), 0, scene.view.tick or 0
-    for last, now in scene.start(every_neuron=True).each_tick(0, scene.max_steps, scene.max_steps):
+    run, inputs = scene.start(every_neuron=True), scene.net.port.feed(scene.net, scene.stacks).inputs
+    for last, now in run.each_tick(0, scene.max_steps, scene.max_steps):
         if last == wanted:
             return ShownTick(last, now, before)
-        before = now
-    raise TmnnError(f"the run has no tick {wanted:,}", f"its last is {last:,}")
+        before = now.beside(inputs[last]) if last < len(inputs) else now
+    raise too_late(f"tick {wanted:,}", last, halted=run.halted)
 
 
 def columns_of(

@@ -93,7 +93,7 @@ class Scene(NamedTuple):
         symbols = 1 + max(sum(map(len, stacks)) for stacks in (self.stacks, result.tapes))
         first, count = self.view.first, max(_FEWEST_ROWS, min(most_rows, _MOST_SYMBOLS // symbols))
         if first > last:
-            raise TmnnError(f"the run has no step {first:,} to start from", f"its last is {last:,}")
+            raise too_late(f"step {first:,}", last, halted=result.verdict != "limit")
         stride = 1 + (last - first) // count
         steps = [*range(first, last, stride), last]
         if self.view.log_time and stride > 1:
@@ -113,6 +113,12 @@ class Scene(NamedTuple):
             return run.configuration()
         except UndecodableError as error:
             raise error.at(run.tick) from None
+
+
+def too_late(wanted: str, last: int, *, halted: bool) -> TmnnError:
+    if halted:
+        return TmnnError(f"the run has no {wanted}", f"its last is {last:,}")
+    return TmnnError(f"the run reaches its limit before {wanted}", "raise --max-steps")
 
 
 def net_title(net: Network) -> str:

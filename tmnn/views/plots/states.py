@@ -8,6 +8,7 @@ from tmnn.levels.diagram import Diagram
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
 from tmnn.views.plots.graph import diagram_of
+from tmnn.views.plots.latex import stay_distinct
 from tmnn.views.plots.layout import Layout, LayoutBox, lay_out
 from tmnn.views.plots.pen import Pen, Point, straight, width_of
 from tmnn.views.plots.style import BLUE, GREY, INK
@@ -26,7 +27,8 @@ def draw(pen: Pen, machine: Machine | Pda) -> None:
     texts = {pair: _lines(pen, rules) for pair, rules in edges.items()}
     names = {state: pen.text(label, 24) for state, label in diagram.states.items()}
     # TeX sets a name such as q10 with a subscript, which leaves it narrow enough for a circle.
-    spare = 6 if pen.textbook else 18
+    subscripts = pen.textbook and stay_distinct(names.values())
+    spare = 6 if subscripts else 18
     widths = {state: max(2 * _RADIUS, width_of([name], _NAME_SIZE) + spare) for state, name in names.items()}
     nodes = {state: LayoutBox(width, _RADIUS, _RADIUS) for state, width in widths.items()}
     labels = {}
@@ -60,7 +62,8 @@ def draw(pen: Pen, machine: Machine | Pda) -> None:
         for number, line in enumerate(reversed(lines)):
             pen.write((x, y - 7 - _LINE * number), line, _RULE_SIZE)
     for state, box in nodes.items():
-        _node(pen, box, widths[state], names[state], state in diagram.accept, state in diagram.reject)
+        _node(pen, box, widths[state], state in diagram.accept, state in diagram.reject)
+        pen.write((box.x, box.y), names[state], _NAME_SIZE, state=subscripts)
 
 
 def _notes(diagram: Diagram) -> list[str]:
@@ -81,11 +84,10 @@ def _broken(rule: str) -> list[str]:
     return [rule] if len(rule) <= 36 else [reads, arrow.lstrip() + effects]
 
 
-def _node(pen: Pen, box: LayoutBox, width: float, name: str, accepts: bool, rejects: bool) -> None:
+def _node(pen: Pen, box: LayoutBox, width: float, accepts: bool, rejects: bool) -> None:
     for inset in [0, 2.5] if accepts else [0]:
         radius, fill = _RADIUS - inset, _REJECTING_FILL if rejects else _FILL
         pen.box((box.x, box.y), (width - 2 * inset, 2 * radius), radius, fill, BLUE, dashed=rejects)
-    pen.write((box.x, box.y), name, _NAME_SIZE, state=True)
 
 
 def _curve(layout: Layout, route: list[LayoutBox], start_width: float, end_width: float) -> list[Point]:

@@ -37,7 +37,7 @@ class TimeAxis:
         return np.searchsorted(self.edges, places) - 1
 
     def label(self, axes: Axes) -> None:
-        axes.set_ylabel("step, on a logarithmic scale" if self._logarithmic else "step")
+        axes.set_ylabel("step (log)" if self._logarithmic else "step")
         if not self._logarithmic:
             count_along(axes.yaxis, 8)
             return
