@@ -34,7 +34,7 @@ def _sweeps(folder: Path) -> Iterator[Row]:
         if count == LONGEST_LIST:
             del ways["through nets"]
         jobs = [process(*command, *options, exit_codes=[3]) for options, _ in ways.values()]
-        plain, *costs = best(loop, *jobs, rounds=3 if count == 1_000 else 1)
+        plain, *costs = best(loop, *jobs, rounds=2)
         require_same(f"{count} lines", *(cost.answer for cost in costs))
         for (way, (_, goal)), cost in zip(ways.items(), costs, strict=True):
             each, baseline = 1e3 * cost.seconds / count, 1e3 * plain.seconds * STEPS / LOOPED

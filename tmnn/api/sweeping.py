@@ -7,7 +7,7 @@ written straight from its text.
 
 import re
 from array import array
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from string import ascii_uppercase, digits
 from typing import Any
 
@@ -21,7 +21,7 @@ from tmnn.kernel.walk import Pause, Walk
 from tmnn.levels.cases import Read
 from tmnn.levels.machine import Machine, Rule
 from tmnn.levels.runs import Outcome, period_sought
-from tmnn.levels.tapes import Configuration, Result
+from tmnn.levels.tapes import Result, tapes_of
 from tmnn.targets.table import Build, Feature
 
 _LEFT, _RIGHT = 0, 1
@@ -87,11 +87,12 @@ def _run_plain(rows: list[str], max_steps: int) -> Result:
     while pause is Pause.BREATHER:
         took, _, pause = walk.advance(max_steps - steps, 0)
         steps += took
-    stacks = _NUMBERING.decode(walk.top(_LEFT)), _NUMBERING.decode(walk.top(_RIGHT))
-    result = Result.reached("halt", Configuration(walk.state, stacks), steps, None, "0")
+    # Many of these machines leave thousands of blanks behind, which the kernel skips faster than Python.
+    stacks = tuple(_NUMBERING.decode(walk.top(stack, walk.height(stack, BLANK))) for stack in (_LEFT, _RIGHT))
+    state, tapes = walk.state, tapes_of(stacks, "0")
     if pause is Pause.STOPPED:
-        return result
-    return replace(result, verdict="limit", cycles=walk.cycles(period_sought(max_steps)))
+        return Result("halt", state, steps, None, tapes, "0")
+    return Result("limit", state, steps, None, tapes, "0", cycles=walk.cycles(period_sought(max_steps)))
 
 
 class _WrittenTable(EdgeTable):

@@ -127,7 +127,7 @@ def _details(report: Report, repeat: str | None) -> Iterator[str]:
         how = "each was compared as far as it went" if report.compared else "the net had not halted either"
         yield f"         {report.unfinished:,} ran out of steps, and {how}"
     if report.outgrown:
-        yield f"         {report.outgrown:,} outgrew the memory, and each was compared as far as it went"
+        yield f"         {report.outgrown:,} ran out of room, and each was compared as far as it went"
 
 
 def _difference_lines(difference: Difference, blank: str) -> Iterator[str]:
