@@ -39,6 +39,7 @@ def rule30(row):
 SUMS = {f"{a:b}+{b:b}": f"{a + b:b}" for a, b in product([*range(12), 255, 1000], repeat=2)}
 OUTPUTS = {
     "increment": {f"{n:b}": f"{n + 1:b}" for n in [*range(130), 2**70 - 1]},
+    "flip": {word: word.translate(str.maketrans("01", "10")) for word in words("01", 6)},
     "addition": SUMS,
     "addition3": SUMS,
     "multiplication": {f"{'1' * a}x{'1' * b}": "1" * (a * b) for a, b in product(range(7), repeat=2)},

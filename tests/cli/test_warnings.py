@@ -119,7 +119,9 @@ def test_a_count_that_could_mean_something_else_is_refused(cli, count):
 
 def test_a_missing_extra_s_hint_names_packages_that_pip_finds_anywhere():
     with (
-        pytest.raises(tmnn.TmnnError, match=r'pip install "onnx>=[\d.]+" "safetensors>=[\d.]+"$'),
+        pytest.raises(
+            tmnn.TmnnError, match=r'pip install "gguf>=[\d.]+" "onnx>=[\d.]+" "safetensors>=[\d.]+"$'
+        ),
         needs_extra("export"),
     ):
         import no_such_package  # noqa: F401
