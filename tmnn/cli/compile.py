@@ -75,7 +75,7 @@ def command(
     output = _destination(output, source)
     check_output(output, [".npz"], name, advice, stdout=True)
     model = as_model(build.compile(machine, io), build)
-    data, facts = model.to_bytes(), model.facts()
+    data, facts = model.to_bytes(), model.quick_facts()
     target, neurons, weights = facts["target"], facts["neurons"], facts["weights"]
     if output == "-":
         sys.stdout.buffer.write(data)

@@ -37,6 +37,10 @@ class Model(Runnable):
     def facts(self) -> dict[str, Any]:
         """What `inspect --json` prints, which includes `target`, `neurons` and `weights`."""
 
+    def quick_facts(self) -> dict[str, Any]:
+        """The facts, less any that take long to find and that only `inspect` shows."""
+        return self.facts()
+
     def description(self) -> Iterator[tuple[str, object]]:
         """What `inspect` prints, as labels and values."""
         yield from self.facts().items()

@@ -23,7 +23,7 @@ class RobustExport:
 
     def __init__(self, net: RobustNet, dtype: str) -> None:
         self._net, self.dtype = net, dtype
-        known = net.facts()
+        known = net.quick_facts()
         self.facts = {key: known[key] for key in ("target", "neurons", "weights", "cell", "cells", "margin")}
         self.facts["inputs"] = inputs = net.layout.start_line + 1
         stock = f"{net.weights.cell.name.upper()}({inputs}, {net.weights.neurons})"

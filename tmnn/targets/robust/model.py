@@ -83,7 +83,10 @@ class RobustNet(Model):
         return margins
 
     def facts(self) -> dict[str, Any]:
-        weights, layout, margins = self.weights, self.layout, self._margins()
+        return self.quick_facts() | {"margins": self._margins()}
+
+    def quick_facts(self) -> dict[str, Any]:
+        weights, layout = self.weights, self.layout
         return {
             "target": self.target,
             "neurons": weights.neurons,
@@ -94,8 +97,7 @@ class RobustNet(Model):
             "tapes": self.tapes,
             "ticks_per_step": layout.ticks_per_step,
             "alphabet": list(self.alphabet),
-            "margin": margins[weights.cell.name],
-            "margins": margins,
+            "margin": self._analysis.margin if self._analysis else 0.0,
         }
 
     def description(self) -> Iterator[tuple[str, object]]:

@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.levels.activations import Activations
+from tmnn.levels.encoding import lowest_terms
 from tmnn.levels.interface import Rational
 from tmnn.levels.network import Network
 from tmnn.views.numbers import short
@@ -157,7 +158,7 @@ def _label(node: NeuronBox, net: Network, x: Activations | None, *, by_groups: b
         node.aside = f"{len(active):,} of " * bool(x) + counted(len(node.neurons), "neuron")
         return
     if x and active:
-        node.label += f" = {short(*x.ratios()[active[0]])}"
+        node.label += f" = {short(*lowest_terms(x.numerators[active[0]], x.denominator))}"
     if with_bias and (bias := net.biases[node.neurons[0]]):
         node.aside = f"b = {_number(bias)}"
 

@@ -64,8 +64,9 @@ def draw(sheet: Sheet, scene: Scene) -> None:
     blended = ceil(sum(spans) / _MOST_COLUMNS)
     beside = _FOR_STATES * scene.view.state
     width = max(5.5, cell_width * sum(spans) + 0.9 + 0.2 * across + beside)
-    per_line = min(len(_keys(sheet, colours, boxed=True)), int((sheet.frame.width or width) / 0.85))
-    around = down * 0.7 + 0.22 * ceil(len(_keys(sheet, colours, boxed=True)) / per_line)
+    key_count = len(_keys(sheet, colours, boxed=True))
+    per_line = min(key_count, int((sheet.frame.width or width) / 0.85))
+    around = down * 0.7 + 0.22 * ceil(key_count / per_line)
     height = down * max(0.4, cell_height * len(sample.rows)) + around
     *notes, sampled = sample.notes
     notes.append(f"{sampled} A column blends {blended:,} cells.".strip() if blended > 1 else sampled)
