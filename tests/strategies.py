@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from fractions import Fraction
+from itertools import product
 
 from hypothesis import strategies as st
 
@@ -94,6 +95,10 @@ def bit_automata(draw, most_tapes=2, states=STATES):
         return st.builds(PdaRule, reads=tops, effects=effects, **fields)
 
     return Pda(bits=True, tapes=tapes, stacks=tuple(names), **draw(_shared(rule, "_01", states)))
+
+
+def all_words(symbols, longest):
+    return ["".join(word) for length in range(longest + 1) for word in product(symbols, repeat=length)]
 
 
 def words(machine, longest=6):

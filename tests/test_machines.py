@@ -7,6 +7,7 @@ import pytest
 
 import tmnn
 from tests.chomsky_tasks import TASKS
+from tests.strategies import all_words
 from tmnn.formats.bundled import bundled_machines
 
 TARGETS = ["realtime", "classic"]
@@ -16,10 +17,6 @@ every_target = pytest.mark.parametrize("target", TARGETS)
 
 def network(name, target="realtime"):
     return tmnn.compile(tmnn.load_machine(name), target=target)
-
-
-def words(symbols, longest):
-    return ["".join(word) for length in range(longest + 1) for word in product(symbols, repeat=length)]
 
 
 def is_anbncn(word):
@@ -39,26 +36,26 @@ def rule30(row):
 SUMS = {f"{a:b}+{b:b}": f"{a + b:b}" for a, b in product([*range(12), 255, 1000], repeat=2)}
 OUTPUTS = {
     "increment": {f"{n:b}": f"{n + 1:b}" for n in [*range(130), 2**70 - 1]},
-    "flip": {word: word.translate(str.maketrans("01", "10")) for word in words("01", 6)},
+    "flip": {word: word.translate(str.maketrans("01", "10")) for word in all_words("01", 6)},
     "addition": SUMS,
     "addition3": SUMS,
     "multiplication": {f"{'1' * a}x{'1' * b}": "1" * (a * b) for a, b in product(range(7), repeat=2)},
-    "reverse": {word: word[::-1] for word in [*words("az", 4), "thequickbrownfxjmpsvlazydg" * 3]},
+    "reverse": {word: word[::-1] for word in [*all_words("az", 4), "thequickbrownfxjmpsvlazydg" * 3]},
     "decimal-addition": {
         f"{a}+{b}": f"{a + b}" for a, b in product([*range(10), 99, 10**12 - 1, 1234567890], repeat=2)
     },
-    "sort": {word: "".join(sorted(word)) for word in [*words("abc", 5), "cba" * 8]},
+    "sort": {word: "".join(sorted(word)) for word in [*all_words("abc", 5), "cba" * 8]},
 }
-PALINDROMES = {word: word == word[::-1] for word in words("ab", 7)}
+PALINDROMES = {word: word == word[::-1] for word in all_words("ab", 7)}
 NEARLY_ANBNCN = ["a" * a + "b" * b + "c" * c for a, b, c in product(range(5), repeat=3)]
 LANGUAGES = {
     "palindrome": PALINDROMES,
     "palindrome2": PALINDROMES,
     "mirror": PALINDROMES,
     "composite": {"1" * n: any(n % factor == 0 for factor in range(2, n)) for n in range(40)},
-    "anbncn": {word: is_anbncn(word) for word in [*words("abc", 6), *NEARLY_ANBNCN]},
+    "anbncn": {word: is_anbncn(word) for word in [*all_words("abc", 6), *NEARLY_ANBNCN]},
     "brackets": {
-        word: is_balanced(word) for word in [*words("()[]{}", 4), "{[()()]}" * 9, "{[(" * 9 + ")]}" * 8]
+        word: is_balanced(word) for word in [*all_words("()[]{}", 4), "{[()()]}" * 9, "{[(" * 9 + ")]}" * 8]
     },
 }
 # The published steps and 1s.
@@ -113,7 +110,7 @@ def test_two_tapes_find_a_palindrome_in_linear_time():
 
 
 @every_target
-@pytest.mark.parametrize("first_row", ["", *words("01", 3)[1:], "1011001110001"])
+@pytest.mark.parametrize("first_row", ["", *all_words("01", 3)[1:], "1011001110001"])
 def test_rule30_leaves_a_generation_after_each_sweep(first_row, target):
     net, row, steps = network("rule30", target), first_row or "1", 1
     for _ in range(6):

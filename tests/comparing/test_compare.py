@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import tmnn
 from tests import strategies
+from tests.strategies import all_words
 from tmnn.comparing.unknowns import Explorer
 from tmnn.lowering.to_pda import to_pda
 
@@ -34,10 +35,6 @@ def behaviour(subject, word, by):
     if result.verdict == "limit":
         return None
     return (result.verdict if by != "output" else "", result.output if by != "verdict" else "")
-
-
-def all_words(symbols, longest):
-    return ["".join(word) for length in range(longest + 1) for word in product(symbols, repeat=length)]
 
 
 def test_renamed_states_marks_and_blank_are_proved_equivalent():

@@ -203,18 +203,20 @@ def tape_options(command: Callable[..., T]) -> Callable[..., T]:
     return with_tapes
 
 
+def _remember(context: click.Context, option: click.Parameter, value: object) -> None:
+    context.meta[f"tmnn.{option.name}"] = value
+
+
+_remembered = partial(click.option, expose_value=False, callback=_remember)
+
+
 def reading_options(command: F) -> F:
     """How a machine's file is read. `read_machine` picks these up, so commands need not pass them on."""
-
-    def remember(context: click.Context, option: click.Parameter, value: object) -> None:
-        context.meta[f"tmnn.{option.name}"] = value
-
-    option = partial(click.option, expose_value=False, callback=remember)
-    strict = option("--strict", is_flag=True, help="Treat warnings as errors.")
-    format_ = option(
+    strict = _remembered("--strict", is_flag=True, help="Treat warnings as errors.")
+    format_ = _remembered(
         "--format", type=choice(FORMATS), help="How to read the machine. Default: tell by its content."
     )
-    accept_by = option(
+    accept_by = _remembered(
         "--accept-by",
         type=choice(ACCEPT_BY),
         help="For a pushdown automaton of JFLAP's. Default: final-state.",
@@ -224,14 +226,8 @@ def reading_options(command: F) -> F:
 
 def snap_option(command: F) -> F:
     """`read_net` picks this up, as `read_machine` does the reading options."""
-
-    def remember(context: click.Context, option: click.Parameter, value: str | None) -> None:
-        context.meta["tmnn.snap"] = value
-
     help = "First round the net's weights to multiples of this, such as 1/64."
-    return click.option("--snap", metavar="FRACTION", expose_value=False, callback=remember, help=help)(
-        command
-    )
+    return _remembered("--snap", metavar="FRACTION", help=help)(command)
 
 
 def workers_options(command: F) -> F:

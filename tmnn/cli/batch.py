@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -11,9 +12,10 @@ import click
 from tmnn.cli.process import as_error
 from tmnn.cli.terminal import Exit, counting, warn
 from tmnn.diagnostics import TmnnError, counted, one_of
+from tmnn.formats.files import write_file
 from tmnn.formats.folders import is_exported_folder
 from tmnn.formats.table import BY_ENDING
-from tmnn.views.batch import Row
+from tmnn.views.batch import Row, junit
 
 S = TypeVar("S")
 
@@ -82,6 +84,20 @@ def each_row(
             show(rows[-1])
             count(len(rows))
     return rows
+
+
+@contextmanager
+def reported(junit_path: str | None, command: str, name: str) -> Iterator[list[Row]]:
+    """A list for the command's rows, which are written as JUnit XML. A failure is one row, for `name`."""
+    rows: list[Row] = []
+    try:
+        yield rows
+    except Exception as error:
+        rows = [error_row(name, as_error(error))]
+        raise
+    finally:
+        if junit_path is not None and rows:
+            write_file(junit_path, junit(rows, command))
 
 
 def path_width(files: Sequence[str]) -> int:

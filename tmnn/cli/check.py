@@ -10,16 +10,14 @@ import click
 from tmnn.api.checking import TIMEOUT, check
 from tmnn.api.subjects import Compiled
 from tmnn.cli import arguments, opening
-from tmnn.cli.batch import each_row, error_row, machine_files, path_width
+from tmnn.cli.batch import each_row, machine_files, path_width, reported
 from tmnn.cli.outputs import check_output
-from tmnn.cli.process import as_error
 from tmnn.cli.terminal import Exit, note, say, say_json
 from tmnn.diagnostics import Diagnostic, TmnnError, one_of
-from tmnn.formats.files import write_file
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
 from tmnn.targets.table import Build, Feature, targets_with
-from tmnn.views.batch import Row, junit, table_heading, table_line, totals
+from tmnn.views.batch import Row, table_heading, table_line, totals
 from tmnn.views.report import headline, report_json, report_lines
 
 _EXITS = {
@@ -133,19 +131,12 @@ def command(
         check_output(junit_path, [".xml"], *names)
     arguments.only_one_stdin(*names)
     checker = _Checker({**options, "proof": not no_proof}, build, require_proof, _reading_flags())
-    rows: list[Row] = []
-    try:
-        rows = (
+    with reported(junit_path, "check", names[0]) as rows:
+        rows += (
             _check_all(machine_files(names), checker, jobs, cluster, as_json)
             if many
             else [_check_one(names, checker, as_json)]
         )
-    except Exception as error:
-        rows = [error_row(names[0], as_error(error))]
-        raise
-    finally:
-        if junit_path is not None and rows:
-            write_file(junit_path, junit(rows, "check"))
     return max(row.code for row in rows)
 
 

@@ -12,18 +12,17 @@ from tmnn.api.comparing import Standard
 from tmnn.api.runner import MAX_STEPS
 from tmnn.api.subjects import Compiled, Subject
 from tmnn.cli import arguments, opening
-from tmnn.cli.batch import MACHINE_ENDINGS, each_row, error_row, machine_files, path_width
+from tmnn.cli.batch import MACHINE_ENDINGS, each_row, machine_files, path_width, reported
 from tmnn.cli.outputs import check_output
-from tmnn.cli.process import as_error
 from tmnn.cli.terminal import Exit, note, say, say_json, warn
 from tmnn.comparing.sides import By
 from tmnn.diagnostics import TmnnError, one_of, quoted
 from tmnn.formats.examples import read_tests
-from tmnn.formats.files import decode, read_file, write_file
+from tmnn.formats.files import decode, read_file
 from tmnn.levels.tapes import nfc
 from tmnn.targets.table import Build
 from tmnn.views import comparison
-from tmnn.views.batch import Row, junit
+from tmnn.views.batch import Row
 from tmnn.views.sheets import csv_line
 
 
@@ -73,8 +72,7 @@ def command(
     if junit_path is not None:
         check_output(junit_path, [".xml"], reference, tests, *names)
     read = partial(_read, frozenset(nfc(accept or "").replace(",", " ").split()))
-    rows: list[Row] = []
-    try:
+    with reported(junit_path, "compare", reference) as rows:
         examples = [] if tests is None else read_tests(decode(read_file(tests), tests), tests)
         standard = Standard.of(read(reference), by, alphabet, examples, max_length, max_steps)
         files = _files(names, [reference, tests])
@@ -90,13 +88,7 @@ def command(
 
         if style != "json":
             say(comparison.CSV_HEADING if style == "csv" else comparison.table_heading(width))
-        rows = each_row(files, read, partial(_compared, standard), show, jobs, cluster)
-    except Exception as error:
-        rows = [error_row(reference, as_error(error))]
-        raise
-    finally:
-        if junit_path is not None and rows:
-            write_file(junit_path, junit(rows, "compare"))
+        rows += each_row(files, read, partial(_compared, standard), show, jobs, cluster)
     for warning in dict.fromkeys(warning for row in rows for warning in row.warnings):
         warn(warning)
     note(comparison.totals(rows, standard.by, standard.alphabet))

@@ -11,7 +11,7 @@ from tmnn.decompiling.exploring import Fault
 from tmnn.decompiling.pieces import Piece, act_alike, on_bits, piece
 from tmnn.decompiling.states import StateTable
 from tmnn.kernel.transitions import Place, Rewrite, rewrites_of
-from tmnn.levels.cases import Box, box_of, earlier_overlaps, first_match_boxes
+from tmnn.levels.cases import Box, earlier_overlaps, pieces_by_rule
 from tmnn.levels.interface import Halt
 from tmnn.levels.pda import Pda, PdaRule
 
@@ -44,8 +44,7 @@ def changes(table: StateTable, source: Pda) -> Iterator[Change]:
 def _cases(source: Pda, state: str) -> list[tuple[PdaRule | None, Box]]:
     """Disjoint boxes that cover all tops, each with the rule that applies, or None where none does."""
     alphabet, rules = frozenset(source.alphabet), source.rules_by_state.get(state, [])
-    written = [*(box_of(rule.reads, alphabet) for rule in rules), (alphabet,) * len(source.stacks)]
-    applying = zip([*rules, None], first_match_boxes(written), strict=True)
+    applying = pieces_by_rule(rules, alphabet, len(source.stacks))
     return [(rule, box) for rule, boxes in applying for box in boxes]
 
 

@@ -11,7 +11,7 @@ from tmnn.levels.guesses import GuessTape
 from tmnn.levels.interface import Halt, Pace, ProgramCounter, Readout
 from tmnn.levels.network import Network
 from tmnn.levels.ports import AdviceWeight, Lines, Memory, Module, Port
-from tmnn.levels.tapes import SIDES, halves
+from tmnn.levels.tapes import SIDES, halves, is_symbol
 
 FORMAT = 1
 _KEYS = {
@@ -29,13 +29,26 @@ def require_known_format(meta: Meta) -> None:
     version = meta["format"].integer(least=1)
     if version > FORMAT:
         raise TmnnError(f"format {version} is newer than this tmnn reads (format {FORMAT})", "upgrade tmnn")
+    require_features(meta, *_PORTS, "guesses")
+
+
+def require_features(meta: Meta, *known: str) -> None:
     for feature in required(meta):
-        if feature not in (*_PORTS, "guesses"):
+        if feature not in known:
             raise TmnnError(f"it requires {quoted(feature)}, which this tmnn lacks", "upgrade tmnn")
 
 
 def required(meta: Meta) -> list[str]:
     return [feature.text() for feature in meta.get("requires", []).items()]
+
+
+def read_alphabet(meta: Meta) -> tuple[str, ...]:
+    """For a model that lists its symbols, and has no codes for them."""
+    alphabet = tuple(symbol.text() for symbol in meta["alphabet"].items())
+    limits.SYMBOLS.enforce(len(alphabet))
+    if not alphabet or len(set(alphabet)) < len(alphabet) or not all(map(is_symbol, alphabet)):
+        raise TmnnError(f"`{meta.place}.alphabet` is not a list of different symbols")
+    return alphabet
 
 
 def keys_used(meta: Meta) -> set[str]:

@@ -13,8 +13,9 @@ from collections.abc import Callable, Iterator
 from enum import Enum
 from typing import Any, NamedTuple
 
-from tmnn.kernel.relations import Relation, members
+from tmnn.kernel.relations import Relation
 from tmnn.kernel.transitions import BLANK, Look, Place, Transition
+from tmnn.levels.cases import members
 
 # Past this, the steps that sets of controls have taken are forgotten.
 _MOST_BYTES_OF_STEPS = 2**24

@@ -1,17 +1,12 @@
 """A relation between small numbers, which takes a whole set of them at once. A set is an integer's bits."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import Any
+
+from tmnn.levels.cases import members
 
 # From this many members on, numpy's fixed cost is repaid.
 _LARGE_SET = 24
-
-
-def members(bits: int) -> Iterator[int]:
-    while bits:
-        yield (lowest := bits & -bits).bit_length() - 1
-        bits ^= lowest
 
 
 class Relation:

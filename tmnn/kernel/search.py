@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 from tmnn import limits
 from tmnn.kernel.choices import Change, Controls, Fate, View, ViewWidenedError
-from tmnn.kernel.relations import members
 from tmnn.kernel.transitions import EMPTY
+from tmnn.levels.cases import members
 
 # What Python needs to keep each of these, rounded up.
 _BYTES_FOR_A_CELL, _BYTES_FOR_AN_ARRIVAL, _BYTES_FOR_A_LEVEL = 220, 400, 300

@@ -9,8 +9,17 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
+from typing import Protocol, TypeVar
 
 from tmnn import limits
+
+
+class _HasReads(Protocol):
+    @property
+    def reads(self) -> Sequence["Read"]: ...
+
+
+R = TypeVar("R", bound=_HasReads)
 
 Box = tuple[frozenset[str], ...]
 
@@ -63,7 +72,7 @@ def earlier_overlaps(boxes: Sequence[Box]) -> Iterator[list[int]]:
             for symbol in symbols:
                 readers[column, symbol] |= bit
         limits.OVERLAPS.enforce(overlaps := overlaps + overlapping.bit_count())
-        yield _positions(overlapping)
+        yield list(members(overlapping))
 
 
 def first_match_boxes(boxes: Sequence[Box]) -> list[list[Box]]:
@@ -76,6 +85,14 @@ def first_match_boxes(boxes: Sequence[Box]) -> list[list[Box]]:
         limits.CASES.enforce(total)
         result.append(pieces)
     return result
+
+
+def pieces_by_rule(
+    rules: Sequence[R], alphabet: frozenset[str], columns: int
+) -> Iterator[tuple[R | None, list[Box]]]:
+    """Each rule of a state with the pieces in which it applies, and last None with all the rest."""
+    boxes = [*(box_of(rule.reads, alphabet) for rule in rules), (alphabet,) * columns]
+    return zip([*rules, None], first_match_boxes(boxes), strict=True)
 
 
 def regions(boxes: Sequence[Box]) -> list[tuple[Box, list[int]]]:
@@ -136,9 +153,8 @@ def meets(one: Box, other: Box) -> bool:
     return not any(map(frozenset.isdisjoint, one, other))
 
 
-def _positions(bits: int) -> list[int]:
-    positions = []
+def members(bits: int) -> Iterator[int]:
+    """The positions of an integer's set bits, lowest first."""
     while bits:
-        positions.append(bits.bit_length() - 1)
-        bits ^= 1 << positions[-1]
-    return positions[::-1]
+        yield (lowest := bits & -bits).bit_length() - 1
+        bits ^= lowest

@@ -46,7 +46,7 @@ class TorchNet(nn.Module):
     def __init__(self, net: Network, dtype: torch.dtype | None = None) -> None:
         super().__init__()
         dtype = dtype or torch.float32
-        _require_type(dtype)
+        require_type(dtype)
         neurons = len(net.names)
         limits.DENSE_NEURONS.enforce(neurons)
         self._blueprint = Blueprint(net)
@@ -133,14 +133,14 @@ class TorchNet(nn.Module):
         patience: int | None,
     ) -> Call:
         parameters = Parameters(self.W, self.b, self.U, self.x0)
-        _require_type(parameters.weights.dtype)
+        require_type(parameters.weights.dtype)
         if parameters.weights.is_meta:
             raise TmnnError("parameters on the `meta` device have no values to run with")
         tokens = to_tokens(inputs, self.alphabet, lengths)
         ticks = _PATIENCE + _PATIENCE_FOR_A_SYMBOL * tokens.lengths
         if patience is not None:
-            ticks = np.full_like(ticks, min(_count(patience, "patience"), NEVER // 2))
-        allowance = Allowance(_count(max_steps, "max_steps"), ticks)
+            ticks = np.full_like(ticks, min(checked_count(patience, "patience"), NEVER // 2))
+        allowance = Allowance(checked_count(max_steps, "max_steps"), ticks)
         with torch.autocast(parameters.weights.device.type, enabled=False):
             return Call(self._blueprint, parameters, tokens, tapes, allowance, self._watcher())
 
@@ -152,12 +152,12 @@ class TorchNet(nn.Module):
         return self.tick if hooked or type(self.tick) is not Tick else None
 
 
-def _require_type(dtype: object) -> None:
+def require_type(dtype: object) -> None:
     if dtype not in DTYPES:
         raise TmnnError(f"cannot compute in {quoted(repr(dtype))}", f"use {', '.join(map(str, DTYPES))}")
 
 
-def _count(value: int, name: str) -> int:
+def checked_count(value: int, name: str) -> int:
     if (count := whole(value, name)) < 0:
         raise TmnnError(f"`{name}` cannot be negative")
     return count

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tmnn.diagnostics import TmnnError, quoted
+from tmnn.diagnostics import TmnnError
 from tmnn.levels.tapes import Result, whole
-from tmnn.pytorch.module import DTYPES, MAX_STEPS
+from tmnn.pytorch.module import MAX_STEPS, checked_count, require_type
 from tmnn.targets.robust.cells import CELLS, PARAMETERS
 from tmnn.targets.robust.files import weights_from
 from tmnn.targets.robust.layout import BLANK, NO_NEURON
@@ -30,8 +30,7 @@ class StockNet(nn.Module):
 
     def __init__(self, net: RobustNet, dtype: torch.dtype | None = None, cell: str | None = None) -> None:
         super().__init__()
-        if (dtype := dtype or torch.float32) not in DTYPES:
-            raise TmnnError(f"cannot compute in {quoted(repr(dtype))}", f"use {', '.join(map(str, DTYPES))}")
+        require_type(dtype := dtype or torch.float32)
         self._layout, self._cell = net.layout, CELLS[cell] if cell else net.weights.cell
         # Its weights are kept only to tell whether the parameters have changed.
         self._net = net.with_weights(weights := net.weights.as_cell(self._cell))
@@ -86,8 +85,7 @@ class StockNet(nn.Module):
 
     def run(self, words: Iterable[str], *, max_steps: int = MAX_STEPS) -> list[Result]:
         """A result for each word, as `tmnn.run_each` gives. It ticks, without gradients, until each ends."""
-        if (max_steps := whole(max_steps, "max_steps")) < 0:
-            raise TmnnError("`max_steps` cannot be negative")
+        max_steps = checked_count(max_steps, "max_steps")
         starts = self._layout.starts(words)
         readers = [BitReader(self._layout, stacks) for stacks in starts]
         for first in range(0, len(starts), _WORDS_AT_ONCE):

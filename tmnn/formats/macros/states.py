@@ -17,6 +17,7 @@ from tmnn.formats.macros.scopes import Definition, Scope, placed, with_place
 from tmnn.formats.macros.slips import Slips
 from tmnn.formats.macros.templates import CALL_SHAPE, RoutineCall, call_in, filled, value_of
 from tmnn.formats.words import Line, tokens, write_symbol
+from tmnn.levels.automaton import unused_name
 
 _CALLS_SHOWN = 4
 
@@ -133,8 +134,7 @@ class States:
             limits.CALL_LENGTH.enforce(len(name))
             limits.CALL_DEPTH.enforce(caller.depth + 1)
             # Two files may each have a routine of this name.
-            while name in self._taken:
-                name += "~"
+            name = unused_name(name, self._taken)
             self._taken.add(name)
             self._names[key] = name
             place = f"in {shorten(name, 60)}, called at {instance.line.path}:{instance.line.number}"

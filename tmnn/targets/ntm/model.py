@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from tmnn import limits
-from tmnn.diagnostics import TmnnError, quoted
 from tmnn.formats.archives import blamed_on, ignored, unpack
 from tmnn.formats.checkpoints import Checkpoint, pack_checkpoint
-from tmnn.levels.tapes import Progress, Stacks, Verdict, is_symbol
+from tmnn.formats.metadata import read_alphabet, require_features
+from tmnn.levels.tapes import Progress, Stacks, Verdict
 from tmnn.targets.model import Model
 from tmnn.targets.ntm.layout import NtmWeights, config_for
 from tmnn.targets.ntm.running import NtmRun
@@ -63,18 +62,12 @@ def read_ntm(data: bytes, label: str) -> CompiledNtm:
     with blamed_on(label):
         arrays, meta = unpack(data, "weight file")
         checkpoint = Checkpoint(meta, arrays).up_to(_FORMAT)
-        if unknown := [
-            each.text() for each in meta.get("requires", []).items() if each.text() != CompiledNtm.target
-        ]:
-            raise TmnnError(f"it requires {quoted(unknown[0])}, which this tmnn lacks", "upgrade tmnn")
+        require_features(meta, CompiledNtm.target)
         states = meta["states"].items()
         verdicts: dict[str, Verdict] = {
             each["state"].text(): each["verdict"].choice("accept", "reject", "halt") for each in states
         }
-        alphabet = tuple(symbol.text() for symbol in meta["alphabet"].items())
-        limits.SYMBOLS.enforce(len(alphabet))
-        if not alphabet or len(set(alphabet)) < len(alphabet) or not all(map(is_symbol, alphabet)):
-            raise TmnnError("`meta.alphabet` is not a list of different symbols")
+        alphabet = read_alphabet(meta)
         cells = meta["cells"].integer(least=3)
         config = config_for(
             len(verdicts), len(alphabet), len(checkpoint.array("controller.bias", None)), cells

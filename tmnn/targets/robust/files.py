@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from tmnn import limits
-from tmnn.diagnostics import TmnnError, quoted
+from tmnn.diagnostics import TmnnError
 from tmnn.formats.archives import blamed_on, ignored, unpack
 from tmnn.formats.checkpoints import Checkpoint, pack_checkpoint
 from tmnn.formats.json_values import Meta
+from tmnn.formats.metadata import read_alphabet, require_features
 from tmnn.levels.interface import Halt
-from tmnn.levels.tapes import is_symbol
 from tmnn.targets.robust.cells import CELLS, PARAMETERS, Cell, Reals, Weights, require_room
 from tmnn.targets.robust.layout import NO_NEURON, BitLayout, Indices, Memory, code_bits
 from tmnn.targets.robust.model import RobustNet
@@ -58,9 +58,7 @@ def read_robust(data: bytes, label: str) -> RobustNet:
 
 def net_from(arrays: Mapping[str, Any], meta: Meta) -> RobustNet:
     Checkpoint(meta, arrays).up_to(_FORMAT)
-    for feature in meta.get("requires", []).items():
-        if feature.text() != RobustNet.target:
-            raise TmnnError(f"it requires {quoted(feature.text())}, which this tmnn lacks", "upgrade tmnn")
+    require_features(meta, RobustNet.target)
     layout = _layout(meta)
     weights = weights_from(arrays, CELLS[meta["cell"].choice(*CELLS)], layout)
     net = RobustNet(weights, layout, meta["input"].text(), meta["head"].integer())
@@ -84,10 +82,7 @@ def weights_from(arrays: Mapping[str, Any], cell: Cell, layout: BitLayout) -> We
 
 def _layout(meta: Meta) -> BitLayout:
     names = tuple(name.text() for name in meta["names"].items())
-    alphabet = tuple(symbol.text() for symbol in meta["alphabet"].items())
-    limits.SYMBOLS.enforce(len(alphabet))
-    if not alphabet or len(set(alphabet)) < len(alphabet) or not all(map(is_symbol, alphabet)):
-        raise TmnnError("`meta.alphabet` is not a list of different symbols")
+    alphabet = read_alphabet(meta)
     memory: Memory = meta["memory"].choice("rings", "stacks", "stream")
     read: list[int] = []
 

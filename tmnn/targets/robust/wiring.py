@@ -10,7 +10,7 @@ import numpy as np
 
 from tmnn import limits
 from tmnn.levels.automaton import Automaton
-from tmnn.levels.cases import Box, box_of, first_match_boxes
+from tmnn.levels.cases import Box, pieces_by_rule
 from tmnn.levels.interface import Halt
 from tmnn.lowering.circuit import Circuit, Linear, total
 from tmnn.targets.robust.cells import CELLS, Weights, require_room
@@ -28,8 +28,7 @@ class RulePiece(NamedTuple):
 def cases_of(machine: Automaton[Any], columns: int) -> Iterator[RulePiece]:
     alphabet, count = frozenset(machine.alphabet), 0
     for state, rules in machine.rules_by_state.items():
-        boxes = [*(box_of(rule.reads, alphabet) for rule in rules), (alphabet,) * columns]
-        for rule, pieces in zip([*rules, None], first_match_boxes(boxes), strict=True):
+        for rule, pieces in pieces_by_rule(rules, alphabet, columns):
             limits.CASES.enforce(count := count + len(pieces))
             yield from (RulePiece(state, piece, rule) for piece in pieces)
 

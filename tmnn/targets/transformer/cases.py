@@ -1,14 +1,15 @@
 """From a machine's rules to a table of disjoint cases, each with the word that the model is to write."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
 from tmnn import limits
-from tmnn.levels.cases import Box, box_of, first_match_boxes
+from tmnn.levels.cases import Box, pieces_by_rule
 from tmnn.levels.machine import Machine, Rule
 from tmnn.levels.pda import Pda, PdaRule, Top
+from tmnn.levels.tapes import partner
 from tmnn.targets.transformer.chores import chore, opening, verdict_word
 from tmnn.targets.transformer.words import FRESH, Control, Notation, Word
 
@@ -47,10 +48,8 @@ def _chores(machine: Machine | Pda, notation: Notation, state: Control) -> Itera
 
 def _steps(machine: Machine | Pda, notation: Notation, state: Control) -> Iterator[WordCase]:
     alphabet, blank = frozenset(notation.alphabet), notation.alphabet[0]
-    rules = machine.rules_by_state[state.name]
-    # A last box that reads everything is left with the cases in which the machine stops.
-    boxes = [*(box_of(rule.reads, alphabet) for rule in rules), (alphabet,) * notation.columns]
-    for rule, pieces in zip([*rules, None], first_match_boxes(boxes), strict=True):
+    rules: Sequence[Rule | PdaRule] = machine.rules_by_state[state.name]
+    for rule, pieces in pieces_by_rule(rules, alphabet, notation.columns):
         for box in (each for piece in pieces for each in _spelled_out(piece, _copied(rule))):
             if isinstance(rule, PdaRule):
                 word = _pda_word(rule, box)
@@ -93,7 +92,7 @@ def _changes(rule: PdaRule, stack: int) -> tuple[str | Top | None, str | Top | N
 
 
 def _pda_word(rule: PdaRule, box: Box) -> Word:
-    stacks = [column ^ 1 for column in range(len(box))]
+    stacks = list(map(partner, range(len(box))))
     writes, pushes = (
         tuple(min(box[item.stack]) if isinstance(item, Top) else item for item in items)
         for items in zip(*(_changes(rule, stack) for stack in stacks), strict=True)

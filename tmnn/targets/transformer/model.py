@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tmnn import limits
-from tmnn.diagnostics import TmnnError, counted, quoted
+from tmnn.diagnostics import TmnnError, counted
 from tmnn.formats.archives import blamed_on, ignored, unpack
 from tmnn.formats.checkpoints import Checkpoint, pack_checkpoint
 from tmnn.formats.json_values import Meta
+from tmnn.formats.metadata import require_features
 from tmnn.levels.tapes import Progress, Stacks
 from tmnn.targets.model import Model
 from tmnn.targets.transformer.gpt2 import LAYERS, Gpt2, Shape
@@ -138,9 +139,7 @@ def read_transformer(data: bytes, label: str) -> Transformer:
 
 def from_checkpoint(checkpoint: Checkpoint) -> Transformer:
     meta = checkpoint.up_to(_FORMAT).meta
-    for each in meta.get("requires", []).items():
-        if each.text() != Transformer.target:
-            raise TmnnError(f"it requires {quoted(each.text())}, which this tmnn lacks", "upgrade tmnn")
+    require_features(meta, Transformer.target)
     vocabulary = read_vocabulary(meta["vocabulary"])
     notation, width = vocabulary.notation, len(checkpoint.array("ln_f.bias", None))
     if not width or width % notation.columns:

@@ -13,7 +13,8 @@ from typing import get_args
 from tmnn import limits
 from tmnn.diagnostics import TmnnError
 from tmnn.formats.json_values import Meta
-from tmnn.levels.tapes import Stacks, halves, is_symbol
+from tmnn.formats.metadata import read_alphabet
+from tmnn.levels.tapes import Stacks, halves
 from tmnn.targets.transformer.words import FIRST_CELL, SHIFTS, Control, Notation, Role, Task, Word, Writes
 
 BEGIN, END, UNKNOWN, RUN = range(4)
@@ -99,10 +100,7 @@ def given_words(notation: Notation, opening: Control | None) -> list[Word]:
 
 
 def read_vocabulary(meta: Meta) -> Vocabulary:
-    alphabet = tuple(symbol.text() for symbol in meta["alphabet"].items())
-    limits.SYMBOLS.enforce(len(alphabet))
-    if not alphabet or len(set(alphabet)) < len(alphabet) or not all(map(is_symbol, alphabet)):
-        raise TmnnError(f"`{meta.place}.alphabet` is not a list of different symbols")
+    alphabet = read_alphabet(meta)
     tapes, context = meta["tapes"].integer(least=1), meta["context"].integer(least=4)
     limits.TAPES.enforce(tapes)
     limits.CONTEXT.enforce(context)

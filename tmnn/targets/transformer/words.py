@@ -10,6 +10,8 @@ words are no transition table. A symbol of the input is written in the cell that
 
 from typing import Literal, NamedTuple
 
+from tmnn.levels.tapes import partner
+
 # What is read in a cell that no token has written. To the machine it is a blank.
 FRESH = ""
 FIRST_CELL = 1
@@ -71,7 +73,7 @@ class Notation(NamedTuple):
 
     def column_of(self, stack: int) -> int:
         """The input's stack is the right one of the first tape, and has column 0."""
-        return stack ^ 1 if self.stacks else stack // 2
+        return partner(stack) if self.stacks else stack // 2
 
     def word(
         self, role: Role, next: Control | None, column: int = 0, write: str | None = None, move: str = "S"
