@@ -10,7 +10,10 @@ _LABELS = {
     Feature.NATIVE: "Runs in the [native kernel](engines.md)",
     Feature.PROOF: "`check` [proves](proof.md) it, and does not only test it",
     Feature.RULES: "[`decompile`](decompiling.md)",
-    Feature.NEURONS: "`plot`, `precision`, `--dtype`, `--ablate`, `--neurons`, `--equations`, `trace -o`",
+    Feature.NEURONS: (
+        "`plot`, `precision`, `--dtype`, `--engine`, `--snap`, `--ablate`, "
+        "`--neurons`, `--equations`, `trace -o`"
+    ),
     Feature.LINES: "[`--io lines`](lines.md)",
     Feature.ADVICE: "[Advice](advice.md)",
     Feature.GUESSES: "[Nondeterministic machines](nondeterminism.md)",
