@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SELECT ?= not slow
 
 .PHONY: demo test sanitize mutants lint benchmark pictures
 
@@ -11,7 +12,7 @@ demo: .venv/installed
 	$(BIN)/tmnn run bb5 --max-steps 50000000 > /dev/null
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto -m '$(SELECT)'
 
 # The kernel's and the engines' tests, on a copy of the package whose kernel checks its every access.
 sanitize: .venv/installed-dev
@@ -24,7 +25,7 @@ sanitize: .venv/installed-dev
 		PYTHONMALLOC=malloc TMNN_NO_SKIPS=1 ../bin/python -m pytest --capture=sys -k native tests/kernel tests/engines
 
 mutants: .venv/installed-dev
-	TMNN_MUTANTS=1000 $(BIN)/pytest -n auto -rP tests/verify/test_mutants.py
+	TMNN_MUTANTS=1000 $(BIN)/pytest -n auto -m '' -rP tests/verify/test_mutants.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
