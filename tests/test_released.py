@@ -1,7 +1,8 @@
 """What was released stays as it was: the bytes that a compile gives, and the files that users stored.
 
 `data/fef9c7a` holds a file of each kind, as that commit wrote it, and the digests of what it compiled.
-`data/compiled.tsv` has the digests of the machines that came after it.
+`data/37ff3ac` holds a file of each kind that this later commit added. `data/compiled.tsv` has the
+digests of the machines that came after the first.
 """
 
 import csv
@@ -13,9 +14,9 @@ import pytest
 
 import tmnn
 from tmnn.formats.bundled import bundled_machines
-from tmnn.formats.weights import write_net
 
 RELEASED = Path(__file__).parent / "data" / "fef9c7a"
+LATER = RELEASED.with_name("37ff3ac")
 PINS = {
     (machine, options): digest
     for folder in (RELEASED, RELEASED.parent)
@@ -60,7 +61,7 @@ def test_deciders_still_decide(cli, name, word, verdict):
 
 @pytest.mark.parametrize("name", ["realtime", "classic", "universal", "bounded", "lines", "advice"])
 def test_a_weight_file_opens_whole(name, tmp_path):
-    (again := tmp_path / "again.npz").write_bytes(write_net(tmnn.load_net(RELEASED / f"{name}.npz")))
+    tmnn.save_net(tmnn.load_net(RELEASED / f"{name}.npz"), again := tmp_path / "again.npz")
     assert digest_of(again) == digest_of(RELEASED / f"{name}.npz")
 
 
@@ -79,3 +80,45 @@ def test_memory_networks_still_answer(cli):
     )
     found = cli("memnn", "lookup", RELEASED / "memnn-facts.npz", "what scares lambs")
     assert found.out == "sheep | fear | wolves\n"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "robust.npz",
+        "transformer.npz",
+        "folder",
+        "realtime.safetensors",
+        "realtime-rnn.safetensors",
+        "bounded.safetensors",
+        "robust-rings.safetensors",
+    ],
+)
+def test_increment_still_runs_and_is_proved_from_each_later_kind_of_file(cli, name):
+    assert cli("run", LATER / name, "--input", "1011")[:2] == (0, "1100\n")
+    assert cli("check", RELEASED / "increment.tm", LATER / name, "--json").json["result"] == "proved"
+
+
+@pytest.mark.parametrize(
+    "name", ["robust-stream.npz", *(f"robust-{cell}.safetensors" for cell in ["rnn", "gru", "lstm"])]
+)
+def test_a_robust_stream_is_still_proved_in_each_cell(cli, name):
+    assert cli("check", LATER / "parity-check.tm", LATER / name, "--json").json["result"] == "proved"
+
+
+@pytest.mark.parametrize(("word", "verdict"), [("abba", "accept"), ("abb", "reject")])
+def test_a_net_with_guesses_is_still_searched(cli, word, verdict):
+    assert cli("run", LATER / "guesses.npz", "--input", word, "--json").json["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("name", "word", "output"), [("reverse.tm", "stop", "pots"), ("decimal-addition.tm", "478+64", "542")]
+)
+def test_a_machine_with_loops_and_routines_still_runs(name, word, output):
+    assert tmnn.run(tmnn.load_machine(LATER / name), word, direct=True).output == output
+
+
+@pytest.mark.parametrize("name", ["robust", "robust-stream", "transformer", "guesses"])
+def test_a_later_weight_file_opens_whole(name, tmp_path):
+    tmnn.save_net(tmnn.load_net(LATER / f"{name}.npz"), tmp_path / "again.npz")
+    assert digest_of(tmp_path / "again.npz") == digest_of(LATER / f"{name}.npz")
