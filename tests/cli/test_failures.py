@@ -210,9 +210,3 @@ def test_a_linked_folder_is_named_among_what_was_skipped(cli):
         Path(folder, "a.tm").write_text("p _ -> 1 R q")
     Path("here/link").symlink_to("../elsewhere")
     assert "skipped 1 file in here: here/link" in cli("check", "--all", "here").err
-
-
-def test_a_native_library_that_exits_with_1_is_not_taken_for_a_rejection():
-    pytest.importorskip("tmnn.cli.exit_guard")
-    program = "import ctypes, tmnn.cli.process as p; p.exit_code_of(lambda: ctypes.CDLL(None).exit(1))"
-    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 2

@@ -65,13 +65,19 @@ def _show_version(context: click.Context, option: click.Parameter, wanted: bool)
     help="Show the version and the kernel, and exit.",
 )
 def cli() -> None:
-    """Compile a Turing machine into a recurrent neural network that runs it exactly.
+    """Compile a Turing machine into a neural net that runs it exactly, and prove that from the weights.
 
-    MACHINE is a file, `-`, a bundled machine such as `increment`, or a string such as 1RB1LB_1LA1RZ.
-    NET is a weight file or `-`.
+    The net may be the recurrent net of Siegelmann and Sontag, a stock RNN, GRU or LSTM, a transformer, or a
+    Neural Turing Machine: see --target in `tmnn compile --help`.
 
-    Exit codes: 0 accepted, halted or equivalent; 1 rejected or not equivalent; 2 bad usage or input, or any
-    other failure; 3 no answer.
+    MACHINE is a Turing machine, a pushdown automaton or a finite automaton. Give a .tm or .pda file, a file
+    of JFLAP or another simulator, a bundled machine such as `increment`, or a string such as 1RB1LB_1LA1RZ.
+
+    NET is a weight file (.npz), an exported .safetensors file, or a transformer's folder. For either, `-`
+    reads a file from stdin.
+
+    Exit codes: 0 accepted, halted, proved or equivalent; 1 rejected or different; 2 bad usage or input, or
+    any other failure; 3 no answer.
     """
 
 

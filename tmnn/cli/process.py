@@ -11,8 +11,9 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from types import FrameType
+from typing import TextIO
 
 from tmnn.cli.terminal import Exit, complain
 from tmnn.diagnostics import TmnnError
@@ -28,12 +29,13 @@ class _SignalledError(BaseException):
 
 
 def exit_code_of(command: Callable[[], int]) -> int:
+    """Run a command, and give its own exit code, or else that of the signal or failure that ended it."""
     try:
         _prepare_streams()
-        with _unwinding_on_signals(), _guarding_against_exits():
+        with _unwinding_on_signals():
             code = command()
-            sys.stdout.flush()
-            sys.stderr.flush()
+            for stream in _open_streams():
+                stream.flush()
         return code
     except KeyboardInterrupt:
         return _after_failure(Exit.INTERRUPTED)
@@ -67,11 +69,12 @@ def _is_closed_pipe(error: BaseException) -> bool:
 
 
 def _after_failure(code: int, failure: BaseException | None = None) -> int:
+    """Report the failure, if stderr still takes it, and make sure that the process exits with `code`."""
     if failure:
         with suppress(Exception):
             complain(as_error(failure).diagnostics)
     # Python flushes both streams again as it exits, and a failure then would replace this code with its own.
-    for stream in (sys.stdout, sys.stderr):
+    for stream in _open_streams():
         try:
             stream.flush()
         except OSError:
@@ -79,13 +82,13 @@ def _after_failure(code: int, failure: BaseException | None = None) -> int:
     return code
 
 
+def _open_streams() -> list[TextIO]:
+    """Python has None for a stream that the caller closed."""
+    return [stream for stream in (sys.stdout, sys.stderr) if stream]
+
+
 def _prepare_streams() -> None:
-    # Python leaves None for a stream that the caller has closed. Input and output get a file that is open the
-    # wrong way round, so that using them fails as it would have. Messages are merely dropped.
-    stand_ins = [("stdin", os.O_WRONLY, "r"), ("stdout", os.O_RDONLY, "w"), ("stderr", os.O_WRONLY, "w")]
-    for name, access, mode in stand_ins:
-        if getattr(sys, name) is None:
-            setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode))
+    """Make stdout and stderr write UTF-8, and write all of it or fail."""
     for name in ("stdout", "stderr"):
         if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
             # With PYTHONUNBUFFERED, text goes straight to the system, and the rest of a short write is
@@ -98,6 +101,8 @@ def _prepare_streams() -> None:
 
 @contextmanager
 def _unwinding_on_signals() -> Iterator[None]:
+    """Within this, SIGTERM and SIGHUP raise `_SignalledError`."""
+
     def unwind(number: int, frame: FrameType | None) -> None:
         raise _SignalledError(number)
 
@@ -110,15 +115,3 @@ def _unwinding_on_signals() -> Iterator[None]:
     finally:
         for number in handled:
             signal.signal(number, signal.SIG_DFL)
-
-
-@contextmanager
-def _guarding_against_exits() -> Iterator[None]:
-    """Native libraries may end the process themselves. The guard is missing if there was no compiler."""
-    with ExitStack() as afterwards:
-        with suppress(ImportError):
-            from tmnn.cli.exit_guard import exit_with
-
-            exit_with(Exit.BAD_INPUT)
-            afterwards.callback(exit_with, 0)
-        yield

@@ -53,7 +53,7 @@ def is_terminal(stream: TextIO) -> bool:
     """On Windows, `NUL` passes for a terminal too, but it has no size."""
     try:
         return stream.isatty() and os.get_terminal_size(stream.fileno()) is not None
-    except OSError:
+    except (OSError, AttributeError):  # A stream that the caller closed is None.
         return False
 
 
@@ -118,7 +118,7 @@ def complain(diagnostics: Sequence[Diagnostic]) -> None:
 
     if diagnostics:
         text = re.sub(r"(?m)^(|\S.*?:\d+: )(error|warning|note)(?=:)", coloured, report(diagnostics))
-        click.echo(text, sys.stderr, color=False if os.environ.get("NO_COLOR") else None)
+        click.echo(text, err=True, color=False if os.environ.get("NO_COLOR") else None)
 
 
 @contextmanager
