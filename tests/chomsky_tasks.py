@@ -120,7 +120,7 @@ TASKS: dict[str, Task] = {
     "solve-equation": Task(equation, solution),
     "duplicate-string": Task(bits, lambda word: word * 2),
     "missing-duplicate-string": Task(twice_with_a_gap, missing_bit),
-    "odds-first": Task(bits, lambda word: word[::2] + word[1::2]),
+    "odds-first": Task(bits, lambda word: word[1::2] + word[::2]),
     "binary-addition": arithmetic("+", operator.add),
     "binary-multiplication": arithmetic("*", operator.mul),
     "compute-sqrt": Task(bits, lambda word: f"{isqrt(int(word, 2)):b}".zfill((len(word) + 1) // 2)),

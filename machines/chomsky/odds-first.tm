@@ -1,9 +1,9 @@
-# Writes the first, third, fifth and further odd bits of a word, and then its even ones.
+# Writes a word's bits at odd positions, and then those at even ones, counting from 0.
 #
 # The machine deals the bits in turn onto two piles, the second and the third tape. It then writes the answer from
 # right to left: first it takes up the even pile, and then the odd one.
 name: chomsky/odds-first
-start: deal(odd)
+start: deal(even)
 accept: done
 input: 0 1
 
@@ -17,6 +17,7 @@ deal(even) _,*,* -> _,_,_ S,L,L take(even)
 take(even) *,*,_ -> *,*,* S,S,S take(odd)
 take(odd)  *,_,* -> *,*,* S,S,S done
 
-test "00110101" -> "01000111"
-test "110" -> "101"
+test "00110101" -> "01110100"
+test "110" -> "110"
+test "10" -> "01"
 test "1" -> "1"

@@ -140,3 +140,21 @@ def test_a_damaged_file_is_a_machine_or_a_diagnostic(sample, data):
             assert all("warning" in str(warning) for warning in machine.warnings)
             assert tmnn.parse_machine(tmnn.convert(machine, "pda").text).states == machine.states
         assert report is None or "error: " in report
+
+
+@pytest.mark.parametrize(
+    ("text", "program"),
+    [
+        ('digraph even {\n  p -> q [label="1"];\n}', "Graphviz"),
+        ('// Drawn by hand.\n/* p is\nfinal */ strict digraph "a b"\n{p -> q}', "Graphviz"),
+        ("digraph{a->b}", "Graphviz"),
+        ('{"states": [], "transitions": [], "projectType": "FSA"}', "Automatarium"),
+    ],
+)
+def test_other_programs_files_are_named(text, program):
+    assert program in refusal(text)
+
+
+@pytest.mark.parametrize("rule", ["graph { -> } R graph", "digraph {|} -> x R done"])
+def test_a_state_may_be_named_like_a_graph(rule):
+    assert len(tmnn.parse_machine(rule).rules) == 1

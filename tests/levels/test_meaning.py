@@ -1,8 +1,12 @@
 """What a machine means, by itself and through each target."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import tmnn
+from tests.strategies import machines
+from tmnn.levels.pda import Pda, PdaRule
 
 
 @pytest.fixture(params=["direct", "realtime", "classic"])
@@ -62,3 +66,15 @@ def test_the_limit_is_one_step_more_than_allowed(run, max_steps, verdict, steps,
 @pytest.mark.parametrize(("head", "output"), [(0, "xbc"), (2, "abx"), (3, "abcx"), (5, "abc__x")])
 def test_the_head_starts_on_any_cell(run, head, output):
     assert run("p a|b|c|_ -> x S q", "abc", head=head).output == output
+
+
+@given(machines(), st.data())
+def test_a_rule_s_effects_on_stacks_are_its_step_on_the_tapes(machine, data):
+    stack = st.lists(st.sampled_from(machine.alphabet), min_size=2, max_size=3)
+    before = data.draw(st.tuples(*[stack] * 2 * machine.tapes))
+    pda = Pda(rules=(), start="p", tapes=machine.tapes, stacks=machine.stacks)
+    for rule in machine.rules:
+        on_tapes, on_stacks = ([list(stack) for stack in before] for _ in range(2))
+        machine.apply(rule, on_tapes)
+        pda.apply(PdaRule(state="p", reads=rule.stack_reads, effects=rule.stack_effects, next="p"), on_stacks)
+        assert on_tapes == on_stacks

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tmnn.diagnostics import TmnnError, did_you_mean, one_of, quoted, shorten
 from tmnn.extras import function
-from tmnn.formats.detection import ONE_LINE
+from tmnn.formats.detection import ONE_LINE, refuse_other_programs
 from tmnn.formats.files import StrPath, decode, holds_tensors, is_zip, read_file
 from tmnn.formats.table import ACCEPT_BY, detect_format, format_named
 
@@ -86,6 +86,8 @@ def parse_machine(
     `accept_by` is "final-state" or "empty-stack", for a pushdown automaton of JFLAP's.
     """
     text = text.removeprefix("\ufeff")
+    if format is None:
+        refuse_other_programs(text, path)
     row = format_named(detect_format(text, path) if format is None else format)
     if accept_by not in (None, *ACCEPT_BY):
         raise TmnnError(f"cannot accept by {quoted(str(accept_by))}", f"use {one_of(ACCEPT_BY)}")

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
-from typing import Generic, Literal, Self, TypeVar
+from typing import Generic, Literal, NamedTuple, Self, TypeVar
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, quoted
@@ -22,13 +22,49 @@ _DEPTH_SHOWN = 128
 _MOST_REMEMBERED = 200_000
 
 
+class Top(NamedTuple):
+    """The symbol on top of this stack before the step."""
+
+    stack: int
+
+
+class Effect(NamedTuple):
+    """Pop or do not, then push these in order."""
+
+    pop: bool = False
+    push: tuple[str | Top, ...] = ()
+
+    @property
+    def growth(self) -> int:
+        return len(self.push) - self.pop
+
+
+KEEP = Effect()
+POP = Effect(pop=True)
+
+
 @dataclass(frozen=True, kw_only=True)
 class BaseRule(ABC):
+    """A rule of either kind of machine. `reads` has an entry for each tape, or for each stack of a PDA.
+
+    Tape t is stacks 2t and 2t + 1, so `stack_reads` and `stack_effects` describe both kinds in one way.
+    """
+
     state: str
     reads: tuple[Read, ...]
     next: str
     span: Span | None = field(default=None, compare=False, repr=False)
     next_span: Span | None = field(default=None, compare=False, repr=False)
+
+    @property
+    @abstractmethod
+    def stack_reads(self) -> tuple[Read, ...]:
+        """What must lie on top of each stack for the rule to match."""
+
+    @property
+    @abstractmethod
+    def stack_effects(self) -> tuple[Effect, ...]:
+        """What the rule does to each stack."""
 
     @abstractmethod
     def written(self) -> Iterable[str]:
@@ -61,7 +97,8 @@ class Automaton(ABC, Generic[R]):
     `accept` is None for a machine that decides nothing. `input_symbols` is None unless declared, and
     `extra_symbols` are further members of the alphabet. An `open_alphabet` takes in whatever an input holds.
     `reserved` characters mean something else in an input where the machine was written, and each has a hint.
-    `remarks` are for a user whose run stops in some state, and `warnings` are what its reader noticed.
+    `remarks` are for a user whose run stops in some state. `notes` say how the reader settled what the file
+    leaves open, and `warnings` are the likely mistakes that it noticed.
     Where the rules are a translation of the file's automaton, `diagram` is that automaton.
     """
 
@@ -84,6 +121,7 @@ class Automaton(ABC, Generic[R]):
     open_alphabet: bool = field(default=False, compare=False, repr=False)
     reserved: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     remarks: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    notes: tuple[str, ...] = field(default=(), compare=False, repr=False)
     warnings: tuple[Diagnostic, ...] = field(default=(), compare=False, repr=False)
     # Only a PDA can have this.
     bits: bool = field(default=False, repr=False)

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tmnn.diagnostics import TmnnError, counted, quoted
-from tmnn.levels.automaton import Automaton, BaseRule
-from tmnn.levels.cases import Read
+from tmnn.levels.automaton import KEEP, POP, Automaton, BaseRule, Effect, Top
+from tmnn.levels.cases import ANY, Read
+from tmnn.levels.tapes import stack_names
 
 Move = Literal["L", "R", "S"]
 
@@ -21,8 +22,27 @@ class Rule(BaseRule):
     writes: tuple[str | None, ...]
     moves: tuple[Move, ...]
 
+    @property
+    def stack_reads(self) -> tuple[Read, ...]:
+        return tuple(read for cell in self.reads for read in (ANY, cell))
+
+    @property
+    def stack_effects(self) -> tuple[Effect, ...]:
+        actions = enumerate(zip(self.writes, self.moves, strict=True))
+        return tuple(effect for tape, (write, move) in actions for effect in _effects(tape, write, move))
+
     def written(self) -> Iterable[str]:
         return (symbol for symbol in self.writes if symbol is not None)
+
+
+def _effects(tape: int, write: str | None, move: Move) -> tuple[Effect, Effect]:
+    """What a write and a move do to the tape's left stack, and to its right one."""
+    left_top, right_top = Top(2 * tape), Top(2 * tape + 1)
+    if move == "R":
+        return Effect(push=(write or right_top,)), POP
+    if move == "L":
+        return POP, (Effect(pop=True, push=(write, left_top)) if write else Effect(push=(left_top,)))
+    return KEEP, (Effect(pop=True, push=(write,)) if write else KEEP)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +56,11 @@ class Machine(Automaton[Rule]):
         for rule in self.rules:
             if not len(rule.reads) == len(rule.writes) == len(rule.moves) == self.tapes:
                 raise TmnnError(f"a rule of {quoted(rule.state)} is not for {counted(self.tapes, 'tape')}")
+
+    @property
+    def stacks(self) -> tuple[str | None, ...]:
+        """The names of the tapes' halves, as a PDA has names for its stacks."""
+        return stack_names(self.tapes)
 
     def scanned(self, stacks: list[list[str]]) -> list[list[str]]:
         return stacks[1::2]

@@ -6,32 +6,11 @@ What it pushes is a fixed symbol, or whatever lay on top of some stack when the 
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from tmnn.diagnostics import TmnnError, counted, quoted
-from tmnn.levels.automaton import Automaton, BaseRule
+from tmnn.levels.automaton import KEEP, POP, Automaton, BaseRule, Effect
 from tmnn.levels.cases import Read
 
-
-class Top(NamedTuple):
-    """The symbol on top of this stack before the step."""
-
-    stack: int
-
-
-class Effect(NamedTuple):
-    """Pop or do not, then push these in order."""
-
-    pop: bool = False
-    push: tuple[str | Top, ...] = ()
-
-    @property
-    def growth(self) -> int:
-        return len(self.push) - self.pop
-
-
-KEEP = Effect()
-POP = Effect(pop=True)
 BIT_EFFECTS = KEEP, POP, Effect(push=("0",)), Effect(push=("1",))
 BITS_HINT = "with `bits: yes`, stacks hold 0 and 1, and `_` reads the empty stack"
 
@@ -41,6 +20,14 @@ class PdaRule(BaseRule):
     """One entry for each stack in `reads` and `effects`."""
 
     effects: tuple[Effect, ...]
+
+    @property
+    def stack_reads(self) -> tuple[Read, ...]:
+        return self.reads
+
+    @property
+    def stack_effects(self) -> tuple[Effect, ...]:
+        return self.effects
 
     def written(self) -> Iterable[str]:
         return (item for effect in self.effects for item in effect.push if isinstance(item, str))
@@ -93,3 +80,6 @@ class Pda(Automaton[PdaRule]):
                 stack.append(item if isinstance(item, str) else tops[item.stack])
             if not stack:
                 stack.append(self.blank)
+
+
+from tmnn.levels.automaton import KEEP as KEEP, POP as POP, Effect as Effect, Top as Top  # noqa  # fmt: skip  # FORWARD

@@ -7,6 +7,7 @@ from lark import UnexpectedInput, UnexpectedToken
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, TmnnError, counted, quoted
 from tmnn.formats.bundled import parser
+from tmnn.formats.detection import ONE_LINE, standard_one_line
 from tmnn.formats.files import split_lines
 from tmnn.formats.foreign.reading import finish
 from tmnn.formats.foreign.writing import Conversion, Draft
@@ -17,16 +18,21 @@ from tmnn.levels.machine import Machine, Rule
 _SHAPE = "an entry is a digit, L or R, and a state's letter (or `---`), as in 1RB1LB_1LA1RZ"
 _LONGEST = limits.Limit(len(ascii_uppercase) * (3 * len(digits) + 1), "characters in the one-line notation")
 _STOPPED_AT_A_GAP = (
-    "the machine stopped at `---`, which is not a step here; published counts include it, and are one higher"
+    "the machine stopped at `---`, which is not a step here and writes nothing; published counts take it as a "
+    "step that writes 1, so their steps are one higher, and so is their score if the head is on a 0"
 )
 
 
 def read_bbchallenge(text: str, path: str) -> Machine:
     number, first = next(((n, row) for n, row in enumerate(split_lines(text), 1) if row.strip()), (1, ""))
-    line = Line(path, number, first.rstrip(), [])
     if first.strip() != text.strip():
         raise TmnnError(f"{path} has more than one line", "`tmnn run --machines` takes a list of machines")
-    _LONGEST.enforce(len(text.strip()), path)
+    limits.LINE_LENGTH.enforce(len(first), path)
+    if found := ONE_LINE.fullmatch(first):
+        indent = first.removesuffix(first.lstrip())
+        first = indent + standard_one_line(found[1])
+    line = Line(path, number, first.rstrip(), [])
+    _LONGEST.enforce(len(first.strip()), path)
     try:
         rows = subtrees(parser("bbchallenge").parse(line.text))
     except UnexpectedInput as error:
@@ -83,7 +89,10 @@ def write_bbchallenge(machine: Machine) -> Conversion:
     rows = ascii_uppercase[: 1 + ascii_uppercase.index(max((row for row, _ in entries), default="A"))]
     symbols = digits[: 1 + int(max(map(draft.spell, machine.alphabet)))]
     draft.keep(symbols)
-    return draft.done("_".join("".join(entries.get((row, s), "---") for s in symbols) for row in rows) + "\n")
+    text = "_".join("".join(entries.get((row, s), "---") for s in symbols) for row in rows)
+    if standard_one_line(text) != text:  # A single long row would be read as several in the older notation.
+        text += "_" + "---" * len(symbols)
+    return draft.done(text + "\n")
 
 
 def _letters(draft: Draft) -> dict[str, str]:
