@@ -193,7 +193,7 @@ def test_a_net_without_a_stack_is_not_proved_for_a_machine_that_pushes_on_it():
 def test_a_machine_that_may_push_a_blank_is_not_proved_against_a_net_of_bits():
     flip = tmnn.load_machine("flip")
     report = tmnn.check(replace(flip, bits=False), classic(flip))
-    assert (report.result, "bits: yes" in report.reason) == ("agreed", True)
+    assert (report.result, "bits: yes" in report.reason) == ("undecided", True)
 
 
 @pytest.mark.parametrize(

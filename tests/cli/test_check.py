@@ -76,15 +76,14 @@ def test_a_test_that_never_ends_is_undecided(cli, monkeypatch):
 def test_the_timeout(cli):
     outcome = cli("check", "increment", "--timeout", 0)
     assert outcome.code == 3
-    assert outcome.out.startswith("undecided: the proof ran out of time")
+    assert outcome.out.startswith("undecided: not proved, since the proof ran out of time")
 
 
-@pytest.mark.parametrize(("flags", "code"), [([], 0), (["--require-proof"], 3)])
-def test_a_kind_of_net_that_the_proof_does_not_cover(cli, net, flags, code):
+def test_a_kind_of_net_that_the_proof_does_not_cover(cli, net):
     tmnn.save_net(replace(net, readout=None), "net.npz")
-    outcome = cli("check", "increment", "net.npz", *flags)
-    assert outcome.code == code
-    assert outcome.out.startswith("agreed")
+    assert cli("check", "increment", "net.npz", "--no-proof").code == 0
+    outcome = cli("check", "increment", "net.npz")
+    assert (outcome.code, outcome.out[:9], "--no-proof" in outcome.out) == (3, "undecided", True)
     assert "does not say where steps begin" in outcome.out
 
 

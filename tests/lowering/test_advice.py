@@ -127,7 +127,7 @@ class TestCheckingEditedAdvice:
         assert tmnn.run(net, "").verdict == "undecodable"
 
     def test_a_file_without_the_key_is_tested_with_the_machine_s_advice(self, machine):
-        assert tmnn.check(machine, replace(tmnn.compile(machine), port=Port())).result == "agreed"
+        assert tmnn.check(machine, replace(tmnn.compile(machine), port=Port())).result == "undecided"
 
     def test_advice_that_the_machine_lacks(self, machine):
         assert tmnn.check(replace(machine, advice=None, tests=()), tmnn.compile(machine)).result == "differs"

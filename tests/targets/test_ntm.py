@@ -59,7 +59,7 @@ def test_the_commands(cli, file):
     )
 
     checked = cli("check", "increment", file, "--json").json
-    assert (checked["result"], "saturate" in checked["reason"]) == ("agreed", True)
+    assert (checked["result"], "saturate" in checked["reason"]) == ("undecided", True)
     assert cli("check", "increment", file, "--require-proof", "--max-length", 1).code == 3
     assert cli("check", "bb2", file).code == 1
 
@@ -98,7 +98,11 @@ def test_refusals(cli, file, arguments):
 def test_check_tells_inputs_that_outgrow_the_memory_from_those_that_agree(cli):
     cli("compile", "increment", "--target", "ntm", "--cells", 4, "-o", "small.npz")
     some = cli("check", "increment", "small.npz", "--json").json
-    assert (some["result"], some["unfinished"], 0 < some["outgrown"] < some["inputs"]) == ("agreed", 0, True)
+    assert (some["result"], some["unfinished"], 0 < some["outgrown"] < some["inputs"]) == (
+        "undecided",
+        0,
+        True,
+    )
     none = cli("check", "increment", "small.npz", "--input", "11111")
     assert (none.code, "raise --cells" in none.out) == (3, True)
 

@@ -33,7 +33,7 @@ def test_every_target_runs_traces_checks_and_is_saved_from_python(name, tmp_path
     assert [result.output for result in tmnn.run_each(model, ["1", "10"])] == ["10", "11"]
     assert [step.stacks[0].rstrip("_") for step in tmnn.trace(model, "10", last=2)] == ["", "1", "01"]
     proved = Feature.PROOF in TARGETS[name].features
-    assert tmnn.check(machine, model, max_length=1, random=0).result == ("proved" if proved else "agreed")
+    assert tmnn.check(machine, model, max_length=1, random=0).result == ("proved" if proved else "undecided")
 
 
 @each_target
@@ -106,8 +106,8 @@ def test_a_toy_target_needs_only_its_row(tmp_path, monkeypatch):
     assert call("run", net, "--input", "1011").stdout == "1100\n"
     assert "1[0]11" in call("trace", net, "--input", "1011").stdout
     assert json.loads(call("inspect", net, "--json").stdout)["reach"] == 40
-    assert call("check", "increment", net).stdout.startswith("agreed")
-    assert call("check", "palindrome", "--target", "toy").stdout.startswith("agreed")
+    assert call("check", "increment", net).stdout.startswith("undecided")
+    assert call("check", "palindrome", "--target", "toy").stdout.startswith("undecided")
     assert call("check", "bb2", net).stdout.startswith("differs")
     assert "the target `toy` has no page" in call("view", net, "-o", tmp_path / "page.html").stderr
     helps = [" ".join(call(command, "--help").stdout.split()) for command in ("run", "view")]

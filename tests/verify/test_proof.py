@@ -228,7 +228,7 @@ def test_a_proof_that_runs_out_of_time_is_undecided():
 
 def test_a_net_without_a_readout_is_only_tested():
     report = tmnn.check(increment(), replace(tmnn.compile(increment()), readout=None))
-    assert report.result == "agreed"
+    assert report.result == "undecided"
     assert "readout" in report.reason
 
 

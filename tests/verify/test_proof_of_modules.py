@@ -98,7 +98,7 @@ def test_a_module_that_shares_a_neuron_is_only_tested():
     left, right = net.memory.modules
     net = replace(net, port=replace(net.memory, modules=(left, Module(left.push, right.pop))))
     report = tmnn.check(machine, net)
-    assert (report.result, "shares a neuron" in report.reason) == ("agreed", True)
+    assert (report.result, "shares a neuron" in report.reason) == ("undecided", True)
 
 
 class TestRounding:

@@ -6,6 +6,7 @@ from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
 from tmnn.levels.tapes import nfc
 from tmnn.lowering.to_guessing import to_guessing
+from tmnn.verify.checking import check_model
 from tmnn.verify.report import Report
 from tmnn.verify.testing import Trials
 
@@ -43,6 +44,6 @@ def check(
     added = sorted(set(model.alphabet).difference(machine.alphabet))
     symbols = list(dict.fromkeys([*machine.input_alphabet, *added]))
     trials = Trials(max_length, random, seed, max_steps, only=None if input is None else nfc(input))
-    return model.check(
-        machine.with_symbols(added), trials, symbols, timeout if proof and input is None else None
+    return check_model(
+        machine.with_symbols(added), model, trials, symbols, timeout if proof and input is None else None
     )

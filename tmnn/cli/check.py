@@ -61,8 +61,8 @@ class _Checker:
             repeat = shlex.join(
                 ["tmnn", "check", *subjects, "--input", found.input, "--max-steps", f"{found.step}"]
             )
-        unproved = report.result == "agreed" or report.exact_in_float32 is False
-        code = Exit.NO_ANSWER if self.require_proof and unproved else _EXITS[report.result]
+        may_round = report.exact_in_float32 is False
+        code = Exit.NO_ANSWER if self.require_proof and may_round else _EXITS[report.result]
         details, fields = list(report_lines(report, repeat)), report_json(report, repeat)
         return Row(name, report.result, code, time.monotonic() - started, headline(report), details, fields)
 
@@ -70,14 +70,14 @@ class _Checker:
 _PROVED = one_of([target.name for target in targets_with(Feature.PROOF)])
 
 
-@click.command("check", epilog=f"The proof covers a net of {_PROVED}. Any other target is only tested.")
+@click.command("check", epilog=f"The proof covers a net of {_PROVED}. Any other needs --no-proof.")
 @click.argument("names", metavar="MACHINE [NET]", nargs=-1, required=True)
 @arguments.target_options()
 @click.option("--no-proof", is_flag=True, help="Stop after the `test` lines and the inputs.")
 @click.option(
     "--require-proof",
     is_flag=True,
-    help="Exit 3 if any part is left unproved.",
+    help="Exit 3 unless a net with memory modules is also proved exact in float32.",
 )
 @click.option(
     "--timeout",

@@ -1,12 +1,11 @@
 """A model: weights that run a machine. It is what a target gives, and all that the commands know of one.
 
 A new kind of model needs its attributes, `start` and `to_bytes`. It then has `run`, `trace`, `inspect`, and a
-`check` that tests it. One that can be proved overrides `check`, as `clip` does.
+`check` that tests it. One that can be proved is also `Provable`.
 """
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Self
 
 from tmnn.diagnostics import Diagnostic, TmnnError
@@ -14,10 +13,6 @@ from tmnn.levels.runs import Runnable
 from tmnn.levels.tapes import Stacks
 
 if TYPE_CHECKING:
-    from tmnn.levels.machine import Machine
-    from tmnn.levels.pda import Pda
-    from tmnn.verify.report import Report
-    from tmnn.verify.testing import Trials
     from tmnn.views.attention import Attention
 
 
@@ -26,7 +21,7 @@ class Model(Runnable):
     default_input: str = ""
     default_head: int = 0
     warnings: tuple[Diagnostic, ...] = ()
-    # Why its `check` is not a proof.
+    # Why it has no proof, unless it is `Provable`.
     unproved = "the proof does not cover this kind of model"
 
     @abstractmethod
@@ -50,6 +45,11 @@ class Model(Runnable):
         """How many times a small net's step one of its own costs. `check` tests that much less by default."""
         return 1
 
+    @property
+    def room(self) -> int | None:
+        """The length of the longest input that `check` should try, or None if any length fits."""
+        return None
+
     def covering(self, word: str, *further_tapes: str) -> Self:
         """Unlike a machine with wildcards, a model cannot take on the new symbols of an input."""
         return self
@@ -60,13 +60,3 @@ class Model(Runnable):
     def attention(self, stacks: Stacks, max_steps: int) -> "Attention":
         """Where its heads attend in a run from these stacks, if its target has the feature ATTENTION."""
         raise TmnnError("this model has no attention")
-
-    def check(
-        self, machine: "Machine | Pda", trials: "Trials", symbols: Sequence[str], seconds: float | None
-    ) -> "Report":
-        """Test it on words of these symbols. Unless `seconds` is None, also prove it within that time."""
-        from tmnn.verify.lockstep import Lockstep
-        from tmnn.verify.testing import run_tests
-
-        report = run_tests(Lockstep(machine, self), trials, symbols, self.step_cost)
-        return replace(report, reason=report.reason or (None if seconds is None else self.unproved))

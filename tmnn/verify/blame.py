@@ -1,32 +1,59 @@
-"""A difference is traced to the first wrong neuron, and its rule. This explains; it decides nothing."""
+"""A clip net in lockstep. A difference is traced to the first wrong neuron, and to its rule.
 
+The tracing only explains: no result depends on it.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from tmnn.diagnostics import Span
+from tmnn.diagnostics import Span, TmnnError
 from tmnn.engines.run import Moment, NetRun, Simulator
 from tmnn.levels.automaton import Execution
 from tmnn.levels.encoding import UndecodableError, lowest_terms
+from tmnn.levels.machine import Machine
 from tmnn.levels.network import Network
+from tmnn.levels.pda import Pda
 from tmnn.verify.lockstep import Lockstep
+from tmnn.verify.parts import for_testing, has_own_advice
 from tmnn.verify.report import Difference, WrongNeuron
 
 _ZERO = (0, 1)
 
 
-def blame(lockstep: Lockstep, simulator: Simulator, found: Difference, fresh: Network | None) -> Difference:
-    """`fresh` is a new compile of the machine. Without it, only neurons that are read out can be named."""
-    if found.level != "net" or isinstance(lockstep.start(found.input), str):
-        return found
-    net, stacks, neuron = simulator.net, lockstep.input_for(found.input), None
-    if fresh and fresh.encoding == net.encoding:
-        model = Simulator(fresh, "literal").start_whole(stacks)
-        neuron = _first_unlike(simulator.start_whole(stacks), model, found.step)
-    neuron = neuron or _wrongly_read(simulator.start_whole(stacks), found)
-    # A rule's own neuron goes wrong as its step begins. Any other shows what the step before did.
-    before, due = _rules_around(lockstep.execution(found.input), found.step)
-    own = neuron and neuron.name.startswith("rule.") and neuron.tick == found.step + net.pace.extra - 1
-    return replace(found, neuron=neuron, rule=(due if own else None) or before)
+class NetworkLockstep(Lockstep):
+    """The net runs on the literal engine, beside the `pda` that the compiler makes of the machine.
+
+    `recompile` builds a machine as this net says it was built. Both come from the caller, so that checking
+    imports no part of the compiler.
+    """
+
+    def __init__(
+        self, machine: Machine | Pda, net: Network, pda: Pda, recompile: Callable[[Machine | Pda], object]
+    ) -> None:
+        tested, advice, self.advice_note = for_testing(machine, net)
+        self.tests_apply = has_own_advice(machine, net)
+        self._simulator = Simulator(tested, "literal")
+        self._recompile = lambda: recompile(replace(machine, advice=advice))
+        super().__init__(machine, self._simulator, pda, advice)
+
+    def explained(self, found: Difference) -> Difference:
+        if found.level != "net" or isinstance(self.start(found.input), str):
+            return found
+        simulator, stacks, neuron, fresh = self._simulator, self.input_for(found.input), None, None
+        # The net may come from a construction that is not ours. Then only a neuron that is read out is named.
+        with suppress(TmnnError):
+            fresh = self._recompile()
+        if isinstance(fresh, Network) and fresh.encoding == simulator.net.encoding:
+            model = Simulator(fresh, "literal").start_whole(stacks)
+            neuron = _first_unlike(simulator.start_whole(stacks), model, found.step)
+        neuron = neuron or _wrongly_read(simulator.start_whole(stacks), found)
+        # A rule's own neuron goes wrong as its step begins. Any other shows what the step before did.
+        before, due = _rules_around(self.execution(found.input), found.step)
+        begins = found.step + simulator.net.pace.extra - 1
+        is_own = neuron and neuron.name.startswith("rule.") and neuron.tick == begins
+        return replace(found, neuron=neuron, rule=(due if is_own else None) or before)
 
 
 def _first_unlike(run: NetRun, model: NetRun, step: int) -> WrongNeuron | None:

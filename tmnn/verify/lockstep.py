@@ -26,11 +26,15 @@ class Agreement(NamedTuple):
     """The runs agreed for so many steps. They `ended` at a halt, at the limit, or where the memory did."""
 
     steps: int
-    ended: Literal["halt", "limit", "memory"]
+    ended: Literal["halt", "limit", "memory", "context"]
 
 
 class Lockstep:
     """`advice` replaces the machine's own, for it and the PDA. The model has its own, in its weights."""
+
+    # Which advice the machine was given, and whether its `test` lines were written for that.
+    advice_note: str | None = None
+    tests_apply = True
 
     def __init__(
         self, machine: Automaton[Any], model: Runnable, pda: Pda | None = None, advice: Advice | None = None
@@ -85,7 +89,7 @@ class Lockstep:
                     continue
                 found = self._observe(follower, step, steps if machine.halted else max(steps - 1, 0))
                 if follower.exhausted:
-                    return Agreement(max(step - 1, 0), "memory")
+                    return Agreement(max(step - 1, 0), "context")
                 if follower.outgrown:
                     return self._out_of_room(word, max(step - 1, 0), follower.outgrown, expected)
                 if found != (expected if model.tells_states or level == "pda" else _without_state(expected)):
@@ -103,6 +107,10 @@ class Lockstep:
             if step == last_chance and machine.next_rule():
                 return Difference(word, steps, "net", expected, self._observe(run, 0))
             step += 1
+
+    def explained(self, found: Difference) -> Difference:
+        """The difference with whatever can be told of its cause."""
+        return found
 
     def _out_of_room(self, word: str, steps: int, cells: int, expected: Any) -> Difference | Agreement:
         """A step adds at most one cell, so a model that runs out sooner than that is wrong."""

@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 from tmnn.diagnostics import Span
 from tmnn.levels.automaton import Example
 from tmnn.levels.tapes import Configuration, Result, Verdict
+from tmnn.verify.provable import DecodingBounds as DecodingBounds
+from tmnn.verify.provable import OpenCase
 
 
 class Snapshot(NamedTuple):
@@ -39,27 +41,6 @@ class Difference:
     found: Snapshot | str
     neuron: WrongNeuron | None = None
     rule: Span | None = None
-
-
-class OpenCase(NamedTuple):
-    """A case that the proof could not settle. The stacks go only as deep as it matters to the case.
-
-    The state is None for loading, and then the stacks are what is loaded.
-    """
-
-    configuration: Configuration
-    rule: Span | None
-
-
-class DecodingBounds(NamedTuple):
-    """What a proof shows of a model that writes tokens, for runs that fit in `context` of them.
-
-    The right token's logit leads by at least `margin`. At most `leak` of any head's attention goes astray.
-    """
-
-    context: int
-    margin: float
-    leak: float
 
 
 class Tested(NamedTuple):
@@ -96,6 +77,7 @@ class Report:
     counterexample: Difference | None = None
     cases: int | None = None
     reason: str | None = None
+    hint: str | None = None
     open_case: OpenCase | None = None
     decoding: DecodingBounds | None = None
     advice: str | None = None

@@ -71,21 +71,24 @@ def run_tests(lockstep: Lockstep, trials: Trials, symbols: Sequence[str], step_c
         spare = max(0, spare - outcome.steps)
         steps += outcome.steps
         endings[outcome.ended] += 1
-    nothing_fits = endings["memory"] and not (steps or counterexample)
+    nothing_fits = not (steps or counterexample or endings["halt"] or endings["limit"])
+    room, option = ("context", "--context") if endings["context"] else ("memory", "--cells")
     return Report(
         "differs" if counterexample else "undecided" if unfinished_tests or nothing_fits else "agreed",
         machine.blank,
         inputs=inputs,
         steps=steps,
         unfinished=endings["limit"],
-        outgrown=endings["memory"],
+        outgrown=endings["memory"] + endings["context"],
         max_length=longest if trials.only is None else None,
         tests=len(tests),
         unfinished_tests=unfinished_tests,
         counterexample=counterexample,
         compared=lockstep.compared,
+        advice=lockstep.advice_note,
+        tests_apply=lockstep.tests_apply,
         guessing=bool(machine.guesses),
-        reason="no step fits the memory; raise --cells" if nothing_fits else None,
+        reason=f"no step fits the {room}; raise {option}" if nothing_fits else None,
     )
 
 

@@ -6,7 +6,8 @@ from itertools import zip_longest
 from tmnn.diagnostics import Span, counted, printable, shorten
 from tmnn.levels.encoding import lowest_terms
 from tmnn.levels.tapes import halves
-from tmnn.verify.report import Difference, OpenCase, Report, Snapshot, Tested, WrongNeuron
+from tmnn.verify.provable import OpenCase
+from tmnn.verify.report import Difference, Report, Snapshot, Tested, WrongNeuron
 from tmnn.views.numbers import short
 from tmnn.views.tapes import around_head, stacks_json
 
@@ -16,7 +17,7 @@ _LEVELS = {"net": "the net", "pda": "the PDA"}
 
 def report_json(report: Report, repeat: str | None) -> dict[str, object]:
     counts = ("inputs", "steps", "unfinished", "outgrown", "max_length", "tests", "cases")
-    plain = ("result", *counts, "reason", "advice", "tests_apply", "exact_in_float32", "rounding")
+    plain = ("result", *counts, "reason", "hint", "advice", "tests_apply", "exact_in_float32", "rounding")
     fields: dict[str, object] = {name: getattr(report, name) for name in plain}
     fields["failed_tests"] = list(map(_test_json, report.failed_tests))
     fields["unfinished_tests"] = list(map(_test_json, report.unfinished_tests))
@@ -58,6 +59,8 @@ def headline(report: Report) -> str:
         return f"the machine fails {len(report.failed_tests)} of its {counted(report.tests, 'test')}"
     if found := report.counterexample:
         return f"on the input {_word(found.input)}, {_LEVELS[found.level]} is wrong at step {found.step:,}"
+    if report.hint and not report.open_case:
+        return f"not proved, since {report.reason}"
     if report.cells and report.result == "proved":
         return f"the net runs the machine exactly, at every step that fits in {counted(report.cells, 'cell')}"
     if report.open_case:
@@ -104,8 +107,6 @@ def _details(report: Report, repeat: str | None) -> Iterator[str]:
             yield f"float32: not proved exact, since {report.rounding}"
         elif report.exact_in_float32:
             yield "float32: holds every weight, activation and sum exactly, in any order of adding"
-    elif report.reason and report.reason != headline(report):
-        yield f"proof:   none, since {report.reason}"
     if report.margin:
         yield f"margin:  that holds with every parameter and activation off by up to {report.margin:g}"
     if report.guessing:
@@ -128,6 +129,8 @@ def _details(report: Report, repeat: str | None) -> Iterator[str]:
         yield f"         {report.unfinished:,} ran out of steps, and {how}"
     if report.outgrown:
         yield f"         {report.outgrown:,} ran out of room, and each was compared as far as it went"
+    if report.hint:
+        yield f"hint:    {report.hint}"
 
 
 def _difference_lines(difference: Difference, blank: str) -> Iterator[str]:

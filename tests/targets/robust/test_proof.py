@@ -13,10 +13,9 @@ from hypothesis import strategies as st
 import tmnn
 from tmnn.levels.interface import Halt
 from tmnn.targets.robust.cells import GAIN, Weights
-from tmnn.targets.robust.diagrams import FALSE, Diagrams, InconclusiveError, TimeLimit
-from tmnn.targets.robust.margin import analyse
+from tmnn.targets.robust.diagrams import FALSE, Diagrams
 from tmnn.targets.robust.model import RobustNet
-from tmnn.targets.robust.proof import prove
+from tmnn.verify.provable import Deadline, Proved
 
 INCREMENT = tmnn.load_machine("increment")
 SWAP = "stacks: a b\ngo 0|1,* -> pop,push 1 go\ngo _,1 -> push 0,pop back\nback *,1 -> push 1,pop back"
@@ -49,10 +48,7 @@ def mutants(net, count):
 
 
 def is_proved(machine, net):
-    try:
-        return prove(machine, analyse(net.weights), net.layout, 60) > 0
-    except InconclusiveError:
-        return False
+    return isinstance(net.prove(machine, Deadline(60)), Proved)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +101,7 @@ def test_noisy_weights_are_proved_while_they_have_a_margin_and_only_tested_after
     for deviation in (0, 0.01, 0.08):
         tmnn.save_net(noisy(net, deviation), "net.npz")
         reports.append(cli("check", "increment", "net.npz", "--max-length", 2, "--random", 2, "--json").json)
-    assert [report["result"] for report in reports] == ["proved", "proved", "agreed"]
+    assert [report["result"] for report in reports] == ["proved", "proved", "undecided"]
     assert reports[0]["margin"] > reports[1]["margin"] > 0
     assert "no margin" in reports[2]["reason"]
     assert "margin    none" in cli("inspect", "net.npz").out
@@ -125,7 +121,7 @@ def test_the_net_of_another_machine_is_not_proved():
     source = "a 0|1 -> * R a\na _ -> * L b\nb x -> {} S c"
     one, other = (tmnn.parse_machine(source.format(symbol) + "\ninput: 0 1") for symbol in "01")
     report = tmnn.check(one, tmnn.compile(other, target="robust", cells=6), max_length=2, random=0)
-    assert (report.result, "may be wrong after a step" in report.reason) == ("agreed", True)
+    assert (report.result, "may be wrong after a step" in report.reason) == ("undecided", True)
 
 
 @pytest.mark.parametrize("name", ["increment", "chomsky/parity-check"])
@@ -145,12 +141,12 @@ def test_the_layout_is_proved_too(name):
 
 def test_a_proof_that_runs_out_of_time_leaves_it_agreed():
     report = tmnn.check(INCREMENT, target="robust", cells=8, timeout=1e-9, max_length=1, random=0)
-    assert (report.result, report.reason) == ("agreed", "it ran out of time; raise --timeout")
+    assert (report.result, report.reason) == ("undecided", "the proof ran out of time, after 1e-09 s")
 
 
 @given(st.lists(st.tuples(st.integers(-3, 3), st.integers(0, 3)), max_size=6), st.integers(-4, 5))
 def test_a_threshold_of_functions_is_true_just_where_the_sum_is_enough(terms, needed):
-    logic = Diagrams(TimeLimit(60))
+    logic = Diagrams(Deadline(60))
     variables = [logic.variable() for _ in range(4)]
     function = logic.reaches(needed, [(weight, variables[number]) for weight, number in terms])
     for bits in product((0, 1), repeat=4):

@@ -14,6 +14,7 @@ from tmnn.targets.transformer.gpt2 import Decoder, Gpt2, gelu
 from tmnn.targets.transformer.proof import rounding
 from tmnn.targets.transformer.proof.bounds import Boxes, Sum, UnprovedError
 from tmnn.targets.transformer.proof.theorem import prove
+from tmnn.verify.provable import Deadline
 
 INCREMENT = tmnn.load_machine("increment")
 TARGET = "--target", "transformer"
@@ -32,7 +33,7 @@ def edited(model, edit):
 def proved_margin(machine, model):
     """The proof alone, with no test before it to catch a fault."""
     try:
-        return prove(machine, model.gpt, model.vocabulary, 60)[1].margin
+        return prove(machine, model.gpt, model.vocabulary, Deadline(60)).decoding.margin
     except UnprovedError:
         return None
 
@@ -136,18 +137,18 @@ def test_a_head_that_does_not_prefer_the_latest_writer_is_not_proved():
 
     model = compiled()
     with pytest.raises(UnprovedError, match="latest token"):
-        prove(INCREMENT, edited(model, forget_time).gpt, model.vocabulary, 60)
+        prove(INCREMENT, edited(model, forget_time).gpt, model.vocabulary, Deadline(60))
 
 
-def test_a_fault_that_no_test_reaches_gives_agreed_with_its_reason(cli):
+def test_a_fault_that_no_test_reaches_is_undecided_with_its_reason(cli):
     def blur(parameters):
         parameters["wpe.weight"][500, model.stream["time-1"]] = 0
 
     model = compiled(context=512)
     tmnn.save_net(edited(model, blur), "net.npz")
     outcome = cli("check", "increment", "net.npz", "--require-proof")
-    assert (outcome.code, outcome.out[:6]) == (3, "agreed")
-    assert "none, since head 0 of layer 0 may miss the token 1 back" in outcome.out
+    assert (outcome.code, outcome.out[:9]) == (3, "undecided")
+    assert "not proved, since head 0 of layer 0 may miss the token 1 back" in outcome.out
     assert tmnn.run(tmnn.load_net("net.npz"), "1" * 120).output != "1" + "0" * 120
 
 

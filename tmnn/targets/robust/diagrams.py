@@ -4,7 +4,6 @@ A function is a number, and equal functions are the same number. So one tick on 
 stands for that tick on every tape at once, and comparing two results is comparing two numbers.
 """
 
-import time
 from collections.abc import Iterable, Sequence
 from functools import reduce
 
@@ -12,28 +11,16 @@ import numpy as np
 
 from tmnn.targets.robust.layout import Indices
 from tmnn.targets.robust.margin import BitCircuit
+from tmnn.verify.provable import Deadline, UnprovedError
 
 FALSE, TRUE = 0, 1
 _MOST_REMEMBERED, _CHECKED_EVERY = 4_000_000, 2**12
 
 
-class InconclusiveError(Exception):
-    """The proof cannot conclude. The message says why."""
-
-
-class TimeLimit:
-    def __init__(self, seconds: float) -> None:
-        self._end = time.monotonic() + seconds
-
-    def enforce(self) -> None:
-        if time.monotonic() > self._end:
-            raise InconclusiveError("it ran out of time; raise --timeout")
-
-
 class Diagrams:
     """Later variables are tested first, so the variables that many functions share should be made first."""
 
-    def __init__(self, deadline: TimeLimit) -> None:
+    def __init__(self, deadline: Deadline) -> None:
         self._deadline = deadline
         # Each node is its variable, and the functions where that is 1 and where it is 0.
         self._nodes = [(-1, FALSE, FALSE), (-1, TRUE, TRUE)]
@@ -70,7 +57,7 @@ class Diagrams:
             if len(self._choices) % _CHECKED_EVERY == 0:
                 self._deadline.enforce()
                 if len(self._choices) > _MOST_REMEMBERED:
-                    raise InconclusiveError("it needs too much memory")
+                    raise UnprovedError("it needs too much memory")
         return known
 
     def no(self, function: int) -> int:
@@ -123,7 +110,7 @@ class Diagrams:
 class CircuitTicker:
     """A circuit's tick on a function for each neuron and each line."""
 
-    def __init__(self, circuit: BitCircuit, diagrams: Diagrams, deadline: TimeLimit) -> None:
+    def __init__(self, circuit: BitCircuit, diagrams: Diagrams, deadline: Deadline) -> None:
         self._diagrams, self._deadline, self._constants = diagrams, deadline, circuit.constants
         neurons, self._symbols = circuit.feeds.shape
         fed, lines = np.nonzero(circuit.feeds)

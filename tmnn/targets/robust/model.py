@@ -1,6 +1,6 @@
 """A robust net as a model: its weights, in one of the three cells, and the layout by which they are read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -19,8 +19,7 @@ from tmnn.targets.robust.running import RobustRun
 if TYPE_CHECKING:
     from tmnn.levels.machine import Machine
     from tmnn.levels.pda import Pda
-    from tmnn.verify.report import Report
-    from tmnn.verify.testing import Trials
+    from tmnn.verify.provable import Deadline, Proof
 
 _USUAL_WEIGHTS, _DEAREST_STEP = 10_000, 16
 _MEMORIES = {"rings": "a ring of {} for each tape", "stacks": "{} for each stack"}
@@ -121,16 +120,14 @@ class RobustNet(Model):
         weights = int(np.count_nonzero(self.weights.weight_hh))
         return min(self.layout.ticks_per_step + weights // _USUAL_WEIGHTS, _DEAREST_STEP)
 
-    def check(
-        self, machine: "Machine | Pda", trials: "Trials", symbols: Sequence[str], seconds: float | None
-    ) -> "Report":
-        from tmnn.targets.robust.proof import with_proof
-        from tmnn.verify.lockstep import Lockstep
+    @property
+    def room(self) -> int | None:
+        return self.layout.cells
 
-        report = super().check(machine, trials, symbols, None)
-        if seconds is None or report.result not in ("agreed", "undecided"):
-            return report
-        return with_proof(report, Lockstep(machine, self), self._analysis, self.layout, symbols, seconds)
+    def prove(self, machine: "Machine | Pda", deadline: "Deadline") -> "Proof":
+        from tmnn.targets.robust.proof import prove
+
+        return prove(machine, self._analysis, self.layout, deadline)
 
 
 def doubted(results: list[Result], doubt: str | None) -> list[Result]:

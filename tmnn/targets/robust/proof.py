@@ -6,82 +6,56 @@ nothing, and only sends the check looking for an input that differs.
 """
 
 import random
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 
 from tmnn.diagnostics import quoted
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
-from tmnn.targets.robust.diagrams import InconclusiveError, TimeLimit
 from tmnn.targets.robust.layout import BitLayout
 from tmnn.targets.robust.margin import Analysis
 from tmnn.targets.robust.register_proof import RegisterProof
 from tmnn.targets.robust.stream_proof import prove_stream
-from tmnn.verify.lockstep import Lockstep
-from tmnn.verify.report import Difference, Report
-from tmnn.verify.testing import shrink
+from tmnn.verify.provable import Deadline, Open, Proof, Proved, UnprovedError
 
 _LONG_WORDS, _STEPS_FOR_A_SYMBOL = 12, 4
 
 
-def prove(machine: Machine | Pda, analysis: Analysis | None, layout: BitLayout, seconds: float) -> int:
-    """The number of cases that it took. It raises `InconclusiveError` if it cannot conclude."""
-    if analysis is None:
-        raise InconclusiveError("the weights have no margin: they are too far from any circuit of bits")
-    _require_same_terms(machine, layout)
-    deadline = TimeLimit(seconds)
-    if layout.memory == "stream":
-        assert isinstance(machine, Machine)
-        return prove_stream(machine, analysis.circuit, layout, deadline)
+def prove(machine: Machine | Pda, analysis: Analysis | None, layout: BitLayout, deadline: Deadline) -> Proof:
+    """See `Provable.prove`."""
     try:
-        return RegisterProof(machine, analysis.circuit, layout, deadline).prove()
-    except RecursionError:
-        raise InconclusiveError("a neuron depends on too many cells") from None
+        if analysis is None:
+            raise UnprovedError("the weights have no margin: they are too far from any circuit of bits")
+        _require_same_terms(machine, layout)
+        if layout.memory == "stream":
+            assert isinstance(machine, Machine)
+            cases = prove_stream(machine, analysis.circuit, layout, deadline)
+        else:
+            cases = RegisterProof(machine, analysis.circuit, layout, deadline).prove()
+    except (UnprovedError, RecursionError) as error:
+        reason = "a neuron depends on too many cells" if isinstance(error, RecursionError) else str(error)
+        return Open(reason, _long_words(machine, layout.cells or 0))
+    return Proved(cases=cases, cells=layout.cells, margin=analysis.margin)
 
 
 def _require_same_terms(machine: Machine | Pda, layout: BitLayout) -> None:
     if isinstance(machine, Pda) != (layout.memory == "stacks"):
-        raise InconclusiveError("one of the machine and the net has tapes, and the other stacks")
+        raise UnprovedError("one of the machine and the net has tapes, and the other stacks")
     if machine.advice:
-        raise InconclusiveError("the machine has advice, and the net has not")
+        raise UnprovedError("the machine has advice, and the net has not")
     same_symbols = set(machine.alphabet) == set(layout.alphabet) and machine.blank == layout.alphabet[0]
     if machine.tapes != layout.tapes or not same_symbols:
-        raise InconclusiveError("the machine and the net differ in their tapes or their symbols")
+        raise UnprovedError("the machine and the net differ in their tapes or their symbols")
     if strangers := set(machine.states).symmetric_difference(layout.states):
-        raise InconclusiveError(f"only one of the machine and the net has the state {quoted(min(strangers))}")
+        raise UnprovedError(f"only one of the machine and the net has the state {quoted(min(strangers))}")
     for _, state, verdict in layout.halts:
         if state is None or state not in layout.states or verdict != machine.verdict(state):
-            raise InconclusiveError(
+            raise UnprovedError(
                 f"the machine and the net differ in what it means to stop in {quoted(str(state))}"
             )
 
 
-def with_proof(
-    report: Report,
-    lockstep: Lockstep,
-    analysis: Analysis | None,
-    layout: BitLayout,
-    symbols: Sequence[str],
-    seconds: float,
-) -> Report:
-    """What the tests found, with what the proof adds."""
-    assert isinstance(lockstep.machine, Machine | Pda)
-    try:
-        cases = prove(lockstep.machine, analysis, layout, seconds)
-    except InconclusiveError as error:
-        if difference := _on_long_words(lockstep, layout, symbols):
-            return replace(report, result="differs", counterexample=difference)
-        return replace(report, reason=str(error))
-    assert analysis
-    report = replace(report, cases=cases, cells=layout.cells, margin=analysis.margin, reason=None)
-    return replace(report, result="undecided" if report.unfinished_tests else "proved")
-
-
-def _on_long_words(lockstep: Lockstep, layout: BitLayout, symbols: Sequence[str]) -> Difference | None:
-    """The usual tests are short, and never reach the far cells."""
-    chance, cells = random.Random(0), layout.cells or 0
+def _long_words(machine: Machine | Pda, cells: int) -> Iterator[tuple[str, int]]:
+    """Words that fill the cells, or nearly, each with the steps to pass over it a few times."""
+    chance, symbols = random.Random(0), machine.input_alphabet
     for shortfall in range(min(_LONG_WORDS, cells) if symbols else 0):
-        word = "".join(chance.choices(symbols, k=cells - shortfall // 3))
-        if isinstance(outcome := lockstep.compare(word, _STEPS_FOR_A_SYMBOL * cells), Difference):
-            return shrink(lockstep, outcome)
-    return None
+        yield "".join(chance.choices(symbols, k=cells - shortfall // 3)), _STEPS_FOR_A_SYMBOL * cells

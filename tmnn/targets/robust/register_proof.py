@@ -14,9 +14,10 @@ import numpy as np
 from tmnn.diagnostics import counted, quoted
 from tmnn.levels.machine import Machine, Move, Rule
 from tmnn.levels.pda import Effect, Pda, PdaRule, Top
-from tmnn.targets.robust.diagrams import FALSE, TRUE, CircuitTicker, Diagrams, InconclusiveError, TimeLimit
+from tmnn.targets.robust.diagrams import FALSE, TRUE, CircuitTicker, Diagrams
 from tmnn.targets.robust.layout import BLANK, NO_NEURON, TICKS_PER_STEP, BitLayout, Indices
 from tmnn.targets.robust.margin import BitCircuit
+from tmnn.verify.provable import Deadline, UnprovedError
 
 # A function for each bit of a cell's code.
 Code = list[int]
@@ -30,7 +31,7 @@ def _deeds(rule: Rule | PdaRule) -> Sequence[Deed]:
 
 class RegisterProof:
     def __init__(
-        self, machine: Machine | Pda, circuit: BitCircuit, layout: BitLayout, deadline: TimeLimit
+        self, machine: Machine | Pda, circuit: BitCircuit, layout: BitLayout, deadline: Deadline
     ) -> None:
         self._machine, self._circuit, self._layout = machine, circuit, layout
         self._logic = Diagrams(deadline)
@@ -55,7 +56,7 @@ class RegisterProof:
             for other in others:
                 if other != NO_NEURON and uses[other] != uses[first]:
                     names = [quoted(self._layout.names[neuron]) for neuron in (first, other)]
-                    raise InconclusiveError(f"{names[0]} and {names[1]} hold one bit, but act differently")
+                    raise UnprovedError(f"{names[0]} and {names[1]} hold one bit, but act differently")
 
     def _loading(self) -> int:
         layout, tick = self._layout, self._ticker.tick
@@ -96,7 +97,7 @@ class RegisterProof:
 
         halts = {halt.neuron: stops.pop(halt.state or "", FALSE) for halt in layout.halts}
         if unheard := [state for state, where in stops.items() if where]:
-            raise InconclusiveError(f"the machine can stop in {quoted(unheard[0])}, which has no halt neuron")
+            raise UnprovedError(f"the machine can stop in {quoted(unheard[0])}, which has no halt neuron")
         for tick in range(1, TICKS_PER_STEP):
             x = self._ticker.tick(x)
             self._require_signals(x, halts if tick == TICKS_PER_STEP - 1 else {}, TRUE, "during a step")
@@ -201,4 +202,4 @@ class RegisterProof:
 
     def _require(self, neuron: int, found: int, wanted: int, where: int, when: str) -> None:
         if self._logic.both(where, self._logic.differ(found, wanted)):
-            raise InconclusiveError(f"{quoted(self._layout.names[neuron])} may be wrong {when}")
+            raise UnprovedError(f"{quoted(self._layout.names[neuron])} may be wrong {when}")

@@ -9,14 +9,14 @@ import numpy as np
 
 from tmnn.diagnostics import quoted
 from tmnn.levels.machine import Machine
-from tmnn.targets.robust.diagrams import InconclusiveError, TimeLimit
 from tmnn.targets.robust.layout import BitLayout, Bits
 from tmnn.targets.robust.margin import BitCircuit
+from tmnn.verify.provable import Deadline, UnprovedError
 
 _MOST_CASES = 200_000
 
 
-def prove_stream(machine: Machine, circuit: BitCircuit, layout: BitLayout, deadline: TimeLimit) -> int:
+def prove_stream(machine: Machine, circuit: BitCircuit, layout: BitLayout, deadline: Deadline) -> int:
     """The number of cases."""
     symbols = [*layout.alphabet, machine.blank]
     fed = np.vstack([circuit.feeds.T, np.zeros_like(circuit.constants)]) + circuit.constants
@@ -34,7 +34,7 @@ def prove_stream(machine: Machine, circuit: BitCircuit, layout: BitLayout, deadl
         wrong = np.atleast_2d(ticked)[:, neurons] != [neuron in on for neuron in neurons]
         if wrong.any():
             name = layout.names[neurons[wrong.any(axis=0).argmax()]]
-            raise InconclusiveError(f"{quoted(name)} may be wrong {when}")
+            raise UnprovedError(f"{quoted(name)} may be wrong {when}")
 
     def begin_step(ticked: Bits, state: str, under_head: list[str], when: str) -> None:
         require(ticked, [*signals, *layout.states.values()], {layout.step, layout.states[state]}, when)
@@ -48,21 +48,21 @@ def prove_stream(machine: Machine, circuit: BitCircuit, layout: BitLayout, deadl
     while pending:
         deadline.enforce()
         if len(seen) > _MOST_CASES:
-            raise InconclusiveError("it needs too much memory")
+            raise UnprovedError("it needs too much memory")
         x, state, symbol = pending.pop()
         ticked, when = tick(x), f"after reading {quoted(symbol)} in {quoted(state)}"
         if not (rule := machine.rule_for(state, (symbol,))):
             if state not in halts:
-                raise InconclusiveError(f"the machine can stop in {quoted(state)}, which has no halt neuron")
+                raise UnprovedError(f"the machine can stop in {quoted(state)}, which has no halt neuron")
             require(ticked, signals, {halts[state]}, when)
             continue
         written, stays = rule.writes[0] or symbol, rule.moves == ("S",)
         # After a stay the lines are a symbol ahead of the head, so the machine must read no more.
         if rule.moves == ("L",) or (stays and machine.rule_for(rule.next, (written,))):
-            raise InconclusiveError("the machine reads a cell twice, and the net has no cells")
+            raise UnprovedError("the machine reads a cell twice, and the net has no cells")
         assert layout.stayed is not None
         require(ticked, [layout.stayed], {layout.stayed} if stays else set(), when)
         if (layout.held(ticked) != layout.codes(written)).any():
-            raise InconclusiveError(f"the symbol written may be wrong {when}")
+            raise UnprovedError(f"the symbol written may be wrong {when}")
         begin_step(ticked, rule.next, [written] * len(symbols) if stays else symbols, when)
     return len(seen)

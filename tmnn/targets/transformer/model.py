@@ -1,7 +1,7 @@
 """A transformer as a model, and its file, which is a checkpoint of format 1 (see docs/files.md)."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,8 +21,7 @@ from tmnn.targets.transformer.vocabulary import Vocabulary, read_vocabulary
 if TYPE_CHECKING:
     from tmnn.levels.machine import Machine
     from tmnn.levels.pda import Pda
-    from tmnn.verify.report import Report
-    from tmnn.verify.testing import Trials
+    from tmnn.verify.provable import Deadline, Proof
     from tmnn.views.attention import Attention
 
 _MODEL, _FORMAT = "transformer", 1
@@ -90,26 +89,10 @@ class Transformer(Model):
 
         return attention_of(self, stacks, max_steps)
 
-    def check(
-        self, machine: "Machine | Pda", trials: "Trials", symbols: Sequence[str], seconds: float | None
-    ) -> "Report":
-        from tmnn.targets.transformer.proof.bounds import UnprovedError
+    def prove(self, machine: "Machine | Pda", deadline: "Deadline") -> "Proof":
         from tmnn.targets.transformer.proof.theorem import prove
 
-        report = super().check(machine, trials, symbols, None)
-        if report.reason:
-            return replace(report, reason="no step fits the context; raise --context")
-        if seconds is None or report.result not in ("agreed", "undecided"):
-            return report
-        try:
-            cases, decoding = prove(machine, self.gpt, self.vocabulary, seconds)
-        except UnprovedError as error:
-            return replace(report, reason=str(error))
-        except TimeoutError:
-            return replace(report, result="undecided", reason="the proof ran out of time; raise --timeout")
-        if not report.unfinished_tests:
-            report = replace(report, result="proved")
-        return replace(report, cases=cases, decoding=decoding)
+        return prove(machine, self.gpt, self.vocabulary, deadline)
 
     def to_meta(self) -> dict[str, object]:
         """All but the weights. Wherever those are stored, this goes with them."""

@@ -1,52 +1,41 @@
-"""From a report on tests to a report on all inputs: a proof, a confirmed input, or an honest "undecided"."""
+"""The proof of a clip net: what it covers, and how the induction's gaps become an outcome."""
 
 import random
-import time
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
 from tmnn.diagnostics import quoted
-from tmnn.engines.run import Simulator
 from tmnn.levels.automaton import Automaton
 from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.network import Network
-from tmnn.verify.lockstep import Lockstep
+from tmnn.levels.wiring import Wiring
+from tmnn.verify.parts import for_testing
 from tmnn.verify.proof.cases import Case
 from tmnn.verify.proof.induction import Gap, Induction
 from tmnn.verify.proof.search import Search, example
-from tmnn.verify.report import Difference, Report
-from tmnn.verify.testing import shrink
+from tmnn.verify.provable import Deadline, Open, OutOfTimeError, Proof, Proved, UnprovedError
 
 # Functions made and ticks taken. This many fit in about a gigabyte.
 _MOST_WORK = 1_500_000
 _MOST_GAPS = 40
-_MOST_STEPS_CONFIRMING = 15_000
 _LONG_RUN = 100
-# A fault may take a while to show in a configuration.
-_STEPS_PAST_A_GAP = 40
 _RANDOM_WORDS = 40
 # The work grows with the square of this, and no float holds nearly as many.
 _LARGEST_CHUNK = 64
 
 
-class _OutOfBudgetError(Exception):
-    pass
-
-
 class _Budget:
-    def __init__(self, seconds: float) -> None:
-        self._seconds, self._deadline = seconds, time.monotonic() + seconds
-        self.work = 0
+    """Besides the deadline, a limit on the work, which stands in for one on memory."""
+
+    def __init__(self, deadline: Deadline) -> None:
+        self._deadline, self.work = deadline, 0
 
     def spend(self) -> None:
         self.work += 1
         if self.work > _MOST_WORK:
-            raise _OutOfBudgetError("the proof outgrew its limit on memory")
-        if time.monotonic() >= self._deadline:
-            raise _OutOfBudgetError(f"the proof ran out of time, after {self._seconds:g} s")
+            raise UnprovedError("the proof outgrew its limit on memory")
+        self._deadline.enforce()
 
 
 def why_not_covered(net: Network) -> str | None:
@@ -74,82 +63,65 @@ def why_not_covered(net: Network) -> str | None:
     return None
 
 
-def _why_advice_is_not_covered(machine: Automaton[Any], simulator: Simulator) -> str | None:
+def _why_advice_is_not_covered(machine: Automaton[Any], net: Network, wiring: Wiring) -> str | None:
     if not machine.advice:
         return None
-    if simulator.wiring.advice is None:
+    if wiring.advice is None:
         return "the file names no advice weight that acts in the first tick alone"
     try:
-        simulator.net.read_advice()
+        net.read_advice()
     except UndecodableError as error:
         return error.summary
     return None
 
 
-def prove(lockstep: Lockstep, simulator: Simulator, tested: Report, seconds: float) -> Report:
-    """The lockstep must have run the empty input, which shows that the tapes and the blank are the same."""
-    machine, net = lockstep.machine, simulator.net
-    for symbol in machine.alphabet:
-        if symbol not in net.encoding.codes and isinstance(found := lockstep.compare(symbol, 0), Difference):
-            return replace(tested, result="differs", counterexample=found)
+def prove_network(machine: Automaton[Any], net: Network, deadline: Deadline) -> Proof:
+    """See `Provable.prove`."""
+    net = for_testing(machine, net)[0]
+    wiring = Wiring(net)
+    if lacking := [symbol for symbol in machine.alphabet if symbol not in net.encoding.codes]:
+        return Open(f"the net has no code for the symbol {quoted(lacking[0])}", [(lacking[0], 0)])
     if net.bits and not machine.bits:
-        return replace(tested, reason="the net's stacks hold only bits, and the machine has no `bits: yes`")
-    if reason := why_not_covered(net) or _why_advice_is_not_covered(machine, simulator):
-        return replace(tested, reason=reason)
+        return Open("the net's stacks hold only bits, and the machine has no `bits: yes`")
+    if reason := why_not_covered(net) or _why_advice_is_not_covered(machine, net, wiring):
+        return Open(reason)
 
-    budget = _Budget(seconds)
+    budget = _Budget(deadline)
     gaps: list[Gap] = []
     try:
-        induction = Induction(machine, simulator.wiring, budget.spend)
+        induction = Induction(machine, wiring, budget.spend)
         for gap in islice(induction.gaps(), _MOST_GAPS):
-            gaps.append(gap)  # one by one, to keep them if the budget runs out
-    except _OutOfBudgetError as error:
+            gaps.append(gap)  # One by one, to keep them if the budget runs out.
+    except (OutOfTimeError, UnprovedError):
         if not gaps:
-            return replace(tested, result="undecided", reason=str(error))
+            raise
     if not gaps:
-        settled = replace(tested, cases=len(induction.cases), covers_lines=bool(net.lines))
-        if induction.rounding:
-            rounding = induction.rounding.why_it_may_round()
-            settled = replace(settled, exact_in_float32=rounding is None, rounding=rounding)
-        return settled if tested.unfinished_tests else replace(settled, result="proved")
+        rounding = induction.rounding.why_it_may_round() if induction.rounding else None
+        return Proved(
+            cases=len(induction.cases),
+            covers_lines=bool(net.lines),
+            exact_in_float32=rounding is None if induction.rounding else None,
+            rounding=rounding,
+        )
 
     budget.work = 0
-    if found_input := _confirmed(lockstep, _candidates(machine, net, induction, gaps, budget)):
-        return replace(tested, result="differs", counterexample=shrink(lockstep, found_input))
+    candidates = _candidates(machine, net, Search(machine, induction, gaps), budget.spend)
+    if machine.bits:
+        candidates = ((word.replace("_", ""), steps) for word, steps in candidates)
     case, where, reason = gaps[0]
     if isinstance(case, Case):
-        open_case = example(machine, induction, case, where)
-        return replace(tested, result="undecided", reason=reason, open_case=open_case)
-    failure = f"a case of the lines fails in the phase {quoted(case.phase)}, where {reason}"
-    return replace(tested, result="undecided", reason=f"{failure}; no input was found that shows a fault")
+        return Open(reason, candidates, example(machine, induction, case, where))
+    return Open(f"a case of the lines fails in the phase {quoted(case.phase)}, where {reason}", candidates)
 
 
 def _candidates(
-    machine: Automaton[Any], net: Network, induction: Induction, gaps: list[Gap], budget: _Budget
+    machine: Automaton[Any], net: Network, search: Search, on_work: Callable[[], None]
 ) -> Iterator[tuple[str, int]]:
     """Inputs that may show a gap, each with the steps that it should take."""
     # A fault of the lines or the modules depends less on the rules than on a word's length and its blanks.
     chance = random.Random(0)
     for number in range(_RANDOM_WORDS if net.lines or net.memory else 0):
         yield "".join(chance.choices(machine.alphabet, k=chance.randint(1, number + 1))), _LONG_RUN
-    yield from Search(machine, induction, gaps).candidates(budget.spend)
+    yield from search.candidates(on_work)
     # The search does not look deep into a stack. A long run of one symbol takes its value to an extreme.
     yield from ((symbol * _LONG_RUN, _LONG_RUN) for symbol in machine.input_alphabet)
-
-
-def _confirmed(lockstep: Lockstep, candidates: Iterator[tuple[str, int]]) -> Difference | None:
-    """The first candidate on which the literal engine really leaves the machine."""
-    tried: dict[str, int] = {}
-    spent = 0
-    with suppress(_OutOfBudgetError):
-        for word, steps in candidates:
-            if spent > _MOST_STEPS_CONFIRMING:
-                break
-            if lockstep.machine.bits:
-                word = word.replace("_", "")
-            if tried.get(word, -1) <= steps:
-                tried[word] = steps + _STEPS_PAST_A_GAP
-                if isinstance(outcome := lockstep.compare(word, tried[word]), Difference):
-                    return outcome
-                spent += outcome.steps + 1
-    return None

@@ -19,7 +19,7 @@ from tmnn.verify.proof.cases import Case
 from tmnn.verify.proof.functions import Function
 from tmnn.verify.proof.induction import Gap, Induction
 from tmnn.verify.proof.symbolic_machine import body_slot, cell_slot
-from tmnn.verify.report import OpenCase
+from tmnn.verify.provable import OpenCase
 
 _MOST_PATHS = 30_000
 _MOST_CELLS = 2_000

@@ -6,29 +6,18 @@ A residual stream is a sum: one part for the token, one for the position, one fo
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
-from time import monotonic
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tmnn.verify.provable import Deadline as Deadline  # fmt: skip  # FORWARD
+from tmnn.verify.provable import UnprovedError as UnprovedError
+
 Reals = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 _PRODUCTS_AT_ONCE = 2**20
-
-
-class UnprovedError(Exception):
-    """A bound is too weak. The weights may still be right."""
-
-
-class Deadline:
-    def __init__(self, seconds: float) -> None:
-        self._end = monotonic() + seconds
-
-    def heed(self) -> None:
-        if monotonic() >= self._end:
-            raise TimeoutError
 
 
 class Boxes(NamedTuple):
@@ -128,7 +117,7 @@ def best_rivals(queries: Boxes, keys: Boxes, own: Indices, deadline: Deadline, c
     left, right = left[:, live], np.ascontiguousarray(right[:, live].T)
     best, step = np.empty(len(left)), max(64, _PRODUCTS_AT_ONCE // len(keys.middle))
     for start in range(0, len(left), step):
-        deadline.heed()
+        deadline.enforce()
         rows = np.arange(start, min(start + step, len(left)))
         products = left[rows] @ (right[:, : rows[-1] + 1] if causal else right)
         if causal:

@@ -74,7 +74,7 @@ class Heads:
 
     def after_layer_0(self, window: Sequence[Among], positions: Among | None = None) -> Sum:
         """`window` has the token itself, and then those before it. Before ⟨begin⟩ lies ⟨begin⟩ again."""
-        self._deadline.heed()
+        self._deadline.enforce()
         own, *behind = window
         x = rounding.rounded(
             own.of(self._embeddings).plus((positions or Among(self.positions)).of(self._places))

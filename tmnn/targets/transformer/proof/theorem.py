@@ -31,7 +31,7 @@ from tmnn.targets.transformer.proof.heads import Among, Heads
 from tmnn.targets.transformer.proof.wanted import Wanted
 from tmnn.targets.transformer.vocabulary import RUN, Vocabulary
 from tmnn.targets.transformer.words import FIRST_CELL, SHIFTS, Control, Word
-from tmnn.verify.report import DecodingBounds
+from tmnn.verify.provable import DecodingBounds, Proved
 
 _CASES_AT_ONCE = 256
 
@@ -42,10 +42,8 @@ class _Claim(NamedTuple):
     token: int
 
 
-def prove(
-    machine: Machine | Pda, gpt: Gpt2, vocabulary: Vocabulary, seconds: float
-) -> tuple[int, DecodingBounds]:
-    """How many cases were settled, and the bounds. Otherwise raises `UnprovedError` or `TimeoutError`."""
+def prove(machine: Machine | Pda, gpt: Gpt2, vocabulary: Vocabulary, deadline: Deadline) -> Proved:
+    """Unless it succeeds, it raises `UnprovedError` or `OutOfTimeError`."""
     notation = vocabulary.notation
     if (notation.tapes, notation.stacks) != (machine.tapes, isinstance(machine, Pda)):
         raise UnprovedError("the transcript is laid out for another kind of machine")
@@ -54,9 +52,10 @@ def prove(
     if vocabulary.words[RUN].next != opening(machine):
         raise UnprovedError("<run> leads to another state than the machine starts in")
     with np.errstate(all="ignore"):
-        proof = _Proof(machine, gpt, vocabulary, Deadline(seconds))
+        proof = _Proof(machine, gpt, vocabulary, deadline)
         margins = np.concatenate([*proof.words(opening(machine)), *proof.cells()])
-    return len(margins), DecodingBounds(notation.context, float(margins.min()), proof.heads.leak)
+    bounds = DecodingBounds(notation.context, float(margins.min()), proof.heads.leak)
+    return Proved(cases=len(margins), decoding=bounds)
 
 
 class _Proof:
@@ -95,7 +94,7 @@ class _Proof:
         while pending:
             cases: list[_Claim] = []
             while pending and len(cases) < _CASES_AT_ONCE:
-                self._deadline.heed()
+                self._deadline.enforce()
                 state, box = pending.pop()
                 if not isinstance(word := self._wanted.word(state, box), Word):
                     pending += [(state, part) for part in self._wanted.split(state, box, [word])]
