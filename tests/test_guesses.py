@@ -13,6 +13,9 @@ from hypothesis import strategies as st
 import tmnn
 from tests.strategies import edited, machines, pdas, words
 from tmnn import limits
+from tmnn.kernel.controls import Controls, PathEnd
+from tmnn.kernel.search import search
+from tmnn.kernel.transitions import BLANK, EMPTY, Place, Rewrite, Transition
 from tmnn.levels.tapes import tapes_of
 
 STEPS = 5
@@ -67,11 +70,14 @@ def test_a_search_finds_the_first_shortest_path_that_the_rules_allow(target, exa
         machine = data.draw(guessing())
         inputs = data.draw(st.lists(words(machine, 4), min_size=3, max_size=3))
         if target:
-            results = tmnn.run_each(tmnn.compile(machine, target=target), inputs, max_steps=STEPS)
+            net = tmnn.compile(machine, target=target)
+            results = tmnn.run_each(net, inputs, max_steps=STEPS)
         else:
             results = (tmnn.run(machine, word, direct=True, max_steps=STEPS) for word in inputs)
         for word, result in zip(inputs, results, strict=True):
             verdicts.add(result.verdict)
+            if target and tmnn.run(machine, word, direct=True, max_steps=STEPS).verdict == "reject":
+                assert tmnn.run(net, word, max_steps=200).verdict == "reject"
             if expected := by_the_rules(machine, word, STEPS + 3 * (result.verdict == "reject")):
                 assert (result.verdict, result.guesses, result.steps, result.tapes) == ("accept", *expected)
             else:
@@ -150,6 +156,41 @@ def test_an_empty_circle_does_not_keep_it_from_rejecting(cli, how):
         ("reject", None),
         ("accept", "222"),
     ]
+
+
+WALKS = {
+    "to the right": "s a -> _ R s\ns a -> _ R t\ns _ -> _ R s\nt b -> b S yes",
+    "to the left": "s a -> _ R s\ns a -> _ R t\ns _ -> _ L u\nu _ -> _ L u\nt b -> b S yes",
+    "both ways": "s a|_ -> _ R s\ns _ -> _ L s\ns b -> b S yes",
+    "on two tapes": "s a|_,* -> _,_ R,L s\ns _,* -> _,_ L,S s\ns b,* -> b,* S,S yes",
+}
+
+
+@pytest.mark.parametrize("target", ["realtime", "classic", "bounded"])
+@pytest.mark.parametrize("walk", WALKS)
+def test_a_walk_into_the_blanks_does_not_keep_it_from_rejecting(kernel, walk, target):
+    machine = tmnn.parse_machine(HEADER + WALKS[walk])
+    found = list(tmnn.run_each(tmnn.compile(machine, target=target), ["aa", "ab"], max_steps=200))
+    direct = [tmnn.run(machine, word, direct=True, max_steps=200) for word in ("aa", "ab")]
+    assert [each.verdict for each in found] == [each.verdict for each in direct] == ["reject", "accept"]
+    assert found[1].guesses == direct[1].guesses
+
+
+def test_an_automaton_that_counts_the_blanks_under_a_stack_is_not_taken_to_reject():
+    """It pushes three blanks on an empty stack, and accepts if it finds the bottom after three pops."""
+
+    def advance(state, peek):
+        if state == 6:
+            return PathEnd.ACCEPTED if peek(Place(0, 0), True) == EMPTY else PathEnd.HALTED
+        if state > 2 and peek(Place(0, 0), True) == EMPTY:
+            return PathEnd.HALTED
+        rewrite = Rewrite(0, (BLANK,)) if state < 3 else Rewrite(1)
+        return Transition((rewrite, Rewrite(), Rewrite()), state + 1, 1, 1), True
+
+    for drops in (True, False):
+        controls = Controls(advance, 0, 3, [2], drops_blanks=drops)
+        assert search(controls, [""], 10, print).accepted
+        assert controls.is_exact != drops
 
 
 @pytest.mark.parametrize("how", ["", "--direct"])

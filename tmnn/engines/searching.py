@@ -4,12 +4,13 @@ What is searched is the stack automaton that the weights amount to (see `lifting
 pattern and the stacks' contents, which together fix every activation, so nothing is known here of any rules.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 from tmnn import limits
-from tmnn.kernel.choices import Controls, Fate, NotSearchableError
+from tmnn.kernel.controls import Controls, NotSearchableError, PathEnd, Peek
 from tmnn.kernel.search import search
-from tmnn.kernel.transitions import Look, Transition
+from tmnn.kernel.transitions import BLANK, EMPTY, Transition
 from tmnn.levels.guesses import SearchResult
 from tmnn.levels.interface import Halt
 from tmnn.levels.tapes import Progress, Stacks
@@ -32,16 +33,27 @@ class Searcher:
         assert lifter.net.guesses
         self._lifter, self._net, self._guesses = lifter, lifter.net, lifter.net.guesses
         numbers = list(map(ord, lifter.numbering.encode(self._guesses.symbols)))
-        self._choices = Controls(self._advance, _Moment(None), len(self._net.stacks), numbers)
+        controls = partial(Controls, self._advance, _Moment(None), len(self._net.stacks), numbers)
+        # Stacks of bits never hold a blank, so there are none to drop.
+        self._dropping, self._keeping = (
+            controls(drops_blanks=not self._net.bits),
+            controls(drops_blanks=False),
+        )
 
     def search(self, stacks: Stacks, max_steps: int, progress: Progress | None) -> SearchResult:
+        """Search from these stacks, of which the last two, for the guesses, are ignored."""
+
         def report(steps: int) -> None:
             if progress:
                 progress(steps, None)
 
         numbering = self._lifter.numbering
         self._net.padded(stacks)  # This refuses what cannot be loaded.
-        ending = search(self._choices, list(map(numbering.encode, stacks[:-2])), max_steps, report)
+        start = list(map(numbering.encode, stacks[:-2]))
+        ending = search(self._dropping, start, max_steps, report)
+        if (ending.accepted or ending.fault) and not self._dropping.is_exact:
+            # That search covered more than the net can do. So a rejection holds, but a path may not be real.
+            ending = search(self._keeping, start, max_steps, report)
         if ending.fault:
             why = f"the net cannot be searched, since {ending.fault}; with --guesses it runs one path"
             return SearchResult("undecodable", ending.steps, ending.configurations, error=why)
@@ -53,20 +65,21 @@ class Searcher:
         full = limits.SEARCH_BYTES.message if ending.full else None
         return SearchResult("limit", ending.steps, ending.configurations, error=full)
 
-    def _advance(self, moment: _Moment, look: Look) -> tuple[Transition, bool] | Fate:
+    def _advance(self, moment: _Moment, peek: Peek) -> tuple[Transition, bool] | PathEnd:
+        """The net's next transition and whether it ends as a step begins, or else how the path ends here."""
         lifter = self._lifter
         if moment.ticks > self._net.pace.ticks_for(1):
             raise NotSearchableError("it does not mark its steps" + " in time" * bool(self._net.readout))
         tree = lifter.root(moment.pattern) if moment.pattern else lifter.loading
         while isinstance(tree, Fork):
-            tree = lifter.branch(tree, look(tree.place))
+            tree = lifter.branch(tree, peek(tree.place, tree.kinds[EMPTY] != tree.kinds[BLANK]))
         if isinstance(tree, LiftingError):
             raise NotSearchableError(tree)
         if isinstance(tree, Halt):
-            return Fate.ACCEPTED if tree.verdict == "accept" else Fate.HALTED
+            return PathEnd.ACCEPTED if tree.verdict == "accept" else PathEnd.HALTED
         marks = self._net.readout.states if self._net.readout else {}
         states = {marks[neuron] for neuron in tree.next.signals if neuron in marks}
         if states == {self._guesses.stuck}:
-            return Fate.ABANDONED
+            return PathEnd.BAD_GUESS
         following = _Moment(tree.next, 0 if states else moment.ticks + tree.ticks)
         return tree._replace(next=following), bool(states)

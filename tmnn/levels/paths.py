@@ -20,7 +20,7 @@ Parents = dict[Configuration, tuple[Configuration, str] | None]
 
 
 def successors(execution: Execution[Any], before: Configuration) -> Iterator[tuple[str, Configuration]]:
-    """Each guess that picks a rule here, and where that leads. It is empty if only one rule applies."""
+    """Each guess that picks a rule here, and where that leads. The guess is "" if only one rule applies."""
     guesses = execution.automaton.guesses
     assert guesses
     assert before.state is not None
@@ -42,6 +42,7 @@ def search(
     progress: Progress | None = None,
     most_bytes: int | None = None,
 ) -> SearchResult:
+    """Search level by level for a path that accepts. `most_bytes` replaces the usual limit on memory."""
     execution = Execution(machine, stacks)
     level = [execution.configuration()]
     parents: Parents = {level[0]: None}
@@ -72,10 +73,12 @@ def search(
 
 
 def _size(stacks: Stacks) -> int:
+    """About how many bytes Python needs to keep these stacks."""
     return sum(_BYTES_FOR_A_STACK + len(stack) * (1 if stack.isascii() else 4) for stack in stacks if stack)
 
 
 def _path(parents: Parents, end: Configuration) -> str:
+    """The guesses that lead from the start to this configuration."""
     guesses = []
     while link := parents[end]:
         end = link[0]
