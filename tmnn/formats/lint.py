@@ -32,12 +32,19 @@ def finish_reading(
     """
     found = [*faults, *(fault for check in checks for fault in check(automaton))]
     found += _misspelled_targets(automaton, named_states)
-    if not any(fault.severity == "error" for fault in found):
-        found += _unreachable(automaton, named_states)  # a line that was dropped would mislead this
-    found.sort(key=lambda fault: fault.span[1:3] if fault.span else (0, 0))
-    if any(fault.severity == "error" for fault in found):
-        raise TmnnError(found)
-    return replace(automaton, warnings=once_each(found)) if found else automaton
+    stop_on_errors(found)  # A rule that was dropped for an error would make states look unreachable.
+    found += _unreachable(automaton, named_states)
+    return replace(automaton, warnings=once_each(in_file_order(found))) if found else automaton
+
+
+def stop_on_errors(faults: Sequence[Diagnostic]) -> None:
+    """Raise with all the faults, warnings included, if any of them is an error."""
+    if any(fault.severity == "error" for fault in faults):
+        raise TmnnError(in_file_order(faults))
+
+
+def in_file_order(faults: Sequence[Diagnostic]) -> list[Diagnostic]:
+    return sorted(faults, key=lambda fault: (fault.span.line, fault.span.column) if fault.span else (0, 0))
 
 
 def overlaps(automaton: Automaton[Any]) -> Iterator[Diagnostic]:

@@ -101,11 +101,32 @@ def test_a_choice_that_is_never_reached_needs_no_search():
     assert not tmnn.parse_machine(tmnn.convert(machine, "tm").text).nondeterministic
 
 
-def test_inner_rules_come_first_even_where_others_overlap():
-    inner = block("inner", state(0, "initial"), rule(0, "a", "x", "R", 0), rule(0, "a,b}v", "v", "R", 0))
+def test_inner_rules_come_first_even_where_others_are_a_choice():
+    inner = block("inner", state(0, "initial"), rule(0, "a", "x", "R", 0), rule(0, "a", "y", "R", 0))
     text = jff(state(0, "initial", "one", "inner"), END, rule(0, "~", "!", "S", 1), inner, kind="turingbb")
-    assert outcome(text, "abc") == ("accept", "q1", 3, "xb!")
-    assert tmnn.run(tmnn.parse_machine(text), "abc", guesses="2").output == "ab!"
+    assert outcome(text, "abc") == ("accept", "q1", 2, "x!c")
+    assert tmnn.run(tmnn.parse_machine(text), "abc", guesses="2").output == "y!c"
+
+
+@pytest.mark.parametrize(("kind", "tag"), [("turing", "Machine0"), ("turingbb", "")], ids=["7.0", "blocks"])
+@pytest.mark.parametrize("wildcard", ["~", "!c", "a,b}v"])
+def test_version_7_0_and_machines_with_blocks_take_the_first_match(kind, tag, wildcard):
+    states = state(0, "initial", tag=tag), END, state(2)
+    specific, general = rule(0, "a", "x", "R", 2), rule(0, wildcard, "y", "R", 1)
+    text = jff(*states, specific, general, kind=kind)
+    assert not tmnn.parse_machine(text).nondeterministic
+    assert (outcome(text, "a"), outcome(text, "b")) == (("reject", "q2", 1, "x"), ("accept", "q1", 1, "y"))
+    hidden = jff(*states, general, specific, kind=kind)
+    assert outcome(hidden, "a") == ("accept", "q1", 1, "y")
+    assert (6, "this rule can never fire") in warnings(hidden)
+
+
+@pytest.mark.parametrize("sign", "~!")
+def test_version_8_has_no_wildcards(sign):
+    text = FLIP["jflap8"].replace("<read0>0<", f"<read0>{sign}<").replace("<write0>0<", f"<write0>{sign}<")
+    assert outcome(text, f"{sign}1") == ("accept", "done", 3, f"1{sign}")
+    assert outcome(text, "0") == ("reject", "flip", 0, "0")
+    assert "`!` is an ordinary symbol" in refusal(FLIP["jflap8"].replace("<read0>0<", "<read0>!1<"))
 
 
 def test_blocks_nest_and_their_rules_are_tried_outwards():

@@ -83,7 +83,7 @@ def test_a_finite_automaton_needs_no_search(moves, final):
 @settings(max_examples=70)
 @given(moves_of(st.sampled_from(["", "", "Z", "X", "XZ", "XX", "XXZ"])), FINALS, st.booleans())
 def test_a_pushdown_automaton_accepts_what_its_transitions_do(moves, final, by_empty_stack):
-    accept_by = "empty-stack" if by_empty_stack else None
+    accept_by = "empty-stack" if by_empty_stack else "final-state"
     machine = tmnn.parse_machine(drawn("pda", moves, final), accept_by=accept_by)
     answers = {word: accepts(moves, final, word, by_empty_stack) for word in WORDS[:15]}
     if None not in answers.values():
@@ -117,13 +117,16 @@ def test_a_deterministic_pda_with_an_empty_circle_still_rejects():
     assert tmnn.run(machine, "a").verdict == "reject"
 
 
-def test_accepting_by_empty_stack_is_asked_for(cli):
+def test_a_pda_with_no_final_state_accepts_by_empty_stack(cli):
     Path("m.jff").write_text(
         drawn("pda", [(0, "a", "", "X", 0), (0, "b", "X", "", 0), (0, "", "Z", "", 0)], (), 1)
     )
-    unasked = cli("run", "m.jff", "--input", "ab")
-    assert (unasked.code, "add --accept-by empty-stack" in unasked.err) == (1, True)
-    assert cli("compile", "m.jff", "--accept-by", "empty-stack", "--strict").code == 0
+    assert [cli("run", "m.jff", "--input", word).code for word in ("ab", "aab")] == [0, 1]
+    assert "accepts by empty stack" in tmnn.load_machine("m.jff").notes[0]
+    assert tmnn.load_machine("m.jff", accept_by="empty-stack").notes == ()
+    by_state = cli("run", "m.jff", "--input", "ab", "--accept-by", "final-state")
+    assert (by_state.code, "every input is rejected" in by_state.err) == (1, True)
+    assert cli("compile", "m.jff", "--strict").code == 0
     assert [cli("run", "m.npz", "--input", word).code for word in ("ab", "aab")] == [0, 1]
     assert cli("check", "m.jff", "m.npz", "--accept-by", "empty-stack", "--max-length", 2).code == 0
     Path("fa.jff").write_text(drawn("fa", [], {0}))
@@ -138,6 +141,13 @@ def test_a_blank_does_not_end_an_input_early(kind):
         tmnn.run(machine, "a□a")
 
 
+@pytest.mark.parametrize(("read", "words"), [("[0,1]", "01"), ("[01]", "012Z["), ("[a-zA-Z]", "az")])
+def test_any_label_with_a_bracket_is_a_range(read, words):
+    machine = tmnn.parse_machine(jff(START, END, arrow(0, 1, read), kind="fa"))
+    assert language(machine, [*",012Z[az", read]) == list(words)
+    assert ["as the range" in warning.message for warning in machine.warnings] == [True]
+
+
 def test_a_range_reads_one_of_its_characters():
     machine = tmnn.parse_machine(jff(START, END, arrow(0, 1, "[b-d]"), kind="fa"))
     assert (language(machine, [*"abcde", "bb", "[b-d]"]), machine.warnings) == (["b", "c", "d"], ())
@@ -147,7 +157,8 @@ def test_a_range_reads_one_of_its_characters():
     ("read", "word", "says"),
     [
         ("0,1", "0,1", "one string of 3 symbols"),
-        ("x[a-c]", "b", "reads only the range"),
+        ("x[a-c]", "b", "as the range `[a-c]`"),
+        ("[]", "[]", "cannot run"),
         ("λ", "λ", "ordinary symbol"),
     ],
 )

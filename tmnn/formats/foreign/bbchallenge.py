@@ -18,8 +18,8 @@ from tmnn.levels.machine import Machine, Rule
 _SHAPE = "an entry is a digit, L or R, and a state's letter (or `---`), as in 1RB1LB_1LA1RZ"
 _LONGEST = limits.Limit(len(ascii_uppercase) * (3 * len(digits) + 1), "characters in the one-line notation")
 _STOPPED_AT_A_GAP = (
-    "the machine stopped at `---`, which is not a step here and writes nothing; published counts take it as a "
-    "step that writes 1, so their steps are one higher, and so is their score if the head is on a 0"
+    "the machine stopped at `---`, which is not a step here and writes nothing; published counts take it "
+    "as a step that writes 1, so their steps are one higher, and so is their score if the head is on a 0"
 )
 
 

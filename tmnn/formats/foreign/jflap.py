@@ -7,19 +7,20 @@ from xml.etree.ElementTree import Element
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, counted, quoted
-from tmnn.formats.foreign.jflap_automata import KINDS, AutomatonReader
-from tmnn.formats.foreign.jflap_document import BLANK, NODES, JflapReader, field_of, text_of
-from tmnn.formats.foreign.jflap_graph import Graph, StoringRule, Vertex, flatten
+from tmnn.formats.foreign.jflap_automata import AUTOMATON_KINDS, AutomatonReader
+from tmnn.formats.foreign.jflap_document import BLANK, STATE_TAGS, Graph, JflapFile, Node, field_of, text_of
+from tmnn.formats.foreign.jflap_graph import Flattening, StoringRule, have_overlaps, narrowed_to_first_match
 from tmnn.formats.foreign.jflap_variables import without_variables
 from tmnn.formats.foreign.one_way import settled
-from tmnn.formats.foreign.reading import finish, not_a_symbol, stop_on_errors
-from tmnn.formats.foreign.xml_tree import Document
+from tmnn.formats.foreign.reading import finish, not_a_symbol
+from tmnn.formats.lint import stop_on_errors
 from tmnn.levels.cases import ANY, Read
 from tmnn.levels.machine import Machine, Move, Rule
 from tmnn.levels.pda import Pda
-from tmnn.levels.tapes import is_symbol, nfc
+from tmnn.levels.tapes import is_symbol
 
 _MOVES: dict[str, Move] = {"L": "L", "R": "R", "S": "S"}
+# The read `a,b}v` matches a or b, and stores the symbol in the variable v.
 _STORING = re.compile(r"(?P<symbols>[^,!~}](?:,[^,!~}])*)\}(?P<variable>[^!~}])")
 _REGULAR = "a regular expression", "in JFLAP, use Convert > Convert to NFA, and save the automaton"
 _OTHER_KINDS = {
@@ -34,202 +35,193 @@ _OTHER_KINDS = {
 
 
 def read_jflap(text: str, path: str, accept_by: str | None = None) -> Machine | Pda:
-    """`accept_by` is for a pushdown automaton, whose file does not say how it accepts."""
-    opened = JflapReader(document := Document(text, path))
-    if accept_by and opened.kind != "pda":
-        opened.refuse(
-            opened.kind_place, "only a pushdown automaton can accept in two ways", "leave out --accept-by"
+    """Read a JFLAP file of any type. `accept_by` is for a pushdown automaton, whose file does not say how."""
+    file = JflapFile(text, path)
+    if accept_by and file.kind != "pda":
+        file.refuse(
+            file.kind_place, "only a pushdown automaton can accept in two ways", "leave out --accept-by"
         )
-    if opened.kind in KINDS:
-        return AutomatonReader(document).machine(by_empty_stack=accept_by == "empty-stack")
-    reader = _Version8(document) if opened.is_version_8 else _Version7(document)
-    graph = reader.graph()
-    stop_on_errors(reader.errors)
-    flat = without_variables(flatten(graph, nondeterministic=reader.nondeterministic))
-    machine = Machine(
-        rules=tuple(flat.rules),
-        start=flat.start,
-        tapes=reader.tapes,
-        blank=reader.blank,
-        accept=flat.final,
-        nondeterministic=flat.nondeterministic,
-    )
-    machine = settled(machine) if machine.nondeterministic else machine
-    return finish(machine, reader.warnings, flat.declared, symbols=_named_symbols(document.root))
+    if file.kind in AUTOMATON_KINDS:
+        return AutomatonReader(file).machine(accept_by)
+    if file.kind not in ("turing", "turingbb"):
+        found, hint = _OTHER_KINDS.get(file.kind, (f"a structure of type {quoted(file.kind)}", ""))
+        hint = "building blocks are read from JFLAP 7 and earlier" if "block" in file.kind else hint
+        file.refuse(file.kind_place, f"this JFLAP file holds {found}, not a machine that tmnn reads", hint)
+    return _TuringReader(file).machine()
 
 
-def _named_symbols(root: Element) -> Iterator[str]:
-    """The symbols of every transition, even one that is hidden by another or lies in a block never run."""
-    reads, writes = set(), set()
-    for transition in root.iter("transition"):
-        for part in transition:
-            if (verb := part.tag.rstrip(digits)) == "read":
-                reads.add(text_of(part))
-            elif verb == "write" and transition.get("block") != "true":
-                writes.add(text_of(part))
-    named = {read.removeprefix("!") for read in reads - {"~"}}
-    for storing in filter(None, map(_STORING.fullmatch, reads)):
-        named.update(storing["symbols"][::2])
-        writes.discard(storing["variable"])
-    return filter(is_symbol, named | (writes - {"~"}))
+class _TuringReader:
+    def __init__(self, file: JflapFile) -> None:
+        self._file, self._tapes, self._nondeterministic = file, 1, False
+        if (tapes := file.structure.find("tapes")) is not None:
+            self._tapes = self._number(tapes, tapes.text or "", limits.TAPES.most, "number of tapes")
+        self._blank = BLANK
+        blank = file.section("blank_symbol").find("value")
+        self._blank = self._symbol(blank, text_of(blank))
+        self._by_tag = {element.tag: element for element in reversed(list(file.structure.iter()))}
+        self._with_states = {one for one in file.structure.iter() if any(c.tag in STATE_TAGS for c in one)}
+        # Version 7.0 writes every state as a block, so this holds for all of its files.
+        self._takes_first_match = file.kind == "turingbb" or "block" in self._by_tag
+        # Each block's graph is read once. It is None while that goes on, which shows a block inside itself.
+        self._graphs: dict[Element, Graph | None] = {}
 
-
-class _TuringReader(JflapReader):
-    """What the two schemas share for a Turing machine."""
-
-    def __init__(self, document: Document) -> None:
-        super().__init__(document)
-        self.tapes, self.blank, self.nondeterministic = 1, BLANK, False
-        if self.kind not in ("turing", "turingbb"):
-            found, hint = _OTHER_KINDS.get(self.kind, (f"a structure of type {quoted(self.kind)}", ""))
-            hint = "building blocks are read from JFLAP 7 and earlier" if "block" in self.kind else hint
-            self.refuse(
-                self.kind_place, f"this JFLAP file holds {found}, not a machine that tmnn reads", hint
-            )
-        if (tapes := self.structure.find("tapes")) is not None:
-            self.tapes = self.number(tapes, tapes.text or "", limits.TAPES.most, "number of tapes")
-
-    def number(self, element: Element, text: str, most: int, what: str) -> int:
-        if text.strip() not in map(str, range(1, most + 1)):
-            self.refuse(element, f"{quoted(text.strip())} is not a {what} here", f"it runs from 1 to {most}")
-        return int(text)
-
-    def add_rule(
-        self, nodes: dict[str, Vertex], element: Element, ends: tuple[str, str], parts: dict[str, Element]
-    ) -> None:
-        """`ends` are the paths to the two ids. `parts` holds `read0`, `write0`, `move0` and so on."""
-        if not all([self.is_state(nodes, element, end) for end in ends]):  # noqa: C419 (report both)
-            return
-        tapes, passive = range(self.tapes), element.get("block") == "true"
-        rule = Rule(
-            state=field_of(element, ends[0]),
-            reads=tuple(self.read(parts.get(f"read{tape}")) for tape in tapes),
-            writes=tuple(None if passive else self.write(parts.get(f"write{tape}")) for tape in tapes),
-            moves=tuple("S" if passive else self.move(parts.get(f"move{tape}")) for tape in tapes),
-            next=field_of(element, ends[1]),
-            span=self.document.span(parts.get("read0", element)),
+    def machine(self) -> Machine:
+        graph = self._graph(self._file.automaton, level=1)
+        stop_on_errors(self._file.errors)
+        flat = without_variables(Flattening(graph, nondeterministic=self._nondeterministic).result())
+        machine = Machine(
+            rules=tuple(flat.rules),
+            start=flat.start,
+            tapes=self._tapes,
+            blank=self._blank,
+            accept=flat.final,
+            nondeterministic=flat.nondeterministic,
         )
-        if self.tapes == 1 and (storing := _STORING.fullmatch(text_of(parts.get("read0")))):
-            rule = StoringRule(**vars(rule), variable=storing["variable"])
-        nodes[rule.state].rules.append(rule)
+        machine = settled(machine) if machine.nondeterministic else machine
+        return finish(machine, self._file.warnings, flat.declared, symbols=self._named_symbols())
 
-    def close(self, graph: Graph) -> Graph:
+    def _graph(self, parent: Element, level: int) -> Graph:
+        """The states and rules of the machine, at level 1, or of a building block that deep inside it."""
+        file, place = self._file, str(self._file.span(parent))
+        limits.NESTING.enforce(level, place)
+        graph = file.graph(parent)
+        siblings = {child.tag: child for child in reversed(parent)}
         for node in graph.nodes.values():
-            node.rules = list(dict.fromkeys(node.rules))
-        if not self.errors:
-            self.nondeterministic |= graph.is_nondeterministic
+            # A block's own final states are ignored, and a final block accepts before it runs.
+            node.final &= level == 1
+            node.inner = None if node.final else self._block(node.element, siblings, level)
+        for element, source, target in file.transitions(parent, graph):
+            graph.nodes[source].rules.append(self._rule(element, source, target))
+        limits.BLOCK_STATES.enforce(graph.size, place)
+        limits.NESTING.enforce(graph.depth, place)
+        if not file.errors:
+            for node in graph.nodes.values():
+                node.rules = list(self._rules_that_fire(node))
+                self._nondeterministic |= have_overlaps(node.rules)
         return graph
 
-    def read(self, element: Element | None) -> Read:
-        text = text_of(element)
-        if text == "~":
-            return ANY
-        if self.tapes == 1 and element is not None and (storing := _STORING.fullmatch(text)):
-            return Read.of(self.symbol(element, symbol) for symbol in storing["symbols"][::2])
-        negated = text.startswith("!")
-        return Read(frozenset([self.symbol(element, text[negated:])]), negated)
-
-    def write(self, element: Element | None) -> str | None:
-        text = text_of(element)
-        return None if text == "~" else self.symbol(element, text)
-
-    def symbol(self, element: Element | None, text: str) -> str:
-        if element is None or not text:
-            return self.blank
-        symbol = nfc(text)
-        if len(symbol) > 1 and "}" in symbol:
-            hint = "on a single tape, a read such as `a,b}v` does; it cannot hold `~` or `!`"
-            self.fault(element, f"{quoted(symbol)} cannot set a variable", hint)
-        elif len(symbol) > 1:
-            self.errors.append(not_a_symbol(symbol, self.document.span(element), "a space is a symbol too"))
-        elif symbol in "\r\n":
-            self.fault(element, "a line end cannot be a symbol", "for the blank, leave the element empty")
-        return symbol
-
-    def move(self, element: Element | None) -> Move:
-        if element is None:
-            return "R"
-        if (spelling := field_of(element, ".")).upper() not in _MOVES:
-            self.fault(element, f"{quoted(spelling)} is not a move", "the moves are L, R and S (stay)")
-        return _MOVES.get(spelling.upper(), "S")
-
-
-class _Version7(_TuringReader):
-    def read(self, element: Element | None) -> Read:
-        """On several tapes, JFLAP compares the cell with a read's first character and ignores the rest."""
-        text = text_of(element)
-        if self.tapes == 1 or element is None or not (text.startswith("!") or _STORING.fullmatch(text)):
-            return super().read(element)
-        message = f"on several tapes, JFLAP reads {quoted(text)} as the symbol `{text[0]}`, and so does tmnn"
-        hint = "`!` and variables work only on a single tape: write a transition for each symbol"
-        self.warn(element, message, hint)
-        return Read.of(self.symbol(element, text[0]))
-
-    def graph(self) -> Graph:
-        root = self.document.root
-        self._by_tag = {element.tag: element for element in reversed(list(root.iter()))}
-        self._filled = {one for one in root.iter() if any(child.tag in NODES for child in one)}
-        self._graphs: dict[Element, Graph | None] = {}
-        top = root.find("automaton")
-        return self._diagram(root if top is None else top, 1)
-
-    def _diagram(self, parent: Element, level: int) -> Graph:
-        limits.NESTING.enforce(level, str(self.document.span(parent)))
-        nodes: dict[str, Vertex] = {}
-        initials = []
-        siblings = {child.tag: child for child in reversed(parent)}
-        for element in (child for child in parent if child.tag in NODES):
-            id_ = element.get("id", "").strip()
-            node = self.add_node(nodes, element, id_, element.findtext("name") or element.get("name", ""))
-            # A block's own final states are ignored, and a final block accepts before it runs.
-            node.final = level == 1 and element.find("final") is not None
-            node.inner = None if node.final else self._block(element, siblings, level)
-            initials += [id_] * (element.find("initial") is not None)
-        if len(initials) != 1:
-            whose = "the machine" if level == 1 else f"the block {quoted(parent.tag)}"
-            self.refuse(parent, f"{whose} has {counted(len(initials), 'initial state')}", "it needs just one")
-        for element in parent.iterfind("transition"):
-            self.add_rule(nodes, element, ("from", "to"), self._parts(element))
-        for node in nodes.values():
-            if node.final and node.rules:
-                hint = f"JFLAP stops on entering the final state {quoted(node.name)}"
-                self.warnings.append(
-                    Diagnostic("this rule can never fire", node.rules[0].span, hint, "warning")
-                )
-                node.rules = []
-        graph = Graph(nodes, initials[0])
-        limits.BLOCK_STATES.enforce(graph.size, str(self.document.span(parent)))
-        limits.NESTING.enforce(graph.depth, str(self.document.span(parent)))
-        return self.close(graph)
-
-    def _block(self, element: Element, siblings: dict[str, Element], level: int) -> Graph | None:
-        """The diagram inside a node. Version 7.0 gives every plain state an empty one."""
-        tag = field_of(element, "tag")
+    def _block(self, state: Element, siblings: dict[str, Element], level: int) -> Graph | None:
+        """The graph in the element that the state's `<tag>` names, or None if that holds no states."""
+        tag = field_of(state, "tag")
         inside = siblings.get(tag, self._by_tag.get(tag))
-        if inside is None or inside not in self._filled:
+        if inside is None or inside not in self._with_states:
             return None
         if inside not in self._graphs:
             self._graphs[inside] = None
-            self._graphs[inside] = self._diagram(inside, level + 1)
+            self._graphs[inside] = self._graph(inside, level + 1)
         if self._graphs[inside] is None:
-            self.refuse(element, f"the block {quoted(tag)} contains itself")
+            self._file.refuse(state, f"the block {quoted(tag)} contains itself")
         return self._graphs[inside]
 
+    def _rules_that_fire(self, node: Node) -> Iterator[Rule]:
+        """The node's rules without repeats, each narrowed to the cases in which JFLAP would take it."""
+        rules = list(dict.fromkeys(node.rules))
+        if rules and node.final and not self._file.is_version_8:
+            self._never_fires(rules[0], f"JFLAP stops on entering the final state {quoted(node.name)}")
+        elif self._takes_first_match:
+            for rule, pieces in zip(rules, narrowed_to_first_match(rules), strict=True):
+                if not pieces:
+                    self._never_fires(rule, "JFLAP takes the first transition in the file that matches")
+                yield from pieces
+        else:
+            yield from rules
+
+    def _never_fires(self, rule: Rule, reason: str) -> None:
+        self._file.warnings.append(Diagnostic("this rule can never fire", rule.span, reason, "warning"))
+
+    def _rule(self, transition: Element, source: str, target: str) -> Rule:
+        """A transition's rule. One with `block="true"` only reads: it writes nothing and stays."""
+        parts, tapes = self._parts(transition), range(self._tapes)
+        only_reads = transition.get("block") == "true"
+        rule = Rule(
+            state=source,
+            reads=tuple(self._read(parts.get(f"read{tape}")) for tape in tapes),
+            writes=tuple(None if only_reads else self._write(parts.get(f"write{tape}")) for tape in tapes),
+            moves=tuple("S" if only_reads else self._move(parts.get(f"move{tape}")) for tape in tapes),
+            next=target,
+            span=self._file.span(parts.get("read0", transition)),
+        )
+        storing = self._tapes == 1 and _STORING.fullmatch(text_of(parts.get("read0")))
+        return StoringRule(**vars(rule), variable=storing["variable"]) if storing else rule
+
     def _parts(self, transition: Element) -> dict[str, Element]:
+        """A transition's children under the names that version 8 gives them: `read0`, `write0`, `move0`..."""
+        if self._file.is_version_8:
+            if (extra := transition.find(f"read{self._tapes}")) is not None:
+                self._file.fault(extra, f"the machine has only {counted(self._tapes, 'tape')}")
+            return {part.tag: part for part in transition}
         return {
-            f"{part.tag}{self.number(part, part.get('tape') or '1', self.tapes, 'tape') - 1}": part
+            f"{part.tag}{self._number(part, part.get('tape') or '1', self._tapes, 'tape') - 1}": part
             for part in transition
             if part.tag in ("read", "write", "move")
         }
 
+    def _read(self, element: Element | None) -> Read:
+        """What a `<read>` matches. Before version 8, `~` is any symbol, and `!x` any but x."""
+        text = text_of(element)
+        storing = _STORING.fullmatch(text)
+        if storing and self._tapes == 1:
+            return Read.of(self._symbol(element, symbol) for symbol in storing["symbols"][::2])
+        if self._file.is_version_8 or element is None:
+            return Read.of([self._symbol(element, text)])
+        negated = text.startswith("!")
+        if self._tapes > 1 and (negated or storing):
+            message = (
+                f"on several tapes, JFLAP reads {quoted(text)} as the symbol `{text[0]}`, and so does tmnn"
+            )
+            hint = "`!` and variables work only on a single tape: write a transition for each symbol"
+            self._file.warn(element, message, hint)
+            return Read.of(self._symbol(element, text[0]))
+        return ANY if text == "~" else Read(frozenset([self._symbol(element, text[negated:])]), negated)
 
-class _Version8(_TuringReader):
-    def graph(self) -> Graph:
-        blank = self.section("blank_symbol")
-        self.blank = self.symbol(blank.find("value"), blank.findtext("value") or "")
-        nodes = self.nodes_of_version_8()
-        for element in self.section("transition_set").iterfind("transition"):
-            if (extra := element.find(f"read{self.tapes}")) is not None:
-                self.fault(extra, f"the machine has only {counted(self.tapes, 'tape')}")
-            self.add_rule(nodes, element, ("from/id", "to/id"), {part.tag: part for part in element})
-        return self.close(Graph(nodes, self.initial_of_version_8(nodes)))
+    def _write(self, element: Element | None) -> str | None:
+        """What a `<write>` puts in the cell. Before version 8, `~` keeps the symbol, which is None here."""
+        text = text_of(element)
+        return None if text == "~" and not self._file.is_version_8 else self._symbol(element, text)
+
+    def _symbol(self, element: Element | None, text: str) -> str:
+        """The text as a symbol, or the blank if it is empty. Any error is recorded at the element."""
+        if element is None or not text:
+            return self._blank
+        if len(text) > 1 and "}" in text:
+            hint = "on a single tape, a read such as `a,b}v` does; it cannot hold `~` or `!`"
+            self._file.fault(element, f"{quoted(text)} cannot set a variable", hint)
+        elif len(text) > 1:
+            hint = "a space is a symbol too"
+            if text.startswith("!") and self._file.is_version_8:
+                hint = "in version 8, `!` is an ordinary symbol: write a transition for each symbol"
+            self._file.errors.append(not_a_symbol(text, self._file.span(element), hint))
+        elif text in "\r\n":
+            self._file.fault(
+                element, "a line end cannot be a symbol", "for the blank, leave the element empty"
+            )
+        return text
+
+    def _move(self, element: Element | None) -> Move:
+        if element is None:
+            return "R"
+        if (spelling := field_of(element, ".")).upper() not in _MOVES:
+            self._file.fault(element, f"{quoted(spelling)} is not a move", "the moves are L, R and S (stay)")
+        return _MOVES.get(spelling.upper(), "S")
+
+    def _number(self, element: Element, text: str, most: int, what: str) -> int:
+        """The text as a number from 1 to `most`. The error for any other text calls it a `what`."""
+        if (text := text.strip()) not in map(str, range(1, most + 1)):
+            self._file.refuse(element, f"{quoted(text)} is not a {what} here", f"it runs from 1 to {most}")
+        return int(text)
+
+    def _named_symbols(self) -> Iterator[str]:
+        """The symbols of every transition, even one that can never fire or lies in a block never run."""
+        reads, writes = set(), set()
+        for transition in self._file.structure.iter("transition"):
+            for part in transition:
+                if (verb := part.tag.rstrip(digits)) == "read":
+                    reads.add(text_of(part))
+                elif verb == "write" and transition.get("block") != "true":
+                    writes.add(text_of(part))
+        for storing in list(filter(None, map(_STORING.fullmatch, reads))):
+            reads.update(storing["symbols"][::2])
+            writes.discard(storing["variable"])
+        if not self._file.is_version_8:
+            reads, writes = {read.removeprefix("!") for read in reads - {"~"}}, writes - {"~"}
+        return filter(is_symbol, reads | writes)

@@ -1,4 +1,9 @@
-"""This module reads JFLAP's finite, pushdown, Mealy and Moore automata."""
+"""This module reads JFLAP's finite, pushdown, Mealy and Moore automata.
+
+Each becomes a `OneWay`, whose transitions read, pop and push strings, and `one_way.py` turns that into plain
+rules. The output of a Mealy or Moore machine counts as a push. The machine also keeps a `Diagram` of what was
+drawn, so that pictures show the author's own states.
+"""
 
 import re
 from collections.abc import Iterator
@@ -6,61 +11,69 @@ from dataclasses import replace
 from xml.etree.ElementTree import Element
 
 from tmnn import limits
-from tmnn.diagnostics import Diagnostic, counted, quoted
+from tmnn.diagnostics import counted, quoted
 from tmnn.formats.foreign.finite import finite_machine
-from tmnn.formats.foreign.jflap_document import BLANK, NODES, JflapReader, field_of, text_of
-from tmnn.formats.foreign.jflap_graph import Vertex
+from tmnn.formats.foreign.jflap_document import BLANK, JflapFile, text_of
 from tmnn.formats.foreign.one_way import Move, Names, OneWay
 from tmnn.formats.foreign.pushdown import pushdown_machine, transducer_machine
-from tmnn.formats.foreign.reading import not_a_symbol, stop_on_errors
-from tmnn.formats.foreign.xml_tree import Document
+from tmnn.formats.foreign.reading import not_a_symbol
+from tmnn.formats.lint import in_file_order, stop_on_errors
 from tmnn.levels.diagram import Diagram
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
 from tmnn.levels.tapes import is_symbol
 
 # Version 8 has other names for most of them.
-KINDS = {
+AUTOMATON_KINDS = {
     **{kind: kind for kind in ("fa", "pda", "mealy", "moore")},
     "fsa": "fa",
     "mealy_machine": "mealy",
     "moore_machine": "moore",
 }
 _KEYS = {"fa": "what is read", "pda": "read, pop → push", "mealy": "read / output", "moore": "what is read"}
-_RANGE = re.compile(r"\[(.)-(.)\]")
+# JFLAP takes the first and the third character after a `[` for the ends of a range, whatever the second is.
+_RANGE = re.compile(r"\[(.).(.)")
 _EMPTY_SIGNS = ("λ", "ε", "ϵ")
 _RESERVED = {BLANK: "it marks the end of the input, so the automaton would not read on"}
+_BY_EMPTY_STACK = "has no final state, so it accepts by empty stack; --accept-by final-state says otherwise"
 
 
-class AutomatonReader(JflapReader):
-    def __init__(self, document: Document) -> None:
-        super().__init__(document)
-        self._kind = KINDS[self.kind]
-        self._read_tag = "input" if self.is_version_8 else "read"
-        # The output of each state, or in version 8 of each state and read.
-        self._outputs: dict[tuple[str, str], str] = {}
-        self._arrows: dict[tuple[str, str], dict[str, None]] = {}
-        self._declared = {text_of(symbol) for symbol in self.structure.iterfind("structure/symbol")}
-
-    def machine(self, *, by_empty_stack: bool) -> Machine | Pda:
-        nodes, initial, transitions = self._version_8() if self.is_version_8 else self._version_7()
-        names = Names({})
-        for node in nodes.values():
+class AutomatonReader:
+    def __init__(self, file: JflapFile) -> None:
+        self._file, self._kind = file, AUTOMATON_KINDS[file.kind]
+        # Version 8 lists its alphabets.
+        self._declared: set[str] = set()
+        for symbol in file.structure.iterfind("structure/symbol"):
+            self._declared.add(text_of(symbol))
+            if len(text_of(symbol)) > 1:
+                file.errors.append(not_a_symbol(text_of(symbol), file.span(symbol)))
+        graph = file.graph(file.automaton)
+        self._graph, self._nodes, names = graph, graph.nodes, Names(())
+        for node in self._nodes.values():
             node.name = names.new(node.name)
+        self._outputs = dict(self._listed_outputs())
+        # For the diagram: the labels of the arrows between each two states, in order and without repeats.
+        self._arrows: dict[tuple[str, str], dict[str, None]] = {}
+
+    def machine(self, accept_by: str | None) -> Machine | Pda:
+        """The automaton as plain rules. Only a pushdown automaton can have an `accept_by`."""
+        file, nodes, has_output = self._file, self._nodes.values(), self._kind in ("mealy", "moore")
         moves: dict[Move, None] = {}
-        for element in transitions:
-            moves |= dict.fromkeys(self._moves(nodes, element))
-            limits.RULES.enforce(len(moves), str(self.document.span(element)))
-        has_output = self._kind in ("mealy", "moore")
+        for element, source, target in file.transitions(file.automaton, self._graph):
+            moves |= dict.fromkeys(self._transitions_of(element, source, target))
+            limits.RULES.enforce(len(moves), str(file.span(element)))
         automaton = OneWay(
-            states={node.name: node.span for node in nodes.values()},
-            start=nodes[initial].name,
-            final=frozenset(node.name for node in nodes.values() if node.final or has_output),
+            states={node.name: node.span for node in nodes},
+            start=self._nodes[self._graph.initial].name,
+            final=frozenset(node.name for node in nodes if node.final or has_output),
             moves=list(moves),
             blank=BLANK,
-            bottom=self._bottom(initial),
+            bottom=self._initial_stack(),
         )
-        stop_on_errors(self.errors)
+        stop_on_errors(file.errors)
+        # By final state, such an automaton would accept nothing, which its author cannot have meant.
+        is_inferred = self._kind == "pda" and not (accept_by or automaton.final)
+        by_empty_stack = is_inferred or accept_by == "empty-stack"
         machine: Machine | Pda
         if has_output:
             machine = transducer_machine(automaton)
@@ -70,121 +83,107 @@ class AutomatonReader(JflapReader):
             machine = pushdown_machine(automaton, by_empty_stack=by_empty_stack)
         if has_output and machine.nondeterministic:
             message = "this machine is nondeterministic, so an input may have several outputs"
-            self.warn(self.kind_place, message, "a run gives that of the first path that it finds")
+            file.warn(file.kind_place, message, "a run gives that of the first path that it finds")
         if not (automaton.final or by_empty_stack):
-            hint = "to accept by empty stack, add --accept-by empty-stack" * (self._kind == "pda")
-            self.warn(self.kind_place, "no state is final, so every input is rejected", hint)
-        diagram = self._diagram(nodes, initial, by_empty_stack)
+            hint = "to accept by empty stack, leave out --accept-by" * (self._kind == "pda")
+            file.warn(file.kind_place, "no state is final, so every input is rejected", hint)
         return replace(
-            machine, diagram=diagram, open_alphabet=True, reserved=_RESERVED, warnings=self._sorted_warnings()
+            machine,
+            diagram=self._diagram(by_empty_stack),
+            open_alphabet=True,
+            reserved=_RESERVED,
+            notes=(f"{file.span(file.automaton).path} {_BY_EMPTY_STACK}",) * is_inferred,
+            warnings=tuple(in_file_order(file.warnings)),
         )
 
-    def _sorted_warnings(self) -> tuple[Diagnostic, ...]:
-        return tuple(sorted(self.warnings, key=lambda each: each.span[1:3] if each.span else (0, 0)))
+    def _listed_outputs(self) -> Iterator[tuple[tuple[str, str], str]]:
+        """The outputs that stand apart from the transitions, each under a state's id and a read.
 
-    def _version_7(self) -> tuple[dict[str, Vertex], str, list[Element]]:
-        parent = next(self.structure.iterfind("automaton"), self.structure)
-        nodes: dict[str, Vertex] = {}
-        initials = []
-        for element in (child for child in parent if child.tag in NODES):
-            id_ = element.get("id", "").strip()
-            node = self.add_node(nodes, element, id_, element.findtext("name") or element.get("name", ""))
-            node.final = element.find("final") is not None
-            initials += [id_] * (element.find("initial") is not None)
-            if self._kind == "moore":
-                self._outputs[id_, ""] = self._string(element.find("output"))
-        if len(initials) != 1:
-            self.refuse(
-                parent, f"the machine has {counted(len(initials), 'initial state')}", "it needs just one"
-            )
-        return nodes, initials[0], parent.findall("transition")
-
-    def _version_8(self) -> tuple[dict[str, Vertex], str, list[Element]]:
-        for symbol in self.structure.iterfind("structure/symbol"):
-            if len(text_of(symbol)) > 1:
-                self.errors.append(not_a_symbol(text_of(symbol), self.document.span(symbol)))
-        nodes = self.nodes_of_version_8()
-        for element in self.section("output_set").iterfind("output_func"):
-            if self.is_state(nodes, element, "state/id"):
-                key = field_of(element, "state/id"), self._string(element.find("input"))
-                self._outputs[key] = self._string(element.find("output"))
-        transitions = [
-            one for one in self.section("transition_set") if one.tag in ("transition", "fsa_trans")
-        ]
-        return nodes, self.initial_of_version_8(nodes), transitions
-
-    def _bottom(self, initial: str) -> str:
+        A Moore machine's go under the read "". Only version 8 lists a Mealy machine's in this way.
+        """
         if self._kind == "moore":
-            return self._outputs.get((initial, ""), "")[::-1]
-        return (self._string(self.section("BOS_symbol").find("value")) or "Z") if self._kind == "pda" else ""
+            for id_, node in self._nodes.items():
+                yield (id_, ""), self._string(node.element.find("output"))
+        for element in self._file.section("output_set").iterfind("output_func"):
+            if state := self._file.state_id(self._nodes, element, "state/id"):
+                yield (state, self._string(element.find("input"))), self._string(element.find("output"))
 
-    def _moves(self, nodes: dict[str, Vertex], element: Element) -> Iterator[Move]:
-        ends = ("from/id", "to/id") if self.is_version_8 else ("from", "to")
-        if not all([self.is_state(nodes, element, end) for end in ends]):  # noqa: C419 (report both)
-            return
-        source, target = (field_of(element, end) for end in ends)
-        read, pop, push = self._string(place := element.find(self._read_tag)), "", ""
+    def _initial_stack(self) -> str:
+        """A PDA's bottom symbol, or what a Moore machine outputs in its start state, last symbol first."""
+        if self._kind == "pda":
+            return self._string(self._file.section("BOS_symbol").find("value")) or "Z"
+        return self._outputs.get((self._graph.initial, ""), "")[::-1] if self._kind == "moore" else ""
+
+    def _transitions_of(self, element: Element, source: str, target: str) -> Iterator[Move]:
+        """A transition for each string that this arrow reads. Its label is also kept, for the diagram."""
+        place = element.find("input" if self._file.is_version_8 else "read")
+        read, pop, push = self._string(place), "", ""
         label = read or "λ"
         if self._kind == "pda":
             pop, push = self._string(element.find("pop")), self._string(element.find("push"))
             label += f", {pop or 'λ'} → {push or 'λ'}"
         elif self._kind == "mealy":
-            own = self._string(element.find("transout"))
-            push = self._outputs.get((source, read), own)[::-1]
-            label += f" / {push[::-1] or 'λ'}"
+            output = self._outputs.get((source, read), self._string(element.find("transout")))
+            push, label = output[::-1], f"{label} / {output or 'λ'}"
         elif self._kind == "moore":
             push = self._outputs.get((target, ""), "")[::-1]
-        state, following = nodes[source].name, nodes[target].name
+        state, following = self._nodes[source].name, self._nodes[target].name
         self._arrows.setdefault((state, following), {})[label] = None
-        span = self.document.span(element if place is None else place)
-        for each in [read] if place is None else self._reads(place, read):
+        span = self._file.span(element if place is None else place)
+        for each in [read] if place is None else self._strings_matching(place, read):
             yield Move(state, each, pop, push, following, span)
 
-    def _reads(self, element: Element, read: str) -> list[str]:
-        """The strings that a label matches. Only a range has several."""
+    def _strings_matching(self, element: Element, read: str) -> list[str]:
+        """The strings that a label matches: the label itself, or each character of its range."""
         if self._kind == "fa" and (found := _RANGE.search(read)):
-            first, last = map(ord, found.groups())
-            limits.SYMBOLS.enforce(last - first, str(self.document.span(element)))
-            letters = [letter for letter in map(chr, range(first, last + 1)) if is_symbol(letter)]
-            if BLANK in letters:
-                self._refuse_blank(element)
-            if not letters:
-                self.warn(element, f"the range {quoted(found[0])} is empty", "put its lower end first")
-            elif found[0] != read:
-                message = (
-                    f"of {quoted(read)}, JFLAP reads only the range {quoted(found[0])}, and so does tmnn"
-                )
-                self.warn(element, message, "give each range or string a transition of its own")
-            return letters
-        if len(read) > 1 and (set(read) & set(",| ") or (self._kind == "fa" and "[" in read)):
+            return self._range(element, read, found[1], found[2])
+        if self._kind == "fa" and "[" in read:
+            message = f"JFLAP takes `[` for the start of a range, so it cannot run {quoted(read)}"
+            self._file.warn(element, message, "tmnn reads the label as it stands; `[[-[]` is `[` in both")
+        elif len(read) > 1 and set(read) & set(",| "):
             message = f"{quoted(read)} is read as one string of {counted(len(read), 'symbol')}, as in JFLAP"
-            self.warn(element, message, "for a choice of symbols, give each a transition of its own")
+            self._file.warn(element, message, "for a choice of symbols, give each a transition of its own")
         return [read]
 
+    def _range(self, element: Element, read: str, first: str, last: str) -> list[str]:
+        """The characters from `first` to `last`, with a warning unless the label spells just that range."""
+        limits.SYMBOLS.enforce(ord(last) - ord(first), str(self._file.span(element)))
+        letters = list(filter(is_symbol, map(chr, range(ord(first), ord(last) + 1))))
+        if BLANK in letters:
+            self._refuse_blank(element)
+        spelled = f"[{first}-{last}]"
+        if not letters:
+            self._file.warn(element, f"the range {quoted(spelled)} is empty", "put its lower end first")
+        elif read != spelled:
+            message = f"JFLAP reads {quoted(read)} as the range {quoted(spelled)}, and so does tmnn"
+            self._file.warn(element, message, "give each range or string a transition of its own")
+        return letters
+
     def _string(self, element: Element | None) -> str:
-        text = text_of(element)
-        if element is None or (self.is_version_8 and text in _EMPTY_SIGNS and text not in self._declared):
+        """The symbols that an element holds. In version 8, `λ` is none, unless it is in the alphabet."""
+        text, file = text_of(element), self._file
+        if element is None or (file.is_version_8 and text in _EMPTY_SIGNS and text not in self._declared):
             return ""
         if BLANK in text:
             self._refuse_blank(element)
         elif not all(map(is_symbol, text)):
-            self.fault(
-                element, "a line end cannot be a symbol", "for the empty string, leave the element empty"
-            )
-        elif text in _EMPTY_SIGNS and not self.is_version_8:
+            hint = "for the empty string, leave the element empty"
+            file.fault(element, "a line end cannot be a symbol", hint)
+        elif text in _EMPTY_SIGNS and not file.is_version_8:
             message = f"{quoted(text)} is an ordinary symbol here, as in JFLAP"
-            self.warn(element, message, "for the empty string, leave the field empty")
+            file.warn(element, message, "for the empty string, leave the field empty")
         return text
 
     def _refuse_blank(self, element: Element) -> None:
-        self.fault(element, f"{quoted(BLANK)} cannot be a symbol here", "it marks the end of the input")
+        self._file.fault(element, f"{quoted(BLANK)} cannot be a symbol here", "it marks the end of the input")
 
-    def _diagram(self, nodes: dict[str, Vertex], initial: str, by_empty_stack: bool) -> Diagram:
+    def _diagram(self, by_empty_stack: bool) -> Diagram:
+        """The automaton as its author drew it."""
         labels = {}
-        for id_ in dict.fromkeys([initial, *nodes]):
-            name, output = nodes[id_].name, self._outputs.get((id_, "")) or "λ"
+        for id_ in dict.fromkeys([self._graph.initial, *self._nodes]):
+            name, output = self._nodes[id_].name, self._outputs.get((id_, "")) or "λ"
             labels[name] = f"{name} / {output}" if self._kind == "moore" else name
-        final = frozenset(node.name for node in nodes.values() if node.final and not by_empty_stack)
+        final = frozenset(node.name for node in self._nodes.values() if node.final and not by_empty_stack)
         notes = ["It accepts by empty stack."] * by_empty_stack
         notes += ["A state shows its output."] * (self._kind == "moore")
         arrows = {pair: list(each) for pair, each in self._arrows.items()}

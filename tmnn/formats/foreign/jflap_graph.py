@@ -5,14 +5,14 @@ are tried first, then those of its block, and so on outwards. So each innermost 
 the flat machine, and takes all those rules, in that order.
 """
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from tmnn import limits
 from tmnn.diagnostics import Span, shorten
+from tmnn.formats.foreign.jflap_document import Graph
+from tmnn.formats.foreign.one_way import Names
 from tmnn.levels.cases import (
     ANY_OTHER,
     Box,
@@ -38,35 +38,20 @@ class StoringRule(Rule):
     variable: str
 
 
-@dataclass
-class Vertex:
-    """Its rules name states by their ids in the diagram."""
-
-    name: str
-    span: Span
-    final: bool = False
-    inner: "Graph | None" = None
-    rules: list[Rule] = field(default_factory=list)
+def have_overlaps(rules: Sequence[Rule]) -> bool:
+    """Whether two of these rules match the same symbols."""
+    return any(earlier_overlaps(_boxes(rules)[0]))
 
 
-@dataclass
-class Graph:
-    nodes: dict[str, Vertex]
-    initial: str
+def narrowed_to_first_match(rules: Sequence[Rule]) -> Iterator[list[Rule]]:
+    """For each rule, copies of it that match just the cases which the earlier rules leave.
 
-    @cached_property
-    def size(self) -> int:
-        """How many states it has once flattened."""
-        return sum(node.inner.size if node.inner else 1 for node in self.nodes.values())
-
-    @cached_property
-    def depth(self) -> int:
-        return 1 + max((node.inner.depth for node in self.nodes.values() if node.inner), default=0)
-
-    @property
-    def is_nondeterministic(self) -> bool:
-        """Whether two rules of a node share a case. In JFLAP, no rule beats `~` or `!`."""
-        return any(any(earlier_overlaps(_boxes(node.rules)[0])) for node in self.nodes.values())
+    Two rules that name exactly the same symbols are a choice that the author drew, so both stay whole.
+    """
+    boxes, alphabet = _boxes(rules)
+    for rule, box, earlier in zip(rules, boxes, earlier_overlaps(boxes), strict=True):
+        taken = [boxes[position] for position in earlier if rule.has_wildcard or boxes[position] != box]
+        yield [replace(rule, reads=reads_of(piece, alphabet)) for piece in without(box, taken)]
 
 
 def _boxes(rules: Sequence[Rule]) -> tuple[list[Box], frozenset[str]]:
@@ -98,36 +83,33 @@ class Flat(NamedTuple):
     nondeterministic: bool
 
 
-def flatten(graph: Graph, *, nondeterministic: bool) -> Flat:
-    done = _Flattening(graph, nondeterministic)
-    return Flat(done.rules, done.start, done.final, done.declared, nondeterministic)
+class Flattening:
+    """Makes a state of each innermost node of a graph, with its own rules and those of its blocks."""
 
-
-class _Flattening:
-    def __init__(self, graph: Graph, nondeterministic: bool) -> None:
-        self._nondeterministic = nondeterministic
-        self.rules: list[Rule] = []
-        self.declared: dict[str, Span] = {}
+    def __init__(self, graph: Graph, *, nondeterministic: bool) -> None:
+        self._graph, self._nondeterministic = graph, nondeterministic
+        self._rules: list[Rule] = []
+        self._declared: dict[str, Span] = {}
         self._names: dict[BlockPath, str] = {}
-        self._repeats: Counter[str] = Counter()
+        self._new_names = Names((), _LONGEST_NAME)
         self._considered = 0
-        self._name(graph, (), "")
-        self._add_rules(graph, (), [])
-        self.start = self._names[graph.initial,]
-        self.final = frozenset(self._names[id_,] for id_, node in graph.nodes.items() if node.final)
 
-    def _name(self, graph: Graph, path: BlockPath, prefix: str) -> None:
-        """JFLAP lets states share a name. A block goes by the name of the state that enters it."""
+    def result(self) -> Flat:
+        graph = self._graph
+        self._name_states(graph, (), "")
+        self._add_rules(graph, (), [])
+        final = frozenset(self._names[id_,] for id_, node in graph.nodes.items() if node.final)
+        return Flat(self._rules, self._names[graph.initial,], final, self._declared, self._nondeterministic)
+
+    def _name_states(self, graph: Graph, path: BlockPath, prefix: str) -> None:
+        """Give each node a unique name, as in `copy/q0`. A block takes that of its initial state."""
         for id_, node in graph.nodes.items():
-            name = wanted = shorten(prefix + node.name, _LONGEST_NAME)
             if node.inner:
-                self._name(node.inner, (*path, id_), f"{name}/")
+                self._name_states(node.inner, (*path, id_), shorten(prefix + node.name, _LONGEST_NAME) + "/")
                 name = self._names[*path, id_, node.inner.initial]
             else:
-                while name in self.declared:
-                    self._repeats[wanted] += 1
-                    name = f"{wanted}({self._repeats[wanted] + 1})"
-                self.declared[name] = node.span
+                name = self._new_names.new(prefix + node.name)
+                self._declared[name] = node.span
             self._names[*path, id_] = name
 
     def _add_rules(self, graph: Graph, path: BlockPath, outer: list[Rule]) -> None:
@@ -143,4 +125,4 @@ class _Flattening:
             if outer and not self._nondeterministic:
                 pieces = first_match_boxes(_boxes(rules)[0])
                 rules = [rule for rule, fires in zip(rules, pieces, strict=True) if fires]
-            self.rules += (replace(rule, state=self._names[*path, id_]) for rule in rules)
+            self._rules += (replace(rule, state=self._names[*path, id_]) for rule in rules)

@@ -3,7 +3,7 @@
 A reader describes any of them as a `OneWay`. `finite.py` and `pushdown.py` turn that into plain rules.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -13,8 +13,6 @@ from tmnn.levels.automaton import Automaton
 from tmnn.levels.cases import ANY_OTHER, box_of, earlier_overlaps
 
 A = TypeVar("A", bound=Automaton[Any])
-
-_LONGEST_NAME = 80
 
 
 @dataclass(frozen=True)
@@ -46,13 +44,13 @@ class OneWay:
 
 
 class Names:
-    """Gives out names for new states."""
+    """Gives out names that no state has yet: `q`, and then `q(2)`, `q(3)` and so on."""
 
-    def __init__(self, taken: Mapping[str, Span]) -> None:
-        self._uses = dict.fromkeys(taken, 1)
+    def __init__(self, taken: Iterable[str], longest: int = 80) -> None:
+        self._uses, self._longest = dict.fromkeys(taken, 1), longest
 
     def new(self, wanted: str) -> str:
-        name = wanted = shorten(wanted, _LONGEST_NAME)
+        name = wanted = shorten(wanted, self._longest)
         while name in self._uses:
             self._uses[wanted] += 1
             name = f"{wanted}({self._uses[wanted]})"

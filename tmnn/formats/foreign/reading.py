@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from tmnn.diagnostics import Diagnostic, Span, TmnnError, counted, quoted
+from tmnn.diagnostics import Diagnostic, Span, counted, quoted
 from tmnn.formats.lint import Check, finish_reading
 from tmnn.levels.machine import Machine
 
@@ -28,11 +28,6 @@ def with_named_verdicts(machine: Machine, states: Collection[str]) -> Machine:
 def not_a_symbol(text: str, span: Span, hint: str = "") -> Diagnostic:
     message = f"a symbol is one character, but {quoted(text)} has {counted(len(text), 'code point')}"
     return Diagnostic(message, span, hint)
-
-
-def stop_on_errors(faults: Sequence[Diagnostic]) -> None:
-    if any(fault.severity == "error" for fault in faults):
-        raise TmnnError(sorted(faults, key=lambda fault: fault.span[1:3] if fault.span else (0, 0)))
 
 
 def finish(

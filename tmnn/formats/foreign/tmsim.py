@@ -11,9 +11,9 @@ from lark import Token, UnexpectedInput
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, counted, printable, quoted
 from tmnn.formats.bundled import parser
-from tmnn.formats.foreign.reading import finish, not_a_symbol, stop_on_errors
+from tmnn.formats.foreign.reading import finish, not_a_symbol
 from tmnn.formats.foreign.writing import Conversion, Draft, lost_tapes, suits_javascript
-from tmnn.formats.lint import leaving_accept, overlaps
+from tmnn.formats.lint import leaving_accept, overlaps, stop_on_errors
 from tmnn.formats.statements import Statement, filled_lines, stop_if_hopeless
 from tmnn.formats.words import Line, tokens
 from tmnn.levels.cases import Read

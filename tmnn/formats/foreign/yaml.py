@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, did_you_mean, quoted
-from tmnn.formats.foreign.reading import finish, not_a_symbol, stop_on_errors, with_named_verdicts
+from tmnn.formats.foreign.reading import finish, not_a_symbol, with_named_verdicts
 from tmnn.formats.foreign.yaml_nodes import Entry, Node, parse_embedded, parse_yaml
-from tmnn.formats.lint import guess
+from tmnn.formats.lint import guess, stop_on_errors
 from tmnn.formats.statements import stop_if_hopeless
 from tmnn.levels.cases import Read
 from tmnn.levels.machine import Machine, Move, Rule
