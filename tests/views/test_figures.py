@@ -13,12 +13,12 @@ import pytest
 
 import tmnn
 from tmnn.api.plotting import KINDS
-from tmnn.views.plots.frame import inches
-from tmnn.views.plots.latex import escaped, state_name
+from tmnn.views.plots.options import parse_size
 
 pytest.importorskip("matplotlib")
 
 from tmnn.views.plots.net import columns_of
+from tmnn.views.plots.tikz import escaped, state_name
 
 pytestmark = pytest.mark.filterwarnings("error")
 needs_latex = pytest.mark.skipif(
@@ -108,7 +108,7 @@ def test_a_width_alone_keeps_the_shape_and_a_title_lies_within_a_height():
     assert narrow.get_size_inches() == pytest.approx(natural.get_size_inches() * 3 / natural.get_figwidth())
     titled = tmnn.plot(INCREMENT, size="6x4")
     assert (list(titled.get_size_inches()), bool(titled.texts)) == ([6, 4], True)
-    assert inches(" 72PT × 50.8 mm") == pytest.approx((1, 2))
+    assert parse_size(" 72PT × 50.8 mm") == pytest.approx((1, 2))
 
 
 def test_a_bare_picture_still_tells_what_is_sampled(cli):

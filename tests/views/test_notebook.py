@@ -34,8 +34,11 @@ def test_a_large_machine_shows_as_its_first_rules():
 
 
 def test_without_matplotlib_it_says_what_to_install(monkeypatch):
-    for name in [name for name in sys.modules if name.startswith("tmnn.views.plots.st")]:
-        monkeypatch.delitem(sys.modules, name)
+    from tmnn.views.plots import states, style
+
+    for module in (states, style):
+        monkeypatch.delitem(sys.modules, module.__name__)
+        monkeypatch.delattr(module.__name__)
     for name in [name for name in sys.modules if name.partition(".")[0] == "matplotlib"]:
         monkeypatch.setitem(sys.modules, name, None)
     machine = tmnn.load_machine("increment")

@@ -8,7 +8,7 @@ import tmnn
 from tests.strategies import machines, words
 from tmnn.api.runner import Runner
 from tmnn.engines.run import Simulator
-from tmnn.views.plots.scene import Scene
+from tmnn.views.plots.sampling import PlottedRun
 
 spacetime = pytest.importorskip("tmnn.views.plots.spacetime", exc_type=ModuleNotFoundError)
 
@@ -37,9 +37,9 @@ def written(cells, blank):
 
 
 def from_the_net(net, word, head, steps, rows):
-    scene = Scene(Simulator(net), Runner(net, Simulator).load(word, head).stacks, steps)
+    scene = PlottedRun(Simulator(net), Runner(net, Simulator).load(word, head).stacks, steps)
     sample = scene.sample(rows)
-    strips = spacetime.strips(scene, sample)
+    strips = spacetime.tape_histories(scene, sample)
     return {
         step: [
             (s.heads[row], written(enumerate(s.rows[row][1], s.rows[row][0]), net.encoding.blank))
@@ -74,7 +74,7 @@ def test_a_sampled_tape_that_grows_both_ways(target):
 
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("move", "LR")
-def test_a_head_that_writes_nothing_and_outruns_the_first_ruler(target, move):
+def test_a_head_that_writes_nothing_and_outruns_the_first_padding(target, move):
     machine = tmnn.parse_machine(f"go _ -> _ {move} go\ngo 1 -> 1 S stop")
     assert compare(machine, "", steps=300, target=target)[300] == [(300 if move == "R" else -300, {})]
 

@@ -19,11 +19,11 @@ from tmnn.engines.run import Simulator
 from tmnn.floats.depth import safe_depth
 from tmnn.views.plots.graph import edges_of
 from tmnn.views.plots.layout import LayoutBox, lay_out
-from tmnn.views.plots.scene import Scene
+from tmnn.views.plots.sampling import PlottedRun
 
 matplotlib = pytest.importorskip("matplotlib")
 
-from tmnn.views.plots import neurons, precision, spacetime, stacks, style, weights  # noqa: E402
+from tmnn.views.plots import neurons, precision, spacetime, stacks, style  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -36,11 +36,11 @@ blank: .
 
 def scene(machine, word="", steps=1000, **options):
     net = tmnn.compile(tmnn.load_machine(machine), **options)
-    return Scene(Simulator(net), Runner(net, Simulator).load(word).stacks, steps)
+    return PlottedRun(Simulator(net), Runner(net, Simulator).load(word).stacks, steps)
 
 
-def drawn(kind, shown):
-    kind.draw(sheet := style.Sheet("svg"), shown)
+def drawn(draw, shown):
+    draw(sheet := style.Sheet("svg"), shown)
     return sheet.figure
 
 
@@ -58,7 +58,7 @@ def by_id(axes, name):
 
 
 def test_spacetime_paints_each_cell_in_its_legends_colour_and_boxes_the_head():
-    figure = drawn(spacetime, scene("increment", "11"))
+    figure = drawn(spacetime.draw, scene("increment", "11"))
     (axes,), (legend,) = figure.axes, figure.legends
     keys = zip(legend.legend_handles[1:], legend.get_texts()[1:], strict=True)
     symbols = {patch.get_facecolor()[:3]: text.get_text()[0] for patch, text in keys}
@@ -69,7 +69,7 @@ def test_spacetime_paints_each_cell_in_its_legends_colour_and_boxes_the_head():
 
 
 def test_spacetime_says_when_it_samples_blends_and_meets_the_limit():
-    figure = drawn(spacetime, scene("1RA1RA", steps=3000))
+    figure = drawn(spacetime.draw, scene("1RA1RA", steps=3000))
     for phrase in ["limit of 3,000 steps", "one step in 6", "blends 4 cells"]:
         assert phrase in notes(figure)
     head = by_id(figure.axes[0], "head")
@@ -79,26 +79,26 @@ def test_spacetime_says_when_it_samples_blends_and_meets_the_limit():
 def test_stacks_are_the_numbers_that_a_classic_net_holds():
     shown = scene("increment", "10", target="classic")
     held = [[n / d for n, d in step.values] for step in tmnn.trace(shown.net, "10")]
-    assert drawn(stacks, shown).axes[0].collections[-1].get_offsets().tolist() == held
+    assert drawn(stacks.draw, shown).axes[0].collections[-1].get_offsets().tolist() == held
 
 
 def test_neurons_has_each_activation_in_its_row():
     shown = scene("increment", "1")
-    axes = drawn(neurons, shown).axes[0]
+    axes = drawn(neurons.draw_activations, shown).axes[0]
     names, image = [label.get_text() for label in axes.get_yticklabels()], axes.images[0].get_array()
     columns = [{n: v for n, v in zip(names, column.filled(0), strict=True) if v} for column in image.T]
     assert columns == [active for _, active in tmnn.trace_neurons(shown.net, "1")]
 
 
 def test_neurons_says_what_it_leaves_out():
-    said = notes(drawn(neurons, scene("bb5", target="classic")))
+    said = notes(drawn(neurons.draw_activations, scene("bb5", target="classic")))
     assert "Only the first 400 ticks" in said
     assert "neurons that stayed at 0" in said
 
 
 def test_weights_stand_at_their_source_and_target():
     net = tmnn.compile(tmnn.load_machine("bb2"), target="universal")
-    axes = drawn(weights, net).axes[0]
+    axes = drawn(neurons.draw_weights, net).axes[0]
     names = {label.get_position()[0]: label.get_text() for label in axes.get_xticklabels()}
     found = {tuple(names[at] for at in text.get_position()): text.get_text() for text in axes.texts}
     assert len(found) == net.weight_count
@@ -109,7 +109,7 @@ def test_weights_stand_at_their_source_and_target():
 
 def test_a_large_matrix_is_labelled_by_groups():
     net = tmnn.compile(tmnn.load_machine("addition3"), target="classic")
-    labels = [label.get_text() for label in drawn(weights, net).axes[0].get_yticklabels()]
+    labels = [label.get_text() for label in drawn(neurons.draw_weights, net).axes[0].get_yticklabels()]
     assert labels == [f"{group} ({count:,})" for group, count in tmnn.inspect(net)["groups"].items()]
 
 
@@ -121,7 +121,7 @@ def test_floats_are_exact_within_their_safe_depth_and_fail_in_order():
     for dtype, first in zip(logs, firsts, strict=True):
         assert max(depths[: first + 1]) > safe_depth(shown.net, dtype)
         assert max(logs[dtype]) == 0
-    legend = [text.get_text() for text in drawn(precision, shown).legends[0].get_texts()]
+    legend = [text.get_text() for text in drawn(precision.draw, shown).legends[0].get_texts()]
     assert legend == [f"{dtype}: rounds at step {first}" for dtype, first in zip(logs, firsts, strict=True)]
 
 

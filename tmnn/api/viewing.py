@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from tmnn import limits
 from tmnn.api.runner import Runner
@@ -11,35 +12,28 @@ from tmnn.diagnostics import TmnnError, quoted
 from tmnn.formats.files import StrPath, write_file
 from tmnn.levels.guesses import with_guesses
 from tmnn.targets.table import Build, Feature, require
-from tmnn.views.page.assembly import assemble_page
-from tmnn.views.page.data import page_data
+from tmnn.views.page.assembly import assemble_page, page_data
 
 
 def view(
     subject: Subject,
-    path: StrPath,
+    path: StrPath | None,
     input: str | None = None,
     *,
     head: int | None = None,
     tapes: Mapping[int, str] | None = None,
     target: str | None = None,
     guesses: str | None = None,
-) -> None:
-    """Write a page that needs no other file. A machine is compiled for `target`, and labels the run."""
-    if Path(path).suffix.lower() not in (".html", ".htm"):
+    build: Build | None = None,
+    title: str | None = None,
+) -> Any:
+    """Write a page that needs no other file, or if `path` is None give its bytes.
+
+    A machine is compiled for `target`, and its rules label the run. `title` is for a machine with no name.
+    """
+    if path is not None and Path(path).suffix.lower() not in (".html", ".htm"):
         raise TmnnError(f"cannot write a page to {quoted(Path(path).name)}", "end its name in .html")
-    tapes = with_guesses(tapes, guesses)
-    write_file(path, page_of(subject, input, head, tapes, build_for(subject, target), Path(path).stem))
-
-
-def page_of(
-    subject: Subject,
-    input: str | None,
-    head: int | None,
-    tapes: Mapping[int, str] | None,
-    build: Build,
-    file_name: str | None,
-) -> bytes:
+    build, tapes = build or build_for(subject, target), with_guesses(tapes, guesses)
     job = Runner(subject, clip_model(build)).load(input, head, tapes)
     require(target_of(subject, build), Feature.PAGE)
     stacks = job.stacks
@@ -49,4 +43,6 @@ def page_of(
     limits.PAGE_NEURONS.enforce(len(net.names))
     limits.PAGE_WEIGHTS.enforce(net.weight_count)
     source = None if isinstance(job.subject, Compiled) else job.subject
-    return assemble_page(page_data(net, stacks, source, net.name or file_name or "Untitled machine")).encode()
+    title = net.name or title or Path(path or "Untitled machine").stem
+    page = assemble_page(page_data(net, stacks, source, title)).encode()
+    return page if path is None else write_file(path, page)

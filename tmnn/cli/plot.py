@@ -1,18 +1,17 @@
 """`tmnn plot`"""
 
+from typing import Any
+
 import click
 
-from tmnn.api.plotting import KINDS, Request, format_of, picture, target_for, usual_kind
+from tmnn.api.plotting import KINDS, format_of, plot, shows_run, target_for
 from tmnn.api.running import MAX_STEPS
 from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, note, watch
 from tmnn.diagnostics import printable
-from tmnn.formats.files import write_file
 from tmnn.levels.encoding import UndecodableError
 from tmnn.targets.table import Build, Feature
-from tmnn.views.plots.frame import Frame, inches
-from tmnn.views.plots.scene import View
 
 
 @click.command("plot")
@@ -41,43 +40,23 @@ from tmnn.views.plots.scene import View
 @arguments.max_steps_option(MAX_STEPS)
 @arguments.target_options(Feature.NEURONS, Feature.ATTENTION, implied=lambda given: target_for(given["kind"]))
 @arguments.reading_options
-def command(
-    name: str,
-    kind: str | None,
-    output: str,
-    bare: bool,
-    size: str | None,
-    tick: int | None,
-    first: int,
-    log_time: bool,
-    state: bool,
-    word: str | None,
-    head: int | None,
-    tapes: dict[int, str],
-    max_steps: int,
-    build: Build,
-) -> Exit:
+def command(name: str, output: str, word: str | None, build: Build, **options: Any) -> Exit:
     """Draw a run, a net, its weights or a machine's states."""
-    format = format_of(output, kind or KINDS[0])
-    check_output(output, [f".{format}"], name)
-    request = Request(kind or KINDS[0], word, head, tapes, max_steps, View(tick, first, log_time, state))
-    caption: list[str] = []
-    frame = Frame(bare, *inches(size), caption.append)
-    if not request.shows_run:
+    kind, tapes = options["kind"], options["tapes"]
+    check_output(output, [f".{format_of(output, kind or KINDS[0])}"], name)
+    has_input = word is not None or options["head"] is not None or bool(tapes)
+    if not (of_run := shows_run(kind, options["tick"], has_input=has_input)):
         arguments.refuse("--max-steps" + " --target" * (kind == "states"), f"to --kind {kind}")
     subject = opening.open_subject(name, build)
-    # The subject may call for another kind, which has other formats.
-    request = request._replace(kind=kind or usual_kind(subject, build))
-    format = format_of(output, request.kind)
-    if request.shows_run:
+    if of_run:
         opening.note_default_input(subject, word, tapes)
+    caption: list[str] = []
     try:
         with watch() as progress:
-            data = picture(subject, format, request, frame, build, progress)
+            plot(subject, output, word, **options, build=build, progress=progress, on_caption=caption.append)
     except UndecodableError as error:
         note(f"undecodable: {error}; draw fewer steps with --max-steps, or use --kind neurons")
         return Exit.NO_ANSWER
-    write_file(output, data)
     for line in caption:
         note(printable(line))
     note(f"wrote {output}")

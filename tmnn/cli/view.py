@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from tmnn.api.viewing import page_of
+from tmnn.api.viewing import view
 from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import note
@@ -33,7 +33,7 @@ def command(
     output = f"{stem}.html" if output is None else output
     check_output(output, [".html", ".htm"], name, stdout=True)
     opening.note_default_input(subject, word, tapes)
-    page = page_of(subject, word, head, tapes, build, stem)
+    page = view(subject, None, word, head=head, tapes=tapes, build=build, title=stem)
     if output == "-":
         sys.stdout.buffer.write(page)
     else:

@@ -34,8 +34,7 @@ def _diagram(machine: Machine | Pda) -> str:
     if len(machine.states) > _MOST_STATES or len(arrows) > _MOST_ARROWS or len(machine.rules) > _MOST_RULES:
         raise TmnnError("the machine is large", 'ask for one with tmnn.plot(machine, kind="states")')
     with needs_extra("plot"):
-        from tmnn.views.plots.pen import SheetPen
         from tmnn.views.plots.states import draw
-        from tmnn.views.plots.style import render
+        from tmnn.views.plots.style import SheetPen, render
 
     return render(lambda sheet: draw(SheetPen(sheet), machine), "svg").decode()

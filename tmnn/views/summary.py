@@ -7,7 +7,7 @@ from tmnn.diagnostics import counted, printable, shorten
 from tmnn.levels.interface import Rational
 from tmnn.levels.network import Network
 from tmnn.levels.roles import grouped
-from tmnn.views.numbers import exact
+from tmnn.views.text import exact
 
 _MOST_LISTED = 16
 
@@ -42,6 +42,7 @@ def equations(net: Network) -> dict[str, object]:
 
 
 def description(net: Network) -> Iterator[tuple[str, object]]:
+    """The rows that `tmnn inspect` prints, each a label and its text."""
     facts = summary(net)
     groups = [f"{group} {count:,}" for group, count in facts["groups"].items()]
     codes = [f"{symbol!r} = {' '.join(map(str, code))}" for symbol, code in facts["codes"].items()]
@@ -82,12 +83,14 @@ def _updates(net: Network) -> Iterator[tuple[str, list[tuple[str, Rational]], Ra
 
 
 def _program_length(net: Network) -> int | None:
-    return (
-        net.read_counter(net.load(("",) * len(net.stacks))) if net.readout and net.readout.counter else None
-    )
+    """The instructions in a universal net, whose counter starts just past the last. Others have none."""
+    if not (net.readout and net.readout.counter):
+        return None
+    return net.read_counter(net.load(("",) * len(net.stacks)))
 
 
 def _term(weight: Rational, name: str) -> str:
+    """Such as `+ 1/4·left` or `- top`. With no name, it is the bias."""
     size = "" if weight in (1, -1) and name else _number(weight).removeprefix("-")
     return f"{'-' if weight < 0 else '+'} {'·'.join(filter(None, (size, name)))}"
 

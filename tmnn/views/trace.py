@@ -14,8 +14,7 @@ from tmnn.levels.automaton import Automaton
 from tmnn.levels.network import Network
 from tmnn.levels.runs import Runnable, Step
 from tmnn.levels.tapes import SIDES
-from tmnn.views.numbers import exact, short
-from tmnn.views.tapes import around_head, stacks_json
+from tmnn.views.text import around_head, exact, short, stacks_json
 
 T = TypeVar("T")
 Cells = list[Text]
@@ -62,7 +61,7 @@ def step_table(
     names: Sequence[str | None] = (),
     machine: Automaton[Any] | None = None,
 ) -> Iterator[Text]:
-    """The columns are those that the first step has something for.
+    """The lines of a table of steps. The first step decides which columns there are.
 
     With the `names` of a PDA's stacks, each stack that has one gets columns of its own, and there are no
     tapes. With the `machine`, each step also says where its rule was written.
@@ -118,7 +117,7 @@ def _step_rows(
 
 
 def _stack(symbols: str, reach: int, *, held: bool) -> Text:
-    """A top that lies outside the stack's value is in brackets."""
+    """The top `reach` symbols. The first is in brackets if it is `held` outside the stack's value."""
     top = f"[{printable(symbols[0])}]" if held else ""
     return Text.assemble((top, "yellow"), printable(shorten(symbols[held : reach + 2], reach)))
 
@@ -139,7 +138,7 @@ def _tick_rows(net: Network, width: float, moment: Moment) -> Iterator[Cells]:
 
 
 def _batches(items: Iterator[T], denominator: Callable[[T], int]) -> Iterator[list[T]]:
-    """Those that the columns are fitted to, and then one at a time."""
+    """The first items together, for the columns to be fitted to, and then the others one at a time."""
     for first in islice(items, 1):
         yield [first, *islice(items, _MEASURED - 1 if denominator(first).bit_length() <= _DEEP else 0)]
     yield from ([item] for item in items)
@@ -152,7 +151,10 @@ def _table(
     layouts: Sequence[Callable[[T], Iterable[Cells]]],
     width: float,
 ) -> Iterator[Text]:
-    """The first `numeric` columns are set flush right. Rows that outgrow the width start the next layout.
+    """The lines of a table, a batch of items at a time. The first `numeric` columns are set flush right.
+
+    Each layout turns an item into rows, and is narrower than the one before. When the rows outgrow `width`,
+    the table starts again with its headings, in the next layout.
 
     A row may end in a remark, which has no column. It goes below the row if it does not fit beside it.
     """
@@ -175,6 +177,7 @@ def _table(
 
 
 def _line(row: Cells, widths: list[int], numeric: int) -> Text:
+    """The cells, padded to their columns. The last is not padded, so that no line ends in spaces."""
     parts: list[Text | str] = []
     for column, (cell, width) in enumerate(zip(row[:-1], widths, strict=False)):
         padding = " " * (width - cell.cell_len)

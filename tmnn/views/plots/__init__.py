@@ -1,1 +1,4 @@
-"""Pictures of machines, networks and runs. All but `scene`, `heads`, `graph` and `layout` need matplotlib."""
+"""Pictures of machines, nets and runs.
+
+All but `options`, `sampling`, `graph` and `layout` need matplotlib.
+"""

@@ -1,4 +1,8 @@
-"""A machine is a graph of states with rules on its edges. This module builds it, and writes it as DOT."""
+"""A machine as a graph of states with rules on its edges, and that graph as DOT. It needs no matplotlib.
+
+An edge's label is a rule as the machine's file has it, or as a textbook does: `0 → 1, R`, with □ for the
+blank, and `0 → R` if the rule only moves.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -7,15 +11,16 @@ from tmnn.diagnostics import printable
 from tmnn.levels.cases import Read
 from tmnn.levels.diagram import Diagram
 from tmnn.levels.machine import Machine, Rule
-from tmnn.levels.pda import Pda
-from tmnn.views.plots.textbook import textbook_sides
+from tmnn.levels.pda import Effect, Pda, PdaRule
 from tmnn.views.rules import rule_sides
 
 _MOST_UNMERGED = 4
 
+BLANK = "□"
+
 
 def diagram_of(machine: Machine | Pda, *, textbook: bool = False) -> Diagram:
-    """The automaton as its author wrote it, where the rules are only a translation of that."""
+    """The states and the labelled arrows. An automaton read from JFLAP keeps the diagram in its file."""
     if machine.diagram:
         return machine.diagram
     key = "read → write move" if isinstance(machine, Machine) else "tops → effects"
@@ -68,5 +73,38 @@ def write_dot(machine: Machine | Pda) -> str:
 
 
 def _label(lines: list[str]) -> str:
+    """The lines as one quoted string of DOT."""
     escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})  # Graphviz reads entities in any label
     return '"' + "\\n".join(printable(line).translate(escapes) for line in lines) + '"'
+
+
+def textbook_symbol(symbol: str, alphabet: tuple[str, ...]) -> str:
+    """□ for the blank, which is the alphabet's first symbol, unless the alphabet has a □ of its own."""
+    return BLANK if symbol == alphabet[0] and BLANK not in alphabet else symbol.replace(" ", "␣")
+
+
+def textbook_sides(rule: Rule | PdaRule, machine: Machine | Pda) -> tuple[str, str]:
+    """What the rule reads, and what it does, in a textbook's notation."""
+
+    def symbol(text: str) -> str:
+        shown = textbook_symbol(text, machine.alphabet)
+        return f"'{shown}'" if shown in ",;|*" else shown
+
+    def read(each: Read) -> str:
+        listed = "|".join(map(symbol, sorted(each.symbols, key=lambda text: (text == machine.blank, text))))
+        return ("*!" if listed else "*") * each.wildcard + listed
+
+    if isinstance(rule, Rule):
+        writes = ",".join("*" if write is None else symbol(write) for write in rule.writes)
+        before_moves = "" if set(rule.writes) == {None} else writes + ("; " if machine.tapes > 1 else ", ")
+        return ",".join(map(read, rule.reads)), before_moves + ",".join(rule.moves)
+
+    assert isinstance(machine, Pda)
+    names = machine.stacks
+
+    def effect(each: Effect) -> str:
+        items = (symbol(item) if isinstance(item, str) else f"{names[item.stack]}.top" for item in each.push)
+        return " ".join(["pop"] * each.pop + [f"push {item}" for item in items]) or "keep"
+
+    named = [stack for stack, name in enumerate(names) if name]
+    return ",".join(read(rule.reads[s]) for s in named), ", ".join(effect(rule.effects[s]) for s in named)

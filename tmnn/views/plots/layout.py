@@ -124,14 +124,17 @@ def _crossings(column: list[LayoutBox], ranks: Mapping[LayoutBox, float]) -> int
 
 
 def _straighten(column: list[LayoutBox]) -> None:
-    """Each box wishes to be level with its neighbours. Those that would collide move as one, to the mean."""
+    """Move each box towards the mean y of its neighbours, keeping the order and the gaps.
+
+    This is isotonic regression by pooling adjacent violators: boxes that would collide move as one block.
+    """
     offsets = [0.0]
     for upper, lower in pairwise(column):
         offsets.append(offsets[-1] + upper.below + _GAP_DOWN + lower.above)
-    blocks: list[tuple[float, int]] = []  # the sum of the wishes, and how many boxes
+    blocks: list[tuple[float, int]] = []  # the sum of the targets, and how many boxes
     for box, offset in zip(column, offsets, strict=False):
-        wish = fmean(other.y for other in box.level_with or box.neighbours or [box])
-        total, count = wish - offset, 1
+        target = fmean(other.y for other in box.level_with or box.neighbours or [box])
+        total, count = target - offset, 1
         while blocks and blocks[-1][0] / blocks[-1][1] > total / count:
             earlier = blocks.pop()
             total, count = total + earlier[0], count + earlier[1]

@@ -7,7 +7,7 @@ A neuron's box is as tall as its arrows are many, so that each weight has a plac
 make too large a picture, a box stands for a group of neurons, and an arrow counts weights.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -19,10 +19,10 @@ from tmnn.levels.activations import Activations
 from tmnn.levels.encoding import lowest_terms
 from tmnn.levels.interface import Rational
 from tmnn.levels.network import Network
-from tmnn.views.numbers import short
-from tmnn.views.plots.pen import Pen, Point, straight, width_of
-from tmnn.views.plots.scene import Scene, net_title, too_late
-from tmnn.views.plots.style import BLUE, GREY, INK, PAPER
+from tmnn.views.plots.neurons import neuron_groups
+from tmnn.views.plots.sampling import PlottedRun, net_title, too_late
+from tmnn.views.plots.style import BLUE, GREY, INK, PAPER, Pen, Point, straight, width_of
+from tmnn.views.text import short, typeset
 
 _LAYERS = ("F1", "F4", "F3", "F2")
 _MOST_NEURONS, _MOST_WEIGHTS, _MOST_GROUPS = 100, 250, 16
@@ -42,7 +42,7 @@ class ShownTick(NamedTuple):
 
 @dataclass(eq=False)
 class NeuronBox:
-    """One neuron, or a group of them, in one column. `y` is its middle."""
+    """One neuron, or a group of them, in one column. `y` is its middle, and `aside` is small print in it."""
 
     name: str
     neurons: list[int]
@@ -58,7 +58,10 @@ class NeuronBox:
 
 
 class Arrow(NamedTuple):
-    """It comes from the column before, unless it is `within` its own. `carries` is false if it brought 0."""
+    """A weight into a box. Its `source` is in the column before, or if `within` in the box's own.
+
+    `carries` is false if the source was 0 at the tick before the one shown.
+    """
 
     source: NeuronBox
     label: str
@@ -67,7 +70,7 @@ class Arrow(NamedTuple):
     within: bool
 
 
-def draw(pen: Pen, shown: Network | Scene) -> None:
+def draw(pen: Pen, shown: Network | PlottedRun) -> None:
     net, tick = (shown, None) if isinstance(shown, Network) else (shown.net, _tick_of(shown))
     if not net.names:
         raise TmnnError("the network has no neurons, so there is nothing to draw")
@@ -84,15 +87,15 @@ def draw(pen: Pen, shown: Network | Scene) -> None:
     ]
     for node in (node for column in columns for node in column):
         node.label = pen.text(node.label, 70)
-    _draw_columns(
-        pen, headings, columns, net_title(net) if isinstance(shown, Network) else shown.title, notes
-    )
+    title = net_title(net) if isinstance(shown, Network) else shown.title
+    _draw_columns(pen, headings, columns, title, notes)
 
 
-def _tick_of(scene: Scene) -> ShownTick:
-    before, last, wanted = Activations({}, 1), 0, scene.view.tick or 0
-    run, inputs = scene.start(every_neuron=True), scene.net.port.feed(scene.net, scene.stacks).inputs
-    for last, now in run.each_tick(0, scene.max_steps, scene.max_steps):
+def _tick_of(plotted: PlottedRun) -> ShownTick:
+    """Run the net up to the tick that was asked for."""
+    before, last, wanted = Activations({}, 1), 0, plotted.excerpt.tick or 0
+    run, inputs = plotted.start(every_neuron=True), plotted.net.port.feed(plotted.net, plotted.stacks).inputs
+    for last, now in run.each_tick(0, plotted.max_steps, plotted.max_steps):
         if last == wanted:
             return ShownTick(last, now, before)
         before = now.beside(inputs[last]) if last < len(inputs) else now
@@ -108,10 +111,10 @@ def columns_of(
         names = [name.partition(".")[2] for name in names]
         headings, members = [*_LAYERS, _LAYERS[0]], [*layers, layers[0]]
     else:
-        headings = (
-            [f"tick {tick.number - 1:,}", f"tick {tick.number:,}"] if tick else ["tick t", "tick t + 1"]
-        )
-        headings[0] = "before loading" if tick and not tick.number else headings[0]
+        headings = ["tick t", "tick t + 1"]
+        if tick:
+            earlier = f"tick {tick.number - 1:,}" if tick.number else "before loading"
+            headings = [earlier, f"tick {tick.number:,}"]
         members = [list(range(len(names))), list(range(len(net.names)))]
     columns = [_nodes(names, neurons, by_groups=by_groups) for neurons in members]
     for number, column in enumerate(columns):
@@ -141,17 +144,11 @@ def _layers(names: Sequence[str], rows: Sequence[Mapping[int, Rational]]) -> lis
 def _nodes(names: Sequence[str], neurons: Sequence[int], *, by_groups: bool) -> list[NeuronBox]:
     if not by_groups:
         return [NeuronBox(names[neuron], [neuron]) for neuron in neurons]
-    groups = defaultdict(list)
-    for neuron in neurons:
-        groups[names[neuron].partition(".")[0]].append(neuron)
-    nodes = [NeuronBox(name, group) for name, group in groups.items()]
-    if len(nodes) > _MOST_GROUPS:
-        others = [neuron for node in nodes[_MOST_GROUPS - 1 :] for neuron in node.neurons]
-        nodes[_MOST_GROUPS - 1 :] = [NeuronBox("(the others)", others)]
-    return nodes
+    return [NeuronBox(name, group) for name, group in neuron_groups(names, neurons, _MOST_GROUPS).items()]
 
 
 def _label(node: NeuronBox, net: Network, x: Activations | None, *, by_groups: bool, with_bias: bool) -> None:
+    """Fill in the box's text: its value in `x` and its bias, or how many of its group are active."""
     active = [neuron for neuron in node.neurons if x and neuron in x.numerators]
     node.label, node.active = node.name, bool(active)
     if by_groups:
@@ -160,7 +157,7 @@ def _label(node: NeuronBox, net: Network, x: Activations | None, *, by_groups: b
     if x and active:
         node.label += f" = {short(*lowest_terms(x.numerators[active[0]], x.denominator))}"
     if with_bias and (bias := net.biases[node.neurons[0]]):
-        node.aside = f"b = {_number(bias)}"
+        node.aside = f"b = {typeset(bias)}"
 
 
 def _arrows(
@@ -171,24 +168,21 @@ def _arrows(
     *,
     by_groups: bool,
 ) -> list[Arrow]:
+    """The arrows into a box. `places` has each neuron's box, and whether that is in the same column."""
     weights = [pair for target in node.neurons for pair in rows[target].items()]
     carrying = {places[source] for source, _ in weights if not tick or source in tick.before.numerators}
     if by_groups:
         counts = Counter(places[source] for source, _ in weights)
         found = [(place, f"{count:,}", GREY) for place, count in counts.items()]
     else:
-        found = [(places[n], _number(weight), BLUE if weight > 0 else _NEGATIVE) for n, weight in weights]
+        found = [(places[n], typeset(weight), BLUE if weight > 0 else _NEGATIVE) for n, weight in weights]
     return [Arrow(place[0], label, ink, place in carrying, place[1]) for place, label, ink in found]
-
-
-def _number(value: Rational) -> str:
-    return short(value.numerator, value.denominator).replace("-", "−")
 
 
 def _draw_columns(
     pen: Pen, headings: Sequence[str], columns: list[list[NeuronBox]], title: str, notes: Sequence[str]
 ) -> None:
-    height = _stack_up(columns)
+    height = _place_vertically(columns)
     # From left to right, a column has room for its arrows to bend, for their weights, and for its boxes.
     bend = max(45, height / (9 if len(columns) > 2 else 4))
     spans: list[tuple[float, float, float]] = []
@@ -217,20 +211,14 @@ def _draw_columns(
     for heading, (_, left, right), column in zip(headings, spans, columns, strict=True):
         pen.write(((left + right) / 2, _HEADING / 2), heading, _NAME_SIZE + 1)
         for node in column:
-            fill = _ACTIVE if node.active else PAPER
-            pen.box(
-                ((left + right) / 2, node.y),
-                (right - left, node.height),
-                4,
-                fill,
-                INK if node.active else GREY,
-            )
+            fill, edge = (_ACTIVE, INK) if node.active else (PAPER, GREY)
+            pen.box(((left + right) / 2, node.y), (right - left, node.height), 4, fill, edge)
             pen.write((left + _PADDING, node.y), node.label, _NAME_SIZE, "left")
             if node.aside:
                 pen.write((right - _PADDING, node.y), node.aside, _WEIGHT_SIZE, "right", GREY)
 
 
-def _stack_up(columns: list[list[NeuronBox]]) -> float:
+def _place_vertically(columns: list[list[NeuronBox]]) -> float:
     """Spread each column over the height of the tallest, and give that height."""
     height = max(sum(node.height + _GAP for node in column) for column in columns)
     for column in columns:
@@ -241,13 +229,14 @@ def _stack_up(columns: list[list[NeuronBox]]) -> float:
 
 
 def _arrivals(node: NeuronBox) -> list[tuple[Arrow, float]]:
-    """Arrows arrive in the order of their sources, so that those of one box do not cross."""
+    """Each arrow into the box, and the y at which it ends. They are ordered by source, so as not to cross."""
     arrows = sorted(node.arrows, key=lambda arrow: (not arrow.within, arrow.source.y))
     first = node.y - _FOR_AN_ARROW * (len(arrows) - 1) / 2 + 2
     return [(arrow, first + _FOR_AN_ARROW * number) for number, arrow in enumerate(arrows)]
 
 
 def _bend(start: Point, end: Point) -> list[Point]:
+    """A Bézier curve that leaves and arrives horizontally."""
     (x0, y0), (x1, y1) = start, end
     return [start, (x0 + (x1 - x0) / 4, y0), (x1 - (x1 - x0) / 4, y1), end]
 

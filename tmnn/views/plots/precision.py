@@ -13,8 +13,8 @@ from tmnn.floats.comparison import rounded_ticks
 from tmnn.floats.depth import ANY_DEPTH, safe_depth
 from tmnn.floats.terms import Terms
 from tmnn.levels.activations import Activations
-from tmnn.views.plots.scene import Scene
-from tmnn.views.plots.style import BLUE, FAINT, GREY, INK, ORANGE, PAPER, Sheet, count_along
+from tmnn.views.plots.sampling import PlottedRun
+from tmnn.views.plots.style import BLUE, FAINT, GREY, INK, ORANGE, PAPER, Sheet, integer_ticks
 
 _MOST_STEPS, _MOST_TICKS, _MOST_PRODUCTS = 500, 10_000, 30_000_000
 _LOOKS = dict(zip(DTYPES, [(ORANGE, "-", 2.6), (BLUE, "--", 1.6), (INK, ":", 1.6)], strict=True))
@@ -29,18 +29,21 @@ class Errors(NamedTuple):
     ending: str
 
 
-def measure(scene: Scene) -> Errors:
-    scene.require_steps()
-    net, run, last = scene.net, scene.start(every_neuron=True), min(scene.max_steps, _MOST_STEPS)
-    on_lines = len(scene.stacks[1]) if net.lines else 0
+def measure(plotted: PlottedRun) -> Errors:
+    """Run the net exactly and in each type, until soon after every type has a neuron that is off by 1."""
+    plotted.require_steps()
+    net, run, last = plotted.net, plotted.start(every_neuron=True), min(plotted.max_steps, _MOST_STEPS)
+    on_lines = len(plotted.stacks[1]) if net.lines else 0
     most_ticks = on_lines + min(_MOST_TICKS, _MOST_PRODUCTS // (net.weight_count + 1))
     all_terms = {dtype: Terms(net, dtype) for dtype in DTYPES}
     floats = {
-        dtype: rounded_ticks(net, scene.stacks, terms) for dtype, terms in all_terms.items() if terms.in_range
+        dtype: rounded_ticks(net, plotted.stacks, terms)
+        for dtype, terms in all_terms.items()
+        if terms.in_range
     }
     depths: list[int] = []
     logs = {dtype: [-np.inf] for dtype in floats}
-    for tick, x in run.each_tick(0, last, scene.max_steps):
+    for tick, x in run.each_tick(0, last, plotted.max_steps):
         if net.begins_step(filter(x.is_one, x.numerators)):
             lost = [errors.index(0) for errors in logs.values() if 0 in errors]
             seen_enough = len(lost) == len(logs) and len(depths) > 1.2 * max([4, *lost])
@@ -58,6 +61,7 @@ def measure(scene: Scene) -> Errors:
 
 
 def _log_distance(exact: Activations, rounded: Activations | None) -> float:
+    """log10 of the largest difference in any neuron. A run that has left its type's range is off by 1."""
     if rounded is None:
         return 0
     active = exact.numerators.keys() | rounded.numerators.keys()
@@ -66,11 +70,11 @@ def _log_distance(exact: Activations, rounded: Activations | None) -> float:
     return log10(largest) - log10(exact.denominator * rounded.denominator) if largest else -np.inf
 
 
-def draw(sheet: Sheet, scene: Scene) -> None:
-    depths, logs, ending = measure(scene)
+def draw(sheet: Sheet, plotted: PlottedRun) -> None:
+    depths, logs, ending = measure(plotted)
     unfit = [f"{dtype} cannot hold the weights." for dtype in DTYPES if dtype not in logs]
     cut_short = "A line ends, at ×, once some neuron is off by 1." * any(0 in e for e in logs.values())
-    sheet.begin(7.5, 5.4, scene.title, [ending, *unfit, cut_short])
+    sheet.begin(7.5, 5.4, plotted.title, [ending, *unfit, cut_short])
     upper, lower = sheet.figure.subplots(2, sharex=True, height_ratios=[2, 1])
     floor = min([log for errors in logs.values() for log in errors if log > -np.inf] + [-3]) * 1.1 - 1
     keys, lane = [], -floor / 28
@@ -85,7 +89,7 @@ def draw(sheet: Sheet, scene: Scene) -> None:
         (line,) = upper.plot(heights, color=colour, ls=dashes, lw=width, gid=dtype, marker=marker)
         first = next((step for step, log in enumerate(errors) if log > -np.inf), None)
         keys.append((line, f"{dtype}: " + ("no error" if first is None else f"rounds at step {first:,}")))
-        if not scene.net.lines and 0 < (safe := safe_depth(scene.net, dtype)) < ANY_DEPTH:
+        if not plotted.net.lines and 0 < (safe := safe_depth(plotted.net, dtype)) < ANY_DEPTH:
             lower.axhline(safe, color=colour, ls=dashes, lw=width * 0.6)
             label = f"safe in {dtype}: {safe}"
             lower.annotate(label, (1.01, safe), xycoords=("axes fraction", "data"), va="center", size=7.5)
@@ -93,14 +97,14 @@ def draw(sheet: Sheet, scene: Scene) -> None:
     lower.fill_between(range(len(depths)), depths, color=FAINT, edgecolor=GREY, linewidth=0.6, step="mid")
     lower.set(xlabel="step", ylabel="symbols on the\ndeepest stack", xlim=(0, max(1, len(depths) - 1)))
     lower.set_ylim(bottom=0)
-    count_along(lower.xaxis, 8)
-    count_along(lower.yaxis, 4)
+    integer_ticks(lower.xaxis, 8)
+    integer_ticks(lower.yaxis, 4)
     if keys:
         sheet.legend(keys)
 
 
 def _error_axis(axes: Axes, floor: float, lane: float) -> None:
-    """Logarithmic, above a band for no error at all."""
+    """Label powers of ten down to `floor`. Below it is a band for no error, with a `lane` for each type."""
     ticks = MaxNLocator(6, integer=True).tick_values(floor, 0)
     powers = [power for power in ticks if floor + lane < power <= 0]
     labels = ["10" + str(round(power)).translate(_RAISED) if power else "1" for power in powers]

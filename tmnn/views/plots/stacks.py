@@ -14,8 +14,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, Patch
 
 from tmnn.levels.encoding import Encoding
-from tmnn.views.plots.scene import Scene
-from tmnn.views.plots.style import FAINT, GREY, INK, PAPER, RAMP, RED, Floats, Sheet, count_along
+from tmnn.views.plots.sampling import PlottedRun
+from tmnn.views.plots.style import FAINT, GREY, INK, PAPER, RAMP, RED, Floats, Sheet, integer_ticks
 
 _MOST_POINTS, _MOST_ARROWS, _MOST_BANDS, _MOST_NAMED = 2000, 40, 40, 32
 _SYMBOLS_THAT_SHOW = 24
@@ -23,8 +23,8 @@ _FIRST: dict[str, Any] = {"marker": "s", "markersize": 11, "fillstyle": "none", 
 _LAST: dict[str, Any] = _FIRST | {"marker": "D", "color": RED}
 
 
-def draw(sheet: Sheet, scene: Scene) -> None:
-    sample, tapes, encoding = scene.sample(_MOST_POINTS), scene.net.tapes, scene.net.encoding
+def draw(sheet: Sheet, plotted: PlottedRun) -> None:
+    sample, tapes, encoding = plotted.sample(_MOST_POINTS), plotted.net.tapes, plotted.net.encoding
 
     def values_of(stacks: Sequence[str]) -> list[float]:
         return [float(encoding.value(each[:_SYMBOLS_THAT_SHOW], at)) for at, each in enumerate(stacks)]
@@ -33,17 +33,17 @@ def draw(sheet: Sheet, scene: Scene) -> None:
     across = tapes if tapes <= 3 else ceil(sqrt(tapes))
     down, side = ceil(tapes / across), 5.2 if tapes == 1 else 3.4
     notes = [*sample.notes, "Each stack as a number. The head's cell is on top of the right one."]
-    sheet.begin(across * side + 1.0, down * side + 0.3, scene.title, notes)
+    sheet.begin(across * side + 1.0, down * side + 0.3, plotted.title, notes)
     time = ScalarMappable(Normalize(0, max(1, *sample.rows)), RAMP)
     colours = time.to_rgba(np.array(list(sample.rows)))
     for tape in range(tapes):
         axes = sheet.figure.add_subplot(down, across, tape + 1)
         axes.set(xlabel="left stack", ylabel="right stack", xlim=(-0.04, 1.04), ylim=(-0.04, 1.04))
-        axes.set_title(scene.tape_title(tape))
+        axes.set_title(plotted.tape_title(tape))
         _cantor_square(sheet, axes, encoding)
         _orbit(axes, values[:, 2 * tape : 2 * tape + 2], colours, sample.stride)
     bar = sheet.figure.colorbar(time, ax=sheet.figure.axes, label="step", shrink=0.7, aspect=30)
-    count_along(bar.ax.yaxis)
+    integer_ticks(bar.ax.yaxis)
     first, last = Line2D([], [], **_FIRST), Line2D([], [], **_LAST)
     sheet.legend([(first, "first step"), (last, "last step"), (Patch(color=FAINT), "the Cantor square")])
 
@@ -72,6 +72,7 @@ def _cantor_square(sheet: Sheet, axes: Axes, encoding: Encoding) -> None:
 
 
 def _orbit(axes: Axes, points: Floats, colours: Floats, stride: int) -> None:
+    """Draw a dot for each sampled step. A short run that is shown whole also gets arrows between them."""
     few = stride == 1 and len(points) <= _MOST_ARROWS
     for start, end in pairwise(map(tuple, points if few else [])):
         if np.hypot(end[0] - start[0], end[1] - start[1]) > 0.04:

@@ -8,10 +8,9 @@ from tmnn.levels.diagram import Diagram
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
 from tmnn.views.plots.graph import diagram_of
-from tmnn.views.plots.latex import stay_distinct
 from tmnn.views.plots.layout import Layout, LayoutBox, lay_out
-from tmnn.views.plots.pen import Pen, Point, straight, width_of
-from tmnn.views.plots.style import BLUE, GREY, INK
+from tmnn.views.plots.style import BLUE, GREY, INK, Pen, Point, straight, width_of
+from tmnn.views.plots.tikz import subscripts_are_distinct
 
 _MOST_RULES_SHOWN = 8
 _NAME_SIZE, _RULE_SIZE, _LINE = 9.5, 8, 10.5
@@ -27,7 +26,7 @@ def draw(pen: Pen, machine: Machine | Pda) -> None:
     texts = {pair: _lines(pen, rules) for pair, rules in edges.items()}
     names = {state: pen.text(label, 24) for state, label in diagram.states.items()}
     # TeX sets a name such as q10 with a subscript, which leaves it narrow enough for a circle.
-    subscripts = pen.textbook and stay_distinct(names.values())
+    subscripts = pen.textbook and subscripts_are_distinct(names.values())
     spare = 6 if subscripts else 18
     widths = {state: max(2 * _RADIUS, width_of([name], _NAME_SIZE) + spare) for state, name in names.items()}
     nodes = {state: LayoutBox(width, _RADIUS, _RADIUS) for state, width in widths.items()}

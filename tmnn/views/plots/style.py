@@ -1,4 +1,8 @@
-"""Every plot draws on a `Sheet`, which gives it the common look, and `render` turns that into a file's bytes.
+"""The common look of all plots, and the two things that they draw on.
+
+A chart draws on a `Sheet`, which is a matplotlib figure with a title and notes. A diagram is made of boxes,
+arrows and words, and draws with a `Pen`, which puts those on a sheet or into TikZ. So a diagram is laid out
+once, for every format. A pen's lengths are in points, and y grows downwards.
 
 Colours that must be told apart differ in lightness, so that they survive colour blindness and a grey printer.
 """
@@ -10,7 +14,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, Literal, Protocol
 
 import matplotlib.style
 import numpy as np
@@ -19,12 +23,17 @@ from matplotlib.artist import Artist
 from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap, to_rgb
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
+from matplotlib.path import Path
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from matplotlib.transforms import ScaledTranslation
 from numpy.typing import NDArray
+from rich.cells import cell_len
 
 from tmnn.diagnostics import TmnnError, printable, shorten
-from tmnn.views.plots.frame import Frame
+from tmnn.views.plots.options import POINTS_IN_AN_INCH, Frame
 
 INK, GREY, FAINT, PAPER = "#1b1f27", "#5c6470", "#d5d9df", "#f5f6f8"
 BLUE, ORANGE, RED = "#17508f", "#f0a030", "#d6401f"
@@ -56,6 +65,12 @@ _SETTINGS = {
     "pdf.fonttype": 42,
 }
 
+Point = tuple[float, float]
+Side = Literal["left", "center", "right"]
+
+# A title needs about this much width.
+NARROWEST_TITLED = 400
+
 
 class NotebookFigure(Figure):
     """A notebook shows this as a cell's value. It is unknown to pyplot, which would show it a second time."""
@@ -63,7 +78,7 @@ class NotebookFigure(Figure):
     def _repr_mimebundle_(
         self, include: object = None, exclude: object = None
     ) -> tuple[dict[str, str], dict[str, dict[str, int]]]:
-        with own_look():
+        with plot_style():
             picture = base64.b64encode(_saved(self, "png")).decode()
         return {"image/png": picture}, {"image/png": {"width": round(_SCREEN_DPI * self.get_figwidth())}}
 
@@ -86,14 +101,15 @@ class Sheet:
         return self.text(symbol.replace(" ", "␣"))
 
     def begin(self, width: float, height: float, title: str, notes: Sequence[str]) -> float:
-        """Ask for a size in inches, for what lies under the title and the notes on how to read it.
+        """Size the figure, write its title and notes, and return the height left for the drawing.
 
-        The frame may have another. The result is the height that is given.
+        `width` and `height` are the drawing's natural size in inches. A size in the frame overrides them.
         """
-        caption, wished, width = self.frame.shown(title, notes), width, self.frame.width or width
-        lines = [line for note in caption[1:] for line in _wrapped(self.text(note, 400), width)]
+        caption, natural_width, width = self.frame.caption(title, notes), width, self.frame.width or width
+        letters = int((width - 0.3) * 14.5)
+        lines = [line for note in caption[1:] for line in textwrap.wrap(self.text(note, 400), letters)]
         heading = 0.45 + 0.18 * len(lines) if caption else 0
-        height = self.frame.room(wished, height, heading)
+        height = self.frame.drawing_height(natural_width, height, heading)
         self.figure.set_size_inches(width, height + heading)
         self.figure.set_layout_engine("constrained", rect=(0, 0, 1, height / (height + heading)))
         if caption:
@@ -103,7 +119,7 @@ class Sheet:
         return height
 
     def legend(self, entries: Sequence[tuple[Artist, str]], columns: int = 0) -> None:
-        """By default in as many columns as fit."""
+        """Put a legend under the drawing, by default in as many columns as fit."""
         widest = 0.55 + 0.068 * max(len(label) for _, label in entries)
         columns = columns or max(1, int(self.figure.get_figwidth() / widest))
         handles = [handle for handle, _ in entries]
@@ -120,14 +136,14 @@ class Sheet:
 
 def render(draw: Callable[[Sheet], None], format: str, frame: Frame | None = None) -> bytes:
     """A picture as `svg`, `png` or `pdf`."""
-    with own_look(sized=bool(frame and frame.width)):
+    with plot_style(sized=bool(frame and frame.width)):
         draw(sheet := Sheet(format, frame))
         return _saved(sheet.figure, format)
 
 
 def figure_of(draw: Callable[[Sheet], None], frame: Frame | None = None) -> Figure:
     """The picture as a figure, for the caller to show, change or save in any format."""
-    with own_look(sized=bool(frame and frame.width)):
+    with plot_style(sized=bool(frame and frame.width)):
         draw(sheet := Sheet("png", frame))
         # matplotlib makes ticks only when it needs them, and by the settings that hold at that time.
         sheet.figure.draw_without_rendering()
@@ -135,8 +151,11 @@ def figure_of(draw: Callable[[Sheet], None], frame: Frame | None = None) -> Figu
 
 
 @contextmanager
-def own_look(*, sized: bool = False) -> Iterator[None]:
-    """Within this, the caller's matplotlib settings neither count nor change."""
+def plot_style(*, sized: bool = False) -> Iterator[None]:
+    """Apply our matplotlib settings in place of the caller's, and restore those afterwards.
+
+    If the user has `sized` the picture, labels that do not fit are an error rather than a warning.
+    """
     with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"Glyph \d+|Matplotlib currently does not support")  # only in SVG
         if sized:
@@ -150,6 +169,7 @@ def own_look(*, sized: bool = False) -> Iterator[None]:
 
 
 def _saved(figure: Figure, format: str) -> bytes:
+    """The file's bytes. A very large picture gets a lower resolution, to stay within matplotlib's limits."""
     width, height = figure.get_size_inches()
     dpi = min(_DPI, int((_MOST_PIXELS / (width * height)) ** 0.5), int(2**15 / max(width, height)))
     figure.savefig(stream := io.BytesIO(), format=format, dpi=dpi, metadata=_NO_DATE[format])
@@ -170,16 +190,116 @@ def lightness(colour: Floats) -> float:
     return float(colour @ _LUMA)
 
 
-def count_along(axis: Axis, most_ticks: int = 6) -> None:
+def integer_ticks(axis: Axis, most_ticks: int = 6) -> None:
     """Put the ticks at whole numbers, and write those out in full."""
     axis.set_major_locator(MaxNLocator(most_ticks, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{round(value):,}".replace("-", "−")))
 
 
-def _wrapped(text: str, inches: float) -> list[str]:
-    return textwrap.wrap(text, int((inches - 0.3) * 14.5))
-
-
 @cache
 def _glyphs() -> frozenset[int]:
+    """The code points that the font can draw."""
     return frozenset(font_manager.get_font(font_manager.findfont(_FONT)).get_charmap())
+
+
+class Pen(Protocol):
+    """What a diagram is drawn with. Call `begin` before anything is drawn."""
+
+    # Whether labels should be as in a textbook, and not as in the machine's file.
+    textbook: bool
+
+    def text(self, text: str, most: int = 40) -> str:
+        """A user's text, cut short and with anything that cannot be shown spelled out."""
+
+    def begin(self, width: float, height: float, title: str, notes: Sequence[str]) -> None:
+        """Start a drawing of this size. It is scaled to fit any size that was asked for."""
+
+    def write(
+        self, at: Point, text: str, size: float, side: Side = "center", ink: str = INK, *, state: bool = False
+    ) -> None:
+        """`at` is the middle of that side of the text. A `state`'s name may be set with a subscript."""
+
+    def box(
+        self,
+        middle: Point,
+        size: Point,
+        radius: float,
+        fill: str | None,
+        edge: str | None,
+        *,
+        dashed: bool = False,
+    ) -> None:
+        """A rectangle whose corners are rounded by `radius`. None means no fill, or no edge."""
+
+    def arrow(self, points: Sequence[Point], ink: str, weight: float = 0.8, *, dashed: bool = False) -> None:
+        """After the first point come three for each piece of a Bézier curve: two that steer, and its end."""
+
+
+def straight(start: Point, end: Point) -> list[Point]:
+    """A straight line, as `Pen.arrow` takes it."""
+    (x0, y0), (x1, y1) = start, end
+    return [(x0 + (x1 - x0) * third / 3, y0 + (y1 - y0) * third / 3) for third in range(4)]
+
+
+def width_of(lines: Sequence[str], size: float) -> float:
+    """The width of the widest line, in points. The font lacks CJK, so such characters get extra room."""
+    font = FontProperties(size=size)
+    return max(
+        text_to_path.get_text_width_height_descent(line, font, ismath=False)[0]
+        + size / 2 * max(0, cell_len(line) - len(line))
+        for line in lines
+    )
+
+
+class SheetPen:
+    """A `Pen` that draws on a sheet."""
+
+    textbook = False
+
+    def __init__(self, sheet: Sheet) -> None:
+        self._sheet = sheet
+
+    def text(self, text: str, most: int = 40) -> str:
+        return self._sheet.text(text, most)
+
+    def begin(self, width: float, height: float, title: str, notes: Sequence[str]) -> None:
+        sheet, figure = self._sheet, self._sheet.figure
+        wide = width if sheet.frame.bare or sheet.frame.width else max(NARROWEST_TITLED, width)
+        room = sheet.begin(wide / POINTS_IN_AN_INCH, height / POINTS_IN_AN_INCH, title, notes)
+        figure.set_layout_engine("none")
+        across, down = POINTS_IN_AN_INCH * figure.get_figwidth(), POINTS_IN_AN_INCH * room
+        self._scale = min(across / wide, down / height)
+        self._axes = figure.add_axes((0, 0, 1, room / figure.get_figheight()))
+        beside, above = (across / self._scale - width) / 2, (down / self._scale - height) / 2
+        self._axes.set(xlim=(-beside, width + beside), ylim=(height + above, -above))
+        self._axes.set_axis_off()
+
+    def write(
+        self, at: Point, text: str, size: float, side: Side = "center", ink: str = INK, *, state: bool = False
+    ) -> None:
+        # matplotlib sets no text smaller than a point.
+        self._axes.text(*at, text, size=max(1, size * self._scale), color=ink, ha=side, va="center_baseline")
+
+    def box(
+        self,
+        middle: Point,
+        size: Point,
+        radius: float,
+        fill: str | None,
+        edge: str | None,
+        *,
+        dashed: bool = False,
+    ) -> None:
+        corner = middle[0] - size[0] / 2, middle[1] - size[1] / 2
+        box = FancyBboxPatch(corner, *size, f"round,pad=0,rounding_size={radius}")
+        box.set(fc=fill or "none", ec=edge or "none", ls="--" if dashed else "-", lw=self._scale, zorder=2)
+        self._axes.add_artist(box)
+
+    def arrow(self, points: Sequence[Point], ink: str, weight: float = 0.8, *, dashed: bool = False) -> None:
+        path = Path(points, [Path.MOVETO, *[Path.CURVE4] * (len(points) - 1)])
+        arrow = FancyArrowPatch(path=path, arrowstyle="-|>", color=ink, lw=weight * self._scale)
+        arrow.set(mutation_scale=(5 + 5 * weight) * self._scale, ls=(0, (4, 2)) if dashed else "-")
+        self._axes.add_artist(arrow)
+
+
+from tmnn.views.plots.style import integer_ticks as count_along  # FORWARD

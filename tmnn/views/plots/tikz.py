@@ -1,14 +1,18 @@
-"""A pen that writes TikZ. Its file compiles by itself, and can also be read into a document by `\\input`."""
+"""A pen that writes TikZ. Its file compiles by itself, and can also be read into a document by `\\input`.
 
+The text that it writes is ASCII, needs no package, and looks the same in every engine. Whatever a user has
+written goes through `escaped`, so it can never be taken for a command.
+"""
+
+import re
 import textwrap
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterable, Sequence
 
 from tmnn import limits
-from tmnn.diagnostics import shorten
-from tmnn.views.plots.frame import POINTS_IN_AN_INCH, Frame
-from tmnn.views.plots.latex import escaped, spelled, state_name
-from tmnn.views.plots.pen import NARROWEST_TITLED, Point, Side
-from tmnn.views.plots.style import GREY, INK
+from tmnn.diagnostics import printable, shorten
+from tmnn.views.plots.options import POINTS_IN_AN_INCH, Frame
+from tmnn.views.plots.style import GREY, INK, NARROWEST_TITLED, Point, Side
 
 _TITLE_SIZE, _NOTE_SIZE, _LINE, _INDENT = 12, 9, 12, 6
 _ANCHORS = {"left": "mid west", "center": "mid", "right": "mid east"}
@@ -34,8 +38,39 @@ _FILE = r"""%% Drawn by tmnn. Compile this file as it is, or \input it in a docu
 \tmnnEnd
 """
 
+# Each word is a character, followed by the name of its command.
+_IN_FORMULAS = r"""
+αalpha βbeta γgamma δdelta εvarepsilon ϵepsilon ζzeta ηeta θtheta ιiota κkappa λlambda μmu νnu ξxi πpi ρrho
+σsigma τtau υupsilon φvarphi χchi ψpsi ωomega ΓGamma ΔDelta ΘTheta ΛLambda ΞXi ΠPi ΣSigma ΥUpsilon ΦPhi ΨPsi
+ΩOmega □square ␣sqcup ⊔sqcup →to ←gets ×times ·cdot ≈approx ≥geq ≤leq ⊢vdash ⊣dashv ▷triangleright ⊥bot
+◁triangleleft •bullet *ast |vert \backslash {{ }}
+"""
+_IN_TEXT = "ßss æae ÆAE œoe ŒOE øo ØO łl ŁL …dots"
+_ACCENTS = dict(
+    zip(
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
+        "`'^~=u.\"rHvc",
+        strict=True,
+    )
+)
+_SET_AS = {
+    **{char: f"\\{char}" for char in "#%&_ "},
+    # The text font has other signs in these places, and the typewriter font has these.
+    **{char: f"\\texttt{{\\char{ord(char)}}}" for char in '"$^~'},
+    # Braces keep these from joining their neighbours into a dash, a quotation mark or an upturned sign.
+    **{char: f"{char}{{}}" for char in "-`',!?"},
+    **{char: f"${char}$" for char in "<>"},
+    **{word[0]: f"$\\{word[1:]}$" for word in _IN_FORMULAS.split()},
+    **{word[0]: f"\\{word[1:]}{{}}" for word in _IN_TEXT.split()},
+    **{chr(ord("₀") + digit): f"$_{digit}$" for digit in range(10)},
+    "−": "$-$",
+}
+_NUMBERED = re.compile(r"([A-Za-z])(?:_?([0-9]+)|_([A-Za-z0-9]+))?('*)")
+
 
 class TikzPen:
+    """A `Pen` that collects TikZ commands. `file` gives the whole document."""
+
     textbook = True
 
     def __init__(self, frame: Frame) -> None:
@@ -49,11 +84,12 @@ class TikzPen:
 
     def begin(self, width: float, height: float, title: str, notes: Sequence[str]) -> None:
         limits.TIKZ_SIDE.enforce(round(max(width, height)))
-        frame, caption = self._frame, self._frame.shown(title, notes)
+        frame, caption = self._frame, self._frame.caption(title, notes)
         wide = width if frame.bare or frame.width else max(NARROWEST_TITLED, width)
         across = POINTS_IN_AN_INCH * frame.width if frame.width else wide
-        top = self._head(caption, across)
-        down = POINTS_IN_AN_INCH * frame.room(*(side / POINTS_IN_AN_INCH for side in (wide, height, top)))
+        top = self._write_caption(caption, across)
+        inches = (side / POINTS_IN_AN_INCH for side in (wide, height, top))
+        down = POINTS_IN_AN_INCH * frame.drawing_height(*inches)
         limits.TIKZ_SIDE.enforce(round(top + down))
         self._scale = scale = min(across / wide, down / height)
         # What a bare picture leaves out goes into comments, ready for a caption.
@@ -70,7 +106,7 @@ class TikzPen:
         }
         self._lines = []
 
-    def _head(self, caption: Sequence[str], across: float) -> float:
+    def _write_caption(self, caption: Sequence[str], across: float) -> float:
         """Write the title and the notes, and give the height that they take."""
         if not caption:
             return 0
@@ -135,3 +171,40 @@ def _number(value: float) -> str:
 
 def _pair(point: Point) -> str:
     return ",".join(map(_number, point))
+
+
+def spelled(text: str) -> str:
+    """The text with each character that LaTeX's own fonts lack spelled out, such as \\u5b57."""
+    return "".join(char if _latex_for(char) else ascii(char)[1:-1] for char in printable(text))
+
+
+def escaped(text: str) -> str:
+    """The LaTeX that sets this text as it stands."""
+    # TeX drops a repeated or a final space, so only those stay escaped.
+    return re.sub(r"\\ (?=.)(?!\\ )", " ", "".join(_latex_for(char) or "" for char in spelled(text)))
+
+
+def state_name(name: str) -> str:
+    """`q0` and `q_accept` get subscripts, as in a textbook."""
+    if not (found := _NUMBERED.fullmatch(name)):
+        return escaped(name)
+    letter, number, word, primes = found.groups()
+    subscript = number or (word and f"\\mathrm{{{word}}}")
+    return f"${letter}{f'_{{{subscript}}}' if subscript else ''}{primes}$"
+
+
+def subscripts_are_distinct(names: Iterable[str]) -> bool:
+    """Whether subscripts keep these states apart, which they do not for `q1` and `q_1`."""
+    distinct = set(names)
+    return len(set(map(state_name, distinct))) == len(distinct)
+
+
+def _latex_for(char: str) -> str | None:
+    """The LaTeX that sets this character, or None if its standard fonts lack it."""
+    if char in _SET_AS or char.isascii():
+        return _SET_AS.get(char, char)
+    parts = unicodedata.normalize("NFD", char)
+    letter, mark = parts[0], parts[1:]
+    if letter.isascii() and letter.isalpha() and mark in _ACCENTS:
+        return f"\\{_ACCENTS[mark]}{{{letter}}}"
+    return None

@@ -21,7 +21,7 @@ class ControlPanel {
 
   show({ moment, configuration, overdue }) {
     const { state, stacks, fault } = configuration;
-    const { kind } = moment.landmark;
+    const { kind } = moment.snapshot;
     const waiting = kind === "load" && !overdue;
     write(byId("control-caption"), this.#caption(waiting));
     if (this.hasProgram) return this.#showProgram(moment.x);
@@ -71,5 +71,73 @@ class ControlPanel {
       String(at),
       (plain[digits[at - 1]] === "mark" && signals[digits[at]]) || (plain[digits[at]] ?? "?"),
     ]);
+  }
+}
+
+// A list of rules or instructions that scrolls, and says which part of it is in view. All rows are equally
+// high, so of a long list only those in view need to exist.
+
+const MOST_ROWS = 40;
+// This is in units of the type's size.
+const ROW_HEIGHT = 1.85;
+
+class Listing {
+  #box = byId("listing");
+  #body = byId("listing-rows");
+  #length = 0;
+  #current;
+  #textsOf;
+  #rowHeight = 1;
+
+  /** The rows are `noun`, numbered from `origin`. The type is made small enough for so many `letters`. */
+  constructor({ noun, origin, letters }) {
+    Object.assign(this, { noun, origin });
+    this.#box.style.setProperty("--letters", letters);
+    this.#box.addEventListener("scroll", () => this.#draw());
+    new ResizeObserver(() => this.#measure()).observe(this.#box.parentElement);
+  }
+
+  /** Marks the current row, if there is one, and brings it into view. */
+  show(length, current, textsOf) {
+    const [resized, moved] = [length !== this.#length, current !== this.#current];
+    [this.#length, this.#current, this.#textsOf] = [length, current, textsOf];
+    if (resized) return this.#measure();
+    if (moved) this.#centre();
+    this.#draw();
+  }
+
+  #measure() {
+    this.#rowHeight = Math.round(ROW_HEIGHT * parseFloat(getComputedStyle(this.#body).fontSize));
+    this.#box.style.setProperty("--row", `${this.#rowHeight}px`);
+    this.#box.style.setProperty("--rows", this.#length);
+    this.#centre();
+    this.#draw();
+  }
+
+  #centre() {
+    if (this.#current === undefined) return;
+    this.#box.scrollTop = (this.#current + 0.5) * this.#rowHeight - this.#box.clientHeight / 2;
+  }
+
+  #draw() {
+    const { scrollTop, clientHeight } = this.#box;
+    const [top, bottom] = [scrollTop, scrollTop + clientHeight].map((edge) => edge / this.#rowHeight);
+    const within = (row) => Math.max(0, Math.min(row, this.#length));
+    const [first, end] = [Math.round(top), Math.round(bottom)].map(within);
+    const range = [first, end - 1].map((place) => withCommas(this.origin + place)).join("–");
+    const part = `${this.noun} ${range} of ${withCommas(this.#length)}`;
+    write(byId("listing-note"), end - first < this.#length ? part : "");
+    if (this.#length <= MOST_ROWS) this.#drawRows(0, this.#length);
+    else this.#drawRows(within(first - 2), within(end + 2));
+  }
+
+  #drawRows(first, end) {
+    const places = Array.from({ length: end - first }, (_, at) => first + at);
+    const make = () => element("tr", "", ...this.#textsOf(first).map(() => element("td")));
+    fill(this.#body, places, make, (row, place) => {
+      this.#textsOf(place).forEach((text, at) => write(row.cells[at], text));
+      row.ariaCurrent = place === this.#current ? "true" : null;
+    });
+    this.#body.parentElement.style.top = `${first * this.#rowHeight}px`;
   }
 }

@@ -77,8 +77,18 @@ class Decoder {
     return symbols;
   }
 
+  /** Like `spell`, but null for digits that spell nothing. */
+  trySpell(digits, stack) {
+    try {
+      return this.spell(digits, stack);
+    } catch (error) {
+      if (error instanceof Undecodable) return null;
+      throw error;
+    }
+  }
+
   /**
-   * The state and the stacks at a landmark (see timeline.js), or else the `fault` that prevents it. A caller
+   * The state and the stacks at a snapshot (see timeline.js), or else the `fault` that prevents it. A caller
    * that wants only the fault may have a quicker `readStacks`.
    */
   configuration({ kind, x }, readStacks = (x) => this.#stacks(x)) {

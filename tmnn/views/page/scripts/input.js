@@ -70,7 +70,7 @@ class InputForm {
 
   #objectionToGuesses(guesses) {
     const { net } = this;
-    if (guesses.length > net.mostSymbols) return `The page takes up to ${grouped(net.mostSymbols)} guesses.`;
+    if (guesses.length > net.mostSymbols) return `The page takes up to ${withCommas(net.mostSymbols)} guesses.`;
     const known = [...(net.guesses?.symbols ?? "")];
     if (guesses.every((guess) => known.includes(guess))) return "";
     return `A guess is one of: ${known.slice(0, 40).map(glyph).join(" ")}${known.length > 40 ? " …" : ""}`;
@@ -80,22 +80,22 @@ class InputForm {
   #objection(symbols, head) {
     const { net, decoder } = this;
     if (Math.max(symbols.length, head) > net.mostSymbols) {
-      return `The page takes up to ${grouped(net.mostSymbols)} symbols.`;
+      return `The page takes up to ${withCommas(net.mostSymbols)} symbols.`;
     }
     const known = new Set(decoder.alphabet);
     const at = symbols.findIndex((symbol) => !known.has(symbol));
     if (at >= 0) {
       // The escapes keep right-to-left symbols from reordering the sentence.
-      const stranger = `“\u2068${glyph(symbols[at])}\u2069” (${codePoint(symbols[at])})`;
+      const named = `“\u2068${glyph(symbols[at])}\u2069” (${codePoint(symbols[at])})`;
       const listed = decoder.alphabet.slice(0, 40).map(glyph).join(" ") + (known.size > 40 ? " …" : "");
-      return `${stranger}, at position ${at + 1}, is not in the alphabet: \u202d${listed}\u202c`;
+      return `${named}, at position ${at + 1}, is not in the alphabet: \u202d${listed}\u202c`;
     }
     if (net.bits && (symbols.includes(decoder.blank) || head > symbols.length)) {
       return "These stacks hold bits: give only 0 and 1, and keep the head within them.";
     }
-    const homeless = [head > 0, symbols.length > head].some(
+    const unloadable = [head > 0, symbols.length > head].some(
       (filled, stack) => filled && !net.stacks[stack].length,
     );
-    return homeless && !net.lines ? "The net has no neuron for this stack, so it must start empty." : "";
+    return unloadable && !net.lines ? "The net has no neuron for this stack, so it must start empty." : "";
   }
 }

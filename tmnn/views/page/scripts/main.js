@@ -12,25 +12,26 @@ const neurons = new NeuronsPanel(net, draw);
 const panels = [new ControlPanel(net, decoder), new StacksPanel(net, decoder), neurons];
 const outcome = new OutcomePanel(net, decoder, player);
 const equation = new EquationPanel(net);
-const transport = new Transport(net, player, form);
-const calm = matchMedia("(prefers-reduced-motion: reduce)");
+const controls = new PlaybackControls(net, player, form);
+const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
+// What the panels show: a moment, its decoded configuration, and whether the net is late with its next step.
 let scene = null;
 
 function draw() {
   const { moment, timeline, playing, speed } = player;
   if (moment !== scene?.moment) {
-    const unchanged = moment.landmark === scene?.moment.landmark;
+    const unchanged = moment.snapshot === scene?.moment.snapshot;
     scene = {
       moment,
-      configuration: unchanged ? scene.configuration : decoder.configuration(moment.landmark),
+      configuration: unchanged ? scene.configuration : decoder.configuration(moment.snapshot),
       overdue: timeline.isOverdue(moment),
     };
-    tapes.show(scene, !calm.matches && (!playing || speed <= FASTEST_SLIDE * net.pace.perStep));
+    tapes.show(scene, !reducedMotion.matches && (!playing || speed <= FASTEST_SLIDE * net.pace.perStep));
     for (const panel of panels) panel.show(scene);
   }
   outcome.show(scene, form.isEdited);
   equation.show(scene, neurons.chosen, playing);
-  transport.show();
+  controls.show();
 }
 
 function begin(stacks) {
@@ -50,5 +51,5 @@ write(
   `${net.target} net · ${counted(net.size, "neuron")} · ${counted(weightCount, "weight")}`,
 );
 byId("theme").addEventListener("click", switchTheme);
-listenToKeys(transport, neurons, tapes);
+listenToKeys(controls, neurons, tapes);
 begin(form.given);

@@ -42,7 +42,7 @@ class Network {
   #patterns = new Map();
   #remembered = 0;
 
-  /** The fields of `data` are made in data.py. Weights and biases are places in `numbers`. */
+  /** The fields of `data` are made in assembly.py. Weights and biases are places in `numbers`. */
   constructor(data) {
     Object.assign(this, data);
     this.size = data.biases.length;
@@ -58,7 +58,7 @@ class Network {
     );
     for (const column of this.columns) column.scale = this.#commonDenominator(column.weights);
     this.biasScale = this.#commonDenominator(data.biases);
-    this.restless = [...data.biases.keys()].filter((neuron) => this.numbers[data.biases[neuron]][0] > 0n);
+    this.positivelyBiased = [...data.biases.keys()].filter((neuron) => this.numbers[data.biases[neuron]][0] > 0n);
     const odd = this.numbers.map(([, denominator]) => oddPart(denominator));
     this.oddFactors = odd.filter((factor) => factor < 2n ** 64n).reduce(lcm, 1n);
   }
@@ -71,16 +71,12 @@ class Network {
     const between = active.filter(([, [above, below]]) => above !== below);
     const values = between.map(([, [above, below]]) => above * (denominator / below));
     const bounded = values.every((value) => value > 0n && value < denominator);
-    const pattern = this.#pattern(
-      ones,
-      between.map(([neuron]) => neuron),
-      bounded,
-    );
-    return new Activations(pattern, values, denominator);
+    const neurons = between.map(([neuron]) => neuron);
+    return new Activations(this.#pattern(ones, neurons, bounded), values, denominator);
   }
 
   /** The same activations, with the validation line and one symbol's data line at 1. */
-  driven(x, symbol) {
+  withInputSymbol(x, symbol) {
     const line = this.lines.symbols.indexOf(symbol) + 1;
     const lines = line ? [this.size, this.size + line] : [];
     const { ones, between, bounded } = x.pattern;
@@ -90,7 +86,7 @@ class Network {
 
   tick(x) {
     const computed = this.#byWeights(x);
-    return this.memory ? exchange(this, computed, x.stored) : computed;
+    return this.memory ? applyModules(this, computed, x.stored) : computed;
   }
 
   #byWeights({ pattern, values, denominator }) {
@@ -119,20 +115,15 @@ class Network {
     const bits = values.reduce((all, value) => all | value, denominator);
     const odd = this.oddFactors > 1n ? [denominator, ...values].reduce(gcd, this.oddFactors) : 1n;
     const common = (bits & -bits) * odd;
-    return new Activations(
-      pattern,
-      values.map((value) => value / common),
-      denominator / common,
-    );
+    const numerators = values.map((value) => value / common);
+    return new Activations(pattern, numerators, denominator / common);
   }
 
+  /** The next pattern, where `outcome` has a character for each open neuron: 0, 1, or ~ for between. */
   #successor(plan, outcome) {
     const those = (mark) => plan.open.filter((_, at) => outcome[at] === mark).map(({ neuron }) => neuron);
-    const pattern = this.#pattern(
-      [...plan.rising, ...those("1")].sort((a, b) => a - b),
-      those("~"),
-      true,
-    );
+    const ones = [...plan.saturated, ...those("1")].sort((a, b) => a - b);
+    const pattern = this.#pattern(ones, those("~"), true);
     plan.successors.set(outcome, pattern);
     return pattern;
   }
@@ -162,22 +153,25 @@ class Network {
     this.#remembered = 0;
   }
 
-  /** Those `rising` become 1, those `open` depend on the values between, and the rest become 0. */
+  /**
+   * What the pattern alone says about the next tick. The `saturated` neurons become 1 whatever the values
+   * between are, the `open` ones depend on those values, and the rest become 0.
+   */
   #plan(pattern) {
     const sources = [...pattern.ones, ...pattern.between.keys()];
     const scale = sources.map((source) => this.columns[source].scale).reduce(lcm, this.biasScale);
-    const plan = { scale, rising: [], open: [], successors: new Map() };
+    const plan = { scale, saturated: [], open: [], successors: new Map() };
     for (const input of this.#inputs(pattern, scale)) {
       let [least, most] = [input.constant, input.constant];
       for (const [, weight] of input.terms) {
         if (weight > 0n) most += weight;
         else least += weight;
       }
-      if (pattern.bounded && least >= scale) plan.rising.push(input.neuron);
+      if (pattern.bounded && least >= scale) plan.saturated.push(input.neuron);
       else if (most > 0n || !pattern.bounded) plan.open.push(input);
     }
     plan.open.sort((a, b) => a.neuron - b.neuron);
-    this.#remembered += plan.open.reduce((count, { terms }) => count + 2 + terms.length, plan.rising.length);
+    this.#remembered += plan.open.reduce((count, { terms }) => count + 2 + terms.length, plan.saturated.length);
     return plan;
   }
 
@@ -191,7 +185,7 @@ class Network {
       }
       return byNeuron[neuron];
     };
-    this.restless.forEach(inputOf);
+    this.positivelyBiased.forEach(inputOf);
     for (const source of ones) {
       const { targets, weights } = this.columns[source];
       targets.forEach((target, at) => (inputOf(target).constant += scaled(weights[at])));
@@ -202,4 +196,45 @@ class Network {
     }
     return inputs;
   }
+}
+
+// Memory modules. Each is a stack of numbers, and acts on two neurons after every tick.
+//
+// A module is its newest chunk, { value, below, count }, or null if it is empty. A chunk never changes, so
+// all the moments of a run share the chunks that they have in common, and going back costs no copy.
+
+function onTopOf(below, value) {
+  return { value, below, count: (below?.count ?? 0) + 1 };
+}
+
+/** A module's chunks, newest first. */
+function* chunksOf(module) {
+  for (let chunk = module; chunk; chunk = chunk.below) yield chunk;
+}
+
+/**
+ * The activations after the modules have acted on those that the weights `computed`. These also get what
+ * each module then has `stored`, and what it `did`: whether it `took` a chunk, and whether it `gave` one,
+ * which is "chunk" or "blanks".
+ */
+function applyModules(net, computed, storedBefore) {
+  const { modules } = net.memory;
+  if (modules.every(({ push, pop }) => !computed.numerator(push) && computed.numerator(pop))) {
+    return Object.assign(computed, { stored: storedBefore });
+  }
+  const values = new Map(computed.active().map((neuron) => [neuron, computed.value(neuron)]));
+  const [stored, did, refills] = [[...storedBefore], [], []];
+  modules.forEach(({ push, pop, blanks }, stack) => {
+    const took = values.has(push);
+    if (took) stored[stack] = onTopOf(stored[stack], lowestTerms(values.get(push)) ?? values.get(push));
+    values.delete(push);
+    const gave = !values.has(pop) && (stored[stack] ? "chunk" : "blanks");
+    if (gave) {
+      refills.push([pop, stored[stack]?.value ?? net.numbers[blanks]]);
+      stored[stack] = stored[stack]?.below ?? null;
+    }
+    did.push({ took, gave });
+  });
+  const inOrder = [...values, ...refills].sort(([a], [b]) => a - b);
+  return Object.assign(net.activations(inOrder), { stored, did, computed });
 }

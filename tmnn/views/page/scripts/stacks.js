@@ -35,16 +35,16 @@ class StacksPanel {
   }
 
   show({ moment, configuration }) {
-    const { landmark, tick } = moment;
+    const { snapshot, tick } = moment;
     // Within a step, a universal net's stacks change places at every tick.
-    const stale = Boolean(this.net.readout?.counter) && landmark.tick !== tick;
-    const x = stale ? landmark.x : moment.x;
-    write(byId("stacks-note"), stale ? `as at tick ${grouped(landmark.tick)}` : "");
+    const stale = Boolean(this.net.readout?.counter) && snapshot.tick !== tick;
+    const x = stale ? snapshot.x : moment.x;
+    write(byId("stacks-note"), stale ? `as at tick ${withCommas(snapshot.tick)}` : "");
     if (x === this.#shown) return;
     this.#shown = x;
-    const atStep = x === landmark.x && landmark.kind === "step";
+    const atStep = x === snapshot.x && snapshot.kind === "step";
     // Mid-step, a code of several digits may be half moved. The digits then spell nothing.
-    const spells = x === landmark.x || this.decoder.width === 1;
+    const spells = x === snapshot.x || this.decoder.width === 1;
     this.decoder.numbers(x).forEach(({ value, digits }, stack) => {
       const card = this.cards[stack];
       if (!card) return;
@@ -68,7 +68,8 @@ class StacksPanel {
     for (let at = 0; at < Math.min(digits.length, MOST_TILES * width); at += width) {
       const code = digits.slice(at, at + width);
       const text = code.join(this.net.base > 10 ? " " : "");
-      tiles.push(spells ? ["", this.#symbol(code, stack), text] : ["bare", "", text]);
+      const symbol = spells && glyph(this.decoder.trySpell(code, stack)?.[0] ?? "?");
+      tiles.push(spells ? ["", symbol, text] : ["bare", "", text]);
     }
     if (digits.length > MOST_TILES * width) tiles.push(["more", "…", ""]);
     return tiles.length ? tiles : [["more", "empty", ""]];
@@ -80,15 +81,6 @@ class StacksPanel {
       restyle(tile, `code ${kind}`);
       texts.forEach((text, at) => write(tile.children[at], text));
     });
-  }
-
-  #symbol(code, stack) {
-    try {
-      return glyph(this.decoder.spell(code, stack)[0]);
-    } catch (error) {
-      if (error instanceof Undecodable) return "?";
-      throw error;
-    }
   }
 
   #showFraction(target, value) {
@@ -134,5 +126,74 @@ class StacksPanel {
       path.setAttribute("d", starts.map((start) => `M${start} 0h${size}v1h${-size}z`).join(""));
       group.append(path);
     } while (size / base >= FINEST_PIECE);
+  }
+}
+
+// What lies below a stack's neurons in a net with memory modules: the guard's count of the symbols above, the
+// chunk that waits in a neuron, and the chunks in the module. A chunk on its way is drawn where it will land.
+
+// No screen has room for more of a module. Its label counts them all, and the tape shows their symbols.
+const MOST_CHUNKS = 24;
+
+class ChunksView {
+  /** It takes the place of the Cantor set in this stack's `card`. */
+  constructor(net, decoder, stack, card) {
+    Object.assign(this, { net, decoder, stack, module: net.memory.modules[stack] });
+    const rows = byId("memory-template").content.firstElementChild.cloneNode(true);
+    card.querySelector(".cantor").replaceWith(rows);
+    this.part = (name) => rows.querySelector(`.${name}`);
+  }
+
+  show(x) {
+    const { pop, towardsPop, towardsPush, takers } = this.module;
+    const { took, gave } = x.did?.[this.stack] ?? {};
+    const stored = x.stored[this.stack];
+    const lit = (neurons) => neurons.filter((neuron) => x.numerator(neuron));
+    const [spilled, evicted, taken] = [towardsPop, towardsPush, takers].map(lit);
+    const arriving = (neurons) => neurons.map((neuron) => ["arriving", this.#text(x.value(neuron))]);
+
+    // A neuron hands its chunk on by being copied, and loses it only a tick later.
+    const kind = evicted.length || taken.length ? "leaving" : took || gave ? "new" : "";
+    this.#showChunks("waiting", [...arriving(spilled), [kind, this.#text(x.value(pop))]]);
+
+    const chunks = arriving(evicted);
+    for (const chunk of chunksOf(stored)) {
+      if (chunks.length === MOST_CHUNKS) break;
+      chunks.push([took && !gave && chunk === stored ? "new" : "", this.#text(chunk.value)]);
+    }
+    if (!stored) chunks.push(["more", "empty"]);
+    this.#showChunks("stored", chunks);
+    write(this.part("count"), withCommas(stored?.count ?? 0));
+    write(this.part("guard"), this.#guard(x));
+    write(this.part("news"), this.#news({ took, gave, spills: spilled.length, takes: taken.length }));
+  }
+
+  /** A stack that never changes has no guard. */
+  #guard(x) {
+    const { chunk, guardUnits } = this.net.memory;
+    if (this.module.guard === null) return "none";
+    const [numerator, denominator] = x.value(this.module.guard);
+    return `${short([numerator * BigInt(guardUnits), denominator])} of ${chunk}`;
+  }
+
+  #news({ took, gave, spills, takes }) {
+    if (gave) return gave === "blanks" ? "The module gave blanks." : "The module gave a chunk.";
+    if (took) return "The module stored a chunk.";
+    if (spills) return "Full: the chunks move down.";
+    return takes ? "Used up: the next chunk moves up." : "";
+  }
+
+  /** A chunk's symbols, or its number if an edited net has made it one that spells none. */
+  #text(value) {
+    const symbols = this.decoder.trySpell(expansion(value, this.net.base), this.stack);
+    return symbols ? symbols.map(glyph).join("") || "0" : `? ${short(value)}`;
+  }
+
+  #showChunks(name, chunks) {
+    const make = () => element("span");
+    fill(this.part(name), chunks, make, (tile, [kind, text]) => {
+      restyle(tile, `chunk symbols ${kind}`);
+      write(tile, text);
+    });
   }
 }

@@ -32,12 +32,12 @@ function restyle(target, className) {
   if (target.className !== className) target.className = className;
 }
 
-function grouped(count) {
+function withCommas(count) {
   return THOUSANDS.format(count);
 }
 
 function counted(count, noun) {
-  return `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
+  return `${withCommas(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 function codePoint(symbol) {
@@ -66,7 +66,7 @@ function short(fraction) {
 
 /** A long integer keeps its two ends, or is given by its length. */
 function abridged(number) {
-  if (number >> 4096n) return `(${grouped(bitLength(number))} bits)`;
+  if (number >> 4096n) return `(${withCommas(bitLength(number))} bits)`;
   const digits = String(number);
   return digits.length <= 13 ? digits : `${digits.slice(0, 5)}…${digits.slice(-5)}`;
 }

@@ -1,9 +1,10 @@
 // One run, which can be visited in any order. It may never halt, so only some of its moments are kept, and
 // the others are computed again from the nearest one before.
 //
-// A moment is { tick, x, before, begun, landmark, heard, ending }. `x` was computed from `before`, and
-// `begun` counts the steps begun. The landmark is the last tick that showed whole tapes: the load, a step or
-// the halt. `heard` is what the output lines have given, and `ending` is set on the run's last moment.
+// A moment is one tick: { tick, x, before, stepsBegun, snapshot, output, ending }. The activations `x` were
+// computed from those `before`. The `snapshot` is the last tick at which the tapes could be decoded: the load,
+// the start of a step, or the halt. `output` is what the output lines have given so far, and `ending` is set
+// on the run's last moment.
 
 const MOST_CHECKPOINTS = 128;
 const MOST_RECENT = 128;
@@ -22,7 +23,7 @@ class Timeline {
     this.net = net;
     this.onLines = net.lines ? stacks[1] : [];
     const x = decoder.load(stacks);
-    const start = { tick: -1, begun: 0, landmark: { kind: "load", tick: 0, x }, heard: "" };
+    const start = { tick: -1, stepsBegun: 0, snapshot: { kind: "load", tick: 0, x }, output: "" };
     const longestWeight = net.columns.reduce((most, { scale }) => (scale > most ? scale : most), 1n);
     this.tooLong = (x.denominator * longestWeight) << BigInt(MOST_BITS_GAINED);
     this.furthest = this.#moment(start, null, x);
@@ -37,18 +38,18 @@ class Timeline {
     return first && first.tick <= tick ? first : null;
   }
 
-  /** Whether the net's pace promises a later landmark than this moment has. */
-  isOverdue({ tick, begun, landmark }) {
-    return Boolean(this.net.readout) && landmark.kind !== "halt" && tick >= this.ticksFor(begun);
+  /** Whether, by the net's stated pace, it should already have begun another step or halted. */
+  isOverdue({ tick, stepsBegun, snapshot }) {
+    return Boolean(this.net.readout) && snapshot.kind !== "halt" && tick >= this.ticksFor(stepsBegun);
   }
 
   /** The steps completed, or null if the net does not mark them, or has stopped doing so. */
-  steps({ tick, begun, landmark }) {
-    const last = landmark.kind === "halt" ? landmark.tick : tick;
-    return begun && last <= this.ticksFor(begun - 1) ? begun - 1 : null;
+  steps({ tick, stepsBegun, snapshot }) {
+    const last = snapshot.kind === "halt" ? snapshot.tick : tick;
+    return stepsBegun && last <= this.ticksFor(stepsBegun - 1) ? stepsBegun - 1 : null;
   }
 
-  /** By this tick the net has halted, or begun the step after so many. */
+  /** By this tick the net has halted, or has finished so many steps and begun the next. */
   ticksFor(steps) {
     return this.onLines.length + this.net.pace.extra + steps * this.net.pace.perStep;
   }
@@ -60,7 +61,10 @@ class Timeline {
     }
   }
 
-  /** The first moment that has `reached` a goal, or the last. Null if the deadline comes first: ask again. */
+  /**
+   * The first moment for which `reached` is true, or the run's last. If the deadline comes first it is null,
+   * and another call goes on from where this one stopped.
+   */
   seek(reached, deadline) {
     const kept = [...this.checkpoints, ...this.#recent, this.furthest];
     const later = (best, moment) => (moment.tick > best.tick && !reached(moment) ? moment : best);
@@ -77,12 +81,13 @@ class Timeline {
 
   #next(last) {
     const symbol = this.onLines[last.tick];
-    const before = symbol ? this.net.driven(last.x, symbol) : last.x;
+    const before = symbol ? this.net.withInputSymbol(last.x, symbol) : last.x;
     const moment = this.#moment(last, before, this.net.tick(before));
     if (moment.tick > this.furthest.tick) this.#keep(moment);
     return moment;
   }
 
+  /** Records a moment computed for the first time. When checkpoints are too many, every other one goes. */
   #keep(moment) {
     this.furthest = moment;
     this.#faults.check(moment, this.isOverdue(moment));
@@ -93,29 +98,105 @@ class Timeline {
     }
   }
 
-  #moment({ tick, begun, landmark, heard }, before, x) {
-    const moment = { tick: tick + 1, x, before, begun, landmark, heard, ending: null };
-    if (landmark.kind === "halt") return this.#listen(moment);
+  /** The moment after the given one, with the activations `x`. */
+  #moment({ tick, stepsBegun, snapshot, output }, before, x) {
+    const moment = { tick: tick + 1, x, before, stepsBegun, snapshot, output, ending: null };
+    if (snapshot.kind === "halt") return this.#readOutputLines(moment);
     const { halt, beginsStep } = x.pattern;
-    moment.begun += beginsStep;
-    if (halt || beginsStep) moment.landmark = { kind: halt ? "halt" : "step", tick: moment.tick, x };
+    moment.stepsBegun += beginsStep;
+    if (halt || beginsStep) moment.snapshot = { kind: halt ? "halt" : "step", tick: moment.tick, x };
     if (halt && !this.net.lines) moment.ending = { halted: true };
     else if (x.denominator > this.tooLong) moment.ending = { tooLong: true };
     return moment;
   }
 
-  #listen(moment) {
-    const { x, landmark } = moment;
+  /** After the halt, adds any symbol on the output lines to the moment's output, or ends the run. */
+  #readOutputLines(moment) {
+    const { x, snapshot } = moment;
     const { valid, data, done } = this.net.lines;
-    landmark.overdue ??= landmark.tick + SPARE_TICKS + TICKS_PER_BIT * bitLength(landmark.x.denominator);
+    snapshot.overdue ??= snapshot.tick + SPARE_TICKS + TICKS_PER_BIT * bitLength(snapshot.x.denominator);
     if (x.isOne(done)) moment.ending = { halted: true };
-    else if (moment.tick >= landmark.overdue)
+    else if (moment.tick >= snapshot.overdue)
       moment.ending = { fault: "the output lines never signal their end" };
     else if (x.numerator(valid)) {
       const active = data.filter(([neuron]) => x.numerator(neuron));
-      if (active.length === 1 && x.isOne(valid) && x.isOne(active[0][0])) moment.heard += active[0][1];
+      if (active.length === 1 && x.isOne(valid) && x.isOne(active[0][0])) moment.output += active[0][1];
       else moment.ending = { fault: "the output lines carry no clear symbol" };
     }
     return moment;
+  }
+}
+
+// Finding the first tick at which an edited net breaks. Every moment is checked as it is first computed, so
+// the answer does not depend on which of them the reader looks at.
+
+// A step changes a stack within this many symbols of its top. If it changes more, the check is just slower.
+const TOP_SYMBOLS = 4;
+
+class FaultFinder {
+  /** { tick, reason }, once there is one. */
+  first = null;
+  /** Each stack at the last snapshot, where it decoded. */
+  #lastDecoded = [];
+
+  constructor(net, decoder) {
+    this.net = net;
+    this.decoder = decoder;
+    this.symbolBits = BigInt(net.base & (net.base - 1) ? 0 : Math.log2(net.base) * decoder.width);
+  }
+
+  /** Takes the moments in order. One is `overdue` if the net should have begun a step or halted by then. */
+  check({ tick, snapshot, ending }, overdue) {
+    if (this.first) return;
+    const reason =
+      (snapshot.tick === tick && this.#undecodable(snapshot)) ||
+      ending?.fault ||
+      (overdue && this.#stalled(snapshot));
+    if (reason) this.first = { tick, reason };
+  }
+
+  #stalled({ kind, tick }) {
+    if (kind === "load") return "the net has failed to begin its first step";
+    return `the net has stopped stepping: since tick ${withCommas(tick)} it has neither begun a step nor halted`;
+  }
+
+  #undecodable(snapshot) {
+    return this.decoder.configuration(snapshot, (x) => this.#tops(x)).fault;
+  }
+
+  /** Decodes each stack's top. A deep stack costs far more than a tick, so the unchanged rest is skipped. */
+  #tops(x) {
+    const scale = twos(x.denominator);
+    const odd = x.denominator >> scale;
+    return this.net.stacks.map((neurons, stack) => {
+      const value = x.sum(neurons);
+      const [earlier, now] = [this.#lastDecoded[stack], this.#asBits(value, odd, scale)];
+      this.#lastDecoded[stack] = now;
+      const top = earlier && now && this.#changedTop(earlier, now);
+      const symbols = this.decoder.spell(top || expansion(value, this.net.base), stack);
+      if (this.net.memory) this.decoder.checkChunks(x, stack);
+      return symbols;
+    });
+  }
+
+  /** The bits of a value over `odd` × 2^`scale`, filled up to whole symbols, or null if it has none. */
+  #asBits([numerator, denominator], odd, scale) {
+    if (!this.symbolBits || numerator <= 0n || numerator >= denominator) return null;
+    const whole = odd === 1n ? numerator : numerator % odd ? 0n : numerator / odd;
+    if (!whole) return null;
+    const length = ((scale - twos(whole) + this.symbolBits - 1n) / this.symbolBits) * this.symbolBits;
+    return { bits: whole << (length - scale), length };
+  }
+
+  /** The digits of the top symbols, or null unless all below them were in the earlier stack too. */
+  #changedTop(earlier, now) {
+    const topBits = BigInt(TOP_SYMBOLS) * this.symbolBits;
+    const below = now.length - topBits;
+    if (below <= 0n || below > earlier.length) return null;
+    if (BigInt.asUintN(Number(below), earlier.bits ^ now.bits)) return null;
+    const count = TOP_SYMBOLS * this.decoder.width;
+    const digits = leadingDigits([now.bits >> below, 1n << topBits], this.net.base, count);
+    // The stack goes on below, so zeros at the end are digits, and not a code that is cut short.
+    return digits.concat(Array(count - digits.length).fill(0));
   }
 }

@@ -1,4 +1,4 @@
-"""What is asked of a picture whatever it shows: its size, and whether it has a title."""
+"""What a user can ask of a picture: its size, whether it has a title, and which part of a run it shows."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -10,6 +10,15 @@ POINTS_IN_AN_INCH = 72
 _INCHES = {"in": 1, "cm": 1 / 2.54, "mm": 1 / 25.4, "pt": 1 / POINTS_IN_AN_INCH}
 _LEAST, _MOST = 1, 100
 _LENGTH = r"(\d+(?:\.\d*)?|\.\d+)\s*(in|cm|mm|pt)?"
+
+
+class Excerpt(NamedTuple):
+    """Which part of a run is wanted: a `tick` of the net, or the steps from `first` on, with the `state`."""
+
+    tick: int | None = None
+    first: int = 0
+    log_time: bool = False
+    state: bool = False
 
 
 class Frame(NamedTuple):
@@ -24,7 +33,7 @@ class Frame(NamedTuple):
     height: float | None = None
     on_caption: Callable[[str], None] | None = None
 
-    def shown(self, title: str, notes: Sequence[str]) -> list[str]:
+    def caption(self, title: str, notes: Sequence[str]) -> list[str]:
         """The title and the notes, or nothing if the picture is bare."""
         caption = [title, *filter(None, notes)]
         if self.bare and self.on_caption:
@@ -32,8 +41,8 @@ class Frame(NamedTuple):
                 self.on_caption(line)
         return [] if self.bare else caption
 
-    def room(self, width: float, height: float, heading: float) -> float:
-        """The height that is left under a heading, for a drawing that would like to have this size."""
+    def drawing_height(self, width: float, height: float, heading: float) -> float:
+        """The height left for the drawing, given its natural size and the height of the title and notes."""
         if self.height is None:
             return height * (self.width or width) / width
         if self.height - heading < _LEAST / 2:
@@ -41,8 +50,8 @@ class Frame(NamedTuple):
         return self.height - heading
 
 
-def inches(size: str | None) -> tuple[float | None, float | None]:
-    """The width and the height in a size such as `6`, `6x4` or `12x8cm`."""
+def parse_size(size: str | None) -> tuple[float | None, float | None]:
+    """The width and the height, in inches, of a size such as `6`, `6x4` or `12x8cm`."""
     if size is None:
         return None, None
     if not isinstance(size, str):
