@@ -96,6 +96,7 @@ def test_a_file_of_tests_reaches_past_the_search(compare, text):
     [
         ('test "1" accepts\n', "tests.txt:1:"),
         ("\n", "holds no tests"),
+        ("11 accept 10 reject\n", "tests.txt:1:1: error: this line has a verdict, but is not one test"),
         ('test "" accepts\n' + EVEN, "only `test` lines"),
     ],
 )
@@ -116,10 +117,9 @@ def test_other_formats_and_nets(cli, compare):
     assert len(rows) == 3
 
 
-def test_a_comparison_that_says_little_is_warned_of(cli):
+def test_the_references_tests_say_what_must_be_the_same(cli):
     done = cli("compare", "increment", "chomsky/reverse-string")
-    assert "try --by output" in done.err
-    assert cli("compare", "increment", "chomsky/reverse-string", "--by", "output").code == 1
+    assert (done.code, "by verdict and output" in done.err) == (1, True)
 
 
 def test_a_student_whose_folder_has_no_machine_is_a_row(compare):
@@ -134,3 +134,77 @@ def test_a_line_of_tests_that_is_taken_for_inputs_is_warned_of(compare):
     assert (
         "tests.txt:2: `10,reject` is taken as an input" in compare("class/a.tm", "--tests", "tests.txt").err
     )
+    assert compare("class/a.tm", "--tests", "tests.txt", "--strict").code == 2
+
+
+def jflap(name, kind, final, *arrows):
+    """A JFLAP file. An arrow is `from to read`, then any output, or any write and move. `_` is empty."""
+    tags = ["from", "to", "read", *{"fa": [], "mealy": ["transout"], "turing": ["write", "move"]}[kind]]
+    rows = [arrow.replace("_", "").split(" ") for arrow in arrows]
+    states = [
+        f'<state id="{n}" name="q{n}">{"<initial/>" * (n == "0")}{"<final/>" * (n == final)}</state>'
+        for n in sorted({n for row in rows for n in row[:2]})
+    ]
+    fields = ("".join(f"<{tag}>{text}</{tag}>" for tag, text in zip(tags, row, strict=True)) for row in rows)
+    body = "".join([*states, *(f"<transition>{each}</transition>" for each in fields)])
+    Path(name).write_text(f"<structure><type>{kind}</type><automaton>{body}</automaton></structure>")
+    return name
+
+
+def results(cli, *arguments):
+    done = cli("compare", *arguments, "--json")
+    return done.code, [row["result"] for row in done.lines]
+
+
+def test_mealy_machines_are_compared_by_output(cli):
+    reference = jflap("a.jff", "mealy", None, "0 1 0 1", "0 0 1 0", "1 1 0 0", "1 1 1 1")
+    flipped = jflap("b.jff", "mealy", None, "0 1 0 0", "0 0 1 1", "1 1 0 1", "1 1 1 0")
+    # Where this one gets stuck, the input that it leaves is just what the reference writes.
+    stuck = jflap("c.jff", "mealy", None, "0 1 0 1", "0 0 1 0")
+    assert results(cli, reference, flipped, stuck, reference) == (1, ["differs", "differs", "equivalent"])
+
+
+def test_a_mealy_machine_that_goes_wrong_late(cli):
+    reference = jflap("a.jff", "mealy", None, "0 0 a x")
+    late = jflap("b.jff", "mealy", None, *(f"{n} {n + 1} a x" for n in range(300)), "300 300 a y")
+    assert cli("compare", reference, late, "--json").lines[0]["counterexample"]["input"] == "a" * 301
+
+
+def test_an_adder_with_a_final_state_needs_by(cli):
+    adds = jflap("a.jff", "turing", "3", "0 0 1 1 R", "0 1 + 1 R", "1 1 1 1 R", "1 2 _ _ L", "2 3 1 _ S")
+    wipes = jflap("b.jff", "turing", "2", "0 0 1 _ R", "0 1 + _ R", "1 1 1 _ R", "1 2 _ _ L")
+    right = jflap("c.jff", "turing", "2", "0 1 1 _ R", "0 2 + _ R", "1 1 1 1 R", "1 2 + 1 R")
+    assert results(cli, adds, wipes, right, "--max-length", 5) == (3, ["undecided", "undecided"])
+    assert "--by" in cli("compare", adds, wipes, "--max-length", 5).out
+    assert results(cli, adds, wipes, right, "--max-length", 5, "--by", "output") == (1, ["differs", "agreed"])
+
+
+def test_a_batch_line_has_an_input_an_output_and_a_verdict(cli):
+    flip = jflap("a.jff", "turing", "1", "0 0 0 1 R", "0 0 1 0 R", "0 1 _ _ S")
+    wrong = jflap("b.jff", "turing", "1", "0 0 0 1 R", "0 0 1 1 R", "0 1 _ _ S")
+    Path("tests.txt").write_text("01 10 accept\r\n111\t000\tAccept\r\n", newline="")
+    assert results(cli, flip, wrong, flip, "--tests", "tests.txt") == (1, ["differs", "equivalent"])
+    Path("tests.txt").write_text("01 11 accept\n")
+    assert "the reference fails this test" in cli("compare", flip, wrong, "--tests", "tests.txt").err
+
+
+def test_an_automaton_is_tried_on_what_either_side_reads(cli):
+    reference = jflap("a.jff", "fa", "1", "0 0 x", "0 1 y")
+    (row,) = cli("compare", reference, jflap("b.jff", "fa", "1", "0 0 x", "0 1 y", "1 1 z"), "--json").lines
+    assert (row["counterexample"]["input"], row["alphabet"]) == ("yz", ["x", "y", "z"])
+
+
+def test_a_submissions_warnings_reach_every_report(cli):
+    names = jflap("a.jff", "fa", "1", "0 1 0", "0 1 1"), jflap("b.jff", "fa", "1", "0 1 0,1")
+    says = "`0,1` is read as one string"
+    done = cli("compare", *names, "--json", "--junit", "report.xml")
+    assert (says in done.lines[0]["warnings"][0], done.err.count(says)) == (True, 1)
+    assert says in Path("report.xml").read_text()
+    assert says in next(csv.DictReader(cli("compare", *names, "--csv").out.splitlines()))["warnings"]
+    assert results(cli, *names, "--strict") == (2, ["error"])
+
+
+def test_a_gradebook_that_is_not_ascii_starts_with_a_byte_order_mark(compare):
+    assert compare("class/a.tm", "--csv").out.startswith("path,")
+    Path("class/a.tm").rename("José.tm")
+    assert compare("José.tm", "--csv").out.startswith("\ufeffpath,")

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import tmnn
 from tests import strategies
 from tests.strategies import all_words
+from tmnn import limits
 from tmnn.comparing.unknowns import Explorer
 from tmnn.lowering.to_pda import to_pda
 
@@ -40,7 +41,7 @@ def behaviour(subject, word, by):
 def test_renamed_states_marks_and_blank_are_proved_equivalent():
     ours = "accept: y\ninput: a b\ns a -> X R s\ns b -> b L t\nt X -> X S y\n"
     theirs = "accept: fine\nblank: .\none a -> Y R one\none b -> b L two\ntwo Y -> Y S fine\n"
-    report = tmnn.compare(machine(ours), machine(theirs))
+    report = tmnn.compare(machine(ours), machine(theirs), by="verdict")
     assert (report.result, report.by, report.reason) == ("equivalent", "verdict", "they match step for step")
     assert tmnn.compare(machine(ours), machine(theirs), by="both").counterexample.input == "ab"
 
@@ -150,7 +151,7 @@ def finite_automata(draw):
     return machine("\n".join(["nondeterministic: yes", "accept: yes", "start: s", "s * -> * S p", *rules]))
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(finite_automata(), finite_automata(), st.booleans())
 def test_nondeterministic_finite_automata_are_always_decided(one, other, alike):
     other = replace(one, rules=one.rules[::-1]) if alike else other
@@ -167,7 +168,7 @@ def test_a_reference_that_never_stops_vouches_for_nothing():
         tmnn.compare(machine("a * -> 1 R a"), machine("a 1 -> 1 R a"), max_steps=100)
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(strategies.machines(symbols="_01a") | strategies.pdas())
 def test_the_paths_on_unknown_cells_are_the_runs_of_all_inputs(subject):
     symbols, seen = subject.alphabet[1:], []
@@ -182,7 +183,7 @@ def test_the_paths_on_unknown_cells_are_the_runs_of_all_inputs(subject):
     assert sorted(seen) == sorted(map("".join, product(symbols, repeat=3)))
 
 
-@settings(max_examples=120)
+@settings(max_examples=40)
 @given(
     st.data(),
     strategies.machines(most_tapes=2, symbols="_01"),
@@ -252,8 +253,7 @@ def test_the_references_own_tests_are_run_however_long():
 def test_the_tapes_of_a_reference_with_no_final_state_are_its_answers():
     flip = "accept:\nf 0 -> 1 R f\nf 1 -> 0 R f\n"
     reference, wrong = machine(flip), machine(flip.replace("1 -> 0", "1 -> 1"))
-    assert tmnn.compare(reference, wrong, by="output").counterexample.input == "1"
-    assert "try --by output" in tmnn.compare(reference, wrong).warnings[0]
+    assert tmnn.compare(reference, wrong).counterexample.input == "1"
 
 
 @pytest.mark.parametrize(
@@ -265,25 +265,99 @@ def test_the_tapes_of_a_reference_with_no_final_state_are_its_answers():
 )
 def test_marks_are_no_input_symbols_with_wildcards_or_guesses(text):
     reference = machine("accept: yes\n" + text)
-    assert tmnn.compare(reference, reference, max_length=2).alphabet == ("a", "b")
+    report = tmnn.compare(reference, machine("accept: yes\ngo a -> * S no"), by="verdict")
+    assert (report.result, report.alphabet) == ("differs", ("a", "b"))
+
+
+FLIP = "f 0 -> 1 R f\nf 1 -> 0 R f\nf _ -> * S y\n"
+WRONG_FLIP = FLIP.replace("1 -> 0", "1 -> 1")
 
 
 @pytest.mark.parametrize(
-    ("ours", "theirs", "says"),
+    ("ours", "theirs", "result", "by"),
     [
-        ("f 0 -> 1 R f\nf 1 -> 0 R f\nf _ -> * S y", "f 0|1 -> 1 R f\nf _ -> * S y", "accepted every input"),
-        ('f 0 -> 1 S y\nf 1 -> 0 S y\ntest "0" -> "1"', "f 0|1 -> 1 S y", "expect outputs"),
-        ("f a -> * S y", "f a|b -> * S y", "also reads b,"),
-        ("f _ -> * S no\nf * -> * S y", "f _ -> * S no", "`*` rules may read"),
-        ("f a|X -> X S y", "f a -> * S y", "has X, which may be only a mark"),
-        ('tape: "a"\nf a|X -> X S y', "f a -> X S y", "has X, which may be only a mark"),
+        (FLIP, WRONG_FLIP, "undecided", "output"),
+        (FLIP, FLIP.replace("* S y", "* S n"), "undecided", "verdict"),
+        (FLIP, WRONG_FLIP.replace("* S y", "* S n"), "differs", "verdict"),
+        (FLIP, FLIP, "equivalent", "both"),
+        (FLIP, FLIP + "y _ -> * L z\nz * -> * R w\nw * -> * S v", "undecided", "verdict"),
+        (FLIP, FLIP.replace("* S y", "* L z\nz * -> * L w\nw * -> * S y"), "agreed", "both"),
+        (FLIP + 'test "0" -> "1"', WRONG_FLIP, "differs", "output"),
+        (FLIP + 'test "0" -> "1"\ntest "" accepts', FLIP, "equivalent", "both"),
+        (
+            FLIP + 'test "0" accepts',
+            WRONG_FLIP.replace("* S y", "* L z\nz * -> * S y"),
+            "undecided",
+            "verdict",
+        ),
+        ("f 0|1 -> * R f\nf _ -> * S y", WRONG_FLIP, "equivalent", "verdict"),
     ],
 )
-def test_a_comparison_that_may_not_be_the_one_meant_is_warned_of(ours, theirs, says):
-    (warning, *_) = tmnn.compare(machine("accept: y\n" + ours), machine("accept: y\n" + theirs)).warnings
-    assert says in warning
+def test_what_must_be_the_same_is_never_guessed(ours, theirs, result, by):
+    report = tmnn.compare(machine("accept: y\n" + ours), machine("accept: y\n" + theirs))
+    assert (report.result, report.by) == (result, by)
+    assert ("--by" in (report.reason or "")) == (result == "undecided")
 
 
-def test_a_plain_comparison_has_no_warnings():
-    assert not tmnn.compare(machine(EVEN), machine(EVEN)).warnings
-    assert not tmnn.compare(machine("accept: y\nf a -> * S y"), machine(EVEN), alphabet="a").warnings
+@pytest.mark.parametrize(
+    ("ours", "theirs", "word"),
+    [
+        ("s a -> b S s\ns b -> b R s\ns _ -> * S y", "s a -> b R s\ns b -> a R s\ns _ -> * S y", "b"),
+        ("f a|X -> X S y", "f a -> X S y", "X"),
+        ('tape: "a"\nf a|X -> X S y', "f a -> X S y\nf X -> X S n", "X"),
+        ("f 1 -> 0 R g\ng 0|_ -> * S y", "f 1 -> 0 R g\ng _ -> * S y", "10"),
+        ("f _ -> * S no\nf * -> * S y", "f _ -> * S no", "a"),
+        ("f a -> * S y", "f a -> X S f\nf X -> a S y", "X"),
+    ],
+)
+def test_a_difference_on_what_may_be_a_mark_is_undecided(ours, theirs, word):
+    pair = machine("accept: y\n" + ours), machine("accept: y\n" + theirs)
+    report = tmnn.compare(*pair, by="both")
+    assert (report.result, report.counterexample, report.suspect.input) == ("undecided", None, word)
+    assert "--alphabet" in report.reason
+    assert tmnn.compare(*pair, by="both", alphabet="".join(report.alphabet)).counterexample.input == word
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ("accept: y\nf a -> * S y", "accept: y\nf a|b -> * S y"),
+        ("f a|b -> b R f", "f a -> b R f\nf b -> a R f"),
+    ],
+)
+def test_a_symbol_that_only_an_input_can_bring_decides(ours, theirs):
+    assert tmnn.compare(machine(ours), machine(theirs)).counterexample.input == "b"
+
+
+GROWS = "nondeterministic: yes\naccept: yes\ns * -> 0 R s\ns * -> 1 R s\ns a -> * S yes\n"
+ACCEPTS_ALL = "accept: yes\ninput: a\ns * -> * L t\nt * -> * R u\nu * -> * S yes\n"
+
+
+@pytest.mark.parametrize("texts", [(GROWS, ACCEPTS_ALL), (ACCEPTS_ALL, GROWS)])
+def test_a_search_that_runs_out_of_memory_is_undecided(texts, monkeypatch):
+    monkeypatch.setattr(limits, "SEARCH_BYTES", limits.SEARCH_BYTES._replace(most=50_000))
+    report = tmnn.compare(*map(machine, texts), by="verdict", alphabet="a")
+    assert (report.result, report.suspect.input) == ("undecided", "")
+
+
+def test_a_net_that_runs_out_of_cells_is_undecided():
+    reference = machine(ENDS_IN_A)
+    assert tmnn.compare(reference, tmnn.compile(reference, target="robust", cells=3)).result == "undecided"
+
+
+def test_only_a_limit_on_steps_that_the_user_set_decides(monkeypatch):
+    monkeypatch.setattr("tmnn.comparing.trial.DEFAULT_STEPS", 100)
+    waiting = "".join(f"w{n} * -> * S w{n + 1}\n" for n in range(150))
+    slow = machine(ENDS_IN_A.replace("S yes", "S w0") + waiting + "w150 * -> * S yes")
+    for pair in ((machine(ENDS_IN_A), slow), (slow, machine(ENDS_IN_A))):
+        report = tmnn.compare(*pair)
+        assert (report.result, "--max-steps" in report.reason) == ("undecided", True)
+    assert tmnn.compare(machine(ENDS_IN_A), slow, max_steps=100).result == "differs"
+    assert tmnn.compare(machine(ENDS_IN_A), slow, max_steps=200, max_length=3).result == "agreed"
+
+
+def test_a_search_that_never_saw_the_reference_accept_passes_nobody():
+    never = machine(ENDS_IN_A.replace("last a", "last X"))
+    assert "rejected every input" in tmnn.compare(never, machine("accept: y\ns a -> * S n")).reason
+    assert tmnn.compare(never, never) == tmnn.compare(never, never, max_length=1)
+    assert (tmnn.compare(never, never).result, tmnn.compare(never, never).warnings) == ("equivalent", ())

@@ -1,21 +1,22 @@
 """`tmnn compare`"""
 
 import os
+import sys
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import get_args
 
 import click
 
-from tmnn.api.comparing import Standard
-from tmnn.api.runner import MAX_STEPS
+from tmnn.api.comparing import compare, exercise_for, reading_warnings
 from tmnn.api.subjects import Compiled, Subject
 from tmnn.cli import arguments, opening
 from tmnn.cli.batch import MACHINE_ENDINGS, each_row, machine_files, path_width, reported
 from tmnn.cli.outputs import check_output
-from tmnn.cli.terminal import Exit, note, say, say_json, warn
-from tmnn.comparing.sides import By
+from tmnn.cli.terminal import Exit, is_terminal, note, say, say_json, warn
+from tmnn.comparing.judging import By, Comparison
 from tmnn.diagnostics import TmnnError, one_of, quoted
 from tmnn.formats.examples import read_tests
 from tmnn.formats.files import decode, read_file
@@ -23,7 +24,8 @@ from tmnn.levels.tapes import nfc
 from tmnn.targets.table import Build
 from tmnn.views import comparison
 from tmnn.views.batch import Row
-from tmnn.views.sheets import csv_line
+
+_EXITS = {"equivalent": Exit.OK, "agreed": Exit.OK, "differs": Exit.NO, "undecided": Exit.NO_ANSWER}
 
 
 @click.command("compare")
@@ -32,17 +34,22 @@ from tmnn.views.sheets import csv_line
 @click.option(
     "--by",
     type=arguments.choice(get_args(By)),
-    help="What must be the same. Default: verdict if the reference accepts or rejects, else output.",
+    help="What must be the same. Default: by the reference's kind and its tests.",
 )
 @click.option("--tests", metavar="FILE", help="Also apply these `test` lines, or this list of inputs.")
 @click.option("--accept", metavar="STATES", help="Accept states, with commas, for files that have none.")
 @click.option(
-    "--alphabet", metavar="CHARS", help="What inputs are made of. Default: the reference's symbols."
+    "--alphabet", metavar="CHARS", help="What inputs are made of. Default: the symbols that are read."
 )
 @click.option(
     "--max-length", type=arguments.COUNT, metavar="N", help="Try all inputs up to this length, only."
 )
-@arguments.max_steps_option(MAX_STEPS)
+@click.option(
+    "--max-steps",
+    type=arguments.COUNT,
+    metavar="N",
+    help="A machine that takes more steps differs. Default: it is undecided after 1,000,000.",
+)
 @arguments.workers_options
 @click.option("--junit", "junit_path", metavar="FILE", help="Also write the results as JUnit XML.")
 @arguments.reading_options
@@ -56,7 +63,7 @@ def command(
     accept: str | None,
     alphabet: str | None,
     max_length: int | None,
-    max_steps: int,
+    max_steps: int | None,
     jobs: int | None,
     cluster: str | None,
     junit_path: str | None,
@@ -66,7 +73,8 @@ def command(
     """Compare what machines do with what a reference does.
 
     An OTHER is a machine, a net or a folder of them. Each gets a row: `equivalent` if that is proved,
-    `agreed` if a search found no difference, `differs` with an input that shows it, or `error`.
+    `agreed` if a search found no difference, `differs` with an input that shows it, `undecided` if
+    that depends on a guess or on a limit of tmnn's, or `error`.
     """
     style, names = arguments.style(as_csv, as_json), opening.expanded(others)
     if junit_path is not None:
@@ -74,25 +82,44 @@ def command(
     read = partial(_read, frozenset(nfc(accept or "").replace(",", " ").split()))
     with reported(junit_path, "compare", reference) as rows:
         examples = [] if tests is None else read_tests(decode(read_file(tests), tests), tests)
-        standard = Standard.of(read(reference), by, alphabet, examples, max_length, max_steps)
+        # A fault in the reference or the tests ends the command here, and a net is decompiled only once.
+        machine = exercise_for(read(reference), by, alphabet, examples, max_length, max_steps).reference
+        with_reference = partial(
+            compare,
+            machine,
+            by=by,
+            alphabet=alphabet,
+            tests=examples,
+            max_length=max_length,
+            max_steps=max_steps,
+        )
         files = _files(names, [reference, tests])
         width = path_width(files)
 
         def show(row: Row) -> None:
             if style == "json":
                 say_json({"path": row.path, **row.fields})
-            elif style == "csv":
-                say(row.sheet or csv_line([row.path, row.result, "", "", "", row.headline]))
-            else:
+            elif style == "text":
                 say(comparison.table_line(row, width))
 
-        if style != "json":
-            say(comparison.CSV_HEADING if style == "csv" else comparison.table_heading(width))
-        rows += each_row(files, read, partial(_compared, standard), show, jobs, cluster)
+        if style == "text":
+            say(comparison.table_heading(width))
+        is_strict = click.get_current_context().meta["tmnn.strict"]
+        rows += each_row(files, read, partial(_row, with_reference, is_strict), show, jobs, cluster)
+    if style == "csv":
+        _say_csv(comparison.gradebook(rows))
     for warning in dict.fromkeys(warning for row in rows for warning in row.warnings):
         warn(warning)
-    note(comparison.totals(rows, standard.by, standard.alphabet))
+    note(comparison.totals(rows))
     return max(row.code for row in rows)
+
+
+def _say_csv(lines: list[str]) -> None:
+    """Excel reads UTF-8 only after a byte order mark. Plain ASCII needs none, and scripts prefer none."""
+    if not (all(map(str.isascii, lines)) or is_terminal(sys.stdout)):
+        sys.stdout.write("\N{BYTE ORDER MARK}")
+    for line in lines:
+        say(line)
 
 
 def _files(names: list[str], own: list[str | None]) -> list[str]:
@@ -105,6 +132,7 @@ def _files(names: list[str], own: list[str | None]) -> list[str]:
 
 
 def _read(accept: frozenset[str], name: str) -> Subject:
+    """A machine or a net. A machine with no accept states of its own gets those of `accept` that it has."""
     source = opening.open_source(name, or_net=True)
     subject = opening.read_net(source, Build()) if source.is_net else opening.read_machine(source)
     if not accept or isinstance(subject, Compiled) or subject.accept:
@@ -117,17 +145,21 @@ def _read(accept: frozenset[str], name: str) -> Subject:
     return replace(subject, accept=named, reject=subject.reject - named)
 
 
-def _compared(standard: Standard, path: str, other: Subject) -> Row:
+def _row(with_reference: Callable[[Subject], Comparison], is_strict: bool, path: str, other: Subject) -> Row:
     started = time.monotonic()
-    report = standard.compare(other)
+    report = with_reference(other)
+    # The reader's warnings were printed as the file was read, or with --strict have stopped that.
+    further = tuple(warning for warning in report.warnings if warning not in reading_warnings(other))
+    if is_strict and further:
+        raise TmnnError(further[0])
     return Row(
         path,
         report.result,
-        Exit.NO if report.counterexample else Exit.OK,
+        _EXITS[report.result],
         time.monotonic() - started,
         comparison.headline(report),
         list(comparison.details(report)),
         comparison.comparison_json(report),
         comparison.gradebook_line(path, report),
-        report.warnings,
+        further,
     )

@@ -1,6 +1,6 @@
 """Whether two machines behave alike, whatever their states, blanks and tapes.
 
-Two proofs cover special cases: `matching` for machines that go step for step, and `finite` for finite
-automata. Otherwise `search` looks for an input on which they part, with `unknowns` to run many inputs at
-once. A difference always comes from a plain run of each side, which `sides` judges.
+`exercise` holds the whole procedure. It takes from `defaults` what the user left unsaid, tries the two
+`proofs`, and otherwise searches for an input on which the machines differ. A difference always comes from a
+plain run of each side, by the rules in `judging`.
 """

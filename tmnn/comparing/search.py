@@ -13,15 +13,15 @@ from itertools import count, groupby
 from math import inf
 from random import Random
 
-from tmnn.comparing.sides import Disagreement
-from tmnn.comparing.trial import OutOfWorkError, Trial
+from tmnn.comparing.judging import Disagreement
+from tmnn.comparing.trial import CutOffError, OutOfWorkError, Trial
 from tmnn.comparing.unknowns import Pattern
 
 LONGEST = 48
 
 # A million is about two seconds. Aiming ends sooner unless rules keep firing for the first time.
 _WORK_ON_ALL, _WORK_ON_AIMING, _WORK_ON_STRETCHING, _WORK_AT_RANDOM = 60_000, 3_000_000, 40_000, 40_000
-_WORK_ON_SHRINKING, _WORK_ON_A_GLANCE = 500_000, 10_000
+_WORK_ON_SHRINKING = 500_000
 
 
 class InputSearch:
@@ -46,16 +46,15 @@ class InputSearch:
             return self.shortened(found)
         return None if self._max_length is None else self._within(inf, self._all(self._longest))
 
-    def glance(self) -> None:
-        """Try a few short inputs, only so that the trial knows what verdicts there are."""
-        self._within(_WORK_ON_A_GLANCE, self._all(self._longest))
-
     def shortened(self, found: Disagreement) -> Disagreement:
         """Take cells out for as long as a difference stays, and then try all shorter inputs."""
         self._trial.allow(_WORK_ON_SHRINKING)
-        while shorter := self._first(map(_known, self._untried(_shortenings(found.input)))):
-            found = shorter
-        return self._within(_WORK_ON_SHRINKING, self._all(min(len(found.input) - 1, self._longest))) or found
+        with suppress(CutOffError):
+            while shorter := self._first(map(_known, self._untried(_shortenings(found.input)))):
+                found = shorter
+            longest = min(len(found.input) - 1, self._longest)
+            return self._within(_WORK_ON_SHRINKING, self._all(longest)) or found
+        return found
 
     def _within(
         self, work: float, patterns: Iterable[Pattern], random: Random | None = None

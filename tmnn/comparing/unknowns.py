@@ -141,15 +141,6 @@ class Explorer:
         lively = [part for readers, part in parts.items() if any(goes_on[at] for at in readers)]
         return _Fork(stack, list(parts.values()), lively)
 
-    def met(self, stack: int) -> set[tuple[str, str]]:
-        """Each state with each single symbol that it has found on top of this stack so far."""
-        return {
-            (state, min(symbols))
-            for state, tops in self._actions
-            for watched, symbols in zip(self._watched[state], tops, strict=True)
-            if watched == stack and len(symbols) == 1
-        }
-
 
 def _pick(fork: _Fork, size: int, random: Random) -> Symbols:
     """Most inputs make a machine stop early, and show little. So a path goes astray only about once."""

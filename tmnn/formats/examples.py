@@ -10,7 +10,7 @@ from tmnn.levels.automaton import Example
 
 _TEST_LINE = re.compile(r"""(^|[\r\n])\s*test\s*["'“]""", re.IGNORECASE)
 _EMPTY_WORDS = ("λ", "ε", '""')
-_VERDICT = re.compile(r"(?:(\S+)\s+)?(accept|reject)(?:s|ed)?", re.IGNORECASE)
+_VERDICT = re.compile(r"(accept|reject)(s|ed)?", re.IGNORECASE)
 
 
 def read_tests(text: str, path: str) -> list[Example]:
@@ -33,16 +33,24 @@ def _test_lines(text: str, path: str) -> list[Example]:
 
 
 def _inputs(text: str, path: str) -> list[Example]:
-    """Spaces and line ends part the inputs. One that has a line to itself may be followed by its verdict."""
+    """A line is any number of inputs, or `input verdict`, or JFLAP's `input output verdict`."""
     tests = []
     # Such lists have no comments, and `#` is a common symbol in them.
     for line in filled_lines(text, path, "\n", []):
-        span = line.span_at(0, len(line.text))
-        if judged := _VERDICT.fullmatch(line.text.strip()):
-            accepts = judged[2].lower() == "accept"
-            tests.append(Example(_word(judged[1] or ""), None, "accept" if accepts else "reject", span))
+        span, words = line.span_at(0, len(line.text)), line.text.split()
+        places = [place for place, word in enumerate(words) if _VERDICT.fullmatch(word)]
+        if not places:
+            tests += [Example(_word(word), span=span) for word in words]
+        elif places == [len(words) - 1] and len(words) <= 3:
+            word, output = [*map(_word, words[:-1]), None, None][:2]
+            accepts = words[-1].lower().startswith("accept")
+            # A run that rejects has no output, so whatever stands in its place is not expected.
+            tests.append(
+                Example(word or "", output if accepts else None, "accept" if accepts else "reject", span)
+            )
         else:
-            tests += [Example(_word(word), span=span) for word in line.text.split()]
+            hint = "give each test a line of its own, as `input accept` or `input output accept`"
+            raise TmnnError([Diagnostic("this line has a verdict, but is not one test", span, hint)])
     return tests
 
 

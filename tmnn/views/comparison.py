@@ -3,23 +3,28 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import cast
 
-from tmnn.comparing.report import Comparison
-from tmnn.comparing.sides import By, Disagreement, has_stopped
+from tmnn.comparing.judging import By, Comparison, Disagreement, has_stopped
 from tmnn.diagnostics import counted, listed, printable, shorten
 from tmnn.levels.tapes import Result
 from tmnn.views.batch import Row
 from tmnn.views.results import result_json
 from tmnn.views.sheets import csv_line
 
-CSV_HEADING = "path,result,input,expected,found,note"
-
+_CSV_HEADING = "path,result,input,expected,found,note,warnings,alphabet"
 _VERBS = {"accept": "accepts", "reject": "rejects", "halt": "halts"}
-_MEANINGS = {"equivalent": "equivalent (proved)", "agreed": "agreed (only tested)", "differs": "differing"}
+_MEANINGS = {
+    "equivalent": "equivalent (proved)",
+    "agreed": "agreed (only tested)",
+    "differs": "differing",
+    "undecided": "undecided",
+    "error": "not compared",
+}
 _LONGEST_SHOWN = 200
 
 
-def deed(result: Result, by: By) -> str:
+def _behaviour(result: Result, by: By) -> str:
     """What a side did, as the rest of a sentence about it."""
     if result.cycles:
         return "runs for ever"
@@ -33,17 +38,20 @@ def deed(result: Result, by: By) -> str:
     return f"gives {output}" if by == "output" else f"{_VERBS[result.verdict]} with {output}"
 
 
-def deeds(difference: Disagreement, by: By) -> tuple[str, str]:
-    """A `test` line says itself what matters."""
+def _behaviours(difference: Disagreement, by: By) -> tuple[str, str]:
+    """What the reference did, and what the other did. A failed test says itself which part matters."""
     if test := difference.test:
-        by = "verdict" if test.output is None else "output"
-    return deed(difference.expected, by), deed(difference.found, by)
+        by = "verdict" if test.output is None else "both" if test.verdict else "output"
+    return _behaviour(difference.expected, by), _behaviour(difference.found, by)
 
 
 def headline(report: Comparison) -> str:
-    if found := report.counterexample:
-        expected, done = deeds(found, report.by)
+    """The row's note: the input that shows a difference, or the proof, or how far the search went."""
+    if found := report.counterexample or report.suspect:
+        expected, done = _behaviours(found, report.by)
         line = f'on "{shorten(found.input, _LONGEST_SHOWN)}" it {done}, but the reference {expected}'
+        if report.reason:
+            return f"{line}; {report.reason}"
         verdicts = {found.expected.verdict, found.found.verdict}
         lacks_states = report.by != "output" and verdicts in ({"halt", "accept"}, {"halt", "reject"})
         return line + "; name the accept states with --accept" * lacks_states
@@ -63,10 +71,12 @@ def details(report: Comparison) -> Iterator[str]:
         if has_stopped(found.found) and found.found.state is not None:
             steps = counted(found.found.steps or 0, "step")
             yield f"it stops in the state {found.found.state}, after {steps}"
+    yield from (f"warning: {warning}" for warning in report.warnings)
 
 
 def comparison_json(report: Comparison) -> dict[str, object]:
     fields: dict[str, object] = {"result": report.result, "by": report.by, "note": headline(report)}
+    fields |= {"alphabet": list(report.alphabet), "warnings": list(report.warnings)}
     if found := report.counterexample:
         sides = {"expected": found.expected, "found": found.found}
         # The tapes of a run that was cut off say nothing, and may be a megabyte long.
@@ -82,8 +92,15 @@ def comparison_json(report: Comparison) -> dict[str, object]:
 def gradebook_line(path: str, report: Comparison) -> str:
     """The input is in quotes, or a spreadsheet would take `007` for a number and lose the empty word."""
     found = report.counterexample
-    about = (f'"{found.input}"', *deeds(found, report.by)) if found else ("", "", "")
-    return csv_line([path, report.result, *about, headline(report)])
+    about = (f'"{found.input}"', *_behaviours(found, report.by)) if found else ("", "", "")
+    extras = "; ".join(report.warnings), " ".join(report.alphabet)
+    return csv_line([path, report.result, *about, headline(report), *extras])
+
+
+def gradebook(rows: Sequence[Row]) -> list[str]:
+    """The lines of a CSV file. A row that could not be compared has only its error, as the note."""
+    lines = (row.sheet or csv_line([row.path, row.result, "", "", "", row.headline, "", ""]) for row in rows)
+    return [_CSV_HEADING, *lines]
 
 
 def table_heading(width: int) -> str:
@@ -94,9 +111,15 @@ def table_line(row: Row, width: int) -> str:
     return printable(f"{row.result:<10}  {row.path:<{width}}  {row.headline}")
 
 
-def totals(rows: Sequence[Row], by: By, alphabet: Sequence[str]) -> str:
+def totals(rows: Sequence[Row]) -> str:
+    """The last line. Defaults may vary from row to row, so it names all that was compared in any of them."""
     results = Counter(row.result for row in rows).most_common()
-    counts = ", ".join(f"{count:,} {_MEANINGS.get(result, 'not compared')}" for result, count in results)
-    what = "verdict and output" if by == "both" else by
-    inputs = f"inputs made of {listed(alphabet)}" if alphabet else "the empty input"
+    counts = ", ".join(f"{count:,} {_MEANINGS[result]}" for result, count in results)
+    compared = [row.fields for row in rows if row.result != "error"]
+    if not compared:
+        return f"{counted(len(rows), 'machine')}: {counts}"
+    readings = {fields["by"] for fields in compared}
+    what = "verdict and output" if len(readings) > 1 or "both" in readings else readings.pop()
+    symbols = sorted({symbol for fields in compared for symbol in cast(list[str], fields["alphabet"])})
+    inputs = f"inputs made of {listed(symbols)}" if symbols else "the empty input"
     return f"{counted(len(rows), 'machine')}, by {what}, on {inputs}: {counts}"
