@@ -97,8 +97,8 @@ def _busy_beaver(folder: Path) -> Iterator[Row | str]:
         return
     tmnn.export(machine, folder / "bb5.gguf")
     with llama_cpp(folder / "bb5.gguf") as complete:
-        found = complete("<run>")["content"].split()
-    words = [word.strip() for _, word in islice(steps_of(machine), _CONTEXT // 2 - 1)]
+        found = complete("<run>")["content"].removesuffix("<limit>").split()
+    words = [word.strip() for _, word in islice(steps_of(machine), _CONTEXT // 2 - 2)]
     right = next((step for step, word in enumerate(words) if found[step : step + 1] != [word]), len(words))
     yield Row("`bb5` in llama.cpp", "steps right", right, len(words), "the context", at_least=1)
 
@@ -107,6 +107,7 @@ def _right_tokens(folder: Path, machine: Any, **settings: Any) -> int:
     """How long the transcript is before its first wrong token."""
     model = transformers.AutoModelForCausalLM.from_pretrained(folder, **settings)
     wanted = ["⟨begin⟩", "<run>", *chain(*islice(steps_of(machine), model.config.n_positions // 2))]
+    wanted[model.config.n_positions - 1] = "<limit>"
     tokens = transformers.AutoTokenizer.from_pretrained(folder).convert_tokens_to_ids(wanted)
 
     def is_wrong(so_far: torch.Tensor, _: object) -> torch.Tensor:

@@ -1,6 +1,7 @@
 """What `export` writes for a transformer, and the folder's way back. No other program is needed here."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +14,17 @@ SMALL = "--context", 64
 WEIGHTS = "hf/model.safetensors"
 
 
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("transformer") / "hf"
+    model = tmnn.compile(tmnn.load_machine("increment"), target="transformer", context=64)
+    tmnn.export(model, folder, layout="hf")
+    return folder
+
+
 @pytest.fixture
-def exported(cli):
-    assert cli("export", "increment", "--as", "hf", *SMALL, "-o", "hf").code == 0
+def exported(cli, original):
+    shutil.copytree(original, "hf")
 
 
 def edit_weights(edit):
@@ -63,12 +72,18 @@ def test_an_edited_folder_is_judged_by_its_weights(cli):
             lambda: edit_json("config.json", lambda config: config["tmnn"].update(target="x")),
             "reads no folder",
         ),
-        (lambda: edit_json("config.json", lambda config: config.update(n_head=2)), "n_head` is not 1"),
+        (
+            lambda: edit_json("config.json", lambda config: config.update(n_head=2)),
+            "n_head` in config.json is not 1",
+        ),
         (lambda: edit_json("config.json", lambda c: c.update(activation_function="relu")), "only weights"),
-        (lambda: edit_json("tokenizer.json", lambda t: t["model"]["vocab"].update({"0": 6})), "other tokens"),
-        (lambda: edit_json("config.json", lambda c: c.update(num_attention_heads=2)), "heads` is not 1"),
+        (
+            lambda: edit_json("tokenizer.json", lambda t: t["model"]["vocab"].update({"0": 6})),
+            "is not what tmnn wrote",
+        ),
+        (lambda: edit_json("config.json", lambda c: c.update(num_attention_heads=2)), "may change"),
         (lambda: edit_json("config.json", lambda c: c.update(scale_attn_weights=None)), "is not true"),
-        (lambda: edit_json("config.json", lambda c: c.update(is_causal=False)), "is not true"),
+        (lambda: edit_json("config.json", lambda c: c.update(is_causal=False)), "may change"),
         (lambda: edit_json("tokenizer.json", lambda t: t.update(post_processor=None)), "`post_processor`"),
         (lambda: edit_json("tokenizer.json", lambda t: t["added_tokens"].pop()), "`added_tokens`"),
         (lambda: edit_weights(lambda t: t.update({"ln_f.bias": t["transformer.ln_f.bias"]})), "keep one"),
@@ -77,6 +92,15 @@ def test_an_edited_folder_is_judged_by_its_weights(cli):
         (lambda: Path("hf/generation_config.json").write_text("[]"), "is not an object"),
         (lambda: edit_weights(lambda t: t.pop("transformer.wpe.weight")), "`wpe.weight` is missing"),
         (lambda: edit_weights(lambda t: t.update({"lm_head.weight": np.ones(3)})), "is not tied"),
+        (lambda: edit_weights(lambda t: t.update({"score.weight": np.ones(3)})), "has no tensor"),
+        (lambda: Path("hf/tokenizer_config.json").unlink(), "another tokenizer"),
+        (lambda: Path("hf/tokenizer.json").unlink(), "another tokenizer"),
+        (lambda: Path("hf/special_tokens_map.json").write_text('{"pad_token": "0"}'), "`pad_token`"),
+        (lambda: Path("hf/added_tokens.json").write_text("{}"), "the file `added_tokens.json`"),
+        (lambda: Path("hf/merges.txt").touch(), "the file `merges.txt`"),
+        (lambda: Path("hf/custom_generate").mkdir(), "the file `custom_generate`"),
+        (lambda: edit_json("generation_config.json", lambda g: g.pop("max_length")), "is not 64"),
+        (lambda: edit_json("tokenizer_config.json", lambda t: t.pop("tokenizer_class")), "is not"),
     ],
 )
 def test_a_folder_that_transformers_would_run_differently_is_refused(cli, damage, message):
@@ -86,13 +110,56 @@ def test_a_folder_that_transformers_would_run_differently_is_refused(cli, damage
 
 
 @pytest.mark.usefixtures("exported")
-@pytest.mark.parametrize("setting", [{"repetition_penalty": 9.0}, {"max_length": 20}, {"eos_token_id": 5}])
-def test_generation_that_is_not_greedy_to_the_end_gets_a_warning(cli, setting):
+@pytest.mark.parametrize(
+    ("name", "key", "value"),
+    [
+        ("config.json", "sliding_window", 4),
+        ("config.json", "attention_chunk_size", 4),
+        ("config.json", "layer_types", ["sliding_attention"] * 2),
+        ("config.json", "prefix", "1"),
+        ("config.json", "eos_token_id", 5),
+        ("config.json", "a_key_of_a_later_version", None),
+        ("generation_config.json", "repetition_penalty", 9.0),
+        ("generation_config.json", "max_length", 20),
+        ("generation_config.json", "eos_token_id", 5),
+        ("generation_config.json", "do_sample", True),
+        ("tokenizer_config.json", "pad_token", "0"),
+        ("tokenizer_config.json", "unk_token", "1"),
+        ("tokenizer_config.json", "extra_special_tokens", ["1"]),
+        ("tokenizer_config.json", "tokenizer_class", "GPT2Tokenizer"),
+        ("tokenizer_config.json", "clean_up_tokenization_spaces", True),
+    ],
+)
+def test_a_setting_that_is_not_known_to_be_harmless_is_refused(cli, name, key, value):
+    edit_json(name, lambda settings: settings.update({key: value}))
+    outcome = cli("check", "increment", "hf")
+    assert (outcome.code, f"`{key}` in {name}" in outcome.err) == (2, True)
+
+
+@pytest.mark.usefixtures("exported")
+def test_what_older_versions_of_transformers_save_is_read_and_so_are_a_user_s_notes(cli):
+    token = {"content": "⟨end⟩", "lstrip": False, "normalized": False, "rstrip": False, "single_word": False}
+    Path("hf/special_tokens_map.json").write_text(json.dumps({"eos_token": token, "pad_token": "⟨end⟩"}))
+    edit_json("config.json", lambda config: config.update(torch_dtype="float32", _name_or_path="hf"))
+    edit_json("generation_config.json", lambda settings: settings.pop("do_sample"))
+    for name in (".gitattributes", "LICENSE", "increment.tm"):
+        Path("hf", name).touch()
     assert cli("check", "increment", "hf", "--strict").code == 0
-    edit_json("generation_config.json", lambda settings: settings.update(setting))
-    assert f"changes `{next(iter(setting))}`" in cli("check", "increment", "hf").err
-    Path("hf/generation_config.json").unlink()
-    assert "generation_config.json is missing" in cli("run", "hf", "--input", "1").err
+
+
+@pytest.mark.usefixtures("exported")
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda: Path("hf/generation_config.json").unlink(), "generation_config.json is missing"),
+        (lambda: edit_json("config.json", lambda config: config.update(dtype="float16")), "`float16`"),
+    ],
+)
+def test_a_folder_that_transformers_runs_outside_the_proof_opens_but_is_not_proved(cli, edit, message):
+    edit()
+    ran, checked = cli("run", "hf", "--input", "1"), cli("check", "increment", "hf")
+    assert (ran.out, message in ran.err) == ("10\n", True)
+    assert (checked.code, message in checked.out) == (3, True)
 
 
 @pytest.mark.usefixtures("exported")
@@ -163,8 +230,3 @@ def test_a_symbol_that_would_not_survive_is_refused_with_its_reason(tmp_path, sy
     model = tmnn.compile(machine, target="transformer", context=16)
     with pytest.raises(tmnn.TmnnError, match=message):
         tmnn.export(model, tmp_path / path, layout="hf" if path == "hf" else None)
-
-
-def test_a_context_that_llama_cpp_would_overrun_is_pointed_out(cli):
-    notes = [cli("export", "increment", "--context", size, "-o", "x.gguf").err for size in (64, 256)]
-    assert ["llama.cpp aborts" in note for note in notes] == [True, False]

@@ -1,8 +1,10 @@
 """transformers, TransformerLens and llama.cpp run what `export` writes, with no settings of ours."""
 
+import re
 import shutil
 import subprocess
 from itertools import chain, islice
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -64,6 +66,29 @@ def test_a_batch_gives_each_word_its_own_run(transformers, export):
     assert (short["generated_text"].endswith("<accept>10_"), long["generated_text"]) == (True, RUN)
 
 
+def call_of_the_card(folder):
+    """The model card's Python, run as it stands but for the folder's name and the prompt."""
+    code = Path(folder, "README.md").read_text(encoding="utf-8").split("```")[1].removeprefix("python")
+    *setup, call = code.replace('"path/to/this/folder"', repr(folder)).splitlines()
+    exec("\n".join(setup), names := {})
+    options = re.search(r"<run>', (.*)\)\[0\]", call)[1]
+    return eval(f"lambda prompt, **more: run(prompt, {options}, **more)", names)
+
+
+def test_a_tape_that_does_not_fit_ends_with_limit(export, pipeline):
+    folder = export("increment", context=64)
+    assert pipeline(folder)("1" * 8).endswith("<accept>10000<limit>")
+    # The first prompt is padded, so transformers stops it before the model's last position.
+    batch = call_of_the_card(folder)(["1" * 8 + "<run>", "0" * 16 + "<run>"], batch_size=2)
+    assert [text["generated_text"].endswith("<limit>") for [text] in batch] == [True, True]
+
+
+@pytest.mark.usefixtures("transformers")
+def test_the_call_of_the_model_card_keeps_the_spaces_in_a_tape(export):
+    run = call_of_the_card(export(tmnn.parse_machine("p a|' '|.|!|?|',' -> * R p")))
+    assert run("a . a ! a ? a ,<run>")[0]["generated_text"].endswith("<halt>a . a ! a ? a ,")
+
+
 @pytest.mark.parametrize("name", deterministic_machines())
 def test_every_bundled_machine_is_right_in_transformers(export, pipeline, name):
     machine = tmnn.load_machine(name)
@@ -72,8 +97,8 @@ def test_every_bundled_machine_is_right_in_transformers(export, pipeline, name):
     if halting := next((each for each in results if each[1].verdict != "limit"), None):
         assert shows(pipeline(export(machine, context=512))(halting[0]), halting[1])
     else:
-        steps = "".join(word for _, word in islice(steps_of(machine), 31))
-        assert pipeline(export(machine, context=64))("") == f"<run>{steps}"
+        steps = "".join(word for _, word in islice(steps_of(machine), 30))
+        assert pipeline(export(machine, context=64))("") == f"<run>{steps}<limit>"
 
 
 def test_generation_ends_with_the_context(transformers, export):
@@ -84,7 +109,7 @@ def test_generation_ends_with_the_context(transformers, export):
     wanted = chain(["⟨begin⟩", "<run>"], *islice(steps_of(tmnn.load_machine("bb5")), 150))
     assert (type(model).__name__, tokenizer.convert_ids_to_tokens(tokens)) == (
         "GPT2LMHeadModel",
-        [*wanted][:301],
+        [*islice(wanted, 300), "<limit>"],
     )
 
 
@@ -101,7 +126,9 @@ def test_a_folder_that_transformers_edited_and_saved_comes_back(cli, transformer
     model = transformers.AutoModelForCausalLM.from_pretrained(export("increment", context=64), dtype=dtype)
     model.save_pretrained("same")
     outcome = cli("check", "increment", "same")
-    assert (outcome.out[:6], "may use `bfloat16`" in outcome.err) == ("proved", dtype == "bfloat16")
+    assert (outcome.code, "may use `bfloat16`" in outcome.out) == (
+        (3, True) if dtype == "bfloat16" else (0, False)
+    )
     model.transformer.h[0].attn.c_proj.weight.data.zero_()
     model.save_pretrained("ablated")
     assert cli("check", "increment", "ablated").out.startswith("differs")
@@ -173,8 +200,9 @@ def test_llama_cpp_runs_tapes_stacks_and_awkward_symbols(export, machine, words)
 
 
 @needs_llama
-def test_llama_cpp_stops_when_the_context_is_full(export):
-    with llama_cpp(export("bb5", "x.gguf", 512)) as complete:
+@pytest.mark.parametrize("context", [64, 256])
+def test_llama_cpp_ends_with_limit_whether_or_not_it_rounds_the_context_up(export, context):
+    with llama_cpp(export("bb5", "x.gguf", context)) as complete:
         answer = complete("<run>")
-    steps = "".join(word for _, word in islice(steps_of(tmnn.load_machine("bb5")), 255))
-    assert (answer["content"], answer["stop_type"]) == (steps, "limit")
+    steps = "".join(word for _, word in islice(steps_of(tmnn.load_machine("bb5")), context // 2 - 2))
+    assert answer["content"] == f"{steps}<limit>"

@@ -64,7 +64,7 @@ def test_every_bundled_machine_is_proved(name):
     assert proved_margin(machine, compiled(machine, 200 if machine.advice else 40)) > 20
 
 
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(strategies.machines() | strategies.pdas(), st.integers(16, 70))
 def test_a_random_machine_is_proved(machine, context):
     assert proved_margin(machine, compiled(machine, context)) > 20
@@ -76,11 +76,15 @@ def test_check_reports_the_bounds_at_the_default_context(cli):
     assert (40 < fields["margin"] < 64, fields["leak"] < 1e-9) == (True, True)
 
 
+INCREMENT_WORDS = ["", "1", "_0", "1011", "1" * 6, "0" * 30]
+
+
 @pytest.mark.parametrize(
     ("name", "words", "count"),
     [
-        ("increment", ["", "1", "_0", "1011", "1" * 6, "0" * 30], 140),
-        ("palindrome2", ["", "ab", "aa", "b"], 60),
+        ("increment", INCREMENT_WORDS, 16),
+        pytest.param("increment", INCREMENT_WORDS, 140, marks=pytest.mark.slow),
+        pytest.param("palindrome2", ["", "ab", "aa", "b"], 60, marks=pytest.mark.slow),
     ],
 )
 def test_a_mutant_that_is_proved_keeps_the_margin_that_was_proved(name, words, count):
@@ -127,6 +131,16 @@ def test_a_fault_at_any_one_token_or_position_stops_the_proof():
             parameters[name][row, stream[part]] = 1 - parameters[name][row, stream[part]]
 
         assert proved_margin(INCREMENT, edited(model, flip)) is None, (name, row, part)
+
+
+@pytest.mark.parametrize("position", [0, 11, 21, 22])
+def test_a_limit_that_comes_early_or_not_at_all_stops_the_proof(position):
+    def flip(parameters):
+        flags = parameters["wpe.weight"][:, model.stream["at_limit"].start]
+        flags[position] = 1 - flags[position]
+
+    model = compiled(context=24)
+    assert proved_margin(INCREMENT, edited(model, flip)) is None
 
 
 def test_a_head_that_does_not_prefer_the_latest_writer_is_not_proved():

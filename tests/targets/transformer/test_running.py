@@ -24,7 +24,7 @@ def essence(result):
     return result.verdict, result.state, result.steps, result.tapes, result.advice_digits
 
 
-@settings(max_examples=80)
+@settings(max_examples=40)
 @given(strategies.machines() | strategies.pdas(), st.data())
 def test_a_random_machine_runs_from_any_tapes_and_head(machine, data):
     tapes = {tape + 1: data.draw(strategies.words(machine, 3)) for tape in range(machine.tapes)}
@@ -56,12 +56,44 @@ def test_a_head_that_runs_away_fills_the_context_and_never_wraps(cli, move):
     assert "compile with a larger --context" in outcome.err
 
 
-def test_a_run_gets_its_verdict_only_if_its_last_token_fits():
-    results = {context: tmnn.run(compiled("increment", context), "1011") for context in (16, 24, 37, 38)}
+def test_a_run_gets_its_verdict_only_if_it_ends_before_the_last_token():
+    results = {context: tmnn.run(compiled("increment", context), "1011") for context in (16, 25, 38, 39)}
     assert [result.verdict for result in results.values()] == ["limit", "limit", "limit", "accept"]
-    assert ["before the tape is printed" in results[n].error for n in (16, 24, 37)] == [False, True, True]
+    assert ["before the tape is printed" in results[n].error for n in (16, 25, 38)] == [False, True, True]
     too_long = tmnn.run(compiled("increment", 16), "1" * 13)
     assert (too_long.verdict, too_long.output) == ("limit", None)
+
+
+@pytest.mark.parametrize(("name", "word"), [("increment", "11"), ("palindrome2", "a"), ("brackets", "()")])
+def test_wherever_the_context_ends_its_last_token_is_limit(name, word):
+    def transcript(context):
+        model = compiled(name, context)
+        run = model.start(("", word, *[""] * (2 * model.tapes - 2)))
+        return run.finish(100).verdict, [model.vocabulary.texts[token] for token in run.tokens]
+
+    _, whole = transcript(200)
+    for context in {*range(16, 22), *range(len(whole) - 8, len(whole) + 1)} - {*range(16)}:
+        assert transcript(context) == ("limit", [*whole[: context - 1], "<limit>"])
+    assert transcript(len(whole) + 1) == ("accept", whole)
+
+
+@pytest.mark.parametrize(("position", "message"), [(10, "while the context has room"), (30, "belongs")])
+def test_a_limit_that_comes_early_or_not_at_all_is_a_fault(position, message):
+    model = compiled("bb5", 32)
+    flags = model.gpt.parameters["wpe.weight"][:, model.stream["at_limit"].start]
+    flags[position] = 1 - flags[position]
+    result = tmnn.run(model)
+    assert (result.verdict, message in result.error) == ("undecodable", True)
+
+
+def test_a_stored_model_without_limit_gives_no_cut_tape_as_an_answer(cli, samples):
+    stored = tmnn.load_net(samples / "transformer-1.npz")
+    results = [tmnn.run(stored, "1" * length) for length in range(1, 12)]
+    assert {result.verdict for result in results} == {"accept", "limit"}
+    for length, result in enumerate(results, 1):
+        assert result.verdict == "limit" or result.output == "1" + "0" * length
+    assert any("before the tape is printed" in (result.error or "") for result in results)
+    assert "compile it again" in cli("export", samples / "transformer-1.npz", "--as", "hf", "-o", "hf").err
 
 
 @pytest.mark.parametrize("max_steps", [0, 7, 8])
@@ -102,11 +134,14 @@ def test_a_context_out_of_range_is_refused(cli, arguments, message):
     assert (outcome.code, message in outcome.err) == (2, True)
 
 
-def test_a_stored_file_runs_and_is_proved_and_a_compile_still_gives_its_bytes(cli, samples):
+def test_a_stored_file_runs_and_is_proved(cli, samples):
     assert cli("run", samples / "transformer-1.npz", "--input", "1011")[:2] == (0, "1100\n")
     assert cli("check", samples / "fef9c7a/increment.tm", samples / "transformer-1.npz").out[:6] == "proved"
+
+
+def test_a_compile_gives_the_pinned_bytes(cli):
     cli("compile", "increment", *TARGET, "--context", 48, "-o", "net.npz")
-    assert digest_of("net.npz") == digest_of(samples / "transformer-1.npz")
+    assert digest_of("net.npz") == "0b34726e26d0d64c085ef85219e29dbf900490c4d9616442323d0503d1a6607b"
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,10 @@ class CompiledNtm(Model):
         ntm = self._weights
         return 3 + ntm.config.width * (ntm.cells + ntm.config.units) // _USUAL_NUMBERS
 
+    @property
+    def room(self) -> int:
+        return self._weights.cells
+
     def to_bytes(self) -> bytes:
         ntm = self._weights
         meta = {

@@ -5,6 +5,7 @@
     attention 1   Head j finds the latest token that wrote in column j's cell, and reads what it wrote.
     MLP 1         The state and the symbols give the next word. An old cell and a move give the next cell.
 
+At the last position but one, MLP 1 gives <limit> instead, whatever else it reads.
 Until the last MLP adds the next token's code, every coordinate that is read is 0 or 1.
 """
 
@@ -38,15 +39,12 @@ def compile_transformer(machine: Machine | Pda, context: int = CONTEXT) -> Trans
         raise TmnnError(message, "compile with a larger --context, or with less advice")
     cases = cases_of(machine, notation)
     words = dict.fromkeys([*given_words(notation, opening(machine)), *(case.word for case in cases)])
-    vocabulary = Vocabulary(notation, list(words))
+    vocabulary = Vocabulary(notation, [*words, notation.word("limit", None)])
     parts = _Parts(vocabulary)
     columns = range(notation.columns)
     layers = [
         GptLayer([_look_back(parts, column + 1) for column in columns], list(_place_the_input(parts))),
-        GptLayer(
-            [_find_the_writer(parts, column) for column in columns],
-            [*_next_word(parts, cases), *_next_cell(parts), *_refuse_the_unknown(parts)],
-        ),
+        GptLayer([_find_the_writer(parts, column) for column in columns], list(_next_token(parts, cases))),
     ]
     tokens = [*map(parts.of_word, vocabulary.words), *map(parts.of_cell, notation.cells)]
     positions = list(map(parts.of_position, range(context)))
@@ -66,12 +64,13 @@ class _Parts(Residual):
         self.states: Mapping[Control, int] = {state: number for number, state in enumerate(following)}
         self.symbols = {symbol: number for number, symbol in enumerate(notation.readable)}
         self.context, self.columns = notation.context, notation.columns
+        self.limit = self.numbers[notation.word("limit", None)]
         time_bits, state_bits = _bits(notation.context), _bits(len(self.states))
         numbered = behind = range(1, self.columns + 1)
 
         # From the token's embedding
         self.is_cell, self.is_symbol = self.flag("is_cell"), self.flag("is_symbol")
-        self.is_unknown = self.flag("is_unknown")
+        self.is_unknown, self.is_limit = self.flag("is_unknown"), self.flag("is_limit")
         self.cells = [self.code("cell", time_bits + 1)]
         self.word = self.code("word", _bits(len(vocabulary.words)))
         self.next = self.code("next", state_bits)
@@ -80,6 +79,7 @@ class _Parts(Residual):
         self.moves = [dict(zip(_MOVES, self.part(f"move{n}", len(_MOVES)), strict=True)) for n in numbered]
         # From the position's embedding
         self.times = [self.part("time", time_bits), *(self.part(f"time-{d}", time_bits) for d in behind)]
+        self.at_limit = self.flag("at_limit")
         # From attention 0
         self.cells += [self.code(f"cell-{d}", time_bits + 1) for d in behind]
         self.after_cells = self.flag("after_cells")
@@ -96,6 +96,8 @@ class _Parts(Residual):
             yield self.is_symbol
         if word.role == "unknown":
             yield self.is_unknown
+        if word.role == "limit":
+            yield self.is_limit
         for column in range(self.columns):
             written = FRESH if word.role == "begin" else word.writes[column]
             yield self.keeps[column] if written is None else self.writes[column][self.symbols[written]]
@@ -108,6 +110,8 @@ class _Parts(Residual):
     def of_position(self, position: int) -> Iterator[int]:
         for distance, time in enumerate(self.times):
             yield from (each for bit, each in enumerate(time) if max(position - distance, 0) >> bit & 1)
+        if position == self.context - 2:
+            yield self.at_limit
 
 
 def _look_back(parts: _Parts, distance: int) -> AttentionHead:
@@ -155,6 +159,15 @@ def _find_the_writer(parts: _Parts, column: int) -> AttentionHead:
         terms.append((-2 * wrong, {ONE: 1}, {parts.is_unknown: 1}))
         copies.append((parts.is_unknown, parts.saw_unknown))
     return AttentionHead(terms, copies)
+
+
+def _next_token(parts: _Parts, cases: Iterable[WordCase]) -> Iterator[AndUnit]:
+    """The units of MLP 1. Where the context has room for only one more token, that token is <limit>."""
+    for unit in (*_next_word(parts, cases), *_next_cell(parts), *_refuse_the_unknown(parts)):
+        yield unit._replace(veto=parts.at_limit)
+    yield AndUnit([parts.at_limit], [], dict.fromkeys(parts.word.of(parts.limit), 2 * _LOUD))
+    # A program that asks for a token past the context gets ⟨end⟩, and so stops before it lacks a position.
+    yield AndUnit([parts.is_limit], [], dict.fromkeys(parts.word.of(END), _LOUD**2), veto=parts.at_limit)
 
 
 def _next_word(parts: _Parts, cases: Iterable[WordCase]) -> Iterator[AndUnit]:

@@ -6,22 +6,19 @@ from tmnn.targets.transformer.folder import write_hf
 from tmnn.targets.transformer.gguf_file import write_gguf
 from tmnn.targets.transformer.model import Transformer
 
-# llama.cpp rounds its context up to a multiple of this, and then asks for positions that the model lacks.
-_LLAMA_BLOCK = 256
-
 
 class TransformerExport:
     """`facts` and `summary` describe what was written. Its own tokenizer is the way in and out."""
 
     dtype = "float32"
 
-    def __init__(self, model: Transformer, is_gguf: bool) -> None:
+    def __init__(self, model: Transformer) -> None:
         known = model.facts()
         self.facts = {key: known[key] for key in ("target", "neurons", "weights", "parameters", "context")}
         sizes = f"{known['parameters']:,} parameters, {self.dtype}, a context of {known['context']:,} tokens"
         self.summary = f"{model.target}, GPT-2, {sizes}"
-        if is_gguf and known["context"] % _LLAMA_BLOCK:
-            self.summary += f"; that is no multiple of {_LLAMA_BLOCK}, so llama.cpp aborts if a run fills it"
+        if model.vocabulary.limit is None:
+            self.summary += "; it lacks <limit> and may cut a tape short, so compile it again"
 
 
 def export_transformer(
@@ -31,4 +28,4 @@ def export_transformer(
         raise TmnnError("a transformer's weights are float32", "leave out --dtype")
     if path is not None:
         (write_hf if layout else write_gguf)(model, path)
-    return TransformerExport(model, is_gguf=path is not None and not layout)
+    return TransformerExport(model)

@@ -35,7 +35,7 @@ def write_gguf(model: Transformer, path: StrPath) -> None:
     writer.add_file_type(gguf.LlamaFileType.ALL_F32)
 
     kind = gguf.TokenType
-    kinds = [kind.CONTROL if vocabulary.is_hidden(token) else kind.NORMAL for token in range(shape.tokens)]
+    kinds = [kind.CONTROL if token in vocabulary.hidden else kind.NORMAL for token in range(shape.tokens)]
     scores = [0.0 if word.role in ("run", "symbol") else _NEVER for word in vocabulary.words]
     scores[RUN] = 1.0
     writer.add_tokenizer_model("t5")

@@ -26,12 +26,17 @@ if TYPE_CHECKING:
 
 _MODEL, _FORMAT = "transformer", 1
 _KEYS = {"model", "format", "target", "requires", "vocabulary", "stream", "input", "head", "advice"}
+_LIMIT = "limit-token"  # A reader that does not know this feature asks for an upgrade.
 _USUAL_WEIGHTS = 50_000
 
 
 @dataclass(eq=False, repr=False)
 class Transformer(Model):
-    """`stream` names the parts of the residual stream, for people. No run or proof depends on it."""
+    """`stream` names the parts of the residual stream, for people. No run or proof depends on it.
+
+    `outside_proof` says why transformers would run this model's folder in a way that the proof does not
+    cover, if it would.
+    """
 
     gpt: Gpt2
     vocabulary: Vocabulary
@@ -40,6 +45,7 @@ class Transformer(Model):
     default_head: int = 0
     advice_tape: int | None = None
     annotations: dict[str, object] = field(default_factory=dict)
+    outside_proof: str | None = None
 
     target, noun = "transformer", "transformer"
 
@@ -84,6 +90,11 @@ class Transformer(Model):
             4 + shape.width * (4 * shape.width + 2 * shape.units) // _USUAL_WEIGHTS // 4
         )
 
+    @property
+    def room(self) -> int:
+        """An input of this length leaves the context room for a step on each of its symbols."""
+        return self.gpt.shape.context // (self.gpt.shape.heads + 2)
+
     def attention(self, stacks: Stacks, max_steps: int) -> "Attention":
         from tmnn.targets.transformer.watching import attention_of
 
@@ -91,7 +102,10 @@ class Transformer(Model):
 
     def prove(self, machine: "Machine | Pda", deadline: "Deadline") -> "Proof":
         from tmnn.targets.transformer.proof.theorem import prove
+        from tmnn.verify.provable import Open
 
+        if self.outside_proof:
+            return Open(self.outside_proof)
         return prove(machine, self.gpt, self.vocabulary, deadline)
 
     def to_meta(self) -> dict[str, object]:
@@ -99,7 +113,7 @@ class Transformer(Model):
         meta = {
             "format": _FORMAT,
             "target": self.target,
-            "requires": [self.target],
+            "requires": [self.target] + [_LIMIT] * (self.vocabulary.limit is not None),
             "vocabulary": self.vocabulary.to_meta(),
             "stream": self.facts()["stream"],
             "input": self.default_input,
@@ -122,7 +136,7 @@ def read_transformer(data: bytes, label: str) -> Transformer:
 
 def from_checkpoint(checkpoint: Checkpoint) -> Transformer:
     meta = checkpoint.up_to(_FORMAT).meta
-    require_features(meta, Transformer.target)
+    require_features(meta, Transformer.target, _LIMIT)
     vocabulary = read_vocabulary(meta["vocabulary"])
     notation, width = vocabulary.notation, len(checkpoint.array("ln_f.bias", None))
     if not width or width % notation.columns:

@@ -90,25 +90,31 @@ class TransformerRun(Run):
         return _VERDICTS[self._word.role]
 
     def finish(self, max_steps: int) -> Result:
-        if self.seek(max_steps, max_steps) and self._steps == max_steps and self._stops():
+        if self.seek(max_steps, max_steps) and self._steps == max_steps and not self._takes_a_step():
             self.seek(max_steps + 1, max_steps)
         blank, steps = self._notation.alphabet[0], self._steps
         if self._fault:
             return Result.undecodable(self._fault.at(self.tick), self.tick, blank)
-        when = f"after {counted(steps, 'step')}{', before the tape is printed' * self._stops()}"
-        hint = "compile with a larger --context"
-        full = f"the context of {self._notation.context:,} tokens is full {when}; {hint}"
         if not self._heads:
-            return Result("limit", None, 0, 0, (), blank, full)
+            return Result("limit", None, 0, 0, (), blank, self.why_full())
         reached = self.configuration()
         result = Result.reached(self.verdict() if self.halted else "limit", reached, steps, self.tick, blank)
         if self.halted:
             result = replace(result, tapes=(self._printed.strip(blank), *result.tapes[1:]))
         elif self.exhausted:
-            result = replace(result, ticks=len(self.tokens), error=full)
+            result = replace(result, ticks=len(self.tokens), error=self.why_full())
         if self._advice_tape:
             return with_advice_counted(result, reached.stacks, self._advice_tape, self._advice)
         return result
+
+    def why_full(self) -> str:
+        """The message for a run that has filled the context."""
+        when = f"after {counted(self._steps, 'step')}{', before the tape is printed' * self._stops()}"
+        hint = "compile with a larger --context"
+        return f"the context of {self._notation.context:,} tokens is full {when}; {hint}"
+
+    def _takes_a_step(self) -> bool:
+        return self._word is not None and self._word.role == "step"
 
     def _stops(self) -> bool:
         return self._word is not None and self._word.role in _VERDICTS
@@ -126,6 +132,8 @@ class TransformerRun(Run):
 
     def _advance(self) -> None:
         assert self._word
+        if self._word.role == "limit":
+            raise _ContextFullError
         if self._stops():
             self._print()
             self.halted, self.tick = True, len(self.tokens)
@@ -141,7 +149,8 @@ class TransformerRun(Run):
         while word.next and word.next.task != "machine":
             rounds.append((self._next_cells(), word := self._next_word({"chore"})))
         assert word.next
-        heads, following = self._next_cells(), self._next_word({"step", *_VERDICTS})
+        # The cells complete the configuration, even if <limit> then takes the place of the next step's word.
+        heads, following = self._next_cells(), self._next_word({"step", "limit", *_VERDICTS})
         for each in rounds:
             self._write(*each)
         self._heads, self._state, self._word, self.tick = heads, word.next.name, following, self._read - 1
@@ -173,7 +182,7 @@ class TransformerRun(Run):
         return cells
 
     def _next_word(self, roles: Container[str]) -> Word:
-        if not isinstance(word := self._next(), Word) or word.role not in roles:
+        if not isinstance(word := self._next("limit" in roles), Word) or word.role not in roles:
             raise self._misplaced("a step or a verdict" if "step" in roles else "another word")
         return word
 
@@ -181,14 +190,26 @@ class TransformerRun(Run):
         text = self._vocabulary.texts[self.tokens[-1]]
         return UndecodableError(f"the model writes {quoted(text)} where {wanted} belongs")
 
-    def _next(self) -> Word | int:
+    def _next(self, may_be_limit: bool = False) -> Word | int:
+        """The next word or cell of the transcript. Past the prompt, the model generates it."""
         if self._read == len(self.tokens):
-            if len(self.tokens) == self._notation.context:
-                raise _ContextFullError
-            for token in self.tokens[self._decoder.length :]:
-                self._decoder.feed(token)
-            if not np.isfinite(logits := self._decoder.logits()).all():
-                raise UndecodableError("the logits overflow")
-            self.tokens.append(int(logits.argmax()))
+            self._generate()
+        token = self.tokens[self._read]
         self._read += 1
-        return self._vocabulary.meaning(self.tokens[self._read - 1])
+        if token == self._vocabulary.limit and not may_be_limit:
+            raise _ContextFullError
+        return self._vocabulary.meaning(token)
+
+    def _generate(self) -> None:
+        room, limit = self._notation.context - len(self.tokens), self._vocabulary.limit
+        if not room:
+            raise _ContextFullError
+        for token in self.tokens[self._decoder.length :]:
+            self._decoder.feed(token)
+        if not np.isfinite(logits := self._decoder.logits()).all():
+            raise UndecodableError("the logits overflow")
+        self.tokens.append(token := int(logits.argmax()))
+        if token == limit and room > 1:
+            raise UndecodableError("the model writes `<limit>` while the context has room")
+        if limit not in (None, token) and room == 1:
+            raise self._misplaced("`<limit>`")

@@ -12,18 +12,22 @@ def require_plain_symbols(vocabulary: Vocabulary) -> None:
         raise TmnnError(message, "use another symbol")
 
 
+def added_token(text: object) -> dict[str, object]:
+    return {"content": text} | dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False)
+
+
 def tokenizer_json(vocabulary: Vocabulary) -> dict[str, object]:
-    """For the tokenizers library. <unknown> is not special, so that it is printed."""
+    """For the tokenizers library. <unknown> and <limit> are not special, so that they are printed."""
     texts, begin = vocabulary.texts, vocabulary.texts[BEGIN]
-    flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False) | {"special": True}
-    hidden = filter(vocabulary.is_hidden, range(len(texts)))
     start = {"SpecialToken": {"id": begin, "type_id": 0}}
     first, second = ({"Sequence": {"id": name, "type_id": 0}} for name in "AB")
     return {
         "version": "1.0",
         "truncation": None,
         "padding": None,
-        "added_tokens": [{"id": token, "content": texts[token], **flags} for token in hidden],
+        "added_tokens": [
+            {"id": token, **added_token(text), "special": True} for token, text in vocabulary.hidden.items()
+        ],
         "normalizer": {"type": "NFC"},
         "pre_tokenizer": {
             "type": "Split",

@@ -19,15 +19,19 @@ from tmnn.targets.transformer.words import FIRST_CELL, SHIFTS, Control, Notation
 
 BEGIN, END, UNKNOWN, RUN = range(4)
 BRACKET = "⟨"
-_OWN_ROLES = ("step", "chore", "accept", "reject", "halt")
+_OWN_ROLES = ("step", "chore", "accept", "reject", "halt", "limit")
 
 
 class Vocabulary:
-    """`words` begins with ⟨begin⟩, ⟨end⟩, <unknown> and <run>."""
+    """`words` begins with ⟨begin⟩, ⟨end⟩, <unknown> and <run>.
+
+    `limit` is the token <limit>, or None for a stored model that was compiled without one.
+    """
 
     def __init__(self, notation: Notation, words: Sequence[Word]) -> None:
         self.notation, self.words = notation, tuple(words)
         self.numbers = {word: number for number, word in enumerate(words)}
+        self.limit = self.numbers.get(notation.word("limit", None))
 
     def __len__(self) -> int:
         return len(self.words) + len(self.notation.cells)
@@ -42,8 +46,11 @@ class Vocabulary:
     def texts(self) -> list[str]:
         return [*map(self.text, self.words), *(f"⟨{cell}⟩" for cell in self.notation.cells)]
 
-    def is_hidden(self, token: int) -> bool:
-        return token >= len(self.words) or self.words[token].role in ("begin", "end", "chore")
+    @cached_property
+    def hidden(self) -> dict[int, str]:
+        """The texts of the tokens that programs do not print, by number."""
+        shown = {n for n, word in enumerate(self.words) if word.role not in ("begin", "end", "chore")}
+        return {token: text for token, text in enumerate(self.texts) if token not in shown}
 
     def text(self, word: Word) -> str:
         if word.role == "symbol":
@@ -109,8 +116,10 @@ def read_vocabulary(meta: Meta) -> Vocabulary:
     given = given_words(notation, words[RUN].next if len(words) > RUN else None)
     if words[: len(given)] != given or any(word.role not in _OWN_ROLES for word in words[len(given) :]):
         raise TmnnError(f"`{meta.place}.words` does not begin with the words of a prompt, and only those")
-    if any(word.next is None for word in words[RUN:]):
+    if any(word.next is None and word.role != "limit" for word in words[RUN:]):
         raise TmnnError(f"a word in `{meta.place}.words` leads to no state")
+    if any(word.role == "limit" and word != notation.word("limit", None) for word in words):
+        raise TmnnError(f"<limit> in `{meta.place}.words` writes, moves or leads to a state")
     vocabulary = Vocabulary(notation, words)
     if len(set(vocabulary.texts)) < len(vocabulary):
         raise TmnnError(f"two words in `{meta.place}.words` have the same text")

@@ -22,6 +22,7 @@ ONE = -1
 
 _ANCHOR = 2.0**15
 _STEEP = 16
+_VETO = 128
 _BLOCK = 16  # Widths are multiples of this, as fast kernels like them.
 
 
@@ -36,11 +37,15 @@ class AttentionHead(NamedTuple):
 
 
 class AndUnit(NamedTuple):
-    """It adds `output` to the stream if all of `needs` are 1 and all of `bars` are 0."""
+    """It adds `output` to the stream if all of `needs` are 1 and all of `bars` are 0.
+
+    A `veto` is a bar with a weight so large that it turns the unit off even if other inputs exceed 1.
+    """
 
     needs: Sequence[int]
     bars: Sequence[int]
     output: Form
+    veto: int | None = None
 
 
 class GptLayer(NamedTuple):
@@ -131,8 +136,10 @@ def _write_heads(own: Mapping[str, Floats], heads: Sequence[AttentionHead], shap
 
 
 def _write_units(own: Mapping[str, Floats], units: Sequence[AndUnit], zero: int) -> None:
-    for column, (needs, bars, output) in enumerate(units):
+    for column, (needs, bars, output, veto) in enumerate(units):
         form = dict.fromkeys(needs, 2) | dict.fromkeys(bars, -2) | {ONE: 1 - 2 * len(needs)}
+        if veto is not None:
+            form[veto] = -_VETO
         _read(own, "mlp.c_fc", column, form, _STEEP, zero)
         own["mlp.c_proj.weight"][column, list(output)] = [value / _STEEP for value in output.values()]
 

@@ -17,7 +17,10 @@ FRESH = ""
 FIRST_CELL = 1
 SHIFTS = {"L": -1, "S": 0, "R": 1}
 
-Role = Literal["begin", "end", "unknown", "run", "symbol", "step", "chore", "accept", "reject", "halt"]
+# The role "chore" marks a round that is no step of the machine. Files record these names.
+Role = Literal[
+    "begin", "end", "unknown", "run", "symbol", "step", "chore", "accept", "reject", "halt", "limit"
+]
 Task = Literal["machine", "push", "advice", "rewind", "turn", "skip", "gather", "carry", "print"]
 Writes = tuple[str | None, ...]
 

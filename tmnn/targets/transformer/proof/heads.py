@@ -49,7 +49,7 @@ class TokenKinds:
         self.all = np.arange(len(vocabulary))
         self.cells = self.all[len(words) :]
         self.symbols = np.flatnonzero([word.role == "symbol" for word in words])
-        self.later = np.flatnonzero([word.role not in ("begin", "unknown", "run") for word in words])
+        self.later = np.flatnonzero([word.role not in ("begin", "unknown", "run", "limit") for word in words])
         self.leading = np.flatnonzero([word.next is not None for word in words])
         self.before_run = np.append(self.symbols, BEGIN)
 
@@ -71,6 +71,16 @@ class Heads:
         self._places = Boxes.exactly(gpt.parameters["wpe.weight"])
         self.tokens, self.positions, self.leak = TokenKinds(vocabulary), np.arange(self._context), 0.0
         self._copies = [self._look_back(head) for head in range(self._columns)]
+        begin, before = Among(np.array([BEGIN])), [Among(self.tokens.before_run)] * self._columns
+        # The streams of ⟨begin⟩, of an input symbol, of <run> and of a cell are alike for every column.
+        self._shared_streams = [
+            self.after_layer_0([begin] * (self._columns + 1), Among(self.positions[:1])),
+            self.after_layer_0(
+                [Among(self.tokens.symbols, "word"), *before], Among(self.positions, "position")
+            ),
+            self.after_layer_0([Among(np.array([RUN])), *before]),
+            self.after_layer_0([Among(self.tokens.cells), *[Among(self.tokens.all)] * self._columns]),
+        ]
 
     def after_layer_0(self, window: Sequence[Among], positions: Among | None = None) -> Sum:
         """`window` has the token itself, and then those before it. Before ⟨begin⟩ lies ⟨begin⟩ again."""
@@ -96,24 +106,19 @@ class Heads:
     def reading(self, column: int) -> Reading:
         """Prove the claim about a head of layer 1."""
         tokens, words, k = self.tokens, self._vocabulary.words, self._columns
-        begin, run, before = Among(np.array([BEGIN])), Among(np.array([RUN])), [Among(tokens.before_run)] * k
         cells = [Among(tokens.cells, "cell" * (each == column)) for each in reversed(range(k))]
-        every_position = Among(self.positions, "position")
-        # Every token of a transcript is of one of these five kinds.
-        streams = [
-            self.after_layer_0([begin] * (k + 1), Among(self.positions[:1])),
-            self.after_layer_0([Among(tokens.symbols, "word"), *before], every_position),
-            self.after_layer_0([Among(tokens.later, "word"), *cells], every_position),
-            self.after_layer_0([run, *before]),
-            self.after_layer_0([Among(tokens.cells), *[Among(tokens.all)] * k]),
-        ]
+        # Every token before <limit> is a later word, or of one of the four shared kinds.
+        later_words = self.after_layer_0(
+            [Among(tokens.later, "word"), *cells], Among(self.positions, "position")
+        )
+        streams = [later_words, *self._shared_streams]
         writes = [words[token].writes[column] for token in tokens.later]
         asking = self.after_layer_0([*cells, Among(tokens.leading)])
         queries, keys = self._queries_and_keys(1, column, asking, streams)
         gap = self._writers_gap(column, queries.by("cell"), keys, np.array([w is not None for w in writes]))
         leak = self._leak(gap, f"head {column} of layer 1 may miss the latest token that wrote its cell")
 
-        first, given, later, *_ = values = [self._projected(1, _VALUE, column, each) for each in streams]
+        later, first, given, *_ = values = [self._projected(1, _VALUE, column, each) for each in streams]
         everything = Boxes.stacked(each.hull() for each in values).hull()
         written = {FRESH: first.hull()}
         by_input, by_word = given.by("word"), later.by("word")
@@ -140,7 +145,7 @@ class Heads:
 
     def _writers_gap(self, column: int, queries: Boxes, keys: Sequence[Sum], writing: np.ndarray) -> float:
         """By how much the right token's score beats every other's. `queries` has a row for each cell."""
-        begin, inputs, words, *idle = keys
+        words, begin, inputs, *idle = keys
         any_query, cells, k = queries.hull(), np.arange(len(queries.middle)), self._columns
         begin_scores = dots(queries, begin.hull())
         begin_low, begin_high = begin_scores[0].min(), begin_scores[1].max()

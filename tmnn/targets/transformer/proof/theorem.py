@@ -3,6 +3,7 @@
 The next token is a cell or a word. A cell must be the one of a round ago, moved as the last word says. A word
 must be the one that the machine wants for the state and for what the heads of layer 1 read. In each case the
 right token's logit is bounded from below and every other's from above, and the difference is the *margin*.
+The exception is the last token of the context, which must be <limit> whatever comes before it.
 """
 
 from collections.abc import Iterator
@@ -53,7 +54,7 @@ def prove(machine: Machine | Pda, gpt: Gpt2, vocabulary: Vocabulary, deadline: D
         raise UnprovedError("<run> leads to another state than the machine starts in")
     with np.errstate(all="ignore"):
         proof = _Proof(machine, gpt, vocabulary, deadline)
-        margins = np.concatenate([*proof.words(opening(machine)), *proof.cells()])
+        margins = np.concatenate([*proof.words(opening(machine)), *proof.cells(), *proof.limit()])
     bounds = DecodingBounds(notation.context, float(margins.min()), proof.heads.leak)
     return Proved(cases=len(margins), decoding=bounds)
 
@@ -64,6 +65,9 @@ class _Proof:
         self._notation, self._wanted = vocabulary.notation, Wanted(machine, vocabulary.notation)
         self.heads = Heads(gpt, vocabulary, deadline)
         self._readings = [self.heads.reading(column) for column in range(self._notation.columns)]
+        self._any_reading = [Sum.of(each.anything) for each in self._readings]
+        # The positions from which the transcript goes on. The one after them predicts <limit>.
+        self._ordinary = Among(self.heads.positions[: None if vocabulary.limit is None else -2])
         self._leading_to: dict[Control | None, list[int]] = {}
         for token, word in enumerate(vocabulary.words):
             self._leading_to.setdefault(word.next, []).append(token)
@@ -71,11 +75,11 @@ class _Proof:
     def cells(self) -> Iterator[Reals]:
         """Column j's cell comes j tokens after a word, and k + 1 tokens after its last cell."""
         tokens, words, k = self.heads.tokens, self._vocabulary.words, self._notation.columns
-        any_cell, outputs = Among(tokens.cells), [Sum.of(each.anything) for each in self._readings]
+        any_cell = Among(tokens.cells)
         for column in range(k):
             new_cells = [any_cell] * column
             window = [*new_cells, Among(np.array([RUN])), *[Among(tokens.before_run)] * (k - column)]
-            stream = self.heads.after_layer(1, self.heads.after_layer_0(window), outputs)
+            stream = self._last_stream(window, self._ordinary, self._any_reading)
             right = np.array([self._vocabulary.of_cell(FIRST_CELL)])
             yield self._sure(self._margins(stream, right), right, "after <run>")
             for move, shift in SHIFTS.items():
@@ -84,8 +88,16 @@ class _Proof:
                     continue
                 old = tokens.cells[np.isin(tokens.cells + shift, tokens.cells)]
                 window = [*new_cells, Among(moving), *[any_cell] * (k - column - 1), Among(old, "case")]
-                stream = self.heads.after_layer(1, self.heads.after_layer_0(window), outputs)
+                stream = self._last_stream(window, self._ordinary, self._any_reading)
                 yield self._sure(self._margins(stream, old + shift), old + shift, f"after the move {move}")
+
+    def limit(self) -> Iterator[Reals]:
+        """From the last position but one, <limit> leads for any window and wherever layer 1 attends."""
+        if self._vocabulary.limit is not None:
+            window = [Among(self.heads.tokens.all)] * (self._notation.columns + 1)
+            stream = self._last_stream(window, Among(self.heads.positions[-2:-1]), self._any_reading)
+            right = np.array([self._vocabulary.limit])
+            yield self._sure(self._margins(stream, right), right, "at the end of the context")
 
     def words(self, start: Control) -> Iterator[Reals]:
         """Every state that wanted words lead to, with everything that it may read."""
@@ -120,12 +132,16 @@ class _Proof:
     def _after_reading(self, cases: list[_Claim]) -> Sum:
         """The last stream of a round's last cell, with a row for each case."""
         leading = Among([np.array(self._leading_to[case.state]) for case in cases], "case")
-        stream = self.heads.after_layer_0([*[Among(self.heads.tokens.cells)] * len(self._readings), leading])
+        window = [*[Among(self.heads.tokens.cells)] * len(self._readings), leading]
         outputs = []
         for column, reading in enumerate(self._readings):
             reads = ([symbol in case.box[column] for symbol in self._notation.readable] for case in cases)
             outputs.append(Among(list(map(np.flatnonzero, reads)), "case").of(reading.symbols))
-        return self.heads.after_layer(1, stream, outputs)
+        return self._last_stream(window, self._ordinary, outputs)
+
+    def _last_stream(self, window: list[Among], positions: Among, outputs: list[Sum]) -> Sum:
+        """The residual stream after both layers, if the heads of layer 1 give these outputs."""
+        return self.heads.after_layer(1, self.heads.after_layer_0(window, positions), outputs)
 
     def _margins(self, stream: Sum, right: Indices) -> Reals:
         passed = self._gpt.passed
