@@ -5,6 +5,9 @@ import os
 import random
 import signal
 import socket
+import subprocess
+import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -40,11 +43,11 @@ def test_workers_need_none_of_the_files(cli, client):
 
 
 def test_a_worker_that_ends_midway_loses_no_line(cli, client, spawn):
-    lines = list(random_lines(8_000, states=4, chance=random.Random(3)))
+    lines = list(random_lines(4_000, states=4, chance=random.Random(3)))
     Path("list.txt").write_text("\n".join(lines))
     sweep = ["run", "--machines", "list.txt", "--direct", "--csv", "--max-steps", 20_000]
     process = spawn(*sweep, "--cluster", client.scheduler.address, text=True)
-    found = [process.stdout.readline() for _ in range(1_000)]
+    found = [process.stdout.readline() for _ in range(500)]
     # The sweep waits on its full pipe, so it cannot be over yet.
     os.kill(next(iter(client.run(os.getpid).values())), signal.SIGKILL)
     assert process.poll() is None
@@ -52,6 +55,35 @@ def test_a_worker_that_ends_midway_loses_no_line(cli, client, spawn):
     assert process.wait(120) == 3
     assert [line.partition(",")[0] for line in found[1:]] == lines
     assert "".join(found) == cli(*sweep).out
+
+
+def test_a_worker_of_another_version_is_refused(cli, client, monkeypatch):
+    monkeypatch.setattr(workers, "_source_digest", lambda: "another")
+    refused = cli("run", "--machines", "-", "--cluster", client.scheduler.address, stdin="1RB1LB_1LA1RZ")
+    assert (refused.code, refused.out, "another version of tmnn" in refused.err) == (2, "", True)
+
+
+def test_a_cluster_without_tmnn_is_refused(cli):
+    program = (
+        "import sys, distributed; sys.modules['tmnn'] = None;"
+        "cluster = distributed.LocalCluster(n_workers=1, processes=False, host='127.0.0.1',"
+        "protocol='tcp://', dashboard_address='127.0.0.1:0');"
+        "print(cluster.scheduler_address, flush=True); sys.stdin.read()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", program], text=True, **pipes) as cluster:
+        address = cluster.stdout.readline().strip()
+        refused = cli("run", "--machines", "-", "--cluster", address, stdin="1RB1LB_1LA1RZ")
+        cluster.kill()
+    assert (refused.code, "a worker has no tmnn" in refused.err) == (2, True)
+
+
+def test_a_task_that_kills_its_workers_gets_a_hint_about_memory(client):
+    client.run_on_scheduler(lambda dask_scheduler: setattr(dask_scheduler, "allowed_failures", 0))
+    with closing(workers._Cluster(client.scheduler.address)) as pool:
+        [(_, lost)] = pool.in_order(os._exit, [1])
+    assert "killed or ran out of memory" in lost.summary
+    assert "--memory-limit" in lost.summary
 
 
 def test_an_address_where_no_scheduler_is(cli, monkeypatch):

@@ -10,8 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tmnn.cli import terminal
-from tmnn.cli import workers as hiring
+from tmnn.cli import terminal, workers
 from tmnn.cli.main import main
 from tmnn.formats.files import read_file
 
@@ -150,10 +149,10 @@ def test_a_device_that_claims_to_be_a_terminal_and_has_no_size_is_none(monkeypat
         assert (null.isatty(), terminal.is_terminal(null)) == (True, False)
 
 
-@pytest.mark.parametrize(("platform", "workers"), [("win32", 61), ("linux", 100)])
-def test_windows_gets_no_more_workers_than_it_can_wait_for(monkeypatch, platform, workers):
+@pytest.mark.parametrize(("platform", "count"), [("win32", 61), ("linux", 100)])
+def test_windows_gets_no_more_workers_than_it_can_wait_for(monkeypatch, platform, count):
     monkeypatch.setattr(sys, "platform", platform)
-    assert hiring.worker_count(100, tasks=500) == workers
+    assert workers.worker_count(100, tasks=500) == count
 
 
 @pytest.mark.parametrize(
@@ -210,3 +209,5 @@ def test_a_linked_folder_is_named_among_what_was_skipped(cli):
         Path(folder, "a.tm").write_text("p _ -> 1 R q")
     Path("here/link").symlink_to("../elsewhere")
     assert "skipped 1 file in here: here/link" in cli("check", "--all", "here").err
+    strict = cli("check", "--all", "here", "--strict")
+    assert (strict.code, "error: skipped 1 file" in strict.err) == (2, True)

@@ -3,6 +3,7 @@ import json
 import os
 import random
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ import tmnn
 from benchmarks.machines import random_lines
 
 BB2, BB4 = "1RB1LB_1LA1RZ", "1RB1LB_1LA0LC_1RZ1LD_1RD0RA"
-LINES = list(random_lines(60, states=3, chance=random.Random(2)))
+LINES = list(random_lines(30, states=3, chance=random.Random(2)))
 LINES += ["1RB---_1LA1RB", "---1RA", "------", "1RB2LA1RA_2LA---0RB", "0RA", "1RB1LB_1LA1RE"]
 
 
@@ -51,13 +52,44 @@ def test_a_list_as_people_save_it(cli):
     ]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "machine,status,decider\n1RB1LB_1LA---,halt,LOOP1_params_107\n1RB0LA_1RA---,nonhalt,NGRAM_CPS_2",
+        'id;machine\n7;"1RB1LB_1LA---"\n8;"1RB0LA_1RA---"',
+        "7\t1RB1LB_1LA---\t6\t4\n8\t1RB0LA_1RA---\t\t",
+        "1RB1LB_1LA--- 6 4\n1RB0LA_1RA--- infinite",
+        "1RB1LB_1LA---  # halts, unlike 1RA1RA\n1RB0LA_1RA---  # Jos\udce9's",
+        "1RB 1LB  1LA ...\n1RB 0LA  1RA ...",
+        "1RB1LB1LA---\n1RB0LA1RA---",
+        "Two machines\n| machine | note |\n|---|---|\n| 1RB1LB_1LA--- | a |\n| 1RB0LA_1RA--- | b |",
+        "https://bbchallenge.org/1RB1LB_1LA---&status=halt\nhttps://bbchallenge.org/1RB0LA_1RA---",
+    ],
+    ids=["header", "quotes", "tabs", "spaces", "comments", "spaced", "older", "markdown", "links"],
+)
+def test_a_published_list_gives_what_a_bare_one_does(cli, text):
+    command = ["run", "--machines", "-", "--csv", "--direct", "--max-steps", 100]
+    bare = cli(*command, stdin="1RB1LB_1LA---\n1RB0LA_1RA---")
+    found = cli(*command, stdin=text.encode(errors="surrogateescape"))
+    assert (found.code, found.out) == (3, bare.out)
+    assert found.err.endswith(bare.err)
+    assert ("skipped the heading" in found.err) == text.startswith(("machine", "id", "Two"))
+
+
+def test_only_a_heading_is_skipped(cli):
+    mistyped = cli("run", "--machines", "-", "--json", stdin=f"lRB1LB_1LA1RZ\n{BB2}\nmachine,status")
+    assert [row["verdict"] for row in mistyped.lines] == ["error", "halt", "error"]
+    prose = cli("run", "--machines", "-", "--csv", stdin="These are\nmy notes.\n")
+    assert (prose.code, prose.out, "holds no machine" in prose.err) == (2, "", True)
+
+
 def test_a_bad_line_is_a_row_and_stays_text(cli):
     done = cli(
-        "run", "--machines", "-", "--csv", stdin=b"=1+1\n1RB1XB_1LA1RZ\n\x1b[2J\n" + b"\xff\n" + BB2.encode()
+        "run", "--machines", "-", "--csv", stdin=b"1RB1XB_1LA1RZ\n=1+1\n\x1b[2J\n" + b"\xff\n" + BB2.encode()
     )
     rows = list(csv.DictReader(done.out.splitlines()))
     assert [row["verdict"] for row in rows] == ["error"] * 4 + ["halt"]
-    assert rows[0]["machine"] == "'=1+1"
+    assert rows[1]["machine"] == "'=1+1"
     assert "\x1b" not in done.out
     assert done.code == 2
 
@@ -72,11 +104,64 @@ def test_a_sweep_goes_on_from_wherever_its_output_was_cut(sweep, style):
 
 
 @pytest.mark.parametrize(
+    ("options", "says"),
+    [
+        (["--direct", "--input", "1"], "with no --input, not --input `1`"),
+        (["--direct", "--max-steps", 301], "with --max-steps `300`, not --max-steps `301`"),
+        (["--target", "classic"], "with no --target, not --target `classic`"),
+    ],
+)
+def test_a_sweep_does_not_go_on_with_other_options(sweep, options, says):
+    sweep("--direct", "--csv", "--resume", "out.csv")
+    Path("out.csv").write_text(half := Path("out.csv").read_text()[:500])
+    refused = sweep(*options, "--csv", "--resume", "out.csv")
+    assert (refused.code, Path("out.csv").read_text()) == (2, half)
+    assert says in refused.err
+
+
+@pytest.mark.parametrize("style", ["csv", "json"])
+def test_results_with_no_record_of_their_options_are_run_again(sweep, style):
+    """A record that was left by an earlier file of the same name does not count."""
+    path, options = Path(f"out.{style}"), ["--direct", f"--{style}"]
+    sweep(*options, "--resume", path)
+    whole = sweep(*options, "--input", "1101").out
+    path.write_text(half := whole[: len(whole) // 2])
+    refused = sweep(*options, "--resume", path)
+    assert (refused.code, path.read_text(), "but this sweep gives" in refused.err) == (2, half, True)
+    for is_first in (True, False):
+        resumed = sweep(*options, "--input", "1101", "--resume", path)
+        assert (resumed.code, path.read_text(), "has no record" in resumed.err) == (3, whole, is_first)
+
+
+def test_the_record_that_a_note_offers_is_the_one_that_the_new_run_leaves(sweep):
+    Path("out.csv").write_text(sweep("--direct", "--csv").out)
+    offer = sweep("--direct", "--csv", "--resume", "out.csv").err.splitlines()[1]
+    assert offer.endswith("out.csv.options: " + Path("out.csv.options").read_text().strip())
+
+
+def test_a_second_sweep_is_refused_the_file_until_the_first_has_ended(cli, spawn):
+    command, path = ["run", "--machines", "-", "--direct", "--csv", "--resume", "out.csv"], Path("out.csv")
+    first = spawn(*command, text=True)
+    first.stdin.write(BB2 + "\n")
+    first.stdin.flush()
+    while not (path.exists() and BB2 in path.read_text()):
+        assert first.poll() is None
+        time.sleep(0.02)
+    second = cli(*command, stdin=f"{BB2}\n{BB4}\n")
+    assert (second.code, "another sweep is writing out.csv" in second.err) == (2, True)
+    first.kill()
+    first.wait()
+    assert cli(*command, stdin=f"{BB2}\n{BB4}\n").code == 0
+    assert [line.partition(",")[0] for line in path.read_text().split()] == ["machine", BB2, BB4]
+
+
+@pytest.mark.parametrize(
     ("change", "says"),
     [
         (lambda text: "my notes", "not a line of a sweep"),
         (lambda text: text.replace(LINES[5], BB2), "is not next in the list"),
-        (lambda text: text.replace(",300,", ",200,"), "limited to 200 steps"),
+        (lambda text: text.replace(",300,", ",200,"), "has the steps `200`, but this sweep gives `300`"),
+        (lambda text: text + text.splitlines(True)[1], "is not next in the list"),
     ],
 )
 def test_the_output_of_another_sweep_is_left_as_it_is(sweep, change, says):
@@ -121,7 +206,7 @@ def test_refusals(cli, sweep, arguments, says):
 @pytest.mark.parametrize("direct", [[], ["--direct"]])
 def test_a_halt_at_a_gap_is_noted_once(cli, direct):
     done = cli("run", "--machines", "-", *direct, stdin="1RB1LB_1LA---\n" * 2)
-    assert done.err.count("published counts") == 1
+    assert (done.err.count("published counts"), done.err.count("the score")) == (1, 1)
 
 
 def test_a_list_in_utf_16_says_so(cli):

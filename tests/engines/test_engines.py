@@ -147,7 +147,7 @@ def test_a_large_alphabet_costs_a_lifting_for_each_rule_and_no_more(name):
     simulator = Simulator(tmnn.compile(machine, target=name), "fast")
     result = simulator.start(("", word)).finish(10_000)
     assert replace(result, ticks=None) == Execution(machine, ("", word)).finish(10_000)
-    assert len(simulator.lifted.table.holdings) <= 3 * 2 * len(machine.states)
+    assert len(simulator.lifted.table.node_states) <= 3 * 2 * len(machine.states)
 
 
 @settings(max_examples=80)

@@ -1,4 +1,4 @@
-"""Each kernel against the plain step function, on runs long enough for blocks, leaps and trials of widths."""
+"""Each kernel against the plain step function, on runs long enough for macro steps and trials of widths."""
 
 import csv
 from dataclasses import replace
@@ -12,7 +12,7 @@ import tmnn
 from tests.strategies import machines, pdas, words
 from tmnn import limits
 from tmnn.api.direct import Direct
-from tmnn.kernel import chosen_kernel, table, widths
+from tmnn.kernel import chosen_kernel, table, walk
 from tmnn.levels.automaton import Execution
 
 pytestmark = pytest.mark.usefixtures("kernel")
@@ -33,8 +33,8 @@ def beavers(draw):
 @pytest.fixture
 def hasty(monkeypatch):
     """Widths change every few dozen steps, and the kernel takes over from the first."""
-    monkeypatch.setattr(widths, "_FIRST_TRIAL", 32)
-    monkeypatch.setattr(widths, "_REIGN", 4)
+    monkeypatch.setattr(walk, "_FIRST_TRIAL", 32)
+    monkeypatch.setattr(walk, "_TRIALS_FOR_THE_BEST", 4)
     monkeypatch.setattr("tmnn.api.direct._STEPS_WITHOUT_THE_KERNEL", 0)
 
 

@@ -11,11 +11,10 @@ from dataclasses import dataclass
 from string import ascii_uppercase, digits
 from typing import Any
 
-from tmnn.api.runner import Runner
-from tmnn.api.running import finisher
+from tmnn.api.running import run
 from tmnn.diagnostics import TmnnError
 from tmnn.formats.sources import parse_machine
-from tmnn.kernel.table import EDGE_SIZE, MOST_STACKS, UNKNOWN, EdgeTable, Holding
+from tmnn.kernel.table import EDGE_SIZE, MOST_STACKS, UNKNOWN, EdgeTable, NodeState
 from tmnn.kernel.transitions import BLANK, Numbering
 from tmnn.kernel.walk import Pause, Walk
 from tmnn.levels.cases import Read
@@ -46,15 +45,23 @@ class Sweep:
     word: str
     max_steps: int
 
+    @property
+    def options(self) -> dict[str, object]:
+        """All that the results depend on, by the command's flags. The engine changes only the speed."""
+        how = {"direct": True} if self.direct else {"target": self.build.target.name, **self.build.options}
+        given = {"input": self.word or None, "max-steps": self.max_steps, **how}
+        return {f"--{name}": value for name, value in given.items() if value is not None}
+
     def run(self, line: str) -> Outcome:
+        """The result of the machine in this line, or what is wrong with the line."""
         try:
             plain = _PLAIN.get(len(line.partition("_")[0]) // 3)
             rows = line.split("_") if plain and plain.fullmatch(line) else None
             if rows and self.direct and not self.word:
                 return _run_plain(rows, self.max_steps)
             machine = _plain_machine(rows) if rows else parse_machine(line, "", format="bbchallenge")
-            runner = Runner(machine, finisher(self.build, self._engine, direct=self.direct))
-            return runner.finish(runner.load(self.word), self.max_steps)
+            subject = machine if self.direct else self.build.compile(machine)
+            return run(subject, self.word, max_steps=self.max_steps, engine=self._engine, direct=self.direct)
         except TmnnError as error:
             return error
 
@@ -66,6 +73,7 @@ class Sweep:
 
 
 def _plain_machine(rows: list[str]) -> Machine:
+    """The machine that the parser would give for these rows, which are known to have no faults."""
     rules = [
         Rule(
             state=state,
@@ -83,8 +91,9 @@ def _plain_machine(rows: list[str]) -> Machine:
 
 
 def _run_plain(rows: list[str], max_steps: int) -> Result:
-    walk, steps, pause = Walk(_WrittenTable(rows), "A", ["", ""]), 0, Pause.BREATHER
-    while pause is Pause.BREATHER:
+    """Run a machine's rows on a blank tape, in the kernel, with no `Machine` and no net."""
+    walk, steps, pause = Walk(_BeaverTable(rows), "A", ["", ""]), 0, Pause.TO_REPORT
+    while pause is Pause.TO_REPORT:
         took, _, pause = walk.advance(max_steps - steps, 0)
         steps += took
     # Many of these machines leave thousands of blanks behind, which the kernel skips faster than Python.
@@ -95,14 +104,14 @@ def _run_plain(rows: list[str], max_steps: int) -> Result:
     return Result("limit", state, steps, None, tapes, "0", cycles=walk.cycles(period_sought(max_steps)))
 
 
-class _WrittenTable(EdgeTable):
-    """All of a machine's edges, with a step counted as a tick.
+class _BeaverTable(EdgeTable):
+    """All of a machine's edges, written at once from its rows. A step is counted as a tick.
 
     A state has a node for each stack that the head's cell may be on, and the two share their edges.
     """
 
     def __init__(self, rows: list[str]) -> None:
-        self.ways, self.pushes, self.holdings = 1 + len(rows[0]) // 3, _PUSHES, {}
+        self.ways, self.pushes, self.node_states = 1 + len(rows[0]) // 3, _PUSHES, {}
         states = list(ascii_uppercase[: len(rows)])
         edges: list[int] = []
         for row in rows:
@@ -120,9 +129,10 @@ class _WrittenTable(EdgeTable):
         self.edges = array("i", edges + _NO_EDGE * self.ways * (len(states) - len(rows)))
 
     def _node_of(self, number: int, state: str, stack: int) -> int:
+        """The node of the state with this number and letter, when the head's cell is on top of this stack."""
         node = MOST_STACKS * self.ways * number + stack
-        if node not in self.holdings:
-            self.holdings[node] = Holding(state, ((), ()), frozenset([_LEFT] * (stack == _LEFT)))
+        if node not in self.node_states:
+            self.node_states[node] = NodeState(state, ((), ()), frozenset([_LEFT] * (stack == _LEFT)))
         return node
 
     @property

@@ -9,9 +9,10 @@ from typing import TypeVar
 
 import click
 
+from tmnn.cli.opening import heed
 from tmnn.cli.process import as_error
-from tmnn.cli.terminal import Exit, counting, warn
-from tmnn.diagnostics import TmnnError, counted, one_of
+from tmnn.cli.terminal import Exit, counting
+from tmnn.diagnostics import Diagnostic, TmnnError, counted, one_of
 from tmnn.formats.files import write_file
 from tmnn.formats.folders import is_exported_folder
 from tmnn.formats.table import BY_ENDING
@@ -24,7 +25,10 @@ _MOST_NAMED = 200
 
 
 def machine_files(names: Sequence[str], endings: Sequence[str] = MACHINE_ENDINGS) -> list[str]:
-    """A folder stands for the machines' files in it and below it, but for hidden ones."""
+    """The files that the arguments name. A folder stands for those in it and below it with these endings.
+
+    Hidden files are left out. Any others that are skipped get a warning, lest a submission be overlooked.
+    """
     files = []
     for name in names:
         if name == "-":
@@ -45,10 +49,9 @@ def machine_files(names: Sequence[str], endings: Sequence[str] = MACHINE_ENDINGS
         ]:
             named = ", ".join(skipped[:_MOST_NAMED])
             named += f", and {len(skipped) - _MOST_NAMED:,} more" * (len(skipped) > _MOST_NAMED)
-            warn(
-                f"skipped {counted(len(skipped), 'file')} in {name}: {named}",
-                f"a folder stands for the files that end in {one_of(endings)}, so name any other itself",
-            )
+            message = f"skipped {counted(len(skipped), 'file')} in {name}: {named}"
+            hint = f"a folder stands for the files that end in {one_of(endings)}, so name any other itself"
+            heed([Diagnostic(message, hint=hint, severity="warning")])
         if not found and len(names) == 1:
             raise TmnnError(f"{name} holds no machines", f"their names end in {', '.join(endings)}")
         files += found or [name]  # Among others, an empty folder is a row with an error.
@@ -67,7 +70,8 @@ def each_row(
 
     A file is read here, with whatever it imports, and judged by a worker, which may have no such file.
     """
-    from tmnn.cli.workers import hired
+    # A single check needs no workers, and so is spared these imports.
+    from tmnn.cli.workers import worker_pool
 
     def tasks() -> Iterator[tuple[str, S | TmnnError]]:
         for file in files:
@@ -78,7 +82,7 @@ def each_row(
                 yield file, as_error(error)
 
     rows = []
-    with hired(jobs, cluster, len(files)) as workers, counting("machine") as count:
+    with worker_pool(jobs, cluster, len(files)) as workers, counting("machine") as count:
         for (file, _), row in workers.in_order(partial(_judged, judge), tasks()):
             rows.append(error_row(file, row) if isinstance(row, TmnnError) else row)
             show(rows[-1])
@@ -101,15 +105,14 @@ def reported(junit_path: str | None, command: str, name: str) -> Iterator[list[R
 
 
 def path_width(files: Sequence[str]) -> int:
+    """How wide a table's column for these files' names should be."""
     return min(max(map(len, ["machine", *files])), 60)
 
 
 def _judged(judge: Callable[[str, S], Row], task: tuple[str, S | TmnnError]) -> Row:
+    """What a worker does with a file, given what was read from it or why that failed."""
     file, subject = task
-    try:
-        return error_row(file, subject) if isinstance(subject, TmnnError) else judge(file, subject)
-    except Exception as error:
-        return error_row(file, as_error(error))
+    return error_row(file, subject) if isinstance(subject, TmnnError) else judge(file, subject)
 
 
 def error_row(file: str, error: TmnnError) -> Row:

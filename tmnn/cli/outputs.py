@@ -30,7 +30,10 @@ _ENDINGS = {
 
 
 def check_output(output: str, endings: Sequence[str], *sources: str | None, stdout: bool = False) -> None:
-    """A name that promises another of tmnn's kinds of file is a slip, and may be a machine's.
+    """Refuse an output that cannot be written, or that would replace one of the `sources`.
+
+    Its name should have one of the `endings`. The ending of another of tmnn's kinds of file is refused, since
+    that is a slip which might cost the user a machine. With `stdout`, the name `-` is allowed.
 
     `os.path` never raises here, as `Path` does on a name that is too long.
     """
@@ -53,6 +56,7 @@ def check_output(output: str, endings: Sequence[str], *sources: str | None, stdo
 
 
 def check_folder(output: str, source: str) -> None:
+    """As `check_output`, for a command that writes a folder."""
     if output == "-":
         raise TmnnError("a folder cannot go to stdout", "name one")
     if is_exported_folder(source) and _is_same_file(source, output):

@@ -11,7 +11,7 @@ from typing import Any
 from tmnn import limits
 from tmnn.diagnostics import TmnnError
 
-_PROMPT_BYTES = 2**15
+_BYTES_IN_A_READ = 2**15
 # Bytes that did not decode, and the NULs of UTF-16.
 NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 NOT_UTF8 = TmnnError("this line is not UTF-8 text", "save the file as UTF-8")
@@ -22,7 +22,7 @@ def lines(path: str) -> Iterator[list[str]]:
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")("surrogateescape"), True)
     unfinished, length = [""], 0
     with _opened(path) as stream:
-        while piece := stream.read1(_PROMPT_BYTES):
+        while piece := stream.read1(_BYTES_IN_A_READ):
             first, *others = decoder.decode(piece).split("\n")
             unfinished.append(first)
             limits.INPUT_SYMBOLS.enforce(length := length + len(first), path)
@@ -35,24 +35,29 @@ def lines(path: str) -> Iterator[list[str]]:
 
 def has_run_dry(arrived: list[str]) -> bool:
     """Whether these lines are much less than was asked for, so that the writer probably has no more yet."""
-    return sum(map(len, arrived)) < _PROMPT_BYTES // 4
+    return sum(map(len, arrived)) < _BYTES_IN_A_READ // 4
 
 
 def fault_in(line: str) -> TmnnError | None:
+    """The error for a line that is not UTF-8, if this one is not."""
     return NOT_UTF8 if NOT_TEXT.search(line) else None
 
 
 def place(path: str, number: int) -> str:
+    """How a message about this line of a file begins."""
     return f"{'<stdin>' if path == '-' else path}:{number}: "
 
 
 def chunks(path: str) -> Iterator[str]:
-    """At first whatever has arrived, so that a slow writer is not waited for; later, doubling amounts."""
+    """The text in pieces. The first are whatever has arrived, so that a slow writer is not waited for.
+
+    Later ones double in size, since a run that needs more advice starts again with each piece.
+    """
 
     def pieces(stream: io.BufferedReader) -> Iterator[bytes]:
         total = 0
         with stream:
-            while piece := stream.read1(_PROMPT_BYTES) if total < _PROMPT_BYTES else stream.read(total):
+            while piece := stream.read1(_BYTES_IN_A_READ) if total < _BYTES_IN_A_READ else stream.read(total):
                 total += len(piece)
                 yield piece
 

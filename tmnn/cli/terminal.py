@@ -78,6 +78,7 @@ def say_json(fields: object) -> None:
 
 
 def say_styled(lines: Iterable["Text"]) -> None:
+    """Lines of the result, in colour on a terminal and plain in a pipe."""
     if not is_terminal(sys.stdout):
         for line in lines:
             say(line.plain)
@@ -96,11 +97,15 @@ def line_width() -> float:
 
 
 def note(line: str) -> None:
+    """A line for the user that is no part of the result, and so goes to stderr."""
     click.echo(printable(line), err=True)
 
 
 def say_all(pairs: Iterable[tuple[str | None, str | None]]) -> None:
-    """Lines of the result, each with its note. Only a terminal needs them to take turns."""
+    """Print pairs of a line for stdout and a note for stderr, either of which may be None.
+
+    On a terminal each note follows its line. Otherwise each stream gets one write, which is faster.
+    """
     for group in ([pair] for pair in pairs) if is_terminal(sys.stdout) else [list(pairs)]:
         if lines := [line for line, _ in group if line is not None]:
             say("\n".join(lines))
@@ -113,12 +118,15 @@ def warn(message: str, hint: str = "") -> None:
 
 
 def complain(diagnostics: Sequence[Diagnostic]) -> None:
+    """Print errors and warnings on stderr, with their labels in colour on a terminal."""
+
     def coloured(label: re.Match[str]) -> str:
         return label[1] + click.style(label[2], fg=_COLOURS[label[2]], bold=True)
 
-    if diagnostics:
+    if diagnostics and sys.stderr:
         text = re.sub(r"(?m)^(|\S.*?:\d+: )(error|warning|note)(?=:)", coloured, report(diagnostics))
-        click.echo(text, err=True, color=False if os.environ.get("NO_COLOR") else None)
+        # A progress line replaces `sys.stderr`, to stay below the messages. `err=True` would pass it by.
+        click.echo(text, sys.stderr, color=False if os.environ.get("NO_COLOR") else None)
 
 
 @contextmanager

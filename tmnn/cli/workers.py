@@ -5,22 +5,29 @@ and their results are taken in order, so a list of any length takes the same mem
 """
 
 import logging
+import multiprocessing
 import os
+import pickle
 import signal
 import sys
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import lru_cache
+from concurrent.futures import CancelledError, Future
+from contextlib import closing, suppress
+from functools import cache, partial
+from hashlib import sha256
+from multiprocessing.connection import Connection, wait
+from pathlib import Path
 from threading import Thread
 from time import monotonic
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import tmnn
 from tmnn.cli import arguments
-from tmnn.cli.process import ENDING_SIGNALS
-from tmnn.diagnostics import TmnnError, quoted, shorten
+from tmnn.cli.process import ENDING_SIGNALS, as_error
+from tmnn.cli.terminal import note
+from tmnn.diagnostics import TmnnError, quoted
 from tmnn.extras import needs_extra
 
 T = TypeVar("T")
@@ -30,118 +37,232 @@ _TASKS_FOR_A_WORKER = 4
 # Windows cannot wait for more processes than this at once.
 _MOST_WORKERS_ON_WINDOWS = 61
 _SECONDS_TO_CONNECT = 10
+_KILLED = "a worker was killed or ran out of memory"
+_INSTALL_HINT = "install this version of tmnn on every worker, and restart them"
 
 
-@dataclass(frozen=True)
-class Workers:
-    executor: Executor
-    count: Callable[[], int]
+class Workers(ABC):
+    """Something that runs pickled calls elsewhere. A call that fails gives a TmnnError as its result."""
+
+    @abstractmethod
+    def count(self) -> int:
+        """How many calls can run at once."""
+
+    @abstractmethod
+    def submit(self, call: bytes) -> Future[Any]: ...
+
+    @abstractmethod
+    def result(self, future: Future[Any]) -> Any:
+        """Wait for a call to end."""
+
+    @abstractmethod
+    def close(self) -> None: ...
 
     def in_order(
         self, work: Callable[[T], R], tasks: Iterable[T | None]
     ) -> Iterator[tuple[T, R | TmnnError]]:
-        """Each task with its result, or with why no worker gave one.
+        """Each task with what `work` returns for it, or with why no worker gave a result.
 
         A None among the tasks says that the next may be long in coming, so all results are given first.
         """
-        out: deque[tuple[T, Future[R]]] = deque()
+        pending: deque[tuple[T, Future[Any]]] = deque()
         for task in tasks:
             if task is not None:
-                out.append((task, self._submit(work, task)))
-            while out and (
-                task is None or out[0][1].done() or len(out) >= _TASKS_FOR_A_WORKER * self.count()
-            ):
-                yield _awaited(*out.popleft())
-        while out:
-            yield _awaited(*out.popleft())
-
-    def _submit(self, work: Callable[[T], R], task: T) -> Future[R]:
-        try:
-            return self.executor.submit(work, task)
-        except Exception as error:
-            failed: Future[R] = Future()
-            failed.set_exception(error)
-            return failed
+                pending.append((task, self.submit(pickle.dumps(partial(work, task)))))
+            most_pending = 1 if task is None else _TASKS_FOR_A_WORKER * self.count()
+            while pending and (len(pending) >= most_pending or pending[0][1].done()):
+                oldest, future = pending.popleft()
+                yield oldest, self.result(future)
+        for oldest, future in pending:
+            yield oldest, self.result(future)
 
 
-def _awaited(task: T, future: Future[R]) -> tuple[T, R | TmnnError]:
-    try:
-        return task, future.result()
-    except (BrokenExecutor, MemoryError):
-        return task, TmnnError("a worker was killed or ran out of memory", "try --jobs 1")
-    except (CancelledError, OSError):
-        return task, TmnnError("the workers can no longer be reached", "see whether the scheduler still runs")
-    except Exception as error:
-        what = shorten(" ".join(f"{type(error).__name__}: {error}".split()), 200)
-        return task, TmnnError(f"a worker failed: {what}", "a cluster needs this version of tmnn throughout")
-
-
-@contextmanager
-def hired(jobs: int | None, cluster: str | None, tasks: int = sys.maxsize) -> Iterator[Workers]:
-    if cluster is not None:
-        arguments.refuse("--jobs", "to --cluster, which uses all of its workers")
-    with _local(worker_count(jobs, tasks)) if cluster is None else _remote(cluster) as workers:
-        yield workers
+def worker_pool(jobs: int | None, cluster: str | None, tasks: int = sys.maxsize) -> closing[Workers]:
+    """The workers that --jobs and --cluster ask for, to be used in a `with`."""
+    if cluster is None:
+        return closing(_Processes(worker_count(jobs, tasks)))
+    arguments.refuse("--jobs", "to --cluster, which uses all of its workers")
+    return closing(_Cluster(cluster))
 
 
 def worker_count(jobs: int | None, tasks: int) -> int:
+    """How many processes to start: --jobs, or one for each core, but no more than there are tasks."""
     most = _MOST_WORKERS_ON_WINDOWS if sys.platform == "win32" else tasks
     return min(jobs or os.cpu_count() or 1, tasks, most)
 
 
-@contextmanager
-def _local(count: int) -> Iterator[Workers]:
-    import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor
-
-    others = set(multiprocessing.active_children())
-    with ProcessPoolExecutor(count, initializer=_defer_to_the_parent) as pool:
-        try:
-            yield Workers(pool, lambda: count)
-        except BaseException:
-            for worker in set(multiprocessing.active_children()) - others:
-                worker.terminate()
-            raise
+def _run_call(call: bytes) -> Any:
+    try:
+        return pickle.loads(call)()
+    except Exception as error:
+        return as_error(error)
 
 
-def _defer_to_the_parent() -> None:
-    """Signals are the parent's to handle. If it is killed outright, a worker must not wait on for ever."""
-    from multiprocessing import parent_process
+class _Processes(Workers):
+    """Processes of this computer, each with a pipe on which it takes one call at a time.
 
-    def end_with_it() -> None:
-        if parent := parent_process():
+    `ProcessPoolExecutor` will not do. It waits for ever if it cannot start its threads, and when one worker
+    is killed it fails every other task, so that one student's machine would cost a whole class its marks.
+    """
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self._processes: dict[Connection, multiprocessing.Process] = {}
+        self._running: dict[Connection, Future[Any]] = {}
+        self._waiting: deque[tuple[bytes, Future[Any]]] = deque()
+
+    def count(self) -> int:
+        return self._count
+
+    def submit(self, call: bytes) -> Future[Any]:
+        future: Future[Any] = Future()
+        self._waiting.append((call, future))
+        self._exchange(timeout=0)
+        return future
+
+    def result(self, future: Future[Any]) -> Any:
+        while not future.done():
+            self._exchange(timeout=None)
+        return future.result()
+
+    def close(self) -> None:
+        for pipe in list(self._processes):
+            self._end(pipe)
+
+    def _exchange(self, timeout: float | None) -> None:
+        """Take the results that come in within the timeout, and hand waiting calls to the free workers."""
+        ready = wait(self._running, timeout)
+        for pipe in [pipe for pipe in self._running if pipe in ready]:
+            try:
+                result = pipe.recv()
+            except (EOFError, OSError):
+                self._end(pipe)
+                hint = "lower --jobs, so that each has more" if self._count > 1 else "free some memory"
+                result = TmnnError(_KILLED, hint)
+            self._running.pop(pipe).set_result(result)
+        while self._waiting and len(self._running) < self._count:
+            pipe = (
+                next((idle for idle in self._processes if idle not in self._running), None) or self._start()
+            )
+            call, self._running[pipe] = self._waiting.popleft()
+            # If the worker has died, that is reported when its result is awaited.
+            with suppress(OSError):
+                pipe.send_bytes(call)
+
+    def _start(self) -> Connection:
+        ours, theirs = multiprocessing.Pipe()
+        with theirs:
+            (process := multiprocessing.Process(target=_serve, args=[theirs], daemon=True)).start()
+        self._processes[ours] = process
+        return ours
+
+    def _end(self, pipe: Connection) -> None:
+        (process := self._processes.pop(pipe)).kill()
+        process.join()
+        pipe.close()
+
+
+def _serve(pipe: Connection) -> None:
+    """The life of a local worker. It leaves Ctrl-C to its parent, and ends if that is killed outright."""
+
+    def end_with_the_parent() -> None:
+        if parent := multiprocessing.parent_process():
             parent.join()
             os._exit(1)
 
-    Thread(target=end_with_it, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     for number in ENDING_SIGNALS:
         signal.signal(number, signal.SIG_DFL)
+    # The work does not need this thread, so it goes on where the system allows no more threads.
+    with suppress(RuntimeError):
+        Thread(target=end_with_the_parent, daemon=True).start()
+    while True:
+        pipe.send(_run_call(pipe.recv_bytes()))
 
 
-@contextmanager
-def _remote(address: str) -> Iterator[Workers]:
-    """Dask gives a lost worker's tasks to another, so nothing here need notice."""
-    with needs_extra("cluster"):
-        from distributed import Client
+class _Cluster(Workers):
+    """The workers of a Dask scheduler. Dask gives a lost worker's tasks to another."""
 
-    hint = "give the address that `dask scheduler` printed, such as tcp://HOST:8786"
-    if not address.strip():
-        raise TmnnError("--cluster is empty", hint)
-    # Dask would log a lost scheduler with tracebacks, but each task that is lost with it says so.
-    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
-    try:
-        client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
-    except (OSError, ValueError):
-        raise TmnnError(f"no Dask scheduler answers at {quoted(address)}", hint) from None
+    def __init__(self, address: str) -> None:
+        with needs_extra("cluster"):
+            from distributed import Client
 
-    # Workers come and go, so they are counted again each second.
-    @lru_cache(1)
-    def threads(second: int) -> int:
+        hint = "give the address that `dask scheduler` printed, such as tcp://HOST:8786"
+        if not address.strip():
+            raise TmnnError("--cluster is empty", hint)
+        # Dask would log a lost scheduler with tracebacks, but each task that is lost with it says so.
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         try:
-            return max(1, sum(client.nthreads().values()))
-        except Exception:
-            return 1  # The scheduler is gone, which the next result will show.
+            self._client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+        except (OSError, ValueError):
+            raise TmnnError(f"no Dask scheduler answers at {quoted(address)}", hint) from None
+        self._executor = self._client.get_executor(pure=False)
+        self._threads, self._counted_at = sum(self._client.nthreads().values()), monotonic()
+        if not self._threads:
+            note("note: the cluster has no workers yet, so this waits for one")
 
-    with client:
-        yield Workers(client.get_executor(pure=False), lambda: threads(int(monotonic())))
+    def count(self) -> int:
+        """Workers come and go, so they are counted again each second."""
+        if monotonic() > self._counted_at + 1:
+            # If the scheduler is gone, the next result will show it.
+            with suppress(Exception):
+                self._threads = sum(self._client.nthreads().values())
+            self._counted_at = monotonic()
+        return max(1, self._threads)
+
+    def submit(self, call: bytes) -> Future[Any]:
+        """Dask waits for ever on a task that it cannot unpickle, so it gets one that names nothing of ours.
+
+        That task is `pickle.loads`. If tmnn is missing where it runs, it fails like any other.
+        """
+        future: Future[Any] = Future()
+        try:
+            future = self._executor.submit(pickle.loads, pickle.dumps(_CallOnUnpickling(call)))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+    def result(self, future: Future[Any]) -> Any:
+        from distributed import KilledWorker
+
+        try:
+            return future.result()
+        except KilledWorker:
+            return TmnnError(_KILLED, "see the workers' logs, and raise their --memory-limit")
+        except (CancelledError, OSError):
+            return TmnnError("the workers can no longer be reached", "see whether the scheduler still runs")
+        except (ImportError, AttributeError):
+            return TmnnError("a worker has no tmnn, or another version of it", _INSTALL_HINT)
+        except Exception as error:
+            return as_error(error)
+
+    def close(self) -> None:
+        self._client.close()
+
+
+class _CallOnUnpickling:
+    """To unpickle this is to run a call with `_run_if_same_version`."""
+
+    def __init__(self, call: bytes) -> None:
+        self._call = call
+
+    def __reduce__(self) -> tuple[Callable[..., Any], tuple[str, bytes]]:
+        return _run_if_same_version, (_source_digest(), self._call)
+
+
+def _run_if_same_version(digest: str, call: bytes) -> Any:
+    """Every task is checked, since a worker may join the cluster at any time."""
+    if digest != _source_digest():
+        return TmnnError("a worker has another version of tmnn", _INSTALL_HINT)
+    return _run_call(call)
+
+
+@cache
+def _source_digest() -> str:
+    """A hash of tmnn's Python files. Unlike the version's number, it tells any two commits apart."""
+    root = Path(tmnn.__file__).parent
+    # An editable install keeps these two folders of data outside the package.
+    files = [
+        path for path in root.rglob("*.py") if not {"grammars", "machines"} & {*path.relative_to(root).parts}
+    ]
+    return sha256("\0".join(sorted(path.read_text("utf-8") for path in files)).encode()).hexdigest()

@@ -1,8 +1,8 @@
 """Running any stack automaton at native speed. Nothing here knows of networks or of machines.
 
 `transitions` says what an automaton is. `table` cuts its transitions into edges that each pop one symbol,
-`native.c` follows those edges, and `walk` is one run. `twin` is `native.c` in Python, for where there was
-no compiler.
+`native.c` follows those edges, and `walk` is one run. `pure_python` is the same program as `native.c`, for
+where there was no compiler. `search` and `controls` try all the paths of an automaton that guesses.
 """
 
 import os
@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tmnn.kernel.twin import Kernel
+    from tmnn.kernel.pure_python import Kernel
 
 
 def chosen_kernel() -> "type[Kernel]":
@@ -21,9 +21,9 @@ def chosen_kernel() -> "type[Kernel]":
 
             return native.Kernel
 
-    from tmnn.kernel import twin
+    from tmnn.kernel import pure_python
 
-    return twin.Kernel
+    return pure_python.Kernel
 
 
 def kernel_name() -> str:

@@ -1,4 +1,4 @@
-/* The kernel in C. `twin.py` is the same program, and explains it.
+/* The kernel in C. `pure_python.py` is the same program, and explains it.
  *
  * It trusts the edges that `table.py` gives it. It uses Python's stable ABI, so one build serves every
  * Python from 3.11 on.
@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 enum { MOST_STACKS = 64, EMPTY = 0, UNKNOWN = -1 };
-enum { LEAP_WORK = 2, OPENING_WORK = 8, LEAP_BITS = 16, LONGEST_CYCLE = 32, WORK_IN_A_CALL = 1 << 22 };
+enum { MACRO_WORK = 2, OPENING_WORK = 8, MACRO_BITS = 16, LONGEST_CYCLE = 32, WORK_IN_A_CALL = 1 << 22 };
 
 typedef struct { int32_t next, ticks, steps, first, end; } Edge;
 typedef struct { uint64_t block, count; } Stretch;
@@ -22,18 +22,18 @@ typedef struct {
     uint64_t blocks;
 } Stack;
 
-/* Leaps are kept in a cache in which a new one replaces any that has the same hash. An unused entry has
+/* Macro steps are kept in a cache in which a new one replaces any that has the same hash. An unused entry has
  * the width 0. The width is part of the key, so that what was learned outlasts a trial of other widths. */
 typedef struct {
     uint64_t through, block;
     uint32_t from, next, ticks, steps;
     uint8_t width, to;
-} Leap;
+} MacroStep;
 
 typedef struct {
     PyObject_HEAD
     Stack stacks[MOST_STACKS];
-    Leap *leaps;
+    MacroStep *macros;
     int count, bits, width;
 } Kernel;
 
@@ -103,48 +103,51 @@ static uint64_t open_block(Kernel *self, Stack *stack) {
     return block;
 }
 
-static inline Leap *slot(const Kernel *self, uint32_t node, uint64_t block) {
+/* The cache's entry for the macro step from this node through this block, whatever it holds now. */
+static inline MacroStep *slot(const Kernel *self, uint32_t node, uint64_t block) {
     uint64_t mixed = block * 0x9E3779B97F4A7C15u + (node + ((uint64_t)self->width << 32)) * 0xC2B2AE3D27D4EB4Fu;
-    return &self->leaps[mixed >> (64 - LEAP_BITS)];
+    return &self->macros[mixed >> (64 - MACRO_BITS)];
 }
 
-static inline const Leap *find(const Kernel *self, uint32_t node, uint64_t block) {
-    const Leap *leap = slot(self, node, block);
-    return leap->from == node && leap->through == block && leap->width == self->width ? leap : NULL;
+static inline const MacroStep *find(const Kernel *self, uint32_t node, uint64_t block) {
+    const MacroStep *macro = slot(self, node, block);
+    return macro->from == node && macro->through == block && macro->width == self->width ? macro : NULL;
 }
 
-static inline int64_t cycle(const Kernel *self, const Leap *first, int64_t most, int64_t *ticks, int64_t *steps) {
-    const Leap *leap = first;
+/* How many macro steps through equal blocks lead back to the node of `first`, or 0. Sets their ticks and steps. */
+static inline int64_t cycle(const Kernel *self, const MacroStep *first, int64_t most, int64_t *ticks, int64_t *steps) {
+    const MacroStep *macro = first;
     *ticks = *steps = 0;
     for (int64_t length = 1; length <= most; length++) {
-        if (!leap || leap->to != first->to || leap->block != first->block) break;
-        *ticks += leap->ticks, *steps += leap->steps;
-        if (leap->next == first->from && *ticks) return length;
-        if (leap->next % MOST_STACKS != first->from % MOST_STACKS) break;
-        leap = find(self, leap->next, first->through);
+        if (!macro || macro->to != first->to || macro->block != first->block) break;
+        *ticks += macro->ticks, *steps += macro->steps;
+        if (macro->next == first->from && *ticks) return length;
+        if (macro->next % MOST_STACKS != first->from % MOST_STACKS) break;
+        macro = find(self, macro->next, first->through);
     }
     return 0;
 }
 
-static int leap_on(Kernel *self, Position *position) {
+/* Take macro steps for as long as they are known and fit the budgets. No stack has loose symbols. */
+static int take_macro_steps(Kernel *self, Position *position) {
     Position at = *position;
     while (at.work > 0) {
         Stack *stack = &self->stacks[at.node % MOST_STACKS];
         Stretch stretch = top_stretch(stack);
-        const Leap *leap = find(self, at.node, stretch.block);
-        if (!leap || leap->ticks > at.ticks || leap->steps > at.steps) break;
-        int64_t crossed = 1, took = leap->ticks, begun = leap->steps, ticks, steps;
-        uint32_t next = leap->next;
-        if (stretch.count > 1 && leap->to != at.node % MOST_STACKS) {
-            int64_t length = cycle(self, leap, least(stretch.count, LONGEST_CYCLE), &ticks, &steps);
+        const MacroStep *macro = find(self, at.node, stretch.block);
+        if (!macro || macro->ticks > at.ticks || macro->steps > at.steps) break;
+        int64_t crossed = 1, took = macro->ticks, begun = macro->steps, ticks, steps;
+        uint32_t next = macro->next;
+        if (stretch.count > 1 && macro->to != at.node % MOST_STACKS) {
+            int64_t length = cycle(self, macro, least(stretch.count, LONGEST_CYCLE), &ticks, &steps);
             int64_t rounds = length ? least(stretch.count / length, at.ticks / ticks) : 0;
             if (rounds && steps) rounds = least(rounds, at.steps / steps);
             if (rounds) crossed = rounds * length, took = rounds * ticks, begun = rounds * steps, next = at.node;
             at.work -= length;
         }
         drop(stack, crossed);
-        if (!push(&self->stacks[leap->to], leap->block, crossed)) return 0;
-        at = (Position){next, at.ticks - took, at.steps - begun, at.work - LEAP_WORK};
+        if (!push(&self->stacks[macro->to], macro->block, crossed)) return 0;
+        at = (Position){next, at.ticks - took, at.steps - begun, at.work - MACRO_WORK};
     }
     *position = at;
     return 1;
@@ -162,6 +165,7 @@ static inline const Edge *take(const Kernel *self, Stack *stack, const Edge *edg
     return edge;
 }
 
+/* Follow plain edges until the work is used up, a block must be opened, or the next edge is `blocked`. */
 static int follow(Kernel *self, const Edge *edges, const int32_t *pushes, Position *position, int *blocked) {
     Position at = *position;
     for (const Edge *edge; at.work > 0; at.work--) {
@@ -186,6 +190,7 @@ static int follow(Kernel *self, const Edge *edges, const int32_t *pushes, Positi
     return 1;
 }
 
+/* Alternate between plain edges and macro steps, and remember each new macro step as it ends. */
 static int run(Kernel *self, const Edge *edges, const int32_t *pushes, Position *at) {
     Position opened_at = *at;
     uint64_t opened = EMPTY;
@@ -204,10 +209,10 @@ static int run(Kernel *self, const Edge *edges, const int32_t *pushes, Position 
                 if (!pack(self, &self->stacks[each])) return 0;
             int64_t ticks = opened_at.ticks - at->ticks, steps = opened_at.steps - at->steps;
             if (was_aligned && loose == (size_t)self->width && ticks <= INT32_MAX && steps <= INT32_MAX)
-                *slot(self, opened_at.node, opened) = (Leap){
+                *slot(self, opened_at.node, opened) = (MacroStep){
                     opened, top_stretch(&self->stacks[filled]).block,
                     opened_at.node, at->node, (uint32_t)ticks, (uint32_t)steps, self->width, filled};
-            if (!leap_on(self, at)) return 0;
+            if (!take_macro_steps(self, at)) return 0;
         }
         opened = open_block(self, &self->stacks[at->node % MOST_STACKS]);
         opened_at = *at;
@@ -218,6 +223,7 @@ static int run(Kernel *self, const Edge *edges, const int32_t *pushes, Position 
 /* What `watch` knows of one stack: its first height, and which of its first symbols have been popped. */
 typedef struct { size_t height; Stack read; int bottomed; } Watched;
 
+/* Whether each stack has on top again all that has been read of it, so that the same edges must follow. */
 static int are_restored(const Kernel *self, const Watched *watched) {
     for (int each = 0; each < self->count; each++) {
         size_t now = loose_count(&self->stacks[each]);
@@ -251,6 +257,7 @@ static int watch(Kernel *self, const Edge *edges, const int32_t *pushes, Positio
     return fine;
 }
 
+/* How deep a stack is, without the symbols at its bottom that are numbered `ignored` or less. */
 static uint64_t height(const Kernel *self, const Stack *stack, int ignored) {
     uint64_t rest = stack->blocks * self->width + loose_count(stack);
     for (size_t each = 0; each < stack->used; each++) {
@@ -264,7 +271,7 @@ static uint64_t height(const Kernel *self, const Stack *stack, int ignored) {
 }
 
 /* Write a stack's first `depth` symbols, from `out` on in steps of `stride`. It may have fewer. */
-static void spell(const Kernel *self, const Stack *stack, uint16_t *out, size_t depth, Py_ssize_t stride) {
+static void copy_top(const Kernel *self, const Stack *stack, uint16_t *out, size_t depth, Py_ssize_t stride) {
     size_t done = 0;
     for (const uint16_t *symbol = stack->top; done < depth && symbol > stack->loose; done++)
         out[(Py_ssize_t)done * stride] = *--symbol;
@@ -274,18 +281,19 @@ static void spell(const Kernel *self, const Stack *stack, uint16_t *out, size_t 
                 out[(Py_ssize_t)done * stride] = symbol_of(self, stack->stretches[each].block, within);
 }
 
+/* Cut the stacks into blocks of another width, or for 0 into none. */
 static int recut(Kernel *self, int width) {
     for (Stack *stack = self->stacks; stack < self->stacks + self->count; stack++) {
         Stack plain = {0};
         size_t depth = height(self, stack, EMPTY);
         if (!make_room(&plain, depth)) return 0;
-        if (depth) spell(self, stack, plain.loose + depth - 1, depth, -1);
+        if (depth) copy_top(self, stack, plain.loose + depth - 1, depth, -1);
         plain.top += depth;
         free(stack->loose), free(stack->stretches);
         *stack = plain;
     }
     if (!(self->width = width)) return 1;
-    if (!self->leaps && !(self->leaps = calloc(1 << LEAP_BITS, sizeof(Leap)))) return 0;
+    if (!self->macros && !(self->macros = calloc(1 << MACRO_BITS, sizeof(MacroStep)))) return 0;
     for (int each = 0; each < self->count; each++)
         if (!pack(self, &self->stacks[each])) return 0;
     return 1;
@@ -299,7 +307,7 @@ static void kernel_free(PyObject *object) {
     Kernel *self = (Kernel *)object;
     PyTypeObject *type = Py_TYPE(object);
     for (int each = 0; each < self->count; each++) free(self->stacks[each].loose), free(self->stacks[each].stretches);
-    free(self->leaps);
+    free(self->macros);
     PyObject_Free(object);
     Py_DECREF(type);
 }
@@ -375,7 +383,7 @@ static PyObject *kernel_top(PyObject *object, PyObject *arguments) {
     if (stack < 0 || stack >= self->count || depth < 0) return out_of_range();
     uint16_t *symbols = calloc((size_t)depth + 1, sizeof *symbols);
     if (!symbols) return PyErr_NoMemory();
-    spell(self, &self->stacks[stack], symbols, depth, 1);
+    copy_top(self, &self->stacks[stack], symbols, depth, 1);
     PyObject *text = PyUnicode_DecodeUTF16((char *)symbols, depth * sizeof *symbols, NULL, NULL);
     free(symbols);
     return text;

@@ -1,1 +1,1 @@
-from tmnn.kernel.twin import Kernel as Kernel
+from tmnn.kernel.pure_python import Kernel as Kernel

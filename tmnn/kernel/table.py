@@ -2,10 +2,10 @@
 
 The kernel does one thing: it pops a symbol off the stack that its node names, and follows the edge for that
 symbol, which pushes fixed symbols and leads to another node. So a transition that needs several symbols
-takes several edges, and the nodes between them remember what has been popped. That is the *hand*.
+takes several edges, and the nodes between them remember what has been popped. That is the *buffer*.
 
 A head that moves left copies a symbol that it has not read. Looking at that symbol at once would square the
-number of edges. So the move is *owed* until the next transition, which has to look there anyway. A step of a
+number of edges. So the move is *deferred* to the next transition, which has to look there anyway. A step of a
 one-tape machine is then a single edge.
 
 Edges are made when a run first needs them, and all runs of the automaton share them.
@@ -27,18 +27,22 @@ UNKNOWN = -1
 _MOST_EDGES = 4_000_000
 _MOST_NODES = 200_000
 
-Hand = tuple[tuple[int, ...], ...]
+Buffer = tuple[tuple[int, ...], ...]
 
 
-class Holding(NamedTuple):
-    """What a node stands for. The top of each stack in `owed` already belongs on top of its partner."""
+class NodeState(NamedTuple):
+    """What a node stands for: a state of the automaton, and how its stacks differ from the kernel's.
+
+    `buffer` has, for each stack, the symbols that were popped only to be looked at, top first. The top of
+    each stack in `deferred` already belongs on top of the other stack of its tape.
+    """
 
     state: Any
-    hand: Hand
-    owed: frozenset[int]
+    buffer: Buffer
+    deferred: frozenset[int]
 
 
-class _NeededError(Exception):
+class _PopNeededError(Exception):
     """The automaton needs a symbol that is still on this stack."""
 
     def __init__(self, stack: int) -> None:
@@ -46,116 +50,129 @@ class _NeededError(Exception):
 
 
 class EdgeTable:
-    """A node has `ways` edges, one for each symbol and one for EMPTY. `holdings` says what it means."""
+    """A node has `ways` edges, one for each symbol and one for EMPTY. `node_states` says what it is."""
 
     def __init__(self, decide: Decide, stacks: int, symbols: int) -> None:
         self.ways = symbols + 1
-        self._decide, self._empty_hand = decide, ((),) * stacks
+        self._decide, self._empty_buffer = decide, ((),) * stacks
         self.edges, self.pushes = array("i"), array("i")
-        self.holdings: dict[int, Holding] = {}
-        self._nodes: dict[Holding, int] = {}
+        self.node_states: dict[int, NodeState] = {}
+        self._nodes: dict[NodeState, int] = {}
 
     @property
     def is_full(self) -> bool:
         return len(self.edges) > EDGE_SIZE * _MOST_EDGES or len(self._nodes) > _MOST_NODES
 
     def emptied(self) -> "EdgeTable":
-        return EdgeTable(self._decide, len(self._empty_hand), self.ways - 1)
+        """A new table for the same automaton, with no edges yet."""
+        return EdgeTable(self._decide, len(self._empty_buffer), self.ways - 1)
 
     def start(self, state: Any) -> int:
-        return self._node(Holding(state, self._empty_hand, frozenset()))
+        """The node from which a run in this state begins."""
+        return self._node(NodeState(state, self._empty_buffer, frozenset()))
 
     def has_edge(self, node: int, symbol: int) -> bool:
         return self.edges[EDGE_SIZE * (node // MOST_STACKS + symbol)] != UNKNOWN
 
     def add_edge(self, node: int, symbol: int) -> bool:
         """Work out an edge, or return False because the automaton stops there."""
-        holding = _after_popping(self.holdings[node], node % MOST_STACKS, symbol)
-        looked = [0] * len(holding.hand)
+        current = _after_popping(self.node_states[node], node % MOST_STACKS, symbol)
+        looked = [0] * len(current.buffer)
         try:
-            if (transition := self._attempt(holding, looked)) is None:
+            if (transition := self._try_transition(current, looked)) is None:
                 return False
-            holding, ticks, steps = _after(transition, holding.hand), transition.ticks, transition.steps
+            current, ticks, steps = (
+                _after_transition(transition, current.buffer),
+                transition.ticks,
+                transition.steps,
+            )
             looked = [0] * len(looked)
-        except _NeededError:
+        except _PopNeededError:
             ticks = steps = 0
         # The next node keeps the symbols that its state has looked at. The others go back on their stacks.
         first_push = len(self.pushes)
-        for stack, (symbols, kept) in enumerate(zip(holding.hand, looked, strict=True)):
+        for stack, (symbols, kept) in enumerate(zip(current.buffer, looked, strict=True)):
             self.pushes.extend(MOST_STACKS * symbol + stack for symbol in reversed(symbols[kept:]))
-        hand = tuple([symbols[:kept] for symbols, kept in zip(holding.hand, looked, strict=True)])
-        edge = [self._node(holding._replace(hand=hand)), ticks, steps, first_push, len(self.pushes)]
+        buffer = tuple([symbols[:kept] for symbols, kept in zip(current.buffer, looked, strict=True)])
+        edge = [self._node(current._replace(buffer=buffer)), ticks, steps, first_push, len(self.pushes)]
         at = EDGE_SIZE * (node // MOST_STACKS + symbol)
         self.edges[at : at + EDGE_SIZE] = array("i", edge)
         return True
 
-    def _node(self, holding: Holding) -> int:
-        if holding not in self._nodes:
+    def _node(self, current: NodeState) -> int:
+        """The number of this node. A new one pops the stack that its transition needs next."""
+        if current not in self._nodes:
             try:
-                self._attempt(holding, [0] * len(holding.hand))
+                self._try_transition(current, [0] * len(current.buffer))
                 stack = 1  # Every node pops something. This one will put it back.
-            except _NeededError as needed:
+            except _PopNeededError as needed:
                 stack = needed.stack
-            node = self._nodes[holding] = len(self.edges) // EDGE_SIZE * MOST_STACKS + stack
-            self.holdings[node] = holding
+            node = self._nodes[current] = len(self.edges) // EDGE_SIZE * MOST_STACKS + stack
+            self.node_states[node] = current
             self.edges += array("i", [UNKNOWN]) * (EDGE_SIZE * self.ways)
-        return self._nodes[holding]
+        return self._nodes[current]
 
-    def _attempt(self, holding: Holding, looked: list[int]) -> Transition | None:
-        """The transition, if the hand has all that it needs. `looked` gets how deep it saw in each stack."""
-        state, hand, owed = holding
+    def _try_transition(self, current: NodeState, looked: list[int]) -> Transition | None:
+        """The transition, if the buffer has all that it needs. Otherwise this raises `_PopNeededError`.
+
+        `looked` is updated with how deep the automaton saw into each stack.
+        """
+        state, buffer, deferred = current
 
         def look(place: Place) -> int:
             stack, depth = place
-            for source in owed & {stack, partner(stack)}:  # A move on this tape must be made first.
-                raise _NeededError(source)
+            for source in deferred & {stack, partner(stack)}:  # A move on this tape must be made first.
+                raise _PopNeededError(source)
             looked[stack] = max(looked[stack], depth + 1)
-            if depth >= len(hand[stack]):
-                raise _NeededError(stack)
-            return hand[stack][depth]
+            if depth >= len(buffer[stack]):
+                raise _PopNeededError(stack)
+            return buffer[stack][depth]
 
         if (transition := self._decide(state, look)) is None:
             return None
-        if owed:
-            raise _NeededError(min(owed))
-        # What the transition pops or copies must be in the hand too, unless it can be owed.
-        can_wait = _unread_moves(transition.rewrites, hand)
+        if deferred:
+            raise _PopNeededError(min(deferred))
+        # What the transition pops or copies must be in the buffer too, unless it can be deferred.
+        deferrable = _deferrable_moves(transition.rewrites, buffer)
         for stack, (pops, pushes) in enumerate(transition.rewrites):
             for item in (*pushes, Place(stack, pops - 1)):
-                if isinstance(item, Place) and item.depth >= 0 and item.stack not in can_wait:
+                if isinstance(item, Place) and item.depth >= 0 and item.stack not in deferrable:
                     look(item)
         return transition
 
 
-def _unread_moves(rewrites: tuple[Rewrite, ...], hand: Hand) -> frozenset[int]:
-    """The stacks whose top, which is not in the hand, does nothing but move to the top of their partner."""
+def _deferrable_moves(rewrites: tuple[Rewrite, ...], buffer: Buffer) -> frozenset[int]:
+    """The stacks whose top, which is not in the buffer, does nothing but move to the top of their partner."""
     copied = [item.stack for _, pushes in rewrites for item in pushes if isinstance(item, Place)]
     return frozenset(
         stack
         for stack in copied
-        if not hand[stack]
+        if not buffer[stack]
         and copied.count(stack) == 1
         and rewrites[stack] == Rewrite(pops=1)
         and rewrites[partner(stack)].pushes[:1] == (Place(stack, 0),)
     )
 
 
-def _after_popping(holding: Holding, stack: int, symbol: int) -> Holding:
-    state, hand, owed = holding
-    if stack in owed:
-        target, symbols = partner(stack), (symbol or BLANK, *hand[partner(stack)])
+def _after_popping(current: NodeState, stack: int, symbol: int) -> NodeState:
+    """Put a popped symbol in its stack's buffer, or, if its move was deferred, on top of the partner's."""
+    state, buffer, deferred = current
+    if stack in deferred:
+        target, symbols = partner(stack), (symbol or BLANK, *buffer[partner(stack)])
     else:
-        target, symbols = stack, (*hand[stack], symbol)
-    return Holding(state, (*hand[:target], symbols, *hand[target + 1 :]), owed - {stack})
+        target, symbols = stack, (*buffer[stack], symbol)
+    return NodeState(state, (*buffer[:target], symbols, *buffer[target + 1 :]), deferred - {stack})
 
 
-def _after(transition: Transition, hand: Hand) -> Holding:
+def _after_transition(transition: Transition, buffer: Buffer) -> NodeState:
+    """Apply a transition to the buffer, which has all that it pops or copies, but for deferred moves."""
+
     def symbol(item: SymbolOrPlace) -> int:
-        return hand[item.stack][item.depth] or BLANK if isinstance(item, Place) else item
+        return buffer[item.stack][item.depth] or BLANK if isinstance(item, Place) else item
 
-    owed = _unread_moves(transition.rewrites, hand)
+    deferred = _deferrable_moves(transition.rewrites, buffer)
     rewritten = [
-        (*map(symbol, pushes[partner(stack) in owed :]), *hand[stack][pops:])
+        (*map(symbol, pushes[partner(stack) in deferred :]), *buffer[stack][pops:])
         for stack, (pops, pushes) in enumerate(transition.rewrites)
     ]
-    return Holding(transition.next, tuple(rewritten), owed)
+    return NodeState(transition.next, tuple(rewritten), deferred)

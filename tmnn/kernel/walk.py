@@ -4,7 +4,7 @@ The kernel returns whenever it meets an edge that it does not know, or has used 
 the table make that edge, or tries another width of block, and calls it again.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from enum import Enum, auto
 from typing import Any
 
@@ -12,7 +12,6 @@ from tmnn import limits
 from tmnn.kernel import chosen_kernel
 from tmnn.kernel.table import MOST_STACKS, EdgeTable
 from tmnn.kernel.transitions import BLANK, EMPTY
-from tmnn.kernel.widths import schedule
 from tmnn.levels.tapes import partner
 
 # Counts of any size are handed to the kernel in parts that fit its integers.
@@ -23,62 +22,75 @@ _MOST_EDGES_FOR_A_CYCLE = 256
 # period, and a third for finding its edges.
 _PERIODS_WATCHED = 3
 
+# The widths of block that are tried. With 0, the kernel follows plain edges.
+_WIDTHS = (0, 2, 3, 4, 5, 6, 7, 8, 12, 18)
+_BITS_IN_A_BLOCK = 64
+# The work that each width gets in the first round of trials, counted in edges.
+_FIRST_TRIAL = 2**12
+# After a round, the best width gets this many times a trial's work.
+_TRIALS_FOR_THE_BEST = 128
+# Each round's trials are this many times as long as the last, since wide blocks learn slowly.
+_GROWTH = 4
+
 
 class Pause(Enum):
     """Why `advance` returned."""
 
     STOPPED = auto()  # The automaton has no transition here.
     OVER_BUDGET = auto()  # The next transition would take too many ticks or steps.
-    BREATHER = auto()  # It has worked for a while, and the caller may want to report progress.
+    TO_REPORT = auto()  # It has worked for a while. The caller may report progress, and then call again.
+    BREATHER = TO_REPORT  # FORWARD
 
 
 class Walk:
-    """Stacks come and go as strings of symbols' numbers, top first."""
+    """A run from a state and some stacks. Those are given as strings of symbols' numbers, top first."""
 
     def __init__(self, table: EdgeTable, state: Any, stacks: Sequence[str]) -> None:
-        self._count = len(stacks)
+        self._stack_count = len(stacks)
         self._start(table, state, stacks)
 
     def _start(self, table: EdgeTable, state: Any, stacks: Sequence[str]) -> None:
+        """Load a new kernel. This is done again when the table is full, and is replaced by an empty one."""
         bits, numbers = (table.ways - 1).bit_length(), range(len(stacks))
         self._table, self._node = table, table.start(state)
         self._kernel = kernel = chosen_kernel()(list(stacks), bits)
         # Not a method, since the schedule would then keep the walk and its stacks alive in a cycle.
         self._cells: Callable[[], int] = lambda: sum(kernel.height(stack, EMPTY) for stack in numbers)
-        self._schedule = schedule(bits, self._cells)
-        self._width, self._work = next(self._schedule)
-        self._ticks_in_this_turn = 0
+        self._schedule = _width_schedule(bits, self._cells)
+        self._width, self._work_at_this_width = next(self._schedule)
+        self._ticks_at_this_width = 0
 
     @property
     def state(self) -> Any:
-        return self._table.holdings[self._node].state
+        return self._table.node_states[self._node].state
 
     def advance(self, ticks: int, steps: int) -> tuple[int, int, Pause]:
-        """Take transitions within both budgets. Return the ticks and the steps that they took."""
+        """Take transitions within both budgets. Return their ticks and steps, and why it paused."""
         took = begun = 0
-        # The work that may still be done before the caller gets a breather.
-        breath = self._kernel.WORK_IN_A_CALL
-        while breath > 0 or not took:
-            table, work = self._table, min(self._work, self._kernel.WORK_IN_A_CALL)
+        # The work that may still be done before the caller gets its chance to report progress.
+        until_pause = self._kernel.WORK_IN_A_CALL
+        while until_pause > 0 or not took:
+            table, work = self._table, min(self._work_at_this_width, self._kernel.WORK_IN_A_CALL)
             given = min(ticks - took, _LARGEST_BUDGET), min(steps - begun, _LARGEST_BUDGET)
             self._node, *left, spare = self._kernel.run(table.edges, table.pushes, self._node, *given, work)
             took, begun = took + given[0] - left[0], begun + given[1] - left[1]
-            self._ticks_in_this_turn += given[0] - left[0]
-            self._work -= work - spare
-            breath -= work - spare
+            self._ticks_at_this_width += given[0] - left[0]
+            self._work_at_this_width -= work - spare
+            until_pause -= work - spare
+            # The kernel has run out of work, or cannot afford the next edge, or does not know that edge.
             if spare <= 0:
                 limits.TAPE_CELLS.enforce(self._cells())
-                self._take_turns()
+                self._change_width_if_due()
             elif table.has_edge(self._node, symbol := ord(self._kernel.top(self._node % MOST_STACKS, 1))):
                 if given[0] == left[0]:  # Otherwise it may only have used up this part of a budget.
                     return took, begun, Pause.OVER_BUDGET
             elif table.is_full:
-                self._start(table.emptied(), self.state, [self.top(s) for s in range(self._count)])
+                self._start(table.emptied(), self.state, [self.top(s) for s in range(self._stack_count)])
             elif table.add_edge(self._node, symbol):
-                breath -= self._kernel.WORK_IN_A_CALL // 64
+                until_pause -= self._kernel.WORK_IN_A_CALL // 64
             else:
                 return took, begun, Pause.STOPPED
-        return took, begun, Pause.BREATHER
+        return took, begun, Pause.TO_REPORT
 
     def cycles(self, period: int) -> bool:
         """Whether the walk is seen to repeat itself for ever, with a period of at most so many ticks.
@@ -101,13 +113,13 @@ class Walk:
                 break
         return False
 
-    def _take_turns(self) -> None:
+    def _change_width_if_due(self) -> None:
         """Once a width has had its share of work, change to the next that the schedule gives."""
-        if self._work <= 0:
-            width, self._work = self._schedule.send(self._ticks_in_this_turn)
-            self._ticks_in_this_turn = 0
-            # Leaps need a head to have the tape to itself, so several tapes stay with plain edges.
-            if width != self._width and self._count == 2:
+        if self._work_at_this_width <= 0:
+            width, self._work_at_this_width = self._schedule.send(self._ticks_at_this_width)
+            self._ticks_at_this_width = 0
+            # Macro steps are for a single tape, so several tapes stay with plain edges.
+            if width != self._width and self._stack_count == 2:
                 self._kernel.recut(width)
                 self._width = width
 
@@ -126,9 +138,33 @@ class Walk:
         return len(above.rstrip(chr(EMPTY) + chr(ignored)))
 
     def _above(self, stack: int) -> tuple[str, int]:
-        """The symbols that belong on top of the kernel's stack, and how many of its own no longer do."""
-        _, hand, owed = self._table.holdings[self._node]
-        above = "".join(map(chr, hand[stack]))
-        if partner(stack) in owed:
+        """How a stack differs from the kernel's: the symbols to add on top, and how many to remove first.
+
+        The node may have buffered symbols that were popped, and may have deferred a move of the head.
+        """
+        _, buffer, deferred = self._table.node_states[self._node]
+        above = "".join(map(chr, buffer[stack]))
+        if partner(stack) in deferred:
             above = chr(ord(self._kernel.top(partner(stack), 1)) or BLANK) + above
-        return above, stack in owed
+        return above, stack in deferred
+
+
+def _width_schedule(bits: int, cells: Callable[[], int]) -> Generator[tuple[int, int], int, None]:
+    """Yield a width of block and how much work to do with it. The caller sends back the ticks that this made.
+
+    The width changes the speed, never the result. It must fit the pattern that repeats on the tape, so now
+    and then each width gets a short trial, and the best runs for much longer. Work is counted and not timed,
+    so that a run takes the same course every time. `bits` is a symbol's size, and `cells` the tape's.
+    """
+    best, trial = 0, _FIRST_TRIAL
+    yield best, 4 * trial
+    while True:
+        # Cutting the stacks afresh visits every cell, so trials wait until they would repay that.
+        if trial >= cells():
+            ticks = {}
+            for width in _WIDTHS:
+                if width * bits <= _BITS_IN_A_BLOCK and cells() <= 16 * trial:
+                    ticks[width] = yield width, trial
+            best = max(ticks, key=ticks.__getitem__)
+        yield best, _TRIALS_FOR_THE_BEST * trial
+        trial *= _GROWTH

@@ -21,6 +21,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from tmnn.kernel.transitions import BLANK, EMPTY, Place
+from tmnn.levels.wiring import Wiring
 
 # The symbols that a place may hold.
 Domain = frozenset[int]
@@ -89,6 +90,7 @@ class Forms:
         self.moved = cache(self._move)
 
     def make(self, constant: int, tables: Mapping[Place, Sequence[int]], tails: Tails = ()) -> Form:
+        """The form that is this sum. Each table's entry for BLANK is moved into the constant."""
         lookups = []
         for place, values in sorted(tables.items()):
             constant += (at_blank := values[BLANK])
@@ -108,6 +110,7 @@ class Forms:
         return Variation(lookups, tails, low, high, frozenset([lookup.place for lookup in lookups]))
 
     def _sum(self, weights: tuple[int, ...], variations: tuple[Variation, ...]) -> Variation:
+        """The weighted sum of these variations."""
         # The bits that spell a symbol mostly share a weight, so they are added up before they are multiplied.
         alike: dict[tuple[Place, int], list[tuple[int, ...]]] = defaultdict(list)
         tails: dict[int, int] = defaultdict(int)
@@ -130,10 +133,12 @@ class Forms:
         return self.make(0, tables, [(stack, quotient(f, divisor)) for stack, f in variation.tails])[1]
 
     def is_open(self, form: Form) -> bool:
+        """Whether the form can leave the range from 0 to 1, so that σ has still to be applied to it."""
         constant, variation = form
         return constant + variation.low < 0 or constant + variation.high > self.unit
 
     def require_closed(self, form: Form) -> None:
+        """If the form is open, ask to know more of a place that it depends on."""
         if self.is_open(form):
             raise self.split_for(form)
 
@@ -146,7 +151,7 @@ class Forms:
         form = constant, variation
         if not (self.is_open(form) and variation.lookups):
             return form
-        if simpler := self._clip_around_emptiness(constant, variation):
+        if simpler := self._clip_popped_stack(constant, variation):
             return simpler
         lookup, outcomes = self._outcomes(form)
         deeper = (place.stack == lookup.place.stack and place >= lookup.place for place in variation.places)
@@ -156,11 +161,11 @@ class Forms:
         known = [outcome for outcome in outcomes if isinstance(outcome, int)]
         return self.make(0, {lookup.place: known}) if len(known) == len(outcomes) else form
 
-    def _clip_around_emptiness(self, constant: int, variation: Variation) -> Form | None:
-        """Popping an empty stack gives a negative number, which σ turns into the 0 that belongs there.
+    def _clip_popped_stack(self, constant: int, variation: Variation) -> Form | None:
+        """σ of a form whose first table only says whether its stack is empty, or None if that does not help.
 
-        So a form often has a table that only tells EMPTY from the rest, above other places of the same stack.
-        Those are then EMPTY too, and that single case can be checked by itself.
+        Popping an empty stack gives a negative number, which σ turns into 0. So the form is clipped without
+        that table, and the result is used if it is also right in the one case that every place is EMPTY.
         """
         first, *deeper = variation.lookups
         stacks = {place.stack for place in variation.places}.union(dict(variation.tails))
@@ -204,6 +209,7 @@ class Forms:
         return constant + shift, variation
 
     def _narrow(self, variation: Variation, place: Place, domain: Domain) -> Form:
+        """The part of `narrowed` that is cached. The form's constant is to be added to the result's."""
         tables: dict[Place, Sequence[int]] = {lookup.place: lookup.values for lookup in variation.lookups}
         values, usual = tables[place], tables[place][max(domain)]
         tables[place] = [value if symbol in domain else usual for symbol, value in enumerate(values)]
@@ -230,7 +236,53 @@ class Forms:
         return min(max(constant, 0), self.unit)
 
 
+# The neurons that are not constant, and their variations.
+_Varying = tuple[tuple[int, Variation], ...]
+
+
+class FormTicker:
+    """A tick is split in two, the forms' constants and their variations.
+
+    Over a large alphabet the variations are most of the work, but they are the same from one rule to the
+    next. So what they add to each neuron's input is remembered.
+    """
+
+    def __init__(self, wiring: Wiring, forms: Forms) -> None:
+        self._wiring, self._forms = wiring, forms
+        self._inputs: dict[_Varying, dict[int, Variation]] = {}
+        self._activation = cache(self._activate)
+
+    def tick(self, x: FormVector) -> FormVector:
+        """The activations a tick after `x`, none of whose forms may be open."""
+        wiring, unit = self._wiring, self._forms.unit
+        awake = wiring.awake(x)
+        totals = wiring.inputs({source: form[0] for source, form in x.items() if form[0]}, awake, unit)
+
+        varying = {source: variation for source, (_, variation) in x.items() if variation is not FIXED}
+        inputs = self._inputs.setdefault(tuple(varying.items()), {})
+        for neuron in awake.difference(inputs):
+            row = wiring.rows[neuron]
+            sources = sorted(row.keys() & varying.keys())
+            weights = tuple(map(row.__getitem__, sources))
+            inputs[neuron] = self._forms.sum(weights, tuple(map(varying.__getitem__, sources)))
+            self._forms.numbers += 1
+
+        following = {}
+        for neuron, total in totals.items():
+            if total + inputs[neuron].high > 0 and (form := self._activation(total, inputs[neuron])) != ZERO:
+                following[neuron] = form
+        return following
+
+    def _activate(self, total: int, variation: Variation) -> Form:
+        """σ of a neuron's input, whose constant and variation are both multiplied by the weights' scale."""
+        forms, scale = self._forms, self._wiring.scale
+        if total + variation.low >= scale * forms.unit:
+            return forms.one
+        return forms.clip(quotient(total, scale), forms.divided(variation, scale))
+
+
 def quotient(number: int, divisor: int) -> int:
+    """Divide exactly. The unit is fine enough for any stack automaton, so a remainder is a fault."""
     whole, remainder = divmod(number, divisor)
     if remainder:
         raise LiftingError("a neuron's value gets ever finer, as it does when a weight leaks")

@@ -23,19 +23,19 @@ from tmnn.kernel.transitions import BLANK, EMPTY, Look, Place, Transition
 from tmnn.levels.interface import Halt, Rational
 from tmnn.levels.ports import Memory
 from tmnn.levels.wiring import Wiring
+from tmnn.lifting.contents import Reads, codec_for
 from tmnn.lifting.forms import (
     FIXED,
     ZERO,
     Domain,
     Form,
+    FormTicker,
     FormVector,
     LiftingError,
     SplitError,
     quotient,
 )
-from tmnn.lifting.items import Reads, speller_for
-from tmnn.lifting.patterns import SPELLED_OUT, Midway, Pattern, Patterns, Seat
-from tmnn.lifting.ticking import FormTicker
+from tmnn.lifting.patterns import SPELLED_OUT, PartialStep, Pattern, Patterns, Seat
 
 # A transition may push this many symbols on a stack.
 _MOST_PUSHES = 4
@@ -52,12 +52,12 @@ _FINEST_CONSTANT = 2**64
 
 @dataclass(eq=False)
 class Fork:
-    """The symbols of one kind at `place` share a branch, which goes on from `midway`.
+    """The symbols of one kind at `place` share a branch, which goes on from the `partial` step.
 
     `marks` says whether a step began at the transition's first tick, and is None until that is known.
     """
 
-    midway: Midway
+    partial: PartialStep
     marks: bool | None
     place: Place
     kinds: Sequence[Hashable]
@@ -78,10 +78,10 @@ class Lifter:
         constants = [value.denominator for value in net.initial if value.denominator <= _FINEST_CONSTANT]
         # The unit is fine enough for the deepest symbol, for dividing by the weights' scale, and for x(0).
         unit = net.encoding.shrink.denominator**deepest * wiring.scale**2 * lcm(*set(constants))
-        self._speller = speller_for(net, unit, deepest)
-        self.forms, self.numbering = self._speller.forms, self._speller.numbering
+        self._codec = codec_for(net, unit, deepest)
+        self.forms, self.numbering = self._codec.forms, self._codec.numbering
         self._ticker = FormTicker(wiring, self.forms)
-        self.patterns = Patterns(wiring, self.forms, self._speller)
+        self.patterns = Patterns(wiring, self.forms, self._codec)
         self._anything = frozenset(range(len(self.numbering.symbols))) - ({BLANK} if net.bits else set())
         self._roots: dict[Pattern, DecisionTree] = {}
         self.loading = self._lift_loading()
@@ -109,7 +109,7 @@ class Lifter:
             self.patterns.learn_from(outcome.next)
         return outcome
 
-    def _loaded(self) -> Midway:
+    def _loaded(self) -> PartialStep:
         """The activations once unknown stacks are loaded, under their padding."""
         net, forms = self.net, self.forms
         if self.obstacle or (net.pad and (net.memory or net.pad > _MOST_PUSHES)):
@@ -120,15 +120,16 @@ class Lifter:
             x = self._ticker.tick(x)
         size = net.memory.chunk if net.memory else SPELLED_OUT
         seats = [Seat(next(iter(neurons), None), 0, size) for neurons in net.stacks]
-        midway, shrink = self.patterns.opened(seats, x), net.encoding.shrink.denominator**net.pad
+        partial, shrink = self.patterns.start_from(seats, x), net.encoding.shrink.denominator**net.pad
         for stack, seat in enumerate(seats):
             if seat.neuron is not None:
-                constant, variation = midway.x[seat.neuron]
+                constant, variation = partial.x[seat.neuron]
                 padding = int(net.encoding.value(net.encoding.blank * net.pad, stack) * forms.unit)
-                midway.x[seat.neuron] = padding + constant // shrink, forms.divided(variation, shrink)
-        return midway
+                partial.x[seat.neuron] = padding + constant // shrink, forms.divided(variation, shrink)
+        return partial
 
     def constants(self, values: Mapping[int, Rational]) -> FormVector:
+        """These activations as forms, which depend on no stack."""
         for neuron, value in values.items():
             if not 0 <= value <= 1:
                 raise LiftingError(f"the neuron {quoted(self.net.names[neuron])} starts outside 0 to 1")
@@ -143,18 +144,20 @@ class Lifter:
         return tree if isinstance(tree, Transition) else None
 
     def root(self, pattern: Pattern) -> DecisionTree:
+        """What follows from a pattern, as far as that is known before any symbol is."""
         if pattern not in self._roots:
-            midway = self.patterns.opened(pattern.seats, pattern.forms)
-            self._roots[pattern] = self._follow(midway, marks=None)
+            partial = self.patterns.start_from(pattern.seats, pattern.forms)
+            self._roots[pattern] = self._follow(partial, marks=None)
         return self._roots[pattern]
 
     def branch(self, fork: Fork, symbol: int) -> DecisionTree:
+        """What follows if the fork's place holds this symbol. It is lifted when it is first asked for."""
         kind = fork.kinds[symbol]
         if kind not in fork.branches:
-            possible = fork.midway.reads.get(fork.place, self._anything)
+            possible = fork.partial.reads.get(fork.place, self._anything)
             domain = frozenset([other for other in possible if fork.kinds[other] == kind])
-            midway = self._narrowed(fork.midway, fork.place, domain)
-            fork.branches[kind] = self._follow(midway, fork.marks)
+            partial = self._narrowed(fork.partial, fork.place, domain)
+            fork.branches[kind] = self._follow(partial, fork.marks)
         return fork.branches[kind]
 
     def leaves(self, start: DecisionTree, reads: Reads) -> Iterator[tuple[Reads, Leaf]]:
@@ -171,7 +174,7 @@ class Lifter:
             narrower = {**reads, start.place: frozenset(symbols)}
             yield from self.leaves(self.branch(start, symbols[0]), narrower)
 
-    def _narrowed(self, midway: Midway, place: Place, domain: Domain) -> Midway:
+    def _narrowed(self, partial: PartialStep, place: Place, domain: Domain) -> PartialStep:
         """The same tick, given that a place holds one of these symbols."""
         forms, ends = self.forms, domain == {EMPTY} and not self.net.memory
 
@@ -179,64 +182,67 @@ class Lifter:
             return forms.ended(form, place) if ends else forms.narrowed(form, place, domain)
 
         x = {}
-        for neuron, form in midway.x.items():
+        for neuron, form in partial.x.items():
             if ends or place in form[1].places:
                 form = forms.clip(*narrowed(form))
             if form != ZERO:
                 x[neuron] = form
-        spilled = tuple(tuple(map(narrowed, chunks)) for chunks in midway.spilled)
-        return midway._replace(x=x, spilled=spilled, reads={**midway.reads, place: domain})
+        spilled = tuple(tuple(map(narrowed, chunks)) for chunks in partial.spilled)
+        return partial._replace(x=x, spilled=spilled, reads={**partial.reads, place: domain})
 
-    def _follow(self, midway: Midway, marks: bool | None) -> DecisionTree:
-        """Tick until there is a transition, or until something must be known about a symbol."""
-        net, recent = self.net, deque[Midway](maxlen=_TICKS_LOOKED_BACK)
+    def _follow(self, partial: PartialStep, marks: bool | None) -> DecisionTree:
+        """Tick until there is a transition, or until something must be known about a symbol.
+
+        `marks` is as in a `Fork`. A failure is returned, not raised, so that the tree keeps it as a leaf.
+        """
+        net, recent = self.net, deque[PartialStep](maxlen=_TICKS_LOOKED_BACK)
         # Without marks to go by, any tick at which the stacks are whole will do.
-        patience = min(net.pace.ticks_for(1), _MOST_TICKS) if net.readout else 1
+        ticks_expected = min(net.pace.ticks_for(1), _MOST_TICKS) if net.readout else 1
         try:
             if self.forms.numbers > _MOST_NUMBERS:
                 raise LiftingError("the automaton has outgrown its limit on memory")
             if marks is None:
-                ones = self._signalling(midway.x)
+                ones = self._signals_at_one(partial.x)
                 if halt := net.halt_among(ones):
                     return halt
                 marks = net.begins_step(ones)
             while True:
-                if midway.ticks and net.memory:
-                    midway = self._exchanged(midway, net.memory)
-                signalled = midway.ticks and self.patterns.may_be_one(self.patterns.signals, midway.x)
+                if partial.ticks and net.memory:
+                    partial = self._after_memory_modules(partial, net.memory)
+                signalled = partial.ticks and self.patterns.may_be_one(self.patterns.signals, partial.x)
                 if signalled and net.bits:
                     # Learn first whether it really halts. To end here would forget what the step has read.
-                    self._signalling(midway.x)
-                if signalled or midway.ticks >= patience + _SPARE_TICKS:
-                    return self._closed(midway, marks)
-                if midway.ticks >= patience:
+                    self._signals_at_one(partial.x)
+                if signalled or partial.ticks >= ticks_expected + _SPARE_TICKS:
+                    return self._transition(partial, marks)
+                if partial.ticks >= ticks_expected:
                     with suppress(LiftingError):
-                        return self._closed(midway, marks)
-                for form in midway.x.values():
+                        return self._transition(partial, marks)
+                for form in partial.x.values():
                     if form[1] is not FIXED and self.forms.is_open(form):
                         raise self.forms.split_for(form)
-                recent.append(midway)
-                midway = midway._replace(x=self._ticker.tick(midway.x), ticks=midway.ticks + 1)
+                recent.append(partial)
+                partial = partial._replace(x=self._ticker.tick(partial.x), ticks=partial.ticks + 1)
         except SplitError as split:
             # What follows a look at a new place is often the same for many rules, as when `classic` carries a
             # symbol across. Ending the transition just before it lets them share that work.
             # A net of bits carries nothing across.
-            if midway.reads and split.place not in midway.reads and not net.bits:
+            if partial.reads and split.place not in partial.reads and not net.bits:
                 # The tick with the fewest active neurons carries the least of this rule into the pattern.
                 for earlier in sorted(recent, key=lambda each: (len(each.x), -each.ticks)):
                     with suppress(SplitError, LiftingError):
                         if earlier.ticks:
-                            return self._closed(earlier, bool(marks))
-            self.forms.numbers += 8 * len(midway.x)
-            return Fork(midway, marks, split.place, split.kinds)
+                            return self._transition(earlier, bool(marks))
+            self.forms.numbers += 8 * len(partial.x)
+            return Fork(partial, marks, split.place, split.kinds)
         except LiftingError as error:
             return error.with_traceback(None)
 
-    def _signalling(self, x: FormVector) -> list[int]:
-        """The signals that are 1 in a pattern.
+    def _signals_at_one(self, x: FormVector) -> list[int]:
+        """Those of the neurons that mark a step or a halt which are 1.
 
-        This also settles which rule fires, by a fork for each head whose symbol matters. That is, it asks for
-        whatever the signals and the other choosing neurons depend on.
+        First this settles which rule fires. If a signal, or a neuron that chooses the rule, still depends on
+        a symbol, it raises `SplitError` for that symbol's place.
         """
         patterns = self.patterns
         choosing = [
@@ -256,9 +262,12 @@ class Lifter:
             raise SplitError(place, [kinds.setdefault(row, len(kinds)) for row in zip(*tables, strict=True)])
         return [neuron for neuron in patterns.signals.intersection(x) if x[neuron] == self.forms.one]
 
-    def _exchanged(self, midway: Midway, memory: Memory) -> Midway:
-        """What the memory modules do after a tick. Doing it twice changes nothing."""
-        x, depths, spilled = dict(midway.x), list(midway.depths), list(midway.spilled)
+    def _after_memory_modules(self, partial: PartialStep, memory: Memory) -> PartialStep:
+        """Empty each push neuron into its module, and refill each pop neuron that is 0.
+
+        Doing this twice at one tick changes nothing.
+        """
+        x, depths, spilled = dict(partial.x), list(partial.depths), list(partial.spilled)
         for stack, (push, pop) in enumerate(memory.modules):
             # The module acts on whether these two are 0, so that must not depend on a symbol.
             for form in filter(None, map(x.get, (push, pop))):
@@ -269,10 +278,11 @@ class Lifter:
             if pop not in x and spilled[stack]:
                 x[pop], spilled[stack] = spilled[stack][0], spilled[stack][1:]
             elif pop not in x:
-                x[pop] = self._speller.value(stack, range(depths[stack], depths[stack] + memory.chunk))
+                x[pop] = self._codec.value(stack, range(depths[stack], depths[stack] + memory.chunk))
                 depths[stack] += memory.chunk
-        return midway._replace(x=x, depths=tuple(depths), spilled=tuple(spilled))
+        return partial._replace(x=x, depths=tuple(depths), spilled=tuple(spilled))
 
-    def _closed(self, midway: Midway, marks: bool) -> Transition:
-        rewrites, pattern = self.patterns.close(midway)
-        return Transition(rewrites, pattern, midway.ticks, int(marks))
+    def _transition(self, partial: PartialStep, marks: bool) -> Transition:
+        """The transition that ends at this tick. `marks` says whether it began a step of the machine."""
+        rewrites, pattern = self.patterns.close(partial)
+        return Transition(rewrites, pattern, partial.ticks, int(marks))

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from tmnn.kernel.transitions import BLANK, EMPTY, Place, Rewrite, SymbolOrPlace
 from tmnn.levels.wiring import Wiring
+from tmnn.lifting.contents import Content, Reads, StackCodec
 from tmnn.lifting.forms import (
     FIXED,
     ZERO,
@@ -22,7 +23,6 @@ from tmnn.lifting.forms import (
     SplitError,
     quotient,
 )
-from tmnn.lifting.items import Reads, Speller, Spelling
 
 # So many places of a stack have tables. A compiled net looks at the top, and at what a pop uncovers.
 SPELLED_OUT = 3
@@ -34,10 +34,11 @@ _Mirror = tuple[list[int], Form]
 
 
 class Seat(NamedTuple):
-    """Where a pattern has a stack.
+    """Which neuron holds a stack's value in a pattern, and which of its symbols that value covers.
 
-    If `held` is 1, the top symbol is only in other neurons. The value of what lies below is in `neuron`, and
-    with no neuron there is nothing below. With memory modules, the neuron has only the next `size` symbols.
+    If `held` is 1, the top symbol is only in other neurons, and `neuron` has the value of what lies below it.
+    With no neuron there is nothing below. The next `size` symbols have tables of their own. With memory
+    modules they are all that the neuron has.
     """
 
     neuron: int | None
@@ -58,8 +59,8 @@ class Pattern:
     signals: FormVector
 
 
-class Midway(NamedTuple):
-    """Some ticks after a pattern.
+class PartialStep(NamedTuple):
+    """A transition in the making: the activations `x`, so many `ticks` after a pattern, given the `reads`.
 
     `depths` says down to where each stack has been spelled out, and the stacks in `ended` had nothing below
     that. `spilled` has, for each memory module, the chunks that it has taken since, newest first.
@@ -80,8 +81,8 @@ class Patterns:
     that are held apart from their stacks as a step begins. `learn_from` explains `mirroring`.
     """
 
-    def __init__(self, wiring: Wiring, forms: Forms, speller: Speller) -> None:
-        self._wiring, self._net, self._forms, self._speller = wiring, wiring.net, forms, speller
+    def __init__(self, wiring: Wiring, forms: Forms, codec: StackCodec) -> None:
+        self._wiring, self._net, self._forms, self._codec = wiring, wiring.net, forms, codec
         net = wiring.net
         self.marks = frozenset(net.readout.states if net.readout else ())
         self.signals = self.marks.union(halt.neuron for halt in net.halts)
@@ -93,11 +94,11 @@ class Patterns:
         self.mirroring: set[int] = set()
 
     def learn_from(self, first: Pattern) -> None:
-        """Note which neurons *mirror* a symbol as the first step begins, when nothing is known of any symbol.
+        """Note the *mirrors* in the first step's pattern: the neurons that are a function of one symbol.
 
-        After a rule writes `a`, those neurons are constants, and would make a pattern for each symbol
-        written. Wherever they agree with their old tables, they get those back. Neurons with equal outgoing
-        weights stand in for one another.
+        After a rule writes `a`, those neurons are constants, which would make a new pattern for each symbol
+        written. So wherever the constants are what the mirrors give for `a`, `restated` puts the functions
+        back. Neurons with equal outgoing weights may stand in for one another as mirrors.
         """
         self._usual_neurons = [seat.neuron for seat in first.seats]
         alike: dict[int, list[tuple[Place, Form]]] = {}
@@ -116,30 +117,30 @@ class Patterns:
             for turn, (place, form) in enumerate(mirrors[: len(group)]):
                 self._mirrors.setdefault(place, []).append((group[turn :: len(mirrors)], form))
 
-    def opened(self, seats: Sequence[Seat], forms: FormVector) -> Midway:
-        """A pattern's whole vector, with the values of the stacks."""
+    def start_from(self, seats: Sequence[Seat], forms: FormVector) -> PartialStep:
+        """The start of a transition: a pattern's forms, together with the neurons that hold the stacks."""
         x, depths, memory = dict(forms), [], self._net.memory
         for stack, seat in enumerate(seats):
             depth = seat.depths.stop
             if seat.neuron is not None:
-                x[seat.neuron] = self._speller.value(stack, seat.depths)
+                x[seat.neuron] = self._codec.value(stack, seat.depths)
             elif not memory:
                 depth = seat.held
             if memory:
-                x[memory.modules[stack].pop] = self._speller.value(stack, range(depth, depth + memory.chunk))
+                x[memory.modules[stack].pop] = self._codec.value(stack, range(depth, depth + memory.chunk))
                 depth += memory.chunk
             depths.append(depth)
         ended = frozenset(stack for stack, seat in enumerate(seats) if seat.neuron is None)
-        return Midway(x, tuple(depths), ended, ((),) * len(seats), {}, 0)
+        return PartialStep(x, tuple(depths), ended, ((),) * len(seats), {}, 0)
 
     def may_be_one(self, neurons: frozenset[int], x: FormVector) -> list[int]:
-        """A neuron signals only when it is exactly 1. An edit can leave one just above 0, to no effect."""
+        """Those of the neurons that can reach 1. One that an edit left just above 0 signals nothing."""
         unit = self._forms.unit
         return [neuron for neuron in neurons.intersection(x) if x[neuron][0] + x[neuron][1].high >= unit]
 
-    def close(self, midway: Midway) -> tuple[tuple[Rewrite, ...], Pattern]:
+    def close(self, partial: PartialStep) -> tuple[tuple[Rewrite, ...], Pattern]:
         """End a transition here: what it has done to each stack, and the pattern that it has reached."""
-        x = dict(midway.x)
+        x = dict(partial.x)
         marked = bool(self.may_be_one(self.marks, x))
         seats, rewrites = [], []
         for stack, neurons in enumerate(self._net.stacks):
@@ -147,26 +148,30 @@ class Patterns:
             if len(active) > 1:
                 for neuron in active:
                     self._forms.require_closed(x[neuron])
-                raise self._speller.no_stack(stack)
-            contents = [self._speller.content(x.pop(active[0]) if active else ZERO, stack, midway.reads)]
+                raise self._codec.not_a_stack(stack)
+            contents = [self._codec.content(x.pop(active[0]) if active else ZERO, stack, partial.reads)]
             seats.append(self.seat(stack, active, len(contents[0].items), marked=marked))
             if seats[-1].held:
-                contents.insert(0, self._cell(stack, midway))
-            contents += self._chunks(stack, x, midway)
-            rewrites.append(self._rewrite(stack, contents, seats[-1], midway))
-        return tuple(rewrites), self.restated(x, seats, rewrites, midway.reads, marked=marked)
+                contents.insert(0, self._cell(stack, partial))
+            contents += self._chunks(stack, x, partial)
+            rewrites.append(self._rewrite(stack, contents, seats[-1], partial))
+        return tuple(rewrites), self.restated(x, seats, rewrites, partial.reads, marked=marked)
 
     def seat(self, stack: int, active: Sequence[int], symbols: int, *, marked: bool) -> Seat:
-        """An empty stack is 0 in any of its neurons, so as a step begins it is put where it usually is."""
+        """A stack's seat, given those of its neurons that are not 0, and whether a step begins at this tick.
+
+        An empty stack has no such neuron. As a step begins, it is given the neuron that it had in the first
+        step, so that it needs no pattern of its own.
+        """
         held = int(marked and stack in self._held)
         if self._net.memory:
             return Seat(active[0] if active else None, held, symbols)
         usual = self._usual_neurons[stack] if marked else None
         return Seat(active[0] if active else usual, held, SPELLED_OUT)
 
-    def _cell(self, stack: int, midway: Midway) -> Spelling:
+    def _cell(self, stack: int, partial: PartialStep) -> Content:
         """The symbol that is held apart, by the weighted sum that the interface gives for it."""
-        x, forms, encoding = midway.x, self._forms, self._net.encoding
+        x, forms, encoding = partial.x, self._forms, self._net.encoding
         terms = [(weight, x[neuron]) for neuron, weight in self._held[stack].items() if neuron in x]
         for _, form in terms:
             forms.require_closed(form)
@@ -174,50 +179,50 @@ class Patterns:
         varying = [(weight, form[1]) for weight, form in terms if form[1] is not FIXED]
         variation = forms.sum(*zip(*varying, strict=True)) if varying else FIXED
         value = quotient(digit, encoding.base), forms.divided(variation, encoding.base)
-        content = self._speller.content(value, stack, midway.reads)
+        content = self._codec.content(value, stack, partial.reads)
         if len(content.items) != 1 or content.has_tail:
             raise LiftingError(f"the head's cell on tape {stack // 2 + 1} holds no symbol")
         return content
 
-    def _chunks(self, stack: int, x: FormVector, midway: Midway) -> list[Spelling]:
+    def _chunks(self, stack: int, x: FormVector, partial: PartialStep) -> list[Content]:
         """What lies below a stack's own neuron, in any memory module. Its `pop` neuron leaves `x`."""
         if not (memory := self._net.memory):
             return []
-        values = x.pop(memory.modules[stack].pop, ZERO), *midway.spilled[stack]
-        chunks = [self._speller.content(value, stack, midway.reads) for value in values]
+        values = x.pop(memory.modules[stack].pop, ZERO), *partial.spilled[stack]
+        chunks = [self._codec.content(value, stack, partial.reads) for value in values]
         if any(len(chunk.items) != memory.chunk for chunk in chunks):
-            raise self._speller.no_stack(stack)
+            raise self._codec.not_a_stack(stack)
         return chunks
 
-    def _rewrite(self, stack: int, contents: Iterable[Spelling], seat: Seat, midway: Midway) -> Rewrite:
+    def _rewrite(self, stack: int, contents: Iterable[Content], seat: Seat, partial: PartialStep) -> Rewrite:
         """The rewrite that gives a stack these contents, from the top down.
 
         It would pop all that was spelled out and push every item. But what is still where it was is left out,
         from the bottom up.
         """
-        chunked, reads = self._net.memory is not None, midway.reads
+        chunked, reads = self._net.memory is not None, partial.reads
         items, has_tail = [], False
         for part in contents:
             items += [(item, at in part.copied, at in part.kept) for at, item in enumerate(part.items)]
             has_tail = part.has_tail
         ends = [p.depth for p, domain in reads.items() if p.stack == stack and domain == {EMPTY}]
-        whole = chunked or has_tail or stack in midway.ended
+        whole = chunked or has_tail or stack in partial.ended
         if not (whole or ends):
-            raise self._speller.no_stack(stack)
-        pops = end = midway.depths[stack] if whole else min(ends)
+            raise self._codec.not_a_stack(stack)
+        pops = end = partial.depths[stack] if whole else min(ends)
 
         while items and pops:
             (item, copied, _), place = items[-1], Place(stack, pops - 1)
             # A held cell and a chunk show a blank for EMPTY, so there the two are the same.
-            lenient = chunked or len(items) <= seat.held
-            known = {symbol or BLANK * lenient for symbol in reads.get(place, ())} == {item}
-            if not (known or (item == place and (lenient or not copied))):
+            empty_is_blank = chunked or len(items) <= seat.held
+            known = {symbol or BLANK * empty_is_blank for symbol in reads.get(place, ())} == {item}
+            if not (known or (item == place and (empty_is_blank or not copied))):
                 break
             items.pop()
             pops -= 1
         for item, _, kept in items:
             if kept and isinstance(item, Place):
-                raise self._speller.emptiness(item)
+                raise self._codec.split_on_empty(item)
         # The EMPTY that was read is popped like any symbol, so that cells only move between a tape's stacks.
         # On stacks of bits it stays, for the neurons that mirror it.
         pops += pops == end and not whole and not self._net.bits
@@ -229,7 +234,7 @@ class Patterns:
         """The pattern in which these neurons, which hold no stack, are forms over the rewritten stacks."""
         x, forms = dict(x), {}
         for place, mirrors in self._mirrors.items() if marked else ():
-            agreeing = self._agreeing(mirrors, rewrites[place.stack].item_at(place), x, reads)
+            agreeing = self._mirrors_showing(mirrors, rewrites[place.stack].item_at(place), x, reads)
             for neuron, form in agreeing.items():
                 forms[neuron] = form
                 x.pop(neuron, None)
@@ -258,7 +263,7 @@ class Patterns:
             self._known[key] = Pattern(tuple(seats), dict(zip(neurons, key[2], strict=True)), signals)
         return self._known[key]
 
-    def _agreeing(
+    def _mirrors_showing(
         self, mirrors: list[_Mirror], item: SymbolOrPlace, x: FormVector, reads: Reads
     ) -> FormVector:
         """The mirrors of a place that now holds this item, if all of them show it, and otherwise none."""
@@ -290,5 +295,5 @@ class Patterns:
         for stack, rewrite in enumerate(rewrites) if follows_copies else ():
             places += [Place(stack, depth) for depth, item in enumerate(rewrite.pushes) if item == old]
         if not (places := [new for new in places if new.depth < seats[new.stack].held + SPELLED_OUT]):
-            raise SplitError(old, lookup.values) if follows_copies else self._speller.emptiness(old)
+            raise SplitError(old, lookup.values) if follows_copies else self._codec.split_on_empty(old)
         return min(places, key=lambda new: new not in self.cells)

@@ -1,12 +1,13 @@
 """The kernel in Python. `native.c` is the same program, so read this one first.
 
-The plain way to run is to follow one edge for each symbol (see `table`). The quick way is to *leap*. For that
-the stacks are cut into blocks of `width` symbols. A walk that starts at a block's near end, and leaves
-exactly one block behind when it needs a symbol from outside, is remembered, and next time it is one look-up.
+The plain way to run is to follow one edge for each symbol (see `table`). The quick way is that of a macro
+machine, for which the stacks are cut into blocks of `width` symbols. A *macro step* starts at a block's near
+end, and leaves exactly one block behind when it needs a symbol from outside. It is remembered, and next time
+it is one look-up.
 
-Equal blocks in a row are kept as one *stretch*, with a count. If leaps through a stretch come back to the
-node that they started from, and leave equal blocks behind, the whole stretch is crossed at once. That is
-how a busy beaver takes 10¹³ steps.
+Blocks are run-length encoded: equal ones in a row are one *stretch*, with a count. If macro steps through a
+stretch come back to the node that they started from, and leave equal blocks behind, the whole stretch is
+crossed at once. That is how a busy beaver takes 10¹³ steps.
 
 So a stack is its stretches, with some loose symbols above them. A block is its symbols as the digits of one
 number, with the top one lowest. The bottom block is filled up with EMPTY, which is 0.
@@ -20,13 +21,13 @@ from typing import NamedTuple
 from tmnn.kernel.table import EDGE_SIZE, MOST_STACKS, UNKNOWN
 from tmnn.kernel.transitions import EMPTY
 
-# Work is counted in edges. These say how many edges take as long as a leap, and as opening a block.
-_LEAP_WORK, _OPENING_WORK = 2, 8
-_MOST_LEAPS = 2**16
+# Work is counted in edges. These say how many edges take as long as a macro step, and as opening a block.
+_MACRO_WORK, _OPENING_WORK = 2, 8
+_MOST_MACROS = 2**16
 _LONGEST_CYCLE = 32
 
 
-class Leap(NamedTuple):
+class MacroStep(NamedTuple):
     """From some node through some block: the next node, and the block left behind on the stack `to`."""
 
     next: int
@@ -37,12 +38,15 @@ class Leap(NamedTuple):
 
 
 class _Stack:
+    """`stretches` are pairs of a block and its count, and `loose` the symbols above them. Tops come last."""
+
     def __init__(self, symbols: str) -> None:
         self.loose = list(map(ord, reversed(symbols)))
         self.stretches: list[list[int]] = []
         self.blocks = 0
 
     def push(self, block: int, count: int) -> None:
+        """Put so many copies of a block on the stretches."""
         if self.stretches and self.stretches[-1][0] == block:
             self.stretches[-1][1] += count
         else:
@@ -62,21 +66,24 @@ class Kernel:
     """The stacks of one run. Each is given as a string of symbols' numbers, top first, of `bits` bits."""
 
     # This much work takes some hundredths of a second. Python sees Ctrl-C only between calls of the native
-    # one.
+    # kernel, so each call must be short.
     WORK_IN_A_CALL = 2**15
 
     def __init__(self, stacks: Sequence[str], bits: int) -> None:
         self._stacks, self._bits, self._width = list(map(_Stack, stacks)), bits, 0
-        self._leaps: dict[tuple[int, int], Leap] = {}
+        self._macros: dict[tuple[int, int], MacroStep] = {}
 
     def run(
         self, edges: "array[int]", pushes: "array[int]", node: int, ticks: int, steps: int, work: int
     ) -> tuple[int, int, int, int]:
         """Go on until the next edge is unknown or would overdraw a budget. Return what is left of each."""
+        # `opened` is the node and the block at which the present macro step began, with the budgets then.
         stacks, opened = self._stacks, None
         while work > 0:
             stack = stacks[node % MOST_STACKS]
             if self._width and not stack.loose:
+                # The next symbol is inside a block. If all loose symbols make whole blocks, they are packed,
+                # the macro step that has just ended is remembered, and any known ones are taken.
                 if aligned := all(len(each.loose) % self._width == 0 for each in stacks):
                     filled = [at for at, each in enumerate(stacks) if each.loose]
                     one_block = len(filled) == 1 and len(stacks[filled[0]].loose) == self._width
@@ -86,13 +93,14 @@ class Kernel:
                         key, had_ticks, had_steps = opened
                         block = stacks[filled[0]].stretches[-1][0]
                         self._remember(
-                            key, Leap(node, filled[0], block, had_ticks - ticks, had_steps - steps)
+                            key, MacroStep(node, filled[0], block, had_ticks - ticks, had_steps - steps)
                         )
-                    node, ticks, steps, work = self._leap(node, ticks, steps, work)
+                    node, ticks, steps, work = self._take_macro_steps(node, ticks, steps, work)
                     stack = stacks[node % MOST_STACKS]
                 block = self._open(stack)
                 opened = ((node, block), ticks, steps) if aligned else None
                 work -= _OPENING_WORK
+            # Follow one edge.
             at = EDGE_SIZE * (node // MOST_STACKS + (stack.loose[-1] if stack.loose else EMPTY))
             following, took, begun, first, end = edges[at : at + EDGE_SIZE]
             if following == UNKNOWN or took > ticks or begun > steps:
@@ -140,46 +148,47 @@ class Kernel:
             if node == first and all(map(is_restored, range(len(stacks)))):
                 return node, ticks, True
 
-    def _leap(self, node: int, ticks: int, steps: int, work: int) -> tuple[int, int, int, int]:
-        """Leap for as long as the leaps are known and fit the budgets. No stack has loose symbols."""
+    def _take_macro_steps(self, node: int, ticks: int, steps: int, work: int) -> tuple[int, int, int, int]:
+        """Take macro steps for as long as they are known and fit the budgets. No stack has loose symbols."""
         while work > 0:
             stack = self._stacks[node % MOST_STACKS]
             block, count = stack.stretches[-1] if stack.stretches else (EMPTY, 1)
-            leap = self._leaps.get((node, block))
-            if leap is None or leap.ticks > ticks or leap.steps > steps:
+            macro = self._macros.get((node, block))
+            if macro is None or macro.ticks > ticks or macro.steps > steps:
                 break
-            crossed, took, begun, following = 1, leap.ticks, leap.steps, leap.next
-            if count > 1 and leap.to != node % MOST_STACKS:
-                length, cycle_ticks, cycle_steps = self._cycle(node, block, leap, min(count, _LONGEST_CYCLE))
+            crossed, took, begun, following = 1, macro.ticks, macro.steps, macro.next
+            # If a cycle of macro steps crosses the stretch, go round it as often as the budgets allow.
+            if count > 1 and macro.to != node % MOST_STACKS:
+                length, cycle_ticks, cycle_steps = self._cycle(node, block, macro, min(count, _LONGEST_CYCLE))
                 work -= length
                 rounds = length and min(count // length, ticks // cycle_ticks)
                 if rounds := min(rounds, steps // cycle_steps) if cycle_steps else rounds:
                     crossed, took, begun = rounds * length, rounds * cycle_ticks, rounds * cycle_steps
                     following = node
             stack.drop(crossed)
-            self._stacks[leap.to].push(leap.block, crossed)
-            node, ticks, steps, work = following, ticks - took, steps - begun, work - _LEAP_WORK
+            self._stacks[macro.to].push(macro.block, crossed)
+            node, ticks, steps, work = following, ticks - took, steps - begun, work - _MACRO_WORK
         return node, ticks, steps, work
 
-    def _cycle(self, node: int, block: int, first: Leap, most: int) -> tuple[int, int, int]:
-        """How many leaps through equal blocks lead back to the node, with their ticks and steps, or zeros."""
-        leap: Leap | None = first
+    def _cycle(self, node: int, block: int, first: MacroStep, most: int) -> tuple[int, int, int]:
+        """The length, ticks and steps of a cycle of macro steps through equal blocks, or zeros if none."""
+        macro: MacroStep | None = first
         ticks = steps = 0
         for length in range(1, most + 1):
-            if leap is None or (leap.to, leap.block) != (first.to, first.block):
+            if macro is None or (macro.to, macro.block) != (first.to, first.block):
                 break
-            ticks, steps = ticks + leap.ticks, steps + leap.steps
-            if leap.next == node and ticks:
+            ticks, steps = ticks + macro.ticks, steps + macro.steps
+            if macro.next == node and ticks:
                 return length, ticks, steps
-            if leap.next % MOST_STACKS != node % MOST_STACKS:
+            if macro.next % MOST_STACKS != node % MOST_STACKS:
                 break
-            leap = self._leaps.get((leap.next, block))
+            macro = self._macros.get((macro.next, block))
         return 0, 0, 0
 
-    def _remember(self, key: tuple[int, int], leap: Leap) -> None:
-        if len(self._leaps) >= _MOST_LEAPS:
-            self._leaps.clear()
-        self._leaps[key] = leap
+    def _remember(self, key: tuple[int, int], macro: MacroStep) -> None:
+        if len(self._macros) >= _MOST_MACROS:
+            self._macros.clear()
+        self._macros[key] = macro
 
     def _pack(self, stack: _Stack) -> None:
         """Turn the loose symbols, which make whole blocks, into stretches."""
@@ -198,13 +207,14 @@ class Kernel:
         return block
 
     def _symbols(self, block: int) -> list[int]:
+        """A block's symbols, top first."""
         return [block >> self._bits * depth & (1 << self._bits) - 1 for depth in range(self._width)]
 
     def recut(self, width: int) -> None:
         """Cut the stacks into blocks of another width, or for 0 into none."""
         self._stacks = [_Stack(self.top(at, self.height(at, EMPTY))) for at in range(len(self._stacks))]
         self._width = width
-        self._leaps.clear()
+        self._macros.clear()
         for stack in self._stacks if width else ():
             stack.loose[:0] = [EMPTY] * (-len(stack.loose) % width)
             self._pack(stack)

@@ -1,0 +1,179 @@
+"""The file of `tmnn run --machines --resume`, to which a sweep adds the results that it lacks.
+
+Results of different options must never be mixed in one file, and a row of CSV does not show its options. So
+they are recorded beside the results, in FILE.options. If that record is missing, as when the results were
+saved from stdout, nothing is taken on trust: the machines are run again, and must give the same rows.
+
+The file is locked while a sweep runs, and nothing in it changes until all of it is known to fit.
+"""
+
+import csv
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, Literal
+from zlib import crc32
+
+from tmnn.cli.terminal import note
+from tmnn.diagnostics import TmnnError, quoted
+from tmnn.formats.files import write_file
+from tmnn.views.sheets import cell
+
+Style = Literal["text", "csv", "json"]
+# One result, with each field spelled as in a cell of CSV.
+Row = dict[str, str]
+
+COLUMNS = ("machine", "verdict", "state", "steps", "score", "cycles", "error")
+CSV_HEADING = ",".join(COLUMNS)
+
+# A result that is run again must agree in these. The wording of an error may change between versions.
+_COMPARED = ("input", "verdict", "state", "steps", "score", "cycles", "ticks")
+# The record has a checksum of the first row under this key, so that it is not believed of a replaced file.
+_CHECKSUM = "first_row_crc32"
+_HINT = "give the list and the options of the sweep that wrote it, or name a new file"
+
+
+@contextmanager
+def open_results(name: str, style: Style, options: dict[str, object]) -> Iterator["ResultsFile"]:
+    """Open and lock the file, for a sweep with these options. The whole list must be run within this."""
+    with Path(name).open("a+b") as file:
+        file.seek(0)
+        _lock(file, name)
+        results = ResultsFile(file, name, style, options)
+        yield results
+        results.finish()
+
+
+def _lock(file: BinaryIO, name: str) -> None:
+    """The system lifts this lock when the process ends, however it does, so none is ever left behind."""
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+        else:
+            os.lockf(file.fileno(), os.F_TLOCK, 0)
+    except (BlockingIOError, PermissionError):
+        raise TmnnError(
+            f"another sweep is writing {name}", "wait for it to end, or name a new file"
+        ) from None
+
+
+class ResultsFile:
+    """Call `skip_done`, then `add` for the lines of the machines that are left, and then `finish`.
+
+    `_old` is the first of the file's rows that has not yet been matched with the list, or None once all are.
+    """
+
+    def __init__(self, file: BinaryIO, name: str, style: Style, options: dict[str, object]) -> None:
+        self._file, self._name, self._style, self._options = file, name, style, options
+        self._record, self._is_recorded = Path(f"{name}.options"), False
+        self._place, self._old_rows = name, self._read_rows()
+        self._first = self._old = next(self._old_rows, None)
+
+    def skip_done(self, machines: Iterator[str]) -> Iterator[Row]:
+        """Take from the list the machines whose rows are known to be right, and give those rows."""
+        if not self._old:
+            return
+        self._is_recorded = self._check_record()
+        if not self._is_recorded:
+            note(f"note: {self._name} has no record of its options, so its rows are checked by a new run")
+            note(f"note: if you are sure of them, save this as {self._record}: {json.dumps(self._facts())}")
+        while self._is_recorded and (row := self._old):
+            self._require_next(row, cell(next(machines, None)))
+            yield row
+            self._old = next(self._old_rows, None)
+
+    def add(self, lines: list[str]) -> None:
+        """Compare these lines with any old rows that are still unmatched, and append the rest."""
+        matched = 0
+        while self._old and matched < len(lines):
+            self._require_same(self._old, self._parse(lines[matched]))
+            self._old, matched = next(self._old_rows, None), matched + 1
+        if self._old:
+            return
+        if not self._is_recorded:
+            self._first = self._first or self._parse(lines[0])
+            write_file(self._record, json.dumps(self._facts()).encode() + b"\n")
+            self._is_recorded = True
+        self._append(lines[matched:])
+
+    def finish(self) -> None:
+        """The list has ended, so an old row that is left belongs to another list."""
+        if self._old:
+            self._require_next(self._old, "")
+
+    def _append(self, lines: list[str]) -> None:
+        self._file.write("\n".join([*lines, ""]).encode())
+        self._file.flush()
+
+    def _read_rows(self) -> Iterator[Row]:
+        """Each whole row. After the last, a line that was cut short is removed, and a new CSV is headed."""
+        is_csv, whole_bytes = self._style == "csv", 0
+        for number, raw in enumerate(self._file, 1):
+            self._place, line = f"{self._name}:{number}", raw.decode("utf-8-sig", "replace").rstrip("\r\n")
+            start = CSV_HEADING if is_csv else '{"machine": '
+            if not raw.endswith(b"\n") and (number > 1 or start.startswith(line[: len(start)])):
+                break
+            if not is_csv or number > 1:
+                yield self._parse(line)
+            elif line != CSV_HEADING:
+                raise self._foreign_line()
+            whole_bytes += len(raw)
+        self._file.truncate(whole_bytes)
+        self._file.seek(0, os.SEEK_END)
+        if is_csv and not whole_bytes:
+            self._append([CSV_HEADING])
+
+    def _parse(self, line: str) -> Row:
+        try:
+            if self._style == "csv":
+                return dict(zip(COLUMNS, next(csv.reader([line])), strict=True))
+            fields = json.loads(line)
+            return {key: cell(fields.get(key)) for key in ("machine", *_COMPARED)}
+        except (ValueError, AttributeError, csv.Error):
+            raise self._foreign_line() from None
+
+    def _foreign_line(self) -> TmnnError:
+        return TmnnError(f"{self._place}: this is not a line of a sweep's {self._style.upper()}", _HINT)
+
+    def _facts(self) -> dict[str, object]:
+        """What the record holds, if the file's results are this sweep's."""
+        return {**self._options, _CHECKSUM: crc32(json.dumps(self._first).encode())}
+
+    def _check_record(self) -> bool:
+        """Whether there is a record for this file. One that has other options than this sweep is an error."""
+        facts = self._facts()
+        try:
+            recorded = dict(json.loads(self._record.read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
+            return False
+        if recorded.get(_CHECKSUM) != facts[_CHECKSUM]:
+            return False
+        for flag in facts | recorded:
+            if (then := recorded.get(flag)) != (now := facts.get(flag)):
+                message = f"{self._name} was written with {_spelled(flag, then)}, not {_spelled(flag, now)}"
+                raise TmnnError(message, _HINT)
+        return True
+
+    def _require_next(self, old: Row, machine: str) -> None:
+        """Letter case is ignored, since some results have the machine as the list spelled it."""
+        if old["machine"].upper() != machine.upper():
+            raise TmnnError(f"{self._place}: {quoted(old['machine'])} is not next in the list", _HINT)
+
+    def _require_same(self, old: Row, new: Row) -> None:
+        self._require_next(old, new["machine"])
+        for key in _COMPARED:
+            if old.get(key) != new.get(key):
+                message = (
+                    f"this row has the {key} {quoted(old[key])}, but this sweep gives {quoted(new[key])}"
+                )
+                raise TmnnError(f"{self._place}: {message}", _HINT)
+
+
+def _spelled(flag: str, value: object) -> str:
+    """An option as it would be typed, for a message."""
+    return f"no {flag}" if value is None else flag if value is True else f"{flag} {quoted(str(value))}"
