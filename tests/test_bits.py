@@ -16,8 +16,8 @@ from tmnn.formats.bundled import bundled_machines
 from tmnn.formats.pda import write_pda
 from tmnn.levels.cases import Read
 from tmnn.levels.pda import BIT_EFFECTS
-from tmnn.lowering.to_bits import bit_codes
-from tmnn.lowering.to_pda import to_pda
+from tmnn.lowering.to_binary import bit_codes
+from tmnn.lowering.translations import to_pda
 from tmnn.targets.table import TARGETS
 from tmnn.verify.proof.induction import Induction
 

@@ -10,7 +10,7 @@ from tests import strategies
 from tests.strategies import all_words
 from tmnn import limits
 from tmnn.comparing.unknowns import Explorer
-from tmnn.lowering.to_pda import to_pda
+from tmnn.lowering.translations import to_pda
 
 EVEN = """accept: yes
 even 1 -> * R odd

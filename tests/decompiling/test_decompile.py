@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import tmnn
 from tests.strategies import edited, machines, pdas, words
-from tmnn.api.decompiling import Decompiler
+from tmnn.api.decompiling import NoMachineError, changed_rules
 from tmnn.engines.run import Simulator
 from tmnn.formats.bundled import bundled_machines
 
@@ -50,24 +50,22 @@ def test_a_fresh_compile_comes_back_with_its_rules(cli, target):
 @pytest.mark.parametrize("name", sorted(set(bundled_machines()) - {"composite", "mirror"}))
 def test_each_bundled_machine_comes_back_as_the_same_kind_and_no_longer(name, target):
     source = tmnn.load_machine(name)
-    decompiler = Decompiler(tmnn.compile(source, target=target))
-    found = decompiler.decompiled
+    found = tmnn.decompile(net := tmnn.compile(source, target=target))
     # Only `classic` keeps its stacks of bits, and otherwise `flip` does just what a Turing machine would.
     kind = tmnn.Machine if name == "flip" and target != "classic" else type(source)
-    assert (found.doubt, type(found.machine), decompiler.changes(source)) == (None, kind, [])
-    assert len(found.machine.rules) <= len(source.rules)
+    assert (found.warnings, type(found), changed_rules(net, source, is_proved=True)) == ((), kind, [])
+    assert len(found.rules) <= len(source.rules)
     for test in source.tests:
-        assert tmnn.run(found.machine, test.input, direct=True) == tmnn.run(source, test.input, direct=True)
+        assert tmnn.run(found, test.input, direct=True) == tmnn.run(source, test.input, direct=True)
 
 
 @settings(max_examples=40)
 @given(machines(most_tapes=2) | pdas(), st.data())
 def test_a_random_machine_comes_back_proved(target, machine, data):
-    decompiler = Decompiler(tmnn.compile(machine, target=target))
-    found = decompiler.decompiled
-    assert (found.doubt, decompiler.changes(machine)) == (None, [])
+    found = tmnn.decompile(net := tmnn.compile(machine, target=target))
+    assert (found.warnings, changed_rules(net, machine, is_proved=True)) == ((), [])
     word = data.draw(words(machine))
-    ours, theirs = (tmnn.run(each, word, max_steps=50, direct=True) for each in (found.machine, machine))
+    ours, theirs = (tmnn.run(each, word, max_steps=50, direct=True) for each in (found, machine))
     assert ours == theirs
 
 
@@ -75,13 +73,15 @@ def test_a_random_machine_comes_back_proved(target, machine, data):
 @given(st.data())
 def test_whatever_is_called_proved_of_an_edited_net_is_so(target, data):
     net = data.draw(edited(increment(target=target)))
-    found = Decompiler(net).decompiled
-    if found.doubt is not None:
-        assert found.text is None or found.text.startswith("# Not proved")
+    try:
+        found = tmnn.decompile(net)
+    except NoMachineError:
+        return
+    if found.warnings:
         return
     for word in ["", "0", "1011", "111_1", "1" * 20]:
         ran = replace(tmnn.run(net, word, max_steps=80, engine="literal"), ticks=None)
-        assert ran == tmnn.run(found.machine, word, max_steps=80, direct=True)
+        assert ran == tmnn.run(found, word, max_steps=80, direct=True)
 
 
 def test_names_in_the_file_play_no_part():

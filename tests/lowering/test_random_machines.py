@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import tmnn
 from tests.strategies import machines, pdas, words
-from tmnn.lowering.to_pda import to_pda
+from tmnn.lowering.translations import to_pda
 
 STEPS = 25
 

@@ -1,6 +1,6 @@
 """What the two constructions promise."""
 
-from itertools import pairwise
+from itertools import pairwise, product
 
 import pytest
 from hypothesis import assume, given, settings
@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 
 import tmnn
 from tests.strategies import machines, pdas, words
+from tmnn import limits
 from tmnn.levels.automaton import Execution
 from tmnn.levels.tapes import is_left, load_stacks
 from tmnn.lowering.to_binary import binary_codes, to_binary
-from tmnn.lowering.to_pda import to_pda
+from tmnn.lowering.translations import to_pda
 
 
 @pytest.mark.parametrize("target", ["realtime", "classic"])
@@ -95,3 +96,13 @@ def test_every_step_decodes_to_the_machine_s_configuration(target, machine, data
         expected.append(execution.configuration())
     steps = tmnn.trace(tmnn.compile(machine, target=target), word, last=10)
     assert [(step.state, tuple(s.rstrip(machine.blank) for s in step.stacks)) for step in steps] == expected
+
+
+def test_a_machine_too_large_for_realtime_is_sent_to_bounded(monkeypatch):
+    monkeypatch.setattr(limits, "WEIGHTS", limits.WEIGHTS._replace(most=10_000))
+    # Each of these 144 rules can follow any other.
+    rules = (f"a {x},{y} -> {y},{x} R,R a" for x, y in product("_abcdefghijk", repeat=2))
+    machine = tmnn.parse_machine("\n".join(rules))
+    with pytest.raises(tmnn.TmnnError, match="10,000 weights; try --target bounded"):
+        tmnn.compile(machine)
+    assert tmnn.run(tmnn.compile(machine, target="bounded"), "a", max_steps=1).tapes == ("", "a")

@@ -93,17 +93,18 @@ def _machine_in(subject: Subject) -> Machine | Pda | None:
     if not isinstance(subject, Compiled):
         return subject
 
-    from tmnn.api.decompiling import Decompiler
+    # Most comparisons have no net, and need not wait for the proof to be imported.
+    from tmnn.api.decompiling import decompile
 
     try:
-        found = Decompiler(subject).decompiled
+        found = decompile(subject)
     except TmnnError:
         return None
-    if found.machine is None or found.doubt or subject.advice_tape:
+    if found.warnings or subject.advice_tape:
         return None
     known = frozenset(subject.alphabet)
     rules = [
         replace(rule, reads=tuple(read if read == ANY else Read(read.within(known)) for read in rule.reads))
-        for rule in found.machine.rules
+        for rule in found.rules
     ]
-    return replace(found.machine, rules=tuple(rules))  # type: ignore[arg-type]
+    return replace(found, rules=tuple(rules))  # type: ignore[arg-type]

@@ -3,16 +3,14 @@
 The reading is not trusted, so it is the proof that decides what is said of the machine.
 """
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 from tmnn.api.checking import check
 from tmnn.api.returning import Snap, noise_in, returned
 from tmnn.api.subjects import Compiled, NetModule, require_compiled, require_deterministic
 from tmnn.decompiling.changes import changes
-from tmnn.decompiling.exploring import Arrival, Exploration, Fault
+from tmnn.decompiling.exploring import Exploration, Fault, StateTable, StepStart
 from tmnn.decompiling.rules import to_machine
-from tmnn.decompiling.states import StateTable
 from tmnn.diagnostics import Diagnostic, TmnnError, counted, quoted
 from tmnn.formats.pda import write_pda
 from tmnn.formats.sources import parse_machine
@@ -24,111 +22,127 @@ from tmnn.levels.network import Network
 from tmnn.levels.pda import Pda
 from tmnn.levels.wiring import Wiring
 from tmnn.lifting.lifter import Lifter
-from tmnn.lowering.to_pda import to_pda
+from tmnn.lowering.translations import to_pda
 from tmnn.targets.table import Feature, require
 from tmnn.verify.report import Report
 from tmnn.views.changes import RuleChange, place_of, rule_changes
 from tmnn.views.report import headline
 
 _NO_MACHINE = "the net is no machine that tmnn can find: "
+_NOT_PROVED = "this machine is not proved equal to the net: "
 
 
-@dataclass(frozen=True)
-class Decompiled:
-    """`doubt` is None if the machine is proved equal to the network, and otherwise says why it is not.
+class NoMachineError(TmnnError):
+    """The net could be read, but its weights are not those of any machine."""
 
-    Where the network is no machine at all, there is no `machine` and no `text`.
+
+def decompile(net: Compiled | NetModule, *, snap: Snap = None) -> Machine | Pda:
+    """The machine that a network computes, read from its weights and proved equal to it.
+
+    If the proof does not go through, the machine's `warnings` say why. Raises if the network is no machine.
+    `snap` rounds the weights first.
     """
+    network = _readable(returned(net, snap))
+    try:
+        table, found = _states_and_rules(network)
+        # The proof is about the machine as anybody else would read it from its text.
+        format_ = "tm" if isinstance(found, Machine) else "pda"
+        machine = replace(parse_machine(text_of(found), "<decompiled>", format=format_), warnings=())
+        if (report := check(machine, network)).result == "proved":
+            return machine
+        doubt = _why_not_proved(table, machine, report)
+    except NoMachineError as error:
+        raise NoMachineError(error.diagnostics[0].message, noise_in(network)) from None
+    return replace(machine, warnings=(Diagnostic(_NOT_PROVED + doubt, severity="warning"),))
 
-    machine: Machine | Pda | None
-    text: str | None
-    doubt: str | None
+
+def doubt_about(machine: Machine | Pda) -> str | None:
+    """Why a machine that `decompile` gave is not proved equal to its net, or None if it is."""
+    return machine.warnings[0].message.removeprefix(_NOT_PROVED) if machine.warnings else None
 
 
-class Decompiler:
-    def __init__(self, net: Compiled) -> None:
-        require_compiled(net)
-        require(net.target, Feature.RULES)
-        require_deterministic(
-            net, "decompile", "`tmnn check MACHINE NET` says whether it runs a given machine"
-        )
-        assert isinstance(net, Network)
-        self._net = net
+def text_of(machine: Machine | Pda) -> str:
+    """The file of a machine that `decompile` gave."""
+    text = write_tm(machine) if isinstance(machine, Machine) else write_pda(machine)
+    return f"# Not proved equal to its net.\n{text}" if machine.warnings else text
 
-    @cached_property
-    def _found(self) -> tuple[StateTable, Machine | Pda] | str:
-        """The network's states and their rules, or why it has none."""
-        net = self._net
-        if net.readout is None:
-            return "the weight file does not say where steps begin (it has no `readout`)"
-        if not net.readout.tells_states:
-            return "the net does not show a machine's state"
-        lifter = Lifter(Wiring(observed_part(net)))
-        # A Turing machine is preferred. Only a PDA can copy a symbol from one tape to another.
-        for across_tapes in (False, True):
-            exploration = Exploration(lifter, across_tapes=across_tapes)
-            for each in exploration.loading:
-                if not isinstance(each.next, Arrival):
-                    what = each.next.reason if isinstance(each.next, Fault) else "the net halts"
-                    return f"{_NO_MACHINE}on the way to the first step, {what}"
-            table = StateTable(exploration)
-            try:
-                if isinstance(machine := to_machine(table, net), Machine):
-                    break
-            except UndecodableError as error:
-                return f"{_NO_MACHINE}{error}"
-        return table, machine
 
-    @cached_property
-    def decompiled(self) -> Decompiled:
-        if isinstance(self._found, str):
-            return Decompiled(None, None, self._found)
-        table, found = self._found
-        text = write_tm(found) if isinstance(found, Machine) else write_pda(found)
-        # The proof is about the text, as anybody else would read it.
-        machine = parse_machine(text, "<decompiled>", format="tm" if isinstance(found, Machine) else "pda")
-        machine, report = replace(machine, warnings=()), check(machine, self._net)
-        if report.result == "proved":
-            return Decompiled(machine, text, None)
-        if fault := _first_fault(table, machine, report):
-            return Decompiled(None, None, _NO_MACHINE + fault)
-        if split := [(name, state.shown) for name, state in table.states.items() if name != state.shown]:
-            doubt = (
-                f"what the net does in its state {quoted(split[0][1])} depends on how it got there, so the "
-                f"machine has {quoted(split[0][0])} too; the proof needs both to have the same states"
+def changed_rules(net: Compiled, source: Machine | Pda, *, is_proved: bool) -> list[RuleChange] | None:
+    """Where the network departs from this machine's rules. None if not even its first step can be read.
+
+    `is_proved` says whether `decompile` proved the network to be some machine.
+    """
+    net = _readable(net)
+    encoding, hint = net.encoding, "give the machine that it came from"
+    if (source.tapes, source.blank) != (net.tapes, encoding.blank):
+        ours = f"{counted(net.tapes, 'tape')} and the blank {quoted(encoding.blank)}"
+        theirs = f"{counted(source.tapes, 'tape')} and the blank {quoted(source.blank)}"
+        raise TmnnError(f"the net has {ours}, but the machine {theirs}", hint)
+    if lacking := sorted(set(source.alphabet).difference(encoding.codes)):
+        raise TmnnError(f"the net has no code for the symbol {quoted(lacking[0])}", hint)
+    try:
+        table, _ = _states_and_rules(net)
+    except NoMachineError:
+        return None
+    source = source.with_symbols(encoding.codes)
+    # Lifting can give up where the proof does not. In a proved net, such a fault is no change.
+    found = [c for c in changes(table, to_pda(source)) if not (is_proved and isinstance(c.found.next, Fault))]
+    return rule_changes(found, table, source)
+
+
+def _readable(net: Compiled) -> Network:
+    """The net, if it is of a kind that can be decompiled."""
+    require_compiled(net)
+    require(net.target, Feature.RULES)
+    require_deterministic(net, "decompile", "`tmnn check MACHINE NET` says whether it runs a given machine")
+    assert isinstance(net, Network)
+    return net
+
+
+def _states_and_rules(net: Network) -> tuple[StateTable, Machine | Pda]:
+    """What the network does in each of its states, and that as a machine. Neither is proved yet."""
+    if net.readout is None:
+        raise NoMachineError("the weight file does not say where steps begin (it has no `readout`)")
+    if not net.readout.tells_states:
+        raise NoMachineError("the net does not show a machine's state")
+    lifter = Lifter(Wiring(observed_part(net)))
+    # A Turing machine is preferred. Only a PDA can copy a symbol from one tape to another.
+    for across_tapes in (False, True):
+        exploration = Exploration(lifter, across_tapes=across_tapes)
+        for each in exploration.loading:
+            if not isinstance(each.next, StepStart):
+                what = each.next.reason if isinstance(each.next, Fault) else "the net halts"
+                raise NoMachineError(f"{_NO_MACHINE}on the way to the first step, {what}")
+        table = StateTable(exploration)
+        try:
+            if isinstance(machine := to_machine(table, net), Machine):
+                break
+        except UndecodableError as error:
+            raise NoMachineError(f"{_NO_MACHINE}{error}") from None
+    return table, machine
+
+
+def _why_not_proved(table: StateTable, machine: Machine | Pda, report: Report) -> str:
+    """Why the check of this machine against its net failed. Raises if it shows the net to be no machine."""
+    if fault := _first_fault(table, machine, report):
+        raise NoMachineError(_NO_MACHINE + fault)
+    for name, state in table.states.items():
+        if name != state.shown:
+            return (
+                f"what the net does in its state {quoted(state.shown)} depends on how it got there, so the "
+                f"machine has {quoted(name)} too; the proof needs both to have the same states"
             )
-        elif difference := report.counterexample:
-            what = difference.found if isinstance(difference.found, str) else "it departs from its own rules"
-            return Decompiled(None, None, f"{_NO_MACHINE}{what}{_on_input(report)}")
-        elif report.result == "agreed":
-            doubt = f"net and machine agreed on {counted(report.inputs, 'input')}, but {report.reason}"
-        else:
-            doubt = headline(report)
-        return Decompiled(machine, f"# Not proved equal to its net.\n{text}", doubt)
-
-    def changes(self, source: Machine | Pda) -> list[RuleChange] | None:
-        """Where the network departs from this machine's rules. None if not even its first step is known."""
-        encoding, hint = self._net.encoding, "give the machine that it came from"
-        if (source.tapes, source.blank) != (self._net.tapes, encoding.blank):
-            ours = f"{counted(self._net.tapes, 'tape')} and the blank {quoted(encoding.blank)}"
-            theirs = f"{counted(source.tapes, 'tape')} and the blank {quoted(source.blank)}"
-            raise TmnnError(f"the net has {ours}, but the machine {theirs}", hint)
-        if lacking := sorted(set(source.alphabet).difference(encoding.codes)):
-            raise TmnnError(f"the net has no code for the symbol {quoted(lacking[0])}", hint)
-        if isinstance(self._found, str):
-            return None
-        table, source = self._found[0], source.with_symbols(encoding.codes)
-        found = list(changes(table, to_pda(source)))
-        if self.decompiled.doubt is None:
-            # Lifting can give up where the proof does not. Such a fault is then no change.
-            found = [change for change in found if not isinstance(change.found.next, Fault)]
-        return rule_changes(found, table, source)
+    if difference := report.counterexample:
+        what = difference.found if isinstance(difference.found, str) else "it departs from its own rules"
+        raise NoMachineError(f"{_NO_MACHINE}{what}{_on_input(report)}")
+    return headline(report)
 
 
 def _first_fault(table: StateTable, machine: Machine | Pda, report: Report) -> str | None:
-    """The machine lacks the rules that are faults, so not every run that differs from it shows one.
+    """Where and how the net first stops being a machine, or None if no piece of the table is a fault.
 
-    One does if the net stops making sense, or if the machine stops in the state of a fault.
+    A fault that the check's counterexample shows is preferred. The machine has no rule for a fault, so a run
+    shows one if the machine stops in that fault's state, or if the net's neurons cannot be decoded.
     """
     pieces = [(state.shown, each) for state in table.states.values() for each in state.pieces]
     faults = [(shown, each, each.next.reason) for shown, each in pieces if isinstance(each.next, Fault)]
@@ -144,22 +158,8 @@ def _first_fault(table: StateTable, machine: Machine | Pda, report: Report) -> s
 
 
 def _on_input(report: Report) -> str:
+    """The end of a message, which names the check's counterexample if it has one."""
     if not (found := report.counterexample):
         return ""
     word = f"the input {quoted(found.input)}" if found.input else "the empty input"
     return f"; a run shows it on {word}, at step {found.step:,}"
-
-
-def decompile(net: Network | NetModule, *, snap: Snap = None) -> Machine | Pda:
-    """The machine that a network computes, read from its weights and proved equal to it.
-
-    If the proof does not go through, the machine's `warnings` say why. Raises if the network is no machine.
-    `snap` rounds the weights first.
-    """
-    found = Decompiler(net := returned(net, snap)).decompiled
-    if found.machine is None:
-        raise TmnnError(found.doubt or "", noise_in(net))
-    if found.doubt is None:
-        return found.machine
-    warning = Diagnostic(f"this machine is not proved equal to the net: {found.doubt}", severity="warning")
-    return replace(found.machine, warnings=(warning,))

@@ -2,7 +2,7 @@
 
 import click
 
-from tmnn.api.decompiling import Decompiler
+from tmnn.api.decompiling import NoMachineError, changed_rules, decompile, doubt_about, text_of
 from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, note, say, say_json, say_or_write
@@ -36,34 +36,35 @@ def command(name: str, output: str | None, against: str | None, as_json: bool) -
     source = opening.open_source(name, or_net=True)
     if not source.is_net:
         raise TmnnError(f"{source.label} is not a weight file", "`tmnn compile` makes one")
-    decompiler = Decompiler(opening.read_net(source, Build()))
-    changes = (
-        None if against is None else decompiler.changes(opening.read_machine(opening.open_source(against)))
-    )
-    found = decompiler.decompiled
+    net = opening.read_net(source, Build())
+    original = None if against is None else opening.read_machine(opening.open_source(against))
+    try:
+        machine = decompile(net)
+        text, doubt = text_of(machine), doubt_about(machine)
+    except NoMachineError as error:
+        machine, text, doubt = None, None, error.diagnostics[0].message
+    changes = None if original is None else changed_rules(net, original, is_proved=not doubt)
 
-    if found.text is not None and (output is not None or not (as_json or against)):
-        own, other = (".tm", ".pda") if isinstance(found.machine, Machine) else (".pda", ".tm")
+    if text is not None and (output is not None or not (as_json or against)):
+        own, other = (".tm", ".pda") if isinstance(machine, Machine) else (".pda", ".tm")
         if (output or "").lower().endswith(other):
             raise TmnnError(f"{output} is named like another kind of file", f"end its name in {own}")
-        say_or_write(found.text, output)
+        say_or_write(text, output)
     if as_json:
         fields = None if changes is None else list(map(change_json, changes))
         listed = {} if against is None else {"changes": fields}
-        result = "undecided" if found.doubt else "proved"
-        say_json({"result": result, "text": found.text, "reason": found.doubt, **listed})
+        say_json({"result": "undecided" if doubt else "proved", "text": text, "reason": doubt, **listed})
     else:
         for line in change_lines(changes or ()):
             say(line)
-        if found.machine and not found.doubt:
-            states, rules = len(found.machine.states), len(found.machine.rules)
-            sizes = f"{counted(states, 'state')} and {counted(rules, 'rule')}"
+        if machine and not doubt:
+            sizes = f"{counted(len(machine.states), 'state')} and {counted(len(machine.rules), 'rule')}"
             note(f"proved: the net runs a machine of {sizes} exactly, on every input and at every step")
         else:
-            note(f"undecided: {found.doubt}")
+            note(f"undecided: {doubt}")
         if changes is not None:
             note(
                 f"{counted(len(changes), 'change')} against {against}"
-                + ", in what could be read" * bool(found.doubt)
+                + ", in what could be read" * bool(doubt)
             )
-    return Exit.NO_ANSWER if found.doubt else Exit.NO if changes else Exit.OK
+    return Exit.NO_ANSWER if doubt else Exit.NO if changes else Exit.OK

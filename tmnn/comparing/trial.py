@@ -16,7 +16,7 @@ from tmnn.levels.automaton import Example
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
 from tmnn.levels.tapes import Result
-from tmnn.lowering.to_pda import to_pda
+from tmnn.lowering.translations import to_pda
 
 DEFAULT_STEPS = 1_000_000
 

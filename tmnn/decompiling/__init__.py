@@ -1,7 +1,7 @@
 """Reading a machine back out of a network, from its weights alone.
 
-`exploring` lifts everything that the network can do, as `pieces` of rules. `states` sorts those into a
-machine's states, `rules` writes them as rules that a person would, and `changes` compares them with a source.
+`exploring` lifts everything that the network can do, as `pieces` of rules, and sorts those into a
+machine's states. `rules` writes them as rules that a person would, and `changes` compares them with a source.
 
 None of this is trusted. The machine that comes out is handed to the proof, like any other.
 """

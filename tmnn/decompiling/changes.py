@@ -7,9 +7,8 @@ change.
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tmnn.decompiling.exploring import Fault
+from tmnn.decompiling.exploring import Fault, StateTable
 from tmnn.decompiling.pieces import Piece, act_alike, on_bits, piece
-from tmnn.decompiling.states import StateTable
 from tmnn.kernel.transitions import Place, Rewrite, rewrites_of
 from tmnn.levels.cases import Box, earlier_overlaps, pieces_by_rule
 from tmnn.levels.interface import Halt
@@ -29,6 +28,7 @@ class Change(NamedTuple):
 
 
 def changes(table: StateTable, source: Pda) -> Iterator[Change]:
+    """Each case in which a piece of the table overlaps a case of the source, and does something else."""
     positions = {id(rule): position for position, rule in enumerate(source.rules)}
     for name, (shown, pieces) in table.states.items():
         cases = _cases(source, shown)

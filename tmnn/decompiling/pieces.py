@@ -17,23 +17,25 @@ Conditions = frozenset[tuple[Place, Domain]]
 
 
 class Piece(NamedTuple):
-    """Each rewrite pops at least once, so that keeping a symbol and writing it again look the same.
+    """On these `conditions`, the net applies a rewrite to each stack and goes to `next`.
 
-    Pieces of different `family` were different rules to the compiler, and are never merged. The proof goes
-    rule by rule, and holds each of the network's rule neurons to all that its rule reads.
+    Each rewrite pops at least once, so that keeping a symbol and writing it again look the same.
+
+    Pieces with different `rule_neurons` were different rules to the compiler, and are never merged. The proof
+    goes rule by rule, and holds each of the network's rule neurons to all that its rule reads.
     """
 
     conditions: Conditions
     rewrites: tuple[Rewrite, ...]
     next: Hashable
-    family: Hashable = None
+    rule_neurons: Hashable = None
 
     @property
     def reads(self) -> dict[Place, Domain]:
         return dict(self.conditions)
 
 
-def piece(reads: Reads, rewrites: Iterable[Rewrite], next: Hashable, family: Hashable = None) -> Piece:
+def piece(reads: Reads, rewrites: Iterable[Rewrite], next: Hashable, rule_neurons: Hashable = None) -> Piece:
     """The piece in its usual form, in which a symbol that is known is written as itself and not as a copy."""
 
     def known(item: SymbolOrPlace) -> SymbolOrPlace:
@@ -47,7 +49,7 @@ def piece(reads: Reads, rewrites: Iterable[Rewrite], next: Hashable, family: Has
         while pops > 1 and pushes[-1:] == (known(Place(stack, pops - 1)),):
             pops, pushes = pops - 1, pushes[:-1]
         usual.append(Rewrite(pops, pushes))
-    return Piece(frozenset(reads.items()), tuple(usual), next, family)
+    return Piece(frozenset(reads.items()), tuple(usual), next, rule_neurons)
 
 
 def followed_by(first: Piece, second: Piece) -> Piece | None:
@@ -66,11 +68,15 @@ def followed_by(first: Piece, second: Piece) -> Piece | None:
     for one, two in zip(first.rewrites, second.rewrites, strict=True):
         pops = one.pops + max(0, two.pops - len(one.pushes))
         rewrites.append(Rewrite(pops, (*map(before, two.pushes), *one.pushes[two.pops :])))
-    return piece(reads, rewrites, second.next, first.family)
+    return piece(reads, rewrites, second.next, first.rule_neurons)
 
 
 def on_bits(reads: Reads, rewrites: Iterable[Rewrite]) -> tuple[Reads, list[Rewrite]]:
-    """Where stacks hold bits, a rule says BLANK for EMPTY. A pop of it changes nothing, so it stays."""
+    """Reads and rewrites as a rule for stacks of bits has them.
+
+    Such a rule reads the empty stack as the blank. Popping an empty stack changes nothing, so that pop is
+    left out.
+    """
     named = {place: frozenset(max(symbol, BLANK) for symbol in domain) for place, domain in reads.items()}
     return named, [
         Rewrite(0, rewrite.pushes) if named.get(Place(stack, 0)) == frozenset([BLANK]) else rewrite
@@ -103,7 +109,7 @@ def merged(pieces: Iterable[Piece], anything: Domain, *, across_tapes: bool, bit
                 for at, item in enumerate(pushes, 1)
             ]
         shape = tuple([(pops, len(pushes)) for pops, pushes in each.rewrites])
-        alike = groups[each.next, each.family, shape]
+        alike = groups[each.next, each.rule_neurons, shape]
         for shared, members in alike:
             if not any(map(set.isdisjoint, shared, options)):
                 shared[:] = map(set.intersection, shared, options)
@@ -124,7 +130,10 @@ def merged(pieces: Iterable[Piece], anything: Domain, *, across_tapes: bool, bit
 
 
 def joined(regions: Sequence[dict[Place, Domain]], anything: Domain) -> list[dict[Place, Domain]]:
-    """Join the regions that differ at just one place, for as long as there are any."""
+    """Join the regions whose symbols differ at just one place, for as long as there are any.
+
+    A region gives the symbols allowed at each place, and allows `anything` at a place that it leaves out.
+    """
     places = sorted({place for region in regions for place in region}, reverse=True)
     boxes = [tuple([region.get(place, anything) for place in places]) for region in regions]
     count = None

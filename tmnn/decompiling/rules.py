@@ -9,8 +9,8 @@ from dataclasses import fields
 from itertools import compress
 from math import prod
 
+from tmnn.decompiling.exploring import StateTable
 from tmnn.decompiling.pieces import Piece
-from tmnn.decompiling.states import StateTable
 from tmnn.kernel.transitions import BLANK, Place
 from tmnn.levels.advice import Advice
 from tmnn.levels.automaton import Automaton
@@ -59,16 +59,16 @@ def to_machine(table: StateTable, net: Network) -> Machine | Pda:
 
 
 def _rules(table: StateTable, name: str, alphabet: frozenset[str]) -> list[PdaRule]:
-    """The narrowest come first, so that a wide one can say `*` for all that they leave."""
+    """One state's rules. The narrowest come first, so that a wide one can say `*` for all that they leave."""
     alike: dict[Hashable, list[Piece]] = defaultdict(list)
     for each in table.states[name].pieces:
         if isinstance(each.next, str):
-            alike[each.rewrites, each.next, each.family].append(each)
+            alike[each.rewrites, each.next, each.rule_neurons].append(each)
     groups = [(list(map(table.box, pieces)), pieces[0]) for pieces in alike.values()]
     taken: list[Box] = []
     written = []
     for boxes, example in sorted(groups, key=lambda group: _size(_hull(group[0]))):
-        for box in _spelled(boxes, taken, alphabet):
+        for box in _fewest_boxes(boxes, taken, alphabet):
             taken.append(box)
             reads = tuple(ANY if symbols == alphabet else Read(symbols) for symbols in box)
             effects = effects_of(example, box, table)
@@ -89,8 +89,12 @@ def _size(box: Box) -> int:
     return prod(map(len, box))
 
 
-def _spelled(boxes: Sequence[Box], taken: Sequence[Box], alphabet: frozenset[str]) -> list[Box]:
-    """Boxes that come to just these after those `taken`. Only a rule with a `*` may overlap another."""
+def _fewest_boxes(boxes: Sequence[Box], taken: Sequence[Box], alphabet: frozenset[str]) -> list[Box]:
+    """The reads of rules that match just these boxes, given that earlier rules have `taken` theirs.
+
+    That is one rule with a `*` if it matches nothing more. Otherwise the boxes are cut apart, since only a
+    rule with a `*` may overlap another.
+    """
 
     def is_exact(box: Box) -> bool:
         return not first_match_boxes([*taken, *boxes, box])[-1]
@@ -118,6 +122,7 @@ def effects_of(each: Piece, box: Box, table: StateTable) -> tuple[Effect, ...]:
 
 
 def _ignores(rule: PdaRule, stack: int) -> bool:
+    """Whether the rule neither reads, changes nor copies from this stack."""
     copies = any(Top(stack) in effect.push for effect in rule.effects)
     return rule.reads[stack] == ANY and rule.effects[stack] == KEEP and not copies
 

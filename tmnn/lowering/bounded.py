@@ -4,7 +4,7 @@ A stack's neurons hold only its top few symbols, and a guard neuron counts them.
 in another neuron, and the rest lie in a module. The module only stores what appears in its push neuron,
 and refills the waiting neuron when that is zero: when to do either is decided here.
 
-A step takes two ticks. In the first a rule changes the stacks and cells (see `shifts`). In the second,
+A step takes two ticks. In the first a rule changes the stacks and cells (see `registers`). In the second,
 chunks change hands, and the next rule is chosen.
 """
 
@@ -17,10 +17,18 @@ from tmnn.levels.network import Network
 from tmnn.levels.pda import Pda
 from tmnn.levels.ports import Memory, Module
 from tmnn.lowering.circuit import Circuit, Linear, gate, sums, total
-from tmnn.lowering.disjoint import can_stop, disjoint_cases
-from tmnn.lowering.registers import Registers
-from tmnn.lowering.shifts import GatedShifts, Register, Shift, SymbolSource, held_stacks, shifts_of
-from tmnn.lowering.symbols import Digits, all_of
+from tmnn.lowering.registers import (
+    Digits,
+    GatedShifts,
+    Register,
+    Registers,
+    Shift,
+    SymbolSource,
+    all_of,
+    held_stacks,
+    shifts_of,
+)
+from tmnn.lowering.translations import can_stop, disjoint_cases
 
 # Of float32's 24 bits, a chunk leaves room for one more symbol and for the sums that gate it.
 _CHUNK_BITS, _CHUNK_AND_SYMBOL_BITS = 18, 22
@@ -136,6 +144,7 @@ class _Bounded:
         return value, (net.neuron(f"{name}.store", evicted), waiting)
 
     def _pushed_digits(self, name: str, written: Mapping[SymbolSource | None, Linear]) -> list[Linear]:
+        """Neurons whose sum is the pushed digit over the base. `written` has each source's bit."""
         net, base = self.net, self.digits.base
         fixed = (self.digits.of(symbol) * bit for symbol, bit in written.items() if isinstance(symbol, str))
         neurons = [net.neuron(f"{name}.push", total(fixed) / base)]

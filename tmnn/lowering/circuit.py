@@ -73,6 +73,7 @@ ONE = Linear({}, 1)
 
 
 def total(forms: Iterable[Linear]) -> Linear:
+    """The sum of linear forms."""
     weights: dict[int, Rational] = {}
     constant: Rational = 0
     for form in forms:
@@ -105,7 +106,11 @@ def gate(value: Linear, *, when: Linear, ceiling: Rational = 1) -> Linear:
 class Circuit:
     """Neurons are declared first and given their updates later, since they feed one another."""
 
-    def __init__(self) -> None:
+    def __init__(self, remedy: str = "") -> None:
+        """`remedy` is the hint for a circuit with too many neurons or weights."""
+        self.most_neurons, self.most_weights = (
+            limit._replace(hint=remedy) for limit in (limits.NEURONS, limits.WEIGHTS)
+        )
         self._names: list[str] = []
         self._updates: list[Linear] = []
         self._initial: list[Rational] = []
@@ -113,8 +118,9 @@ class Circuit:
         self._numbers: dict[int, int] = {}
 
     def neuron(self, name: str, update: Linear = ZERO, *, initial: Rational = 0) -> Linear:
+        """Declare a neuron, and give the linear form that is just its activation."""
         index = len(self._names)
-        limits.NEURONS.enforce(index + 1)
+        self.most_neurons.enforce(index + 1)
         name = printable(name)
         half = _LONGEST_NAME // 2
         self._names.append(name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}")
@@ -128,7 +134,7 @@ class Circuit:
         """At the next tick, the neuron is σ(update)."""
         self._updates[neuron.index] = update
         self._weights += len(update.weights)
-        limits.WEIGHTS.enforce(self._weights)
+        self.most_weights.enforce(self._weights)
 
     def arrays(self) -> dict[str, Any]:
         """Every neuron, in the order declared, as fields of a `Network`."""

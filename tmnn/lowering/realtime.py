@@ -4,23 +4,30 @@ Three ideas make that possible; docs/constructions.md follows them on a small ma
 
 - A quantity is a sum of gated neurons, of which one is not zero. A stack's body is keep + push + pop.
   Whatever reads it reads the sum, so choosing costs no tick.
-- A symbol in a register is a thermometer (see `symbols`), so any test of it is linear.
+- A symbol in a register is a thermometer code (see `registers`), so any test of it is linear.
 - A rule's neuron is 1 during the tick in which the rule applies. It is set the tick before, from the
-  previous rule and from the registers that this one moves into the cells (see `shifts`).
+  previous rule and from the registers that this one moves into the cells.
 """
 
 from collections import defaultdict
 
-from tmnn import limits
 from tmnn.levels.cases import Box
 from tmnn.levels.interface import Pace
 from tmnn.levels.network import Network
 from tmnn.levels.pda import Pda
 from tmnn.lowering.circuit import Circuit, Linear, gate, sums, total
-from tmnn.lowering.disjoint import RuleCase, can_stop, disjoint_cases
-from tmnn.lowering.registers import Registers
-from tmnn.lowering.shifts import GatedShifts, Register, Shift, SymbolSource, held_stacks, shifts_of
-from tmnn.lowering.symbols import Digits, all_of
+from tmnn.lowering.registers import (
+    Digits,
+    GatedShifts,
+    Register,
+    Registers,
+    Shift,
+    SymbolSource,
+    all_of,
+    held_stacks,
+    shifts_of,
+)
+from tmnn.lowering.translations import RuleCase, can_stop, disjoint_cases
 
 # Two ticks to load and one to halt.
 _PACE = Pace(per_step=1, extra=3)
@@ -40,7 +47,9 @@ def to_realtime(pda: Pda) -> Network:
 class _Realtime:
     def __init__(self, pda: Pda) -> None:
         self.pda = pda
-        self.net = Circuit()
+        self.net = Circuit(
+            remedy="try --target bounded, which is far smaller where many rules can follow each other"
+        )
         self.alphabet = frozenset(pda.alphabet)
         self.digits = Digits(pda.alphabet)
         self.cases = disjoint_cases(pda)
@@ -54,9 +63,10 @@ class _Realtime:
         net, pda = self.net, self.pda
         first = net.neuron("load.1", initial=1)
         second = net.neuron("load.2", first)
-        ways = self._ways_in()
+        predecessors = self._predecessors()
         rules = {
-            case: {tests: net.neuron(self._rule_name(case, tests)) for tests in ways[case]} for case in ways
+            case: {tests: net.neuron(self._rule_name(case, tests)) for tests in predecessors[case]}
+            for case in predecessors
         }
         fires: dict[Previous, Linear] = {case: total(rules[case].values()) for case in rules}
         steps = [GatedShifts(fires[case], shifts) for case, shifts in self.shifts.items()]
@@ -67,7 +77,7 @@ class _Realtime:
         stacks = self._stacks(steps, stopping, stopped=stopping + total(halts.values()))
         for case, neurons in rules.items():
             for tests, neuron in neurons.items():
-                arriving = total(fires[previous] for previous in ways[case][tests])
+                arriving = total(fires[previous] for previous in predecessors[case][tests])
                 net.define(neuron, self._applies_next(case, tests, arriving))
 
         return net.network(
@@ -82,23 +92,30 @@ class _Realtime:
             held={stack: self.registers.digit(Register(stack, "cell")) - 1 for stack in self.held},
         )
 
-    def _ways_in(self) -> dict[RuleCase, dict[Tests, list[Previous]]]:
-        """For each case, what can precede it, grouped by what is left to test. Each group gets a neuron."""
-        arrivals: dict[str, dict[NextCells, list[Previous]]] = defaultdict(lambda: defaultdict(list))
-        anything = (self.alphabet,) * len(self.pda.stacks)
-        arrivals[self.pda.start][self._arrival(self.loading[-1], anything)].append(None)
-        for case, shifts in self.shifts.items():
-            arrivals[case.next][self._arrival(shifts, case.whole)].append(case)
-        ways: dict[RuleCase, dict[Tests, list[Previous]]] = {case: defaultdict(list) for case in self.shifts}
-        weights = 0
-        for case in ways:
-            for arrival, previous in arrivals[case.state].items():
-                if (tests := _tests(arrival, [case.reads[stack] for stack in self.held])) is not None:
-                    ways[case][tests] += previous
-                    limits.WEIGHTS.enforce(weights := weights + len(previous))
-        return ways
+    def _predecessors(self) -> dict[RuleCase, dict[Tests, list[Previous]]]:
+        """For each case, the cases that can come just before it, grouped by the registers left to test.
 
-    def _arrival(self, shifts: tuple[Shift, ...], reads: Box) -> NextCells:
+        Each group gets a neuron. A cell needs no test if the case before has settled its symbol.
+        """
+        entering: dict[str, dict[NextCells, list[Previous]]] = defaultdict(lambda: defaultdict(list))
+        anything = (self.alphabet,) * len(self.pda.stacks)
+        entering[self.pda.start][self._cells_after(self.loading[-1], anything)].append(None)
+        for case, shifts in self.shifts.items():
+            entering[case.next][self._cells_after(shifts, case.whole)].append(case)
+        predecessors: dict[RuleCase, dict[Tests, list[Previous]]] = {
+            case: defaultdict(list) for case in self.shifts
+        }
+        weights = 0
+        for case in predecessors:
+            for cells, previous in entering[case.state].items():
+                if (tests := _tests(cells, [case.reads[stack] for stack in self.held])) is not None:
+                    predecessors[case][tests] += previous
+                    self.net.most_weights.enforce(weights := weights + len(previous))
+        return predecessors
+
+    def _cells_after(self, shifts: tuple[Shift, ...], reads: Box) -> NextCells:
+        """Where each cell gets its symbol in a step with these shifts and reads, and what that can be."""
+
         def possible(source: SymbolSource) -> frozenset[str]:
             if isinstance(source, str):
                 return frozenset(source)
@@ -107,6 +124,7 @@ class _Realtime:
         return tuple((shift.cell, possible(shift.cell)) for shift in shifts if shift.cell is not None)
 
     def _applies_next(self, case: RuleCase, tests: Tests, arriving: Linear) -> Linear:
+        """A rule neuron's input: 1 if a predecessor is `arriving`, and each register passes its test."""
         tested = zip(tests, (case.reads[stack] for stack in self.held), strict=True)
         passes = [self.registers.is_among(register, symbols) for register, symbols in tested if register]
         return all_of(passes, when=arriving)
@@ -125,6 +143,10 @@ class _Realtime:
         return states, halts, total(stops)
 
     def _stacks(self, steps: list[GatedShifts], stopping: Linear, stopped: Linear) -> list[Linear]:
+        """Build each stack's body and registers, and give the stacks' values.
+
+        `stopping` is 1 in the tick in which no rule applies, and `stopped` from that tick on.
+        """
         count = len(self.pda.stacks)
         tops = [Register(stack, "top") for stack in range(count)]
         cells = [Register(stack, "cell") for stack in self.held]
@@ -186,10 +208,10 @@ def _loading_shifts(stacks: int, held: list[int], blank: str) -> list[tuple[Shif
     return [tuple(first), tuple(second)]
 
 
-def _tests(arrival: NextCells, reads: list[frozenset[str]]) -> Tests | None:
-    """What must be tested for a case to apply after this arrival, or None if it never can."""
+def _tests(cells: NextCells, reads: list[frozenset[str]]) -> Tests | None:
+    """The register to test for each cell, for a case with these reads to apply. None if it never can."""
     tests = []
-    for (source, possible), wanted in zip(arrival, reads, strict=True):
+    for (source, possible), wanted in zip(cells, reads, strict=True):
         if possible.isdisjoint(wanted):
             return None
         tests.append(source if isinstance(source, Register) and not possible <= wanted else None)

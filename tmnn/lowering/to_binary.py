@@ -2,7 +2,10 @@
 
 A routine first finds the rule. It reads a stack by moving the top block, a bit at a time, onto the other
 half of the same tape, and branches on the bits; it remembers only which rules are still possible. Then it
-plays that rule's effects. States that would do the same from there on are one state.
+carries out that rule's effects. States that would do the same from there on are one state.
+
+The `classic` construction compiles this automaton, and `to_bits` gives it as a PDA that can be printed and
+run. The blank is all zeros, so wherever that PDA reads 0 it also reads the empty stack.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,15 +14,23 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from tmnn import limits
+from tmnn.levels.automaton import Example
 from tmnn.levels.binary import BinaryAutomaton, Branch, Operation, State
-from tmnn.levels.pda import Effect, Pda, Top
+from tmnn.levels.cases import ANY, Read
+from tmnn.levels.network import unique_names
+from tmnn.levels.pda import KEEP, POP, Effect, Pda, PdaRule, Top
 from tmnn.levels.tapes import is_left, partner
-from tmnn.lowering.disjoint import RuleCase, disjoint_cases
+from tmnn.lowering.translations import RuleCase, disjoint_cases
 
 _PUSH: tuple[Operation, Operation] = ("push0", "push1")
 
+_EFFECTS = {"push0": Effect(push=("0",)), "push1": Effect(push=("1",)), "pop": POP}
+_READS = Read.of("0_"), Read.of("1")
+
 
 class Drop(NamedTuple):
+    """Pop the top symbol of this stack."""
+
     stack: int
 
 
@@ -93,24 +104,25 @@ class _Assembler:
             later = range(first, len(self.pda.stacks))
             stack = next((s for s in later if any(self._must_read(case, s) for case in cases)), None)
             if stack is not None:
-                routine = self._play(restore, self._read(cases, stack, self.pda.alphabet, 0))
+                routine = self._perform(restore, self._read(cases, stack, self.pda.alphabet, 0))
             elif cases:
                 (case,) = cases
                 actions = _simplified([*restore, *_actions(case.effects)])
-                routine = self._play(actions, self.entries[case.next])
+                routine = self._perform(actions, self.entries[case.next])
             else:
-                routine = self._play(restore, self._halt())
+                routine = self._perform(restore, self._halt())
             self.decisions[cases, first, crossed] = routine
         return self.decisions[cases, first, crossed]
 
     def _must_read(self, case: RuleCase, stack: int) -> bool:
+        """Whether the stack's top must be known, to choose this case or to carry it out."""
         return len(case.reads[stack]) < len(self.codes) or _must_remember(case.effects, stack)
 
     def _read(self, cases: tuple[RuleCase, ...], stack: int, symbols: Sequence[str], bit: int) -> int:
         """Cross the rest of a block that is one of `symbols`, given its bits so far."""
         if bit == self.width:
             (symbol,) = symbols
-            matching = (_knowing(case, stack, symbol) for case in cases if symbol in case.reads[stack])
+            matching = (_with_known_top(case, stack, symbol) for case in cases if symbol in case.reads[stack])
             return self._decide(tuple(matching), stack + 1, stack)
         outcomes = []
         for value in (0, 1):
@@ -118,7 +130,7 @@ class _Assembler:
                 outcomes.append(self._read(cases, stack, half, bit + 1))
         return self._cross_bit(stack, outcomes[0], outcomes[-1])
 
-    def _play(self, actions: list[SymbolAction], then: int) -> int:
+    def _perform(self, actions: list[SymbolAction], then: int) -> int:
         """The state that does these in order. Drops and pushes on different stacks share steps."""
         actions = list(actions)
         while actions:
@@ -136,6 +148,7 @@ class _Assembler:
         return then
 
     def _operations_backwards(self, action: SymbolAction) -> list[tuple[int, Operation]]:
+        """The operations on bits that make up a push or a drop, the last first."""
         if isinstance(action, Push):
             return [(action.stack, _PUSH[bit]) for bit in bits_on(action.stack, self.codes[action.symbol])]
         return [(action.stack, "pop")] * self.width
@@ -147,6 +160,7 @@ class _Assembler:
         return self._state(stack, (zero, one))
 
     def _state(self, reads: int | None, branches: tuple[Branch, ...]) -> int:
+        """The number of the state with these branches, which is added unless an equal one exists."""
         if (reads, branches) not in self.known:
             self.added += 1
             steps_left = 1 + max(self.steps_left[branch.next] for branch in branches)
@@ -155,6 +169,7 @@ class _Assembler:
         return self.known[reads, branches]
 
     def _halt(self) -> int:
+        """The number of the state in which the present routine stops."""
         if self.current not in self.halts:
             self.halts[self.current] = self._add(State(f"{self.current}.stop", None, ()), 0)
         return self.halts[self.current]
@@ -178,7 +193,7 @@ def _must_remember(effects: tuple[Effect, ...], stack: int) -> bool:
     return any(Top(stack) in effect.push for effect in effects) and not crosses(effects, stack)
 
 
-def _knowing(case: RuleCase, stack: int, symbol: str) -> RuleCase:
+def _with_known_top(case: RuleCase, stack: int, symbol: str) -> RuleCase:
     """The case with this symbol, just read, in place of the stack's top wherever it must be remembered."""
     if not _must_remember(case.effects, stack):
         return case
@@ -208,3 +223,78 @@ def _simplified(actions: list[SymbolAction]) -> list[SymbolAction]:
         case [Cross(source), Cross(stack), *rest] if stack == partner(source):
             return rest
     return actions
+
+
+def bit_codes(pda: Pda) -> dict[str, str]:
+    return {symbol: "".join(map(str, code)) for symbol, code in binary_codes(pda.alphabet).items()}
+
+
+def to_bits(pda: Pda) -> Pda:
+    """The binary automaton as a PDA with `bits`, whose tapes have a block of bits for each symbol.
+
+    It keeps the machine's tests of a verdict. Those of an output are left out, since blanks now show as
+    zeros.
+    """
+    automaton, codes = to_binary(pda), bit_codes(pda)
+    names, reached = unique_names(state.name for state in automaton.states), _reachable(automaton)
+    rules = [rule for number in reached for rule in _rules(automaton, number, names, len(pda.stacks))]
+    # A symbol is read by carrying it over to the tape's other stack, which may have had no name so far.
+    stacks = [
+        name if name or not any(rule.effects[stack] != KEEP for rule in rules) else _new_name(pda, stack)
+        for stack, name in enumerate(pda.stacks)
+    ]
+    stopping = set(automaton.halts.values()).intersection(reached)
+    verdicts = {names[n]: pda.verdict(state) for state, n in automaton.halts.items() if n in stopping}
+
+    def stops(verdict: str) -> frozenset[str]:
+        return frozenset(state for state in verdicts if verdicts[state] == verdict)
+
+    def spelled(word: str) -> str:
+        return "".join(map(codes.__getitem__, word))
+
+    tests = [test for test in pda.tests if test.verdict and not (pda.advice or pda.guesses)]
+    return Pda(
+        bits=True,
+        rules=tuple(rules),
+        start=names[automaton.start],
+        stacks=tuple(stacks),
+        tapes=pda.tapes,
+        name=pda.name,
+        accept=None if pda.accept is None else stops("accept"),
+        reject=stops("reject"),
+        default_input=spelled(pda.default_input.ljust(pda.default_head, pda.blank)),
+        default_head=pda.default_head * len(codes[pda.blank]),
+        tests=tuple(Example(spelled(test.input), verdict=test.verdict) for test in tests),
+    )
+
+
+def _reachable(automaton: BinaryAutomaton) -> list[int]:
+    """Depth first, so that the states of one routine stand together in the order in which they run."""
+    found: dict[int, None] = {}
+    entries, pending = set(automaton.entries.values()), [[automaton.start]]
+    for routine in pending:
+        while routine:
+            if (number := routine.pop()) not in found:
+                found[number] = None
+                following = [branch.next for branch in automaton.states[number].branches]
+                routine += [state for state in reversed(following) if state not in entries]
+                pending += [[state] for state in following if state in entries]
+    return list(found)
+
+
+def _rules(automaton: BinaryAutomaton, number: int, names: tuple[str, ...], stacks: int) -> Iterator[PdaRule]:
+    """The rules of one state of the binary automaton: one for each branch."""
+    _, stack_read, branches = automaton.states[number]
+    for read, (operations, following) in zip(_READS, branches, strict=False):
+        effects = {stack: _EFFECTS[operation] for stack, operation in operations}
+        yield PdaRule(
+            state=names[number],
+            reads=tuple(read if stack == stack_read else ANY for stack in range(stacks)),
+            effects=tuple(effects.get(stack, KEEP) for stack in range(stacks)),
+            next=names[following],
+        )
+
+
+def _new_name(pda: Pda, stack: int) -> str:
+    """A name for an unnamed stack that no other stack has."""
+    return unique_names([*filter(None, pda.stacks), pda.stack_name(stack)])[-1]

@@ -7,17 +7,15 @@ from itertools import compress
 from typing import NamedTuple
 
 from tmnn.decompiling.changes import Change
-from tmnn.decompiling.exploring import Fault
+from tmnn.decompiling.exploring import Fault, StateTable
 from tmnn.decompiling.rules import effects_of, on_tapes
-from tmnn.decompiling.states import StateTable
 from tmnn.diagnostics import Span, quoted, shorten
-from tmnn.formats.pda import write_sides
 from tmnn.formats.words import write_reads, write_state
 from tmnn.levels.cases import ANY, Box, Read
 from tmnn.levels.interface import Halt
 from tmnn.levels.machine import Machine, Rule
 from tmnn.levels.pda import Pda, PdaRule
-from tmnn.levels.tapes import is_left, stack_names
+from tmnn.levels.tapes import is_left
 from tmnn.views.rules import rule_sides
 
 
@@ -30,6 +28,7 @@ class RuleChange(NamedTuple):
 
 
 def rule_changes(changes: Iterable[Change], table: StateTable, source: Machine | Pda) -> list[RuleChange]:
+    """The changes grouped by the source's rule, in its order, and written in its language."""
     # The inner dictionaries are sets that keep their order.
     found: dict[tuple[Span | None, str], dict[str, None]] = defaultdict(dict)
     if (start := next(iter(table.states.values())).shown) != source.start:
@@ -38,10 +37,10 @@ def rule_changes(changes: Iterable[Change], table: StateTable, source: Machine |
         shown = table.states[change.state].shown
         key: tuple[Span | None, str]
         if change.rule is None:
-            key = None, _ending(shown, change.box, source, f"stops: {source.verdict(shown)}")
+            key = None, _no_rule_line(shown, change.box, source, f"stops: {source.verdict(shown)}")
         else:
             key = source.rules[change.rule].span, _rule(source.rules[change.rule], source)
-        found[key][_instead(change, table, source)] = None
+        found[key][_found_line(change, table, source)] = None
     return [RuleChange(span, was, list(now)) for (span, was), now in found.items()]
 
 
@@ -59,13 +58,14 @@ def place_of(state: str, box: Box, machine: Machine | Pda) -> str:
     return f"in state {quoted(state)}, reading `{shorten(_reads(box, machine), 80)}`"
 
 
-def _instead(change: Change, table: StateTable, source: Machine | Pda) -> str:
+def _found_line(change: Change, table: StateTable, source: Machine | Pda) -> str:
+    """What the net does in a changed case, as a line of the diff."""
     state, box, _, found = change
     if isinstance(found.next, Halt):
         named = "" if found.next.state == table.states[state].shown else f", as state {found.next.state}"
-        return _ending(state, box, source, f"stops: {found.next.verdict}{named}")
+        return _no_rule_line(state, box, source, f"stops: {found.next.verdict}{named}")
     if isinstance(found.next, Fault):
-        return _ending(state, box, source, f"no rule: {found.next.reason}")
+        return _no_rule_line(state, box, source, f"no rule: {found.next.reason}")
     reads = _as_reads(box, source)
     rule = PdaRule(state=state, reads=reads, effects=effects_of(found, box, table), next=str(found.next))
     if isinstance(source, Pda):
@@ -78,15 +78,12 @@ def _instead(change: Change, table: StateTable, source: Machine | Pda) -> str:
 
 
 def _rule(rule: Rule | PdaRule, machine: Machine | Pda) -> str:
-    if isinstance(rule, PdaRule):
-        own = machine.stacks if isinstance(machine, Pda) else stack_names(machine.tapes)
-        reads, does = write_sides(rule, own)
-    else:
-        reads, does = rule_sides(rule, machine)
+    reads, does = rule_sides(rule, machine)
     return f"{write_state(rule.state)} {reads} -> {does} {write_state(rule.next)}"
 
 
-def _ending(state: str, box: Box, machine: Machine | Pda, what: str) -> str:
+def _no_rule_line(state: str, box: Box, machine: Machine | Pda, what: str) -> str:
+    """A line of the diff for a case in which no rule applies. `what` says what happens instead."""
     return f"{write_state(state)} {_reads(box, machine)}    ({what})"
 
 
@@ -95,7 +92,10 @@ def _as_reads(box: Box, machine: Machine | Pda) -> tuple[Read, ...]:
 
 
 def _reads(box: Box, machine: Machine | Pda) -> str:
-    """As the machine's own rules would have it. After an edit, a tape's rule may read a neighbour too."""
+    """A box as the machine's own rules would write it.
+
+    After an edit, the net of a Turing machine may also read the cell left of a head, which no rule can.
+    """
     reads = _as_reads(box, machine)
     own = machine.stacks if isinstance(machine, Pda) else [None, "cell"] * machine.tapes
     others = [read for read, name in zip(reads, own, strict=True) if not name and read != ANY]

@@ -20,5 +20,4 @@ def rule_sides(rule: Rule | PdaRule, machine: Machine | Pda) -> tuple[str, str]:
     """What it reads and what it does, as the machine's language spells them."""
     if isinstance(rule, Rule):
         return write_reads(rule.reads), f"{write_writes(rule.writes)} {','.join(rule.moves)}"
-    assert isinstance(machine, Pda)
     return write_sides(rule, machine.stacks)
