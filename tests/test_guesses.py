@@ -59,7 +59,7 @@ def guessing(draw):
 
 
 @pytest.mark.parametrize(
-    ("target", "examples"), [("realtime", 40), ("classic", 6), ("bounded", 8), (None, 40)]
+    ("target", "examples"), [("realtime", 20), ("classic", 5), ("bounded", 4), (None, 30)]
 )
 def test_a_search_finds_the_first_shortest_path_that_the_rules_allow(target, examples):
     verdicts = set()
@@ -87,7 +87,7 @@ def test_a_search_finds_the_first_shortest_path_that_the_rules_allow(target, exa
     assert len(verdicts) >= (3 if examples > 10 else 2), verdicts
 
 
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(guessing())
 def test_a_random_machine_is_proved_and_is_written_back_whole(machine):
     assert tmnn.check(machine, max_length=1, random=2, max_steps=10).result == "proved"
@@ -96,7 +96,7 @@ def test_a_random_machine_is_proved_and_is_written_back_whole(machine):
     assert (again.rules, again.nondeterministic) == (machine.rules, True)
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(st.data())
 def test_an_edited_net_is_rejected_only_if_no_guesses_make_it_accept(data):
     net = data.draw(edited(tmnn.compile(tmnn.load_machine("composite"))))

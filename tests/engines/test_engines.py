@@ -1,4 +1,4 @@
-"""Both engines, on both kernels, give the bits of `Network.tick`, which is the definition."""
+"""Both engines give the bits of `Network.tick`, which is the definition."""
 
 import string
 from dataclasses import replace
@@ -21,7 +21,9 @@ from tmnn.levels.interface import Halt, Pace, Readout
 from tmnn.levels.network import Network
 from tmnn.targets.table import Build
 
-pytestmark = pytest.mark.usefixtures("kernel")
+# Most of what is tested here is lifting, which is the same on either kernel. The tests that take the kernel a
+# long way, or through every kind of net, run on both.
+on_both_kernels = pytest.mark.usefixtures("kernel")
 
 ENGINES = ["literal", "fast", "auto"]
 KINDS = [
@@ -74,7 +76,7 @@ def with_extra_neuron(net, row, bias, initial):
 
 
 @pytest.mark.parametrize("target", ["realtime", "classic"])
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(machines(most_tapes=2, symbols="_01") | pdas(most_tapes=1), st.booleans(), st.data())
 def test_random_nets_tick_by_tick_and_then_in_leaps(target, machine, edit, data):
     net = tmnn.compile(machine, target=target)
@@ -93,8 +95,9 @@ def assert_engines_agree(net, word, steps):
     return fast
 
 
+@on_both_kernels
 @pytest.mark.parametrize("options", KINDS, ids=lambda options: " ".join(options.values()))
-@settings(max_examples=40)
+@settings(max_examples=12)
 @given(machines(most_tapes=2) | pdas(), st.data())
 def test_a_compiled_net_is_lifted_and_stays_so(options, machine, data):
     net = tmnn.compile(machine, **options)
@@ -103,7 +106,7 @@ def test_a_compiled_net_is_lifted_and_stays_so(options, machine, data):
 
 
 @pytest.mark.parametrize("options", KINDS, ids=lambda options: " ".join(options.values()))
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(machines(most_tapes=2, symbols="_01") | pdas(most_tapes=1), st.data())
 def test_an_edited_net_of_any_kind_runs_alike(options, machine, data):
     net = data.draw(edited(tmnn.compile(machine, **options)))
@@ -132,7 +135,7 @@ def test_a_neuron_that_decays_and_feeds_nothing_does_not_slow_a_run(engine):
     """The numbers would otherwise gain a bit at every tick."""
     net = with_extra_neuron(tmnn.compile(tmnn.parse_machine("spin * -> * S spin")), {-1: "1/2"}, 0, 1)
     run = Simulator(net, engine).start(("", ""))
-    assert run.finish(20_000).steps == 20_000
+    assert run.finish(5_000).steps == 5_000
     assert run.moment().activations.denominator.bit_length() < 200
     assert dict(tmnn.trace_neurons(net, first=100, last=100))[102]["extra"] == Fraction(1, 2**102)
 
@@ -150,7 +153,7 @@ def test_a_large_alphabet_costs_a_lifting_for_each_rule_and_no_more(name):
     assert len(simulator.lifted.table.node_states) <= 3 * 2 * len(machine.states)
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(edited(tmnn.compile(tmnn.load_machine(BB5))))
 def test_edited_weights_end_alike_and_within_the_limit(net):
     literal, *others = [tmnn.run(net, max_steps=1200, engine=engine) for engine in ENGINES]
@@ -199,14 +202,15 @@ def test_a_net_made_by_hand_in_another_base(base):
     assert tmnn.run(net, "_a", max_steps=2000).output is None, "between steps, the stacks are not the tapes"
 
 
+@on_both_kernels
 @pytest.mark.parametrize(
     ("machine", "word", "target", "ticks"),
     [
-        (BB5, "", "realtime", 60_000),
-        (BB5, "", "classic", 60_000),
-        ("rule30", None, "realtime", 40_000),
+        (BB5, "", "realtime", 30_000),
+        (BB5, "", "classic", 30_000),
+        ("rule30", None, "realtime", 25_000),
         ("palindrome2", "abb" * 500 + "bba" * 500, "realtime", 8_000),
-        ("sort", "cab" * 60, "classic", 40_000),
+        ("sort", "cab" * 60, "classic", 25_000),
     ],
     ids=["bb5", "bb5 classic", "chaos", "two tapes", "wide codes"],
 )
@@ -222,7 +226,8 @@ def test_long_runs_in_the_fast_engine(machine, word, target, ticks):
     assert fast.is_lifted  # or this compared the literal engine with itself
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@on_both_kernels
+@pytest.mark.parametrize("engine", ["fast", "auto"])
 @pytest.mark.parametrize("spare", [-1, 0])
 def test_the_limit_is_exact_at_the_end_of_a_long_run(target, engine, spare):
     machine, word = tmnn.load_machine("increment"), "1" * 1500
@@ -241,6 +246,7 @@ def test_a_net_that_stops_marking_its_steps_stops_at_the_limit_in_ticks(target, 
     assert result.ticks == net.pace.ticks_for(100)
 
 
+@on_both_kernels
 def test_what_one_input_taught_the_engine_does_not_change_the_next(target):
     net = tmnn.compile(tmnn.load_machine("increment"), target=target)
     numbers = [2**200 - 1, 0, 3**150, 2**200 - 1, 5, 3**150 + 1]

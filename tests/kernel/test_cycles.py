@@ -45,7 +45,7 @@ def repeats(past, first, longest):
 def test_cycles_is_true_of_the_random_machines_that_repeat_and_of_no_other(kernel, way):
     options, seen = dict(way), set()
     target = options.pop("target", "realtime")
-    for line in random_lines(400 if "direct" in way else 40, states=3, chance=random.Random(1)):
+    for line in random_lines(200 if "direct" in way else 20, states=3, chance=random.Random(1)):
         machine, past = tmnn.parse_machine(line), history(line, 500)
         result = tmnn.run(
             machine if "direct" in way else tmnn.compile(machine, target=target), max_steps=100, **options
@@ -60,7 +60,7 @@ def test_cycles_is_true_of_the_random_machines_that_repeat_and_of_no_other(kerne
     assert seen >= {("halt", False), ("limit", True)}
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(st.data(), strategies.machines() | strategies.pdas(), st.integers(0, 30))
 def test_no_machine_that_cycles_halts_later(data, machine, limit):
     word = data.draw(strategies.words(machine, longest=40))

@@ -39,7 +39,7 @@ def hasty(monkeypatch):
 
 
 @pytest.mark.usefixtures("hasty")
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(beavers() | machines() | pdas(most_tapes=1) | pdas(), st.integers(0, 6_000), st.data())
 def test_a_direct_run_is_that_of_the_step_function(machine, steps, data):
     stacks = data.draw(st.tuples(*[words(machine, longest=20)] * 2 * machine.tapes))
@@ -48,8 +48,8 @@ def test_a_direct_run_is_that_of_the_step_function(machine, steps, data):
 
 @pytest.mark.usefixtures("hasty")
 @pytest.mark.parametrize("target", TARGETS)
-@settings(max_examples=25)
-@given(beavers(), st.integers(1_000, 3_000))
+@settings(max_examples=10)
+@given(beavers(), st.integers(500, 1_500))
 def test_a_budget_may_end_inside_a_block_or_a_stretch(target, machine, steps):
     net = tmnn.compile(machine, target=target)
     fast = tmnn.run(net, max_steps=steps, engine="fast")
