@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import tmnn
 from tests.formats.samples import FLIP, format_of, outcome, refusal
 from tests.formats.strategies import awkward_machines
-from tmnn.formats.table import detect_format
+from tmnn.formats.detection import detect_format
 
 SAVED = {
     "as is": lambda text: text,

@@ -3,8 +3,8 @@
 from tmnn.api.subjects import require_machine
 from tmnn.diagnostics import TmnnError, one_of, quoted
 from tmnn.extras import function
-from tmnn.formats.foreign.writing import Conversion
-from tmnn.formats.table import FORMATS
+from tmnn.formats.detection import FORMATS
+from tmnn.formats.foreign.common import Conversion, notes_on_lost_tapes
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
 from tmnn.levels.tapes import nfc
@@ -30,5 +30,7 @@ def convert(machine: Machine | Pda, to: str, *, symbols: str = "") -> Conversion
     if machine.nondeterministic and not FORMATS[to].has_nondeterminism:
         able = one_of([name for name, format in FORMATS.items() if format.has_nondeterminism])
         raise TmnnError(f"{to} cannot express a nondeterministic machine", f"use {able}")
-    written: Conversion | str = function(FORMATS[to].writer)(machine)
-    return Conversion(written) if isinstance(written, str) else written
+    written: Conversion | str = function(f"{FORMATS[to].module}:write_{to}")(machine)
+    if isinstance(written, str):  # Our own languages have room for everything else.
+        return Conversion(written, notes_on_lost_tapes(machine, machine.rules) if to == "tm" else ())
+    return written

@@ -1,20 +1,49 @@
-"""This module tells a machine's format by its content.
+"""The table of formats for machines, and how a text's format is told from its content.
 
-Each line votes for the format whose shape it has. `.tm` is the default, and its lines weigh the most,
-so that a slip in a `.tm` file is reported as one.
+Each line votes for the format whose shape it has. `.tm` is the default, and its lines weigh the most, so that
+a mistake in a `.tm` file is reported as one. Reading, writing and the commands' options all follow from the
+table. A row names its module and does not import it, since each parser takes a while to load.
 """
 
 import re
 from collections import Counter
 from itertools import islice
 from math import inf
+from typing import NamedTuple
 
 from tmnn.diagnostics import TmnnError
 
+
+class Format(NamedTuple):
+    """The `module` of a format NAME has `read_NAME(text, path)` and `write_NAME(machine)`.
+
+    `endings` are those that name this format alone, and `generic` is one that it shares with other files.
+    """
+
+    module: str
+    endings: tuple[str, ...] = ()
+    generic: str = ".txt"
+    has_advice: bool = False
+    has_nondeterminism: bool = False
+
+
+FORMATS = {
+    "tm": Format("tmnn.formats.tm", (".tm",), has_advice=True, has_nondeterminism=True),
+    "pda": Format("tmnn.formats.pda", (".pda",), has_advice=True, has_nondeterminism=True),
+    "yaml": Format("tmnn.formats.foreign.yaml", (".yaml", ".yml")),
+    "jflap": Format("tmnn.formats.foreign.jflap", (".jff", ".jflap"), ".xml", has_nondeterminism=True),
+    "tmsim": Format("tmnn.formats.foreign.tmsim"),
+    "morphett": Format("tmnn.formats.foreign.morphett"),
+    "bbchallenge": Format("tmnn.formats.foreign.bbchallenge"),
+}
+BY_ENDING = {ending: name for name, format in FORMATS.items() for ending in format.endings}
+# The ways in which a pushdown automaton of JFLAP's may accept.
+ACCEPT_BY = ("final-state", "empty-stack")
+
 # An entry of the one-line notation for busy beavers. Lists write "no rule" as `---` or as `...`.
 _ENTRY = r"(?:[0-9][LRlr][A-Za-z]|---|\.\.\.)"
-# This also takes in mistyped entries, so that the reader reports them and does not run half a machine.
 _REST_OF_WORD = r"(?>(?:[\w-]|\.\.\.)*)"
+# This also takes in mistyped entries, so that the reader reports them and does not run half a machine.
 _ENTRIES = rf"(?>{_ENTRY}{_REST_OF_WORD}(?: +(?:{_ENTRY}|[0-9][A-Z]|\w[LR][A-Z]\b){_REST_OF_WORD})*)"
 _ENTRIES_IN_A_LINE = re.compile(rf"(?<![\w.-]){_ENTRIES}")
 # A whole text that is one such machine, or a link to it on bbchallenge.org.
@@ -35,7 +64,8 @@ _SHAPES = {
     "rule": r"""("(\\.|[^"])*+"|((?!->)[^\s:#])++\s)\s*+('\\?.'|(?!->)[^:#;]|;(?=\s*(->|[|,])))++(?<!-)->""",
     "key": r".*:(\s|$)",
 }
-_MORPHETT_HABITS = re.compile(r"(^|[\r\n])[ \t]*0[ \t]|[ \t][lr*][ \t]+\S+[ \t]*([\r\n]|$)")
+_TYPICAL_OF_MORPHETT = re.compile(r"(^|[\r\n])[ \t]*0[ \t]|[ \t][lr*][ \t]+\S+[ \t]*([\r\n]|$)")
+_STACKS_HEADER = re.compile(r"(^|[\r\n])[^\S\r\n]*stacks:", re.IGNORECASE)
 _XML = re.compile(r"\s*<(\?xml|!--|!DOCTYPE|structure)")
 _C_COMMENTS = r"(?:\s|(?://|#)[^\r\n]*|/\*.*?\*/)*"
 _OTHER_PROGRAMS = {
@@ -90,55 +120,31 @@ def refuse_other_programs(text: str, path: str) -> None:
             raise TmnnError(f"{path} is {what}, which tmnn cannot read", hint)
 
 
-class Clues:
-    """What a text shows of its format. Each method gives one format's score."""
-
-    def __init__(self, text: str, path: str) -> None:
-        self._text, self._path, self._votes = text, path.lower(), _votes(text)
-
-    def for_tm(self) -> float:
-        return _TM_WEIGHT * self._votes["rule"]
-
-    def for_pda(self) -> float:
-        """Its rules have the shape of `.tm`'s, so it wins wherever that would, given a sign of its own."""
-        return self.for_tm() + (0.5 if _has_stacks(self._text) or self._path.endswith(".pda") else -1)
-
-    def for_yaml(self) -> float:
-        return self._votes["yaml_key"] and self._votes["yaml_key"] + self._votes["key"]
-
-    def for_jflap(self) -> float:
-        return (
-            inf if _XML.match(self._text) and (not self._votes["rule"] or "</structure>" in self._text) else 0
-        )
-
-    def for_tmsim(self) -> float:
-        votes = self._votes
-        return votes["init"] + votes["tmsim"] if votes["init"] or votes["tmsim"] > 1 else 0
-
-    def for_morphett(self) -> float:
-        """Its rule is a `.tm` rule less the arrow, so with no `;` anywhere, one sign of `.tm` settles it."""
-        named_tm = self._path.endswith(".tm") and not _MORPHETT_HABITS.search(self._text)
-        doubt = self._votes["rule"] or self._votes["header"] or named_tm
-        return (
-            self._votes["morphett"] - _TM_WEIGHT * self._votes["header"]
-            if ";" in self._text or not doubt
-            else 0
-        )
-
-    def for_bbchallenge(self) -> float:
-        """A list of such machines counts too, so that the reader can say what to do with one."""
-        is_list = (
-            self._votes["one_line"] > self._votes.total() - self._votes["one_line"] - self._votes["comment"]
-        )
-        return inf if is_list or ONE_LINE.fullmatch(self._text) else 0
+def detect_format(text: str, path: str) -> str:
+    """The name of the format with the highest score. Of equal scores, the earlier one's wins."""
+    votes, path = _votes(text), path.lower()
+    tm = _TM_WEIGHT * votes["rule"]
+    says_pda = _STACKS_HEADER.search(text) or path.endswith(".pda")
+    is_xml = _XML.match(text) and (not tm or "</structure>" in text)
+    # A morphett rule is a `.tm` rule less the arrow, so with no `;` anywhere, one sign of `.tm` settles it.
+    says_tm = tm or votes["header"] or (path.endswith(".tm") and not _TYPICAL_OF_MORPHETT.search(text))
+    # A list of busy beavers counts too, so that their reader can say what to do with one.
+    is_list = 2 * votes["one_line"] > votes.total() - votes["comment"]
+    scores = {
+        "tm": tm,
+        "pda": tm + (0.5 if says_pda else -1),  # Its rules have the same shape as those of `.tm`.
+        "yaml": votes["yaml_key"] and votes["yaml_key"] + votes["key"],
+        "jflap": inf if is_xml else 0,
+        "tmsim": votes["init"] + votes["tmsim"] if votes["init"] or votes["tmsim"] > 1 else 0,
+        "morphett": votes["morphett"] - _TM_WEIGHT * votes["header"] if ";" in text or not says_tm else 0,
+        "bbchallenge": inf if is_list or ONE_LINE.fullmatch(text) else 0,
+    }
+    return max(scores, key=scores.__getitem__)
 
 
 def _votes(text: str) -> Counter[str | None]:
+    """How many of the text's first lines have each of the `_SHAPES`."""
     shapes = re.compile("|".join(f"(?P<{name}>{shape})" for name, shape in _SHAPES.items()))
     lines = islice(re.finditer(r"\S[^\r\n]*", text), _MOST_LINES)
     matches = (shapes.match(line[0][:_MOST_COLUMNS]) for line in lines)
     return Counter(match.lastgroup for match in matches if match)
-
-
-def _has_stacks(text: str) -> bool:
-    return bool(re.search(r"(^|[\r\n])[^\S\r\n]*stacks:", text, re.IGNORECASE))

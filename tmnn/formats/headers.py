@@ -8,8 +8,15 @@ from lark import Token
 
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, did_you_mean, quoted
 from tmnn.formats.lint import finish_reading, leaving_accept, overlaps
-from tmnn.formats.statements import Statement, stop_if_hopeless
-from tmnn.formats.words import Line, tokens, write_state, write_string, write_symbol
+from tmnn.formats.words import (
+    Line,
+    Statement,
+    stop_if_too_many,
+    tokens,
+    write_state,
+    write_string,
+    write_symbol,
+)
 from tmnn.levels.advice import Advice, digits_in
 from tmnn.levels.automaton import Automaton, BaseRule, Example
 
@@ -19,10 +26,12 @@ _VERDICTS: dict[str, Literal["accept", "reject"]] = {"accepts": "accept", "rejec
 
 
 def _name(line: Line, token: Token) -> str:
+    """The value of `name:`, which is quoted or is the rest of the line."""
     return line.word(token) if token.type == "STRING" else token.strip()
 
 
 def _cell(line: Line, token: Token) -> int:
+    """The value of `head:`. After an error it is 0."""
     if token.isdecimal() and len(token) < 10:
         return int(token)
     line.fault(token, f"{quoted(token)} is not the number of a cell", "cells count from 0")
@@ -64,7 +73,7 @@ class Headers:
             if key not in known:
                 hint = did_you_mean(token, [f"{name}:" for name in known])
                 line.fault(token, f"unknown header {quoted(token)}", hint or f"use {', '.join(known)}")
-                stop_if_hopeless(line.faults)
+                stop_if_too_many(line.faults)
             elif key in self.statements:
                 self._repeated(key, line.span(token))
             else:
@@ -83,7 +92,10 @@ class Headers:
         path: str,
         faults: list[Diagnostic],
     ) -> A:
-        """The machine, checked as a whole. Raises with every fault if any is an error."""
+        """The machine that `kind`, its class, makes of these headers, rules and tests.
+
+        It is checked as a whole, and this raises with every fault if any is an error.
+        """
         fields = dict(self._fields)
         if not rules and "start" not in fields:
             raise TmnnError(faults or f"{path} holds no rules", "a rule is `state read -> write move next`")
@@ -101,7 +113,7 @@ class Headers:
         if default_input:
             line, tree = self.statements["tape"]
             words.append((default_input, line.span(tokens(tree)[-1])))
-        automaton = replace(_admit(automaton, words, faults), default_input=default_input)
+        automaton = replace(_with_input_symbols(automaton, words, faults), default_input=default_input)
         if advice:
             automaton = self._with(automaton, "advice", advice)
         if nondeterministic:
@@ -111,6 +123,7 @@ class Headers:
         return finish_reading(automaton, faults, self._named_states, overlaps, leaving_accept)
 
     def _read_advice(self, line: Line, parts: list[Token]) -> None:
+        """Read `advice: 2 "0110"`, which has a tape's number and perhaps its digits."""
         key, *values = parts
         if 1 <= len(values) <= 2 and values[0].isdecimal() and len(values[0]) < 10:
             self._fields["advice"] = Advice(int(values[0]), digits_in("".join(map(line.word, values[1:]))))
@@ -118,7 +131,9 @@ class Headers:
             line.fault(key, "`advice:` takes a tape's number, and perhaps digits", 'write `advice: 2 "0110"`')
 
     def _with(self, automaton: A, key: str, value: Any) -> A:
-        """Set a field that the machine may refuse. The fault is then placed at its header."""
+        """The machine with one more field set. If the machine refuses that, the error is placed at the
+        header.
+        """
         line, tree = self.statements[key]
         try:
             return replace(automaton, **{key: value})
@@ -127,12 +142,14 @@ class Headers:
             return automaton
 
     def _repeated(self, key: str, span: Span) -> None:
+        """Record the error for a header that is given again at this place."""
         line, tree = self.statements[key]
         first = line.span(tokens(tree)[0])
         message, hint = f"`{key}:` is given twice", "keep one of the two lines"
         line.faults.append(Diagnostic(message, span, hint, other=first, other_label="it is first given here"))
 
     def _read(self, key: str, line: Line, parts: list[Token]) -> None:
+        """Set the field of one of the `_HEADERS` from its line, whose tokens are the key and then the values."""
         field, read, many = _HEADERS[key]
         known_faults = len(line.faults)
         values = [read(line, token) for token in parts[1:]]
@@ -148,6 +165,7 @@ class Headers:
 
 
 def example_of(statement: Statement) -> Example | None:
+    """What a `test` line expects. If the line is wrong, an error is recorded and this is None."""
     line, tree = statement
     keyword, word, expected = tokens(tree)
     if keyword.casefold() != "test":
@@ -163,13 +181,18 @@ def example_of(statement: Statement) -> Example | None:
     return None
 
 
-def _admit(automaton: A, words: Sequence[tuple[str, Span | None]], faults: list[Diagnostic]) -> A:
-    """A file's own inputs may bring new symbols, if a wildcard can read them."""
+def _with_input_symbols(
+    automaton: A, words: Sequence[tuple[str, Span | None]], faults: list[Diagnostic]
+) -> A:
+    """Add the symbols of the file's own inputs to the alphabet, if a wildcard can read them.
+
+    Otherwise, each input that has an unknown symbol is an error.
+    """
     if automaton.has_wildcard:
         return automaton.with_symbols(symbol for word, _ in words for symbol in word)
     for word, span in words:
-        if strangers := sorted(set(word).difference(automaton.alphabet)):
-            message = f"no rule names the symbol {quoted(strangers[0])}"
+        if unknown := sorted(set(word).difference(automaton.alphabet)):
+            message = f"no rule names the symbol {quoted(unknown[0])}"
             faults.append(Diagnostic(message, span, "to allow it, list it in a `symbols:` header"))
     return automaton
 

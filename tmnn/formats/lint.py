@@ -1,4 +1,4 @@
-"""This module checks a machine as a whole, whatever file it came from, for conflicts and likely slips."""
+"""This module checks a machine as a whole, whatever file it came from, for conflicts and likely mistakes."""
 
 import re
 from collections import defaultdict
@@ -14,10 +14,10 @@ from tmnn.levels.machine import Rule
 
 A = TypeVar("A", bound=Automaton[Any])
 
-# Each guess at a misspelling looks at every state, in time that is quadratic in a name's length.
-_MOST_GUESSES = 25
+# Each search for a similar name looks at every state, in time that is quadratic in a name's length.
+_MOST_SUGGESTIONS = 25
 _MOST_COMPARISONS = 50_000
-_LONGEST_GUESSED = 80
+_LONGEST_COMPARED = 80
 
 Check = Callable[[Automaton[Any]], Iterator[Diagnostic]]
 
@@ -48,6 +48,7 @@ def in_file_order(faults: Sequence[Diagnostic]) -> list[Diagnostic]:
 
 
 def overlaps(automaton: Automaton[Any]) -> Iterator[Diagnostic]:
+    """An error for two plain rules that match one case, and a warning for a rule that earlier ones hide."""
     if automaton.nondeterministic:
         return
     alphabet = frozenset([*automaton.alphabet, ANY_OTHER])
@@ -71,6 +72,7 @@ def overlaps(automaton: Automaton[Any]) -> Iterator[Diagnostic]:
 
 
 def _conflict(rule: BaseRule, box: Box, rival: BaseRule, rival_box: Box) -> Diagnostic:
+    """The error for two rules that both match, with an example of the symbols on which they do."""
     case = ",".join(min(ours & theirs) for ours, theirs in zip(box, rival_box, strict=True))
     return Diagnostic(
         f"two rules for state {quoted(rule.state)} reading {quoted(case)}",
@@ -95,7 +97,7 @@ def leaving_accept(automaton: Automaton[Any]) -> Iterator[Diagnostic]:
         target, reads_blank = quoted(rule.next), all(automaton.blank in read for read in rule.reads)
         if rule.next not in intended:
             reason = f"goes on to {target}, from which it can never accept"
-        elif _spins(rule):
+        elif _repeats_in_place(rule):
             reason = "repeats this rule for ever"
         elif reads_blank and rule.next not in accept - {rule.state}:
             reason = "goes on even at a blank"
@@ -116,6 +118,7 @@ def _leading_to(states: frozenset[str], automaton: Automaton[Any]) -> set[str]:
 
 
 def _closure(states: Collection[str], neighbours: Callable[[str], set[str]]) -> set[str]:
+    """These states, and all that can be reached from them by going to neighbours."""
     reached, pending = set(states), list(states)
     while pending:
         new = neighbours(pending.pop()) - reached
@@ -130,42 +133,49 @@ def _traps(automaton: Automaton[Any]) -> set[str]:
     return {state for state, rules in rules_of.items() if {rule.next for rule in rules} == {state}}
 
 
-def _spins(rule: BaseRule) -> bool:
+def _repeats_in_place(rule: BaseRule) -> bool:
     """Whether the rule stays in its state and on its cells, and writes only what it reads."""
     if not isinstance(rule, Rule) or rule.next != rule.state or set(rule.moves) != {"S"}:
         return False
     return all(write is None or write in read for read, write in zip(rule.reads, rule.writes, strict=True))
 
 
-def _guesses(automaton: Automaton[Any]) -> int:
-    return min(_MOST_GUESSES, 1 + _MOST_COMPARISONS // len(automaton.states))
+def _most_suggestions(automaton: Automaton[Any]) -> int:
+    """For how many states to look for a similar name. Each search looks at all the states."""
+    return min(_MOST_SUGGESTIONS, 1 + _MOST_COMPARISONS // len(automaton.states))
 
 
-def guess(state: str, choices: Collection[str]) -> str:
-    return did_you_mean(state, choices) if len(state) <= _LONGEST_GUESSED else ""
+def suggest_state(state: str, choices: Collection[str]) -> str:
+    """A hint that names the choice spelled most like this state, or "" if none is near."""
+    return did_you_mean(state, choices) if len(state) <= _LONGEST_COMPARED else ""
 
 
 def _misspelled_targets(automaton: Automaton[Any], named_states: Collection[str]) -> Iterator[Diagnostic]:
+    """A warning for each next state that has no rules, and is spelled nearly like one that has."""
     defined = {rule.state for rule in automaton.rules}.union(named_states)
     dead_ends = {rule.next: rule for rule in reversed(automaton.rules) if rule.next not in defined}
-    for state, rule in islice(dead_ends.items(), _guesses(automaton)):
-        # q7 beside q1 to q6 is a state to halt in, not a slip.
+    for state, rule in islice(dead_ends.items(), _most_suggestions(automaton)):
+        # q7 beside q1 to q6 is a state to halt in, not a typo.
         unnumbered = re.sub(r"\d+", "", state)
         candidates = sorted(other for other in defined if re.sub(r"\d+", "", other) != unnumbered)
-        # Nor is `done` a slip for the call `rewind(done)`.
-        if hint := guess(state, [other for other in candidates if state not in other.partition("(")[2]]):
+        # Nor is `done` a typo for the call `rewind(done)`.
+        if hint := suggest_state(
+            state, [other for other in candidates if state not in other.partition("(")[2]]
+        ):
             message = f"state {quoted(state)} has no rules, so the machine stops there"
             yield Diagnostic(message, rule.next_span or rule.span, hint, "warning")
 
 
 def reachable(automaton: Automaton[Any]) -> set[str]:
+    """The states to which some chain of rules leads from the start."""
     return _closure([automaton.start], lambda state: {rule.next for rule in automaton.rules_by_state[state]})
 
 
 def _unreachable(automaton: Automaton[Any], named_states: Mapping[str, Span]) -> Iterator[Diagnostic]:
+    """A warning for each state that cannot be reached, or just one if the start state has no rules."""
     rules_of, start = automaton.rules_by_state, automaton.start
     if automaton.rules and not rules_of[start]:
-        hint = guess(start, automaton.states[1:]) or "the machine stops before its first step"
+        hint = suggest_state(start, automaton.states[1:]) or "the machine stops before its first step"
         yield Diagnostic(
             f"the start state {quoted(start)} has no rules", named_states.get(start), hint, "warning"
         )
@@ -173,7 +183,7 @@ def _unreachable(automaton: Automaton[Any], named_states: Mapping[str, Span]) ->
     reached = reachable(automaton)
     places = {**named_states, **{state: rules[0].span for state, rules in rules_of.items() if rules}}
     for count, state in enumerate(state for state in places if state not in reached):
-        unknown = state not in rules_of and count < _guesses(automaton)
-        hint = guess(state, automaton.states) if unknown else ""
+        unknown = state not in rules_of and count < _most_suggestions(automaton)
+        hint = suggest_state(state, automaton.states) if unknown else ""
         hint = hint or f"no chain of rules leads here from {quoted(start)}"
         yield Diagnostic(f"state {quoted(state)} is unreachable", places[state], hint, "warning")

@@ -9,11 +9,18 @@ from tmnn import limits
 from tmnn.diagnostics import Diagnostic, TmnnError, counted, did_you_mean, quoted
 from tmnn.formats.headers import Headers, write_document, write_headers, write_tests
 from tmnn.formats.macros.expansion import expand
-from tmnn.formats.macros.pushes import with_short_pushes
-from tmnn.formats.statements import Statement, stop_if_hopeless
-from tmnn.formats.words import Line, subtrees, tokens, write_reads, write_state, write_symbol
+from tmnn.formats.words import (
+    Line,
+    Statement,
+    stop_if_too_many,
+    subtrees,
+    tokens,
+    write_reads,
+    write_state,
+    write_symbol,
+)
 from tmnn.levels.cases import ANY
-from tmnn.levels.pda import BIT_EFFECTS, BITS_HINT, KEEP, Effect, Pda, PdaRule, Top
+from tmnn.levels.pda import BIT_EFFECTS, BITS_HINT, KEEP, Effect, Pda, PdaRule, Top, with_short_pushes
 
 Names = Sequence[str | None]
 
@@ -57,6 +64,7 @@ def write_pda(pda: Pda) -> str:
 
 
 def _is_yes(statement: Statement) -> bool:
+    """The value of the `bits:` header."""
     line, tree = statement
     key, *values = tokens(tree)
     if (answer := " ".join(values).casefold()) not in ("yes", "no"):
@@ -65,7 +73,7 @@ def _is_yes(statement: Statement) -> bool:
 
 
 def _require_bits(statements: Sequence[Statement], faults: list[Diagnostic]) -> None:
-    """Stop at headers and tests that bring other symbols, since no automaton could be built with them."""
+    """With `bits: yes`, raise if a header or a test names a symbol that is not a bit."""
     known_faults = len(faults)
     for line, tree in statements:
         key, *values = tokens(tree)
@@ -75,14 +83,15 @@ def _require_bits(statements: Sequence[Statement], faults: list[Diagnostic]) -> 
             if not allowed or token.type == "COMMA":
                 continue
             text = line.symbol(token) if token.type == "QUOTED" else line.word(token)
-            if strangers := set("".join(text.split()) if name == "advice:" else text).difference(allowed):
+            if unknown := set("".join(text.split()) if name == "advice:" else text).difference(allowed):
                 what = "cannot be the blank here" if name == "blank:" else "is not a bit"
-                line.fault(token, f"{quoted(min(strangers))} {what}", BITS_HINT)
+                line.fault(token, f"{quoted(min(unknown))} {what}", BITS_HINT)
     if len(faults) > known_faults:
         raise TmnnError(faults)
 
 
 def _stacks(statement: Statement) -> tuple[str | None, ...]:
+    """The names in `stacks:`, two for each tape. A tape with one name has None for its left stack."""
     line, tree = statement
     key, *parts = tokens(tree)
     tapes: list[list[str | None]] = [[]]
@@ -104,8 +113,9 @@ def _stacks(statement: Statement) -> tuple[str | None, ...]:
 
 
 def _rule(statement: Statement, stacks: Names, *, bits: bool) -> PdaRule | None:
+    """The rule that a line states, or None if an error was recorded. Unnamed stacks are left alone."""
     line, tree = statement
-    stop_if_hopeless(line.faults)
+    stop_if_too_many(line.faults)
     known_faults = len(line.faults)
     tops, *written, ending = subtrees(tree)
     state, next_state = tokens(tree)[0], tokens(ending)[-1]
@@ -119,8 +129,8 @@ def _rule(statement: Statement, stacks: Names, *, bits: bool) -> PdaRule | None:
     tops_read, done = line.reads(tops), [_effect(line, effect, stacks) for effect in written]
     if bits and len(line.faults) == known_faults:
         for place, read in zip(subtrees(tops), tops_read, strict=True):
-            if strangers := read.symbols.difference("_01"):
-                line.fault(place, f"{quoted(min(strangers))} is not a bit", BITS_HINT)
+            if unknown := read.symbols.difference("_01"):
+                line.fault(place, f"{quoted(min(unknown))} is not a bit", BITS_HINT)
         for place, effect in zip(written, done, strict=True):
             if effect not in BIT_EFFECTS:
                 message = f"{quoted(' '.join(tokens(place)))} is not an effect on bits"
@@ -138,6 +148,7 @@ def _rule(statement: Statement, stacks: Names, *, bits: bool) -> PdaRule | None:
 
 
 def _effect(line: Line, tree: Tree[Token], stacks: Names) -> Effect:
+    """One stack's effect, such as `keep` or `pop push a`."""
     words = tokens(tree)
     spelled = [word.casefold() for word in words]
     if spelled == ["keep"]:
@@ -151,6 +162,7 @@ def _effect(line: Line, tree: Tree[Token], stacks: Names) -> Effect:
 
 
 def _item(line: Line, token: Token, stacks: Names) -> str | Top:
+    """What follows a `push`: a symbol, or the top of a stack, as in `left.top`."""
     if token.type == "QUOTED" or len(token) == 1:
         return line.symbol(token)
     tops = {f"{name}.top": Top(stack) for stack, name in enumerate(stacks) if name}

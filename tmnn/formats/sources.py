@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tmnn.diagnostics import TmnnError, did_you_mean, one_of, quoted, shorten
 from tmnn.extras import function
-from tmnn.formats.detection import ONE_LINE, refuse_other_programs
+from tmnn.formats.detection import ACCEPT_BY, FORMATS, ONE_LINE, detect_format, refuse_other_programs
 from tmnn.formats.files import StrPath, decode, holds_tensors, is_zip, read_file
-from tmnn.formats.table import ACCEPT_BY, detect_format, format_named
 
 if TYPE_CHECKING:
     from tmnn.levels.machine import Machine
@@ -29,6 +28,7 @@ class Source(NamedTuple):
 
     @property
     def is_net(self) -> bool:
+        """Whether this is compiled weights, by its content or its ending, and not a machine."""
         is_archive = is_zip(self.data) or self.label.lower().endswith(".npz")
         return self.is_folder or is_archive or holds_tensors(self.data, self.label)
 
@@ -71,6 +71,7 @@ def find_source(name: StrPath, *, or_net: bool = False) -> Source:
 
 
 def _guess(label: str, bundled: Iterable[str]) -> str:
+    """A hint for a name that is neither a file nor a bundled machine."""
     if os.path.isfile(f"{label}.tm"):  # noqa: PTH113
         return f"did you mean {quoted(f'{label}.tm')}?"
     if guess := did_you_mean(Path(label).stem, bundled):
@@ -88,10 +89,13 @@ def parse_machine(
     text = text.removeprefix("\ufeff")
     if format is None:
         refuse_other_programs(text, path)
-    row = format_named(detect_format(text, path) if format is None else format)
+        format = detect_format(text, path)
+    if format not in FORMATS:
+        raise TmnnError(f"{quoted(format)} is not a format", f"the formats are {', '.join(FORMATS)}")
     if accept_by not in (None, *ACCEPT_BY):
         raise TmnnError(f"cannot accept by {quoted(str(accept_by))}", f"use {one_of(ACCEPT_BY)}")
-    if accept_by and not row.leaves_acceptance_open:
+    if accept_by and format != "jflap":
         raise TmnnError(f"{path} says itself how it accepts", "--accept-by is for JFLAP's pushdown automata")
-    machine: Machine | Pda = function(row.reader)(text, path, *filter(None, [accept_by]))
+    read = function(f"{FORMATS[format].module}:read_{format}")
+    machine: Machine | Pda = read(text, path, accept_by) if accept_by else read(text, path)
     return machine

@@ -8,8 +8,16 @@ from tmnn import limits
 from tmnn.diagnostics import Diagnostic, counted, quoted
 from tmnn.formats.headers import Headers, write_document, write_headers, write_tests
 from tmnn.formats.macros.expansion import expand
-from tmnn.formats.statements import Statement, stop_if_hopeless
-from tmnn.formats.words import Line, subtrees, tokens, write_reads, write_state, write_writes
+from tmnn.formats.words import (
+    Line,
+    Statement,
+    stop_if_too_many,
+    subtrees,
+    tokens,
+    write_reads,
+    write_state,
+    write_writes,
+)
 from tmnn.levels.machine import Machine, Move, Rule
 
 _MOVES: dict[str, Move] = {"L": "L", "R": "R", "S": "S"}
@@ -43,8 +51,9 @@ def write_tm(machine: Machine) -> str:
 
 
 def _rule(statement: Statement, tapes: int) -> Rule | None:
+    """The rule that a line states, or None if an error was recorded."""
     line, tree = statement
-    stop_if_hopeless(line.faults)
+    stop_if_too_many(line.faults)
     known_faults = len(line.faults)
     state, next_state = tokens(tree)
     reads, writes, moves = subtrees(tree)

@@ -4,11 +4,13 @@ In one step it may pop each stack and then push on it, so that no stack grows by
 What it pushes is a fixed symbol, or whatever lay on top of some stack when the step began.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
-from tmnn.diagnostics import TmnnError, counted, quoted
-from tmnn.levels.automaton import KEEP, POP, Automaton, BaseRule, Effect
+from tmnn import limits
+from tmnn.diagnostics import Span, TmnnError, counted, quoted
+from tmnn.levels.automaton import KEEP, POP, Automaton, BaseRule, Effect, Top, unused_name
 from tmnn.levels.cases import Read
 
 BIT_EFFECTS = KEEP, POP, Effect(push=("0",)), Effect(push=("1",))
@@ -60,6 +62,7 @@ class Pda(Automaton[PdaRule]):
             raise TmnnError(f"{quoted(min(strangers))} is not a bit", BITS_HINT)
 
     def stack_name(self, stack: int) -> str:
+        """The stack's own name, or for an unnamed left stack one made from its right stack's."""
         return self.stacks[stack] or f"before-{self.stacks[stack + 1]}"
 
     def scanned(self, stacks: list[list[str]]) -> list[list[str]]:
@@ -80,6 +83,42 @@ class Pda(Automaton[PdaRule]):
                 stack.append(item if isinstance(item, str) else tops[item.stack])
             if not stack:
                 stack.append(self.blank)
+
+
+def with_short_pushes(rules: Sequence[PdaRule]) -> list[PdaRule]:
+    """Split each rule that pushes many symbols into a chain of rules that add at most one to a stack.
+
+    A pushed `left.top` means the top as the written rule began. So every stack keeps that top until the last
+    rule of the chain, and those before it slide their symbols in underneath: `pop push X push left.top`. They
+    can then all read what the written rule does, too.
+    """
+    taken = {state for rule in rules for state in (rule.state, rule.next)}
+    plain: list[PdaRule] = []
+    for number, rule in enumerate(rules, 1):
+        # A pile is what takes the place of a top, from the bottom up. One rule can put down two symbols.
+        piles = [(*[Top(stack)] * (not pop), *push) for stack, (pop, push) in enumerate(rule.effects)]
+        if (parts := max(map(len, piles)) - 1) <= 1:
+            plain.append(rule)
+            continue
+        limits.RULES.enforce(len(plain) + parts, str(rule.span))
+        between = [unused_name(f"{rule.state}~{number}.{part}", taken) for part in range(1, parts)]
+        for part, (state, following) in enumerate(pairwise([rule.state, *between, rule.next]), 1):
+            if part < parts:
+                effects = [
+                    Effect(True, (pile[part - 1], Top(stack))) if part < len(pile) - 1 else KEEP
+                    for stack, pile in enumerate(piles)
+                ]
+            else:
+                pairs = zip(piles, rule.effects, strict=True)
+                effects = [Effect(True, pile[-2:]) if len(pile) > 2 else own for pile, own in pairs]
+            span = _with_context(rule.span, f"part {part} of {parts} of a long push")
+            plain.append(replace(rule, state=state, effects=tuple(effects), next=following, span=span))
+    return plain
+
+
+def _with_context(span: Span | None, note: str) -> Span | None:
+    """The same place, with this note before what it already says of loops and calls."""
+    return span and span._replace(context="; ".join(filter(None, [note, span.context])))
 
 
 from tmnn.levels.automaton import KEEP as KEEP, POP as POP, Effect as Effect, Top as Top  # noqa  # fmt: skip  # FORWARD

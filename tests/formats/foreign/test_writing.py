@@ -12,7 +12,7 @@ from tests.formats.samples import FLIP
 from tests.formats.strategies import SYMBOLS, awkward_machines
 from tests.strategies import deterministic, words
 from tmnn.diagnostics import listed
-from tmnn.formats.table import detect_format
+from tmnn.formats.detection import detect_format
 from tmnn.levels.automaton import Execution
 from tmnn.levels.cases import Read
 from tmnn.levels.tapes import load_stacks

@@ -1,4 +1,4 @@
-"""This module reads and writes the one-line notation for busy beavers, by `grammars/bbchallenge.lark`."""
+"""This module reads and writes the one-line notation for rules_of beavers, by `grammars/bbchallenge.lark`."""
 
 from string import ascii_uppercase, digits
 
@@ -9,21 +9,21 @@ from tmnn.diagnostics import Diagnostic, TmnnError, counted, quoted
 from tmnn.formats.bundled import parser
 from tmnn.formats.detection import ONE_LINE, standard_one_line
 from tmnn.formats.files import split_lines
-from tmnn.formats.foreign.reading import finish
-from tmnn.formats.foreign.writing import Conversion, Draft
+from tmnn.formats.foreign.common import Conversion, Converter, finish_foreign
 from tmnn.formats.words import Line, subtrees, tokens
 from tmnn.levels.cases import Read
 from tmnn.levels.machine import Machine, Rule
 
 _SHAPE = "an entry is a digit, L or R, and a state's letter (or `---`), as in 1RB1LB_1LA1RZ"
 _LONGEST = limits.Limit(len(ascii_uppercase) * (3 * len(digits) + 1), "characters in the one-line notation")
-_STOPPED_AT_A_GAP = (
+_STOPPED_AT_NO_RULE = (
     "the machine stopped at `---`, which is not a step here and writes nothing; published counts take it "
     "as a step that writes 1, so their steps are one higher, and so is their score if the head is on a 0"
 )
 
 
 def read_bbchallenge(text: str, path: str) -> Machine:
+    """Read a machine such as `1RB1LB_1LA1RZ`, in any of the spellings that `standard_one_line` takes."""
     number, first = next(((n, row) for n, row in enumerate(split_lines(text), 1) if row.strip()), (1, ""))
     if first.strip() != text.strip():
         raise TmnnError(f"{path} has more than one line", "`tmnn run --machines` takes a list of machines")
@@ -65,42 +65,44 @@ def read_bbchallenge(text: str, path: str) -> Machine:
                     span=line.span(entry),
                 )
             )
-    remarks = dict.fromkeys(ascii_uppercase[: len(rows)], _STOPPED_AT_A_GAP)
+    remarks = dict.fromkeys(ascii_uppercase[: len(rows)], _STOPPED_AT_NO_RULE)
     machine = Machine(
         remarks=remarks, rules=tuple(rules), start="A", blank="0", extra_symbols=frozenset(symbols[1:])
     )
-    return finish(machine, line.faults, {})
+    return finish_foreign(machine, line.faults, {})
 
 
 def write_bbchallenge(machine: Machine) -> Conversion:
-    draft = Draft(machine, "bbchallenge", "0")
-    draft.require_tapes(1)
-    draft.require_motion()
-    draft.require_symbols(digits.__contains__, "its symbols are the digits, and 0 is the blank")
-    draft.lose_default_input()
+    converter = Converter(machine, "bbchallenge", "0")
+    converter.require_tapes(1)
+    converter.require_motion()
+    converter.require_symbols(digits.__contains__, "its symbols are the digits, and 0 is the blank")
+    converter.drop_default_input()
     if machine.accept is not None or machine.reject:
-        draft.note("the notation only halts, so the verdicts are lost")
-    letters = draft.names(bool, _letters(draft))
+        converter.note("the notation only halts, so the verdicts are lost")
+    letters = converter.state_names(bool, _letters(converter))
     entries = {
         (letters[state], read): f"{write}{rule.moves[0]}{letters[rule.next]}"
         for state in machine.states
-        for rule, (read,), (write,) in draft.cases(state)
+        for rule, (read,), (write,) in converter.cases(state)
     }
     rows = ascii_uppercase[: 1 + ascii_uppercase.index(max((row for row, _ in entries), default="A"))]
-    symbols = digits[: 1 + int(max(map(draft.spell, machine.alphabet)))]
-    draft.keep(symbols)
+    symbols = digits[: 1 + int(max(map(converter.spell, machine.alphabet)))]
+    converter.mark_written(symbols)
     text = "_".join("".join(entries.get((row, s), "---") for s in symbols) for row in rows)
     if standard_one_line(text) != text:  # A single long row would be read as several in the older notation.
         text += "_" + "---" * len(symbols)
-    return draft.done(text + "\n")
+    return converter.result(text + "\n")
 
 
-def _letters(draft: Draft) -> dict[str, str]:
-    """A for the start, and Z for all that halt, unless the states are such letters already."""
-    machine = draft.machine
+def _letters(converter: Converter) -> dict[str, str]:
+    """A letter for each state: A for the start, and Z for all that halt, unless they are letters already."""
+    machine = converter.machine
     if machine.start == "A" and set(machine.states) <= set(ascii_uppercase):
         return {state: state for state in machine.states}
     working = [state for state, rules in machine.rules_by_state.items() if rules or state == machine.start]
     if len(working) + (len(working) < len(machine.states)) > len(ascii_uppercase):
-        draft.refuse(counted(len(machine.states), "state"), hint="it has 26 letters, and halting takes one")
+        converter.refuse(
+            counted(len(machine.states), "state"), hint="it has 26 letters, and halting takes one"
+        )
     return dict.fromkeys(machine.states, "Z") | dict(zip(working, ascii_uppercase, strict=False))

@@ -1,20 +1,29 @@
-"""This module reads JFLAP's `.jff` files. Versions 4 to 7 share one schema, and version 8 has another."""
+"""This module reads JFLAP's `.jff` files, of versions 4 to 8, and writes Turing machines for version 7.
+
+`jflap_document.py` parses the XML and finds the states. Here a Turing machine's transitions become rules, and
+`jflap_blocks.py` then removes its building blocks and variables. Other types go to `jflap_automata.py`.
+"""
 
 import re
 from collections.abc import Iterator
 from string import digits
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, counted, quoted
+from tmnn.formats.foreign.common import Conversion, Converter, finish_foreign, not_a_symbol
 from tmnn.formats.foreign.jflap_automata import AUTOMATON_KINDS, AutomatonReader
+from tmnn.formats.foreign.jflap_blocks import (
+    Flattening,
+    StoringRule,
+    have_overlaps,
+    narrowed_to_first_match,
+    without_variables,
+)
 from tmnn.formats.foreign.jflap_document import BLANK, STATE_TAGS, Graph, JflapFile, Node, field_of, text_of
-from tmnn.formats.foreign.jflap_graph import Flattening, StoringRule, have_overlaps, narrowed_to_first_match
-from tmnn.formats.foreign.jflap_variables import without_variables
-from tmnn.formats.foreign.one_way import settled
-from tmnn.formats.foreign.reading import finish, not_a_symbol
+from tmnn.formats.foreign.one_way import deterministic_if_possible
 from tmnn.formats.lint import stop_on_errors
-from tmnn.levels.cases import ANY, Read
+from tmnn.levels.cases import ANY, ANY_OTHER, Read
 from tmnn.levels.machine import Machine, Move, Rule
 from tmnn.levels.pda import Pda
 from tmnn.levels.tapes import is_symbol
@@ -51,6 +60,8 @@ def read_jflap(text: str, path: str, accept_by: str | None = None) -> Machine | 
 
 
 class _TuringReader:
+    """Reads a Turing machine, with its building blocks, from a file of any version."""
+
     def __init__(self, file: JflapFile) -> None:
         self._file, self._tapes, self._nondeterministic = file, 1, False
         if (tapes := file.structure.find("tapes")) is not None:
@@ -77,8 +88,8 @@ class _TuringReader:
             accept=flat.final,
             nondeterministic=flat.nondeterministic,
         )
-        machine = settled(machine) if machine.nondeterministic else machine
-        return finish(machine, self._file.warnings, flat.declared, symbols=self._named_symbols())
+        machine = deterministic_if_possible(machine) if machine.nondeterministic else machine
+        return finish_foreign(machine, self._file.warnings, flat.declared, symbols=self._named_symbols())
 
     def _graph(self, parent: Element, level: int) -> Graph:
         """The states and rules of the machine, at level 1, or of a building block that deep inside it."""
@@ -225,3 +236,108 @@ class _TuringReader:
         if not self._file.is_version_8:
             reads, writes = {read.removeprefix("!") for read in reads - {"~"}}, writes - {"~"}
         return filter(is_symbol, reads | writes)
+
+
+_MOST_TAPES = 5
+_MARGIN, _ACROSS, _DOWN = 120, 200, 160
+_COLUMNS_IN_A_BAND, _STATES_IN_A_COLUMN = 6, 5
+
+
+def write_jflap(machine: Machine) -> Conversion:
+    """JFLAP draws each state where the file says, so the states are laid out by distance from the start."""
+    converter = Converter(machine, "jflap", BLANK)
+    converter.require_tapes(_MOST_TAPES)
+    hint = "there `~`, `!` and `}` have meanings of their own, and a symbol must be printable"
+    converter.require_symbols(lambda symbol: symbol not in "~!}" and symbol.isprintable(), hint)
+    for rule in machine.rules:
+        if rule.state in (machine.accept or ()):
+            hint = "JFLAP stops on entering a final state; tmsim runs on"
+            converter.refuse(f"a rule that leaves the accept state {quoted(rule.state)}", rule, hint)
+    if machine.accept is None:
+        converter.note("the file has no final state, so it rejects where the machine halts")
+    converter.drop_default_input()
+    ids = {state: str(number) for number, state in enumerate(machine.states)}
+    root = Element("structure")
+    SubElement(root, "type").text = "turing"
+    if machine.tapes > 1:
+        SubElement(root, "tapes").text = str(machine.tapes)
+    transitions = (element for state in ids for element in _transition_elements(converter, state, ids))
+    SubElement(root, "automaton").extend([*_state_elements(converter, ids), *transitions])
+    indent(root)
+    return converter.result(tostring(root, "UTF-8", xml_declaration=True).decode() + "\n")
+
+
+def _state_elements(converter: Converter, ids: dict[str, str]) -> Iterator[Element]:
+    machine = converter.machine
+    names, points = converter.state_names(lambda name: name == " ".join(name.split())), dict(_layout(machine))
+    for state, id_ in ids.items():
+        element = Element("state", id=id_, name=names[state])
+        for axis, position in zip("xy", points[state], strict=True):
+            SubElement(element, axis).text = str(float(position))
+        if state == machine.start:
+            SubElement(element, "initial")
+        if state in (machine.accept or ()):
+            SubElement(element, "final")
+        yield element
+
+
+def _transition_elements(converter: Converter, state: str, ids: dict[str, str]) -> Iterator[Element]:
+    """A `<transition>` for each combination of symbols that the state's rules read."""
+    for rule, box in converter.pieces(state):
+        for reads in converter.combinations([_spelled_reads(converter, symbols) for symbols in box]):
+            converter.mark_written([*(read.removeprefix("!") for read in reads), *rule.written()])
+            element = Element("transition")
+            SubElement(element, "from").text = ids[state]
+            SubElement(element, "to").text = ids[rule.next]
+            for tape, (read, write, move) in enumerate(zip(reads, rule.writes, rule.moves, strict=True), 1):
+                kept = read if len(read) == 1 else "~"
+                written = kept if write is None else converter.spell(write)
+                number = {"tape": str(tape)} if len(reads) > 1 else {}
+                for tag, text in [("read", read), ("write", written), ("move", move)]:
+                    SubElement(element, tag, number).text = None if text == BLANK else text
+            yield element
+
+
+def _spelled_reads(converter: Converter, symbols: frozenset[str]) -> list[str]:
+    """The reads that together match these symbols: `~` or `!x` if one says just this, or else each symbol.
+
+    JFLAP understands `!` only on a single tape.
+    """
+    if ANY_OTHER in symbols:
+        missing = converter.alphabet - symbols
+        if not missing:
+            return ["~"]
+        if len(missing) == 1 and converter.machine.tapes == 1:
+            return [f"!{converter.spell(*missing)}"]
+    return list(map(converter.spell, converter.without_wildcard(symbols)))
+
+
+def _layout(machine: Machine) -> Iterator[tuple[str, tuple[int, int]]]:
+    """Each state with its position. States go in columns by distance from the start, and columns in bands.
+
+    Every other column sits lower, so that an arrow which skips one does not run through a state.
+    """
+    columns = [
+        layer[at : at + _STATES_IN_A_COLUMN]
+        for layer in _layers(machine)
+        for at in range(0, len(layer), _STATES_IN_A_COLUMN)
+    ]
+    top = _MARGIN
+    for band, at in enumerate(range(0, len(columns), _COLUMNS_IN_A_BAND)):
+        in_band = columns[at : at + _COLUMNS_IN_A_BAND]
+        for index, column in enumerate(in_band):
+            across = _COLUMNS_IN_A_BAND - 1 - index if band % 2 else index  # bands run to and fro
+            for row, state in enumerate(column):
+                yield state, (_MARGIN + across * _ACROSS, top + row * _DOWN + index % 2 * _DOWN // 2)
+        top += (max(map(len, in_band)) + 1) * _DOWN
+
+
+def _layers(machine: Machine) -> Iterator[list[str]]:
+    """The states by distance from the start, and last those that cannot be reached."""
+    layer, seen = [machine.start], {machine.start}
+    while layer:
+        yield layer
+        targets = (rule.next for state in layer for rule in machine.rules_by_state[state])
+        layer = [state for state in dict.fromkeys(targets) if state not in seen]
+        seen.update(layer)
+    yield [state for state in machine.states if state not in seen]

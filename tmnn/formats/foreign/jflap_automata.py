@@ -12,11 +12,16 @@ from xml.etree.ElementTree import Element
 
 from tmnn import limits
 from tmnn.diagnostics import counted, quoted
-from tmnn.formats.foreign.finite import finite_machine
+from tmnn.formats.foreign.common import not_a_symbol
 from tmnn.formats.foreign.jflap_document import BLANK, JflapFile, text_of
-from tmnn.formats.foreign.one_way import Move, Names, OneWay
-from tmnn.formats.foreign.pushdown import pushdown_machine, transducer_machine
-from tmnn.formats.foreign.reading import not_a_symbol
+from tmnn.formats.foreign.one_way import (
+    Names,
+    OneWay,
+    Transition,
+    finite_machine,
+    pushdown_machine,
+    transducer_machine,
+)
 from tmnn.formats.lint import in_file_order, stop_on_errors
 from tmnn.levels.diagram import Diagram
 from tmnn.levels.machine import Machine
@@ -58,15 +63,15 @@ class AutomatonReader:
     def machine(self, accept_by: str | None) -> Machine | Pda:
         """The automaton as plain rules. Only a pushdown automaton can have an `accept_by`."""
         file, nodes, has_output = self._file, self._nodes.values(), self._kind in ("mealy", "moore")
-        moves: dict[Move, None] = {}
+        transitions: dict[Transition, None] = {}
         for element, source, target in file.transitions(file.automaton, self._graph):
-            moves |= dict.fromkeys(self._transitions_of(element, source, target))
-            limits.RULES.enforce(len(moves), str(file.span(element)))
+            transitions |= dict.fromkeys(self._transitions_of(element, source, target))
+            limits.RULES.enforce(len(transitions), str(file.span(element)))
         automaton = OneWay(
             states={node.name: node.span for node in nodes},
             start=self._nodes[self._graph.initial].name,
             final=frozenset(node.name for node in nodes if node.final or has_output),
-            moves=list(moves),
+            transitions=list(transitions),
             blank=BLANK,
             bottom=self._initial_stack(),
         )
@@ -114,7 +119,7 @@ class AutomatonReader:
             return self._string(self._file.section("BOS_symbol").find("value")) or "Z"
         return self._outputs.get((self._graph.initial, ""), "")[::-1] if self._kind == "moore" else ""
 
-    def _transitions_of(self, element: Element, source: str, target: str) -> Iterator[Move]:
+    def _transitions_of(self, element: Element, source: str, target: str) -> Iterator[Transition]:
         """A transition for each string that this arrow reads. Its label is also kept, for the diagram."""
         place = element.find("input" if self._file.is_version_8 else "read")
         read, pop, push = self._string(place), "", ""
@@ -131,7 +136,7 @@ class AutomatonReader:
         self._arrows.setdefault((state, following), {})[label] = None
         span = self._file.span(element if place is None else place)
         for each in [read] if place is None else self._strings_matching(place, read):
-            yield Move(state, each, pop, push, following, span)
+            yield Transition(state, each, pop, push, following, span)
 
     def _strings_matching(self, element: Element, read: str) -> list[str]:
         """The strings that a label matches: the label itself, or each character of its range."""

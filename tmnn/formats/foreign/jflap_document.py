@@ -16,7 +16,7 @@ from xml.parsers import expat
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, counted, quoted
 from tmnn.formats.files import split_lines
-from tmnn.formats.statements import stop_if_hopeless
+from tmnn.formats.words import stop_if_too_many
 from tmnn.levels.machine import Rule
 from tmnn.levels.tapes import nfc
 
@@ -95,7 +95,7 @@ class JflapFile:
     def fault(self, element: Element, message: str, hint: str = "") -> None:
         """Record an error at this element, and read on."""
         self.errors.append(Diagnostic(message, self.span(element), hint))
-        stop_if_hopeless(self.errors)
+        stop_if_too_many(self.errors)
 
     def refuse(self, element: Element, message: str, hint: str = "") -> NoReturn:
         """Raise an error at this element, together with those found before."""

@@ -15,11 +15,16 @@ from tmnn import limits
 from tmnn.diagnostics import Diagnostic, TmnnError, printable, quoted
 from tmnn.formats.bundled import parser
 from tmnn.formats.files import split_lines
-from tmnn.formats.foreign.reading import finish, named_verdict, with_named_verdicts
-from tmnn.formats.foreign.writing import Conversion, Draft, suits_javascript
+from tmnn.formats.foreign.common import (
+    Conversion,
+    Converter,
+    finish_foreign,
+    named_verdict,
+    suits_javascript,
+    with_named_verdicts,
+)
 from tmnn.formats.headers import write_document
-from tmnn.formats.statements import filled_lines
-from tmnn.formats.words import Line, tokens
+from tmnn.formats.words import Line, content_lines, tokens
 from tmnn.levels.cases import ANY, ANY_OTHER, Read
 from tmnn.levels.machine import Machine, Move, Rule
 from tmnn.levels.tapes import nfc
@@ -38,7 +43,7 @@ def read_morphett(text: str, path: str) -> Machine:
     faults: list[Diagnostic] = []
     table: Table = defaultdict(dict)
     symbols: set[str] = set()
-    for line in filled_lines(text, path, ";", faults):
+    for line in content_lines(text, path, ";", faults):
         _add_line(line, table, symbols)
     if not table:
         raise TmnnError([*faults, Diagnostic(f"{path} holds no rules", hint=_SHAPE)])
@@ -51,14 +56,16 @@ def read_morphett(text: str, path: str) -> Machine:
         if rule.next_span and (_stops(rule.next) or named_verdict(rule.next))
     }
     machine = with_named_verdicts(machine, machine.states)
-    return finish(machine, faults, final, default_input=word, symbols=symbols)
+    return finish_foreign(machine, faults, final, default_input=word, symbols=symbols)
 
 
 def _stops(state: str) -> bool:
+    """Whether the site halts in a state of this name."""
     return state[:4].lower() == "halt"
 
 
 def _add_line(line: Line, table: Table, symbols: set[str]) -> None:
+    """Add a line's rule to the table, and its symbols to `symbols`. A bad line only gets a warning."""
     try:
         state, read, write, move, target = tokens(parser("morphett").parse(line.text))
     except UnexpectedInput as error:
@@ -86,6 +93,7 @@ def _add_line(line: Line, table: Table, symbols: set[str]) -> None:
 
 
 def _skipped(line: Line, error: UnexpectedInput) -> Diagnostic:
+    """The warning for a line that does not parse, which says which field is wrong."""
     fields = list(re.finditer(r"\S+", line.text.partition(";")[0]))
     if len(fields) in (5, 6):
         index = max(i for i, field in enumerate(fields) if field.start() <= (error.pos_in_stream or 0))
@@ -98,6 +106,7 @@ def _skipped(line: Line, error: UnexpectedInput) -> Diagnostic:
 
 
 def _start(table: Table, faults: list[Diagnostic]) -> str:
+    """The start state: `0`, or with a warning the first rule's state if `0` has no rules."""
     first = next(iter(table))
     if "0" in table or first == "*":
         return "0"
@@ -108,7 +117,10 @@ def _start(table: Table, faults: list[Diagnostic]) -> str:
 
 
 def _rules(table: Table, start: str) -> Iterator[Rule]:
-    """In the order of look-up: (state, symbol), (state, `*`), (`*`, symbol), (`*`, `*`)."""
+    """Each state's rules, with those of the state `*` copied in, in the order that the site looks them up.
+
+    That order is (state, symbol), (state, `*`), (`*`, symbol), (`*`, `*`).
+    """
     targets = (rule.next for rules in table.values() for rule in rules.values())
     total = 0
     for state in dict.fromkeys([*table, start, *targets]):
@@ -132,55 +144,65 @@ def _initial_tape(text: str) -> tuple[str, int]:
 
 
 def write_morphett(machine: Machine) -> Conversion:
-    draft = Draft(machine, "morphett", "_")
-    draft.require_tapes(1)
+    converter = Converter(machine, "morphett", "_")
+    converter.require_tapes(1)
     hint = "there `;` starts a comment, `*` is a wildcard and white space separates fields"
-    draft.require_symbols(lambda symbol: symbol not in ";*\ufeff" and not symbol.isspace(), hint)
-    names = _names(draft)
-    rows = [row for state in machine.states for row in _rows(draft, state, names)]
+    converter.require_symbols(lambda symbol: symbol not in ";*\ufeff" and not symbol.isspace(), hint)
+    names = _names(converter)
+    rows = [row for state in machine.states for row in _rows(converter, state, names)]
     if not rows or rows[0][0] != "0":
-        draft.refuse("a start state that has no rules")
-    if draft.never_accepts:
+        converter.refuse("a start state that has no rules")
+    if converter.never_accepts:
         unused = "_" + max(names.values(), key=len)
         rows.append((unused, "_", "_", "*", "halt-accept"))  # so that stopping elsewhere is rejecting
     title = [f"; {printable(machine.name).replace('$', 'S')}"] if machine.name else []
-    word = "".join(map(draft.spell, machine.default_input))
+    word = "".join(map(converter.spell, machine.default_input))
     if head := machine.default_head:
         word = f"{word[:head].ljust(head, '_')}*{word[head:]}"
     if word:
-        draft.keep(machine.default_input)
-        draft.note(
+        converter.mark_written(machine.default_input)
+        converter.note(
             f"morphett.info ignores `$INITIAL_TAPE` in pasted text: enter {quoted(word)} as the input there"
         )
-    return draft.done(write_document(title, rows, [f"; $INITIAL_TAPE: {word}"] if word else []))
+    return converter.result(write_document(title, rows, [f"; $INITIAL_TAPE: {word}"] if word else []))
 
 
-def _names(draft: Draft) -> dict[str, str]:
-    machine = draft.machine
-    if draft.needs_verdict_name(machine.start):
-        draft.refuse(f"a start state that {machine.verdict(machine.start)}s", hint="it must be named `0`")
-    fixed = draft.verdict_names(_stops)
+def _names(converter: Converter) -> dict[str, str]:
+    """A name for each state. The start is `0`, and the name of one with no rules starts with `halt`."""
+    machine = converter.machine
+    if converter.needs_verdict_name(machine.start):
+        converter.refuse(f"a start state that {machine.verdict(machine.start)}s", hint="it must be named `0`")
+    fixed = converter.verdict_names(_stops)
     for state, rules in machine.rules_by_state.items():
         if not rules and state not in fixed:
             name = state if _stops(state) else f"halt-{state}"
             plain = _PLAIN_STATE.fullmatch(name) and name.isprintable()
             fixed[state] = name if plain and named_verdict(name) in (None, machine.verdict(state)) else "halt"
-    return draft.names(_is_ordinary, fixed | {machine.start: "0"})
+    return converter.state_names(_is_ordinary, fixed | {machine.start: "0"})
 
 
 def _is_ordinary(name: str) -> bool:
+    """Whether a state can keep this name, which then has no special meaning on the site."""
     special = _stops(name) or named_verdict(name)
     return bool(_PLAIN_STATE.fullmatch(name)) and suits_javascript(name) and not special
 
 
-def _rows(draft: Draft, state: str, names: Mapping[str, str]) -> Iterator[tuple[str, ...]]:
-    """`*` reads what no other rule of the state does, so it serves only a state that never gets stuck."""
-    pieces = [(rule, symbols) for rule, (symbols,) in draft.pieces(state)]
-    total = sum(len(symbols) for _, symbols in pieces) == len(draft.alphabet)
+def _rows(converter: Converter, state: str, names: Mapping[str, str]) -> Iterator[tuple[str, ...]]:
+    """The five fields of each line for this state.
+
+    On the site, `*` reads whatever no other rule of the state does. So it can stand for a wildcard only in a
+    state that has a rule for every symbol.
+    """
+    pieces = [(rule, symbols) for rule, (symbols,) in converter.pieces(state)]
+    total = sum(len(symbols) for _, symbols in pieces) == len(converter.alphabet)
     for rule, symbols in pieces:
         (write,), (move,) = rule.writes, rule.moves
-        action = "*" if write is None else draft.spell(write), "*" if move == "S" else move.lower()
-        reads = ["*"] if total and ANY_OTHER in symbols else list(map(draft.spell, draft.listed(symbols)))
-        for (read,) in draft.combinations([reads]):
-            draft.keep([read, *rule.written()])
+        action = "*" if write is None else converter.spell(write), "*" if move == "S" else move.lower()
+        reads = (
+            ["*"]
+            if total and ANY_OTHER in symbols
+            else list(map(converter.spell, converter.without_wildcard(symbols)))
+        )
+        for (read,) in converter.combinations([reads]):
+            converter.mark_written([read, *rule.written()])
             yield names[state], read, *action, names[rule.next]

@@ -11,11 +11,16 @@ from lark import Token, UnexpectedInput
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, counted, printable, quoted
 from tmnn.formats.bundled import parser
-from tmnn.formats.foreign.reading import finish, not_a_symbol
-from tmnn.formats.foreign.writing import Conversion, Draft, lost_tapes, suits_javascript
+from tmnn.formats.foreign.common import (
+    Conversion,
+    Converter,
+    finish_foreign,
+    not_a_symbol,
+    notes_on_lost_tapes,
+    suits_javascript,
+)
 from tmnn.formats.lint import leaving_accept, overlaps, stop_on_errors
-from tmnn.formats.statements import Statement, filled_lines, stop_if_hopeless
-from tmnn.formats.words import Line, tokens
+from tmnn.formats.words import Line, Statement, content_lines, stop_if_too_many, tokens
 from tmnn.levels.cases import Read
 from tmnn.levels.machine import Machine, Move, Rule
 
@@ -27,7 +32,7 @@ _PLAIN_STATE = re.compile(r"""((?!//|->)[^\s,:#;"])+""")
 
 def read_tmsim(text: str, path: str) -> Machine:
     faults: list[Diagnostic] = []
-    headers, rows = _statements(filled_lines(text, path, "//", faults, limits.HALF_RULES))
+    headers, rows = _statements(content_lines(text, path, "//", faults, limits.HALF_RULES))
     if "init" not in headers:
         faults.append(
             Diagnostic(f"{path} has no `init:` line", hint="name the start state, as in `init: q0`")
@@ -52,18 +57,20 @@ def read_tmsim(text: str, path: str) -> Machine:
         for key in ("init", "accept")
         for token in values.get(key, ())
     }
-    return finish(machine, faults, declared, overlaps, leaving_accept)
+    return finish_foreign(machine, faults, declared, overlaps, leaving_accept)
 
 
 def _text(field: str) -> str:
+    """The field without its white space, all of which the site drops."""
     return "".join(field.split())
 
 
 def _statements(lines: Sequence[Line]) -> tuple[dict[str, Statement], list[Statement]]:
+    """Parse the lines into the headers, by name, and the rows, each of which is half a rule."""
     headers: dict[str, Statement] = {}
     rows = []
     for line in lines:
-        stop_if_hopeless(line.faults)
+        stop_if_too_many(line.faults)
         try:
             tree = parser("tmsim").parse(line.text)
         except UnexpectedInput as error:
@@ -86,8 +93,11 @@ def _statements(lines: Sequence[Line]) -> tuple[dict[str, Statement], list[State
 
 
 def _pairs(rows: Sequence[Statement], tapes: int) -> Iterator[tuple[Statement, Statement]]:
-    """A row's length tells which half of a rule it is, so one bad row does not upset the rest."""
-    waiting, spoiled = None, False
+    """The two rows of each rule: what it reads, and what it does.
+
+    The number of fields tells which half a row is, so one bad row does not make the rest pair up wrongly.
+    """
+    waiting, after_bad_row = None, False
     for row in rows:
         fields = len(row.tree.children)
         if fields == 1 + tapes:
@@ -98,13 +108,17 @@ def _pairs(rows: Sequence[Statement], tapes: int) -> Iterator[tuple[Statement, S
             row.line.fault(row.tree, message, f"{_SHAPE}; a comment starts with `//`")
         elif waiting:
             yield waiting, row
-        elif not spoiled:
+        elif not after_bad_row:
             row.line.fault(row.tree, "this rule has no first line", _SHAPE)
-        waiting, spoiled = row if fields == 1 + tapes else None, fields not in (1 + tapes, 1 + 2 * tapes)
+        waiting, after_bad_row = (
+            row if fields == 1 + tapes else None,
+            fields not in (1 + tapes, 1 + 2 * tapes),
+        )
     _unfinished(waiting)
 
 
 def _unfinished(row: Statement | None) -> None:
+    """Record an error if there is such a row, the first half of a rule, still waiting for its second."""
     if row:
         row.line.fault(row.tree, "this rule has no second line", _SHAPE)
 
@@ -136,18 +150,18 @@ def _move(line: Line, field: Token) -> Move:
 
 
 def write_tmsim(machine: Machine) -> Conversion:
-    draft = Draft(machine, "tmsim", "_")
+    converter = Converter(machine, "tmsim", "_")
     hint = "there commas separate fields, and white space is dropped"
-    draft.require_symbols(lambda symbol: symbol not in ",\ufeff" and not symbol.isspace(), hint)
-    draft.lose_default_input()
-    names = draft.names(lambda name: _PLAIN_STATE.fullmatch(name) and suits_javascript(name))
+    converter.require_symbols(lambda symbol: symbol not in ",\ufeff" and not symbol.isspace(), hint)
+    converter.drop_default_input()
+    names = converter.state_names(lambda name: _PLAIN_STATE.fullmatch(name) and suits_javascript(name))
     headers = [f"name: {re.sub('/+', '/', printable(machine.name))}"] if machine.name else []
     headers.append(f"init: {names[machine.start]}")
     if machine.accept is None:
         lost = (
             "its reject states only halt" if machine.reject else "it halts, and neither accepts nor rejects"
         )
-        draft.note(f"the file has no `accept:` line, so {lost}; the site may ask for one")
+        converter.note(f"the file has no `accept:` line, so {lost}; the site may ask for one")
     else:
         accepting = (names[state] for state in machine.states if state in machine.accept)
         headers.append(f"accept: {','.join(accepting)}".rstrip())
@@ -155,8 +169,8 @@ def write_tmsim(machine: Machine) -> Conversion:
         f"{names[state]},{','.join(reads)}\n"
         f"{names[rule.next]},{','.join(writes)},{','.join(_ARROWS[move] for move in rule.moves)}"
         for state in machine.states
-        for rule, reads, writes in draft.cases(state)
+        for rule, reads, writes in converter.cases(state)
     ]
-    if machine.tapes > 1 and not rules:
-        draft.note(lost_tapes(machine))
-    return draft.done("\n\n".join(["\n".join(headers), *rules]) + "\n")
+    for note in notes_on_lost_tapes(machine, rules):
+        converter.note(note)
+    return converter.result("\n\n".join(["\n".join(headers), *rules]) + "\n")

@@ -5,41 +5,26 @@ A file's own definition hides an imported one. An imported routine still uses th
 
 import os
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import NamedTuple
 
-from lark import Token, Tree
+from lark import Token
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, TmnnError, did_you_mean, quoted
 from tmnn.formats.bundled import bundled_libraries, bundled_machines
 from tmnn.formats.files import decode, read_file
-from tmnn.formats.macros.blocks import Passage, read_blocks
-from tmnn.formats.macros.expressions import KEYWORDS, Variables
-from tmnn.formats.macros.templates import RoutineCall, call_in, filled, range_in
-from tmnn.formats.statements import filled_lines, stop_if_hopeless
-from tmnn.formats.words import Line, subtrees, tokens
-
-
-@contextmanager
-def placed(line: Line, part: Token | Tree[Token]) -> Iterator[None]:
-    """An error in the block that has no place gets this one. Expansion does not go on after it."""
-    try:
-        yield
-    except TmnnError as error:
-        raise with_place(error, line, part) from None
-
-
-def with_place(error: TmnnError, line: Line, part: Token | Tree[Token]) -> TmnnError:
-    return TmnnError([replace(fault, span=fault.span or line.span(part)) for fault in error.diagnostics])
+from tmnn.formats.macros.blocks import Block, read_blocks
+from tmnn.formats.macros.expressions import KEYWORDS, RoutineCall, Variables, call_in, interpolated, range_in
+from tmnn.formats.words import Line, content_lines, stop_if_too_many, subtrees, tokens
 
 
 def require_variable(name: str, taken: Sequence[str]) -> None:
+    """Raise unless this can be the name of a new variable."""
     if not name.isidentifier() or name in KEYWORDS:
         raise TmnnError(
             f"{quoted(name)} cannot be a variable", "use letters, digits and `_`, starting with a letter"
@@ -52,12 +37,14 @@ class Definition(NamedTuple):
     """A set or a routine, with the scope of its file."""
 
     name: Token
-    block: Passage
+    block: Block
     scope: "Scope"
     parameters: tuple[str, ...] = ()
 
 
 class Scope:
+    """The sets and routines that one file can use, each under its kind ("set" or "routine") and its name."""
+
     def __init__(self, language: str) -> None:
         self.language = language
         self.own: dict[tuple[str, str], Definition] = {}
@@ -66,6 +53,7 @@ class Scope:
         self._sets: dict[str, list[str] | None] = {}
 
     def find(self, kind: str, name: str) -> Definition | None:
+        """The file's own definition, or else the imported one, or None. Two imported ones are an error."""
         if (kind, name) in self.own:
             return self.own[kind, name]
         first, *others = self.imported.get((kind, name), [None])
@@ -78,7 +66,7 @@ class Scope:
 
     @cached_property
     def has_routines(self) -> bool:
-        """A file with none may have states of any name, so its words are not even looked at as calls."""
+        """Whether the file defines or imports any. If not, a word such as `f(x)` is never parsed as a call."""
         return bool(self.names("routine"))
 
     def names(self, kind: str) -> list[str]:
@@ -88,23 +76,24 @@ class Scope:
         """What symbols, ranges and sets come to, in order and without repeats."""
         found: dict[str, None] = {}
         for token in choices:
-            try:
+            with line.locating(token):
                 found |= dict.fromkeys(self._choice(line, token, variables))
                 limits.SYMBOLS.enforce(len(found))
-            except TmnnError as error:
-                raise with_place(error, line, token) from None
         return list(found)
 
     def _choice(self, line: Line, token: Token, variables: Variables | None) -> Sequence[str]:
-        """A word that comes to no symbols is a fault of its line, and reading carries on."""
-        stop_if_hopeless(line.faults)
+        """The symbols of one word in a list such as `a..z | digit | _`.
+
+        If the word stands for none, an error is recorded on its line and the list is empty.
+        """
+        stop_if_too_many(line.faults)
         if token.type == "WORD" and len(token) > 1:
             if definition := self.find("set", token):
                 return definition.scope.members(definition)
             if (symbols := range_in(token, variables)) is not None:
                 return symbols
             if variables is not None and token.startswith("{"):
-                token = Token.new_borrow_pos("VALUE", str(filled(str(token), variables)), token)
+                token = Token.new_borrow_pos("VALUE", str(interpolated(str(token), variables)), token)
             elif fault := self._misspelled(token, variables or {}):
                 line.fault(token, *fault)
                 return []
@@ -127,6 +116,7 @@ class Scope:
         return None
 
     def members(self, definition: Definition) -> list[str]:
+        """The symbols of one of this file's sets. They are worked out once."""
         name, block = definition.name[:-1], definition.block
         if name not in self._sets and block.tree:
             limits.NESTING.enforce(list(self._sets.values()).count(None))
@@ -136,10 +126,11 @@ class Scope:
             raise TmnnError(f"the set {quoted(name)} holds itself")
         return symbols
 
-    def define(self, block: Passage) -> None:
+    def define(self, block: Block) -> None:
+        """Add the set or the routine that this statement defines."""
         assert block.tree
         line, token = block.line, tokens(block.tree)[0]
-        with placed(line, token):
+        with line.locating(token):
             name, parameters = _signature(token) if block.kind == "routine" else (token[:-1], ())
             if block.kind == "set" and (len(name) < 2 or ".." in name):
                 raise TmnnError(
@@ -155,6 +146,7 @@ class Scope:
 
 
 def _signature(token: Token) -> tuple[str, tuple[str, ...]]:
+    """The name and the parameters in a routine's heading, such as `seek(c, then)`."""
     if not (call := call_in(token)) or any(isinstance(each, RoutineCall) for each in call.arguments):
         raise TmnnError("a routine's name is followed by its parameters", "as in `routine seek(c, then):`")
     parameters = tuple(map(str, call.arguments))
@@ -171,7 +163,8 @@ class Importer:
         self._scopes: dict[str, Scope] = {}
         self._reading: dict[str, str] = {}
 
-    def scope_of(self, blocks: Sequence[Passage], path: str, language: str) -> Scope:
+    def scope_of(self, blocks: Sequence[Block], path: str, language: str) -> Scope:
+        """Collect what a file defines, and read the files that it imports."""
         scope, key = Scope(language), os.path.realpath(path)
         self._reading[key] = path
         for block in blocks:
@@ -179,7 +172,7 @@ class Importer:
                 scope.define(block)
             elif block.kind == "import" and block.tree:
                 (token,) = tokens(block.tree)
-                with placed(block.line, token):
+                with block.line.locating(token):
                     other = self._imported(block.line.word(token), path, language)
                 visible = other.imported | {name: [definition] for name, definition in other.own.items()}
                 for name, definitions in visible.items():
@@ -190,6 +183,7 @@ class Importer:
         return scope
 
     def _imported(self, name: str, importer: str, language: str) -> Scope:
+        """The scope of the file that `import "name"` means in the file at the path `importer`."""
         path, file = _located(name, importer)
         if (key := os.path.realpath(path)) in self._reading:
             cycle = [*list(self._reading.values())[list(self._reading).index(key) :], path]
@@ -208,12 +202,16 @@ class Importer:
         return self._scopes[key]
 
 
-def _blocks_in(text: str, path: str, language: str, faults: list[Diagnostic]) -> list[Passage]:
-    return read_blocks(filled_lines(text, path, "#", faults), language)
+def _blocks_in(text: str, path: str, language: str, faults: list[Diagnostic]) -> list[Block]:
+    return read_blocks(content_lines(text, path, "#", faults), language)
 
 
 def _is_written_in(language: str, text: str, path: str) -> bool:
-    """The name must say so too, since a `.tm` rule with a slip in it often has the shape of a PDA's."""
+    """Whether a file parses in this language, and has its ending.
+
+    The ending is needed because a mistyped `.tm` rule often has the shape of a PDA's. A bundled library's
+    path ends in `>`.
+    """
     if not path.endswith(".pda" if language == "pda" else (".tm", ">")):
         return False
     faults: list[Diagnostic] = []

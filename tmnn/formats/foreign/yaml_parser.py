@@ -1,21 +1,25 @@
-"""This module builds a YAML document as turingmachine.io sees it, with the place of every value.
+"""This module parses YAML as turingmachine.io does, and keeps the place of every value.
 
 `yaml.safe_load` cannot take a list as a key, and would turn `no` and `0011` into other things. So the
-nodes are built from pyyaml's events, and every scalar stays the text that was written. As in JavaScript,
+nodes are built from PyYAML's events, and every scalar stays the text that was written. As in JavaScript,
 a key is text too: the list `[0, 1]` is the key `0,1`.
+
+The site's parser, js-yaml 3.6, is more lenient than PyYAML about tabs, `?`, anchors' names and empty items,
+so `_LenientLoader` adjusts PyYAML's scanner. PyYAML has a parser in Python and, in some builds, one in C, and
+the two take different files. Only the first is always there and can be adjusted, so it is the one used.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn
 
 import yaml
+from yaml.scanner import ScannerError
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, quoted
 from tmnn.formats.files import split_lines
-from tmnn.formats.foreign.yaml_dialect import parse_events
 from tmnn.levels.tapes import nfc
 
 # From a line and a column of the YAML, both from 0, and a width, to the place in the user's file.
@@ -32,7 +36,10 @@ class Entry(NamedTuple):
 
 @dataclass(slots=True)
 class Node:
-    """`style` is a scalar's quote or block sign. `size` and `depth` are as with aliases written out."""
+    """A scalar, a list or a map. `style` is a scalar's quote or block sign.
+
+    `size` counts the nodes in it and `depth` their levels, both as if every alias were written out.
+    """
 
     content: "str | list[Node] | dict[str, Entry]"
     span: Span
@@ -46,6 +53,7 @@ class Node:
 
 
 def parse_yaml(text: str, path: str) -> Node:
+    """The one document in a file."""
     lines = split_lines(text)
 
     def locate(line: int, column: int, width: int) -> Span:
@@ -56,7 +64,7 @@ def parse_yaml(text: str, path: str) -> Node:
 
 
 def parse_embedded(source: Node, text: str) -> Node:
-    """The YAML that the scalar `source` holds. `text` is the whole file."""
+    """Parse the YAML that the scalar `source` holds, with places in `text`, which is the whole file."""
     outer, inner = split_lines(text), split_lines(str(source.content))
 
     def locate(line: int, column: int, width: int) -> Span:
@@ -81,7 +89,7 @@ def _parse(lines: list[str], locate: Locate) -> Node:
         if found := _CONTROL.search(line):
             _fail(f"YAML does not allow {quoted(found[0])}", locate(number, found.start(), 1), "remove it")
     try:
-        return _build(parse_events("\n".join(map(_without_idle_tabs, lines))), locate)
+        return _build(yaml.parse("\n".join(map(_without_idle_tabs, lines)), _LenientLoader), locate)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         span = locate(mark.line, mark.column, 1) if mark else locate(0, 0, 1)
@@ -91,6 +99,7 @@ def _parse(lines: list[str], locate: Locate) -> Node:
 
 
 def _cause(span: Span, lines: list[str]) -> str:
+    """A hint at why the YAML does not parse at this place."""
     if span.text.lstrip(" ").startswith("\t"):
         return "indent with spaces, not tabs"
     if span.text.lstrip().startswith("```"):
@@ -101,7 +110,7 @@ def _cause(span: Span, lines: list[str]) -> str:
 
 
 def _without_idle_tabs(line: str) -> str:
-    """Tabs on an empty line or before a comment do not indent anything, so they must not end a block."""
+    """The line without tabs that stand alone or before a comment, since the site lets those pass."""
     rest = line.lstrip(" \t")
     if not rest:
         return ""
@@ -109,6 +118,7 @@ def _without_idle_tabs(line: str) -> str:
 
 
 def _build(events: Iterator[Any], locate: Locate) -> Node:
+    """Put the parser's events together into the tree of the one document that is not empty."""
     document: list[Node] = []
     unclosed: list[tuple[Any, list[Node]]] = []
     anchors: dict[str, Node | None] = {}
@@ -143,6 +153,7 @@ def _build(events: Iterator[Any], locate: Locate) -> Node:
 
 
 def _span(first: Any, last: Any, locate: Locate) -> Span:
+    """The place from one event to another. If they are on different lines, it is the first character."""
     start, end = first.start_mark, last.end_mark
     return locate(start.line, start.column, end.column - start.column if end.line == start.line else 1)
 
@@ -154,6 +165,7 @@ def _scalar(event: yaml.ScalarEvent, span: Span) -> Node:
 
 
 def _alias(name: str, anchors: dict[str, Node | None], span: Span) -> Node:
+    """The node that `*name` stands for. An anchor is None while its own content is still being read."""
     if name not in anchors:
         _fail(f"there is no anchor {quoted(name)}", span, "write '*' in quotes for the symbol")
     if (node := anchors[name]) is None:
@@ -162,6 +174,7 @@ def _alias(name: str, anchors: dict[str, Node | None], span: Span) -> Node:
 
 
 def _collection(children: list[Node], is_map: bool, span: Span) -> Node:
+    """A list, or a map whose keys and values alternate in `children`."""
     depth = 1 + max((child.depth for child in children), default=0)
     _within(limits.NESTING, depth, span)
     size = 1 + sum(child.size for child in children)
@@ -169,6 +182,7 @@ def _collection(children: list[Node], is_map: bool, span: Span) -> Node:
 
 
 def _entries(children: list[Node]) -> dict[str, Entry]:
+    """A map from its alternating keys and values. `<<` merges other maps in, but the map's own keys win."""
     entries: dict[str, Entry] = {}
     written: dict[str, Node] = {}
     for key, value in zip(children[::2], children[1::2], strict=True):
@@ -190,15 +204,101 @@ def _entries(children: list[Node]) -> dict[str, Entry]:
 
 
 def _key(node: Node) -> str:
+    """A key as JavaScript spells it, which joins a list's items with commas."""
     if isinstance(node.content, dict):
         _fail("a key cannot be a map", node.span, "write '{' in quotes for the symbol")
     return node.content if isinstance(node.content, str) else ",".join(map(_key, node.content))
 
 
 def _within(limit: limits.Limit, count: int, span: Span) -> None:
+    """Enforce a limit at this place. The place is formatted only if the limit is passed, which saves time."""
     if count > limit.most:
         limit.enforce(count, str(span))
 
 
 def _fail(message: str, span: Span, hint: str = "") -> NoReturn:
     raise TmnnError([Diagnostic(message, span, hint)]) from None
+
+
+_BETWEEN_TOKENS = {"\t": " "}
+_IN_PLAIN_TEXT = {"\t": " ", "?": "x"}
+_ANCHOR = re.compile(r"[&*]([^\s\0,:\[\]{}]+)")
+_Base: Any = yaml.BaseLoader  # the scanner's methods have no types
+
+
+def _with_substitutions(substitutions: Mapping[str, str], method: Callable[..., Any]) -> Callable[..., Any]:
+    """Wrap a method of the scanner, so that while it runs `peek` shows these characters as others."""
+
+    def run(scanner: "_LenientLoader", *arguments: object) -> Any:
+        before, scanner.substitutions = scanner.substitutions, substitutions
+        result = method(scanner, *arguments)
+        scanner.substitutions = before
+        return result
+
+    return run
+
+
+class _LenientLoader(_Base):  # type: ignore[misc]
+    """PyYAML's loader, adjusted to take what the site does.
+
+    The scanner decides by `peek` and takes text by `prefix`. So where `peek` shows it a tab as a space, the
+    tab separates words as a space does, and is still a tab in the text.
+    """
+
+    substitutions: Mapping[str, str] = _BETWEEN_TOKENS
+    _item_start = -1  # the number of tokens up to the last `[`, `{` or comma
+
+    scan_plain = _with_substitutions(_IN_PLAIN_TEXT, _Base.scan_plain)
+    scan_flow_scalar = _with_substitutions({}, _Base.scan_flow_scalar)
+    scan_block_scalar_indicators = _with_substitutions(
+        {"\t": " ", "#": " "}, _Base.scan_block_scalar_indicators
+    )
+    scan_block_scalar_indentation = _with_substitutions({}, _Base.scan_block_scalar_indentation)
+    scan_block_scalar_breaks = _with_substitutions({}, _Base.scan_block_scalar_breaks)
+
+    def peek(self, index: int = 0) -> str:
+        character: str = self.buffer[self.pointer + index]
+        return self.substitutions.get(character, character)
+
+    def scan_to_next_token(self) -> None:
+        """Also refuse a tab that indents. The site gives it no width, so the rule would leave its state."""
+        super().scan_to_next_token()
+        if not self.flow_level and self.allow_simple_key:
+            before = self.buffer[self.pointer - self.column : self.pointer]
+            if "\t" in before and before.isspace():
+                raise ScannerError(problem="a tab indents this line", problem_mark=self.get_mark())
+
+    def check_key(self) -> bool:
+        """Whether a `?` marks a key. Otherwise it is text."""
+        return self.peek(1) in "\0 \n" or (self._at_item_start() and self.peek(1) not in ",:]}")
+
+    def check_plain(self) -> bool:
+        """Whether an unquoted text starts here. On the site, one may start with `?`."""
+        return self.peek() == "?" or bool(super().check_plain())
+
+    def fetch_flow_collection_start(self, kind: type[yaml.Token]) -> None:
+        """Also remember that an item may start after this `[` or `{`."""
+        super().fetch_flow_collection_start(kind)
+        self._item_start = self._tokens_so_far()
+
+    def fetch_flow_entry(self) -> None:
+        """A comma where an item should start, as in `[,a]`, ends an empty item."""
+        if self._at_item_start():
+            self.tokens.append(yaml.ScalarToken("", True, self.get_mark(), self.get_mark()))
+        super().fetch_flow_entry()
+        self._item_start = self._tokens_so_far()
+
+    def _at_item_start(self) -> bool:
+        """Whether the last token was a `[`, a `{` or a comma."""
+        return self._item_start == self._tokens_so_far()
+
+    def _tokens_so_far(self) -> int:
+        return int(self.tokens_taken) + len(self.tokens)
+
+    def scan_anchor(self, kind: Callable[..., yaml.Token]) -> Any:
+        """Read `&name` or `*name`, where the site allows more characters in a name than PyYAML does."""
+        if not (found := _ANCHOR.match(self.buffer, self.pointer)):
+            return super().scan_anchor(kind)
+        start = self.get_mark()
+        self.forward(len(found[0]))
+        return kind(found[1], start, self.get_mark())
