@@ -44,7 +44,7 @@ ACCEPT_BY = ("final-state", "empty-stack")
 _ENTRY = r"(?:[0-9][LRlr][A-Za-z]|---|\.\.\.)"
 _REST_OF_WORD = r"(?>(?:[\w-]|\.\.\.)*)"
 # This also takes in mistyped entries, so that the reader reports them and does not run half a machine.
-_ENTRIES = rf"(?>{_ENTRY}{_REST_OF_WORD}(?: +(?:{_ENTRY}|[0-9][A-Z]|\w[LR][A-Z]\b){_REST_OF_WORD})*)"
+_ENTRIES = rf"(?>{_ENTRY}{_REST_OF_WORD}(?: +_?(?:{_ENTRY}|[0-9][A-Z]|\w[LR][A-Z]\b){_REST_OF_WORD})*)"
 _ENTRIES_IN_A_LINE = re.compile(rf"(?<![\w.-]){_ENTRIES}")
 # A whole text that is one such machine, or a link to it on bbchallenge.org.
 ONE_LINE = re.compile(rf"\s*(?:(?:https?://)?(?:www\.)?bbchallenge\.org/)?({_ENTRIES})(?:[&?]\S*)?\s*")
@@ -87,9 +87,14 @@ def find_one_line(line: str) -> str | None:
     The line may have other columns, a link and a `#` comment. A mistyped machine is returned as it was
     written, so that `read_bbchallenge` can say what is wrong with it.
     """
-    found = _ENTRIES_IN_A_LINE.findall(line.partition("#")[0])
+    line = line.partition("#")[0]
+    found = list(_ENTRIES_IN_A_LINE.finditer(line))
     # Dashes or dots alone are a table's border or an empty column.
-    return next((standard_one_line(each) for each in found if each.strip("-. ")), None)
+    if not (first := next((each for each in found if each[0].strip("-. ")), None)):
+        return None
+    # Without `_`, further entries in the line may be further rows, so they must not be cut off.
+    end = first.end() if "_" in first[0] else found[-1].end()
+    return standard_one_line(line[first.start() : end].replace("\t", "   "))
 
 
 def standard_one_line(machine: str) -> str:

@@ -149,7 +149,7 @@ class Headers:
         line.faults.append(Diagnostic(message, span, hint, other=first, other_label="it is first given here"))
 
     def _read(self, key: str, line: Line, parts: list[Token]) -> None:
-        """Set the field of one of the `_HEADERS` from its line, whose tokens are the key and then the values."""
+        """Set the field of one of the `_HEADERS` from its line, given as a key and then values."""
         field, read, many = _HEADERS[key]
         known_faults = len(line.faults)
         values = [read(line, token) for token in parts[1:]]

@@ -19,8 +19,9 @@ from tmnn.formats.words import (
     write_state,
     write_symbol,
 )
+from tmnn.levels.automaton import KEEP, Effect, Top
 from tmnn.levels.cases import ANY
-from tmnn.levels.pda import BIT_EFFECTS, BITS_HINT, KEEP, Effect, Pda, PdaRule, Top, with_short_pushes
+from tmnn.levels.pda import BIT_EFFECTS, BITS_HINT, Pda, PdaRule, with_short_pushes
 
 Names = Sequence[str | None]
 

@@ -195,7 +195,7 @@ def stop_if_too_many(faults: list[Diagnostic]) -> None:
 
 
 def explain(line: Line, error: UnexpectedInput, language: str, meant: str | None) -> Diagnostic:
-    """A message for a line that does not parse. Its hint is `meant` if given, or else a guess from the line."""
+    """A message for a line that does not parse. Its hint is `meant`, or else a guess from the line."""
     text = line.text
     shape = (
         _TEST_SHAPES

@@ -71,7 +71,9 @@ def test_a_line_may_hold_no_machine(line):
     assert find_one_line(line) is None
 
 
-@pytest.mark.parametrize("text", ["1RB1LB1LA", "1RB 1LB  1XA 1RZ", "1RB 1LB  lLA 1RZ", "1RB1LB_1LA1R"])
+@pytest.mark.parametrize(
+    "text", ["1RB1LB1LA", "1RB 1LB  1XA 1RZ", "1RB 1LB  lLA 1RZ", "1RB1LB,1LA1RZ", "1RB1LB_1LA1R"]
+)
 def test_half_a_machine_is_never_run(text):
     assert "error" in refusal(find_one_line(f"7,{text},halt"), format="bbchallenge")
 
@@ -80,3 +82,10 @@ def test_the_note_on_no_rule_gives_steps_and_score(cli):
     note = cli("run", "1RB1LB_1LA---", "--direct").err
     assert "steps are one higher" in note
     assert "score" in note
+
+
+@pytest.mark.parametrize(
+    "line", ["1RB 1LB\t1LA 1RZ\t6", "1RB\t1LB\t1LA\t1RZ", "1RB1LB _1LA1RZ", "1RB1LB_1LA1RZ\t---"]
+)
+def test_a_row_pasted_from_a_table_is_found_whole(line):
+    assert find_one_line(line) == "1RB1LB_1LA1RZ"

@@ -18,10 +18,10 @@ from typing import Any, TypeVar
 from tmnn import limits
 from tmnn.diagnostics import Span, shorten
 from tmnn.formats.lint import reachable
-from tmnn.levels.automaton import Automaton
+from tmnn.levels.automaton import KEEP, Automaton, Effect
 from tmnn.levels.cases import ANY, ANY_OTHER, Read, box_of, earlier_overlaps
 from tmnn.levels.machine import Machine, Move, Rule
-from tmnn.levels.pda import KEEP, Effect, Pda, PdaRule, with_short_pushes
+from tmnn.levels.pda import Pda, PdaRule, with_short_pushes
 
 A = TypeVar("A", bound=Automaton[Any])
 

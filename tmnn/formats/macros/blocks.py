@@ -41,7 +41,7 @@ class Block:
 
     @property
     def kind(self) -> str:
-        """The name of the grammar's rule for this line, such as "rule" or "loop", or "" if it does not parse."""
+        """The grammar's name for this line, such as "rule" or "loop", or "" if it does not parse."""
         return "" if self.tree is None else "header" if self.tree.data == "name" else str(self.tree.data)
 
 

@@ -66,7 +66,7 @@ class Scope:
 
     @cached_property
     def has_routines(self) -> bool:
-        """Whether the file defines or imports any. If not, a word such as `f(x)` is never parsed as a call."""
+        """Whether the file defines or imports any. If not, a word such as `f(x)` is never a call."""
         return bool(self.names("routine"))
 
     def names(self, kind: str) -> list[str]:
