@@ -6,17 +6,17 @@ from collections.abc import Iterator
 import numpy as np
 import onnxruntime
 import torch
-from onnx import TensorProto, helper
+from onnx import TensorProto
 
 import tmnn
 from benchmarks.measure import best, call, require_same, scratch
 from benchmarks.table import Row
 from benchmarks.topics.pytorch import bare_loop
 from tests.chomsky_tasks import TASKS
-from tmnn.api.exporting import Exported
+from tmnn.exports.exported import Exported
 from tmnn.exports.layers import Layer, to_layer
-from tmnn.exports.onnx_graphs import IR_VERSION, OPSET
-from tmnn.exports.onnx_nodes import GraphBuilder, scalar
+from tmnn.exports.onnx_graphs import GraphBuilder, scalar
+from tmnn.exports.tensor_files import write_onnx
 
 _WORDS, _LONGEST, _MOST_TICKS = 256, 500, 10**8
 _TIMED = ["parity-check", "reverse-string", "bucket-sort", "modular-arithmetic-brackets"]
@@ -96,12 +96,7 @@ def _bare_graph(layer: Layer) -> bytes:
     )
     graph.node("Loop", ["ticks", "", "x0"], ["x"], body=tick)
     inputs = [graph.reals("x0", *shape), scalar("ticks", TensorProto.INT64)]
-    model = helper.make_model(
-        graph.finish(inputs, [graph.reals("x", *shape)]),
-        opset_imports=[helper.make_opsetid("", OPSET)],
-        ir_version=IR_VERSION,
-    )
-    return bytes(model.SerializeToString())
+    return write_onnx(graph.finish(inputs, [graph.reals("x", *shape)]), {})
 
 
 def _session(model: bytes) -> onnxruntime.InferenceSession:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import tmnn
 from tests.strategies import edited, machines, pdas, words
 from tmnn.floats import DTYPES
-from tmnn.floats.depth import ANY_DEPTH, safe_depth
+from tmnn.floats.exactness import ANY_DEPTH, safe_depth
 
 KINDS = [
     {"target": "realtime"},

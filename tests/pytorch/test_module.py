@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import tmnn
-from tmnn.targets.table import TARGETS
 
 torch = pytest.importorskip("torch")
 torch.set_num_threads(1)
@@ -253,6 +252,8 @@ def test_torch_compile_compiles_the_tick_and_changes_nothing(module):
         (lambda _: tmnn.to_torch(MACHINE, target="ntm"), "has no PyTorch module"),
         (lambda _: tmnn.to_torch(MACHINE, cells=8), "has no option `cells`"),
         (lambda _: tmnn.to_torch(MACHINE, cell="gru"), "has no choice of cell"),
+        (lambda _: tmnn.to_torch(MACHINE, cell="rnn"), "has no choice of cell"),
+        (lambda _: tmnn.to_torch(MACHINE, target="robust", cells=4, cell="elman"), "use rnn, gru or lstm"),
         (lambda _: tmnn.to_torch(NET, target="realtime"), "already compiled"),
     ],
 )
@@ -265,18 +266,6 @@ def test_bad_input_is_refused(module, use, message):
 def test_inputs_of_the_wrong_kind_are_a_type_error(module, inputs):
     with pytest.raises(TypeError):
         module.run(inputs)
-
-
-def test_a_row_of_the_table_chooses_the_module_and_its_cells(monkeypatch):
-    row = TARGETS["classic"]._replace(module=f"{__name__}:stock", stock_cells=("rnn", "gru"))
-    monkeypatch.setitem(TARGETS, "classic", row)
-    assert tmnn.to_torch(MACHINE, target="classic", cell="gru") == ("classic", None, "gru")
-    with pytest.raises(tmnn.TmnnError, match="use rnn or gru"):
-        tmnn.to_torch(MACHINE, target="classic", cell="lstm")
-
-
-def stock(net, dtype, cell):
-    return net.target, dtype, cell
 
 
 def test_without_pytorch_it_says_what_to_install(monkeypatch):

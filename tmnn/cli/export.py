@@ -1,17 +1,12 @@
 """`tmnn export`"""
 
-from typing import Any
-
 import click
 
 from tmnn.api.exporting import DTYPES, FOLDERS, LAYOUTS, export, format_of, target_taking
-from tmnn.api.subjects import as_model
+from tmnn.api.subjects import Compiled
 from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_folder, check_output
 from tmnn.cli.terminal import note, say_json
-from tmnn.diagnostics import counted
-from tmnn.floats.depth import ANY_DEPTH
-from tmnn.targets.clip import ClipModel
 from tmnn.targets.table import Build, Feature
 
 
@@ -54,24 +49,12 @@ def command(
         check_folder(output, name)
     else:
         check_output(output, [f".{kind}"], name)
-    model = as_model(opening.open_subject(name, build), build)
-    if not isinstance(model, ClipModel):
-        own: Any = export(model, output, dtype=dtype, layout=layout)
-        if as_json:
-            say_json(own.facts | {"path": output, "format": kind, "layout": layout, "dtype": own.dtype})
-        else:
-            note(f"wrote {output}: {own.summary}")
-        return
-    net = model.net
+    subject = opening.open_subject(name, build)
+    net = subject if isinstance(subject, Compiled) else build.compile(subject)
     exported = export(net, output, dtype=dtype, layout=layout)
-    dtype, depth = exported.dtype, None if exported.safe_depth == ANY_DEPTH else exported.safe_depth
     if as_json:
-        sizes = {"target": net.target, "neurons": len(net.names), "weights": net.weight_count}
-        file = {"path": output, "format": kind, "layout": layout, "dtype": dtype}
-        say_json(sizes | file | {"safe_depth": depth})
+        say_json(exported.facts | {"path": output, "format": kind, "layout": layout, "dtype": exported.dtype})
     else:
-        sizes_shown = f"{net.target}, {counted(len(net.names), 'neuron')}, {dtype}"
-        promise = "for tapes of any length" if depth is None else f"safe depth {counted(depth, 'symbol')}"
-        note(f"wrote {output}: {sizes_shown}, {promise}")
-    if depth == 0:
+        note(f"wrote {output}: {exported.summary}")
+    if exported.facts.get("safe_depth") == 0:
         note("warning: with a safe depth of 0, no run is certain to be exact")

@@ -2,14 +2,21 @@
 
 import click
 
-from tmnn.api.runner import Runner
-from tmnn.api.running import clip_model
+from tmnn.api.precision import precision
 from tmnn.cli import arguments, opening
 from tmnn.cli.terminal import say, say_json, watch
-from tmnn.floats import DTYPES
-from tmnn.floats.comparison import examine
+from tmnn.floats.exactness import ANY_DEPTH
+from tmnn.floats.precision import Finding
 from tmnn.targets.table import Build, Feature
-from tmnn.views.precision import finding_json, finding_table
+
+_HEADINGS = (
+    "type",
+    "safe depth",
+    "run --dtype",
+    "first inexact tick",
+    "first wrong step",
+    "first wrong state",
+)
 
 
 @click.command("precision")
@@ -33,14 +40,30 @@ def command(
     The safe depth is the symbols on each stack that are exact in any order of summation. The other columns
     are for the input: where `run --dtype` ends, and what rounding does if nothing stops it.
     """
-    runner = Runner(opening.open_subject(name, build), clip_model(build))
-    opening.note_default_input(runner.subject, word, tapes)
-    job = runner.load(word, head, tapes)
+    subject = opening.open_subject(name, build)
+    opening.note_default_input(subject, word, tapes)
     with watch() as progress:
-        findings = [examine(job.prepared().net, job.stacks, dtype, max_steps, progress) for dtype in DTYPES]
+        word, findings = precision(subject, build, word, head, tapes, max_steps, progress)
     if as_json:
         for finding in findings:
-            say_json(finding_json(job.word, finding))
-    else:
-        for line in finding_table(findings):
-            say(line)
+            say_json(_fields(word, finding))
+        return
+    rows = [_HEADINGS, *map(_cells, findings)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        say("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def _fields(word: str, finding: Finding) -> dict[str, object]:
+    """A finding as JSON, where a `safe_depth` of null is any depth."""
+    dtype, depth, guarded, *firsts = finding
+    fields = {"dtype": dtype, "safe_depth": None if depth == ANY_DEPTH else depth, "input": word}
+    fields |= {"verdict": guarded.verdict, "steps": guarded.steps}
+    return fields | dict(zip(Finding._fields[3:], firsts, strict=True))
+
+
+def _cells(finding: Finding) -> tuple[str, ...]:
+    dtype, depth, guarded, *firsts = finding
+    at = "" if guarded.steps is None else f" at step {guarded.steps:,}"
+    shown = ("none" if first is None else f"{first:,}" for first in firsts)
+    return dtype, "any" if depth == ANY_DEPTH else str(depth), guarded.verdict + at, *shown

@@ -1,84 +1,123 @@
-"""Reading the result of a floating-point run from its last state."""
+"""When each run of a batch in floats has ended, and why. numpy, PyTorch and the exports all ask here.
 
-from collections.abc import Iterator
-from functools import partial
-from typing import Literal, NamedTuple
+Asking after every tick would cost more than a small net's tick, and would keep a GPU waiting. So a batch runs
+ahead for a *stretch* of ticks, which are then examined together. A run may therefore go a little past its
+end, and its last state is picked from the stretch at the right tick. The rules are those of the exact engines
+in `engines.run`, and one more: a run that may have been rounded is given up some ticks later.
+"""
+
+from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
-from tmnn.engines.endings import most_output_ticks, read_result
-from tmnn.floats import DTYPES
-from tmnn.floats.guard import Guard
-from tmnn.floats.memory import Stored
-from tmnn.floats.terms import Array, Terms
-from tmnn.floats.ticks import Ticker
-from tmnn.levels.activations import Activations
+from tmnn.floats.terms import Array
 from tmnn.levels.network import Network
-from tmnn.levels.ports import FinalState
-from tmnn.levels.tapes import Result, Stacks
 
-Reason = Literal["halt", "limit", "late", "doubt"]
-
-
-class Ending(NamedTuple):
-    """All that a result depends on. `late` is a run out of ticks; `loaded` has any advice that was loaded."""
-
-    reason: Reason
-    state: bytes
-    stored: Stored
-    tick: int
-    steps: int | None
-    loaded: Stacks
+# A tick that no run reaches. The sum of two or three of them still fits an int64.
+NEVER = 2**61
 
 
-class PrecisionError(Exception):
-    """From here on the type might round."""
+class End(IntEnum):
+    """Why a run ended. TICK_LIMIT stops an edited net that neither halts nor marks its next step in time."""
 
-    def __init__(self, cause: str, ticks_later: int = 0) -> None:
-        self.cause, self.ticks_later = cause, ticks_later
-
-
-class Reader:
-    def __init__(self, net: Network, terms: Terms, ticker: Ticker, guard: Guard) -> None:
-        self._net, self._terms, self._ticker, self._guard = net, terms, ticker, guard
-
-    def result(self, ending: Ending) -> Result:
-        state = np.frombuffer(ending.state, self._terms.type.dtype)
-        x = self._ticker.activations(state, ending.stored)
-        at_limit, onward = ending.reason == "limit", partial(self._onward, state)
-        final = FinalState(x, ending.loaded, ending.steps, ending.tick, at_limit, onward)
-        try:
-            if ending.reason == "doubt":
-                raise self._blame(state, 1)
-            return read_result(self._net, final)
-        except PrecisionError as error:
-            return out_of_precision(self._net, self._terms.type.name, error, ending.tick, ending.steps)
-
-    def _onward(self, state: Array) -> Iterator[Activations]:
-        if self._net.lines and state[self._net.lines.done] == 1:
-            return
-        ticks = most_output_ticks(self._terms.type.precision)
-        states = self._ticker.history(state[:, None], ticks)[:, :, 0]
-        for tick, doubt in enumerate(self._guard.doubtful(states[:-1].T).max(0), 1):
-            if doubt:
-                raise self._blame(states[tick - 1], tick)
-            yield self._ticker.activations(states[tick])
-
-    def _blame(self, state: Array, ticks_later: int) -> PrecisionError:
-        neuron = self._guard.doubtful(state[:, None]).argmax()
-        return PrecisionError(f"may round the neuron {self._net.names[neuron]}", ticks_later)
+    RUNNING = 0
+    HALT = 1
+    STEP_LIMIT = 2
+    TICK_LIMIT = 3
+    GIVEN_UP = 4
 
 
-def out_of_precision(net: Network, dtype: str, error: PrecisionError, tick: int, steps: int | None) -> Result:
-    """Its `ticks` is the first that cannot be trusted, and its `steps` are those completed before."""
-    tick += error.ticks_later
-    if steps is None and net.readout and tick <= net.pace.extra:
-        steps = 0  # it was still loading
-    place = f"tick {tick:,}" if steps is None else f"step {steps:,} (tick {tick:,})"
-    ways = [f"--dtype {wider}" for wider in DTYPES[DTYPES.index(dtype) + 1 :][:1]]
-    if net.readout and net.readout.counter:
-        ways = []  # no type holds a real program
-    ways += [] if net.memory or net.lines or net.advice else ["--target bounded"]
-    hint = (f"try {' or '.join(ways)}, or " if ways else "") + "leave out --dtype to run exactly"
-    why = f"at {place}, {dtype} {error.cause}; {hint}"
-    return Result("precision", None, steps, tick, (), net.encoding.blank, why)
+class Update(NamedTuple):
+    """What a stretch brought. `stops` has for each column the tick at which its run is over, or NEVER.
+
+    The caller must save the state at each pair of `offsets` (ticks into the stretch) and `columns`, as that
+    run's last. A state that is saved later for the same run replaces it.
+    """
+
+    stops: Array
+    offsets: Array
+    columns: Array
+
+
+class Endings:
+    """Follows a batch. `running` lists the runs that still have a column; other arrays cover all the runs.
+
+    `input_ticks` is how long each run's input lines are busy before its first step. `patience` is how many
+    ticks a run may go on once it might have been rounded. `now` is the last tick that has been examined.
+    """
+
+    def __init__(self, net: Network, input_ticks: Array, max_steps: int, patience: Array | int = 0) -> None:
+        count = len(input_ticks)
+        self._pace, self._input_ticks, self._max_steps = net.pace, input_ticks, min(max_steps, NEVER)
+        self._tick_limits = input_ticks + min(net.pace.ticks_for(max_steps), NEVER)
+        self.patience = np.broadcast_to(patience, count)
+        self.now, self.running, self.doubted_at = -1, np.arange(count), np.full(count, NEVER)
+        self.reasons, self.ticks, self.steps_begun, self._steps = np.zeros((4, count), np.int64)
+
+    def doubt(self, runs: Array, tick: Array | int) -> None:
+        """Note that these runs may not be exact after this tick."""
+        self.doubted_at[runs] = np.minimum(self.doubted_at[runs], tick)
+
+    def update(self, begins: Array, halted: Array, doubtful: Array) -> Update:
+        """Examine the next stretch. Each mask is [ticks, columns].
+
+        They say where a step begins, where a halt neuron is on, and where the next tick may be rounded.
+        """
+        runs, first = self.running, self.now + 1
+        self.now += len(begins)
+
+        def first_tick(mask: Array) -> Array:
+            return np.where(mask.any(0), first + mask.argmax(0), NEVER)
+
+        if doubtful.any():
+            self.doubt(runs, first_tick(doubtful))
+        begun_before = self.steps_begun[runs]
+        self.steps_begun[runs] += begins.sum(0, dtype=np.int32)
+        deadlines = np.minimum(self._tick_limits[runs], self.doubted_at[runs] + self.patience[runs])
+        # Nothing happens to most runs in most stretches, so only the others are looked at tick by tick.
+        eventful = halted.any(0) | (self.steps_begun[runs] > self._max_steps) | (deadlines <= self.now)
+        columns = np.flatnonzero(eventful & (self.reasons[runs] != End.HALT))
+        stops = np.full(len(runs), NEVER)
+        if not len(columns):
+            return Update(stops, columns, columns)
+
+        runs, deadline = runs[columns], np.where(deadlines <= self.now, deadlines, NEVER)[columns]
+        steps = begun_before[columns] + begins[:, columns].cumsum(0) - 1
+        halt, overstep = first_tick(halted[:, columns]), first_tick(steps > self._max_steps)
+        stops[columns] = stop = np.minimum.reduce([halt, overstep, deadline])
+        # A machine that has taken `max_steps` may still halt without another step. So the state there is
+        # saved at once, but the run goes on until it halts or completes a step too many.
+        at_limit = first_tick(begins[:, columns] & (steps == self._max_steps))
+        is_limit = (stop == NEVER) | ((stop == overstep) & (stop != halt))
+        ticks = np.where(is_limit, at_limit, stop)
+        reasons = np.select(
+            [is_limit, stop == halt, stop == self._tick_limits[runs]],
+            [End.STEP_LIMIT, End.HALT, End.TICK_LIMIT],
+            End.GIVEN_UP,
+        )
+        saved = np.flatnonzero(ticks < NEVER)
+        self.reasons[runs[saved]], self.ticks[runs[saved]] = reasons[saved], ticks[saved]
+        self._steps[runs[saved]] = steps[ticks[saved] - first, saved]
+        return Update(stops, ticks[saved] - first, columns[saved])
+
+    def drop(self, stops: Array) -> Array:
+        """Forget the runs that are over, and give the columns of the others, for the caller to keep."""
+        columns = np.flatnonzero(stops == NEVER)
+        self.running = self.running[columns]
+        return columns
+
+    def steps(self) -> Array:
+        """The steps that each run had completed at its end, or -1 where that is not known.
+
+        A net that has fallen behind its stated pace may have stopped marking its steps.
+        """
+        per_step, extra = (float(min(part, NEVER)) for part in self._pace)
+        on_time = self.ticks <= self._input_ticks + extra + self._steps * per_step
+        return np.where(on_time | (self.reasons == End.STEP_LIMIT), self._steps, -1)
+
+
+def begins_and_halts(net: Network, states: Array) -> tuple[Array, Array]:
+    """From states as [ticks, neurons, columns], the first two masks that `Endings.update` takes."""
+    marks, halts = list(net.readout.states) if net.readout else [], [halt.neuron for halt in net.halts]
+    return (states.take(marks, 1) == 1).any(1), (states.take(halts, 1) == 1).any(1)

@@ -1,218 +1,378 @@
-"""A batch runs ahead for a stretch of ticks, which are then examined together.
+"""One call of the module: a batch of runs, from their first activations to their last.
 
-Asking after every tick whether a run has ended would cost more than a small net's tick, and would keep a GPU
-waiting. So a run may go a little past its end. Its ending is then taken from the stretch at the right tick,
-and its column is dropped. The rules for ending are those of `engines.run`, except that a neuron which marks
-a step or a halt counts as 1 from a half up.
+The batch runs a *stretch* of ticks at a time, after which `floats.endings` says which runs have ended, and
+their columns are dropped. Here a neuron that marks a step or a halt counts as 1 from a half up, so that a net
+with noise still gives an answer. A run is exact if the parameters are the net's own numbers, no hook has
+changed anything, and it keeps to the bound of `floats.exactness`.
+
+How many ticks a call takes depends on the data, so no compiler can make one graph of it. `run_to_end` is
+arranged so that `torch.compile` compiles the tick, and leaves the bookkeeping around it alone.
 """
 
-from enum import IntEnum
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import hardtanh, pad
 
+from tmnn import limits
+from tmnn.diagnostics import TmnnError
 from tmnn.engines.endings import most_output_ticks
-from tmnn.floats.terms import Array
+from tmnn.floats import DTYPES
+from tmnn.floats.endings import NEVER, End, Endings
+from tmnn.floats.exactness import Bound, WideSums, chunk_bound, find_bound, symbol_bits, wide_sums
+from tmnn.floats.memory import Modules, Store, attached_neurons, stored_at
+from tmnn.floats.terms import UNHELD, Array, Terms
 from tmnn.levels.network import Network
-from tmnn.pytorch.layout import NetLayout
-from tmnn.pytorch.lines import OutputLines
-from tmnn.pytorch.memory import Store, stored_then
-from tmnn.pytorch.rounding import RoundingWatch, Watch
-from tmnn.pytorch.ticks import MOST_ACTIVATIONS, Stretch
+from tmnn.pytorch.common import narrower_product
+from tmnn.pytorch.inputs import Codes, InputLines, Tokens, load
 
-NEVER = 2**61
-_FEWEST_TICKS = 8
+# A stretch has so many ticks, and in a large batch at most about so many activations.
+_FEWEST_TICKS, _MOST_TICKS, _MOST_ACTIVATIONS = 8, 128, 2**21
+# A product with 9 columns can take four times as long as one with 16, so columns of zeros are added.
+_COLUMNS_AT_ONCE = 16
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
-
-class End(IntEnum):
-    """A run halts, or would take a step too many, or runs out of ticks without doing either."""
-
-    NOT_YET = 0
-    HALT = 1
-    LIMIT = 2
-    LATE = 3
+# Given the activations, the tick and the rows, it gives the activations to go on with.
+Hook = Callable[[Tensor, int, Tensor], Tensor]
 
 
-class HaltedRows(NamedTuple):
-    """Some rows of the batch where they ended: [rows, units], and their memory as `stored_then` gives it."""
-
-    rows: Tensor
-    x: Tensor
-    stored: Tensor | None
+def uncompiled(function: _Function, recursive: bool = True) -> _Function:
+    """`torch.compiler.disable`, with types. Unless `recursive`, what the function calls is still compiled."""
+    disable: Callable[..., _Function] = torch.compiler.disable
+    return disable(function, recursive)
 
 
-class Allowance(NamedTuple):
-    """A run may take `steps`. Once it is not exact, it has only its row's `patience` in ticks left."""
+class Parameters(NamedTuple):
+    weights: Tensor
+    biases: Tensor
+    lines: Tensor | None
+    x0: Tensor
 
-    steps: int
-    patience: Array
+
+class Layout:
+    """While a batch runs, each run is a column, and its neurons are *units* in an order of our own.
+
+    A small net's tick costs little more than the calls that make it, so neurons that are read together lie
+    together, where a slice finds them without a copy. The memory's push and pop neurons come first. The last
+    unit is always 1 and its weights are the biases, so a tick is a single product.
+    """
+
+    def __init__(self, net: Network) -> None:
+        marks = list(net.readout.states) if net.readout else []
+        halts = [halt.neuron for halt in net.halts]
+        in_stacks = [neuron for stack in net.stacks for neuron in stack]
+        order = dict.fromkeys([*attached_neurons(net), *in_stacks, *marks, *halts, *range(len(net.names))])
+        self.net, self.codes = net, [Codes(net.encoding, stack) for stack in range(len(net.stacks))]
+        self._neuron_of = np.array(list(order))
+        self.unit_of = np.argsort(self._neuron_of)
+        self.marks, self.halts = self.units(marks), self.units(halts)
+
+    def units(self, neurons: Iterable[int]) -> slice | list[int]:
+        """An index for these neurons, in any order. It is a slice if they lie side by side."""
+        units = sorted(self.unit_of[list(neurons)].tolist())
+        is_contiguous = units and all(after == before + 1 for before, after in pairwise(units))
+        return slice(units[0], units[-1] + 1) if is_contiguous else units
+
+    def to_columns(self, x: Tensor, constant: float = 1) -> Tensor:
+        """From [rows, neurons] to [units, rows]."""
+        return pad(x.T[self._neuron_of], (0, 0, 0, 1), value=constant).contiguous()
+
+    def to_rows(self, x: Tensor) -> Tensor:
+        """From [units, rows] to [rows, neurons], as a copy."""
+        return x[self.unit_of].T.contiguous()
+
+    def matrix(self, weights: Tensor, biases: Tensor) -> Tensor:
+        """W and b as one square matrix over the units."""
+        from_neurons = self.to_columns(weights.T[self._neuron_of], constant=0)
+        return torch.cat([from_neurons, self.to_columns(biases[None])], dim=1)
 
 
-class LiveRows:
-    """`x` and `store` have a column for each run that is still going, and `rows` says which those are.
+class Exactness:
+    """What can be promised for one net in one type. Without a `bound`, nothing can."""
 
-    The other arrays have an entry for every row. `doubts` says why a row is not exact. Of two snapshots of a
-    row, the later one counts.
+    def __init__(self, net: Network, dtype: torch.dtype) -> None:
+        self.type_name = name = str(dtype).removeprefix("torch.")
+        self.significant_bits = 1 - int(np.log2(torch.finfo(dtype).eps))
+        self.bound: Bound | None = None
+        self.wide_sums: WideSums | None = None
+        self._why_no_bound = f"{name} may round this net's sums on any input"
+        if name not in DTYPES:
+            return
+        self._terms = terms = Terms(net, name)
+        if UNHELD in terms.bits or UNHELD in terms.initial_bits:
+            self._why_no_bound = f"{name} cannot hold all of the net's numbers"
+            return
+        self.bound = find_bound(net, terms)
+        if self.bound and net.memory and (chunks := chunk_bound(net)).bits > self.bound.bits:
+            self.wide_sums = wide_sums(net, terms)
+            self.bound = chunks if self.wide_sums else None
+
+    def doubt(self, weights: Tensor, biases: Tensor, lines: Tensor | None, x0: Tensor) -> str | None:
+        """Why no run with these parameters is certain to be exact, if that is so."""
+        if not self.bound:
+            return self._why_no_bound
+        parts = [weights, biases[:, None], *([] if lines is None else [lines])]
+        matrix = torch.cat([part.detach() for part in parts], dim=1).numpy(force=True)
+        if (matrix != self._terms.matrix()).any() or (x0.numpy(force=True) != self._terms.initial).any():
+            return "the parameters differ from the net's own numbers"
+        narrower = narrower_product(weights)
+        return narrower and f"PyTorch is set to multiply {self.type_name} matrices in {narrower}"
+
+    def excess(self, layout: Layout, states: Tensor) -> Tensor:
+        """From states as [ticks, units, runs], a number for each that is 0 if the next tick is exact."""
+        assert self.bound
+        excess = (states[:, layout.units(self.bound.watched)] * 2.0**self.bound.bits).frac_().sum(1)
+        if (wide := self.wide_sums) and len(wide.neurons):
+            weights = layout.to_columns(states.new_tensor(wide.weights), constant=0).T
+            excess += (weights @ states >= states.new_tensor(wide.ceilings[:, None])).any(1)
+        return excess
+
+
+class Batch:
+    """`x` and `store` have a column for each run that is still going, and `endings.running` says which.
+
+    The rest has an entry for every row. `last` is its last state as [rows, units], and `last_stored` its
+    memory then, as `stored_at` gives it. `heard` has the output lines at each tick after its halt, in the
+    order done, valid, data. `doubts` says why a row is not exact.
     """
 
     def __init__(
         self,
-        net: Network,
-        layout: NetLayout,
-        rounding: RoundingWatch,
-        watch: Watch | None,
-        allowance: Allowance,
-        delays: Array,
+        layout: Layout,
+        exactness: Exactness,
+        parameters: Parameters,
+        inputs: Tokens,
+        stacks: Sequence[Tokens],
+        endings: Endings,
+        hook: Hook | None,
     ) -> None:
-        self._net, self._layout, self._rounding, self._watch = net, layout, rounding, watch
-        self._max_steps, self._patience = min(allowance.steps, NEVER), allowance.patience
-        self.delays, count = delays, len(delays)
-        self._due = delays + min(net.pace.ticks_for(allowance.steps), NEVER)
-        self._given_up_at, self._begun = np.full(count, NEVER), np.zeros(count, np.int64)
-        self.tick, self.rows = -1, np.arange(count)
-        self.ends, self.end_ticks, self.steps = (np.zeros(count, np.int64) for _ in range(3))
+        net, (weights, biases, lines, x0) = layout.net, parameters
+        self.layout, self.exactness, self.weights, self.endings, self._hook = (
+            layout,
+            exactness,
+            weights,
+            endings,
+            hook,
+        )
+        self.matrix, self._lines = layout.matrix(weights, biases), None
+        if net.lines and lines is not None:
+            self._lines = InputLines(net.lines, net.alphabet, inputs, layout.to_columns(lines.T, constant=0))
+        wants_gradients = torch.is_grad_enabled() and any(
+            p is not None and p.requires_grad for p in parameters
+        )
+        numpy_can_view = weights.is_cpu and weights.dtype != torch.bfloat16
+        self.can_run_in_place = numpy_can_view and not (hook or wants_gradients)
+
+        rows = endings.running
+        self.last, self.last_stored = (
+            x0.new_zeros(len(rows), len(self.matrix)),
+            x0.new_zeros(len(rows), len(stacks), 0),
+        )
+        self.heard: dict[int, Array] = {}
         self.doubts: dict[int, str] = {}
-        self.snapshots: list[HaltedRows] = []
-        self.lines = OutputLines(net.lines, layout, count) if net.lines else None
-        self.last_ticks = np.zeros(count, np.int64)
-        self.x: Tensor
-        self.store: Store | None
+        self._doubt_of_all = exactness.doubt(*parameters)
+        if self._doubt_of_all:
+            self._doubt(rows, 0, self._doubt_of_all)
+        elif exactness.bound and not net.memory:
+            too_long = (
+                np.max([stack.lengths for stack in stacks], 0) * symbol_bits(net) > exactness.bound.bits
+            )
+            self._doubt(rows[too_long], 0, f"{exactness.type_name} may round so long an input")
+        x, self.store = load(net, layout.codes, stacks, x0)
+        self.x = layout.to_columns(x)
+        self.take([(self.x, self.store)])
 
-    def doubt(self, rows: Array, tick: int, reason: str) -> None:
+    @uncompiled
+    def next_stretch(self) -> list[Tensor | None]:
+        """Make room for the next stretch, and give what the input lines add at each of its ticks."""
+        now, memory = self.endings.now, self.layout.net.memory
+        # Stretches are short at first, for short runs' sake. A hook is to see no tick past a run's end, and
+        # what it changes must be known before the next.
+        most = 1 if self._hook else min(_MOST_TICKS, _MOST_ACTIVATIONS // self.x.numel())
+        ticks = range(now, now + max(1, min(most, max(_FEWEST_TICKS, now))))
+        if self.store and memory:
+            limits.TAPE_CELLS.enforce(int(self.store.top.max()) * memory.chunk)
+            self.store = self.store.with_room(len(ticks))
+        return [self._lines.drive(tick, self.endings.running) if self._lines else None for tick in ticks]
+
+    @uncompiled
+    def state_to_compile(self) -> tuple[Tensor, Store | None]:
+        """What the next stretch starts from, in a form for which the tick need not be compiled again."""
+        store = self.store and self.store._make([*map(_of_any_size, self.store[:3]), self.store.stride])
+        return _of_any_size(self.x), store
+
+    @uncompiled
+    def take(self, ticks: Sequence[tuple[Tensor, Store | None]]) -> None:
+        """Go on from the activations and the memory after each tick of a stretch."""
+        self.store = ticks[-1][1]
+        tops = (
+            torch.stack([store.top for _, store in ticks if store]).numpy(force=True) if self.store else None
+        )
+        self._examine(torch.stack([self._hooked(x) for x, _ in ticks]), tops)
+
+    @uncompiled
+    def finish_in_place(self) -> None:
+        """Compute what `tick` would, several times as fast, by overwriting each stretch with the next.
+
+        The memory acts through numpy's views of the tensors, since a call of numpy costs much less.
+        """
+        matrix, buffer = self.matrix.detach(), self.x.new_empty(0)
+        shape, views = (0, 0, 0), list[Tensor]()
+        with torch.inference_mode():
+            while runs := len(self.endings.running):
+                drives, spare = self.next_stretch(), (0, -runs % _COLUMNS_AT_ONCE if runs > 1 else 0)
+                x = pad(self.x, spare)  # This is also a copy, which is needed since x lies in the buffer.
+                if len(buffer) < (size := len(drives) * x.numel()):
+                    buffer = x.new_empty(max(_MOST_ACTIVATIONS, size))
+                whole = buffer[:size].view(len(drives), *x.shape)
+                if whole.shape != shape:  # Even a view takes a call to make, so they are kept.
+                    shape, views = whole.shape, list(whole.unbind())
+                states = whole[:, :, :runs]
+                modules = self.store and Modules(self.store, slice(2 * len(self.store.top)))
+                for drive, after, state in zip(drives, views, states.numpy(), strict=True):
+                    if drive is None:
+                        torch.mm(matrix, x, out=after)
+                    else:
+                        torch.addmm(pad(drive, spare), matrix, x, out=after)
+                    x = after.clamp_(0.0, 1.0)
+                    if modules:
+                        modules.act(state)
+                if self.store and modules:
+                    self.store = self.store._replace(top=torch.from_numpy(modules.tops[-1]))
+                self._examine(states, np.array(modules.tops) if modules else None)
+
+    def _examine(self, states: Tensor, tops: Array | None) -> None:
+        """Take in a stretch, as [ticks, units, runs] and the memory's tops, and drop the runs that end."""
+        endings, plain = self.endings, states.detach()
+        rows, first = endings.running, endings.now + 1
+        signals = [_highest(plain[:, self.layout.marks]), _highest(plain[:, self.layout.halts])]
+        signals.append(
+            torch.zeros_like(signals[0]) if self._doubt_of_all else self.exactness.excess(self.layout, plain)
+        )
+        together = torch.stack(signals).cpu()
+        marks, halts, excess = (together.float() if together.itemsize < 4 else together).numpy()
+        begins, halted, rounded = marks >= 0.5, halts >= 0.5, excess != 0
+        stops, offsets, columns = endings.update(
+            begins, halted, rounded | (marks != begins) | (halts != halted)
+        )
+        if len(columns):
+            self.last[rows[columns]] = states[offsets, :, columns]
+            if self.store and tops is not None:
+                pops = states[:, tops.shape[1] : 2 * tops.shape[1]]
+                stored = stored_at(self.store, tops, pops, offsets, columns)
+                depth = max(stored.shape[-1], self.last_stored.shape[-1])
+                self.last_stored = widened(self.last_stored, depth)
+                self.last_stored[rows[columns]] = widened(stored, depth)
+        if self.layout.net.lines:
+            self._listen(plain, stops)
+
+        doubted_at = endings.doubted_at[rows]
+        for column in np.flatnonzero((first <= doubted_at) & (doubted_at <= np.minimum(stops, endings.now))):
+            tick = int(doubted_at[column])
+            reason = f"at tick {tick:,}, a step or a halt is marked with neither 0 nor 1"
+            if rounded[tick - first, column]:
+                reason = f"{self.exactness.type_name} may have rounded from tick {tick:,} on"
+            self.doubts.setdefault(int(rows[column]), reason)
+        self.x = states[-1]
+        if len(kept := endings.drop(stops)) < len(rows):
+            self.x, self.store = self.x[:, kept], self.store and self.store.of_columns(kept)
+
+    def _listen(self, states: Tensor, stops: Array) -> None:
+        """Record the output lines of halted runs, and put off their stops until those are done or overdue."""
+        lines, endings = self.layout.net.lines, self.endings
+        assert lines
+        signals = (
+            states[:, self.layout.unit_of[[lines.done, lines.valid, *lines.data]]].cpu().double().numpy()
+        )
+        most = most_output_ticks(self.exactness.significant_bits)
+        for column in np.flatnonzero(endings.reasons[endings.running] == End.HALT):
+            row = int(endings.running[column])
+            halt = endings.ticks[row]
+            new = signals[max(0, len(states) - (endings.now - halt)) :, :, column]
+            heard = np.concatenate([self.heard.get(row, new[:0]), new])
+            length = np.flatnonzero(heard[:, 0] >= 0.5).min(initial=most - 1) + 1
+            self.heard[row], stops[column] = heard[:length], halt + length if length <= len(heard) else NEVER
+
+    def _hooked(self, x: Tensor) -> Tensor:
+        """The activations after any hook has seen them. It gets a copy, which it may keep or change."""
+        if not self._hook:
+            return x
+        rows, now, shown = self.endings.running, self.endings.now + 1, self.layout.to_rows(x)
+        given = self._hook(shown, now, torch.tensor(rows, device=x.device))
+        if not isinstance(given, Tensor) or given.shape != shown.shape:
+            hint = "rows that have ended are left out; the hook's arguments say which remain"
+            raise TmnnError(
+                f"at tick {now:,}, a hook should give a tensor of the shape {list(shown.shape)}", hint
+            )
+        after = self.layout.to_columns(given.to(x))
+        if not torch.equal(after, x):
+            changed = (after != x).any(0).numpy(force=True)
+            self._doubt(rows[changed], now, f"a hook changed the activations at tick {now:,}")
+        return after
+
+    def _doubt(self, rows: Array, tick: int, reason: str) -> None:
         """These rows are not exact from this tick on. Only a row's first reason is kept."""
-        rows = rows[self._given_up_at[rows] == NEVER]
-        self._given_up_at[rows] = tick + self._patience[rows]
-        self.doubts.update(dict.fromkeys(rows.tolist(), reason))
-
-    def prepare(self, most_ticks: int) -> int:
-        """Make room for the next stretch, and give its length. It is short at first, for short runs' sake."""
-        ticks = max(1, min(most_ticks, max(_FEWEST_TICKS, self.tick), MOST_ACTIVATIONS // self.x.numel()))
-        if self.store and self._net.memory:
-            self.store = self.store.with_room(ticks, self._net.memory.chunk)
-        return ticks
-
-    def examine(self, stretch: Stretch) -> None:
-        """Take in the states that follow the last one examined, and drop the runs that end among them."""
-        states, rows = stretch.states.detach(), self.rows
-        marks, halts, stray = self._signals(states)
-        begins, halted = marks >= 0.5, halts >= 0.5
-        unclear = (marks != begins) | (halts != halted)
-        begun_before = self._begun[rows]
-        self._begun[rows] = begun = begun_before + begins.sum(0, dtype=np.int16)
-
-        first, self.tick = self.tick + 1, self.tick + len(states)
-        given_up_at = self._given_up_at[rows]
-        eventful = halted.any(0) | (begun > self._max_steps) | (self.ends[rows] == End.HALT)
-        eventful |= np.minimum(self._due[rows], given_up_at) <= self.tick
-        eventful |= (unclear | (stray != 0)).any(0) & (given_up_at == NEVER)
-        going = np.ones(len(rows), bool)
-        if len(columns := np.flatnonzero(eventful)):
-            counts = begun_before[columns] + begins[:, columns].cumsum(0)
-            events = _Events(
-                halt=_first(halted[:, columns], first),
-                limit=_first(begins[:, columns] & (counts == self._max_steps + 1), first),
-                over=_first(counts > self._max_steps + 1, first),
-                rounded=_first(stray[:, columns] != 0, first),
-                unclear=_first(unclear[:, columns], first),
-            )
-            going[columns] = self._settle(stretch, columns, counts, events) == NEVER
-
-        self.x, self.store = stretch.states[-1], stretch.store
-        if not going.all():
-            kept = self._index(np.flatnonzero(going), states)
-            self.rows, self.x = rows[going], self.x.index_select(1, kept)
-            self.store = self.store and self.store.keeping(kept)
-
-    def _signals(self, states: Tensor) -> Array:
-        """For each tick and run: the highest mark of a step, the highest halt, and any sign of rounding."""
-        marks, halts = _highest(states[:, self._layout.marks]), _highest(states[:, self._layout.halts])
-        strays = self._watch.strays(states) if self._watch else torch.zeros_like(marks)
-        together = torch.stack([marks, halts, strays]).cpu()
-        return (together.float() if together.itemsize < 4 else together).numpy()
-
-    def _settle(self, stretch: Stretch, columns: Array, counts: Array, events: "_Events") -> Array:
-        """Record what happened to these runs, and give the tick at which each is over, or NEVER."""
-        rows, first = self.rows[columns], self.tick + 1 - len(counts)
-        doubted = np.minimum(events.rounded, events.unclear)
-        given_up_at = np.minimum(self._given_up_at[rows], doubted + self._patience[rows])
-        due = np.minimum(self._due[rows], given_up_at)
-        stop = np.minimum(np.minimum(events.halt, events.over), np.where(due <= self.tick, due, NEVER))
-        # A run whose output lines are speaking has halted already, and no limit on its steps can end it.
-        running = self.ends[rows] != End.HALT
-        stopped, is_halt = running & (stop < NEVER), stop == events.halt
-        is_late = stopped & ~is_halt & (stop != events.over)
-
-        # Only the next step shows whether the limit was reached, so the tapes there are kept till then.
-        for end, chosen, ticks in [
-            (End.LIMIT, running & (events.limit < stop), events.limit),
-            (End.HALT, stopped & is_halt, stop),
-            (End.LATE, is_late, stop),
-        ]:
-            if len(places := np.flatnonzero(chosen)):
-                self.ends[rows[places]], self.end_ticks[rows[places]] = end, ticks[places]
-                self.steps[rows[places]] = counts[ticks[places] - first, places] - 1
-                self._take_snapshot(stretch, ticks[places] - first, columns[places])
-
-        over = self._listen(stretch.states.detach(), columns, stop) if self.lines else stop
-        for place in np.flatnonzero((doubted < NEVER) & (doubted <= over)).tolist():
-            tick, row = int(doubted[place]), rows[place : place + 1]
-            if tick == events.rounded[place]:
-                self.doubt(row, tick, f"{self._rounding.type_name} may have rounded from tick {tick:,} on")
-            else:
-                self.doubt(row, tick, f"at tick {tick:,}, a step or a halt is marked with neither 0 nor 1")
-        for row in rows[is_late & (stop == given_up_at)].tolist():
-            self.doubts[row] += f"; it was given up {self._patience[row]:,} ticks later: raise `patience`"
-        return over
-
-    def _listen(self, states: Tensor, columns: Array, stop: Array) -> Array:
-        """A run with lines goes on after its halt, until they are done or overdue."""
-        assert self.lines
-        over, signals, first = stop.copy(), self.lines.signals(states), self.tick + 1 - len(states)
-        for place in np.flatnonzero(self.ends[self.rows[columns]] == End.HALT).tolist():
-            row = self.rows[columns[place], None]
-            halt = self.end_ticks[row].item()
-            start, due = max(halt + 1, first), halt + most_output_ticks(self._rounding.significant_bits)
-            end, clear = self.lines.listen(
-                row.item(), signals[columns[place], start - first : due + 1 - first]
-            )
-            over[place] = start + end if end is not None else due if due <= self.tick else NEVER
-            self.last_ticks[row] = over[place]
-            if not clear or (end is None and due <= self.tick):
-                self.doubt(row, start, "the output lines carry no clear word")
-        return over
-
-    def _take_snapshot(self, stretch: Stretch, ticks: Array, columns: Array) -> None:
-        (states, tops, store), stored = stretch, None
-        rows, when, where = (self._index(each, states) for each in (self.rows[columns], ticks, columns))
-        if store and tops is not None:
-            modules = tops.shape[1]
-            stored = stored_then(store, tops, states[:, modules : 2 * modules], when, where)
-        self.snapshots.append(HaltedRows(rows, states[when, :, where], stored))
-
-    @staticmethod
-    def _index(values: Array, beside: Tensor) -> Tensor:
-        return torch.from_numpy(values).to(beside.device)
+        self.endings.doubt(rows, tick)
+        self.doubts = dict.fromkeys(rows.tolist(), reason) | self.doubts
 
 
-class _Events(NamedTuple):
-    """For some runs, the first tick of a stretch at which each of these happens, or NEVER.
+@partial(uncompiled, recursive=False)
+def run_to_end(batch: Batch) -> None:
+    is_compiled, _ = _is_compiled(torch.zeros((), device="cpu"))
+    if batch.can_run_in_place and not is_compiled:
+        batch.finish_in_place()
+    while len(batch.endings.running):
+        drives, ticks = batch.next_stretch(), []
+        x, store = batch.state_to_compile() if is_compiled else (batch.x, batch.store)
+        for drive in drives:
+            x, store = tick(batch.matrix, x, drive, store)
+            ticks.append((x, store))
+        batch.take(ticks)
 
-    `limit` is where the step after the last allowed would begin, and `over` where that step is done.
+
+def tick(matrix: Tensor, x: Tensor, drive: Tensor | None, store: Store | None) -> tuple[Tensor, Store | None]:
+    """x ← clip(W·x + U·u + b, 0, 1), where `drive` is U·u, and then the rules of `levels.ports.Module`.
+
+    It makes new tensors and never branches on their values, so autograd and `torch.compile` can follow it.
     """
+    sums = matrix @ x if drive is None else torch.addmm(drive, matrix, x)
+    # Most of a compiled net's sums are exactly 0 or 1. `clamp` would pass a gradient there, which grows with
+    # every tick and overflows on a word of some 30 symbols. `hardtanh` is the same function, but passes none.
+    x = hardtanh(sums, 0.0, 1.0)
+    if not store:
+        return x, None
+    values, top, floor, stride = store
+    pushes, pops, others = x[: len(top)], x[len(top) : 2 * len(top)], x[2 * len(top) :]
+    # Every module writes above its top, but only those that push move their top up to it.
+    values.index_put_((top + stride,), pushes)
+    top = top + stride * (pushes > 0)
+    empty = ~(pops > 0)
+    x = torch.cat([torch.zeros_like(pushes), torch.where(empty, values[top], pops), others])
+    return x, store._replace(top=torch.maximum(top - stride * empty, floor))
 
-    halt: Array
-    limit: Array
-    over: Array
-    rounded: Array
-    unclear: Array
 
-
-def _first(happens: Array, first_tick: int) -> Array:
-    return np.where(happens.any(0), first_tick + happens.argmax(0), NEVER)
+def widened(tensor: Tensor, size: int) -> Tensor:
+    """With zeros added along the last axis, up to this size."""
+    return pad(tensor, (0, size - tensor.shape[-1]))
 
 
 def _highest(values: Tensor) -> Tensor:
     """From [ticks, units, runs] to [ticks, runs]. The highest of no units is 0."""
     return values.amax(1) if values.shape[1] else values.sum(1)
+
+
+def _is_compiled(probe: Tensor) -> tuple[bool, Tensor]:
+    """Only a compiled function can tell, and a function is compiled only if it computes some tensor."""
+    return torch.compiler.is_compiling(), probe + 1
+
+
+def _of_any_size(tensor: Tensor) -> Tensor:
+    """The compiler treats a view differently for each tensor that it lies in, and each size until told."""
+    own = tensor.clone(memory_format=torch.contiguous_format) if tensor._is_view() else tensor
+    torch._dynamo.maybe_mark_dynamic(own, own.ndim - 1)
+    return own

@@ -10,26 +10,38 @@ from functools import partial
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.modules import module as every_module
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, counted, quoted
-from tmnn.exports.returning import with_arrays
+from tmnn.exports.importing import with_arrays
+from tmnn.floats.endings import NEVER, Endings
 from tmnn.floats.terms import Terms
 from tmnn.levels.network import Network
-from tmnn.levels.tapes import Result, whole
-from tmnn.pytorch.batch import NEVER, Allowance
-from tmnn.pytorch.call import Blueprint, Call, Parameters, drive
+from tmnn.levels.tapes import Result
+from tmnn.pytorch.batch import Batch, Exactness, Layout, Parameters, run_to_end, uncompiled
+from tmnn.pytorch.common import (
+    BACKWARD_HOOKS,
+    FORWARD_HOOKS,
+    MAX_STEPS,
+    checked_count,
+    checked_dtype,
+    doubted,
+    has_hooks,
+)
+from tmnn.pytorch.inputs import Inputs, Lengths, starting_stacks, to_tokens, to_words
 from tmnn.pytorch.output import Output
-from tmnn.pytorch.ticks import uncompiled
-from tmnn.pytorch.tokens import Inputs, Lengths, to_tokens, to_words
 
-MAX_STEPS = 1_000_000
-DTYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 # Noise seldom lets a net halt. So by default a run that is not exact has this many more ticks, and so many
 # for each symbol of its input, which is enough for a machine that passes over its input 25 times.
 _PATIENCE, _PATIENCE_FOR_A_SYMBOL = 5_000, 50
-_HOOKS = ("forward_hooks", "forward_pre_hooks", "backward_hooks", "backward_pre_hooks")
+_HOOKED = "a hook on the module itself may have changed its input or its output"
+
+
+def to_module(net: Network, dtype: torch.dtype | None, cell: str | None) -> "TorchNet":
+    """The net as a module. `cell` is for the families that run in one of PyTorch's stock cells."""
+    if cell is not None:
+        raise TmnnError(f"the target {quoted(net.target)} has no choice of cell", "it is for robust")
+    return TorchNet(net, dtype)
 
 
 class Tick(nn.Module):
@@ -45,11 +57,10 @@ class TorchNet(nn.Module):
 
     def __init__(self, net: Network, dtype: torch.dtype | None = None) -> None:
         super().__init__()
-        dtype = dtype or torch.float32
-        require_type(dtype)
-        neurons = len(net.names)
+        dtype, neurons = checked_dtype(dtype), len(net.names)
         limits.DENSE_NEURONS.enforce(neurons)
-        self._blueprint = Blueprint(net)
+        self._net, self._layout = net, Layout(net)
+        self._exactness: dict[torch.dtype, Exactness] = {}
         terms = Terms(net, "float64")
         weights, biases, lines = np.hsplit(terms.matrix(), [neurons, neurons + 1])
         self.W = nn.Parameter(torch.tensor(weights, dtype=dtype))
@@ -61,15 +72,15 @@ class TorchNet(nn.Module):
     @property
     def names(self) -> tuple[str, ...]:
         """The neurons, in the order of the parameters and the activations."""
-        return self._blueprint.net.names
+        return self._net.names
 
     @property
     def alphabet(self) -> tuple[str, ...]:
         """The symbols by their token ids. The first is the blank, which is also the padding."""
-        return self._blueprint.net.alphabet
+        return self._net.alphabet
 
     def index(self, neuron: str) -> int:
-        return self._blueprint.net.index(neuron)
+        return self._net.index(neuron)
 
     def encode(self, words: Iterable[str]) -> Tensor:
         """Token ids, as [rows, cells] on the module's device, padded with 0."""
@@ -94,10 +105,11 @@ class TorchNet(nn.Module):
         `tapes` fills further tapes by number, with a word for each row. A run that is no longer exact is
         given up `patience` ticks later.
         """
-        call = self._start(inputs, lengths, tapes or {}, max_steps, patience)
+        batch = self._start(inputs, lengths, tapes or {}, max_steps, patience)
         # Autocast would round what is otherwise exact, so this module keeps to its own type.
-        with torch.autocast(call.matrix.device.type, enabled=False):
-            return drive(call)
+        with torch.autocast(batch.matrix.device.type, enabled=False):
+            run_to_end(batch)
+            return self._output(batch)
 
     def run(
         self,
@@ -111,16 +123,23 @@ class TorchNet(nn.Module):
         """A result for each input, as `tmnn.run_each` gives. It calls the module without gradients."""
         with torch.no_grad():
             output: Output = self(words, lengths, tapes=tapes, max_steps=max_steps, patience=patience)
-        return output.results()
+        # A hook may have put the output of another call in the place of this one's.
+        return doubted(output.results(), _HOOKED if has_hooks(self) else None)
 
     def to_net(self) -> Network:
         """The network whose numbers are the parameters' present values, exactly."""
         named = {"w": self.W, "b": self.b, "x0": self.x0} | ({} if self.U is None else {"u": self.U})
         arrays = {name: each.detach().cpu().double().numpy() for name, each in named.items()}
-        return with_arrays(self._blueprint.net, **arrays)
+        return with_arrays(self._net, **arrays)
+
+    def unlike_its_net(self) -> str | None:
+        """Why `to_net()` cannot stand for what this module computes, if it cannot."""
+        if has_hooks(self) or has_hooks(self.tick) or type(self.tick) is not Tick:
+            return "has a hook"
+        return f"computes in {self.W.dtype}" if self.W.dtype.itemsize < 4 else None
 
     def extra_repr(self) -> str:
-        net = self._blueprint.net
+        net = self._net
         return ", ".join(filter(None, [net.name, net.target, counted(len(net.names), "neuron")]))
 
     @uncompiled
@@ -131,33 +150,25 @@ class TorchNet(nn.Module):
         tapes: Mapping[int, Inputs],
         max_steps: int,
         patience: int | None,
-    ) -> Call:
-        parameters = Parameters(self.W, self.b, self.U, self.x0)
-        require_type(parameters.weights.dtype)
+    ) -> Batch:
+        net, parameters = self._net, Parameters(self.W, self.b, self.U, self.x0)
+        if (dtype := checked_dtype(parameters.weights.dtype)) not in self._exactness:
+            self._exactness[dtype] = Exactness(net, dtype)
         if parameters.weights.is_meta:
             raise TmnnError("parameters on the `meta` device have no values to run with")
         tokens = to_tokens(inputs, self.alphabet, lengths)
         ticks = _PATIENCE + _PATIENCE_FOR_A_SYMBOL * tokens.lengths
         if patience is not None:
-            ticks = np.full_like(ticks, min(checked_count(patience, "patience"), NEVER // 2))
-        allowance = Allowance(checked_count(max_steps, "max_steps"), ticks)
+            ticks = np.full_like(ticks, min(checked_count(patience, "patience"), NEVER))
+        endings = Endings(net, tokens.lengths * bool(net.lines), checked_count(max_steps, "max_steps"), ticks)
+        # Passing through `tick` is slow, so it is left out when it would do nothing.
+        is_hooked = has_hooks(self.tick, FORWARD_HOOKS + BACKWARD_HOOKS) or type(self.tick) is not Tick
+        stacks, hook = starting_stacks(net, tokens, tapes), self.tick if is_hooked else None
         with torch.autocast(parameters.weights.device.type, enabled=False):
-            return Call(self._blueprint, parameters, tokens, tapes, allowance, self._watcher())
+            return Batch(self._layout, self._exactness[dtype], parameters, tokens, stacks, endings, hook)
 
-    def _watcher(self) -> nn.Module | None:
-        """`tick`, unless passing through it would do nothing. PyTorch has no public way to list hooks."""
-        hooked = any(
-            getattr(self.tick, f"_{kind}") or getattr(every_module, f"_global_{kind}") for kind in _HOOKS
-        )
-        return self.tick if hooked or type(self.tick) is not Tick else None
-
-
-def require_type(dtype: object) -> None:
-    if dtype not in DTYPES:
-        raise TmnnError(f"cannot compute in {quoted(repr(dtype))}", f"use {', '.join(map(str, DTYPES))}")
-
-
-def checked_count(value: int, name: str) -> int:
-    if (count := whole(value, name)) < 0:
-        raise TmnnError(f"`{name}` cannot be negative")
-    return count
+    @uncompiled
+    def _output(self, batch: Batch) -> Output:
+        if has_hooks(self):
+            batch.doubts = dict.fromkeys(range(len(batch.last)), _HOOKED) | batch.doubts
+        return Output(batch)

@@ -10,13 +10,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tmnn.diagnostics import TmnnError
-from tmnn.levels.tapes import Result, whole
-from tmnn.pytorch.module import MAX_STEPS, checked_count, require_type
+from tmnn.diagnostics import TmnnError, one_of, quoted
+from tmnn.levels.tapes import InexactResult, Result, whole
+from tmnn.pytorch.common import MAX_STEPS, checked_count, checked_dtype, doubted, has_hooks, narrower_product
 from tmnn.targets.robust.cells import CELLS, PARAMETERS
 from tmnn.targets.robust.files import weights_from
 from tmnn.targets.robust.layout import BLANK, NO_NEURON
-from tmnn.targets.robust.model import RobustNet, doubted
+from tmnn.targets.robust.model import RobustNet
 from tmnn.targets.robust.reading import BitReader
 
 _STOCK = {"rnn": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}
@@ -30,7 +30,9 @@ class StockNet(nn.Module):
 
     def __init__(self, net: RobustNet, dtype: torch.dtype | None = None, cell: str | None = None) -> None:
         super().__init__()
-        require_type(dtype := dtype or torch.float32)
+        if cell is not None and cell not in CELLS:
+            raise TmnnError(f"unknown cell {quoted(str(cell))}", f"use {one_of(list(CELLS))}")
+        dtype = checked_dtype(dtype)
         self._layout, self._cell = net.layout, CELLS[cell] if cell else net.weights.cell
         # Its weights are kept only to tell whether the parameters have changed.
         self._net = net.with_weights(weights := net.weights.as_cell(self._cell))
@@ -81,20 +83,30 @@ class StockNet(nn.Module):
     def results(self, inputs: Tensor, hidden: Tensor) -> list[Result]:
         """What each row of a call shows. The verdict is `limit` where the ticks ran out first."""
         results = self._net.results(inputs.detach().cpu().double().numpy(), (hidden > 0).cpu().numpy())
-        return doubted(results, self._doubt())
+        if doubt := self._doubt():
+            return doubted(results, doubt)
+        # The states may come from a call with a hook that has since been removed, so they are computed again.
+        with torch.no_grad():
+            own = self.rnn(inputs.to(self.rnn.weight_hh_l0))[0] if hidden.numel() else hidden
+        is_own = ((own > 0).cpu() == (hidden > 0).cpu()).all(2).all(0).tolist()
+        reason = "these are not the hidden states that the cell gives, as if a hook had changed them"
+        return [
+            each if ok else InexactResult.of(each, reason) for each, ok in zip(results, is_own, strict=True)
+        ]
 
     def run(self, words: Iterable[str], *, max_steps: int = MAX_STEPS) -> list[Result]:
         """A result for each word, as `tmnn.run_each` gives. It ticks, without gradients, until each ends."""
-        max_steps = checked_count(max_steps, "max_steps")
+        max_steps, doubt = checked_count(max_steps, "max_steps"), self._doubt()
         starts = self._layout.starts(words)
         readers = [BitReader(self._layout, stacks) for stacks in starts]
         for first in range(0, len(starts), _WORDS_AT_ONCE):
             batch = slice(first, first + _WORDS_AT_ONCE)
             self._finish([stacks[1] for stacks in starts[batch]], readers[batch], max_steps)
-        return doubted([reader.result() for reader in readers], self._doubt())
+        return doubted([reader.result() for reader in readers], doubt)
 
     @torch.no_grad()
     def _finish(self, words: list[str], readers: list[BitReader], max_steps: int) -> None:
+        """Tick the cell on these words until each of their readers has seen its run end."""
         lines, state, tick = list(map(self._layout.lines, words)), None, 0
         while readers:
             hidden, state = self.rnn(self._tensor(self._layout.one_hot(lines, tick, _TICKS_AT_ONCE)), state)
@@ -118,9 +130,21 @@ class StockNet(nn.Module):
         }
         return self._net.with_weights(weights_from(arrays, self._cell, self._layout))
 
+    def unlike_its_net(self) -> str | None:
+        """Why `to_net()` cannot stand for what this module computes, if it cannot."""
+        if has_hooks(self) or (has_hooks(self.rnn) and self._is_plain()):
+            return "has a hook"
+        dtype = self._tensor(np.zeros(0)).dtype
+        return f"computes in {dtype}" if dtype.itemsize < 4 else None
+
     def _is_plain(self) -> bool:
-        """The parameters of a cell that was pruned, quantised or given ReLU do not say what it computes."""
-        return set(self.rnn.state_dict()) == set(PARAMETERS) and self.rnn.mode == _MODES[self._cell.name]
+        """Whether the cell is as PyTorch makes it: not pruned, quantised, given ReLU or overridden."""
+        is_stock = type(self.rnn) is _STOCK[self._cell.name] and "forward" not in vars(self.rnn)
+        return (
+            is_stock
+            and set(self.rnn.state_dict()) == set(PARAMETERS)
+            and self.rnn.mode == _MODES[self._cell.name]
+        )
 
     def _doubt(self) -> str | None:
         """Why a run may not give what the net that the module was made from gives, if it may not."""
@@ -129,11 +153,10 @@ class StockNet(nn.Module):
             return "the cell has been changed"
         if not all(torch.equal(each, torch.tensor(own[name]).to(each)) for name, each in tensors.items()):
             return "the parameters have changed; `tmnn.check` tells whether they are still right"
-        # PyTorch has no public way to list hooks.
-        if self.rnn._forward_hooks or self.rnn._forward_pre_hooks:
+        if has_hooks(self.rnn):
             return "a hook may have changed the activations"
         weights = tensors["weight_hh_l0"]
-        if _takes_shortcuts(weights):
+        if narrower_product(weights, in_a_cell=True) or torch.is_autocast_enabled(weights.device.type):
             return "PyTorch is set to multiply in a lower precision"
         return self._net.doubt_in(str(weights.dtype).removeprefix("torch."), torch.finfo(weights.dtype).eps)
 
@@ -141,12 +164,3 @@ class StockNet(nn.Module):
         # A quantised cell has no parameters, and takes float32 on the CPU.
         like = next(self.rnn.parameters(), torch.empty(0, dtype=torch.float32))
         return torch.tensor(values).to(like)
-
-
-def _takes_shortcuts(weights: Tensor) -> bool:
-    """Whether the cell may compute in a narrower type than that of its weights, as cuDNN does by default."""
-    backends = torch.backends
-    products, cells = (backends.cuda, backends.cudnn) if weights.is_cuda else (backends.mkldnn,) * 2
-    precisions = {products.matmul.fp32_precision, cells.rnn.fp32_precision}
-    is_narrowed = weights.dtype == torch.float32 and not precisions <= {"none", "ieee"}
-    return is_narrowed or torch.is_autocast_enabled(weights.device.type)

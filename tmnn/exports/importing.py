@@ -1,7 +1,8 @@
-"""Weights come back from another framework as arrays of floats, and become a network again.
+"""Importing weights: arrays of floats, from an exported file or a PyTorch module, become a network again.
 
 A float is a fraction, so the network gets exactly the numbers that the arrays hold, noise included. Rounding
-them back to simple fractions, which is called *snapping*, is a separate choice.
+them back to simple fractions, which is called *snapping*, is a separate choice. Which neurons hold the tapes
+and give the verdict comes from the file's metadata, or from the net that the module was made from.
 """
 
 from collections.abc import Mapping, Sequence
@@ -15,13 +16,74 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tmnn import limits
-from tmnn.diagnostics import Diagnostic, TmnnError, counted
+from tmnn.diagnostics import Diagnostic, TmnnError, counted, quoted
+from tmnn.exports.tensor_files import TensorFile
 from tmnn.floats.terms import Array
+from tmnn.formats.metadata import read_interface, require_known_format
 from tmnn.levels.interface import Rational
-from tmnn.levels.network import Network
+from tmnn.levels.network import Network, unique_names
 
 # A network with memory modules counts the symbols in its neurons in sixteenths.
 _COUNTER_UNITS = 16
+_MATRICES = ("W", "b", "x0")
+_STATE_DICT = ("weight_hh_l0", "weight_ih_l0", "bias_hh_l0", "bias_ih_l0")
+
+
+class Noise(Diagnostic):
+    """The warning of a network that was imported with numbers that no compile gives."""
+
+
+def read_network(file: TensorFile, step: Fraction | None) -> Network:
+    """The network in a file, not yet snapped. `step` is for a state dict, whose units must pair up at it."""
+    if file.arrays.keys().isdisjoint(_MATRICES + _STATE_DICT):
+        raise TmnnError("this is no net of clip neurons: it has neither `W` nor `weight_hh_l0`")
+    meta, listed = file.json("meta"), file.json("names").items()
+    require_known_format(meta)
+    limits.DENSE_NEURONS.enforce(len(listed))
+    names, zeros = unique_names(name.text() for name in listed), (0,) * len(listed)
+    net = Network(
+        names=names, rows=({},) * len(names), biases=zeros, initial=zeros, **read_interface(meta, names)
+    )
+
+    is_state_dict = file.arrays.keys().isdisjoint(_MATRICES)
+    used = _STATE_DICT if is_state_dict else _MATRICES + ("U",) * bool(net.lines)
+    if missing := [name for name in used if name not in file.arrays]:
+        raise TmnnError(f"the tensor `{missing[0]}` is missing")
+    if is_state_dict:
+        net = _from_state_dict(net, file, step)
+    else:
+        net = with_arrays(net, **{name.lower(): file.arrays[name] for name in used})
+    hint = "the net runs, and is checked, as if that were not there"
+    unused = (f"tmnn does not use the tensor {quoted(name)}" for name in sorted(file.arrays.keys() - used))
+    warnings = [Diagnostic(message, hint=hint, severity="warning") for message in unused]
+    warnings += file.warnings(compiled_as_zeros=["x0" if net.lines else "weight_ih_l0"])
+    return with_noise_noted(replace(net, warnings=(*net.warnings, *warnings)))
+
+
+def _from_state_dict(net: Network, file: TensorFile, step: Fraction | None) -> Network:
+    """A neuron is the difference of two units, so each weight stands four times. All four must agree."""
+    size = len(net.names)
+    columns = [(2 * size,), (len(net.port.input_names) or 1,), (), ()]
+    w, u, b, other_b = (
+        _finite_array(name, file.arrays[name], 2 * size, *rest).astype(np.float64)
+        for name, rest in zip(_STATE_DICT, columns, strict=True)
+    )
+    listed = [each.value for each in file.json("h0").items()]
+    if not all(isinstance(value, int | float) and 0 <= value <= 1 for value in listed):
+        raise TmnnError("`h0` is not a list of numbers from 0 to 1")
+    h0 = _finite_array("h0", np.array(listed, np.float64), 2 * size)
+    first, second = slice(size), slice(size, None)
+    copies = [
+        with_arrays(net, sign * w[to, of], (b + other_b)[to] + shift, u[to], h0[first] - h0[second])
+        for to, shift in [(first, 0), (second, 1)]
+        for of, sign in [(first, 1), (second, -1)]
+    ]
+    one, *others = (snapped(copy, step) if step else copy for copy in copies)
+    if any(other != one for other in others):
+        message = "the RNN's units no longer pair up, as relu(z) and relu(z - 1), so it is no clip net"
+        hint = f"if that is noise, `--snap {finest_step(net)}` rounds it away"
+        raise TmnnError(message, f"they differ even at multiples of {step}" if step else hint)
+    return copies[0]
 
 
 def with_arrays(
@@ -29,16 +91,18 @@ def with_arrays(
 ) -> Network:
     """The network with these as W [target, source], b, and if given U [neuron, line] and x0."""
     size, initial, port = len(net.names), net.initial, net.port
-    rows = _rows(finite("W", w, size, size))
-    biases = tuple(map(_exact, finite("b", b, size).tolist()))
+    rows = _rows(_finite_array("W", w, size, size))
+    biases = tuple(map(_exact, _finite_array("b", b, size).tolist()))
     if x0 is not None:
-        initial = tuple(map(_exact, finite("x0", x0, size).tolist()))
+        initial = tuple(map(_exact, _finite_array("x0", x0, size).tolist()))
     if u is not None and net.lines:
-        port = replace(net.lines, weights=_by_neuron(_rows(finite("U", u, size, len(port.input_names)))))
+        port = replace(
+            net.lines, weights=_by_neuron(_rows(_finite_array("U", u, size, len(port.input_names))))
+        )
     return replace(net, rows=rows, biases=biases, initial=initial, port=port)
 
 
-def finite(name: str, values: ArrayLike, *shape: int) -> Array:
+def _finite_array(name: str, values: ArrayLike, *shape: int) -> Array:
     """The values as an array, which must have this shape and hold only numbers."""
     array = np.asarray(values)
     if array.shape != shape:
@@ -82,7 +146,7 @@ def snapped(net: Network, step: Fraction) -> Network:
     return replace(net, rows=tuple(rows), biases=biases, initial=tuple(initial), port=port)
 
 
-def strays(net: Network, step: Fraction) -> tuple[int, float]:
+def snapping_moves(net: Network, step: Fraction) -> tuple[int, float]:
     """How many numbers snapping would move, and how far the furthest of them."""
     net, counter = net.without_advice(), net.readout and net.readout.counter
     initial = [value for neuron, value in enumerate(net.initial) if not counter or neuron != counter.whole]
@@ -91,14 +155,20 @@ def strays(net: Network, step: Fraction) -> tuple[int, float]:
     return len(misses), max(misses, default=0) * float(step)
 
 
-def noise_of(net: Network) -> Diagnostic | None:
-    """What to tell of a network whose numbers are not all multiples of its finest step."""
-    count, furthest = strays(net, step := finest_step(net))
+def with_noise_noted(net: Network) -> Network:
+    """The network with a warning of the noise that it has now, in place of any from before."""
+    others = tuple(warning for warning in net.warnings if not isinstance(warning, Noise))
+    return replace(net, warnings=(*others, noise) if (noise := noise_of(net)) else others)
+
+
+def noise_of(net: Network) -> Noise | None:
+    """The warning for a network whose numbers are not all multiples of its finest step."""
+    count, furthest = snapping_moves(net, step := finest_step(net))
     if not count:
         return None
     message = f"the weights look noisy, with {counted(count, 'number')} off the multiples of {step}"
     hint = f"`--snap {step}` rounds them for run, check or decompile, as `snap=` does in Python"
-    return Diagnostic(f"{message} by up to {furthest:.2g}", hint=hint)
+    return Noise(f"{message} by up to {furthest:.2g}", hint=hint, severity="warning")
 
 
 def finest_step(net: Network) -> Fraction:
@@ -123,6 +193,7 @@ def _in_steps(value: Rational, step: Fraction) -> tuple[int, float]:
 
 
 def _rows(matrix: Array) -> tuple[dict[int, Rational], ...]:
+    """For each row, its entries other than 0 by column, as exact fractions."""
     limits.WEIGHTS.enforce(int(np.count_nonzero(matrix)))
     return tuple(
         dict(zip(np.flatnonzero(row).tolist(), map(_exact, row[row != 0].tolist()), strict=True))

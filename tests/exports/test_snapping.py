@@ -5,7 +5,7 @@ import pytest
 
 import tmnn
 from tmnn.exports.layers import to_layer
-from tmnn.exports.returning import finest_step, snapped, with_arrays
+from tmnn.exports.importing import finest_step, snapped, with_arrays
 
 INCREMENT = tmnn.load_machine("increment")
 NETS = {

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import tmnn
 from tests.strategies import edited, machines, words
 from tmnn.floats import DTYPES
-from tmnn.floats.depth import safe_depth
+from tmnn.floats.exactness import safe_depth
 from tmnn.floats.terms import Terms
 
 

@@ -2,6 +2,7 @@ import json
 import sys
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from safetensors import safe_open
 
 import tmnn
 from tmnn import limits
-from tmnn.floats.depth import safe_depth
+from tmnn.floats.exactness import safe_depth
 
 NET = tmnn.compile(tmnn.load_machine("increment"))
 LINES = tmnn.compile(tmnn.load_machine("increment"), io="lines")
@@ -28,6 +29,7 @@ def test_the_safe_depth_is_on_stderr_in_the_json_and_in_the_file(cli, target):
     with safe_open("N.SafeTensors", "np") as file, np.load("net.npz") as weights:
         assert file.get_tensor("W").dtype == "float32"
         assert file.metadata() == {
+            "crc32": ANY,
             "dtype": "float32",
             "safe_depth": str(depth),
             "names": json.dumps(net.names),
@@ -65,8 +67,7 @@ def test_a_refusal_leaves_the_old_file(cli, arguments, message):
 
 @each_kind
 def test_a_missing_extra_is_named(cli, monkeypatch, arguments):
-    for module in ["tmnn.exports.onnx_graphs", "tmnn.exports.tensor_files"]:
-        monkeypatch.delitem(sys.modules, module, raising=False)
+    monkeypatch.delitem(sys.modules, "tmnn.exports.onnx_graphs", raising=False)
     for module in ["onnx", "safetensors.numpy"]:
         monkeypatch.setitem(sys.modules, module, None)
     outcome = cli("export", "increment", "-o", *arguments)
@@ -133,3 +134,23 @@ def test_a_state_that_is_no_tape_is_undecodable():
     x = np.zeros(len(NET.names))
     x[[NET.index("halt.done"), NET.index("right.final")]] = 1, 1 / 2
     assert tmnn.export(NET).result(x).verdict == "undecodable"
+
+
+def states_of(exported, word, net=NET):
+    (w, b), x = net.dense(), exported.x0(word)
+    return [x := (w @ x + b).clip(0, 1) for _ in range(20)]
+
+
+def test_a_last_state_alone_is_not_called_exact():
+    exported = tmnn.export(NET)
+    states = states_of(exported, "1011")
+    last, whole = exported.result(states[-1]), exported.result_of_run(states)
+    assert (last.output, last.exact, whole.output, whole.exact) == ("1100", False, "1100", True)
+
+
+def test_states_that_other_arithmetic_made_are_not_called_exact():
+    """Dropping a state's low bits, as TF32 does, leaves it on the grid."""
+    exported = tmnn.export(NET)
+    states = np.array(states_of(exported, "1011"))
+    states[3] = np.floor(states[3] * 64) / 64
+    assert exported.result_of_run(states).doubt == "the exported weights do not give the state of tick 4"

@@ -1,0 +1,102 @@
+"""Importing weights from a file or from a PyTorch module, and snapping them on the way if that is asked for.
+
+`exports.importing` needs numpy, so it is imported only once there are floats to convert.
+"""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from typing import TypeAlias, TypeVar, cast
+
+from tmnn.api.subjects import Compiled, NetModule, as_network, is_module
+from tmnn.diagnostics import TmnnError, counted, quoted, shorten
+from tmnn.formats.files import holds_tensors
+from tmnn.levels.network import Network
+from tmnn.levels.tapes import Result
+from tmnn.targets.table import Build, read_compiled
+
+T = TypeVar("T")
+Snap: TypeAlias = Fraction | float | str | None
+
+# `Fraction` would work out any power of ten that it is given.
+_LONG_EXPONENT = re.compile(r"[eE][-+]?[\d_]{4}")
+_FINEST_STEP, _COARSEST_STEP = Fraction(1, 2**64), 1
+
+
+def step_of(snap: Snap) -> Fraction | None:
+    """The fraction that a `snap` argument stands for."""
+    if snap is None:
+        return None
+    if isinstance(snap, bool) or not isinstance(snap, Fraction | int | float | str):
+        raise TypeError(f"expected a number, or a string such as '1/64', not {shorten(repr(snap))}")
+    with suppress(ValueError, ArithmeticError):
+        too_long = isinstance(snap, str) and _LONG_EXPONENT.search(snap)
+        if not too_long and _FINEST_STEP <= (step := Fraction(snap)) <= _COARSEST_STEP:
+            return step
+    raise TmnnError(f"cannot snap to {quoted(str(snap))}", "give a fraction from 2^-64 to 1, such as 1/64")
+
+
+def read_weights(data: bytes, label: str, snap: Snap) -> Compiled:
+    """Any file of weights, as it stands. `snap` is what the caller will pass to `imported`."""
+    if not holds_tensors(data, label):
+        return read_compiled(data, label)
+
+    from tmnn.exports.importing import read_network
+    from tmnn.exports.tensor_files import read_tensors
+    from tmnn.formats.archives import blamed_on, pack
+
+    file = read_tensors(data, label)
+    with blamed_on(label):
+        meta = file.json("meta").value if "meta" in file.metadata else None
+        if not isinstance(meta, dict) or "model" not in meta:
+            return read_network(file, step_of(snap))
+    # The export of any other model has the same arrays and `meta` as its weight file.
+    model = read_compiled(pack(file.arrays, meta), label)
+    if isinstance(model, Network):
+        return replace(model, warnings=(*model.warnings, *file.warnings()))
+    model.warnings = (*model.warnings, *file.warnings())
+    return model
+
+
+def imported(subject: T | NetModule, snap: Snap) -> T | Network:
+    """A module's network, or any other subject as it is. With `snap`, the network is rounded."""
+    if reason := getattr(subject, "unlike_its_net", lambda: None)():
+        message = f"this module {reason}, so its weights alone do not say what it does"
+        raise TmnnError(
+            message, "`module.run` runs it as it is; for the weights alone, pass `module.to_net()`"
+        )
+    step, net = step_of(snap), subject.to_net() if is_module(subject) else cast(T, subject)
+    if step is None and not (is_module(subject) and isinstance(net, Network)):
+        return net
+    if not isinstance(net, Compiled):
+        raise TmnnError("only a net has weights to snap", "give a net or a module, or leave out `snap`")
+
+    from tmnn.exports.importing import snapped, with_noise_noted
+
+    network = as_network(net, Build())
+    return with_noise_noted(snapped(network, step) if step else network)
+
+
+def noise_in(subject: object) -> str:
+    """A sentence on the noise that a network was imported with, or nothing."""
+    if not (warnings := getattr(subject, "warnings", ())):
+        return ""
+
+    from tmnn.exports.importing import Noise
+
+    return "".join(f"{each.message}; {each.hint}" for each in warnings if isinstance(each, Noise))
+
+
+def explained(result: Result, subject: object) -> Result:
+    """A run that went wrong on noisy weights says that they are noisy."""
+    noise = result.error and noise_in(subject)
+    return replace(result, error=f"{result.error}; {noise}") if noise else result
+
+
+def what_snapping_does(net: Network, step: Fraction) -> str:
+    from tmnn.exports.importing import snapping_moves
+
+    count, furthest = snapping_moves(net, step)
+    moved = f"moved {counted(count, 'number')}, by at most {furthest:.2g}" if count else "changed nothing"
+    return f"snapping to multiples of {step} {moved}"
