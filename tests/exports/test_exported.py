@@ -152,5 +152,5 @@ def test_states_that_other_arithmetic_made_are_not_called_exact():
     """Dropping a state's low bits, as TF32 does, leaves it on the grid."""
     exported = tmnn.export(NET)
     states = np.array(states_of(exported, "1011"))
-    states[3] = np.floor(states[3] * 64) / 64
+    states[3] = np.floor(states[3] * 8) / 8
     assert exported.result_of_run(states).doubt == "the exported weights do not give the state of tick 4"

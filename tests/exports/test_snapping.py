@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import tmnn
-from tmnn.exports.layers import to_layer
 from tmnn.exports.importing import finest_step, snapped, with_arrays
+from tmnn.exports.layers import to_layer
 
 INCREMENT = tmnn.load_machine("increment")
 NETS = {

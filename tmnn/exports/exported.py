@@ -236,7 +236,7 @@ class Exported:
         return np.asarray(np.subtract(*np.split(states, 2, axis=-1))) if self._layer.relu else states
 
     def _checked(self, values: ArrayLike, *axes: str) -> Array:
-        """States from elsewhere. They must have these axes, then the units, and a type that is wide enough."""
+        """States from elsewhere. They must have these axes, then the units, and a wide enough type."""
         array, units, dtype = np.asarray(values), len(self._layer.b), self.dtype
         if array.shape[len(axes) :] != (units,):
             wanted = ", ".join([*axes, str(units)])
