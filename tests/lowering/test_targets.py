@@ -99,10 +99,10 @@ def test_every_step_decodes_to_the_machine_s_configuration(target, machine, data
 
 
 def test_a_machine_too_large_for_realtime_is_sent_to_bounded(monkeypatch):
-    monkeypatch.setattr(limits, "WEIGHTS", limits.WEIGHTS._replace(most=10_000))
+    monkeypatch.setattr(limits, "WEIGHTS", limits.WEIGHTS._replace(most=25_000))
     # Each of these 144 rules can follow any other.
     rules = (f"a {x},{y} -> {y},{x} R,R a" for x, y in product("_abcdefghijk", repeat=2))
     machine = tmnn.parse_machine("\n".join(rules))
-    with pytest.raises(tmnn.TmnnError, match="10,000 weights; try --target bounded"):
+    with pytest.raises(tmnn.TmnnError, match="25,000 weights; try --target bounded"):
         tmnn.compile(machine)
     assert tmnn.run(tmnn.compile(machine, target="bounded"), "a", max_steps=1).tapes == ("", "a")
