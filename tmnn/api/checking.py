@@ -43,7 +43,5 @@ def check(
     model = as_model(compiled or machine, build_for(compiled or machine, target, options))
     added = sorted(set(model.alphabet).difference(machine.alphabet))
     symbols = list(dict.fromkeys([*machine.input_alphabet, *added]))
-    trials = Trials(max_length, random, seed, max_steps, only=None if input is None else nfc(input))
-    return check_model(
-        machine.with_symbols(added), model, trials, symbols, timeout if proof and input is None else None
-    )
+    trials = Trials(max_length, random, seed, max_steps, word=None if input is None else nfc(input))
+    return check_model(machine.with_symbols(added), model, trials, symbols, timeout if proof else None)

@@ -28,6 +28,10 @@ _EXITS = {
     "undecided": Exit.NO_ANSWER,
 }
 
+_NOT_A_MARK = (
+    "This checks the net against the machine. It does not say whether the machine solves its task: "
+    "`tmnn compare` checks that against a reference."
+)
 _ONE_OR_ALL = "give a MACHINE and then at most one NET, or add --all for several machines"
 
 
@@ -186,4 +190,6 @@ def _check_one(names: tuple[str, ...], checker: _Checker, as_json: bool) -> Row:
     else:
         for line in row.details:
             say(line)
+        if net is None and row.code == Exit.OK:
+            note(_NOT_A_MARK)
     return row

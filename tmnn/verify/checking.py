@@ -1,10 +1,11 @@
 """The one way from a machine and a net to a result, for every kind of net.
 
 First the two are tested. If they agree, the net's prover runs. If that leaves something open, the inputs that
-it suggests are run for real. Only a finished proof gives `proved`, and only a real run gives `differs`.
+it suggests are run, and then ever longer ones. Only a finished proof gives `proved`, only a real run gives
+`differs`, and `agreed` means that no proof was asked for.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
@@ -21,16 +22,12 @@ from tmnn.verify.provable import (
     TimedOut,
     UnprovedError,
 )
-from tmnn.verify.report import Difference, Report
-from tmnn.verify.testing import Trials, run_tests, shrink
+from tmnn.verify.report import Report
+from tmnn.verify.testing import Tester, Trials
 
 if TYPE_CHECKING:
     from tmnn.levels.machine import Machine
     from tmnn.levels.pda import Pda
-
-_MOST_STEPS_CONFIRMING = 15_000
-# A fault may take a while to show in a configuration.
-_STEPS_PAST_A_CANDIDATE = 40
 
 
 class Checkable(Protocol):
@@ -61,11 +58,31 @@ def check_model(
     """Test the model on words of these symbols. Unless `seconds` is None, also prove it within that time."""
     assert isinstance(model, Runnable)
     lockstep = model.lockstep(machine) if isinstance(model, HasOwnLockstep) else Lockstep(machine, model)
-    report = run_tests(lockstep, trials, symbols, model.step_cost)
-    if seconds is not None and report.result in ("agreed", "undecided") and not report.reason:
-        report = _concluded(report, _attempt_proof(machine, model, Deadline(seconds)), lockstep)
-    found = report.counterexample
-    return replace(report, counterexample=lockstep.explained(found)) if found else report
+    tester = Tester(lockstep, trials, symbols, model.step_cost)
+    tester.run_usual_tests(model.room)
+    tested = tester.report()
+    if tested.result in ("failed", "differs") or tested.reason or trials.word is not None:
+        return tested
+    if seconds is None:
+        if trials.random != 0:
+            tester.run_long_words(model.room)
+        return tester.report()
+
+    proof = _attempt_proof(machine, model, Deadline(seconds))
+    if isinstance(proof, Proved):
+        return replace(tested, result="undecided" if tested.unfinished_tests else "proved", **vars(proof))
+    case, hint = None, "add --no-proof to settle for the tests"
+    if isinstance(proof, TimedOut):
+        hint = f"raise --timeout, or {hint}"
+    else:
+        case = proof.case
+        # A prover's search for candidates goes on under its own limits.
+        with suppress(OutOfTimeError, UnprovedError):
+            tester.confirm(proof.candidates)
+    tester.run_long_words(model.room)
+    if tester.difference:
+        return tester.report()
+    return replace(tester.report(), result="undecided", reason=proof.reason, open_case=case, hint=hint)
 
 
 def _attempt_proof(machine: "Machine | Pda", model: Checkable, deadline: Deadline) -> Proof:
@@ -77,32 +94,3 @@ def _attempt_proof(machine: "Machine | Pda", model: Checkable, deadline: Deadlin
         return Open(str(error))
     except OutOfTimeError as error:
         return TimedOut(str(error))
-
-
-def _concluded(tested: Report, proof: Proof, lockstep: Lockstep) -> Report:
-    """The result, from tests that found no difference and from the outcome of the proof."""
-    if isinstance(proof, Proved):
-        return replace(tested, result="undecided" if tested.unfinished_tests else "proved", **vars(proof))
-    unproved = replace(tested, result="undecided", reason=proof.reason)
-    if isinstance(proof, TimedOut):
-        return replace(unproved, hint="raise --timeout, or add --no-proof to settle for the tests")
-    if found := _first_confirmed(lockstep, proof.candidates):
-        return replace(tested, result="differs", counterexample=shrink(lockstep, found))
-    return replace(unproved, open_case=proof.case, hint="add --no-proof to settle for the tests")
-
-
-def _first_confirmed(lockstep: Lockstep, candidates: Iterable[tuple[str, int]]) -> Difference | None:
-    """The first candidate on which the net really differs from the machine."""
-    steps_tried: dict[str, int] = {}
-    spent = 0
-    # A prover's search for candidates goes on under its deadline.
-    with suppress(OutOfTimeError, UnprovedError):
-        for word, steps in candidates:
-            if spent > _MOST_STEPS_CONFIRMING:
-                break
-            if steps_tried.get(word, -1) <= steps:
-                steps_tried[word] = steps + _STEPS_PAST_A_CANDIDATE
-                if isinstance(outcome := lockstep.compare(word, steps_tried[word]), Difference):
-                    return outcome
-                spent += outcome.steps + 1
-    return None

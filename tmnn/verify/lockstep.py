@@ -5,21 +5,24 @@ PDA that the model was made from, which tells a fault of the first lowering from
 """
 
 from functools import lru_cache, partial
+from random import Random
 from typing import Any, Literal, NamedTuple
 
 from tmnn.diagnostics import TmnnError, counted, quoted
 from tmnn.levels.advice import Advice, with_digits
 from tmnn.levels.automaton import Automaton, Execution
 from tmnn.levels.encoding import UndecodableError
+from tmnn.levels.paths import search, successors
 from tmnn.levels.pda import Pda
 from tmnn.levels.runs import Run, Runnable
 from tmnn.levels.tapes import Stacks, load_stacks, tapes_of
-from tmnn.verify.guessing import guesses_to_test
 from tmnn.verify.report import Difference, Snapshot
 
 # A model that marks no steps may halt before the machine does, but at most this many steps sooner.
 _STEPS_AHEAD = 1_000
-_PATHS_KEPT = 16
+# A machine with guesses is checked like any other, once each input has been given some. The search for them
+# gives up after about a thousand configurations.
+_STEPS_SEARCHING, _BYTES_SEARCHING, _RANDOM_STEPS, _PATHS_KEPT = 200, 500_000, 100, 16
 
 
 class Agreement(NamedTuple):
@@ -42,7 +45,9 @@ class Lockstep:
         self.machine, self._model, self._advice = machine, model, advice or machine.advice
         # Their advice is loaded with each input, and any of their own must not stand in where that is empty.
         self._leader, self._pda = machine.without_advice(), pda and pda.without_advice()
-        self._guesses_for = lru_cache(_PATHS_KEPT)(partial(guesses_to_test, machine))
+        self._guesses_for = lru_cache(_PATHS_KEPT)(partial(_guesses_to_test, machine))
+        # The `id` of each rule whose step has been compared.
+        self.fired: set[int] = set()
         # This names what is compared at each step, and is None if only the ends are.
         self.compared = f"machine{', PDA' * bool(pda)} and {model.noun}" if model.marks_steps else None
 
@@ -81,7 +86,7 @@ class Lockstep:
         followers: list[tuple[Literal["pda", "net"], Run]] = [("net", run)]
         if self._pda:
             followers.insert(0, ("pda", self.execution(word, self._pda)))
-        step, last_chance = 0, None
+        step, last_chance, rule = 0, None, None
         while True:
             expected, steps = self._observe(machine, step), machine.steps
             for level, follower in followers:
@@ -96,15 +101,18 @@ class Lockstep:
                     if machine.halted and isinstance(found, Snapshot) and not found.verdict:
                         found = "takes another step"
                     return Difference(word, steps, level, expected, found)
+            if rule:
+                self.fired.add(id(rule))
+            rule = machine.next_rule()
             if machine.halted:
                 wrong = None if model.advice_tape else _wrong_output(run, steps, expected)
                 return Difference(word, steps, "net", expected, wrong) if wrong else Agreement(steps, "halt")
-            if step == max_steps and machine.next_rule():
+            if step == max_steps and rule:
                 if model.marks_steps or run.seek(max_steps, max_steps) or not run.halted:
                     return Agreement(steps, "limit")
                 # The model has halted, so the machine must do so soon.
                 last_chance = max_steps + _STEPS_AHEAD + (run.tick or 0)
-            if step == last_chance and machine.next_rule():
+            if step == last_chance and rule:
                 return Difference(word, steps, "net", expected, self._observe(run, 0))
             step += 1
 
@@ -139,3 +147,18 @@ def _wrong_output(run: Run, steps: int, expected: Snapshot) -> str | None:
     if result.output == tapes_of(expected.configuration.stacks, result.blank)[0]:
         return None
     return result.error or f"gives {quoted(result.output or '')} as its output"
+
+
+def _guesses_to_test(machine: Automaton[Any], stacks: Stacks) -> str:
+    """An accepting path if one is near, and otherwise a random one. The same input always gets the same."""
+    finding = search(machine, stacks, _STEPS_SEARCHING, most_bytes=_BYTES_SEARCHING)
+    if finding.verdict == "accept":
+        return finding.path or ""
+    chance, execution = Random(stacks[1]), Execution(machine, stacks)
+    path, reached = "", execution.configuration()
+    for _ in range(_RANDOM_STEPS):
+        if not (onward := list(successors(execution, reached))):
+            break
+        guess, reached = chance.choice(onward)
+        path += guess
+    return path

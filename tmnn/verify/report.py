@@ -50,40 +50,48 @@ class Tested(NamedTuple):
 
 @dataclass(frozen=True)
 class Report:
-    """`inputs` were run, for `steps` in all. `unfinished` of them ran out of steps; `outgrown`, of memory.
-
-    `max_length` is the length up to which all inputs were due to be run. `cases` is how many the proof
-    settled, if it succeeded, and `reason` says what is not proved, if a proof was asked for. `advice` says
-    which advice the machine was given. `compared` names what ran in lockstep, unless only the ends did.
-    `tests_apply` is False if the `test` lines were written for other advice than the net's.
-    `covers_lines` says that the cases include input and output lines. Once a net with memory modules is
-    proved, `exact_in_float32` says whether it is also proved never to round. If not, `rounding` says why.
-    A `guessing` machine has its guesses on its last tape.
-    """
+    """The `result` of a check, and what it rests on."""
 
     result: Literal["proved", "agreed", "differs", "undecided", "failed"]
     blank: str
+
+    # So many inputs ran in lockstep, for so many steps in all. Some ran out of steps, and some out of room.
     inputs: int = 0
     steps: int = 0
     unfinished: int = 0
     outgrown: int = 0
+    # All inputs up to this length were due to be run.
     max_length: int | None = None
+    # The machine's rules, and how many of them some input fired.
+    rules: int = 0
+    rules_fired: int = 0
+    # What ran in lockstep, or None if only the ends of runs could be compared.
+    compared: str | None = None
+    counterexample: Difference | None = None
+    # Whether the machine has guesses on its last tape, and which advice it was given.
+    guessing: bool = False
+    advice: str | None = None
+
+    # The `test` lines, and those that the machine fails or does not finish.
     tests: int = 0
     failed_tests: tuple[Tested, ...] = ()
     unfinished_tests: tuple[Tested, ...] = ()
-    # A proof may hold only for runs that fit in so many cells, and may hold under this much noise.
+    # On how many of them the net was compared only in part, for want of steps or of room.
+    tests_cut_short: int = 0
+    tests_outgrown: int = 0
+    # False if they were written for other advice than the net's.
+    tests_apply: bool = True
+
+    # The fields of `Proved`, if the proof succeeded.
+    cases: int | None = None
     cells: int | None = None
     margin: float | None = None
-    counterexample: Difference | None = None
-    cases: int | None = None
-    reason: str | None = None
-    hint: str | None = None
-    open_case: OpenCase | None = None
     decoding: DecodingBounds | None = None
-    advice: str | None = None
-    compared: str | None = None
-    tests_apply: bool = True
     covers_lines: bool = False
     exact_in_float32: bool | None = None
     rounding: str | None = None
-    guessing: bool = False
+
+    # If a proof was asked for and did not succeed: why, where, and what the user can do.
+    reason: str | None = None
+    open_case: OpenCase | None = None
+    hint: str | None = None

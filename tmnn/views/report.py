@@ -16,7 +16,8 @@ _LEVELS = {"net": "the net", "pda": "the PDA"}
 
 
 def report_json(report: Report, repeat: str | None) -> dict[str, object]:
-    counts = ("inputs", "steps", "unfinished", "outgrown", "max_length", "tests", "cases")
+    counts: tuple[str, ...] = ("inputs", "steps", "unfinished", "outgrown", "max_length", "tests", "cases")
+    counts += ("tests_outgrown", "rules", "rules_fired")
     plain = ("result", *counts, "reason", "hint", "advice", "tests_apply", "exact_in_float32", "rounding")
     fields: dict[str, object] = {name: getattr(report, name) for name in plain}
     fields["failed_tests"] = list(map(_test_json, report.failed_tests))
@@ -116,8 +117,8 @@ def _details(report: Report, repeat: str | None) -> Iterator[str]:
         yield f"advice:  {report.advice}"
     if report.tests and not report.tests_apply:
         yield "tests:   not run on this net, since they are written for the machine's own advice"
-    elif passed := report.tests - len(report.unfinished_tests):
-        yield f"tests:   {counted(passed, 'test line')} passed"
+    elif report.tests > len(report.unfinished_tests):
+        yield f"tests:   {_tests_text(report)}"
     every = "" if report.max_length is None else f", all up to length {report.max_length} among them"
     if report.compared:
         steps = counted(report.steps, "step")
@@ -129,8 +130,20 @@ def _details(report: Report, repeat: str | None) -> Iterator[str]:
         yield f"         {report.unfinished:,} ran out of steps, and {how}"
     if report.outgrown:
         yield f"         {report.outgrown:,} ran out of room, and each was compared as far as it went"
+    if report.rules_fired < report.rules and report.max_length is not None and not report.cases:
+        yield f"rules:   no input fired {report.rules - report.rules_fired:,} of the {report.rules:,}"
     if report.hint:
         yield f"hint:    {report.hint}"
+
+
+def _tests_text(report: Report) -> str:
+    """The machine runs the `test` lines. The net passes those on which it is known to follow to the end."""
+    passed = f"{counted(report.tests - len(report.unfinished_tests), 'test line')} passed"
+    is_proved_for_any_room = report.cases and not (report.cells or report.decoding)
+    on_the_net = [f"{report.tests_outgrown:,} did not fit the net"] if report.tests_outgrown else []
+    if report.tests_cut_short and not is_proved_for_any_room:
+        on_the_net.append(f"the net ran only the start of {report.tests_cut_short:,}")
+    return f"{passed} on the machine, but {' and '.join(on_the_net)}" if on_the_net else passed
 
 
 def _difference_lines(difference: Difference, blank: str) -> Iterator[str]:

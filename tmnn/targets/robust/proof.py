@@ -5,9 +5,6 @@ shows that this circuit runs the machine. A net may be right and still fail eith
 nothing, and only sends the check looking for an input that differs.
 """
 
-import random
-from collections.abc import Iterator
-
 from tmnn.diagnostics import quoted
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
@@ -16,8 +13,6 @@ from tmnn.targets.robust.margin import Analysis
 from tmnn.targets.robust.register_proof import RegisterProof
 from tmnn.targets.robust.stream_proof import prove_stream
 from tmnn.verify.provable import Deadline, Open, Proof, Proved, UnprovedError
-
-_LONG_WORDS, _STEPS_FOR_A_SYMBOL = 12, 4
 
 
 def prove(machine: Machine | Pda, analysis: Analysis | None, layout: BitLayout, deadline: Deadline) -> Proof:
@@ -33,7 +28,7 @@ def prove(machine: Machine | Pda, analysis: Analysis | None, layout: BitLayout, 
             cases = RegisterProof(machine, analysis.circuit, layout, deadline).prove()
     except (UnprovedError, RecursionError) as error:
         reason = "a neuron depends on too many cells" if isinstance(error, RecursionError) else str(error)
-        return Open(reason, _long_words(machine, layout.cells or 0))
+        return Open(reason)
     return Proved(cases=cases, cells=layout.cells, margin=analysis.margin)
 
 
@@ -52,10 +47,3 @@ def _require_same_terms(machine: Machine | Pda, layout: BitLayout) -> None:
             raise UnprovedError(
                 f"the machine and the net differ in what it means to stop in {quoted(str(state))}"
             )
-
-
-def _long_words(machine: Machine | Pda, cells: int) -> Iterator[tuple[str, int]]:
-    """Words that fill the cells, or nearly, each with the steps to pass over it a few times."""
-    chance, symbols = random.Random(0), machine.input_alphabet
-    for shortfall in range(min(_LONG_WORDS, cells) if symbols else 0):
-        yield "".join(chance.choices(symbols, k=cells - shortfall // 3)), _STEPS_FOR_A_SYMBOL * cells
