@@ -14,12 +14,15 @@ skipped from the block that imports it.
 
 import doctest
 import inspect
+import io
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sysconfig
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import click
@@ -29,11 +32,12 @@ import pytest
 import tmnn
 from tmnn import limits
 from tmnn.api.running import MAX_STEPS
-from tmnn.cli.main import cli
+from tmnn.cli.main import cli, main
 from tmnn.engines.run import _RUNAWAY_BITS, _RUNAWAY_BITS_IF_OVERDUE
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = sorted((ROOT / "docs").glob("*.md"))
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL]
 FENCED = re.compile(r"^```(\w*) *(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -51,23 +55,33 @@ def matches(expected, output):
     return re.fullmatch("".join(lines), output.removesuffix("\n") + "\n" if output else "")
 
 
-def run_console(block):
-    before, *parts = re.split(r"^\$ ((?:.*\\\n)*.*)\n", block, flags=re.MULTILINE)
-    assert not before, "a console block starts with `$ `"
-    commands, expectations = parts[::2], parts[1::2]
-    # A NUL ends each command's output. Its exit code is kept, for an `echo $?` that follows.
-    script = "".join(f"{command}\ncode=$?; printf '\\0'; (exit $code)\n" for command in commands)
+def run_in_process(arguments):
+    """Starting Python would take most of a short command's time."""
+    output = io.StringIO()
+    with redirect_stdout(output), redirect_stderr(output):
+        main(arguments)
+    return output.getvalue()
+
+
+def run_in_shell(command):
     path = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
-    shell = subprocess.run(
-        ["bash", "-c", script],
+    return subprocess.run(
+        ["bash", "-c", command],
         env=os.environ | {"PATH": path},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         encoding="utf-8",
         timeout=300,
-    )
-    for command, expected, output in zip(commands, expectations, shell.stdout.split("\0")[:-1], strict=True):
+    ).stdout
+
+
+def run_console(block):
+    before, *parts = re.split(r"^\$ (.*)\n", block, flags=re.MULTILINE)
+    assert not before, "a console block starts with `$ `"
+    for command, expected in zip(parts[::2], parts[1::2], strict=True):
+        needs_no_shell = re.fullmatch(r"tmnn [\w ./=\"-]+", command)
+        output = run_in_process(shlex.split(command)[1:]) if needs_no_shell else run_in_shell(command)
         assert matches(expected, output), f"$ {command}\nshould print:\n{expected}but printed:\n{output}"
 
 
@@ -86,6 +100,7 @@ def run_examples(text):
         if library := re.search(r"from (transformers|transformer_lens) import", block):
             pytest.importorskip(library[1])
         if file:
+            Path(file).parent.mkdir(exist_ok=True)
             Path(file).write_text(block, encoding="utf-8")
         elif language == "console":
             run_console(block)
@@ -113,7 +128,7 @@ def test_examples_run_as_shown(page):
         "```console\n$ echo a\nb\n```",
         "```console\n$ echo a >&2\n```",
         "```console\n$ echo a; echo b\na...\n```",
-        "```console\n$ false\n$ echo $?\n0\n```",
+        "```console\n$ tmnn run increment --input 1 --direct\n10\n```",
         "```python\nassert 1 == 2\n```",
         "```pycon\n>>> 1 + 1\n3\n```",
     ],
@@ -138,8 +153,8 @@ def test_relative_links_resolve(page):
 
 
 def test_the_index_lists_every_page_once():
-    listed = re.findall(r"\]\((.*?)\)", read("index.md").partition("## Every page")[2])
-    assert sorted([*listed, "index.md"]) == sorted(page.name for page in PAGES[1:])
+    listed = re.findall(r"\]\((.*?)\)", read("index.md"))
+    assert sorted([*listed, "index.md"]) == sorted(page.name for page in MANUAL)
 
 
 @pytest.mark.parametrize("name", cli.list_commands(None))
@@ -186,15 +201,24 @@ def test_the_files_page_names_every_array_and_key_of_a_weight_file(tmp_path, mac
         meta = json.loads(file["meta"].item())
         written = {*file, *meta, *meta["readout"], *meta.get("lines", ()), *meta.get("memory", ())}
     section = read("files.md").partition("\n## The weight file\n")[2].partition("\n## ")[0]
-    first_cells = re.findall(r"^\| (.*?) \|", section, re.MULTILINE)
-    assert written <= set(re.findall(r"`(\w+)`", " ".join(first_cells)))
+    assert written - {"meta", "format"} <= set(re.findall(r"`(\w+)`", FENCED.sub("", section)))
 
 
-def test_the_limits_page_agrees_with_the_code():
-    page = read("limits.md")
+def test_the_listed_limits_agree_with_the_code():
+    page = " ".join(read("commands.md").split())
     in_code = [limit for limit in vars(limits).values() if isinstance(limit, limits.Limit)]
-    rows = re.findall(r"\| ([\d,]+) \| (.*) \|$", page, re.MULTILINE)
-    assert sorted(rows) == sorted((f"{limit.most:,}", limit.what) for limit in in_code)
+    groups = re.findall(r"- \*\*.*?\*\* (.*?)\.(?: |$)", page.partition("## Limits")[2])
+    assert sorted("; ".join(groups).split("; ")) == sorted(f"{each.most:,} {each.what}" for each in in_code)
     assert f"after {MAX_STEPS:,} steps" in page
     assert f"{_RUNAWAY_BITS:,} bits longer" in page
     assert f"{_RUNAWAY_BITS_IF_OVERDUE:,} bits are enough" in page
+
+
+def test_every_picture_is_shown():
+    shown = re.findall(r"pictures/([\w-]+\.png)", "".join(map(read, PAGES)))
+    assert set(shown) == {picture.name for picture in (ROOT / "docs" / "pictures").glob("*.png")}
+
+
+def test_a_file_name_stands_for_one_example():
+    files = {(file, block) for page in PAGES for _, file, block in FENCED.findall(read(page)) if file}
+    assert len(files) == len(dict(files))

@@ -1,4 +1,4 @@
-"""Redraws the pictures of the plots page and the tutorial."""
+"""Redraws the pictures that come from `tmnn plot`."""
 
 import re
 import subprocess
@@ -50,7 +50,6 @@ def draw_tikz():
 if __name__ == "__main__":
     bb5, increment = tmnn.load_machine("bb5"), tmnn.load_machine("increment")
     draw("spacetime", bb5, max_steps=50_000_000)
-    draw("log-time", bb5, max_steps=50_000_000, log_time=True, state=True, size="7x4.5")
     draw("net", tmnn.compile(tmnn.load_machine("flip"), target="classic"), "1011", kind="net", tick=3)
     draw_tikz()
     draw("stacks", increment, "1011", kind="stacks")
@@ -58,7 +57,6 @@ if __name__ == "__main__":
     draw("weights", increment, kind="weights")
     draw("attention", increment, "11", kind="attention")
     draw("states", tmnn.load_machine("palindrome"), kind="states")
-    draw("guesses", tmnn.load_machine("composite"), "1" * 9)
 
     automata = (HERE.parent / "automata.md").read_text(encoding="utf-8")
     anbn = tmnn.parse_machine(re.search(r"```xml anbn.jff\n(.*?)```", automata, re.S)[1])
