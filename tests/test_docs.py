@@ -40,6 +40,9 @@ MANUAL = sorted((ROOT / "docs").glob("*.md"))
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL]
 FENCED = re.compile(r"^```(\w*) *(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
+# These parameters of public functions take private types, so the manual leaves them out.
+FOR_THE_COMMAND_LINE = {"build", "progress"}
+
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -179,7 +182,9 @@ def test_the_python_page_lists_the_exports_with_their_parameters():
         if parameters:
             shown, real = map(inspect.signature, (eval(f"lambda {parameters}: 0"), getattr(tmnn, name)))
             assert list(shown.parameters.values()) == [
-                parameter.replace(annotation=parameter.empty) for parameter in real.parameters.values()
+                parameter.replace(annotation=parameter.empty)
+                for parameter in real.parameters.values()
+                if parameter.name not in FOR_THE_COMMAND_LINE
             ], name
 
 
