@@ -20,7 +20,7 @@ sanitize: .venv/installed-dev
 	cd .venv/sanitized && cp -R ../../grammars ../../machines tmnn && rm -f tmnn/kernel/*.so
 	$(CC) -shared -fPIC -O1 -g -Wall -Wextra -Werror -fsanitize=address,undefined -fno-sanitize-recover=all \
 		-I"$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
-		tmnn/kernel/native.c -o .venv/sanitized/tmnn/kernel/native.abi3.so
+		tmnn/kernel/native.c -o .venv/sanitized/tmnn/kernel/native.so
 	cd .venv/sanitized && LD_PRELOAD="$$($(CC) -print-file-name=libasan.so)" ASAN_OPTIONS=detect_leaks=0 \
 		PYTHONMALLOC=malloc TMNN_NO_SKIPS=1 ../bin/python -m pytest --capture=sys -k native tests/kernel tests/engines
 

@@ -3,26 +3,34 @@
 import re
 from pathlib import Path
 
-from tmnn.targets.table import TARGETS, Feature
+from tmnn import Network
+from tmnn.targets.model import Attending, Exportable, TorchConvertible
+from tmnn.targets.table import TARGETS
+from tmnn.verify.provable import Provable
 
 PAGE = Path(__file__).with_name("targets.md")
-_LABELS = {
-    Feature.NATIVE: "Runs in the [native kernel](engines.md)",
-    Feature.PROOF: "`check` [proves](proof.md) it, and does not only test it",
-    Feature.RULES: "[`decompile`](decompiling.md)",
-    Feature.NEURONS: (
-        "`plot`, `precision`, `--dtype`, `--engine`, `--snap`, `--ablate`, "
-        "`--neurons`, `--equations`, `trace -o`"
-    ),
-    Feature.LINES: "[`--io lines`](lines.md)",
-    Feature.ADVICE: "[Advice](advice.md)",
-    Feature.GUESSES: "[Nondeterministic machines](nondeterminism.md)",
-    Feature.ATTENTION: "[`plot --kind attention`](plots.md#attention)",
-    Feature.PAGE: "[`view`](view.md)",
-    Feature.EXPORT: "[`export`](export.md)",
-    Feature.PROGRAM: "[`--emit program`](universal.md)",
-    Feature.TORCH: "[`to_torch`](pytorch.md)",
+# Each row is for the targets whose models have this class or protocol, and which have these traits.
+_ROWS = {
+    "Runs in the native kernel": (Network, "lifting"),
+    "`check` proves it, and does not only test it": (Provable,),
+    "`decompile`": (Network, "lifting"),
+    "`view`, `plot`, `precision`, `--dtype`, `--engine`, `--snap`, `--ablate`, `--neurons`, `--equations`, "
+    "`trace -o`": (Network,),
+    "`--io lines`": (object, "lines"),
+    "Advice": (object, "advice"),
+    "Nondeterministic machines": (object, "guesses"),
+    "`plot --kind attention`": (Attending,),
+    "`export`": (Exportable,),
+    "`--emit program`": (object, "program"),
+    "`to_torch`": (TorchConvertible,),
 }
+
+
+def has(target, ability, *traits):
+    # The clip net's proof needs the machine's state, which a net that interprets a program does not show.
+    if ability is Provable and "program" in target.traits:
+        return False
+    return issubclass(target.model, ability) and set(traits) <= set(target.traits)
 
 
 def table():
@@ -31,10 +39,7 @@ def table():
         ["", *(f"`{target.name}`" for target in targets)],
         ["---"] * (1 + len(targets)),
         ["What it is", *(target.summary for target in targets)],
-        *(
-            [_LABELS[feature], *("yes" * (feature in target.features) for target in targets)]
-            for feature in Feature
-        ),
+        *([label, *("yes" * has(target, *needs) for target in targets)] for label, needs in _ROWS.items()),
         [
             "Its own options",
             *(" ".join(f"`--{option.name}`" for option in target.options) for target in targets),

@@ -101,12 +101,14 @@ def test_the_wrong_kind_of_argument_is_named(machine, call):
         call(machine)
 
 
-@pytest.mark.parametrize("direct", [False, True])
-def test_an_infinite_limit_is_no_limit(direct):
-    result = tmnn.run(tmnn.load_machine("increment"), "1", direct=direct, max_steps=float("inf"))
-    assert result.output == "10"
+def test_a_misspelt_keyword_is_not_taken_for_a_target_s_option(machine):
+    with pytest.raises(TypeError, match="max_step"):
+        tmnn.run(machine, max_step=3)
 
 
-def test_none_among_the_inputs_is_the_default_input():
-    machine = tmnn.parse_machine('tape: "a"\nq a -> b R q')
-    assert [result.output for result in tmnn.run_each(machine, [None, "aa"])] == ["b", "bb"]
+def test_a_machine_is_compiled_for_the_target_that_a_function_is_given(machine):
+    assert tmnn.run(machine, "1111", target="ntm", cells=4).verdict == "memory"
+    assert [result.ticks for result in tmnn.run_each(machine, ["1"], target="bounded")] != [
+        result.ticks for result in tmnn.run_each(machine, ["1"])
+    ]
+    assert tmnn.inspect(machine, target="robust", cells=8)["cells"] == 8

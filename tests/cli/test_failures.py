@@ -70,7 +70,7 @@ def test_a_failure_that_nobody_foresaw_exits_2_with_one_line(monkeypatch, capsys
         raise failure
 
     monkeypatch.delenv("TMNN_TRACEBACK", raising=False)
-    monkeypatch.setattr("tmnn.api.runner.Runner.finish", fail)
+    monkeypatch.setattr("tmnn.api.runner.Runner.run", fail)
     assert main(["run", "increment", "--input", "1"]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert line.startswith(f"error: unexpected failure: {type(failure).__name__}")

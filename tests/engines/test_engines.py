@@ -12,14 +12,12 @@ from hypothesis import strategies as st
 
 import tmnn
 from tests.strategies import edited, machines, pdas, words
-from tmnn.api.runner import Runner
-from tmnn.api.running import clip_model
 from tmnn.engines.run import NEAR_THE_TOP, Simulator
 from tmnn.levels.automaton import Execution
 from tmnn.levels.encoding import Encoding
+from tmnn.levels.inputs import Input
 from tmnn.levels.interface import Halt, Pace, Readout
 from tmnn.levels.network import Network
-from tmnn.targets.table import Build
 
 # Most of what is tested here is lifting, which is the same on either kernel. The tests that take the kernel a
 # long way, or through every kind of net, run on both.
@@ -37,8 +35,7 @@ BB5 = "1RB1LC_1RC1RB_1RD0LE_1LA1LD_1RZ0LA"
 
 
 def start(net, word, engine):
-    job = Runner(net, clip_model(Build(), engine)).load(word)
-    return job.prepared().start_whole(job.stacks)
+    return Simulator(net, engine).start_whole(Input(word).stacks_for(net))
 
 
 def vector(run):

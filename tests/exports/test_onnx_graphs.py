@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import tmnn
 from tests.strategies import edited, machines, words
-from tmnn.api.runner import Runner
 from tmnn.engines.run import Simulator
+from tmnn.levels.inputs import Input
 
 each_dtype = pytest.mark.parametrize("dtype", ["float32", "float64"])
 
@@ -190,8 +190,7 @@ def test_random_machines_are_exact_or_nan_and_exact_within_the_safe_depth(
     word = data.draw(words(machine, exported.safe_depth))
     steps = list(tmnn.trace(net, word, last=30))
     deepest = max(len(stack) for step in steps for stack in step.stacks)
-    job = Runner(net, Simulator).load(word)
-    ticks = job.prepared().start_whole(job.stacks).each_tick(0, 29, 30)
+    ticks = Simulator(net).start_whole(Input(word).stacks_for(net)).each_tick(0, 29, 30)
     *_, (tick, exact) = ticks
     (x,) = loop(session, [exported.x0(word)], tick)
     if deepest <= exported.safe_depth or not np.isnan(x).all():

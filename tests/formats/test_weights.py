@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 import tmnn
 from tests.strategies import edited, machines
 from tmnn import limits
-from tmnn.formats.weights import read_net, write_net
+from tmnn.formats.weights import write_net
 from tmnn.levels.encoding import UndecodableError
+from tmnn.targets.table import read_compiled
 
 REQUIRED = ["format", "target", "base", "codes", "blank", "tapes", "pad", "halts"]
 NUMBERS = ["w_row", "w_col", "w_num", "w_den", "b_num", "b_den", "x0_num", "x0_den"]
@@ -81,7 +82,7 @@ def test_old_sources_still_run(cli, samples, target, name, output):
 @given(machines(most_tapes=2), st.sampled_from(["realtime", "classic"]), st.data())
 def test_a_net_reads_back_equal(machine, target, data):
     net = data.draw(edited(tmnn.compile(machine, target=target)))
-    assert read_net(write_net(net), "net") == net
+    assert read_compiled(write_net(net), "net") == net
 
 
 @pytest.mark.parametrize(
@@ -90,7 +91,7 @@ def test_a_net_reads_back_equal(machine, target, data):
 def test_values_too_long_for_int64(value):
     net = tmnn.compile(tmnn.load_machine("increment"))
     net = net.with_bias("load.1", value).with_weight(source="load.2", target="load.1", value=value)
-    assert read_net(write_net(net), "net") == net
+    assert read_compiled(write_net(net), "net") == net
 
 
 def test_the_same_source_gives_the_same_bytes(spawn, samples, target):

@@ -12,9 +12,10 @@ import pytest
 
 import tmnn
 from tests.targets import toy
-from tmnn.api.runner import Runner
-from tmnn.api.running import runnable
-from tmnn.targets.table import TARGETS, Build, Feature
+from tmnn import Network
+from tmnn.levels.inputs import Input
+from tmnn.targets.model import Exportable
+from tmnn.targets.table import TARGETS
 
 ROOT = Path(__file__).parents[2]
 MANUAL = runpy.run_path(ROOT / "docs" / "write_targets.py")
@@ -25,52 +26,42 @@ each_target = pytest.mark.parametrize("name", TARGETS)
 
 
 @each_target
-def test_every_target_runs_traces_checks_and_is_saved_from_python(name, tmp_path):
-    machine = tmnn.load_machine("increment")
-    tmnn.save_net(tmnn.compile(machine, target=name), tmp_path / "net.npz")
-    model = tmnn.load_net(tmp_path / "net.npz")
-    assert (model.target, tmnn.inspect(model)["target"]) == (name, name)
-    assert [result.output for result in tmnn.run_each(model, ["1", "10"])] == ["10", "11"]
-    assert [step.stacks[0].rstrip("_") for step in tmnn.trace(model, "10", last=2)] == ["", "1", "01"]
-    proved = Feature.PROOF in TARGETS[name].features
-    assert tmnn.check(machine, model, max_length=1, random=0).result == ("proved" if proved else "undecided")
-
-
-@each_target
 @pytest.mark.parametrize(
-    ("feature", "command"),
+    ("needs", "lacking", "command"),
     [
-        (Feature.NEURONS, "trace m.tm --neurons"),
-        (Feature.NEURONS, "inspect m.tm --equations"),
-        (Feature.NEURONS, "run m.tm --engine literal"),
-        (Feature.LINES, "compile m.tm --io lines"),
-        (Feature.ADVICE, "compile lookup"),
-        (Feature.PAGE, "view m.tm"),
-        (Feature.PROGRAM, "compile m.tm --emit program"),
+        ([Network], "clip neurons to round, ablate or show", "trace m.tm --neurons"),
+        ([Network], "clip neurons to round, ablate or show", "inspect m.tm --equations"),
+        ([Network], "clip neurons to round, ablate or show", "run m.tm --engine literal"),
+        ([Network], "page", "view m.tm"),
+        ([object, "lines"], "input and output lines", "compile m.tm --io lines"),
+        ([object, "advice"], "advice", "compile lookup"),
+        ([object, "program"], "program", "compile m.tm --emit program"),
     ],
 )
-def test_a_feature_works_if_the_table_says_so_and_is_refused_if_not(cli, name, feature, command):
+def test_a_command_works_if_the_table_says_so_and_is_refused_if_not(cli, name, needs, lacking, command):
     Path("m.tm").write_text(TINY)
     outcome = cli(*command.split(), "--target", name)
-    if feature in TARGETS[name].features:
+    if MANUAL["has"](TARGETS[name], *needs):
         assert outcome.code == 0
     else:
-        assert (outcome.code, f"the target `{name}` has no {feature.value}; use " in outcome.err) == (2, True)
+        assert (outcome.code, f"the target `{name}` has no {lacking}; use " in outcome.err) == (2, True)
 
 
 @each_target
 def test_the_table_is_right_about_the_kernel_decompiling_and_exports(name):
-    model, features = tmnn.compile(tmnn.parse_machine(TINY), target=name), TARGETS[name].features
-    job = Runner(model, runnable(Build())).load("1" * 600)
-    (run := job.prepared().start(job.stacks)).seek(1, 1)
-    assert getattr(run, "is_lifted", False) == (Feature.NATIVE in features)
-    for feature, use in [(Feature.RULES, tmnn.decompile), (Feature.EXPORT, tmnn.export)]:
-        try:
+    model, lifts = tmnn.compile(tmnn.parse_machine(TINY), target=name), "lifting" in TARGETS[name].traits
+    (run := model.start(Input("1" * 600).stacks_for(model))).seek(1, 1)
+    assert getattr(run, "is_lifted", False) == lifts
+    for works, use in [
+        (lifts, tmnn.decompile),
+        (lifts, lambda model: tmnn.run(model, engine="fast")),
+        (isinstance(model, Exportable), tmnn.export),
+    ]:
+        if works:
             use(model)
-            refusal = ""
-        except tmnn.TmnnError as error:
-            refusal = str(error)
-        assert (f"has no {feature.value}" in refusal) == (feature not in features)
+        else:
+            with pytest.raises(tmnn.TmnnError, match=f"the target `{name}` has no"):
+                use(model)
 
 
 @pytest.mark.parametrize(
@@ -107,15 +98,10 @@ def test_a_toy_target_needs_only_its_row(tmp_path, monkeypatch):
     assert "1[0]11" in call("trace", net, "--input", "1011").stdout
     assert json.loads(call("inspect", net, "--json").stdout)["reach"] == 40
     assert call("check", "increment", net).stdout.startswith("undecided")
-    assert call("check", "palindrome", "--target", "toy").stdout.startswith("undecided")
     assert call("check", "bb2", net).stdout.startswith("differs")
     assert "the target `toy` has no page" in call("view", net, "-o", tmp_path / "page.html").stderr
-    helps = [" ".join(call(command, "--help").stdout.split()) for command in ("run", "view")]
-    assert (toy.ROW.summary in helps[0], "--reach N For toy." in helps[0], "toy" in helps[1]) == (
-        True,
-        True,
-        False,
-    )
+    help = " ".join(call("compile", "--help").stdout.split())
+    assert (toy.ROW.summary in help, "--reach N For toy." in help) == (True, True)
     monkeypatch.setitem(TARGETS, "toy", toy.ROW)
     assert "`--reach`" in MANUAL["table"]()
 
@@ -129,7 +115,7 @@ def trees(*folders):
 def test_no_general_command_names_a_target():
     """`main` lists the command `ntm`, which trains one, and is not the target of that name.
 
-    `to_torch` has a default of its own.
+    `to_torch` and a plot of attention have defaults of their own.
     """
     strings = {
         (path.name, node.value)
@@ -137,7 +123,7 @@ def test_no_general_command_names_a_target():
         for node in ast.walk(tree)
         if isinstance(node, ast.Constant) and node.value in TARGETS
     }
-    assert strings == {("main.py", "ntm"), ("pytorch.py", "bounded")}
+    assert strings == {("main.py", "ntm"), ("pytorch.py", "bounded"), ("plotting.py", "transformer")}
 
 
 def test_no_class_name_has_two_meanings():

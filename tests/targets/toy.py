@@ -8,19 +8,17 @@ import sys
 
 import numpy as np
 
-from tmnn.formats.archives import pack, unpack
+from tmnn.formats.archives import pack
 from tmnn.levels.runs import Run
 from tmnn.levels.tapes import Configuration, Result
 from tmnn.targets.model import Model
-from tmnn.targets.table import TARGETS, Option, Target
+from tmnn.targets.table import TARGETS, Family, Option, Target
 
 ROW = Target(
     "toy",
     "a table on a tape of a few cells",
-    "tests.targets.toy:compile_toy",
-    features=(),
+    lambda name: Family(Toy, compile_toy),
     options=(Option("reach", 1, "The cells on each side of the start."),),
-    reader="tests.targets.toy:read_toy",
 )
 
 
@@ -35,11 +33,6 @@ def compile_toy(machine, reach=50):
     return Toy(table, {"target": "toy", "reach": reach, "alphabet": symbols, "verdicts": verdicts})
 
 
-def read_toy(data, label):
-    arrays, meta = unpack(data, label)
-    return Toy(arrays["table"], meta.value)
-
-
 class Toy(Model):
     target, tapes = "toy", 1
 
@@ -48,6 +41,10 @@ class Toy(Model):
 
     def start(self, stacks, progress=None):
         return ToyRun(self, stacks)
+
+    @classmethod
+    def from_file(cls, file):
+        return cls(file.raw("table"), file.meta.value)
 
     def to_bytes(self):
         return pack({"table": self.table}, self.meta)

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 import tmnn
 from tests.strategies import machines, words
-from tmnn.api.runner import Runner
 from tmnn.engines.run import Simulator
+from tmnn.levels.inputs import Input
 from tmnn.views.plots.sampling import PlottedRun
 
 spacetime = pytest.importorskip("tmnn.views.plots.spacetime", exc_type=ModuleNotFoundError)
@@ -37,7 +37,7 @@ def written(cells, blank):
 
 
 def from_the_net(net, word, head, steps, rows):
-    scene = PlottedRun(Simulator(net), Runner(net, Simulator).load(word, head).stacks, steps)
+    scene = PlottedRun(Simulator(net), Input.of(word, head).stacks_for(net), steps)
     sample = scene.sample(rows)
     strips = spacetime.tape_histories(scene, sample)
     return {

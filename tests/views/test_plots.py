@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 
 import tmnn
 from tmnn.api.plotting import KINDS
-from tmnn.api.runner import Runner
 from tmnn.engines.run import Simulator
 from tmnn.floats.depth import safe_depth
+from tmnn.levels.inputs import Input
 from tmnn.views.plots.graph import edges_of
 from tmnn.views.plots.layout import LayoutBox, lay_out
 from tmnn.views.plots.sampling import PlottedRun
@@ -36,7 +36,7 @@ blank: .
 
 def scene(machine, word="", steps=1000, **options):
     net = tmnn.compile(tmnn.load_machine(machine), **options)
-    return PlottedRun(Simulator(net), Runner(net, Simulator).load(word).stacks, steps)
+    return PlottedRun(Simulator(net), Input.of(word).stacks_for(net), steps)
 
 
 def drawn(draw, shown):

@@ -13,18 +13,18 @@ from tmnn import limits
 from tmnn.api.firing import RuleNumbers, rules_of_neurons
 from tmnn.api.labels import Label, labeller_for
 from tmnn.api.runner import Job, Runner, require_count
-from tmnn.api.running import clip_model
-from tmnn.api.subjects import Compiled, Subject, build_for
-from tmnn.api.tracing import require_steps
+from tmnn.api.running import require_steps
 from tmnn.diagnostics import TmnnError
 from tmnn.engines.run import NEAR_THE_TOP
 from tmnn.floats.terms import UNHELD, Type
 from tmnn.formats.files import StrPath, write_file
 from tmnn.levels.activations import Activations
+from tmnn.levels.inputs import Input
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
-from tmnn.levels.tapes import Progress, Result, Stacks, text
-from tmnn.targets.clip import ClipModel
+from tmnn.levels.tapes import Result, Stacks
+from tmnn.targets.model import Model
+from tmnn.targets.table import Build, Subject
 from tmnn.views.rules import rule_text
 
 MOST_STEPS_RECORDED = 10_000
@@ -44,17 +44,18 @@ def record(
     """The arrays that `tmnn trace -o` writes, by name. A machine is compiled for `target`."""
     if isinstance(inputs, str):
         raise TypeError("expected several inputs, such as a list, not a single string")
-    runner, max_steps = Runner(subject, clip_model(build_for(subject, target))), require_count(max_steps)
-    recording = Recording(runner.begin("", head, tapes, max_steps=0))
+    runner, given = Runner(subject, Build(target)), Input.of("", head, tapes)
+    recording = Recording(runner.load(given, max_steps=0), require_count(max_steps))
     for word in inputs:
-        recording.add(runner.load(text(word), head, tapes), max_steps)
+        recording.add(runner.load_to_watch(given.with_word(word)))
     return recording.arrays()
 
 
 class Recording:
-    def __init__(self, job: Job[ClipModel]) -> None:
+    def __init__(self, job: Job, max_steps: int) -> None:
         """The job says which net is recorded. Its input is not."""
-        self._subject, self._model, self._type = job.subject, job.prepared(), Type("float64")
+        self._subject, self._model, self._type = job.subject, job.runner.simulator, Type("float64")
+        self._max_steps, self._progress = max_steps, job.progress
         self._net = net = self._model.net
         if not isinstance(job.subject, Machine):
             require_steps(self._model)
@@ -68,21 +69,22 @@ class Recording:
         self._rows: list[tuple[int, int, int, bool, bool]] = []
         self._labels: list[Label] = []
         # For each tick, the number of its step's rule. A net alone has no rules.
-        self._machine = None if isinstance(job.subject, Compiled) else job.subject
+        self._machine = None if isinstance(job.subject, Model) else job.subject
         self._rule_numbers = RuleNumbers(self._machine) if self._machine else None
         self._rules: list[int] = []
-        # For each input: its job, its limit on steps, and its verdict.
-        self._runs: list[tuple[Job[ClipModel], int, str]] = []
+        # For each input: its job and its verdict.
+        self._runs: list[tuple[Job, str]] = []
         self.ticks = 0
 
-    def add(self, job: Job[ClipModel], max_steps: int, progress: Progress | None = None) -> Result:
+    def add(self, job: Job) -> Result:
         """Run an input, only to count its ticks. That is quick, so too large a file is refused early."""
         if job.subject is not self._subject:
             raise TmnnError(
                 "this input has a symbol that only `*` reads, which would change the neurons",
                 "name the symbol in the machine's `input:` header",
             )
-        run = self._model.start(job.stacks, progress)
+        job = job.with_advice(max_steps := self._max_steps)
+        run = job.start()
         if not run.seek(0, max_steps):
             raise TmnnError("the network never begins a step, so its ticks cannot be labelled")
         result = run.finish(min(max_steps, limits.RECORDED_TICKS.most))
@@ -91,14 +93,14 @@ class Recording:
             result = job.concluded(result)
         limits.RECORDED_TICKS.enforce(self.ticks)
         limits.ACTIVATIONS.enforce(self.ticks * len(self._net.names))
-        self._runs.append((job, max_steps, result.verdict))
+        self._runs.append((job, result.verdict))
         return result
 
-    def _record(self, number: int, stacks: Stacks, max_steps: int, progress: Progress | None) -> None:
+    def _record(self, number: int, stacks: Stacks) -> None:
         net, labeller = self._net, labeller_for(self._subject, self._net, stacks)
         first, labels = len(self._rows), list[Label]()
-        run = self._model.start_whole(stacks, progress)
-        for tick, x in run.each_tick(0, max_steps, max_steps, NEAR_THE_TOP):
+        run = self._model.start_whole(stacks, self._progress)
+        for tick, x in run.each_tick(0, self._max_steps, self._max_steps, NEAR_THE_TOP):
             if begins := net.begins_step(filter(x.is_one, x.numerators)):
                 labels.append(labeller.next_label(x))
             else:
@@ -111,15 +113,15 @@ class Recording:
             rules = list(islice(self._rule_numbers.fired(stacks), len(labels)))
             self._rules += [rules[step] for step in steps]
 
-    def save(self, path: StrPath, progress: Progress | None = None) -> None:
-        arrays: dict[str, Any] = self.arrays(progress)
+    def save(self, path: StrPath) -> None:
+        arrays: dict[str, Any] = self.arrays()
         np.savez_compressed(file := io.BytesIO(), **arrays)
         write_file(path, file.getvalue())
 
-    def arrays(self, progress: Progress | None = None) -> Arrays:
+    def arrays(self) -> Arrays:
         """Run the inputs again, and this time keep every tick. Call it once, after the last `add`."""
-        for number, (job, max_steps, _) in enumerate(self._runs):
-            self._record(number, job.stacks, max_steps, progress)
+        for number, (job, _) in enumerate(self._runs):
+            self._record(number, job.stacks)
         self.ticks = len(self._rows)
         activations = np.zeros((self.ticks, len(self._net.names)))
         activations.put(np.asarray(self._places), np.asarray(self._values))
@@ -139,8 +141,8 @@ class Recording:
             "symbol": symbols[:, :, 1],
             "symbol_right": symbols[:, :, 2],
             "names": np.array(self._net.names, str),
-            "inputs": np.array([job.word for job, _, _ in self._runs], str),
-            "verdicts": np.array([verdict for _, _, verdict in self._runs], str),
+            "inputs": np.array([job.word for job, _ in self._runs], str),
+            "verdicts": np.array([verdict for _, verdict in self._runs], str),
         }
         return arrays | self._about_rules(self._machine) if self._machine else arrays
 

@@ -1,11 +1,12 @@
 """Checking a network against a machine."""
 
 from tmnn.api.returning import Snap, returned
-from tmnn.api.subjects import Compiled, NetModule, as_model, build_for, require_compiled, require_machine
+from tmnn.api.subjects import Compiled, NetModule, require_compiled, require_machine
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
 from tmnn.levels.tapes import nfc
 from tmnn.lowering.to_guessing import to_guessing
+from tmnn.targets.table import Build
 from tmnn.verify.checking import check_model
 from tmnn.verify.report import Report
 from tmnn.verify.testing import Trials
@@ -40,7 +41,7 @@ def check(
     elif input is not None:
         machine = machine.covering(nfc(input))
     machine = to_guessing(machine)
-    model = as_model(compiled or machine, build_for(compiled or machine, target, options))
+    model = Build(target, options).model_of(compiled or machine)
     added = sorted(set(model.alphabet).difference(machine.alphabet))
     symbols = list(dict.fromkeys([*machine.input_alphabet, *added]))
     trials = Trials(max_length, random, seed, max_steps, word=None if input is None else nfc(input))

@@ -6,7 +6,6 @@ from functools import partial
 
 from tmnn import limits
 from tmnn.api.runner import Runner, require_count
-from tmnn.api.running import runnable
 from tmnn.api.subjects import Compiled, Subject, require_subject
 from tmnn.comparing.exercise import Exercise
 from tmnn.comparing.judging import By, Comparison
@@ -14,10 +13,10 @@ from tmnn.comparing.trial import Side
 from tmnn.diagnostics import TmnnError
 from tmnn.levels.automaton import Example
 from tmnn.levels.cases import ANY, Read
+from tmnn.levels.inputs import Input
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
 from tmnn.levels.tapes import Result, nfc, whole
-from tmnn.targets.table import Build
 
 
 def compare(
@@ -71,15 +70,15 @@ def _side(subject: Subject) -> Side:
 
 def _runner(subject: Subject, machine: Machine | Pda | None) -> Callable[[str, int], Result]:
     """A net's runs come from its weights, unless it has no code for a symbol of the input."""
-    direct = machine and Runner(machine, runnable(Build(), direct=True))
-    compiled = Runner(subject, runnable(Build())) if isinstance(subject, Compiled) else None
+    direct = machine and Runner(machine, direct=True)
+    compiled = Runner(subject) if isinstance(subject, Compiled) else None
     known = frozenset(subject.alphabet)
 
     def run(word: str, max_steps: int) -> Result:
         runner = compiled if compiled and (known.issuperset(word) or not direct) else direct
         assert runner
         try:
-            return runner.finish(runner.begin(word, 0, None, max_steps), max_steps)
+            return runner.run(Input.of(word), max_steps)
         except TmnnError as error:
             if error.diagnostics[0].message != limits.TAPE_CELLS.message:
                 raise

@@ -1,52 +1,114 @@
-"""Compiling a machine, into a model or into the text of a level on the way."""
+"""`load_machine`, `compile`, `inspect`, `save_net` and `load_net`: getting machines and models."""
 
+import os
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from tmnn.api.subjects import require_deterministic, require_machine
+from tmnn.api.returning import Snap, read_weights, returned
 from tmnn.diagnostics import TmnnError, printable
-from tmnn.extras import function
+from tmnn.formats.files import StrPath, read_file, write_file
+from tmnn.formats.folders import is_model_folder
+from tmnn.formats.sources import find_source
 from tmnn.levels.advice import digits_in
-from tmnn.levels.machine import Machine
 from tmnn.levels.network import Network
-from tmnn.levels.pda import Pda
 from tmnn.levels.tapes import nfc
-from tmnn.lowering.to_pda import to_pda
-from tmnn.targets.table import DEFAULT, Build, Feature, require, targets_with
+from tmnn.targets.model import Model
+from tmnn.targets.table import (
+    Build,
+    Subject,
+    read_folder,
+    require_deterministic,
+    require_machine,
+    require_model,
+)
+
+if TYPE_CHECKING:
+    from tmnn.levels.machine import Machine
+    from tmnn.levels.pda import Pda
+
+
+def load_machine(
+    source: StrPath, *, format: str | None = None, accept_by: str | None = None
+) -> "Machine | Pda":
+    """Read a file, a bundled machine such as "increment", or a string such as "1RB1LB_1LA1RZ"."""
+    return find_source(source).machine(format, accept_by)
+
+
+def load_net(path: StrPath, *, snap: Snap = None) -> Network | Any:
+    """Read a model of any target: a weight file, or an exported `.safetensors` file or folder.
+
+    `snap`, such as "1/64", rounds the weights to its multiples.
+    """
+    if is_model_folder(path):
+        return returned(read_folder(os.fspath(path)), snap)
+    return returned(read_weights(read_file(path), os.fspath(path), snap), snap)
+
+
+def save_net(net: Model, path: StrPath) -> None:
+    """Write a weight file. If that fails, what was at `path` stays whole."""
+    require_model(net)
+    write_file(path, net.to_bytes())
 
 
 def compile(
-    machine: Machine | Pda,
+    machine: "Machine | Pda",
     *,
-    target: str = DEFAULT.name,
+    target: str | None = None,
     symbols: str = "",
     io: str = "stacks",
     advice: str | None = None,
     **options: int,
 ) -> Network | Any:
-    """The network that runs a machine, or another target's model. `options` are the target's own.
+    """The model that runs a machine: by default a `Network` for `realtime`. `options` are the target's own.
 
     `symbols` are added to the alphabet, for `*` to match. With `io="lines"` the network takes its input and
     gives its output a symbol a tick. `advice` is the digits for the machine's advice tape, which go into one
     weight.
     """
-    return Build(target, options).compile(prepared(machine, symbols, advice), io)
+    return Build(target, options).compile(with_symbols_and_advice(machine, symbols, advice), io)
 
 
-def program_of(machine: Machine | Pda, target: str | None) -> str:
-    """The listing of the program that a target interprets. By default that is the first that has one."""
-    build = Build(target or targets_with(Feature.PROGRAM)[0].name)
-    require(build.target.name, Feature.PROGRAM)
+def inspect(
+    subject: Subject, *, equations: bool = False, target: str | None = None, **options: int
+) -> dict[str, Any]:
+    """What `tmnn inspect --json` prints."""
+    if not equations:
+        return Build(target, options).model_of(subject).facts()
+
+    from tmnn.views import summary
+
+    net = Build(target, options).model_with(subject, Network)
+    return net.facts() | {"equations": summary.equations(net)}
+
+
+def with_symbols_and_advice(machine: "Machine | Pda", symbols: str, advice: str | None) -> "Machine | Pda":
+    require_machine(machine)
+    machine = machine.with_symbols(nfc(symbols))
+    if advice is None:
+        return machine
+    if not machine.advice:
+        raise TmnnError("this machine has no advice tape", "declare one with a header such as `advice: 2`")
+    return replace(machine, advice=machine.advice._replace(digits=digits_in(advice)))
+
+
+def program_of(machine: "Machine | Pda", build: Build) -> str:
+    """The listing of the program that the universal net interprets for this machine."""
+    from tmnn.lowering.to_pda import to_pda
+    from tmnn.lowering.universal import program_listing
+
+    if build.name:
+        build.require_trait(machine, "program")
     require_deterministic(machine, "write a program for")
-    return str(function(build.target.listing)(to_pda(machine)))
+    return program_listing(to_pda(machine))
 
 
-def automaton_of(machine: Machine | Pda) -> str:
+def automaton_of(machine: "Machine | Pda") -> str:
     """The text of the automaton of bits that `classic` builds its layers from, under a key to its codes."""
     from tmnn.formats.pda import write_pda
     from tmnn.formats.words import write_symbol
     from tmnn.lowering.to_bits import bit_codes, to_bits
     from tmnn.lowering.to_guessing import to_guessing
+    from tmnn.lowering.to_pda import to_pda
 
     if machine.bits:
         return write_pda(to_pda(machine))
@@ -58,13 +120,3 @@ def automaton_of(machine: Machine | Pda) -> str:
     if pda.guesses:
         notes.append(f"Tape {pda.tapes} holds the guesses. Give them, in bits, with --tape.")
     return "".join(f"# {note}\n" for note in notes) + write_pda(to_bits(pda))
-
-
-def prepared(machine: Machine | Pda, symbols: str, advice: str | None = None) -> Machine | Pda:
-    require_machine(machine)
-    machine = machine.with_symbols(nfc(symbols))
-    if advice is None:
-        return machine
-    if not machine.advice:
-        raise TmnnError("this machine has no advice tape", "declare one with a header such as `advice: 2`")
-    return replace(machine, advice=machine.advice._replace(digits=digits_in(advice)))

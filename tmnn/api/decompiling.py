@@ -23,7 +23,7 @@ from tmnn.levels.pda import Pda
 from tmnn.levels.wiring import Wiring
 from tmnn.lifting.lifter import Lifter
 from tmnn.lowering.translations import to_pda
-from tmnn.targets.table import Feature, require
+from tmnn.targets.table import Build
 from tmnn.verify.report import Report
 from tmnn.views.changes import RuleChange, place_of, rule_changes
 from tmnn.views.report import headline
@@ -93,7 +93,7 @@ def changed_rules(net: Compiled, source: Machine | Pda, *, is_proved: bool) -> l
 def _readable(net: Compiled) -> Network:
     """The net, if it is of a kind that can be decompiled."""
     require_compiled(net)
-    require(net.target, Feature.RULES)
+    Build().require_trait(net, "lifting", "rules to decompile")
     require_deterministic(net, "decompile", "`tmnn check MACHINE NET` says whether it runs a given machine")
     assert isinstance(net, Network)
     return net

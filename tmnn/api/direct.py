@@ -62,8 +62,8 @@ class DirectRun(Execution[Any]):
 
     def seek(self, step: int, max_steps: int) -> bool:
         if super().seek(min(step, self.steps + _STEPS_WITHOUT_THE_KERNEL), max_steps) and self.steps < step:
-            walk, pause = self._walk(), Pause.BREATHER
-            while pause is Pause.BREATHER:
+            walk, pause = self._walk(), Pause.TO_REPORT
+            while pause is Pause.TO_REPORT:
                 took, _, pause = walk.advance(step - self.steps, 0)
                 self.steps += took
                 if self._progress:

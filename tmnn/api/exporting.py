@@ -4,21 +4,25 @@ import os
 from pathlib import Path
 from typing import Any
 
-from tmnn.api.subjects import Subject, as_model, as_network, require_subject, target_of
 from tmnn.diagnostics import TmnnError, one_of, quoted
-from tmnn.exports.exported import export_network
-from tmnn.extras import function
 from tmnn.formats.files import StrPath
-from tmnn.targets.table import DEFAULT, TARGETS, Build, Feature, targets_with
+from tmnn.targets.model import Exportable, Model
+from tmnn.targets.table import TARGETS, Build, Subject, require_deterministic
 
 DTYPES = ("float32", "float64")
-LAYOUTS = tuple(dict.fromkeys(layout for row in targets_with(Feature.EXPORT) for layout in row.layouts))
-_FORMATS = tuple(dict.fromkeys(kind for row in targets_with(Feature.EXPORT) for kind in row.formats))
+LAYOUTS = tuple(dict.fromkeys(layout for row in TARGETS.values() for layout in row.layouts))
+_FORMATS = tuple(dict.fromkeys(kind for row in TARGETS.values() for kind in row.formats))
 FOLDERS = tuple(kind for kind in _FORMATS if kind in LAYOUTS)
 
 
 def export(
-    subject: Subject, path: StrPath | None = None, *, dtype: str | None = None, layout: str | None = None
+    subject: Subject,
+    path: StrPath | None = None,
+    *,
+    dtype: str | None = None,
+    layout: str | None = None,
+    target: str | None = None,
+    **options: int,
 ) -> Any:
     """Write an `.onnx`, `.safetensors` or `.gguf` file, whole or not at all. With no path, write nothing.
 
@@ -30,19 +34,20 @@ def export(
         raise TmnnError(f"cannot export in {quoted(str(dtype))}", f"the types are {', '.join(DTYPES)}")
     if layout not in (None, *LAYOUTS):
         raise TmnnError(f"cannot export as {quoted(str(layout))}", f"use {one_of(LAYOUTS)}")
-    require_subject(subject)
     kind = None if path is None else format_of(path, layout)
-    build = Build(target_taking(kind or layout))
-    row = TARGETS.get(target_of(subject, build), DEFAULT)
+    build = Build(target, options)
+    if not isinstance(subject, Model):
+        build = build.by_default(_target_taking(kind or layout))
+    build.require(subject, Exportable, "export")
+    row = build.target_of(subject)
     if layout not in (None, *row.layouts):
-        others = one_of([each.name for each in targets_with(Feature.EXPORT) if layout in each.layouts])
+        others = one_of([each.name for each in TARGETS.values() if layout in each.layouts])
         raise TmnnError(f"the target {quoted(row.name)} cannot be exported as {layout}", f"use {others}")
     if kind not in (None, *row.formats):
-        others = one_of([each.name for each in targets_with(Feature.EXPORT) if kind in each.formats])
+        others = one_of([each.name for each in TARGETS.values() if kind in each.formats])
         raise TmnnError(f"the target {quoted(row.name)} cannot be exported as .{kind}", f"use {others}")
-    if row.exporter:
-        return function(row.exporter)(as_model(subject, build), path, dtype, layout)
-    return export_network(as_network(subject, Build(), Feature.EXPORT), path, dtype, layout)
+    require_deterministic(subject, "export")
+    return build.model_with(subject, Exportable).export(path, dtype, layout)
 
 
 def format_of(path: StrPath, layout: str | None) -> str:
@@ -59,6 +64,6 @@ def format_of(path: StrPath, layout: str | None) -> str:
     return kind
 
 
-def target_taking(kind: str | None) -> str | None:
+def _target_taking(kind: str | None) -> str | None:
     """The first target that can be exported in this format."""
-    return next((row.name for row in targets_with(Feature.EXPORT) if kind in row.formats), None)
+    return next((row.name for row in TARGETS.values() if kind in row.formats), None)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import TypeAlias, TypeVar, cast
 
-from tmnn.api.subjects import Compiled, NetModule, as_network, is_module
+from tmnn.api.subjects import Compiled, NetModule, is_module
 from tmnn.diagnostics import TmnnError, counted, quoted, shorten
 from tmnn.formats.files import holds_tensors
 from tmnn.levels.network import Network
@@ -74,7 +74,7 @@ def imported(subject: T | NetModule, snap: Snap) -> T | Network:
 
     from tmnn.exports.importing import snapped, with_noise_noted
 
-    network = as_network(net, Build())
+    network = Build().model_with(net, Network)
     return with_noise_noted(snapped(network, step) if step else network)
 
 

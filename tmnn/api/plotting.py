@@ -4,15 +4,16 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from tmnn.api.runner import Runner, require_count
-from tmnn.api.running import MAX_STEPS, clip_model
-from tmnn.api.subjects import Compiled, Subject, as_model, as_network, require_subject, target_of
+from tmnn.api.runner import MAX_STEPS, Runner, require_count
+from tmnn.api.subjects import Compiled, Subject
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.extras import needs_extra
 from tmnn.formats.files import StrPath, write_file
-from tmnn.levels.guesses import with_guesses
+from tmnn.levels.inputs import Input
+from tmnn.levels.network import Network
 from tmnn.levels.tapes import Progress, whole
-from tmnn.targets.table import Build, Feature, require, targets_with
+from tmnn.targets.model import Attending
+from tmnn.targets.table import Build
 from tmnn.views.plots.graph import write_dot
 from tmnn.views.plots.options import Excerpt, Frame, parse_size
 from tmnn.views.plots.sampling import PlottedRun
@@ -27,7 +28,7 @@ _IN_TIKZ = (*_DIAGRAMS, "spacetime")
 def plot(
     subject: Subject,
     path: StrPath | None = None,
-    input: str | None = None,
+    input: str | Input | None = None,
     *,
     kind: str | None = None,
     head: int | None = None,
@@ -40,9 +41,10 @@ def plot(
     state: bool = False,
     bare: bool = False,
     size: str | None = None,
-    build: Build | None = None,
     progress: Progress | None = None,
     on_caption: Callable[[str], None] | None = None,
+    target: str | None = None,
+    **options: int,
 ) -> Any:
     """Write a picture, as SVG, PNG or PDF by the path's extension. With no path, give the matplotlib figure.
 
@@ -53,36 +55,33 @@ def plot(
     such as "6", "6x4" or "12x8cm". A `bare` picture has no title and no notes, and `on_caption` is given
     each of those lines instead.
     """
-    require_subject(subject)
-    build, tapes = build or Build(target_for(kind)), with_guesses(tapes, guesses)
-    kind = kind or _default_kind(subject, build)
+    build, given = Build(target, options), Input.of(input, head, tapes, guesses)
+    if kind == "attention" and not isinstance(subject, Compiled):
+        build = build.by_default("transformer")
+    attends = issubclass(build.target_of(subject).model, Attending)
+    kind = kind or ("attention" if attends else "spacetime")
     excerpt = Excerpt(None if tick is None else whole(tick, "tick"), whole(first, "first"), log_time, state)
     frame, max_steps = Frame(bare, *parse_size(size), on_caption), require_count(max_steps)
-    has_input = input is not None or head is not None or bool(tapes)
+    has_input = given != Input()
     _require_drawable(subject, kind, excerpt, has_input=has_input)
     format = None if path is None else format_of(path, kind)
 
     def shown() -> object:
         """What the kind's function draws: a machine, a net, a run, or a run's attention."""
         if not shows_run(kind, tick, has_input=has_input):
-            return subject if kind == "states" else as_network(subject, build)
+            return subject if kind == "states" else build.model_with(subject, Network)
+        job = Runner(subject, build).load_to_watch(given)
         if kind != "attention":
-            job = Runner(subject, clip_model(build)).load(input, head, tapes)
-            return PlottedRun(job.prepared(), job.stacks, max_steps, progress, excerpt)
-        require(target_of(subject, build), Feature.ATTENTION)
-        started = Runner(subject, lambda each: as_model(each, build)).load(input, head, tapes)
-        attention = started.prepared().attention(started.stacks, max_steps)
+            return PlottedRun(job.runner.simulator, job.stacks, max_steps, progress, excerpt)
+        attention = build.model_with(job.subject, Attending, "attention to plot").attention(
+            job.stacks, max_steps
+        )
         return attention._replace(
             title=f"{getattr(subject, 'name', '') or 'A transformer'}: {attention.title}"
         )
 
     picture = _picture(kind, shown, format, frame)
     return picture if path is None else write_file(path, picture)
-
-
-def target_for(kind: str | None) -> str | None:
-    """The target that a kind of plot calls for, if it is not the default."""
-    return targets_with(Feature.ATTENTION)[0].name if kind == "attention" else None
 
 
 def shows_run(kind: str | None, tick: int | None, *, has_input: bool) -> bool:
@@ -102,11 +101,6 @@ def picture_format(path: StrPath, *others: str) -> str:
         hint = f"end its name in .{', .'.join(formats[:-1])} or .{formats[-1]}"
         raise TmnnError(f"cannot draw this in {quoted(Path(path).name)}", hint)
     return format
-
-
-def _default_kind(subject: Subject, build: Build) -> str:
-    attends = target_of(subject, build) in [target.name for target in targets_with(Feature.ATTENTION)]
-    return "attention" if attends else "spacetime"
 
 
 def _require_drawable(subject: Subject, kind: str, excerpt: Excerpt, *, has_input: bool) -> None:

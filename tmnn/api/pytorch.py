@@ -2,10 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
-from tmnn.api.subjects import Compiled, Subject, build_for, require_deterministic, require_subject, target_of
-from tmnn.extras import function, needs_extra
-from tmnn.levels.network import Network
-from tmnn.targets.table import TARGETS, Feature, require
+from tmnn.extras import needs_extra
+from tmnn.targets.model import Model, TorchConvertible
+from tmnn.targets.table import Build, Subject, require_deterministic
 
 if TYPE_CHECKING:
     import torch
@@ -24,14 +23,10 @@ def to_torch(
     A machine is compiled for `target`, by default `bounded`, and a net keeps its target and its cell.
     `cells` and `cell` are refused on a target that has no use for them.
     """
-    require_subject(subject)
-    if target is None and not isinstance(subject, Compiled):
+    if target is None and not isinstance(subject, Model):
         target = "bounded"  # It is exact in float32 at any length.
-    build = build_for(subject, target, {} if cells is None else {"cells": cells})
-    require(target_of(subject, build), Feature.TORCH)
+    build = Build(target, {} if cells is None else {"cells": cells})
+    build.require(subject, TorchConvertible, "PyTorch module")
     require_deterministic(subject, "make a PyTorch module of")
-    net = subject if isinstance(subject, Compiled) else build.compile(subject)
     with needs_extra("torch"):
-        from tmnn.pytorch.module import to_module
-
-    return (to_module if isinstance(net, Network) else function(TARGETS[net.target].module))(net, dtype, cell)
+        return build.model_with(subject, TorchConvertible).to_torch(dtype, cell)

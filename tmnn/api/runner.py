@@ -1,188 +1,245 @@
-"""From a subject and an input to something that is ready to run.
+"""From a subject and an input to a run. Every function that runs something goes this way.
 
-What runs depends on the input: a machine's wildcards read any symbols that an input brings, so an input with
-new ones needs a net of its own. A `Runner` keeps what it has prepared, and gives a `Job` for each input.
+A *subject* is a machine, or a model that was compiled from one. A `Runner` holds a subject and says how to
+run it, and keeps what it has compiled and learned from one input to the next. It turns an `Input` into a
+`Job`.
 """
 
-import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, lru_cache, partial
-from typing import Generic, Protocol, TypeVar
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, lru_cache
+from typing import TYPE_CHECKING
 
-from tmnn.api.advice import AdviceStream
-from tmnn.api.subjects import Compiled, Subject, require_subject, runnable_form
 from tmnn.diagnostics import TmnnError
+from tmnn.engines.run import Simulator
+from tmnn.levels.ablation import ablated
 from tmnn.levels.advice import with_digits
-from tmnn.levels.guesses import GUESSES, SearchResult
-from tmnn.levels.runs import Outcome, Runnable
-from tmnn.levels.tapes import Progress, Result, Stacks, load_stacks, starting_words, text, whole
+from tmnn.levels.guesses import SearchResult
+from tmnn.levels.inputs import AdviceStream, Input
+from tmnn.levels.network import Network
+from tmnn.levels.runs import Outcome, Run, Runnable
+from tmnn.levels.tapes import Progress, Result, Stacks, whole
+from tmnn.targets.model import Model
+from tmnn.targets.table import Build, Subject, require_subject
+
+if TYPE_CHECKING:
+    from tmnn.floats.runs import FloatSimulator
 
 MAX_STEPS = 1_000_000
 
 _ALPHABETS_KEPT = 4
-_NO_LIMIT = 10**18
 
 
-class Finisher(Protocol):
-    """A `Runnable`, or something that can only run to the end, as a batch in floats does."""
+class NoPathError(TmnnError):
+    """The search over a nondeterministic subject's guesses found no path to show. `result` is its answer."""
+
+    result: Result
+
+
+@dataclass(frozen=True, eq=False)
+class Runner:
+    """The fields mean what the keywords of `tmnn.run` do. Nothing is compiled until it is needed."""
+
+    subject: Subject
+    build: Build = field(default_factory=Build)
+    engine: str = "auto"
+    ablate: Sequence[str] = ()
+    direct: bool = False
+    dtype: str | None = None
+
+    def __post_init__(self) -> None:
+        require_subject(self.subject)
+        if self.direct and isinstance(self.subject, Model):
+            raise TmnnError("a direct run needs a machine, not a weight file")
+        if self.direct and (self.ablate or self.dtype):
+            raise TmnnError(f"a direct run has no network to {'round' if self.dtype else 'ablate'}")
+        if self.dtype and self.engine != "auto":
+            raise TmnnError("the engines are exact, so none can be chosen with a dtype")
+        if self.engine == "fast" and not self.direct:
+            self.build.require(self.subject, Network)
+            self.build.require_trait(self.subject, "lifting")
+
+    @cached_property
+    def model(self) -> Model:
+        return self.build.model_of(self.subject)
+
+    @cached_property
+    def net(self) -> Network:
+        """The clip net, with the ablated neurons held at 0. Any other kind of model is refused."""
+        self.build.require(self.subject, Network)
+        assert isinstance(self.model, Network)
+        return ablated(self.model, set(map(self.model.index, self.ablate)))
+
+    @cached_property
+    def simulator(self) -> Simulator:
+        return Simulator(self.net, self.engine)
+
+    @cached_property
+    def runnable(self) -> Runnable:
+        """What runs the subject exactly, step by step."""
+        if self.direct:
+            from tmnn.api.direct import Direct
+
+            assert not isinstance(self.subject, Model)
+            return Direct(self.subject)
+        needs_neurons = self.ablate or self.engine != "auto"
+        return self.simulator if needs_neurons or isinstance(self.model, Network) else self.model
+
+    @cached_property
+    def _batch_runnable(self) -> "Runnable | FloatSimulator":
+        """What gives the results. A run in floats can only go to its end."""
+        if not self.dtype:
+            return self.runnable
+
+        from tmnn.floats.runs import FloatSimulator
+
+        return FloatSimulator(self.net, self.dtype)
 
     def finish_all(
-        self, starts: Sequence[Stacks], max_steps: int, progress: Progress | None, /
-    ) -> list[Outcome]: ...
+        self, starts: Sequence[Stacks], max_steps: int, progress: Progress | None
+    ) -> list[Outcome]:
+        return self._batch_runnable.finish_all(starts, max_steps, progress)
 
+    def run(self, given: Input, max_steps: int, progress: Progress | None = None) -> Result:
+        return self.load(given, max_steps, progress).finish(max_steps)
 
-F = TypeVar("F", bound=Finisher, covariant=True)
+    def run_each(
+        self, given: Input, words: Sequence[str], max_steps: int, progress: Progress | None = None
+    ) -> list[Outcome]:
+        """Each word's result, or what is wrong with it. Words that need the same net run as one batch."""
+        outcomes: dict[int, Outcome] = {}
+        batches: dict[Runner, dict[int, Stacks]] = {}
+        load = cache(lambda word: self.load(given.with_word(word), max_steps, progress))
+        for place, word in enumerate(words):
+            try:
+                job = load(word)
+                if job.advice or job.subject.guesses:
+                    outcomes[place] = job.finish(max_steps)
+                else:
+                    batches.setdefault(job.runner, {})[place] = job.stacks
+            except TmnnError as error:
+                outcomes[place] = error
+        for runner, batch in batches.items():
+            try:
+                outcomes.update(
+                    zip(batch, runner.finish_all([*batch.values()], max_steps, progress), strict=True)
+                )
+            except TmnnError as error:  # The machine over these words' symbols could not be compiled.
+                outcomes.update(dict.fromkeys(batch, error))
+        return [outcomes[place] for place in range(len(words))]
+
+    def require_usable(self, given: Input) -> None:
+        """Raise what would be wrong for every word, such as a tape or a neuron that does not exist."""
+        self.load(given.with_word(""), 0).runner.finish_all([], 0, None)
+
+    def load(self, given: Input, max_steps: int = MAX_STEPS, progress: Progress | None = None) -> "Job":
+        """The job for an input. If it needs guesses and has none, paths of up to `max_steps` are searched."""
+        if given.advice and not self.subject.advice_tape:
+            hint = "a machine declares one with `advice: 2`"
+            raise TmnnError("there is no advice tape to give advice to", hint)
+        word, known = given.word_for(self.subject), self._known_symbols
+        new_symbols = frozenset(word) - known, frozenset("".join(given.tapes.values())) - known
+        runner = self._runner_for(*new_symbols, given.advice is not None)
+        job = Job(runner, word, given.stacks_for(runner.subject), given.advice, progress)
+        if not (guesses := job.subject.guesses) or given.guesses is not None:
+            return job
+        if self.dtype:
+            raise TmnnError("the search for guesses is exact, so it takes no dtype", "give --guesses too")
+        search = runner.runnable.search(job.stacks, require_count(max_steps), progress)
+        return replace(job, stacks=guesses.loaded(job.stacks, search.path or ""), search=search)
+
+    def load_to_watch(
+        self, given: Input, max_steps: int = MAX_STEPS, progress: Progress | None = None
+    ) -> "Job":
+        """Like `load`, but a search that leaves no path to show is an error."""
+        job = self.load(given, max_steps, progress)
+        if job.search and job.search.path is None:
+            why = "none halts" if job.search.verdict == "reject" else f"none accepts in {max_steps:,} steps"
+            error = NoPathError(
+                f"there is no path to show: {job.search.error or why}", "choose one with --guesses"
+            )
+            error.result = job.finish(max_steps)
+            raise error
+        return job
+
+    @cached_property
+    def _known_symbols(self) -> frozenset[str]:
+        return frozenset(self.subject.alphabet).difference(self.subject.reserved)
+
+    @cached_property
+    def _runner_for(self) -> Callable[[frozenset[str], frozenset[str], bool], "Runner"]:
+        """A machine's wildcards read any symbol that an input brings, so new symbols need a net of their own.
+
+        A nondeterministic machine also gets its tape of guesses here.
+        """
+
+        @lru_cache(_ALPHABETS_KEPT)
+        def runner_for(in_word: frozenset[str], in_tapes: frozenset[str], has_advice: bool) -> Runner:
+            subject = self.subject.without_advice() if has_advice else self.subject
+            subject = subject.covering("".join(sorted(in_word)), "".join(sorted(in_tapes)))
+            if not isinstance(subject, Model) and subject.nondeterministic:
+                from tmnn.lowering.to_guessing import to_guessing
+
+                subject = to_guessing(subject)
+            return self if subject is self.subject else replace(self, subject=subject)
+
+        return runner_for
 
 
 @dataclass(frozen=True)
-class Job(Generic[F]):
-    """One input. `word` is its first tape, and `prepared()` gives what runs it, the same thing each time.
+class Job:
+    """One input, loaded into `stacks`, and the runner whose alphabet has all of its symbols.
 
-    If the subject has guesses, the stacks hold one path's. `finding` is the search that chose it, if one did.
+    If the subject has guesses, the stacks hold one path's. `search` is what chose that path, if anything did.
     """
 
+    runner: Runner
     word: str
     stacks: Stacks
-    subject: Subject
-    prepared: Callable[[], F]
-    finding: SearchResult | None = None
+    advice: AdviceStream | None
+    progress: Progress | None
+    search: SearchResult | None = None
 
     @property
-    def has_path(self) -> bool:
-        return self.finding is None or self.finding.path is not None
+    def subject(self) -> Subject:
+        return self.runner.subject
+
+    def start(self) -> Run:
+        return self.runner.runnable.start(self.stacks, self.progress)
+
+    def finish(self, max_steps: int) -> Result:
+        if self.search and self.search.verdict != "accept":
+            return self.search.result(self.subject.alphabet[0])
+        return self.concluded(self._run(require_count(max_steps))[1])
+
+    def with_advice(self, max_steps: int) -> "Job":
+        """The job with as much of any streamed advice on its stacks as so many steps need."""
+        return replace(self, stacks=self._run(max_steps)[0]) if self.advice else self
 
     def concluded(self, result: Result) -> Result:
-        """The input's result, given that of a run from the stacks."""
+        """The input's result, given that of a run from the stacks, which knows nothing of guesses."""
         if guesses := self.subject.guesses:
             result = guesses.concluded(result, self.stacks[-1])
-        return self.finding.result(result.blank, result) if self.finding else result
+        return self.search.result(result.blank, result) if self.search else result
 
+    def _run(self, max_steps: int) -> tuple[Stacks, Result]:
+        """The stacks with the advice that the run needed, and the run's result."""
 
-class Runner(Generic[F]):
-    """`prepare` makes a subject ready to run. `advice`, in chunks of text, replaces the subject's own."""
-
-    def __init__(
-        self, subject: Subject, prepare: Callable[[Subject], F], advice: Iterable[str] | None = None
-    ) -> None:
-        require_subject(subject)
-        if advice is not None and not subject.advice_tape:
-            raise TmnnError(
-                "there is no advice tape to give advice to", "a machine declares one with `advice: 2`"
-            )
-        self.subject = subject if advice is None else subject.without_advice()
-        self._advice = None if advice is None else AdviceStream(advice)
-        reserved = () if isinstance(subject, Compiled) else subject.reserved
-        self._known = frozenset(subject.alphabet).difference(reserved)
-
-        @lru_cache(_ALPHABETS_KEPT)
-        def covering(*strangers: frozenset[str]) -> tuple[Subject, Callable[[], F]]:
-            wider = self.subject.covering(*("".join(sorted(symbols)) for symbols in strangers))
-            wider = runnable_form(wider)
-            return wider, cache(partial(prepare, wider))
-
-        self._covering = covering
-
-    def load(
-        self, word: str | None, head: int | None = None, tapes: Mapping[int, str] | None = None
-    ) -> Job[F]:
-        """A job that can be run and watched. With no word, the subject's default input and head apply."""
-        job = self.begin(word, head, tapes, MAX_STEPS)
-        if job.finding and not job.has_path:
-            circles = job.finding.verdict == "reject"
-            why = job.finding.error or ("none halts" if circles else f"none accepts in {MAX_STEPS:,} steps")
-            raise TmnnError(f"there is no path to show: {why}", "choose one with --guesses")
-        return job
-
-    def begin(
-        self,
-        word: str | None,
-        head: int | None,
-        tapes: Mapping[int, str] | None,
-        max_steps: int,
-        progress: Progress | None = None,
-    ) -> Job[F]:
-        """Like `load`, but a search for guesses has this limit, and may leave the job without a path."""
-        job = self._loaded(word, head, tapes)
-        if not (guesses := job.subject.guesses) or GUESSES in (tapes or {}):
-            return job
-        if not isinstance(model := job.prepared(), Runnable):
-            raise TmnnError("the search for guesses is exact, so it takes no dtype", "give --guesses too")
-        finding = model.search(job.stacks, require_count(max_steps), progress)
-        return replace(job, stacks=guesses.loaded(job.stacks, finding.path or ""), finding=finding)
-
-    def _loaded(self, word: str | None, head: int | None, tapes: Mapping[int, str] | None) -> Job[F]:
-        words, head = starting_words(word, head, tapes, self.subject.default_input, self.subject.default_head)
-        path = words.pop(GUESSES, None)
-        if self.subject.advice_tape in words:
-            raise TmnnError(f"tape {self.subject.advice_tape} holds the advice", "give it with --advice")
-        subject, prepared = self._covering(
-            frozenset(words[1]) - self._known, frozenset("".join(words.values())) - self._known
-        )
-        if subject.guesses and subject.tapes in words:
-            raise TmnnError(f"tape {subject.tapes} holds the guesses", "give them with --guesses")
-        stacks = load_stacks(words, head, subject.tapes, subject.alphabet, bits=self.subject.bits)
-        if path is not None:
-            if not subject.guesses:
-                raise TmnnError("this runs deterministically, so it takes no guesses", "leave out --guesses")
-            stacks = subject.guesses.loaded(stacks, path)
-        return Job(words[1], stacks, subject, prepared)
-
-    def finish(self, job: Job[F], max_steps: int, progress: Progress | None = None) -> Result:
-        if job.finding and job.finding.verdict != "accept":
-            return job.finding.result(job.subject.alphabet[0])
-        return job.concluded(self._fed(job, max_steps, progress)[1])
-
-    def with_advice(self, job: Job[F], max_steps: int) -> Job[F]:
-        """The job with as much of any streamed advice as so many steps need, for a run to be watched."""
-        return self._fed(job, max_steps, None)[0] if self._advice else job
-
-    def _fed(self, job: Job[F], max_steps: int, progress: Progress | None) -> tuple[Job[F], Result]:
-        max_steps, tape = require_count(max_steps), self.subject.advice_tape
-
-        def attempt(digits: str) -> Result:
-            nonlocal job
-            job = replace(job, stacks=with_digits(job.stacks, tape, digits)) if tape else job
-            (outcome,) = job.prepared().finish_all([job.stacks], max_steps, progress)
+        def run_from(stacks: Stacks) -> Result:
+            (outcome,) = self.runner.finish_all([stacks], max_steps, self.progress)
             if isinstance(outcome, TmnnError):
                 raise outcome
             return outcome
 
-        result = self._advice.feed(attempt, job.subject.alphabet) if self._advice else attempt("")
-        return job, result
-
-    def finish_each(
-        self,
-        words: Sequence[str],
-        max_steps: int,
-        head: int | None = None,
-        tapes: Mapping[int, str] | None = None,
-        progress: Progress | None = None,
-    ) -> list[Outcome]:
-        """Each word's result, or what is wrong with it. Words that the same thing runs go to it together."""
-        max_steps = require_count(max_steps)
-        outcomes: dict[int, Outcome] = {}
-        batches: dict[F, dict[int, Stacks]] = {}
-        load = cache(partial(self.begin, head=head, tapes=tapes, max_steps=max_steps, progress=progress))
-        for place, word in enumerate(words):
-            try:
-                job = load(word if word is None else text(word))
-                if self._advice or job.subject.guesses:
-                    outcomes[place] = self.finish(job, max_steps, progress)
-                else:
-                    batches.setdefault(job.prepared(), {})[place] = job.stacks
-            except TmnnError as error:
-                outcomes[place] = error
-        for finisher, batch in batches.items():
-            outcomes.update(
-                zip(batch, finisher.finish_all(list(batch.values()), max_steps, progress), strict=True)
-            )
-        return list(map(outcomes.__getitem__, range(len(words))))
+        if not (self.advice and (tape := self.subject.advice_tape)):
+            return self.stacks, run_from(self.stacks)
+        digits, result = self.advice.feed(
+            lambda digits: run_from(with_digits(self.stacks, tape, digits)), self.subject.alphabet
+        )
+        return with_digits(self.stacks, tape, digits), result
 
 
 def require_count(max_steps: int) -> int:
-    if max_steps == math.inf:
-        return _NO_LIMIT
     if (count := whole(max_steps, "max_steps")) < 0:
         raise TmnnError("the most steps to take cannot be negative")
     return count

@@ -1,88 +1,31 @@
-"""Running a subject: through its model, through its net in floats, or as the machine itself."""
+"""`run`, `run_each`, `trace` and `trace_neurons`: running a subject to its end, or a step at a time.
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+In each of them a machine is first compiled for `target`, with that target's `options`. `progress` is told the
+steps and the ticks now and then.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from fractions import Fraction
+from functools import cached_property
 from itertools import islice
+from typing import Any
 
-from tmnn.api.advice import in_growing_chunks
 from tmnn.api.returning import Snap, explained, returned
-from tmnn.api.runner import MAX_STEPS as MAX_STEPS
-from tmnn.api.runner import Finisher, Runner
-from tmnn.api.subjects import Compiled, NetModule, Subject, as_model, as_network
+from tmnn.api.runner import MAX_STEPS, Job, Runner, require_count
 from tmnn.diagnostics import TmnnError
-from tmnn.levels.ablation import ablated
-from tmnn.levels.guesses import with_guesses
-from tmnn.levels.network import Network
-from tmnn.levels.runs import Runnable
-from tmnn.levels.tapes import Result
-from tmnn.targets.clip import ClipModel
-from tmnn.targets.table import Build
+from tmnn.engines.run import Moment
+from tmnn.levels.inputs import Input
+from tmnn.levels.runs import Run, Runnable, Step
+from tmnn.levels.tapes import Progress, Result, text, whole
+from tmnn.targets.model import NetModule
+from tmnn.targets.table import Build, Subject
 
 _INPUTS_IN_A_BATCH = 2**13
 
 
-def clip_model(
-    build: Build, engine: str = "auto", ablate: Sequence[str] = ()
-) -> Callable[[Subject], ClipModel]:
-    """How to prepare a subject whose neurons matter."""
-    return lambda subject: ClipModel(_network(subject, build, ablate), engine)
-
-
-def runnable(
-    build: Build, engine: str = "auto", ablate: Sequence[str] = (), *, direct: bool = False
-) -> Callable[[Subject], Runnable]:
-    """How to prepare a subject that is to be followed step by step."""
-    if direct and ablate:
-        raise TmnnError("a direct run has no network to ablate")
-    if direct:
-        return _direct
-    return (
-        clip_model(build, engine, ablate)
-        if ablate or engine != "auto"
-        else lambda subject: as_model(subject, build)
-    )
-
-
-def finisher(
-    build: Build,
-    engine: str = "auto",
-    ablate: Sequence[str] = (),
-    *,
-    direct: bool = False,
-    dtype: str | None = None,
-) -> Callable[[Subject], Finisher]:
-    """How to prepare a subject of which only the results are wanted."""
-    if not dtype:
-        return runnable(build, engine, ablate, direct=direct)
-    if direct:
-        raise TmnnError("a direct run has no network to round")
-    if engine != "auto":
-        raise TmnnError("the engines are exact, so none can be chosen with a dtype")
-
-    from tmnn.floats.runs import FloatSimulator
-
-    return lambda subject: FloatSimulator(_network(subject, build, ablate), dtype)
-
-
-def _network(subject: Subject, build: Build, ablate: Sequence[str]) -> Network:
-    net = as_network(subject, build)
-    return ablated(net, set(map(net.index, ablate)))
-
-
-def _direct(subject: Subject) -> Runnable:
-    from tmnn.api.direct import Direct
-
-    if isinstance(subject, Compiled):
-        raise TmnnError("a direct run needs a machine, not a weight file")
-    return Direct(subject)
-
-
-def _names(ablate: Iterable[str]) -> Sequence[str]:
-    return (ablate,) if isinstance(ablate, str) else tuple(ablate)
-
-
 def run(
     subject: "Subject | NetModule",
-    input: str | None = None,
+    input: str | Input | None = None,
     *,
     head: int | None = None,
     tapes: Mapping[int, str] | None = None,
@@ -94,6 +37,9 @@ def run(
     ablate: Iterable[str] = (),
     snap: Snap = None,
     guesses: str | None = None,
+    progress: Progress | None = None,
+    target: str | None = None,
+    **options: int,
 ) -> Result:
     """Run to a halt or to `max_steps`. `tapes` fills further tapes by number, as in {2: "abc"}.
 
@@ -103,10 +49,8 @@ def run(
     A nondeterministic subject is searched for a path that accepts, unless `guesses` picks the path.
     """
     subject = returned(subject, snap)
-    chunks = None if advice is None else in_growing_chunks(advice)
-    runner = Runner(subject, finisher(Build(), engine, _names(ablate), direct=direct, dtype=dtype), chunks)
-    job = runner.begin(input, head, with_guesses(tapes, guesses), max_steps)
-    return explained(runner.finish(job, max_steps), subject)
+    runner = Runner(subject, Build(target, options), engine, _neurons(ablate), direct, dtype)
+    return explained(runner.run(Input.of(input, head, tapes, guesses, advice), max_steps, progress), subject)
 
 
 def run_each(
@@ -118,6 +62,8 @@ def run_each(
     dtype: str | None = None,
     ablate: Iterable[str] = (),
     snap: Snap = None,
+    target: str | None = None,
+    **options: int,
 ) -> Iterator[Result]:
     """Like `run` on each input in turn, but the network is prepared only once.
 
@@ -125,14 +71,113 @@ def run_each(
     """
     if isinstance(inputs, str):
         raise TypeError("expected several inputs, such as a list; tmnn.run takes a single string")
-    subject = returned(subject, snap)
-    runner, words = Runner(subject, finisher(Build(), engine, _names(ablate), dtype=dtype)), iter(inputs)
+    subject, words = returned(subject, snap), map(text, inputs)
+    runner = Runner(subject, Build(target, options), engine, _neurons(ablate), dtype=dtype)
 
     def results() -> Iterator[Result]:
         while batch := list(islice(words, _INPUTS_IN_A_BATCH if dtype else 1)):
-            for outcome in runner.finish_each(batch, max_steps):
+            for outcome in runner.run_each(Input(), batch, require_count(max_steps)):
                 if isinstance(outcome, TmnnError):
                     raise outcome
                 yield explained(outcome, subject)
 
     return results()
+
+
+def _neurons(ablate: Iterable[str]) -> tuple[str, ...]:
+    """The names of the neurons to ablate. A lone string is one name."""
+    return (ablate,) if isinstance(ablate, str) else tuple(map(text, ablate))
+
+
+class Trace(Iterator[Step]):
+    """One run, seen from step `first` to step `last`. Iterating gives its steps, and `ticks` its activations.
+
+    Only one of the two can be taken, since either moves the run on.
+    """
+
+    def __init__(self, job: Job, first: int, last: int, max_steps: int) -> None:
+        self.job, self._first, self._last, self._max_steps = job, first, last, max_steps
+        self._run: Run = job.start()
+
+    def steps(self, *, tops_only: bool = False) -> Iterator[Step]:
+        """The steps, which simply end if the run does. With `tops_only`, deep stacks may be cut short."""
+        require_steps(self.job.runner.runnable)
+        return self._run.each_step(self._first, self._last, self._max_steps, tops_only=tops_only)
+
+    def ticks(self, depth: int | None = None) -> Iterator[Moment]:
+        """Every tick of those steps, with all of a clip net's neurons. Stacks may be cut below `depth`."""
+        runner = self.job.runner
+        self._run = runner.simulator.start_whole(self.job.stacks, self.job.progress)
+        if self._first:
+            require_steps(runner.simulator)
+        return self._run.each_tick(self._first, self._last, self._max_steps, depth)
+
+    @property
+    def reached_last(self) -> bool:
+        """Whether the run is still going, at or past the last step that was asked for."""
+        return not self._run.halted and (self._run.steps or 0) >= self._last
+
+    def result(self) -> Result:
+        """Run on to the end."""
+        return self.job.concluded(self._run.conclude(self._max_steps))
+
+    def __next__(self) -> Step:
+        if step := next(self._steps, None):
+            return step
+        # Steps that merely ended would pass for those of a run that halts.
+        if self._run.outgrown or self._run.exhausted:
+            raise TmnnError(str(self._run.finish(self._max_steps).error))
+        raise StopIteration
+
+    @cached_property
+    def _steps(self) -> Iterator[Step]:
+        return self.steps()
+
+
+def trace(
+    subject: Subject,
+    input: str | Input | None = None,
+    *,
+    head: int | None = None,
+    tapes: Mapping[int, str] | None = None,
+    first: int = 0,
+    last: int | None = None,
+    guesses: str | None = None,
+    max_steps: int | None = None,
+    engine: str = "auto",
+    direct: bool = False,
+    ablate: Iterable[str] = (),
+    progress: Progress | None = None,
+    target: str | None = None,
+    **options: int,
+) -> Trace:
+    """The configuration at each step from `first` to `last` or the halt, decoded from the activations.
+
+    By default `last` is 1,000,000 steps past `first`, and `max_steps` is just enough to get there.
+    """
+    runner = Runner(subject, Build(target, options), engine, _neurons(ablate), direct)
+    first, limit = max(whole(first, "first"), 0), None if max_steps is None else require_count(max_steps)
+    last = (first + MAX_STEPS if limit is None else limit) if last is None else whole(last, "last")
+    job = runner.load_to_watch(
+        Input.of(input, head, tapes, guesses), MAX_STEPS if limit is None else limit, progress
+    )
+    limit = last if limit is None else limit
+    return Trace(job.with_advice(min(last, limit)), first, last, limit)
+
+
+def trace_neurons(
+    subject: Subject, input: str | None = None, **keywords: Any
+) -> Iterator[tuple[int, dict[str, Fraction]]]:
+    """Each tick of the steps that `trace` gives for these keywords, with the neurons that are not zero."""
+    traced = trace(subject, input, **keywords)
+    names = traced.job.runner.net.names
+    return (
+        (tick, {names[neuron]: Fraction(*ratio) for neuron, ratio in x.ratios().items()})
+        for tick, x in traced.ticks()
+    )
+
+
+def require_steps(model: Runnable) -> None:
+    if not model.marks_steps:
+        hint = "trace its neurons instead, without choosing steps"
+        raise TmnnError("this network does not say where its steps begin", hint)

@@ -21,7 +21,7 @@ from tmnn.levels.cases import Read
 from tmnn.levels.machine import Machine, Rule
 from tmnn.levels.runs import Outcome, period_sought
 from tmnn.levels.tapes import Result, tapes_of
-from tmnn.targets.table import Build, Feature
+from tmnn.targets.table import Build
 
 _LEFT, _RIGHT = 0, 1
 _NO_EDGE = [UNKNOWN] * EDGE_SIZE
@@ -68,7 +68,7 @@ class Sweep:
     @property
     def _engine(self) -> str:
         """Most of these machines reach their limit, and `auto` would spend longer on finding that out."""
-        lifts = Feature.NATIVE in self.build.target.features
+        lifts = "lifting" in self.build.target.traits
         return "fast" if self.engine == "auto" and lifts and not self.direct else self.engine
 
 

@@ -6,25 +6,24 @@ from typing import Any
 
 from tmnn import limits
 from tmnn.api.runner import Runner
-from tmnn.api.running import clip_model
-from tmnn.api.subjects import Compiled, Subject, build_for, target_of
+from tmnn.api.subjects import Compiled, Subject
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.formats.files import StrPath, write_file
-from tmnn.levels.guesses import with_guesses
-from tmnn.targets.table import Build, Feature, require
+from tmnn.levels.inputs import Input
+from tmnn.levels.network import Network
+from tmnn.targets.table import Build
 from tmnn.views.page.assembly import assemble_page, page_data
 
 
 def view(
     subject: Subject,
     path: StrPath | None,
-    input: str | None = None,
+    input: str | Input | None = None,
     *,
     head: int | None = None,
     tapes: Mapping[int, str] | None = None,
     target: str | None = None,
     guesses: str | None = None,
-    build: Build | None = None,
     title: str | None = None,
 ) -> Any:
     """Write a page that needs no other file, or if `path` is None give its bytes.
@@ -33,13 +32,12 @@ def view(
     """
     if path is not None and Path(path).suffix.lower() not in (".html", ".htm"):
         raise TmnnError(f"cannot write a page to {quoted(Path(path).name)}", "end its name in .html")
-    build, tapes = build or build_for(subject, target), with_guesses(tapes, guesses)
-    job = Runner(subject, clip_model(build)).load(input, head, tapes)
-    require(target_of(subject, build), Feature.PAGE)
+    (build := Build(target)).require(subject, Network, "page")
+    job = Runner(subject, build).load_to_watch(Input.of(input, head, tapes, guesses))
     stacks = job.stacks
     limits.PAGE_SYMBOLS.enforce(max(len(stacks[0]) + len(stacks[1]), *map(len, stacks)))
     # Starting a run makes the page refuse whatever a run does.
-    net = job.prepared().start_whole(stacks).net
+    net = job.runner.simulator.start_whole(stacks).net
     limits.PAGE_NEURONS.enforce(len(net.names))
     limits.PAGE_WEIGHTS.enforce(net.weight_count)
     source = None if isinstance(job.subject, Compiled) else job.subject

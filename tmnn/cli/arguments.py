@@ -15,8 +15,8 @@ from click.types import FloatParamType, IntParamType
 from tmnn.diagnostics import TmnnError, did_you_mean, quoted
 from tmnn.engines import ENGINES
 from tmnn.formats.table import ACCEPT_BY, FORMATS
-from tmnn.levels.guesses import with_guesses
-from tmnn.targets.table import DEFAULT, TARGETS, Build, Feature, require
+from tmnn.levels.inputs import Input
+from tmnn.targets.table import DEFAULT, TARGETS, Build
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., object])
@@ -129,40 +129,33 @@ direct_option = click.option("--direct", is_flag=True, help="Run the machine its
 
 
 def target_options(
-    *features: Feature, implied: Callable[[dict[str, Any]], str | None] = lambda _: None
+    *, listed: bool = False, own: bool = True
 ) -> Callable[[Callable[..., T]], Callable[..., T]]:
-    """`--target`, and the targets' own options. The command gets all of them as one `build`.
+    """`--target` and, if `own`, the targets' own options. The command gets all of them as one `build`.
 
-    The help offers the targets that have one of the features. Any other is refused with the reason, as a file
-    of it is. Without `--target`, the command's other options may have `implied` one.
+    Only the help of the command that has them `listed` says what each target is.
     """
-    offered = [target for target in TARGETS.values() if not features or {*features} & {*target.features}]
-    options = {option.name: option for target in offered for option in target.options}
+    options = [(target.name, option) for target in TARGETS.values() for option in target.options if own]
+    names = dict.fromkeys(option.name for _, option in options)
 
     def decorate(command: Callable[..., T]) -> Callable[..., T]:
         @wraps(command)
-        def with_build(target: str, **given: Any) -> T:
-            if not was_given("--target"):
-                target = implied(given) or target
-            if TARGETS[target] not in offered:
-                require(target, features[0])
-            values = {name: value for name in options if (value := given.pop(name)) is not None}
-            return command(build=Build(target, values), **given)
+        def with_build(target: str | None, **others: Any) -> T:
+            values = {name: value for name in names if (value := others.pop(name)) is not None}
+            return command(build=Build(target, values), **others)
 
-        for name in options:
+        for name in names:
             # Targets may share an option's name, and each then has its own meaning and least value.
-            takers = {target.name: each for target in offered for each in target.options if each.name == name}
-            help = " ".join(f"For {taker}. {option.help}" for taker, option in takers.items())
+            takers = {target: option for target, option in options if option.name == name}
+            help = " ".join(f"For {target}. {option.help}" for target, option in takers.items())
             least = min(option.least for option in takers.values())
             click.option(f"--{name}", type=Whole(least), metavar="N", help=help)(with_build)
-        help = "; ".join(f"{target.name}: {target.summary}" for target in offered)
-        return click.option(
-            "--target",
-            type=choice(TARGETS),
-            default=DEFAULT.name,
-            metavar="NAME",
-            help=f"{help}. Default: {DEFAULT.name}.",
-        )(with_build)
+        summaries = "; ".join(f"{target.name}: {target.summary}" for target in TARGETS.values())
+        help = (
+            summaries if listed else "The kind of net to compile a machine into; `compile --help` lists them"
+        )
+        help += f". Default: {DEFAULT.name}."
+        return click.option("--target", type=choice(TARGETS), metavar="NAME", help=help)(with_build)
 
     return decorate
 
@@ -172,12 +165,14 @@ def max_steps_option(default: int) -> Callable[[F], F]:
     return click.option("--max-steps", type=COUNT, default=default, metavar="N", help=help)
 
 
-def tape_options(command: Callable[..., T]) -> Callable[..., T]:
-    """What a run starts from: `word`, `head` and `tapes`. Any guesses are among the tapes."""
+def input_options(command: Callable[..., T]) -> Callable[..., T]:
+    """What a run starts from. The command gets all of it as one `Input`, which is `given`."""
 
     @wraps(command)
-    def with_tapes(tapes: dict[int, str], guesses: str | None, **given: Any) -> T:
-        return command(tapes=with_guesses(tapes, guesses), **given)
+    def with_input(
+        word: str | None, head: int | None, tapes: dict[int, str], guesses: str | None, **others: Any
+    ) -> T:
+        return command(given=Input.of(word, head, tapes, guesses), **others)
 
     for option in [
         click.option(
@@ -199,8 +194,8 @@ def tape_options(command: Callable[..., T]) -> Callable[..., T]:
         ),
         click.argument("stray", nargs=-1, metavar="", expose_value=False, callback=_stray_words),
     ]:
-        option(with_tapes)
-    return with_tapes
+        option(with_input)
+    return with_input
 
 
 def _remember(context: click.Context, option: click.Parameter, value: object) -> None:
@@ -219,7 +214,7 @@ def reading_options(command: F) -> F:
     accept_by = _remembered(
         "--accept-by",
         type=choice(ACCEPT_BY),
-        help="For a pushdown automaton of JFLAP's. Default: final-state.",
+        help="For a pushdown automaton of JFLAP's. Default: final-state, if it has one.",
     )
     return format_(accept_by(strict(command)))
 

@@ -13,10 +13,10 @@ from tmnn.cli import arguments, opening
 from tmnn.cli.batch import each_row, machine_files, path_width, reported
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, note, say, say_json
-from tmnn.diagnostics import Diagnostic, TmnnError, one_of
+from tmnn.diagnostics import Diagnostic, TmnnError
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
-from tmnn.targets.table import Build, Feature, targets_with
+from tmnn.targets.table import Build
 from tmnn.views.batch import Row, table_heading, table_line, totals
 from tmnn.views.report import headline, report_json, report_lines
 
@@ -52,7 +52,9 @@ class _Checker:
         net_name: str = "",
     ) -> Row:
         started = time.monotonic()
-        compiling: dict[str, Any] = {} if net else {"target": self.build.target.name, **self.build.options}
+        compiling: dict[str, Any] = (
+            {} if net else {key: value for key, value in self.build.keywords.items() if value}
+        )
         report = check(machine, net, **self.options, **compiling)
         if report.tests and not report.tests_apply:
             message = f"the `test` lines of {name} were not run on {net_name}, whose advice is not theirs"
@@ -71,10 +73,7 @@ class _Checker:
         return Row(name, report.result, code, time.monotonic() - started, headline(report), details, fields)
 
 
-_PROVED = one_of([target.name for target in targets_with(Feature.PROOF)])
-
-
-@click.command("check", epilog=f"The proof covers a net of {_PROVED}. Any other needs --no-proof.")
+@click.command("check", epilog="A net that has no proof, such as an NTM, needs --no-proof.")
 @click.argument("names", metavar="MACHINE [NET]", nargs=-1, required=True)
 @arguments.target_options()
 @click.option("--no-proof", is_flag=True, help="Stop after the `test` lines and the inputs.")

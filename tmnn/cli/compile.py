@@ -4,9 +4,8 @@ import sys
 
 import click
 
-from tmnn.api.compiling import automaton_of, prepared, program_of
+from tmnn.api.compiling import automaton_of, compile, program_of, with_symbols_and_advice
 from tmnn.api.converting import convert
-from tmnn.api.subjects import as_model
 from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import is_terminal, note, say_json, say_or_write
@@ -23,7 +22,7 @@ _ENDINGS = {"tm": [".tm"], "pda": [".pda"], "automaton": [".pda"], "program": []
 @click.option(
     "-o", "--output", metavar="FILE", help="Where to write, or `-`. Default: MACHINE's name with .npz, here."
 )
-@arguments.target_options()
+@arguments.target_options(listed=True)
 @click.option(
     "--io",
     type=arguments.choice(["stacks", "lines"]),
@@ -52,9 +51,11 @@ def command(
     """Compile a machine into a weight file."""
     arguments.only_one_stdin(name, advice)
     source = opening.open_source(name)
-    machine = prepared(opening.read_machine(source), symbols, None if advice is None else _text(advice))
+    machine, digits = opening.read_machine(source), None if advice is None else _text(advice)
     if emit:
-        arguments.refuse("--io --json" + " --target" * (emit != "program"), f"to --emit {emit}")
+        arguments.refuse(
+            "--io --json --cells --context" + " --target" * (emit != "program"), f"to --emit {emit}"
+        )
         check_output(
             "-" if output is None else output,
             [*_ENDINGS[emit], ".txt"],
@@ -62,9 +63,9 @@ def command(
             advice,
             stdout=True,
         )
-        named = build.target.name if arguments.was_given("--target") else None
+        machine = with_symbols_and_advice(machine, symbols, digits)
         if emit == "program":
-            text = program_of(machine, named)
+            text = program_of(machine, build)
         else:
             text = automaton_of(machine) if emit == "automaton" else convert(machine, emit).text
         say_or_write(text, output)
@@ -74,7 +75,7 @@ def command(
         arguments.refuse("--json", "to `-o -`")
     output = _destination(output, source)
     check_output(output, [".npz"], name, advice, stdout=True)
-    model = as_model(build.compile(machine, io), build)
+    model = compile(machine, symbols=symbols, io=io, advice=digits, **build.keywords)
     data, facts = model.to_bytes(), model.quick_facts()
     target, neurons, weights = facts["target"], facts["neurons"], facts["weights"]
     if output == "-":

@@ -2,12 +2,11 @@
 
 import click
 
-from tmnn.api.exporting import DTYPES, FOLDERS, LAYOUTS, export, format_of, target_taking
-from tmnn.api.subjects import Compiled
+from tmnn.api.exporting import DTYPES, FOLDERS, LAYOUTS, export, format_of
 from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_folder, check_output
 from tmnn.cli.terminal import note, say_json
-from tmnn.targets.table import Build, Feature
+from tmnn.targets.table import Build
 
 
 @click.command("export")
@@ -31,9 +30,7 @@ from tmnn.targets.table import Build, Feature
     help="Write the state dict of a stock cell of PyTorch, in which a clip net is an RNN with ReLU. "
     "Or write a transformer as a Hugging Face folder.",
 )
-@arguments.target_options(
-    Feature.EXPORT, implied=lambda given: target_taking(format_of(given["output"], given["layout"]))
-)
+@arguments.target_options()
 @arguments.reading_options
 @arguments.json_option
 def command(
@@ -49,9 +46,7 @@ def command(
         check_folder(output, name)
     else:
         check_output(output, [f".{kind}"], name)
-    subject = opening.open_subject(name, build)
-    net = subject if isinstance(subject, Compiled) else build.compile(subject)
-    exported = export(net, output, dtype=dtype, layout=layout)
+    exported = export(opening.open_subject(name, build), output, dtype=dtype, layout=layout, **build.keywords)
     if as_json:
         say_json(exported.facts | {"path": output, "format": kind, "layout": layout, "dtype": exported.dtype})
     else:

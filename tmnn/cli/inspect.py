@@ -2,11 +2,11 @@
 
 import click
 
-from tmnn.api.inspecting import inspect
-from tmnn.api.subjects import as_model, as_network
+from tmnn.api.compiling import inspect
 from tmnn.cli import arguments, opening
 from tmnn.cli.terminal import say, say_json
 from tmnn.diagnostics import printable
+from tmnn.levels.network import Network
 from tmnn.targets.table import Build
 from tmnn.views.summary import equation_lines
 
@@ -20,12 +20,11 @@ from tmnn.views.summary import equation_lines
 def command(name: str, equations: bool, build: Build, as_json: bool) -> None:
     """Describe a net: its sizes, pace and encoding."""
     subject = opening.open_subject(name, build)
-    net = as_network(subject, build) if equations else None
-    model = as_model(net or subject, build)
     if as_json:
-        say_json(inspect(net or model, equations=equations))
+        say_json(inspect(subject, equations=equations, **build.keywords))
         return
-    for label, value in model.description():
+    net = build.model_with(subject, Network) if equations else None
+    for label, value in (net or build.model_of(subject)).description():
         say(f"{label:<9} {printable(str(value))}")
     for line in ["", *equation_lines(net)] if net else ():
         say(line)

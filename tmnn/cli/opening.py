@@ -9,16 +9,18 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tmnn.cli.arguments import refuse, was_given
+from tmnn.cli import streams
+from tmnn.cli.arguments import refuse
 from tmnn.cli.terminal import complain, is_terminal, note
 from tmnn.diagnostics import Diagnostic, TmnnError, quoted
 from tmnn.formats.files import read_stream
 from tmnn.formats.sources import Source, find_source
-from tmnn.levels.tapes import nfc
-from tmnn.targets.table import Build, Feature, read_folder, require
+from tmnn.levels.inputs import AdviceStream, Input
+from tmnn.levels.tapes import Result, nfc
+from tmnn.targets.model import Model
+from tmnn.targets.table import Build, Subject, read_folder
 
 if TYPE_CHECKING:
-    from tmnn.api.subjects import Compiled, Subject
     from tmnn.levels.machine import Machine
     from tmnn.levels.pda import Pda
 
@@ -37,18 +39,18 @@ def open_source(name: str, *, or_net: bool = False) -> Source:
     return find_source(only, or_net=or_net)
 
 
-def open_subject(name: str, build: Build, symbols: str = "") -> "Subject":
+def open_subject(name: str, build: Build, symbols: str = "") -> Subject:
     source = open_source(name, or_net=True)
-    subject: Subject
     if source.is_net:
         refuse("--format --accept-by --symbols", "to a weight file")
-        subject = read_net(source, build)
-    else:
-        refuse("--snap", "to a machine, which has no weights yet")
-        subject = read_machine(source).with_symbols(nfc(symbols))
-    if was_given("--engine"):
-        require(getattr(subject, "target", build.target.name), Feature.NEURONS)
-    return subject
+        return read_net(source, build)
+    refuse("--snap", "to a machine, which has no weights yet")
+    return read_machine(source).with_symbols(nfc(symbols))
+
+
+def with_advice(given: Input, name: str | None) -> Input:
+    """The input with the advice in this file, or on stdin for `-`, to be read as a run needs it."""
+    return given if name is None else replace(given, advice=AdviceStream(streams.chunks(name)))
 
 
 def heed(warnings: Sequence[Diagnostic]) -> None:
@@ -61,10 +63,12 @@ def read_machine(source: Source) -> "Machine | Pda":
     options = click.get_current_context().meta
     machine = source.machine(options["tmnn.format"], options["tmnn.accept_by"])
     heed(machine.warnings)
+    for line in machine.notes:
+        note(f"note: {line}")
     return machine
 
 
-def read_net(source: Source, build: Build) -> "Compiled":
+def read_net(source: Source, build: Build) -> Model:
     from tmnn.api.returning import read_weights, returned, step_of, what_snapping_does
     from tmnn.levels.network import Network
 
@@ -73,7 +77,7 @@ def read_net(source: Source, build: Build) -> "Compiled":
         read_folder(source.label) if source.is_folder else read_weights(source.data, source.label, step)
     )
     net = returned(as_saved, step)
-    if build.options or (was_given("--target") and net.target != build.target.name):
+    if build.options or build.name not in (None, net.target):
         hint = "leave out --target and its options"
         raise TmnnError(f"{source.label} is already compiled, for {quoted(net.target)}", hint)
     heed([replace(warning, message=f"{source.label}: {warning.message}") for warning in net.warnings])
@@ -82,15 +86,17 @@ def read_net(source: Source, build: Build) -> "Compiled":
     return net
 
 
-def note_remarks(subject: "Subject", states: Iterable[str | None]) -> None:
-    """Pass on what a machine's format has to say about halting in these states."""
+def note_remarks(subject: Subject, results: Iterable[Result]) -> None:
+    """Pass on what a machine's format has to say about the states in which these runs halted."""
     remarks = getattr(subject, "remarks", {})
-    for remark in {remarks[state] for state in states if state in remarks}:
+    for remark in {
+        remarks[each.state] for each in results if each.verdict == "halt" and each.state in remarks
+    }:
         note(f"note: {remark}")
 
 
-def note_default_input(subject: "Subject", word: str | None, tapes: dict[int, str]) -> None:
-    if word is not None or 1 in tapes:
+def note_default_input(subject: Subject, given: Input) -> None:
+    if given.word is not None:
         return
     if subject.default_input:
         note(f"no --input, so using the machine's own: {quoted(subject.default_input)}")

@@ -4,14 +4,15 @@ from typing import Any
 
 import click
 
-from tmnn.api.plotting import KINDS, format_of, plot, shows_run, target_for
-from tmnn.api.running import MAX_STEPS
+from tmnn.api.plotting import KINDS, format_of, plot, shows_run
+from tmnn.api.runner import MAX_STEPS
 from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, note, watch
 from tmnn.diagnostics import printable
 from tmnn.levels.encoding import UndecodableError
-from tmnn.targets.table import Build, Feature
+from tmnn.levels.inputs import Input
+from tmnn.targets.table import Build
 
 
 @click.command("plot")
@@ -36,24 +37,31 @@ from tmnn.targets.table import Build, Feature
 )
 @click.option("--log-time", is_flag=True, help="For spacetime: use a logarithmic time axis.")
 @click.option("--state", is_flag=True, help="For spacetime: show each step's state.")
-@arguments.tape_options
+@arguments.input_options
 @arguments.max_steps_option(MAX_STEPS)
-@arguments.target_options(Feature.NEURONS, Feature.ATTENTION, implied=lambda given: target_for(given["kind"]))
+@arguments.target_options()
 @arguments.reading_options
-def command(name: str, output: str, word: str | None, build: Build, **options: Any) -> Exit:
+def command(name: str, output: str, given: Input, build: Build, **options: Any) -> Exit:
     """Draw a run, a net, its weights or a machine's states."""
-    kind, tapes = options["kind"], options["tapes"]
+    kind = options["kind"]
     check_output(output, [f".{format_of(output, kind or KINDS[0])}"], name)
-    has_input = word is not None or options["head"] is not None or bool(tapes)
-    if not (of_run := shows_run(kind, options["tick"], has_input=has_input)):
+    if not (of_run := shows_run(kind, options["tick"], has_input=given != Input())):
         arguments.refuse("--max-steps" + " --target" * (kind == "states"), f"to --kind {kind}")
     subject = opening.open_subject(name, build)
     if of_run:
-        opening.note_default_input(subject, word, tapes)
+        opening.note_default_input(subject, given)
     caption: list[str] = []
     try:
         with watch() as progress:
-            plot(subject, output, word, **options, build=build, progress=progress, on_caption=caption.append)
+            plot(
+                subject,
+                output,
+                given,
+                **options,
+                **build.keywords,
+                progress=progress,
+                on_caption=caption.append,
+            )
     except UndecodableError as error:
         note(f"undecodable: {error}; draw fewer steps with --max-steps, or use --kind neurons")
         return Exit.NO_ANSWER

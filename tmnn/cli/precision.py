@@ -2,12 +2,14 @@
 
 import click
 
-from tmnn.api.precision import precision
+from tmnn.api.runner import Runner
 from tmnn.cli import arguments, opening
 from tmnn.cli.terminal import say, say_json, watch
+from tmnn.floats import DTYPES
 from tmnn.floats.exactness import ANY_DEPTH
-from tmnn.floats.precision import Finding
-from tmnn.targets.table import Build, Feature
+from tmnn.floats.precision import Finding, examine
+from tmnn.levels.inputs import Input
+from tmnn.targets.table import Build
 
 _HEADINGS = (
     "type",
@@ -21,16 +23,14 @@ _HEADINGS = (
 
 @click.command("precision")
 @arguments.subject_argument
-@arguments.tape_options
+@arguments.input_options
 @arguments.max_steps_option(10_000)
-@arguments.target_options(Feature.NEURONS)
+@arguments.target_options(own=False)
 @arguments.reading_options
 @arguments.json_option
 def command(
     name: str,
-    word: str | None,
-    head: int | None,
-    tapes: dict[int, str],
+    given: Input,
     max_steps: int,
     build: Build,
     as_json: bool,
@@ -41,12 +41,13 @@ def command(
     are for the input: where `run --dtype` ends, and what rounding does if nothing stops it.
     """
     subject = opening.open_subject(name, build)
-    opening.note_default_input(subject, word, tapes)
+    opening.note_default_input(subject, given)
+    job = Runner(subject, build).load_to_watch(given)
     with watch() as progress:
-        word, findings = precision(subject, build, word, head, tapes, max_steps, progress)
+        findings = [examine(job.runner.net, job.stacks, dtype, max_steps, progress) for dtype in DTYPES]
     if as_json:
         for finding in findings:
-            say_json(_fields(word, finding))
+            say_json(_fields(job.word, finding))
         return
     rows = [_HEADINGS, *map(_cells, findings)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

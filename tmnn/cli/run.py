@@ -1,17 +1,18 @@
 """`tmnn run`"""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
-from itertools import count
+from collections.abc import Iterable
+from typing import Any
 
 import click
 
-from tmnn.api.runner import Runner
-from tmnn.api.running import MAX_STEPS, finisher
+from tmnn.api.runner import MAX_STEPS, Runner
+from tmnn.api.running import run
 from tmnn.cli import arguments, opening, streams
 from tmnn.cli.terminal import VERDICT_EXITS, Exit, say_all, watch
 from tmnn.diagnostics import TmnnError
 from tmnn.floats import DTYPES
+from tmnn.levels.inputs import Input
 from tmnn.levels.runs import Outcome
 from tmnn.levels.tapes import Result
 from tmnn.targets.table import Build
@@ -25,7 +26,7 @@ _FOR_ONE_MACHINE = (
 
 @click.command("run")
 @click.argument("name", metavar="NET|MACHINE", required=False)
-@arguments.tape_options
+@arguments.input_options
 @click.option("--inputs", metavar="FILE", help="Run each line of this file, or of stdin for `-`.")
 @arguments.advice_option
 @arguments.symbols_option
@@ -48,17 +49,11 @@ _FOR_ONE_MACHINE = (
 @arguments.json_option
 def command(
     name: str | None,
-    word: str | None,
+    given: Input,
     inputs: str | None,
-    head: int | None,
-    tapes: dict[int, str],
     advice: str | None,
     symbols: str,
     max_steps: int,
-    engine: str,
-    dtype: str | None,
-    ablate: tuple[str, ...],
-    direct: bool,
     build: Build,
     machines: str | None,
     resume: str | None,
@@ -66,16 +61,17 @@ def command(
     cluster: str | None,
     as_csv: bool,
     as_json: bool,
+    **how: Any,
 ) -> Exit:
     """Run a net and print its first tape.
 
     The verdict and the counts go to stderr. A machine is compiled first.
     """
-    if inputs is not None and (word is not None or 1 in tapes):
+    if inputs is not None and given.word is not None:
         raise click.UsageError("give the first tape by --input or by --inputs, not both")
-    if direct:
+    if how["direct"]:
         arguments.refuse("--engine --target --dtype --ablate --snap", "to --direct, which runs no net")
-    if dtype and engine != "auto":
+    if how["dtype"] and how["engine"] != "auto":
         arguments.refuse("--engine", "to --dtype: the engines are exact")
     if machines is not None:
         from tmnn.api.sweeping import Sweep
@@ -84,52 +80,44 @@ def command(
         if name is not None:
             raise click.UsageError("give a machine or --machines, not both")
         arguments.refuse(_FOR_ONE_MACHINE, "to --machines")
-        sweep = Sweep(build, engine, direct, word or "", max_steps)
+        sweep = Sweep(build, how["engine"], how["direct"], given.word or "", max_steps)
         return sweep_list(machines, sweep, arguments.style(as_csv, as_json), resume, jobs, cluster)
     if name is None:
         raise click.MissingParameter(param_hint="'NET|MACHINE'", param_type="argument")
     arguments.refuse("--resume --jobs --cluster --csv", "without --machines")
     arguments.only_one_stdin(name, inputs, advice)
-    chunks = None if advice is None else streams.chunks(advice)
-    runner = Runner(
-        opening.open_subject(name, build, symbols),
-        finisher(build, engine, ablate, direct=direct, dtype=dtype),
-        chunks,
-    )
-    if inputs is None:
-        opening.note_default_input(runner.subject, word, tapes)
-        with watch() as progress:
-            job = runner.begin(word, head, tapes, max_steps, progress)
-            result = runner.finish(job, max_steps, progress)
-        say_all([_report(job.word, result, "", as_json)])
-        opening.note_remarks(runner.subject, [result.state] * (result.verdict == "halt"))
-        return _exit(result)
+    subject, given = opening.open_subject(name, build, symbols), opening.with_advice(given, advice)
+    if inputs is not None:
+        return _run_lines(Runner(subject, build, **how), given, inputs, max_steps, as_json)
+    opening.note_default_input(subject, given)
+    with watch() as progress:
+        result = run(subject, given, max_steps=max_steps, progress=progress, **how, **build.keywords)
+    say_all([_report(given.word_for(subject), result, "", as_json)])
+    opening.note_remarks(subject, [result])
+    return _exit(result)
 
-    def run_batch(words: Sequence[str]) -> list[Outcome]:
-        with watch() as progress:
-            return runner.finish_each(words, max_steps, head, tapes, progress)
 
-    # A wrong option or neuron's name should end the command, and not be reported for every line.
-    runner.begin("", head, tapes, max_steps=0).prepared()
+def _run_lines(runner: Runner, given: Input, inputs: str, max_steps: int, as_json: bool) -> Exit:
+    """Answer each line as it arrives. Unlike in `tmnn.run_each`, a bad one does not end the others."""
+    runner.require_usable(given)
     arriving: Iterable[list[str]] = streams.lines(inputs)
-    batches = arriving if dtype else ([line] for lines in arriving for line in lines)
-    highest, done, halts = Exit.OK, 0, set[str | None]()
-    for lines in batches:
-        outcomes = _outcomes(lines, run_batch)
+    highest, done, halts = Exit.OK, 0, dict[str | None, Result]()
+    for lines in arriving if runner.dtype else ([line] for some in arriving for line in some):
+        faults = list(map(streams.fault_in, lines))
+        words = [line for line, fault in zip(lines, faults, strict=True) if not fault]
+        with watch() as progress:
+            ran = iter(runner.run_each(given, words, max_steps, progress))
+        outcomes = [fault or next(ran) for fault in faults]
         say_all(
             _report(line, outcome, streams.place(inputs, number), as_json)
-            for number, line, outcome in zip(count(done + 1), lines, outcomes, strict=False)
+            for number, (line, outcome) in enumerate(zip(lines, outcomes, strict=True), done + 1)
         )
         highest, done = max(highest, *map(_exit, outcomes)), done + len(lines)
-        halts.update(each.state for each in outcomes if isinstance(each, Result) and each.verdict == "halt")
-    opening.note_remarks(runner.subject, halts)
+        halts |= {
+            each.state: each for each in outcomes if isinstance(each, Result) and each.verdict == "halt"
+        }
+    opening.note_remarks(runner.subject, halts.values())
     return highest
-
-
-def _outcomes(lines: list[str], run_batch: Callable[[Sequence[str]], list[Outcome]]) -> list[Outcome]:
-    faults = list(map(streams.fault_in, lines))
-    outcomes = iter(run_batch([line for line, fault in zip(lines, faults, strict=True) if not fault]))
-    return [fault or next(outcomes) for fault in faults]
 
 
 def _exit(outcome: Outcome) -> Exit:

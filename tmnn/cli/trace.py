@@ -2,23 +2,24 @@
 
 import sys
 from collections.abc import Iterator
+from itertools import chain
 from math import inf
+from typing import Any
 
 import click
 
-from tmnn.api.runner import Runner
-from tmnn.api.running import MAX_STEPS, clip_model, runnable
-from tmnn.api.subjects import Subject
-from tmnn.api.tracing import require_steps
+from tmnn.api.runner import MAX_STEPS, NoPathError, Runner
+from tmnn.api.running import Trace, require_steps, trace
 from tmnn.cli import arguments, opening, streams
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import VERDICT_EXITS, Exit, is_terminal, line_width, note, say_json, say_styled, watch
-from tmnn.engines.run import NEAR_THE_TOP, NetRun
+from tmnn.diagnostics import TmnnError, counted
+from tmnn.engines.run import NEAR_THE_TOP
 from tmnn.levels.automaton import Automaton
 from tmnn.levels.encoding import UndecodableError
+from tmnn.levels.inputs import Input
 from tmnn.levels.pda import Pda
-from tmnn.levels.runs import Run, Runnable, Step
-from tmnn.targets.clip import ClipModel
+from tmnn.levels.runs import Step
 from tmnn.targets.table import Build
 from tmnn.views.results import result_line
 from tmnn.views.trace import step_json, step_table, tick_json, tick_table
@@ -26,7 +27,7 @@ from tmnn.views.trace import step_json, step_table, tick_json, tick_table
 
 @click.command("trace")
 @arguments.subject_argument
-@arguments.tape_options
+@arguments.input_options
 @click.option("--inputs", metavar="FILE", help="With -o, trace each line of this file, or of stdin for `-`.")
 @click.option("-o", "--output", metavar="FILE", help="Save every tick's activations and labels, as an .npz.")
 @click.option(
@@ -50,22 +51,18 @@ from tmnn.views.trace import step_json, step_table, tick_json, tick_table
 @arguments.json_option
 def command(
     name: str,
-    word: str | None,
+    given: Input,
     inputs: str | None,
     output: str | None,
-    head: int | None,
-    tapes: dict[int, str],
     first: int,
     last: int | None,
     neurons: bool,
     max_steps: int | None,
     advice: str | None,
     symbols: str,
-    engine: str,
-    ablate: tuple[str, ...],
-    direct: bool,
     build: Build,
     as_json: bool,
+    **how: Any,
 ) -> Exit:
     """Show a run step by step, decoded from the net's activations.
 
@@ -73,91 +70,100 @@ def command(
     """
     if last is not None and last < first:
         raise click.UsageError("--to is before --from")
-    if inputs is not None and (output is None or word is not None or 1 in tapes):
+    if inputs is not None and (output is None or given.word is not None):
         raise click.UsageError("--inputs needs -o FILE, and takes the place of --input")
     if output is not None:
         arguments.refuse("--from --to --neurons --json", "to -o, which saves every tick of whole runs")
         check_output(output, [".npz"], name, inputs, advice)
-    if direct:
+    if how["direct"]:
         arguments.refuse("--engine --target --ablate --neurons -o", "to --direct, which runs no net")
     arguments.only_one_stdin(name, inputs, advice)
-    limit = max(first + MAX_STEPS, last or 0) if max_steps is None else max_steps
-    subject = opening.open_subject(name, build, symbols)
-    chunks = None if advice is None else streams.chunks(advice)
+    subject, given = opening.open_subject(name, build, symbols), opening.with_advice(given, advice)
     if inputs is None:
-        opening.note_default_input(subject, word, tapes)
+        opening.note_default_input(subject, given)
     if output is not None:
-        from tmnn.api.activations import MOST_STEPS_RECORDED
-        from tmnn.cli.recording import record
+        return _record(Runner(subject, build, **how), given, inputs, max_steps, output)
 
-        limit = MOST_STEPS_RECORDED if max_steps is None else max_steps
-        return record(
-            Runner(subject, clip_model(build, engine, ablate), chunks),
-            inputs,
-            word,
-            head,
-            tapes,
-            limit,
-            output,
-        )
-    prepare = clip_model(build, engine, ablate) if neurons else runnable(build, engine, ablate, direct=direct)
-    runner = Runner(subject, prepare, chunks)
-    with watch() as progress:
-        job = runner.begin(word, head, tapes, limit, progress)
-    if not job.has_path:
-        note(result_line(result := runner.finish(job, limit)))
-        return VERDICT_EXITS[result.verdict]
-    if job.finding and job.finding.verdict == "reject":
-        note("no path accepts, so this is a longest one that halts")
-    job = runner.with_advice(job, min(limit, limit if last is None else last))
-    model, chosen = job.prepared(), (first, limit if last is None else last, limit)
-    if first or last is not None or not neurons:
-        require_steps(model)
-    faults: list[UndecodableError] = []
+    limit = max(first + MAX_STEPS, last or 0) if max_steps is None else max_steps
     # Once rows reach a terminal, perhaps through a pager, a line of progress would tangle with them.
     to_file = sys.stdout.seekable() and not is_terminal(sys.stdout)
-    with watch(until=inf if to_file else first) as progress:
-        if neurons and isinstance(model, ClipModel):
-            run: Run = _show_ticks(model.start_whole(job.stacks, progress), chosen, as_json)
-        else:
-            run = model.start(job.stacks, progress)
-            steps = _while_decodable(run.each_step(*chosen, tops_only=not as_json), faults)
-            _show_steps(job.subject, model, steps, as_json)
-        if faults:
-            note(f"undecodable: {faults[0]}")
-            return Exit.NO_ANSWER
-        if last is not None and last <= limit and not run.halted and (run.steps or 0) >= last:
-            return Exit.OK
-        result = job.concluded(run.conclude(limit))
+    try:
+        with watch(until=inf if to_file else first) as progress:
+            how |= {"max_steps": limit, "progress": progress, **build.keywords}
+            traced = trace(subject, given, first=first, last=last, **how)
+            if traced.job.search and traced.job.search.verdict == "reject":
+                note("no path accepts, so this is a longest one that halts")
+            if last is not None:
+                require_steps(traced.job.runner.runnable)
+            (_show_ticks if neurons else _show_steps)(traced, as_json)
+            if last is not None and last <= limit and traced.reached_last:
+                return Exit.OK
+            result = traced.result()
+    except NoPathError as error:
+        result = error.result
+    except UndecodableError as error:
+        note(f"undecodable: {error}")
+        return Exit.NO_ANSWER
     note(result_line(result))
-    opening.note_remarks(subject, [result.state] * (result.verdict == "halt"))
+    opening.note_remarks(subject, [result])
     return VERDICT_EXITS[result.verdict]
 
 
-def _show_steps(subject: Subject, model: Runnable, steps: Iterator[Step], as_json: bool) -> None:
+def _show_steps(traced: Trace, as_json: bool) -> None:
+    subject, steps = traced.job.subject, traced.steps(tops_only=not as_json)
     # In a plain machine, the state and the symbols lead straight to the rule's line.
     is_expanded = isinstance(subject, Automaton) and any(r.span and r.span.context for r in subject.rules)
     machine = subject if isinstance(subject, Automaton) and is_expanded else None
     if as_json:
         for step in steps:
             say_json(step_json(step, machine))
-    else:
-        names = subject.stacks if isinstance(subject, Pda) else ()
-        say_styled(step_table(model, steps, line_width(), names, machine))
+        return
+    faults: list[UndecodableError] = []
+
+    def while_decodable() -> Iterator[Step]:
+        """The table is laid out from its first rows, which must still be shown if a later one fails."""
+        try:
+            yield from steps
+        except UndecodableError as error:
+            faults.append(error)
+
+    names = subject.stacks if isinstance(subject, Pda) else ()
+    say_styled(step_table(traced.job.runner.runnable, while_decodable(), line_width(), names, machine))
+    if faults:
+        raise faults[0]
 
 
-def _show_ticks(run: NetRun, chosen: tuple[int, int, int], as_json: bool) -> NetRun:
+def _show_ticks(traced: Trace, as_json: bool) -> None:
+    net = traced.job.runner.net
     if as_json:
-        for moment in run.each_tick(*chosen):
-            say_json(tick_json(run.net, moment))
+        for moment in traced.ticks():
+            say_json(tick_json(net, moment))
     else:
-        say_styled(tick_table(run.net, run.each_tick(*chosen, NEAR_THE_TOP), line_width()))
-    return run
+        say_styled(tick_table(net, traced.ticks(NEAR_THE_TOP), line_width()))
 
 
-def _while_decodable(steps: Iterator[Step], faults: list[UndecodableError]) -> Iterator[Step]:
-    """End early without an exception, so that the rows before the fault are still shown."""
-    try:
-        yield from steps
-    except UndecodableError as error:
-        faults.append(error)
+def _record(runner: Runner, given: Input, inputs: str | None, max_steps: int | None, output: str) -> Exit:
+    """A bad input ends it with nothing written: a data set with a gap would mislead."""
+    from tmnn.api.activations import MOST_STEPS_RECORDED, Recording
+
+    codes, limit = [], MOST_STEPS_RECORDED if max_steps is None else max_steps
+    lines = [given.word_for(runner.subject)] if inputs is None else chain.from_iterable(streams.lines(inputs))
+    with watch() as progress:
+        recording = Recording(
+            runner.load(given if inputs is None else given.with_word(""), 0, progress), limit
+        )
+        for number, line in enumerate(lines, 1):
+            place = "" if inputs is None else streams.place(inputs, number)
+            try:
+                if fault := streams.fault_in(line):
+                    raise fault
+                each = given if inputs is None else given.with_word(line)
+                result = recording.add(runner.load_to_watch(each, progress=progress))
+            except TmnnError as error:
+                raise TmnnError(place + error.summary) from None
+            codes.append(VERDICT_EXITS[result.verdict])
+            if codes[-1] == Exit.NO_ANSWER:
+                note(place + result_line(result))
+        recording.save(output)
+    note(f"wrote {output}: {counted(len(codes), 'input')}, {counted(recording.ticks, 'tick')}")
+    return max(codes, default=Exit.OK)

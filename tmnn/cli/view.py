@@ -11,7 +11,8 @@ from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import note
 from tmnn.diagnostics import TmnnError
 from tmnn.formats.files import write_file
-from tmnn.targets.table import Build, Feature
+from tmnn.levels.inputs import Input
+from tmnn.targets.table import Build
 
 
 @click.command("view")
@@ -19,12 +20,10 @@ from tmnn.targets.table import Build, Feature
 @click.option(
     "-o", "--output", metavar="FILE", help="Where to write, or `-`. Default: its name with .html, here."
 )
-@arguments.tape_options
-@arguments.target_options(Feature.PAGE)
+@arguments.input_options
+@arguments.target_options(own=False)
 @arguments.reading_options
-def command(
-    name: str, output: str | None, word: str | None, head: int | None, tapes: dict[int, str], build: Build
-) -> None:
+def command(name: str, output: str | None, given: Input, build: Build) -> None:
     """Write a web page that plays a net's run, offline."""
     stem = None if name == "-" else Path(name).stem
     if output is None and stem is None:
@@ -32,8 +31,8 @@ def command(
     subject = opening.open_subject(name, build)
     output = f"{stem}.html" if output is None else output
     check_output(output, [".html", ".htm"], name, stdout=True)
-    opening.note_default_input(subject, word, tapes)
-    page = view(subject, None, word, head=head, tapes=tapes, build=build, title=stem)
+    opening.note_default_input(subject, given)
+    page = view(subject, None, given, target=build.name, title=stem)
     if output == "-":
         sys.stdout.buffer.write(page)
     else:

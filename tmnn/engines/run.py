@@ -64,8 +64,7 @@ class Simulator(Runnable):
         self.net = net
         self.engine, self.literal_ticks = engine, 0
         self.alphabet, self.tapes, self.advice_tape = net.alphabet, net.tapes, net.advice_tape
-        self.marks_steps, self.tells_states = bool(net.readout), not net.readout or net.readout.tells_states
-        self.held = frozenset(net.readout.held if net.readout else ())
+        self.marks_steps, self.tells_states, self.held = net.marks_steps, net.tells_states, net.held
         self.guesses = net.guesses
 
     @cached_property

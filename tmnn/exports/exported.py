@@ -18,9 +18,10 @@ from tmnn.floats.exactness import ANY_DEPTH
 from tmnn.floats.memory import padded_levels
 from tmnn.floats.terms import Array, Stored, line_inputs, to_activations
 from tmnn.formats.files import StrPath, write_file
+from tmnn.levels.inputs import Input
 from tmnn.levels.network import Network
 from tmnn.levels.ports import FinalState
-from tmnn.levels.tapes import InexactResult, Result, Stacks, load_stacks, starting_words, whole
+from tmnn.levels.tapes import InexactResult, Result, Stacks, whole
 
 _MOST_ACTIVATIONS = 10**9
 _NOISE = (
@@ -157,13 +158,7 @@ class Exported:
     def _stacks(
         self, word: str | None, head: int | None = None, tapes: Mapping[int, str] | None = None
     ) -> Stacks:
-        net = self._net
-        words, head = starting_words(word, head, tapes, net.default_input, net.default_head)
-        if net.advice_tape in words:
-            raise TmnnError(
-                f"tape {net.advice_tape} holds the advice", "compile the machine with other advice"
-            )
-        return load_stacks(words, head, net.tapes, net.alphabet, bits=net.bits)
+        return Input.of(word, head, tapes).stacks_for(self._net)
 
     def _load(self, stacks: Stacks) -> tuple[Array, Stored]:
         """The units at tick 0, and what any memory modules hold."""

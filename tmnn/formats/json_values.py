@@ -16,8 +16,8 @@ class Meta:
 
     value: object
     place: str
-    # For each object that has been asked for a key, by its place, the keys that it has not been asked for.
-    unasked: dict[str, list[str]] = field(default_factory=dict, compare=False, repr=False)
+    # For each object that has been asked for a key, by its place, the members that have not been asked for.
+    unasked: dict[str, dict[str, object]] = field(default_factory=dict, compare=False, repr=False)
 
     def __getitem__(self, key: str) -> "Meta":
         if key not in self._as(dict, "an object"):
@@ -26,9 +26,19 @@ class Meta:
 
     def get(self, key: str, default: object) -> "Meta":
         members = self._as(dict, "an object")
-        left = self.unasked.get(self.place, [each for each in members if members[each] is not None])
-        self.unasked[self.place] = [each for each in left if each != key]
+        if self.place not in self.unasked:
+            self.unasked[self.place] = dict(members)
+        self.unasked[self.place].pop(key, None)
         return self._part(default if members.get(key) is None else members[key], f".{key}")
+
+    def annotations(self) -> dict[str, object]:
+        """The members of this object that have not been asked for. A model keeps them, to save them again."""
+        return dict(self.unasked[self.place])
+
+    def unasked_keys(self) -> list[tuple[str, str]]:
+        """The place and the name of every key, at any depth, that has a value and has not been asked for."""
+        objects = self.unasked.items()
+        return [(place, key) for place, members in objects for key in members if members[key] is not None]
 
     def members(self) -> dict[str, "Meta"]:
         return {key: self._part(value, f".{key}") for key, value in self._as(dict, "an object").items()}

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from tmnn.formats.archives import ModelFile, required
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, TmnnError, quoted
 from tmnn.formats.json_values import Meta
@@ -11,13 +12,9 @@ from tmnn.levels.guesses import GuessTape
 from tmnn.levels.interface import Halt, Pace, ProgramCounter, Readout
 from tmnn.levels.network import Network
 from tmnn.levels.ports import AdviceWeight, Lines, Memory, Module, Port
-from tmnn.levels.tapes import SIDES, halves, is_symbol
+from tmnn.levels.tapes import SIDES, halves
 
 FORMAT = 1
-_KEYS = {
-    *("format", "target", "base", "codes", "blank", "tapes", "pad", "halts", "requires", "long"),
-    *("name", "input", "head", "pace", "readout"),
-}
 _SLOWEST_PACE = 1_000_001
 _MOST_LATENCY = 1_000
 # For a file that does not state its pace.
@@ -26,38 +23,7 @@ _UNKNOWN_PACE = Pace(per_step=256, extra=256)
 
 
 def require_known_format(meta: Meta) -> None:
-    version = meta["format"].integer(least=1)
-    if version > FORMAT:
-        raise TmnnError(f"format {version} is newer than this tmnn reads (format {FORMAT})", "upgrade tmnn")
-    require_features(meta, *_PORTS, "guesses")
-
-
-def require_features(meta: Meta, *known: str) -> None:
-    for feature in required(meta):
-        if feature not in known:
-            raise TmnnError(f"it requires {quoted(feature)}, which this tmnn lacks", "upgrade tmnn")
-
-
-def required(meta: Meta) -> list[str]:
-    return [feature.text() for feature in meta.get("requires", []).items()]
-
-
-def read_alphabet(meta: Meta) -> tuple[str, ...]:
-    """For a model that lists its symbols, and has no codes for them."""
-    alphabet = tuple(symbol.text() for symbol in meta["alphabet"].items())
-    limits.SYMBOLS.enforce(len(alphabet))
-    if not alphabet or len(set(alphabet)) < len(alphabet) or not all(map(is_symbol, alphabet)):
-        raise TmnnError(f"`{meta.place}.alphabet` is not a list of different symbols")
-    return alphabet
-
-
-def keys_used(meta: Meta) -> set[str]:
-    """A port that a reader must know counts only if `requires` lists it."""
-    return (
-        _KEYS
-        | {"guesses"}.intersection(required(meta))
-        | {key for key, (_, is_required, *_) in _PORTS.items() if key in required(meta) or not is_required}
-    )
+    ModelFile(meta, {}).require_format(FORMAT, *_PORTS, "guesses")
 
 
 def write_interface(net: Network) -> dict[str, object]:
@@ -107,17 +73,17 @@ def read_interface(meta: Meta, names: Sequence[str]) -> dict[str, Any]:
     )
     target, neurons = meta["target"].text(), _Neurons(names)
     pace = meta.get("pace", (_REALTIME_PACE if target == "realtime" else _UNKNOWN_PACE)._asdict())
-    # What is not understood is kept as it is, so that saving the net loses nothing.
-    annotations = {key: member.value for key, member in meta.members().items() if key not in keys_used(meta)}
+    meta.get("long", None)  # The reader of the arrays takes this.
+    kept: dict[str, object] = {}
     if any(not _PORTS[feature][1] for feature in required(meta) if feature in _PORTS):
-        annotations["requires"] = required(meta)
+        kept["requires"] = required(meta)
     try:
         readout, warnings = _read_readout(meta.get("readout", {}), neurons, len(stacks) // 2), []
     except _NoSuchNeuronError as error:
         # Going by the neurons that are left would miscount the steps in silence.
         hint = "without the readout, steps and states cannot be told, and there is no proof"
         readout, warnings = None, [Diagnostic(error.summary, hint=hint, severity="warning")]
-        annotations["readout"] = meta["readout"].value
+        kept["readout"] = meta["readout"].value
         # Reading stopped part of the way through, so the keys that it did not reach are not unknown ones.
         for place in [place for place in meta.unasked if place.startswith(meta["readout"].place)]:
             del meta.unasked[place]
@@ -134,7 +100,8 @@ def read_interface(meta: Meta, names: Sequence[str]) -> dict[str, Any]:
         "name": meta.get("name", None).optional_text(),
         "default_input": meta.get("input", "").text(),
         "default_head": meta.get("head", 0).integer(),
-        "annotations": annotations,
+        # What is not understood is kept as it is, so that saving the net loses nothing.
+        "annotations": meta.annotations() | kept,
         "warnings": tuple(warnings),
     }
 
@@ -264,3 +231,6 @@ class _Neurons:
         if name.text() not in self._indices:
             raise _NoSuchNeuronError(f"`{name.place}` names no neuron: {quoted(name.text())}")
         return self._indices[name.text()]
+
+
+from tmnn.formats.archives import read_alphabet  # FORWARD

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError
-from tmnn.formats.archives import Arrays, blamed_on, ignored, pack, unpack
+from tmnn.formats.archives import Arrays, ModelFile, pack
 from tmnn.formats.json_values import Meta
-from tmnn.formats.metadata import keys_used, read_interface, require_known_format, write_interface
+from tmnn.formats.metadata import read_interface, require_known_format, write_interface
 from tmnn.levels.interface import Rational
 from tmnn.levels.network import Network, unique_names
 from tmnn.levels.ports import Lines
@@ -35,12 +35,21 @@ def write_net(net: Network) -> bytes:
     return pack(arrays | {"names": np.array(net.names, dtype="<U")}, meta)
 
 
-def read_net(data: bytes, label: str) -> Network:
-    with blamed_on(label):
-        arrays, meta = unpack(data, "weight file", {*_NUMBERS, *_INPUT_MATRIX, "names"})
-        net = _network(arrays, meta)
-    used = {*_NUMBERS, *(_INPUT_MATRIX if net.lines else ()), "names"}
-    return replace(net, warnings=net.warnings + ignored(data, meta, used, keys_used(meta)))
+def read_net(file: ModelFile) -> Network:
+    require_known_format(meta := file.meta)
+    arrays = _flat_arrays(file, ("names", *_NUMBERS))
+    try:
+        names = unique_names(arrays["names"].tolist())
+    except (ValueError, SystemError):  # numpy stores any 32 bits as a character
+        raise TmnnError("`names` is not valid text") from None
+    interface = read_interface(meta, names)
+    if isinstance(lines := interface["port"], Lines):
+        feeds = _matrix(_flat_arrays(file, _INPUT_MATRIX), "u", meta, len(names), len(lines.symbols) + 1)
+        interface["port"] = replace(lines, weights={neuron: row for neuron, row in enumerate(feeds) if row})
+    biases, initial = (tuple(_rationals(arrays, name, meta)) for name in ("b", "x0"))
+    rows = tuple(_matrix(arrays, "w", meta, len(names), len(names)))
+    interface["warnings"] += file.warnings()
+    return Network(names=names, rows=rows, biases=biases, initial=initial, **interface)
 
 
 def _sparse(name: str, rows: Mapping[int, Mapping[int, Rational]], long: list[dict[str, object]]) -> Arrays:
@@ -67,23 +76,6 @@ def _split(name: str, values: Sequence[Rational], long: list[dict[str, object]])
     return np.array(numerators, dtype="<i8"), np.array(denominators, dtype="<i8")
 
 
-def _network(arrays: Arrays, meta: Meta) -> Network:
-    require_known_format(meta)
-    _check_shapes(arrays, ("names", *_NUMBERS))
-    try:
-        names = unique_names(arrays["names"].tolist())
-    except (ValueError, SystemError):  # numpy stores any 32 bits as a character
-        raise TmnnError("`names` is not valid text") from None
-    interface = read_interface(meta, names)
-    if isinstance(lines := interface["port"], Lines):
-        _check_shapes(arrays, _INPUT_MATRIX)
-        feeds = _matrix(arrays, "u", meta, len(names), len(lines.symbols) + 1)
-        interface["port"] = replace(lines, weights={neuron: row for neuron, row in enumerate(feeds) if row})
-    biases, initial = (tuple(_rationals(arrays, name, meta)) for name in ("b", "x0"))
-    rows = tuple(_matrix(arrays, "w", meta, len(names), len(names)))
-    return Network(names=names, rows=rows, biases=biases, initial=initial, **interface)
-
-
 def _matrix(arrays: Arrays, name: str, meta: Meta, height: int, width: int) -> list[dict[int, Rational]]:
     indices = []
     for part, size in [(f"{name}_row", height), (f"{name}_col", width)]:
@@ -100,10 +92,10 @@ def _matrix(arrays: Arrays, name: str, meta: Meta, height: int, width: int) -> l
     return rows
 
 
-def _check_shapes(arrays: Arrays, names: Sequence[str]) -> None:
+def _flat_arrays(file: ModelFile, names: Sequence[str]) -> Arrays:
+    """These arrays, each as long as its matrix has entries or the net has neurons."""
+    arrays = {name: file.raw(name) for name in names}
     for name in names:
-        if name not in arrays:
-            raise TmnnError(f"the array `{name}` is missing")
         kinds, what = ("U", "strings") if name == "names" else ("iu", "integers")
         if arrays[name].ndim != 1 or (arrays[name].size and arrays[name].dtype.kind not in kinds):
             raise TmnnError(f"`{name}` is not a flat array of {what}")
@@ -111,6 +103,7 @@ def _check_shapes(arrays: Arrays, names: Sequence[str]) -> None:
         if len(arrays[name]) != len(arrays[like]):
             raise TmnnError(f"`{name}` has {len(arrays[name]):,} entries, but `{like}` {len(arrays[like]):,}")
         (limits.NEURONS if like == "names" else limits.WEIGHTS).enforce(len(arrays[name]))
+    return arrays
 
 
 def _rationals(arrays: Arrays, name: str, meta: Meta) -> list[Rational]:

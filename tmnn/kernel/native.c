@@ -1,9 +1,7 @@
 /* The kernel in C. `pure_python.py` is the same program, and explains it.
  *
- * It trusts the edges that `table.py` gives it. It uses Python's stable ABI, so one build serves every
- * Python from 3.11 on.
+ * It trusts the edges that `table.py` gives it.
  */
-#define Py_LIMITED_API 0x030B0000
 #include <Python.h>
 #include <stdint.h>
 #include <stdlib.h>

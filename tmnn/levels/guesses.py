@@ -4,15 +4,11 @@ Where several rules apply, the next guess picks one. So a string of guesses is a
 accepts a word if some path does. A search looks for that path.
 """
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from tmnn.diagnostics import TmnnError, counted, listed, quoted
 from tmnn.levels.tapes import Result, Stacks
-
-# Among the tapes that a caller fills by number, this one stands for the guesses, wherever they lie.
-GUESSES = -1
 
 
 class GuessTape(NamedTuple):
@@ -63,7 +59,3 @@ class SearchResult(NamedTuple):
             error = "the path that the search found does not accept when it is run by itself"
             return Result("undecodable", None, None, None, (), blank, error)
         return replace(of_path, configurations=self.configurations)
-
-
-def with_guesses(tapes: Mapping[int, str] | None, guesses: str | None) -> dict[int, str]:
-    return {**(tapes or {}), **({} if guesses is None else {GUESSES: guesses})}

@@ -5,7 +5,7 @@ them out. The interface takes no part in a tick, except that its port may give i
 memory.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -20,17 +20,30 @@ from tmnn.levels.guesses import GuessTape
 from tmnn.levels.interface import Halt, Pace, Rational, Readout
 from tmnn.levels.ports import AdviceWeight, Lines, Memory, Port
 from tmnn.levels.tapes import Configuration, Stacks, require_bits, stack_names
+from tmnn.targets.model import Model
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
+    from tmnn.engines.run import NetRun
+    from tmnn.formats.archives import ModelFile
+    from tmnn.formats.files import StrPath
+    from tmnn.levels.guesses import SearchResult
+    from tmnn.levels.machine import Machine
+    from tmnn.levels.pda import Pda
     from tmnn.levels.roles import Role
+    from tmnn.levels.tapes import Progress
+    from tmnn.verify.lockstep import Lockstep
+    from tmnn.verify.provable import Deadline, Proof
 
 T = TypeVar("T")
 
+# A step costs more the more ticks, neurons or symbols it involves.
+_USUAL_TICKS, _USUAL_NEURONS, _USUAL_SYMBOLS = 100, 1_000, 7
+
 
 @dataclass(frozen=True, kw_only=True)
-class Network:
+class Network(Model):
     """`rows[i][j]` is the weight from neuron j to neuron i. A stack's value is the sum of its neurons.
 
     `annotations` are the keys of a weight file's metadata that tmnn does not use, kept for saving, and
@@ -70,15 +83,15 @@ class Network:
             if not 0 <= neuron < len(self.names):
                 raise TmnnError(f"neuron {neuron} is out of range: there are {len(self.names):,}")
 
-    @property
+    @cached_property
     def tapes(self) -> int:
         return len(self.stacks) // 2
 
-    @property
+    @cached_property
     def alphabet(self) -> tuple[str, ...]:
         return self.encoding.alphabet
 
-    @property
+    @cached_property
     def bits(self) -> bool:
         return self.encoding.is_bits
 
@@ -94,13 +107,82 @@ class Network:
     def memory(self) -> Memory | None:
         return self.port if isinstance(self.port, Memory) else None
 
-    @property
+    @cached_property
     def advice_tape(self) -> int | None:
         return self.advice.tape if self.advice else None
 
-    def covering(self, word: str, *further_tapes: str) -> Self:
-        """Unlike a machine with wildcards, a network cannot take on the new symbols of an input."""
-        return self
+    def start(self, stacks: Stacks, progress: "Progress | None" = None) -> "NetRun":
+        from tmnn.engines.run import Simulator
+
+        return Simulator(self).start(stacks, progress)
+
+    def search(self, stacks: Stacks, max_steps: int, progress: "Progress | None" = None) -> "SearchResult":
+        from tmnn.engines.run import Simulator
+
+        return Simulator(self).search(stacks, max_steps, progress)
+
+    @classmethod
+    def from_file(cls, file: "ModelFile") -> "Network":
+        from tmnn.formats.weights import read_net
+
+        return read_net(file)
+
+    def to_bytes(self) -> bytes:
+        from tmnn.formats.weights import write_net
+
+        return write_net(self)
+
+    def facts(self) -> dict[str, Any]:
+        from tmnn.views.summary import summary
+
+        return summary(self)
+
+    def description(self) -> Iterator[tuple[str, object]]:
+        from tmnn.views.summary import description
+
+        return description(self)
+
+    def export(self, path: "StrPath | None", dtype: str | None, layout: str | None) -> Any:
+        from tmnn.exports.exported import export_network
+
+        return export_network(self, path, dtype, layout)
+
+    def to_torch(self, dtype: Any, cell: str | None) -> Any:
+        from tmnn.pytorch.module import to_module
+
+        return to_module(self, dtype, cell)
+
+    def lockstep(self, machine: "Machine | Pda") -> "Lockstep":
+        from tmnn.lowering.to_pda import to_pda
+        from tmnn.targets.table import Build
+        from tmnn.verify.blame import NetworkLockstep
+
+        io = "lines" if self.lines else "stacks"
+        return NetworkLockstep(
+            machine, self, to_pda(machine), lambda each: Build(self.target).compile(each, io)
+        )
+
+    def prove(self, machine: "Machine | Pda", deadline: "Deadline") -> "Proof":
+        from tmnn.verify.proof.prove import prove_network
+
+        return prove_network(machine, self, deadline)
+
+    @property
+    def step_cost(self) -> int:
+        ticks, symbols = self.pace.per_step // _USUAL_TICKS, len(self.alphabet) // _USUAL_SYMBOLS
+        return max(1, ticks, symbols, min(len(self.names) // _USUAL_NEURONS, 3))
+
+    @cached_property
+    def marks_steps(self) -> bool:
+        return self.readout is not None
+
+    @cached_property
+    def tells_states(self) -> bool:
+        return self.readout is None or self.readout.tells_states
+
+    @cached_property
+    def held(self) -> frozenset[int]:
+        return frozenset(self.readout.held if self.readout else ())
 
     @property
     def weight_count(self) -> int:

@@ -165,20 +165,6 @@ def nfc(word: str) -> str:
     return unicodedata.normalize("NFC", text(word))
 
 
-def starting_words(
-    word: str | None, head: int | None, tapes: Mapping[int, str] | None, default_word: str, default_head: int
-) -> tuple[dict[int, str], int]:
-    """Each tape's content by number, and the head's cell. The default head goes with the default word."""
-    words = {whole(number, "tapes"): nfc(content) for number, content in (tapes or {}).items()}
-    if word is not None:
-        if 1 in words:
-            raise TmnnError("the first tape is given twice", "the input is what lies on tape 1")
-        words[1] = nfc(word)
-    elif 1 not in words:
-        words[1], head = default_word, default_head if head is None else head
-    return words, whole(head or 0, "head")
-
-
 def require_bits(stacks: Stacks) -> None:
     """Where stacks hold bits, `_` is the end of one, so nothing can lie under it."""
     if strangers := set().union(*stacks).difference("_01"):

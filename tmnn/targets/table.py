@@ -1,42 +1,47 @@
-"""The table of targets. The options, the help, the refusals and the manual's table all follow from it.
+"""The targets: each way to turn a machine into weights that run it. This is the only place that lists them.
 
-A row names its functions and does not import them, since a command should load only the target that it uses.
+A row says what kind of model the target gives. What that model can do follows from the protocols that its
+class implements, and so do the refusals and the manual's table. A row imports its family only when it is
+used, since a command should not pay for the targets that it does not touch.
 """
 
-from collections.abc import Mapping
-from enum import Enum
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar
 
-from tmnn.diagnostics import TmnnError, one_of, quoted
-from tmnn.extras import function
+from tmnn.diagnostics import TmnnError, one_of, quoted, shorten
 from tmnn.levels.tapes import whole
+from tmnn.targets.model import Model, is_module
 
 if TYPE_CHECKING:
     from tmnn.levels.machine import Machine
-    from tmnn.levels.network import Network
     from tmnn.levels.pda import Pda
-    from tmnn.targets.model import Model
+
+A = TypeVar("A")
+# What the public functions take: a machine, or a model that was compiled from one.
+Subject: TypeAlias = "Model | Machine | Pda"
+# What tells the constructions of one family apart. Each value ends the sentence "the target has no …".
+Trait = Literal["lines", "advice", "guesses", "lifting", "program"]
+_TRAITS: dict[Trait, str] = {
+    "lines": "input and output lines",
+    "advice": "advice",
+    "guesses": "search for a nondeterministic machine's guesses",
+    "lifting": "native engine",
+    "program": "program",
+}
+NEURONS = "clip neurons to round, ablate or show"
 
 
-class Feature(Enum):
-    """What only some targets have. Each value ends the sentence "the target has no …"."""
+class Family(NamedTuple):
+    """The class of a target's models, and the construction that gives one from a machine and the options."""
 
-    NEURONS = "clip neurons to round, ablate or show"
-    NATIVE = "native engine"
-    PROOF = "proof"
-    LINES = "input and output lines"
-    ADVICE = "advice"
-    GUESSES = "search for a nondeterministic machine's guesses"
-    RULES = "rules to decompile"
-    ATTENTION = "attention to plot"
-    PAGE = "page"
-    EXPORT = "export"
-    PROGRAM = "program"
-    TORCH = "PyTorch module"
+    model: type[Model]
+    compile: Callable[..., Model]
 
 
 class Option(NamedTuple):
-    """A whole number that a target's lowering takes as a keyword."""
+    """A whole number that a target's construction takes as a keyword."""
 
     name: str
     least: int
@@ -44,170 +49,224 @@ class Option(NamedTuple):
 
 
 class Target(NamedTuple):
-    """`lowering` takes a machine and gives a `Model`, which `reader` gets back from a file's bytes and name.
-
-    A target with NEURONS needs no reader: its lowering takes a PDA and gives a `Network`. With a PROGRAM,
-    `listing` takes a PDA and gives that as text. With TORCH, `module` takes what was compiled and a dtype,
-    and gives a `torch.nn.Module`. If that has a choice of PyTorch's `stock_cells`, it may be given `cell`.
-    """
+    """It is exported as files with the endings in `formats`, or as a folder if that is also in `layouts`."""
 
     name: str
     summary: str
-    lowering: str
-    features: tuple[Feature, ...]
+    family: Callable[[str], Family]
+    traits: tuple[Trait, ...] = ()
     options: tuple[Option, ...] = ()
-    reader: str = "tmnn.formats.weights:read_net"
-    listing: str = ""
-    module: str = "tmnn.pytorch.module:TorchNet"
-    stock_cells: tuple[str, ...] = ()
-    # With EXPORT but no NEURONS, `exporter` takes the model, a path, a dtype and one of the `layouts`.
-    exporter: str = ""
     layouts: tuple[str, ...] = ("torch-rnn",)
-    # What it is exported to: files with these endings, or a folder if that is also one of its `layouts`.
     formats: tuple[str, ...] = ("onnx", "safetensors")
-    # What takes such a folder's path, and gives the model.
-    folder_reader: str = ""
+
+    @property
+    def model(self) -> type[Model]:
+        return self.family(self.name).model
 
 
-_MOST_FEATURES = tuple(feature for feature in Feature if feature not in (Feature.PROGRAM, Feature.ATTENTION))
-DEFAULT = Target("realtime", "a tick for each step", "tmnn.lowering.realtime:to_realtime", _MOST_FEATURES)
+def _clip(name: str) -> Family:
+    from tmnn.levels.network import Network
+    from tmnn.targets.clip import compile_network
+
+    return Family(Network, partial(compile_network, name))
+
+
+def _ntm(name: str) -> Family:
+    from tmnn.targets.ntm.building import compile_ntm
+    from tmnn.targets.ntm.model import CompiledNtm
+
+    return Family(CompiledNtm, compile_ntm)
+
+
+def _robust(name: str) -> Family:
+    from tmnn.targets.robust.building import compile_robust
+    from tmnn.targets.robust.model import RobustNet
+
+    return Family(RobustNet, compile_robust)
+
+
+def _transformer(name: str) -> Family:
+    from tmnn.targets.transformer.building import compile_transformer
+    from tmnn.targets.transformer.model import Transformer
+
+    return Family(Transformer, compile_transformer)
+
+
+DEFAULT = Target("realtime", "a tick for each step", _clip, ("lines", "advice", "guesses", "lifting"))
 TARGETS = {
     target.name: target
     for target in [
         DEFAULT,
-        Target("classic", "the paper's four layers", "tmnn.lowering.classic:to_classic", _MOST_FEATURES),
-        Target(
-            "universal",
-            "the same 23 neurons for every one-tape machine",
-            "tmnn.lowering.universal:to_universal",
-            (Feature.NEURONS, Feature.PAGE, Feature.EXPORT, Feature.PROGRAM, Feature.TORCH),
-            listing="tmnn.lowering.universal:program_listing",
-        ),
-        Target(
-            "bounded",
-            "any length of tape in float32",
-            "tmnn.lowering.bounded:to_bounded",
-            (
-                Feature.NEURONS,
-                Feature.NATIVE,
-                Feature.PROOF,
-                Feature.GUESSES,
-                Feature.RULES,
-                Feature.PAGE,
-                Feature.EXPORT,
-                Feature.TORCH,
-            ),
-        ),
+        Target("classic", "the paper's four layers", _clip, DEFAULT.traits),
+        Target("universal", "the same 23 neurons for every one-tape machine", _clip, ("program",)),
+        Target("bounded", "any length of tape in float32", _clip, ("guesses", "lifting")),
         Target(
             "ntm",
             "a Neural Turing Machine, for one tape",
-            "tmnn.targets.ntm.building:compile_ntm",
-            features=(),
+            _ntm,
             options=(Option("cells", 3, "The rows of memory. Default: 1,024."),),
-            reader="tmnn.targets.ntm.model:read_ntm",
+            layouts=(),
+            formats=(),
         ),
         Target(
             "robust",
             "a stock tanh RNN, GRU or LSTM that survives noise",
-            "tmnn.targets.robust.building:compile_robust",
-            (Feature.PROOF, Feature.EXPORT, Feature.TORCH),
+            _robust,
             options=(Option("cells", 2, "The cells of each tape. Default: 64."),),
-            reader="tmnn.targets.robust.files:read_robust",
-            module="tmnn.pytorch.stock:StockNet",
-            stock_cells=("rnn", "gru", "lstm"),
-            exporter="tmnn.targets.robust.exporting:export_robust",
             layouts=("torch-rnn", "torch-gru", "torch-lstm"),
         ),
         Target(
             "transformer",
             "two layers of a stock GPT-2",
-            "tmnn.targets.transformer.building:compile_transformer",
-            (Feature.PROOF, Feature.ADVICE, Feature.ATTENTION, Feature.EXPORT),
+            _transformer,
+            ("advice",),
             options=(Option("context", 16, "The most tokens in a run. Default: 4,096."),),
-            reader="tmnn.targets.transformer.model:read_transformer",
-            exporter="tmnn.targets.transformer.exporting:export_transformer",
             layouts=("hf",),
             formats=("gguf", "hf"),
-            folder_reader="tmnn.targets.transformer.folder:read_hf",
         ),
     ]
 }
 
 
-def target_named(name: str) -> Target:
-    if name not in TARGETS:
-        raise TmnnError(f"unknown target {quoted(name)}", f"the targets are {', '.join(TARGETS)}")
-    return TARGETS[name]
-
-
-def targets_with(feature: Feature | None) -> list[Target]:
-    return [target for target in TARGETS.values() if feature is None or feature in target.features]
-
-
-def require(name: str, feature: Feature) -> None:
-    """Refuse a target that lacks a feature. A net made by hand, under a name of its own, may try anything."""
-    if name in TARGETS and feature not in TARGETS[name].features:
-        others = one_of([target.name for target in targets_with(feature)])
-        raise TmnnError(f"the target {quoted(name)} has no {feature.value}", f"use {others}")
-
-
-def read_compiled(data: bytes, label: str) -> "Network | Model":
-    from tmnn.formats.kinds import target_of
-
-    compiled: Network | Model = function(TARGETS.get(target_of(data, label), DEFAULT).reader)(data, label)
-    return compiled
-
-
-def read_folder(path: str) -> "Model":
-    from tmnn.formats.folders import target_of_folder
-
-    name = target_of_folder(path)
-    if not (reader := TARGETS.get(name, DEFAULT).folder_reader):
-        raise TmnnError(f"{path}: this tmnn reads no folder of the target {quoted(name)}", "upgrade tmnn")
-    model: Model = function(reader)(path)
-    return model
-
-
+@dataclass(frozen=True)
 class Build:
-    """A target with its options: all that says how to compile a machine."""
+    """A target, if one was named, with its options: all that says how to compile a machine."""
 
-    def __init__(self, name: str | None = None, options: Mapping[str, int] | None = None) -> None:
-        self.target = target_named(name) if name is not None else DEFAULT
-        self.options = dict(options or {})
-        least = {option.name: option.least for option in self.target.options}
-        for option, value in self.options.items():
-            if option not in least:
-                others = [t.name for t in TARGETS.values() if any(each.name == option for each in t.options)]
-                hint = f"it is for {one_of(others)}" if others else ""
-                raise TmnnError(f"the target {quoted(self.target.name)} has no option {quoted(option)}", hint)
-            self.options[option] = whole(value, option)
-            if self.options[option] < least[option]:
-                raise TmnnError(f"{quoted(option)} must be a whole number from {least[option]} up")
+    name: str | None = None
+    options: Mapping[str, int] = field(default_factory=dict)
 
-    def compile(self, machine: "Machine | Pda", io: str = "stacks") -> "Network | Model":
+    def __post_init__(self) -> None:
+        if self.name not in (None, *TARGETS):
+            raise TmnnError(
+                f"unknown target {quoted(str(self.name))}", f"the targets are {', '.join(TARGETS)}"
+            )
+        for option in self.options:
+            # The public functions take the options among their keywords, so a misspelt keyword comes here.
+            if not _targets_with_option(option):
+                raise TypeError(f"unexpected keyword argument {option!r}")
+
+    @property
+    def target(self) -> Target:
+        return TARGETS[self.name or DEFAULT.name]
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """The same, as the public functions take it."""
+        return {"target": self.name, **self.options}
+
+    def by_default(self, name: str | None) -> "Build":
+        """With this target, if none was named."""
+        return Build(self.name or name, self.options)
+
+    def target_of(self, subject: Subject) -> Target:
+        """The target that a machine is compiled for, or that a model was. That of a model cannot change."""
+        require_subject(subject)
+        if not isinstance(subject, Model):
+            return self.target
+        if self.name not in (None, subject.target) or self.options:
+            hint = "leave out the target and its options"
+            raise TmnnError(f"the net is already compiled, for {quoted(subject.target)}", hint)
+        # A clip net that was made by hand, under a name of its own, may try whatever a clip net can do.
+        return TARGETS.get(subject.target, DEFAULT)
+
+    def require_that(self, subject: Subject, holds: Callable[[Target], bool], lacking: str) -> None:
+        """Refuse a subject whose target fails the test, and name the targets that pass it."""
+        if not holds(target := self.target_of(subject)):
+            others = one_of([each.name for each in TARGETS.values() if holds(each)])
+            raise TmnnError(f"the target {quoted(target.name)} has no {lacking}", f"use {others}")
+
+    def require(self, subject: Subject, ability: type, lacking: str = NEURONS) -> None:
+        """Refuse a subject whose models are no instances of this class or protocol."""
+        self.require_that(subject, lambda target: issubclass(target.model, ability), lacking)
+
+    def require_trait(self, subject: Subject, trait: Trait, lacking: str = "") -> None:
+        self.require_that(subject, lambda target: trait in target.traits, lacking or _TRAITS[trait])
+
+    def model_of(self, subject: Subject) -> Model:
+        """A machine compiled, or a model as it is."""
+        self.target_of(subject)
+        return subject if isinstance(subject, Model) else self.compile(subject)
+
+    def model_with(self, subject: Subject, ability: type[A], lacking: str = NEURONS) -> A:
+        """Like `model_of`, but a target without the ability is refused, before anything is compiled."""
+        self.require(subject, ability, lacking)
+        model = self.model_of(subject)
+        assert isinstance(model, ability)
+        return model
+
+    def compile(self, machine: "Machine | Pda", io: str = "stacks") -> Model:
+        target, has_guesses = self.target_of(machine), machine.nondeterministic or machine.guesses
+        options = {name: _checked(target, name, value) for name, value in self.options.items()}
         if io not in ("stacks", "lines"):
             raise TmnnError(f"unknown kind of input and output {quoted(io)}", "use stacks or lines")
-        if io == "lines" and machine.advice:
-            raise TmnnError("a machine with advice cannot have lines", "leave out --io")
-        if io == "lines" or machine.advice:
-            require(self.target.name, Feature.ADVICE if machine.advice else Feature.LINES)
-        if machine.nondeterministic or machine.guesses:
+        if io == "lines" and (machine.advice or has_guesses):
+            kind = "a machine with advice" if machine.advice else "a nondeterministic machine"
+            raise TmnnError(f"{kind} cannot have lines", "leave out --io")
+        if io == "lines" or machine.advice or has_guesses:
+            self.require_trait(machine, "advice" if machine.advice else "guesses" if has_guesses else "lines")
+        if io == "lines":
+            options["lines"] = True
+        if has_guesses:
             from tmnn.lowering.to_guessing import to_guessing
 
-            require(self.target.name, Feature.GUESSES)
-            if io == "lines":
-                raise TmnnError("a nondeterministic machine cannot have lines", "leave out --io")
             machine = to_guessing(machine)
-        lower = function(self.target.lowering)
-        if Feature.NEURONS not in self.target.features:
-            model: Model = lower(machine, **self.options)
-            return model
+        return target.family(target.name).compile(machine, **options)
 
-        from tmnn.lowering.advice import with_advice
-        from tmnn.lowering.lines import with_lines
-        from tmnn.lowering.to_pda import to_pda
 
-        net: Network = lower(to_pda(machine), **self.options)
-        if machine.advice:
-            return with_advice(net, machine.advice)
-        return with_lines(net) if io == "lines" else net
+def _targets_with_option(name: str) -> list[str]:
+    return [target.name for target in TARGETS.values() if any(each.name == name for each in target.options)]
+
+
+def _checked(target: Target, name: str, value: int) -> int:
+    least = {option.name: option.least for option in target.options}
+    if name not in least:
+        hint = f"it is for {one_of(_targets_with_option(name))}"
+        raise TmnnError(f"the target {quoted(target.name)} has no option {quoted(name)}", hint)
+    if (number := whole(value, name)) < least[name]:
+        raise TmnnError(f"{quoted(name)} must be a whole number from {least[name]} up")
+    return number
+
+
+def read_compiled(data: bytes, label: str) -> Model:
+    """The model in a weight file of any target."""
+    from tmnn.formats.archives import COMPILED, open_archive
+
+    with open_archive(data, label, COMPILED) as file:
+        return TARGETS.get(str(file.meta.get("target", "").value), DEFAULT).model.from_file(file)
+
+
+def read_folder(path: str) -> Model:
+    from tmnn.formats.folders import target_of_folder
+    from tmnn.targets.transformer.folder import read_hf
+
+    if "hf" not in TARGETS.get(name := target_of_folder(path), DEFAULT).formats:
+        raise TmnnError(f"{path}: this tmnn reads no folder of the target {quoted(name)}", "upgrade tmnn")
+    return read_hf(path)
+
+
+def require_subject(value: object) -> None:
+    if not isinstance(value, Model):
+        require_machine(value, "tmnn.load_machine or tmnn.load_net")
+
+
+def require_machine(value: object, maker: str = "tmnn.load_machine") -> None:
+    from tmnn.levels.automaton import Automaton
+
+    if not isinstance(value, Automaton):
+        raise _wrong_type(value, maker)
+
+
+def require_model(value: object) -> None:
+    if not isinstance(value, Model):
+        raise _wrong_type(value, "tmnn.compile or tmnn.load_net")
+
+
+def require_deterministic(subject: Subject, verb: str, hint: str = "") -> None:
+    if subject.guesses or subject.nondeterministic:
+        hint = hint or "its answer takes a search over its guesses, which `tmnn run` does"
+        raise TmnnError(f"cannot {verb} a nondeterministic machine or its net", hint)
+
+
+def _wrong_type(value: object, maker: str) -> TypeError:
+    found = "a PyTorch module; its `to_net()` gives a net" if is_module(value) else shorten(repr(value))
+    return TypeError(f"expected what {maker} returns, not {found}")

@@ -6,14 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tmnn.api.runner import Runner
-from tmnn.api.running import runnable
 from tmnn.diagnostics import TmnnError
 from tmnn.learned.ntm.examples import LabelledWord, label
 from tmnn.learned.ntm.machine_task import MachineTask
 from tmnn.learned.ntm.runs import TrainingRun
 from tmnn.learned.ntm.scoring import TESTING, enlarged, wrong_bits
 from tmnn.learned.ntm.tasks import Size
-from tmnn.targets.table import Build
 
 COMPILED = "compiled"
 _STRETCHES = (0.5, 1, 1.5, 2, 3, 4)
@@ -54,7 +52,7 @@ def accuracy(
     batch = task.encode(examples)
     models = {name: enlarged(run.model, task, Size(length)) for name, run in runs.items()}
     right = {name: wrong_bits(batch, model.logits(batch.inputs)) == 0 for name, model in models.items()}
-    net = Runner(task.machine, runnable(Build()))
+    net = Runner(task.machine)
     given = {word: _answer(task, label(net, word)) for word in set(words)}
     right[COMPILED] = [given[word] == answer for word, answer in zip(words, wanted, strict=True)]
     shares = {name: int(sum(each)) / len(each) for name, each in right.items()}

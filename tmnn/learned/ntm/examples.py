@@ -10,7 +10,7 @@ from random import Random
 from typing import NamedTuple
 
 from tmnn.api.runner import Runner
-from tmnn.levels.runs import Runnable
+from tmnn.levels.inputs import Input
 
 _TRIES_PER_EXAMPLE = 12
 _MOST_INSERTED = 3
@@ -28,10 +28,10 @@ ByVerdict = dict[str, list[LabelledWord]]
 Labeller = Callable[[str], LabelledWord | None]
 
 
-def label(runner: Runner[Runnable], word: str) -> LabelledWord | None:
+def label(runner: Runner, word: str) -> LabelledWord | None:
     """None if the machine does not halt in good time."""
     max_steps = 2_000 + 50 * len(word) ** 2
-    result = runner.finish(runner.begin(word, None, None, max_steps), max_steps)
+    result = runner.run(Input(word), max_steps)
     halted = result.verdict in ("accept", "reject", "halt")
     return LabelledWord(word, result.verdict, result.output or "") if halted else None
 

@@ -16,7 +16,6 @@ from numpy.random import Generator
 
 from tmnn import limits
 from tmnn.api.runner import Runner
-from tmnn.api.running import runnable
 from tmnn.diagnostics import TmnnError, counted, listed, quoted
 from tmnn.formats.sources import parse_machine
 from tmnn.learned.ntm.examples import (
@@ -31,7 +30,6 @@ from tmnn.learned.ntm.examples import (
 from tmnn.learned.ntm.tasks import Batch, Size, Task
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
-from tmnn.targets.table import Build
 
 Goal = Literal["verdict", "output"]
 
@@ -66,7 +64,7 @@ class MachineTask(Task):
 
     @cached_property
     def label(self) -> Labeller:
-        return lru_cache(_LABELS_KEPT)(partial(label, Runner(self.machine, runnable(Build(), direct=True))))
+        return lru_cache(_LABELS_KEPT)(partial(label, Runner(self.machine, direct=True)))
 
     @property
     def title(self) -> str:

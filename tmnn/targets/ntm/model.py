@@ -1,19 +1,16 @@
 """A compiled NTM as a model, and its file, which is a checkpoint of format 1 (see docs/files.md)."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from tmnn.formats.archives import blamed_on, ignored, unpack
-from tmnn.formats.checkpoints import Checkpoint, pack_checkpoint
-from tmnn.formats.metadata import read_alphabet, require_features
+from tmnn.formats.archives import ModelFile, pack_checkpoint, read_alphabet
 from tmnn.levels.tapes import Progress, Stacks, Verdict
 from tmnn.targets.model import Model
 from tmnn.targets.ntm.layout import NtmWeights, config_for
 from tmnn.targets.ntm.running import NtmRun
 
 _MODEL, _FORMAT = "compiled-ntm", 1
-_KEYS = {"model", "format", "target", "requires", "cells", "states", "start", "alphabet", "input", "head"}
 _USUAL_NUMBERS = 10_000
 
 
@@ -61,26 +58,21 @@ class CompiledNtm(Model):
         }
         return pack_checkpoint(_MODEL, _FORMAT, meta | self.annotations, ntm.parameters)
 
-
-def read_ntm(data: bytes, label: str) -> CompiledNtm:
-    with blamed_on(label):
-        arrays, meta = unpack(data, "weight file")
-        checkpoint = Checkpoint(meta, arrays).up_to(_FORMAT)
-        require_features(meta, CompiledNtm.target)
+    @classmethod
+    def from_file(cls, file: ModelFile) -> Self:
+        file.require_target(cls.target, _FORMAT)
+        meta = file.meta
         states = meta["states"].items()
         verdicts: dict[str, Verdict] = {
             each["state"].text(): each["verdict"].choice("accept", "reject", "halt") for each in states
         }
         alphabet = read_alphabet(meta)
         cells = meta["cells"].integer(least=3)
-        config = config_for(
-            len(verdicts), len(alphabet), len(checkpoint.array("controller.bias", None)), cells
-        )
+        config = config_for(len(verdicts), len(alphabet), len(file.array("controller.bias", None)), cells)
         parameters = {
-            name: checkpoint.array(name, *shape).astype(np.float32) for name, shape in config.shapes.items()
+            name: file.array(name, *shape).astype(np.float32) for name, shape in config.shapes.items()
         }
         weights = NtmWeights(config, parameters, cells, verdicts, meta["start"].choice(*verdicts), alphabet)
-        ntm = CompiledNtm(weights, meta["input"].text(), meta["head"].integer())
-    ntm.annotations = {key: member.value for key, member in meta.members().items() if key not in _KEYS}
-    ntm.warnings = ignored(data, meta, parameters, _KEYS)
-    return ntm
+        ntm = cls(weights, meta["input"].text(), meta["head"].integer())
+        ntm.annotations, ntm.warnings = meta.annotations(), file.warnings()
+        return ntm

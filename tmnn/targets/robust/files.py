@@ -7,18 +7,14 @@ import numpy as np
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError
-from tmnn.formats.archives import blamed_on, ignored, unpack
-from tmnn.formats.checkpoints import Checkpoint, pack_checkpoint
+from tmnn.formats.archives import ModelFile, pack_checkpoint, read_alphabet
 from tmnn.formats.json_values import Meta
-from tmnn.formats.metadata import read_alphabet, require_features
 from tmnn.levels.interface import Halt
 from tmnn.targets.robust.cells import CELLS, PARAMETERS, Cell, Reals, Weights, require_room
 from tmnn.targets.robust.layout import NO_NEURON, BitLayout, Indices, Memory, code_bits
 from tmnn.targets.robust.model import RobustNet
 
 _MODEL, _FORMAT = "robust", 1
-_KEYS = {"model", "format", "target", "requires", "cell", "memory", "alphabet", "names", "input", "head"}
-_KEYS |= {"step", "full", "stayed", "states", "halts", "holders"}
 _LEAST_CELLS = {"stream": 1, "stacks": 2, "rings": 3}
 
 
@@ -48,27 +44,21 @@ def write_robust(net: RobustNet) -> bytes:
     return pack_checkpoint(_MODEL, _FORMAT, described(net), net.weights.state_dict)
 
 
-def read_robust(data: bytes, label: str) -> RobustNet:
-    with blamed_on(label):
-        arrays, meta = unpack(data, "weight file")
-        net = net_from(arrays, meta)
-    net.warnings = ignored(data, meta, PARAMETERS, _KEYS)
-    return net
-
-
-def net_from(arrays: Mapping[str, Any], meta: Meta) -> RobustNet:
-    Checkpoint(meta, arrays).up_to(_FORMAT)
-    require_features(meta, RobustNet.target)
+def read_robust(file: ModelFile) -> RobustNet:
+    file.require_target(RobustNet.target, _FORMAT)
+    meta = file.meta
     layout = _layout(meta)
-    weights = weights_from(arrays, CELLS[meta["cell"].choice(*CELLS)], layout)
+    weights = weights_from(
+        {name: file.raw(name) for name in PARAMETERS}, CELLS[meta["cell"].choice(*CELLS)], layout
+    )
     net = RobustNet(weights, layout, meta["input"].text(), meta["head"].integer())
-    net.annotations = {key: member.value for key, member in meta.members().items() if key not in _KEYS}
+    net.annotations, net.warnings = meta.annotations(), file.warnings()
     return net
 
 
 def weights_from(arrays: Mapping[str, Any], cell: Cell, layout: BitLayout) -> Weights:
     """A state dict's numbers exactly: in float32 if that holds them, and otherwise in float64."""
-    neurons, source = len(layout.names), Checkpoint(Meta({}, "meta"), arrays)
+    neurons, source = len(layout.names), ModelFile(Meta({}, "meta"), arrays)
     require_room(cell, neurons)
     rows = len(cell.blocks) * neurons
     shapes = (rows, layout.start_line + 1), (rows, neurons), (rows,), (rows,)

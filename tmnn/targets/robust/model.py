@@ -61,6 +61,22 @@ class RobustNet(Model):
             return None
         return f"the weights have no margin that is sure to cover the rounding of {dtype}"
 
+    @classmethod
+    def from_file(cls, file: Any) -> "RobustNet":
+        from tmnn.targets.robust.files import read_robust
+
+        return read_robust(file)
+
+    def export(self, path: Any, dtype: str | None, layout: str | None) -> Any:
+        from tmnn.targets.robust.exporting import export_robust
+
+        return export_robust(self, path, dtype, layout)
+
+    def to_torch(self, dtype: Any, cell: str | None) -> Any:
+        from tmnn.pytorch.stock import StockNet
+
+        return StockNet(self, dtype, cell)
+
     def to_bytes(self) -> bytes:
         from tmnn.targets.robust.files import write_robust
 

@@ -8,10 +8,8 @@ import numpy as np
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, counted
-from tmnn.formats.archives import blamed_on, ignored, unpack
-from tmnn.formats.checkpoints import Checkpoint, pack_checkpoint
+from tmnn.formats.archives import ModelFile, pack_checkpoint
 from tmnn.formats.json_values import Meta
-from tmnn.formats.metadata import require_features
 from tmnn.levels.tapes import Progress, Stacks
 from tmnn.targets.model import Model
 from tmnn.targets.transformer.gpt2 import LAYERS, Gpt2, Shape
@@ -25,7 +23,6 @@ if TYPE_CHECKING:
     from tmnn.views.attention import Attention
 
 _MODEL, _FORMAT = "transformer", 1
-_KEYS = {"model", "format", "target", "requires", "vocabulary", "stream", "input", "head", "advice"}
 _LIMIT = "limit-token"  # A reader that does not know this feature asks for an upgrade.
 _USUAL_WEIGHTS = 50_000
 
@@ -125,18 +122,21 @@ class Transformer(Model):
     def to_bytes(self) -> bytes:
         return pack_checkpoint(_MODEL, _FORMAT, self.to_meta(), self.gpt.parameters)
 
+    @classmethod
+    def from_file(cls, file: ModelFile) -> "Transformer":
+        model = from_checkpoint(file)
+        model.warnings = file.warnings()
+        return model
 
-def read_transformer(data: bytes, label: str) -> Transformer:
-    with blamed_on(label):
-        arrays, meta = unpack(data, "weight file")
-        model = from_checkpoint(Checkpoint(meta, arrays))
-    model.warnings = ignored(data, meta, model.gpt.parameters, _KEYS)
-    return model
+    def export(self, path: Any, dtype: str | None, layout: str | None) -> Any:
+        from tmnn.targets.transformer.exporting import export_transformer
+
+        return export_transformer(self, path, dtype, layout)
 
 
-def from_checkpoint(checkpoint: Checkpoint) -> Transformer:
-    meta = checkpoint.up_to(_FORMAT).meta
-    require_features(meta, Transformer.target, _LIMIT)
+def from_checkpoint(checkpoint: ModelFile) -> Transformer:
+    checkpoint.require_target(Transformer.target, _FORMAT, _LIMIT)
+    meta = checkpoint.meta
     vocabulary = read_vocabulary(meta["vocabulary"])
     notation, width = vocabulary.notation, len(checkpoint.array("ln_f.bias", None))
     if not width or width % notation.columns:
@@ -156,7 +156,7 @@ def from_checkpoint(checkpoint: Checkpoint) -> Transformer:
         meta["input"].text(),
         meta["head"].integer(),
         None if advice.value is None else advice.integer(2, notation.tapes + 1),
-        {key: member.value for key, member in meta.members().items() if key not in _KEYS},
+        meta.annotations(),
     )
 
 
