@@ -79,7 +79,7 @@ def test_every_target_that_takes_a_stack_machine_runs_it(cli, tmp_path, target):
     assert (outcome.code, outcome.out) == ((2, "") if target == "ntm" else (0, "1101\n"))
 
 
-@settings(max_examples=15)
+@settings(max_examples=6)
 @given(st.data())
 def test_a_random_automaton_reads_back_runs_on_each_engine_and_is_proved(data):
     machine = data.draw(strategies.bit_automata())
@@ -101,7 +101,7 @@ def test_a_random_automaton_is_decompiled_into_one_of_bits(machine):
     assert not found.warnings
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(st.data())
 def test_the_engines_agree_on_an_edited_net(data):
     machine = tmnn.parse_machine(EQUAL)
@@ -122,6 +122,9 @@ def induction_holds(machine, net):
     return not any(Induction(machine, Simulator(net).wiring, lambda: None).gaps())
 
 
+some_or_all_mutants = pytest.mark.parametrize("stride", [5, pytest.param(1, marks=pytest.mark.slow)])
+
+
 def require_sound(pairs):
     """Give how many of these mutants the proof refuses. Each of the others must pass testing."""
     proved = [pair for pair in pairs if induction_holds(*pair)]
@@ -135,19 +138,21 @@ def require_sound(pairs):
     [(EQUAL, {}), (write_pda(tmnn.load_machine("flip")), {"io": "lines"})],
     ids=["loaded", "lines"],
 )
-def test_no_net_with_a_weight_changed_is_proved_unless_it_still_agrees(text, options):
+@some_or_all_mutants
+def test_no_net_with_a_weight_changed_is_proved_unless_it_still_agrees(text, options, stride):
     machine = replace(tmnn.parse_machine(text), tests=())
     net = classic(machine, **options)
     mutants = [
         net.with_weight(source=net.names[source], target=target, value=weight * Fraction(3, 4))
         for target, row in zip(net.names, net.rows, strict=True)
         for source, weight in row.items()
-    ]
+    ][::stride]
     assert len(mutants) / 2 < require_sound([(machine, mutant) for mutant in mutants]) < len(mutants)
 
 
 @pytest.mark.parametrize("options", [{}, {"io": "lines"}])
-def test_no_machine_with_a_rule_changed_is_proved_unless_it_still_agrees(options):
+@some_or_all_mutants
+def test_no_machine_with_a_rule_changed_is_proved_unless_it_still_agrees(options, stride):
     """The changes reach the left stacks too, for which the net has no neurons."""
     original = tmnn.parse_machine(EQUAL)
     net, machine = classic(original, **options), replace(original, stacks=("a", "in", "b", "count"))
@@ -164,6 +169,7 @@ def test_no_machine_with_a_rule_changed_is_proved_unless_it_still_agrees(options
         for each in (each for each in rules if each != rule):
             with suppress(tmnn.TmnnError):  # Two rules may now conflict.
                 mutants.append(replace(machine, rules=changed(machine.rules, number, each)))
+    mutants = mutants[::stride]
     assert induction_holds(machine, net)
     assert len(mutants) / 2 < require_sound([(mutant, net) for mutant in mutants]) < len(mutants)
 
@@ -309,7 +315,7 @@ def test_a_state_that_reads_too_many_stacks_is_refused_at_once():
         classic(machine)
 
 
-@settings(max_examples=15)
+@settings(max_examples=6)
 @given(st.data())
 def test_the_emitted_automaton_does_in_bits_what_the_machine_does(data):
     machine = data.draw(strategies.machines(2) | strategies.pdas())

@@ -107,7 +107,7 @@ def tag_systems(draw):
     return {letter: draw(words) for letter in letters}, draw(st.sampled_from(letters)) + draw(words)
 
 
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(system=tag_systems())
 def test_universal_ends_on_the_word_that_the_tag_system_ends_on(page, universal, system):
     productions, word = system

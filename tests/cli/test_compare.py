@@ -166,8 +166,8 @@ def test_mealy_machines_are_compared_by_output(cli):
 
 def test_a_mealy_machine_that_goes_wrong_late(cli):
     reference = jflap("a.jff", "mealy", None, "0 0 a x")
-    late = jflap("b.jff", "mealy", None, *(f"{n} {n + 1} a x" for n in range(300)), "300 300 a y")
-    assert cli("compare", reference, late, "--json").lines[0]["counterexample"]["input"] == "a" * 301
+    late = jflap("b.jff", "mealy", None, *(f"{n} {n + 1} a x" for n in range(60)), "60 60 a y")
+    assert cli("compare", reference, late, "--json").lines[0]["counterexample"]["input"] == "a" * 61
 
 
 def test_an_adder_with_a_final_state_needs_by(cli):

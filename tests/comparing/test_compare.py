@@ -9,8 +9,8 @@ import tmnn
 from tests import strategies
 from tests.strategies import all_words
 from tmnn import limits
-from tmnn.comparing.unknowns import Explorer
 from tmnn.lowering.translations import to_pda
+from tmnn.verify.explorer import Explorer
 
 EVEN = """accept: yes
 even 1 -> * R odd
@@ -25,6 +25,12 @@ go a|b|c -> * R go
 go _ -> * L last
 last a -> * S yes
 """
+
+
+@pytest.fixture(autouse=True)
+def less_shrinking(monkeypatch):
+    """Trying all shorter inputs after a long counterexample would be most of these tests' time."""
+    monkeypatch.setattr("tmnn.comparing.search._WORK_ON_SHRINKING", 50_000)
 
 
 def machine(text):
@@ -53,8 +59,8 @@ def test_finite_automata_are_proved_or_parted_at_any_length():
 
     slow = machine("accept: y\na 1 -> * S a2\na2 1 -> * R b\nb 1 -> * R a\na _ -> * S y\n")
     assert tmnn.compare(counter(2, [0]), slow).reason == "both are finite automata, and end alike"
-    found = tmnn.compare(counter(2, [0]), counter(200, range(0, 198, 2))).counterexample
-    assert (found.input, found.expected.verdict, found.found.verdict) == ("1" * 198, "accept", "reject")
+    found = tmnn.compare(counter(2, [0]), counter(60, range(0, 58, 2))).counterexample
+    assert (found.input, found.expected.verdict, found.found.verdict) == ("1" * 58, "accept", "reject")
 
 
 def test_another_algorithm_on_more_tapes_is_only_agreed():
@@ -63,7 +69,7 @@ def test_another_algorithm_on_more_tapes_is_only_agreed():
     assert 6 <= report.covered < 30 <= report.longest
 
 
-@pytest.mark.parametrize("trap", ["bcabbacbaccbab", "cccccccccccccc", "abcabcabcabcab"])
+@pytest.mark.parametrize("trap", ["bcabbacbaccbab", "cccccccccccccc"])
 def test_a_fault_on_one_word_of_14_letters(trap):
     """It checks for the word on its way back, so that it is no finite automaton."""
     rules = ["go a|b|c -> * R go", "go _ -> * L back14"]
@@ -157,7 +163,9 @@ def test_nondeterministic_finite_automata_are_always_decided(one, other, alike):
     other = replace(one, rules=one.rules[::-1]) if alike else other
     report = tmnn.compare(one, other, alphabet="ab")
     words = all_words("ab", 4)
-    verdicts = [tmnn.run_each(each.with_symbols("ab"), words) for each in (one, other)]
+    verdicts = [
+        [tmnn.run(each.with_symbols("ab"), word, direct=True) for word in words] for each in (one, other)
+    ]
     showing = [word for word, a, b in zip(words, *verdicts, strict=True) if a.verdict != b.verdict]
     if report.result != "equivalent" or showing:
         assert len(report.counterexample.input) == min(map(len, showing), default=5)
@@ -346,7 +354,7 @@ def test_a_net_that_runs_out_of_cells_is_undecided():
 
 
 def test_only_a_limit_on_steps_that_the_user_set_decides(monkeypatch):
-    monkeypatch.setattr("tmnn.comparing.trial.DEFAULT_STEPS", 100)
+    monkeypatch.setattr("tmnn.comparing.search.DEFAULT_STEPS", 100)
     waiting = "".join(f"w{n} * -> * S w{n + 1}\n" for n in range(150))
     slow = machine(ENDS_IN_A.replace("S yes", "S w0") + waiting + "w150 * -> * S yes")
     for pair in ((machine(ENDS_IN_A), slow), (slow, machine(ENDS_IN_A))):

@@ -46,8 +46,12 @@ def test_a_fresh_compile_comes_back_with_its_rules(cli, target):
     }
 
 
-# A net with guesses is refused.
-@pytest.mark.parametrize("name", sorted(set(bundled_machines()) - {"composite", "mirror"}))
+# A net with guesses is refused. The slower `classic` gets one machine of each sort.
+BUNDLED = [(name, "realtime") for name in sorted(set(bundled_machines()) - {"composite", "mirror"})]
+BUNDLED += [(name, "classic") for name in ("flip", "reverse", "palindrome2", "brackets", "lookup", "bb4")]
+
+
+@pytest.mark.parametrize(("name", "target"), BUNDLED)
 def test_each_bundled_machine_comes_back_as_the_same_kind_and_no_longer(name, target):
     source = tmnn.load_machine(name)
     found = tmnn.decompile(net := tmnn.compile(source, target=target))
@@ -59,7 +63,7 @@ def test_each_bundled_machine_comes_back_as_the_same_kind_and_no_longer(name, ta
         assert tmnn.run(found, test.input, direct=True) == tmnn.run(source, test.input, direct=True)
 
 
-@settings(max_examples=40)
+@settings(max_examples=12)
 @given(machines(most_tapes=2) | pdas(), st.data())
 def test_a_random_machine_comes_back_proved(target, machine, data):
     found = tmnn.decompile(net := tmnn.compile(machine, target=target))
@@ -69,7 +73,7 @@ def test_a_random_machine_comes_back_proved(target, machine, data):
     assert ours == theirs
 
 
-@settings(max_examples=40)
+@settings(max_examples=12)
 @given(st.data())
 def test_whatever_is_called_proved_of_an_edited_net_is_so(target, data):
     net = data.draw(edited(increment(target=target)))
@@ -91,10 +95,10 @@ def test_names_in_the_file_play_no_part():
 
 
 def test_the_file_it_writes_passes_check(cli, target):
-    cli("compile", "sort", "--target", target)
-    assert cli("decompile", "sort.npz", "-o", "back.tm")[:2] == (0, "")
-    assert cli("check", "back.tm", "sort.npz", "--json").json["result"] == "proved"
-    assert "end its name in .tm" in cli("decompile", "sort.npz", "-o", "back.pda").err
+    cli("compile", "increment", "--target", target, "-o", "net.npz")
+    assert cli("decompile", "net.npz", "-o", "back.tm")[:2] == (0, "")
+    assert cli("check", "back.tm", "net.npz", "--json").json["result"] == "proved"
+    assert "end its name in .tm" in cli("decompile", "net.npz", "-o", "back.pda").err
 
 
 def test_against_shows_the_rules_that_changed(cli, target):

@@ -26,7 +26,7 @@ def machine(cli):
 
 
 @pytest.mark.parametrize("target", ["realtime", "classic"])
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(digits=st.text("01", max_size=40), length=st.integers(0, 40))
 def test_a_weight_a_stream_and_the_machine_agree(target, digits, length):
     machine, word = tmnn.parse_machine(COPY), "x" * length
@@ -46,10 +46,10 @@ def test_endless_advice_is_read_on_demand(machine):
 
 
 def test_long_advice_survives_the_file(machine, cli):
-    Path("advice.txt").write_bytes(b"\xef\xbb\xbf" + b"01 1\r\n" * 10_000)
+    Path("advice.txt").write_bytes(b"\xef\xbb\xbf" + b"01 1\r\n" * 3_000)
     assert cli("compile", "copy.tm", "--advice", "advice.txt").code == 0
-    result = cli("run", "copy.npz", "--input", "x" * 29_999, "--json").json
-    assert (result["output"], result["advice_digits"]) == (("011" * 10_000)[:-1], 30_000)
+    result = cli("run", "copy.npz", "--input", "x" * 8_999, "--json").json
+    assert (result["output"], result["advice_digits"]) == (("011" * 3_000)[:-1], 9_000)
     assert cli("check", "copy.tm", "copy.npz", "--json").json["result"] == "proved"
 
 

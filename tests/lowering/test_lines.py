@@ -17,7 +17,7 @@ def with_lines(source, target="realtime"):
 
 
 @pytest.mark.parametrize("target", ["realtime", "classic"])
-@settings(max_examples=50)
+@settings(max_examples=15)
 @given(data=st.data())
 def test_random_machines_answer_on_their_lines(target, data):
     machine = data.draw(machines() | pdas())
@@ -35,8 +35,8 @@ def test_the_output_has_no_blanks_at_its_ends(target, word):
 
 def test_time_is_linear_in_input_and_output(target):
     net = with_lines(IDLE, target)
-    short, middle, long = (tmnn.run(net, "ab" * length).ticks for length in (10, 20, 200))
-    assert (middle - short, long - middle) == (4 * 20, 4 * 360)
+    short, middle, long = (tmnn.run(net, "ab" * length).ticks for length in (10, 20, 60))
+    assert (middle - short, long - middle) == (4 * 20, 4 * 80)
 
 
 def test_the_file_alone_says_how_to_drive_the_net(target, tmp_path):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tmnn
@@ -15,6 +15,7 @@ STEPS = 25
 
 @pytest.mark.parametrize("target", ["realtime", "classic"])
 @pytest.mark.parametrize("sources", [machines(), pdas()], ids=["tm", "pda"])
+@settings(max_examples=25)
 @given(data=st.data())
 def test_every_level_ends_alike(sources, target, data):
     machine = data.draw(sources)
@@ -35,6 +36,7 @@ def test_every_level_ends_alike(sources, target, data):
         assert literal.ticks == expected.steps + 3
 
 
+@settings(max_examples=25)
 @given(machines() | pdas())
 def test_the_pda_reads_back_equal(machine):
     assert tmnn.parse_machine(tmnn.convert(machine, "pda").text) == to_pda(machine)

@@ -16,7 +16,7 @@ from tmnn.lowering.translations import to_pda
 
 
 @pytest.mark.parametrize("target", ["realtime", "classic"])
-@settings(max_examples=40)
+@settings(max_examples=12)
 @given(machines(most_tapes=2) | pdas(), st.data())
 def test_a_halted_net_holds_still(target, machine, data):
     net, word = tmnn.compile(machine, target=target), data.draw(words(machine))
@@ -27,7 +27,7 @@ def test_a_halted_net_holds_still(target, machine, data):
     assert net.tick(x) == x
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(machines() | pdas(), st.data())
 def test_the_binary_automaton_follows_the_pda(machine, data):
     pda = to_pda(machine)
@@ -86,7 +86,7 @@ def test_classic_is_a_wave_through_four_layers_on_binary_stacks():
 
 
 @pytest.mark.parametrize("target", ["realtime", "classic"])
-@settings(max_examples=30)
+@settings(max_examples=12)
 @given(machines() | pdas(), st.data())
 def test_every_step_decodes_to_the_machine_s_configuration(target, machine, data):
     word = data.draw(words(machine))

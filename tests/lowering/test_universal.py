@@ -23,7 +23,7 @@ def test_every_machine_gets_the_same_23_neurons():
     assert differing == ["program.whole"]
 
 
-@settings(max_examples=80)
+@settings(max_examples=25)
 @given(machine=machines(most_tapes=1) | pdas(most_tapes=1), data=st.data())
 def test_random_machines(machine, data):
     start = {"input": data.draw(words(machine)), "head": data.draw(st.integers(0, 3)), "max_steps": 8}

@@ -9,7 +9,7 @@ from tmnn.api.runner import Runner, require_count
 from tmnn.api.subjects import Compiled, Subject, require_subject
 from tmnn.comparing.exercise import Exercise
 from tmnn.comparing.judging import By, Comparison
-from tmnn.comparing.trial import Side
+from tmnn.comparing.search import Side
 from tmnn.diagnostics import TmnnError
 from tmnn.levels.automaton import Example
 from tmnn.levels.cases import ANY, Read

@@ -11,6 +11,7 @@ from string import ascii_lowercase
 
 from tmnn.comparing.judging import By
 from tmnn.levels.automaton import Example, Execution
+from tmnn.levels.cases import Read
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
 from tmnn.levels.tapes import load_stacks
@@ -83,13 +84,17 @@ def input_symbols(
 
 
 def _written(machine: Machine | Pda) -> set[str]:
-    """The symbols that it can put on the first tape. To write back the one symbol read is not to write."""
-    if isinstance(machine, Pda):
-        return {symbol for rule in machine.rules for symbol in rule.written()}
+    """The symbols that it can write where it reads its input, other than by writing back the one read.
+
+    A Turing machine's heads each keep to one tape, whereas a PDA may copy from any stack to the input's.
+    """
+    stacks = slice(None) if isinstance(machine, Pda) else slice(2)
     return {
-        symbol
+        item
         for rule in machine.rules
-        if (symbol := rule.writes[0]) and (rule.reads[0].wildcard or rule.reads[0].symbols != {symbol})
+        for effect in rule.stack_effects[stacks]
+        for item in effect.push
+        if isinstance(item, str) and rule.stack_reads[1] != Read.of(item)
     }
 
 

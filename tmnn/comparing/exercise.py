@@ -15,8 +15,7 @@ from typing import get_args
 from tmnn.comparing import defaults
 from tmnn.comparing.judging import By, Comparison, Disagreement, Judge
 from tmnn.comparing.proofs import compare_finite, match_step_for_step
-from tmnn.comparing.search import InputSearch
-from tmnn.comparing.trial import CutOffError, Side, Trial
+from tmnn.comparing.search import CutOffError, InputSearch, Side, Trial
 from tmnn.diagnostics import Diagnostic, TmnnError, listed, one_of, quoted
 from tmnn.levels.automaton import Example
 from tmnn.levels.machine import Machine
