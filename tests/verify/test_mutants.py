@@ -58,6 +58,14 @@ SUBJECTS = [
     ("two tapes", "realtime with lines"),
     ("increment", "classic with lines"),
 ]
+QUICK = [
+    ("increment", "realtime"),
+    ("pda", "classic"),
+    ("beaver", "bounded"),
+    ("beaver", "realtime with lines"),
+]
+RUNS = [(*subject, 12) for subject in QUICK]
+RUNS += [pytest.param(*subject, MUTANTS, marks=pytest.mark.slow) for subject in SUBJECTS]
 
 
 def proof_of(machine, net):
@@ -91,15 +99,15 @@ def assert_behaves(machine, net, chance):
         assert isinstance(lockstep.compare(symbol * 3 * net.memory.chunk, 8 * net.memory.chunk), Agreement)
 
 
-@pytest.mark.parametrize(("name", "kind"), SUBJECTS)
-def test_no_mutant_that_misbehaves_is_proved(name, kind):
+@pytest.mark.parametrize(("name", "kind", "count"), RUNS)
+def test_no_mutant_that_misbehaves_is_proved(name, kind, count):
     source = SOURCES[name]
     machine = tmnn.parse_machine(source) if "->" in source else tmnn.load_machine(source)
     net = tmnn.compile(machine, **NETS[kind])
     assert proof_of(machine, net)
 
     outcomes = Counter()
-    for seed in range(MUTANTS):
+    for seed in range(count):
         chance = random.Random(f"{name} {kind} {seed}")
         edited = mutant(net, chance)
         proof = proof_of(machine, edited)

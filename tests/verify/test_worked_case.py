@@ -8,7 +8,7 @@ import pytest
 import tmnn
 from tmnn.levels.wiring import Wiring
 from tmnn.verify.proof.induction import Induction
-from tmnn.verify.proof.symbolic_machine import body_slot, cell_slot
+from tmnn.verify.proof.symbolic import body_slot, cell_slot
 
 PAGE = (Path(__file__).parents[2] / "docs" / "proof.md").read_text(encoding="utf-8")
 SLOTS = {body_slot(0): "left", cell_slot(1): "cell", body_slot(1): "right"}

@@ -7,9 +7,8 @@ from tmnn.levels.pda import Pda
 from tmnn.levels.tapes import nfc
 from tmnn.lowering.to_guessing import to_guessing
 from tmnn.targets.table import Build
-from tmnn.verify.checking import check_model
+from tmnn.verify.checking import Trials, check_model
 from tmnn.verify.report import Report
-from tmnn.verify.testing import Trials
 
 TIMEOUT = 600.0
 

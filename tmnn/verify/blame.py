@@ -16,7 +16,7 @@ from tmnn.levels.machine import Machine
 from tmnn.levels.network import Network
 from tmnn.levels.pda import Pda
 from tmnn.verify.lockstep import Lockstep
-from tmnn.verify.parts import for_testing, has_own_advice
+from tmnn.verify.proof.prove import has_own_advice, with_short_advice
 from tmnn.verify.report import Difference, WrongNeuron
 
 _ZERO = (0, 1)
@@ -32,7 +32,7 @@ class NetworkLockstep(Lockstep):
     def __init__(
         self, machine: Machine | Pda, net: Network, pda: Pda, recompile: Callable[[Machine | Pda], object]
     ) -> None:
-        tested, advice, self.advice_note = for_testing(machine, net)
+        tested, advice, self.advice_note = with_short_advice(machine, net)
         self.tests_apply = has_own_advice(machine, net)
         self._simulator = Simulator(tested, "literal")
         self._recompile = lambda: recompile(replace(machine, advice=advice))

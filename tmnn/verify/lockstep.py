@@ -52,6 +52,7 @@ class Lockstep:
         self.compared = f"machine{', PDA' * bool(pda)} and {model.noun}" if model.marks_steps else None
 
     def input_for(self, word: str) -> Stacks:
+        """The stacks with this word, and with guesses for it if the machine takes any."""
         stacks = load_stacks({1: word}, 0, self.machine.tapes, self.machine.alphabet, bits=self.machine.bits)
         return (*stacks[:-1], self._guesses_for(stacks)) if self.machine.guesses else stacks
 
@@ -80,13 +81,14 @@ class Lockstep:
             return f"cannot be loaded: {error.summary}"
 
     def compare(self, word: str, max_steps: int) -> Difference | Agreement:
+        """Run on one word, to the first difference, the halt, the end of the room, or `max_steps`."""
         machine, model = self.execution(word), self._model
         if isinstance(run := self.start(word), str):
             return Difference(word, 0, "net", self._observe(machine, 0), run)
         followers: list[tuple[Literal["pda", "net"], Run]] = [("net", run)]
         if self._pda:
             followers.insert(0, ("pda", self.execution(word, self._pda)))
-        step, last_chance, rule = 0, None, None
+        step, must_halt_by, rule = 0, None, None
         while True:
             expected, steps = self._observe(machine, step), machine.steps
             for level, follower in followers:
@@ -111,8 +113,8 @@ class Lockstep:
                 if model.marks_steps or run.seek(max_steps, max_steps) or not run.halted:
                     return Agreement(steps, "limit")
                 # The model has halted, so the machine must do so soon.
-                last_chance = max_steps + _STEPS_AHEAD + (run.tick or 0)
-            if step == last_chance and rule:
+                must_halt_by = max_steps + _STEPS_AHEAD + (run.tick or 0)
+            if step == must_halt_by and rule:
                 return Difference(word, steps, "net", expected, self._observe(run, 0))
             step += 1
 

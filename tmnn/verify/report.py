@@ -6,8 +6,7 @@ from typing import Literal, NamedTuple
 from tmnn.diagnostics import Span
 from tmnn.levels.automaton import Example
 from tmnn.levels.tapes import Configuration, Result, Verdict
-from tmnn.verify.provable import DecodingBounds as DecodingBounds
-from tmnn.verify.provable import OpenCase
+from tmnn.verify.provable import DecodingBounds, OpenCase
 
 
 class Snapshot(NamedTuple):

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import tmnn
 from tmnn.levels.interface import Halt
+from tmnn.targets.robust.bdds import FALSE, Bdds
 from tmnn.targets.robust.cells import GAIN, Weights
-from tmnn.targets.robust.diagrams import FALSE, Diagrams
 from tmnn.targets.robust.model import RobustNet
 from tmnn.verify.provable import Deadline, Proved
 
@@ -61,29 +61,47 @@ def is_proved(machine, net):
     ],
     ids=["a ring", "two rings", "stacks", "a stream"],
 )
-def test_a_mutant_that_is_proved_gives_every_result_of_the_original(machine):
+@pytest.mark.parametrize("count", [16, pytest.param(70, marks=pytest.mark.slow)])
+def test_a_mutant_that_is_proved_gives_every_result_of_the_original(machine, count):
     net = tmnn.compile(machine, target="robust", cells=3)
     words = ["".join(word) for length in range(4) for word in product(machine.alphabet, repeat=length)]
     words += ["1010", "00000"]
     expected, outcomes = list(tmnn.run_each(net, words, max_steps=15)), Counter()
-    for mutant in mutants(net, 70):
+    for mutant in mutants(net, count):
         outcomes[proved := is_proved(machine, mutant)] += 1
         assert not proved or list(tmnn.run_each(mutant, words, max_steps=15)) == expected
-    assert min(outcomes[True], outcomes[False]) >= 10
+    assert min(outcomes[True], outcomes[False]) >= count // 10
 
 
-def test_a_fault_in_a_far_cell_is_found_though_the_usual_tests_miss_it():
-    net = tmnn.compile(INCREMENT, target="robust", cells=80)
-    mutant = edited(net, net.layout.names.index("tape1.40.bit0.held"), by=-2)
-    assert tmnn.check(INCREMENT, mutant, proof=False, max_length=2, random=3).result == "agreed"
-    report = tmnn.check(INCREMENT, mutant, max_length=2, random=3)
-    assert (report.result, len(report.counterexample.input)) == ("differs", 41)
-
-
-def test_a_fault_that_no_run_was_seen_to_reach_leaves_it_agreed():
-    net = tmnn.compile(INCREMENT, target="robust", cells=40)
+@pytest.mark.parametrize(("cells", "length", "proof"), [(64, 58, False), (64, 58, True), (80, 71, True)])
+def test_a_fault_in_a_far_cell_is_found_with_the_shortest_word_that_reaches_it(cells, length, proof):
+    """The cell does not take its symbol from the input, so the net is right on every shorter word."""
+    net = tmnn.compile(INCREMENT, target="robust", cells=cells)
     names = net.layout.names
-    mutant = edited(net, names.index("tape1.0.bit1.L"), names.index("tape1.20.bit0.R"), -1)
+    mutant = edited(
+        net, names.index(f"tape1.{length - 1}.bit1.held"), names.index(f"pointer.{length - 1}"), -1
+    )
+    report = tmnn.check(INCREMENT, mutant, proof=proof, max_length=2)
+    assert (report.result, len(report.counterexample.input)) == ("differs", length)
+
+
+@pytest.mark.parametrize(
+    ("name", "spoiled"),
+    [("increment", "tape1.1.bit1.held"), ("increment", "halt"), ("chomsky/parity-check", "halt")],
+)
+def test_an_edit_that_acts_only_after_the_halt_is_not_proved(name, spoiled):
+    machine = tmnn.load_machine(name)
+    net = tmnn.compile(machine, target="robust", cells=4)
+    halt = net.layout.halts[-1].neuron
+    mutant = edited(net, halt if spoiled == "halt" else net.layout.names.index(spoiled), halt, -1)
+    report = tmnn.check(machine, mutant, max_length=2, random=0)
+    assert (report.result, "after the halt" in report.reason) == ("undecided", True)
+
+
+def test_a_fault_that_no_run_was_seen_to_reach_is_not_proved():
+    net = tmnn.compile(INCREMENT, target="robust", cells=12)
+    names = net.layout.names
+    mutant = edited(net, names.index("tape1.0.bit1.L"), names.index("tape1.8.bit0.R"), -1)
     report = tmnn.check(INCREMENT, mutant, max_length=0, random=0)
     assert report.result != "proved"
     assert report.counterexample or "hold one bit, but act differently" in report.reason
@@ -139,17 +157,14 @@ def test_the_layout_is_proved_too(name):
         assert not is_proved(machine, RobustNet(net.weights, replace(layout, **change), "", 0)), change
 
 
-def test_a_proof_that_runs_out_of_time_leaves_it_agreed():
-    report = tmnn.check(INCREMENT, target="robust", cells=8, timeout=1e-9, max_length=1, random=0)
-    assert (report.result, report.reason) == ("undecided", "the proof ran out of time, after 1e-09 s")
-
-
 @given(st.lists(st.tuples(st.integers(-3, 3), st.integers(0, 3)), max_size=6), st.integers(-4, 5))
 def test_a_threshold_of_functions_is_true_just_where_the_sum_is_enough(terms, needed):
-    logic = Diagrams(Deadline(60))
+    logic = Bdds(Deadline(60))
     variables = [logic.variable() for _ in range(4)]
-    function = logic.reaches(needed, [(weight, variables[number]) for weight, number in terms])
+    function = logic.threshold(needed, [(weight, variables[number]) for weight, number in terms])
     for bits in product((0, 1), repeat=4):
-        point = logic.all(each if bit else logic.no(each) for each, bit in zip(variables, bits, strict=True))
+        point = logic.all(
+            each if bit else logic.negation(each) for each, bit in zip(variables, bits, strict=True)
+        )
         is_enough = sum(weight * bits[number] for weight, number in terms) >= needed
         assert logic.both(function, point) == (point if is_enough else FALSE)

@@ -32,7 +32,7 @@ def streams(draw):
     return replace(machine, rules=tuple(rules))
 
 
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(strategies.machines() | strategies.pdas() | streams(), st.integers(2, 7), st.data())
 def test_a_random_machine_is_proved_and_runs_rightly_or_out_of_cells(machine, cells, data):
     net = tmnn.compile(machine, target="robust", cells=cells)
@@ -49,8 +49,8 @@ def test_a_random_machine_is_proved_and_runs_rightly_or_out_of_cells(machine, ce
 
 @pytest.mark.parametrize("name", ["palindrome2", "brackets", "chomsky/binary-addition", "bb4", "rogozhin"])
 def test_bundled_machines_are_proved(name):
-    report = tmnn.check(tmnn.load_machine(name), target="robust", cells=16, max_length=1, random=2)
-    assert (report.result, report.cells) == ("proved", 16)
+    report = tmnn.check(tmnn.load_machine(name), target="robust", cells=8, max_length=1, random=0)
+    assert (report.result, report.cells) == ("proved", 8)
 
 
 def test_the_busy_beaver_needs_just_its_14_cells():

@@ -88,6 +88,11 @@ def _whole(values: Reals) -> Indices:
 
 
 class _Bounds:
+    """The circuit that the weights round to, for one unit.
+
+    `_clearance` is, for each neuron, how far from zero its input is sure to be if its sources are exact.
+    """
+
     def __init__(self, weights: Weights, unit: float) -> None:
         self._cell, size = weights.cell, weights.neurons
         level, block = self._cell.level, _block(weights, self._cell.blocks.index(CANDIDATE))
@@ -121,23 +126,24 @@ class _Bounds:
     def margin(self) -> float:
         """By bisection, and rounded down to two digits. It is 0 if there is none."""
         low, high = _LEAST_MARGIN, 1.0
-        if not self._bears(low):
+        if not self._tolerates(low):
             return 0.0
         for _ in range(_HALVINGS):
             middle = math.sqrt(low * high)
-            low, high = (middle, high) if self._bears(middle) else (low, middle)
+            low, high = (middle, high) if self._tolerates(middle) else (low, middle)
         digits = 1 - math.floor(math.log10(low))
         return float(math.floor(low * 10**digits) / 10**digits)
 
-    def _bears(self, noise: float) -> bool:
+    def _tolerates(self, noise: float) -> bool:
+        """Whether, for some ε, a tick under this noise takes errors of up to ε to errors of up to ε."""
         cell, tolerance = self._cell, _TOLERANCES
         largest = cell.level + tolerance
         # Noise reaches a row through each recurrent weight, the weight of one line, and the two biases.
-        stray = noise * (len(self._clearance) * largest + 3)
-        drive = self._clearance - tolerance * self._sums[cell.blocks.index(CANDIDATE)] - stray
+        row_noise = noise * (len(self._clearance) * largest + 3)
+        drive = self._clearance - tolerance * self._sums[cell.blocks.index(CANDIDATE)] - row_noise
         # For each gate, the most by which it can be off from open or from shut.
         leaks = [
-            sigmoid(largest * self._sums[block] + self._fed[block] + stray - role * self._biases[block])
+            sigmoid(largest * self._sums[block] + self._fed[block] + row_noise - role * self._biases[block])
             for block, role in enumerate(cell.blocks)
             if role != CANDIDATE
         ]
@@ -151,8 +157,8 @@ class _Bounds:
             error = np.maximum(error, update * tolerance)
         else:
             entry, forget, output = leaks
-            spill = forget * _LARGEST_CELL + noise
-            least = (1 - output) * np.tanh((1 - entry) * np.tanh(drive) - spill)
-            error = np.maximum(cell.level - least, np.tanh(1 + spill) - cell.level)
-            error = np.where(1 + spill <= _LARGEST_CELL, error, np.inf)
+            cell_error = forget * _LARGEST_CELL + noise
+            least = (1 - output) * np.tanh((1 - entry) * np.tanh(drive) - cell_error)
+            error = np.maximum(cell.level - least, np.tanh(1 + cell_error) - cell.level)
+            error = np.where(1 + cell_error <= _LARGEST_CELL, error, np.inf)
         return bool(((drive > 0) & (error + noise <= tolerance)).all(axis=1).any())

@@ -13,8 +13,7 @@ from tmnn.targets.model import Model
 from tmnn.targets.robust.cells import CELLS, Reals, Weights
 from tmnn.targets.robust.layout import BitLayout, Bits
 from tmnn.targets.robust.margin import Analysis, analyse, covers_rounding
-from tmnn.targets.robust.reading import BitReader
-from tmnn.targets.robust.running import RobustRun
+from tmnn.targets.robust.running import BitReader, RobustRun
 
 if TYPE_CHECKING:
     from tmnn.levels.machine import Machine

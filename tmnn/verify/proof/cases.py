@@ -12,8 +12,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 from tmnn.levels.automaton import BaseRule
 from tmnn.verify.proof.functions import Algebra, Constants, Function, Named, UnsettledError
-from tmnn.verify.proof.symbolic_machine import SymbolicMachine
-from tmnn.verify.proof.symbolic_net import Vector
+from tmnn.verify.proof.symbolic import SymbolicMachine, Vector
 
 # The choice of what happens next is listed beside the neurons under this number, which no neuron has.
 _CHOICE = -1
@@ -52,12 +51,12 @@ C = TypeVar("C", Case, LinesCase)
 class NewSlot(NamedTuple):
     """A slot's value after a step, and the way that it takes, as functions of the slots before the step.
 
-    None is unknown. If the way is `blurred`, a string that is said to begin with a blank may be empty.
+    None is unknown. With `may_be_empty`, a string whose way is the blank's may in fact be empty.
     """
 
     value: Function | None
     way: Function | None = None
-    blurred: bool = False
+    may_be_empty: bool = False
 
 
 NewSlots = Mapping[int, NewSlot]
@@ -73,8 +72,8 @@ class Guesses(Protocol):
     def learn(self, described: Vector) -> None: ...
 
 
-class WrongError(Exception):
-    """Its arguments are a mask and a reason."""
+class MismatchError(Exception):
+    """The net and the machine may differ. Its arguments are the mask of where, and a reason."""
 
 
 class Cases:
@@ -86,13 +85,13 @@ class Cases:
         self._known: dict[tuple[Hashable, Named], dict[Constants, Any]] = {}
         self._rewritten = cache(self._rewrite)
 
-    def never(self, wrong: Function, now: Function, reason: str) -> None:
+    def require_never(self, wrong: Function, now: Function, reason: str) -> None:
         """Every comparison ends here: the case stays open if `wrong` is 1 on any of the tapes of `now`."""
         if (where := self.algebra.both(wrong, now)) is not self.algebra.zero:
-            raise WrongError(where, reason)
+            raise MismatchError(where, reason)
 
-    def same(self, one: Function, other: Function, now: Function, reason: str) -> None:
-        self.never(self.tapes.mismatch(one, other), now, reason)
+    def require_same(self, one: Function, other: Function, now: Function, reason: str) -> None:
+        self.require_never(self.tapes.mismatch(one, other), now, reason)
 
     def covering(
         self,
@@ -144,6 +143,7 @@ class Cases:
         return self._rewritten(function, used)
 
     def _rewrite(self, function: Function, used: tuple[tuple[int, NewSlot], ...]) -> Function:
+        """Substitute each slot's value in a leaf, and its way in a branch. Raise if one is not known."""
         algebra, slots = self.algebra, dict(used)
         if not function.children:
             terms = [(function.constant, algebra.one)]
@@ -152,9 +152,9 @@ class Cases:
                     raise UnsettledError
                 terms.append((slope, value))
             return algebra.sum(tuple(terms))
-        (_, way, blurred), children = slots[function.slot], function.children
+        (_, way, may_be_empty), children = slots[function.slot], function.children
         looks_deeper = any(child.slots >> function.slot & 1 for child in children)
-        if way is None or looks_deeper or (blurred and children[-1] is not children[0]):
+        if way is None or looks_deeper or (may_be_empty and children[-1] is not children[0]):
             raise UnsettledError
         return algebra.select(way, tuple([self.in_old_slots(child, slots) for child in children]))
 

@@ -11,10 +11,9 @@ from functools import cache
 
 from tmnn.levels.network import Network
 from tmnn.verify.proof.cases import NewSlots
-from tmnn.verify.proof.chunks import Chunks
 from tmnn.verify.proof.functions import Algebra, Function, UnsettledError
-from tmnn.verify.proof.symbolic_machine import body_slot, cell_slot
-from tmnn.verify.proof.symbolic_net import SymbolicNet, Vector
+from tmnn.verify.proof.memory import Chunks
+from tmnn.verify.proof.symbolic import SymbolicNet, Vector, body_slot, cell_slot
 
 
 class Guesser:
@@ -47,9 +46,9 @@ class Guesser:
         if neuron in self._values:
             yield self._values[neuron]
         elif actual.slots.bit_count() == 1:
-            for slot, (_, way, blurred) in slots.items():
+            for slot, (_, way, may_be_empty) in slots.items():
                 if way and way.slots == actual.slots and self._may_be(neuron, slot, slots):
-                    yield from self._table(actual, way, slot, blurred)
+                    yield from self._table(actual, way, slot, may_be_empty)
 
     def _may_be(self, neuron: int, slot: int, slots: NewSlots) -> bool:
         """A cell's neurons may show only that cell. No other may show a symbol that is now in a cell."""
@@ -57,7 +56,7 @@ class Guesser:
             return slot == self._cells[neuron]
         return not any(cell in slots and slots[cell].way is slots[slot].way for cell in self._cell_slots)
 
-    def _tabulate(self, actual: Function, way: Function, slot: int, blurred: bool) -> list[Function]:
+    def _tabulate(self, actual: Function, way: Function, slot: int, may_be_empty: bool) -> list[Function]:
         """The function's greatest value in each way of the new slot, if it has only a few."""
         algebra = self._algebra
         values = [algebra.zero] * algebra.ways(slot)
@@ -65,7 +64,7 @@ class Guesser:
             for outcome in map(dict, algebra.outcomes(algebra.one, ((0, way), (1, actual)))):
                 number = int(outcome.get(0, 0))
                 values[number] = algebra.constant(max(values[number].constant, outcome.get(1, 0)))
-            return [algebra.branch(slot, (*values[:-1], values[0 if blurred else -1]))]
+            return [algebra.branch(slot, (*values[:-1], values[0 if may_be_empty else -1]))]
         return []
 
 

@@ -1,10 +1,10 @@
-"""The proof is an induction on the machine's steps. docs/proof.md works one case of it through.
+"""The proof is an induction on the machine's steps. docs/checking.md works one case of it through.
 
 A `Case` is one way for a step to begin: a state, a mask of the tapes on which one rule applies (or none
 does), and the activations as functions of those tapes. The hypothesis is this:
 
     Whenever the machine begins a step, some case has its state, has a mask that is 1 on its tapes,
-    and gives the network's activations (pooled, see `symbolic_net`) on those tapes.
+    and gives the network's activations (pooled, see `symbolic`) on those tapes.
 
 Loading is the first case, and the base. `_settle` is the inductive step, for one case:
 
@@ -14,7 +14,7 @@ Loading is the first case, and the base. `_settle` is the inductive step, for on
 
 Once every case is settled, the hypothesis and the comparisons hold at every step on every input.
 
-Memory modules add to the hypothesis how a stack lies in them (`chunks`). Lines add cases before loading and
+Memory modules add to the hypothesis how a stack lies in them (`memory`). Lines add cases before loading and
 after the halt (`lines`).
 """
 
@@ -27,14 +27,12 @@ from tmnn.levels.automaton import Automaton
 from tmnn.levels.interface import Halt
 from tmnn.levels.tapes import is_left, stack_names
 from tmnn.levels.wiring import Wiring
-from tmnn.verify.proof.cases import Case, Cases, LinesCase, NewSlot, WrongError
-from tmnn.verify.proof.chunks import Chunks, Traffic
+from tmnn.verify.proof.cases import Case, Cases, LinesCase, MismatchError, NewSlot
 from tmnn.verify.proof.functions import Algebra, Function, UnsettledError
 from tmnn.verify.proof.guesses import Guesser, guess_counters
 from tmnn.verify.proof.lines import SymbolicLines
-from tmnn.verify.proof.rounding import Rounding
-from tmnn.verify.proof.symbolic_machine import Items, SymbolicMachine, body_slot, cell_slot
-from tmnn.verify.proof.symbolic_net import SymbolicNet, Vector
+from tmnn.verify.proof.memory import Chunks, ModuleUse, Rounding
+from tmnn.verify.proof.symbolic import Items, SymbolicMachine, SymbolicNet, Vector, body_slot, cell_slot
 
 _MOST_TICKS_IN_A_STEP = 20_000
 # A compiled network has fewer cases than neurons. One that counts, or leaks, has no end of them.
@@ -51,16 +49,16 @@ class Gap(NamedTuple):
     reason: str
 
 
-class _Sight(NamedTuple):
+class _Arrival(NamedTuple):
     """A tick at which the network marks a step or halts, on the tapes of `now`.
 
-    `signals` has the mask on which each marking or halting neuron is 1, and `traffic` each module's.
+    `signals` has the mask on which each marking or halting neuron is 1. `uses` is for each module.
     """
 
     x: Vector
     now: Function
     signals: Vector
-    traffic: list[Traffic]
+    uses: list[ModuleUse]
 
 
 class Induction:
@@ -106,7 +104,7 @@ class Induction:
                     assert self._lines
                     self._on_work()
                     self._lines.settle(case, self._loading.x)
-            except WrongError as wrong:
+            except MismatchError as wrong:
                 yield Gap(case, *wrong.args)
             except UnsettledError:
                 yield Gap(case, case.mask, "a neuron's value follows from no few symbols of the tapes")
@@ -151,19 +149,19 @@ class Induction:
         spare = pace.extra - self._ticks_to_load
         allowed = spare if loading else min(pace.per_step, spare)
         stacks = self._tapes.stacks_after(case.rule, frozenset() if loading else self.held)
-        x, waiting, traffic = case.x, case.mask, [each.no_traffic for each in self.chunks]
+        x, waiting, uses = case.x, case.mask, [each.unused for each in self.chunks]
         # At tick 0 a step still shows its own mark, so only loading can end there.
         for tick in range(0 if loading else 1, min(allowed, _MOST_TICKS_IN_A_STEP) + 1):
             self._on_work()
             if tick:
                 x = self._network.tick(sources := self._network.pooled(x), waiting)
-                traffic = [each.act(x, so_far) for each, so_far in zip(self.chunks, traffic, strict=True)]
+                uses = [each.act(x, so_far) for each, so_far in zip(self.chunks, uses, strict=True)]
                 if self.rounding:
                     self.rounding.note_sources(sources)
             if self.rounding:
                 self.rounding.note_activations(x)
             if self._lines:
-                self._lines.check_silence(x, waiting)
+                self._lines.require_output_off(x, waiting)
             signals = {neuron: algebra.equals(x[neuron], 1) for neuron in x if neuron in self._signals}
             now = algebra.both(waiting, algebra.either(signals.values()))
             if now is algebra.zero:
@@ -171,40 +169,40 @@ class Induction:
             if loading:
                 self._ticks_to_load = self._latency + tick
             if case.state is not None and case.rule is None:
-                self._check_halt(case.state, stacks, _Sight(x, now, signals, traffic))
+                self._check_halt(case.state, stacks, _Arrival(x, now, signals, uses))
             else:
                 state = case.rule.next if case.rule else self._machine.start
-                case.successors += self._check_step(state, stacks, _Sight(x, now, signals, traffic))
+                case.successors += self._check_step(state, stacks, _Arrival(x, now, signals, uses))
             if (waiting := algebra.without(waiting, now)) is algebra.zero:
                 return
-        raise WrongError(waiting, "the net neither begins a step nor halts within its stated pace")
+        raise MismatchError(waiting, "the net neither begins a step nor halts within its stated pace")
 
-    def _check_halt(self, state: str, stacks: list[Items], sight: _Sight) -> None:
+    def _check_halt(self, state: str, stacks: list[Items], reached: _Arrival) -> None:
         """Only a halt neuron of this state and verdict may be 1, and the stacks must be the machine's."""
-        for neuron, on in sight.signals.items():
+        for neuron, on in reached.signals.items():
             right = self._halts.get(neuron) == Halt(neuron, state, self._machine.verdict(state))
             if not right or neuron in self._readout.states:
                 name = quoted(self._net.names[neuron])
-                self._cases.never(on, sight.now, f"{name} is 1 where the machine stops")
-        slots = self._check_stacks(stacks, sight)
+                self._cases.require_never(on, reached.now, f"{name} is 1 where the machine stops")
+        slots = self._check_stacks(stacks, reached)
         if self._lines:
-            self._lines.begin_output(sight.x, sight.now, {n: NewSlot(slots[n].value) for n in slots})
+            self._lines.begin_output(reached.x, reached.now, {n: NewSlot(slots[n].value) for n in slots})
 
-    def _check_step(self, state: str, stacks: list[Items], sight: _Sight) -> list[Case]:
+    def _check_step(self, state: str, stacks: list[Items], reached: _Arrival) -> list[Case]:
         """The state, the cells and the bodies must be the machine's. Return the cases that can follow."""
-        x, now, signals, _ = sight
+        x, now, signals, _ = reached
         for neuron, on in signals.items():
             if neuron in self._halts or self._readout.states[neuron] != state:
                 name = quoted(self._net.names[neuron])
-                self._cases.never(on, now, f"{name} is 1 as the machine enters {quoted(state)}")
+                self._cases.require_never(on, now, f"{name} is 1 as the machine enters {quoted(state)}")
         slots = {}
         for stack, weights in sorted(self._readout.held.items()):
             shown = self._algebra.sum(tuple((weights[n], x[n]) for n in x if n in weights))
             cell = self._tapes.by_symbol(stacks[stack][0], self._offsets)
-            self._cases.same(shown, cell, now, f"the head's cell on tape {stack // 2 + 1} is wrong")
-            slots[cell_slot(stack)] = NewSlot(None, self._tapes.index_of(stacks[stack][0]), blurred=True)
+            self._cases.require_same(shown, cell, now, f"the head's cell on tape {stack // 2 + 1} is wrong")
+            slots[cell_slot(stack)] = NewSlot(None, self._tapes.index_of(stacks[stack][0]), may_be_empty=True)
         bodies = [items[1:] if stack in self.held else items for stack, items in enumerate(stacks)]
-        slots |= self._check_stacks(bodies, sight)
+        slots |= self._check_stacks(bodies, reached)
 
         def new_case(number: int, mask: Function, x: Vector) -> Case:
             return Case(state, self._machine.rules_by_state[state][number - 1] if number else None, mask, x)
@@ -212,23 +210,25 @@ class Induction:
         choice, arrival = self._tapes.choice(state, self.held), (self._network.pooled(x), now, slots)
         return self._cases.covering(state, choice, arrival, self._guesser, new_case)
 
-    def _check_stacks(self, stacks: list[Items], sight: _Sight) -> dict[int, NewSlot]:
+    def _check_stacks(self, stacks: list[Items], reached: _Arrival) -> dict[int, NewSlot]:
         """Each stack's neurons, with any module, must hold an encoding of these items. Return their slots."""
         slots: dict[int, NewSlot] = {}
         for stack, (neurons, items) in enumerate(zip(self._net.stacks, stacks, strict=True)):
-            value = self._algebra.sum(tuple((1, sight.x[n]) for n in neurons if n in sight.x))
+            value = self._algebra.sum(tuple((1, reached.x[n]) for n in neurons if n in reached.x))
             absent = self._net.bits and is_left(stack) and not neurons
             if absent and items == self._tapes.stacks_after(None, frozenset())[stack]:
                 # Nothing can load a left stack that has no neuron. Left alone, it stays empty.
-                slots[body_slot(stack)] = NewSlot(value, self._algebra.zero, blurred=True)
+                slots[body_slot(stack)] = NewSlot(value, self._algebra.zero, may_be_empty=True)
                 continue
             if self.chunks:
-                slots |= self.chunks[stack].check(items, value, sight.x, sight.traffic[stack], sight.now)
+                slots |= self.chunks[stack].check(items, value, reached.x, reached.uses[stack], reached.now)
                 continue
             wanted = self._tapes.value_of(items, stack)
             if self._net.bits:  # Where a rule has found a stack empty, the ticks have made its value 0.
-                value, wanted = (self._algebra.within(each, sight.now) for each in (value, wanted))
+                value, wanted = (self._algebra.within(each, reached.now) for each in (value, wanted))
             wrong = self._tapes.mismatch(value, wanted, stack)
-            self._cases.never(wrong, sight.now, f"the stack `{stack_names(self._net.tapes)[stack]}` is wrong")
-            slots[body_slot(stack)] = NewSlot(value, self._tapes.index_of(items[0]), blurred=True)
+            self._cases.require_never(
+                wrong, reached.now, f"the stack `{stack_names(self._net.tapes)[stack]}` is wrong"
+            )
+            slots[body_slot(stack)] = NewSlot(value, self._tapes.index_of(items[0]), may_be_empty=True)
         return slots

@@ -21,8 +21,7 @@ from tmnn.levels.network import Network
 from tmnn.verify.proof.cases import Cases, LinesCase, NewSlot, NewSlots
 from tmnn.verify.proof.functions import Function
 from tmnn.verify.proof.guesses import OutputGuesser, guess_loaded, guess_reading
-from tmnn.verify.proof.symbolic_machine import Items, Placeholder, body_slot
-from tmnn.verify.proof.symbolic_net import SymbolicNet, Vector
+from tmnn.verify.proof.symbolic import Items, Placeholder, SymbolicNet, Vector, body_slot
 
 _INPUT_PHASES = "before the input", "reading"
 _LEFT, _RIGHT = 0, 1
@@ -67,12 +66,15 @@ class SymbolicLines:
         else:
             self._settle_output(case)
 
-    def check_silence(self, x: Vector, now: Function, also: Iterable[int] = ()) -> None:
+    def require_output_off(self, x: Vector, now: Function, also: Iterable[int] = ()) -> None:
         """Until the halt, the output lines must be 0."""
         for neuron in sorted(x.keys() & {*self._lines.neurons, *also}):
-            self._cases.same(x[neuron], self._algebra.zero, now, f"{self._name(neuron)} is on too soon")
+            self._cases.require_same(
+                x[neuron], self._algebra.zero, now, f"{self._name(neuron)} is on too soon"
+            )
 
     def _settle_input(self, case: LinesCase, loading: Vector) -> None:
+        """One case of the input. `loading` has the activations that the end of the input must lead to."""
         algebra, tapes, everywhere = self._algebra, self._tapes, case.mask
         word, place = algebra.zero, algebra.one
         if case.phase == "reading":
@@ -89,17 +91,20 @@ class SymbolicLines:
         # Or the input has ended.
         x = case.x
         for _ in range(self._lines.latency):
-            self.check_silence(x, everywhere, self._signals)
+            self.require_output_off(x, everywhere, self._signals)
             x = self._network.tick(self._network.pooled(x), everywhere)
         stacks = range(len(self._net.stacks))
         slots = {body_slot(stack): NewSlot(word if stack == _RIGHT else algebra.zero) for stack in stacks}
         self._check_all(x, loading, slots, "as the word is loaded")
 
     def _check_all(self, x: Vector, wanted: Vector, slots: NewSlots, when: str) -> None:
+        """Every neuron must hold what is `wanted`, which is given as functions of the new slots."""
         zero, everywhere = self._algebra.zero, self._algebra.one
         for neuron in sorted(x.keys() | wanted.keys()):
             value = self._cases.in_old_slots(wanted.get(neuron, zero), slots)
-            self._cases.same(x.get(neuron, zero), value, everywhere, f"{self._name(neuron)} is wrong {when}")
+            self._cases.require_same(
+                x.get(neuron, zero), value, everywhere, f"{self._name(neuron)} is wrong {when}"
+            )
 
     def begin_output(self, x: Vector, now: Function, bodies: NewSlots) -> None:
         """At the halt the bodies become the strings that the stacks' neurons hold, and stay so."""
@@ -150,6 +155,7 @@ class SymbolicLines:
                 return "done", {}
 
     def _settle_output(self, case: LinesCase) -> None:
+        """Tick the net and the reference program once, and compare what the output lines show."""
         algebra, tapes, lines, now = self._algebra, self._tapes, self._lines, case.mask
         phase, contents = self._next(case.phase, case.tops)
         bodies = map(body_slot, range(len(self._net.stacks)))
@@ -171,7 +177,9 @@ class SymbolicLines:
         wanted += [(lines.valid, algebra.one if shown else algebra.zero)]
         wanted += [(lines.done, algebra.one if phase == "done" else algebra.zero)]
         for neuron, value in wanted:
-            self._cases.same(x.get(neuron, algebra.zero), value, now, f"{self._name(neuron)} is wrong")
+            self._cases.require_same(
+                x.get(neuron, algebra.zero), value, now, f"{self._name(neuron)} is wrong"
+            )
         self._cover(phase, (self._network.pooled(x), now, slots))
 
     def _cover(self, phase: str, arrival: tuple[Vector, Function, NewSlots]) -> None:
@@ -185,6 +193,7 @@ class SymbolicLines:
         self._cases.covering((phase, *used), choice, arrival, self._guesser, new_case)
 
     def _top(self, slot: int) -> Function:
+        """Whether the slot begins with a written symbol or a blank, or is empty."""
         blank = _EMPTY if self._net.bits else _BLANK
         kinds = [blank, *[_WRITTEN] * (len(self._alphabet) - 1), _EMPTY][: self._algebra.ways(slot)]
         return self._algebra.branch(slot, tuple(map(self._algebra.constant, kinds)))

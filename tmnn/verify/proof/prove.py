@@ -1,16 +1,20 @@
-"""The proof of a clip net: what it covers, and how the induction's gaps become an outcome."""
+"""The proof of a clip net: which nets it covers, and how the induction's gaps become an outcome.
+
+Where a net has advice, the machine is given the same. The proof holds whatever digits those are.
+"""
 
 import random
 from collections.abc import Callable, Iterator
-from itertools import islice
+from contextlib import suppress
+from itertools import islice, zip_longest
 from typing import Any
 
-from tmnn.diagnostics import quoted
+from tmnn.diagnostics import counted, quoted
+from tmnn.levels.advice import Advice
 from tmnn.levels.automaton import Automaton
 from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.network import Network
 from tmnn.levels.wiring import Wiring
-from tmnn.verify.parts import for_testing
 from tmnn.verify.proof.cases import Case
 from tmnn.verify.proof.induction import Gap, Induction
 from tmnn.verify.proof.search import Search, example
@@ -23,6 +27,8 @@ _LONG_RUN = 100
 _RANDOM_WORDS = 40
 # The work grows with the square of this, and no float holds nearly as many.
 _LARGEST_CHUNK = 64
+
+_DIGITS_TESTED = 100
 
 
 class _Budget:
@@ -77,7 +83,7 @@ def _why_advice_is_not_covered(machine: Automaton[Any], net: Network, wiring: Wi
 
 def prove_network(machine: Automaton[Any], net: Network, deadline: Deadline) -> Proof:
     """See `Provable.prove`."""
-    net = for_testing(machine, net)[0]
+    net = with_short_advice(machine, net)[0]
     wiring = Wiring(net)
     if lacking := [symbol for symbol in machine.alphabet if symbol not in net.encoding.codes]:
         return Open(f"the net has no code for the symbol {quoted(lacking[0])}", [(lacking[0], 0)])
@@ -125,3 +131,31 @@ def _candidates(
     yield from search.candidates(on_work)
     # The search does not look deep into a stack. A long run of one symbol takes its value to an extreme.
     yield from ((symbol * _LONG_RUN, _LONG_RUN) for symbol in machine.input_alphabet)
+
+
+def with_short_advice(machine: Automaton[Any], net: Network) -> tuple[Network, Advice | None, str | None]:
+    """The network to run, the advice that it holds, and a note that the machine gets that and not its own.
+
+    Long advice would slow every step, so the weight is cut. The proof covers it whatever it holds.
+    """
+    if not (machine.advice and net.advice):
+        return net, machine.advice, None
+    try:
+        digits = net.read_advice()
+    except UndecodableError as error:
+        return net, machine.advice, error.summary
+    note = f"the machine was given the {counted(len(digits), 'digit')} in the net's weight"
+    if digits != machine.advice.digits:
+        differing = (at for at, (a, b) in enumerate(zip_longest(digits, machine.advice.digits), 1) if a != b)
+        note += f", which differ from its own at digit {next(differing):,}"
+    if len(digits) > _DIGITS_TESTED and net.advice.acts_once(net):
+        net, digits = net.with_advice(digits[:_DIGITS_TESTED]), digits[:_DIGITS_TESTED]
+    return net, machine.advice._replace(digits=digits), note
+
+
+def has_own_advice(machine: Automaton[Any], net: Network) -> bool:
+    if not (machine.advice and net.advice):
+        return True
+    with suppress(UndecodableError):
+        return net.read_advice() == machine.advice.digits
+    return False

@@ -18,7 +18,7 @@ from tmnn.levels.tapes import Configuration
 from tmnn.verify.proof.cases import Case
 from tmnn.verify.proof.functions import Function
 from tmnn.verify.proof.induction import Gap, Induction
-from tmnn.verify.proof.symbolic_machine import body_slot, cell_slot
+from tmnn.verify.proof.symbolic import body_slot, cell_slot
 from tmnn.verify.provable import OpenCase
 
 _MOST_PATHS = 30_000

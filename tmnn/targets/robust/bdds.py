@@ -1,4 +1,4 @@
-"""Functions of bits as reduced ordered decision diagrams, and a circuit's tick on such functions.
+"""Functions of bits as reduced ordered binary decision diagrams (BDDs), and a circuit's tick on those.
 
 A function is a number, and equal functions are the same number. So one tick on functions of all the cells
 stands for that tick on every tape at once, and comparing two results is comparing two numbers.
@@ -17,7 +17,7 @@ FALSE, TRUE = 0, 1
 _MOST_REMEMBERED, _CHECKED_EVERY = 4_000_000, 2**12
 
 
-class Diagrams:
+class Bdds:
     """Later variables are tested first, so the variables that many functions share should be made first."""
 
     def __init__(self, deadline: Deadline) -> None:
@@ -38,12 +38,15 @@ class Diagrams:
         while len(cases) < count:
             variable, split = self.variable(), min(len(cases), count - len(cases))
             halves = [
-                self.both(case, side) for case in cases[:split] for side in (variable, self.no(variable))
+                self.both(case, side)
+                for case in cases[:split]
+                for side in (variable, self.negation(variable))
             ]
             cases = halves + cases[split:]
         return cases
 
-    def choose(self, condition: int, then: int, otherwise: int) -> int:
+    def if_then_else(self, condition: int, then: int, otherwise: int) -> int:
+        """The one operation from which all the others follow. Its results are remembered."""
         if condition <= TRUE or then == otherwise:
             return then if condition else otherwise
         if (then, otherwise) == (TRUE, FALSE):
@@ -52,7 +55,7 @@ class Diagrams:
         if (known := self._choices.get(key)) is None:
             top = max(self._nodes[function][0] for function in key)
             sides = [self._nodes[f][1:] if self._nodes[f][0] == top else (f, f) for f in key]
-            high, low = (self.choose(*side) for side in zip(*sides, strict=True))
+            high, low = (self.if_then_else(*side) for side in zip(*sides, strict=True))
             known = self._choices[key] = self._node(top, high, low)
             if len(self._choices) % _CHECKED_EVERY == 0:
                 self._deadline.enforce()
@@ -60,14 +63,14 @@ class Diagrams:
                     raise UnprovedError("it needs too much memory")
         return known
 
-    def no(self, function: int) -> int:
-        return self.choose(function, FALSE, TRUE)
+    def negation(self, function: int) -> int:
+        return self.if_then_else(function, FALSE, TRUE)
 
     def both(self, one: int, other: int) -> int:
-        return self.choose(one, other, FALSE)
+        return self.if_then_else(one, other, FALSE)
 
     def either(self, one: int, other: int) -> int:
-        return self.choose(one, TRUE, other)
+        return self.if_then_else(one, TRUE, other)
 
     def any(self, functions: Iterable[int]) -> int:
         return reduce(self.either, functions, FALSE)
@@ -76,9 +79,9 @@ class Diagrams:
         return reduce(self.both, functions, TRUE)
 
     def differ(self, one: int, other: int) -> int:
-        return FALSE if one == other else self.choose(one, self.no(other), other)
+        return FALSE if one == other else self.if_then_else(one, self.negation(other), other)
 
-    def reaches(self, needed: int, terms: Sequence[tuple[int, int]]) -> int:
+    def threshold(self, needed: int, terms: Sequence[tuple[int, int]]) -> int:
         """Where the weights of the true terms add up to `needed`. A term is a weight and a function."""
         least, most = sum(min(weight, 0) for weight, _ in terms), sum(max(weight, 0) for weight, _ in terms)
         # For each sum of the terms so far, where it is the sum.
@@ -89,7 +92,7 @@ class Diagrams:
             for so_far, where in partial.items():
                 for added, part in (
                     (weight, self.both(function, where)),
-                    (0, self.choose(function, FALSE, where)),
+                    (0, self.if_then_else(function, FALSE, where)),
                 ):
                     # A sum that falls short whatever follows is dropped, and all that cannot do so are alike.
                     if part and so_far + added + most >= needed:
@@ -110,8 +113,8 @@ class Diagrams:
 class CircuitTicker:
     """A circuit's tick on a function for each neuron and each line."""
 
-    def __init__(self, circuit: BitCircuit, diagrams: Diagrams, deadline: Deadline) -> None:
-        self._diagrams, self._deadline, self._constants = diagrams, deadline, circuit.constants
+    def __init__(self, circuit: BitCircuit, bdds: Bdds, deadline: Deadline) -> None:
+        self._bdds, self._deadline, self._constants = bdds, deadline, circuit.constants
         neurons, self._symbols = circuit.feeds.shape
         fed, lines = np.nonzero(circuit.feeds)
         rows = np.concatenate([circuit.rows, fed])
@@ -137,7 +140,7 @@ class CircuitTicker:
         for neuron, start, stop in zip(unsettled.tolist(), starts, stops, strict=True):
             key = int(needed[neuron]), tuple(terms[start:stop])
             if key not in self._known:
-                self._known[key] = self._diagrams.reaches(*key)
+                self._known[key] = self._bdds.threshold(*key)
             following[neuron] = self._known[key]
         return following
 
