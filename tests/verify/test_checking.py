@@ -87,7 +87,7 @@ def chain(word, last):
 @pytest.mark.parametrize("target", ["realtime", "robust", "transformer", "ntm"])
 def test_a_rule_behind_a_long_prefix_is_tested_on_every_target(target):
     word = "10011101001101"
-    report = against(chain(word, "0"), chain(word, "1"), target, max_length=1)
+    report = against(chain(word, "0"), chain(word, "1"), target, max_length=1, random=1)
     assert (report.result, report.counterexample.input) == ("differs", word)
 
 
@@ -135,7 +135,7 @@ def test_a_net_without_a_proof_is_undecided_unless_none_is_asked_for(cli, target
 
 
 def test_test_lines_that_do_not_fit_the_net_are_not_said_to_pass_on_it(cli, tmp_path):
-    (tmp_path / "scan.tm").write_text(SCAN.format("a") + "test: ababab -> ababab\n")
+    (tmp_path / "scan.tm").write_text(SCAN.format("a") + 'test "ababab" -> "ababab"\n')
     arguments = "check", tmp_path / "scan.tm", "--target", "transformer", "--context", 16, "--no-proof"
     assert "1 test line passed on the machine, but 1 did not fit the net" in cli(*arguments).out
 

@@ -60,7 +60,7 @@ SUBJECTS = [
 ]
 QUICK = [
     ("increment", "realtime"),
-    ("pda", "classic"),
+    ("beaver", "classic"),
     ("beaver", "bounded"),
     ("beaver", "realtime with lines"),
 ]

@@ -218,7 +218,8 @@ class _Tester:
             return
         for rule, word, step in explorer.rule_words(self._machine, self._symbols, self._own_words):
             self._rule_words.append(word)
-            if id(rule) not in fired:
+            would_repeat = self._trials.max_steps is not None and word in self._ending_of
+            if id(rule) not in fired and not would_repeat:
                 # Running on to twice the step fires the next rules of a long run too, in the same pass.
                 yield word, 2 * step + _STEPS_PAST_A_RULE
 
