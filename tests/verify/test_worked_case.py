@@ -1,4 +1,4 @@
-"""The case that docs/proof.md works through has the values that the proof computes."""
+"""The case that docs/checking.md works through has the values that the proof computes."""
 
 import re
 from pathlib import Path
@@ -10,7 +10,7 @@ from tmnn.levels.wiring import Wiring
 from tmnn.verify.proof.induction import Induction
 from tmnn.verify.proof.symbolic import body_slot, cell_slot
 
-PAGE = (Path(__file__).parents[2] / "docs" / "proof.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs" / "checking.md").read_text(encoding="utf-8")
 SLOTS = {body_slot(0): "left", cell_slot(1): "cell", body_slot(1): "right"}
 
 
@@ -37,7 +37,7 @@ def prove(machine, net):
 
 @pytest.fixture
 def machine():
-    return tmnn.parse_machine(re.search(r"```tm append.tm\n(.*?)```", PAGE, re.DOTALL)[1])
+    return tmnn.parse_machine(re.search(r"```tm successor.tm\n(.*?)```", PAGE, re.DOTALL)[1])
 
 
 @pytest.fixture

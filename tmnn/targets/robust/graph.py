@@ -3,7 +3,7 @@
 import numpy as np
 from onnx import TensorProto, ValueInfoProto, helper, numpy_helper
 
-from tmnn.exports.onnx_graphs import serialised
+from tmnn.exports.tensor_files import write_onnx
 from tmnn.targets.robust.cells import Reals, Weights
 
 # PyTorch's blocks in ONNX's order: update, reset, candidate; and input, output, forget, candidate.
@@ -39,7 +39,7 @@ def write_graph(weights: Weights, metadata: dict[str, str]) -> bytes:
         [_sequence("h", neurons), _sequence("fed", lines)],
         [numpy_helper.from_array(array, key) for key, array in constants.items()],
     )
-    return serialised(graph, metadata)
+    return write_onnx(graph, metadata)
 
 
 def _sequence(name: str, width: int) -> ValueInfoProto:

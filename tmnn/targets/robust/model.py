@@ -1,27 +1,47 @@
-"""A robust net as a model: its weights, in one of the three cells, and the layout by which they are read."""
+"""A robust net as a model: its weights, in one of the three cells, and the layout by which they are read.
 
-from collections.abc import Iterator
+Its file is a state dict with that layout as `meta` (see docs/files.md). It is exported as the state dict of a
+stock cell, or as an ONNX graph of one stock node.
+"""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
+from tmnn import limits
 from tmnn.diagnostics import TmnnError, counted
-from tmnn.levels.tapes import InexactResult, Progress, Result, Stacks
+from tmnn.extras import needs_extra
+from tmnn.formats.archives import ModelFile, pack_checkpoint, read_alphabet
+from tmnn.formats.files import StrPath, write_file
+from tmnn.formats.json_values import Meta
+from tmnn.levels.interface import Halt
+from tmnn.levels.tapes import InexactResult, Progress, Result, Stacks, whole
 from tmnn.targets.model import Model
-from tmnn.targets.robust.cells import CELLS, Reals, Weights
-from tmnn.targets.robust.layout import BitLayout, Bits
+from tmnn.targets.robust.cells import CELLS, PARAMETERS, Cell, Reals, Weights, require_room
+from tmnn.targets.robust.layout import NO_NEURON, BitLayout, Bits, Indices, Memory, code_bits
 from tmnn.targets.robust.margin import Analysis, analyse, covers_rounding
 from tmnn.targets.robust.running import BitReader, RobustRun
 
 if TYPE_CHECKING:
+    import torch
+
     from tmnn.levels.machine import Machine
     from tmnn.levels.pda import Pda
     from tmnn.verify.provable import Deadline, Proof
 
-_USUAL_WEIGHTS, _DEAREST_STEP = 10_000, 16
+_USUAL_WEIGHTS, _MOST_STEP_COST = 10_000, 16
 _MEMORIES = {"rings": "a ring of {} for each tape", "stacks": "{} for each stack"}
+
+_MOST_ACTIVATIONS = 10**9
+
+_MODEL, _FORMAT = "robust", 1
+_LEAST_CELLS = {"stream": 1, "stacks": 2, "rings": 3}
 
 
 class RobustNet(Model):
@@ -61,25 +81,69 @@ class RobustNet(Model):
         return f"the weights have no margin that is sure to cover the rounding of {dtype}"
 
     @classmethod
-    def from_file(cls, file: Any) -> "RobustNet":
-        from tmnn.targets.robust.files import read_robust
+    def from_file(cls, file: ModelFile) -> Self:
+        file.require_target(cls.target, _FORMAT)
+        meta = file.meta
+        layout = _read_layout(meta)
+        weights = weights_from(
+            {name: file.raw(name) for name in PARAMETERS}, CELLS[meta["cell"].choice(*CELLS)], layout
+        )
+        net = cls(weights, layout, meta["input"].text(), meta["head"].integer())
+        net.annotations, net.warnings = meta.annotations(), file.warnings()
+        return net
 
-        return read_robust(file)
+    def export(self, path: StrPath | None, dtype: str | None, layout: str | None) -> "RobustExport":
+        """The layout `torch-gru` picks the cell `gru`, and so on, for an ONNX graph too."""
+        weights = self.weights.as_cell(CELLS[layout.removeprefix("torch-")]) if layout else self.weights
+        dtype, is_onnx = dtype or "float32", path is not None and Path(path).suffix.lower() == ".onnx"
+        if is_onnx and dtype != "float32":
+            raise TmnnError("onnxruntime runs the stock recurrent nodes in float32 only", "leave out --dtype")
+        with np.errstate(over="ignore"):
+            arrays = [array.astype(dtype) for array in weights.state_dict.values()]
+        if not all(np.isfinite(array).all() for array in arrays):
+            raise TmnnError(f"a weight is too large for {dtype}")
+        net = self.with_weights(Weights(weights.cell, *arrays))
+        if path is not None:
+            with needs_extra("export"):
+                from tmnn.exports.tensor_files import write_tensors
+                from tmnn.targets.robust.graph import write_graph
+            metadata = {"meta": json.dumps(net.to_meta())}
+            data = (
+                write_graph(net.weights, metadata)
+                if is_onnx
+                else write_tensors(net.weights.state_dict, metadata)
+            )
+            write_file(path, data)
+        return RobustExport(net, dtype)
 
-    def export(self, path: Any, dtype: str | None, layout: str | None) -> Any:
-        from tmnn.targets.robust.exporting import export_robust
-
-        return export_robust(self, path, dtype, layout)
-
-    def to_torch(self, dtype: Any, cell: str | None) -> Any:
+    def to_torch(self, dtype: "torch.dtype | None", cell: str | None) -> Any:
         from tmnn.pytorch.stock import StockNet
 
         return StockNet(self, dtype, cell)
 
-    def to_bytes(self) -> bytes:
-        from tmnn.targets.robust.files import write_robust
+    def to_meta(self) -> dict[str, object]:
+        """All that there is to a net besides its parameters, as JSON."""
+        layout = self.layout
+        return {
+            "model": _MODEL,
+            "format": _FORMAT,
+            "target": self.target,
+            "requires": [self.target],
+            "cell": self.weights.cell.name,
+            "memory": layout.memory,
+            "alphabet": layout.alphabet,
+            "input": self.default_input,
+            "head": self.default_head,
+            "step": layout.step,
+            **({"stayed": layout.stayed} if layout.memory == "stream" else {"full": layout.full}),
+            "states": dict(layout.states),
+            "halts": [halt._asdict() for halt in layout.halts],
+            "holders": layout.holders.tolist(),
+            "names": layout.names,
+        } | self.annotations
 
-        return write_robust(self)
+    def to_bytes(self) -> bytes:
+        return pack_checkpoint(_MODEL, _FORMAT, self.to_meta(), self.weights.state_dict)
 
     @cached_property
     def _analysis(self) -> Analysis | None:
@@ -133,7 +197,7 @@ class RobustNet(Model):
     @property
     def step_cost(self) -> int:
         weights = int(np.count_nonzero(self.weights.weight_hh))
-        return min(self.layout.ticks_per_step + weights // _USUAL_WEIGHTS, _DEAREST_STEP)
+        return min(self.layout.ticks_per_step + weights // _USUAL_WEIGHTS, _MOST_STEP_COST)
 
     @property
     def room(self) -> int | None:
@@ -145,5 +209,102 @@ class RobustNet(Model):
         return prove(machine, self._analysis, self.layout, deadline)
 
 
-def doubted(results: list[Result], doubt: str | None) -> list[Result]:
-    return [InexactResult.of(result, doubt) for result in results] if doubt else results
+class RobustExport:
+    """The way into and out of the exported file. `facts` and `summary` describe it."""
+
+    def __init__(self, net: RobustNet, dtype: str) -> None:
+        self._net, self.dtype = net, dtype
+        known = net.quick_facts()
+        self.facts = {key: known[key] for key in ("target", "neurons", "weights", "cell", "cells", "margin")}
+        self.facts["inputs"] = inputs = net.layout.start_line + 1
+        stock = f"{net.weights.cell.name.upper()}({inputs}, {net.weights.neurons})"
+        room = "for words of any length" if known["cells"] is None else counted(known["cells"], "cell")
+        margin = f"margin {known['margin']:g}" if known["margin"] else "no margin"
+        self.summary = f"{net.target}, {stock}, {dtype}, {room}, {margin}"
+
+    def feed(self, words: Iterable[str], max_ticks: int) -> dict[str, NDArray[np.floating]]:
+        """The graph's input `u`, for `session.run(None, ...)`. PyTorch's cell takes the same array."""
+        layout, ticks = self._net.layout, whole(max_ticks, "max_ticks")
+        if not (words := [stacks[1] for stacks in layout.starts(words)]):
+            raise TmnnError("a batch needs at least one word")
+        if (activations := ticks * len(words) * len(layout.names)) > _MOST_ACTIVATIONS:
+            message = f"a stock cell returns every tick, which would be {activations:,} activations"
+            raise TmnnError(message, f"lower max_ticks or give fewer words, to at most {_MOST_ACTIVATIONS:,}")
+        return {"u": layout.whole_input(words, ticks).astype(self.dtype)}
+
+    def results(self, outputs: Sequence[ArrayLike]) -> list[Result]:
+        """A result for each word, from what `session.run(None, ...)` returned: `h`, and `u` again."""
+        if len(outputs) != 2:
+            raise TmnnError("expected the hidden states and the input", "pass all that `session.run` returns")
+        hidden, inputs = map(np.asarray, outputs)
+        dtype = hidden.dtype if hidden.dtype.kind == "f" else np.dtype(self.dtype)
+        doubt = self._net.doubt_in(dtype.name, float(np.finfo(dtype).eps))
+        results = self._net.results(inputs, hidden > 0)
+        return [InexactResult.of(result, doubt) for result in results] if doubt else results
+
+
+def weights_from(arrays: Mapping[str, Any], cell: Cell, layout: BitLayout) -> Weights:
+    """A state dict's numbers exactly: in float32 if that holds them, and otherwise in float64."""
+    neurons, source = len(layout.names), ModelFile(Meta({}, "meta"), arrays)
+    require_room(cell, neurons)
+    rows = len(cell.blocks) * neurons
+    shapes = (rows, layout.start_line + 1), (rows, neurons), (rows,), (rows,)
+
+    def exactly(name: str, shape: tuple[int, ...]) -> Reals:
+        array = source.array(name, *shape)
+        return array.astype(np.float32 if np.can_cast(array.dtype, np.float32) else np.float64)
+
+    return Weights(cell, *map(exactly, PARAMETERS, shapes))
+
+
+def _read_layout(meta: Meta) -> BitLayout:
+    names = tuple(name.text() for name in meta["names"].items())
+    alphabet = read_alphabet(meta)
+    memory: Memory = meta["memory"].choice("rings", "stacks", "stream")
+    read: list[int] = []
+
+    def neuron(number: Meta) -> int:
+        read.append(number.integer(below=len(names)))
+        return read[-1]
+
+    halts = [
+        Halt(neuron(each["neuron"]), each["state"].text(), each["verdict"].choice("accept", "reject", "halt"))
+        for each in meta["halts"].items()
+    ]
+    layout = BitLayout(
+        memory,
+        names,
+        alphabet,
+        states={state: neuron(number) for state, number in meta["states"].members().items()},
+        halts=halts,
+        holders=_read_holders(meta["holders"], memory, code_bits(len(alphabet)), len(names)),
+        **{key: neuron(meta[key]) for key in ("step", "stayed" if memory == "stream" else "full")},
+    )
+    read += layout.holders[layout.holders != NO_NEURON].tolist()
+    if len(set(read)) < len(read) or len({halt.state for halt in halts}) < len(halts):
+        raise TmnnError("`meta` gives a neuron two meanings, or a state two halt neurons")
+    limits.TAPES.enforce(layout.tapes)
+    return layout
+
+
+def _read_holders(given: Meta, memory: Memory, bits: int, neurons: int) -> Indices:
+    """The table of the neurons that hold each bit of each cell, which must suit this kind of memory."""
+    numbers = [
+        [
+            [[slot.integer(NO_NEURON, neurons) for slot in bit.items()] for bit in cell.items()]
+            for cell in each
+        ]
+        for each in map(Meta.items, given.items())
+    ]
+    wrong = TmnnError(f"`{given.place}` is not a table of registers, cells, {bits} bits and their slots")
+    try:
+        holders = np.array(numbers, np.int64)
+    except ValueError:
+        raise wrong from None
+    if holders.ndim != 4 or not holders.size or holders.shape[2] != bits or (holders[..., 0] < 0).any():
+        raise wrong
+    registers, cells = holders.shape[:2]
+    fits = {"stream": registers == cells == 1, "stacks": registers % 2 == 0, "rings": True}
+    if cells < _LEAST_CELLS[memory] or not fits[memory]:
+        raise wrong
+    return holders
