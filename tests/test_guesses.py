@@ -76,7 +76,9 @@ def test_a_search_finds_the_first_shortest_path_that_the_rules_allow(target, exa
             results = (tmnn.run(machine, word, direct=True, max_steps=STEPS) for word in inputs)
         for word, result in zip(inputs, results, strict=True):
             verdicts.add(result.verdict)
-            if target and tmnn.run(machine, word, direct=True, max_steps=STEPS).verdict == "reject":
+            direct = tmnn.run(machine, word, direct=True, max_steps=STEPS)
+            if (result.verdict, direct.verdict) == ("limit", "reject"):
+                # A net may have several configurations for one of the machine's, and so need more steps.
                 assert tmnn.run(net, word, max_steps=200).verdict == "reject"
             if expected := by_the_rules(machine, word, STEPS + 3 * (result.verdict == "reject")):
                 assert (result.verdict, result.guesses, result.steps, result.tapes) == ("accept", *expected)

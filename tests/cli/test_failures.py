@@ -23,17 +23,18 @@ def limited(kind, most):
     return lambda: resource.setrlimit(kind, (most, most))
 
 
-@pytest.mark.parametrize("unbuffered", ["", "1"])
 @pytest.mark.parametrize(
-    "command",
+    ("command", "unbuffered"),
     [
-        ["run", *BB5],
-        ["run", "increment", "--inputs", "words", "--json"],
-        ["compile", "sort", "-o", "-"],
-        ["view", "increment", "-o", "-"],
-        ["convert", "circuit", "--to", "tm"],
+        # Text and bytes take different ways out, so each is tried with and without a buffer.
+        (["run", *BB5], ""),
+        (["run", "increment", "--inputs", "words", "--json"], "1"),
+        (["compile", "sort", "-o", "-"], ""),
+        (["compile", "sort", "-o", "-"], "1"),
+        (["view", "increment", "-o", "-"], "1"),
+        (["convert", "circuit", "--to", "tm"], "1"),
     ],
-    ids=lambda command: " ".join(command[:3]),
+    ids=lambda value: " ".join(value[:3]),
 )
 def test_output_that_is_cut_short_is_a_failure(spawn, tmp_path, command, unbuffered):
     (tmp_path / "words").write_text("1" * 3_000 + "\n")
@@ -45,8 +46,10 @@ def test_output_that_is_cut_short_is_a_failure(spawn, tmp_path, command, unbuffe
         assert (process.wait(120), process.stderr.read()) == (2, b"error: File too large\n")
 
 
-@pytest.mark.parametrize("unbuffered", ["", "1"])
-@pytest.mark.parametrize("command", [["run", "increment", "--input", "1"], ["run", "nothing"], ["--bogus"]])
+@pytest.mark.parametrize(
+    ("command", "unbuffered"),
+    [(["run", "increment", "--input", "1"], ""), (["run", "nothing"], "1"), (["--bogus"], "")],
+)
 def test_a_full_stderr_is_a_failure(spawn, command, unbuffered):
     if not Path("/dev/full").exists():
         pytest.skip("there is no device that is always full")

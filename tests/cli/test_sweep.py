@@ -61,11 +61,12 @@ def test_a_list_as_people_save_it(cli):
         "1RB1LB_1LA--- 6 4\n1RB0LA_1RA--- infinite",
         "1RB1LB_1LA---  # halts, unlike 1RA1RA\n1RB0LA_1RA---  # Jos\udce9's",
         "1RB 1LB  1LA ...\n1RB 0LA  1RA ...",
+        "x" * 990 + ",1RB1LB_1LA---\n1RB0LA_1RA---",
         "1RB1LB1LA---\n1RB0LA1RA---",
         "Two machines\n| machine | note |\n|---|---|\n| 1RB1LB_1LA--- | a |\n| 1RB0LA_1RA--- | b |",
         "https://bbchallenge.org/1RB1LB_1LA---&status=halt\nhttps://bbchallenge.org/1RB0LA_1RA---",
     ],
-    ids=["header", "quotes", "tabs", "spaces", "comments", "spaced", "older", "markdown", "links"],
+    ids=["header", "quotes", "tabs", "spaces", "comments", "spaced", "long", "older", "markdown", "links"],
 )
 def test_a_published_list_gives_what_a_bare_one_does(cli, text):
     command = ["run", "--machines", "-", "--csv", "--direct", "--max-steps", 100]

@@ -94,7 +94,7 @@ def _read_list(path: str) -> Iterator[str | None]:
         for line in map(str.strip, lines):
             if not line or line.startswith("#"):
                 continue
-            line = shorten(streams.NOT_TEXT.sub("\ufffd", line), _LONGEST_LINE)
+            line = streams.NOT_TEXT.sub("\ufffd", line)
             machine = line if _BARE_MACHINE.fullmatch(line) else find_one_line(line)
             if not (has_begun or machine or _NO_HEADING.search(line)):
                 heading = shorten(f"{heading} {line}".strip(), _LONGEST_LINE)
@@ -102,7 +102,7 @@ def _read_list(path: str) -> Iterator[str | None]:
             if heading and not has_begun:
                 note(f"note: skipped the heading {quoted(heading)}")
             has_begun = True
-            yield machine or line
+            yield shorten(machine or line, _LONGEST_LINE)
         if has_begun and streams.has_run_dry(lines):
             yield None
     if heading and not has_begun:

@@ -141,9 +141,8 @@ class _Processes(Workers):
                 result = TmnnError(_KILLED, hint)
             self._running.pop(pipe).set_result(result)
         while self._waiting and len(self._running) < self._count:
-            pipe = (
-                next((idle for idle in self._processes if idle not in self._running), None) or self._start()
-            )
+            idle = self._processes.keys() - self._running.keys()
+            pipe = idle.pop() if idle else self._start()
             call, self._running[pipe] = self._waiting.popleft()
             # If the worker has died, that is reported when its result is awaited.
             with suppress(OSError):
