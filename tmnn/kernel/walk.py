@@ -39,7 +39,6 @@ class Pause(Enum):
     STOPPED = auto()  # The automaton has no transition here.
     OVER_BUDGET = auto()  # The next transition would take too many ticks or steps.
     TO_REPORT = auto()  # It has worked for a while. The caller may report progress, and then call again.
-    BREATHER = TO_REPORT  # FORWARD
 
 
 class Walk:
