@@ -4,6 +4,12 @@ import json
 from fractions import Fraction
 from pathlib import Path
 
+import pytest
+
+from tests.views.browsers import PROGRAMS
+
+in_each_browser = pytest.mark.parametrize("browser", PROGRAMS)
+
 PROJECTOR, PHONE, PHONE_SIDEWAYS = (1280, 720), (390, 844), (844, 390)
 
 # This runs before the page's own script. The page's policy blocks every request, and reports it here.
@@ -71,12 +77,15 @@ class Reader:
         done = self.cli("view", *arguments, "-o", "page.html")
         assert done.code == 0, done.err
         self.assert_no_complaints()
-        if self.driver.execute_script("return [innerWidth, innerHeight]") != list(screen):
-            size = dict(zip(["width", "height"], screen, strict=True))
-            self.driver.browsing_context.set_viewport(context=self.tab, viewport=size)
+        self.resize(screen)
         self.driver.get(Path("page.html").resolve().as_uri())
         self.is_open = True
         return self.seen()
+
+    def resize(self, screen):
+        if self.driver.execute_script("return [innerWidth, innerHeight]") != list(screen):
+            size = dict(zip(["width", "height"], screen, strict=True))
+            self.driver.browsing_context.set_viewport(context=self.tab, viewport=size)
 
     def ask(self, script, *arguments):
         """Runs the body of a function in the page, once that has caught up.
@@ -108,15 +117,19 @@ class Reader:
 
     def fill(self, selector, text):
         """Sets a field as pasting does, since chromedriver cannot type characters beyond U+FFFF."""
-        self.ask(
+        return self.ask(
             """const [field, text] = [document.querySelector(arguments[0]), arguments[1]];
+            while (field.id === "scrubber" && player.exploring && +field.max < +text) {
+              await new Promise(requestAnimationFrame);
+            }
             field.focus();
             field.value = text;
-            field.dispatchEvent(new Event("input", { bubbles: true }));""",
+            field.dispatchEvent(new Event("input", { bubbles: true }));"""
+            + _CAUGHT_UP
+            + _SEEN,
             selector,
             text,
         )
-        return self.seen()
 
     def load(self, word):
         self.fill("#word", word)
@@ -143,8 +156,7 @@ class Reader:
         return self._perform({"type": "wheel", "id": "wheel", "actions": [turn]})
 
     def wait_until(self, condition):
-        self.ask(f"while (!({condition})) await new Promise(requestAnimationFrame);")
-        return self.seen()
+        return self.ask(f"while (!({condition})) await new Promise(requestAnimationFrame); {_SEEN}")
 
     def assert_ends_as(self, *arguments):
         seen, run = self.press("End"), self.cli("run", *arguments, "--json").json

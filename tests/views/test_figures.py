@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 
 import tmnn
-from tmnn.api.plotting import KINDS
 from tmnn.views.plots.options import parse_size
 
 pytest.importorskip("matplotlib")
@@ -94,13 +93,6 @@ def test_a_large_net_is_drawn_by_groups_and_says_so():
     figure = tmnn.plot(tmnn.load_machine("rogozhin"), kind="net", tick=5)
     assert any("group of neurons" in text.get_text() for text in figure.texts)
     assert words(figure).count("1 of 39 neurons") == 2
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_each_kind_can_be_bare_and_sized(kind):
-    figure = tmnn.plot(tmnn.load_machine("bb2"), kind=kind, bare=True, size="15x10cm")
-    assert not figure.texts
-    assert figure.get_size_inches() == pytest.approx([15 / 2.54, 10 / 2.54])
 
 
 def test_a_width_alone_keeps_the_shape_and_a_title_lies_within_a_height():

@@ -49,16 +49,18 @@ def test_without_matplotlib_it_says_what_to_install(monkeypatch):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_with_no_path_a_plot_is_a_figure_that_shows_itself(tmp_path, monkeypatch, kind):
-    from matplotlib.figure import Figure
+def test_with_no_path_each_kind_is_a_figure_that_can_be_bare_and_sized(tmp_path, monkeypatch, kind):
+    monkeypatch.chdir(tmp_path)
+    figure = tmnn.plot(tmnn.parse_machine("a _ -> 1 R b"), kind=kind, bare=True, size="15x10cm")
+    assert figure.canvas.manager is None, "pyplot would show it a second time"
+    assert (bool(figure.axes), figure.texts, list(Path().iterdir())) == (True, [], [])
+    assert figure.get_size_inches() == pytest.approx([15 / 2.54, 10 / 2.54])
+
+
+def test_a_figure_shows_itself():
     from matplotlib.image import imread
 
-    monkeypatch.chdir(tmp_path)
-    figure = tmnn.plot(tmnn.load_machine("bb2"), kind=kind)
-    assert isinstance(figure, Figure)
-    assert figure.canvas.manager is None, "pyplot would show it a second time"
-    assert list(Path().iterdir()) == []
-    shown, _ = figure._repr_mimebundle_()
+    shown, _ = tmnn.plot(tmnn.load_machine("bb2"), size="4x3")._repr_mimebundle_()
     assert imread(io.BytesIO(base64.b64decode(shown["image/png"]))).std() > 0.05
 
 

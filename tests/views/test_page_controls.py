@@ -1,25 +1,21 @@
 """The page's form and keys: they act on what the reader sees, whatever was touched last."""
 
-import pytest
+from tests.views.reader import in_each_browser
 
 
-@pytest.mark.parametrize(("control", "tick", "tape"), [("#tick-on", "1", "[1]1"), ("#to-end", "9", "[_]100")])
-def test_a_move_loads_what_was_typed(page, control, tick, tape):
+def test_every_move_loads_what_was_typed(page):
     page.open("increment", "--input", "1011")
-    page.press("End")
-    assert page.fill("#word", "11")["verdict"] == ""
-    seen = page.click(control)
-    assert (seen["tick"], seen["tapes"][0].strip("_")) == (tick, tape)
-
-
-def test_play_and_the_scrubber_load_what_was_typed(page):
-    page.open("increment", "--input", "1011")
-    page.press(*["+"] * 5)
-    page.fill("#word", "11")
+    page.press("End", *["+"] * 5)
+    for word, control, tick, tape in [("10", "#tick-on", "1", "[1]0"), ("11", "#to-end", "9", "[_]100")]:
+        assert page.fill("#word", word)["verdict"] == ""
+        seen = page.click(control)
+        assert (seen["tick"], seen["tapes"][0].strip("_")) == (tick, tape)
+    page.fill("#word", "1")
     page.click("#play")
-    assert page.wait_until("!player.playing")["details"].endswith("output 100")
-    page.fill("#word", "00")
-    assert page.fill("#scrubber", "2")["tapes"][0].strip("_") == "[0]0"
+    seen = page.wait_until("!player.playing")
+    assert (seen["verdict"], seen["play"], seen["details"].endswith("output 10")) == ("accept", "Play", True)
+    page.fill("#word", "1" * 19)
+    assert 15 < int(page.click("#scrubber")["tick"]) < 28, "the middle of the new run's 43 ticks"
 
 
 def test_a_refused_input_has_no_verdict_and_does_not_play(page):
@@ -36,24 +32,24 @@ def test_a_refused_input_has_no_verdict_and_does_not_play(page):
         assert page.press("Escape") == ended
 
 
-@pytest.mark.parametrize("control", ["#to-start", "#theme", "#input button", "#scrubber", "#speed"])
-def test_keys_drive_the_run_after_a_click_on_a_control(page, control):
+@in_each_browser
+def test_keys_drive_the_run_after_a_click_on_a_control(page):
     settings = "return [player.speed, document.documentElement.dataset.theme]"
-
-    def click():
-        seen = page.click(control)
-        # The menu opens, and has the keys until it is closed.
-        return page.close_menu(control) if control == "#speed" else seen
-
     page.open("increment", "--input", "1" * 40)
-    tick, before = int(click()["tick"]), page.ask(settings)
-    assert (page.press("ArrowRight")["tick"], page.ask(settings)) == (str(tick + 1), before)
-    click()
-    before = page.ask(settings)
-    assert page.press("Space")["play"] == "Pause"
-    assert (page.press("Space")["play"], page.ask(settings)) == ("Play", before)
+    for control in ["#theme", "#input button", "#scrubber", "#speed"]:
+        # A button would take the space bar for itself, and the others an arrow.
+        seen = page.click(control)
+        if control == "#speed":  # The menu opens, and has the keys until it is closed.
+            page.close_menu(control)
+        before = page.ask(settings)
+        if control in ("#scrubber", "#speed"):
+            assert page.press("ArrowRight")["tick"] == str(int(seen["tick"]) + 1), control
+        else:
+            assert [page.press("Space")["play"] for _ in range(2)] == ["Pause", "Play"], control
+        assert page.ask(settings) == before, control
 
 
+@in_each_browser
 def test_a_control_that_is_reached_by_tab_keeps_its_keys(page):
     page.open("increment", "--input", "1011")
     page.click("#tick-on")

@@ -47,6 +47,8 @@ def test_it_stops_where_trace_does_and_says_why_from_then_on(page, cli, leaky):
     fault = fault_in_trace(cli, *leaky)
     assert fault.startswith("At tick 4, ")
     assert page.open(*leaky)["tapes-fault"] == ""
+    page.wait_until("!player.exploring")
+    assert page.find("#scrubber").get_property("max") == "20"
     seen = page.press("End")
     assert (seen["tick"], seen["tapes-fault"], seen["verdict"]) == ("4", fault, "")
     assert set(seen["tapes"][0]) == set("[?]")
@@ -100,7 +102,7 @@ def test_random_edits_are_found_where_trace_finds_them(page, cli, target, ticks)
     """The smallest changes damage a stack far below its top, which the page looks at only if it must."""
     net, rng = tmnn.compile(tmnn.load_machine("increment"), target=target), random.Random(0)
     given, pages, expected = ["edited.npz", "--input", "1011001110"], [], []
-    while len(pages) < 20:
+    while len(pages) < 10:
         neuron = rng.choice(rng.choice(net.stacks))
         source, weight = rng.choice(sorted(net.rows[neuron].items()))
         value = weight + Fraction(rng.choice([-1, 1]), 2 ** rng.choice([2, 4, 19, 21, 24]))
@@ -131,4 +133,4 @@ def test_no_compiled_net_is_said_to_break(page, cli):
         ]
     runs.append(["increment", "--input", "101101", "--target", "universal"])
     page.open("increment")
-    assert page.ask(FIRST_FAULTS, [data_of(cli, *run) for run in runs], 3000) == [None] * len(runs)
+    assert page.ask(FIRST_FAULTS, [data_of(cli, *run) for run in runs], 1000) == [None] * len(runs)

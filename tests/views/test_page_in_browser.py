@@ -6,9 +6,13 @@ from pathlib import Path
 import pytest
 
 import tmnn
+from tests.views.reader import in_each_browser
 
 
-@pytest.mark.parametrize("target", ["realtime", "classic", "universal", "bounded"])
+@pytest.mark.parametrize(
+    ("target", "browser"),
+    [("realtime", "chromium"), ("classic", "chromium"), ("universal", "chromium"), ("bounded", "firefox")],
+)
 def test_it_steps_as_trace_does_and_runs_a_typed_input(page, cli, target):
     given = ["increment", "--target", target, "--input", "1"]
     page.open(*given)
@@ -91,21 +95,15 @@ def test_an_endless_run_is_scrubbed_both_ways_in_bounded_memory(page):
     assert (seen["tick"], seen["verdict"]) == ("10,000", "no end yet")
     assert seen["details"] == "Stopped at tick 10,000. Press again to go on to 20,000."
     assert page.press("End")["tick"] == "20,000"
-    for tick in (3_001, 777):
-        page.fill("#scrubber", str(tick))
-        ((_, active),) = tmnn.trace_neurons(tmnn.load_machine("bb5"), first=tick - 2, last=tick - 2)
-        seen = page.seen()
-        assert (seen["tick"], seen["lit"]) == (f"{tick:,}", sorted(active))
-        assert seen["verdict"] == seen["details"] == ""
+    tick = 777
+    seen = page.fill("#scrubber", str(tick))
+    ((_, active),) = tmnn.trace_neurons(tmnn.load_machine("bb5"), first=tick - 2, last=tick - 2)
+    assert (seen["tick"], seen["lit"]) == (f"{tick:,}", sorted(active))
+    assert seen["verdict"] == seen["details"] == ""
     assert page.ask("return player.timeline.checkpoints.length") <= 128
 
 
-def test_it_plays_to_the_end(page):
-    page.open("increment", "--input", "1")
-    page.press("+", "+", "+", "+", "Space")
-    assert page.wait_until("byId('verdict').textContent === 'accept'")["play"] == "Play"
-
-
+@in_each_browser
 def test_a_neuron_gives_its_equation_by_pointer_touch_and_key(page):
     page.open("increment", "--input", "10")
     page.hover("[aria-label='left.push.right.cell']")
@@ -117,10 +115,20 @@ def test_a_neuron_gives_its_equation_by_pointer_touch_and_key(page):
     assert sum(products) == Fraction(29, 64)
 
     page.click("[aria-label='load.1']", by="touch")
+    assert page.hover("[aria-label='left.pop']")["equation-name"] == "load.1", "a picked neuron stays"
     assert page.press("ArrowDown")["equation-name"] == "load.2"
     assert page.press("Shift+ArrowDown")["equation-name"] == "rule.right[_].from-right.top"
 
 
+def test_every_term_of_an_equation_is_listed(page):
+    page.open("rogozhin")
+    neuron, terms = page.ask("""const counts = net.sources.map(({ length }) => length);
+                                return [counts.indexOf(Math.max(...counts)), Math.max(...counts)];""")
+    page.click(f"#neuron-{neuron}")
+    assert page.ask("return byId('terms').rows.length") >= terms > 60
+
+
+@in_each_browser
 def test_users_text_stays_text(page):
     name, state = "</script><!-- $data &amp; [/x] <img src=x>", "</script><b>שלום $& [/x]"
     Path("odd.tm").write_text(

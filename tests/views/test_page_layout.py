@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.views.reader import PHONE, PHONE_SIDEWAYS, PROJECTOR
+from tests.views.reader import PHONE, PHONE_SIDEWAYS, PROJECTOR, in_each_browser
 
 # The rectangle that each element's content takes, even where that spills out of the element.
 BOXES = """return [...document.querySelectorAll(arguments[0])].map((found) => {
@@ -49,7 +49,7 @@ def middle(seen):
     return f"{before[-2:]}[{cell}]{after[:2]}"
 
 
-@pytest.mark.parametrize("screen", [PROJECTOR, PHONE], ids=str)
+@pytest.mark.parametrize(("screen", "browser"), [(PROJECTOR, "chromium"), (PHONE, "firefox")], ids=str)
 def test_the_whole_answer_can_be_read(page, screen):
     page.open("increment", "--input", "1" * 59, screen=screen)
     assert page.press("End")["details"].endswith(f"output 1{'0' * 59}")
@@ -67,6 +67,7 @@ def test_the_whole_answer_can_be_read(page, screen):
     assert box(page, "#details .symbols")["bottom"] <= box(page, "#outcome")["bottom"] + 1
 
 
+@in_each_browser
 def test_the_tape_pans_to_both_its_ends(page):
     letters = "abcdefghijklmnopqrstuvwxyz"
     Path("walk.tm").write_text("go * -> * R go\n")
@@ -86,14 +87,24 @@ def test_the_tape_pans_to_both_its_ends(page):
     assert not page.find("#to-head").is_displayed()
 
 
-@pytest.mark.parametrize("screen", [PHONE, (320, 568), PHONE_SIDEWAYS, (568, 320), (1024, 768)], ids=str)
-def test_no_control_covers_another_or_a_long_count(page, screen):
-    page.open("increment", screen=screen)
-    page.ask("""for (const id of ["step", "tick"]) write(byId(id), "1,280,000");
-                write(byId("length"), "of 2,560,000+");""")
-    parts = page.ask(BOXES, "header button, #word, footer button, #scrubber, #speed, #counts > span")
-    assert not [part for part in parts if not holds(whole(screen), part)]
-    assert not [pair for pair in combinations(parts, 2) if overlap(*pair)]
+@in_each_browser
+def test_no_control_covers_another_or_a_long_count_and_the_input_has_room(page):
+    page.open("increment", "--input", "11", "--head", "1")
+    for screen in [PHONE, (320, 568), PHONE_SIDEWAYS, (568, 320), (1024, 768)]:
+        page.resize(screen)
+        page.ask("""for (const id of ["step", "tick"]) write(byId(id), "1,280,000");
+                    write(byId("length"), "of 2,560,000+");""")
+        parts = page.ask(BOXES, "input, header button, footer button, #speed, #counts > span")
+        assert not [part for part in parts if not holds(whole(screen), part)], screen
+        assert not [pair for pair in combinations(parts, 2) if overlap(*pair)], screen
+        assert parts[0]["right"] - parts[0]["left"] > 100, screen
+
+
+def test_a_stack_machines_rules_are_whole_and_its_contents_start_at_the_left(page):
+    page.open("mirror", "--input", "abba")
+    assert page.ask("return byId('listing').scrollWidth <= byId('listing').clientWidth")
+    panel, head = box(page, "#tapes"), page.ask(BOXES, ".cell.right")[0]
+    assert panel["left"] < head["left"] < panel["left"] + (panel["right"] - panel["left"]) / 4
 
 
 def test_a_phone_on_its_side_gives_the_panels_most_of_its_height(page):
@@ -112,7 +123,7 @@ def test_before_the_first_step_it_says_what_to_do(page):
     assert "Press Play" not in page.find("#control-caption").text
 
 
-@pytest.mark.parametrize("screen", [PROJECTOR, PHONE], ids=str)
+@pytest.mark.parametrize(("screen", "browser"), [(PROJECTOR, "firefox"), (PHONE, "chromium")], ids=str)
 def test_a_long_list_of_rules_says_what_it_shows_and_scrolls_to_its_end(page, screen):
     rules = [(f"s{state}", symbol, f"s{state + 1}") for state in range(96) for symbol in "01"]
     Path("many.tm").write_text("".join(f"{old} {symbol} -> 1 R {new}\n" for old, symbol, new in rules))

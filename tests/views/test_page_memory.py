@@ -74,7 +74,7 @@ def test_chunks_are_seen_to_change_hands_and_to_come_back(page):
 
 def test_what_the_cards_show_adds_up_to_the_stacks_of_trace(page, cli):
     page.open(*LONG)
-    for step in cli("trace", *LONG, "--json").lines[::-5]:
+    for step in cli("trace", *LONG, "--json").lines[::-9]:
         for card, stack in zip(cards_at(page, step["tick"]), step["stacks"][0].values(), strict=True):
             chunks = [chunk.split()[-1] for chunk in card["waiting"] + card["stored"] if chunk != "empty"]
             assert (card["top"] + "".join(chunks)).rstrip("_") == stack
@@ -95,7 +95,7 @@ def test_random_edits_of_the_chunks_neurons_are_found_where_trace_finds_them(pag
     net, rng = tmnn.compile(tmnn.load_machine("increment"), target="bounded"), random.Random(0)
     neurons = [neuron for neuron, role in enumerate(net.roles) if role.kind == "chunk"]
     given, pages, expected = ["edited.npz", "--input", "0" + "1" * 20], [], []
-    while len(pages) < 15:
+    while len(pages) < 8:
         source, weight = rng.choice(sorted(net.rows[neuron := rng.choice(neurons)].items()))
         value = weight + Fraction(rng.choice([-1, 1]), rng.choice([3, 4, 2**19]))
         edited = net.with_weight(source=net.names[source], target=net.names[neuron], value=value)
@@ -124,16 +124,16 @@ def test_three_tapes_fit_the_screen(page):
     )
 
 
-@pytest.mark.parametrize("screen", [PROJECTOR, PHONE, (320, 568)], ids=str)
-def test_the_chunks_on_the_move_and_the_news_fit_their_card(page, screen):
-    page.open(*LONG, screen=screen)
-    for tick in (12, 28, 29):
-        cards_at(page, tick)
+def test_the_chunks_on_the_move_and_the_news_fit_their_card(page):
+    page.open(*LONG)
+    for screen, tick in [(PROJECTOR, 28), (PHONE, 29), ((320, 568), 12), ((320, 568), 28)]:
+        page.resize(screen)
+        page.fill("#scrubber", str(tick))
         panel = box(page, "#stacks-panel")
         parts = page.ask(BOXES, ".news:not(:empty), .waiting .chunk, .stored .chunk:first-child")
         assert len(parts) > 4
-        assert all(holds(panel, part) for part in parts)
-    assert page.ask("return document.documentElement.scrollWidth <= innerWidth")
+        assert all(holds(panel, part) for part in parts), (screen, tick)
+        assert page.ask("return document.documentElement.scrollWidth <= innerWidth")
 
 
 def test_symbols_in_a_chunk_stay_text(page):

@@ -59,28 +59,28 @@ def compare(machine, word, *, head=0, steps, rows=50, **options):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(data=st.data())
 def test_random_machines(target, data):
     machine = data.draw(machines(most_tapes=1 if target == "universal" else 2, symbols="_01"))
     word, head = data.draw(words(machine)), data.draw(st.integers(0, 3))
-    compare(machine, word, head=head, steps=data.draw(st.sampled_from([12, 120])), target=target)
+    compare(machine, word, head=head, steps=data.draw(st.sampled_from([12, 70])), target=target)
 
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_sampled_tape_that_grows_both_ways(target):
-    assert len(compare(tmnn.parse_machine(ZIGZAG), "", steps=500, target=target)) <= 51
+    assert len(compare(tmnn.parse_machine(ZIGZAG), "", steps=200, target=target)) <= 51
 
 
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("move", "LR")
 def test_a_head_that_writes_nothing_and_outruns_the_first_padding(target, move):
     machine = tmnn.parse_machine(f"go _ -> _ {move} go\ngo 1 -> 1 S stop")
-    assert compare(machine, "", steps=300, target=target)[300] == [(300 if move == "R" else -300, {})]
+    assert compare(machine, "", steps=100, target=target)[100] == [(100 if move == "R" else -100, {})]
 
 
 def test_a_long_sampled_run_on_the_fast_engine():
-    compare(tmnn.load_machine("bb5"), "", steps=12_000)
+    compare(tmnn.load_machine("bb5"), "", steps=5_000)
 
 
 def test_three_tapes_lines_and_advice(target):

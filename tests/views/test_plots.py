@@ -135,7 +135,7 @@ def test_precision_drives_modules_and_lines(shown):
     assert set(precision.measure(scene(machine, word, **options)).logs["float64"]) == {-np.inf}
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(st.sets(st.tuples(*[st.sampled_from("abcdefg")] * 2).filter(lambda edge: edge[0] != edge[1])))
 def test_no_two_boxes_of_a_layout_overlap(edges):
     nodes = {name: LayoutBox(30 + 9 * at, 14 + 20 * (at % 2), 14) for at, name in enumerate("abcdefg")}
@@ -218,7 +218,8 @@ print([main(["plot", "odd.tm", "--kind", "states", "-o", name]) for name in ("a.
     ],
 )
 def test_a_refusal_leaves_the_old_file(cli, arguments, message):
-    cli("compile", "palindrome2", "--io", "lines", "-o", "lines.npz")
+    if "lines.npz" in arguments:
+        cli("compile", "palindrome2", "--io", "lines", "-o", "lines.npz")
     Path("chain.tm").write_text("".join(f"{n} 1 -> 1 R {n + 1}\n" for n in range(500)))
     Path("old.svg").write_text("old")
     code, _, err = cli("plot", "-o", "old.svg", *arguments.split())

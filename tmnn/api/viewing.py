@@ -12,7 +12,7 @@ from tmnn.formats.files import StrPath, write_file
 from tmnn.levels.inputs import Input
 from tmnn.levels.network import Network
 from tmnn.targets.table import Build
-from tmnn.views.page.assembly import assemble_page, page_data
+from tmnn.views.page.assembly import Start, assemble_page, page_data
 
 
 def view(
@@ -33,7 +33,8 @@ def view(
     if path is not None and Path(path).suffix.lower() not in (".html", ".htm"):
         raise TmnnError(f"cannot write a page to {quoted(Path(path).name)}", "end its name in .html")
     (build := Build(target)).require(subject, Network, "page")
-    job = Runner(subject, build).load_to_watch(Input.of(input, head, tapes, guesses))
+    given = Input.of(input, head, tapes, guesses)
+    job = Runner(subject, build).load(given)
     stacks = job.stacks
     limits.PAGE_SYMBOLS.enforce(max(len(stacks[0]) + len(stacks[1]), *map(len, stacks)))
     # Starting a run makes the page refuse whatever a run does.
@@ -42,5 +43,5 @@ def view(
     limits.PAGE_WEIGHTS.enforce(net.weight_count)
     source = None if isinstance(job.subject, Compiled) else job.subject
     title = net.name or title or Path(path or "Untitled machine").stem
-    page = assemble_page(page_data(net, stacks, source, title)).encode()
+    page = assemble_page(page_data(net, Start(stacks, job.search, given.head or 0), source, title)).encode()
     return page if path is None else write_file(path, page)

@@ -7,10 +7,11 @@ import html
 import json
 from importlib.resources import files
 from string import Template
-from typing import Any
+from typing import Any, NamedTuple
 
 from tmnn.diagnostics import printable
 from tmnn.levels.advice import advice_stack
+from tmnn.levels.guesses import SearchResult
 from tmnn.levels.interface import Rational, Readout
 from tmnn.levels.machine import Machine, Rule
 from tmnn.levels.network import Network
@@ -23,8 +24,10 @@ from tmnn.lowering.assembler import SIGNALS, Op
 from tmnn.views.rules import rule_sides
 
 _STYLES = ("theme", "layout", "tapes", "control", "stacks", "chunks", "neurons", "equation")
-# The scripts are joined in this order. The first four compute a run, and the others show it.
-_SCRIPTS = "numbers network decoding timeline text playback input outcome tapes control stacks neurons main"
+# The scripts are joined in this order. The first five compute a run, and the others show it.
+_SCRIPTS = (
+    "numbers network decoding timeline search text playback input outcome tapes control stacks neurons main"
+)
 
 # A guard neuron holds its count divided by this.
 _GUARD_UNITS = 16
@@ -44,6 +47,17 @@ def _source(path: str) -> str:
     return files("tmnn.views.page").joinpath(path).read_text(encoding="utf-8")
 
 
+class Start(NamedTuple):
+    """The stacks that the page opens on, and the `search` that chose their guesses, if one did.
+
+    A word that is typed in the page starts with the head on the cell `typed_head`.
+    """
+
+    stacks: Stacks
+    search: SearchResult | None
+    typed_head: int
+
+
 class _NumberTable(dict[Rational, int]):
     """A net has few distinct numbers, so each is written once and then referred to by its place."""
 
@@ -51,7 +65,7 @@ class _NumberTable(dict[Rational, int]):
         return self.setdefault(number, len(self))
 
 
-def page_data(net: Network, stacks: Stacks, source: Machine | Pda | None, title: str) -> dict[str, Any]:
+def page_data(net: Network, start: Start, source: Machine | Pda | None, title: str) -> dict[str, Any]:
     """The JSON that becomes the scripts' `net`. The `source`, if there is one, only supplies labels."""
     numbers = _NumberTable()
     data = {
@@ -74,7 +88,10 @@ def page_data(net: Network, stacks: Stacks, source: Machine | Pda | None, title:
         "adviceStack": net.advice and advice_stack(net.advice.tape),
         "instructions": _instructions() if net.readout and net.readout.counter else None,
         "rules": source and [_rule_label(rule, source) for rule in source.rules],
-        "loaded": stacks,
+        "reserved": _reserved(source) if source else {},
+        "loaded": start.stacks,
+        "searched": start.search and _searched(start.search),
+        "typedHead": start.typed_head,
         "mostSymbols": PAGE_SYMBOLS.most,
     }
     # In hexadecimal, since JSON's numbers are floats in a browser.
@@ -91,6 +108,16 @@ def _weights(net: Network, numbers: _NumberTable) -> dict[str, Any]:
         "biases": [numbers[bias] for bias in net.biases],
         "initial": [numbers[value] for value in net.initial],
     }
+
+
+def _searched(search: SearchResult) -> dict[str, str | None]:
+    """The result in the form that search.js gives its own."""
+    return {"verdict": "undecided" if search.verdict == "limit" else search.verdict, "path": search.path}
+
+
+def _reserved(source: Machine | Pda) -> dict[str, str]:
+    """Why `run` refuses a symbol that is in the alphabet. Only the blank can be such a symbol."""
+    return {symbol: why for symbol, why in source.reserved.items() if symbol == source.blank}
 
 
 def _name(name: str | None) -> str | None:

@@ -89,10 +89,10 @@ class Listing {
   #textsOf;
   #rowHeight = 1;
 
-  /** The rows are `noun`, numbered from `origin`. The type is made small enough for so many `letters`. */
+  /** The rows are `noun`, numbered from `origin`. The style makes room for so many `letters`. */
   constructor({ noun, origin, letters }) {
     Object.assign(this, { noun, origin });
-    this.#box.style.setProperty("--letters", letters);
+    document.body.style.setProperty("--listed-letters", letters);
     this.#box.addEventListener("scroll", () => this.#draw());
     new ResizeObserver(() => this.#measure()).observe(this.#box.parentElement);
   }

@@ -1,19 +1,21 @@
 // The form that takes an input: what it objects to, and whether what it holds is what is running.
 
 class InputForm {
-  #fields = [byId("word"), byId("head"), byId("guesses")];
+  #fields = [byId("word"), byId("head")];
   #running;
+  #headWasSet = false;
 
   /** `onLoad` is given the stacks of a new run, and `onEdit` is called when the form has changed. */
   constructor(net, decoder, { onLoad, onEdit }) {
     Object.assign(this, { net, decoder, onLoad, onEdit });
     this.given = net.loaded.map((stack) => [...stack]);
-    const [[left, right], [word, head, guesses]] = [this.given, this.#fields];
+    const [[left, right], [word, head]] = [this.given, this.#fields];
     word.value = [...left].reverse().concat(right).join("");
     head.value = left.length;
     head.parentElement.hidden = !left.length;
-    guesses.value = net.guesses ? this.given.at(-1).join("") : "";
-    guesses.parentElement.hidden = !net.guesses;
+    // A machine's own `head:` goes with its own word. A place that the reader has set stays.
+    word.addEventListener("input", () => this.#headWasSet || (head.value = net.typedHead));
+    head.addEventListener("input", () => (this.#headWasSet = true));
     this.#running = this.#values();
     const form = byId("input");
     form.addEventListener("input", () => this.#edited());
@@ -45,35 +47,25 @@ class InputForm {
 
   #restore() {
     this.#fields.forEach((field, at) => (field.value = this.#running[at]));
+    this.#headWasSet = false;
     this.#edited();
   }
 
   #load() {
-    const [word, headField, guessesField] = this.#fields;
+    const [word, headField] = this.#fields;
     const symbols = [...word.value.normalize("NFC")];
     const head = headField.valueAsNumber || 0;
-    const guesses = [...guessesField.value];
     const objections = [
       [headField, !headField.validity.valid && "The head's place is a whole number, from 0."],
       [word, this.#objection(symbols, head)],
-      [guessesField, this.#objectionToGuesses(guesses)],
     ];
     const [field, objection] = objections.find(([, text]) => text) ?? [null, ""];
     this.#edited(field, objection);
     if (objection) return false;
     this.#running = this.#values();
     while (symbols.length < head) symbols.push(this.decoder.blank);
-    const others = this.net.guesses ? [...this.given.slice(2, -1), guesses] : this.given.slice(2);
-    this.onLoad([symbols.slice(0, head).reverse(), symbols.slice(head), ...others]);
+    this.onLoad([symbols.slice(0, head).reverse(), symbols.slice(head), ...this.given.slice(2)]);
     return true;
-  }
-
-  #objectionToGuesses(guesses) {
-    const { net } = this;
-    if (guesses.length > net.mostSymbols) return `The page takes up to ${withCommas(net.mostSymbols)} guesses.`;
-    const known = [...(net.guesses?.symbols ?? "")];
-    if (guesses.every((guess) => known.includes(guess))) return "";
-    return `A guess is one of: ${known.slice(0, 40).map(glyph).join(" ")}${known.length > 40 ? " …" : ""}`;
   }
 
   /** Why this cannot be loaded, or "". */
@@ -82,12 +74,15 @@ class InputForm {
     if (Math.max(symbols.length, head) > net.mostSymbols) {
       return `The page takes up to ${withCommas(net.mostSymbols)} symbols.`;
     }
+    const reserved = Object.keys(net.reserved).find((symbol) => symbols.includes(symbol));
+    if (reserved) return `“${glyph(reserved)}” cannot be in a word: ${net.reserved[reserved]}.`;
     const known = new Set(decoder.alphabet);
     const at = symbols.findIndex((symbol) => !known.has(symbol));
     if (at >= 0) {
       // The escapes keep right-to-left symbols from reordering the sentence.
       const named = `“\u2068${glyph(symbols[at])}\u2069” (${codePoint(symbols[at])})`;
-      const listed = decoder.alphabet.slice(0, 40).map(glyph).join(" ") + (known.size > 40 ? " …" : "");
+      const typeable = decoder.alphabet.filter((symbol) => !net.reserved[symbol]);
+      const listed = typeable.slice(0, 40).map(glyph).join(" ") + (typeable.length > 40 ? " …" : "");
       return `${named}, at position ${at + 1}, is not in the alphabet: \u202d${listed}\u202c`;
     }
     if (net.bits && (symbols.includes(decoder.blank) || head > symbols.length)) {

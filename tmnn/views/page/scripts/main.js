@@ -6,7 +6,7 @@ const FASTEST_SLIDE = 4;
 const net = new Network(JSON.parse(byId("data").textContent));
 const decoder = new Decoder(net);
 const player = new Player(draw);
-const form = new InputForm(net, decoder, { onLoad: begin, onEdit: () => player.pause() });
+const form = new InputForm(net, decoder, { onLoad: load, onEdit: () => player.pause() });
 const tapes = new TapesPanel(net, decoder);
 const neurons = new NeuronsPanel(net, draw);
 const panels = [new ControlPanel(net, decoder), new StacksPanel(net, decoder), neurons];
@@ -34,8 +34,11 @@ function draw() {
   controls.show();
 }
 
-function begin(stacks) {
-  player.start(new Timeline(net, decoder, stacks));
+/** Starts the run of a typed input. A net with guesses is first searched for the path to play. */
+function load(stacks) {
+  const timelineOf = (path) => new Timeline(net, decoder, stacks.with(-1, [...path]));
+  if (net.guesses) player.startSearch(new Search(net, decoder, stacks), timelineOf);
+  else player.start(new Timeline(net, decoder, stacks));
   draw();
   tapes.panning.to(0);
 }
@@ -52,4 +55,5 @@ write(
 );
 byId("theme").addEventListener("click", switchTheme);
 listenToKeys(controls, neurons, tapes);
-begin(form.given);
+player.start(new Timeline(net, decoder, form.given), net.searched);
+draw();

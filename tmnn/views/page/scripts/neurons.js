@@ -41,9 +41,9 @@ class NeuronsPanel {
     new ResizeObserver(() => this.#fit()).observe(this.list.parentElement);
   }
 
-  /** The neuron whose equation is wanted. */
+  /** The neuron whose equation is shown. Once the reader has picked one, pointing at others leaves it. */
   get chosen() {
-    return this.#pointed ?? this.picked;
+    return this.#following ? (this.#pointed ?? this.picked) : this.picked;
   }
 
   show({ moment: { x } }) {
@@ -138,8 +138,7 @@ class NeuronsPanel {
 
 // One neuron's update, with the numbers that gave it its value at this tick.
 
-const MOST_TERMS = 60;
-// While it plays, nobody scrolls through the list.
+// While the run plays, the list is cut short to keep frames quick. When it pauses, every term is there.
 const MOST_TERMS_IN_PLAY = 12;
 
 class EquationPanel {
@@ -167,7 +166,7 @@ class EquationPanel {
     write(byId("equation-value"), before ? `σ(${short(this.#total(live, bias, before))}) = ${value}` : value);
     write(byId("equation-caption"), before ? `Inputs from tick ${withCommas(tick - 1)}.` : "Tick 0 is given.");
     const idle = terms.filter(({ numerator }) => !numerator);
-    const most = playing ? MOST_TERMS_IN_PLAY : MOST_TERMS;
+    const most = playing ? MOST_TERMS_IN_PLAY : Infinity;
     this.#showRows([
       ...this.#rows(live, most, "", ({ numerator }) => `× ${short([numerator, before.denominator])}`),
       ...(bias[0] ? [["", this.#signed(bias), "bias", ""]] : []),

@@ -2,6 +2,11 @@
 
 // An output this long may need scrolling, so its length is given too.
 const LONG_OUTPUT = 64;
+const NO_PATH = {
+  reject: "no path accepts, and all were searched",
+  undecided: "the search gave up before it found a path that accepts; tmnn run may get further",
+  undecodable: "no path accepts, but the net broke on some",
+};
 
 class OutcomePanel {
   #shown = [];
@@ -14,7 +19,7 @@ class OutcomePanel {
 
   /** Once the form holds another input, no verdict is shown, since it would seem to be that input's. */
   show(scene, inputChanged) {
-    const wanted = [scene, inputChanged, this.player.stop];
+    const wanted = [scene, inputChanged, this.player.stop, this.player.searching];
     if (wanted.every((part, at) => part === this.#shown[at])) return;
     this.#shown = wanted;
     const [verdict, ...details] = inputChanged ? ["", "This run is of the earlier input."] : this.#describe(scene);
@@ -29,11 +34,19 @@ class OutcomePanel {
   #describe({ moment, configuration: { stacks, fault } }) {
     const { net, decoder } = this;
     const { ending, snapshot, tick } = moment;
+    const { searching, searched } = this.player;
+    if (searching) return ["", "Searching for a path that accepts…"];
+    if (searched && searched.verdict !== "accept") {
+      // A path that halts keeps the verdict for its end, as any run does. Other runs have no such end.
+      const isDue = ending || searched.verdict !== "reject" || searched.path === null;
+      if (isDue) return [searched.verdict, NO_PATH[searched.verdict]];
+    }
     if (!ending) return this.#underWay(moment);
     if (ending.tooLong) return ["limit", "the numbers are too long for this page; tmnn run goes further"];
     if (ending.fault ?? fault) return ["undecodable"];
     if (net.adviceStack && !decoder.trimmed(stacks[net.adviceStack]).length) return ["advice", "it ran out"];
     const { halt } = snapshot.x.pattern;
+    // Without a search, the guesses are those of --guesses.
     if (net.guesses && halt.state === net.guesses.stuck) return ["guesses", "none is left that picks a rule"];
     if (net.guesses && halt.verdict === "reject") return ["reject", "on these guesses; tmnn run tries them all"];
     const steps = this.player.timeline.steps(moment);

@@ -3,6 +3,7 @@
 const SLICE_MS = 6;
 // For the scrubber's length, the run is computed to this tick, or twice as far as the reader has come.
 const FIRST_HORIZON = 10_000;
+const SHORTEST_SCRUBBER = 20;
 
 class Player {
   playing = false;
@@ -10,10 +11,15 @@ class Player {
   speed = 1;
   /** Why the last move stopped short: at the "fault", at the "horizon" on its way to the end, or null. */
   stop = null;
+  /** The result of the search that chose this run's guesses, or null if none did. */
+  searched = null;
+  /** While a search is under way: { search, timelineOf }. Moves wait for it. */
+  searching = null;
   #goal = null;
   #pending = 0;
   #lastFrame = null;
   #scheduled = false;
+  #furthestShown = 0;
 
   /** `onChange` is called once a frame, for as long as anything is going on. */
   constructor(onChange) {
@@ -21,20 +27,44 @@ class Player {
   }
 
   get busy() {
-    return this.#goal !== null;
+    return this.#goal !== null || this.searching !== null;
+  }
+
+  get horizon() {
+    return Math.max(FIRST_HORIZON, 2 * this.#furthestShown);
   }
 
   get exploring() {
     const { ending, tick } = this.timeline.furthest;
-    return !ending && tick < this.horizon;
+    return !ending && tick < this.#reach;
   }
 
-  start(timeline) {
-    this.timeline = timeline;
-    this.moment = timeline.furthest;
-    this.horizon = FIRST_HORIZON;
-    this.stop = null;
+  /** The scrubber's last tick. */
+  get length() {
+    return Math.min(this.timeline.furthest.tick, this.#reach);
+  }
+
+  /** How far the scrubber may reach. On a net that breaks, the ticks around the fault are what matters. */
+  get #reach() {
+    const fault = this.timeline.faultBy(this.timeline.furthest);
+    return fault ? Math.max(2 * Math.max(fault.tick, this.#furthestShown), SHORTEST_SCRUBBER) : this.horizon;
+  }
+
+  start(timeline, searched = null) {
+    this.#rewind(timeline, searched);
     this.pause();
+  }
+
+  /** Shows the loaded input until the search ends, and then plays the timeline of the path that it found. */
+  startSearch(search, timelineOf) {
+    this.start(timelineOf(""));
+    this.searching = { search, timelineOf };
+  }
+
+  #rewind(timeline, searched) {
+    Object.assign(this, { timeline, searched, searching: null, stop: null });
+    this.moment = timeline.furthest;
+    this.#furthestShown = 0;
   }
 
   pause() {
@@ -55,6 +85,12 @@ class Player {
   /** Straight there, even past a fault. */
   toTick(tick) {
     this.#go({ ...this.#tickGoal(tick), passesFault: true });
+  }
+
+  /** To this share of the run's length, as soon as that length is known. */
+  toShare(share) {
+    this.pause();
+    this.#goal = { share };
   }
 
   /** To the halt, or as far as the run is being computed. */
@@ -84,13 +120,14 @@ class Player {
     this.playing = false;
     this.stop = null;
     this.#goal = goal;
-    this.#seekGoal(performance.now() + SLICE_MS);
+    if (!this.searching) this.#seekGoal(performance.now() + SLICE_MS);
     this.#schedule();
   }
 
   /** Computes towards the goal until the deadline, and moves there if it is reached or a fault comes first. */
   #seekGoal(deadline) {
     const { timeline } = this;
+    if ("share" in this.#goal) return this.exploring || this.toTick(Math.round(this.#goal.share * this.length));
     const { reached, passesFault, seeksEnd } = this.#goal;
     const stopsAtFault = !passesFault && !timeline.faultBy(this.moment);
     const broken = (moment) => stopsAtFault && timeline.faultBy(moment);
@@ -99,7 +136,7 @@ class Player {
     this.moment = found;
     this.#goal = null;
     this.stop = broken(found) ? "fault" : seeksEnd && !found.ending ? "horizon" : null;
-    this.horizon = Math.max(this.horizon, 2 * found.tick);
+    this.#furthestShown = Math.max(this.#furthestShown, found.tick);
     if (found.ending || this.stop) this.playing = false;
   }
 
@@ -111,11 +148,20 @@ class Player {
   #frame(now) {
     this.#scheduled = false;
     const deadline = performance.now() + SLICE_MS;
-    if (this.playing) this.#play(now);
-    if (this.#goal) this.#seekGoal(deadline);
-    this.timeline.explore(this.horizon, deadline);
+    if (this.searching) this.#search(deadline + SLICE_MS);
+    else {
+      if (this.playing) this.#play(now);
+      if (this.#goal) this.#seekGoal(deadline);
+      if (this.exploring) this.timeline.explore(this.#reach, deadline);
+    }
     this.onChange();
     if (this.playing || this.busy || this.exploring) this.#schedule();
+  }
+
+  #search(deadline) {
+    const { search, timelineOf } = this.searching;
+    search.advance(deadline);
+    if (search.result) this.#rewind(timelineOf(search.result.path ?? ""), search.result);
   }
 
   /** Sets the goal as many ticks ahead as are due. A slow frame counts as 50 ms, so play never leaps. */
@@ -150,8 +196,11 @@ class PlaybackControls {
     const move = (action) => (event) => form.commit() && action(event);
     for (const [id, action] of Object.entries(actions)) byId(id).addEventListener("click", move(action));
     byId("step-back").disabled = byId("step-on").disabled = !net.readout;
-    const scrub = ({ target }) => player.toTick(target.valueAsNumber);
-    byId("scrubber").addEventListener("input", move(scrub));
+    byId("scrubber").addEventListener("input", ({ target: { valueAsNumber, max } }) => {
+      // The scale is still that of the earlier run, so in a new one only the share of it has a meaning.
+      const isNewRun = form.isEdited;
+      if (form.commit()) isNewRun ? player.toShare(valueAsNumber / max) : player.toTick(valueAsNumber);
+    });
     byId("speed").append(...SPEEDS.map((speed) => new Option(`${counted(speed, "tick")}/s`)));
     byId("speed").addEventListener("change", () => this.changeSpeed(0));
     // Fast enough that a step of the machine takes a few seconds at the most.
@@ -160,15 +209,15 @@ class PlaybackControls {
   }
 
   show() {
-    const { moment, timeline, playing, busy } = this.player;
-    const { tick: length, ending } = timeline.furthest;
+    const { moment, timeline, playing, busy, length } = this.player;
+    const ending = timeline.furthest.ending && timeline.furthest.tick === length;
     const steps = timeline.steps(moment);
     write(byId("tick"), withCommas(moment.tick));
     write(byId("length"), `of ${withCommas(length)}${ending ? "" : "+"}`);
     write(byId("step"), steps === null ? "–" : withCommas(steps));
     write(byId("play"), playing ? "Pause" : "Play");
     const scrubber = byId("scrubber");
-    if (scrubber.max !== String(length)) scrubber.max = length;
+    if (scrubber.max !== String(length) && (!busy || playing)) scrubber.max = length;
     if (!busy) scrubber.value = moment.tick;
     document.body.ariaBusy = busy && !playing;
   }
