@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from tmnn.diagnostics import printable
 from tmnn.levels.advice import advice_stack
+from tmnn.levels.cases import ANY
 from tmnn.levels.guesses import SearchResult
 from tmnn.levels.interface import Rational, Readout
 from tmnn.levels.machine import Machine, Rule
@@ -77,7 +78,7 @@ def page_data(net: Network, start: Start, source: Machine | Pda | None, title: s
         "codes": [[symbol, net.encoding.codes[symbol]] for symbol in net.encoding.alphabet],
         "bits": net.bits,
         "stacks": net.stacks,
-        "stackNames": _stack_names(net, source),
+        "stackNames": list(map(_name, source.stacks if source else stack_names(net.tapes))),
         "pad": net.pad,
         "halts": [halt._replace(state=_name(halt.state))._asdict() for halt in net.halts],
         "pace": {"perStep": net.pace.per_step, "extra": net.pace.extra},
@@ -122,10 +123,6 @@ def _reserved(source: Machine | Pda) -> dict[str, str]:
 
 def _name(name: str | None) -> str | None:
     return name and printable(name)
-
-
-def _stack_names(net: Network, source: Machine | Pda | None) -> list[str | None]:
-    return list(map(_name, source.stacks if isinstance(source, Pda) else stack_names(net.tapes)))
 
 
 def _readout(readout: Readout, numbers: _NumberTable) -> dict[str, Any]:
@@ -178,12 +175,8 @@ def _instructions() -> dict[str, dict[int, str]]:
 
 def _rule_label(rule: Rule | PdaRule, source: Machine | Pda) -> dict[str, Any]:
     """A rule as text, and the cases that it labels: for each stack that it reads, the tops that match."""
-    if isinstance(rule, Rule):
-        reads = {2 * tape + 1: read for tape, read in enumerate(rule.reads)}
-    else:
-        assert isinstance(source, Pda)
-        reads = {stack: read for stack, read in enumerate(rule.reads) if source.stacks[stack]}
+    reads = [(stack, read) for stack, read in enumerate(rule.stack_reads) if read != ANY]
     return {
         "text": [printable(text) for text in (rule.state, *rule_sides(rule, source), rule.next)],
-        "reads": [[stack, sorted(read.symbols), read.wildcard] for stack, read in reads.items()],
+        "reads": [[stack, sorted(read.symbols), read.wildcard] for stack, read in reads],
     }

@@ -8,10 +8,11 @@ from dataclasses import replace
 from typing import Any
 
 from tmnn.diagnostics import printable
+from tmnn.levels.automaton import Effect
 from tmnn.levels.cases import Read
 from tmnn.levels.diagram import Diagram
 from tmnn.levels.machine import Machine, Rule
-from tmnn.levels.pda import Effect, Pda, PdaRule
+from tmnn.levels.pda import Pda, PdaRule
 from tmnn.views.rules import rule_sides
 
 _MOST_UNMERGED = 4
