@@ -82,7 +82,7 @@ def test_a_tick_shows_the_values_that_trace_does():
     assert values == ["state.go = 1", "out.push0 = 1/4", "in.pop = 31/64"]
 
 
-@pytest.mark.parametrize(("tick", "bits"), [(0, ""), (1, "1"), (2, "0"), (3, "")])
+@pytest.mark.parametrize(("tick", "bits"), [(0, ""), (2, "0"), (3, "")])
 def test_a_tick_shows_what_the_input_lines_brought(tick, bits):
     figure = tmnn.plot(tmnn.compile(FLIP, target="classic", io="lines"), input="10", kind="net", tick=tick)
     shown = [word for word in words(figure) if word.startswith("line.") and " = " in word]

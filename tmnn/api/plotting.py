@@ -73,12 +73,9 @@ def plot(
         job = Runner(subject, build).load_to_watch(given)
         if kind != "attention":
             return PlottedRun(job.runner.simulator, job.stacks, max_steps, progress, excerpt)
-        attention = build.model_with(job.subject, Attending, "attention to plot").attention(
-            job.stacks, max_steps
-        )
-        return attention._replace(
-            title=f"{getattr(subject, 'name', '') or 'A transformer'}: {attention.title}"
-        )
+        model = build.model_with(job.subject, Attending, "attention to plot")
+        attention, name = model.attention(job.stacks, max_steps), getattr(subject, "name", "")
+        return attention._replace(title=f"{name or 'A transformer'}: {attention.title}")
 
     picture = _picture(kind, shown, format, frame)
     return picture if path is None else write_file(path, picture)

@@ -43,7 +43,7 @@ from tmnn.targets.table import Build
 @arguments.reading_options
 def command(name: str, output: str, given: Input, build: Build, **options: Any) -> Exit:
     """Draw a run, a net, its weights or a machine's states."""
-    kind = options["kind"]
+    kind, options = options["kind"], options | build.keywords
     check_output(output, [f".{format_of(output, kind or KINDS[0])}"], name)
     if not (of_run := shows_run(kind, options["tick"], has_input=given != Input())):
         arguments.refuse("--max-steps" + " --target" * (kind == "states"), f"to --kind {kind}")
@@ -53,15 +53,7 @@ def command(name: str, output: str, given: Input, build: Build, **options: Any) 
     caption: list[str] = []
     try:
         with watch() as progress:
-            plot(
-                subject,
-                output,
-                given,
-                **options,
-                **build.keywords,
-                progress=progress,
-                on_caption=caption.append,
-            )
+            plot(subject, output, given, progress=progress, on_caption=caption.append, **options)
     except UndecodableError as error:
         note(f"undecodable: {error}; draw fewer steps with --max-steps, or use --kind neurons")
         return Exit.NO_ANSWER
