@@ -6,7 +6,7 @@ import numpy as np
 import optax
 
 from tmnn.learned.memnn.stories import Story
-from tmnn.learned.memnn.words import Dictionary
+from tmnn.learned.memnn.text import Dictionary
 
 _UNITS = 64
 _BATCH = 10

@@ -28,6 +28,7 @@ def test_a_model_of_another_task_is_refused(cli, samples):
     assert "not on a machine" in outcome.err
 
 
+@pytest.mark.slow
 def test_a_length_with_no_example_is_noted_and_passed_over(cli):
     Path("short.tm").write_text("accept: b\na 1 -> 1 R b\nb 1 -> 1 R c\nc 1 -> 1 S c")
     trained = cli("ntm", "train", "--machine", "short.tm", "--model", "lstm", "-o", "m.npz", *TINY)
@@ -37,6 +38,7 @@ def test_a_length_with_no_example_is_noted_and_passed_over(cli):
     assert cli("ntm", "compare", "m.npz", "--length", 3).code == 3
 
 
+@pytest.mark.slow
 def test_a_checkpoint_opens_without_the_files_that_its_machine_imports(cli):
     Path("lib").mkdir()
     Path("lib/sets.tm").write_text("set bit: 0|1")

@@ -24,10 +24,13 @@ def test_random_machines(machine, data):
     assert replace(run(machine, word, head), ticks=None) == expected
 
 
-def test_100_000_steps_of_the_busy_beaver():
+@pytest.mark.parametrize(
+    ("steps", "cells"), [(2_000, 128), pytest.param(100_000, 600, marks=pytest.mark.slow)]
+)
+def test_a_long_run_of_the_busy_beaver(steps, cells):
     beaver = tmnn.load_machine("bb5")
-    expected = tmnn.run(beaver, max_steps=100_000, direct=True)
-    assert replace(run(beaver, cells=600, max_steps=100_000), ticks=None) == expected
+    expected = tmnn.run(beaver, max_steps=steps, direct=True)
+    assert replace(run(beaver, cells=cells, max_steps=steps), ticks=None) == expected
 
 
 @pytest.mark.parametrize("move", "LR")
@@ -121,7 +124,7 @@ def test_inspect_gives_the_sizes_that_compile_did(cli):
 
 def test_it_needs_numpy_alone(file):
     script = "import sys; sys.modules['jax'] = None; from tmnn.cli.main import main; sys.exit(main())"
-    for arguments in (["run", file], ["check", "increment", file, "--max-length", "1"]):
+    for arguments in (["run", file], ["check", "--no-proof", "increment", file, "--max-length", "1"]):
         assert subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True).returncode == 0
 
 

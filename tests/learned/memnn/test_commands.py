@@ -85,6 +85,7 @@ def test_the_defaults_learn_the_world_and_eval_reads_no_supports(cli, trained):
     assert cli("memnn", "eval", trained, "-", stdin=wrong) == expected
 
 
+@pytest.mark.slow
 def test_streams_need_two_hops_and_time(cli):
     training, test = world(cli, "--stream"), world(cli, "--stream", "--seed", 1)
     none, one, two = (

@@ -5,9 +5,8 @@ import pytest
 
 from benchmarks.memnn.fact_base import generate
 from tmnn.learned.memnn.fact_training import train_facts
-from tmnn.learned.memnn.facts import parse_facts, parse_questions
-from tmnn.learned.memnn.hashing import HASHES, Index
-from tmnn.learned.memnn.words import words_of
+from tmnn.learned.memnn.facts import HASHES, Index, parse_facts, parse_questions
+from tmnn.learned.memnn.text import words_of
 
 FACTS = "Sheep\tfear\twolves\r\n\r\nsheep\teat\tgrass\r\nSHEEP\teat\tclover\r\ngrey wolves\teat\tsheep\r\n"
 QUESTIONS = (
@@ -37,12 +36,12 @@ def test_clusters_keep_the_paraphrases_that_words_lose(base):
 @pytest.mark.parametrize("name", ["word", "cluster"])
 def test_the_candidates_are_the_facts_that_share_a_bucket(base, name):
     model, held_out = base
-    buckets = Index(model, name).buckets
-    of_facts = buckets.bucket_of[model.bag_words[model.facts.keys.pairs.T]].reshape(20_000, -1)
+    index = Index(model, name)
+    of_facts = index.bucket_of[model.bag_words[model.facts.keys.pairs.T]].reshape(20_000, -1)
     for question, _ in held_out[:10]:
         words = model.numbers(words_of(question))
-        (expected,) = np.nonzero(np.isin(of_facts, buckets.bucket_of[words]).any(axis=1))
-        assert buckets.facts(words).tolist() == expected.tolist()
+        (expected,) = np.nonzero(np.isin(of_facts, index.bucket_of[words]).any(axis=1))
+        assert index.candidates(words).tolist() == expected.tolist()
 
 
 @pytest.mark.parametrize("name", HASHES)

@@ -5,7 +5,7 @@ from tmnn.learned.memnn.fact_training import ranking_loss
 from tmnn.learned.memnn.model import generalise
 from tmnn.learned.memnn.scoring import Scorer, feature_count
 from tmnn.learned.memnn.stories import parse_stories
-from tmnn.learned.memnn.words import Dictionary
+from tmnn.learned.memnn.text import Dictionary
 from tmnn.learned.memnn.world import World
 
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from tmnn.diagnostics import TmnnError
 from tmnn.learned.memnn.stories import Question, parse_stories
-from tmnn.learned.memnn.words import word_spans, words_of
+from tmnn.learned.memnn.text import word_spans, words_of
 from tmnn.learned.memnn.world import World
 
 CLEAN = "1 Joe went home.\n2 Where is Joe? \thome\t1\n3 Joe got tea.\n4 Where is the tea?\thome\t3 1\n"

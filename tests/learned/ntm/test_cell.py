@@ -80,9 +80,9 @@ def test_a_whole_step():
 
 @given(st.sampled_from(["feedforward", "lstm"]), st.integers(1, 3), st.booleans(), st.integers(1, 6))
 def test_weightings_sum_to_one_and_sequences_do_not_mix(controller, heads, shared, rows):
-    config, chance = Config(2, 3, controller, 5, heads, 4, shared), np.random.default_rng(rows)
-    model = TrainedModel(config, initial_parameters(config, chance), rows)
-    inputs = chance.normal(size=(4, 2, 2)).astype(np.float32)
+    config, rng = Config(2, 3, controller, 5, heads, 4, shared), np.random.default_rng(rows)
+    model = TrainedModel(config, initial_parameters(config, rng), rows)
+    inputs = rng.normal(size=(4, 2, 2)).astype(np.float32)
     for state, _ in model.unroll(inputs):
         assert state.weightings.shape == (2, heads if shared else 2 * heads, rows)
         assert state.weightings.sum(axis=-1) == approx(1, abs=1e-5)
@@ -91,12 +91,12 @@ def test_weightings_sum_to_one_and_sequences_do_not_mix(controller, heads, share
 
 def test_the_gradient_is_that_of_finite_differences_in_numpy():
     jax = pytest.importorskip("jax")
-    from tmnn.learned.ntm.gradients import cost_and_gradient
-    from tmnn.learned.ntm.scoring import evaluate
+    from tmnn.learned.ntm.model import evaluate
     from tmnn.learned.ntm.tasks import Batch, Copy, Size
+    from tmnn.learned.ntm.training import cost_and_gradient
 
-    config, chance = Config(9, 8, "lstm", 4, 2, 3), np.random.default_rng(0)
-    parameters, batch = initial_parameters(config, chance), Copy(3).sample(chance, 2, Size(3))
+    config, rng = Config(9, 8, "lstm", 4, 2, 3), np.random.default_rng(0)
+    parameters, batch = initial_parameters(config, rng), Copy(3).sample(rng, 2, Size(3))
     cost, gradient = jax.jit(cost_and_gradient, static_argnums=(0, 1))(config, 5, parameters, batch, 6)
 
     def cost_with(name, change):
@@ -106,6 +106,6 @@ def test_the_gradient_is_that_of_finite_differences_in_numpy():
 
     assert float(cost) == approx(cost_with("output.bias", 0), rel=1e-4)
     for name, shape in config.shapes.items():
-        nudge = 1e-6 * chance.normal(size=shape)
+        nudge = 1e-6 * rng.normal(size=shape)
         slope = (cost_with(name, nudge) - cost_with(name, -nudge)) / 2
         assert (np.asarray(gradient[name]) * nudge).sum() == approx(slope, rel=0.02), name

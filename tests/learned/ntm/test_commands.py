@@ -37,8 +37,7 @@ assert main(["--help"]) == 0 == main(["ntm", "eval", {str(model)!r}]) and "jax" 
 
 def test_training_without_jax_says_how_to_install_it(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "jax", None)
-    for name in ("training", "gradients"):
-        monkeypatch.delitem(sys.modules, f"tmnn.learned.ntm.{name}", raising=False)
+    monkeypatch.delitem(sys.modules, "tmnn.learned.ntm.training", raising=False)
     assert 'pip install "jax>=' in cli("ntm", "train", "copy", "-o", "m.npz").err
 
 

@@ -10,10 +10,9 @@ import numpy as np
 import pytest
 
 from tmnn.formats.sources import find_source
-from tmnn.learned.ntm.examples import grow
-from tmnn.learned.ntm.machine_task import MachineTask, with_goal
+from tmnn.learned.ntm.machine_task import MachineTask, grow, with_goal
+from tmnn.learned.ntm.model import score
 from tmnn.learned.ntm.runs import recipe_for
-from tmnn.learned.ntm.scoring import score
 from tmnn.learned.ntm.tasks import TASKS, Batch, Size
 
 
@@ -74,7 +73,7 @@ def test_the_optimum_costs_the_marginal_likelihood_under_the_beta_prior():
         zeros, ones = counts[context + "0"], counts[context + "1"]
         nats -= lgamma(zeros + 0.5) + lgamma(ones + 0.5) - lgamma(zeros + ones + 1) - 2 * lgamma(0.5)
     assert score([(batch, task.optimal_logits(batch))]).cost_bits == pytest.approx(nats / log(2), rel=1e-5)
-    assert nats / log(2) < 185  # chance costs 195
+    assert nats / log(2) < 185  # rng costs 195
 
 
 def test_scores():
@@ -109,9 +108,9 @@ def test_a_batch_of_palindromes_is_half_rejects():
 
 
 def test_training_batches_are_balanced_rightly_labelled_and_go_beyond_the_pool():
-    task, chance, seen = task_of("palindrome", 10), np.random.default_rng(0), set()
+    task, rng, seen = task_of("palindrome", 10), np.random.default_rng(0), set()
     for _ in range(60):
-        inputs, targets, _ = task.training_batch(chance, 8)
+        inputs, targets, _ = task.training_batch(rng, 8)
         words = ["".join("ab"[at] for at in lane) for lane in inputs[:-2, :, :2].argmax(axis=-1).T]
         assert targets[-1, :, 0].tolist() == [word != word[::-1] for word in words]
         assert targets.sum() == (4 if len(words[0]) > 1 else 0)

@@ -9,11 +9,10 @@ import pytest
 pytest.importorskip("jax")
 
 from tmnn.learned.ntm import training
-from tmnn.learned.ntm.files import load_run, save_run
 from tmnn.learned.ntm.machine_task import MachineTask
+from tmnn.learned.ntm.model import Score
 from tmnn.learned.ntm.recipes import RECIPES
-from tmnn.learned.ntm.runs import Record, new_run
-from tmnn.learned.ntm.scoring import Score
+from tmnn.learned.ntm.runs import Record, load_run, new_run, save_run
 from tmnn.learned.ntm.tasks import Copy
 
 TINY = ["copy", "--length", 1, "--units", 16, "--rows", 4, "--width", 8, "--rate", 0.03]
@@ -47,7 +46,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(cli, monkeypatch):
     assert cli(*options, "-o", "parts.npz", "--resume").code == 0
     whole, parts = load_run("whole.npz"), load_run("parts.npz")
     assert whole.history == parts.history
-    np.testing.assert_equal(whole.learner, parts.learner)
+    np.testing.assert_equal(whole.adam, parts.adam)
 
 
 def test_an_old_checkpoint_lasts_until_there_is_a_new_model(cli, monkeypatch, tmp_path):
@@ -120,7 +119,7 @@ def test_a_nan_starts_afresh_and_the_best_is_kept():
     for _ in range(4):
         next(rounds)
     best = run.best
-    run.learner = run.learner._replace(parameters={name: values * np.nan for name, values in best.items()})
+    run.adam = run.adam._replace(parameters={name: values * np.nan for name, values in best.items()})
     assert [next(rounds), next(rounds)] == ["the cost is not a number", ""]
     assert run.history[-1].attempt == 2
     assert run.best is best

@@ -65,6 +65,7 @@ def test_an_edited_folder_is_judged_by_its_weights(cli):
     [
         (lambda: Path(WEIGHTS).unlink(), "cannot read hf/model.safetensors"),
         (lambda: Path(WEIGHTS).write_bytes(Path(WEIGHTS).read_bytes()[:-9]), "cut short"),
+        (lambda: Path(WEIGHTS).write_bytes(Path(WEIGHTS).read_bytes()[:-1000] + bytes(1000)), "damaged"),
         (lambda: Path("hf/config.json").write_text("{"), "is not JSON"),
         (lambda: Path("hf/config.json").write_text("[]"), "hf"),
         (lambda: edit_json("config.json", lambda config: config.pop("tmnn")), "only the folders that"),

@@ -12,9 +12,9 @@ from benchmarks.decoding import deterministic_machines
 from tests import strategies
 from tmnn.targets.transformer.gpt2 import Decoder, Gpt2, gelu
 from tmnn.targets.transformer.proof import rounding
-from tmnn.targets.transformer.proof.bounds import Boxes, Sum, UnprovedError
+from tmnn.targets.transformer.proof.intervals import Boxes, TableSum
 from tmnn.targets.transformer.proof.theorem import prove
-from tmnn.verify.provable import Deadline
+from tmnn.verify.provable import Deadline, UnprovedError
 
 INCREMENT = tmnn.load_machine("increment")
 TARGET = "--target", "transformer"
@@ -199,10 +199,10 @@ def test_the_bounds_hold_what_float32_gives_for_dense_weights(seed, offset):
     places[:, :2] = np.float32([1, -1]) * (anchor := 10 ** chance.uniform(2, 5))
     norm = floats(width, scale=anchor), floats(width)
     first, second = (floats(width, 16, scale=0.1), floats(16)), (floats(16, width), floats(width))
-    x = Sum.of(Boxes.exactly(tokens), "token").plus(Sum.of(Boxes.exactly(places), "place"))
+    x = TableSum.of(Boxes.exactly(tokens), "token").plus(TableSum.of(Boxes.exactly(places), "place"))
     if seed % 2:  # With no choice left, the bounds are only as wide as the rounding.
         tokens, places = tokens[:1], places[:1]
-        x = Sum.of(Boxes.exactly(tokens), "token").plus(Sum.of(Boxes.exactly(places), "place"))
+        x = TableSum.of(Boxes.exactly(tokens), "token").plus(TableSum.of(Boxes.exactly(places), "place"))
     bounds = rounding.mlp(rounding.rounded(x), norm, first, second).by("token")
     for (row, token), place in product(enumerate(tokens), places):
         centred = token + place - (token + place).mean()

@@ -1,4 +1,4 @@
-"""For a large memory, U learns to rank the right fact first. Its rows are then clustered for `hashing`."""
+"""For a large memory, U learns to rank the right fact first. Its rows are then clustered for hashing."""
 
 from collections.abc import Sequence
 from math import ceil
@@ -6,9 +6,8 @@ from math import ceil
 import numpy as np
 
 from tmnn import limits
-from tmnn.learned.memnn.fact_model import FactModel, embed
-from tmnn.learned.memnn.facts import FactQuestion, Facts
-from tmnn.learned.memnn.words import Array, Dictionary
+from tmnn.learned.memnn.facts import FactModel, FactQuestion, Facts, embed
+from tmnn.learned.memnn.text import Array, Dictionary
 
 _DIMENSION = 100
 _MARGIN = 0.8
@@ -24,6 +23,7 @@ _ROUNDS = 5
 def train_facts(
     facts: Facts, questions: Sequence[FactQuestion], seed: int, clusters: int | None = None
 ) -> FactModel:
+    """Learn the word vectors by AdaGrad, keeping each within length 1, and then cluster them."""
     random, dictionary = np.random.default_rng(seed), Dictionary()
     bags = dictionary.rows(list(facts.keys.bags))
     stored = dictionary.size  # the words after these occur only in questions
@@ -54,17 +54,17 @@ def ranking_loss(u: Array, asked: Array, bags: Array, about: Array) -> tuple[flo
     for right in about.T:  # the subjects, then the relations
         y = embed(u, bags[right])
         scores = x @ y.T
-        shortfall = (_MARGIN + scores - scores.diagonal()[:, None]) * (right[:, None] != right)
-        rival = shortfall.argmax(axis=1)
-        short = shortfall[each, rival, None] > 0
-        loss += shortfall[each, rival].sum()
-        by_x += short * (y[rival] - y)
-        terms += [(bags[right[rival]], short * x), (bags[right], short * -x)]
+        violation = (_MARGIN + scores - scores.diagonal()[:, None]) * (right[:, None] != right)
+        rival = violation.argmax(axis=1)
+        violated = violation[each, rival, None] > 0
+        loss += violation[each, rival].sum()
+        by_x += violated * (y[rival] - y)
+        terms += [(bags[right[rival]], violated * x), (bags[right], violated * -x)]
     return float(loss), *_by_word([*terms, (asked, by_x)])
 
 
 def _by_word(terms: list[tuple[Array, Array]]) -> tuple[Array, Array]:
-    """Sums gradients of sentences into gradients of their words."""
+    """Add up the gradients of sentences by word. Each term has rows of word numbers, and their gradients."""
     numbers = np.concatenate([rows[rows > 0] for rows, _ in terms])
     gradients = np.concatenate([gradient[np.nonzero(rows)[0]] for rows, gradient in terms])
     order = numbers.argsort()
@@ -73,7 +73,7 @@ def _by_word(terms: list[tuple[Array, Array]]) -> tuple[Array, Array]:
 
 
 def k_means(vectors: Array, count: int, random: np.random.Generator) -> Array:
-    """Centres of length 1, as the score is a dot product."""
+    """Spherical K-means: the centres have length 1, since the score is a dot product."""
     centres = vectors[random.choice(len(vectors), count, replace=False)]
     for _ in range(_ROUNDS):
         nearest, centres = _nearest(vectors, centres), np.zeros_like(centres)
@@ -83,5 +83,6 @@ def k_means(vectors: Array, count: int, random: np.random.Generator) -> Array:
 
 
 def _nearest(vectors: Array, centres: Array) -> Array:
+    """For each vector, the number of the centre with the greatest dot product."""
     blocks = np.array_split(vectors, len(vectors) // 1024 + 1)
     return np.concatenate([(block @ centres.T).argmax(axis=1) for block in blocks])

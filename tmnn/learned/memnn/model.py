@@ -4,8 +4,11 @@ I  turns the input into bags of words, and cuts a stream of words into statement
 G  stores each statement in the next slot of the memory
 O  picks the supporting memories, each the best for the question and those picked before
 R  picks the best answer for the question and its supports
+
+`ask` puts a question about a story in plain text. A model is saved as a checkpoint (see docs/files.md).
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,11 +16,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmnn.learned.memnn.memory import NO_MORE_FACTS, StoryMemory
-from tmnn.learned.memnn.scoring import Scorer
-from tmnn.learned.memnn.segmenter import Segmenter
-from tmnn.learned.memnn.stories import Story, StoryStatement, questions_of, vocabulary_of
-from tmnn.learned.memnn.words import Array, Dictionary, Words, answer_key, words_of
+from tmnn import limits
+from tmnn.diagnostics import TmnnError
+from tmnn.formats.archives import open_checkpoint, pack_checkpoint
+from tmnn.formats.files import StrPath, split_lines, write_file
+from tmnn.formats.json_values import Meta
+from tmnn.learned.memnn.scoring import NO_MORE_FACTS, Scorer, StoryMemory, feature_count
+from tmnn.learned.memnn.stories import (
+    Question,
+    Story,
+    StoryStatement,
+    is_question,
+    questions_of,
+    vocabulary_of,
+)
+from tmnn.learned.memnn.text import (
+    ROLES,
+    Array,
+    Dictionary,
+    Segmenter,
+    Words,
+    answer_key,
+    sentence,
+    word_spans,
+    words_of,
+)
 
 _BATCH = 64
 
@@ -68,13 +91,13 @@ class MemoryNetwork:
     def output(self, memory: StoryMemory) -> Array:
         """O: a row of picks for each question."""
         picks = np.full((len(memory), self.u_o.hops), NO_MORE_FACTS)
-        going = np.arange(len(memory))
+        unfinished = np.arange(len(memory))
         for hop in range(self.u_o.hops):
-            batch, so_far = memory[going], picks[going]
+            batch, so_far = memory[unfinished], picks[unfinished]
             facts = batch.facts(so_far, time=self.time, may_stop=self.adaptive)
-            picks[going, hop] = self.u_o.best(batch.context(so_far), facts)
-            going = going[picks[going, hop] != NO_MORE_FACTS]
-            if not going.size:
+            picks[unfinished, hop] = self.u_o.best(batch.context(so_far), facts)
+            unfinished = unfinished[picks[unfinished, hop] != NO_MORE_FACTS]
+            if not unfinished.size:
                 break
         return picks
 
@@ -83,6 +106,7 @@ class MemoryNetwork:
         return self.u_r.best(memory.context(picks), memory.answers(self.answer_words))
 
     def cuts(self, stream: Words) -> Iterator[tuple[int, int]]:
+        """Where each statement of a stream of words starts and ends."""
         return self.segmenter.cuts([self._numbers.get(word, 0) for word in stream])
 
     def unseen_words(self, stories: Sequence[Story]) -> list[str]:
@@ -125,3 +149,90 @@ def generalise(stories: Sequence[Story], dictionary: Dictionary) -> StoryMemory:
 def answer_bag(answer: str) -> Words:
     """An answer's words, and the whole as one more word, so that `n,e` differs from `e,n`."""
     return (*words_of(answer), answer_key(answer))
+
+
+_NUMBERED = re.compile(r"\d+[.)]?\s+(.*)")
+_QUESTION = re.compile(r"(?<![^.!。?？\n])[^.!。?？\n]*[?？]")  # from the start of its sentence or its line
+
+
+class Answer(NamedTuple):
+    """`supports` has the text of each statement picked, by its number in the story, from 1."""
+
+    answer: str
+    supports: dict[int, str]
+    unseen: list[str]
+
+
+def ask(model: MemoryNetwork, text: str, question: str) -> Answer:
+    """Answer one question about a story, given as plain text or in bAbI's format."""
+    asked, told = sentence(question, "question"), []
+    for statement in _statements(model, text):
+        told.append(statement)
+        limits.STORY_STATEMENTS.enforce(len(told))
+    if not told:
+        raise TmnnError("the story has no statements")
+    story = Story([StoryStatement(words_of(each)) for each in told], [Question(asked, len(told))])
+    (reply,) = model.reply([story])
+    supports = {slot + 1: told[slot] for slot in reply.supports}
+    return Answer(reply.answer, supports, model.unseen_words([story]))
+
+
+def _statements(model: MemoryNetwork, text: str) -> Iterator[str]:
+    """A full stop ends a statement, and the segmenter finds the ends that have none."""
+    for piece in re.split(r"(?<=[.!。])\s+", _without_questions(text)):
+        spans = word_spans(piece)
+        for start, end in model.cuts(words_of(piece)):
+            stop = spans[end - 1][1] if end < len(spans) else len(piece)
+            yield " ".join(piece[spans[start][0] : stop].split())
+
+
+def _without_questions(text: str) -> str:
+    """Only the statements, and without their numbers if the story is in bAbI's format."""
+    lines = [line.strip() for line in split_lines(text)]
+    numbered = [_NUMBERED.fullmatch(line) for line in lines if line]
+    if not all(numbered):
+        return _QUESTION.sub(" ", "\n".join(lines))
+    firsts = [at for at, line in enumerate(lines, 1) if re.match(r"1\s", line)]
+    if len(firsts) > 1:
+        raise TmnnError(f"a second story starts on line {firsts[1]:,}", "give one story; `eval` takes many")
+    return "\n".join(line[1] for line in numbered if line and not is_question(line[1]))
+
+
+_MODEL, _FORMAT = "memnn", 1
+
+
+def save_model(model: MemoryNetwork, path: StrPath) -> None:
+    meta = {
+        "words": model.words,
+        "answers": model.answers,
+        "hops": model.u_o.hops,
+        "stop": "learned" if model.adaptive else "fixed",
+        "time": "relative" if model.time else "none",
+    }
+    arrays = {"u_o": model.u_o.u, "u_r": model.u_r.u, "segmenter": model.segmenter.weights}
+    write_file(path, pack_checkpoint(_MODEL, _FORMAT, meta, arrays))
+
+
+def load_model(path: StrPath) -> MemoryNetwork:
+    with open_checkpoint(path, _MODEL, _FORMAT) as file:
+        words, answers = distinct_texts(file.meta["words"]), distinct_texts(file.meta["answers"])
+        limits.STORY_WORDS.enforce(max(len(words), len(answers)))
+        if not {word for answer in answers for word in answer_bag(answer)} <= set(words):
+            raise TmnnError("`meta.answers` has words that `meta.words` lacks")
+        size, hops = len(words) + 1, file.meta["hops"].integer(1, limits.HOPS.most + 1)
+        u_o, u_r = (
+            Scorer(file.array(name, feature_count(size, hops), None).astype(np.float32), size, hops)
+            for name in ("u_o", "u_r")
+        )
+        adaptive = file.meta["stop"].choice("learned", "fixed") == "learned"
+        time = file.meta["time"].choice("relative", "none") == "relative"
+        segmenter = Segmenter(file.array("segmenter", ROLES, size))
+        return MemoryNetwork(words, answers, adaptive, time, segmenter, u_o, u_r)
+
+
+def distinct_texts(meta: Meta) -> Words:
+    """A list of strings from a checkpoint, which must not be empty or hold any twice."""
+    texts = tuple(item.text() for item in meta.items())
+    if not texts or len(set(texts)) < len(texts):
+        raise TmnnError(f"`{meta.place}` is empty or has something twice")
+    return texts

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, quoted
-from tmnn.learned.memnn.lines import read_lines, sentence
-from tmnn.learned.memnn.words import Words
+from tmnn.learned.memnn.text import Words, read_lines, sentence
 
 RUNS_ON = "..."
 _NUMBERED = re.compile(r"(\d{1,9})\s+(.*)", re.DOTALL)
@@ -48,7 +47,7 @@ def vocabulary_of(stories: Sequence[Story]) -> Words:
 
 
 def is_question(line: str) -> bool:
-    """`line` is what follows the number."""
+    """Whether a line of a bAbI file, without its number, is a question."""
     return "?" in line or "\t" in line
 
 
@@ -64,6 +63,8 @@ def parse_stories(text: str, path: str) -> list[Story]:
 
 
 class _StoryReader:
+    """Collects stories line by line. `slots` maps a line's number to its statement in the present story."""
+
     def __init__(self) -> None:
         self.stories = [Story()]
         self.last_number = 0
@@ -90,6 +91,7 @@ class _StoryReader:
             story.statements.append(StoryStatement(sentence(text, "statement"), runs_on))
 
     def _question(self, text: str, heard: int) -> Question:
+        """Parse a question, its answer and its supports. It comes after `heard` statements."""
         asked, _, rest = text.partition("?" if "?" in text else "\t")
         # An editor may have turned the tabs into spaces. The answer is then one word.
         fields = rest.lstrip("? ").strip().split("\t" if "\t" in text else None, 1)

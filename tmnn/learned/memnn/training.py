@@ -8,22 +8,20 @@ import numpy as np
 from numpy.random import Generator
 
 from tmnn import limits
-from tmnn.learned.memnn.memory import NO_MORE_FACTS, StoryMemory
 from tmnn.learned.memnn.model import MemoryNetwork, answer_bag, generalise
-from tmnn.learned.memnn.scoring import Choices, Scorer, feature_count
-from tmnn.learned.memnn.segmenter import train_segmenter
+from tmnn.learned.memnn.scoring import NO_MORE_FACTS, Choices, Scorer, StoryMemory, feature_count
 from tmnn.learned.memnn.stories import Question, Story, questions_of, vocabulary_of
-from tmnn.learned.memnn.words import Array, Dictionary, answer_key, words_of
+from tmnn.learned.memnn.text import Array, Dictionary, answer_key, train_segmenter, words_of
 
 _DIMENSION = 50
 _MARGIN = 1.0
 _BATCH = 32
 _RATE = 0.01
 _DECAY = 0.1
-_SPREAD = 0.01  # of U at the start; small, as a row that no batch uses stays so
+_INITIAL_DEVIATION = 0.01  # of U at the start; small, as a row that no batch uses stays so
 
 # What can be chosen for a batch of questions, given the picks so far.
-_Offer = Callable[[StoryMemory, Array], Choices]
+_ChoicesOf = Callable[[StoryMemory, Array], Choices]
 
 
 @dataclass(frozen=True)
@@ -35,6 +33,7 @@ class Settings:
 
 
 def train(stories: Sequence[Story], settings: Settings) -> MemoryNetwork:
+    """Train the segmenter, O and R, each on its own."""
     random = np.random.default_rng(settings.seed)
     questions = questions_of(stories)
     spellings = {answer_key(question.answer): question.answer for question in reversed(questions)}
@@ -76,14 +75,14 @@ def _guess_support(story: Story, question: Question, counts: Counter[str]) -> tu
     """The last of the statements that share the most with the question and its answer, rare words first."""
     wanted = dict.fromkeys(question.words + words_of(question.answer))
 
-    def likeness(slot: int) -> tuple[float, int]:
+    def overlap(slot: int) -> tuple[float, int]:
         return sum(1 / counts[word] for word in wanted if word in story.statements[slot].words), slot
 
-    return (max(range(question.heard), key=likeness),) if question.heard else ()
+    return (max(range(question.heard), key=overlap),) if question.heard else ()
 
 
 def _train_output(memory: StoryMemory, picks: Array, settings: Settings, random: Generator) -> Scorer:
-    """Each hop of each question is an example, and so is stopping."""
+    """Train O. Each hop of each question is an example, and so is stopping."""
     hops = np.arange(picks.shape[1])
     question, hop = np.nonzero(hops <= np.count_nonzero(picks, axis=1)[:, None])
 
@@ -95,11 +94,20 @@ def _train_output(memory: StoryMemory, picks: Array, settings: Settings, random:
 
 
 def _fit(
-    memory: StoryMemory, picks: Array, right: Array, choices: _Offer, settings: Settings, random: Generator
+    memory: StoryMemory,
+    picks: Array,
+    right: Array,
+    choices: _ChoicesOf,
+    settings: Settings,
+    random: Generator,
 ) -> Scorer:
-    """Adam with weight decay, at a rate that falls to 0. A step touches only the rows that its batch uses."""
+    """Learn a U that ranks each example's `right` choice first, given its `picks` so far.
+
+    It uses Adam with weight decay, at a rate that falls to 0. A step touches only the rows that its batch
+    uses.
+    """
     shape = feature_count(memory.size, picks.shape[1]), _DIMENSION
-    u = random.normal(0, _SPREAD, shape).astype(np.float32)
+    u = random.normal(0, _INITIAL_DEVIATION, shape).astype(np.float32)
     scorer = Scorer(u, memory.size, picks.shape[1])
     mean, square = np.zeros_like(u), np.zeros_like(u)
     for step in range(settings.updates):

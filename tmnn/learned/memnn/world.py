@@ -17,7 +17,7 @@ _VERBS = {
 }
 _JOINS = ("", "; ", "and ", "then ", "and then ", "later ", "next ", "after that ")
 # The statements before each of a story's questions. Seven for every three, as in the paper.
-_PACE = (3, 2, 2) * 5
+_STATEMENTS_PER_QUESTION = (3, 2, 2) * 5
 
 
 @dataclass(frozen=True)
@@ -30,20 +30,20 @@ class World:
     def lines(self, questions: int, seed: int) -> Iterator[str]:
         """Stories in bAbI's format."""
         random = Random(seed)
-        for asked in range(0, questions, len(_PACE)):
-            yield from self._story(random, _PACE[: questions - asked])
+        for asked in range(0, questions, len(_STATEMENTS_PER_QUESTION)):
+            yield from self._story(random, _STATEMENTS_PER_QUESTION[: questions - asked])
 
-    def _story(self, random: Random, pace: tuple[int, ...]) -> Iterator[str]:
-        house, line = _House(random, self.objects), 1
-        for statements in pace:
+    def _story(self, random: Random, counts: tuple[int, ...]) -> Iterator[str]:
+        simulation, line = _Simulation(random, self.objects), 1
+        for statements in counts:
             for at in range(statements):
-                event = house.act(line)
+                event = simulation.act(line)
                 join = random.choice(_JOINS) if self.stream and at else ""
                 end = f" {RUNS_ON}" if self.stream and at < statements - 1 else "."
                 yield f"{line} {join}{event.person} {random.choice(_VERBS[event.verb])} the {event.noun}{end}"
                 line += 1
-            topic = random.choice(house.events[-self.difficulty :])
-            question, supports = random.choice(list(house.questions(topic, self.before)))
+            topic = random.choice(simulation.events[-self.difficulty :])
+            question, supports = random.choice(list(simulation.questions(topic, self.before)))
             yield f"{line} {question}\t{supports[-1].noun}\t{' '.join(str(each.line) for each in supports)}"
             line += 1
 
@@ -55,7 +55,9 @@ class _Event(NamedTuple):
     noun: str
 
 
-class _House:
+class _Simulation:
+    """Where the people and things of one story are, and the events so far."""
+
     def __init__(self, random: Random, objects: bool) -> None:
         self.random = random
         self.events: list[_Event] = []
@@ -63,6 +65,7 @@ class _House:
         self.places = {thing: random.choice(_ROOMS) for thing in _OBJECTS if objects}  # a room or a person
 
     def act(self, line: int) -> _Event:
+        """Let a random person do something that is possible, as the statement on this line."""
         person = self.random.choice(_PEOPLE)
         room = self.rooms.get(person)
         nouns = {

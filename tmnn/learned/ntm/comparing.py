@@ -7,14 +7,13 @@ import numpy as np
 
 from tmnn.api.runner import Runner
 from tmnn.diagnostics import TmnnError
-from tmnn.learned.ntm.examples import LabelledWord, label
-from tmnn.learned.ntm.machine_task import MachineTask
+from tmnn.learned.ntm.machine_task import LabelledWord, MachineTask, label
+from tmnn.learned.ntm.model import TESTING, enlarged, wrong_bits
 from tmnn.learned.ntm.runs import TrainingRun
-from tmnn.learned.ntm.scoring import TESTING, enlarged, wrong_bits
 from tmnn.learned.ntm.tasks import Size
 
 COMPILED = "compiled"
-_STRETCHES = (0.5, 1, 1.5, 2, 3, 4)
+_LENGTH_FACTORS = (0.5, 1, 1.5, 2, 3, 4)
 
 
 class Accuracy(NamedTuple):
@@ -25,27 +24,29 @@ class Accuracy(NamedTuple):
 
 
 def shared_task(runs: Mapping[str, TrainingRun]) -> MachineTask:
+    """The machine task that all these runs were trained on. Runs of different tasks are refused."""
     (first, run), *others = runs.items()
     task = run.task
     if not isinstance(task, MachineTask):
         raise TmnnError(f"{first} was trained on {task.title}, not on a machine", "train with --machine")
     for path, other in others:
-        if not isinstance(other.task, MachineTask) or _gist(other.task) != _gist(task):
+        if not isinstance(other.task, MachineTask) or _identity(other.task) != _identity(task):
             raise TmnnError(f"{first} and {path} were not trained on the same machine, with the same options")
     return task
 
 
-def _gist(task: MachineTask) -> object:
+def _identity(task: MachineTask) -> object:
     return task.machine, task.length, task.think, task.goal
 
 
 def default_lengths(task: MachineTask) -> list[int]:
-    return sorted({max(1, int(task.length * stretch)) for stretch in _STRETCHES})
+    return sorted({max(1, int(task.length * stretch)) for stretch in _LENGTH_FACTORS})
 
 
 def accuracy(
     task: MachineTask, runs: Mapping[str, TrainingRun], length: int, count: int, seed: int
 ) -> Accuracy:
+    """How often each model, and the compiled net, is right on `count` fresh inputs of one length."""
     task.require(Size(length))
     examples = task.examples(np.random.default_rng([TESTING, seed, length]), count, length)
     words, wanted = [example.word for example in examples], [_answer(task, example) for example in examples]
@@ -60,6 +61,7 @@ def accuracy(
 
 
 def _answer(task: MachineTask, example: LabelledWord | None) -> str | bool | None:
+    """The part of an example that the task asks for: whether it is rejected, or its output."""
     if example is None:
         return None
     return example.verdict == "reject" if task.goal == "verdict" else example.output

@@ -1,18 +1,24 @@
-"""The paper has three kinds of figure: learning curves, outputs beside targets, and where the heads go."""
+"""The paper's three kinds of figure: learning curves, outputs beside targets, and where the heads go.
+
+A fourth shows accuracy against input length, for trained models and for the compiled net.
+"""
 
 from collections.abc import Mapping, Sequence
-from itertools import groupby
+from itertools import cycle, groupby
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.ticker import PercentFormatter
 
 from tmnn.diagnostics import TmnnError, counted
+from tmnn.learned.ntm.comparing import Accuracy
+from tmnn.learned.ntm.machine_task import MachineTask
+from tmnn.learned.ntm.model import TESTING, enlarged, wrong_bits
 from tmnn.learned.ntm.runs import TrainingRun
-from tmnn.learned.ntm.scoring import TESTING, enlarged, wrong_bits
 from tmnn.learned.ntm.tasks import Batch, Size
 from tmnn.targets.ntm.cell import Tensor, sigmoid
-from tmnn.views.plots.style import BLUE, FAINT, ORANGE, PAPER, RED, Sheet, count_along, palette
+from tmnn.views.plots.style import BLUE, FAINT, GREY, ORANGE, PAPER, RED, Sheet, count_along, palette
 
 _SIGNED = LinearSegmentedColormap.from_list("signed", [ORANGE, PAPER, BLUE])
 _ERROR = LinearSegmentedColormap.from_list("error", [PAPER, RED])
@@ -20,6 +26,7 @@ _VISITED = 0.02  # a weight below this is too faint to see
 
 
 def learning(runs: Mapping[str, TrainingRun], sheet: Sheet) -> None:
+    """Draw the training cost of each run against the sequences seen."""
     titles = ", ".join(dict.fromkeys(run.task.title for run in runs.values()))
     note = "The mean cost on the training batches. A break in a curve is a restart."
     sheet.begin(7, 3.8, f"Learning {titles}", [note])
@@ -38,6 +45,7 @@ def learning(runs: Mapping[str, TrainingRun], sheet: Sheet) -> None:
 
 
 def outputs(run: TrainingRun, lengths: Sequence[int], repeats: int | None, seed: int, sheet: Sheet) -> None:
+    """Draw the target, the model's output and their difference, for one sequence of each length."""
     task = run.task
     half = max(task.shortest, task.length // 2)
     lengths = lengths or sorted({half, task.length, 2 * task.length, run.recipe.stretch * task.length})
@@ -57,6 +65,7 @@ def outputs(run: TrainingRun, lengths: Sequence[int], repeats: int | None, seed:
 
 
 def heads(run: TrainingRun, lengths: Sequence[int], repeats: int | None, seed: int, sheet: Sheet) -> None:
+    """Draw the weighting of each head over the memory's rows, at each step of one sequence."""
     count = run.recipe.heads
     if not count:
         raise TmnnError("a plain LSTM has no heads to draw")
@@ -100,3 +109,24 @@ def _strip(axes: Axes, values: Tensor, label: str, *, first: int = 0, is_error: 
     axes.imshow(values.T, colours, vmin=least, vmax=1, aspect="auto", interpolation="nearest", extent=extent)
     axes.set_yticks([])
     axes.set_ylabel(label, rotation=0, ha="right", va="center")
+
+
+def comparison(task: MachineTask, rows: Sequence[Accuracy], count: int, sheet: Sheet) -> None:
+    """Draw each model's share of right answers against the input's length."""
+    note = f"{count:,} inputs at each length, some of them repeats. The shaded lengths were trained on."
+    sheet.begin(7, 3.6, f"Getting {task.title} right", [note])
+    axes, lengths, names = sheet.figure.subplots(), [row.length for row in rows], list(rows[0].shares)
+    axes.axvspan(0, task.length, color=FAINT, alpha=0.5, linewidth=0)
+    entries = []
+    for place, (name, colour, marker) in enumerate(zip(names, palette(len(names))[::-1], cycle("so^Dv"))):
+        # Each is thinner than the last, so that equal curves show.
+        size = 1 + 1.2 * (1 - place / (len(names) - 1))
+        (line,) = axes.plot(lengths, [row.shares[name] for row in rows], marker=marker, color=colour)
+        line.set(markersize=4.5 * size, linewidth=1.7 * size - 0.5, clip_on=False)
+        entries.append((line, sheet.text(name)))
+    (line,) = axes.plot(lengths, [row.guessing for row in rows], ":", color=GREY)
+    axes.set(xlabel="input length (symbols)", ylabel="right answers", xlim=(0, None), ylim=(0, 1.02))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.spines[["top", "right"]].set_visible(False)
+    count_along(axes.xaxis)
+    sheet.legend([*entries, (line, "guessing")])

@@ -15,7 +15,7 @@ from tmnn import limits
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.targets.ntm.cell import Tensor
 
-_AT_ONCE = 128
+_EVALUATION_BATCH = 128
 
 
 class Batch(NamedTuple):
@@ -34,7 +34,7 @@ class Size(NamedTuple):
 
 @dataclass(frozen=True)
 class Task(ABC):
-    """Training goes up to `length`."""
+    """A generator of sequences with their answers. Training uses lengths up to `length`."""
 
     name: ClassVar[str]
     unit: ClassVar[str] = "vectors"
@@ -47,7 +47,8 @@ class Task(ABC):
         """How many go in, and how many come out."""
 
     @abstractmethod
-    def sample(self, chance: Generator, count: int, size: Size) -> Batch: ...
+    def sample(self, rng: Generator, count: int, size: Size) -> Batch:
+        """So many random sequences, all of this size."""
 
     @abstractmethod
     def steps(self, size: Size) -> int:
@@ -66,17 +67,22 @@ class Task(ABC):
     def largest(self) -> Size:
         return Size(self.length)
 
-    def training_batch(self, chance: Generator, count: int) -> Batch:
-        return self.sample(chance, count, Size(int(chance.integers(self.shortest, self.length + 1))))
+    def training_batch(self, rng: Generator, count: int) -> Batch:
+        return self.sample(rng, count, Size(int(rng.integers(self.shortest, self.length + 1))))
 
-    def batches(self, chance: Generator, count: int, size: Size) -> Iterator[Batch]:
+    def batches(self, rng: Generator, count: int, size: Size) -> Iterator[Batch]:
+        """So many random sequences of this size, in batches small enough to evaluate at once."""
         self.require(size)
-        return (self.sample(chance, min(_AT_ONCE, count - at), size) for at in range(0, count, _AT_ONCE))
+        return (
+            self.sample(rng, min(_EVALUATION_BATCH, count - at), size)
+            for at in range(0, count, _EVALUATION_BATCH)
+        )
 
-    def validation_batches(self, chance: Generator, count: int, size: Size) -> Iterator[Batch]:
-        return self.batches(chance, count, size)
+    def validation_batches(self, rng: Generator, count: int, size: Size) -> Iterator[Batch]:
+        return self.batches(rng, count, size)
 
     def require(self, size: Size) -> None:
+        """Refuse a size that this task does not have, or that is over a limit."""
         if size.length < self.shortest:
             raise TmnnError(f"{self.name} needs at least {self.shortest} {self.unit}")
         if size.repeats is not None and self.largest.repeats is None:
@@ -84,13 +90,13 @@ class Task(ABC):
         limits.SEQUENCE_STEPS.enforce(size.length)
         limits.SEQUENCE_STEPS.enforce(self.steps(size))
 
-    def silence(self, count: int, steps: int) -> Batch:
+    def zero_batch(self, count: int, steps: int) -> Batch:
         inputs, targets = (np.zeros((steps, count, width), np.float32) for width in self.channels)
         return Batch(inputs, targets, np.zeros((steps, count), np.float32))
 
-    def ask(self, count: int, size: Size, answer: Tensor) -> Batch:
-        """A silent batch that ends with this answer."""
-        batch = self.silence(count, self.steps(size))
+    def batch_ending_with(self, count: int, size: Size, answer: Tensor) -> Batch:
+        """A batch with no input yet, whose last steps are scored against this answer."""
+        batch = self.zero_batch(count, self.steps(size))
         batch.targets[-len(answer) :], batch.scored[-len(answer) :] = answer, 1
         return batch
 
@@ -103,9 +109,9 @@ class Copy(Task):
     def steps(self, size: Size) -> int:
         return 2 * size.length + 1
 
-    def sample(self, chance: Generator, count: int, size: Size) -> Batch:
-        bits = chance.integers(2, size=(size.length, count, 8))
-        batch = self.ask(count, size, bits)
+    def sample(self, rng: Generator, count: int, size: Size) -> Batch:
+        bits = rng.integers(2, size=(size.length, count, 8))
+        batch = self.batch_ending_with(count, size, bits)
         batch.inputs[: size.length, :, :8] = 2 * bits - 1
         batch.inputs[: size.length, :, 8] = -1  # with 0, a feed-forward net takes some vectors for silence
         batch.inputs[size.length, :, 8] = 1
@@ -125,16 +131,16 @@ class RepeatCopy(Task):
     def steps(self, size: Size) -> int:
         return size.length * (1 + (size.repeats or 1)) + 2
 
-    def training_batch(self, chance: Generator, count: int) -> Batch:
-        size = Size(int(chance.integers(1, self.length + 1)), int(chance.choice(self._REPEATS)))
-        return self.sample(chance, count, size)
+    def training_batch(self, rng: Generator, count: int) -> Batch:
+        size = Size(int(rng.integers(1, self.length + 1)), int(rng.choice(self._REPEATS)))
+        return self.sample(rng, count, size)
 
-    def sample(self, chance: Generator, count: int, size: Size) -> Batch:
+    def sample(self, rng: Generator, count: int, size: Size) -> Batch:
         length, repeats = size.length, size.repeats or 1
-        bits = chance.integers(2, size=(length, count, 8))
+        bits = rng.integers(2, size=(length, count, 8))
         answer = np.zeros((length * repeats + 1, count, 9))
         answer[:-1, :, :8], answer[-1, :, 8] = np.tile(bits, (repeats, 1, 1)), 1
-        batch = self.ask(count, size, answer)
+        batch = self.batch_ending_with(count, size, answer)
         batch.inputs[:length, :, :8] = 2 * bits - 1
         batch.inputs[length, :, 8:] = 1, (repeats - self._REPEATS.mean()) / self._REPEATS.std()
         return batch
@@ -148,11 +154,11 @@ class AssociativeRecall(Task):
     def steps(self, size: Size) -> int:
         return 4 * size.length + 8
 
-    def sample(self, chance: Generator, count: int, size: Size) -> Batch:
-        codes = np.stack([chance.choice(2**18, size.length, replace=False) for _ in range(count)], axis=1)
+    def sample(self, rng: Generator, count: int, size: Size) -> Batch:
+        codes = np.stack([rng.choice(2**18, size.length, replace=False) for _ in range(count)], axis=1)
         items = _bits(codes, 18).reshape(size.length, count, 3, 6)
-        asked, each = chance.integers(size.length - 1, size=count), np.arange(count)
-        batch = self.ask(count, size, items[asked + 1, each].swapaxes(0, 1))
+        asked, each = rng.integers(size.length - 1, size=count), np.arange(count)
+        batch = self.batch_ending_with(count, size, items[asked + 1, each].swapaxes(0, 1))
         blocks = batch.inputs.reshape(size.length + 2, 4, count, 8)  # each a delimiter and three vectors
         blocks[:-2, 0, :, 6] = blocks[-2:, 0, :, 7] = 1
         blocks[:-2, 1:, :, :6] = 2 * items.swapaxes(1, 2) - 1
@@ -169,16 +175,16 @@ class Ngrams(Task):
     def steps(self, size: Size) -> int:
         return size.length - 1
 
-    def training_batch(self, chance: Generator, count: int) -> Batch:
-        return self.sample(chance, count, self.largest)
+    def training_batch(self, rng: Generator, count: int) -> Batch:
+        return self.sample(rng, count, self.largest)
 
-    def sample(self, chance: Generator, count: int, size: Size) -> Batch:
-        tables, each = chance.beta(0.5, 0.5, (count, 2**self.CONTEXT)), np.arange(count)
-        bits, context = chance.random((size.length, count)), np.zeros(count, int)
+    def sample(self, rng: Generator, count: int, size: Size) -> Batch:
+        tables, each = rng.beta(0.5, 0.5, (count, 2**self.CONTEXT)), np.arange(count)
+        bits, context = rng.random((size.length, count)), np.zeros(count, int)
         for at in range(size.length):
             bits[at] = bit = bits[at] < (0.5 if at < self.CONTEXT else tables[each, context])
             context = (2 * context + bit) % 2**self.CONTEXT
-        batch = self.ask(count, size, bits[self.CONTEXT :, :, None])
+        batch = self.batch_ending_with(count, size, bits[self.CONTEXT :, :, None])
         batch.inputs[..., 0] = 2 * bits[:-1] - 1
         return batch
 
@@ -202,19 +208,19 @@ class PrioritySort(Task):
     def steps(self, size: Size) -> int:
         return size.length + 1 + round(0.8 * size.length)
 
-    def sample(self, chance: Generator, count: int, size: Size) -> Batch:
-        bits = chance.integers(2, size=(size.length, count, 8))
-        priorities = chance.uniform(-1, 1, (size.length, count))
+    def sample(self, rng: Generator, count: int, size: Size) -> Batch:
+        bits = rng.integers(2, size=(size.length, count, 8))
+        priorities = rng.uniform(-1, 1, (size.length, count))
         top = np.argsort(-priorities, axis=0)[: self.steps(size) - size.length - 1]
-        batch = self.ask(count, size, bits[top, np.arange(count)])
+        batch = self.batch_ending_with(count, size, bits[top, np.arange(count)])
         batch.inputs[: size.length, :, :8] = 2 * bits - 1
         batch.inputs[: size.length, :, 8] = priorities
         batch.inputs[size.length, :, 9] = 1
         return batch
 
 
-_AS_IN_THE_PAPER = Copy(20), RepeatCopy(10), AssociativeRecall(6), Ngrams(200), PrioritySort(20)
-TASKS = {task.name: task for task in _AS_IN_THE_PAPER}
+_PAPER_TASKS = Copy(20), RepeatCopy(10), AssociativeRecall(6), Ngrams(200), PrioritySort(20)
+TASKS = {task.name: task for task in _PAPER_TASKS}
 
 
 def _bits(numbers: Tensor, width: int) -> Tensor:

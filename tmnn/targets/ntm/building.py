@@ -17,19 +17,22 @@ from tmnn.diagnostics import TmnnError
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
 from tmnn.targets.ntm.cell import SHIFTS, Config, Parameters
-from tmnn.targets.ntm.layout import APPLIED, COLLIDED, Fields, NtmWeights, config_for
-from tmnn.targets.ntm.model import CompiledNtm
+from tmnn.targets.ntm.model import APPLIED, COLLIDED, CompiledNtm, Fields, config_for
 
 CELLS = 1024
 
-_SURE = 20  # tanh gives exactly 1 here, and the sigmoid at twice this
+_SATURATED = 20  # tanh gives exactly 1 here, and the sigmoid at twice this
 _SHIFT_GAP = 200  # exp gives exactly 0 this far down
 _SHARPNESS = 9
 _MOVES = {"L": -1, "S": 0, "R": 1}
 
 
 class Unit(NamedTuple):
-    """It is on if `sum(weights * row) == needed`, the most that this sum can be."""
+    """An AND unit of the controller. It is on if `sum(weights * row) == needed`, the most that sum can be.
+
+    While on, it has the write head `erase` and `add` those places of a row, and shift by `move` if that is
+    set.
+    """
 
     weights: dict[int, int]
     needed: int
@@ -47,13 +50,16 @@ def compile_ntm(machine: Machine | Pda, cells: int = CELLS) -> CompiledNtm:
         units.append(unit)
         config = config_for(states, symbols, len(units), cells)  # as they come, to refuse a huge one early
     verdicts = {state: machine.verdict(state) for state in machine.states}
-    weights = NtmWeights(config, _parameters(config, units), cells, verdicts, machine.start, machine.alphabet)
-    return CompiledNtm(weights, machine.default_input, machine.default_head)
+    parameters, default = _parameters(config, units), (machine.default_input, machine.default_head)
+    return CompiledNtm(config, parameters, cells, verdicts, machine.start, machine.alphabet, *default)
 
 
 def _units(machine: Machine, row: Fields) -> Iterator[Unit]:
+    """A unit for each state and symbol with a rule, and units that fetch the next cell's symbol."""
     numbers = {state: number for number, state in enumerate(machine.states)}
     symbols = range(len(machine.alphabet))
+    # For each move: the field of the new row that faces the cell just left, and the field of the old row
+    # that holds the cell moved to.
     behind, ahead = {-1: row.right, 0: row.own, 1: row.left}, {-1: row.left, 1: row.right}
     for state, number in numbers.items():
         moving = defaultdict(list)
@@ -61,47 +67,45 @@ def _units(machine: Machine, row: Fields) -> Iterator[Unit]:
             if rule := machine.rule_for(state, (symbol,)):
                 move, written = _MOVES[rule.moves[0]], machine.alphabet.index(rule.writes[0] or symbol)
                 erase = [*range(row.left), *(behind[move] + each for each in symbols)]
-                yield Unit(
-                    {number: 1, row.own + read: 1},
-                    2,
-                    [numbers[rule.next], behind[move] + written],
-                    erase,
-                    move,
-                )
+                add = [numbers[rule.next], behind[move] + written]
+                yield Unit({number: 1, row.own + read: 1}, 2, add, erase, move)
                 moving[move].append(row.own + read)
         for move, field in ahead.items():
             if moving[move]:
-                goes = dict.fromkeys([number, *moving[move]], 1)
-                yield from (Unit(goes | {field + each: 1}, 3, [row.own + each], []) for each in symbols)
-                yield Unit(goes | {field + each: -1 for each in symbols}, 2, [row.own, row.visits], [])
+                # The neighbour's symbol becomes the new row's own. With no neighbour, it is a new blank cell.
+                moves_there = dict.fromkeys([number, *moving[move]], 1)
+                yield from (
+                    Unit(moves_there | {field + each: 1}, 3, [row.own + each], []) for each in symbols
+                )
+                yield Unit(moves_there | {field + each: -1 for each in symbols}, 2, [row.own, row.visits], [])
 
 
 def _parameters(config: Config, units: list[Unit]) -> Parameters:
+    """Turn the units into the NTM's three layers: controller, heads and output."""
     parameters = {name: np.zeros(shape, np.float32) for name, shape in config.shapes.items()}
     # What each unit adds to the logits while it is on, and the logits while none is.
-    told = {name: np.zeros((config.units, size)) for name, (_, size) in config.controls.items()}
+    active = {name: np.zeros((config.units, size)) for name, (_, size) in config.controls.items()}
     idle = {name: np.zeros(size) for name, (_, size) in config.controls.items()}
-    idle["gate"][:] = idle["erase"][:] = -2 * _SURE
+    idle["gate"][:] = idle["erase"][:] = -2 * _SATURATED
     idle["shift"][SHIFTS.index(0)] = _SHIFT_GAP
     idle["sharpness"][:] = _SHARPNESS
     applied = np.zeros(config.units)
     for number, unit in enumerate(units):
-        parameters["controller.weight"][list(unit.weights), number] = [
-            2 * _SURE * w for w in unit.weights.values()
-        ]
-        parameters["controller.bias"][number] = _SURE * (1 - 2 * unit.needed)
-        told["add"][number, unit.add] = _SURE
-        told["erase"][number, unit.erase] = 4 * _SURE
+        for source, weight in unit.weights.items():
+            parameters["controller.weight"][source, number] = 2 * _SATURATED * weight
+        parameters["controller.bias"][number] = _SATURATED * (1 - 2 * unit.needed)
+        active["add"][number, unit.add] = _SATURATED
+        active["erase"][number, unit.erase] = 4 * _SATURATED
         if unit.move is not None:
-            told["shift"][number, SHIFTS.index(unit.move)] = 2 * _SHIFT_GAP
-            applied[number] = 2 * _SURE
+            active["shift"][number, SHIFTS.index(unit.move)] = 2 * _SHIFT_GAP
+            applied[number] = 2 * _SATURATED
 
     # A unit is -1 or 1, so "on" is half of it, plus a half.
-    steering = np.concatenate(list(told.values()), axis=1) / 2
-    parameters["heads.weight"][:] = steering
-    parameters["heads.bias"][:] = np.concatenate(list(idle.values())) + steering.sum(axis=0)
+    head_weights = np.concatenate(list(active.values()), axis=1) / 2
+    parameters["heads.weight"][:] = head_weights
+    parameters["heads.bias"][:] = np.concatenate(list(idle.values())) + head_weights.sum(axis=0)
     parameters["output.weight"][: config.units, APPLIED] = applied / 2
-    parameters["output.bias"][APPLIED] = applied.sum() / 2 - _SURE
-    parameters["output.weight"][-1, COLLIDED] = 2 * _SURE  # the count of visits, in the row just read
-    parameters["output.bias"][COLLIDED] = -3 * _SURE
+    parameters["output.bias"][APPLIED] = applied.sum() / 2 - _SATURATED
+    parameters["output.weight"][-1, COLLIDED] = 2 * _SATURATED  # the count of visits, in the row just read
+    parameters["output.bias"][COLLIDED] = -3 * _SATURATED
     return parameters

@@ -16,8 +16,8 @@ Namespace: TypeAlias = Any
 Parameters: TypeAlias = Mapping[str, Tensor]
 
 SHIFTS = (-1, 0, 1)
-_TINY = 1e-12  # keeps the logarithm of zero differentiable
-_FAINT = 1e-4  # under a norm's root, so that a row that is all but empty resembles no key
+_LOG_EPSILON = 1e-12  # keeps the logarithm of zero differentiable
+_NORM_EPSILON = 1e-4  # under a norm's root, so that a row that is all but empty resembles no key
 
 
 @dataclass(frozen=True)
@@ -92,25 +92,25 @@ def step(
 
     memory, weightings, reads, recurrent = state
     flat = (*x.shape[:-1], config.heads * config.width)
-    drive = layer("controller", x, reads.reshape(flat), *recurrent[:1])
-    recurrent = lstm(xp, drive, recurrent[1]) if recurrent else ()
-    hidden = recurrent[0] if recurrent else xp.tanh(drive)
+    preactivation = layer("controller", x, reads.reshape(flat), *recurrent[:1])
+    recurrent = lstm(xp, preactivation, recurrent[1]) if recurrent else ()
+    hidden = recurrent[0] if recurrent else xp.tanh(preactivation)
     if config.heads:
-        told = _controls(config, layer("heads", hidden))
-        weightings = by_content(xp, memory, xp.tanh(told["key"]), softplus(xp, told["strength"]))
-        weightings = interpolate(weightings, state.weightings, sigmoid(xp, told["gate"]))
-        weightings = shift(xp, weightings, softmax(xp, told["shift"]))
-        weightings = sharpen(xp, weightings, 1 + softplus(xp, told["sharpness"]))
+        controls = _controls(config, layer("heads", hidden))
+        weightings = by_content(xp, memory, xp.tanh(controls["key"]), softplus(xp, controls["strength"]))
+        weightings = interpolate(weightings, state.weightings, sigmoid(xp, controls["gate"]))
+        weightings = shift(xp, weightings, softmax(xp, controls["shift"]))
+        weightings = sharpen(xp, weightings, 1 + softplus(xp, controls["sharpness"]))
         writing, reading = weightings[..., : config.heads, :], weightings[..., -config.heads :, :]
-        memory = write(memory, writing, sigmoid(xp, told["erase"]), xp.tanh(told["add"]))
+        memory = write(memory, writing, sigmoid(xp, controls["erase"]), xp.tanh(controls["add"]))
         reads = read(memory, reading)
     return NtmState(memory, weightings, reads, recurrent), layer("output", hidden, reads.reshape(flat))
 
 
 def by_content(xp: Namespace, memory: Tensor, keys: Tensor, strengths: Tensor) -> Tensor:
     """w(i) = softmax(β · cosine(k, M(i)))"""
-    key_norms = xp.sqrt((keys * keys).sum(axis=-1, keepdims=True) + _FAINT)
-    row_norms = xp.sqrt((memory * memory).sum(axis=-2, keepdims=True) + _FAINT)
+    key_norms = xp.sqrt((keys * keys).sum(axis=-1, keepdims=True) + _NORM_EPSILON)
+    row_norms = xp.sqrt((memory * memory).sum(axis=-2, keepdims=True) + _NORM_EPSILON)
     return softmax(xp, (strengths / key_norms * keys) @ memory / row_norms)
 
 
@@ -126,7 +126,7 @@ def shift(xp: Namespace, weightings: Tensor, shifts: Tensor) -> Tensor:
 
 def sharpen(xp: Namespace, weightings: Tensor, sharpness: Tensor) -> Tensor:
     """w(i) = w(i)^γ / Σ w(j)^γ, by way of logarithms, as the powers of a flat weighting all underflow"""
-    return softmax(xp, sharpness * xp.log(weightings + _TINY))
+    return softmax(xp, sharpness * xp.log(weightings + _LOG_EPSILON))
 
 
 def write(memory: Tensor, weightings: Tensor, erase: Tensor, add: Tensor) -> Tensor:
@@ -144,11 +144,11 @@ def read(memory: Tensor, weightings: Tensor) -> Tensor:
     return weightings @ memory.swapaxes(-1, -2)
 
 
-def lstm(xp: Namespace, drive: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
+def lstm(xp: Namespace, preactivation: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
     """The output and the cell, from the input gate, forget gate, output gate and candidate, side by side."""
-    admit, keep, emit, candidate = xp.split(drive, 4, axis=-1)
-    cell = sigmoid(xp, keep) * cell + sigmoid(xp, admit) * xp.tanh(candidate)
-    return sigmoid(xp, emit) * xp.tanh(cell), cell
+    input_gate, forget_gate, output_gate, candidate = xp.split(preactivation, 4, axis=-1)
+    cell = sigmoid(xp, forget_gate) * cell + sigmoid(xp, input_gate) * xp.tanh(candidate)
+    return sigmoid(xp, output_gate) * xp.tanh(cell), cell
 
 
 def sigmoid(xp: Namespace, x: Tensor) -> Tensor:
@@ -166,8 +166,9 @@ def softmax(xp: Namespace, x: Tensor) -> Tensor:
 
 
 def _controls(config: Config, columns: Tensor) -> dict[str, Tensor]:
-    told, at = {}, 0
+    """Cut the output of the `heads` layer into its named parts, each with a row for each head."""
+    controls, at = {}, 0
     for name, (count, size) in config.controls.items():
-        told[name] = columns[..., at : at + count * size].reshape(*columns.shape[:-1], count, size)
+        controls[name] = columns[..., at : at + count * size].reshape(*columns.shape[:-1], count, size)
         at += count * size
-    return told
+    return controls

@@ -29,6 +29,7 @@ class Shape(NamedTuple):
 
     @property
     def parameters(self) -> dict[str, tuple[int, ...]]:
+        """The name and the shape of each of GPT-2's arrays."""
         width, units = self.width, self.units
         layer = {
             "ln_1": (width,),
@@ -53,6 +54,8 @@ class Shape(NamedTuple):
 
 
 class Gpt2:
+    """The weights. `passed` has the coordinates that the last LayerNorm lets through to the logits."""
+
     def __init__(self, shape: Shape, parameters: Mapping[str, Floats]) -> None:
         self.shape, self.parameters = shape, parameters
         # Most coordinates of a compiled head, and most that reach the logits, are always 0. Leaving them out
@@ -91,6 +94,7 @@ class Decoder:
         self._caches = [[np.empty((heads, context, span), np.float32) for span in each] for each in gpt.spans]
 
     def feed(self, token: int) -> None:
+        """Run one more token through both layers."""
         embeddings = self._gpt.parameters
         x = embeddings["wte.weight"][token] + embeddings["wpe.weight"][self.length]
         self.length += 1
@@ -104,6 +108,7 @@ class Decoder:
         self._stream = x
 
     def logits(self) -> Floats:
+        """The logits of the token after those fed so far."""
         with np.errstate(all="ignore"):
             return self._gpt.unembedding @ self._norm("ln_f", self._stream)[self._gpt.passed]
 
@@ -119,6 +124,7 @@ class Decoder:
         return normed
 
     def _attend(self, layer: int, x: Floats) -> Floats:
+        """Add the newest token's key and value to the cache, and return what the layer's heads add."""
         shape, (key_span, value_span) = self._gpt.shape, self._gpt.spans[layer]
         query, key, value = self._linear(f"h.{layer}.attn.c_attn", x).reshape(3, shape.heads, -1)
         keys, values = (cache[:, : self.length] for cache in self._caches[layer])

@@ -1,4 +1,8 @@
-"""A transformer as a model, and its file, which is a checkpoint of format 1 (see docs/files.md)."""
+"""A transformer as a model: its facts, its attention, and its file.
+
+The file is a checkpoint of format 1 (see docs/files.md). It holds GPT-2's parameters and the vocabulary, and
+none of the machine's rules.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -7,24 +11,27 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tmnn import limits
-from tmnn.diagnostics import TmnnError, counted
+from tmnn.diagnostics import TmnnError, counted, shorten
 from tmnn.formats.archives import ModelFile, pack_checkpoint
+from tmnn.formats.files import StrPath
 from tmnn.formats.json_values import Meta
-from tmnn.levels.tapes import Progress, Stacks
+from tmnn.levels.tapes import Progress, Stacks, halves
 from tmnn.targets.model import Model
-from tmnn.targets.transformer.gpt2 import LAYERS, Gpt2, Shape
+from tmnn.targets.transformer.exporting import TransformerExport, write_gguf, write_hf
+from tmnn.targets.transformer.gpt2 import LAYERS, Decoder, Gpt2, Shape
 from tmnn.targets.transformer.running import TransformerRun
-from tmnn.targets.transformer.vocabulary import Vocabulary, read_vocabulary
+from tmnn.targets.transformer.vocabulary import RUN, Vocabulary, read_vocabulary
+from tmnn.views.attention import Attention, HeadPattern
 
 if TYPE_CHECKING:
     from tmnn.levels.machine import Machine
     from tmnn.levels.pda import Pda
     from tmnn.verify.provable import Deadline, Proof
-    from tmnn.views.attention import Attention
 
 _MODEL, _FORMAT = "transformer", 1
-_LIMIT = "limit-token"  # A reader that does not know this feature asks for an upgrade.
-_USUAL_WEIGHTS = 50_000
+_LIMIT_FEATURE = "limit-token"  # A reader that does not know this feature asks for an upgrade.
+_USUAL_WEIGHTS = 200_000  # A token costs about one step of a small clip net for so many weights.
+_MOST_TOKENS = 200  # in a plot of attention
 
 
 @dataclass(eq=False, repr=False)
@@ -70,10 +77,8 @@ class Transformer(Model):
     def description(self) -> Iterator[tuple[str, object]]:
         shape, facts, notation = self.gpt.shape, self.facts(), self.vocabulary.notation
         yield "target", self.target
-        yield (
-            "layers",
-            f"{LAYERS} of GPT-2, each with {counted(shape.heads, 'head')} and {shape.units:,} neurons",
-        )
+        heads = counted(shape.heads, "head")
+        yield "layers", f"{LAYERS} of GPT-2, each with {heads} and {shape.units:,} neurons"
         yield "weights", f"{facts['weights']:,} that are not zero, of {shape.size:,} parameters"
         yield "context", f"{shape.context:,} tokens, and a round takes {notation.columns + 1}"
         yield "tokens", f"{len(self.vocabulary.words):,} words and {len(notation.cells):,} cells"
@@ -83,19 +88,16 @@ class Transformer(Model):
     @property
     def step_cost(self) -> int:
         shape = self.gpt.shape
-        return (shape.heads + 1) * (
-            4 + shape.width * (4 * shape.width + 2 * shape.units) // _USUAL_WEIGHTS // 4
-        )
+        weights = shape.width * (4 * shape.width + 2 * shape.units)
+        return (shape.heads + 1) * (4 + weights // _USUAL_WEIGHTS)
 
     @property
     def room(self) -> int:
         """An input of this length leaves the context room for a step on each of its symbols."""
         return self.gpt.shape.context // (self.gpt.shape.heads + 2)
 
-    def attention(self, stacks: Stacks, max_steps: int) -> "Attention":
-        from tmnn.targets.transformer.watching import attention_of
-
-        return attention_of(self, stacks, max_steps)
+    def attention(self, stacks: Stacks, max_steps: int) -> Attention:
+        return _attention(self, stacks, max_steps)
 
     def prove(self, machine: "Machine | Pda", deadline: "Deadline") -> "Proof":
         from tmnn.targets.transformer.proof.theorem import prove
@@ -110,7 +112,7 @@ class Transformer(Model):
         meta = {
             "format": _FORMAT,
             "target": self.target,
-            "requires": [self.target] + [_LIMIT] * (self.vocabulary.limit is not None),
+            "requires": [self.target] + [_LIMIT_FEATURE] * (self.vocabulary.limit is not None),
             "vocabulary": self.vocabulary.to_meta(),
             "stream": self.facts()["stream"],
             "input": self.default_input,
@@ -128,14 +130,21 @@ class Transformer(Model):
         model.warnings = file.warnings()
         return model
 
-    def export(self, path: Any, dtype: str | None, layout: str | None) -> Any:
-        from tmnn.targets.transformer.exporting import export_transformer
-
-        return export_transformer(self, path, dtype, layout)
+    def export(self, path: StrPath | None, dtype: str | None, layout: str | None) -> TransformerExport:
+        """Write a folder if there is a layout, and otherwise a GGUF file. With no path, only describe it."""
+        if dtype not in (None, TransformerExport.dtype):
+            raise TmnnError("a transformer's weights are float32", "leave out --dtype")
+        if path is not None and layout:
+            example = "" if self.default_head else self.default_input
+            write_hf(self.gpt, self.vocabulary, self.to_meta(), example, path)
+        elif path is not None:
+            write_gguf(self.gpt, self.vocabulary, path)
+        return TransformerExport(self.facts(), has_limit=self.vocabulary.limit is not None)
 
 
 def from_checkpoint(checkpoint: ModelFile) -> Transformer:
-    checkpoint.require_target(Transformer.target, _FORMAT, _LIMIT)
+    """The model that an .npz file or a folder holds. Its sizes follow from the arrays and the vocabulary."""
+    checkpoint.require_target(Transformer.target, _FORMAT, _LIMIT_FEATURE)
     meta = checkpoint.meta
     vocabulary = read_vocabulary(meta["vocabulary"])
     notation, width = vocabulary.notation, len(checkpoint.array("ln_f.bias", None))
@@ -164,3 +173,35 @@ def _range(meta: Meta) -> range:
     if len(ends := meta.items()) != 2:
         raise TmnnError(f"`{meta.place}` is not a start and a stop")
     return range(*(end.integer() for end in ends))
+
+
+def _attention(model: Transformer, stacks: Stacks, max_steps: int) -> Attention:
+    """The attention of every head over the first tokens of a run, as the weights give it."""
+    from tmnn.views.results import result_line
+
+    heads, notation = model.gpt.shape.heads, model.vocabulary.notation
+    run = model.start(stacks)
+    if not 0 < len(run.tokens) < _MOST_TOKENS:
+        most = min(_MOST_TOKENS, notation.context)
+        raise TmnnError(f"this input leaves no room for a step in {most:,} tokens", "give a shorter one")
+    result = run.finish(min(max_steps, _MOST_TOKENS // (heads + 1)))
+    tokens = run.tokens[:_MOST_TOKENS]
+    decoder, weights = Decoder(model.gpt), np.zeros((LAYERS, heads, len(tokens), len(tokens)), np.float32)
+    for position, token in enumerate(tokens):
+        decoder.feed(token)
+        weights[:, :, position, : position + 1] = np.nan_to_num(decoder.attention)
+
+    since_run = np.arange(len(tokens)) - tokens.index(RUN)
+    last_cells, every = (since_run > 0) & (since_run % (heads + 1) == heads), np.ones(len(tokens), bool)
+    column = "stack" if notation.stacks else "tape"
+    back_titles = [f"Layer 0, head {h}: {counted(h + 1, 'token')} back" for h in range(heads)]
+    writer_titles = [f"Layer 1, head {h}: the last to write that cell of its {column}" for h in range(heads)]
+    layers = [
+        [HeadPattern(title, weights[0, h], every) for h, title in enumerate(back_titles)],
+        [HeadPattern(title, weights[1, h], last_cells) for h, title in enumerate(writer_titles)],
+    ]
+    given = shorten(", ".join(filter(None, (left[::-1] + right for left, right in halves(stacks)))), 24)
+    cut_short = len(tokens) < len(run.tokens) or (result.verdict == "limit" and not result.error)
+    ending = f"The first {counted(len(tokens), 'token')} of the run." if cut_short else result_line(result)
+    texts = [model.vocabulary.texts[token] for token in tokens]
+    return Attention(f"attention on {given or 'a blank tape'}", [ending], texts, layers)

@@ -15,8 +15,8 @@ from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.runs import Run
 from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, Verdict
 from tmnn.targets.transformer.gpt2 import Decoder, Gpt2
+from tmnn.targets.transformer.transcript import FIRST_CELL, Word
 from tmnn.targets.transformer.vocabulary import RUN, Vocabulary
-from tmnn.targets.transformer.words import FIRST_CELL, Word
 
 _VERDICTS: dict[str, Verdict] = {"accept": "accept", "reject": "reject", "halt": "halt"}
 # Printing passes each cell of the first tape at most three times, and takes a few rounds more.
@@ -28,6 +28,8 @@ class _ContextFullError(Exception):
 
 
 class TransformerRun(Run):
+    """`tokens` has the prompt and all that the model has generated so far."""
+
     def __init__(
         self,
         gpt: Gpt2,
@@ -42,10 +44,10 @@ class TransformerRun(Run):
         self._columns: list[dict[int, str]] = [{} for _ in range(self._notation.columns)]
         self._heads: list[int] = []
         self._state: str | None = None
-        self._word: Word | None = None
+        self._word: Word | None = None  # The word of the step that begins: generated, but not yet applied
         self._fault: UndecodableError | None = None
         self._printed = self._advice = ""
-        self._read = 0
+        self._read = 0  # How many of `tokens` have been interpreted
         self.tokens = vocabulary.prompt(stacks) or []
         self.exhausted = not self.tokens
 
@@ -54,7 +56,7 @@ class TransformerRun(Run):
         return self._steps
 
     def seek(self, step: int, max_steps: int) -> bool:
-        """A fault counts as arriving, so that the configuration gets asked for, and raises it."""
+        """Decode up to a step. After a misplaced token this is True, and `configuration` then raises."""
         try:
             while not (self.halted or self.exhausted or self._fault):
                 if not self._heads:
@@ -76,12 +78,14 @@ class TransformerRun(Run):
             raise UndecodableError("the input does not fit the context")
         places = list(zip(self._columns, self._heads, strict=True))
         if self._notation.stacks:
-            stacks = [self._from(*places[self._notation.column_of(at)], 1) for at in range(len(places))]
+            stacks = [
+                self._symbols_from(*places[self._notation.column_of(at)], 1) for at in range(len(places))
+            ]
         else:
             stacks = [
                 half
                 for cells, head in places
-                for half in (self._from(cells, head - 1, -1), self._from(cells, head, 1))
+                for half in (self._symbols_from(cells, head - 1, -1), self._symbols_from(cells, head, 1))
             ]
         return Configuration(self._state, tuple(stacks))
 
@@ -109,32 +113,34 @@ class TransformerRun(Run):
 
     def why_full(self) -> str:
         """The message for a run that has filled the context."""
-        when = f"after {counted(self._steps, 'step')}{', before the tape is printed' * self._stops()}"
+        when = f"after {counted(self._steps, 'step')}{', before the tape is printed' * self._at_verdict()}"
         hint = "compile with a larger --context"
         return f"the context of {self._notation.context:,} tokens is full {when}; {hint}"
 
     def _takes_a_step(self) -> bool:
         return self._word is not None and self._word.role == "step"
 
-    def _stops(self) -> bool:
+    def _at_verdict(self) -> bool:
         return self._word is not None and self._word.role in _VERDICTS
 
     def _load(self) -> None:
+        """Put the prompt's input on the tapes, and decode up to the first step."""
         start = self.tokens.index(RUN)
         for cell in range(FIRST_CELL, start):
             self._columns[0][cell] = self._vocabulary.texts[self.tokens[cell]]
-        self._read, dictated = start + 1, len(self.tokens) - self._notation.columns
-        while self._read < dictated:
+        self._read, prompt_end = start + 1, len(self.tokens) - self._notation.columns
+        while self._read < prompt_end:
             self._write(self._next_cells(), self._next_word({"chore"}))
         self._arrive([], self._vocabulary.words[RUN])
         if self._advice_tape:
             self._advice = self.configuration().stacks[advice_stack(self._advice_tape)]
 
     def _advance(self) -> None:
+        """Take the step that begins; or, at a verdict, decode the printed tape and halt."""
         assert self._word
         if self._word.role == "limit":
             raise _ContextFullError
-        if self._stops():
+        if self._at_verdict():
             self._print()
             self.halted, self.tick = True, len(self.tokens)
             return
@@ -144,7 +150,10 @@ class TransformerRun(Run):
             self._progress(self._steps, self.tick)
 
     def _arrive(self, heads: list[int], word: Word) -> None:
-        """Go past this word and any chores to the next step's word. Nothing changes unless all that fits."""
+        """Apply this word and any bookkeeping after it, and decode up to the next step's word.
+
+        If the context fills up on the way, the configuration stays as it was.
+        """
         rounds = [(heads, word)]
         while word.next and word.next.task != "machine":
             rounds.append((self._next_cells(), word := self._next_word({"chore"})))
@@ -156,6 +165,7 @@ class TransformerRun(Run):
         self._heads, self._state, self._word, self.tick = heads, word.next.name, following, self._read - 1
 
     def _print(self) -> None:
+        """Decode up to ⟨end⟩, and collect the symbols that the model prints."""
         for _ in range(_PASSES * sum(map(len, self._columns[:2])) + _SPARE_ROUNDS):
             self._next_cells()
             if (word := self._next_word({"chore", "symbol", "end"})).role == "end":
@@ -169,7 +179,8 @@ class TransformerRun(Run):
             if symbol is not None:
                 cells[head] = symbol
 
-    def _from(self, cells: dict[int, str], start: int, direction: int) -> str:
+    def _symbols_from(self, cells: dict[int, str], start: int, direction: int) -> str:
+        """The symbols of a column from one cell on, leftwards or rightwards, less trailing blanks."""
         blank, last = self._notation.alphabet[0], (max if direction > 0 else min)(cells, default=start)
         return "".join(cells.get(at, blank) for at in range(start, last + direction, direction)).rstrip(blank)
 
@@ -201,6 +212,7 @@ class TransformerRun(Run):
         return self._vocabulary.meaning(token)
 
     def _generate(self) -> None:
+        """Append the token with the greatest logit. <limit> belongs at the last position, and only there."""
         room, limit = self._notation.context - len(self.tokens), self._vocabulary.limit
         if not room:
             raise _ContextFullError

@@ -15,7 +15,16 @@ from tmnn.diagnostics import TmnnError
 from tmnn.formats.json_values import Meta
 from tmnn.formats.metadata import read_alphabet
 from tmnn.levels.tapes import Stacks, halves
-from tmnn.targets.transformer.words import FIRST_CELL, SHIFTS, Control, Notation, Role, Task, Word, Writes
+from tmnn.targets.transformer.transcript import (
+    FIRST_CELL,
+    SHIFTS,
+    Control,
+    Notation,
+    Role,
+    Task,
+    Word,
+    Writes,
+)
 
 BEGIN, END, UNKNOWN, RUN = range(4)
 BRACKET = "⟨"
@@ -40,6 +49,7 @@ class Vocabulary:
         return len(self.words) + self.notation.cells.index(cell)
 
     def meaning(self, token: int) -> Word | int:
+        """The word that a token stands for, or the number of its cell."""
         return self.words[token] if token < len(self.words) else self.notation.cells[token - len(self.words)]
 
     @cached_property
@@ -53,6 +63,7 @@ class Vocabulary:
         return {token: text for token, text in enumerate(self.texts) if token not in shown}
 
     def text(self, word: Word) -> str:
+        """How a word is spelled, such as `1R:carry ` for a step or `<accept>` for a verdict."""
         if word.role == "symbol":
             return word.writes[0] or ""
         if word.role not in ("step", "chore") or word.next is None:
@@ -70,7 +81,7 @@ class Vocabulary:
 
         Mostly that is the input and <run>. Other columns are filled by rounds that the prompt dictates.
         """
-        notation, opening = self.notation, self.words[RUN].next
+        notation, first_state = self.notation, self.words[RUN].next
         contents = [left[::-1] + right for left, right in halves(stacks)]
         heads = [FIRST_CELL + len(left) for left in stacks[::2]]
         if notation.stacks:
@@ -83,7 +94,7 @@ class Vocabulary:
         for column, content in enumerate(contents[1:], 1):
             for cell, symbol in enumerate(content, FIRST_CELL):
                 tokens += [self.of_cell(cell)] * notation.columns
-                tokens.append(self.numbers[notation.put(column, symbol, opening)])
+                tokens.append(self.numbers[notation.put(column, symbol, first_state)])
         if rounds or set(heads) != {FIRST_CELL}:
             tokens += map(self.of_cell, heads)
         return tokens
@@ -93,20 +104,21 @@ class Vocabulary:
         return self.notation._asdict() | {"stacks": int(self.notation.stacks), "words": words}
 
 
-def given_words(notation: Notation, opening: Control | None) -> list[Word]:
+def given_words(notation: Notation, first_state: Control | None) -> list[Word]:
     """The words that a prompt may hold, with ⟨end⟩. Every vocabulary begins with them."""
     columns, alphabet = range(1, notation.columns), notation.alphabet
     return [
         notation.word("begin", None),
         notation.word("end", None),
         notation.word("unknown", None),
-        notation.word("run", opening),
+        notation.word("run", first_state),
         *map(notation.symbol, alphabet),
-        *(notation.put(column, symbol, opening) for column in columns for symbol in alphabet),
+        *(notation.put(column, symbol, first_state) for column in columns for symbol in alphabet),
     ]
 
 
 def read_vocabulary(meta: Meta) -> Vocabulary:
+    """The inverse of `to_meta`. It refuses words that a run or the proof would misread."""
     alphabet = read_alphabet(meta)
     tapes, context = meta["tapes"].integer(least=1), meta["context"].integer(least=4)
     limits.TAPES.enforce(tapes)
@@ -142,13 +154,14 @@ def _read_word(meta: Meta, notation: Notation) -> Word:
 
 
 def _symbol(symbol: str | None) -> str:
+    """Spell a write. `*` leaves the cell alone, so it and the separators are quoted as symbols."""
     if symbol is None:
         return "*"
     return f"'{symbol}'" if symbol in "*,:' " else symbol
 
 
 def _name(name: str) -> str:
-    """No name may look like a verdict, or run into the next word."""
+    """Spell a state's name, in quotes if it could look like a verdict or run into the next word."""
     if re.fullmatch(r'[^\s"<⟨⟩]+', name) and name.isprintable():
         return name
     return json.dumps(name).replace("<", r"\u003c")

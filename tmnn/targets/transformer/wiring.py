@@ -21,7 +21,7 @@ Form = Mapping[int, float]
 ONE = -1
 
 _ANCHOR = 2.0**15
-_STEEP = 16
+_UNIT_GAIN = 16
 _VETO = 128
 _BLOCK = 16  # Widths are multiples of this, as fast kernels like them.
 
@@ -81,6 +81,7 @@ class Residual:
         self.anchors, self.zero = self.part("anchors", 2), self.flag("zero")
 
     def part(self, name: str, size: int) -> range:
+        """Allot the next `size` coordinates, under this name."""
         self.parts[name] = range(self.width, self.width + size)
         self.width += size
         return self.parts[name]
@@ -99,7 +100,11 @@ def assemble(
     layers: Sequence[GptLayer],
     output: Sequence[int],
 ) -> Gpt2:
-    """Each token and position lists its coordinates that are 1. Only those of `output` reach the logits."""
+    """Build the GPT-2 that has these layers.
+
+    Each of `tokens` and `positions` lists the coordinates that are 1 in its embedding. Only the coordinates
+    in `output` reach the logits.
+    """
     heads = len(layers[0].heads)
     needed = (max(len(head.terms), len(head.copies)) for layer in layers for head in layer.heads)
     width = heads * _in_blocks(max(*needed, ceil(stream.width / heads)))
@@ -122,6 +127,7 @@ def assemble(
 
 
 def _write_heads(own: Mapping[str, Floats], heads: Sequence[AttentionHead], shape: Shape, zero: int) -> None:
+    """Fill in one layer's attention. Each term of a score, and each copy, takes one column of its head."""
     # Scores get divided by the root of a head's width. Making up for that with a power of two, and sharing
     # each weight between query and key, keeps both exact and in range in a float16 cache.
     boost = 2 ** ceil(log2(shape.head_width) / 2)
@@ -136,15 +142,20 @@ def _write_heads(own: Mapping[str, Floats], heads: Sequence[AttentionHead], shap
 
 
 def _write_units(own: Mapping[str, Floats], units: Sequence[AndUnit], zero: int) -> None:
+    """Fill in one layer's MLP. A unit's input is +16 if its condition holds, and otherwise -16 or less."""
     for column, (needs, bars, output, veto) in enumerate(units):
         form = dict.fromkeys(needs, 2) | dict.fromkeys(bars, -2) | {ONE: 1 - 2 * len(needs)}
         if veto is not None:
             form[veto] = -_VETO
-        _read(own, "mlp.c_fc", column, form, _STEEP, zero)
-        own["mlp.c_proj.weight"][column, list(output)] = [value / _STEEP for value in output.values()]
+        _read(own, "mlp.c_fc", column, form, _UNIT_GAIN, zero)
+        own["mlp.c_proj.weight"][column, list(output)] = [value / _UNIT_GAIN for value in output.values()]
 
 
 def _read(own: Mapping[str, Floats], module: str, column: int, form: Form, scale: float, zero: int) -> None:
+    """Make one output of a linear module compute `scale` times a form.
+
+    The weight on `zero` makes the column sum to 0, so the mean that LayerNorm subtracts has no effect.
+    """
     weights = {coordinate: scale * weight for coordinate, weight in form.items()}
     own[f"{module}.bias"][column] = weights.pop(ONE, 0)
     weights[zero] = -sum(weights.values())

@@ -13,36 +13,37 @@ import numpy as np
 
 from tmnn.targets.transformer.gpt2 import Gpt2
 from tmnn.targets.transformer.proof import rounding
-from tmnn.targets.transformer.proof.bounds import (
-    Boxes,
-    Deadline,
-    Indices,
-    Sum,
-    UnprovedError,
-    best_rivals,
-    dots,
-)
+from tmnn.targets.transformer.proof.intervals import Boxes, Indices, TableSum, dot_bounds, max_rival_scores
+from tmnn.targets.transformer.transcript import FIRST_CELL, FRESH
 from tmnn.targets.transformer.vocabulary import BEGIN, RUN, Vocabulary
-from tmnn.targets.transformer.words import FIRST_CELL, FRESH
+from tmnn.verify.provable import Deadline, UnprovedError
 
 _MOST_LEAK = 0.01
 _QUERY, _KEY, _VALUE = range(3)
 
 
-class Among(NamedTuple):
-    """Some tokens or positions. With a `choice`, the bounds have a row for each, or for each set of them."""
+class Subset(NamedTuple):
+    """Some tokens or positions, which are rows of a table.
+
+    Without a `choice`, one box bounds them all. With one, the bounds keep a row for each member under that
+    name, and a member may itself be a set of rows.
+    """
 
     members: Indices | list[Indices]
     choice: str = ""
 
-    def of(self, table: Boxes) -> Sum:
+    def of(self, table: Boxes) -> TableSum:
         if isinstance(self.members, list):
-            return Sum.of(Boxes.stacked(table.rows(each).hull() for each in self.members), self.choice)
-        return Sum.of(table.rows(self.members), self.choice)
+            return TableSum.of(Boxes.stacked(table.rows(each).hull() for each in self.members), self.choice)
+        return TableSum.of(table.rows(self.members), self.choice)
 
 
 class TokenKinds:
-    """The kinds of token. `later` has the words that may follow a round's cells."""
+    """The numbers of the tokens of each kind.
+
+    `later` has the words that may follow a round's cells, `leading` those that lead to a state, and
+    `before_run` the tokens that may come before <run>.
+    """
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         words = vocabulary.words
@@ -62,7 +63,10 @@ class Reading(NamedTuple):
 
 
 class Heads:
-    """Building one proves the claim about layer 0. `leak` bounds that of every head proved so far."""
+    """The claims about attention. Building this proves layer 0's, and `reading` those of layer 1.
+
+    `leak` bounds the attention that any head proved so far gives to other tokens than its target.
+    """
 
     def __init__(self, gpt: Gpt2, vocabulary: Vocabulary, deadline: Deadline) -> None:
         self._gpt, self._vocabulary, self._deadline = gpt, vocabulary, deadline
@@ -70,51 +74,55 @@ class Heads:
         self._embeddings = Boxes.exactly(gpt.parameters["wte.weight"])
         self._places = Boxes.exactly(gpt.parameters["wpe.weight"])
         self.tokens, self.positions, self.leak = TokenKinds(vocabulary), np.arange(self._context), 0.0
-        self._copies = [self._look_back(head) for head in range(self._columns)]
-        begin, before = Among(np.array([BEGIN])), [Among(self.tokens.before_run)] * self._columns
+        self._copies = [self._look_back_head(head) for head in range(self._columns)]
+        begin, before = Subset(np.array([BEGIN])), [Subset(self.tokens.before_run)] * self._columns
         # The streams of ⟨begin⟩, of an input symbol, of <run> and of a cell are alike for every column.
         self._shared_streams = [
-            self.after_layer_0([begin] * (self._columns + 1), Among(self.positions[:1])),
+            self.after_layer_0([begin] * (self._columns + 1), Subset(self.positions[:1])),
             self.after_layer_0(
-                [Among(self.tokens.symbols, "word"), *before], Among(self.positions, "position")
+                [Subset(self.tokens.symbols, "word"), *before], Subset(self.positions, "position")
             ),
-            self.after_layer_0([Among(np.array([RUN])), *before]),
-            self.after_layer_0([Among(self.tokens.cells), *[Among(self.tokens.all)] * self._columns]),
+            self.after_layer_0([Subset(np.array([RUN])), *before]),
+            self.after_layer_0([Subset(self.tokens.cells), *[Subset(self.tokens.all)] * self._columns]),
         ]
 
-    def after_layer_0(self, window: Sequence[Among], positions: Among | None = None) -> Sum:
-        """`window` has the token itself, and then those before it. Before ⟨begin⟩ lies ⟨begin⟩ again."""
+    def after_layer_0(self, window: Sequence[Subset], positions: Subset | None = None) -> TableSum:
+        """Bounds on a token's residual stream after layer 0, at any of these positions.
+
+        `window` has the candidates for the token itself, and then for each of the k tokens before it. Near
+        the start, ⟨begin⟩ stands in for the tokens before it.
+        """
         self._deadline.enforce()
         own, *behind = window
         x = rounding.rounded(
-            own.of(self._embeddings).plus((positions or Among(self.positions)).of(self._places))
+            own.of(self._embeddings).plus((positions or Subset(self.positions)).of(self._places))
         )
         return self.after_layer(
             0, x, [among.of(copy) for among, copy in zip(behind, self._copies, strict=True)]
         )
 
-    def after_layer(self, layer: int, x: Sum, outputs: Sequence[Sum]) -> Sum:
+    def after_layer(self, layer: int, x: TableSum, outputs: Sequence[TableSum]) -> TableSum:
         """The stream after a layer whose heads give these outputs."""
         ln_2, c_proj, *mlp = (
             self._gpt.module(f"h.{layer}.{name}")
             for name in ("ln_2", "attn.c_proj", "mlp.c_fc", "mlp.c_proj")
         )
-        joined = reduce(Sum.plus, (self._in_its_place(*each) for each in enumerate(outputs)))
+        joined = reduce(TableSum.plus, (self._padded_to_width(*each) for each in enumerate(outputs)))
         x = rounding.rounded(x.plus(rounding.linear(joined, c_proj)))
         return rounding.rounded(x.plus(rounding.mlp(x, ln_2, *mlp)))
 
     def reading(self, column: int) -> Reading:
-        """Prove the claim about a head of layer 1."""
+        """Prove that this column's head of layer 1 finds the latest writer, and bound what it outputs."""
         tokens, words, k = self.tokens, self._vocabulary.words, self._columns
-        cells = [Among(tokens.cells, "cell" * (each == column)) for each in reversed(range(k))]
+        cells = [Subset(tokens.cells, "cell" * (each == column)) for each in reversed(range(k))]
         # Every token before <limit> is a later word, or of one of the four shared kinds.
         later_words = self.after_layer_0(
-            [Among(tokens.later, "word"), *cells], Among(self.positions, "position")
+            [Subset(tokens.later, "word"), *cells], Subset(self.positions, "position")
         )
         streams = [later_words, *self._shared_streams]
         writes = [words[token].writes[column] for token in tokens.later]
-        asking = self.after_layer_0([*cells, Among(tokens.leading)])
-        queries, keys = self._queries_and_keys(1, column, asking, streams)
+        query_stream = self.after_layer_0([*cells, Subset(tokens.leading)])
+        queries, keys = self._queries_and_keys(1, column, query_stream, streams)
         gap = self._writers_gap(column, queries.by("cell"), keys, np.array([w is not None for w in writes]))
         leak = self._leak(gap, f"head {column} of layer 1 may miss the latest token that wrote its cell")
 
@@ -130,68 +138,87 @@ class Heads:
             rounding.attended(winners, everything, leak), rounding.blended(everything, self._context)
         )
 
-    def _look_back(self, head: int) -> Boxes:
-        """What a head of layer 0 gives, for each token that may lie that far back."""
-        x = rounding.rounded(Sum.of(self._embeddings).plus(Sum.of(self._places, "position")))
-        asking, (answering,) = self._queries_and_keys(0, head, x, [x])
-        queries, keys = asking.by("position"), answering.by("position")
+    def _look_back_head(self, head: int) -> Boxes:
+        """Prove that this head of layer 0 attends `head + 1` tokens back, from every position.
+
+        The result bounds its output, with a row for each token that may lie there.
+        """
+        x = rounding.rounded(TableSum.of(self._embeddings).plus(TableSum.of(self._places, "position")))
+        all_queries, (all_keys,) = self._queries_and_keys(0, head, x, [x])
+        queries, keys = all_queries.by("position"), all_keys.by("position")
         wanted = np.maximum(self.positions - head - 1, 0)
-        rivals = best_rivals(queries, keys, wanted, self._deadline, causal=True)
-        gap = (dots(queries, keys.rows(wanted))[0] - rivals).min()
+        rivals = max_rival_scores(queries, keys, wanted, self._deadline, causal=True)
+        gap = (dot_bounds(queries, keys.rows(wanted))[0] - rivals).min()
         leak = self._leak(gap, f"head {head} of layer 0 may miss the token {head + 1} back")
-        x = rounding.rounded(Sum.of(self._embeddings, "token").plus(Sum.of(self._places)))
+        x = rounding.rounded(TableSum.of(self._embeddings, "token").plus(TableSum.of(self._places)))
         values = self._projected(0, _VALUE, head, x).by("token")
         return rounding.attended(values, values.hull(), leak)
 
-    def _writers_gap(self, column: int, queries: Boxes, keys: Sequence[Sum], writing: np.ndarray) -> float:
-        """By how much the right token's score beats every other's. `queries` has a row for each cell."""
-        words, begin, inputs, *idle = keys
+    def _writers_gap(
+        self, column: int, queries: Boxes, keys: Sequence[TableSum], writing: np.ndarray
+    ) -> float:
+        """A lower bound on how far the latest writer's score leads every other token's.
+
+        `queries` has a row for each cell. `keys` has those of later words, ⟨begin⟩, input symbols and the
+        other kinds of token, and `writing` says which of the later words write in this column.
+        """
+        words, begin, inputs, *other_kinds = keys
         any_query, cells, k = queries.hull(), np.arange(len(queries.middle)), self._columns
-        begin_scores = dots(queries, begin.hull())
+        begin_scores = dot_bounds(queries, begin.hull())
         begin_low, begin_high = begin_scores[0].min(), begin_scores[1].max()
 
         # A word's score is one part that depends on the two cells, and one that depends on its position.
         times, rest = words.choices["position"], words.choices["word"].plus(words.fixed)
         written = words.choices["cell"].plus(rest.rows(writing).hull())
-        (time_low, time_high), (cell_low, cell_high) = dots(any_query, times), dots(queries, written)
+        (time_low, time_high), (cell_low, cell_high) = (
+            dot_bounds(any_query, times),
+            dot_bounds(queries, written),
+        )
         low, high = time_low + cell_low.min(), time_high + cell_high.max()
-        losers = [best_rivals(queries, written, cells, self._deadline).max() + time_high.max()]
-        silent = rest.rows(~writing).hull().plus(times.hull()).plus(words.choices["cell"].hull())
-        idlers = [silent, *(each.hull() for each in idle)]
+        losers = [max_rival_scores(queries, written, cells, self._deadline).max() + time_high.max()]
+        keeping = rest.rows(~writing).hull().plus(times.hull()).plus(words.choices["cell"].hull())
+        non_writers = [keeping, *(each.hull() for each in other_kinds)]
 
+        # A word that wrote the cell must beat ⟨begin⟩. The earliest word is at position k + 2.
         gaps = [low[k + 2 :].min(initial=np.inf) - begin_high]
         if column == 0:
+            # The input's symbols are writers too, each of the cell that has its position's number.
             placed = inputs.by("position").rows(slice(FIRST_CELL, None))
             own = np.maximum(np.array(self._vocabulary.notation.cells) - FIRST_CELL, -1)
-            losers.append(best_rivals(queries, placed, own, self._deadline).max())
-            input_low, input_high = dots(queries.rows(own >= 0), placed)
+            losers.append(max_rival_scores(queries, placed, own, self._deadline).max())
+            input_low, input_high = dot_bounds(queries.rows(own >= 0), placed)
             gaps.append(input_low.min() - begin_high)
             high[FIRST_CELL:] = np.maximum(high[FIRST_CELL:], input_high)
         else:
-            idlers.append(inputs.hull())
-        # A word comes a whole round after any other writer. Any writer that wins has beaten ⟨begin⟩.
+            non_writers.append(inputs.hull())
+        # A word must beat every earlier writer of its cell, which lies at least a round before it.
         gaps.append((low[k + 1 :] - np.maximum.accumulate(high)[: -k - 1]).min(initial=np.inf))
-        losers.append(dots(any_query, Boxes.stacked(idlers))[1].max())
+        # `losers` did not write the cell. They must lose to ⟨begin⟩, and so to any token that beats it.
+        losers.append(dot_bounds(any_query, Boxes.stacked(non_writers))[1].max())
         return float(np.min([*gaps, begin_low - np.max(losers)]))
 
     def _leak(self, gap: float, claim: str) -> float:
+        """The leak that follows from a gap in scores. If it is too large, the proof fails with `claim`."""
         if not (gap > 0 and (leak := rounding.leak(gap, self._context)) < _MOST_LEAK):
             raise UnprovedError(claim)
         self.leak = max(self.leak, leak)
         return leak
 
     def _queries_and_keys(
-        self, layer: int, head: int, asking: Sum, answering: Sequence[Sum]
-    ) -> tuple[Sum, list[Sum]]:
-        """Only the coordinates in which both can be other than 0."""
+        self, layer: int, head: int, query_stream: TableSum, key_streams: Sequence[TableSum]
+    ) -> tuple[TableSum, list[TableSum]]:
+        """Bounds on a head's queries and keys, in the coordinates where both can be other than 0."""
         shape, used = self._gpt.shape, self._gpt.used(layer)
         live = np.flatnonzero(used[_QUERY, head] & used[_KEY, head])
         queries = rounding.scaled_queries(
-            self._projected(layer, _QUERY, head, asking, live), shape.head_width
+            self._projected(layer, _QUERY, head, query_stream, live), shape.head_width
         )
-        return queries, [self._projected(layer, _KEY, head, each, live) for each in answering]
+        return queries, [self._projected(layer, _KEY, head, each, live) for each in key_streams]
 
-    def _projected(self, layer: int, part: int, head: int, x: Sum, chosen: Indices | None = None) -> Sum:
+    def _projected(
+        self, layer: int, part: int, head: int, x: TableSum, chosen: Indices | None = None
+    ) -> TableSum:
+        """Bounds on a head's queries, keys or values, in all its coordinates or only those `chosen`."""
         shape, (weight, bias) = self._gpt.shape, self._gpt.module(f"h.{layer}.attn.c_attn")
         within = np.arange(shape.head_width) if chosen is None else chosen
         columns = part * shape.width + head * shape.head_width + within
@@ -199,7 +226,8 @@ class Heads:
             x, self._gpt.module(f"h.{layer}.ln_1"), (weight[:, columns], bias[columns])
         )
 
-    def _in_its_place(self, head: int, output: Sum) -> Sum:
+    def _padded_to_width(self, head: int, output: TableSum) -> TableSum:
+        """Put a head's output in its own columns of the heads' joint output, with zeros elsewhere."""
         width = self._gpt.shape.head_width
         padding = (0, 0), (head * width, (self._columns - 1 - head) * width)
         return output.each(lambda table: Boxes(*(np.pad(array, padding) for array in table)))

@@ -1,7 +1,8 @@
-"""Sets of vectors, described by intervals.
+"""Interval arithmetic on sets of vectors.
 
 A residual stream is a sum: one part for the token, one for the position, one for each token copied from. A
-`Sum` keeps a table of `Boxes` for each choice, so that 6,000 cells at 4,000 positions take 10,000 rows.
+`TableSum` keeps a table of `Boxes` for each part, so that 6,000 cells at 4,000 positions take 10,000 rows
+and not 24 million.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -11,8 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tmnn.verify.provable import Deadline as Deadline  # fmt: skip  # FORWARD
-from tmnn.verify.provable import UnprovedError as UnprovedError
+from tmnn.verify.provable import Deadline
 
 Reals = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -49,6 +49,7 @@ class Boxes(NamedTuple):
 
     @property
     def size(self) -> Reals:
+        """The greatest absolute value of each coordinate."""
         return np.abs(self.middle) + self.radius
 
     def hull(self) -> "Boxes":
@@ -65,33 +66,35 @@ class Boxes(NamedTuple):
         return Boxes(self.middle, self.radius + error)
 
 
-class Sum(NamedTuple):
+class TableSum(NamedTuple):
     """The vectors that are `fixed`, which has one row, plus any one row of each table of `choices`."""
 
     fixed: Boxes
     choices: Mapping[str, Boxes]
 
     @classmethod
-    def of(cls, table: Boxes, choice: str = "") -> "Sum":
+    def of(cls, table: Boxes, choice: str = "") -> "TableSum":
         """Any row of a table. Which one is remembered only if the choice has a name."""
         if not choice:
             return cls(table.hull(), {})
         return cls(Boxes.exactly(np.zeros(table.middle.shape[1])), {choice: table})
 
-    def plus(self, other: "Sum") -> "Sum":
+    def plus(self, other: "TableSum") -> "TableSum":
         """Choices of the same name are the same choice."""
         choices = dict(self.choices)
         for name, table in other.choices.items():
             choices[name] = choices[name].plus(table) if name in choices else table
-        return Sum(self.fixed.plus(other.fixed), choices)
+        return TableSum(self.fixed.plus(other.fixed), choices)
 
-    def each(self, change: Callable[[Boxes], Boxes]) -> "Sum":
-        return Sum(change(self.fixed), {name: change(table) for name, table in self.choices.items()})
+    def each(self, change: Callable[[Boxes], Boxes]) -> "TableSum":
+        """Apply a linear map, or a widening, to every table."""
+        return TableSum(change(self.fixed), {name: change(table) for name, table in self.choices.items()})
 
-    def widened(self, error: Reals | float) -> "Sum":
-        return Sum(self.fixed.widened(error), self.choices)
+    def widened(self, error: Reals | float) -> "TableSum":
+        return TableSum(self.fixed.widened(error), self.choices)
 
     def hull(self, but: str = "") -> Boxes:
+        """One box that holds the whole set, leaving out the table that `but` names."""
         others = (table.hull() for name, table in self.choices.items() if name != but)
         return reduce(Boxes.plus, others, self.fixed)
 
@@ -100,13 +103,15 @@ class Sum(NamedTuple):
         return self.choices[choice].plus(self.hull(but=choice))
 
 
-def dots(one: Boxes, other: Boxes) -> tuple[Reals, Reals]:
+def dot_bounds(one: Boxes, other: Boxes) -> tuple[Reals, Reals]:
     """The least and the greatest dot product of each row with its counterpart, or with a table's only row."""
     corners = [a * b for a in (one.low, one.high) for b in (other.low, other.high)]
     return reduce(np.minimum, corners).sum(axis=1), reduce(np.maximum, corners).sum(axis=1)
 
 
-def best_rivals(queries: Boxes, keys: Boxes, own: Indices, deadline: Deadline, causal: bool = False) -> Reals:
+def max_rival_scores(
+    queries: Boxes, keys: Boxes, own: Indices, deadline: Deadline, causal: bool = False
+) -> Reals:
     """For each query, a bound on its dot product with every key but its `own`, which is -1 if it has none.
 
     If `causal`, a query meets only the keys up to its own row's number.

@@ -1,0 +1,237 @@
+"""`tmnn memnn world`, `train`, `eval`, `ask`, `index` and `lookup`. They import numpy only once they run."""
+
+import os
+import re
+import sys
+from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
+
+import click
+
+from tmnn import limits
+from tmnn.cli import arguments
+from tmnn.cli.outputs import check_output
+from tmnn.cli.terminal import Exit, complain, note, say, say_json
+from tmnn.diagnostics import Diagnostic, TmnnError, counted, listed, percent, quoted
+from tmnn.formats.files import decode, write_file
+
+
+@click.group("memnn", cls=arguments.Commands)
+def command() -> None:
+    """Train Memory Networks, and ask them about stories and facts."""
+
+
+_model_argument = click.argument("model_path", metavar="MODEL")
+_output_option = click.option(
+    "-o", "--output", required=True, metavar="MODEL", help="Where to write the model."
+)
+
+
+def _read_text(path: str, limit: limits.Limit) -> tuple[str, str]:
+    """The text of a file or of stdin, and its name for messages."""
+    label = "<stdin>" if path == "-" else path
+    try:
+        with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as stream:
+            data = stream.read(limit.most + 1)
+    except OSError as error:
+        raise TmnnError(f"cannot read {label}: {error.strerror}") from None
+    limit.enforce(len(data), label)
+    return decode(data, label), label
+
+
+def _warn(message: str, hint: str = "") -> None:
+    complain([Diagnostic(message, hint=hint, severity="warning")])
+
+
+def _warn_of_unseen(unseen: Sequence[str], noun: str = "word") -> None:
+    if unseen:
+        _warn(f"the model never saw {counted(len(unseen), noun)}: {listed(unseen)}")
+
+
+@command.command("world")
+@click.option("-o", "--output", default="-", metavar="FILE", help="Where to write. Default: stdout.")
+@arguments.number_option("--questions", "How many to ask.", default=3000)
+@arguments.number_option(
+    "--difficulty", "Ask about one of the last D statements.", arguments.Whole(1, 5), default=5, metavar="D"
+)
+@click.option("--no-objects", is_flag=True, help="People only walk, and do not get and drop things.")
+@click.option("--no-before", is_flag=True, help="Never ask where someone was before a room.")
+@click.option("--stream", is_flag=True, help="Run the statements together, as a stream of words.")
+@arguments.seed_option
+def world_command(
+    output: str, questions: int, difficulty: int, no_objects: bool, no_before: bool, stream: bool, seed: int
+) -> None:
+    """Write stories of the simulated world, in bAbI's format."""
+    from tmnn.learned.memnn.world import World
+
+    check_output(output, [".txt"], stdout=True)
+    limits.WORLD_QUESTIONS.enforce(questions)
+    world = World(not no_objects, difficulty, not no_before, stream)
+    text = "".join(f"{line}\n" for line in world.lines(questions, seed))
+    if output == "-":
+        sys.stdout.write(text)  # `say` would spell out the tabs
+    else:
+        write_file(output, text.encode())
+        note(f"wrote {output}: {counted(questions, 'question')}")
+
+
+@command.command("train")
+@click.argument("path", metavar="FILE")
+@_output_option
+@arguments.number_option(
+    "--hops",
+    "Always pick K supports. By default the model learns when to stop.",
+    arguments.Whole(1, limits.HOPS.most),
+    metavar="K",
+)
+@click.option("--no-time", is_flag=True, help="Hide the order of the statements.")
+@arguments.number_option(
+    "--updates", "Gradient updates for picking supports, and as many for answering.", default=3000
+)
+@arguments.seed_option
+@arguments.json_option
+def train_command(
+    path: str, output: str, hops: int | None, no_time: bool, updates: int, seed: int, as_json: bool
+) -> None:
+    """Train a model on stories in bAbI's format."""
+    from tmnn.learned.memnn.model import save_model
+    from tmnn.learned.memnn.stories import parse_stories, questions_of
+    from tmnn.learned.memnn.training import Settings, train
+
+    check_output(output, [".npz"], path)
+    stories = parse_stories(*_read_text(path, limits.STORY_BYTES))
+    questions = questions_of(stories)
+    if bare := sum(not question.supports for question in questions):
+        _warn(
+            f"no supporting facts are given for {counted(bare, 'question')}",
+            "one is guessed for each, by the words that it shares with the question and the answer",
+        )
+    model = train(stories, Settings(hops, not no_time, updates, seed))
+    save_model(model, output)
+    count, most_hops = len(questions), model.u_o.hops
+    accuracy = model.correct(stories) / count
+    if as_json:
+        say_json({"path": output, "questions": count, "hops": most_hops, "training_accuracy": accuracy})
+    else:
+        reach = "up to " * model.adaptive + counted(most_hops, "hop")
+        note(f"wrote {output}: {reach}, {percent(accuracy)} right on {counted(count, 'training question')}")
+
+
+@command.command("eval")
+@_model_argument
+@click.argument("path", metavar="FILE")
+@arguments.json_option
+def evaluate_command(model_path: str, path: str, as_json: bool) -> None:
+    """Count a model's right answers on stories in bAbI's format."""
+    from tmnn.learned.memnn.model import load_model
+    from tmnn.learned.memnn.stories import parse_stories, questions_of
+
+    model = load_model(model_path)
+    stories = parse_stories(*_read_text(path, limits.STORY_BYTES))
+    _warn_of_unseen(model.unseen_words(stories))
+    _warn_of_unseen([quoted(answer) for answer in model.unseen_answers(stories)], "answer")
+    correct, questions = model.correct(stories), len(questions_of(stories))
+    if as_json:
+        say_json({"accuracy": correct / questions, "correct": correct, "questions": questions})
+    else:
+        say(f"accuracy {percent(correct / questions)}: {correct:,} of {questions:,}")
+
+
+@command.command("ask")
+@_model_argument
+@click.argument("story")
+@click.argument("question")
+@arguments.json_option
+def ask_command(model_path: str, story: str, question: str, as_json: bool) -> None:
+    """Answer a question about a story, with the supports.
+
+    STORY is a file, `-` for stdin, or the text itself.
+    """
+    from tmnn.learned.memnn.model import ask, load_model
+
+    model = load_model(model_path)
+    if _names_a_file(story):
+        story, _ = _read_text(story, limits.STORY_BYTES)
+    answer, supports, unseen = ask(model, story, question)
+    _warn_of_unseen(unseen)
+    if as_json:
+        picked = [{"number": number, "text": text} for number, text in supports.items()]
+        say_json({"answer": answer, "supports": picked, "unseen": unseen})
+        return
+    say(answer)
+    for number, text in supports.items():
+        say(f"{number:>4}  {text}")
+
+
+def _names_a_file(story: str) -> bool:
+    """A mistyped name must not be taken for a story."""
+    # `Path.exists` raises on a name as long as a story.
+    return os.path.exists(story) or bool(re.fullmatch(r"\S+|.*\.\w{1,4}", story))  # noqa: PTH110
+
+
+@command.command("index")
+@click.argument("facts_path", metavar="FACTS")
+@click.argument("questions_path", metavar="QUESTIONS")
+@_output_option
+@arguments.number_option("--clusters", "Clusters of words. Default: one for every five words, up to 5,000.")
+@arguments.seed_option
+@arguments.json_option
+def index_command(
+    facts_path: str, questions_path: str, output: str, clusters: int | None, seed: int, as_json: bool
+) -> None:
+    """Store a large memory of facts, and learn to search it.
+
+    A line of FACTS has a subject, a relation and an object. A line of QUESTIONS has a question, and the
+    subject and the relation that it is about. Tabs go between them.
+    """
+    from tmnn.learned.memnn.fact_training import train_facts
+    from tmnn.learned.memnn.facts import parse_facts, parse_questions, save_fact_model
+
+    arguments.only_one_stdin(facts_path, questions_path)
+    check_output(output, [".npz"], facts_path, questions_path)
+    facts = parse_facts(*_read_text(facts_path, limits.FACT_BYTES))
+    questions = parse_questions(*_read_text(questions_path, limits.FACT_BYTES), facts)
+    model = train_facts(facts, questions, seed, clusters)
+    save_fact_model(model, output)
+    if as_json:
+        say_json({"path": output, "facts": len(facts.triples), "words": len(model.words)})
+    else:
+        note(f"wrote {output}: {counted(len(facts.triples), 'fact')}, {counted(len(model.words), 'word')}")
+
+
+@command.command("lookup")
+@_model_argument
+@click.argument("questions", metavar="QUESTION...", nargs=-1, required=True)
+@click.option(
+    "--hash",
+    "hashing",
+    type=arguments.choice(["none", "word", "cluster"]),
+    default="cluster",
+    help="Score every fact, or those that share a word or a cluster with the question. Default: cluster.",
+)
+@arguments.json_option
+def lookup_command(model_path: str, questions: tuple[str, ...], hashing: str, as_json: bool) -> Exit:
+    """Print the facts that answer each question.
+
+    MODEL is made by `index`.
+    """
+    from tmnn.learned.memnn.facts import Index, load_fact_model
+    from tmnn.learned.memnn.text import sentence
+
+    asked = [sentence(question, "question") for question in questions]
+    model = load_fact_model(model_path)
+    index, code = Index(model, hashing), Exit.OK
+    for question, words in zip(questions, asked, strict=True):
+        _warn_of_unseen(model.unseen(words))
+        found = index.look_up(words)
+        facts = [model.facts.spelled(fact) for fact in found.facts]
+        if as_json:
+            say_json({"question": question, "facts": facts, "candidates": found.candidates})
+        else:
+            for fact in facts:
+                say(" | ".join(fact))
+            scored = f"scored {found.candidates:,} of {counted(len(model.facts.triples), 'fact')}"
+            note(scored if facts else f"no answer: {scored}")
+        code = code if facts else Exit.NO_ANSWER
+    return code

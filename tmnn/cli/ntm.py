@@ -1,0 +1,394 @@
+"""`tmnn ntm train`, `eval`, `plot` and `compare`. They import numpy, JAX and matplotlib only when run."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from functools import partial
+from math import inf
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tmnn import limits
+from tmnn.api.converting import convert
+from tmnn.api.plotting import picture_format
+from tmnn.cli import arguments, opening
+from tmnn.cli.arguments import F, number_option
+from tmnn.cli.outputs import check_output
+from tmnn.cli.terminal import Exit, is_terminal, note, say, say_json
+from tmnn.diagnostics import TmnnError, counted, percent, printable, shorten
+from tmnn.extras import needs_extra
+from tmnn.formats.files import decode, write_file
+from tmnn.learned.ntm.recipes import RECIPES
+from tmnn.levels.pda import Pda
+
+if TYPE_CHECKING:
+    from tmnn.learned.ntm.machine_task import Goal
+    from tmnn.learned.ntm.runs import TrainingRun
+    from tmnn.learned.ntm.tasks import Task
+
+_TASKS = [name for name in RECIPES if name != "machine"]
+
+
+@click.group("ntm", cls=arguments.Commands)
+def command() -> None:
+    """Train and test a Neural Turing Machine (NTM)."""
+
+
+_repeats_option = number_option("--repeats", "The repeats asked of repeat-copy. Default: 10.")
+
+
+def _lengths_option(default: str) -> Callable[[F], F]:
+    help = f"An input length. May be repeated. Default: {default}."
+    return click.option("--length", "lengths", type=arguments.POSITIVE, multiple=True, metavar="N", help=help)
+
+
+@contextmanager
+def _progress_bar(run: "TrainingRun") -> Iterator[Callable[[], None]]:
+    """On a terminal. What this gives is to be called after each batch."""
+    if not is_terminal(sys.stderr):
+        yield lambda: None
+        return
+
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}")
+    console = Console(stderr=True, soft_wrap=True)
+    with Progress(*columns, console=console, transient=True, refresh_per_second=2) as bar:
+        row = bar.add_task("starting", total=run.recipe.sequences, completed=run.sequences)
+
+        def progress() -> None:
+            latest = f"{run.history[-1].wrong_bits:.2f} wrong bits" if run.history else ""
+            bar.update(row, completed=run.sequences, description=latest)
+
+        yield progress
+
+
+@command.command("train")
+@click.argument("task", required=False, type=arguments.choice(_TASKS), metavar="[TASK]")
+@click.option("--machine", metavar="MACHINE", help="Learn this machine from examples, in place of a task.")
+@click.option(
+    "--learn",
+    type=arguments.choice(["verdict", "output"]),
+    help="What to predict of a machine. Default: the verdict, if it varies.",
+)
+@number_option(
+    "--think", "Silent steps before a machine's answer, for each symbol.", arguments.COUNT, default=0
+)
+@click.option(
+    "-o", "--output", metavar="MODEL", required=True, help="Where to save the model, as training goes."
+)
+@click.option("--resume", is_flag=True, help="Go on training that model.")
+@click.option("--minutes", type=arguments.AMOUNT, metavar="M", help="Stop after this much wall time.")
+@number_option("--sequences", "Stop after this many sequences in all.")
+@arguments.seed_option
+@number_option("--length", "The longest input to train on.")
+@click.option(
+    "--model",
+    type=arguments.choice(["ntm", "lstm"]),
+    default="ntm",
+    help="lstm is the baseline, with no memory. Default: ntm.",
+)
+@click.option(
+    "--controller", type=arguments.choice(["feedforward", "lstm"]), help="The network that drives the heads."
+)
+@number_option("--units", "Units in the controller.")
+@number_option("--heads", "Read heads, and as many write heads.", arguments.Whole(1, 32))
+@number_option("--rows", "Rows of memory.")
+@number_option("--width", "Numbers in a row.")
+@number_option("--batch", "Sequences in an update.")
+@click.option("--rate", type=arguments.AMOUNT, metavar="R", help="Adam's learning rate.")
+@arguments.reading_options
+@arguments.json_option
+def train_command(
+    task: str | None,
+    machine: str | None,
+    learn: "Goal | None",
+    think: int,
+    output: str,
+    resume: bool,
+    minutes: float | None,
+    seed: int,
+    length: int | None,
+    model: str,
+    as_json: bool,
+    **settings: Any,
+) -> Exit:
+    """Train an NTM on a task or on a machine's answers.
+
+    TASK is copy, repeat-copy, associative-recall, ngrams or priority-sort. Each has its own defaults.
+    """
+    settings = {name: value for name, value in settings.items() if value is not None}
+    _check_usage(task, machine, output, resume, model)
+    with needs_extra("learn"):
+        from tmnn.learned.ntm.training import train
+    from tmnn.learned.ntm.runs import load_run, new_run, recipe_for, save_run
+
+    if resume:
+        run = load_run(output)
+        given = {**settings, "seed": seed, "length": length, "model": model, "learn": learn, "think": think}
+        _require_same(run, output, task, machine, given)
+        run.recipe = replace(run.recipe, **settings)
+    else:
+        chosen = _task(task, machine, learn, think, length)
+        recipe = recipe_for(chosen)
+        run = new_run(chosen, replace(recipe.baseline() if model == "lstm" else recipe, **settings), seed)
+    if resume and not run.solved and run.sequences >= run.recipe.sequences:
+        note(f"note: its {counted(run.recipe.sequences, 'sequence')} are spent; raise --sequences to go on")
+    replacing = not resume and os.path.isfile(output)  # noqa: PTH113 (this never raises)
+    if replacing:
+        note(f"{output} will be replaced; to go on with it instead, press Ctrl-C and add --resume")
+    else:
+        save_run(run, output)  # A path that cannot be written should fail before the work, not after it.
+    try:
+        with _progress_bar(run) as progress:
+            for restart_reason in train(run, inf if minutes is None else 60 * minutes, progress):
+                if run.history or not replacing:
+                    save_run(run, output)
+                if restart_reason:
+                    note(f"restarting after {counted(run.sequences, 'sequence')}: {restart_reason}")
+    except KeyboardInterrupt:
+        note(f"interrupted; --resume goes on from the last validation saved in {output}")
+        raise
+    _report(run, output, as_json)
+    return Exit.OK if run.history else Exit.NO_ANSWER
+
+
+def _check_usage(task: str | None, machine: str | None, output: str, resume: bool, model: str) -> None:
+    if (task and machine is not None) or not (task or machine is not None or resume):
+        raise click.UsageError(f"give either a task ({', '.join(_TASKS)}) or --machine")
+    if task:
+        arguments.refuse("--learn --think --format --accept-by --strict", "without --machine")
+    if model == "lstm":
+        arguments.refuse("--controller --heads --rows --width", "to --model lstm, which has no memory")
+    check_output(output, [".npz"], machine)
+
+
+def _task(
+    name: str | None, machine: str | None, goal: "Goal | None", think: int, length: int | None
+) -> "Task":
+    """The paper's task of this name, or else the task of learning this machine."""
+    from tmnn.learned.ntm.machine_task import LENGTH, MachineTask, with_goal
+    from tmnn.learned.ntm.tasks import TASKS
+
+    if name:
+        return replace(TASKS[name], length=length or TASKS[name].length)
+    source = opening.open_source(machine or "")
+    read = opening.read_machine(source)
+    format = click.get_current_context().meta["tmnn.format"]
+    text, path = decode(source.data, source.label), Path(source.label.strip("<>")).name
+    if arguments.was_given("--accept-by") or re.search(r'(^|[\r\n])\s*import\s*"', text, re.IGNORECASE):
+        # A checkpoint holds the machine's text, and must open without that option or any other file.
+        format = "pda" if isinstance(read, Pda) else "tm"
+        text = convert(read, format).text
+    task = with_goal(MachineTask(length or LENGTH, text, path, format, think), goal)
+    if missing := [str(n) for n in range(1, task.length + 1) if n not in task.training_examples]:
+        note(f"note: {path} halted on no input that was tried of length {shorten(', '.join(missing))}")
+    return task
+
+
+def _require_same(
+    run: "TrainingRun", path: str, task: str | None, machine: str | None, given: dict[str, Any]
+) -> None:
+    """The first command may be repeated with --resume. Only the budget and the rate may differ."""
+    if task not in (None, run.task.name):
+        raise TmnnError(f"{path} was trained on {run.task.title}, not on {task}")
+    trained_on = getattr(run.task, "machine", None)
+    if machine is not None and opening.read_machine(opening.open_source(machine)) != trained_on:
+        raise TmnnError(f"{path} was not trained on {machine} as it is now")
+    saved = asdict(run.recipe) | {"seed": run.seed, "length": run.task.length, "model": run.recipe.kind}
+    saved |= {"learn": getattr(run.task, "goal", None), "think": getattr(run.task, "think", None)}
+    for name, value in given.items():
+        if name not in ("sequences", "rate") and arguments.was_given(f"--{name}") and value != saved[name]:
+            raise TmnnError(f"{path} was not trained with --{name} {value}", "leave it out, or start afresh")
+
+
+def _report(run: "TrainingRun", path: str, as_json: bool) -> None:
+    """Say how training ended, and how good the best model is."""
+    best = run.best_record
+    ending = "solved" if run.solved else "sequences" if run.sequences >= run.recipe.sequences else "minutes"
+    if as_json:
+        fields = {"path": path, "task": run.task.name, "model": run.recipe.kind, "seed": run.seed}
+        spent = {name: getattr(run, name) for name in ("sequences", "seconds", "cpu_seconds")}
+        scores = {name: getattr(best, name, None) for name in ("wrong_bits", "cost_bits")}
+        say_json(fields | {"ending": ending} | spent | {"restarts": run.attempt - 1} | scores)
+        return
+    why = {"solved": "solved", "sequences": "stopped", "minutes": "out of time"}[ending]
+    times = f"{run.seconds:,.0f} s ({run.cpu_seconds:,.0f} s of CPU)"
+    note(f"{why} after {counted(run.sequences, 'sequence')} and {times}")
+    if best is None:
+        why_not = "the cost was never a number; lower --rate" if run.sequences else "there was no time"
+        note(f"no model was trained: {why_not}")
+    else:
+        reach = "up to" if run.task.name == "machine" else "at"
+        note(f"wrote {path}: {best.wrong_bits:.2f} wrong bits a sequence {reach} length {run.task.length}")
+
+
+@command.command("eval")
+@click.argument("path", metavar="MODEL")
+@_lengths_option("the longest trained on")
+@_repeats_option
+@number_option("--count", "Sequences of each length.", arguments.Whole(1, 1_000_000), default=256)
+@number_option("--rows", "Rows of memory. Default: as trained, or as needed.")
+@arguments.seed_option
+@arguments.json_option
+def evaluate_command(
+    path: str,
+    lengths: tuple[int, ...],
+    repeats: int | None,
+    count: int,
+    rows: int | None,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Score a trained model on fresh sequences."""
+    from tmnn.learned.ntm.model import enlarged, measure
+    from tmnn.learned.ntm.runs import load_trained
+    from tmnn.learned.ntm.tasks import Size
+
+    run = load_trained(path)
+    task, has_memory = run.task, run.recipe.heads > 0
+    if not has_memory:
+        arguments.refuse("--rows", "to a plain LSTM, which has no memory")
+    limits.MEMORY_ROWS.enforce(rows or 0)
+    sizes = [Size(length, repeats or task.largest.repeats) for length in lengths or [task.length]]
+    for size in sizes:
+        task.require(size)
+    for size in sizes:
+        model = replace(run.model, rows=rows) if rows else enlarged(run.model, task, size)
+        scores = measure(model, task, size, count, seed)
+        if as_json:
+            used_rows = model.rows if has_memory else None
+            subject = {"task": task.name, "model": run.recipe.kind, "rows": used_rows}
+            say_json(subject | size._asdict() | {"count": count} | scores)
+        else:
+            say(f"{size}: {_in_words(scores)} of {counted(count, 'sequence')} perfect")
+
+
+def _in_words(scores: dict[str, float]) -> str:
+    optimum = f" (the optimum is {scores['optimal_cost_bits']:.2f})" if "optimal_cost_bits" in scores else ""
+    means = f"{scores['wrong_bits']:.3f} wrong bits and a cost of {scores['cost_bits']:.2f} bits{optimum}"
+    return f"{means}; {percent(scores['perfect'])}"
+
+
+@command.command("plot")
+@click.argument("paths", metavar="MODEL...", nargs=-1, required=True)
+@click.option(
+    "--kind",
+    type=arguments.choice(["learning", "outputs", "heads"]),
+    default="learning",
+    help="What to draw. Default: learning, a curve for each model.",
+)
+@click.option("-o", "--output", metavar="FILE", required=True, help="An .svg, .png or .pdf.")
+@_lengths_option("the longest trained on; for outputs, several")
+@_repeats_option
+@arguments.seed_option
+def plot_command(
+    paths: tuple[str, ...], kind: str, output: str, lengths: tuple[int, ...], repeats: int | None, seed: int
+) -> None:
+    """Draw learning curves, outputs or the heads' weightings."""
+    if kind == "learning":
+        arguments.refuse("--length --repeats --seed", "to --kind learning")
+    if len(paths) > (8 if kind == "learning" else 1) or len(lengths) > (8 if kind == "outputs" else 1):
+        raise click.UsageError("give one model (up to 8 for learning) and one length (up to 8 for outputs)")
+    format = picture_format(output)
+    check_output(output, [f".{format}"], *paths)
+    with needs_extra("plot"):
+        from tmnn.learned.ntm import plots
+        from tmnn.views.plots.style import render
+    from tmnn.learned.ntm.runs import load_trained
+
+    runs = {path: load_trained(path) for path in paths}
+    if kind == "learning":
+        draw = partial(plots.learning, runs)
+    else:
+        plot = plots.outputs if kind == "outputs" else plots.heads
+        draw = partial(plot, runs[paths[0]], lengths, repeats, seed)
+    write_file(output, render(draw, format))
+    note(f"wrote {output}")
+
+
+@command.command("compare")
+@click.argument("paths", metavar="MODEL...", nargs=-1, required=True)
+@click.option("-o", "--output", metavar="FILE", help="Also draw the table, as .svg, .png or .pdf.")
+@_lengths_option("from half to four times the longest trained on")
+@number_option("--count", "Inputs of each length.", arguments.Whole(1, 10_000), default=100)
+@arguments.seed_option
+@arguments.json_option
+def compare_command(
+    paths: tuple[str, ...], output: str | None, lengths: tuple[int, ...], count: int, seed: int, as_json: bool
+) -> Exit:
+    """Compare trained models with the compiled net.
+
+    Each MODEL comes from `train --machine`. If no MODEL is a plain LSTM, one is first trained
+    on as many sequences as the first MODEL.
+    """
+    from tmnn.learned.ntm import comparing
+    from tmnn.learned.ntm.machine_task import NoExampleError
+    from tmnn.learned.ntm.runs import load_trained
+    from tmnn.learned.ntm.tasks import Size
+
+    paths = tuple(opening.expanded(paths))
+    if output is not None:
+        format = picture_format(output)
+        check_output(output, [f".{format}"], *paths)
+        with needs_extra("plot"):
+            from tmnn.learned.ntm import plots
+            from tmnn.views.plots.style import render
+    loaded = {path: load_trained(path) for path in paths}
+    task = comparing.shared_task(loaded)
+    # A length that is too long is refused before any training, and before the other rows.
+    lengths = tuple(sorted(set(lengths)) or comparing.default_lengths(task))
+    task.require(Size(lengths[-1]))
+    kinds = [run.recipe.kind for run in loaded.values()]
+    by_kind = sorted(loaded.items(), key=lambda pair: pair[1].recipe.kind)
+    runs = {path if kinds.count(run.recipe.kind) > 1 else run.recipe.kind: run for path, run in by_kind}
+    if "lstm" not in kinds:
+        runs = {"lstm": _baseline_for(loaded[paths[0]]), **runs}
+
+    headings = ["length", *map(printable, runs), comparing.COMPILED, "guessing", "distinct"]
+    if not as_json:
+        say(_line(headings, headings))
+    rows = []
+    for length in lengths:
+        try:
+            rows.append(row := comparing.accuracy(task, runs, length, count, seed))
+        except NoExampleError as error:
+            note(f"note: {error.summary}")
+            continue
+        if as_json:
+            inputs = {"length": length, "count": count, "distinct": row.distinct}
+            say_json(inputs | {"accuracy": row.shares, "guessing": row.guessing})
+        else:
+            shares = map(percent, [*row.shares.values(), row.guessing])
+            say(_line([f"{length:,}", *shares, f"{row.distinct:,}"], headings))
+    if not rows:
+        return Exit.NO_ANSWER
+    if output is not None:
+        write_file(output, render(partial(plots.comparison, task, rows, count), format))
+        note(f"wrote {output}")
+    return Exit.OK
+
+
+def _baseline_for(run: "TrainingRun") -> "TrainingRun":
+    """Train a plain LSTM on the same task and as many sequences as this run."""
+    with needs_extra("learn"):
+        from tmnn.learned.ntm.training import train
+    from tmnn.learned.ntm.runs import new_run
+
+    note(f"no LSTM was given, so training one on {counted(run.sequences, 'sequence')}")
+    baseline = new_run(run.task, replace(run.recipe.baseline(), sequences=run.sequences), run.seed)
+    with _progress_bar(baseline) as progress:
+        for _ in train(baseline, progress=progress):
+            pass
+    return baseline
+
+
+def _line(cells: list[str], headings: list[str]) -> str:
+    """A row of the table, with each cell as wide as its heading."""
+    return "  ".join(cell.rjust(max(6, len(heading))) for cell, heading in zip(cells, headings, strict=True))
