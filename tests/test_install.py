@@ -62,14 +62,15 @@ def test_the_wheel_is_complete_and_works_from_another_folder(sources, tmp_path, 
         cwd=tmp_path,
         **({} if compiler else {"CC": "no-such-compiler"}),
     )
-    shutil.rmtree(copy)
+    shutil.rmtree(copy / "build")
+    copy = copy.rename(tmp_path / "clone")
 
     (wheel,) = tmp_path.glob("*.whl")
     expected = {"/".join([SHIPPED[top], *rest]) for top, *rest in (path.parts for path in sources) if rest}
     with zipfile.ZipFile(wheel) as archive:
         shipped = {name for name in archive.namelist() if name.startswith("tmnn/")}
     built = {name for name in shipped if name.endswith((".so", ".pyd"))}
-    assert (shipped - built, len(built)) == (expected, 2 if compiler else 0)
+    assert (shipped - built, len(built)) == (expected, 1 if compiler else 0)
 
     venv.create(environment, symlinks=True)
     elsewhere.mkdir()
@@ -80,3 +81,10 @@ def test_the_wheel_is_complete_and_works_from_another_folder(sources, tmp_path, 
     assert "[1]011" in call(tmnn, "trace", "increment.npz", "--input", "1011", cwd=elsewhere)
     assert f"kernel: {'native' if compiler else 'pure Python'}" in call(tmnn, "--version", cwd=elsewhere)
     assert call(tmnn, "run", "bb5", "--max-steps", "50000000", cwd=elsewhere).count("1") == 4098
+
+    # Python started in the clone finds the sources first, which hold no machines, grammars or built kernel.
+    lines = "import tmnn; print(tmnn.__file__, tmnn.run(tmnn.load_machine('increment'), '1011').output)"
+    assert call(environment / "bin" / "python", "-c", lines, cwd=copy) == f"{copy}/tmnn/__init__.py 1100
+"
+    version = call(environment / "bin" / "python", "-m", "tmnn", "--version", cwd=copy)
+    assert f"kernel: {'native' if compiler else 'pure Python'}" in version

@@ -37,6 +37,7 @@ class Toy(Model):
     target, tapes = "toy", 1
 
     def __init__(self, table, meta):
+        self.annotations = {}
         self.table, self.meta, self.alphabet = table, meta, tuple(meta["alphabet"])
 
     def start(self, stacks, progress=None):

@@ -7,10 +7,14 @@ where there was no compiler. `search` and `controls` try all the paths of an aut
 
 import os
 from contextlib import suppress
+from pkgutil import extend_path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tmnn.kernel.pure_python import Kernel
+
+# As in `tmnn/__init__.py`: in a clone, the built kernel lies in the installed copy of this folder.
+__path__ = extend_path(__path__, __name__)
 
 
 def chosen_kernel() -> "type[Kernel]":

@@ -16,7 +16,7 @@ from tmnn.levels.cases import Read
 from tmnn.levels.diagram import Diagram
 from tmnn.levels.guesses import GuessTape
 from tmnn.levels.runs import Run, Step
-from tmnn.levels.tapes import Configuration, Result, Stacks, Verdict, is_symbol
+from tmnn.levels.tapes import Configuration, Result, Stacks, Verdict, is_symbol, require_unreserved
 
 _DEPTH_SHOWN = 128
 _MOST_REMEMBERED = 200_000
@@ -223,11 +223,7 @@ class Automaton(ABC, Generic[R]):
 
     def covering(self, word: str, *further_tapes: str) -> Self:
         """The machine that runs this input, whose symbols join an open alphabet, or one with wildcards."""
-        for symbol, hint in self.reserved.items():
-            if symbol in word and (symbol == self.blank or symbol not in self.alphabet):
-                raise TmnnError(
-                    f"{quoted(symbol)} in an input is not a symbol in this machine's format", hint
-                )
+        require_unreserved(word, self.reserved, self.alphabet)
         if self.open_alphabet:
             return self.with_symbols("".join([word, *further_tapes]))
         return self.with_symbols(word) if self.has_wildcard or self.bits else self

@@ -66,7 +66,7 @@ class Network(Model):
     name: str | None = None
     default_input: str = ""
     default_head: int = 0
-    annotations: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    annotations: dict[str, Any] = field(default_factory=dict, repr=False)
     warnings: tuple[Diagnostic, ...] = field(default=(), compare=False, repr=False)
 
     def __post_init__(self) -> None:

@@ -17,6 +17,8 @@ T = TypeVar("T")
 Stacks = tuple[str, ...]
 Verdict = Literal["accept", "reject", "halt"]
 SIDES = ("left", "right")
+# The key under which a model's file says that its machine takes no blank in an input, and why.
+NO_BLANK = "no_blank_in_input"
 
 # Told the steps and the ticks so far, now and then during a long run. Either may be unknown.
 Progress = Callable[[int | None, int | None], None]
@@ -198,6 +200,13 @@ def load_stacks(
     if bits:  # A head beyond the word leaves blanks on top of the left stack.
         require_bits((stacks[0],))
     return tuple(stacks)
+
+
+def require_unreserved(word: str, reserved: Mapping[str, str], alphabet: Sequence[str]) -> None:
+    """Refuse a character that means something else in an input where the machine was written."""
+    for symbol, hint in reserved.items():
+        if symbol in word and symbol not in alphabet[1:]:
+            raise TmnnError(f"{quoted(symbol)} in an input is not a symbol in this machine's format", hint)
 
 
 def require_alphabet(word: str, alphabet: Sequence[str], where: str) -> None:

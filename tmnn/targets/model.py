@@ -7,12 +7,11 @@ whose class does not implement the one that it needs.
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
-from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeGuard, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeGuard, runtime_checkable
 
 from tmnn.diagnostics import Diagnostic, TmnnError
 from tmnn.levels.runs import Runnable
-from tmnn.levels.tapes import Stacks
+from tmnn.levels.tapes import NO_BLANK, Stacks, require_unreserved
 
 if TYPE_CHECKING:
     import torch
@@ -32,12 +31,20 @@ class Model(Runnable):
     # Why it has no proof, unless it is `Provable`.
     unproved = "the proof does not cover this kind of model"
 
-    # These three let a model stand wherever a machine is run. It has no choice of rules, no characters that
-    # its format reserves, and no wildcards that could take on the new symbols of an input.
+    # The keys of its file's metadata that are no part of the model itself. Saving it keeps them.
+    annotations: dict[str, Any]
+    # This, `reserved` and `covering` let a model stand wherever a machine is run.
     nondeterministic = False
-    reserved: ClassVar[Mapping[str, str]] = MappingProxyType({})
+
+    @property
+    def reserved(self) -> Mapping[str, str]:
+        """The blank, with a hint, if the machine's format lets no input hold it."""
+        hint = self.annotations.get(NO_BLANK)
+        return {self.alphabet[0]: str(hint)} if hint else {}
 
     def covering(self, word: str, *further_tapes: str) -> Self:
+        """Unlike a machine with wildcards, a model cannot take on the new symbols of an input."""
+        require_unreserved(word, self.reserved, self.alphabet)
         return self
 
     @classmethod

@@ -11,7 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from tmnn.diagnostics import TmnnError, one_of, quoted, shorten
-from tmnn.levels.tapes import whole
+from tmnn.levels.tapes import NO_BLANK, whole
 from tmnn.targets.model import Model, is_module
 
 if TYPE_CHECKING:
@@ -210,7 +210,10 @@ class Build:
             from tmnn.lowering.to_guessing import to_guessing
 
             machine = to_guessing(machine)
-        return target.family(target.name).compile(machine, **options)
+        model = target.family(target.name).compile(machine, **options)
+        if machine.blank in machine.reserved:
+            model.annotations[NO_BLANK] = machine.reserved[machine.blank]
+        return model
 
 
 def _targets_with_option(name: str) -> list[str]:
