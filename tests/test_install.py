@@ -84,7 +84,6 @@ def test_the_wheel_is_complete_and_works_from_another_folder(sources, tmp_path, 
 
     # Python started in the clone finds the sources first, which hold no machines, grammars or built kernel.
     lines = "import tmnn; print(tmnn.__file__, tmnn.run(tmnn.load_machine('increment'), '1011').output)"
-    assert call(environment / "bin" / "python", "-c", lines, cwd=copy) == f"{copy}/tmnn/__init__.py 1100
-"
+    assert call(environment / "bin" / "python", "-c", lines, cwd=copy) == f"{copy}/tmnn/__init__.py 1100\n"
     version = call(environment / "bin" / "python", "-m", "tmnn", "--version", cwd=copy)
     assert f"kernel: {'native' if compiler else 'pure Python'}" in version

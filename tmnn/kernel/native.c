@@ -405,6 +405,10 @@ PyMODINIT_FUNC PyInit_native(void) {
     if (!module || !type || !work || PyObject_SetAttrString(type, "WORK_IN_A_CALL", work) < 0
         || PyModule_AddObjectRef(module, "Kernel", type) < 0)
         Py_CLEAR(module);
+#ifdef Py_GIL_DISABLED
+    /* All that changes lies in a Kernel, and each run has its own. */
+    if (module) PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED);
+#endif
     Py_XDECREF(type), Py_XDECREF(work);
     return module;
 }
