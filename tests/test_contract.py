@@ -64,7 +64,11 @@ def test_running_out_of_room_never_passes_for_a_halt(cli, name):
         cli("run", "net.npz", "--max-steps", 60).code == cli("trace", "net.npz", "--max-steps", 60).code == 3
     )
     if TARGETS[name].options:
-        assert (result.verdict in ("memory", "limit"), result.output, result.steps < 60) == (True, None, True)
+        assert (result.verdict in ("memory", "limit"), bool(result.error), result.steps < 60) == (
+            True,
+            True,
+            True,
+        )
         with pytest.raises(tmnn.TmnnError, match=f"--{TARGETS[name].options[0].name}"):
             list(tmnn.trace(model, last=60))
     else:
