@@ -73,7 +73,7 @@ def test_a_mutant_that_is_proved_gives_every_result_of_the_original(machine, cou
     assert min(outcomes[True], outcomes[False]) >= count // 10
 
 
-@pytest.mark.parametrize(("cells", "length", "proof"), [(64, 58, False), (64, 58, True), (80, 71, True)])
+@pytest.mark.parametrize(("cells", "length", "proof"), [(64, 58, False), (72, 69, True)])
 def test_a_fault_in_a_far_cell_is_found_with_the_shortest_word_that_reaches_it(cells, length, proof):
     """The cell does not take its symbol from the input, so the net is right on every shorter word."""
     net = tmnn.compile(INCREMENT, target="robust", cells=cells)
@@ -96,6 +96,14 @@ def test_an_edit_that_acts_only_after_the_halt_is_not_proved(name, spoiled):
     mutant = edited(net, halt if spoiled == "halt" else net.layout.names.index(spoiled), halt, -1)
     report = tmnn.check(machine, mutant, max_length=2, random=0)
     assert (report.result, "after the halt" in report.reason) == ("undecided", True)
+
+
+def test_an_edit_that_loses_only_what_lies_left_of_the_head_is_not_proved():
+    net = tmnn.compile(INCREMENT, target="robust", cells=4)
+    names = net.layout.names
+    mutant = edited(net, names.index("tape1.4.bit1.held"), names.index("pointer.0"), -2)
+    assert tmnn.run(mutant, "10", head=1).output != tmnn.run(net, "10", head=1).output
+    assert not is_proved(INCREMENT, mutant)
 
 
 def test_a_fault_that_no_run_was_seen_to_reach_is_not_proved():

@@ -108,11 +108,16 @@ class RegisterProof:
                     raise UnprovedError(f"{names[0]} and {names[1]} hold one bit, but act differently")
 
     def _loading(self) -> int:
-        """The base of the induction, for each length of word that fits, and for one that does not."""
+        """The base of the induction, for each length of word that fits, and for one that does not.
+
+        After the first tick a run may place symbols in any cell, left of the head or on further tapes. So
+        each bit starts as a variable, which loading must keep, and the word's bits are added to those.
+        """
         layout, tick = self._layout, self._ticker.tick
         cells, x = layout.cells or 0, self._circuit.initial.astype(np.int64)
-        registers = [[self._fixed(0)] * self._size for _ in range(self._registers)]
-        expected = np.array(registers)
+        first_slots = layout.holders[..., 0]
+        expected = np.array([self._logic.variable() for _ in first_slots.flat]).reshape(first_slots.shape)
+        x[first_slots] = np.where(x[first_slots] == TRUE, TRUE, expected)
         first_tape = expected[layout.input_register]
         for length in range(cells + 1):
             when = f"on loading {counted(length, 'symbol')}"
@@ -122,7 +127,8 @@ class RegisterProof:
             lines = self._logic.one_of(len(layout.alphabet))
             x = tick(x, lines)
             if length < cells:
-                first_tape[length] = self._code(lines, first=BLANK)
+                placed, arriving = first_tape[length].tolist(), self._code(lines, first=BLANK)
+                first_tape[length] = list(map(self._logic.either, placed, arriving))
         self._require_signals(x, {self._full: TRUE}, TRUE, "on loading too long a word")
         return cells + 2
 
