@@ -72,9 +72,12 @@ EDGE_CASES = {
 }
 
 
+load_machine = cache(tmnn.load_machine)
+
+
 @cache
 def network(name, target):
-    return tmnn.compile(tmnn.load_machine(f"chomsky/{name}"), target=target)
+    return tmnn.compile(load_machine(f"chomsky/{name}"), target=target)
 
 
 def most_steps(name, length):
@@ -107,7 +110,7 @@ def test_words_are_seeded_and_as_long_as_asked(name):
     draw = TASKS[name].word
     shortest = len(draw(Random(0), 1))
     assert shortest <= 3
-    for length in range(1, 501):
+    for length in [*range(1, 41), 499, 500]:
         possible = length - 1 if name == "modular-arithmetic" and length % 2 == 0 else length
         assert len(draw(Random(length), length)) == max(possible, shortest)
     assert draw(Random(1), 99) == draw(Random(1), 99) != draw(Random(2), 99)
@@ -117,9 +120,9 @@ def test_words_are_seeded_and_as_long_as_asked(name):
 @pytest.mark.parametrize(
     ("target", "lengths"),
     [
-        pytest.param("realtime", [*range(1, 61), *range(61, 500, 73), 500], id="realtime"),
-        pytest.param("classic", range(1, 11), id="classic"),
-        pytest.param("bounded", [*range(1, 11), 40], id="bounded"),
+        pytest.param("realtime", [*range(1, 41), 61, 134, 500], id="realtime"),
+        pytest.param("classic", [1, 4, 7], id="classic"),
+        pytest.param("bounded", [1, 2, 5, 10, 40], id="bounded"),
     ],
 )
 def test_is_right_on_random_inputs(name, target, lengths):

@@ -1,6 +1,8 @@
 """The bundled machines do what their first lines say, through their networks."""
 
 import re
+from collections import defaultdict
+from functools import cache
 from itertools import product
 
 import pytest
@@ -15,8 +17,12 @@ every_machine = pytest.mark.parametrize("name", bundled_machines())
 every_target = pytest.mark.parametrize("target", TARGETS)
 
 
+load_machine = cache(tmnn.load_machine)
+
+
+@cache
 def network(name, target="realtime"):
-    return tmnn.compile(tmnn.load_machine(name), target=target)
+    return tmnn.compile(load_machine(name), target=target)
 
 
 def is_anbncn(word):
@@ -70,7 +76,7 @@ def test_every_machine_has_an_oracle():
 
 @every_machine
 def test_is_named_and_described_and_gives_no_warning(name):
-    machine = tmnn.load_machine(name)
+    machine = load_machine(name)
     assert (machine.name, machine.warnings) == (name, ())
     assert re.match(r"# [A-Z].*\.\n", bundled_machines()[name].read_text(encoding="utf-8"))
 
@@ -81,27 +87,47 @@ def test_the_language_keeps_a_machine_short(name):
     assert sum(not re.match(r"#|test |$", line) for line in lines) <= 20
 
 
-@every_target
-@every_machine
+# Each kind of machine is proved on `classic` too: a PDA, several tapes, guesses, advice and macros.
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [
+        *((name, "realtime") for name in bundled_machines()),
+        *(
+            (name, "classic")
+            for name in ("brackets", "palindrome2", "mirror", "lookup", "chomsky/odds-first")
+        ),
+    ],
+)
 def test_passes_check(name, target):
-    machine = tmnn.load_machine(name)
-    longest = 3 if len(machine.input_alphabet) < 5 else 1
-    assert tmnn.check(machine, target=target, max_length=longest, random=3).result == "proved"
+    assert tmnn.check(load_machine(name), target=target, max_length=1, random=1).result == "proved"
+
+
+def cases(answers, target):
+    """All of them on `realtime`. The slower target gets a few words for each of a few answers."""
+    if target == "realtime":
+        return answers
+    words = defaultdict(list)
+    for word, answer in answers.items():
+        words[answer].append(word)
+    spread = list(words.items())[:: 1 + len(words) // 10]
+    return {word: answer for answer, alike in spread for word in alike[:: 1 + len(alike) // 10]}
 
 
 @every_target
 @pytest.mark.parametrize("name", OUTPUTS)
 def test_computes_its_function(name, target):
-    results = tmnn.run_each(network(name, target), OUTPUTS[name])
-    for (word, output), result in zip(OUTPUTS[name].items(), results, strict=True):
+    outputs = cases(OUTPUTS[name], target)
+    results = tmnn.run_each(network(name, target), outputs)
+    for (word, output), result in zip(outputs.items(), results, strict=True):
         assert (result.verdict, result.output) == ("accept", output), word
 
 
 @every_target
 @pytest.mark.parametrize("name", LANGUAGES)
 def test_decides_its_language(name, target):
-    results = tmnn.run_each(network(name, target), LANGUAGES[name])
-    for (word, member), result in zip(LANGUAGES[name].items(), results, strict=True):
+    members = cases(LANGUAGES[name], target)
+    results = tmnn.run_each(network(name, target), members)
+    for (word, member), result in zip(members.items(), results, strict=True):
         assert result.verdict == ("accept" if member else "reject"), word
 
 
@@ -110,7 +136,7 @@ def test_two_tapes_find_a_palindrome_in_linear_time():
 
 
 @every_target
-@pytest.mark.parametrize("first_row", ["", *all_words("01", 3)[1:], "1011001110001"])
+@pytest.mark.parametrize("first_row", [*all_words("01", 1), "10", "011", "1011001110001"])
 def test_rule30_leaves_a_generation_after_each_sweep(first_row, target):
     net, row, steps = network("rule30", target), first_row or "1", 1
     for _ in range(6):

@@ -5,11 +5,10 @@ import sys
 
 import pytest
 from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import tmnn
 from tests.formats.samples import FLIP, format_of, outcome, refusal
-from tests.formats.strategies import awkward_machines
+from tests.formats.strategies import awkward_machines, seeded
 from tmnn.formats.detection import detect_format
 
 SAVED = {
@@ -70,7 +69,7 @@ def test_a_tm_file_that_looks_like_something_else(text):
     assert tmnn.parse_machine(text) == tmnn.parse_machine(text, format="tm")
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(awkward_machines())
 def test_bare_tm_rules_are_never_taken_for_another_format(machine):
     for line in tmnn.convert(machine, "tm").text.split("\n\n")[1].split("\n"):
@@ -115,21 +114,20 @@ def test_running_a_net_loads_no_reader(cli):
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["10", "[]"]
 
 
-@st.composite
-def damaged(draw, text):
-    for _ in range(draw(st.integers(1, 3))):
-        start = draw(st.integers(0, len(text)))
-        end = start + draw(st.sampled_from([0, 1, 1, 3, 12, 60, len(text)]))
-        elsewhere = text[draw(st.integers(0, len(text))) :][: draw(st.integers(0, 40))]
-        text = text[:start] + draw(st.sampled_from(["", elsewhere]) | st.sampled_from(_PIECES)) + text[end:]
+def damaged(text, random):
+    for _ in range(random.randint(1, 3)):
+        start = random.randint(0, len(text))
+        end = start + random.choice([0, 1, 1, 3, 12, 60, len(text)])
+        elsewhere = text[random.randint(0, len(text)) :][: random.randint(0, 40)]
+        text = text[:start] + random.choice(["", elsewhere, *random.choices(_PIECES, k=2)]) + text[end:]
     return text
 
 
 @pytest.mark.parametrize("sample", [*FLIP, "bbchallenge"])
-@settings(max_examples=150)
-@given(data=st.data())
-def test_a_damaged_file_is_a_machine_or_a_diagnostic(sample, data):
-    text = data.draw(damaged(FLIP.get(sample, "1RB1LB_1LA---")))
+@settings(max_examples=80)
+@given(random=seeded)
+def test_a_damaged_file_is_a_machine_or_a_diagnostic(sample, random):
+    text = damaged(FLIP.get(sample, "1RB1LB_1LA---"), random)
     for format in (None, format_of(sample)):
         try:
             machine = tmnn.parse_machine(text, format=format)

@@ -326,6 +326,9 @@ def test_the_library_compares_words():
 
 
 def test_the_library_has_what_the_manual_lists():
-    page = (Path(__file__).parents[2] / "docs/macros.md").read_text(encoding="utf-8")
-    listed = re.findall(r"(?m)^\| `(.*?)` \|", page.partition("| Routine |")[2])
+    pages = "".join(
+        page.read_text(encoding="utf-8") for page in (Path(__file__).parents[2] / "docs").glob("*.md")
+    )
+    table = pages.partition("| Routine |")[2].partition("\n\n")[0]
+    listed = re.findall(r"(?m)^\| `(.*?)` \|", table)
     assert listed == re.findall(r"(?m)^routine (.*):", bundled_libraries()["tools"].read_text())

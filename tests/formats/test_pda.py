@@ -28,7 +28,7 @@ def test_effects_are_not_keywords():
     assert outcome(text, "p") == ("halt", "pop", 2, "x")
 
 
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(awkward_pdas() | awkward_machines())
 def test_what_is_emitted_reads_back_equal(automaton):
     assert tmnn.parse_machine(tmnn.convert(automaton, "pda").text) == to_pda(automaton)

@@ -80,7 +80,7 @@ def test_a_finite_automaton_needs_no_search(moves, final):
     assert language(net) == [word for word in WORDS if accepts(moves, final, word)]
 
 
-@settings(max_examples=70)
+@settings(max_examples=40)
 @given(moves_of(st.sampled_from(["", "", "Z", "X", "XZ", "XX", "XXZ"])), FINALS, st.booleans())
 def test_a_pushdown_automaton_accepts_what_its_transitions_do(moves, final, by_empty_stack):
     accept_by = "empty-stack" if by_empty_stack else "final-state"

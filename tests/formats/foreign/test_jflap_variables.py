@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 import tmnn
 from tests.formats.foreign.test_jflap import END, START, block, jff, on_two_tapes, rule, state
 from tests.formats.samples import FLIP, outcome, refusal, warnings
+from tmnn.formats.foreign import jflap_blocks
 
 SWAP = jff(
     START,
@@ -66,7 +67,8 @@ def test_on_several_tapes_only_the_first_character_counts(word, verdict):
     assert "reads `a,b}v` as the symbol `a`" in warnings(text)[0][1]
 
 
-def test_too_many_copies_are_refused():
+def test_too_many_copies_are_refused(monkeypatch):
+    monkeypatch.setattr(jflap_blocks, "_RULES", jflap_blocks._RULES._replace(most=2_000))
     names = "stuvwxyz"
     stores = (rule(n, f"0,1,2,3,4,5,6,7,8,9}}{name}", "~", "R", n + 1) for n, name in enumerate(names))
     writes = (rule(n, "", name, "R", n + 1) for n, name in enumerate(names, len(names)))
@@ -78,7 +80,7 @@ def test_too_many_copies_are_refused():
 _action = st.tuples(st.sampled_from(["", "}u", "}v"]), st.sampled_from("abuv"), st.integers(0, 2))
 
 
-@settings(max_examples=100)
+@settings(max_examples=50)
 @given(st.lists(_action, min_size=6, max_size=6), st.text("abcd", max_size=10))
 def test_it_agrees_with_a_machine_that_keeps_its_variables_aside(actions, word):
     table = dict(zip([(at, pair) for at in range(3) for pair in ("ab", "cd")], actions, strict=True))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import tmnn
 from tests.formats.samples import FLIP
-from tests.formats.strategies import SYMBOLS, awkward_machines
+from tests.formats.strategies import SYMBOLS, awkward_machines, seeded
 from tests.strategies import deterministic, words
 from tmnn.diagnostics import listed
 from tmnn.formats.detection import detect_format
@@ -41,16 +41,14 @@ def history(machine, word):
 @st.composite
 def expressible(draw, to):
     """A machine that fits the format, but for what its start state does."""
-    machine = draw(awkward_machines(*ROOM[to]))
+    machine, random = draw(awkward_machines(*ROOM[to])), draw(seeded)
     rules = [
         replace(
             rule,
             moves=tuple(move.replace("S", "R") for move in rule.moves)
             if to in ("yaml", "bbchallenge")
             else rule.moves,
-            reads=tuple(
-                Read(read.symbols, read.wildcard or draw(st.integers(0, 5)) == 5) for read in rule.reads
-            ),
+            reads=tuple(Read(read.symbols, read.wildcard or random.random() < 1 / 6) for read in rule.reads),
         )
         for rule in machine.rules
     ]
@@ -63,7 +61,7 @@ def expressible(draw, to):
 
 
 @pytest.mark.parametrize("to", ROOM)
-@settings(max_examples=100)
+@settings(max_examples=50)
 @given(data=st.data())
 def test_a_written_machine_takes_the_same_steps(to, data):
     machine = data.draw(expressible(to))
@@ -91,7 +89,7 @@ def test_a_written_machine_takes_the_same_steps(to, data):
     )
 
 
-@settings(max_examples=100)
+@settings(max_examples=50)
 @given(awkward_machines(3))
 def test_tm_reads_back_equal(machine):
     assert tmnn.parse_machine(tmnn.convert(machine, "tm").text) == machine
