@@ -72,35 +72,33 @@ class Store(NamedTuple):
 
 
 class Modules:
-    """The modules at work on numpy arrays, in place. `neurons` indexes the `attached_neurons` in a state.
+    """The modules at work on numpy arrays, in place. `tops` gathers the store's `top` after each tick."""
 
-    `tops` gathers the store's `top` after each tick.
-    """
-
-    def __init__(self, store: Store, neurons: Array | slice) -> None:
-        self._values, self._top, self._floor, self._stride = map(np.asarray, store)
-        self._neurons, self._count, self._zero = neurons, len(self._top), self._values.dtype.type(0)
+    def __init__(self, store: Store) -> None:
+        self._values, self._top, self._floor = map(np.asarray, store[:3])
+        self._stride, self._count, self._zero = int(store.stride), len(self._top), self._values.dtype.type(0)
         # Comparing bytes is the quickest way to see that nothing happens, as in most ticks.
         self._no_push, self._no_pop = bytes(self._top.size), bytes([True]) * self._top.size
         self.tops: list[Array] = []
 
-    def act(self, x: Array) -> None:
-        """Apply the two rules of `levels.ports.Module` to the states after a tick, as [neurons, runs]."""
-        attached, count = x[self._neurons], self._count
-        active = attached > self._zero
+    def act(self, attached: Array) -> bool:
+        """Apply the two rules of `levels.ports.Module` after a tick, and say whether they changed anything.
+
+        `attached` has a row for each of the `attached_neurons`, and a column for each run.
+        """
+        active, count = attached > self._zero, self._count
         flags = active.tobytes()
-        if not flags.startswith(self._no_push):
+        if any_push := not flags.startswith(self._no_push):
             pushes, pushing = attached[:count], active[:count]
             self._top = self._top + self._stride * pushing
             self._values[self._top[pushing]] = pushes[pushing]
             pushes.fill(0)
-            x[self._neurons] = attached
-        if not flags.endswith(self._no_pop):
+        if any_pop := not flags.endswith(self._no_pop):
             pops, empty = attached[count:], ~active[count:]
             pops[empty] = self._values[self._top[empty]]
             self._top = np.maximum(self._top - self._stride * empty, self._floor)
-            x[self._neurons] = attached
         self.tops.append(self._top)
+        return any_push or any_pop
 
 
 def stored_at(store: Store, tops: Array, pops: Any, offsets: Array, columns: Array) -> Any:

@@ -68,14 +68,14 @@ class Batch:
             history[:, neurons + 1 :] = line_inputs(lines, words, len(history)).swapaxes(1, 2)
         if self._store:
             self._store = self._store.with_room(ticks)
-            modules = Modules(self._store, self._attached)
+            modules = Modules(self._store)
         zero, one = np.zeros((), dtype), np.ones((), dtype)
         with np.errstate(all="ignore"):
             for before, after in zip(history, history[1:, :neurons], strict=False):
                 self._product(before, after)
                 np.minimum(np.maximum(after, zero, out=after), one, out=after)
-                if modules:
-                    modules.act(after)
+                if modules and modules.act(attached := after.take(self._attached, 0)):
+                    after[self._attached] = attached
         if self._store and modules:
             self._tops = np.array([self._store.top, *modules.tops])
             self._store = self._store._replace(top=self._tops[-1])

@@ -80,15 +80,15 @@ class Layout:
 
     def to_columns(self, x: Tensor, constant: float = 1) -> Tensor:
         """From [rows, neurons] to [units, rows]."""
-        return pad(x.T[self._neuron_of], (0, 0, 0, 1), value=constant).contiguous()
+        return pad(_select(x.T, 0, self._neuron_of), (0, 0, 0, 1), value=constant)
 
     def to_rows(self, x: Tensor) -> Tensor:
         """From [units, rows] to [rows, neurons], as a copy."""
-        return x[self.unit_of].T.contiguous()
+        return _select(x, 0, self.unit_of).T.contiguous()
 
     def matrix(self, weights: Tensor, biases: Tensor) -> Tensor:
         """W and b as one square matrix over the units."""
-        from_neurons = self.to_columns(weights.T[self._neuron_of], constant=0)
+        from_neurons = self.to_columns(_select(weights, 1, self._neuron_of).T, constant=0)
         return torch.cat([from_neurons, self.to_columns(biases[None])], dim=1)
 
 
@@ -233,15 +233,15 @@ class Batch:
                 if whole.shape != shape:  # Even a view takes a call to make, so they are kept.
                     shape, views = whole.shape, list(whole.unbind())
                 states = whole[:, :, :runs]
-                modules = self.store and Modules(self.store, slice(2 * len(self.store.top)))
-                for drive, after, state in zip(drives, views, states.numpy(), strict=True):
+                modules, count = (Modules(self.store), len(self.store.top)) if self.store else (None, 0)
+                for drive, after, attached in zip(drives, views, states.numpy()[:, : 2 * count], strict=True):
                     if drive is None:
                         torch.mm(matrix, x, out=after)
                     else:
                         torch.addmm(pad(drive, spare), matrix, x, out=after)
                     x = after.clamp_(0.0, 1.0)
                     if modules:
-                        modules.act(state)
+                        modules.act(attached)
                 if self.store and modules:
                     self.store = self.store._replace(top=torch.from_numpy(modules.tops[-1]))
                 self._examine(states, np.array(modules.tops) if modules else None)
@@ -280,7 +280,7 @@ class Batch:
             self.doubts.setdefault(int(rows[column]), reason)
         self.x = states[-1]
         if len(kept := endings.drop(stops)) < len(rows):
-            self.x, self.store = self.x[:, kept], self.store and self.store.of_columns(kept)
+            self.x, self.store = _select(self.x, 1, kept), self.store and self.store.of_columns(kept)
 
     def _listen(self, states: Tensor, stops: Array) -> None:
         """Record the output lines of halted runs, and put off their stops until those are done or overdue."""
@@ -359,6 +359,11 @@ def tick(matrix: Tensor, x: Tensor, drive: Tensor | None, store: Store | None) -
 def widened(tensor: Tensor, size: int) -> Tensor:
     """With zeros added along the last axis, up to this size."""
     return pad(tensor, (0, size - tensor.shape[-1]))
+
+
+def _select(tensor: Tensor, axis: int, indices: Array) -> Tensor:
+    """What indexing with an array gives, in a fraction of the time."""
+    return tensor.index_select(axis, torch.from_numpy(indices).to(tensor.device))
 
 
 def _highest(values: Tensor) -> Tensor:
