@@ -37,7 +37,7 @@ def test_the_safe_depth_is_on_stderr_in_the_json_and_in_the_file(cli, target):
         }
 
 
-@each_kind
+@pytest.mark.parametrize("arguments", [["n.onnx"], ["n.safetensors", "--as", "torch-rnn"]])
 def test_another_process_writes_the_same_bytes(cli, spawn, arguments):
     assert cli("export", "increment", "-o", *arguments).code == 0
     first = Path(arguments[0]).read_bytes()

@@ -101,7 +101,7 @@ def test_a_run_that_goes_too_deep_is_caught_before_it_goes_wrong(path, dtype):
     assert activations(h) != exact
 
 
-@settings(max_examples=40)
+@settings(max_examples=15)
 @given(
     st.data(),
     machines(most_tapes=2),

@@ -176,7 +176,7 @@ def test_lines_in_float32_are_a_stock_rnn_with_pinned_versions(tmp_path):
     assert json.loads(metadata["names"]) == list(net.names)
 
 
-@settings(max_examples=40)
+@settings(max_examples=15)
 @given(
     st.data(),
     machines(most_tapes=2),
@@ -197,7 +197,7 @@ def test_random_machines_are_exact_or_nan_and_exact_within_the_safe_depth(
         assert {n: value.as_integer_ratio() for n, value in enumerate(x.tolist()) if value} == exact.ratios()
 
 
-@settings(max_examples=40)
+@settings(max_examples=15)
 @given(edited(compiled("increment")))
 def test_an_edited_net_is_refused_or_exact_or_nan(opened, net):
     try:

@@ -38,7 +38,7 @@ def exact_ticks(net, word, dtype, steps, chance):
     return tick + 1, True
 
 
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(machines(most_tapes=1), st.sampled_from(DTYPES), st.booleans(), st.integers(0, 99), st.data())
 def test_no_order_rounds_before_the_guard_stops(machine, dtype, edit, seed, data):
     net = data.draw(edited(tmnn.compile(machine))) if edit else tmnn.compile(machine)

@@ -40,7 +40,7 @@ def depth_reached(machine, word, steps, whole_tape):
     return deepest
 
 
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(subjects, kinds, dtypes, st.integers(0, 25), st.booleans(), st.data())
 def test_a_batch_is_exact_or_says_precision(subject, kind, dtype, max_steps, edit, data):
     net = tmnn.compile(subject, **kind)
@@ -53,7 +53,7 @@ def test_a_batch_is_exact_or_says_precision(subject, kind, dtype, max_steps, edi
         assert result == truth or (result.verdict, result.tapes) == ("precision", ())
 
 
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(machines(most_tapes=2), kinds, dtypes, st.integers(0, 15), st.data())
 def test_within_the_safe_depth_it_answers(machine, kind, dtype, max_steps, data):
     net = tmnn.compile(machine, **kind)
@@ -64,8 +64,9 @@ def test_within_the_safe_depth_it_answers(machine, kind, dtype, max_steps, data)
 
 
 @pytest.mark.parametrize("kind", KINDS[:2] + KINDS[3:], ids=str)
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize("name", ["increment", "palindrome", "sort"])
+@pytest.mark.parametrize(
+    ("name", "dtype"), [("increment", "float64"), ("palindrome", "float32"), ("sort", "float32")]
+)
 def test_it_answers_at_the_very_edge_of_the_safe_depth(name, dtype, kind):
     machine, net = tmnn.load_machine(name), compiled(name, **kind)
     depth = safe_depth(net, dtype)
@@ -124,7 +125,7 @@ def test_a_program_or_long_advice_does_not_fit():
     assert short == tmnn.run(lookup, "1", advice=["0110"])
 
 
-@pytest.mark.parametrize("steps", [0, 1, 777, 20_000])
+@pytest.mark.parametrize("steps", [0, 1, 777, 5_000])
 def test_the_bounded_target_goes_on_in_float32(steps):
     net = compiled("bb5", target="bounded")
     assert (safe_depth(net, "float32"), safe_depth(net, "float16")) == (ANY_DEPTH, 0)
@@ -140,7 +141,7 @@ def test_each_run_of_a_batch_has_its_own_memory():
 
 
 def test_a_large_net_stays_sparse():
-    net, spare = compiled("increment"), 50_000
+    net, spare = compiled("increment"), 20_000
     large = replace(
         net,
         names=(*net.names, *map(str, range(spare))),

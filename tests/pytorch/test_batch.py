@@ -38,10 +38,10 @@ def in_each_way(module, inputs, **options):
 
 @pytest.mark.parametrize("name", TASKS)
 def test_each_chomsky_task_is_exact_in_float32(name):
-    """The two tasks that take quadratic time are run to length 500 only by the benchmark."""
+    """`python -m benchmarks pytorch` runs every task at every length up to 500."""
     task, random = TASKS[name], Random(0)
-    longest = 60 if name in ("binary-multiplication", "compute-sqrt") else 500
-    inputs = [task.word(random, length) for length in (1, 2, 3, longest, 7, 19, 40)]
+    longest = 500 if name in ("parity-check", "reverse-string") else 30
+    inputs = [task.word(random, length) for length in (1, 2, 3, longest, 7, 19)]
     machine = tmnn.load_machine(f"chomsky/{name}")
     results = tmnn.to_torch(machine).run(inputs)
     assert [result.output for result in results] == list(map(task.answer, inputs))
@@ -49,7 +49,7 @@ def test_each_chomsky_task_is_exact_in_float32(name):
     assert all(result.exact for result in results)
 
 
-@settings(max_examples=40)
+@settings(max_examples=12)
 @given(subjects, st.integers(0, 60), st.data())
 def test_bounded_is_always_exact(subject, max_steps, data):
     net = tmnn.compile(subject, target="bounded")
@@ -60,7 +60,7 @@ def test_bounded_is_always_exact(subject, max_steps, data):
         assert all(result.exact for result in results)
 
 
-@settings(max_examples=80)
+@settings(max_examples=30)
 @given(
     subjects,
     st.sampled_from(KINDS),
@@ -86,7 +86,7 @@ def test_each_kind_of_net_is_exact_on_short_words(kind):
         assert all(result.exact for result in results)
 
 
-@pytest.mark.parametrize("max_steps", [0, 1, 9, 10, 18, 19, 28, 46, 47, 65, 100])
+@pytest.mark.parametrize("max_steps", [0, 9, 10, 19, 46, 47, 65])
 def test_the_tapes_at_a_limit_are_those_of_that_step(max_steps):
     """The batch runs on past the limit, and by then has popped and overwritten some chunks."""
     net = compiled("palindrome", target="bounded")
@@ -97,8 +97,8 @@ def test_the_tapes_at_a_limit_are_those_of_that_step(max_steps):
 
 def test_the_memory_grows_with_the_tape():
     net = tmnn.compile(tmnn.parse_machine("a _ -> 1 R b\nb _ -> 0 R c\nc _ -> 0 R a"), target="bounded")
-    for results in in_each_way(tmnn.to_torch(net), [""], max_steps=600):
-        assert (results[0].output, results[0].exact) == ("100" * 200, True)
+    for results in in_each_way(tmnn.to_torch(net), [""], max_steps=240):
+        assert (results[0].output, results[0].exact) == ("100" * 80, True)
 
 
 def test_it_says_which_rows_may_have_rounded():

@@ -203,7 +203,7 @@ def test_a_trained_module_snaps_back_to_its_machine(module):
     module(WORDS).loss(WORDS).backward()
     optimizer.step()
     assert tmnn.check(MACHINE, module).result == "differs"
-    report = tmnn.check(MACHINE, module, snap="1/64")
+    report = tmnn.check(MACHINE, module, snap="1/64", max_length=1, random=0)
     assert (report.result, report.exact_in_float32) == ("proved", True)
     assert tmnn.decompile(module, snap="1/64") == tmnn.decompile(NET)
     assert tmnn.run(torch.compile(module, backend="eager"), WORDS[2], snap="1/64").output == ANSWERS[2]

@@ -14,7 +14,7 @@ from tmnn.diagnostics import TmnnError, counted, quoted, shorten
 from tmnn.formats.files import holds_tensors
 from tmnn.levels.network import Network
 from tmnn.levels.tapes import Result
-from tmnn.targets.table import Build, read_compiled
+from tmnn.targets.table import DEFAULT, TARGETS, Build, read_compiled
 
 T = TypeVar("T")
 Snap: TypeAlias = Fraction | float | str | None
@@ -44,17 +44,16 @@ def read_weights(data: bytes, label: str, snap: Snap) -> Compiled:
 
     from tmnn.exports.importing import read_network
     from tmnn.exports.tensor_files import read_tensors
-    from tmnn.formats.archives import blamed_on, pack
+    from tmnn.formats.archives import ModelFile, blamed_on
 
     file = read_tensors(data, label)
     with blamed_on(label):
-        meta = file.json("meta").value if "meta" in file.metadata else None
-        if not isinstance(meta, dict) or "model" not in meta:
+        meta = file.json("meta")
+        family = TARGETS.get(str(meta.get("target", "").value), DEFAULT).model
+        if family is Network:
             return read_network(file, step_of(snap))
-    # The export of any other model has the same arrays and `meta` as its weight file.
-    model = read_compiled(pack(file.arrays, meta), label)
-    if isinstance(model, Network):
-        return replace(model, warnings=(*model.warnings, *file.warnings()))
+        # The export of any other model has the same arrays and `meta` as its weight file.
+        model = family.from_file(ModelFile(meta, file.arrays))
     model.warnings = (*model.warnings, *file.warnings())
     return model
 
@@ -63,9 +62,8 @@ def imported(subject: T | NetModule, snap: Snap) -> T | Network:
     """A module's network, or any other subject as it is. With `snap`, the network is rounded."""
     if reason := getattr(subject, "unlike_its_net", lambda: None)():
         message = f"this module {reason}, so its weights alone do not say what it does"
-        raise TmnnError(
-            message, "`module.run` runs it as it is; for the weights alone, pass `module.to_net()`"
-        )
+        hint = "`module.run` runs it as it is; for the weights alone, pass `module.to_net()`"
+        raise TmnnError(message, hint)
     step, net = step_of(snap), subject.to_net() if is_module(subject) else cast(T, subject)
     if step is None and not (is_module(subject) and isinstance(net, Network)):
         return net
@@ -95,6 +93,7 @@ def explained(result: Result, subject: object) -> Result:
 
 
 def what_snapping_does(net: Network, step: Fraction) -> str:
+    """A sentence on how many of the net's numbers this step would move, and how far."""
     from tmnn.exports.importing import snapping_moves
 
     count, furthest = snapping_moves(net, step)

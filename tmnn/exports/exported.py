@@ -89,7 +89,7 @@ class Exported:
             raise TypeError("expected several words, such as a list, not a single string")
         if (ticks := min(whole(max_ticks, "max_ticks"), NEVER)) < 0:
             raise TmnnError("the most ticks to take cannot be negative")
-        if not (starts := [self._stacks(word, head, tapes) for word in words]):
+        if not (starts := [Input.of(word, head, tapes).stacks_for(self._net) for word in words]):
             raise TmnnError("a batch needs at least one word")
         if self._net.lines:
             return {"u": self._input_lines(starts, ticks)}
@@ -118,11 +118,11 @@ class Exported:
         self._require_no_memory()
         if input and self._net.lines:
             raise TmnnError("this network takes its input on lines", "give it to `u`, and none to `x0`")
-        return self._load(self._stacks("" if self._net.lines else input, head, tapes))[0]
+        return self._load(Input.of("" if self._net.lines else input, head, tapes).stacks_for(self._net))[0]
 
     def u(self, input: str, ticks: int) -> Array:
         """The input lines, as [ticks, lines]. Raises if the input is longer than is safe."""
-        return self._input_lines([self._stacks(input)], ticks)[:, 0]
+        return self._input_lines([Input.of(input).stacks_for(self._net)], ticks)[:, 0]
 
     def result(self, x: ArrayLike) -> Result:
         """What a final state says. It cannot show that no earlier one was rounded, so it is never `exact`."""
@@ -147,18 +147,15 @@ class Exported:
             result = Result("limit", None, None, on_grid, (), net.encoding.blank)
         else:
             # No input within the safe depth leaves the grid at its first tick.
-            is_foreign = self._first_foreign(states[: on_grid + 1]) if on_grid else self.safe_depth > 0
-            return self._no_answer(
-                on_grid + 1, _NOISE if is_foreign and np.isfinite(states[on_grid]).all() else ""
+            has_other_weights = (
+                self._first_unexpected_tick(states[: on_grid + 1]) if on_grid else self.safe_depth > 0
             )
-        if tick := self._first_foreign(states[: min(result.ticks or on_grid, on_grid)]):
+            return self._no_answer(
+                on_grid + 1, _NOISE if has_other_weights and np.isfinite(states[on_grid]).all() else ""
+            )
+        if tick := self._first_unexpected_tick(states[: min(result.ticks or on_grid, on_grid)]):
             return InexactResult.of(result, f"the exported weights do not give the state of tick {tick:,}")
         return result
-
-    def _stacks(
-        self, word: str | None, head: int | None = None, tapes: Mapping[int, str] | None = None
-    ) -> Stacks:
-        return Input.of(word, head, tapes).stacks_for(self._net)
 
     def _load(self, stacks: Stacks) -> tuple[Array, Stored]:
         """The units at tick 0, and what any memory modules hold."""
@@ -172,6 +169,7 @@ class Exported:
         return units, stored
 
     def _input_lines(self, starts: Sequence[Stacks], ticks: int) -> Array:
+        """The words on the input lines, as [ticks, words, lines]."""
         if not (lines := self._net.lines):
             raise TmnnError("this network has no input lines", "give the input to `x0`")
         if (activations := ticks * len(starts) * len(self._layer.b)) > _MOST_ACTIVATIONS:
@@ -214,7 +212,7 @@ class Exported:
             scaled = states * self._layer.grid
             return np.asarray((np.isfinite(states) & (np.floor(scaled) == scaled)).all(axis=-1))
 
-    def _first_foreign(self, states: Array) -> int | None:
+    def _first_unexpected_tick(self, states: Array) -> int | None:
         """The first tick whose state the exported weights do not give, as with other weights or with TF32.
 
         The tick from a state on the grid is exact, so it can be repeated here. Either the input lines were
@@ -252,6 +250,7 @@ class Exported:
             raise TmnnError(message, "use `feed` and `results`")
 
     def _no_answer(self, tick: int | None, cause: str) -> Result:
+        """The verdict `precision`. With no cause given, it blames the depth of the stacks."""
         place = "" if tick is None else f"at tick {tick:,}, "
         error = place + (cause or f"the run may have been rounded: {self._limit_of_exactness()}")
         return Result("precision", None, None, tick, (), self._net.encoding.blank, error)
@@ -261,6 +260,7 @@ class Exported:
         return TmnnError(f"{what}, and {self._limit_of_exactness()}", hint)
 
     def _limit_of_exactness(self) -> str:
+        """Why a run of this export can round, as the end of a message."""
         if self._layer.noise:
             return self._layer.noise.message
         if self.safe_depth == ANY_DEPTH:

@@ -91,6 +91,7 @@ class Batch:
         return [tuple([tuple(filter(None, values)) for values in modules]) for modules in stored]
 
     def keep(self, columns: Array) -> None:
+        """Go on with these runs alone."""
         self.x, self._store = self.x[:, columns], self._store and self._store.of_columns(columns)
         if self._net.lines:
             self._words = [self._words[column] for column in columns.tolist()]
@@ -167,6 +168,7 @@ class FloatSimulator:
         return Start(state.tobytes(), stored, stacks[1] if net.lines else "", advice)
 
     def _finish(self, starts: Sequence[Start], max_steps: int, progress: Progress | None) -> Iterator[Result]:
+        """Run one batch until every run has ended, and read the state at each end."""
         batch = Batch(self.net, self.terms, self._product, starts)
         endings = Endings(self.net, np.array([len(start.on_lines) for start in starts]), max_steps)
         last_states = np.empty((len(starts), self.terms.size), self.terms.type.name)
@@ -217,6 +219,7 @@ class FloatSimulator:
             yield to_activations(states[tick, :neurons])
 
     def _cause(self, state: Array) -> str:
+        """Names the first neuron that the tick from this state may round."""
         return f"may round the neuron {self.net.names[self._guard.may_round(state[:, None]).argmax()]}"
 
     def _out_of_precision(self, cause: str, tick: int, steps: int | None) -> Result:

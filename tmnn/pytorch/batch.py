@@ -323,6 +323,7 @@ class Batch:
 
 @partial(uncompiled, recursive=False)
 def run_to_end(batch: Batch) -> None:
+    """Tick until every run has ended: in place if nothing follows the ticks, and otherwise with `tick`."""
     is_compiled, _ = _is_compiled(torch.zeros((), device="cpu"))
     if batch.can_run_in_place and not is_compiled:
         batch.finish_in_place()

@@ -63,6 +63,7 @@ def within(lengths: Array, cells: int) -> Array:
 
 
 def _of_words(words: list[str], alphabet: Sequence[str], where: str) -> Tokens:
+    """All the words are looked up at once, as one array of code points."""
     lengths = np.array(list(map(len, words)), np.int64)
     longest = int(lengths.max(initial=0))
     limits.INPUT_SYMBOLS.enforce(longest)
@@ -80,6 +81,7 @@ def _of_words(words: list[str], alphabet: Sequence[str], where: str) -> Tokens:
 
 
 def _of_ids(ids: Array, lengths: Lengths | None, alphabet: Sequence[str]) -> Tokens:
+    """Ids that a user gave, checked. Without `lengths`, a row ends after its last id other than 0."""
     if ids.ndim != 2:
         hint = "for a single input, add an axis in front"
         raise TmnnError(f"expected token ids of the shape [rows, cells], not {list(ids.shape)}", hint)

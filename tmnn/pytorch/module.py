@@ -151,6 +151,7 @@ class TorchNet(nn.Module):
         max_steps: int,
         patience: int | None,
     ) -> Batch:
+        """Check a call's arguments, and load them into a batch at tick 0."""
         net, parameters = self._net, Parameters(self.W, self.b, self.U, self.x0)
         if (dtype := checked_dtype(parameters.weights.dtype)) not in self._exactness:
             self._exactness[dtype] = Exactness(net, dtype)

@@ -196,6 +196,7 @@ class _Tapes:
         self._stacks = [self._read(stack, batch.last_stored, in_mid_run) for stack in range(len(net.stacks))]
 
     def _read(self, stack: int, stored: Tensor, in_mid_run: Array) -> _ReadStack:
+        """Gather this stack's numbers for every row, and read each to the nearest symbols."""
         net, x, neurons = self._net, self._x, list(self._net.stacks[stack])
         cell, nearest_cell = self._held_cell(stack, in_mid_run)
         parts = [cell[:, None], x[:, neurons].sum(1, keepdim=True)]
@@ -289,7 +290,7 @@ def _as_float64(tensor: Tensor) -> Array:
 
 
 def _spelled(ids: Array, alphabet: Sequence[str]) -> list[str]:
-    # NO_SYMBOL picks the last of these.
+    """A word for each row of ids. NO_SYMBOL is -1, so it picks the empty string that is added last."""
     symbols = np.array([*alphabet, ""], object)
     return list(map("".join, symbols[ids].tolist()))
 
