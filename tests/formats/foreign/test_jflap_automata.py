@@ -122,7 +122,7 @@ def test_a_pda_with_no_final_state_accepts_by_empty_stack(cli):
         drawn("pda", [(0, "a", "", "X", 0), (0, "b", "X", "", 0), (0, "", "Z", "", 0)], (), 1)
     )
     assert [cli("run", "m.jff", "--input", word).code for word in ("ab", "aab")] == [0, 1]
-    assert "accepts by empty stack" in tmnn.load_machine("m.jff").notes[0]
+    assert "note: m.jff has no final state, so it accepts by empty stack" in cli("run", "m.jff").err
     assert tmnn.load_machine("m.jff", accept_by="empty-stack").notes == ()
     by_state = cli("run", "m.jff", "--input", "ab", "--accept-by", "final-state")
     assert (by_state.code, "every input is rejected" in by_state.err) == (1, True)
