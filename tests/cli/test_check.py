@@ -21,7 +21,8 @@ def test_a_compiled_net(cli, net, flags, result, cases):
     tmnn.save_net(net, "net.npz")
     outcome = cli("check", "increment", "net.npz", "--json", *flags)
     assert outcome.code == 0
-    assert (outcome.json["result"], outcome.json["cases"], outcome.json["inputs"]) == (result, cases, 285)
+    assert (outcome.json["result"], outcome.json["cases"]) == (result, cases)
+    assert (outcome.json["max_length"], outcome.json["rules_fired"]) == (7, 4)
 
 
 def test_testing_alone_is_not_called_a_proof(cli):

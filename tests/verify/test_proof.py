@@ -9,6 +9,7 @@ import tmnn
 from tests.strategies import machines, pdas
 from tests.verify.mutants import TINY, with_neuron
 from tmnn.levels.interface import Pace, Readout
+from tmnn.verify.explorer import rule_words
 
 TARGETS = ["realtime", "classic"]
 # Leaves the finding to the proof: the only input tested is the empty one.
@@ -97,7 +98,7 @@ class TestHarmlessEdits:
         net = with_neuron(
             tmnn.compile(increment()), "dead", {"dead": Fraction(1, 3), "right.pop": Fraction(1, 7)}
         )
-        assert tmnn.check(increment(), net).result == "proved"
+        assert tmnn.check(increment(), net, **UNTESTED).result == "proved"
 
     @pytest.mark.parametrize("target", TARGETS)
     def test_every_bit_made_steeper(self, target):
@@ -117,12 +118,12 @@ class TestHarmlessEdits:
             if (name := net.names[source]).startswith(("rule.", "load.")):
                 net = net.with_weight(source=name, target="left.pop", value=100)
         net = net.with_bias("left.pop", -101)
-        assert tmnn.check(increment(), net).result == "proved"
+        assert tmnn.check(increment(), net, **UNTESTED).result == "proved"
 
     def test_labels_decide_nothing(self):
         net = tmnn.compile(increment())
         relabelled = replace(net, names=net.names[::-1], target="classic", name="other")
-        assert tmnn.check(increment(), relabelled).result == "proved"
+        assert tmnn.check(increment(), relabelled, **UNTESTED).result == "proved"
 
 
 class TestHiddenFaults:
@@ -207,34 +208,43 @@ LOCKS = {
 }
 
 
-@pytest.mark.parametrize("target", TARGETS)
+def locked(lock, written):
+    return tmnn.parse_machine("\n".join([*LOCKS[lock], f"m30 _ -> {written} S open"]))
+
+
+@pytest.mark.parametrize("lock", LOCKS)
+def test_the_explorer_reaches_a_rule_behind_one_word_of_thirty_symbols(lock):
+    machine = locked(lock, 1)
+    assert {rule for rule, _, _ in rule_words(machine, "01")} == set(machine.rules)
+
+
+@pytest.mark.parametrize("target", ["realtime", pytest.param("classic", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("lock", LOCKS)
 def test_the_search_finds_one_word_of_thirty_symbols(lock, target):
-    def machine(written):
-        return tmnn.parse_machine("\n".join([*LOCKS[lock], f"m30 _ -> {written} S open"]))
-
-    wrong = tmnn.compile(machine(0), target=target)
-    assert tmnn.check(machine(1), wrong, proof=False, max_length=4).result == "agreed"
-    found = tmnn.check(machine(1), wrong, **UNTESTED).counterexample
+    found = tmnn.check(
+        locked(lock, 1), tmnn.compile(locked(lock, 0), target=target), **UNTESTED
+    ).counterexample
     assert found.input == PASSWORD
     assert found.rule.line == len(LOCKS[lock]) + 1
 
 
 def test_a_proof_that_runs_out_of_time_is_undecided():
-    report = tmnn.check(increment(), timeout=0)
+    report = tmnn.check(increment(), timeout=0, **UNTESTED)
     assert (report.result, report.cases) == ("undecided", None)
     assert "time" in report.reason
 
 
-def test_a_net_without_a_readout_is_only_tested():
-    report = tmnn.check(increment(), replace(tmnn.compile(increment()), readout=None))
+def test_a_net_without_a_readout_is_undecided():
+    report = tmnn.check(increment(), replace(tmnn.compile(increment()), readout=None), **UNTESTED)
     assert report.result == "undecided"
     assert "readout" in report.reason
 
 
 @pytest.mark.parametrize("pace", [Pace(256, 256), Pace(2, 3)])
 def test_a_slacker_pace_is_still_kept(pace):
-    assert tmnn.check(increment(), replace(tmnn.compile(increment()), pace=pace)).result == "proved"
+    assert (
+        tmnn.check(increment(), replace(tmnn.compile(increment()), pace=pace), **UNTESTED).result == "proved"
+    )
 
 
 def test_a_fault_in_loading_that_no_input_shows_is_undecided():

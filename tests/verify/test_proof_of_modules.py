@@ -92,7 +92,7 @@ class TestHiddenFaults:
         assert tmnn.check(increment(), net, **UNTESTED).result == "differs"
 
 
-def test_a_module_that_shares_a_neuron_is_only_tested():
+def test_a_module_that_shares_a_neuron_is_undecided():
     machine = tmnn.parse_machine("q _ -> _ S done")
     net = tmnn.compile(machine, target="bounded")
     left, right = net.memory.modules

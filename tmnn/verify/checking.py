@@ -47,7 +47,7 @@ _DEFAULT_INPUTS, _DEFAULT_RANDOM, _DEFAULT_LONGEST, _EXTRA_RANDOM_LENGTH = 300, 
 _STEPS_PER_INPUT, _STEPS_PER_OWN_INPUT = 48, 1_000
 # A fault may take a while to show in a configuration.
 _STEPS_PAST_A_RULE, _STEPS_PAST_A_CANDIDATE = 4, 40
-_STEPS_CONFIRMING, _STEPS_SHRINKING = 15_000, 30_000
+_STEPS_CONFIRMING, _STEPS_SHRINKING = 15_000, 15_000
 # Every net gets words of the first length. A net without a proof gets them doubled up to its room, or up to
 # the second length if it takes any.
 _LONG, _LONGEST_WITHOUT_ROOM = 64, 128
