@@ -191,6 +191,3 @@ def _times_w(graph: GraphBuilder, x: str) -> str:
 
 def _rows(name: str) -> ValueInfoProto:
     return helper.make_tensor_value_info(name, TensorProto.BOOL, ["batch", 1])
-
-
-from tmnn.exports.tensor_files import write_onnx as serialised  # FORWARD

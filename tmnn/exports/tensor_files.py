@@ -127,7 +127,3 @@ def _array(name: str, tensor: Mapping[str, Any]) -> NDArray[Any]:
     array = np.frombuffer(tensor["data"], _TYPES[kind]).reshape(tensor["shape"])
     # numpy has no bfloat16, which is the upper half of a float32.
     return (array.astype(np.uint32) << 16).view(np.float32) if kind == "BF16" else array
-
-
-def read_arrays(data: bytes, label: str) -> dict[str, NDArray[Any]]:
-    return read_tensors(data, label).arrays

@@ -1,1 +1,0 @@
-from tmnn.exports.tensor_files import read_arrays  # FORWARD
