@@ -7,6 +7,7 @@ pytest.importorskip("jax")
 TINY = ["--length", 4, "--sequences", 64, "--units", 8]
 
 
+@pytest.mark.slow
 def test_a_table_and_a_plot_for_lstm_ntm_and_compiled_net(cli):
     assert cli("ntm", "train", "--machine", "palindrome", "-o", "ntm.npz", *TINY).code == 0
     outcome = cli("ntm", "compare", "ntm.npz", "--length", 12, "--length", 4, "--json", "-o", "plot.svg")

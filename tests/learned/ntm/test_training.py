@@ -136,5 +136,6 @@ def test_an_lstm_learns_a_verdict(cli, tmp_path):
     run = load_run("m.npz")
     run.best = {**run.best, "output.bias": np.array([1e3])}
     save_run(run, "rejecting.npz")
-    shares = cli("ntm", "compare", "m.npz", "rejecting.npz", "--length", 2, "--json").json["accuracy"]
-    assert shares == {"m.npz": 1, "rejecting.npz": 0.5, "compiled": 1}
+    outcome = cli("ntm", "compare", "m.npz", "rejecting.npz", "--length", 2, "--json", "-o", "plot.svg")
+    assert outcome.json["accuracy"] == {"m.npz": 1, "rejecting.npz": 0.5, "compiled": 1}
+    assert "input length" in (tmp_path / "plot.svg").read_text()

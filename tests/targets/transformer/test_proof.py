@@ -70,9 +70,10 @@ def test_a_random_machine_is_proved(machine, context):
     assert proved_margin(machine, compiled(machine, context)) > 20
 
 
-def test_check_reports_the_bounds_at_the_default_context(cli):
-    fields = cli("check", "bb5", *TARGET, "--max-steps", 20, "--json").json
-    assert (fields["result"], fields["context"]) == ("proved", 4096)
+@pytest.mark.parametrize("context", [256, pytest.param(4096, marks=pytest.mark.slow)])
+def test_check_reports_the_bounds(cli, context):
+    fields = cli("check", "bb5", *TARGET, "--context", context, "--max-steps", 20, "--json").json
+    assert (fields["result"], fields["context"]) == ("proved", context)
     assert (40 < fields["margin"] < 64, fields["leak"] < 1e-9) == (True, True)
 
 
@@ -154,16 +155,24 @@ def test_a_head_that_does_not_prefer_the_latest_writer_is_not_proved():
         prove(INCREMENT, edited(model, forget_time).gpt, model.vocabulary, Deadline(60))
 
 
-def test_a_fault_that_no_test_reaches_is_undecided_with_its_reason(cli):
+def test_a_fault_late_in_the_context_is_found_by_a_long_word():
     def blur(parameters):
-        parameters["wpe.weight"][500, model.stream["time-1"]] = 0
+        parameters["wpe.weight"][80, model.stream["time-1"]] = 0
 
-    model = compiled(context=512)
+    model = compiled(context=96)
+    assert tmnn.check(INCREMENT, edited(model, blur)).result == "differs"
+
+
+def test_a_proof_that_fails_where_no_test_does_is_undecided_with_its_reason(cli):
+    def blur(parameters):
+        # No run depends on what ⟨begin⟩ predicts, but the proof's bounds cover every position.
+        parameters["wpe.weight"][0, model.stream["at_limit"]] = 1
+
+    model = compiled(context=32)
     tmnn.save_net(edited(model, blur), "net.npz")
-    outcome = cli("check", "increment", "net.npz", "--require-proof")
+    outcome = cli("check", "increment", "net.npz")
     assert (outcome.code, outcome.out[:9]) == (3, "undecided")
-    assert "not proved, since head 0 of layer 0 may miss the token 1 back" in outcome.out
-    assert tmnn.run(tmnn.load_net("net.npz"), "1" * 120).output != "1" + "0" * 120
+    assert "may not be the greatest" in outcome.out
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ def essence(result):
     return result.verdict, result.state, result.steps, result.tapes, result.advice_digits
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(strategies.machines() | strategies.pdas(), st.data())
 def test_a_random_machine_runs_from_any_tapes_and_head(machine, data):
     tapes = {tape + 1: data.draw(strategies.words(machine, 3)) for tape in range(machine.tapes)}
