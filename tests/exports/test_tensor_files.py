@@ -73,10 +73,13 @@ def test_without_a_checksum_a_tail_of_zeros_is_a_warning(cli, net, last):
     assert cli("run", FILE, "--input", "1", "--strict").code == 2
 
 
-def test_the_exports_of_a_release_without_checksums_open_with_no_warning(samples):
+def test_the_exports_of_a_release_without_checksums_warn_only_if_they_end_in_zeros(cli, samples):
     paths = list((samples / "37ff3ac").glob("*.safetensors"))
     assert paths
     assert [tmnn.load_net(path).warnings for path in paths] == [()] * len(paths)
+    for whole in map(Path.read_bytes, paths):
+        FILE.write_bytes(with_zeros_from(whole, len(whole.rstrip(b"\0")) - 256))
+        assert cli("inspect", FILE, "--strict").code == 2
 
 
 @pytest.mark.parametrize("net", [NET, ROBUST], ids=["clip", "robust"])

@@ -52,9 +52,9 @@ def read_weights(data: bytes, label: str, snap: Snap) -> Compiled:
         family = TARGETS.get(str(meta.get("target", "").value), DEFAULT).model
         if family is Network:
             return read_network(file, step_of(snap))
-        # The export of any other model has the same arrays and `meta` as its weight file.
+        # The export of any other model is a state dict, with the same arrays and `meta` as its weight file.
         model = family.from_file(ModelFile(meta, file.arrays))
-    model.warnings = (*model.warnings, *file.warnings())
+    model.warnings = (*model.warnings, *file.cell_warnings())
     return model
 
 

@@ -39,6 +39,7 @@ class TensorFile(NamedTuple):
     arrays: dict[str, NDArray[Any]]
     metadata: Mapping[str, str]
     zeroed: list[str]
+    has_checksum: bool
 
     def json(self, key: str) -> Meta:
         """An entry of the metadata that holds JSON."""
@@ -59,8 +60,23 @@ class TensorFile(NamedTuple):
         """A warning if the file looks half copied. Only an edit could look the same, so it is not refused."""
         if not (names := [name for name in self.zeroed if name not in compiled_as_zeros]):
             return []
-        message = f"the file ends in zeros, which fill all of {', '.join(map(quoted, names))}"
-        return [Diagnostic(message, hint="if it was only half copied, copy it again", severity="warning")]
+        return [_ends_in_zeros(f"all of {', '.join(map(quoted, names))}")]
+
+    def cell_warnings(self) -> list[Diagnostic]:
+        """`warnings` for the state dict of a stock cell, in which a much shorter tail of zeros shows too.
+
+        The file ends with the weight from the last input line to the last neuron, once for each gate.
+        Neither compiling nor training leaves all of those at 0.
+        """
+        neurons = self.arrays["weight_hh_l0"].shape[1]
+        if self.has_checksum or self.arrays["weight_ih_l0"][neurons - 1 :: neurons, -1].any():
+            return []
+        return self.warnings() or [_ends_in_zeros("the last row of `weight_ih_l0`")]
+
+
+def _ends_in_zeros(part: str) -> Diagnostic:
+    message = f"the file ends in zeros, which fill {part}"
+    return Diagnostic(message, hint="if it was only half copied, copy it again", severity="warning")
 
 
 def write_onnx(graph: "GraphProto", metadata: dict[str, str]) -> bytes:
@@ -105,7 +121,7 @@ def read_tensors(data: bytes, label: str) -> TensorFile:
         zeros_from = len(body) if has_checksum else len(data.rstrip(b"\0")) - (len(data) - len(body))
         zeroed = [name for name, _ in tensors if zeros_from <= entries[name]["data_offsets"][0] < len(body)]
         arrays = {name: _array(name, tensor) for name, tensor in tensors}
-    return TensorFile(arrays, entries.get("__metadata__") or {}, sorted(zeroed))
+    return TensorFile(arrays, entries.get("__metadata__") or {}, sorted(zeroed), has_checksum)
 
 
 def _split(data: bytes) -> tuple[bytes, memoryview]:
