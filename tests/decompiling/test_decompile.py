@@ -48,7 +48,7 @@ def test_a_fresh_compile_comes_back_with_its_rules(cli, target):
 
 # A net with guesses is refused. The slower `classic` gets one machine of each sort.
 BUNDLED = [(name, "realtime") for name in sorted(set(bundled_machines()) - {"composite", "mirror"})]
-BUNDLED += [(name, "classic") for name in ("flip", "reverse", "palindrome2", "brackets", "lookup", "bb4")]
+BUNDLED += [(name, "classic") for name in ("flip", "sort", "palindrome2", "brackets", "lookup", "bb4")]
 
 
 @pytest.mark.parametrize(("name", "target"), BUNDLED)

@@ -36,7 +36,7 @@ def test_random_machines(machine, data):
 
 def test_the_commands(cli):
     assert cli("compile", "bb4", "--target", "universal", "-o", "net.npz", "--json").json["neurons"] == 23
-    result = cli("run", "net.npz", "--json", "--engine", "fast").json
+    result = cli("run", "net.npz", "--json").json
     assert (result["verdict"], result["state"], result["steps"]) == ("halt", None, 107)
     assert result["output"].count("1") == 13
     assert cli("check", "bb4", "net.npz", "--no-proof", "--json").json["result"] == "agreed"

@@ -48,9 +48,10 @@ def decompile(net: Compiled | NetModule, *, snap: Snap = None) -> Machine | Pda:
         # The proof is about the machine as anybody else would read it from its text.
         format_ = "tm" if isinstance(found, Machine) else "pda"
         machine = replace(parse_machine(text_of(found), "<decompiled>", format=format_), warnings=())
-        if (report := check(machine, network)).result == "proved":
+        # Testing adds nothing to a proof that holds. Where it fails, testing finds an input that shows why.
+        if check(machine, network, max_length=0, random=0).result == "proved":
             return machine
-        doubt = _why_not_proved(table, machine, report)
+        doubt = _why_not_proved(table, machine, check(machine, network))
     except NoMachineError as error:
         raise NoMachineError(error.diagnostics[0].message, noise_in(network)) from None
     return replace(machine, warnings=(Diagnostic(_NOT_PROVED + doubt, severity="warning"),))
