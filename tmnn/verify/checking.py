@@ -170,12 +170,16 @@ class _Tester:
         """Words of doubling length, which a finished proof makes needless. The longest fill the net."""
         room = room or _LONGEST_WITHOUT_ROOM
         doubling = [2**power for power in range(5, room.bit_length())]
-        # Two cells less leave the head space to turn round at both ends.
-        for length in sorted({*doubling, max(room - 2, 1), room}):
+        # Two cells less than the room leave the head space to turn round at both ends.
+        almost_full = max(room - 2, 1)
+        for length in sorted({*doubling, almost_full, room}):
             if length <= _LONG:
-                self._run(self._long_inputs(length, _WORDS_OF_A_LENGTH, _PASSES_OVER_A_WORD))
+                count = max(2, _WORDS_OF_A_LENGTH // self._step_cost)
+                self._run(self._long_inputs(length, count, _PASSES_OVER_A_WORD))
             else:
-                self._run(self._long_inputs(length, 1, passes=1))
+                # A step costs more the longer the tape is. So the head passes over only one such word, which
+                # takes it to every cell, and the others are compared as they are loaded.
+                self._run(self._long_inputs(length, 1, passes=int(length == almost_full)))
 
     def confirm(self, candidates: Iterable[tuple[str, int]]) -> None:
         """Run the inputs that a prover suggests, each for at least its number of steps."""
