@@ -15,7 +15,6 @@ from tmnn.diagnostics import Diagnostic, TmnnError, counted, quoted
 from tmnn.formats.pda import write_pda
 from tmnn.formats.sources import parse_machine
 from tmnn.formats.tm import write_tm
-from tmnn.levels.ablation import observed_part
 from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.machine import Machine
 from tmnn.levels.network import Network
@@ -106,7 +105,7 @@ def _states_and_rules(net: Network) -> tuple[StateTable, Machine | Pda]:
         raise NoMachineError("the weight file does not say where steps begin (it has no `readout`)")
     if not net.readout.tells_states:
         raise NoMachineError("the net does not show a machine's state")
-    lifter = Lifter(Wiring(observed_part(net)))
+    lifter = Lifter(Wiring(net.observed_part()))
     # A Turing machine is preferred. Only a PDA can copy a symbol from one tape to another.
     for across_tapes in (False, True):
         exploration = Exploration(lifter, across_tapes=across_tapes)

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 
 from tmnn.diagnostics import TmnnError
 from tmnn.engines.run import Simulator
-from tmnn.levels.ablation import ablated
 from tmnn.levels.advice import with_digits
 from tmnn.levels.guesses import SearchResult
 from tmnn.levels.inputs import AdviceStream, Input
@@ -68,7 +67,7 @@ class Runner:
         """The clip net, with the ablated neurons held at 0. Any other kind of model is refused."""
         self.build.require(self.subject, Network)
         assert isinstance(self.model, Network)
-        return ablated(self.model, set(map(self.model.index, self.ablate)))
+        return self.model.ablated(set(map(self.model.index, self.ablate)))
 
     @cached_property
     def simulator(self) -> Simulator:

@@ -15,7 +15,6 @@ from tmnn.engines import ENGINES
 from tmnn.engines.endings import read_result
 from tmnn.engines.engine import Engine
 from tmnn.engines.literal import Literal, after_halt, literal_engine
-from tmnn.levels.ablation import observed_part
 from tmnn.levels.activations import Activations
 from tmnn.levels.encoding import ZERO_DIGIT, expansion, lowest_terms
 from tmnn.levels.guesses import SearchResult
@@ -88,7 +87,7 @@ class Simulator(Runnable):
 
     @cached_property
     def _of_observed_part(self) -> "Simulator | None":
-        net = observed_part(self.net)
+        net = self.net.observed_part()
         return None if net is self.net else Simulator(net, self.engine)
 
     def start(self, stacks: Stacks, progress: Progress | None = None) -> "NetRun":

@@ -12,19 +12,10 @@ from math import gcd
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, quoted
-from tmnn.levels.tapes import is_left, is_symbol
+from tmnn.levels.tapes import UndecodableError, is_left, is_symbol
+from tmnn.levels.tapes import UndecodableError  # FORWARD
 
 ZERO_DIGIT = chr(0)
-
-
-class UndecodableError(TmnnError):
-    """Activations that stand for no configuration. Only an edited network has them."""
-
-    def __str__(self) -> str:
-        return self.summary
-
-    def at(self, tick: int | None) -> "UndecodableError":
-        return self if tick is None else UndecodableError(f"at tick {tick:,}, {self}")
 
 
 @dataclass(frozen=True)

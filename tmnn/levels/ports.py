@@ -10,17 +10,15 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import dropwhile
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
+from tmnn.levels.weights import ClipWeights
 from tmnn.diagnostics import TmnnError, counted, quoted
 from tmnn.levels.activations import Activations, combine
 from tmnn.levels.advice import advice_stack, with_advice_counted, with_digits
 from tmnn.levels.encoding import ZERO_DIGIT, UndecodableError, numerators
 from tmnn.levels.interface import Rational
 from tmnn.levels.tapes import Result, Stacks
-
-if TYPE_CHECKING:
-    from tmnn.levels.network import Network
 
 # A number for some of the neurons.
 ByNeuron = Mapping[int, Rational]
@@ -71,43 +69,47 @@ class Port:
         """A name for each input that has weights of its own."""
         return ()
 
-    def rows(self, net: "Network") -> Rows:
+    @property
+    def _symbols_in_a_neuron(self) -> int:
+        """How many symbols loading puts in a stack's first neuron, or 0 for all of them."""
+        return 0
+
+    def rows(self, net: ClipWeights) -> Rows:
         """W, with the weights from those inputs beside it."""
         return net.rows
 
-    def engine_rows(self, net: "Network") -> Rows:
+    def engine_rows(self, net: ClipWeights) -> Rows:
         """The matrix that the exact engines tick. It has a further, empty row for each input."""
         return [*self.rows(net), *({} for _ in self.input_names)]
 
-    def feed(self, net: "Network", stacks: Stacks) -> Feed:
+    def feed(self, net: ClipWeights, stacks: Stacks) -> Feed:
         return Feed(stacks)
 
-    def load(self, net: "Network", stacks: Stacks) -> Activations:
+    def load(self, net: ClipWeights, stacks: Stacks) -> Activations:
         """The activations at tick 0."""
-        size = net.memory.chunk if net.memory else 0
-        tops = [(next(iter(neurons), None), size) for neurons in net.stacks]
+        tops = [(next(iter(neurons), None), self._symbols_in_a_neuron) for neurons in net.stacks]
         return self.holding(net, net.initially_active, net.padded(stacks), tops)
 
-    def holding(self, net: "Network", others: ByNeuron, stacks: Sequence[str], tops: Tops) -> Activations:
+    def holding(self, net: ClipWeights, others: ByNeuron, stacks: Sequence[str], tops: Tops) -> Activations:
         """Activations with these stacks. The `others` are the neurons that hold no stack."""
         digits = [net.encoding.digits(symbols, stack) for stack, symbols in enumerate(stacks)]
         values, denominator = numerators(digits, net.encoding.base)
         held = {neuron: value for (neuron, _), value in zip(tops, values, strict=True) if neuron is not None}
         return combine(others, held, denominator)
 
-    def whole_stack(self, net: "Network", x: Activations, stack: int, top: str) -> str:
+    def whole_stack(self, net: ClipWeights, x: Activations, stack: int, top: str) -> str:
         """A stack's symbols, given those that its own neurons hold."""
         return top
 
-    def concluded(self, net: "Network", result: Result, stacks: Stacks, final: FinalState) -> Result:
+    def concluded(self, net: ClipWeights, result: Result, stacks: Stacks, final: FinalState) -> Result:
         """The result of a run, given the one that its final `stacks` make."""
         return result
 
-    def sparing(self, net: "Network", neurons: Collection[int]) -> Self:
+    def ablated(self, net: ClipWeights, neurons: Collection[int]) -> Self:
         """The port of a network in which these neurons are held at 0."""
         return self
 
-    def describe(self, net: "Network") -> dict[str, str]:
+    def describe(self, net: ClipWeights) -> dict[str, str]:
         return {}
 
 
@@ -135,25 +137,25 @@ class Lines(Port):
     def input_names(self) -> Sequence[str]:
         return ["line.valid", *(f"line.data[{symbol}]" for symbol in self.symbols)]
 
-    def rows(self, net: "Network") -> Rows:
+    def rows(self, net: ClipWeights) -> Rows:
         rows = list(net.rows)
         for neuron, weights in self.weights.items():
             rows[neuron] = {**rows[neuron], **{len(rows) + line: weight for line, weight in weights.items()}}
         return rows
 
-    def feed(self, net: "Network", stacks: Stacks) -> Feed:
+    def feed(self, net: ClipWeights, stacks: Stacks) -> Feed:
         first = len(net.names)
         lines = enumerate(self.symbols, first + 1)
         ones = {symbol: Activations({first: 1, line: 1}, 1) for line, symbol in lines}
         return Feed(stacks, list(map(ones.__getitem__, stacks[1])), len(stacks[1]))
 
-    def load(self, net: "Network", stacks: Stacks) -> Activations:
+    def load(self, net: ClipWeights, stacks: Stacks) -> Activations:
         if any([stacks[0], *stacks[2:]]):
             message = "input lines fill only the first tape, from the head on"
             raise TmnnError(message, "leave out --head and --tape")
         return combine(net.initially_active, {}, 1)
 
-    def concluded(self, net: "Network", result: Result, stacks: Stacks, final: FinalState) -> Result:
+    def concluded(self, net: ClipWeights, result: Result, stacks: Stacks, final: FinalState) -> Result:
         """The first tape is what the output lines say, and their ticks count too."""
         if final.at_limit or final.onward is None:
             return result
@@ -169,10 +171,10 @@ class Lines(Port):
                 output.append(self.data[active[0]])
         raise UndecodableError("the output lines never signal their end")
 
-    def sparing(self, net: "Network", neurons: Collection[int]) -> Self:
+    def ablated(self, net: ClipWeights, neurons: Collection[int]) -> Self:
         return replace(self, weights={n: weights for n, weights in self.weights.items() if n not in neurons})
 
-    def describe(self, net: "Network") -> dict[str, str]:
+    def describe(self, net: ClipWeights) -> dict[str, str]:
         return {"lines": "validation, and a data line for each symbol, both in and out"}
 
 
@@ -192,13 +194,25 @@ class AdviceWeight(Port):
     def neurons(self) -> Collection[int]:
         return self.source, self.target
 
-    def acts_once(self, net: "Network") -> bool:
+    def digits_in(self, net: ClipWeights) -> str:
+        """The advice that the weight holds."""
+        stack = advice_stack(self.tape)
+        value = net.rows[self.target].get(self.source, 0) / net.encoding.shrink**net.pad
+        try:
+            digits = net.encoding.decode(value.numerator, value.denominator, stack)
+        except UndecodableError as error:
+            raise UndecodableError(f"the advice weight does not decode: {error}") from None
+        if net.encoding.blank in digits or net.encoding.value(digits, stack) != value:
+            raise UndecodableError("the advice weight holds a blank, or ends in the middle of a code")
+        return digits
+
+    def acts_once(self, net: ClipWeights) -> bool:
         """Whether the source is 1 at tick 0 and 0 ever after."""
         source = self.source
         fed = net.rows[source] or net.biases[source] > 0 or any(source in stack for stack in net.stacks)
         return net.initial[source] == 1 and not fed
 
-    def engine_rows(self, net: "Network") -> Rows:
+    def engine_rows(self, net: ClipWeights) -> Rows:
         if not self.acts_once(net):
             return net.rows
         rows, entry = [*net.rows, {}], len(net.rows)
@@ -206,7 +220,7 @@ class AdviceWeight(Port):
         rows[self.target] = {**others, entry: 1}
         return rows
 
-    def feed(self, net: "Network", stacks: Stacks) -> Feed:
+    def feed(self, net: ClipWeights, stacks: Stacks) -> Feed:
         stack, encoding, entry = advice_stack(self.tape), net.encoding, len(net.names)
         if not self.acts_once(net):
             if stacks[stack]:
@@ -219,11 +233,11 @@ class AdviceWeight(Port):
         (value,), denominator = numerators([under_padding], encoding.base)
         return Feed(with_digits(stacks, self.tape, ""), [Activations({entry: value}, denominator)])
 
-    def concluded(self, net: "Network", result: Result, stacks: Stacks, final: FinalState) -> Result:
-        digits = final.loaded[advice_stack(self.tape)] or net.read_advice()
+    def concluded(self, net: ClipWeights, result: Result, stacks: Stacks, final: FinalState) -> Result:
+        digits = final.loaded[advice_stack(self.tape)] or self.digits_in(net)
         return with_advice_counted(result, stacks, self.tape, digits)
 
-    def describe(self, net: "Network") -> dict[str, str]:
+    def describe(self, net: ClipWeights) -> dict[str, str]:
         return {"advice": f"tape {self.tape}, from the weight of `{net.names[self.source]}`"}
 
 
@@ -252,7 +266,11 @@ class Memory(Port):
     def neurons(self) -> Collection[int]:
         return [neuron for module in self.modules for neuron in module]
 
-    def holding(self, net: "Network", others: ByNeuron, stacks: Sequence[str], tops: Tops) -> Activations:
+    @property
+    def _symbols_in_a_neuron(self) -> int:
+        return self.chunk
+
+    def holding(self, net: ClipWeights, others: ByNeuron, stacks: Sequence[str], tops: Tops) -> Activations:
         x, stored, size, blank = dict(others), [], self.chunk, net.encoding.blank
         value = net.encoding.chunk_value
         for stack, (symbols, (neuron, first)) in enumerate(zip(stacks, tops, strict=True)):
@@ -264,25 +282,25 @@ class Memory(Port):
             stored.append(tuple(reversed(rest)))
         return combine(x, {}, 1)._replace(stored=tuple(stored))
 
-    def blank_chunk(self, net: "Network", stack: int) -> Fraction:
+    def blank_chunk(self, net: ClipWeights, stack: int) -> Fraction:
         return net.encoding.value(net.encoding.blank * self.chunk, stack)
 
-    def contents(self, net: "Network", x: Activations) -> list[list[Rational]]:
+    def contents(self, net: ClipWeights, x: Activations) -> list[list[Rational]]:
         """An empty module gives chunks of blanks, so such chunks at its bottom make no difference."""
         return [list(dropwhile(self.blank_chunk(net, s).__eq__, chunks)) for s, chunks in enumerate(x.stored)]
 
-    def whole_stack(self, net: "Network", x: Activations, stack: int, top: str) -> str:
+    def whole_stack(self, net: ClipWeights, x: Activations, stack: int, top: str) -> str:
         waiting = x.sum([self.modules[stack].pop]), x.denominator
         chunks = [waiting, *(chunk.as_integer_ratio() for chunk in reversed(x.stored[stack]))]
         symbols = [net.encoding.decode_chunk(*chunk, stack) for chunk in chunks]
         return (top + "".join(symbols)).rstrip(net.encoding.blank)
 
-    def sparing(self, net: "Network", neurons: Collection[int]) -> Self:
+    def ablated(self, net: ClipWeights, neurons: Collection[int]) -> Self:
         for _, pop in self.modules:
             if pop in neurons:
                 message = f"{quoted(net.names[pop])} cannot be held at 0, since a memory module fills it"
                 raise TmnnError(message, "ablate the neurons that read it")
         return self
 
-    def describe(self, net: "Network") -> dict[str, str]:
+    def describe(self, net: ClipWeights) -> dict[str, str]:
         return {"memory": f"a module for each stack, with {counted(self.chunk, 'symbol')} a chunk"}

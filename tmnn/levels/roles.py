@@ -11,12 +11,10 @@ docs/ground-truth.md says what each role promises of the activations.
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from tmnn.diagnostics import printable
-
-if TYPE_CHECKING:
-    from tmnn.levels.network import Network
+from tmnn.levels.network import ClipNet
 
 RoleKind = Literal[
     "state",
@@ -77,7 +75,7 @@ def grouped(names: Sequence[str], neurons: Iterable[int] | None = None) -> dict[
     return groups
 
 
-def roles_of(net: "Network") -> tuple[Role, ...]:
+def roles_of(net: ClipNet) -> tuple[Role, ...]:
     # Without a readout the net is not as tmnn compiled it, and its names may mean anything.
     roles = list(_by_name(net)) if net.readout else [Role("unknown")] * len(net.names)
     for neuron, role in list(_by_interface(net, roles)):
@@ -89,7 +87,7 @@ def roles_of(net: "Network") -> tuple[Role, ...]:
     return tuple(roles)
 
 
-def _by_interface(net: "Network", named: Sequence[Role]) -> Iterator[tuple[int, Role]]:
+def _by_interface(net: ClipNet, named: Sequence[Role]) -> Iterator[tuple[int, Role]]:
     """The roles of the neurons that the interface lists. `named` has those that their names suggest."""
     for stack, neurons in enumerate(net.stacks):
         yield from ((neuron, Role("stack", stack)) for neuron in neurons)
@@ -108,7 +106,7 @@ def _by_interface(net: "Network", named: Sequence[Role]) -> Iterator[tuple[int, 
         yield from ((neuron, Role("output", symbol=symbol)) for neuron, symbol in net.lines.data.items())
 
 
-def _by_name(net: "Network") -> Iterator[Role]:
+def _by_name(net: ClipNet) -> Iterator[Role]:
     stacks = _stacks_by_name(net)
     symbols = {printable(symbol): symbol for symbol in net.alphabet}
     stack, symbol = ("|".join(map(re.escape, words)) for words in (stacks, symbols))
@@ -138,7 +136,7 @@ def _by_name(net: "Network") -> Iterator[Role]:
     return map(role, net.names)
 
 
-def _stacks_by_name(net: "Network") -> dict[str, int]:
+def _stacks_by_name(net: ClipNet) -> dict[str, int]:
     """Each stack's number under its name, which is read off the neuron that it is loaded into."""
     stacks = {}
     for stack, neurons in enumerate(net.stacks):
@@ -149,7 +147,7 @@ def _stacks_by_name(net: "Network") -> dict[str, int]:
     return stacks
 
 
-def _follow_relays(net: "Network", roles: list[Role], ends: Iterable[int], kind: RoleKind) -> None:
+def _follow_relays(net: ClipNet, roles: list[Role], ends: Iterable[int], kind: RoleKind) -> None:
     """Give this kind to the relays that lead to one of the `ends`, with the state of that end."""
     pending = list(ends)
     while pending:
@@ -161,7 +159,7 @@ def _follow_relays(net: "Network", roles: list[Role], ends: Iterable[int], kind:
                 pending.append(source)
 
 
-def _find_states_of_rules(net: "Network", roles: list[Role]) -> None:
+def _find_states_of_rules(net: ClipNet, roles: list[Role]) -> None:
     """A machine stops in a state unless one of that state's rules applies, so those hold the stop back."""
     for target, role in enumerate(roles):
         if role.kind in ("halt", "stopping"):

@@ -48,6 +48,16 @@ def tapes_of(stacks: Stacks, blank: str) -> tuple[str, ...]:
     return tuple((left[::-1] + right).strip(blank) for left, right in halves(stacks))
 
 
+class UndecodableError(TmnnError):
+    """Activations that stand for no configuration. Only an edited model has them."""
+
+    def __str__(self) -> str:
+        return self.summary
+
+    def at(self, tick: int | None) -> "UndecodableError":
+        return self if tick is None else UndecodableError(f"at tick {tick:,}, {self}")
+
+
 class Configuration(NamedTuple):
     state: str | None
     stacks: Stacks

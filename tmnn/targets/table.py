@@ -65,10 +65,9 @@ class Target(NamedTuple):
 
 
 def _clip(name: str) -> Family:
-    from tmnn.levels.network import Network
-    from tmnn.targets.clip import compile_network
+    from tmnn.levels.model import Network
 
-    return Family(Network, partial(compile_network, name))
+    return Family(Network, partial(Network.compile, name))
 
 
 def _ntm(name: str) -> Family:
