@@ -6,9 +6,10 @@ from itertools import product
 
 from hypothesis import strategies as st
 
+from tmnn.levels.automaton import KEEP, Effect, Top
 from tmnn.levels.cases import ANY, Read, box_of, earlier_overlaps
 from tmnn.levels.machine import Machine, Rule
-from tmnn.levels.pda import BIT_EFFECTS, KEEP, Effect, Pda, PdaRule, Top
+from tmnn.levels.pda import BIT_EFFECTS, Pda, PdaRule
 from tmnn.levels.tapes import stack_names
 
 STATES = ("p", "q", "r", "done")

@@ -19,5 +19,5 @@ from tmnn.api.viewing import view as view
 from tmnn.diagnostics import TmnnError as TmnnError
 from tmnn.formats.sources import parse_machine as parse_machine
 from tmnn.levels.machine import Machine as Machine
-from tmnn.levels.network import Network as Network
+from tmnn.levels.model import Network as Network
 from tmnn.levels.pda import Pda as Pda

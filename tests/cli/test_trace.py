@@ -7,7 +7,7 @@ import pytest
 
 import tmnn
 from tmnn.engines.run import Simulator
-from tmnn.views.numbers import short
+from tmnn.views.text import short
 from tmnn.views.trace import step_table
 
 BB5 = "1RB1LC_1RC1RB_1RD0LE_1LA1LD_1RZ0LA"

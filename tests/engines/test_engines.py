@@ -17,7 +17,7 @@ from tmnn.levels.automaton import Execution
 from tmnn.levels.encoding import Encoding
 from tmnn.levels.inputs import Input
 from tmnn.levels.interface import Halt, Pace, Readout
-from tmnn.levels.network import Network
+from tmnn.levels.model import Network
 
 # Most of what is tested here is lifting, which is the same on either kernel. The tests that take the kernel a
 # long way, or through every kind of net, run on both.

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 import tmnn
 from tests.formats.samples import FLIP, outcome, refusal
 from tests.formats.strategies import awkward_machines, awkward_pdas
-from tmnn.lowering.to_pda import to_pda
+from tmnn.lowering.translations import to_pda
 
 BRACKETS = """\
 stacks: input, open

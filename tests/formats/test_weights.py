@@ -15,7 +15,7 @@ import tmnn
 from tests.strategies import edited, machines
 from tmnn import limits
 from tmnn.formats.weights import write_net
-from tmnn.levels.encoding import UndecodableError
+from tmnn.levels.tapes import UndecodableError
 from tmnn.targets.table import read_compiled
 
 REQUIRED = ["format", "target", "base", "codes", "blank", "tapes", "pad", "halts"]

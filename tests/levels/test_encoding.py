@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tmnn.levels.encoding import Encoding, UndecodableError, lowest_terms, numerators
+from tmnn.levels.encoding import Encoding, lowest_terms, numerators
+from tmnn.levels.tapes import UndecodableError
 
 
 @given(st.sampled_from([4, 5, 8, 10, 64]), st.text("_ab", max_size=12), st.sampled_from([0, 1]))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import tmnn
 from tests.strategies import machines, pdas, words
-from tmnn.floats.depth import ANY_DEPTH, safe_depth
+from tmnn.floats.exactness import ANY_DEPTH, safe_depth
 
 
 def bounded(name):

@@ -4,7 +4,7 @@ import pytest
 
 import tmnn
 from tmnn.engines.run import Simulator
-from tmnn.lowering.to_pda import to_pda
+from tmnn.lowering.translations import to_pda
 from tmnn.verify import explorer
 from tmnn.verify.lockstep import Lockstep
 

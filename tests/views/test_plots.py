@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 import tmnn
 from tmnn.api.plotting import KINDS
 from tmnn.engines.run import Simulator
-from tmnn.floats.depth import safe_depth
+from tmnn.floats.exactness import safe_depth
 from tmnn.levels.inputs import Input
 from tmnn.views.plots.graph import edges_of
 from tmnn.views.plots.layout import LayoutBox, lay_out

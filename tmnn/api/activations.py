@@ -10,16 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tmnn import limits
-from tmnn.api.firing import RuleNumbers, rules_of_neurons
-from tmnn.api.labels import Label, labeller_for
+from tmnn.api.labels import Label, RuleNumbers, labeller_for, rules_of_neurons
 from tmnn.api.runner import Job, Runner, require_count
 from tmnn.api.running import require_steps
 from tmnn.diagnostics import TmnnError
 from tmnn.engines.run import NEAR_THE_TOP
-from tmnn.floats.terms import UNHELD, Type
+from tmnn.floats.terms import UNHELD, FloatType
 from tmnn.formats.files import StrPath, write_file
-from tmnn.levels.activations import Activations
 from tmnn.levels.inputs import Input
+from tmnn.levels.interface import Activations
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
 from tmnn.levels.tapes import Result, Stacks
@@ -54,7 +53,7 @@ def record(
 class Recording:
     def __init__(self, job: Job, max_steps: int) -> None:
         """The job says which net is recorded. Its input is not."""
-        self._subject, self._model, self._type = job.subject, job.runner.simulator, Type("float64")
+        self._subject, self._model, self._type = job.subject, job.runner.simulator, FloatType("float64")
         self._max_steps, self._progress = max_steps, job.progress
         self._net = net = self._model.net
         if not isinstance(job.subject, Machine):

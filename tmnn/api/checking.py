@@ -1,12 +1,12 @@
 """Checking a network against a machine."""
 
-from tmnn.api.returning import Snap, returned
-from tmnn.api.subjects import Compiled, NetModule, require_compiled, require_machine
+from tmnn.api.importing import Snap, imported
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
 from tmnn.levels.tapes import nfc
-from tmnn.lowering.to_guessing import to_guessing
-from tmnn.targets.table import Build
+from tmnn.lowering.translations import to_guessing
+from tmnn.targets.model import Model, NetModule
+from tmnn.targets.table import Build, require_machine, require_model
 from tmnn.verify.checking import Trials, check_model
 from tmnn.verify.report import Report
 
@@ -15,7 +15,7 @@ TIMEOUT = 600.0
 
 def check(
     machine: Machine | Pda,
-    net: Compiled | NetModule | None = None,
+    net: Model | NetModule | None = None,
     *,
     target: str | None = None,
     proof: bool = True,
@@ -34,9 +34,9 @@ def check(
     run and nothing else. `snap` rounds the network's weights first.
     """
     require_machine(machine)
-    compiled: Compiled | None = returned(net, snap)
+    compiled: Model | None = imported(net, snap)
     if compiled is not None:
-        require_compiled(compiled)
+        require_model(compiled)
     elif input is not None:
         machine = machine.covering(nfc(input))
     machine = to_guessing(machine)

@@ -6,7 +6,6 @@ from functools import partial
 
 from tmnn import limits
 from tmnn.api.runner import Runner, require_count
-from tmnn.api.subjects import Compiled, Subject, require_subject
 from tmnn.comparing.exercise import Exercise
 from tmnn.comparing.judging import By, Comparison
 from tmnn.comparing.search import Side
@@ -17,6 +16,8 @@ from tmnn.levels.inputs import Input
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
 from tmnn.levels.tapes import Result, nfc, whole
+from tmnn.targets.model import Model
+from tmnn.targets.table import Subject, require_subject
 
 
 def compare(
@@ -60,7 +61,7 @@ def exercise_for(
 def reading_warnings(subject: Subject) -> list[str]:
     """The warnings and notes of its file's reader, each in one line."""
     lines = [TmnnError([replace(warning, severity="error")]).summary for warning in subject.warnings]
-    return lines if isinstance(subject, Compiled) else [*lines, *subject.notes]
+    return lines if isinstance(subject, Model) else [*lines, *subject.notes]
 
 
 def _side(subject: Subject) -> Side:
@@ -71,7 +72,7 @@ def _side(subject: Subject) -> Side:
 def _runner(subject: Subject, machine: Machine | Pda | None) -> Callable[[str, int], Result]:
     """A net's runs come from its weights, unless it has no code for a symbol of the input."""
     direct = machine and Runner(machine, direct=True)
-    compiled = Runner(subject) if isinstance(subject, Compiled) else None
+    compiled = Runner(subject) if isinstance(subject, Model) else None
     known = frozenset(subject.alphabet)
 
     def run(word: str, max_steps: int) -> Result:
@@ -89,7 +90,7 @@ def _runner(subject: Subject, machine: Machine | Pda | None) -> Callable[[str, i
 
 def _machine_in(subject: Subject) -> Machine | Pda | None:
     """A machine itself, or the one that a net is proved to be, with no rule for a symbol that it lacks."""
-    if not isinstance(subject, Compiled):
+    if not isinstance(subject, Model):
         return subject
 
     # Most comparisons have no net, and need not wait for the proof to be imported.

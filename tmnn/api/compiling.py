@@ -4,13 +4,13 @@ import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from tmnn.api.returning import Snap, read_weights, returned
+from tmnn.api.importing import Snap, imported, read_weights
 from tmnn.diagnostics import TmnnError, printable
 from tmnn.formats.files import StrPath, read_file, write_file
 from tmnn.formats.folders import is_model_folder
 from tmnn.formats.sources import find_source
 from tmnn.levels.advice import digits_in
-from tmnn.levels.network import Network
+from tmnn.levels.model import Network
 from tmnn.levels.tapes import nfc
 from tmnn.targets.model import Model
 from tmnn.targets.table import (
@@ -40,8 +40,8 @@ def load_net(path: StrPath, *, snap: Snap = None) -> Network | Any:
     `snap`, such as "1/64", rounds the weights to its multiples.
     """
     if is_model_folder(path):
-        return returned(read_folder(os.fspath(path)), snap)
-    return returned(read_weights(read_file(path), os.fspath(path), snap), snap)
+        return imported(read_folder(os.fspath(path)), snap)
+    return imported(read_weights(read_file(path), os.fspath(path), snap), snap)
 
 
 def save_net(net: Model, path: StrPath) -> None:
@@ -93,7 +93,7 @@ def with_symbols_and_advice(machine: "Machine | Pda", symbols: str, advice: str 
 
 def program_of(machine: "Machine | Pda", build: Build) -> str:
     """The listing of the program that the universal net interprets for this machine."""
-    from tmnn.lowering.to_pda import to_pda
+    from tmnn.lowering.translations import to_pda
     from tmnn.lowering.universal import program_listing
 
     if build.name:
@@ -106,9 +106,8 @@ def automaton_of(machine: "Machine | Pda") -> str:
     """The text of the automaton of bits that `classic` builds its layers from, under a key to its codes."""
     from tmnn.formats.pda import write_pda
     from tmnn.formats.words import write_symbol
-    from tmnn.lowering.to_bits import bit_codes, to_bits
-    from tmnn.lowering.to_guessing import to_guessing
-    from tmnn.lowering.to_pda import to_pda
+    from tmnn.lowering.to_binary import bit_codes, to_bits
+    from tmnn.lowering.translations import to_guessing, to_pda
 
     if machine.bits:
         return write_pda(to_pda(machine))

@@ -1,6 +1,5 @@
 """Writing a machine in another format."""
 
-from tmnn.api.subjects import require_machine
 from tmnn.diagnostics import TmnnError, one_of, quoted
 from tmnn.extras import function
 from tmnn.formats.detection import FORMATS
@@ -8,7 +7,8 @@ from tmnn.formats.foreign.common import Conversion, notes_on_lost_tapes
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
 from tmnn.levels.tapes import nfc
-from tmnn.lowering.to_pda import to_pda
+from tmnn.lowering.translations import to_pda
+from tmnn.targets.table import require_machine
 
 
 def convert(machine: Machine | Pda, to: str, *, symbols: str = "") -> Conversion:

@@ -6,8 +6,7 @@ The reading is not trusted, so it is the proof that decides what is said of the 
 from dataclasses import replace
 
 from tmnn.api.checking import check
-from tmnn.api.returning import Snap, noise_in, returned
-from tmnn.api.subjects import Compiled, NetModule, require_compiled, require_deterministic
+from tmnn.api.importing import Snap, imported, noise_in
 from tmnn.decompiling.changes import changes
 from tmnn.decompiling.exploring import Exploration, Fault, StateTable, StepStart
 from tmnn.decompiling.rules import to_machine
@@ -15,14 +14,15 @@ from tmnn.diagnostics import Diagnostic, TmnnError, counted, quoted
 from tmnn.formats.pda import write_pda
 from tmnn.formats.sources import parse_machine
 from tmnn.formats.tm import write_tm
-from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.machine import Machine
-from tmnn.levels.network import Network
+from tmnn.levels.model import Network
 from tmnn.levels.pda import Pda
+from tmnn.levels.tapes import UndecodableError
 from tmnn.levels.wiring import Wiring
 from tmnn.lifting.lifter import Lifter
 from tmnn.lowering.translations import to_pda
-from tmnn.targets.table import Build
+from tmnn.targets.model import Model, NetModule
+from tmnn.targets.table import Build, require_deterministic, require_model
 from tmnn.verify.report import Report
 from tmnn.views.changes import RuleChange, place_of, rule_changes
 from tmnn.views.report import headline
@@ -35,13 +35,13 @@ class NoMachineError(TmnnError):
     """The net could be read, but its weights are not those of any machine."""
 
 
-def decompile(net: Compiled | NetModule, *, snap: Snap = None) -> Machine | Pda:
+def decompile(net: Model | NetModule, *, snap: Snap = None) -> Machine | Pda:
     """The machine that a network computes, read from its weights and proved equal to it.
 
     If the proof does not go through, the machine's `warnings` say why. Raises if the network is no machine.
     `snap` rounds the weights first.
     """
-    network = _readable(returned(net, snap))
+    network = _readable(imported(net, snap))
     try:
         table, found = _states_and_rules(network)
         # The proof is about the machine as anybody else would read it from its text.
@@ -67,7 +67,7 @@ def text_of(machine: Machine | Pda) -> str:
     return f"# Not proved equal to its net.\n{text}" if machine.warnings else text
 
 
-def changed_rules(net: Compiled, source: Machine | Pda, *, is_proved: bool) -> list[RuleChange] | None:
+def changed_rules(net: Model, source: Machine | Pda, *, is_proved: bool) -> list[RuleChange] | None:
     """Where the network departs from this machine's rules. None if not even its first step can be read.
 
     `is_proved` says whether `decompile` proved the network to be some machine.
@@ -90,9 +90,9 @@ def changed_rules(net: Compiled, source: Machine | Pda, *, is_proved: bool) -> l
     return rule_changes(found, table, source)
 
 
-def _readable(net: Compiled) -> Network:
+def _readable(net: Model) -> Network:
     """The net, if it is of a kind that can be decompiled."""
-    require_compiled(net)
+    require_model(net)
     Build().require_trait(net, "lifting", "rules to decompile")
     require_deterministic(net, "decompile", "`tmnn check MACHINE NET` says whether it runs a given machine")
     assert isinstance(net, Network)

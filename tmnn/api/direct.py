@@ -14,7 +14,7 @@ from tmnn.levels.paths import search
 from tmnn.levels.pda import Pda
 from tmnn.levels.runs import Runnable
 from tmnn.levels.tapes import Progress, Stacks
-from tmnn.lowering.to_pda import to_pda
+from tmnn.lowering.translations import to_pda
 
 # Fewer steps than this would not repay making the kernel's edges and copying the stacks.
 _STEPS_WITHOUT_THE_KERNEL = 2_000

@@ -9,11 +9,11 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import TypeAlias, TypeVar, cast
 
-from tmnn.api.subjects import Compiled, NetModule, is_module
 from tmnn.diagnostics import TmnnError, counted, quoted, shorten
 from tmnn.formats.files import holds_tensors
-from tmnn.levels.network import Network
+from tmnn.levels.model import Network
 from tmnn.levels.tapes import Result
+from tmnn.targets.model import Model, NetModule, is_module
 from tmnn.targets.table import DEFAULT, TARGETS, Build, read_compiled
 
 T = TypeVar("T")
@@ -37,7 +37,7 @@ def step_of(snap: Snap) -> Fraction | None:
     raise TmnnError(f"cannot snap to {quoted(str(snap))}", "give a fraction from 2^-64 to 1, such as 1/64")
 
 
-def read_weights(data: bytes, label: str, snap: Snap) -> Compiled:
+def read_weights(data: bytes, label: str, snap: Snap) -> Model:
     """Any file of weights, as it stands. `snap` is what the caller will pass to `imported`."""
     if not holds_tensors(data, label):
         return read_compiled(data, label)
@@ -67,7 +67,7 @@ def imported(subject: T | NetModule, snap: Snap) -> T | Network:
     step, net = step_of(snap), subject.to_net() if is_module(subject) else cast(T, subject)
     if step is None and not (is_module(subject) and isinstance(net, Network)):
         return net
-    if not isinstance(net, Compiled):
+    if not isinstance(net, Model):
         raise TmnnError("only a net has weights to snap", "give a net or a module, or leave out `snap`")
 
     from tmnn.exports.importing import snapped, with_noise_noted

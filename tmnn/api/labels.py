@@ -10,18 +10,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from tmnn.api.subjects import Subject
 from tmnn.diagnostics import printable
-from tmnn.levels.activations import Activations
 from tmnn.levels.automaton import Automaton, BaseRule, Execution
+from tmnn.levels.interface import Activations
 from tmnn.levels.machine import Machine
-from tmnn.levels.network import Network
+from tmnn.levels.model import Network
 from tmnn.levels.pda import Pda
 from tmnn.levels.ports import Memory
 from tmnn.levels.tapes import Configuration, Stacks, halves
-from tmnn.lowering.disjoint import disjoint_cases
-from tmnn.lowering.symbols import Digits
-from tmnn.lowering.to_pda import to_pda
+from tmnn.lowering.registers import Digits
+from tmnn.lowering.translations import disjoint_cases, to_pda
+from tmnn.targets.table import Subject
 
 _MOVES = {"L": -1, "S": 0, "R": 1}
 

@@ -5,15 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from tmnn.api.runner import MAX_STEPS, Runner, require_count
-from tmnn.api.subjects import Compiled, Subject
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.extras import needs_extra
 from tmnn.formats.files import StrPath, write_file
 from tmnn.levels.inputs import Input
-from tmnn.levels.network import Network
+from tmnn.levels.model import Network
 from tmnn.levels.tapes import Progress, whole
-from tmnn.targets.model import Attending
-from tmnn.targets.table import Build
+from tmnn.targets.model import Attending, Model
+from tmnn.targets.table import Build, Subject
 from tmnn.views.plots.graph import write_dot
 from tmnn.views.plots.options import Excerpt, Frame, parse_size
 from tmnn.views.plots.sampling import PlottedRun
@@ -56,7 +55,7 @@ def plot(
     each of those lines instead.
     """
     build, given = Build(target, options), Input.of(input, head, tapes, guesses)
-    if kind == "attention" and not isinstance(subject, Compiled):
+    if kind == "attention" and not isinstance(subject, Model):
         build = build.by_default("transformer")
     attends = issubclass(build.target_of(subject).model, Attending)
     kind = kind or ("attention" if attends else "spacetime")
@@ -107,7 +106,7 @@ def _require_drawable(subject: Subject, kind: str, excerpt: Excerpt, *, has_inpu
         raise TmnnError(f"unknown kind of plot {quoted(kind)}", f"the kinds are {', '.join(KINDS)}")
     if has_input and not shows_run(kind, tick, has_input=True):
         raise TmnnError(f"a plot of {kind} shows no run", "leave out --input, --head, --tape and --guesses")
-    if kind == "states" and isinstance(subject, Compiled):
+    if kind == "states" and isinstance(subject, Model):
         raise TmnnError("a weight file holds no rules, so it has no state diagram", "give the machine")
     if tick is not None and kind != "net":
         raise TmnnError(f"a plot of {kind} shows no single tick", "leave out --tick, or use --kind net")

@@ -15,7 +15,7 @@ from tmnn.engines.run import Simulator
 from tmnn.levels.advice import with_digits
 from tmnn.levels.guesses import SearchResult
 from tmnn.levels.inputs import AdviceStream, Input
-from tmnn.levels.network import Network
+from tmnn.levels.model import Network
 from tmnn.levels.runs import Outcome, Run, Runnable
 from tmnn.levels.tapes import Progress, Result, Stacks, whole
 from tmnn.targets.model import Model
@@ -177,7 +177,7 @@ class Runner:
             subject = self.subject.without_advice() if has_advice else self.subject
             subject = subject.covering("".join(sorted(in_word)), "".join(sorted(in_tapes)))
             if not isinstance(subject, Model) and subject.nondeterministic:
-                from tmnn.lowering.to_guessing import to_guessing
+                from tmnn.lowering.translations import to_guessing
 
                 subject = to_guessing(subject)
             return self if subject is self.subject else replace(self, subject=subject)

@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from tmnn.api.returning import Snap, explained, returned
+from tmnn.api.importing import Snap, explained, imported
 from tmnn.api.runner import MAX_STEPS, Job, Runner, require_count
 from tmnn.diagnostics import TmnnError
 from tmnn.engines.run import Moment
@@ -48,7 +48,7 @@ def run(
     `ablate` names neurons to hold at 0. `snap`, such as "1/64", rounds a net's weights to its multiples.
     A nondeterministic subject is searched for a path that accepts, unless `guesses` picks the path.
     """
-    subject = returned(subject, snap)
+    subject = imported(subject, snap)
     runner = Runner(subject, Build(target, options), engine, _neurons(ablate), direct, dtype)
     return explained(runner.run(Input.of(input, head, tapes, guesses, advice), max_steps, progress), subject)
 
@@ -71,7 +71,7 @@ def run_each(
     """
     if isinstance(inputs, str):
         raise TypeError("expected several inputs, such as a list; tmnn.run takes a single string")
-    subject, words = returned(subject, snap), map(text, inputs)
+    subject, words = imported(subject, snap), map(text, inputs)
     runner = Runner(subject, Build(target, options), engine, _neurons(ablate), dtype=dtype)
 
     def results() -> Iterator[Result]:

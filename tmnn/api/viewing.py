@@ -6,12 +6,12 @@ from typing import Any
 
 from tmnn import limits
 from tmnn.api.runner import Runner
-from tmnn.api.subjects import Compiled, Subject
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.formats.files import StrPath, write_file
 from tmnn.levels.inputs import Input
-from tmnn.levels.network import Network
-from tmnn.targets.table import Build
+from tmnn.levels.model import Network
+from tmnn.targets.model import Model
+from tmnn.targets.table import Build, Subject
 from tmnn.views.page.assembly import Start, assemble_page, page_data
 
 
@@ -41,7 +41,7 @@ def view(
     net = job.runner.simulator.start_whole(stacks).net
     limits.PAGE_NEURONS.enforce(len(net.names))
     limits.PAGE_WEIGHTS.enforce(net.weight_count)
-    source = None if isinstance(job.subject, Compiled) else job.subject
+    source = None if isinstance(job.subject, Model) else job.subject
     title = net.name or title or Path(path or "Untitled machine").stem
     page = assemble_page(page_data(net, Start(stacks, job.search, given.head or 0), source, title)).encode()
     return page if path is None else write_file(path, page)

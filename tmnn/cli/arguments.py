@@ -14,7 +14,7 @@ from click.types import FloatParamType, IntParamType
 
 from tmnn.diagnostics import TmnnError, did_you_mean, quoted
 from tmnn.engines import ENGINES
-from tmnn.formats.table import ACCEPT_BY, FORMATS
+from tmnn.formats.detection import ACCEPT_BY, FORMATS
 from tmnn.levels.inputs import Input
 from tmnn.targets.table import DEFAULT, TARGETS, Build
 

@@ -8,7 +8,6 @@ from typing import Any
 import click
 
 from tmnn.api.checking import TIMEOUT, check
-from tmnn.api.subjects import Compiled
 from tmnn.cli import arguments, opening
 from tmnn.cli.batch import each_row, machine_files, path_width, reported
 from tmnn.cli.outputs import check_output
@@ -16,6 +15,7 @@ from tmnn.cli.terminal import Exit, note, say, say_json
 from tmnn.diagnostics import Diagnostic, TmnnError
 from tmnn.levels.machine import Machine
 from tmnn.levels.pda import Pda
+from tmnn.targets.model import Model
 from tmnn.targets.table import Build
 from tmnn.views.batch import Row, table_heading, table_line, totals
 from tmnn.views.report import headline, report_json, report_lines
@@ -48,7 +48,7 @@ class _Checker:
         self,
         name: str,
         machine: Machine | Pda,
-        net: Compiled | None = None,
+        net: Model | None = None,
         net_name: str = "",
     ) -> Row:
         started = time.monotonic()

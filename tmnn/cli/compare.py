@@ -11,7 +11,6 @@ from typing import get_args
 import click
 
 from tmnn.api.comparing import compare, exercise_for, reading_warnings
-from tmnn.api.subjects import Compiled, Subject
 from tmnn.cli import arguments, opening
 from tmnn.cli.batch import MACHINE_ENDINGS, each_row, machine_files, path_width, reported
 from tmnn.cli.outputs import check_output
@@ -21,7 +20,8 @@ from tmnn.diagnostics import TmnnError, one_of, quoted
 from tmnn.formats.examples import read_tests
 from tmnn.formats.files import decode, read_file
 from tmnn.levels.tapes import nfc
-from tmnn.targets.table import Build
+from tmnn.targets.model import Model
+from tmnn.targets.table import Build, Subject
 from tmnn.views import comparison
 from tmnn.views.batch import Row
 
@@ -135,7 +135,7 @@ def _read(accept: frozenset[str], name: str) -> Subject:
     """A machine or a net. A machine with no accept states of its own gets those of `accept` that it has."""
     source = opening.open_source(name, or_net=True)
     subject = opening.read_net(source, Build()) if source.is_net else opening.read_machine(source)
-    if not accept or isinstance(subject, Compiled) or subject.accept:
+    if not accept or isinstance(subject, Model) or subject.accept:
         return subject
     if not (named := accept.intersection(subject.states)):
         states = one_of([quoted(state) for state in sorted(accept)])

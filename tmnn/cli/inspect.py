@@ -6,7 +6,7 @@ from tmnn.api.compiling import inspect
 from tmnn.cli import arguments, opening
 from tmnn.cli.terminal import say, say_json
 from tmnn.diagnostics import printable
-from tmnn.levels.network import Network
+from tmnn.levels.model import Network
 from tmnn.targets.table import Build
 from tmnn.views.summary import equation_lines
 

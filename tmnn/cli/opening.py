@@ -69,14 +69,14 @@ def read_machine(source: Source) -> "Machine | Pda":
 
 
 def read_net(source: Source, build: Build) -> Model:
-    from tmnn.api.returning import read_weights, returned, step_of, what_snapping_does
-    from tmnn.levels.network import Network
+    from tmnn.api.importing import imported, read_weights, step_of, what_snapping_does
+    from tmnn.levels.model import Network
 
     step = step_of(click.get_current_context().meta.get("tmnn.snap"))
     as_saved = (
         read_folder(source.label) if source.is_folder else read_weights(source.data, source.label, step)
     )
-    net = returned(as_saved, step)
+    net = imported(as_saved, step)
     if build.options or build.name not in (None, net.target):
         hint = "leave out --target and its options"
         raise TmnnError(f"{source.label} is already compiled, for {quoted(net.target)}", hint)

@@ -10,8 +10,8 @@ from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, note, watch
 from tmnn.diagnostics import printable
-from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.inputs import Input
+from tmnn.levels.tapes import UndecodableError
 from tmnn.targets.table import Build
 
 

@@ -16,7 +16,7 @@ from tmnn.levels.inputs import Input
 from tmnn.levels.runs import Outcome
 from tmnn.levels.tapes import Result
 from tmnn.targets.table import Build
-from tmnn.views.results import result_json, result_line
+from tmnn.views.text import result_json, result_line
 
 _FOR_ONE_MACHINE = (
     "--inputs --head --tape --guesses --advice --symbols "

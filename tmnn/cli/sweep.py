@@ -22,8 +22,8 @@ from tmnn.cli.workers import worker_pool
 from tmnn.diagnostics import TmnnError, counted, printable, quoted, shorten
 from tmnn.formats.detection import find_one_line
 from tmnn.levels.runs import Outcome
-from tmnn.views.results import result_json, result_line
 from tmnn.views.sheets import csv_line
+from tmnn.views.text import result_json, result_line
 
 # A task should take some tenths of a second, and its tapes should fit in a few megabytes.
 _STEPS_IN_A_TASK, _NETS_IN_A_TASK, _MACHINES_IN_A_TASK = 5_000_000, 32, 1_000

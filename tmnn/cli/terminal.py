@@ -16,7 +16,7 @@ import click
 from tmnn.diagnostics import Diagnostic, counted, printable, report
 from tmnn.formats.files import write_file
 from tmnn.levels.tapes import Progress
-from tmnn.views.results import counts
+from tmnn.views.text import counts
 
 if TYPE_CHECKING:
     from rich.live import Live

@@ -16,12 +16,12 @@ from tmnn.cli.terminal import VERDICT_EXITS, Exit, is_terminal, line_width, note
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.engines.run import NEAR_THE_TOP
 from tmnn.levels.automaton import Automaton
-from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.inputs import Input
 from tmnn.levels.pda import Pda
 from tmnn.levels.runs import Step
+from tmnn.levels.tapes import UndecodableError
 from tmnn.targets.table import Build
-from tmnn.views.results import result_line
+from tmnn.views.text import result_line
 from tmnn.views.trace import step_json, step_table, tick_json, tick_table
 
 

@@ -18,8 +18,9 @@ from math import prod
 from typing import NamedTuple
 
 from tmnn.comparing.judging import Judge
+from tmnn.levels.automaton import Top
 from tmnn.levels.cases import ANY
-from tmnn.levels.pda import Pda, PdaRule, Top
+from tmnn.levels.pda import Pda, PdaRule
 
 _MOST_CASES, _MOST_VISITS, _MOST_STEPS_ON_A_CELL, _MOST_SUSPECTS = 300_000, 1_000_000, 10_000, 100
 # These stand for the rest of the tape on each side of a cell. No real symbol is a line's end.

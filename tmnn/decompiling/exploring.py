@@ -19,9 +19,9 @@ from tmnn.decompiling.pieces import Conditions, Piece, act_alike, followed_by, m
 from tmnn.kernel.transitions import BLANK, Place, Rewrite, Transition
 from tmnn.levels.cases import Box, earlier_overlaps
 from tmnn.levels.interface import Halt
-from tmnn.levels.network import unique_names
+from tmnn.levels.weights import unique_names
+from tmnn.lifting.contents import Reads
 from tmnn.lifting.forms import FIXED, LiftingError
-from tmnn.lifting.items import Reads
 from tmnn.lifting.lifter import DecisionTree, Lifter
 from tmnn.lifting.patterns import Pattern
 

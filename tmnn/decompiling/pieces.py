@@ -9,8 +9,8 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from tmnn.kernel.transitions import BLANK, Place, Rewrite, SymbolOrPlace
+from tmnn.lifting.contents import Reads
 from tmnn.lifting.forms import Domain
-from tmnn.lifting.items import Reads
 
 # The places at which only some symbols will do, with those symbols.
 Conditions = frozenset[tuple[Place, Domain]]

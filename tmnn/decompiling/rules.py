@@ -13,16 +13,16 @@ from tmnn.decompiling.exploring import StateTable
 from tmnn.decompiling.pieces import Piece
 from tmnn.kernel.transitions import BLANK, Place
 from tmnn.levels.advice import Advice
-from tmnn.levels.automaton import Automaton
+from tmnn.levels.automaton import KEEP, POP, Automaton, Effect, Top
 from tmnn.levels.cases import ANY, Box, Read, earlier_overlaps, first_match_boxes
 from tmnn.levels.interface import Halt
 from tmnn.levels.machine import Machine, Move, Rule
-from tmnn.levels.network import Network
-from tmnn.levels.pda import BIT_EFFECTS, KEEP, POP, Effect, Pda, PdaRule, Top
+from tmnn.levels.network import ClipNet
+from tmnn.levels.pda import BIT_EFFECTS, Pda, PdaRule
 from tmnn.levels.tapes import is_left, stack_names
 
 
-def to_machine(table: StateTable, net: Network) -> Machine | Pda:
+def to_machine(table: StateTable, net: ClipNet) -> Machine | Pda:
     """A Turing machine if every rule is a write and a move, and otherwise a pushdown automaton."""
     alphabet = frozenset(net.encoding.alphabet)
     rules = [rule for name in table.states for rule in _rules(table, name, alphabet)]

@@ -1,12 +1,11 @@
 """From a clip net's last activations to the result of its run, whether exact, in floats or in an export."""
 
-from tmnn.levels.encoding import UndecodableError
-from tmnn.levels.network import Network
+from tmnn.levels.network import ClipNet
 from tmnn.levels.ports import FinalState
-from tmnn.levels.tapes import Configuration, Result
+from tmnn.levels.tapes import Configuration, Result, UndecodableError
 
 
-def read_result(net: Network, final: FinalState) -> Result:
+def read_result(net: ClipNet, final: FinalState) -> Result:
     x, tick, blank = final.x, final.tick, net.encoding.blank
     read_stacks = final.read_stacks or (lambda: net.read_stacks(x))
     try:

@@ -2,8 +2,7 @@
 
 from typing import Protocol
 
-from tmnn.levels.activations import Activations
-from tmnn.levels.interface import Halt
+from tmnn.levels.interface import Activations, Halt
 from tmnn.levels.tapes import Stacks
 
 
@@ -34,4 +33,4 @@ class Engine(Protocol):
         """
 
     def read_stacks(self) -> Stacks:
-        """What `Network.read_stacks` finds in the present activations."""
+        """What `ClipNet.read_stacks` finds in the present activations."""

@@ -12,10 +12,9 @@ from tmnn.engines.literal import Literal, literal_engine
 from tmnn.kernel.table import EdgeTable
 from tmnn.kernel.transitions import BLANK, EMPTY, Place, Rewrite
 from tmnn.kernel.walk import Pause, Walk
-from tmnn.levels.activations import Activations
-from tmnn.levels.encoding import UndecodableError, lowest_terms
-from tmnn.levels.interface import Halt, Rational
-from tmnn.levels.tapes import Stacks
+from tmnn.levels.encoding import lowest_terms
+from tmnn.levels.interface import Activations, Halt, Rational
+from tmnn.levels.tapes import Stacks, UndecodableError
 from tmnn.levels.wiring import Wiring
 from tmnn.lifting.forms import FormVector, LiftingError
 from tmnn.lifting.lifter import Lifter

@@ -9,8 +9,7 @@ from fractions import Fraction
 from math import gcd
 
 from tmnn.engines.endings import most_output_ticks
-from tmnn.levels.activations import Activations, combine
-from tmnn.levels.interface import Halt, Rational
+from tmnn.levels.interface import Activations, Halt, Rational, combine
 from tmnn.levels.ports import Memory
 from tmnn.levels.tapes import Stacks
 from tmnn.levels.wiring import Plan, Wiring

@@ -15,11 +15,10 @@ from tmnn.engines import ENGINES
 from tmnn.engines.endings import read_result
 from tmnn.engines.engine import Engine
 from tmnn.engines.literal import Literal, after_halt, literal_engine
-from tmnn.levels.activations import Activations
 from tmnn.levels.encoding import ZERO_DIGIT, expansion, lowest_terms
 from tmnn.levels.guesses import SearchResult
-from tmnn.levels.interface import Halt
-from tmnn.levels.network import Network
+from tmnn.levels.interface import Activations, Halt
+from tmnn.levels.network import ClipNet
 from tmnn.levels.ports import FinalState
 from tmnn.levels.runs import Run, Runnable, Step
 from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, Verdict
@@ -57,7 +56,7 @@ class Moment(NamedTuple):
 class Simulator(Runnable):
     """Runs one network. What the engines learn from one input serves the next."""
 
-    def __init__(self, net: Network, engine: str = "auto") -> None:
+    def __init__(self, net: ClipNet, engine: str = "auto") -> None:
         if engine not in ENGINES:
             raise TmnnError(f"unknown engine {quoted(engine)}", f"the engines are {', '.join(ENGINES)}")
         self.net = net

@@ -19,7 +19,7 @@ from tmnn.floats.memory import padded_levels
 from tmnn.floats.terms import Array, Stored, line_inputs, to_activations
 from tmnn.formats.files import StrPath, write_file
 from tmnn.levels.inputs import Input
-from tmnn.levels.network import Network
+from tmnn.levels.network import ClipNet
 from tmnn.levels.ports import FinalState
 from tmnn.levels.tapes import InexactResult, Result, Stacks, whole
 
@@ -37,7 +37,7 @@ _ONLY_THE_LAST_STATE = (
 )
 
 
-def export_network(net: Network, path: StrPath | None, dtype: str | None, layout: str | None) -> "Exported":
+def export_network(net: ClipNet, path: StrPath | None, dtype: str | None, layout: str | None) -> "Exported":
     """Write an `.onnx` or a `.safetensors` file, or with no path nothing. The only layout is `torch-rnn`.
 
     The type is float64 by default, for the deepest stacks. With memory modules float32 takes any depth.

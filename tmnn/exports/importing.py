@@ -21,7 +21,8 @@ from tmnn.exports.tensor_files import TensorFile
 from tmnn.floats.terms import Array
 from tmnn.formats.metadata import read_interface, require_known_format
 from tmnn.levels.interface import Rational
-from tmnn.levels.network import Network, unique_names
+from tmnn.levels.network import ClipNet
+from tmnn.levels.weights import unique_names
 
 # A network with memory modules counts the symbols in its neurons in sixteenths.
 _COUNTER_UNITS = 16
@@ -33,7 +34,7 @@ class Noise(Diagnostic):
     """The warning of a network that was imported with numbers that no compile gives."""
 
 
-def read_network(file: TensorFile, step: Fraction | None) -> Network:
+def read_network(file: TensorFile, step: Fraction | None) -> ClipNet:
     """The network in a file, not yet snapped. `step` is for a state dict, whose units must pair up at it."""
     if file.arrays.keys().isdisjoint(_MATRICES + _STATE_DICT):
         raise TmnnError("this is no net of clip neurons: it has neither `W` nor `weight_hh_l0`")
@@ -41,7 +42,7 @@ def read_network(file: TensorFile, step: Fraction | None) -> Network:
     require_known_format(meta)
     limits.DENSE_NEURONS.enforce(len(listed))
     names, zeros = unique_names(name.text() for name in listed), (0,) * len(listed)
-    net = Network(
+    net = ClipNet(
         names=names, rows=({},) * len(names), biases=zeros, initial=zeros, **read_interface(meta, names)
     )
 
@@ -60,7 +61,7 @@ def read_network(file: TensorFile, step: Fraction | None) -> Network:
     return with_noise_noted(replace(net, warnings=(*net.warnings, *warnings)))
 
 
-def _from_state_dict(net: Network, file: TensorFile, step: Fraction | None) -> Network:
+def _from_state_dict(net: ClipNet, file: TensorFile, step: Fraction | None) -> ClipNet:
     """A neuron is the difference of two units, so each weight stands four times. All four must agree."""
     size = len(net.names)
     columns = [(2 * size,), (len(net.port.input_names) or 1,), (), ()]
@@ -87,8 +88,8 @@ def _from_state_dict(net: Network, file: TensorFile, step: Fraction | None) -> N
 
 
 def with_arrays(
-    net: Network, w: ArrayLike, b: ArrayLike, u: ArrayLike | None = None, x0: ArrayLike | None = None
-) -> Network:
+    net: ClipNet, w: ArrayLike, b: ArrayLike, u: ArrayLike | None = None, x0: ArrayLike | None = None
+) -> ClipNet:
     """The network with these as W [target, source], b, and if given U [neuron, line] and x0."""
     size, initial, port = len(net.names), net.initial, net.port
     rows = _rows(_finite_array("W", w, size, size))
@@ -115,7 +116,7 @@ def _finite_array(name: str, values: ArrayLike, *shape: int) -> Array:
     return array
 
 
-def snapped(net: Network, step: Fraction) -> Network:
+def snapped(net: ClipNet, step: Fraction) -> ClipNet:
     """The network with each weight, bias and initial value at the nearest multiple of the step.
 
     An advice weight and a universal net's program are data of any length, and stay as they are.
@@ -146,7 +147,7 @@ def snapped(net: Network, step: Fraction) -> Network:
     return replace(net, rows=tuple(rows), biases=biases, initial=tuple(initial), port=port)
 
 
-def snapping_moves(net: Network, step: Fraction) -> tuple[int, float]:
+def snapping_moves(net: ClipNet, step: Fraction) -> tuple[int, float]:
     """How many numbers snapping would move, and how far the furthest of them."""
     net, counter = net.without_advice(), net.readout and net.readout.counter
     initial = [value for neuron, value in enumerate(net.initial) if not counter or neuron != counter.whole]
@@ -155,13 +156,13 @@ def snapping_moves(net: Network, step: Fraction) -> tuple[int, float]:
     return len(misses), max(misses, default=0) * float(step)
 
 
-def with_noise_noted(net: Network) -> Network:
+def with_noise_noted(net: ClipNet) -> ClipNet:
     """The network with a warning of the noise that it has now, in place of any from before."""
     others = tuple(warning for warning in net.warnings if not isinstance(warning, Noise))
     return replace(net, warnings=(*others, noise) if (noise := noise_of(net)) else others)
 
 
-def noise_of(net: Network) -> Noise | None:
+def noise_of(net: ClipNet) -> Noise | None:
     """The warning for a network whose numbers are not all multiples of its finest step."""
     count, furthest = snapping_moves(net, step := finest_step(net))
     if not count:
@@ -171,7 +172,7 @@ def noise_of(net: Network) -> Noise | None:
     return Noise(f"{message} by up to {furthest:.2g}", hint=hint, severity="warning")
 
 
-def finest_step(net: Network) -> Fraction:
+def finest_step(net: ClipNet) -> Fraction:
     """What every number of such a network is a multiple of, as compiled.
 
     It follows from the interface, since noise hides it in the weights. A push divides a stack by the base,

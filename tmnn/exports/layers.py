@@ -20,7 +20,7 @@ from tmnn.floats.exactness import (
 from tmnn.floats.memory import attached_neurons
 from tmnn.floats.terms import UNHELD, Array, Terms
 from tmnn.formats.metadata import write_interface
-from tmnn.levels.network import Network
+from tmnn.levels.network import ClipNet
 
 _EXACT_RUN_HINT = "`tmnn run` is exact with any numbers"
 # What fills a module's row of an array, after its newest value. No activation is negative.
@@ -34,7 +34,7 @@ class Layer(NamedTuple):
     Where the safe depth is 0, `noise` tells of any numbers that no compile gives, which are then the cause.
     """
 
-    net: Network
+    net: ClipNet
     terms: Terms
     dtype: str
     relu: bool
@@ -65,7 +65,7 @@ class Layer(NamedTuple):
         return {"weight_ih_l0": inputs, "weight_hh_l0": self.w, "bias_ih_l0": zeros, "bias_hh_l0": self.b}
 
 
-def to_layer(net: Network, dtype: str, relu: bool) -> Layer:
+def to_layer(net: ClipNet, dtype: str, relu: bool) -> Layer:
     """The net's arrays in this type. A net that the type would change, or always round, is refused."""
     if net.memory and relu:
         message = "this network has memory modules, which a torch.nn.RNN has no place for"
@@ -97,7 +97,7 @@ def to_layer(net: Network, dtype: str, relu: bool) -> Layer:
     return Layer(net, terms, dtype, relu, w, u, b, x0, grid, wide, depth, None if depth else noise_of(net))
 
 
-def _require_held(net: Network, terms: Terms) -> None:
+def _require_held(net: ClipNet, terms: Terms) -> None:
     """Refuse the first number that the type cannot hold, and an initial value that is no activation."""
     dtype = terms.type.name
     for term in np.flatnonzero(terms.bits == UNHELD):
@@ -116,7 +116,7 @@ def _require_held(net: Network, terms: Terms) -> None:
             )
 
 
-def _refusal(net: Network, message: str, hint: str) -> TmnnError:
+def _refusal(net: ClipNet, message: str, hint: str) -> TmnnError:
     """If the weights are noisy, that is the likely cause, so the error says so."""
     noise = noise_of(net)
     return TmnnError(f"{message}, as {noise.message}", noise.hint) if noise else TmnnError(message, hint)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tmnn.floats.terms import Array
-from tmnn.levels.network import Network
+from tmnn.levels.network import ClipNet
 
 # A tick that no run reaches. The sum of two or three of them still fits an int64.
 NEVER = 2**61
@@ -47,7 +47,7 @@ class Endings:
     ticks a run may go on once it might have been rounded. `now` is the last tick that has been examined.
     """
 
-    def __init__(self, net: Network, input_ticks: Array, max_steps: int, patience: Array | int = 0) -> None:
+    def __init__(self, net: ClipNet, input_ticks: Array, max_steps: int, patience: Array | int = 0) -> None:
         count = len(input_ticks)
         self._pace, self._input_ticks, self._max_steps = net.pace, input_ticks, min(max_steps, NEVER)
         self._tick_limits = input_ticks + min(net.pace.ticks_for(max_steps), NEVER)
@@ -117,7 +117,7 @@ class Endings:
         return np.where(on_time | (self.reasons == End.STEP_LIMIT), self._steps, -1)
 
 
-def begins_and_halts(net: Network, states: Array) -> tuple[Array, Array]:
+def begins_and_halts(net: ClipNet, states: Array) -> tuple[Array, Array]:
     """From states as [ticks, neurons, columns], the first two masks that `Endings.update` takes."""
     marks, halts = list(net.readout.states) if net.readout else [], [halt.neuron for halt in net.halts]
     return (states.take(marks, 1) == 1).any(1), (states.take(halts, 1) == 1).any(1)

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tmnn.floats.terms import NO_BITS, Array, Terms
-from tmnn.levels.network import Network
+from tmnn.levels.network import ClipNet
 
 # The safe depth of a network whose memory modules take whatever its neurons cannot hold.
 ANY_DEPTH = sys.maxsize
@@ -44,7 +44,7 @@ class WideSums(NamedTuple):
     ceilings: Array
 
 
-def safe_depth(net: Network, dtype: str) -> int:
+def safe_depth(net: ClipNet, dtype: str) -> int:
     """The symbols that each stack may hold, for a run that is exact in any order of summation.
 
     Blanks that the head has passed count. With lines, which put both of the first tape's stacks in one
@@ -57,12 +57,12 @@ def safe_depth(net: Network, dtype: str) -> int:
     return max(0, symbols - _spare_symbols(net))
 
 
-def symbol_bits(net: Network) -> int:
+def symbol_bits(net: ClipNet) -> int:
     """The bits that one symbol adds to a stack."""
     return (net.encoding.base.bit_length() - 1) * net.encoding.width
 
 
-def find_bound(net: Network, terms: Terms) -> Bound | None:
+def find_bound(net: ClipNet, terms: Terms) -> Bound | None:
     """The bound with the most bits under which every sum is exact, or None if there is none."""
     starts_well = (terms.initial >= 0) & (terms.initial <= 1) & (terms.initial_bits <= terms.type.precision)
     if net.encoding.base.bit_count() > 1 or not (terms.in_range and starts_well.all()):
@@ -77,13 +77,13 @@ def find_bound(net: Network, terms: Terms) -> Bound | None:
     return None
 
 
-def chunk_bound(net: Network) -> Bound:
+def chunk_bound(net: ClipNet) -> Bound:
     """What a network with modules is built to keep to: no neuron of a stack holds more than a chunk."""
     assert net.memory
     return Bound(_stack_neurons(net), net.memory.chunk * symbol_bits(net))
 
 
-def wide_sums(net: Network, terms: Terms) -> WideSums | None:
+def wide_sums(net: ClipNet, terms: Terms) -> WideSums | None:
     """The sums that could round within `chunk_bound`. None if a neuron's own value may not fit the type."""
     kind, bits = terms.type, terms.sum_bits(_reachable_bits(net, terms, chunk_bound(net))).clip(min=0)
     if (bits > kind.precision).any():
@@ -94,18 +94,18 @@ def wide_sums(net: Network, terms: Terms) -> WideSums | None:
     return WideSums(neurons, bits[neurons], positive[:, : terms.neurons], ceilings.astype(kind.name))
 
 
-def _spare_symbols(net: Network) -> int:
+def _spare_symbols(net: ClipNet) -> int:
     """Room beyond the tape's own symbols: for the padding, or for one that `classic` carries over to read."""
     return max(net.pad, 1)
 
 
-def _stack_neurons(net: Network) -> list[int]:
+def _stack_neurons(net: ClipNet) -> list[int]:
     """The neurons that hold symbols of a stack."""
     waiting = [module.pop for module in net.memory.modules] if net.memory else []
     return [neuron for stack in net.stacks for neuron in stack] + waiting
 
 
-def _reachable_bits(net: Network, terms: Terms, bound: Bound) -> Array:
+def _reachable_bits(net: ClipNet, terms: Terms, bound: Bound) -> Array:
     """The most bits that each source can come to have while the bound is kept.
 
     Bits pass along each weight until nothing grows. If a neuron outgrows the type, all get far too many.
@@ -133,7 +133,7 @@ def _reachable_bits(net: Network, terms: Terms, bound: Bound) -> Array:
 class Guard:
     """Tells from the floats at hand whether the next tick is exact. It needs no machine and no exact run."""
 
-    def __init__(self, net: Network, terms: Terms) -> None:
+    def __init__(self, net: ClipNet, terms: Terms) -> None:
         self._terms, self._bound = terms, find_bound(net, terms)
 
     def examine(self, states: Array, was_past_bound: Array, halted: Array) -> tuple[Array, Array]:
@@ -194,12 +194,12 @@ def grid_of(terms: Terms, relu: bool, wide: WideSums | None) -> Array:
     return np.asarray(np.ldexp(1.0, bits.clip(min=-terms.type.most_bits)))
 
 
-def holds_chunks(net: Network, terms: Terms, grid: Array) -> bool:
+def holds_chunks(net: ClipNet, terms: Terms, grid: Array) -> bool:
     """Whether a network with modules stays on the grid while no stack's neuron has more than a chunk."""
     return bool((_reachable_bits(net, terms, chunk_bound(net))[: terms.neurons] <= np.log2(grid)).all())
 
 
-def watched_grid(net: Network, terms: Terms, grid: Array) -> tuple[Array, list[int]]:
+def watched_grid(net: ClipNet, terms: Terms, grid: Array) -> tuple[Array, list[int]]:
     """A stricter grid for a network with modules, and the only neurons that a tick can take off it.
 
     The usual grid allows each neuron all that it can have, so most could leave it. This one allows each only
@@ -210,7 +210,7 @@ def watched_grid(net: Network, terms: Terms, grid: Array) -> tuple[Array, list[i
     return np.ldexp(1.0, own), np.flatnonzero(terms.sum_bits(bits).clip(min=0) > own).tolist()
 
 
-def relu_safe_depth(net: Network, terms: Terms) -> int:
+def relu_safe_depth(net: ClipNet, terms: Terms) -> int:
     """Like `safe_depth`, but a neuron passes on all the bits of its sum, and not only those of its value."""
     if not (bound := find_bound(net, terms)):
         return 0

@@ -12,10 +12,10 @@ import numpy as np
 
 from tmnn.diagnostics import TmnnError
 from tmnn.floats.terms import Array, Stored
-from tmnn.levels.network import Network
+from tmnn.levels.network import ClipNet
 
 
-def attached_neurons(net: Network) -> list[int]:
+def attached_neurons(net: ClipNet) -> list[int]:
     """The modules' push neurons, and then their pop neurons."""
     modules = net.memory.modules if net.memory else ()
     neurons = [module.push for module in modules] + [module.pop for module in modules]

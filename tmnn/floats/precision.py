@@ -10,10 +10,9 @@ from tmnn.engines.run import NetRun, Simulator
 from tmnn.floats.exactness import safe_depth
 from tmnn.floats.runs import Batch, FloatSimulator, Start, pairwise_product
 from tmnn.floats.terms import Terms, to_activations
-from tmnn.levels.activations import Activations
-from tmnn.levels.encoding import UndecodableError
-from tmnn.levels.network import Network
-from tmnn.levels.tapes import Progress, Result, Stacks
+from tmnn.levels.interface import Activations
+from tmnn.levels.network import ClipNet
+from tmnn.levels.tapes import Progress, Result, Stacks, UndecodableError
 
 _TICKS_AHEAD = 16
 
@@ -34,7 +33,7 @@ class Finding(NamedTuple):
 
 
 def examine(
-    net: Network, stacks: Stacks, dtype: str, max_steps: int, progress: Progress | None = None
+    net: ClipNet, stacks: Stacks, dtype: str, max_steps: int, progress: Progress | None = None
 ) -> Finding:
     """Run in this type with the guard, and if that stops the run, again without it."""
     floats = FloatSimulator(net, dtype)
@@ -49,7 +48,7 @@ def examine(
     return Finding(dtype, safe_depth(net, dtype), guarded, *_first_differences(exact, rounded, max_steps))
 
 
-def rounded_ticks(net: Network, stacks: Stacks, terms: Terms) -> Iterator[Activations | None]:
+def rounded_ticks(net: ClipNet, stacks: Stacks, terms: Terms) -> Iterator[Activations | None]:
     """Each tick from 0, for ever, with sums taken pairwise. None is a state with a NaN."""
     state, stored, _ = terms.to_floats(net.load(stacks))
     batch = Batch(net, terms, pairwise_product(terms), [Start(state.tobytes(), stored, stacks[1])])
@@ -78,7 +77,7 @@ def _first_differences(
     return inexact, wrong, None
 
 
-def _control(net: Network, x: Activations) -> set[object]:
+def _control(net: ClipNet, x: Activations) -> set[object]:
     """The state, the halt and the output that are showing. Between steps that is nothing."""
     ones = set(filter(x.is_one, x.numerators))
     states = net.readout.states if net.readout else {}
@@ -87,7 +86,7 @@ def _control(net: Network, x: Activations) -> set[object]:
     return shown | output | ({halt} if (halt := net.halt_among(ones)) else set())
 
 
-def _tapes(net: Network, x: Activations) -> list[str] | None:
+def _tapes(net: ClipNet, x: Activations) -> list[str] | None:
     """The stacks at a step or a halt, without their last blanks, or None if they do not decode."""
     try:
         halted = net.halt_among(filter(x.is_one, x.numerators))

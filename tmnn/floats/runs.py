@@ -17,8 +17,8 @@ from tmnn.floats.endings import End, Endings, begins_and_halts
 from tmnn.floats.exactness import Guard
 from tmnn.floats.memory import Modules, Store, attached_neurons, padded_levels, stored_at
 from tmnn.floats.terms import Array, Stored, Terms, line_inputs, to_activations
-from tmnn.levels.activations import Activations
-from tmnn.levels.network import Network
+from tmnn.levels.interface import Activations
+from tmnn.levels.network import ClipNet
 from tmnn.levels.ports import FinalState
 from tmnn.levels.runs import Outcome
 from tmnn.levels.tapes import Progress, Result, Stacks
@@ -45,7 +45,7 @@ class Start(NamedTuple):
 class Batch:
     """States that tick together. `x` is [neurons, runs], at the tick `now`."""
 
-    def __init__(self, net: Network, terms: Terms, product: Product, starts: Sequence[Start]) -> None:
+    def __init__(self, net: ClipNet, terms: Terms, product: Product, starts: Sequence[Start]) -> None:
         self._net, self._terms, self._product, self.now = net, terms, product, 0
         states = np.frombuffer(b"".join([start.state for start in starts]), terms.type.name)
         self.x, self._words = states.reshape(len(starts), -1).T, [start.on_lines for start in starts]
@@ -124,7 +124,7 @@ class _PrecisionError(Exception):
 class FloatSimulator:
     """Runs one net in one type. Stacks that fit a float repeat often, so loading and reading are cached."""
 
-    def __init__(self, net: Network, dtype: str) -> None:
+    def __init__(self, net: ClipNet, dtype: str) -> None:
         self.net, self.terms = net, (terms := Terms(net, dtype))
         self._capacity = max(1, min(_MOST_STATES, _MOST_TERMS // max(1, len(terms.weights))))
         self._start, self._result = map(lru_cache(self._capacity), (self._load, self._read))

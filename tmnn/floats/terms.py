@@ -14,10 +14,9 @@ from numpy.typing import NDArray
 
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.floats import DTYPES
-from tmnn.levels.activations import Activations
 from tmnn.levels.encoding import trailing_zeros
-from tmnn.levels.interface import Rational
-from tmnn.levels.network import Network
+from tmnn.levels.interface import Activations, Rational
+from tmnn.levels.network import ClipNet
 from tmnn.levels.ports import Lines
 
 Array = NDArray[Any]
@@ -76,7 +75,7 @@ class Terms:
     has `counts[i]` terms from `starts[i]` on, and the first is its bias.
     """
 
-    def __init__(self, net: Network, dtype: str) -> None:
+    def __init__(self, net: ClipNet, dtype: str) -> None:
         self.type = FloatType(dtype)
         self.neurons = one = len(net.names)
         self.size = one + 1 + len(net.port.input_names)
@@ -157,6 +156,3 @@ def line_inputs(lines: Lines, words: Sequence[str], ticks: int) -> Array:
             if symbol in lines.symbols:
                 inputs[tick, column, 1 + lines.symbols.index(symbol)] = True
     return inputs
-
-
-from tmnn.floats.terms import FloatType as Type  # FORWARD

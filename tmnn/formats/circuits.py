@@ -11,8 +11,7 @@ from lark import Token, UnexpectedInput, UnexpectedToken
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, counted, did_you_mean, quoted
 from tmnn.formats.bundled import parser
-from tmnn.formats.statements import filled_lines, stop_if_hopeless
-from tmnn.formats.words import Line, subtrees, tokens
+from tmnn.formats.words import Line, content_lines, stop_if_too_many, subtrees, tokens
 
 _CONSTANTS = ("0", "1")
 # A constant is an `or` or an `and` of no wires.
@@ -40,9 +39,9 @@ def read_circuits(text: str, path: str) -> list[BooleanCircuit]:
     """The circuits of a file, shortest input first. No two are for one length."""
     faults: list[Diagnostic] = []
     reader = _CircuitReader(faults)
-    for line in filled_lines(text, path, "#", faults, limits.CIRCUIT_LINES):
+    for line in content_lines(text, path, "#", faults, limits.CIRCUIT_LINES):
         reader.read(line)
-        stop_if_hopeless(faults)
+        stop_if_too_many(faults)
     reader.require_output()
     if faults:
         raise TmnnError(faults)
@@ -172,11 +171,11 @@ class _CircuitReader:
         elif len(self._wires) <= _MOST_SUGGESTED:
             hint = did_you_mean(name, self._wires) or hint
         line.fault(name, f"no wire named {quoted(name)} so far", hint)
-        stop_if_hopeless(self._faults)
+        stop_if_too_many(self._faults)
 
     def _conflict(self, message: str, span: Span, other: Span, hint: str) -> None:
         self._faults.append(Diagnostic(message, span, hint, other=other, other_label="the first is here"))
-        stop_if_hopeless(self._faults)
+        stop_if_too_many(self._faults)
 
 
 def _explain(line: Line, error: UnexpectedInput) -> Diagnostic:

@@ -5,7 +5,7 @@ import re
 from tmnn.diagnostics import Diagnostic, TmnnError
 from tmnn.formats.headers import example_of
 from tmnn.formats.macros.expansion import expand
-from tmnn.formats.statements import filled_lines
+from tmnn.formats.words import content_lines
 from tmnn.levels.automaton import Example
 
 _TEST_LINE = re.compile(r"""(^|[\r\n])\s*test\s*["'“]""", re.IGNORECASE)
@@ -36,7 +36,7 @@ def _inputs(text: str, path: str) -> list[Example]:
     """A line is any number of inputs, or `input verdict`, or JFLAP's `input output verdict`."""
     tests = []
     # Such lists have no comments, and `#` is a common symbol in them.
-    for line in filled_lines(text, path, "\n", []):
+    for line in content_lines(text, path, "\n", []):
         span, words = line.span_at(0, len(line.text)), line.text.split()
         places = [place for place, word in enumerate(words) if _VERDICT.fullmatch(word)]
         if not places:

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tmnn.formats.archives import ModelFile, required
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, TmnnError, quoted
+from tmnn.formats.archives import ModelFile, required
 from tmnn.formats.json_values import Meta
 from tmnn.levels.encoding import Encoding
 from tmnn.levels.guesses import GuessTape
 from tmnn.levels.interface import Halt, Pace, ProgramCounter, Readout
-from tmnn.levels.network import Network
+from tmnn.levels.network import ClipNet
 from tmnn.levels.ports import AdviceWeight, Lines, Memory, Module, Port
 from tmnn.levels.tapes import SIDES, halves
 
@@ -26,7 +26,7 @@ def require_known_format(meta: Meta) -> None:
     ModelFile(meta, {}).require_format(FORMAT, *_PORTS, "guesses")
 
 
-def write_interface(net: Network) -> dict[str, object]:
+def write_interface(net: ClipNet) -> dict[str, object]:
     port, guesses = _write_port(net), {"guesses": net.guesses._asdict()} if net.guesses else {}
     requires = list(
         dict.fromkeys([*net.annotations.get("requires", []), *port.get("requires", []), *guesses])
@@ -53,7 +53,7 @@ def write_interface(net: Network) -> dict[str, object]:
 
 
 def read_interface(meta: Meta, names: Sequence[str]) -> dict[str, Any]:
-    """The fields of a `Network` that the metadata gives."""
+    """The fields of a `ClipNet` that the metadata gives."""
     codes = {
         symbol: tuple(map(Meta.integer, code.items())) for symbol, code in meta["codes"].members().items()
     }
@@ -150,7 +150,7 @@ def _read_guesses(meta: Meta, encoding: Encoding) -> GuessTape:
     return GuessTape(symbols, meta["guesses"]["stuck"].text())
 
 
-def _write_port(net: Network) -> dict[str, Any]:
+def _write_port(net: ClipNet) -> dict[str, Any]:
     for key, (kind, is_required, write, _) in _PORTS.items():
         if isinstance(net.port, kind):
             return {**({"requires": [key]} if is_required else {}), key: write(net.port, net.names)}
@@ -231,6 +231,3 @@ class _Neurons:
         if name.text() not in self._indices:
             raise _NoSuchNeuronError(f"`{name.place}` names no neuron: {quoted(name.text())}")
         return self._indices[name.text()]
-
-
-from tmnn.formats.archives import read_alphabet  # FORWARD

@@ -15,15 +15,16 @@ from tmnn.formats.archives import Arrays, ModelFile, pack
 from tmnn.formats.json_values import Meta
 from tmnn.formats.metadata import read_interface, require_known_format, write_interface
 from tmnn.levels.interface import Rational
-from tmnn.levels.network import Network, unique_names
+from tmnn.levels.network import ClipNet
 from tmnn.levels.ports import Lines
+from tmnn.levels.weights import unique_names
 
 _NUMBERS = ("w_row", "w_col", "w_num", "w_den", "b_num", "b_den", "x0_num", "x0_den")
 _INPUT_MATRIX = ("u_row", "u_col", "u_num", "u_den")
 _INT64 = range(-(2**63) + 1, 2**63)
 
 
-def write_net(net: Network) -> bytes:
+def write_net(net: ClipNet) -> bytes:
     """The same network always gives the same bytes."""
     long: list[dict[str, object]] = []
     arrays = _sparse("w", dict(enumerate(net.rows)), long)
@@ -35,7 +36,7 @@ def write_net(net: Network) -> bytes:
     return pack(arrays | {"names": np.array(net.names, dtype="<U")}, meta)
 
 
-def read_net(file: ModelFile) -> Network:
+def read_net(file: ModelFile) -> ClipNet:
     require_known_format(meta := file.meta)
     arrays = _flat_arrays(file, ("names", *_NUMBERS))
     try:
@@ -49,7 +50,7 @@ def read_net(file: ModelFile) -> Network:
     biases, initial = (tuple(_rationals(arrays, name, meta)) for name in ("b", "x0"))
     rows = tuple(_matrix(arrays, "w", meta, len(names), len(names)))
     interface["warnings"] += file.warnings()
-    return Network(names=names, rows=rows, biases=biases, initial=initial, **interface)
+    return ClipNet(names=names, rows=rows, biases=biases, initial=initial, **interface)
 
 
 def _sparse(name: str, rows: Mapping[int, Mapping[int, Rational]], long: list[dict[str, object]]) -> Arrays:

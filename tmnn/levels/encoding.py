@@ -13,7 +13,6 @@ from math import gcd
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.levels.tapes import UndecodableError, is_left, is_symbol
-from tmnn.levels.tapes import UndecodableError  # FORWARD
 
 ZERO_DIGIT = chr(0)
 

@@ -101,7 +101,10 @@ class Network(ClipNet, Model):
         from tmnn.verify.blame import NetworkLockstep
 
         return NetworkLockstep(
-            machine, self, to_pda(machine), lambda each: self.compile(self.target, each, lines=bool(self.lines))
+            machine,
+            self,
+            to_pda(machine),
+            lambda each: self.compile(self.target, each, lines=bool(self.lines)),
         )
 
     def prove(self, machine: "Machine | Pda", deadline: "Deadline") -> "Proof":

@@ -11,15 +11,13 @@ from typing import Any, Self
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, TmnnError
-from tmnn.levels.interface import Activations, Halt, Pace, Readout
 from tmnn.levels.advice import advice_stack
 from tmnn.levels.encoding import expansion
 from tmnn.levels.guesses import GuessTape
+from tmnn.levels.interface import Activations, Halt, Pace, Readout
 from tmnn.levels.ports import AdviceWeight, Lines, Memory, Port
 from tmnn.levels.tapes import Configuration, Stacks, UndecodableError, require_bits, stack_names
 from tmnn.levels.weights import ClipWeights, unique_names
-from tmnn.levels.weights import unique_names  # FORWARD
-from tmnn.levels.model import Network  # FORWARD
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -205,4 +203,3 @@ class ClipNet(ClipWeights):
     def _symbol_at_offset(self) -> dict[int, str]:
         codes = self.encoding.codes
         return {code[0] - codes[self.encoding.blank][0]: symbol for symbol, code in codes.items()}
-

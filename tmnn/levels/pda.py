@@ -119,6 +119,3 @@ def with_short_pushes(rules: Sequence[PdaRule]) -> list[PdaRule]:
 def _with_context(span: Span | None, note: str) -> Span | None:
     """The same place, with this note before what it already says of loops and calls."""
     return span and span._replace(context="; ".join(filter(None, [note, span.context])))
-
-
-from tmnn.levels.automaton import KEEP as KEEP, POP as POP, Effect as Effect, Top as Top  # noqa  # fmt: skip  # FORWARD

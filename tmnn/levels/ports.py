@@ -12,13 +12,12 @@ from fractions import Fraction
 from itertools import dropwhile
 from typing import NamedTuple, Self
 
-from tmnn.levels.weights import ClipWeights
 from tmnn.diagnostics import TmnnError, counted, quoted
-from tmnn.levels.activations import Activations, combine
 from tmnn.levels.advice import advice_stack, with_advice_counted, with_digits
-from tmnn.levels.encoding import ZERO_DIGIT, UndecodableError, numerators
-from tmnn.levels.interface import Rational
-from tmnn.levels.tapes import Result, Stacks
+from tmnn.levels.encoding import ZERO_DIGIT, numerators
+from tmnn.levels.interface import Activations, Rational, combine
+from tmnn.levels.tapes import Result, Stacks, UndecodableError
+from tmnn.levels.weights import ClipWeights
 
 # A number for some of the neurons.
 ByNeuron = Mapping[int, Rational]

@@ -10,9 +10,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tmnn.diagnostics import TmnnError
-from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.guesses import GuessTape, SearchResult
-from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, Verdict
+from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, UndecodableError, Verdict
 
 # What a batch gives for one input.
 Outcome = Result | TmnnError

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from tmnn import limits
 from tmnn.levels.interface import Halt, Rational
-from tmnn.levels.network import Network
+from tmnn.levels.network import ClipNet
 from tmnn.levels.ports import Rows
 
 N = TypeVar("N", int, Rational)
@@ -49,7 +49,7 @@ class Wiring:
     has become such an input, `advice` is its number.
     """
 
-    def __init__(self, net: Network) -> None:
+    def __init__(self, net: ClipNet) -> None:
         self.net, rows = net, net.port.engine_rows(net)
         self.advice = len(net.rows) if net.advice and len(rows) > len(net.rows) else None
         biases = [*net.biases, *[0] * (len(rows) - len(net.rows))]

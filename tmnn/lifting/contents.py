@@ -11,9 +11,9 @@ from threading import local
 from typing import NamedTuple
 
 from tmnn.kernel.transitions import BLANK, EMPTY, Numbering, Place, SymbolOrPlace
-from tmnn.levels.encoding import Encoding, UndecodableError
-from tmnn.levels.network import Network
-from tmnn.levels.tapes import stack_names
+from tmnn.levels.encoding import Encoding
+from tmnn.levels.network import ClipNet
+from tmnn.levels.tapes import UndecodableError, stack_names
 from tmnn.lifting.forms import Domain, Form, Forms, LiftingError, Lookup, SplitError
 
 # What a transition has found out about the places so far. Any other place may hold anything.
@@ -139,7 +139,7 @@ class StackCodec:
         return SplitError(place, [symbol == EMPTY for symbol in range(len(self.numbering.symbols))])
 
 
-def codec_for(net: Network, unit: int, deepest: int) -> StackCodec:
+def codec_for(net: ClipNet, unit: int, deepest: int) -> StackCodec:
     """A codec for this net. Small nets of one shape need much the same forms, so they share the latest one.
 
     Each thread has its own, since two of them could otherwise make two objects of one table.

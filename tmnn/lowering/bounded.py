@@ -13,7 +13,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from tmnn.levels.interface import Pace
-from tmnn.levels.network import Network
+from tmnn.levels.network import ClipNet
 from tmnn.levels.pda import Pda
 from tmnn.levels.ports import Memory, Module
 from tmnn.lowering.circuit import Circuit, Linear, gate, sums, total
@@ -36,7 +36,7 @@ _GUARD_UNITS = 16
 _PACE = Pace(per_step=2, extra=5)
 
 
-def to_bounded(pda: Pda) -> Network:
+def to_bounded(pda: Pda) -> ClipNet:
     return _Bounded(pda).network()
 
 
@@ -49,7 +49,7 @@ class _Bounded:
         self.held = held_stacks([case for cases in self.cases.values() for case in cases], len(pda.alphabet))
         self.registers = Registers(self.net, pda, self.digits)
 
-    def network(self) -> Network:
+    def network(self) -> ClipNet:
         net, pda, stacks = self.net, self.pda, range(len(self.pda.stacks))
         loading = net.neuron("load.2", net.neuron("load.1", initial=1))
         rules = {

@@ -13,8 +13,9 @@ from tmnn import limits
 from tmnn.diagnostics import printable
 from tmnn.levels.encoding import Encoding
 from tmnn.levels.interface import Halt, Pace, Rational, Readout
-from tmnn.levels.network import Network, unique_names
+from tmnn.levels.network import ClipNet
 from tmnn.levels.pda import Pda
+from tmnn.levels.weights import unique_names
 
 K = TypeVar("K", bound=Hashable)
 
@@ -137,7 +138,7 @@ class Circuit:
         self.most_weights.enforce(self._weights)
 
     def arrays(self) -> dict[str, Any]:
-        """Every neuron, in the order declared, as fields of a `Network`."""
+        """Every neuron, in the order declared, as fields of a `ClipNet`."""
         return {
             "names": unique_names(self._names),
             "rows": tuple(update.weights for update in self._updates),
@@ -159,7 +160,7 @@ class Circuit:
         held: Mapping[int, Linear],
         attached: Sequence[Linear] = (),
         prune: bool = True,
-    ) -> Network:
+    ) -> ClipNet:
         """Number the neurons. With `prune`, keep only those that can fire and that some output depends on.
 
         Each stack is loaded into the first neuron of its sum. `attached` ones are read and set from outside.
@@ -178,7 +179,7 @@ class Circuit:
         latches = [Halt(n, state, pda.verdict(state)) for state in halts for n in numbered(halts[state])]
         marks = {neuron: state for state, form in states.items() for neuron in numbered(form)}
         cells = {stack: {n: int(w) for n, w in numbered(form).items()} for stack, form in held.items()}
-        return Network(
+        return ClipNet(
             names=unique_names(self._names[neuron] for neuron in live),
             rows=tuple(numbered(self._updates[neuron]) for neuron in live),
             biases=tuple(self._updates[neuron].constant for neuron in live),

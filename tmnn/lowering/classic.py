@@ -17,11 +17,12 @@ from collections.abc import Iterator
 from itertools import product
 
 from tmnn import limits
+from tmnn.levels.automaton import POP, Effect
 from tmnn.levels.binary import Branch
 from tmnn.levels.encoding import BIT_ENCODING, Encoding
 from tmnn.levels.interface import Pace
-from tmnn.levels.network import Network
-from tmnn.levels.pda import POP, Effect, Pda
+from tmnn.levels.network import ClipNet
+from tmnn.levels.pda import Pda
 from tmnn.lowering.circuit import ZERO, Circuit, Linear, gate, sums, total
 from tmnn.lowering.to_binary import binary_codes, to_binary
 
@@ -29,11 +30,11 @@ _LAYERS = 4
 _PUSH_0, _PUSH_1 = Effect(push=("0",)), Effect(push=("1",))
 
 
-def to_classic(pda: Pda) -> Network:
+def to_classic(pda: Pda) -> ClipNet:
     return _from_stacks_of_bits(pda) if pda.bits else _from_binary_automaton(pda)
 
 
-def _from_binary_automaton(pda: Pda) -> Network:
+def _from_binary_automaton(pda: Pda) -> ClipNet:
     """The four layers of the binary automaton that simulates any PDA, in several of its steps for each."""
     automaton = to_binary(pda)
     net = Circuit()
@@ -104,7 +105,7 @@ def _from_binary_automaton(pda: Pda) -> Network:
     )
 
 
-def _from_stacks_of_bits(pda: Pda) -> Network:
+def _from_stacks_of_bits(pda: Pda) -> ClipNet:
     """The four layers of a PDA with `bits`, a wave for each step.
 
     F4 also has each stack's non-empty bit, σ(4q). A detector that no rule answers sets a halt neuron. The

@@ -21,7 +21,7 @@ from typing import NamedTuple
 from tmnn import limits
 from tmnn.levels.advice import Advice, advice_stack
 from tmnn.levels.encoding import Encoding
-from tmnn.levels.network import Network
+from tmnn.levels.network import ClipNet
 from tmnn.levels.ports import AdviceWeight, Lines
 from tmnn.levels.tapes import stack_names
 from tmnn.lowering.circuit import ZERO, Circuit, Linear, gate, total
@@ -31,7 +31,7 @@ _LEFT, _RIGHT = 0, 1
 _LATENCY = 3
 
 
-def with_advice(core: Network, advice: Advice) -> Network:
+def with_advice(core: ClipNet, advice: Advice) -> ClipNet:
     """The tapes are loaded into neurons of their own, and as they pass to the core the advice is added."""
     limits.ADVICE_DIGITS.enforce(len(advice.digits))
     net, stack = _at_rest(core), advice_stack(advice.tape)
@@ -73,7 +73,7 @@ class Stream(NamedTuple):
     end: Linear
 
 
-def with_lines(core: Network) -> Network:
+def with_lines(core: ClipNet) -> ClipNet:
     """The core with a validation line and a data line for each symbol, both in and out."""
     net, encoding = _at_rest(core), core.encoding
     # Lines stand in linear forms under negative numbers, until U is split from W.
@@ -118,7 +118,7 @@ def _read(net: Circuit, encoding: Encoding, valid: Linear, data: Mapping[str, Li
     return Pulse(net.neuron("in.go", ended), net.neuron("in.tape", gate(word + arriving, when=ended)))
 
 
-def _write(net: Circuit, core: Network) -> Stream:
+def _write(net: Circuit, core: ClipNet) -> Stream:
     """Neurons that wait for the core to halt, and then send out its first tape in three passes."""
     encoding = core.encoding
     left, right = (Linear(dict.fromkeys(core.stacks[stack], 1)) for stack in (_LEFT, _RIGHT))
@@ -182,7 +182,7 @@ def _push_all(
     return Pulse(go, net.neuron(f"{name}.tape", gate(pushed + below, when=stream.end)))
 
 
-def _at_rest(core: Network) -> Circuit:
+def _at_rest(core: ClipNet) -> Circuit:
     """A circuit of the core's neurons, with the same numbers, but with all initial values zero."""
     circuit = Circuit()
     for name, row, bias in zip(core.names, core.rows, core.biases, strict=True):
@@ -190,7 +190,7 @@ def _at_rest(core: Network) -> Circuit:
     return circuit
 
 
-def _start_core(circuit: Circuit, core: Network, go: Linear, stacks: Mapping[int, Linear]) -> None:
+def _start_core(circuit: Circuit, core: ClipNet, go: Linear, stacks: Mapping[int, Linear]) -> None:
     """Load the core in the one tick at which `go` is 1. At every other tick `stacks` must be zero.
 
     The stacks' values include the padding. Each loaded neuron's bias is cancelled for that tick.

@@ -13,7 +13,7 @@ from collections import defaultdict
 
 from tmnn.levels.cases import Box
 from tmnn.levels.interface import Pace
-from tmnn.levels.network import Network
+from tmnn.levels.network import ClipNet
 from tmnn.levels.pda import Pda
 from tmnn.lowering.circuit import Circuit, Linear, gate, sums, total
 from tmnn.lowering.registers import (
@@ -40,7 +40,7 @@ Tests = tuple[Register | None, ...]
 Previous = RuleCase | None
 
 
-def to_realtime(pda: Pda) -> Network:
+def to_realtime(pda: Pda) -> ClipNet:
     return _Realtime(pda).network()
 
 
@@ -59,7 +59,7 @@ class _Realtime:
         self.loading = _loading_shifts(len(pda.stacks), self.held, pda.blank)
         self.registers = Registers(self.net, pda, self.digits)
 
-    def network(self) -> Network:
+    def network(self) -> ClipNet:
         net, pda = self.net, self.pda
         first = net.neuron("load.1", initial=1)
         second = net.neuron("load.2", first)

@@ -16,8 +16,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from tmnn.levels.automaton import Effect, Top
 from tmnn.levels.encoding import Encoding
-from tmnn.levels.pda import Effect, Pda, Top
+from tmnn.levels.pda import Pda
 from tmnn.lowering.circuit import ONE, ZERO, Circuit, Linear, gate, total
 from tmnn.lowering.translations import RuleCase
 

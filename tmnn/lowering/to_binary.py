@@ -14,12 +14,12 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from tmnn import limits
-from tmnn.levels.automaton import Example
+from tmnn.levels.automaton import KEEP, POP, Effect, Example, Top
 from tmnn.levels.binary import BinaryAutomaton, Branch, Operation, State
 from tmnn.levels.cases import ANY, Read
-from tmnn.levels.network import unique_names
-from tmnn.levels.pda import KEEP, POP, Effect, Pda, PdaRule, Top
+from tmnn.levels.pda import Pda, PdaRule
 from tmnn.levels.tapes import is_left, partner
+from tmnn.levels.weights import unique_names
 from tmnn.lowering.translations import RuleCase, disjoint_cases
 
 _PUSH: tuple[Operation, Operation] = ("push0", "push1")

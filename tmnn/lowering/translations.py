@@ -13,11 +13,11 @@ from string import ascii_letters
 from typing import Any, TypeVar
 
 from tmnn import limits
-from tmnn.levels.automaton import Automaton, unused_name
+from tmnn.levels.automaton import KEEP, POP, Automaton, Effect, unused_name
 from tmnn.levels.cases import ANY, ANY_OTHER, Box, Read, box_of, first_match_boxes, reads_of, regions
 from tmnn.levels.guesses import GuessTape
 from tmnn.levels.machine import Machine, Move, Rule
-from tmnn.levels.pda import KEEP, POP, Effect, Pda, PdaRule
+from tmnn.levels.pda import Pda, PdaRule
 
 S = TypeVar("S")
 

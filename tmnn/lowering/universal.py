@@ -29,11 +29,12 @@ from typing import NamedTuple
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, printable
+from tmnn.levels.automaton import Top
 from tmnn.levels.cases import ANY
 from tmnn.levels.encoding import Encoding, whole_number
 from tmnn.levels.interface import Halt, Pace, ProgramCounter, Readout
-from tmnn.levels.network import Network
-from tmnn.levels.pda import Pda, PdaRule, Top
+from tmnn.levels.network import ClipNet
+from tmnn.levels.pda import Pda, PdaRule
 from tmnn.levels.tapes import SIDES, Verdict
 from tmnn.lowering.circuit import ONE, Circuit, Linear, gate, total
 from tmnn.lowering.registers import one_hot
@@ -76,7 +77,7 @@ class Block:
     comment: str = ""
 
 
-def to_universal(pda: Pda) -> Network:
+def to_universal(pda: Pda) -> ClipNet:
     """The universal network, with this machine's program as the initial value of `program.whole`."""
     digits = "".join(chr(2 * instruction.op + 1) for instruction in assemble(pda))
     net = Circuit()
@@ -127,7 +128,7 @@ def to_universal(pda: Pda) -> Network:
     codes = {symbol: tuple(2 * bit for bit in bits) for symbol, bits in binary_codes(pda.alphabet).items()}
     ticks_in_a_round = len(digits) + 1
     counter = ProgramCounter(whole.index, (popped.index, reloaded.index), _BASE)
-    return Network(
+    return ClipNet(
         **net.arrays(),
         target="universal",
         encoding=Encoding(4, codes, pda.blank),

@@ -27,7 +27,7 @@ from tmnn.floats.endings import NEVER, End, Endings
 from tmnn.floats.exactness import Bound, WideSums, chunk_bound, find_bound, symbol_bits, wide_sums
 from tmnn.floats.memory import Modules, Store, attached_neurons, stored_at
 from tmnn.floats.terms import UNHELD, Array, Terms
-from tmnn.levels.network import Network
+from tmnn.levels.network import ClipNet
 from tmnn.pytorch.common import narrower_product
 from tmnn.pytorch.inputs import Codes, InputLines, Tokens, load
 
@@ -62,7 +62,7 @@ class Layout:
     unit is always 1 and its weights are the biases, so a tick is a single product.
     """
 
-    def __init__(self, net: Network) -> None:
+    def __init__(self, net: ClipNet) -> None:
         marks = list(net.readout.states) if net.readout else []
         halts = [halt.neuron for halt in net.halts]
         in_stacks = [neuron for stack in net.stacks for neuron in stack]
@@ -95,7 +95,7 @@ class Layout:
 class Exactness:
     """What can be promised for one net in one type. Without a `bound`, nothing can."""
 
-    def __init__(self, net: Network, dtype: torch.dtype) -> None:
+    def __init__(self, net: ClipNet, dtype: torch.dtype) -> None:
         self.type_name = name = str(dtype).removeprefix("torch.")
         self.significant_bits = 1 - int(np.log2(torch.finfo(dtype).eps))
         self.bound: Bound | None = None

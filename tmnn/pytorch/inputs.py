@@ -1,4 +1,4 @@
-"""From a batch of words to its first activations and memory, as `Network.load` does for one word.
+"""From a batch of words to its first activations and memory, as `ClipNet.load` does for one word.
 
 A batch is a list of words, or a matrix of token ids with a row for each. A symbol's id is its place in the
 alphabet. The blank comes first, and a tape has endless blanks after its word, so the id 0 is also the
@@ -18,7 +18,7 @@ from tmnn.diagnostics import TmnnError, counted, listed, shorten
 from tmnn.floats.memory import Store
 from tmnn.floats.terms import Array
 from tmnn.levels.encoding import Encoding, whole_number
-from tmnn.levels.network import Network
+from tmnn.levels.network import ClipNet
 from tmnn.levels.ports import Lines
 from tmnn.levels.tapes import nfc, require_alphabet, whole
 
@@ -178,7 +178,7 @@ class InputLines:
         return self._drives[:, self._ids[tick, rows]]
 
 
-def starting_stacks(net: Network, inputs: Tokens, tapes: Mapping[int, Inputs]) -> list[Tokens]:
+def starting_stacks(net: ClipNet, inputs: Tokens, tapes: Mapping[int, Inputs]) -> list[Tokens]:
     """Each stack's symbols under its padding. With lines the input comes later, so all are empty."""
     rows = len(inputs.ids)
     stacks = [Tokens(np.zeros((rows, 0), np.int16), np.zeros(rows, np.int64))] * len(net.stacks)
@@ -199,7 +199,7 @@ def starting_stacks(net: Network, inputs: Tokens, tapes: Mapping[int, Inputs]) -
 
 
 def load(
-    net: Network, codes: Sequence[Codes], stacks: Sequence[Tokens], x0: Tensor
+    net: ClipNet, codes: Sequence[Codes], stacks: Sequence[Tokens], x0: Tensor
 ) -> tuple[Tensor, Store | None]:
     """The activations at tick 0, as [rows, neurons], and the memory."""
     x = x0.expand(len(stacks[0].ids), -1)
@@ -249,7 +249,7 @@ def _like(model: Tensor, values: Array) -> Tensor:
     return torch.from_numpy(values.copy()).to(model.dtype).to(model.device)
 
 
-def _require_free(net: Network, tape: int) -> None:
+def _require_free(net: ClipNet, tape: int) -> None:
     """Refuse a number in `tapes` that the caller may not fill."""
     if tape == 1:
         raise TmnnError("the first tape is given twice", "the input is what lies on tape 1")

@@ -1,6 +1,6 @@
 """The module that `tmnn.to_torch` gives. Its parameters are the net's W, b, U and x0, and nothing else.
 
-The `Network` that it was made from supplies only the interface: which neurons hold the stacks, mark the steps
+The `ClipNet` that it was made from supplies only the interface: which neurons hold the stacks, mark the steps
 and give the verdict. Its weights are used to tell whether the parameters have changed, and never in a tick.
 """
 
@@ -16,7 +16,7 @@ from tmnn.diagnostics import TmnnError, counted, quoted
 from tmnn.exports.importing import with_arrays
 from tmnn.floats.endings import NEVER, Endings
 from tmnn.floats.terms import Terms
-from tmnn.levels.network import Network
+from tmnn.levels.network import ClipNet
 from tmnn.levels.tapes import Result
 from tmnn.pytorch.batch import Batch, Exactness, Layout, Parameters, run_to_end, uncompiled
 from tmnn.pytorch.common import (
@@ -37,7 +37,7 @@ _PATIENCE, _PATIENCE_FOR_A_SYMBOL = 5_000, 50
 _HOOKED = "a hook on the module itself may have changed its input or its output"
 
 
-def to_module(net: Network, dtype: torch.dtype | None, cell: str | None) -> "TorchNet":
+def to_module(net: ClipNet, dtype: torch.dtype | None, cell: str | None) -> "TorchNet":
     """The net as a module. `cell` is for the families that run in one of PyTorch's stock cells."""
     if cell is not None:
         raise TmnnError(f"the target {quoted(net.target)} has no choice of cell", "it is for robust")
@@ -55,7 +55,7 @@ class Tick(nn.Module):
 class TorchNet(nn.Module):
     """x(t+1) = clip(W·x(t) + U·u(t) + b, 0, 1), for a batch of inputs, each until it halts."""
 
-    def __init__(self, net: Network, dtype: torch.dtype | None = None) -> None:
+    def __init__(self, net: ClipNet, dtype: torch.dtype | None = None) -> None:
         super().__init__()
         dtype, neurons = checked_dtype(dtype), len(net.names)
         limits.DENSE_NEURONS.enforce(neurons)
@@ -126,7 +126,7 @@ class TorchNet(nn.Module):
         # A hook may have put the output of another call in the place of this one's.
         return doubted(output.results(), _HOOKED if has_hooks(self) else None)
 
-    def to_net(self) -> Network:
+    def to_net(self) -> ClipNet:
         """The network whose numbers are the parameters' present values, exactly."""
         named = {"w": self.W, "b": self.b, "x0": self.x0} | ({} if self.U is None else {"u": self.U})
         arrays = {name: each.detach().cpu().double().numpy() for name, each in named.items()}

@@ -14,10 +14,9 @@ from tmnn.diagnostics import TmnnError, one_of, quoted
 from tmnn.levels.tapes import InexactResult, Result, whole
 from tmnn.pytorch.common import MAX_STEPS, checked_count, checked_dtype, doubted, has_hooks, narrower_product
 from tmnn.targets.robust.cells import CELLS, PARAMETERS
-from tmnn.targets.robust.files import weights_from
 from tmnn.targets.robust.layout import BLANK, NO_NEURON
-from tmnn.targets.robust.model import RobustNet
-from tmnn.targets.robust.reading import BitReader
+from tmnn.targets.robust.model import RobustNet, weights_from
+from tmnn.targets.robust.running import BitReader
 
 _STOCK = {"rnn": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}
 _MODES = {"rnn": "RNN_TANH", "gru": "GRU", "lstm": "LSTM"}

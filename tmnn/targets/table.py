@@ -206,7 +206,7 @@ class Build:
         if io == "lines":
             options["lines"] = True
         if has_guesses:
-            from tmnn.lowering.to_guessing import to_guessing
+            from tmnn.lowering.translations import to_guessing
 
             machine = to_guessing(machine)
         model = target.family(target.name).compile(machine, **options)

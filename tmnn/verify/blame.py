@@ -11,10 +11,11 @@ from typing import Any
 from tmnn.diagnostics import Span, TmnnError
 from tmnn.engines.run import Moment, NetRun, Simulator
 from tmnn.levels.automaton import Execution
-from tmnn.levels.encoding import UndecodableError, lowest_terms
+from tmnn.levels.encoding import lowest_terms
 from tmnn.levels.machine import Machine
-from tmnn.levels.network import Network
+from tmnn.levels.network import ClipNet
 from tmnn.levels.pda import Pda
+from tmnn.levels.tapes import UndecodableError
 from tmnn.verify.lockstep import Lockstep
 from tmnn.verify.proof.prove import has_own_advice, with_short_advice
 from tmnn.verify.report import Difference, WrongNeuron
@@ -30,7 +31,7 @@ class NetworkLockstep(Lockstep):
     """
 
     def __init__(
-        self, machine: Machine | Pda, net: Network, pda: Pda, recompile: Callable[[Machine | Pda], object]
+        self, machine: Machine | Pda, net: ClipNet, pda: Pda, recompile: Callable[[Machine | Pda], object]
     ) -> None:
         tested, advice, self.advice_note = with_short_advice(machine, net)
         self.tests_apply = has_own_advice(machine, net)
@@ -45,7 +46,7 @@ class NetworkLockstep(Lockstep):
         # The net may come from a construction that is not ours. Then only a neuron that is read out is named.
         with suppress(TmnnError):
             fresh = self._recompile()
-        if isinstance(fresh, Network) and fresh.encoding == simulator.net.encoding:
+        if isinstance(fresh, ClipNet) and fresh.encoding == simulator.net.encoding:
             model = Simulator(fresh, "literal").start_whole(stacks)
             neuron = _first_unlike(simulator.start_whole(stacks), model, found.step)
         neuron = neuron or _wrongly_read(simulator.start_whole(stacks), found)
@@ -72,7 +73,7 @@ def _first_unlike(run: NetRun, model: NetRun, step: int) -> WrongNeuron | None:
     return first
 
 
-def _values(net: Network, moment: Moment) -> dict[str, tuple[int, int]]:
+def _values(net: ClipNet, moment: Moment) -> dict[str, tuple[int, int]]:
     return {net.names[neuron]: ratio for neuron, ratio in moment.activations.ratios().items()}
 
 

@@ -11,11 +11,10 @@ from typing import Any, Literal, NamedTuple
 from tmnn.diagnostics import TmnnError, counted, quoted
 from tmnn.levels.advice import Advice, with_digits
 from tmnn.levels.automaton import Automaton, Execution
-from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.paths import search, successors
 from tmnn.levels.pda import Pda
 from tmnn.levels.runs import Run, Runnable
-from tmnn.levels.tapes import Stacks, load_stacks, tapes_of
+from tmnn.levels.tapes import Stacks, UndecodableError, load_stacks, tapes_of
 from tmnn.verify.report import Difference, Snapshot
 
 # A model that marks no steps may halt before the machine does, but at most this many steps sooner.

@@ -9,8 +9,8 @@ from tmnn.comparing.judging import By, Comparison, Disagreement, has_stopped
 from tmnn.diagnostics import counted, listed, printable, shorten
 from tmnn.levels.tapes import Result
 from tmnn.views.batch import Row
-from tmnn.views.results import result_json
 from tmnn.views.sheets import csv_line
+from tmnn.views.text import result_json
 
 _CSV_HEADING = "path,result,input,expected,found,note,warnings,alphabet"
 _VERBS = {"accept": "accepts", "reject": "rejects", "halt": "halts"}

@@ -8,8 +8,7 @@ from tmnn.levels.encoding import lowest_terms
 from tmnn.levels.tapes import halves
 from tmnn.verify.provable import OpenCase
 from tmnn.verify.report import Difference, Report, Snapshot, Tested, WrongNeuron
-from tmnn.views.numbers import short
-from tmnn.views.tapes import around_head, stacks_json
+from tmnn.views.text import around_head, short, stacks_json
 
 _REACH = 30
 _LEVELS = {"net": "the net", "pda": "the PDA"}

@@ -5,14 +5,14 @@ from typing import Any
 
 from tmnn.diagnostics import counted, printable, shorten
 from tmnn.levels.interface import Rational
-from tmnn.levels.network import Network
+from tmnn.levels.network import ClipNet
 from tmnn.levels.roles import grouped
 from tmnn.views.text import exact
 
 _MOST_LISTED = 16
 
 
-def summary(net: Network) -> dict[str, Any]:
+def summary(net: ClipNet) -> dict[str, Any]:
     return {
         "name": net.name,
         "target": net.target,
@@ -34,14 +34,14 @@ def summary(net: Network) -> dict[str, Any]:
     }
 
 
-def equations(net: Network) -> dict[str, object]:
+def equations(net: ClipNet) -> dict[str, object]:
     return {
         name: {"bias": _number(bias), "weights": {source: _number(weight) for source, weight in inputs}}
         for name, inputs, bias in _updates(net)
     }
 
 
-def description(net: Network) -> Iterator[tuple[str, object]]:
+def description(net: ClipNet) -> Iterator[tuple[str, object]]:
     """The rows that `tmnn inspect` prints, each a label and its text."""
     facts = summary(net)
     groups = [f"{group} {count:,}" for group, count in facts["groups"].items()]
@@ -66,7 +66,7 @@ def description(net: Network) -> Iterator[tuple[str, object]]:
             yield label, text
 
 
-def equation_lines(net: Network) -> Iterator[str]:
+def equation_lines(net: ClipNet) -> Iterator[str]:
     for name, inputs, bias in _updates(net):
         terms = [_term(weight, source) for source, weight in inputs]
         if bias or not terms:
@@ -75,14 +75,14 @@ def equation_lines(net: Network) -> Iterator[str]:
         yield printable(f"{name} ← σ({'-' * total.startswith('-')}{total[2:]})")
 
 
-def _updates(net: Network) -> Iterator[tuple[str, list[tuple[str, Rational]], Rational]]:
+def _updates(net: ClipNet) -> Iterator[tuple[str, list[tuple[str, Rational]], Rational]]:
     """Each neuron's name, its weights from neurons and from input lines, and its bias."""
     sources = [*net.names, *net.port.input_names]
     for name, row, bias in zip(net.names, net.port.rows(net), net.biases, strict=True):
         yield name, [(sources[source], weight) for source, weight in sorted(row.items())], bias
 
 
-def _program_length(net: Network) -> int | None:
+def _program_length(net: ClipNet) -> int | None:
     """The instructions in a universal net, whose counter starts just past the last. Others have none."""
     if not (net.readout and net.readout.counter):
         return None

@@ -11,7 +11,7 @@ from rich.text import Text
 from tmnn.diagnostics import Span, printable, shorten
 from tmnn.engines.run import Moment
 from tmnn.levels.automaton import Automaton
-from tmnn.levels.network import Network
+from tmnn.levels.model import Network
 from tmnn.levels.runs import Runnable, Step
 from tmnn.levels.tapes import SIDES
 from tmnn.views.text import around_head, exact, short, stacks_json

@@ -18,7 +18,7 @@ from tmnn.learned.ntm.model import TESTING, enlarged, wrong_bits
 from tmnn.learned.ntm.runs import TrainingRun
 from tmnn.learned.ntm.tasks import Batch, Size
 from tmnn.targets.ntm.cell import Tensor, sigmoid
-from tmnn.views.plots.style import BLUE, FAINT, GREY, ORANGE, PAPER, RED, Sheet, count_along, palette
+from tmnn.views.plots.style import BLUE, FAINT, GREY, ORANGE, PAPER, RED, Sheet, integer_ticks, palette
 
 _SIGNED = LinearSegmentedColormap.from_list("signed", [ORANGE, PAPER, BLUE])
 _ERROR = LinearSegmentedColormap.from_list("error", [PAPER, RED])
@@ -40,7 +40,7 @@ def learning(runs: Mapping[str, TrainingRun], sheet: Sheet) -> None:
     axes.set(xlabel="sequences", ylabel="cost per sequence (bits)", xlim=(0, None))
     axes.grid(color=FAINT, linewidth=0.5)
     axes.spines[["top", "right"]].set_visible(False)
-    count_along(axes.xaxis)
+    integer_ticks(axes.xaxis)
     sheet.legend(entries)
 
 
@@ -61,7 +61,7 @@ def outputs(run: TrainingRun, lengths: Sequence[int], repeats: int | None, seed:
         _strip(top, target, "target")
         _strip(middle, output, "output")
         _strip(bottom, abs(output - target), "error", is_error=True)
-        count_along(bottom.xaxis)
+        integer_ticks(bottom.xaxis)
 
 
 def heads(run: TrainingRun, lengths: Sequence[int], repeats: int | None, seed: int, sheet: Sheet) -> None:
@@ -83,10 +83,10 @@ def heads(run: TrainingRun, lengths: Sequence[int], repeats: int | None, seed: i
         for axes, verb, index in zip(pair, ["write", "read"], [head, count + head], strict=True):
             _strip(axes, weightings[:, index, rows % model.rows], "row", first=rows[0])
             axes.set_title(f"{verb} head {head + 1}" if count > 1 else f"{verb} head")
-            count_along(axes.yaxis)
+            integer_ticks(axes.yaxis)
     for axes in grid[-1]:
         axes.set_xlabel("step")
-        count_along(axes.xaxis)
+        integer_ticks(axes.xaxis)
 
 
 def _one_sequence(run: TrainingRun, length: int, repeats: int | None, seed: int) -> tuple[Size, Batch]:
@@ -128,5 +128,5 @@ def comparison(task: MachineTask, rows: Sequence[Accuracy], count: int, sheet: S
     axes.set(xlabel="input length (symbols)", ylabel="right answers", xlim=(0, None), ylim=(0, 1.02))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.spines[["top", "right"]].set_visible(False)
-    count_along(axes.xaxis)
+    integer_ticks(axes.xaxis)
     sheet.legend([*entries, (line, "guessing")])

@@ -20,9 +20,8 @@ import numpy as np
 from tmnn import limits
 from tmnn.diagnostics import counted
 from tmnn.formats.archives import ModelFile, pack_checkpoint, read_alphabet
-from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.runs import Run
-from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, Verdict
+from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, UndecodableError, Verdict
 from tmnn.targets.model import Model
 from tmnn.targets.ntm import cell
 from tmnn.targets.ntm.cell import Config, Parameters, Tensor

@@ -26,11 +26,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tmnn import limits
-from tmnn.levels.automaton import Automaton
+from tmnn.levels.automaton import Automaton, Top
 from tmnn.levels.cases import Box, pieces_by_rule
 from tmnn.levels.interface import Halt
 from tmnn.levels.machine import Machine, Move, Rule
-from tmnn.levels.pda import Pda, PdaRule, Top
+from tmnn.levels.pda import Pda, PdaRule
 from tmnn.levels.tapes import stack_names
 from tmnn.lowering.circuit import ZERO, Circuit, Linear, sums, total
 from tmnn.targets.robust.cells import CELLS, Weights, require_room

@@ -21,8 +21,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from tmnn.diagnostics import counted, quoted
+from tmnn.levels.automaton import Effect, Top
 from tmnn.levels.machine import Machine, Move, Rule
-from tmnn.levels.pda import Effect, Pda, PdaRule, Top
+from tmnn.levels.pda import Pda, PdaRule
 from tmnn.targets.robust.bdds import FALSE, TRUE, Bdds, CircuitTicker
 from tmnn.targets.robust.layout import BLANK, NO_NEURON, TICKS_PER_STEP, BitLayout, Bits, Indices
 from tmnn.targets.robust.margin import Analysis, BitCircuit

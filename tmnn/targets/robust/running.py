@@ -14,10 +14,9 @@ from typing import Literal
 import numpy as np
 
 from tmnn.diagnostics import counted
-from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.interface import Halt
 from tmnn.levels.runs import Run
-from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, Verdict, halves
+from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, UndecodableError, Verdict, halves
 from tmnn.targets.robust.cells import CellState, Weights
 from tmnn.targets.robust.layout import BLANK, FRESH, TICKS_TO_LOAD, BitLayout, Bits
 

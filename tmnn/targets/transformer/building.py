@@ -18,9 +18,10 @@ from typing import NamedTuple
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, counted
+from tmnn.levels.automaton import Top
 from tmnn.levels.cases import Box, pieces_by_rule
 from tmnn.levels.machine import Machine, Rule
-from tmnn.levels.pda import Pda, PdaRule, Top
+from tmnn.levels.pda import Pda, PdaRule
 from tmnn.levels.tapes import partner
 from tmnn.targets.transformer.model import Transformer
 from tmnn.targets.transformer.transcript import (

@@ -177,7 +177,7 @@ def _range(meta: Meta) -> range:
 
 def _attention(model: Transformer, stacks: Stacks, max_steps: int) -> Attention:
     """The attention of every head over the first tokens of a run, as the weights give it."""
-    from tmnn.views.results import result_line
+    from tmnn.views.text import result_line
 
     heads, notation = model.gpt.shape.heads, model.vocabulary.notation
     run = model.start(stacks)

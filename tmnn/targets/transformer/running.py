@@ -11,9 +11,8 @@ import numpy as np
 
 from tmnn.diagnostics import counted, quoted
 from tmnn.levels.advice import advice_stack, with_advice_counted
-from tmnn.levels.encoding import UndecodableError
 from tmnn.levels.runs import Run
-from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, Verdict
+from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, UndecodableError, Verdict
 from tmnn.targets.transformer.gpt2 import Decoder, Gpt2
 from tmnn.targets.transformer.transcript import FIRST_CELL, Word
 from tmnn.targets.transformer.vocabulary import RUN, Vocabulary

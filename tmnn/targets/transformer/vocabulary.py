@@ -12,8 +12,8 @@ from typing import get_args
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError
+from tmnn.formats.archives import read_alphabet
 from tmnn.formats.json_values import Meta
-from tmnn.formats.metadata import read_alphabet
 from tmnn.levels.tapes import Stacks, halves
 from tmnn.targets.transformer.transcript import (
     FIRST_CELL,

@@ -9,7 +9,7 @@ from contextlib import suppress
 from fractions import Fraction
 from functools import cache
 
-from tmnn.levels.network import Network
+from tmnn.levels.network import ClipNet
 from tmnn.verify.proof.cases import NewSlots
 from tmnn.verify.proof.functions import Algebra, Function, UnsettledError
 from tmnn.verify.proof.memory import Chunks
@@ -23,7 +23,7 @@ class Guesser:
     """
 
     def __init__(
-        self, net: Network, leader: Mapping[int, int], algebra: Algebra, chunks: Sequence[Chunks] = ()
+        self, net: ClipNet, leader: Mapping[int, int], algebra: Algebra, chunks: Sequence[Chunks] = ()
     ) -> None:
         assert net.readout
         self._algebra, self._cell_slots = algebra, list(map(cell_slot, net.readout.held))
@@ -71,7 +71,7 @@ class Guesser:
 class OutputGuesser(Guesser):
     """After the halt, any neuron may hold one of the `copies`, and none does so for long."""
 
-    def __init__(self, net: Network, leader: Mapping[int, int], algebra: Algebra, copies: list[int]) -> None:
+    def __init__(self, net: ClipNet, leader: Mapping[int, int], algebra: Algebra, copies: list[int]) -> None:
         super().__init__(net, leader, algebra)
         self._copies = copies
         # A stack of bits is 0 where the machine stops for finding it empty, so nothing shows which layer has
@@ -91,7 +91,7 @@ class OutputGuesser(Guesser):
         yield from super().guesses(neuron, actual, slots)
 
 
-def guess_counters(net: Network, algebra: Algebra, chunks: Sequence[Chunks]) -> Vector:
+def guess_counters(net: ClipNet, algebra: Algebra, chunks: Sequence[Chunks]) -> Vector:
     """What the initial state would be if loading left each count open.
 
     A stack's counter is taken to be the nearest neuron upstream of its module that starts between 0 and 1.
@@ -110,7 +110,7 @@ def guess_counters(net: Network, algebra: Algebra, chunks: Sequence[Chunks]) -> 
     return counters
 
 
-def guess_loaded(net: Network, network: SymbolicNet, algebra: Algebra, x: Vector) -> Vector:
+def guess_loaded(net: ClipNet, network: SymbolicNet, algebra: Algebra, x: Vector) -> Vector:
     """What the empty input leaves in the neurons as the tapes are loaded."""
     assert net.lines
     for _ in range(net.lines.latency):
@@ -119,7 +119,7 @@ def guess_loaded(net: Network, network: SymbolicNet, algebra: Algebra, x: Vector
 
 
 def guess_reading(
-    net: Network, network: SymbolicNet, algebra: Algebra, x: Vector, lines: Vector, slots: Sequence[int]
+    net: ClipNet, network: SymbolicNet, algebra: Algebra, x: Vector, lines: Vector, slots: Sequence[int]
 ) -> Vector:
     """Feed two blanks and then any symbol, and say what each value is: a bit, what is read, or a place."""
     hand, arriving, read, place = slots

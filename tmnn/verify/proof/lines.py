@@ -17,7 +17,7 @@ from typing import Any
 
 from tmnn.diagnostics import quoted
 from tmnn.levels.automaton import Automaton
-from tmnn.levels.network import Network
+from tmnn.levels.network import ClipNet
 from tmnn.verify.proof.cases import Cases, LinesCase, NewSlot, NewSlots
 from tmnn.verify.proof.functions import Function
 from tmnn.verify.proof.guesses import OutputGuesser, guess_loaded, guess_reading
@@ -33,7 +33,7 @@ class SymbolicLines:
     """`signals` are the neurons that mark a step or halt. `initial` is x0 for the case of loading."""
 
     def __init__(
-        self, machine: Automaton[Any], net: Network, network: SymbolicNet, cases: Cases, signals: set[int]
+        self, machine: Automaton[Any], net: ClipNet, network: SymbolicNet, cases: Cases, signals: set[int]
     ) -> None:
         assert net.lines
         algebra, tapes = cases.algebra, cases.tapes

@@ -25,7 +25,7 @@ from typing import NamedTuple
 
 from tmnn.diagnostics import quoted
 from tmnn.levels.interface import Rational
-from tmnn.levels.network import Network
+from tmnn.levels.network import ClipNet
 from tmnn.levels.tapes import stack_names
 from tmnn.verify.proof.cases import Cases, NewSlot
 from tmnn.verify.proof.functions import Algebra, Function, Named, UnsettledError
@@ -44,7 +44,7 @@ class ModuleUse(NamedTuple):
 class Chunks:
     """One stack. `top`, `waiting` and `newest` are the values of its first three parts."""
 
-    def __init__(self, net: Network, stack: int, cases: Cases) -> None:
+    def __init__(self, net: ClipNet, stack: int, cases: Cases) -> None:
         assert net.memory
         algebra, tapes = cases.algebra, cases.tapes
         self._stack, self._algebra, self._tapes, self._cases = stack, algebra, tapes, cases
@@ -123,7 +123,7 @@ class Chunks:
 class Rounding:
     """Once the induction has no gap, each tick of each run is one of those that were noted here."""
 
-    def __init__(self, net: Network, algebra: Algebra, relevant: set[int]) -> None:
+    def __init__(self, net: ClipNet, algebra: Algebra, relevant: set[int]) -> None:
         self._net, self._algebra, self._relevant = net, algebra, relevant
         self._activations: set[tuple[int, Function]] = set()
         self._sources: dict[Named, None] = {}

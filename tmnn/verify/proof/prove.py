@@ -12,8 +12,8 @@ from typing import Any
 from tmnn.diagnostics import counted, quoted
 from tmnn.levels.advice import Advice
 from tmnn.levels.automaton import Automaton
-from tmnn.levels.encoding import UndecodableError
-from tmnn.levels.network import Network
+from tmnn.levels.network import ClipNet
+from tmnn.levels.tapes import UndecodableError
 from tmnn.levels.wiring import Wiring
 from tmnn.verify.proof.cases import Case
 from tmnn.verify.proof.induction import Gap, Induction
@@ -44,7 +44,7 @@ class _Budget:
         self._deadline.enforce()
 
 
-def why_not_covered(net: Network) -> str | None:
+def why_not_covered(net: ClipNet) -> str | None:
     """What puts a network outside the kinds that the proof handles, if anything."""
     if net.readout is None:
         return "the weight file does not say where steps begin (it has no `readout`)"
@@ -69,7 +69,7 @@ def why_not_covered(net: Network) -> str | None:
     return None
 
 
-def _why_advice_is_not_covered(machine: Automaton[Any], net: Network, wiring: Wiring) -> str | None:
+def _why_advice_is_not_covered(machine: Automaton[Any], net: ClipNet, wiring: Wiring) -> str | None:
     if not machine.advice:
         return None
     if wiring.advice is None:
@@ -81,7 +81,7 @@ def _why_advice_is_not_covered(machine: Automaton[Any], net: Network, wiring: Wi
     return None
 
 
-def prove_network(machine: Automaton[Any], net: Network, deadline: Deadline) -> Proof:
+def prove_network(machine: Automaton[Any], net: ClipNet, deadline: Deadline) -> Proof:
     """See `Provable.prove`."""
     net = with_short_advice(machine, net)[0]
     wiring = Wiring(net)
@@ -121,7 +121,7 @@ def prove_network(machine: Automaton[Any], net: Network, deadline: Deadline) -> 
 
 
 def _candidates(
-    machine: Automaton[Any], net: Network, search: Search, on_work: Callable[[], None]
+    machine: Automaton[Any], net: ClipNet, search: Search, on_work: Callable[[], None]
 ) -> Iterator[tuple[str, int]]:
     """Inputs that may show a gap, each with the steps that it should take."""
     # A fault of the lines or the modules depends less on the rules than on a word's length and its blanks.
@@ -133,7 +133,7 @@ def _candidates(
     yield from ((symbol * _LONG_RUN, _LONG_RUN) for symbol in machine.input_alphabet)
 
 
-def with_short_advice(machine: Automaton[Any], net: Network) -> tuple[Network, Advice | None, str | None]:
+def with_short_advice(machine: Automaton[Any], net: ClipNet) -> tuple[ClipNet, Advice | None, str | None]:
     """The network to run, the advice that it holds, and a note that the machine gets that and not its own.
 
     Long advice would slow every step, so the weight is cut. The proof covers it whatever it holds.
@@ -153,7 +153,7 @@ def with_short_advice(machine: Automaton[Any], net: Network) -> tuple[Network, A
     return net, machine.advice._replace(digits=digits), note
 
 
-def has_own_advice(machine: Automaton[Any], net: Network) -> bool:
+def has_own_advice(machine: Automaton[Any], net: ClipNet) -> bool:
     if not (machine.advice and net.advice):
         return True
     with suppress(UndecodableError):

@@ -17,8 +17,9 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from tmnn.levels.automaton import Automaton, BaseRule
-from tmnn.levels.encoding import Encoding, UndecodableError
+from tmnn.levels.encoding import Encoding
 from tmnn.levels.interface import Rational
+from tmnn.levels.tapes import UndecodableError
 from tmnn.levels.wiring import Wiring
 from tmnn.verify.proof.functions import Algebra, Function, Named
 

@@ -15,13 +15,13 @@ from tmnn.levels.cases import ANY
 from tmnn.levels.guesses import SearchResult
 from tmnn.levels.interface import Rational, Readout
 from tmnn.levels.machine import Machine, Rule
-from tmnn.levels.network import Network
+from tmnn.levels.model import Network
 from tmnn.levels.pda import Pda, PdaRule
 from tmnn.levels.ports import Lines, Memory
 from tmnn.levels.roles import Role, grouped
 from tmnn.levels.tapes import Stacks, stack_names
 from tmnn.limits import PAGE_SYMBOLS
-from tmnn.lowering.assembler import SIGNALS, Op
+from tmnn.lowering.universal import SIGNALS, Op
 from tmnn.views.rules import rule_sides
 
 _STYLES = ("theme", "layout", "tapes", "control", "stacks", "chunks", "neurons", "equation")

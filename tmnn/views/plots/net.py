@@ -15,10 +15,9 @@ from statistics import fmean
 from typing import NamedTuple
 
 from tmnn.diagnostics import TmnnError, counted
-from tmnn.levels.activations import Activations
 from tmnn.levels.encoding import lowest_terms
-from tmnn.levels.interface import Rational
-from tmnn.levels.network import Network
+from tmnn.levels.interface import Activations, Rational
+from tmnn.levels.model import Network
 from tmnn.views.plots.neurons import neuron_groups
 from tmnn.views.plots.sampling import PlottedRun, net_title, too_late
 from tmnn.views.plots.style import BLUE, GREY, INK, PAPER, Pen, Point, straight, width_of

@@ -15,7 +15,7 @@ from matplotlib.patches import Patch
 
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.levels.interface import Rational
-from tmnn.levels.network import Network
+from tmnn.levels.model import Network
 from tmnn.levels.roles import grouped
 from tmnn.views.plots.sampling import PlottedRun, net_title
 from tmnn.views.plots.style import BLUE, FAINT, GREY, INK, ORANGE, RAMP, Floats, Sheet, integer_ticks

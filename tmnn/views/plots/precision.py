@@ -9,10 +9,10 @@ from matplotlib.ticker import MaxNLocator
 
 from tmnn.diagnostics import counted
 from tmnn.floats import DTYPES
-from tmnn.floats.comparison import rounded_ticks
-from tmnn.floats.depth import ANY_DEPTH, safe_depth
+from tmnn.floats.exactness import ANY_DEPTH, safe_depth
+from tmnn.floats.precision import rounded_ticks
 from tmnn.floats.terms import Terms
-from tmnn.levels.activations import Activations
+from tmnn.levels.interface import Activations
 from tmnn.views.plots.sampling import PlottedRun
 from tmnn.views.plots.style import BLUE, FAINT, GREY, INK, ORANGE, PAPER, Sheet, integer_ticks
 

@@ -15,9 +15,8 @@ from typing import NamedTuple
 from tmnn.diagnostics import TmnnError, counted, shorten
 from tmnn.engines.run import NetRun, Simulator
 from tmnn.levels.advice import advice_stack
-from tmnn.levels.encoding import UndecodableError
-from tmnn.levels.network import Network
-from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, halves, is_left
+from tmnn.levels.model import Network
+from tmnn.levels.tapes import Configuration, Progress, Result, Stacks, UndecodableError, halves, is_left
 from tmnn.views.plots.options import Excerpt
 from tmnn.views.text import result_line
 

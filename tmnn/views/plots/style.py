@@ -300,6 +300,3 @@ class SheetPen:
         arrow = FancyArrowPatch(path=path, arrowstyle="-|>", color=ink, lw=weight * self._scale)
         arrow.set(mutation_scale=(5 + 5 * weight) * self._scale, ls=(0, (4, 2)) if dashed else "-")
         self._axes.add_artist(arrow)
-
-
-from tmnn.views.plots.style import integer_ticks as count_along  # FORWARD

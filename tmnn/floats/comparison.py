@@ -1,1 +1,0 @@
-from tmnn.floats.precision import rounded_ticks  # FORWARD

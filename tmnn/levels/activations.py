@@ -1,1 +1,0 @@
-from tmnn.levels.interface import Activations, combine  # FORWARD

@@ -1,1 +1,0 @@
-from tmnn.lifting.contents import Reads as Reads  # FORWARD

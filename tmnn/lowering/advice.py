@@ -1,1 +1,0 @@
-from tmnn.lowering.input_output import with_advice as with_advice  # FORWARD

@@ -1,2 +1,0 @@
-from tmnn.lowering.universal import SIGNALS as SIGNALS  # FORWARD
-from tmnn.lowering.universal import Op as Op  # FORWARD

@@ -1,1 +1,0 @@
-from tmnn.lowering.translations import disjoint_cases as disjoint_cases  # FORWARD

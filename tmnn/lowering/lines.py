@@ -1,1 +1,0 @@
-from tmnn.lowering.input_output import with_lines as with_lines  # FORWARD

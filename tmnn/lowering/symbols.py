@@ -1,1 +1,0 @@
-from tmnn.lowering.registers import Digits as Digits  # FORWARD

@@ -1,1 +1,0 @@
-from tmnn.lowering.translations import to_guessing as to_guessing  # FORWARD

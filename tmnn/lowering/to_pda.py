@@ -1,1 +1,0 @@
-from tmnn.lowering.translations import to_pda as to_pda  # FORWARD

@@ -1,1 +1,0 @@
-from tmnn.targets.robust.running import BitReader as BitReader  # fmt: skip  # FORWARD
