@@ -12,7 +12,7 @@ from typing import Any
 
 import tmnn
 from benchmarks.measure import scratch
-from tmnn.formats.bundled import bundled_machines
+from tmnn.machine.bundled import bundled_machines
 
 _SECONDS_TO_START = 120
 

@@ -94,7 +94,7 @@ def tmnn_ntm(*arguments: object) -> list[Fields]:
 
 def train(name: str, path: Path, *options: object) -> Fields:
     """The time that an earlier call spent counts against the budget."""
-    from tmnn.learned.ntm.runs import load_run
+    from tmnn.ntm.runs import load_run
 
     spent, resume = (load_run(path).seconds, ["--resume"]) if path.exists() else (0, [])
     task = [name] if CASES[name].trials else ["--machine", name]

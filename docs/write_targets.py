@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from tmnn import Network
-from tmnn.targets.model import Attending, Exportable, TorchConvertible
-from tmnn.targets.table import TARGETS
-from tmnn.verify.provable import Provable
+from tmnn.api.targets import TARGETS
+from tmnn.check.provable import Provable
+from tmnn.model.model import Attending, Exportable, TorchConvertible
 
 PAGE = Path(__file__).with_name("targets.md")
 # Each row is for the targets whose models have this class or protocol, and which have these traits.

@@ -6,11 +6,11 @@ from itertools import product
 
 from hypothesis import strategies as st
 
-from tmnn.levels.automaton import KEEP, Effect, Top
-from tmnn.levels.cases import ANY, Read, box_of, earlier_overlaps
-from tmnn.levels.machine import Machine, Rule
-from tmnn.levels.pda import BIT_EFFECTS, Pda, PdaRule
-from tmnn.levels.tapes import stack_names
+from tmnn.machine.automaton import KEEP, Effect, Top
+from tmnn.machine.cases import ANY, Read, box_of, earlier_overlaps
+from tmnn.machine.pda import BIT_EFFECTS, Pda, PdaRule
+from tmnn.machine.turing import Machine, Rule
+from tmnn.model.tapes import stack_names
 
 STATES = ("p", "q", "r", "done")
 

@@ -33,7 +33,7 @@ import tmnn
 from tmnn import limits
 from tmnn.api.running import MAX_STEPS
 from tmnn.cli.main import cli, main
-from tmnn.engines.run import _RUNAWAY_BITS, _RUNAWAY_BITS_IF_OVERDUE
+from tmnn.clip.engines.run import _RUNAWAY_BITS, _RUNAWAY_BITS_IF_OVERDUE
 
 ROOT = Path(__file__).parent.parent
 MANUAL = sorted((ROOT / "docs").glob("*.md"))

@@ -9,7 +9,7 @@ import pytest
 from babi.highlight import Grammars, highlight_line
 
 import tmnn
-from tmnn.formats.bundled import bundled_libraries, bundled_machines
+from tmnn.machine.bundled import bundled_libraries, bundled_machines
 
 EDITORS = Path(__file__).parent.parent / "editors"
 FILES = bundled_machines() | bundled_libraries()

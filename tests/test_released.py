@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import tmnn
-from tmnn.formats.bundled import bundled_machines
+from tmnn.machine.bundled import bundled_machines
 
 RELEASED = Path(__file__).parent / "data" / "fef9c7a"
 LATER = RELEASED.with_name("37ff3ac")
@@ -67,7 +67,7 @@ def test_a_weight_file_opens_whole(name, tmp_path):
 
 @pytest.mark.parametrize("name", ["trained-ntm", "trained-lstm", "trained-machine"])
 def test_a_trained_model_opens_whole(name, tmp_path):
-    from tmnn.learned.ntm.runs import load_trained, save_run
+    from tmnn.ntm.runs import load_trained, save_run
 
     save_run(load_trained(RELEASED / f"{name}.npz"), tmp_path / "again.npz")
     assert digest_of(tmp_path / "again.npz") == digest_of(RELEASED / f"{name}.npz")

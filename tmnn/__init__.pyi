@@ -16,8 +16,8 @@ from tmnn.api.running import run_each as run_each
 from tmnn.api.running import trace as trace
 from tmnn.api.running import trace_neurons as trace_neurons
 from tmnn.api.viewing import view as view
+from tmnn.clip.model import Network as Network
 from tmnn.diagnostics import TmnnError as TmnnError
-from tmnn.formats.sources import parse_machine as parse_machine
-from tmnn.levels.machine import Machine as Machine
-from tmnn.levels.model import Network as Network
-from tmnn.levels.pda import Pda as Pda
+from tmnn.machine.pda import Pda as Pda
+from tmnn.machine.sources import parse_machine as parse_machine
+from tmnn.machine.turing import Machine as Machine

@@ -8,12 +8,12 @@ import click
 
 from benchmarks.memnn.fact_base import generate
 from tmnn.extras import needs_extra
-from tmnn.learned.memnn.fact_training import train_facts
-from tmnn.learned.memnn.facts import HASHES, Index, parse_facts, parse_questions
-from tmnn.learned.memnn.stories import Story, parse_stories, questions_of
-from tmnn.learned.memnn.text import words_of
-from tmnn.learned.memnn.training import Settings, train
-from tmnn.learned.memnn.world import World
+from tmnn.memnn.fact_training import train_facts
+from tmnn.memnn.facts import HASHES, Index, parse_facts, parse_questions
+from tmnn.memnn.stories import Story, parse_stories, questions_of
+from tmnn.memnn.text import words_of
+from tmnn.memnn.training import Settings, train
+from tmnn.memnn.world import World
 
 _TRAINING, _VALIDATION, _TEST = 1, 2, 1410  # seeds; tune on any but the last
 _COLUMNS = {

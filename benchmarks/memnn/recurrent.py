@@ -5,8 +5,8 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from tmnn.learned.memnn.stories import Story
-from tmnn.learned.memnn.text import Dictionary
+from tmnn.memnn.stories import Story
+from tmnn.memnn.text import Dictionary
 
 _UNITS = 64
 _BATCH = 10

@@ -12,11 +12,11 @@ import tmnn
 from benchmarks.measure import best, call, require_same, scratch
 from benchmarks.table import Row
 from benchmarks.topics.pytorch import bare_loop
-from tests.chomsky_tasks import TASKS
-from tmnn.exports.exported import Exported
-from tmnn.exports.layers import Layer, to_layer
-from tmnn.exports.onnx_graphs import GraphBuilder, scalar
-from tmnn.exports.tensor_files import write_onnx
+from tests.machine.chomsky_tasks import TASKS
+from tmnn.clip.exports.exported import Exported
+from tmnn.clip.exports.layers import Layer, to_layer
+from tmnn.clip.exports.onnx_graphs import GraphBuilder, scalar
+from tmnn.model.tensor_files import write_onnx
 
 _WORDS, _LONGEST, _MOST_TICKS = 256, 500, 10**8
 _TIMED = ["parity-check", "reverse-string", "bucket-sort", "modular-arithmetic-brackets"]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from benchmarks.measure import TMNN, Cost, best, process, require_same, scratch
 from benchmarks.table import Row
-from tmnn.formats.bundled import bundled_machines
+from tmnn.machine.bundled import bundled_machines
 
 _SYMBOLS = "_abcdefghijklmno"
 

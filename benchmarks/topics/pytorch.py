@@ -8,7 +8,7 @@ import torch
 import tmnn
 from benchmarks.measure import best, call, require_same
 from benchmarks.table import Row
-from tests.chomsky_tasks import TASKS
+from tests.machine.chomsky_tasks import TASKS
 
 _WORDS, _LONGEST = 256, 500
 _TIMED = ["parity-check", "reverse-string", "modular-arithmetic-brackets", "binary-addition", "bucket-sort"]

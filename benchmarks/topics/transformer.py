@@ -15,7 +15,7 @@ import tmnn
 from benchmarks.decoding import deterministic_machines, llama_cpp, shows, steps_of
 from benchmarks.measure import TMNN, best, process, require_same, scratch
 from benchmarks.table import Row
-from tests.chomsky_tasks import TASKS
+from tests.machine.chomsky_tasks import TASKS
 
 _TARGET = "--target", "transformer"
 _CONTEXT, _LONG_CONTEXT = 4096, 16_384

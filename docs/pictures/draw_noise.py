@@ -10,7 +10,7 @@ import torch
 
 import tmnn
 from benchmarks import noise
-from tmnn.views.plots.style import BLUE, GREY, INK, ORANGE, RED, render
+from tmnn.show.plots.style import BLUE, GREY, INK, ORANGE, RED, render
 
 DEVIATIONS = [*np.geomspace(1e-9, 1e-2, 8), 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.5, 1, 2, 3]
 WORDS, DRAWS = noise.words(16, 62), 3

@@ -11,7 +11,7 @@ from selenium.webdriver.support.wait import WebDriverWait
 
 from tmnn import load_machine, view
 
-start_browser = runpy.run_path(str(Path(__file__).parents[2] / "tests/views/browsers.py"))["start"]
+start_browser = runpy.run_path(str(Path(__file__).parents[2] / "tests/show/browsers.py"))["start"]
 
 
 def screenshot(machine, word, ticks):

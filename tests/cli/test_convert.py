@@ -1,5 +1,5 @@
-from tests.formats.foreign.test_jflap import jff, rule, state
-from tests.formats.samples import FLIP
+from tests.machine.foreign.test_jflap import jff, rule, state
+from tests.machine.samples import FLIP
 
 
 def test_it_prints_a_tidy_file_and_notes_what_changed(cli):

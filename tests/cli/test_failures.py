@@ -12,7 +12,7 @@ import pytest
 
 from tmnn.cli import terminal, workers
 from tmnn.cli.main import main
-from tmnn.formats.files import read_file
+from tmnn.model.files import read_file
 
 resource = pytest.importorskip("resource")
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import tmnn
-from tmnn.engines.run import Simulator
-from tmnn.views.text import short
-from tmnn.views.trace import step_table
+from tmnn.clip.engines.run import Simulator
+from tmnn.show.text import short
+from tmnn.show.trace import step_table
 
 BB5 = "1RB1LC_1RC1RB_1RD0LE_1LA1LD_1RZ0LA"
 

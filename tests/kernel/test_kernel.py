@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 import tmnn
 from tests.strategies import machines, pdas, words
 from tmnn import limits
-from tmnn.api.direct import Direct
 from tmnn.kernel import chosen_kernel, table, walk
-from tmnn.levels.automaton import Execution
+from tmnn.kernel.direct import Direct
+from tmnn.machine.automaton import Execution
 
 pytestmark = pytest.mark.usefixtures("kernel")
 
@@ -35,7 +35,7 @@ def hasty(monkeypatch):
     """Widths change every few dozen steps, and the kernel takes over from the first."""
     monkeypatch.setattr(walk, "_FIRST_TRIAL", 32)
     monkeypatch.setattr(walk, "_TRIALS_FOR_THE_BEST", 4)
-    monkeypatch.setattr("tmnn.api.direct._STEPS_WITHOUT_THE_KERNEL", 0)
+    monkeypatch.setattr("tmnn.kernel.direct._STEPS_WITHOUT_THE_KERNEL", 0)
 
 
 @pytest.mark.usefixtures("hasty")

@@ -13,18 +13,18 @@ from tmnn import limits
 from tmnn.api.labels import Label, RuleNumbers, labeller_for, rules_of_neurons
 from tmnn.api.runner import Job, Runner, require_count
 from tmnn.api.running import require_steps
+from tmnn.api.targets import Build, Subject
+from tmnn.clip.engines.run import NEAR_THE_TOP
+from tmnn.clip.floats.terms import UNHELD, FloatType
+from tmnn.clip.interface import Activations
 from tmnn.diagnostics import TmnnError
-from tmnn.engines.run import NEAR_THE_TOP
-from tmnn.floats.terms import UNHELD, FloatType
-from tmnn.formats.files import StrPath, write_file
-from tmnn.levels.inputs import Input
-from tmnn.levels.interface import Activations
-from tmnn.levels.machine import Machine
-from tmnn.levels.pda import Pda
-from tmnn.levels.tapes import Result, Stacks
-from tmnn.targets.model import Model
-from tmnn.targets.table import Build, Subject
-from tmnn.views.rules import rule_text
+from tmnn.machine.pda import Pda
+from tmnn.machine.turing import Machine
+from tmnn.model.files import StrPath, write_file
+from tmnn.model.inputs import Input
+from tmnn.model.model import Model
+from tmnn.model.tapes import Result, Stacks
+from tmnn.show.rules import rule_text
 
 MOST_STEPS_RECORDED = 10_000
 

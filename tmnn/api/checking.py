@@ -1,14 +1,14 @@
 """Checking a network against a machine."""
 
 from tmnn.api.importing import Snap, imported
-from tmnn.levels.machine import Machine
-from tmnn.levels.pda import Pda
-from tmnn.levels.tapes import nfc
-from tmnn.lowering.translations import to_guessing
-from tmnn.targets.model import Model, NetModule
-from tmnn.targets.table import Build, require_machine, require_model
-from tmnn.verify.checking import Trials, check_model
-from tmnn.verify.report import Report
+from tmnn.api.targets import Build, require_machine, require_model
+from tmnn.check.checking import Trials, check_model
+from tmnn.check.report import Report
+from tmnn.machine.pda import Pda
+from tmnn.machine.translations import to_guessing
+from tmnn.machine.turing import Machine
+from tmnn.model.model import Model, NetModule
+from tmnn.model.tapes import nfc
 
 TIMEOUT = 600.0
 

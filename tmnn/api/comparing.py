@@ -6,18 +6,18 @@ from functools import partial
 
 from tmnn import limits
 from tmnn.api.runner import Runner, require_count
-from tmnn.comparing.exercise import Exercise
-from tmnn.comparing.judging import By, Comparison
-from tmnn.comparing.search import Side
+from tmnn.api.targets import Subject, require_subject
+from tmnn.check.comparing.exercise import Exercise
+from tmnn.check.comparing.judging import By, Comparison
+from tmnn.check.comparing.search import Side
 from tmnn.diagnostics import TmnnError
-from tmnn.levels.automaton import Example
-from tmnn.levels.cases import ANY, Read
-from tmnn.levels.inputs import Input
-from tmnn.levels.machine import Machine
-from tmnn.levels.pda import Pda
-from tmnn.levels.tapes import Result, nfc, whole
-from tmnn.targets.model import Model
-from tmnn.targets.table import Subject, require_subject
+from tmnn.machine.automaton import Example
+from tmnn.machine.cases import ANY, Read
+from tmnn.machine.pda import Pda
+from tmnn.machine.turing import Machine
+from tmnn.model.inputs import Input
+from tmnn.model.model import Model
+from tmnn.model.tapes import Result, nfc, whole
 
 
 def compare(

@@ -5,15 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from tmnn.api.importing import Snap, imported, read_weights
-from tmnn.diagnostics import TmnnError, printable
-from tmnn.formats.files import StrPath, read_file, write_file
-from tmnn.formats.folders import is_model_folder
-from tmnn.formats.sources import find_source
-from tmnn.levels.advice import digits_in
-from tmnn.levels.model import Network
-from tmnn.levels.tapes import nfc
-from tmnn.targets.model import Model
-from tmnn.targets.table import (
+from tmnn.api.targets import (
     Build,
     Subject,
     read_folder,
@@ -21,10 +13,18 @@ from tmnn.targets.table import (
     require_machine,
     require_model,
 )
+from tmnn.clip.model import Network
+from tmnn.diagnostics import TmnnError, printable
+from tmnn.machine.sources import find_source
+from tmnn.model.advice import digits_in
+from tmnn.model.files import StrPath, read_file, write_file
+from tmnn.model.folders import is_model_folder
+from tmnn.model.model import Model
+from tmnn.model.tapes import nfc
 
 if TYPE_CHECKING:
-    from tmnn.levels.machine import Machine
-    from tmnn.levels.pda import Pda
+    from tmnn.machine.pda import Pda
+    from tmnn.machine.turing import Machine
 
 
 def load_machine(
@@ -75,7 +75,7 @@ def inspect(
     if not equations:
         return Build(target, options).model_of(subject).facts()
 
-    from tmnn.views import summary
+    from tmnn.clip import summary
 
     net = Build(target, options).model_with(subject, Network)
     return net.facts() | {"equations": summary.equations(net)}
@@ -93,8 +93,8 @@ def with_symbols_and_advice(machine: "Machine | Pda", symbols: str, advice: str 
 
 def program_of(machine: "Machine | Pda", build: Build) -> str:
     """The listing of the program that the universal net interprets for this machine."""
-    from tmnn.lowering.translations import to_pda
-    from tmnn.lowering.universal import program_listing
+    from tmnn.clip.constructions.universal import program_listing
+    from tmnn.machine.translations import to_pda
 
     if build.name:
         build.require_trait(machine, "program")
@@ -104,10 +104,10 @@ def program_of(machine: "Machine | Pda", build: Build) -> str:
 
 def automaton_of(machine: "Machine | Pda") -> str:
     """The text of the automaton of bits that `classic` builds its layers from, under a key to its codes."""
-    from tmnn.formats.pda import write_pda
-    from tmnn.formats.words import write_symbol
-    from tmnn.lowering.to_binary import bit_codes, to_bits
-    from tmnn.lowering.translations import to_guessing, to_pda
+    from tmnn.machine.binary import bit_codes, to_bits
+    from tmnn.machine.language.pda import write_pda
+    from tmnn.machine.language.words import write_symbol
+    from tmnn.machine.translations import to_guessing, to_pda
 
     if machine.bits:
         return write_pda(to_pda(machine))

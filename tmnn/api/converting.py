@@ -1,14 +1,14 @@
 """Writing a machine in another format."""
 
+from tmnn.api.targets import require_machine
 from tmnn.diagnostics import TmnnError, one_of, quoted
 from tmnn.extras import function
-from tmnn.formats.detection import FORMATS
-from tmnn.formats.foreign.common import Conversion, notes_on_lost_tapes
-from tmnn.levels.machine import Machine
-from tmnn.levels.pda import Pda
-from tmnn.levels.tapes import nfc
-from tmnn.lowering.translations import to_pda
-from tmnn.targets.table import require_machine
+from tmnn.machine.detection import FORMATS
+from tmnn.machine.foreign.common import Conversion, notes_on_lost_tapes
+from tmnn.machine.pda import Pda
+from tmnn.machine.translations import to_pda
+from tmnn.machine.turing import Machine
+from tmnn.model.tapes import nfc
 
 
 def convert(machine: Machine | Pda, to: str, *, symbols: str = "") -> Conversion:

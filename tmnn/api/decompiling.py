@@ -7,25 +7,25 @@ from dataclasses import replace
 
 from tmnn.api.checking import check
 from tmnn.api.importing import Snap, imported, noise_in
-from tmnn.decompiling.changes import changes
-from tmnn.decompiling.exploring import Exploration, Fault, StateTable, StepStart
-from tmnn.decompiling.rules import to_machine
+from tmnn.api.targets import Build, require_deterministic, require_model
+from tmnn.check.report import Report
+from tmnn.clip.decompiling.changes import changes
+from tmnn.clip.decompiling.exploring import Exploration, Fault, StateTable, StepStart
+from tmnn.clip.decompiling.rules import to_machine
+from tmnn.clip.engines.wiring import Wiring
+from tmnn.clip.lifting.lifter import Lifter
+from tmnn.clip.model import Network
 from tmnn.diagnostics import Diagnostic, TmnnError, counted, quoted
-from tmnn.formats.pda import write_pda
-from tmnn.formats.sources import parse_machine
-from tmnn.formats.tm import write_tm
-from tmnn.levels.machine import Machine
-from tmnn.levels.model import Network
-from tmnn.levels.pda import Pda
-from tmnn.levels.tapes import UndecodableError
-from tmnn.levels.wiring import Wiring
-from tmnn.lifting.lifter import Lifter
-from tmnn.lowering.translations import to_pda
-from tmnn.targets.model import Model, NetModule
-from tmnn.targets.table import Build, require_deterministic, require_model
-from tmnn.verify.report import Report
-from tmnn.views.changes import RuleChange, place_of, rule_changes
-from tmnn.views.report import headline
+from tmnn.machine.language.pda import write_pda
+from tmnn.machine.language.tm import write_tm
+from tmnn.machine.pda import Pda
+from tmnn.machine.sources import parse_machine
+from tmnn.machine.translations import to_pda
+from tmnn.machine.turing import Machine
+from tmnn.model.model import Model, NetModule
+from tmnn.model.tapes import UndecodableError
+from tmnn.show.changes import RuleChange, place_of, rule_changes
+from tmnn.show.report import headline
 
 _NO_MACHINE = "the net is no machine that tmnn can find: "
 _NOT_PROVED = "this machine is not proved equal to the net: "

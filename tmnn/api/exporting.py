@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from typing import Any
 
+from tmnn.api.targets import TARGETS, Build, Subject, require_deterministic
 from tmnn.diagnostics import TmnnError, one_of, quoted
-from tmnn.formats.files import StrPath
-from tmnn.targets.model import Exportable, Model
-from tmnn.targets.table import TARGETS, Build, Subject, require_deterministic
+from tmnn.model.files import StrPath
+from tmnn.model.model import Exportable, Model
 
 DTYPES = ("float32", "float64")
 LAYOUTS = tuple(dict.fromkeys(layout for row in TARGETS.values() for layout in row.layouts))

@@ -9,12 +9,12 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import TypeAlias, TypeVar, cast
 
+from tmnn.api.targets import DEFAULT, TARGETS, Build, read_compiled
+from tmnn.clip.model import Network
 from tmnn.diagnostics import TmnnError, counted, quoted, shorten
-from tmnn.formats.files import holds_tensors
-from tmnn.levels.model import Network
-from tmnn.levels.tapes import Result
-from tmnn.targets.model import Model, NetModule, is_module
-from tmnn.targets.table import DEFAULT, TARGETS, Build, read_compiled
+from tmnn.model.files import holds_tensors
+from tmnn.model.model import Model, NetModule, is_module
+from tmnn.model.tapes import Result
 
 T = TypeVar("T")
 Snap: TypeAlias = Fraction | float | str | None
@@ -42,9 +42,9 @@ def read_weights(data: bytes, label: str, snap: Snap) -> Model:
     if not holds_tensors(data, label):
         return read_compiled(data, label)
 
-    from tmnn.exports.importing import read_network
-    from tmnn.exports.tensor_files import read_tensors
-    from tmnn.formats.archives import ModelFile, blamed_on
+    from tmnn.clip.exports.importing import read_network
+    from tmnn.model.archives import ModelFile, blamed_on
+    from tmnn.model.tensor_files import read_tensors
 
     file = read_tensors(data, label)
     with blamed_on(label):
@@ -70,7 +70,7 @@ def imported(subject: T | NetModule, snap: Snap) -> T | Network:
     if not isinstance(net, Model):
         raise TmnnError("only a net has weights to snap", "give a net or a module, or leave out `snap`")
 
-    from tmnn.exports.importing import snapped, with_noise_noted
+    from tmnn.clip.exports.importing import snapped, with_noise_noted
 
     network = Build().model_with(net, Network)
     return with_noise_noted(snapped(network, step) if step else network)
@@ -81,7 +81,7 @@ def noise_in(subject: object) -> str:
     if not (warnings := getattr(subject, "warnings", ())):
         return ""
 
-    from tmnn.exports.importing import Noise
+    from tmnn.clip.exports.importing import Noise
 
     return "".join(f"{each.message}; {each.hint}" for each in warnings if isinstance(each, Noise))
 
@@ -94,7 +94,7 @@ def explained(result: Result, subject: object) -> Result:
 
 def what_snapping_does(net: Network, step: Fraction) -> str:
     """A sentence on how many of the net's numbers this step would move, and how far."""
-    from tmnn.exports.importing import snapping_moves
+    from tmnn.clip.exports.importing import snapping_moves
 
     count, furthest = snapping_moves(net, step)
     moved = f"moved {counted(count, 'number')}, by at most {furthest:.2g}" if count else "changed nothing"

@@ -10,17 +10,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from tmnn.api.targets import Subject
+from tmnn.clip.constructions.registers import Digits
+from tmnn.clip.interface import Activations
+from tmnn.clip.model import Network
+from tmnn.clip.ports import Memory
 from tmnn.diagnostics import printable
-from tmnn.levels.automaton import Automaton, BaseRule, Execution
-from tmnn.levels.interface import Activations
-from tmnn.levels.machine import Machine
-from tmnn.levels.model import Network
-from tmnn.levels.pda import Pda
-from tmnn.levels.ports import Memory
-from tmnn.levels.tapes import Configuration, Stacks, halves
-from tmnn.lowering.registers import Digits
-from tmnn.lowering.translations import disjoint_cases, to_pda
-from tmnn.targets.table import Subject
+from tmnn.machine.automaton import Automaton, BaseRule, Execution
+from tmnn.machine.pda import Pda
+from tmnn.machine.translations import disjoint_cases, to_pda
+from tmnn.machine.turing import Machine
+from tmnn.model.tapes import Configuration, Stacks, halves
 
 _MOVES = {"L": -1, "S": 0, "R": 1}
 

@@ -5,17 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from tmnn.api.runner import MAX_STEPS, Runner, require_count
+from tmnn.api.targets import Build, Subject
+from tmnn.clip.model import Network
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.extras import needs_extra
-from tmnn.formats.files import StrPath, write_file
-from tmnn.levels.inputs import Input
-from tmnn.levels.model import Network
-from tmnn.levels.tapes import Progress, whole
-from tmnn.targets.model import Attending, Model
-from tmnn.targets.table import Build, Subject
-from tmnn.views.plots.graph import write_dot
-from tmnn.views.plots.options import Excerpt, Frame, parse_size
-from tmnn.views.plots.sampling import PlottedRun
+from tmnn.model.files import StrPath, write_file
+from tmnn.model.inputs import Input
+from tmnn.model.model import Attending, Model
+from tmnn.model.tapes import Progress, whole
+from tmnn.show.plots.graph import write_dot
+from tmnn.show.plots.options import Excerpt, Frame, parse_size
+from tmnn.show.plots.sampling import PlottedRun
 
 _KINDS_OF_RUN = ("spacetime", "stacks", "neurons", "precision", "attention")
 KINDS = (*_KINDS_OF_RUN, "weights", "net", "states")
@@ -123,17 +123,7 @@ def _picture(kind: str, shown: Callable[[], Any], format: str | None, frame: Fra
             raise TmnnError("a .dot file has no size", "leave out --size, and give Graphviz its -Gsize")
         return write_dot(shown()).encode()
     with needs_extra("plot"):
-        from tmnn.views.plots import (
-            attention,
-            net,
-            neurons,
-            precision,
-            spacetime,
-            stacks,
-            states,
-            style,
-            tikz,
-        )
+        from tmnn.show.plots import attention, net, neurons, precision, spacetime, stacks, states, style, tikz
 
     drawers: dict[str, Callable[[Any, Any], None]] = {
         "spacetime": spacetime.draw_table if format == "tex" else spacetime.draw,

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
+from tmnn.api.targets import Build, Subject, require_deterministic
 from tmnn.extras import needs_extra
-from tmnn.targets.model import Model, TorchConvertible
-from tmnn.targets.table import Build, Subject, require_deterministic
+from tmnn.model.model import Model, TorchConvertible
 
 if TYPE_CHECKING:
     import torch

@@ -10,19 +10,19 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING
 
+from tmnn.api.targets import Build, Subject, require_subject
+from tmnn.clip.engines.run import Simulator
+from tmnn.clip.model import Network
 from tmnn.diagnostics import TmnnError
-from tmnn.engines.run import Simulator
-from tmnn.levels.advice import with_digits
-from tmnn.levels.guesses import SearchResult
-from tmnn.levels.inputs import AdviceStream, Input
-from tmnn.levels.model import Network
-from tmnn.levels.runs import Outcome, Run, Runnable
-from tmnn.levels.tapes import Progress, Result, Stacks, whole
-from tmnn.targets.model import Model
-from tmnn.targets.table import Build, Subject, require_subject
+from tmnn.model.advice import with_digits
+from tmnn.model.guesses import SearchResult
+from tmnn.model.inputs import AdviceStream, Input
+from tmnn.model.model import Model
+from tmnn.model.runs import Outcome, Run, Runnable
+from tmnn.model.tapes import Progress, Result, Stacks, whole
 
 if TYPE_CHECKING:
-    from tmnn.floats.runs import FloatSimulator
+    from tmnn.clip.floats.runs import FloatSimulator
 
 MAX_STEPS = 1_000_000
 
@@ -77,7 +77,7 @@ class Runner:
     def runnable(self) -> Runnable:
         """What runs the subject exactly, step by step."""
         if self.direct:
-            from tmnn.api.direct import Direct
+            from tmnn.kernel.direct import Direct
 
             assert not isinstance(self.subject, Model)
             return Direct(self.subject)
@@ -90,7 +90,7 @@ class Runner:
         if not self.dtype:
             return self.runnable
 
-        from tmnn.floats.runs import FloatSimulator
+        from tmnn.clip.floats.runs import FloatSimulator
 
         return FloatSimulator(self.net, self.dtype)
 
@@ -177,7 +177,7 @@ class Runner:
             subject = self.subject.without_advice() if has_advice else self.subject
             subject = subject.covering("".join(sorted(in_word)), "".join(sorted(in_tapes)))
             if not isinstance(subject, Model) and subject.nondeterministic:
-                from tmnn.lowering.translations import to_guessing
+                from tmnn.machine.translations import to_guessing
 
                 subject = to_guessing(subject)
             return self if subject is self.subject else replace(self, subject=subject)

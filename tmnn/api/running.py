@@ -12,13 +12,13 @@ from typing import Any
 
 from tmnn.api.importing import Snap, explained, imported
 from tmnn.api.runner import MAX_STEPS, Job, Runner, require_count
+from tmnn.api.targets import Build, Subject
+from tmnn.clip.engines.run import Moment
 from tmnn.diagnostics import TmnnError
-from tmnn.engines.run import Moment
-from tmnn.levels.inputs import Input
-from tmnn.levels.runs import Run, Runnable, Step
-from tmnn.levels.tapes import Progress, Result, text, whole
-from tmnn.targets.model import NetModule
-from tmnn.targets.table import Build, Subject
+from tmnn.model.inputs import Input
+from tmnn.model.model import NetModule
+from tmnn.model.runs import Run, Runnable, Step
+from tmnn.model.tapes import Progress, Result, text, whole
 
 _INPUTS_IN_A_BATCH = 2**13
 

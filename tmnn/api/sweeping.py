@@ -12,16 +12,16 @@ from string import ascii_uppercase, digits
 from typing import Any
 
 from tmnn.api.running import run
+from tmnn.api.targets import Build
 from tmnn.diagnostics import TmnnError
-from tmnn.formats.sources import parse_machine
 from tmnn.kernel.table import EDGE_SIZE, MOST_STACKS, UNKNOWN, EdgeTable, NodeState
 from tmnn.kernel.transitions import BLANK, Numbering
 from tmnn.kernel.walk import Pause, Walk
-from tmnn.levels.cases import Read
-from tmnn.levels.machine import Machine, Rule
-from tmnn.levels.runs import Outcome, period_sought
-from tmnn.levels.tapes import Result, tapes_of
-from tmnn.targets.table import Build
+from tmnn.machine.cases import Read
+from tmnn.machine.sources import parse_machine
+from tmnn.machine.turing import Machine, Rule
+from tmnn.model.runs import Outcome, period_sought
+from tmnn.model.tapes import Result, tapes_of
 
 _LEFT, _RIGHT = 0, 1
 _NO_EDGE = [UNKNOWN] * EDGE_SIZE

@@ -6,13 +6,13 @@ from typing import Any
 
 from tmnn import limits
 from tmnn.api.runner import Runner
+from tmnn.api.targets import Build, Subject
+from tmnn.clip.model import Network
 from tmnn.diagnostics import TmnnError, quoted
-from tmnn.formats.files import StrPath, write_file
-from tmnn.levels.inputs import Input
-from tmnn.levels.model import Network
-from tmnn.targets.model import Model
-from tmnn.targets.table import Build, Subject
-from tmnn.views.page.assembly import Start, assemble_page, page_data
+from tmnn.model.files import StrPath, write_file
+from tmnn.model.inputs import Input
+from tmnn.model.model import Model
+from tmnn.show.page.assembly import Start, assemble_page, page_data
 
 
 def view(

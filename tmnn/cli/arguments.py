@@ -12,11 +12,11 @@ import click
 from click.core import ParameterSource
 from click.types import FloatParamType, IntParamType
 
+from tmnn.api.targets import DEFAULT, TARGETS, Build
+from tmnn.clip.engines import ENGINES
 from tmnn.diagnostics import TmnnError, did_you_mean, quoted
-from tmnn.engines import ENGINES
-from tmnn.formats.detection import ACCEPT_BY, FORMATS
-from tmnn.levels.inputs import Input
-from tmnn.targets.table import DEFAULT, TARGETS, Build
+from tmnn.machine.detection import ACCEPT_BY, FORMATS
+from tmnn.model.inputs import Input
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., object])

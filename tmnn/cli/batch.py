@@ -13,10 +13,10 @@ from tmnn.cli.opening import heed
 from tmnn.cli.process import as_error
 from tmnn.cli.terminal import Exit, counting
 from tmnn.diagnostics import Diagnostic, TmnnError, counted, one_of
-from tmnn.formats.detection import BY_ENDING
-from tmnn.formats.files import write_file
-from tmnn.formats.folders import is_exported_folder
-from tmnn.views.batch import Row, junit
+from tmnn.machine.detection import BY_ENDING
+from tmnn.model.files import write_file
+from tmnn.model.folders import is_exported_folder
+from tmnn.show.batch import Row, junit
 
 S = TypeVar("S")
 

@@ -8,17 +8,17 @@ from typing import Any
 import click
 
 from tmnn.api.checking import TIMEOUT, check
+from tmnn.api.targets import Build
 from tmnn.cli import arguments, opening
 from tmnn.cli.batch import each_row, machine_files, path_width, reported
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, note, say, say_json
 from tmnn.diagnostics import Diagnostic, TmnnError
-from tmnn.levels.machine import Machine
-from tmnn.levels.pda import Pda
-from tmnn.targets.model import Model
-from tmnn.targets.table import Build
-from tmnn.views.batch import Row, table_heading, table_line, totals
-from tmnn.views.report import headline, report_json, report_lines
+from tmnn.machine.pda import Pda
+from tmnn.machine.turing import Machine
+from tmnn.model.model import Model
+from tmnn.show.batch import Row, table_heading, table_line, totals
+from tmnn.show.report import headline, report_json, report_lines
 
 _EXITS = {
     "proved": Exit.OK,

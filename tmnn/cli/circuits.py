@@ -5,12 +5,19 @@ from collections.abc import Iterable
 
 import click
 
-from tmnn.api.circuits import FAMILIES, built_in, by_length
 from tmnn.cli import arguments, opening
 from tmnn.cli.terminal import note, say
 from tmnn.diagnostics import TmnnError, did_you_mean, shorten
-from tmnn.formats.circuits import BooleanCircuit, read_circuits, write_circuit, write_digits
-from tmnn.formats.files import decode
+from tmnn.machine.circuits import (
+    FAMILIES,
+    BooleanCircuit,
+    built_in,
+    by_length,
+    read_circuits,
+    write_circuit,
+    write_digits,
+)
+from tmnn.model.files import decode
 
 
 @click.command("circuits")

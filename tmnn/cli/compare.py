@@ -11,19 +11,19 @@ from typing import get_args
 import click
 
 from tmnn.api.comparing import compare, exercise_for, reading_warnings
+from tmnn.api.targets import Build, Subject
+from tmnn.check.comparing.judging import By, Comparison
 from tmnn.cli import arguments, opening
 from tmnn.cli.batch import MACHINE_ENDINGS, each_row, machine_files, path_width, reported
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, is_terminal, note, say, say_json, warn
-from tmnn.comparing.judging import By, Comparison
 from tmnn.diagnostics import TmnnError, one_of, quoted
-from tmnn.formats.examples import read_tests
-from tmnn.formats.files import decode, read_file
-from tmnn.levels.tapes import nfc
-from tmnn.targets.model import Model
-from tmnn.targets.table import Build, Subject
-from tmnn.views import comparison
-from tmnn.views.batch import Row
+from tmnn.machine.examples import read_tests
+from tmnn.model.files import decode, read_file
+from tmnn.model.model import Model
+from tmnn.model.tapes import nfc
+from tmnn.show import comparison
+from tmnn.show.batch import Row
 
 _EXITS = {"equivalent": Exit.OK, "agreed": Exit.OK, "differs": Exit.NO, "undecided": Exit.NO_ANSWER}
 

@@ -6,13 +6,13 @@ import click
 
 from tmnn.api.compiling import automaton_of, compile, program_of, with_symbols_and_advice
 from tmnn.api.converting import convert
+from tmnn.api.targets import Build
 from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import is_terminal, note, say_json, say_or_write
 from tmnn.diagnostics import TmnnError, counted
-from tmnn.formats.files import decode, read_file, read_stream, write_file
-from tmnn.formats.sources import Source
-from tmnn.targets.table import Build
+from tmnn.machine.sources import Source
+from tmnn.model.files import decode, read_file, read_stream, write_file
 
 _ENDINGS = {"tm": [".tm"], "pda": [".pda"], "automaton": [".pda"], "program": []}
 

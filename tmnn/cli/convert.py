@@ -8,7 +8,7 @@ from tmnn.api.converting import convert
 from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import note, say_or_write
-from tmnn.formats.detection import BY_ENDING, FORMATS
+from tmnn.machine.detection import BY_ENDING, FORMATS
 
 
 @click.command("convert")

@@ -3,13 +3,13 @@
 import click
 
 from tmnn.api.decompiling import NoMachineError, changed_rules, decompile, doubt_about, text_of
+from tmnn.api.targets import Build
 from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, note, say, say_json, say_or_write
 from tmnn.diagnostics import TmnnError, counted
-from tmnn.levels.machine import Machine
-from tmnn.targets.table import Build
-from tmnn.views.changes import change_json, change_lines
+from tmnn.machine.turing import Machine
+from tmnn.show.changes import change_json, change_lines
 
 
 @click.command("decompile")

@@ -5,7 +5,7 @@ import click
 from tmnn.cli import arguments
 from tmnn.cli.terminal import say, say_json
 from tmnn.diagnostics import TmnnError, did_you_mean, quoted
-from tmnn.formats.bundled import bundled_machines
+from tmnn.machine.bundled import bundled_machines
 
 
 @click.command("examples")

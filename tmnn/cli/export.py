@@ -3,10 +3,10 @@
 import click
 
 from tmnn.api.exporting import DTYPES, FOLDERS, LAYOUTS, export, format_of
+from tmnn.api.targets import Build
 from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_folder, check_output
 from tmnn.cli.terminal import note, say_json
-from tmnn.targets.table import Build
 
 
 @click.command("export")

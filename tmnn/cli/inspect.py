@@ -3,12 +3,12 @@
 import click
 
 from tmnn.api.compiling import inspect
+from tmnn.api.targets import Build
 from tmnn.cli import arguments, opening
 from tmnn.cli.terminal import say, say_json
+from tmnn.clip.model import Network
+from tmnn.clip.summary import equation_lines
 from tmnn.diagnostics import printable
-from tmnn.levels.model import Network
-from tmnn.targets.table import Build
-from tmnn.views.summary import equation_lines
 
 
 @click.command("inspect")

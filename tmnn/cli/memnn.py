@@ -14,7 +14,7 @@ from tmnn.cli import arguments
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, complain, note, say, say_json
 from tmnn.diagnostics import Diagnostic, TmnnError, counted, listed, percent, quoted
-from tmnn.formats.files import decode, write_file
+from tmnn.model.files import decode, write_file
 
 
 @click.group("memnn", cls=arguments.Commands)
@@ -63,7 +63,7 @@ def world_command(
     output: str, questions: int, difficulty: int, no_objects: bool, no_before: bool, stream: bool, seed: int
 ) -> None:
     """Write stories of the simulated world, in bAbI's format."""
-    from tmnn.learned.memnn.world import World
+    from tmnn.memnn.world import World
 
     check_output(output, [".txt"], stdout=True)
     limits.WORLD_QUESTIONS.enforce(questions)
@@ -95,9 +95,9 @@ def train_command(
     path: str, output: str, hops: int | None, no_time: bool, updates: int, seed: int, as_json: bool
 ) -> None:
     """Train a model on stories in bAbI's format."""
-    from tmnn.learned.memnn.model import save_model
-    from tmnn.learned.memnn.stories import parse_stories, questions_of
-    from tmnn.learned.memnn.training import Settings, train
+    from tmnn.memnn.model import save_model
+    from tmnn.memnn.stories import parse_stories, questions_of
+    from tmnn.memnn.training import Settings, train
 
     check_output(output, [".npz"], path)
     stories = parse_stories(*_read_text(path, limits.STORY_BYTES))
@@ -124,8 +124,8 @@ def train_command(
 @arguments.json_option
 def evaluate_command(model_path: str, path: str, as_json: bool) -> None:
     """Count a model's right answers on stories in bAbI's format."""
-    from tmnn.learned.memnn.model import load_model
-    from tmnn.learned.memnn.stories import parse_stories, questions_of
+    from tmnn.memnn.model import load_model
+    from tmnn.memnn.stories import parse_stories, questions_of
 
     model = load_model(model_path)
     stories = parse_stories(*_read_text(path, limits.STORY_BYTES))
@@ -148,7 +148,7 @@ def ask_command(model_path: str, story: str, question: str, as_json: bool) -> No
 
     STORY is a file, `-` for stdin, or the text itself.
     """
-    from tmnn.learned.memnn.model import ask, load_model
+    from tmnn.memnn.model import ask, load_model
 
     model = load_model(model_path)
     if _names_a_file(story):
@@ -185,8 +185,8 @@ def index_command(
     A line of FACTS has a subject, a relation and an object. A line of QUESTIONS has a question, and the
     subject and the relation that it is about. Tabs go between them.
     """
-    from tmnn.learned.memnn.fact_training import train_facts
-    from tmnn.learned.memnn.facts import parse_facts, parse_questions, save_fact_model
+    from tmnn.memnn.fact_training import train_facts
+    from tmnn.memnn.facts import parse_facts, parse_questions, save_fact_model
 
     arguments.only_one_stdin(facts_path, questions_path)
     check_output(output, [".npz"], facts_path, questions_path)
@@ -216,8 +216,8 @@ def lookup_command(model_path: str, questions: tuple[str, ...], hashing: str, as
 
     MODEL is made by `index`.
     """
-    from tmnn.learned.memnn.facts import Index, load_fact_model
-    from tmnn.learned.memnn.text import sentence
+    from tmnn.memnn.facts import Index, load_fact_model
+    from tmnn.memnn.text import sentence
 
     asked = [sentence(question, "question") for question in questions]
     model = load_fact_model(model_path)

@@ -22,14 +22,14 @@ from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, is_terminal, note, say, say_json
 from tmnn.diagnostics import TmnnError, counted, percent, printable, shorten
 from tmnn.extras import needs_extra
-from tmnn.formats.files import decode, write_file
-from tmnn.learned.ntm.recipes import RECIPES
-from tmnn.levels.pda import Pda
+from tmnn.machine.pda import Pda
+from tmnn.model.files import decode, write_file
+from tmnn.ntm.recipes import RECIPES
 
 if TYPE_CHECKING:
-    from tmnn.learned.ntm.machine_task import Goal
-    from tmnn.learned.ntm.runs import TrainingRun
-    from tmnn.learned.ntm.tasks import Task
+    from tmnn.ntm.machine_task import Goal
+    from tmnn.ntm.runs import TrainingRun
+    from tmnn.ntm.tasks import Task
 
 _TASKS = [name for name in RECIPES if name != "machine"]
 
@@ -126,8 +126,8 @@ def train_command(
     settings = {name: value for name, value in settings.items() if value is not None}
     _check_usage(task, machine, output, resume, model)
     with needs_extra("learn"):
-        from tmnn.learned.ntm.training import train
-    from tmnn.learned.ntm.runs import load_run, new_run, recipe_for, save_run
+        from tmnn.ntm.training import train
+    from tmnn.ntm.runs import load_run, new_run, recipe_for, save_run
 
     if resume:
         run = load_run(output)
@@ -173,8 +173,8 @@ def _task(
     name: str | None, machine: str | None, goal: "Goal | None", think: int, length: int | None
 ) -> "Task":
     """The paper's task of this name, or else the task of learning this machine."""
-    from tmnn.learned.ntm.machine_task import LENGTH, MachineTask, with_goal
-    from tmnn.learned.ntm.tasks import TASKS
+    from tmnn.ntm.machine_task import LENGTH, MachineTask, with_goal
+    from tmnn.ntm.tasks import TASKS
 
     if name:
         return replace(TASKS[name], length=length or TASKS[name].length)
@@ -247,9 +247,9 @@ def evaluate_command(
     as_json: bool,
 ) -> None:
     """Score a trained model on fresh sequences."""
-    from tmnn.learned.ntm.model import enlarged, measure
-    from tmnn.learned.ntm.runs import load_trained
-    from tmnn.learned.ntm.tasks import Size
+    from tmnn.ntm.model import enlarged, measure
+    from tmnn.ntm.runs import load_trained
+    from tmnn.ntm.tasks import Size
 
     run = load_trained(path)
     task, has_memory = run.task, run.recipe.heads > 0
@@ -299,9 +299,9 @@ def plot_command(
     format = picture_format(output)
     check_output(output, [f".{format}"], *paths)
     with needs_extra("plot"):
-        from tmnn.learned.ntm import plots
-        from tmnn.views.plots.style import render
-    from tmnn.learned.ntm.runs import load_trained
+        from tmnn.ntm import plots
+        from tmnn.show.plots.style import render
+    from tmnn.ntm.runs import load_trained
 
     runs = {path: load_trained(path) for path in paths}
     if kind == "learning":
@@ -328,18 +328,18 @@ def compare_command(
     Each MODEL comes from `train --machine`. If no MODEL is a plain LSTM, one is first trained
     on as many sequences as the first MODEL.
     """
-    from tmnn.learned.ntm import comparing
-    from tmnn.learned.ntm.machine_task import NoExampleError
-    from tmnn.learned.ntm.runs import load_trained
-    from tmnn.learned.ntm.tasks import Size
+    from tmnn.ntm import comparing
+    from tmnn.ntm.machine_task import NoExampleError
+    from tmnn.ntm.runs import load_trained
+    from tmnn.ntm.tasks import Size
 
     paths = tuple(opening.expanded(paths))
     if output is not None:
         format = picture_format(output)
         check_output(output, [f".{format}"], *paths)
         with needs_extra("plot"):
-            from tmnn.learned.ntm import plots
-            from tmnn.views.plots.style import render
+            from tmnn.ntm import plots
+            from tmnn.show.plots.style import render
     loaded = {path: load_trained(path) for path in paths}
     task = comparing.shared_task(loaded)
     # A length that is too long is refused before any training, and before the other rows.
@@ -378,8 +378,8 @@ def compare_command(
 def _baseline_for(run: "TrainingRun") -> "TrainingRun":
     """Train a plain LSTM on the same task and as many sequences as this run."""
     with needs_extra("learn"):
-        from tmnn.learned.ntm.training import train
-    from tmnn.learned.ntm.runs import new_run
+        from tmnn.ntm.training import train
+    from tmnn.ntm.runs import new_run
 
     note(f"no LSTM was given, so training one on {counted(run.sequences, 'sequence')}")
     baseline = new_run(run.task, replace(run.recipe.baseline(), sequences=run.sequences), run.seed)

@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING
 
 import click
 
+from tmnn.api.targets import Build, Subject, read_folder
 from tmnn.cli import streams
 from tmnn.cli.arguments import refuse
 from tmnn.cli.terminal import complain, is_terminal, note
 from tmnn.diagnostics import Diagnostic, TmnnError, quoted
-from tmnn.formats.files import read_stream
-from tmnn.formats.sources import Source, find_source
-from tmnn.levels.inputs import AdviceStream, Input
-from tmnn.levels.tapes import Result, nfc
-from tmnn.targets.model import Model
-from tmnn.targets.table import Build, Subject, read_folder
+from tmnn.machine.sources import Source, find_source
+from tmnn.model.files import read_stream
+from tmnn.model.inputs import AdviceStream, Input
+from tmnn.model.model import Model
+from tmnn.model.tapes import Result, nfc
 
 if TYPE_CHECKING:
-    from tmnn.levels.machine import Machine
-    from tmnn.levels.pda import Pda
+    from tmnn.machine.pda import Pda
+    from tmnn.machine.turing import Machine
 
 
 def expanded(names: Iterable[str]) -> list[str]:
@@ -70,7 +70,7 @@ def read_machine(source: Source) -> "Machine | Pda":
 
 def read_net(source: Source, build: Build) -> Model:
     from tmnn.api.importing import imported, read_weights, step_of, what_snapping_does
-    from tmnn.levels.model import Network
+    from tmnn.clip.model import Network
 
     step = step_of(click.get_current_context().meta.get("tmnn.snap"))
     as_saved = (

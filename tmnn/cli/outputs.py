@@ -7,9 +7,9 @@ from pathlib import Path
 from tmnn.cli.opening import expanded
 from tmnn.cli.terminal import warn
 from tmnn.diagnostics import TmnnError
-from tmnn.formats.detection import BY_ENDING
-from tmnn.formats.files import require_writable
-from tmnn.formats.folders import is_exported_folder
+from tmnn.machine.detection import BY_ENDING
+from tmnn.model.files import require_writable
+from tmnn.model.folders import is_exported_folder
 
 # The endings of the files that tmnn reads or writes.
 _ENDINGS = {

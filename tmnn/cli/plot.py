@@ -6,13 +6,13 @@ import click
 
 from tmnn.api.plotting import KINDS, format_of, plot, shows_run
 from tmnn.api.runner import MAX_STEPS
+from tmnn.api.targets import Build
 from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, note, watch
 from tmnn.diagnostics import printable
-from tmnn.levels.inputs import Input
-from tmnn.levels.tapes import UndecodableError
-from tmnn.targets.table import Build
+from tmnn.model.inputs import Input
+from tmnn.model.tapes import UndecodableError
 
 
 @click.command("plot")

@@ -3,13 +3,13 @@
 import click
 
 from tmnn.api.runner import Runner
+from tmnn.api.targets import Build
 from tmnn.cli import arguments, opening
 from tmnn.cli.terminal import say, say_json, watch
-from tmnn.floats import DTYPES
-from tmnn.floats.exactness import ANY_DEPTH
-from tmnn.floats.precision import Finding, examine
-from tmnn.levels.inputs import Input
-from tmnn.targets.table import Build
+from tmnn.clip.floats import DTYPES
+from tmnn.clip.floats.exactness import ANY_DEPTH
+from tmnn.clip.floats.precision import Finding, examine
+from tmnn.model.inputs import Input
 
 _HEADINGS = (
     "type",

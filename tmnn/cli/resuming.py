@@ -19,8 +19,8 @@ from zlib import crc32
 
 from tmnn.cli.terminal import note
 from tmnn.diagnostics import TmnnError, quoted
-from tmnn.formats.files import write_file
-from tmnn.views.sheets import cell
+from tmnn.model.files import write_file
+from tmnn.show.sheets import cell
 
 Style = Literal["text", "csv", "json"]
 # One result, with each field spelled as in a cell of CSV.

@@ -8,15 +8,15 @@ import click
 
 from tmnn.api.runner import MAX_STEPS, Runner
 from tmnn.api.running import run
+from tmnn.api.targets import Build
 from tmnn.cli import arguments, opening, streams
 from tmnn.cli.terminal import VERDICT_EXITS, Exit, say_all, watch
+from tmnn.clip.floats import DTYPES
 from tmnn.diagnostics import TmnnError
-from tmnn.floats import DTYPES
-from tmnn.levels.inputs import Input
-from tmnn.levels.runs import Outcome
-from tmnn.levels.tapes import Result
-from tmnn.targets.table import Build
-from tmnn.views.text import result_json, result_line
+from tmnn.model.inputs import Input
+from tmnn.model.runs import Outcome
+from tmnn.model.tapes import Result
+from tmnn.show.text import result_json, result_line
 
 _FOR_ONE_MACHINE = (
     "--inputs --head --tape --guesses --advice --symbols "

@@ -20,10 +20,10 @@ from tmnn.cli.resuming import COLUMNS, CSV_HEADING, Style, open_results
 from tmnn.cli.terminal import VERDICT_EXITS, Exit, counting, note, say_all
 from tmnn.cli.workers import worker_pool
 from tmnn.diagnostics import TmnnError, counted, printable, quoted, shorten
-from tmnn.formats.detection import find_one_line
-from tmnn.levels.runs import Outcome
-from tmnn.views.sheets import csv_line
-from tmnn.views.text import result_json, result_line
+from tmnn.machine.detection import find_one_line
+from tmnn.model.runs import Outcome
+from tmnn.show.sheets import csv_line
+from tmnn.show.text import result_json, result_line
 
 # A task should take some tenths of a second, and its tapes should fit in a few megabytes.
 _STEPS_IN_A_TASK, _NETS_IN_A_TASK, _MACHINES_IN_A_TASK = 5_000_000, 32, 1_000

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, TextIO
 import click
 
 from tmnn.diagnostics import Diagnostic, counted, printable, report
-from tmnn.formats.files import write_file
-from tmnn.levels.tapes import Progress
-from tmnn.views.text import counts
+from tmnn.model.files import write_file
+from tmnn.model.tapes import Progress
+from tmnn.show.text import counts
 
 if TYPE_CHECKING:
     from rich.live import Live

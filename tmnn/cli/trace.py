@@ -10,19 +10,19 @@ import click
 
 from tmnn.api.runner import MAX_STEPS, NoPathError, Runner
 from tmnn.api.running import Trace, require_steps, trace
+from tmnn.api.targets import Build
 from tmnn.cli import arguments, opening, streams
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import VERDICT_EXITS, Exit, is_terminal, line_width, note, say_json, say_styled, watch
+from tmnn.clip.engines.run import NEAR_THE_TOP
 from tmnn.diagnostics import TmnnError, counted
-from tmnn.engines.run import NEAR_THE_TOP
-from tmnn.levels.automaton import Automaton
-from tmnn.levels.inputs import Input
-from tmnn.levels.pda import Pda
-from tmnn.levels.runs import Step
-from tmnn.levels.tapes import UndecodableError
-from tmnn.targets.table import Build
-from tmnn.views.text import result_line
-from tmnn.views.trace import step_json, step_table, tick_json, tick_table
+from tmnn.machine.automaton import Automaton
+from tmnn.machine.pda import Pda
+from tmnn.model.inputs import Input
+from tmnn.model.runs import Step
+from tmnn.model.tapes import UndecodableError
+from tmnn.show.text import result_line
+from tmnn.show.trace import step_json, step_table, tick_json, tick_table
 
 
 @click.command("trace")

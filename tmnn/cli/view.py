@@ -5,14 +5,14 @@ from pathlib import Path
 
 import click
 
+from tmnn.api.targets import Build
 from tmnn.api.viewing import view
 from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import note
 from tmnn.diagnostics import TmnnError
-from tmnn.formats.files import write_file
-from tmnn.levels.inputs import Input
-from tmnn.targets.table import Build
+from tmnn.model.files import write_file
+from tmnn.model.inputs import Input
 
 
 @click.command("view")

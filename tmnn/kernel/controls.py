@@ -19,7 +19,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from tmnn.kernel.transitions import BLANK, EMPTY, Place, Transition
-from tmnn.levels.cases import members
+from tmnn.machine.cases import members
 
 # The cache of the steps that sets of controls have taken is cleared at this size.
 _MOST_BYTES_OF_STEPS = 2**24

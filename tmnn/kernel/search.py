@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from tmnn import limits
 from tmnn.kernel.controls import Change, Controls, PathEnd, View, ViewWidenedError
 from tmnn.kernel.transitions import BLANK, EMPTY
-from tmnn.levels.cases import members
+from tmnn.machine.cases import members
 
 # What Python needs to keep each of these, rounded up.
 _BYTES_FOR_A_CELL, _BYTES_FOR_AN_ARRIVAL, _BYTES_FOR_A_LEVEL = 220, 400, 300

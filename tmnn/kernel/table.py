@@ -15,7 +15,7 @@ from array import array
 from typing import Any, NamedTuple
 
 from tmnn.kernel.transitions import BLANK, Decide, Place, Rewrite, SymbolOrPlace, Transition
-from tmnn.levels.tapes import partner
+from tmnn.model.tapes import partner
 
 # The kernel reads these numbers too. A node's number is MOST_STACKS times the index of its first edge, plus
 # the stack that it pops. An edge is the next node, the ticks, the steps, and the start and end of its pushes.

@@ -12,7 +12,7 @@ from tmnn import limits
 from tmnn.kernel import chosen_kernel
 from tmnn.kernel.table import MOST_STACKS, EdgeTable
 from tmnn.kernel.transitions import BLANK, EMPTY
-from tmnn.levels.tapes import partner
+from tmnn.model.tapes import partner
 
 # Counts of any size are handed to the kernel in parts that fit its integers.
 _LARGEST_BUDGET = 2**62

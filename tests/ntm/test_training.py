@@ -1,0 +1,141 @@
+"""Training something tiny. All share one configuration, so that JAX compiles once."""
+
+from dataclasses import replace
+from unittest.mock import Mock
+
+import numpy as np
+import pytest
+
+pytest.importorskip("jax")
+
+from tmnn.ntm import training
+from tmnn.ntm.machine_task import MachineTask
+from tmnn.ntm.model import Score
+from tmnn.ntm.recipes import RECIPES
+from tmnn.ntm.runs import Record, load_run, new_run, save_run
+from tmnn.ntm.tasks import Copy
+
+TINY = ["copy", "--length", 1, "--units", 16, "--rows", 4, "--width", 8, "--rate", 0.03]
+
+
+def tiny_run(**settings):
+    recipe = replace(RECIPES["copy"], units=16, rows=4, width=8, rate=0.03, interval=160, stretch=1)
+    return new_run(Copy(1), replace(recipe, **settings), seed=0)
+
+
+def test_a_model_learns_to_copy(cli):
+    trained = cli("ntm", "train", *TINY, "-o", "m.npz", "--sequences", 4800, "--json")
+    assert (trained.code, trained.json["model"], trained.json["restarts"]) == (0, "ntm", 0)
+    assert cli("ntm", "eval", "m.npz", "--json").json["perfect"] > 0.95
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(cli, monkeypatch):
+    options = ["ntm", "train", *TINY, "--sequences", 7200]
+    cli(*options, "-o", "whole.npz")
+    update, calls = training.update, iter(range(1000))
+
+    def interrupted(*arguments):
+        if next(calls) == 420:
+            raise KeyboardInterrupt
+        return update(*arguments)
+
+    monkeypatch.setattr(training, "update", interrupted)
+    stopped = cli(*options, "-o", "parts.npz")
+    assert (stopped.code, load_run("parts.npz").sequences) == (130, 6400)
+    assert "--resume" in stopped.err
+    assert cli(*options, "-o", "parts.npz", "--resume").code == 0
+    whole, parts = load_run("whole.npz"), load_run("parts.npz")
+    assert whole.history == parts.history
+    np.testing.assert_equal(whole.adam, parts.adam)
+
+
+def test_an_old_checkpoint_lasts_until_there_is_a_new_model(cli, monkeypatch, tmp_path):
+    (tmp_path / "m.npz").write_text("old")
+    monkeypatch.setattr(training, "update", Mock(side_effect=KeyboardInterrupt))
+    assert "will be replaced" in cli("ntm", "train", *TINY, "-o", "m.npz").err
+    assert (tmp_path / "m.npz").read_text() == "old"
+
+
+def test_a_run_that_fails_replaces_no_model_and_gives_none_to_score(cli, tmp_path):
+    (tmp_path / "old.npz").write_text("old")
+    for name in ("old.npz", "new.npz"):
+        assert cli("ntm", "train", *TINY, "--rate", 1e38, "--sequences", 32, "-o", name).code == 3
+    assert (tmp_path / "old.npz").read_text() == "old"
+    assert "holds no trained model" in cli("ntm", "eval", "new.npz").err
+    assert "raise --sequences" in cli("ntm", "train", "--resume", "-o", "new.npz").err
+
+
+def test_validation_keeps_within_the_limits():
+    task = MachineTask(101, "p 1 -> 1 R p", "p.tm", None)
+    assert training._longer(new_run(task, RECIPES["machine"], 0)).length == 101
+
+
+def test_the_clock_stops_a_run(cli):
+    run = cli("ntm", "train", *TINY, "-o", "m.npz", "--minutes", 1e-5, "--json").json
+    assert (run["ending"], run["sequences"] < 1600) == ("minutes", True)
+
+
+def test_a_run_ends_once_it_is_solved():
+    list(training.train(run := tiny_run(sequences=16_000)))
+    assert run.solved
+    assert run.sequences < 16_000
+    assert [record.rank for record in run.history[-4:]] == [(False, 0)] * 4
+
+
+def test_a_stall_starts_afresh_unless_the_budget_is_nearly_spent():
+    run = tiny_run(rate=1e-9, patience=320, sequences=1120)
+    assert list(training.train(run)) == ["", "", "stalled", "", "", "", ""]
+    assert run.history[2].cost_bits != pytest.approx(run.history[3].cost_bits)
+
+
+def test_a_failure_too_rare_for_a_validation_keeps_a_run_from_being_solved(monkeypatch):
+    def score(run, model, size, draw, count=128):
+        return Score(wrong_bits=0 if count <= 128 else 0.01, cost_bits=0, perfect=1)
+
+    monkeypatch.setattr(training, "_score", score)
+    list(training.train(run := tiny_run(sequences=800)))
+    assert (run.solved, [record.wrong_bits for record in run.history]) == (False, [0.01] * 5)
+
+
+def test_an_attempt_that_is_passing_has_not_stalled():
+    run = tiny_run(patience=320, sequences=16_000)
+    run.sequences = 800
+    run.history = [Record(160 * at, 1, 1, 1, bits, 0) for at, bits in enumerate([0, 1, 1, 1, 1], 1)]
+    assert training._stalled(run)
+    run.history[-1] = run.history[-1]._replace(wrong_bits=0)
+    assert not training._stalled(run)
+
+
+def test_the_rate_falls_once_the_task_is_learned(monkeypatch):
+    monkeypatch.setattr(training, "update", update := Mock(wraps=training.update))
+    list(training.train(run := tiny_run(sequences=16_000)))
+    learned = next(record.sequences for record in run.history if record.stretched_bits >= 0) // 16
+    rates = [call.args[-1] for call in update.call_args_list]
+    assert (set(rates[:learned]), set(rates[learned:])) == ({0.03}, {0.03 / 4})
+
+
+def test_a_nan_starts_afresh_and_the_best_is_kept():
+    rounds = training.train(run := tiny_run())
+    for _ in range(4):
+        next(rounds)
+    best = run.best
+    run.adam = run.adam._replace(parameters={name: values * np.nan for name, values in best.items()})
+    assert [next(rounds), next(rounds)] == ["the cost is not a number", ""]
+    assert run.history[-1].attempt == 2
+    assert run.best is best
+
+
+def test_an_lstm_learns_a_verdict(cli, tmp_path):
+    (tmp_path / "ends.tm").write_text("accept: yes\ninput: a b\ns a -> * S yes\n")
+    options = ["--machine", "ends.tm", "--model", "lstm", "--units", 8, "--length", 2, "--rate", 0.05]
+    assert cli("ntm", "train", *options, "--sequences", 1600, "-o", "m.npz").code == 0
+    (tmp_path / "ends.tm").write_bytes((tmp_path / "ends.tm").read_bytes().replace(b"\n", b"\r\n"))
+    assert cli("ntm", "train", "--machine", "ends.tm", "--resume", "-o", "m.npz").code == 0
+    (tmp_path / "ends.tm").unlink()
+    assert cli("ntm", "eval", "m.npz", "--json").json["perfect"] == 1
+    run = load_run("m.npz")
+    run.best = {**run.best, "output.bias": np.array([1e3])}
+    save_run(run, "rejecting.npz")
+    outcome = cli("ntm", "compare", "m.npz", "rejecting.npz", "--length", 2, "--json", "-o", "plot.svg")
+    assert outcome.json["accuracy"] == {"m.npz": 1, "rejecting.npz": 0.5, "compiled": 1}
+    assert "input length" in (tmp_path / "plot.svg").read_text()

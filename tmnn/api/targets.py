@@ -1,0 +1,274 @@
+"""The targets: each way to turn a machine into weights that run it. This is the only place that lists them.
+
+A row says what kind of model the target gives. What that model can do follows from the protocols that its
+class implements, and so do the refusals and the manual's table. A row imports its family only when it is
+used, since a command should not pay for the targets that it does not touch.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar
+
+from tmnn.diagnostics import TmnnError, one_of, quoted, shorten
+from tmnn.model.model import Model, is_module
+from tmnn.model.tapes import NO_BLANK, whole
+
+if TYPE_CHECKING:
+    from tmnn.machine.pda import Pda
+    from tmnn.machine.turing import Machine
+
+A = TypeVar("A")
+# What the public functions take: a machine, or a model that was compiled from one.
+Subject: TypeAlias = "Model | Machine | Pda"
+# What tells the constructions of one family apart. Each value ends the sentence "the target has no …".
+Trait = Literal["lines", "advice", "guesses", "lifting", "program"]
+_TRAITS: dict[Trait, str] = {
+    "lines": "input and output lines",
+    "advice": "advice",
+    "guesses": "search for a nondeterministic machine's guesses",
+    "lifting": "native engine",
+    "program": "program",
+}
+NEURONS = "clip neurons to round, ablate or show"
+
+
+class Family(NamedTuple):
+    """The class of a target's models, and the construction that gives one from a machine and the options."""
+
+    model: type[Model]
+    compile: Callable[..., Model]
+
+
+class Option(NamedTuple):
+    """A whole number that a target's construction takes as a keyword."""
+
+    name: str
+    least: int
+    help: str
+
+
+class Target(NamedTuple):
+    """It is exported as files with the endings in `formats`, or as a folder if that is also in `layouts`."""
+
+    name: str
+    summary: str
+    family: Callable[[str], Family]
+    traits: tuple[Trait, ...] = ()
+    options: tuple[Option, ...] = ()
+    layouts: tuple[str, ...] = ("torch-rnn",)
+    formats: tuple[str, ...] = ("onnx", "safetensors")
+
+    @property
+    def model(self) -> type[Model]:
+        return self.family(self.name).model
+
+
+def _clip(name: str) -> Family:
+    from tmnn.clip.model import Network
+
+    return Family(Network, partial(Network.compile, name))
+
+
+def _ntm(name: str) -> Family:
+    from tmnn.ntm.building import compile_ntm
+    from tmnn.ntm.compiled import CompiledNtm
+
+    return Family(CompiledNtm, compile_ntm)
+
+
+def _robust(name: str) -> Family:
+    from tmnn.stock.robust.building import compile_robust
+    from tmnn.stock.robust.model import RobustNet
+
+    return Family(RobustNet, compile_robust)
+
+
+def _transformer(name: str) -> Family:
+    from tmnn.transformer.building import compile_transformer
+    from tmnn.transformer.model import Transformer
+
+    return Family(Transformer, compile_transformer)
+
+
+DEFAULT = Target("realtime", "a tick for each step", _clip, ("lines", "advice", "guesses", "lifting"))
+TARGETS = {
+    target.name: target
+    for target in [
+        DEFAULT,
+        Target("classic", "the paper's four layers", _clip, DEFAULT.traits),
+        Target("universal", "the same 23 neurons for every one-tape machine", _clip, ("program",)),
+        Target("bounded", "any length of tape in float32", _clip, ("guesses", "lifting")),
+        Target(
+            "ntm",
+            "a Neural Turing Machine, for one tape",
+            _ntm,
+            options=(Option("cells", 3, "The rows of memory. Default: 1,024."),),
+            layouts=(),
+            formats=(),
+        ),
+        Target(
+            "robust",
+            "a stock tanh RNN, GRU or LSTM that survives noise",
+            _robust,
+            options=(Option("cells", 2, "The cells of each tape. Default: 64."),),
+            layouts=("torch-rnn", "torch-gru", "torch-lstm"),
+        ),
+        Target(
+            "transformer",
+            "two layers of a stock GPT-2",
+            _transformer,
+            ("advice",),
+            options=(Option("context", 16, "The most tokens in a run. Default: 4,096."),),
+            layouts=("hf",),
+            formats=("gguf", "hf"),
+        ),
+    ]
+}
+
+
+@dataclass(frozen=True)
+class Build:
+    """A target, if one was named, with its options: all that says how to compile a machine."""
+
+    name: str | None = None
+    options: Mapping[str, int] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.name not in (None, *TARGETS):
+            raise TmnnError(
+                f"unknown target {quoted(str(self.name))}", f"the targets are {', '.join(TARGETS)}"
+            )
+        for option in self.options:
+            # The public functions take the options among their keywords, so a misspelt keyword comes here.
+            if not _targets_with_option(option):
+                raise TypeError(f"unexpected keyword argument {option!r}")
+
+    @property
+    def target(self) -> Target:
+        return TARGETS[self.name or DEFAULT.name]
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """The same, as the public functions take it."""
+        return {"target": self.name, **self.options}
+
+    def by_default(self, name: str | None) -> "Build":
+        """With this target, if none was named."""
+        return Build(self.name or name, self.options)
+
+    def target_of(self, subject: Subject) -> Target:
+        """The target that a machine is compiled for, or that a model was. That of a model cannot change."""
+        require_subject(subject)
+        if not isinstance(subject, Model):
+            return self.target
+        if self.name not in (None, subject.target) or self.options:
+            hint = "leave out the target and its options"
+            raise TmnnError(f"the net is already compiled, for {quoted(subject.target)}", hint)
+        # A clip net that was made by hand, under a name of its own, may try whatever a clip net can do.
+        return TARGETS.get(subject.target, DEFAULT)
+
+    def require_that(self, subject: Subject, holds: Callable[[Target], bool], lacking: str) -> None:
+        """Refuse a subject whose target fails the test, and name the targets that pass it."""
+        if not holds(target := self.target_of(subject)):
+            others = one_of([each.name for each in TARGETS.values() if holds(each)])
+            raise TmnnError(f"the target {quoted(target.name)} has no {lacking}", f"use {others}")
+
+    def require(self, subject: Subject, ability: type, lacking: str = NEURONS) -> None:
+        """Refuse a subject whose models are no instances of this class or protocol."""
+        self.require_that(subject, lambda target: issubclass(target.model, ability), lacking)
+
+    def require_trait(self, subject: Subject, trait: Trait, lacking: str = "") -> None:
+        self.require_that(subject, lambda target: trait in target.traits, lacking or _TRAITS[trait])
+
+    def model_of(self, subject: Subject) -> Model:
+        """A machine compiled, or a model as it is."""
+        self.target_of(subject)
+        return subject if isinstance(subject, Model) else self.compile(subject)
+
+    def model_with(self, subject: Subject, ability: type[A], lacking: str = NEURONS) -> A:
+        """Like `model_of`, but a target without the ability is refused, before anything is compiled."""
+        self.require(subject, ability, lacking)
+        model = self.model_of(subject)
+        assert isinstance(model, ability)
+        return model
+
+    def compile(self, machine: "Machine | Pda", io: str = "stacks") -> Model:
+        target, has_guesses = self.target_of(machine), machine.nondeterministic or machine.guesses
+        options = {name: _checked(target, name, value) for name, value in self.options.items()}
+        if io not in ("stacks", "lines"):
+            raise TmnnError(f"unknown kind of input and output {quoted(io)}", "use stacks or lines")
+        if io == "lines" and (machine.advice or has_guesses):
+            kind = "a machine with advice" if machine.advice else "a nondeterministic machine"
+            raise TmnnError(f"{kind} cannot have lines", "leave out --io")
+        if io == "lines" or machine.advice or has_guesses:
+            self.require_trait(machine, "advice" if machine.advice else "guesses" if has_guesses else "lines")
+        if io == "lines":
+            options["lines"] = True
+        if has_guesses:
+            from tmnn.machine.translations import to_guessing
+
+            machine = to_guessing(machine)
+        model = target.family(target.name).compile(machine, **options)
+        if machine.blank in machine.reserved:
+            model.annotations[NO_BLANK] = machine.reserved[machine.blank]
+        return model
+
+
+def _targets_with_option(name: str) -> list[str]:
+    return [target.name for target in TARGETS.values() if any(each.name == name for each in target.options)]
+
+
+def _checked(target: Target, name: str, value: int) -> int:
+    least = {option.name: option.least for option in target.options}
+    if name not in least:
+        hint = f"it is for {one_of(_targets_with_option(name))}"
+        raise TmnnError(f"the target {quoted(target.name)} has no option {quoted(name)}", hint)
+    if (number := whole(value, name)) < least[name]:
+        raise TmnnError(f"{quoted(name)} must be a whole number from {least[name]} up")
+    return number
+
+
+def read_compiled(data: bytes, label: str) -> Model:
+    """The model in a weight file of any target."""
+    from tmnn.model.archives import COMPILED, open_archive
+
+    with open_archive(data, label, COMPILED) as file:
+        return TARGETS.get(str(file.meta.get("target", "").value), DEFAULT).model.from_file(file)
+
+
+def read_folder(path: str) -> Model:
+    from tmnn.model.folders import target_of_folder
+    from tmnn.transformer.folder import read_hf
+
+    if "hf" not in TARGETS.get(name := target_of_folder(path), DEFAULT).formats:
+        raise TmnnError(f"{path}: this tmnn reads no folder of the target {quoted(name)}", "upgrade tmnn")
+    return read_hf(path)
+
+
+def require_subject(value: object) -> None:
+    if not isinstance(value, Model):
+        require_machine(value, "tmnn.load_machine or tmnn.load_net")
+
+
+def require_machine(value: object, maker: str = "tmnn.load_machine") -> None:
+    from tmnn.machine.automaton import Automaton
+
+    if not isinstance(value, Automaton):
+        raise _wrong_type(value, maker)
+
+
+def require_model(value: object) -> None:
+    if not isinstance(value, Model):
+        raise _wrong_type(value, "tmnn.compile or tmnn.load_net")
+
+
+def require_deterministic(subject: Subject, verb: str, hint: str = "") -> None:
+    if subject.guesses or subject.nondeterministic:
+        hint = hint or "its answer takes a search over its guesses, which `tmnn run` does"
+        raise TmnnError(f"cannot {verb} a nondeterministic machine or its net", hint)
+
+
+def _wrong_type(value: object, maker: str) -> TypeError:
+    found = "a PyTorch module; its `to_net()` gives a net" if is_module(value) else shorten(repr(value))
+    return TypeError(f"expected what {maker} returns, not {found}")

@@ -1,0 +1,336 @@
+"""The one way from a machine and a net to a result, for every kind of net.
+
+1. The machine runs its own `test` lines.
+2. Machine and net run in lockstep on the explorer's inputs. The defaults aim at a second or two, so a net
+   whose steps are costly gets fewer inputs and fewer steps.
+3. The net's prover runs.
+4. If that leaves something open, the inputs that it suggests are run, and then ever longer ones.
+
+Only a finished proof gives `proved`, only a real run gives `differs`, and `agreed` means that no proof was
+asked for.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+from random import Random
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+
+from tmnn import limits
+from tmnn.check import explorer
+from tmnn.check.lockstep import Lockstep
+from tmnn.check.provable import (
+    Deadline,
+    Open,
+    OutOfTimeError,
+    Proof,
+    Provable,
+    Proved,
+    TimedOut,
+    UnprovedError,
+)
+from tmnn.check.report import Difference, Report, Tested
+from tmnn.machine.automaton import Automaton, Example, Execution
+from tmnn.machine.paths import search
+from tmnn.model.runs import Runnable
+from tmnn.model.tapes import load_stacks
+
+if TYPE_CHECKING:
+    from tmnn.machine.pda import Pda
+    from tmnn.machine.turing import Machine
+
+STEPS_FOR_A_TEST = 1_000_000
+
+_DEFAULT_INPUTS, _DEFAULT_RANDOM, _DEFAULT_LONGEST, _EXTRA_RANDOM_LENGTH = 300, 30, 12, 24
+_STEPS_PER_INPUT, _STEPS_PER_OWN_INPUT = 48, 1_000
+# A fault may take a while to show in a configuration.
+_STEPS_PAST_A_RULE, _STEPS_PAST_A_CANDIDATE = 4, 40
+_STEPS_CONFIRMING, _STEPS_SHRINKING = 15_000, 15_000
+# Every net gets words of the first length. A net without a proof gets them doubled up to its room, or up to
+# the second length if it takes any.
+_LONG, _LONGEST_WITHOUT_ROOM = 64, 128
+_WORDS_OF_A_LENGTH, _PASSES_OVER_A_WORD = 4, 4
+
+
+class Checkable(Protocol):
+    """What `check_model` needs of a model, besides running it."""
+
+    # Why it has no proof, unless it is `Provable`.
+    unproved: str
+
+    @property
+    def step_cost(self) -> int:
+        """How many times a small net's step one of its own costs. It is tested that much less by default."""
+
+    @property
+    def room(self) -> int | None:
+        """The length of the longest input that is worth trying, or None if any length fits."""
+
+
+@runtime_checkable
+class HasOwnLockstep(Protocol):
+    """A model that is tested in a way of its own, such as to name the neuron that is wrong."""
+
+    def lockstep(self, machine: "Machine | Pda") -> Lockstep: ...
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Which inputs to run. Where a field is None, it is chosen to keep the check short.
+
+    If `random` is 0, the explorer's words are left out too. With a `word`, that alone is run.
+    """
+
+    max_length: int | None = None
+    random: int | None = None
+    seed: int = 0
+    max_steps: int | None = None
+    word: str | None = None
+
+
+def check_model(
+    machine: "Machine | Pda", model: Checkable, trials: Trials, symbols: Sequence[str], seconds: float | None
+) -> Report:
+    """Test the model on words of these symbols. Unless `seconds` is None, also prove it within that time."""
+    assert isinstance(model, Runnable)
+    lockstep = model.lockstep(machine) if isinstance(model, HasOwnLockstep) else Lockstep(machine, model)
+    tester = _Tester(lockstep, trials, symbols, model.step_cost)
+    tester.run_usual_tests(model.room)
+    tested = tester.report()
+    if tested.result in ("failed", "differs") or tested.reason or trials.word is not None:
+        return tested
+    if seconds is None:
+        if trials.random != 0:
+            tester.run_long_words(model.room)
+        return tester.report()
+
+    proof = _attempt_proof(machine, model, Deadline(seconds))
+    if isinstance(proof, Proved):
+        return replace(tested, result="undecided" if tested.unfinished_tests else "proved", **vars(proof))
+    case, hint = None, "add --no-proof to settle for the tests"
+    if isinstance(proof, TimedOut):
+        hint = f"raise --timeout, or {hint}"
+    else:
+        case = proof.case
+        # A prover's search for candidates goes on under its own limits.
+        with suppress(OutOfTimeError, UnprovedError):
+            tester.confirm(proof.candidates)
+    tester.run_long_words(model.room)
+    if tester.difference:
+        return tester.report()
+    return replace(tester.report(), result="undecided", reason=proof.reason, open_case=case, hint=hint)
+
+
+def _attempt_proof(machine: "Machine | Pda", model: Checkable, deadline: Deadline) -> Proof:
+    if not isinstance(model, Provable):
+        return Open(model.unproved)
+    try:
+        return model.prove(machine, deadline)
+    except UnprovedError as error:
+        return Open(str(error))
+    except OutOfTimeError as error:
+        return TimedOut(str(error))
+
+
+class _Tester:
+    """Runs inputs in lockstep, and keeps count. After the first `difference` it runs no more."""
+
+    def __init__(self, lockstep: Lockstep, trials: Trials, symbols: Sequence[str], step_cost: int) -> None:
+        self._lockstep, self._trials, self._symbols, self._step_cost = lockstep, trials, symbols, step_cost
+        self._machine, self._random = lockstep.machine, Random(trials.seed)
+        self._tests = self._machine.tests if trials.word is None else ()
+        self._own_words = dict.fromkeys([self._machine.default_input, *(test.input for test in self._tests)])
+        self._longest = trials.max_length
+        self._tested: list[Tested] = []
+        self._steps = 0
+        # How each input that was run ended, and how often each ending came.
+        self._ending_of: dict[str, str] = {}
+        self._endings = Counter[str]()
+        self._rule_words: list[str] = []
+        self.difference: Difference | None = None
+
+    def run_usual_tests(self, room: int | None) -> None:
+        """All that comes before a proof. `room` is the longest input that the net takes, if there is one."""
+        max_steps = max(STEPS_FOR_A_TEST, self._trials.max_steps or 0)
+        self._tested = [_run_test(self._machine, test, max_steps) for test in self._tests]
+        if self._failed_tests():
+            return
+        if self._trials.word is not None:
+            self._run([(self._trials.word, STEPS_FOR_A_TEST)])
+            return
+        self._run(self._short_inputs())
+        if self._trials.random != 0:
+            self._run(self._rule_inputs())
+            count = max(1, _WORDS_OF_A_LENGTH // self._step_cost)
+            self._run(self._long_inputs(min(_LONG, room or _LONG), count, passes=1))
+
+    def run_long_words(self, room: int | None) -> None:
+        """Words of doubling length, which a finished proof makes needless. The longest fill the net."""
+        room = room or _LONGEST_WITHOUT_ROOM
+        doubling = [2**power for power in range(5, room.bit_length())]
+        # Two cells less than the room leave the head space to turn round at both ends.
+        almost_full = max(room - 2, 1)
+        for length in sorted({*doubling, almost_full, room}):
+            if length <= _LONG:
+                count = max(2, _WORDS_OF_A_LENGTH // self._step_cost)
+                self._run(self._long_inputs(length, count, _PASSES_OVER_A_WORD))
+            else:
+                # A step costs more the longer the tape is. So the head passes over only one such word, which
+                # takes it to every cell, and the others are compared as they are loaded.
+                self._run(self._long_inputs(length, 1, passes=int(length == almost_full)))
+
+    def confirm(self, candidates: Iterable[tuple[str, int]]) -> None:
+        """Run the inputs that a prover suggests, each for at least its number of steps."""
+        steps_tried: dict[str, int] = {}
+        give_up_at = self._spent() + _STEPS_CONFIRMING
+        for word, steps in candidates:
+            if steps_tried.get(word, -1) <= steps:
+                steps_tried[word] = steps + _STEPS_PAST_A_CANDIDATE
+                self._compare(word, steps_tried[word])
+            if self.difference or self._spent() > give_up_at:
+                return
+
+    def _short_inputs(self) -> Iterator[tuple[str, int]]:
+        """The short words come first, so that a difference among them is a shortest one."""
+        symbols, own, cost = self._symbols, self._own_words, self._step_cost
+        if self._longest is None:
+            self._longest = _default_length(len(symbols), _DEFAULT_INPUTS // cost)
+        longest = self._longest
+        count = _DEFAULT_RANDOM // cost if self._trials.random is None else self._trials.random
+        limits.CHECKED_INPUTS.enforce(_count_words(len(symbols), longest) + count)
+
+        def words() -> Iterator[str]:
+            yield from explorer.short_words(symbols, longest)
+            yield from (word for word in own if len(word) > longest or not set(word) <= set(symbols))
+            for _ in range(count if symbols else 0):
+                length = longest + self._random.randint(1, _EXTRA_RANDOM_LENGTH)
+                yield "".join(self._random.choices(symbols, k=length))
+
+        # An input passes the steps that it does not use on to the next.
+        spare, most = 0, max(1, _STEPS_PER_OWN_INPUT // cost)
+        for word in words():
+            spare, before = spare + _STEPS_PER_INPUT // cost + len(word), self._steps
+            yield word, most if word in own else min(spare, most)
+            spare = max(0, spare - (self._steps - before))
+
+    def _rule_inputs(self) -> Iterator[tuple[str, int]]:
+        """A word for each rule that no input has fired yet."""
+        fired = self._lockstep.fired
+        if len(fired) == len(self._machine.rules):
+            return
+        for rule, word, step in explorer.rule_words(self._machine, self._symbols, self._own_words):
+            self._rule_words.append(word)
+            would_repeat = self._trials.max_steps is not None and word in self._ending_of
+            if id(rule) not in fired and not would_repeat:
+                # Running on to twice the step fires the next rules of a long run too, in the same pass.
+                yield word, 2 * step + _STEPS_PAST_A_RULE
+
+    def _long_inputs(self, length: int, count: int, passes: int) -> Iterator[tuple[str, int]]:
+        if self._symbols:
+            seeds = [*self._own_words, *self._rule_words]
+            words = explorer.long_words(self._machine, self._symbols, length, seeds, self._random)
+            steps = passes * length + _STEPS_PAST_A_RULE
+            yield from ((word, steps) for word in dict.fromkeys(islice(words, count)))
+
+    def _run(self, inputs: Iterable[tuple[str, int]]) -> None:
+        """Compare on each word for its number of steps, unless the user has chosen another."""
+        for word, steps in () if self.difference else inputs:
+            self._compare(word, steps if self._trials.max_steps is None else self._trials.max_steps)
+            if self.difference:
+                return
+
+    def _compare(self, word: str, max_steps: int) -> None:
+        outcome = self._lockstep.compare(word, max_steps)
+        if isinstance(outcome, Difference):
+            self._endings["difference"] += 1
+            self.difference = outcome if self._trials.word is not None else self._shrunk(outcome)
+            return
+        self._steps += outcome.steps
+        self._endings[outcome.ended] += 1
+        if self._ending_of.get(word, "limit") == "limit":
+            self._ending_of[word] = outcome.ended
+
+    def _spent(self) -> int:
+        """Loading an input counts as a step."""
+        return self._steps + self._endings.total()
+
+    def _shrunk(self, found: Difference) -> Difference:
+        steps_left = _STEPS_SHRINKING // self._step_cost
+
+        def difference_on(word: str) -> Difference | None:
+            nonlocal steps_left
+            outcome = self._lockstep.compare(word, found.step + _STEPS_PER_INPUT)
+            steps_left -= len(word) + (outcome.step if isinstance(outcome, Difference) else outcome.steps)
+            return outcome if isinstance(outcome, Difference) else None
+
+        return explorer.shrink(found.input, found, difference_on, lambda: steps_left > 0)
+
+    def _failed_tests(self) -> tuple[Tested, ...]:
+        finished = (each for each in self._tested if each.result.verdict != "limit")
+        return tuple(each for each in finished if not _passes(each, self._machine.blank))
+
+    def report(self) -> Report:
+        """What the tests have found so far. Its result is `agreed` at best."""
+        machine, lockstep, endings, tests = self._machine, self._lockstep, self._endings, len(self._tests)
+        if failed := self._failed_tests():
+            return Report("failed", machine.blank, inputs=tests, tests=tests, failed_tests=failed)
+        unfinished_tests = tuple(each for each in self._tested if each.result.verdict == "limit")
+        outgrown = endings["memory"] + endings["context"]
+        nothing_fits = not self._steps and outgrown == endings.total()
+        room, option = ("context", "--context") if endings["context"] else ("memory", "--cells")
+        test_endings = Counter(self._ending_of.get(test.input) for test in self._tests)
+        return Report(
+            "differs" if self.difference else "undecided" if unfinished_tests or nothing_fits else "agreed",
+            machine.blank,
+            inputs=endings.total(),
+            steps=self._steps,
+            unfinished=endings["limit"],
+            outgrown=outgrown,
+            max_length=self._longest if self._trials.word is None else None,
+            rules=len(machine.rules),
+            rules_fired=len(lockstep.fired),
+            tests=tests,
+            tests_cut_short=test_endings["limit"],
+            tests_outgrown=test_endings["memory"] + test_endings["context"],
+            unfinished_tests=unfinished_tests,
+            counterexample=self.difference and lockstep.explained(self.difference),
+            compared=lockstep.compared,
+            advice=lockstep.advice_note,
+            tests_apply=lockstep.tests_apply,
+            guessing=bool(machine.guesses),
+            reason=f"no step fits the {room}; raise {option}" if nothing_fits else None,
+        )
+
+
+def _run_test(machine: Automaton[Any], test: Example, max_steps: int) -> Tested:
+    """What the machine itself makes of a `test` line. With guesses, that takes a search."""
+    stacks = load_stacks({1: test.input}, 0, machine.tapes, machine.alphabet)
+    if not machine.guesses:
+        return Tested(test, Execution(machine, stacks).finish(max_steps))
+    finding = search(machine, stacks, max_steps)
+    if finding.verdict != "accept" or finding.path is None:
+        return Tested(test, finding.result(machine.blank))
+    result = Execution(machine, machine.guesses.loaded(stacks, finding.path)).finish(max_steps)
+    return Tested(test, finding.result(machine.blank, machine.guesses.concluded(result, finding.path)))
+
+
+def _passes(tested: Tested, blank: str) -> bool:
+    test, result = tested
+    if test.output is None:
+        return result.verdict == test.verdict
+    return result.output == test.output.strip(blank)
+
+
+def _default_length(symbols: int, inputs: int) -> int:
+    """The greatest length up to which there are at most so many words, and at least 1."""
+    fitting = (n for n in range(_DEFAULT_LONGEST, 1, -1) if _count_words(symbols, n) <= inputs)
+    return next(fitting, 1)
+
+
+def _count_words(symbols: int, longest: int) -> int:
+    """How many words there are up to a length. Past 64 symbols the count is beyond every limit anyway."""
+    if symbols < 2:
+        return symbols * longest + 1
+    return sum(symbols**length for length in range(min(longest, 64) + 1))

@@ -1,0 +1,112 @@
+"""What to compare, and on which symbols, where the user does not say.
+
+The files often leave this open. A Turing machine that ends in an accept state may decide a language or
+compute a function, and a symbol that it writes may be part of its inputs or only a mark for its own use.
+So these functions give every plausible choice, and a result stands only if it holds for all of them.
+"""
+
+from collections.abc import Sequence
+from itertools import chain, count, islice, product
+from string import ascii_lowercase
+
+from tmnn.check.comparing.judging import By
+from tmnn.machine.automaton import Example, Execution
+from tmnn.machine.cases import Read
+from tmnn.machine.pda import Pda
+from tmnn.machine.turing import Machine
+from tmnn.model.tapes import load_stacks
+
+_WORDS_SAMPLED, _STEPS_SAMPLED = 300, 200
+
+
+def is_transducer(machine: Machine | Pda | None) -> bool:
+    """Whether it was drawn as a Mealy or Moore machine, which push their output on stack 0."""
+    return isinstance(machine, Pda) and bool(machine.diagram and machine.stacks[0])
+
+
+def is_acceptor(machine: Machine | Pda) -> bool:
+    """Whether it accepts or rejects and writes no output, as a finite or pushdown automaton does."""
+    if not decides(machine) or is_transducer(machine):
+        return False
+    if isinstance(machine, Pda):
+        return not any(effect.push for rule in machine.rules for effect in rule.effects[:2])
+    return not _written(machine)
+
+
+def decides(machine: Machine | Pda) -> bool:
+    return machine.accept is not None or bool(machine.reject)
+
+
+def readings(reference: Machine | Pda, tests: Sequence[Example]) -> list[By]:
+    """What the exercise may be about. There are two answers if the files leave it open."""
+    if is_transducer(reference) or not decides(reference):
+        return ["output"]
+    if reference.diagram:
+        return ["verdict"]
+    expects_verdicts = any(test.verdict for test in tests)
+    if any(test.output is not None for test in tests):
+        return ["both" if expects_verdicts else "output"]
+    if expects_verdicts or is_acceptor(reference):
+        return ["verdict"]
+    # A JFLAP Turing machine with no final state rejects everything, so only its tapes can be meant.
+    return ["output"] if reference.accept == frozenset() else ["verdict", "output"]
+
+
+def input_symbols(
+    reference: Machine | Pda, other: Machine | Pda | None, tests: Sequence[Example]
+) -> tuple[set[str], set[str]]:
+    """The symbols that inputs are surely made of, and further ones that may be marks instead."""
+    # A drawn automaton declares nothing: its `input_symbols` are just those on its arrows.
+    if reference.input_symbols is not None and not reference.diagram:
+        return set(reference.input_symbols), set()
+    # The blank counts if an example has it between other symbols, as one with two arguments may.
+    examples = [reference.default_input, *(test.input for test in tests)]
+    shown = set("".join(example.strip(reference.blank) for example in examples))
+    ours = set(reference.input_alphabet)
+    theirs = set(other.input_alphabet) - {reference.blank} if other else set()
+    their_marks = _written(other) if other and other.input_symbols is None else set()
+    if is_acceptor(reference) or reference.diagram:
+        sure, possible = ours | shown | theirs - their_marks, theirs
+    else:
+        sure, possible = ours - _written(reference) | shown, ours | theirs - their_marks
+        first_reads = [reference.input_read(rule) for rule in reference.rules_by_state[reference.start]]
+        digits = {symbol for symbol in ours if symbol.isdigit()}
+        sure |= {digit for digit in digits if any(digit in read for read in first_reads)}
+        # A rule of the start state that the machine's own marks never fire was written for an input.
+        named = {symbol for read in first_reads if not read.wildcard for symbol in read.symbols}
+        if not shown and (candidates := named & theirs - sure):
+            sure |= candidates - _met_in_the_start_state(reference, sorted(sure))
+    if reference.has_wildcard and not reference.diagram and len(sure) < 2:
+        # Its `*` rules probably read input symbols that neither machine names. One letter stands for those.
+        unnamed = (letter for letter in ascii_lowercase if letter not in {*reference.alphabet, *theirs})
+        possible = possible.union(islice(unnamed, 1))
+    return sure, possible - sure
+
+
+def _written(machine: Machine | Pda) -> set[str]:
+    """The symbols that it can write where it reads its input, other than by writing back the one read.
+
+    A Turing machine's heads each keep to one tape, whereas a PDA may copy from any stack to the input's.
+    """
+    stacks = slice(None) if isinstance(machine, Pda) else slice(2)
+    return {
+        item
+        for rule in machine.rules
+        for effect in rule.stack_effects[stacks]
+        for item in effect.push
+        if isinstance(item, str) and rule.stack_reads[1] != Read.of(item)
+    }
+
+
+def _met_in_the_start_state(machine: Machine | Pda, symbols: Sequence[str]) -> set[str]:
+    """What comes under the head in the start state, on short inputs made of these symbols."""
+    if machine.nondeterministic:
+        return set(machine.alphabet)
+    words = chain.from_iterable(product(symbols, repeat=length) for length in (count() if symbols else [0]))
+    met = set()
+    for word in islice(words, _WORDS_SAMPLED):
+        run = Execution(machine, load_stacks({1: "".join(word)}, 0, machine.tapes, machine.alphabet))
+        while run.steps < _STEPS_SAMPLED and run.step():
+            if run.state == machine.start:
+                met.add(run.tops(1)[1])
+    return met

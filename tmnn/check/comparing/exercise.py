@@ -1,0 +1,185 @@
+"""Comparing machines with a reference, so that no guess decides a result.
+
+One comparison runs the tests, tries the proofs, and then searches. Where the files leave open what must be
+the same, or which symbols are marks, there is a comparison for each choice. If their results disagree, the
+answer is `undecided`, and names the option that settles it.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import inf
+from typing import get_args
+
+from tmnn.check.comparing import defaults
+from tmnn.check.comparing.judging import By, Comparison, Disagreement, Judge
+from tmnn.check.comparing.proofs import compare_finite, match_step_for_step
+from tmnn.check.comparing.search import CutOffError, InputSearch, Side, Trial
+from tmnn.diagnostics import Diagnostic, TmnnError, listed, one_of, quoted
+from tmnn.machine.automaton import Example
+from tmnn.machine.pda import Pda
+from tmnn.machine.turing import Machine
+
+
+@dataclass(frozen=True)
+class Exercise:
+    """A reference, with the user's options. Those that were not given are None.
+
+    `tests` come on top of the reference's own. Where `max_steps` is not given, a run that outlasts the
+    default might still stop, so it is not called a difference.
+    """
+
+    reference: Machine | Pda
+    by: By | None
+    alphabet: str | None
+    tests: Sequence[Example]
+    max_length: int | None
+    max_steps: int | None
+
+    def __post_init__(self) -> None:
+        if self.by not in (None, *get_args(By)):
+            raise TmnnError(f"cannot compare by {quoted(str(self.by))}", f"use {one_of(get_args(By))}")
+        if self.by in ("verdict", "both") and not defaults.decides(self.reference):
+            raise TmnnError("the reference neither accepts nor rejects", "name its states with --accept")
+        if self.max_length is not None and self.max_length < 0:
+            raise TmnnError("the longest input cannot have a negative length")
+
+    @property
+    def _all_tests(self) -> list[Example]:
+        return [*self.reference.tests, *self.tests]
+
+    @cached_property
+    def _readings(self) -> list[By]:
+        return [self.by] if self.by else defaults.readings(self.reference, self._all_tests)
+
+    def require_passing(self, reference: Side) -> None:
+        """Refuse tests that the reference itself fails."""
+        trial = self._trial(reference, reference, "both", ())
+        failed = [test for test in self.tests if not trial.judge.passes(test, trial.result(0, test.input))]
+        if failed:
+            hint = "mend the one or the other, or no machine can be right"
+            raise TmnnError([Diagnostic("the reference fails this test", test.span, hint) for test in failed])
+
+    def compare(self, ours: Side, theirs: Side) -> Comparison:
+        """Compare the other machine with the reference, under each reading of the exercise."""
+        if self.alphabet is None:
+            sure, marks = defaults.input_symbols(self.reference, theirs.machine, self._all_tests)
+        else:
+            sure, marks = set(self.alphabet), set()
+        reports = [self._with_and_without_marks(ours, theirs, by, sure, marks) for by in self._readings]
+        report = reports[0] if len(reports) == 1 else _common_result(*reports)
+        return replace(report, warnings=(*self._misread_tests(), *report.warnings))
+
+    def _with_and_without_marks(
+        self, ours: Side, theirs: Side, by: By, sure: set[str], marks: set[str]
+    ) -> Comparison:
+        narrow = self._compare_once(ours, theirs, by, sorted(sure))
+        if not marks or narrow.counterexample or (sure and not narrow.passed):
+            return narrow
+        wide = self._compare_once(ours, theirs, by, sorted(sure | marks))
+        if (found := wide.counterexample) and (doubtful := sorted(marks.intersection(found.input))):
+            reason = f"{listed(doubtful)} may be no input symbol: say what inputs are made of with --alphabet"
+            return replace(wide, result="undecided", counterexample=None, suspect=found, reason=reason)
+        return wide
+
+    def _compare_once(self, ours: Side, theirs: Side, by: By, alphabet: Sequence[str]) -> Comparison:
+        trial, report = self._trial(ours, theirs, by, alphabet), Comparison("agreed", by, tuple(alphabet))
+        try:
+            with suppress(CutOffError):
+                report = self._prove_or_search(trial, report)
+        except MemoryError:
+            return replace(report, result="undecided", reason="tmnn ran out of memory; try --max-length")
+        if report.result != "agreed":
+            return report
+        if trial.cut_off:
+            return replace(report, result="undecided", suspect=trial.cut_off, reason=_remedy(trial.cut_off))
+        if not trial.verdicts:
+            hint = "raise --max-steps, or give --tests"
+            raise TmnnError("the reference stopped on none of the inputs tried", hint)
+        return self._unless_trivial(report, trial.verdicts)
+
+    def _trial(self, ours: Side, theirs: Side, by: By, alphabet: Sequence[str]) -> Trial:
+        reference = self.reference
+        if by == "output" and not (reference.accept or reference.nondeterministic):
+            # JFLAP's machines reject everything if they have no final state, but their tapes are answers.
+            reference = replace(reference, accept=None)
+        inputs = frozenset(alphabet).union(*(test.input for test in self.tests))
+        symbols = inputs.union(reference.alphabet)
+        judge = Judge(by, reference.blank, theirs.blank, symbols, defaults.is_transducer(theirs.machine))
+        return Trial(ours._replace(machine=reference), theirs, judge, inputs, self.max_steps)
+
+    def _prove_or_search(self, trial: Trial, report: Comparison) -> Comparison:
+        search = InputSearch(trial, report.alphabet, self.max_length)
+        for test in sorted(self.tests, key=lambda test: len(test.input)):
+            if found := trial.difference_on(test.input, test):
+                return replace(report, result="differs", counterexample=found)
+        examples = [self.reference.default_input, *(test.input for test in self.reference.tests)]
+        suspects = self._allowed(examples, report.alphabet)
+        ours, theirs = trial.rules
+        if ours and theirs:
+            pair = ours, theirs, report.alphabet, trial.judge
+            if match_step_for_step(*pair):
+                return replace(report, result="equivalent", reason="they match step for step")
+            if (finite := compare_finite(*pair)) is None:
+                return replace(report, result="equivalent", reason="both are finite automata, and end alike")
+            suspects += finite
+        if found := next(filter(None, map(trial.difference_on, suspects)), None):
+            return replace(report, result="differs", counterexample=search.shortened(found))
+        if found := search.run(self._allowed([*examples, *(t.input for t in self.tests)], report.alphabet)):
+            return replace(report, result="differs", counterexample=found)
+        return replace(report, covered=search.covered, longest=trial.longest, uncompared=trial.uncompared)
+
+    def _allowed(self, words: Sequence[str], alphabet: Sequence[str]) -> list[str]:
+        """Those of the words that are not empty, and that the options allow."""
+        symbols = {*alphabet, self.reference.blank}
+        longest = inf if self.max_length is None else self.max_length
+        return [word for word in words if 0 < len(word) <= longest and symbols.issuperset(word)]
+
+    def _unless_trivial(self, report: Comparison, verdicts: set[str]) -> Comparison:
+        """A search in which the reference always gave one verdict would pass any machine that always does.
+
+        That is only a warning where the user chose the inputs, or chose to compare verdicts.
+        """
+        if verdicts == {"reject"}:
+            is_chosen = self.max_length is not None
+            reason = "the reference rejected every input tried; give others with --tests or --alphabet"
+        elif verdicts == {"accept"} and self._readings == ["verdict"]:
+            is_chosen = self.max_length is not None or self.by is not None
+            reason = "the reference accepted every input tried; say what must be the same with --by"
+        else:
+            return report
+        if is_chosen:
+            return replace(report, warnings=(reason,))
+        return replace(report, result="undecided", reason=reason)
+
+    def _misread_tests(self) -> Iterator[str]:
+        """A warning for the first bare input that is more likely a comment or a misspelled verdict."""
+        for test in self.tests:
+            strangers = sorted(set(test.input).difference(self.reference.alphabet, self.alphabet or ""))
+            if strangers and not test.verdict and test.output is None:
+                place, word = f"{test.span.origin}: " if test.span else "", quoted(test.input)
+                yield f"{place}{word} is taken as an input, but the reference has no {listed(strangers)}"
+                return
+
+
+def _common_result(by_verdict: Comparison, by_output: Comparison) -> Comparison:
+    """The result that holds whether the exercise is to decide a language or to compute a function."""
+    if by_verdict.counterexample and by_output.counterexample:
+        return by_verdict
+    if by_verdict.passed and by_output.passed:
+        return replace(by_output if by_verdict.result == "equivalent" else by_verdict, by="both")
+    differing = next((report for report in (by_verdict, by_output) if report.counterexample), None)
+    if differing is None:
+        return by_output if by_verdict.passed else by_verdict
+    reason = f"that counts only if {differing.by}s do: say what must be the same with --by"
+    return replace(
+        differing, result="undecided", counterexample=None, suspect=differing.counterexample, reason=reason
+    )
+
+
+def _remedy(cut_off: Disagreement) -> str:
+    """What to do about a run that one of tmnn's own limits ended."""
+    if cut_off.expected.error or cut_off.found.error:
+        return "that is a limit of tmnn's, and not a fault: try shorter inputs with --max-length"
+    return "it may yet stop: set the limit with --max-steps, or try shorter inputs with --max-length"

@@ -1,0 +1,115 @@
+"""What counts as a difference between two runs, and the report that a comparison gives."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from tmnn.machine.automaton import Example
+from tmnn.model.tapes import Result
+
+By = Literal["verdict", "output", "both"]
+
+
+class Disagreement(NamedTuple):
+    """What the reference did on an input, and what the other did. `test` is any line that this fails."""
+
+    input: str
+    expected: Result
+    found: Result
+    test: Example | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The result of comparing one machine with a reference, on inputs made of the `alphabet`.
+
+    - `equivalent` is proved, as `reason` says.
+    - `agreed` only means that a search found no difference. It tried every input of up to `covered` symbols,
+      and others of up to `longest`. It passed over `uncompared` inputs, on which the reference did not stop.
+    - `differs` has a `counterexample`.
+    - `undecided` has a `reason`, which names the option that would settle it. `suspect` is the input, if
+      there is one, that may or may not show a difference.
+    """
+
+    result: Literal["equivalent", "agreed", "differs", "undecided"]
+    by: By
+    alphabet: tuple[str, ...]
+    counterexample: Disagreement | None = None
+    suspect: Disagreement | None = None
+    reason: str | None = None
+    covered: int | None = None
+    longest: int | None = None
+    uncompared: int = 0
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def passed(self) -> bool:
+        return self.result in ("equivalent", "agreed")
+
+
+def has_stopped(result: Result) -> bool:
+    return result.verdict in ("accept", "reject", "halt")
+
+
+def is_out_of_room(result: Result) -> bool:
+    """Whether a run ended for want of memory, advice or precision, which says nothing about its machine."""
+    return bool(result.error) and result.verdict != "undecodable"
+
+
+@dataclass(frozen=True)
+class Judge:
+    """The rules for comparing runs of the reference ("ours") with runs of one other machine ("theirs").
+
+    `symbols` are those that the reference can have on its tape, or be given. With `other_must_accept`, the
+    other's tape is an output only if it accepts: a Mealy machine that gets stuck leaves its input there.
+    """
+
+    by: By
+    blank: str
+    other_blank: str
+    symbols: frozenset[str]
+    other_must_accept: bool = False
+
+    def as_ours(self, symbol: str) -> str:
+        """A symbol of the other's. Its blank is ours, unless that is a symbol to us, as 0 may be."""
+        return self.blank if symbol == self.other_blank and symbol not in self.symbols else symbol
+
+    def as_theirs(self, word: str) -> str:
+        """An input as the other gets it. A blank in it is a blank, however that is spelled."""
+        return word.replace(self.blank, self.other_blank)
+
+    @property
+    def blanks(self) -> str:
+        """What does not count at the ends of an output."""
+        return self.blank + self.as_ours(self.other_blank)
+
+    def verdicts_differ(self, expected: str | None, found: str | None) -> bool:
+        """Whether these verdicts of two runs that stopped are a difference, whatever the tapes hold."""
+        if self.by == "output":
+            return self.other_must_accept and found == "reject" != expected
+        return expected != found
+
+    def wants_output(self, verdict: str) -> bool:
+        """What lies on the tape of a reference that rejects is no answer."""
+        return self.by != "verdict" and verdict != "reject"
+
+    def are_same_output(self, expected: str | None, found: str | None) -> bool:
+        if expected is None or found is None:
+            return expected is found
+        found = found.replace(self.other_blank, self.as_ours(self.other_blank))
+        return expected.strip(self.blanks) == found.strip(self.blanks)
+
+    def differ(self, expected: Result, found: Result) -> bool:
+        """Where the reference runs for ever, the other may do anything but accept."""
+        if not has_stopped(expected):
+            return self.by != "output" and expected.cycles and found.verdict == "accept"
+        if not has_stopped(found) or self.verdicts_differ(expected.verdict, found.verdict):
+            return True
+        return self.wants_output(expected.verdict) and not self.are_same_output(expected.output, found.output)
+
+    def passes(self, test: Example, found: Result) -> bool:
+        """Whether a run gives the verdict and the output that a test expects, where it expects them."""
+        if test.output is not None and not (
+            has_stopped(found) and self.are_same_output(test.output, found.output)
+        ):
+            return False
+        return test.verdict in (None, found.verdict)

@@ -1,0 +1,305 @@
+"""Searching for an input on which two machines differ.
+
+A `Trial` tries inputs on both sides. It takes many at once, as a pattern whose cells are sets of symbols: the
+reference is executed symbolically on the pattern, and the other side on what each of its paths leaves open.
+Where a path is too long to follow in Python, or a side has no single path, each input is run by itself.
+
+`InputSearch` chooses the patterns: all short inputs, then stretched ones, then random long ones that keep the
+machines going, and last the neighbours of each input that fired a new rule.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import count, product, zip_longest
+from math import inf
+from random import Random
+from typing import NamedTuple
+
+from tmnn.check.comparing.judging import Disagreement, Judge, has_stopped, is_out_of_room
+from tmnn.check.explorer import Explorer, PathEnd, Pattern, Symbols, neighbours, pattern_of, shrink, stretched
+from tmnn.machine.automaton import Example
+from tmnn.machine.pda import Pda
+from tmnn.machine.translations import to_pda
+from tmnn.machine.turing import Machine
+from tmnn.model.tapes import Result
+
+DEFAULT_STEPS = 1_000_000
+
+# Work is counted in steps on unknown cells, and not timed, so that a comparison always gives the same report.
+_WORK_FOR_A_PATH, _WORK_FOR_A_RUN, _WORK_FOR_A_TICK = 10, 100, 10
+_STEPS_BEFORE_THE_KERNEL, _KERNEL_STEPS_FOR_ONE = 2_000, 100
+# Most runs that never stop show their cycle this early, which spares running them to the limit.
+_FIRST_STEPS = 200
+# A run that reaches the default limit is slow, so the search for a real difference ends after this many.
+_MOST_CUT_OFF = 10
+
+_LONGEST, _MOST_STRETCHED = 48, 1_000
+
+# A million is about two seconds. The neighbours run out sooner unless rules keep firing for the first time.
+_WORK_ON_ALL, _WORK_ON_NEIGHBOURS, _WORK_ON_STRETCHING, _WORK_AT_RANDOM = 60_000, 3_000_000, 40_000, 40_000
+_WORK_ON_SHRINKING = 500_000
+
+
+class Side(NamedTuple):
+    """One of the two things compared. `machine` is None for what can only be run.
+
+    `runner` takes that machine over a larger alphabet, and gives a function of an input and a limit on steps.
+    """
+
+    machine: Machine | Pda | None
+    blank: str
+    runner: Callable[[Machine | Pda | None], Callable[[str, int], Result]]
+
+
+class OutOfWorkError(Exception):
+    """The work allowed for one phase of the search has been done."""
+
+
+class CutOffError(Exception):
+    """It is no use to go on, because runs end at tmnn's own limits."""
+
+
+class Trial:
+    """Runs the reference, side 0, and the other machine, side 1, and keeps count of what was compared.
+
+    `promising` collects the inputs that fired a rule for the first time, on either side. `cut_off` is the
+    first input whose outcome is unknown because a run reached one of tmnn's own limits. `rules` has each side
+    as a PDA, or None if it can only be run.
+    """
+
+    def __init__(
+        self, reference: Side, other: Side, judge: Judge, symbols: frozenset[str], max_steps: int | None
+    ) -> None:
+        self.judge, self._has_own_limit = judge, max_steps is not None
+        self._max_steps = DEFAULT_STEPS if max_steps is None else max_steps
+        machines = reference.machine, other.machine
+        self._runs = [
+            side.runner(side.machine and side.machine.with_symbols(symbols)) for side in (reference, other)
+        ]
+        self.rules = [to_pda(each) if each and not each.advice else None for each in machines]
+        self._explorers = [Explorer(pda) if pda and not pda.nondeterministic else None for pda in self.rules]
+        self.cut_off: Disagreement | None = None
+        self._cut_offs = 0
+        self._work, self._until, self._fired = 0, inf, 0
+        self.promising: list[str] = []
+        # The paths on which the reference stopped and on which it did not, and the longest of the former.
+        self.uncompared = self.longest = 0
+        self.verdicts: set[str] = set()
+
+    def allow(self, work: float) -> None:
+        """After this much more work, trying a pattern raises `OutOfWorkError`."""
+        self._until = self._spent() + work
+
+    def has_work_left(self) -> bool:
+        return self._spent() <= self._until
+
+    def _spent(self) -> int:
+        return self._work + sum(explorer.work for explorer in self._explorers if explorer)
+
+    def _spend(self, work: int) -> None:
+        self._work += work
+        if not self.has_work_left():
+            raise OutOfWorkError
+
+    def difference_in(self, pattern: Pattern, random: Random | None = None) -> Disagreement | None:
+        """Try every input that fits the pattern or, with `random`, those of one path."""
+        for narrowed, expected in self._paths(0, pattern, random):
+            for cells, found in self._paths(1, narrowed, random) if expected else [(narrowed, None)]:
+                self._spend(_WORK_FOR_A_PATH)
+                self._note_new_rules(cells)
+                if expected and found:
+                    self._count(expected.verdict, len(cells))
+                    suspects = self._suspects(cells, expected, found)
+                elif random:
+                    suspects = iter(["".join(random.choice(sorted(cell)) for cell in cells)])
+                else:
+                    suspects = map("".join, product(*map(sorted, cells)))
+                for word in suspects:
+                    self._spend(0)
+                    if difference := self.difference_on(word):
+                        return difference
+        return None
+
+    def difference_on(self, word: str, test: Example | None = None) -> Disagreement | None:
+        """Run both sides on one input. The other must also give what any `test` on that input expects."""
+        expected = self.result(0, word)
+        if has_stopped(expected):
+            self._count(expected.verdict, len(word))
+        else:
+            self.uncompared += 1
+        runs = Disagreement(word, expected, found := self.result(1, word))
+        # Where neither side stops within the default, there is nothing to compare, and the note says so.
+        lacks_steps = not self._has_own_limit and any(
+            one.verdict == "limit" and not one.cycles and has_stopped(other)
+            for one, other in ((expected, found), (found, expected))
+        )
+        if (lacks_room := is_out_of_room(expected) or is_out_of_room(found)) or lacks_steps:
+            self.cut_off, self._cut_offs = self.cut_off or runs, self._cut_offs + 1
+            if lacks_room or self._cut_offs == _MOST_CUT_OFF:
+                raise CutOffError
+            return None
+        if test and not self.judge.passes(test, found):
+            return runs._replace(test=test)
+        return runs if self.judge.differ(expected, found) else None
+
+    def result(self, side: int, word: str) -> Result:
+        """A side's run on an input. A short run comes first, since that mostly shows a cycle already."""
+        word = self.judge.as_theirs(word) if side else word
+        for limit in sorted({min(_FIRST_STEPS, self._max_steps), self._max_steps}):
+            result = self._runs[side](word, limit)
+            steps, slow = result.steps or 0, (result.ticks or 0) + (result.configurations or 0)
+            self._work += (
+                _WORK_FOR_A_RUN + min(steps, _STEPS_BEFORE_THE_KERNEL) + steps // _KERNEL_STEPS_FOR_ONE
+            )
+            self._work += _WORK_FOR_A_TICK * slow
+            if result.verdict != "limit" or result.cycles or result.error:
+                break
+        return result
+
+    def _count(self, verdict: str, length: int) -> None:
+        self.longest = max(self.longest, length)
+        self.verdicts.add(verdict)
+
+    def _paths(
+        self, side: int, pattern: Pattern, random: Random | None
+    ) -> Iterator[tuple[Pattern, PathEnd | None]]:
+        """A side's paths through a pattern: the inputs of each, and its end, or None if they must be run.
+
+        The inputs are always spelled with the reference's blank.
+        """
+        if not (explorer := self._explorers[side]):
+            return iter([(pattern, None)])
+        steps, spell = min(self._max_steps, _FIRST_STEPS + 8 * len(pattern) ** 2), self.judge.as_theirs
+        if not side or not any(self.judge.blank in cell for cell in pattern):
+            return explorer.paths(pattern, steps, random)
+
+        def as_ours(cell: Symbols, narrowed: Symbols) -> Symbols:
+            return frozenset(symbol for symbol in cell if spell(symbol) in narrowed)
+
+        paths = explorer.paths([frozenset(map(spell, cell)) for cell in pattern], steps, random)
+        return ((list(map(as_ours, pattern, cells)), ending) for cells, ending in paths)
+
+    def _note_new_rules(self, cells: Pattern) -> None:
+        fired = sum(len(explorer.fired) for explorer in self._explorers if explorer)
+        if fired > self._fired:
+            self._fired = fired
+            self.promising.append("".join(map(min, cells)))
+
+    def _suspects(self, cells: Pattern, expected: PathEnd, found: PathEnd) -> Iterator[str]:
+        """Inputs of this path on which the endings differ. There are none only if they never do."""
+        if self.judge.verdicts_differ(expected.verdict, found.verdict):
+            yield "".join(map(min, cells))
+        elif self.judge.wants_output(expected.verdict):
+            theirs = [self.judge.as_ours(item) if isinstance(item, str) else item for item in found.tape]
+            yield from self._unlike_outputs(list(cells), expected.tape, theirs)
+
+    def _unlike_outputs(
+        self, cells: list[frozenset[str]], ours: list[str | int], theirs: list[str | int]
+    ) -> Iterator[str]:
+        """Inputs of a path on which its two final tapes give different outputs.
+
+        A tape may hold cells of the input that are still sets of symbols. Where the tapes first differ, such
+        a cell is given each of its symbols in turn, and they are compared again.
+        """
+        self._spend(_WORK_FOR_A_PATH)
+        outputs = self._output(cells, ours), self._output(cells, theirs)
+        if outputs[0] == outputs[1]:
+            return
+        unequal = [item for pair in zip_longest(*outputs) if pair[0] != pair[1] for item in pair]
+        # An unknown cell elsewhere matters only if it may be a blank, which would shift an output.
+        shifting = [at for at, cell in enumerate(cells) if len(cell) > 1 and cell & set(self.judge.blanks)]
+        unknown = next((item for item in [*unequal[:2], *shifting] if isinstance(item, int)), None)
+        if unknown is None:
+            yield "".join(map(min, cells))
+            return
+        for symbol in sorted(cells[unknown]):
+            yield from self._unlike_outputs(
+                [*cells[:unknown], frozenset(symbol), *cells[unknown + 1 :]], ours, theirs
+            )
+
+    def _output(self, cells: Pattern, tape: list[str | int]) -> list[str | int]:
+        """A tape without the blanks at its ends. An input cell with one symbol left becomes that symbol."""
+        items = [min(cells[at]) if isinstance(at, int) and len(cells[at]) == 1 else at for at in tape]
+        blanks = set(self.judge.blanks)
+        filled = [place for place, item in enumerate(items) if item not in blanks]
+        return items[filled[0] : filled[-1] + 1] if filled else []
+
+
+class InputSearch:
+    """Every input of up to `covered` symbols has been tried. With `max_length`, that goes on so far."""
+
+    def __init__(self, trial: Trial, symbols: Sequence[str], max_length: int | None) -> None:
+        self._trial, self._any, self._max_length = trial, frozenset(symbols), max_length
+        self._longest = (_LONGEST if max_length is None else max_length) if symbols else 0
+        self.covered = -1
+
+    def run(self, seeds: Iterable[str]) -> Disagreement | None:
+        """Search, and shorten what is found. `seeds` are well-formed inputs, such as those of tests."""
+        self._trial.promising += seeds
+        found = (
+            self._within(_WORK_ON_ALL, self._all(self._longest))
+            or self._within(_WORK_ON_STRETCHING, self._stretched())
+            or self._within(_WORK_AT_RANDOM, self._long_patterns(), Random(0))
+            or self._within(_WORK_ON_NEIGHBOURS, self._neighbours())
+        )
+        if found:
+            return self.shortened(found)
+        return None if self._max_length is None else self._within(inf, self._all(self._longest))
+
+    def shortened(self, found: Disagreement) -> Disagreement:
+        """Take cells out for as long as a difference stays, and then try all shorter inputs."""
+        trial = self._trial
+
+        def difference_on(word: str) -> Disagreement | None:
+            return trial.difference_on(word) if len(word) > self.covered else None
+
+        # A shorter input that reaches one of tmnn's limits takes nothing from the difference already found.
+        with suppress(CutOffError):
+            trial.allow(_WORK_ON_SHRINKING)
+            found = shrink(found.input, found, difference_on, trial.has_work_left)
+            longest = min(len(found.input) - 1, self._longest)
+            found = self._within(_WORK_ON_SHRINKING, self._all(longest)) or found
+        return found
+
+    def _within(
+        self, work: float, patterns: Iterable[Pattern], random: Random | None = None
+    ) -> Disagreement | None:
+        """The first difference in these patterns that so much work finds."""
+        self._trial.allow(work)
+        with suppress(OutOfWorkError):
+            for pattern in patterns:
+                if found := self._trial.difference_in(pattern, random):
+                    return found
+        return None
+
+    def _all(self, longest: int) -> Iterator[Pattern]:
+        """A pattern for all inputs of each further length. `covered` grows as each is finished."""
+        for length in range(self.covered + 1, longest + 1):
+            yield [self._any] * length
+            self.covered = length
+
+    def _long_patterns(self) -> Iterator[Pattern]:
+        """Endless patterns for random paths: every third length, so long ones come early, then the rest."""
+        lengths = range(self.covered + 1, self._longest + 1)
+        for turn in count() if lengths else ():
+            for length in lengths[turn % 3 :: 3]:
+                yield [self._any] * length
+
+    def _stretched(self) -> Iterator[Pattern]:
+        """The promising inputs so far, with their runs of equal symbols grown by each amount that fits."""
+        seeds = list(dict.fromkeys(filter(None, self._trial.promising)))[:_MOST_STRETCHED]
+        words = {
+            stretched(seed, more): None for seed in seeds for more in range(1, min(self._longest, _LONGEST))
+        }
+        fitting = (word for word in words if self.covered < len(word) <= self._longest)
+        # A word with few different symbols is mostly malformed, so those with the most come first.
+        return map(pattern_of, sorted(fitting, key=lambda word: (-len(set(word)), len(word))))
+
+    def _neighbours(self) -> Iterator[Pattern]:
+        """What is one edit from a promising input. The newest comes first, to follow a chain to its end."""
+        done = set()
+        while self._trial.promising:
+            if (word := self._trial.promising.pop()) not in done:
+                done.add(word)
+                near = neighbours(word, self._any)
+                yield from (pattern for pattern in near if self.covered < len(pattern) <= self._longest)

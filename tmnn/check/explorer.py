@@ -1,0 +1,283 @@
+"""Choosing the inputs on which two things are likely to differ, from a machine alone.
+
+`check` and `compare` both use this, and it knows nothing of nets. It offers, in the order of use:
+
+1. All short words.
+2. A word for each rule that can be reached, found by symbolic execution.
+3. Those words stretched, and long runs of one symbol.
+4. A shrinker, for a word that shows a difference.
+
+In symbolic execution, each cell of the input is a set of symbols. The machine moves such a cell about without
+knowing more, until it is in a state whose rules tell the set's members apart. The run then forks, with a
+smaller set on each path. So a path stands for all the inputs that the machine treats alike.
+
+Work is counted in steps and not timed, so that the same machine always gets the same words.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, groupby, product
+from random import Random
+from typing import Any, NamedTuple, TypeVar
+
+from tmnn.machine.automaton import KEEP, Automaton, BaseRule, Top
+from tmnn.machine.cases import ANY
+from tmnn.model.advice import advice_stack
+from tmnn.model.tapes import Verdict
+
+T = TypeVar("T")
+Symbols = frozenset[str]
+# The words that have, in each cell, one of that cell's symbols.
+Pattern = Sequence[Symbols]
+
+# A stack holds indices into one list of sets. The input's cells come first in that list, and the machine's
+# own symbols are counted from its end.
+_BLANK = -1
+_ADVICE_DIGITS = 100
+# Copying a path costs about as much as this many steps. A million steps take about two seconds.
+_STEPS_FOR_A_FORK = 4
+_WORK_ON_SHORT_WORDS, _WORK_AFTER_A_NEW_RULE, _MOST_WORK = 30_000, 60_000, 3_000_000
+_LONGEST_SHORT_WORD, _STEPS_FOR_A_PATH = 12, 1_000
+
+
+class PathEnd(NamedTuple):
+    """`tape` is the first tape. It has a symbol, or the number of an input's cell, in each place."""
+
+    verdict: Verdict
+    tape: list[str | int]
+
+
+class _Step(NamedTuple):
+    """For each stack that changes, whether it is popped, and then what is pushed: an index, or a top."""
+
+    effects: list[tuple[int, bool, list[int | Top]]]
+    next: str
+
+
+class _Fork(NamedTuple):
+    """The parts of the set on top of a stack. On those in `going_on`, the machine does not stop at once."""
+
+    stack: int
+    parts: list[Symbols]
+    going_on: list[Symbols]
+
+
+class Explorer:
+    """Symbolic execution of a deterministic machine of either kind. `work` counts the steps so far.
+
+    `fired` has each rule that was used, as its state and its number there, with the step at which it first
+    was. A stop counts as the rule None.
+    """
+
+    def __init__(self, machine: Automaton[Any]) -> None:
+        self._machine, self.work = machine, 0
+        self.fired: dict[tuple[str, int | None], int] = {}
+        self._own = [frozenset(symbol) for symbol in reversed(machine.alphabet)]
+        self._indices = {symbol: _BLANK - place for place, symbol in enumerate(machine.alphabet)}
+        self._reads = {
+            state: [rule.stack_reads for rule in rules] for state, rules in machine.rules_by_state.items()
+        }
+        # For each state, the stacks whose tops its rules look at.
+        self._watched = {
+            state: [stack for stack in range(2 * machine.tapes) if any(each[stack] != ANY for each in reads)]
+            for state, reads in self._reads.items()
+        }
+        # For a state and the sets on top of those stacks, what happens. None is a stop.
+        self._actions: dict[tuple[str, tuple[Symbols, ...]], _Step | _Fork | None] = {}
+
+    def paths(
+        self, pattern: Pattern, most_steps: int, random: Random | None = None
+    ) -> Iterator[tuple[Pattern, PathEnd | None]]:
+        """Each path's inputs and its ending, which is None if it takes too long. With `random`, only one."""
+        size, actions, watched = len(pattern), self._actions, self._watched
+        pending = [(self._machine.start, self._loaded(size), [*pattern, *self._own], 0)]
+        while pending:
+            state, stacks, cells, steps = pending.pop()
+            self.work += _STEPS_FOR_A_FORK - steps
+            while True:
+                tops = [stack[-1] for stack in stacks]
+                situation = state, tuple([cells[tops[stack]] for stack in watched[state]])
+                try:
+                    action = actions[situation]
+                except KeyError:
+                    action = actions[situation] = self._action(*situation, steps)
+                if not isinstance(action, _Step) or steps == most_steps:
+                    break
+                for number, pops, pushes in action.effects:
+                    stack = stacks[number]
+                    if pops:
+                        stack.pop()
+                    for item in pushes:
+                        stack.append(item if isinstance(item, int) else tops[item.stack])
+                    if not stack:
+                        stack.append(_BLANK)
+                state, steps = action.next, steps + 1
+            self.work += steps
+            if not isinstance(action, _Fork):
+                yield cells[:size], None if action else self._ending(state, stacks)
+                continue
+            for part in reversed(action.parts) if random is None else [_random_part(action, size, random)]:
+                narrowed = cells.copy()
+                narrowed[tops[action.stack]] = part
+                pending.append((state, list(map(list.copy, stacks)), narrowed, steps))
+
+    def _loaded(self, cells: int) -> list[list[int]]:
+        """The stacks, tops last, with an input of so many cells and with the first digits of any advice."""
+        stacks = [[_BLANK] for _ in range(2 * self._machine.tapes)]
+        stacks[1] += reversed(range(cells))
+        if advice := self._machine.advice:
+            digits = reversed(advice.digits[:_ADVICE_DIGITS])
+            stacks[advice_stack(advice.tape)] += [self._indices[digit] for digit in digits]
+        return stacks
+
+    def _ending(self, state: str, stacks: list[list[int]]) -> PathEnd:
+        alphabet, indices = self._machine.alphabet, stacks[0] + stacks[1][::-1]
+        tape: list[str | int] = [index if index >= 0 else alphabet[_BLANK - index] for index in indices]
+        return PathEnd(self._machine.verdict(state), tape)
+
+    def _action(self, state: str, seen: tuple[Symbols, ...], steps: int) -> _Step | _Fork | None:
+        """The first rule that may match applies if it matches every symbol seen. Otherwise the path forks."""
+        tops, reads = dict(zip(self._watched[state], seen, strict=True)), self._reads[state]
+        self.work += len(reads)
+        may_match = [
+            number
+            for number, read in enumerate(reads)
+            if all(any(map(read[stack].__contains__, symbols)) for stack, symbols in tops.items())
+        ]
+        if not may_match:
+            self.fired.setdefault((state, None), steps)
+            return None
+        for stack, symbols in tops.items():
+            if not all(map(reads[may_match[0]][stack].__contains__, symbols)):
+                return self._fork(state, may_match, stack, symbols)
+        self.fired.setdefault((state, may_match[0]), steps)
+        rule = self._machine.rules_by_state[state][may_match[0]]
+        effects = [
+            (stack, pop, [self._indices[item] if isinstance(item, str) else item for item in push])
+            for stack, (pop, push) in enumerate(rule.stack_effects)
+            if (pop, push) != KEEP
+        ]
+        return _Step(effects, rule.next)
+
+    def _fork(self, state: str, may_match: list[int], stack: int, symbols: Symbols) -> _Fork:
+        """Split a set into parts whose members are read by the same rules."""
+        rules, reads = self._machine.rules_by_state, self._reads[state]
+        alike: dict[tuple[int, ...], list[str]] = defaultdict(list)
+        for symbol in sorted(symbols):
+            alike[tuple(number for number in may_match if symbol in reads[number][stack])].append(symbol)
+        parts = {readers: frozenset(part) for readers, part in alike.items()}
+        going_on = [
+            part for readers, part in parts.items() if any(rules[rules[state][n].next] for n in readers)
+        ]
+        return _Fork(stack, list(parts.values()), going_on)
+
+
+def _random_part(fork: _Fork, length: int, random: Random) -> Symbols:
+    """Most inputs make a machine stop early, and show little.
+
+    So a part that may stop it is open to only 1 choice in `length`, which is about one for a whole word.
+    """
+    return random.choice(fork.going_on if fork.going_on and random.random() * length > 1 else fork.parts)
+
+
+def short_words(symbols: Sequence[str], longest: int) -> Iterator[str]:
+    """All words up to a length, the shortest first."""
+    lengths = range(longest + 1 if symbols else 1)
+    return map("".join, chain.from_iterable(product(symbols, repeat=length) for length in lengths))
+
+
+def pattern_of(word: str) -> list[Symbols]:
+    return list(map(frozenset, word))
+
+
+def neighbours(word: str, symbols: Symbols) -> Iterator[Pattern]:
+    """The words one edit away: with any symbol inserted, or in place of a cell, or with a cell removed.
+
+    A word that has fired a new rule has probably come near another. So a rule behind a chain of 14 letters
+    is reached a letter at a time.
+    """
+    cells, unknown = pattern_of(word), [symbols] if symbols else []
+    for at in reversed(range(len(word) + 1)):
+        before, after = cells[:at], cells[at:]
+        yield from (before + unknown + after, before + unknown + after[1:], before + after[1:])
+
+
+def rule_words(
+    machine: Automaton[Any], symbols: Sequence[str], seeds: Iterable[str] = ()
+) -> Iterator[tuple[BaseRule, str, int]]:
+    """Each rule that is found to be reachable, with a word that fires it and the step at which it does.
+
+    Whether a rule can be reached is undecidable, so the search ends once it has gone a while without finding
+    a new one. `seeds` are words that are known to take the machine far, such as those of its tests.
+    """
+    explorer, anything = Explorer(machine), frozenset(symbols)
+    # The words that fired a new rule, and whose neighbours are still to be tried.
+    promising: list[str] = []
+    unfired, reported, give_up_at = len(machine.rules), 0, _WORK_ON_SHORT_WORDS
+
+    def follow(patterns: Iterable[Pattern]) -> Iterator[tuple[BaseRule, str, int]]:
+        nonlocal unfired, reported, give_up_at
+        for pattern in patterns:
+            for cells, _ in explorer.paths(pattern, _STEPS_FOR_A_PATH + 8 * len(pattern) ** 2):
+                if len(explorer.fired) > reported:
+                    promising.append(word := "".join(map(min, cells)))
+                    for (state, number), step in list(explorer.fired.items())[reported:]:
+                        if number is not None:
+                            unfired -= 1
+                            yield machine.rules_by_state[state][number], word, step
+                    reported, give_up_at = len(explorer.fired), explorer.work + _WORK_AFTER_A_NEW_RULE
+                if not unfired or explorer.work > min(give_up_at, _MOST_WORK):
+                    return
+
+    def near_promising() -> Iterator[Pattern]:
+        """The newest word comes first, so that a chain is followed to its end."""
+        while promising:
+            yield from neighbours(promising.pop(), anything)
+
+    yield from follow([anything] * length for length in range(_LONGEST_SHORT_WORD + 1 if symbols else 1))
+    for patterns in (map(pattern_of, seeds), near_promising()):
+        give_up_at = explorer.work + _WORK_AFTER_A_NEW_RULE
+        yield from follow(patterns if unfired else ())
+
+
+def stretched(word: str, more: int) -> str:
+    """Each run of equal symbols grows by as much, so that `abc` gives `aabbcc`, and so on."""
+    return "".join(symbol * (len(list(run)) + more) for symbol, run in groupby(word))
+
+
+def long_words(
+    machine: Automaton[Any], symbols: Sequence[str], length: int, seeds: Iterable[str], random: Random
+) -> Iterator[str]:
+    """Words of one length: one that keeps the machine going, a seed stretched, and a run of each symbol."""
+    for cells, _ in Explorer(machine).paths([frozenset(symbols)] * length, 4 * length, random):
+        yield "".join(random.choice(sorted(cell)) for cell in cells)
+    # A word with few different symbols is mostly malformed, so the seed with the most is taken.
+    if seed := max(seeds, key=lambda word: len(set(word)), default=""):
+        runs = len(list(groupby(seed)))
+        yield stretched(seed, max(length - len(seed), 0) // runs).ljust(length, seed[-1])[:length]
+    yield from (symbol * length for symbol in reversed(symbols))
+
+
+def shrink(word: str, found: T, difference_on: Callable[[str], T | None], may_go_on: Callable[[], bool]) -> T:
+    """Shorten a word, on which this difference was `found`, for as long as the shorter one has one too."""
+    tried = {word}
+    candidates = _shortenings(word)
+    while may_go_on() and (shorter := next(candidates, None)) is not None:
+        if shorter not in tried:
+            tried.add(shorter)
+            if (difference := difference_on(shorter)) is not None:
+                found, candidates = difference, _shortenings(shorter)
+    return found
+
+
+def _shortenings(word: str) -> Iterator[str]:
+    """The word without an end, without a stretch, without a cell of each run, and without any two cells."""
+    sizes = [len(word) >> halvings for halvings in range(len(word).bit_length())]
+    for size in sizes:
+        yield from (word[:-size], word[size:])
+    for size in sizes:
+        yield from (word[:start] + word[start + size :] for start in range(0, len(word), size))
+    yield stretched(word, -1)
+    for first in range(len(word)):
+        for second in range(first + 1, len(word)):
+            yield word[:first] + word[first + 1 : second] + word[second + 1 :]

@@ -1,0 +1,165 @@
+"""A machine and a model run on one input, and their whole configurations are compared at every step.
+
+The machine runs by its plain step function, and leads. Any other run can follow it: the model, and also the
+PDA that the model was made from, which tells a fault of the first lowering from one of the second.
+"""
+
+from functools import lru_cache, partial
+from random import Random
+from typing import Any, Literal, NamedTuple
+
+from tmnn.check.report import Difference, Snapshot
+from tmnn.diagnostics import TmnnError, counted, quoted
+from tmnn.machine.automaton import Automaton, Execution
+from tmnn.machine.paths import search, successors
+from tmnn.machine.pda import Pda
+from tmnn.model.advice import Advice, with_digits
+from tmnn.model.runs import Run, Runnable
+from tmnn.model.tapes import Stacks, UndecodableError, load_stacks, tapes_of
+
+# A model that marks no steps may halt before the machine does, but at most this many steps sooner.
+_STEPS_AHEAD = 1_000
+# A machine with guesses is checked like any other, once each input has been given some. The search for them
+# gives up after about a thousand configurations.
+_STEPS_SEARCHING, _BYTES_SEARCHING, _RANDOM_STEPS, _PATHS_KEPT = 200, 500_000, 100, 16
+
+
+class Agreement(NamedTuple):
+    """The runs agreed for so many steps. They `ended` at a halt, at the limit, or where the memory did."""
+
+    steps: int
+    ended: Literal["halt", "limit", "memory", "context"]
+
+
+class Lockstep:
+    """`advice` replaces the machine's own, for it and the PDA. The model has its own, in its weights."""
+
+    # Which advice the machine was given, and whether its `test` lines were written for that.
+    advice_note: str | None = None
+    tests_apply = True
+
+    def __init__(
+        self, machine: Automaton[Any], model: Runnable, pda: Pda | None = None, advice: Advice | None = None
+    ) -> None:
+        self.machine, self._model, self._advice = machine, model, advice or machine.advice
+        # Their advice is loaded with each input, and any of their own must not stand in where that is empty.
+        self._leader, self._pda = machine.without_advice(), pda and pda.without_advice()
+        self._guesses_for = lru_cache(_PATHS_KEPT)(partial(_guesses_to_test, machine))
+        # The `id` of each rule whose step has been compared.
+        self.fired: set[int] = set()
+        # This names what is compared at each step, and is None if only the ends are.
+        self.compared = f"machine{', PDA' * bool(pda)} and {model.noun}" if model.marks_steps else None
+
+    def input_for(self, word: str) -> Stacks:
+        """The stacks with this word, and with guesses for it if the machine takes any."""
+        stacks = load_stacks({1: word}, 0, self.machine.tapes, self.machine.alphabet, bits=self.machine.bits)
+        return (*stacks[:-1], self._guesses_for(stacks)) if self.machine.guesses else stacks
+
+    def execution(self, word: str, pda: Pda | None = None) -> Execution[Any]:
+        """The machine, or else the PDA, loaded with this word and the advice."""
+        stacks = self.input_for(word)
+        return Execution(pda or self._leader, with_digits(stacks, *self._advice) if self._advice else stacks)
+
+    def start(self, word: str) -> Run | str:
+        """The model loaded with this word, or why it cannot be."""
+        machine, model = self.machine, self._model
+        if model.advice_tape not in (None, machine.advice_tape):
+            return f"has advice on tape {model.advice_tape}, and the machine has not"
+        if model.guesses != machine.guesses:
+            return "does not take its guesses as the machine does"
+        if model.tapes != machine.tapes:
+            return f"has {counted(model.tapes, 'tape')}, not {machine.tapes}"
+        if model.alphabet[0] != machine.blank:
+            return f"has the blank {quoted(model.alphabet[0])}, not {quoted(machine.blank)}"
+        digits = self._advice.digits if self._advice else ""
+        if unknown := sorted(set(word + digits).difference(model.alphabet)):
+            return f"has no code for the symbol {quoted(unknown[0])}"
+        try:
+            return model.start(self.input_for(word))
+        except TmnnError as error:
+            return f"cannot be loaded: {error.summary}"
+
+    def compare(self, word: str, max_steps: int) -> Difference | Agreement:
+        """Run on one word, to the first difference, the halt, the end of the room, or `max_steps`."""
+        machine, model = self.execution(word), self._model
+        if isinstance(run := self.start(word), str):
+            return Difference(word, 0, "net", self._observe(machine, 0), run)
+        followers: list[tuple[Literal["pda", "net"], Run]] = [("net", run)]
+        if self._pda:
+            followers.insert(0, ("pda", self.execution(word, self._pda)))
+        step, must_halt_by, rule = 0, None, None
+        while True:
+            expected, steps = self._observe(machine, step), machine.steps
+            for level, follower in followers:
+                if level == "net" and not (model.marks_steps or machine.halted):
+                    continue
+                found = self._observe(follower, step, steps if machine.halted else max(steps - 1, 0))
+                if follower.exhausted:
+                    return Agreement(max(step - 1, 0), "context")
+                if follower.outgrown:
+                    return self._out_of_room(word, max(step - 1, 0), follower.outgrown, expected)
+                if found != (expected if model.tells_states or level == "pda" else _without_state(expected)):
+                    if machine.halted and isinstance(found, Snapshot) and not found.verdict:
+                        found = "takes another step"
+                    return Difference(word, steps, level, expected, found)
+            if rule:
+                self.fired.add(id(rule))
+            rule = machine.next_rule()
+            if machine.halted:
+                wrong = None if model.advice_tape else _wrong_output(run, steps, expected)
+                return Difference(word, steps, "net", expected, wrong) if wrong else Agreement(steps, "halt")
+            if step == max_steps and rule:
+                if model.marks_steps or run.seek(max_steps, max_steps) or not run.halted:
+                    return Agreement(steps, "limit")
+                # The model has halted, so the machine must do so soon.
+                must_halt_by = max_steps + _STEPS_AHEAD + (run.tick or 0)
+            if step == must_halt_by and rule:
+                return Difference(word, steps, "net", expected, self._observe(run, 0))
+            step += 1
+
+    def explained(self, found: Difference) -> Difference:
+        """The difference with whatever can be told of its cause."""
+        return found
+
+    def _out_of_room(self, word: str, steps: int, cells: int, expected: Any) -> Difference | Agreement:
+        """A step adds at most one cell, so a model that runs out sooner than that is wrong."""
+        if max(len(word), 1) + steps < cells:
+            return Difference(word, steps, "net", expected, "runs off a memory that has room")
+        return Agreement(steps, "memory")
+
+    def _observe(self, run: Run, step: int, max_steps: int = 0) -> Any:
+        """A snapshot as this step begins, or at the halt if that comes first; or why there is none."""
+        if not (run.seek(step, max_steps) or run.halted):
+            return f"has neither halted nor begun a step by tick {run.tick:,}"
+        try:
+            configuration = run.configuration().trimmed(self.machine.blank)
+        except UndecodableError as error:
+            return str(error.at(run.tick))
+        return Snapshot(configuration, run.verdict() if run.halted else None)
+
+
+def _without_state(snapshot: Snapshot) -> Snapshot:
+    return snapshot._replace(configuration=snapshot.configuration._replace(state=None))
+
+
+def _wrong_output(run: Run, steps: int, expected: Snapshot) -> str | None:
+    """The output may come from elsewhere than the stacks, as it does on output lines."""
+    result = run.finish(steps)
+    if result.output == tapes_of(expected.configuration.stacks, result.blank)[0]:
+        return None
+    return result.error or f"gives {quoted(result.output or '')} as its output"
+
+
+def _guesses_to_test(machine: Automaton[Any], stacks: Stacks) -> str:
+    """An accepting path if one is near, and otherwise a random one. The same input always gets the same."""
+    finding = search(machine, stacks, _STEPS_SEARCHING, most_bytes=_BYTES_SEARCHING)
+    if finding.verdict == "accept":
+        return finding.path or ""
+    chance, execution = Random(stacks[1]), Execution(machine, stacks)
+    path, reached = "", execution.configuration()
+    for _ in range(_RANDOM_STEPS):
+        if not (onward := list(successors(execution, reached))):
+            break
+        guess, reached = chance.choice(onward)
+        path += guess
+    return path

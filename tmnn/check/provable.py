@@ -1,0 +1,104 @@
+"""What every prover has in common: the time that it may take, and the three ways in which it can end.
+
+A prover never chooses the result of a check. It returns a `Proof`, and `checking.check_model` turns that into
+one. So a proof that fails or times out cannot pass, whichever kind of net it was about.
+"""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
+
+from tmnn.diagnostics import Span
+from tmnn.model.tapes import Configuration
+
+if TYPE_CHECKING:
+    from tmnn.machine.pda import Pda
+    from tmnn.machine.turing import Machine
+
+
+class UnprovedError(Exception):
+    """A prover may raise this from any depth, in place of returning `Open`. The message is the reason."""
+
+
+class OutOfTimeError(Exception):
+    """A prover lets this pass, and its outcome is then `TimedOut`."""
+
+
+class Deadline:
+    """The time that one proof may take, counted from now."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._end = seconds, time.monotonic() + seconds
+
+    def enforce(self) -> None:
+        if time.monotonic() >= self._end:
+            raise OutOfTimeError(f"the proof ran out of time, after {self._seconds:g} s")
+
+
+class DecodingBounds(NamedTuple):
+    """What a proof shows of a model that writes tokens, for runs that fit in `context` of them.
+
+    The right token's logit leads by at least `margin`. Each head puts at most `leak` of its attention on
+    other positions than the one that it should read.
+    """
+
+    context: int
+    margin: float
+    leak: float
+
+
+class OpenCase(NamedTuple):
+    """A case that the proof could not settle. The stacks go only as deep as it matters to the case.
+
+    The state is None for loading, and then the stacks are what is loaded.
+    """
+
+    configuration: Configuration
+    rule: Span | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proved:
+    """The net runs the machine, which took so many `cases` to show. The other fields qualify the claim."""
+
+    cases: int
+    # The claim is about runs that fit in so many cells, and holds under this much noise.
+    cells: int | None = None
+    margin: float | None = None
+    decoding: DecodingBounds | None = None
+    # Whether the cases include the input and output lines.
+    covers_lines: bool = False
+    # For a net with memory modules, whether float32 is proved never to round. If not, `rounding` says why.
+    exact_in_float32: bool | None = None
+    rounding: str | None = None
+
+
+@dataclass(frozen=True)
+class Open:
+    """The proof failed, or does not cover this net. The net may still be right.
+
+    `candidates` are inputs that may show a fault, each with the steps that it should take to do so. They are
+    not trusted: each is run before anything is said about it. They may be generated lazily.
+    """
+
+    reason: str
+    candidates: Iterable[tuple[str, int]] = ()
+    case: OpenCase | None = None
+
+
+@dataclass(frozen=True)
+class TimedOut:
+    reason: str
+
+
+Proof = Proved | Open | TimedOut
+
+
+@runtime_checkable
+class Provable(Protocol):
+    def prove(self, machine: "Machine | Pda", deadline: Deadline) -> Proof:
+        """Try to prove that these weights run the machine on every input.
+
+        The two have already agreed on the empty input, so their tapes, blanks and guesses are alike.
+        """

@@ -1,0 +1,168 @@
+"""PDA to a network of fixed precision, with growing memory modules (after Chung and Siegelmann, 2021).
+
+A stack's neurons hold only its top few symbols, and a guard neuron counts them. The next whole chunk waits
+in another neuron, and the rest lie in a module. The module only stores what appears in its push neuron,
+and refills the waiting neuron when that is zero: when to do either is decided here.
+
+A step takes two ticks. In the first a rule changes the stacks and cells (see `registers`). In the second,
+chunks change hands, and the next rule is chosen.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from fractions import Fraction
+
+from tmnn.clip.constructions.circuit import Circuit, Linear, gate, sums, total
+from tmnn.clip.constructions.registers import (
+    Digits,
+    GatedShifts,
+    Register,
+    Registers,
+    Shift,
+    SymbolSource,
+    all_of,
+    held_stacks,
+    shifts_of,
+)
+from tmnn.clip.interface import Pace
+from tmnn.clip.network import ClipNet
+from tmnn.clip.ports import Memory, Module
+from tmnn.machine.pda import Pda
+from tmnn.machine.translations import can_stop, disjoint_cases
+
+# Of float32's 24 bits, a chunk leaves room for one more symbol and for the sums that gate it.
+_CHUNK_BITS, _CHUNK_AND_SYMBOL_BITS = 18, 22
+_GUARD_UNITS = 16
+_PACE = Pace(per_step=2, extra=5)
+
+
+def to_bounded(pda: Pda) -> ClipNet:
+    return _Bounded(pda).network()
+
+
+class _Bounded:
+    def __init__(self, pda: Pda) -> None:
+        self.pda, self.net, self.digits = pda, Circuit(), Digits(pda.alphabet)
+        bits = self.digits.base.bit_length() - 1
+        self.chunk = max(1, min(_CHUNK_BITS, _CHUNK_AND_SYMBOL_BITS - bits) // bits)
+        self.cases = disjoint_cases(pda)
+        self.held = held_stacks([case for cases in self.cases.values() for case in cases], len(pda.alphabet))
+        self.registers = Registers(self.net, pda, self.digits)
+
+    def network(self) -> ClipNet:
+        net, pda, stacks = self.net, self.pda, range(len(self.pda.stacks))
+        loading = net.neuron("load.2", net.neuron("load.1", initial=1))
+        rules = {
+            case: net.neuron(f"rule.{state}[{self.digits.describe([case.reads[s] for s in self.held])}]")
+            for state, cases in self.cases.items()
+            for case in cases
+        }
+        entering = sums([(pda.start, loading), *((case.next, rule) for case, rule in rules.items())])
+        choosing = {state: net.neuron(f"state.{state}.next", entering[state]) for state in self.cases}
+        some_rule = sums((case.state, rule) for case, rule in rules.items())
+        states, halts, stopping = self._states(choosing, some_rule)
+
+        # Loading pops each cell off its stack, and stopping pushes it back.
+        keep = [Shift("keep", None)] * len(stacks)
+        load = [Shift("pop", None, Register(s, "top")) if s in self.held else keep[s] for s in stacks]
+        stop = [Shift("push", Register(s, "cell"), pda.blank) if s in self.held else keep[s] for s in stacks]
+        steps = [GatedShifts(rule, shifts_of(case, self.held)) for case, rule in rules.items()]
+        steps += [GatedShifts(loading, tuple(load)), GatedShifts(stopping, tuple(stop))]
+
+        self._registers(steps)
+        values, modules = zip(*(self._stack(stack, steps) for stack in stacks), strict=True)
+        for case, rule in rules.items():
+            tests = [self.registers.is_among(Register(s, "cell"), case.reads[s]) for s in self.held]
+            net.define(rule, all_of(tests, when=choosing[case.state]))
+
+        network = net.network(
+            pda,
+            target="bounded",
+            encoding=self.digits.encoding,
+            pad=0,
+            pace=_PACE,
+            stacks=values,
+            halts=halts,
+            states=states,
+            held={s: self.registers.digit(Register(s, "cell")) - 1 for s in self.held},
+            attached=[neuron for module in modules for neuron in module],
+        )
+        numbered = (Module(*map(net.number_of, module)) for module in modules)
+        return replace(network, port=Memory(self.chunk, tuple(numbered)))
+
+    def _states(
+        self, choosing: Mapping[str, Linear], some_rule: Mapping[str, Linear]
+    ) -> tuple[dict[str, Linear], dict[str, Linear], Linear]:
+        """Each state's bit, each halt's latch, and the bit that says "no rule applies now"."""
+        net, states, halts, stops = self.net, {}, {}, []
+        for state, cases in self.cases.items():
+            states[state] = some_rule[state]
+            if can_stop(cases, self.pda):
+                states[state] = net.neuron(f"state.{state}", choosing[state])
+                stops.append(states[state] - some_rule[state])
+                halts[state] = net.neuron(f"halt.{state}")
+                net.define(halts[state], halts[state] + net.neuron(f"state.{state}.stopped", stops[-1]))
+        return states, halts, total(stops)
+
+    def _registers(self, steps: list[GatedShifts]) -> None:
+        """Build the cells, which keep their symbols between steps. `_stack` defines the tops."""
+        for stack in range(len(self.pda.stacks)):
+            self.registers.declare(Register(stack, "top"))
+        idle = 1 - total(step.active for step in steps)
+        sources = {}
+        for stack in self.held:
+            cell = Register(stack, "cell")
+            sources[cell] = sums([(cell, idle), *((step.shifts[stack].cell, step.active) for step in steps)])
+            self.registers.declare(cell, sources[cell])
+        for cell in sources:
+            self.registers.fill(cell, sources[cell])
+
+    def _stack(self, stack: int, steps: list[GatedShifts]) -> tuple[Linear, tuple[Linear, Linear]]:
+        """The value of a stack's top symbols, and its module's push and pop neurons."""
+        net, base, name = self.net, self.digits.base, self.pda.stack_name(stack)
+        when = sums((step.shifts[stack].action, step.active) for step in steps)
+        pushing, popping = when["push"], when["pop"]
+        full, last = self._guard(name, pushing, popping)
+        spilling, refilling = pushing + full - 1, popping + last - 1
+
+        keep, pop, waiting = (net.neuron(f"{name}.{part}") for part in ("keep", "pop", "waiting"))
+        shifted = net.neuron(f"{name}.shift")
+        refill = net.neuron(f"{name}.refill", gate(waiting, when=refilling))
+        written = sums((s.shifts[stack].top, s.active) for s in steps if s.shifts[stack].action == "push")
+        value = total([keep, pop, shifted, refill, *self._pushed_digits(name, written)])
+        top = Register(stack, "top")
+        for place, bit in enumerate(self.registers.bits[top], 1):
+            net.define(bit, base * value - 2 * place)
+        net.define(keep, gate(value, when=1 - pushing - popping))
+        net.define(pop, gate(base * value - self.registers.digit(top), when=popping, ceiling=base))
+        net.define(shifted, gate(value / base, when=pushing - full))
+
+        # A full chunk takes the waiting one's place, which goes to the module.
+        spill = net.neuron(f"{name}.spill", gate(value, when=spilling))
+        evicted = net.neuron(f"{name}.evict", gate(waiting, when=spilling))
+        net.define(waiting, waiting - refill - evicted + spill)
+        return value, (net.neuron(f"{name}.store", evicted), waiting)
+
+    def _pushed_digits(self, name: str, written: Mapping[SymbolSource | None, Linear]) -> list[Linear]:
+        """Neurons whose sum is the pushed digit over the base. `written` has each source's bit."""
+        net, base = self.net, self.digits.base
+        fixed = (self.digits.of(symbol) * bit for symbol, bit in written.items() if isinstance(symbol, str))
+        neurons = [net.neuron(f"{name}.push", total(fixed) / base)]
+        for source, bit in written.items():
+            if isinstance(source, Register):
+                copied = gate(self.registers.digit(source) / base, when=bit)
+                neurons.append(net.neuron(f"{name}.push.{source.name(self.pda)}", copied))
+        return neurons
+
+    def _guard(self, name: str, pushing: Linear, popping: Linear) -> tuple[Linear, Linear]:
+        """Whether the stack's neurons hold a whole chunk, and whether they hold one symbol."""
+        net = self.net
+        guard = net.neuron(f"{name}.guard", initial=Fraction(self.chunk, _GUARD_UNITS))
+        full, last = net.neuron(f"{name}.guard.full"), net.neuron(f"{name}.guard.last")
+        spilled = net.neuron(f"{name}.guard.spilled", pushing + full - 1)
+        refilled = net.neuron(f"{name}.guard.refilled", popping + last - 1)
+        count = _GUARD_UNITS * guard + self.chunk * (refilled - spilled)
+        net.define(guard, (count + pushing - popping) / _GUARD_UNITS)
+        net.define(full, count - (self.chunk - 1))
+        net.define(last, 2 - count)
+        return full, last

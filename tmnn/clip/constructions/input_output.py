@@ -1,0 +1,202 @@
+"""Neurons around a compiled net, the *core*, that give it advice, or input and output lines.
+
+Left at zero, a `realtime` or `classic` core stays at zero. So the added neurons can do their own work first,
+and then in one tick give the core the activations that loading would have given it.
+
+`with_advice` puts the advice in one weight (Siegelmann and Sontag, 1994).
+
+`with_lines` feeds the input in, and sends the output out, a symbol a tick. The input is added up as it
+arrives, each symbol at a finer place than the last, so it needs no reversing. The output must lose the blanks
+at both ends of the tape, and a stack shows only its top. So it takes three passes over copies of the stacks:
+
+1. The right stack is moved onto the left one, which then holds the whole tape with its right end on top.
+2. That is moved back to the right, and the blanks at the tape's right end are dropped.
+3. That is sent out, and the blanks at the tape's left end are dropped.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from tmnn import limits
+from tmnn.clip.constructions.circuit import ZERO, Circuit, Linear, gate, total
+from tmnn.clip.constructions.registers import one_hot
+from tmnn.clip.encoding import Encoding
+from tmnn.clip.network import ClipNet
+from tmnn.clip.ports import AdviceWeight, Lines
+from tmnn.model.advice import Advice, advice_stack
+from tmnn.model.tapes import stack_names
+
+_LEFT, _RIGHT = 0, 1
+_LATENCY = 3
+
+
+def with_advice(core: ClipNet, advice: Advice) -> ClipNet:
+    """The tapes are loaded into neurons of their own, and as they pass to the core the advice is added."""
+    limits.ADVICE_DIGITS.enforce(len(advice.digits))
+    net, stack = _at_rest(core), advice_stack(advice.tape)
+    weight = core.encoding.value(advice.digits, stack) * core.encoding.shrink**core.pad
+    limits.NUMBER_BITS.enforce(weight.denominator.bit_length())
+
+    go = net.neuron("load.0", initial=1)
+    source = net.neuron("advice", initial=1)
+    names = enumerate(stack_names(core.tapes))
+    loaded = {number: net.neuron(f"load.{name}") for number, name in names if core.stacks[number]}
+    values = dict(loaded)
+    if weight:
+        values[stack] += weight * source
+    _start_core(net, core, go, values)
+
+    return replace(
+        core,
+        **net.arrays(),
+        stacks=tuple(
+            (loaded[number].index, *rest) if rest else () for number, rest in enumerate(core.stacks)
+        ),
+        pace=core.pace._replace(extra=core.pace.extra + 1),
+        port=AdviceWeight(advice.tape, source.index, core.stacks[stack][0]),
+    )
+
+
+class Pulse(NamedTuple):
+    """A stack's value, which is zero but for the one tick at which `go` is 1."""
+
+    go: Linear
+    value: Linear
+
+
+class Stream(NamedTuple):
+    """A symbol a tick, with no gaps, while `valid` is 1. `end` is 1 at the tick after the last."""
+
+    symbols: Mapping[str, Linear]
+    valid: Linear
+    end: Linear
+
+
+def with_lines(core: ClipNet) -> ClipNet:
+    """The core with a validation line and a data line for each symbol, both in and out."""
+    net, encoding = _at_rest(core), core.encoding
+    # Lines stand in linear forms under negative numbers, until U is split from W.
+    valid, *data = (Linear({-1 - line: 1}) for line in range(len(encoding.alphabet) + 1))
+    go, word = _read(net, encoding, valid, dict(zip(encoding.alphabet, data, strict=True)))
+    padding = encoding.blank * core.pad
+    stacks = {stack: encoding.value(padding, stack) * go for stack in range(len(core.stacks))}
+    stacks[_RIGHT] += encoding.shrink**core.pad * word
+    _start_core(net, core, go, stacks)
+
+    output = _write(net, core)
+    done = net.neuron("out.done")
+    net.define(done, done + output.end)
+
+    arrays = net.arrays()
+    rows = arrays.pop("rows")
+    from_lines = [{-1 - j: w for j, w in row.items() if j < 0} for row in rows]
+    feeds = {neuron: row for neuron, row in enumerate(from_lines) if row}
+    data_neurons = {neuron.index: symbol for symbol, neuron in output.symbols.items()}
+    return replace(
+        core,
+        **arrays,
+        rows=tuple({j: w for j, w in row.items() if j >= 0} for row in rows),
+        pace=core.pace._replace(extra=core.pace.extra + _LATENCY),
+        port=Lines(feeds, encoding.alphabet, _LATENCY, output.valid.index, data_neurons, done.index),
+    )
+
+
+def _read(net: Circuit, encoding: Encoding, valid: Linear, data: Mapping[str, Linear]) -> Pulse:
+    """Neurons that add up the word on the input lines, and give it as a stack's value when it ends."""
+    first_tick = 1 - net.neuron("in.started", ZERO + 1)
+    was_valid, finer, word = (net.neuron(f"in.{name}") for name in ("valid", "place", "word"))
+    reading, place = first_tick + was_valid, first_tick + finer
+    net.define(was_valid, gate(reading, when=valid))
+    net.define(finer, gate(encoding.shrink * place, when=valid))
+    placed = {
+        symbol: net.neuron(f"in.data[{symbol}]", gate(place, when=line)) for symbol, line in data.items()
+    }
+    ended = net.neuron("in.ended", reading - valid)
+    arriving = total(encoding.value(symbol, _RIGHT) * neuron for symbol, neuron in placed.items())
+    net.define(word, gate(word + arriving, when=1 - ended))
+    return Pulse(net.neuron("in.go", ended), net.neuron("in.tape", gate(word + arriving, when=ended)))
+
+
+def _write(net: Circuit, core: ClipNet) -> Stream:
+    """Neurons that wait for the core to halt, and then send out its first tape in three passes."""
+    encoding = core.encoding
+    left, right = (Linear(dict.fromkeys(core.stacks[stack], 1)) for stack in (_LEFT, _RIGHT))
+    halted = Linear({halt.neuron: 1 for halt in core.halts})
+    halting = halted - net.neuron("out.halted", halted)
+    tape = Pulse(net.neuron("out.go", halting), net.neuron("out.right", gate(right, when=halting)))
+    below = net.neuron("out.left", gate(left, when=tape.go))
+
+    tape = _push_all(net, "out.1", encoding, _LEFT, _pop_all(net, "out.1", encoding, _RIGHT, tape), below)
+    backwards = _trim(net, "out.2", encoding.blank, _pop_all(net, "out.2", encoding, _LEFT, tape))
+    tape = _push_all(net, "out.2", encoding, _RIGHT, backwards, ZERO)
+    return _trim(net, "out", encoding.blank, _pop_all(net, "out.3", encoding, _RIGHT, tape))
+
+
+def _pop_all(net: Circuit, name: str, encoding: Encoding, stack: int, pulse: Pulse) -> Stream:
+    """Neurons that take a stack's value, and pop a symbol from it each tick until it is empty.
+
+    The top symbol is a thermometer code over the symbols' values, computed in the same tick as the stack.
+    """
+    scale = encoding.shrink.denominator
+    numbers = {symbol: int(scale * encoding.value(symbol, stack)) for symbol in encoding.alphabet}
+    # Where stacks hold bits, the blank has the number 0, and is never on top of one.
+    ordered = sorted(filter(numbers.__getitem__, numbers), key=numbers.__getitem__)
+    value = net.neuron(f"{name}.stack")
+    at_least = [net.neuron(f"{name}.top>={symbol}") for symbol in ordered]
+    tops = dict(zip(ordered, one_hot(at_least), strict=True))
+    tops.setdefault(encoding.blank, ZERO)
+    following = pulse.value + scale * value - total(numbers[symbol] * top for symbol, top in tops.items())
+    net.define(value, following)
+    for symbol, bit in zip(ordered, at_least, strict=True):
+        net.define(bit, scale * following - (numbers[symbol] - 1))
+    busy = at_least[0]
+    return Stream(tops, busy, net.neuron(f"{name}.running", pulse.go + busy) - busy)
+
+
+def _trim(net: Circuit, name: str, blank: str, stream: Stream) -> Stream:
+    """The same stream a tick later, without its leading blanks."""
+    written = stream.valid - stream.symbols[blank]
+    begun = net.neuron(f"{name}.begun")
+    net.define(begun, begun + written)
+    inner_blank = gate(stream.symbols[blank], when=begun)
+    symbols = {
+        symbol: net.neuron(f"{name}.data[{symbol}]", inner_blank if symbol == blank else top)
+        for symbol, top in stream.symbols.items()
+    }
+    valid = net.neuron(f"{name}.valid", gate(begun + written, when=stream.valid))
+    return Stream(symbols, valid, net.neuron(f"{name}.end", stream.end))
+
+
+def _push_all(
+    net: Circuit, name: str, encoding: Encoding, stack: int, stream: Stream, below: Linear
+) -> Pulse:
+    """Neurons that push each symbol of a stream, and give the stack's value when the stream ends.
+
+    `below` is the stack to push on. It must be zero except at the stream's first tick.
+    """
+    pushed = net.neuron(f"{name}.pushed")
+    top = total(encoding.value(symbol, stack) * bit for symbol, bit in stream.symbols.items())
+    net.define(pushed, gate(top + encoding.shrink * (pushed + below), when=stream.valid))
+    go = net.neuron(f"{name}.go", stream.end)
+    return Pulse(go, net.neuron(f"{name}.tape", gate(pushed + below, when=stream.end)))
+
+
+def _at_rest(core: ClipNet) -> Circuit:
+    """A circuit of the core's neurons, with the same numbers, but with all initial values zero."""
+    circuit = Circuit()
+    for name, row, bias in zip(core.names, core.rows, core.biases, strict=True):
+        circuit.neuron(name, Linear(row, bias))
+    return circuit
+
+
+def _start_core(circuit: Circuit, core: ClipNet, go: Linear, stacks: Mapping[int, Linear]) -> None:
+    """Load the core in the one tick at which `go` is 1. At every other tick `stacks` must be zero.
+
+    The stacks' values include the padding. Each loaded neuron's bias is cancelled for that tick.
+    """
+    values = {neuron: value * go for neuron, value in enumerate(core.initial) if value}
+    values |= {neurons[0]: stacks.get(stack, ZERO) for stack, neurons in enumerate(core.stacks) if neurons}
+    for neuron, value in values.items():
+        bias = core.biases[neuron]
+        circuit.define(Linear({neuron: 1}), Linear(core.rows[neuron], bias) + value - bias * go)

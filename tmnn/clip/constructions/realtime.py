@@ -1,0 +1,218 @@
+"""The real-time construction turns a PDA into a network that takes one tick for each step.
+
+Three ideas make that possible; docs/constructions.md follows them on a small machine.
+
+- A quantity is a sum of gated neurons, of which one is not zero. A stack's body is keep + push + pop.
+  Whatever reads it reads the sum, so choosing costs no tick.
+- A symbol in a register is a thermometer code (see `registers`), so any test of it is linear.
+- A rule's neuron is 1 during the tick in which the rule applies. It is set the tick before, from the
+  previous rule and from the registers that this one moves into the cells.
+"""
+
+from collections import defaultdict
+
+from tmnn.clip.constructions.circuit import Circuit, Linear, gate, sums, total
+from tmnn.clip.constructions.registers import (
+    Digits,
+    GatedShifts,
+    Register,
+    Registers,
+    Shift,
+    SymbolSource,
+    all_of,
+    held_stacks,
+    shifts_of,
+)
+from tmnn.clip.interface import Pace
+from tmnn.clip.network import ClipNet
+from tmnn.machine.cases import Box
+from tmnn.machine.pda import Pda
+from tmnn.machine.translations import RuleCase, can_stop, disjoint_cases
+
+# Two ticks to load and one to halt.
+_PACE = Pace(per_step=1, extra=3)
+
+# For each cell, where its next symbol comes from and which symbols that can be.
+NextCells = tuple[tuple[SymbolSource, frozenset[str]], ...]
+# Which register must be tested for each cell, if any, to know that a case applies next.
+Tests = tuple[Register | None, ...]
+# The case that applied in the step before, or None for loading.
+Previous = RuleCase | None
+
+
+def to_realtime(pda: Pda) -> ClipNet:
+    return _Realtime(pda).network()
+
+
+class _Realtime:
+    def __init__(self, pda: Pda) -> None:
+        self.pda = pda
+        self.net = Circuit(
+            remedy="try --target bounded, which is far smaller where many rules can follow each other"
+        )
+        self.alphabet = frozenset(pda.alphabet)
+        self.digits = Digits(pda.alphabet)
+        self.cases = disjoint_cases(pda)
+        every_case = [case for cases in self.cases.values() for case in cases]
+        self.held = held_stacks(every_case, len(self.alphabet))
+        self.shifts = {case: shifts_of(case, self.held) for case in every_case}
+        self.loading = _loading_shifts(len(pda.stacks), self.held, pda.blank)
+        self.registers = Registers(self.net, pda, self.digits)
+
+    def network(self) -> ClipNet:
+        net, pda = self.net, self.pda
+        first = net.neuron("load.1", initial=1)
+        second = net.neuron("load.2", first)
+        predecessors = self._predecessors()
+        rules = {
+            case: {tests: net.neuron(self._rule_name(case, tests)) for tests in predecessors[case]}
+            for case in predecessors
+        }
+        fires: dict[Previous, Linear] = {case: total(rules[case].values()) for case in rules}
+        steps = [GatedShifts(fires[case], shifts) for case, shifts in self.shifts.items()]
+        steps += map(GatedShifts, (first, second), self.loading)
+        fires[None] = second
+
+        states, halts, stopping = self._states(fires)
+        stacks = self._stacks(steps, stopping, stopped=stopping + total(halts.values()))
+        for case, neurons in rules.items():
+            for tests, neuron in neurons.items():
+                arriving = total(fires[previous] for previous in predecessors[case][tests])
+                net.define(neuron, self._applies_next(case, tests, arriving))
+
+        return net.network(
+            pda,
+            target="realtime",
+            encoding=self.digits.encoding,
+            pad=1,
+            pace=_PACE,
+            stacks=stacks,
+            halts=halts,
+            states=states,
+            held={stack: self.registers.digit(Register(stack, "cell")) - 1 for stack in self.held},
+        )
+
+    def _predecessors(self) -> dict[RuleCase, dict[Tests, list[Previous]]]:
+        """For each case, the cases that can come just before it, grouped by the registers left to test.
+
+        Each group gets a neuron. A cell needs no test if the case before has settled its symbol.
+        """
+        entering: dict[str, dict[NextCells, list[Previous]]] = defaultdict(lambda: defaultdict(list))
+        anything = (self.alphabet,) * len(self.pda.stacks)
+        entering[self.pda.start][self._cells_after(self.loading[-1], anything)].append(None)
+        for case, shifts in self.shifts.items():
+            entering[case.next][self._cells_after(shifts, case.whole)].append(case)
+        predecessors: dict[RuleCase, dict[Tests, list[Previous]]] = {
+            case: defaultdict(list) for case in self.shifts
+        }
+        weights = 0
+        for case in predecessors:
+            for cells, previous in entering[case.state].items():
+                if (tests := _tests(cells, [case.reads[stack] for stack in self.held])) is not None:
+                    predecessors[case][tests] += previous
+                    self.net.most_weights.enforce(weights := weights + len(previous))
+        return predecessors
+
+    def _cells_after(self, shifts: tuple[Shift, ...], reads: Box) -> NextCells:
+        """Where each cell gets its symbol in a step with these shifts and reads, and what that can be."""
+
+        def possible(source: SymbolSource) -> frozenset[str]:
+            if isinstance(source, str):
+                return frozenset(source)
+            return reads[source.stack] if source.kind == "cell" else self.alphabet
+
+        return tuple((shift.cell, possible(shift.cell)) for shift in shifts if shift.cell is not None)
+
+    def _applies_next(self, case: RuleCase, tests: Tests, arriving: Linear) -> Linear:
+        """A rule neuron's input: 1 if a predecessor is `arriving`, and each register passes its test."""
+        tested = zip(tests, (case.reads[stack] for stack in self.held), strict=True)
+        passes = [self.registers.is_among(register, symbols) for register, symbols in tested if register]
+        return all_of(passes, when=arriving)
+
+    def _states(self, fires: dict[Previous, Linear]) -> tuple[dict[str, Linear], dict[str, Linear], Linear]:
+        """Each state's bit, each halt's latch, and the bit that says "no rule applies now"."""
+        entering = sums((self.pda.start if case is None else case.next, bit) for case, bit in fires.items())
+        states, halts, stops = {}, {}, []
+        for state, cases in self.cases.items():
+            states[state] = some_rule = total(fires[case] for case in cases)
+            if can_stop(cases, self.pda):
+                states[state] = self.net.neuron(f"state.{state}", entering[state])
+                stops.append(states[state] - some_rule)
+                halts[state] = self.net.neuron(f"halt.{state}")
+                self.net.define(halts[state], halts[state] + stops[-1])
+        return states, halts, total(stops)
+
+    def _stacks(self, steps: list[GatedShifts], stopping: Linear, stopped: Linear) -> list[Linear]:
+        """Build each stack's body and registers, and give the stacks' values.
+
+        `stopping` is 1 in the tick in which no rule applies, and `stopped` from that tick on.
+        """
+        count = len(self.pda.stacks)
+        tops = [Register(stack, "top") for stack in range(count)]
+        cells = [Register(stack, "cell") for stack in self.held]
+        sources = {}
+        for register in tops + cells:
+            shifts = ((step.shifts[register.stack], step.active) for step in steps)
+            sources[register] = sums((getattr(shift, register.kind), active) for shift, active in shifts)
+            self.registers.declare(register, sources[register])
+        bodies = [self._body(stack, steps, stopping, stopped) for stack in range(count)]
+        stacks, rests = zip(*bodies, strict=True)
+        for register in tops + cells:
+            self.registers.fill(register, sources[register], rests[register.stack])
+        return list(stacks)
+
+    def _body(
+        self, stack: int, steps: list[GatedShifts], stopping: Linear, stopped: Linear
+    ) -> tuple[Linear, Linear]:
+        """A stack's value, and what its body would be after a pop."""
+        net, base, name = self.net, self.digits.base, self.pda.stack_name(stack)
+        when = sums((step.shifts[stack].action, step.active) for step in steps)
+        pushing = sums((s.shifts[stack].top, s.active) for s in steps if s.shifts[stack].action == "push")
+        symbols = {symbol: bit for symbol, bit in pushing.items() if isinstance(symbol, str)}
+        copied = [source for source in pushing if isinstance(source, Register)]
+
+        pop, push, keep = (net.neuron(f"{name}.{action}") for action in ("pop", "push", "keep"))
+        copies = {source: net.neuron(f"{name}.push.{source.name(self.pda)}") for source in copied}
+        body = total([pop, push, keep, *copies.values()])
+        rest = base * body - self.registers.digit(Register(stack, "top"))
+
+        net.define(pop, gate(rest, when=when["pop"], ceiling=base))
+        digit = total(self.digits.of(symbol) * bit for symbol, bit in symbols.items())
+        net.define(push, gate((body + digit) / base, when=total(symbols.values())))
+        for source, copy in copies.items():
+            net.define(copy, gate((body + self.registers.digit(source)) / base, when=pushing[source]))
+        if stack not in self.held:
+            net.define(keep, gate(body, when=when["keep"] + stopped))
+            return body, rest
+
+        # At the halt the cell goes back on its stack. From then on the body and the cell are zero.
+        net.define(keep, gate(body, when=when["keep"]))
+        final = net.neuron(f"{name}.final")
+        cell = self.registers.digit(Register(stack, "cell")) - 1 + stopping
+        net.define(final, gate(final + (body + cell) / base, when=stopped))
+        return body + final, rest
+
+    def _rule_name(self, case: RuleCase, tests: Tests) -> str:
+        shown = self.digits.describe([case.reads[stack] for stack in self.held])
+        via = ",".join(register.name(self.pda) for register in tests if register)
+        return f"rule.{case.state}[{shown}]" + (f".from-{via}" if via else "")
+
+
+def _loading_shifts(stacks: int, held: list[int], blank: str) -> list[tuple[Shift, ...]]:
+    """Two steps that fill the registers. Each stack is loaded under one blank, so its top is known.
+
+    A held stack drops that blank and then pops its cell. The others drop it in the second step.
+    """
+    first = (Shift("pop", None, blank) if s in held else Shift("keep", blank) for s in range(stacks))
+    second = (Shift("pop", None, Register(s, "top") if s in held else None) for s in range(stacks))
+    return [tuple(first), tuple(second)]
+
+
+def _tests(cells: NextCells, reads: list[frozenset[str]]) -> Tests | None:
+    """The register to test for each cell, for a case with these reads to apply. None if it never can."""
+    tests = []
+    for (source, possible), wanted in zip(cells, reads, strict=True):
+        if possible.isdisjoint(wanted):
+            return None
+        tests.append(source if isinstance(source, Register) and not possible <= wanted else None)
+    return tuple(tests)

@@ -1,0 +1,314 @@
+"""One network runs every one-tape machine. Only the initial value of one neuron differs: the program.
+
+The program is a ring of blocks, scanned round and round; only the *active* block has effects. It works on
+the tape as two stacks of bits:
+
+    push   push a 0                       test   if the top is 1, clear it and leave the block
+    set    turn a top 0 into 1            skip   pass over one more block after this one
+    pop    pop a 0                        mark   a block begins; it is active unless one is still to pass over
+
+An instruction at an odd address acts on the right stack, and at an even one on the left. The one after a mark
+is never carried out, so it can be a signal: that a step begins, or a verdict.
+
+`to_universal` builds the network. The program is a stack in base 16, of which each tick pops an instruction.
+The tape's stacks are in base 4 with the digits 0 and 2, so that blanks are zeros. They change places every
+tick, and an instruction acts on the one that is `near`, by corrections that are added as it comes back.
+
+`assemble` writes the program. Each state becomes a routine that pops the head's symbol by a tree of tests,
+pushes what the rule writes, and jumps. Jumps are unary and only go forward, so the order of the routines
+decides the program's length.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from fractions import Fraction
+from functools import partial
+from typing import NamedTuple
+
+from tmnn import limits
+from tmnn.clip.constructions.circuit import ONE, Circuit, Linear, gate, total
+from tmnn.clip.constructions.registers import one_hot
+from tmnn.clip.encoding import Encoding, whole_number
+from tmnn.clip.interface import Halt, Pace, ProgramCounter, Readout
+from tmnn.clip.network import ClipNet
+from tmnn.diagnostics import TmnnError, printable
+from tmnn.machine.automaton import Top
+from tmnn.machine.binary import binary_codes, bits_on, crosses
+from tmnn.machine.cases import ANY
+from tmnn.machine.pda import Pda, PdaRule
+from tmnn.model.tapes import SIDES, Verdict
+
+_BASE = 16
+_VERDICTS: tuple[Verdict, ...] = ("accept", "reject", "halt")
+
+LEFT, RIGHT = 0, 1
+
+
+class Op(IntEnum):
+    NOP = 0
+    PUSH = 1
+    POP = 2
+    SET = 3
+    TEST = 4
+    SKIP = 5
+    MARK = 6
+
+
+SIGNALS = {"step": Op.TEST, "accept": Op.PUSH, "reject": Op.POP, "halt": Op.SET}
+
+Action = tuple[Op, int]
+
+
+class Instruction(NamedTuple):
+    op: Op
+    text: str
+    comment: str = ""
+
+
+@dataclass(eq=False)
+class Block:
+    """Instructions between two marks. With no `goto`, the next block follows."""
+
+    actions: list[Action] = field(default_factory=list)
+    goto: "Block | None" = None
+    signal: str | None = None
+    comment: str = ""
+
+
+def to_universal(pda: Pda) -> ClipNet:
+    """The universal network, with this machine's program as the initial value of `program.whole`."""
+    digits = "".join(chr(2 * instruction.op + 1) for instruction in assemble(pda))
+    net = Circuit()
+
+    whole = net.neuron("program.whole", initial=Fraction(whole_number(digits, _BASE), _BASE ** len(digits)))
+    popped, reloaded = net.neuron("program.popped"), net.neuron("program.reloaded")
+    at_least = [net.neuron(f"program.op>={op.name.lower()}") for op in list(Op)[1:]]
+    rest = _BASE * (popped + reloaded) - 1 - 2 * total(at_least)
+    net.define(whole, whole)
+    net.define(popped, rest)
+    net.define(reloaded, whole - _BASE * (popped + reloaded))  # only once nothing is left
+    for place, bit in enumerate(at_least, 1):
+        net.define(bit, _BASE * rest - 2 * place)
+    scanning = dict(zip(Op, one_hot([ONE, *at_least]), strict=True))
+
+    near, far = net.neuron("tape.near"), net.neuron("tape.far")
+    push, pop, put, found = (net.neuron(f"tape.{name}") for name in ("push", "pop", "set", "test"))
+    active = net.neuron("block.active")
+    count, more, fewer = (net.neuron(f"block.{name}") for name in ("count", "more", "fewer"))
+
+    def carried_out(op: Op, value: Linear, ceiling: int = 1) -> Linear:
+        """The value, if this is the instruction, its block is active, and no test has just left the block."""
+        return gate(value, when=scanning[op] + active - found - 1, ceiling=ceiling)
+
+    # For a stack v, pushing a 0 is v - 3v/4 and popping one is v + 3v. Setting or clearing the top is ±1/2.
+    net.define(far, near)
+    net.define(near, far - push + pop + put / 2 - found / 2)
+    net.define(push, carried_out(Op.PUSH, 3 * near / 4))
+    net.define(pop, carried_out(Op.POP, 3 * near, ceiling=2))
+    net.define(put, carried_out(Op.SET, ONE))
+    net.define(found, carried_out(Op.TEST, 4 * near - 1, ceiling=2))
+
+    # With n blocks to pass over, `count` is 1 - 2^-n. A change waits a tick in `more` or `fewer`, so the
+    # present 2^-n is 1 - count - more. (`fewer` lands during the instruction after a mark, which is idle.)
+    #   a skip adds half of it:  1 - 2^-n + 2^-n / 2 = 1 - 2^-(n+1)
+    #   a mark takes it off:     1 - 2^-n - 2^-n     = 1 - 2^-(n-1), or for n = 0 is -1, which σ makes 0
+    net.define(count, count + more - fewer)
+    net.define(more, carried_out(Op.SKIP, (1 - count - more) / 2))
+    net.define(fewer, scanning[Op.MARK] - count - more)
+    # `fewer` is 1 only after a mark with n = 0, and otherwise at most 1/2, so `entering` is 1 or at most 0.
+    # Within a block it is -1, and `active` holds itself up against that until `found` or the next mark.
+    entering = 2 * fewer - 1
+    net.define(active, entering + 2 * (active - found - scanning[Op.MARK]))
+    signals = {
+        name: net.neuron(f"signal.{name}", gate(entering, when=scanning[op])) for name, op in SIGNALS.items()
+    }
+
+    codes = {symbol: tuple(2 * bit for bit in bits) for symbol, bits in binary_codes(pda.alphabet).items()}
+    ticks_in_a_round = len(digits) + 1
+    counter = ProgramCounter(whole.index, (popped.index, reloaded.index), _BASE)
+    return ClipNet(
+        **net.arrays(),
+        target="universal",
+        encoding=Encoding(4, codes, pda.blank),
+        stacks=((far.index,), (near.index,)),
+        pad=0,
+        halts=tuple(Halt(signals[verdict].index, None, verdict) for verdict in _VERDICTS),
+        pace=Pace(ticks_in_a_round, extra=ticks_in_a_round + 4),
+        readout=Readout({signals["step"].index: None}, {}, counter),
+        name=pda.name,
+        default_input=pda.default_input,
+        default_head=pda.default_head,
+    )
+
+
+def assemble(pda: Pda) -> list[Instruction]:
+    if pda.tapes > 1:
+        hint = "use --target realtime or classic"
+        raise TmnnError(f"the universal net runs machines with one tape, and this has {pda.tapes}", hint)
+    return _lay_out(_Routines(pda).ring())
+
+
+def program_listing(pda: Pda) -> str:
+    """The machine's program as text: a line for each instruction, but one for a whole jump."""
+    lines = []
+    for address, (op, text, comment) in enumerate(assemble(pda)):
+        if text:
+            indent, remark = "" if op is Op.MARK else "  ", f"# {printable(comment)}" if comment else ""
+            lines.append(f"{address:>6}  {indent + text:<16}{remark}".rstrip())
+    return "\n".join(lines) + "\n"
+
+
+class _Routines:
+    """Builds each state's routine, as a list of blocks. `entries` has the block in which each begins."""
+
+    def __init__(self, pda: Pda) -> None:
+        self.pda = pda
+        self.codes = binary_codes(pda.alphabet)
+        self.entries = {state: Block(signal="step", comment=f"state {state}") for state in pda.states}
+        # A move to the left ends by carrying a symbol over. That is done once, in front of the entry.
+        self.carries: dict[str, list[Block]] = {}
+        self.state_of = {entry: state for state, entry in self.entries.items()}
+
+    def ring(self) -> list[Block]:
+        """The blocks of all the routines that can be reached, with the start state's first.
+
+        To keep jumps short, the next routine is always the one that the most jumps so far lead to.
+        """
+        routines: dict[str, list[Block]] = {}
+        waiting, blocks = Counter([self.pda.start]), 0
+        while waiting:
+            state = max(reversed(waiting), key=waiting.__getitem__)
+            del waiting[state]
+            routines[state] = self._routine(state)
+            limits.PROGRAM.enforce(2 * (blocks := blocks + len(routines[state])))
+            targets = (self.state_of.get(block.goto) for block in routines[state] if block.goto)
+            waiting.update(target for target in targets if target is not None and target not in routines)
+        ring = [
+            block for state, routine in routines.items() for block in [*self.carries.get(state, []), *routine]
+        ]
+        start = ring.index(self.entries[self.pda.start])
+        return ring[start:] + ring[:start]
+
+    def _routine(self, state: str) -> list[Block]:
+        """The blocks that read the head's symbol, and apply the state's rule for it or stop."""
+        entry = self.entries[state]
+        if not self.pda.rules_by_state[state]:
+            return [entry, self._verdict(state)]
+        first, *blocks = self._read(RIGHT, self.pda.alphabet, 0, partial(self._having_read, state))
+        entry.actions, entry.goto = first.actions, first.goto
+        blocks.insert(0, entry)
+        # Several long jumps to one place become short ones to a block that jumps on.
+        jumps = Counter(block.goto for block in blocks if block.goto in self.state_of)
+        relays = {target: Block(goto=target) for target, count in jumps.items() if count > 1}
+        for block in blocks:
+            if block.goto in relays:
+                block.goto = relays[block.goto]
+        return [*blocks, *relays.values()]
+
+    def _read(
+        self, stack: int, symbols: Sequence[str], bit: int, then: Callable[[str], list[Block]]
+    ) -> list[Block]:
+        """Blocks that pop the rest of a symbol, testing each bit from number `bit` on.
+
+        `symbols` are those that agree with the bits popped so far. `then` gives the blocks that follow once
+        the symbol is known.
+        """
+        if bit == len(self.codes[symbols[0]]):
+            return then(symbols[0])
+        branches = []
+        for value in (0, 1):
+            if half := [symbol for symbol in symbols if bits_on(stack, self.codes[symbol])[bit] == value]:
+                branches.append(self._read(stack, half, bit + 1, then))
+                branches[-1][0].actions.insert(0, (Op.POP, stack))
+        if len(branches) == 1:
+            return branches[0]  # the codes count up from zero, so a bit that never varies is 0
+        # A test that finds a 1 leaves its block for the next. So only the branch for 0 can share that block.
+        zero, one = branches
+        if len(zero) > 1:
+            return [Block([(Op.TEST, stack)], goto=zero[0]), *one, *zero]
+        zero[0].actions.insert(0, (Op.TEST, stack))
+        return [*zero, *one]
+
+    def _having_read(self, state: str, symbol: str) -> list[Block]:
+        """The blocks that follow once the head's symbol is popped. A PDA's rule may read the left too."""
+        rule = next((rule for rule in self.pda.rules_by_state[state] if symbol in rule.reads[RIGHT]), None)
+        if rule is None or not _needs_left_top(rule):
+            return self._apply(state, rule, {RIGHT: symbol})
+
+        def having_read_both(left: str) -> list[Block]:
+            return self._apply(state, self.pda.rule_for(state, (left, symbol)), {LEFT: left, RIGHT: symbol})
+
+        return self._read(LEFT, self.pda.alphabet, 0, having_read_both)
+
+    def _apply(self, state: str, rule: PdaRule | None, popped: dict[int, str]) -> list[Block]:
+        """Reading has `popped` these symbols, so put back those that the rule keeps. Then do its pushes."""
+        block = Block(comment=f"{state} reading {' and '.join(popped.values())}")
+        for stack, symbol in popped.items():
+            if rule is None or not rule.effects[stack].pop:
+                block.actions += self._push(symbol, stack)
+        if rule is None:
+            return [block, self._verdict(state)]
+        block.goto = self.entries[rule.next]
+        for stack, effect in enumerate(rule.effects):
+            for item in effect.push:
+                if isinstance(item, str) or item.stack in popped:
+                    block.actions += self._push(item if isinstance(item, str) else popped[item.stack], stack)
+                else:
+                    block.goto = self._carry(rule.next)
+        return [block]
+
+    def _push(self, symbol: str, stack: int) -> Iterator[Action]:
+        """The actions that push a symbol's bits."""
+        for bit in reversed(bits_on(stack, self.codes[symbol])):
+            yield Op.PUSH, stack
+            if bit:
+                yield Op.SET, stack
+
+    def _carry(self, state: str) -> Block:
+        """The first of the blocks that move a symbol from the left stack to the right, then enter a state."""
+        if state not in self.carries:
+            blocks = self.carries[state] = [Block(comment=f"move left, into {state}")]
+            for _ in self.codes[self.pda.blank]:
+                after = Block([(Op.POP, LEFT)])
+                blocks[-1].actions += [(Op.PUSH, RIGHT), (Op.TEST, LEFT)]
+                blocks[-1].goto = after
+                blocks += [Block([(Op.SET, RIGHT)]), after]
+            self.state_of[blocks[0]] = state
+        return self.carries[state][0]
+
+    def _verdict(self, state: str) -> Block:
+        return Block(signal=self.pda.verdict(state), comment=f"stop in {state}")
+
+
+def _needs_left_top(rule: PdaRule) -> bool:
+    """Whether the rule does more with the left stack's top than carry it over. Only a PDA's can."""
+    used = rule.effects[LEFT].pop or any(Top(LEFT) in effect.push for effect in rule.effects)
+    return rule.reads[LEFT] != ANY or (used and not crosses(rule.effects, LEFT))
+
+
+def _lay_out(ring: list[Block]) -> list[Instruction]:
+    """The instructions of the blocks, with jumps as skips, and a `nop` wherever an address must shift."""
+    numbers = {block: number for number, block in enumerate(ring)}
+    nop = Instruction(Op.NOP, "nop")
+    program = [nop]
+
+    def align(stack: int) -> None:
+        if len(program) % 2 != stack:
+            program.append(nop)
+
+    for number, block in enumerate(ring):
+        if block.signal:
+            align(RIGHT)  # so that the signal comes while each stack is in its own neuron
+        program.append(Instruction(Op.MARK, f"mark {number}", block.comment))
+        program.append(Instruction(SIGNALS[block.signal], f"signal {block.signal}") if block.signal else nop)
+        for op, stack in block.actions:
+            align(stack)
+            program.append(Instruction(op, f"{op.name.lower()} {SIDES[stack]}"))
+        if block.goto and (skips := (numbers[block.goto] - number - 1) % len(ring)):
+            program.append(Instruction(Op.SKIP, f"skip × {skips}", f"to block {numbers[block.goto]}"))
+            program += [Instruction(Op.SKIP, "")] * (skips - 1)
+        limits.PROGRAM.enforce(len(program) + 1)
+    align(RIGHT)  # reloading takes a tick, and a round must take an even number
+    return program

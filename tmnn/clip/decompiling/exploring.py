@@ -1,0 +1,228 @@
+"""Finding the states of a network's machine, and what it does in each.
+
+A run lifts only the transitions that it comes to. `Exploration` lifts every branch, breadth first from
+loading, and joins the transitions within one step into pieces of rules.
+
+`StateTable` then sorts the ways in which a step can begin into states. The network names a state as each step
+begins, but has several patterns of activity for it: `realtime` has one for each side that the head can come
+from. In a fresh compile those all act alike, and are one state. After an edit they may not, and then the
+state is split, as in minimising a finite automaton.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from functools import partial
+from itertools import chain, product
+from typing import NamedTuple
+
+from tmnn.clip.decompiling.pieces import Conditions, Piece, act_alike, followed_by, merged, on_bits, piece
+from tmnn.clip.interface import Halt
+from tmnn.clip.lifting.contents import Reads
+from tmnn.clip.lifting.forms import FIXED, LiftingError
+from tmnn.clip.lifting.lifter import DecisionTree, Lifter
+from tmnn.clip.lifting.patterns import Pattern
+from tmnn.clip.weights import unique_names
+from tmnn.kernel.transitions import BLANK, Place, Rewrite, Transition
+from tmnn.machine.cases import Box, earlier_overlaps
+
+# A compiled net takes a few transitions for each tape in a step.
+_MOST_TRANSITIONS_IN_A_STEP = 200
+# A broken net can fail for every combination of symbols, and the first few say enough.
+_MOST_FAULTS = 200
+# With memory modules a state has a pattern for each way that the chunks can be filled, which on several tapes
+# makes thousands. The rules are read from this many of them.
+_VISITS_WITH_MEMORY = 24
+
+
+class StepStart(NamedTuple):
+    """A way for a step to begin. Its pattern may hold only for the symbols `known` to be in the cells."""
+
+    state: str
+    pattern: Pattern
+    known: Conditions
+
+
+class Fault(NamedTuple):
+    """In place of a next state, this says how the network stops being a machine."""
+
+    reason: str
+
+
+_TOO_DEEP = Fault("one step reads, pops or pushes more of a stack than a rule can")
+
+
+class Exploration:
+    """`pieces` has what follows each start of a step, nearest first, and `loading` what precedes them.
+
+    A piece leads to the start of the next step, to a halt or to a fault.
+    """
+
+    def __init__(self, lifter: Lifter, *, across_tapes: bool) -> None:
+        self._lifter, self._net, self._patterns = lifter, lifter.net, lifter.patterns
+        self.numbering, self.bits = lifter.numbering, lifter.net.bits
+        self.anything = frozenset(range(BLANK, len(lifter.numbering.symbols)))
+        self.merged = partial(merged, anything=self.anything, across_tapes=across_tapes, bits=self._net.bits)
+        self._unchanged = [Rewrite()] * len(self._net.stacks)
+        # None stands for a pattern that is still being followed. To come back to it is to loop for ever.
+        self._within_a_step: dict[Pattern, list[Piece] | None] = {}
+        self._depth = self._faults = 0
+        self.loading = list(map(self._with_step_start, self._pieces(lifter.loading, {}, None)))
+        self.pieces: dict[StepStart, list[Piece]] = {}
+        pending = [each.next for each in self.loading]
+        visits = Counter[tuple[str, Conditions]]()
+        for start in pending:
+            if not isinstance(start, StepStart) or start in self.pieces or self._faults >= _MOST_FAULTS:
+                continue
+            visits[start.state, start.known] += 1
+            if not self._net.memory or visits[start.state, start.known] <= _VISITS_WITH_MEMORY:
+                found = self._pieces(lifter.root(start.pattern), dict(start.known), start.pattern)
+                self.pieces[start] = list(map(self._with_step_start, found))
+                pending += [each.next for each in self.pieces[start]]
+
+    def _pieces(self, tree: DecisionTree, known: Reads, marked: Pattern | None) -> list[Piece]:
+        """What follows until the next step begins. `marked` is the pattern, if a step begins here."""
+        pieces: list[Piece] = []
+        for reads, leaf in self._lifter.leaves(tree, known):
+            if self._net.bits:
+                reads, rewrites = on_bits(reads, leaf.rewrites if isinstance(leaf, Transition) else ())
+                leaf = leaf._replace(rewrites=tuple(rewrites)) if isinstance(leaf, Transition) else leaf
+            if isinstance(leaf, Transition) and marked and not leaf.steps:
+                leaf = LiftingError("no neuron marks the step")
+            if isinstance(leaf, Transition):
+                first = piece(reads, leaf.rewrites, leaf.next, self._rule_neurons(marked, reads))
+                if self._patterns.marks.isdisjoint(leaf.next.signals):
+                    rests = self._rest_of_step(leaf.next)
+                    pieces += filter(None, (followed_by(first, rest) for rest in rests))
+                else:
+                    pieces += self._split_by_copied_symbol(first)
+            else:
+                ending = leaf if isinstance(leaf, Halt) else Fault(str(leaf))
+                pieces.append(piece(reads, self._unchanged, ending))
+                self._faults += isinstance(ending, Fault)
+                if self._faults >= _MOST_FAULTS:
+                    break
+        return pieces
+
+    def _split_by_copied_symbol(self, found: Piece) -> Iterator[Piece]:
+        """Two cells that get copies of one symbol are not independent, so each symbol gets its own piece."""
+        sources = [found.rewrites[cell.stack].item_at(cell) for cell in self._patterns.cells]
+        shared = list({item for item in sources if isinstance(item, Place) and sources.count(item) > 1})
+        reads = found.reads
+        for symbols in product(*(sorted(reads.get(place, self.anything)) for place in shared)):
+            chosen = {place: frozenset([symbol]) for place, symbol in zip(shared, symbols, strict=True)}
+            yield piece(reads | chosen, found.rewrites, found.next, found.rule_neurons)
+
+    def _rest_of_step(self, pattern: Pattern) -> list[Piece]:
+        """What follows from a pattern in the middle of a step, until the next step begins."""
+        if pattern not in self._within_a_step and self._depth < _MOST_TRANSITIONS_IN_A_STEP:
+            self._within_a_step[pattern] = None
+            self._depth += 1
+            pieces = self._pieces(self._lifter.root(pattern), {}, None)
+            self._depth -= 1
+            self._within_a_step[pattern] = self.merged(pieces)
+        endless = Fault("the net neither begins another step nor halts")
+        return self._within_a_step.get(pattern) or [piece({}, self._unchanged, endless)]
+
+    def _rule_neurons(self, pattern: Pattern | None, reads: Reads) -> Hashable:
+        """The neurons that fire for a rule. Those with the same outgoing weights count as one."""
+        lifter = self._lifter
+        if not (pattern and self._patterns.cells) or self._net.memory:
+            return None
+        return frozenset(
+            lifter.wiring.interchangeable[neuron][0]
+            for neuron, form in pattern.forms.items()
+            if neuron not in self._patterns.mirroring
+            and (form[1] is FIXED or form[1].places <= self._patterns.cells)
+            and lifter.forms.value(form, lambda place: min(reads.get(place, [BLANK])))
+        )
+
+    def _with_step_start(self, found: Piece) -> Piece:
+        """The piece, with the pattern that it leads to replaced by that pattern's state and known cells."""
+        if not isinstance(pattern := found.next, Pattern):
+            return found
+        assert self._net.readout
+        states = {self._net.readout.states[mark] for mark in self._patterns.marks & pattern.signals.keys()}
+        if len(states) > 1 or (state := states.pop()) is None:
+            return found._replace(next=Fault("the next step begins in more than one state"))
+        known, reads = set(), found.reads
+        for cell in self._patterns.cells:
+            item = found.rewrites[cell.stack].item_at(cell)
+            domain = reads.get(item, self.anything) if isinstance(item, Place) else frozenset([item])
+            if domain != self.anything:
+                known.add((cell, domain))
+        return found._replace(next=StepStart(state, pattern, frozenset(known)))
+
+
+class FoundState(NamedTuple):
+    """`shown` is the network's name for the state. A piece leads to a state's own name, a halt or a fault."""
+
+    shown: str
+    pieces: list[Piece]
+
+
+class StateTable:
+    """`states` are in the order in which they were found, so the start comes first."""
+
+    def __init__(self, exploration: Exploration) -> None:
+        self._exploration, self.numbering = exploration, exploration.numbering
+        self.bits = exploration.bits
+        groups: dict[str, list[StepStart]] = defaultdict(list)
+        for start in exploration.pieces:
+            groups[start.state].append(start)
+        classes, count = list(groups.values()), None
+        # A split can tell apart the starts of a state that leads there, so go on until none splits.
+        while count != (count := len(classes)):
+            named = dict(zip(unique_names(members[0].state for members in classes), classes, strict=True))
+            self._names = {start: name for name, members in named.items() for start in members}
+            classes = [part for members in classes for part in self._split(members)]
+        self.states = {name: FoundState(alike[0].state, self._pieces(alike)) for name, alike in named.items()}
+
+    def box(self, each: Piece) -> Box:
+        """The symbols that a piece reads on top of each stack."""
+        reads, anything = each.reads, self._exploration.anything
+        tops = (reads.get(Place(stack, 0), anything) for stack in range(len(each.rewrites)))
+        return tuple([frozenset(map(self.numbering.symbols.__getitem__, top)) for top in tops])
+
+    def _pieces(self, starts: Iterable[StepStart]) -> list[Piece]:
+        """What follows these starts, merged, and leading to states by their present names."""
+        found = []
+        for each in chain.from_iterable(self._exploration.pieces[start] for start in starts):
+            if isinstance(each.next, StepStart):
+                each = each._replace(next=self._names.get(each.next, each.next.state))
+            found.append(each)
+        return list(map(_as_a_rule, self._exploration.merged(found)))
+
+    def _split(self, starts: list[StepStart]) -> list[list[StepStart]]:
+        """These starts of a step in groups, such that the net acts alike within each."""
+        if self._agree(starts):
+            return [starts]
+        parts: list[list[StepStart]] = []
+        for start in starts:
+            if (part := next((part for part in parts if self._agree([*part, start])), None)) is None:
+                parts.append(part := [])
+            part.append(start)
+        return parts
+
+    def _agree(self, starts: list[StepStart]) -> bool:
+        """Whether the net does the same after these starts, wherever they read the same symbols.
+
+        A fault is reported whatever else its state does, so it need not agree with anything.
+        """
+        pieces = [each for each in self._pieces(starts) if not isinstance(each.next, Fault)]
+        overlaps = zip(pieces, earlier_overlaps(list(map(self.box, pieces))), strict=True)
+        return all(act_alike(each, pieces[other]) for each, others in overlaps for other in others)
+
+
+def _as_a_rule(each: Piece) -> Piece:
+    """The piece if a rule can say it, and otherwise a fault.
+
+    At a halt only the tops matter, since the proof checks what is left on the stacks.
+    """
+    tops = {place: domain for place, domain in each.conditions if not place.depth}
+    unchanged = [Rewrite()] * len(each.rewrites)
+    if isinstance(each.next, Halt | Fault):
+        return piece(tops, unchanged, each.next)
+    copied = [item for _, pushes in each.rewrites for item in pushes if isinstance(item, Place)]
+    shallow = all(pops == 1 and len(pushes) <= 2 for pops, pushes in each.rewrites)
+    only_tops = len(tops) == len(each.conditions) and not any(place.depth for place in copied)
+    return each if shallow and only_tops else piece(tops, unchanged, _TOO_DEEP)

@@ -1,0 +1,155 @@
+"""A piece of a rule says that on these symbols the network rewrites the stacks like this, and goes there.
+
+Lifting finds out more than a rule says. `classic` carries a symbol across bit by bit, so it has a transition
+for each symbol, which pushes that very symbol. `merged` sees that these are all one piece, which copies it.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple
+
+from tmnn.clip.lifting.contents import Reads
+from tmnn.clip.lifting.forms import Domain
+from tmnn.kernel.transitions import BLANK, Place, Rewrite, SymbolOrPlace
+
+# The places at which only some symbols will do, with those symbols.
+Conditions = frozenset[tuple[Place, Domain]]
+
+
+class Piece(NamedTuple):
+    """On these `conditions`, the net applies a rewrite to each stack and goes to `next`.
+
+    Each rewrite pops at least once, so that keeping a symbol and writing it again look the same.
+
+    Pieces with different `rule_neurons` were different rules to the compiler, and are never merged. The proof
+    goes rule by rule, and holds each of the network's rule neurons to all that its rule reads.
+    """
+
+    conditions: Conditions
+    rewrites: tuple[Rewrite, ...]
+    next: Hashable
+    rule_neurons: Hashable = None
+
+    @property
+    def reads(self) -> dict[Place, Domain]:
+        return dict(self.conditions)
+
+
+def piece(reads: Reads, rewrites: Iterable[Rewrite], next: Hashable, rule_neurons: Hashable = None) -> Piece:
+    """The piece in its usual form, in which a symbol that is known is written as itself and not as a copy."""
+
+    def known(item: SymbolOrPlace) -> SymbolOrPlace:
+        return min(reads[item]) if isinstance(item, Place) and len(reads.get(item, ())) == 1 else item
+
+    usual = []
+    for stack, (pops, pushes) in enumerate(rewrites):
+        if not pops:
+            pops, pushes = 1, (*pushes, Place(stack, 0))
+        pushes = tuple(map(known, pushes))
+        while pops > 1 and pushes[-1:] == (known(Place(stack, pops - 1)),):
+            pops, pushes = pops - 1, pushes[:-1]
+        usual.append(Rewrite(pops, pushes))
+    return Piece(frozenset(reads.items()), tuple(usual), next, rule_neurons)
+
+
+def followed_by(first: Piece, second: Piece) -> Piece | None:
+    """One after the other, or None if what the first leaves never suits the second."""
+
+    def before(item: SymbolOrPlace) -> SymbolOrPlace:
+        return first.rewrites[item.stack].item_at(item) if isinstance(item, Place) else item
+
+    reads = first.reads
+    for place, domain in second.conditions:
+        if isinstance(item := before(place), Place):
+            domain = reads[item] = domain & reads.get(item, domain)
+        if not domain or (isinstance(item, int) and item not in domain):
+            return None
+    rewrites = []
+    for one, two in zip(first.rewrites, second.rewrites, strict=True):
+        pops = one.pops + max(0, two.pops - len(one.pushes))
+        rewrites.append(Rewrite(pops, (*map(before, two.pushes), *one.pushes[two.pops :])))
+    return piece(reads, rewrites, second.next, first.rule_neurons)
+
+
+def on_bits(reads: Reads, rewrites: Iterable[Rewrite]) -> tuple[Reads, list[Rewrite]]:
+    """Reads and rewrites as a rule for stacks of bits has them.
+
+    Such a rule reads the empty stack as the blank. Popping an empty stack changes nothing, so that pop is
+    left out.
+    """
+    named = {place: frozenset(max(symbol, BLANK) for symbol in domain) for place, domain in reads.items()}
+    return named, [
+        Rewrite(0, rewrite.pushes) if named.get(Place(stack, 0)) == frozenset([BLANK]) else rewrite
+        for stack, rewrite in enumerate(rewrites)
+    ]
+
+
+def merged(pieces: Iterable[Piece], anything: Domain, *, across_tapes: bool, bits: bool) -> list[Piece]:
+    """The same behaviour in fewer pieces. Those that do the same get the very same rewrites.
+
+    A Turing machine cannot copy from one tape to another, so such copies are made out only if asked for.
+    With `bits` there are no copies at all, but for a top that is kept.
+    """
+    # A group has, for each item pushed, the items that would explain it in all of the group's pieces.
+    groups: dict[Hashable, list[tuple[list[set[SymbolOrPlace]], list[Piece]]]] = defaultdict(list)
+    for each in dict.fromkeys(pieces):
+        holding: dict[SymbolOrPlace, list[Place]] = defaultdict(list)
+        for place, domain in each.conditions:
+            if len(domain) == 1:
+                holding[min(domain)].append(place)
+        options = [
+            {item, *(place for place in holding[item] if across_tapes or place.stack // 2 == stack // 2)}
+            for stack, (_, pushes) in enumerate(each.rewrites)
+            for item in pushes
+        ]
+        if bits:
+            options = [
+                {item, *(place for place in holding[item] if place == (stack, 0) and at == len(pushes))}
+                for stack, (_, pushes) in enumerate(each.rewrites)
+                for at, item in enumerate(pushes, 1)
+            ]
+        shape = tuple([(pops, len(pushes)) for pops, pushes in each.rewrites])
+        alike = groups[each.next, each.rule_neurons, shape]
+        for shared, members in alike:
+            if not any(map(set.isdisjoint, shared, options)):
+                shared[:] = map(set.intersection, shared, options)
+                members.append(each)
+                break
+        else:
+            alike.append((options, [each]))
+
+    result = []
+    for shared, members in (group for alike in groups.values() for group in alike):
+        chosen = (min(options, key=lambda item: (isinstance(item, Place), item)) for options in shared)
+        rewrites = tuple(
+            Rewrite(pops, tuple([next(chosen) for _ in pushes])) for pops, pushes in members[0].rewrites
+        )
+        regions = joined([member.reads for member in members], anything)
+        result += [members[0]._replace(conditions=frozenset(r.items()), rewrites=rewrites) for r in regions]
+    return result
+
+
+def joined(regions: Sequence[dict[Place, Domain]], anything: Domain) -> list[dict[Place, Domain]]:
+    """Join the regions whose symbols differ at just one place, for as long as there are any.
+
+    A region gives the symbols allowed at each place, and allows `anything` at a place that it leaves out.
+    """
+    places = sorted({place for region in regions for place in region}, reverse=True)
+    boxes = [tuple([region.get(place, anything) for place in places]) for region in regions]
+    count = None
+    while count != (count := len(boxes)):
+        for at in range(len(places)):
+            unions: dict[tuple[Domain, ...], set[int]] = defaultdict(set)
+            for box in boxes:
+                unions[(*box[:at], *box[at + 1 :])] |= box[at]
+            boxes = [(*rest[:at], frozenset(union), *rest[at:]) for rest, union in unions.items()]
+    regions = [dict(zip(places, box, strict=True)) for box in dict.fromkeys(boxes)]
+    return [{place: domain for place, domain in region.items() if domain != anything} for region in regions]
+
+
+def act_alike(one: Piece, other: Piece) -> bool:
+    """Whether two pieces do the same where both apply."""
+    reads = one.reads
+    for place, domain in other.conditions:
+        reads[place] = domain & reads.get(place, domain)
+    return piece(reads, one.rewrites, one.next) == piece(reads, other.rewrites, other.next)

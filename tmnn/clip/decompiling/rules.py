@@ -1,0 +1,154 @@
+"""A table of states becomes a machine, with its rules as a person would write them.
+
+Pieces that do the same are joined into one rule, with `*` wherever earlier rules have taken the other cases.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import fields
+from itertools import compress
+from math import prod
+
+from tmnn.clip.decompiling.exploring import StateTable
+from tmnn.clip.decompiling.pieces import Piece
+from tmnn.clip.interface import Halt
+from tmnn.clip.network import ClipNet
+from tmnn.kernel.transitions import BLANK, Place
+from tmnn.machine.automaton import KEEP, POP, Automaton, Effect, Top
+from tmnn.machine.cases import ANY, Box, Read, earlier_overlaps, first_match_boxes
+from tmnn.machine.pda import BIT_EFFECTS, Pda, PdaRule
+from tmnn.machine.turing import Machine, Move, Rule
+from tmnn.model.advice import Advice
+from tmnn.model.tapes import is_left, stack_names
+
+
+def to_machine(table: StateTable, net: ClipNet) -> Machine | Pda:
+    """A Turing machine if every rule is a write and a move, and otherwise a pushdown automaton."""
+    alphabet = frozenset(net.encoding.alphabet)
+    rules = [rule for name in table.states for rule in _rules(table, name, alphabet)]
+    verdicts = {
+        name: each.next.verdict
+        for name, state in table.states.items()
+        for each in state.pieces
+        if isinstance(each.next, Halt)
+    }
+    accept = frozenset(state for state in verdicts if verdicts[state] == "accept")
+    reject = frozenset(state for state in verdicts if verdicts[state] == "reject")
+    # A left stack that no rule touches goes without a name, so the text leaves it out.
+    idle = [is_left(at) and all(_ignores(rule, at) for rule in rules) for at in range(len(net.stacks))]
+    pda = Pda(
+        rules=tuple(rules),
+        start=next(iter(table.states)),
+        stacks=tuple(None if idle[at] else name for at, name in enumerate(stack_names(net.tapes))),
+        tapes=net.tapes,
+        blank=net.encoding.blank,
+        name=net.name,
+        accept=accept or None,
+        reject=frozenset() if accept else reject,
+        default_input=net.default_input,
+        default_head=net.default_head,
+        bits=net.bits and all(effect in BIT_EFFECTS for rule in rules for effect in rule.effects),
+    ).with_symbols(alphabet)
+    shared = {field.name: getattr(pda, field.name) for field in fields(Automaton)}
+    shared["advice"] = net.advice and Advice(net.advice.tape, net.read_advice())
+    tape_rules = [on_tapes(rule, net.advice_tape) for rule in rules]
+    if all(tape_rules) and not pda.bits and (rules or net.tapes == 1):
+        shared["rules"] = tuple(tape_rules)
+        return Machine(**shared)
+    return Pda(**shared, stacks=pda.stacks)
+
+
+def _rules(table: StateTable, name: str, alphabet: frozenset[str]) -> list[PdaRule]:
+    """One state's rules. The narrowest come first, so that a wide one can say `*` for all that they leave."""
+    alike: dict[Hashable, list[Piece]] = defaultdict(list)
+    for each in table.states[name].pieces:
+        if isinstance(each.next, str):
+            alike[each.rewrites, each.next, each.rule_neurons].append(each)
+    groups = [(list(map(table.box, pieces)), pieces[0]) for pieces in alike.values()]
+    taken: list[Box] = []
+    written = []
+    for boxes, example in sorted(groups, key=lambda group: _size(_hull(group[0]))):
+        for box in _fewest_boxes(boxes, taken, alphabet):
+            taken.append(box)
+            reads = tuple(ANY if symbols == alphabet else Read(symbols) for symbols in box)
+            effects = effects_of(example, box, table)
+            written.append((box, PdaRule(state=name, reads=reads, effects=effects, next=str(example.next))))
+    # Rules that overlap no earlier one can stand in the order of their symbols, with the blank last.
+    blank, overlapping = table.numbering.symbols[BLANK], list(map(bool, earlier_overlaps(taken)))
+    free = [pair for pair, overlaps in zip(written, overlapping, strict=True) if not overlaps]
+    free.sort(key=lambda pair: [min((s == blank, s) for s in column) for column in pair[0]])
+    return [rule for _, rule in (*free, *compress(written, overlapping))]
+
+
+def _hull(boxes: Sequence[Box]) -> Box:
+    """The smallest box that contains all of these."""
+    return tuple(frozenset().union(*column) for column in zip(*boxes, strict=True))
+
+
+def _size(box: Box) -> int:
+    return prod(map(len, box))
+
+
+def _fewest_boxes(boxes: Sequence[Box], taken: Sequence[Box], alphabet: frozenset[str]) -> list[Box]:
+    """The reads of rules that match just these boxes, given that earlier rules have `taken` theirs.
+
+    That is one rule with a `*` if it matches nothing more. Otherwise the boxes are cut apart, since only a
+    rule with a `*` may overlap another.
+    """
+
+    def is_exact(box: Box) -> bool:
+        return not first_match_boxes([*taken, *boxes, box])[-1]
+
+    hull = _hull(boxes)
+    for column, symbols in enumerate(hull):
+        wider = (*hull[:column], alphabet, *hull[column + 1 :])
+        if max(2, len(alphabet) // 2) < len(symbols) < len(alphabet) and is_exact(wider):
+            hull = wider
+    # A tape machine reads nothing on its left stacks, so there a `*` does not count.
+    if alphabet in hull[1::2] and is_exact(hull):
+        return [hull]
+    largest_first = sorted(boxes, key=_size, reverse=True)
+    return [part for parts in first_match_boxes([*taken, *largest_first])[len(taken) :] for part in parts]
+
+
+def effects_of(each: Piece, box: Box, table: StateTable) -> tuple[Effect, ...]:
+    """A piece's rewrites as a PDA's effects. Where a top is popped and pushed back, it is kept instead."""
+    effects, symbols = [], table.numbering.symbols
+    for stack, (_, pushes) in enumerate(each.rewrites):
+        push = tuple(Top(item.stack) if isinstance(item, Place) else symbols[item] for item in pushes[::-1])
+        kept = push[:1] == (Top(stack),) or (bool(push) and box[stack] == {push[0]})
+        effects.append(Effect(not kept, push[kept:]))
+    return tuple(effects)
+
+
+def _ignores(rule: PdaRule, stack: int) -> bool:
+    """Whether the rule neither reads, changes nor copies from this stack."""
+    copies = any(Top(stack) in effect.push for effect in rule.effects)
+    return rule.reads[stack] == ANY and rule.effects[stack] == KEEP and not copies
+
+
+def on_tapes(rule: PdaRule, advice_tape: int | None) -> Rule | None:
+    """The same rule for a Turing machine, if there is one."""
+    reads, writes, moves = rule.reads[1::2], [], []
+    for tape, read in enumerate(reads):
+        left, right = 2 * tape, 2 * tape + 1
+        behind, (popped, pushed) = rule.effects[left], rule.effects[right]
+        # What lies on the right stack in place of its top, from the bottom up.
+        ahead = pushed if popped else (Top(right), *pushed)
+        move: Move
+        if not ahead and not behind.pop and len(behind.push) == 1:
+            move, written = "R", behind.push[0]
+        elif behind == POP and ahead[1:] == (Top(left),):
+            move, written = "L", ahead[0]
+        elif behind == KEEP and len(ahead) == 1:
+            move, written = "S", ahead[0]
+        else:
+            return None
+        if rule.reads[left] != ANY or (isinstance(written, Top) and written.stack != right):
+            return None
+        # A symbol that is read alone is written back by name, except that advice must be left to `*`.
+        only = min(read.symbols) if len(read.symbols) == 1 else None
+        symbol = only if isinstance(written, Top) else written
+        writes.append(None if tape + 1 == advice_tape and symbol == only else symbol)
+        moves.append(move)
+    return Rule(state=rule.state, reads=reads, writes=tuple(writes), moves=tuple(moves), next=rule.next)

@@ -1,0 +1,187 @@
+"""A stack is one number: the digits d1 d2 ..., top first, have the value d1/base + d2/base² + ...
+
+Digits travel as strings with one character, `chr(digit)`, for each. Values stay pairs of integers:
+`Fraction` takes a greatest common divisor at every turn, which is quadratic on a deep stack.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache, cached_property
+from math import gcd
+
+from tmnn import limits
+from tmnn.diagnostics import TmnnError, quoted
+from tmnn.model.tapes import UndecodableError, is_left, is_symbol
+
+ZERO_DIGIT = chr(0)
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """Each symbol's digits, as they lie on a tape from left to right."""
+
+    base: int
+    codes: Mapping[str, tuple[int, ...]]
+    blank: str
+
+    def __post_init__(self) -> None:
+        limits.BASE.enforce(self.base)
+        limits.SYMBOLS.enforce(len(self.codes))
+        if self.base < 2:
+            raise TmnnError("`base` must be at least 2")
+        if self.blank not in self.codes:
+            raise TmnnError(f"the blank {quoted(self.blank)} has no code")
+        limits.CODE_DIGITS.enforce(self.width)
+        for symbol, code in self.codes.items():
+            if not is_symbol(symbol):
+                raise TmnnError(f"{quoted(symbol)} in `codes` cannot be a symbol")
+            if not code or len(code) != self.width or not all(0 <= digit < self.base for digit in code):
+                raise TmnnError(f"the code of {quoted(symbol)} is not as long as the others, in this base")
+        if len(set(self.codes.values())) < len(self.codes):
+            raise TmnnError("two symbols have the same code")
+
+    @property
+    def width(self) -> int:
+        return len(self.codes[self.blank])
+
+    @cached_property
+    def is_bits(self) -> bool:
+        """Whether the stacks hold only bits. The blank is then no symbol, but what an empty stack shows."""
+        return self == BIT_ENCODING
+
+    @cached_property
+    def shows_depth(self) -> bool:
+        """Whether a value shows where its stack ends, because nothing on a stack has the digit 0."""
+        return self.is_bits or all(map(all, self.codes.values()))
+
+    @cached_property
+    def alphabet(self) -> tuple[str, ...]:
+        return (self.blank, *sorted(set(self.codes) - {self.blank}))
+
+    @property
+    def shrink(self) -> Fraction:
+        """What pushing a symbol multiplies the rest of a stack by."""
+        return Fraction(1, self.base**self.width)
+
+    def value(self, symbols: str, stack: int) -> Fraction:
+        digits = self.digits(symbols, stack)
+        return Fraction(whole_number(digits, self.base), self.base ** len(digits))
+
+    def digits(self, symbols: str, stack: int) -> str:
+        return "".join(map(self._digits[is_left(stack)].__getitem__, symbols))
+
+    def decode(self, numerator: int, denominator: int, stack: int) -> str:
+        """The symbols, top first, on the stack that has this value."""
+        digits = expansion(numerator, denominator, self.base)
+        if digits is None:
+            raise UndecodableError("its value is not a finite string of digits")
+        left, width = is_left(stack), self.width
+        if cut := len(digits) % width:  # a value does not show trailing zeros, so the last code may be short
+            digits += self._digits[left][self.blank][cut:]
+        if self.is_bits and ZERO_DIGIT in digits:
+            raise UndecodableError("no bit has the digit 0")
+        codes = digits if width == 1 else [digits[at : at + width] for at in range(0, len(digits), width)]
+        try:
+            return "".join(map(self._symbols[left].__getitem__, codes))
+        except KeyError as error:
+            raise UndecodableError(f"no symbol has the digits {list(map(ord, error.args[0]))}") from None
+
+    def chunk_value(self, symbols: str, stack: int) -> Fraction:
+        """Like `value`, for the chunks of a memory module. Those repeat, so each is worked out only once."""
+        if (key := (symbols, is_left(stack))) not in self._chunk_values:
+            self._chunk_values[key] = self.value(symbols, stack)
+        return self._chunk_values[key]
+
+    def decode_chunk(self, numerator: int, denominator: int, stack: int) -> str:
+        """Likewise for `decode`."""
+        if (key := (numerator, denominator, is_left(stack))) not in self._chunk_symbols:
+            self._chunk_symbols[key] = self.decode(numerator, denominator, stack)
+        return self._chunk_symbols[key]
+
+    @cached_property
+    def _chunk_values(self) -> dict[tuple[str, bool], Fraction]:
+        return {}
+
+    @cached_property
+    def _chunk_symbols(self) -> dict[tuple[int, int, bool], str]:
+        return {}
+
+    @cached_property
+    def _digits(self) -> list[dict[str, str]]:
+        """For a right stack, then for a left one, which meets each code from its far end."""
+        forward = {symbol: "".join(map(chr, code)) for symbol, code in self.codes.items()}
+        return [forward, {symbol: digits[::-1] for symbol, digits in forward.items()}]
+
+    @cached_property
+    def _symbols(self) -> list[dict[str, str]]:
+        return [{digits: symbol for symbol, digits in side.items()} for side in self._digits]
+
+
+BIT_ENCODING = Encoding(4, {"_": (0,), "0": (1,), "1": (3,)}, "_")
+
+
+def numerators(stacks: list[str], base: int) -> tuple[list[int], int]:
+    """The values of strings of digits, over one denominator."""
+    depth = max(map(len, stacks), default=0)
+    padded = [digits.ljust(depth, ZERO_DIGIT) if digits else "" for digits in stacks]
+    return [whole_number(digits, base) for digits in padded], whole_number("\1" + ZERO_DIGIT * depth, base)
+
+
+def whole_number(digits: str, base: int) -> int:
+    """The digits read as an integer, in linear time if the base is a power of two."""
+    if base.bit_count() == 1:
+        return int(digits.translate(_bits_of_digit(base)) or "0", 2)
+    number = 0
+    for digit in digits:
+        number = number * base + ord(digit)
+    return number
+
+
+def expansion(numerator: int, denominator: int, base: int) -> str | None:
+    """The digits after the point, or None if they never end or the value is outside [0, 1)."""
+    if not 0 <= numerator < denominator:
+        return None
+    numerator, denominator = lowest_terms(numerator, denominator)
+    if base.bit_count() > 1:
+        return _long_division(numerator, denominator, base)
+    if denominator.bit_count() > 1:
+        return None
+    size, length = base.bit_length() - 1, denominator.bit_length() - 1
+    bits = f"{numerator:b}".zfill(length) + "0" * (-length % size)
+    digit_of = _digit_of_bits(base)
+    return "".join([digit_of[bits[at : at + size]] for at in range(0, length, size)])
+
+
+def lowest_terms(numerator: int, denominator: int) -> tuple[int, int]:
+    """Reduce a fraction, in linear time if the denominator is mostly a power of two."""
+    if not numerator:
+        return 0, 1
+    twos = trailing_zeros(denominator)
+    odd = gcd(numerator, denominator >> twos)
+    twos = min(twos, trailing_zeros(numerator))
+    return (numerator >> twos) // odd, (denominator >> twos) // odd
+
+
+def trailing_zeros(number: int) -> int:
+    return (number & -number).bit_length() - 1
+
+
+def _long_division(numerator: int, denominator: int, base: int) -> str | None:
+    digits: list[str] = []
+    while numerator:
+        if len(digits) > denominator.bit_length():  # an expansion that ends has done so by now
+            return None
+        digit, numerator = divmod(numerator * base, denominator)
+        digits.append(chr(digit))
+    return "".join(digits)
+
+
+@cache
+def _bits_of_digit(base: int) -> list[str]:
+    return [f"{digit:b}".zfill(base.bit_length() - 1) for digit in range(base)]
+
+
+@cache
+def _digit_of_bits(base: int) -> dict[str, str]:
+    return {bits: chr(digit) for digit, bits in enumerate(_bits_of_digit(base))}

@@ -1,0 +1,155 @@
+"""The fast engine: the network, lifted to the stack automaton that it is, and run in the kernel.
+
+The engine holds no activations while it runs, only a pattern and the stacks' symbols. The pattern gives every
+neuron as a function of the stacks, so the exact activations can be written out whenever they are wanted. For
+a tick in the middle of a transition, the literal engine goes on from there.
+"""
+
+from fractions import Fraction
+from functools import cache
+
+from tmnn.clip.encoding import lowest_terms
+from tmnn.clip.engines.literal import Literal, literal_engine
+from tmnn.clip.engines.wiring import Wiring
+from tmnn.clip.interface import Activations, Halt, Rational
+from tmnn.clip.lifting.forms import FormVector, LiftingError
+from tmnn.clip.lifting.lifter import Lifter
+from tmnn.clip.lifting.patterns import SPELLED_OUT, Pattern
+from tmnn.kernel.table import EdgeTable
+from tmnn.kernel.transitions import BLANK, EMPTY, Place, Rewrite
+from tmnn.kernel.walk import Pause, Walk
+from tmnn.model.tapes import Stacks, UndecodableError
+
+# The pace comes from a weight file, which could claim any number of ticks for a step.
+_MOST_TICKS_IN_A_CYCLE = 10**8
+
+
+class Lifted:
+    """What has been lifted of one network so far. All of its runs share this."""
+
+    def __init__(self, wiring: Wiring) -> None:
+        self.net, self.lifter = wiring.net, Lifter(wiring)
+        self.table = EdgeTable(self.lifter.decide, len(self.net.stacks), len(self.net.alphabet))
+
+    def engine_at(self, x: Activations) -> "Fast | None":
+        """An engine that goes on from these activations, if they are stacks of symbols and constants."""
+        if self.lifter.obstacle:
+            return None
+        try:
+            pattern, stacks = self._pattern_of(x)
+        except (LiftingError, UndecodableError):
+            return None
+        if self.table.is_full:
+            self.table = self.table.emptied()
+        engine = Fast(self.lifter, Walk(self.table, pattern, stacks))
+        # Decoding is lenient, and an edited net may hold anything. So make sure that nothing was lost.
+        return engine if self.net.are_same(engine.activations(), x) else None
+
+    def _pattern_of(self, x: Activations) -> tuple[Pattern, list[str]]:
+        """The pattern and the stacks' contents that together would give these activations."""
+        net, lifter = self.net, self.lifter
+        marked = net.begins_step(filter(x.is_one, x.numerators))
+        others, seats, stacks = dict(x.numerators), [], []
+        for stack, (neurons, symbols) in enumerate(zip(net.stacks, net.read_stacks(x), strict=True)):
+            active = [neuron for neuron in neurons if others.pop(neuron, 0)]
+            size = 0
+            if net.memory:
+                others.pop(net.memory.modules[stack].pop, 0)
+                size = len(net.encoding.decode(x.sum(active), x.denominator, stack))
+            seats.append(lifter.patterns.seat(stack, active, size, marked=marked))
+            cell = net.read_cell(x, stack) if seats[-1].held else ""
+            stacks.append(lifter.numbering.encode(cell + symbols))
+        values = {neuron: Fraction(*lowest_terms(value, x.denominator)) for neuron, value in others.items()}
+        # Stated as if the tops had just been pushed, so that the neurons which mirror them are recognised.
+        tops = [symbols[: 1 + SPELLED_OUT].ljust(1 + SPELLED_OUT, chr(EMPTY)) for symbols in stacks]
+        known = [Rewrite(0, tuple(map(ord, top))) for top in tops]
+        return lifter.patterns.restated(lifter.constants(values), seats, known, {}, marked=marked), stacks
+
+
+class Fast:
+    """The walk's state is the present pattern. The engine is `stuck` where lifting finds no transition."""
+
+    def __init__(self, lifter: Lifter, walk: Walk) -> None:
+        self._net, self._lifter, self._walk = lifter.net, lifter, walk
+        self.stuck = False
+        # The walk stands at the start of a transition. The engine may be some ticks further, inside it.
+        self._ticks_inside = 0
+        self._arrive()
+
+    def _arrive(self) -> None:
+        """Note what the pattern that the walk has reached signals."""
+        values = self._values(self._walk.state.signals)
+        ones = [neuron for neuron, value in values.items() if value == self._lifter.forms.unit]
+        self.halt: Halt | None = self._net.halt_among(ones)
+        self._marked = self._net.begins_step(ones)
+        # For each depth asked for, a literal engine that has gone so many ticks into the transition.
+        self._inside: dict[int | None, tuple[Literal, int, tuple[int, ...]]] = {}
+
+    @property
+    def begins_step(self) -> bool:
+        return self._marked and not self._ticks_inside
+
+    def advance(self, ticks: int, steps: int) -> tuple[int, int]:
+        if self.halt or not (ticks and steps):
+            return ticks, steps
+        # The walk counts a step as it leaves the tick at which that begins, and a run as it arrives there.
+        ticks += self._ticks_inside
+        took, left_behind, pause = self._walk.advance(ticks, steps - 1 + self._marked)
+        if took:
+            steps += self._marked - left_behind
+            self._arrive()
+            steps -= self._marked
+        self.stuck = pause is Pause.STOPPED and not self.halt
+        self._ticks_inside = ticks - took if pause is Pause.OVER_BUDGET and steps else 0
+        return ticks - took - self._ticks_inside, steps
+
+    def cycles(self, ticks: int) -> bool:
+        """As `Walk.cycles`. The automaton stops at a halt, so if it goes on for ever, the net does."""
+        return self._walk.cycles(min(ticks, _MOST_TICKS_IN_A_CYCLE))
+
+    def activations(self, depth: int | None = None) -> Activations:
+        if not self._ticks_inside:
+            return self._activations_at_the_start(depth)
+        if depth not in self._inside:
+            x = self._activations_at_the_start(depth)
+            self._inside[depth] = literal_engine(self._lifter.wiring, x), 0, x.omitted
+        engine, ticks, omitted = self._inside[depth]
+        engine.advance(self._ticks_inside - ticks, 1)
+        self._inside[depth] = engine, self._ticks_inside, omitted
+        return engine.activations()._replace(omitted=omitted)
+
+    def read_stacks(self) -> Stacks:
+        if self._ticks_inside:
+            return self._net.read_stacks(self.activations())
+        decode, padding = self._lifter.numbering.decode, self._net.encoding.blank * bool(self._net.memory)
+        seats = enumerate(self._walk.state.seats)
+        return tuple(decode(self._walk.top(stack)[seat.held :]).rstrip(padding) for stack, seat in seats)
+
+    def _values(self, forms: FormVector) -> dict[int, int]:
+        @cache
+        def look(place: Place) -> int:
+            return ord(self._walk.top(place.stack, place.depth + 1)[place.depth :] or chr(EMPTY))
+
+        return {neuron: self._lifter.forms.value(form, look) for neuron, form in forms.items()}
+
+    def _activations_at_the_start(self, depth: int | None) -> Activations:
+        net, pattern, unit = self._net, self._walk.state, self._lifter.forms.unit
+        small: dict[int, Rational] = {
+            neuron: 1 if value == unit else Fraction(value, unit)
+            for neuron, value in self._values(pattern.forms).items()
+            if value
+        }
+        if depth is not None and net.memory:  # The cut must lie below all the chunks that are in neurons.
+            depth = max(depth, 4 * net.memory.chunk)
+        cut = [self._cut(stack, depth) for stack in range(len(net.stacks))]
+        omitted = tuple([self._walk.height(stack) - len(symbols) for stack, symbols in enumerate(cut)])
+        bodies = [symbols[seat.held :] for symbols, seat in zip(cut, pattern.seats, strict=True)]
+        tops = [(seat.neuron, seat.size) for seat in pattern.seats]
+        return net.port.holding(net, small, bodies, tops)._replace(omitted=omitted)
+
+    def _cut(self, stack: int, depth: int | None) -> str:
+        """A stack's symbols, cut off as `Engine.activations` allows."""
+        if depth is None or self._walk.height(stack) <= depth + 1:
+            return self._lifter.numbering.decode(self._walk.top(stack))
+        numbers = self._walk.top(stack, depth) + chr(BLANK + (self._walk.height(stack, BLANK) > depth))
+        return self._lifter.numbering.decode(numbers)

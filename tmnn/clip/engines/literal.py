@@ -1,0 +1,151 @@
+"""The literal engine: every tick in full, on integers over one denominator.
+
+It runs any rational weights. A tick takes time in proportion to the length of the numbers, and so to
+the depth of the stacks. `Wiring` has a plan for each tick, which leaves only a few neurons to add up.
+"""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from math import gcd
+
+from tmnn.clip.engines.endings import most_output_ticks
+from tmnn.clip.engines.wiring import Plan, Wiring
+from tmnn.clip.interface import Activations, Halt, Rational, combine
+from tmnn.clip.ports import Memory
+from tmnn.model.tapes import Stacks
+
+# Each tick multiplies the denominator by the weights' own. It is reduced once it has grown by about this.
+_SPARE_BITS = 48
+
+
+class Literal:
+    """The plan says which neurons are 1 and which lie between 0 and 1. `_values` has the latter's numerators.
+
+    It stops at a halt, unless it is to go `through_halt`, as output lines need.
+    """
+
+    stuck = False
+
+    def __init__(self, wiring: Wiring, x: Activations, *, through_halt: bool = False) -> None:
+        self._wiring, self._through_halt = wiring, through_halt
+        self._period = max(1, _SPARE_BITS // wiring.scale.bit_length())
+        self._likely_factor = wiring.scale ** (2 * self._period)
+        self._load(x)
+
+    def _load(self, x: Activations) -> None:
+        self._denominator = one = x.denominator
+        ones = frozenset(neuron for neuron, value in x.numerators.items() if value == one)
+        between = tuple(sorted(x.numerators.keys() - ones))
+        self._values = [x.numerators[neuron] for neuron in between]
+        bounded = all(0 < value < one for value in self._values)
+        self._plan = self._wiring.plan(ones, between, bounded=bounded)
+        self._until_reduction = self._period
+
+    @property
+    def halt(self) -> Halt | None:
+        return self._plan.halt
+
+    @property
+    def begins_step(self) -> bool:
+        return self._plan.begins_step
+
+    def activations(self, depth: int | None = None) -> Activations:
+        numerators = dict.fromkeys(self._plan.ones, self._denominator)
+        numerators.update(zip(self._plan.between, self._values, strict=True))
+        return Activations(numerators, self._denominator)
+
+    def read_stacks(self) -> Stacks:
+        return self._wiring.net.read_stacks(self.activations())
+
+    def advance(self, ticks: int, steps: int) -> tuple[int, int]:
+        plan, values, denominator = self._plan, self._values, self._denominator
+        scale, until_reduction = self._wiring.scale, self._until_reduction
+        while ticks and steps and (not plan.halt or self._through_halt):
+            one = denominator * scale
+            fractions = []
+            outcome = 0  # a ternary digit for each open neuron: 0, 1, or 2 for between
+            for total, terms in plan.inputs:
+                total *= denominator
+                for slot, weight in terms:
+                    total += weight * values[slot]
+                if total <= 0:
+                    outcome *= 3
+                elif total >= one:
+                    outcome = outcome * 3 + 1
+                else:
+                    outcome = outcome * 3 + 2
+                    fractions.append(total)
+            plan = plan.successors.get(outcome) or self._successor(plan, outcome)
+            values, denominator = fractions, one
+            ticks -= 1
+            steps -= plan.begins_step
+            until_reduction -= 1
+            if not until_reduction:
+                # Starting from a small number keeps the gcd linear.
+                common = gcd(self._likely_factor, denominator, *values)
+                values, denominator = [value // common for value in values], denominator // common
+                until_reduction = self._period
+        self._plan, self._values, self._denominator = plan, values, denominator
+        self._until_reduction = until_reduction
+        return ticks, steps
+
+    def _successor(self, plan: Plan, outcome: int) -> Plan:
+        """The plan for the next tick, given what became of the open neurons in this one."""
+        by_digit: list[list[int]] = [[], list(plan.rising), []]
+        digits = outcome
+        for neuron in reversed(plan.open):
+            digits, digit = divmod(digits, 3)
+            by_digit[digit].append(neuron)
+        plan.successors[outcome] = self._wiring.plan(frozenset(by_digit[1]), tuple(reversed(by_digit[2])))
+        return plan.successors[outcome]
+
+
+class WithMemory(Literal):
+    """The literal engine with memory modules, which act after each tick."""
+
+    def __init__(self, wiring: Wiring, memory: Memory, x: Activations) -> None:
+        super().__init__(wiring, x)
+        self._memory, self._stored = memory, [list(chunks) for chunks in x.stored]
+
+    def activations(self, depth: int | None = None) -> Activations:
+        return super().activations()._replace(stored=tuple(map(tuple, self._stored)))
+
+    def advance(self, ticks: int, steps: int) -> tuple[int, int]:
+        while ticks and steps and not self.halt:
+            super().advance(1, 1)
+            active = self._plan.ones.union(self._plan.between)
+            if any(push in active or pop not in active for push, pop in self._memory.modules):
+                self._exchange()
+            ticks -= 1
+            steps -= self.begins_step
+        return ticks, steps
+
+    def _exchange(self) -> None:
+        """Store each `push` neuron that is active, and refill each `pop` neuron that is not."""
+        numerators, denominator, *_ = super().activations()
+        refills: dict[int, Rational] = {}
+        for stack, ((push, pop), stored) in enumerate(zip(self._memory.modules, self._stored, strict=True)):
+            if push in numerators:
+                stored.append(Fraction(numerators.pop(push), denominator))
+            if pop not in numerators:
+                refills[pop] = stored.pop() if stored else self._memory.blank_chunk(self._wiring.net, stack)
+        numerators, denominator, *_ = combine(refills, numerators, denominator)
+        common = gcd(denominator, *numerators.values())
+        reduced = {neuron: value // common for neuron, value in numerators.items()}
+        self._load(Activations(reduced, denominator // common))
+
+
+def literal_engine(wiring: Wiring, x: Activations) -> Literal:
+    return WithMemory(wiring, wiring.net.memory, x) if wiring.net.memory else Literal(wiring, x)
+
+
+def after_halt(wiring: Wiring, x: Activations) -> Iterator[Activations]:
+    """Each tick from the halt until the output lines are done, or overdue."""
+    lines, engine = wiring.net.lines, Literal(wiring, x, through_halt=True)
+    # Engines reduce their fractions at different times, so only lowest terms give all of them the same limit.
+    bits = max(denominator for _, denominator in x.ratios().values()).bit_length()
+    for _ in range(most_output_ticks(bits)):
+        if lines is None or x.is_one(lines.done):
+            return
+        engine.advance(1, 1)
+        yield (x := engine.activations())

@@ -1,0 +1,274 @@
+"""A run of a clip net: choosing the engine, counting steps, and keeping to the limit.
+
+A network knows only ticks. Its interface says at which of them a step begins, and how many ticks a step may
+take, so a limit on steps is also a limit on ticks, which holds an edited net that never marks a step again.
+"""
+
+import time
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import count
+from typing import TYPE_CHECKING, NamedTuple
+
+from tmnn.clip.encoding import ZERO_DIGIT, expansion, lowest_terms
+from tmnn.clip.engines import ENGINES
+from tmnn.clip.engines.endings import read_result
+from tmnn.clip.engines.engine import Engine
+from tmnn.clip.engines.literal import Literal, after_halt, literal_engine
+from tmnn.clip.engines.wiring import Wiring
+from tmnn.clip.interface import Activations, Halt
+from tmnn.clip.network import ClipNet
+from tmnn.clip.ports import FinalState
+from tmnn.diagnostics import TmnnError, quoted
+from tmnn.model.guesses import SearchResult
+from tmnn.model.runs import Run, Runnable, Step
+from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Verdict
+
+if TYPE_CHECKING:
+    from tmnn.clip.engines.fast import Lifted
+    from tmnn.clip.engines.searching import Searcher
+
+# `auto` turns to the fast engine once the literal one has cost about as much as lifting does, over all of a
+# net's runs. That is after this many ticks, or after it has visited this many weights.
+_TICKS_WORTH_LIFTING, _WEIGHTS_WORTH_LIFTING = 4_000, 400_000
+# The run itself must have cost one part in this many of that, or it would not repay changing over.
+_PARTS = 32
+# A tape this long repays lifting from the start.
+_SYMBOLS_WORTH_LIFTING = 512
+# Decoding a step for a trace costs the literal engine about as much as this many ticks.
+_TICKS_FOR_A_ROW = 16
+# A stack cut off at this depth has the whole one's value to 256 bits or more. No more is ever shown.
+NEAR_THE_TOP = 128
+# Stacks that are no longer digits, and have grown by this many bits, only get slower. The run ends.
+_RUNAWAY_BITS = 2**16
+# Noise fills the whole matrix, so its ticks are far dearer. It also keeps a net from marking its steps.
+_RUNAWAY_BITS_IF_OVERDUE = 2**12
+_SECONDS_BETWEEN_REPORTS = 0.1
+# The fast engine pauses by itself when it is slow, so it can be asked for many ticks from the start.
+_FIRST_LIFTED_STRIDE = 2**14
+
+
+class Moment(NamedTuple):
+    tick: int
+    activations: Activations
+
+
+class Simulator(Runnable):
+    """Runs one network. What the engines learn from one input serves the next."""
+
+    def __init__(self, net: ClipNet, engine: str = "auto") -> None:
+        if engine not in ENGINES:
+            raise TmnnError(f"unknown engine {quoted(engine)}", f"the engines are {', '.join(ENGINES)}")
+        self.net = net
+        self.engine, self.literal_ticks = engine, 0
+        self.alphabet, self.tapes, self.advice_tape = net.alphabet, net.tapes, net.advice_tape
+        self.marks_steps, self.tells_states, self.held = net.marks_steps, net.tells_states, net.held
+        self.guesses = net.guesses
+
+    @cached_property
+    def wiring(self) -> Wiring:
+        return Wiring(self.net)
+
+    @cached_property
+    def lifted(self) -> "Lifted":
+        from tmnn.clip.engines.fast import Lifted
+
+        return Lifted(self.wiring)
+
+    @cached_property
+    def searcher(self) -> "Searcher":
+        from tmnn.clip.engines.searching import Searcher
+
+        return Searcher(self.lifted.lifter)
+
+    def search(self, stacks: Stacks, max_steps: int, progress: Progress | None = None) -> SearchResult:
+        return (self._of_observed_part or self).searcher.search(stacks, max_steps, progress)
+
+    @cached_property
+    def _of_observed_part(self) -> "Simulator | None":
+        net = self.net.observed_part()
+        return None if net is self.net else Simulator(net, self.engine)
+
+    def start(self, stacks: Stacks, progress: Progress | None = None) -> "NetRun":
+        """A run for its tapes and states. It skips the neurons that those do not depend on."""
+        return NetRun(self._of_observed_part or self, stacks, progress)
+
+    def start_whole(self, stacks: Stacks, progress: Progress | None = None) -> "NetRun":
+        """A run that computes every neuron."""
+        return NetRun(self, stacks, progress)
+
+
+class NetRun(Run):
+    """It starts on the literal engine, and hands over to the fast one and back as it goes."""
+
+    tick: int = 0
+
+    def __init__(self, simulator: Simulator, stacks: Stacks, progress: Progress | None) -> None:
+        self.net, self._simulator, self._loaded, self._progress = simulator.net, simulator, stacks, progress
+        self._visited_before = simulator.wiring.weights_visited
+        self._feed = self.net.port.feed(self.net, stacks)
+        loaded = self.net.load(self._feed.stacks)
+        self._loaded_bits = loaded.denominator.bit_length()
+        self._engine: Engine = literal_engine(simulator.wiring, loaded)
+        self.halted = self.halt is not None
+        self.is_lifted = self._wants_lifting = self._runaway = False
+        # How many steps have begun.
+        self._begun = int(self._engine.begins_step)
+        # The port gives inputs for the first ticks. Until those are over, the engine is not reviewed.
+        self._driven_ticks = self._next_review = len(self._feed.inputs)
+        # How many ticks to ask of the engine at once. It adapts, so that progress is reported steadily.
+        self._stride = 1
+        # `each_tick` may go past the start of the last step allowed, so it keeps the result there.
+        self._at_limit: Result | None = None
+
+    @property
+    def halt(self) -> Halt | None:
+        return self._engine.halt
+
+    @property
+    def steps(self) -> int | None:
+        """The steps completed, or None if the network does not mark them, or has stopped doing so."""
+        marked = self._begun and self.tick <= self._ticks_for(self._begun - 1)
+        return self._begun - 1 if marked else None
+
+    def moment(self, depth: int | None = None) -> Moment:
+        """With a depth, the stacks may be cut off below it, as `Engine.activations` says."""
+        return Moment(self.tick, self._engine.activations(depth))
+
+    def configuration(self) -> Configuration:
+        if halt := self.halt:
+            return Configuration(halt.state, self._engine.read_stacks())
+        return self.net.read_step(self._engine.activations(NEAR_THE_TOP), self._engine.read_stacks)
+
+    def verdict(self) -> Verdict:
+        assert self.halt
+        return self.halt.verdict
+
+    def seek(self, step: int, max_steps: int) -> bool:
+        self._advance(self._ticks_for(max_steps), step + 1)
+        return self._begun == step + 1 and not self.halt
+
+    def _step(self, step: int, tops_only: bool) -> Step:
+        self._simulator.literal_ticks += _TICKS_FOR_A_ROW
+        x = self._engine.activations(NEAR_THE_TOP if tops_only else None)
+        state, stacks = self.net.read_step(x) if tops_only else self.configuration()
+        values = tuple(lowest_terms(x.sum(neurons), x.denominator) for neurons in self.net.stacks)
+        return Step(step, self.tick, state, stacks, values, self.net.read_counter(x))
+
+    def each_tick(self, first: int, last: int, max_steps: int, depth: int | None = None) -> Iterator[Moment]:
+        """Every tick of these steps. Loading counts as part of step 0, and the halt as part of the last."""
+        last = min(last, max_steps)
+        if first > last or (first and not self.seek(first, max_steps)):
+            return
+        while self._begun <= last + 1:
+            yield (moment := self.moment(depth))
+            if self._begun == max_steps + 1:
+                self._at_limit = self._at_limit or self._result(limit=max_steps)
+            self._advance(min(moment.tick + 1, self._ticks_for(max_steps)), last + 2)
+            if self.tick == moment.tick:
+                break
+        if self.halt and self.net.lines:
+            yield from map(Moment, count(self.tick + 1), self._onward())
+
+    def finish(self, max_steps: int) -> Result:
+        """Only the next step shows whether the limit was reached, since the network may halt instead."""
+        last = self._at_limit or (self._result(limit=max_steps) if self.seek(max_steps, max_steps) else None)
+        return (self.seek(max_steps + 1, max_steps) and last) or self._result()
+
+    def _cycles(self, period: int) -> bool:
+        """Only the lifted automaton shows how deep the net looks into its stacks, so any engine asks that."""
+        from tmnn.clip.engines.fast import Fast
+
+        if self.net.advice_tape or self.tick < self._driven_ticks:
+            return False
+        engine: Engine | None = self._engine
+        if not isinstance(engine, Fast):
+            engine = self._simulator.lifted.engine_at(self._engine.activations())
+        return isinstance(engine, Fast) and engine.cycles(self.net.pace.ticks_for(period))
+
+    def _result(self, limit: int | None = None) -> Result:
+        """The result if the run ends here: as the step `limit` begins, at a halt, or out of ticks."""
+        x, read_stacks = self._engine.activations(NEAR_THE_TOP), self._engine.read_stacks
+        steps, at_limit = self.steps if limit is None else limit, limit is not None
+        final = FinalState(x, self._loaded, steps, self.tick, at_limit, self._onward, read_stacks)
+        return read_result(self.net, final._replace(ran_away=self._runaway))
+
+    def _onward(self) -> Iterator[Activations]:
+        return after_halt(self._simulator.wiring, self._engine.activations())
+
+    def _ticks_for(self, steps: int) -> int:
+        return self._feed.delay + self.net.pace.ticks_for(steps)
+
+    def _advance(self, until_tick: int, until_begun: int) -> None:
+        """Run until this tick, or until so many steps have begun, or until the run ends."""
+        while self.tick < until_tick and self._begun < until_begun and not self.halt:
+            if self.tick < self._driven_ticks:
+                fed = self._engine.activations().beside(self._feed.inputs[self.tick])
+                self._engine, self._stride = Literal(self._simulator.wiring, fed), 1
+            elif self.tick == self._next_review:
+                self._review()
+            if self._runaway:
+                return
+            # The activations are at their most regular as a step begins, so lifting waits for that if it can.
+            if self._wants_lifting and (self._engine.begins_step or not self._expects_a_step()):
+                self._lift()
+            pause = until_tick if self.is_lifted else min(until_tick, self._next_review)
+            ticks = min(pause - self.tick, self._stride)
+            steps = 1 if self._wants_lifting else until_begun - self._begun
+            started = time.monotonic()
+            ticks_left, steps_left = self._engine.advance(ticks, steps)
+            self.tick += ticks - ticks_left
+            self._begun += steps - steps_left
+            self.halted = self.halt is not None
+            while self._next_review < self.tick:  # The fast engine needs no review, and runs past them.
+                self._next_review = 2 * self._next_review + 1
+            if self._engine.stuck:
+                self._engine = literal_engine(self._simulator.wiring, self._engine.activations())
+                self.is_lifted, self._stride = False, 1
+            elif time.monotonic() - started > _SECONDS_BETWEEN_REPORTS:
+                self._stride = max(1, ticks // 2)
+            elif ticks == self._stride and not ticks_left:
+                self._stride *= 2
+            if self._progress:
+                self._progress(self.steps, self.tick)
+
+    def _expects_a_step(self) -> bool:
+        return self.net.readout is not None and self.tick <= self._ticks_for(max(0, self._begun - 1))
+
+    def _lift(self) -> None:
+        self._wants_lifting = False
+        if engine := self._simulator.lifted.engine_at(self._engine.activations()):
+            self._engine, self.is_lifted = engine, True
+            self._stride = max(self._stride, _FIRST_LIFTED_STRIDE)
+
+    def _review(self) -> None:
+        """Each time the ticks double, see whether the literal engine should hand over, or give up."""
+        self._next_review = 2 * self.tick + 1
+        if self.is_lifted:
+            return
+        choice = self._simulator.engine
+        self._simulator.literal_ticks += (self.tick + 1) // 2
+        self._wants_lifting = choice == "fast" or (choice == "auto" and self._is_worth_lifting())
+        x = self._engine.activations()
+        bits = x.denominator.bit_length()
+        if self.tick == self._driven_ticks:
+            self._loaded_bits = bits
+        is_overdue = self.net.readout is not None and not self._expects_a_step()
+        most = self._loaded_bits + (_RUNAWAY_BITS_IF_OVERDUE if is_overdue else _RUNAWAY_BITS)
+        if bits > most:
+            self._runaway = any(self._has_run_away(x.sum(s), x.denominator, most) for s in self.net.stacks)
+
+    def _is_worth_lifting(self) -> bool:
+        simulator, visited = self._simulator, self._simulator.wiring.weights_visited
+        return (
+            min(simulator.literal_ticks, _PARTS * self.tick) >= _TICKS_WORTH_LIFTING
+            or min(visited, _PARTS * (visited - self._visited_before)) >= _WEIGHTS_WORTH_LIFTING
+            or sum(map(len, self._loaded)) >= _SYMBOLS_WORTH_LIFTING
+        )
+
+    def _has_run_away(self, numerator: int, denominator: int, most_bits: int) -> bool:
+        if lowest_terms(numerator, denominator)[1].bit_length() <= most_bits:
+            return False
+        encoding = self.net.encoding
+        digits = expansion(numerator, denominator, encoding.base)
+        return digits is None or (ZERO_DIGIT in digits and encoding.shows_depth)

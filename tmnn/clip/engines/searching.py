@@ -1,0 +1,85 @@
+"""Searching a network for guesses on which it accepts.
+
+What is searched is the stack automaton that the weights amount to (see `lifting`). A configuration is a
+pattern and the stacks' contents, which together fix every activation, so nothing is known here of any rules.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+from tmnn import limits
+from tmnn.clip.interface import Halt
+from tmnn.clip.lifting.forms import LiftingError
+from tmnn.clip.lifting.lifter import Fork, Lifter
+from tmnn.clip.lifting.patterns import Pattern
+from tmnn.kernel.controls import Controls, NotSearchableError, PathEnd, Peek
+from tmnn.kernel.search import search
+from tmnn.kernel.transitions import BLANK, EMPTY, Transition
+from tmnn.model.guesses import SearchResult
+from tmnn.model.tapes import Progress, Stacks
+
+
+class _Moment(NamedTuple):
+    """So many ticks into a step. With no pattern, the network has only been loaded."""
+
+    pattern: Pattern | None
+    ticks: int = 0
+
+
+class Searcher:
+    """What it learns of one network's steps serves all of its searches."""
+
+    def __init__(self, lifter: Lifter) -> None:
+        assert lifter.net.guesses
+        self._lifter, self._net, self._guesses = lifter, lifter.net, lifter.net.guesses
+        numbers = list(map(ord, lifter.numbering.encode(self._guesses.symbols)))
+        controls = partial(Controls, self._advance, _Moment(None), len(self._net.stacks), numbers)
+        # Stacks of bits never hold a blank, so there are none to drop.
+        self._dropping, self._keeping = (
+            controls(drops_blanks=not self._net.bits),
+            controls(drops_blanks=False),
+        )
+
+    def search(self, stacks: Stacks, max_steps: int, progress: Progress | None) -> SearchResult:
+        """Search from these stacks, of which the last two, for the guesses, are ignored."""
+
+        def report(steps: int) -> None:
+            if progress:
+                progress(steps, None)
+
+        numbering = self._lifter.numbering
+        self._net.padded(stacks)  # This refuses what cannot be loaded.
+        start = list(map(numbering.encode, stacks[:-2]))
+        ending = search(self._dropping, start, max_steps, report)
+        if (ending.accepted or ending.fault) and not self._dropping.is_exact:
+            # That search covered more than the net can do. So a rejection holds, but a path may not be real.
+            ending = search(self._keeping, start, max_steps, report)
+        if ending.fault:
+            why = f"the net cannot be searched, since {ending.fault}; with --guesses it runs one path"
+            return SearchResult("undecodable", ending.steps, ending.configurations, error=why)
+        path = None if ending.path is None else numbering.decode("".join(map(chr, ending.path)))
+        if ending.accepted or ending.exhausted:
+            return SearchResult(
+                "accept" if ending.accepted else "reject", ending.steps, ending.configurations, path
+            )
+        full = limits.SEARCH_BYTES.message if ending.full else None
+        return SearchResult("limit", ending.steps, ending.configurations, error=full)
+
+    def _advance(self, moment: _Moment, peek: Peek) -> tuple[Transition, bool] | PathEnd:
+        """The net's next transition and whether it ends as a step begins, or else how the path ends here."""
+        lifter = self._lifter
+        if moment.ticks > self._net.pace.ticks_for(1):
+            raise NotSearchableError("it does not mark its steps" + " in time" * bool(self._net.readout))
+        tree = lifter.root(moment.pattern) if moment.pattern else lifter.loading
+        while isinstance(tree, Fork):
+            tree = lifter.branch(tree, peek(tree.place, tree.kinds[EMPTY] != tree.kinds[BLANK]))
+        if isinstance(tree, LiftingError):
+            raise NotSearchableError(tree)
+        if isinstance(tree, Halt):
+            return PathEnd.ACCEPTED if tree.verdict == "accept" else PathEnd.HALTED
+        marks = self._net.readout.states if self._net.readout else {}
+        states = {marks[neuron] for neuron in tree.next.signals if neuron in marks}
+        if states == {self._guesses.stuck}:
+            return PathEnd.BAD_GUESS
+        following = _Moment(tree.next, 0 if states else moment.ticks + tree.ticks)
+        return tree._replace(next=following), bool(states)

@@ -1,0 +1,211 @@
+"""Importing weights: arrays of floats, from an exported file or a PyTorch module, become a network again.
+
+A float is a fraction, so the network gets exactly the numbers that the arrays hold, noise included. Rounding
+them back to simple fractions, which is called *snapping*, is a separate choice. Which neurons hold the tapes
+and give the verdict comes from the file's metadata, or from the net that the module was made from.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import lru_cache
+from itertools import chain
+from math import lcm
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tmnn import limits
+from tmnn.clip.floats.terms import Array
+from tmnn.clip.interface import Rational
+from tmnn.clip.metadata import read_interface, require_known_format
+from tmnn.clip.network import ClipNet
+from tmnn.clip.weights import unique_names
+from tmnn.diagnostics import Diagnostic, TmnnError, counted, quoted
+from tmnn.model.tensor_files import TensorFile
+
+# A network with memory modules counts the symbols in its neurons in sixteenths.
+_COUNTER_UNITS = 16
+_MATRICES = ("W", "b", "x0")
+_STATE_DICT = ("weight_hh_l0", "weight_ih_l0", "bias_hh_l0", "bias_ih_l0")
+
+
+class Noise(Diagnostic):
+    """The warning of a network that was imported with numbers that no compile gives."""
+
+
+def read_network(file: TensorFile, step: Fraction | None) -> ClipNet:
+    """The network in a file, not yet snapped. `step` is for a state dict, whose units must pair up at it."""
+    if file.arrays.keys().isdisjoint(_MATRICES + _STATE_DICT):
+        raise TmnnError("this is no net of clip neurons: it has neither `W` nor `weight_hh_l0`")
+    meta, listed = file.json("meta"), file.json("names").items()
+    require_known_format(meta)
+    limits.DENSE_NEURONS.enforce(len(listed))
+    names, zeros = unique_names(name.text() for name in listed), (0,) * len(listed)
+    net = ClipNet(
+        names=names, rows=({},) * len(names), biases=zeros, initial=zeros, **read_interface(meta, names)
+    )
+
+    is_state_dict = file.arrays.keys().isdisjoint(_MATRICES)
+    used = _STATE_DICT if is_state_dict else _MATRICES + ("U",) * bool(net.lines)
+    if missing := [name for name in used if name not in file.arrays]:
+        raise TmnnError(f"the tensor `{missing[0]}` is missing")
+    if is_state_dict:
+        net = _from_state_dict(net, file, step)
+    else:
+        net = with_arrays(net, **{name.lower(): file.arrays[name] for name in used})
+    hint = "the net runs, and is checked, as if that were not there"
+    unused = (f"tmnn does not use the tensor {quoted(name)}" for name in sorted(file.arrays.keys() - used))
+    warnings = [Diagnostic(message, hint=hint, severity="warning") for message in unused]
+    warnings += file.warnings(compiled_as_zeros=["x0" if net.lines else "weight_ih_l0"])
+    return with_noise_noted(replace(net, warnings=(*net.warnings, *warnings)))
+
+
+def _from_state_dict(net: ClipNet, file: TensorFile, step: Fraction | None) -> ClipNet:
+    """A neuron is the difference of two units, so each weight stands four times. All four must agree."""
+    size = len(net.names)
+    columns = [(2 * size,), (len(net.port.input_names) or 1,), (), ()]
+    w, u, b, other_b = (
+        _finite_array(name, file.arrays[name], 2 * size, *rest).astype(np.float64)
+        for name, rest in zip(_STATE_DICT, columns, strict=True)
+    )
+    listed = [each.value for each in file.json("h0").items()]
+    if not all(isinstance(value, int | float) and 0 <= value <= 1 for value in listed):
+        raise TmnnError("`h0` is not a list of numbers from 0 to 1")
+    h0 = _finite_array("h0", np.array(listed, np.float64), 2 * size)
+    first, second = slice(size), slice(size, None)
+    copies = [
+        with_arrays(net, sign * w[to, of], (b + other_b)[to] + shift, u[to], h0[first] - h0[second])
+        for to, shift in [(first, 0), (second, 1)]
+        for of, sign in [(first, 1), (second, -1)]
+    ]
+    one, *others = (snapped(copy, step) if step else copy for copy in copies)
+    if any(other != one for other in others):
+        message = "the RNN's units no longer pair up, as relu(z) and relu(z - 1), so it is no clip net"
+        hint = f"if that is noise, `--snap {finest_step(net)}` rounds it away"
+        raise TmnnError(message, f"they differ even at multiples of {step}" if step else hint)
+    return copies[0]
+
+
+def with_arrays(
+    net: ClipNet, w: ArrayLike, b: ArrayLike, u: ArrayLike | None = None, x0: ArrayLike | None = None
+) -> ClipNet:
+    """The network with these as W [target, source], b, and if given U [neuron, line] and x0."""
+    size, initial, port = len(net.names), net.initial, net.port
+    rows = _rows(_finite_array("W", w, size, size))
+    biases = tuple(map(_exact, _finite_array("b", b, size).tolist()))
+    if x0 is not None:
+        initial = tuple(map(_exact, _finite_array("x0", x0, size).tolist()))
+    if u is not None and net.lines:
+        port = replace(
+            net.lines, weights=_by_neuron(_rows(_finite_array("U", u, size, len(port.input_names))))
+        )
+    return replace(net, rows=rows, biases=biases, initial=initial, port=port)
+
+
+def _finite_array(name: str, values: ArrayLike, *shape: int) -> Array:
+    """The values as an array, which must have this shape and hold only numbers."""
+    array = np.asarray(values)
+    if array.shape != shape:
+        message = f"`{name}` has the shape {list(array.shape)}, but this net needs {list(shape)}"
+        raise TmnnError(message, "training may change a net's numbers, but not its neurons")
+    if not (is_finite := np.isfinite(array)).all():
+        place = np.unravel_index(is_finite.argmin(), shape)
+        message = f"`{name}[{', '.join(map(str, place))}]` is {array[place]}, which is no weight"
+        raise TmnnError(message, "training diverged, or the type is too narrow for the number")
+    return array
+
+
+def snapped(net: ClipNet, step: Fraction) -> ClipNet:
+    """The network with each weight, bias and initial value at the nearest multiple of the step.
+
+    An advice weight and a universal net's program are data of any length, and stay as they are.
+    """
+    if (finest_step(net) / step).denominator != 1:
+        message = f"a step of {step} would break this net, whose weights go down to {finest_step(net)}"
+        raise TmnnError(message, f"snap to {finest_step(net)}")
+
+    @lru_cache(2**12)
+    def multiple(times: int) -> Rational:
+        return int(times * step) if (times * step).denominator == 1 else times * step
+
+    def snap(value: Rational) -> Rational:
+        return multiple(_in_steps(value, step)[0])
+
+    def snap_row(row: Mapping[int, Rational]) -> dict[int, Rational]:
+        return {source: near for source, weight in row.items() if (near := snap(weight))}
+
+    rows, initial, port = list(map(snap_row, net.rows)), list(map(snap, net.initial)), net.port
+    if (advice := net.advice) and advice.source in net.rows[advice.target]:
+        rows[advice.target][advice.source] = net.rows[advice.target][advice.source]
+    if counter := net.readout and net.readout.counter:
+        initial[counter.whole] = net.initial[counter.whole]
+    if lines := net.lines:
+        feeds = [snap_row(lines.weights.get(neuron, {})) for neuron in range(len(rows))]
+        port = replace(lines, weights=_by_neuron(feeds))
+    biases = tuple(map(snap, net.biases))
+    return replace(net, rows=tuple(rows), biases=biases, initial=tuple(initial), port=port)
+
+
+def snapping_moves(net: ClipNet, step: Fraction) -> tuple[int, float]:
+    """How many numbers snapping would move, and how far the furthest of them."""
+    net, counter = net.without_advice(), net.readout and net.readout.counter
+    initial = [value for neuron, value in enumerate(net.initial) if not counter or neuron != counter.whole]
+    weights = (weight for row in net.port.rows(net) for weight in row.values())
+    misses = [miss for value in chain(weights, net.biases, initial) if (miss := _in_steps(value, step)[1])]
+    return len(misses), max(misses, default=0) * float(step)
+
+
+def with_noise_noted(net: ClipNet) -> ClipNet:
+    """The network with a warning of the noise that it has now, in place of any from before."""
+    others = tuple(warning for warning in net.warnings if not isinstance(warning, Noise))
+    return replace(net, warnings=(*others, noise) if (noise := noise_of(net)) else others)
+
+
+def noise_of(net: ClipNet) -> Noise | None:
+    """The warning for a network whose numbers are not all multiples of its finest step."""
+    count, furthest = snapping_moves(net, step := finest_step(net))
+    if not count:
+        return None
+    message = f"the weights look noisy, with {counted(count, 'number')} off the multiples of {step}"
+    hint = f"`--snap {step}` rounds them for run, check or decompile, as `snap=` does in Python"
+    return Noise(f"{message} by up to {furthest:.2g}", hint=hint, severity="warning")
+
+
+def finest_step(net: ClipNet) -> Fraction:
+    """What every number of such a network is a multiple of, as compiled.
+
+    It follows from the interface, since noise hides it in the weights. A push divides a stack by the base,
+    and lines push all of a symbol's digits at once.
+    """
+    push = net.encoding.base ** (net.encoding.width if net.lines else 1)
+    return Fraction(1, lcm(push, _COUNTER_UNITS if net.memory else 1))
+
+
+def _in_steps(value: Rational, step: Fraction) -> tuple[int, float]:
+    """The nearest whole number of steps, the even one in a tie, and how far off that is, in steps.
+
+    Noise fills the whole matrix, and `Fraction` would take ten times as long over it.
+    """
+    unit = value.denominator * step.numerator
+    times, rest = divmod(value.numerator * step.denominator, unit)
+    rounds_up = 2 * rest + times % 2 > unit
+    return times + rounds_up, min(rest, unit - rest) / unit
+
+
+def _rows(matrix: Array) -> tuple[dict[int, Rational], ...]:
+    """For each row, its entries other than 0 by column, as exact fractions."""
+    limits.WEIGHTS.enforce(int(np.count_nonzero(matrix)))
+    return tuple(
+        dict(zip(np.flatnonzero(row).tolist(), map(_exact, row[row != 0].tolist()), strict=True))
+        for row in matrix
+    )
+
+
+def _by_neuron(rows: Sequence[dict[int, Rational]]) -> dict[int, dict[int, Rational]]:
+    return {neuron: row for neuron, row in enumerate(rows) if row}
+
+
+@lru_cache(2**12)
+def _exact(value: float) -> Rational:
+    return int(value) if value == int(value) else Fraction(value)

@@ -1,0 +1,123 @@
+"""When each run of a batch in floats has ended, and why. numpy, PyTorch and the exports all ask here.
+
+Asking after every tick would cost more than a small net's tick, and would keep a GPU waiting. So a batch runs
+ahead for a *stretch* of ticks, which are then examined together. A run may therefore go a little past its
+end, and its last state is picked from the stretch at the right tick. The rules are those of the exact engines
+in `engines.run`, and one more: a run that may have been rounded is given up some ticks later.
+"""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from tmnn.clip.floats.terms import Array
+from tmnn.clip.network import ClipNet
+
+# A tick that no run reaches. The sum of two or three of them still fits an int64.
+NEVER = 2**61
+
+
+class End(IntEnum):
+    """Why a run ended. TICK_LIMIT stops an edited net that neither halts nor marks its next step in time."""
+
+    RUNNING = 0
+    HALT = 1
+    STEP_LIMIT = 2
+    TICK_LIMIT = 3
+    GIVEN_UP = 4
+
+
+class Update(NamedTuple):
+    """What a stretch brought. `stops` has for each column the tick at which its run is over, or NEVER.
+
+    The caller must save the state at each pair of `offsets` (ticks into the stretch) and `columns`, as that
+    run's last. A state that is saved later for the same run replaces it.
+    """
+
+    stops: Array
+    offsets: Array
+    columns: Array
+
+
+class Endings:
+    """Follows a batch. `running` lists the runs that still have a column; other arrays cover all the runs.
+
+    `input_ticks` is how long each run's input lines are busy before its first step. `patience` is how many
+    ticks a run may go on once it might have been rounded. `now` is the last tick that has been examined.
+    """
+
+    def __init__(self, net: ClipNet, input_ticks: Array, max_steps: int, patience: Array | int = 0) -> None:
+        count = len(input_ticks)
+        self._pace, self._input_ticks, self._max_steps = net.pace, input_ticks, min(max_steps, NEVER)
+        self._tick_limits = input_ticks + min(net.pace.ticks_for(max_steps), NEVER)
+        self.patience = np.broadcast_to(patience, count)
+        self.now, self.running, self.doubted_at = -1, np.arange(count), np.full(count, NEVER)
+        self.reasons, self.ticks, self.steps_begun, self._steps = np.zeros((4, count), np.int64)
+
+    def doubt(self, runs: Array, tick: Array | int) -> None:
+        """Note that these runs may not be exact after this tick."""
+        self.doubted_at[runs] = np.minimum(self.doubted_at[runs], tick)
+
+    def update(self, begins: Array, halted: Array, doubtful: Array) -> Update:
+        """Examine the next stretch. Each mask is [ticks, columns].
+
+        They say where a step begins, where a halt neuron is on, and where the next tick may be rounded.
+        """
+        runs, first = self.running, self.now + 1
+        self.now += len(begins)
+
+        def first_tick(mask: Array) -> Array:
+            return np.where(mask.any(0), first + mask.argmax(0), NEVER)
+
+        if doubtful.any():
+            self.doubt(runs, first_tick(doubtful))
+        begun_before = self.steps_begun[runs]
+        self.steps_begun[runs] += begins.sum(0, dtype=np.int32)
+        deadlines = np.minimum(self._tick_limits[runs], self.doubted_at[runs] + self.patience[runs])
+        # Nothing happens to most runs in most stretches, so only the others are looked at tick by tick.
+        eventful = halted.any(0) | (self.steps_begun[runs] > self._max_steps) | (deadlines <= self.now)
+        columns = np.flatnonzero(eventful & (self.reasons[runs] != End.HALT))
+        stops = np.full(len(runs), NEVER)
+        if not len(columns):
+            return Update(stops, columns, columns)
+
+        runs, deadline = runs[columns], np.where(deadlines <= self.now, deadlines, NEVER)[columns]
+        steps = begun_before[columns] + begins[:, columns].cumsum(0) - 1
+        halt, overstep = first_tick(halted[:, columns]), first_tick(steps > self._max_steps)
+        stops[columns] = stop = np.minimum.reduce([halt, overstep, deadline])
+        # A machine that has taken `max_steps` may still halt without another step. So the state there is
+        # saved at once, but the run goes on until it halts or completes a step too many.
+        at_limit = first_tick(begins[:, columns] & (steps == self._max_steps))
+        is_limit = (stop == NEVER) | ((stop == overstep) & (stop != halt))
+        ticks = np.where(is_limit, at_limit, stop)
+        reasons = np.select(
+            [is_limit, stop == halt, stop == self._tick_limits[runs]],
+            [End.STEP_LIMIT, End.HALT, End.TICK_LIMIT],
+            End.GIVEN_UP,
+        )
+        saved = np.flatnonzero(ticks < NEVER)
+        self.reasons[runs[saved]], self.ticks[runs[saved]] = reasons[saved], ticks[saved]
+        self._steps[runs[saved]] = steps[ticks[saved] - first, saved]
+        return Update(stops, ticks[saved] - first, columns[saved])
+
+    def drop(self, stops: Array) -> Array:
+        """Forget the runs that are over, and give the columns of the others, for the caller to keep."""
+        columns = np.flatnonzero(stops == NEVER)
+        self.running = self.running[columns]
+        return columns
+
+    def steps(self) -> Array:
+        """The steps that each run had completed at its end, or -1 where that is not known.
+
+        A net that has fallen behind its stated pace may have stopped marking its steps.
+        """
+        per_step, extra = (float(min(part, NEVER)) for part in self._pace)
+        on_time = self.ticks <= self._input_ticks + extra + self._steps * per_step
+        return np.where(on_time | (self.reasons == End.STEP_LIMIT), self._steps, -1)
+
+
+def begins_and_halts(net: ClipNet, states: Array) -> tuple[Array, Array]:
+    """From states as [ticks, neurons, columns], the first two masks that `Endings.update` takes."""
+    marks, halts = list(net.readout.states) if net.readout else [], [halt.neuron for halt in net.halts]
+    return (states.take(marks, 1) == 1).any(1), (states.take(halts, 1) == 1).any(1)

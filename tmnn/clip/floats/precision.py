@@ -1,0 +1,96 @@
+"""What rounding really does to a run: floats with no guard, tick by tick beside the exact engine."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from tmnn.clip.engines.run import NetRun, Simulator
+from tmnn.clip.floats.exactness import safe_depth
+from tmnn.clip.floats.runs import Batch, FloatSimulator, Start, pairwise_product
+from tmnn.clip.floats.terms import Terms, to_activations
+from tmnn.clip.interface import Activations
+from tmnn.clip.network import ClipNet
+from tmnn.diagnostics import TmnnError
+from tmnn.model.tapes import Progress, Result, Stacks, UndecodableError
+
+_TICKS_AHEAD = 16
+
+
+class Finding(NamedTuple):
+    """How far one type carries a run. `guarded` is what `run --dtype` gives.
+
+    The last three say where a run without the guard first differs from the exact one: in any neuron, in the
+    tapes or the state, and in the state. Each is None if that does not happen.
+    """
+
+    dtype: str
+    safe_depth: int
+    guarded: Result
+    first_inexact_tick: int | None = None
+    first_wrong_step: int | None = None
+    first_wrong_state_step: int | None = None
+
+
+def examine(
+    net: ClipNet, stacks: Stacks, dtype: str, max_steps: int, progress: Progress | None = None
+) -> Finding:
+    """Run in this type with the guard, and if that stops the run, again without it."""
+    floats = FloatSimulator(net, dtype)
+    (guarded,) = floats.finish_all([stacks], max_steps, progress)
+    if isinstance(guarded, TmnnError):
+        raise guarded
+    if guarded.verdict != "precision":
+        return Finding(dtype, safe_depth(net, dtype), guarded)
+    if not floats.terms.in_range:
+        return Finding(dtype, 0, guarded, 0, 0, 0)
+    exact, rounded = Simulator(net).start_whole(stacks, progress), rounded_ticks(net, stacks, floats.terms)
+    return Finding(dtype, safe_depth(net, dtype), guarded, *_first_differences(exact, rounded, max_steps))
+
+
+def rounded_ticks(net: ClipNet, stacks: Stacks, terms: Terms) -> Iterator[Activations | None]:
+    """Each tick from 0, for ever, with sums taken pairwise. None is a state with a NaN."""
+    state, stored, _ = terms.to_floats(net.load(stacks))
+    batch = Batch(net, terms, pairwise_product(terms), [Start(state.tobytes(), stored, stacks[1])])
+    while True:
+        states = batch.advance(_TICKS_AHEAD)[:, : terms.neurons, 0]
+        memories = batch.stored(np.arange(_TICKS_AHEAD), np.zeros(_TICKS_AHEAD, int))
+        for x, stored in zip(states, memories, strict=True):
+            yield None if np.isnan(x).any() else to_activations(x, stored)
+
+
+def _first_differences(
+    run: NetRun, rounded: Iterator[Activations | None], max_steps: int
+) -> tuple[int | None, int | None, int | None]:
+    """The last three fields of a `Finding`."""
+    net, inexact, wrong = run.net, None, None
+    for (tick, exact), x in zip(run.each_tick(0, max_steps, max_steps), rounded, strict=False):
+        if inexact is None:
+            if x and net.are_same(x, exact):
+                continue
+            inexact = tick
+        step, shown = run.steps or 0, _control(net, exact)
+        if x is None or _control(net, x) != shown:
+            return inexact, step if wrong is None else wrong, step
+        if wrong is None and shown and _tapes(net, x) != _tapes(net, exact):
+            wrong = step
+    return inexact, wrong, None
+
+
+def _control(net: ClipNet, x: Activations) -> set[object]:
+    """The state, the halt and the output that are showing. Between steps that is nothing."""
+    ones = set(filter(x.is_one, x.numerators))
+    states = net.readout.states if net.readout else {}
+    shown: set[object] = {states[neuron] for neuron in ones if neuron in states}
+    output = ones.intersection([*net.lines.data, net.lines.done]) if net.lines else set()
+    return shown | output | ({halt} if (halt := net.halt_among(ones)) else set())
+
+
+def _tapes(net: ClipNet, x: Activations) -> list[str] | None:
+    """The stacks at a step or a halt, without their last blanks, or None if they do not decode."""
+    try:
+        halted = net.halt_among(filter(x.is_one, x.numerators))
+        stacks = net.read_stacks(x) if halted or not net.readout else net.read_step(x).stacks
+    except UndecodableError:
+        return None
+    return [stack.rstrip(net.encoding.blank) for stack in stacks]

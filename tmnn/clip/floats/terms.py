@@ -1,0 +1,158 @@
+"""A sum of floats is exact if its terms have few enough binary places for their size.
+
+This module puts a network's numbers into a floating-point type, and counts those places, which it calls a
+number's *bits*: 3 for 5/8, 0 for 5, and -2 for 12. The bits of a product are the sum of its factors' bits.
+"""
+
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from functools import cache, cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tmnn.clip.encoding import trailing_zeros
+from tmnn.clip.floats import DTYPES
+from tmnn.clip.interface import Activations, Rational
+from tmnn.clip.network import ClipNet
+from tmnn.clip.ports import Lines
+from tmnn.diagnostics import TmnnError, quoted
+
+Array = NDArray[Any]
+# For each memory module, its values from the oldest on.
+Stored = Sequence[Sequence[float]]
+
+# The bits of a number that the type cannot hold, and of zero. Their sum is negative, as 0 times it is exact.
+UNHELD, NO_BITS = 2**12, -(2**14)
+_HUGE = 2**1023
+# The modules of a batch hold the same few chunks many times over.
+_fraction = lru_cache(2**12)(Fraction)
+
+
+class FloatType:
+    """One of `DTYPES`. `precision` is its significant bits, and `most_bits` the bits of its least number."""
+
+    def __init__(self, name: str) -> None:
+        if name not in DTYPES:
+            raise TmnnError(f"unknown type {quoted(str(name))}", f"the types are {', '.join(DTYPES)}")
+        self.name, info = name, np.finfo(name)
+        self.precision, self.largest = info.nmant + 1, float(info.max)
+        self.most_bits = -info.minexp  # Some hardware takes subnormal numbers for zero.
+
+    def nearest(self, value: Rational) -> tuple[float, int]:
+        """The value as a float64, and its bits, which are UNHELD if this type cannot hold it."""
+        if max(value, -value) > min(self.largest, _HUGE):
+            return float(max(-_HUGE, min(value, _HUGE))), UNHELD
+        return self.nearest_ratio(value.numerator, value.denominator)
+
+    def nearest_ratio(self, numerator: int, denominator: int) -> tuple[float, int]:
+        if not numerator:
+            return 0.0, NO_BITS
+        twos = trailing_zeros(numerator)
+        bits = denominator.bit_length() - 1 - twos
+        fits = numerator.bit_length() - twos <= self.precision and bits <= self.most_bits
+        return numerator / denominator, bits if fits and denominator.bit_count() == 1 else UNHELD
+
+    def all_nearest(self, values: Iterable[Rational]) -> tuple[Array, Array]:
+        pairs = np.array(list(map(cache(self.nearest), values))).reshape(-1, 2)
+        return pairs[:, 0].copy(), pairs[:, 1].astype(np.int32)
+
+    def sums_exactly(self, positive: Array, negative: Array, bits: Array) -> Array:
+        """Whether σ of a sum is exact in any order, from its terms' totals by sign and their most bits.
+
+        Every multiple of 2^-bits up to `room` is a float. If the terms of one sign stay within it, a
+        partial sum can round only so far out that σ clips the total anyway.
+        """
+        room = np.ldexp(1.0, self.precision - np.maximum(bits, 0))
+        return np.asarray((bits <= self.most_bits) & ((positive < room) | (negative <= room - 1)))
+
+
+class Terms:
+    """Each neuron's sum, row after row, as `weights` times the `sources` of a state.
+
+    A state has the neurons, then a constant 1 for the biases, then the input lines if there are any. Row i
+    has `counts[i]` terms from `starts[i]` on, and the first is its bias.
+    """
+
+    def __init__(self, net: ClipNet, dtype: str) -> None:
+        self.type = FloatType(dtype)
+        self.neurons = one = len(net.names)
+        self.size = one + 1 + len(net.port.input_names)
+        # The constant takes the place after the neurons, so the inputs move up by one.
+        rows = [
+            {one: bias, **{source + (source >= one): weight for source, weight in row.items()}}
+            for row, bias in zip(net.port.rows(net), net.biases, strict=True)
+        ]
+        self.counts = np.array(list(map(len, rows)), dtype=np.intp)
+        self.starts = np.cumsum(self.counts) - self.counts
+        self.targets = np.repeat(np.arange(one), self.counts)
+        self.sources = np.array([source for row in rows for source in row], dtype=np.intp)
+        self.weights, self.bits = self.type.all_nearest(weight for row in rows for weight in row.values())
+        self.initial, self.initial_bits = self.type.all_nearest(net.initial)
+        largest = max(abs(self.weights).max(initial=0), abs(self.initial).max(initial=0))
+        self.in_range = bool(largest <= min(self.type.largest, _HUGE / 2))
+        # The chunk of blanks that each memory module gives when it is empty.
+        blanks = (
+            [net.memory.blank_chunk(net, stack) for stack in range(len(net.stacks))] if net.memory else []
+        )
+        self.blanks, blank_bits = self.type.all_nearest(blanks)
+        self.holds_blanks = UNHELD not in blank_bits
+
+    def to_floats(self, x: Activations) -> tuple[Array, Stored, bool]:
+        """The nearest values of the neurons and of what is in memory, and whether all of them are exact."""
+        nearest, state = self.type.nearest_ratio, np.zeros(self.neurons, self.type.name)
+        is_exact, stored = self.holds_blanks, []
+        for neuron, ratio in x.ratios().items():
+            state[neuron], bits = nearest(*ratio)
+            is_exact &= bits != UNHELD
+        for chunks in x.stored:
+            pairs = [nearest(*chunk.as_integer_ratio()) for chunk in chunks]
+            stored.append(tuple([value for value, _ in pairs]))
+            is_exact &= all(bits != UNHELD for _, bits in pairs)
+        return state, tuple(stored), is_exact
+
+    @cached_property
+    def readers(self) -> list[list[tuple[int, int]]]:
+        """For each source, the neurons that it feeds, each with the bits that the weight adds."""
+        readers: list[list[tuple[int, int]]] = [[] for _ in range(self.size)]
+        for source, target, bits in np.column_stack([self.sources, self.targets, self.bits]).tolist():
+            readers[source].append((target, bits))
+        return readers
+
+    def totals(self, terms: Array) -> tuple[Array, Array]:
+        """For each neuron, the sum of its positive terms, and of its negative ones' magnitudes."""
+        with np.errstate(over="ignore"):
+            positive, negative = (np.add.reduceat(np.maximum(t, 0), self.starts) for t in (terms, -terms))
+        return positive, negative
+
+    def sum_bits(self, bits: Array) -> Array:
+        """The most bits of any term in each neuron's sum, if the state's entries have these."""
+        return np.maximum.reduceat(bits[self.sources] + self.bits, self.starts)
+
+    def matrix(self) -> Array:
+        """W, b and U side by side, as [neurons, sources]."""
+        matrix = np.zeros((self.neurons, self.size), self.type.name)
+        matrix[self.targets, self.sources] = self.weights
+        return matrix
+
+
+def to_activations(state: Array, stored: Stored = ()) -> Activations:
+    """The fractions that these floats are exactly."""
+    active = np.flatnonzero(state)
+    ratios = [value.as_integer_ratio() for value in state[active].tolist()]
+    common = max([denominator for _, denominator in ratios], default=1)
+    numerators = [numerator * (common // denominator) for numerator, denominator in ratios]
+    chunks = tuple([tuple(map(_fraction, values)) for values in stored])
+    return Activations(dict(zip(active.tolist(), numerators, strict=True)), common, chunks)
+
+
+def line_inputs(lines: Lines, words: Sequence[str], ticks: int) -> Array:
+    """Which input lines are on, as [ticks, words, lines]: a symbol a tick, and none after a word's end."""
+    inputs = np.zeros((ticks, len(words), 1 + len(lines.symbols)), bool)
+    for column, word in enumerate(words):
+        inputs[: len(word), column, 0] = True
+        for tick, symbol in enumerate(word):
+            if symbol in lines.symbols:
+                inputs[tick, column, 1 + lines.symbols.index(symbol)] = True
+    return inputs

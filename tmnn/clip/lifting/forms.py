@@ -1,0 +1,289 @@
+"""Lifting computes with activations that are exact functions of stacks whose content is unknown.
+
+A *form* is a constant, plus a table for each of a few places near the tops of the stacks, plus a multiple of
+each stack's *tail*, the value of all that lies below those places. In base 4, with the digits 1 and 3:
+
+    a stack q          {1: 1/4, 3: 3/4}[top] + 1/4·tail
+    4q − 2             {1: −1, 3: 1}[top] + tail
+    σ(4q − 2)          {1: 0, 3: 1}[top]                    since a tail lies between 0 and 1
+
+Sums of forms are forms. σ of a form is often one too, as here. Where it is not, the form is left *open*: σ is
+still to be applied to it, which takes knowing more about one of the places. Raising `SplitError` asks for
+that.
+
+All numbers are integers, in which `unit` stands for 1. Equal tables and equal variations are one object, so
+that the work on them can be remembered.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from tmnn.clip.engines.wiring import Wiring
+from tmnn.kernel.transitions import BLANK, EMPTY, Place
+
+# The symbols that a place may hold.
+Domain = frozenset[int]
+# Pairs of a stack and the factor of its tail.
+Tails = Iterable[tuple[int, int]]
+
+
+class LiftingError(Exception):
+    """The network does something here that a stack automaton does not. The message says what."""
+
+
+class SplitError(Exception):
+    """What happens next depends on a place. Symbols that have equal `kinds` can still be treated alike."""
+
+    def __init__(self, place: Place, kinds: Sequence[Hashable]) -> None:
+        self.place, self.kinds = place, kinds
+
+
+@dataclass(eq=False, slots=True)
+class Lookup:
+    """One of a form's tables: a number for each symbol at a place, from `low` to `high`.
+
+    BLANK has 0, which makes a form's constant unique.
+    """
+
+    place: Place
+    values: tuple[int, ...]
+    low: int
+    high: int
+
+
+@dataclass(eq=False, slots=True)
+class Variation:
+    """The part of a form that is not constant. It lies between `low` and `high`, whatever the stacks hold."""
+
+    lookups: tuple[Lookup, ...]
+    tails: tuple[tuple[int, int], ...]
+    low: int
+    high: int
+    places: frozenset[Place]
+
+
+Form = tuple[int, Variation]
+# The neurons that are not always zero. Each holds σ of its form.
+FormVector = dict[int, Form]
+
+FIXED = Variation((), (), 0, 0, frozenset())
+ZERO: Form = (0, FIXED)
+# Where σ of a form is not one number, the form either stays within 0 to 1, or crosses an end.
+_VARIES, _STRADDLES = "varies", "straddles"
+
+
+class Forms:
+    """The operations on the forms of one network. `numbers` counts what they have stored."""
+
+    def __init__(self, unit: int, *, bits: bool = False) -> None:
+        self.unit, self.numbers, self._bits = unit, 0, bits
+        self.one: Form = (unit, FIXED)
+        # The caches belong to the instance, so that they are freed with it.
+        self._lookup = cache(self._new_lookup)
+        self._variation = cache(self._new_variation)
+        self.sum = cache(self._sum)
+        self.divided = cache(self._divide)
+        self.clip = cache(self._clip)
+        self._narrowed = cache(self._narrow)
+        self.moved = cache(self._move)
+
+    def make(self, constant: int, tables: Mapping[Place, Sequence[int]], tails: Tails = ()) -> Form:
+        """The form that is this sum. Each table's entry for BLANK is moved into the constant."""
+        lookups = []
+        for place, values in sorted(tables.items()):
+            constant += (at_blank := values[BLANK])
+            if any(values := [value - at_blank for value in values] if at_blank else values):
+                lookups.append(self._lookup(place, tuple(values)))
+        return constant, self._variation(tuple(lookups), tuple(sorted(pair for pair in tails if pair[1])))
+
+    def _new_lookup(self, place: Place, values: tuple[int, ...]) -> Lookup:
+        self.numbers += len(values)
+        return Lookup(place, values, min(values), max(values))
+
+    def _new_variation(self, lookups: tuple[Lookup, ...], tails: tuple[tuple[int, int], ...]) -> Variation:
+        if not (lookups or tails):
+            return FIXED
+        low = sum([lookup.low for lookup in lookups]) + sum([min(factor, 0) for _, factor in tails])
+        high = sum([lookup.high for lookup in lookups]) + sum([max(factor, 0) for _, factor in tails])
+        return Variation(lookups, tails, low, high, frozenset([lookup.place for lookup in lookups]))
+
+    def _sum(self, weights: tuple[int, ...], variations: tuple[Variation, ...]) -> Variation:
+        """The weighted sum of these variations."""
+        # The bits that spell a symbol mostly share a weight, so they are added up before they are multiplied.
+        alike: dict[tuple[Place, int], list[tuple[int, ...]]] = defaultdict(list)
+        tails: dict[int, int] = defaultdict(int)
+        for weight, variation in zip(weights, variations, strict=True):
+            for lookup in variation.lookups:
+                alike[lookup.place, weight].append(lookup.values)
+            for stack, factor in variation.tails:
+                tails[stack] += weight * factor
+        tables: dict[Place, list[int]] = {}
+        for (place, weight), group in alike.items():
+            totals = map(sum, zip(*group, strict=True)) if len(group) > 1 else group[0]
+            if place in tables:
+                tables[place] = [old + weight * new for old, new in zip(tables[place], totals, strict=True)]
+            else:
+                tables[place] = [weight * new for new in totals]
+        return self.make(0, tables, tails.items())[1]
+
+    def _divide(self, variation: Variation, divisor: int) -> Variation:
+        tables = {each.place: [quotient(v, divisor) for v in each.values] for each in variation.lookups}
+        return self.make(0, tables, [(stack, quotient(f, divisor)) for stack, f in variation.tails])[1]
+
+    def is_open(self, form: Form) -> bool:
+        """Whether the form can leave the range from 0 to 1, so that σ has still to be applied to it."""
+        constant, variation = form
+        return constant + variation.low < 0 or constant + variation.high > self.unit
+
+    def require_closed(self, form: Form) -> None:
+        """If the form is open, ask to know more of a place that it depends on."""
+        if self.is_open(form):
+            raise self.split_for(form)
+
+    def _clip(self, constant: int, variation: Variation) -> Form:
+        """σ of a form, or the form itself if that has to stay open."""
+        if constant + variation.high <= 0:
+            return ZERO
+        if constant + variation.low >= self.unit:
+            return self.one
+        form = constant, variation
+        if not (self.is_open(form) and variation.lookups):
+            return form
+        if simpler := self._clip_popped_stack(constant, variation):
+            return simpler
+        lookup, outcomes = self._outcomes(form)
+        deeper = (place.stack == lookup.place.stack and place >= lookup.place for place in variation.places)
+        if self._bits and all(deeper) and dict(variation.tails).keys() <= {lookup.place.stack}:
+            # Nothing lies below EMPTY, so σ is one number there. That makes a table of σ(4q), "not empty".
+            outcomes[EMPTY] = self.value(form, lambda _: EMPTY)
+        known = [outcome for outcome in outcomes if isinstance(outcome, int)]
+        return self.make(0, {lookup.place: known}) if len(known) == len(outcomes) else form
+
+    def _clip_popped_stack(self, constant: int, variation: Variation) -> Form | None:
+        """σ of a form whose first table only says whether its stack is empty, or None if that does not help.
+
+        Popping an empty stack gives a negative number, which σ turns into 0. So the form is clipped without
+        that table, and the result is used if it is also right in the one case that every place is EMPTY.
+        """
+        first, *deeper = variation.lookups
+        stacks = {place.stack for place in variation.places}.union(dict(variation.tails))
+        if len(stacks) > 1 or any(first.values[BLANK:]):
+            return None
+        if_not_empty = self.clip(constant, self._variation(tuple(deeper), variation.tails))
+        got, wanted = (self.value(form, lambda _: EMPTY) for form in (if_not_empty, (constant, variation)))
+        return if_not_empty if got == wanted and not self.is_open(if_not_empty) else None
+
+    def _outcomes(self, form: Form) -> tuple[Lookup, list[int | str]]:
+        """The table that matters most, and for each of its symbols σ of the form, if that is one number."""
+        constant, variation = form
+        lookup = max(variation.lookups, key=lambda each: each.high - each.low)
+        low, high = constant + variation.low - lookup.low, constant + variation.high - lookup.high
+
+        def outcome(value: int) -> int | str:
+            if low == high or value + high <= 0 or value + low >= self.unit:
+                return min(max(value + low, 0), self.unit)
+            return _VARIES if value + low >= 0 and value + high <= self.unit else _STRADDLES
+
+        return lookup, list(map(outcome, lookup.values))
+
+    def split_for(self, form: Form) -> Exception:
+        """What to raise for a form that must be better known than it is."""
+        if not form[1].lookups:
+            return LiftingError("a neuron depends on more than the top few symbols of a stack")
+        lookup, outcomes = self._outcomes(form)
+        return SplitError(lookup.place, outcomes if len(set(outcomes)) > 1 else lookup.values)
+
+    def narrowed(self, form: Form, place: Place, domain: Domain) -> Form:
+        """The form, given that a place holds one of these symbols.
+
+        The table's other entries become copies of one that counts, so they play no part in what follows.
+        """
+        constant, variation = form
+        if place not in variation.places:
+            return form
+        if len(domain) == len(variation.lookups) == 1 and not variation.tails:
+            return constant + variation.lookups[0].values[max(domain)], FIXED
+        shift, variation = self._narrowed(variation, place, domain)
+        return constant + shift, variation
+
+    def _narrow(self, variation: Variation, place: Place, domain: Domain) -> Form:
+        """The part of `narrowed` that is cached. The form's constant is to be added to the result's."""
+        tables: dict[Place, Sequence[int]] = {lookup.place: lookup.values for lookup in variation.lookups}
+        values, usual = tables[place], tables[place][max(domain)]
+        tables[place] = [value if symbol in domain else usual for symbol, value in enumerate(values)]
+        return self.make(0, tables, variation.tails)
+
+    def ended(self, form: Form, end: Place) -> Form:
+        """The form, given that a stack has nothing at this place or below it."""
+        for place in form[1].places:
+            if place.stack == end.stack and place.depth >= end.depth:
+                form = self.narrowed(form, place, frozenset([EMPTY]))
+        constant, variation = form
+        tails = tuple([pair for pair in variation.tails if pair[0] != end.stack])
+        return constant, self._variation(variation.lookups, tails)
+
+    def _move(self, variation: Variation, places: tuple[Place, ...]) -> Variation:
+        """The same tables at other places."""
+        return self.make(0, {new: old.values for old, new in zip(variation.lookups, places, strict=True)})[1]
+
+    def value(self, form: Form, look: Callable[[Place], int]) -> int:
+        """σ of a form, with these symbols at its places and 0 for any tails."""
+        constant, variation = form
+        for lookup in variation.lookups:
+            constant += lookup.values[look(lookup.place)]
+        return min(max(constant, 0), self.unit)
+
+
+# The neurons that are not constant, and their variations.
+_Varying = tuple[tuple[int, Variation], ...]
+
+
+class FormTicker:
+    """A tick is split in two, the forms' constants and their variations.
+
+    Over a large alphabet the variations are most of the work, but they are the same from one rule to the
+    next. So what they add to each neuron's input is remembered.
+    """
+
+    def __init__(self, wiring: Wiring, forms: Forms) -> None:
+        self._wiring, self._forms = wiring, forms
+        self._inputs: dict[_Varying, dict[int, Variation]] = {}
+        self._activation = cache(self._activate)
+
+    def tick(self, x: FormVector) -> FormVector:
+        """The activations a tick after `x`, none of whose forms may be open."""
+        wiring, unit = self._wiring, self._forms.unit
+        awake = wiring.awake(x)
+        totals = wiring.inputs({source: form[0] for source, form in x.items() if form[0]}, awake, unit)
+
+        varying = {source: variation for source, (_, variation) in x.items() if variation is not FIXED}
+        inputs = self._inputs.setdefault(tuple(varying.items()), {})
+        for neuron in awake.difference(inputs):
+            row = wiring.rows[neuron]
+            sources = sorted(row.keys() & varying.keys())
+            weights = tuple(map(row.__getitem__, sources))
+            inputs[neuron] = self._forms.sum(weights, tuple(map(varying.__getitem__, sources)))
+            self._forms.numbers += 1
+
+        following = {}
+        for neuron, total in totals.items():
+            if total + inputs[neuron].high > 0 and (form := self._activation(total, inputs[neuron])) != ZERO:
+                following[neuron] = form
+        return following
+
+    def _activate(self, total: int, variation: Variation) -> Form:
+        """σ of a neuron's input, whose constant and variation are both multiplied by the weights' scale."""
+        forms, scale = self._forms, self._wiring.scale
+        if total + variation.low >= scale * forms.unit:
+            return forms.one
+        return forms.clip(quotient(total, scale), forms.divided(variation, scale))
+
+
+def quotient(number: int, divisor: int) -> int:
+    """Divide exactly. The unit is fine enough for any stack automaton, so a remainder is a fault."""
+    whole, remainder = divmod(number, divisor)
+    if remainder:
+        raise LiftingError("a neuron's value gets ever finer, as it does when a weight leaks")
+    return whole

@@ -1,0 +1,288 @@
+"""To lift a network is to tick its weights on unknown stacks, and see what it does to them.
+
+Start from a pattern, in which every neuron is a function of the stacks (see `patterns`), and tick until the
+network marks its next step or halts. What has happened to the stacks by then is a transition of a stack
+automaton, and the pattern reached is its next state. Since the stacks were unknown, that holds for all of
+them.
+
+On the way a tick may depend on a symbol. The work then *forks*, with a branch for each set of symbols that
+act alike. A symbol that is only copied causes no fork, so a large alphabet costs little more than its rules.
+A branch is followed when a run first takes it.
+"""
+
+from collections import deque
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
+from math import lcm
+
+from tmnn.clip.engines.wiring import Wiring
+from tmnn.clip.interface import Halt, Rational
+from tmnn.clip.lifting.contents import Reads, codec_for
+from tmnn.clip.lifting.forms import (
+    FIXED,
+    ZERO,
+    Domain,
+    Form,
+    FormTicker,
+    FormVector,
+    LiftingError,
+    SplitError,
+    quotient,
+)
+from tmnn.clip.lifting.patterns import SPELLED_OUT, PartialStep, Pattern, Patterns, Seat
+from tmnn.clip.ports import Memory
+from tmnn.diagnostics import quoted
+from tmnn.kernel.transitions import BLANK, EMPTY, Look, Place, Transition
+
+# A transition may push this many symbols on a stack.
+_MOST_PUSHES = 4
+# A network that has not marked a step within its pace gets this many more ticks to hold whole stacks again.
+_SPARE_TICKS = 1_000
+_MOST_TICKS = 20_000
+# At a fork, a transition may be ended up to this many ticks earlier.
+_TICKS_LOOKED_BACK = 4
+# This many stored numbers fit in some hundreds of megabytes.
+_MOST_NUMBERS = 20_000_000
+# Initial values with a larger denominator than this would make every number long, and are not lifted.
+_FINEST_CONSTANT = 2**64
+
+
+@dataclass(eq=False)
+class Fork:
+    """The symbols of one kind at `place` share a branch, which goes on from the `partial` step.
+
+    `marks` says whether a step began at the transition's first tick, and is None until that is known.
+    """
+
+    partial: PartialStep
+    marks: bool | None
+    place: Place
+    kinds: Sequence[Hashable]
+    branches: dict[Hashable, "DecisionTree"] = field(default_factory=dict)
+
+
+# A transition's `steps` is 1 if a step begins at the tick that it starts from.
+Leaf = Transition | Halt | LiftingError
+DecisionTree = Leaf | Fork
+
+
+class Lifter:
+    """The automaton that one network is. Its states are patterns, and `numbering` has its symbols."""
+
+    def __init__(self, wiring: Wiring) -> None:
+        self.net, self.wiring = (net := wiring.net), wiring
+        deepest = (net.memory.chunk if net.memory else SPELLED_OUT) + _MOST_PUSHES
+        constants = [value.denominator for value in net.initial if value.denominator <= _FINEST_CONSTANT]
+        # The unit is fine enough for the deepest symbol, for dividing by the weights' scale, and for x(0).
+        unit = net.encoding.shrink.denominator**deepest * wiring.scale**2 * lcm(*set(constants))
+        self._codec = codec_for(net, unit, deepest)
+        self.forms, self.numbering = self._codec.forms, self._codec.numbering
+        self._ticker = FormTicker(wiring, self.forms)
+        self.patterns = Patterns(wiring, self.forms, self._codec)
+        self._anything = frozenset(range(len(self.numbering.symbols))) - ({BLANK} if net.bits else set())
+        self._roots: dict[Pattern, DecisionTree] = {}
+        self.loading = self._lift_loading()
+
+    @cached_property
+    def obstacle(self) -> str | None:
+        """Why nothing of this network can be lifted, if that is so."""
+        net = self.net
+        if not net.encoding.shows_depth:
+            return "a symbol's code has the digit 0, so a stack's value does not show where it ends"
+        if net.bits and (net.pad or net.memory or (net.readout and net.readout.held)):
+            return "the stacks hold bits, yet the net has padding, memory modules or a top held apart"
+        holders = list(chain(*net.stacks, *(net.memory.modules if net.memory else ())))
+        if len(set(holders) - self.patterns.signals) < len(holders):
+            return "the weight file gives one neuron two jobs"
+        return None
+
+    def _lift_loading(self) -> DecisionTree:
+        """What happens from loading any stacks until the first step begins. The patterns learn from it."""
+        try:
+            outcome = self._follow(self._loaded(), marks=False)
+        except LiftingError as error:
+            return error
+        if isinstance(outcome, Transition):
+            self.patterns.learn_from(outcome.next)
+        return outcome
+
+    def _loaded(self) -> PartialStep:
+        """The activations once unknown stacks are loaded, under their padding."""
+        net, forms = self.net, self.forms
+        if self.obstacle or (net.pad and (net.memory or net.pad > _MOST_PUSHES)):
+            raise LiftingError(self.obstacle or "the stacks are loaded under too many blanks")
+        x = self.constants(dict(enumerate(net.initial)))
+        # Input lines leave a word where loading would have put it, and all else as the empty word does.
+        for _ in range(net.lines.latency if net.lines else 0):
+            x = self._ticker.tick(x)
+        size = net.memory.chunk if net.memory else SPELLED_OUT
+        seats = [Seat(next(iter(neurons), None), 0, size) for neurons in net.stacks]
+        partial, shrink = self.patterns.start_from(seats, x), net.encoding.shrink.denominator**net.pad
+        for stack, seat in enumerate(seats):
+            if seat.neuron is not None:
+                constant, variation = partial.x[seat.neuron]
+                padding = int(net.encoding.value(net.encoding.blank * net.pad, stack) * forms.unit)
+                partial.x[seat.neuron] = padding + constant // shrink, forms.divided(variation, shrink)
+        return partial
+
+    def constants(self, values: Mapping[int, Rational]) -> FormVector:
+        """These activations as forms, which depend on no stack."""
+        for neuron, value in values.items():
+            if not 0 <= value <= 1:
+                raise LiftingError(f"the neuron {quoted(self.net.names[neuron])} starts outside 0 to 1")
+        unit = self.forms.unit
+        return {n: (quotient(v.numerator * unit, v.denominator), FIXED) for n, v in values.items() if v}
+
+    def decide(self, pattern: Pattern, look: Look) -> Transition | None:
+        """The automaton, as the kernel takes it. It stops at a halt, and where lifting fails."""
+        tree = self.root(pattern)
+        while isinstance(tree, Fork):
+            tree = self.branch(tree, look(tree.place))
+        return tree if isinstance(tree, Transition) else None
+
+    def root(self, pattern: Pattern) -> DecisionTree:
+        """What follows from a pattern, as far as that is known before any symbol is."""
+        if pattern not in self._roots:
+            partial = self.patterns.start_from(pattern.seats, pattern.forms)
+            self._roots[pattern] = self._follow(partial, marks=None)
+        return self._roots[pattern]
+
+    def branch(self, fork: Fork, symbol: int) -> DecisionTree:
+        """What follows if the fork's place holds this symbol. It is lifted when it is first asked for."""
+        kind = fork.kinds[symbol]
+        if kind not in fork.branches:
+            possible = fork.partial.reads.get(fork.place, self._anything)
+            domain = frozenset([other for other in possible if fork.kinds[other] == kind])
+            partial = self._narrowed(fork.partial, fork.place, domain)
+            fork.branches[kind] = self._follow(partial, fork.marks)
+        return fork.branches[kind]
+
+    def leaves(self, start: DecisionTree, reads: Reads) -> Iterator[tuple[Reads, Leaf]]:
+        """All that can follow if the places hold these symbols, each with the symbols that lead to it."""
+        if not isinstance(start, Fork):
+            yield reads, start
+            return
+        alike: dict[Hashable, list[int]] = {}
+        # The blank stands for EMPTY too, unless the stacks hold bits.
+        anything = self._anything if self.net.bits else self._anything - {EMPTY}
+        for symbol in sorted(reads.get(start.place, anything)):
+            alike.setdefault(start.kinds[symbol], []).append(symbol)
+        for symbols in alike.values():
+            narrower = {**reads, start.place: frozenset(symbols)}
+            yield from self.leaves(self.branch(start, symbols[0]), narrower)
+
+    def _narrowed(self, partial: PartialStep, place: Place, domain: Domain) -> PartialStep:
+        """The same tick, given that a place holds one of these symbols."""
+        forms, ends = self.forms, domain == {EMPTY} and not self.net.memory
+
+        def narrowed(form: Form) -> Form:
+            return forms.ended(form, place) if ends else forms.narrowed(form, place, domain)
+
+        x = {}
+        for neuron, form in partial.x.items():
+            if ends or place in form[1].places:
+                form = forms.clip(*narrowed(form))
+            if form != ZERO:
+                x[neuron] = form
+        spilled = tuple(tuple(map(narrowed, chunks)) for chunks in partial.spilled)
+        return partial._replace(x=x, spilled=spilled, reads={**partial.reads, place: domain})
+
+    def _follow(self, partial: PartialStep, marks: bool | None) -> DecisionTree:
+        """Tick until there is a transition, or until something must be known about a symbol.
+
+        `marks` is as in a `Fork`. A failure is returned, not raised, so that the tree keeps it as a leaf.
+        """
+        net, recent = self.net, deque[PartialStep](maxlen=_TICKS_LOOKED_BACK)
+        # Without marks to go by, any tick at which the stacks are whole will do.
+        ticks_expected = min(net.pace.ticks_for(1), _MOST_TICKS) if net.readout else 1
+        try:
+            if self.forms.numbers > _MOST_NUMBERS:
+                raise LiftingError("the automaton has outgrown its limit on memory")
+            if marks is None:
+                ones = self._signals_at_one(partial.x)
+                if halt := net.halt_among(ones):
+                    return halt
+                marks = net.begins_step(ones)
+            while True:
+                if partial.ticks and net.memory:
+                    partial = self._after_memory_modules(partial, net.memory)
+                signalled = partial.ticks and self.patterns.may_be_one(self.patterns.signals, partial.x)
+                if signalled and net.bits:
+                    # Learn first whether it really halts. To end here would forget what the step has read.
+                    self._signals_at_one(partial.x)
+                if signalled or partial.ticks >= ticks_expected + _SPARE_TICKS:
+                    return self._transition(partial, marks)
+                if partial.ticks >= ticks_expected:
+                    with suppress(LiftingError):
+                        return self._transition(partial, marks)
+                for form in partial.x.values():
+                    if form[1] is not FIXED and self.forms.is_open(form):
+                        raise self.forms.split_for(form)
+                recent.append(partial)
+                partial = partial._replace(x=self._ticker.tick(partial.x), ticks=partial.ticks + 1)
+        except SplitError as split:
+            # What follows a look at a new place is often the same for many rules, as when `classic` carries a
+            # symbol across. Ending the transition just before it lets them share that work.
+            # A net of bits carries nothing across.
+            if partial.reads and split.place not in partial.reads and not net.bits:
+                # The tick with the fewest active neurons carries the least of this rule into the pattern.
+                for earlier in sorted(recent, key=lambda each: (len(each.x), -each.ticks)):
+                    with suppress(SplitError, LiftingError):
+                        if earlier.ticks:
+                            return self._transition(earlier, bool(marks))
+            self.forms.numbers += 8 * len(partial.x)
+            return Fork(partial, marks, split.place, split.kinds)
+        except LiftingError as error:
+            return error.with_traceback(None)
+
+    def _signals_at_one(self, x: FormVector) -> list[int]:
+        """Those of the neurons that mark a step or a halt which are 1.
+
+        First this settles which rule fires. If a signal, or a neuron that chooses the rule, still depends on
+        a symbol, it raises `SplitError` for that symbol's place.
+        """
+        patterns = self.patterns
+        choosing = [
+            variation
+            for neuron, (_, variation) in x.items()
+            if variation is not FIXED
+            and neuron not in patterns.mirroring
+            and (neuron in patterns.signals or variation.places <= patterns.cells)
+            and not variation.tails
+        ]
+        if choosing:
+            place = min(place for variation in choosing for place in variation.places)
+            lookups = (lookup for variation in choosing for lookup in variation.lookups)
+            tables = [lookup.values for lookup in lookups if lookup.place == place]
+            # Symbols are of one kind if they have the same entry in every table.
+            kinds: dict[tuple[int, ...], int] = {}
+            raise SplitError(place, [kinds.setdefault(row, len(kinds)) for row in zip(*tables, strict=True)])
+        return [neuron for neuron in patterns.signals.intersection(x) if x[neuron] == self.forms.one]
+
+    def _after_memory_modules(self, partial: PartialStep, memory: Memory) -> PartialStep:
+        """Empty each push neuron into its module, and refill each pop neuron that is 0.
+
+        Doing this twice at one tick changes nothing.
+        """
+        x, depths, spilled = dict(partial.x), list(partial.depths), list(partial.spilled)
+        for stack, (push, pop) in enumerate(memory.modules):
+            # The module acts on whether these two are 0, so that must not depend on a symbol.
+            for form in filter(None, map(x.get, (push, pop))):
+                if self.forms.is_open(form) or form[0] + form[1].low == 0:
+                    raise self.forms.split_for(form)
+            if push in x:
+                spilled[stack] = (x.pop(push), *spilled[stack])
+            if pop not in x and spilled[stack]:
+                x[pop], spilled[stack] = spilled[stack][0], spilled[stack][1:]
+            elif pop not in x:
+                x[pop] = self._codec.value(stack, range(depths[stack], depths[stack] + memory.chunk))
+                depths[stack] += memory.chunk
+        return partial._replace(x=x, depths=tuple(depths), spilled=tuple(spilled))
+
+    def _transition(self, partial: PartialStep, marks: bool) -> Transition:
+        """The transition that ends at this tick. `marks` says whether it began a step of the machine."""
+        rewrites, pattern = self.patterns.close(partial)
+        return Transition(rewrites, pattern, partial.ticks, int(marks))

@@ -1,0 +1,299 @@
+"""The states of the lifted automaton. A *pattern* gives every neuron as a function of the stacks.
+
+After some ticks the activations are forms over the stacks as they *were*. `Patterns.close` works out what the
+stacks are now, which gives the transition's rewrites, and restates every neuron over those. If that has been
+seen before, the automaton is back in a state that it knows.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tmnn.clip.engines.wiring import Wiring
+from tmnn.clip.lifting.contents import Content, Reads, StackCodec
+from tmnn.clip.lifting.forms import (
+    FIXED,
+    ZERO,
+    Form,
+    Forms,
+    FormVector,
+    LiftingError,
+    Lookup,
+    SplitError,
+    quotient,
+)
+from tmnn.kernel.transitions import BLANK, EMPTY, Place, Rewrite, SymbolOrPlace
+
+# So many places of a stack have tables. A compiled net looks at the top, and at what a pop uncovers.
+SPELLED_OUT = 3
+# A compiled net has fewer patterns than neurons, except that `bounded` also counts the symbols in its chunks.
+_SPARE_PATTERNS = 10_000
+
+# Neurons that stand in for one another, and the form by which one of them shows the symbol at a place.
+_Mirror = tuple[list[int], Form]
+
+
+class Seat(NamedTuple):
+    """Which neuron holds a stack's value in a pattern, and which of its symbols that value covers.
+
+    If `held` is 1, the top symbol is only in other neurons, and `neuron` has the value of what lies below it.
+    With no neuron there is nothing below. The next `size` symbols have tables of their own. With memory
+    modules they are all that the neuron has.
+    """
+
+    neuron: int | None
+    held: int
+    size: int
+
+    @property
+    def depths(self) -> range:
+        return range(self.held, self.held + self.size)
+
+
+@dataclass(eq=False)
+class Pattern:
+    """`forms` has the neurons that do not hold a stack. Those in `signals` may mark a step or a halt."""
+
+    seats: tuple[Seat, ...]
+    forms: FormVector
+    signals: FormVector
+
+
+class PartialStep(NamedTuple):
+    """A transition in the making: the activations `x`, so many `ticks` after a pattern, given the `reads`.
+
+    `depths` says down to where each stack has been spelled out, and the stacks in `ended` had nothing below
+    that. `spilled` has, for each memory module, the chunks that it has taken since, newest first.
+    """
+
+    x: FormVector
+    depths: tuple[int, ...]
+    ended: frozenset[int]
+    spilled: tuple[tuple[Form, ...], ...]
+    reads: Reads
+    ticks: int
+
+
+class Patterns:
+    """All the patterns of one network so far. Equal patterns are one object.
+
+    `marks` are the neurons that mark a step, and `signals` are those and the halts. `cells` are the places
+    that are held apart from their stacks as a step begins. `learn_from` explains `mirroring`.
+    """
+
+    def __init__(self, wiring: Wiring, forms: Forms, codec: StackCodec) -> None:
+        self._wiring, self._net, self._forms, self._codec = wiring, wiring.net, forms, codec
+        net = wiring.net
+        self.marks = frozenset(net.readout.states if net.readout else ())
+        self.signals = self.marks.union(halt.neuron for halt in net.halts)
+        self._held = net.readout.held if net.readout and net.encoding.width == 1 else {}
+        self.cells = frozenset(Place(stack, 0) for stack in self._held)
+        self._known: dict[tuple[object, ...], Pattern] = {}
+        self._usual_neurons: list[int | None] = [None] * len(net.stacks)
+        self._mirrors: dict[Place, list[_Mirror]] = {}
+        self.mirroring: set[int] = set()
+
+    def learn_from(self, first: Pattern) -> None:
+        """Note the *mirrors* in the first step's pattern: the neurons that are a function of one symbol.
+
+        After a rule writes `a`, those neurons are constants, which would make a new pattern for each symbol
+        written. So wherever the constants are what the mirrors give for `a`, `restated` puts the functions
+        back. Neurons with equal outgoing weights may stand in for one another as mirrors.
+        """
+        self._usual_neurons = [seat.neuron for seat in first.seats]
+        alike: dict[int, list[tuple[Place, Form]]] = {}
+        for neuron, form in first.forms.items():
+            if len(form[1].lookups) != 1 or self._forms.is_open(form):
+                continue
+            place, values = form[1].lookups[0].place, form[1].lookups[0].values
+            # The neurons that choose a rule depend on the cell too, but on the state as well.
+            chooses = place in self.cells and neuron not in self._held[place.stack]
+            if not (chooses or (values[EMPTY] and not self._net.bits)):
+                alike.setdefault(self._wiring.interchangeable[neuron][0], []).append((place, form))
+        for leader, mirrors in alike.items():
+            group = [neuron for neuron in self._wiring.interchangeable[leader] if neuron not in self.signals]
+            self.mirroring.update(group)
+            # A group may have several mirrors, as the bits of one symbol. Guess that it lists them in turns.
+            for turn, (place, form) in enumerate(mirrors[: len(group)]):
+                self._mirrors.setdefault(place, []).append((group[turn :: len(mirrors)], form))
+
+    def start_from(self, seats: Sequence[Seat], forms: FormVector) -> PartialStep:
+        """The start of a transition: a pattern's forms, together with the neurons that hold the stacks."""
+        x, depths, memory = dict(forms), [], self._net.memory
+        for stack, seat in enumerate(seats):
+            depth = seat.depths.stop
+            if seat.neuron is not None:
+                x[seat.neuron] = self._codec.value(stack, seat.depths)
+            elif not memory:
+                depth = seat.held
+            if memory:
+                x[memory.modules[stack].pop] = self._codec.value(stack, range(depth, depth + memory.chunk))
+                depth += memory.chunk
+            depths.append(depth)
+        ended = frozenset(stack for stack, seat in enumerate(seats) if seat.neuron is None)
+        return PartialStep(x, tuple(depths), ended, ((),) * len(seats), {}, 0)
+
+    def may_be_one(self, neurons: frozenset[int], x: FormVector) -> list[int]:
+        """Those of the neurons that can reach 1. One that an edit left just above 0 signals nothing."""
+        unit = self._forms.unit
+        return [neuron for neuron in neurons.intersection(x) if x[neuron][0] + x[neuron][1].high >= unit]
+
+    def close(self, partial: PartialStep) -> tuple[tuple[Rewrite, ...], Pattern]:
+        """End a transition here: what it has done to each stack, and the pattern that it has reached."""
+        x = dict(partial.x)
+        marked = bool(self.may_be_one(self.marks, x))
+        seats, rewrites = [], []
+        for stack, neurons in enumerate(self._net.stacks):
+            active = [neuron for neuron in neurons if neuron in x]
+            if len(active) > 1:
+                for neuron in active:
+                    self._forms.require_closed(x[neuron])
+                raise self._codec.not_a_stack(stack)
+            contents = [self._codec.content(x.pop(active[0]) if active else ZERO, stack, partial.reads)]
+            seats.append(self.seat(stack, active, len(contents[0].items), marked=marked))
+            if seats[-1].held:
+                contents.insert(0, self._cell(stack, partial))
+            contents += self._chunks(stack, x, partial)
+            rewrites.append(self._rewrite(stack, contents, seats[-1], partial))
+        return tuple(rewrites), self.restated(x, seats, rewrites, partial.reads, marked=marked)
+
+    def seat(self, stack: int, active: Sequence[int], symbols: int, *, marked: bool) -> Seat:
+        """A stack's seat, given those of its neurons that are not 0, and whether a step begins at this tick.
+
+        An empty stack has no such neuron. As a step begins, it is given the neuron that it had in the first
+        step, so that it needs no pattern of its own.
+        """
+        held = int(marked and stack in self._held)
+        if self._net.memory:
+            return Seat(active[0] if active else None, held, symbols)
+        usual = self._usual_neurons[stack] if marked else None
+        return Seat(active[0] if active else usual, held, SPELLED_OUT)
+
+    def _cell(self, stack: int, partial: PartialStep) -> Content:
+        """The symbol that is held apart, by the weighted sum that the interface gives for it."""
+        x, forms, encoding = partial.x, self._forms, self._net.encoding
+        terms = [(weight, x[neuron]) for neuron, weight in self._held[stack].items() if neuron in x]
+        for _, form in terms:
+            forms.require_closed(form)
+        digit = encoding.codes[encoding.blank][0] * forms.unit + sum([w * form[0] for w, form in terms])
+        varying = [(weight, form[1]) for weight, form in terms if form[1] is not FIXED]
+        variation = forms.sum(*zip(*varying, strict=True)) if varying else FIXED
+        value = quotient(digit, encoding.base), forms.divided(variation, encoding.base)
+        content = self._codec.content(value, stack, partial.reads)
+        if len(content.items) != 1 or content.has_tail:
+            raise LiftingError(f"the head's cell on tape {stack // 2 + 1} holds no symbol")
+        return content
+
+    def _chunks(self, stack: int, x: FormVector, partial: PartialStep) -> list[Content]:
+        """What lies below a stack's own neuron, in any memory module. Its `pop` neuron leaves `x`."""
+        if not (memory := self._net.memory):
+            return []
+        values = x.pop(memory.modules[stack].pop, ZERO), *partial.spilled[stack]
+        chunks = [self._codec.content(value, stack, partial.reads) for value in values]
+        if any(len(chunk.items) != memory.chunk for chunk in chunks):
+            raise self._codec.not_a_stack(stack)
+        return chunks
+
+    def _rewrite(self, stack: int, contents: Iterable[Content], seat: Seat, partial: PartialStep) -> Rewrite:
+        """The rewrite that gives a stack these contents, from the top down.
+
+        It would pop all that was spelled out and push every item. But what is still where it was is left out,
+        from the bottom up.
+        """
+        chunked, reads = self._net.memory is not None, partial.reads
+        items, has_tail = [], False
+        for part in contents:
+            items += [(item, at in part.copied, at in part.kept) for at, item in enumerate(part.items)]
+            has_tail = part.has_tail
+        ends = [p.depth for p, domain in reads.items() if p.stack == stack and domain == {EMPTY}]
+        whole = chunked or has_tail or stack in partial.ended
+        if not (whole or ends):
+            raise self._codec.not_a_stack(stack)
+        pops = end = partial.depths[stack] if whole else min(ends)
+
+        while items and pops:
+            (item, copied, _), place = items[-1], Place(stack, pops - 1)
+            # A held cell and a chunk show a blank for EMPTY, so there the two are the same.
+            empty_is_blank = chunked or len(items) <= seat.held
+            known = {symbol or BLANK * empty_is_blank for symbol in reads.get(place, ())} == {item}
+            if not (known or (item == place and (empty_is_blank or not copied))):
+                break
+            items.pop()
+            pops -= 1
+        for item, _, kept in items:
+            if kept and isinstance(item, Place):
+                raise self._codec.split_on_empty(item)
+        # The EMPTY that was read is popped like any symbol, so that cells only move between a tape's stacks.
+        # On stacks of bits it stays, for the neurons that mirror it.
+        pops += pops == end and not whole and not self._net.bits
+        return Rewrite(pops, tuple([item for item, _, _ in items]))
+
+    def restated(
+        self, x: FormVector, seats: Sequence[Seat], rewrites: Sequence[Rewrite], reads: Reads, *, marked: bool
+    ) -> Pattern:
+        """The pattern in which these neurons, which hold no stack, are forms over the rewritten stacks."""
+        x, forms = dict(x), {}
+        for place, mirrors in self._mirrors.items() if marked else ():
+            agreeing = self._mirrors_showing(mirrors, rewrites[place.stack].item_at(place), x, reads)
+            for neuron, form in agreeing.items():
+                forms[neuron] = form
+                x.pop(neuron, None)
+        new_places: dict[tuple[Place, bool], Place] = {}
+
+        def new_place(lookup: Lookup) -> Place:
+            if (key := (lookup.place, not lookup.values[EMPTY])) not in new_places:
+                new_places[key] = self._new_place(lookup, seats, rewrites, reads)
+            return new_places[key]
+
+        for neuron, (constant, variation) in x.items():
+            if variation.tails:
+                self._forms.require_closed((constant, variation))
+                raise LiftingError(f"the neuron `{self._net.names[neuron]}` depends on the whole of a stack")
+            if variation is not FIXED:
+                variation = self._forms.moved(variation, tuple(map(new_place, variation.lookups)))
+            forms[neuron] = constant, variation
+
+        neurons = tuple(sorted(forms))
+        key = tuple(seats), neurons, tuple(map(forms.__getitem__, neurons))
+        if key not in self._known:
+            if len(self._known) > len(self._net.names) + _SPARE_PATTERNS * (4 if self._net.memory else 1):
+                raise LiftingError("the states do not end: some neuron never repeats its values")
+            self._forms.numbers += 8 * len(neurons)
+            signals = {neuron: forms[neuron] for neuron in self.may_be_one(self.signals, forms)}
+            self._known[key] = Pattern(tuple(seats), dict(zip(neurons, key[2], strict=True)), signals)
+        return self._known[key]
+
+    def _mirrors_showing(
+        self, mirrors: list[_Mirror], item: SymbolOrPlace, x: FormVector, reads: Reads
+    ) -> FormVector:
+        """The mirrors of a place that now holds this item, if all of them show it, and otherwise none."""
+        found = {}
+        for neurons, form in mirrors:
+            constant, variation = form
+            if isinstance(item, Place):
+                expected = constant, self._forms.moved(variation, (item,))
+                if item in reads:
+                    expected = self._forms.narrowed(expected, item, reads[item])
+            else:
+                expected = constant + variation.lookups[0].values[item], FIXED
+            active = [neuron for neuron in neurons if neuron in x] if len(neurons) > 1 else neurons
+            neuron = (active or neurons)[0]
+            if len(active) > 1 or x.get(neuron, ZERO) != expected:
+                return {}
+            found[neuron] = form
+        return found
+
+    def _new_place(
+        self, lookup: Lookup, seats: Sequence[Seat], rewrites: Sequence[Rewrite], reads: Reads
+    ) -> Place:
+        """Where the symbol that a table depends on lies now. If nowhere, a split makes it a constant."""
+        old = lookup.place
+        pops, pushes = rewrites[old.stack]
+        places = [Place(old.stack, old.depth - pops + len(pushes))] if old.depth >= pops else []
+        # A copy of EMPTY is BLANK, so only a table that treats the two alike can follow a copy.
+        follows_copies = not lookup.values[EMPTY] or EMPTY not in reads.get(old, [EMPTY])
+        for stack, rewrite in enumerate(rewrites) if follows_copies else ():
+            places += [Place(stack, depth) for depth, item in enumerate(rewrite.pushes) if item == old]
+        if not (places := [new for new in places if new.depth < seats[new.stack].held + SPELLED_OUT]):
+            raise SplitError(old, lookup.values) if follows_copies else self._codec.split_on_empty(old)
+        return min(places, key=lambda new: new not in self.cells)

@@ -1,0 +1,123 @@
+"""The clip net as a `Model`: how it is compiled, saved, run, proved and exported.
+
+Each method only names the module that does the work, and imports it when it is called, since a command should
+load no more than it uses.
+"""
+
+from collections.abc import Iterator
+from dataclasses import fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+from tmnn.clip.engines.run import NetRun, Simulator
+from tmnn.clip.network import ClipNet
+from tmnn.model.files import StrPath
+from tmnn.model.guesses import SearchResult
+from tmnn.model.model import Model
+from tmnn.model.tapes import Progress, Stacks
+
+if TYPE_CHECKING:
+    import torch
+
+    from tmnn.check.lockstep import Lockstep
+    from tmnn.check.provable import Deadline, Proof
+    from tmnn.clip.exports.exported import Exported
+    from tmnn.clip.pytorch.module import TorchNet
+    from tmnn.clip.roles import Role
+    from tmnn.machine.pda import Pda
+    from tmnn.machine.turing import Machine
+    from tmnn.model.archives import ModelFile
+
+# A step costs more the more ticks, neurons or symbols it involves.
+_USUAL_TICKS, _USUAL_NEURONS, _USUAL_SYMBOLS = 100, 1_000, 7
+
+
+class Network(ClipNet, Model):
+    """A recurrent net with rational weights, x(t+1) = clip(W x(t) + b, 0, 1). It is immutable."""
+
+    @classmethod
+    def of(cls, net: ClipNet) -> Self:
+        return cls(**{each.name: getattr(net, each.name) for each in fields(net)})
+
+    @classmethod
+    def compile(cls, target: str, machine: "Machine | Pda", *, lines: bool = False) -> Self:
+        """The whole pipeline: to a PDA, through the target's construction, and then any lines or advice."""
+        from tmnn.clip.constructions.bounded import to_bounded
+        from tmnn.clip.constructions.classic import to_classic
+        from tmnn.clip.constructions.input_output import with_advice, with_lines
+        from tmnn.clip.constructions.realtime import to_realtime
+        from tmnn.clip.constructions.universal import to_universal
+        from tmnn.machine.translations import to_pda
+
+        constructions = {"classic": to_classic, "universal": to_universal, "bounded": to_bounded}
+        net = constructions.get(target, to_realtime)(to_pda(machine))
+        if machine.advice:
+            net = with_advice(net, machine.advice)
+        return cls.of(with_lines(net) if lines else net)
+
+    @classmethod
+    def from_file(cls, file: "ModelFile") -> Self:
+        from tmnn.clip.weight_file import read_net
+
+        return cls.of(read_net(file))
+
+    def start(self, stacks: Stacks, progress: Progress | None = None) -> NetRun:
+        """A single run. For many, a `Simulator` keeps what the engines learn from one to the next."""
+        return Simulator(self).start(stacks, progress)
+
+    def search(self, stacks: Stacks, max_steps: int, progress: Progress | None = None) -> SearchResult:
+        return Simulator(self).search(stacks, max_steps, progress)
+
+    def to_bytes(self) -> bytes:
+        from tmnn.clip.weight_file import write_net
+
+        return write_net(self)
+
+    def facts(self) -> dict[str, Any]:
+        from tmnn.clip.summary import summary
+
+        return summary(self)
+
+    def description(self) -> Iterator[tuple[str, object]]:
+        from tmnn.clip.summary import description
+
+        return description(self)
+
+    @property
+    def step_cost(self) -> int:
+        ticks, symbols = self.pace.per_step // _USUAL_TICKS, len(self.alphabet) // _USUAL_SYMBOLS
+        return max(1, ticks, symbols, min(len(self.names) // _USUAL_NEURONS, 3))
+
+    @cached_property
+    def roles(self) -> "tuple[Role, ...]":
+        """What each neuron is for, in the order of `names`."""
+        from tmnn.clip.roles import roles_of
+
+        return roles_of(self)
+
+    def lockstep(self, machine: "Machine | Pda") -> "Lockstep":
+        """Its own lockstep also runs the PDA, and names the first wrong neuron by a fresh compile."""
+        from tmnn.clip.proof.blame import NetworkLockstep
+        from tmnn.machine.translations import to_pda
+
+        return NetworkLockstep(
+            machine,
+            self,
+            to_pda(machine),
+            lambda each: self.compile(self.target, each, lines=bool(self.lines)),
+        )
+
+    def prove(self, machine: "Machine | Pda", deadline: "Deadline") -> "Proof":
+        from tmnn.clip.proof.prove import prove_network
+
+        return prove_network(machine, self, deadline)
+
+    def export(self, path: StrPath | None, dtype: str | None, layout: str | None) -> "Exported":
+        from tmnn.clip.exports.exported import export_network
+
+        return export_network(self, path, dtype, layout)
+
+    def to_torch(self, dtype: "torch.dtype | None", cell: str | None) -> "TorchNet":
+        from tmnn.clip.pytorch.module import to_module
+
+        return to_module(self, dtype, cell)

@@ -1,0 +1,305 @@
+"""Ports: what feeds a network from outside, or drains it.
+
+A plain network gets its tapes as the first values of its stacks, and nothing after that. `Port` is that plain
+case. Lines, advice and memory each change some of its answers, so the code that loads, ticks, reads and
+describes a network asks its port, and need not know which one it has. `clip/metadata.py` has their part of
+the file.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from itertools import dropwhile
+from typing import NamedTuple, Self
+
+from tmnn.clip.encoding import ZERO_DIGIT, numerators
+from tmnn.clip.interface import Activations, Rational, combine
+from tmnn.clip.weights import ClipWeights
+from tmnn.diagnostics import TmnnError, counted, quoted
+from tmnn.model.advice import advice_stack, with_advice_counted, with_digits
+from tmnn.model.tapes import Result, Stacks, UndecodableError
+
+# A number for some of the neurons.
+ByNeuron = Mapping[int, Rational]
+Rows = Sequence[ByNeuron]
+# For each stack, the neuron that holds its top, if any, and with memory modules how many symbols that holds.
+Tops = Sequence[tuple[int | None, int]]
+
+
+class Feed(NamedTuple):
+    """A run's input: stacks to load, and then values for the inputs at each of the first ticks.
+
+    Inputs are numbered on from the neurons. `delay` is how many ticks that adds to the network's stated pace.
+    """
+
+    stacks: Stacks
+    inputs: Sequence[Activations] = ()
+    delay: int = 0
+
+
+class FinalState(NamedTuple):
+    """Where a run from the `loaded` stacks ended: as the step at its limit began, at a halt, or out of ticks.
+
+    `onward` gives the activations at the ticks after a halt, for output lines. An engine may know a quicker
+    way to `read_stacks` than from `x`. A run that `ran_away` was ended because its numbers kept growing.
+    """
+
+    x: Activations
+    loaded: Stacks
+    steps: int | None
+    tick: int | None
+    at_limit: bool = False
+    onward: Callable[[], Iterable[Activations]] | None = None
+    read_stacks: Callable[[], Stacks] | None = None
+    ran_away: bool = False
+
+
+@dataclass(frozen=True)
+class Port:
+    """The plain case: nothing comes in after loading, and the stacks are the result."""
+
+    @property
+    def neurons(self) -> Collection[int]:
+        """The neurons that the port reads or writes."""
+        return ()
+
+    @property
+    def input_names(self) -> Sequence[str]:
+        """A name for each input that has weights of its own."""
+        return ()
+
+    @property
+    def _symbols_in_a_neuron(self) -> int:
+        """How many symbols loading puts in a stack's first neuron, or 0 for all of them."""
+        return 0
+
+    def rows(self, net: ClipWeights) -> Rows:
+        """W, with the weights from those inputs beside it."""
+        return net.rows
+
+    def engine_rows(self, net: ClipWeights) -> Rows:
+        """The matrix that the exact engines tick. It has a further, empty row for each input."""
+        return [*self.rows(net), *({} for _ in self.input_names)]
+
+    def feed(self, net: ClipWeights, stacks: Stacks) -> Feed:
+        return Feed(stacks)
+
+    def load(self, net: ClipWeights, stacks: Stacks) -> Activations:
+        """The activations at tick 0."""
+        tops = [(next(iter(neurons), None), self._symbols_in_a_neuron) for neurons in net.stacks]
+        return self.holding(net, net.initially_active, net.padded(stacks), tops)
+
+    def holding(self, net: ClipWeights, others: ByNeuron, stacks: Sequence[str], tops: Tops) -> Activations:
+        """Activations with these stacks. The `others` are the neurons that hold no stack."""
+        digits = [net.encoding.digits(symbols, stack) for stack, symbols in enumerate(stacks)]
+        values, denominator = numerators(digits, net.encoding.base)
+        held = {neuron: value for (neuron, _), value in zip(tops, values, strict=True) if neuron is not None}
+        return combine(others, held, denominator)
+
+    def whole_stack(self, net: ClipWeights, x: Activations, stack: int, top: str) -> str:
+        """A stack's symbols, given those that its own neurons hold."""
+        return top
+
+    def concluded(self, net: ClipWeights, result: Result, stacks: Stacks, final: FinalState) -> Result:
+        """The result of a run, given the one that its final `stacks` make."""
+        return result
+
+    def ablated(self, net: ClipWeights, neurons: Collection[int]) -> Self:
+        """The port of a network in which these neurons are held at 0."""
+        return self
+
+    def describe(self, net: ClipWeights) -> dict[str, str]:
+        return {}
+
+
+@dataclass(frozen=True)
+class Lines(Port):
+    """Input and output a symbol a tick: x(t+1) = clip(W x(t) + U u(t) + b, 0, 1).
+
+    `weights[neuron][line]` is U. While the input lasts, line 0 is 1, and so is line i + 1 for
+    `symbols[i]`. The tapes are loaded `latency` ticks after it ends. After the halt, at each tick at which
+    `valid` is 1 one neuron of `data` gives a symbol of the output, until `done` is 1.
+    """
+
+    weights: Mapping[int, Mapping[int, Rational]]
+    symbols: tuple[str, ...]
+    latency: int
+    valid: int
+    data: Mapping[int, str]
+    done: int
+
+    @property
+    def neurons(self) -> Collection[int]:
+        return (self.valid, self.done, *self.data)
+
+    @property
+    def input_names(self) -> Sequence[str]:
+        return ["line.valid", *(f"line.data[{symbol}]" for symbol in self.symbols)]
+
+    def rows(self, net: ClipWeights) -> Rows:
+        rows = list(net.rows)
+        for neuron, weights in self.weights.items():
+            rows[neuron] = {**rows[neuron], **{len(rows) + line: weight for line, weight in weights.items()}}
+        return rows
+
+    def feed(self, net: ClipWeights, stacks: Stacks) -> Feed:
+        first = len(net.names)
+        lines = enumerate(self.symbols, first + 1)
+        ones = {symbol: Activations({first: 1, line: 1}, 1) for line, symbol in lines}
+        return Feed(stacks, list(map(ones.__getitem__, stacks[1])), len(stacks[1]))
+
+    def load(self, net: ClipWeights, stacks: Stacks) -> Activations:
+        if any([stacks[0], *stacks[2:]]):
+            message = "input lines fill only the first tape, from the head on"
+            raise TmnnError(message, "leave out --head and --tape")
+        return combine(net.initially_active, {}, 1)
+
+    def concluded(self, net: ClipWeights, result: Result, stacks: Stacks, final: FinalState) -> Result:
+        """The first tape is what the output lines say, and their ticks count too."""
+        if final.at_limit or final.onward is None:
+            return result
+        output: list[str] = []
+        for tick, x in enumerate(final.onward(), (result.ticks or 0) + 1):
+            if x.is_one(self.done):
+                return replace(result, ticks=tick, tapes=("".join(output), *result.tapes[1:]))
+            if self.valid in x.numerators:
+                active = [neuron for neuron in x.numerators if neuron in self.data]
+                if len(active) != 1 or not all(map(x.is_one, [self.valid, *active])):
+                    message = f"the output lines carry no clear symbol after {len(output):,} that they did"
+                    raise UndecodableError(message)
+                output.append(self.data[active[0]])
+        raise UndecodableError("the output lines never signal their end")
+
+    def ablated(self, net: ClipWeights, neurons: Collection[int]) -> Self:
+        return replace(self, weights={n: weights for n, weights in self.weights.items() if n not in neurons})
+
+    def describe(self, net: ClipWeights) -> dict[str, str]:
+        return {"lines": "validation, and a data line for each symbol, both in and out"}
+
+
+@dataclass(frozen=True)
+class AdviceWeight(Port):
+    """The weight from `source` to `target` is the value of the advice, under the padding, for this tape.
+
+    So long a weight would lengthen every number in an exact engine. But as compiled it acts in the first tick
+    alone, and then the engines take it as an input to that tick. Other digits can be given in the same way.
+    """
+
+    tape: int
+    source: int
+    target: int
+
+    @property
+    def neurons(self) -> Collection[int]:
+        return self.source, self.target
+
+    def digits_in(self, net: ClipWeights) -> str:
+        """The advice that the weight holds."""
+        stack = advice_stack(self.tape)
+        value = net.rows[self.target].get(self.source, 0) / net.encoding.shrink**net.pad
+        try:
+            digits = net.encoding.decode(value.numerator, value.denominator, stack)
+        except UndecodableError as error:
+            raise UndecodableError(f"the advice weight does not decode: {error}") from None
+        if net.encoding.blank in digits or net.encoding.value(digits, stack) != value:
+            raise UndecodableError("the advice weight holds a blank, or ends in the middle of a code")
+        return digits
+
+    def acts_once(self, net: ClipWeights) -> bool:
+        """Whether the source is 1 at tick 0 and 0 ever after."""
+        source = self.source
+        fed = net.rows[source] or net.biases[source] > 0 or any(source in stack for stack in net.stacks)
+        return net.initial[source] == 1 and not fed
+
+    def engine_rows(self, net: ClipWeights) -> Rows:
+        if not self.acts_once(net):
+            return net.rows
+        rows, entry = [*net.rows, {}], len(net.rows)
+        others = {neuron: weight for neuron, weight in rows[self.target].items() if neuron != self.source}
+        rows[self.target] = {**others, entry: 1}
+        return rows
+
+    def feed(self, net: ClipWeights, stacks: Stacks) -> Feed:
+        stack, encoding, entry = advice_stack(self.tape), net.encoding, len(net.names)
+        if not self.acts_once(net):
+            if stacks[stack]:
+                why = "this net's advice weight acts after the first tick too"
+                raise TmnnError(f"{why}, so no stream can replace it")
+            return Feed(stacks)
+        if not stacks[stack]:
+            return Feed(stacks, [combine({entry: net.rows[self.target].get(self.source, 0)}, {}, 1)])
+        under_padding = ZERO_DIGIT * (net.pad * encoding.width) + encoding.digits(stacks[stack], stack)
+        (value,), denominator = numerators([under_padding], encoding.base)
+        return Feed(with_digits(stacks, self.tape, ""), [Activations({entry: value}, denominator)])
+
+    def concluded(self, net: ClipWeights, result: Result, stacks: Stacks, final: FinalState) -> Result:
+        digits = final.loaded[advice_stack(self.tape)] or self.digits_in(net)
+        return with_advice_counted(result, stacks, self.tape, digits)
+
+    def describe(self, net: ClipWeights) -> dict[str, str]:
+        return {"advice": f"tape {self.tape}, from the weight of `{net.names[self.source]}`"}
+
+
+class Module(NamedTuple):
+    """A stack of values, which acts after each tick.
+
+    If `push` is above 0, it stores that value and zeroes the neuron. Then if `pop` is 0, it moves its newest
+    value there, or a chunk of blanks if it has none.
+    """
+
+    push: int
+    pop: int
+
+
+@dataclass(frozen=True)
+class Memory(Port):
+    """A module for each stack. Below a stack's neurons lies its `pop` neuron, and then what is stored.
+
+    Loading cuts a stack into chunks of this many symbols.
+    """
+
+    chunk: int
+    modules: tuple[Module, ...]
+
+    @property
+    def neurons(self) -> Collection[int]:
+        return [neuron for module in self.modules for neuron in module]
+
+    @property
+    def _symbols_in_a_neuron(self) -> int:
+        return self.chunk
+
+    def holding(self, net: ClipWeights, others: ByNeuron, stacks: Sequence[str], tops: Tops) -> Activations:
+        x, stored, size, blank = dict(others), [], self.chunk, net.encoding.blank
+        value = net.encoding.chunk_value
+        for stack, (symbols, (neuron, first)) in enumerate(zip(stacks, tops, strict=True)):
+            if neuron is not None:
+                x[neuron] = value(symbols[:first].ljust(first, blank), stack)
+            starts = range(first, max(len(symbols), first + size), size)
+            waiting, *rest = (value(symbols[at : at + size].ljust(size, blank), stack) for at in starts)
+            x[self.modules[stack].pop] = waiting
+            stored.append(tuple(reversed(rest)))
+        return combine(x, {}, 1)._replace(stored=tuple(stored))
+
+    def blank_chunk(self, net: ClipWeights, stack: int) -> Fraction:
+        return net.encoding.value(net.encoding.blank * self.chunk, stack)
+
+    def contents(self, net: ClipWeights, x: Activations) -> list[list[Rational]]:
+        """An empty module gives chunks of blanks, so such chunks at its bottom make no difference."""
+        return [list(dropwhile(self.blank_chunk(net, s).__eq__, chunks)) for s, chunks in enumerate(x.stored)]
+
+    def whole_stack(self, net: ClipWeights, x: Activations, stack: int, top: str) -> str:
+        waiting = x.sum([self.modules[stack].pop]), x.denominator
+        chunks = [waiting, *(chunk.as_integer_ratio() for chunk in reversed(x.stored[stack]))]
+        symbols = [net.encoding.decode_chunk(*chunk, stack) for chunk in chunks]
+        return (top + "".join(symbols)).rstrip(net.encoding.blank)
+
+    def ablated(self, net: ClipWeights, neurons: Collection[int]) -> Self:
+        for _, pop in self.modules:
+            if pop in neurons:
+                message = f"{quoted(net.names[pop])} cannot be held at 0, since a memory module fills it"
+                raise TmnnError(message, "ablate the neurons that read it")
+        return self
+
+    def describe(self, net: ClipWeights) -> dict[str, str]:
+        return {"memory": f"a module for each stack, with {counted(self.chunk, 'symbol')} a chunk"}

@@ -1,0 +1,109 @@
+"""A clip net in lockstep. A difference is traced to the first wrong neuron, and to its rule.
+
+The tracing only explains: no result depends on it.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from tmnn.check.lockstep import Lockstep
+from tmnn.check.report import Difference, WrongNeuron
+from tmnn.clip.encoding import lowest_terms
+from tmnn.clip.engines.run import Moment, NetRun, Simulator
+from tmnn.clip.network import ClipNet
+from tmnn.clip.proof.prove import has_own_advice, with_short_advice
+from tmnn.diagnostics import Span, TmnnError
+from tmnn.machine.automaton import Execution
+from tmnn.machine.pda import Pda
+from tmnn.machine.turing import Machine
+from tmnn.model.tapes import UndecodableError
+
+_ZERO = (0, 1)
+
+
+class NetworkLockstep(Lockstep):
+    """The net runs on the literal engine, beside the `pda` that the compiler makes of the machine.
+
+    `recompile` builds a machine as this net says it was built. Both come from the caller, so that checking
+    imports no part of the compiler.
+    """
+
+    def __init__(
+        self, machine: Machine | Pda, net: ClipNet, pda: Pda, recompile: Callable[[Machine | Pda], object]
+    ) -> None:
+        tested, advice, self.advice_note = with_short_advice(machine, net)
+        self.tests_apply = has_own_advice(machine, net)
+        self._simulator = Simulator(tested, "literal")
+        self._recompile = lambda: recompile(replace(machine, advice=advice))
+        super().__init__(machine, self._simulator, pda, advice)
+
+    def explained(self, found: Difference) -> Difference:
+        if found.level != "net" or isinstance(self.start(found.input), str):
+            return found
+        simulator, stacks, neuron, fresh = self._simulator, self.input_for(found.input), None, None
+        # The net may come from a construction that is not ours. Then only a neuron that is read out is named.
+        with suppress(TmnnError):
+            fresh = self._recompile()
+        if isinstance(fresh, ClipNet) and fresh.encoding == simulator.net.encoding:
+            model = Simulator(fresh, "literal").start_whole(stacks)
+            neuron = _first_unlike(simulator.start_whole(stacks), model, found.step)
+        neuron = neuron or _wrongly_read(simulator.start_whole(stacks), found)
+        # A rule's own neuron goes wrong as its step begins. Any other shows what the step before did.
+        before, due = _rules_around(self.execution(found.input), found.step)
+        begins = found.step + simulator.net.pace.extra - 1
+        is_own = neuron and neuron.name.startswith("rule.") and neuron.tick == begins
+        return replace(found, neuron=neuron, rule=(due if is_own else None) or before)
+
+
+def _first_unlike(run: NetRun, model: NetRun, step: int) -> WrongNeuron | None:
+    """The first neuron to leave the model's values since they last all agreed, among those of both."""
+    shared = set(run.net.names) & set(model.net.names)
+    first = None
+    ticks = zip(run.each_tick(0, step + 1, step + 1), model.each_tick(0, step + 1, step + 1), strict=False)
+    for ours, theirs in ticks:
+        found, wanted = _values(run.net, ours), _values(model.net, theirs)
+        unlike = [name for name in found | wanted if name in shared and found.get(name) != wanted.get(name)]
+        if not unlike and (model.steps or 0) < step:
+            first = None
+        elif unlike and not first:
+            name = unlike[0]
+            first = WrongNeuron(name, ours.tick, found.get(name, _ZERO), wanted.get(name, _ZERO))
+    return first
+
+
+def _values(net: ClipNet, moment: Moment) -> dict[str, tuple[int, int]]:
+    return {net.names[neuron]: ratio for neuron, ratio in moment.activations.ratios().items()}
+
+
+def _wrongly_read(run: NetRun, difference: Difference) -> WrongNeuron | None:
+    """A neuron of the first part of the configuration that is wrong."""
+    net, (state, stacks) = run.net, difference.expected.configuration
+    run.seek(difference.step + bool(difference.expected.verdict), difference.step)
+    tick, x = run.moment()
+    states, held = net.readout[:2] if net.readout and not run.halt else ({}, {})
+    suspects = [neuron for neuron in x.numerators if states.get(neuron) not in (None, state)]
+    for stack, neurons in enumerate(net.stacks):
+        try:
+            symbols = net.encoding.decode(x.sum(neurons), x.denominator, stack).rstrip(net.encoding.blank)
+        except UndecodableError:
+            symbols = None
+        if symbols != stacks[stack][stack in held :]:
+            suspects += [neuron for neuron in neurons if neuron in x.numerators] or neurons
+    suspects += [run.halt.neuron] if run.halt else []
+    suspects += [neuron for weights in held.values() for neuron in weights if neuron in x.numerators]
+    suspects += [neuron for neuron, name in states.items() if name in (None, state)]
+    if not suspects:
+        return None
+    return WrongNeuron(net.names[suspects[0]], tick, lowest_terms(x.sum(suspects[:1]), x.denominator))
+
+
+def _rules_around(execution: Execution[Any], step: int) -> tuple[Span | None, Span | None]:
+    """Where the rules stand that end at this step, and that begin at it."""
+    before = None
+    for _ in range(step):
+        before = execution.next_rule()
+        execution.step()
+    due = execution.next_rule()
+    return before and before.span, due and due.span

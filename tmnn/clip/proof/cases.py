@@ -1,0 +1,164 @@
+"""The cases of the induction: comparing within one, and finding those that can follow it.
+
+After a step the activations are functions of the old slots, and a case needs functions of the new ones.
+So the new slots are given in terms of the old (`NewSlot`). Any function of them can then be rewritten in the
+old slots (`in_old_slots`), and compared with what a neuron holds.
+"""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from tmnn.clip.proof.functions import Algebra, Constants, Function, Named, UnsettledError
+from tmnn.clip.proof.symbolic import SymbolicMachine, Vector
+from tmnn.machine.automaton import BaseRule
+
+# The choice of what happens next is listed beside the neurons under this number, which no neuron has.
+_CHOICE = -1
+
+
+@dataclass(eq=False)
+class Case:
+    """In `state`, on the tapes where `mask` is 1, `rule` applies and the activations are `x`.
+
+    `state` is None for loading. Otherwise a `rule` of None means that the machine stops.
+    """
+
+    state: str | None
+    rule: BaseRule | None
+    mask: Function
+    x: Vector
+    successors: list["Case"] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class LinesCase:
+    """The same for one tick of the input or the output lines, which go through phases (see `lines`).
+
+    `tops` says what kind of symbol is on top of each slot that the phase uses, wherever the mask is 1.
+    """
+
+    phase: str
+    mask: Function
+    x: Vector
+    tops: Mapping[int, int] = field(default_factory=dict)
+
+
+C = TypeVar("C", Case, LinesCase)
+
+
+class NewSlot(NamedTuple):
+    """A slot's value after a step, and the way that it takes, as functions of the slots before the step.
+
+    None is unknown. With `may_be_empty`, a string whose way is the blank's may in fact be empty.
+    """
+
+    value: Function | None
+    way: Function | None = None
+    may_be_empty: bool = False
+
+
+NewSlots = Mapping[int, NewSlot]
+
+
+class Guesses(Protocol):
+    """Where the functions come from that `Cases` tries. It is not trusted."""
+
+    usual: Vector
+
+    def guesses(self, neuron: int, actual: Function, slots: NewSlots) -> Iterator[Function]: ...
+
+    def learn(self, described: Vector) -> None: ...
+
+
+class MismatchError(Exception):
+    """The net and the machine may differ. Its arguments are the mask of where, and a reason."""
+
+
+class Cases:
+    """`found` has every case so far, in the order in which they turned up."""
+
+    def __init__(self, algebra: Algebra, tapes: SymbolicMachine) -> None:
+        self.algebra, self.tapes = algebra, tapes
+        self.found: list[Case | LinesCase] = []
+        self._known: dict[tuple[Hashable, Named], dict[Constants, Any]] = {}
+        self._rewritten = cache(self._rewrite)
+
+    def require_never(self, wrong: Function, now: Function, reason: str) -> None:
+        """Every comparison ends here: the case stays open if `wrong` is 1 on any of the tapes of `now`."""
+        if (where := self.algebra.both(wrong, now)) is not self.algebra.zero:
+            raise MismatchError(where, reason)
+
+    def require_same(self, one: Function, other: Function, now: Function, reason: str) -> None:
+        self.require_never(self.tapes.mismatch(one, other), now, reason)
+
+    def covering(
+        self,
+        label: Hashable,
+        choice: Function,
+        arrival: tuple[Vector, Function, NewSlots],
+        guesser: Guesses,
+        new_case: Callable[[int, Function, Vector], C],
+    ) -> list[C]:
+        """Cases that restore the hypothesis, given the activations, the mask and the slots of an arrival.
+
+        A neuron is either *described*, by a function of the new slots, or a *flag*, with a few constant
+        values. There is a case for each combination of flags and `choice` that occurs. Arrivals with the
+        same label share their cases, so they must have the same `choice` and `new_case`.
+        """
+        algebra, (x, now, slots) = self.algebra, arrival
+        described, flags = self._restate(x, now, slots, guesser)
+        varying = {**flags, _CHOICE: self.in_old_slots(choice, slots)}
+        # If `now` looks only at other slots, it rules out no combination, and leaving it out saves time.
+        involved = any(function.slots & now.slots for function in varying.values())
+        outcomes = algebra.outcomes(now if involved else algebra.one, tuple(varying.items()))
+        known = self._known.setdefault((label, tuple(described.items())), {})
+        for outcome in outcomes:
+            if outcome not in known:
+                settings = {neuron: algebra.constant(value) for neuron, value in outcome if value}
+                number = int(settings.pop(_CHOICE, algebra.zero).constant)
+                known[outcome] = new_case(number, algebra.equals(choice, number), described | settings)
+                self.found.append(known[outcome])
+        return [known[outcome] for outcome in outcomes]
+
+    def _restate(self, x: Vector, now: Function, slots: NewSlots, guesser: Guesses) -> tuple[Vector, Vector]:
+        """Split the neurons into the described and the flags. A guess counts only if it is right on `now`."""
+        algebra, described, flags = self.algebra, {}, {}
+        for neuron in sorted(x.keys() | guesser.usual.keys()):
+            actual = algebra.within(x.get(neuron, algebra.zero), now)
+            for guess in guesser.guesses(neuron, actual, slots):
+                guessed = algebra.within(self.in_old_slots(guess, slots), now)
+                if not algebra.meet(self.tapes.mismatch(guessed, actual), now):
+                    described[neuron] = guess
+                    break
+            else:
+                flags[neuron] = actual
+        guesser.learn(described)
+        return described, flags
+
+    def in_old_slots(self, function: Function, slots: NewSlots) -> Function:
+        """Rewrite a function of the slots after the step as a function of those before it."""
+        used = tuple([(slot, slots.get(slot, NewSlot(None))) for slot in _members(function.slots)])
+        return self._rewritten(function, used)
+
+    def _rewrite(self, function: Function, used: tuple[tuple[int, NewSlot], ...]) -> Function:
+        """Substitute each slot's value in a leaf, and its way in a branch. Raise if one is not known."""
+        algebra, slots = self.algebra, dict(used)
+        if not function.children:
+            terms = [(function.constant, algebra.one)]
+            for slot, slope in function.slopes:
+                if (value := slots[slot].value) is None:
+                    raise UnsettledError
+                terms.append((slope, value))
+            return algebra.sum(tuple(terms))
+        (_, way, may_be_empty), children = slots[function.slot], function.children
+        looks_deeper = any(child.slots >> function.slot & 1 for child in children)
+        if way is None or looks_deeper or (may_be_empty and children[-1] is not children[0]):
+            raise UnsettledError
+        return algebra.select(way, tuple([self.in_old_slots(child, slots) for child in children]))
+
+
+@cache
+def _members(bits: int) -> list[int]:
+    return [slot for slot in range(bits.bit_length()) if bits >> slot & 1]

@@ -1,0 +1,234 @@
+"""The proof is an induction on the machine's steps. docs/checking.md works one case of it through.
+
+A `Case` is one way for a step to begin: a state, a mask of the tapes on which one rule applies (or none
+does), and the activations as functions of those tapes. The hypothesis is this:
+
+    Whenever the machine begins a step, some case has its state, has a mask that is 1 on its tapes,
+    and gives the network's activations (pooled, see `symbolic`) on those tapes.
+
+Loading is the first case, and the base. `_settle` is the inductive step, for one case:
+
+1. It ticks the network until that marks the next step or halts.
+2. It compares what the network then shows with what the rule does (`_check_step`, `_check_halt`).
+3. It finds cases that cover where the network has arrived, and adds any new ones (`Cases.covering`).
+
+Once every case is settled, the hypothesis and the comparisons hold at every step on every input.
+
+Memory modules add to the hypothesis how a stack lies in them (`memory`). Lines add cases before loading and
+after the halt (`lines`).
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from tmnn.clip.engines.wiring import Wiring
+from tmnn.clip.interface import Halt
+from tmnn.clip.proof.cases import Case, Cases, LinesCase, MismatchError, NewSlot
+from tmnn.clip.proof.functions import Algebra, Function, UnsettledError
+from tmnn.clip.proof.guesses import Guesser, guess_counters
+from tmnn.clip.proof.lines import SymbolicLines
+from tmnn.clip.proof.memory import Chunks, ModuleUse, Rounding
+from tmnn.clip.proof.symbolic import Items, SymbolicMachine, SymbolicNet, Vector, body_slot, cell_slot
+from tmnn.diagnostics import quoted
+from tmnn.machine.automaton import Automaton
+from tmnn.model.advice import advice_stack
+from tmnn.model.tapes import is_left, stack_names
+
+_MOST_TICKS_IN_A_STEP = 20_000
+# A compiled network has fewer cases than neurons. One that counts, or leaks, has no end of them.
+_SPARE_CASES = 4_000
+# Output lines add fewer than this many for each halt neuron.
+_CASES_FOR_AN_OUTPUT = 100
+
+
+class Gap(NamedTuple):
+    """A case that is not settled: for which contents of the slots, and why."""
+
+    case: Case | LinesCase
+    where: Function
+    reason: str
+
+
+class _Arrival(NamedTuple):
+    """A tick at which the network marks a step or halts, on the tapes of `now`.
+
+    `signals` has the mask on which each marking or halting neuron is 1. `uses` is for each module.
+    """
+
+    x: Vector
+    now: Function
+    signals: Vector
+    uses: list[ModuleUse]
+
+
+class Induction:
+    """Machine and network must have the same tapes, blank and alphabet, and pass `why_not_covered`."""
+
+    def __init__(self, machine: Automaton[Any], wiring: Wiring, on_work: Callable[[], None]) -> None:
+        self._machine, self._net, self._on_work = machine, wiring.net, on_work
+        net, encoding = wiring.net, wiring.net.encoding
+        assert net.readout
+        self._readout = net.readout
+        self.held = frozenset(net.readout.held)  # the stacks whose top symbol is in a cell
+        self._algebra = algebra = Algebra(encoding.shrink, on_work)
+        self._tapes = tapes = SymbolicMachine(machine, encoding, algebra)
+        # A cell's neurons show a symbol as its digit less the blank's.
+        offsets = (encoding.codes[s][0] - encoding.codes[encoding.blank][0] for s in machine.alphabet)
+        self._offsets = tuple(map(algebra.constant, offsets))
+        self._halts = {halt.neuron: halt for halt in reversed(net.halts)}  # of two for one neuron, the first
+        self._signals = {*self._halts, *net.readout.states}
+        observed = self._signals.union(*net.stacks, *net.readout.held.values(), net.port.neurons)
+        self._network = network = SymbolicNet(wiring, algebra, observed)
+        self._cases = cases = Cases(algebra, tapes)
+        stacks = range(len(net.stacks) if net.memory else 0)
+        self.chunks = [Chunks(net, stack, cases) for stack in stacks]
+        self.rounding = Rounding(net, algebra, network.relevant) if net.memory else None
+        self._lines = SymbolicLines(machine, net, network, cases, self._signals) if net.lines else None
+        self._guesser = Guesser(net, network.leader, algebra, self.chunks)
+        self._latency = self._ticks_to_load = net.lines.latency if net.lines else 0
+        self._loading = Case(None, None, algebra.one, self._loaded(wiring.advice))
+        self.cases = cases.found
+        self.cases += [self._loading, *(self._lines.input_cases if self._lines else ())]
+
+    def gaps(self) -> Iterator[Gap]:
+        """Settle each case, those found on the way too. If this yields nothing, the theorem holds."""
+        outputs = len(self._halts) if self._lines else 0
+        for number, case in enumerate(self.cases):
+            if number > len(self._net.names) + _CASES_FOR_AN_OUTPUT * outputs + _SPARE_CASES:
+                yield Gap(case, case.mask, "the cases do not end: some neuron never repeats its values")
+                return
+            try:
+                if isinstance(case, Case):
+                    self._settle(case)
+                else:
+                    assert self._lines
+                    self._on_work()
+                    self._lines.settle(case, self._loading.x)
+            except MismatchError as wrong:
+                yield Gap(case, *wrong.args)
+            except UnsettledError:
+                yield Gap(case, case.mask, "a neuron's value follows from no few symbols of the tapes")
+
+    def _loaded(self, advice_input: int | None) -> Vector:
+        """The base case: each body holds any string, and is loaded under the padding as a run would do it.
+
+        Advice is not loaded with its stack. It enters through a weight, which `Wiring` has made an input.
+        """
+        net, algebra = self._net, self._algebra
+        x = dict(self._lines.initial) if self._lines else self._initial()
+        padding = (net.encoding.blank,) * net.pad
+        for stack, items in enumerate(self._tapes.stacks_after(None, frozenset())):
+            if self.chunks:
+                loaded, x[self.chunks[stack].pop] = self.chunks[stack].top, self.chunks[stack].waiting
+            elif net.advice and advice_input is not None and stack == advice_stack(net.advice.tape):
+                x[advice_input] = algebra.sum(((algebra.shrink**net.pad, algebra.value(body_slot(stack))),))
+                loaded = algebra.constant(net.encoding.value("".join(padding), stack))
+            else:
+                loaded = self._tapes.value_of(padding + items, stack)
+            if net.stacks[stack]:
+                x[net.stacks[stack][0]] = loaded
+        return {neuron: x[neuron] for neuron in x if neuron in self._network.relevant}
+
+    def _initial(self) -> Vector:
+        """The file's x0. A guess may widen it to every count, if it is x0 at the count of loading."""
+        x = {neuron: self._algebra.constant(value) for neuron, value in self._net.initially_active.items()}
+        for neuron, guess in guess_counters(self._net, self._algebra, self.chunks).items():
+            if any(each.when_loaded(guess) is x.get(neuron) for each in self.chunks):
+                x[neuron] = guess
+        return x
+
+    def _settle(self, case: Case) -> None:
+        """Tick until, on all of the case's tapes, the network has marked a step or halted, and check it.
+
+        That may take longer on some tapes than on others. `waiting` is the mask of those on which it has not
+        happened yet, and `now` of those on which it happens at this tick.
+        """
+        algebra, pace = self._algebra, self._net.pace
+        loading = case.state is None
+        # `extra` has to cover loading and one step, since a run looks a step ahead of its limit.
+        spare = pace.extra - self._ticks_to_load
+        allowed = spare if loading else min(pace.per_step, spare)
+        stacks = self._tapes.stacks_after(case.rule, frozenset() if loading else self.held)
+        x, waiting, uses = case.x, case.mask, [each.unused for each in self.chunks]
+        # At tick 0 a step still shows its own mark, so only loading can end there.
+        for tick in range(0 if loading else 1, min(allowed, _MOST_TICKS_IN_A_STEP) + 1):
+            self._on_work()
+            if tick:
+                x = self._network.tick(sources := self._network.pooled(x), waiting)
+                uses = [each.act(x, so_far) for each, so_far in zip(self.chunks, uses, strict=True)]
+                if self.rounding:
+                    self.rounding.note_sources(sources)
+            if self.rounding:
+                self.rounding.note_activations(x)
+            if self._lines:
+                self._lines.require_output_off(x, waiting)
+            signals = {neuron: algebra.equals(x[neuron], 1) for neuron in x if neuron in self._signals}
+            now = algebra.both(waiting, algebra.either(signals.values()))
+            if now is algebra.zero:
+                continue
+            if loading:
+                self._ticks_to_load = self._latency + tick
+            if case.state is not None and case.rule is None:
+                self._check_halt(case.state, stacks, _Arrival(x, now, signals, uses))
+            else:
+                state = case.rule.next if case.rule else self._machine.start
+                case.successors += self._check_step(state, stacks, _Arrival(x, now, signals, uses))
+            if (waiting := algebra.without(waiting, now)) is algebra.zero:
+                return
+        raise MismatchError(waiting, "the net neither begins a step nor halts within its stated pace")
+
+    def _check_halt(self, state: str, stacks: list[Items], reached: _Arrival) -> None:
+        """Only a halt neuron of this state and verdict may be 1, and the stacks must be the machine's."""
+        for neuron, on in reached.signals.items():
+            right = self._halts.get(neuron) == Halt(neuron, state, self._machine.verdict(state))
+            if not right or neuron in self._readout.states:
+                name = quoted(self._net.names[neuron])
+                self._cases.require_never(on, reached.now, f"{name} is 1 where the machine stops")
+        slots = self._check_stacks(stacks, reached)
+        if self._lines:
+            self._lines.begin_output(reached.x, reached.now, {n: NewSlot(slots[n].value) for n in slots})
+
+    def _check_step(self, state: str, stacks: list[Items], reached: _Arrival) -> list[Case]:
+        """The state, the cells and the bodies must be the machine's. Return the cases that can follow."""
+        x, now, signals, _ = reached
+        for neuron, on in signals.items():
+            if neuron in self._halts or self._readout.states[neuron] != state:
+                name = quoted(self._net.names[neuron])
+                self._cases.require_never(on, now, f"{name} is 1 as the machine enters {quoted(state)}")
+        slots = {}
+        for stack, weights in sorted(self._readout.held.items()):
+            shown = self._algebra.sum(tuple((weights[n], x[n]) for n in x if n in weights))
+            cell = self._tapes.by_symbol(stacks[stack][0], self._offsets)
+            self._cases.require_same(shown, cell, now, f"the head's cell on tape {stack // 2 + 1} is wrong")
+            slots[cell_slot(stack)] = NewSlot(None, self._tapes.index_of(stacks[stack][0]), may_be_empty=True)
+        bodies = [items[1:] if stack in self.held else items for stack, items in enumerate(stacks)]
+        slots |= self._check_stacks(bodies, reached)
+
+        def new_case(number: int, mask: Function, x: Vector) -> Case:
+            return Case(state, self._machine.rules_by_state[state][number - 1] if number else None, mask, x)
+
+        choice, arrival = self._tapes.choice(state, self.held), (self._network.pooled(x), now, slots)
+        return self._cases.covering(state, choice, arrival, self._guesser, new_case)
+
+    def _check_stacks(self, stacks: list[Items], reached: _Arrival) -> dict[int, NewSlot]:
+        """Each stack's neurons, with any module, must hold an encoding of these items. Return their slots."""
+        slots: dict[int, NewSlot] = {}
+        for stack, (neurons, items) in enumerate(zip(self._net.stacks, stacks, strict=True)):
+            value = self._algebra.sum(tuple((1, reached.x[n]) for n in neurons if n in reached.x))
+            absent = self._net.bits and is_left(stack) and not neurons
+            if absent and items == self._tapes.stacks_after(None, frozenset())[stack]:
+                # Nothing can load a left stack that has no neuron. Left alone, it stays empty.
+                slots[body_slot(stack)] = NewSlot(value, self._algebra.zero, may_be_empty=True)
+                continue
+            if self.chunks:
+                slots |= self.chunks[stack].check(items, value, reached.x, reached.uses[stack], reached.now)
+                continue
+            wanted = self._tapes.value_of(items, stack)
+            if self._net.bits:  # Where a rule has found a stack empty, the ticks have made its value 0.
+                value, wanted = (self._algebra.within(each, reached.now) for each in (value, wanted))
+            wrong = self._tapes.mismatch(value, wanted, stack)
+            self._cases.require_never(
+                wrong, reached.now, f"the stack `{stack_names(self._net.tapes)[stack]}` is wrong"
+            )
+            slots[body_slot(stack)] = NewSlot(value, self._tapes.index_of(items[0]), may_be_empty=True)
+        return slots

@@ -1,0 +1,202 @@
+"""The input and output lines are further cases of the induction, of one tick each.
+
+**Input.** After a word of n symbols, the `hand` has the last, `read` is the value of those before it, and
+`place` is shrink^(n-1). No n symbols have a value above 1 - shrink^n, so `read` and `place` are shares (see
+`functions`). There are two cases: before any symbol, and after some. From each, a further symbol must lead to
+the second, and the end of the input must lead to the case of loading, with the word on the first tape.
+
+**Output.** From the halt on, the net must keep time with the little program in `_next`. That takes copies of
+the first tape's stacks, and makes three passes: `joining` moves the right onto the left; `returning` moves
+all that back, after `trimming the end` has dropped the blanks that come first; `writing` shows each symbol,
+after `trimming the start` has done the same. So it shows the tape without the blanks at its ends.
+A phase that repeats takes a symbol off a string each time, so the program reaches `done`, and stays there.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from tmnn.clip.network import ClipNet
+from tmnn.clip.proof.cases import Cases, LinesCase, NewSlot, NewSlots
+from tmnn.clip.proof.functions import Function
+from tmnn.clip.proof.guesses import OutputGuesser, guess_loaded, guess_reading
+from tmnn.clip.proof.symbolic import Items, Placeholder, SymbolicNet, Vector, body_slot
+from tmnn.diagnostics import quoted
+from tmnn.machine.automaton import Automaton
+
+_INPUT_PHASES = "before the input", "reading"
+_LEFT, _RIGHT = 0, 1
+# What can be on top of a slot, as far as the program cares.
+_WRITTEN, _BLANK, _EMPTY = range(3)
+
+
+class SymbolicLines:
+    """`signals` are the neurons that mark a step or halt. `initial` is x0 for the case of loading."""
+
+    def __init__(
+        self, machine: Automaton[Any], net: ClipNet, network: SymbolicNet, cases: Cases, signals: set[int]
+    ) -> None:
+        assert net.lines
+        algebra, tapes = cases.algebra, cases.tapes
+        self._net, self._lines, self._alphabet, self._signals = net, net.lines, machine.alphabet, signals
+        self._algebra, self._tapes, self._network, self._cases = algebra, tapes, network, cases
+        self._left = algebra.new_string(tapes.heads[_LEFT])
+        self._right = algebra.new_string(tapes.heads[_RIGHT])
+        self._hand = algebra.new_pick(tapes.heads[_RIGHT])
+        self._arriving = algebra.new_pick(tapes.heads[_RIGHT])
+        self._read, self._place = algebra.new_share(), algebra.new_share()
+        self._guesser = OutputGuesser(net, network.leader, algebra, [self._left, self._right])
+
+        # The lines are inputs, numbered on from the neurons. This is what they carry while a symbol arrives.
+        data = [tapes.is_symbol(Placeholder(self._arriving, 0), symbol) for symbol in net.lines.symbols]
+        carried = enumerate([algebra.one, *data], len(net.names))
+        self._driven = {line: on for line, on in carried if line in network.relevant}
+        start = {n: algebra.constant(net.initial[n]) for n in net.initially_active if n in network.relevant}
+        # These two are guesses, which `_settle_input` checks.
+        slots = self._hand, self._arriving, self._read, self._place
+        self._reading = guess_reading(net, network, algebra, start, self._driven, slots)
+        self.initial = guess_loaded(net, network, algebra, start)
+        self.input_cases = [
+            LinesCase(phase, algebra.one, x)
+            for phase, x in zip(_INPUT_PHASES, [start, self._reading], strict=True)
+        ]
+
+    def settle(self, case: LinesCase, loading: Vector) -> None:
+        if case.phase in _INPUT_PHASES:
+            self._settle_input(case, loading)
+        else:
+            self._settle_output(case)
+
+    def require_output_off(self, x: Vector, now: Function, also: Iterable[int] = ()) -> None:
+        """Until the halt, the output lines must be 0."""
+        for neuron in sorted(x.keys() & {*self._lines.neurons, *also}):
+            self._cases.require_same(
+                x[neuron], self._algebra.zero, now, f"{self._name(neuron)} is on too soon"
+            )
+
+    def _settle_input(self, case: LinesCase, loading: Vector) -> None:
+        """One case of the input. `loading` has the activations that the end of the input must lead to."""
+        algebra, tapes, everywhere = self._algebra, self._tapes, case.mask
+        word, place = algebra.zero, algebra.one
+        if case.phase == "reading":
+            read, last = algebra.value(self._read), algebra.value(self._place)
+            words = (algebra.sum(((1, read), (head, last))) for head in tapes.heads[_RIGHT])
+            word, place = algebra.branch(self._hand, tuple(words)), algebra.sum(((algebra.shrink, last),))
+
+        # Either another symbol arrives.
+        hand = NewSlot(None, tapes.index_of(Placeholder(self._arriving, 0)))
+        slots = {self._hand: hand, self._read: NewSlot(word), self._place: NewSlot(place)}
+        x = self._network.tick(self._network.pooled(case.x | self._driven), everywhere)
+        self._check_all(x, self._reading, slots, "as a symbol is read")
+
+        # Or the input has ended.
+        x = case.x
+        for _ in range(self._lines.latency):
+            self.require_output_off(x, everywhere, self._signals)
+            x = self._network.tick(self._network.pooled(x), everywhere)
+        stacks = range(len(self._net.stacks))
+        slots = {body_slot(stack): NewSlot(word if stack == _RIGHT else algebra.zero) for stack in stacks}
+        self._check_all(x, loading, slots, "as the word is loaded")
+
+    def _check_all(self, x: Vector, wanted: Vector, slots: NewSlots, when: str) -> None:
+        """Every neuron must hold what is `wanted`, which is given as functions of the new slots."""
+        zero, everywhere = self._algebra.zero, self._algebra.one
+        for neuron in sorted(x.keys() | wanted.keys()):
+            value = self._cases.in_old_slots(wanted.get(neuron, zero), slots)
+            self._cases.require_same(
+                x.get(neuron, zero), value, everywhere, f"{self._name(neuron)} is wrong {when}"
+            )
+
+    def begin_output(self, x: Vector, now: Function, bodies: NewSlots) -> None:
+        """At the halt the bodies become the strings that the stacks' neurons hold, and stay so."""
+        self._cover("halted", (self._network.pooled(x), now, bodies))
+
+    def _next(self, phase: str, tops: Mapping[int, int]) -> tuple[str, dict[int, Items]]:
+        """The phase a tick later, and what the slots that it uses then hold."""
+        left, right, hand = self._left, self._right, self._hand
+        left_top, below_left, right_top, below_right, held = (
+            Placeholder(*place) for place in [(left, 0), (left, 1), (right, 0), (right, 1), (hand, 0)]
+        )
+        # The last placeholder of a string stands for itself and all below it.
+        same_left: dict[int, Items] = {left: (left_top,)}
+        same_right: dict[int, Items] = {right: (right_top,)}
+        match phase:
+            case "halted":
+                return "copying", {right: (Placeholder(body_slot(_RIGHT), 0),)}
+            case "copying":
+                behind = (Placeholder(body_slot(_LEFT), 0),) if self._net.stacks[_LEFT] else ()
+                return "joining", {left: behind, **same_right}
+            case "joining" if tops[right] != _EMPTY:
+                return "joining", {left: (right_top, left_top), right: (below_right,)}
+            case "joining":
+                return "joined", same_left
+            case "joined":
+                return "trimming the end", same_left
+            case "trimming the end" if tops[left] == _BLANK:
+                return "trimming the end", {left: (below_left,)}
+            case "trimming the end" if tops[left] == _WRITTEN:
+                return "returning", {left: (below_left,), hand: (left_top,), right: ()}
+            case "trimming the end":
+                return "returned", {right: ()}
+            case "returning" if tops[left] != _EMPTY:
+                return "returning", {left: (below_left,), hand: (left_top,), right: (held, right_top)}
+            case "returning":
+                return "returned", {right: (held, right_top)}
+            case "returned":
+                return "turning", same_right
+            case "turning":
+                return "trimming the start", same_right
+            case "trimming the start" if tops[right] == _BLANK:
+                return "trimming the start", {right: (below_right,)}
+            case "trimming the start" | "writing" if tops[right] != _EMPTY:
+                return "writing", {right: (below_right,), hand: (right_top,)}
+            case "trimming the start" | "writing":
+                return "written", {}
+            case _:
+                return "done", {}
+
+    def _settle_output(self, case: LinesCase) -> None:
+        """Tick the net and the reference program once, and compare what the output lines show."""
+        algebra, tapes, lines, now = self._algebra, self._tapes, self._lines, case.mask
+        phase, contents = self._next(case.phase, case.tops)
+        bodies = map(body_slot, range(len(self._net.stacks)))
+        slots = {body: NewSlot(algebra.value(body)) for body in bodies}
+        # Stacks of bits go on round the layers after the halt, so their tops are taken anew.
+        if self._net.bits:
+            slots = {
+                body: NewSlot(slots[body].value, tapes.way_of((Placeholder(body, 0),))) for body in slots
+            }
+        for slot, items in contents.items():
+            if slot == self._hand:
+                slots[slot] = NewSlot(None, tapes.index_of(items[0]))
+            else:
+                value = tapes.value_of(items, _LEFT if slot == self._left else _RIGHT)
+                slots[slot] = NewSlot(value, tapes.way_of(items))
+        x = self._network.tick(case.x, now)
+        shown = contents[self._hand][0] if phase == "writing" else None
+        wanted = [(n, tapes.is_symbol(shown, s) if shown else algebra.zero) for n, s in lines.data.items()]
+        wanted += [(lines.valid, algebra.one if shown else algebra.zero)]
+        wanted += [(lines.done, algebra.one if phase == "done" else algebra.zero)]
+        for neuron, value in wanted:
+            self._cases.require_same(
+                x.get(neuron, algebra.zero), value, now, f"{self._name(neuron)} is wrong"
+            )
+        self._cover(phase, (self._network.pooled(x), now, slots))
+
+    def _cover(self, phase: str, arrival: tuple[Vector, Function, NewSlots]) -> None:
+        """Each case knows what is on top of the slots in use. Those are the digits of `choice` in base 3."""
+        used = [slot for slot in (self._left, self._right, self._hand) if slot in arrival[2]]
+        choice = self._algebra.sum(tuple((3**n, self._top(slot)) for n, slot in enumerate(used)))
+
+        def new_case(number: int, mask: Function, x: Vector) -> LinesCase:
+            return LinesCase(phase, mask, x, {slot: number // 3**n % 3 for n, slot in enumerate(used)})
+
+        self._cases.covering((phase, *used), choice, arrival, self._guesser, new_case)
+
+    def _top(self, slot: int) -> Function:
+        """Whether the slot begins with a written symbol or a blank, or is empty."""
+        blank = _EMPTY if self._net.bits else _BLANK
+        kinds = [blank, *[_WRITTEN] * (len(self._alphabet) - 1), _EMPTY][: self._algebra.ways(slot)]
+        return self._algebra.branch(slot, tuple(map(self._algebra.constant, kinds)))
+
+    def _name(self, neuron: int) -> str:
+        return quoted(self._net.names[neuron])

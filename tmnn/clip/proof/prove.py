@@ -1,0 +1,161 @@
+"""The proof of a clip net: which nets it covers, and how the induction's gaps become an outcome.
+
+Where a net has advice, the machine is given the same. The proof holds whatever digits those are.
+"""
+
+import random
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice, zip_longest
+from typing import Any
+
+from tmnn.check.provable import Deadline, Open, OutOfTimeError, Proof, Proved, UnprovedError
+from tmnn.clip.engines.wiring import Wiring
+from tmnn.clip.network import ClipNet
+from tmnn.clip.proof.cases import Case
+from tmnn.clip.proof.induction import Gap, Induction
+from tmnn.clip.proof.search import Search, example
+from tmnn.diagnostics import counted, quoted
+from tmnn.machine.automaton import Automaton
+from tmnn.model.advice import Advice
+from tmnn.model.tapes import UndecodableError
+
+# Functions made and ticks taken. This many fit in about a gigabyte.
+_MOST_WORK = 1_500_000
+_MOST_GAPS = 40
+_LONG_RUN = 100
+_RANDOM_WORDS = 40
+# The work grows with the square of this, and no float holds nearly as many.
+_LARGEST_CHUNK = 64
+
+_DIGITS_TESTED = 100
+
+
+class _Budget:
+    """Besides the deadline, a limit on the work, which stands in for one on memory."""
+
+    def __init__(self, deadline: Deadline) -> None:
+        self._deadline, self.work = deadline, 0
+
+    def spend(self) -> None:
+        self.work += 1
+        if self.work > _MOST_WORK:
+            raise UnprovedError("the proof outgrew its limit on memory")
+        self._deadline.enforce()
+
+
+def why_not_covered(net: ClipNet) -> str | None:
+    """What puts a network outside the kinds that the proof handles, if anything."""
+    if net.readout is None:
+        return "the weight file does not say where steps begin (it has no `readout`)"
+    if not net.readout.tells_states:
+        return "the net does not show the machine's state, as when it interprets a program"
+    if not net.encoding.shows_depth:
+        return "a symbol's code has the digit 0, so a stack's value does not show where it ends"
+    if net.bits and (net.readout.held or net.pad or net.memory):
+        return "the stacks hold bits, yet the net has padding, memory modules or a top held outside its stack"
+    if net.readout.held and net.encoding.width > 1:
+        return "a symbol of several digits is held outside its stack"
+    if memory := net.memory:
+        if len(set(memory.neurons).difference(*net.stacks)) < len(memory.neurons):
+            return "a memory module shares a neuron with a module or a stack"
+        if net.pad or memory.chunk > _LARGEST_CHUNK:
+            return f"the net has memory modules, and padding or more than {_LARGEST_CHUNK} symbols in a chunk"
+    if lines := net.lines:
+        if not sorted(lines.symbols) == sorted(lines.data.values()) == sorted(net.alphabet):
+            return "the lines in and out are not one for each symbol"
+        if not lines.latency:
+            return "the lines are said to load the tapes in no time"
+    return None
+
+
+def _why_advice_is_not_covered(machine: Automaton[Any], net: ClipNet, wiring: Wiring) -> str | None:
+    if not machine.advice:
+        return None
+    if wiring.advice is None:
+        return "the file names no advice weight that acts in the first tick alone"
+    try:
+        net.read_advice()
+    except UndecodableError as error:
+        return error.summary
+    return None
+
+
+def prove_network(machine: Automaton[Any], net: ClipNet, deadline: Deadline) -> Proof:
+    """See `Provable.prove`."""
+    net = with_short_advice(machine, net)[0]
+    wiring = Wiring(net)
+    if lacking := [symbol for symbol in machine.alphabet if symbol not in net.encoding.codes]:
+        return Open(f"the net has no code for the symbol {quoted(lacking[0])}", [(lacking[0], 0)])
+    if net.bits and not machine.bits:
+        return Open("the net's stacks hold only bits, and the machine has no `bits: yes`")
+    if reason := why_not_covered(net) or _why_advice_is_not_covered(machine, net, wiring):
+        return Open(reason)
+
+    budget = _Budget(deadline)
+    gaps: list[Gap] = []
+    try:
+        induction = Induction(machine, wiring, budget.spend)
+        for gap in islice(induction.gaps(), _MOST_GAPS):
+            gaps.append(gap)  # One by one, to keep them if the budget runs out.
+    except (OutOfTimeError, UnprovedError):
+        if not gaps:
+            raise
+    if not gaps:
+        rounding = induction.rounding.why_it_may_round() if induction.rounding else None
+        return Proved(
+            cases=len(induction.cases),
+            covers_lines=bool(net.lines),
+            exact_in_float32=rounding is None if induction.rounding else None,
+            rounding=rounding,
+        )
+
+    budget.work = 0
+    candidates = _candidates(machine, net, Search(machine, induction, gaps), budget.spend)
+    if machine.bits:
+        candidates = ((word.replace("_", ""), steps) for word, steps in candidates)
+    case, where, reason = gaps[0]
+    if isinstance(case, Case):
+        return Open(reason, candidates, example(machine, induction, case, where))
+    return Open(f"a case of the lines fails in the phase {quoted(case.phase)}, where {reason}", candidates)
+
+
+def _candidates(
+    machine: Automaton[Any], net: ClipNet, search: Search, on_work: Callable[[], None]
+) -> Iterator[tuple[str, int]]:
+    """Inputs that may show a gap, each with the steps that it should take."""
+    # A fault of the lines or the modules depends less on the rules than on a word's length and its blanks.
+    chance = random.Random(0)
+    for number in range(_RANDOM_WORDS if net.lines or net.memory else 0):
+        yield "".join(chance.choices(machine.alphabet, k=chance.randint(1, number + 1))), _LONG_RUN
+    yield from search.candidates(on_work)
+    # The search does not look deep into a stack. A long run of one symbol takes its value to an extreme.
+    yield from ((symbol * _LONG_RUN, _LONG_RUN) for symbol in machine.input_alphabet)
+
+
+def with_short_advice(machine: Automaton[Any], net: ClipNet) -> tuple[ClipNet, Advice | None, str | None]:
+    """The network to run, the advice that it holds, and a note that the machine gets that and not its own.
+
+    Long advice would slow every step, so the weight is cut. The proof covers it whatever it holds.
+    """
+    if not (machine.advice and net.advice):
+        return net, machine.advice, None
+    try:
+        digits = net.read_advice()
+    except UndecodableError as error:
+        return net, machine.advice, error.summary
+    note = f"the machine was given the {counted(len(digits), 'digit')} in the net's weight"
+    if digits != machine.advice.digits:
+        differing = (at for at, (a, b) in enumerate(zip_longest(digits, machine.advice.digits), 1) if a != b)
+        note += f", which differ from its own at digit {next(differing):,}"
+    if len(digits) > _DIGITS_TESTED and net.advice.acts_once(net):
+        net, digits = net.with_advice(digits[:_DIGITS_TESTED]), digits[:_DIGITS_TESTED]
+    return net, machine.advice._replace(digits=digits), note
+
+
+def has_own_advice(machine: Automaton[Any], net: ClipNet) -> bool:
+    if not (machine.advice and net.advice):
+        return True
+    with suppress(UndecodableError):
+        return net.read_advice() == machine.advice.digits
+    return False

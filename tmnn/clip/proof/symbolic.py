@@ -1,0 +1,246 @@
+"""The net ticks, and the machine takes a step, on tapes that are unknown.
+
+**The net.** Its activations are functions of the stacks, and x becomes σ(W x + b), as always. Two
+simplifications are read off W, and neither changes what an observed neuron does. Neurons on which no observed
+neuron depends are left out. Neurons with the same outgoing weights matter only by their sum, so they are
+*pooled* into the first of them, their *leader*.
+
+**The machine.** Stack s fills two slots (see `functions`). If the net *holds* the stack's top symbol in
+neurons of its own, slot 2s has that symbol, the *cell*. Slot 2s + 1 has the rest, the *body*. An empty slot
+reads as a blank. To learn what a rule does, the machine's own interpreter applies it to stacks of
+placeholders. With memory modules no neuron holds a whole body, and each of its first symbols is a pick.
+"""
+
+from collections import defaultdict
+from fractions import Fraction
+from functools import cache
+from typing import Any, NamedTuple
+
+from tmnn.clip.encoding import Encoding
+from tmnn.clip.engines.wiring import Wiring
+from tmnn.clip.interface import Rational
+from tmnn.clip.proof.functions import Algebra, Function, Named
+from tmnn.machine.automaton import Automaton, BaseRule
+from tmnn.model.tapes import UndecodableError
+
+# Each neuron's activation. A neuron that is missing is zero.
+Vector = dict[int, Function]
+
+# Each body starts as this many placeholders. A step never reaches the last, which stands for the rest.
+PLACEHOLDERS = 4
+
+
+class SymbolicNet:
+    def __init__(self, wiring: Wiring, algebra: Algebra, observed: set[int]) -> None:
+        self._wiring, self._algebra = wiring, algebra
+        self.relevant = set(observed)
+        pending = list(observed)
+        while pending:
+            new = wiring.rows[pending.pop()].keys() - self.relevant
+            self.relevant |= new
+            pending += new
+        columns: dict[int, list[tuple[int, int]]] = {neuron: [] for neuron in sorted(self.relevant)}
+        for neuron in columns:
+            for source, weight in wiring.rows[neuron].items():
+                columns[source].append((neuron, weight))
+        self._columns = columns
+        leaders: dict[tuple[tuple[int, int], ...], int] = {}
+        self.leader = {
+            neuron: leaders.setdefault(tuple(column), neuron) for neuron, column in columns.items()
+        }
+        self._shares: dict[Named, dict[int, Function]] = {}
+        self._activation = cache(self._activate)
+
+    def pooled(self, x: Vector) -> Vector:
+        """Move each activation to its neuron's leader. Every later tick stays the same."""
+        terms = defaultdict(list)
+        for neuron, function in x.items():
+            terms[self.leader[neuron]].append((1, function))
+        return {
+            leader: self._algebra.sum(tuple(parts)) if len(parts) > 1 else parts[0][1]
+            for leader, parts in terms.items()
+        }
+
+    def tick(self, x: Vector, mask: Function) -> Vector:
+        """The next activations. They are right on the mask, and may be anything elsewhere."""
+        algebra, wiring = self._algebra, self._wiring
+        simplified = ((neuron, algebra.within(function, mask)) for neuron, function in x.items())
+        x = {neuron: function for neuron, function in simplified if function is not algebra.zero}
+        # Only the awake neurons can be above 0 next. `Wiring.awake` assumes activations in [0, 1]. A pooled
+        # one may lie outside, and then everything that it feeds counts as awake.
+        outside = (neuron for neuron, function in x.items() if function.low < 0 or function.high > 1)
+        awake = wiring.awake(x).union(fed for neuron in outside for fed, _ in self._columns[neuron])
+        awake &= self.relevant
+        # Each input is a constant, from the bias and the constant neurons, plus a share from those that vary.
+        # The ones that vary are mostly the same from one case to the next, so their share is remembered.
+        steady = {neuron: function.constant for neuron, function in x.items() if not function.slots}
+        constants = wiring.inputs(steady, awake)
+        varying = {neuron: function for neuron, function in x.items() if function.slots}
+        shares = self._shares.setdefault(tuple(varying.items()), {})
+        following = {}
+        for neuron in sorted(awake):
+            if neuron not in shares:
+                row = wiring.rows[neuron]
+                sources = sorted(row.keys() & varying.keys())
+                shares[neuron] = algebra.sum(tuple([(row[source], x[source]) for source in sources]))
+            if (function := self._activation(shares[neuron], constants[neuron])) is not algebra.zero:
+                following[neuron] = function
+        return following
+
+    def _activate(self, varying: Function, constant: Rational) -> Function:
+        """σ of an input. `Wiring` has multiplied the weights by `scale` to make them whole numbers."""
+        algebra, scale = self._algebra, self._wiring.scale
+        if varying.high + constant <= 0:
+            return algebra.zero
+        scaled = ((Fraction(1, scale), varying), (Fraction(constant, scale), algebra.one))
+        return algebra.clip(algebra.sum(scaled))
+
+
+class Placeholder(NamedTuple):
+    """The symbol that lay this deep in a slot before the step."""
+
+    slot: int
+    depth: int
+
+
+Item = str | Placeholder
+Items = tuple[Item, ...]
+
+
+def cell_slot(stack: int) -> int:
+    return 2 * stack
+
+
+def body_slot(stack: int) -> int:
+    return 2 * stack + 1
+
+
+class SymbolicMachine:
+    def __init__(self, machine: Automaton[Any], encoding: Encoding, algebra: Algebra) -> None:
+        self._machine, self._encoding, self._algebra = machine, encoding, algebra
+        stacks = range(2 * machine.tapes)
+        self.heads = [[encoding.value(symbol, stack) for symbol in machine.alphabet] for stack in stacks]
+        for slot in range(2 * len(stacks)):
+            assert algebra.new_string(self.heads[slot // 2]) == slot
+        self._picks: dict[Placeholder, int] = {}
+        self._indices = {symbol: algebra.constant(index) for index, symbol in enumerate(machine.alphabet)}
+        self.choice = cache(self._choice)
+        self.index_of = cache(self._index_of)
+        self.value_of = cache(self._value_of)
+        self.mismatch = cache(self._mismatch)
+
+    def spell_out(self, stack: int, symbols: int) -> list[int]:
+        """Give a pick to each of a body's first symbols, which stands for it from now on."""
+        picks = [self._algebra.new_pick(self.heads[stack]) for _ in range(symbols)]
+        self._picks |= {Placeholder(body_slot(stack), depth): pick for depth, pick in enumerate(picks)}
+        return picks
+
+    def stacks_after(self, rule: BaseRule | None, held: frozenset[int]) -> list[Items]:
+        """Each stack, top first, down to a placeholder that stands for itself and all below it."""
+        stacks = self._placeholders(held)
+        if rule:
+            self._machine.apply(rule, stacks)
+        return [tuple(reversed(stack)) for stack in stacks]
+
+    def by_symbol(self, item: Item, values: tuple[Function, ...]) -> Function:
+        """Look the item up in a table that has a value for each symbol of the alphabet."""
+        return self._algebra.select(self.index_of(item), values)
+
+    def is_symbol(self, item: Item, symbol: str) -> Function:
+        return self._algebra.equals(self.index_of(item), self._machine.alphabet.index(symbol))
+
+    def head_of(self, item: Item, stack: int) -> Function:
+        """The value of this one symbol, encoded as this stack is."""
+        if isinstance(item, Placeholder) and item in self._picks and item.slot == body_slot(stack):
+            return self._algebra.value(self._picks[item])
+        return self.by_symbol(item, tuple(map(self._algebra.constant, self.heads[stack])))
+
+    def way_of(self, items: Items) -> Function:
+        """Which way a string of these items takes. Unlike `index_of`, this tells empty from blank."""
+        algebra = self._algebra
+        ways = tuple(map(algebra.constant, range(len(self._indices) + 1)))
+        if len(items) != 1:
+            return self.index_of(items[0]) if items else ways[-1]
+        assert isinstance(items[0], Placeholder)
+        return self._below(items[0], algebra.branch(items[0].slot, ways), ways[-1])
+
+    def _placeholders(self, held: frozenset[int]) -> list[list[Any]]:
+        return [
+            [Placeholder(body_slot(stack), depth) for depth in reversed(range(PLACEHOLDERS))]
+            + [Placeholder(cell_slot(stack), 0)] * (stack in held)
+            for stack in range(2 * self._machine.tapes)
+        ]
+
+    def _choice(self, state: str, held: frozenset[int]) -> Function:
+        """Which of the state's rules applies, counting from 1, or 0 if none does."""
+        columns: list[Any] = [stack[-1] for stack in self._machine.scanned(self._placeholders(held))]
+        rules, symbols = self._machine.rules_by_state[state], self._machine.alphabet
+
+        @cache
+        def among(numbers: tuple[int, ...], column: int) -> Function:
+            """The first of these rules that also matches the columns from this one on."""
+            if not numbers or column == len(columns):
+                return self._algebra.constant(numbers[0] + 1 if numbers else 0)
+            ways = [tuple(n for n in numbers if symbol in rules[n].reads[column]) for symbol in symbols]
+            return self.by_symbol(columns[column], tuple([among(way, column + 1) for way in ways]))
+
+        return among(tuple(range(len(rules))), 0)
+
+    def _index_of(self, item: Item) -> Function:
+        """The item's position in the alphabet, as a function of the slots."""
+        if isinstance(item, str):
+            return self._indices[item]
+        if self._algebra.slots[slot := self._picks.get(item, item.slot)].kind == "pick":
+            return self._algebra.branch(slot, tuple(self._indices.values()))
+        blank = self._indices[self._machine.blank]
+        top = self._algebra.branch(item.slot, (*self._indices.values(), blank))
+        return self._below(item, top, blank)
+
+    def _value_of(self, items: Items, stack: int) -> Function:
+        """The value of a stack of these items, encoded as this stack is."""
+        algebra, above = self._algebra, list(items)
+        if not items:
+            return algebra.zero
+        tail = above.pop()
+        assert isinstance(tail, Placeholder)
+        # What the step left untouched is one slot's value, from some depth on. The rest is pushed onto it.
+        while above and above[-1] == (tail.slot, tail.depth - 1):
+            tail = Placeholder(tail.slot, tail.depth - 1)
+            above.pop()
+        value = self._below(tail, algebra.value(tail.slot), algebra.zero)
+        for item in reversed(above):
+            value = algebra.sum(((1, self.head_of(item, stack)), (algebra.shrink, value)))
+        return value
+
+    def _below(self, place: Placeholder, function: Function, if_ended: Function) -> Function:
+        """Apply the function to a slot from this place down, or give `if_ended` if the slot is too short."""
+        for _ in range(place.depth):
+            under_blank = if_ended if self._encoding.is_bits else function
+            ways = under_blank, *[function] * (len(self._indices) - 1), if_ended
+            function = self._algebra.branch(place.slot, ways)
+        return function
+
+    def _mismatch(self, one: Function, other: Function, stack: int | None = None) -> Function:
+        """A mask that is 1 wherever two functions differ, and perhaps elsewhere too.
+
+        If they are values of a `stack`, blanks at its bottom make no difference.
+        """
+        if one is other:
+            return self._algebra.zero
+        if one.children or other.children:
+            slot, ways = self._algebra.split([one, other])
+            return self._algebra.branch(slot, tuple([self.mismatch(a, b, stack) for a, b in ways]))
+        constants = not (one.slots or other.slots)
+        same = stack is not None and constants and self._same_tape(one.constant, other.constant, stack)
+        return self._algebra.zero if same else self._algebra.one
+
+    def _same_tape(self, one: Rational, other: Rational, stack: int) -> bool:
+        """Whether two values encode the same symbols, apart from blanks at the bottom."""
+        encoding, blank = self._encoding, self._machine.blank
+        try:
+            a, b = (encoding.decode(*value.as_integer_ratio(), stack) for value in (one, other))
+        except UndecodableError:
+            return False
+        # Decoding completes a last code that is cut short. The proof does not allow for that.
+        whole = encoding.value(a, stack) == one and encoding.value(b, stack) == other
+        return whole and a.rstrip(blank) == b.rstrip(blank)

@@ -1,0 +1,261 @@
+"""From a batch of words to its first activations and memory, as `ClipNet.load` does for one word.
+
+A batch is a list of words, or a matrix of token ids with a row for each. A symbol's id is its place in the
+alphabet. The blank comes first, and a tape has endless blanks after its word, so the id 0 is also the
+padding. Everything here works on whole arrays, since loading word by word would take longer than a small
+net's run.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tmnn import limits
+from tmnn.clip.encoding import Encoding, whole_number
+from tmnn.clip.floats.memory import Store
+from tmnn.clip.floats.terms import Array
+from tmnn.clip.network import ClipNet
+from tmnn.clip.ports import Lines
+from tmnn.diagnostics import TmnnError, counted, listed, shorten
+from tmnn.model.tapes import nfc, require_alphabet, whole
+
+Inputs: TypeAlias = Iterable[str] | Tensor | Array
+Lengths: TypeAlias = Sequence[int] | Tensor | Array
+
+# In place of a symbol's id, past the end of a stack.
+NO_SYMBOL = -1
+# No float64 has a bit this far after the point, so deeper symbols do not change a value.
+_DEEPEST = 1_075
+_LARGEST_RADIX = 2**52
+
+
+class Tokens(NamedTuple):
+    """`ids` is [rows, cells], and is 0 from each row's length on."""
+
+    ids: Array
+    lengths: Array
+
+
+def to_tokens(
+    inputs: Inputs, alphabet: Sequence[str], lengths: Lengths | None = None, where: str = "the input"
+) -> Tokens:
+    """Words or ids, checked against the alphabet. An error calls them `where`."""
+    if isinstance(inputs, str) or not isinstance(inputs, Iterable):
+        raise TypeError(f"expected a list of words or a tensor of token ids, not {shorten(repr(inputs))}")
+    if isinstance(inputs, Tensor) or (isinstance(inputs, np.ndarray) and inputs.dtype.kind not in "UO"):
+        return _of_ids(_whole_numbers(inputs, "token ids"), lengths, alphabet)
+    if lengths is not None:
+        raise TmnnError("words have their own lengths", "give `lengths` only with token ids")
+    return _of_words(list(map(nfc, inputs)), alphabet, where)
+
+
+def to_words(tokens: Tokens, alphabet: Sequence[str]) -> list[str]:
+    rows = zip(tokens.ids.tolist(), tokens.lengths.tolist(), strict=True)
+    return ["".join(map(alphabet.__getitem__, ids[:length])) for ids, length in rows]
+
+
+def within(lengths: Array, cells: int) -> Array:
+    """For each row and each cell, whether the cell comes before the row's length."""
+    return np.arange(cells, dtype=np.int32) < lengths.astype(np.int32)[:, None]
+
+
+def _of_words(words: list[str], alphabet: Sequence[str], where: str) -> Tokens:
+    """All the words are looked up at once, as one array of code points."""
+    lengths = np.array(list(map(len, words)), np.int64)
+    longest = int(lengths.max(initial=0))
+    limits.INPUT_SYMBOLS.enforce(longest)
+    limits.TAPE_CELLS.enforce(longest * len(words))
+    padded = "".join([word.ljust(longest, alphabet[0]) for word in words])
+    points = np.frombuffer(padded.encode("utf-32-le", "surrogatepass"), "<u4")
+    # The table's last entry stands for all the code points beyond it.
+    id_of_point = np.full(ord(max(alphabet)) + 2, -1, np.int16)
+    id_of_point[list(map(ord, alphabet))] = range(len(alphabet))
+    ids = id_of_point.take(points, mode="clip").reshape(len(words), longest)
+    if ids.min(initial=0) < 0:
+        row = int((ids < 0).any(1).argmax())
+        require_alphabet(words[row], alphabet, f"{where} in row {row}")
+    return Tokens(ids, lengths)
+
+
+def _of_ids(ids: Array, lengths: Lengths | None, alphabet: Sequence[str]) -> Tokens:
+    """Ids that a user gave, checked. Without `lengths`, a row ends after its last id other than 0."""
+    if ids.ndim != 2:
+        hint = "for a single input, add an axis in front"
+        raise TmnnError(f"expected token ids of the shape [rows, cells], not {list(ids.shape)}", hint)
+    rows, cells = ids.shape
+    limits.INPUT_SYMBOLS.enforce(cells)
+    if lengths is None:
+        counts = ((ids != 0) * np.arange(1, cells + 1)).max(1, initial=0)
+    else:
+        counts = _whole_numbers(lengths, "lengths")
+        if counts.shape != (rows,) or ((counts < 0) | (counts > cells)).any():
+            raise TmnnError(f"expected {counted(rows, 'length')}, from 0 to {cells:,}")
+        ids = ids * within(counts, cells)
+    if (strangers := (ids < 0) | (ids >= len(alphabet))).any():
+        row, cell = np.argwhere(strangers)[0]
+        hint = f"the ids count from 0 along {listed(alphabet)}; pad with 0, or give `lengths`"
+        raise TmnnError(f"no symbol has the id {ids[row, cell]}, which is at [{row}, {cell}]", hint)
+    return Tokens(ids, counts)
+
+
+def _whole_numbers(values: Lengths, what: str) -> Array:
+    tensor = torch.as_tensor(values if isinstance(values, Tensor) else np.array(values), device="cpu")
+    if tensor.numel() and (tensor.is_floating_point() or tensor.is_complex() or tensor.dtype == torch.bool):
+        raise TypeError(f"expected whole numbers as {what}, not {tensor.dtype}")
+    return tensor.long().numpy()
+
+
+class Codes:
+    """Turns symbols into the value of one stack, and any value back into the nearest symbols.
+
+    Take a symbol's digits together as one whole number, its *code*, below a *radix*. A stack whose top has
+    the code c then has the value (c + rest) / radix, where the rest is the value of the stack below it. In
+    base 8 with the codes 1, 3 and 5 the rest is at most 5/7, so 8 times a value lies in 1 to 1.71, 3 to 3.71
+    or 5 to 5.71, or is 0 for an empty stack. A value that noise has put into a gap is read as the nearer
+    side.
+
+    Left and right stacks have codes of their own, since they meet a symbol's digits in opposite orders.
+    """
+
+    def __init__(self, encoding: Encoding, stack: int) -> None:
+        if encoding.base**encoding.width > _LARGEST_RADIX:
+            raise TmnnError("no float can hold even one of this net's symbols", "`tmnn run` is exact")
+        self.radix = float(encoding.base**encoding.width)
+        digits = (encoding.digits(symbol, stack) for symbol in encoding.alphabet)
+        self.of_id = np.array([whole_number(each, encoding.base) for each in digits], np.float64)
+
+        # The choices at each depth, in rising order. The code 0 ends the stack, unless a symbol has it.
+        self._ids = np.argsort(self.of_id)
+        self._codes = self.of_id[self._ids]
+        highest = self._codes + self._codes[-1] / (self.radix - 1)
+        if self._codes[0]:
+            self._ids = np.append(NO_SYMBOL, self._ids)
+            self._codes, highest = np.append(0, self._codes), np.append(0, highest)
+        self._borders = (highest[:-1] + self._codes[1:]) / 2
+
+    def values(self, ids: Array, present: Array | None = None) -> Array:
+        """The value of the stacks along the last axis, top first. Only symbols that are `present` count."""
+        codes = self.of_id.take(ids[..., :_DEEPEST])
+        if present is not None:
+            codes *= present[..., :_DEEPEST]
+        return np.asarray(codes @ self.radix ** -np.arange(1.0, codes.shape[-1] + 1))
+
+    def nearest(self, values: Array, depth: int) -> tuple[Array, Array]:
+        """For each value, the ids of its top `depth` symbols, and how far it lies above their value."""
+        ids = np.full((len(values), depth), NO_SYMBOL, np.int16)
+        rest, going = values.copy(), values != 0
+        for place in range(depth):
+            scale = self.radix ** (place + 1)
+            choices = np.searchsorted(self._borders, rest * scale, side="right")
+            going &= (self._ids[choices] != NO_SYMBOL) & (rest != 0)
+            ids[going, place] = self._ids[choices[going]]
+            rest -= going * self._codes[choices] / scale
+        return ids, rest
+
+
+class InputLines:
+    """A net with lines takes its input a symbol a tick. `weights` is U, as [units, lines]."""
+
+    def __init__(self, lines: Lines, alphabet: Sequence[str], inputs: Tokens, weights: Tensor) -> None:
+        if set(alphabet) - set(lines.symbols):
+            for word in to_words(inputs, alphabet):
+                require_alphabet(word, lines.symbols, "the input")
+        # What each symbol adds to the sums, and last what silence does.
+        heard = np.zeros((weights.shape[1], len(alphabet) + 1), bool)
+        heard[0, :-1] = True
+        heard[1:, :-1] = [[symbol == each for each in alphabet] for symbol in lines.symbols]
+        self._drives = weights @ torch.from_numpy(heard).to(weights)
+        ids = np.where(within(inputs.lengths, inputs.ids.shape[1]), inputs.ids, len(alphabet))
+        self._ids = ids.T.astype(np.int64)
+
+    def drive(self, tick: int, rows: Array) -> Tensor | None:
+        """U·u at this tick, for these rows of the batch. It is None once every word is over."""
+        if tick >= len(self._ids):
+            return None
+        return self._drives[:, self._ids[tick, rows]]
+
+
+def starting_stacks(net: ClipNet, inputs: Tokens, tapes: Mapping[int, Inputs]) -> list[Tokens]:
+    """Each stack's symbols under its padding. With lines the input comes later, so all are empty."""
+    rows = len(inputs.ids)
+    stacks = [Tokens(np.zeros((rows, 0), np.int16), np.zeros(rows, np.int64))] * len(net.stacks)
+    for number, words in tapes.items():
+        number = whole(number, "tapes")
+        _require_free(net, number)
+        stacks[2 * number - 1] = tokens = to_tokens(words, net.alphabet, where=f"tape {number}")
+        if len(tokens.ids) != rows:
+            raise TmnnError(f"expected {counted(rows, 'word')} for tape {number}, one for each input")
+    if net.bits and any(((ids[:, :-1] == 0) & (ids[:, 1:] != 0)).any() for ids, _ in [inputs, *stacks]):
+        raise TmnnError("these stacks hold bits, so a blank cannot lie on one", "pad only at the end")
+    if net.lines:
+        return stacks
+    stacks[1] = inputs
+    # This refuses symbols for a stack that has no neuron.
+    net.padded(tuple(net.encoding.blank * bool(stack.lengths.any()) for stack in stacks))
+    return [Tokens(_with_blanks(ids, net.pad, 0), lengths + net.pad) for ids, lengths in stacks]
+
+
+def load(
+    net: ClipNet, codes: Sequence[Codes], stacks: Sequence[Tokens], x0: Tensor
+) -> tuple[Tensor, Store | None]:
+    """The activations at tick 0, as [rows, neurons], and the memory."""
+    x = x0.expand(len(stacks[0].ids), -1)
+    if net.lines:
+        return x, None
+    loaded: dict[int, Array] = {}
+    store = None
+    if net.memory:
+        chunks = _chunks(codes, stacks, net.memory.chunk)
+        tops = list(chunks[0])
+        loaded |= {module.pop: waiting for module, waiting in zip(net.memory.modules, chunks[1], strict=True)}
+        values, *indices = Store.of(chunks[:1:-1], len(chunks) - 3)
+        store = Store(_like(x0, values), *(torch.tensor(each, device=x0.device) for each in indices))
+    else:
+        present = [within(lengths, ids.shape[1]) for ids, lengths in stacks]
+        tops = [code.values(stack.ids, at) for code, stack, at in zip(codes, stacks, present, strict=True)]
+    loaded = {neurons[0]: top for neurons, top in zip(net.stacks, tops, strict=True) if neurons} | loaded
+    neurons = torch.tensor(list(loaded), dtype=torch.long, device=x0.device)
+    values = np.reshape(list(loaded.values()), (len(loaded), len(x)))
+    return x.index_copy(1, neurons, _like(x0, values).T), store
+
+
+def _chunks(codes: Sequence[Codes], stacks: Sequence[Tokens], size: int) -> Array:
+    """[chunks, stacks, rows], from the top down. There are at least three, and the last is all blanks.
+
+    Blanks at the bottom of a stack make no difference, so short stacks are filled up to the longest.
+    """
+    counts = [-(-stack.ids.shape[1] // size) for stack in stacks]
+    rows = len(stacks[0].ids)
+    chunks = np.empty((max(2, *counts) + 1, len(stacks), rows))
+    for stack, (code, (ids, _), count) in enumerate(zip(codes, stacks, counts, strict=True)):
+        cut = _with_blanks(ids, 0, count * size - ids.shape[1]).reshape(rows * count, size)
+        chunks[:count, stack] = code.values(cut).reshape(rows, count).T
+        chunks[count:, stack] = code.values(np.zeros(size, np.int16))
+    return chunks
+
+
+def _with_blanks(ids: Array, before: int, after: int) -> Array:
+    """Each row of ids, with so many blanks before and after it."""
+    wider = np.zeros((len(ids), before + ids.shape[1] + after), ids.dtype)
+    wider[:, before : before + ids.shape[1]] = ids
+    return wider
+
+
+def _like(model: Tensor, values: Array) -> Tensor:
+    """In the type and on the device of `model`. The type changes first, as some devices lack float64."""
+    return torch.from_numpy(values.copy()).to(model.dtype).to(model.device)
+
+
+def _require_free(net: ClipNet, tape: int) -> None:
+    """Refuse a number in `tapes` that the caller may not fill."""
+    if tape == 1:
+        raise TmnnError("the first tape is given twice", "the input is what lies on tape 1")
+    if not 1 <= tape <= net.tapes:
+        raise TmnnError(f"there is no tape {tape}", f"this machine has {counted(net.tapes, 'tape')}")
+    if tape == net.advice_tape:
+        raise TmnnError(f"tape {tape} holds the advice", "compile the machine with other advice")
+    if net.lines:
+        raise TmnnError("input lines fill only the first tape", "leave out `tapes`")

@@ -1,0 +1,175 @@
+"""The module that `tmnn.to_torch` gives. Its parameters are the net's W, b, U and x0, and nothing else.
+
+The `ClipNet` that it was made from supplies only the interface: which neurons hold the stacks, mark the steps
+and give the verdict. Its weights are used to tell whether the parameters have changed, and never in a tick.
+"""
+
+from collections.abc import Iterable, Mapping
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from tmnn import limits
+from tmnn.clip.exports.importing import with_arrays
+from tmnn.clip.floats.endings import NEVER, Endings
+from tmnn.clip.floats.terms import Terms
+from tmnn.clip.network import ClipNet
+from tmnn.clip.pytorch.batch import Batch, Exactness, Layout, Parameters, run_to_end, uncompiled
+from tmnn.clip.pytorch.inputs import Inputs, Lengths, starting_stacks, to_tokens, to_words
+from tmnn.clip.pytorch.output import Output
+from tmnn.diagnostics import TmnnError, counted, quoted
+from tmnn.model.tapes import Result
+from tmnn.model.torch_modules import (
+    BACKWARD_HOOKS,
+    FORWARD_HOOKS,
+    MAX_STEPS,
+    checked_count,
+    checked_dtype,
+    doubted,
+    has_hooks,
+)
+
+# Noise seldom lets a net halt. So by default a run that is not exact has this many more ticks, and so many
+# for each symbol of its input, which is enough for a machine that passes over its input 25 times.
+_PATIENCE, _PATIENCE_FOR_A_SYMBOL = 5_000, 50
+_HOOKED = "a hook on the module itself may have changed its input or its output"
+
+
+def to_module(net: ClipNet, dtype: torch.dtype | None, cell: str | None) -> "TorchNet":
+    """The net as a module. `cell` is for the families that run in one of PyTorch's stock cells."""
+    if cell is not None:
+        raise TmnnError(f"the target {quoted(net.target)} has no choice of cell", "it is for robust")
+    return TorchNet(net, dtype)
+
+
+class Tick(nn.Module):
+    """The activations pass through here at every tick, unchanged, so that a hook can see or replace them."""
+
+    def forward(self, x: Tensor, tick: int, rows: Tensor) -> Tensor:
+        """`x` is [rows, neurons], for those `rows` of the batch that are still running."""
+        return x
+
+
+class TorchNet(nn.Module):
+    """x(t+1) = clip(W·x(t) + U·u(t) + b, 0, 1), for a batch of inputs, each until it halts."""
+
+    def __init__(self, net: ClipNet, dtype: torch.dtype | None = None) -> None:
+        super().__init__()
+        dtype, neurons = checked_dtype(dtype), len(net.names)
+        limits.DENSE_NEURONS.enforce(neurons)
+        self._net, self._layout = net, Layout(net)
+        self._exactness: dict[torch.dtype, Exactness] = {}
+        terms = Terms(net, "float64")
+        weights, biases, lines = np.hsplit(terms.matrix(), [neurons, neurons + 1])
+        self.W = nn.Parameter(torch.tensor(weights, dtype=dtype))
+        self.b = nn.Parameter(torch.tensor(biases.ravel(), dtype=dtype))
+        self.U = nn.Parameter(torch.tensor(lines, dtype=dtype)) if net.lines else None
+        self.x0 = nn.Parameter(torch.tensor(terms.initial, dtype=dtype))
+        self.tick = Tick()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The neurons, in the order of the parameters and the activations."""
+        return self._net.names
+
+    @property
+    def alphabet(self) -> tuple[str, ...]:
+        """The symbols by their token ids. The first is the blank, which is also the padding."""
+        return self._net.alphabet
+
+    def index(self, neuron: str) -> int:
+        return self._net.index(neuron)
+
+    def encode(self, words: Iterable[str]) -> Tensor:
+        """Token ids, as [rows, cells] on the module's device, padded with 0."""
+        return torch.tensor(to_tokens(words, self.alphabet).ids, dtype=torch.long, device=self.W.device)
+
+    def decode(self, tokens: Tensor) -> list[str]:
+        """A word for each row of token ids, without its padding."""
+        return to_words(to_tokens(tokens, self.alphabet), self.alphabet)
+
+    @partial(uncompiled, recursive=False)
+    def forward(
+        self,
+        inputs: Inputs,
+        lengths: Lengths | None = None,
+        *,
+        tapes: Mapping[int, Inputs] | None = None,
+        max_steps: int = MAX_STEPS,
+        patience: int | None = None,
+    ) -> Output:
+        """Run a list of words, or token ids of the shape [rows, cells], padded with 0 or given `lengths`.
+
+        `tapes` fills further tapes by number, with a word for each row. A run that is no longer exact is
+        given up `patience` ticks later.
+        """
+        batch = self._start(inputs, lengths, tapes or {}, max_steps, patience)
+        # Autocast would round what is otherwise exact, so this module keeps to its own type.
+        with torch.autocast(batch.matrix.device.type, enabled=False):
+            run_to_end(batch)
+            return self._output(batch)
+
+    def run(
+        self,
+        words: Inputs,
+        lengths: Lengths | None = None,
+        *,
+        tapes: Mapping[int, Inputs] | None = None,
+        max_steps: int = MAX_STEPS,
+        patience: int | None = None,
+    ) -> list[Result]:
+        """A result for each input, as `tmnn.run_each` gives. It calls the module without gradients."""
+        with torch.no_grad():
+            output: Output = self(words, lengths, tapes=tapes, max_steps=max_steps, patience=patience)
+        # A hook may have put the output of another call in the place of this one's.
+        return doubted(output.results(), _HOOKED if has_hooks(self) else None)
+
+    def to_net(self) -> ClipNet:
+        """The network whose numbers are the parameters' present values, exactly."""
+        named = {"w": self.W, "b": self.b, "x0": self.x0} | ({} if self.U is None else {"u": self.U})
+        arrays = {name: each.detach().cpu().double().numpy() for name, each in named.items()}
+        return with_arrays(self._net, **arrays)
+
+    def unlike_its_net(self) -> str | None:
+        """Why `to_net()` cannot stand for what this module computes, if it cannot."""
+        if has_hooks(self) or has_hooks(self.tick) or type(self.tick) is not Tick:
+            return "has a hook"
+        return f"computes in {self.W.dtype}" if self.W.dtype.itemsize < 4 else None
+
+    def extra_repr(self) -> str:
+        net = self._net
+        return ", ".join(filter(None, [net.name, net.target, counted(len(net.names), "neuron")]))
+
+    @uncompiled
+    def _start(
+        self,
+        inputs: Inputs,
+        lengths: Lengths | None,
+        tapes: Mapping[int, Inputs],
+        max_steps: int,
+        patience: int | None,
+    ) -> Batch:
+        """Check a call's arguments, and load them into a batch at tick 0."""
+        net, parameters = self._net, Parameters(self.W, self.b, self.U, self.x0)
+        if (dtype := checked_dtype(parameters.weights.dtype)) not in self._exactness:
+            self._exactness[dtype] = Exactness(net, dtype)
+        if parameters.weights.is_meta:
+            raise TmnnError("parameters on the `meta` device have no values to run with")
+        tokens = to_tokens(inputs, self.alphabet, lengths)
+        ticks = _PATIENCE + _PATIENCE_FOR_A_SYMBOL * tokens.lengths
+        if patience is not None:
+            ticks = np.full_like(ticks, min(checked_count(patience, "patience"), NEVER))
+        endings = Endings(net, tokens.lengths * bool(net.lines), checked_count(max_steps, "max_steps"), ticks)
+        # Passing through `tick` is slow, so it is left out when it would do nothing.
+        is_hooked = has_hooks(self.tick, FORWARD_HOOKS + BACKWARD_HOOKS) or type(self.tick) is not Tick
+        stacks, hook = starting_stacks(net, tokens, tapes), self.tick if is_hooked else None
+        with torch.autocast(parameters.weights.device.type, enabled=False):
+            return Batch(self._layout, self._exactness[dtype], parameters, tokens, stacks, endings, hook)
+
+    @uncompiled
+    def _output(self, batch: Batch) -> Output:
+        if has_hooks(self):
+            batch.doubts = dict.fromkeys(range(len(batch.last)), _HOOKED) | batch.doubts
+        return Output(batch)

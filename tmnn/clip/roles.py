@@ -1,0 +1,168 @@
+"""A neuron's role says what it is for, and which stack, state or symbol it belongs to.
+
+A weight file stores no roles, so they are worked out from three things that it does store. The interface
+lists the neurons of stacks, states and halts. The names tell the kind of most others. But a name is a poor
+guide to a state, since states may be called anything and long names are cut short: `state.a.next` could
+belong to `a` or to `a.next`. So a neuron gets its state from the interface, by way of the weights.
+
+docs/ground-truth.md says what each role promises of the activations.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from tmnn.clip.network import ClipNet
+from tmnn.diagnostics import printable
+
+RoleKind = Literal[
+    "state",
+    "rule",
+    "entering",
+    "stopping",
+    "halt",
+    "stack",
+    "cell",
+    "top",
+    "nonempty",
+    "chunk",
+    "guard",
+    "load",
+    "control",
+    "program",
+    "input",
+    "output",
+    "advice",
+    "unknown",
+]
+
+# The kinds that the start of a name tells.
+_KIND_BY_START: dict[str, RoleKind] = {
+    "rule.": "rule",
+    "load.": "load",
+    "in.": "input",
+    "out.": "output",
+    "program.": "program",
+    "tape.": "stack",
+    "block.": "control",
+    "F1.state.": "control",
+    "F2.state.": "control",
+    "F3.detect.": "control",
+    "F4.state.": "control",
+}
+# These neurons only pass a signal on, towards a state's own neurons or towards its halt.
+_RELAY_STARTS = ("state.", "F1.state.", "F2.state.")
+# What `unique_names` adds to a name that is taken.
+_REPEAT = r"(?:~\d+)?"
+
+
+@dataclass(frozen=True)
+class Role:
+    """A field is None where it does not apply. Tape t has the stacks 2t, on the left, and 2t + 1."""
+
+    kind: RoleKind
+    stack: int | None = None
+    state: str | None = None
+    symbol: str | None = None
+
+
+def grouped(names: Sequence[str], neurons: Iterable[int] | None = None) -> dict[str, list[int]]:
+    """The neurons under the first words of their names, which is how summaries and pictures list them."""
+    groups: dict[str, list[int]] = {}
+    for neuron in range(len(names)) if neurons is None else neurons:
+        groups.setdefault(names[neuron].partition(".")[0], []).append(neuron)
+    return groups
+
+
+def roles_of(net: ClipNet) -> tuple[Role, ...]:
+    # Without a readout the net is not as tmnn compiled it, and its names may mean anything.
+    roles = list(_by_name(net)) if net.readout else [Role("unknown")] * len(net.names)
+    for neuron, role in list(_by_interface(net, roles)):
+        roles[neuron] = role
+    if net.readout:
+        _follow_relays(net, roles, net.readout.states, "entering")
+        _follow_relays(net, roles, [halt.neuron for halt in net.halts], "stopping")
+        _find_states_of_rules(net, roles)
+    return tuple(roles)
+
+
+def _by_interface(net: ClipNet, named: Sequence[Role]) -> Iterator[tuple[int, Role]]:
+    """The roles of the neurons that the interface lists. `named` has those that their names suggest."""
+    for stack, neurons in enumerate(net.stacks):
+        yield from ((neuron, Role("stack", stack)) for neuron in neurons)
+    for halt in net.halts:
+        yield halt.neuron, Role("halt", state=halt.state)
+    if net.readout:
+        # A state in which some rule always applies has no neuron of its own. Its rules' neurons mark it.
+        for neuron, state in net.readout.states.items():
+            yield neuron, Role("rule" if named[neuron].kind == "rule" else "state", state=state)
+    if net.memory:
+        for stack, module in enumerate(net.memory.modules):
+            yield from ((neuron, Role("chunk", stack)) for neuron in module)
+    if net.advice:
+        yield net.advice.source, Role("advice")
+    if net.lines:
+        yield from ((neuron, Role("output", symbol=symbol)) for neuron, symbol in net.lines.data.items())
+
+
+def _by_name(net: ClipNet) -> Iterator[Role]:
+    stacks = _stacks_by_name(net)
+    symbols = {printable(symbol): symbol for symbol in net.alphabet}
+    stack, symbol = ("|".join(map(re.escape, words)) for words in (stacks, symbols))
+    origin = rf"\.from-(?:pop|(?:{stack})\.(?:cell|top))"
+    parts: list[tuple[str, RoleKind]] = [
+        (rf"(?P<stack>{stack})\.cell>=(?P<symbol>{symbol})(?:{origin})?", "cell"),
+        (rf"(?P<stack>{stack})\.top>=(?P<symbol>{symbol})(?:{origin})?", "top"),
+        (rf"F[34]\.(?P<stack>{stack})\.top", "top"),
+        (rf"F4\.(?P<stack>{stack})\.nonempty", "nonempty"),
+        (rf"(?P<stack>{stack})\.(?:spill|evict)", "chunk"),
+        (rf"(?P<stack>{stack})\.guard", "guard"),
+        (rf"(?P<stack>{stack})\.guard\.(?:full|last|spilled|refilled)", "control"),
+    ]
+    patterns = [(re.compile(pattern + _REPEAT), kind) for pattern, kind in parts if stacks]
+
+    def role(name: str) -> Role:
+        # A PDA may call a stack `rule` or `in`, so the stacks' neurons are picked out first.
+        for pattern, kind in patterns:
+            if found := pattern.fullmatch(name):
+                return Role(
+                    kind, stacks[found["stack"]], symbol=symbols.get(found.groupdict().get("symbol", ""))
+                )
+        return Role(
+            next((kind for start, kind in _KIND_BY_START.items() if name.startswith(start)), "unknown")
+        )
+
+    return map(role, net.names)
+
+
+def _stacks_by_name(net: ClipNet) -> dict[str, int]:
+    """Each stack's number under its name, which is read off the neuron that it is loaded into."""
+    stacks = {}
+    for stack, neurons in enumerate(net.stacks):
+        # With advice, a stack first waits in a neuron that is named for its tape alone.
+        for neuron in neurons[bool(net.advice) :][:1]:
+            if found := re.fullmatch(rf"(?:(.*)\.(?:pop|keep)|F1\.(.*?)){_REPEAT}", net.names[neuron]):
+                stacks[found[1] or found[2]] = stack
+    return stacks
+
+
+def _follow_relays(net: ClipNet, roles: list[Role], ends: Iterable[int], kind: RoleKind) -> None:
+    """Give this kind to the relays that lead to one of the `ends`, with the state of that end."""
+    pending = list(ends)
+    while pending:
+        target = pending.pop()
+        for source, weight in net.rows[target].items():
+            is_open = roles[source] in (Role("unknown"), Role("control"))
+            if weight > 0 and is_open and net.names[source].startswith(_RELAY_STARTS):
+                roles[source] = Role(kind, state=roles[target].state)
+                pending.append(source)
+
+
+def _find_states_of_rules(net: ClipNet, roles: list[Role]) -> None:
+    """A machine stops in a state unless one of that state's rules applies, so those hold the stop back."""
+    for target, role in enumerate(roles):
+        if role.kind in ("halt", "stopping"):
+            for source, weight in net.rows[target].items():
+                if weight < 0 and roles[source] == Role("rule"):
+                    roles[source] = replace(roles[source], state=role.state)

@@ -1,0 +1,104 @@
+"""A network described: its sizes, its encoding and its equations."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from tmnn.clip.interface import Rational
+from tmnn.clip.network import ClipNet
+from tmnn.clip.roles import grouped
+from tmnn.diagnostics import counted, printable, shorten
+from tmnn.show.text import exact
+
+_MOST_LISTED = 16
+
+
+def summary(net: ClipNet) -> dict[str, Any]:
+    return {
+        "name": net.name,
+        "target": net.target,
+        "neurons": len(net.names),
+        "weights": net.weight_count,
+        "groups": {group: len(neurons) for group, neurons in grouped(net.names).items()},
+        "tapes": net.tapes,
+        "ticks_per_step": net.pace.per_step,
+        "extra_ticks": net.pace.extra,
+        "base": net.encoding.base,
+        "codes": {symbol: list(code) for symbol, code in net.encoding.codes.items()},
+        "blank": net.encoding.blank,
+        "halts": [{"state": halt.state, "verdict": halt.verdict} for halt in net.halts],
+        "io": "lines" if net.lines else "stacks",
+        "advice_tape": net.advice_tape,
+        "guesses": net.guesses and net.guesses.symbols,
+        "chunk": net.memory and net.memory.chunk,
+        "instructions": _program_length(net),
+    }
+
+
+def equations(net: ClipNet) -> dict[str, object]:
+    return {
+        name: {"bias": _number(bias), "weights": {source: _number(weight) for source, weight in inputs}}
+        for name, inputs, bias in _updates(net)
+    }
+
+
+def description(net: ClipNet) -> Iterator[tuple[str, object]]:
+    """The rows that `tmnn inspect` prints, each a label and its text."""
+    facts = summary(net)
+    groups = [f"{group} {count:,}" for group, count in facts["groups"].items()]
+    codes = [f"{symbol!r} = {' '.join(map(str, code))}" for symbol, code in facts["codes"].items()]
+    halts = [f"{halt.state} ({halt.verdict})" if halt.state else halt.verdict for halt in net.halts]
+    bound = "" if net.pace.per_step == 1 or net.memory else "at most "
+    pace = f"{bound}{counted(net.pace.per_step, 'tick')} a step, and {net.pace.extra:,} more to load and halt"
+    for label, text in [
+        ("name", net.name),
+        ("target", net.target),
+        ("neurons", f"{len(net.names):,} ({_listed(groups)})"),
+        ("weights", f"{net.weight_count:,} that are not zero"),
+        ("tapes", f"{net.tapes}, each as two stacks"),
+        ("pace", pace),
+        ("encoding", f"base {net.encoding.base}, blank {net.encoding.blank!r}: {_listed(codes)}"),
+        *net.port.describe(net).items(),
+        ("guesses", net.guesses and f"on tape {net.tapes}: {_listed(list(net.guesses.symbols))}"),
+        ("program", facts["instructions"] and counted(facts["instructions"], "instruction")),
+        ("halts", _listed(halts) or "never"),
+    ]:
+        if text:
+            yield label, text
+
+
+def equation_lines(net: ClipNet) -> Iterator[str]:
+    for name, inputs, bias in _updates(net):
+        terms = [_term(weight, source) for source, weight in inputs]
+        if bias or not terms:
+            terms.append(_term(bias, ""))
+        total = " ".join(terms)
+        yield printable(f"{name} ← σ({'-' * total.startswith('-')}{total[2:]})")
+
+
+def _updates(net: ClipNet) -> Iterator[tuple[str, list[tuple[str, Rational]], Rational]]:
+    """Each neuron's name, its weights from neurons and from input lines, and its bias."""
+    sources = [*net.names, *net.port.input_names]
+    for name, row, bias in zip(net.names, net.port.rows(net), net.biases, strict=True):
+        yield name, [(sources[source], weight) for source, weight in sorted(row.items())], bias
+
+
+def _program_length(net: ClipNet) -> int | None:
+    """The instructions in a universal net, whose counter starts just past the last. Others have none."""
+    if not (net.readout and net.readout.counter):
+        return None
+    return net.read_counter(net.load(("",) * len(net.stacks)))
+
+
+def _term(weight: Rational, name: str) -> str:
+    """Such as `+ 1/4·left` or `- top`. With no name, it is the bias."""
+    size = "" if weight in (1, -1) and name else _number(weight).removeprefix("-")
+    return f"{'-' if weight < 0 else '+'} {'·'.join(filter(None, (size, name)))}"
+
+
+def _number(value: Rational) -> str:
+    return exact(value.numerator, value.denominator)
+
+
+def _listed(items: list[str]) -> str:
+    more = f", and {len(items) - _MOST_LISTED:,} more" if len(items) > _MOST_LISTED else ""
+    return ", ".join(map(shorten, items[:_MOST_LISTED])) + more

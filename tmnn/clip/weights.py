@@ -1,0 +1,173 @@
+"""The weights of a clip net: x(t+1) = clip(W x(t) + b, 0, 1), in exact rationals, with named neurons.
+
+Only the weights that are not 0 are kept. `dense` writes all of them out, for numpy.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from tmnn import limits
+from tmnn.clip.encoding import Encoding
+from tmnn.clip.interface import Rational
+from tmnn.diagnostics import TmnnError, did_you_mean, quoted, shorten
+from tmnn.model.tapes import Stacks, stack_names
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import DTypeLike, NDArray
+
+T = TypeVar("T")
+
+_DENSE_TYPES = ("float16", "float32", "float64", "object")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClipWeights:
+    """`rows[i][j]` is the weight from neuron j to neuron i, and `initial` is x(0) before loading.
+
+    A stack's value is the sum of its neurons in `stacks`. It is loaded under `pad` blanks.
+    """
+
+    names: tuple[str, ...] = field(repr=False)
+    rows: tuple[Mapping[int, Rational], ...] = field(repr=False)
+    biases: tuple[Rational, ...] = field(repr=False)
+    initial: tuple[Rational, ...] = field(repr=False)
+    encoding: Encoding
+    stacks: tuple[tuple[int, ...], ...] = field(repr=False)
+    pad: int
+
+    @cached_property
+    def tapes(self) -> int:
+        return len(self.stacks) // 2
+
+    @cached_property
+    def alphabet(self) -> tuple[str, ...]:
+        return self.encoding.alphabet
+
+    @cached_property
+    def bits(self) -> bool:
+        return self.encoding.is_bits
+
+    @property
+    def weight_count(self) -> int:
+        return sum(map(len, self.rows))
+
+    @cached_property
+    def initially_active(self) -> dict[int, Rational]:
+        return {neuron: value for neuron, value in enumerate(self.initial) if value}
+
+    @cached_property
+    def _indices(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.names)}
+
+    def index(self, neuron: str) -> int:
+        if neuron not in self._indices:
+            raise TmnnError(
+                f"no neuron is named {quoted(neuron)}",
+                did_you_mean(neuron, self.names) or "`tmnn inspect --equations` lists them",
+            )
+        return self._indices[neuron]
+
+    def weight(self, *, source: str, target: str) -> Fraction:
+        return Fraction(self.rows[self.index(target)].get(self.index(source), 0))
+
+    def bias(self, neuron: str) -> Fraction:
+        return Fraction(self.biases[self.index(neuron)])
+
+    def with_weight(self, *, source: str, target: str, value: Rational | float | str) -> Self:
+        """A copy with one weight changed. The value is anything that `Fraction` takes, such as "1/3"."""
+        row = {**self.rows[self.index(target)], self.index(source): _exact(value)}
+        row = {column: weight for column, weight in row.items() if weight}
+        return replace(self, rows=_with(self.rows, self.index(target), row))
+
+    def with_bias(self, neuron: str, value: Rational | float | str) -> Self:
+        return replace(self, biases=_with(self.biases, self.index(neuron), _exact(value)))
+
+    def tick(self, x: Sequence[Rational]) -> list[Rational]:
+        """One update, as the definition has it. The engines compute the same, much faster."""
+        return [
+            min(max(bias + sum(weight * x[column] for column, weight in row.items()), 0), 1)
+            for row, bias in zip(self.rows, self.biases, strict=True)
+        ]
+
+    def padded(self, stacks: Stacks) -> list[str]:
+        """The stacks as loading puts them in."""
+        for neurons, symbols, name in zip(self.stacks, stacks, stack_names(self.tapes), strict=True):
+            if symbols and not neurons:
+                raise TmnnError(f"the network has no neuron for the stack `{name}`, so it must start empty")
+        return [self.encoding.blank * self.pad + symbols for symbols in stacks]
+
+    def dense(self, dtype: "DTypeLike" = "float64") -> "tuple[NDArray[Any], NDArray[Any]]":
+        """W[target, source] and b. A number that the type would round is refused; `object` holds any."""
+        import numpy as np
+
+        kind, size = _float_type(dtype), len(self.names)
+        limits.DENSE_NEURONS.enforce(size)
+
+        @cache
+        def held(value: Rational) -> Fraction | float | None:
+            if kind.name == "object":
+                return Fraction(value)
+            largest = float(np.finfo(kind).max)
+            if not -largest <= value <= largest:
+                return None
+            nearest = float(kind.type(float(value)))
+            return nearest if nearest == value else None
+
+        def refusal(what: str) -> TmnnError:
+            return TmnnError(f"{kind.name} cannot hold {what} exactly", "dtype=object gives exact fractions")
+
+        w, b = np.full((size, size), held(0), kind), np.empty(size, kind)
+        for target, (name, row, bias) in enumerate(zip(self.names, self.rows, self.biases, strict=True)):
+            if held(bias) is None:
+                raise refusal(f"the bias of {quoted(name)}")
+            b[target] = held(bias)
+            for source, weight in row.items():
+                if (number := held(weight)) is None:
+                    raise refusal(f"the weight from {quoted(self.names[source])} to {quoted(name)}")
+                w[target, source] = number
+        return w, b
+
+
+def unique_names(names: Iterable[str]) -> tuple[str, ...]:
+    """The names in order, with `~2`, `~3` ... added to repeats."""
+    names = list(names)
+    taken, repeats = set(names), dict[str, int]()
+    for position, name in enumerate(names):
+        if name in repeats:
+            while names[position] in taken:
+                repeats[name] += 1
+                names[position] = f"{name}~{repeats[name]}"
+            taken.add(names[position])
+        else:
+            repeats[name] = 1
+    return tuple(names)
+
+
+def _exact(value: Rational | float | str) -> Fraction:
+    # A scalar of numpy's or PyTorch's would bring its fixed size into the arithmetic, so take its plain
+    # value.
+    try:
+        return Fraction(getattr(value, "item", lambda: value)())
+    except TypeError:
+        raise TypeError(f"expected a number, or a string such as '3/4', not {shorten(repr(value))}") from None
+    except (ValueError, ArithmeticError):
+        raise TmnnError(f"{quoted(str(value))} is not a rational number", "write it like 3/4") from None
+
+
+def _with(items: tuple[T, ...], position: int, item: T) -> tuple[T, ...]:
+    return (*items[:position], item, *items[position + 1 :])
+
+
+def _float_type(dtype: "DTypeLike") -> "np.dtype[Any]":
+    import numpy as np
+
+    try:
+        if (kind := np.dtype(dtype)).name in _DENSE_TYPES:
+            return kind
+    except TypeError:
+        pass
+    raise TmnnError(f"unknown type {quoted(str(dtype))}", f"the types are {', '.join(_DENSE_TYPES)}")

@@ -1,1 +1,0 @@
-"""Readers and writers: the text languages and the weight file."""

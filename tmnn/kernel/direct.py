@@ -1,0 +1,80 @@
+"""A machine can be run by itself, with no network, in the kernel that also runs lifted networks."""
+
+from functools import cache, cached_property
+from typing import Any
+
+from tmnn.kernel.table import EdgeTable
+from tmnn.kernel.transitions import BLANK, Look, Numbering, Place, Transition, rewrites_of
+from tmnn.kernel.walk import Pause, Walk
+from tmnn.machine.automaton import Execution
+from tmnn.machine.cases import ANY
+from tmnn.machine.paths import search
+from tmnn.machine.pda import Pda
+from tmnn.machine.translations import to_pda
+from tmnn.machine.turing import Machine
+from tmnn.model.guesses import SearchResult
+from tmnn.model.runs import Runnable
+from tmnn.model.tapes import Progress, Stacks
+
+# Fewer steps than this would not repay making the kernel's edges and copying the stacks.
+_STEPS_WITHOUT_THE_KERNEL = 2_000
+
+
+class Direct(Runnable):
+    """Runs one machine. What one input taught the kernel serves the next."""
+
+    def __init__(self, machine: Machine | Pda) -> None:
+        self.machine, self.numbering = machine, Numbering(machine.alphabet)
+        self.alphabet, self.tapes, self.advice_tape = machine.alphabet, machine.tapes, machine.advice_tape
+        self.guesses = machine.guesses
+
+    def start(self, stacks: Stacks, progress: Progress | None = None) -> "DirectRun":
+        return DirectRun(self, stacks, progress)
+
+    def search(self, stacks: Stacks, max_steps: int, progress: Progress | None = None) -> SearchResult:
+        return search(self.machine, stacks, max_steps, progress)
+
+    @cached_property
+    def table(self) -> EdgeTable:
+        pda, numbering = to_pda(self.machine), self.numbering
+        stacks = range(len(pda.stacks))
+
+        @cache
+        def read_in(state: str) -> set[int]:
+            return {s for rule in pda.rules_by_state[state] for s in stacks if rule.reads[s] != ANY}
+
+        def decide(state: str, look: Look) -> Transition | None:
+            tops = (look(Place(stack, 0)) if stack in read_in(state) else BLANK for stack in stacks)
+            if (rule := pda.rule_for(state, tuple([numbering.symbols[top] for top in tops]))) is None:
+                return None
+            # The walk's limit on ticks does the counting, so a step is entered as one tick.
+            return Transition(rewrites_of(rule.effects, numbering), rule.next, ticks=1, steps=0)
+
+        return EdgeTable(decide, len(stacks), len(pda.alphabet))
+
+
+class DirectRun(Execution[Any]):
+    """The plain step function, except that the kernel covers any long way."""
+
+    def __init__(self, direct: Direct, stacks: Stacks, progress: Progress | None) -> None:
+        super().__init__(direct.machine, stacks)
+        self._direct, self._progress = direct, progress
+
+    def seek(self, step: int, max_steps: int) -> bool:
+        if super().seek(min(step, self.steps + _STEPS_WITHOUT_THE_KERNEL), max_steps) and self.steps < step:
+            walk, pause = self._walk(), Pause.TO_REPORT
+            while pause is Pause.TO_REPORT:
+                took, _, pause = walk.advance(step - self.steps, 0)
+                self.steps += took
+                if self._progress:
+                    self._progress(self.steps, None)
+            stacks = map(walk.top, range(2 * self._direct.tapes))
+            self.place(walk.state, tuple(map(self._direct.numbering.decode, stacks)))
+        return super().seek(step, max_steps)
+
+    def _walk(self) -> Walk:
+        state, stacks = self.configuration()
+        return Walk(self._direct.table, state, list(map(self._direct.numbering.encode, stacks)))
+
+    def _cycles(self, period: int) -> bool:
+        return self._walk().cycles(period)

@@ -1,1 +1,0 @@
-"""The learned counterparts: networks with a memory that are trained, not compiled."""

@@ -1,0 +1,350 @@
+"""What a Turing machine and a PDA have in common: states, an alphabet, rules in order, and tests.
+
+A diagram is an automaton as it is drawn: states, and arrows with labels.
+"""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import islice
+from typing import Generic, Literal, NamedTuple, Self, TypeVar
+
+from tmnn import limits
+from tmnn.diagnostics import Diagnostic, Span, TmnnError, quoted
+from tmnn.extras import function
+from tmnn.machine.cases import Read
+from tmnn.model.advice import Advice, advice_stack, require_digits, with_advice_counted, with_digits
+from tmnn.model.guesses import GuessTape
+from tmnn.model.runs import Run, Step
+from tmnn.model.tapes import Configuration, Result, Stacks, Verdict, is_symbol, require_unreserved
+
+_DEPTH_SHOWN = 128
+_MOST_REMEMBERED = 200_000
+
+
+class Top(NamedTuple):
+    """The symbol on top of this stack before the step."""
+
+    stack: int
+
+
+class Effect(NamedTuple):
+    """Pop or do not, then push these in order."""
+
+    pop: bool = False
+    push: tuple[str | Top, ...] = ()
+
+    @property
+    def growth(self) -> int:
+        return len(self.push) - self.pop
+
+
+KEEP = Effect()
+POP = Effect(pop=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BaseRule(ABC):
+    """A rule of either kind of machine. `reads` has an entry for each tape, or for each stack of a PDA.
+
+    Tape t is stacks 2t and 2t + 1, so `stack_reads` and `stack_effects` describe both kinds in one way.
+    """
+
+    state: str
+    reads: tuple[Read, ...]
+    next: str
+    span: Span | None = field(default=None, compare=False, repr=False)
+    next_span: Span | None = field(default=None, compare=False, repr=False)
+
+    @property
+    @abstractmethod
+    def stack_reads(self) -> tuple[Read, ...]:
+        """What must lie on top of each stack for the rule to match."""
+
+    @property
+    @abstractmethod
+    def stack_effects(self) -> tuple[Effect, ...]:
+        """What the rule does to each stack."""
+
+    @abstractmethod
+    def written(self) -> Iterable[str]:
+        """The symbols that the rule names for writing."""
+
+    @property
+    def has_wildcard(self) -> bool:
+        return any(read.wildcard for read in self.reads)
+
+
+@dataclass(frozen=True)
+class Example:
+    """A `test` line: it expects either an output or a verdict."""
+
+    input: str
+    output: str | None = None
+    verdict: Literal["accept", "reject"] | None = None
+    span: Span | None = field(default=None, compare=False, repr=False)
+
+
+R = TypeVar("R", bound=BaseRule)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Automaton(ABC, Generic[R]):
+    """Valid once built. Where several rules match, the first applies, or if it is `nondeterministic` all do.
+
+    Such a machine cannot be run as it is. `lowering/to_guessing.py` makes one of it that has `guesses`.
+
+    `accept` is None for a machine that decides nothing. `input_symbols` is None unless declared, and
+    `extra_symbols` are further members of the alphabet. An `open_alphabet` takes in whatever an input holds.
+    `reserved` characters mean something else in an input where the machine was written, and each has a hint.
+    `remarks` are for a user whose run stops in some state. `notes` say how the reader settled what the file
+    leaves open, and `warnings` are the likely mistakes that it noticed.
+    Where the rules are a translation of the file's automaton, `diagram` is that automaton.
+    """
+
+    rules: tuple[R, ...] = field(repr=False)
+    start: str
+    tapes: int = 1
+    blank: str = "_"
+    name: str | None = None
+    accept: frozenset[str] | None = None
+    reject: frozenset[str] = frozenset()
+    input_symbols: frozenset[str] | None = None
+    extra_symbols: frozenset[str] = frozenset()
+    default_input: str = ""
+    default_head: int = 0
+    advice: Advice | None = None
+    nondeterministic: bool = False
+    guesses: GuessTape | None = None
+    diagram: Diagram | None = field(default=None, compare=False, repr=False)
+    tests: tuple[Example, ...] = field(default=(), repr=False)
+    open_alphabet: bool = field(default=False, compare=False, repr=False)
+    reserved: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    remarks: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    notes: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    warnings: tuple[Diagnostic, ...] = field(default=(), compare=False, repr=False)
+    # Only a PDA can have this.
+    bits: bool = field(default=False, repr=False)
+
+    def __post_init__(self) -> None:
+        limits.RULES.enforce(len(self.rules))
+        limits.TAPES.enforce(self.tapes)
+        limits.SYMBOLS.enforce(len(self.alphabet))
+        limits.INPUT_SYMBOLS.enforce(self.default_head)
+        for symbol in self.alphabet:
+            if not is_symbol(symbol):
+                raise TmnnError(f"{quoted(symbol)} cannot be a symbol", "use one character, not a line end")
+        if both := sorted((self.accept or frozenset()) & self.reject):
+            raise TmnnError(f"state {quoted(both[0])} both accepts and rejects")
+        if self.advice:
+            self._validate(self.advice)
+        if self.nondeterministic and self.accept is None:
+            hint = "it is run by searching for a path that accepts, so add an `accept:` header"
+            raise TmnnError("a nondeterministic machine needs accept states", hint)
+        if self.nondeterministic and self.advice:
+            raise TmnnError("a nondeterministic machine cannot have advice", "give it as a plain tape")
+
+    def _validate(self, advice: Advice) -> None:
+        if not 2 <= advice.tape <= self.tapes:
+            raise TmnnError(
+                f"tape {advice.tape} cannot hold advice", "it must be one of the tapes after the first"
+            )
+        require_digits(advice.digits, self.alphabet)
+        hint = "advice is read once, in order: write `*` there, and move R or S"
+        if rules := [rule for rule in self.rules if not self.only_reads_on(rule, advice.tape - 1)]:
+            raise TmnnError(
+                [
+                    Diagnostic("this rule changes the advice tape, or moves back on it", r.span, hint)
+                    for r in rules
+                ]
+            )
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
+        """What a notebook shows. Drawing belongs to a later layer, so it is named here and not imported."""
+        shown: dict[str, str] = function("tmnn.show.notebook:machine_bundle")(self)
+        return shown
+
+    @abstractmethod
+    def only_reads_on(self, rule: R, tape: int) -> bool:
+        """Whether the rule leaves what lies ahead on this tape as it is, but for moving on."""
+
+    @abstractmethod
+    def scanned(self, stacks: list[list[str]]) -> list[list[str]]:
+        """The stacks whose tops the rules read, a column each."""
+
+    @abstractmethod
+    def apply(self, rule: R, stacks: list[list[str]]) -> None:
+        """Take one step, in place. The stacks have their tops last, and are never empty."""
+
+    @abstractmethod
+    def input_read(self, rule: R) -> Read:
+        """What the rule reads where the input lies."""
+
+    @cached_property
+    def alphabet(self) -> tuple[str, ...]:
+        """The blank, then every other symbol in code point order."""
+        symbols = {*self.extra_symbols, *(self.input_symbols or ()), *self.default_input}
+        symbols.update("01" * self.bits)
+        for rule in self.rules:
+            symbols.update(rule.written(), *(read.symbols for read in rule.reads))
+        return (self.blank, *sorted(symbols - {self.blank}))
+
+    @cached_property
+    def input_alphabet(self) -> tuple[str, ...]:
+        """The symbols that generated inputs are made of."""
+        if self.input_symbols is not None:
+            return tuple(sorted(self.input_symbols))
+        alphabet = frozenset(self.alphabet)
+        reads = {self.input_read(rule) for rule in self.rules}
+        return tuple(sorted({symbol for read in reads for symbol in read.within(alphabet)} - {self.blank}))
+
+    @cached_property
+    def states(self) -> tuple[str, ...]:
+        """The start state, then the others in order of first mention by a rule."""
+        mentioned = (state for rule in self.rules for state in (rule.state, rule.next))
+        return tuple(dict.fromkeys([self.start, *mentioned]))
+
+    @cached_property
+    def rules_by_state(self) -> dict[str, list[R]]:
+        grouped = defaultdict(list)
+        for rule in self.rules:
+            grouped[rule.state].append(rule)
+        return {state: grouped[state] for state in self.states}
+
+    @cached_property
+    def has_wildcard(self) -> bool:
+        """Whether a rule could read an input symbol that the machine does not name."""
+        return any(self.input_read(rule).wildcard for rule in self.rules)
+
+    def with_symbols(self, symbols: Iterable[str]) -> Self:
+        """The same machine over a larger alphabet."""
+        new = frozenset(symbols).difference(self.alphabet)
+        return replace(self, extra_symbols=self.extra_symbols | new) if new else self
+
+    def covering(self, word: str, *further_tapes: str) -> Self:
+        """The machine that runs this input, whose symbols join an open alphabet, or one with wildcards."""
+        require_unreserved(word, self.reserved, self.alphabet)
+        if self.open_alphabet:
+            return self.with_symbols("".join([word, *further_tapes]))
+        return self.with_symbols(word) if self.has_wildcard or self.bits else self
+
+    @property
+    def advice_tape(self) -> int | None:
+        return self.advice and self.advice.tape
+
+    def without_advice(self) -> Self:
+        """With no digits of its own on any advice tape, so that a run can be given others."""
+        return replace(self, advice=Advice(self.advice.tape)) if self.advice and self.advice.digits else self
+
+    def verdict(self, state: str) -> Verdict:
+        """What it means to stop in this state."""
+        if self.accept is not None and state in self.accept:
+            return "accept"
+        return "reject" if self.accept is not None or state in self.reject else "halt"
+
+    def rule_for(self, state: str, symbols: tuple[str, ...]) -> R | None:
+        try:
+            return self._matches[state, symbols]
+        except KeyError:
+            if self.nondeterministic:
+                raise TmnnError("this needs a deterministic machine", "`tmnn run` takes any") from None
+            if len(self._matches) > _MOST_REMEMBERED:
+                self._matches.clear()
+            rules = self.rules_by_state[state]
+            matching = (rule for rule in rules if all(map(Read.__contains__, rule.reads, symbols)))
+            return self._matches.setdefault((state, symbols), next(matching, None))
+
+    @cached_property
+    def _matches(self) -> dict[tuple[str, tuple[str, ...]], R | None]:
+        return {}
+
+
+def unused_name(name: str, taken: Container[str | None]) -> str:
+    while name in taken:
+        name += "~"
+    return name
+
+
+class Execution(Run, Generic[R]):
+    """An automaton part-way through a run, by the plain step function. This is what a machine means."""
+
+    steps: int = 0
+
+    def __init__(self, automaton: Automaton[R], stacks: Stacks) -> None:
+        self.automaton = automaton
+        if (advice := automaton.advice) and not stacks[advice_stack(advice.tape)]:
+            stacks = with_digits(stacks, *advice)
+        self._loaded = stacks
+        self.place(automaton.start, stacks)
+
+    def place(self, state: str, stacks: Stacks) -> None:
+        self.state = state
+        self._stacks = [list(stack[::-1] or self.automaton.blank) for stack in stacks]
+        self._scanned = self.automaton.scanned(self._stacks)
+
+    def next_rule(self) -> R | None:
+        return self.automaton.rule_for(self.state, tuple([stack[-1] for stack in self._scanned]))
+
+    def step(self) -> bool:
+        """Apply a rule, or return False because the machine has stopped."""
+        rule = self.next_rule()
+        if rule is None:
+            return False
+        self.automaton.apply(rule, self._stacks)
+        self.state = rule.next
+        self.steps += 1
+        return True
+
+    def configuration(self) -> Configuration:
+        blank = self.automaton.blank
+        stacks = ["".join(stack)[::-1].rstrip(blank) for stack in self._stacks]
+        return Configuration(self.state, tuple(stacks))
+
+    def tops(self, depth: int) -> Stacks:
+        return tuple(["".join(stack[: -depth - 1 : -1]) for stack in self._stacks])
+
+    def _step(self, step: int, tops_only: bool) -> Step:
+        if not tops_only:
+            return super()._step(step, tops_only)
+        # The lowest symbol that is not a blank stands for all that is cut off, so a reader sees that more
+        # follows.
+        blank, stacks = self.automaton.blank, []
+        for stack, top in zip(self._stacks, self.tops(_DEPTH_SHOWN), strict=True):
+            below = islice(stack, max(0, len(stack) - _DEPTH_SHOWN))
+            stacks.append((top + next(filter(blank.__ne__, below), "")).rstrip(blank))
+        return Step(step, None, self.state, tuple(stacks))
+
+    def seek(self, step: int, max_steps: int) -> bool:
+        while self.steps < step and self.step():
+            pass
+        self.halted = self.steps < step
+        return not self.halted
+
+    def verdict(self) -> Verdict:
+        return self.automaton.verdict(self.state)
+
+    def finish(self, max_steps: int) -> Result:
+        self.seek(max_steps, max_steps)
+        reached, advice = self.configuration(), self.automaton.advice
+        result = Result.reached(
+            "limit" if self.next_rule() else self.verdict(), reached, self.steps, None, self.automaton.blank
+        )
+        if advice:
+            return with_advice_counted(
+                result, reached.stacks, advice.tape, self._loaded[advice_stack(advice.tape)]
+            )
+        return result
+
+
+class Diagram(NamedTuple):
+    """`states` gives each state's label, with the start first. `key` says how to read an arrow's label."""
+
+    states: Mapping[str, str]
+    arrows: Mapping[tuple[str, str], list[str]]
+    rules: int
+    accept: frozenset[str]
+    reject: frozenset[str]
+    key: str
+    notes: tuple[str, ...] = ()

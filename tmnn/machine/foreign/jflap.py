@@ -1,0 +1,343 @@
+"""This module reads JFLAP's `.jff` files, of versions 4 to 8, and writes Turing machines for version 7.
+
+`jflap_document.py` parses the XML and finds the states. Here a Turing machine's transitions become rules, and
+`jflap_blocks.py` then removes its building blocks and variables. Other types go to `jflap_automata.py`.
+"""
+
+import re
+from collections.abc import Iterator
+from string import digits
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from tmnn import limits
+from tmnn.diagnostics import Diagnostic, counted, quoted
+from tmnn.machine.cases import ANY, ANY_OTHER, Read
+from tmnn.machine.foreign.common import Conversion, Converter, finish_foreign, not_a_symbol
+from tmnn.machine.foreign.jflap_automata import AUTOMATON_KINDS, AutomatonReader
+from tmnn.machine.foreign.jflap_blocks import (
+    Flattening,
+    StoringRule,
+    have_overlaps,
+    narrowed_to_first_match,
+    without_variables,
+)
+from tmnn.machine.foreign.jflap_document import BLANK, STATE_TAGS, Graph, JflapFile, Node, field_of, text_of
+from tmnn.machine.foreign.one_way import deterministic_if_possible
+from tmnn.machine.language.lint import stop_on_errors
+from tmnn.machine.pda import Pda
+from tmnn.machine.turing import Machine, Move, Rule
+from tmnn.model.tapes import is_symbol
+
+_MOVES: dict[str, Move] = {"L": "L", "R": "R", "S": "S"}
+# The read `a,b}v` matches a or b, and stores the symbol in the variable v.
+_STORING = re.compile(r"(?P<symbols>[^,!~}](?:,[^,!~}])*)\}(?P<variable>[^!~}])")
+_REGULAR = "a regular expression", "in JFLAP, use Convert > Convert to NFA, and save the automaton"
+_OTHER_KINDS = {
+    "grammar": (
+        "a grammar",
+        "in JFLAP, use Convert to make a PDA or a finite automaton of it, and save that",
+    ),
+    "re": _REGULAR,
+    "regex": _REGULAR,
+    "lsystem": ("an L-system", "it reads Turing machines, and finite, pushdown, Mealy and Moore automata"),
+}
+
+
+def read_jflap(text: str, path: str, accept_by: str | None = None) -> Machine | Pda:
+    """Read a JFLAP file of any type. `accept_by` is for a pushdown automaton, whose file does not say how."""
+    file = JflapFile(text, path)
+    if accept_by and file.kind != "pda":
+        file.refuse(
+            file.kind_place, "only a pushdown automaton can accept in two ways", "leave out --accept-by"
+        )
+    if file.kind in AUTOMATON_KINDS:
+        return AutomatonReader(file).machine(accept_by)
+    if file.kind not in ("turing", "turingbb"):
+        found, hint = _OTHER_KINDS.get(file.kind, (f"a structure of type {quoted(file.kind)}", ""))
+        hint = "building blocks are read from JFLAP 7 and earlier" if "block" in file.kind else hint
+        file.refuse(file.kind_place, f"this JFLAP file holds {found}, not a machine that tmnn reads", hint)
+    return _TuringReader(file).machine()
+
+
+class _TuringReader:
+    """Reads a Turing machine, with its building blocks, from a file of any version."""
+
+    def __init__(self, file: JflapFile) -> None:
+        self._file, self._tapes, self._nondeterministic = file, 1, False
+        if (tapes := file.structure.find("tapes")) is not None:
+            self._tapes = self._number(tapes, tapes.text or "", limits.TAPES.most, "number of tapes")
+        self._blank = BLANK
+        blank = file.section("blank_symbol").find("value")
+        self._blank = self._symbol(blank, text_of(blank))
+        self._by_tag = {element.tag: element for element in reversed(list(file.structure.iter()))}
+        self._with_states = {one for one in file.structure.iter() if any(c.tag in STATE_TAGS for c in one)}
+        # Version 7.0 writes every state as a block, so this holds for all of its files.
+        self._takes_first_match = file.kind == "turingbb" or "block" in self._by_tag
+        # Each block's graph is read once. It is None while that goes on, which shows a block inside itself.
+        self._graphs: dict[Element, Graph | None] = {}
+
+    def machine(self) -> Machine:
+        graph = self._graph(self._file.automaton, level=1)
+        stop_on_errors(self._file.errors)
+        flat = without_variables(Flattening(graph, nondeterministic=self._nondeterministic).result())
+        machine = Machine(
+            rules=tuple(flat.rules),
+            start=flat.start,
+            tapes=self._tapes,
+            blank=self._blank,
+            accept=flat.final,
+            nondeterministic=flat.nondeterministic,
+        )
+        machine = deterministic_if_possible(machine) if machine.nondeterministic else machine
+        return finish_foreign(machine, self._file.warnings, flat.declared, symbols=self._named_symbols())
+
+    def _graph(self, parent: Element, level: int) -> Graph:
+        """The states and rules of the machine, at level 1, or of a building block that deep inside it."""
+        file, place = self._file, str(self._file.span(parent))
+        limits.NESTING.enforce(level, place)
+        graph = file.graph(parent)
+        siblings = {child.tag: child for child in reversed(parent)}
+        for node in graph.nodes.values():
+            # A block's own final states are ignored, and a final block accepts before it runs.
+            node.final &= level == 1
+            node.inner = None if node.final else self._block(node.element, siblings, level)
+        for element, source, target in file.transitions(parent, graph):
+            graph.nodes[source].rules.append(self._rule(element, source, target))
+        limits.BLOCK_STATES.enforce(graph.size, place)
+        limits.NESTING.enforce(graph.depth, place)
+        if not file.errors:
+            for node in graph.nodes.values():
+                node.rules = list(self._rules_that_fire(node))
+                self._nondeterministic |= have_overlaps(node.rules)
+        return graph
+
+    def _block(self, state: Element, siblings: dict[str, Element], level: int) -> Graph | None:
+        """The graph in the element that the state's `<tag>` names, or None if that holds no states."""
+        tag = field_of(state, "tag")
+        inside = siblings.get(tag, self._by_tag.get(tag))
+        if inside is None or inside not in self._with_states:
+            return None
+        if inside not in self._graphs:
+            self._graphs[inside] = None
+            self._graphs[inside] = self._graph(inside, level + 1)
+        if self._graphs[inside] is None:
+            self._file.refuse(state, f"the block {quoted(tag)} contains itself")
+        return self._graphs[inside]
+
+    def _rules_that_fire(self, node: Node) -> Iterator[Rule]:
+        """The node's rules without repeats, each narrowed to the cases in which JFLAP would take it."""
+        rules = list(dict.fromkeys(node.rules))
+        if rules and node.final and not self._file.is_version_8:
+            self._never_fires(rules[0], f"JFLAP stops on entering the final state {quoted(node.name)}")
+        elif self._takes_first_match:
+            for rule, pieces in zip(rules, narrowed_to_first_match(rules), strict=True):
+                if not pieces:
+                    self._never_fires(rule, "JFLAP takes the first transition in the file that matches")
+                yield from pieces
+        else:
+            yield from rules
+
+    def _never_fires(self, rule: Rule, reason: str) -> None:
+        self._file.warnings.append(Diagnostic("this rule can never fire", rule.span, reason, "warning"))
+
+    def _rule(self, transition: Element, source: str, target: str) -> Rule:
+        """A transition's rule. One with `block="true"` only reads: it writes nothing and stays."""
+        parts, tapes = self._parts(transition), range(self._tapes)
+        only_reads = transition.get("block") == "true"
+        rule = Rule(
+            state=source,
+            reads=tuple(self._read(parts.get(f"read{tape}")) for tape in tapes),
+            writes=tuple(None if only_reads else self._write(parts.get(f"write{tape}")) for tape in tapes),
+            moves=tuple("S" if only_reads else self._move(parts.get(f"move{tape}")) for tape in tapes),
+            next=target,
+            span=self._file.span(parts.get("read0", transition)),
+        )
+        storing = self._tapes == 1 and _STORING.fullmatch(text_of(parts.get("read0")))
+        return StoringRule(**vars(rule), variable=storing["variable"]) if storing else rule
+
+    def _parts(self, transition: Element) -> dict[str, Element]:
+        """A transition's children under the names that version 8 gives them: `read0`, `write0`, `move0`..."""
+        if self._file.is_version_8:
+            if (extra := transition.find(f"read{self._tapes}")) is not None:
+                self._file.fault(extra, f"the machine has only {counted(self._tapes, 'tape')}")
+            return {part.tag: part for part in transition}
+        return {
+            f"{part.tag}{self._number(part, part.get('tape') or '1', self._tapes, 'tape') - 1}": part
+            for part in transition
+            if part.tag in ("read", "write", "move")
+        }
+
+    def _read(self, element: Element | None) -> Read:
+        """What a `<read>` matches. Before version 8, `~` is any symbol, and `!x` any but x."""
+        text = text_of(element)
+        storing = _STORING.fullmatch(text)
+        if storing and self._tapes == 1:
+            return Read.of(self._symbol(element, symbol) for symbol in storing["symbols"][::2])
+        if self._file.is_version_8 or element is None:
+            return Read.of([self._symbol(element, text)])
+        negated = text.startswith("!")
+        if self._tapes > 1 and (negated or storing):
+            message = (
+                f"on several tapes, JFLAP reads {quoted(text)} as the symbol `{text[0]}`, and so does tmnn"
+            )
+            hint = "`!` and variables work only on a single tape: write a transition for each symbol"
+            self._file.warn(element, message, hint)
+            return Read.of(self._symbol(element, text[0]))
+        return ANY if text == "~" else Read(frozenset([self._symbol(element, text[negated:])]), negated)
+
+    def _write(self, element: Element | None) -> str | None:
+        """What a `<write>` puts in the cell. Before version 8, `~` keeps the symbol, which is None here."""
+        text = text_of(element)
+        return None if text == "~" and not self._file.is_version_8 else self._symbol(element, text)
+
+    def _symbol(self, element: Element | None, text: str) -> str:
+        """The text as a symbol, or the blank if it is empty. Any error is recorded at the element."""
+        if element is None or not text:
+            return self._blank
+        if len(text) > 1 and "}" in text:
+            hint = "on a single tape, a read such as `a,b}v` does; it cannot hold `~` or `!`"
+            self._file.fault(element, f"{quoted(text)} cannot set a variable", hint)
+        elif len(text) > 1:
+            hint = "a space is a symbol too"
+            if text.startswith("!") and self._file.is_version_8:
+                hint = "in version 8, `!` is an ordinary symbol: write a transition for each symbol"
+            self._file.errors.append(not_a_symbol(text, self._file.span(element), hint))
+        elif text in "\r\n":
+            self._file.fault(
+                element, "a line end cannot be a symbol", "for the blank, leave the element empty"
+            )
+        return text
+
+    def _move(self, element: Element | None) -> Move:
+        if element is None:
+            return "R"
+        if (spelling := field_of(element, ".")).upper() not in _MOVES:
+            self._file.fault(element, f"{quoted(spelling)} is not a move", "the moves are L, R and S (stay)")
+        return _MOVES.get(spelling.upper(), "S")
+
+    def _number(self, element: Element, text: str, most: int, what: str) -> int:
+        """The text as a number from 1 to `most`. The error for any other text calls it a `what`."""
+        if (text := text.strip()) not in map(str, range(1, most + 1)):
+            self._file.refuse(element, f"{quoted(text)} is not a {what} here", f"it runs from 1 to {most}")
+        return int(text)
+
+    def _named_symbols(self) -> Iterator[str]:
+        """The symbols of every transition, even one that can never fire or lies in a block never run."""
+        reads, writes = set(), set()
+        for transition in self._file.structure.iter("transition"):
+            for part in transition:
+                if (verb := part.tag.rstrip(digits)) == "read":
+                    reads.add(text_of(part))
+                elif verb == "write" and transition.get("block") != "true":
+                    writes.add(text_of(part))
+        for storing in list(filter(None, map(_STORING.fullmatch, reads))):
+            reads.update(storing["symbols"][::2])
+            writes.discard(storing["variable"])
+        if not self._file.is_version_8:
+            reads, writes = {read.removeprefix("!") for read in reads - {"~"}}, writes - {"~"}
+        return filter(is_symbol, reads | writes)
+
+
+_MOST_TAPES = 5
+_MARGIN, _ACROSS, _DOWN = 120, 200, 160
+_COLUMNS_IN_A_BAND, _STATES_IN_A_COLUMN = 6, 5
+
+
+def write_jflap(machine: Machine) -> Conversion:
+    """JFLAP draws each state where the file says, so the states are laid out by distance from the start."""
+    converter = Converter(machine, "jflap", BLANK)
+    converter.require_tapes(_MOST_TAPES)
+    hint = "there `~`, `!` and `}` have meanings of their own, and a symbol must be printable"
+    converter.require_symbols(lambda symbol: symbol not in "~!}" and symbol.isprintable(), hint)
+    for rule in machine.rules:
+        if rule.state in (machine.accept or ()):
+            hint = "JFLAP stops on entering a final state; tmsim runs on"
+            converter.refuse(f"a rule that leaves the accept state {quoted(rule.state)}", rule, hint)
+    if machine.accept is None:
+        converter.note("the file has no final state, so it rejects where the machine halts")
+    converter.drop_default_input()
+    ids = {state: str(number) for number, state in enumerate(machine.states)}
+    root = Element("structure")
+    SubElement(root, "type").text = "turing"
+    if machine.tapes > 1:
+        SubElement(root, "tapes").text = str(machine.tapes)
+    transitions = (element for state in ids for element in _transition_elements(converter, state, ids))
+    SubElement(root, "automaton").extend([*_state_elements(converter, ids), *transitions])
+    indent(root)
+    return converter.result(tostring(root, "UTF-8", xml_declaration=True).decode() + "\n")
+
+
+def _state_elements(converter: Converter, ids: dict[str, str]) -> Iterator[Element]:
+    machine = converter.machine
+    names, points = converter.state_names(lambda name: name == " ".join(name.split())), dict(_layout(machine))
+    for state, id_ in ids.items():
+        element = Element("state", id=id_, name=names[state])
+        for axis, position in zip("xy", points[state], strict=True):
+            SubElement(element, axis).text = str(float(position))
+        if state == machine.start:
+            SubElement(element, "initial")
+        if state in (machine.accept or ()):
+            SubElement(element, "final")
+        yield element
+
+
+def _transition_elements(converter: Converter, state: str, ids: dict[str, str]) -> Iterator[Element]:
+    """A `<transition>` for each combination of symbols that the state's rules read."""
+    for rule, box in converter.pieces(state):
+        for reads in converter.combinations([_spelled_reads(converter, symbols) for symbols in box]):
+            converter.mark_written([*(read.removeprefix("!") for read in reads), *rule.written()])
+            element = Element("transition")
+            SubElement(element, "from").text = ids[state]
+            SubElement(element, "to").text = ids[rule.next]
+            for tape, (read, write, move) in enumerate(zip(reads, rule.writes, rule.moves, strict=True), 1):
+                kept = read if len(read) == 1 else "~"
+                written = kept if write is None else converter.spell(write)
+                number = {"tape": str(tape)} if len(reads) > 1 else {}
+                for tag, text in [("read", read), ("write", written), ("move", move)]:
+                    SubElement(element, tag, number).text = None if text == BLANK else text
+            yield element
+
+
+def _spelled_reads(converter: Converter, symbols: frozenset[str]) -> list[str]:
+    """The reads that together match these symbols: `~` or `!x` if one says just this, or else each symbol.
+
+    JFLAP understands `!` only on a single tape.
+    """
+    if ANY_OTHER in symbols:
+        missing = converter.alphabet - symbols
+        if not missing:
+            return ["~"]
+        if len(missing) == 1 and converter.machine.tapes == 1:
+            return [f"!{converter.spell(*missing)}"]
+    return list(map(converter.spell, converter.without_wildcard(symbols)))
+
+
+def _layout(machine: Machine) -> Iterator[tuple[str, tuple[int, int]]]:
+    """Each state with its position. States go in columns by distance from the start, and columns in bands.
+
+    Every other column sits lower, so that an arrow which skips one does not run through a state.
+    """
+    columns = [
+        layer[at : at + _STATES_IN_A_COLUMN]
+        for layer in _layers(machine)
+        for at in range(0, len(layer), _STATES_IN_A_COLUMN)
+    ]
+    top = _MARGIN
+    for band, at in enumerate(range(0, len(columns), _COLUMNS_IN_A_BAND)):
+        in_band = columns[at : at + _COLUMNS_IN_A_BAND]
+        for index, column in enumerate(in_band):
+            across = _COLUMNS_IN_A_BAND - 1 - index if band % 2 else index  # bands run to and fro
+            for row, state in enumerate(column):
+                yield state, (_MARGIN + across * _ACROSS, top + row * _DOWN + index % 2 * _DOWN // 2)
+        top += (max(map(len, in_band)) + 1) * _DOWN
+
+
+def _layers(machine: Machine) -> Iterator[list[str]]:
+    """The states by distance from the start, and last those that cannot be reached."""
+    layer, seen = [machine.start], {machine.start}
+    while layer:
+        yield layer
+        targets = (rule.next for state in layer for rule in machine.rules_by_state[state])
+        layer = [state for state in dict.fromkeys(targets) if state not in seen]
+        seen.update(layer)
+    yield [state for state in machine.states if state not in seen]

@@ -1,0 +1,196 @@
+"""This module reads JFLAP's finite, pushdown, Mealy and Moore automata.
+
+Each becomes a `OneWay`, whose transitions read, pop and push strings, and `one_way.py` turns that into plain
+rules. The output of a Mealy or Moore machine counts as a push. The machine also keeps a `Diagram` of what was
+drawn, so that pictures show the author's own states.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from xml.etree.ElementTree import Element
+
+from tmnn import limits
+from tmnn.diagnostics import counted, quoted
+from tmnn.machine.automaton import Diagram
+from tmnn.machine.foreign.common import not_a_symbol
+from tmnn.machine.foreign.jflap_document import BLANK, JflapFile, text_of
+from tmnn.machine.foreign.one_way import (
+    Names,
+    OneWay,
+    Transition,
+    finite_machine,
+    pushdown_machine,
+    transducer_machine,
+)
+from tmnn.machine.language.lint import in_file_order, stop_on_errors
+from tmnn.machine.pda import Pda
+from tmnn.machine.turing import Machine
+from tmnn.model.tapes import is_symbol
+
+# Version 8 has other names for most of them.
+AUTOMATON_KINDS = {
+    **{kind: kind for kind in ("fa", "pda", "mealy", "moore")},
+    "fsa": "fa",
+    "mealy_machine": "mealy",
+    "moore_machine": "moore",
+}
+_KEYS = {"fa": "what is read", "pda": "read, pop → push", "mealy": "read / output", "moore": "what is read"}
+# JFLAP takes the first and the third character after a `[` for the ends of a range, whatever the second is.
+_RANGE = re.compile(r"\[(.).(.)")
+_EMPTY_SIGNS = ("λ", "ε", "ϵ")
+_RESERVED = {BLANK: "it marks the end of the input, so the automaton would not read on"}
+_BY_EMPTY_STACK = "has no final state, so it accepts by empty stack; --accept-by final-state says otherwise"
+
+
+class AutomatonReader:
+    def __init__(self, file: JflapFile) -> None:
+        self._file, self._kind = file, AUTOMATON_KINDS[file.kind]
+        # Version 8 lists its alphabets.
+        self._declared: set[str] = set()
+        for symbol in file.structure.iterfind("structure/symbol"):
+            self._declared.add(text_of(symbol))
+            if len(text_of(symbol)) > 1:
+                file.errors.append(not_a_symbol(text_of(symbol), file.span(symbol)))
+        graph = file.graph(file.automaton)
+        self._graph, self._nodes, names = graph, graph.nodes, Names(())
+        for node in self._nodes.values():
+            node.name = names.new(node.name)
+        self._outputs = dict(self._listed_outputs())
+        # For the diagram: the labels of the arrows between each two states, in order and without repeats.
+        self._arrows: dict[tuple[str, str], dict[str, None]] = {}
+
+    def machine(self, accept_by: str | None) -> Machine | Pda:
+        """The automaton as plain rules. Only a pushdown automaton can have an `accept_by`."""
+        file, nodes, has_output = self._file, self._nodes.values(), self._kind in ("mealy", "moore")
+        transitions: dict[Transition, None] = {}
+        for element, source, target in file.transitions(file.automaton, self._graph):
+            transitions |= dict.fromkeys(self._transitions_of(element, source, target))
+            limits.RULES.enforce(len(transitions), str(file.span(element)))
+        automaton = OneWay(
+            states={node.name: node.span for node in nodes},
+            start=self._nodes[self._graph.initial].name,
+            final=frozenset(node.name for node in nodes if node.final or has_output),
+            transitions=list(transitions),
+            blank=BLANK,
+            bottom=self._initial_stack(),
+        )
+        stop_on_errors(file.errors)
+        # By final state, such an automaton would accept nothing, which its author cannot have meant.
+        is_inferred = self._kind == "pda" and not (accept_by or automaton.final)
+        by_empty_stack = is_inferred or accept_by == "empty-stack"
+        machine: Machine | Pda
+        if has_output:
+            machine = transducer_machine(automaton)
+        elif self._kind == "fa":
+            machine = finite_machine(automaton)
+        else:
+            machine = pushdown_machine(automaton, by_empty_stack=by_empty_stack)
+        if has_output and machine.nondeterministic:
+            message = "this machine is nondeterministic, so an input may have several outputs"
+            file.warn(file.kind_place, message, "a run gives that of the first path that it finds")
+        if not (automaton.final or by_empty_stack):
+            hint = "to accept by empty stack, leave out --accept-by" * (self._kind == "pda")
+            file.warn(file.kind_place, "no state is final, so every input is rejected", hint)
+        return replace(
+            machine,
+            diagram=self._diagram(by_empty_stack),
+            open_alphabet=True,
+            reserved=_RESERVED,
+            notes=(f"{file.span(file.automaton).path} {_BY_EMPTY_STACK}",) * is_inferred,
+            warnings=tuple(in_file_order(file.warnings)),
+        )
+
+    def _listed_outputs(self) -> Iterator[tuple[tuple[str, str], str]]:
+        """The outputs that stand apart from the transitions, each under a state's id and a read.
+
+        A Moore machine's go under the read "". Only version 8 lists a Mealy machine's in this way.
+        """
+        if self._kind == "moore":
+            for id_, node in self._nodes.items():
+                yield (id_, ""), self._string(node.element.find("output"))
+        for element in self._file.section("output_set").iterfind("output_func"):
+            if state := self._file.state_id(self._nodes, element, "state/id"):
+                yield (state, self._string(element.find("input"))), self._string(element.find("output"))
+
+    def _initial_stack(self) -> str:
+        """A PDA's bottom symbol, or what a Moore machine outputs in its start state, last symbol first."""
+        if self._kind == "pda":
+            return self._string(self._file.section("BOS_symbol").find("value")) or "Z"
+        return self._outputs.get((self._graph.initial, ""), "")[::-1] if self._kind == "moore" else ""
+
+    def _transitions_of(self, element: Element, source: str, target: str) -> Iterator[Transition]:
+        """A transition for each string that this arrow reads. Its label is also kept, for the diagram."""
+        place = element.find("input" if self._file.is_version_8 else "read")
+        read, pop, push = self._string(place), "", ""
+        label = read or "λ"
+        if self._kind == "pda":
+            pop, push = self._string(element.find("pop")), self._string(element.find("push"))
+            label += f", {pop or 'λ'} → {push or 'λ'}"
+        elif self._kind == "mealy":
+            output = self._outputs.get((source, read), self._string(element.find("transout")))
+            push, label = output[::-1], f"{label} / {output or 'λ'}"
+        elif self._kind == "moore":
+            push = self._outputs.get((target, ""), "")[::-1]
+        state, following = self._nodes[source].name, self._nodes[target].name
+        self._arrows.setdefault((state, following), {})[label] = None
+        span = self._file.span(element if place is None else place)
+        for each in [read] if place is None else self._strings_matching(place, read):
+            yield Transition(state, each, pop, push, following, span)
+
+    def _strings_matching(self, element: Element, read: str) -> list[str]:
+        """The strings that a label matches: the label itself, or each character of its range."""
+        if self._kind == "fa" and (found := _RANGE.search(read)):
+            return self._range(element, read, found[1], found[2])
+        if self._kind == "fa" and "[" in read:
+            message = f"JFLAP takes `[` for the start of a range, so it cannot run {quoted(read)}"
+            self._file.warn(element, message, "tmnn reads the label as it stands; `[[-[]` is `[` in both")
+        elif len(read) > 1 and set(read) & set(",| "):
+            message = f"{quoted(read)} is read as one string of {counted(len(read), 'symbol')}, as in JFLAP"
+            self._file.warn(element, message, "for a choice of symbols, give each a transition of its own")
+        return [read]
+
+    def _range(self, element: Element, read: str, first: str, last: str) -> list[str]:
+        """The characters from `first` to `last`, with a warning unless the label spells just that range."""
+        limits.SYMBOLS.enforce(ord(last) - ord(first), str(self._file.span(element)))
+        letters = list(filter(is_symbol, map(chr, range(ord(first), ord(last) + 1))))
+        if BLANK in letters:
+            self._refuse_blank(element)
+        spelled = f"[{first}-{last}]"
+        if not letters:
+            self._file.warn(element, f"the range {quoted(spelled)} is empty", "put its lower end first")
+        elif read != spelled:
+            message = f"JFLAP reads {quoted(read)} as the range {quoted(spelled)}, and so does tmnn"
+            self._file.warn(element, message, "give each range or string a transition of its own")
+        return letters
+
+    def _string(self, element: Element | None) -> str:
+        """The symbols that an element holds. In version 8, `λ` is none, unless it is in the alphabet."""
+        text, file = text_of(element), self._file
+        if element is None or (file.is_version_8 and text in _EMPTY_SIGNS and text not in self._declared):
+            return ""
+        if BLANK in text:
+            self._refuse_blank(element)
+        elif not all(map(is_symbol, text)):
+            hint = "for the empty string, leave the element empty"
+            file.fault(element, "a line end cannot be a symbol", hint)
+        elif text in _EMPTY_SIGNS and not file.is_version_8:
+            message = f"{quoted(text)} is an ordinary symbol here, as in JFLAP"
+            file.warn(element, message, "for the empty string, leave the field empty")
+        return text
+
+    def _refuse_blank(self, element: Element) -> None:
+        self._file.fault(element, f"{quoted(BLANK)} cannot be a symbol here", "it marks the end of the input")
+
+    def _diagram(self, by_empty_stack: bool) -> Diagram:
+        """The automaton as its author drew it."""
+        labels = {}
+        for id_ in dict.fromkeys([self._graph.initial, *self._nodes]):
+            name, output = self._nodes[id_].name, self._outputs.get((id_, "")) or "λ"
+            labels[name] = f"{name} / {output}" if self._kind == "moore" else name
+        final = frozenset(node.name for node in self._nodes.values() if node.final and not by_empty_stack)
+        notes = ["It accepts by empty stack."] * by_empty_stack
+        notes += ["A state shows its output."] * (self._kind == "moore")
+        arrows = {pair: list(each) for pair, each in self._arrows.items()}
+        rules = sum(map(len, arrows.values()))
+        return Diagram(labels, arrows, rules, final, frozenset(), _KEYS[self._kind], tuple(notes))

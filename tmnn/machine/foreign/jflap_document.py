@@ -1,0 +1,204 @@
+"""What all of JFLAP's `.jff` files share: a type, states with ids, and transitions between them.
+
+Versions 4 to 7 have one schema, and version 8 has another. `JflapFile` reads the states and the ends of the
+transitions from either. What a transition says depends on the type, and is left to `jflap.py` (Turing
+machines) and `jflap_automata.py` (the others).
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NoReturn
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
+
+from tmnn import limits
+from tmnn.diagnostics import Diagnostic, Span, TmnnError, counted, quoted
+from tmnn.machine.language.words import stop_if_too_many
+from tmnn.machine.turing import Rule
+from tmnn.model.files import split_lines
+from tmnn.model.tapes import nfc
+
+BLANK = "□"
+STATE_TAGS = ("state", "block")
+
+# Version 8 may wrap the machine in structures that only describe its editor.
+_WRAPPERS = ("editor_panel", "transition_graph")
+
+
+@dataclass
+class Node:
+    """A state as it is drawn. In a Turing machine it has `rules`, which name states by their ids, and it may
+    be a building block, with a whole `inner` graph.
+    """
+
+    name: str
+    element: Element
+    span: Span
+    final: bool = False
+    inner: "Graph | None" = None
+    rules: list[Rule] = field(default_factory=list)
+
+
+@dataclass
+class Graph:
+    """The nodes of a machine or of a building block, by id, and the id of the initial one."""
+
+    nodes: dict[str, Node]
+    initial: str
+
+    @cached_property
+    def size(self) -> int:
+        """How many states it has once its blocks are flattened."""
+        return sum(node.inner.size if node.inner else 1 for node in self.nodes.values())
+
+    @cached_property
+    def depth(self) -> int:
+        """How many levels of blocks it has, itself included."""
+        return 1 + max((node.inner.depth for node in self.nodes.values() if node.inner), default=0)
+
+
+def field_of(element: Element, path: str) -> str:
+    """The text of a child element without the space around it, or "" if there is no such child."""
+    return (element.findtext(path) or "").strip()
+
+
+def text_of(element: Element | None) -> str:
+    """The text of a read or a write, in which white space counts."""
+    return "" if element is None else nfc(element.text or "")
+
+
+class JflapFile:
+    """A parsed file, with the `errors` and `warnings` that have been found in it so far.
+
+    `structure` is the element that describes the machine, and `automaton` the one that holds its states.
+    `kind` is its type, such as "turing" or "fa", which the element `kind_place` states.
+    """
+
+    def __init__(self, text: str, path: str) -> None:
+        self._xml = _XmlDocument(text, path)
+        self.span, root = self._xml.span, self._xml.root
+        self.errors: list[Diagnostic] = []
+        self.warnings: list[Diagnostic] = []
+        self.is_version_8 = "type" in root.attrib
+        if self.is_version_8:
+            inside = (one for one in root.iter("structure") if one.get("type") not in _WRAPPERS)
+            self.structure = self.kind_place = next(inside, root)
+            self.kind = self.structure.get("type", "")
+        elif root.tag == "structure" and (kind := root.find("type")) is not None:
+            self.structure, self.kind_place, self.kind = root, kind, field_of(kind, ".")
+        else:
+            self.refuse(root, "this XML is not a JFLAP file", "one starts with `<structure>` and `<type>`")
+        self.automaton = next(self.structure.iterfind("automaton"), self.structure)
+
+    def fault(self, element: Element, message: str, hint: str = "") -> None:
+        """Record an error at this element, and read on."""
+        self.errors.append(Diagnostic(message, self.span(element), hint))
+        stop_if_too_many(self.errors)
+
+    def refuse(self, element: Element, message: str, hint: str = "") -> NoReturn:
+        """Raise an error at this element, together with those found before."""
+        self.fault(element, message, hint)
+        raise TmnnError(self.errors)
+
+    def warn(self, element: Element, message: str, hint: str) -> None:
+        self.warnings.append(Diagnostic(message, self.span(element), hint, "warning"))
+
+    def section(self, name: str) -> Element:
+        """A part of a machine in version 8, such as its "state_set". It is empty if the file lacks it."""
+        named = (one for one in reversed(self.structure.findall("structure")) if one.get("type") == name)
+        return next(named, Element("structure"))
+
+    def graph(self, parent: Element) -> Graph:
+        """The states of the machine, or of the building block whose element is `parent`."""
+        nodes: dict[str, Node] = {}
+        if self.is_version_8:
+            for element in self.section("state_set").iterfind("state"):
+                self._add_node(nodes, element, field_of(element, "id"))
+            for element in self.section("final_states").iterfind("state"):
+                if id_ := self.state_id(nodes, element, "id"):
+                    nodes[id_].final = True
+            if (initial := field_of(self.section("start_state"), "state/id")) not in nodes:
+                self.refuse(self.structure, "the machine has no initial state", "it needs just one")
+            return Graph(nodes, initial)
+        initials = []
+        for element in (child for child in parent if child.tag in STATE_TAGS):
+            self._add_node(nodes, element, id_ := element.get("id", "").strip())
+            initials += [id_] * (element.find("initial") is not None)
+        if len(initials) != 1:
+            whose = "the machine" if parent is self.automaton else f"the block {quoted(parent.tag)}"
+            self.refuse(parent, f"{whose} has {counted(len(initials), 'initial state')}", "it needs just one")
+        return Graph(nodes, initials[0])
+
+    def transitions(self, parent: Element, graph: Graph) -> Iterator[tuple[Element, str, str]]:
+        """Each transition between two states of the graph, with the ids of its source and its target."""
+        ends = ("from/id", "to/id") if self.is_version_8 else ("from", "to")
+        for element in self.section("transition_set") if self.is_version_8 else parent:
+            if element.tag in ("transition", "fsa_trans"):
+                source, target = (self.state_id(graph.nodes, element, end) for end in ends)
+                if source and target:
+                    yield element, source, target
+
+    def state_id(self, nodes: dict[str, Node], element: Element, path: str) -> str | None:
+        """The id at this path under the element. If no state has it, that is an error, and gives None."""
+        if (id_ := field_of(element, path)) in nodes:
+            return id_
+        message = f"there is no state with the id {quoted(id_)}" if id_ else f"`<{path}>` is missing"
+        self.fault(next(element.iterfind(path), element), message)
+        return None
+
+    def _add_node(self, nodes: dict[str, Node], element: Element, id_: str) -> None:
+        if id_ in nodes or not id_:
+            self.fault(element, f"two states have the id {quoted(id_)}" if id_ else "this state has no id")
+        name = " ".join(nfc(element.findtext("name") or element.get("name", "")).split()) or f"q{id_}"
+        nodes[id_] = Node(name, element, self.span(element), final=element.find("final") is not None)
+
+
+class _XmlDocument:
+    """An XML tree that knows each element's place in the file, which ElementTree's own parser forgets.
+
+    A DTD is refused, so no entity can be declared.
+    """
+
+    def __init__(self, text: str, path: str) -> None:
+        self._path, self._lines = path, split_lines(text)
+        self._places: dict[Element, tuple[int, int]] = {}
+        self._builder, self._depth = TreeBuilder(), 0
+        self._parser = expat.ParserCreate()
+        self._parser.StartElementHandler = self._start_element
+        self._parser.EndElementHandler = self._end_element
+        self._parser.CharacterDataHandler = self._builder.data
+        self._parser.StartDoctypeDeclHandler = self._refuse_doctype
+        limits.NODES.enforce(text.count("<") - text.count("</"), path)
+        # The declaration is blanked out: the text is decoded already, and may have empty lines before it.
+        text = re.sub(r"\A\s*<\?xml\s[^>]*>", lambda found: re.sub(r"\S", " ", found[0]), text)
+        try:
+            self._parser.Parse(text, True)
+        except expat.ExpatError as error:
+            message = f"this is not valid XML: {expat.ErrorString(error.code)}"
+            hint = "the file may be cut short; `<` and `&` are written `&lt;` and `&amp;`"
+            raise TmnnError([Diagnostic(message, self._span(error.lineno, error.offset, 1), hint)]) from None
+        self.root = self._builder.close()
+
+    def span(self, element: Element) -> Span:
+        """Where the element's opening tag stands."""
+        return self._span(*self._places[element], len(element.tag) + 1)
+
+    def _span(self, line: int, column: int, width: int) -> Span:
+        return Span(self._path, line, column + 1, width, self._lines[min(line, len(self._lines)) - 1])
+
+    def _start_element(self, tag: str, attributes: dict[str, str]) -> None:
+        line, column = self._parser.CurrentLineNumber, self._parser.CurrentColumnNumber
+        self._places[self._builder.start(tag, attributes)] = line, column
+        self._depth += 1
+        limits.NESTING.enforce(self._depth, f"{self._path}:{line}")
+
+    def _end_element(self, tag: str) -> None:
+        self._builder.end(tag)
+        self._depth -= 1
+
+    def _refuse_doctype(self, *_: object) -> NoReturn:
+        span = self._span(self._parser.CurrentLineNumber, 0, len("<!DOCTYPE"))
+        message = "a DOCTYPE, and the entities that it declares, are not read"
+        raise TmnnError([Diagnostic(message, span, "JFLAP writes none: remove it")])

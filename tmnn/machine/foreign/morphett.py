@@ -1,0 +1,208 @@
+"""This module reads and writes the machines of morphett.info/turing.
+
+A rule is a line of five fields, by `grammars/morphett.lark`. The site looks for the most specific rule, so
+the reader sorts the rules into that order.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from lark import UnexpectedInput
+
+from tmnn import limits
+from tmnn.diagnostics import Diagnostic, TmnnError, printable, quoted
+from tmnn.machine.bundled import parser
+from tmnn.machine.cases import ANY, ANY_OTHER, Read
+from tmnn.machine.foreign.common import (
+    Conversion,
+    Converter,
+    finish_foreign,
+    named_verdict,
+    suits_javascript,
+    with_named_verdicts,
+)
+from tmnn.machine.language.headers import write_document
+from tmnn.machine.language.words import Line, content_lines, tokens
+from tmnn.machine.turing import Machine, Move, Rule
+from tmnn.model.files import split_lines
+from tmnn.model.tapes import nfc
+
+# For each state as written, its rules by the symbol as written. Either may be `*`.
+Table = dict[str, dict[str, Rule]]
+
+_MOVES: dict[str, Move] = {"l": "L", "r": "R", "*": "S"}
+_SHAPE = "a morphett rule is `state read write direction next`, and a comment starts with `;`"
+_EXPECTED = {1: "one character", 2: "one character", 3: "`l`, `r` or `*`", 5: "`!`"}
+_RESERVED = {" ": "write `_` for a blank", "*": "place the head with --head"}
+_PLAIN_STATE = re.compile(r"""((?!->)[^\s;*:#"|,/])+""")
+
+
+def read_morphett(text: str, path: str) -> Machine:
+    faults: list[Diagnostic] = []
+    table: Table = defaultdict(dict)
+    symbols: set[str] = set()
+    for line in content_lines(text, path, ";", faults):
+        _add_line(line, table, symbols)
+    if not table:
+        raise TmnnError([*faults, Diagnostic(f"{path} holds no rules", hint=_SHAPE)])
+    start = _start(table, faults)
+    word, head = _initial_tape(text)
+    machine = Machine(rules=tuple(_rules(table, start)), start=start, default_head=head, reserved=_RESERVED)
+    final = {
+        rule.next: rule.next_span
+        for rule in machine.rules
+        if rule.next_span and (_stops(rule.next) or named_verdict(rule.next))
+    }
+    machine = with_named_verdicts(machine, machine.states)
+    return finish_foreign(machine, faults, final, default_input=word, symbols=symbols)
+
+
+def _stops(state: str) -> bool:
+    """Whether the site halts in a state of this name."""
+    return state[:4].lower() == "halt"
+
+
+def _add_line(line: Line, table: Table, symbols: set[str]) -> None:
+    """Add a line's rule to the table, and its symbols to `symbols`. A bad line only gets a warning."""
+    try:
+        state, read, write, move, target = tokens(parser("morphett").parse(line.text))
+    except UnexpectedInput as error:
+        line.faults.append(_skipped(line, error))
+        return
+    symbols |= {str(read), str(write)} - {"*"}
+    span = line.span(state, read)
+    if _stops(state):
+        hint = "the machine stops in any state whose name starts with `halt`"
+        line.faults.append(Diagnostic("this rule can never fire", span, hint, "warning"))
+        return
+    if earlier := table[str(state)].get(read):
+        message = f"two rules for state {quoted(state)} reading {quoted(read)}"
+        hint = "this later one is used, as on morphett.info"
+        line.faults.append(Diagnostic(message, span, hint, "warning", earlier.span, "this one is not used"))
+    table[state][str(read)] = Rule(
+        state=str(state),
+        reads=(ANY if read == "*" else Read.of(read),),
+        writes=(None if write == "*" else str(write),),
+        moves=(_MOVES[move.lower()],),
+        next=str(target),
+        span=span,
+        next_span=line.span(target),
+    )
+
+
+def _skipped(line: Line, error: UnexpectedInput) -> Diagnostic:
+    """The warning for a line that does not parse, which says which field is wrong."""
+    fields = list(re.finditer(r"\S+", line.text.partition(";")[0]))
+    if len(fields) in (5, 6):
+        index = max(i for i, field in enumerate(fields) if field.start() <= (error.pos_in_stream or 0))
+        span = line.span_at(fields[index].start(), len(fields[index][0]))
+        reason = f"{quoted(fields[index][0])} is not {_EXPECTED[index]}"
+    else:
+        span = line.span_at(fields[0].start(), fields[-1].end() - fields[0].start())
+        reason = f"it has too {'few' if len(fields) < 5 else 'many'} fields"
+    return Diagnostic(f"this line is skipped: {reason}", span, _SHAPE, "warning")
+
+
+def _start(table: Table, faults: list[Diagnostic]) -> str:
+    """The start state: `0`, or with a warning the first rule's state if `0` has no rules."""
+    first = next(iter(table))
+    if "0" in table or first == "*":
+        return "0"
+    message = f"there is no state `0`, so the machine starts in {quoted(first)}"
+    span = next(iter(table[first].values())).span
+    faults.append(Diagnostic(message, span, "read as morphett text, which starts in state `0`", "warning"))
+    return first
+
+
+def _rules(table: Table, start: str) -> Iterator[Rule]:
+    """Each state's rules, with those of the state `*` copied in, in the order that the site looks them up.
+
+    That order is (state, symbol), (state, `*`), (`*`, symbol), (`*`, `*`).
+    """
+    targets = (rule.next for rules in table.values() for rule in rules.values())
+    total = 0
+    for state in dict.fromkeys([*table, start, *targets]):
+        if state == "*" or _stops(state):
+            continue
+        own = table.get(state, {})
+        shared = {} if "*" in own else table.get("*", {})
+        reads = sorted(dict.fromkeys([*own, *shared]), key=lambda read: read == "*")
+        limits.RULES.enforce(total := total + len(reads))
+        for read in reads:
+            rule = own.get(read) or shared[read]
+            yield replace(rule, state=state, next=state if rule.next == "*" else rule.next)
+
+
+def _initial_tape(text: str) -> tuple[str, int]:
+    """The default input, and the cell that a `*` in it puts the head on."""
+    comments = (line.partition(";")[2] for line in reversed(split_lines(text)))
+    comment = next((comment for comment in comments if "$INITIAL_TAPE" in comment), "")
+    tape = nfc(comment.partition("$INITIAL_TAPE")[2].removeprefix(":").strip())
+    return nfc(re.sub(r"\s", "_", tape.replace("*", ""))), max(tape.find("*"), 0)
+
+
+def write_morphett(machine: Machine) -> Conversion:
+    converter = Converter(machine, "morphett", "_")
+    converter.require_tapes(1)
+    hint = "there `;` starts a comment, `*` is a wildcard and white space separates fields"
+    converter.require_symbols(lambda symbol: symbol not in ";*\ufeff" and not symbol.isspace(), hint)
+    names = _names(converter)
+    rows = [row for state in machine.states for row in _rows(converter, state, names)]
+    if not rows or rows[0][0] != "0":
+        converter.refuse("a start state that has no rules")
+    if converter.never_accepts:
+        unused = "_" + max(names.values(), key=len)
+        rows.append((unused, "_", "_", "*", "halt-accept"))  # so that stopping elsewhere is rejecting
+    title = [f"; {printable(machine.name).replace('$', 'S')}"] if machine.name else []
+    word = "".join(map(converter.spell, machine.default_input))
+    if head := machine.default_head:
+        word = f"{word[:head].ljust(head, '_')}*{word[head:]}"
+    if word:
+        converter.mark_written(machine.default_input)
+        converter.note(
+            f"morphett.info ignores `$INITIAL_TAPE` in pasted text: enter {quoted(word)} as the input there"
+        )
+    return converter.result(write_document(title, rows, [f"; $INITIAL_TAPE: {word}"] if word else []))
+
+
+def _names(converter: Converter) -> dict[str, str]:
+    """A name for each state. The start is `0`, and the name of one with no rules starts with `halt`."""
+    machine = converter.machine
+    if converter.needs_verdict_name(machine.start):
+        converter.refuse(f"a start state that {machine.verdict(machine.start)}s", hint="it must be named `0`")
+    fixed = converter.verdict_names(_stops)
+    for state, rules in machine.rules_by_state.items():
+        if not rules and state not in fixed:
+            name = state if _stops(state) else f"halt-{state}"
+            plain = _PLAIN_STATE.fullmatch(name) and name.isprintable()
+            fixed[state] = name if plain and named_verdict(name) in (None, machine.verdict(state)) else "halt"
+    return converter.state_names(_is_ordinary, fixed | {machine.start: "0"})
+
+
+def _is_ordinary(name: str) -> bool:
+    """Whether a state can keep this name, which then has no special meaning on the site."""
+    special = _stops(name) or named_verdict(name)
+    return bool(_PLAIN_STATE.fullmatch(name)) and suits_javascript(name) and not special
+
+
+def _rows(converter: Converter, state: str, names: Mapping[str, str]) -> Iterator[tuple[str, ...]]:
+    """The five fields of each line for this state.
+
+    On the site, `*` reads whatever no other rule of the state does. So it can stand for a wildcard only in a
+    state that has a rule for every symbol.
+    """
+    pieces = [(rule, symbols) for rule, (symbols,) in converter.pieces(state)]
+    total = sum(len(symbols) for _, symbols in pieces) == len(converter.alphabet)
+    for rule, symbols in pieces:
+        (write,), (move,) = rule.writes, rule.moves
+        action = "*" if write is None else converter.spell(write), "*" if move == "S" else move.lower()
+        reads = (
+            ["*"]
+            if total and ANY_OTHER in symbols
+            else list(map(converter.spell, converter.without_wildcard(symbols)))
+        )
+        for (read,) in converter.combinations([reads]):
+            converter.mark_written([read, *rule.written()])
+            yield names[state], read, *action, names[rule.next]

@@ -1,0 +1,386 @@
+"""Finite, pushdown, Mealy and Moore automata all read their input once, from left to right.
+
+A reader describes any of them as a `OneWay`, whose transitions carry strings. This module makes plain rules
+of that, which see one symbol at a time.
+
+- A finite automaton becomes a Turing machine that only moves right, and accepts at the blank.
+- A pushdown automaton becomes a PDA, with its input on one stack and its own stack on another.
+- A Mealy or Moore machine is a pushdown automaton that never pops. It pushes its output on the left half of
+  the input's tape, so that at the end the tape is the output.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+from typing import Any, TypeVar
+
+from tmnn import limits
+from tmnn.diagnostics import Span, shorten
+from tmnn.machine.automaton import KEEP, Automaton, Effect
+from tmnn.machine.cases import ANY, ANY_OTHER, Read, box_of, earlier_overlaps
+from tmnn.machine.language.lint import reachable
+from tmnn.machine.pda import Pda, PdaRule, with_short_pushes
+from tmnn.machine.turing import Machine, Move, Rule
+
+A = TypeVar("A", bound=Automaton[Any])
+
+
+@dataclass(frozen=True)
+class Transition:
+    """A transition reads, pops and pushes strings, any of which may be empty. The top comes first."""
+
+    state: str
+    read: str
+    pop: str
+    push: str
+    next: str
+    span: Span | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class OneWay:
+    """It accepts if some path ends in a final state with the input used up. The stack starts as `bottom`."""
+
+    states: Mapping[str, Span]
+    start: str
+    final: frozenset[str]
+    transitions: Sequence[Transition]
+    blank: str
+    bottom: str = ""
+
+    @property
+    def inputs(self) -> frozenset[str]:
+        return frozenset("".join(transition.read for transition in self.transitions))
+
+
+class Names:
+    """Gives out names that no state has yet: `q`, and then `q(2)`, `q(3)` and so on."""
+
+    def __init__(self, taken: Iterable[str], longest: int = 80) -> None:
+        self._uses, self._longest = dict.fromkeys(taken, 1), longest
+
+    def new(self, wanted: str) -> str:
+        name = wanted = shorten(wanted, self._longest)
+        while name in self._uses:
+            self._uses[wanted] += 1
+            name = f"{wanted}({self._uses[wanted]})"
+        self._uses[name] = 1
+        return name
+
+
+def deterministic_if_possible(machine: A) -> A:
+    """The machine as a deterministic one, if its rules overlap in no state that it can reach.
+
+    The later of two overlapping rules is then dropped.
+    """
+    reached, hidden = reachable(machine), set()
+    for rule in _overlapping(machine):
+        if rule.state in reached:
+            return machine
+        hidden.add(id(rule))
+    rules = tuple(rule for rule in machine.rules if id(rule) not in hidden)
+    return replace(machine, rules=rules, nondeterministic=False)
+
+
+def _overlapping(machine: Automaton[Any]) -> Iterator[Any]:
+    """The rules that share a case with an earlier one."""
+    alphabet = frozenset([*machine.alphabet, ANY_OTHER])
+    for rules in machine.rules_by_state.values():
+        overlaps = earlier_overlaps([box_of(rule.reads, alphabet) for rule in rules])
+        yield from (rule for rule, earlier in zip(rules, overlaps, strict=True) if earlier)
+
+
+# There may be this many sets for each state of the automaton, and this many more.
+_SETS_FOR_A_STATE, _SPARE_SETS = 4, 256
+# Following this many transitions takes a few seconds.
+_MOST_WORK = 10_000_000
+
+States = frozenset[str]
+
+
+def finite_machine(automaton: OneWay) -> Machine:
+    """A Turing machine that accepts the words of a finite automaton.
+
+    Its states are sets of the automaton's, so that it needs no guesses. Those sets can be exponentially many.
+    If they prove to be, the machine is left nondeterministic instead.
+    """
+    names = Names(automaton.states)
+    accept, transitions = names.new("accept"), _letter_by_letter(automaton.transitions, names)
+    subsets = _Subsets(automaton, transitions, names)
+    if is_small := subsets.explore():
+        start, transitions, final = subsets.start, subsets.transitions, subsets.final
+    else:
+        start, final = automaton.start, [state for state in automaton.states if state in automaton.final]
+    rules = _rules(transitions)
+    rules += [_rule(state, Read.of(automaton.blank), accept, automaton.states.get(state)) for state in final]
+    return Machine(
+        rules=tuple(rules),
+        start=start,
+        blank=automaton.blank,
+        accept=frozenset([accept]),
+        input_symbols=automaton.inputs,
+        nondeterministic=not is_small,
+    )
+
+
+def _letter_by_letter(transitions: Iterable[Transition], names: Names) -> list[Transition]:
+    """Split each transition that reads a string into a chain that reads one letter at a time.
+
+    Strings that begin alike share the first states of their chains, so that no choice arises.
+    """
+    within: dict[tuple[str, str], str] = {}
+    letters = []
+    for transition in transitions:
+        state = transition.state
+        for length, letter in enumerate(transition.read[:-1], 1):
+            if (state, letter) not in within:
+                within[state, letter] = names.new(f"{transition.state}~{transition.read[: min(length, 20)]}")
+                letters.append(replace(transition, state=state, read=letter, next=within[state, letter]))
+                limits.RULES.enforce(len(within), str(transition.span))
+            state = within[state, letter]
+        letters.append(replace(transition, state=state, read=transition.read[-1:]))
+    return letters
+
+
+def _rules(transitions: Iterable[Transition]) -> list[Rule]:
+    """One rule for all the letters that lead from one state to another, and one for an empty transition."""
+    alike: dict[tuple[str, str, bool], list[Transition]] = defaultdict(list)
+    for transition in transitions:
+        alike[transition.state, transition.next, bool(transition.read)].append(transition)
+    rules = []
+    for (state, following, reads), group in alike.items():
+        read = Read(frozenset(transition.read for transition in group if reads), wildcard=not reads)
+        rules.append(_rule(state, read, following, group[0].span, moves_on=reads))
+    return rules
+
+
+def _rule(state: str, read: Read, following: str, span: Span | None, *, moves_on: bool = False) -> Rule:
+    """A rule that writes nothing, and moves right or stays."""
+    moves: tuple[Move] = ("R",) if moves_on else ("S",)
+    return Rule(state=state, reads=(read,), writes=(None,), moves=moves, next=following, span=span)
+
+
+class _Subsets:
+    """The subset construction. A set of one state keeps that state's name."""
+
+    def __init__(self, automaton: OneWay, transitions: list[Transition], names: Names) -> None:
+        self._automaton, self._names = automaton, names
+        self._reading: dict[str, list[Transition]] = defaultdict(list)
+        self._empty: dict[str, list[str]] = defaultdict(list)
+        for transition in transitions:
+            if transition.read:
+                self._reading[transition.state].append(transition)
+            else:
+                self._empty[transition.state].append(transition.next)
+        states = dict.fromkeys([*automaton.states, *(transition.next for transition in transitions)])
+        self._places = {state: place for place, state in enumerate(states)}
+        self._named: dict[States, str] = {}
+        self._sets: list[list[str]] = []
+        self._work = 0
+        self.transitions: list[Transition] = []
+        self.final: list[str] = []
+        self.start = self._name([automaton.start])
+
+    def explore(self) -> bool:
+        """Make every set that an input leads to, or return False because they are too many."""
+        most = _SETS_FOR_A_STATE * len(self._places) + _SPARE_SETS
+        for states in self._sets:
+            by_letter: dict[str, list[Transition]] = defaultdict(list)
+            for state in states:
+                for transition in self._reading[state]:
+                    by_letter[transition.read].append(transition)
+            name = self._named[frozenset(states)]
+            for letter, transitions in by_letter.items():
+                following = self._name([transition.next for transition in transitions])
+                self.transitions.append(Transition(name, letter, "", "", following, transitions[0].span))
+                if (
+                    len(self._sets) > most
+                    or len(self.transitions) > limits.RULES.most
+                    or self._work > _MOST_WORK
+                ):
+                    return False
+        return True
+
+    def _name(self, arrivals: list[str]) -> str:
+        """The name of the set of these states and all that empty transitions lead to."""
+        reached, pending = set(), list(arrivals)
+        while pending:
+            self._work += 1
+            if (state := pending.pop()) not in reached:
+                reached.add(state)
+                pending += self._empty[state]
+        if (states := frozenset(reached)) not in self._named:
+            ordered = sorted(states, key=self._places.__getitem__)
+            name = ordered[0] if len(ordered) == 1 else self._names.new(f"{{{','.join(ordered)}}}")
+            self._named[states] = name
+            self._sets.append(ordered)
+            self.final += [name] * (not states.isdisjoint(self._automaton.final))
+        return self._named[states]
+
+
+# An automaton's empty transitions are followed this many times in all, to see whether they run in a cycle.
+_MOST_EMPTY_STEPS = 200_000
+
+
+def pushdown_machine(automaton: OneWay, *, by_empty_stack: bool = False) -> Pda:
+    """A PDA that accepts what the automaton does, by final state or by empty stack."""
+    machine = _Translation(automaton, (None, "input", None, "stack"), 3, by_empty_stack).machine()
+    # Only a search can tell that a cycle leads nowhere.
+    return machine if _has_empty_cycle(automaton) else deterministic_if_possible(machine)
+
+
+def transducer_machine(automaton: OneWay) -> Pda:
+    """A PDA that leaves the output of a Mealy or Moore machine on its tape."""
+    machine = _Translation(automaton, ("output", "input"), 0, by_empty_stack=False).machine()
+    return deterministic_if_possible(machine)
+
+
+class _Translation:
+    """Turns transitions on strings into rules that see one symbol of each stack.
+
+    A transition takes a step for each symbol of its read or its pop, whichever is longer. Transitions that
+    begin alike but exclude one another take their first steps together, so a deterministic automaton stays
+    one. The input is stack 1, and the automaton's stack has the number `own`.
+    """
+
+    def __init__(
+        self, automaton: OneWay, stacks: tuple[str | None, ...], own: int, by_empty_stack: bool
+    ) -> None:
+        self._automaton, self._stacks, self._own = automaton, stacks, own
+        self._by_empty_stack, self._names = by_empty_stack, Names(automaton.states)
+        self._rules: list[PdaRule] = []
+
+    def machine(self) -> Pda:
+        automaton, accept = self._automaton, self._names.new("accept")
+        start = automaton.start
+        if automaton.bottom:
+            start = self._names.new("start")
+            self._add(Transition(start, "", "", automaton.bottom, automaton.start))
+        leaving: dict[str, list[Transition]] = defaultdict(list)
+        for transition in automaton.transitions:
+            leaving[transition.state].append(transition)
+        for state, span in automaton.states.items():
+            pending = [leaving[state]]
+            while pending:
+                pending += self._begin(pending.pop())
+            if self._may_accept(state):
+                self._add(
+                    Transition(
+                        state, automaton.blank, automaton.blank * self._by_empty_stack, "", accept, span
+                    )
+                )
+        return Pda(
+            rules=tuple(with_short_pushes(self._rules)),
+            start=start,
+            stacks=self._stacks,
+            tapes=len(self._stacks) // 2,
+            blank=automaton.blank,
+            accept=frozenset([accept]),
+            input_symbols=automaton.inputs,
+            nondeterministic=True,
+        )
+
+    def _may_accept(self, state: str) -> bool:
+        """Whether the automaton can accept in this state. By empty stack, it can in any of its own."""
+        return state in (self._automaton.states if self._by_empty_stack else self._automaton.final)
+
+    def _begin(self, transitions: Sequence[Transition]) -> Iterator[list[Transition]]:
+        """Add the first step of these transitions, which all leave one state.
+
+        This yields what remains to be translated, in groups that each leave one state.
+        """
+        heads = [
+            replace(transition, read=transition.read[:1], pop=transition.pop[:1])
+            for transition in transitions
+        ]
+        if heads == transitions or not _any_compatible(heads) or _any_compatible(transitions):
+            for transition, head in zip(transitions, heads, strict=True):
+                yield from self._step(head, [transition])
+            return
+        # No two can both apply, so either all of them read or all of them pop.
+        by_input = all(transition.read for transition in transitions)
+        alike: dict[str, list[Transition]] = defaultdict(list)
+        for transition in transitions:
+            alike[transition.read[0] if by_input else transition.pop[0]].append(transition)
+        if len(alike) > 1:
+            yield from alike.values()
+        else:
+            read, pop = (heads[0].read, "") if by_input else ("", heads[0].pop)
+            yield from self._step(replace(heads[0], read=read, pop=pop), transitions)
+
+    def _step(self, head: Transition, transitions: Sequence[Transition]) -> Iterator[list[Transition]]:
+        """Add the step `head`, with which all these transitions begin, and yield the rest of them, if any."""
+        if [head] == transitions:
+            self._add(head)
+            return
+        within = self._names.new(f"{head.state}~{head.read}{head.pop}")
+        self._add(replace(head, push="", next=within))
+        yield [
+            replace(m, state=within, read=m.read[len(head.read) :], pop=m.pop[len(head.pop) :])
+            for m in transitions
+        ]
+
+    def _add(self, transition: Transition) -> None:
+        """Add the rules for a transition that reads and pops one symbol at most.
+
+        An empty transition is kept from firing where the automaton accepts, since a machine accepts only by
+        stopping.
+        """
+        blank = self._automaton.blank
+        read, top = (Read.of(symbol) if symbol else ANY for symbol in (transition.read, transition.pop))
+        cases, not_blank = [(read, top)], Read(frozenset(blank), wildcard=True)
+        if self._may_accept(transition.state) and not transition.read:
+            if not self._by_empty_stack:
+                cases = [(not_blank, top)]
+            elif not transition.pop:
+                cases = [(not_blank, top), (Read.of(blank), not_blank)]
+        effects = [KEEP] * len(self._stacks)
+        effects[1] = Effect(transition.read not in ("", blank))
+        effects[self._own] = Effect(transition.pop not in ("", blank), tuple(reversed(transition.push)))
+        for read, top in cases:
+            reads = tuple({1: read, self._own: top}.get(stack, ANY) for stack in range(len(effects)))
+            rule = PdaRule(
+                state=transition.state,
+                reads=reads,
+                effects=tuple(effects),
+                next=transition.next,
+                span=transition.span,
+            )
+            self._rules.append(rule)
+        limits.RULES.enforce(len(self._rules))
+
+
+def _any_compatible(transitions: Sequence[Transition]) -> bool:
+    """Whether two of the transitions could both apply to the same input and stack."""
+
+    def agree(one: str, other: str) -> bool:
+        return one.startswith(other) or other.startswith(one)
+
+    limits.OVERLAPS.enforce(len(transitions) * (len(transitions) - 1) // 2)
+    return any(agree(a.read, b.read) and agree(a.pop, b.pop) for a, b in combinations(transitions, 2))
+
+
+def _has_empty_cycle(automaton: OneWay) -> bool:
+    """Whether transitions that read nothing can lead from one of them to where it applies again.
+
+    This takes the automaton as deterministic, and follows each chain only for a bounded number of steps.
+    """
+    empty: dict[str, list[Transition]] = defaultdict(list)
+    for transition in automaton.transitions:
+        if not transition.read:
+            empty[transition.state].append(transition)
+    firsts = [transition for transitions in empty.values() for transition in transitions]
+    for first in firsts:
+        transition, stack = first, first.pop
+        for _ in range(_MOST_EMPTY_STEPS // len(firsts)):
+            stack = transition.push + stack[len(transition.pop) :]
+            following = next(
+                (each for each in empty.get(transition.next, ()) if stack.startswith(each.pop)), None
+            )
+            if following is first:
+                return True
+            if following is None or len(stack) > _MOST_EMPTY_STEPS // 100:
+                break
+            transition = following
+    return False

@@ -1,0 +1,176 @@
+"""This module reads and writes the machines of turingmachinesimulator.com.
+
+They have headers, and two lines for each rule. `grammars/tmsim.lark` gives the shape of a line.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from lark import Token, UnexpectedInput
+
+from tmnn import limits
+from tmnn.diagnostics import Diagnostic, counted, printable, quoted
+from tmnn.machine.bundled import parser
+from tmnn.machine.cases import Read
+from tmnn.machine.foreign.common import (
+    Conversion,
+    Converter,
+    finish_foreign,
+    not_a_symbol,
+    notes_on_lost_tapes,
+    suits_javascript,
+)
+from tmnn.machine.language.lint import leaving_accept, overlaps, stop_on_errors
+from tmnn.machine.language.words import Line, Statement, content_lines, stop_if_too_many, tokens
+from tmnn.machine.turing import Machine, Move, Rule
+
+_MOVES: dict[str, Move] = {"<": "L", ">": "R", "-": "S", "l": "L", "r": "R"}
+_ARROWS = {"L": "<", "R": ">", "S": "-"}
+_SHAPE = "a tmsim rule is two lines: `state,read`, then `next,write,move`"
+_PLAIN_STATE = re.compile(r"""((?!//|->)[^\s,:#;"])+""")
+
+
+def read_tmsim(text: str, path: str) -> Machine:
+    faults: list[Diagnostic] = []
+    headers, rows = _statements(content_lines(text, path, "//", faults, limits.HALF_RULES))
+    if "init" not in headers:
+        faults.append(
+            Diagnostic(f"{path} has no `init:` line", hint="name the start state, as in `init: q0`")
+        )
+    elif len(tokens(headers["init"].tree)) != 2:
+        headers["init"].line.fault(headers["init"].tree, "`init:` takes one state")
+    stop_on_errors(faults)  # with a row missing, the others would pair up wrongly
+    tapes = max(len(rows[0].tree.children) - 1, 1) if rows else 1
+    limits.TAPES.enforce(tapes, path)
+    rules = [_rule(condition, action, tapes) for condition, action in _pairs(rows, tapes)]
+    stop_on_errors(faults)
+    values = {key: tokens(tree)[1:] for key, (_, tree) in headers.items()}
+    machine = Machine(
+        rules=tuple(dict.fromkeys(rules)),
+        tapes=tapes,
+        start=_text(values["init"][0]),
+        accept=frozenset(map(_text, values["accept"])) if "accept" in values else None,
+        name="".join(values.get("name", ())).strip() or None,
+    )
+    declared = {
+        _text(token): headers[key].line.span(token)
+        for key in ("init", "accept")
+        for token in values.get(key, ())
+    }
+    return finish_foreign(machine, faults, declared, overlaps, leaving_accept)
+
+
+def _text(field: str) -> str:
+    """The field without its white space, all of which the site drops."""
+    return "".join(field.split())
+
+
+def _statements(lines: Sequence[Line]) -> tuple[dict[str, Statement], list[Statement]]:
+    """Parse the lines into the headers, by name, and the rows, each of which is half a rule."""
+    headers: dict[str, Statement] = {}
+    rows = []
+    for line in lines:
+        stop_if_too_many(line.faults)
+        try:
+            tree = parser("tmsim").parse(line.text)
+        except UnexpectedInput as error:
+            hint = "the blank is written `_`, and a comma cannot be a symbol"
+            line.faults.append(
+                Diagnostic("a field is empty", line.span_at(error.pos_in_stream or 0, 1), hint)
+            )
+            continue
+        first = tokens(tree)[0]
+        if tree.data == "row":
+            rows.append(Statement(line, tree))
+            continue
+        key = first[:-1].strip().casefold()
+        earlier = headers.setdefault(key, Statement(line, tree))
+        if key != "name" and list(map(_text, tokens(earlier.tree)[1:])) != list(map(_text, tokens(tree)[1:])):
+            message, other = f"`{key}:` is given twice", earlier.line.span(earlier.tree)
+            hint, label = "keep one of the two lines", "it is first given here"
+            line.faults.append(Diagnostic(message, line.span(first), hint, other=other, other_label=label))
+    return headers, rows
+
+
+def _pairs(rows: Sequence[Statement], tapes: int) -> Iterator[tuple[Statement, Statement]]:
+    """The two rows of each rule: what it reads, and what it does.
+
+    The number of fields tells which half a row is, so one bad row does not make the rest pair up wrongly.
+    """
+    waiting, after_bad_row = None, False
+    for row in rows:
+        fields = len(row.tree.children)
+        if fields == 1 + tapes:
+            _unfinished(waiting)
+        elif fields != 1 + 2 * tapes:
+            wanted = f"{1 + tapes} and then {1 + 2 * tapes}"
+            message = f"{counted(fields, 'field')}, but rules for {counted(tapes, 'tape')} have {wanted}"
+            row.line.fault(row.tree, message, f"{_SHAPE}; a comment starts with `//`")
+        elif waiting:
+            yield waiting, row
+        elif not after_bad_row:
+            row.line.fault(row.tree, "this rule has no first line", _SHAPE)
+        waiting, after_bad_row = (
+            row if fields == 1 + tapes else None,
+            fields not in (1 + tapes, 1 + 2 * tapes),
+        )
+    _unfinished(waiting)
+
+
+def _unfinished(row: Statement | None) -> None:
+    """Record an error if there is such a row, the first half of a rule, still waiting for its second."""
+    if row:
+        row.line.fault(row.tree, "this rule has no second line", _SHAPE)
+
+
+def _rule(condition: Statement, action: Statement, tapes: int) -> Rule:
+    state, *reads = tokens(condition.tree)
+    target, *rest = tokens(action.tree)
+    return Rule(
+        state=_text(state),
+        reads=tuple(Read.of(_symbol(condition.line, field)) for field in reads),
+        writes=tuple(_symbol(action.line, field) for field in rest[:tapes]),
+        moves=tuple(_move(action.line, field) for field in rest[tapes:]),
+        next=_text(target),
+        span=condition.line.span(condition.tree),
+        next_span=action.line.span(target),
+    )
+
+
+def _symbol(line: Line, field: Token) -> str:
+    if len(symbol := _text(field)) != 1:
+        line.faults.append(not_a_symbol(symbol, line.span(field), "commas separate the tapes"))
+    return symbol
+
+
+def _move(line: Line, field: Token) -> Move:
+    if (spelling := _text(field).lower()) not in _MOVES:
+        line.fault(field, f"{quoted(_text(field))} is not a move", "the moves are `<`, `>` and `-` (stay)")
+    return _MOVES.get(spelling, "S")
+
+
+def write_tmsim(machine: Machine) -> Conversion:
+    converter = Converter(machine, "tmsim", "_")
+    hint = "there commas separate fields, and white space is dropped"
+    converter.require_symbols(lambda symbol: symbol not in ",\ufeff" and not symbol.isspace(), hint)
+    converter.drop_default_input()
+    names = converter.state_names(lambda name: _PLAIN_STATE.fullmatch(name) and suits_javascript(name))
+    headers = [f"name: {re.sub('/+', '/', printable(machine.name))}"] if machine.name else []
+    headers.append(f"init: {names[machine.start]}")
+    if machine.accept is None:
+        lost = (
+            "its reject states only halt" if machine.reject else "it halts, and neither accepts nor rejects"
+        )
+        converter.note(f"the file has no `accept:` line, so {lost}; the site may ask for one")
+    else:
+        accepting = (names[state] for state in machine.states if state in machine.accept)
+        headers.append(f"accept: {','.join(accepting)}".rstrip())
+    rules = [
+        f"{names[state]},{','.join(reads)}\n"
+        f"{names[rule.next]},{','.join(writes)},{','.join(_ARROWS[move] for move in rule.moves)}"
+        for state in machine.states
+        for rule, reads, writes in converter.cases(state)
+    ]
+    for note in notes_on_lost_tapes(machine, rules):
+        converter.note(note)
+    return converter.result("\n\n".join(["\n".join(headers), *rules]) + "\n")

@@ -1,0 +1,189 @@
+"""This module checks a machine as a whole, whatever file it came from, for conflicts and likely mistakes."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any, TypeVar
+
+from tmnn.diagnostics import Diagnostic, Span, TmnnError, did_you_mean, once_each, quoted
+from tmnn.machine.automaton import Automaton, BaseRule
+from tmnn.machine.cases import ANY_OTHER, Box, box_of, earlier_overlaps, first_match_boxes
+from tmnn.machine.turing import Rule
+
+A = TypeVar("A", bound=Automaton[Any])
+
+# Each search for a similar name looks at every state, in time that is quadratic in a name's length.
+_MOST_SUGGESTIONS = 25
+_MOST_COMPARISONS = 50_000
+_LONGEST_COMPARED = 80
+
+Check = Callable[[Automaton[Any]], Iterator[Diagnostic]]
+
+
+def finish_reading(
+    automaton: A, faults: Sequence[Diagnostic], named_states: Mapping[str, Span], *checks: Check
+) -> A:
+    """The machine with its warnings. Raises with every fault if any is an error.
+
+    `faults` are the reader's own, and `named_states` says where the file declares states. `checks` are those
+    that suit its format.
+    """
+    found = [*faults, *(fault for check in checks for fault in check(automaton))]
+    found += _misspelled_targets(automaton, named_states)
+    stop_on_errors(found)  # A rule that was dropped for an error would make states look unreachable.
+    found += _unreachable(automaton, named_states)
+    return replace(automaton, warnings=once_each(in_file_order(found))) if found else automaton
+
+
+def stop_on_errors(faults: Sequence[Diagnostic]) -> None:
+    """Raise with all the faults, warnings included, if any of them is an error."""
+    if any(fault.severity == "error" for fault in faults):
+        raise TmnnError(in_file_order(faults))
+
+
+def in_file_order(faults: Sequence[Diagnostic]) -> list[Diagnostic]:
+    return sorted(faults, key=lambda fault: (fault.span.line, fault.span.column) if fault.span else (0, 0))
+
+
+def overlaps(automaton: Automaton[Any]) -> Iterator[Diagnostic]:
+    """An error for two plain rules that match one case, and a warning for a rule that earlier ones hide."""
+    if automaton.nondeterministic:
+        return
+    alphabet = frozenset([*automaton.alphabet, ANY_OTHER])
+    for rules in automaton.rules_by_state.values():
+        boxes = [box_of(rule.reads, alphabet) for rule in rules]
+        if len(boxes) < 2 or not any(met := list(earlier_overlaps(boxes))):
+            continue
+        for rule, box, earlier, pieces in zip(rules, boxes, met, first_match_boxes(boxes), strict=True):
+            rivals = [position for position in earlier if not rules[position].has_wildcard]
+            if rivals and not rule.has_wildcard:
+                yield _conflict(rule, box, rules[rivals[0]], boxes[rivals[0]])
+            elif earlier and not pieces:
+                yield Diagnostic(
+                    "this rule can never fire",
+                    rule.span,
+                    "where `*` makes rules overlap, the earlier one wins: move this one up, or remove it",
+                    severity="warning",
+                    other=rules[earlier[0]].span,
+                    other_label="this one comes first",
+                )
+
+
+def _conflict(rule: BaseRule, box: Box, rival: BaseRule, rival_box: Box) -> Diagnostic:
+    """The error for two rules that both match, with an example of the symbols on which they do."""
+    case = ",".join(min(ours & theirs) for ours, theirs in zip(box, rival_box, strict=True))
+    return Diagnostic(
+        f"two rules for state {quoted(rule.state)} reading {quoted(case)}",
+        rule.span,
+        "remove one, or change what it reads; if both are to apply, add the header `nondeterministic: yes`",
+        other=rival.span,
+        other_label="the other rule is here",
+    )
+
+
+def leaving_accept(automaton: Automaton[Any]) -> Iterator[Diagnostic]:
+    """Rules that seem to expect the machine to stop as it enters an accept state.
+
+    A machine that works like a finite automaton passes through its accept states on purpose. It stops in one
+    at the blank after its input, and leaves one only for a state that may yet accept, or plainly rejects.
+    """
+    accept = automaton.accept or frozenset()
+    if not (leaving := [rule for rule in automaton.rules if rule.state in accept]):
+        return
+    intended = _leading_to(accept, automaton) | automaton.reject | _traps(automaton)
+    for rule in leaving:
+        target, reads_blank = quoted(rule.next), all(automaton.blank in read for read in rule.reads)
+        if rule.next not in intended:
+            reason = f"goes on to {target}, from which it can never accept"
+        elif _repeats_in_place(rule):
+            reason = "repeats this rule for ever"
+        elif reads_blank and rule.next not in accept - {rule.state}:
+            reason = "goes on even at a blank"
+        else:
+            continue
+        hint = f"the machine accepts only where it stops, and here it {reason}"
+        yield Diagnostic(
+            f"this rule leaves the accept state {quoted(rule.state)}", rule.span, hint, "warning"
+        )
+
+
+def _leading_to(states: frozenset[str], automaton: Automaton[Any]) -> set[str]:
+    """These states, and those from which a chain of rules leads to one of them."""
+    sources = defaultdict(set)
+    for rule in automaton.rules:
+        sources[rule.next].add(rule.state)
+    return _closure(states, sources.__getitem__)
+
+
+def _closure(states: Collection[str], neighbours: Callable[[str], set[str]]) -> set[str]:
+    """These states, and all that can be reached from them by going to neighbours."""
+    reached, pending = set(states), list(states)
+    while pending:
+        new = neighbours(pending.pop()) - reached
+        reached |= new
+        pending += new
+    return reached
+
+
+def _traps(automaton: Automaton[Any]) -> set[str]:
+    """The states whose rules all lead back to them, as a finite automaton has for words that it rejects."""
+    rules_of = automaton.rules_by_state
+    return {state for state, rules in rules_of.items() if {rule.next for rule in rules} == {state}}
+
+
+def _repeats_in_place(rule: BaseRule) -> bool:
+    """Whether the rule stays in its state and on its cells, and writes only what it reads."""
+    if not isinstance(rule, Rule) or rule.next != rule.state or set(rule.moves) != {"S"}:
+        return False
+    return all(write is None or write in read for read, write in zip(rule.reads, rule.writes, strict=True))
+
+
+def _most_suggestions(automaton: Automaton[Any]) -> int:
+    """For how many states to look for a similar name. Each search looks at all the states."""
+    return min(_MOST_SUGGESTIONS, 1 + _MOST_COMPARISONS // len(automaton.states))
+
+
+def suggest_state(state: str, choices: Collection[str]) -> str:
+    """A hint that names the choice spelled most like this state, or "" if none is near."""
+    return did_you_mean(state, choices) if len(state) <= _LONGEST_COMPARED else ""
+
+
+def _misspelled_targets(automaton: Automaton[Any], named_states: Collection[str]) -> Iterator[Diagnostic]:
+    """A warning for each next state that has no rules, and is spelled nearly like one that has."""
+    defined = {rule.state for rule in automaton.rules}.union(named_states)
+    dead_ends = {rule.next: rule for rule in reversed(automaton.rules) if rule.next not in defined}
+    for state, rule in islice(dead_ends.items(), _most_suggestions(automaton)):
+        # q7 beside q1 to q6 is a state to halt in, not a typo.
+        unnumbered = re.sub(r"\d+", "", state)
+        candidates = sorted(other for other in defined if re.sub(r"\d+", "", other) != unnumbered)
+        # Nor is `done` a typo for the call `rewind(done)`.
+        if hint := suggest_state(
+            state, [other for other in candidates if state not in other.partition("(")[2]]
+        ):
+            message = f"state {quoted(state)} has no rules, so the machine stops there"
+            yield Diagnostic(message, rule.next_span or rule.span, hint, "warning")
+
+
+def reachable(automaton: Automaton[Any]) -> set[str]:
+    """The states to which some chain of rules leads from the start."""
+    return _closure([automaton.start], lambda state: {rule.next for rule in automaton.rules_by_state[state]})
+
+
+def _unreachable(automaton: Automaton[Any], named_states: Mapping[str, Span]) -> Iterator[Diagnostic]:
+    """A warning for each state that cannot be reached, or just one if the start state has no rules."""
+    rules_of, start = automaton.rules_by_state, automaton.start
+    if automaton.rules and not rules_of[start]:
+        hint = suggest_state(start, automaton.states[1:]) or "the machine stops before its first step"
+        yield Diagnostic(
+            f"the start state {quoted(start)} has no rules", named_states.get(start), hint, "warning"
+        )
+        return
+    reached = reachable(automaton)
+    places = {**named_states, **{state: rules[0].span for state, rules in rules_of.items() if rules}}
+    for count, state in enumerate(state for state in places if state not in reached):
+        unknown = state not in rules_of and count < _most_suggestions(automaton)
+        hint = suggest_state(state, automaton.states) if unknown else ""
+        hint = hint or f"no chain of rules leads here from {quoted(start)}"
+        yield Diagnostic(f"state {quoted(state)} is unreachable", places[state], hint, "warning")

@@ -1,0 +1,262 @@
+"""What a single word of a macro can hold: expressions in braces, a range such as `a..z`, or a call.
+
+Each expression is parsed once, into a function of the variables' values. A value is a whole number or a text,
+such as a symbol. A text of digits is its number wherever one is needed, so a machine can add the digits that
+it reads.
+"""
+
+import operator
+import re
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from lark import Token, Transformer, Tree, UnexpectedInput, v_args
+from lark.exceptions import VisitError
+
+from tmnn import limits
+from tmnn.diagnostics import TmnnError, did_you_mean, quoted
+from tmnn.machine.bundled import terms_parser
+from tmnn.machine.language.words import unescaped
+from tmnn.model.tapes import is_symbol, nfc
+
+Value = int | str
+Variables = Mapping[str, Value]
+Expression = Callable[[Variables], Value]
+
+KEYWORDS = frozenset(["and", "or", "not", "if", "else"])
+_NUMBER = re.compile(r"-?[0-9]{1,30}")
+_MOVES = ("L", "R", "S")
+_ARITHMETIC = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "//": operator.floordiv,
+    "%": operator.mod,
+}
+_COMPARISONS = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_SHAPE = (
+    "an expression has variables, numbers, quoted symbols, + - * // %, comparisons, "
+    "and, or, not, if … else, ord and chr"
+)
+
+
+@lru_cache(1024)
+def expression(text: str) -> Expression:
+    """Compile an expression into a function from the variables' values to its own."""
+    limits.EXPRESSION_LENGTH.enforce(len(text))
+    try:
+        compiled: Expression = _Compiler().transform(terms_parser().parse(text, "expression"))
+    except UnexpectedInput:
+        raise TmnnError(f"{quoted(text.strip())} is not an expression", _SHAPE) from None
+    except VisitError as error:
+        raise error.orig_exc from None
+    return compiled
+
+
+def unquoted(text: str) -> str:
+    """The text between the quotes, with its escapes replaced. Raises on an unknown escape."""
+    for escape in re.findall(r"\\.", text):
+        if escape[1] not in "\\'\"":
+            raise TmnnError(f"unknown escape {quoted(escape)}", r"""the escapes are \\, \' and \"""")
+    return unescaped(text)
+
+
+def is_true(value: Value) -> bool:
+    return _as_number(value) != 0
+
+
+@lru_cache(4096)
+def _as_number(value: Value) -> int | None:
+    """The value as a whole number, or None if it is a text other than digits."""
+    return value if isinstance(value, int) else int(value) if _NUMBER.fullmatch(value) else None
+
+
+def _number(value: Value) -> int:
+    if (number := _as_number(value)) is None:
+        raise TmnnError(f"{quoted(str(value))} is not a number", "`ord()` gives a symbol's code point")
+    return number
+
+
+def _bounded(number: int) -> int:
+    """The same number, after checking that it is within the limit."""
+    limits.NUMBER_IN_AN_EXPRESSION.enforce(abs(number))
+    return number
+
+
+def _ord(value: Value) -> Value:
+    if len(text := str(value)) != 1:
+        raise TmnnError(f"`ord()` takes one symbol, not {quoted(text)}")
+    return ord(text)
+
+
+def _chr(value: Value) -> Value:
+    if not (0 < (number := _number(value)) <= 0x10FFFF and is_symbol(chr(number))):
+        raise TmnnError(f"{number:,} is not the code point of a symbol")
+    if nfc(symbol := chr(number)) != symbol:
+        raise TmnnError(f"{number:,} is not the code point of a symbol, since normalisation replaces it")
+    return symbol
+
+
+def _compare(sign: str, left: Value, right: Value) -> bool:
+    """Two numbers compare as numbers, and anything else as text."""
+    numbers = _as_number(left), _as_number(right)
+    return bool(_COMPARISONS[sign](*((str(left), str(right)) if None in numbers else numbers)))
+
+
+@v_args(inline=True)
+class _Compiler(Transformer[Token, Expression]):
+    """A method for each rule of `grammars/terms.lark`."""
+
+    def number(self, token: Token) -> Expression:
+        value = _bounded(int(token))
+        return lambda _: value
+
+    def symbol(self, token: Token) -> Expression:
+        value = unquoted(token)
+        return lambda _: value
+
+    def variable(self, token: Token) -> Expression:
+        name = str(token)
+
+        def look_up(variables: Variables) -> Value:
+            if name in variables:
+                return variables[name]
+            if name in _MOVES:
+                return name
+            hint = did_you_mean(name, variables) or f"a symbol takes quotes here, as in '{name[0]}'"
+            raise TmnnError(f"there is no variable {quoted(name)}", hint)
+
+        return look_up
+
+    def function(self, name: Token, argument: Expression) -> Expression:
+        if (function := {"ord": _ord, "chr": _chr}.get(name)) is None:
+            raise TmnnError(f"there is no function {quoted(name)}", "the functions are `ord` and `chr`")
+        return lambda variables: function(argument(variables))
+
+    def negative(self, _: Token, operand: Expression) -> Expression:
+        return lambda variables: -_number(operand(variables))
+
+    def arithmetic(self, left: Expression, sign: Token, right: Expression) -> Expression:
+        operation = _ARITHMETIC[sign]
+
+        def compute(variables: Variables) -> Value:
+            try:
+                return _bounded(operation(_number(left(variables)), _number(right(variables))))
+            except ZeroDivisionError:
+                raise TmnnError("this divides by zero") from None
+
+        return compute
+
+    def comparison(self, *parts: Expression) -> Expression:
+        pairs = list(zip(map(str, parts[1::2]), parts[::2], parts[2::2], strict=False))
+        return lambda variables: int(all(_compare(sign, a(variables), b(variables)) for sign, a, b in pairs))
+
+    def denial(self, operand: Expression) -> Expression:
+        return lambda variables: int(not is_true(operand(variables)))
+
+    def both(self, left: Expression, right: Expression) -> Expression:
+        return lambda variables: int(is_true(left(variables)) and is_true(right(variables)))
+
+    def either(self, left: Expression, right: Expression) -> Expression:
+        return lambda variables: int(is_true(left(variables)) or is_true(right(variables)))
+
+    def choice(self, then: Expression, condition: Expression, otherwise: Expression) -> Expression:
+        return lambda variables: (then if is_true(condition(variables)) else otherwise)(variables)
+
+
+CALL_SHAPE = (
+    "a call is `name(a, b)`, at most 10 brackets deep; "
+    "a space or one of `( ) { } , #` goes in single quotes to be an argument"
+)
+_QUOTED = r"'(?:\\.|[^'\\])*'"
+_BRACES = rf"\{{(?:{_QUOTED}|[^{{}}'])*\}}"
+_RANGE = re.compile(rf"({_QUOTED}|{_BRACES}|.)\.\.({_QUOTED}|{_BRACES}|.)")
+
+
+class RoutineCall(NamedTuple):
+    """`name(arguments)` enters a routine if there is one of that name, and is otherwise a state's name."""
+
+    name: str
+    arguments: tuple["RoutineCall | Token", ...]
+
+
+def interpolated(word: str, variables: Variables | None) -> Value:
+    """The word with its expressions computed. Without variables, as outside any block, braces are ordinary.
+
+    A word that is one expression and nothing else has that expression's very value.
+    """
+    if variables is None or len(word) == 1:
+        return word
+    values = [part if isinstance(part, str) else part(variables) for part in _parts(word)]
+    return values[0] if len(values) == 1 else "".join(map(str, values))
+
+
+def value_of(token: Token, variables: Variables | None) -> Value:
+    """Like `interpolated`, for a token that may be in quotes. Single quotes protect braces too."""
+    if token.type == "QUOTED":
+        return unquoted(token)
+    return interpolated(unescaped(token) if token.type == "STRING" else str(token), variables)
+
+
+@lru_cache(4096)
+def _parts(word: str) -> tuple[str | Expression, ...]:
+    """A word cut into plain text and compiled expressions: `q{a}x` gives `q`, the expression `a`, and `x`."""
+    pieces = re.split(f"({_BRACES})", word)
+    if any(brace in piece for piece in pieces[::2] for brace in "{}"):
+        raise TmnnError(
+            f"the braces in {quoted(word)} do not match", "here a brace by itself is written {'{'}"
+        )
+    return tuple(expression(piece[1:-1]) if at % 2 else piece for at, piece in enumerate(pieces) if piece)
+
+
+def range_in(word: str, variables: Variables | None) -> tuple[str, ...] | None:
+    """The symbols of a range such as `a..z`, or None if the word is not one."""
+    if not (found := _RANGE.fullmatch(word)):
+        return None
+    first, last = (
+        unquoted(end) if end[0] == "'" else str(interpolated(end, variables)) for end in found.groups()
+    )
+    return _between(first, last)
+
+
+@lru_cache(1024)
+def _between(first: str, last: str) -> tuple[str, ...]:
+    """All symbols from `first` to `last`, by code point."""
+    if len(first) != 1 or len(last) != 1:
+        raise TmnnError(f"a range runs between two symbols, not from {quoted(first)} to {quoted(last)}")
+    if first > last:
+        raise TmnnError(f"the range from {quoted(first)} to {quoted(last)} runs backwards", "swap its ends")
+    limits.SYMBOLS.enforce(ord(last) - ord(first) + 1)
+    symbols = list(map(chr, range(ord(first), ord(last) + 1)))
+    if not all(map(is_symbol, symbols)):
+        raise TmnnError("this range takes in a line end or a surrogate, which cannot be a symbol")
+    # No file and no input can hold a code point that normalisation replaces.
+    return tuple(symbol for symbol in symbols if nfc(symbol) == symbol)
+
+
+@lru_cache(4096)
+def call_in(word: str) -> RoutineCall | None:
+    """The call that a word spells, or None if it has another shape."""
+    if not word.endswith(")") or word.count("(") > limits.NESTING.most:
+        return None
+    try:
+        term = _as_term(terms_parser().parse(word, "term"))
+    except UnexpectedInput:
+        return None
+    return term if isinstance(term, RoutineCall) else None
+
+
+def _as_term(node: Tree[Token] | Token) -> RoutineCall | Token:
+    """The parser's tree for a call as a `RoutineCall`. A plain argument stays a token."""
+    if isinstance(node, Token):
+        return node
+    name, *arguments = node.children
+    return RoutineCall(str(name), tuple(map(_as_term, arguments)))

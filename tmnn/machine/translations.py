@@ -1,0 +1,140 @@
+"""Translations of a machine that keep its steps, one for one. Every construction starts from these.
+
+`to_pda` holds each tape as two stacks. `to_guessing` makes a nondeterministic machine deterministic, with a
+tape that says which rule to take. `disjoint_cases` cuts overlapping rules apart: in a machine the first
+rule that matches applies, but neurons fire all at once, so none of them can be first.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from itertools import chain, count, islice
+from math import prod
+from string import ascii_letters
+from typing import Any, TypeVar
+
+from tmnn import limits
+from tmnn.machine.automaton import KEEP, POP, Automaton, Effect, unused_name
+from tmnn.machine.cases import ANY, ANY_OTHER, Box, Read, box_of, first_match_boxes, reads_of, regions
+from tmnn.machine.pda import Pda, PdaRule
+from tmnn.machine.turing import Machine, Move, Rule
+from tmnn.model.guesses import GuessTape
+
+S = TypeVar("S")
+
+# These come after the digits and the letters. They are printable, and NFC leaves them alone.
+_FURTHER_GUESSES = 0x4E00
+
+
+def to_pda(machine: Machine | Pda) -> Pda:
+    """The same machine with each tape as two stacks. The head's cell is the top of its tape's right stack."""
+    if isinstance(machine, Pda):
+        return machine
+    shared = {field.name: getattr(machine, field.name) for field in fields(Automaton)}
+    shared["rules"] = tuple(
+        PdaRule(state=r.state, reads=r.stack_reads, effects=r.stack_effects, next=r.next, span=r.span)
+        for r in machine.rules
+    )
+    return Pda(**shared, stacks=machine.stacks)
+
+
+def to_guessing(machine: S) -> S:
+    """A nondeterministic machine, made deterministic by a last tape of guesses. Anything else is unchanged.
+
+    Each state's cases are cut into regions, in each of which the same rules apply. Where that is one rule, it
+    leaves the guesses alone. Where it is several, the i-th of them also reads the i-th guess, and moves on.
+    """
+    if not (isinstance(machine, Automaton) and machine.nondeterministic):
+        return machine
+    choices = [choice for state in machine.states for choice in _choices(machine, state)]
+    spellings = chain("123456789", ascii_letters, map(chr, count(_FURTHER_GUESSES)))
+    symbols = "".join(islice(filter(machine.blank.__ne__, spellings), max(map(len, choices), default=1)))
+    stuck = unused_name("no-guess", {*machine.states, *(machine.accept or ()), *machine.reject})
+    rules: list[Rule | PdaRule] = []
+    for rivals in choices:
+        if len(rivals) == 1:
+            rules.append(_with_guess(rivals[0], ANY, moves_on=False))
+            continue
+        for rule, guess in zip(rivals, symbols, strict=False):
+            rules.append(_with_guess(rule, Read.of(guess), moves_on=True))
+        # With no rule here the machine would stop, and in an accept state that would be an acceptance.
+        no_guess = Read(frozenset(symbols[: len(rivals)]), wildcard=True)
+        rules.append(_with_guess(_only_changing_state(rivals[0], stuck), no_guess, moves_on=False))
+        limits.RULES.enforce(len(rules))
+    fields: dict[str, Any] = {}
+    if isinstance(machine, Pda):
+        fields["stacks"] = (*machine.stacks, None, unused_name("guesses", machine.stacks))
+    return replace(
+        machine,
+        rules=tuple(rules),
+        tapes=machine.tapes + 1,
+        input_symbols=frozenset(machine.input_alphabet),
+        extra_symbols=frozenset([*machine.alphabet, *symbols]),
+        nondeterministic=False,
+        bits=False,  # The guesses are other symbols.
+        guesses=GuessTape(symbols, stuck),
+        **fields,
+    )
+
+
+def _choices(machine: Automaton[Any], state: str) -> Iterator[list[Any]]:
+    """For each region of a state's cases, the rules that apply, in order and narrowed to it."""
+    rules, alphabet = machine.rules_by_state[state], frozenset([*machine.alphabet, ANY_OTHER])
+    for box, positions in regions([box_of(rule.reads, alphabet) for rule in rules]):
+        yield [replace(rules[position], reads=reads_of(box, alphabet)) for position in positions]
+
+
+def _with_guess(rule: Rule | PdaRule, read: Read, *, moves_on: bool) -> Rule | PdaRule:
+    """The rule with a read of the tape of guesses, on which it either moves on or stays."""
+    if isinstance(rule, PdaRule):
+        effects = (*rule.effects, KEEP, POP if moves_on else KEEP)
+        return replace(rule, reads=(*rule.reads, ANY, read), effects=effects)
+    return replace(
+        rule,
+        reads=(*rule.reads, read),
+        writes=(*rule.writes, None),
+        moves=(*rule.moves, "R" if moves_on else "S"),
+    )
+
+
+def _only_changing_state(rule: Rule | PdaRule, following: str) -> Rule | PdaRule:
+    """A rule for the same cases that only changes the state."""
+    if isinstance(rule, PdaRule):
+        return replace(rule, effects=(KEEP,) * len(rule.effects), next=following)
+    stay: tuple[Move] = ("S",)
+    return replace(rule, writes=(None,) * len(rule.writes), moves=stay * len(rule.moves), next=following)
+
+
+@dataclass(frozen=True, eq=False)
+class RuleCase:
+    """A part of a rule. It `reads` some of what the `whole` rule reads and no earlier rule takes.
+
+    A construction that makes use of a known symbol asks `whole`, so that a rule's parts all act alike.
+    """
+
+    state: str
+    reads: Box
+    whole: Box
+    effects: tuple[Effect, ...]
+    next: str
+
+
+def disjoint_cases(pda: Pda) -> dict[str, list[RuleCase]]:
+    """For each state, its rules cut into cases of which no two match the same symbols."""
+    alphabet = frozenset(pda.alphabet)
+    cases = {}
+    total = 0
+    for state, rules in pda.rules_by_state.items():
+        boxes = [box_of(rule.reads, alphabet) for rule in rules]
+        cases[state] = [
+            RuleCase(state, piece, whole, rule.effects, rule.next)
+            for rule, whole, pieces in zip(rules, boxes, first_match_boxes(boxes), strict=True)
+            for piece in pieces
+        ]
+        limits.CASES.enforce(total := total + len(cases[state]))
+    return cases
+
+
+def can_stop(cases: list[RuleCase], pda: Pda) -> bool:
+    """Whether some reading is covered by none of a state's cases."""
+    readings: int = len(pda.alphabet) ** len(pda.stacks)
+    return sum(prod(map(len, case.reads)) for case in cases) < readings

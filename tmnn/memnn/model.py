@@ -1,0 +1,231 @@
+"""A Memory Network answers questions about a story. It has four parts, which the paper names by letters.
+
+I  turns the input into bags of words, and cuts a stream of words into statements
+G  stores each statement in the next slot of the memory
+O  picks the supporting memories, each the best for the question and those picked before
+R  picks the best answer for the question and its supports
+
+`ask` puts a question about a story in plain text. A model is saved as a checkpoint (see docs/files.md).
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from tmnn import limits
+from tmnn.diagnostics import TmnnError
+from tmnn.memnn.scoring import NO_MORE_FACTS, Scorer, StoryMemory, feature_count
+from tmnn.memnn.stories import Question, Story, StoryStatement, is_question, questions_of, vocabulary_of
+from tmnn.memnn.text import (
+    ROLES,
+    Array,
+    Dictionary,
+    Segmenter,
+    Words,
+    answer_key,
+    sentence,
+    word_spans,
+    words_of,
+)
+from tmnn.model.archives import open_checkpoint, pack_checkpoint
+from tmnn.model.files import StrPath, split_lines, write_file
+from tmnn.model.json_values import Meta
+
+_BATCH = 64
+
+
+class Reply(NamedTuple):
+    """`supports` are in the order picked. They count the statements from 0, as `input` has cut them."""
+
+    answer: str
+    supports: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class MemoryNetwork:
+    words: Words
+    answers: tuple[str, ...]
+    adaptive: bool  # whether O may stop before its last hop
+    time: bool  # whether O is told the order in which the memories were written
+    segmenter: Segmenter
+    u_o: Scorer
+    u_r: Scorer
+
+    def reply(self, stories: Sequence[Story]) -> Iterator[Reply]:
+        """Reply to each question, in order."""
+        memory = generalise([self.input(story) for story in stories], Dictionary(self.words))
+        for start in range(0, len(memory), _BATCH):
+            batch = memory[start : start + _BATCH]
+            picks = self.output(batch)
+            for answer, row in zip(self.respond(batch, picks), picks.tolist(), strict=True):
+                supports = dict.fromkeys(pick - 1 for pick in row if pick != NO_MORE_FACTS)
+                yield Reply(self.answers[answer], tuple(supports))
+
+    def input(self, story: Story) -> Story:
+        """I: the story with its streams cut by the segmenter, which is not told where their lines end."""
+        statements: list[StoryStatement] = []
+        # Cutting changes how many statements come before a question. This maps the old count to the new.
+        heard = dict.fromkeys((question.heard for question in story.questions), 0)
+        run: list[Words] = []
+        for count, statement in enumerate(story.statements, 1):
+            run.append(statement.words)
+            if statement.runs_on and count not in heard:
+                continue
+            words = tuple(word for line in run for word in line)
+            cuts = self.cuts(words) if statement.runs_on or len(run) > 1 else [(0, len(words))]
+            statements += [StoryStatement(words[start:end]) for start, end in cuts]
+            heard[count], run = len(statements), []
+        return Story(statements, [each._replace(heard=heard[each.heard]) for each in story.questions])
+
+    def output(self, memory: StoryMemory) -> Array:
+        """O: a row of picks for each question."""
+        picks = np.full((len(memory), self.u_o.hops), NO_MORE_FACTS)
+        unfinished = np.arange(len(memory))
+        for hop in range(self.u_o.hops):
+            batch, so_far = memory[unfinished], picks[unfinished]
+            facts = batch.facts(so_far, time=self.time, may_stop=self.adaptive)
+            picks[unfinished, hop] = self.u_o.best(batch.context(so_far), facts)
+            unfinished = unfinished[picks[unfinished, hop] != NO_MORE_FACTS]
+            if not unfinished.size:
+                break
+        return picks
+
+    def respond(self, memory: StoryMemory, picks: Array) -> Array:
+        """R: the number of each question's answer."""
+        return self.u_r.best(memory.context(picks), memory.answers(self.answer_words))
+
+    def cuts(self, stream: Words) -> Iterator[tuple[int, int]]:
+        """Where each statement of a stream of words starts and ends."""
+        return self.segmenter.cuts([self._numbers.get(word, 0) for word in stream])
+
+    def unseen_words(self, stories: Sequence[Story]) -> list[str]:
+        return [word for word in vocabulary_of(stories) if word not in self._numbers]
+
+    def unseen_answers(self, stories: Sequence[Story]) -> list[str]:
+        """The stories' answers that it cannot give."""
+        known = set(map(answer_key, self.answers))
+        given = dict.fromkeys(question.answer for question in questions_of(stories))
+        return [answer for answer in given if answer_key(answer) not in known]
+
+    def correct(self, stories: Sequence[Story]) -> int:
+        """How many of the questions it answers as the stories do."""
+        replies = zip(self.reply(stories), questions_of(stories), strict=True)
+        return sum(answer_key(reply.answer) == answer_key(question.answer) for reply, question in replies)
+
+    @cached_property
+    def answer_words(self) -> Array:
+        return Dictionary(self.words).rows([answer_bag(answer) for answer in self.answers])
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return Dictionary(self.words).numbers
+
+
+def generalise(stories: Sequence[Story], dictionary: Dictionary) -> StoryMemory:
+    """G: each statement goes into the next slot, and no older slot changes."""
+    slots: list[Words] = [()]
+    questions, start, heard = [], [], []
+    for story in stories:
+        for question in story.questions:
+            questions.append(question.words)
+            start.append(len(slots) - 1)
+            heard.append(question.heard)
+        slots += [statement.words for statement in story.statements]
+    stored, asked = dictionary.rows(slots), dictionary.rows(questions)
+    return StoryMemory(stored, dictionary.size, asked, np.array(start), np.array(heard))
+
+
+def answer_bag(answer: str) -> Words:
+    """An answer's words, and the whole as one more word, so that `n,e` differs from `e,n`."""
+    return (*words_of(answer), answer_key(answer))
+
+
+_NUMBERED = re.compile(r"\d+[.)]?\s+(.*)")
+_QUESTION = re.compile(r"(?<![^.!。?？\n])[^.!。?？\n]*[?？]")  # from the start of its sentence or its line
+
+
+class Answer(NamedTuple):
+    """`supports` has the text of each statement picked, by its number in the story, from 1."""
+
+    answer: str
+    supports: dict[int, str]
+    unseen: list[str]
+
+
+def ask(model: MemoryNetwork, text: str, question: str) -> Answer:
+    """Answer one question about a story, given as plain text or in bAbI's format."""
+    asked, told = sentence(question, "question"), []
+    for statement in _statements(model, text):
+        told.append(statement)
+        limits.STORY_STATEMENTS.enforce(len(told))
+    if not told:
+        raise TmnnError("the story has no statements")
+    story = Story([StoryStatement(words_of(each)) for each in told], [Question(asked, len(told))])
+    (reply,) = model.reply([story])
+    supports = {slot + 1: told[slot] for slot in reply.supports}
+    return Answer(reply.answer, supports, model.unseen_words([story]))
+
+
+def _statements(model: MemoryNetwork, text: str) -> Iterator[str]:
+    """A full stop ends a statement, and the segmenter finds the ends that have none."""
+    for piece in re.split(r"(?<=[.!。])\s+", _without_questions(text)):
+        spans = word_spans(piece)
+        for start, end in model.cuts(words_of(piece)):
+            stop = spans[end - 1][1] if end < len(spans) else len(piece)
+            yield " ".join(piece[spans[start][0] : stop].split())
+
+
+def _without_questions(text: str) -> str:
+    """Only the statements, and without their numbers if the story is in bAbI's format."""
+    lines = [line.strip() for line in split_lines(text)]
+    numbered = [_NUMBERED.fullmatch(line) for line in lines if line]
+    if not all(numbered):
+        return _QUESTION.sub(" ", "\n".join(lines))
+    firsts = [at for at, line in enumerate(lines, 1) if re.match(r"1\s", line)]
+    if len(firsts) > 1:
+        raise TmnnError(f"a second story starts on line {firsts[1]:,}", "give one story; `eval` takes many")
+    return "\n".join(line[1] for line in numbered if line and not is_question(line[1]))
+
+
+_MODEL, _FORMAT = "memnn", 1
+
+
+def save_model(model: MemoryNetwork, path: StrPath) -> None:
+    meta = {
+        "words": model.words,
+        "answers": model.answers,
+        "hops": model.u_o.hops,
+        "stop": "learned" if model.adaptive else "fixed",
+        "time": "relative" if model.time else "none",
+    }
+    arrays = {"u_o": model.u_o.u, "u_r": model.u_r.u, "segmenter": model.segmenter.weights}
+    write_file(path, pack_checkpoint(_MODEL, _FORMAT, meta, arrays))
+
+
+def load_model(path: StrPath) -> MemoryNetwork:
+    with open_checkpoint(path, _MODEL, _FORMAT) as file:
+        words, answers = distinct_texts(file.meta["words"]), distinct_texts(file.meta["answers"])
+        limits.STORY_WORDS.enforce(max(len(words), len(answers)))
+        if not {word for answer in answers for word in answer_bag(answer)} <= set(words):
+            raise TmnnError("`meta.answers` has words that `meta.words` lacks")
+        size, hops = len(words) + 1, file.meta["hops"].integer(1, limits.HOPS.most + 1)
+        u_o, u_r = (
+            Scorer(file.array(name, feature_count(size, hops), None).astype(np.float32), size, hops)
+            for name in ("u_o", "u_r")
+        )
+        adaptive = file.meta["stop"].choice("learned", "fixed") == "learned"
+        time = file.meta["time"].choice("relative", "none") == "relative"
+        segmenter = Segmenter(file.array("segmenter", ROLES, size))
+        return MemoryNetwork(words, answers, adaptive, time, segmenter, u_o, u_r)
+
+
+def distinct_texts(meta: Meta) -> Words:
+    """A list of strings from a checkpoint, which must not be empty or hold any twice."""
+    texts = tuple(item.text() for item in meta.items())
+    if not texts or len(set(texts)) < len(texts):
+        raise TmnnError(f"`{meta.place}` is empty or has something twice")
+    return texts

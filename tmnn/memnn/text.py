@@ -1,0 +1,156 @@
+"""Text is cut into lines, words and statements, and a `Dictionary` gives the words numbers.
+
+A word has no case or punctuation. A file is read a line at a time, so that one bad line does not hide the
+others. In a stream of words, a linear classifier finds where statements end; it learns from where lines end.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tmnn import limits
+from tmnn.diagnostics import MOST_SHOWN, Diagnostic, Span, TmnnError
+from tmnn.model.files import split_lines
+
+Words = tuple[str, ...]
+Array = NDArray[Any]
+
+
+class _Spacing(dict[int, str]):
+    """For `str.translate`: all but letters, digits and marks become spaces. `\\w` would split at a mark."""
+
+    def __missing__(self, code: int) -> str:
+        self[code] = chr(code) if unicodedata.category(chr(code))[0] in "LNM" else " "
+        return self[code]
+
+
+_SPACING = _Spacing()
+
+
+def words_of(text: str) -> Words:
+    """The words of a text, in lower case and without punctuation."""
+    return _folded(text.translate(_SPACING))
+
+
+def answer_key(answer: str) -> str:
+    """What two spellings of one answer share. Signs stay, as `-1` is not `1`."""
+    return " ".join(_folded(answer.replace(",", " "))).strip('"').rstrip(".! ")
+
+
+def _folded(text: str) -> Words:
+    return tuple(unicodedata.normalize("NFC", text.casefold()).split())
+
+
+def word_spans(text: str) -> list[tuple[int, int]]:
+    """Where each of `words_of(text)` starts and ends."""
+    return [word.span() for word in re.finditer(r"\S+", text.translate(_SPACING))]
+
+
+class Dictionary:
+    """Numbers words from 1, in the order in which they come. 0 pads a short row."""
+
+    def __init__(self, words: Iterable[str] = ()) -> None:
+        self.numbers = {word: number for number, word in enumerate(dict.fromkeys(words), 1)}
+
+    @property
+    def size(self) -> int:
+        return len(self.numbers) + 1
+
+    def rows(self, sentences: Sequence[Words]) -> Array:
+        """Each sentence's distinct words as a row of numbers. A new word gets the next number."""
+        bags = [dict.fromkeys(sentence) for sentence in sentences]
+        rows = np.zeros((len(bags), max([1, *map(len, bags)])), np.int32)
+        for row, bag in zip(rows, bags, strict=True):
+            row[: len(bag)] = [self.numbers.setdefault(word, self.size) for word in bag]
+        return rows
+
+
+def read_lines(text: str, path: str, read: Callable[[str], None]) -> None:
+    """Pass each line that is not blank to `read`, and report what it raises with the line's number."""
+    faults = []
+    for number, line in enumerate(split_lines(text), 1):
+        try:
+            if line.strip():
+                read(line.strip())
+        except TmnnError as error:
+            (fault,) = error.diagnostics
+            faults.append(Diagnostic(fault.message, Span(path, number, 1, len(line), line), fault.hint))
+            if len(faults) == MOST_SHOWN:
+                break
+    if faults:
+        raise TmnnError(faults)
+
+
+def sentence(text: str, what: str) -> Words:
+    """The words of a text that must have some, and not too many. `what` names it in an error."""
+    words = words_of(text)
+    if not words:
+        raise TmnnError(f"the {what} has no words")
+    limits.SENTENCE_WORDS.enforce(len(words))
+    return words
+
+
+# The rows of the weights: a word can be one of those so far, the last of them, or the one to come.
+_SO_FAR, _LAST, _NEXT = range(3)
+ROLES = 3
+_MOST_EXAMPLES = 20_000
+_EPOCHS = 10
+_RATE = 0.1
+
+
+@dataclass(frozen=True)
+class Segmenter:
+    """Cuts a stream of words into statements. A word is its dictionary number, or 0 if never seen."""
+
+    weights: Array
+
+    def cuts(self, stream: Sequence[int]) -> Iterator[tuple[int, int]]:
+        """Where each statement starts and ends.
+
+        It cuts where the classifier's score is positive, but never so that a statement has only unseen words,
+        or so that a single word is left at the end.
+        """
+        start = 0
+        last_start = max((at for at, word in enumerate(stream) if word), default=0)
+        last_start = min(last_start, len(stream) - 2)
+        for end in range(1, len(stream)):
+            too_long = end - start == limits.SENTENCE_WORDS.most
+            words = stream[start : end + 1]
+            may_cut = end <= last_start and any(words[:-1])
+            if too_long or (may_cut and self.weights[_features(words)].sum() > 0):
+                yield start, end
+                start = end
+        if stream:
+            yield start, len(stream)
+
+
+def train_segmenter(
+    statements: Iterable[tuple[int, ...]], size: int, random: np.random.Generator
+) -> Segmenter:
+    """Hinge loss: a whole statement should score 1 or more, and each of its beginnings -1 or less."""
+    examples: dict[tuple[tuple[int, ...], int], None] = {}
+    for words, following in pairwise(statements):
+        examples |= {(words[:end], -1): None for end in range(2, len(words) + 1)}
+        examples[(*words, following[0]), 1] = None
+        if len(examples) >= _MOST_EXAMPLES:
+            break
+    cases = [(_features(words), sign) for words, sign in examples]
+    weights = np.zeros((ROLES, size), np.float32)
+    for _ in range(_EPOCHS):
+        for at in random.permutation(len(cases)):
+            features, sign = cases[at]
+            if sign * weights[features].sum() < 1:
+                weights[features] += _RATE * sign
+    return Segmenter(weights)
+
+
+def _features(words: Sequence[int]) -> tuple[list[int], list[int]]:
+    """The rows and columns of the weights that score a cut before the last of these words."""
+    so_far = sorted(set(words[:-1]))
+    return [_SO_FAR] * len(so_far) + [_LAST, _NEXT], [*so_far, words[-2], words[-1]]

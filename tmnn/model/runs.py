@@ -1,0 +1,136 @@
+"""A clip net, a compiled NTM and the machine itself all run a machine, and have this in common.
+
+A `Runnable` starts a `Run` from some stacks, and a run can be moved to any step and asked for its
+configuration. That is all that `run`, `trace` and `check` use, so they work alike on each of them.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from tmnn.diagnostics import TmnnError
+from tmnn.model.guesses import GuessTape, SearchResult
+from tmnn.model.tapes import Configuration, Progress, Result, Stacks, UndecodableError, Verdict
+
+# What a batch gives for one input.
+Outcome = Result | TmnnError
+
+_SHORTEST_PERIOD_SOUGHT, LONGEST_PERIOD_SOUGHT = 100, 100_000
+
+
+def period_sought(max_steps: int) -> int:
+    """The longest cycle to look for. A run that repeated itself within its limit has none longer."""
+    return min(max(max_steps, _SHORTEST_PERIOD_SOUGHT), LONGEST_PERIOD_SOUGHT)
+
+
+class Step(NamedTuple):
+    """A run as a step begins. Stacks come left, right for each tape, with their tops first.
+
+    `stacks` has the head's cell on the right stack. Where neurons hold the stacks, `values` has what they
+    hold, as numerator and denominator; on `realtime` that leaves out the head's cell, which other neurons
+    hold. `pc` is the universal net's program counter.
+    """
+
+    step: int
+    tick: int | None
+    state: str | None
+    stacks: Stacks
+    values: tuple[tuple[int, int], ...] = ()
+    pc: int | None = None
+
+
+class Run(ABC):
+    """One execution. Step n begins once n steps are done, and a run that stops does so after that."""
+
+    # The updates of the model so far, or None for a machine.
+    tick: int | None = None
+    halted = False
+    # Set to the number of cells that there are, once the tape needs more.
+    outgrown: int | None = None
+    # Set once a model that writes its run down has no room for more.
+    exhausted = False
+
+    @property
+    @abstractmethod
+    def steps(self) -> int | None:
+        """The steps completed, or None if the run cannot tell."""
+
+    @abstractmethod
+    def seek(self, step: int, max_steps: int) -> bool:
+        """Go to where a step begins. False if the run ends first, or takes longer than `max_steps` may."""
+
+    @abstractmethod
+    def configuration(self) -> Configuration:
+        """The state and the stacks, as a step begins or at the halt. It may raise `UndecodableError`."""
+
+    @abstractmethod
+    def verdict(self) -> Verdict:
+        """What the halt means."""
+
+    @abstractmethod
+    def finish(self, max_steps: int) -> Result:
+        """Run to the end. At the limit, the result shows the tapes as they were after `max_steps`."""
+
+    def conclude(self, max_steps: int) -> Result:
+        """Like `finish`, but a run that reaches the limit is then watched for a cycle, which uses it up."""
+        result = self.finish(max_steps)
+        # More advice could end what looks like a cycle on the blanks after the last digit.
+        may_cycle = result.verdict == "limit" and result.advice_digits is None
+        return (
+            replace(result, cycles=True) if may_cycle and self._cycles(period_sought(max_steps)) else result
+        )
+
+    def _cycles(self, period: int) -> bool:
+        """Whether it is seen to repeat itself for ever, within so many steps. Not every run can tell."""
+        return False
+
+    def each_step(self, first: int, last: int, max_steps: int, *, tops_only: bool = False) -> Iterator[Step]:
+        """With `tops_only`, deep stacks may be cut short, so that a step's cost does not grow with them."""
+        for step in range(first, min(last, max_steps) + 1):
+            if not self.seek(step, max_steps):
+                return
+            try:
+                yield self._step(step, tops_only)
+            except UndecodableError as error:
+                raise error.at(self.tick) from None
+
+    def _step(self, step: int, tops_only: bool) -> Step:
+        return Step(step, self.tick, *self.configuration())
+
+
+class Runnable(ABC):
+    """`alphabet` begins with the blank. `advice_tape` counts from 1."""
+
+    alphabet: tuple[str, ...]
+    tapes: int
+    advice_tape: int | None = None
+    guesses: GuessTape | None = None
+    # Whether its stacks hold only bits, and never a blank.
+    bits = False
+    # What `check` calls it.
+    noun = "net"
+    # Whether a run can tell where its steps begin, and whether it then tells the state.
+    marks_steps = tells_states = True
+    # The stacks whose top symbol is held apart from their value.
+    held: frozenset[int] = frozenset()
+
+    @abstractmethod
+    def start(self, stacks: Stacks, progress: Progress | None = None) -> Run:
+        """A run from these stacks. Advice of its own fills the advice tape, unless the stacks do."""
+
+    def search(self, stacks: Stacks, max_steps: int, progress: Progress | None = None) -> SearchResult:
+        """Look for guesses on which a run from these stacks accepts. Only what has `guesses` is asked."""
+        raise TmnnError("this model cannot be searched", "give the guesses with --guesses")
+
+    def finish_all(
+        self, starts: Sequence[Stacks], max_steps: int, progress: Progress | None
+    ) -> list[Outcome]:
+        """Run from each of these stacks to the end. An error in one does not stop the others."""
+        outcomes: list[Outcome] = []
+        for stacks in starts:
+            try:
+                outcomes.append(self.start(stacks, progress).conclude(max_steps))
+            except TmnnError as error:
+                outcomes.append(error)
+        return outcomes

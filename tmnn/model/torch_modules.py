@@ -1,0 +1,47 @@
+"""What the modules of every family share: their arguments, and the ways in which PyTorch can change a run."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.modules import module as every_module
+
+from tmnn.diagnostics import TmnnError, quoted
+from tmnn.model.tapes import InexactResult, Result, whole
+
+MAX_STEPS = 1_000_000
+DTYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
+FORWARD_HOOKS = ("forward_hooks", "forward_pre_hooks")
+BACKWARD_HOOKS = ("backward_hooks", "backward_pre_hooks")
+
+
+def checked_dtype(dtype: torch.dtype | None) -> torch.dtype:
+    """The type that was asked for, or float32."""
+    if dtype and dtype not in DTYPES:
+        raise TmnnError(f"cannot compute in {quoted(repr(dtype))}", f"use {', '.join(map(str, DTYPES))}")
+    return dtype or torch.float32
+
+
+def checked_count(value: int, name: str) -> int:
+    if (count := whole(value, name)) < 0:
+        raise TmnnError(f"`{name}` cannot be negative")
+    return count
+
+
+def has_hooks(module: nn.Module, kinds: tuple[str, ...] = FORWARD_HOOKS) -> bool:
+    """Whether a call of the module runs a hook, its own or a global one. PyTorch has no public way to ask."""
+    return any(getattr(module, f"_{kind}") or getattr(every_module, f"_global_{kind}") for kind in kinds)
+
+
+def narrower_product(weights: Tensor, *, in_a_cell: bool = False) -> str | None:
+    """The narrower type, such as tf32, in which PyTorch is set to multiply these weights, if there is one.
+
+    `set_float32_matmul_precision` does that, and in a stock recurrent cell cuDNN does it by default.
+    """
+    backends = torch.backends
+    products, cells = (backends.cuda, backends.cudnn) if weights.is_cuda else (backends.mkldnn,) * 2
+    settings = {products.matmul.fp32_precision, cells.rnn.fp32_precision if in_a_cell else "none"}
+    return min(settings - {"none", "ieee"}, default=None) if weights.dtype == torch.float32 else None
+
+
+def doubted(results: list[Result], doubt: str | None) -> list[Result]:
+    """The results, marked as not exact if there is a doubt. One that has a doubt already keeps its own."""
+    return [InexactResult.of(each, doubt) if doubt and each.exact else each for each in results]

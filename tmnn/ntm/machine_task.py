@@ -1,0 +1,298 @@
+"""In this task a model learns a machine's verdict, or its output, from examples.
+
+A sequence is the word's symbols, one-hot; a delimiter; any silent steps to think in; and then a prompt, which
+stays on while the answer is due. A verdict is one bit, 1 for `reject`. An output is its symbols, one-hot,
+and an end marker. The machine only supplies the targets: the model's answer comes from its weights.
+
+A model needs as many examples of a rare verdict as of a common one. One random word in a million is a
+palindrome of 40 letters. But words of a rare verdict tend to be shorter ones with a few symbols put in, so
+the examples of each length are grown from those before it.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
+from itertools import product
+from math import ceil
+from random import Random
+from typing import Literal, NamedTuple
+
+from numpy.random import Generator
+
+from tmnn import limits
+from tmnn.api.runner import Runner
+from tmnn.diagnostics import TmnnError, counted, listed, quoted
+from tmnn.machine.pda import Pda
+from tmnn.machine.sources import parse_machine
+from tmnn.machine.turing import Machine
+from tmnn.model.inputs import Input
+from tmnn.ntm.tasks import Batch, Size, Task
+
+_TRIES_PER_EXAMPLE = 12
+_MOST_INSERTED = 3
+_NEAR_MISSES, _TRIES_PER_NEAR_MISS = 0.8, 4
+_MOST_NON_HALTING = 20  # at one length; each costs the whole allowance of steps
+
+
+class LabelledWord(NamedTuple):
+    word: str
+    verdict: str
+    output: str
+
+
+ByVerdict = dict[str, list[LabelledWord]]
+Labeller = Callable[[str], LabelledWord | None]
+
+
+def label(runner: Runner, word: str) -> LabelledWord | None:
+    """Run the machine on a word to get an example. None if it does not halt within the step limit."""
+    max_steps = 2_000 + 50 * len(word) ** 2
+    result = runner.run(Input(word), max_steps)
+    halted = result.verdict in ("accept", "reject", "halt")
+    return LabelledWord(word, result.verdict, result.output or "") if halted else None
+
+
+def grow(label: Labeller, symbols: Sequence[str], rng: Random, quotas: Iterable[int]) -> Iterator[ByVerdict]:
+    """For the lengths 1, 2, 3 and on, up to that length's quota of different examples of each verdict."""
+    shorter: list[ByVerdict] = []
+    for length, quota in enumerate(quotas, 1):
+        found: ByVerdict = {}
+        parents: ByVerdict = {}
+        for earlier in shorter[-_MOST_INSERTED:]:
+            for verdict, examples in earlier.items():
+                parents.setdefault(verdict, []).extend(examples)
+        tried, non_halting = set(), 0
+        for word in _candidates(rng, symbols, length, quota, parents, found):
+            if word in tried:
+                continue
+            tried.add(word)
+            if (example := label(word)) is None:
+                if (non_halting := non_halting + 1) == _MOST_NON_HALTING:
+                    break
+            elif len(alike := found.setdefault(example.verdict, [])) < quota:
+                alike.append(example)
+        shorter.append(found)
+        yield found
+
+
+def balanced(found: ByVerdict, rng: Random, count: int) -> list[LabelledWord]:
+    """So many examples, with the verdicts taking turns. Each is drawn with replacement."""
+    kinds = rng.sample(sorted(found), len(found))
+    return [rng.choice(found[kinds[at % len(kinds)]]) for at in range(count)]
+
+
+def with_near_misses(
+    examples: Sequence[LabelledWord], rng: Random, symbols: Sequence[str], label: Labeller
+) -> list[LabelledWord]:
+    """Try to replace most examples by a word of the same verdict that is one edit from a word of another.
+
+    Otherwise a rule of thumb would do, such as a+b+c+ for aⁿbⁿcⁿ, and the words could be learned by heart.
+    """
+    verdicts = {example.verdict for example in examples}
+    other_verdicts = {v: [e.word for e in examples if e.verdict != v or len(verdicts) == 1] for v in verdicts}
+
+    def near_miss(example: LabelledWord) -> LabelledWord:
+        edit = rng.choice(_EDITS)
+        for _ in range(_TRIES_PER_NEAR_MISS):
+            found = label(edit(rng, symbols, rng.choice(other_verdicts[example.verdict])))
+            if found and found.verdict == example.verdict:
+                return found
+        return example
+
+    return [near_miss(example) if rng.random() < _NEAR_MISSES else example for example in examples]
+
+
+def _changed(rng: Random, symbols: Sequence[str], word: str) -> str:
+    """Replace one symbol by another."""
+    at = rng.randrange(len(word))
+    return word[:at] + rng.choice([s for s in symbols if s != word[at]] or symbols) + word[at + 1 :]
+
+
+def _moved(rng: Random, symbols: Sequence[str], word: str) -> str:
+    """Move one symbol, which keeps the count of each."""
+    at, to = rng.randrange(len(word)), rng.randrange(len(word))
+    rest = word[:at] + word[at + 1 :]
+    return rest[:to] + word[at] + rest[to:]
+
+
+def _doubled_and_dropped(rng: Random, symbols: Sequence[str], word: str) -> str:
+    """Double one symbol and drop one, which tends to keep the order of the symbols."""
+    doubled, dropped = rng.randrange(len(word)), rng.randrange(len(word) + 1)
+    longer = word[: doubled + 1] + word[doubled:]
+    return longer[:dropped] + longer[dropped + 1 :]
+
+
+_EDITS = (_changed, _moved, _doubled_and_dropped, _doubled_and_dropped)
+
+
+def _candidates(
+    rng: Random, symbols: Sequence[str], length: int, quota: int, parents: ByVerdict, found: ByVerdict
+) -> Iterator[str]:
+    """Words of this length to label, most of them grown from `parents` of the scarcest verdict.
+
+    The caller adds to `found` between words, which changes the scarcest verdict, and ends this once all have
+    their quota.
+    """
+    # A shorter word with its last symbol repeated is likely to halt, so it goes before `grow` can give up.
+    for examples in parents.values():
+        word = examples[-1].word
+        yield word.ljust(length, word[-1])
+    tries = _TRIES_PER_EXAMPLE * quota
+    if len(symbols) ** length <= tries:
+        everything = list(map("".join, product(symbols, repeat=length)))
+        yield from rng.sample(everything, len(everything))
+        return
+    for _ in range(tries):
+        scarcest = min(parents, key=lambda verdict: len(found.get(verdict, ())), default=None)
+        if scarcest is not None and len(found.get(scarcest, ())) == quota:
+            return
+        if scarcest is None or rng.random() < 0.25:
+            yield "".join(rng.choices(symbols, k=length))
+        else:
+            yield _lengthened(rng, symbols, rng.choice(parents[scarcest]).word, length)
+
+
+def _lengthened(rng: Random, symbols: Sequence[str], word: str, length: int) -> str:
+    """Put in new symbols, at one place or at mirrored places, or else double some of the word's own."""
+    missing, at = length - len(word), rng.randint(0, len(word))
+    match rng.randrange(3):
+        case 0:
+            return word[:at] + "".join(rng.choices(symbols, k=missing)) + word[at:]
+        case 1 if missing == 2:
+            at, new = at // 2, rng.choice(symbols)
+            return word[:at] + new + word[at : len(word) - at] + new + word[len(word) - at :]
+    for part in reversed(range(missing)):  # one from each part of the word
+        at = int((part + rng.random()) * (length - missing) / missing)
+        word = word[:at] + word[at] + word[at:]
+    return word
+
+
+Goal = Literal["verdict", "output"]
+
+LENGTH = 12
+_TRAINING_QUOTA = 256
+_LABELS_KEPT = 2**17
+_PARENTS = 24  # the quota at lengths that are only passed on the way
+
+
+class NoExampleError(TmnnError):
+    pass
+
+
+@dataclass(frozen=True)
+class MachineTask(Task):
+    """`text` is the machine's file, and `think` the silent steps for each symbol of a word.
+
+    The output for a word of n symbols is expected to have at most `growth` · (n + 1).
+    """
+
+    name, unit = "machine", "symbols"
+    text: str
+    path: str
+    format: str | None
+    think: int = 0
+    goal: Goal = "verdict"
+    growth: int = 0
+
+    @cached_property
+    def machine(self) -> Machine | Pda:
+        return parse_machine(self.text, self.path, format=self.format)
+
+    @cached_property
+    def label(self) -> Labeller:
+        return lru_cache(_LABELS_KEPT)(partial(label, Runner(self.machine, direct=True)))
+
+    @property
+    def title(self) -> str:
+        return f"the {self.goal} of {self.path}"
+
+    @property
+    def key(self) -> str:
+        if self.goal == "verdict":
+            return "1 is `reject`."
+        return f"The rows are the symbols {listed(self.machine.alphabet)}, and the end marker."
+
+    @property
+    def channels(self) -> tuple[int, int]:
+        outputs = 1 if self.goal == "verdict" else len(self.machine.alphabet) + 1
+        return len(self.machine.input_alphabet) + 2, outputs
+
+    def steps(self, size: Size) -> int:
+        return (1 + self.think) * size.length + 2 + self.growth * (size.length + 1)
+
+    def require(self, size: Size) -> None:
+        limits.EXAMPLE_SYMBOLS.enforce(size.length)
+        super().require(size)
+
+    @cached_property
+    def training_examples(self) -> dict[int, ByVerdict]:
+        return self._grown(Random("training"), [_TRAINING_QUOTA] * self.length)
+
+    def training_batch(self, rng: Generator, count: int) -> Batch:
+        draw, lengths = Random(rng.random()), list(self.training_examples.values())
+        # A length with only one verdict teaches little, so those with more are drawn far more often.
+        (found,) = draw.choices(lengths, [len(found) ** 3 for found in lengths])
+        return self.encode(self._drawn(found, draw, count))
+
+    def validation_batches(self, rng: Generator, count: int, size: Size) -> Iterator[Batch]:
+        """Use every length, or every one past the training range, as one alone may have just one verdict."""
+        draw = Random(rng.random())
+        grown = self._grown(draw, [_PARENTS] * size.length) or self.training_examples
+        lengths = [length for length in grown if length > self.length] or list(grown)
+        return (self.encode(self._drawn(grown[n], draw, ceil(count / len(lengths)))) for n in lengths)
+
+    def examples(self, rng: Generator, count: int, length: int) -> list[LabelledWord]:
+        """Fresh examples of one length, with as many of each verdict as of any other that turns up."""
+        draw = Random(rng.random())
+        if not (found := self._grown(draw, [_PARENTS] * (length - 1) + [count]).get(length)):
+            size = counted(length, "symbol")
+            raise NoExampleError(f"{self.path} halted on no input of {size} that was tried")
+        return self._drawn(found, draw, count)
+
+    def sample(self, rng: Generator, count: int, size: Size) -> Batch:
+        return self.encode(self.examples(rng, count, size.length))
+
+    def _grown(self, draw: Random, quotas: list[int]) -> dict[int, ByVerdict]:
+        """The examples of each length that has any."""
+        grown = grow(self.label, self.machine.input_alphabet, draw, quotas)
+        return {length: found for length, found in enumerate(grown, 1) if found}
+
+    def _drawn(self, found: ByVerdict, draw: Random, count: int) -> list[LabelledWord]:
+        """So many examples from those found, balanced by verdict, with most replaced by near misses."""
+        return with_near_misses(balanced(found, draw, count), draw, self.machine.input_alphabet, self.label)
+
+    def encode(self, examples: Sequence[LabelledWord]) -> Batch:
+        """The inputs and targets for these examples, whose words must be of one length."""
+        length, symbols, alphabet = len(examples[0].word), self.machine.input_alphabet, self.machine.alphabet
+        due = (1 + self.think) * length + 1
+        steps = due + 1 + (self.goal == "output") * max(len(example.output) for example in examples)
+        limits.SEQUENCE_STEPS.enforce(steps)
+        batch = self.zero_batch(len(examples), steps)
+        batch.inputs[length, :, -2] = batch.inputs[due:, :, -1] = 1
+        batch.inputs[:length, :, :-2] = -2 / max(2, len(symbols))  # centred, so that two symbols are ±1
+        for sequence, (word, verdict, output) in enumerate(examples):
+            batch.inputs[range(length), sequence, list(map(symbols.index, word))] += 2
+            if self.goal == "verdict":
+                batch.targets[due, sequence], batch.scored[due, sequence] = verdict == "reject", 1
+            else:
+                answer = range(due, due + len(output) + 1)
+                batch.targets[answer, sequence, [*map(alphabet.index, output), -1]] = 1
+                batch.scored[answer, sequence] = 1
+        return batch
+
+
+def with_goal(task: MachineTask, goal: Goal | None) -> MachineTask:
+    """The task with its goal settled: by default the verdict if that varies, and otherwise the output."""
+    path = task.path
+    task.require(task.largest)
+    if not task.machine.input_alphabet:
+        raise TmnnError(f"{path} has no input symbols to make examples of", "name them in an `input:` header")
+    examples = [e for found in task.training_examples.values() for alike in found.values() for e in alike]
+    if not examples:
+        raise TmnnError(f"{path} halted on no input that was tried, so there is nothing to learn from")
+    decides = len({example.verdict for example in examples}) > 1
+    if goal == "verdict" and not decides:
+        raise TmnnError(f"every example has the verdict {quoted(examples[0].verdict)}", "use --learn output")
+    if goal != "output" and decides:
+        return task
+    return replace(task, goal="output", growth=max(ceil(len(e.output) / (len(e.word) + 1)) for e in examples))

@@ -1,0 +1,196 @@
+"""A training run holds all that is needed to use its best model, to draw its history, and to go on.
+
+It is saved as a checkpoint. docs/files.md lists what that holds.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from math import isfinite, prod
+from typing import NamedTuple
+
+import numpy as np
+
+from tmnn import limits
+from tmnn.diagnostics import TmnnError
+from tmnn.model.archives import ModelFile, open_checkpoint, pack_checkpoint
+from tmnn.model.files import StrPath, write_file
+from tmnn.model.json_values import Meta
+from tmnn.ntm.cell import Parameters, Tensor
+from tmnn.ntm.machine_task import Goal, MachineTask
+from tmnn.ntm.model import INITIAL, TrainedModel, initial_parameters
+from tmnn.ntm.recipes import RECIPES, Recipe
+from tmnn.ntm.tasks import TASKS, Task
+
+_CONFIRMATIONS = 4  # validations in a row
+
+
+class AdamState(NamedTuple):
+    """The latest parameters, with Adam's moving averages of their gradient and of its square."""
+
+    parameters: Parameters
+    mean: Parameters
+    square: Parameters
+    updates: Tensor
+
+
+class Record(NamedTuple):
+    """One validation. `stretched_bits` is the wrong bits past the training range, or −1 if not measured."""
+
+    sequences: int
+    attempt: int
+    training_cost: float
+    cost_bits: float
+    wrong_bits: float
+    stretched_bits: float
+
+    @property
+    def rank(self) -> tuple[bool, float]:
+        """Lower is better. A model that was good enough to try on longer sequences beats any that was not."""
+        if self.stretched_bits < 0:
+            return True, self.cost_bits
+        return False, self.wrong_bits + self.stretched_bits
+
+
+@dataclass
+class TrainingRun:
+    """`best` has the parameters that validated best. `attempt` counts the restarts, from 1."""
+
+    task: Task
+    recipe: Recipe
+    seed: int
+    best: Parameters
+    adam: AdamState
+    attempt: int = 1
+    sequences: int = 0
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    history: list[Record] = field(default_factory=list)
+
+    @property
+    def model(self) -> TrainedModel:
+        return TrainedModel(self.recipe.config(self.task), self.best, self.recipe.rows)
+
+    @property
+    def best_record(self) -> Record | None:
+        """Of records that rank the same, the latest is the best."""
+        return min(reversed(self.history), key=lambda record: record.rank, default=None)
+
+    @property
+    def solved(self) -> bool:
+        """Whether the last few validations all passed."""
+        return sum(map(self.passed, self.history[-_CONFIRMATIONS:])) == _CONFIRMATIONS
+
+    def passed(self, record: Record) -> bool:
+        """Whether a validation kept within the recipe's tolerance, on longer sequences too."""
+        return record.rank <= (False, self.recipe.tolerance)
+
+
+def recipe_for(task: Task) -> Recipe:
+    """The paper's tasks have their rows tuned. A longer one, or a machine, gets a row for every step."""
+    recipe = RECIPES[task.name]
+    if task.name in TASKS and task.length <= TASKS[task.name].length:
+        return recipe
+    return replace(recipe, rows=max(recipe.rows, task.steps(task.largest) + 1))
+
+
+def new_run(task: Task, recipe: Recipe, seed: int) -> TrainingRun:
+    require_feasible(task, recipe)
+    adam = new_adam_state(task, recipe, seed, attempt=1)
+    return TrainingRun(task, recipe, seed, adam.parameters, adam)
+
+
+def new_adam_state(task: Task, recipe: Recipe, seed: int, attempt: int) -> AdamState:
+    """Fresh random parameters for one attempt, with Adam's moments at zero."""
+    parameters = initial_parameters(recipe.config(task), np.random.default_rng([INITIAL, seed, attempt]))
+    zeros = {name: np.zeros_like(values) for name, values in parameters.items()}
+    return AdamState(parameters, zeros, zeros, np.int32(0))
+
+
+def require_feasible(task: Task, recipe: Recipe) -> None:
+    """Refuse a task and recipe whose parameters or training state would be over a limit."""
+    task.require(task.largest)
+    limits.MEMORY_ROWS.enforce(recipe.rows)
+    limits.PARAMETERS.enforce(sum(map(prod, recipe.config(task).shapes.values())))
+    state = (recipe.width + 2 * recipe.heads) * recipe.rows + 2 * recipe.units
+    limits.TRAINING_STATE.enforce(task.steps(task.largest) * recipe.batch * state)
+
+
+_MODEL, _FORMAT = "ntm", 1
+_GROUPS = ("best", "latest", "mean", "square")
+# The recipe's whole numbers, and those of them that may be 0.
+_COUNTS = ("units", "heads", "rows", "width", "batch", "sequences", "interval", "patience", "stretch")
+_MAY_BE_ZERO = ("heads", "patience")
+
+
+def save_run(run: TrainingRun, path: StrPath) -> None:
+    """Replaces the file in one step, so that a kill leaves the old checkpoint or the new."""
+    meta = {
+        "task": {"name": run.task.name, **asdict(run.task)},
+        "recipe": asdict(run.recipe),
+        "updates": int(run.adam.updates),
+        **{name: getattr(run, name) for name in ("seed", "attempt", "sequences", "seconds", "cpu_seconds")},
+    }
+    parameters, mean, square, _ = run.adam
+    groups = zip(_GROUPS, (run.best, parameters, mean, square), strict=True)
+    arrays = {f"{group}.{name}": values[name] for group, values in groups for name in sorted(values)}
+    history = np.array(run.history, dtype=float).reshape(-1, len(Record._fields))
+    write_file(path, pack_checkpoint(_MODEL, _FORMAT, meta, arrays | {"history": history}))
+
+
+def load_trained(path: StrPath) -> TrainingRun:
+    if not (run := load_run(path)).history:
+        raise TmnnError(f"{path} holds no trained model yet", "train it further with --resume")
+    return run
+
+
+def load_run(path: StrPath) -> TrainingRun:
+    with open_checkpoint(path, _MODEL, _FORMAT) as checkpoint:
+        meta = checkpoint.meta
+        task, recipe = _task(meta["task"]), _recipe(meta["recipe"])
+        require_feasible(task, recipe)
+        shapes = recipe.config(task).shapes
+        best, latest, mean, square = (_parameters(checkpoint, group, shapes) for group in _GROUPS)
+        history = checkpoint.array("history", None, len(Record._fields)).tolist()
+        return TrainingRun(
+            task,
+            recipe,
+            meta["seed"].integer(),
+            best,
+            AdamState(latest, mean, square, np.int32(meta["updates"].integer(below=2**31))),
+            meta["attempt"].integer(least=1),
+            meta["sequences"].integer(),
+            _amount(meta["seconds"]),
+            _amount(meta["cpu_seconds"]),
+            [Record(int(sequences), int(attempt), *scores) for sequences, attempt, *scores in history],
+        )
+
+
+def _task(meta: Meta) -> Task:
+    name, length = meta["name"].choice(*TASKS, MachineTask.name), meta["length"].integer(least=1)
+    if name in TASKS:
+        return replace(TASKS[name], length=length)
+    source = meta["text"].text(), meta["path"].text(), meta["format"].optional_text()
+    goal: Goal = meta["goal"].choice("verdict", "output")
+    return MachineTask(length, *source, meta["think"].integer(), goal, meta["growth"].integer())
+
+
+def _recipe(meta: Meta) -> Recipe:
+    return Recipe(
+        controller=meta["controller"].choice("feedforward", "lstm"),
+        rate=_amount(meta["rate"]),
+        tolerance=_amount(meta["tolerance"]),
+        **{name: meta[name].integer(least=0 if name in _MAY_BE_ZERO else 1) for name in _COUNTS},
+    )
+
+
+def _parameters(file: ModelFile, group: str, shapes: Mapping[str, tuple[int, ...]]) -> Parameters:
+    return {name: file.array(f"{group}.{name}", *shape).astype(np.float32) for name, shape in shapes.items()}
+
+
+def _amount(meta: Meta) -> float:
+    """A finite number from 0 up."""
+    if isinstance(meta.value, float) and isfinite(meta.value) and meta.value >= 0:
+        return meta.value
+    if isinstance(meta.value, int):
+        return meta.integer()
+    raise TmnnError(f"`{meta.place}` is not a number from 0 up")

@@ -1,0 +1,192 @@
+"""Training goes in rounds of updates, each followed by validation. After a stall or a NaN it starts afresh.
+
+Each batch is seeded by its position, and the rate depends only on what is saved, so a run that is resumed
+after Ctrl-C or a kill reaches the same weights as one that was never stopped.
+
+This is the only module that needs JAX.
+Backpropagation through time is spelled out, for two reasons. The loops can then stop at the batch's own
+length, so that one compiled program serves every length. And the forward pass keeps only the states, with
+each step worked out again on the way back, which on a CPU is quicker than storing every intermediate value.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from math import inf, isfinite
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax  # type: ignore[import-untyped]
+
+from tmnn.diagnostics import TmnnError
+from tmnn.ntm import cell
+from tmnn.ntm.cell import Config, NtmState, Parameters, Tensor
+from tmnn.ntm.model import (
+    TRAINING,
+    VALIDATION,
+    Score,
+    TrainedModel,
+    cost_bits,
+    empty_state,
+    enlarged,
+    evaluate,
+)
+from tmnn.ntm.runs import AdamState, Record, TrainingRun, new_adam_state
+from tmnn.ntm.tasks import Batch, Size
+
+_QUICK_SEQUENCES = 128  # for each round's validation
+_CONFIRMING_SEQUENCES = 1024  # a model that passes may still fail on, say, one first vector in 256
+_LEARNED = 0.99  # the share of perfect sequences above which longer ones are tried
+_LEAST_GAIN = 0.9  # A score counts as progress if it is at most this share of the best so far.
+_LEARNED_RATE = (
+    0.25  # the rate's factor once the task is learned: at the full rate it is often forgotten again
+)
+_DECAY_SHARE = 0.4  # the last part of the budget, over which the rate falls to zero
+
+
+def train(
+    run: TrainingRun, seconds: float = inf, progress: Callable[[], None] = lambda: None
+) -> Iterator[str]:
+    """Advance the run until it is solved or a budget is spent. `progress` is called after every batch.
+
+    After each round the run is fit to be saved, and this yields why it was restarted, or "".
+    """
+    deadline = time.monotonic() + seconds
+    while not run.solved and run.sequences < run.recipe.sequences and time.monotonic() < deadline:
+        began, began_cpu = time.monotonic(), time.process_time()
+        cost = _round(run, deadline, progress)
+        restart_reason = "the cost is not a number"
+        if _validate(run, cost):
+            restart_reason = "stalled" if _stalled(run) else ""
+        if restart_reason:
+            run.attempt += 1
+            run.adam = new_adam_state(run.task, run.recipe, run.seed, run.attempt)
+        run.seconds += time.monotonic() - began
+        run.cpu_seconds += time.process_time() - began_cpu
+        yield restart_reason
+
+
+def _round(run: TrainingRun, deadline: float, progress: Callable[[], None]) -> float:
+    """Train up to the next validation, and return the mean cost."""
+    task, recipe, costs = run.task, run.recipe, []
+    config, longest = recipe.config(task), task.steps(task.largest)
+    end = min(recipe.sequences, (run.sequences // recipe.interval + 1) * recipe.interval)
+    learned = any(record.attempt == run.attempt and record.stretched_bits >= 0 for record in run.history)
+    peak = recipe.rate * (_LEARNED_RATE if learned else 1)
+    while run.sequences < end:
+        batch = task.training_batch(np.random.default_rng([TRAINING, run.seed, run.sequences]), recipe.batch)
+        rate = peak * min(1, (1 - run.sequences / recipe.sequences) / _DECAY_SHARE)
+        run.adam, cost = update(config, recipe.rows, longest, run.adam, batch, rate)
+        run.sequences += recipe.batch
+        costs.append(cost)
+        progress()
+        if not isfinite(cost) or time.monotonic() >= deadline:
+            break
+    return sum(costs) / len(costs)
+
+
+def _validate(run: TrainingRun, training_cost: float) -> bool:
+    """Record how the latest parameters do, and keep them if they are the best. False if they are broken."""
+    latest = {name: np.asarray(values) for name, values in run.adam.parameters.items()}
+    if not (isfinite(training_cost) and all(np.isfinite(values).all() for values in latest.values())):
+        return False
+    model, largest = replace(run.model, parameters=latest), run.task.largest
+    within, stretched = _score(run, model, largest, draw=0), -1.0
+    if not isfinite(within.cost_bits):
+        return False
+    if within.perfect > _LEARNED:
+        stretched = _score(run, model, _longer(run), draw=run.sequences).wrong_bits
+        if within.wrong_bits + stretched <= run.recipe.tolerance:
+            within = _score(run, model, largest, run.sequences, _CONFIRMING_SEQUENCES)
+    record = Record(run.sequences, run.attempt, training_cost, within.cost_bits, within.wrong_bits, stretched)
+    run.history.append(record)
+    if run.best_record is record:
+        run.best = latest
+    return True
+
+
+def _longer(run: TrainingRun) -> Size:
+    """The stretched size, or the largest trained on if that is over a limit."""
+    longer = run.task.largest._replace(length=run.task.length * run.recipe.stretch)
+    try:
+        run.task.require(longer)
+    except TmnnError:
+        return run.task.largest
+    return longer
+
+
+def _score(
+    run: TrainingRun, model: TrainedModel, size: Size, draw: int, count: int = _QUICK_SEQUENCES
+) -> Score:
+    """Validate. `draw` seeds the data: the same one makes rounds comparable."""
+    data = run.task.validation_batches(np.random.default_rng([VALIDATION, run.seed, draw]), count, size)
+    return evaluate(enlarged(model, run.task, size), data)
+
+
+def _stalled(run: TrainingRun) -> bool:
+    """Whether this attempt has made no progress for `patience` sequences, and as many are left."""
+    bar, since = (True, inf), 0
+    for record in run.history:
+        if record.attempt == run.attempt and record.rank < bar:
+            bar, since = (record.rank[0], _LEAST_GAIN * record.rank[1]), record.sequences
+    waited, left = run.sequences - since, run.recipe.sequences - run.sequences
+    return not run.passed(run.history[-1]) and 0 < run.recipe.patience <= min(waited, left)
+
+
+_LARGEST_NORM = 10.0
+
+
+def update(
+    config: Config, rows: int, longest: int, adam: AdamState, batch: Batch, rate: float
+) -> tuple[AdamState, float]:
+    """A step of Adam on a batch of up to `longest` steps, and the cost per sequence before it."""
+    steps = len(batch.inputs)
+    padding = (np.zeros((longest - steps, *part.shape[1:]), part.dtype) for part in batch)
+    padded = Batch(*map(np.concatenate, zip(batch, padding, strict=True)))
+    adam, cost = _update(config, rows, adam, padded, steps, rate)
+    return adam, float(cost)
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _update(
+    config: Config, rows: int, adam: AdamState, batch: Batch, steps: Tensor, rate: Tensor
+) -> tuple[AdamState, Tensor]:
+    """The compiled step of Adam. The batch is padded, and `steps` is its true length."""
+    cost, gradient = cost_and_gradient(config, rows, adam.parameters, batch, steps)
+    gradient, _ = optax.clip_by_global_norm(_LARGEST_NORM).update(gradient, optax.EmptyState())
+    moments = optax.ScaleByAdamState(adam.updates, adam.mean, adam.square)
+    direction, moments = optax.scale_by_adam().update(gradient, moments)
+    parameters = jax.tree.map(lambda value, change: value - rate * change, adam.parameters, direction)
+    return AdamState(parameters, moments.mu, moments.nu, moments.count), cost
+
+
+def cost_and_gradient(
+    config: Config, rows: int, parameters: Parameters, batch: Batch, steps: Tensor
+) -> tuple[Tensor, Parameters]:
+    """The mean cost per sequence over the first `steps` steps, and its gradient."""
+    longest, count = batch.scored.shape
+
+    def step(at: Tensor, parameters: Parameters, state: NtmState) -> tuple[NtmState, Tensor]:
+        state, logits = cell.step(jnp, config, parameters, state, batch.inputs[at])
+        return state, cost_bits(jnp, logits, batch.targets[at], batch.scored[at]).mean()
+
+    def forward(at: Tensor, carried: Any) -> Any:
+        state, history, total = carried
+        history = jax.tree.map(lambda past, now: past.at[at].set(now), history, state)
+        state, cost = step(at, parameters, state)
+        return state, history, total + cost
+
+    def backward(done: Tensor, carried: Any) -> Any:
+        at, (by_state, total) = steps - 1 - done, carried
+        _, pull_back = jax.vjp(partial(step, at), parameters, jax.tree.map(lambda past: past[at], history))
+        by_parameters, by_state = pull_back((by_state, 1.0))
+        return by_state, jax.tree.map(jnp.add, total, by_parameters)
+
+    first = empty_state(jnp, config, rows, count)
+    history = jax.tree.map(lambda now: jnp.zeros((longest, *now.shape), now.dtype), first)
+    _, history, cost = jax.lax.fori_loop(0, steps, forward, (first, history, 0.0))
+    _, gradient = jax.lax.fori_loop(0, steps, backward, jax.tree.map(jnp.zeros_like, (first, parameters)))
+    return cost, gradient

@@ -1,0 +1,102 @@
+"""The rules that an edit of a network has changed are shown as a diff, in its machine's own language."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import compress
+from typing import NamedTuple
+
+from tmnn.clip.decompiling.changes import Change
+from tmnn.clip.decompiling.exploring import Fault, StateTable
+from tmnn.clip.decompiling.rules import effects_of, on_tapes
+from tmnn.clip.interface import Halt
+from tmnn.diagnostics import Span, quoted, shorten
+from tmnn.machine.cases import ANY, Box, Read
+from tmnn.machine.language.words import write_reads, write_state
+from tmnn.machine.pda import Pda, PdaRule
+from tmnn.machine.turing import Machine, Rule
+from tmnn.model.tapes import is_left
+from tmnn.show.rules import rule_sides
+
+
+class RuleChange(NamedTuple):
+    """What the machine has, at `span` if that is a rule, and each thing that the network does instead."""
+
+    span: Span | None
+    was: str
+    now: list[str]
+
+
+def rule_changes(changes: Iterable[Change], table: StateTable, source: Machine | Pda) -> list[RuleChange]:
+    """The changes grouped by the source's rule, in its order, and written in its language."""
+    # The inner dictionaries are sets that keep their order.
+    found: dict[tuple[Span | None, str], dict[str, None]] = defaultdict(dict)
+    if (start := next(iter(table.states.values())).shown) != source.start:
+        found[None, f"start: {write_state(source.start)}"][f"start: {write_state(start)}"] = None
+    for change in sorted(changes, key=lambda each: len(source.rules) if each.rule is None else each.rule):
+        shown = table.states[change.state].shown
+        key: tuple[Span | None, str]
+        if change.rule is None:
+            key = None, _no_rule_line(shown, change.box, source, f"stops: {source.verdict(shown)}")
+        else:
+            key = source.rules[change.rule].span, _rule(source.rules[change.rule], source)
+        found[key][_found_line(change, table, source)] = None
+    return [RuleChange(span, was, list(now)) for (span, was), now in found.items()]
+
+
+def change_lines(changes: Iterable[RuleChange]) -> Iterator[str]:
+    for span, was, now in changes:
+        yield f"- {was}" + (f"    # {span.origin}" if span else "")
+        yield from (f"+ {line}" for line in now)
+
+
+def change_json(change: RuleChange) -> dict[str, object]:
+    return {"line": change.span and change.span.line, "was": change.was, "now": change.now}
+
+
+def place_of(state: str, box: Box, machine: Machine | Pda) -> str:
+    return f"in state {quoted(state)}, reading `{shorten(_reads(box, machine), 80)}`"
+
+
+def _found_line(change: Change, table: StateTable, source: Machine | Pda) -> str:
+    """What the net does in a changed case, as a line of the diff."""
+    state, box, _, found = change
+    if isinstance(found.next, Halt):
+        named = "" if found.next.state == table.states[state].shown else f", as state {found.next.state}"
+        return _no_rule_line(state, box, source, f"stops: {found.next.verdict}{named}")
+    if isinstance(found.next, Fault):
+        return _no_rule_line(state, box, source, f"no rule: {found.next.reason}")
+    reads = _as_reads(box, source)
+    rule = PdaRule(state=state, reads=reads, effects=effects_of(found, box, table), next=str(found.next))
+    if isinstance(source, Pda):
+        return _rule(rule, source)
+    # A tape's rule cannot read to the left, so that is taken out here, and put back into the text below.
+    cells_only = tuple(ANY if is_left(stack) else read for stack, read in enumerate(reads))
+    if not (on_tape := on_tapes(replace(rule, reads=cells_only), None)):
+        return f"{_rule(rule, source)}    (on the stacks, left and right)"
+    return _rule(on_tape, source).replace(write_reads(on_tape.reads) + " ->", _reads(box, source) + " ->", 1)
+
+
+def _rule(rule: Rule | PdaRule, machine: Machine | Pda) -> str:
+    reads, does = rule_sides(rule, machine)
+    return f"{write_state(rule.state)} {reads} -> {does} {write_state(rule.next)}"
+
+
+def _no_rule_line(state: str, box: Box, machine: Machine | Pda, what: str) -> str:
+    """A line of the diff for a case in which no rule applies. `what` says what happens instead."""
+    return f"{write_state(state)} {_reads(box, machine)}    ({what})"
+
+
+def _as_reads(box: Box, machine: Machine | Pda) -> tuple[Read, ...]:
+    return tuple(ANY if len(symbols) == len(machine.alphabet) else Read(symbols) for symbols in box)
+
+
+def _reads(box: Box, machine: Machine | Pda) -> str:
+    """A box as the machine's own rules would write it.
+
+    After an edit, the net of a Turing machine may also read the cell left of a head, which no rule can.
+    """
+    reads = _as_reads(box, machine)
+    own = machine.stacks if isinstance(machine, Pda) else [None, "cell"] * machine.tapes
+    others = [read for read, name in zip(reads, own, strict=True) if not name and read != ANY]
+    return write_reads(compress(reads, own)) + (f" with {write_reads(others)} to its left" if others else "")

@@ -1,0 +1,125 @@
+"""The comparison of a machine with a reference: in words, as JSON and as a gradebook's row."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import cast
+
+from tmnn.check.comparing.judging import By, Comparison, Disagreement, has_stopped
+from tmnn.diagnostics import counted, listed, printable, shorten
+from tmnn.model.tapes import Result
+from tmnn.show.batch import Row
+from tmnn.show.sheets import csv_line
+from tmnn.show.text import result_json
+
+_CSV_HEADING = "path,result,input,expected,found,note,warnings,alphabet"
+_VERBS = {"accept": "accepts", "reject": "rejects", "halt": "halts"}
+_MEANINGS = {
+    "equivalent": "equivalent (proved)",
+    "agreed": "agreed (only tested)",
+    "differs": "differing",
+    "undecided": "undecided",
+    "error": "not compared",
+}
+_LONGEST_SHOWN = 200
+
+
+def _behaviour(result: Result, by: By) -> str:
+    """What a side did, as the rest of a sentence about it."""
+    if result.cycles:
+        return "runs for ever"
+    if result.verdict == "limit" and not result.error:
+        return f"is still running after {counted(result.steps or 0, 'step')}"
+    if not has_stopped(result):
+        return f"gives no answer ({result.verdict}: {result.error})"
+    if by == "verdict" or result.output is None:
+        return _VERBS[result.verdict]
+    output = f'"{shorten(result.output, _LONGEST_SHOWN)}"'
+    return f"gives {output}" if by == "output" else f"{_VERBS[result.verdict]} with {output}"
+
+
+def _behaviours(difference: Disagreement, by: By) -> tuple[str, str]:
+    """What the reference did, and what the other did. A failed test says itself which part matters."""
+    if test := difference.test:
+        by = "verdict" if test.output is None else "both" if test.verdict else "output"
+    return _behaviour(difference.expected, by), _behaviour(difference.found, by)
+
+
+def headline(report: Comparison) -> str:
+    """The row's note: the input that shows a difference, or the proof, or how far the search went."""
+    if found := report.counterexample or report.suspect:
+        expected, done = _behaviours(found, report.by)
+        line = f'on "{shorten(found.input, _LONGEST_SHOWN)}" it {done}, but the reference {expected}'
+        if report.reason:
+            return f"{line}; {report.reason}"
+        verdicts = {found.expected.verdict, found.found.verdict}
+        lacks_states = report.by != "output" and verdicts in ({"halt", "accept"}, {"halt", "reject"})
+        return line + "; name the accept states with --accept" * lacks_states
+    if report.reason:
+        return report.reason
+    reach = [f"every input up to length {report.covered}"] * ((report.covered or 0) >= 0)
+    reach += [f"some up to length {report.longest}"] * ((report.longest or 0) > (report.covered or 0))
+    skipped = f", but for {report.uncompared:,} on which the reference does not stop"
+    return ", and ".join(reach) + skipped * bool(report.uncompared)
+
+
+def details(report: Comparison) -> Iterator[str]:
+    yield f"{report.result}: {headline(report)}"
+    if found := report.counterexample:
+        if found.test and found.test.span:
+            yield f"the test is at {found.test.span.origin}"
+        if has_stopped(found.found) and found.found.state is not None:
+            steps = counted(found.found.steps or 0, "step")
+            yield f"it stops in the state {found.found.state}, after {steps}"
+    yield from (f"warning: {warning}" for warning in report.warnings)
+
+
+def comparison_json(report: Comparison) -> dict[str, object]:
+    fields: dict[str, object] = {"result": report.result, "by": report.by, "note": headline(report)}
+    fields |= {"alphabet": list(report.alphabet), "warnings": list(report.warnings)}
+    if found := report.counterexample:
+        sides = {"expected": found.expected, "found": found.found}
+        # The tapes of a run that was cut off say nothing, and may be a megabyte long.
+        shown = {
+            side: result_json(found.input, result if has_stopped(result) else replace(result, tapes=()))
+            for side, result in sides.items()
+        }
+        return fields | {"counterexample": {"input": found.input, **shown}}
+    reach = {"covered": report.covered, "longest": report.longest, "uncompared": report.uncompared}
+    return fields | reach if report.result == "agreed" else fields
+
+
+def gradebook_line(path: str, report: Comparison) -> str:
+    """The input is in quotes, or a spreadsheet would take `007` for a number and lose the empty word."""
+    found = report.counterexample
+    about = (f'"{found.input}"', *_behaviours(found, report.by)) if found else ("", "", "")
+    extras = "; ".join(report.warnings), " ".join(report.alphabet)
+    return csv_line([path, report.result, *about, headline(report), *extras])
+
+
+def gradebook(rows: Sequence[Row]) -> list[str]:
+    """The lines of a CSV file. A row that could not be compared has only its error, as the note."""
+    lines = (row.sheet or csv_line([row.path, row.result, "", "", "", row.headline, "", ""]) for row in rows)
+    return [_CSV_HEADING, *lines]
+
+
+def table_heading(width: int) -> str:
+    return f"{'result':<10}  {'machine':<{width}}  note"
+
+
+def table_line(row: Row, width: int) -> str:
+    return printable(f"{row.result:<10}  {row.path:<{width}}  {row.headline}")
+
+
+def totals(rows: Sequence[Row]) -> str:
+    """The last line. Defaults may vary from row to row, so it names all that was compared in any of them."""
+    results = Counter(row.result for row in rows).most_common()
+    counts = ", ".join(f"{count:,} {_MEANINGS[result]}" for result, count in results)
+    compared = [row.fields for row in rows if row.result != "error"]
+    if not compared:
+        return f"{counted(len(rows), 'machine')}: {counts}"
+    readings = {fields["by"] for fields in compared}
+    what = "verdict and output" if len(readings) > 1 or "both" in readings else readings.pop()
+    symbols = sorted({symbol for fields in compared for symbol in cast(list[str], fields["alphabet"])})
+    inputs = f"inputs made of {listed(symbols)}" if symbols else "the empty input"
+    return f"{counted(len(rows), 'machine')}, by {what}, on {inputs}: {counts}"

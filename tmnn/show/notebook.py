@@ -1,0 +1,40 @@
+"""A notebook shows a machine as its diagram, or else as its first rules and the reason for no diagram."""
+
+from tmnn.diagnostics import TmnnError, counted, printable, shorten
+from tmnn.extras import needs_extra
+from tmnn.machine.pda import Pda
+from tmnn.machine.turing import Machine
+from tmnn.show.rules import rule_text
+
+# A diagram that nobody asked for must come quickly, and be legible at the width of a notebook.
+_MOST_STATES, _MOST_ARROWS, _MOST_RULES = 40, 100, 5_000
+_RULES_LISTED = 20
+
+
+def machine_bundle(machine: Machine | Pda) -> dict[str, str]:
+    """The ways to show it, by media type. A notebook takes the richest that it can."""
+    lines = _listing(machine)
+    try:
+        return {"image/svg+xml": _diagram(machine), "text/plain": "\n".join(lines)}
+    except TmnnError as error:
+        return {"text/plain": "\n".join([*lines, f"No diagram: {error.summary}"])}
+
+
+def _listing(machine: Machine | Pda) -> list[str]:
+    counts = f"{counted(len(machine.states), 'state')} and {counted(len(machine.rules), 'rule')}"
+    lines = [f"{shorten(machine.name or 'A machine')}: {counts}"]
+    lines += [f"  {rule_text(rule, machine)}" for rule in machine.rules[:_RULES_LISTED]]
+    if len(machine.rules) > _RULES_LISTED:
+        lines.append(f"  and {len(machine.rules) - _RULES_LISTED:,} more")
+    return list(map(printable, lines))
+
+
+def _diagram(machine: Machine | Pda) -> str:
+    arrows = {(rule.state, rule.next) for rule in machine.rules}
+    if len(machine.states) > _MOST_STATES or len(arrows) > _MOST_ARROWS or len(machine.rules) > _MOST_RULES:
+        raise TmnnError("the machine is large", 'ask for one with tmnn.plot(machine, kind="states")')
+    with needs_extra("plot"):
+        from tmnn.show.plots.states import draw
+        from tmnn.show.plots.style import SheetPen, render
+
+    return render(lambda sheet: draw(SheetPen(sheet), machine), "svg").decode()

@@ -1,0 +1,198 @@
+"""The run that a plot shows, a sample of its steps, and where the heads are at those steps.
+
+All of it is decoded from the net. Two stacks do not say where a head is: when a tape has grown between two
+sampled steps, either end may have grown. So the run is repeated with *padding*, further blanks under each
+right stack. The machine cannot tell, but the stack's bottom now stays at one cell, so its depth gives the
+head's position. That holds while the padded stack is deeper than the original; if not, more padding is tried.
+
+On `universal` and `bounded`, blanks at a bottom leave no trace, so another symbol marks the padding's end.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from tmnn.clip.engines.run import NetRun, Simulator
+from tmnn.clip.model import Network
+from tmnn.diagnostics import TmnnError, counted, shorten
+from tmnn.model.advice import advice_stack
+from tmnn.model.tapes import Configuration, Progress, Result, Stacks, UndecodableError, halves, is_left
+from tmnn.show.plots.options import Excerpt
+from tmnn.show.text import result_line
+
+_FEWEST_ROWS = 20
+_MOST_SYMBOLS = 5_000_000  # in all rows together; a long tape gets fewer rows
+
+_LEAST_PADDING = 64
+
+
+class Sample(NamedTuple):
+    """The stacks and the states at every `stride`th step, and at the last.
+
+    If it is `logarithmic`, the steps lie ever further apart instead, and `stride` is the widest gap.
+    """
+
+    rows: dict[int, Stacks]
+    stride: int
+    result: Result
+    states: Sequence[str | None] = ()
+    logarithmic: bool = False
+
+    @property
+    def notes(self) -> list[str]:
+        """How the run ended, and how it was sampled. The second is empty if every step is shown."""
+        ending = result_line(self.result)
+        if self.result.verdict == "limit":
+            ending = f"Still running at the limit of {counted(max(self.rows), 'step')}."
+        spacing = f"one step in {self.stride:,}, and the last"
+        if self.logarithmic:
+            spacing = "evenly in the logarithm of time"
+        return [ending, f"Sampled: {spacing}." * (self.stride > 1)]
+
+
+class PlottedRun(NamedTuple):
+    """A net and an input. A plot may need several passes, so the run can be started any number of times."""
+
+    simulator: Simulator
+    stacks: Stacks
+    max_steps: int
+    progress: Progress | None = None
+    excerpt: Excerpt = Excerpt()
+
+    @property
+    def net(self) -> Network:
+        return self.simulator.net
+
+    @property
+    def title(self) -> str:
+        words = [left[::-1] + right for left, right in halves(self.stacks)]
+        words = words[:-1] if self.net.guesses else words
+        given = shorten(", ".join(filter(None, words)), 24) or "a blank tape"
+        return f"{net_title(self.net)} on {given}"
+
+    def tape_title(self, tape: int) -> str:
+        """Tapes count from 0 here. A lone one needs no title."""
+        if self.net.guesses and tape == self.net.tapes - 1:
+            return "guesses"
+        return f"tape {tape + 1}" * (self.net.tapes > 1)
+
+    def start(self, *, every_neuron: bool = False) -> NetRun:
+        start = self.simulator.start_whole if every_neuron else self.simulator.start
+        return start(self.stacks, self.progress)
+
+    def require_steps(self) -> None:
+        if self.net.readout is None:
+            raise TmnnError("this network does not say where its steps begin", "use --kind neurons")
+
+    def sample(self, most_rows: int) -> Sample:
+        """Run once to learn the length, and again to look at evenly spaced steps."""
+        self.require_steps()
+        if self.excerpt.state and not self.simulator.tells_states:
+            raise TmnnError(f"a {self.net.target} net does not show the machine's state", "leave out --state")
+        result = (run := self.start()).finish(self.max_steps)
+        if result.verdict == "undecodable" or run.steps is None:
+            raise UndecodableError(result.error or "the network has stopped marking its steps")
+        last = min(run.steps, self.max_steps)
+        symbols = 1 + max(sum(map(len, stacks)) for stacks in (self.stacks, result.tapes))
+        first, count = self.excerpt.first, max(_FEWEST_ROWS, min(most_rows, _MOST_SYMBOLS // symbols))
+        if first > last:
+            raise too_late(f"step {first:,}", last, halted=result.verdict != "limit")
+        stride = 1 + (last - first) // count
+        steps = [*range(first, last, stride), last]
+        if self.excerpt.log_time and stride > 1:
+            growth = (1 + last) / (1 + first)
+            steps = sorted({round((1 + first) * growth ** (n / count)) - 1 for n in range(count)} | {last})
+            stride = max(later - step for step, later in pairwise(steps))
+        if guesses := self.net.guesses:
+            result = guesses.concluded(result, self.stacks[-1])
+        run = self.start()
+        states, stacks = zip(*(self.configuration(run, step) for step in steps), strict=True)
+        return Sample(dict(zip(steps, stacks, strict=True)), stride, result, states, self.excerpt.log_time)
+
+    def configuration(self, run: NetRun, step: int) -> Configuration:
+        """Advance a started run to this step, and decode its state and stacks."""
+        if not run.seek(step, self.max_steps):
+            raise UndecodableError(f"the network does not mark step {step:,}")
+        try:
+            return run.configuration()
+        except UndecodableError as error:
+            raise error.at(run.tick) from None
+
+
+def too_late(wanted: str, last: int, *, halted: bool) -> TmnnError:
+    """The error for a step or a tick that the run does not reach."""
+    if halted:
+        return TmnnError(f"the run has no {wanted}", f"its last is {last:,}")
+    return TmnnError(f"the run reaches its limit before {wanted}", "raise --max-steps")
+
+
+def net_title(net: Network) -> str:
+    return f"{shorten(net.name, 30)} ({net.target} net)" if net.name else f"The {net.target} net"
+
+
+def head_cells(plotted: PlottedRun, sample: Sample) -> list[list[int]]:
+    """For each sampled step, the cell that each head is on. Cell 0 is the first of that tape's input."""
+    if 0 not in sample.rows:  # Positions are measured against step 0, so it is added and then dropped.
+        rows = {0: plotted.configuration(plotted.start(), 0).stacks, **sample.rows}
+        return head_cells(plotted, sample._replace(rows=rows))[1:]
+    if plotted.net.lines and plotted.net.tapes > 1 and not plotted.net.bits:
+        hint = "compile without --io lines"
+        raise TmnnError("with input lines, only one tape's head can be followed", hint)
+    depths = _right_depths(plotted, sample)
+    # The bottom of each right stack lies at this cell, and the head is the stack's depth before it.
+    bottoms = [len(left) + depth for left, depth in zip(plotted.stacks[::2], depths[0], strict=True)]
+    return [[bottom - depth for bottom, depth in zip(bottoms, row, strict=True)] for row in depths]
+
+
+def _right_depths(plotted: PlottedRun, sample: Sample) -> list[list[int]]:
+    """For each sampled step, how far each head is from a fixed cell to its right."""
+    if plotted.net.bits:  # A stack of bits never holds a blank, so its bottom cannot move.
+        return [list(map(len, stacks[1::2])) for stacks in sample.rows.values()]
+    widest = max(len(left) + len(right) for stacks in sample.rows.values() for left, right in halves(stacks))
+    padding = _LEAST_PADDING
+    while (depths := _padded_depths(plotted, sample, padding)) is None:
+        padding = max(4 * padding, widest + _LEAST_PADDING)
+    return depths
+
+
+def _padded(plotted: PlottedRun, padding: str) -> PlottedRun:
+    """The same run with these symbols under each right stack. Advice is loaded, so that it gets them too."""
+    net, stacks = plotted.net, list(plotted.stacks)
+    if net.advice:
+        stacks[advice_stack(net.advice.tape)] = net.read_advice()
+        plotted = plotted._replace(simulator=Simulator(net.without_advice()))
+    return plotted._replace(stacks=tuple(s if is_left(at) else s + padding for at, s in enumerate(stacks)))
+
+
+def _end_marker(net: Network) -> str:
+    """A symbol for the bottom of the padding, on a net whose stacks do not show blanks at their bottom."""
+    encoding = net.encoding
+    if any(encoding.codes[encoding.blank]) and not net.memory:
+        return ""
+    if len(encoding.alphabet) == 1:
+        raise TmnnError("this network's tape is always blank, so its head cannot be followed")
+    return encoding.alphabet[1]
+
+
+def _padded_depths(plotted: PlottedRun, sample: Sample, padding: int) -> list[list[int]] | None:
+    """The right stacks' depths at each sampled step with so many blanks under them, or None if too few."""
+    marker, blank = _end_marker(plotted.net), plotted.net.encoding.blank
+    padded = _padded(plotted, blank * padding + marker).start()
+    step, stacks, depths = 0, plotted.configuration(padded, 0).stacks, []
+    for wanted, unpadded in sample.rows.items():
+        while step < wanted:
+            # A head moves at most a cell a step, so it cannot reach the marker within this many steps.
+            safe_steps = min(map(len, stacks[1::2])) - 2 if marker else wanted
+            if marker and safe_steps < padding // 4:
+                return None
+            stacks = plotted.configuration(padded, step := min(wanted, step + safe_steps)).stacks
+        if _trimmed(stacks, blank, marker) != _trimmed(unpadded, blank, ""):
+            raise UndecodableError(f"by step {step:,} the stacks depend on what lies far from the head")
+        depths.append(list(map(len, stacks[1::2])))
+        if any(depth <= len(right) for depth, right in zip(depths[-1], unpadded[1::2], strict=True)):
+            return None
+    return depths
+
+
+def _trimmed(stacks: Stacks, blank: str, marker: str) -> list[str]:
+    return [(s if is_left(at) else s.removesuffix(marker)).rstrip(blank) for at, s in enumerate(stacks)]

@@ -1,0 +1,235 @@
+"""What `check` found, in words and as JSON."""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+
+from tmnn.check.provable import OpenCase
+from tmnn.check.report import Difference, Report, Snapshot, Tested, WrongNeuron
+from tmnn.clip.encoding import lowest_terms
+from tmnn.diagnostics import Span, counted, printable, shorten
+from tmnn.model.tapes import halves
+from tmnn.show.text import around_head, short, stacks_json
+
+_REACH = 30
+_LEVELS = {"net": "the net", "pda": "the PDA"}
+
+
+def report_json(report: Report, repeat: str | None) -> dict[str, object]:
+    counts: tuple[str, ...] = ("inputs", "steps", "unfinished", "outgrown", "max_length", "tests", "cases")
+    counts += ("tests_outgrown", "rules", "rules_fired")
+    plain = ("result", *counts, "reason", "hint", "advice", "tests_apply", "exact_in_float32", "rounding")
+    fields: dict[str, object] = {name: getattr(report, name) for name in plain}
+    fields["failed_tests"] = list(map(_test_json, report.failed_tests))
+    fields["unfinished_tests"] = list(map(_test_json, report.unfinished_tests))
+    if report.margin:
+        fields |= {"cells": report.cells, "margin": report.margin}
+    if difference := report.counterexample:
+        neuron = difference.neuron
+        fields["counterexample"] = {
+            "input": difference.input,
+            "step": difference.step,
+            "level": difference.level,
+            "expected": _snapshot_json(difference.expected),
+            "found": _snapshot_json(difference.found),
+            "neuron": neuron and neuron.name,
+            "tick": neuron and neuron.tick,
+            "line": difference.rule and difference.rule.line,
+            **_origin(difference.rule),
+            "repeat": repeat,
+        }
+    if report.decoding:
+        fields |= report.decoding._asdict()
+    if case := report.open_case:
+        state, stacks = case.configuration
+        fields["open_case"] = {
+            "state": state,
+            "stacks": stacks_json(stacks),
+            "line": case.rule and case.rule.line,
+        }
+    return fields
+
+
+def _origin(rule: Span | None) -> dict[str, str]:
+    return {"path": rule.path, "where": rule.context} if rule and rule.context else {}
+
+
+def headline(report: Report) -> str:
+    """What the result rests on, in a line."""
+    if report.failed_tests:
+        return f"the machine fails {len(report.failed_tests)} of its {counted(report.tests, 'test')}"
+    if found := report.counterexample:
+        return f"on the input {_word(found.input)}, {_LEVELS[found.level]} is wrong at step {found.step:,}"
+    if report.hint and not report.open_case:
+        return f"not proved, since {report.reason}"
+    if report.cells and report.result == "proved":
+        return f"the net runs the machine exactly, at every step that fits in {counted(report.cells, 'cell')}"
+    if report.open_case:
+        return "a case of the proof fails, but no input was found on which the net goes wrong"
+    if report.unfinished_tests:
+        return f"{counted(len(report.unfinished_tests), 'test')} ran out of steps; raise --max-steps"
+    if report.rounding:
+        return "the net runs the machine on every input in exact arithmetic, but float32 may round"
+    if decoding := report.decoding:
+        return f"greedy decoding gives the machine's run, on every input, for {decoding.context:,} tokens"
+    return {
+        "proved": "the net runs the machine exactly, on every input and at every step",
+        "agreed": "no difference was found on the inputs tested, which is not a proof",
+    }.get(report.result, report.reason or "")
+
+
+def report_lines(report: Report, repeat: str | None) -> Iterator[str]:
+    yield printable(f"{report.result}: {headline(report)}")
+    yield from (printable(f"  {line}") for line in _details(report, repeat))
+
+
+def _details(report: Report, repeat: str | None) -> Iterator[str]:
+    if report.counterexample:
+        yield from _difference_lines(report.counterexample, report.blank)
+        yield f"repeat:  {repeat}"
+        return
+    yield from map(_test_line, report.failed_tests + report.unfinished_tests)
+    if report.failed_tests:
+        return
+    if report.open_case:
+        yield from _open_case_lines(report.open_case, report.blank)
+        yield f"fault:   {report.reason}"
+    elif decoding := report.decoding:
+        yield f"proof:   {report.cases:,} cases cover each step, move and printed symbol, rounded to float32"
+        yield f"margin:  the right logit leads by {int(decoding.margin * 100) / 100:g} or more"
+        yield f"leak:    at most {decoding.leak * 1.05:.1e} of a head's attention goes astray"
+    elif report.cases:
+        cases = counted(report.cases, "case")
+        if report.covers_lines:
+            yield f"proof:   {cases} cover the input lines, each step, halting and the output lines"
+        else:
+            yield f"proof:   {cases} cover loading, each step and halting, whatever is on the tapes"
+        if report.rounding:
+            yield f"float32: not proved exact, since {report.rounding}"
+        elif report.exact_in_float32:
+            yield "float32: holds every weight, activation and sum exactly, in any order of adding"
+    if report.margin:
+        yield f"margin:  that holds with every parameter and activation off by up to {report.margin:g}"
+    if report.guessing:
+        covered = "the proof covers all, and " * bool(report.cases)
+        yield f"guesses: {covered}each input below ran on one path, an accepting one if that was near"
+    if report.advice:
+        yield f"advice:  {report.advice}"
+    if report.tests and not report.tests_apply:
+        yield "tests:   not run on this net, since they are written for the machine's own advice"
+    elif report.tests > len(report.unfinished_tests):
+        yield f"tests:   {_tests_text(report)}"
+    every = "" if report.max_length is None else f", all up to length {report.max_length} among them"
+    if report.compared:
+        steps = counted(report.steps, "step")
+        yield f"inputs:  {report.inputs:,}{every}; {report.compared} agreed at {steps}"
+    else:
+        yield f"inputs:  {report.inputs:,}{every}; only final results were compared"
+    if report.unfinished:
+        how = "each was compared as far as it went" if report.compared else "the net had not halted either"
+        yield f"         {report.unfinished:,} ran out of steps, and {how}"
+    if report.outgrown:
+        yield f"         {report.outgrown:,} ran out of room, and each was compared as far as it went"
+    if report.rules_fired < report.rules and report.max_length is not None and not report.cases:
+        yield f"rules:   no input fired {report.rules - report.rules_fired:,} of the {report.rules:,}"
+    if report.hint:
+        yield f"hint:    {report.hint}"
+
+
+def _tests_text(report: Report) -> str:
+    """The machine runs the `test` lines. The net passes those on which it is known to follow to the end."""
+    passed = f"{counted(report.tests - len(report.unfinished_tests), 'test line')} passed"
+    is_proved_for_any_room = report.cases and not (report.cells or report.decoding)
+    on_the_net = [f"{report.tests_outgrown:,} did not fit the net"] if report.tests_outgrown else []
+    if report.tests_cut_short and not is_proved_for_any_room:
+        on_the_net.append(f"the net ran only the start of {report.tests_cut_short:,}")
+    return f"{passed} on the machine, but {' and '.join(on_the_net)}" if on_the_net else passed
+
+
+def _difference_lines(difference: Difference, blank: str) -> Iterator[str]:
+    expected, found = difference.expected, difference.found
+    reach = _REACH if isinstance(found, str) else _reach_of_difference(expected, found)
+    for label, snapshot in [("machine", expected), (difference.level, found)]:
+        text = snapshot if isinstance(snapshot, str) else _snapshot_text(snapshot, blank, reach)
+        yield f"{label + ':':<9}{text}"
+    if difference.neuron:
+        yield f"neuron:  {_neuron_text(difference.neuron)}"
+    if difference.rule:
+        yield _rule_line(difference.rule)
+
+
+def _open_case_lines(case: OpenCase, blank: str) -> Iterator[str]:
+    state, stacks = case.configuration
+    tapes = "  ".join(f"…{left[::-1]}[{right[:1] or blank}]{right[1:]}…" for left, right in halves(stacks))
+    yield f"case:    {tapes}  {'being loaded' if state is None else f'in state {state}'}"
+    if case.rule:
+        yield _rule_line(case.rule)
+
+
+def _neuron_text(neuron: WrongNeuron) -> str:
+    found, expected = short(*neuron.found), neuron.expected and short(*neuron.expected)
+    instead = f", where a fresh compile has {expected}" if expected else ""
+    # Rounded values can look equal, so then their difference is given too.
+    if neuron.expected and "≈" in f"{found}{expected}":
+        (a, b), (c, d) = neuron.found, neuron.expected
+        gap = a * d - c * b
+        instead += f", so it is {short(*lowest_terms(abs(gap), b * d))} too {'high' if gap > 0 else 'low'}"
+    return f"{neuron.name} is {found} at tick {neuron.tick:,}{instead}"
+
+
+def _rule_line(rule: Span) -> str:
+    return f"rule:    {rule.origin}: {shorten(' '.join(rule.text.split()), 80)}"
+
+
+def _reach_of_difference(one: Snapshot, other: Snapshot) -> int:
+    """Far enough from the head to show the nearest cell that differs."""
+    pairs = zip(one.configuration.stacks, other.configuration.stacks, strict=True)
+    depths = (depth for pair in pairs for depth, (a, b) in enumerate(zip_longest(*pair), 1) if a != b)
+    return max(_REACH, min(depths, default=0))
+
+
+def _snapshot_text(snapshot: Snapshot, blank: str, reach: int) -> str:
+    state, stacks = snapshot.configuration
+    tapes = "  ".join("".join(around_head(left, right, blank, reach)) for left, right in halves(stacks))
+    return (
+        tapes
+        + ("" if state is None else f"  in state {state}")
+        + (f", stopped ({snapshot.verdict})" if snapshot.verdict else "")
+    )
+
+
+def _snapshot_json(snapshot: Snapshot | str) -> dict[str, object]:
+    if isinstance(snapshot, str):
+        return {"error": snapshot}
+    state, stacks = snapshot.configuration
+    return {"state": state, "stacks": stacks_json(stacks), "verdict": snapshot.verdict}
+
+
+def _test_json(outcome: Tested) -> dict[str, object]:
+    test, result = outcome
+    return {
+        "input": test.input,
+        "line": test.span and test.span.line,
+        "expected": {"verdict": test.verdict} if test.output is None else {"output": test.output},
+        "verdict": result.verdict,
+        "output": result.output,
+    }
+
+
+def _test_line(outcome: Tested) -> str:
+    test, result = outcome
+    if result.verdict == "limit":
+        what = f"has not stopped after {result.steps:,} steps" + f": {result.error}" * bool(result.error)
+    elif result.error:
+        what = f"gets no answer: {result.error}"
+    elif result.configurations is not None and not result.tapes:
+        what = f"should {test.verdict or 'give ' + _word(test.output or '')}, but no path accepts"
+    elif test.output is None:
+        what = f"should {test.verdict}, but the verdict is {result.verdict}, in state {result.state}"
+        what += f", with the guesses {_word(result.guesses)}" if result.guesses else ""
+    else:
+        what = f"should give {_word(test.output)}, but gives {_word(result.output or '')}"
+    return f"{test.span or 'test'}: {_word(test.input)} {what}"
+
+
+def _word(word: str) -> str:
+    return f'"{printable(shorten(word, 200))}"'

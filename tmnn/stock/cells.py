@@ -1,0 +1,138 @@
+"""The three stock cells, with the parameters that PyTorch gives them, and their equations in numpy.
+
+A circuit of bits has x ← [K·x + L·u + c ≥ 1], in integers. With h = 2x − 1 that is the sign of 2·(K·x + L·u +
+c) − 1, which is odd and so never 0. An RNN takes the tanh of that times a gain. A GRU or an LSTM computes the
+same as its candidate, and holds its gates so that the candidate replaces the state.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tmnn import limits
+from tmnn.diagnostics import TmnnError, quoted
+from tmnn.stock.robust.layout import Bits, Indices
+
+Reals = NDArray[np.floating]
+CellName = Literal["rnn", "gru", "lstm"]
+
+# A power of two, so that bfloat16 holds the weights. Twice as much would leave float32 no gradient.
+GAIN = 8.0
+OPEN, SHUT, CANDIDATE = 1, -1, 0
+
+
+class Cell(NamedTuple):
+    """`blocks` are the parts of each parameter, in PyTorch's order. A bit is a hidden value of ±`level`."""
+
+    name: CellName
+    blocks: tuple[int, ...]
+    level: float
+
+
+CELLS: dict[str, Cell] = {
+    "rnn": Cell("rnn", (CANDIDATE,), 1.0),
+    "gru": Cell("gru", (OPEN, SHUT, CANDIDATE), 1.0),  # reset, update
+    "lstm": Cell("lstm", (OPEN, SHUT, CANDIDATE, OPEN), math.tanh(1)),  # input, forget; output
+}
+PARAMETERS = ("weight_ih_l0", "weight_hh_l0", "bias_ih_l0", "bias_hh_l0")
+
+
+def require_room(cell: Cell, neurons: int) -> None:
+    limits.ROBUST_NUMBERS.enforce(len(cell.blocks) * neurons**2)
+
+
+class CellState(NamedTuple):
+    """The hidden values, and the cell values that only an LSTM uses."""
+
+    h: Reals
+    c: Reals
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    cell: Cell
+    weight_ih: Reals
+    weight_hh: Reals
+    bias_ih: Reals
+    bias_hh: Reals
+
+    @classmethod
+    def of_circuit(cls, feeds: Reals, matrix: Reals, constants: Reals, initial: Bits) -> "Weights":
+        """The RNN for L, K and c. From a state of zeros, one further line gives it the `initial` bits."""
+        bias = GAIN * (matrix.sum(axis=1) + 2 * constants - 1)
+        start = np.where(initial, GAIN, -GAIN) - bias
+        arrays = np.column_stack([2 * GAIN * feeds, start]), GAIN * matrix, np.zeros_like(bias), bias
+        return cls(CELLS["rnn"], *(np.asarray(array, np.float32) for array in arrays))
+
+    @property
+    def neurons(self) -> int:
+        return int(self.weight_hh.shape[1])
+
+    @property
+    def state_dict(self) -> dict[str, Reals]:
+        arrays = self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh
+        return dict(zip(PARAMETERS, arrays, strict=True))
+
+    @cached_property
+    def entries(self) -> tuple[Indices, Indices, Reals]:
+        """The row, column and value of each recurrent weight that is not zero, row by row."""
+        rows, columns = np.nonzero(self.weight_hh)
+        return rows, columns, self.weight_hh[rows, columns].astype(np.float64)
+
+    def as_cell(self, cell: Cell) -> "Weights":
+        if cell == self.cell:
+            return self
+        if self.cell.name != "rnn":
+            message = f"these are the weights of the cell {quoted(self.cell.name)}, not {quoted(cell.name)}"
+            raise TmnnError(message, "only an RNN's can be turned into another cell's")
+        require_room(cell, self.neurons)
+
+        def stacked(array: Reals, gate: float = 0) -> Reals:
+            parts = [array if role == CANDIDATE else np.full_like(array, role * gate) for role in cell.blocks]
+            return np.concatenate(parts) + 0  # Adding zero leaves no -0.
+
+        # The sigmoid of twice the gain is as near to 1 as the tanh of the gain.
+        biases = stacked(self.bias_ih), stacked(self.bias_hh, gate=2 * GAIN)
+        return Weights(cell, stacked(self.weight_ih), stacked(self.weight_hh / cell.level), *biases)
+
+    def zeros(self) -> CellState:
+        return CellState(np.zeros(self.neurons), np.zeros(self.neurons))
+
+    def tick(self, state: CellState, line: int | None) -> CellState:
+        """One update in float64, with this input line on, or none."""
+        fed, recurrent = self._fed[-1 if line is None else line], self._times(state.h) + self.bias_hh
+        if self.cell.name == "rnn":
+            return CellState(np.tanh(fed + recurrent), state.c)
+        blocks = (fed + recurrent).reshape(-1, self.neurons)
+        if self.cell.name == "gru":
+            reset, update = sigmoid(blocks[:2])
+            candidate = np.tanh(fed[-self.neurons :] + reset * recurrent[-self.neurons :])
+            return CellState((1 - update) * candidate + update * state.h, state.c)
+        entry, forget, _, output = sigmoid(blocks)
+        c = forget * state.c + entry * np.tanh(blocks[2])
+        return CellState(output * np.tanh(c), c)
+
+    @cached_property
+    def _fed(self) -> Reals:
+        """What each line adds, with its bias, and last what is added when no line is on."""
+        return np.vstack([self.weight_ih.T, np.zeros(len(self.bias_ih))]) + self.bias_ih
+
+    @cached_property
+    def _dense(self) -> Reals | None:
+        """A matrix with noise on it has no zeros to skip."""
+        is_dense = np.count_nonzero(self.weight_hh) > self.weight_hh.size // 16
+        return self.weight_hh.astype(np.float64) if is_dense else None
+
+    def _times(self, h: Reals) -> Reals:
+        if self._dense is not None:
+            return self._dense @ h
+        rows, columns, values = self.entries
+        return np.asarray(np.bincount(rows, values * h[columns], len(self.weight_hh)), np.float64)
+
+
+def sigmoid(z: Reals) -> Reals:
+    return np.asarray((1 + np.tanh(z / 2)) / 2)

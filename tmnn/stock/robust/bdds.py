@@ -1,0 +1,148 @@
+"""Functions of bits as reduced ordered binary decision diagrams (BDDs), and a circuit's tick on those.
+
+A function is a number, and equal functions are the same number. So one tick on functions of all the cells
+stands for that tick on every tape at once, and comparing two results is comparing two numbers.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+
+import numpy as np
+
+from tmnn.check.provable import Deadline, UnprovedError
+from tmnn.stock.robust.layout import Indices
+from tmnn.stock.robust.margin import BitCircuit
+
+FALSE, TRUE = 0, 1
+_MOST_REMEMBERED, _CHECKED_EVERY = 4_000_000, 2**12
+
+
+class Bdds:
+    """Later variables are tested first, so the variables that many functions share should be made first."""
+
+    def __init__(self, deadline: Deadline) -> None:
+        self._deadline = deadline
+        # Each node is its variable, and the functions where that is 1 and where it is 0.
+        self._nodes = [(-1, FALSE, FALSE), (-1, TRUE, TRUE)]
+        self._numbers: dict[tuple[int, int, int], int] = {}
+        self._choices: dict[tuple[int, int, int], int] = {}
+        self._variables = 0
+
+    def variable(self) -> int:
+        self._variables += 1
+        return self._node(self._variables, TRUE, FALSE)
+
+    def one_of(self, count: int) -> list[int]:
+        """Functions of new variables, of which exactly one is true, and each can be."""
+        cases = [TRUE]
+        while len(cases) < count:
+            variable, split = self.variable(), min(len(cases), count - len(cases))
+            halves = [
+                self.both(case, side)
+                for case in cases[:split]
+                for side in (variable, self.negation(variable))
+            ]
+            cases = halves + cases[split:]
+        return cases
+
+    def if_then_else(self, condition: int, then: int, otherwise: int) -> int:
+        """The one operation from which all the others follow. Its results are remembered."""
+        if condition <= TRUE or then == otherwise:
+            return then if condition else otherwise
+        if (then, otherwise) == (TRUE, FALSE):
+            return condition
+        key = condition, then, otherwise
+        if (known := self._choices.get(key)) is None:
+            top = max(self._nodes[function][0] for function in key)
+            sides = [self._nodes[f][1:] if self._nodes[f][0] == top else (f, f) for f in key]
+            high, low = (self.if_then_else(*side) for side in zip(*sides, strict=True))
+            known = self._choices[key] = self._node(top, high, low)
+            if len(self._choices) % _CHECKED_EVERY == 0:
+                self._deadline.enforce()
+                if len(self._choices) > _MOST_REMEMBERED:
+                    raise UnprovedError("it needs too much memory")
+        return known
+
+    def negation(self, function: int) -> int:
+        return self.if_then_else(function, FALSE, TRUE)
+
+    def both(self, one: int, other: int) -> int:
+        return self.if_then_else(one, other, FALSE)
+
+    def either(self, one: int, other: int) -> int:
+        return self.if_then_else(one, TRUE, other)
+
+    def any(self, functions: Iterable[int]) -> int:
+        return reduce(self.either, functions, FALSE)
+
+    def all(self, functions: Iterable[int]) -> int:
+        return reduce(self.both, functions, TRUE)
+
+    def differ(self, one: int, other: int) -> int:
+        return FALSE if one == other else self.if_then_else(one, self.negation(other), other)
+
+    def threshold(self, needed: int, terms: Sequence[tuple[int, int]]) -> int:
+        """Where the weights of the true terms add up to `needed`. A term is a weight and a function."""
+        least, most = sum(min(weight, 0) for weight, _ in terms), sum(max(weight, 0) for weight, _ in terms)
+        # For each sum of the terms so far, where it is the sum.
+        partial = {0: TRUE}
+        for weight, function in terms:
+            least, most = least - min(weight, 0), most - max(weight, 0)
+            following: dict[int, int] = {}
+            for so_far, where in partial.items():
+                for added, part in (
+                    (weight, self.both(function, where)),
+                    (0, self.if_then_else(function, FALSE, where)),
+                ):
+                    # A sum that falls short whatever follows is dropped, and all that cannot do so are alike.
+                    if part and so_far + added + most >= needed:
+                        key = min(so_far + added, needed - least)
+                        following[key] = self.either(following.get(key, FALSE), part)
+            partial = following
+        return self.any(where for so_far, where in partial.items() if so_far >= needed)
+
+    def _node(self, variable: int, high: int, low: int) -> int:
+        if high == low:
+            return high
+        if (node := (variable, high, low)) not in self._numbers:
+            self._numbers[node] = len(self._nodes)
+            self._nodes.append(node)
+        return self._numbers[node]
+
+
+class CircuitTicker:
+    """A circuit's tick on a function for each neuron and each line."""
+
+    def __init__(self, circuit: BitCircuit, bdds: Bdds, deadline: Deadline) -> None:
+        self._bdds, self._deadline, self._constants = bdds, deadline, circuit.constants
+        neurons, self._symbols = circuit.feeds.shape
+        fed, lines = np.nonzero(circuit.feeds)
+        rows = np.concatenate([circuit.rows, fed])
+        order = np.argsort(rows, kind="stable")
+        self._rows = rows[order]
+        self._sources = np.concatenate([circuit.columns, neurons + lines])[order]
+        self._weights = np.concatenate([circuit.values, circuit.feeds[fed, lines]])[order]
+        self._known: dict[tuple[int, tuple[tuple[int, int], ...]], int] = {}
+
+    def tick(self, x: Indices, lines: Sequence[int] = ()) -> Indices:
+        self._deadline.enforce()
+        inputs = np.concatenate([x, lines or [FALSE] * self._symbols])[self._sources]
+        weights, varies = self._weights, inputs > TRUE
+        needed = 1 - self._constants - self._row_sums(weights * (inputs == TRUE))
+        least = self._row_sums(np.minimum(weights, 0) * varies)
+        most = self._row_sums(np.maximum(weights, 0) * varies)
+        following = (least >= needed).astype(np.int64)
+        # Most neurons are settled by their constant inputs, and only the rest need diagrams.
+        unsettled = np.flatnonzero((least < needed) & (needed <= most))
+        rows = self._rows[varies]
+        terms = list(zip(weights[varies].tolist(), inputs[varies].tolist(), strict=True))
+        starts, stops = np.searchsorted(rows, [unsettled, unsettled + 1]).tolist()
+        for neuron, start, stop in zip(unsettled.tolist(), starts, stops, strict=True):
+            key = int(needed[neuron]), tuple(terms[start:stop])
+            if key not in self._known:
+                self._known[key] = self._bdds.threshold(*key)
+            following[neuron] = self._known[key]
+        return following
+
+    def _row_sums(self, values: Indices) -> Indices:
+        return np.bincount(self._rows, values, len(self._constants)).astype(np.int64)

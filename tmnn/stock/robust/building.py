@@ -1,0 +1,390 @@
+"""Compiling for the target `robust`: a machine as a circuit of bits with input lines.
+
+Each neuron's update is a sum in integers, and the neuron is on at the next tick if that is at least 1.
+
+**A stream.** A machine that never moves left is a finite automaton with output, and needs no cells. It has a
+neuron for each case of its rules, which comes on when the last such neuron led to its state and the input
+line shows one of its symbols (Omlin and Giles, 1996). A tick later, other neurons show the state reached and
+the symbol written. The input cannot wait, so the head may stay in place only for a last step.
+
+**Registers.** In any other machine, a tape is a ring of cells that turns under a fixed head, and a PDA's
+stack is a row that shifts. A bit of a cell has a slot for each way in which it can have come there: held from
+the last tick, or shifted in from either side. At most one is on, so the bit is their sum. A step takes four
+ticks:
+
+1. `read` decodes the symbol in cell 0.
+2. The `rule` for that and the state comes on, or else a `stop`.
+3. It sets `move`, `written` and `next`.
+4. The cells shift, and `state` and `step` come on again.
+
+Before the first step, a `pointer` passes along the cells, and lets one symbol of the input into each.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tmnn import limits
+from tmnn.clip.constructions.circuit import ZERO, Circuit, Linear, sums, total
+from tmnn.clip.interface import Halt
+from tmnn.machine.automaton import Automaton, Top
+from tmnn.machine.cases import Box, pieces_by_rule
+from tmnn.machine.pda import Pda, PdaRule
+from tmnn.machine.turing import Machine, Move, Rule
+from tmnn.model.tapes import stack_names
+from tmnn.stock.cells import CELLS, Weights, require_room
+from tmnn.stock.robust.layout import BLANK, FRESH, NO_NEURON, BitLayout, Memory, code_bits
+from tmnn.stock.robust.model import RobustNet
+
+# A symbol, or whatever is in cell 0 of the register with this number.
+Source = str | int
+# A sum for each bit of a cell.
+Code = list[Linear]
+_WAYS: dict[Move, int] = {"L": -1, "R": 1}
+
+DEFAULT_CELLS = 64
+
+
+class RulePiece(NamedTuple):
+    """In this state and on these symbols, this rule applies. Without a rule, the machine stops."""
+
+    state: str
+    reads: Box
+    rule: Any
+
+
+def _cases_of(machine: Automaton[Any], columns: int) -> Iterator[RulePiece]:
+    alphabet, count = frozenset(machine.alphabet), 0
+    for state, rules in machine.rules_by_state.items():
+        for rule, pieces in pieces_by_rule(rules, alphabet, columns):
+            limits.CASES.enforce(count := count + len(pieces))
+            yield from (RulePiece(state, piece, rule) for piece in pieces)
+
+
+class BitWiring(Circuit):
+    """The input lines are declared as the first neurons, so that sums can mention them."""
+
+    def __init__(self, machine: Automaton[Any]) -> None:
+        super().__init__()
+        self.machine, self.bits = machine, range(code_bits(len(machine.alphabet)))
+        self.code = {symbol: BLANK + place for place, symbol in enumerate(machine.alphabet)}
+        self.lines = {symbol: Circuit.neuron(self, f"line.{symbol}") for symbol in machine.alphabet}
+
+    def neuron(self, *arguments: Any, **keywords: Any) -> Linear:
+        """It refuses a net that is too large as soon as it is, and not once all of it is built."""
+        neuron = super().neuron(*arguments, **keywords)
+        require_room(CELLS["rnn"], self._number(neuron) + 1)
+        return neuron
+
+    def with_bit(self, signals: Mapping[str, Linear], bit: int) -> Linear:
+        """The sum of the signals of the symbols whose code has this bit."""
+        return total(signal for symbol, signal in signals.items() if self.code[symbol] >> bit & 1)
+
+    def case_name(self, case: RulePiece) -> str:
+        reads = ["*" if len(read) == len(self.code) else "|".join(sorted(read)) for read in case.reads]
+        return f"{'rule' if case.rule else 'stop'}.{case.state}.{','.join(reads)}"
+
+    def halts(self, stops: Mapping[str, Linear]) -> list[Halt]:
+        """A neuron for each of these states, which stays on once the machine has stopped there."""
+        halts = []
+        for state, stop in stops.items():
+            latch = self.neuron(f"halt.{state}")
+            self.define(latch, latch + stop)
+            halts.append(Halt(self._number(latch), state, self.machine.verdict(state)))
+        return halts
+
+    def finished(
+        self,
+        memory: Memory,
+        states: Mapping[str, Linear],
+        halts: Sequence[Halt],
+        registers: Sequence[Sequence[Sequence[Linear]]],
+        **signals: Linear,
+    ) -> tuple[Weights, BitLayout]:
+        """`registers` has the sum of the slots of each bit of each cell. `signals` go to the layout."""
+        lines = len(self.lines)
+        names, rows, constants, initial = (each[lines:] for each in self.arrays().values())
+        matrix = np.zeros((len(rows), lines + len(rows)), np.float32)
+        for neuron, row in enumerate(rows):
+            matrix[neuron, list(row)] = list(row.values())
+        weights = Weights.of_circuit(
+            matrix[:, :lines], matrix[:, lines:], np.array(constants), np.array(initial, bool)
+        )
+        bits = [bit for register in registers for cell in register for bit in cell]
+        holders = np.full((len(bits), max(len(bit.weights) for bit in bits)), NO_NEURON, np.int64)
+        for slots, bit in zip(holders, bits, strict=True):
+            slots[: len(bit.weights)] = [neuron - lines for neuron in bit.weights]
+        return weights, BitLayout(
+            memory,
+            names,
+            self.machine.alphabet,
+            states={state: self._number(neuron) for state, neuron in states.items()},
+            halts=halts,
+            holders=holders.reshape(len(registers), len(registers[0]), len(self.bits), -1),
+            **{name: self._number(neuron) for name, neuron in signals.items()},
+        )
+
+    def _number(self, neuron: Linear) -> int:
+        return neuron.index - len(self.lines)
+
+
+def _can_stream(machine: Machine) -> bool:
+    def is_last(rule: Rule) -> bool:
+        left_behind = rule.writes[0] or rule.reads[0].within(frozenset(machine.alphabet))
+        return not any(machine.rule_for(rule.next, (symbol,)) for symbol in left_behind)
+
+    return machine.tapes == 1 and all(
+        rule.moves == ("R",) or (rule.moves == ("S",) and is_last(rule)) for rule in machine.rules
+    )
+
+
+def _to_stream(machine: Machine) -> tuple[Weights, BitLayout]:
+    net = BitWiring(machine)
+    # Past the end of the word no line is on, and that reads as a blank.
+    shown = {symbol: line for symbol, line in net.lines.items() if symbol != machine.blank}
+    shown[machine.blank] = 1 - total(shown.values())
+
+    begin = net.neuron("begin", initial=1)
+    cases = [(case, net.neuron(net.case_name(case))) for case in _cases_of(machine, 1)]
+    rules: list[tuple[Rule, Linear]] = [(case.rule, neuron) for case, neuron in cases if case.rule]
+    moved = sums([(machine.start, begin), *((r.next, neuron) for r, neuron in rules if r.moves == ("R",))])
+    stayed = sums((rule.next, neuron) for rule, neuron in rules if rule.moves == ("S",))
+    for case, neuron in cases:
+        applies = moved[case.state] + total(shown[symbol] for symbol in sorted(case.reads[0])) - 1
+        net.define(neuron, applies if case.rule else applies + 2 * stayed[case.state])
+
+    writing = sums((symbol, neuron) for rule, neuron in rules for symbol in rule.written())
+    keeping = total(neuron for rule, neuron in rules if rule.writes == (None,))
+    cell = []
+    for bit in net.bits:
+        written = net.neuron(f"written.bit{bit}.put", net.with_bit(writing, bit))
+        if keeping:
+            seen = net.neuron(f"read.bit{bit}", net.with_bit(shown, bit))
+            written += net.neuron(f"written.bit{bit}.kept", keeping + seen - 1)
+        cell.append(written)
+
+    return net.finished(
+        "stream",
+        {state: net.neuron(f"state.{state}", moved[state] + stayed[state]) for state in machine.states},
+        net.halts(sums((case.state, neuron) for case, neuron in cases if not case.rule)),
+        [[cell]],
+        step=net.neuron("step", begin + total(neuron for _, neuron in rules)),
+        stayed=net.neuron("stayed", total(stayed.values())),
+    )
+
+
+class Action(NamedTuple):
+    """Write in cell 0, then move the head. On a stack, R drops that cell, and L puts `pushed` on it."""
+
+    move: Move
+    written: Source | None = None
+    pushed: Source | None = None
+
+
+def _action(rule: Rule | PdaRule, register: int) -> Action:
+    if isinstance(rule, Rule):
+        return Action(rule.moves[register], rule.writes[register] or register)
+    pop, push = rule.effects[register]
+    items = [register] * (not pop) + [item.stack if isinstance(item, Top) else item for item in push]
+    moves: tuple[Move, ...] = ("R", "S", "L")
+    return Action(moves[len(items)], *items)
+
+
+class _Register:
+    def __init__(self, net: BitWiring, name: str, size: int, moves: set[Move], step: Linear) -> None:
+        self._net, self.name, self._step = net, name, step
+        self._tests: dict[tuple[int, int], Linear] = {}
+        self.slots = [
+            [
+                {
+                    slot: net.neuron(f"{name}.{cell}.bit{bit}.{slot}")
+                    for slot in ["held", *sorted(moves if cell == 0 else moves - {"S"})]
+                }
+                for bit in net.bits
+            ]
+            for cell in range(size)
+        ]
+        self.cells = [[total(slots.values()) for slots in cell] for cell in self.slots]
+        self.moves = {move: net.neuron(f"{name}.move.{move}") for move in sorted(moves)}
+
+    def holds(self, name: str, cell: int, code: int) -> Linear:
+        """A neuron for a step's first tick. A fresh cell counts as holding a blank, but not the reverse."""
+        if (cell, code) not in self._tests:
+            bits = list(enumerate(self.cells[cell]))[code == BLANK :]
+            misses = total(1 - value if code >> bit & 1 else value for bit, value in bits)
+            self._tests[cell, code] = self._net.neuron(f"{self.name}.{name}", self._step - misses)
+        return self._tests[cell, code]
+
+    def is_fresh(self, cell: int) -> Linear:
+        return self.holds(f"fresh.{cell}", cell, FRESH)
+
+    def mismatch(self, symbols: frozenset[str]) -> Linear:
+        """At a step's first tick, 0 if cell 0 has one of these symbols and otherwise 1."""
+        others = self._net.code.keys() - symbols
+        return self._reads(others) if len(others) < len(symbols) else 1 - self._reads(symbols)
+
+    def _reads(self, symbols: Iterable[str]) -> Linear:
+        return total(self.holds(f"read.{symbol}", 0, self._net.code[symbol]) for symbol in sorted(symbols))
+
+    def shift(self, arriving: Mapping[Move, Sequence[Code]], loaded: Sequence[Code]) -> None:
+        """Give the slots their updates, from what each move brings to each cell.
+
+        `loaded` is 2 for a bit of a cell that the input is to set.
+        """
+        for cell, bits in enumerate(self.slots):
+            moves = {move: signal for move, signal in self.moves.items() if move in bits[0]}
+            for bit, slots in enumerate(bits):
+                kept = self.cells[cell][bit] - total(moves.values())
+                if cell == bit == 0:
+                    # The cell under the head stops being fresh, so that copying it gives a blank.
+                    kept += self.is_fresh(0)
+                self._net.define(
+                    slots["held"], 2 * kept + loaded[cell][bit] - 1 if cell < len(loaded) else kept
+                )
+                for move, signal in moves.items():
+                    self._net.define(slots[move], arriving[move][cell][bit] + signal - 1)
+
+
+class _Construction:
+    """The circuit of a machine that needs cells."""
+
+    def __init__(self, machine: Machine | Pda, cells: int) -> None:
+        net = self._net = BitWiring(machine)
+        self._machine, self._cells, self._rings = machine, cells, isinstance(machine, Machine)
+        tapes = [f"tape{number}" for number in range(1, machine.tapes + 1)]
+        names = tapes if self._rings else stack_names(machine.tapes)
+        self._input = 0 if self._rings else 1
+        self._step = net.neuron("step")
+        self._states = {state: net.neuron(f"state.{state}") for state in machine.states}
+        self._registers = [
+            _Register(net, name, cells + self._rings, {_action(r, k).move for r in machine.rules}, self._step)
+            for k, name in enumerate(names)
+        ]
+
+    def build(self) -> tuple[Weights, BitLayout]:
+        net, machine = self._net, self._machine
+        rules, stops = self._choose()
+        pointers, symbol_shown, loaded = self._load()
+        collisions = ZERO
+        for number, register in enumerate(self._registers):
+            actions = [(_action(rule, number), neuron) for rule, neuron in rules]
+            moving = sums((action.move, neuron) for action, neuron in actions)
+            for move, signal in register.moves.items():
+                net.define(signal, moving[move])
+            register.shift(self._arriving(register, actions), loaded if number == self._input else [])
+            for move, no_room in self._edges(register).items():
+                collisions += net.neuron(f"{register.name}.collides.{move}", no_room + moving[move] - 1)
+
+        loading = net.neuron("loading", initial=1)
+        net.define(loading, loading + symbol_shown - 1 - pointers[-1])
+        begin = net.neuron("begin", loading - symbol_shown)
+        entering = sums((rule.next, neuron) for rule, neuron in rules)
+        for state, neuron in self._states.items():
+            following = net.neuron(f"next.{state}", entering[state]) if state in entering else ZERO
+            net.define(neuron, following + begin * (state == machine.start) - collisions)
+        net.define(self._step, total(self._registers[0].moves.values()) + begin - collisions)
+        full = net.neuron("full")
+        net.define(full, 2 * (full + collisions) + pointers[-1] + symbol_shown - 1)
+        return net.finished(
+            "rings" if self._rings else "stacks",
+            self._states,
+            net.halts(stops),
+            [register.cells for register in self._registers],
+            step=self._step,
+            full=full,
+        )
+
+    def _choose(self) -> tuple[list[tuple[Rule | PdaRule, Linear]], dict[str, Linear]]:
+        """The neurons of a step's second tick: those of the rules, and for each state those that stop."""
+        net, rules, stops = self._net, [], []
+        ready = {state: net.neuron(f"ready.{state}", neuron) for state, neuron in self._states.items()}
+        for case in _cases_of(self._machine, len(self._registers)):
+            misses = total(map(_Register.mismatch, self._registers, case.reads))
+            neuron = net.neuron(net.case_name(case), ready[case.state] - misses)
+            if case.rule:
+                rules.append((case.rule, neuron))
+            else:
+                stops.append((case.state, neuron))
+        return rules, sums(stops)
+
+    def _load(self) -> tuple[list[Linear], Linear, list[Code]]:
+        """The pointers, of which the last is past the end; whether a symbol is shown; and what it sets."""
+        net = self._net
+        symbol_shown = total(net.lines.values())
+        pointers = [net.neuron("pointer.0", initial=1)]
+        for cell in range(1, self._cells + 1):
+            pointers.append(net.neuron(f"pointer.{cell}", pointers[-1] + symbol_shown - 1))
+        bits_shown = [net.with_bit(net.lines, bit) for bit in net.bits]
+        return (
+            pointers,
+            symbol_shown,
+            [[pointer + shown for shown in bits_shown] for pointer in pointers[:-1]],
+        )
+
+    def _arriving(
+        self, register: _Register, actions: Sequence[tuple[Action, Linear]]
+    ) -> dict[Move, list[Code]]:
+        """What each move brings to each cell."""
+        written = self._value(f"{register.name}.written", [(a.written, neuron) for a, neuron in actions])
+        rest = register.cells[1:]
+        if self._rings:
+            left_behind = {move: self._unless_freed(register, move, written, actions) for move in _WAYS}
+            return {"S": [written], "L": [rest[-1], left_behind["L"], *rest], "R": [*rest, left_behind["R"]]}
+        pushed = self._value(f"{register.name}.pushed", [(a.pushed, neuron) for a, neuron in actions])
+        return {"S": [written], "L": [pushed, written, *rest], "R": [*rest, [ZERO] * len(written)]}
+
+    def _unless_freed(
+        self, register: _Register, move: Move, written: Code, actions: Sequence[tuple[Action, Linear]]
+    ) -> Code:
+        """A blank that the head leaves at the end of the tape becomes a fresh cell again."""
+        net, name = self._net, f"{register.name}.frees.{move}"
+        leaving = [(action.written, neuron) for action, neuron in actions if action.move == move]
+        wiping = total(neuron for source, neuron in leaving if source == self._machine.blank)
+        keeping = total(neuron for source, neuron in leaving if isinstance(source, int))
+        if not (wiping or keeping):
+            return written
+        at_end = net.neuron(f"{register.name}.end.{move}", register.is_fresh(-_WAYS[move]))
+        freed = net.neuron(f"{name}.wiped", wiping + at_end - 1) if wiping else ZERO
+        if keeping:
+            freed += net.neuron(f"{name}.kept", keeping + at_end - 1 - total(register.cells[0][1:]))
+        return [written[0] - freed, *written[1:]]
+
+    def _value(self, name: str, sources: Sequence[tuple[Source | None, Linear]]) -> Code:
+        """The bits, at a step's third tick, of what the rule that came on takes from its source."""
+        net = self._net
+        symbols = sums((source, neuron) for source, neuron in sources if isinstance(source, str))
+        copies = sums((source, neuron) for source, neuron in sources if isinstance(source, int))
+        bits = []
+        for bit in net.bits:
+            putting = net.with_bit(symbols, bit)
+            value = net.neuron(f"{name}.bit{bit}.put", putting) if putting else ZERO
+            for number, copying in copies.items():
+                origin = self._registers[number]
+                value += net.neuron(f"{name}.bit{bit}.from.{origin.name}", copying + origin.cells[0][bit] - 1)
+            bits.append(value)
+        return bits
+
+    def _edges(self, register: _Register) -> dict[Move, Linear]:
+        """For each move that may need a new cell, a neuron of the second tick that says none is left."""
+        net, edges = self._net, {}
+        for move, way in _WAYS.items():
+            if move not in register.moves:
+                continue
+            if self._rings:
+                # The fresh cells lie side by side, so one with a used cell behind it is the last.
+                near, far = register.is_fresh(way), register.is_fresh(2 * way)
+                edges[move] = net.neuron(f"{register.name}.edge.{move}", near - far)
+            elif move == "L":
+                asked = net.neuron(f"{register.name}.asked", self._step)
+                has_room = register.holds("room", -1, BLANK)
+                edges[move] = net.neuron(f"{register.name}.edge.{move}", asked - has_room)
+        return edges
+
+
+def compile_robust(machine: Machine | Pda, cells: int = DEFAULT_CELLS) -> RobustNet:
+    if isinstance(machine, Machine) and _can_stream(machine):
+        weights, layout = _to_stream(machine)
+    else:
+        weights, layout = _Construction(machine, cells).build()
+    return RobustNet(weights, layout, machine.default_input, machine.default_head)

@@ -1,0 +1,164 @@
+"""From any weights to the circuit of bits that they compute, and to how much noise that can take.
+
+Each parameter is split into the nearest whole multiple of a unit, which gives the circuit, and a rest.
+Suppose that every hidden value is within ε of its bit's level. A neuron's input is then the circuit's, which
+is at least one unit from zero, give or take the rests, ε times the row's absolute sum, and the noise. If what
+is left brings every neuron back to within ε, then by induction the net has the circuit's bits at every tick.
+
+The *margin* is the most noise for which some ε does that. The noise may move every parameter, the zeros too,
+and every hidden value and LSTM cell value after every tick, each by that much and in any direction.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from tmnn.stock.cells import CANDIDATE, Reals, Weights, sigmoid
+from tmnn.stock.robust.layout import Bits, Indices
+
+# The values of ε that are tried, as a column. All are below a bit's level, so its sign can be read.
+_TOLERANCES = np.geomspace(1e-7, 0.5, 120)[:, None]
+# An LSTM's cell values are about ±1, and the induction also shows that they stay within this.
+_LARGEST_CELL = 2.0
+_LEAST_MARGIN, _HALVINGS = 1e-9, 14
+# Far more than float64 can lose in a row's sum, as a share of its terms.
+_ROUNDING = 1e-10
+# Besides its recurrent weights a row has a line and two biases, and the parameters are rounded themselves.
+_FURTHER_ROUNDINGS = 4
+# In epsilons. Runtimes approximate the tanh and the sigmoid, and this is generous to them.
+_TANH_ERROR = 64
+# Sums of the circuit's integers must be exact.
+_LARGEST_MULTIPLE = 2**30
+
+
+class BitCircuit(NamedTuple):
+    """x ← [K·x + L·u + c ≥ 1] from `initial`. K is sparse, by rows, and L is [neurons, symbols]."""
+
+    rows: Indices
+    columns: Indices
+    values: Indices
+    feeds: Indices
+    constants: Indices
+    initial: Bits
+
+
+class Analysis(NamedTuple):
+    circuit: BitCircuit
+    margin: float
+
+
+def analyse(weights: Weights) -> Analysis | None:
+    """None if there is no margin, so that the weights cannot be shown to compute any circuit."""
+    candidate = weights.weight_hh[_block(weights, weights.cell.blocks.index(CANDIDATE))]
+    largest = np.sort(np.maximum(candidate.max(axis=1), -candidate.min(axis=1)))
+    with np.errstate(all="ignore"):
+        # The largest weight of a usual row is one unit or two. A wrong guess only finds no margin. This
+        # median counts a row by its size, so that rows without recurrent weights do not sway it.
+        so_far = largest.cumsum(dtype=np.float64)
+        usual = float(largest[np.searchsorted(so_far, so_far[-1] / 2)]) * weights.cell.level
+        for unit in (usual, usual / 2):
+            if unit > 0 and largest.max() / unit < _LARGEST_MULTIPLE:
+                bounds = _Bounds(weights, unit)
+                if margin := bounds.margin():
+                    return Analysis(bounds.circuit, margin)
+    return None
+
+
+def covers_rounding(weights: Weights, margin: float, epsilon: float) -> bool:
+    """Whether a margin takes in all the rounding of a float with this epsilon, in any order of adding.
+
+    A sum of n terms loses at most n·epsilon of their absolute sum, and the margin allows a row noise on each
+    of its weights.
+    """
+    rows, _, values = weights.entries
+    others = abs(weights.weight_ih).max(axis=1) + abs(weights.bias_ih) + abs(weights.bias_hh)
+    terms = np.bincount(rows, minlength=len(others)) + _FURTHER_ROUNDINGS
+    lost = epsilon * terms * (np.bincount(rows, abs(values), len(others)) + others)
+    allowed = margin * weights.neurons * weights.cell.level
+    return bool(lost.max() < allowed and epsilon * _TANH_ERROR < margin)
+
+
+def _block(weights: Weights, number: int) -> slice:
+    return slice(number * weights.neurons, (number + 1) * weights.neurons)
+
+
+def _whole(values: Reals) -> Indices:
+    return np.rint(np.clip(values, -_LARGEST_MULTIPLE, _LARGEST_MULTIPLE)).astype(np.int64)
+
+
+class _Bounds:
+    """The circuit that the weights round to, for one unit.
+
+    `_clearance` is, for each neuron, how far from zero its input is sure to be if its sources are exact.
+    """
+
+    def __init__(self, weights: Weights, unit: float) -> None:
+        self._cell, size = weights.cell, weights.neurons
+        level, block = self._cell.level, _block(weights, self._cell.blocks.index(CANDIDATE))
+        rows, columns, values = weights.entries
+        fed = weights.weight_ih.astype(np.float64)
+        bias = weights.bias_ih.astype(np.float64) + weights.bias_hh
+        # For each block and neuron: the row's absolute sum, its bias, and the most that a line adds.
+        self._sums = np.bincount(rows, abs(values), len(bias)).reshape(-1, size)
+        self._biases, self._fed = bias.reshape(-1, size), abs(fed).max(axis=1).reshape(-1, size)
+        self._outside_reset = self._fed[-1] + abs(weights.bias_ih[-size:])
+
+        inside = (block.start <= rows) & (rows < block.stop)
+        rows, columns, values = rows[inside] - block.start, columns[inside], values[inside] * level
+        fed, start, bias = fed[block, :-1], fed[block, -1], bias[block]
+        multiples, feeds = _whole(values / unit), _whole(fed / unit / 2)
+        row_sums = np.bincount(rows, multiples, size)
+        constants = _whole((bias / unit - row_sums + 1) / 2)
+        rest_of_bias = bias - unit * (row_sums + 2 * constants - 1)
+        with_a_line = abs(rest_of_bias[:, None] + fed - 2 * unit * feeds).max(axis=1)
+        rests = np.bincount(rows, abs(values - unit * multiples), size)
+        # The first tick is different: the state is zero, and only the last line is on.
+        self._clearance = np.minimum(
+            unit - rests - np.maximum(abs(rest_of_bias), with_a_line), abs(bias + start)
+        )
+        self._clearance -= _ROUNDING * (self._sums + abs(self._biases) + self._fed).max(axis=0)
+        used = multiples != 0
+        self.circuit = BitCircuit(
+            rows[used], columns[used], multiples[used], feeds, constants, bias + start > 0
+        )
+
+    def margin(self) -> float:
+        """By bisection, and rounded down to two digits. It is 0 if there is none."""
+        low, high = _LEAST_MARGIN, 1.0
+        if not self._tolerates(low):
+            return 0.0
+        for _ in range(_HALVINGS):
+            middle = math.sqrt(low * high)
+            low, high = (middle, high) if self._tolerates(middle) else (low, middle)
+        digits = 1 - math.floor(math.log10(low))
+        return float(math.floor(low * 10**digits) / 10**digits)
+
+    def _tolerates(self, noise: float) -> bool:
+        """Whether, for some ε, a tick under this noise takes errors of up to ε to errors of up to ε."""
+        cell, tolerance = self._cell, _TOLERANCES
+        largest = cell.level + tolerance
+        # Noise reaches a row through each recurrent weight, the weight of one line, and the two biases.
+        row_noise = noise * (len(self._clearance) * largest + 3)
+        drive = self._clearance - tolerance * self._sums[cell.blocks.index(CANDIDATE)] - row_noise
+        # For each gate, the most by which it can be off from open or from shut.
+        leaks = [
+            sigmoid(largest * self._sums[block] + self._fed[block] + row_noise - role * self._biases[block])
+            for block, role in enumerate(cell.blocks)
+            if role != CANDIDATE
+        ]
+        if cell.name == "rnn":
+            error = 1 - np.tanh(drive)
+        elif cell.name == "gru":
+            reset, update = leaks
+            # The reset gate scales all of the candidate's input but the part that comes from the lines.
+            drive = (1 - reset) * drive - reset * (self._outside_reset + 2 * noise)
+            error = 1 - (1 - update) * np.tanh(drive) + update * largest
+            error = np.maximum(error, update * tolerance)
+        else:
+            entry, forget, output = leaks
+            cell_error = forget * _LARGEST_CELL + noise
+            least = (1 - output) * np.tanh((1 - entry) * np.tanh(drive) - cell_error)
+            error = np.maximum(cell.level - least, np.tanh(1 + cell_error) - cell.level)
+            error = np.where(1 + cell_error <= _LARGEST_CELL, error, np.inf)
+        return bool(((drive > 0) & (error + noise <= tolerance)).all(axis=1).any())

@@ -1,0 +1,310 @@
+"""A robust net as a model: its weights, in one of the three cells, and the layout by which they are read.
+
+Its file is a state dict with that layout as `meta` (see docs/files.md). It is exported as the state dict of a
+stock cell, or as an ONNX graph of one stock node.
+"""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tmnn import limits
+from tmnn.clip.interface import Halt
+from tmnn.diagnostics import TmnnError, counted
+from tmnn.extras import needs_extra
+from tmnn.model.archives import ModelFile, pack_checkpoint, read_alphabet
+from tmnn.model.files import StrPath, write_file
+from tmnn.model.json_values import Meta
+from tmnn.model.model import Model
+from tmnn.model.tapes import InexactResult, Progress, Result, Stacks, whole
+from tmnn.stock.cells import CELLS, PARAMETERS, Cell, Reals, Weights, require_room
+from tmnn.stock.robust.layout import NO_NEURON, BitLayout, Bits, Indices, Memory, code_bits
+from tmnn.stock.robust.margin import Analysis, analyse, covers_rounding
+from tmnn.stock.robust.running import BitReader, RobustRun
+
+if TYPE_CHECKING:
+    import torch
+
+    from tmnn.check.provable import Deadline, Proof
+    from tmnn.machine.pda import Pda
+    from tmnn.machine.turing import Machine
+
+_USUAL_WEIGHTS, _MOST_STEP_COST = 10_000, 16
+_MEMORIES = {"rings": "a ring of {} for each tape", "stacks": "{} for each stack"}
+
+_MOST_ACTIVATIONS = 10**9
+
+_MODEL, _FORMAT = "robust", 1
+_LEAST_CELLS = {"stream": 1, "stacks": 2, "rings": 3}
+
+
+class RobustNet(Model):
+    target = "robust"
+
+    def __init__(self, weights: Weights, layout: BitLayout, default_input: str, default_head: int) -> None:
+        self.weights, self.layout = weights, layout
+        self.alphabet, self.tapes = layout.alphabet, layout.tapes
+        self.default_input, self.default_head = default_input, default_head
+        self.annotations: dict[str, object] = {}
+
+    def with_weights(self, weights: Weights) -> "RobustNet":
+        net = RobustNet(weights, self.layout, self.default_input, self.default_head)
+        net.annotations = self.annotations
+        return net
+
+    def start(self, stacks: Stacks, progress: Progress | None = None) -> RobustRun:
+        return RobustRun(self.weights, self.layout, stacks, progress)
+
+    def results(self, inputs: Reals, hidden: Bits) -> list[Result]:
+        """From ticks that were computed elsewhere: the input, and which neurons were on, for a batch."""
+        widths = self.layout.start_line + 1, self.weights.neurons
+        if inputs.ndim != 3 or (inputs.shape, hidden.shape) != tuple((*inputs.shape[:2], n) for n in widths):
+            shapes = f"[ticks, batch, {widths[0]}] and [ticks, batch, {widths[1]}]"
+            raise TmnnError(f"expected an input and hidden states of the shapes {shapes}")
+        results = []
+        for lines, bits in zip(inputs.swapaxes(0, 1), hidden.swapaxes(0, 1), strict=True):
+            reader = BitReader(self.layout, *self.layout.starts([self.layout.word_on(lines)]))
+            reader.take(bits, max_steps=len(bits))
+            results.append(reader.result())
+        return results
+
+    def doubt_in(self, dtype: str, epsilon: float) -> str | None:
+        """Why a run in this type of float may differ from an exact one, if it may."""
+        if self._analysis and covers_rounding(self.weights, self._analysis.margin, epsilon):
+            return None
+        return f"the weights have no margin that is sure to cover the rounding of {dtype}"
+
+    @classmethod
+    def from_file(cls, file: ModelFile) -> Self:
+        file.require_target(cls.target, _FORMAT)
+        meta = file.meta
+        layout = _read_layout(meta)
+        weights = weights_from(
+            {name: file.raw(name) for name in PARAMETERS}, CELLS[meta["cell"].choice(*CELLS)], layout
+        )
+        net = cls(weights, layout, meta["input"].text(), meta["head"].integer())
+        net.annotations, net.warnings = meta.annotations(), file.warnings()
+        return net
+
+    def export(self, path: StrPath | None, dtype: str | None, layout: str | None) -> "RobustExport":
+        """The layout `torch-gru` picks the cell `gru`, and so on, for an ONNX graph too."""
+        weights = self.weights.as_cell(CELLS[layout.removeprefix("torch-")]) if layout else self.weights
+        dtype, is_onnx = dtype or "float32", path is not None and Path(path).suffix.lower() == ".onnx"
+        if is_onnx and dtype != "float32":
+            raise TmnnError("onnxruntime runs the stock recurrent nodes in float32 only", "leave out --dtype")
+        with np.errstate(over="ignore"):
+            arrays = [array.astype(dtype) for array in weights.state_dict.values()]
+        if not all(np.isfinite(array).all() for array in arrays):
+            raise TmnnError(f"a weight is too large for {dtype}")
+        net = self.with_weights(Weights(weights.cell, *arrays))
+        if path is not None:
+            with needs_extra("export"):
+                from tmnn.model.tensor_files import write_tensors
+                from tmnn.stock.robust.graph import write_graph
+            metadata = {"meta": json.dumps(net.to_meta())}
+            data = (
+                write_graph(net.weights, metadata)
+                if is_onnx
+                else write_tensors(net.weights.state_dict, metadata)
+            )
+            write_file(path, data)
+        return RobustExport(net, dtype)
+
+    def to_torch(self, dtype: "torch.dtype | None", cell: str | None) -> Any:
+        from tmnn.stock.torch_module import StockNet
+
+        return StockNet(self, dtype, cell)
+
+    def to_meta(self) -> dict[str, object]:
+        """All that there is to a net besides its parameters, as JSON."""
+        layout = self.layout
+        return {
+            "model": _MODEL,
+            "format": _FORMAT,
+            "target": self.target,
+            "requires": [self.target],
+            "cell": self.weights.cell.name,
+            "memory": layout.memory,
+            "alphabet": layout.alphabet,
+            "input": self.default_input,
+            "head": self.default_head,
+            "step": layout.step,
+            **({"stayed": layout.stayed} if layout.memory == "stream" else {"full": layout.full}),
+            "states": dict(layout.states),
+            "halts": [halt._asdict() for halt in layout.halts],
+            "holders": layout.holders.tolist(),
+            "names": layout.names,
+        } | self.annotations
+
+    def to_bytes(self) -> bytes:
+        return pack_checkpoint(_MODEL, _FORMAT, self.to_meta(), self.weights.state_dict)
+
+    @cached_property
+    def _analysis(self) -> Analysis | None:
+        return analyse(self.weights)
+
+    def _margins(self) -> dict[str, float]:
+        """For each cell that these weights can be given as. It is 0 where nothing can be promised."""
+        margins = {}
+        for name, cell in CELLS.items():
+            with suppress(TmnnError):
+                analysis = (
+                    self._analysis if cell == self.weights.cell else analyse(self.weights.as_cell(cell))
+                )
+                margins[name] = analysis.margin if analysis else 0.0
+        return margins
+
+    def facts(self) -> dict[str, Any]:
+        return self.quick_facts() | {"margins": self._margins()}
+
+    def quick_facts(self) -> dict[str, Any]:
+        weights, layout = self.weights, self.layout
+        return {
+            "target": self.target,
+            "neurons": weights.neurons,
+            "weights": int(np.count_nonzero(weights.weight_hh) + np.count_nonzero(weights.weight_ih)),
+            "cell": weights.cell.name,
+            "memory": layout.memory,
+            "cells": layout.cells,
+            "tapes": self.tapes,
+            "ticks_per_step": layout.ticks_per_step,
+            "alphabet": list(self.alphabet),
+            "margin": self._analysis.margin if self._analysis else 0.0,
+        }
+
+    def description(self) -> Iterator[tuple[str, object]]:
+        facts, cells = self.facts(), self.layout.cells
+        yield "target", f"{self.target}, as the cell {facts['cell']}"
+        yield "neurons", f"{facts['neurons']:,}"
+        yield "weights", f"{facts['weights']:,} that are not zero"
+        memory = _MEMORIES.get(self.layout.memory, "no cells: it takes a word of any length as a stream")
+        yield "memory", memory.format(counted(cells or 0, "cell"))
+        yield "pace", f"{counted(self.layout.ticks_per_step, 'tick')} a step"
+        if not facts["margin"]:
+            yield "margin", "none: the weights are too far from any circuit of bits to promise anything"
+            return
+        margins = dict(facts["margins"])
+        promise = f"{margins.pop(facts['cell']):g} on every parameter and activation, at every tick"
+        others = ", ".join(f"{margin:g} as {name}" for name, margin in margins.items())
+        yield "margin", f"{promise} ({others})" if others else promise
+
+    @property
+    def step_cost(self) -> int:
+        weights = int(np.count_nonzero(self.weights.weight_hh))
+        return min(self.layout.ticks_per_step + weights // _USUAL_WEIGHTS, _MOST_STEP_COST)
+
+    @property
+    def room(self) -> int | None:
+        return self.layout.cells
+
+    def prove(self, machine: "Machine | Pda", deadline: "Deadline") -> "Proof":
+        from tmnn.stock.robust.proof import prove
+
+        return prove(machine, self._analysis, self.layout, deadline)
+
+
+class RobustExport:
+    """The way into and out of the exported file. `facts` and `summary` describe it."""
+
+    def __init__(self, net: RobustNet, dtype: str) -> None:
+        self._net, self.dtype = net, dtype
+        known = net.quick_facts()
+        self.facts = {key: known[key] for key in ("target", "neurons", "weights", "cell", "cells", "margin")}
+        self.facts["inputs"] = inputs = net.layout.start_line + 1
+        stock = f"{net.weights.cell.name.upper()}({inputs}, {net.weights.neurons})"
+        room = "for words of any length" if known["cells"] is None else counted(known["cells"], "cell")
+        margin = f"margin {known['margin']:g}" if known["margin"] else "no margin"
+        self.summary = f"{net.target}, {stock}, {dtype}, {room}, {margin}"
+
+    def feed(self, words: Iterable[str], max_ticks: int) -> dict[str, NDArray[np.floating]]:
+        """The graph's input `u`, for `session.run(None, ...)`. PyTorch's cell takes the same array."""
+        layout, ticks = self._net.layout, whole(max_ticks, "max_ticks")
+        if not (words := [stacks[1] for stacks in layout.starts(words)]):
+            raise TmnnError("a batch needs at least one word")
+        if (activations := ticks * len(words) * len(layout.names)) > _MOST_ACTIVATIONS:
+            message = f"a stock cell returns every tick, which would be {activations:,} activations"
+            raise TmnnError(message, f"lower max_ticks or give fewer words, to at most {_MOST_ACTIVATIONS:,}")
+        return {"u": layout.whole_input(words, ticks).astype(self.dtype)}
+
+    def results(self, outputs: Sequence[ArrayLike]) -> list[Result]:
+        """A result for each word, from what `session.run(None, ...)` returned: `h`, and `u` again."""
+        if len(outputs) != 2:
+            raise TmnnError("expected the hidden states and the input", "pass all that `session.run` returns")
+        hidden, inputs = map(np.asarray, outputs)
+        dtype = hidden.dtype if hidden.dtype.kind == "f" else np.dtype(self.dtype)
+        doubt = self._net.doubt_in(dtype.name, float(np.finfo(dtype).eps))
+        results = self._net.results(inputs, hidden > 0)
+        return [InexactResult.of(result, doubt) for result in results] if doubt else results
+
+
+def weights_from(arrays: Mapping[str, Any], cell: Cell, layout: BitLayout) -> Weights:
+    """A state dict's numbers exactly: in float32 if that holds them, and otherwise in float64."""
+    neurons, source = len(layout.names), ModelFile(Meta({}, "meta"), arrays)
+    require_room(cell, neurons)
+    rows = len(cell.blocks) * neurons
+    shapes = (rows, layout.start_line + 1), (rows, neurons), (rows,), (rows,)
+
+    def exactly(name: str, shape: tuple[int, ...]) -> Reals:
+        array = source.array(name, *shape)
+        return array.astype(np.float32 if np.can_cast(array.dtype, np.float32) else np.float64)
+
+    return Weights(cell, *map(exactly, PARAMETERS, shapes))
+
+
+def _read_layout(meta: Meta) -> BitLayout:
+    names = tuple(name.text() for name in meta["names"].items())
+    alphabet = read_alphabet(meta)
+    memory: Memory = meta["memory"].choice("rings", "stacks", "stream")
+    read: list[int] = []
+
+    def neuron(number: Meta) -> int:
+        read.append(number.integer(below=len(names)))
+        return read[-1]
+
+    halts = [
+        Halt(neuron(each["neuron"]), each["state"].text(), each["verdict"].choice("accept", "reject", "halt"))
+        for each in meta["halts"].items()
+    ]
+    layout = BitLayout(
+        memory,
+        names,
+        alphabet,
+        states={state: neuron(number) for state, number in meta["states"].members().items()},
+        halts=halts,
+        holders=_read_holders(meta["holders"], memory, code_bits(len(alphabet)), len(names)),
+        **{key: neuron(meta[key]) for key in ("step", "stayed" if memory == "stream" else "full")},
+    )
+    read += layout.holders[layout.holders != NO_NEURON].tolist()
+    if len(set(read)) < len(read) or len({halt.state for halt in halts}) < len(halts):
+        raise TmnnError("`meta` gives a neuron two meanings, or a state two halt neurons")
+    limits.TAPES.enforce(layout.tapes)
+    return layout
+
+
+def _read_holders(given: Meta, memory: Memory, bits: int, neurons: int) -> Indices:
+    """The table of the neurons that hold each bit of each cell, which must suit this kind of memory."""
+    numbers = [
+        [
+            [[slot.integer(NO_NEURON, neurons) for slot in bit.items()] for bit in cell.items()]
+            for cell in each
+        ]
+        for each in map(Meta.items, given.items())
+    ]
+    wrong = TmnnError(f"`{given.place}` is not a table of registers, cells, {bits} bits and their slots")
+    try:
+        holders = np.array(numbers, np.int64)
+    except ValueError:
+        raise wrong from None
+    if holders.ndim != 4 or not holders.size or holders.shape[2] != bits or (holders[..., 0] < 0).any():
+        raise wrong
+    registers, cells = holders.shape[:2]
+    fits = {"stream": registers == cells == 1, "stacks": registers % 2 == 0, "rings": True}
+    if cells < _LEAST_CELLS[memory] or not fits[memory]:
+        raise wrong
+    return holders

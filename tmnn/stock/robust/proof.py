@@ -1,0 +1,350 @@
+"""Proving a robust net equal to a machine, from its weights and its layout alone.
+
+`margin` shows that the weights compute a certain circuit of bits at every tick. One of two proofs then shows
+that this circuit runs the machine. A net may be right and still fail either part.
+
+**With registers**, the proof is an induction on the steps. The claim is that as a step begins, `step` and the
+state's neuron are on, at most one slot of each bit is on, the cells hold the tapes, and every other neuron is
+off. Loading establishes that, for each length of word. Four ticks keep it, or rightly halt or report a full
+register, for all states and all contents of the cells at once. What the machine does is taken from its rules
+here, with nothing from the construction.
+
+**For a stream**, it visits all that the circuit and the machine can do together. The neurons at one tick have
+taken in a symbol, and those of the next show what the machine does with it. So a *case* is the neurons that
+affect later ones, the machine's state, and that symbol. From each case the circuit ticks once for every input
+line, and once for none.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from tmnn.check.provable import Deadline, Open, Proof, Proved, UnprovedError
+from tmnn.diagnostics import counted, quoted
+from tmnn.machine.automaton import Effect, Top
+from tmnn.machine.pda import Pda, PdaRule
+from tmnn.machine.turing import Machine, Move, Rule
+from tmnn.stock.robust.bdds import FALSE, TRUE, Bdds, CircuitTicker
+from tmnn.stock.robust.layout import BLANK, NO_NEURON, TICKS_PER_STEP, BitLayout, Bits, Indices
+from tmnn.stock.robust.margin import Analysis, BitCircuit
+
+_TICKS_TO_COME_TO_REST = 8
+
+# A function for each bit of a cell's code.
+Code = list[int]
+Register = list[Code]
+# What a rule does to one register: a write and a move, or else a pop and pushes.
+Operation = tuple[str | None, Move] | Effect
+
+_MOST_CASES = 200_000
+
+
+def prove(machine: Machine | Pda, analysis: Analysis | None, layout: BitLayout, deadline: Deadline) -> Proof:
+    """See `Provable.prove`."""
+    try:
+        if analysis is None:
+            raise UnprovedError("the weights have no margin: they are too far from any circuit of bits")
+        _require_same_interface(machine, layout)
+        if layout.memory == "stream":
+            assert isinstance(machine, Machine)
+            cases = prove_stream(machine, analysis.circuit, layout, deadline)
+        else:
+            cases = RegisterProof(machine, analysis.circuit, layout, deadline).prove()
+    except (UnprovedError, RecursionError) as error:
+        reason = "a neuron depends on too many cells" if isinstance(error, RecursionError) else str(error)
+        return Open(reason)
+    return Proved(cases=cases, cells=layout.cells, margin=analysis.margin)
+
+
+def _require_same_interface(machine: Machine | Pda, layout: BitLayout) -> None:
+    """Both must have the same tapes, symbols and states, and mean the same by a halt."""
+    if isinstance(machine, Pda) != (layout.memory == "stacks"):
+        raise UnprovedError("one of the machine and the net has tapes, and the other stacks")
+    if machine.advice:
+        raise UnprovedError("the machine has advice, and the net has not")
+    same_symbols = set(machine.alphabet) == set(layout.alphabet) and machine.blank == layout.alphabet[0]
+    if machine.tapes != layout.tapes or not same_symbols:
+        raise UnprovedError("the machine and the net differ in their tapes or their symbols")
+    if unshared := set(machine.states).symmetric_difference(layout.states):
+        raise UnprovedError(f"only one of the machine and the net has the state {quoted(min(unshared))}")
+    for _, state, verdict in layout.halts:
+        if state is None or state not in layout.states or verdict != machine.verdict(state):
+            raise UnprovedError(
+                f"the machine and the net differ in what it means to stop in {quoted(str(state))}"
+            )
+
+
+def _operations(rule: Rule | PdaRule) -> Sequence[Operation]:
+    return list(zip(rule.writes, rule.moves, strict=True)) if isinstance(rule, Rule) else rule.effects
+
+
+class RegisterProof:
+    def __init__(
+        self, machine: Machine | Pda, circuit: BitCircuit, layout: BitLayout, deadline: Deadline
+    ) -> None:
+        self._machine, self._circuit, self._layout = machine, circuit, layout
+        self._logic = Bdds(deadline)
+        self._ticker = CircuitTicker(circuit, self._logic, deadline)
+        self._registers, self._size, self._bits, _ = layout.holders.shape
+        self._signals = [layout.step, *layout.endings]
+        self._control = np.setdiff1d(np.arange(len(layout.names)), layout.holders)
+        assert layout.full is not None
+        self._full = layout.full
+
+    def prove(self) -> int:
+        """The number of cases, which are the lengths of a word and the states."""
+        self._slots_act_alike()
+        return self._each_step() + self._loading()
+
+    def _slots_act_alike(self) -> None:
+        """Then only their sum matters, and it is enough to try each bit in its first slot."""
+        circuit, uses = self._circuit, defaultdict(list)
+        for row, column, value in zip(*(each.tolist() for each in circuit[:3]), strict=True):
+            uses[column].append((row, value))
+        for first, *others in self._layout.holders.reshape(-1, self._layout.holders.shape[-1]).tolist():
+            for other in others:
+                if other != NO_NEURON and uses[other] != uses[first]:
+                    names = [quoted(self._layout.names[neuron]) for neuron in (first, other)]
+                    raise UnprovedError(f"{names[0]} and {names[1]} hold one bit, but act differently")
+
+    def _loading(self) -> int:
+        """The base of the induction, for each length of word that fits, and for one that does not.
+
+        After the first tick a run may place symbols in any cell, left of the head or on further tapes. So
+        each bit starts as a variable, which loading must keep, and the word's bits are added to those.
+        """
+        layout, tick = self._layout, self._ticker.tick
+        cells, x = layout.cells or 0, self._circuit.initial.astype(np.int64)
+        first_slots = layout.holders[..., 0]
+        expected = np.array([self._logic.variable() for _ in first_slots.flat]).reshape(first_slots.shape)
+        x[first_slots] = np.where(x[first_slots] == TRUE, TRUE, expected)
+        first_tape = expected[layout.input_register]
+        for length in range(cells + 1):
+            when = f"on loading {counted(length, 'symbol')}"
+            for quiet in (x, ended := tick(x)):
+                self._require_signals(quiet, {}, TRUE, when)
+            self._require_step(tick(ended), {self._machine.start: TRUE}, expected, TRUE, when)
+            lines = self._logic.one_of(len(layout.alphabet))
+            x = tick(x, lines)
+            if length < cells:
+                placed, arriving = first_tape[length].tolist(), self._code(lines, first=BLANK)
+                first_tape[length] = list(map(self._logic.either, placed, arriving))
+        self._require_signals(x, {self._full: TRUE}, TRUE, "on loading too long a word")
+        return cells + 2
+
+    def _each_step(self) -> int:
+        """The inductive step, on variables for the state and for every cell."""
+        logic, layout = self._logic, self._layout
+        states = dict(zip(layout.states, logic.one_of(len(layout.states)), strict=True))
+        # A head is on a fresh cell or on a symbol. The other cells may hold any bits at all.
+        heads = [logic.one_of(BLANK + len(layout.alphabet)) for _ in range(self._registers)]
+        rests = [[[logic.variable() for _ in range(self._bits)] for _ in range(1, self._size)] for _ in heads]
+        x = np.zeros(len(layout.names), np.int64)
+        x[[layout.step, *layout.states.values()]] = [TRUE, *states.values()]
+        x[layout.holders[..., 0]] = [
+            [self._code(head, 0), *rest] for head, rest in zip(heads, rests, strict=True)
+        ]
+
+        symbols = [[logic.either(fresh, blank), *others] for fresh, blank, *others in heads]
+        stops, entered, operations = self._rules(states, symbols)
+        tops = [self._code(each, BLANK) for each in symbols]
+        outcomes = [self._after(operations[k], [tops[k], *rest], tops) for k, rest in enumerate(rests)]
+        full = logic.any(overflows for _, overflows in outcomes)
+        goes_on = logic.any(entered.values())
+
+        halts = {halt.neuron: stops.pop(halt.state or "", FALSE) for halt in layout.halts}
+        if unmarked := [state for state, where in stops.items() if where]:
+            raise UnprovedError(f"the machine can stop in {quoted(unmarked[0])}, which has no halt neuron")
+        for tick in range(1, TICKS_PER_STEP):
+            x = self._ticker.tick(x)
+            self._require_signals(x, halts if tick == TICKS_PER_STEP - 1 else {}, TRUE, "during a step")
+        self._stays_halted(x, halts, np.array([[top, *rest] for top, rest in zip(tops, rests, strict=True)]))
+        x, fits = self._ticker.tick(x), logic.both(goes_on, logic.negation(full))
+        self._require_signals(x, {layout.step: fits, self._full: full}, goes_on, "after a step")
+        self._require_step(x, entered, np.array([cells for cells, _ in outcomes]), fits, "after a step")
+        return len(states)
+
+    def _stays_halted(self, x: Indices, halts: Mapping[int, int], cells: Indices) -> None:
+        """From the halt on, the halt neuron must stay on and the cells must keep the tapes.
+
+        Whoever runs the stock cell for a fixed number of ticks reads the answer from the last of them. That
+        is checked tick by tick, until a tick changes nothing.
+        """
+        logic, when = self._logic, "after the halt"
+        stopped = logic.any(halts.values())
+        for _ in range(_TICKS_TO_COME_TO_REST):
+            # Leaving out the contents on which the machine goes on keeps the diagrams small.
+            x = np.array([logic.both(stopped, function) for function in x.tolist()])
+            self._require_signals(x, halts, stopped, when)
+            self._require_cells(x, cells, stopped, when)
+            before, x = x, self._ticker.tick(x)
+            if [logic.both(stopped, function) for function in x.tolist()] == before.tolist():
+                return
+        raise UnprovedError("the neurons do not come to rest after the halt")
+
+    def _rules(
+        self, states: Mapping[str, int], symbols: Sequence[Sequence[int]]
+    ) -> tuple[dict[str, int], dict[str, int], list[dict[Operation, int]]]:
+        """Where the machine stops in each state, enters each, and does each thing to a register."""
+        logic, alphabet = self._logic, self._layout.alphabet
+        stops: dict[str, int] = {}
+        entered: dict[str, int] = {}
+        operations: list[dict[Operation, int]] = [{} for _ in symbols]
+        for state in self._machine.states:
+            unmatched = states[state]
+            for rule in self._machine.rules_by_state[state]:
+                matches = logic.all(
+                    logic.any(where for symbol, where in zip(alphabet, shown, strict=True) if symbol in read)
+                    for read, shown in zip(rule.reads, symbols, strict=True)
+                )
+                applies, unmatched = (
+                    logic.both(unmatched, matches),
+                    logic.if_then_else(matches, FALSE, unmatched),
+                )
+                entered[rule.next] = logic.either(entered.get(rule.next, FALSE), applies)
+                for each, operation in zip(operations, _operations(rule), strict=True):
+                    each[operation] = logic.either(each.get(operation, FALSE), applies)
+            stops[state] = unmatched
+        return stops, entered, operations
+
+    def _after(
+        self, operations: Mapping[Operation, int], cells: Register, tops: Sequence[Code]
+    ) -> tuple[Register, int]:
+        """A register after the step, and where it has no room for the step."""
+        logic, overflows = self._logic, FALSE
+        # For each bit and each thing that it may become, where it does.
+        options: list[list[dict[int, int]]] = [[{} for _ in cell] for cell in cells]
+        for operation, where in operations.items():
+            after, no_room = (
+                self._stack(operation, cells, tops)
+                if isinstance(operation, Effect)
+                else self._ring(operation, cells)
+            )
+            overflows = logic.either(overflows, logic.both(where, no_room))
+            for cell, code in zip(options, after, strict=True):
+                for option, bit in zip(cell, code, strict=True):
+                    option[bit] = logic.either(option.get(bit, FALSE), where)
+        return [
+            [logic.any(map(logic.both, bit, bit.values())) for bit in cell] for cell in options
+        ], overflows
+
+    def _ring(self, operation: tuple[str | None, Move], cells: Register) -> tuple[Register, int]:
+        """The used cells are one arc, which only the head can lengthen or shorten, and only at an end."""
+        logic, (write, move) = self._logic, operation
+        written, way = self._symbol(write) if write else cells[0], "LSR".index(move) - 1
+        if not way:
+            return [written, *cells[1:]], FALSE
+        # A blank, whose code is 1, becomes fresh if the head leaves it with a fresh cell behind.
+        stays_used = logic.any([*written[1:], *cells[-way]])
+        cells = [[logic.both(written[0], stays_used), *written[1:]], *cells[1:]]
+        # A fresh cell with a used one beyond it is the only one left.
+        is_last = logic.if_then_else(logic.any(cells[way]), FALSE, logic.any(cells[2 * way]))
+        return cells[way:] + cells[:way], is_last
+
+    def _stack(self, effect: Effect, cells: Register, tops: Sequence[Code]) -> tuple[Register, int]:
+        """Only a blank may fall off the bottom."""
+        pushed = [tops[item.stack] if isinstance(item, Top) else self._symbol(item) for item in effect.push]
+        cells = [*reversed(pushed), *cells[effect.pop :], self._fixed(0)]
+        return cells[: self._size], self._logic.any(bit for code in cells[self._size :] for bit in code[1:])
+
+    def _fixed(self, code: int) -> Code:
+        return [code >> bit & 1 for bit in range(self._bits)]
+
+    def _symbol(self, symbol: str) -> Code:
+        return self._fixed(BLANK + self._layout.alphabet.index(symbol))
+
+    def _code(self, cases: Sequence[int], first: int) -> Code:
+        """The code that counts up from `first` with the case that is true."""
+        numbered = list(enumerate(cases, first))
+        return [self._logic.any(f for code, f in numbered if code >> bit & 1) for bit in range(self._bits)]
+
+    def _require_signals(self, x: Indices, on: Mapping[int, int], where: int, when: str) -> None:
+        """Of the neurons that a reader watches, just these are on, and just where their functions say."""
+        for neuron in self._signals:
+            self._require(neuron, int(x[neuron]), on.get(neuron, FALSE), where, when)
+
+    def _require_step(
+        self, x: Indices, states: Mapping[str, int], cells: Indices, where: int, when: str
+    ) -> None:
+        """The claim of the induction."""
+        layout = self._layout
+        wanted = np.zeros_like(x)
+        wanted[[layout.step, *(layout.states[state] for state in states)]] = [TRUE, *states.values()]
+        for neuron in self._control[x[self._control] != wanted[self._control]].tolist():
+            self._require(neuron, int(x[neuron]), int(wanted[neuron]), where, when)
+        self._require_cells(x, cells, where, when)
+
+    def _require_cells(self, x: Indices, cells: Indices, where: int, when: str) -> None:
+        """At most one slot of each bit is on, and the slots together hold these codes."""
+        logic, layout = self._logic, self._layout
+        slots = np.where(layout.holders == NO_NEURON, FALSE, x[layout.holders])
+        plainly_right = (slots[..., 0] == cells) & ~slots[..., 1:].any(axis=-1)
+        for bit in zip(*np.nonzero(~plainly_right), strict=True):
+            is_set = FALSE
+            for neuron, slot in zip(layout.holders[bit].tolist(), slots[bit].tolist(), strict=True):
+                self._require(neuron, logic.both(is_set, slot), FALSE, where, when)
+                is_set = logic.either(is_set, slot)
+            self._require(layout.holders[bit][0], is_set, int(cells[bit]), where, when)
+
+    def _require(self, neuron: int, found: int, wanted: int, where: int, when: str) -> None:
+        if self._logic.both(where, self._logic.differ(found, wanted)):
+            raise UnprovedError(f"{quoted(self._layout.names[neuron])} may be wrong {when}")
+
+
+def prove_stream(machine: Machine, circuit: BitCircuit, layout: BitLayout, deadline: Deadline) -> int:
+    """The number of cases."""
+    symbols = [*layout.alphabet, machine.blank]
+    fed = np.vstack([circuit.feeds.T, np.zeros_like(circuit.constants)]) + circuit.constants
+    matters = np.isin(np.arange(len(layout.names)), circuit.columns)
+    signals = [layout.step, *layout.endings]
+    halts = {halt.state: halt.neuron for halt in layout.halts}
+    # After the halt, the symbol under the head is None.
+    seen: set[tuple[bytes, str, str | None]] = set()
+    pending: list[tuple[Bits, str, str | None]] = []
+
+    def tick(x: Bits) -> Bits:
+        """The next neurons for each line, as [lines, neurons]."""
+        return np.asarray(fed + np.bincount(circuit.rows, circuit.values * x[circuit.columns], len(x)) >= 1)
+
+    def require(ticked: Bits, neurons: list[int], on: set[int | None], when: str) -> None:
+        wrong = np.atleast_2d(ticked)[:, neurons] != [neuron in on for neuron in neurons]
+        if wrong.any():
+            name = layout.names[neurons[wrong.any(axis=0).argmax()]]
+            raise UnprovedError(f"{quoted(name)} may be wrong {when}")
+
+    def begin_step(ticked: Bits, state: str, under_head: list[str], when: str) -> None:
+        require(ticked, [*signals, *layout.states.values()], {layout.step, layout.states[state]}, when)
+        add_cases(ticked, state, under_head)
+
+    def add_cases(ticked: Bits, state: str, under_head: Sequence[str | None]) -> None:
+        for x, symbol in zip(ticked & matters, under_head, strict=True):
+            if (case := (np.flatnonzero(x).tobytes(), state, symbol)) not in seen:
+                seen.add(case)
+                pending.append((x.copy(), state, symbol))
+
+    require(circuit.initial, signals, set(), "at the first tick")
+    begin_step(tick(circuit.initial), machine.start, symbols, "at the first step")
+    while pending:
+        deadline.enforce()
+        if len(seen) > _MOST_CASES:
+            raise UnprovedError("it needs too much memory")
+        x, state, symbol = pending.pop()
+        ticked = tick(x)
+        when = "after the halt" if symbol is None else f"after reading {quoted(symbol)} in {quoted(state)}"
+        if symbol is None or not (rule := machine.rule_for(state, (symbol,))):
+            if state not in halts:
+                raise UnprovedError(f"the machine can stop in {quoted(state)}, which has no halt neuron")
+            require(ticked, signals, {halts[state]}, when)
+            add_cases(ticked, state, [None] * len(symbols))
+            continue
+        written, stays = rule.writes[0] or symbol, rule.moves == ("S",)
+        # After a stay the lines are a symbol ahead of the head, so the machine must read no more.
+        if rule.moves == ("L",) or (stays and machine.rule_for(rule.next, (written,))):
+            raise UnprovedError("the machine reads a cell twice, and the net has no cells")
+        assert layout.stayed is not None
+        require(ticked, [layout.stayed], {layout.stayed} if stays else set(), when)
+        if (layout.held(ticked) != layout.codes(written)).any():
+            raise UnprovedError(f"the symbol written may be wrong {when}")
+        begin_step(ticked, rule.next, [written] * len(symbols) if stays else symbols, when)
+    return sum(symbol is not None for _, _, symbol in seen)

@@ -1,0 +1,213 @@
+"""Running a robust net, and telling from its neurons' bits what the run has done.
+
+Whatever computes the ticks hands them to a `BitReader`: numpy, PyTorch or an ONNX runtime. So all three give
+the same results, and the proof has one way of reading to cover.
+
+`RobustRun` computes them in numpy, from a state of zeros, with the word on the input lines. The lines carry
+only the first tape from the head on. Anything else that a run starts with, to the left of the head or on
+further tapes, is put straight into the cells after the first tick.
+"""
+
+from collections.abc import Iterable
+from typing import Literal
+
+import numpy as np
+
+from tmnn.clip.interface import Halt
+from tmnn.diagnostics import counted
+from tmnn.model.runs import Run
+from tmnn.model.tapes import Configuration, Progress, Result, Stacks, UndecodableError, Verdict, halves
+from tmnn.stock.cells import CellState, Weights
+from tmnn.stock.robust.layout import BLANK, FRESH, TICKS_TO_LOAD, BitLayout, Bits
+
+_TICKS_AT_ONCE = 64
+
+
+class BitReader:
+    """`steps` is the last step that has begun, or -1. A stream's unread input comes from `stacks`."""
+
+    def __init__(self, layout: BitLayout, stacks: Stacks) -> None:
+        self._layout, self._stacks = layout, stacks
+        self._endings = np.array(layout.endings, np.int64)
+        self.tick, self.steps = 0, -1
+        self.ending: Literal["halt", "limit", "memory", "undecodable"] | None = None
+        # The last tick by which the next step must begin. A run that misses it ends as `undecodable`.
+        self._deadline = TICKS_TO_LOAD + min(len(stacks[1]), layout.cells or 0)
+        self._at_step = self._at_end = np.zeros(len(layout.names), bool)
+        self._step_tick = 0
+        self._written: list[int] = []
+
+    def take(self, ticks: Bits, max_steps: int) -> None:
+        """Follow these further ticks, as [ticks, neurons], until the run ends."""
+        if self.ending:
+            return
+        first, ends = self.tick + 1, np.asarray(ticks[:, self._endings].any(axis=1))
+        begun = []
+        for row in np.flatnonzero(ends | ticks[:, self._layout.step]).tolist():
+            if first + row > self._deadline:
+                break
+            if self.steps == max_steps and not (ends[row] and self._halts(ticks[row])):
+                self.ending, self.tick = "limit", self._step_tick
+                break
+            if ends[row]:
+                self._at_end, self.tick = ticks[row].copy(), first + row
+                self.ending = "halt" if self._halts(self._at_end) else "memory"
+                break
+            begun.append(row)
+            self.steps, self._step_tick = self.steps + 1, first + row
+            self._deadline = self._step_tick + self._layout.ticks_per_step
+        if begun:
+            self._note(ticks[begun])
+        if not self.ending:
+            self.tick = min(self.tick + len(ticks), self._deadline)
+            self.ending = "undecodable" if self.tick == self._deadline else None
+
+    def _note(self, steps: Bits) -> None:
+        """Keep what is needed of the ticks at which the latest steps began."""
+        self._at_step = steps[-1].copy()
+        if self._layout.memory == "stream":
+            # Nothing has been written when step 0 begins.
+            after_writing = steps[1:] if len(steps) > self.steps else steps
+            moved = after_writing[~after_writing[:, self._layout.stayed]]
+            self._written += self._layout.held(moved).ravel().tolist()
+
+    def _halts(self, bits: Bits) -> list[Halt]:
+        return [halt for halt in self._layout.halts if bits[halt.neuron]]
+
+    def halt(self) -> Halt:
+        if len(halts := self._halts(self._at_end)) != 1:
+            raise UndecodableError(f"{len(halts)} halt neurons are on")
+        return halts[0]
+
+    def configuration(self) -> Configuration:
+        """The state and the stacks as the last step began."""
+        layout = self._layout
+        if self.ending == "undecodable":
+            raise UndecodableError("the net has neither halted nor begun a step in time")
+        states = [state for state, neuron in layout.states.items() if self._at_step[neuron]]
+        if len(states) != 1:
+            raise UndecodableError(f"{len(states)} state neurons are on")
+        if self.ending == "halt" and self.halt().state != states[0]:
+            raise UndecodableError("the halt neuron that is on belongs to another state")
+        registers = layout.held(self._at_step).tolist()
+        if layout.memory == "stream":
+            stacks = self._of_stream(registers[0])
+        elif layout.memory == "rings":
+            stacks = [half for ring in registers for half in self._of_ring(ring)]
+        else:
+            stacks = list(map(self._word, registers))
+        return Configuration(states[0], tuple(stacks)).trimmed(layout.alphabet[0])
+
+    def _of_stream(self, last_written: list[int]) -> list[str]:
+        left, unread = self._stacks[0], self._stacks[1][len(self._written) :]
+        if self.steps > 0 and self._at_step[self._layout.stayed]:
+            unread = self._word(last_written) + unread[1:]
+        return [self._word(reversed(self._written)) + left, unread]
+
+    def _of_ring(self, ring: list[int]) -> list[str]:
+        fresh = [cell for cell, code in enumerate(ring) if cell and code == FRESH]
+        if not fresh or len(fresh) != fresh[-1] - fresh[0] + 1:
+            raise UndecodableError("a ring does not show where its tape ends")
+        return [self._word(ring[: fresh[-1] : -1]), self._word(ring[: fresh[0]])]
+
+    def _word(self, codes: Iterable[int]) -> str:
+        try:
+            return "".join([self._layout.alphabet[max(code, BLANK) - BLANK] for code in codes])
+        except IndexError:
+            raise UndecodableError("a cell holds the code of no symbol") from None
+
+    def result(self) -> Result:
+        """How the run ended. If the ticks ran out first, the verdict is `limit`."""
+        blank = self._layout.alphabet[0]
+        if self.steps < 0 and not self.ending:
+            return Result("limit", None, None, self.tick, (), blank)
+        try:
+            # With edited weights a ring may only seem to be full, so decoding comes before that verdict.
+            reached = None if self.steps < 0 and self.ending == "memory" else self.configuration()
+            verdict = self.halt().verdict if self.ending == "halt" else None
+        except UndecodableError as error:
+            return Result.undecodable(error.at(self.tick), self.tick, blank)
+        if reached is None or self.ending == "memory":
+            return out_of_cells(self._layout, max(self.steps, 0), self.tick)
+        return Result.reached(verdict or "limit", reached, self.steps, self.tick, blank)
+
+
+def out_of_cells(layout: BitLayout, steps: int, ticks: int) -> Result:
+    what = "a stack" if layout.memory == "stacks" else "a tape"
+    why = f"after {counted(steps, 'step')} {what} needs more than {counted(layout.cells or 0, 'cell')}"
+    return Result(
+        "memory", None, steps, ticks, (), layout.alphabet[0], f"{why}; compile with a larger --cells"
+    )
+
+
+class RobustRun(Run):
+    def __init__(
+        self, weights: Weights, layout: BitLayout, stacks: Stacks, progress: Progress | None
+    ) -> None:
+        self._weights, self._layout, self._stacks, self._progress = weights, layout, stacks, progress
+        self._reader, self._lines = BitReader(layout, stacks), layout.lines(stacks[1])
+        self._state, self.tick = weights.zeros(), 0
+        self._is_placed = layout.cells is not None and any([stacks[0], *stacks[2:]])
+        if self._is_placed and _cells_needed(layout, stacks) > (layout.cells or 0):
+            self.outgrown = layout.cells
+
+    @property
+    def steps(self) -> int:
+        return max(self._reader.steps, 0)
+
+    def _advance(self, ticks: int, max_steps: int) -> None:
+        reader, bits = self._reader, np.empty((ticks, self._weights.neurons), bool)
+        # Edited weights may overflow. Then nothing decodes, which is reported.
+        with np.errstate(all="ignore"):
+            for row, tick in enumerate(range(reader.tick, reader.tick + ticks)):
+                self._state = self._weights.tick(
+                    self._state, self._lines[tick] if tick < len(self._lines) else None
+                )
+                if tick == 0 and self._is_placed:
+                    self._place(self._state)
+                bits[row] = self._state.h > 0
+        reader.take(bits, max_steps)
+        self.tick, self.halted = reader.tick, reader.ending == "halt"
+        self.outgrown = self._layout.cells if reader.ending == "memory" else None
+        if self._progress:
+            self._progress(self.steps, self.tick)
+
+    def _place(self, state: CellState) -> None:
+        """Switch on the neurons of every symbol that does not arrive on the input lines."""
+        layout = self._layout
+        for stack, word in enumerate(self._stacks):
+            if stack == 1:
+                continue
+            register, cells = stack, np.arange(len(word))
+            if layout.memory == "rings":
+                register, cells = stack // 2, cells if stack % 2 else -1 - cells
+            first_slots = layout.holders[register, cells, :, 0]
+            is_set = layout.codes(word)[:, None] >> np.arange(first_slots.shape[1]) & 1 == 1
+            state.h[first_slots[is_set]] = self._weights.cell.level
+
+    def seek(self, step: int, max_steps: int) -> bool:
+        reader = self._reader
+        while reader.steps < step and not (reader.ending or self.outgrown):
+            # At most one step begins in a tick, so this cannot pass the one that is sought.
+            self._advance(min(step - reader.steps, _TICKS_AT_ONCE), step)
+        # This is True of an `undecodable` run too, so that the caller asks for `configuration`, which raises.
+        return not (self.halted or self.outgrown)
+
+    def configuration(self) -> Configuration:
+        return self._reader.configuration()
+
+    def verdict(self) -> Verdict:
+        return self._reader.halt().verdict
+
+    def finish(self, max_steps: int) -> Result:
+        if self.outgrown and not self.tick:
+            return out_of_cells(self._layout, 0, 0)
+        while not self._reader.ending:
+            self._advance(_TICKS_AT_ONCE, max(max_steps, self._reader.steps))
+        return self._reader.result()
+
+
+def _cells_needed(layout: BitLayout, stacks: Stacks) -> int:
+    if layout.memory == "stacks":
+        return max(map(len, stacks))
+    return max(len(left) + max(len(right), 1) for left, right in halves(stacks))

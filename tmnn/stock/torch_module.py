@@ -1,0 +1,172 @@
+"""A robust net as a module around one of PyTorch's own cells, which holds all of its parameters.
+
+Nothing here takes part in a tick. The module only turns words into one-hot sequences, and reads hidden
+states.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from tmnn.diagnostics import TmnnError, one_of, quoted
+from tmnn.model.tapes import InexactResult, Result, whole
+from tmnn.model.torch_modules import (
+    MAX_STEPS,
+    checked_count,
+    checked_dtype,
+    doubted,
+    has_hooks,
+    narrower_product,
+)
+from tmnn.stock.cells import CELLS, PARAMETERS
+from tmnn.stock.robust.layout import BLANK, NO_NEURON
+from tmnn.stock.robust.model import RobustNet, weights_from
+from tmnn.stock.robust.running import BitReader
+
+_STOCK = {"rnn": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}
+_MODES = {"rnn": "RNN_TANH", "gru": "GRU", "lstm": "LSTM"}
+# `run` looks for runs that have ended after so many ticks, and takes so many words at a time.
+_TICKS_AT_ONCE, _WORDS_AT_ONCE = 32, 512
+
+
+class StockNet(nn.Module):
+    """`rnn` is an unmodified `nn.RNN` with tanh, `nn.GRU` or `nn.LSTM`, and starts from zeros."""
+
+    def __init__(self, net: RobustNet, dtype: torch.dtype | None = None, cell: str | None = None) -> None:
+        super().__init__()
+        if cell is not None and cell not in CELLS:
+            raise TmnnError(f"unknown cell {quoted(str(cell))}", f"use {one_of(list(CELLS))}")
+        dtype = checked_dtype(dtype)
+        self._layout, self._cell = net.layout, CELLS[cell] if cell else net.weights.cell
+        # Its weights are kept only to tell whether the parameters have changed.
+        self._net = net.with_weights(weights := net.weights.as_cell(self._cell))
+        # On the `meta` device the cell draws no initial weights, and so leaves the caller's seed alone.
+        self.rnn = _STOCK[self._cell.name](self._layout.start_line + 1, weights.neurons, device="meta")
+        parameters = {name: torch.tensor(array, dtype=dtype) for name, array in weights.state_dict.items()}
+        self.rnn.load_state_dict(parameters, assign=True)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The neurons, in the order of the hidden state."""
+        return self._layout.names
+
+    @property
+    def alphabet(self) -> tuple[str, ...]:
+        """The symbols, in the order of the input lines and of the logits. One more line starts a run."""
+        return self._layout.alphabet
+
+    def encode(self, words: Iterable[str], ticks: int) -> Tensor:
+        """The input for so many ticks, as [ticks, batch, lines]: the start, a symbol a tick, and zeros."""
+        return self._tensor(self._layout.whole_input(words, whole(ticks, "ticks")))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """The hidden state after each tick, as [ticks, batch, neurons]."""
+        if not isinstance(inputs, Tensor):
+            raise TypeError("expected a one-hot tensor, such as `encode` gives; `run` takes words")
+        hidden: Tensor = self.rnn(inputs)[0]
+        return hidden
+
+    def logits(self, hidden: Tensor) -> Tensor:
+        """From hidden states, a score for each symbol in each cell of the first tape: [..., cells, symbols].
+
+        Cell 0 is under the head, and on a ring cell -1 is to its left. A stream's one cell has the symbol
+        that the last step wrote.
+        """
+        if hidden.shape[-1:] != (len(self.names),):
+            raise TmnnError(f"expected hidden states of the shape [..., {len(self.names)}]")
+        holders = self._layout.holders[self._layout.input_register]
+        slots = torch.tensor(np.where(holders == NO_NEURON, holders[..., :1], holders))
+        # With a sum in place of the greatest, a loss would fall as more slots of a set bit came on. Only one
+        # may be on, so training would break a net that is right.
+        bits = hidden[..., slots].amax(-1) / self._cell.level
+        codes = np.arange(BLANK + len(self.alphabet)) >> np.arange(holders.shape[1])[:, None] & 1
+        scores = bits @ torch.tensor(2 * codes - 1).to(bits)
+        # A fresh cell holds a blank too.
+        return torch.cat([scores[..., : BLANK + 1].amax(-1, keepdim=True), scores[..., BLANK + 1 :]], -1)
+
+    def results(self, inputs: Tensor, hidden: Tensor) -> list[Result]:
+        """What each row of a call shows. The verdict is `limit` where the ticks ran out first."""
+        results = self._net.results(inputs.detach().cpu().double().numpy(), (hidden > 0).cpu().numpy())
+        if doubt := self._doubt():
+            return doubted(results, doubt)
+        # The states may come from a call with a hook that has since been removed, so they are computed again.
+        with torch.no_grad():
+            own = self.rnn(inputs.to(self.rnn.weight_hh_l0))[0] if hidden.numel() else hidden
+        is_own = ((own > 0).cpu() == (hidden > 0).cpu()).all(2).all(0).tolist()
+        reason = "these are not the hidden states that the cell gives, as if a hook had changed them"
+        return [
+            each if ok else InexactResult.of(each, reason) for each, ok in zip(results, is_own, strict=True)
+        ]
+
+    def run(self, words: Iterable[str], *, max_steps: int = MAX_STEPS) -> list[Result]:
+        """A result for each word, as `tmnn.run_each` gives. It ticks, without gradients, until each ends."""
+        max_steps, doubt = checked_count(max_steps, "max_steps"), self._doubt()
+        starts = self._layout.starts(words)
+        readers = [BitReader(self._layout, stacks) for stacks in starts]
+        for first in range(0, len(starts), _WORDS_AT_ONCE):
+            batch = slice(first, first + _WORDS_AT_ONCE)
+            self._finish([stacks[1] for stacks in starts[batch]], readers[batch], max_steps)
+        return doubted([reader.result() for reader in readers], doubt)
+
+    @torch.no_grad()
+    def _finish(self, words: list[str], readers: list[BitReader], max_steps: int) -> None:
+        """Tick the cell on these words until each of their readers has seen its run end."""
+        lines, state, tick = list(map(self._layout.lines, words)), None, 0
+        while readers:
+            hidden, state = self.rnn(self._tensor(self._layout.one_hot(lines, tick, _TICKS_AT_ONCE)), state)
+            for reader, bits in zip(readers, (hidden > 0).cpu().numpy().swapaxes(0, 1), strict=True):
+                reader.take(bits, max_steps)
+            going = [row for row, reader in enumerate(readers) if not reader.ending]
+            lines, readers = [lines[row] for row in going], [readers[row] for row in going]
+            state = tuple(part[:, going] for part in state) if isinstance(state, tuple) else state[:, going]
+            tick += _TICKS_AT_ONCE
+
+    def to_net(self) -> RobustNet:
+        """The net whose numbers are the parameters' present values, exactly."""
+        if not self._is_plain():
+            raise TmnnError(
+                f"`rnn` is no longer a plain {_STOCK[self._cell.name].__name__}, so it has no net",
+                "copy its weights into a new module's; after pruning, call `torch.nn.utils.prune.remove`",
+            )
+        arrays = {
+            name: each.cpu().to(torch.promote_types(each.dtype, torch.float32)).numpy()
+            for name, each in self.rnn.state_dict().items()
+        }
+        return self._net.with_weights(weights_from(arrays, self._cell, self._layout))
+
+    def unlike_its_net(self) -> str | None:
+        """Why `to_net()` cannot stand for what this module computes, if it cannot."""
+        if has_hooks(self) or (has_hooks(self.rnn) and self._is_plain()):
+            return "has a hook"
+        dtype = self._tensor(np.zeros(0)).dtype
+        return f"computes in {dtype}" if dtype.itemsize < 4 else None
+
+    def _is_plain(self) -> bool:
+        """Whether the cell is as PyTorch makes it: not pruned, quantised, given ReLU or overridden."""
+        is_stock = type(self.rnn) is _STOCK[self._cell.name] and "forward" not in vars(self.rnn)
+        return (
+            is_stock
+            and set(self.rnn.state_dict()) == set(PARAMETERS)
+            and self.rnn.mode == _MODES[self._cell.name]
+        )
+
+    def _doubt(self) -> str | None:
+        """Why a run may not give what the net that the module was made from gives, if it may not."""
+        tensors, own = self.rnn.state_dict(), self._net.weights.state_dict
+        if not self._is_plain() or self.rnn.batch_first:
+            return "the cell has been changed"
+        if not all(torch.equal(each, torch.tensor(own[name]).to(each)) for name, each in tensors.items()):
+            return "the parameters have changed; `tmnn.check` tells whether they are still right"
+        if has_hooks(self.rnn):
+            return "a hook may have changed the activations"
+        weights = tensors["weight_hh_l0"]
+        if narrower_product(weights, in_a_cell=True) or torch.is_autocast_enabled(weights.device.type):
+            return "PyTorch is set to multiply in a lower precision"
+        return self._net.doubt_in(str(weights.dtype).removeprefix("torch."), torch.finfo(weights.dtype).eps)
+
+    def _tensor(self, values: np.ndarray) -> Tensor:
+        # A quantised cell has no parameters, and takes float32 on the CPU.
+        like = next(self.rnn.parameters(), torch.empty(0, dtype=torch.float32))
+        return torch.tensor(values).to(like)

@@ -1,0 +1,351 @@
+"""A machine as two layers of GPT-2, with a head in each for every column. With k columns:
+
+    attention 0   Head d looks d tokens back. A word learns its cells, and a round's last cell the state.
+    MLP 0         A symbol of the input takes its own position for its cell.
+    attention 1   Head j finds the latest token that wrote in column j's cell, and reads what it wrote.
+    MLP 1         The state and the symbols give the next word. An old cell and a move give the next cell.
+
+At the last position but one, MLP 1 gives <limit> instead, whatever else it reads.
+
+Until the last MLP adds the next token's code, every coordinate that is read is 0 or 1.
+`_cases_of` lists the transition table that MLP 1 holds, and `wiring` turns heads and units into matrices.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import product
+from typing import NamedTuple
+
+from tmnn import limits
+from tmnn.diagnostics import TmnnError, counted
+from tmnn.machine.automaton import Top
+from tmnn.machine.cases import Box, pieces_by_rule
+from tmnn.machine.pda import Pda, PdaRule
+from tmnn.machine.turing import Machine, Rule
+from tmnn.model.tapes import partner
+from tmnn.transformer.model import Transformer
+from tmnn.transformer.transcript import (
+    FIRST_CELL,
+    FRESH,
+    Control,
+    Notation,
+    Word,
+    bookkeeping_table,
+    first_state,
+    verdict_word,
+)
+from tmnn.transformer.vocabulary import END, UNKNOWN, Vocabulary, given_words
+from tmnn.transformer.wiring import ONE, AndUnit, AttentionHead, GptLayer, Residual, assemble
+
+CONTEXT = 4096
+
+_WRONG_BIT_COST = 256  # The score that a key loses in attention 0 for each wrong bit of its position
+_RECENCY_GAIN = 32  # The score that a key gains in attention 1 by being one token later
+# The embeddings are tied, so the code that MLP 1 adds for the next token must outweigh the present token's.
+_OUTPUT_GAIN = 64
+_MOVES = ("L", "R", "home")
+
+
+class _WordCase(NamedTuple):
+    """In this state, if each column holds one of its `reads`, this word comes next."""
+
+    state: Control
+    reads: Box
+    word: Word
+
+
+def compile_transformer(machine: Machine | Pda, context: int = CONTEXT) -> Transformer:
+    limits.CONTEXT.enforce(context)
+    notation = Notation(machine.alphabet, machine.tapes, isinstance(machine, Pda), context)
+    digits = len(machine.advice.digits) if machine.advice else 0
+    if digits and (needed := (digits + 1) * (notation.columns + 1) + 2) > context:
+        message = f"writing down {counted(digits, 'digit')} of advice takes {needed:,} tokens"
+        raise TmnnError(message, "compile with a larger --context, or with less advice")
+    cases = _cases_of(machine, notation)
+    words = dict.fromkeys([*given_words(notation, first_state(machine)), *(case.word for case in cases)])
+    vocabulary = Vocabulary(notation, [*words, notation.word("limit", None)])
+    stream = _Stream(vocabulary)
+    columns = range(notation.columns)
+    layers = [
+        GptLayer(
+            [_look_back_head(stream, column + 1) for column in columns], list(_input_cell_units(stream))
+        ),
+        GptLayer(
+            [_last_writer_head(stream, column) for column in columns], list(_next_token_units(stream, cases))
+        ),
+    ]
+    tokens = [*map(stream.of_word, vocabulary.words), *map(stream.of_cell, notation.cells)]
+    positions = list(map(stream.of_position, range(context)))
+    gpt = assemble(stream, tokens, positions, layers, output=[*stream.cells[0].rails, *stream.word.rails])
+    return Transformer(
+        gpt, vocabulary, stream.parts, machine.default_input, machine.default_head, machine.advice_tape
+    )
+
+
+class _Stream(Residual):
+    """The residual stream. `cells[d]` and `times[d]` are those of the token d places back."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        notation, self.numbers = vocabulary.notation, vocabulary.numbers
+        following = dict.fromkeys(word.next for word in vocabulary.words if word.next)
+        self.states: Mapping[Control, int] = {state: number for number, state in enumerate(following)}
+        self.symbols = {symbol: number for number, symbol in enumerate(notation.readable)}
+        self.context, self.columns = notation.context, notation.columns
+        self.limit = self.numbers[notation.word("limit", None)]
+        time_bits, state_bits = _bits(notation.context), _bits(len(self.states))
+        numbered = behind = range(1, self.columns + 1)
+
+        # From the token's embedding
+        self.is_cell, self.is_symbol = self.flag("is_cell"), self.flag("is_symbol")
+        self.is_unknown, self.is_limit = self.flag("is_unknown"), self.flag("is_limit")
+        self.cells = [self.code("cell", time_bits + 1)]
+        self.word = self.code("word", _bits(len(vocabulary.words)))
+        self.next = self.code("next", state_bits)
+        self.writes = [self.part(f"write{n}", len(self.symbols)) for n in numbered]
+        self.keeps = [self.flag(f"keep{n}") for n in numbered]
+        self.moves = [dict(zip(_MOVES, self.part(f"move{n}", len(_MOVES)), strict=True)) for n in numbered]
+        # From the position's embedding
+        self.times = [self.part("time", time_bits), *(self.part(f"time-{d}", time_bits) for d in behind)]
+        self.at_limit = self.flag("at_limit")
+        # From attention 0
+        self.cells += [self.code(f"cell-{d}", time_bits + 1) for d in behind]
+        self.after_cells = self.flag("after_cells")
+        self.state = self.code("state", state_bits)
+        # From attention 1
+        self.reads = [self.part(f"read{n}", len(self.symbols)) for n in numbered]
+        self.saw_unknown = self.flag("saw_unknown")
+
+    def of_word(self, word: Word) -> Iterator[int]:
+        """The coordinates that are 1 in a word's embedding."""
+        yield from self.word.of(self.numbers[word])
+        if word.next:
+            yield from self.next.of(self.states[word.next])
+        if word.role == "symbol":
+            yield self.is_symbol
+        if word.role == "unknown":
+            yield self.is_unknown
+        if word.role == "limit":
+            yield self.is_limit
+        for column in range(self.columns):
+            written = FRESH if word.role == "begin" else word.writes[column]
+            yield self.keeps[column] if written is None else self.writes[column][self.symbols[written]]
+            if (move := "home" if word.role == "run" else word.moves[column]) != "S":
+                yield self.moves[column][move]
+
+    def of_cell(self, cell: int) -> list[int]:
+        """The coordinates that are 1 in a cell token's embedding. It writes in no column."""
+        return [self.is_cell, *self.keeps, *self.cells[0].of(cell)]
+
+    def of_position(self, position: int) -> Iterator[int]:
+        """The coordinates that are 1 in a position's embedding: its number, and the k before it."""
+        for distance, time in enumerate(self.times):
+            yield from (each for bit, each in enumerate(time) if max(position - distance, 0) >> bit & 1)
+        if position == self.context - 2:
+            yield self.at_limit
+
+
+def _look_back_head(stream: _Stream, distance: int) -> AttentionHead:
+    """A head of layer 0 that attends so many tokens back, and copies the cell and the word there.
+
+    Exactly one of the last k + 1 tokens is a word, and how far back it lies tells which token comes next.
+    Each bit of a key's position that differs from the wanted position lowers its score.
+    """
+    bits = zip(stream.times[distance], stream.times[0], strict=True)
+    terms = [(_WRONG_BIT_COST, {wanted: 2, ONE: -1}, {own: 1}) for wanted, own in bits]
+    copies = _pairs(stream.cells[0].rails, stream.cells[distance].rails)
+    if distance < stream.columns:
+        # If the word is here, this column's cell comes next. `moves[0]` gathers the move for it.
+        return AttentionHead(
+            terms, copies + _pairs(stream.moves[distance].values(), stream.moves[0].values())
+        )
+    return AttentionHead(
+        terms, [*copies, *_pairs(stream.next.rails, stream.state.rails), (stream.is_cell, stream.after_cells)]
+    )
+
+
+def _input_cell_units(stream: _Stream) -> Iterator[AndUnit]:
+    """The units of MLP 0. They give a symbol of the input its position as the cell that it writes.
+
+    A symbol that is being printed follows cell tokens, which name its cell, so `after_cells` bars them.
+    """
+    cell, time = stream.cells[-1], stream.times[0]
+    for bit, one in enumerate(time):
+        yield AndUnit([stream.is_symbol], [stream.after_cells, one], {cell.rail(bit, 0): 1})
+        yield AndUnit([stream.is_symbol, one], [stream.after_cells], {cell.rail(bit, 1): 1})
+    yield AndUnit([stream.is_symbol], [stream.after_cells], {cell.rail(len(time), 0): 1})
+
+
+def _last_writer_head(stream: _Stream, column: int) -> AttentionHead:
+    """A head of layer 1 that attends to the latest token that wrote in this column's cell.
+
+    A key's score rises with its position. A wrong bit of the cell, or not writing at all, costs more than the
+    whole range of positions can gain. The right cell costs nothing, so the scores that compete are small and
+    float32 can tell them apart. ⟨begin⟩ has no cell, so no bit of it is wrong: it acts as the earliest writer
+    of every cell. In column 0 an <unknown> token outscores all others.
+    """
+    wanted, written = stream.cells[stream.columns - column - 1], stream.cells[stream.columns - column]
+    span = 2 ** len(stream.times[0])
+    wrong = -_RECENCY_GAIN * (span + max(span // 8, 8))
+    terms = [
+        *(
+            (wrong, {wanted.rail(bit, value): 1}, {written.rail(bit, 1 - value): 1})
+            for bit in range(wanted.bits)
+            for value in (0, 1)
+        ),
+        (wrong, {ONE: 1}, {stream.keeps[column]: 1}),
+        *((_RECENCY_GAIN * 2**bit, {ONE: 1}, {one: 1}) for bit, one in enumerate(stream.times[0])),
+        (-2 * _RECENCY_GAIN, {ONE: 1}, {stream.writes[column][stream.symbols[FRESH]]: 1}),
+    ]
+    copies = _pairs(stream.writes[column], stream.reads[column])
+    if column == 0:
+        terms.append((-2 * wrong, {ONE: 1}, {stream.is_unknown: 1}))
+        copies.append((stream.is_unknown, stream.saw_unknown))
+    return AttentionHead(terms, copies)
+
+
+def _next_token_units(stream: _Stream, cases: Iterable[_WordCase]) -> Iterator[AndUnit]:
+    """The units of MLP 1. Where the context has room for only one more token, that token is <limit>."""
+    for unit in (*_next_word_units(stream, cases), *_next_cell_units(stream), *_unknown_symbol_units(stream)):
+        yield unit._replace(veto=stream.at_limit)
+    yield AndUnit([stream.at_limit], [], dict.fromkeys(stream.word.of(stream.limit), 2 * _OUTPUT_GAIN))
+    # A program that asks for a token past the context gets ⟨end⟩, and so stops before it lacks a position.
+    yield AndUnit(
+        [stream.is_limit], [], dict.fromkeys(stream.word.of(END), _OUTPUT_GAIN**2), veto=stream.at_limit
+    )
+
+
+def _next_word_units(stream: _Stream, cases: Iterable[_WordCase]) -> Iterator[AndUnit]:
+    """The transition table: a unit for each case, which needs its state and no other symbol read.
+
+    Just after <run>, the token k places back is an input symbol, whose state must not count. So `home` bars
+    them.
+    """
+    for state, box, word in cases:
+        others = [
+            read[number]
+            for read, symbols in zip(stream.reads, box, strict=True)
+            for symbol, number in stream.symbols.items()
+            if symbol not in symbols
+        ]
+        output = dict.fromkeys(stream.word.of(stream.numbers[word]), _OUTPUT_GAIN)
+        yield AndUnit(stream.state.of(stream.states[state]), [*others, stream.moves[0]["home"]], output)
+
+
+def _next_cell_units(stream: _Stream) -> Iterator[AndUnit]:
+    """Units that copy the cell of k places back, and flip the bits that adding or subtracting 1 changes."""
+    old, new, move = stream.cells[-1], stream.cells[0], stream.moves[0]
+    yield AndUnit([move["home"]], [], dict.fromkeys(new.of(FIRST_CELL), _OUTPUT_GAIN))
+    yield from (
+        AndUnit([source], [], {target: _OUTPUT_GAIN}) for source, target in _pairs(old.rails, new.rails)
+    )
+    for direction, carries in [("R", 1), ("L", 0)]:
+        for length in range(old.bits + 1):
+            flipped = list(enumerate([*[carries] * length, 1 - carries][: old.bits]))
+            output = {new.rail(bit, value): -_OUTPUT_GAIN for bit, value in flipped}
+            output |= {new.rail(bit, 1 - value): _OUTPUT_GAIN for bit, value in flipped}
+            yield AndUnit([move[direction], *(old.rail(bit, value) for bit, value in flipped)], [], output)
+
+
+def _unknown_symbol_units(stream: _Stream) -> Iterator[AndUnit]:
+    """A symbol outside the alphabet becomes <unknown>. The answer is that token again, and the end."""
+    yield AndUnit(
+        [stream.saw_unknown], [stream.is_unknown], dict.fromkeys(stream.word.of(UNKNOWN), _OUTPUT_GAIN**2)
+    )
+    yield AndUnit([stream.is_unknown], [], dict.fromkeys(stream.word.of(END), _OUTPUT_GAIN**2))
+
+
+def _pairs(sources: Iterable[int], targets: Iterable[int]) -> list[tuple[int, int]]:
+    return list(zip(sources, targets, strict=True))
+
+
+def _bits(count: int) -> int:
+    """How many bits it takes to number so many things."""
+    return max(1, (count - 1).bit_length())
+
+
+def _cases_of(machine: Machine | Pda, notation: Notation) -> list[_WordCase]:
+    """The disjoint cases of every state that the rules or the bookkeeping lead to."""
+    states, cases = [first_state(machine)], list[_WordCase]()
+    seen = set(states)
+    for state in states:
+        for case in (_step_cases if state.task == "machine" else _bookkeeping_cases)(
+            machine, notation, state
+        ):
+            cases.append(case)
+            limits.TRANSFORMER_CASES.enforce(len(cases))
+            if case.word.next and case.word.next not in seen:
+                seen.add(case.word.next)
+                states.append(case.word.next)
+    return cases
+
+
+def _bookkeeping_cases(machine: Machine | Pda, notation: Notation, state: Control) -> Iterator[_WordCase]:
+    column, table = bookkeeping_table(notation, machine, state)
+    symbols_of = defaultdict(set)
+    for symbol, word in table.items():
+        symbols_of[word].add(symbol)
+    for word, symbols in symbols_of.items():
+        reads = [symbols if each == column else notation.readable for each in range(notation.columns)]
+        yield _WordCase(state, tuple(map(frozenset, reads)), word)
+
+
+def _step_cases(machine: Machine | Pda, notation: Notation, state: Control) -> Iterator[_WordCase]:
+    """The cases of one of the machine's own states. A fresh cell is read as a blank."""
+    alphabet, blank = frozenset(notation.alphabet), notation.alphabet[0]
+    rules: Sequence[Rule | PdaRule] = machine.rules_by_state[state.name]
+    for rule, pieces in pieces_by_rule(rules, alphabet, notation.columns):
+        for box in (each for piece in pieces for each in _split_by_symbol(piece, _copied_reads(rule))):
+            if isinstance(rule, PdaRule):
+                word = _pda_word(rule, box)
+            elif rule:
+                word = _tape_word(rule, box)
+            else:
+                word = verdict_word(notation, machine.verdict(state.name))
+            reads = (read | {FRESH} if blank in read else read for read in _by_column(box, notation))
+            yield _WordCase(state, tuple(reads), word)
+
+
+def _copied_reads(rule: Rule | PdaRule | None) -> set[int]:
+    """The reads that a rule writes back. Its word spells out the symbol, so each needs its own case."""
+    if isinstance(rule, PdaRule):
+        pushed = (item for stack in range(len(rule.effects)) for item in _changes(rule, stack))
+        return {item.stack for item in pushed if isinstance(item, Top)}
+    return {0} if rule and rule.writes[0] is None else set()
+
+
+def _split_by_symbol(box: Box, columns: set[int]) -> Iterator[Box]:
+    """Split a box into boxes that have a single symbol in each of these columns."""
+    singly = [[frozenset(symbol) for symbol in sorted(read)] for read in box]
+    return product(*(singly[at] if at in columns else [read] for at, read in enumerate(box)))
+
+
+def _by_column(box: Box, notation: Notation) -> Box:
+    """Reorder a box from a PDA's stacks to the transcript's columns."""
+    return tuple(box[notation.column_of(stack)] for stack in range(len(box))) if notation.stacks else box
+
+
+def _tape_word(rule: Rule, box: Box) -> Word:
+    """The word of a Turing machine's rule. It always writes on the first tape, which printing needs."""
+    writes = (rule.writes[0] or min(box[0]), *rule.writes[1:])
+    return Word("step", writes, "".join(rule.moves), Control("machine", rule.next))
+
+
+def _changes(rule: PdaRule, stack: int) -> tuple[str | Top | None, str | Top | None]:
+    """What replaces a stack's top, and what goes above that."""
+    pop, push = rule.effects[stack]
+    items: list[str | Top | None] = [*push] if pop else [None, *push]
+    top, above = [*items, None, None][:2]
+    return None if top == Top(stack) else top, above
+
+
+def _pda_word(rule: PdaRule, box: Box) -> Word:
+    """The word of a PDA's rule. A pop moves the head right, and a push moves it left."""
+    stacks = list(map(partner, range(len(box))))
+    writes, pushes = (
+        tuple(min(box[item.stack]) if isinstance(item, Top) else item for item in items)
+        for items in zip(*(_changes(rule, stack) for stack in stacks), strict=True)
+    )
+    moves = "".join({-1: "R", 0: "S", 1: "L"}[rule.effects[stack].growth] for stack in stacks)
+    following = Control("push", rule.next, pushes) if "L" in moves else Control("machine", rule.next)
+    return Word("step", writes, moves, following)

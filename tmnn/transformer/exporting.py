@@ -1,0 +1,261 @@
+"""Writing a transformer as a Hugging Face folder, or as a GGUF file for llama.cpp.
+
+A folder holds a stock GPT-2, a tokenizer, settings for greedy decoding and a model card, and no code.
+
+GGUF's tokenizer is of the unigram kind, which picks the tokens with the best total score. Only symbols and
+<run> score well, so a prompt is split into those. Hidden tokens are control tokens, which are not printed.
+"""
+
+import json
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from tmnn.diagnostics import TmnnError, printable, quoted
+from tmnn.extras import needs_extra
+from tmnn.model.files import StrPath, write_file
+from tmnn.model.folders import CONFIG, KEY, write_folder
+from tmnn.model.tensor_files import write_tensors
+from tmnn.transformer.gpt2 import EPSILON, LAYERS, Gpt2, Shape
+from tmnn.transformer.vocabulary import BEGIN, BRACKET, END, RUN, UNKNOWN, Vocabulary
+
+_SPACE = "▁"
+_NEVER_PICKED = -1000.0
+# A prompt is split into its last <run> and single characters.
+_PIECES = r"<run>(?![\s\S]*<run>)|[\s\S]"
+WEIGHTS, PREFIX, GENERATION = "model.safetensors", "transformer.", "generation_config.json"
+TOKENIZER, TOKENIZER_CONFIG = "tokenizer.json", "tokenizer_config.json"
+TOKEN_IDS = {"bos_token_id": BEGIN, "eos_token_id": END, "pad_token_id": END}
+# These are GPT-2's defaults, and any other value would change what the weights compute.
+STOCK_SETTINGS = {
+    "model_type": "gpt2",
+    "activation_function": "gelu_new",
+    "layer_norm_epsilon": EPSILON,
+    "scale_attn_weights": True,
+    "scale_attn_by_inverse_layer_idx": False,
+    "add_cross_attention": False,
+    "tie_word_embeddings": True,
+}
+
+_CARD = """\
+---
+library_name: transformers
+pipeline_tag: text-generation
+tags: [turing-machine, compiled, interpretability]
+---
+
+# A machine as a GPT-2
+
+tmnn compiled these weights from a machine's rules. Nothing was trained. The model is a stock GPT-2 with
+{layers} layers, {heads} in each, a width of {width:,} and {size:,} parameters.
+
+```python
+from transformers import pipeline
+run = pipeline("text-generation", model="path/to/this/folder")
+print(run({prompt}, clean_up_tokenization_spaces=False{forced})[0]["generated_text"])
+```
+
+The prompt is the input and then `<run>`. The input's symbols are {symbols}, of which the first is the blank.
+
+Greedy decoding writes a word for each step: what is written, how the head moves, and the next state. Then
+comes `<accept>`, `<reject>` or `<halt>`, and then the first tape. Special tokens between the words say where
+the heads are.
+
+- If the prompt has a symbol outside the alphabet, the answer is `<unknown>`.
+- Keep the weights in float32, which is what the proof covers.
+- The context is {context:,} tokens, and a step takes {round} or more. {when_full}
+- `tmnn check MACHINE FOLDER` tries to prove, from the weights as they are now, that they run that machine.
+"""
+_WHEN_FULL = """The model ends a run that does not fit with
+  `<limit>`. `forced_eos_token_id` adds that token where transformers stops sooner: at `max_new_tokens`, and
+  in a batch, whose padding uses up the context."""
+
+
+class TransformerExport:
+    """`facts` and `summary` describe what was written. Its own tokenizer is the way in and out."""
+
+    dtype = "float32"
+
+    def __init__(self, known: dict[str, Any], has_limit: bool) -> None:
+        self.facts = {key: known[key] for key in ("target", "neurons", "weights", "parameters", "context")}
+        sizes = f"{known['parameters']:,} parameters, {self.dtype}, a context of {known['context']:,} tokens"
+        self.summary = f"{known['target']}, GPT-2, {sizes}"
+        if not has_limit:
+            self.summary += "; it lacks <limit> and may cut a tape short, so compile it again"
+
+
+def write_hf(gpt: Gpt2, vocabulary: Vocabulary, meta: object, example: str, path: StrPath) -> None:
+    """`meta` goes into the configuration, and the model card runs the input `example`."""
+    _require_plain_symbols(vocabulary)
+    shape = gpt.shape
+    config = {
+        "architectures": ["GPT2LMHeadModel"],
+        **STOCK_SETTINGS,
+        **size_settings(shape),
+        **TOKEN_IDS,
+        **dict.fromkeys(["attn_pdrop", "embd_pdrop", "resid_pdrop"], 0.0),
+        "dtype": "float32",
+        KEY: meta,
+    }
+    documents = {
+        CONFIG: config,
+        GENERATION: generation_config(shape),
+        TOKENIZER: tokenizer_json(vocabulary),
+        TOKENIZER_CONFIG: tokenizer_config(vocabulary),
+    }
+    files = {name: json.dumps(document, indent=1).encode() for name, document in documents.items()}
+    tensors = {PREFIX + name: array for name, array in gpt.parameters.items()}
+    files[WEIGHTS] = write_tensors(tensors, {"format": "pt"})
+    files["README.md"] = _card(shape, vocabulary, example).encode()
+    write_folder(path, files)
+
+
+def generation_config(shape: Shape) -> dict[str, object]:
+    return {**TOKEN_IDS, "do_sample": False, "max_length": shape.context}
+
+
+def size_settings(shape: Shape) -> dict[str, object]:
+    return {
+        "vocab_size": shape.tokens,
+        "n_positions": shape.context,
+        "n_embd": shape.width,
+        "n_layer": LAYERS,
+        "n_head": shape.heads,
+        "n_inner": shape.units,
+    }
+
+
+def _card(shape: Shape, vocabulary: Vocabulary, example: str) -> str:
+    limit = vocabulary.limit
+    return _CARD.format(
+        layers=LAYERS,
+        heads="1 head" if shape.heads == 1 else f"{shape.heads} heads",
+        width=shape.width,
+        size=shape.size,
+        prompt=repr(f"{example}<run>"),
+        symbols=" ".join(f"`` {printable(symbol)} ``" for symbol in vocabulary.notation.alphabet),
+        context=shape.context,
+        round=shape.heads + 1,
+        # This is not in the generation config, where it would also replace the token of `max_new_tokens=1`.
+        forced="" if limit is None else f", forced_eos_token_id={limit}",
+        when_full="Trust a tape only if the token `⟨end⟩` follows it." if limit is None else _WHEN_FULL,
+    )
+
+
+def _require_plain_symbols(vocabulary: Vocabulary) -> None:
+    """Refuse an alphabet in which an input could spell a special token."""
+    if BRACKET in vocabulary.notation.alphabet:
+        message = f"the symbol {quoted(BRACKET)} begins every special token, so an input could spell one"
+        raise TmnnError(message, "use another symbol")
+
+
+def added_token(text: object) -> dict[str, object]:
+    """A special token, as the tokenizers library records it."""
+    return {"content": text} | dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False)
+
+
+def tokenizer_json(vocabulary: Vocabulary) -> dict[str, object]:
+    """For the tokenizers library. <unknown> and <limit> are not special, so that they are printed."""
+    texts, begin = vocabulary.texts, vocabulary.texts[BEGIN]
+    start = {"SpecialToken": {"id": begin, "type_id": 0}}
+    first, second = ({"Sequence": {"id": name, "type_id": 0}} for name in "AB")
+    return {
+        "version": "1.0",
+        "truncation": None,
+        "padding": None,
+        "added_tokens": [
+            {"id": token, **added_token(text), "special": True} for token, text in vocabulary.hidden.items()
+        ],
+        "normalizer": {"type": "NFC"},
+        "pre_tokenizer": {
+            "type": "Split",
+            "pattern": {"Regex": _PIECES},
+            "behavior": "Isolated",
+            "invert": False,
+        },
+        "post_processor": {
+            "type": "TemplateProcessing",
+            "single": [start, first],
+            "pair": [start, first, second],
+            "special_tokens": {begin: {"id": begin, "ids": [BEGIN], "tokens": [begin]}},
+        },
+        "decoder": {"type": "Fuse"},
+        "model": {
+            "type": "WordLevel",
+            "vocab": {t: n for n, t in enumerate(texts)},
+            "unk_token": texts[UNKNOWN],
+        },
+    }
+
+
+def tokenizer_config(vocabulary: Vocabulary) -> dict[str, object]:
+    return {
+        "tokenizer_class": "PreTrainedTokenizerFast",
+        "bos_token": vocabulary.texts[BEGIN],
+        "eos_token": vocabulary.texts[END],
+        "pad_token": vocabulary.texts[END],
+        "model_max_length": vocabulary.notation.context,
+        "model_input_names": ["input_ids", "attention_mask"],
+        "padding_side": "left",
+        "clean_up_tokenization_spaces": False,
+    }
+
+
+def write_gguf(gpt: Gpt2, vocabulary: Vocabulary, path: StrPath) -> None:
+    _require_spellable(vocabulary)
+    with needs_extra("export"):
+        import gguf
+
+    shape = gpt.shape
+    writer = gguf.GGUFWriter(None, "gpt2")
+    writer.add_context_length(shape.context)
+    writer.add_embedding_length(shape.width)
+    writer.add_feed_forward_length(shape.units)
+    writer.add_block_count(LAYERS)
+    writer.add_head_count(shape.heads)
+    writer.add_layer_norm_eps(EPSILON)
+    writer.add_file_type(gguf.LlamaFileType.ALL_F32)
+
+    kind = gguf.TokenType
+    kinds = [kind.CONTROL if token in vocabulary.hidden else kind.NORMAL for token in range(shape.tokens)]
+    scores = [0.0 if word.role in ("run", "symbol") else _NEVER_PICKED for word in vocabulary.words]
+    scores[RUN] = 1.0
+    writer.add_tokenizer_model("t5")
+    writer.add_token_list([text.replace(" ", _SPACE) for text in vocabulary.texts])
+    writer.add_token_types(kinds)
+    writer.add_token_scores(scores + [_NEVER_PICKED] * len(vocabulary.notation.cells))
+    writer.add_bos_token_id(BEGIN)
+    writer.add_eos_token_id(END)
+    writer.add_pad_token_id(END)
+    writer.add_unk_token_id(UNKNOWN)
+    writer.add_add_bos_token(True)
+    writer.add_add_eos_token(False)
+    writer.add_add_space_prefix(False)
+    writer.add_remove_extra_whitespaces(False)
+
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.GPT2, LAYERS)
+    for name, array in gpt.parameters.items():
+        # GGUF has a row for each output, and GPT-2's layers a column.
+        rows = array.T.copy() if name.startswith("h.") else array
+        writer.add_tensor(str(names.get_name(f"transformer.{name}", (".weight", ".bias"))), rows)
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            writer.write_header_to_file(draft := Path(folder, "draft.gguf"))
+            writer.write_kv_data_to_file()
+            writer.write_tensors_to_file()
+            writer.close()
+            data = draft.read_bytes()
+    except OSError as error:
+        raise TmnnError(f"cannot write a draft of {path}: {error.strerror}") from None
+    write_file(path, data)
+
+
+def _require_spellable(vocabulary: Vocabulary) -> None:
+    """Refuse tokens that llama.cpp's tokenizer would read or print as something else."""
+    _require_plain_symbols(vocabulary)
+    hint = "use other symbols and names, or --as hf"
+    if set(vocabulary.texts[RUN]) <= set(vocabulary.notation.alphabet):
+        raise TmnnError("an input could spell `<run>`, and llama.cpp would take that for the token", hint)
+    for character, reason in [(_SPACE, "it stands for a space"), ("\0", "it ends a string")]:
+        if any(character in text for text in vocabulary.texts):
+            raise TmnnError(f"llama.cpp cannot take {quoted(character)}, since there {reason}", hint)

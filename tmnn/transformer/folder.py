@@ -1,0 +1,158 @@
+"""Reading back the Hugging Face folder that `exporting` writes.
+
+What the tokens mean goes into `config.json`, under `tmnn`. transformers keeps that key when it saves a model,
+so a folder whose weights were edited there can still be run and checked.
+
+Many settings change what transformers prints from the same weights, and each version adds more. So a folder
+is read only if all its files, keys and values are known to be harmless: those that we or `save_pretrained`
+write.
+"""
+
+import json
+from collections.abc import Collection, Mapping
+from fnmatch import fnmatch
+from pathlib import Path
+
+import numpy as np
+
+from tmnn.diagnostics import Diagnostic, TmnnError, quoted
+from tmnn.model.archives import ModelFile, blamed_on
+from tmnn.model.files import StrPath, read_file
+from tmnn.model.folders import CONFIG, KEY, read_json
+from tmnn.model.json_values import Meta
+from tmnn.model.tensor_files import TensorFile, read_tensors
+from tmnn.transformer.exporting import (
+    GENERATION,
+    PREFIX,
+    STOCK_SETTINGS,
+    TOKEN_IDS,
+    TOKENIZER,
+    TOKENIZER_CONFIG,
+    WEIGHTS,
+    added_token,
+    generation_config,
+    size_settings,
+    tokenizer_config,
+    tokenizer_json,
+)
+from tmnn.transformer.model import Transformer, from_checkpoint
+from tmnn.transformer.vocabulary import END
+
+_SPECIAL_TOKENS = "special_tokens_map.json"
+# transformers loads none of these files, except for the two tokenizer files that end in .txt.
+_IGNORED_FILES = ".* *.md *.txt *.tm *.pda *.png *.svg license thumbs.db desktop.ini training_args.bin"
+_OTHER_TOKENIZERS = ("merges.txt", "vocab.txt")
+# `save_pretrained` may write these keys, and no value of theirs changes a generated token.
+_FREE_IN_MODEL = "transformers_version use_cache output_attentions output_hidden_states"
+_FREE_KEYS = {
+    CONFIG: f"""{_FREE_IN_MODEL} {KEY} dtype torch_dtype _name_or_path _attn_implementation_autoset
+        attn_pdrop embd_pdrop resid_pdrop initializer_range reorder_and_upcast_attn summary_activation
+        summary_first_dropout summary_proj_to_labels summary_type summary_use_proj""",
+    GENERATION: f"{_FREE_IN_MODEL} _from_model_config",
+    # transformers sets padding and truncation anew for each call.
+    TOKENIZER: "version padding truncation",
+    TOKENIZER_CONFIG: """is_local local_files_only max_length pad_to_multiple_of pad_token_type_id stride
+        truncation_side truncation_strategy""",
+    _SPECIAL_TOKENS: "",
+}
+_LONGEST_VALUE_SHOWN = 40
+_ONLY_WEIGHTS = "only weights may change; undo that, or export it again"
+
+
+def read_hf(path: StrPath) -> Transformer:
+    """Read a folder back. If it is refused, transformers might not compute what tmnn does from it."""
+    folder = Path(path)
+    documents = {name: read_json(folder / name) for name in _FREE_KEYS if (folder / name).exists()}
+    config, tensors = documents[CONFIG], _read_tensors(folder / WEIGHTS)
+    arrays = {name.removeprefix(PREFIX): array for name, array in tensors.arrays.items()}
+    with blamed_on(str(path)):
+        _require_harmless_files(folder)
+        if len(arrays) < len(tensors.arrays):
+            message = f"a tensor is there both with `{PREFIX}` before its name and without"
+            raise TmnnError(message, "keep one")
+        model = from_checkpoint(ModelFile(config[KEY], arrays))
+        if not np.array_equal(arrays.pop("lm_head.weight", arrays["wte.weight"]), arrays["wte.weight"]):
+            raise TmnnError("`lm_head.weight` is not tied to `wte.weight`", "make the same edit in both")
+        if unused := sorted(arrays.keys() - model.gpt.parameters.keys()):
+            raise TmnnError(f"a stock GPT-2 has no tensor {quoted(unused[0])}", "remove it")
+        _require_harmless_settings(model, documents)
+    types = {str(array.dtype) for array in arrays.values()}
+    types.update(str(config.get(key, "float32").value) for key in ("dtype", "torch_dtype"))
+    if others := sorted(types - {"float32"}):
+        model.outside_proof = f"tmnn runs it in float32, but transformers may use {quoted(others[0])}"
+    elif GENERATION not in documents:
+        model.outside_proof = f"{GENERATION} is missing, so transformers may stop before the run ends"
+    model.warnings = tuple(tensors.warnings())
+    if model.outside_proof:
+        model.warnings += (Diagnostic(model.outside_proof, severity="warning"),)
+    return model
+
+
+def _read_tensors(path: Path) -> TensorFile:
+    if not path.exists() and path.with_name(f"{WEIGHTS}.index.json").exists():
+        raise TmnnError(f"the weights in {path.parent} are in shards", "save them without `max_shard_size`")
+    return read_tensors(read_file(path), str(path))
+
+
+def _require_harmless_files(folder: Path) -> None:
+    """Refuse a folder with a file that transformers might load besides ours."""
+    names = {path.name for path in folder.iterdir()}
+    for name in sorted(names - {WEIGHTS, *_FREE_KEYS}):
+        is_ignored = any(fnmatch(name.lower(), pattern) for pattern in _IGNORED_FILES.split())
+        if not is_ignored or name.lower() in _OTHER_TOKENIZERS:
+            hint = "merge the adapter into the weights" if "adapter" in name else "move it out of the folder"
+            raise TmnnError(f"the file {quoted(name)} may change what transformers prints", hint)
+    # `model.save_pretrained` writes no tokenizer. With half of one, transformers fills in GPT-2's own.
+    if names & {TOKENIZER, TOKENIZER_CONFIG, _SPECIAL_TOKENS}:
+        for name in sorted({TOKENIZER, TOKENIZER_CONFIG} - names):
+            raise TmnnError(f"{name} is missing, so transformers would use another tokenizer", _ONLY_WEIGHTS)
+
+
+def _require_harmless_settings(model: Transformer, documents: Mapping[str, Meta]) -> None:
+    """Refuse JSON files that differ from an export's by more than `save_pretrained` changes."""
+    shape, vocabulary = model.gpt.shape, model.vocabulary
+    tokenizer, settings = tokenizer_json(vocabulary), tokenizer_config(vocabulary)
+    special = {key: settings[key] for key in ("bos_token", "eos_token", "pad_token")}
+    # These keys must be there, with the values that we write.
+    required: dict[str, Mapping[str, object]] = {
+        CONFIG: {"model_type": "gpt2", **size_settings(shape)},
+        GENERATION: {"eos_token_id": END, "pad_token_id": END, "max_length": shape.context},
+        TOKENIZER: tokenizer,
+        TOKENIZER_CONFIG: settings,
+        _SPECIAL_TOKENS: {},
+    }
+    # These keys and values may be there too. `save_pretrained` spells some of ours differently.
+    added = {str(token): added_token(text) | {"special": True} for token, text in vocabulary.hidden.items()}
+    optional: dict[str, list[tuple[str, object]]] = {
+        CONFIG: [
+            *(STOCK_SETTINGS | TOKEN_IDS).items(),
+            *(("architectures", [name]) for name in ("GPT2LMHeadModel", "GPT2Model")),
+        ],
+        GENERATION: [*generation_config(shape).items(), ("eos_token_id", [END])],
+        TOKENIZER: [],
+        TOKENIZER_CONFIG: [
+            ("tokenizer_class", "TokenizersBackend"),
+            ("backend", "tokenizers"),
+            ("extra_special_tokens", {}),
+            ("added_tokens_decoder", added),
+        ],
+        _SPECIAL_TOKENS: [*special.items(), *((key, added_token(text)) for key, text in special.items())],
+    }
+    for name, document in documents.items():
+        _require_only(name, document, required[name], [*required[name].items(), *optional[name]])
+
+
+def _require_only(
+    name: str, document: Meta, required: Collection[str], allowed: list[tuple[str, object]]
+) -> None:
+    """Refuse a JSON file that lacks a required key, or has a key and value that are not allowed."""
+    found, free = document.members(), _FREE_KEYS[name].split()
+    for key in (key for key in dict.fromkeys([*found, *required]) if key not in free):
+        values = [value for known, value in allowed if known == key]
+        if not values:
+            message = f"{quoted(key)} in {name} may change what transformers prints"
+            raise TmnnError(message, "remove that key")
+        if key not in found or found[key].value not in values:
+            wanted = json.dumps(values[0], ensure_ascii=False)
+            wanted = wanted if len(wanted) < _LONGEST_VALUE_SHOWN else "what tmnn wrote"
+            raise TmnnError(f"`{key}` in {name} is not {wanted}", _ONLY_WEIGHTS)

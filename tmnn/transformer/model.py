@@ -1,0 +1,207 @@
+"""A transformer as a model: its facts, its attention, and its file.
+
+The file is a checkpoint of format 1 (see docs/files.md). It holds GPT-2's parameters and the vocabulary, and
+none of the machine's rules.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tmnn import limits
+from tmnn.diagnostics import TmnnError, counted, shorten
+from tmnn.model.archives import ModelFile, pack_checkpoint
+from tmnn.model.attention import Attention, HeadPattern
+from tmnn.model.files import StrPath
+from tmnn.model.json_values import Meta
+from tmnn.model.model import Model
+from tmnn.model.tapes import Progress, Stacks, halves
+from tmnn.transformer.exporting import TransformerExport, write_gguf, write_hf
+from tmnn.transformer.gpt2 import LAYERS, Decoder, Gpt2, Shape
+from tmnn.transformer.running import TransformerRun
+from tmnn.transformer.vocabulary import RUN, Vocabulary, read_vocabulary
+
+if TYPE_CHECKING:
+    from tmnn.check.provable import Deadline, Proof
+    from tmnn.machine.pda import Pda
+    from tmnn.machine.turing import Machine
+
+_MODEL, _FORMAT = "transformer", 1
+_LIMIT_FEATURE = "limit-token"  # A reader that does not know this feature asks for an upgrade.
+_USUAL_WEIGHTS = 200_000  # A token costs about one step of a small clip net for so many weights.
+_MOST_TOKENS = 200  # in a plot of attention
+
+
+@dataclass(eq=False, repr=False)
+class Transformer(Model):
+    """`stream` names the parts of the residual stream, for people. No run or proof depends on it.
+
+    `outside_proof` says why transformers would run this model's folder in a way that the proof does not
+    cover, if it would.
+    """
+
+    gpt: Gpt2
+    vocabulary: Vocabulary
+    stream: Mapping[str, range]
+    default_input: str = ""
+    default_head: int = 0
+    advice_tape: int | None = None
+    annotations: dict[str, object] = field(default_factory=dict)
+    outside_proof: str | None = None
+
+    target, noun = "transformer", "transformer"
+
+    def __post_init__(self) -> None:
+        self.alphabet, self.tapes = self.vocabulary.notation.alphabet, self.vocabulary.notation.tapes
+
+    def start(self, stacks: Stacks, progress: Progress | None = None) -> TransformerRun:
+        return TransformerRun(self.gpt, self.vocabulary, stacks, self.advice_tape, progress)
+
+    def facts(self) -> dict[str, Any]:
+        shape = self.gpt.shape
+        return {
+            "target": self.target,
+            "neurons": LAYERS * shape.units,
+            "weights": sum(int(np.count_nonzero(array)) for array in self.gpt.parameters.values()),
+            "parameters": shape.size,
+            "layers": LAYERS,
+            "heads": shape.heads,
+            "width": shape.width,
+            "context": shape.context,
+            "tokens": shape.tokens,
+            "stream": {name: [part.start, part.stop] for name, part in self.stream.items()},
+        }
+
+    def description(self) -> Iterator[tuple[str, object]]:
+        shape, facts, notation = self.gpt.shape, self.facts(), self.vocabulary.notation
+        yield "target", self.target
+        heads = counted(shape.heads, "head")
+        yield "layers", f"{LAYERS} of GPT-2, each with {heads} and {shape.units:,} neurons"
+        yield "weights", f"{facts['weights']:,} that are not zero, of {shape.size:,} parameters"
+        yield "context", f"{shape.context:,} tokens, and a round takes {notation.columns + 1}"
+        yield "tokens", f"{len(self.vocabulary.words):,} words and {len(notation.cells):,} cells"
+        parts = ", ".join(f"{name} {part.start}:{part.stop}" for name, part in self.stream.items())
+        yield "stream", f"{shape.width:,} wide: {parts}"
+
+    @property
+    def step_cost(self) -> int:
+        shape = self.gpt.shape
+        weights = shape.width * (4 * shape.width + 2 * shape.units)
+        return (shape.heads + 1) * (4 + weights // _USUAL_WEIGHTS)
+
+    @property
+    def room(self) -> int:
+        """An input of this length leaves the context room for a step on each of its symbols."""
+        return self.gpt.shape.context // (self.gpt.shape.heads + 2)
+
+    def attention(self, stacks: Stacks, max_steps: int) -> Attention:
+        return _attention(self, stacks, max_steps)
+
+    def prove(self, machine: "Machine | Pda", deadline: "Deadline") -> "Proof":
+        from tmnn.check.provable import Open
+        from tmnn.transformer.proof.theorem import prove
+
+        if self.outside_proof:
+            return Open(self.outside_proof)
+        return prove(machine, self.gpt, self.vocabulary, deadline)
+
+    def to_meta(self) -> dict[str, object]:
+        """All but the weights. Wherever those are stored, this goes with them."""
+        meta = {
+            "format": _FORMAT,
+            "target": self.target,
+            "requires": [self.target] + [_LIMIT_FEATURE] * (self.vocabulary.limit is not None),
+            "vocabulary": self.vocabulary.to_meta(),
+            "stream": self.facts()["stream"],
+            "input": self.default_input,
+            "head": self.default_head,
+            "advice": self.advice_tape,
+        }
+        return meta | self.annotations
+
+    def to_bytes(self) -> bytes:
+        return pack_checkpoint(_MODEL, _FORMAT, self.to_meta(), self.gpt.parameters)
+
+    @classmethod
+    def from_file(cls, file: ModelFile) -> "Transformer":
+        model = from_checkpoint(file)
+        model.warnings = file.warnings()
+        return model
+
+    def export(self, path: StrPath | None, dtype: str | None, layout: str | None) -> TransformerExport:
+        """Write a folder if there is a layout, and otherwise a GGUF file. With no path, only describe it."""
+        if dtype not in (None, TransformerExport.dtype):
+            raise TmnnError("a transformer's weights are float32", "leave out --dtype")
+        if path is not None and layout:
+            example = "" if self.default_head else self.default_input
+            write_hf(self.gpt, self.vocabulary, self.to_meta(), example, path)
+        elif path is not None:
+            write_gguf(self.gpt, self.vocabulary, path)
+        return TransformerExport(self.facts(), has_limit=self.vocabulary.limit is not None)
+
+
+def from_checkpoint(checkpoint: ModelFile) -> Transformer:
+    """The model that an .npz file or a folder holds. Its sizes follow from the arrays and the vocabulary."""
+    checkpoint.require_target(Transformer.target, _FORMAT, _LIMIT_FEATURE)
+    meta = checkpoint.meta
+    vocabulary = read_vocabulary(meta["vocabulary"])
+    notation, width = vocabulary.notation, len(checkpoint.array("ln_f.bias", None))
+    if not width or width % notation.columns:
+        raise TmnnError(f"a width of {width:,} cannot be shared by {counted(notation.columns, 'head')}")
+    units = len(checkpoint.array("h.0.mlp.c_fc.bias", None))
+    shape = Shape(len(vocabulary), notation.context, width, notation.columns, units)
+    limits.TRANSFORMER_PARAMETERS.enforce(shape.size)
+    with np.errstate(over="ignore"):
+        arrays = {name: checkpoint.array(name, *s).astype(np.float32) for name, s in shape.parameters.items()}
+    if overflowing := [name for name, array in arrays.items() if not np.isfinite(array).all()]:
+        raise TmnnError(f"`{overflowing[0]}` holds a number too large for float32")
+    advice = meta.get("advice", None)
+    return Transformer(
+        Gpt2(shape, arrays),
+        vocabulary,
+        {name: _range(part) for name, part in meta["stream"].members().items()},
+        meta["input"].text(),
+        meta["head"].integer(),
+        None if advice.value is None else advice.integer(2, notation.tapes + 1),
+        meta.annotations(),
+    )
+
+
+def _range(meta: Meta) -> range:
+    if len(ends := meta.items()) != 2:
+        raise TmnnError(f"`{meta.place}` is not a start and a stop")
+    return range(*(end.integer() for end in ends))
+
+
+def _attention(model: Transformer, stacks: Stacks, max_steps: int) -> Attention:
+    """The attention of every head over the first tokens of a run, as the weights give it."""
+    from tmnn.show.text import result_line
+
+    heads, notation = model.gpt.shape.heads, model.vocabulary.notation
+    run = model.start(stacks)
+    if not 0 < len(run.tokens) < _MOST_TOKENS:
+        most = min(_MOST_TOKENS, notation.context)
+        raise TmnnError(f"this input leaves no room for a step in {most:,} tokens", "give a shorter one")
+    result = run.finish(min(max_steps, _MOST_TOKENS // (heads + 1)))
+    tokens = run.tokens[:_MOST_TOKENS]
+    decoder, weights = Decoder(model.gpt), np.zeros((LAYERS, heads, len(tokens), len(tokens)), np.float32)
+    for position, token in enumerate(tokens):
+        decoder.feed(token)
+        weights[:, :, position, : position + 1] = np.nan_to_num(decoder.attention)
+
+    since_run = np.arange(len(tokens)) - tokens.index(RUN)
+    last_cells, every = (since_run > 0) & (since_run % (heads + 1) == heads), np.ones(len(tokens), bool)
+    column = "stack" if notation.stacks else "tape"
+    back_titles = [f"Layer 0, head {h}: {counted(h + 1, 'token')} back" for h in range(heads)]
+    writer_titles = [f"Layer 1, head {h}: the last to write that cell of its {column}" for h in range(heads)]
+    layers = [
+        [HeadPattern(title, weights[0, h], every) for h, title in enumerate(back_titles)],
+        [HeadPattern(title, weights[1, h], last_cells) for h, title in enumerate(writer_titles)],
+    ]
+    given = shorten(", ".join(filter(None, (left[::-1] + right for left, right in halves(stacks)))), 24)
+    cut_short = len(tokens) < len(run.tokens) or (result.verdict == "limit" and not result.error)
+    ending = f"The first {counted(len(tokens), 'token')} of the run." if cut_short else result_line(result)
+    texts = [model.vocabulary.texts[token] for token in tokens]
+    return Attention(f"attention on {given or 'a blank tape'}", [ending], texts, layers)

@@ -1,0 +1,133 @@
+"""Interval arithmetic on sets of vectors.
+
+A residual stream is a sum: one part for the token, one for the position, one for each token copied from. A
+`TableSum` keeps a table of `Boxes` for each part, so that 6,000 cells at 4,000 positions take 10,000 rows
+and not 24 million.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tmnn.check.provable import Deadline
+
+Reals = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+_PRODUCTS_AT_ONCE = 2**20
+
+
+class Boxes(NamedTuple):
+    """Each row is a box of vectors: those within `radius` of `middle`, in every coordinate."""
+
+    middle: Reals
+    radius: Reals
+
+    @classmethod
+    def exactly(cls, rows: NDArray[Any]) -> "Boxes":
+        return cls(np.atleast_2d(rows).astype(np.float64), np.zeros(np.atleast_2d(rows).shape))
+
+    @classmethod
+    def between(cls, low: Reals, high: Reals) -> "Boxes":
+        return cls(np.atleast_2d((high + low) / 2), np.atleast_2d((high - low) / 2))
+
+    @classmethod
+    def stacked(cls, tables: Iterable["Boxes"]) -> "Boxes":
+        middles, radii = zip(*tables, strict=True)
+        return cls(np.vstack(middles), np.vstack(radii))
+
+    @property
+    def low(self) -> Reals:
+        return self.middle - self.radius
+
+    @property
+    def high(self) -> Reals:
+        return self.middle + self.radius
+
+    @property
+    def size(self) -> Reals:
+        """The greatest absolute value of each coordinate."""
+        return np.abs(self.middle) + self.radius
+
+    def hull(self) -> "Boxes":
+        """One row that holds all of these."""
+        return self if len(self.middle) == 1 else Boxes.between(self.low.min(axis=0), self.high.max(axis=0))
+
+    def rows(self, chosen: Any) -> "Boxes":
+        return Boxes(self.middle[chosen], self.radius[chosen])
+
+    def plus(self, other: "Boxes") -> "Boxes":
+        return Boxes(self.middle + other.middle, self.radius + other.radius)
+
+    def widened(self, error: Reals | float) -> "Boxes":
+        return Boxes(self.middle, self.radius + error)
+
+
+class TableSum(NamedTuple):
+    """The vectors that are `fixed`, which has one row, plus any one row of each table of `choices`."""
+
+    fixed: Boxes
+    choices: Mapping[str, Boxes]
+
+    @classmethod
+    def of(cls, table: Boxes, choice: str = "") -> "TableSum":
+        """Any row of a table. Which one is remembered only if the choice has a name."""
+        if not choice:
+            return cls(table.hull(), {})
+        return cls(Boxes.exactly(np.zeros(table.middle.shape[1])), {choice: table})
+
+    def plus(self, other: "TableSum") -> "TableSum":
+        """Choices of the same name are the same choice."""
+        choices = dict(self.choices)
+        for name, table in other.choices.items():
+            choices[name] = choices[name].plus(table) if name in choices else table
+        return TableSum(self.fixed.plus(other.fixed), choices)
+
+    def each(self, change: Callable[[Boxes], Boxes]) -> "TableSum":
+        """Apply a linear map, or a widening, to every table."""
+        return TableSum(change(self.fixed), {name: change(table) for name, table in self.choices.items()})
+
+    def widened(self, error: Reals | float) -> "TableSum":
+        return TableSum(self.fixed.widened(error), self.choices)
+
+    def hull(self, but: str = "") -> Boxes:
+        """One box that holds the whole set, leaving out the table that `but` names."""
+        others = (table.hull() for name, table in self.choices.items() if name != but)
+        return reduce(Boxes.plus, others, self.fixed)
+
+    def by(self, choice: str) -> Boxes:
+        """A row for each value of one choice, whatever the others are."""
+        return self.choices[choice].plus(self.hull(but=choice))
+
+
+def dot_bounds(one: Boxes, other: Boxes) -> tuple[Reals, Reals]:
+    """The least and the greatest dot product of each row with its counterpart, or with a table's only row."""
+    corners = [a * b for a in (one.low, one.high) for b in (other.low, other.high)]
+    return reduce(np.minimum, corners).sum(axis=1), reduce(np.maximum, corners).sum(axis=1)
+
+
+def max_rival_scores(
+    queries: Boxes, keys: Boxes, own: Indices, deadline: Deadline, causal: bool = False
+) -> Reals:
+    """For each query, a bound on its dot product with every key but its `own`, which is -1 if it has none.
+
+    If `causal`, a query meets only the keys up to its own row's number.
+    """
+    left = np.hstack([queries.middle, np.abs(queries.middle), queries.radius])
+    right = np.hstack([keys.middle, keys.radius, keys.size])
+    live = left.any(axis=0) & right.any(axis=0)
+    left, right = left[:, live], np.ascontiguousarray(right[:, live].T)
+    best, step = np.empty(len(left)), max(64, _PRODUCTS_AT_ONCE // len(keys.middle))
+    for start in range(0, len(left), step):
+        deadline.enforce()
+        rows = np.arange(start, min(start + step, len(left)))
+        products = left[rows] @ (right[:, : rows[-1] + 1] if causal else right)
+        if causal:
+            products[:, start:][rows[:, None] < rows] = -np.inf
+        owning = rows[own[rows] >= 0]
+        products[owning - start, own[owning]] = -np.inf
+        best[rows] = products.max(axis=1)
+    return best

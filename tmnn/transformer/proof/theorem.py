@@ -1,0 +1,259 @@
+"""By induction on its length, a transcript that is right so far gets the right next token.
+
+The next token is a cell or a word. A cell must be the one of a round ago, moved as the last word says. A word
+must be the one that the machine wants for the state and for what the heads of layer 1 read. In each case the
+right token's logit is bounded from below and every other's from above, and the difference is the *margin*.
+The exception is the last token of the context, which must be <limit> whatever comes before it.
+
+`_Specification` works out the right word from the machine's rules, without the compiler's table of cases.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tmnn.check.provable import Deadline, DecodingBounds, Proved, UnprovedError
+from tmnn.diagnostics import quoted
+from tmnn.machine.cases import Box
+from tmnn.machine.pda import Pda, PdaRule
+from tmnn.machine.turing import Machine, Rule
+from tmnn.transformer.gpt2 import Gpt2
+from tmnn.transformer.proof import rounding
+from tmnn.transformer.proof.heads import Heads, Subset
+from tmnn.transformer.proof.intervals import Boxes, Indices, Reals, TableSum, dot_bounds, max_rival_scores
+from tmnn.transformer.transcript import (
+    FIRST_CELL,
+    SHIFTS,
+    Control,
+    Notation,
+    Word,
+    bookkeeping_table,
+    first_state,
+    verdict_word,
+)
+from tmnn.transformer.vocabulary import RUN, Vocabulary
+
+_CASES_AT_ONCE = 256
+
+
+class _Claim(NamedTuple):
+    """In this state, and with any symbols of this box under the heads, this token must come next."""
+
+    state: Control
+    box: Box
+    token: int
+
+
+def prove(machine: Machine | Pda, gpt: Gpt2, vocabulary: Vocabulary, deadline: Deadline) -> Proved:
+    """Unless it succeeds, it raises `UnprovedError` or `OutOfTimeError`."""
+    notation = vocabulary.notation
+    if (notation.tapes, notation.stacks) != (machine.tapes, isinstance(machine, Pda)):
+        raise UnprovedError("the transcript is laid out for another kind of machine")
+    if notation.alphabet[0] != machine.blank or set(notation.alphabet) != set(machine.alphabet):
+        raise UnprovedError("the model has another alphabet")
+    if vocabulary.words[RUN].next != first_state(machine):
+        raise UnprovedError("<run> leads to another state than the machine starts in")
+    with np.errstate(all="ignore"):
+        proof = _Proof(machine, gpt, vocabulary, deadline)
+        margins = np.concatenate([*proof.words(first_state(machine)), *proof.cells(), *proof.limit()])
+    bounds = DecodingBounds(notation.context, float(margins.min()), proof.heads.leak)
+    return Proved(cases=len(margins), decoding=bounds)
+
+
+class _Proof:
+    """`cells`, `words` and `limit` each yield the margins of their cases, or raise `UnprovedError`."""
+
+    def __init__(self, machine: Machine | Pda, gpt: Gpt2, vocabulary: Vocabulary, deadline: Deadline) -> None:
+        self._gpt, self._vocabulary, self._deadline = gpt, vocabulary, deadline
+        self._notation, self._specification = (
+            vocabulary.notation,
+            _Specification(machine, vocabulary.notation),
+        )
+        self.heads = Heads(gpt, vocabulary, deadline)
+        self._readings = [self.heads.reading(column) for column in range(self._notation.columns)]
+        self._any_reading = [TableSum.of(each.anything) for each in self._readings]
+        # The positions from which the transcript goes on. The one after them predicts <limit>.
+        self._ordinary = Subset(self.heads.positions[: None if vocabulary.limit is None else -2])
+        self._leading_to: dict[Control | None, list[int]] = {}
+        for token, word in enumerate(vocabulary.words):
+            self._leading_to.setdefault(word.next, []).append(token)
+
+    def cells(self) -> Iterator[Reals]:
+        """The margins of the cell tokens.
+
+        Column j's cell comes j tokens after a word, and k + 1 tokens after that column's previous cell.
+        """
+        tokens, words, k = self.heads.tokens, self._vocabulary.words, self._notation.columns
+        any_cell = Subset(tokens.cells)
+        for column in range(k):
+            new_cells = [any_cell] * column
+            window = [*new_cells, Subset(np.array([RUN])), *[Subset(tokens.before_run)] * (k - column)]
+            stream = self._last_stream(window, self._ordinary, self._any_reading)
+            right = np.array([self._vocabulary.of_cell(FIRST_CELL)])
+            yield self._require_positive(self._margins(stream, right), right, "after <run>")
+            for move, shift in SHIFTS.items():
+                moving = np.array([token for token in tokens.later if words[token].moves[column] == move])
+                if not moving.size:
+                    continue
+                old = tokens.cells[np.isin(tokens.cells + shift, tokens.cells)]
+                window = [*new_cells, Subset(moving), *[any_cell] * (k - column - 1), Subset(old, "case")]
+                stream = self._last_stream(window, self._ordinary, self._any_reading)
+                yield self._require_positive(
+                    self._margins(stream, old + shift), old + shift, f"after the move {move}"
+                )
+
+    def limit(self) -> Iterator[Reals]:
+        """From the last position but one, <limit> leads for any window and wherever layer 1 attends."""
+        if self._vocabulary.limit is not None:
+            window = [Subset(self.heads.tokens.all)] * (self._notation.columns + 1)
+            stream = self._last_stream(window, Subset(self.heads.positions[-2:-1]), self._any_reading)
+            right = np.array([self._vocabulary.limit])
+            yield self._require_positive(self._margins(stream, right), right, "at the end of the context")
+
+    def words(self, start: Control) -> Iterator[Reals]:
+        """The margins of the words, for every state that can be reached and everything that it may read."""
+        everything = (frozenset(self._notation.readable),) * self._notation.columns
+        pending, seen = [(start, everything)], {start}
+        while pending:
+            cases: list[_Claim] = []
+            while pending and len(cases) < _CASES_AT_ONCE:
+                self._deadline.enforce()
+                state, box = pending.pop()
+                if not isinstance(word := self._specification.word(state, box), Word):
+                    pending += [(state, part) for part in self._specification.split(state, box, [word])]
+                    continue
+                if word not in self._vocabulary.numbers:
+                    raise UnprovedError(
+                        f"the model has no token {quoted(self._vocabulary.text(word).strip())}"
+                    )
+                cases.append(_Claim(state, box, self._vocabulary.numbers[word]))
+                if word.next and word.next not in seen:
+                    seen.add(word.next)
+                    pending.append((word.next, everything))
+            margins = self._margins(self._after_reading(cases), np.array([case.token for case in cases]))
+            for (state, box, token), margin in zip(cases, margins, strict=True):
+                # Several units may share a box, and then only its parts have tight bounds.
+                if not margin > 0:
+                    parts = self._specification.split(state, box, list(range(len(box))))
+                    if not parts:
+                        raise self._failure(token, _case_text(state, box))
+                    pending += [(state, part) for part in parts]
+            yield margins[margins > 0]
+
+    def _after_reading(self, cases: list[_Claim]) -> TableSum:
+        """The last stream of a round's last cell, with a row for each case."""
+        leading = Subset([np.array(self._leading_to[case.state]) for case in cases], "case")
+        window = [*[Subset(self.heads.tokens.cells)] * len(self._readings), leading]
+        outputs = []
+        for column, reading in enumerate(self._readings):
+            reads = ([symbol in case.box[column] for symbol in self._notation.readable] for case in cases)
+            outputs.append(Subset(list(map(np.flatnonzero, reads)), "case").of(reading.symbols))
+        return self._last_stream(window, self._ordinary, outputs)
+
+    def _last_stream(self, window: list[Subset], positions: Subset, outputs: list[TableSum]) -> TableSum:
+        """The residual stream after both layers, if the heads of layer 1 give these outputs."""
+        return self.heads.after_layer(1, self.heads.after_layer_0(window, positions), outputs)
+
+    def _margins(self, stream: TableSum, right: Indices) -> Reals:
+        """For each case of the last stream, the least by which the `right` token's logit leads."""
+        passed = self._gpt.passed
+        selection = (
+            np.eye(self._gpt.shape.width, dtype=np.float32)[:, passed],
+            np.zeros(len(passed), np.float32),
+        )
+        last = rounding.rounded(
+            rounding.normed_linear(stream, self._gpt.module("ln_f"), selection), len(passed)
+        )
+        codes, tokens = last.by("case") if last.choices else last.fixed, Boxes.exactly(self._gpt.unembedding)
+        return dot_bounds(codes, tokens.rows(right))[0] - max_rival_scores(
+            codes, tokens, right, self._deadline
+        )
+
+    def _require_positive(self, margins: Reals, right: Indices, when: str) -> Reals:
+        if (failing := right[~(margins > 0)]).size:
+            raise self._failure(failing[0], when)
+        return margins
+
+    def _failure(self, token: int, when: str) -> UnprovedError:
+        text = quoted(self._vocabulary.texts[token].strip() or " ")
+        return UnprovedError(f"{when}, the logit of {text} may not be the greatest")
+
+
+def _case_text(state: Control, box: Box) -> str:
+    where = f"state {quoted(state.name)}" if state.task == "machine" else f"the chore {quoted(state.task)}"
+    return (
+        f"in {where}, reading {', '.join(quoted(min(read)) if min(read) else 'a fresh cell' for read in box)}"
+    )
+
+
+class _Specification:
+    """Which word the machine calls for. A box has a set of readable symbols for each column."""
+
+    def __init__(self, machine: Machine | Pda, notation: Notation) -> None:
+        self._machine, self._notation = machine, notation
+        # Where a rule lists each column's read. Swapping a tape's two stacks is its own inverse.
+        self._places = [notation.column_of(at) if notation.stacks else at for at in range(notation.columns)]
+
+    def word(self, state: Control, box: Box) -> Word | int:
+        """The word for every case in the box, or else a column on which it depends."""
+        if state.task != "machine":
+            column, table = bookkeeping_table(self._notation, self._machine, state)
+            words = {table[symbol] for symbol in box[column]}
+            return words.pop() if len(words) == 1 else column
+        seen = [{symbol or self._machine.blank for symbol in read} for read in box]
+        for rule in self._machine.rules_by_state[state.name]:
+            reads = (rule.reads[place] for place in self._places)
+            matches = [[each in read for each in symbols] for symbols, read in zip(seen, reads, strict=True)]
+            if not all(map(any, matches)):
+                continue
+            if partly := [column for column, each in enumerate(matches) if not all(each)]:
+                return partly[0]
+            return self._on_stacks(rule, seen) if isinstance(rule, PdaRule) else _on_tapes(rule, seen)
+        return verdict_word(self._notation, self._machine.verdict(state.name))
+
+    def split(self, state: Control, box: Box, columns: list[int]) -> list[Box]:
+        """Smaller boxes that cover it. Symbols that all rules treat alike stay together while they can."""
+        rules = self._machine.rules_by_state[state.name] if state.task == "machine" else []
+        for singly in (False, True):
+            for column in columns:
+                alike = defaultdict(set)
+                for symbol in sorted(box[column]):
+                    reads = (rule.reads[self._places[column]] for rule in rules)
+                    kind = symbol if singly else tuple((symbol or self._machine.blank) in r for r in reads)
+                    alike[kind].add(symbol)
+                if len(alike) > 1:
+                    return [(*box[:column], frozenset(part), *box[column + 1 :]) for part in alike.values()]
+        return []
+
+    def _on_stacks(self, rule: PdaRule, seen: list[set[str]]) -> Word | int:
+        """The word of a PDA's rule, or a column whose symbol must be known first.
+
+        It applies the PDA's own step function to placeholders: each stack's top is its column's number.
+        """
+        assert isinstance(self._machine, Pda)
+        stacks: list[list[Any]] = [["below", column] for column in self._places]
+        self._machine.apply(rule, stacks)
+        changes, moves = [], ""
+        for column, place in enumerate(self._places):
+            _, top, above = (*stacks[place], None, None)[:3]
+            changes.append((None if top == column else top, above))
+            moves += "RSL"[len(stacks[place]) - 1]
+        for item in (item for change in changes for item in change):
+            if isinstance(item, int) and len(seen[item]) > 1:
+                return item
+        writes, pushes = (
+            tuple(min(seen[item]) if isinstance(item, int) else item for item in items)
+            for items in zip(*changes, strict=True)
+        )
+        following = Control("push", rule.next, pushes) if any(pushes) else Control("machine", rule.next)
+        return Word("step", writes, moves, following)
+
+
+def _on_tapes(rule: Rule, seen: list[set[str]]) -> Word | int:
+    """The word of a Turing machine's rule, or column 0 if the symbol there must be known first."""
+    first, *others = rule.writes
+    if first is None and len(seen[0]) > 1:
+        return 0
+    return Word("step", (first or min(seen[0]), *others), "".join(rule.moves), Control("machine", rule.next))

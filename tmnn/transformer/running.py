@@ -1,0 +1,226 @@
+"""Running a transformer: greedy decoding, with the configurations read off the tokens. A tick is a token.
+
+The tapes that a trace shows are what the words have written, with the heads where the cell tokens say. The
+output is what the model prints after its verdict, just as another program would show it.
+"""
+
+from collections.abc import Container
+from dataclasses import replace
+
+import numpy as np
+
+from tmnn.diagnostics import counted, quoted
+from tmnn.model.advice import advice_stack, with_advice_counted
+from tmnn.model.runs import Run
+from tmnn.model.tapes import Configuration, Progress, Result, Stacks, UndecodableError, Verdict
+from tmnn.transformer.gpt2 import Decoder, Gpt2
+from tmnn.transformer.transcript import FIRST_CELL, Word
+from tmnn.transformer.vocabulary import RUN, Vocabulary
+
+_VERDICTS: dict[str, Verdict] = {"accept": "accept", "reject": "reject", "halt": "halt"}
+# Printing passes each cell of the first tape at most three times, and takes a few rounds more.
+_PASSES, _SPARE_ROUNDS = 3, 8
+
+
+class _ContextFullError(Exception):
+    pass
+
+
+class TransformerRun(Run):
+    """`tokens` has the prompt and all that the model has generated so far."""
+
+    def __init__(
+        self,
+        gpt: Gpt2,
+        vocabulary: Vocabulary,
+        stacks: Stacks,
+        advice_tape: int | None,
+        progress: Progress | None,
+    ) -> None:
+        self._vocabulary, self._notation = vocabulary, vocabulary.notation
+        self._decoder, self._advice_tape, self._progress = Decoder(gpt), advice_tape, progress
+        self.tick = self._steps = 0
+        self._columns: list[dict[int, str]] = [{} for _ in range(self._notation.columns)]
+        self._heads: list[int] = []
+        self._state: str | None = None
+        self._word: Word | None = None  # The word of the step that begins: generated, but not yet applied
+        self._fault: UndecodableError | None = None
+        self._printed = self._advice = ""
+        self._read = 0  # How many of `tokens` have been interpreted
+        self.tokens = vocabulary.prompt(stacks) or []
+        self.exhausted = not self.tokens
+
+    @property
+    def steps(self) -> int:
+        return self._steps
+
+    def seek(self, step: int, max_steps: int) -> bool:
+        """Decode up to a step. After a misplaced token this is True, and `configuration` then raises."""
+        try:
+            while not (self.halted or self.exhausted or self._fault):
+                if not self._heads:
+                    self._load()
+                elif self._steps < step:
+                    self._advance()
+                else:
+                    break
+        except _ContextFullError:
+            self.exhausted = True
+        except UndecodableError as fault:
+            self._fault, self.tick = fault, len(self.tokens)
+        return not (self.halted or self.exhausted)
+
+    def configuration(self) -> Configuration:
+        if self._fault:
+            raise self._fault
+        if not self._heads:
+            raise UndecodableError("the input does not fit the context")
+        places = list(zip(self._columns, self._heads, strict=True))
+        if self._notation.stacks:
+            stacks = [
+                self._symbols_from(*places[self._notation.column_of(at)], 1) for at in range(len(places))
+            ]
+        else:
+            stacks = [
+                half
+                for cells, head in places
+                for half in (self._symbols_from(cells, head - 1, -1), self._symbols_from(cells, head, 1))
+            ]
+        return Configuration(self._state, tuple(stacks))
+
+    def verdict(self) -> Verdict:
+        assert self._word
+        return _VERDICTS[self._word.role]
+
+    def finish(self, max_steps: int) -> Result:
+        if self.seek(max_steps, max_steps) and self._steps == max_steps and not self._takes_a_step():
+            self.seek(max_steps + 1, max_steps)
+        blank, steps = self._notation.alphabet[0], self._steps
+        if self._fault:
+            return Result.undecodable(self._fault.at(self.tick), self.tick, blank)
+        if not self._heads:
+            return Result("limit", None, 0, 0, (), blank, self.why_full())
+        reached = self.configuration()
+        result = Result.reached(self.verdict() if self.halted else "limit", reached, steps, self.tick, blank)
+        if self.halted:
+            result = replace(result, tapes=(self._printed.strip(blank), *result.tapes[1:]))
+        elif self.exhausted:
+            result = replace(result, ticks=len(self.tokens), error=self.why_full())
+        if self._advice_tape:
+            return with_advice_counted(result, reached.stacks, self._advice_tape, self._advice)
+        return result
+
+    def why_full(self) -> str:
+        """The message for a run that has filled the context."""
+        when = f"after {counted(self._steps, 'step')}{', before the tape is printed' * self._at_verdict()}"
+        hint = "compile with a larger --context"
+        return f"the context of {self._notation.context:,} tokens is full {when}; {hint}"
+
+    def _takes_a_step(self) -> bool:
+        return self._word is not None and self._word.role == "step"
+
+    def _at_verdict(self) -> bool:
+        return self._word is not None and self._word.role in _VERDICTS
+
+    def _load(self) -> None:
+        """Put the prompt's input on the tapes, and decode up to the first step."""
+        start = self.tokens.index(RUN)
+        for cell in range(FIRST_CELL, start):
+            self._columns[0][cell] = self._vocabulary.texts[self.tokens[cell]]
+        self._read, prompt_end = start + 1, len(self.tokens) - self._notation.columns
+        while self._read < prompt_end:
+            self._write(self._next_cells(), self._next_word({"chore"}))
+        self._arrive([], self._vocabulary.words[RUN])
+        if self._advice_tape:
+            self._advice = self.configuration().stacks[advice_stack(self._advice_tape)]
+
+    def _advance(self) -> None:
+        """Take the step that begins; or, at a verdict, decode the printed tape and halt."""
+        assert self._word
+        if self._word.role == "limit":
+            raise _ContextFullError
+        if self._at_verdict():
+            self._print()
+            self.halted, self.tick = True, len(self.tokens)
+            return
+        self._arrive(self._heads, self._word)
+        self._steps += 1
+        if self._progress:
+            self._progress(self._steps, self.tick)
+
+    def _arrive(self, heads: list[int], word: Word) -> None:
+        """Apply this word and any bookkeeping after it, and decode up to the next step's word.
+
+        If the context fills up on the way, the configuration stays as it was.
+        """
+        rounds = [(heads, word)]
+        while word.next and word.next.task != "machine":
+            rounds.append((self._next_cells(), word := self._next_word({"chore"})))
+        assert word.next
+        # The cells complete the configuration, even if <limit> then takes the place of the next step's word.
+        heads, following = self._next_cells(), self._next_word({"step", "limit", *_VERDICTS})
+        for each in rounds:
+            self._write(*each)
+        self._heads, self._state, self._word, self.tick = heads, word.next.name, following, self._read - 1
+
+    def _print(self) -> None:
+        """Decode up to ⟨end⟩, and collect the symbols that the model prints."""
+        for _ in range(_PASSES * sum(map(len, self._columns[:2])) + _SPARE_ROUNDS):
+            self._next_cells()
+            if (word := self._next_word({"chore", "symbol", "end"})).role == "end":
+                return
+            if word.role == "symbol":
+                self._printed += self._vocabulary.text(word)
+        raise UndecodableError("the model is still printing, which is more than the tape holds")
+
+    def _write(self, heads: list[int], word: Word) -> None:
+        for cells, head, symbol in zip(self._columns, heads, word.writes, strict=False):
+            if symbol is not None:
+                cells[head] = symbol
+
+    def _symbols_from(self, cells: dict[int, str], start: int, direction: int) -> str:
+        """The symbols of a column from one cell on, leftwards or rightwards, less trailing blanks."""
+        blank, last = self._notation.alphabet[0], (max if direction > 0 else min)(cells, default=start)
+        return "".join(cells.get(at, blank) for at in range(start, last + direction, direction)).rstrip(blank)
+
+    def _next_cells(self) -> list[int]:
+        cells = []
+        for _ in self._columns:
+            if isinstance(cell := self._next(), Word):
+                raise self._misplaced("a cell")
+            cells.append(cell)
+        return cells
+
+    def _next_word(self, roles: Container[str]) -> Word:
+        if not isinstance(word := self._next("limit" in roles), Word) or word.role not in roles:
+            raise self._misplaced("a step or a verdict" if "step" in roles else "another word")
+        return word
+
+    def _misplaced(self, wanted: str) -> UndecodableError:
+        text = self._vocabulary.texts[self.tokens[-1]]
+        return UndecodableError(f"the model writes {quoted(text)} where {wanted} belongs")
+
+    def _next(self, may_be_limit: bool = False) -> Word | int:
+        """The next word or cell of the transcript. Past the prompt, the model generates it."""
+        if self._read == len(self.tokens):
+            self._generate()
+        token = self.tokens[self._read]
+        self._read += 1
+        if token == self._vocabulary.limit and not may_be_limit:
+            raise _ContextFullError
+        return self._vocabulary.meaning(token)
+
+    def _generate(self) -> None:
+        """Append the token with the greatest logit. <limit> belongs at the last position, and only there."""
+        room, limit = self._notation.context - len(self.tokens), self._vocabulary.limit
+        if not room:
+            raise _ContextFullError
+        for token in self.tokens[self._decoder.length :]:
+            self._decoder.feed(token)
+        if not np.isfinite(logits := self._decoder.logits()).all():
+            raise UndecodableError("the logits overflow")
+        self.tokens.append(token := int(logits.argmax()))
+        if token == limit and room > 1:
+            raise UndecodableError("the model writes `<limit>` while the context has room")
+        if limit not in (None, token) and room == 1:
+            raise self._misplaced("`<limit>`")

@@ -1,0 +1,168 @@
+"""A transcript is a machine's run written down as tokens. It also serves as the tape.
+
+    ⟨begin⟩ 1 0 <run>  ⟨1⟩ 1R:right  ⟨2⟩ 0R:right  ⟨3⟩ _L:carry  …  ⟨1⟩ <accept>  …  ⟨end⟩
+
+The memory has *columns*: one for each tape of a Turing machine, or for each stack of a PDA. After `<run>`
+come *rounds*, each of a *cell* token for every column and then a *word*. A word says what is written in those
+cells, how the heads move, and which state follows. It does not say what was read or in which state, so the
+words are no transition table. A symbol of the input is written in the cell that has its position's number.
+If the transcript does not end before the last position of the context, the token there is `<limit>`.
+
+Some rounds are *bookkeeping*, and no steps of the machine: they write its advice, finish a push, or print the
+first tape. Their tables define what a transcript is, so the compiler and the proof share them.
+
+On a Turing machine's first tape every step writes. So the cells that are not fresh lie in one stretch, and
+the head is in it or next to it. Printing rewinds to a fresh cell, skips blanks, and goes on to the next fresh
+cell. A PDA instead moves its first left stack onto the right one, and prints that.
+"""
+
+from typing import Any, Literal, NamedTuple
+
+from tmnn.machine.automaton import Automaton
+from tmnn.model.advice import advice_stack
+from tmnn.model.tapes import Verdict, partner
+
+# What is read in a cell that no token has written. To the machine it is a blank.
+FRESH = ""
+FIRST_CELL = 1
+SHIFTS = {"L": -1, "S": 0, "R": 1}
+
+# The role "chore" marks a round of bookkeeping. Files record these names.
+Role = Literal[
+    "begin", "end", "unknown", "run", "symbol", "step", "chore", "accept", "reject", "halt", "limit"
+]
+Task = Literal["machine", "push", "advice", "rewind", "turn", "skip", "gather", "carry", "print"]
+Writes = tuple[str | None, ...]
+
+
+class Control(NamedTuple):
+    """One of the machine's states, or a state of the bookkeeping.
+
+    A word writes before it moves, so a PDA's step that grows a stack takes a second round. In between, the
+    state holds the `pushes`, and the name of the state that follows.
+    """
+
+    task: Task
+    name: str = ""
+    pushes: Writes = ()
+
+
+class Word(NamedTuple):
+    """A write and a move for each column. A write of None leaves the cell as it is."""
+
+    role: Role
+    writes: Writes
+    moves: str
+    next: Control | None
+
+
+class Notation(NamedTuple):
+    """What a transcript depends on, apart from the rules. The alphabet begins with the blank.
+
+    With `stacks`, each column is a stack whose top is under the head, and which gets deeper to the right.
+    """
+
+    alphabet: tuple[str, ...]
+    tapes: int
+    stacks: bool
+    context: int
+
+    @property
+    def columns(self) -> int:
+        return self.tapes * (1 + self.stacks)
+
+    @property
+    def readable(self) -> tuple[str, ...]:
+        """What a head may find in a cell."""
+        return (*self.alphabet, FRESH)
+
+    @property
+    def cells(self) -> range:
+        """Every cell that a head can reach before the context is full.
+
+        It starts on cell 1 or further right, and moves once a round. No cell token's number is as large as
+        its position.
+        """
+        return range(-(self.context // (self.columns + 1)), self.context)
+
+    def column_of(self, stack: int) -> int:
+        """The input's stack is the right one of the first tape, and has column 0."""
+        return partner(stack) if self.stacks else stack // 2
+
+    def word(
+        self, role: Role, next: Control | None, column: int = 0, write: str | None = None, move: str = "S"
+    ) -> Word:
+        """A word that acts on one column at most."""
+        columns = range(self.columns)
+        writes = tuple(write if each == column else None for each in columns)
+        return Word(role, writes, "".join(move if each == column else "S" for each in columns), next)
+
+    def symbol(self, symbol: str) -> Word:
+        """The same token gives a symbol of the input and prints one of the output."""
+        return self.word("symbol", Control("print"), write=symbol, move="R")
+
+    def put(self, column: int, symbol: str, first_state: Control | None) -> Word:
+        """The word with which a prompt writes a symbol in a column other than the first."""
+        return self.word("chore", first_state, column, symbol)
+
+
+# The column that a state reads, and the word for each symbol there.
+Table = tuple[int, dict[str, Word]]
+
+
+def first_state(machine: Automaton[Any]) -> Control:
+    """The state after `<run>`."""
+    return _before_digit(machine, len(machine.advice.digits) if machine.advice else 0)
+
+
+def verdict_word(notation: Notation, verdict: Verdict) -> Word:
+    """The word that gives a verdict, and leads to the first state of printing the tape."""
+    if notation.stacks:
+        return notation.word(verdict, Control("gather"))
+    return notation.word(verdict, Control("rewind"), move="L")
+
+
+def bookkeeping_table(notation: Notation, machine: Automaton[Any], state: Control) -> Table:
+    """The column that a bookkeeping state reads, and the word that follows each symbol there."""
+    blank, still = notation.alphabet[0], "S" * notation.columns
+    end = notation.word("end", None)
+    printing = {symbol: notation.symbol(symbol) for symbol in notation.alphabet} | {FRESH: end}
+    skip = notation.word("chore", Control("skip"), move="R")
+
+    def always(word: Word) -> dict[str, Word]:
+        return dict.fromkeys(notation.readable, word)
+
+    match state.task:
+        case "advice":
+            return 0, always(_advice_word(notation, machine, int(state.name)))
+        case "push":
+            return 0, always(Word("chore", state.pushes, still, Control("machine", state.name)))
+        case "rewind":
+            turn = notation.word("chore", Control("turn"), move="R")
+            return 0, always(notation.word("chore", state, move="L")) | {FRESH: turn}
+        case "turn":  # The head may have halted on a fresh cell just left of the stretch, and be there again.
+            return 0, printing | {blank: skip, FRESH: skip}
+        case "skip":
+            return 0, printing | {blank: skip}
+        case "gather":
+            across = notation.word("chore", None)._replace(moves="LR" + still[2:])
+            carrying = {
+                symbol: across._replace(next=Control("carry", symbol)) for symbol in notation.alphabet
+            }
+            return 1, carrying | {FRESH: notation.word("chore", Control("skip"))}
+        case "carry":
+            return 0, always(notation.word("chore", Control("gather"), write=state.name))
+    return 0, printing
+
+
+def _before_digit(machine: Automaton[Any], number: int) -> Control:
+    """The state that writes this digit of the advice, counting from 1; for 0, the machine's start."""
+    return Control("advice", str(number)) if number else Control("machine", machine.start)
+
+
+def _advice_word(notation: Notation, machine: Automaton[Any], number: int) -> Word:
+    """The digits are written from the last to the first, which leaves the head on the first."""
+    assert machine.advice
+    tape, digits = machine.advice
+    column, move = notation.column_of(advice_stack(tape)), "L" if number > 1 else "S"
+    return notation.word("chore", _before_digit(machine, number - 1), column, digits[number - 1], move)

@@ -1,0 +1,158 @@
+"""The tokens of one model: their numbers, their texts, and how a file records them.
+
+The words come first, and then the cells in order. A token whose text is in ⟨brackets⟩ is *hidden*: programs
+treat it as special and do not print it, which leaves the steps, the verdict and the tape.
+"""
+
+import json
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import get_args
+
+from tmnn import limits
+from tmnn.diagnostics import TmnnError
+from tmnn.model.archives import read_alphabet
+from tmnn.model.json_values import Meta
+from tmnn.model.tapes import Stacks, halves
+from tmnn.transformer.transcript import FIRST_CELL, SHIFTS, Control, Notation, Role, Task, Word, Writes
+
+BEGIN, END, UNKNOWN, RUN = range(4)
+BRACKET = "⟨"
+_OWN_ROLES = ("step", "chore", "accept", "reject", "halt", "limit")
+
+
+class Vocabulary:
+    """`words` begins with ⟨begin⟩, ⟨end⟩, <unknown> and <run>.
+
+    `limit` is the token <limit>, or None for a stored model that was compiled without one.
+    """
+
+    def __init__(self, notation: Notation, words: Sequence[Word]) -> None:
+        self.notation, self.words = notation, tuple(words)
+        self.numbers = {word: number for number, word in enumerate(words)}
+        self.limit = self.numbers.get(notation.word("limit", None))
+
+    def __len__(self) -> int:
+        return len(self.words) + len(self.notation.cells)
+
+    def of_cell(self, cell: int) -> int:
+        return len(self.words) + self.notation.cells.index(cell)
+
+    def meaning(self, token: int) -> Word | int:
+        """The word that a token stands for, or the number of its cell."""
+        return self.words[token] if token < len(self.words) else self.notation.cells[token - len(self.words)]
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return [*map(self.text, self.words), *(f"⟨{cell}⟩" for cell in self.notation.cells)]
+
+    @cached_property
+    def hidden(self) -> dict[int, str]:
+        """The texts of the tokens that programs do not print, by number."""
+        shown = {n for n, word in enumerate(self.words) if word.role not in ("begin", "end", "chore")}
+        return {token: text for token, text in enumerate(self.texts) if token not in shown}
+
+    def text(self, word: Word) -> str:
+        """How a word is spelled, such as `1R:carry ` for a step or `<accept>` for a verdict."""
+        if word.role == "symbol":
+            return word.writes[0] or ""
+        if word.role not in ("step", "chore") or word.next is None:
+            return f"⟨{word.role}⟩" if word.role in ("begin", "end") else f"<{word.role}>"
+        task, name, pushes = word.next
+        actions = [_symbol(write) + move for write, move in zip(word.writes, word.moves, strict=True)]
+        for column, pushed in enumerate(pushes):
+            actions[column] += "" if pushed is None else _symbol(pushed)
+        if word.role == "step":
+            return f"{','.join(actions)}:{_name(name)} "
+        return f"⟨{','.join(actions)}:{task}{f' {_name(name)}' if name else ''}⟩"
+
+    def prompt(self, stacks: Stacks) -> list[int] | None:
+        """The tokens that start a run from these stacks, or None if they would fill the context.
+
+        Mostly that is the input and <run>. Other columns are filled by rounds that the prompt dictates.
+        """
+        notation, first_state = self.notation, self.words[RUN].next
+        contents = [left[::-1] + right for left, right in halves(stacks)]
+        heads = [FIRST_CELL + len(left) for left in stacks[::2]]
+        if notation.stacks:
+            contents = [stacks[notation.column_of(stack)] for stack in range(notation.columns)]
+            heads = [FIRST_CELL] * notation.columns
+        rounds = sum(map(len, contents[1:]))
+        if 2 + len(contents[0]) + (rounds + 1) * (notation.columns + 1) > notation.context:
+            return None
+        tokens = [BEGIN, *(self.numbers[notation.symbol(symbol)] for symbol in contents[0]), RUN]
+        for column, content in enumerate(contents[1:], 1):
+            for cell, symbol in enumerate(content, FIRST_CELL):
+                tokens += [self.of_cell(cell)] * notation.columns
+                tokens.append(self.numbers[notation.put(column, symbol, first_state)])
+        if rounds or set(heads) != {FIRST_CELL}:
+            tokens += map(self.of_cell, heads)
+        return tokens
+
+    def to_meta(self) -> dict[str, object]:
+        words = [word._asdict() | {"next": word.next and word.next._asdict()} for word in self.words]
+        return self.notation._asdict() | {"stacks": int(self.notation.stacks), "words": words}
+
+
+def given_words(notation: Notation, first_state: Control | None) -> list[Word]:
+    """The words that a prompt may hold, with ⟨end⟩. Every vocabulary begins with them."""
+    columns, alphabet = range(1, notation.columns), notation.alphabet
+    return [
+        notation.word("begin", None),
+        notation.word("end", None),
+        notation.word("unknown", None),
+        notation.word("run", first_state),
+        *map(notation.symbol, alphabet),
+        *(notation.put(column, symbol, first_state) for column in columns for symbol in alphabet),
+    ]
+
+
+def read_vocabulary(meta: Meta) -> Vocabulary:
+    """The inverse of `to_meta`. It refuses words that a run or the proof would misread."""
+    alphabet = read_alphabet(meta)
+    tapes, context = meta["tapes"].integer(least=1), meta["context"].integer(least=4)
+    limits.TAPES.enforce(tapes)
+    limits.CONTEXT.enforce(context)
+    notation = Notation(alphabet, tapes, bool(meta["stacks"].integer(below=2)), context)
+    words = [_read_word(each, notation) for each in meta["words"].items()]
+    given = given_words(notation, words[RUN].next if len(words) > RUN else None)
+    if words[: len(given)] != given or any(word.role not in _OWN_ROLES for word in words[len(given) :]):
+        raise TmnnError(f"`{meta.place}.words` does not begin with the words of a prompt, and only those")
+    if any(word.next is None and word.role != "limit" for word in words[RUN:]):
+        raise TmnnError(f"a word in `{meta.place}.words` leads to no state")
+    if any(word.role == "limit" and word != notation.word("limit", None) for word in words):
+        raise TmnnError(f"<limit> in `{meta.place}.words` writes, moves or leads to a state")
+    vocabulary = Vocabulary(notation, words)
+    if len(set(vocabulary.texts)) < len(vocabulary):
+        raise TmnnError(f"two words in `{meta.place}.words` have the same text")
+    return vocabulary
+
+
+def _read_word(meta: Meta, notation: Notation) -> Word:
+    def writes(listed: Meta) -> Writes:
+        return tuple(None if s.value is None else s.choice(*notation.alphabet) for s in listed.items())
+
+    state, following = None, meta["next"]
+    if following.value is not None:
+        task = following["task"].choice(*get_args(Task))
+        state = Control(task, following["name"].text(), writes(following["pushes"]))
+    word = Word(meta["role"].choice(*get_args(Role)), writes(meta["writes"]), meta["moves"].text(), state)
+    sizes = {len(word.writes), len(word.moves), len((state and state.pushes) or word.writes)}
+    if sizes != {notation.columns} or not set(word.moves) <= set(SHIFTS):
+        raise TmnnError(f"`{meta.place}` does not have a write and a move for each column")
+    return word
+
+
+def _symbol(symbol: str | None) -> str:
+    """Spell a write. `*` leaves the cell alone, so it and the separators are quoted as symbols."""
+    if symbol is None:
+        return "*"
+    return f"'{symbol}'" if symbol in "*,:' " else symbol
+
+
+def _name(name: str) -> str:
+    """Spell a state's name, in quotes if it could look like a verdict or run into the next word."""
+    if re.fullmatch(r'[^\s"<⟨⟩]+', name) and name.isprintable():
+        return name
+    return json.dumps(name).replace("<", r"\u003c")

@@ -1,1 +1,0 @@
-"""Checking a network against its machine, without trusting the compiler."""
