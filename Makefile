@@ -22,7 +22,7 @@ sanitize: .venv/installed-dev
 		-I"$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
 		tmnn/kernel/native.c -o .venv/sanitized/tmnn/kernel/native.so
 	cd .venv/sanitized && LD_PRELOAD="$$($(CC) -print-file-name=libasan.so)" ASAN_OPTIONS=detect_leaks=0 \
-		PYTHONMALLOC=malloc TMNN_NO_SKIPS=1 ../bin/python -m pytest --capture=sys -k native tests/kernel tests/engines
+		PYTHONMALLOC=malloc TMNN_NO_SKIPS=1 ../bin/python -m pytest --capture=sys -k native tests/kernel tests/clip/test_engines.py
 
 mutants: .venv/installed-dev
 	TMNN_MUTANTS=1000 $(BIN)/pytest -n auto -m '' -rP tests/clip/proof/test_mutants.py
@@ -30,7 +30,7 @@ mutants: .venv/installed-dev
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy $$($(BIN)/python -c 'import torch' 2> /dev/null || echo --exclude tmnn/pytorch/)
+	$(BIN)/mypy $$($(BIN)/python -c 'import torch' 2> /dev/null || echo --exclude torch)
 	$(BIN)/lint-imports
 
 # In an environment of its own: lark starts more slowly beside the tools of the dev extra.

@@ -2,7 +2,7 @@
 #
 # One machine, and so one net, for every family of circuits: only the weight that holds the advice
 # changes. With circuits of polynomial size it decides any language in P/poly in polynomial time.
-# `tmnn circuits` writes the digits, and docs/advice.md explains them.
+# `tmnn circuits` writes the digits, and docs/universal.md explains them.
 #
 # The advice is the circuits for the lengths 0, 1, 2, ..., each a list of gates and then a 6.
 # Tape 1 is the row of wires: the input, then each gate's value as it is worked out. The last wire

@@ -2,7 +2,7 @@
 #
 # The advice is a table of answers, held in one weight. Any set of numbers has such a table, even
 # an undecidable one, so this net decides whichever unary language its weight spells. It computes
-# nothing: it only counts. The default digits mark the primes below 64. See docs/advice.md.
+# nothing: it only counts. The default digits mark the primes below 64. See docs/universal.md.
 name: lookup
 accept: yes
 reject: no

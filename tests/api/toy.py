@@ -1,7 +1,7 @@
 """A toy target, to show that a new one is a module and a row. Its "weights" are a table of the machine's
 rules.
 
-`python -m tests.targets.toy` is `tmnn` with that row added.
+`python -m tests.api.toy` is `tmnn` with that row added.
 """
 
 import sys
@@ -12,7 +12,7 @@ from tmnn.api.targets import TARGETS, Family, Option, Target
 from tmnn.model.archives import pack
 from tmnn.model.model import Model
 from tmnn.model.runs import Run
-from tmnn.model.tapes import Configuration, Result
+from tmnn.model.tapes import Configuration, Result, Stop
 
 ROW = Target(
     "toy",
@@ -73,12 +73,12 @@ class ToyRun(Run):
         return self.toy.table[self.state, self.toy.alphabet.index(self.tape[self.head])].tolist()
 
     def seek(self, step, max_steps):
-        while self.steps < step and not (self.halted or self.outgrown):
+        while self.steps < step and not self.stop:
             written, move, following = self.rule()
             if following < 0:
-                self.halted = True
+                self.stop = Stop.HALT
             elif not 0 <= self.head + move - 1 < len(self.tape):
-                self.outgrown = self.toy.meta["reach"]
+                self.stop = Stop.MEMORY
             else:
                 self.tape[self.head], self.head, self.state = (
                     self.toy.alphabet[written],
@@ -86,7 +86,7 @@ class ToyRun(Run):
                     following,
                 )
                 self.steps = self.tick = self.steps + 1
-        return not (self.halted or self.outgrown)
+        return not self.stop
 
     def configuration(self):
         tape = "".join(self.tape)

@@ -7,7 +7,7 @@ import pytest
 
 import tmnn
 from tmnn.clip.engines.run import Simulator
-from tmnn.show.text import short
+from tmnn.model.text import short
 from tmnn.show.trace import step_table
 
 BB5 = "1RB1LC_1RC1RB_1RD0LE_1LA1LD_1RZ0LA"

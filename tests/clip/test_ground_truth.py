@@ -111,7 +111,7 @@ def test_bad_requests_for_a_recording(monkeypatch):
 
 
 def assert_roles_are_true(machine, target, word):
-    """What docs/ground-truth.md says of each kind, against a run of the machine itself."""
+    """What docs/research.md says of each kind, against a run of the machine itself."""
     net, data = (
         tmnn.compile(machine, target=target),
         tmnn.record(machine, [word], target=target, max_steps=20),
@@ -176,7 +176,7 @@ def test_roles_are_true_of_the_activations(target, data):
 @pytest.mark.parametrize("target", ["realtime", "classic", "bounded"])
 @pytest.mark.parametrize("stacks", [("input", "open"), ("rule", "state"), ("in", "load.1")])
 def test_a_stack_may_be_named_like_anything_else(target, stacks):
-    text = (Path(__file__).parent.parent / "machines/brackets.pda").read_text()
+    text = (Path(__file__).parents[2] / "machines/brackets.pda").read_text()
     text = text.replace("input, open", ", ".join(stacks)).replace("input.top", f"{stacks[0]}.top")
     assert_roles_are_true(tmnn.parse_machine(text, format="pda"), target, "(" * 8 + "[]" + ")" * 8)
 
@@ -240,7 +240,7 @@ def test_without_a_readout_names_are_not_trusted(net_file):
 
 
 def test_the_manual_lists_every_kind_of_role():
-    page = (Path(__file__).parent.parent / "docs/ground-truth.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/research.md").read_text(encoding="utf-8")
     table = page.partition("| `kind` |")[2].partition("\n\n")[0]
     assert [row.split("`")[1] for row in table.splitlines()[2:]] == list(get_args(RoleKind))
 

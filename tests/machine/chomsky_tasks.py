@@ -2,7 +2,7 @@
 
 For `task = TASKS[name]`, `task.word(random, length)` draws an input for the machine `chomsky/NAME`, and
 `task.answer(word)` is what that must write. Where a task has no input of the length asked for, the word has
-the next shorter length that it can have, or failing that the shortest. docs/chomsky.md describes the tasks.
+the next shorter length that it can have, or failing that the shortest. docs/research.md describes the tasks.
 """
 
 import ast

@@ -13,7 +13,7 @@ import tmnn
 from tests.machine.chomsky_tasks import TASKS
 from tmnn.machine.bundled import bundled_machines
 
-PAGE = (Path(__file__).parent.parent / "docs" / "research.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs" / "research.md").read_text(encoding="utf-8")
 EXAMPLES = {row[0]: row[1:] for row in re.findall(r"\| `([a-z-]+)` \| `(\S+)` → `(\S+)` \|", PAGE)}
 TABLE = {name: row.split(" | ") for name, row in re.findall(r"^\| `([a-z-]+)` \| (\d.*) \|$", PAGE, re.M)}
 

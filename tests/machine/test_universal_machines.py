@@ -44,7 +44,7 @@ _, EXAMPLE, EXAMPLE_HEAD, EXAMPLE_STEPS, EXAMPLE_RESULT = PUBLISHED[0]
 @pytest.fixture(scope="module")
 def page():
     """What the Python of docs/universal.md defines."""
-    text = (Path(__file__).parent.parent / "docs" / "universal.md").read_text(encoding="utf-8")
+    text = (Path(__file__).parents[2] / "docs" / "universal.md").read_text(encoding="utf-8")
     names = {}
     exec(re.search(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL)[1], names)
     return names

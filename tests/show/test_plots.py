@@ -23,13 +23,7 @@ from tmnn.show.plots.sampling import PlottedRun
 
 matplotlib = pytest.importorskip("matplotlib")
 
-from tmnn.show.plots import (
-    neurons,  # noqa: E402
-    precision,  # noqa: E402
-    spacetime,  # noqa: E402
-    stacks,  # noqa: E402
-    style,  # noqa: E402
-)
+from tmnn.show.plots import neurons, precision, spacetime, stacks, style  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("error")
 

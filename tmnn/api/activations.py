@@ -23,7 +23,7 @@ from tmnn.machine.turing import Machine
 from tmnn.model.files import StrPath, write_file
 from tmnn.model.inputs import Input
 from tmnn.model.model import Model
-from tmnn.model.tapes import Result, Stacks
+from tmnn.model.tapes import Result, Stacks, Stop
 from tmnn.show.rules import rule_text
 
 MOST_STEPS_RECORDED = 10_000
@@ -55,7 +55,7 @@ class Recording:
         """The job says which net is recorded. Its input is not."""
         self._subject, self._model, self._type = job.subject, job.runner.simulator, FloatType("float64")
         self._max_steps, self._progress = max_steps, job.progress
-        self._net = net = self._model.net
+        self._net = net = job.runner.net
         if not isinstance(job.subject, Machine):
             require_steps(self._model)
             # The head is followed by what is pushed on the stacks, so a blank must leave a trace there.
@@ -88,7 +88,7 @@ class Recording:
             raise TmnnError("the network never begins a step, so its ticks cannot be labelled")
         result = run.finish(min(max_steps, limits.RECORDED_TICKS.most))
         self.ticks += 1 + (result.ticks or 0)
-        if result.verdict != "limit":
+        if result.verdict is not Stop.LIMIT:
             result = job.concluded(result)
         limits.RECORDED_TICKS.enforce(self.ticks)
         limits.ACTIVATIONS.enforce(self.ticks * len(self._net.names))

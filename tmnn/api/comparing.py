@@ -17,7 +17,7 @@ from tmnn.machine.pda import Pda
 from tmnn.machine.turing import Machine
 from tmnn.model.inputs import Input
 from tmnn.model.model import Model
-from tmnn.model.tapes import Result, nfc, whole
+from tmnn.model.tapes import Result, Stop, nfc, whole
 
 
 def compare(
@@ -83,7 +83,7 @@ def _runner(subject: Subject, machine: Machine | Pda | None) -> Callable[[str, i
         except TmnnError as error:
             if error.diagnostics[0].message != limits.TAPE_CELLS.message:
                 raise
-            return Result("limit", None, None, None, (), subject.alphabet[0], limits.TAPE_CELLS.message)
+            return Result(Stop.LIMIT, None, None, None, (), subject.alphabet[0], limits.TAPE_CELLS.message)
 
     return run
 

@@ -51,14 +51,14 @@ def read_weights(data: bytes, label: str, snap: Snap) -> Model:
         meta = file.json("meta")
         family = TARGETS.get(str(meta.get("target", "").value), DEFAULT).model
         if family is Network:
-            return read_network(file, step_of(snap))
+            return Network.of(read_network(file, step_of(snap)))
         # The export of any other model is a state dict, with the same arrays and `meta` as its weight file.
         model = family.from_file(ModelFile(meta, file.arrays))
     model.warnings = (*model.warnings, *file.cell_warnings())
     return model
 
 
-def imported(subject: T | NetModule, snap: Snap) -> T | Network:
+def imported(subject: T | NetModule, snap: Snap) -> T | Model:
     """A module's network, or any other subject as it is. With `snap`, the network is rounded."""
     if reason := getattr(subject, "unlike_its_net", lambda: None)():
         message = f"this module {reason}, so its weights alone do not say what it does"
@@ -73,7 +73,7 @@ def imported(subject: T | NetModule, snap: Snap) -> T | Network:
     from tmnn.clip.exports.importing import snapped, with_noise_noted
 
     network = Build().model_with(net, Network)
-    return with_noise_noted(snapped(network, step) if step else network)
+    return Network.of(with_noise_noted(snapped(network, step) if step else network))
 
 
 def noise_in(subject: object) -> str:

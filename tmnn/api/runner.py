@@ -19,7 +19,7 @@ from tmnn.model.guesses import SearchResult
 from tmnn.model.inputs import AdviceStream, Input
 from tmnn.model.model import Model
 from tmnn.model.runs import Outcome, Run, Runnable
-from tmnn.model.tapes import Progress, Result, Stacks, whole
+from tmnn.model.tapes import Progress, Result, Stacks, require_bits, whole
 
 if TYPE_CHECKING:
     from tmnn.clip.floats.runs import FloatSimulator
@@ -139,6 +139,8 @@ class Runner:
         word, known = given.word_for(self.subject), self._known_symbols
         new_symbols = frozenset(word) - known, frozenset("".join(given.tapes.values())) - known
         runner = self._runner_for(*new_symbols, given.advice is not None)
+        if self.subject.bits:  # With a tape of guesses, the machine no longer says so itself.
+            require_bits((word, *given.tapes.values()))
         job = Job(runner, word, given.stacks_for(runner.subject), given.advice, progress)
         if not (guesses := job.subject.guesses) or given.guesses is not None:
             return job

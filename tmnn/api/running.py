@@ -125,7 +125,7 @@ class Trace(Iterator[Step]):
         if step := next(self._steps, None):
             return step
         # Steps that merely ended would pass for those of a run that halts.
-        if self._run.outgrown or self._run.exhausted:
+        if self._run.out_of_room:
             raise TmnnError(str(self._run.finish(self._max_steps).error))
         raise StopIteration
 

@@ -21,7 +21,7 @@ from tmnn.machine.cases import Read
 from tmnn.machine.sources import parse_machine
 from tmnn.machine.turing import Machine, Rule
 from tmnn.model.runs import Outcome, period_sought
-from tmnn.model.tapes import Result, tapes_of
+from tmnn.model.tapes import Result, Stop, tapes_of
 
 _LEFT, _RIGHT = 0, 1
 _NO_EDGE = [UNKNOWN] * EDGE_SIZE
@@ -100,8 +100,8 @@ def _run_plain(rows: list[str], max_steps: int) -> Result:
     stacks = tuple(_NUMBERING.decode(walk.top(stack, walk.height(stack, BLANK))) for stack in (_LEFT, _RIGHT))
     state, tapes = walk.state, tapes_of(stacks, "0")
     if pause is Pause.STOPPED:
-        return Result("halt", state, steps, None, tapes, "0")
-    return Result("limit", state, steps, None, tapes, "0", cycles=walk.cycles(period_sought(max_steps)))
+        return Result(Stop.HALT, state, steps, None, tapes, "0")
+    return Result(Stop.LIMIT, state, steps, None, tapes, "0", cycles=walk.cycles(period_sought(max_steps)))
 
 
 class _BeaverTable(EdgeTable):

@@ -38,7 +38,7 @@ def view(
     stacks = job.stacks
     limits.PAGE_SYMBOLS.enforce(max(len(stacks[0]) + len(stacks[1]), *map(len, stacks)))
     # Starting a run makes the page refuse whatever a run does.
-    net = job.runner.simulator.start_whole(stacks).net
+    (net := job.runner.net).start(stacks)
     limits.PAGE_NEURONS.enforce(len(net.names))
     limits.PAGE_WEIGHTS.enforce(net.weight_count)
     source = None if isinstance(job.subject, Model) else job.subject

@@ -35,7 +35,7 @@ from tmnn.check.report import Difference, Report, Tested
 from tmnn.machine.automaton import Automaton, Example, Execution
 from tmnn.machine.paths import search
 from tmnn.model.runs import Runnable
-from tmnn.model.tapes import load_stacks
+from tmnn.model.tapes import Stop, load_stacks
 
 if TYPE_CHECKING:
     from tmnn.machine.pda import Pda
@@ -268,7 +268,7 @@ class _Tester:
         return explorer.shrink(found.input, found, difference_on, lambda: steps_left > 0)
 
     def _failed_tests(self) -> tuple[Tested, ...]:
-        finished = (each for each in self._tested if each.result.verdict != "limit")
+        finished = (each for each in self._tested if each.result.verdict is not Stop.LIMIT)
         return tuple(each for each in finished if not _passes(each, self._machine.blank))
 
     def report(self) -> Report:
@@ -276,7 +276,7 @@ class _Tester:
         machine, lockstep, endings, tests = self._machine, self._lockstep, self._endings, len(self._tests)
         if failed := self._failed_tests():
             return Report("failed", machine.blank, inputs=tests, tests=tests, failed_tests=failed)
-        unfinished_tests = tuple(each for each in self._tested if each.result.verdict == "limit")
+        unfinished_tests = tuple(each for each in self._tested if each.result.verdict is Stop.LIMIT)
         outgrown = endings["memory"] + endings["context"]
         nothing_fits = not self._steps and outgrown == endings.total()
         room, option = ("context", "--context") if endings["context"] else ("memory", "--cells")

@@ -15,7 +15,7 @@ from tmnn.machine.paths import search, successors
 from tmnn.machine.pda import Pda
 from tmnn.model.advice import Advice, with_digits
 from tmnn.model.runs import Run, Runnable
-from tmnn.model.tapes import Stacks, UndecodableError, load_stacks, tapes_of
+from tmnn.model.tapes import Stacks, Stop, UndecodableError, load_stacks, tapes_of
 
 # A model that marks no steps may halt before the machine does, but at most this many steps sooner.
 _STEPS_AHEAD = 1_000
@@ -94,10 +94,8 @@ class Lockstep:
                 if level == "net" and not (model.marks_steps or machine.halted):
                     continue
                 found = self._observe(follower, step, steps if machine.halted else max(steps - 1, 0))
-                if follower.exhausted:
-                    return Agreement(max(step - 1, 0), "context")
-                if follower.outgrown:
-                    return self._out_of_room(word, max(step - 1, 0), follower.outgrown, expected)
+                if follower.out_of_room:
+                    return self._out_of_room(word, max(step - 1, 0), follower.stop, expected)
                 if found != (expected if model.tells_states or level == "pda" else _without_state(expected)):
                     if machine.halted and isinstance(found, Snapshot) and not found.verdict:
                         found = "takes another step"
@@ -121,11 +119,11 @@ class Lockstep:
         """The difference with whatever can be told of its cause."""
         return found
 
-    def _out_of_room(self, word: str, steps: int, cells: int, expected: Any) -> Difference | Agreement:
+    def _out_of_room(self, word: str, steps: int, stop: Stop | None, expected: Any) -> Difference | Agreement:
         """A step adds at most one cell, so a model that runs out sooner than that is wrong."""
-        if max(len(word), 1) + steps < cells:
+        if stop is Stop.MEMORY and max(len(word), 1) + steps < (self._model.cells or 0):
             return Difference(word, steps, "net", expected, "runs off a memory that has room")
-        return Agreement(steps, "memory")
+        return Agreement(steps, "memory" if stop is Stop.MEMORY else "context")
 
     def _observe(self, run: Run, step: int, max_steps: int = 0) -> Any:
         """A snapshot as this step begins, or at the halt if that comes first; or why there is none."""

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import click
 
-from tmnn.cli.opening import heed
+from tmnn.cli.opening import print_warnings
 from tmnn.cli.process import as_error
 from tmnn.cli.terminal import Exit, counting
 from tmnn.diagnostics import Diagnostic, TmnnError, counted, one_of
@@ -51,7 +51,7 @@ def machine_files(names: Sequence[str], endings: Sequence[str] = MACHINE_ENDINGS
             named += f", and {len(skipped) - _MOST_NAMED:,} more" * (len(skipped) > _MOST_NAMED)
             message = f"skipped {counted(len(skipped), 'file')} in {name}: {named}"
             hint = f"a folder stands for the files that end in {one_of(endings)}, so name any other itself"
-            heed([Diagnostic(message, hint=hint, severity="warning")])
+            print_warnings([Diagnostic(message, hint=hint, severity="warning")])
         if not found and len(names) == 1:
             raise TmnnError(f"{name} holds no machines", f"their names end in {', '.join(endings)}")
         files += found or [name]  # Among others, an empty folder is a row with an error.

@@ -58,7 +58,9 @@ class _Checker:
         report = check(machine, net, **self.options, **compiling)
         if report.tests and not report.tests_apply:
             message = f"the `test` lines of {name} were not run on {net_name}, whose advice is not theirs"
-            opening.heed([Diagnostic(message, hint="that net may well fail them", severity="warning")])
+            opening.print_warnings(
+                [Diagnostic(message, hint="that net may well fail them", severity="warning")]
+            )
         repeat = None
         if found := report.counterexample:
             subjects = [name, net_name] if net else [name]

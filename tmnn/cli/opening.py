@@ -53,7 +53,7 @@ def with_advice(given: Input, name: str | None) -> Input:
     return given if name is None else replace(given, advice=AdviceStream(streams.chunks(name)))
 
 
-def heed(warnings: Sequence[Diagnostic]) -> None:
+def print_warnings(warnings: Sequence[Diagnostic]) -> None:
     if click.get_current_context().meta["tmnn.strict"] and warnings:
         raise TmnnError([replace(warning, severity="error") for warning in warnings])
     complain(warnings)
@@ -62,7 +62,7 @@ def heed(warnings: Sequence[Diagnostic]) -> None:
 def read_machine(source: Source) -> "Machine | Pda":
     options = click.get_current_context().meta
     machine = source.machine(options["tmnn.format"], options["tmnn.accept_by"])
-    heed(machine.warnings)
+    print_warnings(machine.warnings)
     for line in machine.notes:
         note(f"note: {line}")
     return machine
@@ -80,7 +80,9 @@ def read_net(source: Source, build: Build) -> Model:
     if build.options or build.name not in (None, net.target):
         hint = "leave out --target and its options"
         raise TmnnError(f"{source.label} is already compiled, for {quoted(net.target)}", hint)
-    heed([replace(warning, message=f"{source.label}: {warning.message}") for warning in net.warnings])
+    print_warnings(
+        [replace(warning, message=f"{source.label}: {warning.message}") for warning in net.warnings]
+    )
     if step and isinstance(as_saved, Network):
         note(what_snapping_does(as_saved, step))
     return net

@@ -16,7 +16,7 @@ from tmnn.diagnostics import TmnnError
 from tmnn.model.inputs import Input
 from tmnn.model.runs import Outcome
 from tmnn.model.tapes import Result
-from tmnn.show.text import result_json, result_line
+from tmnn.model.text import result_json, result_line
 
 _FOR_ONE_MACHINE = (
     "--inputs --head --tape --guesses --advice --symbols "

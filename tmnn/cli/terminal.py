@@ -15,8 +15,8 @@ import click
 
 from tmnn.diagnostics import Diagnostic, counted, printable, report
 from tmnn.model.files import write_file
-from tmnn.model.tapes import Progress
-from tmnn.show.text import counts
+from tmnn.model.tapes import Progress, Stop
+from tmnn.model.text import counts
 
 if TYPE_CHECKING:
     from rich.live import Live
@@ -36,16 +36,10 @@ class Exit(IntEnum):
     CLOSED_PIPE = 141
 
 
-VERDICT_EXITS = {
-    "accept": Exit.OK,
-    "halt": Exit.OK,
-    "reject": Exit.NO,
-    "limit": Exit.NO_ANSWER,
-    "undecodable": Exit.NO_ANSWER,
-    "advice": Exit.NO_ANSWER,
-    "guesses": Exit.NO_ANSWER,
-    "memory": Exit.NO_ANSWER,
-    "precision": Exit.NO_ANSWER,
+VERDICT_EXITS = dict.fromkeys(Stop, Exit.NO_ANSWER) | {
+    Stop.ACCEPT: Exit.OK,
+    Stop.HALT: Exit.OK,
+    Stop.REJECT: Exit.NO,
 }
 
 

@@ -21,7 +21,7 @@ from tmnn.machine.pda import Pda
 from tmnn.model.inputs import Input
 from tmnn.model.runs import Step
 from tmnn.model.tapes import UndecodableError
-from tmnn.show.text import result_line
+from tmnn.model.text import result_line
 from tmnn.show.trace import step_json, step_table, tick_json, tick_table
 
 

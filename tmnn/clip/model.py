@@ -32,7 +32,8 @@ if TYPE_CHECKING:
 _USUAL_TICKS, _USUAL_NEURONS, _USUAL_SYMBOLS = 100, 1_000, 7
 
 
-class Network(ClipNet, Model):
+# What a `Model` has as attributes, a `ClipNet` works out from its fields.
+class Network(ClipNet, Model):  # type: ignore[override]
     """A recurrent net with rational weights, x(t+1) = clip(W x(t) + b, 0, 1). It is immutable."""
 
     @classmethod

@@ -13,11 +13,11 @@ from tmnn import limits
 from tmnn.clip.encoding import expansion
 from tmnn.clip.interface import Activations, Halt, Pace, Readout
 from tmnn.clip.ports import AdviceWeight, Lines, Memory, Port
-from tmnn.clip.weights import ClipWeights, unique_names
+from tmnn.clip.weights import ClipWeights
 from tmnn.diagnostics import Diagnostic, TmnnError
 from tmnn.model.advice import advice_stack
 from tmnn.model.guesses import GuessTape
-from tmnn.model.tapes import Configuration, Stacks, UndecodableError, require_bits, stack_names
+from tmnn.model.tapes import Configuration, Stacks, UndecodableError, require_bits, stack_names, unique_names
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,7 @@ lists the neurons of stacks, states and halts. The names tell the kind of most o
 guide to a state, since states may be called anything and long names are cut short: `state.a.next` could
 belong to `a` or to `a.next`. So a neuron gets its state from the interface, by way of the weights.
 
-docs/ground-truth.md says what each role promises of the activations.
+docs/research.md says what each role promises of the activations.
 """
 
 import re

@@ -7,7 +7,7 @@ from tmnn.clip.interface import Rational
 from tmnn.clip.network import ClipNet
 from tmnn.clip.roles import grouped
 from tmnn.diagnostics import counted, printable, shorten
-from tmnn.show.text import exact
+from tmnn.model.text import exact
 
 _MOST_LISTED = 16
 

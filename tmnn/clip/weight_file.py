@@ -14,10 +14,10 @@ from tmnn.clip.interface import Rational
 from tmnn.clip.metadata import read_interface, require_known_format, write_interface
 from tmnn.clip.network import ClipNet
 from tmnn.clip.ports import Lines
-from tmnn.clip.weights import unique_names
 from tmnn.diagnostics import TmnnError
 from tmnn.model.archives import Arrays, ModelFile, pack
 from tmnn.model.json_values import Meta
+from tmnn.model.tapes import unique_names
 
 _NUMBERS = ("w_row", "w_col", "w_num", "w_den", "b_num", "b_den", "x0_num", "x0_den")
 _INPUT_MATRIX = ("u_row", "u_col", "u_num", "u_den")

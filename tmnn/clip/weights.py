@@ -3,7 +3,7 @@
 Only the weights that are not 0 are kept. `dense` writes all of them out, for numpy.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cache, cached_property
@@ -130,21 +130,6 @@ class ClipWeights:
                     raise refusal(f"the weight from {quoted(self.names[source])} to {quoted(name)}")
                 w[target, source] = number
         return w, b
-
-
-def unique_names(names: Iterable[str]) -> tuple[str, ...]:
-    """The names in order, with `~2`, `~3` ... added to repeats."""
-    names = list(names)
-    taken, repeats = set(names), dict[str, int]()
-    for position, name in enumerate(names):
-        if name in repeats:
-            while names[position] in taken:
-                repeats[name] += 1
-                names[position] = f"{name}~{repeats[name]}"
-            taken.add(names[position])
-        else:
-            repeats[name] = 1
-    return tuple(names)
 
 
 def _exact(value: Rational | float | str) -> Fraction:

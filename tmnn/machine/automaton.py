@@ -1,7 +1,4 @@
-"""What a Turing machine and a PDA have in common: states, an alphabet, rules in order, and tests.
-
-A diagram is an automaton as it is drawn: states, and arrows with labels.
-"""
+"""What a Turing machine and a PDA have in common: states, an alphabet, rules in order, and tests."""
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -18,7 +15,7 @@ from tmnn.machine.cases import Read
 from tmnn.model.advice import Advice, advice_stack, require_digits, with_advice_counted, with_digits
 from tmnn.model.guesses import GuessTape
 from tmnn.model.runs import Run, Step
-from tmnn.model.tapes import Configuration, Result, Stacks, Verdict, is_symbol, require_unreserved
+from tmnn.model.tapes import Configuration, Result, Stacks, Stop, Verdict, is_symbol, require_unreserved
 
 _DEPTH_SHOWN = 128
 _MOST_REMEMBERED = 200_000
@@ -85,6 +82,18 @@ class Example:
     output: str | None = None
     verdict: Literal["accept", "reject"] | None = None
     span: Span | None = field(default=None, compare=False, repr=False)
+
+
+class Diagram(NamedTuple):
+    """`states` gives each state's label, with the start first. `key` says how to read an arrow's label."""
+
+    states: Mapping[str, str]
+    arrows: Mapping[tuple[str, str], list[str]]
+    rules: int
+    accept: frozenset[str]
+    reject: frozenset[str]
+    key: str
+    notes: tuple[str, ...] = ()
 
 
 R = TypeVar("R", bound=BaseRule)
@@ -319,8 +328,8 @@ class Execution(Run, Generic[R]):
     def seek(self, step: int, max_steps: int) -> bool:
         while self.steps < step and self.step():
             pass
-        self.halted = self.steps < step
-        return not self.halted
+        self.stop = Stop.HALT if self.steps < step else None
+        return not self.stop
 
     def verdict(self) -> Verdict:
         return self.automaton.verdict(self.state)
@@ -329,22 +338,14 @@ class Execution(Run, Generic[R]):
         self.seek(max_steps, max_steps)
         reached, advice = self.configuration(), self.automaton.advice
         result = Result.reached(
-            "limit" if self.next_rule() else self.verdict(), reached, self.steps, None, self.automaton.blank
+            Stop.LIMIT if self.next_rule() else self.verdict(),
+            reached,
+            self.steps,
+            None,
+            self.automaton.blank,
         )
         if advice:
             return with_advice_counted(
                 result, reached.stacks, advice.tape, self._loaded[advice_stack(advice.tape)]
             )
         return result
-
-
-class Diagram(NamedTuple):
-    """`states` gives each state's label, with the start first. `key` says how to read an arrow's label."""
-
-    states: Mapping[str, str]
-    arrows: Mapping[tuple[str, str], list[str]]
-    rules: int
-    accept: frozenset[str]
-    reject: frozenset[str]
-    key: str
-    notes: tuple[str, ...] = ()

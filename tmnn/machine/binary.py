@@ -18,12 +18,11 @@ from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 from tmnn import limits
-from tmnn.clip.weights import unique_names
 from tmnn.machine.automaton import KEEP, POP, Effect, Example, Top
 from tmnn.machine.cases import ANY, Read
 from tmnn.machine.pda import Pda, PdaRule
 from tmnn.machine.translations import RuleCase, disjoint_cases
-from tmnn.model.tapes import is_left, partner
+from tmnn.model.tapes import is_left, partner, unique_names
 
 Operation = Literal["push0", "push1", "pop"]
 

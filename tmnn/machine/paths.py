@@ -1,7 +1,7 @@
 """What a machine with guesses means: a plain breadth-first search of its own configurations.
 
-This serves `test` lines and direct runs. A network is searched by `clip/engines/searching.py`, which shares no
-code with it.
+This serves `test` lines and direct runs. A network is searched by `clip/engines/searching.py`, which shares
+no code with it.
 """
 
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from typing import Any
 from tmnn import limits
 from tmnn.machine.automaton import Automaton, Execution
 from tmnn.model.guesses import SearchResult
-from tmnn.model.tapes import Configuration, Progress, Stacks
+from tmnn.model.tapes import Configuration, Progress, Stacks, Stop
 
 # What Python needs to keep a configuration, and each of its stacks apart from the symbols.
 _BYTES_FOR_A_CONFIGURATION, _BYTES_FOR_A_STACK = 300, 80
@@ -53,7 +53,7 @@ def search(
         for before in level:
             onward = list(successors(execution, before))
             if not onward and machine.verdict(before.state or "") == "accept":
-                return SearchResult("accept", steps, len(parents), _path(parents, before))
+                return SearchResult(Stop.ACCEPT, steps, len(parents), _path(parents, before))
             halts += [before] * (not onward)
             for guess, after in onward:
                 if after not in parents:
@@ -61,12 +61,12 @@ def search(
                     following.append(after)
                     kept += _BYTES_FOR_A_CONFIGURATION + _size(after.stacks)
             if kept > (most_bytes or limits.SEARCH_BYTES.most):
-                return SearchResult("limit", steps, len(parents), error=limits.SEARCH_BYTES.message)
+                return SearchResult(Stop.LIMIT, steps, len(parents), error=limits.SEARCH_BYTES.message)
         last_halt = halts[0] if halts else last_halt
         if not following:
-            return SearchResult("reject", steps, len(parents), last_halt and _path(parents, last_halt))
+            return SearchResult(Stop.REJECT, steps, len(parents), last_halt and _path(parents, last_halt))
         if steps == max_steps:
-            return SearchResult("limit", steps, len(parents) - len(following))
+            return SearchResult(Stop.LIMIT, steps, len(parents) - len(following))
         level, steps = following, steps + 1
         if progress:
             progress(steps, None)

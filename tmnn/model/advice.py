@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tmnn.diagnostics import TmnnError, counted, listed, quoted
-from tmnn.model.tapes import Result, Stacks, nfc
+from tmnn.model.tapes import Result, Stacks, Stop, nfc
 
 
 class Advice(NamedTuple):
@@ -47,7 +47,7 @@ def with_advice_counted(result: Result, stacks: Stacks, tape: int, digits: str) 
     unread = len(stacks[advice_stack(tape)].rstrip(result.blank))
     if not unread:
         error = f"the advice ran out after {counted(len(digits), 'digit')}"
-        return replace(result, verdict="advice", tapes=(), error=error, advice_digits=len(digits))
+        return replace(result, verdict=Stop.ADVICE, tapes=(), error=error, advice_digits=len(digits))
     used = max(0, len(digits) - unread + 1)
     tapes = (*result.tapes[: tape - 1], digits[:used], *result.tapes[tape:])
     return replace(result, tapes=tapes, advice_digits=used)

@@ -5,10 +5,10 @@ accepts a word if some path does. A search looks for that path.
 """
 
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from tmnn.diagnostics import TmnnError, counted, listed, quoted
-from tmnn.model.tapes import Result, Stacks
+from tmnn.model.tapes import Result, Stacks, Stop
 
 
 class GuessTape(NamedTuple):
@@ -32,7 +32,7 @@ class GuessTape(NamedTuple):
             steps = result.steps and result.steps - 1
             when = "" if steps is None else f"after {counted(steps, 'step')}, "
             error = f"{when}no guess is left that picks one of the rules"
-            return Result("guesses", None, steps, None, (), result.blank, error)
+            return Result(Stop.GUESSES, None, steps, None, (), result.blank, error)
         return replace(result, tapes=result.tapes[:-1], guesses=guesses)
 
 
@@ -43,7 +43,7 @@ class SearchResult(NamedTuple):
     rejection it is a longest one that halts, if any does. With `error`, more steps would not have helped.
     """
 
-    verdict: Literal["accept", "reject", "limit", "undecodable"]
+    verdict: Stop
     steps: int
     configurations: int
     path: str | None = None
@@ -55,7 +55,7 @@ class SearchResult(NamedTuple):
             ended = Result(self.verdict, None, self.steps, None, (), blank, self.error)
             return replace(ended, configurations=self.configurations)
         assert of_path
-        if of_path.verdict in ("reject", "halt", "guesses"):
+        if of_path.verdict in (Stop.REJECT, Stop.HALT, Stop.GUESSES):
             error = "the path that the search found does not accept when it is run by itself"
-            return Result("undecodable", None, None, None, (), blank, error)
+            return Result(Stop.UNDECODABLE, None, None, None, (), blank, error)
         return replace(of_path, configurations=self.configurations)

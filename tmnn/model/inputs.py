@@ -13,7 +13,7 @@ from tmnn import limits
 from tmnn.diagnostics import TmnnError
 from tmnn.model.advice import digits_in, first_stranger, require_digits
 from tmnn.model.guesses import GuessTape
-from tmnn.model.tapes import Result, Stacks, load_stacks, nfc, whole
+from tmnn.model.tapes import Result, Stacks, Stop, load_stacks, nfc, whole
 
 _DIGITS_AT_FIRST = 256
 
@@ -32,7 +32,7 @@ class AdviceStream:
     def feed(self, attempt: Callable[[str], Result], alphabet: Sequence[str]) -> tuple[str, Result]:
         """Call `attempt` with ever more digits until they suffice or end. Give those and its last result."""
         digits = self._more_than(0, alphabet)
-        while (result := attempt(digits)).verdict == "advice":
+        while (result := attempt(digits)).verdict is Stop.ADVICE:
             more = self._more_than(len(digits), alphabet)
             if more == digits:
                 break

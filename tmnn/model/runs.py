@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from tmnn.diagnostics import TmnnError
 from tmnn.model.guesses import GuessTape, SearchResult
-from tmnn.model.tapes import Configuration, Progress, Result, Stacks, UndecodableError, Verdict
+from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Stop, UndecodableError, Verdict
 
 # What a batch gives for one input.
 Outcome = Result | TmnnError
@@ -45,11 +45,16 @@ class Run(ABC):
 
     # The updates of the model so far, or None for a machine.
     tick: int | None = None
-    halted = False
-    # Set to the number of cells that there are, once the tape needs more.
-    outgrown: int | None = None
-    # Set once a model that writes its run down has no room for more.
-    exhausted = False
+    # Why it cannot go on, once it cannot: HALT for any halt, MEMORY for its cells, or LIMIT for its context.
+    stop: Stop | None = None
+
+    @property
+    def halted(self) -> bool:
+        return self.stop is Stop.HALT
+
+    @property
+    def out_of_room(self) -> bool:
+        return self.stop in (Stop.MEMORY, Stop.LIMIT)
 
     @property
     @abstractmethod
@@ -76,7 +81,7 @@ class Run(ABC):
         """Like `finish`, but a run that reaches the limit is then watched for a cycle, which uses it up."""
         result = self.finish(max_steps)
         # More advice could end what looks like a cycle on the blanks after the last digit.
-        may_cycle = result.verdict == "limit" and result.advice_digits is None
+        may_cycle = result.verdict is Stop.LIMIT and result.advice_digits is None
         return (
             replace(result, cycles=True) if may_cycle and self._cycles(period_sought(max_steps)) else result
         )
@@ -112,6 +117,8 @@ class Runnable(ABC):
     noun = "net"
     # Whether a run can tell where its steps begin, and whether it then tells the state.
     marks_steps = tells_states = True
+    # How many cells each tape has, if that is limited.
+    cells: int | None = None
     # The stacks whose top symbol is held apart from their value.
     held: frozenset[int] = frozenset()
 

@@ -6,8 +6,9 @@ has 2t on the left and 2t + 1 on the right, and each is a string with its top fi
 """
 
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from enum import StrEnum
 from typing import Any, Literal, NamedTuple, SupportsIndex, TypeVar
 
 from tmnn import limits
@@ -48,6 +49,30 @@ def tapes_of(stacks: Stacks, blank: str) -> tuple[str, ...]:
     return tuple((left[::-1] + right).strip(blank) for left, right in halves(stacks))
 
 
+class Stop(StrEnum):
+    """Every way for a run to end. Users see it as a result's `verdict`, which equals the plain word."""
+
+    # The machine halted. One that has no accept states only halts.
+    ACCEPT, REJECT, HALT = "accept", "reject", "halt"
+    # The steps, or a transformer's context, ran out.
+    LIMIT = "limit"
+    # The tape needs more cells than the model has.
+    MEMORY = "memory"
+    # The digits of advice, or the guesses that were given, ran out.
+    ADVICE, GUESSES = "advice", "guesses"
+    # Floating point might round from here on.
+    PRECISION = "precision"
+    # The activations stand for no configuration, as can happen after an edit.
+    UNDECODABLE = "undecodable"
+
+    @property
+    def is_halt(self) -> bool:
+        return self in (Stop.ACCEPT, Stop.REJECT, Stop.HALT)
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
 class UndecodableError(TmnnError):
     """Activations that stand for no configuration. Only an edited model has them."""
 
@@ -79,7 +104,7 @@ class Result:
     if they give out. `configurations` is how many a search met. One that finds no path gives no tapes.
     """
 
-    verdict: Verdict | Literal["limit", "undecodable", "advice", "memory", "precision", "guesses"]
+    verdict: Stop
     state: str | None
     steps: int | None
     ticks: int | None
@@ -94,17 +119,19 @@ class Result:
     @classmethod
     def reached(
         cls,
-        verdict: Verdict | Literal["limit"],
+        verdict: Verdict | Stop,
         configuration: Configuration,
         steps: int | None,
         ticks: int | None,
         blank: str,
     ) -> "Result":
-        return cls(verdict, configuration.state, steps, ticks, tapes_of(configuration.stacks, blank), blank)
+        return cls(
+            Stop(verdict), configuration.state, steps, ticks, tapes_of(configuration.stacks, blank), blank
+        )
 
     @classmethod
     def undecodable(cls, error: Exception, tick: int | None, blank: str) -> "Result":
-        return cls("undecodable", None, None, tick, (), blank, str(error))
+        return cls(Stop.UNDECODABLE, None, None, tick, (), blank, str(error))
 
     @property
     def output(self) -> str | None:
@@ -124,7 +151,7 @@ class Result:
     @property
     def doubt(self) -> str | None:
         """Why it is not exact, if it is not."""
-        return self.error or "the run may have been rounded" if self.verdict == "precision" else None
+        return self.error or "the run may have been rounded" if self.verdict is Stop.PRECISION else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,6 +179,21 @@ class InexactResult(Result):
 
 def _said(result: Result) -> list[Any]:
     return [getattr(result, each.name) for each in fields(Result) if each.compare]
+
+
+def unique_names(names: Iterable[str]) -> tuple[str, ...]:
+    """The names in order, with `~2`, `~3` ... added to repeats."""
+    names = list(names)
+    taken, repeats = set(names), dict[str, int]()
+    for position, name in enumerate(names):
+        if name in repeats:
+            while names[position] in taken:
+                repeats[name] += 1
+                names[position] = f"{name}~{repeats[name]}"
+            taken.add(names[position])
+        else:
+            repeats[name] = 1
+    return tuple(names)
 
 
 def is_symbol(text: str) -> bool:

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmnn.api.runner import Runner
+from tmnn.clip.engines.run import Simulator
+from tmnn.clip.model import Network
 from tmnn.diagnostics import TmnnError
+from tmnn.machine.translations import to_guessing
 from tmnn.ntm.machine_task import LabelledWord, MachineTask, label
 from tmnn.ntm.model import TESTING, enlarged, wrong_bits
 from tmnn.ntm.runs import TrainingRun
@@ -53,7 +55,7 @@ def accuracy(
     batch = task.encode(examples)
     models = {name: enlarged(run.model, task, Size(length)) for name, run in runs.items()}
     right = {name: wrong_bits(batch, model.logits(batch.inputs)) == 0 for name, model in models.items()}
-    net = Runner(task.machine)
+    net = Simulator(Network.compile("realtime", to_guessing(task.machine)))
     given = {word: _answer(task, label(net, word)) for word in set(words)}
     right[COMPILED] = [given[word] == answer for word, answer in zip(words, wanted, strict=True)]
     shares = {name: int(sum(each)) / len(each) for name, each in right.items()}

@@ -22,7 +22,7 @@ from tmnn.diagnostics import counted
 from tmnn.model.archives import ModelFile, pack_checkpoint, read_alphabet
 from tmnn.model.model import Model
 from tmnn.model.runs import Run
-from tmnn.model.tapes import Configuration, Progress, Result, Stacks, UndecodableError, Verdict
+from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Stop, UndecodableError, Verdict
 from tmnn.ntm import cell
 from tmnn.ntm.cell import Config, Parameters, Tensor
 
@@ -168,7 +168,7 @@ class NtmRun(Run):
         self.tick = self._steps = 0
         self._memory = ntm.memory_for(stacks)
         if self._memory is None:
-            self.outgrown = ntm.cells
+            self.stop = Stop.MEMORY
         else:
             self._arrive(cell.start(np, ntm.config, self._memory, self._memory[None, :, 0]))
 
@@ -185,17 +185,17 @@ class NtmRun(Run):
         self._stops, self._collides = not logits[APPLIED] > 0, logits[COLLIDED] > 0
 
     def seek(self, step: int, max_steps: int) -> bool:
-        while self._steps < step and not (self.halted or self.outgrown):
+        while self._steps < step and not self.stop:
             if self._stops:
-                self.halted, self.tick = True, self._steps + 1
+                self.stop, self.tick = Stop.HALT, self._steps + 1
             elif self._collides:
-                self.outgrown = self._ntm.cells
+                self.stop = Stop.MEMORY
             else:
                 self._arrive(self._following)
                 self.tick = self._steps = self._steps + 1
                 if self._progress:
                     self._progress(self._steps, None)
-        return not (self.halted or self.outgrown)
+        return not self.stop
 
     def configuration(self) -> Configuration:
         return self._ntm.read(self._state.memory, self._state.weightings[0])
@@ -212,8 +212,8 @@ class NtmRun(Run):
             reached = None if self._memory is None else self.configuration()
         except UndecodableError as error:
             return Result.undecodable(error.at(steps), steps, blank)
-        if reached is None or self.outgrown:
+        if reached is None or self.out_of_room:
             cells = counted(self._ntm.cells, "cell")
             why = f"after {counted(steps, 'step')} the tape needs more than {cells}"
-            return Result("memory", None, steps, steps, (), blank, f"{why}; compile with a larger --cells")
-        return Result.reached(self.verdict() if self.halted else "limit", reached, steps, self.tick, blank)
+            return Result(Stop.MEMORY, None, steps, steps, (), blank, f"{why}; compile with a larger --cells")
+        return Result.reached(self.verdict() if self.halted else Stop.LIMIT, reached, steps, self.tick, blank)

@@ -20,12 +20,14 @@ from typing import Literal, NamedTuple
 from numpy.random import Generator
 
 from tmnn import limits
-from tmnn.api.runner import Runner
 from tmnn.diagnostics import TmnnError, counted, listed, quoted
+from tmnn.kernel.direct import Direct
 from tmnn.machine.pda import Pda
 from tmnn.machine.sources import parse_machine
+from tmnn.machine.translations import to_guessing
 from tmnn.machine.turing import Machine
-from tmnn.model.inputs import Input
+from tmnn.model.runs import Runnable
+from tmnn.model.tapes import Stop, load_stacks
 from tmnn.ntm.tasks import Batch, Size, Task
 
 _TRIES_PER_EXAMPLE = 12
@@ -44,12 +46,17 @@ ByVerdict = dict[str, list[LabelledWord]]
 Labeller = Callable[[str], LabelledWord | None]
 
 
-def label(runner: Runner, word: str) -> LabelledWord | None:
+def label(runnable: Runnable, word: str) -> LabelledWord | None:
     """Run the machine on a word to get an example. None if it does not halt within the step limit."""
     max_steps = 2_000 + 50 * len(word) ** 2
-    result = runner.run(Input(word), max_steps)
-    halted = result.verdict in ("accept", "reject", "halt")
-    return LabelledWord(word, result.verdict, result.output or "") if halted else None
+    stacks = load_stacks({1: word}, 0, runnable.tapes, runnable.alphabet)
+    if runnable.guesses:
+        search = runnable.search(stacks, max_steps)
+        if search.verdict is not Stop.ACCEPT:
+            return LabelledWord(word, Stop.REJECT, "") if search.verdict is Stop.REJECT else None
+        stacks = runnable.guesses.loaded(stacks, search.path or "")
+    result = runnable.start(stacks).finish(max_steps)
+    return LabelledWord(word, result.verdict, result.output or "") if result.verdict.is_halt else None
 
 
 def grow(label: Labeller, symbols: Sequence[str], rng: Random, quotas: Iterable[int]) -> Iterator[ByVerdict]:
@@ -200,7 +207,7 @@ class MachineTask(Task):
 
     @cached_property
     def label(self) -> Labeller:
-        return lru_cache(_LABELS_KEPT)(partial(label, Runner(self.machine, direct=True)))
+        return lru_cache(_LABELS_KEPT)(partial(label, Direct(to_guessing(self.machine))))
 
     @property
     def title(self) -> str:

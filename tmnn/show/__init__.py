@@ -1,1 +1,1 @@
-"""Networks and runs, put into words and tables."""
+"""Showing results: as text and JSON, in `plots` as pictures, and in `page` as a web page."""

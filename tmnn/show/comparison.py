@@ -7,10 +7,10 @@ from typing import cast
 
 from tmnn.check.comparing.judging import By, Comparison, Disagreement, has_stopped
 from tmnn.diagnostics import counted, listed, printable, shorten
-from tmnn.model.tapes import Result
+from tmnn.model.tapes import Result, Stop
+from tmnn.model.text import result_json
 from tmnn.show.batch import Row
 from tmnn.show.sheets import csv_line
-from tmnn.show.text import result_json
 
 _CSV_HEADING = "path,result,input,expected,found,note,warnings,alphabet"
 _VERBS = {"accept": "accepts", "reject": "rejects", "halt": "halts"}
@@ -28,7 +28,7 @@ def _behaviour(result: Result, by: By) -> str:
     """What a side did, as the rest of a sentence about it."""
     if result.cycles:
         return "runs for ever"
-    if result.verdict == "limit" and not result.error:
+    if result.verdict is Stop.LIMIT and not result.error:
         return f"is still running after {counted(result.steps or 0, 'step')}"
     if not has_stopped(result):
         return f"gives no answer ({result.verdict}: {result.error})"

@@ -7,8 +7,8 @@ from tmnn.check.provable import OpenCase
 from tmnn.check.report import Difference, Report, Snapshot, Tested, WrongNeuron
 from tmnn.clip.encoding import lowest_terms
 from tmnn.diagnostics import Span, counted, printable, shorten
-from tmnn.model.tapes import halves
-from tmnn.show.text import around_head, short, stacks_json
+from tmnn.model.tapes import Stop, halves
+from tmnn.model.text import around_head, short, stacks_json
 
 _REACH = 30
 _LEVELS = {"net": "the net", "pda": "the PDA"}
@@ -217,7 +217,7 @@ def _test_json(outcome: Tested) -> dict[str, object]:
 
 def _test_line(outcome: Tested) -> str:
     test, result = outcome
-    if result.verdict == "limit":
+    if result.verdict is Stop.LIMIT:
         what = f"has not stopped after {result.steps:,} steps" + f": {result.error}" * bool(result.error)
     elif result.error:
         what = f"gets no answer: {result.error}"

@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 from rich.text import Text
 
 from tmnn.clip.engines.run import Moment
-from tmnn.clip.model import Network
+from tmnn.clip.network import ClipNet
 from tmnn.diagnostics import Span, printable, shorten
 from tmnn.machine.automaton import Automaton
 from tmnn.model.runs import Runnable, Step
 from tmnn.model.tapes import SIDES
-from tmnn.show.text import around_head, exact, short, stacks_json
+from tmnn.model.text import around_head, exact, short, stacks_json
 
 T = TypeVar("T")
 Cells = list[Text]
@@ -44,7 +44,7 @@ def step_json(step: Step, machine: Automaton[Any] | None = None) -> dict[str, ob
     return {**fields, **_counter_json(step.pc), **({"rule": rule} if machine else {})}
 
 
-def tick_json(net: Network, moment: Moment) -> dict[str, object]:
+def tick_json(net: ClipNet, moment: Moment) -> dict[str, object]:
     ratios = moment.activations.ratios().items()
     active = {net.names[neuron]: exact(*ratio) for neuron, ratio in ratios}
     return {"tick": moment.tick, "active": active, **_counter_json(net.read_counter(moment.activations))}
@@ -76,7 +76,7 @@ def step_table(
         yield from _table(headings, len(counts), batches, layouts, width)
 
 
-def tick_table(net: Network, moments: Iterable[Moment], width: float = inf) -> Iterator[Text]:
+def tick_table(net: ClipNet, moments: Iterable[Moment], width: float = inf) -> Iterator[Text]:
     headings = ["tick", "active neurons (1, unless a value is given)"]
     batches = _batches(iter(moments), lambda moment: moment.activations.denominator)
     return _table(headings, 1, batches, [partial(_tick_rows, net, width)], width)
@@ -122,7 +122,7 @@ def _stack(symbols: str, reach: int, *, held: bool) -> Text:
     return Text.assemble((top, "yellow"), printable(shorten(symbols[held : reach + 2], reach)))
 
 
-def _tick_rows(net: Network, width: float, moment: Moment) -> Iterator[Cells]:
+def _tick_rows(net: ClipNet, width: float, moment: Moment) -> Iterator[Cells]:
     """The active neurons, on as many rows as they need."""
     pc = net.read_counter(moment.activations)
     tick, line = Text(f"{moment.tick:,}"), Text.assemble(("" if pc is None else f"pc {pc}", "cyan"))

@@ -17,7 +17,8 @@ from tmnn.model.attention import Attention, HeadPattern
 from tmnn.model.files import StrPath
 from tmnn.model.json_values import Meta
 from tmnn.model.model import Model
-from tmnn.model.tapes import Progress, Stacks, halves
+from tmnn.model.tapes import Progress, Stacks, Stop, halves
+from tmnn.model.text import result_line
 from tmnn.transformer.exporting import TransformerExport, write_gguf, write_hf
 from tmnn.transformer.gpt2 import LAYERS, Decoder, Gpt2, Shape
 from tmnn.transformer.running import TransformerRun
@@ -177,8 +178,6 @@ def _range(meta: Meta) -> range:
 
 def _attention(model: Transformer, stacks: Stacks, max_steps: int) -> Attention:
     """The attention of every head over the first tokens of a run, as the weights give it."""
-    from tmnn.show.text import result_line
-
     heads, notation = model.gpt.shape.heads, model.vocabulary.notation
     run = model.start(stacks)
     if not 0 < len(run.tokens) < _MOST_TOKENS:
@@ -201,7 +200,7 @@ def _attention(model: Transformer, stacks: Stacks, max_steps: int) -> Attention:
         [HeadPattern(title, weights[1, h], last_cells) for h, title in enumerate(writer_titles)],
     ]
     given = shorten(", ".join(filter(None, (left[::-1] + right for left, right in halves(stacks)))), 24)
-    cut_short = len(tokens) < len(run.tokens) or (result.verdict == "limit" and not result.error)
+    cut_short = len(tokens) < len(run.tokens) or (result.verdict is Stop.LIMIT and not result.error)
     ending = f"The first {counted(len(tokens), 'token')} of the run." if cut_short else result_line(result)
     texts = [model.vocabulary.texts[token] for token in tokens]
     return Attention(f"attention on {given or 'a blank tape'}", [ending], texts, layers)

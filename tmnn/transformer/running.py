@@ -12,7 +12,7 @@ import numpy as np
 from tmnn.diagnostics import counted, quoted
 from tmnn.model.advice import advice_stack, with_advice_counted
 from tmnn.model.runs import Run
-from tmnn.model.tapes import Configuration, Progress, Result, Stacks, UndecodableError, Verdict
+from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Stop, UndecodableError, Verdict
 from tmnn.transformer.gpt2 import Decoder, Gpt2
 from tmnn.transformer.transcript import FIRST_CELL, Word
 from tmnn.transformer.vocabulary import RUN, Vocabulary
@@ -48,7 +48,7 @@ class TransformerRun(Run):
         self._printed = self._advice = ""
         self._read = 0  # How many of `tokens` have been interpreted
         self.tokens = vocabulary.prompt(stacks) or []
-        self.exhausted = not self.tokens
+        self.stop = None if self.tokens else Stop.LIMIT
 
     @property
     def steps(self) -> int:
@@ -57,7 +57,7 @@ class TransformerRun(Run):
     def seek(self, step: int, max_steps: int) -> bool:
         """Decode up to a step. After a misplaced token this is True, and `configuration` then raises."""
         try:
-            while not (self.halted or self.exhausted or self._fault):
+            while not (self.stop or self._fault):
                 if not self._heads:
                     self._load()
                 elif self._steps < step:
@@ -65,10 +65,10 @@ class TransformerRun(Run):
                 else:
                     break
         except _ContextFullError:
-            self.exhausted = True
+            self.stop = Stop.LIMIT
         except UndecodableError as fault:
             self._fault, self.tick = fault, len(self.tokens)
-        return not (self.halted or self.exhausted)
+        return not self.stop
 
     def configuration(self) -> Configuration:
         if self._fault:
@@ -99,12 +99,14 @@ class TransformerRun(Run):
         if self._fault:
             return Result.undecodable(self._fault.at(self.tick), self.tick, blank)
         if not self._heads:
-            return Result("limit", None, 0, 0, (), blank, self.why_full())
+            return Result(Stop.LIMIT, None, 0, 0, (), blank, self.why_full())
         reached = self.configuration()
-        result = Result.reached(self.verdict() if self.halted else "limit", reached, steps, self.tick, blank)
+        result = Result.reached(
+            self.verdict() if self.halted else Stop.LIMIT, reached, steps, self.tick, blank
+        )
         if self.halted:
             result = replace(result, tapes=(self._printed.strip(blank), *result.tapes[1:]))
-        elif self.exhausted:
+        elif self.out_of_room:
             result = replace(result, ticks=len(self.tokens), error=self.why_full())
         if self._advice_tape:
             return with_advice_counted(result, reached.stacks, self._advice_tape, self._advice)
@@ -141,7 +143,7 @@ class TransformerRun(Run):
             raise _ContextFullError
         if self._at_verdict():
             self._print()
-            self.halted, self.tick = True, len(self.tokens)
+            self.stop, self.tick = Stop.HALT, len(self.tokens)
             return
         self._arrive(self._heads, self._word)
         self._steps += 1

@@ -10,7 +10,7 @@ from tmnn.clip.engines.wiring import Wiring
 from tmnn.clip.proof.induction import Induction
 from tmnn.clip.proof.symbolic import body_slot, cell_slot
 
-PAGE = (Path(__file__).parents[2] / "docs" / "checking.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[3] / "docs" / "checking.md").read_text(encoding="utf-8")
 SLOTS = {body_slot(0): "left", cell_slot(1): "cell", body_slot(1): "right"}
 
 

@@ -8,23 +8,23 @@ So these functions give every plausible choice, and a result stands only if it h
 from collections.abc import Sequence
 from itertools import chain, count, islice, product
 from string import ascii_lowercase
+from typing import Any
 
 from tmnn.check.comparing.judging import By
-from tmnn.machine.automaton import Example, Execution
+from tmnn.machine.automaton import Automaton, Example, Execution
 from tmnn.machine.cases import Read
 from tmnn.machine.pda import Pda
-from tmnn.machine.turing import Machine
 from tmnn.model.tapes import load_stacks
 
 _WORDS_SAMPLED, _STEPS_SAMPLED = 300, 200
 
 
-def is_transducer(machine: Machine | Pda | None) -> bool:
+def is_transducer(machine: Automaton[Any] | None) -> bool:
     """Whether it was drawn as a Mealy or Moore machine, which push their output on stack 0."""
     return isinstance(machine, Pda) and bool(machine.diagram and machine.stacks[0])
 
 
-def is_acceptor(machine: Machine | Pda) -> bool:
+def is_acceptor(machine: Automaton[Any]) -> bool:
     """Whether it accepts or rejects and writes no output, as a finite or pushdown automaton does."""
     if not decides(machine) or is_transducer(machine):
         return False
@@ -33,11 +33,11 @@ def is_acceptor(machine: Machine | Pda) -> bool:
     return not _written(machine)
 
 
-def decides(machine: Machine | Pda) -> bool:
+def decides(machine: Automaton[Any]) -> bool:
     return machine.accept is not None or bool(machine.reject)
 
 
-def readings(reference: Machine | Pda, tests: Sequence[Example]) -> list[By]:
+def readings(reference: Automaton[Any], tests: Sequence[Example]) -> list[By]:
     """What the exercise may be about. There are two answers if the files leave it open."""
     if is_transducer(reference) or not decides(reference):
         return ["output"]
@@ -53,7 +53,7 @@ def readings(reference: Machine | Pda, tests: Sequence[Example]) -> list[By]:
 
 
 def input_symbols(
-    reference: Machine | Pda, other: Machine | Pda | None, tests: Sequence[Example]
+    reference: Automaton[Any], other: Automaton[Any] | None, tests: Sequence[Example]
 ) -> tuple[set[str], set[str]]:
     """The symbols that inputs are surely made of, and further ones that may be marks instead."""
     # A drawn automaton declares nothing: its `input_symbols` are just those on its arrows.
@@ -83,7 +83,7 @@ def input_symbols(
     return sure, possible - sure
 
 
-def _written(machine: Machine | Pda) -> set[str]:
+def _written(machine: Automaton[Any]) -> set[str]:
     """The symbols that it can write where it reads its input, other than by writing back the one read.
 
     A Turing machine's heads each keep to one tape, whereas a PDA may copy from any stack to the input's.
@@ -98,7 +98,7 @@ def _written(machine: Machine | Pda) -> set[str]:
     }
 
 
-def _met_in_the_start_state(machine: Machine | Pda, symbols: Sequence[str]) -> set[str]:
+def _met_in_the_start_state(machine: Automaton[Any], symbols: Sequence[str]) -> set[str]:
     """What comes under the head in the start state, on short inputs made of these symbols."""
     if machine.nondeterministic:
         return set(machine.alphabet)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from tmnn.machine.automaton import Example
-from tmnn.model.tapes import Result
+from tmnn.model.tapes import Result, Stop
 
 By = Literal["verdict", "output", "both"]
 
@@ -52,7 +52,7 @@ def has_stopped(result: Result) -> bool:
 
 def is_out_of_room(result: Result) -> bool:
     """Whether a run ended for want of memory, advice or precision, which says nothing about its machine."""
-    return bool(result.error) and result.verdict != "undecodable"
+    return bool(result.error) and result.verdict is not Stop.UNDECODABLE
 
 
 @dataclass(frozen=True)

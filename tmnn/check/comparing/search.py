@@ -21,7 +21,7 @@ from tmnn.machine.automaton import Example
 from tmnn.machine.pda import Pda
 from tmnn.machine.translations import to_pda
 from tmnn.machine.turing import Machine
-from tmnn.model.tapes import Result
+from tmnn.model.tapes import Result, Stop
 
 DEFAULT_STEPS = 1_000_000
 
@@ -130,7 +130,7 @@ class Trial:
         runs = Disagreement(word, expected, found := self.result(1, word))
         # Where neither side stops within the default, there is nothing to compare, and the note says so.
         lacks_steps = not self._has_own_limit and any(
-            one.verdict == "limit" and not one.cycles and has_stopped(other)
+            one.verdict is Stop.LIMIT and not one.cycles and has_stopped(other)
             for one, other in ((expected, found), (found, expected))
         )
         if (lacks_room := is_out_of_room(expected) or is_out_of_room(found)) or lacks_steps:
@@ -152,7 +152,7 @@ class Trial:
                 _WORK_FOR_A_RUN + min(steps, _STEPS_BEFORE_THE_KERNEL) + steps // _KERNEL_STEPS_FOR_ONE
             )
             self._work += _WORK_FOR_A_TICK * slow
-            if result.verdict != "limit" or result.cycles or result.error:
+            if result.verdict is not Stop.LIMIT or result.cycles or result.error:
                 break
         return result
 

@@ -13,9 +13,9 @@ from tmnn import limits
 from tmnn.clip.encoding import Encoding
 from tmnn.clip.interface import Halt, Pace, Rational, Readout
 from tmnn.clip.network import ClipNet
-from tmnn.clip.weights import unique_names
 from tmnn.diagnostics import printable
 from tmnn.machine.pda import Pda
+from tmnn.model.tapes import unique_names
 
 K = TypeVar("K", bound=Hashable)
 

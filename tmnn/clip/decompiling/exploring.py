@@ -21,9 +21,9 @@ from tmnn.clip.lifting.contents import Reads
 from tmnn.clip.lifting.forms import FIXED, LiftingError
 from tmnn.clip.lifting.lifter import DecisionTree, Lifter
 from tmnn.clip.lifting.patterns import Pattern
-from tmnn.clip.weights import unique_names
 from tmnn.kernel.transitions import BLANK, Place, Rewrite, Transition
 from tmnn.machine.cases import Box, earlier_overlaps
+from tmnn.model.tapes import unique_names
 
 # A compiled net takes a few transitions for each tape in a step.
 _MOST_TRANSITIONS_IN_A_STEP = 200

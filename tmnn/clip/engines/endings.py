@@ -2,7 +2,7 @@
 
 from tmnn.clip.network import ClipNet
 from tmnn.clip.ports import FinalState
-from tmnn.model.tapes import Configuration, Result, UndecodableError
+from tmnn.model.tapes import Configuration, Result, Stop, UndecodableError
 
 
 def read_result(net: ClipNet, final: FinalState) -> Result:
@@ -11,7 +11,7 @@ def read_result(net: ClipNet, final: FinalState) -> Result:
     try:
         if final.at_limit:
             reached = net.read_step(x, read_stacks)
-            result = Result.reached("limit", reached, final.steps, tick, blank)
+            result = Result.reached(Stop.LIMIT, reached, final.steps, tick, blank)
         elif halt := net.halt_among(filter(x.is_one, x.numerators)):
             reached = Configuration(halt.state, read_stacks())
             result = Result.reached(halt.verdict, reached, final.steps, tick, blank)
@@ -19,7 +19,7 @@ def read_result(net: ClipNet, final: FinalState) -> Result:
             # Between steps the stacks are not the tapes. But if they do not even decode, that is the cause.
             if net.readout or final.ran_away:
                 read_stacks()
-            return Result("limit", None, None, tick, (), blank)
+            return Result(Stop.LIMIT, None, None, tick, (), blank)
         return net.port.concluded(net, result, reached.stacks, final)
     except UndecodableError as error:
         return Result.undecodable(error.at(tick), tick, blank)

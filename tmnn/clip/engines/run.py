@@ -22,7 +22,7 @@ from tmnn.clip.ports import FinalState
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.model.guesses import SearchResult
 from tmnn.model.runs import Run, Runnable, Step
-from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Verdict
+from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Stop, Verdict
 
 if TYPE_CHECKING:
     from tmnn.clip.engines.fast import Lifted
@@ -110,7 +110,7 @@ class NetRun(Run):
         loaded = self.net.load(self._feed.stacks)
         self._loaded_bits = loaded.denominator.bit_length()
         self._engine: Engine = literal_engine(simulator.wiring, loaded)
-        self.halted = self.halt is not None
+        self.stop = Stop.HALT if self.halt else None
         self.is_lifted = self._wants_lifting = self._runaway = False
         # How many steps have begun.
         self._begun = int(self._engine.begins_step)
@@ -219,7 +219,7 @@ class NetRun(Run):
             ticks_left, steps_left = self._engine.advance(ticks, steps)
             self.tick += ticks - ticks_left
             self._begun += steps - steps_left
-            self.halted = self.halt is not None
+            self.stop = Stop.HALT if self.halt else None
             while self._next_review < self.tick:  # The fast engine needs no review, and runs past them.
                 self._next_review = 2 * self._next_review + 1
             if self._engine.stuck:

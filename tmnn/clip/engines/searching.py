@@ -16,7 +16,7 @@ from tmnn.kernel.controls import Controls, NotSearchableError, PathEnd, Peek
 from tmnn.kernel.search import search
 from tmnn.kernel.transitions import BLANK, EMPTY, Transition
 from tmnn.model.guesses import SearchResult
-from tmnn.model.tapes import Progress, Stacks
+from tmnn.model.tapes import Progress, Stacks, Stop
 
 
 class _Moment(NamedTuple):
@@ -56,14 +56,14 @@ class Searcher:
             ending = search(self._keeping, start, max_steps, report)
         if ending.fault:
             why = f"the net cannot be searched, since {ending.fault}; with --guesses it runs one path"
-            return SearchResult("undecodable", ending.steps, ending.configurations, error=why)
+            return SearchResult(Stop.UNDECODABLE, ending.steps, ending.configurations, error=why)
         path = None if ending.path is None else numbering.decode("".join(map(chr, ending.path)))
         if ending.accepted or ending.exhausted:
             return SearchResult(
-                "accept" if ending.accepted else "reject", ending.steps, ending.configurations, path
+                Stop.ACCEPT if ending.accepted else Stop.REJECT, ending.steps, ending.configurations, path
             )
         full = limits.SEARCH_BYTES.message if ending.full else None
-        return SearchResult("limit", ending.steps, ending.configurations, error=full)
+        return SearchResult(Stop.LIMIT, ending.steps, ending.configurations, error=full)
 
     def _advance(self, moment: _Moment, peek: Peek) -> tuple[Transition, bool] | PathEnd:
         """The net's next transition and whether it ends as a step begins, or else how the path ends here."""

@@ -20,7 +20,7 @@ from tmnn.diagnostics import TmnnError, counted
 from tmnn.extras import needs_extra
 from tmnn.model.files import StrPath, write_file
 from tmnn.model.inputs import Input
-from tmnn.model.tapes import InexactResult, Result, Stacks, whole
+from tmnn.model.tapes import InexactResult, Result, Stacks, Stop, whole
 from tmnn.model.tensor_files import write_onnx, write_tensors
 
 _MOST_ACTIVATIONS = 10**9
@@ -144,7 +144,7 @@ class Exported:
         if endings.reasons[0] == End.HALT and (not net.lines or (x[:, net.lines.done] == 1).any()):
             result = self._read(x[halt - 1], (), None if steps < 0 else steps, halt, x[halt:])
         elif on_grid == len(states):
-            result = Result("limit", None, None, on_grid, (), net.encoding.blank)
+            result = Result(Stop.LIMIT, None, None, on_grid, (), net.encoding.blank)
         else:
             # No input within the safe depth leaves the grid at its first tick.
             has_other_weights = (
@@ -197,10 +197,10 @@ class Exported:
         """`after` has the states that follow a halt, in which output lines give the word."""
         net, x = self._net, to_activations(state, stored)
         if not net.halt_among(filter(x.is_one, x.numerators)):
-            return Result("limit", None, None, ticks, (), net.encoding.blank)
+            return Result(Stop.LIMIT, None, None, ticks, (), net.encoding.blank)
         onward = None if after is None else partial(map, to_activations, after)
         result = read_result(net, FinalState(x, ("",) * len(net.stacks), steps, ticks, onward=onward))
-        if result.verdict == "undecodable" and not net.memory:
+        if result.verdict is Stop.UNDECODABLE and not net.memory:
             return replace(
                 result, error=f"{result.error}; were the weights changed, or was x0 deeper than is safe?"
             )
@@ -253,7 +253,7 @@ class Exported:
         """The verdict `precision`. With no cause given, it blames the depth of the stacks."""
         place = "" if tick is None else f"at tick {tick:,}, "
         error = place + (cause or f"the run may have been rounded: {self._limit_of_exactness()}")
-        return Result("precision", None, None, tick, (), self._net.encoding.blank, error)
+        return Result(Stop.PRECISION, None, None, tick, (), self._net.encoding.blank, error)
 
     def _too_deep(self, what: str) -> TmnnError:
         hint = self._layer.noise.hint if self._layer.noise else "`tmnn run` is exact at any depth"

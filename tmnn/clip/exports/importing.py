@@ -20,8 +20,8 @@ from tmnn.clip.floats.terms import Array
 from tmnn.clip.interface import Rational
 from tmnn.clip.metadata import read_interface, require_known_format
 from tmnn.clip.network import ClipNet
-from tmnn.clip.weights import unique_names
 from tmnn.diagnostics import Diagnostic, TmnnError, counted, quoted
+from tmnn.model.tapes import unique_names
 from tmnn.model.tensor_files import TensorFile
 
 # A network with memory modules counts the symbols in its neurons in sixteenths.

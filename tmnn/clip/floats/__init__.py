@@ -1,3 +1,3 @@
-"""Networks in floating point. docs/floats.md has the argument for when that is exact."""
+"""Networks in floating point. docs/targets.md has the argument for when that is exact."""
 
 DTYPES = ("float16", "float32", "float64")

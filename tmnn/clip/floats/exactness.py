@@ -1,4 +1,4 @@
-"""Whether a tick in floats is exact in any order of summation. docs/floats.md has the argument.
+"""Whether a tick in floats is exact in any order of summation. docs/targets.md has the argument.
 
 Suppose that the stacks have at most so many *bits*, that is binary places (see `terms`). Following the
 weights then gives the most bits of every other neuron, and so whether every sum is exact. The largest

@@ -12,7 +12,7 @@ from tmnn.clip.floats.terms import Terms, to_activations
 from tmnn.clip.interface import Activations
 from tmnn.clip.network import ClipNet
 from tmnn.diagnostics import TmnnError
-from tmnn.model.tapes import Progress, Result, Stacks, UndecodableError
+from tmnn.model.tapes import Progress, Result, Stacks, Stop, UndecodableError
 
 _TICKS_AHEAD = 16
 
@@ -40,7 +40,7 @@ def examine(
     (guarded,) = floats.finish_all([stacks], max_steps, progress)
     if isinstance(guarded, TmnnError):
         raise guarded
-    if guarded.verdict != "precision":
+    if guarded.verdict is not Stop.PRECISION:
         return Finding(dtype, safe_depth(net, dtype), guarded)
     if not floats.terms.in_range:
         return Finding(dtype, 0, guarded, 0, 0, 0)

@@ -21,7 +21,7 @@ from tmnn.clip.network import ClipNet
 from tmnn.clip.ports import FinalState
 from tmnn.diagnostics import TmnnError
 from tmnn.model.runs import Outcome
-from tmnn.model.tapes import Progress, Result, Stacks
+from tmnn.model.tapes import Progress, Result, Stacks, Stop
 
 # The most states, terms of their sums, and values in memory modules that one batch holds at a time.
 _MOST_STATES, _MOST_TERMS, _MOST_STORED = 2**13, 2**22, 2**22
@@ -127,7 +127,8 @@ class FloatSimulator:
     def __init__(self, net: ClipNet, dtype: str) -> None:
         self.net, self.terms = net, (terms := Terms(net, dtype))
         self._capacity = max(1, min(_MOST_STATES, _MOST_TERMS // max(1, len(terms.weights))))
-        self._start, self._result = map(lru_cache(self._capacity), (self._load, self._read))
+        self._start = lru_cache(self._capacity)(self._load)
+        self._result = lru_cache(self._capacity)(self._read)
         if terms.in_range:
             sparse = terms.neurons * terms.size > min(
                 _ENTRIES_FOR_A_WEIGHT * len(terms.weights), _MOST_ENTRIES
@@ -213,7 +214,7 @@ class FloatSimulator:
             return
         batch = Batch(self.net, self.terms, self._product, [Start(state[:neurons].tobytes())])
         states = batch.advance(most_output_ticks(self.terms.type.precision) + 1)[:, :, 0]
-        for tick, may_round in enumerate(self._guard.may_round(states[:-1].T).any(0), 1):
+        for tick, may_round in enumerate(np.asarray(self._guard.may_round(states[:-1].T).any(0)), 1):
             if may_round:
                 raise _PrecisionError(self._cause(states[tick - 1]), tick)
             yield to_activations(states[tick, :neurons])
@@ -234,5 +235,5 @@ class FloatSimulator:
         ways += [] if net.memory or net.lines or net.advice else ["--target bounded"]
         hint = (f"try {' or '.join(ways)}, or " if ways else "") + "leave out --dtype to run exactly"
         return Result(
-            "precision", None, steps, tick, (), net.encoding.blank, f"at {place}, {dtype} {cause}; {hint}"
+            Stop.PRECISION, None, steps, tick, (), net.encoding.blank, f"at {place}, {dtype} {cause}; {hint}"
         )

@@ -1,1 +1,1 @@
-"""The proof that a network runs a machine, on every input and at every step. See docs/proof.md."""
+"""The proof that a network runs a machine, on every input and at every step. See docs/checking.md."""

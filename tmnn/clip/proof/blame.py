@@ -6,6 +6,7 @@ The tracing only explains: no result depends on it.
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from tmnn.check.lockstep import Lockstep
@@ -36,7 +37,7 @@ class NetworkLockstep(Lockstep):
         tested, advice, self.advice_note = with_short_advice(machine, net)
         self.tests_apply = has_own_advice(machine, net)
         self._simulator = Simulator(tested, "literal")
-        self._recompile = lambda: recompile(replace(machine, advice=advice))
+        self._recompile = partial(recompile, replace(machine, advice=advice))
         super().__init__(machine, self._simulator, pda, advice)
 
     def explained(self, found: Difference) -> Difference:

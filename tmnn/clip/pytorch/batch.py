@@ -203,7 +203,7 @@ class Batch:
     @uncompiled
     def state_to_compile(self) -> tuple[Tensor, Store | None]:
         """What the next stretch starts from, in a form for which the tick need not be compiled again."""
-        store = self.store and self.store._make([*map(_of_any_size, self.store[:3]), self.store.stride])
+        store = self.store and Store._make([*map(_of_any_size, self.store[:3]), self.store.stride])
         return _of_any_size(self.x), store
 
     @uncompiled
@@ -222,7 +222,7 @@ class Batch:
         The memory acts through numpy's views of the tensors, since a call of numpy costs much less.
         """
         matrix, buffer = self.matrix.detach(), self.x.new_empty(0)
-        shape, views = (0, 0, 0), list[Tensor]()
+        shape, views = torch.Size(), list[Tensor]()
         with torch.inference_mode():
             while runs := len(self.endings.running):
                 drives, spare = self.next_stretch(), (0, -runs % _COLUMNS_AT_ONCE if runs > 1 else 0)

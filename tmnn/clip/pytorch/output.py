@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import astuple
 from functools import cached_property
 from math import ceil, log2
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -22,7 +22,7 @@ from tmnn.clip.pytorch.batch import Batch, widened
 from tmnn.clip.pytorch.inputs import NO_SYMBOL, Inputs, to_tokens
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.model.advice import advice_stack, with_advice_counted
-from tmnn.model.tapes import InexactResult, Result, Stacks, Verdict, tapes_of
+from tmnn.model.tapes import InexactResult, Result, Stacks, Stop, tapes_of
 
 VERDICTS = ("accept", "reject", "halt")
 
@@ -138,18 +138,18 @@ class Output:
             self._doubts.setdefault(row, "the output lines carry no clear word")
         return "".join(map(symbols.__getitem__, spoken.argmax(1))) if symbols else ""
 
-    def _read_verdicts_and_states(self) -> list[tuple[Verdict | Literal["limit"], str | None]]:
+    def _read_verdicts_and_states(self) -> list[tuple[Stop, str | None]]:
         """For each row, from the highest of the neurons that tell them."""
         net, x = self._net, self._tapes.plain
-        found: list[tuple[Verdict | Literal["limit"], str | None]] = [("limit", None)] * len(x)
+        found: list[tuple[Stop, str | None]] = [(Stop.LIMIT, None)] * len(x)
         halts = x[:, [halt.neuron for halt in net.halts]]
         for row in np.flatnonzero(self._halted).tolist():
             halt = net.halts[halts[row].argmax()]
-            found[row] = halt.verdict, halt.state
+            found[row] = Stop(halt.verdict), halt.state
         if net.readout:
             states, marks = list(net.readout.states.values()), x[:, list(net.readout.states)]
             for row in np.flatnonzero(self._ends == End.STEP_LIMIT).tolist():
-                found[row] = "limit", states[marks[row].argmax()]
+                found[row] = Stop.LIMIT, states[marks[row].argmax()]
                 if len({states[mark] for mark in np.flatnonzero(marks[row] == 1)}) != 1:
                     self._doubts.setdefault(row, "no one state is active, so the strongest was taken")
         return found

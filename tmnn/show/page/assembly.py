@@ -21,7 +21,7 @@ from tmnn.machine.pda import Pda, PdaRule
 from tmnn.machine.turing import Machine, Rule
 from tmnn.model.advice import advice_stack
 from tmnn.model.guesses import SearchResult
-from tmnn.model.tapes import Stacks, stack_names
+from tmnn.model.tapes import Stacks, Stop, stack_names
 from tmnn.show.rules import rule_sides
 
 _STYLES = ("theme", "layout", "tapes", "control", "stacks", "chunks", "neurons", "equation")
@@ -113,7 +113,7 @@ def _weights(net: Network, numbers: _NumberTable) -> dict[str, Any]:
 
 def _searched(search: SearchResult) -> dict[str, str | None]:
     """The result in the form that search.js gives its own."""
-    return {"verdict": "undecided" if search.verdict == "limit" else search.verdict, "path": search.path}
+    return {"verdict": "undecided" if search.verdict is Stop.LIMIT else search.verdict, "path": search.path}
 
 
 def _reserved(source: Machine | Pda) -> dict[str, str]:

@@ -16,12 +16,12 @@ from typing import NamedTuple
 
 from tmnn.clip.encoding import lowest_terms
 from tmnn.clip.interface import Activations, Rational
-from tmnn.clip.model import Network
+from tmnn.clip.network import ClipNet
 from tmnn.diagnostics import TmnnError, counted
+from tmnn.model.text import short, typeset
 from tmnn.show.plots.neurons import neuron_groups
 from tmnn.show.plots.sampling import PlottedRun, net_title, too_late
 from tmnn.show.plots.style import BLUE, GREY, INK, PAPER, Pen, Point, straight, width_of
-from tmnn.show.text import short, typeset
 
 _LAYERS = ("F1", "F4", "F3", "F2")
 _MOST_NEURONS, _MOST_WEIGHTS, _MOST_GROUPS = 100, 250, 16
@@ -69,8 +69,8 @@ class Arrow(NamedTuple):
     within: bool
 
 
-def draw(pen: Pen, shown: Network | PlottedRun) -> None:
-    net, tick = (shown, None) if isinstance(shown, Network) else (shown.net, _tick_of(shown))
+def draw(pen: Pen, shown: ClipNet | PlottedRun) -> None:
+    net, tick = (shown, None) if isinstance(shown, ClipNet) else (shown.net, _tick_of(shown))
     if not net.names:
         raise TmnnError("the network has no neurons, so there is nothing to draw")
     by_groups = len(net.names) > _MOST_NEURONS or sum(map(len, net.port.rows(net))) > _MOST_WEIGHTS
@@ -86,7 +86,7 @@ def draw(pen: Pen, shown: Network | PlottedRun) -> None:
     ]
     for node in (node for column in columns for node in column):
         node.label = pen.text(node.label, 70)
-    title = net_title(net) if isinstance(shown, Network) else shown.title
+    title = net_title(net) if isinstance(shown, ClipNet) else shown.title
     _draw_columns(pen, headings, columns, title, notes)
 
 
@@ -102,7 +102,7 @@ def _tick_of(plotted: PlottedRun) -> ShownTick:
 
 
 def columns_of(
-    net: Network, tick: ShownTick | None, *, by_groups: bool
+    net: ClipNet, tick: ShownTick | None, *, by_groups: bool
 ) -> tuple[list[str], list[list[NeuronBox]]]:
     """The columns' headings, and their nodes with the arrows that end at them."""
     names, rows = [*net.names, *net.port.input_names], net.port.rows(net)
@@ -146,7 +146,7 @@ def _nodes(names: Sequence[str], neurons: Sequence[int], *, by_groups: bool) -> 
     return [NeuronBox(name, group) for name, group in neuron_groups(names, neurons, _MOST_GROUPS).items()]
 
 
-def _label(node: NeuronBox, net: Network, x: Activations | None, *, by_groups: bool, with_bias: bool) -> None:
+def _label(node: NeuronBox, net: ClipNet, x: Activations | None, *, by_groups: bool, with_bias: bool) -> None:
     """Fill in the box's text: its value in `x` and its bias, or how many of its group are active."""
     active = [neuron for neuron in node.neurons if x and neuron in x.numerators]
     node.label, node.active = node.name, bool(active)

@@ -14,12 +14,12 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from tmnn.clip.interface import Rational
-from tmnn.clip.model import Network
+from tmnn.clip.network import ClipNet
 from tmnn.clip.roles import grouped
 from tmnn.diagnostics import TmnnError, counted
+from tmnn.model.text import typeset
 from tmnn.show.plots.sampling import PlottedRun, net_title
 from tmnn.show.plots.style import BLUE, FAINT, GREY, INK, ORANGE, RAMP, Floats, Sheet, integer_ticks
-from tmnn.show.text import typeset
 
 _MOST_GROUPS = 24
 
@@ -120,7 +120,7 @@ def draw_activations(sheet: Sheet, plotted: PlottedRun) -> None:
     sheet.legend([(Patch(facecolor="white", edgecolor=FAINT), "exactly 0")])
 
 
-def draw_weights(sheet: Sheet, net: Network) -> None:
+def draw_weights(sheet: Sheet, net: ClipNet) -> None:
     """W, with the bias beside it. Small nets show each value, larger ones sizes, and the largest signs."""
     count = len(net.names)
     if not count:

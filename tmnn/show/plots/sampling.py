@@ -13,12 +13,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from tmnn.clip.engines.run import NetRun, Simulator
-from tmnn.clip.model import Network
+from tmnn.clip.network import ClipNet
 from tmnn.diagnostics import TmnnError, counted, shorten
 from tmnn.model.advice import advice_stack
-from tmnn.model.tapes import Configuration, Progress, Result, Stacks, UndecodableError, halves, is_left
+from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Stop, UndecodableError, halves, is_left
+from tmnn.model.text import result_line
 from tmnn.show.plots.options import Excerpt
-from tmnn.show.text import result_line
 
 _FEWEST_ROWS = 20
 _MOST_SYMBOLS = 5_000_000  # in all rows together; a long tape gets fewer rows
@@ -42,7 +42,7 @@ class Sample(NamedTuple):
     def notes(self) -> list[str]:
         """How the run ended, and how it was sampled. The second is empty if every step is shown."""
         ending = result_line(self.result)
-        if self.result.verdict == "limit":
+        if self.result.verdict is Stop.LIMIT:
             ending = f"Still running at the limit of {counted(max(self.rows), 'step')}."
         spacing = f"one step in {self.stride:,}, and the last"
         if self.logarithmic:
@@ -60,7 +60,7 @@ class PlottedRun(NamedTuple):
     excerpt: Excerpt = Excerpt()
 
     @property
-    def net(self) -> Network:
+    def net(self) -> ClipNet:
         return self.simulator.net
 
     @property
@@ -90,13 +90,13 @@ class PlottedRun(NamedTuple):
         if self.excerpt.state and not self.simulator.tells_states:
             raise TmnnError(f"a {self.net.target} net does not show the machine's state", "leave out --state")
         result = (run := self.start()).finish(self.max_steps)
-        if result.verdict == "undecodable" or run.steps is None:
+        if result.verdict is Stop.UNDECODABLE or run.steps is None:
             raise UndecodableError(result.error or "the network has stopped marking its steps")
         last = min(run.steps, self.max_steps)
         symbols = 1 + max(sum(map(len, stacks)) for stacks in (self.stacks, result.tapes))
         first, count = self.excerpt.first, max(_FEWEST_ROWS, min(most_rows, _MOST_SYMBOLS // symbols))
         if first > last:
-            raise too_late(f"step {first:,}", last, halted=result.verdict != "limit")
+            raise too_late(f"step {first:,}", last, halted=result.verdict is not Stop.LIMIT)
         stride = 1 + (last - first) // count
         steps = [*range(first, last, stride), last]
         if self.excerpt.log_time and stride > 1:
@@ -126,7 +126,7 @@ def too_late(wanted: str, last: int, *, halted: bool) -> TmnnError:
     return TmnnError(f"the run reaches its limit before {wanted}", "raise --max-steps")
 
 
-def net_title(net: Network) -> str:
+def net_title(net: ClipNet) -> str:
     return f"{shorten(net.name, 30)} ({net.target} net)" if net.name else f"The {net.target} net"
 
 
@@ -164,7 +164,7 @@ def _padded(plotted: PlottedRun, padding: str) -> PlottedRun:
     return plotted._replace(stacks=tuple(s if is_left(at) else s + padding for at, s in enumerate(stacks)))
 
 
-def _end_marker(net: Network) -> str:
+def _end_marker(net: ClipNet) -> str:
     """A symbol for the bottom of the padding, on a net whose stacks do not show blanks at their bottom."""
     encoding = net.encoding
     if any(encoding.codes[encoding.blank]) and not net.memory:

@@ -6,14 +6,17 @@ it is *fresh*, which is to say not in use, and otherwise 1 more than its symbol'
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tmnn.clip.interface import Halt
 from tmnn.diagnostics import TmnnError, counted
+from tmnn.model.archives import ModelFile
+from tmnn.model.json_values import Meta
 from tmnn.model.tapes import Stacks, load_stacks, nfc
+from tmnn.stock.cells import PARAMETERS, Cell, Reals, Weights, require_room
 
 Bits = NDArray[np.bool_]
 Indices = NDArray[np.int64]
@@ -118,3 +121,17 @@ class BitLayout:
         """The codes in a state, or in each of several, as [..., register, cell]."""
         is_set = (bits[..., self.holders] & (self.holders != NO_NEURON)).any(axis=-1)
         return np.asarray(is_set @ (1 << np.arange(self.holders.shape[2])), np.int64)
+
+
+def weights_from(arrays: Mapping[str, Any], cell: Cell, layout: BitLayout) -> Weights:
+    """A state dict's numbers exactly: in float32 if that holds them, and otherwise in float64."""
+    neurons, source = len(layout.names), ModelFile(Meta({}, "meta"), arrays)
+    require_room(cell, neurons)
+    rows = len(cell.blocks) * neurons
+    shapes = (rows, layout.start_line + 1), (rows, neurons), (rows,), (rows,)
+
+    def exactly(name: str, shape: tuple[int, ...]) -> Reals:
+        array = source.array(name, *shape)
+        return array.astype(np.float32 if np.can_cast(array.dtype, np.float32) else np.float64)
+
+    return Weights(cell, *map(exactly, PARAMETERS, shapes))

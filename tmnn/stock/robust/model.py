@@ -5,7 +5,7 @@ stock cell, or as an ONNX graph of one stock node.
 """
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -23,8 +23,8 @@ from tmnn.model.files import StrPath, write_file
 from tmnn.model.json_values import Meta
 from tmnn.model.model import Model
 from tmnn.model.tapes import InexactResult, Progress, Result, Stacks, whole
-from tmnn.stock.cells import CELLS, PARAMETERS, Cell, Reals, Weights, require_room
-from tmnn.stock.robust.layout import NO_NEURON, BitLayout, Bits, Indices, Memory, code_bits
+from tmnn.stock.cells import CELLS, PARAMETERS, Reals, Weights
+from tmnn.stock.robust.layout import NO_NEURON, BitLayout, Bits, Indices, Memory, code_bits, weights_from
 from tmnn.stock.robust.margin import Analysis, analyse, covers_rounding
 from tmnn.stock.robust.running import BitReader, RobustRun
 
@@ -49,7 +49,7 @@ class RobustNet(Model):
 
     def __init__(self, weights: Weights, layout: BitLayout, default_input: str, default_head: int) -> None:
         self.weights, self.layout = weights, layout
-        self.alphabet, self.tapes = layout.alphabet, layout.tapes
+        self.alphabet, self.tapes, self.cells = layout.alphabet, layout.tapes, layout.cells
         self.default_input, self.default_head = default_input, default_head
         self.annotations: dict[str, object] = {}
 
@@ -117,7 +117,7 @@ class RobustNet(Model):
         return RobustExport(net, dtype)
 
     def to_torch(self, dtype: "torch.dtype | None", cell: str | None) -> Any:
-        from tmnn.stock.torch_module import StockNet
+        from tmnn.stock.robust.torch_module import StockNet
 
         return StockNet(self, dtype, cell)
 
@@ -241,20 +241,6 @@ class RobustExport:
         doubt = self._net.doubt_in(dtype.name, float(np.finfo(dtype).eps))
         results = self._net.results(inputs, hidden > 0)
         return [InexactResult.of(result, doubt) for result in results] if doubt else results
-
-
-def weights_from(arrays: Mapping[str, Any], cell: Cell, layout: BitLayout) -> Weights:
-    """A state dict's numbers exactly: in float32 if that holds them, and otherwise in float64."""
-    neurons, source = len(layout.names), ModelFile(Meta({}, "meta"), arrays)
-    require_room(cell, neurons)
-    rows = len(cell.blocks) * neurons
-    shapes = (rows, layout.start_line + 1), (rows, neurons), (rows,), (rows,)
-
-    def exactly(name: str, shape: tuple[int, ...]) -> Reals:
-        array = source.array(name, *shape)
-        return array.astype(np.float32 if np.can_cast(array.dtype, np.float32) else np.float64)
-
-    return Weights(cell, *map(exactly, PARAMETERS, shapes))
 
 
 def _read_layout(meta: Meta) -> BitLayout:

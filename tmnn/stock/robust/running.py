@@ -9,14 +9,13 @@ further tapes, is put straight into the cells after the first tick.
 """
 
 from collections.abc import Iterable
-from typing import Literal
 
 import numpy as np
 
 from tmnn.clip.interface import Halt
 from tmnn.diagnostics import counted
 from tmnn.model.runs import Run
-from tmnn.model.tapes import Configuration, Progress, Result, Stacks, UndecodableError, Verdict, halves
+from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Stop, UndecodableError, Verdict, halves
 from tmnn.stock.cells import CellState, Weights
 from tmnn.stock.robust.layout import BLANK, FRESH, TICKS_TO_LOAD, BitLayout, Bits
 
@@ -30,7 +29,7 @@ class BitReader:
         self._layout, self._stacks = layout, stacks
         self._endings = np.array(layout.endings, np.int64)
         self.tick, self.steps = 0, -1
-        self.ending: Literal["halt", "limit", "memory", "undecodable"] | None = None
+        self.ending: Stop | None = None
         # The last tick by which the next step must begin. A run that misses it ends as `undecodable`.
         self._deadline = TICKS_TO_LOAD + min(len(stacks[1]), layout.cells or 0)
         self._at_step = self._at_end = np.zeros(len(layout.names), bool)
@@ -47,11 +46,11 @@ class BitReader:
             if first + row > self._deadline:
                 break
             if self.steps == max_steps and not (ends[row] and self._halts(ticks[row])):
-                self.ending, self.tick = "limit", self._step_tick
+                self.ending, self.tick = Stop.LIMIT, self._step_tick
                 break
             if ends[row]:
                 self._at_end, self.tick = ticks[row].copy(), first + row
-                self.ending = "halt" if self._halts(self._at_end) else "memory"
+                self.ending = Stop.HALT if self._halts(self._at_end) else Stop.MEMORY
                 break
             begun.append(row)
             self.steps, self._step_tick = self.steps + 1, first + row
@@ -60,7 +59,7 @@ class BitReader:
             self._note(ticks[begun])
         if not self.ending:
             self.tick = min(self.tick + len(ticks), self._deadline)
-            self.ending = "undecodable" if self.tick == self._deadline else None
+            self.ending = Stop.UNDECODABLE if self.tick == self._deadline else None
 
     def _note(self, steps: Bits) -> None:
         """Keep what is needed of the ticks at which the latest steps began."""
@@ -82,12 +81,12 @@ class BitReader:
     def configuration(self) -> Configuration:
         """The state and the stacks as the last step began."""
         layout = self._layout
-        if self.ending == "undecodable":
+        if self.ending == Stop.UNDECODABLE:
             raise UndecodableError("the net has neither halted nor begun a step in time")
         states = [state for state, neuron in layout.states.items() if self._at_step[neuron]]
         if len(states) != 1:
             raise UndecodableError(f"{len(states)} state neurons are on")
-        if self.ending == "halt" and self.halt().state != states[0]:
+        if self.ending == Stop.HALT and self.halt().state != states[0]:
             raise UndecodableError("the halt neuron that is on belongs to another state")
         registers = layout.held(self._at_step).tolist()
         if layout.memory == "stream":
@@ -120,23 +119,23 @@ class BitReader:
         """How the run ended. If the ticks ran out first, the verdict is `limit`."""
         blank = self._layout.alphabet[0]
         if self.steps < 0 and not self.ending:
-            return Result("limit", None, None, self.tick, (), blank)
+            return Result(Stop.LIMIT, None, None, self.tick, (), blank)
         try:
             # With edited weights a ring may only seem to be full, so decoding comes before that verdict.
-            reached = None if self.steps < 0 and self.ending == "memory" else self.configuration()
-            verdict = self.halt().verdict if self.ending == "halt" else None
+            reached = None if self.steps < 0 and self.ending == Stop.MEMORY else self.configuration()
+            verdict = self.halt().verdict if self.ending == Stop.HALT else None
         except UndecodableError as error:
             return Result.undecodable(error.at(self.tick), self.tick, blank)
-        if reached is None or self.ending == "memory":
+        if reached is None or self.ending == Stop.MEMORY:
             return out_of_cells(self._layout, max(self.steps, 0), self.tick)
-        return Result.reached(verdict or "limit", reached, self.steps, self.tick, blank)
+        return Result.reached(verdict or Stop.LIMIT, reached, self.steps, self.tick, blank)
 
 
 def out_of_cells(layout: BitLayout, steps: int, ticks: int) -> Result:
     what = "a stack" if layout.memory == "stacks" else "a tape"
     why = f"after {counted(steps, 'step')} {what} needs more than {counted(layout.cells or 0, 'cell')}"
     return Result(
-        "memory", None, steps, ticks, (), layout.alphabet[0], f"{why}; compile with a larger --cells"
+        Stop.MEMORY, None, steps, ticks, (), layout.alphabet[0], f"{why}; compile with a larger --cells"
     )
 
 
@@ -149,7 +148,7 @@ class RobustRun(Run):
         self._state, self.tick = weights.zeros(), 0
         self._is_placed = layout.cells is not None and any([stacks[0], *stacks[2:]])
         if self._is_placed and _cells_needed(layout, stacks) > (layout.cells or 0):
-            self.outgrown = layout.cells
+            self.stop = Stop.MEMORY
 
     @property
     def steps(self) -> int:
@@ -167,8 +166,10 @@ class RobustRun(Run):
                     self._place(self._state)
                 bits[row] = self._state.h > 0
         reader.take(bits, max_steps)
-        self.tick, self.halted = reader.tick, reader.ending == "halt"
-        self.outgrown = self._layout.cells if reader.ending == "memory" else None
+        self.tick, self.stop = (
+            reader.tick,
+            reader.ending if reader.ending in (Stop.HALT, Stop.MEMORY) else None,
+        )
         if self._progress:
             self._progress(self.steps, self.tick)
 
@@ -187,11 +188,11 @@ class RobustRun(Run):
 
     def seek(self, step: int, max_steps: int) -> bool:
         reader = self._reader
-        while reader.steps < step and not (reader.ending or self.outgrown):
+        while reader.steps < step and not (reader.ending or self.stop):
             # At most one step begins in a tick, so this cannot pass the one that is sought.
             self._advance(min(step - reader.steps, _TICKS_AT_ONCE), step)
         # This is True of an `undecodable` run too, so that the caller asks for `configuration`, which raises.
-        return not (self.halted or self.outgrown)
+        return not self.stop
 
     def configuration(self) -> Configuration:
         return self._reader.configuration()
@@ -200,7 +201,7 @@ class RobustRun(Run):
         return self._reader.halt().verdict
 
     def finish(self, max_steps: int) -> Result:
-        if self.outgrown and not self.tick:
+        if self.out_of_room and not self.tick:
             return out_of_cells(self._layout, 0, 0)
         while not self._reader.ending:
             self._advance(_TICKS_AT_ONCE, max(max_steps, self._reader.steps))

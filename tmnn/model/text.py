@@ -1,10 +1,10 @@
 """Numbers, tapes and the results of runs, as text and as JSON. Every command prints them in these ways."""
 
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
+from fractions import Fraction
 
-from tmnn.clip.interface import Rational
 from tmnn.diagnostics import counted, printable, shorten
-from tmnn.model.tapes import Result, Stacks, halves
+from tmnn.model.tapes import Result, Stacks, Stop, halves
 
 _LONGEST_DENOMINATOR = 10**7
 _BITS_CONVERTED_AT_ONCE = 2**13
@@ -26,7 +26,7 @@ def short(numerator: int, denominator: int) -> str:
     return f"≈{Decimal(f'{quotient:.6e}'):g}"  # seven digits, even where the last are zeros
 
 
-def typeset(value: Rational) -> str:
+def typeset(value: int | Fraction) -> str:
     """The `short` form for a picture, with a true minus sign."""
     return short(value.numerator, value.denominator).replace("-", "−")
 
@@ -78,7 +78,7 @@ def counts(steps: int | None, ticks: int | None) -> str:
 def result_line(result: Result) -> str:
     """The verdict and the counts, and what to do next if the run gave no answer."""
     if result.error:
-        hint = "; give more with --advice" if result.verdict == "advice" else ""
+        hint = "; give more with --advice" if result.verdict is Stop.ADVICE else ""
         return f"{result.verdict}: {result.error}{hint}"
     if result.configurations is not None and result.guesses is None:
         return _search_line(result, result.configurations)
@@ -91,9 +91,9 @@ def result_line(result: Result) -> str:
         parts.append(path + ", and another path may accept" * (result.verdict == "reject"))
     if result.cycles:
         parts.append("it cycles, so it never halts")
-    elif result.verdict == "limit" and result.tapes:
+    elif result.verdict is Stop.LIMIT and result.tapes:
         parts.append("raise --max-steps to go on")
-    elif result.verdict == "limit":
+    elif result.verdict is Stop.LIMIT:
         parts.append("the net has not halted, and marks no steps")
     return "; ".join(parts)
 
