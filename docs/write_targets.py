@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tmnn import Network
 from tmnn.api.targets import TARGETS
-from tmnn.check.provable import Provable
+from tmnn.checking.provable import Provable
 from tmnn.model.model import Attending, Exportable, TorchConvertible
 
 PAGE = Path(__file__).with_name("targets.md")

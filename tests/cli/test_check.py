@@ -65,7 +65,7 @@ def test_failed_tests(cli):
 
 
 def test_a_test_that_never_ends_is_undecided(cli, monkeypatch):
-    monkeypatch.setattr("tmnn.check.checking.STEPS_FOR_A_TEST", 100)
+    monkeypatch.setattr("tmnn.checking.checker.STEPS_FOR_A_TEST", 100)
     outcome = cli("check", "-", "--json", stdin='p _ -> _ S p\ntest "" accepts')
     assert (outcome.code, outcome.json["result"], len(outcome.json["unfinished_tests"])) == (
         3,

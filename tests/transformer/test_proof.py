@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import tmnn
 from benchmarks.decoding import deterministic_machines
 from tests import strategies
-from tmnn.check.provable import Deadline, UnprovedError
+from tmnn.checking.provable import Deadline, UnprovedError
 from tmnn.transformer.gpt2 import Decoder, Gpt2, gelu
 from tmnn.transformer.proof import rounding
 from tmnn.transformer.proof.intervals import Boxes, TableSum

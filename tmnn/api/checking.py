@@ -2,8 +2,8 @@
 
 from tmnn.api.importing import Snap, imported
 from tmnn.api.targets import Build, require_machine, require_model
-from tmnn.check.checking import Trials, check_model
-from tmnn.check.report import Report
+from tmnn.checking.checker import Trials, check_model
+from tmnn.checking.report import Report
 from tmnn.machine.pda import Pda
 from tmnn.machine.translations import to_guessing
 from tmnn.machine.turing import Machine

@@ -7,9 +7,9 @@ from functools import partial
 from tmnn import limits
 from tmnn.api.runner import Runner, require_count
 from tmnn.api.targets import Subject, require_subject
-from tmnn.check.comparing.exercise import Exercise
-from tmnn.check.comparing.judging import By, Comparison
-from tmnn.check.comparing.search import Side
+from tmnn.checking.comparing.exercise import Exercise
+from tmnn.checking.comparing.judging import By, Comparison
+from tmnn.checking.comparing.search import Side
 from tmnn.diagnostics import TmnnError
 from tmnn.machine.automaton import Example
 from tmnn.machine.cases import ANY, Read

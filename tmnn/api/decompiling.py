@@ -8,7 +8,7 @@ from dataclasses import replace
 from tmnn.api.checking import check
 from tmnn.api.importing import Snap, imported, noise_in
 from tmnn.api.targets import Build, require_deterministic, require_model
-from tmnn.check.report import Report
+from tmnn.checking.report import Report
 from tmnn.clip.decompiling.changes import changes
 from tmnn.clip.decompiling.exploring import Exploration, Fault, StateTable, StepStart
 from tmnn.clip.decompiling.rules import to_machine

@@ -12,7 +12,7 @@ import click
 
 from tmnn.api.comparing import compare, exercise_for, reading_warnings
 from tmnn.api.targets import Build, Subject
-from tmnn.check.comparing.judging import By, Comparison
+from tmnn.checking.comparing.judging import By, Comparison
 from tmnn.cli import arguments, opening
 from tmnn.cli.batch import MACHINE_ENDINGS, each_row, machine_files, path_width, reported
 from tmnn.cli.outputs import check_output

@@ -19,8 +19,8 @@ from tmnn.model.tapes import Progress, Stacks
 if TYPE_CHECKING:
     import torch
 
-    from tmnn.check.lockstep import Lockstep
-    from tmnn.check.provable import Deadline, Proof
+    from tmnn.checking.lockstep import Lockstep
+    from tmnn.checking.provable import Deadline, Proof
     from tmnn.clip.exports.exported import Exported
     from tmnn.clip.pytorch.module import TorchNet
     from tmnn.clip.roles import Role

@@ -63,7 +63,7 @@ Change = tuple[tuple[int, int, tuple[int, ...]], ...]
 View = tuple[str, ...]
 
 
-class Option(NamedTuple):
+class Choice(NamedTuple):
     """One step that a control can take, with the guesses that this step is the first to look at."""
 
     guesses: tuple[int, ...]
@@ -112,7 +112,7 @@ class ViewTable:
 
     def __init__(self) -> None:
         self.known = 0
-        self.options: dict[int, list[Option]] = {}
+        self.options: dict[int, list[Choice]] = {}
         self.forward: dict[Change | PathEnd, Relation] = defaultdict(Relation)
         self.backward: dict[Change | PathEnd, Relation] = defaultdict(Relation)
 
@@ -165,7 +165,7 @@ class Controls:
         self._bytes_of_steps += (_BYTES_FOR_A_STEP + len(self.controls) // 8) * (1 + len(found))
         return found
 
-    def options(self, control: int, view: View) -> list[Option]:
+    def options(self, control: int, view: View) -> list[Choice]:
         """The steps that one control can take under a view, in the order of their guesses."""
         table = self.tables[view]
         if control not in table.options:
@@ -180,7 +180,7 @@ class Controls:
 
     def _find_options(
         self, control: int, view: View, guesses: tuple[int, ...], blanks: dict[int, int]
-    ) -> Iterator[Option]:
+    ) -> Iterator[Choice]:
         """Try the step. If it needs a further guess, or a stack's dropped blanks, try it with each value."""
         try:
             option = self._try_step(control, view, guesses, blanks)
@@ -194,12 +194,12 @@ class Controls:
                 yield from self._find_options(control, view, guesses, blanks | {needed.stack: count})
         except NotSearchableError as error:
             self.faults.setdefault((control, view), str(error))
-            yield Option(guesses, PathEnd.FAULT, 0)
+            yield Choice(guesses, PathEnd.FAULT, 0)
         else:
             if option.change is not PathEnd.BAD_GUESS:
                 yield option
 
-    def _try_step(self, control: int, view: View, guesses: tuple[int, ...], blanks: dict[int, int]) -> Option:
+    def _try_step(self, control: int, view: View, guesses: tuple[int, ...], blanks: dict[int, int]) -> Choice:
         """Follow transitions until they complete a step, and add up what they do to the stacks.
 
         `guesses` come after those that the control has seen. `blanks` says, for some stacks, how many blanks
@@ -231,8 +231,8 @@ class Controls:
             if completes:
                 kept = range(self._used_guesses)
                 change = tuple((s, popped[s], pushed[s][::-1]) for s in kept if popped[s] or pushed[s])
-                return Option(guesses, change, self._number(state, pushed[self._next_guesses]))
-        return Option(guesses, outcome, 0)
+                return Choice(guesses, change, self._number(state, pushed[self._next_guesses]))
+        return Choice(guesses, outcome, 0)
 
     def _top_in_view(self, view: View, stack: int, depth: int) -> str:
         """What the view shows of a stack. If that does not reach this depth, views are made larger."""

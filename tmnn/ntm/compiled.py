@@ -62,7 +62,7 @@ class CompiledNtm(Model):
 
     config: Config
     parameters: Parameters
-    cells: int
+    cells: int = field()  # With `field`, it does not inherit the default of None.
     verdicts: Mapping[str, Verdict]
     first_state: str
     alphabet: tuple[str, ...]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import cast
 
-from tmnn.check.comparing.judging import By, Comparison, Disagreement, has_stopped
+from tmnn.checking.comparing.judging import By, Comparison, Disagreement, has_stopped
 from tmnn.diagnostics import counted, listed, printable, shorten
 from tmnn.model.tapes import Result, Stop
 from tmnn.model.text import result_json

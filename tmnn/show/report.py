@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from tmnn.check.provable import OpenCase
-from tmnn.check.report import Difference, Report, Snapshot, Tested, WrongNeuron
+from tmnn.checking.provable import OpenCase
+from tmnn.checking.report import Difference, Report, Snapshot, Tested, WrongNeuron
 from tmnn.clip.encoding import lowest_terms
 from tmnn.diagnostics import Span, counted, printable, shorten
 from tmnn.model.tapes import Stop, halves

@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, quoted
-from tmnn.stock.robust.layout import Bits, Indices
 
+Bits = NDArray[np.bool_]
+Indices = NDArray[np.int64]
 Reals = NDArray[np.floating]
 CellName = Literal["rnn", "gru", "lstm"]
 

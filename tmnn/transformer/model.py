@@ -25,7 +25,7 @@ from tmnn.transformer.running import TransformerRun
 from tmnn.transformer.vocabulary import RUN, Vocabulary, read_vocabulary
 
 if TYPE_CHECKING:
-    from tmnn.check.provable import Deadline, Proof
+    from tmnn.checking.provable import Deadline, Proof
     from tmnn.machine.pda import Pda
     from tmnn.machine.turing import Machine
 
@@ -101,7 +101,7 @@ class Transformer(Model):
         return _attention(self, stacks, max_steps)
 
     def prove(self, machine: "Machine | Pda", deadline: "Deadline") -> "Proof":
-        from tmnn.check.provable import Open
+        from tmnn.checking.provable import Open
         from tmnn.transformer.proof.theorem import prove
 
         if self.outside_proof:

@@ -15,7 +15,7 @@ import pytest
 import tmnn
 from tests.clip.proof.float32 import rounds
 from tests.clip.proof.mutants import mutant
-from tmnn.check.lockstep import Agreement, Lockstep
+from tmnn.checking.lockstep import Agreement, Lockstep
 from tmnn.clip.engines.run import Simulator
 from tmnn.clip.proof.induction import Induction
 from tmnn.clip.proof.prove import why_not_covered

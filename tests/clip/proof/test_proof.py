@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import tmnn
 from tests.clip.proof.mutants import TINY, with_neuron
 from tests.strategies import machines, pdas
-from tmnn.check.explorer import rule_words
+from tmnn.checking.explorer import rule_words
 from tmnn.clip.interface import Pace, Readout
 
 TARGETS = ["realtime", "classic"]

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tmnn
-from tmnn.check.provable import Deadline, Proved
+from tmnn.checking.provable import Deadline, Proved
 from tmnn.clip.interface import Halt
 from tmnn.stock.cells import GAIN, Weights
 from tmnn.stock.robust.bdds import FALSE, Bdds

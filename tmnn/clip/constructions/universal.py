@@ -68,11 +68,11 @@ class Instruction(NamedTuple):
 
 
 @dataclass(eq=False)
-class Block:
+class InstructionBlock:
     """Instructions between two marks. With no `goto`, the next block follows."""
 
     actions: list[Action] = field(default_factory=list)
-    goto: "Block | None" = None
+    goto: "InstructionBlock | None" = None
     signal: str | None = None
     comment: str = ""
 
@@ -166,17 +166,19 @@ class _Routines:
     def __init__(self, pda: Pda) -> None:
         self.pda = pda
         self.codes = binary_codes(pda.alphabet)
-        self.entries = {state: Block(signal="step", comment=f"state {state}") for state in pda.states}
+        self.entries = {
+            state: InstructionBlock(signal="step", comment=f"state {state}") for state in pda.states
+        }
         # A move to the left ends by carrying a symbol over. That is done once, in front of the entry.
-        self.carries: dict[str, list[Block]] = {}
+        self.carries: dict[str, list[InstructionBlock]] = {}
         self.state_of = {entry: state for state, entry in self.entries.items()}
 
-    def ring(self) -> list[Block]:
+    def ring(self) -> list[InstructionBlock]:
         """The blocks of all the routines that can be reached, with the start state's first.
 
         To keep jumps short, the next routine is always the one that the most jumps so far lead to.
         """
-        routines: dict[str, list[Block]] = {}
+        routines: dict[str, list[InstructionBlock]] = {}
         waiting, blocks = Counter([self.pda.start]), 0
         while waiting:
             state = max(reversed(waiting), key=waiting.__getitem__)
@@ -191,7 +193,7 @@ class _Routines:
         start = ring.index(self.entries[self.pda.start])
         return ring[start:] + ring[:start]
 
-    def _routine(self, state: str) -> list[Block]:
+    def _routine(self, state: str) -> list[InstructionBlock]:
         """The blocks that read the head's symbol, and apply the state's rule for it or stop."""
         entry = self.entries[state]
         if not self.pda.rules_by_state[state]:
@@ -201,15 +203,15 @@ class _Routines:
         blocks.insert(0, entry)
         # Several long jumps to one place become short ones to a block that jumps on.
         jumps = Counter(block.goto for block in blocks if block.goto in self.state_of)
-        relays = {target: Block(goto=target) for target, count in jumps.items() if count > 1}
+        relays = {target: InstructionBlock(goto=target) for target, count in jumps.items() if count > 1}
         for block in blocks:
             if block.goto in relays:
                 block.goto = relays[block.goto]
         return [*blocks, *relays.values()]
 
     def _read(
-        self, stack: int, symbols: Sequence[str], bit: int, then: Callable[[str], list[Block]]
-    ) -> list[Block]:
+        self, stack: int, symbols: Sequence[str], bit: int, then: Callable[[str], list[InstructionBlock]]
+    ) -> list[InstructionBlock]:
         """Blocks that pop the rest of a symbol, testing each bit from number `bit` on.
 
         `symbols` are those that agree with the bits popped so far. `then` gives the blocks that follow once
@@ -227,24 +229,24 @@ class _Routines:
         # A test that finds a 1 leaves its block for the next. So only the branch for 0 can share that block.
         zero, one = branches
         if len(zero) > 1:
-            return [Block([(Op.TEST, stack)], goto=zero[0]), *one, *zero]
+            return [InstructionBlock([(Op.TEST, stack)], goto=zero[0]), *one, *zero]
         zero[0].actions.insert(0, (Op.TEST, stack))
         return [*zero, *one]
 
-    def _having_read(self, state: str, symbol: str) -> list[Block]:
+    def _having_read(self, state: str, symbol: str) -> list[InstructionBlock]:
         """The blocks that follow once the head's symbol is popped. A PDA's rule may read the left too."""
         rule = next((rule for rule in self.pda.rules_by_state[state] if symbol in rule.reads[RIGHT]), None)
         if rule is None or not _needs_left_top(rule):
             return self._apply(state, rule, {RIGHT: symbol})
 
-        def having_read_both(left: str) -> list[Block]:
+        def having_read_both(left: str) -> list[InstructionBlock]:
             return self._apply(state, self.pda.rule_for(state, (left, symbol)), {LEFT: left, RIGHT: symbol})
 
         return self._read(LEFT, self.pda.alphabet, 0, having_read_both)
 
-    def _apply(self, state: str, rule: PdaRule | None, popped: dict[int, str]) -> list[Block]:
+    def _apply(self, state: str, rule: PdaRule | None, popped: dict[int, str]) -> list[InstructionBlock]:
         """Reading has `popped` these symbols, so put back those that the rule keeps. Then do its pushes."""
-        block = Block(comment=f"{state} reading {' and '.join(popped.values())}")
+        block = InstructionBlock(comment=f"{state} reading {' and '.join(popped.values())}")
         for stack, symbol in popped.items():
             if rule is None or not rule.effects[stack].pop:
                 block.actions += self._push(symbol, stack)
@@ -266,20 +268,20 @@ class _Routines:
             if bit:
                 yield Op.SET, stack
 
-    def _carry(self, state: str) -> Block:
+    def _carry(self, state: str) -> InstructionBlock:
         """The first of the blocks that move a symbol from the left stack to the right, then enter a state."""
         if state not in self.carries:
-            blocks = self.carries[state] = [Block(comment=f"move left, into {state}")]
+            blocks = self.carries[state] = [InstructionBlock(comment=f"move left, into {state}")]
             for _ in self.codes[self.pda.blank]:
-                after = Block([(Op.POP, LEFT)])
+                after = InstructionBlock([(Op.POP, LEFT)])
                 blocks[-1].actions += [(Op.PUSH, RIGHT), (Op.TEST, LEFT)]
                 blocks[-1].goto = after
-                blocks += [Block([(Op.SET, RIGHT)]), after]
+                blocks += [InstructionBlock([(Op.SET, RIGHT)]), after]
             self.state_of[blocks[0]] = state
         return self.carries[state][0]
 
-    def _verdict(self, state: str) -> Block:
-        return Block(signal=self.pda.verdict(state), comment=f"stop in {state}")
+    def _verdict(self, state: str) -> InstructionBlock:
+        return InstructionBlock(signal=self.pda.verdict(state), comment=f"stop in {state}")
 
 
 def _needs_left_top(rule: PdaRule) -> bool:
@@ -288,7 +290,7 @@ def _needs_left_top(rule: PdaRule) -> bool:
     return rule.reads[LEFT] != ANY or (used and not crosses(rule.effects, LEFT))
 
 
-def _lay_out(ring: list[Block]) -> list[Instruction]:
+def _lay_out(ring: list[InstructionBlock]) -> list[Instruction]:
     """The instructions of the blocks, with jumps as skips, and a `nop` wherever an address must shift."""
     numbers = {block: number for number, block in enumerate(ring)}
     nop = Instruction(Op.NOP, "nop")

@@ -7,7 +7,7 @@ import numpy as np
 
 from tmnn.clip.engines.run import NetRun, Simulator
 from tmnn.clip.floats.exactness import safe_depth
-from tmnn.clip.floats.runs import Batch, FloatSimulator, Start, pairwise_product
+from tmnn.clip.floats.runs import FloatBatch, FloatSimulator, Start, pairwise_product
 from tmnn.clip.floats.terms import Terms, to_activations
 from tmnn.clip.interface import Activations
 from tmnn.clip.network import ClipNet
@@ -51,7 +51,7 @@ def examine(
 def rounded_ticks(net: ClipNet, stacks: Stacks, terms: Terms) -> Iterator[Activations | None]:
     """Each tick from 0, for ever, with sums taken pairwise. None is a state with a NaN."""
     state, stored, _ = terms.to_floats(net.load(stacks))
-    batch = Batch(net, terms, pairwise_product(terms), [Start(state.tobytes(), stored, stacks[1])])
+    batch = FloatBatch(net, terms, pairwise_product(terms), [Start(state.tobytes(), stored, stacks[1])])
     while True:
         states = batch.advance(_TICKS_AHEAD)[:, : terms.neurons, 0]
         memories = batch.stored(np.arange(_TICKS_AHEAD), np.zeros(_TICKS_AHEAD, int))

@@ -1,6 +1,6 @@
 """Running a batch of inputs in a floating-point type, each for as long as it is certainly exact.
 
-This is `run --dtype`. A `Batch` computes ticks, rounding and all, with a column for each run. `Endings` says
+This is `run --dtype`. A `FloatBatch` computes ticks, rounding and all, with a column for each run. `Endings` says
 where each run ended, which is at the latest the first tick that the `Guard` cannot show to be exact.
 """
 
@@ -42,7 +42,7 @@ class Start(NamedTuple):
     loaded: Stacks = ()
 
 
-class Batch:
+class FloatBatch:
     """States that tick together. `x` is [neurons, runs], at the tick `now`."""
 
     def __init__(self, net: ClipNet, terms: Terms, product: Product, starts: Sequence[Start]) -> None:
@@ -170,7 +170,7 @@ class FloatSimulator:
 
     def _finish(self, starts: Sequence[Start], max_steps: int, progress: Progress | None) -> Iterator[Result]:
         """Run one batch until every run has ended, and read the state at each end."""
-        batch = Batch(self.net, self.terms, self._product, starts)
+        batch = FloatBatch(self.net, self.terms, self._product, starts)
         endings = Endings(self.net, np.array([len(start.on_lines) for start in starts]), max_steps)
         last_states = np.empty((len(starts), self.terms.size), self.terms.type.name)
         last_stored: dict[int, Stored] = {}
@@ -212,7 +212,7 @@ class FloatSimulator:
         neurons = self.terms.neurons
         if self.net.lines and state[self.net.lines.done] == 1:
             return
-        batch = Batch(self.net, self.terms, self._product, [Start(state[:neurons].tobytes())])
+        batch = FloatBatch(self.net, self.terms, self._product, [Start(state[:neurons].tobytes())])
         states = batch.advance(most_output_ticks(self.terms.type.precision) + 1)[:, :, 0]
         for tick, may_round in enumerate(np.asarray(self._guard.may_round(states[:-1].T).any(0)), 1):
             if may_round:

@@ -9,8 +9,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from tmnn.check.lockstep import Lockstep
-from tmnn.check.report import Difference, WrongNeuron
+from tmnn.checking.lockstep import Lockstep
+from tmnn.checking.report import Difference, WrongNeuron
 from tmnn.clip.encoding import lowest_terms
 from tmnn.clip.engines.run import Moment, NetRun, Simulator
 from tmnn.clip.network import ClipNet

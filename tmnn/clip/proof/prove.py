@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import islice, zip_longest
 from typing import Any
 
-from tmnn.check.provable import Deadline, Open, OutOfTimeError, Proof, Proved, UnprovedError
+from tmnn.checking.provable import Deadline, Open, OutOfTimeError, Proof, Proved, UnprovedError
 from tmnn.clip.engines.wiring import Wiring
 from tmnn.clip.network import ClipNet
 from tmnn.clip.proof.cases import Case

@@ -13,7 +13,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Se
 from itertools import count
 from typing import Any, NamedTuple
 
-from tmnn.check.provable import OpenCase
+from tmnn.checking.provable import OpenCase
 from tmnn.clip.proof.cases import Case
 from tmnn.clip.proof.functions import Function
 from tmnn.clip.proof.induction import Gap, Induction

@@ -54,7 +54,7 @@ class Parameters(NamedTuple):
     x0: Tensor
 
 
-class Layout:
+class UnitLayout:
     """While a batch runs, each run is a column, and its neurons are *units* in an order of our own.
 
     A small net's tick costs little more than the calls that make it, so neurons that are read together lie
@@ -123,7 +123,7 @@ class Exactness:
         narrower = narrower_product(weights)
         return narrower and f"PyTorch is set to multiply {self.type_name} matrices in {narrower}"
 
-    def excess(self, layout: Layout, states: Tensor) -> Tensor:
+    def excess(self, layout: UnitLayout, states: Tensor) -> Tensor:
         """From states as [ticks, units, runs], a number for each that is 0 if the next tick is exact."""
         assert self.bound
         excess = (states[:, layout.units(self.bound.watched)] * 2.0**self.bound.bits).frac_().sum(1)
@@ -133,7 +133,7 @@ class Exactness:
         return excess
 
 
-class Batch:
+class TensorBatch:
     """`x` and `store` have a column for each run that is still going, and `endings.running` says which.
 
     The rest has an entry for every row. `last` is its last state as [rows, units], and `last_stored` its
@@ -143,7 +143,7 @@ class Batch:
 
     def __init__(
         self,
-        layout: Layout,
+        layout: UnitLayout,
         exactness: Exactness,
         parameters: Parameters,
         inputs: Tokens,
@@ -322,7 +322,7 @@ class Batch:
 
 
 @partial(uncompiled, recursive=False)
-def run_to_end(batch: Batch) -> None:
+def run_to_end(batch: TensorBatch) -> None:
     """Tick until every run has ended: in place if nothing follows the ticks, and otherwise with `tick`."""
     is_compiled, _ = _is_compiled(torch.zeros((), device="cpu"))
     if batch.can_run_in_place and not is_compiled:

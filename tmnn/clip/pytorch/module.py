@@ -16,7 +16,7 @@ from tmnn.clip.exports.importing import with_arrays
 from tmnn.clip.floats.endings import NEVER, Endings
 from tmnn.clip.floats.terms import Terms
 from tmnn.clip.network import ClipNet
-from tmnn.clip.pytorch.batch import Batch, Exactness, Layout, Parameters, run_to_end, uncompiled
+from tmnn.clip.pytorch.batch import Exactness, Parameters, TensorBatch, UnitLayout, run_to_end, uncompiled
 from tmnn.clip.pytorch.inputs import Inputs, Lengths, starting_stacks, to_tokens, to_words
 from tmnn.clip.pytorch.output import Output
 from tmnn.diagnostics import TmnnError, counted, quoted
@@ -59,7 +59,7 @@ class TorchNet(nn.Module):
         super().__init__()
         dtype, neurons = checked_dtype(dtype), len(net.names)
         limits.DENSE_NEURONS.enforce(neurons)
-        self._net, self._layout = net, Layout(net)
+        self._net, self._layout = net, UnitLayout(net)
         self._exactness: dict[torch.dtype, Exactness] = {}
         terms = Terms(net, "float64")
         weights, biases, lines = np.hsplit(terms.matrix(), [neurons, neurons + 1])
@@ -150,7 +150,7 @@ class TorchNet(nn.Module):
         tapes: Mapping[int, Inputs],
         max_steps: int,
         patience: int | None,
-    ) -> Batch:
+    ) -> TensorBatch:
         """Check a call's arguments, and load them into a batch at tick 0."""
         net, parameters = self._net, Parameters(self.W, self.b, self.U, self.x0)
         if (dtype := checked_dtype(parameters.weights.dtype)) not in self._exactness:
@@ -166,10 +166,12 @@ class TorchNet(nn.Module):
         is_hooked = has_hooks(self.tick, FORWARD_HOOKS + BACKWARD_HOOKS) or type(self.tick) is not Tick
         stacks, hook = starting_stacks(net, tokens, tapes), self.tick if is_hooked else None
         with torch.autocast(parameters.weights.device.type, enabled=False):
-            return Batch(self._layout, self._exactness[dtype], parameters, tokens, stacks, endings, hook)
+            return TensorBatch(
+                self._layout, self._exactness[dtype], parameters, tokens, stacks, endings, hook
+            )
 
     @uncompiled
-    def _output(self, batch: Batch) -> Output:
+    def _output(self, batch: TensorBatch) -> Output:
         if has_hooks(self):
             batch.doubts = dict.fromkeys(range(len(batch.last)), _HOOKED) | batch.doubts
         return Output(batch)

@@ -18,7 +18,7 @@ from torch.nn.functional import cross_entropy, softsign
 
 from tmnn.clip.floats.endings import End
 from tmnn.clip.floats.terms import Array
-from tmnn.clip.pytorch.batch import Batch, widened
+from tmnn.clip.pytorch.batch import TensorBatch, widened
 from tmnn.clip.pytorch.inputs import NO_SYMBOL, Inputs, to_tokens
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.model.advice import advice_stack, with_advice_counted
@@ -33,7 +33,7 @@ class Output:
     `activations`, `verdicts` and `logits` have gradients.
     """
 
-    def __init__(self, batch: Batch) -> None:
+    def __init__(self, batch: TensorBatch) -> None:
         net, endings = batch.layout.net, batch.endings
         self._net, self._ends, self._doubts = net, endings.reasons, batch.doubts
         self._halted, self._between_steps = self._ends == End.HALT, self._ends >= End.TICK_LIMIT
@@ -188,7 +188,7 @@ class _Tapes:
     `unclear` says for each row whether any number was not exactly the value of the symbols read from it.
     """
 
-    def __init__(self, batch: Batch, x: Tensor, in_mid_run: Array) -> None:
+    def __init__(self, batch: TensorBatch, x: Tensor, in_mid_run: Array) -> None:
         self._net, self._codes, self._x = (net := batch.layout.net), batch.layout.codes, x
         # The most symbols that one number can hold.
         self._depth = net.memory.chunk if net.memory else _symbols_in_a_float(batch)
@@ -295,11 +295,11 @@ def _spelled(ids: Array, alphabet: Sequence[str]) -> list[str]:
     return list(map("".join, symbols[ids].tolist()))
 
 
-def _symbols_in_a_float(batch: Batch) -> int:
+def _symbols_in_a_float(batch: TensorBatch) -> int:
     return ceil(batch.exactness.significant_bits / log2(batch.layout.codes[0].radix))
 
 
-def _advice_digits(batch: Batch) -> str:
+def _advice_digits(batch: TensorBatch) -> str:
     """The digits that the advice weight holds now."""
     net = batch.layout.net
     assert net.advice

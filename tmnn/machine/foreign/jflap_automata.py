@@ -18,7 +18,7 @@ from tmnn.machine.foreign.jflap_document import BLANK, JflapFile, text_of
 from tmnn.machine.foreign.one_way import (
     Names,
     OneWay,
-    Transition,
+    OneWayTransition,
     finite_machine,
     pushdown_machine,
     transducer_machine,
@@ -63,7 +63,7 @@ class AutomatonReader:
     def machine(self, accept_by: str | None) -> Machine | Pda:
         """The automaton as plain rules. Only a pushdown automaton can have an `accept_by`."""
         file, nodes, has_output = self._file, self._nodes.values(), self._kind in ("mealy", "moore")
-        transitions: dict[Transition, None] = {}
+        transitions: dict[OneWayTransition, None] = {}
         for element, source, target in file.transitions(file.automaton, self._graph):
             transitions |= dict.fromkeys(self._transitions_of(element, source, target))
             limits.RULES.enforce(len(transitions), str(file.span(element)))
@@ -119,7 +119,7 @@ class AutomatonReader:
             return self._string(self._file.section("BOS_symbol").find("value")) or "Z"
         return self._outputs.get((self._graph.initial, ""), "")[::-1] if self._kind == "moore" else ""
 
-    def _transitions_of(self, element: Element, source: str, target: str) -> Iterator[Transition]:
+    def _transitions_of(self, element: Element, source: str, target: str) -> Iterator[OneWayTransition]:
         """A transition for each string that this arrow reads. Its label is also kept, for the diagram."""
         place = element.find("input" if self._file.is_version_8 else "read")
         read, pop, push = self._string(place), "", ""
@@ -136,7 +136,7 @@ class AutomatonReader:
         self._arrows.setdefault((state, following), {})[label] = None
         span = self._file.span(element if place is None else place)
         for each in [read] if place is None else self._strings_matching(place, read):
-            yield Transition(state, each, pop, push, following, span)
+            yield OneWayTransition(state, each, pop, push, following, span)
 
     def _strings_matching(self, element: Element, read: str) -> list[str]:
         """The strings that a label matches: the label itself, or each character of its range."""

@@ -27,7 +27,7 @@ A = TypeVar("A", bound=Automaton[Any])
 
 
 @dataclass(frozen=True)
-class Transition:
+class OneWayTransition:
     """A transition reads, pops and pushes strings, any of which may be empty. The top comes first."""
 
     state: str
@@ -45,7 +45,7 @@ class OneWay:
     states: Mapping[str, Span]
     start: str
     final: frozenset[str]
-    transitions: Sequence[Transition]
+    transitions: Sequence[OneWayTransition]
     blank: str
     bottom: str = ""
 
@@ -124,7 +124,7 @@ def finite_machine(automaton: OneWay) -> Machine:
     )
 
 
-def _letter_by_letter(transitions: Iterable[Transition], names: Names) -> list[Transition]:
+def _letter_by_letter(transitions: Iterable[OneWayTransition], names: Names) -> list[OneWayTransition]:
     """Split each transition that reads a string into a chain that reads one letter at a time.
 
     Strings that begin alike share the first states of their chains, so that no choice arises.
@@ -143,9 +143,9 @@ def _letter_by_letter(transitions: Iterable[Transition], names: Names) -> list[T
     return letters
 
 
-def _rules(transitions: Iterable[Transition]) -> list[Rule]:
+def _rules(transitions: Iterable[OneWayTransition]) -> list[Rule]:
     """One rule for all the letters that lead from one state to another, and one for an empty transition."""
-    alike: dict[tuple[str, str, bool], list[Transition]] = defaultdict(list)
+    alike: dict[tuple[str, str, bool], list[OneWayTransition]] = defaultdict(list)
     for transition in transitions:
         alike[transition.state, transition.next, bool(transition.read)].append(transition)
     rules = []
@@ -164,9 +164,9 @@ def _rule(state: str, read: Read, following: str, span: Span | None, *, moves_on
 class _Subsets:
     """The subset construction. A set of one state keeps that state's name."""
 
-    def __init__(self, automaton: OneWay, transitions: list[Transition], names: Names) -> None:
+    def __init__(self, automaton: OneWay, transitions: list[OneWayTransition], names: Names) -> None:
         self._automaton, self._names = automaton, names
-        self._reading: dict[str, list[Transition]] = defaultdict(list)
+        self._reading: dict[str, list[OneWayTransition]] = defaultdict(list)
         self._empty: dict[str, list[str]] = defaultdict(list)
         for transition in transitions:
             if transition.read:
@@ -178,7 +178,7 @@ class _Subsets:
         self._named: dict[States, str] = {}
         self._sets: list[list[str]] = []
         self._work = 0
-        self.transitions: list[Transition] = []
+        self.transitions: list[OneWayTransition] = []
         self.final: list[str] = []
         self.start = self._name([automaton.start])
 
@@ -186,14 +186,16 @@ class _Subsets:
         """Make every set that an input leads to, or return False because they are too many."""
         most = _SETS_FOR_A_STATE * len(self._places) + _SPARE_SETS
         for states in self._sets:
-            by_letter: dict[str, list[Transition]] = defaultdict(list)
+            by_letter: dict[str, list[OneWayTransition]] = defaultdict(list)
             for state in states:
                 for transition in self._reading[state]:
                     by_letter[transition.read].append(transition)
             name = self._named[frozenset(states)]
             for letter, transitions in by_letter.items():
                 following = self._name([transition.next for transition in transitions])
-                self.transitions.append(Transition(name, letter, "", "", following, transitions[0].span))
+                self.transitions.append(
+                    OneWayTransition(name, letter, "", "", following, transitions[0].span)
+                )
                 if (
                     len(self._sets) > most
                     or len(self.transitions) > limits.RULES.most
@@ -256,8 +258,8 @@ class _Translation:
         start = automaton.start
         if automaton.bottom:
             start = self._names.new("start")
-            self._add(Transition(start, "", "", automaton.bottom, automaton.start))
-        leaving: dict[str, list[Transition]] = defaultdict(list)
+            self._add(OneWayTransition(start, "", "", automaton.bottom, automaton.start))
+        leaving: dict[str, list[OneWayTransition]] = defaultdict(list)
         for transition in automaton.transitions:
             leaving[transition.state].append(transition)
         for state, span in automaton.states.items():
@@ -266,7 +268,7 @@ class _Translation:
                 pending += self._begin(pending.pop())
             if self._may_accept(state):
                 self._add(
-                    Transition(
+                    OneWayTransition(
                         state, automaton.blank, automaton.blank * self._by_empty_stack, "", accept, span
                     )
                 )
@@ -285,7 +287,7 @@ class _Translation:
         """Whether the automaton can accept in this state. By empty stack, it can in any of its own."""
         return state in (self._automaton.states if self._by_empty_stack else self._automaton.final)
 
-    def _begin(self, transitions: Sequence[Transition]) -> Iterator[list[Transition]]:
+    def _begin(self, transitions: Sequence[OneWayTransition]) -> Iterator[list[OneWayTransition]]:
         """Add the first step of these transitions, which all leave one state.
 
         This yields what remains to be translated, in groups that each leave one state.
@@ -300,7 +302,7 @@ class _Translation:
             return
         # No two can both apply, so either all of them read or all of them pop.
         by_input = all(transition.read for transition in transitions)
-        alike: dict[str, list[Transition]] = defaultdict(list)
+        alike: dict[str, list[OneWayTransition]] = defaultdict(list)
         for transition in transitions:
             alike[transition.read[0] if by_input else transition.pop[0]].append(transition)
         if len(alike) > 1:
@@ -309,7 +311,9 @@ class _Translation:
             read, pop = (heads[0].read, "") if by_input else ("", heads[0].pop)
             yield from self._step(replace(heads[0], read=read, pop=pop), transitions)
 
-    def _step(self, head: Transition, transitions: Sequence[Transition]) -> Iterator[list[Transition]]:
+    def _step(
+        self, head: OneWayTransition, transitions: Sequence[OneWayTransition]
+    ) -> Iterator[list[OneWayTransition]]:
         """Add the step `head`, with which all these transitions begin, and yield the rest of them, if any."""
         if [head] == transitions:
             self._add(head)
@@ -321,7 +325,7 @@ class _Translation:
             for m in transitions
         ]
 
-    def _add(self, transition: Transition) -> None:
+    def _add(self, transition: OneWayTransition) -> None:
         """Add the rules for a transition that reads and pops one symbol at most.
 
         An empty transition is kept from firing where the automaton accepts, since a machine accepts only by
@@ -351,7 +355,7 @@ class _Translation:
         limits.RULES.enforce(len(self._rules))
 
 
-def _any_compatible(transitions: Sequence[Transition]) -> bool:
+def _any_compatible(transitions: Sequence[OneWayTransition]) -> bool:
     """Whether two of the transitions could both apply to the same input and stack."""
 
     def agree(one: str, other: str) -> bool:
@@ -366,7 +370,7 @@ def _has_empty_cycle(automaton: OneWay) -> bool:
 
     This takes the automaton as deterministic, and follows each chain only for a bounded number of steps.
     """
-    empty: dict[str, list[Transition]] = defaultdict(list)
+    empty: dict[str, list[OneWayTransition]] = defaultdict(list)
     for transition in automaton.transitions:
         if not transition.read:
             empty[transition.state].append(transition)

@@ -25,7 +25,7 @@ from tmnn.machine.foreign.common import (
     suits_javascript,
     with_named_verdicts,
 )
-from tmnn.machine.foreign.yaml_parser import Entry, Node, parse_embedded, parse_yaml
+from tmnn.machine.foreign.yaml_parser import Entry, YamlNode, parse_embedded, parse_yaml
 from tmnn.machine.language.lint import stop_on_errors, suggest_state
 from tmnn.machine.language.words import stop_if_too_many
 from tmnn.machine.turing import Machine, Move, Rule
@@ -56,7 +56,7 @@ def read_yaml(text: str, path: str) -> Machine:
     return _YamlReader(top).machine(" ".join(name.split()) if isinstance(name, str) else "")
 
 
-def _fields(root: Node) -> dict[str, Entry]:
+def _fields(root: YamlNode) -> dict[str, Entry]:
     """The keys of a whole document, which must be a map."""
     if not isinstance(root.content, dict):
         hint = "a turingmachine.io machine has `blank:`, `start state:` and `table:`"
@@ -99,7 +99,7 @@ class _YamlReader:
         machine = with_named_verdicts(machine, declared)
         return finish_foreign(machine, self._warnings, declared, default_input=word, symbols=self._written)
 
-    def _rules(self, state: str, node: Node) -> Iterator[Rule]:
+    def _rules(self, state: str, node: YamlNode) -> Iterator[Rule]:
         """A state's rules. Where two keys list one symbol, only the key that wins on the site keeps it."""
         entries = self._map(node, "a state maps symbols to instructions")
         # JavaScript lists the keys that are numbers first, and then the last key with a symbol wins.
@@ -141,7 +141,7 @@ class _YamlReader:
             self._warnings.append(Diagnostic("an empty item of this list is skipped", span, hint, "warning"))
         return self._one_line("".join(items), span)
 
-    def _instruction(self, node: Node) -> _Instruction:
+    def _instruction(self, node: YamlNode) -> _Instruction:
         """Read `L`, `R`, the name of a synonym, or a map such as `{write: 1, R: next}`."""
         if isinstance(node.content, dict):
             return self._spelled_out(node.content, node.span)
@@ -178,7 +178,7 @@ class _YamlReader:
             return _Instruction(_MOVES[moves[0]], write, None if target.is_null else self._state(target))
         return _Instruction()
 
-    def _state(self, node: Node) -> str:
+    def _state(self, node: YamlNode) -> str:
         """The name of a state, which must have an entry in the table."""
         state = self._text(node, "a state's name")
         if isinstance(node.content, str) and state not in self._table:
@@ -188,13 +188,13 @@ class _YamlReader:
             self._error(Diagnostic(f"state {quoted(state)} is not in the table", node.span, hint))
         return state
 
-    def _symbol(self, node: Node) -> str:
+    def _symbol(self, node: YamlNode) -> str:
         symbol = self._text(node, "a symbol")
         if isinstance(node.content, str) and len(symbol) != 1:
             self._error(not_a_symbol(symbol, node.span, _quoting_hint(symbol)))
         return symbol
 
-    def _text(self, node: Node, what: str) -> str:
+    def _text(self, node: YamlNode, what: str) -> str:
         """A scalar's text. The error for a list or a map calls it `what`."""
         if isinstance(node.content, str):
             return self._one_line(node.content, node.span)
@@ -208,7 +208,7 @@ class _YamlReader:
             self._error(Diagnostic(f"{quoted(text)} holds a line end", span, "no name or symbol can"))
         return text
 
-    def _map(self, node: Node, shape: str) -> dict[str, Entry]:
+    def _map(self, node: YamlNode, shape: str) -> dict[str, Entry]:
         """A map's entries. An empty value has none, and anything else gets `shape` as its error."""
         if isinstance(node.content, dict):
             return node.content

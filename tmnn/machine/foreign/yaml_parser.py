@@ -30,18 +30,18 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 class Entry(NamedTuple):
-    key: "Node"
-    value: "Node"
+    key: "YamlNode"
+    value: "YamlNode"
 
 
 @dataclass(slots=True)
-class Node:
+class YamlNode:
     """A scalar, a list or a map. `style` is a scalar's quote or block sign.
 
     `size` counts the nodes in it and `depth` their levels, both as if every alias were written out.
     """
 
-    content: "str | list[Node] | dict[str, Entry]"
+    content: "str | list[YamlNode] | dict[str, Entry]"
     span: Span
     style: str = ""
     size: int = 1
@@ -52,7 +52,7 @@ class Node:
         return not self.style and self.content in ("", "~", "null", "Null", "NULL")
 
 
-def parse_yaml(text: str, path: str) -> Node:
+def parse_yaml(text: str, path: str) -> YamlNode:
     """The one document in a file."""
     lines = split_lines(text)
 
@@ -63,7 +63,7 @@ def parse_yaml(text: str, path: str) -> Node:
     return _parse(lines, locate)
 
 
-def parse_embedded(source: Node, text: str) -> Node:
+def parse_embedded(source: YamlNode, text: str) -> YamlNode:
     """Parse the YAML that the scalar `source` holds, with places in `text`, which is the whole file."""
     outer, inner = split_lines(text), split_lines(str(source.content))
 
@@ -82,7 +82,7 @@ def _indent(line: str) -> int:
     return len(line) - len(line.lstrip(" "))
 
 
-def _parse(lines: list[str], locate: Locate) -> Node:
+def _parse(lines: list[str], locate: Locate) -> YamlNode:
     # Each comma brings a value, so the largest files can be refused before they are parsed.
     _within(limits.NODES, sum(line.count(",") for line in lines), locate(0, 0, 1))
     for number, line in enumerate(lines):
@@ -117,11 +117,11 @@ def _without_idle_tabs(line: str) -> str:
     return line.replace("\t", " ", len(line) - len(rest)) if rest[0] == "#" else line
 
 
-def _build(events: Iterator[Any], locate: Locate) -> Node:
+def _build(events: Iterator[Any], locate: Locate) -> YamlNode:
     """Put the parser's events together into the tree of the one document that is not empty."""
-    document: list[Node] = []
-    unclosed: list[tuple[Any, list[Node]]] = []
-    anchors: dict[str, Node | None] = {}
+    document: list[YamlNode] = []
+    unclosed: list[tuple[Any, list[YamlNode]]] = []
+    anchors: dict[str, YamlNode | None] = {}
     size = 0
     for event in events:
         if isinstance(event, yaml.CollectionStartEvent):
@@ -146,7 +146,7 @@ def _build(events: Iterator[Any], locate: Locate) -> Node:
             continue
         _within(limits.NODES, size, node.span)
         (unclosed[-1][1] if unclosed else document).append(node)
-    first, *others = [node for node in document if not node.is_null] or [Node("", locate(0, 0, 1))]
+    first, *others = [node for node in document if not node.is_null] or [YamlNode("", locate(0, 0, 1))]
     if others:
         _fail("a second YAML document starts here", others[0].span, "keep one machine in a file")
     return first
@@ -158,33 +158,33 @@ def _span(first: Any, last: Any, locate: Locate) -> Span:
     return locate(start.line, start.column, end.column - start.column if end.line == start.line else 1)
 
 
-def _scalar(event: yaml.ScalarEvent, span: Span) -> Node:
+def _scalar(event: yaml.ScalarEvent, span: Span) -> YamlNode:
     if _SURROGATE.search(event.value):
         _fail("this escape is not a character", span)
-    return Node(nfc(event.value), span, event.style or "", 1 + len(event.value) // 16)
+    return YamlNode(nfc(event.value), span, event.style or "", 1 + len(event.value) // 16)
 
 
-def _alias(name: str, anchors: dict[str, Node | None], span: Span) -> Node:
+def _alias(name: str, anchors: dict[str, YamlNode | None], span: Span) -> YamlNode:
     """The node that `*name` stands for. An anchor is None while its own content is still being read."""
     if name not in anchors:
         _fail(f"there is no anchor {quoted(name)}", span, "write '*' in quotes for the symbol")
     if (node := anchors[name]) is None:
         _fail(f"the anchor {quoted(name)} contains itself", span)
-    return Node(node.content, span, node.style, node.size, node.depth)
+    return YamlNode(node.content, span, node.style, node.size, node.depth)
 
 
-def _collection(children: list[Node], is_map: bool, span: Span) -> Node:
+def _collection(children: list[YamlNode], is_map: bool, span: Span) -> YamlNode:
     """A list, or a map whose keys and values alternate in `children`."""
     depth = 1 + max((child.depth for child in children), default=0)
     _within(limits.NESTING, depth, span)
     size = 1 + sum(child.size for child in children)
-    return Node(_entries(children) if is_map else children, span, "", size, depth)
+    return YamlNode(_entries(children) if is_map else children, span, "", size, depth)
 
 
-def _entries(children: list[Node]) -> dict[str, Entry]:
+def _entries(children: list[YamlNode]) -> dict[str, Entry]:
     """A map from its alternating keys and values. `<<` merges other maps in, but the map's own keys win."""
     entries: dict[str, Entry] = {}
-    written: dict[str, Node] = {}
+    written: dict[str, YamlNode] = {}
     for key, value in zip(children[::2], children[1::2], strict=True):
         text = _key(key)
         if text == "<<" and not key.style:
@@ -203,7 +203,7 @@ def _entries(children: list[Node]) -> dict[str, Entry]:
     return entries
 
 
-def _key(node: Node) -> str:
+def _key(node: YamlNode) -> str:
     """A key as JavaScript spells it, which joins a list's items with commas."""
     if isinstance(node.content, dict):
         _fail("a key cannot be a map", node.span, "write '{' in quotes for the symbol")

@@ -48,7 +48,7 @@ def _source(path: str) -> str:
     return files("tmnn.show.page").joinpath(path).read_text(encoding="utf-8")
 
 
-class Start(NamedTuple):
+class PageStart(NamedTuple):
     """The stacks that the page opens on, and the `search` that chose their guesses, if one did.
 
     A word that is typed in the page starts with the head on the cell `typed_head`.
@@ -66,7 +66,7 @@ class _NumberTable(dict[Rational, int]):
         return self.setdefault(number, len(self))
 
 
-def page_data(net: Network, start: Start, source: Machine | Pda | None, title: str) -> dict[str, Any]:
+def page_data(net: Network, start: PageStart, source: Machine | Pda | None, title: str) -> dict[str, Any]:
     """The JSON that becomes the scripts' `net`. The `source`, if there is one, only supplies labels."""
     numbers = _NumberTable()
     data = {

@@ -9,8 +9,8 @@ from functools import reduce
 
 import numpy as np
 
-from tmnn.check.provable import Deadline, UnprovedError
-from tmnn.stock.robust.layout import Indices
+from tmnn.checking.provable import Deadline, UnprovedError
+from tmnn.stock.cells import Indices
 from tmnn.stock.robust.margin import BitCircuit
 
 FALSE, TRUE = 0, 1

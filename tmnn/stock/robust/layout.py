@@ -16,10 +16,8 @@ from tmnn.diagnostics import TmnnError, counted
 from tmnn.model.archives import ModelFile
 from tmnn.model.json_values import Meta
 from tmnn.model.tapes import Stacks, load_stacks, nfc
-from tmnn.stock.cells import PARAMETERS, Cell, Reals, Weights, require_room
+from tmnn.stock.cells import PARAMETERS, Bits, Cell, Indices, Reals, Weights, require_room
 
-Bits = NDArray[np.bool_]
-Indices = NDArray[np.int64]
 # A ring for each tape of a Turing machine; a row of cells for each stack of a PDA; or no cells at all.
 Memory = Literal["rings", "stacks", "stream"]
 

@@ -14,8 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmnn.stock.cells import CANDIDATE, Reals, Weights, sigmoid
-from tmnn.stock.robust.layout import Bits, Indices
+from tmnn.stock.cells import CANDIDATE, Bits, Indices, Reals, Weights, sigmoid
 
 # The values of ε that are tried, as a column. All are below a bit's level, so its sign can be read.
 _TOLERANCES = np.geomspace(1e-7, 0.5, 120)[:, None]

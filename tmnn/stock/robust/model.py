@@ -23,15 +23,15 @@ from tmnn.model.files import StrPath, write_file
 from tmnn.model.json_values import Meta
 from tmnn.model.model import Model
 from tmnn.model.tapes import InexactResult, Progress, Result, Stacks, whole
-from tmnn.stock.cells import CELLS, PARAMETERS, Reals, Weights
-from tmnn.stock.robust.layout import NO_NEURON, BitLayout, Bits, Indices, Memory, code_bits, weights_from
+from tmnn.stock.cells import CELLS, PARAMETERS, Bits, Indices, Reals, Weights
+from tmnn.stock.robust.layout import NO_NEURON, BitLayout, Memory, code_bits, weights_from
 from tmnn.stock.robust.margin import Analysis, analyse, covers_rounding
 from tmnn.stock.robust.running import BitReader, RobustRun
 
 if TYPE_CHECKING:
     import torch
 
-    from tmnn.check.provable import Deadline, Proof
+    from tmnn.checking.provable import Deadline, Proof
     from tmnn.machine.pda import Pda
     from tmnn.machine.turing import Machine
 

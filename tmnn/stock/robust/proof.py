@@ -20,13 +20,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from tmnn.check.provable import Deadline, Open, Proof, Proved, UnprovedError
+from tmnn.checking.provable import Deadline, Open, Proof, Proved, UnprovedError
 from tmnn.diagnostics import counted, quoted
 from tmnn.machine.automaton import Effect, Top
 from tmnn.machine.pda import Pda, PdaRule
 from tmnn.machine.turing import Machine, Move, Rule
+from tmnn.stock.cells import Bits, Indices
 from tmnn.stock.robust.bdds import FALSE, TRUE, Bdds, CircuitTicker
-from tmnn.stock.robust.layout import BLANK, NO_NEURON, TICKS_PER_STEP, BitLayout, Bits, Indices
+from tmnn.stock.robust.layout import BLANK, NO_NEURON, TICKS_PER_STEP, BitLayout
 from tmnn.stock.robust.margin import Analysis, BitCircuit
 
 _TICKS_TO_COME_TO_REST = 8

@@ -16,8 +16,8 @@ from tmnn.clip.interface import Halt
 from tmnn.diagnostics import counted
 from tmnn.model.runs import Run
 from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Stop, UndecodableError, Verdict, halves
-from tmnn.stock.cells import CellState, Weights
-from tmnn.stock.robust.layout import BLANK, FRESH, TICKS_TO_LOAD, BitLayout, Bits
+from tmnn.stock.cells import Bits, CellState, Weights
+from tmnn.stock.robust.layout import BLANK, FRESH, TICKS_TO_LOAD, BitLayout
 
 _TICKS_AT_ONCE = 64
 

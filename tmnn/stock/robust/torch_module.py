@@ -21,8 +21,8 @@ from tmnn.model.torch_modules import (
     has_hooks,
     narrower_product,
 )
-from tmnn.stock.cells import CELLS, PARAMETERS, Reals, Weights
-from tmnn.stock.robust.layout import BLANK, NO_NEURON, BitLayout, Bits, weights_from
+from tmnn.stock.cells import CELLS, PARAMETERS, Bits, Reals, Weights
+from tmnn.stock.robust.layout import BLANK, NO_NEURON, BitLayout, weights_from
 from tmnn.stock.robust.running import BitReader
 
 _STOCK = {"rnn": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmnn.check.provable import Deadline, UnprovedError
+from tmnn.checking.provable import Deadline, UnprovedError
 from tmnn.transformer.gpt2 import Gpt2
 from tmnn.transformer.proof import rounding
 from tmnn.transformer.proof.intervals import Boxes, Indices, TableSum, dot_bounds, max_rival_scores

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tmnn.check.provable import Deadline
+from tmnn.checking.provable import Deadline
 
 Reals = NDArray[np.float64]
 Indices = NDArray[np.intp]

@@ -10,7 +10,7 @@ This file is what the proof assumes of a program that runs the model. With u = 2
 
 import numpy as np
 
-from tmnn.check.provable import UnprovedError
+from tmnn.checking.provable import UnprovedError
 from tmnn.transformer.gpt2 import EPSILON, Floats, gelu
 from tmnn.transformer.proof.intervals import Boxes, Reals, TableSum
 

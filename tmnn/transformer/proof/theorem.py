@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tmnn.check.provable import Deadline, DecodingBounds, Proved, UnprovedError
+from tmnn.checking.provable import Deadline, DecodingBounds, Proved, UnprovedError
 from tmnn.diagnostics import quoted
 from tmnn.machine.cases import Box
 from tmnn.machine.pda import Pda, PdaRule

@@ -9,7 +9,7 @@ import tmnn
 from tests import strategies
 from tests.strategies import all_words
 from tmnn import limits
-from tmnn.check.explorer import Explorer
+from tmnn.checking.explorer import Explorer
 from tmnn.machine.translations import to_pda
 
 EVEN = """accept: yes
@@ -30,7 +30,7 @@ last a -> * S yes
 @pytest.fixture(autouse=True)
 def less_shrinking(monkeypatch):
     """Trying all shorter inputs after a long counterexample would be most of these tests' time."""
-    monkeypatch.setattr("tmnn.check.comparing.search._WORK_ON_SHRINKING", 50_000)
+    monkeypatch.setattr("tmnn.checking.comparing.search._WORK_ON_SHRINKING", 50_000)
 
 
 def machine(text):
@@ -354,7 +354,7 @@ def test_a_net_that_runs_out_of_cells_is_undecided():
 
 
 def test_only_a_limit_on_steps_that_the_user_set_decides(monkeypatch):
-    monkeypatch.setattr("tmnn.check.comparing.search.DEFAULT_STEPS", 100)
+    monkeypatch.setattr("tmnn.checking.comparing.search.DEFAULT_STEPS", 100)
     waiting = "".join(f"w{n} * -> * S w{n + 1}\n" for n in range(150))
     slow = machine(ENDS_IN_A.replace("S yes", "S w0") + waiting + "w150 * -> * S yes")
     for pair in ((machine(ENDS_IN_A), slow), (slow, machine(ENDS_IN_A))):

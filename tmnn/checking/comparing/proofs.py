@@ -17,7 +17,7 @@ from itertools import product
 from math import prod
 from typing import NamedTuple
 
-from tmnn.check.comparing.judging import Judge
+from tmnn.checking.comparing.judging import Judge
 from tmnn.machine.automaton import Top
 from tmnn.machine.cases import ANY
 from tmnn.machine.pda import Pda, PdaRule

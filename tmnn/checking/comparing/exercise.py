@@ -12,10 +12,10 @@ from functools import cached_property
 from math import inf
 from typing import get_args
 
-from tmnn.check.comparing import defaults
-from tmnn.check.comparing.judging import By, Comparison, Disagreement, Judge
-from tmnn.check.comparing.proofs import compare_finite, match_step_for_step
-from tmnn.check.comparing.search import CutOffError, InputSearch, Side, Trial
+from tmnn.checking.comparing import defaults
+from tmnn.checking.comparing.judging import By, Comparison, Disagreement, Judge
+from tmnn.checking.comparing.proofs import compare_finite, match_step_for_step
+from tmnn.checking.comparing.search import CutOffError, InputSearch, Side, Trial
 from tmnn.diagnostics import Diagnostic, TmnnError, listed, one_of, quoted
 from tmnn.machine.automaton import Example
 from tmnn.machine.pda import Pda

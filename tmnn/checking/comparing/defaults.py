@@ -10,7 +10,7 @@ from itertools import chain, count, islice, product
 from string import ascii_lowercase
 from typing import Any
 
-from tmnn.check.comparing.judging import By
+from tmnn.checking.comparing.judging import By
 from tmnn.machine.automaton import Automaton, Example, Execution
 from tmnn.machine.cases import Read
 from tmnn.machine.pda import Pda

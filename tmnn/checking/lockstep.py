@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from random import Random
 from typing import Any, Literal, NamedTuple
 
-from tmnn.check.report import Difference, Snapshot
+from tmnn.checking.report import Difference, Snapshot
 from tmnn.diagnostics import TmnnError, counted, quoted
 from tmnn.machine.automaton import Automaton, Execution
 from tmnn.machine.paths import search, successors

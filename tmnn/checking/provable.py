@@ -1,6 +1,6 @@
 """What every prover has in common: the time that it may take, and the three ways in which it can end.
 
-A prover never chooses the result of a check. It returns a `Proof`, and `checking.check_model` turns that into
+A prover never chooses the result of a check. It returns a `Proof`, and `checker.check_model` turns that into
 one. So a proof that fails or times out cannot pass, whichever kind of net it was about.
 """
 

@@ -40,7 +40,7 @@ _WORK_ON_SHORT_WORDS, _WORK_AFTER_A_NEW_RULE, _MOST_WORK = 30_000, 60_000, 3_000
 _LONGEST_SHORT_WORD, _STEPS_FOR_A_PATH = 12, 1_000
 
 
-class PathEnd(NamedTuple):
+class SymbolicEnd(NamedTuple):
     """`tape` is the first tape. It has a symbol, or the number of an input's cell, in each place."""
 
     verdict: Verdict
@@ -87,7 +87,7 @@ class Explorer:
 
     def paths(
         self, pattern: Pattern, most_steps: int, random: Random | None = None
-    ) -> Iterator[tuple[Pattern, PathEnd | None]]:
+    ) -> Iterator[tuple[Pattern, SymbolicEnd | None]]:
         """Each path's inputs and its ending, which is None if it takes too long. With `random`, only one."""
         size, actions, watched = len(pattern), self._actions, self._watched
         pending = [(self._machine.start, self._loaded(size), [*pattern, *self._own], 0)]
@@ -130,10 +130,10 @@ class Explorer:
             stacks[advice_stack(advice.tape)] += [self._indices[digit] for digit in digits]
         return stacks
 
-    def _ending(self, state: str, stacks: list[list[int]]) -> PathEnd:
+    def _ending(self, state: str, stacks: list[list[int]]) -> SymbolicEnd:
         alphabet, indices = self._machine.alphabet, stacks[0] + stacks[1][::-1]
         tape: list[str | int] = [index if index >= 0 else alphabet[_BLANK - index] for index in indices]
-        return PathEnd(self._machine.verdict(state), tape)
+        return SymbolicEnd(self._machine.verdict(state), tape)
 
     def _action(self, state: str, seen: tuple[Symbols, ...], steps: int) -> _Step | _Fork | None:
         """The first rule that may match applies if it matches every symbol seen. Otherwise the path forks."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from tmnn.check.provable import DecodingBounds, OpenCase
+from tmnn.checking.provable import DecodingBounds, OpenCase
 from tmnn.diagnostics import Span
 from tmnn.machine.automaton import Example
 from tmnn.model.tapes import Configuration, Result, Verdict

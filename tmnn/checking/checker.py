@@ -19,9 +19,9 @@ from random import Random
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from tmnn import limits
-from tmnn.check import explorer
-from tmnn.check.lockstep import Lockstep
-from tmnn.check.provable import (
+from tmnn.checking import explorer
+from tmnn.checking.lockstep import Lockstep
+from tmnn.checking.provable import (
     Deadline,
     Open,
     OutOfTimeError,
@@ -31,7 +31,7 @@ from tmnn.check.provable import (
     TimedOut,
     UnprovedError,
 )
-from tmnn.check.report import Difference, Report, Tested
+from tmnn.checking.report import Difference, Report, Tested
 from tmnn.machine.automaton import Automaton, Example, Execution
 from tmnn.machine.paths import search
 from tmnn.model.runs import Runnable

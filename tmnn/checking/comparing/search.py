@@ -15,8 +15,17 @@ from math import inf
 from random import Random
 from typing import NamedTuple
 
-from tmnn.check.comparing.judging import Disagreement, Judge, has_stopped, is_out_of_room
-from tmnn.check.explorer import Explorer, PathEnd, Pattern, Symbols, neighbours, pattern_of, shrink, stretched
+from tmnn.checking.comparing.judging import Disagreement, Judge, has_stopped, is_out_of_room
+from tmnn.checking.explorer import (
+    Explorer,
+    Pattern,
+    SymbolicEnd,
+    Symbols,
+    neighbours,
+    pattern_of,
+    shrink,
+    stretched,
+)
 from tmnn.machine.automaton import Example
 from tmnn.machine.pda import Pda
 from tmnn.machine.translations import to_pda
@@ -162,7 +171,7 @@ class Trial:
 
     def _paths(
         self, side: int, pattern: Pattern, random: Random | None
-    ) -> Iterator[tuple[Pattern, PathEnd | None]]:
+    ) -> Iterator[tuple[Pattern, SymbolicEnd | None]]:
         """A side's paths through a pattern: the inputs of each, and its end, or None if they must be run.
 
         The inputs are always spelled with the reference's blank.
@@ -185,7 +194,7 @@ class Trial:
             self._fired = fired
             self.promising.append("".join(map(min, cells)))
 
-    def _suspects(self, cells: Pattern, expected: PathEnd, found: PathEnd) -> Iterator[str]:
+    def _suspects(self, cells: Pattern, expected: SymbolicEnd, found: SymbolicEnd) -> Iterator[str]:
         """Inputs of this path on which the endings differ. There are none only if they never do."""
         if self.judge.verdicts_differ(expected.verdict, found.verdict):
             yield "".join(map(min, cells))

@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 import tmnn
-from tmnn.check import explorer
-from tmnn.check.lockstep import Lockstep
+from tmnn.checking import explorer
+from tmnn.checking.lockstep import Lockstep
 from tmnn.clip.engines.run import Simulator
 from tmnn.machine.translations import to_pda
 
