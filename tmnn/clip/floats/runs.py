@@ -1,7 +1,7 @@
 """Running a batch of inputs in a floating-point type, each for as long as it is certainly exact.
 
-This is `run --dtype`. A `FloatBatch` computes ticks, rounding and all, with a column for each run. `Endings` says
-where each run ended, which is at the latest the first tick that the `Guard` cannot show to be exact.
+This is `run --dtype`. A `FloatBatch` computes ticks, rounding and all, with a column for each run. `Endings`
+says where each run ended, which is at the latest the first tick that the `Guard` cannot show to be exact.
 """
 
 from collections.abc import Callable, Iterator, Sequence
