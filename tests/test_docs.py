@@ -227,3 +227,13 @@ def test_every_picture_is_shown():
 def test_a_file_name_stands_for_one_example():
     files = {(file, block) for page in PAGES for _, file, block in FENCED.findall(read(page)) if file}
     assert len(files) == len(dict(files))
+
+
+def test_every_path_on_the_architecture_page_exists():
+    """A bare file name there is in the folder of the path before it."""
+    root, folder = Path(__file__).parents[1], ""
+    page = (root / "docs" / "architecture.md").read_text(encoding="utf-8").partition("Start reading")[0]
+    for path in re.findall(r"`([\w/]+(?:/|\.py))`", page):
+        folder = path.rpartition("/")[0] or folder
+        places = [root / path, root / "tmnn" / path, root / "tmnn" / folder / path]
+        assert any(place.exists() for place in places), path

@@ -76,6 +76,20 @@ def test_an_option_that_would_do_nothing_is_refused(cli, arguments):
     assert cli("compile", "increment", *arguments.split())[:2] == (2, "")
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "run increment --direct --cells 8",
+        "trace increment --direct --context 64",
+        "run --machines - --cells 8",
+        "plot increment --kind states --cells 8 -o states.dot",
+        "check increment --no-proof --timeout 3",
+    ],
+)
+def test_other_commands_refuse_an_idle_option_too(cli, command):
+    assert cli(*command.split(), stdin="1RB1LB_1LA1RZ")[:2] == (2, "")
+
+
 def test_a_target_s_options_are_taken_wherever_it_is_named(cli):
     options = "increment", "--target", "ntm", "--cells", 4
     assert cli("run", *options, "--input", "1111", "--json").json["verdict"] == "memory"

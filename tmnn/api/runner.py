@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING
 
-from tmnn.api.targets import Build, Subject, require_subject
+from tmnn.api.targets import Build, Subject
 from tmnn.clip.engines.run import Simulator
 from tmnn.clip.model import Network
 from tmnn.diagnostics import TmnnError
@@ -47,7 +47,9 @@ class Runner:
     dtype: str | None = None
 
     def __post_init__(self) -> None:
-        require_subject(self.subject)
+        self.build.target_of(self.subject)
+        if self.direct and self.build.name:
+            raise TmnnError("a direct run compiles no net, so it takes no target")
         if self.direct and isinstance(self.subject, Model):
             raise TmnnError("a direct run needs a machine, not a weight file")
         if self.direct and (self.ablate or self.dtype):

@@ -146,7 +146,11 @@ class Build:
 
     @property
     def target(self) -> Target:
-        return TARGETS[self.name or DEFAULT.name]
+        """The target for a machine. Its options are checked only here, since a default may yet be set."""
+        target = TARGETS[self.name or DEFAULT.name]
+        for name, value in self.options.items():
+            _checked(target, name, value)
+        return target
 
     @property
     def keywords(self) -> dict[str, Any]:

@@ -123,7 +123,7 @@ def command(
     """
     names = tuple(opening.expanded(names))
     if no_proof:
-        arguments.refuse("--require-proof", "to --no-proof")
+        arguments.refuse("--require-proof --timeout", "to --no-proof")
     if options["input"] is not None:
         arguments.refuse("--require-proof --max-length --random --seed", "to --input, which runs that alone")
     if many or len(names) < 2:

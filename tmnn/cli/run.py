@@ -80,6 +80,7 @@ def command(
         if name is not None:
             raise click.UsageError("give a machine or --machines, not both")
         arguments.refuse(_FOR_ONE_MACHINE, "to --machines")
+        build.target  # noqa: B018 (a wrong option should end the command, and not be an error of every line)
         sweep = Sweep(build, how["engine"], how["direct"], given.word or "", max_steps)
         return sweep_list(machines, sweep, arguments.style(as_csv, as_json), resume, jobs, cluster)
     if name is None:
