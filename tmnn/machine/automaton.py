@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
+from types import MappingProxyType
 from typing import Generic, Literal, NamedTuple, Self, TypeVar
 
 from tmnn import limits
@@ -14,8 +15,11 @@ from tmnn.extras import function
 from tmnn.machine.cases import Read
 from tmnn.model.advice import Advice, advice_stack, require_digits, with_advice_counted, with_digits
 from tmnn.model.guesses import GuessTape
+from tmnn.model.lowering import Lowering
 from tmnn.model.runs import Run, Step
 from tmnn.model.tapes import Configuration, Result, Stacks, Stop, Verdict, is_symbol, require_unreserved
+
+Form = Literal["finite", "pushdown", "transducer", "grammar"]
 
 _DEPTH_SHOWN = 128
 _MOST_REMEMBERED = 200_000
@@ -42,11 +46,22 @@ KEEP = Effect()
 POP = Effect(pop=True)
 
 
+class Origin(NamedTuple):
+    """A transition as its author wrote it. With a `symbol`, a rule stands for it only when it reads that."""
+
+    state: str
+    next: str
+    label: str
+    span: Span | None = None
+    symbol: str = ""
+
+
 @dataclass(frozen=True, kw_only=True)
 class BaseRule(ABC):
     """A rule of either kind of machine. `reads` has an entry for each tape, or for each stack of a PDA.
 
     Tape t is stacks 2t and 2t + 1, so `stack_reads` and `stack_effects` describe both kinds in one way.
+    A rule that was lowered from something else has the `origins` that it carries out, or helps to.
     """
 
     state: str
@@ -54,6 +69,7 @@ class BaseRule(ABC):
     next: str
     span: Span | None = field(default=None, compare=False, repr=False)
     next_span: Span | None = field(default=None, compare=False, repr=False)
+    origins: tuple[Origin, ...] = field(default=(), compare=False, repr=False)
 
     @property
     @abstractmethod
@@ -84,7 +100,36 @@ class Example:
     span: Span | None = field(default=None, compare=False, repr=False)
 
 
-class Diagram(NamedTuple):
+class Kind(NamedTuple):
+    """The class of automata that a machine belongs to, and a clause that says why it is in no weaker one."""
+
+    name: Literal["dfa", "nfa", "dpda", "pda", "tm"]
+    reason: str = ""
+
+
+class DrawnState(NamedTuple):
+    """A state of an `Original`. Its `position` is where the author drew it, with y growing downwards."""
+
+    label: str
+    position: tuple[float, float] | None = None
+
+
+class Original(NamedTuple):
+    """The automaton that a machine's rules were lowered from. Its `states` have the start first.
+
+    `key` says how to read a transition's label. `symbols` has the author's names for stand-ins on the stack.
+    """
+
+    form: Form
+    states: Mapping[str, DrawnState]
+    transitions: tuple[Origin, ...]
+    accept: frozenset[str]
+    key: str
+    notes: tuple[str, ...] = ()
+    symbols: Mapping[str, str] = MappingProxyType({})
+
+
+class Diagram(NamedTuple):  # FORWARD
     """`states` gives each state's label, with the start first. `key` says how to read an arrow's label."""
 
     states: Mapping[str, str]
@@ -103,14 +148,15 @@ R = TypeVar("R", bound=BaseRule)
 class Automaton(ABC, Generic[R]):
     """Valid once built. Where several rules match, the first applies, or if it is `nondeterministic` all do.
 
-    Such a machine cannot be run as it is. `lowering/to_guessing.py` makes one of it that has `guesses`.
+    Such a machine cannot be run as it is. `to_guessing` makes one of it that has `guesses`.
 
     `accept` is None for a machine that decides nothing. `input_symbols` is None unless declared, and
     `extra_symbols` are further members of the alphabet. An `open_alphabet` takes in whatever an input holds.
     `reserved` characters mean something else in an input where the machine was written, and each has a hint.
     `remarks` are for a user whose run stops in some state. `notes` say how the reader settled what the file
     leaves open, and `warnings` are the likely mistakes that it noticed.
-    Where the rules are a translation of the file's automaton, `diagram` is that automaton.
+    Where the rules are a translation of the file's automaton, `original` is that automaton, and `kind` its
+    class. `lowering` tells the author's states from those that were added.
     """
 
     rules: tuple[R, ...] = field(repr=False)
@@ -127,7 +173,9 @@ class Automaton(ABC, Generic[R]):
     advice: Advice | None = None
     nondeterministic: bool = False
     guesses: GuessTape | None = None
-    diagram: Diagram | None = field(default=None, compare=False, repr=False)
+    lowering: Lowering = field(default=Lowering(), compare=False, repr=False)
+    original: Original | None = field(default=None, compare=False, repr=False)
+    kind: Kind | None = field(default=None, compare=False, repr=False)
     tests: tuple[Example, ...] = field(default=(), repr=False)
     open_alphabet: bool = field(default=False, compare=False, repr=False)
     reserved: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
@@ -154,6 +202,19 @@ class Automaton(ABC, Generic[R]):
             raise TmnnError("a nondeterministic machine needs accept states", hint)
         if self.nondeterministic and self.advice:
             raise TmnnError("a nondeterministic machine cannot have advice", "give it as a plain tape")
+
+    @property
+    def diagram(self) -> Diagram | None:  # FORWARD
+        if not (original := self.original):
+            return None
+        arrows: dict[tuple[str, str], list[str]] = {}
+        for each in original.transitions:
+            arrows.setdefault(each[:2], []).append(each.label)
+        labels, count = (
+            {name: node.label for name, node in original.states.items()},
+            len(original.transitions),
+        )
+        return Diagram(labels, arrows, count, original.accept, frozenset(), original.key, original.notes)
 
     def _validate(self, advice: Advice) -> None:
         if not 2 <= advice.tape <= self.tapes:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from tmnn import limits
-from tmnn.diagnostics import Span, TmnnError, counted, quoted
+from tmnn.diagnostics import TmnnError, counted, quoted
 from tmnn.machine.automaton import KEEP, POP, Automaton, BaseRule, Effect, Top, unused_name
 from tmnn.machine.cases import Read
 
@@ -85,15 +85,18 @@ class Pda(Automaton[PdaRule]):
                 stack.append(self.blank)
 
 
-def with_short_pushes(rules: Sequence[PdaRule]) -> list[PdaRule]:
+def with_short_pushes(rules: Sequence[PdaRule]) -> tuple[list[PdaRule], dict[str, str]]:
     """Split each rule that pushes many symbols into a chain of rules that add at most one to a stack.
 
     A pushed `left.top` means the top as the written rule began. So every stack keeps that top until the last
     rule of the chain, and those before it slide their symbols in underneath: `pop push X push left.top`. They
     can then all read what the written rule does, too.
+
+    This also gives the states that it adds, each with the state from which its chain leads.
     """
     taken = {state for rule in rules for state in (rule.state, rule.next)}
     plain: list[PdaRule] = []
+    inner: dict[str, str] = {}
     for number, rule in enumerate(rules, 1):
         # A pile is what takes the place of a top, from the bottom up. One rule can put down two symbols.
         piles = [(*[Top(stack)] * (not pop), *push) for stack, (pop, push) in enumerate(rule.effects)]
@@ -102,6 +105,7 @@ def with_short_pushes(rules: Sequence[PdaRule]) -> list[PdaRule]:
             continue
         limits.RULES.enforce(len(plain) + parts, str(rule.span))
         between = [unused_name(f"{rule.state}~{number}.{part}", taken) for part in range(1, parts)]
+        inner |= dict.fromkeys(between, rule.state)
         for part, (state, following) in enumerate(pairwise([rule.state, *between, rule.next]), 1):
             if part < parts:
                 effects = [
@@ -111,11 +115,5 @@ def with_short_pushes(rules: Sequence[PdaRule]) -> list[PdaRule]:
             else:
                 pairs = zip(piles, rule.effects, strict=True)
                 effects = [Effect(True, pile[-2:]) if len(pile) > 2 else own for pile, own in pairs]
-            span = _with_context(rule.span, f"part {part} of {parts} of a long push")
-            plain.append(replace(rule, state=state, effects=tuple(effects), next=following, span=span))
-    return plain
-
-
-def _with_context(span: Span | None, note: str) -> Span | None:
-    """The same place, with this note before what it already says of loops and calls."""
-    return span and span._replace(context="; ".join(filter(None, [note, span.context])))
+            plain.append(replace(rule, state=state, effects=tuple(effects), next=following))
+    return plain, inner

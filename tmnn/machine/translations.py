@@ -31,7 +31,14 @@ def to_pda(machine: Machine | Pda) -> Pda:
         return machine
     shared = {field.name: getattr(machine, field.name) for field in fields(Automaton)}
     shared["rules"] = tuple(
-        PdaRule(state=r.state, reads=r.stack_reads, effects=r.stack_effects, next=r.next, span=r.span)
+        PdaRule(
+            state=r.state,
+            reads=r.stack_reads,
+            effects=r.stack_effects,
+            next=r.next,
+            span=r.span,
+            origins=r.origins,
+        )
         for r in machine.rules
     )
     return Pda(**shared, stacks=machine.stacks)
@@ -98,10 +105,11 @@ def _with_guess(rule: Rule | PdaRule, read: Read, *, moves_on: bool) -> Rule | P
 
 def _only_changing_state(rule: Rule | PdaRule, following: str) -> Rule | PdaRule:
     """A rule for the same cases that only changes the state."""
+    rule = replace(rule, next=following, origins=())
     if isinstance(rule, PdaRule):
-        return replace(rule, effects=(KEEP,) * len(rule.effects), next=following)
+        return replace(rule, effects=(KEEP,) * len(rule.effects))
     stay: tuple[Move] = ("S",)
-    return replace(rule, writes=(None,) * len(rule.writes), moves=stay * len(rule.moves), next=following)
+    return replace(rule, writes=(None,) * len(rule.writes), moves=stay * len(rule.moves))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,18 +1,18 @@
 """This module reads JFLAP's finite, pushdown, Mealy and Moore automata.
 
 Each becomes a `OneWay`, whose transitions read, pop and push strings, and `one_way.py` turns that into plain
-rules. The output of a Mealy or Moore machine counts as a push. The machine also keeps a `Diagram` of what was
-drawn, so that pictures show the author's own states.
+rules. The output of a Mealy or Moore machine counts as a push.
 """
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from math import isfinite
 from xml.etree.ElementTree import Element
 
 from tmnn import limits
 from tmnn.diagnostics import counted, quoted
-from tmnn.machine.automaton import Diagram
+from tmnn.machine.automaton import DrawnState, Original
 from tmnn.machine.foreign.common import not_a_symbol
 from tmnn.machine.foreign.jflap_document import BLANK, JflapFile, text_of
 from tmnn.machine.foreign.one_way import (
@@ -35,7 +35,6 @@ AUTOMATON_KINDS = {
     "mealy_machine": "mealy",
     "moore_machine": "moore",
 }
-_KEYS = {"fa": "what is read", "pda": "read, pop → push", "mealy": "read / output", "moore": "what is read"}
 # JFLAP takes the first and the third character after a `[` for the ends of a range, whatever the second is.
 _RANGE = re.compile(r"\[(.).(.)")
 _EMPTY_SIGNS = ("λ", "ε", "ϵ")
@@ -57,8 +56,6 @@ class AutomatonReader:
         for node in self._nodes.values():
             node.name = names.new(node.name)
         self._outputs = dict(self._listed_outputs())
-        # For the diagram: the labels of the arrows between each two states, in order and without repeats.
-        self._arrows: dict[tuple[str, str], dict[str, None]] = {}
 
     def machine(self, accept_by: str | None) -> Machine | Pda:
         """The automaton as plain rules. Only a pushdown automaton can have an `accept_by`."""
@@ -92,9 +89,10 @@ class AutomatonReader:
         if not (automaton.final or by_empty_stack):
             hint = "to accept by empty stack, leave out --accept-by" * (self._kind == "pda")
             file.warn(file.kind_place, "no state is final, so every input is rejected", hint)
+        assert machine.original
         return replace(
             machine,
-            diagram=self._diagram(by_empty_stack),
+            original=self._as_drawn(machine.original),
             open_alphabet=True,
             reserved=_RESERVED,
             notes=(f"{file.span(file.automaton).path} {_BY_EMPTY_STACK}",) * is_inferred,
@@ -120,7 +118,7 @@ class AutomatonReader:
         return self._outputs.get((self._graph.initial, ""), "")[::-1] if self._kind == "moore" else ""
 
     def _transitions_of(self, element: Element, source: str, target: str) -> Iterator[OneWayTransition]:
-        """A transition for each string that this arrow reads. Its label is also kept, for the diagram."""
+        """A transition for each string that this arrow reads."""
         place = element.find("input" if self._file.is_version_8 else "read")
         read, pop, push = self._string(place), "", ""
         label = read or "λ"
@@ -133,10 +131,9 @@ class AutomatonReader:
         elif self._kind == "moore":
             push = self._outputs.get((target, ""), "")[::-1]
         state, following = self._nodes[source].name, self._nodes[target].name
-        self._arrows.setdefault((state, following), {})[label] = None
         span = self._file.span(element if place is None else place)
         for each in [read] if place is None else self._strings_matching(place, read):
-            yield OneWayTransition(state, each, pop, push, following, span)
+            yield OneWayTransition(state, each, pop, push, following, span, label)
 
     def _strings_matching(self, element: Element, read: str) -> list[str]:
         """The strings that a label matches: the label itself, or each character of its range."""
@@ -182,15 +179,21 @@ class AutomatonReader:
     def _refuse_blank(self, element: Element) -> None:
         self._file.fault(element, f"{quoted(BLANK)} cannot be a symbol here", "it marks the end of the input")
 
-    def _diagram(self, by_empty_stack: bool) -> Diagram:
-        """The automaton as its author drew it."""
-        labels = {}
-        for id_ in dict.fromkeys([self._graph.initial, *self._nodes]):
-            name, output = self._nodes[id_].name, self._outputs.get((id_, "")) or "λ"
-            labels[name] = f"{name} / {output}" if self._kind == "moore" else name
-        final = frozenset(node.name for node in self._nodes.values() if node.final and not by_empty_stack)
-        notes = ["It accepts by empty stack."] * by_empty_stack
-        notes += ["A state shows its output."] * (self._kind == "moore")
-        arrows = {pair: list(each) for pair, each in self._arrows.items()}
-        rules = sum(map(len, arrows.values()))
-        return Diagram(labels, arrows, rules, final, frozenset(), _KEYS[self._kind], tuple(notes))
+    def _as_drawn(self, original: Original) -> Original:
+        """The automaton with its states' positions, and with a Moore machine's outputs in its states."""
+        states = dict(original.states)
+        for id_, node in self._nodes.items():
+            output = f" / {self._outputs.get((id_, '')) or 'λ'}" * (self._kind == "moore")
+            states[node.name] = DrawnState(node.name + output, _position(node.element))
+        if self._kind == "moore":
+            original = original._replace(key="what is read", notes=("A state shows its output.",))
+        final = original.accept.intersection(node.name for node in self._nodes.values() if node.final)
+        return original._replace(states=states, accept=final)
+
+
+def _position(state: Element) -> tuple[float, float] | None:
+    try:
+        x, y = float(state.findtext(".//x", "")), float(state.findtext(".//y", ""))
+    except ValueError:
+        return None
+    return (x, y) if isfinite(x + y) else None

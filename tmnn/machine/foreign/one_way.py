@@ -7,28 +7,35 @@ of that, which see one symbol at a time.
 - A pushdown automaton becomes a PDA, with its input on one stack and its own stack on another.
 - A Mealy or Moore machine is a pushdown automaton that never pops. It pushes its output on the left half of
   the input's tape, so that at the end the tape is the output.
+
+The machine keeps the automaton as its `original`, and each rule the transitions that it stands for. States
+that are added here are inner ones (see `model/lowering.py`), so that no run counts or shows them.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import combinations
+from itertools import combinations, zip_longest
 from typing import Any, TypeVar
 
 from tmnn import limits
-from tmnn.diagnostics import Span, shorten
-from tmnn.machine.automaton import KEEP, Automaton, Effect
+from tmnn.diagnostics import Span, quoted, shorten
+from tmnn.machine.automaton import KEEP, Automaton, BaseRule, DrawnState, Effect, Form, Kind, Origin, Original
 from tmnn.machine.cases import ANY, ANY_OTHER, Read, box_of, earlier_overlaps
 from tmnn.machine.language.lint import reachable
 from tmnn.machine.pda import Pda, PdaRule, with_short_pushes
 from tmnn.machine.turing import Machine, Move, Rule
+from tmnn.model.lowering import Lowering
 
 A = TypeVar("A", bound=Automaton[Any])
 
 
 @dataclass(frozen=True)
 class OneWayTransition:
-    """A transition reads, pops and pushes strings, any of which may be empty. The top comes first."""
+    """A transition reads, pops and pushes strings, any of which may be empty. The top comes first.
+
+    `label` is how its author wrote it, or empty if the reader added it. `origins` are filled in here.
+    """
 
     state: str
     read: str
@@ -36,11 +43,16 @@ class OneWayTransition:
     push: str
     next: str
     span: Span | None = field(default=None, compare=False)
+    label: str = ""
+    origins: tuple[Origin, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)
 class OneWay:
-    """It accepts if some path ends in a final state with the input used up. The stack starts as `bottom`."""
+    """It accepts if some path ends in a final state with the input used up. The stack starts as `bottom`.
+
+    `inner` has the states that the reader added, each with the author's state in whose step it lies.
+    """
 
     states: Mapping[str, Span]
     start: str
@@ -48,17 +60,42 @@ class OneWay:
     transitions: Sequence[OneWayTransition]
     blank: str
     bottom: str = ""
+    inner: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def inputs(self) -> frozenset[str]:
         return frozenset("".join(transition.read for transition in self.transitions))
 
+    def original(self, form: Form, key: str) -> Original:
+        states = {state: DrawnState(state) for state in [self.start, *self.states] if state not in self.inner}
+        written = {origin[:3]: origin for each in self.transitions for origin in self.origins(each)}
+        return Original(form, states, tuple(written.values()), self.final, key)
+
+    def origins(self, transition: OneWayTransition, symbol: str = "") -> tuple[Origin, ...]:
+        following = self.inner.get(transition.next, transition.next)
+        origin = Origin(transition.state, following, transition.label, transition.span, symbol)
+        return (origin,) if transition.label else ()
+
 
 class Names:
-    """Gives out names that no state has yet: `q`, and then `q(2)`, `q(3)` and so on."""
+    """Gives out names that no state has yet: `q`, and then `q(2)`, `q(3)` and so on.
+
+    It also notes which of the new states are `inner`, and what is `shown` in their place.
+    """
 
     def __init__(self, taken: Iterable[str], longest: int = 80) -> None:
         self._uses, self._longest = dict.fromkeys(taken, 1), longest
+        self.inner: set[str] = set()
+        self.shown: dict[str, str] = {}
+
+    def within(self, state: str, wanted: str) -> str:
+        """A new inner state, for a step that began in `state` or passed through it."""
+        self.inner.add(name := self.new(wanted))
+        self.shown[name] = self.shown.get(state, state)
+        return name
+
+    def lowering(self, rules: Iterable[BaseRule]) -> Lowering:
+        return Lowering.of(((rule.state, rule.next) for rule in rules), self.inner, self.shown)
 
     def new(self, wanted: str) -> str:
         name = wanted = shorten(wanted, self._longest)
@@ -99,47 +136,68 @@ _MOST_WORK = 10_000_000
 States = frozenset[str]
 
 
-def finite_machine(automaton: OneWay) -> Machine:
+def finite_machine(automaton: OneWay, spare_sets: int = _SPARE_SETS) -> Machine:
     """A Turing machine that accepts the words of a finite automaton.
 
     Its states are sets of the automaton's, so that it needs no guesses. Those sets can be exponentially many.
     If they prove to be, the machine is left nondeterministic instead.
     """
     names = Names(automaton.states)
-    accept, transitions = names.new("accept"), _letter_by_letter(automaton.transitions, names)
+    transitions = _letter_by_letter(automaton, names)
     subsets = _Subsets(automaton, transitions, names)
-    if is_small := subsets.explore():
+    if is_small := subsets.explore(spare_sets):
         start, transitions, final = subsets.start, subsets.transitions, subsets.final
     else:
         start, final = automaton.start, [state for state in automaton.states if state in automaton.final]
     rules = _rules(transitions)
-    rules += [_rule(state, Read.of(automaton.blank), accept, automaton.states.get(state)) for state in final]
+    # Each final state has an accept state of its own, so that a net's halt tells which one it was.
+    accept = {state: names.within(state, "accept") for state in final}
+    rules += [_rule(s, Read.of(automaton.blank), accept[s], automaton.states.get(s)) for s in final]
     return Machine(
         rules=tuple(rules),
         start=start,
         blank=automaton.blank,
-        accept=frozenset([accept]),
+        accept=frozenset(accept.values()),
         input_symbols=automaton.inputs,
         nondeterministic=not is_small,
+        lowering=names.lowering(rules),
+        original=automaton.original("finite", "what is read"),
+        kind=_finite_kind(automaton),
     )
 
 
-def _letter_by_letter(transitions: Iterable[OneWayTransition], names: Names) -> list[OneWayTransition]:
+def _finite_kind(automaton: OneWay) -> Kind:
+    """In sorted order, a string that begins another also begins the one that comes next."""
+    moves = sorted({(each.state, each.read, each.next, each.push) for each in automaton.transitions})
+    for (state, read, *_), following in zip_longest(moves, moves[1:]):
+        if not read:
+            return Kind("nfa", f"the state {quoted(state)} has an empty transition")
+        if following and following[0] == state and following[1].startswith(read):
+            return Kind("nfa", f"the state {quoted(state)} has a choice of transitions")
+    return Kind("dfa")
+
+
+def _letter_by_letter(automaton: OneWay, names: Names) -> list[OneWayTransition]:
     """Split each transition that reads a string into a chain that reads one letter at a time.
 
     Strings that begin alike share the first states of their chains, so that no choice arises.
     """
     within: dict[tuple[str, str], str] = {}
     letters = []
-    for transition in transitions:
+    for transition in automaton.transitions:
         state = transition.state
         for length, letter in enumerate(transition.read[:-1], 1):
             if (state, letter) not in within:
-                within[state, letter] = names.new(f"{transition.state}~{transition.read[: min(length, 20)]}")
+                within[state, letter] = names.within(
+                    state, f"{transition.state}~{transition.read[: min(length, 20)]}"
+                )
                 letters.append(replace(transition, state=state, read=letter, next=within[state, letter]))
                 limits.RULES.enforce(len(within), str(transition.span))
             state = within[state, letter]
-        letters.append(replace(transition, state=state, read=transition.read[-1:]))
+        last = transition.read[-1:]
+        letters.append(
+            replace(transition, state=state, read=last, origins=automaton.origins(transition, last))
+        )
     return letters
 
 
@@ -151,7 +209,8 @@ def _rules(transitions: Iterable[OneWayTransition]) -> list[Rule]:
     rules = []
     for (state, following, reads), group in alike.items():
         read = Read(frozenset(transition.read for transition in group if reads), wildcard=not reads)
-        rules.append(_rule(state, read, following, group[0].span, moves_on=reads))
+        rule = _rule(state, read, following, group[0].span, moves_on=reads)
+        rules.append(replace(rule, origins=tuple(origin for each in group for origin in each.origins)))
     return rules
 
 
@@ -182,20 +241,19 @@ class _Subsets:
         self.final: list[str] = []
         self.start = self._name([automaton.start])
 
-    def explore(self) -> bool:
+    def explore(self, spare_sets: int) -> bool:
         """Make every set that an input leads to, or return False because they are too many."""
-        most = _SETS_FOR_A_STATE * len(self._places) + _SPARE_SETS
+        most = _SETS_FOR_A_STATE * len(self._places) + spare_sets
         for states in self._sets:
             by_letter: dict[str, list[OneWayTransition]] = defaultdict(list)
             for state in states:
                 for transition in self._reading[state]:
                     by_letter[transition.read].append(transition)
             name = self._named[frozenset(states)]
-            for letter, transitions in by_letter.items():
+            for transitions in by_letter.values():
                 following = self._name([transition.next for transition in transitions])
-                self.transitions.append(
-                    OneWayTransition(name, letter, "", "", following, transitions[0].span)
-                )
+                origins = tuple(origin for each in transitions for origin in each.origins)
+                self.transitions.append(replace(transitions[0], state=name, next=following, origins=origins))
                 if (
                     len(self._sets) > most
                     or len(self.transitions) > limits.RULES.most
@@ -214,11 +272,25 @@ class _Subsets:
                 pending += self._empty[state]
         if (states := frozenset(reached)) not in self._named:
             ordered = sorted(states, key=self._places.__getitem__)
-            name = ordered[0] if len(ordered) == 1 else self._names.new(f"{{{','.join(ordered)}}}")
+            name = ordered[0] if len(ordered) == 1 else self._new_set(ordered)
             self._named[states] = name
             self._sets.append(ordered)
             self.final += [name] * (not states.isdisjoint(self._automaton.final))
         return self._named[states]
+
+    def _new_set(self, states: list[str]) -> str:
+        """A set shows the author's states in it. If it has none, every path is in the middle of a string."""
+        names = self._names
+        name, own = names.new(_set_name(states)), [state for state in states if state not in names.inner]
+        if not own:
+            names.inner.add(name)
+        if name != (shown := _set_name(own or [*dict.fromkeys(map(names.shown.__getitem__, states))])):
+            names.shown[name] = shown
+        return name
+
+
+def _set_name(states: list[str]) -> str:
+    return states[0] if len(states) == 1 else f"{{{','.join(states)}}}"
 
 
 # An automaton's empty transitions are followed this many times in all, to see whether they run in a cycle.
@@ -228,6 +300,14 @@ _MOST_EMPTY_STEPS = 200_000
 def pushdown_machine(automaton: OneWay, *, by_empty_stack: bool = False) -> Pda:
     """A PDA that accepts what the automaton does, by final state or by empty stack."""
     machine = _Translation(automaton, (None, "input", None, "stack"), 3, by_empty_stack).machine()
+    original = automaton.original("pushdown", "read, pop → push")
+    if by_empty_stack:
+        original = original._replace(accept=frozenset(), notes=("It accepts by empty stack.",))
+    machine, reached = replace(machine, original=original), reachable(machine)
+    if rule := next((rule for rule in _overlapping(machine) if rule.state in reached), None):
+        state = quoted(machine.lowering.shown(rule.state))
+        return replace(machine, kind=Kind("pda", f"the state {state} has a choice of transitions"))
+    machine = replace(machine, kind=Kind("dpda", "it has a stack"))
     # Only a search can tell that a cycle leads nowhere.
     return machine if _has_empty_cycle(automaton) else deterministic_if_possible(machine)
 
@@ -235,13 +315,14 @@ def pushdown_machine(automaton: OneWay, *, by_empty_stack: bool = False) -> Pda:
 def transducer_machine(automaton: OneWay) -> Pda:
     """A PDA that leaves the output of a Mealy or Moore machine on its tape."""
     machine = _Translation(automaton, ("output", "input"), 0, by_empty_stack=False).machine()
-    return deterministic_if_possible(machine)
+    original = automaton.original("transducer", "read / output")
+    return deterministic_if_possible(replace(machine, original=original, kind=_finite_kind(automaton)))
 
 
 class _Translation:
     """Turns transitions on strings into rules that see one symbol of each stack.
 
-    A transition takes a step for each symbol of its read or its pop, whichever is longer. Transitions that
+    A transition takes a rule for each symbol of its read or its pop, whichever is longer. Transitions that
     begin alike but exclude one another take their first steps together, so a deterministic automaton stays
     one. The input is stack 1, and the automaton's stack has the number `own`.
     """
@@ -254,38 +335,41 @@ class _Translation:
         self._rules: list[PdaRule] = []
 
     def machine(self) -> Pda:
-        automaton, accept = self._automaton, self._names.new("accept")
+        automaton, names, accept = self._automaton, self._names, []
+        names.inner, names.shown = set(automaton.inner), dict(automaton.inner)
         start = automaton.start
         if automaton.bottom:
-            start = self._names.new("start")
+            start = names.within(start, "start")
             self._add(OneWayTransition(start, "", "", automaton.bottom, automaton.start))
         leaving: dict[str, list[OneWayTransition]] = defaultdict(list)
         for transition in automaton.transitions:
-            leaving[transition.state].append(transition)
+            leaving[transition.state].append(replace(transition, origins=automaton.origins(transition)))
         for state, span in automaton.states.items():
             pending = [leaving[state]]
             while pending:
                 pending += self._begin(pending.pop())
             if self._may_accept(state):
-                self._add(
-                    OneWayTransition(
-                        state, automaton.blank, automaton.blank * self._by_empty_stack, "", accept, span
-                    )
-                )
+                accept.append(names.within(state, "accept"))
+                bottom = automaton.blank * self._by_empty_stack
+                self._add(OneWayTransition(state, automaton.blank, bottom, "", accept[-1], span))
+        rules, between = with_short_pushes(self._rules)
+        names.inner.update(between)
+        names.shown |= {state: names.shown.get(source, source) for state, source in between.items()}
         return Pda(
-            rules=tuple(with_short_pushes(self._rules)),
+            rules=tuple(rules),
+            lowering=names.lowering(rules),
             start=start,
             stacks=self._stacks,
             tapes=len(self._stacks) // 2,
             blank=automaton.blank,
-            accept=frozenset([accept]),
+            accept=frozenset(accept),
             input_symbols=automaton.inputs,
             nondeterministic=True,
         )
 
     def _may_accept(self, state: str) -> bool:
         """Whether the automaton can accept in this state. By empty stack, it can in any of its own."""
-        return state in (self._automaton.states if self._by_empty_stack else self._automaton.final)
+        return state not in self._names.inner if self._by_empty_stack else state in self._automaton.final
 
     def _begin(self, transitions: Sequence[OneWayTransition]) -> Iterator[list[OneWayTransition]]:
         """Add the first step of these transitions, which all leave one state.
@@ -318,8 +402,8 @@ class _Translation:
         if [head] == transitions:
             self._add(head)
             return
-        within = self._names.new(f"{head.state}~{head.read}{head.pop}")
-        self._add(replace(head, push="", next=within))
+        within = self._names.within(head.state, f"{head.state}~{head.read}{head.pop}")
+        self._add(replace(head, push="", next=within, origins=()))
         yield [
             replace(m, state=within, read=m.read[len(head.read) :], pop=m.pop[len(head.pop) :])
             for m in transitions
@@ -350,6 +434,7 @@ class _Translation:
                 effects=tuple(effects),
                 next=transition.next,
                 span=transition.span,
+                origins=transition.origins,
             )
             self._rules.append(rule)
         limits.RULES.enforce(len(self._rules))

@@ -1,13 +1,14 @@
 """The `.pda` language: pushdown automata, by `grammars/pda.lark`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from lark import Token, Tree
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, TmnnError, counted, did_you_mean, quoted
-from tmnn.machine.automaton import KEEP, Effect, Top
+from tmnn.machine.automaton import KEEP, Effect, Origin, Top
 from tmnn.machine.cases import ANY
 from tmnn.machine.language.headers import Headers, write_document, write_headers, write_tests
 from tmnn.machine.language.words import (
@@ -22,6 +23,7 @@ from tmnn.machine.language.words import (
 )
 from tmnn.machine.macros.expansion import expand
 from tmnn.machine.pda import BIT_EFFECTS, BITS_HINT, Pda, PdaRule, with_short_pushes
+from tmnn.model.lowering import Lowering
 
 Names = Sequence[str | None]
 
@@ -50,8 +52,10 @@ def read_pda(text: str, path: str) -> Pda:
     if bits := "bits" in headers.statements and _is_yes(headers.statements["bits"]):
         _require_bits([*headers.statements.values(), *statements["test"]], faults)
     rules = [rule for statement in statements["rule"] if (rule := _rule(statement, stacks, bits=bits))]
-    kind = partial(Pda, stacks=stacks, tapes=len(stacks) // 2, bits=bits)
-    return headers.build(kind, with_short_pushes(rules), statements["test"], path, faults)
+    rules, inner = with_short_pushes(rules)
+    lowering = Lowering.of(((rule.state, rule.next) for rule in rules), inner, inner)
+    kind = partial(Pda, stacks=stacks, tapes=len(stacks) // 2, bits=bits, lowering=lowering)
+    return headers.build(kind, rules, statements["test"], path, faults)
 
 
 def write_pda(pda: Pda) -> str:
@@ -145,6 +149,9 @@ def _rule(statement: Statement, stacks: Names, *, bits: bool) -> PdaRule | None:
         span=line.span(state, tops),
         next_span=line.span(next_state),
     )
+    if any(effect.growth > 1 for effect in done):  # It will be split, and this is all that is left of it.
+        label = " -> ".join(write_sides(rule, stacks))
+        rule = replace(rule, origins=(Origin(rule.state, rule.next, label, rule.span),))
     return rule if len(line.faults) == known_faults else None
 
 

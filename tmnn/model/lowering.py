@@ -1,0 +1,68 @@
+"""Which of a machine's states are its author's.
+
+A transition that reads or pushes a string is *lowered* to a chain of plain rules, through *inner* states that
+nobody wrote. A run passes through those, but only a state that is not inner begins a step. So whatever knows
+the state can count the author's steps, and a weight file needs to hold no more than the list below.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from graphlib import TopologicalSorter
+from typing import Self, overload
+
+from tmnn.model.json_values import Meta
+
+# The key of a model's metadata. A model without it counts each of its rules as a step.
+LOWERING = "lowering"
+_LONGEST_CHAIN = 1_000_001
+
+
+@dataclass(frozen=True)
+class Lowering:
+    """`names` has what to show in place of a state. For an inner one, that is where its step began.
+
+    A step takes at most `longest` rules, apart from loops on an inner state, which must each consume input.
+    """
+
+    inner: frozenset[str] = frozenset()
+    names: Mapping[str, str] = field(default_factory=dict)
+    longest: int = 1
+
+    @classmethod
+    def of(cls, edges: Iterable[tuple[str, str]], inner: Iterable[str], names: Mapping[str, str]) -> Self:
+        """For a machine whose rules lead along these edges, each from a state to the next."""
+        before: dict[str, set[str]] = {state: set() for state in inner}
+        for state, following in edges:
+            if state != following and state in before and following in before:
+                before[following].add(state)
+        rules: dict[str, int] = {}  # that a step has taken, at most, when it has left each inner state
+        for state in TopologicalSorter(before).static_order():
+            rules[state] = 1 + max(map(rules.__getitem__, before[state]), default=1)
+        return cls(frozenset(before), names, max(rules.values(), default=1))
+
+    @classmethod
+    def read(cls, annotations: Mapping[str, object]) -> Self:
+        meta = Meta(dict(annotations), "meta").get(LOWERING, {})
+        return cls(
+            frozenset(map(Meta.text, meta.get("inner", []).items())),
+            {state: name.text() for state, name in meta.get("names", {}).members().items()},
+            meta.get("longest", 1).integer(1, _LONGEST_CHAIN),
+        )
+
+    def annotations(self) -> dict[str, object]:
+        written = {"inner": sorted(self.inner), "names": dict(self.names), "longest": self.longest}
+        return {LOWERING: written} if self else {}
+
+    def __bool__(self) -> bool:
+        return bool(self.inner or self.names)
+
+    @overload
+    def shown(self, state: str) -> str: ...
+    @overload
+    def shown(self, state: None) -> None: ...
+    def shown(self, state: str | None) -> str | None:
+        return state and self.names.get(state, state)
+
+    def rules_for(self, steps: int, symbols: int) -> int:
+        """The most rules that so many steps take on an input this long, with those before and after them."""
+        return (steps + 2) * self.longest + symbols if self.inner else steps
