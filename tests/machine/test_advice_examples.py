@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import tmnn
 from tests.machine.test_circuits import circuits, evaluate, words
-from tmnn.machine.circuits import built_in, write_digits
+from tmnn.machine.circuits import FAMILIES, write_digits
 
 LANGUAGES = {
     "parity": lambda word: word.count("1") % 2 == 1,
@@ -30,7 +30,7 @@ def is_prime(number):
 
 
 def digits(family, max_length=None):
-    return map(write_digits, built_in(family, max_length))
+    return map(write_digits, map(FAMILIES[family], count() if max_length is None else range(max_length + 1)))
 
 
 def network(name, **options):

@@ -65,7 +65,7 @@ def test_the_grammar_has_no_conflicts():
 
 @given(st.integers(0, 4).flatmap(circuits))
 def test_a_circuit_reads_back_equal(circuit):
-    assert read_circuits(text_of(circuit), "f") == [circuit]
+    assert read_circuits(text_of(circuit), "f") == {len(circuit.inputs): circuit}
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_spellings_give_the_same_digits(cli, text):
     ],
 )
 def test_digits(body, digits):
-    assert write_digits(*read_circuits(f"inputs: a b c\n{body}", "f")) == digits
+    assert write_digits(*read_circuits(f"inputs: a b c\n{body}", "f").values()) == digits
 
 
 @pytest.mark.parametrize(
@@ -108,9 +108,9 @@ def test_digits(body, digits):
         ("inputs: a\ng = or a g\noutput: g", "2:10", "no wire named `g`", "earlier line"),
         ("inputs: a\ng = or a 1\noutput: g", "2:10", "no wire named `1`", "`c = 1`"),
         ("inputs: a\noutput: z", "2:9", "no wire named `z`", "earlier line"),
-        ("inputs: a b\ng = not a b\noutput: g", "2:5", "`not` reads one wire, not 2", "own gate"),
-        ("inputs: a\ng = and\noutput: g", "2:5", "`and` reads no wire", "and a b"),
-        ("inputs: a\ng = 1 a\noutput: g", "2:7", "a constant reads no wire", "`1` alone"),
+        ("inputs: a b\ng = not a b\noutput: g", "2:5", "`not` cannot read 2 wires", "`not` reads one"),
+        ("inputs: a\ng = and\noutput: g", "2:5", "`and` cannot read 0 wires", "one or more"),
+        ("inputs: a\ng = 1 a\noutput: g", "2:5", "`1` cannot read 1 wire", "a constant reads none"),
         ("inputs: a\na = not a\noutput: a", "2:1", "two wires named `a`", "rename"),
         ("inputs: 3\noutput: 3", "1:9", "cannot be a number", "name each wire"),
         ("inputs: a\noutput: a\ninputs: b\noutput: b", "3:1", "two circuits with 1 input", "each length"),
@@ -120,7 +120,7 @@ def test_digits(body, digits):
         ("inputs: a\noutput: a\ng = not a", "3:1", "outside any circuit", "`inputs:`"),
         ("input: a", "1:1", "unknown header `input:`", "did you mean `inputs:`?"),
         ("inputs: a\ng =\noutput: a", "2:4", "ends too early", "c = and a b"),
-        ("inputs: a\ng = not (not(a))\noutput: a", "2:13", "unexpected `(`", "c = and a b"),
+        ("inputs: a\ng = not (not(a))\noutput: a", "2:13", "unexpected `(a))`", "c = and a b"),
         ("inputs : a", "1:8", "unexpected `:`", "`inputs: a b`"),
     ],
 )
@@ -143,7 +143,7 @@ def test_any_text_is_read_or_refused(text):
     except TmnnError as error:
         assert {fault.span.path for fault in error.diagnostics} == {"f"}  # noqa: PT017 (either may happen)
         return
-    assert all(write_digits(circuit).endswith(" 6") for circuit in family)
+    assert all(write_digits(circuit).endswith(" 6") for circuit in family.values())
 
 
 @pytest.mark.parametrize(
@@ -151,7 +151,7 @@ def test_any_text_is_read_or_refused(text):
     [
         ("-", "# nothing\n", "holds no circuit"),
         ("-", b"\xff", "not UTF-8"),
-        ("-", "inputs: " + " ".join(f"x{n}" for n in range(limits.WIRES.most + 1)), limits.WIRES.what),
+        ("-", "inputs: " + " ".join(f"x{n}" for n in range(20_001)) + "\noutput: x0", limits.WIRES.what),
         ("-", "x\n" * (limits.CIRCUIT_LINES.most + 1), limits.CIRCUIT_LINES.what),
         ("partiy", "", "did you mean `parity`?"),
         (".", "", "is a folder"),

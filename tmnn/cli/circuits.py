@@ -2,21 +2,14 @@
 
 import os
 from collections.abc import Iterable
+from itertools import count, islice
 
 import click
 
 from tmnn.cli import arguments, opening
 from tmnn.cli.terminal import note, say
 from tmnn.diagnostics import TmnnError, did_you_mean, shorten
-from tmnn.machine.circuits import (
-    FAMILIES,
-    BooleanCircuit,
-    built_in,
-    by_length,
-    read_circuits,
-    write_circuit,
-    write_digits,
-)
+from tmnn.machine.circuits import FAMILIES, BooleanCircuit, read_circuits, write_circuit, write_digits
 from tmnn.model.files import decode
 
 
@@ -33,7 +26,7 @@ def command(name: str, max_length: int | None, as_text: bool) -> None:
     \b
         tmnn circuits majority | tmnn run circuit --advice - --input 10110
     """
-    for circuit in _open_family(name, max_length):
+    for circuit in _open_family(name, count() if max_length is None else range(max_length + 1)):
         if not as_text:
             say(write_digits(circuit))
         elif circuit:
@@ -41,15 +34,16 @@ def command(name: str, max_length: int | None, as_text: bool) -> None:
                 say(line)
 
 
-def _open_family(name: str, max_length: int | None) -> Iterable[BooleanCircuit | None]:
-    """A file beats a built-in family of the same name."""
+def _open_family(name: str, lengths: Iterable[int]) -> Iterable[BooleanCircuit | None]:
+    """The circuit for each length, or None where a file has none. A file beats a built-in family."""
     if name in FAMILIES and not os.path.isfile(name):  # noqa: PTH113 (this never raises)
-        return built_in(name, max_length)
+        return map(FAMILIES[name], lengths)
     if name != "-" and not os.path.exists(name):  # noqa: PTH110
         hint = did_you_mean(name, FAMILIES) or f"the built-in ones are {' and '.join(FAMILIES)}"
         raise TmnnError(f"{shorten(name, 200)}: no such file or family of circuits", hint)
     source = opening.open_source(name)
-    family = by_length(read_circuits(decode(source.data, source.label), source.label), max_length)
+    circuits = read_circuits(decode(source.data, source.label), source.label)
+    family = [circuits.get(length) for length in islice(lengths, max(circuits) + 1)]
     if missing := [str(length) for length, circuit in enumerate(family) if circuit is None]:
         note(f"note: inputs of length {shorten(', '.join(missing))} have no circuit, and will get no answer")
     return family

@@ -1,22 +1,23 @@
 """A family of Boolean circuits, one for each length of input, can be the advice of `circuit.tm`.
 
 This module reads and writes their text (`grammars/circuit.lark`), and writes the digits for that machine.
-
-Families of Boolean circuits, two built in, as advice for the bundled machine `circuit`.
+Two families are built in.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import count
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from lark import Token, UnexpectedInput, UnexpectedToken
+from lark import Token, UnexpectedInput
 
 from tmnn import limits
-from tmnn.diagnostics import Diagnostic, Span, TmnnError, counted, did_you_mean, quoted
+from tmnn.diagnostics import Diagnostic, TmnnError, counted, did_you_mean, quoted
 from tmnn.machine.bundled import parser
-from tmnn.machine.language.words import Line, content_lines, stop_if_too_many, subtrees, tokens
+from tmnn.machine.language import words
+from tmnn.machine.language.lint import stop_on_errors
+from tmnn.machine.language.words import Line, Statement, stop_if_too_many, subtrees, tokens
 
-_CONSTANTS = ("0", "1")
+# How many wires a gate reads, where that is fixed.
+_OPERANDS = {"0": 0, "1": 0, "not": 1}
 # A constant is an `or` or an `and` of no wires.
 _DIGITS = {"and": "2", "or": "3", "xor": "4", "not": "5", "0": "3", "1": "2"}
 _END = "6"
@@ -38,19 +39,92 @@ class BooleanCircuit(NamedTuple):
     output: str
 
 
-def read_circuits(text: str, path: str) -> list[BooleanCircuit]:
-    """The circuits of a file, shortest input first. No two are for one length."""
+def read_circuits(text: str, path: str) -> dict[int, BooleanCircuit]:
+    """The circuits of a file, by their number of inputs."""
     faults: list[Diagnostic] = []
-    reader = _CircuitReader(faults)
-    for line in content_lines(text, path, "#", faults, limits.CIRCUIT_LINES):
-        reader.read(line)
-        stop_if_too_many(faults)
-    reader.require_output()
-    if faults:
-        raise TmnnError(faults)
-    if not reader.circuits:
+    groups: list[list[Statement]] = []
+    for line in words.content_lines(text, path, "#", faults, limits.CIRCUIT_LINES):
+        statement = _parsed(line)
+        if not groups or _key(statement) == "inputs:" or _key(groups[-1][-1]) == "output:":
+            groups.append([])
+        groups[-1].append(statement)
+    if not groups:
         raise TmnnError(f"{path} holds no circuit", _SHAPES)
-    return sorted(reader.circuits, key=lambda circuit: len(circuit.inputs))
+    circuits: dict[int, BooleanCircuit] = {}
+    for group in groups:
+        circuit, (line, tree) = _circuit(group), group[0]
+        if circuits.setdefault(len(circuit.inputs), circuit) is not circuit:
+            message = f"two circuits with {counted(len(circuit.inputs), 'input')}"
+            line.fault(tree, message, "a family has one circuit for each length")
+    stop_on_errors(faults)
+    return circuits
+
+
+def _parsed(line: Line) -> Statement:
+    try:
+        (tree,) = subtrees(parser("circuit").parse(line.text))
+    except UnexpectedInput as error:
+        raise TmnnError([words.explain(line, error, "tm", _SHAPES)]) from None
+    if (key := _key(Statement(line, tree))) not in ("", "inputs:", "output:"):
+        hint = did_you_mean(key, ["inputs:", "output:"]) or _SHAPES
+        raise line.error(tree, f"unknown header {quoted(key)}", hint)
+    return Statement(line, tree)
+
+
+def _key(statement: Statement) -> str:
+    """A header's name with its colon, or "" for a gate."""
+    return tokens(statement.tree)[0].lower() if statement.tree.data == "header" else ""
+
+
+def _circuit(statements: list[Statement]) -> BooleanCircuit:
+    """The circuit of the statements from an `inputs:` to an `output:`."""
+    first, last = statements[0], statements[-1]
+    if _key(first) != "inputs:" or _key(last) != "output:":
+        message = "this circuit has no output" if _key(first) == "inputs:" else "this is outside any circuit"
+        raise first.line.error(first.tree, message, "a circuit begins with `inputs:` and ends with `output:`")
+    inputs, outputs = tokens(first.tree)[1:], tokens(last.tree)[1:]
+    wires: set[str] = set()
+    for name in inputs:
+        _define(first.line, name, wires)
+    gates = [_gate(statement, wires) for statement in statements[1:-1]]
+    if len(outputs) != 1:
+        raise last.line.error(last.tree, f"a circuit has one output, not {len(outputs):,}", "1 accepts")
+    _use(last.line, outputs[0], wires)
+    return BooleanCircuit(tuple(map(str, inputs)), tuple(gates), str(outputs[0]))
+
+
+def _gate(statement: Statement, wires: set[str]) -> Gate:
+    """The gate of a line such as `c = and a b`. Its name is added to the `wires`."""
+    line, (name, word, *operands) = statement.line, tokens(statement.tree)
+    if (kind := word.lower()) not in _DIGITS:
+        hint = "the kind comes first, as in `c = and a b`: and, or, xor, not, 0 or 1"
+        line.fault(word, f"{quoted(word)} is not a kind of gate", hint)
+    elif len(operands) != _OPERANDS.get(kind, max(1, len(operands))):
+        hint = "a constant reads none, `not` reads one, and the other gates one or more"
+        line.fault(word, f"`{kind}` cannot read {counted(len(operands), 'wire')}", hint)
+    else:
+        for operand in operands:
+            _use(line, operand, wires)
+    _define(line, name, wires)
+    return Gate(str(name), kind, tuple(map(str, operands)))
+
+
+def _define(line: Line, name: Token, wires: set[str]) -> None:
+    if name.isdecimal():  # Otherwise `inputs: 3` would silently mean one input, named 3.
+        line.fault(name, "a wire's name cannot be a number", "name each wire, as in `inputs: x1 x2 x3`")
+    elif name in wires:
+        line.fault(name, f"two wires named {quoted(name)}", "a wire is set once; rename one")
+    wires.add(name)
+    limits.WIRES.enforce(len(wires), f"{line.path}:{line.number}")
+    stop_if_too_many(line.faults)
+
+
+def _use(line: Line, name: Token, wires: set[str]) -> None:
+    if name not in wires:
+        nearest = len(wires) <= _MOST_SUGGESTED and did_you_mean(name, sorted(wires))
+        hint = nearest or "a wire is an input, or a gate on an earlier line, such as `c = 1`"
+        line.fault(name, f"no wire named {quoted(name)} so far", hint)
+        stop_if_too_many(line.faults)
 
 
 def write_circuit(circuit: BooleanCircuit) -> Iterator[str]:
@@ -68,11 +142,11 @@ def write_digits(circuit: BooleanCircuit | None) -> str:
     if not gates or gates[-1].name != circuit.output:
         gates += (Gate("", "or", (circuit.output,)),)  # the machine answers with its last wire
     places = {name: place for place, name in enumerate(circuit.inputs)}
-    words = []
+    digits = []
     for gate in gates:
-        words.append(_DIGITS[gate.kind] + _mask(gate, places))
+        digits.append(_DIGITS[gate.kind] + _mask(gate, places))
         places[gate.name] = len(places)
-    return " ".join((*words, _END))
+    return " ".join((*digits, _END))
 
 
 def _mask(gate: Gate, places: dict[str, int]) -> str:
@@ -82,111 +156,6 @@ def _mask(gate: Gate, places: dict[str, int]) -> str:
         bit = 1 << (len(places) - 1 - places[operand])
         mask = mask ^ bit if gate.kind == "xor" else mask | bit
     return f"{mask:b}"[::-1].rstrip("0")
-
-
-class _CircuitReader:
-    """Takes a file a line at a time. A circuit is open from its `inputs:` to its `output:`."""
-
-    def __init__(self, faults: list[Diagnostic]) -> None:
-        self.circuits: list[BooleanCircuit] = []
-        self._faults = faults
-        self._lengths: dict[int, Span] = {}
-        self._opened: Span | None = None
-        self._inputs: tuple[str, ...] = ()
-        self._gates: list[Gate] = []
-        self._wires: dict[str, Span] = {}
-
-    def read(self, line: Line) -> None:
-        try:
-            (tree,) = subtrees(parser("circuit").parse(line.text))
-        except UnexpectedInput as error:
-            self._faults.append(_explain(line, error))
-            return
-        first, *rest = tokens(tree)
-        key = first.lower() if tree.data == "header" else None
-        if key == "inputs:":
-            self._open(line, first, rest)
-        elif key not in (None, "output:"):
-            hint = did_you_mean(first, ["inputs:", "output:"]) or _SHAPES
-            line.fault(first, f"unknown header {quoted(first)}", hint)
-        elif self._opened is None:
-            hint = "a circuit begins with `inputs:` and ends with `output:`"
-            line.fault(first, "this line is outside any circuit", hint)
-        elif key:
-            self._close(line, first, rest)
-        else:
-            self._gate(line, first, rest[0], rest[1:])
-
-    def require_output(self) -> None:
-        if self._opened:
-            hint = "end it with `output:` and the name of a wire"
-            self._faults.append(Diagnostic("this circuit has no output", self._opened, hint))
-
-    def _open(self, line: Line, key: Token, names: list[Token]) -> None:
-        self.require_output()
-        self._opened, self._inputs, self._gates, self._wires = line.span(key), tuple(map(str, names)), [], {}
-        if (first := self._lengths.setdefault(len(names), self._opened)) != self._opened:
-            message = f"two circuits with {counted(len(names), 'input')}"
-            self._conflict(message, self._opened, first, "a family has one circuit for each length")
-        for name in names:
-            self._define(line, name)
-
-    def _close(self, line: Line, key: Token, names: list[Token]) -> None:
-        if len(names) == 1:
-            self._use(line, names[0])
-            self.circuits.append(BooleanCircuit(self._inputs, tuple(self._gates), str(names[0])))
-        else:
-            line.fault(key, f"a circuit has one output, not {len(names):,}", "1 accepts and 0 rejects")
-        self._opened = None
-
-    def _gate(self, line: Line, name: Token, word: Token, operands: list[Token]) -> None:
-        kind = word.lower()
-        if kind not in _DIGITS:
-            hint = "the kind comes first, as in `c = and a b`: and, or, xor, not, 0 or 1"
-            line.fault(word, f"{quoted(word)} is not a kind of gate", hint)
-        elif kind in _CONSTANTS and operands:
-            line.fault(operands[0], "a constant reads no wire", f"write `{kind}` alone")
-        elif kind == "not" and len(operands) != 1:
-            line.fault(word, f"`not` reads one wire, not {len(operands):,}", "give each step its own gate")
-        elif kind not in _CONSTANTS and not operands:
-            line.fault(word, f"`{kind}` reads no wire", f"list them after it, as in `{kind} a b`")
-        else:
-            for operand in operands:
-                self._use(line, operand)
-        self._define(line, name)
-        self._gates.append(Gate(str(name), kind, tuple(map(str, operands))))
-
-    def _define(self, line: Line, name: Token) -> None:
-        span = line.span(name)
-        if name.isdecimal():  # otherwise `inputs: 3` would silently mean one input, named 3
-            hint = "name each wire, as in `inputs: x1 x2 x3`"
-            line.fault(name, f"a wire's name cannot be a number, like {quoted(name)}", hint)
-        if (first := self._wires.setdefault(str(name), span)) != span:
-            self._conflict(f"two wires named {quoted(name)}", span, first, "a wire is set once; rename one")
-        limits.WIRES.enforce(len(self._wires), str(span))
-
-    def _use(self, line: Line, name: Token) -> None:
-        if name in self._wires:
-            return
-        hint = "a wire is an input, or a gate on an earlier line of this circuit"
-        if name in _CONSTANTS:
-            hint = f"a constant is a gate too: name it first, as in `c = {name}`"
-        elif len(self._wires) <= _MOST_SUGGESTED:
-            hint = did_you_mean(name, self._wires) or hint
-        line.fault(name, f"no wire named {quoted(name)} so far", hint)
-        stop_if_too_many(self._faults)
-
-    def _conflict(self, message: str, span: Span, other: Span, hint: str) -> None:
-        self._faults.append(Diagnostic(message, span, hint, other=other, other_label="the first is here"))
-        stop_if_too_many(self._faults)
-
-
-def _explain(line: Line, error: UnexpectedInput) -> Diagnostic:
-    if isinstance(error, UnexpectedToken) and error.token.type == "$END":
-        return Diagnostic("the line ends too early", line.span_at(error.token.end_pos or 0, 1), _SHAPES)
-    start = error.pos_in_stream or 0
-    word = error.token if isinstance(error, UnexpectedToken) else line.text[start]
-    return Diagnostic(f"unexpected {quoted(word)}", line.span_at(start, len(word)), _SHAPES)
 
 
 def parity(length: int) -> BooleanCircuit:
@@ -232,17 +201,6 @@ def majority(length: int) -> BooleanCircuit:
 
 
 FAMILIES: dict[str, Callable[[int], BooleanCircuit]] = {"parity": parity, "majority": majority}
-
-
-def built_in(name: str, max_length: int | None) -> Iterator[BooleanCircuit]:
-    return map(FAMILIES[name], count() if max_length is None else range(max_length + 1))
-
-
-def by_length(circuits: Iterable[BooleanCircuit], max_length: int | None) -> list[BooleanCircuit | None]:
-    """The circuit for each length from 0 to the longest, or None where there is none."""
-    known = {len(circuit.inputs): circuit for circuit in circuits}
-    longest = max(known) if max_length is None else min(max(known), max_length)
-    return [known.get(length) for length in range(longest + 1)]
 
 
 def _inputs(length: int) -> tuple[str, ...]:

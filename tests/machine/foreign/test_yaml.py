@@ -128,7 +128,7 @@ def test_an_export_may_quote_its_source():
         ("  a: R", "a state maps symbols"),
         ("  b:", "m:2:14: error: state `a` is not in the table"),
         ("  a:\n---\ntable:", "second YAML document"),
-        ("  a: &a {<<: *a}", "contains itself"),
+        ("  a: &a {<<: *a}", "inside itself"),
         ("  a: " + "[" * 200 + "]" * 200, "100 levels of nesting"),
         ("  a: " + "[" * 100_000, "nesting"),
     ],
@@ -145,3 +145,7 @@ def test_a_misspelled_key():
 def test_aliases_that_multiply_are_refused():
     laughs = "".join(f"l{n + 1}: &l{n + 1} [{', '.join([f'*l{n}'] * 9)}]\n" for n in range(30))
     assert "aliases written out" in refusal(f"l0: &l0 x\n{laughs}{HEAD}  a:\n    ? *l30\n    : R")
+
+
+def test_one_run_reports_each_bad_rule():
+    assert refusal(f"{HEAD}  a:\n    0: X\n    1: {{R: c}}\n  b: R").count("error:") == 3

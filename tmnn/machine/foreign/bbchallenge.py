@@ -1,4 +1,4 @@
-"""This module reads and writes the one-line notation for rules_of beavers, by `grammars/bbchallenge.lark`."""
+"""This module reads and writes the one-line notation for busy beavers, by `grammars/bbchallenge.lark`."""
 
 from string import ascii_uppercase, digits
 

@@ -50,11 +50,8 @@ def read_morphett(text: str, path: str) -> Machine:
     start = _start(table, faults)
     word, head = _initial_tape(text)
     machine = Machine(rules=tuple(_rules(table, start)), start=start, default_head=head, reserved=_RESERVED)
-    final = {
-        rule.next: rule.next_span
-        for rule in machine.rules
-        if rule.next_span and (_stops(rule.next) or named_verdict(rule.next))
-    }
+    ending = [rule for rule in machine.rules if _stops(rule.next) or named_verdict(rule.next)]
+    final = {rule.next: rule.next_span for rule in ending if rule.next_span}
     machine = with_named_verdicts(machine, machine.states)
     return finish_foreign(machine, faults, final, default_input=word, symbols=symbols)
 
@@ -198,11 +195,8 @@ def _rows(converter: Converter, state: str, names: Mapping[str, str]) -> Iterato
     for rule, symbols in pieces:
         (write,), (move,) = rule.writes, rule.moves
         action = "*" if write is None else converter.spell(write), "*" if move == "S" else move.lower()
-        reads = (
-            ["*"]
-            if total and ANY_OTHER in symbols
-            else list(map(converter.spell, converter.without_wildcard(symbols)))
-        )
+        is_wildcard = total and ANY_OTHER in symbols
+        reads = ["*"] if is_wildcard else list(map(converter.spell, converter.without_wildcard(symbols)))
         for (read,) in converter.combinations([reads]):
             converter.mark_written([read, *rule.written()])
             yield names[state], read, *action, names[rule.next]

@@ -5,6 +5,7 @@ They have headers, and two lines for each rule. `grammars/tmsim.lark` gives the 
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 from lark import Token, UnexpectedInput
 
@@ -34,9 +35,8 @@ def read_tmsim(text: str, path: str) -> Machine:
     faults: list[Diagnostic] = []
     headers, rows = _statements(content_lines(text, path, "//", faults, limits.HALF_RULES))
     if "init" not in headers:
-        faults.append(
-            Diagnostic(f"{path} has no `init:` line", hint="name the start state, as in `init: q0`")
-        )
+        hint = "name the start state, as in `init: q0`"
+        faults.append(Diagnostic(f"{path} has no `init:` line", hint=hint))
     elif len(tokens(headers["init"].tree)) != 2:
         headers["init"].line.fault(headers["init"].tree, "`init:` takes one state")
     stop_on_errors(faults)  # with a row missing, the others would pair up wrongly
@@ -52,11 +52,8 @@ def read_tmsim(text: str, path: str) -> Machine:
         accept=frozenset(map(_text, values["accept"])) if "accept" in values else None,
         name="".join(values.get("name", ())).strip() or None,
     )
-    declared = {
-        _text(token): headers[key].line.span(token)
-        for key in ("init", "accept")
-        for token in values.get(key, ())
-    }
+    naming_states = [key for key in ("init", "accept") if key in values]
+    declared = {_text(token): headers[key].line.span(token) for key in naming_states for token in values[key]}
     return finish_foreign(machine, faults, declared, overlaps, leaving_accept)
 
 
@@ -75,9 +72,8 @@ def _statements(lines: Sequence[Line]) -> tuple[dict[str, Statement], list[State
             tree = parser("tmsim").parse(line.text)
         except UnexpectedInput as error:
             hint = "the blank is written `_`, and a comma cannot be a symbol"
-            line.faults.append(
-                Diagnostic("a field is empty", line.span_at(error.pos_in_stream or 0, 1), hint)
-            )
+            span = line.span_at(error.pos_in_stream or 0, 1)
+            line.faults.append(Diagnostic("a field is empty", span, hint))
             continue
         first = tokens(tree)[0]
         if tree.data == "row":
@@ -86,41 +82,28 @@ def _statements(lines: Sequence[Line]) -> tuple[dict[str, Statement], list[State
         key = first[:-1].strip().casefold()
         earlier = headers.setdefault(key, Statement(line, tree))
         if key != "name" and list(map(_text, tokens(earlier.tree)[1:])) != list(map(_text, tokens(tree)[1:])):
-            message, other = f"`{key}:` is given twice", earlier.line.span(earlier.tree)
-            hint, label = "keep one of the two lines", "it is first given here"
-            line.faults.append(Diagnostic(message, line.span(first), hint, other=other, other_label=label))
+            hint = f"it is first given on line {earlier.line.number}; keep one of the two"
+            line.fault(first, f"`{key}:` is given twice", hint)
     return headers, rows
 
 
 def _pairs(rows: Sequence[Statement], tapes: int) -> Iterator[tuple[Statement, Statement]]:
-    """The two rows of each rule: what it reads, and what it does.
+    """The two rows of each rule: what it reads, and what it does. The number of fields tells them apart.
 
-    The number of fields tells which half a row is, so one bad row does not make the rest pair up wrongly.
+    Only the first row that is out of place is reported, since all after it would pair up wrongly.
     """
-    waiting, after_bad_row = None, False
-    for row in rows:
-        fields = len(row.tree.children)
-        if fields == 1 + tapes:
-            _unfinished(waiting)
-        elif fields != 1 + 2 * tapes:
-            wanted = f"{1 + tapes} and then {1 + 2 * tapes}"
-            message = f"{counted(fields, 'field')}, but rules for {counted(tapes, 'tape')} have {wanted}"
-            row.line.fault(row.tree, message, f"{_SHAPE}; a comment starts with `//`")
-        elif waiting:
-            yield waiting, row
-        elif not after_bad_row:
-            row.line.fault(row.tree, "this rule has no first line", _SHAPE)
-        waiting, after_bad_row = (
-            row if fields == 1 + tapes else None,
-            fields not in (1 + tapes, 1 + 2 * tapes),
-        )
-    _unfinished(waiting)
-
-
-def _unfinished(row: Statement | None) -> None:
-    """Record an error if there is such a row, the first half of a rule, still waiting for its second."""
-    if row:
-        row.line.fault(row.tree, "this rule has no second line", _SHAPE)
+    reading, acting = 1 + tapes, 1 + 2 * tapes
+    for line, tree in rows:
+        if (fields := len(tree.children)) not in (reading, acting):
+            wanted = f"rules for {counted(tapes, 'tape')} have {reading} and then {acting}"
+            hint = f"{_SHAPE}; a comment starts with `//`"
+            raise line.error(tree, f"{counted(fields, 'field')}, but {wanted}", hint)
+    for condition, action in zip_longest(rows[::2], rows[1::2]):
+        if len(condition.tree.children) != reading:
+            raise condition.line.error(condition.tree, "this rule has no first line", _SHAPE)
+        if not action or len(action.tree.children) != acting:
+            raise condition.line.error(condition.tree, "this rule has no second line", _SHAPE)
+        yield condition, action
 
 
 def _rule(condition: Statement, action: Statement, tapes: int) -> Rule:
@@ -158,9 +141,7 @@ def write_tmsim(machine: Machine) -> Conversion:
     headers = [f"name: {re.sub('/+', '/', printable(machine.name))}"] if machine.name else []
     headers.append(f"init: {names[machine.start]}")
     if machine.accept is None:
-        lost = (
-            "its reject states only halt" if machine.reject else "it halts, and neither accepts nor rejects"
-        )
+        lost = "its reject states only halt" if machine.reject else "it neither accepts nor rejects"
         converter.note(f"the file has no `accept:` line, so {lost}; the site may ask for one")
     else:
         accepting = (names[state] for state in machine.states if state in machine.accept)

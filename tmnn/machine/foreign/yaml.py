@@ -8,13 +8,15 @@ no value, as in `[0, 1]: {write: x, R}`.
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 import yaml
 
 from tmnn import limits
-from tmnn.diagnostics import Diagnostic, Span, TmnnError, did_you_mean, quoted
+from tmnn.diagnostics import MOST_SHOWN, Diagnostic, Span, TmnnError, did_you_mean, quoted
 from tmnn.machine.cases import Read
 from tmnn.machine.foreign.common import (
     Conversion,
@@ -27,202 +29,172 @@ from tmnn.machine.foreign.common import (
 )
 from tmnn.machine.foreign.yaml_parser import Entry, YamlNode, parse_embedded, parse_yaml
 from tmnn.machine.language.lint import stop_on_errors, suggest_state
-from tmnn.machine.language.words import stop_if_too_many
 from tmnn.machine.turing import Machine, Move, Rule
 
 _MOVES: dict[str, Move] = {"L": "L", "R": "R", "N": "S", "S": "S"}
 _REQUIRED = {"blank": "blank: ' '", "start state": "start state: q0", "table": "table:"}
 _SHAPE = "an instruction is `L`, `R`, a synonym, or a map such as `{write: 1, R: next}`"
-_MOST_SUGGESTIONS = 3
+_DOCUMENT = "a turingmachine.io machine is a map with `blank:`, `start state:` and `table:`"
+_MOST_COMPARED = 100
 _ITEM = re.compile(r"(,|[^,]*),")
 
 
 class _Instruction(NamedTuple):
     """What to do on a symbol. A `write` of None keeps the symbol, and a `target` of None the state."""
 
-    move: Move = "S"
+    move: Move
     write: str | None = None
     target: str | None = None
 
 
 def read_yaml(text: str, path: str) -> Machine:
     """Read a bare machine, or the site's export, which holds the machine as a text under `source code:`."""
-    top = _fields(parse_yaml(text, path))
+    top = _map(parse_yaml(text, path), _DOCUMENT)
     name = top["name"].value.content if "name" in top else ""
     if "source code" in top and isinstance(top["source code"].value.content, str):
-        top = _fields(parse_embedded(top["source code"].value, text))
-    if missing := [key for key in _REQUIRED if key not in top]:
-        raise TmnnError([_missing(key, top, path) for key in missing])
+        top = _map(parse_embedded(top["source code"].value, text), _DOCUMENT)
+    for key in [key for key in _REQUIRED if key not in top]:
+        for other, entry in islice(top.items(), _MOST_COMPARED):
+            if hint := did_you_mean(other, [key]):
+                raise entry.key.error(f"there is no `{key}:`", hint)
+        raise TmnnError(f"{path} has no `{key}:`", f"turingmachine.io needs one, as in `{_REQUIRED[key]}`")
     return _YamlReader(top).machine(" ".join(name.split()) if isinstance(name, str) else "")
 
 
-def _fields(root: YamlNode) -> dict[str, Entry]:
-    """The keys of a whole document, which must be a map."""
-    if not isinstance(root.content, dict):
-        hint = "a turingmachine.io machine has `blank:`, `start state:` and `table:`"
-        raise TmnnError([Diagnostic("this YAML is not a map of keys", root.span, hint)])
-    return root.content
-
-
-def _missing(key: str, top: dict[str, Entry], path: str) -> Diagnostic:
-    """The error for a required key that the document lacks. It points at any key that is spelled like it."""
-    for other, entry in top.items():
-        if len(top) < 100 and (hint := did_you_mean(other, [key])):
-            return Diagnostic(f"there is no `{key}:`", entry.key.span, hint)
-    return Diagnostic(f"{path} has no `{key}:`", hint=f"turingmachine.io needs one, as in `{_REQUIRED[key]}`")
-
-
 class _YamlReader:
+    """Reads the keys of a document. An error ends only its own rule, so that one run reports many."""
+
     def __init__(self, top: dict[str, Entry]) -> None:
-        self._warnings: list[Diagnostic] = []
-        self._errors: list[Diagnostic] = []
+        self._faults: list[Diagnostic] = []
         self._written: set[str] = set()
         self._top = {key: entry.value for key, entry in top.items()}
-        self._table = self._map(self._top["table"], "the table maps states to their rules")
+        self._table = _map(self._top["table"], "the table maps states to their rules")
         self._synonyms: dict[str, _Instruction] = {}
         if "synonyms" in top:
-            entries = self._map(self._top["synonyms"], "`synonyms:` maps names to instructions")
+            entries = _map(self._top["synonyms"], "`synonyms:` maps names to instructions")
             self._synonyms = {name: self._instruction(entry.value) for name, entry in entries.items()}
 
     def machine(self, name: str) -> Machine:
+        blank, start = _symbol(self._top["blank"]), self._state(self._top["start state"])
+        given = self._top.get("input")
+        word = _text(given, "the input") if given and not given.is_null else ""
         rules: list[Rule] = []
         for state, entry in self._table.items():
-            self._one_line(state, entry.key.span)
-            rules += self._rules(state, entry.value)
+            with self._going_on_after_errors():
+                rules += self._rules(_one_line(state, entry.key), entry.value)
             limits.RULES.enforce(len(rules))
-        blank, start = self._symbol(self._top["blank"]), self._state(self._top["start state"])
-        given = self._top.get("input")
-        word = self._text(given, "the input") if given and not given.is_null else ""
-        stop_on_errors(self._errors)
+        stop_on_errors(self._faults)
         machine = Machine(rules=tuple(rules), start=start, blank=blank, name=name or None)
         declared = {state: entry.key.span for state, entry in self._table.items()}
         machine = with_named_verdicts(machine, declared)
-        return finish_foreign(machine, self._warnings, declared, default_input=word, symbols=self._written)
+        return finish_foreign(machine, self._faults, declared, default_input=word, symbols=self._written)
+
+    @contextmanager
+    def _going_on_after_errors(self) -> Iterator[None]:
+        """Record an error in the `with` block, unless there are now as many as are ever shown."""
+        try:
+            yield
+        except TmnnError as error:
+            self._faults += error.diagnostics
+            if len(self._faults) >= MOST_SHOWN:
+                raise TmnnError(self._faults) from None
 
     def _rules(self, state: str, node: YamlNode) -> Iterator[Rule]:
         """A state's rules. Where two keys list one symbol, only the key that wins on the site keeps it."""
-        entries = self._map(node, "a state maps symbols to instructions")
+        entries = _map(node, "a state maps symbols to instructions")
         # JavaScript lists the keys that are numbers first, and then the last key with a symbol wins.
-        winners: dict[str, str] = {}
-        listed = {key: self._symbols(key, entry.key.span) for key, entry in entries.items()}
+        winners: dict[str, Span] = {}
+        listed = {key: self._symbols(key, entry.key) for key, entry in entries.items()}
         for key in sorted(entries, key=lambda key: not re.fullmatch("[0-9]", key)):
+            span = entries[key].key.span
             for symbol in listed[key]:
-                if winners.get(symbol, key) != key:
-                    self._overlap(state, symbol, entries[key].key.span, entries[winners[symbol]].key.span)
-                winners[symbol] = key
+                if (loser := winners.get(symbol, span)) is not span:
+                    message = f"two rules for state {quoted(state)} reading {quoted(symbol)}"
+                    hint, label = "this one is used, as on turingmachine.io", "this one is not used"
+                    self._faults.append(Diagnostic(message, span, hint, "warning", loser, label))
+                winners[symbol] = span
         for key, entry in entries.items():
-            move, write, target = self._instruction(entry.value)
-            self._written.update(write or "")
-            if symbols := [symbol for symbol in listed[key] if winners[symbol] == key]:
-                yield Rule(
-                    state=state,
-                    reads=(Read.of(symbols),),
-                    writes=(write,),
-                    moves=(move,),
-                    next=state if target is None else target,
-                    span=entry.key.span,
-                )
+            with self._going_on_after_errors():
+                move, write, target = self._instruction(entry.value)
+                self._written.update(write or "")
+                span, then = entry.key.span, state if target is None else target
+                if symbols := [symbol for symbol in listed[key] if winners[symbol] is span]:
+                    reads = (Read.of(symbols),)
+                    yield Rule(state=state, reads=reads, writes=(write,), moves=(move,), next=then, span=span)
 
-    def _overlap(self, state: str, symbol: str, span: Span, other: Span) -> None:
-        """Warn that the key at `span` takes this symbol from the key at `other`."""
-        message = f"two rules for state {quoted(state)} reading {quoted(symbol)}"
-        hint = "this one is used, as on turingmachine.io"
-        self._warnings.append(Diagnostic(message, span, hint, "warning", other, "this one is not used"))
-
-    def _symbols(self, key: str, span: Span) -> str:
+    def _symbols(self, key: str, node: YamlNode) -> str:
         """The symbols of a key such as `0,1`. A comma can be one of them, and an empty item is skipped."""
         items = _ITEM.findall(f"{key},")
-        if (too_long := next((item for item in items if len(item) > 1), "")) or not any(items):
+        if len(longest := max(items, key=len)) != 1:
             hint = "this key would never match; list several symbols as `[0, 1]`"
-            self._error(not_a_symbol(too_long, span, _quoting_hint(key) or hint))
-            return ""
+            raise TmnnError([not_a_symbol(longest, node.span, _quoting_hint(key) or hint)])
         if not all(items):
             hint = "turingmachine.io skips it too; a space is written ' ', and a comma ','"
-            self._warnings.append(Diagnostic("an empty item of this list is skipped", span, hint, "warning"))
-        return self._one_line("".join(items), span)
+            warning = Diagnostic("an empty item of this list is skipped", node.span, hint, "warning")
+            self._faults.append(warning)
+        return _one_line("".join(items), node)
 
     def _instruction(self, node: YamlNode) -> _Instruction:
         """Read `L`, `R`, the name of a synonym, or a map such as `{write: 1, R: next}`."""
         if isinstance(node.content, dict):
-            return self._spelled_out(node.content, node.span)
+            return self._spelled_out(node.content, node)
         if isinstance(node.content, list) or node.is_null:
-            self._error(Diagnostic("an instruction is missing here", node.span, _SHAPE))
-        elif node.content in self._synonyms and node.content not in ("L", "R"):
+            raise node.error("an instruction is missing here", _SHAPE)
+        if node.content in self._synonyms and node.content not in ("L", "R"):
             return self._synonyms[node.content]
-        elif node.content in _MOVES:
+        if node.content in _MOVES:
             return _Instruction(_MOVES[node.content])
-        else:
-            hint = self._guess(node.content, [*self._synonyms, "L", "R"]) or _SHAPE
-            if node.content in self._table:
-                hint = "that is a state: write `{R: state}`, and indent each rule under its own state"
-            self._error(Diagnostic(f"{quoted(node.content)} is not an instruction", node.span, hint))
-        return _Instruction()
+        hint = suggest_state(node.content, [*self._synonyms, "L", "R"]) or _SHAPE
+        if node.content in self._table:
+            hint = "that is a state: write `{R: state}`, and indent each rule under its own state"
+        raise node.error(f"{quoted(node.content)} is not an instruction", hint)
 
-    def _spelled_out(self, entries: dict[str, Entry], span: Span) -> _Instruction:
+    def _spelled_out(self, entries: dict[str, Entry], node: YamlNode) -> _Instruction:
         """Read an instruction that is a map, which has one move and perhaps `write`."""
+        for key in [key for key in entries if key not in (*_MOVES, "write", "")]:
+            hint = "put a space after the colon" if ":" in key else did_you_mean(key, ["write", "L", "R"])
+            raise entries[key].key.error(f"unknown key {quoted(key)}", hint or _SHAPE)
         moves = [key for key in entries if key in _MOVES]
-        if strange := next((key for key in entries if key not in _MOVES and key != "write"), None):
-            hint = (
-                "put a space after the colon"
-                if ":" in strange
-                else did_you_mean(strange, ["write", "L", "R"])
-            )
-            self._error(
-                Diagnostic(f"unknown key {quoted(strange)}", entries[strange].key.span, hint or _SHAPE)
-            )
-        elif len(moves) != 1 or "" in entries:
-            self._error(Diagnostic("an instruction needs one move, `L` or `R`", span, _SHAPE))
-        else:
-            target = entries[moves[0]].value
-            write = self._symbol(entries["write"].value) if "write" in entries else None
-            return _Instruction(_MOVES[moves[0]], write, None if target.is_null else self._state(target))
-        return _Instruction()
+        if len(moves) != 1 or "" in entries:
+            raise node.error("an instruction needs one move, `L` or `R`", _SHAPE)
+        target = entries[moves[0]].value
+        write = _symbol(entries["write"].value) if "write" in entries else None
+        return _Instruction(_MOVES[moves[0]], write, None if target.is_null else self._state(target))
 
     def _state(self, node: YamlNode) -> str:
         """The name of a state, which must have an entry in the table."""
-        state = self._text(node, "a state's name")
-        if isinstance(node.content, str) and state not in self._table:
-            hint = (
-                self._guess(state, list(self._table)) or "give every state an entry, even one with no rules"
-            )
-            self._error(Diagnostic(f"state {quoted(state)} is not in the table", node.span, hint))
+        if (state := _text(node, "a state's name")) not in self._table:
+            hint = suggest_state(state, list(self._table)) or "even a state with no rules needs an entry"
+            raise node.error(f"state {quoted(state)} is not in the table", hint)
         return state
 
-    def _symbol(self, node: YamlNode) -> str:
-        symbol = self._text(node, "a symbol")
-        if isinstance(node.content, str) and len(symbol) != 1:
-            self._error(not_a_symbol(symbol, node.span, _quoting_hint(symbol)))
-        return symbol
 
-    def _text(self, node: YamlNode, what: str) -> str:
-        """A scalar's text. The error for a list or a map calls it `what`."""
-        if isinstance(node.content, str):
-            return self._one_line(node.content, node.span)
+def _symbol(node: YamlNode) -> str:
+    if len(symbol := _text(node, "a symbol")) != 1:
+        raise TmnnError([not_a_symbol(symbol, node.span, _quoting_hint(symbol))])
+    return symbol
+
+
+def _text(node: YamlNode, what: str) -> str:
+    """A scalar's text. The error for a list or a map calls it `what`."""
+    if not isinstance(node.content, str):
         hint = "put it in quotes; a machine in this format has one tape"
-        self._error(Diagnostic(f"{what} must be text, not a list or a map", node.span, hint))
-        return ""
+        raise node.error(f"{what} must be text, not a list or a map", hint)
+    return _one_line(node.content, node)
 
-    def _one_line(self, text: str, span: Span) -> str:
-        """The same text, after recording an error if it holds a line end."""
-        if "\n" in text or "\r" in text:
-            self._error(Diagnostic(f"{quoted(text)} holds a line end", span, "no name or symbol can"))
-        return text
 
-    def _map(self, node: YamlNode, shape: str) -> dict[str, Entry]:
-        """A map's entries. An empty value has none, and anything else gets `shape` as its error."""
-        if isinstance(node.content, dict):
-            return node.content
-        if not node.is_null and node.content != []:
-            self._error(Diagnostic(shape, node.span, "write an indented `key: value` line for each"))
-        return {}
+def _one_line(text: str, node: YamlNode) -> str:
+    """The same text, which the node spells, unless it holds a line end."""
+    if "\n" in text or "\r" in text:
+        raise node.error(f"{quoted(text)} holds a line end", "no name or symbol can")
+    return text
 
-    def _guess(self, word: str, choices: list[str]) -> str:
-        """A hint with the nearest choice. Only the first few errors get one, as the search is slow."""
-        return suggest_state(word, choices) if len(self._errors) < _MOST_SUGGESTIONS else ""
 
-    def _error(self, fault: Diagnostic) -> None:
-        self._errors.append(fault)
-        stop_if_too_many(self._errors)
+def _map(node: YamlNode, shape: str) -> dict[str, Entry]:
+    """A map's entries. An empty value has none, and anything else gets `shape` as its error."""
+    if not (isinstance(node.content, dict) or node.is_null or node.content == []):
+        raise node.error(shape, "write an indented `key: value` line for each")
+    return node.content if isinstance(node.content, dict) else {}
 
 
 def _quoting_hint(text: str) -> str:
@@ -236,6 +208,7 @@ def _quoting_hint(text: str) -> str:
 _NUMBER = re.compile(r"0|[1-9][0-9]{0,8}")
 # YAML limits the length of a key.
 _SYMBOLS_IN_A_KEY = 32
+_IN_QUOTES = "'"
 
 
 class _Dumper(yaml.SafeDumper):
@@ -258,12 +231,9 @@ def write_yaml(machine: Machine) -> Conversion:
         converter.drop_default_input()  # the head cannot start inside it
     elif machine.default_input:
         converter.mark_written(machine.default_input)
-        lines.append(f"input: {_in_quotes(machine.default_input)}")
-    lines += [
-        f"blank: {_in_quotes(machine.blank)}",
-        f"start state: {_write_scalar(names[machine.start])}",
-        "table:",
-    ]
+        lines.append(f"input: {_write_scalar(machine.default_input, _IN_QUOTES)}")
+    lines.append(f"blank: {_write_scalar(machine.blank, _IN_QUOTES)}")
+    lines += [f"start state: {_write_scalar(names[machine.start])}", "table:"]
     for name, state in {names[state]: state for state in machine.states}.items():
         lines += [f"  {_write_scalar(name)}:", *_write_rules(converter, state, names)]
     if converter.never_accepts:
@@ -296,7 +266,3 @@ def _write_scalar(text: str, style: str | None = None) -> str:
     items = yaml.SequenceNode("tag:yaml.org,2002:seq", [item], flow_style=True)
     written = yaml.serialize(items, Dumper=_Dumper, allow_unicode=True, width=sys.maxsize)
     return written.strip()[1:-1]
-
-
-def _in_quotes(text: str) -> str:
-    return _write_scalar(text, "'")

@@ -10,8 +10,7 @@ the two take different files. Only the first is always there and can be adjusted
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, NoReturn
 
 import yaml
@@ -22,11 +21,10 @@ from tmnn.diagnostics import Diagnostic, Span, TmnnError, quoted
 from tmnn.model.files import split_lines
 from tmnn.model.tapes import nfc
 
-# From a line and a column of the YAML, both from 0, and a width, to the place in the user's file.
-Locate = Callable[[int, int, int], Span]
+# From a place in some YAML to the place in the file that holds it.
+Locate = Callable[[Span], Span]
 
 _CONTROL = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
-_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 class Entry(NamedTuple):
@@ -34,68 +32,61 @@ class Entry(NamedTuple):
     value: "YamlNode"
 
 
-@dataclass(slots=True)
-class YamlNode:
-    """A scalar, a list or a map. `style` is a scalar's quote or block sign.
-
-    `size` counts the nodes in it and `depth` their levels, both as if every alias were written out.
-    """
+class YamlNode(NamedTuple):
+    """A scalar, a list or a map. `style` is a scalar's quote or block sign."""
 
     content: "str | list[YamlNode] | dict[str, Entry]"
     span: Span
     style: str = ""
-    size: int = 1
-    depth: int = 0
 
     @property
     def is_null(self) -> bool:
         return not self.style and self.content in ("", "~", "null", "Null", "NULL")
 
+    def error(self, message: str, hint: str = "") -> TmnnError:
+        """An error at this node's place, for the caller to raise."""
+        return TmnnError([Diagnostic(message, self.span, hint)])
 
-def parse_yaml(text: str, path: str) -> YamlNode:
-    """The one document in a file."""
+
+def parse_yaml(text: str, path: str, locate: Locate | None = None) -> YamlNode:
+    """The one document in a file. `locate` is for a text that is only a part of the user's file."""
     lines = split_lines(text)
 
-    def locate(line: int, column: int, width: int) -> Span:
+    def span_at(line: int, column: int, width: int) -> Span:
         line = min(line, len(lines) - 1)
-        return Span(path, line + 1, column + 1, width, lines[line])
+        span = Span(path, line + 1, column + 1, width, lines[line])
+        return locate(span) if locate else span
 
-    return _parse(lines, locate)
+    # Each comma brings a value, so the largest files can be refused before they are parsed.
+    limits.NODES.enforce(text.count(","), path)
+    for number, line in enumerate(lines):
+        if found := _CONTROL.search(line):
+            _fail(f"YAML does not allow {quoted(found[0])}", span_at(number, found.start(), 1), "remove it")
+    try:
+        documents = _TreeBuilder("\n".join(map(_without_idle_tabs, lines)), span_at).documents()
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark
+        span = span_at(mark.line, mark.column, 1) if mark else span_at(0, 0, 1)
+        _fail(f"this is not valid YAML: {error.problem}", span, _cause(span, lines))
+    except (yaml.YAMLError, ValueError, OverflowError, RecursionError):
+        _fail("this is not valid YAML", span_at(0, 0, 1), "look for a bad escape, tag or alias")
+    if len(documents) > 1:
+        raise documents[1].error("a second YAML document starts here", "keep one machine in a file")
+    return documents[0] if documents else YamlNode("", span_at(0, 0, 1))
 
 
 def parse_embedded(source: YamlNode, text: str) -> YamlNode:
     """Parse the YAML that the scalar `source` holds, with places in `text`, which is the whole file."""
-    outer, inner = split_lines(text), split_lines(str(source.content))
+    if source.style != "|":  # Folding and escapes leave no line of the file to point at.
+        return parse_yaml(str(source.content), f"{source.span.path} (source code)")
+    outer = split_lines(text)
 
-    def locate(line: int, column: int, width: int) -> Span:
-        line = min(line, len(inner) - 1)
-        if source.style != "|":  # folding and escapes leave no line of the file to point at
-            return Span(f"{source.span.path} (source code)", line + 1, column + 1, width, inner[line])
-        number = min(source.span.line + 1 + line, len(outer))
-        indent = max(_indent(outer[number - 1]) - _indent(inner[line]), 0)
-        return Span(source.span.path, number, indent + column + 1, width, outer[number - 1])
+    def in_the_file(span: Span) -> Span:
+        number = min(source.span.line + span.line, len(outer))
+        indent = max(len(outer[number - 1]) - len(span.text), 0)
+        return span._replace(line=number, column=indent + span.column, text=outer[number - 1])
 
-    return _parse(inner, locate)
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip(" "))
-
-
-def _parse(lines: list[str], locate: Locate) -> YamlNode:
-    # Each comma brings a value, so the largest files can be refused before they are parsed.
-    _within(limits.NODES, sum(line.count(",") for line in lines), locate(0, 0, 1))
-    for number, line in enumerate(lines):
-        if found := _CONTROL.search(line):
-            _fail(f"YAML does not allow {quoted(found[0])}", locate(number, found.start(), 1), "remove it")
-    try:
-        return _build(yaml.parse("\n".join(map(_without_idle_tabs, lines)), _LenientLoader), locate)
-    except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark
-        span = locate(mark.line, mark.column, 1) if mark else locate(0, 0, 1)
-        _fail(f"this is not valid YAML: {error.problem}", span, _cause(span, lines))
-    except (yaml.YAMLError, ValueError, OverflowError):
-        _fail("this is not valid YAML", locate(0, 0, 1), "look for a bad escape or tag")
+    return parse_yaml(str(source.content), source.span.path, in_the_file)
 
 
 def _cause(span: Span, lines: list[str]) -> str:
@@ -117,68 +108,59 @@ def _without_idle_tabs(line: str) -> str:
     return line.replace("\t", " ", len(line) - len(rest)) if rest[0] == "#" else line
 
 
-def _build(events: Iterator[Any], locate: Locate) -> YamlNode:
-    """Put the parser's events together into the tree of the one document that is not empty."""
-    document: list[YamlNode] = []
-    unclosed: list[tuple[Any, list[YamlNode]]] = []
-    anchors: dict[str, YamlNode | None] = {}
-    size = 0
-    for event in events:
-        if isinstance(event, yaml.CollectionStartEvent):
-            unclosed.append((event, []))
-            _within(limits.NESTING, len(unclosed), _span(event, event, locate))
-            anchors[event.anchor or ""] = None
-            continue
-        if isinstance(event, yaml.CollectionEndEvent):
-            start, children = unclosed.pop()
-            node = _collection(
-                children, isinstance(start, yaml.MappingStartEvent), _span(start, event, locate)
-            )
-            anchors[start.anchor or ""] = node
-            size += 1
+class _TreeBuilder:
+    """Puts the parser's events together into nodes. `span_at` takes a line, a column and a width, from 0."""
+
+    def __init__(self, text: str, span_at: Callable[[int, int, int], Span]) -> None:
+        self._loader, self._span_at = _LenientLoader(text), span_at
+        # Sizes count the values as if every alias were written out. Each anchor has its node and its size.
+        self._size = 0
+        self._anchors: dict[str, tuple[YamlNode, int]] = {}
+
+    def documents(self) -> list[YamlNode]:
+        """Those that are not empty."""
+        nodes = []
+        while self._loader.check_event():
+            if isinstance(self._loader.get_event(), yaml.DocumentStartEvent):
+                nodes.append(self._node(depth=1))
+        return [node for node in nodes if not node.is_null]
+
+    def _node(self, depth: int) -> YamlNode:
+        """The node that begins with the next event."""
+        event, size_before = self._loader.get_event(), self._size
+        span = self._span(event, event)
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                hint = "write '*' in quotes for the symbol; an anchor cannot be used inside itself"
+                _fail(f"there is no anchor {quoted(str(event.anchor))}", span, hint)
+            node, size = self._anchors[event.anchor]
+            node = node._replace(span=span)
         elif isinstance(event, yaml.ScalarEvent):
-            anchors[event.anchor or ""] = node = _scalar(event, _span(event, event, locate))
-            size += node.size
-        elif isinstance(event, yaml.AliasEvent):
-            node = _alias(event.anchor or "", anchors, _span(event, event, locate))
-            size += node.size
+            event.value.encode()  # This raises on the escape of a surrogate, which is not a character.
+            node, size = YamlNode(nfc(event.value), span, event.style or ""), 1 + len(event.value) // 16
         else:
-            continue
-        _within(limits.NODES, size, node.span)
-        (unclosed[-1][1] if unclosed else document).append(node)
-    first, *others = [node for node in document if not node.is_null] or [YamlNode("", locate(0, 0, 1))]
-    if others:
-        _fail("a second YAML document starts here", others[0].span, "keep one machine in a file")
-    return first
+            node, size = self._collection(event, depth), 1
+        self._size += size
+        limits.NODES.enforce(self._size, span.path)
+        if event.anchor:
+            self._anchors[event.anchor] = node, self._size - size_before
+        return node
 
+    def _collection(self, start: Any, depth: int) -> YamlNode:
+        """The list or the map that the event `start` has opened."""
+        limits.NESTING.enforce(depth, str(self._span(start, start)))
+        self._anchors.pop(start.anchor, None)
+        children = []
+        while not self._loader.check_event(yaml.CollectionEndEvent):
+            children.append(self._node(depth + 1))
+        span = self._span(start, self._loader.get_event())
+        return YamlNode(_entries(children) if isinstance(start, yaml.MappingStartEvent) else children, span)
 
-def _span(first: Any, last: Any, locate: Locate) -> Span:
-    """The place from one event to another. If they are on different lines, it is the first character."""
-    start, end = first.start_mark, last.end_mark
-    return locate(start.line, start.column, end.column - start.column if end.line == start.line else 1)
-
-
-def _scalar(event: yaml.ScalarEvent, span: Span) -> YamlNode:
-    if _SURROGATE.search(event.value):
-        _fail("this escape is not a character", span)
-    return YamlNode(nfc(event.value), span, event.style or "", 1 + len(event.value) // 16)
-
-
-def _alias(name: str, anchors: dict[str, YamlNode | None], span: Span) -> YamlNode:
-    """The node that `*name` stands for. An anchor is None while its own content is still being read."""
-    if name not in anchors:
-        _fail(f"there is no anchor {quoted(name)}", span, "write '*' in quotes for the symbol")
-    if (node := anchors[name]) is None:
-        _fail(f"the anchor {quoted(name)} contains itself", span)
-    return YamlNode(node.content, span, node.style, node.size, node.depth)
-
-
-def _collection(children: list[YamlNode], is_map: bool, span: Span) -> YamlNode:
-    """A list, or a map whose keys and values alternate in `children`."""
-    depth = 1 + max((child.depth for child in children), default=0)
-    _within(limits.NESTING, depth, span)
-    size = 1 + sum(child.size for child in children)
-    return YamlNode(_entries(children) if is_map else children, span, "", size, depth)
+    def _span(self, first: Any, last: Any) -> Span:
+        """The place from one event to another. If they are on different lines, it is the first character."""
+        start, end = first.start_mark, last.end_mark
+        width = end.column - start.column if end.line == start.line else 1
+        return self._span_at(start.line, start.column, width)
 
 
 def _entries(children: list[YamlNode]) -> dict[str, Entry]:
@@ -194,10 +176,8 @@ def _entries(children: list[YamlNode]) -> dict[str, Entry]:
                 for name, entry in merged.content.items():
                     entries.setdefault(name, entry)
         elif (first := written.setdefault(text, key)) is not key:
-            message, hint = f"the key {quoted(text)} is given twice", "keep one, or check the indentation"
-            raise TmnnError(
-                [Diagnostic(message, key.span, hint, "error", first.span, "it is first given here")]
-            )
+            hint = f"it is first given on line {first.span.line}; keep one, or check the indentation"
+            raise key.error(f"the key {quoted(text)} is given twice", hint)
         else:
             entries[text] = Entry(key, value)
     return entries
@@ -210,18 +190,13 @@ def _key(node: YamlNode) -> str:
     return node.content if isinstance(node.content, str) else ",".join(map(_key, node.content))
 
 
-def _within(limit: limits.Limit, count: int, span: Span) -> None:
-    """Enforce a limit at this place. The place is formatted only if the limit is passed, which saves time."""
-    if count > limit.most:
-        limit.enforce(count, str(span))
-
-
 def _fail(message: str, span: Span, hint: str = "") -> NoReturn:
     raise TmnnError([Diagnostic(message, span, hint)]) from None
 
 
 _BETWEEN_TOKENS = {"\t": " "}
 _IN_PLAIN_TEXT = {"\t": " ", "?": "x"}
+_AFTER_A_BAR = {"\t": " ", "#": " "}
 _ANCHOR = re.compile(r"[&*]([^\s\0,:\[\]{}]+)")
 _Base: Any = yaml.BaseLoader  # the scanner's methods have no types
 
@@ -246,13 +221,11 @@ class _LenientLoader(_Base):  # type: ignore[misc]
     """
 
     substitutions: Mapping[str, str] = _BETWEEN_TOKENS
-    _item_start = -1  # the number of tokens up to the last `[`, `{` or comma
+    _at_item_start = False
 
     scan_plain = _with_substitutions(_IN_PLAIN_TEXT, _Base.scan_plain)
     scan_flow_scalar = _with_substitutions({}, _Base.scan_flow_scalar)
-    scan_block_scalar_indicators = _with_substitutions(
-        {"\t": " ", "#": " "}, _Base.scan_block_scalar_indicators
-    )
+    scan_block_scalar_indicators = _with_substitutions(_AFTER_A_BAR, _Base.scan_block_scalar_indicators)
     scan_block_scalar_indentation = _with_substitutions({}, _Base.scan_block_scalar_indentation)
     scan_block_scalar_breaks = _with_substitutions({}, _Base.scan_block_scalar_breaks)
 
@@ -270,30 +243,22 @@ class _LenientLoader(_Base):  # type: ignore[misc]
 
     def check_key(self) -> bool:
         """Whether a `?` marks a key. Otherwise it is text."""
-        return self.peek(1) in "\0 \n" or (self._at_item_start() and self.peek(1) not in ",:]}")
+        return self.peek(1) in "\0 \n" or (self._at_item_start and self.peek(1) not in ",:]}")
 
     def check_plain(self) -> bool:
         """Whether an unquoted text starts here. On the site, one may start with `?`."""
         return self.peek() == "?" or bool(super().check_plain())
 
-    def fetch_flow_collection_start(self, kind: type[yaml.Token]) -> None:
-        """Also remember that an item may start after this `[` or `{`."""
-        super().fetch_flow_collection_start(kind)
-        self._item_start = self._tokens_so_far()
+    def fetch_more_tokens(self) -> None:
+        """Also remember whether an item of a `[list]` or a `{map}` may start after this token."""
+        super().fetch_more_tokens()
+        self._at_item_start = self.tokens[-1].id in ("[", "{", ",")
 
     def fetch_flow_entry(self) -> None:
         """A comma where an item should start, as in `[,a]`, ends an empty item."""
-        if self._at_item_start():
+        if self._at_item_start:
             self.tokens.append(yaml.ScalarToken("", True, self.get_mark(), self.get_mark()))
         super().fetch_flow_entry()
-        self._item_start = self._tokens_so_far()
-
-    def _at_item_start(self) -> bool:
-        """Whether the last token was a `[`, a `{` or a comma."""
-        return self._item_start == self._tokens_so_far()
-
-    def _tokens_so_far(self) -> int:
-        return int(self.tokens_taken) + len(self.tokens)
 
     def scan_anchor(self, kind: Callable[..., yaml.Token]) -> Any:
         """Read `&name` or `*name`, where the site allows more characters in a name than PyYAML does."""
