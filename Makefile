@@ -11,8 +11,9 @@ demo: .venv/installed
 	$(BIN)/tmnn check machines/increment.tm .venv/increment.npz
 	$(BIN)/tmnn run bb5 --max-steps 50000000 > /dev/null
 
+# Each of the workers has a core to itself, so numpy's threads would only compete.
 test: .venv/installed-dev
-	$(BIN)/pytest -n auto -m '$(SELECT)'
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto -m '$(SELECT)'
 
 # The kernel's and the engines' tests, on a copy of the package whose kernel checks its every access.
 sanitize: .venv/installed-dev

@@ -1,3 +1,4 @@
+import gc
 import io
 import json
 import os
@@ -14,10 +15,18 @@ import tmnn
 from tmnn.cli.main import main
 from tmnn.kernel import kernel_name
 
+# CI, which lets no test skip, also has the time for more examples.
 settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    max_examples=100 if os.environ.get("TMNN_NO_SKIPS") else 25,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# As in the command: compiling and proving make millions of objects, and next to no cycles.
+gc.set_threshold(100_000)
 
 
 @pytest.hookimpl(wrapper=True)

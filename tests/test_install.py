@@ -9,6 +9,7 @@ import zipfile
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy
 import pytest
 
 ROOT = Path(__file__).parents[1]
@@ -56,6 +57,7 @@ def test_the_wheel_is_complete_and_works_from_another_folder(sources, tmp_path, 
         *pip,
         "wheel",
         "--no-deps",
+        *([] if compiler else ["--no-build-isolation"]),
         "--wheel-dir",
         tmp_path,
         copy,
@@ -74,7 +76,12 @@ def test_the_wheel_is_complete_and_works_from_another_folder(sources, tmp_path, 
 
     venv.create(environment, symlinks=True)
     elsewhere.mkdir()
-    call(*pip, "--python", environment, "install", "--no-compile", wheel, cwd=elsewhere)
+    # That the wheel names all that it needs is shown once. The other install borrows this Python's packages.
+    alone = [] if compiler else ["--no-deps"]
+    call(*pip, "--python", environment, "install", "--no-compile", *alone, wheel, cwd=elsewhere)
+    if alone:
+        (packages,) = environment.glob("lib/*/site-packages")
+        (packages / "borrowed.pth").write_text(str(Path(numpy.__file__).parents[1]))
     tmnn = environment / "bin" / "tmnn"
     call(tmnn, "compile", "increment", cwd=elsewhere)
     assert call(tmnn, "run", "increment.npz", "--input", "1011", cwd=elsewhere) == "1100\n"

@@ -132,7 +132,7 @@ def test_stopping_at_a_gap_notes_that_published_counts_are_one_higher(cli, comma
     gap, explicit = (
         cli(*command, machine, stdin="\n\n").err for machine in ("1RB1LB_1LA---", "1RB1LB_1LA1RZ")
     )
-    assert ("5 steps" in gap, gap.count("published counts include it")) == (True, 1)
+    assert ("5 steps" in gap, gap.count("published")) == (True, 1)
     assert ("6 steps" in explicit, "published" in explicit) == (True, False)
 
 

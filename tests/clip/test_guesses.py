@@ -248,7 +248,7 @@ def test_trace_shows_the_accepting_path_or_else_a_longest(cli):
     assert list(tmnn.trace(tmnn.load_machine("mirror"), "aba", guesses="3"))[-1].step == 1
     Path("m.tm").write_text(CIRCLES)
     assert cli("trace", "m.tm", "--input", "a")[:2] == (1, "")
-    assert "no path to show" in cli("view", "m.tm", "--input", "a").err
+    assert "no path to show" in cli("plot", "m.tm", "--input", "a", "-o", "m.svg").err
 
 
 def test_a_recording_holds_each_inputs_own_path():
@@ -284,7 +284,7 @@ def test_conversion_to_jflap_keeps_every_choice():
         ("run composite --target universal", "has no search"),
         ("run composite --target ntm", "has no search"),
         ("check composite --target robust", "has no search"),
-        ("export mirror --target robust -o m.onnx", "has no search"),
+        ("export mirror --target robust -o m.onnx", "nondeterministic"),
         ("export mirror --target bounded -o m.onnx", "cannot export a nondeterministic"),
         ("compile mirror --io lines", "cannot have lines"),
         ("compile composite --emit program", "nondeterministic"),

@@ -54,7 +54,7 @@ def command(
     machine, digits = opening.read_machine(source), None if advice is None else _text(advice)
     if emit:
         arguments.refuse(
-            "--io --json --cells --context" + " --target" * (emit != "program"), f"to --emit {emit}"
+            "--target " * (emit != "program") + "--io --json --cells --context", f"to --emit {emit}"
         )
         check_output(
             "-" if output is None else output,
