@@ -15,7 +15,7 @@ from tests.strategies import edited, machines, pdas, words
 from tmnn import limits
 from tmnn.kernel.controls import Controls, PathEnd
 from tmnn.kernel.search import search
-from tmnn.kernel.transitions import BLANK, EMPTY, Place, Rewrite, Transition
+from tmnn.kernel.transitions import BLANK, EMPTY, Numbering, Place, Rewrite, Transition
 from tmnn.model.tapes import tapes_of
 
 STEPS = 5
@@ -190,8 +190,8 @@ def test_an_automaton_that_counts_the_blanks_under_a_stack_is_not_taken_to_rejec
         return Transition((rewrite, Rewrite(), Rewrite()), state + 1, 1, 1), True
 
     for drops in (True, False):
-        controls = Controls(advance, 0, 3, [2], drops_blanks=drops)
-        assert search(controls, [""], 10, print).accepted
+        controls = Controls(advance, 0, 3, "\2", drops_blanks=drops)
+        assert search(controls, Numbering("_1"), ("", "", ""), 10).verdict == "accept"
         assert controls.is_exact != drops
 
 
@@ -200,6 +200,8 @@ def test_an_endless_search_ends_at_the_steps_or_at_the_memory(cli, how):
     Path("m.tm").write_text(GROWING)
     outcome = cli("run", "m.tm", "--max-steps", 5, "--json", *how.split())
     assert (outcome.code, outcome.json["verdict"], outcome.json["configurations"]) == (3, "limit", 63)
+    # A move to the left keeps it from being decided as a pushdown automaton.
+    Path("m.tm").write_text(GROWING + "p * -> a L no")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(limits, "SEARCH_BYTES", limits.SEARCH_BYTES._replace(most=10**6))
         outcome = cli("run", "m.tm", *how.split())

@@ -32,8 +32,8 @@ from tmnn.checking.provable import (
     UnprovedError,
 )
 from tmnn.checking.report import Difference, Report, Tested
+from tmnn.kernel.direct import Direct
 from tmnn.machine.automaton import Automaton, Example, Execution
-from tmnn.machine.paths import search
 from tmnn.model.runs import Runnable
 from tmnn.model.tapes import Stop, load_stacks
 
@@ -309,7 +309,7 @@ def _run_test(machine: Automaton[Any], test: Example, max_steps: int) -> Tested:
     stacks = load_stacks({1: test.input}, 0, machine.tapes, machine.alphabet)
     if not machine.guesses:
         return Tested(test, Execution(machine, stacks).finish(max_steps))
-    finding = search(machine, stacks, max_steps)
+    finding = Direct(machine).search(stacks, max_steps)
     if finding.verdict != "accept" or finding.path is None:
         return Tested(test, finding.result(machine.blank))
     result = Execution(machine, machine.guesses.loaded(stacks, finding.path)).finish(max_steps)

@@ -10,8 +10,9 @@ from typing import Any, Literal, NamedTuple
 
 from tmnn.checking.report import Difference, Snapshot
 from tmnn.diagnostics import TmnnError, counted, quoted
+from tmnn.kernel.direct import Direct
+from tmnn.kernel.search import search
 from tmnn.machine.automaton import Automaton, Execution
-from tmnn.machine.paths import search, successors
 from tmnn.machine.pda import Pda
 from tmnn.model.advice import Advice, with_digits
 from tmnn.model.runs import Run, Runnable
@@ -20,8 +21,8 @@ from tmnn.model.tapes import Stacks, Stop, UndecodableError, load_stacks, tapes_
 # A model that marks no steps may halt before the machine does, but at most this many steps sooner.
 _STEPS_AHEAD = 1_000
 # A machine with guesses is checked like any other, once each input has been given some. The search for them
-# gives up after about a thousand configurations.
-_STEPS_SEARCHING, _BYTES_SEARCHING, _RANDOM_STEPS, _PATHS_KEPT = 200, 500_000, 100, 16
+# is only a quick one.
+_STEPS_SEARCHING, _RANDOM_STEPS, _PATHS_KEPT = 200, 100, 16
 
 
 class Agreement(NamedTuple):
@@ -44,7 +45,7 @@ class Lockstep:
         self.machine, self._model, self._advice = machine, model, advice or machine.advice
         # Their advice is loaded with each input, and any of their own must not stand in where that is empty.
         self._leader, self._pda = machine.without_advice(), pda and pda.without_advice()
-        self._guesses_for = lru_cache(_PATHS_KEPT)(partial(_guesses_to_test, machine))
+        self._guesses_for = lru_cache(_PATHS_KEPT)(partial(_guesses_to_test, Direct(machine)))
         # The `id` of each rule whose step has been compared.
         self.fired: set[int] = set()
         # This names what is compared at each step, and is None if only the ends are.
@@ -148,16 +149,17 @@ def _wrong_output(run: Run, steps: int, expected: Snapshot) -> str | None:
     return result.error or f"gives {quoted(result.output or '')} as its output"
 
 
-def _guesses_to_test(machine: Automaton[Any], stacks: Stacks) -> str:
+def _guesses_to_test(direct: Direct, stacks: Stacks) -> str:
     """An accepting path if one is near, and otherwise a random one. The same input always gets the same."""
-    finding = search(machine, stacks, _STEPS_SEARCHING, most_bytes=_BYTES_SEARCHING)
+    finding = search(direct.controls, direct.numbering, stacks, _STEPS_SEARCHING, only_quick=True)
     if finding.verdict == "accept":
         return finding.path or ""
-    chance, execution = Random(stacks[1]), Execution(machine, stacks)
-    path, reached = "", execution.configuration()
-    for _ in range(_RANDOM_STEPS):
-        if not (onward := list(successors(execution, reached))):
-            break
-        guess, reached = chance.choice(onward)
-        path += guess
+    assert direct.guesses
+    chance, execution, path = Random(stacks[1]), Execution(direct.machine, (*stacks[:-1], "")), ""
+    while execution.steps < _RANDOM_STEPS and (rule := execution.next_rule()):
+        if rule.next == direct.guesses.stuck:
+            # The rule that gives up reads any guess but those that pick a rule here.
+            path += chance.choice(sorted(rule.reads[-1].symbols))
+            execution.place(rule.state, (*execution.configuration().stacks[:-1], path[-1]))
+        execution.step()
     return path

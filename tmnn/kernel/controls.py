@@ -14,7 +14,7 @@ covers all that the net can do, and perhaps more.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -129,9 +129,9 @@ class Controls:
     """
 
     def __init__(
-        self, advance: Advance, start: Any, stacks: int, guesses: list[int], *, drops_blanks: bool
+        self, advance: Advance, start: Any, stacks: int, guesses: str, *, drops_blanks: bool
     ) -> None:
-        self._advance, self._guesses = advance, guesses
+        self._advance, self._guesses = advance, list(map(ord, guesses))
         self._used_guesses, self._next_guesses = stacks - 2, stacks - 1
         self.drops_blanks, self.is_exact = drops_blanks, True
         self.controls: list[tuple[Any, tuple[int, ...]]] = [(start, ())]
@@ -242,11 +242,15 @@ class Controls:
             raise NotSearchableError("it looks back at a guess that it has used")
         if stack in self.watched and depth < self.depth:
             return view[self.watched.index(stack)]
-        self.watched, self.depth = tuple(sorted({*self.watched, stack})), max(self.depth, depth + 1)
+        self.widen([stack], depth + 1)
+        raise ViewWidenedError
+
+    def widen(self, stacks: Iterable[int], depth: int) -> None:
+        """Let views show these stacks too, and reach this deep. What was known of the old views is lost."""
+        self.watched, self.depth = tuple(sorted({*self.watched, *stacks})), max(self.depth, depth)
         self.tables.clear()
         self.steps.clear()
         self.bytes_kept = 0
-        raise ViewWidenedError
 
     def _number(self, state: Any, seen: tuple[int, ...]) -> int:
         """The number of the control that is this state with these guesses seen. A new one gets the next."""

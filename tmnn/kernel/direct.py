@@ -3,12 +3,14 @@
 from functools import cache, cached_property
 from typing import Any
 
+from tmnn.kernel.controls import Controls, PathEnd, Peek
+from tmnn.kernel.pushdown import INPUT, Chart
+from tmnn.kernel.search import search
 from tmnn.kernel.table import EdgeTable
-from tmnn.kernel.transitions import BLANK, Look, Numbering, Place, Transition, rewrites_of
+from tmnn.kernel.transitions import BLANK, Look, Numbering, Place, Rewrite, Transition, rewrites_of
 from tmnn.kernel.walk import Pause, Walk
-from tmnn.machine.automaton import Execution
+from tmnn.machine.automaton import Execution, Top
 from tmnn.machine.cases import ANY
-from tmnn.machine.paths import search
 from tmnn.machine.pda import Pda
 from tmnn.machine.translations import to_pda
 from tmnn.machine.turing import Machine
@@ -32,7 +34,43 @@ class Direct(Runnable):
         return DirectRun(self, stacks, progress)
 
     def search(self, stacks: Stacks, max_steps: int, progress: Progress | None = None) -> SearchResult:
-        return search(self.machine, stacks, max_steps, progress)
+        return search(self.controls, self.numbering, stacks, max_steps, progress)
+
+    @cached_property
+    def controls(self) -> Controls:
+        """The machine as the search takes it. One that does not guess is given an unused tape of guesses."""
+        pda, numbering, guesses = to_pda(self.machine), self.numbering, self.guesses
+        own = len(pda.stacks) - 2 * bool(guesses)
+        unchanged = (Rewrite(),) * (own + 2)
+
+        def advance(state: str | None, peek: Peek) -> tuple[Transition, bool] | PathEnd:
+            if state is None:  # The search counts on a first step that only loads, as a net has.
+                return Transition(unchanged, pda.start, 0, 0), True
+            for rule in pda.rules_by_state[state]:
+                # The guess is read last, so it is looked at only where there is a choice.
+                reads = ((stack, read) for stack, read in enumerate(rule.reads) if read != ANY)
+                if all(numbering.symbols[peek(Place(stack, 0), False)] in read for stack, read in reads):
+                    if guesses and rule.next == guesses.stuck:
+                        return PathEnd.BAD_GUESS
+                    rewrites = rewrites_of(rule.effects, numbering) + unchanged[len(pda.stacks) :]
+                    return Transition(rewrites, rule.next, 0, 0), True
+            return PathEnd.ACCEPTED if pda.verdict(state) == "accept" else PathEnd.HALTED
+
+        symbols = numbering.encode(guesses.symbols if guesses else "")
+        return Controls(advance, None, own + 2, symbols, drops_blanks=True)
+
+    def chart(self) -> Chart | None:
+        """For deciding many words. None unless the machine only pops its input, and reads one other stack."""
+        pda = to_pda(self.machine)
+        own = range(len(pda.stacks) - 2 * bool(self.guesses))
+        read = {stack for rule in pda.rules for stack in own if rule.reads[stack] != ANY}
+        pushed = (item for rule in pda.rules for stack in own for item in rule.effects[stack].push)
+        watched = read | {item.stack for item in pushed if isinstance(item, Top)}
+        if len(watched - {INPUT}) > 1 or any(rule.effects[INPUT].push for rule in pda.rules):
+            return None
+        # Since the rules tell where it will look, no view has to be widened while words share columns.
+        self.controls.widen(watched, 1)
+        return Chart(self.controls, max_steps=0)
 
     @cached_property
     def table(self) -> EdgeTable:

@@ -5,17 +5,24 @@ they are, and so does the test of whether a configuration has been met before.
 
 Much of a pushdown automaton's work is to match its stack against the input. Such *forced pops* have no
 choice and cannot run in a circle, so the search takes many at once and stores only where they end.
+
+A pushdown automaton may have exponentially or endlessly many configurations. So if the search does not end
+quickly, it hands such an automaton to `pushdown`, which is slower on easy words but always ends.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from math import inf
+from typing import Any
 
 from tmnn import limits
 from tmnn.kernel.controls import Change, Controls, PathEnd, View, ViewWidenedError
-from tmnn.kernel.transitions import BLANK, EMPTY
+from tmnn.kernel.pushdown import Chart, NotPushdownError
+from tmnn.kernel.transitions import BLANK, EMPTY, Numbering
 from tmnn.machine.cases import members
+from tmnn.model.guesses import SearchResult
+from tmnn.model.tapes import Progress, Stacks, Stop
 
 # What Python needs to keep each of these, rounded up.
 _BYTES_FOR_A_CELL, _BYTES_FOR_AN_ARRIVAL, _BYTES_FOR_A_LEVEL = 220, 400, 300
@@ -23,6 +30,8 @@ _LEVELS_BETWEEN_REPORTS, _WIDE_LEVEL = 1_024, 256
 # Forced pops stop at every cell whose number is a multiple of this. Two paths that have merged thus soon stop
 # at the same cell, where the second is dropped.
 _CELLS_BETWEEN_STOPS = 61
+# A quick search stores this many arrivals for each symbol on the stacks, and this many more.
+_QUICK_FOR_A_SYMBOL, _QUICK_SPARE = 16, 500
 
 # The top cell of each stack.
 Contents = tuple[int, ...]
@@ -31,31 +40,44 @@ Contents = tuple[int, ...]
 Arrival = tuple[int, Contents, Change | None, int, int]
 
 
-class SearchEnd(NamedTuple):
-    """With neither `accepted` nor `exhausted`, a limit was reached: of memory, if the search is `full`.
-
-    A `fault` says why some path could not be followed. It might have accepted, so nothing is rejected then.
-    """
-
-    steps: int
-    configurations: int
-    path: list[int] | None
-    accepted: bool = False
-    exhausted: bool = False
-    full: bool = False
-    fault: str | None = None
+class _NotQuickError(Exception):
+    """A quick search has stored all that it may."""
 
 
 def search(
-    automaton: Controls, stacks: Sequence[str], max_steps: int, report: Callable[[int], None]
-) -> SearchEnd:
-    """Search for guesses that lead to acceptance within so many steps. `report` gets the steps so far.
+    automaton: Controls,
+    numbering: Numbering,
+    stacks: Stacks,
+    max_steps: int,
+    progress: Progress | None = None,
+    *,
+    only_quick: bool = False,
+) -> SearchResult:
+    """Search for guesses that lead to acceptance within so many steps. The last two stacks are ignored.
 
-    Stacks are strings of symbols' numbers, top first, without the two that hold the guesses.
+    If some path cannot be followed, it might have accepted. The verdict is then not `reject` but
+    `undecodable`, and the error says why. With `only_quick`, a search that is not quick gives `limit`.
     """
+    start = list(map(numbering.encode, stacks[:-2]))
+
+    def report(steps: int) -> None:
+        if progress:
+            progress(steps, None)
+
+    def attempt() -> SearchResult:
+        with suppress(_NotQuickError):
+            most = _QUICK_SPARE + _QUICK_FOR_A_SYMBOL * sum(map(len, start))
+            return _Search(automaton, start, most).run(max_steps, report)
+        if only_quick:
+            return SearchResult(Stop.LIMIT, None, 0)
+        with suppress(NotPushdownError):
+            return Chart(automaton, max_steps).decide(start, report)
+        return _Search(automaton, start, inf).run(max_steps, report)
+
     while True:
         with suppress(ViewWidenedError):
-            return _Search(automaton, stacks).run(max_steps, report)
+            found = attempt()
+            return found._replace(path=found.path and numbering.decode(found.path))
 
 
 class _Search:
@@ -65,8 +87,9 @@ class _Search:
     Cell 0 is the empty stack, which lies below itself. `_seen` has the controls met over each contents.
     """
 
-    def __init__(self, automaton: Controls, stacks: Sequence[str]) -> None:
+    def __init__(self, automaton: Controls, stacks: Sequence[str], most_arrivals: float) -> None:
         self._automaton, self._most_bytes = automaton, limits.SEARCH_BYTES.most
+        self._arrivals_left = most_arrivals
         self._tops, self._below = [chr(EMPTY) * automaton.depth], [0]
         self._cells: dict[tuple[int, int], int] = {}
         loading = tuple((stack, 0, tuple(map(ord, each[::-1]))) for stack, each in enumerate(stacks))
@@ -79,19 +102,20 @@ class _Search:
         # Nested by control and then by each top in view: what `_forced_pop` gave. This saves making views.
         self._forced: dict[int, Any] = defaultdict(dict)
 
-    def run(self, max_steps: int, report: Callable[[int], None]) -> SearchEnd:
+    def run(self, max_steps: int, report: Callable[[int], None]) -> SearchResult:
         """Expand level after level, until a path accepts, nothing new is left, or a limit is reached."""
+        full = limits.SEARCH_BYTES.message
         if self._start is None:
-            return SearchEnd(0, 0, None, full=True)
+            return SearchResult(Stop.LIMIT, 0, 0, error=full)
         entries, level, steps = {self._start: 1}, 0, 0
         last_halt: tuple[int, list[Contents]] | None = None
         fault = None
         while True:
             if (ends := self._expand(level, entries, max_steps + 1)) is None:
-                return SearchEnd(steps, self._configurations, None, full=True)
+                return SearchResult(Stop.LIMIT, steps, self._configurations, error=full)
             if PathEnd.ACCEPTED in ends:
                 path = self._path(level, ends[PathEnd.ACCEPTED], PathEnd.ACCEPTED)
-                return SearchEnd(steps, self._configurations, path, accepted=True)
+                return SearchResult(Stop.ACCEPT, steps, self._configurations, path)
             if PathEnd.HALTED in ends:
                 last_halt = level, ends[PathEnd.HALTED]
             if PathEnd.FAULT in ends and not fault:
@@ -99,12 +123,12 @@ class _Search:
             # `_arrivals` has a key for each level from 1 to this one, so any further key is a later level.
             exhausted = len(self._arrivals) == level
             if fault and (exhausted or level > max_steps):
-                return SearchEnd(steps, self._configurations, None, fault=fault)
+                return SearchResult(Stop.UNDECODABLE, steps, self._configurations, error=fault)
             if exhausted:
                 longest = last_halt and self._path(*last_halt, PathEnd.HALTED)
-                return SearchEnd(steps, self._configurations, longest, exhausted=True)
+                return SearchResult(Stop.REJECT, steps, self._configurations, longest)
             if level > max_steps:
-                return SearchEnd(max_steps, self._configurations, None)
+                return SearchResult(Stop.LIMIT, max_steps, self._configurations)
             entries = self._new_at(level := level + 1)
             steps = level - 1 if entries else steps
             if len(entries) > _WIDE_LEVEL or not level % _LEVELS_BETWEEN_REPORTS:
@@ -158,6 +182,9 @@ class _Search:
                     arrival = level, contents, how, controls, reached
                     self._arrivals[later].setdefault(after, []).append(arrival)
                     self._bytes += each_arrival
+                    self._arrivals_left -= 1
+            if self._arrivals_left < 0:
+                raise _NotQuickError
             if self._bytes + automaton.bytes_kept + _BYTES_FOR_A_CELL * len(self._tops) > self._most_bytes:
                 return None
         return ends
@@ -219,7 +246,7 @@ class _Search:
     def _view(self, contents: Contents) -> View:
         return tuple([self._tops[contents[stack]] for stack in self._automaton.watched])
 
-    def _path(self, last: int, ends: list[Contents], end: PathEnd) -> list[int]:
+    def _path(self, last: int, ends: list[Contents], end: PathEnd) -> str:
         """The first guesses, in order, that come to this end at the last level.
 
         Going back marks the configurations from which it can be reached in time. Going forward then takes the
@@ -255,4 +282,4 @@ class _Search:
                     path += guesses
                     break
         # The guesses that have only been looked at are no part of the path.
-        return path[: len(path) - len(automaton.controls[control][1])]
+        return "".join(map(chr, path[: len(path) - len(automaton.controls[control][1])]))

@@ -41,10 +41,13 @@ class SearchResult(NamedTuple):
 
     The `path` that accepts is a shortest one, and of those the first in the order of the guesses. After a
     rejection it is a longest one that halts, if any does. With `error`, more steps would not have helped.
+
+    `steps` is None where a pushdown automaton's table has rejected, since that covers paths of any length.
+    The table's entries then count as configurations, and the path is one that reads furthest.
     """
 
     verdict: Stop
-    steps: int
+    steps: int | None
     configurations: int
     path: str | None = None
     error: str | None = None

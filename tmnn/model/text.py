@@ -100,6 +100,8 @@ def result_line(result: Result) -> str:
 
 def _search_line(result: Result, configurations: int) -> str:
     """The line for a search of a nondeterministic machine that found no accepting path."""
+    if result.verdict == "reject" and result.steps is None:
+        return "reject: no path accepts, however long"
     searched = f"{counted(configurations, 'configuration')}, within {counted(result.steps or 0, 'step')}"
     if result.verdict == "reject":
         return f"reject: no path accepts; searched all {searched}"

@@ -7,7 +7,6 @@ pattern and the stacks' contents, which together fix every activation, so nothin
 from functools import partial
 from typing import NamedTuple
 
-from tmnn import limits
 from tmnn.clip.interface import Halt
 from tmnn.clip.lifting.forms import LiftingError
 from tmnn.clip.lifting.lifter import Fork, Lifter
@@ -32,7 +31,7 @@ class Searcher:
     def __init__(self, lifter: Lifter) -> None:
         assert lifter.net.guesses
         self._lifter, self._net, self._guesses = lifter, lifter.net, lifter.net.guesses
-        numbers = list(map(ord, lifter.numbering.encode(self._guesses.symbols)))
+        numbers = lifter.numbering.encode(self._guesses.symbols)
         controls = partial(Controls, self._advance, _Moment(None), len(self._net.stacks), numbers)
         # Stacks of bits never hold a blank, so there are none to drop.
         self._dropping, self._keeping = (
@@ -42,28 +41,13 @@ class Searcher:
 
     def search(self, stacks: Stacks, max_steps: int, progress: Progress | None) -> SearchResult:
         """Search from these stacks, of which the last two, for the guesses, are ignored."""
-
-        def report(steps: int) -> None:
-            if progress:
-                progress(steps, None)
-
-        numbering = self._lifter.numbering
         self._net.padded(stacks)  # This refuses what cannot be loaded.
-        start = list(map(numbering.encode, stacks[:-2]))
-        ending = search(self._dropping, start, max_steps, report)
-        if (ending.accepted or ending.fault) and not self._dropping.is_exact:
+        found = search(self._dropping, self._lifter.numbering, stacks, max_steps, progress)
+        if found.verdict in (Stop.ACCEPT, Stop.UNDECODABLE) and not self._dropping.is_exact:
             # That search covered more than the net can do. So a rejection holds, but a path may not be real.
-            ending = search(self._keeping, start, max_steps, report)
-        if ending.fault:
-            why = f"the net cannot be searched, since {ending.fault}; with --guesses it runs one path"
-            return SearchResult(Stop.UNDECODABLE, ending.steps, ending.configurations, error=why)
-        path = None if ending.path is None else numbering.decode("".join(map(chr, ending.path)))
-        if ending.accepted or ending.exhausted:
-            return SearchResult(
-                Stop.ACCEPT if ending.accepted else Stop.REJECT, ending.steps, ending.configurations, path
-            )
-        full = limits.SEARCH_BYTES.message if ending.full else None
-        return SearchResult(Stop.LIMIT, ending.steps, ending.configurations, error=full)
+            found = search(self._keeping, self._lifter.numbering, stacks, max_steps, progress)
+        why = f"the net cannot be searched, since {found.error}; with --guesses it runs one path"
+        return found._replace(error=why) if found.verdict is Stop.UNDECODABLE else found
 
     def _advance(self, moment: _Moment, peek: Peek) -> tuple[Transition, bool] | PathEnd:
         """The net's next transition and whether it ends as a step begins, or else how the path ends here."""
