@@ -41,6 +41,10 @@ NODES = Limit(2_000_000, "elements in an XML file, or values in a YAML file with
 NESTING = Limit(100, "levels of nesting")
 BLOCK_STATES = Limit(100_000, "states, once building blocks are flattened")
 SYMBOLS = Limit(1_000, "symbols")
+BUILT_CASES = Limit(
+    1_000_000, "cases to ask a function about", "the states that it reaches must be finitely many, and few"
+)
+STATE_TEXT = Limit(1_000, "characters in the text of a function's state", BUILT_CASES.hint)
 TAPES = Limit(32, "tapes")
 OVERLAPS = Limit(1_000_000, "pairs of overlapping rules in one state")
 CASES = Limit(
