@@ -9,14 +9,14 @@ from tmnn.machine.language import lint
 from tmnn.machine.macros import blocks
 
 
-@pytest.mark.parametrize("name", ["tm", "pda", "bbchallenge", "morphett", "tmsim"])
+@pytest.mark.parametrize("name", ["tm", "pda", "bbchallenge", "morphett", "tmsim", "cfg"])
 def test_grammars_have_no_conflicts(name):
     assert Lark(grammar(name), parser="lalr", strict=True).rules
 
 
-@pytest.mark.parametrize("names", [["tm", "macros"], ["pda", "macros"], ["terms"]])
-def test_the_grammars_of_macros_have_no_conflicts(names):
-    start = ["term", "expression"] if names == ["terms"] else "start"
+@pytest.mark.parametrize("names", [["tm", "macros"], ["pda", "macros"], ["terms"], ["regex"]])
+def test_the_other_grammars_have_no_conflicts(names):
+    start = {"terms": ["term", "expression"], "regex": ["python", "jflap"]}.get(names[0], "start")
     assert Lark("".join(map(grammar, names)), parser="lalr", strict=True, start=start).rules
 
 

@@ -3,7 +3,7 @@
 from tmnn.api.targets import require_machine
 from tmnn.diagnostics import TmnnError, one_of, quoted
 from tmnn.extras import function
-from tmnn.machine.detection import FORMATS
+from tmnn.machine.detection import WRITABLE
 from tmnn.machine.foreign.common import Conversion, notes_on_lost_tapes
 from tmnn.machine.pda import Pda
 from tmnn.machine.translations import to_pda
@@ -17,20 +17,20 @@ def convert(machine: Machine | Pda, to: str, *, symbols: str = "") -> Conversion
     Raises if the format cannot express the machine. `symbols` are added for `*` to match.
     """
     require_machine(machine)
-    if to not in FORMATS:
-        raise TmnnError(f"cannot convert to {quoted(to)}", f"the formats are {', '.join(FORMATS)}")
+    if to not in WRITABLE:
+        raise TmnnError(f"cannot convert to {quoted(to)}", f"the formats are {', '.join(WRITABLE)}")
     machine = machine.with_symbols(nfc(symbols))
     if to == "pda":
         machine = to_pda(machine)
     elif not isinstance(machine, Machine):
         raise TmnnError(f"{to} cannot express a pushdown automaton", "tmnn writes only Turing machines in it")
-    if machine.advice and not FORMATS[to].has_advice:
-        able = one_of([name for name, format in FORMATS.items() if format.has_advice])
+    if machine.advice and not WRITABLE[to].has_advice:
+        able = one_of([name for name, format in WRITABLE.items() if format.has_advice])
         raise TmnnError(f"{to} cannot express an advice tape", f"use {able}")
-    if machine.nondeterministic and not FORMATS[to].has_nondeterminism:
-        able = one_of([name for name, format in FORMATS.items() if format.has_nondeterminism])
+    if machine.nondeterministic and not WRITABLE[to].has_nondeterminism:
+        able = one_of([name for name, format in WRITABLE.items() if format.has_nondeterminism])
         raise TmnnError(f"{to} cannot express a nondeterministic machine", f"use {able}")
-    written: Conversion | str = function(f"{FORMATS[to].module}:write_{to}")(machine)
+    written: Conversion | str = function(f"{WRITABLE[to].module}:write_{to}")(machine)
     if isinstance(written, str):  # Our own languages have room for everything else.
         return Conversion(written, notes_on_lost_tapes(machine, machine.rules) if to == "tm" else ())
     return written

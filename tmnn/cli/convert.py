@@ -8,13 +8,13 @@ from tmnn.api.converting import convert
 from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import note, say_or_write
-from tmnn.machine.detection import BY_ENDING, FORMATS
+from tmnn.machine.detection import BY_ENDING, FORMATS, WRITABLE
 
 
 @click.command("convert")
 @click.argument("name", metavar="MACHINE")
 @click.option(
-    "--to", type=arguments.choice(FORMATS), help="The format to write. Default: by the ending of -o."
+    "--to", type=arguments.choice(WRITABLE), help="The format to write. Default: by the ending of -o."
 )
 @click.option("-o", "--output", metavar="FILE", default="-", help="Where to write. Default: stdout.")
 @arguments.symbols_option
@@ -25,7 +25,7 @@ def command(name: str, to: str | None, output: str, symbols: str) -> None:
     The result takes the same steps. What it respells or leaves out is noted on stderr.
     """
     if not (to := to or BY_ENDING.get(Path(output).suffix.lower())):
-        raise click.UsageError(f"give --to, with one of {', '.join(FORMATS)}")
+        raise click.UsageError(f"give --to, with one of {', '.join(WRITABLE)}")
     check_output(output, [*FORMATS[to].endings, FORMATS[to].generic], name, stdout=True)
     machine = opening.read_machine(opening.open_source(name))
     text, notes = convert(machine, to, symbols=symbols)

@@ -6,7 +6,6 @@ from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
-from types import MappingProxyType
 from typing import Generic, Literal, NamedTuple, Self, TypeVar
 
 from tmnn import limits
@@ -126,7 +125,7 @@ class Original(NamedTuple):
     accept: frozenset[str]
     key: str
     notes: tuple[str, ...] = ()
-    symbols: Mapping[str, str] = MappingProxyType({})
+    symbols: Mapping[str, str] = {}
 
 
 class Diagram(NamedTuple):  # FORWARD

@@ -30,10 +30,10 @@ def grammar(name: str) -> str:
 
 
 @cache
-def parser(name: str) -> "Lark":
+def parser(name: str, *starts: str) -> "Lark":
     from lark import Lark
 
-    return Lark(grammar(name), parser="lalr")
+    return Lark(grammar(name), parser="lalr", start=[*starts] or "start")
 
 
 @cache
@@ -45,8 +45,5 @@ def macro_parser(language: str, *, braces: bool) -> "Lark":
     return Lark(grammar(language) + grammar("macros") + no_braces, parser="lalr")
 
 
-@cache
 def terms_parser() -> "Lark":
-    from lark import Lark
-
-    return Lark(grammar("terms"), parser="lalr", start=["term", "expression"])
+    return parser("terms", "term", "expression")

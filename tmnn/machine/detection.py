@@ -15,7 +15,7 @@ from tmnn.diagnostics import TmnnError
 
 
 class Format(NamedTuple):
-    """The `module` of a format NAME has `read_NAME(text, path)` and `write_NAME(machine)`.
+    """The `module` of a format NAME has `read_NAME(text, path)`, and if `WRITABLE`, `write_NAME(machine)`.
 
     `endings` are those that name this format alone, and `generic` is one that it shares with other files.
     """
@@ -27,7 +27,7 @@ class Format(NamedTuple):
     has_nondeterminism: bool = False
 
 
-FORMATS = {
+WRITABLE = {
     "tm": Format("tmnn.machine.language.tm", (".tm",), has_advice=True, has_nondeterminism=True),
     "pda": Format("tmnn.machine.language.pda", (".pda",), has_advice=True, has_nondeterminism=True),
     "yaml": Format("tmnn.machine.foreign.yaml", (".yaml", ".yml")),
@@ -36,7 +36,9 @@ FORMATS = {
     "morphett": Format("tmnn.machine.foreign.morphett"),
     "bbchallenge": Format("tmnn.machine.foreign.bbchallenge"),
 }
+FORMATS = WRITABLE | {"cfg": Format("tmnn.machine.cfg", (".cfg",)), "regex": Format("tmnn.machine.regex")}
 BY_ENDING = {ending: name for name, format in FORMATS.items() for ending in format.endings}
+REGEX_PREFIX = "regex:"
 # The ways in which a pushdown automaton of JFLAP's may accept.
 ACCEPT_BY = ("final-state", "empty-stack")
 
@@ -62,6 +64,7 @@ _SHAPES = {
     "morphett": r'[^\s;"][^\s;]*\s+[^\s;]\s+[^\s;]\s+[lrLR*]\s+(?!->|[|,])[^\s;]+(\s+!)?\s*(;|$)',
     "tmsim": r'(?!")((?!->)[^,])++(,\s*[^\s,]\s*)++(//|$)',
     "rule": r"""("(\\.|[^"])*+"|((?!->)[^\s:#])++\s)\s*+('\\?.'|(?!->)[^:#;]|;(?=\s*(->|[|,])))++(?<!-)->""",
+    "production": r"[^\s:]+?\s*(->|→|::=)",
     "key": r".*:(\s|$)",
 }
 _TYPICAL_OF_MORPHETT = re.compile(r"(^|[\r\n])[ \t]*0[ \t]|[ \t][lr*][ \t]+\S+[ \t]*([\r\n]|$)")
@@ -127,6 +130,8 @@ def refuse_other_programs(text: str, path: str) -> None:
 
 def detect_format(text: str, path: str) -> str:
     """The name of the format with the highest score. Of equal scores, the earlier one's wins."""
+    if text.startswith(REGEX_PREFIX):
+        return "regex"
     votes, path = _votes(text), path.lower()
     tm = _TM_WEIGHT * votes["rule"]
     says_pda = _STACKS_HEADER.search(text) or path.endswith(".pda")
@@ -135,6 +140,7 @@ def detect_format(text: str, path: str) -> str:
     says_tm = tm or votes["header"] or (path.endswith(".tm") and not _TYPICAL_OF_MORPHETT.search(text))
     # A list of busy beavers counts too, so that their reader can say what to do with one.
     is_list = 2 * votes["one_line"] > votes.total() - votes["comment"]
+    is_grammar = path.endswith(".cfg") and (votes["production"] or not tm)
     scores = {
         "tm": tm,
         "pda": tm + (0.5 if says_pda else -1),  # Its rules have the same shape as those of `.tm`.
@@ -143,6 +149,7 @@ def detect_format(text: str, path: str) -> str:
         "tmsim": votes["init"] + votes["tmsim"] if votes["init"] or votes["tmsim"] > 1 else 0,
         "morphett": votes["morphett"] - _TM_WEIGHT * votes["header"] if ";" in text or not says_tm else 0,
         "bbchallenge": inf if is_list or ONE_LINE.fullmatch(text) else 0,
+        "cfg": inf if is_grammar else 0 if says_tm or says_pda else votes["production"],
     }
     return max(scores, key=scores.__getitem__)
 

@@ -1,4 +1,4 @@
-"""From what a user names (a file, a bundled machine, a one-line machine) to its bytes, and to a machine."""
+"""From what a user names (a file, a bundled machine, an expression) to its bytes, and to a machine."""
 
 import os
 from collections.abc import Iterable
@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tmnn.diagnostics import TmnnError, did_you_mean, one_of, quoted, shorten
 from tmnn.extras import function
-from tmnn.machine.detection import ACCEPT_BY, FORMATS, ONE_LINE, detect_format, refuse_other_programs
+from tmnn.machine.detection import (
+    ACCEPT_BY,
+    FORMATS,
+    ONE_LINE,
+    REGEX_PREFIX,
+    detect_format,
+    refuse_other_programs,
+)
 from tmnn.model.files import StrPath, decode, holds_tensors, is_zip, read_file
 
 if TYPE_CHECKING:
@@ -45,6 +52,8 @@ class Source(NamedTuple):
 def find_source(name: StrPath, *, or_net: bool = False) -> Source:
     """A file beats a bundled machine of the same name. Where a net may stand, so does an exported folder."""
     label = os.fspath(name)
+    if label.startswith(REGEX_PREFIX):
+        return Source(os.fsencode(label), "<argument>")
     if label.lower().endswith(".gguf"):
         hint = "give its machine, or its weights as .npz or as the folder that `--as hf` writes"
         raise TmnnError(f"{label} is an export, which tmnn cannot read", hint)

@@ -162,7 +162,7 @@ def _doubling(levels):
 @pytest.mark.parametrize(
     ("text", "says"),
     [
-        ('<structure type="grammar"/>', "holds a grammar"),
+        ('<structure type="grammar"/>', "of type `grammar`"),
         ('<?xml version="1.0"?><svg/>', "not a JFLAP file"),
         (jff(START, rule(0, "~}v", "v", "R", 0)), "m:3:37: error: `~}v` cannot set a variable"),
         (jff(START, rule(0, "!a}v", "v", "R", 0)), "cannot set a variable"),

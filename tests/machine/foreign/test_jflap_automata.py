@@ -246,8 +246,8 @@ def test_the_diagram_is_the_authors(cli):
         (jff(START, arrow(0, 0, "a", push="&#10;"), kind="pda"), "a line end cannot be a symbol"),
         (jff(START, arrow(0, 0, "[a-\u4e00]"), kind="fa"), "over the limit of 1,000 symbols"),
         (version_8("fsa", [], ("input_alph", "<symbol>if</symbol>")), "a symbol is one character"),
-        (jff(kind="grammar"), "hint: in JFLAP, use Convert"),
-        (jff(kind="re"), "hint: in JFLAP, use Convert"),
+        (jff(kind="lsystem"), "a structure of type `lsystem`"),
+        (version_8("grammar", []), "from JFLAP 7 and earlier"),
     ],
     ids=range(8),
 )

@@ -1,7 +1,7 @@
 """This module reads JFLAP's `.jff` files, of versions 4 to 8, and writes Turing machines for version 7.
 
 `jflap_document.py` parses the XML and finds the states. Here a Turing machine's transitions become rules, and
-`jflap_blocks.py` then removes its building blocks and variables. Other types go to `jflap_automata.py`.
+`jflap_blocks.py` then removes its building blocks and variables. Other automata go to `jflap_automata.py`.
 """
 
 import re
@@ -11,6 +11,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, counted, quoted
+from tmnn.machine.automaton import Kind
 from tmnn.machine.cases import ANY, ANY_OTHER, Read
 from tmnn.machine.foreign.common import Conversion, Converter, finish_foreign, not_a_symbol
 from tmnn.machine.foreign.jflap_automata import AUTOMATON_KINDS, AutomatonReader
@@ -26,21 +27,11 @@ from tmnn.machine.foreign.one_way import deterministic_if_possible
 from tmnn.machine.language.lint import stop_on_errors
 from tmnn.machine.pda import Pda
 from tmnn.machine.turing import Machine, Move, Rule
-from tmnn.model.tapes import is_symbol
+from tmnn.model.tapes import is_symbol, nfc
 
 _MOVES: dict[str, Move] = {"L": "L", "R": "R", "S": "S"}
 # The read `a,b}v` matches a or b, and stores the symbol in the variable v.
 _STORING = re.compile(r"(?P<symbols>[^,!~}](?:,[^,!~}])*)\}(?P<variable>[^!~}])")
-_REGULAR = "a regular expression", "in JFLAP, use Convert > Convert to NFA, and save the automaton"
-_OTHER_KINDS = {
-    "grammar": (
-        "a grammar",
-        "in JFLAP, use Convert to make a PDA or a finite automaton of it, and save that",
-    ),
-    "re": _REGULAR,
-    "regex": _REGULAR,
-    "lsystem": ("an L-system", "it reads Turing machines, and finite, pushdown, Mealy and Moore automata"),
-}
 
 
 def read_jflap(text: str, path: str, accept_by: str | None = None) -> Machine | Pda:
@@ -52,11 +43,43 @@ def read_jflap(text: str, path: str, accept_by: str | None = None) -> Machine | 
         )
     if file.kind in AUTOMATON_KINDS:
         return AutomatonReader(file).machine(accept_by)
+    if file.kind in ("re", "grammar") and not file.is_version_8:
+        return _read_expression(file) if file.kind == "re" else _read_grammar(file, path)
     if file.kind not in ("turing", "turingbb"):
-        found, hint = _OTHER_KINDS.get(file.kind, (f"a structure of type {quoted(file.kind)}", ""))
-        hint = "building blocks are read from JFLAP 7 and earlier" if "block" in file.kind else hint
-        file.refuse(file.kind_place, f"this JFLAP file holds {found}, not a machine that tmnn reads", hint)
+        hint = "grammars, expressions and building blocks are read from JFLAP 7 and earlier"
+        message = f"this JFLAP file holds a structure of type {quoted(file.kind)}, which tmnn does not read"
+        file.refuse(file.kind_place, message, hint * file.is_version_8)
     return _TuringReader(file).machine()
+
+
+def _read_expression(file: JflapFile) -> Machine:
+    from tmnn.machine.regex import Expression
+
+    element = next(file.structure.iterfind("expression"), file.structure)
+    if not (pattern := text_of(file.structure.find("expression"))) or not all(map(is_symbol, pattern)):
+        file.refuse(element, "this needs an expression, on one line", "`!` is the empty word")
+    tag = file.span(element)
+    return Expression(pattern, tag._replace(column=tag.column + tag.width + 1), "jflap").machine()
+
+
+def _read_grammar(file: JflapFile, path: str) -> Pda:
+    """Each character is a symbol, and the capital letters are the variables."""
+    from tmnn.machine.cfg import GrammarSymbol, Production, grammar_machine
+
+    productions = []
+    for element in file.structure.iterfind("production"):
+        left, right = field_of(element, "left"), text_of(element.find("right"))
+        if not (len(left) == 1 and left.isupper()):
+            hint = "the left side of each rule must be one capital letter"
+            file.fault(element, f"with {quoted(left)} on the left, this grammar is not context-free", hint)
+        if suspects := re.search("[| λεϵ]", right):
+            hint = (
+                "give each alternative a row of its own, with no spaces; for the empty word, leave it empty"
+            )
+            file.warn(element, f"{quoted(suspects[0])} is an ordinary symbol here, as in JFLAP", hint)
+        symbols = tuple(GrammarSymbol(char, char.isupper()) for char in right)
+        productions.append(Production(nfc(left), symbols, file.span(element)))
+    return grammar_machine(productions, file.errors + file.warnings, path)
 
 
 class _TuringReader:
@@ -87,6 +110,7 @@ class _TuringReader:
             blank=self._blank,
             accept=flat.final,
             nondeterministic=flat.nondeterministic,
+            kind=Kind("tm", "it is a Turing machine"),
         )
         machine = deterministic_if_possible(machine) if machine.nondeterministic else machine
         return finish_foreign(machine, self._file.warnings, flat.declared, symbols=self._named_symbols())

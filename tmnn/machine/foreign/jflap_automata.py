@@ -38,7 +38,7 @@ AUTOMATON_KINDS = {
 # JFLAP takes the first and the third character after a `[` for the ends of a range, whatever the second is.
 _RANGE = re.compile(r"\[(.).(.)")
 _EMPTY_SIGNS = ("λ", "ε", "ϵ")
-_RESERVED = {BLANK: "it marks the end of the input, so the automaton would not read on"}
+RESERVED_BLANK = {BLANK: "it marks the end of the input, so the automaton would not read on"}
 _BY_EMPTY_STACK = "has no final state, so it accepts by empty stack; --accept-by final-state says otherwise"
 
 
@@ -94,7 +94,7 @@ class AutomatonReader:
             machine,
             original=self._as_drawn(machine.original),
             open_alphabet=True,
-            reserved=_RESERVED,
+            reserved=RESERVED_BLANK,
             notes=(f"{file.span(file.automaton).path} {_BY_EMPTY_STACK}",) * is_inferred,
             warnings=tuple(in_file_order(file.warnings)),
         )

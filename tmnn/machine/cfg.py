@@ -1,0 +1,189 @@
+"""Context-free grammars as machines, from a `.cfg` file (see `grammars/cfg.lark`) or from JFLAP's.
+
+A grammar becomes the textbook's pushdown automaton, whose stack holds what is still to be derived. A step
+replaces the variable on top by one of its alternatives, and then matches terminals against the input for as
+long as they lie on top. So a path is a leftmost derivation.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, count
+from string import ascii_uppercase
+from typing import NamedTuple
+
+from lark import Token, Tree, UnexpectedInput
+
+from tmnn import limits
+from tmnn.diagnostics import Diagnostic, Span, TmnnError, counted, quoted
+from tmnn.machine.automaton import Kind
+from tmnn.machine.bundled import parser
+from tmnn.machine.foreign.jflap_automata import RESERVED_BLANK
+from tmnn.machine.foreign.jflap_document import BLANK
+from tmnn.machine.foreign.one_way import OneWay, OneWayTransition, pushdown_machine
+from tmnn.machine.language.lint import in_file_order, stop_on_errors, suggest_state
+from tmnn.machine.language.words import Line, Statement, content_lines, stop_if_too_many, subtrees, tokens
+from tmnn.machine.pda import Pda
+from tmnn.model.tapes import is_symbol
+
+_EMPTY_SIGNS = ("ε", "λ", "ϵ")
+_SHAPE = "a rule is `S -> a S b | ε`, with one name on the left; write `'#'` and `'|'` for those symbols"
+# Spare stand-ins for variables come from here on. They are printable, and NFC leaves them alone.
+_FURTHER_STAND_INS = 0x4E00
+
+
+class GrammarSymbol(NamedTuple):
+    """A variable, or else a terminal, which is one character."""
+
+    name: str
+    is_variable: bool
+
+
+class Production(NamedTuple):
+    variable: str
+    symbols: tuple[GrammarSymbol, ...]
+    span: Span
+
+
+def grammar_machine(productions: Sequence[Production], faults: list[Diagnostic], path: str) -> Pda:
+    """The automaton for these productions, of which the first is the start's. `faults` are the reader's."""
+    for production in productions:
+        for name, is_variable in production.symbols:
+            if not is_variable and (name == BLANK or not is_symbol(name)):
+                faults.append(Diagnostic(f"{quoted(name)} cannot be a symbol here", production.span))
+    stop_on_errors(faults)
+    if not productions:
+        raise TmnnError(f"{path} has no rules", _SHAPE)
+    start, _, place = productions[0]
+    heads = (GrammarSymbol(each.variable, is_variable=True) for each in productions)
+    on_stack = _stand_ins(list(dict.fromkeys(chain(heads, *(each.symbols for each in productions)))), path)
+    transitions = {OneWayTransition("match", "", BLANK, "", "derive"): None}
+    for (name, is_variable), char in on_stack.items():
+        move = ("", char, char, "derive") if is_variable else (name, name, "", "match")
+        transitions[OneWayTransition("match", *move)] = None
+    for variable, symbols, span in productions:
+        label = f"{variable} → {' '.join(symbol.name for symbol in symbols) or 'ε'}"
+        pop, push = (
+            on_stack[GrammarSymbol(variable, is_variable=True)],
+            "".join(map(on_stack.__getitem__, symbols)),
+        )
+        transitions.setdefault(OneWayTransition("derive", "", pop, push, "match", span, label))
+    states, bottom = dict.fromkeys(["derive", "match"], place), next(iter(on_stack.values()))
+    automaton = OneWay(states, "derive", frozenset(), list(transitions), BLANK, bottom, {"match": "derive"})
+    machine = pushdown_machine(automaton, by_empty_stack=True)
+    assert machine.original
+    names = {char: symbol.name for symbol, char in on_stack.items() if char != symbol.name}
+    notes = (f"A derivation starts from {start}.",)
+    return replace(
+        machine,
+        original=machine.original._replace(
+            form="grammar", key="variable → symbols", notes=notes, symbols=names
+        ),
+        kind=Kind("pda", "it is a grammar"),
+        open_alphabet=True,
+        reserved=RESERVED_BLANK,
+        warnings=tuple(in_file_order([*faults, *_useless(productions)])),
+    )
+
+
+def _stand_ins(symbols: list[GrammarSymbol], path: str) -> dict[GrammarSymbol, str]:
+    """The character on the stack for each symbol: its name's first, unless that belongs to another."""
+    limits.SYMBOLS.enforce(len(symbols), path)
+    owners = {symbol.name: symbol for symbol in sorted(symbols, key=lambda symbol: not symbol.is_variable)}
+    taken, chars = {BLANK, *owners}, {}
+    for symbol in symbols:
+        spares = chain(symbol.name.lstrip("<")[:1], ascii_uppercase, map(chr, count(_FURTHER_STAND_INS)))
+        is_own = len(symbol.name) == 1 and symbol.name != BLANK and owners[symbol.name] == symbol
+        chars[symbol] = symbol.name if is_own else next(char for char in spares if char not in taken)
+        taken.add(chars[symbol])
+    return chars
+
+
+def _useless(productions: Sequence[Production]) -> Iterator[Diagnostic]:
+    """A warning for each variable from which no word can be derived, as when it lacks a base case."""
+    needs = [(each, {name for name, is_variable in each.symbols if is_variable}) for each in productions]
+    productive: set[str] = set()
+    while new := {each.variable for each, needed in needs if needed <= productive} - productive:
+        productive |= new
+    places = {name: each.span for each, needed in reversed(needs) for name in sorted(needed)}
+    for name, span in (places | {each.variable: each.span for each in reversed(productions)}).items():
+        if name not in productive:
+            hint = "it needs a rule that leads to terminals alone"
+            yield Diagnostic(f"no word can be derived from {quoted(name)}", span, hint, "warning")
+
+
+def read_cfg(text: str, path: str) -> Pda:
+    faults: list[Diagnostic] = []
+    statements = [
+        Statement(line, tree) for line in content_lines(text, path, "#", faults) if (tree := _parsed(line))
+    ]
+    stop_on_errors(faults)
+    variables = {str(word) for _, tree in statements for word in tokens(tree) if word.type == "WORD"}
+    limits.SYMBOLS.enforce(len(variables), path)
+    words, productions, variable = _Words(variables), [], ""
+    for line, tree in statements:
+        if not (variable := next((str(word) for word in tokens(tree) if word.type == "WORD"), variable)):
+            raise line.error(tree, "these alternatives belong to no variable", _SHAPE)
+        for alternative in subtrees(tree):
+            symbols = tuple(symbol for word in tokens(alternative) for symbol in words.symbols(line, word))
+            productions.append(Production(variable, symbols, line.span(alternative)))
+    # Textbooks use `#` as a terminal, and the rest of such a rule must not be lost in silence.
+    letters = {symbol.name for each in productions for symbol in each.symbols if not symbol.is_variable}
+    for line, tree in statements:
+        for comment in (token for token in tokens(tree) if token.type == "COMMENT"):
+            if all(
+                len(word) < 2 or letters.issuperset(word)
+                for word in re.sub(words.variable, " ", comment[1:]).split()
+            ):
+                message = "this is a comment, though it looks like a part of the rule"
+                faults.append(
+                    Diagnostic(message, line.span(comment), "write `'#'` for the symbol", "warning")
+                )
+    return grammar_machine(productions, faults, path)
+
+
+def _parsed(line: Line) -> Tree[Token] | None:
+    """The line's syntax tree, or None if an error was recorded."""
+    try:
+        return parser("cfg").parse(line.text)
+    except UnexpectedInput as error:
+        rest = "" if getattr(error, "token", None) == "" else line.text[error.pos_in_stream :]
+        message = f"unexpected {quoted(rest.split()[0])}" if rest else "the line ends too early"
+        line.faults.append(Diagnostic(message, line.span_at(len(line.text) - len(rest), 1), _SHAPE))
+        stop_if_too_many(line.faults)
+        return None
+
+
+class _Words:
+    """Splits the words of a grammar's alternatives into symbols, so that `aSb` means `a S b`."""
+
+    def __init__(self, variables: set[str]) -> None:
+        self._variables = variables
+        # A name in lower case counts only as a whole word, or `else` would hold the variable `e`.
+        self.variable = "|".join(
+            rf"(?<!\w){re.escape(name)}(?!\w)" if name[0].islower() else re.escape(name)
+            for name in sorted(variables, key=lambda name: -len(name))
+        )
+
+    def symbols(self, line: Line, word: Token) -> Iterator[GrammarSymbol]:
+        if word.type == "QUOTED":
+            yield from (GrammarSymbol(char, is_variable=False) for char in line.word(word))
+            return
+        for place, part in enumerate(re.split(f"({self.variable})", word)):
+            if place % 2:
+                yield GrammarSymbol(part, is_variable=True)
+            elif part and part not in _EMPTY_SIGNS:
+                yield from (GrammarSymbol(char, is_variable=False) for char in part)
+                self._doubt(line, word, part)
+
+    def _doubt(self, line: Line, word: Token, part: str) -> None:
+        """Warn if these terminals look like a variable, a quotation or a name for the empty word."""
+        guess = suggest_state(part, self._variables) if len(part) > 2 else ""
+        if (
+            guess
+            or re.search(r"[A-Z'\"ελϵ]|^(eps|epsilon|lambda)$|^<\w+>$", part)
+            or any(name in part for name in self._variables)
+        ):
+            hint = guess or "quote them if that is meant; a variable needs a rule, and the empty word is `ε`"
+            message = f"{quoted(part)} is read as {counted(len(part), 'terminal')}"
+            line.faults.append(Diagnostic(message, line.span(word), hint, "warning"))

@@ -1,0 +1,280 @@
+"""Regular expressions as machines, in Python's notation or in JFLAP's. `grammars/regex.lark` has both.
+
+The syntax tree becomes a finite automaton with empty transitions, as in Thompson's construction. If that has
+few enough subsets, they are merged into the minimal deterministic automaton by Hopcroft's algorithm.
+
+An *atom* is a literal, an escape, `.` or a class. One letter, `_OTHER`, stands for all the symbols that no
+atom names. In the finished machine it becomes a wildcard, so `.` reads any symbol that an input brings.
+"""
+
+import re
+import warnings
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, fields, replace
+from itertools import count, islice
+from typing import Self, cast
+
+from lark import Token, Tree, UnexpectedInput
+
+from tmnn import limits
+from tmnn.diagnostics import Diagnostic, Span, TmnnError, quoted
+from tmnn.machine.automaton import Kind
+from tmnn.machine.bundled import parser
+from tmnn.machine.cases import Read
+from tmnn.machine.detection import REGEX_PREFIX
+from tmnn.machine.foreign.jflap_automata import RESERVED_BLANK
+from tmnn.machine.foreign.jflap_document import BLANK
+from tmnn.machine.foreign.one_way import OneWay, OneWayTransition, finite_machine
+from tmnn.machine.language.words import tokens
+from tmnn.machine.turing import Machine, Rule
+from tmnn.model.files import split_lines
+from tmnn.model.tapes import is_symbol, nfc
+
+# Unicode's last code point, which is set aside never to be a character.
+_OTHER = "\U0010ffff"
+# An expression may have this many subsets, and a few for each of its atoms, before they are merged.
+_SPARE_SETS = 4_096
+_TIMES = {"*": "0,", "+": "1,", "?": "0,1"}
+_HINTS = {
+    "python": "tmnn takes literals, `\\` escapes, `.`, `[…]`, `( )`, `|`, `*`, `+`, `?` and `{m,n}`",
+    "jflap": "JFLAP's expressions have `( )`, `*`, `+` between two choices, and `!` for the empty word",
+}
+# Symbols that their author probably meant as something else, with what to write for that.
+_SUSPECTS = {
+    "python": dict.fromkeys("λεϵ", "the empty word is `()`"),
+    "jflap": {"|": "a choice is written with `+`", " ": "leave it out, unless inputs have spaces"},
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class _RegexMachine(Machine):
+    """Beyond ASCII, too many symbols match `\\d`, `\\s` and `\\w` to list. So a new one needs new rules."""
+
+    expression: "Expression" = field(compare=False, repr=False)
+
+    def with_symbols(self, symbols: Iterable[str]) -> Self:
+        wider = super().with_symbols(symbols)
+        if self.guesses or "".join(set(wider.alphabet).difference(self.alphabet)).isascii():
+            return wider
+        rebuilt = self.expression.machine(symbol for symbol in wider.alphabet[1:] if not symbol.isascii())
+        return cast("Self", rebuilt.with_symbols(wider.alphabet))
+
+
+def read_regex(text: str, path: str) -> Machine:
+    """Read one line, which is a pattern in Python's notation, perhaps after `regex:`."""
+    line, *others = split_lines(nfc(text))
+    if any(others):
+        raise TmnnError(f"{path} has several lines, but a regular expression has only one")
+    start = len(REGEX_PREFIX) * line.startswith(REGEX_PREFIX)
+    return Expression(line[start:], Span(path, 1, start + 1, len(line) - start, line), "python").machine()
+
+
+def matcher(pattern: str) -> Callable[[str], bool]:
+    """The test for `--only`. Unlike `re`, which backtracks, it takes linear time on any pattern."""
+    machine = read_regex(pattern, "--only")
+
+    def matches(word: str) -> bool:
+        wider = machine if word.isascii() else machine.with_symbols(word)
+        arrived = [wider.start]
+        for symbol in word + BLANK:
+            states, arrived = list(dict.fromkeys(arrived)), []
+            # A rule that stays on the symbol adds to the states that are being gone through.
+            for rule in (
+                rule for state in states for rule in wider.rules_by_state[state] if symbol in rule.reads[0]
+            ):
+                if rule.moves != ("S",):
+                    arrived.append(rule.next)
+                elif rule.next not in states:
+                    states.append(rule.next)
+        return any(wider.verdict(state) == "accept" for state in states)
+
+    return matches
+
+
+class Expression:
+    """A pattern in the notation "python" or "jflap", whose first character is at `place`.
+
+    `_edges` is its automaton, from state 0 to state 1. An edge reads an atom or nothing.
+    """
+
+    def __init__(self, pattern: str, place: Span, notation: str) -> None:
+        self._pattern, self._place, self._notation = pattern, place, notation
+        limits.RULES.enforce(len(pattern), str(place))
+        self._edges = list(self._edges_of(self._parsed()))
+
+    def _span(self, start: int | None, width: int = 1) -> Span:
+        return self._place._replace(column=self._place.column + (start or 0), width=width)
+
+    def _parsed(self) -> Tree[Token]:
+        """The syntax tree. Python's `re` sees a pattern first, since its messages are the familiar ones."""
+        pattern, hint = self._pattern, _HINTS[self._notation]
+        try:
+            if self._notation == "python":
+                _compiled(pattern)
+            return parser("regex", "python", "jflap").parse(pattern, self._notation)
+        except re.error as error:
+            fault = Diagnostic(error.msg, self._span(error.pos), "a `\\` before a sign makes it a symbol")
+        except (OverflowError, RecursionError):
+            fault = Diagnostic("this expression is too large, or nested too deeply", self._place)
+        except UnexpectedInput as error:
+            is_at_end = getattr(error, "token", None) == ""
+            at = len(pattern) if is_at_end else error.pos_in_stream
+            message = "the expression ends too early" if is_at_end else f"unexpected {quoted(pattern[at:])}"
+            fault = Diagnostic(message, self._span(at), hint)
+        raise TmnnError([fault])
+
+    def _edges_of(self, tree: Tree[Token]) -> Iterator[tuple[int, Token | None, int]]:
+        """No part leads back to its own source, or on from its own target, so parts can share those."""
+        fresh = count(2)
+        pending: list[tuple[int, Token | Tree[Token] | None, int]] = [(0, tree, 1)]
+        for source, part, target in pending:
+            limits.RULES.enforce(len(pending), str(self._place))
+            if not isinstance(part, Tree):
+                yield source, part, target
+                continue
+            if part.data == "union":
+                pending += [(source, choice, target) for choice in part.children]
+                continue
+            parts, least, is_endless = part.children, len(part.children), False
+            if part.data == "repeat":
+                times = _TIMES.get(written := tokens(part)[-1], written[1:-1]).split(",")
+                least, is_endless = int(times[0] or 0), not times[-1]
+                limits.RULES.enforce(
+                    copies := int(times[-1] or least or 1), str(self._span(written.start_pos))
+                )
+                parts = parts[:1] * copies
+            # A loop needs states of its own at both ends, or other parts could enter it or leave it midway.
+            ends = (next(fresh), next(fresh)) if is_endless else (source, target)
+            states = [ends[0], *islice(fresh, len(parts[1:])), ends[1]]
+            pending += zip(states, parts or [None], states[1:], strict=False)
+            pending += [(state, None, target) for state in states[least:] if state != target]
+            if is_endless:
+                pending += [(source, None, states[0]), (states[-1], None, states[-2])]
+
+    def machine(self, symbols: Iterable[str] = ()) -> Machine:
+        """The machine, whose rules also tell these symbols from the others."""
+        atoms = {atom: atom for _, atom, _ in reversed(self._edges) if atom}
+        named = frozenset(symbols).union(*map(self._named_by, atoms))
+        limits.SYMBOLS.enforce(len(named), str(self._place))
+        letters = {atom: list(filter(self._test(atom).fullmatch, [*sorted(named), _OTHER])) for atom in atoms}
+        transitions = []
+        for source, atom, target in self._edges:
+            span, label = (self._span(atom.start_pos, len(atom)), str(atom)) if atom else (self._place, "λ")
+            reads = letters[atom] if atom else [""]
+            transitions += [
+                OneWayTransition(f"q{source}", c, "", "", f"q{target}", span, label) for c in reads
+            ]
+            limits.RULES.enforce(len(transitions), str(span))
+        machine = finite_machine(self._automaton(transitions, {"q1"}), _SPARE_SETS)
+        if not machine.nondeterministic:
+            machine = finite_machine(self._automaton(*_minimal(machine, named)))
+        suspects = _SUSPECTS[self._notation]
+        changes = {
+            "rules": tuple(_with_wildcard(rule, named) for rule in machine.rules),
+            "input_symbols": named,
+            "name": self._pattern,
+            "kind": Kind("nfa", "it is a regular expression"),
+            "open_alphabet": True,
+            "reserved": RESERVED_BLANK,
+            "warnings": tuple(
+                Diagnostic(
+                    f"{quoted(a)} is an ordinary symbol here", self._span(a.start_pos), hint, "warning"
+                )
+                for a in atoms.values()
+                if (hint := suspects.get(a))
+            ),
+        }
+        return _RegexMachine(
+            **{f.name: getattr(machine, f.name) for f in fields(Machine)} | changes, expression=self
+        )
+
+    def _automaton(self, transitions: list[OneWayTransition], final: set[str]) -> OneWay:
+        states = ["q0", *(state for each in transitions for state in (each.state, each.next))]
+        return OneWay(dict.fromkeys(states, self._place), "q0", frozenset(final), transitions, BLANK)
+
+    def _test(self, atom: Token, flags: int = 0) -> re.Pattern[str]:
+        """What tells whether the atom matches a symbol."""
+        pattern = {"ATOM": str(atom), "LETTER": re.escape(atom), "NOTHING": "(?!)"}[atom.type]
+        return _compiled(pattern, flags | re.DOTALL)
+
+    def _named_by(self, atom: Token) -> set[str]:
+        """The symbols that the atom treats otherwise than `_OTHER`, going by ASCII for `\\d` and the like."""
+        # Only an escape can name a character beyond those in the atom itself.
+        most = _OTHER if re.search(r"\\[xuUN0-7]", atom) else max(atom + "\x7f")
+        everything = array("I", range(ord(most) + 1)).tobytes().decode("utf-32", "surrogatepass")
+        test = self._test(atom, re.ASCII)
+        named = test.sub("", everything) if test.match(_OTHER) else "".join(test.findall(everything))
+        span = self._span(atom.start_pos, len(atom))
+        limits.SYMBOLS.enforce(len(named), str(span))
+        if BLANK in named:
+            raise TmnnError(
+                [Diagnostic(f"{quoted(BLANK)} cannot be a symbol here", span, RESERVED_BLANK[BLANK])]
+            )
+        return set(filter(is_symbol, named))
+
+
+def _compiled(pattern: str, flags: int = 0) -> re.Pattern[str]:
+    with warnings.catch_warnings(action="ignore"):  # `re` warns of classes that a later Python may read anew.
+        return re.compile(pattern, flags)
+
+
+def _with_wildcard(rule: Rule, named: frozenset[str]) -> Rule:
+    """The rule, with a wildcard in place of any `_OTHER` that it reads."""
+    if _OTHER not in (read := rule.reads[0].symbols):
+        return rule
+    origins = tuple(each._replace(symbol="") if each.symbol == _OTHER else each for each in rule.origins)
+    return replace(rule, reads=(Read(named - read | {BLANK}, wildcard=True),), origins=origins)
+
+
+def _minimal(machine: Machine, named: frozenset[str]) -> tuple[list[OneWayTransition], set[str]]:
+    """The minimal automaton's transitions and final states. Its states are numbered breadth first."""
+    block_of = _blocks(machine)
+    queue, names = [machine.start], {block_of.get(machine.start): "q0"}
+    transitions, final = [], set()
+    for state in queue:
+        name, arrows = names[block_of.get(state)], defaultdict(list)
+        for letter, rule in sorted((c, r) for r in machine.rules_by_state[state] for c in r.reads[0].symbols):
+            if letter == BLANK:
+                final.add(name)
+            elif (block := block_of.get(rule.next)) is not None:
+                if block not in names:
+                    names[block] = f"q{len(names)}"
+                    queue.append(rule.next)
+                arrows[names[block]].append((letter, rule.span))
+        for following, letters in arrows.items():
+            unread = "".join(sorted(named.difference(letter for letter, _ in letters)))
+            # `_OTHER` sorts last. An arrow that reads it is labelled with what it does not read.
+            label = (f"[^{unread}]" if unread else ".") * (letters[-1][0] == _OTHER)
+            transitions += [OneWayTransition(name, c, "", "", following, at, label or c) for c, at in letters]
+    return transitions, final
+
+
+def _blocks(machine: Machine) -> dict[str, int]:
+    """A number for each state that can lead to acceptance. States that accept the same words share one."""
+    entering = defaultdict(list)
+    for rule in machine.rules:
+        entering[rule.next] += [(letter, rule.state) for letter in rule.reads[0].symbols]
+    accept = set(machine.accept or ())
+    live, block_of = list(accept), dict.fromkeys(accept, 0)
+    for state in live:
+        new = {source: 1 for _, source in entering[state] if source not in block_of}
+        block_of |= new
+        live += new
+    blocks = [accept, set(live) - accept]
+    # A block that is split keeps its larger part. The smaller is appended, and so gets a turn of its own.
+    for splitter in blocks:
+        sources = defaultdict(list)
+        for letter, source in (entry for state in splitter for entry in entering[state]):
+            sources[letter].append(source)
+        for states in sources.values():
+            parts = defaultdict(set)
+            for state in states:
+                parts[block_of[state]].add(state)
+            for number, part in parts.items():
+                if smaller := part if 2 * len(part) <= len(blocks[number]) else blocks[number] - part:
+                    blocks[number] -= smaller
+                    block_of |= dict.fromkeys(smaller, len(blocks))
+                    blocks.append(smaller)
+    return block_of
