@@ -11,8 +11,7 @@ pytest.importorskip("jax")
 from tmnn.ntm import training
 from tmnn.ntm.machine_task import MachineTask
 from tmnn.ntm.model import Score
-from tmnn.ntm.recipes import RECIPES
-from tmnn.ntm.runs import Record, load_run, new_run, save_run
+from tmnn.ntm.runs import RECIPES, Record, load_run, new_run, save_run
 from tmnn.ntm.tasks import Copy
 
 TINY = ["copy", "--length", 1, "--units", 16, "--rows", 4, "--width", 8, "--rate", 0.03]

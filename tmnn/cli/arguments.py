@@ -1,7 +1,7 @@
 """The arguments and options that several commands take."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import partial, wraps
@@ -85,43 +85,28 @@ def number_option(
     return click.option(flag, type=type, default=default, metavar=metavar, help=help)
 
 
-def _numbered_tapes(
-    context: click.Context, option: click.Parameter, values: tuple[str, ...]
-) -> dict[int, str]:
+def _numbered_tapes(values: Iterable[str]) -> dict[int, str]:
+    """The contents of the tapes, from the values of --tape."""
     tapes = {}
     for value in values:
         number, equals, word = value.partition("=")
         if not (equals and number.isdecimal() and len(number) < 10):
-            raise click.BadParameter("write a tape's number and its content, as in 2=abc")
+            raise click.UsageError("--tape takes a tape's number and its content, as in 2=abc")
         if int(number) in tapes:
-            raise click.BadParameter(f"tape {number} is given twice")
+            raise click.UsageError(f"tape {number} is given twice")
         tapes[int(number)] = word
     return tapes
-
-
-def _stray_words(context: click.Context, argument: click.Parameter, words: tuple[str, ...]) -> None:
-    if words:
-        raise TmnnError(f"unexpected argument {quoted(words[0])}", "an input goes after --input")
 
 
 subject_argument = click.argument("name", metavar="NET|MACHINE")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print a row of CSV for each machine.")
-seed_option = click.option(
-    "--seed", type=Whole(0, 2**32 - 1), default=0, metavar="N", help="For random choices. Default: 0."
-)
-symbols_option = click.option(
-    "--symbols", metavar="CHARS", default="", help="Add symbols to the alphabet, for `*` to match."
-)
+seed_option = number_option("--seed", "For random choices.", Whole(0, 2**32 - 1), default=0)
+symbols_option = click.option("--symbols", metavar="CHARS", default="", help="Add symbols for `*` to match.")
 engine_option = click.option(
-    "--engine",
-    type=choice(ENGINES),
-    default="auto",
-    help="How to compute the ticks; the result is the same. Default: auto.",
+    "--engine", type=choice(ENGINES), default="auto", help="All give the same result. Default: auto."
 )
-advice_option = click.option(
-    "--advice", metavar="FILE", help="Read advice from this file, or stdin, as far as it is needed."
-)
+advice_option = click.option("--advice", metavar="FILE", help="Read advice from this file or `-`, as needed.")
 ablate_option = click.option(
     "--ablate", metavar="NEURON", multiple=True, help="Hold this neuron at 0. May be repeated."
 )
@@ -151,50 +136,32 @@ def target_options(
             least = min(option.least for option in takers.values())
             click.option(f"--{name}", type=Whole(least), metavar="N", help=help)(with_build)
         summaries = "; ".join(f"{target.name}: {target.summary}" for target in TARGETS.values())
-        help = (
-            summaries if listed else "The kind of net to compile a machine into; `compile --help` lists them"
-        )
-        help += f". Default: {DEFAULT.name}."
+        brief = "The kind of net to compile a machine into; `compile --help` lists them"
+        help = f"{summaries if listed else brief}. Default: {DEFAULT.name}."
         return click.option("--target", type=choice(TARGETS), metavar="NAME", help=help)(with_build)
 
     return decorate
 
 
 def max_steps_option(default: int) -> Callable[[F], F]:
-    help = f"Stop after N steps of the machine. Default: {default:,}."
-    return click.option("--max-steps", type=COUNT, default=default, metavar="N", help=help)
+    return number_option("--max-steps", "Stop after N steps of the machine.", COUNT, default)
 
 
 def input_options(command: Callable[..., T]) -> Callable[..., T]:
     """What a run starts from. The command gets all of it as one `Input`, which is `given`."""
 
+    @click.argument("stray", nargs=-1, metavar="")
+    @click.option("--input", metavar="WORD", help="The first tape. Default: the machine's own, or blank.")
+    @number_option("--head", "The cell that the head starts on, from 0.", COUNT)
+    @click.option("--tape", metavar="N=WORD", multiple=True, help="Fill tape N, from 1. May be repeated.")
+    @click.option("--guesses", metavar="WORD", help="Follow this nondeterministic path. Default: search.")
     @wraps(command)
-    def with_input(
-        word: str | None, head: int | None, tapes: dict[int, str], guesses: str | None, **others: Any
-    ) -> T:
-        return command(given=Input.of(word, head, tapes, guesses), **others)
+    def with_input(stray: Sequence[str], input: str | None, head: int | None, **others: Any) -> T:
+        if stray:
+            raise TmnnError(f"unexpected argument {quoted(stray[0])}", "an input goes after --input")
+        given = Input.of(input, head, _numbered_tapes(others.pop("tape")), others.pop("guesses"))
+        return command(given=given, **others)
 
-    for option in [
-        click.option(
-            "--guesses",
-            metavar="WORD",
-            help="Follow this path of a nondeterministic machine. Default: search.",
-        ),
-        click.option(
-            "--tape",
-            "tapes",
-            metavar="N=WORD",
-            multiple=True,
-            callback=_numbered_tapes,
-            help="Fill tape N, from 1. May be repeated.",
-        ),
-        click.option("--head", type=COUNT, metavar="N", help="The cell that the head starts on, from 0."),
-        click.option(
-            "--input", "word", metavar="WORD", help="The first tape. Default: the machine's own, or blank."
-        ),
-        click.argument("stray", nargs=-1, metavar="", expose_value=False, callback=_stray_words),
-    ]:
-        option(with_input)
     return with_input
 
 
@@ -208,14 +175,10 @@ _remembered = partial(click.option, expose_value=False, callback=_remember)
 def reading_options(command: F) -> F:
     """How a machine's file is read. `read_machine` picks these up, so commands need not pass them on."""
     strict = _remembered("--strict", is_flag=True, help="Treat warnings as errors.")
-    format_ = _remembered(
-        "--format", type=choice(FORMATS), help="How to read the machine. Default: tell by its content."
-    )
-    accept_by = _remembered(
-        "--accept-by",
-        type=choice(ACCEPT_BY),
-        help="For a pushdown automaton of JFLAP's. Default: final-state, if it has one.",
-    )
+    help = "How to read the machine. Default: tell by its content."
+    format_ = _remembered("--format", type=choice(FORMATS), help=help)
+    help = "For a pushdown automaton of JFLAP's. Default: final-state, if it has one."
+    accept_by = _remembered("--accept-by", type=choice(ACCEPT_BY), help=help)
     return format_(accept_by(strict(command)))
 
 
@@ -228,9 +191,7 @@ def snap_option(command: F) -> F:
 def workers_options(command: F) -> F:
     """Where many machines are worked on: `jobs` and `cluster`."""
     cluster = click.option("--cluster", metavar="ADDRESS", help="Use the Dask scheduler at this address.")
-    return number_option("--jobs", "Processes for many machines. Default: one for each core.")(
-        cluster(command)
-    )
+    return number_option("--jobs", "Processes for many machines. Default: one a core.")(cluster(command))
 
 
 def style(as_csv: bool, as_json: bool) -> Literal["text", "csv", "json"]:
@@ -239,18 +200,10 @@ def style(as_csv: bool, as_json: bool) -> Literal["text", "csv", "json"]:
     return "csv" if as_csv else "json" if as_json else "text"
 
 
-def _flags_given() -> list[str]:
-    context = click.get_current_context()
-    return [
-        flag
-        for option in context.command.params
-        if context.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
-        for flag in option.opts
-    ]
-
-
 def was_given(flag: str) -> bool:
-    return flag in _flags_given()
+    context = click.get_current_context()
+    names = (option.name or "" for option in context.command.params if flag in option.opts)
+    return any(context.get_parameter_source(name) is ParameterSource.COMMANDLINE for name in names)
 
 
 def refuse(flags: str, where: str) -> None:

@@ -4,6 +4,7 @@ import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import cast
 
 import click
 
@@ -30,16 +31,18 @@ class _Commands(Commands):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"tmnn.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
+        return _imported(cmd_name) if cmd_name in _COMMANDS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, _COMMANDS))
         for purpose, names in _PURPOSES.items():
-            commands = {name: command for name in names if (command := self.get_command(ctx, name))}
+            rows = [(name.ljust(width), _imported(name).get_short_help_str(80)) for name in names]
             with formatter.section(purpose):
-                formatter.write_dl(
-                    [(name.ljust(width), each.get_short_help_str(80)) for name, each in commands.items()]
-                )
+                formatter.write_dl(rows)
+
+
+def _imported(name: str) -> click.Command:
+    return cast(click.Command, import_module(f"tmnn.cli.{name}").command)
 
 
 def _show_version(context: click.Context, option: click.Parameter, wanted: bool) -> None:
@@ -53,17 +56,12 @@ def _show_version(context: click.Context, option: click.Parameter, wanted: bool)
         context.exit()
 
 
-@click.group(
-    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
-)
-@click.option(
-    "--version",
-    is_flag=True,
-    is_eager=True,
-    expose_value=False,
-    callback=_show_version,
-    help="Show the version and the kernel, and exit.",
-)
+_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+_VERSION_HELP = "Show the version and the kernel, and exit."
+
+
+@click.group(cls=_Commands, context_settings=_SETTINGS)
+@click.option("--version", is_flag=True, expose_value=False, callback=_show_version, help=_VERSION_HELP)
 def cli() -> None:
     """Compile a Turing machine into a neural net that runs it exactly, and prove that from the weights.
 

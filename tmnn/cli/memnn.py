@@ -1,19 +1,25 @@
-"""`tmnn memnn world`, `train`, `eval`, `ask`, `index` and `lookup`. They import numpy only once they run."""
+"""`tmnn memnn world`, `train`, `eval`, `ask`, `index` and `lookup`."""
 
 import os
 import re
 import sys
 from collections.abc import Sequence
-from contextlib import nullcontext
-from pathlib import Path
 
 import click
 
 from tmnn import limits
-from tmnn.cli import arguments
+from tmnn.cli import arguments, streams
+from tmnn.cli.arguments import Whole, number_option
 from tmnn.cli.outputs import check_output
-from tmnn.cli.terminal import Exit, complain, note, say, say_json
-from tmnn.diagnostics import Diagnostic, TmnnError, counted, listed, percent, quoted
+from tmnn.cli.terminal import Exit, note, say, say_json, warn
+from tmnn.diagnostics import counted, listed, percent, quoted
+from tmnn.memnn.fact_training import train_facts
+from tmnn.memnn.facts import HASHES, Index, load_fact_model, parse_facts, parse_questions, save_fact_model
+from tmnn.memnn.model import ask, load_model, save_model
+from tmnn.memnn.stories import parse_stories, questions_of
+from tmnn.memnn.text import sentence
+from tmnn.memnn.training import Settings, train
+from tmnn.memnn.world import World
 from tmnn.model.files import decode, write_file
 
 
@@ -23,38 +29,27 @@ def command() -> None:
 
 
 _model_argument = click.argument("model_path", metavar="MODEL")
-_output_option = click.option(
-    "-o", "--output", required=True, metavar="MODEL", help="Where to write the model."
-)
+_output_option = click.option("-o", "--output", required=True, metavar="MODEL", help="Where to write it.")
 
 
 def _read_text(path: str, limit: limits.Limit) -> tuple[str, str]:
     """The text of a file or of stdin, and its name for messages."""
     label = "<stdin>" if path == "-" else path
-    try:
-        with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as stream:
-            data = stream.read(limit.most + 1)
-    except OSError as error:
-        raise TmnnError(f"cannot read {label}: {error.strerror}") from None
+    with streams.opened(path) as stream:
+        data = stream.read(limit.most + 1)
     limit.enforce(len(data), label)
     return decode(data, label), label
 
 
-def _warn(message: str, hint: str = "") -> None:
-    complain([Diagnostic(message, hint=hint, severity="warning")])
-
-
 def _warn_of_unseen(unseen: Sequence[str], noun: str = "word") -> None:
     if unseen:
-        _warn(f"the model never saw {counted(len(unseen), noun)}: {listed(unseen)}")
+        warn(f"the model never saw {counted(len(unseen), noun)}: {listed(unseen)}")
 
 
 @command.command("world")
 @click.option("-o", "--output", default="-", metavar="FILE", help="Where to write. Default: stdout.")
-@arguments.number_option("--questions", "How many to ask.", default=3000)
-@arguments.number_option(
-    "--difficulty", "Ask about one of the last D statements.", arguments.Whole(1, 5), default=5, metavar="D"
-)
+@number_option("--questions", "How many to ask.", default=3000)
+@number_option("--difficulty", "Ask about one of the last N statements.", Whole(1, 5), default=5)
 @click.option("--no-objects", is_flag=True, help="People only walk, and do not get and drop things.")
 @click.option("--no-before", is_flag=True, help="Never ask where someone was before a room.")
 @click.option("--stream", is_flag=True, help="Run the statements together, as a stream of words.")
@@ -63,8 +58,6 @@ def world_command(
     output: str, questions: int, difficulty: int, no_objects: bool, no_before: bool, stream: bool, seed: int
 ) -> None:
     """Write stories of the simulated world, in bAbI's format."""
-    from tmnn.memnn.world import World
-
     check_output(output, [".txt"], stdout=True)
     limits.WORLD_QUESTIONS.enforce(questions)
     world = World(not no_objects, difficulty, not no_before, stream)
@@ -79,31 +72,20 @@ def world_command(
 @command.command("train")
 @click.argument("path", metavar="FILE")
 @_output_option
-@arguments.number_option(
-    "--hops",
-    "Always pick K supports. By default the model learns when to stop.",
-    arguments.Whole(1, limits.HOPS.most),
-    metavar="K",
-)
+@number_option("--hops", "Always pick N supports. Default: learn when to stop.", Whole(1, limits.HOPS.most))
 @click.option("--no-time", is_flag=True, help="Hide the order of the statements.")
-@arguments.number_option(
-    "--updates", "Gradient updates for picking supports, and as many for answering.", default=3000
-)
+@number_option("--updates", "Gradient updates for picking supports, and as many for answering.", default=3000)
 @arguments.seed_option
 @arguments.json_option
 def train_command(
     path: str, output: str, hops: int | None, no_time: bool, updates: int, seed: int, as_json: bool
 ) -> None:
     """Train a model on stories in bAbI's format."""
-    from tmnn.memnn.model import save_model
-    from tmnn.memnn.stories import parse_stories, questions_of
-    from tmnn.memnn.training import Settings, train
-
     check_output(output, [".npz"], path)
     stories = parse_stories(*_read_text(path, limits.STORY_BYTES))
     questions = questions_of(stories)
     if bare := sum(not question.supports for question in questions):
-        _warn(
+        warn(
             f"no supporting facts are given for {counted(bare, 'question')}",
             "one is guessed for each, by the words that it shares with the question and the answer",
         )
@@ -124,9 +106,6 @@ def train_command(
 @arguments.json_option
 def evaluate_command(model_path: str, path: str, as_json: bool) -> None:
     """Count a model's right answers on stories in bAbI's format."""
-    from tmnn.memnn.model import load_model
-    from tmnn.memnn.stories import parse_stories, questions_of
-
     model = load_model(model_path)
     stories = parse_stories(*_read_text(path, limits.STORY_BYTES))
     _warn_of_unseen(model.unseen_words(stories))
@@ -148,8 +127,6 @@ def ask_command(model_path: str, story: str, question: str, as_json: bool) -> No
 
     STORY is a file, `-` for stdin, or the text itself.
     """
-    from tmnn.memnn.model import ask, load_model
-
     model = load_model(model_path)
     if _names_a_file(story):
         story, _ = _read_text(story, limits.STORY_BYTES)
@@ -174,7 +151,7 @@ def _names_a_file(story: str) -> bool:
 @click.argument("facts_path", metavar="FACTS")
 @click.argument("questions_path", metavar="QUESTIONS")
 @_output_option
-@arguments.number_option("--clusters", "Clusters of words. Default: one for every five words, up to 5,000.")
+@number_option("--clusters", "Clusters of words. Default: one for every five words, up to 5,000.")
 @arguments.seed_option
 @arguments.json_option
 def index_command(
@@ -185,9 +162,6 @@ def index_command(
     A line of FACTS has a subject, a relation and an object. A line of QUESTIONS has a question, and the
     subject and the relation that it is about. Tabs go between them.
     """
-    from tmnn.memnn.fact_training import train_facts
-    from tmnn.memnn.facts import parse_facts, parse_questions, save_fact_model
-
     arguments.only_one_stdin(facts_path, questions_path)
     check_output(output, [".npz"], facts_path, questions_path)
     facts = parse_facts(*_read_text(facts_path, limits.FACT_BYTES))
@@ -206,7 +180,7 @@ def index_command(
 @click.option(
     "--hash",
     "hashing",
-    type=arguments.choice(["none", "word", "cluster"]),
+    type=arguments.choice(HASHES),
     default="cluster",
     help="Score every fact, or those that share a word or a cluster with the question. Default: cluster.",
 )
@@ -216,9 +190,6 @@ def lookup_command(model_path: str, questions: tuple[str, ...], hashing: str, as
 
     MODEL is made by `index`.
     """
-    from tmnn.memnn.facts import Index, load_fact_model
-    from tmnn.memnn.text import sentence
-
     asked = [sentence(question, "question") for question in questions]
     model = load_fact_model(model_path)
     index, code = Index(model, hashing), Exit.OK

@@ -1,15 +1,13 @@
-"""`tmnn ntm train`, `eval`, `plot` and `compare`. They import numpy, JAX and matplotlib only when run."""
+"""`tmnn ntm train`, `eval`, `plot` and `compare`. They import JAX and matplotlib only when needed."""
 
 import os
 import re
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
 from math import inf
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -17,21 +15,18 @@ from tmnn import limits
 from tmnn.api.converting import convert
 from tmnn.api.plotting import picture_format
 from tmnn.cli import arguments, opening
-from tmnn.cli.arguments import F, number_option
+from tmnn.cli.arguments import F, choice, number_option
 from tmnn.cli.outputs import check_output
-from tmnn.cli.terminal import Exit, is_terminal, note, say, say_json
+from tmnn.cli.terminal import Exit, StatusLine, note, say, say_json
 from tmnn.diagnostics import TmnnError, counted, percent, printable, shorten
-from tmnn.extras import needs_extra
+from tmnn.extras import function, needs_extra
 from tmnn.machine.pda import Pda
 from tmnn.model.files import decode, write_file
-from tmnn.ntm.recipes import RECIPES
-
-if TYPE_CHECKING:
-    from tmnn.ntm.machine_task import Goal
-    from tmnn.ntm.runs import TrainingRun
-    from tmnn.ntm.tasks import Task
-
-_TASKS = [name for name in RECIPES if name != "machine"]
+from tmnn.ntm import comparing
+from tmnn.ntm.machine_task import LENGTH, MachineTask, NoExampleError, with_goal
+from tmnn.ntm.model import enlarged, measure
+from tmnn.ntm.runs import Recipe, TrainingRun, load_run, load_trained, new_run, recipe_for, save_run
+from tmnn.ntm.tasks import TASKS, Size, Task
 
 
 @click.group("ntm", cls=arguments.Commands)
@@ -39,6 +34,8 @@ def command() -> None:
     """Train and test a Neural Turing Machine (NTM)."""
 
 
+_PLOTS = ("learning", "outputs", "heads")
+Lengths = tuple[int, ...]
 _repeats_option = number_option("--repeats", "The repeats asked of repeat-copy. Default: 10.")
 
 
@@ -47,56 +44,19 @@ def _lengths_option(default: str) -> Callable[[F], F]:
     return click.option("--length", "lengths", type=arguments.POSITIVE, multiple=True, metavar="N", help=help)
 
 
-@contextmanager
-def _progress_bar(run: "TrainingRun") -> Iterator[Callable[[], None]]:
-    """On a terminal. What this gives is to be called after each batch."""
-    if not is_terminal(sys.stderr):
-        yield lambda: None
-        return
-
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
-
-    columns = BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}")
-    console = Console(stderr=True, soft_wrap=True)
-    with Progress(*columns, console=console, transient=True, refresh_per_second=2) as bar:
-        row = bar.add_task("starting", total=run.recipe.sequences, completed=run.sequences)
-
-        def progress() -> None:
-            latest = f"{run.history[-1].wrong_bits:.2f} wrong bits" if run.history else ""
-            bar.update(row, completed=run.sequences, description=latest)
-
-        yield progress
-
-
 @command.command("train")
-@click.argument("task", required=False, type=arguments.choice(_TASKS), metavar="[TASK]")
+@click.argument("task", required=False, type=choice(TASKS), metavar="[TASK]")
 @click.option("--machine", metavar="MACHINE", help="Learn this machine from examples, in place of a task.")
-@click.option(
-    "--learn",
-    type=arguments.choice(["verdict", "output"]),
-    help="What to predict of a machine. Default: the verdict, if it varies.",
-)
-@number_option(
-    "--think", "Silent steps before a machine's answer, for each symbol.", arguments.COUNT, default=0
-)
-@click.option(
-    "-o", "--output", metavar="MODEL", required=True, help="Where to save the model, as training goes."
-)
+@click.option("--learn", type=choice(["verdict", "output"]), help="The verdict by default, if it varies.")
+@number_option("--think", "Silent steps before the answer, for each symbol.", arguments.COUNT, default=0)
+@click.option("-o", "--output", metavar="MODEL", required=True, help="Where to save it, as training goes.")
 @click.option("--resume", is_flag=True, help="Go on training that model.")
 @click.option("--minutes", type=arguments.AMOUNT, metavar="M", help="Stop after this much wall time.")
 @number_option("--sequences", "Stop after this many sequences in all.")
 @arguments.seed_option
 @number_option("--length", "The longest input to train on.")
-@click.option(
-    "--model",
-    type=arguments.choice(["ntm", "lstm"]),
-    default="ntm",
-    help="lstm is the baseline, with no memory. Default: ntm.",
-)
-@click.option(
-    "--controller", type=arguments.choice(["feedforward", "lstm"]), help="The network that drives the heads."
-)
+@click.option("--model", type=choice(["ntm", "lstm"]), default="ntm", help="lstm is the memoryless baseline.")
+@click.option("--controller", type=choice(["feedforward", "lstm"]), help="The network that drives the heads.")
 @number_option("--units", "Units in the controller.")
 @number_option("--heads", "Read heads, and as many write heads.", arguments.Whole(1, 32))
 @number_option("--rows", "Rows of memory.")
@@ -105,39 +65,23 @@ def _progress_bar(run: "TrainingRun") -> Iterator[Callable[[], None]]:
 @click.option("--rate", type=arguments.AMOUNT, metavar="R", help="Adam's learning rate.")
 @arguments.reading_options
 @arguments.json_option
-def train_command(
-    task: str | None,
-    machine: str | None,
-    learn: "Goal | None",
-    think: int,
-    output: str,
-    resume: bool,
-    minutes: float | None,
-    seed: int,
-    length: int | None,
-    model: str,
-    as_json: bool,
-    **settings: Any,
-) -> Exit:
+def train_command(output: str, resume: bool, minutes: float | None, as_json: bool, **options: Any) -> Exit:
     """Train an NTM on a task or on a machine's answers.
 
     TASK is copy, repeat-copy, associative-recall, ngrams or priority-sort. Each has its own defaults.
     """
-    settings = {name: value for name, value in settings.items() if value is not None}
-    _check_usage(task, machine, output, resume, model)
-    with needs_extra("learn"):
-        from tmnn.ntm.training import train
-    from tmnn.ntm.runs import load_run, new_run, recipe_for, save_run
-
+    _check_usage(options["task"], options["machine"], resume, options["model"])
+    check_output(output, [".npz"], options["machine"])
+    train = _trainer()
+    settings = {name: value for name, value in options.items() if hasattr(Recipe, name) and value is not None}
     if resume:
         run = load_run(output)
-        given = {**settings, "seed": seed, "length": length, "model": model, "learn": learn, "think": think}
-        _require_same(run, output, task, machine, given)
+        _require_same(run, output, **options)
         run.recipe = replace(run.recipe, **settings)
     else:
-        chosen = _task(task, machine, learn, think, length)
-        recipe = recipe_for(chosen)
-        run = new_run(chosen, replace(recipe.baseline() if model == "lstm" else recipe, **settings), seed)
+        task = _task(**options)
+        recipe = recipe_for(task).baseline() if options["model"] == "lstm" else recipe_for(task)
+        run = new_run(task, replace(recipe, **settings), options["seed"])
     if resume and not run.solved and run.sequences >= run.recipe.sequences:
         note(f"note: its {counted(run.recipe.sequences, 'sequence')} are spent; raise --sequences to go on")
     replacing = not resume and os.path.isfile(output)  # noqa: PTH113 (this never raises)
@@ -146,8 +90,9 @@ def train_command(
     else:
         save_run(run, output)  # A path that cannot be written should fail before the work, not after it.
     try:
-        with _progress_bar(run) as progress:
-            for restart_reason in train(run, inf if minutes is None else 60 * minutes, progress):
+        with StatusLine() as status:
+            seconds = inf if minutes is None else 60 * minutes
+            for restart_reason in train(run, seconds, lambda: status.show(_progress_of(run))):
                 if run.history or not replacing:
                     save_run(run, output)
                 if restart_reason:
@@ -159,26 +104,31 @@ def train_command(
     return Exit.OK if run.history else Exit.NO_ANSWER
 
 
-def _check_usage(task: str | None, machine: str | None, output: str, resume: bool, model: str) -> None:
+def _trainer() -> Any:
+    """The function `train`, whose module needs JAX."""
+    with needs_extra("learn"):
+        return function("tmnn.ntm.training:train")
+
+
+def _progress_of(run: TrainingRun) -> str:
+    latest = f", {run.history[-1].wrong_bits:.2f} wrong bits" if run.history else ""
+    return f"training: {run.sequences:,} of {counted(run.recipe.sequences, 'sequence')}{latest}"
+
+
+def _check_usage(task: str | None, machine: str | None, resume: bool, model: str) -> None:
     if (task and machine is not None) or not (task or machine is not None or resume):
-        raise click.UsageError(f"give either a task ({', '.join(_TASKS)}) or --machine")
+        raise click.UsageError(f"give either a task ({', '.join(TASKS)}) or --machine")
     if task:
         arguments.refuse("--learn --think --format --accept-by --strict", "without --machine")
     if model == "lstm":
         arguments.refuse("--controller --heads --rows --width", "to --model lstm, which has no memory")
-    check_output(output, [".npz"], machine)
 
 
-def _task(
-    name: str | None, machine: str | None, goal: "Goal | None", think: int, length: int | None
-) -> "Task":
-    """The paper's task of this name, or else the task of learning this machine."""
-    from tmnn.ntm.machine_task import LENGTH, MachineTask, with_goal
-    from tmnn.ntm.tasks import TASKS
-
-    if name:
-        return replace(TASKS[name], length=length or TASKS[name].length)
-    source = opening.open_source(machine or "")
+def _task(task: str | None, length: int | None, **options: Any) -> Task:
+    """The paper's task of this name, or else the task of learning the machine that the options name."""
+    if task:
+        return replace(TASKS[task], length=length or TASKS[task].length)
+    source = opening.open_source(options["machine"])
     read = opening.read_machine(source)
     format = click.get_current_context().meta["tmnn.format"]
     text, path = decode(source.data, source.label), Path(source.label.strip("<>")).name
@@ -186,15 +136,13 @@ def _task(
         # A checkpoint holds the machine's text, and must open without that option or any other file.
         format = "pda" if isinstance(read, Pda) else "tm"
         text = convert(read, format).text
-    task = with_goal(MachineTask(length or LENGTH, text, path, format, think), goal)
-    if missing := [str(n) for n in range(1, task.length + 1) if n not in task.training_examples]:
+    made = with_goal(MachineTask(length or LENGTH, text, path, format, options["think"]), options["learn"])
+    if missing := [str(n) for n in range(1, made.length + 1) if n not in made.training_examples]:
         note(f"note: {path} halted on no input that was tried of length {shorten(', '.join(missing))}")
-    return task
+    return made
 
 
-def _require_same(
-    run: "TrainingRun", path: str, task: str | None, machine: str | None, given: dict[str, Any]
-) -> None:
+def _require_same(run: TrainingRun, path: str, task: str | None, machine: str | None, **given: Any) -> None:
     """The first command may be repeated with --resume. Only the budget and the rate may differ."""
     if task not in (None, run.task.name):
         raise TmnnError(f"{path} was trained on {run.task.title}, not on {task}")
@@ -208,7 +156,7 @@ def _require_same(
             raise TmnnError(f"{path} was not trained with --{name} {value}", "leave it out, or start afresh")
 
 
-def _report(run: "TrainingRun", path: str, as_json: bool) -> None:
+def _report(run: TrainingRun, path: str, as_json: bool) -> None:
     """Say how training ended, and how good the best model is."""
     best = run.best_record
     ending = "solved" if run.solved else "sequences" if run.sequences >= run.recipe.sequences else "minutes"
@@ -238,19 +186,9 @@ def _report(run: "TrainingRun", path: str, as_json: bool) -> None:
 @arguments.seed_option
 @arguments.json_option
 def evaluate_command(
-    path: str,
-    lengths: tuple[int, ...],
-    repeats: int | None,
-    count: int,
-    rows: int | None,
-    seed: int,
-    as_json: bool,
+    path: str, lengths: Lengths, repeats: int | None, count: int, rows: int | None, seed: int, as_json: bool
 ) -> None:
     """Score a trained model on fresh sequences."""
-    from tmnn.ntm.model import enlarged, measure
-    from tmnn.ntm.runs import load_trained
-    from tmnn.ntm.tasks import Size
-
     run = load_trained(path)
     task, has_memory = run.task, run.recipe.heads > 0
     if not has_memory:
@@ -278,39 +216,40 @@ def _in_words(scores: dict[str, float]) -> str:
 
 @command.command("plot")
 @click.argument("paths", metavar="MODEL...", nargs=-1, required=True)
-@click.option(
-    "--kind",
-    type=arguments.choice(["learning", "outputs", "heads"]),
-    default="learning",
-    help="What to draw. Default: learning, a curve for each model.",
-)
+@click.option("--kind", type=choice(_PLOTS), default="learning", help="What to draw. Default: learning.")
 @click.option("-o", "--output", metavar="FILE", required=True, help="An .svg, .png or .pdf.")
 @_lengths_option("the longest trained on; for outputs, several")
 @_repeats_option
 @arguments.seed_option
 def plot_command(
-    paths: tuple[str, ...], kind: str, output: str, lengths: tuple[int, ...], repeats: int | None, seed: int
+    paths: tuple[str, ...], kind: str, output: str, lengths: Lengths, repeats: int | None, seed: int
 ) -> None:
     """Draw learning curves, outputs or the heads' weightings."""
     if kind == "learning":
         arguments.refuse("--length --repeats --seed", "to --kind learning")
     if len(paths) > (8 if kind == "learning" else 1) or len(lengths) > (8 if kind == "outputs" else 1):
         raise click.UsageError("give one model (up to 8 for learning) and one length (up to 8 for outputs)")
+    draw = _plotter(kind, output, paths)
+    runs = {path: load_trained(path) for path in paths}
+    if kind == "learning":
+        draw(runs)
+    else:
+        draw(runs[paths[0]], lengths, repeats, seed)
+
+
+def _plotter(kind: str, output: str, sources: tuple[str, ...]) -> Callable[..., None]:
+    """Check that a plot can be written. The result writes it, given the arguments of its kind in `plots`."""
     format = picture_format(output)
-    check_output(output, [f".{format}"], *paths)
+    check_output(output, [f".{format}"], *sources)
     with needs_extra("plot"):
         from tmnn.ntm import plots
         from tmnn.show.plots.style import render
-    from tmnn.ntm.runs import load_trained
 
-    runs = {path: load_trained(path) for path in paths}
-    if kind == "learning":
-        draw = partial(plots.learning, runs)
-    else:
-        plot = plots.outputs if kind == "outputs" else plots.heads
-        draw = partial(plot, runs[paths[0]], lengths, repeats, seed)
-    write_file(output, render(draw, format))
-    note(f"wrote {output}")
+    def draw(*data: object) -> None:
+        write_file(output, render(partial(getattr(plots, kind), *data), format))
+        note(f"wrote {output}")
+
+    return draw
 
 
 @command.command("compare")
@@ -321,25 +260,15 @@ def plot_command(
 @arguments.seed_option
 @arguments.json_option
 def compare_command(
-    paths: tuple[str, ...], output: str | None, lengths: tuple[int, ...], count: int, seed: int, as_json: bool
+    paths: tuple[str, ...], output: str | None, lengths: Lengths, count: int, seed: int, as_json: bool
 ) -> Exit:
     """Compare trained models with the compiled net.
 
     Each MODEL comes from `train --machine`. If no MODEL is a plain LSTM, one is first trained
     on as many sequences as the first MODEL.
     """
-    from tmnn.ntm import comparing
-    from tmnn.ntm.machine_task import NoExampleError
-    from tmnn.ntm.runs import load_trained
-    from tmnn.ntm.tasks import Size
-
     paths = tuple(opening.expanded(paths))
-    if output is not None:
-        format = picture_format(output)
-        check_output(output, [f".{format}"], *paths)
-        with needs_extra("plot"):
-            from tmnn.ntm import plots
-            from tmnn.show.plots.style import render
+    draw = None if output is None else _plotter("comparison", output, paths)
     loaded = {path: load_trained(path) for path in paths}
     task = comparing.shared_task(loaded)
     # A length that is too long is refused before any training, and before the other rows.
@@ -367,24 +296,18 @@ def compare_command(
         else:
             shares = map(percent, [*row.shares.values(), row.guessing])
             say(_line([f"{length:,}", *shares, f"{row.distinct:,}"], headings))
-    if not rows:
-        return Exit.NO_ANSWER
-    if output is not None:
-        write_file(output, render(partial(plots.comparison, task, rows, count), format))
-        note(f"wrote {output}")
-    return Exit.OK
+    if draw and rows:
+        draw(task, rows, count)
+    return Exit.OK if rows else Exit.NO_ANSWER
 
 
-def _baseline_for(run: "TrainingRun") -> "TrainingRun":
+def _baseline_for(run: TrainingRun) -> TrainingRun:
     """Train a plain LSTM on the same task and as many sequences as this run."""
-    with needs_extra("learn"):
-        from tmnn.ntm.training import train
-    from tmnn.ntm.runs import new_run
-
+    train = _trainer()
     note(f"no LSTM was given, so training one on {counted(run.sequences, 'sequence')}")
     baseline = new_run(run.task, replace(run.recipe.baseline(), sequences=run.sequences), run.seed)
-    with _progress_bar(baseline) as progress:
-        for _ in train(baseline, progress=progress):
+    with StatusLine() as status:
+        for _ in train(baseline, progress=lambda: status.show(_progress_of(baseline))):
             pass
     return baseline
 

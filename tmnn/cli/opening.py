@@ -91,9 +91,8 @@ def read_net(source: Source, build: Build) -> Model:
 def note_remarks(subject: Subject, results: Iterable[Result]) -> None:
     """Pass on what a machine's format has to say about the states in which these runs halted."""
     remarks = getattr(subject, "remarks", {})
-    for remark in {
-        remarks[each.state] for each in results if each.verdict == "halt" and each.state in remarks
-    }:
+    states = {each.state for each in results if each.verdict == "halt"}
+    for remark in {remarks[state] for state in states if state in remarks}:
         note(f"note: {remark}")
 
 

@@ -12,21 +12,9 @@ from tmnn.model.files import require_writable
 from tmnn.model.folders import is_exported_folder
 
 # The endings of the files that tmnn reads or writes.
-_ENDINGS = {
-    *BY_ENDING,
-    ".txt",
-    ".npz",
-    ".onnx",
-    ".safetensors",
-    ".gguf",
-    ".html",
-    ".xml",
-    ".svg",
-    ".png",
-    ".pdf",
-    ".dot",
-    ".tex",
-}
+_NETS = (".npz", ".onnx", ".safetensors", ".gguf")
+_PICTURES = (".svg", ".png", ".pdf", ".dot", ".tex")
+_ENDINGS = {*BY_ENDING, *_NETS, *_PICTURES, ".txt", ".html", ".xml"}
 
 
 def check_output(output: str, endings: Sequence[str], *sources: str | None, stdout: bool = False) -> None:

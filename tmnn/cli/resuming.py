@@ -13,6 +13,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, Literal
 from zlib import crc32
@@ -57,54 +58,51 @@ def _lock(file: BinaryIO, name: str) -> None:
         else:
             os.lockf(file.fileno(), os.F_TLOCK, 0)
     except (BlockingIOError, PermissionError):
-        raise TmnnError(
-            f"another sweep is writing {name}", "wait for it to end, or name a new file"
-        ) from None
+        raise TmnnError(f"another sweep is writing {name}", "wait for it, or name a new file") from None
 
 
 class ResultsFile:
-    """Call `skip_done`, then `add` for the lines of the machines that are left, and then `finish`.
-
-    `_old` is the first of the file's rows that has not yet been matched with the list, or None once all are.
-    """
+    """Call `skip_done`, then `add` for the lines of the machines that are left, and then `finish`."""
 
     def __init__(self, file: BinaryIO, name: str, style: Style, options: dict[str, object]) -> None:
         self._file, self._name, self._style, self._options = file, name, style, options
-        self._record, self._is_recorded = Path(f"{name}.options"), False
-        self._place, self._old_rows = name, self._read_rows()
-        self._first = self._old = next(self._old_rows, None)
+        self._record, self._place = Path(f"{name}.options"), name
+        rows = self._read_rows()
+        self._first = next(rows, None)
+        # The file's rows that have not yet been matched with the list.
+        self._unmatched = chain([self._first] if self._first else [], rows)
+        self._is_recorded = self._check_record()
 
     def skip_done(self, machines: Iterator[str]) -> Iterator[Row]:
         """Take from the list the machines whose rows are known to be right, and give those rows."""
-        if not self._old:
-            return
-        self._is_recorded = self._check_record()
-        if not self._is_recorded:
+        if self._is_recorded:
+            for row in self._unmatched:
+                self._require_same(row, {"machine": cell(next(machines, None))})
+                yield row
+        elif self._first:
             note(f"note: {self._name} has no record of its options, so its rows are checked by a new run")
             note(f"note: if you are sure of them, save this as {self._record}: {json.dumps(self._facts())}")
-        while self._is_recorded and (row := self._old):
-            self._require_next(row, cell(next(machines, None)))
-            yield row
-            self._old = next(self._old_rows, None)
 
     def add(self, lines: list[str]) -> None:
         """Compare these lines with any old rows that are still unmatched, and append the rest."""
-        matched = 0
-        while self._old and matched < len(lines):
-            self._require_same(self._old, self._parse(lines[matched]))
-            self._old, matched = next(self._old_rows, None), matched + 1
-        if self._old:
-            return
-        if not self._is_recorded:
-            self._first = self._first or self._parse(lines[0])
-            write_file(self._record, json.dumps(self._facts()).encode() + b"\n")
-            self._is_recorded = True
-        self._append(lines[matched:])
+        for at, line in enumerate(lines):
+            if not (old := next(self._unmatched, None)):
+                self._first = self._first or self._parse(line)
+                self._write_record()
+                self._append(lines[at:])
+                return
+            self._require_same(old, self._parse(line))
 
     def finish(self) -> None:
         """The list has ended, so an old row that is left belongs to another list."""
-        if self._old:
-            self._require_next(self._old, "")
+        for old in self._unmatched:
+            self._require_same(old, {"machine": ""})
+        self._write_record()
+
+    def _write_record(self) -> None:
+        if self._first and not self._is_recorded:
+            write_file(self._record, json.dumps(self._facts()).encode() + b"\n")
+            self._is_recorded = True
 
     def _append(self, lines: list[str]) -> None:
         self._file.write("\n".join([*lines, ""]).encode())
@@ -159,19 +157,13 @@ class ResultsFile:
                 raise TmnnError(message, _HINT)
         return True
 
-    def _require_next(self, old: Row, machine: str) -> None:
-        """Letter case is ignored, since some results have the machine as the list spelled it."""
-        if old["machine"].upper() != machine.upper():
-            raise TmnnError(f"{self._place}: {quoted(old['machine'])} is not next in the list", _HINT)
-
     def _require_same(self, old: Row, new: Row) -> None:
-        self._require_next(old, new["machine"])
-        for key in _COMPARED:
-            if old.get(key) != new.get(key):
-                message = (
-                    f"this row has the {key} {quoted(old[key])}, but this sweep gives {quoted(new[key])}"
-                )
-                raise TmnnError(f"{self._place}: {message}", _HINT)
+        """Compare the fields that `new` has. Some results have the machine in the list's own letter case."""
+        if old["machine"].upper() != new["machine"].upper():
+            raise TmnnError(f"{self._place}: {quoted(old['machine'])} is not next in the list", _HINT)
+        for key in [key for key in _COMPARED if key in new and old[key] != new[key]]:
+            message = f"this row has the {key} {quoted(old[key])}, but this sweep gives {quoted(new[key])}"
+            raise TmnnError(f"{self._place}: {message}", _HINT)
 
 
 def _spelled(flag: str, value: object) -> str:

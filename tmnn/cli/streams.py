@@ -21,7 +21,7 @@ def lines(path: str) -> Iterator[list[str]]:
     """Whole lines, as many at a time as have arrived."""
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")("surrogateescape"), True)
     unfinished, length = [""], 0
-    with _opened(path) as stream:
+    with opened(path) as stream:
         while piece := stream.read1(_BYTES_IN_A_READ):
             first, *others = decoder.decode(piece).split("\n")
             unfinished.append(first)
@@ -61,10 +61,11 @@ def chunks(path: str) -> Iterator[str]:
                 total += len(piece)
                 yield piece
 
-    return codecs.iterdecode(pieces(_opened(path)), "utf-8-sig", "surrogateescape")
+    return codecs.iterdecode(pieces(opened(path)), "utf-8-sig", "surrogateescape")
 
 
-def _opened(path: str) -> Any:
+def opened(path: str) -> Any:
+    """A file, or stdin for `-`, as a stream of bytes."""
     try:
         return sys.stdin.buffer if path == "-" else Path(path).open("rb")
     except OSError as error:

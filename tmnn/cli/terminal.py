@@ -4,11 +4,12 @@ import json
 import os
 import re
 import sys
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from enum import IntEnum
+from functools import cached_property
 from math import inf
+from time import monotonic
 from typing import TYPE_CHECKING, TextIO
 
 import click
@@ -36,11 +37,8 @@ class Exit(IntEnum):
     CLOSED_PIPE = 141
 
 
-VERDICT_EXITS = dict.fromkeys(Stop, Exit.NO_ANSWER) | {
-    Stop.ACCEPT: Exit.OK,
-    Stop.HALT: Exit.OK,
-    Stop.REJECT: Exit.NO,
-}
+_ANSWERS = {Stop.ACCEPT: Exit.OK, Stop.HALT: Exit.OK, Stop.REJECT: Exit.NO}
+VERDICT_EXITS = {stop: _ANSWERS.get(stop, Exit.NO_ANSWER) for stop in Stop}
 
 
 def is_terminal(stream: TextIO) -> bool:
@@ -123,25 +121,49 @@ def complain(diagnostics: Sequence[Diagnostic]) -> None:
         click.echo(text, sys.stderr, color=False if os.environ.get("NO_COLOR") else None)
 
 
+class StatusLine(ExitStack):
+    """A line on stderr that is redrawn in place, and wiped on closing. Only a terminal gets it.
+
+    It first shows after `delay` seconds, so that a short run is spared the import of rich. A text that
+    comes within `interval` seconds of the last is dropped.
+    """
+
+    def __init__(self, delay: float = 0, interval: float = _SECONDS_BETWEEN_PROGRESS) -> None:
+        super().__init__()
+        self._interval = interval
+        self._due = monotonic() + delay if is_terminal(sys.stderr) else inf
+
+    def show(self, text: str) -> None:
+        if monotonic() >= self._due:
+            self._live.update(f"{text} (Ctrl-C stops)", refresh=True)
+            self._due = monotonic() + self._interval
+
+    @cached_property
+    def _live(self) -> "Live":
+        from rich.console import Console
+        from rich.live import Live
+
+        # Results must not pass through rich, so stdout is left alone.
+        console = Console(stderr=True, highlight=False)
+        live = Live(console=console, transient=True, auto_refresh=False, redirect_stdout=False)
+        return self.enter_context(live)
+
+
 @contextmanager
 def watch(*, until: float = inf) -> Iterator[Progress]:
     """Show progress on a terminal before step `until`, and say how far the run got if it is interrupted."""
     reached: tuple[int | None, int | None] = (0, None)
-    due = time.monotonic() + _SECONDS_BEFORE_PROGRESS if is_terminal(sys.stderr) else inf
-    live = None
 
     def progress(steps: int | None, ticks: int | None) -> None:
-        nonlocal reached, due, live
+        nonlocal reached
         reached = steps, ticks
         if (steps or 0) >= until:
-            shown.close()
-        elif time.monotonic() >= due:
-            live = live or shown.enter_context(_status_line())
-            live.update(f"running: {counts(*reached)} (Ctrl-C stops)", refresh=True)
-            due = time.monotonic() + _SECONDS_BETWEEN_PROGRESS
+            status.close()
+        else:
+            status.show(f"running: {counts(*reached)}")
 
     try:
-        with ExitStack() as shown:
+        with StatusLine(_SECONDS_BEFORE_PROGRESS) as status:
             yield progress
     except KeyboardInterrupt:
         note(f"interrupted after {counts(*reached)}")
@@ -151,30 +173,12 @@ def watch(*, until: float = inf) -> Iterator[Progress]:
 @contextmanager
 def counting(noun: str, before: int = 0, *, to_stdout: bool = True) -> Iterator[Callable[[int], None]]:
     """Show on a terminal how many things are done, unless their results are scrolling past on it."""
-    if not is_terminal(sys.stderr) or (to_stdout and is_terminal(sys.stdout)):
-        yield lambda done: None
-        return
-    started = time.monotonic()
+    started = monotonic()
 
     def show(done: int) -> None:
-        rate = (done - before) / max(time.monotonic() - started, _SECONDS_BETWEEN_PROGRESS)
-        live.update(f"{counted(done, noun)} done, {rate:,.0f} a second (Ctrl-C stops)", refresh=True)
+        rate = (done - before) / max(monotonic() - started, _SECONDS_BETWEEN_PROGRESS)
+        status.show(f"{counted(done, noun)} done, {rate:,.0f} a second")
 
-    with _status_line(under_warnings=True) as live:
+    with StatusLine(inf if to_stdout and is_terminal(sys.stdout) else 0, interval=0) as status:
         show(before)
         yield show
-
-
-def _status_line(*, under_warnings: bool = False) -> "Live":
-    """A line on stderr that is redrawn in place, and wiped at the end. Results must not pass through rich."""
-    from rich.console import Console
-    from rich.live import Live
-
-    console = Console(stderr=True, highlight=False)
-    return Live(
-        console=console,
-        transient=True,
-        auto_refresh=False,
-        redirect_stdout=False,
-        redirect_stderr=under_warnings,
-    )
