@@ -77,7 +77,15 @@ def test_unseen_words_are_named_and_still_match(cli, trained):
     assert result.err == "warning: the model never saw 1 word: bilbo\n"
 
 
-def test_the_defaults_learn_the_world_and_eval_reads_no_supports(cli, trained):
+@pytest.mark.slow
+def test_the_defaults_learn_the_world(cli):
+    cli("memnn", "train", "-", "-o", "m.npz", stdin=cli("memnn", "world").out)
+    assert (
+        cli("memnn", "eval", "m.npz", "-", "--json", stdin=world(cli, "--seed", 1)).json["accuracy"] >= 0.99
+    )
+
+
+def test_the_world_is_learned_and_eval_reads_no_supports(cli, trained):
     test = without_supports(world(cli, "--seed", 1))
     assert cli("memnn", "eval", trained, "-", "--json", stdin=test).json["accuracy"] >= 0.99
     wrong = re.sub(r"\t\w+", "\tattic", test)
@@ -124,6 +132,7 @@ def things_counted(random):
     return f"{told}4 How many has {people[0]}?\t{len(held)}\t{' '.join(held)}\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("story", [yes_or_no, things_carried, things_counted])
 def test_other_kinds_of_answer(cli, story):
     random = Random(0)
