@@ -152,6 +152,10 @@ class TestImports:
         Path("some.pda").write_text("stacks: s\nset some: a|b\nq a -> pop q\n")
         assert output('import "some.pda"\nq some -> x R q', "ab") == "xx"
 
+    def test_a_stacks_header_makes_an_import_a_pda_whatever_its_name(self):
+        Path("mine.tm").write_text("stacks: s\nroutine drop():\n go a -> pop go\n")
+        assert output('import "mine.tm"\nstacks: s\nsymbols: b\nstart: drop()', "aab") == "b"
+
     def test_a_slip_in_an_imported_file_is_not_taken_for_the_other_language(self):
         Path("mine.tm").write_text("routine outer():\n go a -> R go\n")
         assert errors('import "mine.tm"\nstart: outer()')[0].span.path == "mine.tm"

@@ -19,29 +19,19 @@ from lark import Token, Tree
 from tmnn import limits
 from tmnn.diagnostics import MOST_SHOWN, Diagnostic, TmnnError, quoted
 from tmnn.machine.cases import Read
-from tmnn.machine.language.words import (
-    KnownRead,
-    Line,
-    Statement,
-    content_lines,
-    first_token,
-    last_token,
-    stop_if_too_many,
-    subtrees,
-    tokens,
-)
+from tmnn.machine.language import words
+from tmnn.machine.language.words import KnownRead, Line, Statement, first_token, last_token, subtrees, tokens
 from tmnn.machine.macros.blocks import VERDICT_HEADERS, Block, read_blocks
 from tmnn.machine.macros.expressions import Variables, expression, interpolated, is_true
 from tmnn.machine.macros.scopes import Importer, Scope, require_variable
-from tmnn.machine.macros.states import MacroLint, RuleCopy, RuleInstance, States, context_of, value_token
+from tmnn.machine.macros.states import RuleCopy, RuleInstance, States, context_of, value_token
 
 _HEADER_OR_TEST = re.compile(r'\s*(\w+:|test\s*")', re.IGNORECASE)
 
 
-class _PendingRule(NamedTuple):
+class _Pending(NamedTuple):
     """A rule whose states are known. All calls are followed before the rest is filled in, which is slower."""
 
-    copy: RuleCopy
     instance: RuleInstance
     state: Token
     next: Token
@@ -49,7 +39,7 @@ class _PendingRule(NamedTuple):
 
 def expand(text: str, path: str, language: str, faults: list[Diagnostic]) -> dict[str, list[Statement]]:
     """A file's headers, rules and tests. Faults of single lines add to `faults`, and others raise."""
-    lines = content_lines(text, path, "#", faults)
+    lines = words.content_lines(text, path, "#", faults)
     limits.RULES.enforce(sum(not _HEADER_OR_TEST.match(line.text) for line in lines), path)
     try:
         blocks = read_blocks(lines, language)
@@ -62,7 +52,7 @@ def expand(text: str, path: str, language: str, faults: list[Diagnostic]) -> dic
         hint = "`import` it from a machine, or enter a routine with `start:`"
         raise TmnnError(f"{path} holds sets or routines, but no rules of its own", hint)
     # With more warnings than this, `stop_if_too_many` could refuse a file that has no error.
-    faults += islice(expansion.lint.warnings(), MOST_SHOWN)
+    faults += islice(expansion.states.lint.warnings(), MOST_SHOWN)
     return statements
 
 
@@ -73,8 +63,7 @@ class _Expander:
         self._machine = RuleCopy(scope)
         self._reads: dict[int, KnownRead] = {}
         self._spent: Counter[limits.Limit] = Counter()
-        self.lint = MacroLint(scope)
-        self._states = States(self._machine, self.lint)
+        self.states = States(scope)
 
     def statements(self, blocks: Sequence[Block]) -> dict[str, list[Statement]]:
         """The plain statements of a file, by kind: "header", "rule" and "test"."""
@@ -90,10 +79,10 @@ class _Expander:
         _refuse_shared_states(own, called)
         return found | {"rule": list(filter(None, map(self._rule, own + called)))}
 
-    def _called_rules(self) -> Iterator[_PendingRule]:
+    def _called_rules(self) -> Iterator[_Pending]:
         """The rules of each routine that has been called, and of those that these call in turn."""
-        while self._states.pending:
-            copy, routine, variables = self._states.pending.popleft()
+        while self.states.pending:
+            copy, routine, variables = self.states.pending.popleft()
             rules = self._rules_of(copy, routine.block.body, variables)
             if not rules and not routine.block.line.faults:
                 message = f"{quoted(copy.name)} has no rules, so it cannot be entered"
@@ -103,30 +92,28 @@ class _Expander:
     def _header(self, line: Line, tree: Tree[Token]) -> Tree[Token]:
         """The header, with its ranges and sets spelled out as symbols, and its calls as states."""
         key, *values = (token for token in tokens(tree) if token.type != "COMMA")
-        header = RuleInstance(line, tree, None)
+        header = RuleInstance(self._machine, line, tree, None)
         if key.casefold() in ("input:", "symbols:"):
             symbols = partial(self._machine.scope.symbols, line, variables=None)
             values = [value_token(symbol, value) for value in values for symbol in symbols([value])]
         elif key.casefold() == "start:":
-            values = [self._states.target(self._machine, header, value) for value in values]
+            values = [self.states.target(header, value) for value in values]
         elif key.casefold() in VERDICT_HEADERS:
-            values = [self._states.in_verdict_header(header, value) for value in values]
+            values = [self.states.in_verdict_header(header, value) for value in values]
         else:
             return tree
         return Tree(tree.data, [key, *values])
 
-    def _rules_of(
-        self, copy: RuleCopy, blocks: Sequence[Block], variables: Variables | None
-    ) -> list[_PendingRule]:
+    def _rules_of(self, copy: RuleCopy, blocks: list[Block], variables: Variables | None) -> list[_Pending]:
         """The rules in these blocks, with loops unrolled and with the states that each leaves and enters.
 
         All the states that they leave are named first. A target is a state of this copy if it is one of
         those, and otherwise the caller's.
         """
         instances = list(self._unrolled(copy, blocks, variables))
-        states = [self._states.source(copy, instance) for instance in instances]
-        targets = [self._states.target(copy, instance, last_token(instance.tree)) for instance in instances]
-        return [_PendingRule(copy, *parts) for parts in zip(instances, states, targets, strict=True)]
+        states = [self.states.source(instance) for instance in instances]
+        targets = [self.states.target(instance, last_token(instance.tree)) for instance in instances]
+        return list(map(_Pending, instances, states, targets))
 
     def _unrolled(
         self, copy: RuleCopy, blocks: Sequence[Block], variables: Variables | None
@@ -135,7 +122,7 @@ class _Expander:
         context = "" if variables is None else context_of(copy, variables)
         for block in blocks:
             line, tree = block.line.within(context), block.tree
-            stop_if_too_many(line.faults)
+            words.stop_if_too_many(line.faults)
             if tree is None:
                 continue
             if block.kind == "rule":
@@ -144,8 +131,8 @@ class _Expander:
                 if variables is not None:
                     width = (last_token(tree).end_pos or 0) - (first.start_pos or 0)
                     self._spend(limits.REPEATED_TEXT, width, line, first)
-                    self.lint.saw_rule(line, tree, variables)
-                yield RuleInstance(line, tree, variables)
+                    self.states.lint.saw_rule(line, tree, variables)
+                yield RuleInstance(copy, line, tree, variables)
             elif block.kind != "loop":
                 message = "only rules and loops can stand in a loop or a routine"
                 raise line.error(tree, message, "take its indentation away")
@@ -191,18 +178,18 @@ class _Expander:
             with line.locating(part):
                 limit.enforce(self._spent[limit])
 
-    def _rule(self, pending: _PendingRule) -> Statement | None:
+    def _rule(self, pending: _Pending) -> Statement | None:
         """The plain statement of a rule, with values in place of its expressions, ranges and sets.
 
         It is None if an error, which has been recorded, has left one of its reads with no symbols.
         """
-        line, tree, variables = pending.instance
+        _, line, tree, variables = pending.instance
         last = last_token(tree)
 
         def substituted(part: Token | Tree[Token]) -> Token | Tree[Token]:
             if isinstance(part, Tree):
                 if part.data == "read":
-                    return self._read(pending.copy, pending.instance, part)
+                    return self._read(pending.instance, part)
                 return Tree(part.data, list(map(substituted, part.children)))
             if part is last:
                 return pending.next
@@ -217,7 +204,7 @@ class _Expander:
             return None
         return Statement(line, rule)
 
-    def _read(self, copy: RuleCopy, instance: RuleInstance, read: Tree[Token]) -> Tree[Token]:
+    def _read(self, instance: RuleInstance, read: Tree[Token]) -> Tree[Token]:
         """A read with its ranges, sets and expressions worked out. One that has none is returned as it is."""
         if id(read) in self._reads:
             return self._reads[id(read)]
@@ -225,7 +212,7 @@ class _Expander:
         if not any(part.type == "WORD" and len(part) > 1 for part in parts):
             return read
         wildcard = parts[0].type == "ALL_BUT"
-        symbols = copy.scope.symbols(instance.line, parts[wildcard:], instance.variables)
+        symbols = instance.copy.scope.symbols(instance.line, parts[wildcard:], instance.variables)
         known = KnownRead(read, Read(frozenset(symbols), wildcard))
         # A large set is often read in every iteration of a loop, and those rules can share it.
         if not any("{" in part for part in parts):
@@ -234,10 +221,10 @@ class _Expander:
         return known
 
 
-def _refuse_shared_states(own: Sequence[_PendingRule], called: Sequence[_PendingRule]) -> None:
+def _refuse_shared_states(own: Sequence[_Pending], called: Sequence[_Pending]) -> None:
     """Raise if a rule of the machine leaves a routine's state, which it could name in quotes."""
     taken = {pending.state for pending in called}
-    for _, instance, state, _ in own:
+    for instance, state, _ in own:
         if state in taken:
             message = f"{quoted(state)} is the name of a routine's state, so no other rule can leave it"
             raise instance.line.error(state, message, "rename the state")

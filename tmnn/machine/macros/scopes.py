@@ -6,11 +6,10 @@ A file's own definition hides an imported one. An imported routine still uses th
 import os
 import re
 from collections.abc import Sequence
-from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources.abc import Traversable
 from pathlib import Path
-from typing import NamedTuple
 
 from lark import Token
 
@@ -22,18 +21,19 @@ from tmnn.machine.macros.blocks import Block, read_blocks
 from tmnn.machine.macros.expressions import KEYWORDS, RoutineCall, Variables, call_in, interpolated, range_in
 from tmnn.model.files import decode, read_file
 
+_LANGUAGES = {".tm": "tm", ".pda": "pda"}
+
 
 def require_variable(name: str, taken: Sequence[str]) -> None:
     """Raise unless this can be the name of a new variable."""
     if not name.isidentifier() or name in KEYWORDS:
-        raise TmnnError(
-            f"{quoted(name)} cannot be a variable", "use letters, digits and `_`, starting with a letter"
-        )
+        raise TmnnError(f"{quoted(name)} cannot be a variable", "use a letter, then letters, digits and `_`")
     if name in taken:
         raise TmnnError(f"there is already a variable {quoted(name)} here", "give one of them another name")
 
 
-class Definition(NamedTuple):
+@dataclass(eq=False)
+class Definition:
     """A set or a routine, with the scope of its file."""
 
     name: Token
@@ -54,15 +54,16 @@ class Scope:
 
     def find(self, kind: str, name: str) -> Definition | None:
         """The file's own definition, or else the imported one, or None. Two imported ones are an error."""
-        if (kind, name) in self.own:
-            return self.own[kind, name]
-        first, *others = self.imported.get((kind, name), [None])
-        if first and others and (second := others[0]):
-            files = f"{first.block.line.path} and {second.block.line.path}"
-            raise TmnnError(
-                f"{files} both define the {kind} {quoted(name)}", "define it here, or import only one"
-            )
-        return first
+        found = self.visible.get((kind, name), [])
+        if len(found) > 1:
+            message = f"{found[0].block.line.path} and {found[1].block.line.path} both define the {kind}"
+            raise TmnnError(f"{message} {quoted(name)}", "define it here, or import only one")
+        return found[0] if found else None
+
+    @cached_property
+    def visible(self) -> dict[tuple[str, str], list[Definition]]:
+        """What each name may mean, once the whole file has been read."""
+        return self.imported | {name: [definition] for name, definition in self.own.items()}
 
     @cached_property
     def has_routines(self) -> bool:
@@ -70,7 +71,7 @@ class Scope:
         return bool(self.names("routine"))
 
     def names(self, kind: str) -> list[str]:
-        return [name for each, name in (*self.own, *self.imported) if each == kind]
+        return [name for each, name in self.visible if each == kind]
 
     def symbols(self, line: Line, choices: Sequence[Token], variables: Variables | None) -> list[str]:
         """What symbols, ranges and sets come to, in order and without repeats."""
@@ -102,10 +103,8 @@ class Scope:
 
     def _misspelled(self, word: str, variables: Variables) -> tuple[str, str] | None:
         """A message and a hint, if the word looks like a try at a range, a variable or a set."""
-        if ".." in word:
-            return f"{quoted(word)} is not a range", "each end is one symbol, as in 0..9"
-        if ends := re.fullmatch(r"\[?(.)-(.)\]?", word):
-            return f"{quoted(word)} is not a range", f"write `{ends[1]}..{ends[2]}`"
+        if ".." in word or re.fullmatch(r"\[?.-.\]?", word):
+            return f"{quoted(word)} is not a range", "write `a..z`, with one symbol at each end"
         if word in variables:
             return f"there is no set {quoted(word)}", f"write `{{{word}}}` for the variable"
         if hint := did_you_mean(word, self.names("set")):
@@ -133,15 +132,10 @@ class Scope:
         with line.locating(token):
             name, parameters = _signature(token) if block.kind == "routine" else (token[:-1], ())
             if block.kind == "set" and (len(name) < 2 or ".." in name):
-                raise TmnnError(
-                    "a set's name has two characters or more, and no `..`", "or it would read as symbols"
-                )
+                raise TmnnError("a set's name has two characters or more, and no `..`")
         if earlier := self.own.get((block.kind, name)):
-            first = earlier.block.line.span(earlier.name)
-            message = f"the {block.kind} {quoted(name)} is defined twice"
-            line.faults.append(
-                Diagnostic(message, line.span(token), other=first, other_label="it is first defined here")
-            )
+            hint = f"it is first defined on line {earlier.block.line.number}"
+            line.fault(token, f"the {block.kind} {quoted(name)} is defined twice", hint)
         self.own[block.kind, name] = Definition(token, block, self, parameters)
 
 
@@ -174,10 +168,9 @@ class Importer:
                 (token,) = tokens(block.tree)
                 with block.line.locating(token):
                     other = self._imported(block.line.word(token), path, language)
-                visible = other.imported | {name: [definition] for name, definition in other.own.items()}
-                for name, definitions in visible.items():
+                for name, definitions in other.visible.items():
                     known = scope.imported.setdefault(name, [])
-                    known += [each for each in definitions if not any(each is old for old in known)]
+                    known += [each for each in definitions if each not in known]
         del self._reading[key]
         self._scopes[key] = scope
         return scope
@@ -192,32 +185,11 @@ class Importer:
         if key not in self._scopes:
             limits.IMPORTS.enforce(len(self._scopes) + len(self._reading))
             text = decode(file.read_bytes() if file else read_file(path), path)
-            known_faults, other = len(self._faults), "pda" if language == "tm" else "tm"
-            blocks = _blocks_in(text, path, language, self._faults)
-            # A file of the other language still has sets to offer.
-            if len(self._faults) > known_faults and _is_written_in(other, text, path):
-                del self._faults[known_faults:]
-                blocks, language = _blocks_in(text, path, other, self._faults), other
-            self.scope_of(blocks, path, language)
+            # A file of the other language still has sets to offer. One with neither ending is in ours.
+            named = "tm" if file else _LANGUAGES.get(Path(path).suffix.lower(), language)
+            language = "pda" if re.search(r"(?im)^[ \t]*stacks:", text) else named
+            self.scope_of(read_blocks(content_lines(text, path, "#", self._faults), language), path, language)
         return self._scopes[key]
-
-
-def _blocks_in(text: str, path: str, language: str, faults: list[Diagnostic]) -> list[Block]:
-    return read_blocks(content_lines(text, path, "#", faults), language)
-
-
-def _is_written_in(language: str, text: str, path: str) -> bool:
-    """Whether a file parses in this language, and has its ending.
-
-    The ending is needed because a mistyped `.tm` rule often has the shape of a PDA's. A bundled library's
-    path ends in `>`.
-    """
-    if not path.endswith(".pda" if language == "pda" else (".tm", ">")):
-        return False
-    faults: list[Diagnostic] = []
-    with suppress(TmnnError):
-        _blocks_in(text, path, language, faults)
-    return not faults
 
 
 def _located(name: str, importer: str) -> tuple[str, Traversable | None]:

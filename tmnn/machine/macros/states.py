@@ -16,14 +16,8 @@ from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, counted, did_you_mean, quoted, shorten
 from tmnn.machine.automaton import unused_name
 from tmnn.machine.language.words import Line, first_token, last_token, tokens, write_symbol
-from tmnn.machine.macros.expressions import (
-    CALL_SHAPE,
-    RoutineCall,
-    Variables,
-    call_in,
-    interpolated,
-    value_of,
-)
+from tmnn.machine.macros import expressions
+from tmnn.machine.macros.expressions import CALL_SHAPE, RoutineCall, Variables, call_in
 from tmnn.machine.macros.scopes import Definition, Scope
 
 _CALLS_SHOWN = 4
@@ -50,8 +44,9 @@ class RuleCopy:
 
 
 class RuleInstance(NamedTuple):
-    """A rule's line, with one setting of its variables. Outside any block there are none."""
+    """A rule's line in one copy, with one setting of its variables. Outside any block there are none."""
 
+    copy: RuleCopy
     line: Line
     tree: Tree[Token]
     variables: Variables | None
@@ -63,19 +58,18 @@ class States:
     `pending` has the copies that have been called, but whose rules have not been made yet.
     """
 
-    def __init__(self, machine: RuleCopy, lint: "MacroLint") -> None:
-        self._machine, self.lint = machine, lint
+    def __init__(self, machine: Scope) -> None:
+        self._language, self.lint = machine.language, MacroLint(machine)
         self._names: dict[tuple[object, ...], str] = {}
         self._taken: set[str] = set()
         self.pending: deque[tuple[RuleCopy, Definition, Variables]] = deque()
 
-    def source(self, copy: RuleCopy, instance: RuleInstance) -> Token:
+    def source(self, instance: RuleInstance) -> Token:
         """The full name of the state that a rule leaves. In a routine, that becomes one of the copy's own."""
-        token = tokens(instance.tree)[0]
+        copy, token = instance.copy, tokens(instance.tree)[0]
         with instance.line.locating(token):
             if (call := _call(copy, token)) and copy.scope.find("routine", call.name):
-                message = f"{quoted(call.name)} is a routine, so no rule can leave it"
-                raise TmnnError(message, "rename the state")
+                raise TmnnError(f"{quoted(call.name)} is a routine, so no rule can leave it", "rename it")
             name = self._plain_name(instance, token)
         self.lint.saw_defined(name)
         if copy.name:
@@ -89,12 +83,11 @@ class States:
         self.lint.saw_defined(name)
         return value_token(name, token)
 
-    def target(self, copy: RuleCopy, instance: RuleInstance, token: Token) -> Token:
+    def target(self, instance: RuleInstance, token: Token) -> Token:
         """The full name of the state that this word leads to. A call leads to its routine's first state."""
         with instance.line.locating(token):
-            return value_token(
-                self._argument(copy, instance, _call(copy, token) or token, token).state, token
-            )
+            meaning = self._argument(instance, _call(instance.copy, token) or token, token)
+        return value_token(meaning.state, token)
 
     def _plain_name(self, instance: RuleInstance, term: RoutineCall | Token) -> str:
         """A state's name as it is written. Spaces after the commas in its brackets do not count."""
@@ -102,23 +95,21 @@ class States:
             term = call_in(term) or term
         if isinstance(term, RoutineCall):
             arguments = ",".join(self._plain_name(instance, each) for each in term.arguments)
-            return f"{interpolated(term.name, instance.variables)}({arguments})"
+            return f"{expressions.interpolated(term.name, instance.variables)}({arguments})"
         if term.type == "STRING":
             instance.line.word(term)  # This reports any unknown escape.
-        value = value_of(term, instance.variables)
+        value = expressions.value_of(term, instance.variables)
         return value if isinstance(value, str) else str(value)
 
-    def _argument(
-        self, copy: RuleCopy, instance: RuleInstance, term: RoutineCall | Token, word: Token
-    ) -> Argument:
+    def _argument(self, instance: RuleInstance, term: RoutineCall | Token, word: Token) -> Argument:
         """What a term means in this copy, both as a symbol and as a state.
 
         The term is a rule's next state, or an argument inside it. `word` is that whole next state, for
         messages.
         """
+        copy = instance.copy
         if isinstance(term, RoutineCall) and (routine := copy.scope.find("routine", term.name)):
-            name = self._called(copy, instance, routine, term, word)
-            state = name
+            name = state = self._called(instance, routine, term, word)
         else:
             name = self._plain_name(instance, term)
             is_quoted = isinstance(term, Token) and term.type in ("STRING", "QUOTED")
@@ -129,20 +120,16 @@ class States:
         argument.state = state
         return argument
 
-    def _called(
-        self, caller: RuleCopy, instance: RuleInstance, routine: Definition, call: RoutineCall, word: Token
-    ) -> str:
+    def _called(self, instance: RuleInstance, routine: Definition, call: RoutineCall, word: Token) -> str:
         """The state that a call leads to. The first call with these arguments adds a copy to `pending`."""
-        if (language := routine.scope.language) != self._machine.scope.language:
+        if (language := routine.scope.language) != self._language:
             message = f"the rules of {quoted(call.name)} are those of a .{language} file"
             raise TmnnError(message, "from such a file, only the sets can be used here")
         self.lint.saw_call(call, instance.line, word)
         if len(call.arguments) != len(routine.parameters):
-            wanted = counted(len(routine.parameters), "argument")
-            raise TmnnError(
-                f"{quoted(call.name)} takes {wanted}, not {len(call.arguments)}", f"it is `{routine.name}`"
-            )
-        arguments = [self._argument(caller, instance, each, word) for each in call.arguments]
+            wanted = f"{counted(len(routine.parameters), 'argument')}, not {len(call.arguments)}"
+            raise TmnnError(f"{quoted(call.name)} takes {wanted}", f"it is `{routine.name}`")
+        caller, arguments = instance.copy, [self._argument(instance, each, word) for each in call.arguments]
         key = id(routine.block), *((str(each), each.state) for each in arguments)
         if key not in self._names:
             spelled = (write_symbol(each) if len(each.state) == 1 else each.state for each in arguments)
@@ -150,9 +137,8 @@ class States:
             limits.CALL_LENGTH.enforce(len(name))
             limits.CALL_DEPTH.enforce(caller.depth + 1)
             # Two files may each have a routine of this name.
-            name = unused_name(name, self._taken)
+            self._names[key] = name = unused_name(name, self._taken)
             self._taken.add(name)
-            self._names[key] = name
             place = f"in {shorten(name, 60)}, called at {instance.line.path}:{instance.line.number}"
             copy = RuleCopy(routine.scope, name, (place, *caller.calls[: _CALLS_SHOWN - 1]), caller.depth + 1)
             self.pending.append((copy, routine, dict(zip(routine.parameters, arguments, strict=True))))
@@ -204,7 +190,7 @@ class MacroLint:
         self._entered: dict[str, tuple[str, Line, Token, Scope]] = {}
         self._seen: set[int] = set()
         self._bare: list[tuple[str, bool, Span]] = []
-        self._stars: dict[str, Span] = {}
+        self._stars: dict[int, Span] = {}
 
     def saw_defined(self, state: str) -> None:
         """Record that the state has rules, or that a header says that the machine may stop there."""
@@ -218,8 +204,7 @@ class MacroLint:
         """Record that a routine is called, and whether one of the arguments is a bare `*`."""
         self._unused.discard(call.name)
         if "*" in call.arguments:
-            span = line.span(token)
-            self._stars.setdefault(str(span), span)
+            self._stars.setdefault(id(token), line.span(token))
 
     def saw_rule(self, line: Line, tree: Tree[Token], variables: Variables) -> None:
         """Record each word of a rule that is spelled like a variable. One iteration of its loop is enough."""
@@ -267,16 +252,13 @@ def _base_name(state: str) -> str:
 def _words(rule: Tree[Token]) -> Iterator[tuple[Token, str, bool]]:
     """A rule's symbols, arguments and next state: the token, the word, and whether it is a symbol."""
     first, last = first_token(rule), last_token(rule)
-    for part in rule.iter_subtrees():
-        for token in part.children if part.data != "moves" else ():
-            if not isinstance(token, Token) or token.type != "WORD":
-                continue
-            if token is not first and token is not last:
-                yield from [(token, str(token), True)] * (len(token) == 1)
-            elif call := call_in(token):
-                yield from ((token, word, len(word) == 1) for word in _arguments(call))
-            elif token is last:
-                yield token, str(token), False
+    parts = (part for part in rule.iter_subtrees() if part.data != "moves")
+    for token in (token for part in parts for token in tokens(part) if token.type == "WORD"):
+        names_a_state = token is first or token is last
+        if names_a_state and (call := call_in(token)):
+            yield from ((token, word, len(word) == 1) for word in _arguments(call))
+        elif token is last or (not names_a_state and len(token) == 1):
+            yield token, str(token), not names_a_state
 
 
 def _arguments(call: RoutineCall) -> Iterator[str]:
