@@ -1,5 +1,6 @@
 """Many files with a row for each, as `tmnn check --all` and `tmnn compare` take and print them."""
 
+import operator
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ import click
 from tmnn.cli.opening import print_warnings
 from tmnn.cli.process import as_error
 from tmnn.cli.terminal import Exit, counting
-from tmnn.diagnostics import Diagnostic, TmnnError, counted, one_of
+from tmnn.diagnostics import Diagnostic, TmnnError, counted, one_of, shorten
 from tmnn.machine.detection import BY_ENDING
 from tmnn.model.files import write_file
 from tmnn.model.folders import is_exported_folder
@@ -21,7 +22,7 @@ from tmnn.show.batch import Row, junit
 S = TypeVar("S")
 
 MACHINE_ENDINGS = (*BY_ENDING, ".txt")
-_MOST_NAMED = 200
+_LONGEST_LIST = 10_000
 
 
 def machine_files(names: Sequence[str], endings: Sequence[str] = MACHINE_ENDINGS) -> list[str]:
@@ -33,7 +34,7 @@ def machine_files(names: Sequence[str], endings: Sequence[str] = MACHINE_ENDINGS
     for name in names:
         if name == "-":
             raise click.UsageError("many machines must be files and folders, not `-`")
-        if not os.path.isdir(name) or is_exported_folder(name):  # noqa: PTH112 (this never raises)
+        if not _is_folder_of_files(name):
             files.append(name)
             continue
         visible = [
@@ -44,11 +45,8 @@ def machine_files(names: Sequence[str], endings: Sequence[str] = MACHINE_ENDINGS
             if not any(part.startswith(".") for part in path.relative_to(name).parts)
         ]
         found = [str(path) for path in visible if path.suffix.lower() in endings]
-        if skipped := [
-            str(path) for path in visible if path.suffix.lower() not in endings and str(path) not in names
-        ]:
-            named = ", ".join(skipped[:_MOST_NAMED])
-            named += f", and {len(skipped) - _MOST_NAMED:,} more" * (len(skipped) > _MOST_NAMED)
+        if skipped := sorted({*map(str, visible)} - {*found, *names}):
+            named = shorten(", ".join(skipped), _LONGEST_LIST)
             message = f"skipped {counted(len(skipped), 'file')} in {name}: {named}"
             hint = f"a folder stands for the files that end in {one_of(endings)}, so name any other itself"
             print_warnings([Diagnostic(message, hint=hint, severity="warning")])
@@ -73,21 +71,27 @@ def each_row(
     # A single check needs no workers, and so is spared these imports.
     from tmnn.cli.workers import worker_pool
 
-    def tasks() -> Iterator[tuple[str, S | TmnnError]]:
-        for file in files:
-            try:
-                is_folder = os.path.isdir(file) and not is_exported_folder(file)  # noqa: PTH112
-                yield file, TmnnError(f"{file} holds no machines") if is_folder else read(file)
-            except Exception as error:
-                yield file, as_error(error)
+    def task(file: str) -> Callable[[], Row]:
+        """What a worker is to call. For a file that cannot be read, that gives the row of its error."""
+        try:
+            if _is_folder_of_files(file):
+                raise TmnnError(f"{file} holds no machines")
+            return partial(judge, file, read(file))
+        except Exception as error:
+            return partial(error_row, file, as_error(error))
 
     rows = []
     with worker_pool(jobs, cluster, len(files)) as workers, counting("machine") as count:
-        for (file, _), row in workers.in_order(partial(_judged, judge), tasks()):
+        for file, row in zip(files, workers.in_order(operator.call, map(task, files)), strict=True):
             rows.append(error_row(file, row) if isinstance(row, TmnnError) else row)
             show(rows[-1])
             count(len(rows))
     return rows
+
+
+def _is_folder_of_files(name: str) -> bool:
+    """A transformer's folder is one net, and so does not count."""
+    return os.path.isdir(name) and not is_exported_folder(name)  # noqa: PTH112 (this never raises)
 
 
 @contextmanager
@@ -107,12 +111,6 @@ def reported(junit_path: str | None, command: str, name: str) -> Iterator[list[R
 def path_width(files: Sequence[str]) -> int:
     """How wide a table's column for these files' names should be."""
     return min(max(map(len, ["machine", *files])), 60)
-
-
-def _judged(judge: Callable[[str, S], Row], task: tuple[str, S | TmnnError]) -> Row:
-    """What a worker does with a file, given what was read from it or why that failed."""
-    file, subject = task
-    return error_row(file, subject) if isinstance(subject, TmnnError) else judge(file, subject)
 
 
 def error_row(file: str, error: TmnnError) -> Row:

@@ -53,9 +53,8 @@ def command(
     source = opening.open_source(name)
     machine, digits = opening.read_machine(source), None if advice is None else _text(advice)
     if emit:
-        arguments.refuse("--io --json --cells --context", f"to --emit {emit}")
-        if emit != "program":
-            arguments.refuse("--target", f"to --emit {emit}")
+        idle = "--io --json --cells --context"
+        arguments.refuse(idle if emit == "program" else f"--target {idle}", f"to --emit {emit}")
         check_output("-" if output is None else output, [*_ENDINGS[emit], ".txt"], name, advice, stdout=True)
         machine = with_symbols_and_advice(machine, symbols, digits)
         if emit == "program":

@@ -60,7 +60,7 @@ def sweep_list(
         elif style == "csv":
             write([CSV_HEADING])
         show = stack.enter_context(counting("machine", tally.total(), to_stdout=resume is None))
-        for _, done in workers.in_order(partial(_run_task, sweep, style), _tasks(machines, sweep)):
+        for done in workers.in_order(partial(_run_task, sweep, style), _tasks(machines, sweep)):
             if isinstance(done, TmnnError):
                 raise done
             write(done[0])

@@ -15,13 +15,15 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from functools import cache, partial
 from hashlib import sha256
+from itertools import chain
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from threading import Thread
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import tmnn
 from tmnn.cli import arguments
@@ -32,12 +34,15 @@ from tmnn.extras import needs_extra
 
 T = TypeVar("T")
 R = TypeVar("R")
+# It waits for a call to end, and gives its result.
+Waiter = Callable[[], Any]
 
 _TASKS_FOR_A_WORKER = 4
 # Windows cannot wait for more processes than this at once.
 _MOST_WORKERS_ON_WINDOWS = 61
 _SECONDS_TO_CONNECT = 10
 _KILLED = "a worker was killed or ran out of memory"
+_UNREACHABLE = TmnnError("the workers can no longer be reached", "see whether the scheduler still runs")
 _INSTALL_HINT = "install this version of tmnn on every worker, and restart them"
 
 
@@ -49,32 +54,22 @@ class Workers(ABC):
         """How many calls can run at once."""
 
     @abstractmethod
-    def submit(self, call: bytes) -> Future[Any]: ...
-
-    @abstractmethod
-    def result(self, future: Future[Any]) -> Any:
-        """Wait for a call to end."""
+    def submit(self, call: bytes) -> Waiter: ...
 
     @abstractmethod
     def close(self) -> None: ...
 
-    def in_order(
-        self, work: Callable[[T], R], tasks: Iterable[T | None]
-    ) -> Iterator[tuple[T, R | TmnnError]]:
-        """Each task with what `work` returns for it, or with why no worker gave a result.
+    def in_order(self, work: Callable[[T], R], tasks: Iterable[T | None]) -> Iterator[R | TmnnError]:
+        """What `work` returns for each task, or why no worker gave a result.
 
         A None among the tasks says that the next may be long in coming, so all results are given first.
         """
-        pending: deque[tuple[T, Future[Any]]] = deque()
-        for task in tasks:
+        pending: deque[Waiter] = deque()
+        for task in chain(tasks, [None]):
             if task is not None:
-                pending.append((task, self.submit(pickle.dumps(partial(work, task)))))
-            most_pending = 1 if task is None else _TASKS_FOR_A_WORKER * self.count()
-            while pending and (len(pending) >= most_pending or pending[0][1].done()):
-                oldest, future = pending.popleft()
-                yield oldest, self.result(future)
-        for oldest, future in pending:
-            yield oldest, self.result(future)
+                pending.append(self.submit(pickle.dumps(partial(work, task))))
+            while len(pending) >= (1 if task is None else _TASKS_FOR_A_WORKER * self.count()):
+                yield pending.popleft()()
 
 
 def worker_pool(jobs: int | None, cluster: str | None, tasks: int = sys.maxsize) -> closing[Workers]:
@@ -114,13 +109,13 @@ class _Processes(Workers):
     def count(self) -> int:
         return self._count
 
-    def submit(self, call: bytes) -> Future[Any]:
+    def submit(self, call: bytes) -> Waiter:
         future: Future[Any] = Future()
         self._waiting.append((call, future))
         self._exchange(timeout=0)
-        return future
+        return partial(self._result, future)
 
-    def result(self, future: Future[Any]) -> Any:
+    def _result(self, future: Future[Any]) -> Any:
         while not future.done():
             self._exchange(timeout=None)
         return future.result()
@@ -131,8 +126,7 @@ class _Processes(Workers):
 
     def _exchange(self, timeout: float | None) -> None:
         """Take the results that come in within the timeout, and hand waiting calls to the free workers."""
-        ready = wait(self._running, timeout)
-        for pipe in [pipe for pipe in self._running if pipe in ready]:
+        for pipe in cast(list[Connection], wait(self._running, timeout)):
             try:
                 result = pipe.recv()
             except (EOFError, OSError):
@@ -209,19 +203,18 @@ class _Cluster(Workers):
             self._counted_at = monotonic()
         return max(1, self._threads)
 
-    def submit(self, call: bytes) -> Future[Any]:
+    def submit(self, call: bytes) -> Waiter:
         """Dask waits for ever on a task that it cannot unpickle, so it gets one that names nothing of ours.
 
         That task is `pickle.loads`. If tmnn is missing where it runs, it fails like any other.
         """
-        future: Future[Any] = Future()
+        task = pickle.dumps(_CallOnUnpickling(call))
         try:
-            future = self._executor.submit(pickle.loads, pickle.dumps(_CallOnUnpickling(call)))
-        except Exception as error:
-            future.set_exception(error)
-        return future
+            return partial(self._result, self._executor.submit(pickle.loads, task))
+        except Exception:  # Dask has several for a scheduler that is gone.
+            return lambda: _UNREACHABLE
 
-    def result(self, future: Future[Any]) -> Any:
+    def _result(self, future: Future[Any]) -> Any:
         from distributed import KilledWorker
 
         try:
@@ -229,7 +222,7 @@ class _Cluster(Workers):
         except KilledWorker:
             return TmnnError(_KILLED, "see the workers' logs, and raise their --memory-limit")
         except (CancelledError, OSError):
-            return TmnnError("the workers can no longer be reached", "see whether the scheduler still runs")
+            return _UNREACHABLE
         except (ImportError, AttributeError):
             return TmnnError("a worker has no tmnn, or another version of it", _INSTALL_HINT)
         except Exception as error:
@@ -239,14 +232,14 @@ class _Cluster(Workers):
         self._client.close()
 
 
+@dataclass
 class _CallOnUnpickling:
     """To unpickle this is to run a call with `_run_if_same_version`."""
 
-    def __init__(self, call: bytes) -> None:
-        self._call = call
+    call: bytes
 
     def __reduce__(self) -> tuple[Callable[..., Any], tuple[str, bytes]]:
-        return _run_if_same_version, (_source_digest(), self._call)
+        return _run_if_same_version, (_source_digest(), self.call)
 
 
 def _run_if_same_version(digest: str, call: bytes) -> Any:
@@ -261,7 +254,6 @@ def _source_digest() -> str:
     """A hash of tmnn's Python files. Unlike the version's number, it tells any two commits apart."""
     root = Path(tmnn.__file__).parent
     # An editable install keeps these two folders of data outside the package.
-    files = [
-        path for path in root.rglob("*.py") if not {"grammars", "machines"} & {*path.relative_to(root).parts}
-    ]
+    data = {"grammars", "machines"}
+    files = [path for path in root.rglob("*.py") if data.isdisjoint(path.relative_to(root).parts)]
     return sha256("\0".join(sorted(path.read_text("utf-8") for path in files)).encode()).hexdigest()

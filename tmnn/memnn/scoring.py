@@ -156,9 +156,8 @@ class Scorer:
         match, known = u_count[source], word < self.size
         match[known] += u_match[(source * self.size + word)[known]]
         np.add.at(word_scores, (question, word), (embedded[question] * match).sum(axis=1))
-        starts = (
-            np.arange(len(word_scores))[:, None] * word_scores.shape[1]
-        )  # of each question's row, for `take`
+        # `take` indexes the flattened array, in which each question's row begins here.
+        starts = np.arange(len(word_scores))[:, None] * word_scores.shape[1]
         scores = sum(word_scores.take(starts + words) for words in np.moveaxis(choices.words, 2, 0))
         return scores + (choices.flags @ (embedded @ u_flag.T)[:, :, None])[:, :, 0], embedded @ u_newer
 

@@ -38,7 +38,7 @@ def train(stories: Sequence[Story], settings: Settings) -> MemoryNetwork:
     questions = questions_of(stories)
     spellings = {answer_key(question.answer): question.answer for question in reversed(questions)}
     dictionary = Dictionary(vocabulary_of(stories))
-    answer_words = dictionary.rows([answer_bag(answer) for answer in spellings.values()])
+    bags = dictionary.rows([answer_bag(answer) for answer in spellings.values()])
     limits.STORY_WORDS.enforce(len(dictionary.numbers))
     memory, picks = generalise(stories, dictionary), _right_picks(stories, settings.hops)
     numbers = {key: number for number, key in enumerate(spellings)}
@@ -52,7 +52,7 @@ def train(stories: Sequence[Story], settings: Settings) -> MemoryNetwork:
         time=settings.time,
         segmenter=train_segmenter(statements, dictionary.size, random),
         u_o=_train_output(memory, picks, settings, random),
-        u_r=_fit(memory, picks, answers, lambda batch, _: batch.answers(answer_words), settings, random),
+        u_r=_fit(memory, picks, answers, lambda some, _: some.answers(bags), settings.updates, random),
     )
 
 
@@ -90,16 +90,11 @@ def _train_output(memory: StoryMemory, picks: Array, settings: Settings, random:
         return batch.facts(so_far, time=settings.time, may_stop=settings.hops is None)
 
     so_far = picks[question] * (hops < hop[:, None])
-    return _fit(memory[question], so_far, picks[question, hop], facts, settings, random)
+    return _fit(memory[question], so_far, picks[question, hop], facts, settings.updates, random)
 
 
 def _fit(
-    memory: StoryMemory,
-    picks: Array,
-    right: Array,
-    choices: _ChoicesOf,
-    settings: Settings,
-    random: Generator,
+    memory: StoryMemory, picks: Array, right: Array, choices: _ChoicesOf, updates: int, random: Generator
 ) -> Scorer:
     """Learn a U that ranks each example's `right` choice first, given its `picks` so far.
 
@@ -110,7 +105,7 @@ def _fit(
     u = random.normal(0, _INITIAL_DEVIATION, shape).astype(np.float32)
     scorer = Scorer(u, memory.size, picks.shape[1])
     mean, square = np.zeros_like(u), np.zeros_like(u)
-    for step in range(settings.updates):
+    for step in range(updates):
         some = random.integers(len(memory), size=_BATCH)
         batch, so_far = memory[some], picks[some]
         _, rows, gradient = scorer.loss(batch.context(so_far), choices(batch, so_far), right[some], _MARGIN)
@@ -118,5 +113,5 @@ def _fit(
         mean[rows] = 0.9 * mean[rows] + 0.1 * gradient
         square[rows] = 0.999 * square[rows] + 0.001 * gradient**2
         scale = np.sqrt(square[rows] / (1 - 0.999 ** (step + 1))) + 1e-3
-        u[rows] -= _RATE * (1 - step / settings.updates) * mean[rows] / scale
+        u[rows] -= _RATE * (1 - step / updates) * mean[rows] / scale
     return scorer

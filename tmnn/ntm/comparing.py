@@ -3,14 +3,12 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
-
 from tmnn.clip.engines.run import Simulator
 from tmnn.clip.model import Network
 from tmnn.diagnostics import TmnnError
 from tmnn.machine.translations import to_guessing
 from tmnn.ntm.machine_task import LabelledWord, MachineTask, label
-from tmnn.ntm.model import TESTING, enlarged, wrong_bits
+from tmnn.ntm.model import Purpose, enlarged, wrong_bits
 from tmnn.ntm.runs import TrainingRun
 from tmnn.ntm.tasks import Size
 
@@ -50,7 +48,7 @@ def accuracy(
 ) -> Accuracy:
     """How often each model, and the compiled net, is right on `count` fresh inputs of one length."""
     task.require(Size(length))
-    examples = task.examples(np.random.default_rng([TESTING, seed, length]), count, length)
+    examples = task.examples(Purpose.TESTING.generator(seed, length), count, length)
     words, wanted = [example.word for example in examples], [_answer(task, example) for example in examples]
     batch = task.encode(examples)
     models = {name: enlarged(run.model, task, Size(length)) for name, run in runs.items()}

@@ -5,6 +5,7 @@ It is scored by its wrong bits and its cross-entropy, at the steps where an answ
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -60,8 +61,13 @@ def initial_parameters(config: Config, rng: Generator) -> Parameters:
     return {name: values.astype(np.float32) for name, values in parameters.items()}
 
 
-# A generator is seeded with its purpose first, so that no seed makes a test repeat the training data.
-INITIAL, TRAINING, VALIDATION, TESTING = range(4)
+class Purpose(IntEnum):
+    """A generator is seeded with its purpose first, so that no seed makes a test repeat the training data."""
+
+    INITIAL, TRAINING, VALIDATION, TESTING = range(4)
+
+    def generator(self, *seeds: int) -> Generator:
+        return np.random.default_rng([self.value, *seeds])
 
 
 class Score(NamedTuple):
@@ -108,7 +114,7 @@ def measure(model: TrainedModel, task: Task, size: Size, count: int, seed: int) 
     """The score on fresh sequences. For n-grams, the optimum's cost too."""
 
     def data() -> Iterator[Batch]:
-        return task.batches(np.random.default_rng([TESTING, seed]), count, size)
+        return task.batches(Purpose.TESTING.generator(seed), count, size)
 
     fields: dict[str, float] = evaluate(model, data())._asdict()
     if isinstance(task, Ngrams):

@@ -15,7 +15,7 @@ from tmnn.diagnostics import TmnnError, counted
 from tmnn.ntm.cell import Tensor, sigmoid
 from tmnn.ntm.comparing import Accuracy
 from tmnn.ntm.machine_task import MachineTask
-from tmnn.ntm.model import TESTING, enlarged, wrong_bits
+from tmnn.ntm.model import Purpose, enlarged, wrong_bits
 from tmnn.ntm.runs import TrainingRun
 from tmnn.ntm.tasks import Batch, Size
 from tmnn.show.plots.style import BLUE, FAINT, GREY, ORANGE, PAPER, RED, Sheet, integer_ticks, palette
@@ -91,7 +91,7 @@ def heads(run: TrainingRun, lengths: Sequence[int], repeats: int | None, seed: i
 
 def _one_sequence(run: TrainingRun, length: int, repeats: int | None, seed: int) -> tuple[Size, Batch]:
     size = Size(length, repeats or run.task.largest.repeats)
-    return size, next(run.task.batches(np.random.default_rng([TESTING, seed]), 1, size))
+    return size, next(run.task.batches(Purpose.TESTING.generator(seed), 1, size))
 
 
 def _visited_rows(peaks: Tensor) -> Tensor:

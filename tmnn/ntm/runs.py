@@ -6,7 +6,7 @@ A run is saved as a checkpoint. docs/files.md lists what that holds.
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from math import isfinite, prod
+from math import inf, prod
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from tmnn.model.files import StrPath, write_file
 from tmnn.model.json_values import Meta
 from tmnn.ntm.cell import Config, Parameters, Tensor
 from tmnn.ntm.machine_task import Goal, MachineTask
-from tmnn.ntm.model import INITIAL, TrainedModel, initial_parameters
+from tmnn.ntm.model import Purpose, TrainedModel, initial_parameters
 from tmnn.ntm.tasks import TASKS, Task
 
 _CONFIRMATIONS = 4  # validations in a row
@@ -147,7 +147,7 @@ def new_run(task: Task, recipe: Recipe, seed: int) -> TrainingRun:
 
 def new_adam_state(task: Task, recipe: Recipe, seed: int, attempt: int) -> AdamState:
     """Fresh random parameters for one attempt, with Adam's moments at zero."""
-    parameters = initial_parameters(recipe.config(task), np.random.default_rng([INITIAL, seed, attempt]))
+    parameters = initial_parameters(recipe.config(task), Purpose.INITIAL.generator(seed, attempt))
     zeros = {name: np.zeros_like(values) for name, values in parameters.items()}
     return AdamState(parameters, zeros, zeros, np.int32(0))
 
@@ -234,9 +234,6 @@ def _parameters(file: ModelFile, group: str, shapes: Mapping[str, tuple[int, ...
 
 
 def _amount(meta: Meta) -> float:
-    """A finite number from 0 up."""
-    if isinstance(meta.value, float) and isfinite(meta.value) and meta.value >= 0:
-        return meta.value
-    if isinstance(meta.value, int):
-        return meta.integer()
-    raise TmnnError(f"`{meta.place}` is not a number from 0 up")
+    if not (isinstance(meta.value, int | float) and 0 <= meta.value < inf):
+        raise TmnnError(f"`{meta.place}` is not a number from 0 up")
+    return meta.value if isinstance(meta.value, float) else meta.integer()

@@ -24,16 +24,7 @@ import optax  # type: ignore[import-untyped]
 from tmnn.diagnostics import TmnnError
 from tmnn.ntm import cell
 from tmnn.ntm.cell import Config, NtmState, Parameters, Tensor
-from tmnn.ntm.model import (
-    TRAINING,
-    VALIDATION,
-    Score,
-    TrainedModel,
-    cost_bits,
-    empty_state,
-    enlarged,
-    evaluate,
-)
+from tmnn.ntm.model import Purpose, Score, TrainedModel, cost_bits, empty_state, enlarged, evaluate
 from tmnn.ntm.runs import AdamState, Record, TrainingRun, new_adam_state
 from tmnn.ntm.tasks import Batch, Size
 
@@ -41,9 +32,8 @@ _QUICK_SEQUENCES = 128  # for each round's validation
 _CONFIRMING_SEQUENCES = 1024  # a model that passes may still fail on, say, one first vector in 256
 _LEARNED = 0.99  # the share of perfect sequences above which longer ones are tried
 _LEAST_GAIN = 0.9  # A score counts as progress if it is at most this share of the best so far.
-_LEARNED_RATE = (
-    0.25  # the rate's factor once the task is learned: at the full rate it is often forgotten again
-)
+# The rate's factor once the task is learned: at the full rate it is often forgotten again.
+_LEARNED_RATE = 0.25
 _DECAY_SHARE = 0.4  # the last part of the budget, over which the rate falls to zero
 
 
@@ -77,7 +67,7 @@ def _round(run: TrainingRun, deadline: float, progress: Callable[[], None]) -> f
     learned = any(record.attempt == run.attempt and record.stretched_bits >= 0 for record in run.history)
     peak = recipe.rate * (_LEARNED_RATE if learned else 1)
     while run.sequences < end:
-        batch = task.training_batch(np.random.default_rng([TRAINING, run.seed, run.sequences]), recipe.batch)
+        batch = task.training_batch(Purpose.TRAINING.generator(run.seed, run.sequences), recipe.batch)
         rate = peak * min(1, (1 - run.sequences / recipe.sequences) / _DECAY_SHARE)
         run.adam, cost = update(config, recipe.rows, longest, run.adam, batch, rate)
         run.sequences += recipe.batch
@@ -122,7 +112,7 @@ def _score(
     run: TrainingRun, model: TrainedModel, size: Size, draw: int, count: int = _QUICK_SEQUENCES
 ) -> Score:
     """Validate. `draw` seeds the data: the same one makes rounds comparable."""
-    data = run.task.validation_batches(np.random.default_rng([VALIDATION, run.seed, draw]), count, size)
+    data = run.task.validation_batches(Purpose.VALIDATION.generator(run.seed, draw), count, size)
     return evaluate(enlarged(model, run.task, size), data)
 
 
