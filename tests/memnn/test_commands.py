@@ -80,9 +80,8 @@ def test_unseen_words_are_named_and_still_match(cli, trained):
 @pytest.mark.slow
 def test_the_defaults_learn_the_world(cli):
     cli("memnn", "train", "-", "-o", "m.npz", stdin=cli("memnn", "world").out)
-    assert (
-        cli("memnn", "eval", "m.npz", "-", "--json", stdin=world(cli, "--seed", 1)).json["accuracy"] >= 0.99
-    )
+    test = world(cli, "--seed", 1)
+    assert cli("memnn", "eval", "m.npz", "-", "--json", stdin=test).json["accuracy"] >= 0.99
 
 
 def test_the_world_is_learned_and_eval_reads_no_supports(cli, trained):
@@ -142,7 +141,7 @@ def test_other_kinds_of_answer(cli, story):
 
 def test_an_answer_keeps_its_sign_but_not_its_case_or_full_stop(cli):
     story = "1 It is cold.\n2 Low?\t{}\t1\n3 High?\t{}\t1\n4 Wear?\t{}\t1\n".format
-    assert accuracy(cli, story(-1, 1, "hat,coat"), story(-1, 1, "Hat, coat.")) == 1
+    assert accuracy(cli, story(-1, 1, "hat,coat"), story(-1, 1, "Hat, coat."), "--updates", 100) == 1
     assert cli("memnn", "eval", "m.npz", "-", "--json", stdin=story(1, -1, "coat,hat")).json["correct"] == 0
 
 

@@ -40,7 +40,7 @@ class Commands(click.Group):
 
 
 class Whole(IntParamType):
-    """Unlike click's own range, this stays out of the help."""
+    """A whole number from `least` to `most`. Unlike click's own range, this stays out of the help."""
 
     def __init__(self, least: int, most: float = inf) -> None:
         self._least, self._most = least, most
@@ -62,6 +62,8 @@ def _whole_number(text: str) -> int | None:
 
 
 class _Amount(FloatParamType):
+    """A finite number from 0 up. The range of click's would take `nan`."""
+
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
         with suppress(ValueError):
             if 0 <= float(value) < inf:
@@ -166,6 +168,7 @@ def input_options(command: Callable[..., T]) -> Callable[..., T]:
 
 
 def _remember(context: click.Context, option: click.Parameter, value: object) -> None:
+    """Keep an option's value in the context, for `opening` to look up."""
     context.meta[f"tmnn.{option.name}"] = value
 
 
@@ -201,6 +204,7 @@ def style(as_csv: bool, as_json: bool) -> Literal["text", "csv", "json"]:
 
 
 def was_given(flag: str) -> bool:
+    """Whether the user typed this option, even if with its default value."""
     context = click.get_current_context()
     names = (option.name or "" for option in context.command.params if flag in option.opts)
     return any(context.get_parameter_source(name) is ParameterSource.COMMANDLINE for name in names)

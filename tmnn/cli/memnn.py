@@ -42,6 +42,7 @@ def _read_text(path: str, limit: limits.Limit) -> tuple[str, str]:
 
 
 def _warn_of_unseen(unseen: Sequence[str], noun: str = "word") -> None:
+    """Name the words, or answers, that were not in the model's training file."""
     if unseen:
         warn(f"the model never saw {counted(len(unseen), noun)}: {listed(unseen)}")
 

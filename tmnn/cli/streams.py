@@ -18,7 +18,7 @@ NOT_UTF8 = TmnnError("this line is not UTF-8 text", "save the file as UTF-8")
 
 
 def lines(path: str) -> Iterator[list[str]]:
-    """Whole lines, as many at a time as have arrived."""
+    """The whole lines of a file, or of stdin for `-`, in lists of as many as have arrived."""
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")("surrogateescape"), True)
     unfinished, length = [""], 0
     with opened(path) as stream:
