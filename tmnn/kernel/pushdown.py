@@ -80,6 +80,7 @@ class Chart:
 
     def __init__(self, automaton: Controls, max_steps: int) -> None:
         self._automaton, self._depth, self._max_steps = automaton, automaton.depth, max_steps
+        self._most_bytes = limits.SEARCH_BYTES.most
         self._own, *others = [stack for stack in automaton.watched if stack != INPUT] or [-1]
         if others:
             raise NotPushdownError
@@ -127,61 +128,42 @@ class Chart:
 
     def _closed(self, before: Column, seeds: Entries, *, at_end: bool = False) -> Column:
         """The column that holds these entries, and all that they lead to without reading on."""
-        best: Entries = defaultdict(dict)
         waiting: Entries = defaultdict(dict)
         halted: Entries = defaultdict(dict)
-        # The frames that begin in this column, and for each frame the heads that have popped down to it.
-        frames: dict[Head, Frame] = {}
-        returned: dict[Frame, dict[Head, Path]] = defaultdict(dict)
-        queue: list[tuple[Path, int, Head, Frame]] = []
-        order, depth, most_bytes = count(), self._depth, limits.SEARCH_BYTES.most
-        size, entries = before.size, 0
-
-        def add(head: Head, paths: Mapping[Frame, Path], steps: int = 0, guesses: str = "") -> None:
-            known = best[head]
-            for frame, (earlier_steps, earlier_guesses) in paths.items():
-                path = earlier_steps + steps, earlier_guesses + guesses
-                if frame not in known or path < known[frame]:
-                    known[frame] = path
-                    heappush(queue, (path, next(order), head, frame))
-
+        agenda, depth, entries = _Agenda(before.size), self._depth, 0
         for head, paths in seeds.items():
-            add(head, paths)
-        while queue and size + self._automaton.bytes_kept + _BYTES_FOR_A_PATH * entries <= most_bytes:
-            path, _, head, frame = heappop(queue)
-            if path is not best[head][frame]:
+            agenda.add(head, paths)
+        while agenda.queue:
+            path, _, head, frame = heappop(agenda.queue)
+            if path is not agenda.best[head][frame]:
                 continue
             entries += 1
+            if agenda.size + self._automaton.bytes_kept + _BYTES_FOR_A_PATH * entries > self._most_bytes:
+                return Column({}, {}, is_full=True)
             controls, ahead, top = head
             steps, guesses = path = path if path[0] <= self._max_steps + 1 else (path[0], "")
             if len(top) < depth:
-                returned[frame][head] = path
-                for symbols, paths in frame.buried.items():
-                    add(_uncovering(head, symbols), paths, steps, guesses)
+                agenda.pop_down(head, frame, path)
             elif len(ahead) < depth and at_end:
-                add((controls, ahead.ljust(depth, _NOTHING), top), {frame: path})
+                agenda.add((controls, ahead.ljust(depth, _NOTHING), top), {frame: path})
             elif len(ahead) < depth:
                 waiting[head][frame] = path
+            elif len(agenda.best[head]) > 1 and frame is not agenda.frames.get(head):
+                # A frame with nothing buried lets the head take its steps once for all the frames that it is
+                # met in. That makes an ambiguous grammar several times faster.
+                agenda.bury("", head, frame, path)
             else:
                 for guess, following, symbols in self._moves.get(head) or self._moves_of(head):
                     if following is PathEnd.ACCEPTED:
-                        add(_STOPPED, {frame: path})
+                        agenda.add(_STOPPED, {frame: path})
                     elif isinstance(following, PathEnd):
                         halted[head][frame] = path
-                    elif not symbols:
-                        add(following, {frame: path}, 1, guess)
+                    elif symbols:
+                        agenda.bury(symbols, following, frame, (steps + 1, guesses + guess))
                     else:
-                        if not (above := frames.get(following)):
-                            above = frames[following] = Frame()
-                            add(following, {above: _NO_STEPS})
-                        # The cheapest way to bury these symbols comes first, so later ones are dropped.
-                        if frame not in (paths := above.buried.setdefault(symbols, {})):
-                            paths[frame] = steps + 1, guesses + guess
-                            size += _BYTES_FOR_A_PATH + len(guesses)
-                            for popped, rest in returned[above].items():
-                                add(_uncovering(popped, symbols), {frame: paths[frame]}, *rest)
-        accepted = min(filter(None, [before.accepted, best[_STOPPED].get(self._bottom)]), default=None)
-        return Column(waiting, halted, accepted, before.entries + entries, size, is_full=bool(queue))
+                        agenda.add(following, {frame: path}, 1, guess)
+        accepted = min(filter(None, [before.accepted, agenda.best[_STOPPED].get(self._bottom)]), default=None)
+        return Column(waiting, halted, accepted, before.entries + entries, agenda.size)
 
     def _moves_of(self, head: Head) -> list[tuple[str, Head | PathEnd, str]]:
         """For each step that a head can take: the guesses that it uses, the next head, and what it buries."""
@@ -209,6 +191,48 @@ class Chart:
         for (used, unread, stack), after in reached.items():
             moves.append((used, (after, unread, stack[:depth]), stack[depth:]))
         return moves
+
+
+class _Agenda:
+    """The entries of a column while it is being made. `size` is the bytes that frames have taken so far."""
+
+    def __init__(self, size: int) -> None:
+        self.size, self._order = size, count()
+        self.best: Entries = defaultdict(dict)
+        self.queue: list[tuple[Path, int, Head, Frame]] = []
+        # The frames that begin in this column, and for each frame the heads that have popped down to it.
+        self.frames: dict[Head, Frame] = {}
+        self._popped: dict[Frame, dict[Head, Path]] = defaultdict(dict)
+
+    def add(self, head: Head, paths: Mapping[Frame, Path], steps: int = 0, guesses: str = "") -> None:
+        """Offer each of these paths, continued by so many steps and guesses, as a way to the head."""
+        known = self.best[head]
+        for frame, (earlier_steps, earlier_guesses) in paths.items():
+            rival = known.get(frame)
+            if rival and rival[0] < earlier_steps + steps:
+                continue  # This spares joining the guesses.
+            path = earlier_steps + steps, earlier_guesses + guesses
+            if not rival or path < rival:
+                known[frame] = path
+                heappush(self.queue, (path, next(self._order), head, frame))
+
+    def bury(self, symbols: str, head: Head, below: Frame, path: Path) -> None:
+        """Go on in the head's own frame, with these symbols and the frame `below` underneath."""
+        if not (frame := self.frames.get(head)):
+            frame = self.frames[head] = Frame()
+            self.add(head, {frame: _NO_STEPS})
+        paths = frame.buried.setdefault(symbols, {})
+        if below not in paths or path < paths[below]:
+            paths[below] = path
+            self.size += _BYTES_FOR_A_PATH + len(path[1])
+            for popped, rest in self._popped[frame].items():
+                self.add(_uncovering(popped, symbols), {below: path}, *rest)
+
+    def pop_down(self, head: Head, frame: Frame, path: Path) -> None:
+        """Go on with each thing that is buried under the frame, now or later."""
+        self._popped[frame][head] = path
+        for symbols, paths in frame.buried.items():
+            self.add(_uncovering(head, symbols), paths, *path)
 
 
 def _uncovering(head: Head, symbols: str) -> Head:
