@@ -122,3 +122,14 @@ def test_a_machine_with_loops_and_routines_still_runs(name, word, output):
 def test_a_later_weight_file_opens_whole(name, tmp_path):
     tmnn.save_net(tmnn.load_net(LATER / f"{name}.npz"), tmp_path / "again.npz")
     assert digest_of(tmp_path / "again.npz") == digest_of(LATER / f"{name}.npz")
+
+
+@pytest.mark.parametrize("name", ["strings-realtime.npz", "strings-robust.npz"])
+def test_a_net_with_no_lowering_keeps_its_counts_and_is_still_proved(cli, name):
+    """It counts each letter of `ab` and the test for the end, and its two final states share one halt."""
+    assert cli("run", LATER / name, "--input", "ab", "--json").json["steps"] == 3
+    assert cli("run", LATER / "strings.jff", "--input", "ab", "--json").json["steps"] == 1
+    assert (
+        cli("check", LATER / "strings.jff", LATER / name, "--random", "0", "--json").json["result"]
+        == "proved"
+    )

@@ -8,7 +8,7 @@ import pytest
 import tmnn
 from tmnn.clip.engines.run import Simulator
 from tmnn.model.text import short
-from tmnn.show.trace import step_table
+from tmnn.show.trace import trace_table
 
 BB5 = "1RB1LC_1RC1RB_1RD0LE_1LA1LD_1RZ0LA"
 
@@ -34,6 +34,12 @@ def test_each_tape_has_a_row_and_deep_values_are_marked_as_rounded(cli, samples)
 
 def test_json(cli):
     line = cli("trace", "increment", "--input", "1011", "--json").lines[2]
+    assert line.pop("rule") == {
+        "text": "right 0|1 -> * R right",
+        "path": "<increment>",
+        "line": 7,
+        "where": "",
+    }
     assert line == {"step": 2, "tick": 4, "state": "right", "stacks": [{"left": "01", "right": "11"}]}
 
 
@@ -90,7 +96,7 @@ def test_a_step_past_the_default_limit(cli):
 def test_the_first_row_of_a_long_tape_does_not_wait_for_later_ones():
     net = tmnn.compile(tmnn.load_machine("increment"))
     steps = tmnn.trace(net, "1" * 20_000)
-    next(step_table(Simulator(net), steps))
+    next(trace_table(None, Simulator(net), steps))
     assert next(steps).step == 1
 
 

@@ -188,10 +188,10 @@ def test_rules_whose_neurons_have_their_names_cut_short(target):
     assert_roles_are_true(machine, target, "一1丁")
 
 
-def test_a_name_that_fits_two_rules_is_given_neither():
+def test_names_that_are_cut_alike_still_tell_their_rules():
     many, state = "|".join(map(chr, range(0x4E00, 0x4E40))), "s" * 60
     machine = tmnn.parse_machine(f"{state} 0,{many} -> *,* R,S t\n{state} 1,{many} -> *,* L,S t")
-    assert set(tmnn.record(machine, [], target="bounded")["neuron_rule"]) == {-1}
+    assert set(tmnn.record(machine, [], target="bounded")["neuron_rule"]) == {-1, 0, 1}
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tmnn import limits
-from tmnn.api.labels import Label, RuleNumbers, labeller_for, rules_of_neurons
+from tmnn.api.labels import NO_RULE, Label, labeller_for, rules_fired
 from tmnn.api.runner import Job, Runner, require_count
 from tmnn.api.running import require_steps
 from tmnn.api.targets import Build, Subject
@@ -69,7 +69,6 @@ class Recording:
         self._labels: list[Label] = []
         # For each tick, the number of its step's rule. A net alone has no rules.
         self._machine = None if isinstance(job.subject, Model) else job.subject
-        self._rule_numbers = RuleNumbers(self._machine) if self._machine else None
         self._rules: list[int] = []
         # For each input: its job and its verdict.
         self._runs: list[tuple[Job, str]] = []
@@ -96,21 +95,22 @@ class Recording:
         return result
 
     def _record(self, number: int, stacks: Stacks) -> None:
+        """Run one input, and add a row and a label for each of its ticks."""
         net, labeller = self._net, labeller_for(self._subject, self._net, stacks)
-        first, labels = len(self._rows), list[Label]()
+        step, labels, places = -1, list[Label](), []
         run = self._model.start_whole(stacks, self._progress)
         for tick, x in run.each_tick(0, self._max_steps, self._max_steps, NEAR_THE_TOP):
-            if begins := net.begins_step(filter(x.is_one, x.numerators)):
+            if net.shows_state(ones := list(filter(x.is_one, x.numerators))):
                 labels.append(labeller.next_label(x))
             else:
                 labeller.watch(x)
-            self._rows.append((number, tick, len(labels) - 1, begins, self._store(x)))
-        # The ticks of loading, whose step is −1, get the first step's label.
-        steps = [max(step, 0) for _, _, step, _, _ in self._rows[first:]]
-        self._labels += [labels[step] for step in steps]
-        if self._rule_numbers:
-            rules = list(islice(self._rule_numbers.fired(stacks), len(labels)))
-            self._rules += [rules[step] for step in steps]
+            step += (begins := net.begins_step(ones))
+            self._rows.append((number, tick, step, begins, self._store(x)))
+            places.append(max(len(labels) - 1, 0))  # The ticks of loading get the first label.
+        self._labels += [labels[place] for place in places]
+        if self._machine:
+            rules = list(islice(rules_fired(self._machine, net, stacks), len(labels)))
+            self._rules += [rules[place] for place in places]
 
     def save(self, path: StrPath) -> None:
         arrays: dict[str, Any] = self.arrays()
@@ -152,7 +152,9 @@ class Recording:
             "rule": np.array(self._rules, np.int64),
             "rule_text": np.array([*(rule_text(rule, machine) for rule in machine.rules), ""], str),
             "rule_origin": np.array([*origins, ""], str),
-            "neuron_rule": np.array(rules_of_neurons(machine, self._net), np.int64),
+            "neuron_rule": np.array(
+                [self._net.rule_numbers.get(name, NO_RULE) for name in self._net.names], np.int64
+            ),
         }
 
     def _store(self, x: Activations) -> bool:

@@ -105,7 +105,8 @@ def _states_and_rules(net: Network) -> tuple[StateTable, Machine | Pda]:
         raise NoMachineError("the weight file does not say where steps begin (it has no `readout`)")
     if not net.readout.tells_states:
         raise NoMachineError("the net does not show a machine's state")
-    lifter = Lifter(Wiring(net.observed_part()))
+    # Without its lowering, the net marks a step in every state, and so shows each rule.
+    lifter = Lifter(Wiring(replace(net, annotations={}).observed_part()))
     # A Turing machine is preferred. Only a PDA can copy a symbol from one tape to another.
     for across_tapes in (False, True):
         exploration = Exploration(lifter, across_tapes=across_tapes)

@@ -19,7 +19,7 @@ from tmnn.model.guesses import SearchResult
 from tmnn.model.inputs import AdviceStream, Input
 from tmnn.model.model import Model
 from tmnn.model.runs import Outcome, Run, Runnable
-from tmnn.model.tapes import Progress, Result, Stacks, require_bits, whole
+from tmnn.model.tapes import Progress, Result, Stacks, Stop, require_bits, whole
 
 if TYPE_CHECKING:
     from tmnn.clip.floats.runs import FloatSimulator
@@ -54,9 +54,11 @@ class Runner:
             raise TmnnError("a direct run needs a machine, not a weight file")
         if self.direct and (self.ablate or self.dtype):
             raise TmnnError(f"a direct run has no network to {'round' if self.dtype else 'ablate'}")
+        if self.direct and self.engine != "auto":
+            raise TmnnError("a direct run has no network to choose an engine for")
         if self.dtype and self.engine != "auto":
             raise TmnnError("the engines are exact, so none can be chosen with a dtype")
-        if self.engine == "fast" and not self.direct:
+        if self.engine == "fast":
             self.build.require(self.subject, Network)
             self.build.require_trait(self.subject, "lifting")
 
@@ -148,7 +150,13 @@ class Runner:
             return job
         if self.dtype:
             raise TmnnError("the search for guesses is exact, so it takes no dtype", "give --guesses too")
-        search = runner.runnable.search(job.stacks, require_count(max_steps), progress)
+        # A search counts rules. The author's steps are counted when the path that it finds is run.
+        lowering, max_steps = job.subject.lowering, require_count(max_steps)
+        search = runner.runnable.search(job.stacks, lowering.rules_for(max_steps, len(word)), progress)
+        if lowering.inner:
+            search = search._replace(
+                steps=max_steps if search.verdict is Stop.LIMIT and not search.error else None
+            )
         return replace(job, stacks=guesses.loaded(job.stacks, search.path or ""), search=search)
 
     def load_to_watch(

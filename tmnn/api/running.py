@@ -16,7 +16,7 @@ from tmnn.api.targets import Build, Subject
 from tmnn.clip.engines.run import Moment
 from tmnn.diagnostics import TmnnError
 from tmnn.model.inputs import Input
-from tmnn.model.model import NetModule
+from tmnn.model.model import Model, NetModule
 from tmnn.model.runs import Run, Runnable, Step
 from tmnn.model.tapes import Progress, Result, text, whole
 
@@ -73,10 +73,12 @@ def run_each(
         raise TypeError("expected several inputs, such as a list; tmnn.run takes a single string")
     subject, words = imported(subject, snap), map(text, inputs)
     runner = Runner(subject, Build(target, options), engine, _neurons(ablate), dtype=dtype)
+    max_steps = require_count(max_steps)
+    runner.require_usable(Input())
 
     def results() -> Iterator[Result]:
         while batch := list(islice(words, _INPUTS_IN_A_BATCH if dtype else 1)):
-            for outcome in runner.run_each(Input(), batch, require_count(max_steps)):
+            for outcome in runner.run_each(Input(), batch, max_steps):
                 if isinstance(outcome, TmnnError):
                     raise outcome
                 yield explained(outcome, subject)
@@ -102,7 +104,19 @@ class Trace(Iterator[Step]):
     def steps(self, *, tops_only: bool = False) -> Iterator[Step]:
         """The steps, which simply end if the run does. With `tops_only`, deep stacks may be cut short."""
         require_steps(self.job.runner.runnable)
-        return self._run.each_step(self._first, self._last, self._max_steps, tops_only=tops_only)
+        subject = self.job.subject
+        original = None if isinstance(subject, Model) else subject.original
+        # A derivation is put together from the whole of the input.
+        tops_only = tops_only and not (original and original.form == "grammar")
+        steps = self._run.each_step(self._first, self._last, self._max_steps, tops_only=tops_only)
+        if subject.guesses:  # To give up for want of a guess is no step of the machine's.
+            stuck = subject.guesses.stuck
+            steps = (step for step in steps if step.state != stuck)
+        if not isinstance(subject, Model):
+            from tmnn.show.rules import with_rules
+
+            steps = with_rules(steps, subject, self.job.stacks)
+        return (step._replace(state=subject.lowering.shown(step.state)) for step in steps)
 
     def ticks(self, depth: int | None = None) -> Iterator[Moment]:
         """Every tick of those steps, with all of a clip net's neurons. Stacks may be cut below `depth`."""

@@ -34,6 +34,7 @@ from tmnn.checking.provable import (
 from tmnn.checking.report import Difference, Report, Tested
 from tmnn.kernel.direct import Direct
 from tmnn.machine.automaton import Automaton, Example, Execution
+from tmnn.machine.translations import counted_as
 from tmnn.model.runs import Runnable
 from tmnn.model.tapes import Stop, load_stacks
 
@@ -95,7 +96,9 @@ def check_model(
 ) -> Report:
     """Test the model on words of these symbols. Unless `seconds` is None, also prove it within that time."""
     assert isinstance(model, Runnable)
+    is_counted_alike, machine = machine.lowering == model.lowering, counted_as(machine, model.lowering)
     lockstep = model.lockstep(machine) if isinstance(model, HasOwnLockstep) else Lockstep(machine, model)
+    lockstep.counts_alike = is_counted_alike
     tester = _Tester(lockstep, trials, symbols, model.step_cost)
     tester.run_usual_tests(model.room)
     tested = tester.report()
@@ -299,6 +302,7 @@ class _Tester:
             compared=lockstep.compared,
             advice=lockstep.advice_note,
             tests_apply=lockstep.tests_apply,
+            counts_alike=lockstep.counts_alike,
             guessing=bool(machine.guesses),
             reason=f"no step fits the {room}; raise {option}" if nothing_fits else None,
         )

@@ -2,8 +2,12 @@
 
 The machine runs by its plain step function, and leads. Any other run can follow it: the model, and also the
 PDA that the model was made from, which tells a fault of the first lowering from one of the second.
+
+Steps are the author's. Which states begin one is all that a model's `lowering` says, and it must be the
+machine's. So a proof that the states agree after every rule also covers the steps that a run counts.
 """
 
+from dataclasses import replace
 from functools import lru_cache, partial
 from random import Random
 from typing import Any, Literal, NamedTuple
@@ -16,7 +20,7 @@ from tmnn.machine.automaton import Automaton, Execution
 from tmnn.machine.pda import Pda
 from tmnn.model.advice import Advice, with_digits
 from tmnn.model.runs import Run, Runnable
-from tmnn.model.tapes import Stacks, Stop, UndecodableError, load_stacks, tapes_of
+from tmnn.model.tapes import Configuration, Stacks, Stop, UndecodableError, load_stacks, tapes_of
 
 # A model that marks no steps may halt before the machine does, but at most this many steps sooner.
 _STEPS_AHEAD = 1_000
@@ -38,6 +42,8 @@ class Lockstep:
     # Which advice the machine was given, and whether its `test` lines were written for that.
     advice_note: str | None = None
     tests_apply = True
+    # False if the machine was made to count its steps as the model does, by `counted_as`.
+    counts_alike = True
 
     def __init__(
         self, machine: Automaton[Any], model: Runnable, pda: Pda | None = None, advice: Advice | None = None
@@ -68,6 +74,8 @@ class Lockstep:
             return f"has advice on tape {model.advice_tape}, and the machine has not"
         if model.guesses != machine.guesses:
             return "does not take its guesses as the machine does"
+        if model.lowering != machine.lowering:
+            return "does not count or name the steps as the machine does"
         if model.tapes != machine.tapes:
             return f"has {counted(model.tapes, 'tape')}, not {machine.tapes}"
         if model.alphabet[0] != machine.blank:
@@ -88,8 +96,9 @@ class Lockstep:
         followers: list[tuple[Literal["pda", "net"], Run]] = [("net", run)]
         if self._pda:
             followers.insert(0, ("pda", self.execution(word, self._pda)))
-        step, must_halt_by, rule = 0, None, None
+        step, must_halt_by = 0, None
         while True:
+            taken = machine.take_step()[0] if machine.steps < step else []
             expected, steps = self._observe(machine, step), machine.steps
             for level, follower in followers:
                 if level == "net" and not (model.marks_steps or machine.halted):
@@ -101,8 +110,7 @@ class Lockstep:
                     if machine.halted and isinstance(found, Snapshot) and not found.verdict:
                         found = "takes another step"
                     return Difference(word, steps, level, expected, found)
-            if rule:
-                self.fired.add(id(rule))
+            self.fired.update(map(id, taken))
             rule = machine.next_rule()
             if machine.halted:
                 wrong = None if model.advice_tape else _wrong_output(run, steps, expected)
@@ -117,12 +125,19 @@ class Lockstep:
             step += 1
 
     def explained(self, found: Difference) -> Difference:
-        """The difference with whatever can be told of its cause."""
-        return found
+        """The difference with the author's names for its states, and whatever can be told of its cause."""
+
+        def named(snapshot: Snapshot) -> Snapshot:
+            state, stacks = snapshot.configuration
+            return Snapshot(Configuration(self.machine.lowering.shown(state), stacks), snapshot.verdict)
+
+        other = found.found if isinstance(found.found, str) else named(found.found)
+        return replace(found, expected=named(found.expected), found=other)
 
     def _out_of_room(self, word: str, steps: int, stop: Stop | None, expected: Any) -> Difference | Agreement:
-        """A step adds at most one cell, so a model that runs out sooner than that is wrong."""
-        if stop is Stop.MEMORY and max(len(word), 1) + steps < (self._model.cells or 0):
+        """A rule adds at most one cell, so a model that runs out sooner than that is wrong."""
+        rules = self.machine.lowering.rules_for(steps, len(word))
+        if stop is Stop.MEMORY and max(len(word), 1) + rules < (self._model.cells or 0):
             return Difference(word, steps, "net", expected, "runs off a memory that has room")
         return Agreement(steps, "memory" if stop is Stop.MEMORY else "context")
 

@@ -70,6 +70,8 @@ class Report:
     # Whether the machine has guesses on its last tape, and which advice it was given.
     guessing: bool = False
     advice: str | None = None
+    # False if only one of the two takes several rules for one step, so that `run` counts them differently.
+    counts_alike: bool = True
 
     # The `test` lines, and those that the machine fails or does not finish.
     tests: int = 0

@@ -17,12 +17,11 @@ from tmnn.cli.terminal import VERDICT_EXITS, Exit, is_terminal, line_width, note
 from tmnn.clip.engines.run import NEAR_THE_TOP
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.machine.automaton import Automaton
-from tmnn.machine.pda import Pda
 from tmnn.model.inputs import Input
 from tmnn.model.runs import Step
 from tmnn.model.tapes import UndecodableError
 from tmnn.model.text import result_line
-from tmnn.show.trace import step_json, step_table, tick_json, tick_table
+from tmnn.show.trace import step_json, tick_json, tick_table, trace_table
 
 
 @click.command("trace")
@@ -92,7 +91,7 @@ def command(
             how |= {"max_steps": limit, "progress": progress, **build.keywords}
             traced = trace(subject, given, first=first, last=last, **how)
             if traced.job.search and traced.job.search.verdict == "reject":
-                note("no path accepts, so this is a longest one that halts")
+                note("no path accepts, so this is one that gets furthest")
             if last is not None:
                 require_steps(traced.job.runner.runnable)
             (_show_ticks if neurons else _show_steps)(traced, as_json)
@@ -111,12 +110,9 @@ def command(
 
 def _show_steps(traced: Trace, as_json: bool) -> None:
     subject, steps = traced.job.subject, traced.steps(tops_only=not as_json)
-    # In a plain machine, the state and the symbols lead straight to the rule's line.
-    is_expanded = isinstance(subject, Automaton) and any(r.span and r.span.context for r in subject.rules)
-    machine = subject if isinstance(subject, Automaton) and is_expanded else None
     if as_json:
         for step in steps:
-            say_json(step_json(step, machine))
+            say_json(step_json(step, has_source=isinstance(subject, Automaton)))
         return
     faults: list[UndecodableError] = []
 
@@ -127,8 +123,7 @@ def _show_steps(traced: Trace, as_json: bool) -> None:
         except UndecodableError as error:
             faults.append(error)
 
-    names = subject.stacks if isinstance(subject, Pda) else ()
-    say_styled(step_table(traced.job.runner.runnable, while_decodable(), line_width(), names, machine))
+    say_styled(trace_table(subject, traced.job.runner.runnable, while_decodable(), line_width()))
     if faults:
         raise faults[0]
 

@@ -168,6 +168,7 @@ def trailing_zeros(number: int) -> int:
 
 
 def _long_division(numerator: int, denominator: int, base: int) -> str | None:
+    """The digits of a fraction in any base, or None if they never end."""
     digits: list[str] = []
     while numerator:
         if len(digits) > denominator.bit_length():  # an expansion that ends has done so by now

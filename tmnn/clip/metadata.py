@@ -12,6 +12,7 @@ from tmnn.diagnostics import Diagnostic, TmnnError, quoted
 from tmnn.model.archives import ModelFile, required
 from tmnn.model.guesses import GuessTape
 from tmnn.model.json_values import Meta
+from tmnn.model.lowering import LOWERING, Lowering
 from tmnn.model.tapes import SIDES, halves
 
 FORMAT = 1
@@ -27,6 +28,7 @@ def require_known_format(meta: Meta) -> None:
 
 
 def write_interface(net: ClipNet) -> dict[str, object]:
+    """The metadata of a net's file. `requires` lists what a reader must know to run it rightly."""
     port, guesses = _write_port(net), {"guesses": net.guesses._asdict()} if net.guesses else {}
     requires = list(
         dict.fromkeys([*net.annotations.get("requires", []), *port.get("requires", []), *guesses])
@@ -74,7 +76,7 @@ def read_interface(meta: Meta, names: Sequence[str]) -> dict[str, Any]:
     target, neurons = meta["target"].text(), _Neurons(names)
     pace = meta.get("pace", (_REALTIME_PACE if target == "realtime" else _UNKNOWN_PACE)._asdict())
     meta.get("long", None)  # The reader of the arrays takes this.
-    kept: dict[str, object] = {}
+    kept = Lowering.read({LOWERING: meta.get(LOWERING, None).value}).annotations()
     if any(not _PORTS[feature][1] for feature in required(meta) if feature in _PORTS):
         kept["requires"] = required(meta)
     try:
@@ -122,6 +124,7 @@ def _write_readout(readout: Readout, names: Sequence[str]) -> dict[str, object]:
 
 
 def _read_readout(readout: Meta, neurons: "_Neurons", tapes: int) -> Readout | None:
+    """The readout, or None if it lists no neuron that marks a step."""
     states: dict[int, str | None] = dict.fromkeys(map(neurons.named, readout.get("steps", []).items()))
     for state, listed in readout.get("states", {}).members().items():
         states |= dict.fromkeys(map(neurons.named, listed.items()), state)
@@ -158,6 +161,7 @@ def _write_port(net: ClipNet) -> dict[str, Any]:
 
 
 def _read_port(meta: Meta, neurons: "_Neurons", encoding: Encoding, tapes: int) -> Port:
+    """The one port that the metadata describes, or else the plain one."""
     ports = [
         read(meta[key], neurons, encoding, tapes)
         for key, (_, is_required, _, read) in _PORTS.items()

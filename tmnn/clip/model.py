@@ -5,7 +5,7 @@ load no more than it uses.
 """
 
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -52,6 +52,7 @@ class Network(ClipNet, Model):  # type: ignore[override]
 
         constructions = {"classic": to_classic, "universal": to_universal, "bounded": to_bounded}
         net = constructions.get(target, to_realtime)(to_pda(machine))
+        net = replace(net, annotations=machine.lowering.annotations())
         if machine.advice:
             net = with_advice(net, machine.advice)
         return cls.of(with_lines(net) if lines else net)

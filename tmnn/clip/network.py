@@ -4,7 +4,7 @@ The interface takes no part in a tick, except that its port may give inputs or a
 that the engines, the proof and the exports see. `Network`, in `model.py`, adds the methods that call them.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -17,14 +17,16 @@ from tmnn.clip.weights import ClipWeights
 from tmnn.diagnostics import Diagnostic, TmnnError
 from tmnn.model.advice import advice_stack
 from tmnn.model.guesses import GuessTape
+from tmnn.model.lowering import Lowering
 from tmnn.model.tapes import Configuration, Stacks, UndecodableError, require_bits, stack_names, unique_names
 
 
 @dataclass(frozen=True, kw_only=True)
 class ClipNet(ClipWeights):
-    """`annotations` are the keys of a weight file's metadata that tmnn does not use, kept for saving.
+    """`annotations` are the keys of a weight file's metadata that are no part of the net, kept for saving.
 
-    `warnings` are what its reader noticed.
+    `warnings` are what its reader noticed. `rule_numbers` has, under the name of each neuron that stands for
+    a rule, that rule's place in the machine. Only a fresh compile knows it.
     """
 
     target: str
@@ -38,6 +40,7 @@ class ClipNet(ClipWeights):
     default_head: int = 0
     annotations: dict[str, Any] = field(default_factory=dict, repr=False)
     warnings: tuple[Diagnostic, ...] = field(default=(), compare=False, repr=False)
+    rule_numbers: Mapping[str, int] = field(default_factory=dict, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         limits.TAPES.enforce(self.tapes)
@@ -81,6 +84,28 @@ class ClipNet(ClipWeights):
     def held(self) -> frozenset[int]:
         return frozenset(self.readout.held if self.readout else ())
 
+    @cached_property
+    def lowering(self) -> Lowering:
+        return Lowering.read(self.annotations)
+
+    @cached_property
+    def step_marks(self) -> dict[int, str | None]:
+        """The neurons that mark a step, which are those of the readout's states that are not inner."""
+        states = self.readout.states if self.readout else {}
+        return {neuron: state for neuron, state in states.items() if state not in self.lowering.inner}
+
+    @cached_property
+    def step_pace(self) -> Pace:
+        """The pace of the author's steps, where `pace` is that of rules. The input may add its `delay`."""
+        return Pace(
+            self.pace.per_step * self.lowering.longest, self.pace.ticks_for(self.lowering.rules_for(0, 0))
+        )
+
+    @property
+    def delay(self) -> int:
+        """The ticks that each symbol of the input may add: on its line, and in a loop on an inner state."""
+        return bool(self.lines) + self.pace.per_step * bool(self.lowering.inner)
+
     def load(self, stacks: Stacks) -> Activations:
         """The activations at tick 0. With lines, the input comes later."""
         if self.bits:
@@ -97,6 +122,10 @@ class ClipNet(ClipWeights):
         return self.halts[min(ranks)] if ranks else None
 
     def begins_step(self, ones: Iterable[int]) -> bool:
+        return not self.step_marks.keys().isdisjoint(ones)
+
+    def shows_state(self, ones: Iterable[int]) -> bool:
+        """Whether a configuration can be read. That is so as a step begins, and in each inner state."""
         return self.readout is not None and not self.readout.states.keys().isdisjoint(ones)
 
     def read_stacks(self, x: Activations) -> Stacks:

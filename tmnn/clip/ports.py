@@ -29,12 +29,11 @@ Tops = Sequence[tuple[int | None, int]]
 class Feed(NamedTuple):
     """A run's input: stacks to load, and then values for the inputs at each of the first ticks.
 
-    Inputs are numbered on from the neurons. `delay` is how many ticks that adds to the network's stated pace.
+    Inputs are numbered on from the neurons.
     """
 
     stacks: Stacks
     inputs: Sequence[Activations] = ()
-    delay: int = 0
 
 
 class FinalState(NamedTuple):
@@ -146,7 +145,7 @@ class Lines(Port):
         first = len(net.names)
         lines = enumerate(self.symbols, first + 1)
         ones = {symbol: Activations({first: 1, line: 1}, 1) for line, symbol in lines}
-        return Feed(stacks, list(map(ones.__getitem__, stacks[1])), len(stacks[1]))
+        return Feed(stacks, list(map(ones.__getitem__, stacks[1])))
 
     def load(self, net: ClipWeights, stacks: Stacks) -> Activations:
         if any([stacks[0], *stacks[2:]]):

@@ -76,6 +76,7 @@ def grouped(names: Sequence[str], neurons: Iterable[int] | None = None) -> dict[
 
 
 def roles_of(net: ClipNet) -> tuple[Role, ...]:
+    """Names give a first guess, the interface overrides it, and the weights then add the states."""
     # Without a readout the net is not as tmnn compiled it, and its names may mean anything.
     roles = list(_by_name(net)) if net.readout else [Role("unknown")] * len(net.names)
     for neuron, role in list(_by_interface(net, roles)):
@@ -107,6 +108,7 @@ def _by_interface(net: ClipNet, named: Sequence[Role]) -> Iterator[tuple[int, Ro
 
 
 def _by_name(net: ClipNet) -> Iterator[Role]:
+    """The role that each neuron's name suggests."""
     stacks = _stacks_by_name(net)
     symbols = {printable(symbol): symbol for symbol in net.alphabet}
     stack, symbol = ("|".join(map(re.escape, words)) for words in (stacks, symbols))

@@ -54,6 +54,7 @@ def read_net(file: ModelFile) -> ClipNet:
 
 
 def _sparse(name: str, rows: Mapping[int, Mapping[int, Rational]], long: list[dict[str, object]]) -> Arrays:
+    """A matrix as four arrays, with an entry for each weight: row, column, numerator and denominator."""
     columns = {row: sorted(rows[row]) for row in sorted(rows)}
     numerators, denominators = _split(
         name, [rows[i][j] for i, ordered in columns.items() for j in ordered], long
@@ -67,6 +68,7 @@ def _sparse(name: str, rows: Mapping[int, Mapping[int, Rational]], long: list[di
 
 
 def _split(name: str, values: Sequence[Rational], long: list[dict[str, object]]) -> tuple[NDArray[Any], ...]:
+    """Numerators and denominators as int64. A value that does not fit is 0 there, and joins `long`."""
     numerators, denominators = [value.numerator for value in values], [value.denominator for value in values]
     if values and not all(edge in _INT64 for edge in (min(numerators), max(numerators), max(denominators))):
         for index, value in enumerate(values):
@@ -78,6 +80,7 @@ def _split(name: str, values: Sequence[Rational], long: list[dict[str, object]])
 
 
 def _matrix(arrays: Arrays, name: str, meta: Meta, height: int, width: int) -> list[dict[int, Rational]]:
+    """The rows of the matrix that `_sparse` wrote. Entries for the same place add up."""
     indices = []
     for part, size in [(f"{name}_row", height), (f"{name}_col", width)]:
         if arrays[part].size and len(bad := np.flatnonzero((arrays[part] < 0) | (arrays[part] >= size))):
@@ -108,6 +111,7 @@ def _flat_arrays(file: ModelFile, names: Sequence[str]) -> Arrays:
 
 
 def _rationals(arrays: Arrays, name: str, meta: Meta) -> list[Rational]:
+    """The inverse of `_split`."""
     numerators, denominators = arrays[f"{name}_num"].tolist(), arrays[f"{name}_den"].tolist()
     for entry in meta.get("long", []).items():
         if entry["array"].choice("w", "b", "x0", "u") == name:

@@ -3,6 +3,7 @@
 from functools import cache, cached_property
 from typing import Any
 
+from tmnn import limits
 from tmnn.kernel.controls import Controls, PathEnd, Peek
 from tmnn.kernel.pushdown import INPUT, Chart
 from tmnn.kernel.search import search
@@ -28,7 +29,7 @@ class Direct(Runnable):
     def __init__(self, machine: Machine | Pda) -> None:
         self.machine, self.numbering = machine, Numbering(machine.alphabet)
         self.alphabet, self.tapes, self.advice_tape = machine.alphabet, machine.tapes, machine.advice_tape
-        self.guesses = machine.guesses
+        self.guesses, self.lowering = machine.guesses, machine.lowering
 
     def start(self, stacks: Stacks, progress: Progress | None = None) -> "DirectRun":
         return DirectRun(self, stacks, progress)
@@ -85,8 +86,8 @@ class Direct(Runnable):
             tops = (look(Place(stack, 0)) if stack in read_in(state) else BLANK for stack in stacks)
             if (rule := pda.rule_for(state, tuple([numbering.symbols[top] for top in tops]))) is None:
                 return None
-            # The walk's limit on ticks does the counting, so a step is entered as one tick.
-            return Transition(rewrites_of(rule.effects, numbering), rule.next, ticks=1, steps=0)
+            steps = int(rule.next not in pda.lowering.inner)
+            return Transition(rewrites_of(rule.effects, numbering), rule.next, ticks=1, steps=steps)
 
         return EdgeTable(decide, len(stacks), len(pda.alphabet))
 
@@ -102,7 +103,11 @@ class DirectRun(Execution[Any]):
         if super().seek(min(step, self.steps + _STEPS_WITHOUT_THE_KERNEL), max_steps) and self.steps < step:
             walk, pause = self._walk(), Pause.TO_REPORT
             while pause is Pause.TO_REPORT:
-                took, _, pause = walk.advance(step - self.steps, 0)
+                # The walk would go on into inner states, so the last step is left to the step function.
+                left = step - self.steps - 1
+                _, took, pause = walk.advance(
+                    self.automaton.lowering.rules_for(left, limits.TAPE_CELLS.most), left
+                )
                 self.steps += took
                 if self._progress:
                     self._progress(self.steps, None)
@@ -115,4 +120,4 @@ class DirectRun(Execution[Any]):
         return Walk(self._direct.table, state, list(map(self._direct.numbering.encode, stacks)))
 
     def _cycles(self, period: int) -> bool:
-        return self._walk().cycles(period)
+        return self._walk().cycles(period * self.automaton.lowering.longest)

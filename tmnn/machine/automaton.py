@@ -46,11 +46,15 @@ POP = Effect(pop=True)
 
 
 class Origin(NamedTuple):
-    """A transition as its author wrote it. With a `symbol`, a rule stands for it only when it reads that."""
+    """A transition as its author wrote it. Its `text` is the label together with the states.
+
+    With a `symbol`, a rule stands for it only when the input shows that.
+    """
 
     state: str
     next: str
     label: str
+    text: str
     span: Span | None = None
     symbol: str = ""
 
@@ -216,6 +220,7 @@ class Automaton(ABC, Generic[R]):
         return Diagram(labels, arrows, count, original.accept, frozenset(), original.key, original.notes)
 
     def _validate(self, advice: Advice) -> None:
+        """Raise unless the advice lies on a further tape, which every rule only reads, from left to right."""
         if not 2 <= advice.tape <= self.tapes:
             raise TmnnError(
                 f"tape {advice.tape} cannot hold advice", "it must be one of the tapes after the first"
@@ -282,6 +287,11 @@ class Automaton(ABC, Generic[R]):
             grouped[rule.state].append(rule)
         return {state: grouped[state] for state in self.states}
 
+    @property
+    def rule_numbers(self) -> dict[int, int]:
+        """The place of each rule, under its `id`, since two rules may be equal."""
+        return {id(rule): number for number, rule in enumerate(self.rules)}
+
     @cached_property
     def has_wildcard(self) -> bool:
         """Whether a rule could read an input symbol that the machine does not name."""
@@ -314,6 +324,7 @@ class Automaton(ABC, Generic[R]):
         return "reject" if self.accept is not None or state in self.reject else "halt"
 
     def rule_for(self, state: str, symbols: tuple[str, ...]) -> R | None:
+        """The first of the state's rules that matches these scanned symbols. The answers are cached."""
         try:
             return self._matches[state, symbols]
         except KeyError:
@@ -337,15 +348,20 @@ def unused_name(name: str, taken: Container[str | None]) -> str:
 
 
 class Execution(Run, Generic[R]):
-    """An automaton part-way through a run, by the plain step function. This is what a machine means."""
+    """An automaton part-way through a run, by the plain step function. This is what a machine means.
+
+    `step` applies one rule. `steps` counts the author's steps, and is −1 before the first begins.
+    """
 
     steps: int = 0
 
     def __init__(self, automaton: Automaton[R], stacks: Stacks) -> None:
         self.automaton = automaton
+        # The advice tape gets the machine's own advice, unless the caller gave some.
         if (advice := automaton.advice) and not stacks[advice_stack(advice.tape)]:
             stacks = with_digits(stacks, *advice)
-        self._loaded = stacks
+        self._loaded, self._inner = stacks, automaton.lowering.inner
+        self.steps -= automaton.start in self._inner
         self.place(automaton.start, stacks)
 
     def place(self, state: str, stacks: Stacks) -> None:
@@ -363,8 +379,18 @@ class Execution(Run, Generic[R]):
             return False
         self.automaton.apply(rule, self._stacks)
         self.state = rule.next
-        self.steps += 1
+        self.steps += rule.next not in self._inner
         return True
+
+    def take_step(self) -> tuple[list[R], list[Origin]]:
+        """Go to where the author's next step begins, or to the halt. Give the rules, and their origins."""
+        rules, origins, before = [], list[Origin](), self.steps
+        while self.steps == before and (rule := self.next_rule()):
+            origins += [origin for origin in rule.origins if origin.symbol in ("", self._stacks[1][-1])]
+            rules.append(rule)
+            self.step()
+        self.stop = Stop.HALT if self.steps == before else None
+        return rules, list(dict.fromkeys(origins))
 
     def configuration(self) -> Configuration:
         blank = self.automaton.blank
@@ -396,14 +422,14 @@ class Execution(Run, Generic[R]):
 
     def finish(self, max_steps: int) -> Result:
         self.seek(max_steps, max_steps)
-        reached, advice = self.configuration(), self.automaton.advice
+        reached, steps, advice = self.configuration(), self.steps, self.automaton.advice
+        # At the limit, rules may still lead to a halt without completing another step.
+        is_limit = self.next_rule() and (not self._inner or self.seek(steps + 1, max_steps))
+        reached = reached if is_limit else self.configuration()
         result = Result.reached(
-            Stop.LIMIT if self.next_rule() else self.verdict(),
-            reached,
-            self.steps,
-            None,
-            self.automaton.blank,
+            Stop.LIMIT if is_limit else self.verdict(), reached, steps, None, self.automaton.blank
         )
+        result = self.automaton.lowering.named(result)
         if advice:
             return with_advice_counted(
                 result, reached.stacks, advice.tape, self._loaded[advice_stack(advice.tape)]

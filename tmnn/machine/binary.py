@@ -130,6 +130,7 @@ class _Assembler:
         self.added = 0  # how many states that routine has so far
 
     def automaton(self) -> BinaryAutomaton:
+        """Build a routine for each state of the PDA, and note how long the longest takes."""
         longest = 1
         for state, cases in disjoint_cases(self.pda).items():
             self.current, self.added = state, 0

@@ -6,7 +6,9 @@ rule that matches applies, but neurons fire all at once, so none of them can be 
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
+from graphlib import CycleError
 from itertools import chain, count, islice
 from math import prod
 from string import ascii_letters
@@ -18,7 +20,9 @@ from tmnn.machine.cases import ANY, ANY_OTHER, Box, Read, box_of, first_match_bo
 from tmnn.machine.pda import Pda, PdaRule
 from tmnn.machine.turing import Machine, Move, Rule
 from tmnn.model.guesses import GuessTape
+from tmnn.model.lowering import Lowering
 
+A = TypeVar("A", bound=Automaton[Any])
 S = TypeVar("S")
 
 # These come after the digits and the letters. They are printable, and NFC leaves them alone.
@@ -42,6 +46,30 @@ def to_pda(machine: Machine | Pda) -> Pda:
         for r in machine.rules
     )
     return Pda(**shared, stacks=machine.stacks)
+
+
+def counted_as(machine: A, lowering: Lowering) -> A:
+    """The machine to check a model against, if only one of the two tells which steps are the author's.
+
+    A net that was stored without a `lowering` counts every rule, and has one accept state for all final ones.
+    A machine that was converted or decompiled has lost the list of its inner states, and takes the net's.
+    """
+    if machine.lowering and not lowering:
+        added = sorted(machine.lowering.inner & (machine.accept or set()), key=lambda name: (len(name), name))
+        merged = frozenset(added[1:])
+        rules = tuple(replace(r, next=added[0]) if r.next in merged else r for r in machine.rules)
+        return replace(
+            machine, rules=rules, accept=machine.accept and machine.accept - merged, lowering=lowering
+        )
+    if lowering and not machine.lowering:
+        # The list comes from a file, so make sure that no step would be endless.
+        loops = [rule for rule in machine.rules if rule.state == rule.next and rule.state in lowering.inner]
+        consume = all(r.stack_effects[1] == POP and machine.blank not in r.stack_reads[1] for r in loops)
+        with suppress(CycleError):
+            edges = ((rule.state, rule.next) for rule in machine.rules)
+            if consume and Lowering.of(edges, lowering.inner, {}).longest <= lowering.longest:
+                return replace(machine, lowering=lowering)
+    return machine
 
 
 def to_guessing(machine: S) -> S:
@@ -117,6 +145,7 @@ class RuleCase:
     """A part of a rule. It `reads` some of what the `whole` rule reads and no earlier rule takes.
 
     A construction that makes use of a known symbol asks `whole`, so that a rule's parts all act alike.
+    `number` is the rule's place in the machine.
     """
 
     state: str
@@ -124,17 +153,18 @@ class RuleCase:
     whole: Box
     effects: tuple[Effect, ...]
     next: str
+    number: int
 
 
 def disjoint_cases(pda: Pda) -> dict[str, list[RuleCase]]:
     """For each state, its rules cut into cases of which no two match the same symbols."""
     alphabet = frozenset(pda.alphabet)
-    cases = {}
+    cases, numbers = {}, pda.rule_numbers
     total = 0
     for state, rules in pda.rules_by_state.items():
         boxes = [box_of(rule.reads, alphabet) for rule in rules]
         cases[state] = [
-            RuleCase(state, piece, whole, rule.effects, rule.next)
+            RuleCase(state, piece, whole, rule.effects, rule.next, numbers[id(rule)])
             for rule, whole, pieces in zip(rules, boxes, first_match_boxes(boxes), strict=True)
             for piece in pieces
         ]

@@ -6,11 +6,12 @@ the state can count the author's steps, and a weight file needs to hold no more 
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from graphlib import TopologicalSorter
-from typing import Self, overload
+from typing import Self
 
 from tmnn.model.json_values import Meta
+from tmnn.model.tapes import Result, Stacks
 
 # The key of a model's metadata. A model without it counts each of its rules as a step.
 LOWERING = "lowering"
@@ -20,6 +21,7 @@ _LONGEST_CHAIN = 1_000_001
 @dataclass(frozen=True)
 class Lowering:
     """`names` has what to show in place of a state. For an inner one, that is where its step began.
+    A grammar's states have the name "", and show as None.
 
     A step takes at most `longest` rules, apart from loops on an inner state, which must each consume input.
     """
@@ -56,13 +58,30 @@ class Lowering:
     def __bool__(self) -> bool:
         return bool(self.inner or self.names)
 
-    @overload
-    def shown(self, state: str) -> str: ...
-    @overload
-    def shown(self, state: None) -> None: ...
     def shown(self, state: str | None) -> str | None:
-        return state and self.names.get(state, state)
+        return state if state is None else self.names.get(state, state) or None
+
+    def named(self, result: Result) -> Result:
+        return replace(result, state=self.shown(result.state)) if result.state in self.names else result
 
     def rules_for(self, steps: int, symbols: int) -> int:
         """The most rules that so many steps take on an input this long, with those before and after them."""
         return (steps + 2) * self.longest + symbols if self.inner else steps
+
+
+class StepCounter:
+    """Counts the steps of a model that tells its state after each rule. Both counts start at −1."""
+
+    def __init__(self, lowering: Lowering, stacks: Stacks) -> None:
+        self.lowering, self._symbols = lowering, len(stacks[1])
+        self.rules = self.steps = -1
+
+    def arrive(self, state: str | None) -> None:
+        self.steps += self.begins_step(state)
+        self.rules += 1
+
+    def begins_step(self, state: str | None) -> bool:
+        """An edited model may never leave its inner states. Its rules then count, so that a limit holds."""
+        return state not in self.lowering.inner or self.rules > self.lowering.rules_for(
+            self.steps, self._symbols
+        )

@@ -5,12 +5,13 @@ configuration. That is all that `run`, `trace` and `check` use, so they work ali
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from tmnn.diagnostics import TmnnError
 from tmnn.model.guesses import GuessTape, SearchResult
+from tmnn.model.lowering import Lowering
 from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Stop, UndecodableError, Verdict
 
 # What a batch gives for one input.
@@ -24,12 +25,24 @@ def period_sought(max_steps: int) -> int:
     return min(max(max_steps, _SHORTEST_PERIOD_SOUGHT), LONGEST_PERIOD_SOUGHT)
 
 
+class WrittenRule(NamedTuple):
+    """A rule as its author wrote it, and its place. `where` has the values in a loop or a routine."""
+
+    text: str
+    path: str | None = None
+    line: int | None = None
+    where: str = ""
+
+
 class Step(NamedTuple):
     """A run as a step begins. Stacks come left, right for each tape, with their tops first.
 
     `stacks` has the head's cell on the right stack. Where neurons hold the stacks, `values` has what they
     hold, as numerator and denominator; on `realtime` that leaves out the head's cell, which other neurons
     hold. `pc` is the universal net's program counter.
+
+    Where the source is at hand, a trace adds the `rule` that is taken next. For an automaton or a grammar it
+    adds the `parts` that its author would write down: `input`, `stack`, `output` or `derivation`.
     """
 
     step: int
@@ -38,6 +51,8 @@ class Step(NamedTuple):
     stacks: Stacks
     values: tuple[tuple[int, int], ...] = ()
     pc: int | None = None
+    rule: WrittenRule | None = None
+    parts: Mapping[str, str] | None = None
 
 
 class Run(ABC):
@@ -111,6 +126,8 @@ class Runnable(ABC):
     tapes: int
     advice_tape: int | None = None
     guesses: GuessTape | None = None
+    # Which of its states begin a step, and under which names they show.
+    lowering = Lowering()
     # Whether its stacks hold only bits, and never a blank.
     bits = False
     # What `check` calls it.

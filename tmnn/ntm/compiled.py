@@ -11,6 +11,7 @@ that does so, so a run always computes one tick ahead.
 """
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -20,6 +21,7 @@ import numpy as np
 from tmnn import limits
 from tmnn.diagnostics import counted
 from tmnn.model.archives import ModelFile, pack_checkpoint, read_alphabet
+from tmnn.model.lowering import StepCounter
 from tmnn.model.model import Model
 from tmnn.model.runs import Run
 from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Stop, UndecodableError, Verdict
@@ -165,7 +167,8 @@ def _one_hot(values: Tensor, what: str) -> int:
 class NtmRun(Run):
     def __init__(self, ntm: CompiledNtm, stacks: Stacks, progress: Progress | None) -> None:
         self._ntm, self._progress = ntm, progress
-        self.tick = self._steps = 0
+        self.tick = self._rules = 0
+        self._counter = StepCounter(ntm.lowering, stacks)
         self._memory = ntm.memory_for(stacks)
         if self._memory is None:
             self.stop = Stop.MEMORY
@@ -174,27 +177,32 @@ class NtmRun(Run):
 
     @property
     def steps(self) -> int:
-        return self._steps
+        return max(self._counter.steps, 0)
 
     def _arrive(self, state: cell.NtmState) -> None:
         """Make this the present state, and compute the next tick to learn whether it halts or collides."""
         self._state = state
+        name = None
+        if self._counter.lowering.inner:
+            with suppress(UndecodableError):  # That is reported when the configuration is asked for.
+                name = self.configuration().state
+        self._counter.arrive(name)
         # Edited weights may overflow. Then nothing decodes, which is reported.
         with np.errstate(all="ignore"):
             self._following, logits = cell.step(np, self._ntm.config, self._ntm.parameters, state, _NO_INPUT)
         self._stops, self._collides = not logits[APPLIED] > 0, logits[COLLIDED] > 0
 
     def seek(self, step: int, max_steps: int) -> bool:
-        while self._steps < step and not self.stop:
+        while self._counter.steps < step and not self.stop:
             if self._stops:
-                self.stop, self.tick = Stop.HALT, self._steps + 1
+                self.stop, self.tick = Stop.HALT, self._rules + 1
             elif self._collides:
                 self.stop = Stop.MEMORY
             else:
                 self._arrive(self._following)
-                self.tick = self._steps = self._steps + 1
+                self.tick = self._rules = self._rules + 1
                 if self._progress:
-                    self._progress(self._steps, None)
+                    self._progress(self.steps, None)
         return not self.stop
 
     def configuration(self) -> Configuration:
@@ -204,16 +212,26 @@ class NtmRun(Run):
         return self._ntm.verdicts[self.configuration().state or ""]
 
     def finish(self, max_steps: int) -> Result:
-        if self.seek(max_steps, max_steps) and self._stops:
-            self.seek(max_steps + 1, max_steps)
-        steps, blank = self._steps, self._ntm.alphabet[0]
+        if self.seek(max_steps, max_steps) and not self._stops:
+            at_limit = self._result()
+            # Inner states may still lead to a halt without completing another step.
+            if not self._counter.lowering.inner or self.seek(max_steps + 1, max_steps):
+                return at_limit
+        self.seek(max_steps + 1, max_steps)
+        return self._result()
+
+    def _result(self) -> Result:
+        steps, blank = self.steps, self._ntm.alphabet[0]
         try:
             # With edited weights the ends may only seem to meet, so decoding comes before that verdict.
             reached = None if self._memory is None else self.configuration()
         except UndecodableError as error:
-            return Result.undecodable(error.at(steps), steps, blank)
+            return Result.undecodable(error.at(self._rules), self._rules, blank)
         if reached is None or self.out_of_room:
             cells = counted(self._ntm.cells, "cell")
             why = f"after {counted(steps, 'step')} the tape needs more than {cells}"
-            return Result(Stop.MEMORY, None, steps, steps, (), blank, f"{why}; compile with a larger --cells")
-        return Result.reached(self.verdict() if self.halted else Stop.LIMIT, reached, steps, self.tick, blank)
+            return Result(
+                Stop.MEMORY, None, steps, self._rules, (), blank, f"{why}; compile with a larger --cells"
+            )
+        verdict = self.verdict() if self.halted else Stop.LIMIT
+        return self._counter.lowering.named(Result.reached(verdict, reached, steps, self.tick, blank))

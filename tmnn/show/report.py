@@ -17,7 +17,17 @@ _LEVELS = {"net": "the net", "pda": "the PDA"}
 def report_json(report: Report, repeat: str | None) -> dict[str, object]:
     counts: tuple[str, ...] = ("inputs", "steps", "unfinished", "outgrown", "max_length", "tests", "cases")
     counts += ("tests_outgrown", "rules", "rules_fired")
-    plain = ("result", *counts, "reason", "hint", "advice", "tests_apply", "exact_in_float32", "rounding")
+    plain = (
+        "result",
+        *counts,
+        "reason",
+        "hint",
+        "advice",
+        "tests_apply",
+        "counts_alike",
+        "exact_in_float32",
+        "rounding",
+    )
     fields: dict[str, object] = {name: getattr(report, name) for name in plain}
     fields["failed_tests"] = list(map(_test_json, report.failed_tests))
     fields["unfinished_tests"] = list(map(_test_json, report.unfinished_tests))
@@ -112,6 +122,8 @@ def _details(report: Report, repeat: str | None) -> Iterator[str]:
     if report.guessing:
         covered = "the proof covers all, and " * bool(report.cases)
         yield f"guesses: {covered}each input below ran on one path, an accepting one if that was near"
+    if not report.counts_alike:
+        yield "steps:   the two count differently, since only one of them takes several rules for one step"
     if report.advice:
         yield f"advice:  {report.advice}"
     if report.tests and not report.tests_apply:

@@ -1,10 +1,17 @@
-"""A rule as a label in a picture or a page."""
+"""A rule as its author wrote it: as a label in a picture or a page, or beside a step of a trace."""
+
+from collections.abc import Iterator
+from functools import cache
 
 from tmnn.diagnostics import shorten
+from tmnn.kernel.direct import Direct
+from tmnn.machine.automaton import Original
 from tmnn.machine.language.pda import write_sides
 from tmnn.machine.language.words import write_reads, write_state, write_writes
 from tmnn.machine.pda import Pda, PdaRule
 from tmnn.machine.turing import Machine, Rule
+from tmnn.model.runs import Step, WrittenRule
+from tmnn.model.tapes import Stacks
 
 _LONGEST_PART = 200
 
@@ -21,3 +28,39 @@ def rule_sides(rule: Rule | PdaRule, machine: Machine | Pda) -> tuple[str, str]:
     if isinstance(rule, Rule):
         return write_reads(rule.reads), f"{write_writes(rule.writes)} {','.join(rule.moves)}"
     return write_sides(rule, machine.stacks)
+
+
+def with_rules(steps: Iterator[Step], machine: Machine | Pda, loaded: Stacks) -> Iterator[Step]:
+    """The steps of a run from these stacks, each with its `rule` and its `parts`.
+
+    The machine takes one step from each configuration, only to name that step. Where a net does not show its
+    state, the machine runs beside it.
+    """
+    execution, stuck = Direct(machine).start(loaded), machine.guesses and machine.guesses.stuck
+    text_of = cache(lambda rule: rule_text(rule, machine))
+    for step in steps:
+        if step.state is None:
+            execution.seek(step.step, step.step)
+        else:
+            execution.place(step.state, step.stacks)
+        rules, origins = execution.take_step()
+        written = None
+        if rules and not execution.halted and execution.state != stuck and (origins or not machine.original):
+            text = "; ".join(origin.text for origin in origins) or text_of(rules[0])
+            span = (origins or rules)[0].span
+            written = WrittenRule(text, span.path, span.line, span.context) if span else WrittenRule(text)
+        yield step._replace(
+            rule=written, parts=_parts(machine.original, step.stacks, loaded[1], machine.blank)
+        )
+
+
+def _parts(original: Original | None, stacks: Stacks, word: str, blank: str) -> dict[str, str] | None:
+    """What `foreign/one_way.py` keeps on each stack, under the author's names for it."""
+    if not original:
+        return None
+    left, unread, *others = (stack.rstrip(blank) for stack in stacks)
+    if original.form == "grammar":
+        symbols = word[: len(word) - len(unread)] + others[1]
+        return {"derivation": " ".join(original.symbols.get(symbol, symbol) for symbol in symbols)}
+    further = {"pushdown": {"stack": "".join(others[1:2])}, "transducer": {"output": left[::-1]}}
+    return {"input": unread, **further.get(original.form, {})}

@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
 from math import inf
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from rich.text import Text
 
 from tmnn.clip.engines.run import Moment
 from tmnn.clip.network import ClipNet
-from tmnn.diagnostics import Span, printable, shorten
+from tmnn.diagnostics import printable, shorten
 from tmnn.machine.automaton import Automaton
+from tmnn.machine.pda import Pda
 from tmnn.model.runs import Runnable, Step
 from tmnn.model.tapes import SIDES
 from tmnn.model.text import around_head, exact, short, stacks_json
@@ -21,6 +22,7 @@ Cells = list[Text]
 
 # The cells shown on each side of a head, and of each stack. A table takes the first pair that fits.
 _REACHES = ((14, 8), (11, 6), (8, 5), (5, 4), (3, 3), (2, 2))
+_WRITTEN_REACHES = (80, 40, 24, 16, 10)
 # Columns are fitted to this many steps or ticks, and after that only grow.
 _MEASURED = 64
 # Values of more bits than this are slow to decode, so the first row does not wait for the others.
@@ -28,20 +30,10 @@ _DEEP = 2**15
 _GAP = "  "
 
 
-def origin_of(machine: Automaton[Any] | None, step: Step) -> Span | None:
-    """Where the rule for this step's configuration was written, if it is known and there is one."""
-    if machine is None or step.state is None:
-        return None
-    tops = machine.scanned([[stack[:1] or machine.blank] for stack in step.stacks])
-    rule = machine.rule_for(step.state, tuple(top for (top,) in tops))
-    return rule.span if rule else None
-
-
-def step_json(step: Step, machine: Automaton[Any] | None = None) -> dict[str, object]:
+def step_json(step: Step, *, has_source: bool) -> dict[str, object]:
     fields = {"step": step.step, "tick": step.tick, "state": step.state, "stacks": stacks_json(step.stacks)}
-    span = origin_of(machine, step)
-    rule = span and {"path": span.path, "line": span.line, "where": span.context}
-    return {**fields, **_counter_json(step.pc), **({"rule": rule} if machine else {})}
+    rule = {"rule": step.rule and step.rule._asdict()} if has_source else {}
+    return {**fields, **(step.parts or {}), **_counter_json(step.pc), **rule}
 
 
 def tick_json(net: ClipNet, moment: Moment) -> dict[str, object]:
@@ -54,24 +46,32 @@ def _counter_json(pc: int | None) -> dict[str, int]:
     return {} if pc is None else {"pc": pc}
 
 
-def step_table(
-    runnable: Runnable,
-    steps: Iterator[Step],
-    width: float = inf,
-    names: Sequence[str | None] = (),
-    machine: Automaton[Any] | None = None,
+def trace_table(
+    subject: object, runnable: Runnable, steps: Iterator[Step], width: float = inf
 ) -> Iterator[Text]:
-    """The lines of a table of steps. The first step decides which columns there are.
+    """The lines of a table of a subject's steps. The first step decides which columns there are.
 
-    With the `names` of a PDA's stacks, each stack that has one gets columns of its own, and there are no
-    tapes. With the `machine`, each step also says where its rule was written.
+    Each stack that a PDA names gets columns of its own, and there are then no tapes. A tape of guesses is
+    left out, since the author wrote none.
     """
+    shown = slice(-2 if runnable.guesses else None)
+    names = subject.stacks[shown] if isinstance(subject, Pda) else ()
+    steps = (step._replace(stacks=step.stacks[shown]) for step in steps)
+    # In a plain machine, the state and the symbols lead straight to the rule's line.
+    rules = subject.rules if isinstance(subject, Automaton) else ()
+    remarks = bool(runnable.guesses) or any(
+        rule.origins or (rule.span and rule.span.context) for rule in rules
+    )
     for first in islice(steps, 1):
         counts = ["step"] if first.tick is None else ["step", "tick"]
-        headings = [*counts, "state" if first.pc is None else "pc", *([] if names else ["tape"])]
-        for name in filter(None, names or SIDES):
-            headings += [printable(name), "value"] if first.values else [printable(name)]
-        layouts = [partial(_step_rows, runnable, names, machine, *reaches) for reaches in _REACHES]
+        if first.parts:
+            headings = [*counts, *_written_columns(first), "rule"]
+            layouts = [partial(_written_rows, reach) for reach in _WRITTEN_REACHES]
+        else:
+            headings = [*counts, "state" if first.pc is None else "pc", *([] if names else ["tape"])]
+            for name in filter(None, names or SIDES):
+                headings += [printable(name), "value"] if first.values else [printable(name)]
+            layouts = [partial(_step_rows, runnable, names, remarks, *reaches) for reaches in _REACHES]
         batches = _batches(chain([first], steps), lambda step: max([d for _, d in step.values], default=1))
         yield from _table(headings, len(counts), batches, layouts, width)
 
@@ -82,10 +82,29 @@ def tick_table(net: ClipNet, moments: Iterable[Moment], width: float = inf) -> I
     return _table(headings, 1, batches, [partial(_tick_rows, net, width)], width)
 
 
+def _counts(step: Step) -> Cells:
+    return [Text(f"{count:,}") for count in (step.step, step.tick) if count is not None]
+
+
+def _written_columns(step: Step) -> dict[str, str]:
+    """A grammar has no states, and a universal net shows none."""
+    parts = dict(step.parts or {})
+    return parts if step.state is None else {"state": step.state, **parts}
+
+
+def _written_rows(reach: int, step: Step) -> Iterator[Cells]:
+    """A row as the author of an automaton or a grammar would write it. Output grows at its end."""
+    cells = _counts(step)
+    for heading, text in _written_columns(step).items():
+        cut = shorten(text[::-1], reach)[::-1] if heading == "output" else shorten(text, reach)
+        cells.append(Text(printable(cut) or "λ", "cyan" if heading == "state" else ""))
+    yield [*cells, Text(printable(shorten(step.rule.text, 2 * reach)))] if step.rule else cells
+
+
 def _step_rows(
     runnable: Runnable,
     names: Sequence[str | None],
-    machine: Automaton[Any] | None,
+    remarks: bool,
     tape_reach: int,
     stack_reach: int,
     step: Step,
@@ -97,11 +116,12 @@ def _step_rows(
         return [symbols, *(Text(short(*value), "green") for value in step.values[stack : stack + 1])]
 
     control = printable(shorten(step.state or "" if step.pc is None else f"{step.pc}", 3 * stack_reach + 6))
-    lead = [
-        *(Text(f"{count:,}") for count in (step.step, step.tick) if count is not None),
-        Text(control, "cyan"),
-    ]
-    remark = [Text(printable(span.origin), "dim")] if (span := origin_of(machine, step)) else []
+    lead = [*_counts(step), Text(control, "cyan")]
+    remark = []
+    if remarks and (rule := step.rule) and rule.path:
+        remark = [
+            Text(printable(f"{rule.path}:{rule.line}" + f", where {rule.where}" * bool(rule.where)), "dim")
+        ]
     if names:
         stacks = (cell for stack, name in enumerate(names) if name for cell in cells_of(stack))
         yield [*lead, *stacks, *remark]
@@ -110,7 +130,7 @@ def _step_rows(
         before, cell, after = around_head(
             step.stacks[left], step.stacks[left + 1], runnable.alphabet[0], tape_reach
         )
-        label = f"{left // 2 + 1}: " * (runnable.tapes > 1)
+        label = f"{left // 2 + 1}: " * (len(step.stacks) > 2)
         tape = Text.assemble((label, "dim"), before, (cell, "bold yellow"), after)
         yield [*lead, tape, *cells_of(left), *cells_of(left + 1), *remark * (left == len(step.stacks) - 2)]
         lead = [Text()] * len(lead)
@@ -164,7 +184,9 @@ def _table(
         while pending:
             rows += [row for item in pending for row in layout(item)]
             for row in rows:
-                widths = [max(most, cell.cell_len) for most, cell in zip(widths, row, strict=False)]
+                widths[: len(row)] = [
+                    max(most, cell.cell_len) for most, cell in zip(widths, row, strict=False)
+                ]
             if sum(widths) + len(_GAP) * (len(widths) - 1) > width and layout is not layouts[-1]:
                 break
             for row in rows:

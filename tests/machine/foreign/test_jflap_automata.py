@@ -230,7 +230,7 @@ def test_the_diagram_is_the_authors(cli):
     assert Path("m.dot").read_text(encoding="utf-8").splitlines()[5:-1] == [
         '  0 [label="q0"];',
         '  1 [label="q1", peripheries=2];',
-        '  0 -> 1 [label="ab, λ → XY\\nλ, Z → λ"];',
+        '  0 -> 1 [label="ab, λ ; XY\\nλ, Z ; λ"];',
     ]
     Path("m.jff").write_text(MOORE)
     assert cli("plot", "m.jff", "--kind", "states", "-o", "m.svg").code == 0

@@ -50,10 +50,13 @@ class _Bounded:
         self.registers = Registers(self.net, pda, self.digits)
 
     def network(self) -> ClipNet:
+        """Declare the rules' neurons, build the states and stacks that read them, and then define them."""
         net, pda, stacks = self.net, self.pda, range(len(self.pda.stacks))
         loading = net.neuron("load.2", net.neuron("load.1", initial=1))
         rules = {
-            case: net.neuron(f"rule.{state}[{self.digits.describe([case.reads[s] for s in self.held])}]")
+            case: net.neuron(
+                f"rule.{state}[{self.digits.describe([case.reads[s] for s in self.held])}]", rule=case.number
+            )
             for state, cases in self.cases.items()
             for case in cases
         }

@@ -115,11 +115,14 @@ class Circuit:
         self._names: list[str] = []
         self._updates: list[Linear] = []
         self._initial: list[Rational] = []
+        self._rules: list[int | None] = []
         self._weights = 0
         self._numbers: dict[int, int] = {}
 
-    def neuron(self, name: str, update: Linear = ZERO, *, initial: Rational = 0) -> Linear:
-        """Declare a neuron, and give the linear form that is just its activation."""
+    def neuron(
+        self, name: str, update: Linear = ZERO, *, initial: Rational = 0, rule: int | None = None
+    ) -> Linear:
+        """Declare a neuron, perhaps for a `rule`, and give the linear form that is just its activation."""
         index = len(self._names)
         self.most_neurons.enforce(index + 1)
         name = printable(name)
@@ -127,6 +130,7 @@ class Circuit:
         self._names.append(name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}")
         self._updates.append(ZERO)
         self._initial.append(initial)
+        self._rules.append(rule)
         neuron = Linear({index: 1})
         self.define(neuron, update)
         return neuron
@@ -179,8 +183,10 @@ class Circuit:
         latches = [Halt(n, state, pda.verdict(state)) for state in halts for n in numbered(halts[state])]
         marks = {neuron: state for state, form in states.items() for neuron in numbered(form)}
         cells = {stack: {n: int(w) for n, w in numbered(form).items()} for stack, form in held.items()}
+        names = unique_names(self._names[neuron] for neuron in live)
         return ClipNet(
-            names=unique_names(self._names[neuron] for neuron in live),
+            names=names,
+            rule_numbers={names[number[n]]: rule for n in live if (rule := self._rules[n]) is not None},
             rows=tuple(numbered(self._updates[neuron]) for neuron in live),
             biases=tuple(self._updates[neuron].constant for neuron in live),
             initial=tuple(self._initial[neuron] for neuron in live),

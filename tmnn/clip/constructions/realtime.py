@@ -60,12 +60,16 @@ class _Realtime:
         self.registers = Registers(self.net, pda, self.digits)
 
     def network(self) -> ClipNet:
+        """Declare the rules' neurons, build the states and stacks that read them, and then define them."""
         net, pda = self.net, self.pda
         first = net.neuron("load.1", initial=1)
         second = net.neuron("load.2", first)
         predecessors = self._predecessors()
         rules = {
-            case: {tests: net.neuron(self._rule_name(case, tests)) for tests in predecessors[case]}
+            case: {
+                tests: net.neuron(self._rule_name(case, tests), rule=case.number)
+                for tests in predecessors[case]
+            }
             for case in predecessors
         }
         fires: dict[Previous, Linear] = {case: total(rules[case].values()) for case in rules}

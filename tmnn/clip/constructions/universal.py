@@ -166,8 +166,12 @@ class _Routines:
     def __init__(self, pda: Pda) -> None:
         self.pda = pda
         self.codes = binary_codes(pda.alphabet)
+        # The net does not show its state, so the program itself leaves out the steps of inner ones.
         self.entries = {
-            state: InstructionBlock(signal="step", comment=f"state {state}") for state in pda.states
+            state: InstructionBlock(
+                signal=None if state in pda.lowering.inner else "step", comment=f"state {state}"
+            )
+            for state in pda.states
         }
         # A move to the left ends by carrying a symbol over. That is done once, in front of the entry.
         self.carries: dict[str, list[InstructionBlock]] = {}

@@ -6,6 +6,7 @@ from tmnn.model.tapes import Configuration, Result, Stop, UndecodableError
 
 
 def read_result(net: ClipNet, final: FinalState) -> Result:
+    """Decode the tapes as the limit's step begins, or at the halt. Anywhere else there are none."""
     x, tick, blank = final.x, final.tick, net.encoding.blank
     read_stacks = final.read_stacks or (lambda: net.read_stacks(x))
     try:
@@ -20,7 +21,7 @@ def read_result(net: ClipNet, final: FinalState) -> Result:
             if net.readout or final.ran_away:
                 read_stacks()
             return Result(Stop.LIMIT, None, None, tick, (), blank)
-        return net.port.concluded(net, result, reached.stacks, final)
+        return net.port.concluded(net, net.lowering.named(result), reached.stacks, final)
     except UndecodableError as error:
         return Result.undecodable(error.at(tick), tick, blank)
 

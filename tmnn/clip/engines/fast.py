@@ -48,7 +48,7 @@ class Lifted:
     def _pattern_of(self, x: Activations) -> tuple[Pattern, list[str]]:
         """The pattern and the stacks' contents that together would give these activations."""
         net, lifter = self.net, self.lifter
-        marked = net.begins_step(filter(x.is_one, x.numerators))
+        marked = net.shows_state(filter(x.is_one, x.numerators))
         others, seats, stacks = dict(x.numerators), [], []
         for stack, (neurons, symbols) in enumerate(zip(net.stacks, net.read_stacks(x), strict=True)):
             active = [neuron for neuron in neurons if others.pop(neuron, 0)]
@@ -133,6 +133,7 @@ class Fast:
         return {neuron: self._lifter.forms.value(form, look) for neuron, form in forms.items()}
 
     def _activations_at_the_start(self, depth: int | None) -> Activations:
+        """Write out the pattern and the stacks, at the first tick of the walk's next transition."""
         net, pattern, unit = self._net, self._walk.state, self._lifter.forms.unit
         small: dict[int, Rational] = {
             neuron: 1 if value == unit else Fraction(value, unit)

@@ -63,7 +63,7 @@ class Simulator(Runnable):
         self.engine, self.literal_ticks = engine, 0
         self.alphabet, self.tapes, self.advice_tape = net.alphabet, net.tapes, net.advice_tape
         self.marks_steps, self.tells_states, self.held = net.marks_steps, net.tells_states, net.held
-        self.guesses = net.guesses
+        self.guesses, self.lowering = net.guesses, net.lowering
 
     @cached_property
     def wiring(self) -> Wiring:
@@ -184,7 +184,7 @@ class NetRun(Run):
         engine: Engine | None = self._engine
         if not isinstance(engine, Fast):
             engine = self._simulator.lifted.engine_at(self._engine.activations())
-        return isinstance(engine, Fast) and engine.cycles(self.net.pace.ticks_for(period))
+        return isinstance(engine, Fast) and engine.cycles(self.net.step_pace.ticks_for(period))
 
     def _result(self, limit: int | None = None) -> Result:
         """The result if the run ends here: as the step `limit` begins, at a halt, or out of ticks."""
@@ -197,7 +197,7 @@ class NetRun(Run):
         return after_halt(self._simulator.wiring, self._engine.activations())
 
     def _ticks_for(self, steps: int) -> int:
-        return self._feed.delay + self.net.pace.ticks_for(steps)
+        return self.net.delay * len(self._loaded[1]) + self.net.step_pace.ticks_for(steps)
 
     def _advance(self, until_tick: int, until_begun: int) -> None:
         """Run until this tick, or until so many steps have begun, or until the run ends."""

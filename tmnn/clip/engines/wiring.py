@@ -112,6 +112,7 @@ class Wiring:
         return self._plans[ones, between]
 
     def _new_plan(self, ones: frozenset[int], between: tuple[int, ...], *, bounded: bool) -> Plan:
+        """Sort the neurons that may wake: those sure to reach 1, and those that must be added up."""
         plan = Plan(ones, between, self.net.halt_among(ones), self.net.begins_step(ones))
         awake = self.awake([*ones, *between]) if bounded else set(range(len(self.rows)))
         for neuron, constant in sorted(self.inputs(dict.fromkeys(ones, 1), awake).items()):

@@ -137,7 +137,7 @@ class Exported:
         on_grid = int(np.cumprod(self._on_grid(states)).sum())
         x = self._neurons(states[:on_grid])
         # How long the input lines were busy is not known here, so any time is allowed for that.
-        endings = Endings(net, np.array([len(states) if net.lines else 0]), NEVER)
+        endings = Endings(net, np.array([len(states)]), NEVER)
         endings.now = 0  # The first of the states is that of tick 1.
         endings.update(*begins_and_halts(net, x[:, :, None]), np.zeros((on_grid, 1), bool))
         halt, steps = int(endings.ticks[0]), int(endings.steps()[0])

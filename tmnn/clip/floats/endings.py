@@ -43,14 +43,14 @@ class Update(NamedTuple):
 class Endings:
     """Follows a batch. `running` lists the runs that still have a column; other arrays cover all the runs.
 
-    `input_ticks` is how long each run's input lines are busy before its first step. `patience` is how many
-    ticks a run may go on once it might have been rounded. `now` is the last tick that has been examined.
+    `lengths` are those of the inputs. `patience` is how many ticks a run may go on once it might have been
+    rounded. `now` is the last tick that has been examined.
     """
 
-    def __init__(self, net: ClipNet, input_ticks: Array, max_steps: int, patience: Array | int = 0) -> None:
-        count = len(input_ticks)
-        self._pace, self._input_ticks, self._max_steps = net.pace, input_ticks, min(max_steps, NEVER)
-        self._tick_limits = input_ticks + min(net.pace.ticks_for(max_steps), NEVER)
+    def __init__(self, net: ClipNet, lengths: Array, max_steps: int, patience: Array | int = 0) -> None:
+        count, input_ticks = len(lengths), lengths * net.delay
+        self._pace, self._input_ticks, self._max_steps = net.step_pace, input_ticks, min(max_steps, NEVER)
+        self._tick_limits = input_ticks + min(net.step_pace.ticks_for(max_steps), NEVER)
         self.patience = np.broadcast_to(patience, count)
         self.now, self.running, self.doubted_at = -1, np.arange(count), np.full(count, NEVER)
         self.reasons, self.ticks, self.steps_begun, self._steps = np.zeros((4, count), np.int64)
@@ -119,5 +119,5 @@ class Endings:
 
 def begins_and_halts(net: ClipNet, states: Array) -> tuple[Array, Array]:
     """From states as [ticks, neurons, columns], the first two masks that `Endings.update` takes."""
-    marks, halts = list(net.readout.states) if net.readout else [], [halt.neuron for halt in net.halts]
+    marks, halts = list(net.step_marks), [halt.neuron for halt in net.halts]
     return (states.take(marks, 1) == 1).any(1), (states.take(halts, 1) == 1).any(1)

@@ -40,6 +40,7 @@ class Start(NamedTuple):
     stored: Stored = ()
     on_lines: str = ""
     loaded: Stacks = ()
+    length: int = 0
 
 
 class FloatBatch:
@@ -166,12 +167,12 @@ class FloatSimulator:
             )
         # Only advice needs the stacks again. Leaving the others out lets runs that end alike be read once.
         advice = ("", "", *stacks[2:]) if net.advice else ()
-        return Start(state.tobytes(), stored, stacks[1] if net.lines else "", advice)
+        return Start(state.tobytes(), stored, stacks[1] if net.lines else "", advice, len(stacks[1]))
 
     def _finish(self, starts: Sequence[Start], max_steps: int, progress: Progress | None) -> Iterator[Result]:
         """Run one batch until every run has ended, and read the state at each end."""
         batch = FloatBatch(self.net, self.terms, self._product, starts)
-        endings = Endings(self.net, np.array([len(start.on_lines) for start in starts]), max_steps)
+        endings = Endings(self.net, np.array([start.length for start in starts]), max_steps)
         last_states = np.empty((len(starts), self.terms.size), self.terms.type.name)
         last_stored: dict[int, Stored] = {}
         past_bound = np.zeros(len(starts), bool)

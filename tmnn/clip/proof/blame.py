@@ -41,8 +41,9 @@ class NetworkLockstep(Lockstep):
         super().__init__(machine, self._simulator, pda, advice)
 
     def explained(self, found: Difference) -> Difference:
+        """The difference with its first wrong neuron, and the rule that the net was carrying out."""
         if found.level != "net" or isinstance(self.start(found.input), str):
-            return found
+            return super().explained(found)
         simulator, stacks, neuron, fresh = self._simulator, self.input_for(found.input), None, None
         # The net may come from a construction that is not ours. Then only a neuron that is read out is named.
         with suppress(TmnnError):
@@ -54,8 +55,11 @@ class NetworkLockstep(Lockstep):
         # A rule's own neuron goes wrong as its step begins. Any other shows what the step before did.
         before, due = _rules_around(self.execution(found.input), found.step)
         begins = found.step + simulator.net.pace.extra - 1
+        if isinstance(fresh, ClipNet) and fresh.lowering.inner:  # Its steps differ in length.
+            (run := Simulator(fresh, "literal").start(stacks)).seek(found.step, found.step)
+            begins = run.tick
         is_own = neuron and neuron.name.startswith("rule.") and neuron.tick == begins
-        return replace(found, neuron=neuron, rule=(due if is_own else None) or before)
+        return super().explained(replace(found, neuron=neuron, rule=(due if is_own else None) or before))
 
 
 def _first_unlike(run: NetRun, model: NetRun, step: int) -> WrongNeuron | None:
@@ -101,10 +105,13 @@ def _wrongly_read(run: NetRun, difference: Difference) -> WrongNeuron | None:
 
 
 def _rules_around(execution: Execution[Any], step: int) -> tuple[Span | None, Span | None]:
-    """Where the rules stand that end at this step, and that begin at it."""
-    before = None
-    for _ in range(step):
-        before = execution.next_rule()
-        execution.step()
-    due = execution.next_rule()
-    return before and before.span, due and due.span
+    """Where the rules stand that end at this step, and that begin at it, with their text as written."""
+
+    def next_span() -> Span | None:
+        rules, origins = execution.take_step()
+        if origins and origins[0].span:
+            return origins[0].span._replace(text="; ".join(origin.text for origin in origins))
+        return rules[0].span if rules and not execution.automaton.original else None
+
+    execution.seek(max(step - 1, 0), step)
+    return next_span() if step else None, next_span()

@@ -114,6 +114,7 @@ class Algebra:
         return self.constant(least) if least == most else self.leaf(0, ((slot, 1),))
 
     def _leaf(self, constant: Rational, slopes: Slopes) -> Function:
+        """A constant plus a slope for each of some slots, with the least and the most that it can be."""
         self._on_growth()
         low = high = constant
         # As the shares add up to at most 1, they reach their extremes when one of them, or none, has it all.
@@ -130,6 +131,7 @@ class Algebra:
         return Function(low, high, sum(1 << slot for slot, _ in slopes), whole, slopes)
 
     def _branch(self, slot: int, children: tuple[Function, ...]) -> Function:
+        """A function that is one of the children, chosen by what the slot holds."""
         # Nothing lies below a pick or an empty string. Guesses are made here too, so that is not assumed.
         ended = children[-1:] if self.slots[slot].kind == "string" else children
         assert len(children) == self.ways(slot)

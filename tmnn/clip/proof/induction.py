@@ -91,7 +91,11 @@ class Induction:
         self.cases += [self._loading, *(self._lines.input_cases if self._lines else ())]
 
     def gaps(self) -> Iterator[Gap]:
-        """Settle each case, those found on the way too. If this yields nothing, the theorem holds."""
+        """Settle each case, those found on the way too. If this yields nothing, the theorem holds.
+
+        A `Case` is a step of the machine. The others are `LinesCase`s: ticks of reading the input lines, or
+        of writing the output lines.
+        """
         outputs = len(self._halts) if self._lines else 0
         for number, case in enumerate(self.cases):
             if number > len(self._net.names) + _CASES_FOR_AN_OUTPUT * outputs + _SPARE_CASES:
@@ -105,9 +109,10 @@ class Induction:
                     self._on_work()
                     self._lines.settle(case, self._loading.x)
             except MismatchError as wrong:
-                yield Gap(case, *wrong.args)
+                where, reason = wrong.args
+                yield Gap(case, where, reason)
             except UnsettledError:
-                yield Gap(case, case.mask, "a neuron's value follows from no few symbols of the tapes")
+                yield Gap(case, case.mask, "a neuron's value depends on too many symbols of the tapes")
 
     def _loaded(self, advice_input: int | None) -> Vector:
         """The base case: each body holds any string, and is loaded under the padding as a run would do it.

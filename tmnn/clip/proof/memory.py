@@ -138,6 +138,7 @@ class Rounding:
         self._sources[tuple(pooled.items())] = None
 
     def why_it_may_round(self) -> str | None:
+        """The first weight, activation or sum that float32 may not hold exactly, or None if there is none."""
         net, names = self._net, self._net.names
         if left_out := set(range(len(names))) - self._relevant:
             return f"the proof leaves out {quoted(names[min(left_out)])}, on which no result depends"
@@ -163,6 +164,7 @@ class Rounding:
         return None
 
     def _adds_exactly(self, neuron: int, denominators: list[int], highest: dict[int, Rational]) -> bool:
+        """Whether every partial sum of this neuron's inputs fits float32, in any order of adding."""
         row, bias = self._net.rows[neuron], self._net.biases[neuron]
         steps = {(weight, denominators[source]) for source, weight in row.items()}
         denominator = lcm(bias.denominator, *(Fraction(*step).denominator for step in steps))

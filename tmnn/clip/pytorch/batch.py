@@ -63,7 +63,7 @@ class UnitLayout:
     """
 
     def __init__(self, net: ClipNet) -> None:
-        marks = list(net.readout.states) if net.readout else []
+        marks = list(net.step_marks)
         halts = [halt.neuron for halt in net.halts]
         in_stacks = [neuron for stack in net.stacks for neuron in stack]
         order = dict.fromkeys([*attached_neurons(net), *in_stacks, *marks, *halts, *range(len(net.names))])

@@ -161,7 +161,7 @@ class TorchNet(nn.Module):
         ticks = _PATIENCE + _PATIENCE_FOR_A_SYMBOL * tokens.lengths
         if patience is not None:
             ticks = np.full_like(ticks, min(checked_count(patience, "patience"), NEVER))
-        endings = Endings(net, tokens.lengths * bool(net.lines), checked_count(max_steps, "max_steps"), ticks)
+        endings = Endings(net, tokens.lengths, checked_count(max_steps, "max_steps"), ticks)
         # Passing through `tick` is slow, so it is left out when it would do nothing.
         is_hooked = has_hooks(self.tick, FORWARD_HOOKS + BACKWARD_HOOKS) or type(self.tick) is not Tick
         stacks, hook = starting_stacks(net, tokens, tapes), self.tick if is_hooked else None

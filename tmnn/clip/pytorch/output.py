@@ -117,7 +117,9 @@ class Output:
             # Between steps the stacks need not be the tapes. Only a row that is in doubt anyway shows them.
             if self._between_steps[row] and not doubt:
                 tapes = ()
-            result = Result(verdict, state, steps if steps >= 0 else None, ticks, tapes, blank)
+            result = Result(
+                verdict, net.lowering.shown(state), steps if steps >= 0 else None, ticks, tapes, blank
+            )
             if net.advice and not self._between_steps[row]:
                 result = with_advice_counted(result, stacks, net.advice.tape, self._advice)
             results.append(InexactResult.of(result, doubt) if doubt else result)

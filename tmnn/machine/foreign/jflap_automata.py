@@ -124,7 +124,7 @@ class AutomatonReader:
         label = read or "λ"
         if self._kind == "pda":
             pop, push = self._string(element.find("pop")), self._string(element.find("push"))
-            label += f", {pop or 'λ'} → {push or 'λ'}"
+            label += f", {pop or 'λ'} ; {push or 'λ'}"
         elif self._kind == "mealy":
             output = self._outputs.get((source, read), self._string(element.find("transout")))
             push, label = output[::-1], f"{label} / {output or 'λ'}"

@@ -72,9 +72,11 @@ class OneWay:
         return Original(form, states, tuple(written.values()), self.final, key)
 
     def origins(self, transition: OneWayTransition, symbol: str = "") -> tuple[Origin, ...]:
-        following = self.inner.get(transition.next, transition.next)
-        origin = Origin(transition.state, following, transition.label, transition.span, symbol)
-        return (origin,) if transition.label else ()
+        state, label, following = transition.state, transition.label, transition.next
+        # What leads to an inner state is a grammar's production, whose author wrote no states.
+        text = label if following in self.inner else f"{state} → {following}: {label}"
+        origin = Origin(state, self.inner.get(following, following), label, text, transition.span, symbol)
+        return (origin,) if label else ()
 
 
 class Names:
@@ -300,12 +302,12 @@ _MOST_EMPTY_STEPS = 200_000
 def pushdown_machine(automaton: OneWay, *, by_empty_stack: bool = False) -> Pda:
     """A PDA that accepts what the automaton does, by final state or by empty stack."""
     machine = _Translation(automaton, (None, "input", None, "stack"), 3, by_empty_stack).machine()
-    original = automaton.original("pushdown", "read, pop → push")
+    original = automaton.original("pushdown", "read, pop ; push")
     if by_empty_stack:
         original = original._replace(accept=frozenset(), notes=("It accepts by empty stack.",))
     machine, reached = replace(machine, original=original), reachable(machine)
     if rule := next((rule for rule in _overlapping(machine) if rule.state in reached), None):
-        state = quoted(machine.lowering.shown(rule.state))
+        state = quoted(machine.lowering.shown(rule.state) or rule.state)
         return replace(machine, kind=Kind("pda", f"the state {state} has a choice of transitions"))
     machine = replace(machine, kind=Kind("dpda", "it has a stack"))
     # Only a search can tell that a cycle leads nowhere.
@@ -335,8 +337,11 @@ class _Translation:
         self._rules: list[PdaRule] = []
 
     def machine(self) -> Pda:
+        """The rules that push the bottom, those of each state's transitions, and those that accept."""
         automaton, names, accept = self._automaton, self._names, []
-        names.inner, names.shown = set(automaton.inner), dict(automaton.inner)
+        names.inner = set(automaton.inner)
+        # Only a grammar comes with inner states, and its author named no state at all.
+        names.shown = dict.fromkeys(automaton.states if automaton.inner else (), "")
         start = automaton.start
         if automaton.bottom:
             start = names.within(start, "start")

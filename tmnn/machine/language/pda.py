@@ -151,7 +151,8 @@ def _rule(statement: Statement, stacks: Names, *, bits: bool) -> PdaRule | None:
     )
     if any(effect.growth > 1 for effect in done):  # It will be split, and this is all that is left of it.
         label = " -> ".join(write_sides(rule, stacks))
-        rule = replace(rule, origins=(Origin(rule.state, rule.next, label, rule.span),))
+        text = f"{write_state(rule.state)} {label} {write_state(rule.next)}"
+        rule = replace(rule, origins=(Origin(rule.state, rule.next, label, text, rule.span),))
     return rule if len(line.faults) == known_faults else None
 
 

@@ -9,16 +9,22 @@ On `universal` and `bounded`, blanks at a bottom leave no trace, so another symb
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import NamedTuple
 
 from tmnn.clip.engines.run import NetRun, Simulator
 from tmnn.clip.network import ClipNet
 from tmnn.diagnostics import TmnnError, counted, shorten
+from tmnn.machine.automaton import Automaton
+from tmnn.machine.pda import Pda
+from tmnn.machine.turing import Machine
 from tmnn.model.advice import advice_stack
+from tmnn.model.model import Model
+from tmnn.model.runs import Step
 from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Stop, UndecodableError, halves, is_left
 from tmnn.model.text import result_line
 from tmnn.show.plots.options import Excerpt
+from tmnn.show.rules import with_rules
 
 _FEWEST_ROWS = 20
 _MOST_SYMBOLS = 5_000_000  # in all rows together; a long tape gets fewer rows
@@ -29,7 +35,8 @@ _LEAST_PADDING = 64
 class Sample(NamedTuple):
     """The stacks and the states at every `stride`th step, and at the last.
 
-    If it is `logarithmic`, the steps lie ever further apart instead, and `stride` is the widest gap.
+    If it is `logarithmic`, the steps lie ever further apart instead, and `stride` is the widest gap. For
+    an automaton whose source is at hand, `transitions` has the one that each step takes, as it was written.
     """
 
     rows: dict[int, Stacks]
@@ -37,6 +44,7 @@ class Sample(NamedTuple):
     result: Result
     states: Sequence[str | None] = ()
     logarithmic: bool = False
+    transitions: Sequence[str | None] = ()
 
     @property
     def notes(self) -> list[str]:
@@ -58,6 +66,8 @@ class PlottedRun(NamedTuple):
     max_steps: int
     progress: Progress | None = None
     excerpt: Excerpt = Excerpt()
+    # What the net was compiled from, if that is at hand. It only supplies names.
+    source: Machine | Pda | Model | None = None
 
     @property
     def net(self) -> ClipNet:
@@ -70,10 +80,18 @@ class PlottedRun(NamedTuple):
         given = shorten(", ".join(filter(None, words)), 24) or "a blank tape"
         return f"{net_title(self.net)} on {given}"
 
+    @property
+    def tapes(self) -> int:
+        """How many tapes to show. The author of an automaton knows of no tape of guesses."""
+        is_automaton = isinstance(self.source, Automaton) and self.source.original
+        return self.net.tapes - bool(self.net.guesses and is_automaton)
+
     def tape_title(self, tape: int) -> str:
         """Tapes count from 0 here. A lone one needs no title."""
         if self.net.guesses and tape == self.net.tapes - 1:
             return "guesses"
+        if isinstance(self.source, Pda):
+            return ", ".join(filter(None, self.source.stacks[2 * tape : 2 * tape + 2]))
         return f"tape {tape + 1}" * (self.net.tapes > 1)
 
     def start(self, *, every_neuron: bool = False) -> NetRun:
@@ -92,7 +110,9 @@ class PlottedRun(NamedTuple):
         result = (run := self.start()).finish(self.max_steps)
         if result.verdict is Stop.UNDECODABLE or run.steps is None:
             raise UndecodableError(result.error or "the network has stopped marking its steps")
-        last = min(run.steps, self.max_steps)
+        if guesses := self.net.guesses:
+            result = guesses.concluded(result, self.stacks[-1])
+        last = min(run.steps - (result.verdict is Stop.GUESSES), self.max_steps)
         symbols = 1 + max(sum(map(len, stacks)) for stacks in (self.stacks, result.tapes))
         first, count = self.excerpt.first, max(_FEWEST_ROWS, min(most_rows, _MOST_SYMBOLS // symbols))
         if first > last:
@@ -103,11 +123,14 @@ class PlottedRun(NamedTuple):
             growth = (1 + last) / (1 + first)
             steps = sorted({round((1 + first) * growth ** (n / count)) - 1 for n in range(count)} | {last})
             stride = max(later - step for step, later in pairwise(steps))
-        if guesses := self.net.guesses:
-            result = guesses.concluded(result, self.stacks[-1])
         run = self.start()
         states, stacks = zip(*(self.configuration(run, step) for step in steps), strict=True)
-        return Sample(dict(zip(steps, stacks, strict=True)), stride, result, states, self.excerpt.log_time)
+        rows, transitions = dict(zip(steps, stacks, strict=True)), []
+        if self.excerpt.state and isinstance(self.source, Automaton) and self.source.original:
+            named = with_rules(map(Step, steps, repeat(None), states, stacks), self.source, self.stacks)
+            transitions = [step.rule and step.rule.text for step in named]
+        shown = [self.net.lowering.shown(state) for state in states]
+        return Sample(rows, stride, result, shown, self.excerpt.log_time, transitions)
 
     def configuration(self, run: NetRun, step: int) -> Configuration:
         """Advance a started run to this step, and decode its state and stacks."""
@@ -181,9 +204,10 @@ def _padded_depths(plotted: PlottedRun, sample: Sample, padding: int) -> list[li
     step, stacks, depths = 0, plotted.configuration(padded, 0).stacks, []
     for wanted, unpadded in sample.rows.items():
         while step < wanted:
-            # A head moves at most a cell a step, so it cannot reach the marker within this many steps.
-            safe_steps = min(map(len, stacks[1::2])) - 2 if marker else wanted
-            if marker and safe_steps < padding // 4:
+            # A head moves at most a cell a rule, so it cannot reach the marker within this many steps.
+            room = min(map(len, stacks[1::2])) - 2
+            safe_steps = room // plotted.net.lowering.longest if marker else wanted
+            if marker and (room < padding // 4 or not safe_steps):
                 return None
             stacks = plotted.configuration(padded, step := min(wanted, step + safe_steps)).stacks
         if _trimmed(stacks, blank, marker) != _trimmed(unpadded, blank, ""):

@@ -5,7 +5,7 @@ moment for each shape, so the table has fewer rows. In both, cells too small for
 """
 
 from collections import Counter
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, zip_longest
 from math import ceil, sqrt
 from typing import NamedTuple
 
@@ -38,7 +38,7 @@ from tmnn.show.plots.tikz import subscripts_are_distinct
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_KEYS, _MOST_STATES = 600, 900, 40, 14
 _WIDTH, _HEIGHT = 7.0, 5.2  # inches for the tapes
-_FOR_STATES = 1.5
+_FOR_STATES, _FOR_TRANSITIONS = 1.5, 2.4
 _LARGEST_CELL, _SMALLEST_LETTERED = 0.36, 0.125
 
 _FINE_ROWS = 1_500
@@ -104,6 +104,7 @@ class TimeAxis:
 
 
 def tape_histories(plotted: PlottedRun, sample: Sample) -> list[TapeHistory]:
+    """Each tape that is shown, with every sampled row placed by where its head is."""
     blank, found = plotted.net.encoding.blank, []
     for tape, heads in enumerate(zip(*head_cells(plotted, sample), strict=True)):
         rows = []
@@ -113,7 +114,7 @@ def tape_histories(plotted: PlottedRun, sample: Sample) -> list[TapeHistory]:
         first, last = min(at for at, _ in rows), max(at + len(symbols) for at, symbols in rows)
         spare = 1 + (last - first) // 100
         found.append(TapeHistory(rows, list(heads), range(first - spare, last + spare)))
-    return found
+    return found[: plotted.tapes]
 
 
 def colours_of(tapes: list[TapeHistory], blank: str) -> dict[str, Floats]:
@@ -135,7 +136,7 @@ def draw(sheet: Sheet, plotted: PlottedRun) -> None:
     cell_width = min(_LARGEST_CELL, max(_WIDTH, 1.5 * across) / sum(spans))
     cell_height = min(_LARGEST_CELL, (_HEIGHT if len(sample.rows) > 60 else 8) / len(sample.rows))
     blended = ceil(sum(spans) / _MOST_COLUMNS)
-    beside = _FOR_STATES * plotted.excerpt.state
+    beside = _FOR_TRANSITIONS if sample.transitions else _FOR_STATES * plotted.excerpt.state
     width = max(5.5, cell_width * sum(spans) + 0.9 + 0.2 * across + beside)
     key_count = len(_legend_entries(sheet, colours, boxed=True))
     per_line = min(key_count, int((sheet.frame.width or width) / 0.85))
@@ -220,12 +221,14 @@ def _mark_heads(axes: Axes, tape: TapeHistory, time: TimeAxis, cell_size: float)
 
 def _show_states(sheet: Sheet, axes: Axes, sample: Sample, time: TimeAxis, row_height: float) -> None:
     """Each row's state by name, or where rows are too thin for that, as a dot in that state's column."""
-    axes.set_title("state")
+    axes.set_title("rule" if sample.transitions and row_height >= _SMALLEST_LETTERED else "state")
     axes.yaxis.set_visible(False)
     if row_height >= _SMALLEST_LETTERED:
         axes.set_axis_off()
-        for state, y in zip(sample.states, time.middles, strict=True):
-            axes.text(0, y, sheet.text(state or "", 20), size=min(9, 60 * row_height), va="center_baseline")
+        # A transition's text begins with its state.
+        for state, y, transition in zip_longest(sample.states, time.middles, sample.transitions):
+            text = sheet.text(transition, 34) if transition else sheet.text(state or "", 20)
+            axes.text(0, y, text, size=min(9, 60 * row_height), va="center_baseline")
         return
     counts = Counter(sample.states)
     common = {state for state, _ in counts.most_common(_MOST_STATES - (len(counts) > _MOST_STATES))}

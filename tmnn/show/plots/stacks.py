@@ -24,7 +24,8 @@ _LAST: dict[str, Any] = _FIRST | {"marker": "D", "color": RED}
 
 
 def draw(sheet: Sheet, plotted: PlottedRun) -> None:
-    sample, tapes, encoding = plotted.sample(_MOST_POINTS), plotted.net.tapes, plotted.net.encoding
+    """A Cantor square for each tape, with the run's points coloured by their steps."""
+    sample, tapes, encoding = plotted.sample(_MOST_POINTS), plotted.tapes, plotted.net.encoding
 
     def values_of(stacks: Sequence[str]) -> list[float]:
         return [float(encoding.value(each[:_SYMBOLS_THAT_SHOW], at)) for at, each in enumerate(stacks)]
