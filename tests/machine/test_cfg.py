@@ -100,7 +100,7 @@ def test_quotes_make_terminals_of_variables_and_signs():
         ("expr -> a exrp | a", "did you mean `expr`?"),
         ("s -> asb | ε", "`asb` is read as 3 terminals"),
         ("S -> a | epsilon", "the empty word is `ε`"),
-        ("S -> a | S # S", "1:12: warning: this is a comment"),
+        ("S -> a | S # S", "1:12: warning: this comment"),
         ("S -> a S", "no word can be derived from `S`"),
         (jflap(("S", "aA"), ("S", "")), "no word can be derived from `A`"),
         (jflap(("S", "a|b")), "`|` is an ordinary symbol"),

@@ -67,7 +67,7 @@ def test_a_random_pattern_gives_the_minimal_automaton_for_what_re_matches():
     ],
 )
 def test_pythons_notation_is_read_as_python_reads_it(pattern):
-    words = ["", *"ab]\\-1٣éβ_ #", "a{{}", "a{1", ".|", "_ ", "é\xa0", "aa", "1٣"]
+    words = ["", *"ab]\\-1٣éβ_ #", "a{{}", "a{1", ".|", "_ ", "é\xa0", "aa", "1٣", "a\x1c"]
     matched = list(filter(re.compile(pattern).fullmatch, words))
     assert accepted(regex(pattern), words) == list(filter(matcher(pattern), words)) == matched != []
 

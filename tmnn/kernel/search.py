@@ -65,6 +65,7 @@ def search(
             progress(steps, None)
 
     def attempt() -> SearchResult:
+        """A quick search, then the table, and for what is no pushdown automaton the whole search."""
         with suppress(_NotQuickError):
             most = _QUICK_SPARE + _QUICK_FOR_A_SYMBOL * sum(map(len, start))
             return _Search(automaton, start, most).run(max_steps, report)

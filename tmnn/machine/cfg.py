@@ -28,6 +28,9 @@ from tmnn.model.tapes import is_symbol
 
 _EMPTY_SIGNS = ("ε", "λ", "ϵ")
 _SHAPE = "a rule is `S -> a S b | ε`, with one name on the left; write `'#'` and `'|'` for those symbols"
+# Unquoted terminals that were probably meant as a variable, a quotation or the empty word.
+_UNLIKE_TERMINALS = re.compile(r"[A-Z'\"ελϵ]|^(eps|epsilon|lambda|<\w+>)$")
+_IF_TERMINALS = "quote terminals that look like this; a variable needs a rule, and the empty word is `ε`"
 # Spare stand-ins for variables come from here on. They are printable, and NFC leaves them alone.
 _FURTHER_STAND_INS = 0x4E00
 
@@ -55,21 +58,20 @@ def grammar_machine(productions: Sequence[Production], faults: list[Diagnostic],
     if not productions:
         raise TmnnError(f"{path} has no rules", _SHAPE)
     start, _, place = productions[0]
-    heads = (GrammarSymbol(each.variable, is_variable=True) for each in productions)
-    on_stack = _stand_ins(list(dict.fromkeys(chain(heads, *(each.symbols for each in productions)))), path)
-    transitions = {OneWayTransition("match", "", BLANK, "", "derive"): None}
-    for (name, is_variable), char in on_stack.items():
-        move = ("", char, char, "derive") if is_variable else (name, name, "", "match")
-        transitions[OneWayTransition("match", *move)] = None
+    lefts = (GrammarSymbol(each.variable, is_variable=True) for each in productions)
+    on_stack = _stand_ins(list(dict.fromkeys(chain(lefts, *(each.symbols for each in productions)))), path)
+    variables = {symbol.name: char for symbol, char in on_stack.items() if symbol.is_variable}
+    terminals = [symbol.name for symbol in on_stack if not symbol.is_variable]
+    # Matching ends when a variable is on top, or when the stack is empty and so shows the blank.
+    transitions = [OneWayTransition("match", "", char, char, "derive") for char in variables.values()]
+    transitions.append(OneWayTransition("match", "", BLANK, "", "derive"))
+    transitions += [OneWayTransition("match", char, char, "", "match") for char in terminals]
     for variable, symbols, span in productions:
         label = f"{variable} → {' '.join(symbol.name for symbol in symbols) or 'ε'}"
-        pop, push = (
-            on_stack[GrammarSymbol(variable, is_variable=True)],
-            "".join(map(on_stack.__getitem__, symbols)),
-        )
-        transitions.setdefault(OneWayTransition("derive", "", pop, push, "match", span, label))
-    states, bottom = dict.fromkeys(["derive", "match"], place), next(iter(on_stack.values()))
-    automaton = OneWay(states, "derive", frozenset(), list(transitions), BLANK, bottom, {"match": "derive"})
+        push = "".join(on_stack[symbol] for symbol in symbols)
+        transitions.append(OneWayTransition("derive", "", variables[variable], push, "match", span, label))
+    states, distinct = dict.fromkeys(["derive", "match"], place), list(dict.fromkeys(transitions))
+    automaton = OneWay(states, "derive", frozenset(), distinct, BLANK, variables[start], {"match": "derive"})
     machine = pushdown_machine(automaton, by_empty_stack=True)
     assert machine.original
     names = {char: symbol.name for symbol, char in on_stack.items() if char != symbol.name}
@@ -89,6 +91,7 @@ def grammar_machine(productions: Sequence[Production], faults: list[Diagnostic],
 def _stand_ins(symbols: list[GrammarSymbol], path: str) -> dict[GrammarSymbol, str]:
     """The character on the stack for each symbol: its name's first, unless that belongs to another."""
     limits.SYMBOLS.enforce(len(symbols), path)
+    # Where a variable and a terminal have the same name, the terminal comes last here, and keeps it.
     owners = {symbol.name: symbol for symbol in sorted(symbols, key=lambda symbol: not symbol.is_variable)}
     taken, chars = {BLANK, *owners}, {}
     for symbol in symbols:
@@ -113,33 +116,35 @@ def _useless(productions: Sequence[Production]) -> Iterator[Diagnostic]:
 
 
 def read_cfg(text: str, path: str) -> Pda:
+    """Read a grammar. The names on the left of its arrows are needed before any alternative can be split."""
     faults: list[Diagnostic] = []
-    statements = [
-        Statement(line, tree) for line in content_lines(text, path, "#", faults) if (tree := _parsed(line))
-    ]
+    lines = content_lines(text, path, "#", faults)
+    statements = [Statement(line, tree) for line in lines if (tree := _parsed(line))]
     stop_on_errors(faults)
     variables = {str(word) for _, tree in statements for word in tokens(tree) if word.type == "WORD"}
     limits.SYMBOLS.enforce(len(variables), path)
     words, productions, variable = _Words(variables), [], ""
     for line, tree in statements:
+        # A line that starts with `|` goes on with the variable before it.
         if not (variable := next((str(word) for word in tokens(tree) if word.type == "WORD"), variable)):
             raise line.error(tree, "these alternatives belong to no variable", _SHAPE)
         for alternative in subtrees(tree):
             symbols = tuple(symbol for word in tokens(alternative) for symbol in words.symbols(line, word))
             productions.append(Production(variable, symbols, line.span(alternative)))
     # Textbooks use `#` as a terminal, and the rest of such a rule must not be lost in silence.
-    letters = {symbol.name for each in productions for symbol in each.symbols if not symbol.is_variable}
+    terminals = {symbol.name for each in productions for symbol in each.symbols if not symbol.is_variable}
     for line, tree in statements:
         for comment in (token for token in tokens(tree) if token.type == "COMMENT"):
-            if all(
-                len(word) < 2 or letters.issuperset(word)
-                for word in re.sub(words.variable, " ", comment[1:]).split()
-            ):
-                message = "this is a comment, though it looks like a part of the rule"
-                faults.append(
-                    Diagnostic(message, line.span(comment), "write `'#'` for the symbol", "warning")
+            rest = words.variable.sub(" ", comment[1:]).split()
+            if all(len(word) == 1 or terminals.issuperset(word) for word in rest):
+                _warn(
+                    line, comment, "this comment looks like a part of the rule", "write `'#'` for the symbol"
                 )
     return grammar_machine(productions, faults, path)
+
+
+def _warn(line: Line, token: Token, message: str, hint: str) -> None:
+    line.faults.append(Diagnostic(message, line.span(token), hint, "warning"))
 
 
 def _parsed(line: Line) -> Tree[Token] | None:
@@ -160,30 +165,22 @@ class _Words:
     def __init__(self, variables: set[str]) -> None:
         self._variables = variables
         # A name in lower case counts only as a whole word, or `else` would hold the variable `e`.
-        self.variable = "|".join(
-            rf"(?<!\w){re.escape(name)}(?!\w)" if name[0].islower() else re.escape(name)
-            for name in sorted(variables, key=lambda name: -len(name))
-        )
+        longest_first = sorted(variables, key=lambda name: -len(name))
+        names = (rf"(?<!\w){re.escape(n)}(?!\w)" if n[0].islower() else re.escape(n) for n in longest_first)
+        self.variable = re.compile(f"({'|'.join(names)})")
 
     def symbols(self, line: Line, word: Token) -> Iterator[GrammarSymbol]:
+        """The variables in a word, and the terminals between them. A quoted word has only terminals."""
         if word.type == "QUOTED":
             yield from (GrammarSymbol(char, is_variable=False) for char in line.word(word))
             return
-        for place, part in enumerate(re.split(f"({self.variable})", word)):
+        for place, part in enumerate(self.variable.split(word)):
             if place % 2:
                 yield GrammarSymbol(part, is_variable=True)
             elif part and part not in _EMPTY_SIGNS:
                 yield from (GrammarSymbol(char, is_variable=False) for char in part)
-                self._doubt(line, word, part)
-
-    def _doubt(self, line: Line, word: Token, part: str) -> None:
-        """Warn if these terminals look like a variable, a quotation or a name for the empty word."""
-        guess = suggest_state(part, self._variables) if len(part) > 2 else ""
-        if (
-            guess
-            or re.search(r"[A-Z'\"ελϵ]|^(eps|epsilon|lambda)$|^<\w+>$", part)
-            or any(name in part for name in self._variables)
-        ):
-            hint = guess or "quote them if that is meant; a variable needs a rule, and the empty word is `ε`"
-            message = f"{quoted(part)} is read as {counted(len(part), 'terminal')}"
-            line.faults.append(Diagnostic(message, line.span(word), hint, "warning"))
+                # Nearly any name is near one of a letter or two.
+                guess = suggest_state(part, self._variables) if len(part) > 2 else ""
+                if guess or _UNLIKE_TERMINALS.search(part) or any(name in part for name in self._variables):
+                    message = f"{quoted(part)} is read as {counted(len(part), 'terminal')}"
+                    _warn(line, word, message, guess or _IF_TERMINALS)

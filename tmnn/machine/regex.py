@@ -11,10 +11,11 @@ import re
 import warnings
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from itertools import count, islice
-from typing import Self, cast
+from string import printable
+from typing import NamedTuple, Self, cast
 
 from lark import Token, Tree, UnexpectedInput
 
@@ -36,6 +37,9 @@ from tmnn.model.tapes import is_symbol, nfc
 _OTHER = "\U0010ffff"
 # An expression may have this many subsets, and a few for each of its atoms, before they are merged.
 _SPARE_SETS = 4_096
+# The symbols on which `\d`, `\s` and `\w` mean the same with `re.ASCII` as without.
+_PLAIN = frozenset(printable)
+# The repeats that have a sign of their own, as they would be written in braces.
 _TIMES = {"*": "0,", "+": "1,", "?": "0,1"}
 _HINTS = {
     "python": "tmnn takes literals, `\\` escapes, `.`, `[…]`, `( )`, `|`, `*`, `+`, `?` and `{m,n}`",
@@ -48,6 +52,14 @@ _SUSPECTS = {
 }
 
 
+class _Edge(NamedTuple):
+    """From one numbered state to another, reading a part of the expression, or nothing."""
+
+    source: int
+    part: Token | Tree[Token] | None
+    target: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class _RegexMachine(Machine):
     """Beyond ASCII, too many symbols match `\\d`, `\\s` and `\\w` to list. So a new one needs new rules."""
@@ -56,9 +68,10 @@ class _RegexMachine(Machine):
 
     def with_symbols(self, symbols: Iterable[str]) -> Self:
         wider = super().with_symbols(symbols)
-        if self.guesses or "".join(set(wider.alphabet).difference(self.alphabet)).isascii():
+        # With guesses, its rules are no longer those that the expression gives.
+        if self.guesses or _PLAIN.issuperset({*wider.alphabet} - {*self.alphabet}):
             return wider
-        rebuilt = self.expression.machine(symbol for symbol in wider.alphabet[1:] if not symbol.isascii())
+        rebuilt = self.expression.machine({*wider.alphabet} - _PLAIN - {BLANK})
         return cast("Self", rebuilt.with_symbols(wider.alphabet))
 
 
@@ -76,18 +89,15 @@ def matcher(pattern: str) -> Callable[[str], bool]:
     machine = read_regex(pattern, "--only")
 
     def matches(word: str) -> bool:
-        wider = machine if word.isascii() else machine.with_symbols(word)
+        wider = machine if _PLAIN.issuperset(word) else machine.with_symbols(word)
         arrived = [wider.start]
         for symbol in word + BLANK:
             states, arrived = list(dict.fromkeys(arrived)), []
             # A rule that stays on the symbol adds to the states that are being gone through.
-            for rule in (
-                rule for state in states for rule in wider.rules_by_state[state] if symbol in rule.reads[0]
-            ):
-                if rule.moves != ("S",):
-                    arrived.append(rule.next)
-                elif rule.next not in states:
-                    states.append(rule.next)
+            for state in states:
+                rules = [rule for rule in wider.rules_by_state[state] if symbol in rule.reads[0]]
+                arrived += [rule.next for rule in rules if "R" in rule.moves]
+                states += {rule.next for rule in rules if "S" in rule.moves}.difference(states)
         return any(wider.verdict(state) == "accept" for state in states)
 
     return matches
@@ -126,69 +136,59 @@ class Expression:
         raise TmnnError([fault])
 
     def _edges_of(self, tree: Tree[Token]) -> Iterator[tuple[int, Token | None, int]]:
-        """No part leads back to its own source, or on from its own target, so parts can share those."""
-        fresh = count(2)
-        pending: list[tuple[int, Token | Tree[Token] | None, int]] = [(0, tree, 1)]
-        for source, part, target in pending:
-            limits.RULES.enforce(len(pending), str(self._place))
+        """Start with one edge for the whole tree, and replace each edge by smaller ones until atoms are left."""
+        edges, fresh = [_Edge(0, tree, 1)], count(2)
+        for source, part, target in edges:
+            limits.RULES.enforce(len(edges), str(self._place))
             if not isinstance(part, Tree):
                 yield source, part, target
-                continue
-            if part.data == "union":
-                pending += [(source, choice, target) for choice in part.children]
-                continue
-            parts, least, is_endless = part.children, len(part.children), False
-            if part.data == "repeat":
-                times = _TIMES.get(written := tokens(part)[-1], written[1:-1]).split(",")
-                least, is_endless = int(times[0] or 0), not times[-1]
-                limits.RULES.enforce(
-                    copies := int(times[-1] or least or 1), str(self._span(written.start_pos))
+            elif part.data == "union":
+                edges += [_Edge(source, choice, target) for choice in part.children]
+            elif part.data == "sequence":
+                edges += _chain(source, part.children, target, fresh, len(part.children))
+            else:
+                # `x{2,4}` is four copies, of which two are needed. `x{2,}` is two, and the last is a loop.
+                times = tokens(part)[-1]
+                bounds = _TIMES.get(times, times[1:-1]).split(",")
+                least = int(bounds[0] or 0)
+                copies = int(bounds[-1] or least or 1)
+                limits.RULES.enforce(copies, str(self._span(times.start_pos)))
+                edges += _chain(
+                    source, part.children[:1] * copies, target, fresh, least, loops=not bounds[-1]
                 )
-                parts = parts[:1] * copies
-            # A loop needs states of its own at both ends, or other parts could enter it or leave it midway.
-            ends = (next(fresh), next(fresh)) if is_endless else (source, target)
-            states = [ends[0], *islice(fresh, len(parts[1:])), ends[1]]
-            pending += zip(states, parts or [None], states[1:], strict=False)
-            pending += [(state, None, target) for state in states[least:] if state != target]
-            if is_endless:
-                pending += [(source, None, states[0]), (states[-1], None, states[-2])]
 
     def machine(self, symbols: Iterable[str] = ()) -> Machine:
-        """The machine, whose rules also tell these symbols from the others."""
-        atoms = {atom: atom for _, atom, _ in reversed(self._edges) if atom}
+        """The machine. Its rules tell apart these symbols, as well as those that the atoms name."""
+        atoms = dict.fromkeys(atom for _, atom, _ in self._edges if atom)
         named = frozenset(symbols).union(*map(self._named_by, atoms))
         limits.SYMBOLS.enforce(len(named), str(self._place))
         letters = {atom: list(filter(self._test(atom).fullmatch, [*sorted(named), _OTHER])) for atom in atoms}
         transitions = []
         for source, atom, target in self._edges:
             span, label = (self._span(atom.start_pos, len(atom)), str(atom)) if atom else (self._place, "λ")
-            reads = letters[atom] if atom else [""]
-            transitions += [
-                OneWayTransition(f"q{source}", c, "", "", f"q{target}", span, label) for c in reads
-            ]
+            for letter in letters[atom] if atom else [""]:
+                transitions.append(OneWayTransition(f"q{source}", letter, "", "", f"q{target}", span, label))
             limits.RULES.enforce(len(transitions), str(span))
         machine = finite_machine(self._automaton(transitions, {"q1"}), _SPARE_SETS)
         if not machine.nondeterministic:
             machine = finite_machine(self._automaton(*_minimal(machine, named)))
-        suspects = _SUSPECTS[self._notation]
-        changes = {
-            "rules": tuple(_with_wildcard(rule, named) for rule in machine.rules),
-            "input_symbols": named,
-            "name": self._pattern,
-            "kind": Kind("nfa", "it is a regular expression"),
-            "open_alphabet": True,
-            "reserved": RESERVED_BLANK,
-            "warnings": tuple(
-                Diagnostic(
-                    f"{quoted(a)} is an ordinary symbol here", self._span(a.start_pos), hint, "warning"
-                )
-                for a in atoms.values()
-                if (hint := suspects.get(a))
-            ),
-        }
-        return _RegexMachine(
-            **{f.name: getattr(machine, f.name) for f in fields(Machine)} | changes, expression=self
+        copied = {each.name: getattr(machine, each.name) for each in fields(Machine)}
+        return replace(
+            _RegexMachine(**copied, expression=self),
+            rules=tuple(_with_wildcard(rule, named) for rule in machine.rules),
+            input_symbols=named,
+            name=self._pattern,
+            kind=Kind("nfa", "it is a regular expression"),
+            open_alphabet=True,
+            reserved=RESERVED_BLANK,
+            warnings=tuple(self._warnings(atoms)),
         )
+
+    def _warnings(self, atoms: Iterable[Token]) -> Iterator[Diagnostic]:
+        for atom in atoms:
+            if hint := _SUSPECTS[self._notation].get(atom):
+                message = f"{quoted(atom)} is an ordinary symbol here"
+                yield Diagnostic(message, self._span(atom.start_pos), hint, "warning")
 
     def _automaton(self, transitions: list[OneWayTransition], final: set[str]) -> OneWay:
         states = ["q0", *(state for each in transitions for state in (each.state, each.next))]
@@ -202,17 +202,37 @@ class Expression:
     def _named_by(self, atom: Token) -> set[str]:
         """The symbols that the atom treats otherwise than `_OTHER`, going by ASCII for `\\d` and the like."""
         # Only an escape can name a character beyond those in the atom itself.
-        most = _OTHER if re.search(r"\\[xuUN0-7]", atom) else max(atom + "\x7f")
-        everything = array("I", range(ord(most) + 1)).tobytes().decode("utf-32", "surrogatepass")
+        last = _OTHER if re.search(r"\\[xuUN0-7]", atom) else max(atom + "\x7f")
+        # This is every character up to the last, made far faster than by joining them.
+        everything = array("I", range(ord(last) + 1)).tobytes().decode("utf-32", "surrogatepass")
         test = self._test(atom, re.ASCII)
         named = test.sub("", everything) if test.match(_OTHER) else "".join(test.findall(everything))
         span = self._span(atom.start_pos, len(atom))
         limits.SYMBOLS.enforce(len(named), str(span))
         if BLANK in named:
-            raise TmnnError(
-                [Diagnostic(f"{quoted(BLANK)} cannot be a symbol here", span, RESERVED_BLANK[BLANK])]
-            )
+            raise TmnnError([Diagnostic(f"{quoted(BLANK)} cannot be a symbol here", span)])
         return set(filter(is_symbol, named))
+
+
+def _chain(
+    source: int,
+    parts: Sequence[Token | Tree[Token]],
+    target: int,
+    fresh: Iterator[int],
+    least: int,
+    *,
+    loops: bool = False,
+) -> list[_Edge]:
+    """Edges that read the parts in turn, and may skip to the target once they have read the first `least`.
+
+    With `loops`, the last part may be read again and again. The chain then needs ends of its own, because
+    other edges share the source and the target, and must not enter the loop or leave it half-way.
+    """
+    first, last = (next(fresh), next(fresh)) if loops else (source, target)
+    states = [first, *islice(fresh, len(parts[1:])), last]
+    edges = list(map(_Edge, states, parts or [None], states[1:]))
+    edges += [_Edge(state, None, target) for state in states[least:] if state != target]
+    return edges + [_Edge(source, None, first), _Edge(last, None, states[-2])] * loops
 
 
 def _compiled(pattern: str, flags: int = 0) -> re.Pattern[str]:
@@ -252,7 +272,11 @@ def _minimal(machine: Machine, named: frozenset[str]) -> tuple[list[OneWayTransi
 
 
 def _blocks(machine: Machine) -> dict[str, int]:
-    """A number for each state that can lead to acceptance. States that accept the same words share one."""
+    """A number for each state that can lead to acceptance. States that accept the same words share one.
+
+    The blank counts as a letter, which leads from a final state to an accept state. A block is split wherever
+    some letter leads only a part of it into another block, the splitter.
+    """
     entering = defaultdict(list)
     for rule in machine.rules:
         entering[rule.next] += [(letter, rule.state) for letter in rule.reads[0].symbols]
