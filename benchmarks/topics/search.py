@@ -1,16 +1,23 @@
-"""Nondeterministic automata, beside automata-lib. Our times start from the net, and include lifting it."""
+"""Automata beside automata-lib, and grammars beside Lark. Our times include lifting the net."""
 
 import random
+import re
 from collections.abc import Iterator, Sequence
 
 from automata.fa.nfa import NFA
 from automata.pda.npda import NPDA
+from lark import Lark
 
 import tmnn
 from benchmarks.measure import best, call, require_same
 from benchmarks.table import Row
 
 _STATES, _LETTERS = 1_000, 200
+# Each has ten rules.
+_GRAMMARS = {
+    "a left-recursive": "E -> E + T | E - T | T\nT -> T * F | T / F | F\nF -> ( E ) | - F | n | x",
+    "an ambiguous": "E -> E + E | E - E | E * E | E / E | ( E ) | - E | n | x | y | z",
+}
 Transitions = dict[int, dict[str, set[int]]]
 
 
@@ -24,6 +31,11 @@ def rows() -> Iterator[Row | str]:
         f"{len(words)} words of {_LETTERS} letters, for palindromes", net, _palindromes(), words, rounds=3
     )
 
+    word = "-" + "".join(chance.choice("nx") + chance.choice("+-*/") for _ in range(_LETTERS // 2))[:-1]
+    for name, grammar in _GRAMMARS.items():
+        yield _grammar_row(f"{_LETTERS} symbols on {name} grammar", grammar, word)
+
+    chance = random.Random(0)
     for name, transitions, lengths in [
         ("few subsets", _chain(), [5_000]),
         ("too many subsets", _sparse(chance), [5_000, 100_000]),
@@ -52,6 +64,19 @@ def _row(work: str, net: tmnn.Network, theirs: NFA | NPDA, words: Sequence[str],
     )
     require_same(work, ours.answer, baseline.answer)
     return Row(work, "s", ours.seconds, baseline.seconds, "automata-lib", at_most=0.333)
+
+
+def _grammar_row(work: str, grammar: str, word: str) -> Row:
+    net = tmnn.compile(tmnn.parse_machine(grammar))
+    rules = re.sub(r"[^\sA-Z|:]", r'"\g<0>"', grammar.replace(" ->", ":")).lower()
+    parser = Lark(rules, start="e", ambiguity="forest")
+    ours, baseline = best(
+        call(lambda: tmnn.run(net, word).verdict == "accept"),
+        call(lambda: bool(parser.parse(word))),
+        rounds=1,
+    )
+    require_same(work, ours.answer, baseline.answer)
+    return Row(work, "s", ours.seconds, baseline.seconds, "Lark's Earley parser")
 
 
 def _palindromes() -> NPDA:

@@ -81,6 +81,7 @@ class Chart:
     def __init__(self, automaton: Controls, max_steps: int) -> None:
         self._automaton, self._depth, self._max_steps = automaton, automaton.depth, max_steps
         self._most_bytes = limits.SEARCH_BYTES.most
+        # The one stack that it looks at beside its input, or -1 if there is none.
         self._own, *others = [stack for stack in automaton.watched if stack != INPUT] or [-1]
         if others:
             raise NotPushdownError
@@ -115,6 +116,7 @@ class Chart:
         for symbol in reversed(dict(enumerate(stacks)).get(self._own, "")):
             below, frame = frame, Frame()
             frame.buried[symbol] = {below: _NO_STEPS}
+        # The set of controls is 1, whose only member is the start.
         return self._closed(Column({}, {}), {(1, "", ""): {frame: _NO_STEPS}})
 
     def after(self, column: Column, symbol: str) -> Column:
@@ -166,7 +168,10 @@ class Chart:
         return Column(waiting, halted, accepted, before.entries + entries, agenda.size)
 
     def _moves_of(self, head: Head) -> list[tuple[str, Head | PathEnd, str]]:
-        """For each step that a head can take: the guesses that it uses, the next head, and what it buries."""
+        """For each step that a head can take: the guesses that it uses, the next head, and what it buries.
+
+        A change to any stack but the input and the automaton's own is ignored, since nothing looks there.
+        """
         automaton, depth, (controls, ahead, top) = self._automaton, self._depth, head
         view = tuple((ahead if stack == INPUT else top)[:depth] for stack in automaton.watched)
         ends: set[PathEnd] = set()
@@ -188,8 +193,8 @@ class Chart:
         if PathEnd.FAULT in ends:
             raise NotPushdownError
         moves = self._moves[head] = [("", end, "") for end in ends]
-        for (used, unread, stack), after in reached.items():
-            moves.append((used, (after, unread, stack[:depth]), stack[depth:]))
+        for (used, unread, own), after in reached.items():
+            moves.append((used, (after, unread, own[:depth]), own[depth:]))
         return moves
 
 

@@ -136,7 +136,7 @@ class Expression:
         raise TmnnError([fault])
 
     def _edges_of(self, tree: Tree[Token]) -> Iterator[tuple[int, Token | None, int]]:
-        """Start with one edge for the whole tree, and replace each edge by smaller ones until atoms are left."""
+        """Start with an edge for the whole tree, and replace each by smaller ones until atoms are left."""
         edges, fresh = [_Edge(0, tree, 1)], count(2)
         for source, part, target in edges:
             limits.RULES.enforce(len(edges), str(self._place))
@@ -230,7 +230,7 @@ def _chain(
     """
     first, last = (next(fresh), next(fresh)) if loops else (source, target)
     states = [first, *islice(fresh, len(parts[1:])), last]
-    edges = list(map(_Edge, states, parts or [None], states[1:]))
+    edges = [_Edge(*each) for each in zip(states, [*parts] or [None], states[1:], strict=False)]
     edges += [_Edge(state, None, target) for state in states[least:] if state != target]
     return edges + [_Edge(source, None, first), _Edge(last, None, states[-2])] * loops
 
@@ -277,7 +277,7 @@ def _blocks(machine: Machine) -> dict[str, int]:
     The blank counts as a letter, which leads from a final state to an accept state. A block is split wherever
     some letter leads only a part of it into another block, the splitter.
     """
-    entering = defaultdict(list)
+    entering: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for rule in machine.rules:
         entering[rule.next] += [(letter, rule.state) for letter in rule.reads[0].symbols]
     accept = set(machine.accept or ())
