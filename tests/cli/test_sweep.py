@@ -84,6 +84,20 @@ def test_only_a_heading_is_skipped(cli):
     assert (prose.code, prose.out, "holds no machine" in prose.err) == (2, "", True)
 
 
+@pytest.mark.parametrize("text", ["", "\n# None yet.\n"])
+def test_an_empty_list_is_an_error(cli, text):
+    empty = cli("run", "--machines", "-", "--csv", stdin=text)
+    assert (empty.code, empty.out, "holds no machine" in empty.err) == (2, "", True)
+
+
+@pytest.mark.parametrize("text", ["my notes", '{"colour": "red"}', "[1]"])
+def test_another_file_with_the_name_of_the_record_is_left_as_it_is(sweep, text):
+    Path("out.options").write_text(text)
+    refused = sweep("--direct", "--csv", "--resume", "out")
+    assert (refused.code, "not the record of a sweep" in refused.err) == (2, True)
+    assert (Path("out.options").read_text(), Path("out").exists()) == (text, False)
+
+
 def test_a_bad_line_is_a_row_and_stays_text(cli):
     done = cli(
         "run", "--machines", "-", "--csv", stdin=b"1RB1XB_1LA1RZ\n=1+1\n\x1b[2J\n" + b"\xff\n" + BB2.encode()

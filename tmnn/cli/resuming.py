@@ -12,7 +12,7 @@ import json
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, Literal
@@ -26,6 +26,8 @@ from tmnn.show.sheets import cell
 Style = Literal["text", "csv", "json"]
 # One result, with each field spelled as in a cell of CSV.
 Row = dict[str, str]
+# The value of each option that the results depend on, by its flag.
+Options = dict[str, object]
 
 COLUMNS = ("machine", "verdict", "state", "steps", "score", "cycles", "error")
 CSV_HEADING = ",".join(COLUMNS)
@@ -38,14 +40,25 @@ _HINT = "give the list and the options of the sweep that wrote it, or name a new
 
 
 @contextmanager
-def open_results(name: str, style: Style, options: dict[str, object]) -> Iterator["ResultsFile"]:
+def open_results(name: str, style: Style, options: Options) -> Iterator["ResultsFile"]:
     """Open and lock the file, for a sweep with these options. The whole list must be run within this."""
+    recorded = _read_record(Path(f"{name}.options"))
     with Path(name).open("a+b") as file:
         file.seek(0)
         _lock(file, name)
-        results = ResultsFile(file, name, style, options)
+        results = ResultsFile(file, name, style, options, recorded)
         yield results
         results.finish()
+
+
+def _read_record(path: Path) -> Options:
+    """What a FILE.options holds, if there is one. Any other file of that name must not be written over."""
+    if not path.exists():
+        return {}
+    with suppress(ValueError, TypeError):
+        if _CHECKSUM in (recorded := dict(json.loads(path.read_bytes()))):
+            return recorded
+    raise TmnnError(f"{path} is not the record of a sweep's options", "move it, or name a new file")
 
 
 def _lock(file: BinaryIO, name: str) -> None:
@@ -64,14 +77,14 @@ def _lock(file: BinaryIO, name: str) -> None:
 class ResultsFile:
     """Call `skip_done`, then `add` for the lines of the machines that are left, and then `finish`."""
 
-    def __init__(self, file: BinaryIO, name: str, style: Style, options: dict[str, object]) -> None:
+    def __init__(self, file: BinaryIO, name: str, style: Style, options: Options, recorded: Options) -> None:
         self._file, self._name, self._style, self._options = file, name, style, options
         self._record, self._place = Path(f"{name}.options"), name
         rows = self._read_rows()
         self._first = next(rows, None)
         # The file's rows that have not yet been matched with the list.
         self._unmatched = chain([self._first] if self._first else [], rows)
-        self._is_recorded = self._check_record()
+        self._is_recorded = self._check_record(recorded)
 
     def skip_done(self, machines: Iterator[str]) -> Iterator[Row]:
         """Take from the list the machines whose rows are known to be right, and give those rows."""
@@ -138,17 +151,13 @@ class ResultsFile:
     def _foreign_line(self) -> TmnnError:
         return TmnnError(f"{self._place}: this is not a line of a sweep's {self._style.upper()}", _HINT)
 
-    def _facts(self) -> dict[str, object]:
+    def _facts(self) -> Options:
         """What the record holds, if the file's results are this sweep's."""
         return {**self._options, _CHECKSUM: crc32(json.dumps(self._first).encode())}
 
-    def _check_record(self) -> bool:
-        """Whether there is a record for this file. One that has other options than this sweep is an error."""
+    def _check_record(self, recorded: Options) -> bool:
+        """Whether the record is of this file. If it is, options other than this sweep's are an error."""
         facts = self._facts()
-        try:
-            recorded = dict(json.loads(self._record.read_bytes()))
-        except (FileNotFoundError, ValueError, TypeError):
-            return False
         if recorded.get(_CHECKSUM) != facts[_CHECKSUM]:
             return False
         for flag in facts | recorded:

@@ -105,7 +105,7 @@ def _read_list(path: str) -> Iterator[str | None]:
             yield shorten(machine or line, _LONGEST_LINE)
         if has_begun and streams.has_run_dry(lines):
             yield None
-    if heading and not has_begun:
+    if not has_begun:
         raise TmnnError(f"{path} holds no machine", "a list has one such as 1RB1LB_1LA1RZ on each line")
 
 

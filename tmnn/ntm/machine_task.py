@@ -236,10 +236,11 @@ class MachineTask(Task):
         return self._grown(Random("training"), [_TRAINING_QUOTA] * self.length)
 
     def training_batch(self, rng: Generator, count: int) -> Batch:
-        draw, lengths = Random(rng.random()), list(self.training_examples.values())
-        # A length with only one verdict teaches little, so those with more are drawn far more often.
-        (found,) = draw.choices(lengths, [len(found) ** 3 for found in lengths])
-        return self.encode(self._drawn(found, draw, count))
+        """Pick one length at random, and draw `count` examples of it."""
+        draw, pools = Random(rng.random()), list(self.training_examples.values())
+        # A length with only one verdict teaches little. With the cube, one with two is 8 times as likely.
+        (pool,) = draw.choices(pools, weights=[len(by_verdict) ** 3 for by_verdict in pools])
+        return self.encode(self._drawn(pool, draw, count))
 
     def validation_batches(self, rng: Generator, count: int, size: Size) -> Iterator[Batch]:
         """Use every length, or every one past the training range, as one alone may have just one verdict."""
