@@ -33,6 +33,7 @@ class Commands(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
+        """As click's, but an unknown name gets a suggestion."""
         if args[0] not in (names := self.list_commands(ctx)):
             hint = did_you_mean(args[0], names) or f"the commands are {', '.join(names)}"
             raise TmnnError(f"no such command {quoted(args[0])}", hint)

@@ -88,6 +88,7 @@ def _text(path: str) -> str:
 
 
 def _destination(output: str | None, source: Source) -> str:
+    """Where the weight file goes: to -o, or else under the machine's name in the current folder."""
     if output == "-" and is_terminal(sys.stdout):
         raise TmnnError("a weight file is not text, and stdout is a terminal", "pipe it, or name a file")
     if output is None and source.stem is None:

@@ -34,6 +34,7 @@ class _Commands(Commands):
         return _imported(cmd_name) if cmd_name in _COMMANDS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """In the help, list the commands under their purposes."""
         width = max(map(len, _COMMANDS))
         for purpose, names in _PURPOSES.items():
             rows = [(name.ljust(width), _imported(name).get_short_help_str(80)) for name in names]
@@ -46,6 +47,7 @@ def _imported(name: str) -> click.Command:
 
 
 def _show_version(context: click.Context, option: click.Parameter, wanted: bool) -> None:
+    """The callback of --version. click calls it even when the option is not `wanted`."""
     if wanted:
         from importlib.metadata import version
 
@@ -100,6 +102,7 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def _in_our_words(error: click.UsageError) -> Diagnostic:
+    """One of click's errors as ours are: one line, no capital, and a hint unless it suggests a name."""
     message = " ".join(error.format_message().split()).removesuffix(".")
     command = error.ctx.command_path if error.ctx else "tmnn"
     hint = "" if "?" in message else f"see `{command} --help`"

@@ -116,6 +116,7 @@ def _progress_of(run: TrainingRun) -> str:
 
 
 def _check_usage(task: str | None, machine: str | None, resume: bool, model: str) -> None:
+    """Refuse options of `train` that contradict each other, or would have no effect."""
     if (task and machine is not None) or not (task or machine is not None or resume):
         raise click.UsageError(f"give either a task ({', '.join(TASKS)}) or --machine")
     if task:

@@ -31,6 +31,7 @@ def expanded(names: Iterable[str]) -> list[str]:
 
 
 def open_source(name: str, *, or_net: bool = False) -> Source:
+    """The bytes that an argument names: stdin, a file, a one-line machine or a bundled one."""
     if name == "-":
         return Source(read_stream(sys.stdin.buffer, "<stdin>"), "<stdin>")
     only, *others = expanded([name])
@@ -40,6 +41,7 @@ def open_source(name: str, *, or_net: bool = False) -> Source:
 
 
 def open_subject(name: str, build: Build, symbols: str = "") -> Subject:
+    """The net or the machine that an argument names. Options for the other kind are refused."""
     source = open_source(name, or_net=True)
     if source.is_net:
         refuse("--format --accept-by --symbols", "to a weight file")
@@ -60,6 +62,7 @@ def print_warnings(warnings: Sequence[Diagnostic]) -> None:
 
 
 def read_machine(source: Source) -> "Machine | Pda":
+    """Parse a machine as the command's reading options say, and print its warnings and notes."""
     options = click.get_current_context().meta
     machine = source.machine(options["tmnn.format"], options["tmnn.accept_by"])
     print_warnings(machine.warnings)
@@ -69,6 +72,7 @@ def read_machine(source: Source) -> "Machine | Pda":
 
 
 def read_net(source: Source, build: Build) -> Model:
+    """Load a weight file, an export or a folder, round it if --snap says so, and print its warnings."""
     from tmnn.api.importing import imported, read_weights, step_of, what_snapping_does
     from tmnn.clip.model import Network
 
@@ -97,6 +101,7 @@ def note_remarks(subject: Subject, results: Iterable[Result]) -> None:
 
 
 def note_default_input(subject: Subject, given: Input) -> None:
+    """If no input was given, say which one the run starts on."""
     if given.word is not None:
         return
     if subject.default_input:

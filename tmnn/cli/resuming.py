@@ -140,6 +140,7 @@ class ResultsFile:
             self._append([CSV_HEADING])
 
     def _parse(self, line: str) -> Row:
+        """The fields of one line of results, in CSV or JSON."""
         try:
             if self._style == "csv":
                 return dict(zip(COLUMNS, next(csv.reader([line])), strict=True))

@@ -140,6 +140,7 @@ class StatusLine(ExitStack):
 
     @cached_property
     def _live(self) -> "Live":
+        """rich's display, which starts when it is first asked for."""
         from rich.console import Console
         from rich.live import Live
 

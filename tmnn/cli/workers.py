@@ -87,6 +87,7 @@ def worker_count(jobs: int | None, tasks: int) -> int:
 
 
 def _run_call(call: bytes) -> Any:
+    """Unpickle a function and call it. A failure is returned, so that it ends no worker."""
     try:
         return pickle.loads(call)()
     except Exception as error:
@@ -110,6 +111,7 @@ class _Processes(Workers):
         return self._count
 
     def submit(self, call: bytes) -> Waiter:
+        """Queue a call. It starts now if a worker is free, or else while a result is awaited."""
         future: Future[Any] = Future()
         self._waiting.append((call, future))
         self._exchange(timeout=0)
@@ -143,6 +145,7 @@ class _Processes(Workers):
                 pipe.send_bytes(call)
 
     def _start(self) -> Connection:
+        """Start one more worker, and give our end of its pipe."""
         ours, theirs = multiprocessing.Pipe()
         with theirs:
             (process := multiprocessing.Process(target=_serve, args=[theirs], daemon=True)).start()
@@ -215,6 +218,7 @@ class _Cluster(Workers):
             return lambda: _UNREACHABLE
 
     def _result(self, future: Future[Any]) -> Any:
+        """Wait for a task. Each way in which Dask can lose one becomes an error with its remedy."""
         from distributed import KilledWorker
 
         try:

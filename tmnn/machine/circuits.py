@@ -61,6 +61,7 @@ def read_circuits(text: str, path: str) -> dict[int, BooleanCircuit]:
 
 
 def _parsed(line: Line) -> Statement:
+    """A line with its syntax tree. Raises unless it is `inputs:`, `output:` or a gate."""
     try:
         (tree,) = subtrees(parser("circuit").parse(line.text))
     except UnexpectedInput as error:
@@ -110,6 +111,7 @@ def _gate(statement: Statement, wires: set[str]) -> Gate:
 
 
 def _define(line: Line, name: Token, wires: set[str]) -> None:
+    """Add a name to the circuit's `wires`, and record an error if it cannot be a new wire's."""
     if name.isdecimal():  # Otherwise `inputs: 3` would silently mean one input, named 3.
         line.fault(name, "a wire's name cannot be a number", "name each wire, as in `inputs: x1 x2 x3`")
     elif name in wires:
@@ -120,6 +122,7 @@ def _define(line: Line, name: Token, wires: set[str]) -> None:
 
 
 def _use(line: Line, name: Token, wires: set[str]) -> None:
+    """Record an error unless this name is among the `wires` so far."""
     if name not in wires:
         nearest = len(wires) <= _MOST_SUGGESTED and did_you_mean(name, sorted(wires))
         hint = nearest or "a wire is an input, or a gate on an earlier line, such as `c = 1`"
@@ -128,6 +131,7 @@ def _use(line: Line, name: Token, wires: set[str]) -> None:
 
 
 def write_circuit(circuit: BooleanCircuit) -> Iterator[str]:
+    """The lines of a circuit's text."""
     yield " ".join(("inputs:", *circuit.inputs))
     for gate in circuit.gates:
         yield " ".join((gate.name, "=", gate.kind, *gate.operands))

@@ -47,6 +47,7 @@ class Facts:
 
     @cached_property
     def keys(self) -> Keys:
+        """Number the bags of words that are a subject or a relation, and give each fact's two."""
         pairs = self.triples[:, :OBJECT].T
         bags: dict[Words, int] = {}
         numbers = np.zeros(len(self.phrases), np.intp)
@@ -64,6 +65,7 @@ class FactQuestion(NamedTuple):
 
 
 def parse_facts(text: str, path: str) -> Facts:
+    """Read a fact from each line. A phrase that comes up many times is stored once."""
     numbers: dict[str, int] = {}
     flat: list[int] = []
     require_words = cache(sentence)
@@ -104,6 +106,7 @@ def _bag(phrase: str) -> Words:
 
 
 def _fields(line: str, names: tuple[str, ...]) -> list[str]:
+    """A line's fields, of which there must be one for each of the `names`."""
     fields = line.split("\t")
     if len(fields) != len(names):
         raise TmnnError(f"expected {len(names)} fields, not {len(fields)}", _form(names))
@@ -179,6 +182,7 @@ def save_fact_model(model: FactModel, path: StrPath) -> None:
 
 
 def load_fact_model(path: StrPath) -> FactModel:
+    """Read a checkpoint, and check that its numbers point at phrases and words that it has."""
     with open_checkpoint(path, _MODEL, _FORMAT) as file:
         words, phrases = distinct_texts(file.meta["words"]), distinct_texts(file.meta["phrases"])
         limits.FACT_WORDS.enforce(len(words))
@@ -217,6 +221,7 @@ class Index:
             self._contents, self._starts = _fill_buckets(model, self.bucket_of)
 
     def look_up(self, question: Words) -> Found:
+        """The facts that best answer the question, among those that share a bucket with it."""
         words = self.model.numbers(question)
         candidates = self.candidates(words) if self._is_hashed else None
         scored = len(self.model.facts.triples if candidates is None else candidates)

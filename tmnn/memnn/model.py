@@ -195,6 +195,7 @@ _MODEL, _FORMAT = "memnn", 1
 
 
 def save_model(model: MemoryNetwork, path: StrPath) -> None:
+    """Write a checkpoint, whose layout is in docs/files.md."""
     meta = {
         "words": model.words,
         "answers": model.answers,
@@ -207,6 +208,7 @@ def save_model(model: MemoryNetwork, path: StrPath) -> None:
 
 
 def load_model(path: StrPath) -> MemoryNetwork:
+    """Read a checkpoint, and check that its matrices fit its words and its number of hops."""
     with open_checkpoint(path, _MODEL, _FORMAT) as file:
         words, answers = distinct_texts(file.meta["words"]), distinct_texts(file.meta["answers"])
         limits.STORY_WORDS.enforce(max(len(words), len(answers)))

@@ -71,6 +71,7 @@ class _StoryReader:
         self.slots: dict[int, int] = {}
 
     def read(self, line: str) -> None:
+        """Add a numbered line to the present story, or for the number 1 to a new story."""
         numbered = _NUMBERED.fullmatch(line)
         if not numbered:
             raise TmnnError("expected a number and a sentence", "such as `1 Mary went to the garden.`")
@@ -104,6 +105,7 @@ class _StoryReader:
         return Question(sentence(asked, "question"), heard, fields[0].strip(), supports)
 
     def _slot(self, number: str) -> int:
+        """Which of the story's statements, counted from 0, has this line number."""
         if not re.fullmatch(r"\d{1,9}", number):
             raise TmnnError(f"{quoted(number)} is not the number of a line", _QUESTION_FORM)
         if int(number) not in self.slots:

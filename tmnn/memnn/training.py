@@ -110,6 +110,7 @@ def _fit(
         batch, so_far = memory[some], picks[some]
         _, rows, gradient = scorer.loss(batch.context(so_far), choices(batch, so_far), right[some], _MARGIN)
         gradient += _DECAY * u[rows]
+        # 0.9 and 0.999 are Adam's usual decays, for the gradient's mean and its square's.
         mean[rows] = 0.9 * mean[rows] + 0.1 * gradient
         square[rows] = 0.999 * square[rows] + 0.001 * gradient**2
         scale = np.sqrt(square[rows] / (1 - 0.999 ** (step + 1))) + 1e-3

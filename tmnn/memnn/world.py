@@ -34,6 +34,7 @@ class World:
             yield from self._story(random, _STATEMENTS_PER_QUESTION[: questions - asked])
 
     def _story(self, random: Random, counts: tuple[int, ...]) -> Iterator[str]:
+        """The lines of one story. Each of the `counts` gives so many statements, and then a question."""
         simulation, line = _Simulation(random, self.objects), 1
         for statements in counts:
             for at in range(statements):

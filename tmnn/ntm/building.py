@@ -42,6 +42,7 @@ class Unit(NamedTuple):
 
 
 def compile_ntm(machine: Machine | Pda, cells: int = CELLS) -> CompiledNtm:
+    """An NTM that runs this machine, with a row of memory for each of `cells` cells of tape."""
     if not isinstance(machine, Machine) or machine.tapes > 1:
         raise TmnnError("the target `ntm` takes a Turing machine with one tape", "use --target realtime")
     states, symbols = len(machine.states), len(machine.alphabet)

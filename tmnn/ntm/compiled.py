@@ -109,6 +109,7 @@ class CompiledNtm(Model):
 
     @classmethod
     def from_file(cls, file: ModelFile) -> Self:
+        """Read what `to_bytes` wrote. The arrays must fit the states and the alphabet."""
         file.require_target(cls.target, _FORMAT)
         meta = file.meta
         states = meta["states"].items()
@@ -193,6 +194,7 @@ class NtmRun(Run):
         self._stops, self._collides = not logits[APPLIED] > 0, logits[COLLIDED] > 0
 
     def seek(self, step: int, max_steps: int) -> bool:
+        """Tick on until the machine has taken `step` steps. False if the run stops before that."""
         while self._counter.steps < step and not self.stop:
             if self._stops:
                 self.stop, self.tick = Stop.HALT, self._rules + 1
@@ -212,6 +214,7 @@ class NtmRun(Run):
         return self._ntm.verdicts[self.configuration().state or ""]
 
     def finish(self, max_steps: int) -> Result:
+        """Run to a halt, a full memory or `max_steps`, and decode the result."""
         if self.seek(max_steps, max_steps) and not self._stops:
             at_limit = self._result()
             # Inner states may still lead to a halt without completing another step.
@@ -221,6 +224,7 @@ class NtmRun(Run):
         return self._result()
 
     def _result(self) -> Result:
+        """The run as it stands, decoded from the memory."""
         steps, blank = self.steps, self._ntm.alphabet[0]
         try:
             # With edited weights the ends may only seem to meet, so decoding comes before that verdict.

@@ -30,8 +30,9 @@ from tmnn.model.runs import Runnable
 from tmnn.model.tapes import Stop, load_stacks
 from tmnn.ntm.tasks import Batch, Size, Task
 
-_TRIES_PER_EXAMPLE = 12
-_MOST_INSERTED = 3
+_TRIES_PER_EXAMPLE = 12  # words to label for each example that is wanted, before making do with fewer
+_MOST_INSERTED = 3  # symbols, which is enough to get from one aⁿbⁿcⁿ to the next
+# The share of examples to replace by near misses, and the edits to try for each.
 _NEAR_MISSES, _TRIES_PER_NEAR_MISS = 0.8, 4
 _MOST_NON_HALTING = 20  # at one length; each costs the whole allowance of steps
 
@@ -48,6 +49,7 @@ Labeller = Callable[[str], LabelledWord | None]
 
 def label(runnable: Runnable, word: str) -> LabelledWord | None:
     """Run the machine on a word to get an example. None if it does not halt within the step limit."""
+    # This is ample for a machine that sweeps its tape a few times for each symbol.
     max_steps = 2_000 + 50 * len(word) ** 2
     stacks = load_stacks({1: word}, 0, runnable.tapes, runnable.alphabet)
     if runnable.guesses:
@@ -153,6 +155,7 @@ def _candidates(
         scarcest = min(parents, key=lambda verdict: len(found.get(verdict, ())), default=None)
         if scarcest is not None and len(found.get(scarcest, ())) == quota:
             return
+        # A quarter of the words are wholly random, so that a verdict with no parents can turn up too.
         if scarcest is None or rng.random() < 0.25:
             yield "".join(rng.choices(symbols, k=length))
         else:
@@ -177,7 +180,7 @@ def _lengthened(rng: Random, symbols: Sequence[str], word: str, length: int) -> 
 Goal = Literal["verdict", "output"]
 
 LENGTH = 12
-_TRAINING_QUOTA = 256
+_TRAINING_QUOTA = 256  # A quota is the most examples to keep of one verdict and length.
 _LABELS_KEPT = 2**17
 _PARENTS = 24  # the quota at lengths that are only passed on the way
 

@@ -54,6 +54,7 @@ def initial_parameters(config: Config, rng: Generator) -> Parameters:
     if config.controller == "lstm":
         parameters["controller.bias"][config.units : 2 * config.units] = 1
     biases = {name: np.zeros(shape) for name, shape in config.controls.items()}
+    # These are logits. A write head starts out ignoring content, and moving by +1 with a sharp focus.
     biases["gate"][: config.heads] = -3
     biases["shift"][: config.heads, cell.SHIFTS.index(1)] = 2
     biases["sharpness"][: config.heads] = 1

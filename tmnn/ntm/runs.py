@@ -190,6 +190,7 @@ def load_trained(path: StrPath) -> TrainingRun:
 
 
 def load_run(path: StrPath) -> TrainingRun:
+    """Read what `save_run` wrote, even if no model has been validated yet."""
     with open_checkpoint(path, _MODEL, _FORMAT) as checkpoint:
         meta = checkpoint.meta
         task, recipe = _task(meta["task"]), _recipe(meta["recipe"])
@@ -212,6 +213,7 @@ def load_run(path: StrPath) -> TrainingRun:
 
 
 def _task(meta: Meta) -> Task:
+    """The task that a checkpoint names. For a machine, the checkpoint holds the whole text."""
     name, length = meta["name"].choice(*TASKS, MachineTask.name), meta["length"].integer(least=1)
     if name in TASKS:
         return replace(TASKS[name], length=length)
@@ -221,6 +223,7 @@ def _task(meta: Meta) -> Task:
 
 
 def _recipe(meta: Meta) -> Recipe:
+    """The settings that a checkpoint was trained with."""
     return Recipe(
         controller=meta["controller"].choice("feedforward", "lstm"),
         rate=_amount(meta["rate"]),

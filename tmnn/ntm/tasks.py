@@ -110,6 +110,7 @@ class Copy(Task):
         return 2 * size.length + 1
 
     def sample(self, rng: Generator, count: int, size: Size) -> Batch:
+        """Channels 0 to 7 have the bits, and channel 8 the delimiter."""
         bits = rng.integers(2, size=(size.length, count, 8))
         batch = self.batch_ending_with(count, size, bits)
         batch.inputs[: size.length, :, :8] = 2 * bits - 1
@@ -136,6 +137,7 @@ class RepeatCopy(Task):
         return self.sample(rng, count, size)
 
     def sample(self, rng: Generator, count: int, size: Size) -> Batch:
+        """Channel 8 has the delimiter, and in the answer the end marker. Channel 9 has the repeats."""
         length, repeats = size.length, size.repeats or 1
         bits = rng.integers(2, size=(length, count, 8))
         answer = np.zeros((length * repeats + 1, count, 9))
@@ -155,6 +157,7 @@ class AssociativeRecall(Task):
         return 4 * size.length + 8
 
     def sample(self, rng: Generator, count: int, size: Size) -> Batch:
+        """Channel 6 marks an item, and channel 7 the query. Items are distinct, of 18 bits."""
         codes = np.stack([rng.choice(2**18, size.length, replace=False) for _ in range(count)], axis=1)
         items = _bits(codes, 18).reshape(size.length, count, 3, 6)
         asked, each = rng.integers(size.length - 1, size=count), np.arange(count)
@@ -179,6 +182,7 @@ class Ngrams(Task):
         return self.sample(rng, count, self.largest)
 
     def sample(self, rng: Generator, count: int, size: Size) -> Batch:
+        """`context` is each sequence's last five bits, as a number that indexes its table."""
         tables, each = rng.beta(0.5, 0.5, (count, 2**self.CONTEXT)), np.arange(count)
         bits, context = rng.random((size.length, count)), np.zeros(count, int)
         for at in range(size.length):
@@ -209,6 +213,7 @@ class PrioritySort(Task):
         return size.length + 1 + round(0.8 * size.length)
 
     def sample(self, rng: Generator, count: int, size: Size) -> Batch:
+        """Channel 8 has each vector's priority, and channel 9 the delimiter."""
         bits = rng.integers(2, size=(size.length, count, 8))
         priorities = rng.uniform(-1, 1, (size.length, count))
         top = np.argsort(-priorities, axis=0)[: self.steps(size) - size.length - 1]

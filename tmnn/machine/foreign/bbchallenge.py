@@ -73,6 +73,7 @@ def read_bbchallenge(text: str, path: str) -> Machine:
 
 
 def write_bbchallenge(machine: Machine) -> Conversion:
+    """The machine as one line, with a row for each state up to the last that has a rule."""
     converter = Converter(machine, "bbchallenge", "0")
     converter.require_tapes(1)
     converter.require_motion()

@@ -40,6 +40,7 @@ _PLAIN_STATE = re.compile(r"""((?!->)[^\s;*:#"|,/])+""")
 
 
 def read_morphett(text: str, path: str) -> Machine:
+    """Read a file as the site runs it. A bad line is skipped, with a warning."""
     faults: list[Diagnostic] = []
     table: Table = defaultdict(dict)
     symbols: set[str] = set()
@@ -141,6 +142,7 @@ def _initial_tape(text: str) -> tuple[str, int]:
 
 
 def write_morphett(machine: Machine) -> Conversion:
+    """The machine as the site's text, with its name and its default input in comments."""
     converter = Converter(machine, "morphett", "_")
     converter.require_tapes(1)
     hint = "there `;` starts a comment, `*` is a wildcard and white space separates fields"

@@ -32,6 +32,7 @@ _PLAIN_STATE = re.compile(r"""((?!//|->)[^\s,:#;"])+""")
 
 
 def read_tmsim(text: str, path: str) -> Machine:
+    """Read the headers, and pair up the other lines into rules. The first rule tells how many tapes."""
     faults: list[Diagnostic] = []
     headers, rows = _statements(content_lines(text, path, "//", faults, limits.HALF_RULES))
     if "init" not in headers:
@@ -107,6 +108,7 @@ def _pairs(rows: Sequence[Statement], tapes: int) -> Iterator[tuple[Statement, S
 
 
 def _rule(condition: Statement, action: Statement, tapes: int) -> Rule:
+    """The rule of two rows: `state,reads` and then `next,writes,moves`."""
     state, *reads = tokens(condition.tree)
     target, *rest = tokens(action.tree)
     return Rule(
@@ -133,6 +135,7 @@ def _move(line: Line, field: Token) -> Move:
 
 
 def write_tmsim(machine: Machine) -> Conversion:
+    """The machine as the site's text. That has no wildcards, so each case gets a rule of its own."""
     converter = Converter(machine, "tmsim", "_")
     hint = "there commas separate fields, and white space is dropped"
     converter.require_symbols(lambda symbol: symbol not in ",\ufeff" and not symbol.isspace(), hint)

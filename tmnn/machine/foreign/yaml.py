@@ -75,6 +75,7 @@ class _YamlReader:
             self._synonyms = {name: self._instruction(entry.value) for name, entry in entries.items()}
 
     def machine(self, name: str) -> Machine:
+        """The machine that the document describes. Raises with the errors of all its rules."""
         blank, start = _symbol(self._top["blank"]), self._state(self._top["start state"])
         given = self._top.get("input")
         word = _text(given, "the input") if given and not given.is_null else ""
@@ -219,6 +220,7 @@ _Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?(_*[0
 
 
 def write_yaml(machine: Machine) -> Conversion:
+    """The machine as the text that goes into the site's editor."""
     converter = Converter(machine, "yaml", machine.blank)
     converter.require_tapes(1)
     converter.require_motion()

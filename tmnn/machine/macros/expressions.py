@@ -82,6 +82,7 @@ def _ord(value: Value) -> Value:
 
 
 def _chr(value: Value) -> Value:
+    """The symbol with this code point, if a file or an input could hold it."""
     if not (0 < (number := _number(value)) <= 0x10FFFF and is_symbol(chr(number))):
         raise TmnnError(f"{number:,} is not the code point of a symbol")
     if nfc(symbol := chr(number)) != symbol:
@@ -108,6 +109,7 @@ class _Compiler(Transformer[Token, Expression]):
         return lambda _: value
 
     def variable(self, token: Token) -> Expression:
+        """A variable's value. `L`, `R` and `S` stand for themselves, unless they are variables."""
         name = str(token)
 
         def look_up(variables: Variables) -> Value:
@@ -129,6 +131,7 @@ class _Compiler(Transformer[Token, Expression]):
         return lambda variables: -_number(operand(variables))
 
     def arithmetic(self, left: Expression, sign: Token, right: Expression) -> Expression:
+        """One of `+ - * // %`, whose result must be within the limit on numbers."""
         operation = _ARITHMETIC[sign]
 
         def compute(variables: Variables) -> Value:

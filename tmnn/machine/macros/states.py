@@ -216,6 +216,7 @@ class MacroLint:
                 self._bare.append((word, is_symbol, line.span(token)))
 
     def warnings(self) -> Iterator[Diagnostic]:
+        """For calls that miss their routine, variables without braces, and `*` as an argument."""
         for base, (state, line, token, scope) in self._entered.items():
             if base not in self._known and (hint := self._hint(base, state, token, scope)):
                 message = f"{quoted(state)} calls no routine and has no rules, so the machine stops there"
