@@ -13,7 +13,7 @@ from tests import strategies
 from tmnn.checking.provable import Deadline, UnprovedError
 from tmnn.transformer.gpt2 import Decoder, Gpt2, gelu
 from tmnn.transformer.proof import rounding
-from tmnn.transformer.proof.intervals import Boxes, TableSum
+from tmnn.transformer.proof.intervals import Boxes, Residuals, TableSum
 from tmnn.transformer.proof.theorem import prove
 
 INCREMENT = tmnn.load_machine("increment")
@@ -205,17 +205,19 @@ def test_the_bounds_hold_what_float32_gives_for_dense_weights(seed, offset):
         return chance.normal(0, scale, shape).astype(np.float32)
 
     tokens, places = floats(5, width) + np.float32(offset), floats(4, width)
-    places[:, :2] = np.float32([1, -1]) * (anchor := 10 ** chance.uniform(2, 5))
+    places[:, :2] = np.float32([1, -1]) * (anchor := 10 ** chance.uniform(1.5, 5))
     norm = floats(width, scale=anchor), floats(width)
     first, second = (floats(width, 16, scale=0.1), floats(16)), (floats(16, width), floats(width))
-    x = TableSum.of(Boxes.exactly(tokens), "token").plus(TableSum.of(Boxes.exactly(places), "place"))
     if seed % 2:  # With no choice left, the bounds are only as wide as the rounding.
         tokens, places = tokens[:1], places[:1]
-        x = TableSum.of(Boxes.exactly(tokens), "token").plus(TableSum.of(Boxes.exactly(places), "place"))
-    bounds = rounding.mlp(rounding.rounded(x), norm, first, second).by("token")
+    tables = TableSum.of(Boxes.exactly(tokens), "token"), TableSum.of(Boxes.exactly(places), "place")
+    x = rounding.added(*map(Residuals.of, tables))
+    bounds = rounding.mlp(x, norm, first, second).by("token")
+    alone = rounding.normed_rows(x, "token", norm, np.arange(width))
     for (row, token), place in product(enumerate(tokens), places):
         centred = token + place - (token + place).mean()
         normed = centred / np.sqrt((centred * centred).mean() + np.float32(1e-5)) * norm[0] + norm[1]
         found = gelu(normed @ first[0] + first[1]) @ second[0] + second[1]
         assert found.dtype == np.float32
         assert (np.abs(found - bounds.middle[row]) <= bounds.radius[row]).all()
+        assert (np.abs(normed - alone.middle[row]) <= alone.radius[row]).all()

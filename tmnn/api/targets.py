@@ -41,10 +41,10 @@ class Family(NamedTuple):
 
 
 class Option(NamedTuple):
-    """A whole number that a target's construction takes as a keyword."""
+    """A keyword of a target's construction: a whole number from `least` up, or a flag if that is None."""
 
     name: str
-    least: int
+    least: int | None
     help: str
 
 
@@ -91,6 +91,7 @@ def _transformer(name: str) -> Family:
     return Family(Transformer, compile_transformer)
 
 
+_SOFT = Option("soft", None, "Less saturated weights, which gradients can read.")
 DEFAULT = Target("realtime", "a tick for each step", _clip, ("lines", "advice", "guesses", "lifting"))
 TARGETS = {
     target.name: target
@@ -111,7 +112,7 @@ TARGETS = {
             "robust",
             "a stock tanh RNN, GRU or LSTM that survives noise",
             _robust,
-            options=(Option("cells", 2, "The cells of each tape. Default: 64."),),
+            options=(Option("cells", 2, "The cells of each tape. Default: 64."), _SOFT),
             layouts=("torch-rnn", "torch-gru", "torch-lstm"),
         ),
         Target(
@@ -119,7 +120,7 @@ TARGETS = {
             "two layers of a stock GPT-2",
             _transformer,
             ("advice",),
-            options=(Option("context", 16, "The most tokens in a run. Default: 4,096."),),
+            options=(Option("context", 16, "The most tokens in a run. Default: 4,096."), _SOFT),
             layouts=("hf",),
             formats=("gguf", "hf"),
         ),
@@ -228,8 +229,12 @@ def _checked(target: Target, name: str, value: int) -> int:
     if name not in least:
         hint = f"it is for {one_of(_targets_with_option(name))}"
         raise TmnnError(f"the target {quoted(target.name)} has no option {quoted(name)}", hint)
-    if (number := whole(value, name)) < least[name]:
-        raise TmnnError(f"{quoted(name)} must be a whole number from {least[name]} up")
+    if (lowest := least[name]) is None:
+        if not isinstance(value, bool):
+            raise TypeError(f"expected True or False for `{name}`, not {shorten(repr(value))}")
+        return value
+    if (number := whole(value, name)) < lowest:
+        raise TmnnError(f"{quoted(name)} must be a whole number from {lowest} up")
     return number
 
 

@@ -136,8 +136,11 @@ def target_options(
             # Targets may share an option's name, and each then has its own meaning and least value.
             takers = {target: option for target, option in options if option.name == name}
             help = " ".join(f"For {target}. {option.help}" for target, option in takers.items())
-            least = min(option.least for option in takers.values())
-            click.option(f"--{name}", type=Whole(least), metavar="N", help=help)(with_build)
+            if leasts := [option.least for option in takers.values() if option.least is not None]:
+                click.option(f"--{name}", type=Whole(min(leasts)), metavar="N", help=help)(with_build)
+            else:
+                help = f"For {' and '.join(takers)}. {takers.popitem()[1].help}"
+                click.option(f"--{name}", is_flag=True, default=None, help=help)(with_build)
         summaries = "; ".join(f"{target.name}: {target.summary}" for target in TARGETS.values())
         brief = "The kind of net to compile a machine into; `compile --help` lists them"
         help = f"{summaries if listed else brief}. Default: {DEFAULT.name}."

@@ -53,7 +53,7 @@ def command(
     source = opening.open_source(name)
     machine, digits = opening.read_machine(source), None if advice is None else _text(advice)
     if emit:
-        idle = "--io --json --cells --context"
+        idle = "--io --json --cells --context --soft"
         arguments.refuse(idle if emit == "program" else f"--target {idle}", f"to --emit {emit}")
         check_output("-" if output is None else output, [*_ENDINGS[emit], ".txt"], name, advice, stdout=True)
         machine = with_symbols_and_advice(machine, symbols, digits)

@@ -7,13 +7,19 @@
 
 At the last position but one, MLP 1 gives <limit> instead, whatever else it reads.
 
-Until the last MLP adds the next token's code, every coordinate that is read is 0 or 1.
+Until the last MLP adds the next token's code, every coordinate that is read is 0 or 1. A number is a `Code`,
+with two coordinates for each bit, its *rails*: one is on if the bit is 0, and the other if it is 1.
 `_cases_of` lists the transition table that MLP 1 holds, and `wiring` turns heads and units into matrices.
+
+A *soft* model keeps attention 1 as far from saturated as the proof allows. A wrong cell must cost a key more
+than lateness can gain it, and early in a transcript that is little. So the positions are split into *eras*
+that end at the powers of two, and MLP 0 copies the cell that a head seeks, scaled by the cost for that era.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
+from math import log
 from typing import NamedTuple
 
 from tmnn import limits
@@ -35,14 +41,20 @@ from tmnn.transformer.transcript import (
     verdict_word,
 )
 from tmnn.transformer.vocabulary import END, UNKNOWN, Vocabulary, given_words
-from tmnn.transformer.wiring import ONE, AndUnit, AttentionHead, GptLayer, Residual, assemble
+from tmnn.transformer.wiring import ONE, AndUnit, AttentionHead, GptLayer, Residual, ScoreTerm, assemble
 
 CONTEXT = 4096
 
-_WRONG_BIT_COST = 256  # The score that a key loses in attention 0 for each wrong bit of its position
+# The score that a key loses in attention 0 for each wrong bit of its position. What leaks to other positions
+# must stay below float32's rounding, since it changes the variance of a soft stream.
+_WRONG_BIT_COST, _SOFT_WRONG_BIT_COST = 256, 32
 _RECENCY_GAIN = 32  # The score that a key gains in attention 1 by being one token later
 # The embeddings are tied, so the code that MLP 1 adds for the next token must outweigh the present token's.
 _OUTPUT_GAIN = 64
+# Levels in a soft stream: of what the layers compute, and of the next token's code before that gain. They
+# keep the variance within the few hundredths that a unit with many `needs` can bear.
+_COMPUTED, _SOUGHT, _OUTPUT = 1 / 4, 1 / 8, 1 / 128
+_FIRST_ERA_BITS = 4  # The first era has 16 positions, which is the least context.
 _MOVES = ("L", "R", "home")
 
 
@@ -54,7 +66,7 @@ class _WordCase(NamedTuple):
     word: Word
 
 
-def compile_transformer(machine: Machine | Pda, context: int = CONTEXT) -> Transformer:
+def compile_transformer(machine: Machine | Pda, context: int = CONTEXT, soft: bool = False) -> Transformer:
     limits.CONTEXT.enforce(context)
     notation = Notation(machine.alphabet, machine.tapes, isinstance(machine, Pda), context)
     digits = len(machine.advice.digits) if machine.advice else 0
@@ -64,11 +76,12 @@ def compile_transformer(machine: Machine | Pda, context: int = CONTEXT) -> Trans
     cases = _cases_of(machine, notation)
     words = dict.fromkeys([*given_words(notation, first_state(machine)), *(case.word for case in cases)])
     vocabulary = Vocabulary(notation, [*words, notation.word("limit", None)])
-    stream = _Stream(vocabulary)
+    stream = _Stream(vocabulary, soft)
     columns = range(notation.columns)
     layers = [
         GptLayer(
-            [_look_back_head(stream, column + 1) for column in columns], list(_input_cell_units(stream))
+            [_look_back_head(stream, column + 1) for column in columns],
+            [*_input_cell_units(stream), *_soft_units(stream)],
         ),
         GptLayer(
             [_last_writer_head(stream, column) for column in columns], list(_next_token_units(stream, cases))
@@ -76,7 +89,9 @@ def compile_transformer(machine: Machine | Pda, context: int = CONTEXT) -> Trans
     ]
     tokens = [*map(stream.of_word, vocabulary.words), *map(stream.of_cell, notation.cells)]
     positions = list(map(stream.of_position, range(context)))
-    gpt = assemble(stream, tokens, positions, layers, output=[*stream.cells[0].rails, *stream.word.rails])
+    output = [*stream.new_cell.rails, *stream.word.rails]
+    copied_cells = [rail for code in stream.cells[1:] for rail in code.of(FIRST_CELL)]
+    gpt = assemble(stream, tokens, positions, layers, output, usual=copied_cells)
     return Transformer(
         gpt, vocabulary, stream.parts, machine.default_input, machine.default_head, machine.advice_tape
     )
@@ -85,8 +100,8 @@ def compile_transformer(machine: Machine | Pda, context: int = CONTEXT) -> Trans
 class _Stream(Residual):
     """The residual stream. `cells[d]` and `times[d]` are those of the token d places back."""
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        super().__init__()
+    def __init__(self, vocabulary: Vocabulary, soft: bool) -> None:
+        super().__init__(soft)
         notation, self.numbers = vocabulary.notation, vocabulary.numbers
         following = dict.fromkeys(word.next for word in vocabulary.words if word.next)
         self.states: Mapping[Control, int] = {state: number for number, state in enumerate(following)}
@@ -100,21 +115,47 @@ class _Stream(Residual):
         self.is_cell, self.is_symbol = self.flag("is_cell"), self.flag("is_symbol")
         self.is_unknown, self.is_limit = self.flag("is_unknown"), self.flag("is_limit")
         self.cells = [self.code("cell", time_bits + 1)]
-        self.word = self.code("word", _bits(len(vocabulary.words)))
+        self.word = self.code("word", _bits(len(vocabulary.words)), _OUTPUT)
         self.next = self.code("next", state_bits)
         self.writes = [self.part(f"write{n}", len(self.symbols)) for n in numbered]
         self.keeps = [self.flag(f"keep{n}") for n in numbered]
-        self.moves = [dict(zip(_MOVES, self.part(f"move{n}", len(_MOVES)), strict=True)) for n in numbered]
+        moves = [self.part(f"move{n}", len(_MOVES), _COMPUTED) for n in numbered]
+        self.moves = [dict(zip(_MOVES, part, strict=True)) for part in moves]
         # From the position's embedding
         self.times = [self.part("time", time_bits), *(self.part(f"time-{d}", time_bits) for d in behind)]
         self.at_limit = self.flag("at_limit")
         # From attention 0
-        self.cells += [self.code(f"cell-{d}", time_bits + 1) for d in behind]
-        self.after_cells = self.flag("after_cells")
-        self.state = self.code("state", state_bits)
+        self.cells += [self.code(f"cell-{d}", time_bits + 1, _COMPUTED) for d in behind]
+        self.after_cells = self.flag("after_cells", _COMPUTED)
+        self.state = self.code("state", state_bits, _COMPUTED)
         # From attention 1
-        self.reads = [self.part(f"read{n}", len(self.symbols)) for n in numbered]
-        self.saw_unknown = self.flag("saw_unknown")
+        # Where a head's target is not known, the proof takes it that all of these may be on at once.
+        read_level = min(_COMPUTED, 2.0 ** -(_bits(len(self.symbols) * self.columns) // 2))
+        self.reads = [self.part(f"read{n}", len(self.symbols), read_level) for n in numbered]
+        self.saw_unknown = self.flag("saw_unknown", _COMPUTED)
+
+        # The code for the next cell token, and for each column the cell that a round's last token seeks
+        self.new_cell, self.sought = self.cells[0], self.cells[-2::-1]
+        self.recency, self.span = float(_RECENCY_GAIN), 2**time_bits
+        self.eras: dict[int, int] = {}  # A flag for each era, by the position at which it ends
+        if soft:
+            self.new_cell = self.code("new_cell", time_bits + 1, _OUTPUT)
+            self.sought = [self.code(f"sought{n}", time_bits + 1, _SOUGHT) for n in numbered]
+            self.is_input = self.flag("is_input", 2 * self.columns**0.5)
+            ends = [2**bits for bits in range(_FIRST_ERA_BITS, time_bits + 1)]
+            self.eras = dict(zip(ends, self.part("era", len(ends)), strict=True))
+            # Writers of a cell are a round apart, and the latest must lead by this gap. The proof needs about
+            # 7, more if there are more symbols to leak, and more as rounding grows with the position.
+            gap = (7 + log(len(self.symbols) * self.columns)) * (1 + self.span / 2**15)
+            self.recency = gap / (self.columns + 1)
+
+    def wrong_cost(self, end: int) -> float:
+        """A loss of score that no lateness makes up for, among the positions before `end`."""
+        if self.soft:
+            # The quarter covers the scale of `sought`, which varies, and 24 keeps the key well below ⟨begin⟩.
+            return self.recency * end * 1.25 + 24
+        # The positions to spare cover rounding, and keep the key well below ⟨begin⟩.
+        return self.recency * (end + max(end // 8, 8))
 
     def of_word(self, word: Word) -> Iterator[int]:
         """The coordinates that are 1 in a word's embedding."""
@@ -135,7 +176,7 @@ class _Stream(Residual):
 
     def of_cell(self, cell: int) -> list[int]:
         """The coordinates that are 1 in a cell token's embedding. It writes in no column."""
-        return [self.is_cell, *self.keeps, *self.cells[0].of(cell)]
+        return [self.is_cell, *self.keeps, *self.cells[0].of(cell), *self.new_cell.of(cell)]
 
     def of_position(self, position: int) -> Iterator[int]:
         """The coordinates that are 1 in a position's embedding: its number, and the k before it."""
@@ -143,6 +184,7 @@ class _Stream(Residual):
             yield from (each for bit, each in enumerate(time) if max(position - distance, 0) >> bit & 1)
         if position == self.context - 2:
             yield self.at_limit
+        yield from [flag for end, flag in self.eras.items() if position < end][:1]
 
 
 def _look_back_head(stream: _Stream, distance: int) -> AttentionHead:
@@ -152,7 +194,8 @@ def _look_back_head(stream: _Stream, distance: int) -> AttentionHead:
     Each bit of a key's position that differs from the wanted position lowers its score.
     """
     bits = zip(stream.times[distance], stream.times[0], strict=True)
-    terms = [(_WRONG_BIT_COST, {wanted: 2, ONE: -1}, {own: 1}) for wanted, own in bits]
+    cost = _SOFT_WRONG_BIT_COST if stream.soft else _WRONG_BIT_COST
+    terms = [ScoreTerm(cost, query={wanted: 2, ONE: -1}, key={own: 1}) for wanted, own in bits]
     copies = _pairs(stream.cells[0].rails, stream.cells[distance].rails)
     if distance < stream.columns:
         # If the word is here, this column's cell comes next. `moves[0]` gathers the move for it.
@@ -176,6 +219,20 @@ def _input_cell_units(stream: _Stream) -> Iterator[AndUnit]:
     yield AndUnit([stream.is_symbol], [stream.after_cells], {cell.rail(len(time), 0): 1})
 
 
+def _soft_units(stream: _Stream) -> Iterator[AndUnit]:
+    """What MLP 0 also does in a soft model: it scales each sought cell by its era's share of the full cost.
+
+    And it flags the input's symbols. That gives them a greater variance than any later word has, so LayerNorm
+    can only make them seem earlier than they are.
+    """
+    if stream.soft:
+        yield AndUnit([stream.is_symbol], [stream.after_cells], {stream.is_input: 1})
+    for (end, era), column in product(stream.eras.items(), range(stream.columns)):
+        share = stream.wrong_cost(end) / stream.wrong_cost(stream.span)
+        for source, target in _pairs(stream.cells[-2 - column].rails, stream.sought[column].rails):
+            yield AndUnit([source, era, stream.is_cell], [], {target: share})
+
+
 def _last_writer_head(stream: _Stream, column: int) -> AttentionHead:
     """A head of layer 1 that attends to the latest token that wrote in this column's cell.
 
@@ -184,22 +241,24 @@ def _last_writer_head(stream: _Stream, column: int) -> AttentionHead:
     float32 can tell them apart. ⟨begin⟩ has no cell, so no bit of it is wrong: it acts as the earliest writer
     of every cell. In column 0 an <unknown> token outscores all others.
     """
-    wanted, written = stream.cells[stream.columns - column - 1], stream.cells[stream.columns - column]
-    span = 2 ** len(stream.times[0])
-    wrong = -_RECENCY_GAIN * (span + max(span // 8, 8))
-    terms = [
-        *(
-            (wrong, {wanted.rail(bit, value): 1}, {written.rail(bit, 1 - value): 1})
-            for bit in range(wanted.bits)
-            for value in (0, 1)
-        ),
-        (wrong, {ONE: 1}, {stream.keeps[column]: 1}),
-        *((_RECENCY_GAIN * 2**bit, {ONE: 1}, {one: 1}) for bit, one in enumerate(stream.times[0])),
-        (-2 * _RECENCY_GAIN, {ONE: 1}, {stream.writes[column][stream.symbols[FRESH]]: 1}),
+    sought, written = stream.sought[column], stream.cells[stream.columns - column]
+    wrong, always = -stream.wrong_cost(stream.span), {ONE: 1}
+    wrong_bits = [
+        ScoreTerm(wrong, query={sought.rail(bit, value): 1}, key={written.rail(bit, 1 - value): 1})
+        for bit, value in product(range(sought.bits), (0, 1))
     ]
+    no_write = ScoreTerm(wrong, always, key={stream.keeps[column]: 1})
+    lateness = [
+        ScoreTerm(stream.recency * 2**bit, always, {one: 1}) for bit, one in enumerate(stream.times[0])
+    ]
+    # Only ⟨begin⟩ writes FRESH, the mark of an unwritten cell. This sets it a round or so before the input.
+    head_start = stream.recency * (stream.columns + 1 if stream.soft else 2)
+    is_begin = ScoreTerm(-head_start, always, key={stream.writes[column][stream.symbols[FRESH]]: 1})
+    terms = [*wrong_bits, no_write, *lateness, is_begin]
     copies = _pairs(stream.writes[column], stream.reads[column])
     if column == 0:
-        terms.append((-2 * wrong, {ONE: 1}, {stream.is_unknown: 1}))
+        # It writes nothing, so half of this only makes up for that.
+        terms.append(ScoreTerm(-2 * wrong, always, key={stream.is_unknown: 1}))
         copies.append((stream.is_unknown, stream.saw_unknown))
     return AttentionHead(terms, copies)
 
@@ -234,7 +293,7 @@ def _next_word_units(stream: _Stream, cases: Iterable[_WordCase]) -> Iterator[An
 
 def _next_cell_units(stream: _Stream) -> Iterator[AndUnit]:
     """Units that copy the cell of k places back, and flip the bits that adding or subtracting 1 changes."""
-    old, new, move = stream.cells[-1], stream.cells[0], stream.moves[0]
+    old, new, move = stream.cells[-1], stream.new_cell, stream.moves[0]
     yield AndUnit([move["home"]], [], dict.fromkeys(new.of(FIRST_CELL), _OUTPUT_GAIN))
     yield from (
         AndUnit([source], [], {target: _OUTPUT_GAIN}) for source, target in _pairs(old.rails, new.rails)

@@ -95,6 +95,8 @@ def write_hf(gpt: Gpt2, vocabulary: Vocabulary, meta: object, example: str, path
         **TOKEN_IDS,
         **dict.fromkeys(["attn_pdrop", "embd_pdrop", "resid_pdrop"], 0.0),
         "dtype": "float32",
+        # Scores grow with the position, past what half precision holds. This keeps them in float32.
+        "reorder_and_upcast_attn": True,
         KEY: meta,
     }
     documents = {

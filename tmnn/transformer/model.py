@@ -19,6 +19,7 @@ from tmnn.model.json_values import Meta
 from tmnn.model.model import Model
 from tmnn.model.tapes import Progress, Stacks, Stop, halves
 from tmnn.model.text import result_line
+from tmnn.transformer.edges import HookEdge, circuit_of
 from tmnn.transformer.exporting import TransformerExport, write_gguf, write_hf
 from tmnn.transformer.gpt2 import LAYERS, Decoder, Gpt2, Shape
 from tmnn.transformer.running import TransformerRun
@@ -96,6 +97,11 @@ class Transformer(Model):
     def room(self) -> int:
         """An input of this length leaves the context room for a step on each of its symbols."""
         return self.gpt.shape.context // (self.gpt.shape.heads + 2)
+
+    @property
+    def circuit(self) -> list[HookEdge]:
+        """The edges that the algorithm uses, as it was compiled. Edits to the weights do not change them."""
+        return circuit_of(self.gpt.shape.heads, soft="anchors" not in self.stream)
 
     def attention(self, stacks: Stacks, max_steps: int) -> Attention:
         return _attention(self, stacks, max_steps)

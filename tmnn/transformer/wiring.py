@@ -2,9 +2,13 @@
 
 Three devices let a construction ignore LayerNorm and GELU:
 
-- Two *anchors* at ±2¹⁵ fix the variance, so LayerNorm only subtracts the mean.
+- The variance is held steady, so LayerNorm only subtracts the mean. Two *anchors* at ±2¹⁵ do that by
+  outweighing all else. A *soft* stream has none. There, a *filler* tops up every token's embedding to one sum
+  and one length, another does so for the positions, and what the layers add is too small to change that much.
 - Every read is taken against a coordinate that stays 0, which cancels that mean.
-- A unit's input is never between −16 and 16, and out there GELU is ReLU.
+- A unit's input is about 16 or more from zero, and out there GELU is ReLU.
+
+A coordinate is *on* or 0. Heads and units count on as 1, whatever its *level*: the number that stands for it.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,6 +16,7 @@ from math import ceil, log2
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tmnn import limits
 from tmnn.transformer.gpt2 import Floats, Gpt2, Shape
@@ -20,26 +25,37 @@ from tmnn.transformer.gpt2 import Floats, Gpt2, Shape
 Form = Mapping[int, float]
 ONE = -1
 
-_ANCHOR = 2.0**15
-_UNIT_GAIN = 16
-_VETO = 128
+_ANCHOR = 2.0**15  # The greatest power of two in float16
+_UNIT_GAIN = 16  # GELU is within 1e-30 of ReLU from here on.
+_VETO = 128  # More than twice the `needs` of any unit
+_FILLER = 16  # Coordinates in a filler. Fewer would have to be larger, and stand out.
+_SOFT_LOGITS = 1 / 8  # This scales a soft model's logits, so that a loss has a gradient.
 _BLOCK = 16  # Widths are multiples of this, as fast kernels like them.
 
 
+class ScoreTerm(NamedTuple):
+    """It adds weight × query × key to a score. Each of the two forms is read from its own token's stream."""
+
+    weight: float
+    query: Form
+    key: Form
+
+
 class AttentionHead(NamedTuple):
-    """A score is the sum of each term's weight × query × key, in logits or a little more.
+    """A score is the sum of the `terms`, in logits or a little more.
 
     `copies` pairs a coordinate of the token that wins with the coordinate that it is added to.
     """
 
-    terms: Sequence[tuple[float, Form, Form]]
+    terms: Sequence[ScoreTerm]
     copies: Sequence[tuple[int, int]]
 
 
 class AndUnit(NamedTuple):
     """It adds `output` to the stream if all of `needs` are 1 and all of `bars` are 0.
 
-    A `veto` is a bar with a weight so large that it turns the unit off even if other inputs exceed 1.
+    Any rails among `needs` belong to one code. A `veto` is a bar with a weight so large that it turns
+    the unit off even if other inputs exceed 1.
     """
 
     needs: Sequence[int]
@@ -73,24 +89,29 @@ class Code(NamedTuple):
 
 
 class Residual:
-    """Hands out the coordinates of the residual stream."""
+    """Hands out the coordinates of the residual stream. Unless it is `soft`, all their `levels` are 1."""
 
-    def __init__(self) -> None:
+    def __init__(self, soft: bool) -> None:
         self.parts: dict[str, range] = {}
-        self.width = 0
-        self.anchors, self.zero = self.part("anchors", 2), self.flag("zero")
+        self.levels: list[float] = []
+        self.opposite: dict[int, int] = {}  # For each rail, the other one of its bit
+        self.soft = soft
+        self.steadying = self.part("fillers", 2 * _FILLER) if soft else self.part("anchors", 2)
+        self.zero = self.flag("zero")
 
-    def part(self, name: str, size: int) -> range:
+    def part(self, name: str, size: int, level: float = 1) -> range:
         """Allot the next `size` coordinates, under this name."""
-        self.parts[name] = range(self.width, self.width + size)
-        self.width += size
+        self.parts[name] = range(len(self.levels), len(self.levels) + size)
+        self.levels += [level if self.soft else 1] * size
         return self.parts[name]
 
-    def flag(self, name: str) -> int:
-        return self.part(name, 1)[0]
+    def flag(self, name: str, level: float = 1) -> int:
+        return self.part(name, 1, level)[0]
 
-    def code(self, name: str, bits: int) -> Code:
-        return Code(self.part(name, 2 * bits))
+    def code(self, name: str, bits: int, level: float = 1) -> Code:
+        rails = self.part(name, 2 * bits, level)
+        self.opposite |= {rail: rails[number ^ 1] for number, rail in enumerate(rails)}
+        return Code(rails)
 
 
 def assemble(
@@ -99,66 +120,102 @@ def assemble(
     positions: Sequence[Iterable[int]],
     layers: Sequence[GptLayer],
     output: Sequence[int],
+    usual: Sequence[int],
 ) -> Gpt2:
     """Build the GPT-2 that has these layers.
 
     Each of `tokens` and `positions` lists the coordinates that are 1 in its embedding. Only the coordinates
-    in `output` reach the logits.
+    in `output` reach the logits. `usual` has those that attention 0 turns on at a typical token.
     """
     heads = len(layers[0].heads)
     needed = (max(len(head.terms), len(head.copies)) for layer in layers for head in layer.heads)
-    width = heads * _in_blocks(max(*needed, ceil(stream.width / heads)))
+    width = heads * _in_blocks(max(*needed, ceil(len(stream.levels) / heads)))
     units = _in_blocks(max(len(layer.units) for layer in layers))
     shape = Shape(len(tokens), len(positions), width, heads, units)
     limits.TRANSFORMER_PARAMETERS.enforce(shape.size)
     parameters = {name: np.zeros(sizes, np.float32) for name, sizes in shape.parameters.items()}
-    for name, rows in [("wte.weight", tokens), ("wpe.weight", positions)]:
-        for row, ones in zip(parameters[name], rows, strict=True):
-            row[list(ones)] = 1
-    parameters["wpe.weight"][:, stream.anchors] = _ANCHOR, -_ANCHOR
-    deviation = _ANCHOR * (2 / width) ** 0.5
-    parameters["ln_f.weight"][list(output)] = deviation
+    levels, embeddings = np.array(stream.levels), (parameters["wte.weight"], parameters["wpe.weight"])
+    for table, rows in zip(embeddings, (tokens, positions), strict=True):
+        for row, ones in zip(table, map(list, rows), strict=True):
+            row[ones] = levels[ones]
+    if stream.soft:
+        for table, filler in zip(embeddings, np.split(np.array(stream.steadying), 2), strict=True):
+            table[:, filler] = _filling(table.astype(np.float64))
+        typical = embeddings[0][0] + embeddings[1][0]
+        first = typical.std()
+        typical[list(usual)] += levels[list(usual)]
+        deviation = typical.std()
+    else:
+        embeddings[1][:, stream.steadying] = _ANCHOR, -_ANCHOR
+        first = deviation = _ANCHOR * (2 / width) ** 0.5
+    # A logit multiplies two coordinates, of the stream and of a token's embedding, so it has the level twice.
+    logits = _SOFT_LOGITS if stream.soft else 1
+    parameters["ln_f.weight"][list(output)] = deviation * logits / levels[list(output)] ** 2
     for number, layer in enumerate(layers):
         own = {name.removeprefix(f"h.{number}."): array for name, array in parameters.items()}
-        own["ln_1.weight"][stream.zero :] = own["ln_2.weight"][stream.zero :] = deviation
-        _write_heads(own, layer.heads, shape, stream.zero)
-        _write_units(own, layer.units, stream.zero)
+        own["ln_1.weight"][stream.zero :] = deviation if number else first
+        own["ln_2.weight"][stream.zero :] = deviation
+        _write_heads(own, layer.heads, shape, stream)
+        _write_units(own, layer.units, stream)
     return Gpt2(shape, parameters)
 
 
-def _write_heads(own: Mapping[str, Floats], heads: Sequence[AttentionHead], shape: Shape, zero: int) -> None:
+def _filling(table: NDArray[np.float64]) -> NDArray[np.float64]:
+    """For each row, the further coordinates that give all rows one sum and one sum of squares.
+
+    They share equally what the row's sum lacks. Then half of them go up and half down, which keeps that sum.
+    """
+    sums = table.sum(axis=1, keepdims=True)
+    share = ((sums.min() + sums.max()) / 2 - sums) / _FILLER
+    squares = (table**2).sum(axis=1, keepdims=True) + _FILLER * share**2
+    return np.asarray(share + np.sqrt((squares.max() - squares) / _FILLER) * (-1) ** np.arange(_FILLER))
+
+
+def _write_heads(
+    own: Mapping[str, Floats], heads: Sequence[AttentionHead], shape: Shape, stream: Residual
+) -> None:
     """Fill in one layer's attention. Each term of a score, and each copy, takes one column of its head."""
     # Scores get divided by the root of a head's width. Making up for that with a power of two, and sharing
-    # each weight between query and key, keeps both exact and in range in a float16 cache.
-    boost = 2 ** ceil(log2(shape.head_width) / 2)
+    # each weight between query and key, keeps both exact and in range in a float16 cache. A soft model's
+    # scores must be no greater than they are asked to be.
+    boost = shape.head_width**0.5 if stream.soft else 2 ** ceil(log2(shape.head_width) / 2)
     for start, head in zip(range(0, shape.width, shape.head_width), heads, strict=True):
         for column, (weight, query, key) in enumerate(head.terms, start):
             share = 2 ** int(log2(abs(weight) * boost) / 2)
-            _read(own, "attn.c_attn", column, query, weight * boost / share, zero)
-            _read(own, "attn.c_attn", shape.width + column, key, share, zero)
+            _read(own, "attn.c_attn", column, query, weight * boost / share, stream)
+            _read(own, "attn.c_attn", shape.width + column, key, share, stream)
         for column, (source, target) in enumerate(head.copies, start):
-            _read(own, "attn.c_attn", 2 * shape.width + column, {source: 1}, 1, zero)
-            own["attn.c_proj.weight"][column, target] = 1
+            _read(own, "attn.c_attn", 2 * shape.width + column, {source: 1}, 1, stream)
+            own["attn.c_proj.weight"][column, target] = stream.levels[target]
 
 
-def _write_units(own: Mapping[str, Floats], units: Sequence[AndUnit], zero: int) -> None:
+def _write_units(own: Mapping[str, Floats], units: Sequence[AndUnit], stream: Residual) -> None:
     """Fill in one layer's MLP. A unit's input is +16 if its condition holds, and otherwise -16 or less."""
     for column, (needs, bars, output, veto) in enumerate(units):
-        form = dict.fromkeys(needs, 2) | dict.fromkeys(bars, -2) | {ONE: 1 - 2 * len(needs)}
+        # An error in LayerNorm's scale adds up over the `needs`, but leaves a 0 alone. Once one rail shows
+        # that a code is there, the others can as well be asked for by barring their opposites.
+        turned = [each for each in needs if each in stream.opposite and stream.soft][1:]
+        form = {each: 2 for each in needs if each not in turned}
+        form |= {ONE: 1 - 2 * len(form)} | dict.fromkeys(
+            [*bars, *map(stream.opposite.__getitem__, turned)], -2
+        )
         if veto is not None:
             form[veto] = -_VETO
-        _read(own, "mlp.c_fc", column, form, _UNIT_GAIN, zero)
-        own["mlp.c_proj.weight"][column, list(output)] = [value / _UNIT_GAIN for value in output.values()]
+        _read(own, "mlp.c_fc", column, form, _UNIT_GAIN, stream)
+        for target, value in output.items():
+            own["mlp.c_proj.weight"][column, target] = value * stream.levels[target] / _UNIT_GAIN
 
 
-def _read(own: Mapping[str, Floats], module: str, column: int, form: Form, scale: float, zero: int) -> None:
+def _read(
+    own: Mapping[str, Floats], module: str, column: int, form: Form, scale: float, stream: Residual
+) -> None:
     """Make one output of a linear module compute `scale` times a form.
 
     The weight on `zero` makes the column sum to 0, so the mean that LayerNorm subtracts has no effect.
     """
-    weights = {coordinate: scale * weight for coordinate, weight in form.items()}
-    own[f"{module}.bias"][column] = weights.pop(ONE, 0)
-    weights[zero] = -sum(weights.values())
+    own[f"{module}.bias"][column] = scale * form.get(ONE, 0)
+    weights = {at: scale * weight / stream.levels[at] for at, weight in form.items() if at != ONE}
+    weights[stream.zero] = -sum(weights.values())
     own[f"{module}.weight"][list(weights), column] = list(weights.values())
 
 

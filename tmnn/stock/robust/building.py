@@ -33,8 +33,9 @@ from tmnn.machine.cases import Box, pieces_by_rule
 from tmnn.machine.pda import Pda, PdaRule
 from tmnn.machine.turing import Machine, Move, Rule
 from tmnn.model.tapes import stack_names
-from tmnn.stock.cells import CELLS, Weights, require_room
+from tmnn.stock.cells import CELLS, GAIN, Weights, require_room
 from tmnn.stock.robust.layout import BLANK, FRESH, NO_NEURON, BitLayout, Memory, code_bits
+from tmnn.stock.robust.margin import analyse, covers_rounding
 from tmnn.stock.robust.model import RobustNet
 
 # A symbol, or whatever is in cell 0 of the register with this number.
@@ -44,6 +45,7 @@ Code = list[Linear]
 _WAYS: dict[Move, int] = {"L": -1, "R": 1}
 
 DEFAULT_CELLS = 64
+_GAIN_STEP = 0.25  # A multiple of this takes few bits, so the weights are still exact in float32.
 
 
 class RulePiece(NamedTuple):
@@ -382,9 +384,24 @@ class _Construction:
         return edges
 
 
-def compile_robust(machine: Machine | Pda, cells: int = DEFAULT_CELLS) -> RobustNet:
+def _softest(weights: Weights) -> Weights:
+    """The same circuit at the least gain that leaves each kind of cell a margin for float32's rounding."""
+    cells = [
+        cell for cell in CELLS.values() if len(cell.blocks) * weights.neurons**2 <= limits.ROBUST_NUMBERS.most
+    ]
+    for gain in np.arange(1, GAIN, _GAIN_STEP).tolist():
+        softer = Weights(weights.cell, *(array * (gain / GAIN) for array in weights.state_dict.values()))
+        analyses = ((each, analyse(each)) for each in map(softer.as_cell, cells))
+        if all(found and covers_rounding(each, found.margin, 2.0**-23) for each, found in analyses):
+            return softer
+    return weights
+
+
+def compile_robust(machine: Machine | Pda, cells: int = DEFAULT_CELLS, soft: bool = False) -> RobustNet:
     if isinstance(machine, Machine) and _can_stream(machine):
         weights, layout = _to_stream(machine)
     else:
         weights, layout = _Construction(machine, cells).build()
-    return RobustNet(weights, layout, machine.default_input, machine.default_head)
+    return RobustNet(
+        _softest(weights) if soft else weights, layout, machine.default_input, machine.default_head
+    )

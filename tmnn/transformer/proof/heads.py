@@ -5,20 +5,23 @@ and its *window*: itself and the k tokens before it. Head j of layer 1, from a r
 the latest token that wrote in column j's cell, or to ⟨begin⟩ if there is none.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tmnn.checking.provable import Deadline, UnprovedError
 from tmnn.transformer.gpt2 import Gpt2
 from tmnn.transformer.proof import rounding
-from tmnn.transformer.proof.intervals import Boxes, Indices, TableSum, dot_bounds, max_rival_scores
+from tmnn.transformer.proof.intervals import Boxes, Indices, Residuals, TableSum, dot_bounds, max_rival_scores
 from tmnn.transformer.transcript import FIRST_CELL, FRESH
 from tmnn.transformer.vocabulary import BEGIN, RUN, Vocabulary
 
-_MOST_LEAK = 0.01
+Mask = NDArray[np.bool_]
+
+_MOST_LEAK = 0.01  # With more, the bounds on what a head gives would be of no use.
 _QUERY, _KEY, _VALUE = range(3)
 
 
@@ -73,6 +76,7 @@ class Heads:
         self._columns, self._context = gpt.shape.heads, gpt.shape.context
         self._embeddings = Boxes.exactly(gpt.parameters["wte.weight"])
         self._places = Boxes.exactly(gpt.parameters["wpe.weight"])
+        self._token_moments, self._place_moments = self._embeddings.moments(), self._places.moments()
         self.tokens, self.positions, self.leak = TokenKinds(vocabulary), np.arange(self._context), 0.0
         self._copies = [self._look_back_head(head) for head in range(self._columns)]
         begin, before = Subset(np.array([BEGIN])), [Subset(self.tokens.before_run)] * self._columns
@@ -86,7 +90,7 @@ class Heads:
             self.after_layer_0([Subset(self.tokens.cells), *[Subset(self.tokens.all)] * self._columns]),
         ]
 
-    def after_layer_0(self, window: Sequence[Subset], positions: Subset | None = None) -> TableSum:
+    def after_layer_0(self, window: Sequence[Subset], positions: Subset | None = None) -> Residuals:
         """Bounds on a token's residual stream after layer 0, at any of these positions.
 
         `window` has the candidates for the token itself, and then for each of the k tokens before it. Near
@@ -94,36 +98,46 @@ class Heads:
         """
         self._deadline.enforce()
         own, *behind = window
-        x = rounding.rounded(
-            own.of(self._embeddings).plus((positions or Subset(self.positions)).of(self._places))
+        copies = (
+            self.written(0, head, among.of(values), among.of(moments))
+            for head, (among, (values, moments)) in enumerate(zip(behind, self._copies, strict=True))
         )
-        return self.after_layer(
-            0, x, [among.of(copy) for among, copy in zip(behind, self._copies, strict=True)]
-        )
+        return self.after_layer(0, self._embedded(own, positions or Subset(self.positions)), copies)
 
-    def after_layer(self, layer: int, x: TableSum, outputs: Sequence[TableSum]) -> TableSum:
-        """The stream after a layer whose heads give these outputs."""
-        ln_2, c_proj, *mlp = (
-            self._gpt.module(f"h.{layer}.{name}")
-            for name in ("ln_2", "attn.c_proj", "mlp.c_fc", "mlp.c_proj")
+    def after_layer(self, layer: int, x: Residuals, written: Iterable[Residuals]) -> Residuals:
+        """The stream after a layer whose heads have written these."""
+        ln_2, *mlp = (self._gpt.module(f"h.{layer}.{name}") for name in ("ln_2", "mlp.c_fc", "mlp.c_proj"))
+        x = rounding.added(x, reduce(Residuals.plus, written))
+        return rounding.added(x, Residuals.of(rounding.mlp(x, ln_2, *mlp)))
+
+    def written(self, layer: int, head: int, output: TableSum, moments: TableSum | None = None) -> Residuals:
+        """What a head adds to the stream if it gives this output. The layer's bias counts as head 0's."""
+        weight, bias = self._gpt.module(f"h.{layer}.attn.c_proj")
+        # The heads' products are added up in one sum, so each is bounded with the rounding of all of it.
+        width = self._gpt.shape.head_width
+        padding = (0, 0), (head * width, (self._columns - 1 - head) * width)
+        padded = output.each(lambda table: Boxes(*(np.pad(array, padding) for array in table)))
+        return Residuals.of(rounding.linear(padded, (weight, bias * (head == 0))), moments)
+
+    def _embedded(self, tokens: Subset, positions: Subset) -> Residuals:
+        """The stream before layer 0."""
+        return rounding.added(
+            Residuals.of(tokens.of(self._embeddings), tokens.of(self._token_moments)),
+            Residuals.of(positions.of(self._places), positions.of(self._place_moments)),
         )
-        joined = reduce(TableSum.plus, (self._padded_to_width(*each) for each in enumerate(outputs)))
-        x = rounding.rounded(x.plus(rounding.linear(joined, c_proj)))
-        return rounding.rounded(x.plus(rounding.mlp(x, ln_2, *mlp)))
 
     def reading(self, column: int) -> Reading:
         """Prove that this column's head of layer 1 finds the latest writer, and bound what it outputs."""
-        tokens, words, k = self.tokens, self._vocabulary.words, self._columns
-        cells = [Subset(tokens.cells, "cell" * (each == column)) for each in reversed(range(k))]
+        tokens, words = self.tokens, self._vocabulary.words
+        cells = self._round(column, tokens.cells)
         # Every token before <limit> is a later word, or of one of the four shared kinds.
         later_words = self.after_layer_0(
             [Subset(tokens.later, "word"), *cells], Subset(self.positions, "position")
         )
         streams = [later_words, *self._shared_streams]
         writes = [words[token].writes[column] for token in tokens.later]
-        query_stream = self.after_layer_0([*cells, Subset(tokens.leading)])
-        queries, keys = self._queries_and_keys(1, column, query_stream, streams)
-        gap = self._writers_gap(column, queries.by("cell"), keys, np.array([w is not None for w in writes]))
+        keys = [self._matched(1, _KEY, column, each) for each in streams]
+        gap = self._least_gap(column, keys, np.array([w is not None for w in writes]), 0, self._context)
         leak = self._leak(gap, f"head {column} of layer 1 may miss the latest token that wrote its cell")
 
         later, first, given, *_ = values = [self._projected(1, _VALUE, column, each) for each in streams]
@@ -138,53 +152,77 @@ class Heads:
             rounding.attended(winners, everything, leak), rounding.blended(everything, self._context)
         )
 
-    def _look_back_head(self, head: int) -> Boxes:
+    def _round(self, column: int, cells: Indices) -> list[Subset]:
+        """A round's cell tokens, from the last to the first. This column's is kept as the choice "cell"."""
+        return [Subset(cells, "cell" * (each == column)) for each in reversed(range(self._columns))]
+
+    def _look_back_head(self, head: int) -> tuple[Boxes, Boxes]:
         """Prove that this head of layer 0 attends `head + 1` tokens back, from every position.
 
-        The result bounds its output, with a row for each token that may lie there.
+        The result bounds its output, and the moments of what that adds to the stream. Both have a row for
+        each token that may lie there.
         """
-        x = rounding.rounded(TableSum.of(self._embeddings).plus(TableSum.of(self._places, "position")))
-        all_queries, (all_keys,) = self._queries_and_keys(0, head, x, [x])
-        queries, keys = all_queries.by("position"), all_keys.by("position")
+        x = self._embedded(Subset(self.tokens.all), Subset(self.positions, "position"))
+        queries, keys = (self._matched(0, part, head, x).by("position") for part in (_QUERY, _KEY))
         wanted = np.maximum(self.positions - head - 1, 0)
         rivals = max_rival_scores(queries, keys, wanted, self._deadline, causal=True)
-        gap = (dot_bounds(queries, keys.rows(wanted))[0] - rivals).min()
+        gap = (dot_bounds(queries, keys.rows(wanted))[0] - rivals).min() - np.log(self._context)
         leak = self._leak(gap, f"head {head} of layer 0 may miss the token {head + 1} back")
-        x = rounding.rounded(TableSum.of(self._embeddings, "token").plus(TableSum.of(self._places)))
+        x = self._embedded(Subset(self.tokens.all, "token"), Subset(self.positions))
         values = self._projected(0, _VALUE, head, x).by("token")
-        return rounding.attended(values, values.hull(), leak)
+        output = rounding.attended(values, values.hull(), leak)
+        return output, self.written(0, head, TableSum.of(output, "token")).vectors.by("token").moments()
+
+    def _least_gap(self, column: int, keys: Sequence[TableSum], writing: Mask, start: int, end: int) -> float:
+        """The least of `_writers_gap` from the positions in a range, which starts at 0 or a power of two.
+
+        A query may change with its position, as a soft model's does at each power of two. So a range that
+        starts at 0, and whose gap is too small, is split at the last of those.
+        """
+        gap, middle = self._writers_gap(column, keys, writing, start, end), 2 ** (end - 1).bit_length() // 2
+        if rounding.leak(gap) < _MOST_LEAK or start or middle <= self._columns + 1:
+            return gap
+        halves = (middle, end), (0, middle)
+        return float(np.min([self._least_gap(column, keys, writing, *half) for half in halves]))
 
     def _writers_gap(
-        self, column: int, queries: Boxes, keys: Sequence[TableSum], writing: np.ndarray
+        self, column: int, keys: Sequence[TableSum], writing: Mask, start: int, end: int
     ) -> float:
-        """A lower bound on how far the latest writer's score leads every other token's.
+        """How far the latest writer's score is sure to lead the log-sum-exp of all other tokens' scores.
 
-        `queries` has a row for each cell. `keys` has those of later words, ⟨begin⟩, input symbols and the
-        other kinds of token, and `writing` says which of the later words write in this column.
+        That is for queries from position `start` up to `end`. `keys` has those of later words, ⟨begin⟩, input
+        symbols and the other kinds of token. `writing` says which of the later words write in this column.
         """
         words, begin, inputs, *other_kinds = keys
-        any_query, cells, k = queries.hull(), np.arange(len(queries.middle)), self._columns
+        # Up to there, a transcript has only the cells that a context of that length would.
+        reached = self._vocabulary.notation._replace(context=end).cells
+        cells, k = np.arange(len(reached)), self._columns
+        cell_tokens = self._vocabulary.of_cell(reached.start) + cells
+        window = [*self._round(column, cell_tokens), Subset(self.tokens.leading)]
+        query_stream = self.after_layer_0(window, Subset(self.positions[start:end]))
+        queries = self._matched(1, _QUERY, column, query_stream).by("cell")
+        any_query, by_cell = queries.hull(), words.choices["cell"].rows(cell_tokens - self.tokens.cells[0])
         begin_scores = dot_bounds(queries, begin.hull())
         begin_low, begin_high = begin_scores[0].min(), begin_scores[1].max()
 
         # A word's score is one part that depends on the two cells, and one that depends on its position.
-        times, rest = words.choices["position"], words.choices["word"].plus(words.fixed)
-        written = words.choices["cell"].plus(rest.rows(writing).hull())
+        times, rest = words.choices["position"].rows(slice(end)), words.choices["word"].plus(words.fixed)
+        written = by_cell.plus(rest.rows(writing).hull())
         (time_low, time_high), (cell_low, cell_high) = (
             dot_bounds(any_query, times),
             dot_bounds(queries, written),
         )
         low, high = time_low + cell_low.min(), time_high + cell_high.max()
         losers = [max_rival_scores(queries, written, cells, self._deadline).max() + time_high.max()]
-        keeping = rest.rows(~writing).hull().plus(times.hull()).plus(words.choices["cell"].hull())
+        keeping = rest.rows(~writing).hull().plus(times.hull()).plus(by_cell.hull())
         non_writers = [keeping, *(each.hull() for each in other_kinds)]
 
         # A word that wrote the cell must beat ⟨begin⟩. The earliest word is at position k + 2.
         gaps = [low[k + 2 :].min(initial=np.inf) - begin_high]
         if column == 0:
             # The input's symbols are writers too, each of the cell that has its position's number.
-            placed = inputs.by("position").rows(slice(FIRST_CELL, None))
-            own = np.maximum(np.array(self._vocabulary.notation.cells) - FIRST_CELL, -1)
+            placed = inputs.by("position").rows(slice(FIRST_CELL, end))
+            own = np.maximum(np.array(reached) - FIRST_CELL, -1)
             losers.append(max_rival_scores(queries, placed, own, self._deadline).max())
             input_low, input_high = dot_bounds(queries.rows(own >= 0), placed)
             gaps.append(input_low.min() - begin_high)
@@ -192,31 +230,27 @@ class Heads:
         else:
             non_writers.append(inputs.hull())
         # A word must beat every earlier writer of its cell, which lies at least a round before it.
-        gaps.append((low[k + 1 :] - np.maximum.accumulate(high)[: -k - 1]).min(initial=np.inf))
+        gaps.append((low[k + 1 :] - np.logaddexp.accumulate(high)[: -k - 1]).min(initial=np.inf))
         # `losers` did not write the cell. They must lose to ⟨begin⟩, and so to any token that beats it.
         losers.append(dot_bounds(any_query, Boxes.stacked(non_writers))[1].max())
-        return float(np.min([*gaps, begin_low - np.max(losers)]))
+        gaps.append(begin_low - np.max(losers) - np.log(end))
+        return float(-np.logaddexp.reduce(np.negative(gaps)))
 
     def _leak(self, gap: float, claim: str) -> float:
         """The leak that follows from a gap in scores. If it is too large, the proof fails with `claim`."""
-        if not (gap > 0 and (leak := rounding.leak(gap, self._context)) < _MOST_LEAK):
+        if not (gap > 0 and (leak := rounding.leak(gap)) < _MOST_LEAK):
             raise UnprovedError(claim)
         self.leak = max(self.leak, leak)
         return leak
 
-    def _queries_and_keys(
-        self, layer: int, head: int, query_stream: TableSum, key_streams: Sequence[TableSum]
-    ) -> tuple[TableSum, list[TableSum]]:
-        """Bounds on a head's queries and keys, in the coordinates where both can be other than 0."""
-        shape, used = self._gpt.shape, self._gpt.used(layer)
-        live = np.flatnonzero(used[_QUERY, head] & used[_KEY, head])
-        queries = rounding.scaled_queries(
-            self._projected(layer, _QUERY, head, query_stream, live), shape.head_width
-        )
-        return queries, [self._projected(layer, _KEY, head, each, live) for each in key_streams]
+    def _matched(self, layer: int, part: int, head: int, x: Residuals) -> TableSum:
+        """Bounds on a head's queries or keys, in the coordinates where both can be other than 0."""
+        used = self._gpt.used(layer)
+        bounds = self._projected(layer, part, head, x, np.flatnonzero(used[_QUERY, head] & used[_KEY, head]))
+        return rounding.scaled_queries(bounds, self._gpt.shape.head_width) if part == _QUERY else bounds
 
     def _projected(
-        self, layer: int, part: int, head: int, x: TableSum, chosen: Indices | None = None
+        self, layer: int, part: int, head: int, x: Residuals, chosen: Indices | None = None
     ) -> TableSum:
         """Bounds on a head's queries, keys or values, in all its coordinates or only those `chosen`."""
         shape, (weight, bias) = self._gpt.shape, self._gpt.module(f"h.{layer}.attn.c_attn")
@@ -225,9 +259,3 @@ class Heads:
         return rounding.normed_linear(
             x, self._gpt.module(f"h.{layer}.ln_1"), (weight[:, columns], bias[columns])
         )
-
-    def _padded_to_width(self, head: int, output: TableSum) -> TableSum:
-        """Put a head's output in its own columns of the heads' joint output, with zeros elsewhere."""
-        width = self._gpt.shape.head_width
-        padding = (0, 0), (head * width, (self._columns - 1 - head) * width)
-        return output.each(lambda table: Boxes(*(np.pad(array, padding) for array in table)))

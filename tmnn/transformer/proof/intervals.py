@@ -62,6 +62,17 @@ class Boxes(NamedTuple):
     def plus(self, other: "Boxes") -> "Boxes":
         return Boxes(self.middle + other.middle, self.radius + other.radius)
 
+    def rescaled(self, share: Reals) -> "Boxes":
+        """Times any factor within `share` of 1. Each end moves by that share of itself, so a 0 stays."""
+        low, high = self.low, self.high
+        return Boxes.between(low - share * np.abs(low), high + share * np.abs(high))
+
+    def moments(self) -> "Boxes":
+        """For each row, bounds on two numbers: a vector's sum, and its sum of squares."""
+        least = np.maximum(np.abs(self.middle) - self.radius, 0)
+        ends = (self.low, least**2), (self.high, self.size**2)
+        return Boxes.between(*(np.column_stack([each.sum(axis=1) for each in end]) for end in ends))
+
     def widened(self, error: Reals | float) -> "Boxes":
         return Boxes(self.middle, self.radius + error)
 
@@ -99,8 +110,38 @@ class TableSum(NamedTuple):
         return reduce(Boxes.plus, others, self.fixed)
 
     def by(self, choice: str) -> Boxes:
-        """A row for each value of one choice, whatever the others are."""
-        return self.choices[choice].plus(self.hull(but=choice))
+        """A row for each value of one choice, whatever the others are. If it has no such choice, one row."""
+        rest = self.hull(but=choice)
+        return self.choices[choice].plus(rest) if choice in self.choices else rest
+
+
+class Residuals(NamedTuple):
+    """A set of residual streams, with a box around them, and their `Boxes.moments` under the same choices.
+
+    LayerNorm depends on those two sums. They may be all but constant while every coordinate varies, which the
+    box around the vectors cannot show.
+    """
+
+    vectors: TableSum
+    hull: Boxes
+    moments: TableSum
+
+    @classmethod
+    def of(cls, vectors: TableSum, moments: TableSum | None = None) -> "Residuals":
+        """Without `moments`, they are worked out from the rows of each table."""
+        if moments:
+            return cls(vectors, vectors.hull(), moments)
+        tables = [("", vectors.fixed), *vectors.choices.items()]
+        parts = (
+            cls.of(TableSum.of(table, name), TableSum.of(table.moments(), name)) for name, table in tables
+        )
+        return reduce(cls.plus, parts)
+
+    def plus(self, other: "Residuals") -> "Residuals":
+        """The square of a sum also has twice the dot product, which is 0 for parts that do not overlap."""
+        low, high = (np.array([0, 2 * end[0]]) for end in dot_bounds(self.hull, other.hull))
+        moments = self.moments.plus(other.moments).plus(TableSum.of(Boxes.between(low, high)))
+        return Residuals(self.vectors.plus(other.vectors), self.hull.plus(other.hull), moments)
 
 
 def dot_bounds(one: Boxes, other: Boxes) -> tuple[Reals, Reals]:

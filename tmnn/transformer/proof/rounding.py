@@ -12,15 +12,17 @@ import numpy as np
 
 from tmnn.checking.provable import UnprovedError
 from tmnn.transformer.gpt2 import EPSILON, Floats, gelu
-from tmnn.transformer.proof.intervals import Boxes, Reals, TableSum
+from tmnn.transformer.proof.intervals import Boxes, Indices, Reals, Residuals, TableSum
 
 Module = tuple[Floats, Floats]
 
 # The extra thousandth covers products of errors, and the proof's own rounding in float64.
 UNIT = 2.0**-24 * 1.001
-_UNDERFLOW = 1e-30
+_UNDERFLOW = 1e-30  # Far more than flushing tiny numbers to 0 can lose
 _LARGEST = 1e12  # Even its cube fits in float32.
-_SATURATED = 10
+_NORM_ROUNDINGS = 5  # LayerNorm subtracts, scales, multiplies and adds, and a linear map adds its bias.
+_SATURATED = 10  # Below minus this, GELU is all but 0.
+# GELU's least value is at an input within the first, and is above the second.
 _GELU_DIP, _GELU_LEAST = (-0.8, -0.7), -0.171
 
 
@@ -32,6 +34,14 @@ def relative_error(roundings: Reals | int) -> Reals:
 def rounded(x: TableSum, roundings: int = 1) -> TableSum:
     """Widen the set by what so many roundings to float32 may add."""
     return x.each(lambda table: table.widened(relative_error(roundings) * table.size)).widened(_UNDERFLOW)
+
+
+def added(x: Residuals, change: Residuals) -> Residuals:
+    """Bounds on `x + change`, in which each coordinate is rounded once."""
+    vectors, hull, moments = x.plus(change)
+    error = relative_error(1) * hull.size + _UNDERFLOW
+    moved = np.array([error.sum(), (error * (2 * hull.size + error)).sum()])
+    return Residuals(rounded(vectors), hull.widened(error), moments.widened(moved))
 
 
 def linear(x: TableSum, module: Module) -> TableSum:
@@ -48,41 +58,60 @@ def linear(x: TableSum, module: Module) -> TableSum:
     )
 
 
-def normed_linear(x: TableSum, norm: Module, module: Module) -> TableSum:
+def normed_linear(x: Residuals, norm: Module, module: Module) -> TableSum:
     """LayerNorm and the linear map after it are bounded as one, so that what cancels between them does."""
     gain, shift, weight, bias = (array.astype(np.float64) for array in (*norm, *module))
-    width, hull = len(gain), _in_range(x).hull()
-    mean_error = relative_error(width + 2) * hull.size.mean()
-    mean = abs(hull.middle.mean()) + hull.radius.mean() + mean_error
-    scale, scale_error = _reciprocal_deviation(hull, mean, mean_error)
-
+    mean, scale, scale_error = _statistics(_in_range(TableSum.of(x.hull)).fixed, x.moments.hull())
+    if np.isnan(scale).any():
+        raise UnprovedError("LayerNorm's variance is not held steady")
     scaled = scale * gain[:, None] * weight
-    totals = scaled.sum(axis=0)
-    centred = scaled - totals / width
-    error = relative_error(np.count_nonzero(weight, axis=0) + 5) * (1 + scale_error)
+    error = relative_error(np.count_nonzero(weight, axis=0) + _NORM_ROUNDINGS) * (1 + scale_error)
 
     def apply(table: Boxes) -> Boxes:
-        exact = Boxes(_times(table.middle, centred), _times(table.radius, np.abs(centred)))
-        return exact.widened(scale_error * exact.size + error * _times(table.size, np.abs(scaled)))
+        exact = Boxes(_times(table.middle, scaled), _times(table.radius, np.abs(scaled)))
+        return exact.rescaled(scale_error).widened(error * _times(table.size, np.abs(scaled)))
 
-    sizes = mean * np.abs(scaled).sum(axis=0) + np.abs(shift) @ np.abs(weight) + np.abs(bias)
-    radius = (1 + scale_error) * mean_error * np.abs(totals) + error * sizes
-    radius += _UNDERFLOW * (1 + (np.abs(gain) + 1) @ np.abs(weight))
-    return _in_range(x.each(apply).plus(TableSum.of(Boxes.exactly(shift @ weight + bias))).widened(radius))
+    # The mean is taken from every coordinate, so it counts by a column's total, which the compiler makes 0.
+    totals = scaled.sum(axis=0)
+    constant = Boxes(-mean.middle * totals, mean.radius * np.abs(totals)).rescaled(scale_error)
+    sizes = mean.size * np.abs(scaled).sum(axis=0) + np.abs(shift) @ np.abs(weight) + np.abs(bias)
+    radius = error * sizes + _UNDERFLOW * (1 + (np.abs(gain) + 1) @ np.abs(weight))
+    constant = constant.plus(Boxes.exactly(shift @ weight + bias)).widened(radius)
+    return _in_range(x.vectors.each(apply).plus(TableSum.of(constant)))
 
 
-def mlp(x: TableSum, norm: Module, first: Module, second: Module) -> TableSum:
+def normed_rows(x: Residuals, choice: str, norm: Module, chosen: Indices) -> Boxes:
+    """LayerNorm's `chosen` coordinates for each value of one choice, whose variance is bounded by itself.
+
+    A row is NaN if its variance may be 0, or if it may overflow.
+    """
+    gain, shift = (array[chosen].astype(np.float64) for array in norm)
+    rows = _in_range(x.vectors).by(choice)
+    mean, scale, scale_error = _statistics(rows, x.moments.by(choice))
+    rows, scaled = Boxes(rows.middle[:, chosen], rows.radius[:, chosen]), scale * gain
+    exact = Boxes((rows.middle - mean.middle) * scaled, (rows.radius + mean.radius) * np.abs(scaled))
+    sizes = (rows.size + mean.size) * np.abs(scaled) * (1 + scale_error) + np.abs(shift)
+    error = relative_error(_NORM_ROUNDINGS) * sizes + _UNDERFLOW * (np.abs(gain) + 1)
+    return (
+        exact.rescaled(scale_error)
+        .plus(Boxes.exactly(shift))
+        .widened(np.where(sizes < _LARGEST, error, np.nan))
+    )
+
+
+def mlp(x: Residuals, norm: Module, first: Module, second: Module) -> TableSum:
     """What the MLP adds to the stream."""
     # Most units are off whatever the choices are, and need no tables.
-    live = normed_linear(TableSum.of(x.hull()), norm, first).fixed.high[0] > -_SATURATED
+    live = normed_linear(x._replace(vectors=TableSum.of(x.hull)), norm, first).fixed.high[0] > -_SATURATED
     inputs = normed_linear(x, norm, (first[0][:, live], first[1][live]))
-    added = linear(_activated(inputs), (second[0][live], second[1]))
-    return added.widened(_UNDERFLOW * np.abs(second[0], dtype=np.float64).sum(axis=0))
+    output = linear(_activated(inputs), (second[0][live], second[1]))
+    return output.widened(_UNDERFLOW * np.abs(second[0], dtype=np.float64).sum(axis=0))
 
 
-def leak(gap: float, context: int) -> float:
-    """A bound on the attention that all other tokens get, if each scores at least `gap` below the winner."""
-    return 2 * context * float(np.exp(-min(gap, 200)))
+def leak(gap: float) -> float:
+    """A bound on the attention that all other tokens get, if the winner leads their log-sum-exp by `gap`."""
+    # The 2 is the exponential's error. Capping the gap keeps the bound from underflowing to 0.
+    return 2 * float(np.exp(-min(gap, 200)))
 
 
 def attended(winner: Boxes, values: Boxes, leaked: float) -> Boxes:
@@ -104,16 +133,22 @@ def scaled_queries(queries: TableSum, head_width: int) -> TableSum:
     return rounded(scaled, queries.fixed.middle.size + 5)
 
 
-def _reciprocal_deviation(hull: Boxes, mean: float, mean_error: float) -> tuple[float, float]:
-    """What LayerNorm multiplies by, and by what fraction of that it may be off."""
-    most = float((hull.size**2).mean())
-    least = float((np.maximum(np.abs(hull.middle) - hull.radius, 0) ** 2).mean()) - mean**2
-    error = relative_error(hull.middle.size + 8) * (most + mean_error**2 + EPSILON) + 2 * mean * mean_error
-    if not least - error > 0:
-        raise UnprovedError("LayerNorm's variance is not held steady")
-    low = (most + mean_error**2 + error + EPSILON) ** -0.5 * (1 - relative_error(4))
-    high = (least - error + EPSILON) ** -0.5 * (1 + relative_error(4))
-    return float(high + low) / 2, float((high - low) / (high + low))
+def _statistics(rows: Boxes, moments: Boxes) -> tuple[Boxes, Reals, Reals]:
+    """For each row, the mean that LayerNorm subtracts, its factor, and by what share that may be off.
+
+    The variance is the mean square less the squared mean. Where it may be 0, the factor is NaN.
+    """
+    width = rows.middle.shape[1]
+    mean, square = (Boxes(moments.middle[:, [n]] / width, moments.radius[:, [n]] / width) for n in (0, 1))
+    mean_error = relative_error(width + 2) * rows.size.mean(axis=1, keepdims=True)
+    mean = mean.widened(mean_error)
+    # A program may centre the numbers before it squares them, or subtract afterwards. This covers both.
+    error = relative_error(width + 8) * (square.high + mean_error**2 + EPSILON) + 2 * mean.size * mean_error
+    least = square.low - mean.size**2 - error
+    most = square.high - np.maximum(np.abs(mean.middle) - mean.radius, 0) ** 2 + error
+    low = (most + EPSILON) ** -0.5 * (1 - relative_error(4))
+    high = (np.where(least > 0, least, np.nan) + EPSILON) ** -0.5 * (1 + relative_error(4))
+    return mean, (high + low) / 2, (high - low) / (high + low)
 
 
 def _activated(x: TableSum) -> TableSum:

@@ -22,7 +22,15 @@ from tmnn.machine.turing import Machine, Rule
 from tmnn.transformer.gpt2 import Gpt2
 from tmnn.transformer.proof import rounding
 from tmnn.transformer.proof.heads import Heads, Subset
-from tmnn.transformer.proof.intervals import Boxes, Indices, Reals, TableSum, dot_bounds, max_rival_scores
+from tmnn.transformer.proof.intervals import (
+    Boxes,
+    Indices,
+    Reals,
+    Residuals,
+    TableSum,
+    dot_bounds,
+    max_rival_scores,
+)
 from tmnn.transformer.transcript import (
     FIRST_CELL,
     SHIFTS,
@@ -35,7 +43,8 @@ from tmnn.transformer.transcript import (
 )
 from tmnn.transformer.vocabulary import RUN, Vocabulary
 
-_CASES_AT_ONCE = 256
+_CASES_AT_ONCE = 256  # Enough to keep numpy busy, and few enough to keep the tables small
+_TINY = 1e-30  # In place of 0, to divide by
 
 
 class _Claim(NamedTuple):
@@ -142,7 +151,7 @@ class _Proof:
                     pending += [(state, part) for part in parts]
             yield margins[margins > 0]
 
-    def _after_reading(self, cases: list[_Claim]) -> TableSum:
+    def _after_reading(self, cases: list[_Claim]) -> Residuals:
         """The last stream of a round's last cell, with a row for each case."""
         leading = Subset([np.array(self._leading_to[case.state]) for case in cases], "case")
         window = [*[Subset(self.heads.tokens.cells)] * len(self._readings), leading]
@@ -152,23 +161,23 @@ class _Proof:
             outputs.append(Subset(list(map(np.flatnonzero, reads)), "case").of(reading.symbols))
         return self._last_stream(window, self._ordinary, outputs)
 
-    def _last_stream(self, window: list[Subset], positions: Subset, outputs: list[TableSum]) -> TableSum:
+    def _last_stream(self, window: list[Subset], positions: Subset, outputs: list[TableSum]) -> Residuals:
         """The residual stream after both layers, if the heads of layer 1 give these outputs."""
-        return self.heads.after_layer(1, self.heads.after_layer_0(window, positions), outputs)
+        written = (self.heads.written(1, head, output) for head, output in enumerate(outputs))
+        return self.heads.after_layer(1, self.heads.after_layer_0(window, positions), written)
 
-    def _margins(self, stream: TableSum, right: Indices) -> Reals:
+    def _margins(self, stream: Residuals, right: Indices) -> Reals:
         """For each case of the last stream, the least by which the `right` token's logit leads."""
         passed = self._gpt.passed
-        selection = (
-            np.eye(self._gpt.shape.width, dtype=np.float32)[:, passed],
-            np.zeros(len(passed), np.float32),
-        )
-        last = rounding.rounded(
-            rounding.normed_linear(stream, self._gpt.module("ln_f"), selection), len(passed)
-        )
-        codes, tokens = last.by("case") if last.choices else last.fixed, Boxes.exactly(self._gpt.unembedding)
-        return dot_bounds(codes, tokens.rows(right))[0] - max_rival_scores(
-            codes, tokens, right, self._deadline
+        codes = rounding.normed_rows(stream, "case", self._gpt.module("ln_f"), passed)
+        tokens = Boxes.exactly(self._gpt.unembedding)
+        computed = rounding.rounded(TableSum.of(codes, "case"), len(passed) + 1).by("case")
+        # Where two tokens' embeddings a and b agree, the stream moves both logits alike. That is used through
+        # |a - b| ≤ |a| + |b| - 2ab/m, for m the column's largest. Each logit's rounding counts in full.
+        shared = 2 * codes.radius * tokens.middle[right] / tokens.size.max(axis=0, initial=_TINY)
+        against = Boxes(computed.middle - shared, computed.radius)
+        return dot_bounds(computed, tokens.rows(right))[0] - max_rival_scores(
+            against, tokens, right, self._deadline
         )
 
     def _require_positive(self, margins: Reals, right: Indices, when: str) -> Reals:
