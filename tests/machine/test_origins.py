@@ -1,12 +1,17 @@
 """Runs count the author's steps, and name the author's states and transitions, on every target."""
 
 import json
+import re
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
+from random import Random
 
 import pytest
 
 import tmnn
+from tmnn.machine.translations import to_guessing
+from tmnn.model.lowering import Lowering
 
 
 def jflap(kind, final, *transitions):
@@ -59,6 +64,9 @@ WAYS = {
     "bounded": {"target": "bounded"},
     "floats": {"target": "bounded", "dtype": "float32"},
     "universal": {"target": "universal"},
+    "ntm": {"target": "ntm", "cells": 16},
+    "robust": {"target": "robust", "cells": 10},
+    "transformer": {"target": "transformer", "context": 256},
 }
 REFUSED = {
     "guess.jff": {"floats", "universal", "ntm", "robust", "transformer"},
@@ -110,6 +118,14 @@ def test_the_kernel_counts_the_authors_steps(load, how):
     assert (result.verdict, result.state, result.steps) == ("limit", "q1", 10_000)
 
 
+def test_pytorch_counts_the_authors_steps(load):
+    pytest.importorskip("torch")
+    for target in ("bounded", "robust"):
+        module = tmnn.to_torch(tmnn.compile(load("strings.jff"), target=target))
+        results = module(["abd"]).results() if target == "bounded" else module.run(["abd"])
+        assert (results[0].state, results[0].steps) == ("q2", 2)
+
+
 def table(cli, name, word, *options):
     return [
         line.split() for line in cli("trace", name, "--input", word, "--direct", *options).out.splitlines()
@@ -129,6 +145,31 @@ def test_a_pushdown_automaton_shows_its_input_its_stack_and_its_transitions(cli,
     ]
     assert table(cli, "guess.jff", "ab")[-1] == ["6", "q2", "λ", "λ"]
     assert table(cli, "guess.jff", "ab", "--guesses", "1")[-1] == ["3", "q1", "b", "SbZ"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_each_row_of_a_random_automaton_follows_from_the_last_by_its_transition(tmp_path, seed):
+    chance, steps = Random(seed), 0
+    parts = ["01", "012", ["-", "a", "a", "b", "ab"], ["-", "-", "A", "Z", "AZ"], ["-", "A", "AZ", "AAAZ"]]
+    for _ in range(12):
+        transitions = [" ".join(map(chance.choice, parts)) for _ in range(chance.randint(3, 7))]
+        (path := tmp_path / "m.jff").write_text(jflap("pda", "12", "0 1 b - -", *transitions), "utf-8")
+        machine = tmnn.load_machine(path)
+        tape = to_guessing(machine).guesses
+        for word in ("b", "ab", "aabb"):
+            guesses = "".join(chance.choices(tape.symbols, k=6)) if tape else None
+            rows = list(tmnn.trace(machine, word, guesses=guesses, last=12, direct=True))
+            assert (rows[0].state, rows[0].parts) == ("q0", {"input": word, "stack": "Z"})
+            for row, after in pairwise(rows):
+                state, following, read, pop, push = (
+                    x.strip("λ") for x in re.split(" → |: |, | ; ", row.rule.text)
+                )
+                assert (row.state, after.state) == (state, following)
+                assert row.parts["input"] == read + after.parts["input"]
+                assert row.parts["stack"].startswith(pop)
+                assert after.parts["stack"] == push + row.parts["stack"][len(pop) :]
+                steps += 1
+    assert steps > 20
 
 
 def test_a_finite_automaton_shows_its_set_of_states_and_every_transition_taken(load):
@@ -220,6 +261,14 @@ def test_a_counterexample_names_the_authors_step_state_and_transition(load):
     found = tmnn.check(machine, net.with_bias(neuron, -9), input="abbb").counterexample
     assert (found.step, found.expected.configuration.state) == (2, "q1")
     assert found.rule.text == "q0 → q1: bb, AA ; λ"
+
+
+@pytest.mark.parametrize("target", ["ntm", "robust"])
+def test_a_list_of_inner_states_that_never_end_cannot_outlast_the_limit(target):
+    net = tmnn.compile(machine := tmnn.load_machine("1RB1RB_0LA0LA"), target=target, cells=4)
+    net.annotations.update(Lowering(frozenset("AB")).annotations())
+    assert tmnn.run(net, "", max_steps=5).verdict in ("limit", "memory")
+    assert tmnn.check(machine, net).result == "differs"
 
 
 def test_a_decompiled_machine_is_checked_with_its_nets_steps(load):

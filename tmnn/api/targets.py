@@ -215,6 +215,7 @@ class Build:
 
             machine = to_guessing(machine)
         model = target.family(target.name).compile(machine, **options)
+        model.annotations.update(machine.lowering.annotations())
         if machine.blank in machine.reserved:
             model.annotations[NO_BLANK] = machine.reserved[machine.blank]
         return model

@@ -16,8 +16,9 @@ from tmnn.checking.report import Difference, Snapshot
 from tmnn.diagnostics import TmnnError, counted, quoted
 from tmnn.kernel.direct import Direct
 from tmnn.kernel.search import search
-from tmnn.machine.automaton import Automaton, Execution
+from tmnn.machine.automaton import Execution
 from tmnn.machine.pda import Pda
+from tmnn.machine.turing import Machine
 from tmnn.model.advice import Advice, with_digits
 from tmnn.model.runs import Run, Runnable
 from tmnn.model.tapes import Configuration, Stacks, Stop, UndecodableError, load_stacks, tapes_of
@@ -46,7 +47,7 @@ class Lockstep:
     counts_alike = True
 
     def __init__(
-        self, machine: Automaton[Any], model: Runnable, pda: Pda | None = None, advice: Advice | None = None
+        self, machine: Machine | Pda, model: Runnable, pda: Pda | None = None, advice: Advice | None = None
     ) -> None:
         self.machine, self._model, self._advice = machine, model, advice or machine.advice
         # Their advice is loaded with each input, and any of their own must not stand in where that is empty.
@@ -170,7 +171,7 @@ def _guesses_to_test(direct: Direct, stacks: Stacks) -> str:
     if finding.verdict == "accept":
         return finding.path or ""
     assert direct.guesses
-    chance, execution, path = Random(stacks[1]), Execution(direct.machine, (*stacks[:-1], "")), ""
+    chance, execution, path = Random(stacks[1]), direct.start((*stacks[:-1], "")), ""
     while execution.steps < _RANDOM_STEPS and (rule := execution.next_rule()):
         if rule.next == direct.guesses.stuck:
             # The rule that gives up reads any guess but those that pick a rule here.

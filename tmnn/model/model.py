@@ -7,9 +7,11 @@ whose class does not implement the one that it needs.
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeGuard, runtime_checkable
 
 from tmnn.diagnostics import Diagnostic, TmnnError
+from tmnn.model.lowering import Lowering
 from tmnn.model.runs import Runnable
 from tmnn.model.tapes import NO_BLANK, Stacks, require_unreserved
 
@@ -35,6 +37,10 @@ class Model(Runnable):
     annotations: dict[str, Any]
     # This, `reserved` and `covering` let a model stand wherever a machine is run.
     nondeterministic = False
+
+    @cached_property
+    def lowering(self) -> Lowering:  # type: ignore[override]
+        return Lowering.read(self.annotations)
 
     @property
     def reserved(self) -> Mapping[str, str]:

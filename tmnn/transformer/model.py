@@ -59,7 +59,7 @@ class Transformer(Model):
         self.alphabet, self.tapes = self.vocabulary.notation.alphabet, self.vocabulary.notation.tapes
 
     def start(self, stacks: Stacks, progress: Progress | None = None) -> TransformerRun:
-        return TransformerRun(self.gpt, self.vocabulary, stacks, self.advice_tape, progress)
+        return TransformerRun(self.gpt, self.vocabulary, stacks, self.advice_tape, self.lowering, progress)
 
     def facts(self) -> dict[str, Any]:
         shape = self.gpt.shape

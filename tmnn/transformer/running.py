@@ -11,6 +11,7 @@ import numpy as np
 
 from tmnn.diagnostics import counted, quoted
 from tmnn.model.advice import advice_stack, with_advice_counted
+from tmnn.model.lowering import Lowering, StepCounter
 from tmnn.model.runs import Run
 from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Stop, UndecodableError, Verdict
 from tmnn.transformer.gpt2 import Decoder, Gpt2
@@ -35,11 +36,12 @@ class TransformerRun(Run):
         vocabulary: Vocabulary,
         stacks: Stacks,
         advice_tape: int | None,
+        lowering: Lowering,
         progress: Progress | None,
     ) -> None:
         self._vocabulary, self._notation = vocabulary, vocabulary.notation
         self._decoder, self._advice_tape, self._progress = Decoder(gpt), advice_tape, progress
-        self.tick = self._steps = 0
+        self.tick, self._counter = 0, StepCounter(lowering, stacks)
         self._columns: list[dict[int, str]] = [{} for _ in range(self._notation.columns)]
         self._heads: list[int] = []
         self._state: str | None = None
@@ -52,7 +54,7 @@ class TransformerRun(Run):
 
     @property
     def steps(self) -> int:
-        return self._steps
+        return max(self._counter.steps, 0)
 
     def seek(self, step: int, max_steps: int) -> bool:
         """Decode up to a step. After a misplaced token this is True, and `configuration` then raises."""
@@ -60,7 +62,7 @@ class TransformerRun(Run):
             while not (self.stop or self._fault):
                 if not self._heads:
                     self._load()
-                elif self._steps < step:
+                elif self._counter.steps < step:
                     self._advance()
                 else:
                     break
@@ -93,9 +95,16 @@ class TransformerRun(Run):
         return _VERDICTS[self._word.role]
 
     def finish(self, max_steps: int) -> Result:
-        if self.seek(max_steps, max_steps) and self._steps == max_steps and not self._takes_a_step():
-            self.seek(max_steps + 1, max_steps)
-        blank, steps = self._notation.alphabet[0], self._steps
+        if self.seek(max_steps, max_steps) and self._takes_a_step():
+            at_limit = self._result()
+            # Inner states may still lead to a halt without completing another step.
+            if not self._counter.lowering.inner or self.seek(max_steps + 1, max_steps):
+                return at_limit
+        self.seek(max_steps + 1, max_steps)
+        return self._result()
+
+    def _result(self) -> Result:
+        blank, steps = self._notation.alphabet[0], self.steps
         if self._fault:
             return Result.undecodable(self._fault.at(self.tick), self.tick, blank)
         if not self._heads:
@@ -104,6 +113,7 @@ class TransformerRun(Run):
         result = Result.reached(
             self.verdict() if self.halted else Stop.LIMIT, reached, steps, self.tick, blank
         )
+        result = self._counter.lowering.named(result)
         if self.halted:
             result = replace(result, tapes=(self._printed.strip(blank), *result.tapes[1:]))
         elif self.out_of_room:
@@ -114,7 +124,7 @@ class TransformerRun(Run):
 
     def why_full(self) -> str:
         """The message for a run that has filled the context."""
-        when = f"after {counted(self._steps, 'step')}{', before the tape is printed' * self._at_verdict()}"
+        when = f"after {counted(self.steps, 'step')}{', before the tape is printed' * self._at_verdict()}"
         hint = "compile with a larger --context"
         return f"the context of {self._notation.context:,} tokens is full {when}; {hint}"
 
@@ -146,9 +156,8 @@ class TransformerRun(Run):
             self.stop, self.tick = Stop.HALT, len(self.tokens)
             return
         self._arrive(self._heads, self._word)
-        self._steps += 1
         if self._progress:
-            self._progress(self._steps, self.tick)
+            self._progress(self.steps, self.tick)
 
     def _arrive(self, heads: list[int], word: Word) -> None:
         """Apply this word and any bookkeeping after it, and decode up to the next step's word.
@@ -164,6 +173,7 @@ class TransformerRun(Run):
         for each in rounds:
             self._write(*each)
         self._heads, self._state, self._word, self.tick = heads, word.next.name, following, self._read - 1
+        self._counter.arrive(self._state)
 
     def _print(self) -> None:
         """Decode up to ⟨end⟩, and collect the symbols that the model prints."""

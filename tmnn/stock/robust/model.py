@@ -59,7 +59,7 @@ class RobustNet(Model):
         return net
 
     def start(self, stacks: Stacks, progress: Progress | None = None) -> RobustRun:
-        return RobustRun(self.weights, self.layout, stacks, progress)
+        return RobustRun(self.weights, self.layout, self.lowering, stacks, progress)
 
     def results(self, inputs: Reals, hidden: Bits) -> list[Result]:
         """From ticks that were computed elsewhere: the input, and which neurons were on, for a batch."""
@@ -69,7 +69,7 @@ class RobustNet(Model):
             raise TmnnError(f"expected an input and hidden states of the shapes {shapes}")
         results = []
         for lines, bits in zip(inputs.swapaxes(0, 1), hidden.swapaxes(0, 1), strict=True):
-            reader = BitReader(self.layout, *self.layout.starts([self.layout.word_on(lines)]))
+            reader = BitReader(self.layout, self.lowering, *self.layout.starts([self.layout.word_on(lines)]))
             reader.take(bits, max_steps=len(bits))
             results.append(reader.result())
         return results

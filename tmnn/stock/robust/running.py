@@ -9,11 +9,13 @@ further tapes, is put straight into the cells after the first tick.
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
 from tmnn.clip.interface import Halt
 from tmnn.diagnostics import counted
+from tmnn.model.lowering import Lowering, StepCounter
 from tmnn.model.runs import Run
 from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Stop, UndecodableError, Verdict, halves
 from tmnn.stock.cells import Bits, CellState, Weights
@@ -25,10 +27,12 @@ _TICKS_AT_ONCE = 64
 class BitReader:
     """`steps` is the last step that has begun, or -1. A stream's unread input comes from `stacks`."""
 
-    def __init__(self, layout: BitLayout, stacks: Stacks) -> None:
+    def __init__(self, layout: BitLayout, lowering: Lowering, stacks: Stacks) -> None:
         self._layout, self._stacks = layout, stacks
         self._endings = np.array(layout.endings, np.int64)
-        self.tick, self.steps = 0, -1
+        self.tick, self._counter = 0, StepCounter(lowering, stacks)
+        self._inner = [(state, neuron) for state, neuron in layout.states.items() if state in lowering.inner]
+        self._at_limit: Result | None = None
         self.ending: Stop | None = None
         # The last tick by which the next step must begin. A run that misses it ends as `undecodable`.
         self._deadline = TICKS_TO_LOAD + min(len(stacks[1]), layout.cells or 0)
@@ -36,37 +40,49 @@ class BitReader:
         self._step_tick = 0
         self._written: list[int] = []
 
+    @property
+    def steps(self) -> int:
+        return self._counter.steps
+
     def take(self, ticks: Bits, max_steps: int) -> None:
         """Follow these further ticks, as [ticks, neurons], until the run ends."""
         if self.ending:
             return
         first, ends = self.tick + 1, np.asarray(ticks[:, self._endings].any(axis=1))
-        begun = []
+        begun: list[int] = []
         for row in np.flatnonzero(ends | ticks[:, self._layout.step]).tolist():
             if first + row > self._deadline:
                 break
+            inner_state = next((state for state, neuron in self._inner if ticks[row, neuron]), None)
             if self.steps == max_steps and not (ends[row] and self._halts(ticks[row])):
-                self.ending, self.tick = Stop.LIMIT, self._step_tick
-                break
+                # Inner states may still lead to a halt without completing another step.
+                if self._inner and not self._at_limit:
+                    self._note(ticks[begun])
+                    self._at_limit, begun = replace(self.result(), ticks=self._step_tick), []
+                if ends[row] or self._counter.begins_step(inner_state):
+                    self.ending, self.tick = Stop.LIMIT, self._step_tick
+                    break
             if ends[row]:
                 self._at_end, self.tick = ticks[row].copy(), first + row
                 self.ending = Stop.HALT if self._halts(self._at_end) else Stop.MEMORY
                 break
             begun.append(row)
-            self.steps, self._step_tick = self.steps + 1, first + row
+            self._counter.arrive(inner_state)
+            self._step_tick = first + row
             self._deadline = self._step_tick + self._layout.ticks_per_step
-        if begun:
-            self._note(ticks[begun])
+        self._note(ticks[begun])
         if not self.ending:
             self.tick = min(self.tick + len(ticks), self._deadline)
             self.ending = Stop.UNDECODABLE if self.tick == self._deadline else None
 
     def _note(self, steps: Bits) -> None:
         """Keep what is needed of the ticks at which the latest steps began."""
+        if not len(steps):
+            return
         self._at_step = steps[-1].copy()
         if self._layout.memory == "stream":
             # Nothing has been written when step 0 begins.
-            after_writing = steps[1:] if len(steps) > self.steps else steps
+            after_writing = steps[1:] if len(steps) > self._counter.rules else steps
             moved = after_writing[~after_writing[:, self._layout.stayed]]
             self._written += self._layout.held(moved).ravel().tolist()
 
@@ -99,7 +115,7 @@ class BitReader:
 
     def _of_stream(self, last_written: list[int]) -> list[str]:
         left, unread = self._stacks[0], self._stacks[1][len(self._written) :]
-        if self.steps > 0 and self._at_step[self._layout.stayed]:
+        if self._counter.rules > 0 and self._at_step[self._layout.stayed]:
             unread = self._word(last_written) + unread[1:]
         return [self._word(reversed(self._written)) + left, unread]
 
@@ -118,6 +134,8 @@ class BitReader:
     def result(self) -> Result:
         """How the run ended. If the ticks ran out first, the verdict is `limit`."""
         blank = self._layout.alphabet[0]
+        if self._at_limit and self.ending == Stop.LIMIT:
+            return self._at_limit
         if self.steps < 0 and not self.ending:
             return Result(Stop.LIMIT, None, None, self.tick, (), blank)
         try:
@@ -128,7 +146,8 @@ class BitReader:
             return Result.undecodable(error.at(self.tick), self.tick, blank)
         if reached is None or self.ending == Stop.MEMORY:
             return out_of_cells(self._layout, max(self.steps, 0), self.tick)
-        return Result.reached(verdict or Stop.LIMIT, reached, self.steps, self.tick, blank)
+        result = Result.reached(verdict or Stop.LIMIT, reached, self.steps, self.tick, blank)
+        return self._counter.lowering.named(result)
 
 
 def out_of_cells(layout: BitLayout, steps: int, ticks: int) -> Result:
@@ -141,10 +160,15 @@ def out_of_cells(layout: BitLayout, steps: int, ticks: int) -> Result:
 
 class RobustRun(Run):
     def __init__(
-        self, weights: Weights, layout: BitLayout, stacks: Stacks, progress: Progress | None
+        self,
+        weights: Weights,
+        layout: BitLayout,
+        lowering: Lowering,
+        stacks: Stacks,
+        progress: Progress | None,
     ) -> None:
         self._weights, self._layout, self._stacks, self._progress = weights, layout, stacks, progress
-        self._reader, self._lines = BitReader(layout, stacks), layout.lines(stacks[1])
+        self._reader, self._lines = BitReader(layout, lowering, stacks), layout.lines(stacks[1])
         self._state, self.tick = weights.zeros(), 0
         self._is_placed = layout.cells is not None and any([stacks[0], *stacks[2:]])
         if self._is_placed and _cells_needed(layout, stacks) > (layout.cells or 0):

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from tmnn.diagnostics import TmnnError, one_of, quoted
+from tmnn.model.lowering import Lowering
 from tmnn.model.tapes import InexactResult, Result, whole
 from tmnn.model.torch_modules import (
     MAX_STEPS,
@@ -37,6 +38,8 @@ class StockModel(Protocol):
     weights: Weights
     layout: BitLayout
 
+    @property
+    def lowering(self) -> Lowering: ...
     def with_weights(self, weights: Weights) -> "StockModel": ...
     def results(self, inputs: Reals, hidden: Bits) -> list[Result]: ...
     def doubt_in(self, dtype: str, epsilon: float) -> str | None: ...
@@ -115,7 +118,7 @@ class StockNet(nn.Module):
         """A result for each word, as `tmnn.run_each` gives. It ticks, without gradients, until each ends."""
         max_steps, doubt = checked_count(max_steps, "max_steps"), self._doubt()
         starts = self._layout.starts(words)
-        readers = [BitReader(self._layout, stacks) for stacks in starts]
+        readers = [BitReader(self._layout, self._net.lowering, stacks) for stacks in starts]
         for first in range(0, len(starts), _WORDS_AT_ONCE):
             batch = slice(first, first + _WORDS_AT_ONCE)
             self._finish([stacks[1] for stacks in starts[batch]], readers[batch], max_steps)
