@@ -14,7 +14,7 @@ from benchmarks.table import Row
 from benchmarks.topics.pytorch import bare_loop
 from tests.machine.chomsky_tasks import TASKS
 from tmnn.clip.exports.exported import Exported
-from tmnn.clip.exports.layers import Layer, to_layer
+from tmnn.clip.exports.layers import Layer
 from tmnn.clip.exports.onnx_graphs import GraphBuilder, scalar
 from tmnn.model.tensor_files import write_onnx
 
@@ -47,7 +47,7 @@ def _batch(name: str, chance: random.Random) -> Iterator[Row]:
     results = exported.results(outputs := session.run(None, feed))
     require_same(name, [result.output for result in results], list(map(TASKS[name].answer, words)))
 
-    ticks, layer = max(result.ticks or 0 for result in results), to_layer(net, "float32", relu=False)
+    ticks, layer = max(result.ticks or 0 for result in results), Layer(net, "float32", relu=False)
     costs = best(
         call(session.run, None, feed),
         call(bare_loop, *map(torch.tensor, (layer.w, layer.b, feed["x0"])), ticks),

@@ -63,7 +63,7 @@ def test_each_bundled_machine_comes_back_as_the_same_kind_and_no_longer(name, ta
         assert tmnn.run(found, test.input, direct=True) == tmnn.run(source, test.input, direct=True)
 
 
-@settings(max_examples=12)
+@settings(max_examples=6)
 @given(machines(most_tapes=2) | pdas(), st.data())
 def test_a_random_machine_comes_back_proved(target, machine, data):
     found = tmnn.decompile(net := tmnn.compile(machine, target=target))

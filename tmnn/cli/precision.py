@@ -64,6 +64,7 @@ def _fields(word: str, finding: Finding) -> dict[str, object]:
 
 
 def _cells(finding: Finding) -> tuple[str, ...]:
+    """A finding as a row of the table."""
     dtype, depth, guarded, *firsts = finding
     at = "" if guarded.steps is None else f" at step {guarded.steps:,}"
     shown = ("none" if first is None else f"{first:,}" for first in firsts)

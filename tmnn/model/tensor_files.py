@@ -80,6 +80,7 @@ def _ends_in_zeros(part: str) -> Diagnostic:
 
 
 def write_onnx(graph: "GraphProto", metadata: dict[str, str]) -> bytes:
+    """An ONNX file of this graph. The same content always gives the same bytes."""
     from onnx import helper
 
     opsets = [helper.make_opsetid("", OPSET)]
@@ -138,6 +139,7 @@ def _with_checksum(header: bytes, body: memoryview) -> bytes:
 
 
 def _array(name: str, tensor: Mapping[str, Any]) -> NDArray[Any]:
+    """One tensor as the library gives it, with a type, a shape and bytes, as an array."""
     if (kind := tensor["dtype"]) not in _TYPES:
         raise TmnnError(f"`{name}` has the type {kind}", f"save it as one of {', '.join(_TYPES)}")
     array = np.frombuffer(tensor["data"], _TYPES[kind]).reshape(tensor["shape"])

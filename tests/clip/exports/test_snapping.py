@@ -5,7 +5,7 @@ import pytest
 
 import tmnn
 from tmnn.clip.exports.importing import finest_step, snapped, with_arrays
-from tmnn.clip.exports.layers import to_layer
+from tmnn.clip.exports.layers import Layer
 
 INCREMENT = tmnn.load_machine("increment")
 NETS = {
@@ -17,7 +17,7 @@ each_net = pytest.mark.parametrize("net", NETS.values(), ids=NETS)
 
 
 def arrays(net):
-    layer = to_layer(net, "float64", relu=False)
+    layer = Layer(net, "float64", relu=False)
     return [layer.w, layer.b, layer.u, layer.x0]
 
 

@@ -145,7 +145,7 @@ def test_a_large_net_stays_sparse():
     large = replace(
         net,
         names=(*net.names, *map(str, range(spare))),
-        rows=(*net.rows, *({neuron: 1} for neuron in range(spare))),
+        rows=(*net.rows, *({neuron % len(net.names): 1} for neuron in range(spare))),
         biases=net.biases + (0,) * spare,
         initial=net.initial + (0,) * spare,
     )

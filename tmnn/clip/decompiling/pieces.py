@@ -93,21 +93,7 @@ def merged(pieces: Iterable[Piece], anything: Domain, *, across_tapes: bool, bit
     # A group has, for each item pushed, the items that would explain it in all of the group's pieces.
     groups: dict[Hashable, list[tuple[list[set[SymbolOrPlace]], list[Piece]]]] = defaultdict(list)
     for each in dict.fromkeys(pieces):
-        holding: dict[SymbolOrPlace, list[Place]] = defaultdict(list)
-        for place, domain in each.conditions:
-            if len(domain) == 1:
-                holding[min(domain)].append(place)
-        options = [
-            {item, *(place for place in holding[item] if across_tapes or place.stack // 2 == stack // 2)}
-            for stack, (_, pushes) in enumerate(each.rewrites)
-            for item in pushes
-        ]
-        if bits:
-            options = [
-                {item, *(place for place in holding[item] if place == (stack, 0) and at == len(pushes))}
-                for stack, (_, pushes) in enumerate(each.rewrites)
-                for at, item in enumerate(pushes, 1)
-            ]
+        options = _explanations(each, across_tapes=across_tapes, bits=bits)
         shape = tuple([(pops, len(pushes)) for pops, pushes in each.rewrites])
         alike = groups[each.next, each.rule_neurons, shape]
         for shared, members in alike:
@@ -118,6 +104,7 @@ def merged(pieces: Iterable[Piece], anything: Domain, *, across_tapes: bool, bit
         else:
             alike.append((options, [each]))
 
+    # Each group is one piece for each region that it covers. A fixed symbol is preferred to a copy.
     result = []
     for shared, members in (group for alike in groups.values() for group in alike):
         chosen = (min(options, key=lambda item: (isinstance(item, Place), item)) for options in shared)
@@ -127,6 +114,27 @@ def merged(pieces: Iterable[Piece], anything: Domain, *, across_tapes: bool, bit
         regions = joined([member.reads for member in members], anything)
         result += [members[0]._replace(conditions=frozenset(r.items()), rewrites=rewrites) for r in regions]
     return result
+
+
+def _explanations(each: Piece, *, across_tapes: bool, bits: bool) -> list[set[SymbolOrPlace]]:
+    """For each item that the piece pushes: the item itself, and the places of which it may be a copy."""
+    known = [(place, min(domain)) for place, domain in each.conditions if len(domain) == 1]
+
+    def may_copy(place: Place, stack: int, is_lowest: bool) -> bool:
+        return place == (stack, 0) and is_lowest if bits else across_tapes or place.stack // 2 == stack // 2
+
+    return [
+        {
+            item,
+            *(
+                place
+                for place, symbol in known
+                if symbol == item and may_copy(place, stack, at == len(pushes))
+            ),
+        }
+        for stack, (_, pushes) in enumerate(each.rewrites)
+        for at, item in enumerate(pushes, 1)
+    ]
 
 
 def joined(regions: Sequence[dict[Place, Domain]], anything: Domain) -> list[dict[Place, Domain]]:

@@ -1,7 +1,6 @@
 """Exporting a clip net, and the way into and out of the exported file: words to floats, floats to results."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tmnn.clip.engines.endings import read_result
-from tmnn.clip.exports.layers import NO_VALUE, Layer, to_layer
+from tmnn.clip.exports.layers import NO_VALUE, Layer
 from tmnn.clip.floats.endings import NEVER, End, Endings, begins_and_halts
 from tmnn.clip.floats.exactness import ANY_DEPTH
 from tmnn.clip.floats.memory import padded_levels
@@ -45,7 +44,7 @@ def export_network(net: ClipNet, path: StrPath | None, dtype: str | None, layout
     is_onnx = path is not None and Path(path).suffix.lower() == ".onnx"
     if layout and is_onnx:
         raise TmnnError(f"{layout} is a state dict, not an ONNX graph", "name a .safetensors file")
-    layer = to_layer(net, dtype or ("float32" if net.memory else "float64"), relu=layout is not None)
+    layer = Layer(net, dtype or ("float32" if net.memory else "float64"), relu=layout is not None)
     if path is not None:
         write_file(path, _onnx(layer) if is_onnx else write_tensors(layer.tensors(), layer.metadata()))
     return Exported(layer)
@@ -66,12 +65,8 @@ class Exported:
     def __init__(self, layer: Layer) -> None:
         self._layer, self._net, self.dtype, self.safe_depth = layer, layer.net, layer.dtype, layer.safe_depth
         net, depth = layer.net, None if layer.safe_depth == ANY_DEPTH else layer.safe_depth
-        self.facts = {
-            "target": net.target,
-            "neurons": len(net.names),
-            "weights": net.weight_count,
-            "safe_depth": depth,
-        }
+        size = {"neurons": len(net.names), "weights": net.weight_count}
+        self.facts = {"target": net.target, **size, "safe_depth": depth}
         promise = "for tapes of any length" if depth is None else f"safe depth {counted(depth, 'symbol')}"
         self.summary = f"{net.target}, {counted(len(net.names), 'neuron')}, {self.dtype}, {promise}"
 
@@ -84,7 +79,6 @@ class Exported:
         tapes: Mapping[int, str] | None = None,
     ) -> dict[str, Array]:
         """The ONNX graph's inputs, for `session.run(None, ...)`. Raises if a word is deeper than is safe."""
-        self._require_graph()
         if isinstance(words, str):
             raise TypeError("expected several words, such as a list, not a single string")
         if (ticks := min(whole(max_ticks, "max_ticks"), NEVER)) < 0:
@@ -99,11 +93,8 @@ class Exported:
 
     def results(self, outputs: Sequence[ArrayLike]) -> list[Result]:
         """A result for each word, from the list that `session.run(None, ...)` returned."""
-        self._require_graph()
-        arrays, ranks = (
-            list(map(np.asarray, outputs)),
-            [2, 3, 1] if self._net.memory else [3] if self._net.lines else [2],
-        )
+        arrays = list(map(np.asarray, outputs))
+        ranks = [2, 3, 1] if self._net.memory else [3] if self._net.lines else [2]
         if [array.ndim for array in arrays] != ranks or arrays[0].shape[-1] != len(self._layer.b):
             hint = "pass all that `session.run(None, ...)` returns, for the file of this export"
             raise TmnnError("these are not the outputs of this network's graph", hint)
@@ -147,12 +138,9 @@ class Exported:
             result = Result(Stop.LIMIT, None, None, on_grid, (), net.encoding.blank)
         else:
             # No input within the safe depth leaves the grid at its first tick.
-            has_other_weights = (
-                self._first_unexpected_tick(states[: on_grid + 1]) if on_grid else self.safe_depth > 0
-            )
-            return self._no_answer(
-                on_grid + 1, _NOISE if has_other_weights and np.isfinite(states[on_grid]).all() else ""
-            )
+            is_unexpected = self._first_unexpected_tick(states[: on_grid + 1]) if on_grid else self.safe_depth
+            is_noise = is_unexpected and np.isfinite(states[on_grid]).all()
+            return self._no_answer(on_grid + 1, _NOISE if is_noise else "")
         if tick := self._first_unexpected_tick(states[: min(result.ticks or on_grid, on_grid)]):
             return InexactResult.of(result, f"the exported weights do not give the state of tick {tick:,}")
         return result
@@ -162,10 +150,9 @@ class Exported:
         if not self._net.memory and (depth := max(map(len, stacks))) > self.safe_depth:
             raise self._too_deep(f"the input puts {counted(depth, 'symbol')} on a stack")
         state, stored, is_exact = self._layer.terms.to_floats(self._net.load(stacks))
-        if not is_exact:
-            raise self._too_deep("the input cannot be loaded exactly")
-        if not self._on_grid(units := np.pad(state, (0, len(state))) if self._layer.relu else state):
-            raise self._too_deep("even the first tick could round")
+        units = np.pad(state, (0, len(state))) if self._layer.relu else state
+        if not (is_exact and self._on_grid(units)):
+            raise self._too_deep("loading the input, or the first tick, could round")
         return units, stored
 
     def _input_lines(self, starts: Sequence[Stacks], ticks: int) -> Array:
@@ -187,9 +174,8 @@ class Exported:
         if not self._on_grid(state):
             # A graph turns a state that left the grid into NaN, so this one came from elsewhere.
             return self._no_answer(ticks, _MAYBE_NOISE if ticks is None and np.isfinite(state).all() else "")
-        return self._read(
-            self._neurons(state), [values[values >= 0].tolist() for values in memory], None, ticks
-        )
+        stored = [values[values >= 0].tolist() for values in memory]
+        return self._read(self._neurons(state), stored, None, ticks)
 
     def _read(
         self, state: Array, stored: Stored, steps: int | None, ticks: int | None, after: Array | None = None
@@ -199,12 +185,7 @@ class Exported:
         if not net.halt_among(filter(x.is_one, x.numerators)):
             return Result(Stop.LIMIT, None, None, ticks, (), net.encoding.blank)
         onward = None if after is None else partial(map, to_activations, after)
-        result = read_result(net, FinalState(x, ("",) * len(net.stacks), steps, ticks, onward=onward))
-        if result.verdict is Stop.UNDECODABLE and not net.memory:
-            return replace(
-                result, error=f"{result.error}; were the weights changed, or was x0 deeper than is safe?"
-            )
-        return result
+        return read_result(net, FinalState(x, ("",) * len(net.stacks), steps, ticks, onward=onward))
 
     def _on_grid(self, states: Array) -> Array:
         """Whether the tick from each state is exact. A NaN, which marks rounding, is off the grid."""
@@ -232,17 +213,11 @@ class Exported:
         """States from elsewhere. They must have these axes, then the units, and a wide enough type."""
         array, units, dtype = np.asarray(values), len(self._layer.b), self.dtype
         if array.shape[len(axes) :] != (units,):
-            wanted = ", ".join([*axes, str(units)])
-            raise TmnnError(
-                f"expected the shape [{wanted}], not {list(array.shape)}", "pass one row of a batch"
-            )
+            message = f"expected the shape [{', '.join([*axes, str(units)])}], not {list(array.shape)}"
+            raise TmnnError(message, "pass one row of a batch")
         if array.dtype.kind == "f" and array.dtype.itemsize < np.dtype(dtype).itemsize:
             raise TmnnError(f"this is {array.dtype}, but the export is {dtype}", f"run it in {dtype}")
         return array
-
-    def _require_graph(self) -> None:
-        if self._layer.relu:
-            raise TmnnError("a state dict has no ONNX graph to feed", "use `x0` and `result_of_run`")
 
     def _require_no_memory(self) -> None:
         if self._net.memory:

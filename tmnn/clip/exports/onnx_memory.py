@@ -34,7 +34,7 @@ from tmnn.clip.floats.exactness import watched_grid
 from tmnn.clip.floats.terms import Array
 
 # The ticks in a block, for each quick loop in turn. They are written out one by one, which lets a runtime
-# change `slots` in place and not copy it.
+# change `slots` in place and not copy it. Without them the graph takes two to five times as long.
 BLOCKS = (32, 4)
 
 
@@ -57,6 +57,7 @@ class _Rows(NamedTuple):
 
 
 def graph_with_memory(layer: Layer) -> GraphProto:
+    """From `x0`, `memory0` and `max_ticks`, to `x`, `memory` and `ticks`."""
     graph, (neurons, stacks) = GraphBuilder("tmnn", layer), (len(layer.b), len(layer.net.stacks))
     graph.op("Shape", "x0", end=1, name="batch")
     every_row = count_to(graph, "batch")
@@ -224,12 +225,12 @@ def _unfinished(graph: GraphBuilder, carried: _LoopState) -> str:
 
 def _open_body(name: str, outer: GraphBuilder) -> tuple[GraphBuilder, _LoopState]:
     """A builder for a loop's body, and the names of its inputs."""
-    return GraphBuilder(name, outer.layer, outer), _LoopState(
-        *(f"{name}.{part}" for part in _LoopState._fields)
-    )
+    inputs = _LoopState(*(f"{name}.{part}" for part in _LoopState._fields))
+    return GraphBuilder(name, outer.layer, outer), inputs
 
 
 def _close_body(body: GraphBuilder, before: _LoopState, after: _LoopState) -> GraphProto:
+    """Declare a loop body's inputs and outputs. It goes on while it has rows."""
     neurons, stacks = len(body.layer.b), len(body.layer.net.stacks)
 
     def described(carried: _LoopState) -> list[ValueInfoProto]:

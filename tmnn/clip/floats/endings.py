@@ -110,8 +110,10 @@ class Endings:
     def steps(self) -> Array:
         """The steps that each run had completed at its end, or -1 where that is not known.
 
-        A net that has fallen behind its stated pace may have stopped marking its steps.
+        A net states its *pace*: a run takes at most `per_step` ticks for each step, and `extra` more. A net
+        that is slower than that may have stopped marking its steps, so their count cannot be trusted.
         """
+        # A weight file may state a pace of any size, which is capped here so that a float can hold it.
         per_step, extra = (float(min(part, NEVER)) for part in self._pace)
         on_time = self.ticks <= self._input_ticks + extra + self._steps * per_step
         return np.where(on_time | (self.reasons == End.STEP_LIMIT), self._steps, -1)

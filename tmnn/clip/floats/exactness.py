@@ -11,7 +11,6 @@ against it:
 """
 
 import sys
-from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -114,20 +113,13 @@ def _reachable_bits(net: ClipNet, terms: Terms, bound: Bound) -> Array:
     bits, ceilings = np.zeros(terms.size, int), np.full(terms.size, too_many)
     bits[: terms.neurons] = np.maximum(terms.initial_bits, 0)
     bits[_stack_neurons(net)] = ceilings[bound.watched] = bound.bits
-    most, ceiling = bits.tolist(), ceilings.tolist()
-    waiting, queued = deque(range(terms.size)), [True] * terms.size
-    while waiting:
-        source = waiting.popleft()
-        queued[source] = False
-        for target, added in terms.readers[source]:
-            if most[target] < (reached := min(most[source] + added, ceiling[target])):
-                if reached > terms.type.precision:
-                    return np.full(terms.size, too_many)
-                most[target] = reached
-                if not queued[target]:
-                    queued[target] = True
-                    waiting.append(target)
-    return np.array(most)
+    while True:
+        reached = np.minimum(terms.sum_bits(bits), ceilings[: terms.neurons])
+        if not len(growing := np.flatnonzero(reached > bits[: terms.neurons])):
+            return bits
+        if reached[growing].max() > terms.type.precision:
+            return np.full(terms.size, too_many)
+        bits[growing] = reached[growing]
 
 
 class Guard:

@@ -6,7 +6,7 @@ number's *bits*: 3 for 5/8, 0 for 5, and -2 for 12. The bits of a product are th
 
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -107,18 +107,11 @@ class Terms:
             state[neuron], bits = nearest(*ratio)
             is_exact &= bits != UNHELD
         for chunks in x.stored:
-            pairs = [nearest(*chunk.as_integer_ratio()) for chunk in chunks]
-            stored.append(tuple([value for value, _ in pairs]))
-            is_exact &= all(bits != UNHELD for _, bits in pairs)
+            ratios = [chunk.as_integer_ratio() for chunk in chunks]
+            stored.append(tuple([numerator / denominator for numerator, denominator in ratios]))
+            # A chunk is below 1, so it is held if it has no more bits than the type.
+            is_exact &= not any(2**self.type.precision % each for each in {each for _, each in ratios})
         return state, tuple(stored), is_exact
-
-    @cached_property
-    def readers(self) -> list[list[tuple[int, int]]]:
-        """For each source, the neurons that it feeds, each with the bits that the weight adds."""
-        readers: list[list[tuple[int, int]]] = [[] for _ in range(self.size)]
-        for source, target, bits in np.column_stack([self.sources, self.targets, self.bits]).tolist():
-            readers[source].append((target, bits))
-        return readers
 
     def totals(self, terms: Array) -> tuple[Array, Array]:
         """For each neuron, the sum of its positive terms, and of its negative ones' magnitudes."""
