@@ -28,9 +28,10 @@ last a -> * S yes
 
 
 @pytest.fixture(autouse=True)
-def less_shrinking(monkeypatch):
-    """Trying all shorter inputs after a long counterexample would be most of these tests' time."""
+def less_work_after_a_counterexample(monkeypatch):
+    """Trying all shorter inputs, and working out the score, would be most of these tests' time."""
     monkeypatch.setattr("tmnn.checking.comparing.search._WORK_ON_SHRINKING", 50_000)
+    monkeypatch.setattr("tmnn.checking.comparing.words._WORK_ON_A_SCORE", 1_000)
 
 
 def machine(text):
@@ -298,7 +299,7 @@ WRONG_FLIP = FLIP.replace("1 -> 0", "1 -> 1")
             "undecided",
             "verdict",
         ),
-        ("f 0|1 -> * R f\nf _ -> * S y", WRONG_FLIP, "equivalent", "verdict"),
+        ("f 0|1 -> * R f\nf _ -> * S y", WRONG_FLIP, "undecided", "output"),
     ],
 )
 def test_what_must_be_the_same_is_never_guessed(ours, theirs, result, by):

@@ -1,4 +1,6 @@
 import csv
+import re
+from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -164,6 +166,15 @@ def test_mealy_machines_are_compared_by_output(cli):
     assert results(cli, reference, flipped, stuck, reference) == (1, ["differs", "differs", "equivalent"])
 
 
+def test_a_mealy_machine_must_get_stuck_just_where_the_reference_does(cli):
+    partial = jflap("a.jff", "mealy", None, "0 0 0 0")
+    total = jflap("b.jff", "mealy", None, "0 0 0 0", "0 0 1 1")
+    assert 'on "1" it gets stuck, but the reference gives "1"' in cli("compare", total, partial).out
+    done = cli("compare", partial, total, partial)
+    assert 'on "1" it gives "1", but the reference gets stuck' in done.out
+    assert "inputs made of some or all of 0 1" in done.err
+
+
 def test_a_mealy_machine_that_goes_wrong_late(cli):
     reference = jflap("a.jff", "mealy", None, "0 0 a x")
     late = jflap("b.jff", "mealy", None, *(f"{n} {n + 1} a x" for n in range(60)), "60 60 a y")
@@ -208,3 +219,87 @@ def test_a_gradebook_that_is_not_ascii_starts_with_a_byte_order_mark(compare):
     assert compare("class/a.tm", "--csv").out.startswith("path,")
     Path("class/a.tm").rename("José.tm")
     assert compare("José.tm", "--csv").out.startswith("\ufeffpath,")
+
+
+def test_kind_sees_the_choice_that_the_subset_construction_hides(cli):
+    dfa = jflap("dfa.jff", "fa", "2", "0 1 0", "0 0 1", "1 1 0", "1 2 1", "2 1 0", "2 0 1")
+    nfa = jflap("nfa.jff", "fa", "2", "0 0 0", "0 0 1", "0 1 0", "1 2 1")
+    turing = jflap("tm.jff", "turing", "1", "0 1 0 0 R")
+    rows = cli("compare", "regex:(0|1)*01", dfa, nfa, "--json").lines
+    assert [(row["result"], row["kind"], row["score"]) for row in rows] == [
+        ("equivalent", "dfa", 1),
+        ("equivalent", "nfa", 1),
+    ]
+    done = cli("compare", dfa, nfa, turing, "--kind", "dfa", "--csv")
+    rows = list(csv.DictReader(done.out.splitlines()))
+    assert [(row["result"], row["kind"], row["score"]) for row in rows] == [
+        ("differs", "nfa", "0.0"),
+        ("differs", "tm", "0.0"),
+    ]
+    assert (done.code, rows[0]["note"]) == (1, "it is no DFA: the state `q0` has a choice of transitions")
+
+
+def test_only_leaves_out_malformed_sums(cli):
+    adds = jflap("a.jff", "turing", "3", "0 0 1 1 R", "0 1 + 1 R", "1 1 1 1 R", "1 2 _ _ L", "2 3 1 _ S")
+    right = jflap("c.jff", "turing", "2", "0 1 1 _ R", "0 2 + _ R", "1 1 1 1 R", "1 2 + 1 R")
+    assert results(cli, adds, right, "--by", "both") == (1, ["differs"])
+    assert results(cli, adds, right, "--by", "both", "--only", r"1+\+1+") == (0, ["agreed"])
+    refused = cli("compare", adds, right, "--only", "1+(")
+    assert (refused.code, refused.out) == (2, "")
+
+
+def test_jflaps_output_passes_scratch_and_fails_a_misplaced_head(cli):
+    answer = jflap("a.jff", "turing", "1", "0 1 a b S")
+    scratch = jflap("b.jff", "turing", "3", "0 1 a b L", "1 3 _ X R")
+    moved = jflap("c.jff", "turing", "1", "0 1 a b R")
+    Path("tests.txt").write_text("a b accept\n")
+    for more in ([], ["--tests", "tests.txt"]):
+        assert results(cli, answer, scratch, moved, "--by", "jflap-output", *more) == (
+            1,
+            ["agreed", "differs"],
+        )
+    assert results(cli, scratch, answer, "--by", "jflap-output", "--tests", "tests.txt") == (0, ["agreed"])
+
+
+class PageReader(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.text = set(), ""
+        self.feed(Path(path).read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_feedback_has_the_mistakes_and_a_run_but_nothing_of_the_reference(cli, compare):
+    Path("secret.tm").write_text(FILES["even.tm"].replace("odd", "secret"))
+    Path("secret.txt").write_text("11 accept\nsecret\n")
+    cli(
+        "compare", "secret.tm", "class", "--tests", "secret.txt", "--feedback", "out/pages", "--max-length", 4
+    )
+    pages = {path.name: PageReader(path).text for path in Path("out/pages").iterdir()}
+    assert sorted(pages) == [f"{name}.tm.html" for name in "abcde"]
+    assert not any("secret" in page or "step for step" in page for page in pages.values())
+    assert re.search(r"Wrongly accepted\s+10\s.*Wrongly rejected\s+101\s", pages["b.tm.html"], re.DOTALL)
+    assert re.search(r"Your machine on 10.*\n +1 +odd +1\[0\]", pages["b.tm.html"], re.DOTALL)
+    assert "1: it runs for ever, where a right machine rejects" in pages["c.tm.html"]
+    assert "even 1 -> R" in pages["d.tm.html"]
+
+
+def test_feedback_keeps_hostile_text_as_text_and_gives_each_file_a_page(cli):
+    names = ["<img src=x> $body.jff", "<img src=x>_$BODY.jff"]
+    for name in names:
+        text = Path(jflap(name, "fa", "1", "0 1 &lt;b&gt;,", "1 1 &amp;")).read_text()
+        Path(name).write_text(text.replace("q0", "&lt;script&gt;"))
+    assert cli("compare", "regex:a&", *names, "--feedback", "pages").code == 1
+    pages = [PageReader(path) for path in sorted(Path("pages").iterdir())]
+    assert len({path.name.lower() for path in Path("pages").iterdir()}) == 2
+    for page in pages:
+        assert page.tags.isdisjoint(["img", "script", "b", "link"])
+        assert all(
+            text in page.text for text in ["<img src=x>", "<script>", "<b>,&", "is read as one string"]
+        )
+    assert cli("compare", "regex:a", names[0], "--feedback", f"{names[1]}/pages").code == 2

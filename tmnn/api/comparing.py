@@ -1,8 +1,9 @@
 """Comparing what two machines do. Either may be a net, whose rules are then read from its weights."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from tmnn import limits
 from tmnn.api.runner import Runner, require_count
@@ -10,7 +11,7 @@ from tmnn.api.targets import Subject, require_subject
 from tmnn.checking.comparing.exercise import Exercise
 from tmnn.checking.comparing.judging import By, Comparison
 from tmnn.checking.comparing.search import Side
-from tmnn.diagnostics import TmnnError
+from tmnn.diagnostics import TmnnError, shorten
 from tmnn.machine.automaton import Example
 from tmnn.machine.cases import ANY, Read
 from tmnn.machine.pda import Pda
@@ -19,43 +20,93 @@ from tmnn.model.inputs import Input
 from tmnn.model.model import Model
 from tmnn.model.tapes import Result, Stop, nfc, whole
 
+Function = Callable[[str], bool | str]
+
+
+class _GivesOutputError(Exception):
+    """The function that is the reference has returned a string, so outputs are what must be compared."""
+
 
 def compare(
-    reference: Subject,
+    reference: "Subject | Function",
     other: Subject,
     *,
     by: By | None = None,
     alphabet: str | None = None,
-    tests: Sequence[Example] = (),
+    tests: Iterable[Example | str] = (),
     max_length: int | None = None,
     max_steps: int | None = None,
+    only: str | None = None,
+    kind: str | None = None,
 ) -> Comparison:
     """Prove that two machines behave alike, or search for an input on which they do not.
 
+    The reference may be a function from a word over the `alphabet` to a bool, or to an output.
     The result is `undecided` where it would depend on a guess at `by` or `alphabet`, or on a limit of tmnn's.
-    `tests`, such as some machine's `tests`, are applied too. A run of more than `max_steps` is a difference.
+    `tests`, which are words or some machine's `tests`, are applied too. A run of over `max_steps` differs.
+    Inputs count `only` if they match that regular expression, and a machine of a stronger `kind` differs.
     """
-    exercise = exercise_for(reference, by, alphabet, tests, max_length, max_steps)
-    report = exercise.compare(_side(exercise.reference), _side(other))
+    if isinstance(tests, str):
+        raise TypeError("expected several tests, such as a list of words")
+    tests = [test if isinstance(test, Example) else Example(nfc(test)) for test in tests]
+    options: dict[str, Any] = {
+        "tests": tests,
+        "max_length": max_length,
+        "max_steps": max_steps,
+        "only": only,
+        "kind": kind,
+    }
+    if callable(reference) and not isinstance(reference, Model):
+        report = _compare_with_function(reference, other, by, alphabet, options)
+    else:
+        exercise = exercise_for(reference, by=by, alphabet=alphabet, **options)
+        report = exercise.compare(_side(exercise.reference), _side(other))
     return replace(report, warnings=(*reading_warnings(other), *report.warnings))
 
 
-def exercise_for(
-    reference: Subject,
-    by: By | None,
-    alphabet: str | None,
-    tests: Sequence[Example],
-    max_length: int | None,
-    max_steps: int | None,
-) -> Exercise:
+def exercise_for(reference: Subject, side: Side | None = None, **options: Any) -> Exercise:
     """The reference as a machine, with its options. Raises if no other machine could be compared with it."""
-    if (side := _side(reference)).machine is None:
+    if (machine := (own := _side(reference)).machine) is None:
         raise TmnnError("the reference is a net whose machine cannot be proved", "give that machine itself")
-    max_length = None if max_length is None else whole(max_length, "max_length")
-    max_steps = None if max_steps is None else require_count(max_steps)
-    exercise = Exercise(side.machine, by, alphabet and nfc(alphabet), tests, max_length, max_steps)
-    exercise.require_passing(side)
+    cleaners: dict[str, Callable[[Any], object]] = {
+        "alphabet": nfc,
+        "only": nfc,
+        "max_steps": require_count,
+        "max_length": partial(whole, name="max_length"),
+    }
+    options |= {name: clean(options[name]) for name, clean in cleaners.items() if options[name] is not None}
+    exercise = Exercise(machine, **options)
+    exercise.require_passing(side or own)
     return exercise
+
+
+def _compare_with_function(
+    function: Function, other: Subject, by: By | None, alphabet: str | None, options: dict[str, Any]
+) -> Comparison:
+    """Unless `by` is given, verdicts are compared until the function returns a string, and then outputs."""
+    if alphabet is None:
+        raise TmnnError(
+            "a function does not say what its inputs are made of", 'give that, as in alphabet="ab"'
+        )
+    blank = "□" if "_" in alphabet else "_"
+
+    def run(word: str, max_steps: int) -> Result:
+        if isinstance(answer := function(word), str):
+            if by is None:
+                raise _GivesOutputError
+            return Result(Stop.ACCEPT, None, None, None, (answer,), blank)
+        if answer not in (True, False):
+            raise TypeError(f"expected a bool or a string for {word!r}, not {shorten(repr(answer))}")
+        return Result(Stop.ACCEPT if answer else Stop.REJECT, None, None, None, (), blank)
+
+    # This machine has no rules, and only tells the exercise that the reference can accept and reject.
+    stand_in = Machine(rules=(), start="", blank=blank, accept=frozenset([""]))
+    side = Side(None, blank, lambda *_: run)
+    try:
+        exercise = exercise_for(stand_in, side, by=by or "verdict", alphabet=alphabet, **options)
+        return exercise.compare(side, _side(other))
+    except _GivesOutputError:
+        return _compare_with_function(function, other, "output", alphabet, options)
 
 
 def reading_warnings(subject: Subject) -> list[str]:
@@ -69,7 +120,7 @@ def _side(subject: Subject) -> Side:
     return Side(_machine_in(subject), subject.alphabet[0], partial(_runner, subject))
 
 
-def _runner(subject: Subject, machine: Machine | Pda | None) -> Callable[[str, int], Result]:
+def _runner(subject: Subject, machine: Machine | Pda | None, from_head: bool) -> Callable[[str, int], Result]:
     """A net's runs come from its weights, unless it has no code for a symbol of the input."""
     direct = machine and Runner(machine, direct=True)
     compiled = Runner(subject) if isinstance(subject, Model) else None
@@ -79,7 +130,13 @@ def _runner(subject: Subject, machine: Machine | Pda | None) -> Callable[[str, i
         runner = compiled if compiled and (known.issuperset(word) or not direct) else direct
         assert runner
         try:
-            return runner.run(Input.of(word), max_steps)
+            job = runner.load(Input.of(word), max_steps)
+            result = job.finish(max_steps)
+            if not (from_head and result.verdict.is_halt and result.tapes):
+                return result
+            # A result does not say where the head is, so the run is made again.
+            (again := job.start()).finish(max_steps)
+            return replace(result, tapes=(again.configuration().stacks[1].partition(result.blank)[0],))
         except TmnnError as error:
             if error.diagnostics[0].message != limits.TAPE_CELLS.message:
                 raise

@@ -45,6 +45,7 @@ class SymbolicEnd(NamedTuple):
 
     verdict: Verdict
     tape: list[str | int]
+    head: int
 
 
 class _Step(NamedTuple):
@@ -133,7 +134,7 @@ class Explorer:
     def _ending(self, state: str, stacks: list[list[int]]) -> SymbolicEnd:
         alphabet, indices = self._machine.alphabet, stacks[0] + stacks[1][::-1]
         tape: list[str | int] = [index if index >= 0 else alphabet[_BLANK - index] for index in indices]
-        return SymbolicEnd(self._machine.verdict(state), tape)
+        return SymbolicEnd(self._machine.verdict(state), tape, len(stacks[0]))
 
     def _action(self, state: str, seen: tuple[Symbols, ...], steps: int) -> _Step | _Fork | None:
         """The first rule that may match applies if it matches every symbol seen. Otherwise the path forks."""

@@ -1,31 +1,39 @@
 """`tmnn compare`"""
 
 import os
+import re
 import sys
 import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import get_args
+from pathlib import Path
+from typing import Any, get_args
 
 import click
 
 from tmnn.api.comparing import compare, exercise_for, reading_warnings
+from tmnn.api.running import trace
 from tmnn.api.targets import Build, Subject
 from tmnn.checking.comparing.judging import By, Comparison
+from tmnn.checking.comparing.kinds import INCLUDED
 from tmnn.cli import arguments, opening
 from tmnn.cli.batch import MACHINE_ENDINGS, each_row, machine_files, path_width, reported
-from tmnn.cli.outputs import check_output
+from tmnn.cli.outputs import check_folder, check_output
 from tmnn.cli.terminal import Exit, is_terminal, note, say, say_json, warn
 from tmnn.diagnostics import TmnnError, one_of, quoted
 from tmnn.machine.examples import read_tests
-from tmnn.model.files import decode, read_file
+from tmnn.model.files import decode, read_file, write_file
 from tmnn.model.model import Model
-from tmnn.model.tapes import nfc
-from tmnn.show import comparison
+from tmnn.model.tapes import nfc, unique_names
+from tmnn.model.text import result_line
+from tmnn.show import comparison, feedback
 from tmnn.show.batch import Row
+from tmnn.show.trace import trace_table
 
 _EXITS = {"equivalent": Exit.OK, "agreed": Exit.OK, "differs": Exit.NO, "undecided": Exit.NO_ANSWER}
+# A file's name may have 255 bytes, and a character takes up to 4.
+_LONGEST_PAGE_NAME, _STEPS_ON_A_PAGE = 60, 300
 
 
 @click.command("compare")
@@ -41,6 +49,8 @@ _EXITS = {"equivalent": Exit.OK, "agreed": Exit.OK, "differs": Exit.NO, "undecid
 @click.option(
     "--alphabet", metavar="CHARS", help="What inputs are made of. Default: the symbols that are read."
 )
+@click.option("--only", metavar="PATTERN", help="Only inputs that match this regular expression count.")
+@click.option("--kind", type=arguments.choice([*INCLUDED]), help="A machine of a stronger kind differs.")
 @click.option(
     "--max-length", type=arguments.COUNT, metavar="N", help="Try all inputs up to this length, only."
 )
@@ -52,23 +62,22 @@ _EXITS = {"equivalent": Exit.OK, "agreed": Exit.OK, "differs": Exit.NO, "undecid
 )
 @arguments.workers_options
 @click.option("--junit", "junit_path", metavar="FILE", help="Also write the results as JUnit XML.")
+@click.option("--feedback", "folder", metavar="FOLDER", help="Also write a web page for each submission.")
 @arguments.reading_options
 @arguments.csv_option
 @arguments.json_option
 def command(
     reference: str,
     others: tuple[str, ...],
-    by: By | None,
     tests: str | None,
     accept: str | None,
-    alphabet: str | None,
-    max_length: int | None,
-    max_steps: int | None,
     jobs: int | None,
     cluster: str | None,
     junit_path: str | None,
+    folder: str | None,
     as_csv: bool,
     as_json: bool,
+    **options: Any,
 ) -> int:
     """Compare what machines do with what a reference does.
 
@@ -79,24 +88,21 @@ def command(
     style, names = arguments.style(as_csv, as_json), opening.expanded(others)
     if junit_path is not None:
         check_output(junit_path, [".xml"], reference, tests, *names)
+    if folder is not None:
+        check_folder(folder, reference)
     read = partial(_read, frozenset(nfc(accept or "").replace(",", " ").split()))
     with reported(junit_path, "compare", reference) as rows:
         examples = [] if tests is None else read_tests(decode(read_file(tests), tests), tests)
         # A fault in the reference or the tests ends the command here, and a net is decompiled only once.
-        machine = exercise_for(read(reference), by, alphabet, examples, max_length, max_steps).reference
-        with_reference = partial(
-            compare,
-            machine,
-            by=by,
-            alphabet=alphabet,
-            tests=examples,
-            max_length=max_length,
-            max_steps=max_steps,
-        )
+        machine = exercise_for(read(reference), tests=examples, **options).reference
+        with_reference = partial(compare, machine, tests=examples, **options)
         files = _files(names, [reference, tests])
-        width = path_width(files)
+        width, pages = path_width(files), {} if folder is None else _pages(folder, files)
 
         def show(row: Row) -> None:
+            if pages:
+                name, path = pages[row.path]
+                write_file(path, feedback.page(name, row))
             if style == "json":
                 say_json({"path": row.path, **row.fields})
             elif style == "text":
@@ -105,7 +111,9 @@ def command(
         if style == "text":
             say(comparison.table_heading(width))
         is_strict = click.get_current_context().meta["tmnn.strict"]
-        rows += each_row(files, read, partial(_row, with_reference, is_strict), show, jobs, cluster)
+        rows += each_row(
+            files, read, partial(_row, with_reference, is_strict, bool(pages)), show, jobs, cluster
+        )
     if style == "csv":
         _say_csv(comparison.gradebook(rows))
     for warning in dict.fromkeys(warning for row in rows for warning in row.warnings):
@@ -131,6 +139,24 @@ def _files(names: list[str], own: list[str | None]) -> list[str]:
     raise TmnnError("there is no machine to compare with the reference")
 
 
+def _pages(folder: str, files: list[str]) -> dict[str, tuple[str, Path]]:
+    """For each submission, its name below the folder that all share, and its page, whose folder is made."""
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise TmnnError(f"cannot make the folder {folder}: {error.strerror}") from None
+    shared = os.path.commonpath([Path(file).absolute().parent for file in files])
+    names = [str(Path(file).absolute().relative_to(shared)) for file in files]
+    stems = [re.sub(r"[^\w.-]+", "_", name).lstrip(".-")[:_LONGEST_PAGE_NAME] for name in names]
+    # Some disks take names that differ only in their case for the same, and no page may replace another.
+    unique = unique_names(stem.casefold() for stem in stems)
+    paths = [
+        Path(folder, stem + each.removeprefix(stem.casefold()) + ".html")
+        for stem, each in zip(stems, unique, strict=True)
+    ]
+    return dict(zip(files, zip(names, paths, strict=True), strict=True))
+
+
 def _read(accept: frozenset[str], name: str) -> Subject:
     """A machine or a net. A machine with no accept states of its own gets those of `accept` that it has."""
     source = opening.open_source(name, or_net=True)
@@ -145,7 +171,13 @@ def _read(accept: frozenset[str], name: str) -> Subject:
     return replace(subject, accept=named, reject=subject.reject - named)
 
 
-def _row(with_reference: Callable[[Subject], Comparison], is_strict: bool, path: str, other: Subject) -> Row:
+def _row(
+    with_reference: Callable[[Subject], Comparison],
+    is_strict: bool,
+    has_page: bool,
+    path: str,
+    other: Subject,
+) -> Row:
     started = time.monotonic()
     report = with_reference(other)
     # The reader's warnings were printed as the file was read, or with --strict have stopped that.
@@ -162,4 +194,21 @@ def _row(with_reference: Callable[[Subject], Comparison], is_strict: bool, path:
         comparison.comparison_json(report),
         comparison.gradebook_line(path, report),
         further,
+        feedback.body(report, reading_warnings(other), _first_mistake(report, other)) if has_page else "",
     )
+
+
+def _first_mistake(report: Comparison, other: Subject) -> list[str]:
+    """The lines of the submission's own run on the counterexample."""
+    if not (found := report.counterexample):
+        return []
+    word = found.input.replace(found.expected.blank, other.alphabet[0])
+    try:
+        subject = other if isinstance(other, Model) else other.with_symbols(word)
+        traced = trace(subject, word, last=_STEPS_ON_A_PAGE, direct=not isinstance(other, Model))
+        lines = [line.plain for line in trace_table(subject, traced.job.runner.runnable, traced.steps())]
+    except TmnnError as error:
+        return [error.summary]
+    if traced.job.search and traced.job.search.verdict == "reject":
+        lines.insert(0, "No path accepts. This is one of those that get furthest.")
+    return [*lines, "..." if traced.reached_last else result_line(traced.result())]

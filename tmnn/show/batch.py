@@ -29,6 +29,8 @@ class Row(NamedTuple):
     fields: dict[str, object]
     sheet: str = ""
     warnings: tuple[str, ...] = ()
+    # What a student is told of it, as HTML.
+    feedback: str = ""
 
 
 def table_heading(width: int) -> str:

@@ -12,7 +12,7 @@ from tmnn.model.text import result_json
 from tmnn.show.batch import Row
 from tmnn.show.sheets import csv_line
 
-_CSV_HEADING = "path,result,input,expected,found,note,warnings,alphabet"
+_CSV_HEADING = "path,result,input,expected,found,note,warnings,alphabet,kind,score"
 _VERBS = {"accept": "accepts", "reject": "rejects", "halt": "halts"}
 _MEANINGS = {
     "equivalent": "equivalent (proved)",
@@ -32,13 +32,15 @@ def _behaviour(result: Result, by: By) -> str:
         return f"is still running after {counted(result.steps or 0, 'step')}"
     if not has_stopped(result):
         return f"gives no answer ({result.verdict}: {result.error})"
+    if by == "output" and result.verdict == "reject" and result.output is None:
+        return "gets stuck"
     if by == "verdict" or result.output is None:
         return _VERBS[result.verdict]
     output = f'"{shorten(result.output, _LONGEST_SHOWN)}"'
-    return f"gives {output}" if by == "output" else f"{_VERBS[result.verdict]} with {output}"
+    return f"gives {output}" if by != "both" else f"{_VERBS[result.verdict]} with {output}"
 
 
-def _behaviours(difference: Disagreement, by: By) -> tuple[str, str]:
+def behaviours(difference: Disagreement, by: By) -> tuple[str, str]:
     """What the reference did, and what the other did. A failed test says itself which part matters."""
     if test := difference.test:
         by = "verdict" if test.output is None else "both" if test.verdict else "output"
@@ -48,12 +50,15 @@ def _behaviours(difference: Disagreement, by: By) -> tuple[str, str]:
 def headline(report: Comparison) -> str:
     """The row's note: the input that shows a difference, or the proof, or how far the search went."""
     if found := report.counterexample or report.suspect:
-        expected, done = _behaviours(found, report.by)
+        expected, done = behaviours(found, report.by)
         line = f'on "{shorten(found.input, _LONGEST_SHOWN)}" it {done}, but the reference {expected}'
         if report.reason:
             return f"{line}; {report.reason}"
         verdicts = {found.expected.verdict, found.found.verdict}
-        lacks_states = report.by != "output" and verdicts in ({"halt", "accept"}, {"halt", "reject"})
+        lacks_states = report.by in ("verdict", "both") and verdicts in (
+            {"halt", "accept"},
+            {"halt", "reject"},
+        )
         return line + "; name the accept states with --accept" * lacks_states
     if report.reason:
         return report.reason
@@ -77,6 +82,7 @@ def details(report: Comparison) -> Iterator[str]:
 def comparison_json(report: Comparison) -> dict[str, object]:
     fields: dict[str, object] = {"result": report.result, "by": report.by, "note": headline(report)}
     fields |= {"alphabet": list(report.alphabet), "warnings": list(report.warnings)}
+    fields |= {"kind": report.kind, "score": report.score}
     if found := report.counterexample:
         sides = {"expected": found.expected, "found": found.found}
         # The tapes of a run that was cut off say nothing, and may be a megabyte long.
@@ -92,14 +98,16 @@ def comparison_json(report: Comparison) -> dict[str, object]:
 def gradebook_line(path: str, report: Comparison) -> str:
     """The input is in quotes, or a spreadsheet would take `007` for a number and lose the empty word."""
     found = report.counterexample
-    about = (f'"{found.input}"', *_behaviours(found, report.by)) if found else ("", "", "")
-    extras = "; ".join(report.warnings), " ".join(report.alphabet)
+    about = (f'"{found.input}"', *behaviours(found, report.by)) if found else ("", "", "")
+    extras = "; ".join(report.warnings), " ".join(report.alphabet), report.kind, report.score
     return csv_line([path, report.result, *about, headline(report), *extras])
 
 
 def gradebook(rows: Sequence[Row]) -> list[str]:
     """The lines of a CSV file. A row that could not be compared has only its error, as the note."""
-    lines = (row.sheet or csv_line([row.path, row.result, "", "", "", row.headline, "", ""]) for row in rows)
+    lines = (
+        row.sheet or csv_line([row.path, row.result, "", "", "", row.headline, *[""] * 4]) for row in rows
+    )
     return [_CSV_HEADING, *lines]
 
 
@@ -108,7 +116,8 @@ def table_heading(width: int) -> str:
 
 
 def table_line(row: Row, width: int) -> str:
-    return printable(f"{row.result:<10}  {row.path:<{width}}  {row.headline}")
+    score = f" (score {row.fields['score']:g})" if row.result == "differs" else ""
+    return printable(f"{row.result:<10}  {row.path:<{width}}  {row.headline}{score}")
 
 
 def totals(rows: Sequence[Row]) -> str:
@@ -119,7 +128,9 @@ def totals(rows: Sequence[Row]) -> str:
     if not compared:
         return f"{counted(len(rows), 'machine')}: {counts}"
     readings = {fields["by"] for fields in compared}
-    what = "verdict and output" if len(readings) > 1 or "both" in readings else readings.pop()
-    symbols = sorted({symbol for fields in compared for symbol in cast(list[str], fields["alphabet"])})
-    inputs = f"inputs made of {listed(symbols)}" if symbols else "the empty input"
+    readings = readings - {"both"} | {"verdict", "output"} if "both" in readings else readings
+    what = " and ".join(sorted(map(str, readings), reverse=True))
+    alphabets = {frozenset(cast(list[str], fields["alphabet"])) for fields in compared}
+    symbols, varies = sorted(frozenset().union(*alphabets)), len(alphabets) > 1
+    inputs = f"inputs made of {'some or all of ' * varies}{listed(symbols)}" if symbols else "the empty input"
     return f"{counted(len(rows), 'machine')}, by {what}, on {inputs}: {counts}"

@@ -6,6 +6,7 @@ So these functions give every plausible choice, and a result stands only if it h
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain, count, islice, product
 from string import ascii_lowercase
 from typing import Any
@@ -21,35 +22,41 @@ _WORDS_SAMPLED, _STEPS_SAMPLED = 300, 200
 
 def is_transducer(machine: Automaton[Any] | None) -> bool:
     """Whether it was drawn as a Mealy or Moore machine, which push their output on stack 0."""
-    return isinstance(machine, Pda) and bool(machine.diagram and machine.stacks[0])
+    return bool(machine and machine.original and machine.original.form == "transducer")
 
 
 def is_acceptor(machine: Automaton[Any]) -> bool:
     """Whether it accepts or rejects and writes no output, as a finite or pushdown automaton does."""
-    if not decides(machine) or is_transducer(machine):
-        return False
+    return decides(machine) and not is_transducer(machine) and writes_no_output(machine)
+
+
+def writes_no_output(machine: Automaton[Any]) -> bool:
     if isinstance(machine, Pda):
         return not any(effect.push for rule in machine.rules for effect in rule.effects[:2])
-    return not _written(machine)
+    return not written(machine)
 
 
 def decides(machine: Automaton[Any]) -> bool:
     return machine.accept is not None or bool(machine.reject)
 
 
-def readings(reference: Automaton[Any], tests: Sequence[Example]) -> list[By]:
+def readings(reference: Automaton[Any], other: Automaton[Any] | None, tests: Sequence[Example]) -> list[By]:
     """What the exercise may be about. There are two answers if the files leave it open."""
-    if is_transducer(reference) or not decides(reference):
-        return ["output"]
-    if reference.diagram:
-        return ["verdict"]
-    expects_verdicts = any(test.verdict for test in tests)
+    if reference.original:
+        return ["output" if is_transducer(reference) else "verdict"]
+    expects_verdicts = decides(reference) and any(test.verdict for test in tests)
     if any(test.output is not None for test in tests):
         return ["both" if expects_verdicts else "output"]
-    if expects_verdicts or is_acceptor(reference):
+    if expects_verdicts or (isinstance(reference, Pda) and is_acceptor(reference)):
         return ["verdict"]
     # A JFLAP Turing machine with no final state rejects everything, so only its tapes can be meant.
-    return ["output"] if reference.accept == frozenset() else ["verdict", "output"]
+    if not (reference.accept or reference.reject):
+        # If it changes nothing either, all that it does is to move its head.
+        return ["output", "jflap-output"] if writes_no_output(reference) else ["output"]
+    # A Turing machine that never writes may have been asked to. That matters if the other writes.
+    if other and is_acceptor(reference) and writes_no_output(other):
+        return ["verdict"]
+    return ["verdict", "output"]
 
 
 def input_symbols(
@@ -57,18 +64,21 @@ def input_symbols(
 ) -> tuple[set[str], set[str]]:
     """The symbols that inputs are surely made of, and further ones that may be marks instead."""
     # A drawn automaton declares nothing: its `input_symbols` are just those on its arrows.
-    if reference.input_symbols is not None and not reference.diagram:
+    if reference.input_symbols is not None and not reference.original:
         return set(reference.input_symbols), set()
     # The blank counts if an example has it between other symbols, as one with two arguments may.
     examples = [reference.default_input, *(test.input for test in tests)]
     shown = set("".join(example.strip(reference.blank) for example in examples))
     ours = set(reference.input_alphabet)
-    theirs = set(other.input_alphabet) - {reference.blank} if other else set()
-    their_marks = _written(other) if other and other.input_symbols is None else set()
-    if is_acceptor(reference) or reference.diagram:
+    # A submission's own `input:` line must not narrow what it is tried on.
+    undeclared = replace(other, input_symbols=None) if other and not other.original else other
+    theirs = set(undeclared.input_alphabet) - {reference.blank} if undeclared else set()
+    their_marks = written(other) if other and not other.original else set()
+    is_about_words = is_acceptor(reference) or reference.original
+    if is_about_words:
         sure, possible = ours | shown | theirs - their_marks, theirs
     else:
-        sure, possible = ours - _written(reference) | shown, ours | theirs - their_marks
+        sure, possible = ours - written(reference) | shown, ours | theirs - their_marks
         first_reads = [reference.input_read(rule) for rule in reference.rules_by_state[reference.start]]
         digits = {symbol for symbol in ours if symbol.isdigit()}
         sure |= {digit for digit in digits if any(digit in read for read in first_reads)}
@@ -76,14 +86,15 @@ def input_symbols(
         named = {symbol for read in first_reads if not read.wildcard for symbol in read.symbols}
         if not shown and (candidates := named & theirs - sure):
             sure |= candidates - _met_in_the_start_state(reference, sorted(sure))
-    if reference.has_wildcard and not reference.diagram and len(sure) < 2:
-        # Its `*` rules probably read input symbols that neither machine names. One letter stands for those.
+    has_few = reference.has_wildcard and not reference.original and len(sure) < 2
+    if has_few or (is_about_words and other and other.has_wildcard and not other.original):
+        # The `*` rules may read input symbols that neither machine names. One letter stands for those.
         unnamed = (letter for letter in ascii_lowercase if letter not in {*reference.alphabet, *theirs})
         possible = possible.union(islice(unnamed, 1))
     return sure, possible - sure
 
 
-def _written(machine: Automaton[Any]) -> set[str]:
+def written(machine: Automaton[Any]) -> set[str]:
     """The symbols that it can write where it reads its input, other than by writing back the one read.
 
     A Turing machine's heads each keep to one tape, whereas a PDA may copy from any stack to the input's.

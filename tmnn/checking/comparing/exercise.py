@@ -14,11 +14,15 @@ from typing import get_args
 
 from tmnn.checking.comparing import defaults
 from tmnn.checking.comparing.judging import By, Comparison, Disagreement, Judge
-from tmnn.checking.comparing.proofs import compare_finite, match_step_for_step
+from tmnn.checking.comparing.kinds import INCLUDED, kind_of
+from tmnn.checking.comparing.proofs import FiniteLanguage, compare_finite, match_step_for_step
 from tmnn.checking.comparing.search import CutOffError, InputSearch, Side, Trial
+from tmnn.checking.comparing.words import WordSearch
 from tmnn.diagnostics import Diagnostic, TmnnError, listed, one_of, quoted
 from tmnn.machine.automaton import Example
 from tmnn.machine.pda import Pda
+from tmnn.machine.regex import read_regex
+from tmnn.machine.translations import to_pda
 from tmnn.machine.turing import Machine
 
 
@@ -31,17 +35,23 @@ class Exercise:
     """
 
     reference: Machine | Pda
-    by: By | None
-    alphabet: str | None
-    tests: Sequence[Example]
-    max_length: int | None
-    max_steps: int | None
+    by: By | None = None
+    alphabet: str | None = None
+    tests: Sequence[Example] = ()
+    max_length: int | None = None
+    max_steps: int | None = None
+    only: str | None = None
+    kind: str | None = None
 
     def __post_init__(self) -> None:
         if self.by not in (None, *get_args(By)):
             raise TmnnError(f"cannot compare by {quoted(str(self.by))}", f"use {one_of(get_args(By))}")
         if self.by in ("verdict", "both") and not defaults.decides(self.reference):
             raise TmnnError("the reference neither accepts nor rejects", "name its states with --accept")
+        if self.by == "jflap-output" and defaults.is_transducer(self.reference):
+            raise TmnnError("a Mealy or Moore machine has no head to begin its output", "use --by output")
+        if self.kind not in (None, *INCLUDED):
+            raise TmnnError(f"{quoted(str(self.kind))} is no kind of machine", f"use {one_of([*INCLUDED])}")
         if self.max_length is not None and self.max_length < 0:
             raise TmnnError("the longest input cannot have a negative length")
 
@@ -50,26 +60,62 @@ class Exercise:
         return [*self.reference.tests, *self.tests]
 
     @cached_property
-    def _readings(self) -> list[By]:
-        return [self.by] if self.by else defaults.readings(self.reference, self._all_tests)
+    def _only(self) -> Machine | None:
+        return None if self.only is None else read_regex(self.only, "--only")
 
     def require_passing(self, reference: Side) -> None:
         """Refuse tests that the reference itself fails."""
-        trial = self._trial(reference, reference, "both", ())
+        trial = self._trial(reference, reference, self.by if self.by == "jflap-output" else "both", ())
         failed = [test for test in self.tests if not trial.judge.passes(test, trial.result(0, test.input))]
         if failed:
             hint = "mend the one or the other, or no machine can be right"
             raise TmnnError([Diagnostic("the reference fails this test", test.span, hint) for test in failed])
 
     def compare(self, ours: Side, theirs: Side) -> Comparison:
-        """Compare the other machine with the reference, under each reading of the exercise."""
+        """Compare the other machine with the reference, and give it a score."""
         if self.alphabet is None:
             sure, marks = defaults.input_symbols(self.reference, theirs.machine, self._all_tests)
         else:
             sure, marks = set(self.alphabet), set()
-        reports = [self._with_and_without_marks(ours, theirs, by, sure, marks) for by in self._readings]
-        report = reports[0] if len(reports) == 1 else _common_result(*reports)
-        return replace(report, warnings=(*self._misread_tests(), *report.warnings))
+        if only := self._only:
+            # What the pattern names is surely input, and what it cannot match does not matter.
+            sure |= marks.intersection(only.alphabet)
+            marks = marks - sure if only.has_wildcard else set()
+        readings = (
+            [self.by] if self.by else defaults.readings(self.reference, theirs.machine, self._all_tests)
+        )
+        kind, why = kind_of(theirs.machine)
+        if self.kind and kind not in INCLUDED[self.kind]:
+            reason = f"it is no {self.kind.upper()}: {why}"
+            return Comparison(
+                "differs", readings[0], tuple(sorted(sure)), reason=reason, kind=kind, score=0.0
+            )
+        report = self._with_and_without_marks(ours, theirs, readings[0], sure, marks)
+        # A reference that only decides, or only moves its head, has no use for a machine that fails at that.
+        if readings[1:] and not (report.counterexample and defaults.writes_no_output(self.reference)):
+            report = _common_result(
+                report, self._with_and_without_marks(ours, theirs, readings[1], sure, marks)
+            )
+        if report.passed and self._may_answer_on_another_tape(theirs):
+            reason = (
+                "the reference writes only on further tapes, which are never compared: say what is with --by"
+            )
+            report = replace(report, result="undecided", reason=reason)
+        if report.counterexample:
+            search = WordSearch(
+                self._trial(ours, theirs, report.by, report.alphabet), report.alphabet, self.max_length
+            )
+            report = search.scored(report, [test.input for test in self._all_tests])
+        warnings = (*self._misread_tests(), *report.warnings)
+        return replace(report, kind=kind, warnings=warnings, score=1.0 if report.passed else report.score)
+
+    def _may_answer_on_another_tape(self, theirs: Side) -> bool:
+        """Whether nothing says what the exercise is, and the reference writes only on further tapes."""
+        reference, has_said = self.reference, any(t.verdict or t.output is not None for t in self._all_tests)
+        if self.by or has_said or not isinstance(reference, Machine) or defaults.written(reference):
+            return False
+        is_copy = theirs.machine and theirs.machine.rules == reference.rules
+        return not is_copy and any(any(rule.writes[1:]) for rule in reference.rules)
 
     def _with_and_without_marks(
         self, ours: Side, theirs: Side, by: By, sure: set[str], marks: set[str]
@@ -94,6 +140,10 @@ class Exercise:
             return report
         if trial.cut_off:
             return replace(report, result="undecided", suspect=trial.cut_off, reason=_remedy(trial.cut_off))
+        if self.only is not None and not (trial.verdicts or trial.uncompared):
+            raise TmnnError(
+                "no input that was tried matches --only", "check it and --alphabet, or give --tests"
+            )
         if not trial.verdicts:
             hint = "raise --max-steps, or give --tests"
             raise TmnnError("the reference stopped on none of the inputs tried", hint)
@@ -101,13 +151,17 @@ class Exercise:
 
     def _trial(self, ours: Side, theirs: Side, by: By, alphabet: Sequence[str]) -> Trial:
         reference = self.reference
-        if by == "output" and not (reference.accept or reference.nondeterministic):
+        if by in ("output", "jflap-output") and not (reference.accept or reference.nondeterministic):
             # JFLAP's machines reject everything if they have no final state, but their tapes are answers.
             reference = replace(reference, accept=None)
         inputs = frozenset(alphabet).union(*(test.input for test in self.tests))
         symbols = inputs.union(reference.alphabet)
-        judge = Judge(by, reference.blank, theirs.blank, symbols, defaults.is_transducer(theirs.machine))
-        return Trial(ours._replace(machine=reference), theirs, judge, inputs, self.max_steps)
+        can_get_stuck = defaults.is_transducer(theirs.machine)
+        stuck_together = can_get_stuck and defaults.is_transducer(reference)
+        judge = Judge(by, reference.blank, theirs.blank, symbols, can_get_stuck, stuck_together)
+        only = FiniteLanguage(to_pda(self._only.with_symbols(inputs))) if self._only else None
+        ours = ours._replace(machine=ours.machine and reference)
+        return Trial((ours, theirs), judge, inputs, self.max_steps, only)
 
     def _prove_or_search(self, trial: Trial, report: Comparison) -> Comparison:
         search = InputSearch(trial, report.alphabet, self.max_length)
@@ -121,14 +175,21 @@ class Exercise:
             pair = ours, theirs, report.alphabet, trial.judge
             if match_step_for_step(*pair):
                 return replace(report, result="equivalent", reason="they match step for step")
-            if (finite := compare_finite(*pair)) is None:
+            if (finite := compare_finite(*pair, trial.only)) is None:
                 return replace(report, result="equivalent", reason="both are finite automata, and end alike")
             suspects += finite
         if found := next(filter(None, map(trial.difference_on, suspects)), None):
             return replace(report, result="differs", counterexample=search.shortened(found))
-        if found := search.run(self._allowed([*examples, *(t.input for t in self.tests)], report.alphabet)):
+        words = WordSearch(trial, report.alphabet, self.max_length)
+        # A function has no rules to guide the other search, but is quick to try on every short word.
+        if (words.has_pushdown or not trial.machines[0]) and (found := words.run()):
+            search.covered = words.covered
+            return replace(report, result="differs", counterexample=search.shortened(found, among_all=False))
+        seeds = self._allowed([*examples, *(test.input for test in self.tests)], report.alphabet)
+        if (words.needs_runs or not words.has_pushdown) and (found := search.run(seeds)):
             return replace(report, result="differs", counterexample=found)
-        return replace(report, covered=search.covered, longest=trial.longest, uncompared=trial.uncompared)
+        covered = max(search.covered, words.covered)
+        return replace(report, covered=covered, longest=trial.longest, uncompared=trial.uncompared)
 
     def _allowed(self, words: Sequence[str], alphabet: Sequence[str]) -> list[str]:
         """Those of the words that are not empty, and that the options allow."""
@@ -141,10 +202,11 @@ class Exercise:
 
         That is only a warning where the user chose the inputs, or chose to compare verdicts.
         """
+        readings = defaults.readings(self.reference, self.reference, self._all_tests)
         if verdicts == {"reject"}:
             is_chosen = self.max_length is not None
             reason = "the reference rejected every input tried; give others with --tests or --alphabet"
-        elif verdicts == {"accept"} and self._readings == ["verdict"]:
+        elif verdicts == {"accept"} and report.by == "verdict" and (self.by or len(readings) == 1):
             is_chosen = self.max_length is not None or self.by is not None
             reason = "the reference accepted every input tried; say what must be the same with --by"
         else:
@@ -163,16 +225,18 @@ class Exercise:
                 return
 
 
-def _common_result(by_verdict: Comparison, by_output: Comparison) -> Comparison:
-    """The result that holds whether the exercise is to decide a language or to compute a function."""
-    if by_verdict.counterexample and by_output.counterexample:
-        return by_verdict
-    if by_verdict.passed and by_output.passed:
-        return replace(by_output if by_verdict.result == "equivalent" else by_verdict, by="both")
-    differing = next((report for report in (by_verdict, by_output) if report.counterexample), None)
+def _common_result(first: Comparison, second: Comparison) -> Comparison:
+    """The result that holds under both readings, such as to decide a language and to compute a function."""
+    if first.counterexample and second.counterexample:
+        return first
+    if first.passed and second.passed:
+        weaker = second if first.result == "equivalent" else first
+        return replace(weaker, by="both" if first.by == "verdict" else first.by)
+    differing = next((report for report in (first, second) if report.counterexample), None)
     if differing is None:
-        return by_output if by_verdict.passed else by_verdict
-    reason = f"that counts only if {differing.by}s do: say what must be the same with --by"
+        return second if first.passed else first
+    other = second if differing is first else first
+    reason = f"that counts with --by {differing.by}, but not with --by {other.by}"
     return replace(
         differing, result="undecided", counterexample=None, suspect=differing.counterexample, reason=reason
     )

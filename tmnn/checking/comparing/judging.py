@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from tmnn.machine.automaton import Example
 from tmnn.model.tapes import Result, Stop
 
-By = Literal["verdict", "output", "both"]
+By = Literal["verdict", "output", "both", "jflap-output"]
 
 
 class Disagreement(NamedTuple):
@@ -25,9 +25,12 @@ class Comparison:
     - `equivalent` is proved, as `reason` says.
     - `agreed` only means that a search found no difference. It tried every input of up to `covered` symbols,
       and others of up to `longest`. It passed over `uncompared` inputs, on which the reference did not stop.
-    - `differs` has a `counterexample`.
+    - `differs` has a `counterexample`, which is the first of a few `mistakes`. A machine whose `kind` is not
+      allowed has a `reason` instead.
     - `undecided` has a `reason`, which names the option that would settle it. `suspect` is the input, if
       there is one, that may or may not show a difference.
+
+    The `score` is 1 for a pass, less for a difference, and None while the result is undecided.
     """
 
     result: Literal["equivalent", "agreed", "differs", "undecided"]
@@ -40,10 +43,16 @@ class Comparison:
     longest: int | None = None
     uncompared: int = 0
     warnings: tuple[str, ...] = ()
+    kind: str = "tm"
+    score: float | None = None
+    mistakes: tuple[Disagreement, ...] = ()
 
     @property
     def passed(self) -> bool:
         return self.result in ("equivalent", "agreed")
+
+    def __bool__(self) -> bool:
+        return self.passed
 
 
 def has_stopped(result: Result) -> bool:
@@ -61,6 +70,7 @@ class Judge:
 
     `symbols` are those that the reference can have on its tape, or be given. With `other_must_accept`, the
     other's tape is an output only if it accepts: a Mealy machine that gets stuck leaves its input there.
+    With `stuck_together`, as for two such machines, it must also get stuck wherever the reference does.
     """
 
     by: By
@@ -68,6 +78,7 @@ class Judge:
     other_blank: str
     symbols: frozenset[str]
     other_must_accept: bool = False
+    stuck_together: bool = False
 
     def as_ours(self, symbol: str) -> str:
         """A symbol of the other's. Its blank is ours, unless that is a symbol to us, as 0 may be."""
@@ -78,13 +89,17 @@ class Judge:
         return word.replace(self.blank, self.other_blank)
 
     @property
+    def wants_verdict(self) -> bool:
+        return self.by in ("verdict", "both")
+
+    @property
     def blanks(self) -> str:
         """What does not count at the ends of an output."""
         return self.blank + self.as_ours(self.other_blank)
 
     def verdicts_differ(self, expected: str | None, found: str | None) -> bool:
         """Whether these verdicts of two runs that stopped are a difference, whatever the tapes hold."""
-        if self.by == "output":
+        if not (self.wants_verdict or self.stuck_together):
             return self.other_must_accept and found == "reject" != expected
         return expected != found
 
@@ -101,7 +116,7 @@ class Judge:
     def differ(self, expected: Result, found: Result) -> bool:
         """Where the reference runs for ever, the other may do anything but accept."""
         if not has_stopped(expected):
-            return self.by != "output" and expected.cycles and found.verdict == "accept"
+            return self.wants_verdict and expected.cycles and found.verdict == "accept"
         if not has_stopped(found) or self.verdicts_differ(expected.verdict, found.verdict):
             return True
         return self.wants_output(expected.verdict) and not self.are_same_output(expected.output, found.output)

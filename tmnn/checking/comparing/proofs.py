@@ -11,7 +11,7 @@ states. Each pair of those that an input leads to is visited, breadth first. If 
 each pair, they always do.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cache, partial
 from itertools import product
 from math import prod
@@ -25,7 +25,7 @@ from tmnn.machine.pda import Pda, PdaRule
 _MOST_CASES, _MOST_VISITS, _MOST_STEPS_ON_A_CELL, _MOST_SUSPECTS = 300_000, 1_000_000, 10_000, 100
 # These stand for the rest of the tape on each side of a cell. No real symbol is a line's end.
 _BEHIND, _AHEAD = "\r", "\n"
-_FOR_EVER = "runs for ever"
+FOR_EVER = "runs for ever"
 
 # A state or a symbol of the reference, and its counterpart in the other machine.
 Pair = tuple[str, str]
@@ -99,37 +99,71 @@ def _in_place_of_top(rule: PdaRule, stack: int, tops: dict[int, Pair], side: int
     ]
 
 
-class _NotFiniteError(Exception):
+class NotFiniteError(Exception):
     """A machine looks back, or stays on one cell for too long, so the product construction fails."""
 
 
-class _Position(NamedTuple):
+class Position(NamedTuple):
     """The state or states in which the machine arrives at a cell, or else how it has ended."""
 
     state: str | frozenset[str] | None
     ending: str | None = None
 
 
-def compare_finite(ours: Pda, theirs: Pda, symbols: Sequence[str], judge: Judge) -> list[str] | None:
+class FiniteLanguage:
+    """The words of a machine that never looks back. Where it cannot be followed, `accepts` gives None."""
+
+    def __init__(self, pda: Pda) -> None:
+        self.pda, self.cross = pda, cache(partial(_cross, pda))
+
+    def position(self, word: Iterable[str | None]) -> Hashable:
+        """What decides how it goes on after this word."""
+        position = Position(self.pda.start)
+        try:
+            for symbol in word:
+                position, _ = self.cross(position, symbol)
+        except NotFiniteError:
+            return tuple(word)
+        return position
+
+    def accepts(self, word: str) -> bool | None:
+        end = self.position([*word, None])
+        return end.ending == "accept" if isinstance(end, Position) and end.ending != FOR_EVER else None
+
+    def rejects_all_after(self, word: str) -> bool:
+        return self.position(word) == Position(None, "reject")
+
+
+def compare_finite(
+    ours: Pda, theirs: Pda, symbols: Sequence[str], judge: Judge, only: FiniteLanguage | None
+) -> list[str] | None:
     """None if the machines are proved equivalent. Otherwise inputs, perhaps none, on which they may differ.
 
     Where they are finite automata with different verdicts, the last of those is a shortest input to show it.
+    The automaton for `only`, the inputs that count, is a third factor of the product.
     """
-    is_nondeterministic = ours.nondeterministic or theirs.nondeterministic
-    if not (ours.tapes == theirs.tapes == 1) or (is_nondeterministic and judge.by != "verdict"):
+    # What is written depends on the path, and nothing here keeps track of where the heads stop.
+    needs_verdicts = ours.nondeterministic or theirs.nondeterministic or judge.by == "jflap-output"
+    if not (ours.tapes == theirs.tapes == 1) or (needs_verdicts and judge.by != "verdict"):
         return []
     cross_ours, cross_theirs = cache(partial(_cross, ours)), cache(partial(_cross, theirs))
-    pairs = [(_Position(ours.start), _Position(theirs.start))]
+    pairs = [(Position(ours.start), Position(theirs.start), only and Position(only.pda.start))]
     # For each pair, the index of the pair before it, and the symbol that led from there.
     parents, known, visits = [(0, "")], set(pairs), 0
     # Different writes on one cell need not make different outputs, since one machine may only write later.
     suspects: list[str] = []
+    # A proof about no input at all would hide a mistake in `only`.
+    has_inputs = False
     try:
-        for index, (one, other) in enumerate(pairs):
+        for index, (one, other, form) in enumerate(pairs):
             sets = sum(len(each.state) for each in (one, other) if isinstance(each.state, frozenset))
             if (visits := visits + (1 + sets) * (1 + len(symbols))) > _MOST_VISITS:
                 return suspects
             for symbol in (None, *symbols):
+                after = only.cross(form, symbol)[0] if only and form else None
+                if after and after.ending == "reject":
+                    continue
+                has_inputs |= symbol is None
                 our, written = cross_ours(one, symbol)
                 their, their_written = cross_theirs(other, symbol and judge.as_theirs(symbol))
                 if symbol is None and _endings_differ(our.ending, their.ending, judge):
@@ -138,17 +172,17 @@ def compare_finite(ours: Pda, theirs: Pda, symbols: Sequence[str], judge: Judge)
                 writes_alike &= (our.state is None) == (their.state is None)
                 if not writes_alike and judge.by != "verdict" and len(suspects) < _MOST_SUSPECTS:
                     suspects.append(_word(parents, index) + (symbol or ""))
-                if symbol is not None and (our, their) not in known:
-                    known.add((our, their))
-                    pairs.append((our, their))
+                if symbol is not None and (our, their, after) not in known:
+                    known.add((our, their, after))
+                    pairs.append((our, their, after))
                     parents.append((index, symbol))
-    except _NotFiniteError:
+    except NotFiniteError:
         return suspects
-    return suspects or None
+    return None if has_inputs and not suspects else suspects
 
 
 def _endings_differ(ours: str | None, theirs: str | None, judge: Judge) -> bool:
-    return (ours == _FOR_EVER) != (theirs == _FOR_EVER) or judge.verdicts_differ(ours, theirs)
+    return (ours == FOR_EVER) != (theirs == FOR_EVER) or judge.verdicts_differ(ours, theirs)
 
 
 def _word(parents: list[tuple[int, str]], index: int) -> str:
@@ -160,7 +194,7 @@ def _word(parents: list[tuple[int, str]], index: int) -> str:
     return "".join(reversed(symbols))
 
 
-def _cross(pda: Pda, position: _Position, symbol: str | None) -> tuple[_Position, str]:
+def _cross(pda: Pda, position: Position, symbol: str | None) -> tuple[Position, str]:
     """Run over one cell, or for None over the blanks after the input. Also gives what is left there."""
     if (state := position.state) is None:
         return position, ""
@@ -170,47 +204,47 @@ def _cross(pda: Pda, position: _Position, symbol: str | None) -> tuple[_Position
     seen: set[tuple[str, str]] = set()
     while right[-1] != _AHEAD:
         if len(seen) > _MOST_STEPS_ON_A_CELL or any(r.reads[0] != ANY for r in pda.rules_by_state[state]):
-            raise _NotFiniteError
+            raise NotFiniteError
         if (now := (state, "".join(right).lstrip(pda.blank))) in seen:
-            return _Position(None, _FOR_EVER), ""
+            return Position(None, FOR_EVER), ""
         seen.add(now)
         if (rule := pda.rule_for(state, (left[-1], right[-1]))) is None:
-            return _Position(None, pda.verdict(state)), _written(pda, left, right)
+            return Position(None, pda.verdict(state)), _written(pda, left, right)
         pop, push = rule.effects[0]
         copies_behind = Top(0) in (*push, *rule.effects[1].push)
         # A last move to the left is common, and harmless, since nothing is read after it.
         if (pop or copies_behind) and pda.rules_by_state[rule.next]:
-            raise _NotFiniteError
+            raise NotFiniteError
         pda.apply(rule, stacks)
         state = rule.next
         if pop or copies_behind:
-            return _Position(None, pda.verdict(state)), _written(pda, left, right)
-    return _Position(state), _written(pda, left, right)
+            return Position(None, pda.verdict(state)), _written(pda, left, right)
+    return Position(state), _written(pda, left, right)
 
 
-def _cross_all(pda: Pda, states: Iterable[str], symbol: str | None) -> _Position:
+def _cross_all(pda: Pda, states: Iterable[str], symbol: str | None) -> Position:
     """Follow every path over one cell. One that accepts settles the answer, whatever comes after."""
     pending = [(state, pda.blank if symbol is None else _AHEAD + symbol) for state in states]
     seen, arrived = set(pending), set()
     for state, ahead in pending:
         if len(seen) > _MOST_STEPS_ON_A_CELL or any(r.reads[0] != ANY for r in pda.rules_by_state[state]):
-            raise _NotFiniteError
+            raise NotFiniteError
         rules = [rule for rule in pda.rules_by_state[state] if ahead[-1] in rule.reads[1]]
         if not rules and pda.verdict(state) == "accept":
-            return _Position(None, "accept")
+            return Position(None, "accept")
         for rule in rules:
             left, right = stacks = [[_BEHIND], list(ahead)]
             pda.apply(rule, stacks)
             if not pda.rules_by_state[rule.next]:
                 right[:] = pda.blank  # Nothing more is read, so the path is judged like any that stops.
             elif left[0] != _BEHIND or _BEHIND in left[1:] + right or (left[1:] and right[-1] != _AHEAD):
-                raise _NotFiniteError
+                raise NotFiniteError
             if right[-1] == _AHEAD:
                 arrived.add(rule.next)
             elif (following := (rule.next, "".join(right))) not in seen:
                 seen.add(following)
                 pending.append(following)
-    return _Position(frozenset(arrived)) if arrived else _Position(None, "reject")
+    return Position(frozenset(arrived)) if arrived else Position(None, "reject")
 
 
 def _written(pda: Pda, left: list[str], right: list[str]) -> str:

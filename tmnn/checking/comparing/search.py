@@ -10,12 +10,15 @@ machines going, and last the neighbours of each input that fired a new rule.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import count, product, zip_longest
+from dataclasses import replace
+from itertools import count, product, takewhile, zip_longest
 from math import inf
 from random import Random
 from typing import NamedTuple
 
+from tmnn.checking.comparing.defaults import is_transducer
 from tmnn.checking.comparing.judging import Disagreement, Judge, has_stopped, is_out_of_room
+from tmnn.checking.comparing.proofs import FiniteLanguage
 from tmnn.checking.explorer import (
     Explorer,
     Pattern,
@@ -43,6 +46,8 @@ _FIRST_STEPS = 200
 _MOST_CUT_OFF = 10
 
 _LONGEST, _MOST_STRETCHED = 48, 1_000
+# The automaton for the inputs that count is explored like a third side.
+_ONLY = 2
 
 # A million is about two seconds. The neighbours run out sooner unless rules keep firing for the first time.
 _WORK_ON_ALL, _WORK_ON_NEIGHBOURS, _WORK_ON_STRETCHING, _WORK_AT_RANDOM = 60_000, 3_000_000, 40_000, 40_000
@@ -52,12 +57,13 @@ _WORK_ON_SHRINKING = 500_000
 class Side(NamedTuple):
     """One of the two things compared. `machine` is None for what can only be run.
 
-    `runner` takes that machine over a larger alphabet, and gives a function of an input and a limit on steps.
+    `runner` takes that machine over a larger alphabet, and whether an output begins at the head. It gives a
+    function of an input and a limit on steps.
     """
 
     machine: Machine | Pda | None
     blank: str
-    runner: Callable[[Machine | Pda | None], Callable[[str, int], Result]]
+    runner: Callable[[Machine | Pda | None, bool], Callable[[str, int], Result]]
 
 
 class OutOfWorkError(Exception):
@@ -73,20 +79,29 @@ class Trial:
 
     `promising` collects the inputs that fired a rule for the first time, on either side. `cut_off` is the
     first input whose outcome is unknown because a run reached one of tmnn's own limits. `rules` has each side
-    as a PDA, or None if it can only be run.
+    as a PDA, or None if it can only be run. With `only`, no other inputs than its words are compared.
     """
 
     def __init__(
-        self, reference: Side, other: Side, judge: Judge, symbols: frozenset[str], max_steps: int | None
+        self,
+        sides: tuple[Side, Side],
+        judge: Judge,
+        symbols: frozenset[str],
+        max_steps: int | None,
+        only: FiniteLanguage | None,
     ) -> None:
-        self.judge, self._has_own_limit = judge, max_steps is not None
+        self.judge, self.only, self._has_own_limit = judge, only, max_steps is not None
         self._max_steps = DEFAULT_STEPS if max_steps is None else max_steps
-        machines = reference.machine, other.machine
+        self._from_head = judge.by == "jflap-output"
+        self.machines = [side.machine and side.machine.with_symbols(symbols) for side in sides]
         self._runs = [
-            side.runner(side.machine and side.machine.with_symbols(symbols)) for side in (reference, other)
+            side.runner(each, self._from_head) for side, each in zip(sides, self.machines, strict=True)
         ]
-        self.rules = [to_pda(each) if each and not each.advice else None for each in machines]
-        self._explorers = [Explorer(pda) if pda and not pda.nondeterministic else None for pda in self.rules]
+        self.rules = [to_pda(each) if each and not each.advice else None for each in self.machines]
+        self._explorers = [
+            Explorer(pda) if pda and not pda.nondeterministic else None
+            for pda in [*self.rules, only and only.pda]
+        ]
         self.cut_off: Disagreement | None = None
         self._cut_offs = 0
         self._work, self._until, self._fired = 0, inf, 0
@@ -105,35 +120,43 @@ class Trial:
     def _spent(self) -> int:
         return self._work + sum(explorer.work for explorer in self._explorers if explorer)
 
-    def _spend(self, work: int) -> None:
+    def spend(self, work: int) -> None:
         self._work += work
         if not self.has_work_left():
             raise OutOfWorkError
 
+    def allows(self, word: str) -> bool:
+        return not self.only or self.only.accepts(word) is not False
+
     def difference_in(self, pattern: Pattern, random: Random | None = None) -> Disagreement | None:
         """Try every input that fits the pattern or, with `random`, those of one path."""
-        for narrowed, expected in self._paths(0, pattern, random):
-            for cells, found in self._paths(1, narrowed, random) if expected else [(narrowed, None)]:
-                self._spend(_WORK_FOR_A_PATH)
+        paths = (path for part in self._allowed(pattern, random) for path in self._paths(0, part, random))
+        for narrowed, expected in paths:
+            # Where the reference has no rules to follow, the other's still lead to telling inputs.
+            goes_on = expected or not self._explorers[0]
+            for cells, found in self._paths(1, narrowed, random) if goes_on else [(narrowed, None)]:
+                self.spend(_WORK_FOR_A_PATH)
                 self._note_new_rules(cells)
                 if expected and found:
-                    self._count(expected.verdict, len(cells))
+                    self.count(expected.verdict, len(cells))
                     suspects = self._suspects(cells, expected, found)
                 elif random:
                     suspects = iter(["".join(random.choice(sorted(cell)) for cell in cells)])
                 else:
                     suspects = map("".join, product(*map(sorted, cells)))
                 for word in suspects:
-                    self._spend(0)
+                    self.spend(0)
                     if difference := self.difference_on(word):
                         return difference
         return None
 
     def difference_on(self, word: str, test: Example | None = None) -> Disagreement | None:
         """Run both sides on one input. The other must also give what any `test` on that input expects."""
+        if not self.allows(word):
+            return None
         expected = self.result(0, word)
         if has_stopped(expected):
-            self._count(expected.verdict, len(word))
+            self.count(expected.verdict, len(word))
         else:
             self.uncompared += 1
         runs = Disagreement(word, expected, found := self.result(1, word))
@@ -163,11 +186,20 @@ class Trial:
             self._work += _WORK_FOR_A_TICK * slow
             if result.verdict is not Stop.LIMIT or result.cycles or result.error:
                 break
-        return result
+        # What a Mealy or Moore machine leaves when it gets stuck is partly its input, and no output.
+        is_stuck = result.verdict == "reject" and is_transducer(self.machines[side])
+        return replace(result, tapes=()) if is_stuck else result
 
-    def _count(self, verdict: str, length: int) -> None:
+    def count(self, verdict: str, length: int) -> None:
         self.longest = max(self.longest, length)
         self.verdicts.add(verdict)
+
+    def _allowed(self, pattern: Pattern, random: Random | None) -> Iterator[Pattern]:
+        """The parts of a pattern that `only` may accept."""
+        for cells, end in self._paths(_ONLY, pattern, random):
+            self.spend(_WORK_FOR_A_PATH if self.only else 0)
+            if not end or end.verdict == "accept":
+                yield cells
 
     def _paths(
         self, side: int, pattern: Pattern, random: Random | None
@@ -178,8 +210,9 @@ class Trial:
         """
         if not (explorer := self._explorers[side]):
             return iter([(pattern, None)])
-        steps, spell = min(self._max_steps, _FIRST_STEPS + 8 * len(pattern) ** 2), self.judge.as_theirs
-        if not side or not any(self.judge.blank in cell for cell in pattern):
+        steps, spell = _FIRST_STEPS + 8 * len(pattern) ** 2, self.judge.as_theirs
+        steps = steps if side == _ONLY else min(steps, self._max_steps)
+        if side != 1 or not any(self.judge.blank in cell for cell in pattern):
             return explorer.paths(pattern, steps, random)
 
         def as_ours(cell: Symbols, narrowed: Symbols) -> Symbols:
@@ -199,8 +232,9 @@ class Trial:
         if self.judge.verdicts_differ(expected.verdict, found.verdict):
             yield "".join(map(min, cells))
         elif self.judge.wants_output(expected.verdict):
-            theirs = [self.judge.as_ours(item) if isinstance(item, str) else item for item in found.tape]
-            yield from self._unlike_outputs(list(cells), expected.tape, theirs)
+            ours, theirs = (end.tape[end.head * self._from_head :] for end in (expected, found))
+            theirs = [self.judge.as_ours(item) if isinstance(item, str) else item for item in theirs]
+            yield from self._unlike_outputs(list(cells), ours, theirs)
 
     def _unlike_outputs(
         self, cells: list[frozenset[str]], ours: list[str | int], theirs: list[str | int]
@@ -210,7 +244,7 @@ class Trial:
         A tape may hold cells of the input that are still sets of symbols. Where the tapes first differ, such
         a cell is given each of its symbols in turn, and they are compared again.
         """
-        self._spend(_WORK_FOR_A_PATH)
+        self.spend(_WORK_FOR_A_PATH)
         outputs = self._output(cells, ours), self._output(cells, theirs)
         if outputs[0] == outputs[1]:
             return
@@ -227,9 +261,11 @@ class Trial:
             )
 
     def _output(self, cells: Pattern, tape: list[str | int]) -> list[str | int]:
-        """A tape without the blanks at its ends. An input cell with one symbol left becomes that symbol."""
+        """The part of a tape that is the output. An input cell with one symbol left becomes that symbol."""
         items = [min(cells[at]) if isinstance(at, int) and len(cells[at]) == 1 else at for at in tape]
         blanks = set(self.judge.blanks)
+        if self._from_head:
+            return list(takewhile(lambda item: item not in blanks, items))
         filled = [place for place, item in enumerate(items) if item not in blanks]
         return items[filled[0] : filled[-1] + 1] if filled else []
 
@@ -255,8 +291,8 @@ class InputSearch:
             return self.shortened(found)
         return None if self._max_length is None else self._within(inf, self._all(self._longest))
 
-    def shortened(self, found: Disagreement) -> Disagreement:
-        """Take cells out for as long as a difference stays, and then try all shorter inputs."""
+    def shortened(self, found: Disagreement, *, among_all: bool = True) -> Disagreement:
+        """Take cells out for as long as a difference stays, and then perhaps try all shorter inputs."""
         trial = self._trial
 
         def difference_on(word: str) -> Disagreement | None:
@@ -266,7 +302,7 @@ class InputSearch:
         with suppress(CutOffError):
             trial.allow(_WORK_ON_SHRINKING)
             found = shrink(found.input, found, difference_on, trial.has_work_left)
-            longest = min(len(found.input) - 1, self._longest)
+            longest = min(len(found.input) - 1, self._longest if among_all else 0)
             found = self._within(_WORK_ON_SHRINKING, self._all(longest)) or found
         return found
 

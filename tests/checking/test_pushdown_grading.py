@@ -1,0 +1,120 @@
+from functools import cache
+from itertools import pairwise
+from random import Random
+
+import pytest
+
+import tmnn
+from tests.checking import pushdown_mutants as pdas
+from tests.checking.pushdown_mutants import ANBN, AS_MANY, BRACKETS, PALINDROMES, automaton, machine
+from tests.strategies import all_words
+from tmnn.checking.comparing.sampling import Sampler
+
+
+@pytest.fixture(autouse=True)
+def less_scoring(monkeypatch):
+    """It is tested elsewhere, and would be most of these tests' time."""
+    monkeypatch.setattr("tmnn.checking.comparing.words._WORK_ON_A_SCORE", -1)
+
+
+def census(name, count):
+    """How many edits were wrong, and how many of those were caught. No right one may be called wrong."""
+    reference, answer = pdas.EXERCISES[name]
+    symbols, random = "".join(sorted({each[1] for each in reference})), Random(name)
+    words, truth = pdas.witnesses(symbols), cache(lambda word: pdas.accepts(reference, word))
+    wrong = caught = 0
+    for _ in range(count):
+        edited = pdas.mutant(answer, random)
+        report = tmnn.compare(machine(reference), machine(edited))
+        if found := report.counterexample:
+            assert truth(found.input) != pdas.accepts(edited, found.input)
+            assert 0 <= report.score < 1
+        else:
+            assert report.passed
+        wrong += bool(found) or any(truth(word) != pdas.accepts(edited, word) for word in words)
+        caught += bool(found)
+    return wrong, caught
+
+
+@pytest.mark.parametrize("name", pdas.EXERCISES)
+@pytest.mark.parametrize("count", [2, pytest.param(100, marks=pytest.mark.slow)])
+def test_every_wrong_edit_is_caught(name, count):
+    wrong, caught = census(name, count)
+    assert caught == wrong > 0
+
+
+MODULO_9 = [(f"m{n}", "a", "", "", f"m{(n + 1) % 9}") for n in range(9)]
+MODULO_9 += [(f"{side}{(n + 1) % 9}", "b", "", "", f"d{n}") for n in range(9) for side in "md"]
+MODULO_9 += automaton("s . . . f, s a . . m1, d0 . . . f")
+DEPTHS = [f"n{n}" if n else "s" for n in range(21)]
+
+
+def up_to_20(*transitions):
+    """In these, `lo` stands for the state of each count from 0 to 19, and `hi` for that of the next."""
+    pairs = pairwise(DEPTHS)
+    return [
+        each
+        for lo, hi in pairs
+        for each in automaton(",".join(transitions).replace("lo", lo).replace("hi", hi))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("reference", "wrong", "shortest"),
+    [
+        (ANBN, MODULO_9, 11),
+        (ANBN, [each for each in pdas.counting_in_states(20) if each != ("n20", "a", "", "A", "n20")], 42),
+        (BRACKETS, up_to_20("lo a . . hi", "hi b . . lo") + automaton("s . . . f"), 42),
+        (
+            AS_MANY,
+            up_to_20("lo a . . hi", "hi b . . lo")
+            + automaton("s . . . f, s b . B t, t b . B t, t a B . t, t . Z Z s"),
+            42,
+        ),
+        (
+            PALINDROMES,
+            up_to_20("lo a . A hi", "lo b . B hi", "hi . . . q", "hi a . . q", "hi b . . q")
+            + PALINDROMES[2:],
+            42,
+        ),
+    ],
+)
+def test_counting_only_to_20_or_modulo_9_is_caught(reference, wrong, shortest):
+    for pair in ((reference, wrong), (wrong, reference)):
+        word = tmnn.compare(*map(machine, pair)).counterexample.input
+        assert pdas.accepts(reference, word) != pdas.accepts(wrong, word)
+        assert shortest <= len(word) <= 60
+
+
+def test_a_right_answer_is_tried_on_all_words_to_12_and_some_to_60():
+    other = automaton("s . . S q, q . S aSa q, q . S bSb q, q . S a q, q . S b q, q . S . q, q . Z . f")
+    report = tmnn.compare(machine(PALINDROMES), machine(other + automaton("q a a . q, q b b . q")))
+    assert (report.result, report.covered, report.score) == ("agreed", 12, 1)
+    assert report.longest >= 58
+
+
+@pytest.mark.parametrize("name", pdas.EXERCISES)
+def test_sampled_words_are_accepted_and_some_are_long(name):
+    _, transitions = pdas.EXERCISES[name]
+    pda = machine(transitions)
+    sampler = Sampler(pda, 3, pda.input_alphabet)
+    words = {sampler.word(30, 30) for _ in range(20)} - {None}
+    assert all(pdas.accepts(transitions, word) for word in words)
+    assert 28 <= max(map(len, words)) <= 30
+
+
+def test_a_turing_machine_and_a_pushdown_automaton_either_way_round():
+    crossing = tmnn.parse_machine(
+        "accept: y\ninput: a b\ns _ -> * S y\ns a -> _ R r\nr a|b -> * R r\nr _ -> * L e\ne b -> _ L l\n"
+        'l a|b -> * L l\nl _ -> * R s\ntest "ab" accepts'
+    )
+    bounded = machine([each for each in pdas.counting_in_states(15) if each[0] != each[4] or each[1] == "b"])
+    for pair in ((crossing, bounded), (bounded, crossing)):
+        assert tmnn.compare(*pair).counterexample.input == "a" * 16 + "b" * 16
+
+
+def test_the_independent_decider():
+    for word in all_words("ab", 6):
+        assert pdas.accepts(PALINDROMES, word) == (word == word[::-1])
+        assert pdas.accepts(AS_MANY, word) == (word.count("a") == word.count("b"))
+    assert [pdas.accepts(pdas.SUMS, word) for word in ("n+(n+n)+n", "n+", "")] == [True, False, False]

@@ -1,0 +1,105 @@
+"""Random words that a pushdown automaton accepts. A language like aⁿbⁿ is too thin to hit by chance.
+
+A word comes from a random walk, which picks the next symbol of the input whenever it has used one up. The
+walk takes only moves after which it can still accept within the length that it aims at. To know those, a
+table gives the fewest symbols that it takes to pop each top, for each state in which that may end.
+
+Each walk has its own likings for symbols and moves. So some walks nest as deeply as their length allows,
+which a walk that tossed a fair coin would never do.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+from math import inf
+from random import Random
+
+from tmnn.machine.automaton import POP, Top
+from tmnn.machine.pda import Pda
+
+# A state, or None once the automaton has accepted, and the next symbol of the input, or "" at its end.
+Control = tuple[str | None, str]
+# What a move reads, if anything, where it goes, and what takes the place of the top, top first.
+Move = tuple[str, Control, str]
+
+_BOTTOM = "\n"  # No real symbol is a line's end.
+_DEEPEST, _MOST_MOVES, _MOST_TABLE_WORK = 200, 1_000, 300_000
+
+
+class Sampler:
+    """For an automaton with this `own` stack. One that has none is given stack 0, which it never reads."""
+
+    def __init__(self, pda: Pda, own: int, symbols: Sequence[str]) -> None:
+        self._pda, self._own, self._ahead = pda, own, ["", *symbols]
+        self._moves = cache(lambda control, top: list(self._moves_from(control, top)))
+        self._distance = lru_cache(2**16)(self._symbols_needed)
+        self._starts: list[Move] = [("", (pda.start, ahead), _BOTTOM) for ahead in self._ahead]
+        self._pops, self._random = self._shortest_pops(), Random(0)
+
+    def word(self, least: int, most: int) -> str | None:
+        """An accepted word no longer than a random length in this range, or None if the walk finds none."""
+        random = self._random
+        longest = random.randint(least, most)
+        liking: dict[object, float] = defaultdict(lambda: 1e-9 + random.random() ** 8)
+        # Along a chain of states, only a liking for symbols alone keeps to one direction.
+        likes_moves = random.random() < 0.7
+        word, below, moves = "", "", self._starts
+        for _ in range(_MOST_MOVES):
+            room = longest - len(word)
+            moves = [m for m in moves if len(m[0]) + self._distance(m[1], m[2] + below) <= room]
+            if not moves or len(below) > _DEEPEST:
+                return None
+            weights = [
+                liking[ahead] * liking[likes_moves and (state, pile)] for _, (state, ahead), pile in moves
+            ]
+            ((read, control, pile),) = random.choices(moves, weights) if len(moves) > 1 else moves
+            word, stack = word + read, pile + below
+            if not stack:
+                return word
+            moves, below = self._moves(control, stack[0]), stack[1:]
+        return None
+
+    def _moves_from(self, control: Control, top: str) -> Iterator[Move]:
+        """The moves of the rules that apply. Once it has accepted, it uses up its input and its stack."""
+        (state, ahead), pda = control, self._pda
+        if state is None:
+            yield from [(ahead, (None, each), top) for each in self._ahead] if ahead else [("", control, "")]
+            return
+        tops = {self._own: pda.blank if top == _BOTTOM else top, 1: ahead or pda.blank}
+        rules = [r for r in pda.rules_by_state[state] if all(tops[each] in r.reads[each] for each in tops)]
+        if not rules and pda.verdict(state) == "accept":
+            yield "", (None, ahead), top
+        for rule in rules if pda.nondeterministic else rules[:1]:
+            pop, push = rule.effects[self._own]
+            pile = "".join(tops.get(each.stack, "") if isinstance(each, Top) else each for each in push[::-1])
+            pile += top * (not pop or top == _BOTTOM)
+            read = ahead * (rule.effects[1] == POP)
+            yield from ((read, (rule.next, each), pile) for each in (self._ahead if read else [ahead]))
+
+    def _shortest_pops(self) -> dict[tuple[Control, str], dict[Control, float]]:
+        """For a control and a top, the fewest symbols read until that is popped, by the control then."""
+        pops: dict[tuple[Control, str], dict[Control, float]] = {(m[1], _BOTTOM): {} for m in self._starts}
+        users: dict[tuple[Control, str], dict[tuple[Control, str], None]] = defaultdict(dict)
+        pending, work = dict.fromkeys(pops), 0
+        while pending and work < _MOST_TABLE_WORK:
+            head, _ = pending.popitem()
+            for read, control, pile in self._moves(*head):
+                ends: list[tuple[Control, float]] = [(control, len(read))]
+                for top in pile:
+                    for each, _length in ends:
+                        users[each, top][head] = None
+                        if (each, top) not in pops:
+                            pops[each, top], pending[each, top] = {}, None
+                    ends = [(end, n + more) for each, n in ends for end, more in pops[each, top].items()]
+                    work += 1 + len(ends)
+                for end, length in ends:
+                    if length < pops[head].get(end, inf):
+                        pops[head][end] = length
+                        pending |= users[head]
+        return pops
+
+    def _symbols_needed(self, control: Control, stack: str) -> float:
+        if not stack:
+            return 0
+        ends = self._pops.get((control, stack[0]), {})
+        return min([length + self._distance(end, stack[1:]) for end, length in ends.items()], default=inf)

@@ -1,0 +1,229 @@
+"""Going through all words by length, which is how pushdown automata are compared, and any machine is scored.
+
+A finite or pushdown automaton reads a word from left to right, and comes to some *position*. Words that bring
+both sides to the same positions end alike whatever follows, so one of them stands for all. That makes the
+counts for finite automata exact at little cost, and prunes the prefixes that neither side can go on with.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from functools import lru_cache
+from itertools import cycle
+from math import floor, inf
+from random import Random
+from statistics import mean
+
+from tmnn.checking.comparing.judging import Comparison, Disagreement, has_stopped, is_out_of_room
+from tmnn.checking.comparing.kinds import own_stacks
+from tmnn.checking.comparing.proofs import FiniteLanguage
+from tmnn.checking.comparing.sampling import Sampler
+from tmnn.checking.comparing.search import OutOfWorkError, Trial
+from tmnn.kernel.direct import Direct
+from tmnn.kernel.pushdown import Column
+from tmnn.machine.pda import Pda
+from tmnn.machine.translations import to_guessing, to_pda
+from tmnn.machine.turing import Machine
+from tmnn.model.tapes import Result, Stop
+
+_LONGEST, _LONGEST_SCORED, _MISTAKES_OF_A_SORT = 60, 12, 4
+# How many words are looked at. The second is all up to length 12 over two symbols, the third 6 over three.
+_WORDS_IF_FINITE, _WORDS_IF_PUSHDOWN, _WORDS_IF_RUN = 300_000, 2**13, 1_100
+# Work is counted as in `Trial`. An entry of a table costs about as much as a step.
+_WORK_ON_ALL, _WORK_ON_A_SCORE, _WORK_ON_OWN_WORDS, _WORK_ON_NEIGHBOURS = 2_000_000, 500_000, 80_000, 25_000
+_WORK_FOR_A_SAMPLE = 100
+
+
+class PushdownLanguage:
+    """The words of a pushdown automaton. Those with a common prefix share its columns of the table."""
+
+    def __init__(self, pda: Pda) -> None:
+        direct = Direct(to_guessing(pda))
+        chart = direct.chart()
+        assert chart
+        self._chart, self._encode = chart, direct.numbering.encode
+        self.column, self.accepts = lru_cache(2**15)(self._column), lru_cache(2**15)(self._accepts)
+
+    def _column(self, word: str) -> Column:
+        if not word:
+            return _finished(self._chart.first())
+        before = self.column(word[:-1])
+        return _finished(self._chart.after(before, self._encode(word[-1]))) if before.waiting else before
+
+    def _accepts(self, word: str) -> bool:
+        return bool(_finished(self._chart.last(self.column(word))).accepted)
+
+    def position(self, word: str) -> Hashable:
+        column = self.column(word)
+        return word if column.waiting and not column.accepted else bool(column.accepted)
+
+
+def _finished(column: Column) -> Column:
+    if column.is_full:
+        raise MemoryError
+    return column
+
+
+# The reference's table serves every submission.
+_pushdown_language = lru_cache(2)(PushdownLanguage)
+
+
+def _language(
+    machine: Machine | Pda | None, symbols: Sequence[str]
+) -> FiniteLanguage | PushdownLanguage | None:
+    """What decides the machine's words without a run of each, if it is a finite or pushdown automaton."""
+    if machine is None or machine.accept is None or machine.advice or machine.blank in symbols:
+        return None
+    if (stacks := own_stacks(machine)) is None or len(stacks) > 1:
+        return None
+    if isinstance(machine, Pda) and (stacks or machine.tapes > 1):
+        return None if machine.bits else _pushdown_language(machine)
+    return FiniteLanguage(to_pda(machine))
+
+
+class WordSearch:
+    """Every word of up to `covered` symbols has been tried. With `max_length`, that goes on so far."""
+
+    def __init__(self, trial: Trial, symbols: Sequence[str], max_length: int | None) -> None:
+        self._trial, self._symbols, self._max_length, self.covered = trial, symbols, max_length, -1
+        by_verdict = trial.judge.by == "verdict" and trial.judge.blank not in symbols
+        self._languages = [_language(each, symbols) if by_verdict else None for each in trial.machines]
+        self._pushdowns = [each for each in self._languages if isinstance(each, PushdownLanguage)]
+        self.has_pushdown, self.needs_runs = bool(self._pushdowns), not all(self._languages)
+        self._prefixes: set[str] = set()
+
+    def run(self) -> Disagreement | None:
+        """Try all short words, then long ones that either side accepts, and then their neighbours."""
+        is_bounded = self._max_length is not None
+        found = self._first_in(
+            self._short_words(), _WORK_ON_ALL if self.needs_runs and not is_bounded else inf
+        )
+        if found or is_bounded or self.covered == _LONGEST:
+            return found
+        long: dict[str, None] = {}
+        found = self._first_in(self._own_words(long), _WORK_ON_OWN_WORDS)
+        return found or self._first_in(self._neighbours([*long]), _WORK_ON_NEIGHBOURS)
+
+    def scored(self, report: Comparison, tests: Sequence[str]) -> Comparison:
+        """The report of a difference, with its score and a few more mistakes.
+
+        For each length, take the words that either side accepts, and the share of them on which the other
+        machine is right. Average that over the lengths, and do the same for rejecting. The score is the lower
+        of the two, so neither accepting nor rejecting everything earns much.
+        """
+        assert report.counterexample
+        judge, first = self._trial.judge, report.counterexample
+        mistakes = {first.input: first}
+        # These count words by whether a side rejects them, and by length.
+        tried, right = Counter[tuple[bool, int]](), Counter[tuple[bool, int]]()
+        for word, count in self._scored_words([first.input, *tests]):
+            expected, found = self._results(word)
+            is_wrong = word == first.input or judge.differ(expected, found)
+            if is_out_of_room(found) or not (is_wrong or has_stopped(expected)):
+                continue
+            self._trial.count(expected.verdict, len(word))
+            for rejects in {expected.verdict == "reject", found.verdict == "reject"}:
+                tried[rejects, len(word)] += count
+                right[rejects, len(word)] += count * (not is_wrong)
+            alike = sum(each.found.verdict == found.verdict for each in mistakes.values())
+            if is_wrong and alike < _MISTAKES_OF_A_SORT:
+                mistakes.setdefault(word, Disagreement(word, expected, found))
+        sorts = [False, True] if judge.wants_verdict else [False]
+        shares = ([Fraction(right[key], tried[key]) for key in tried if key[0] == sort] for sort in sorts)
+        score = min(map(mean, filter(None, shares)), default=0)
+        return replace(report, score=min(floor(1000 * score), 999) / 1000, mistakes=tuple(mistakes.values()))
+
+    def _scored_words(self, given: Sequence[str]) -> Iterator[tuple[str, int]]:
+        """The short words, and those `given` that are longer, each with how many it stands for.
+
+        The short ones go on to the length of the first given, and until the reference has accepted one.
+        """
+        is_finite = all(isinstance(each, FiniteLanguage) for each in self._languages)
+        most = _WORDS_IF_FINITE if is_finite else _WORDS_IF_RUN if self.needs_runs else _WORDS_IF_PUSHDOWN
+        trial, enough = self._trial, max(_LONGEST_SCORED, len(given[0]))
+        trial.allow(_WORK_ON_A_SCORE)
+        for length, layer in enumerate(self._layers(most)):
+            yield from (each for each in layer.items() if trial.has_work_left())
+            if not trial.has_work_left() or (length >= enough and trial.verdicts - {"reject"}):
+                break
+        yield from ((word, 1) for word in dict.fromkeys(given) if len(word) > length and trial.allows(word))
+
+    def _layers(self, most: float) -> Iterator[dict[str, int]]:
+        """For each length, words that are allowed, each with the number of those that it stands for."""
+        layer = {"": 1}
+        for _ in range(_LONGEST + 1 if self._max_length is None else self._max_length + 1):
+            yield {word: count for word, count in layer.items() if self._trial.allows(word)}
+            if (most := most - len(layer) * len(self._symbols)) < 0:
+                return
+            earlier, layer, firsts = layer, Counter[str](), dict[Hashable, str]()
+            for word, count in earlier.items():
+                for symbol in self._symbols:
+                    layer[firsts.setdefault(self._position(word + symbol), word + symbol)] += count
+
+    def _position(self, word: str) -> Hashable:
+        if (only := self._trial.only) and only.rejects_all_after(word):
+            return None
+        sides = [each.position(word) if each else word for each in self._languages]
+        return only and only.position(word), *sides
+
+    def _results(self, word: str) -> Iterator[Result]:
+        """Each side's result. One that comes from a language has only a verdict."""
+        for side, language in enumerate(self._languages):
+            accepts = language.accepts(word) if language and len(word) <= _LONGEST else None
+            if accepts is None:
+                yield self._trial.result(side, word)
+            else:
+                yield Result(Stop.ACCEPT if accepts else Stop.REJECT, None, None, None, (), "")
+
+    def _first_in(self, words: Iterator[str], work: float) -> Disagreement | None:
+        """The first difference that so much work finds. A plain run of each side confirms it."""
+        trial = self._trial
+        trial.allow(work)
+        with suppress(OutOfWorkError):
+            for word in words:
+                expected, found = self._results(word)
+                if has_stopped(expected) and not trial.judge.differ(expected, found):
+                    trial.count(expected.verdict, len(word))
+                elif difference := trial.difference_on(word):
+                    return difference
+                trial.spend(self._new_entries(word))
+        return None
+
+    def _new_entries(self, word: str) -> int:
+        """What the word added to the tables. Earlier comparisons must not matter, though they are cached."""
+        shared = word
+        while shared and shared not in self._prefixes:
+            self._prefixes.add(shared)
+            shared = shared[:-1]
+        return sum(each.column(word).entries - each.column(shared).entries for each in self._pushdowns)
+
+    def _short_words(self) -> Iterator[str]:
+        for layer in self._layers(_WORDS_IF_PUSHDOWN if self._max_length is None else inf):
+            yield from layer
+            self.covered += 1
+
+    def _own_words(self, seen: dict[str, None]) -> Iterator[str]:
+        """Words that either side accepts, or that `--only` allows. They are also added to `seen`."""
+        pairs = zip(self._trial.machines, self._languages, strict=True)
+        machines = [machine for machine, language in pairs if machine and language]
+        machines += [only.pda] if (only := self._trial.only) else []
+        samplers = [Sampler(to_pda(each), min(own_stacks(each) or [0]), self._symbols) for each in machines]
+        for sampler in cycle(samplers):
+            self._trial.spend(_WORK_FOR_A_SAMPLE)
+            word = sampler.word(self.covered + 1, _LONGEST) or ""
+            if len(word) > self.covered and word not in seen and self._trial.allows(word):
+                seen[word] = None
+                yield word
+
+    def _neighbours(self, words: Sequence[str]) -> Iterator[str]:
+        """Random words that have a symbol more or less than one of these, or another in some place."""
+        random = Random(0)
+        while words:
+            self._trial.spend(_WORK_FOR_A_SAMPLE // 10)
+            word = random.choice(words)
+            at = random.randint(0, len(word))
+            near = word[:at] + random.choice(["", *self._symbols]) + word[at + random.randint(0, 1) :]
+            if len(near) <= _LONGEST and self._trial.allows(near):
+                yield near

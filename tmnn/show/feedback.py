@@ -1,0 +1,66 @@
+"""A page that tells one student how their machine did. It has no scripts, and needs no other file.
+
+It says nothing of the reference but its answers on a few words. So it leaves out how a proof went, and the
+warnings about the teacher's own files.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+from importlib.resources import files
+from string import Template
+
+from tmnn.checking.comparing.judging import Comparison, Disagreement
+from tmnn.diagnostics import printable, shorten
+from tmnn.show.batch import Row
+from tmnn.show.comparison import behaviours, headline
+
+_SUMMARIES = {
+    "equivalent": "Your machine is right on every input. That is proved.",
+    "agreed": "Your machine was right on every input that was tried.",
+    "undecided": "Your machine could not be marked automatically. That need not mean that it is wrong.",
+    "error": "Your file could not be read or run.",
+}
+
+
+def page(name: str, row: Row) -> bytes:
+    template = Template(files(__package__).joinpath("feedback.html").read_text(encoding="utf-8"))
+    body = row.feedback or _tag("p", _SUMMARIES["error"]) + _lines(row.details)
+    return template.substitute(name=escape(printable(name)), result=row.result, body=body).encode()
+
+
+def body(report: Comparison, warnings: Sequence[str], run: Sequence[str]) -> str:
+    """The page's text. `run` has the lines of the machine's trace on the first mistake, if there is one."""
+    return "\n".join(_parts(report, warnings, run))
+
+
+def _parts(report: Comparison, warnings: Sequence[str], run: Sequence[str]) -> Iterator[str]:
+    summary = (
+        "Your machine is wrong on some inputs." if report.mistakes else f"Not allowed: {headline(report)}."
+    )
+    yield _tag("p", _SUMMARIES.get(report.result, summary))
+    if report.score is not None:
+        yield _tag("p", f"Score: {report.score:g} out of 1.")
+    if warnings:
+        yield from ["<h2>Warnings</h2><ul>", *(_tag("li", warning) for warning in warnings), "</ul>"]
+    groups: dict[str, list[str]] = {}
+    for mistake in report.mistakes:
+        expected, found = behaviours(mistake, report.by)
+        heading = {"accepts": "Wrongly accepted", "rejects": "Wrongly rejected"}.get(found)
+        detail = "" if heading else _tag("span", f": it {found}, where a right machine {expected}")
+        groups.setdefault(heading or "Wrong results", []).append(f"<li>{_word(mistake)}{detail}</li>")
+    for heading, items in groups.items():
+        yield from [_tag("h2", heading), "<ul>", *items, "</ul>"]
+    if run:
+        yield f"<h2>Your machine on {_word(report.mistakes[0])}</h2>{_lines(run)}"
+
+
+def _word(mistake: Disagreement) -> str:
+    return _tag("code", shorten(mistake.input, 2_000)) if mistake.input else "<em>the empty word</em>"
+
+
+def _tag(name: str, text: str) -> str:
+    return f"<{name}>{escape(printable(text))}</{name}>"
+
+
+def _lines(lines: Iterable[str]) -> str:
+    return '<pre tabindex="0">' + "\n".join(escape(printable(line)) for line in lines) + "</pre>"
