@@ -41,10 +41,11 @@ class Direct(Runnable):
     def controls(self) -> Controls:
         """The machine as the search takes it. One that does not guess is given an unused tape of guesses."""
         pda, numbering, guesses = to_pda(self.machine), self.numbering, self.guesses
-        own = len(pda.stacks) - 2 * bool(guesses)
+        own = len(pda.stacks) - 2 * bool(guesses)  # The stacks apart from the two that hold the guesses.
         unchanged = (Rewrite(),) * (own + 2)
 
         def advance(state: str | None, peek: Peek) -> tuple[Transition, bool] | PathEnd:
+            """The first rule that matches, as a whole step, or else how the path ends."""
             if state is None:  # The search counts on a first step that only loads, as a net has.
                 return Transition(unchanged, pda.start, 0, 0), True
             for rule in pda.rules_by_state[state]:
@@ -75,6 +76,7 @@ class Direct(Runnable):
 
     @cached_property
     def table(self) -> EdgeTable:
+        """The machine as the kernel takes it."""
         pda, numbering = to_pda(self.machine), self.numbering
         stacks = range(len(pda.stacks))
 

@@ -28,6 +28,7 @@ _NOTHING = chr(EMPTY)
 # What Python needs to keep one path in a frame, apart from its guesses.
 _BYTES_FOR_A_PATH = 250
 
+# These two are plain tuples, since named ones take several times as long to make.
 # A set of controls, the next symbols of the input, and the top symbols of the stack. The controls differ only
 # in guesses that they have seen and not used. A head can take a step once it has a full view of both stacks.
 Head = tuple[int, str, str]

@@ -230,7 +230,7 @@ def _chain(
     """
     first, last = (next(fresh), next(fresh)) if loops else (source, target)
     states = [first, *islice(fresh, len(parts[1:])), last]
-    edges = [_Edge(*each) for each in zip(states, [*parts] or [None], states[1:], strict=False)]
+    edges = list(map(_Edge, states, parts, states[1:])) or [_Edge(first, None, last)]
     edges += [_Edge(state, None, target) for state in states[least:] if state != target]
     return edges + [_Edge(source, None, first), _Edge(last, None, states[-2])] * loops
 
