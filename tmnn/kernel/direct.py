@@ -1,7 +1,7 @@
 """A machine can be run by itself, with no network, in the kernel that also runs lifted networks."""
 
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, cast
 
 from tmnn import limits
 from tmnn.kernel.controls import Controls, PathEnd, Peek
@@ -10,7 +10,7 @@ from tmnn.kernel.search import search
 from tmnn.kernel.table import EdgeTable
 from tmnn.kernel.transitions import BLANK, Look, Numbering, Place, Rewrite, Transition, rewrites_of
 from tmnn.kernel.walk import Pause, Walk
-from tmnn.machine.automaton import Execution, Top
+from tmnn.machine.automaton import Automaton, Execution, Top
 from tmnn.machine.cases import ANY
 from tmnn.machine.pda import Pda
 from tmnn.machine.translations import to_pda
@@ -26,7 +26,7 @@ _STEPS_WITHOUT_THE_KERNEL = 2_000
 class Direct(Runnable):
     """Runs one machine. What one input taught the kernel serves the next."""
 
-    def __init__(self, machine: Machine | Pda) -> None:
+    def __init__(self, machine: Automaton[Any]) -> None:
         self.machine, self.numbering = machine, Numbering(machine.alphabet)
         self.alphabet, self.tapes, self.advice_tape = machine.alphabet, machine.tapes, machine.advice_tape
         self.guesses, self.lowering = machine.guesses, machine.lowering
@@ -38,9 +38,13 @@ class Direct(Runnable):
         return search(self.controls, self.numbering, stacks, max_steps, progress)
 
     @cached_property
+    def _pda(self) -> Pda:
+        return to_pda(cast("Machine | Pda", self.machine))
+
+    @cached_property
     def controls(self) -> Controls:
         """The machine as the search takes it. One that does not guess is given an unused tape of guesses."""
-        pda, numbering, guesses = to_pda(self.machine), self.numbering, self.guesses
+        pda, numbering, guesses = self._pda, self.numbering, self.guesses
         own = len(pda.stacks) - 2 * bool(guesses)  # The stacks apart from the two that hold the guesses.
         unchanged = (Rewrite(),) * (own + 2)
 
@@ -63,7 +67,7 @@ class Direct(Runnable):
 
     def chart(self) -> Chart | None:
         """For deciding many words. None unless the machine only pops its input, and reads one other stack."""
-        pda = to_pda(self.machine)
+        pda = self._pda
         own = range(len(pda.stacks) - 2 * bool(self.guesses))
         read = {stack for rule in pda.rules for stack in own if rule.reads[stack] != ANY}
         pushed = (item for rule in pda.rules for stack in own for item in rule.effects[stack].push)
@@ -77,7 +81,7 @@ class Direct(Runnable):
     @cached_property
     def table(self) -> EdgeTable:
         """The machine as the kernel takes it."""
-        pda, numbering = to_pda(self.machine), self.numbering
+        pda, numbering = self._pda, self.numbering
         stacks = range(len(pda.stacks))
 
         @cache
