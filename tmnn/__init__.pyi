@@ -15,6 +15,7 @@ from tmnn.api.running import run as run
 from tmnn.api.running import run_each as run_each
 from tmnn.api.running import trace as trace
 from tmnn.api.running import trace_neurons as trace_neurons
+from tmnn.api.tasks import task as task
 from tmnn.api.viewing import view as view
 from tmnn.clip.model import Network as Network
 from tmnn.diagnostics import TmnnError as TmnnError

@@ -9,9 +9,9 @@ input: 0 1 +
 
 for bit in 0|1:
     move {bit},* -> _,{bit} R,R move
-move   +,* -> _,_ R,L rewind
-rewind *,_ -> *,* S,R add(0)
-rewind *,* -> *,* S,L rewind
+move   +|_,* -> _,_ R,L rewind    # The benchmark's words of length 1 and 2 have no second number.
+rewind *,_   -> *,* S,R add(0)
+rewind *,*   -> *,* S,L rewind
 
 for carry in 0|1, bit in 0|1:
     add({carry}) 0|_,{bit} -> {(bit + carry) % 2},_     R,R add({(bit + carry) // 2})
@@ -29,3 +29,4 @@ test "001+01101" -> "01011"
 test "111+1" -> "0001"
 test "1000+100" -> "01"
 test "00+0" -> "0"
+test "10" -> "1"

@@ -22,7 +22,11 @@ for bit in 0|1:
     wipe({bit}) 0..2,* -> _,*     R,S wipe({bit})
     wipe({bit}) _,*    -> {bit},* S,S done
 
+# The benchmark's only word of length 1 is 1, and so is its answer.
+match _,1 -> _,* S,S done
+
 test "1011213" -> "0"
 test "02100110" -> "1"
 test "20" -> "0"
 test "123" -> "1"
+test "1" -> "1"

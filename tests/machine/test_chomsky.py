@@ -108,11 +108,9 @@ def test_the_manuals_example_is_pythons_answer_and_a_test_line(name):
 @every_task
 def test_words_are_seeded_and_as_long_as_asked(name):
     draw = TASKS[name].word
-    shortest = len(draw(Random(0), 1))
-    assert shortest <= 3
     for length in [*range(1, 41), 499, 500]:
         possible = length - 1 if name == "modular-arithmetic" and length % 2 == 0 else length
-        assert len(draw(Random(length), length)) == max(possible, shortest)
+        assert len(draw(Random(length), length)) == possible
     assert draw(Random(1), 99) == draw(Random(1), 99) != draw(Random(2), 99)
 
 
