@@ -16,16 +16,17 @@ def to_torch(
     target: str | None = None,
     cells: int | None = None,
     cell: str | None = None,
+    soft: bool = False,
     dtype: "torch.dtype | None" = None,
 ) -> Any:
     """A `torch.nn.Module` whose parameters are the net's weights, in float32 unless `dtype` says otherwise.
 
     A machine is compiled for `target`, by default `bounded`, and a net keeps its target and its cell.
-    `cells` and `cell` are refused on a target that has no use for them.
+    `cells`, `cell` and `soft` are refused on a target that has no use for them.
     """
     if target is None and not isinstance(subject, Model):
         target = "bounded"  # It is exact in float32 at any length.
-    build = Build(target, {} if cells is None else {"cells": cells})
+    build = Build(target, ({} if cells is None else {"cells": cells}) | ({"soft": soft} if soft else {}))
     build.require(subject, TorchConvertible, "PyTorch module")
     require_deterministic(subject, "make a PyTorch module of")
     with needs_extra("torch"):

@@ -14,6 +14,9 @@ with two coordinates for each bit, its *rails*: one is on if the bit is 0, and t
 A *soft* model keeps attention 1 as far from saturated as the proof allows. A wrong cell must cost a key more
 than lateness can gain it, and early in a transcript that is little. So the positions are split into *eras*
 that end at the powers of two, and MLP 0 copies the cell that a head seeks, scaled by the cost for that era.
+
+LayerNorm's scale varies a little in a soft model. That error adds up over the rails that a unit needs, but
+leaves a 0 alone. So there a unit of MLP 1 needs one coordinate, and bars the opposites of further rails.
 """
 
 from collections import defaultdict
@@ -52,7 +55,7 @@ _RECENCY_GAIN = 32  # The score that a key gains in attention 1 by being one tok
 # The embeddings are tied, so the code that MLP 1 adds for the next token must outweigh the present token's.
 _OUTPUT_GAIN = 64
 # Levels in a soft stream: of what the layers compute, and of the next token's code before that gain. They
-# keep the variance within the few hundredths that a unit with many `needs` can bear.
+# keep the variance within the few hundredths that the units can bear.
 _COMPUTED, _SOUGHT, _OUTPUT = 1 / 4, 1 / 8, 1 / 128
 _FIRST_ERA_BITS = 4  # The first era has 16 positions, which is the least context.
 _MOVES = ("L", "R", "home")
@@ -288,7 +291,9 @@ def _next_word_units(stream: _Stream, cases: Iterable[_WordCase]) -> Iterator[An
             if symbol not in symbols
         ]
         output = dict.fromkeys(stream.word.of(stream.numbers[word]), _OUTPUT_GAIN)
-        yield AndUnit(stream.state.of(stream.states[state]), [*others, stream.moves[0]["home"]], output)
+        needs, opposites = stream.state.of(stream.states[state]), stream.state.of(~stream.states[state])
+        needed = 1 if stream.soft else len(needs)
+        yield AndUnit(needs[:needed], [*opposites[needed:], *others, stream.moves[0]["home"]], output)
 
 
 def _next_cell_units(stream: _Stream) -> Iterator[AndUnit]:
@@ -303,7 +308,11 @@ def _next_cell_units(stream: _Stream) -> Iterator[AndUnit]:
             flipped = list(enumerate([*[carries] * length, 1 - carries][: old.bits]))
             output = {new.rail(bit, value): -_OUTPUT_GAIN for bit, value in flipped}
             output |= {new.rail(bit, 1 - value): _OUTPUT_GAIN for bit, value in flipped}
-            yield AndUnit([move[direction], *(old.rail(bit, value) for bit, value in flipped)], [], output)
+            needs, bars = [old.rail(bit, value) for bit, value in flipped], []
+            if stream.soft:
+                # Just after <run> there is no old cell, so no opposite rail would bar the unit.
+                needs, bars = [], [move["home"], *(old.rail(bit, 1 - value) for bit, value in flipped)]
+            yield AndUnit([move[direction], *needs], bars, output)
 
 
 def _unknown_symbol_units(stream: _Stream) -> Iterator[AndUnit]:

@@ -26,18 +26,18 @@ def circuit_of(heads: int, soft: bool) -> list[HookEdge]:
     back, reading = ([(f"blocks.{layer}.attn.hook_result", h) for h in range(heads)] for layer in (0, 1))
     # The sources of the cell of the token so many places back
     cells: list[_Node] = [token, *back]
-    # A value reads only the token. But its scale comes from the anchors, if any, in the position's embedding.
-    values: list[_Node] = [token] if soft else [token, position]
     needs: dict[_Node, list[_Node]] = {}
     for head in range(heads):
         needs["blocks.0.hook_q_input", head] = needs["blocks.0.hook_k_input", head] = [position]
-        needs["blocks.0.hook_v_input", head] = values
+        # A value reads only the token, but without the position LayerNorm would give it another scale.
+        needs["blocks.0.hook_v_input", head] = [token, position]
     needs["blocks.0.hook_mlp_in", None] = [token, position, *(back if soft else back[-1:])]
     for head in range(heads):
         needs["blocks.1.hook_q_input", head] = [mlp_0 if soft else cells[-2 - head]]
         # Only the first column holds the input, whose cells come from MLP 0.
         needs["blocks.1.hook_k_input", head] = [token, position, cells[-1 - head], *[mlp_0] * (head == 0)]
-        needs["blocks.1.hook_v_input", head] = values
+        # Here the scale matters only if it is far off, as it is without the anchors.
+        needs["blocks.1.hook_v_input", head] = [token] if soft else [token, position]
     needs["blocks.1.hook_mlp_in", None] = [token, position, *back, *reading]
     needs["blocks.1.hook_resid_post", None] = [mlp_1]
     return [HookEdge(*source, *target) for target, sources in needs.items() for source in sources]

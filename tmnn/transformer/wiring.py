@@ -54,8 +54,7 @@ class AttentionHead(NamedTuple):
 class AndUnit(NamedTuple):
     """It adds `output` to the stream if all of `needs` are 1 and all of `bars` are 0.
 
-    Any rails among `needs` belong to one code. A `veto` is a bar with a weight so large that it turns
-    the unit off even if other inputs exceed 1.
+    A `veto` is a bar with a weight so large that it turns the unit off even if other inputs exceed 1.
     """
 
     needs: Sequence[int]
@@ -94,7 +93,6 @@ class Residual:
     def __init__(self, soft: bool) -> None:
         self.parts: dict[str, range] = {}
         self.levels: list[float] = []
-        self.opposite: dict[int, int] = {}  # For each rail, the other one of its bit
         self.soft = soft
         self.steadying = self.part("fillers", 2 * _FILLER) if soft else self.part("anchors", 2)
         self.zero = self.flag("zero")
@@ -109,9 +107,7 @@ class Residual:
         return self.part(name, 1, level)[0]
 
     def code(self, name: str, bits: int, level: float = 1) -> Code:
-        rails = self.part(name, 2 * bits, level)
-        self.opposite |= {rail: rails[number ^ 1] for number, rail in enumerate(rails)}
-        return Code(rails)
+        return Code(self.part(name, 2 * bits, level))
 
 
 def assemble(
@@ -192,13 +188,7 @@ def _write_heads(
 def _write_units(own: Mapping[str, Floats], units: Sequence[AndUnit], stream: Residual) -> None:
     """Fill in one layer's MLP. A unit's input is +16 if its condition holds, and otherwise -16 or less."""
     for column, (needs, bars, output, veto) in enumerate(units):
-        # An error in LayerNorm's scale adds up over the `needs`, but leaves a 0 alone. Once one rail shows
-        # that a code is there, the others can as well be asked for by barring their opposites.
-        turned = [each for each in needs if each in stream.opposite and stream.soft][1:]
-        form = {each: 2 for each in needs if each not in turned}
-        form |= {ONE: 1 - 2 * len(form)} | dict.fromkeys(
-            [*bars, *map(stream.opposite.__getitem__, turned)], -2
-        )
+        form = dict.fromkeys(needs, 2) | dict.fromkeys(bars, -2) | {ONE: 1 - 2 * len(needs)}
         if veto is not None:
             form[veto] = -_VETO
         _read(own, "mlp.c_fc", column, form, _UNIT_GAIN, stream)
