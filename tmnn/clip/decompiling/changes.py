@@ -2,6 +2,9 @@
 
 Only what the network can reach is compared. The compiler drops a rule that can never fire, and that is no
 change.
+
+A *box* has a set of symbols for each stack, and stands for every combination of top symbols from those sets.
+A *piece* is what the network was found to do on one box: its rewrites of the stacks, and what comes next.
 """
 
 from collections.abc import Iterator, Sequence
@@ -34,6 +37,8 @@ def changes(table: StateTable, source: Pda) -> Iterator[Change]:
         cases = _cases(source, shown)
         overlaps = list(earlier_overlaps([*(box for _, box in cases), *map(table.box, pieces)]))
         for found, others in zip(pieces, overlaps[len(cases) :], strict=True):
+            # Where the source has no rule it halts, and the network must halt in the same state, with the
+            # same verdict.
             stops = isinstance(found.next, Halt) and found.next[1:] == (shown, source.verdict(shown))
             for rule, case in (cases[other] for other in others if other < len(cases)):
                 box = tuple(map(frozenset.intersection, case, table.box(found)))

@@ -7,6 +7,11 @@ loading, and joins the transitions within one step into pieces of rules.
 begins, but has several patterns of activity for it: `realtime` has one for each side that the head can come
 from. In a fresh compile those all act alike, and are one state. After an edit they may not, and then the
 state is split, as in minimising a finite automaton.
+
+*Lifting* is symbolic execution of the weights. It gives a *pattern*, which has every neuron as a function of
+the stacks, and a decision tree of the transitions from it. A *piece* is a part of a rule: the symbols that
+some places must hold, a rewrite for each stack, and what comes next. The *cells* are the places under the
+heads, if the net holds those in neurons of their own.
 """
 
 from collections import Counter, defaultdict
@@ -90,6 +95,8 @@ class Exploration:
                 leaf = LiftingError("no neuron marks the step")
             if isinstance(leaf, Transition):
                 first = piece(reads, leaf.rewrites, leaf.next, self._rule_neurons(marked, reads))
+                # If the transition ends in the middle of a step, join it with each way in which that step
+                # goes on.
                 if self._patterns.marks.isdisjoint(leaf.next.signals):
                     rests = self._rest_of_step(leaf.next)
                     pieces += filter(None, (followed_by(first, rest) for rest in rests))
@@ -104,7 +111,10 @@ class Exploration:
         return pieces
 
     def _split_by_copied_symbol(self, found: Piece) -> Iterator[Piece]:
-        """Two cells that get copies of one symbol are not independent, so each symbol gets its own piece."""
+        """The piece, split into one for each symbol if it copies the same symbol into two cells.
+
+        What is known of the cells is kept for each cell alone, which could not express that two are equal.
+        """
         sources = [found.rewrites[cell.stack].item_at(cell) for cell in self._patterns.cells]
         shared = list({item for item in sources if isinstance(item, Place) and sources.count(item) > 1})
         reads = found.reads
@@ -124,7 +134,11 @@ class Exploration:
         return self._within_a_step.get(pattern) or [piece({}, self._unchanged, endless)]
 
     def _rule_neurons(self, pattern: Pattern | None, reads: Reads) -> Hashable:
-        """The neurons that fire for a rule. Those with the same outgoing weights count as one."""
+        """A key for the compiled rule that fires on these reads, or None if the net has no neurons for rules.
+
+        It is the set of active neurons that depend on nothing but the state and the cells, leaving out those
+        that only hold a copy of a symbol. Neurons with the same outgoing weights count as one.
+        """
         lifter = self._lifter
         if not (pattern and self._patterns.cells) or self._net.memory:
             return None
@@ -214,9 +228,10 @@ class StateTable:
 
 
 def _as_a_rule(each: Piece) -> Piece:
-    """The piece if a rule can say it, and otherwise a fault.
+    """The piece if one rule can express it, and otherwise a fault.
 
-    At a halt only the tops matter, since the proof checks what is left on the stacks.
+    A rule reads and copies only the top of each stack, pops once and pushes at most twice. At a halt only the
+    tops matter, since the proof checks what is left on the stacks.
     """
     tops = {place: domain for place, domain in each.conditions if not place.depth}
     unchanged = [Rewrite()] * len(each.rewrites)

@@ -1,4 +1,9 @@
-"""A piece of a rule says that on these symbols the network rewrites the stacks like this, and goes there.
+"""A *piece* is a part of a rule: on certain symbols, the network rewrites the stacks and goes to a next
+state.
+
+A `Place` is a stack and a depth. A `Rewrite` pops some symbols and pushes *items*, top first, each a fixed
+symbol or a copy of what a place held. Stacks 2t and 2t + 1 are the two halves of tape t. With `bits` the
+stacks hold only 0 and 1, and may be empty.
 
 Lifting finds out more than a rule says. `classic` carries a symbol across bit by bit, so it has a transition
 for each symbol, which pushes that very symbol. `merged` sees that these are all one piece, which copies it.
@@ -36,7 +41,11 @@ class Piece(NamedTuple):
 
 
 def piece(reads: Reads, rewrites: Iterable[Rewrite], next: Hashable, rule_neurons: Hashable = None) -> Piece:
-    """The piece in its usual form, in which a symbol that is known is written as itself and not as a copy."""
+    """A piece in normal form, so that pieces that do the same compare equal.
+
+    A copy of a known symbol is written as that symbol. Each stack is popped at least once, but no deeper than
+    it changes.
+    """
 
     def known(item: SymbolOrPlace) -> SymbolOrPlace:
         return min(reads[item]) if isinstance(item, Place) and len(reads.get(item, ())) == 1 else item
@@ -53,9 +62,12 @@ def piece(reads: Reads, rewrites: Iterable[Rewrite], next: Hashable, rule_neuron
 
 
 def followed_by(first: Piece, second: Piece) -> Piece | None:
-    """One after the other, or None if what the first leaves never suits the second."""
+    """The piece that does `first` and then `second`, or None if what `first` leaves never meets its
+    conditions.
+    """
 
     def before(item: SymbolOrPlace) -> SymbolOrPlace:
+        """An item of the second piece, in terms of the stacks as they were before the first."""
         return first.rewrites[item.stack].item_at(item) if isinstance(item, Place) else item
 
     reads = first.reads
@@ -85,10 +97,11 @@ def on_bits(reads: Reads, rewrites: Iterable[Rewrite]) -> tuple[Reads, list[Rewr
 
 
 def merged(pieces: Iterable[Piece], anything: Domain, *, across_tapes: bool, bits: bool) -> list[Piece]:
-    """The same behaviour in fewer pieces. Those that do the same get the very same rewrites.
+    """The same behaviour in fewer pieces. `anything` is the set of all symbols.
 
-    A Turing machine cannot copy from one tape to another, so such copies are made out only if asked for.
-    With `bits` there are no copies at all, but for a top that is kept.
+    For example, "read a, push a" and "read b, push b" become "read a or b, push a copy of it". A Turing
+    machine cannot copy from one tape to another, so such copies are recognised only with `across_tapes`. With
+    `bits` the only copy is a top that stays where it was.
     """
     # A group has, for each item pushed, the items that would explain it in all of the group's pieces.
     groups: dict[Hashable, list[tuple[list[set[SymbolOrPlace]], list[Piece]]]] = defaultdict(list)

@@ -1,6 +1,9 @@
 """A table of states becomes a machine, with its rules as a person would write them.
 
 Pieces that do the same are joined into one rule, with `*` wherever earlier rules have taken the other cases.
+
+A *piece* is what the network does in one state on some top symbols. Those are a *box*: a set of symbols for
+each stack. Stacks 2t and 2t + 1 are tape t to the left of its head, and from its head rightward.
 """
 
 from collections import defaultdict
@@ -97,9 +100,11 @@ def _fewest_boxes(boxes: Sequence[Box], taken: Sequence[Box], alphabet: frozense
     """
 
     def is_exact(box: Box) -> bool:
+        """Whether this box matches nothing beyond `boxes` and what earlier rules have taken."""
         return not first_match_boxes([*taken, *boxes, box])[-1]
 
     hull = _hull(boxes)
+    # Widen a set to `*` if it has most of the alphabet, and earlier rules take all that this adds.
     for column, symbols in enumerate(hull):
         wider = (*hull[:column], alphabet, *hull[column + 1 :])
         if max(2, len(alphabet) // 2) < len(symbols) < len(alphabet) and is_exact(wider):
@@ -128,7 +133,7 @@ def _ignores(rule: PdaRule, stack: int) -> bool:
 
 
 def on_tapes(rule: PdaRule, advice_tape: int | None) -> Rule | None:
-    """The same rule for a Turing machine, if there is one."""
+    """The stack rule as a Turing machine's rule, or None unless it is one write and one move on each tape."""
     reads, writes, moves = rule.reads[1::2], [], []
     for tape, read in enumerate(reads):
         left, right = 2 * tape, 2 * tape + 1

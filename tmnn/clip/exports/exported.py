@@ -1,4 +1,10 @@
-"""Exporting a clip net, and the way into and out of the exported file: words to floats, floats to results."""
+"""Exporting a clip net, and the way into and out of the exported file: words to floats, floats to results.
+
+The file's state vector has *units*: the neurons, or in the ReLU layout two for each neuron. A state is *on
+the grid* if each unit has so few binary places that the next tick is exact in floats. The *safe depth* is the
+number of symbols on a stack up to which that is guaranteed. A net with *lines* takes its input a symbol a
+tick, and one with *memory modules* keeps part of its tapes outside its state.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
@@ -94,6 +100,8 @@ class Exported:
     def results(self, outputs: Sequence[ArrayLike]) -> list[Result]:
         """A result for each word, from the list that `session.run(None, ...)` returned."""
         arrays = list(map(np.asarray, outputs))
+        # These are the outputs' numbers of axes: of x, memory and ticks, of x at every tick, or of the last x
+        # alone.
         ranks = [2, 3, 1] if self._net.memory else [3] if self._net.lines else [2]
         if [array.ndim for array in arrays] != ranks or arrays[0].shape[-1] != len(self._layer.b):
             hint = "pass all that `session.run(None, ...)` returns, for the file of this export"
@@ -125,6 +133,7 @@ class Exported:
         """The result from the state after every tick, as [ticks, units]. Any past the end are ignored."""
         self._require_no_memory()
         net, states = self._net, self._checked(xs, "ticks")
+        # This counts the states before the first that is off the grid. Only they can be trusted.
         on_grid = int(np.cumprod(self._on_grid(states)).sum())
         x = self._neurons(states[:on_grid])
         # How long the input lines were busy is not known here, so any time is allowed for that.
@@ -137,7 +146,9 @@ class Exported:
         elif on_grid == len(states):
             result = Result(Stop.LIMIT, None, None, on_grid, (), net.encoding.blank)
         else:
-            # No input within the safe depth leaves the grid at its first tick.
+            # The run left the grid, through rounding or through noisy weights. It is noise if the exported
+            # weights do not give these states, or if it happened at the first tick, which no safe input
+            # causes.
             is_unexpected = self._first_unexpected_tick(states[: on_grid + 1]) if on_grid else self.safe_depth
             is_noise = is_unexpected and np.isfinite(states[on_grid]).all()
             return self._no_answer(on_grid + 1, _NOISE if is_noise else "")
@@ -180,7 +191,10 @@ class Exported:
     def _read(
         self, state: Array, stored: Stored, steps: int | None, ticks: int | None, after: Array | None = None
     ) -> Result:
-        """`after` has the states that follow a halt, in which output lines give the word."""
+        """The result that the neurons in `state` show, which is `Stop.LIMIT` unless a halt neuron is on.
+
+        `after` has the states that follow a halt, in which output lines give the word.
+        """
         net, x = self._net, to_activations(state, stored)
         if not net.halt_among(filter(x.is_one, x.numerators)):
             return Result(Stop.LIMIT, None, None, ticks, (), net.encoding.blank)
@@ -203,6 +217,7 @@ class Exported:
         sums = states[:-1] @ layer.w.T + layer.b
         for drive in [0, *(layer.u[:, :1] + layer.u[:, 1:]).T]:
             is_given |= ((sums + drive).clip(0, None if layer.relu else 1) == states[1:]).all(axis=1)
+        # `states` begins at tick 1, so `is_given` begins at tick 2.
         return None if is_given.all() else 2 + int(is_given.argmin())
 
     def _neurons(self, states: Array) -> Array:
@@ -210,7 +225,9 @@ class Exported:
         return np.asarray(np.subtract(*np.split(states, 2, axis=-1))) if self._layer.relu else states
 
     def _checked(self, values: ArrayLike, *axes: str) -> Array:
-        """States from elsewhere. They must have these axes, then the units, and a wide enough type."""
+        """A caller's states as an array. It must have these axes and then the units, in a wide
+        enough type.
+        """
         array, units, dtype = np.asarray(values), len(self._layer.b), self.dtype
         if array.shape[len(axes) :] != (units,):
             message = f"expected the shape [{', '.join([*axes, str(units)])}], not {list(array.shape)}"

@@ -62,7 +62,12 @@ def read_network(file: TensorFile, step: Fraction | None) -> ClipNet:
 
 
 def _from_state_dict(net: ClipNet, file: TensorFile, step: Fraction | None) -> ClipNet:
-    """A neuron is the difference of two units, so each weight stands four times. All four must agree."""
+    """`net` with its numbers taken from the state dict of a ReLU `torch.nn.RNN`.
+
+    There a neuron is relu(z) - relu(z - 1), the difference of two units. So the hidden matrix is [[W, -W],
+    [W, -W]], and the biases are b and b - 1. All four copies of W must agree, after snapping to `step` if one
+    is given.
+    """
     size = len(net.names)
     columns = [(2 * size,), (len(net.port.input_names) or 1,), (), ()]
     w, u, b, other_b = (
@@ -119,7 +124,8 @@ def _finite_array(name: str, values: ArrayLike, *shape: int) -> Array:
 def snapped(net: ClipNet, step: Fraction) -> ClipNet:
     """The network with each weight, bias and initial value at the nearest multiple of the step.
 
-    An advice weight and a universal net's program are data of any length, and stay as they are.
+    An advice weight, and the initial value that is a universal net's program (`counter.whole`), encode
+    strings of any length. Rounding would destroy them, so they stay as they are.
     """
     if (finest_step(net) / step).denominator != 1:
         message = f"a step of {step} would break this net, whose weights go down to {finest_step(net)}"
@@ -127,6 +133,7 @@ def snapped(net: ClipNet, step: Fraction) -> ClipNet:
 
     @lru_cache(2**12)
     def multiple(times: int) -> Rational:
+        """`times` steps, as an int if that is whole."""
         return int(times * step) if (times * step).denominator == 1 else times * step
 
     def snap(value: Rational) -> Rational:

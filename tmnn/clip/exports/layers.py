@@ -45,6 +45,8 @@ class Layer:
         grid, constants = np.split(grid_of(terms, relu, self.wide_sums), [neurons])
         w, biases, u = (part.copy() for part in np.hsplit(terms.matrix(), [neurons, neurons + 1]))
         b, x0, grid = biases.ravel(), terms.initial.astype(dtype), grid.astype(dtype)
+        # `constants` is the grid of the bias input and the input lines. Below 1, even their value 1 may round
+        # a sum.
         always_rounds = (constants < 1).any() or (relu and ((b - 1) + 1 != b).any())
         if always_rounds or not (terms.in_range and terms.holds_blanks):
             raise self._refusal(f"this network's sums can round in {dtype} on any input")
@@ -90,7 +92,10 @@ class Layer:
                 raise self._refusal(f"the initial value of {quoted(name)} is not between 0 and 1")
 
     def _refusal(self, message: str) -> TmnnError:
-        """The error, with its likely cause: noisy weights, a universal net's program, or a narrow type."""
+        """The error for a net that cannot be exported. Its hint names the likely cause.
+
+        That is noisy weights, a universal net (the only kind with a `counter`), or too narrow a type.
+        """
         if noise := noise_of(self.net):
             return TmnnError(f"{message}, as {noise.message}", noise.hint)
         if self.net.readout and self.net.readout.counter:

@@ -3,6 +3,9 @@
 A network without input lines is a `Loop` that ticks until it halts. One with lines takes a tick for each step
 of its input, and one with memory modules is in `onnx_memory`. All test that their states are on the grid (see
 `floats.exactness`). A graph is built a node at a time, and its values are known by their names.
+
+A state is *on the grid* if each neuron times its entry in `layer.grid` is whole, which means that it has few
+enough binary places for the next tick to be exact. σ clips a number to the range from 0 to 1.
 """
 
 from collections.abc import Sequence
@@ -38,6 +41,9 @@ class GraphBuilder:
         self._nodes.append(helper.make_node(kind, inputs, outputs, **attributes))
 
     def constant(self, name: str, value: NDArray[Any] | float) -> str:
+        """Store a constant under this name, and give the name. A plain number takes the layer's
+        float type.
+        """
         array = np.asarray(value, self.layer.w.dtype) if isinstance(value, int | float) else value
         self._constants[name] = numpy_helper.from_array(array, name)
         return name
@@ -58,7 +64,9 @@ class GraphBuilder:
         return self.op("Clip", x, self.constant("zero", 0), self.constant("one", 1), name=name)
 
     def any(self, bits: str, **over: Any) -> str:
-        """This opset cannot reduce booleans, so they pass through floats."""
+        """A logical OR over the axes in `over`. This opset cannot reduce booleans, so they pass through
+        floats.
+        """
         return self.op("Cast", self.op("ReduceMax", self.as_float(bits), **over), to=TensorProto.BOOL)
 
     def as_float(self, bits: str) -> str:
@@ -80,7 +88,9 @@ def still_running(graph: GraphBuilder, x: str, name: str = "") -> str:
 
 
 def off_grid(graph: GraphBuilder, x: str) -> str:
-    """For each row, whether its next tick could round."""
+    """For each row, whether its next tick could round: it is off the grid, or a sum of many terms is too
+    large.
+    """
     wide, scaled = graph.layer.wide_sums, graph.op("Mul", x, graph.constant("grid", graph.layer.grid))
     faults = graph.op("Less", graph.op("Floor", scaled), scaled)
     if wide and len(wide.neurons):
@@ -151,6 +161,7 @@ def graph_with_lines(layer: Layer) -> GraphProto:
     x0 = graph.op("Expand", graph.constant("x0", layer.x0), shape)
     states = (_stock_rnn if layer.dtype == "float32" else _scan)(graph, x0)
 
+    # A row is NaN from the first tick at which an input is neither 0 nor 1, or its state is off the grid.
     not_bits = graph.op("Not", graph.op("Equal", graph.op("Floor", graph.clip("u")), "u"))
     faults = graph.as_float(graph.op("Or", graph.any(not_bits, axes=[-1]), off_grid(graph, states)))
     so_far = graph.op("CumSum", faults, graph.constant("time", np.array(0, np.int64)))
@@ -160,7 +171,10 @@ def graph_with_lines(layer: Layer) -> GraphProto:
 
 
 def _stock_rnn(graph: GraphBuilder, x0: str) -> str:
-    """HardSigmoid(1, 0) is σ. onnxruntime has this node in float32 only."""
+    """Add ONNX's own RNN node, and give the name of its states, which are [ticks, batch, neurons].
+
+    HardSigmoid with alpha 1 and beta 0 is σ. onnxruntime has this node in float32 only.
+    """
     layer = graph.layer
     biases = np.concatenate([layer.b, np.zeros_like(layer.b)])
     weights = map(graph.constant, ("U", "W", "b"), (layer.u[None], layer.w[None], biases[None]))
@@ -190,4 +204,5 @@ def _times_w(graph: GraphBuilder, x: str) -> str:
 
 
 def _rows(name: str) -> ValueInfoProto:
+    """Declare an input or an output that has one boolean for each row of the batch."""
     return helper.make_tensor_value_info(name, TensorProto.BOOL, ["batch", 1])

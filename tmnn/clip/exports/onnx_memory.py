@@ -1,5 +1,10 @@
 """The ONNX graph of a network with memory modules has them inside, and makes room in them as it runs.
 
+A module is a stack of floats. After each tick it takes the value of its *push* neuron if that is not 0, and
+gives its newest value to its *pop* neuron if that is 0. A *row* is one run of the batch. It has *left the
+grid* once a neuron has so many binary places that the next tick may round. The functions here add nodes to a
+graph, and their strings are the names of values in it.
+
 The *careful* loop is the definition: a tick, then the modules, then a look at each row to see whether it has
 halted or left the grid. That costs several times the tick itself, so *quick* loops come first. They take a
 block of ticks at a time, and only afterwards look for anything unusual in them. A row in which they find
@@ -126,13 +131,18 @@ def _tick(graph: GraphBuilder, rows: _Rows) -> _Rows:
 
 
 def _modules_act(graph: GraphBuilder, rows: _Rows, bottoms: str) -> tuple[_Rows, str]:
-    """Every module writes to its first free slot, which is returned, but only a push moves its top there."""
+    """Add the nodes by which the modules push and pop. Give the new rows, and the slots that were written.
+
+    Every module writes to its first free slot, but only a push moves its top there. `bottoms` has each row's
+    slot at level 0, below which a top never goes.
+    """
     pushes, pops = _attached(graph.layer)
     zero = graph.constant("zero", 0)
     push = graph.op("Gather", rows.x, graph.integers("pushes", *pushes))
     pop = graph.op("Gather", rows.x, graph.integers("pops", *pops))
 
     def a_level(where: str) -> str:
+        """The distance from one level of slots to the next where `where` is true, and 0 elsewhere."""
         return graph.op("Mul", graph.op("Cast", where, to=INTEGER), "batch")
 
     free = graph.op("Add", rows.tops, "batch")
@@ -156,9 +166,11 @@ def _unusual(graph: GraphBuilder, first: str, states: list[str]) -> str:
     watched, halts = sorted({*may_leave, *pops}), [halt.neuron for halt in net.halts]
 
     def history(name: str, neurons: list[int], ticks: list[str]) -> list[str]:
+        """The values of these neurons in each of these states."""
         return [graph.op("Gather", x, graph.integers(name, *neurons)) for x in ticks]
 
     def excess(name: str, values: str, scales: Array) -> str:
+        """The fractional part of the values times their scales, which is 0 for a value on the grid."""
         scaled = graph.op("Mul", values, graph.constant(name, scales[:, None].astype(graph.layer.dtype)))
         return graph.op("Sub", scaled, graph.op("Floor", scaled))
 
@@ -269,7 +281,11 @@ def _among(graph: GraphBuilder, rows: str, chosen: str) -> str:
 
 
 def _into_slots(graph: GraphBuilder, every_row: str) -> tuple[str, str, str]:
-    """The input `memory0`, as slots and tops, and for each row the values that count as stored."""
+    """Convert the input `memory0`, which is [batch, stacks, depth] and padded with negative numbers.
+
+    The result is `slots`, `tops`, and each row's stored values with 0 for the padding, for a test of their
+    range.
+    """
     blanks = graph.layer.terms.blanks[None, :, None].astype(graph.layer.dtype)
     shape = graph.op("Concat", "batch", vector(graph, 1, 1), axis=0)
     bottoms = graph.op("Expand", graph.constant("blanks", blanks), shape)

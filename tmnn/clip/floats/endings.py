@@ -60,14 +60,16 @@ class Endings:
         self.doubted_at[runs] = np.minimum(self.doubted_at[runs], tick)
 
     def update(self, begins: Array, halted: Array, doubtful: Array) -> Update:
-        """Examine the next stretch. Each mask is [ticks, columns].
+        """Examine the next stretch of ticks, and record when and why each run that ends in it does so.
 
-        They say where a step begins, where a halt neuron is on, and where the next tick may be rounded.
+        Each mask is [ticks, columns], with a column for each of the `running` runs. They say where a machine
+        step begins, where a halt neuron is on, and where the next tick may be rounded.
         """
         runs, first = self.running, self.now + 1
         self.now += len(begins)
 
         def first_tick(mask: Array) -> Array:
+            """For each column, the first tick at which the mask is true, or NEVER."""
             return np.where(mask.any(0), first + mask.argmax(0), NEVER)
 
         if doubtful.any():
@@ -83,6 +85,7 @@ class Endings:
             return Update(stops, columns, columns)
 
         runs, deadline = runs[columns], np.where(deadlines <= self.now, deadlines, NEVER)[columns]
+        # The steps completed at each tick are one fewer than those begun.
         steps = begun_before[columns] + begins[:, columns].cumsum(0) - 1
         halt, overstep = first_tick(halted[:, columns]), first_tick(steps > self._max_steps)
         stops[columns] = stop = np.minimum.reduce([halt, overstep, deadline])

@@ -1,6 +1,10 @@
 """Whether a tick in floats is exact in any order of summation. docs/targets.md has the argument.
 
-Suppose that the stacks have at most so many *bits*, that is binary places (see `terms`). Following the
+A number's *bits* are its binary places after the point: 5/8 has 3. A neuron's sum has a *term* for each of
+its *sources*, which are neurons, the constant 1 and input lines. A *chunk* is the fixed number of symbols
+that a neuron holds in a net with memory modules. Such a net keeps the rest of each stack in those modules.
+
+Suppose that the neurons that hold the stacks have at most a given number of bits. Following the
 weights then gives the most bits of every other neuron, and so whether every sum is exact. The largest
 supposition that passes is the `Bound`, and in symbols the *safe depth*. There are three ways to test a run
 against it:
@@ -69,6 +73,7 @@ def find_bound(net: ClipNet, terms: Terms) -> Bound | None:
     watched = list(range(terms.neurons)) if net.lines else _stack_neurons(net)
     positive, negative = terms.totals(terms.weights)
     digit = net.encoding.base.bit_length() - 1
+    # Try whole numbers of digits, each of `digit` bits, from the most that the type holds downward.
     for most in range(terms.type.precision // digit * digit, 0, -digit):
         bits = _reachable_bits(net, terms, Bound(watched, most))
         if terms.type.sums_exactly(positive, negative, terms.sum_bits(bits)).all():
@@ -77,7 +82,9 @@ def find_bound(net: ClipNet, terms: Terms) -> Bound | None:
 
 
 def chunk_bound(net: ClipNet) -> Bound:
-    """What a network with modules is built to keep to: no neuron of a stack holds more than a chunk."""
+    """The bound that a net with memory modules is built to keep: no stack neuron has more bits
+    than a chunk.
+    """
     assert net.memory
     return Bound(_stack_neurons(net), net.memory.chunk * symbol_bits(net))
 
@@ -94,7 +101,11 @@ def wide_sums(net: ClipNet, terms: Terms) -> WideSums | None:
 
 
 def _spare_symbols(net: ClipNet) -> int:
-    """Room beyond the tape's own symbols: for the padding, or for one that `classic` carries over to read."""
+    """How many symbols a stack holds beyond the tape's own.
+
+    They are the blanks that it is padded with, or else one symbol that the target `classic` moves over from
+    the other stack in order to read it.
+    """
     return max(net.pad, 1)
 
 
@@ -167,7 +178,11 @@ class Guard:
 
 
 def _bits_of(x: Array) -> Array:
-    """Each float's binary places. `whole & -whole` is the lowest bit that is set in its mantissa."""
+    """Each float's binary places after the point, or NO_BITS for 0.
+
+    A float64 is `whole`·2^(exponent - 53), so it has 53 - exponent places, less the trailing zeros of
+    `whole`. `whole & -whole` is its lowest set bit, for which `frexp` gives one more than those zeros.
+    """
     mantissa, exponent = np.frexp(x)
     whole = (mantissa * 2.0**53).astype(np.int64)
     return np.where(whole, 54 - exponent - np.frexp(whole & -whole)[1], NO_BITS)
@@ -192,10 +207,11 @@ def holds_chunks(net: ClipNet, terms: Terms, grid: Array) -> bool:
 
 
 def watched_grid(net: ClipNet, terms: Terms, grid: Array) -> tuple[Array, list[int]]:
-    """A stricter grid for a network with modules, and the only neurons that a tick can take off it.
+    """For a net with memory modules: a stricter grid, and the only neurons that a tick can take off it.
 
-    The usual grid allows each neuron all that it can have, so most could leave it. This one allows each only
-    what chunks can pass on to it. Then a few neurons that push are all there is to watch.
+    `grid` allows each neuron as many bits as the sums that read it can bear, so most neurons could leave it.
+    The stricter one allows each only the bits that it can get from whole chunks. A tick from that grid can
+    exceed it only in the few neurons that push a symbol, so only those need be tested.
     """
     bits = _reachable_bits(net, terms, chunk_bound(net))
     own = bits[: terms.neurons] = np.minimum(bits[: terms.neurons], np.log2(grid).astype(int))
@@ -203,7 +219,10 @@ def watched_grid(net: ClipNet, terms: Terms, grid: Array) -> tuple[Array, list[i
 
 
 def relu_safe_depth(net: ClipNet, terms: Terms) -> int:
-    """Like `safe_depth`, but a neuron passes on all the bits of its sum, and not only those of its value."""
+    """`safe_depth` for the net written as ReLU units, in which a neuron is relu(z) - relu(z - 1).
+
+    Those units are not clipped at 1, so each passes on all the bits of its sum z, even where σ(z) has none.
+    """
     if not (bound := find_bound(net, terms)):
         return 0
     room, spare = _room_in_sums(terms, relu=True), _spare_symbols(net)
@@ -229,6 +248,7 @@ def _room_in_sums(terms: Terms, relu: bool) -> Array:
         highest[: terms.neurons] = np.maximum(positive + np.minimum(biases, 0), 1)
         reach = highest[terms.sources] - (terms.weights < 0)
         positive, negative = terms.totals(abs(terms.weights) * reach)[0], np.full(terms.neurons, np.inf)
+    # Try each number of bits from 0 up. Those that fit come first, so their count less one is the most.
     candidates = np.arange(2 * terms.type.precision)[:, None]
     fitting = terms.type.sums_exactly(positive, negative, candidates).sum(axis=0)
     return np.where(fitting, fitting - 1, NO_BITS)

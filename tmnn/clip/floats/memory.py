@@ -1,4 +1,8 @@
-"""The memory modules of a batch, as one array. They only move floats about, so they round nothing.
+"""The memory modules of a batch of runs, as one array. They only move floats about, so they round nothing.
+
+A module is a stack of floats outside the net, each of which encodes a *chunk* of tape symbols. After every
+tick it takes the value of its *push* neuron if that is not 0, and gives its newest value to its *pop* neuron
+if that is 0.
 
 Each module of each run has a *lane*. The array is a flat sequence of levels, and each level has a place for
 every lane, so a lane's values lie one `stride` apart. Level 0 holds the chunk of blanks that an empty module
@@ -26,7 +30,7 @@ def attached_neurons(net: ClipNet) -> list[int]:
 
 
 def padded_levels(stored: Sequence[Stored], dtype: str, filler: float | Array) -> Array:
-    """What each run's modules hold, as [runs, modules, depth], with `filler` after the newest values."""
+    """What each run's modules hold, as [runs, modules, depth], oldest first and padded with `filler`."""
     depth = max(len(values) for modules in stored for values in modules)
     levels = np.full((len(stored), len(stored[0]), depth), filler, dtype)
     for run, modules in enumerate(stored):
@@ -68,6 +72,7 @@ class Store(NamedTuple):
         return Store(values, floor + depths * len(lanes), floor, floor.max() + 1)
 
     def of_columns(self, columns: Array) -> "Store":
+        """The store for these runs alone. It shares `values` with this one."""
         return self._replace(top=self.top[:, columns], floor=self.floor[:, columns])
 
 
@@ -82,7 +87,7 @@ class Modules:
         self.tops: list[Array] = []
 
     def act(self, attached: Array) -> bool:
-        """Apply the two rules of `levels.ports.Module` after a tick, and say whether they changed anything.
+        """Apply the two rules of `clip.ports.Module` after a tick, and say whether they changed anything.
 
         `attached` has a row for each of the `attached_neurons`, and a column for each run.
         """
@@ -116,6 +121,7 @@ def stored_at(store: Store, tops: Array, pops: Any, offsets: Array, columns: Arr
     is_later = np.arange(1, len(tops))[:, None, None] > offsets
     tick, module, which = np.nonzero(is_later & (tops[1:] < tops[:-1]) & (tops[:-1] <= top.T))
     place = tops[tick, module, which]
+    # Keep the earliest pop for each pair of a place and a column.
     first = np.unique(place + which * len(store.values), return_index=True)[1]
     tick, module, which, place = tick[first], module[first], which[first], place[first]
     stored[which, module, (top[which, module] - place) // stride] = pops[tick + 1, module, columns[which]]

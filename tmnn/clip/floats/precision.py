@@ -1,4 +1,7 @@
-"""What rounding really does to a run: floats with no guard, tick by tick beside the exact engine."""
+"""What rounding really does to a run: it is run in floats, tick by tick beside the exact engine.
+
+Usually a *guard* stops a run in floats at the first tick that might round. Here the run goes on past that.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -35,7 +38,7 @@ class Finding(NamedTuple):
 def examine(
     net: ClipNet, stacks: Stacks, dtype: str, max_steps: int, progress: Progress | None = None
 ) -> Finding:
-    """Run in this type with the guard, and if that stops the run, again without it."""
+    """Find how far this type carries the run: with the guard, and if that stops the run, again without it."""
     floats = FloatSimulator(net, dtype)
     (guarded,) = floats.finish_all([stacks], max_steps, progress)
     if isinstance(guarded, TmnnError):
@@ -49,7 +52,9 @@ def examine(
 
 
 def rounded_ticks(net: ClipNet, stacks: Stacks, terms: Terms) -> Iterator[Activations | None]:
-    """Each tick from 0, for ever, with sums taken pairwise. None is a state with a NaN."""
+    """The activations of an unguarded run in floats at each tick from 0, for ever, or None where
+    one is NaN.
+    """
     state, stored, _ = terms.to_floats(net.load(stacks))
     batch = FloatBatch(net, terms, pairwise_product(terms), [Start(state.tobytes(), stored, stacks[1])])
     while True:
@@ -62,7 +67,11 @@ def rounded_ticks(net: ClipNet, stacks: Stacks, terms: Terms) -> Iterator[Activa
 def _first_differences(
     run: NetRun, rounded: Iterator[Activations | None], max_steps: int
 ) -> tuple[int | None, int | None, int | None]:
-    """The last three fields of a `Finding`."""
+    """Where the rounded run first departs from the exact one, with None for what never happens.
+
+    The result is the first tick with any difference, the first step with wrong tapes or a wrong state, and
+    the first step with a wrong state.
+    """
     net, inexact, wrong = run.net, None, None
     for (tick, exact), x in zip(run.each_tick(0, max_steps, max_steps), rounded, strict=False):
         if inexact is None:
@@ -78,7 +87,7 @@ def _first_differences(
 
 
 def _control(net: ClipNet, x: Activations) -> set[object]:
-    """The state, the halt and the output that are showing. Between steps that is nothing."""
+    """The set of machine states, halts and output lines whose neurons are 1. It is empty between steps."""
     ones = set(filter(x.is_one, x.numerators))
     states = net.readout.states if net.readout else {}
     shown: set[object] = {states[neuron] for neuron in ones if neuron in states}

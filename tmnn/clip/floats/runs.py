@@ -2,6 +2,10 @@
 
 This is `run --dtype`. A `FloatBatch` computes ticks, rounding and all, with a column for each run. `Endings`
 says where each run ended, which is at the latest the first tick that the `Guard` cannot show to be exact.
+
+A *stretch* is the ticks that are computed in one go, before they are examined. A net may have *input lines*,
+which feed it a symbol a tick, or *memory modules*, stacks of floats that hold the far parts of the tapes.
+`stacks[1]`, the first tape from the head rightward, is the input word.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -34,7 +38,11 @@ Product = Callable[[Array, Array], object]
 
 
 class Start(NamedTuple):
-    """A run at tick 0: its neurons as bytes, its memory, any word for its input lines, and any advice."""
+    """A run at tick 0. It is hashable, so that it can be cached.
+
+    `state` has the neurons' floats as bytes, and `stored` what the memory modules hold. `on_lines` is the
+    word for any input lines, `loaded` has the stacks with any advice, and `length` is the input's length.
+    """
 
     state: bytes
     stored: Stored = ()
@@ -84,7 +92,9 @@ class FloatBatch:
         return history[:-1]
 
     def stored(self, offsets: Array, columns: Array) -> list[Stored]:
-        """What the modules held in these states of the last `advance`."""
+        """What the memory modules held, oldest first, for each pair of a tick in the last `advance` and a
+        run.
+        """
         if not self._store or not len(columns):
             return [()] * len(columns)
         pops = self._history.take(self._attached[len(self._store.top) :], 1)
@@ -151,7 +161,9 @@ class FloatSimulator:
         return [next(results) if isinstance(start, Start) else start for start in starts]
 
     def _load(self, stacks: Stacks) -> Start | Outcome:
-        """Where a run starts, or how it ends if the type cannot hold even that."""
+        """The `Start` for these stacks, or at once the outcome if they are invalid or the type cannot hold
+        them.
+        """
         net = self.net
         try:
             loaded = net.load(stacks)
@@ -195,7 +207,9 @@ class FloatSimulator:
     def _read(
         self, packed: bytes, stored: Stored, loaded: Stacks, reason: End, tick: int, steps: int
     ) -> Result:
-        """The result of a run that ended in this state."""
+        """The result of a run that ended at `tick` with the floats `packed`. `steps` is -1 if it is not
+        known.
+        """
         state, known_steps = np.frombuffer(packed, self.terms.type.name), None if steps < 0 else steps
         x, onward = to_activations(state[: self.terms.neurons], stored), partial(self._after_halt, state)
         try:
@@ -209,7 +223,10 @@ class FloatSimulator:
             return self._out_of_precision(cause, tick + ticks_later, known_steps)
 
     def _after_halt(self, state: Array) -> Iterator[Activations]:
-        """The ticks that follow a halt, in which output lines give the word."""
+        """The activations at the ticks that follow a halt, in which output lines give the word.
+
+        It raises `_PrecisionError` on coming to a tick that may round.
+        """
         neurons = self.terms.neurons
         if self.net.lines and state[self.net.lines.done] == 1:
             return
@@ -225,11 +242,15 @@ class FloatSimulator:
         return f"may round the neuron {self.net.names[self._guard.may_round(state[:, None]).argmax()]}"
 
     def _out_of_precision(self, cause: str, tick: int, steps: int | None) -> Result:
-        """`tick` is the first that cannot be trusted, and `steps` are those completed before it."""
+        """The result of a run that is stopped since it might round, with a hint at what to try instead.
+
+        `tick` is the first that cannot be trusted, and `steps` are those completed before it.
+        """
         net, dtype = self.net, self.terms.type.name
         if steps is None and net.readout and tick <= net.pace.extra:
             steps = 0  # The net was still loading its input.
         place = f"tick {tick:,}" if steps is None else f"step {steps:,} (tick {tick:,})"
+        # Suggest the next wider type, if there is one.
         ways = [f"--dtype {wider}" for wider in DTYPES[DTYPES.index(dtype) + 1 :][:1]]
         if net.readout and net.readout.counter:
             ways = []  # No type holds a universal net's program.

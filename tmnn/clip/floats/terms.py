@@ -47,6 +47,10 @@ class FloatType:
         return self.nearest_ratio(value.numerator, value.denominator)
 
     def nearest_ratio(self, numerator: int, denominator: int) -> tuple[float, int]:
+        """`nearest` for a fraction in lowest terms that is within the type's range.
+
+        The type holds it if its denominator is a power of 2 and it has few enough significant bits.
+        """
         if not numerator:
             return 0.0, NO_BITS
         twos = trailing_zeros(numerator)
@@ -55,14 +59,17 @@ class FloatType:
         return numerator / denominator, bits if fits and denominator.bit_count() == 1 else UNHELD
 
     def all_nearest(self, values: Iterable[Rational]) -> tuple[Array, Array]:
+        """`nearest` for each value, as an array of the floats and an array of their bits."""
         pairs = np.array(list(map(cache(self.nearest), values))).reshape(-1, 2)
         return pairs[:, 0].copy(), pairs[:, 1].astype(np.int32)
 
     def sums_exactly(self, positive: Array, negative: Array, bits: Array) -> Array:
-        """Whether σ of a sum is exact in any order, from its terms' totals by sign and their most bits.
+        """Whether a sum, once clipped to 0..1, is exact in this type whatever the order of its additions.
 
-        Every multiple of 2^-bits up to `room` is a float. If the terms of one sign stay within it, a
-        partial sum can round only so far out that σ clips the total anyway.
+        `positive` and `negative` are the total magnitudes of its terms of each sign, and `bits` is the most
+        that any term has. Every multiple of 2^-bits up to `room` is a float. If the terms of one sign stay
+        within that, a partial sum can round only when the total is so far outside 0..1 that it is clipped
+        anyway.
         """
         room = np.ldexp(1.0, self.precision - np.maximum(bits, 0))
         return np.asarray((bits <= self.most_bits) & ((positive < room) | (negative <= room - 1)))
@@ -141,7 +148,10 @@ def to_activations(state: Array, stored: Stored = ()) -> Activations:
 
 
 def line_inputs(lines: Lines, words: Sequence[str], ticks: int) -> Array:
-    """Which input lines are on, as [ticks, words, lines]: a symbol a tick, and none after a word's end."""
+    """Which input lines are on, as [ticks, words, lines]. A word comes in at one symbol a tick.
+
+    Line 0 is on while the word lasts, and line 1 + i is on when the symbol is `lines.symbols[i]`.
+    """
     inputs = np.zeros((ticks, len(words), 1 + len(lines.symbols)), bool)
     for column, word in enumerate(words):
         inputs[: len(word), column, 0] = True

@@ -1,8 +1,13 @@
-"""A stack's content gives its value, and the value gives back the content, even if both are partly unknown.
+"""Converting between the symbols on a stack and the value of its neuron, when both are partly unknown.
 
-The content is a list of items, each a fixed symbol or a place of the stacks as they were. Its value is a
-form. An item at position i adds shrinkⁱ times its symbol's value, so the size of a table tells where its
-place has gone, and the constant spells the fixed symbols.
+A stack's *content* is a list of items, top first. An item is a fixed symbol, or a `Place` (a stack and a
+depth), which stands for whatever symbol lay there when the transition began. EMPTY is what a place below the
+bottom of a stack holds.
+
+The *value* is a `Form`: a constant, plus a table over the symbols of each place, plus a multiple of the
+*tail*, which is the value of the deeper rest of the stack. An item at position i adds shrinkⁱ times its
+symbol's value. So the scale of a table tells at which position its place now lies, and the digits of the
+constant are the fixed symbols. Values are integers, in which `unit` stands for 1.
 """
 
 from collections.abc import Mapping
@@ -16,7 +21,7 @@ from tmnn.clip.network import ClipNet
 from tmnn.kernel.transitions import BLANK, EMPTY, Numbering, Place, SymbolOrPlace
 from tmnn.model.tapes import UndecodableError, stack_names
 
-# What a transition has found out about the places so far. Any other place may hold anything.
+# For each place that a transition has read, the symbols that it may hold. Any other place may hold anything.
 Reads = Mapping[Place, Domain]
 
 # Up to these sizes, which come to some megabytes, a codec is kept for the next net.
@@ -55,7 +60,10 @@ class StackCodec:
         self.value = cache(self._value)
 
     def _tabulate(self, stack: int, position: int, *, copied: bool) -> list[int]:
-        """What each symbol adds to the stack's value at this position."""
+        """A table, by symbol number, of what each symbol adds to the stack's value at this position.
+
+        EMPTY adds as much as a blank if the place was `copied`, and otherwise nothing.
+        """
         scale = self.forms.unit // self._shrink ** (position + 1)
         codes = (self._encoding.value(symbol, stack) for symbol in self.numbering.symbols)
         values = [code.numerator * (self._shrink // code.denominator) * scale for code in codes]
@@ -65,7 +73,11 @@ class StackCodec:
         return values if copied else [0, *values[BLANK:]]
 
     def _value(self, stack: int, depths: range) -> Form:
-        """The value of a stack from one place down, or with memory modules a chunk filled with blanks."""
+        """The form for the value of the stack's symbols at these depths, and of the tail below them.
+
+        With memory modules a neuron holds one chunk of fixed size. It then has no tail, and EMPTY counts as a
+        blank.
+        """
         tables = {
             Place(stack, depth): self._table(stack, position, copied=self._chunked)
             for position, depth in enumerate(depths)
@@ -74,11 +86,17 @@ class StackCodec:
         return self.forms.make(0, tables, [(stack, tail)])
 
     def content(self, form: Form, stack: int, reads: Reads) -> Content:
-        """The content that has this value on this stack."""
+        """The content that has this value on this stack: the inverse of `value`.
+
+        It raises `SplitError` if the answer depends on which symbol some place holds, and `LiftingError` if
+        the value is that of no stack.
+        """
         self.forms.require_closed(form)
         sample, variation = form
         if any(owner != stack or factor not in self._tail_factors for owner, factor in variation.tails):
             raise self.not_a_stack(stack)
+        # Find the position of each table's place. `sample` becomes the value with one example symbol at each
+        # place.
         placed = []
         for lookup in variation.lookups:
             domain = reads.get(lookup.place)
@@ -88,7 +106,8 @@ class StackCodec:
             sample += lookup.values[symbol]
             placed.append((lookup, symbol, *found))
 
-        # With some real symbol at each place, the value must spell a string with it in the right position.
+        # Decode the sample. Each example symbol must turn up at its position, where its place then replaces
+        # it.
         symbols = self._symbols(sample, stack)
         content = Content(list(symbols or ()), bool(variation.tails), set(), set())
         for lookup, symbol, position, kinds in placed:
@@ -108,7 +127,12 @@ class StackCodec:
     def _find_position(
         self, lookup: Lookup, stack: int, domain: Domain | None
     ) -> tuple[int, set[bool]] | None:
-        """Where on the stack this table would put its place, and whether as a copy, as it was, or either."""
+        """The position on the stack at which a place contributes exactly this table, or None if there is
+        none.
+
+        It comes with the set of those values of `copied` (see `_tabulate`) that give the table. Only the
+        symbols in `domain` are compared, so both may do.
+        """
         for position in range(self._deepest):
             kinds = set()
             # A copy of EMPTY would be a blank, which cannot lie on a stack of bits.
@@ -140,9 +164,10 @@ class StackCodec:
 
 
 def codec_for(net: ClipNet, unit: int, deepest: int) -> StackCodec:
-    """A codec for this net. Small nets of one shape need much the same forms, so they share the latest one.
+    """A codec for this net. Small nets with the same encoding and sizes share the latest one and its caches.
 
-    Each thread has its own, since two of them could otherwise make two objects of one table.
+    Each thread has its own. Tables are compared by identity, and two threads that shared a cache could make
+    two objects for one table.
     """
     shape = net.encoding, net.tapes, net.memory is not None, unit, deepest
     if len(net.names) > _MOST_NEURONS_SHARING:

@@ -11,6 +11,9 @@ Sums of forms are forms. σ of a form is often one too, as here. Where it is not
 still to be applied to it, which takes knowing more about one of the places. Raising `SplitError` asks for
 that.
 
+σ clips a number to the range from 0 to 1. A *place* is a stack and a depth in it, and holds EMPTY if the
+stack is not so deep. In the code a form is the pair (constant, `Variation`).
+
 All numbers are integers, in which `unit` stands for 1. Equal tables and equal variations are one object, so
 that the work on them can be remembered.
 """
@@ -34,7 +37,10 @@ class LiftingError(Exception):
 
 
 class SplitError(Exception):
-    """What happens next depends on a place. Symbols that have equal `kinds` can still be treated alike."""
+    """Asks the caller for a case split on the symbol at `place`.
+
+    `kinds` has a label for each symbol number. Symbols with equal labels can share a case.
+    """
 
     def __init__(self, place: Place, kinds: Sequence[Hashable]) -> None:
         self.place, self.kinds = place, kinds
@@ -75,7 +81,11 @@ _VARIES, _STRADDLES = "varies", "straddles"
 
 
 class Forms:
-    """The operations on the forms of one network. `numbers` counts what they have stored."""
+    """Arithmetic on the forms of one network, with its results cached.
+
+    `numbers` counts the integers in the caches, so that a caller can limit the memory. `bits` says that the
+    stacks hold only 0 and 1, and no blanks.
+    """
 
     def __init__(self, unit: int, *, bits: bool = False) -> None:
         self.unit, self.numbers, self._bits = unit, 0, bits
@@ -103,6 +113,9 @@ class Forms:
         return Lookup(place, values, min(values), max(values))
 
     def _new_variation(self, lookups: tuple[Lookup, ...], tails: tuple[tuple[int, int], ...]) -> Variation:
+        """The sum of these tables and tails, with its least and greatest value. A tail lies
+        between 0 and 1.
+        """
         if not (lookups or tails):
             return FIXED
         low = sum([lookup.low for lookup in lookups]) + sum([min(factor, 0) for _, factor in tails])
@@ -129,6 +142,7 @@ class Forms:
         return self.make(0, tables, tails.items())[1]
 
     def _divide(self, variation: Variation, divisor: int) -> Variation:
+        """The variation with every table entry and every tail's factor divided exactly by `divisor`."""
         tables = {each.place: [quotient(v, divisor) for v in each.values] for each in variation.lookups}
         return self.make(0, tables, [(stack, quotient(f, divisor)) for stack, f in variation.tails])[1]
 
@@ -153,6 +167,7 @@ class Forms:
             return form
         if simpler := self._clip_popped_stack(constant, variation):
             return simpler
+        # If the symbol at one place alone decides the result, then σ of the form is a table over that place.
         lookup, outcomes = self._outcomes(form)
         deeper = (place.stack == lookup.place.stack and place >= lookup.place for place in variation.places)
         if self._bits and all(deeper) and dict(variation.tails).keys() <= {lookup.place.stack}:
@@ -176,9 +191,13 @@ class Forms:
         return if_not_empty if got == wanted and not self.is_open(if_not_empty) else None
 
     def _outcomes(self, form: Form) -> tuple[Lookup, list[int | str]]:
-        """The table that matters most, and for each of its symbols σ of the form, if that is one number."""
+        """The table with the widest range, and for each symbol at its place, what σ of the form then is.
+
+        That is a number if the rest of the form cannot change it, and otherwise `_VARIES` or `_STRADDLES`.
+        """
         constant, variation = form
         lookup = max(variation.lookups, key=lambda each: each.high - each.low)
+        # These bound the rest of the form, without that table.
         low, high = constant + variation.low - lookup.low, constant + variation.high - lookup.high
 
         def outcome(value: int) -> int | str:
@@ -189,7 +208,11 @@ class Forms:
         return lookup, list(map(outcome, lookup.values))
 
     def split_for(self, form: Form) -> Exception:
-        """What to raise for a form that must be better known than it is."""
+        """The exception to raise when a form's value is needed but is not known.
+
+        It is a `SplitError` on the place of the widest table. A form with no table cannot be helped by a case
+        split, and gives a `LiftingError`.
+        """
         if not form[1].lookups:
             return LiftingError("a neuron depends on more than the top few symbols of a stack")
         lookup, outcomes = self._outcomes(form)
@@ -225,7 +248,7 @@ class Forms:
         return constant, self._variation(variation.lookups, tails)
 
     def _move(self, variation: Variation, places: tuple[Place, ...]) -> Variation:
-        """The same tables at other places."""
+        """The variation with its i-th table moved to `places[i]`, and without its tails."""
         return self.make(0, {new: old.values for old, new in zip(variation.lookups, places, strict=True)})[1]
 
     def value(self, form: Form, look: Callable[[Place], int]) -> int:
@@ -241,10 +264,10 @@ _Varying = tuple[tuple[int, Variation], ...]
 
 
 class FormTicker:
-    """A tick is split in two, the forms' constants and their variations.
+    """Applies the network's update, x ← σ(W·x + b), to a vector of forms.
 
-    Over a large alphabet the variations are most of the work, but they are the same from one rule to the
-    next. So what they add to each neuron's input is remembered.
+    The constants and the variations are summed separately. Over a large alphabet the variations are most of
+    the work, but they are the same from one rule to the next, so their sum for each neuron is cached.
     """
 
     def __init__(self, wiring: Wiring, forms: Forms) -> None:
@@ -255,6 +278,8 @@ class FormTicker:
     def tick(self, x: FormVector) -> FormVector:
         """The activations a tick after `x`, none of whose forms may be open."""
         wiring, unit = self._wiring, self._forms.unit
+        # Only the `awake` neurons can be above 0 after this tick. `totals` has the constant part of their
+        # inputs.
         awake = wiring.awake(x)
         totals = wiring.inputs({source: form[0] for source, form in x.items() if form[0]}, awake, unit)
 
@@ -282,7 +307,10 @@ class FormTicker:
 
 
 def quotient(number: int, divisor: int) -> int:
-    """Divide exactly. The unit is fine enough for any stack automaton, so a remainder is a fault."""
+    """Divide exactly, or raise `LiftingError`.
+
+    The unit is chosen so that no division leaves a remainder in a network that is a stack automaton.
+    """
     whole, remainder = divmod(number, divisor)
     if remainder:
         raise LiftingError("a neuron's value gets ever finer, as it does when a weight leaks")

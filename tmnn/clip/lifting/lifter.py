@@ -1,4 +1,4 @@
-"""To lift a network is to tick its weights on unknown stacks, and see what it does to them.
+"""*Lifting* is symbolic execution of a network: its ticks are computed on stacks whose content is unknown.
 
 Start from a pattern, in which every neuron is a function of the stacks (see `patterns`), and tick until the
 network marks its next step or halts. What has happened to the stacks by then is a transition of a stack
@@ -8,6 +8,11 @@ them.
 On the way a tick may depend on a symbol. The work then *forks*, with a branch for each set of symbols that
 act alike. A symbol that is only copied causes no fork, so a large alphabet costs little more than its rules.
 A branch is followed when a run first takes it.
+
+A *form* is an activation as a function of the stacks: a pair of a constant and a varying part, which is FIXED
+if nothing varies. It is *open* if clipping it to 0..1 needs a case split on some symbol, which `SplitError`
+asks for. A *place* is a stack and a depth. The *signals* are the neurons that mark the start of a machine
+step or a halt.
 """
 
 from collections import deque
@@ -52,9 +57,11 @@ _FINEST_CONSTANT = 2**64
 
 @dataclass(eq=False)
 class Fork:
-    """The symbols of one kind at `place` share a branch, which goes on from the `partial` step.
+    """An inner node of a decision tree: a case split on the symbol at `place`.
 
-    `marks` says whether a step began at the transition's first tick, and is None until that is known.
+    `kinds` labels each symbol, and `branches` has a subtree for each label met so far, which goes on from the
+    activations in `partial`. `marks` says whether a machine step began at the transition's first tick, and is
+    None until that is known.
     """
 
     partial: PartialStep
@@ -100,7 +107,11 @@ class Lifter:
         return None
 
     def _lift_loading(self) -> DecisionTree:
-        """What happens from loading any stacks until the first step begins. The patterns learn from it."""
+        """The decision tree from tick 0, with any stacks loaded, to the start of the first step.
+
+        If that is a single transition, the pattern that it reaches shows `patterns` how the net holds its
+        symbols.
+        """
         try:
             outcome = self._follow(self._loaded(), marks=False)
         except LiftingError as error:
@@ -110,7 +121,9 @@ class Lifter:
         return outcome
 
     def _loaded(self) -> PartialStep:
-        """The activations once unknown stacks are loaded, under their padding."""
+        """The activations at tick 0, with an unknown stack in each stack's first neuron, below `net.pad`
+        blanks.
+        """
         net, forms = self.net, self.forms
         if self.obstacle or (net.pad and (net.memory or net.pad > _MOST_PUSHES)):
             raise LiftingError(self.obstacle or "the stacks are loaded under too many blanks")
@@ -121,6 +134,7 @@ class Lifter:
         size = net.memory.chunk if net.memory else SPELLED_OUT
         seats = [Seat(next(iter(neurons), None), 0, size) for neurons in net.stacks]
         partial, shrink = self.patterns.start_from(seats, x), net.encoding.shrink.denominator**net.pad
+        # Push the blanks: each stack's value shrinks by their number of digits, and their own value is added.
         for stack, seat in enumerate(seats):
             if seat.neuron is not None:
                 constant, variation = partial.x[seat.neuron]
@@ -137,14 +151,18 @@ class Lifter:
         return {n: (quotient(v.numerator * unit, v.denominator), FIXED) for n, v in values.items() if v}
 
     def decide(self, pattern: Pattern, look: Look) -> Transition | None:
-        """The automaton, as the kernel takes it. It stops at a halt, and where lifting fails."""
+        """The automaton's transition function: the transition from `pattern`, where `look` gives each symbol
+        read.
+
+        It is None if the net halts there, or cannot be lifted.
+        """
         tree = self.root(pattern)
         while isinstance(tree, Fork):
             tree = self.branch(tree, look(tree.place))
         return tree if isinstance(tree, Transition) else None
 
     def root(self, pattern: Pattern) -> DecisionTree:
-        """What follows from a pattern, as far as that is known before any symbol is."""
+        """The decision tree of the transitions from this pattern. Its branches are filled in by `branch`."""
         if pattern not in self._roots:
             partial = self.patterns.start_from(pattern.seats, pattern.forms)
             self._roots[pattern] = self._follow(partial, marks=None)
@@ -161,7 +179,9 @@ class Lifter:
         return fork.branches[kind]
 
     def leaves(self, start: DecisionTree, reads: Reads) -> Iterator[tuple[Reads, Leaf]]:
-        """All that can follow if the places hold these symbols, each with the symbols that lead to it."""
+        """Every leaf of the tree that is possible given `reads`, each with `reads` narrowed to
+        the way there.
+        """
         if not isinstance(start, Fork):
             yield reads, start
             return
@@ -175,7 +195,8 @@ class Lifter:
             yield from self.leaves(self.branch(start, symbols[0]), narrower)
 
     def _narrowed(self, partial: PartialStep, place: Place, domain: Domain) -> PartialStep:
-        """The same tick, given that a place holds one of these symbols."""
+        """The same activations, simplified by assuming that `place` holds one of the symbols in `domain`."""
+        # If the place is EMPTY the stack ends there, so all deeper places are known as well.
         forms, ends = self.forms, domain == {EMPTY} and not self.net.memory
 
         def narrowed(form: Form) -> Form:
@@ -196,7 +217,8 @@ class Lifter:
         `marks` is as in a `Fork`. A failure is returned, not raised, so that the tree keeps it as a leaf.
         """
         net, recent = self.net, deque[PartialStep](maxlen=_TICKS_LOOKED_BACK)
-        # Without marks to go by, any tick at which the stacks are whole will do.
+        # A net with no `readout` does not mark its steps, so a transition may end at any tick at which the
+        # neurons decode as stacks.
         ticks_expected = min(net.pace.ticks_for(1), _MOST_TICKS) if net.readout else 1
         try:
             if self.forms.numbers > _MOST_NUMBERS:
@@ -215,6 +237,7 @@ class Lifter:
                     self._signals_at_one(partial.x)
                 if signalled or partial.ticks >= ticks_expected + _SPARE_TICKS:
                     return self._transition(partial, marks)
+                # The step is overdue, so end the transition as soon as the neurons decode as stacks.
                 if partial.ticks >= ticks_expected:
                     with suppress(LiftingError):
                         return self._transition(partial, marks)
@@ -233,7 +256,7 @@ class Lifter:
                     with suppress(SplitError, LiftingError):
                         if earlier.ticks:
                             return self._transition(earlier, bool(marks))
-            self.forms.numbers += 8 * len(partial.x)
+            self.forms.numbers += 8 * len(partial.x)  # This is roughly the memory that the fork keeps.
             return Fork(partial, marks, split.place, split.kinds)
         except LiftingError as error:
             return error.with_traceback(None)
@@ -245,6 +268,8 @@ class Lifter:
         a symbol, it raises `SplitError` for that symbol's place.
         """
         patterns = self.patterns
+        # These are the varying parts of the signals, and of the neurons that depend only on the cells under
+        # the heads, except for those that merely hold a copy of a symbol (`mirroring`).
         choosing = [
             variation
             for neuron, (_, variation) in x.items()

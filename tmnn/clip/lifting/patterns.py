@@ -3,6 +3,11 @@
 After some ticks the activations are forms over the stacks as they *were*. `Patterns.close` works out what the
 stacks are now, which gives the transition's rewrites, and restates every neuron over those. If that has been
 seen before, the automaton is back in a state that it knows.
+
+A *place* is a stack and a depth, and holds EMPTY if the stack is not so deep. A *form* is a pair of a
+constant and a variation, which has a table (`Lookup`) over the symbols of each place that it depends on, and
+a factor for the *tail*, the deeper rest of a stack. A `Rewrite` pops a stack and pushes *items*: fixed
+symbols, or copies of old places. `reads` gives the symbols that each place read so far may hold.
 """
 
 from collections.abc import Iterable, Sequence
@@ -24,7 +29,8 @@ from tmnn.clip.lifting.forms import (
 )
 from tmnn.kernel.transitions import BLANK, EMPTY, Place, Rewrite, SymbolOrPlace
 
-# So many places of a stack have tables. A compiled net looks at the top, and at what a pop uncovers.
+# The top three places of a stack have tables of their own, and the rest is its tail. A compiled net looks
+# only at the top, and at what a pop uncovers.
 SPELLED_OUT = 3
 # A compiled net has fewer patterns than neurons, except that `bounded` also counts the symbols in its chunks.
 _SPARE_PATTERNS = 10_000
@@ -94,11 +100,12 @@ class Patterns:
         self.mirroring: set[int] = set()
 
     def learn_from(self, first: Pattern) -> None:
-        """Note the *mirrors* in the first step's pattern: the neurons that are a function of one symbol.
+        """Record the *mirrors* in the first step's pattern: the neurons that depend on one place alone.
 
-        After a rule writes `a`, those neurons are constants, which would make a new pattern for each symbol
-        written. So wherever the constants are what the mirrors give for `a`, `restated` puts the functions
-        back. Neurons with equal outgoing weights may stand in for one another as mirrors.
+        Say a neuron is 1 when the head's cell holds `a`. After a rule writes `a` there, the neuron is the
+        constant 1, and constants would make a new pattern for each symbol written. So where the constants
+        equal what the mirrors give for the symbol written, `restated` puts the mirrors' forms back. Neurons
+        with equal outgoing weights may stand in for one another as mirrors.
         """
         self._usual_neurons = [seat.neuron for seat in first.seats]
         alike: dict[int, list[tuple[Place, Form]]] = {}
@@ -113,7 +120,8 @@ class Patterns:
         for leader, mirrors in alike.items():
             group = [neuron for neuron in self._wiring.interchangeable[leader] if neuron not in self.signals]
             self.mirroring.update(group)
-            # A group may have several mirrors, as the bits of one symbol. Guess that it lists them in turns.
+            # A group may have several mirrors, such as the bits of one symbol. With n of them, guess that
+            # every n-th neuron of the group belongs to the same mirror.
             for turn, (place, form) in enumerate(mirrors[: len(group)]):
                 self._mirrors.setdefault(place, []).append((group[turn :: len(mirrors)], form))
 
@@ -134,7 +142,7 @@ class Patterns:
         return PartialStep(x, tuple(depths), ended, ((),) * len(seats), {}, 0)
 
     def may_be_one(self, neurons: frozenset[int], x: FormVector) -> list[int]:
-        """Those of the neurons that can reach 1. One that an edit left just above 0 signals nothing."""
+        """Those of the neurons whose form in `x` can reach 1. Only a full 1 marks a step or a halt."""
         unit = self._forms.unit
         return [neuron for neuron in neurons.intersection(x) if x[neuron][0] + x[neuron][1].high >= unit]
 
@@ -145,6 +153,7 @@ class Patterns:
         seats, rewrites = [], []
         for stack, neurons in enumerate(self._net.stacks):
             active = [neuron for neuron in neurons if neuron in x]
+            # At most one of a stack's neurons may be nonzero. A case split may still show that to be so.
             if len(active) > 1:
                 for neuron in active:
                     self._forms.require_closed(x[neuron])
@@ -158,10 +167,10 @@ class Patterns:
         return tuple(rewrites), self.restated(x, seats, rewrites, partial.reads, marked=marked)
 
     def seat(self, stack: int, active: Sequence[int], symbols: int, *, marked: bool) -> Seat:
-        """A stack's seat, given those of its neurons that are not 0, and whether a step begins at this tick.
+        """The `Seat` of a stack whose nonzero neurons are `active`, and hold so many `symbols`.
 
-        An empty stack has no such neuron. As a step begins, it is given the neuron that it had in the first
-        step, so that it needs no pattern of its own.
+        `marked` says that a step begins at this tick. An empty stack has no active neuron. As a step begins,
+        it is given the neuron that it had in the first step, so that it needs no pattern of its own.
         """
         held = int(marked and stack in self._held)
         if self._net.memory:
@@ -170,7 +179,10 @@ class Patterns:
         return Seat(active[0] if active else usual, held, SPELLED_OUT)
 
     def _cell(self, stack: int, partial: PartialStep) -> Content:
-        """The symbol that is held apart, by the weighted sum that the interface gives for it."""
+        """The top symbol of a stack, as a content of one item, when it is held outside the stack's neuron.
+
+        Its digit is the blank's digit plus a weighted sum of neurons, whose weights the net's readout gives.
+        """
         x, forms, encoding = partial.x, self._forms, self._net.encoding
         terms = [(weight, x[neuron]) for neuron, weight in self._held[stack].items() if neuron in x]
         for _, form in terms:
@@ -185,7 +197,11 @@ class Patterns:
         return content
 
     def _chunks(self, stack: int, x: FormVector, partial: PartialStep) -> list[Content]:
-        """What lies below a stack's own neuron, in any memory module. Its `pop` neuron leaves `x`."""
+        """The chunks below a stack's own neuron, top first, or none if the net has no memory modules.
+
+        They are the chunk in the module's `pop` neuron, which is removed from `x`, and those that the module
+        has taken during this transition.
+        """
         if not (memory := self._net.memory):
             return []
         values = x.pop(memory.modules[stack].pop, ZERO), *partial.spilled[stack]
@@ -195,16 +211,19 @@ class Patterns:
         return chunks
 
     def _rewrite(self, stack: int, contents: Iterable[Content], seat: Seat, partial: PartialStep) -> Rewrite:
-        """The rewrite that gives a stack these contents, from the top down.
+        """The shortest rewrite that turns the old stack into these contents, which are listed from the top
+        down.
 
-        It would pop all that was spelled out and push every item. But what is still where it was is left out,
-        from the bottom up.
+        The longest would pop every place that has a table, and push every item. Starting from that, the
+        lowest pop and the lowest push cancel for as long as they are of the same symbol.
         """
         chunked, reads = self._net.memory is not None, partial.reads
         items, has_tail = [], False
         for part in contents:
             items += [(item, at in part.copied, at in part.kept) for at, item in enumerate(part.items)]
             has_tail = part.has_tail
+        # The old stack's deep part must be accounted for. Either it is still there (`whole`), or the stack
+        # was read to its end, at one of the depths in `ends`.
         ends = [p.depth for p, domain in reads.items() if p.stack == stack and domain == {EMPTY}]
         whole = chunked or has_tail or stack in partial.ended
         if not (whole or ends):
@@ -215,11 +234,14 @@ class Patterns:
             (item, copied, _), place = items[-1], Place(stack, pops - 1)
             # A held cell and a chunk show a blank for EMPTY, so there the two are the same.
             empty_is_blank = chunked or len(items) <= seat.held
+            # `known` says that the place was read, and can hold only the very symbol that is pushed. EMPTY is
+            # 0.
             known = {symbol or BLANK * empty_is_blank for symbol in reads.get(place, ())} == {item}
             if not (known or (item == place and (empty_is_blank or not copied))):
                 break
             items.pop()
             pops -= 1
+        # A push would turn EMPTY into a blank, so for an item that must stay as it was, split on that first.
         for item, _, kept in items:
             if kept and isinstance(item, Place):
                 raise self._codec.split_on_empty(item)
@@ -231,7 +253,11 @@ class Patterns:
     def restated(
         self, x: FormVector, seats: Sequence[Seat], rewrites: Sequence[Rewrite], reads: Reads, *, marked: bool
     ) -> Pattern:
-        """The pattern in which these neurons, which hold no stack, are forms over the rewritten stacks."""
+        """The pattern in which these neurons, which hold no stack, are forms over the rewritten stacks.
+
+        `x` has them as forms over the old stacks. Each table is moved to the place where its symbol now lies.
+        `marked` says that a step begins at this tick. An equal pattern from before is reused.
+        """
         x, forms = dict(x), {}
         for place, mirrors in self._mirrors.items() if marked else ():
             agreeing = self._mirrors_showing(mirrors, rewrites[place.stack].item_at(place), x, reads)
@@ -241,6 +267,9 @@ class Patterns:
         new_places: dict[tuple[Place, bool], Place] = {}
 
         def new_place(lookup: Lookup) -> Place:
+            """`_new_place`, cached. Of the table, only its place and whether it treats EMPTY as a blank
+            matter.
+            """
             if (key := (lookup.place, not lookup.values[EMPTY])) not in new_places:
                 new_places[key] = self._new_place(lookup, seats, rewrites, reads)
             return new_places[key]
@@ -266,7 +295,11 @@ class Patterns:
     def _mirrors_showing(
         self, mirrors: list[_Mirror], item: SymbolOrPlace, x: FormVector, reads: Reads
     ) -> FormVector:
-        """The mirrors of a place that now holds this item, if all of them show it, and otherwise none."""
+        """The mirrors' forms by neuron, if each mirror has in `x` the value that it should have for `item`.
+
+        `mirrors` are those of one place, which now holds `item`. If any of them disagrees, the result is
+        empty.
+        """
         found = {}
         for neurons, form in mirrors:
             constant, variation = form
@@ -286,7 +319,11 @@ class Patterns:
     def _new_place(
         self, lookup: Lookup, seats: Sequence[Seat], rewrites: Sequence[Rewrite], reads: Reads
     ) -> Place:
-        """Where the symbol that a table depends on lies now. If nowhere, a split makes it a constant."""
+        """The place, after the rewrites, of the symbol that a table depends on. A head's cell is preferred.
+
+        The symbol may have stayed on its stack, or have been copied by a push. If it is gone or lies too
+        deep, this raises `SplitError`, and in each case of that split the table is a constant.
+        """
         old = lookup.place
         pops, pushes = rewrites[old.stack]
         places = [Place(old.stack, old.depth - pops + len(pushes))] if old.depth >= pops else []

@@ -7,6 +7,10 @@ changed anything, and it keeps to the bound of `floats.exactness`.
 
 How many ticks a call takes depends on the data, so no compiler can make one graph of it. `run_to_end` is
 arranged so that `torch.compile` compiles the tick, and leaves the bookkeeping around it alone.
+
+Some nets have *memory modules*: stacks of floats, kept in a `Store`, which take values from *push* neurons
+and give them to *pop* neurons. Some have *lines*, which carry the input in and the output out at a symbol a
+tick. A run is *in doubt* once it cannot be guaranteed to be exact.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -93,7 +97,11 @@ class UnitLayout:
 
 
 class Exactness:
-    """What can be promised for one net in one type. Without a `bound`, nothing can."""
+    """Tells whether runs of one net in one floating-point type are certain to be exact.
+
+    They are while no neuron in `bound.watched` has more than `bound.bits` binary places, and each of any
+    `wide_sums` stays below its ceiling. If `bound` is None, no run is certain to be exact.
+    """
 
     def __init__(self, net: ClipNet, dtype: torch.dtype) -> None:
         self.type_name = name = str(dtype).removeprefix("torch.")
@@ -124,7 +132,11 @@ class Exactness:
         return narrower and f"PyTorch is set to multiply {self.type_name} matrices in {narrower}"
 
     def excess(self, layout: UnitLayout, states: Tensor) -> Tensor:
-        """From states as [ticks, units, runs], a number for each that is 0 if the next tick is exact."""
+        """From states as [ticks, units, runs], a [ticks, runs] tensor that is 0 where the next tick is exact.
+
+        It adds up what the watched neurons have beyond the allowed binary places, and 1 if a sum is too
+        large.
+        """
         assert self.bound
         excess = (states[:, layout.units(self.bound.watched)] * 2.0**self.bound.bits).frac_().sum(1)
         if (wide := self.wide_sums) and len(wide.neurons):
@@ -189,7 +201,10 @@ class TensorBatch:
 
     @uncompiled
     def next_stretch(self) -> list[Tensor | None]:
-        """Make room for the next stretch, and give what the input lines add at each of its ticks."""
+        """Choose the next stretch's length, make room in the memory for it, and give an entry for each tick.
+
+        The entry is what the input lines add to the neurons' sums at that tick, or None if they add nothing.
+        """
         now, memory = self.endings.now, self.layout.net.memory
         # Stretches are short at first, for short runs' sake. A hook is to see no tick past a run's end, and
         # what it changes must be known before the next.
@@ -208,7 +223,9 @@ class TensorBatch:
 
     @uncompiled
     def take(self, ticks: Sequence[tuple[Tensor, Store | None]]) -> None:
-        """Go on from the activations and the memory after each tick of a stretch."""
+        """Record a stretch, given the activations and the memory after each of its ticks, and
+        apply any hook.
+        """
         self.store = ticks[-1][1]
         tops = (
             torch.stack([store.top for _, store in ticks if store]).numpy(force=True) if self.store else None
@@ -217,9 +234,10 @@ class TensorBatch:
 
     @uncompiled
     def finish_in_place(self) -> None:
-        """Compute what `tick` would, several times as fast, by overwriting each stretch with the next.
+        """Run the batch to its end without gradients. This is several times as fast as calling `tick`.
 
-        The memory acts through numpy's views of the tensors, since a call of numpy costs much less.
+        Each stretch overwrites the last in one buffer. The memory modules act through numpy's views of the
+        tensors, since a call of numpy costs much less than one of PyTorch.
         """
         matrix, buffer = self.matrix.detach(), self.x.new_empty(0)
         shape, views = torch.Size(), list[Tensor]()
@@ -247,7 +265,12 @@ class TensorBatch:
                 self._examine(states, np.array(modules.tops) if modules else None)
 
     def _examine(self, states: Tensor, tops: Array | None) -> None:
-        """Take in a stretch, as [ticks, units, runs] and the memory's tops, and drop the runs that end."""
+        """Find the runs that end or become inexact in a stretch, save the last states, and drop their
+        columns.
+
+        `states` is [ticks, units, runs]. `tops` has the index of each memory module's newest value at each
+        tick.
+        """
         endings, plain = self.endings, states.detach()
         rows, first = endings.running, endings.now + 1
         signals = [_highest(plain[:, self.layout.marks]), _highest(plain[:, self.layout.halts])]
@@ -271,6 +294,7 @@ class TensorBatch:
         if self.layout.net.lines:
             self._listen(plain, stops)
 
+        # Give a reason for each run that became inexact within this stretch, before its end.
         doubted_at = endings.doubted_at[rows]
         for column in np.flatnonzero((first <= doubted_at) & (doubted_at <= np.minimum(stops, endings.now))):
             tick = int(doubted_at[column])
@@ -283,7 +307,10 @@ class TensorBatch:
             self.x, self.store = _select(self.x, 1, kept), self.store and self.store.of_columns(kept)
 
     def _listen(self, states: Tensor, stops: Array) -> None:
-        """Record the output lines of halted runs, and put off their stops until those are done or overdue."""
+        """Record in `heard` the output lines of the runs that have halted, since the output follows the halt.
+
+        `stops` is changed in place, so that such a run goes on until its `done` line is on or is overdue.
+        """
         lines, endings = self.layout.net.lines, self.endings
         assert lines
         signals = (
@@ -323,7 +350,9 @@ class TensorBatch:
 
 @partial(uncompiled, recursive=False)
 def run_to_end(batch: TensorBatch) -> None:
-    """Tick until every run has ended: in place if nothing follows the ticks, and otherwise with `tick`."""
+    """Tick until every run has ended: in place if possible, or with `tick` for gradients, hooks
+    or compiling.
+    """
     is_compiled, _ = _is_compiled(torch.zeros((), device="cpu"))
     if batch.can_run_in_place and not is_compiled:
         batch.finish_in_place()
@@ -337,7 +366,7 @@ def run_to_end(batch: TensorBatch) -> None:
 
 
 def tick(matrix: Tensor, x: Tensor, drive: Tensor | None, store: Store | None) -> tuple[Tensor, Store | None]:
-    """x ← clip(W·x + U·u + b, 0, 1), where `drive` is U·u, and then the rules of `levels.ports.Module`.
+    """x ← clip(W·x + U·u + b, 0, 1), where `drive` is U·u, and then the rules of `clip.ports.Module`.
 
     It makes new tensors and never branches on their values, so autograd and `torch.compile` can follow it.
     """
@@ -358,7 +387,7 @@ def tick(matrix: Tensor, x: Tensor, drive: Tensor | None, store: Store | None) -
 
 
 def widened(tensor: Tensor, size: int) -> Tensor:
-    """With zeros added along the last axis, up to this size."""
+    """The tensor with zeros added at the end of its last axis, up to this size."""
     return pad(tensor, (0, size - tensor.shape[-1]))
 
 
@@ -373,12 +402,18 @@ def _highest(values: Tensor) -> Tensor:
 
 
 def _is_compiled(probe: Tensor) -> tuple[bool, Tensor]:
-    """Only a compiled function can tell, and a function is compiled only if it computes some tensor."""
+    """Whether `torch.compile` is in effect, and a tensor to ignore.
+
+    Only a compiled function can tell, and PyTorch compiles a function only if it computes some tensor.
+    """
     return torch.compiler.is_compiling(), probe + 1
 
 
 def _of_any_size(tensor: Tensor) -> Tensor:
-    """The compiler treats a view differently for each tensor that it lies in, and each size until told."""
+    """The tensor in a form for which `torch.compile` can reuse its code, whatever the number of runs.
+
+    A view is copied, since the compiler specialises on the tensor behind it. The last axis is marked dynamic.
+    """
     own = tensor.clone(memory_format=torch.contiguous_format) if tensor._is_view() else tensor
     torch._dynamo.maybe_mark_dynamic(own, own.ndim - 1)
     return own

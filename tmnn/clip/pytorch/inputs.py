@@ -102,6 +102,7 @@ def _of_ids(ids: Array, lengths: Lengths | None, alphabet: Sequence[str]) -> Tok
 
 
 def _whole_numbers(values: Lengths, what: str) -> Array:
+    """The values as an int64 array. Floats and booleans are refused, in an error that calls them `what`."""
     tensor = torch.as_tensor(values if isinstance(values, Tensor) else np.array(values), device="cpu")
     if tensor.numel() and (tensor.is_floating_point() or tensor.is_complex() or tensor.dtype == torch.bool):
         raise TypeError(f"expected whole numbers as {what}, not {tensor.dtype}")
@@ -164,6 +165,7 @@ class InputLines:
             for word in to_words(inputs, alphabet):
                 require_alphabet(word, lines.symbols, "the input")
         # What each symbol adds to the sums, and last what silence does.
+        # Line 0 is on for every symbol, and each other line for its own symbol.
         heard = np.zeros((weights.shape[1], len(alphabet) + 1), bool)
         heard[0, :-1] = True
         heard[1:, :-1] = [[symbol == each for each in alphabet] for symbol in lines.symbols]
@@ -179,7 +181,11 @@ class InputLines:
 
 
 def starting_stacks(net: ClipNet, inputs: Tokens, tapes: Mapping[int, Inputs]) -> list[Tokens]:
-    """Each stack's symbols under its padding. With lines the input comes later, so all are empty."""
+    """The ids on each stack at tick 0, top first, beginning with the `net.pad` blanks that the net expects.
+
+    Tape n is the stacks 2n - 2 and 2n - 1, left and right of the head, and its word goes on the right one. A
+    net with input lines reads its word later, so all its stacks start empty.
+    """
     rows = len(inputs.ids)
     stacks = [Tokens(np.zeros((rows, 0), np.int16), np.zeros(rows, np.int64))] * len(net.stacks)
     for number, words in tapes.items():
@@ -208,6 +214,8 @@ def load(
     loaded: dict[int, Array] = {}
     store = None
     if net.memory:
+        # The top chunk goes into the stack's neuron, and the second into its module's pop neuron. The module
+        # stores the others, bottom first, where the last chunk is the blanks that it gives when empty.
         chunks = _chunks(codes, stacks, net.memory.chunk)
         tops = list(chunks[0])
         loaded |= {module.pop: waiting for module, waiting in zip(net.memory.modules, chunks[1], strict=True)}
@@ -223,9 +231,10 @@ def load(
 
 
 def _chunks(codes: Sequence[Codes], stacks: Sequence[Tokens], size: int) -> Array:
-    """[chunks, stacks, rows], from the top down. There are at least three, and the last is all blanks.
+    """The stacks cut into chunks of `size` symbols, as values of the shape [chunks, stacks, rows], top first.
 
-    Blanks at the bottom of a stack make no difference, so short stacks are filled up to the longest.
+    There are at least three, and the last is all blanks. Blanks at the bottom of a stack make no difference,
+    so short stacks are filled up to the longest.
     """
     counts = [-(-stack.ids.shape[1] // size) for stack in stacks]
     rows = len(stacks[0].ids)

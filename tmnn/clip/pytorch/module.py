@@ -38,7 +38,7 @@ _HOOKED = "a hook on the module itself may have changed its input or its output"
 
 
 def to_module(net: ClipNet, dtype: torch.dtype | None, cell: str | None) -> "TorchNet":
-    """The net as a module. `cell` is for the families that run in one of PyTorch's stock cells."""
+    """The net as a module. Only the target `robust` has a choice of `cell`, so here one is refused."""
     if cell is not None:
         raise TmnnError(f"the target {quoted(net.target)} has no choice of cell", "it is for robust")
     return TorchNet(net, dtype)
@@ -172,6 +172,7 @@ class TorchNet(nn.Module):
 
     @uncompiled
     def _output(self, batch: TensorBatch) -> Output:
+        """The output of a finished batch. A hook on the module itself marks every row as not exact."""
         if has_hooks(self):
             batch.doubts = dict.fromkeys(range(len(batch.last)), _HOOKED) | batch.doubts
         return Output(batch)

@@ -88,7 +88,7 @@ class Output:
 
     @cached_property
     def steps(self) -> Tensor:
-        """It is -1 where a result has None."""
+        """The machine steps that each run took, or -1 where that is not known."""
         return self._tensor(self._steps)
 
     @cached_property
@@ -126,7 +126,12 @@ class Output:
         return results
 
     def _read_lines(self, row: int, heard: Array) -> str:
-        """The word on a row's output lines, each 1 from a half up. Their ticks are added to the row's."""
+        """The word on a row's output lines. The ticks that it took are added to the row's count.
+
+        `heard` is [ticks, lines], with the lines done, valid, and then one for each symbol. A line counts as
+        on from a half up. The row is marked as not exact unless the lines are clean 0s and 1s that name one
+        symbol at a time.
+        """
         assert self._net.lines
         symbols, is_done = list(self._net.lines.data.values()), heard[-1, 0] >= 0.5
         self._ticks[row] += len(heard)
@@ -141,7 +146,9 @@ class Output:
         return "".join(map(symbols.__getitem__, spoken.argmax(1))) if symbols else ""
 
     def _read_verdicts_and_states(self) -> list[tuple[Stop, str | None]]:
-        """For each row, from the highest of the neurons that tell them."""
+        """Each row's verdict and state, from its highest halt neuron, or at the step limit its highest state
+        neuron.
+        """
         net, x = self._net, self._tapes.plain
         found: list[tuple[Stop, str | None]] = [(Stop.LIMIT, None)] * len(x)
         halts = x[:, [halt.neuron for halt in net.halts]]
@@ -176,7 +183,10 @@ class _FirstTape(NamedTuple):
 
 
 class _ReadStack(NamedTuple):
-    """`ids` and `errors` are for each distinct value. `which` is the value of each of the rows' `numbers`."""
+    """One stack, for all the rows. `numbers` is [rows, numbers], and `which` indexes their distinct values.
+
+    For each distinct value, `ids` has the nearest symbols and `errors` its distance from their exact value.
+    """
 
     numbers: Tensor
     which: Array
@@ -217,7 +227,13 @@ class _Tapes:
         return _ReadStack(numbers, which, ids, errors)
 
     def _held_cell(self, stack: int, in_mid_run: Array) -> tuple[Tensor, Array]:
-        """The head's cell as a stack of one symbol, or 0: as the neurons give it, and the nearest that is."""
+        """For each row, the value of the head's cell as a stack of one symbol, where other neurons hold that
+        cell.
+
+        It is given twice: as a tensor with the neurons' gradient, and as the exact value of the nearest
+        symbol. Both are 0 if this stack has no such cell. A row whose neurons match no symbol is marked
+        `unclear`.
+        """
         net, x = self._net, self._x
         weights = net.readout.held.get(stack) if net.readout else None
         if weights is None or not in_mid_run.any():
@@ -244,6 +260,9 @@ class _Tapes:
 
     @cached_property
     def first(self) -> _FirstTape:
+        """Every row's first tape: its left stack reversed and then its right stack, without the
+        outer blanks.
+        """
         left, right = (
             stack.ids[stack.which].reshape(len(self._x), stack.which.shape[1] * self._depth)
             for stack in self._stacks[:2]
@@ -253,6 +272,7 @@ class _Tapes:
         after_first = np.logical_or.accumulate(written, 1)
         before_last = np.logical_or.accumulate(written[:, ::-1], 1)[:, ::-1]
         rows, at = np.nonzero(after_first & before_last & (ids != NO_SYMBOL))
+        # `rows` is sorted, so this numbers the cells of each row from 0.
         places = np.arange(len(rows)) - np.searchsorted(rows, rows)
         sides = at >= left.shape[1]
         numbers, depths = np.divmod(np.where(sides, at - left.shape[1], left.shape[1] - 1 - at), self._depth)
