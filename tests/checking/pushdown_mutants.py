@@ -97,7 +97,7 @@ def mutant(transitions, random):
     others = {each[column] for each in transitions for column in ([0, 4] if field in (0, 4) else [field])}
     others -= {transitions[at][field]}
     changed = list(transitions[at])
-    changed[field] = random.choice(sorted(others))
+    changed[field] = random.choice(sorted(others) or [transitions[at][field]])
     new = random.choice([[], [tuple(changed)], [tuple(changed)], [transitions[at], tuple(changed)]])
     return transitions[:at] + new + transitions[at + 1 :]
 

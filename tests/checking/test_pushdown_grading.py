@@ -8,6 +8,7 @@ import tmnn
 from tests.checking import pushdown_mutants as pdas
 from tests.checking.pushdown_mutants import ANBN, AS_MANY, BRACKETS, PALINDROMES, automaton, machine
 from tests.strategies import all_words
+from tmnn.checking.comparing.pushdown import PushdownLanguage
 from tmnn.checking.comparing.sampling import Sampler
 
 
@@ -103,7 +104,8 @@ def test_sampled_words_are_accepted_and_some_are_long(name):
     assert 28 <= max(map(len, words)) <= 30
 
 
-def test_a_turing_machine_and_a_pushdown_automaton_either_way_round():
+def test_a_turing_machine_and_a_pushdown_automaton_either_way_round(monkeypatch):
+    monkeypatch.setattr("tmnn.checking.comparing.words._WORDS_IF_PUSHDOWN", 100)
     crossing = tmnn.parse_machine(
         "accept: y\ninput: a b\ns _ -> * S y\ns a -> _ R r\nr a|b -> * R r\nr _ -> * L e\ne b -> _ L l\n"
         'l a|b -> * L l\nl _ -> * R s\ntest "ab" accepts'
@@ -111,6 +113,16 @@ def test_a_turing_machine_and_a_pushdown_automaton_either_way_round():
     bounded = machine([each for each in pdas.counting_in_states(15) if each[0] != each[4] or each[1] == "b"])
     for pair in ((crossing, bounded), (bounded, crossing)):
         assert tmnn.compare(*pair).counterexample.input == "a" * 16 + "b" * 16
+
+
+@pytest.mark.parametrize("name", pdas.EXERCISES)
+def test_the_shared_table_decides_as_the_independent_decider_does(name):
+    random = Random(0)
+    for _ in range(6):
+        transitions = pdas.mutant(pdas.mutant(pdas.EXERCISES[name][0], random), random)
+        symbols = (pda := machine(transitions)).input_alphabet
+        words, language = all_words(symbols, 8 // max(len(symbols), 2) + 1), PushdownLanguage(pda)
+        assert [language.accepts(word) for word in words] == [pdas.accepts(transitions, w) for w in words]
 
 
 def test_the_independent_decider():

@@ -156,7 +156,7 @@ class Chart:
                 # met in. That makes an ambiguous grammar several times faster.
                 agenda.bury("", head, frame, path)
             else:
-                for guess, following, symbols in self._moves.get(head) or self._moves_of(head):
+                for guess, following, symbols in self._moves.get(head) or self.moves_of(head):
                     if following is PathEnd.ACCEPTED:
                         agenda.add(_STOPPED, {frame: path})
                     elif isinstance(following, PathEnd):
@@ -168,7 +168,7 @@ class Chart:
         accepted = min(filter(None, [before.accepted, agenda.best[_STOPPED].get(self._bottom)]), default=None)
         return Column(waiting, halted, accepted, before.entries + entries, agenda.size)
 
-    def _moves_of(self, head: Head) -> list[tuple[str, Head | PathEnd, str]]:
+    def moves_of(self, head: Head) -> list[tuple[str, Head | PathEnd, str]]:
         """For each step that a head can take: the guesses that it uses, the next head, and what it buries.
 
         A change to any stack but the input and the automaton's own is ignored, since nothing looks there.

@@ -23,6 +23,7 @@ _SUMMARIES = {
 
 
 def page(name: str, row: Row) -> bytes:
+    """The whole file. A row that could not be compared shows its error."""
     template = Template(files(__package__).joinpath("feedback.html").read_text(encoding="utf-8"))
     body = row.feedback or _tag("p", _SUMMARIES["error"]) + _lines(row.details)
     return template.substitute(name=escape(printable(name)), result=row.result, body=body).encode()
@@ -34,6 +35,7 @@ def body(report: Comparison, warnings: Sequence[str], run: Sequence[str]) -> str
 
 
 def _parts(report: Comparison, warnings: Sequence[str], run: Sequence[str]) -> Iterator[str]:
+    """The result, the warnings, the mistakes by their sort, and the run."""
     summary = (
         "Your machine is wrong on some inputs." if report.mistakes else f"Not allowed: {headline(report)}."
     )

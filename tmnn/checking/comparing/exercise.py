@@ -120,6 +120,7 @@ class Exercise:
     def _with_and_without_marks(
         self, ours: Side, theirs: Side, by: By, sure: set[str], marks: set[str]
     ) -> Comparison:
+        """Compare on the symbols that are `sure` to be input, and then also on those that may be `marks`."""
         narrow = self._compare_once(ours, theirs, by, sorted(sure))
         if not marks or narrow.counterexample or (sure and not narrow.passed):
             return narrow
@@ -130,6 +131,7 @@ class Exercise:
         return wide
 
     def _compare_once(self, ours: Side, theirs: Side, by: By, alphabet: Sequence[str]) -> Comparison:
+        """One comparison with nothing left open. A search that a limit cut short is no pass."""
         trial, report = self._trial(ours, theirs, by, alphabet), Comparison("agreed", by, tuple(alphabet))
         try:
             with suppress(CutOffError):
@@ -150,6 +152,7 @@ class Exercise:
         return self._unless_trivial(report, trial.verdicts)
 
     def _trial(self, ours: Side, theirs: Side, by: By, alphabet: Sequence[str]) -> Trial:
+        """Both sides, ready to be run on words over the alphabet and judged `by` this reading."""
         reference = self.reference
         if by in ("output", "jflap-output") and not (reference.accept or reference.nondeterministic):
             # JFLAP's machines reject everything if they have no final state, but their tapes are answers.
@@ -164,6 +167,7 @@ class Exercise:
         return Trial((ours, theirs), judge, inputs, self.max_steps, only)
 
     def _prove_or_search(self, trial: Trial, report: Comparison) -> Comparison:
+        """Run the tests, try the proofs, and then search. `report` is what to give if nothing is found."""
         search = InputSearch(trial, report.alphabet, self.max_length)
         for test in sorted(self.tests, key=lambda test: len(test.input)):
             if found := trial.difference_on(test.input, test):

@@ -23,6 +23,7 @@ Control = tuple[str | None, str]
 Move = tuple[str, Control, str]
 
 _BOTTOM = "\n"  # No real symbol is a line's end.
+# Empty moves may push or circle for ever, so walks are cut off. A table that is cut off gives fewer words.
 _DEEPEST, _MOST_MOVES, _MOST_TABLE_WORK = 200, 1_000, 300_000
 
 
@@ -40,6 +41,7 @@ class Sampler:
         """An accepted word no longer than a random length in this range, or None if the walk finds none."""
         random = self._random
         longest = random.randint(least, most)
+        # The high power spreads the likings, so that one is often many times another. None may be 0.
         liking: dict[object, float] = defaultdict(lambda: 1e-9 + random.random() ** 8)
         # Along a chain of states, only a liking for symbols alone keeps to one direction.
         likes_moves = random.random() < 0.7
@@ -99,6 +101,7 @@ class Sampler:
         return pops
 
     def _symbols_needed(self, control: Control, stack: str) -> float:
+        """The fewest symbols to read until it has accepted and emptied this stack."""
         if not stack:
             return 0
         ends = self._pops.get((control, stack[0]), {})

@@ -19,51 +19,21 @@ from statistics import mean
 from tmnn.checking.comparing.judging import Comparison, Disagreement, has_stopped, is_out_of_room
 from tmnn.checking.comparing.kinds import own_stacks
 from tmnn.checking.comparing.proofs import FiniteLanguage
+from tmnn.checking.comparing.pushdown import PushdownLanguage
 from tmnn.checking.comparing.sampling import Sampler
 from tmnn.checking.comparing.search import OutOfWorkError, Trial
-from tmnn.kernel.direct import Direct
-from tmnn.kernel.pushdown import Column
 from tmnn.machine.pda import Pda
-from tmnn.machine.translations import to_guessing, to_pda
+from tmnn.machine.translations import to_pda
 from tmnn.machine.turing import Machine
 from tmnn.model.tapes import Result, Stop
 
+# Long words show a count to 20 or so. A score keeps to short ones, on which a slip does not spoil most.
 _LONGEST, _LONGEST_SCORED, _MISTAKES_OF_A_SORT = 60, 12, 4
 # How many words are looked at. The second is all up to length 12 over two symbols, the third 6 over three.
 _WORDS_IF_FINITE, _WORDS_IF_PUSHDOWN, _WORDS_IF_RUN = 300_000, 2**13, 1_100
-# Work is counted as in `Trial`. An entry of a table costs about as much as a step.
-_WORK_ON_ALL, _WORK_ON_A_SCORE, _WORK_ON_OWN_WORDS, _WORK_ON_NEIGHBOURS = 2_000_000, 500_000, 80_000, 25_000
-_WORK_FOR_A_SAMPLE = 100
-
-
-class PushdownLanguage:
-    """The words of a pushdown automaton. Those with a common prefix share its columns of the table."""
-
-    def __init__(self, pda: Pda) -> None:
-        direct = Direct(to_guessing(pda))
-        chart = direct.chart()
-        assert chart
-        self._chart, self._encode = chart, direct.numbering.encode
-        self.column, self.accepts = lru_cache(2**15)(self._column), lru_cache(2**15)(self._accepts)
-
-    def _column(self, word: str) -> Column:
-        if not word:
-            return _finished(self._chart.first())
-        before = self.column(word[:-1])
-        return _finished(self._chart.after(before, self._encode(word[-1]))) if before.waiting else before
-
-    def _accepts(self, word: str) -> bool:
-        return bool(_finished(self._chart.last(self.column(word))).accepted)
-
-    def position(self, word: str) -> Hashable:
-        column = self.column(word)
-        return word if column.waiting and not column.accepted else bool(column.accepted)
-
-
-def _finished(column: Column) -> Column:
-    if column.is_full:
-        raise MemoryError
-    return column
+# Work is counted as in `Trial`. An entry of a table counts as a step.
+_WORK_ON_ALL, _WORK_ON_A_SCORE, _WORK_ON_OWN_WORDS, _WORK_ON_NEIGHBOURS = 2_000_000, 500_000, 200_000, 100_000
+_WORK_FOR_A_SAMPLE = 400
 
 
 # The reference's table serves every submission.
@@ -151,7 +121,10 @@ class WordSearch:
         yield from ((word, 1) for word in dict.fromkeys(given) if len(word) > length and trial.allows(word))
 
     def _layers(self, most: float) -> Iterator[dict[str, int]]:
-        """For each length, words that are allowed, each with the number of those that it stands for."""
+        """For each length, words that are allowed, each with the number of those that it stands for.
+
+        This ends before the length at which it would have looked at more than `most` words.
+        """
         layer = {"": 1}
         for _ in range(_LONGEST + 1 if self._max_length is None else self._max_length + 1):
             yield {word: count for word, count in layer.items() if self._trial.allows(word)}
@@ -163,6 +136,7 @@ class WordSearch:
                     layer[firsts.setdefault(self._position(word + symbol), word + symbol)] += count
 
     def _position(self, word: str) -> Hashable:
+        """What decides how both sides go on after this word. None if `only` rules out all that may follow."""
         if (only := self._trial.only) and only.rejects_all_after(word):
             return None
         sides = [each.position(word) if each else word for each in self._languages]
@@ -188,7 +162,8 @@ class WordSearch:
                     trial.count(expected.verdict, len(word))
                 elif difference := trial.difference_on(word):
                     return difference
-                trial.spend(self._new_entries(word))
+                if work < inf:
+                    trial.spend(self._new_entries(word))
         return None
 
     def _new_entries(self, word: str) -> int:
@@ -197,9 +172,10 @@ class WordSearch:
         while shared and shared not in self._prefixes:
             self._prefixes.add(shared)
             shared = shared[:-1]
-        return sum(each.column(word).entries - each.column(shared).entries for each in self._pushdowns)
+        return sum(each.prefix(word).work - each.prefix(shared).work for each in self._pushdowns)
 
     def _short_words(self) -> Iterator[str]:
+        """Words that stand for all of each length in turn. `covered` grows as each length is finished."""
         for layer in self._layers(_WORDS_IF_PUSHDOWN if self._max_length is None else inf):
             yield from layer
             self.covered += 1
@@ -221,7 +197,7 @@ class WordSearch:
         """Random words that have a symbol more or less than one of these, or another in some place."""
         random = Random(0)
         while words:
-            self._trial.spend(_WORK_FOR_A_SAMPLE // 10)
+            self._trial.spend(_WORK_FOR_A_SAMPLE // 4)
             word = random.choice(words)
             at = random.randint(0, len(word))
             near = word[:at] + random.choice(["", *self._symbols]) + word[at + random.randint(0, 1) :]

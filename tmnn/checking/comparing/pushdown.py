@@ -1,0 +1,106 @@
+"""Deciding many words of one pushdown automaton.
+
+This is the table of `kernel/pushdown.py`, which explains heads and frames, without the paths. Finding the
+shortest path is most of that one's work, and a comparison needs only verdicts, for thousands of words.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from tmnn.kernel.controls import PathEnd
+from tmnn.kernel.direct import Direct
+from tmnn.kernel.pushdown import Head
+from tmnn.kernel.transitions import EMPTY
+from tmnn.machine.pda import Pda
+from tmnn.machine.translations import to_guessing
+
+# What is read after the input's end, and on an empty stack.
+_NOTHING = chr(EMPTY)
+# This holds all the short words of a comparison, and the prefixes of its long ones.
+_PREFIXES_KEPT = 2**15
+
+
+class _BareFrame:
+    """`buried` has the symbols that may lie underneath, each with the frame that they were buried in."""
+
+    __slots__ = ("buried",)
+
+    def __init__(self) -> None:
+        self.buried: set[tuple[str, _BareFrame]] = set()
+
+
+_Entry = tuple[Head, _BareFrame]
+
+
+class Prefix(NamedTuple):
+    """The entries that wait for the next symbol, and the `work` so far. If it `has_accepted`, none do."""
+
+    waiting: list[_Entry]
+    has_accepted: bool
+    work: int
+
+
+class PushdownLanguage:
+    """The words of an automaton that only pops its input. Those with a common prefix share the work on it."""
+
+    def __init__(self, pda: Pda) -> None:
+        direct = Direct(to_guessing(pda))
+        chart = direct.chart()
+        assert chart
+        self._moves, self._encode = cache(chart.moves_of), direct.numbering.encode
+        self.prefix = lru_cache(_PREFIXES_KEPT)(self._prefix)
+        self.accepts = lru_cache(_PREFIXES_KEPT)(self._accepts)
+
+    def position(self, word: str) -> Hashable:
+        """What decides how it goes on after this word: the word itself, unless its verdict is settled."""
+        prefix = self.prefix(word)
+        return word if prefix.waiting else prefix.has_accepted
+
+    def _accepts(self, word: str) -> bool:
+        return self._after(self.prefix(word), _NOTHING).has_accepted
+
+    def _prefix(self, word: str) -> Prefix:
+        if word:
+            return self._after(self.prefix(word[:-1]), self._encode(word[-1]))
+        bottom = _BareFrame()
+        bottom.buried.add((_NOTHING, bottom))
+        # The set of controls is 1, whose only member is the start.
+        return self._after(Prefix([((1, "", ""), bottom)], False, 0), "")
+
+    def _after(self, before: Prefix, symbol: str) -> Prefix:
+        """Give the waiting entries a symbol, and follow them until they need another."""
+        if not before.waiting:
+            return before
+        pending = [((controls, symbol, top), frame) for (controls, _, top), frame in before.waiting]
+        seen: set[_Entry] = set()
+        waiting: list[_Entry] = []
+        # The frames that begin here, and for each frame the heads that have popped down to it.
+        frames: dict[Head, _BareFrame] = defaultdict(_BareFrame)
+        popped: dict[_BareFrame, list[Head]] = defaultdict(list)
+        for entry in pending:
+            if entry in seen:
+                continue
+            seen.add(entry)
+            head, frame = entry
+            controls, ahead, top = head
+            if not top:
+                popped[frame].append(head)
+                pending += [((controls, ahead, symbols), below) for symbols, below in frame.buried]
+            elif not ahead and symbol == _NOTHING:
+                pending.append(((controls, symbol, top), frame))
+            elif not ahead:
+                waiting.append(entry)
+            else:
+                for _, following, symbols in self._moves(head):
+                    if following is PathEnd.ACCEPTED:
+                        return Prefix([], True, before.work)
+                    if isinstance(following, PathEnd):
+                        continue
+                    above = frames[following] if symbols else frame
+                    pending.append((following, above))
+                    if symbols:
+                        above.buried.add((symbols, frame))
+                        pending += [((now, next_up, symbols), frame) for now, next_up, _ in popped[above]]
+        return Prefix(waiting, False, before.work + len(pending))
