@@ -15,17 +15,19 @@ NAMES = [module.name for module in iter_modules(topics.__path__)]
 
 
 @click.command()
-@click.argument("names", nargs=-1, type=click.Choice(NAMES))
+@click.argument("names", nargs=-1)
 def main(names: tuple[str, ...]) -> None:
     """Measure these topics, or all of them."""
+    if unknown := [name for name in names if name.split(":")[0] not in NAMES]:
+        raise click.UsageError(f"There is no topic {unknown[0]!r}. Choose from {', '.join(NAMES)}.")
     print(
         f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} CPUs"
     )
     missed = 0
-    for name in names or NAMES:
+    for name, *arguments in (name.split(":", 1) for name in names or NAMES):
         topic = import_module(f"{topics.__name__}.{name}")
         print(f"\n## {name}\n\n{topic.__doc__}\n")
-        missed += print_table(topic.rows())
+        missed += print_table(topic.rows(*arguments))
     if missed:
         sys.exit(f"\ngoals missed: {missed}")
 
