@@ -21,7 +21,7 @@ class Bdds:
     """Later variables are tested first, so the variables that many functions share should be made first."""
 
     def __init__(self, deadline: Deadline) -> None:
-        self._deadline = deadline
+        self.deadline = deadline
         # Each node is its variable, and the functions where that is 1 and where it is 0.
         self._nodes = [(-1, FALSE, FALSE), (-1, TRUE, TRUE)]
         self._numbers: dict[tuple[int, int, int], int] = {}
@@ -58,7 +58,7 @@ class Bdds:
             high, low = (self.if_then_else(*side) for side in zip(*sides, strict=True))
             known = self._choices[key] = self._node(top, high, low)
             if len(self._choices) % _CHECKED_EVERY == 0:
-                self._deadline.enforce()
+                self.deadline.enforce()
                 if len(self._choices) > _MOST_REMEMBERED:
                     raise UnprovedError("it needs too much memory")
         return known
@@ -110,39 +110,23 @@ class Bdds:
         return self._numbers[node]
 
 
-class CircuitTicker:
-    """A circuit's tick on a function for each neuron and each line."""
-
-    def __init__(self, circuit: BitCircuit, bdds: Bdds, deadline: Deadline) -> None:
-        self._bdds, self._deadline, self._constants = bdds, deadline, circuit.constants
-        neurons, self._symbols = circuit.feeds.shape
-        fed, lines = np.nonzero(circuit.feeds)
-        rows = np.concatenate([circuit.rows, fed])
-        order = np.argsort(rows, kind="stable")
-        self._rows = rows[order]
-        self._sources = np.concatenate([circuit.columns, neurons + lines])[order]
-        self._weights = np.concatenate([circuit.values, circuit.feeds[fed, lines]])[order]
-        self._known: dict[tuple[int, tuple[tuple[int, int], ...]], int] = {}
-
-    def tick(self, x: Indices, lines: Sequence[int] = ()) -> Indices:
-        self._deadline.enforce()
-        inputs = np.concatenate([x, lines or [FALSE] * self._symbols])[self._sources]
-        weights, varies = self._weights, inputs > TRUE
-        needed = 1 - self._constants - self._row_sums(weights * (inputs == TRUE))
-        least = self._row_sums(np.minimum(weights, 0) * varies)
-        most = self._row_sums(np.maximum(weights, 0) * varies)
-        following = (least >= needed).astype(np.int64)
-        # Most neurons are settled by their constant inputs, and only the rest need diagrams.
-        unsettled = np.flatnonzero((least < needed) & (needed <= most))
-        rows = self._rows[varies]
-        terms = list(zip(weights[varies].tolist(), inputs[varies].tolist(), strict=True))
-        starts, stops = np.searchsorted(rows, [unsettled, unsettled + 1]).tolist()
-        for neuron, start, stop in zip(unsettled.tolist(), starts, stops, strict=True):
-            key = int(needed[neuron]), tuple(terms[start:stop])
-            if key not in self._known:
-                self._known[key] = self._bdds.threshold(*key)
-            following[neuron] = self._known[key]
-        return following
-
-    def _row_sums(self, values: Indices) -> Indices:
-        return np.bincount(self._rows, values, len(self._constants)).astype(np.int64)
+def tick(circuit: BitCircuit, bdds: Bdds, x: Indices, lines: Sequence[int] = ()) -> Indices:
+    """A circuit's tick on a function for each neuron. If there are `lines`, exactly one of them is true."""
+    bdds.deadline.enforce()
+    rows, weights, inputs = circuit.rows, circuit.values, x[circuit.columns]
+    needed = 1 - circuit.constants - np.bincount(rows, weights * (inputs == TRUE), len(x))
+    rows, weights, inputs = (each[inputs > TRUE] for each in (rows, weights, inputs))
+    least, most = (np.bincount(rows, side(weights, 0), len(x)) for side in (np.minimum, np.maximum))
+    feeds = circuit.feeds if lines else np.zeros((len(x), 1), np.int64)
+    least_fed, most_fed = feeds.min(axis=1), feeds.max(axis=1)
+    following = (least + least_fed >= needed).astype(np.int64)
+    unsettled = (least + least_fed < needed) & (needed <= most + most_fed)
+    # Most neurons are settled by their constant inputs, or copy their only other one whichever line is true.
+    copies = (np.bincount(rows, minlength=len(x)) == 1) & (most_fed < needed) & (needed <= most + least_fed)
+    following[rows[copies[rows]]] = inputs[copies[rows]]
+    for neuron in np.flatnonzero(unsettled & ~copies):
+        own = slice(*np.searchsorted(rows, [neuron, neuron + 1]))
+        fed = [(weight, line) for weight, line in zip(feeds[neuron].tolist(), lines, strict=False) if weight]
+        terms = zip(weights[own].tolist(), inputs[own].tolist(), strict=True)
+        following[neuron] = bdds.threshold(int(needed[neuron]), [*terms, *fed])
+    return following

@@ -17,6 +17,7 @@ line, and once for none.
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -26,7 +27,7 @@ from tmnn.machine.automaton import Effect, Top
 from tmnn.machine.pda import Pda, PdaRule
 from tmnn.machine.turing import Machine, Move, Rule
 from tmnn.stock.cells import Bits, Indices
-from tmnn.stock.robust.bdds import FALSE, TRUE, Bdds, CircuitTicker
+from tmnn.stock.robust.bdds import FALSE, TRUE, Bdds, tick
 from tmnn.stock.robust.layout import BLANK, NO_NEURON, TICKS_PER_STEP, BitLayout
 from tmnn.stock.robust.margin import Analysis, BitCircuit
 
@@ -86,7 +87,7 @@ class RegisterProof:
     ) -> None:
         self._machine, self._circuit, self._layout = machine, circuit, layout
         self._logic = Bdds(deadline)
-        self._ticker = CircuitTicker(circuit, self._logic, deadline)
+        self._tick = partial(tick, circuit, self._logic)
         self._registers, self._size, self._bits, _ = layout.holders.shape
         self._signals = [layout.step, *layout.endings]
         self._control = np.setdiff1d(np.arange(len(layout.names)), layout.holders)
@@ -115,7 +116,7 @@ class RegisterProof:
         After the first tick a run may place symbols in any cell, left of the head or on further tapes. So
         each bit starts as a variable, which loading must keep, and the word's bits are added to those.
         """
-        layout, tick = self._layout, self._ticker.tick
+        layout, tick = self._layout, self._tick
         cells, x = layout.cells or 0, self._circuit.initial.astype(np.int64)
         first_slots = layout.holders[..., 0]
         expected = np.array([self._logic.variable() for _ in first_slots.flat]).reshape(first_slots.shape)
@@ -158,10 +159,10 @@ class RegisterProof:
         if unmarked := [state for state, where in stops.items() if where]:
             raise UnprovedError(f"the machine can stop in {quoted(unmarked[0])}, which has no halt neuron")
         for tick in range(1, TICKS_PER_STEP):
-            x = self._ticker.tick(x)
+            x = self._tick(x)
             self._require_signals(x, halts if tick == TICKS_PER_STEP - 1 else {}, TRUE, "during a step")
         self._stays_halted(x, halts, np.array([[top, *rest] for top, rest in zip(tops, rests, strict=True)]))
-        x, fits = self._ticker.tick(x), logic.both(goes_on, logic.negation(full))
+        x, fits = self._tick(x), logic.both(goes_on, logic.negation(full))
         self._require_signals(x, {layout.step: fits, self._full: full}, goes_on, "after a step")
         self._require_step(x, entered, np.array([cells for cells, _ in outcomes]), fits, "after a step")
         return len(states)
@@ -179,7 +180,7 @@ class RegisterProof:
             x = np.array([logic.both(stopped, function) for function in x.tolist()])
             self._require_signals(x, halts, stopped, when)
             self._require_cells(x, cells, stopped, when)
-            before, x = x, self._ticker.tick(x)
+            before, x = x, self._tick(x)
             if [logic.both(stopped, function) for function in x.tolist()] == before.tolist():
                 return
         raise UnprovedError("the neurons do not come to rest after the halt")
