@@ -68,10 +68,11 @@ def _require_same_interface(machine: Machine | Pda, layout: BitLayout) -> None:
     same_symbols = set(machine.alphabet) == set(layout.alphabet) and machine.blank == layout.alphabet[0]
     if machine.tapes != layout.tapes or not same_symbols:
         raise UnprovedError("the machine and the net differ in their tapes or their symbols")
-    if unshared := set(machine.states).symmetric_difference(layout.states):
-        raise UnprovedError(f"only one of the machine and the net has the state {quoted(min(unshared))}")
+    # The net may have further states. The induction shows that it never enters them.
+    if lacking := set(machine.states).difference(layout.states):
+        raise UnprovedError(f"the net lacks the machine's state {quoted(min(lacking))}")
     for _, state, verdict in layout.halts:
-        if state is None or state not in layout.states or verdict != machine.verdict(state):
+        if state is None or (state in machine.states and verdict != machine.verdict(state)):
             raise UnprovedError(
                 f"the machine and the net differ in what it means to stop in {quoted(str(state))}"
             )
@@ -138,12 +139,12 @@ class RegisterProof:
     def _each_step(self) -> int:
         """The inductive step, on variables for the state and for every cell."""
         logic, layout = self._logic, self._layout
-        states = dict(zip(layout.states, logic.one_of(len(layout.states)), strict=True))
+        states = dict(zip(self._machine.states, logic.one_of(len(self._machine.states)), strict=True))
         # A head is on a fresh cell or on a symbol. The other cells may hold any bits at all.
         heads = [logic.one_of(BLANK + len(layout.alphabet)) for _ in range(self._registers)]
         rests = [[[logic.variable() for _ in range(self._bits)] for _ in range(1, self._size)] for _ in heads]
         x = np.zeros(len(layout.names), np.int64)
-        x[[layout.step, *layout.states.values()]] = [TRUE, *states.values()]
+        x[[layout.step, *map(layout.states.__getitem__, states)]] = [TRUE, *states.values()]
         x[layout.holders[..., 0]] = [
             [self._code(head, 0), *rest] for head, rest in zip(heads, rests, strict=True)
         ]

@@ -8,8 +8,9 @@ only the first tape from the head on. Anything else that a run starts with, to t
 further tapes, is put straight into the cells after the first tick.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain, islice, repeat
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from tmnn.diagnostics import counted
 from tmnn.model.lowering import Lowering, StepCounter
 from tmnn.model.runs import Run
 from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Stop, UndecodableError, Verdict, halves
-from tmnn.stock.cells import Bits, CellState, Weights
+from tmnn.stock.cells import Bits, CellState, Reals, Weights
 from tmnn.stock.robust.layout import BLANK, FRESH, TICKS_TO_LOAD, BitLayout
 
 _TICKS_AT_ONCE = 64
@@ -167,11 +168,12 @@ class RobustRun(Run):
         stacks: Stacks,
         progress: Progress | None,
     ) -> None:
-        self._weights, self._layout, self._stacks, self._progress = weights, layout, stacks, progress
-        self._reader, self._lines = BitReader(layout, lowering, stacks), layout.lines(stacks[1])
-        self._state, self.tick = weights.zeros(), 0
-        self._is_placed = layout.cells is not None and any([stacks[0], *stacks[2:]])
-        if self._is_placed and _cells_needed(layout, stacks) > (layout.cells or 0):
+        self._layout, self._progress, self.tick = layout, progress, 0
+        self._reader, self._hidden = (
+            BitReader(layout, lowering, stacks),
+            hidden_states(weights, layout, stacks),
+        )
+        if layout.cells and any([stacks[0], *stacks[2:]]) and _cells_needed(layout, stacks) > layout.cells:
             self.stop = Stop.MEMORY
 
     @property
@@ -179,16 +181,10 @@ class RobustRun(Run):
         return max(self._reader.steps, 0)
 
     def _advance(self, ticks: int, max_steps: int) -> None:
-        reader, bits = self._reader, np.empty((ticks, self._weights.neurons), bool)
+        reader = self._reader
         # Edited weights may overflow. Then nothing decodes, which is reported.
         with np.errstate(all="ignore"):
-            for row, tick in enumerate(range(reader.tick, reader.tick + ticks)):
-                self._state = self._weights.tick(
-                    self._state, self._lines[tick] if tick < len(self._lines) else None
-                )
-                if tick == 0 and self._is_placed:
-                    self._place(self._state)
-                bits[row] = self._state.h > 0
+            bits = np.array([h > 0 for h in islice(self._hidden, ticks)])
         reader.take(bits, max_steps)
         self.tick, self.stop = (
             reader.tick,
@@ -196,19 +192,6 @@ class RobustRun(Run):
         )
         if self._progress:
             self._progress(self.steps, self.tick)
-
-    def _place(self, state: CellState) -> None:
-        """Switch on the neurons of every symbol that does not arrive on the input lines."""
-        layout = self._layout
-        for stack, word in enumerate(self._stacks):
-            if stack == 1:
-                continue
-            register, cells = stack, np.arange(len(word))
-            if layout.memory == "rings":
-                register, cells = stack // 2, cells if stack % 2 else -1 - cells
-            first_slots = layout.holders[register, cells, :, 0]
-            is_set = layout.codes(word)[:, None] >> np.arange(first_slots.shape[1]) & 1 == 1
-            state.h[first_slots[is_set]] = self._weights.cell.level
 
     def seek(self, step: int, max_steps: int) -> bool:
         reader = self._reader
@@ -230,6 +213,30 @@ class RobustRun(Run):
         while not self._reader.ending:
             self._advance(_TICKS_AT_ONCE, max(max_steps, self._reader.steps))
         return self._reader.result()
+
+
+def hidden_states(weights: Weights, layout: BitLayout, stacks: Stacks) -> Iterator[Reals]:
+    """The hidden values after each tick of a run, without end."""
+    lines = layout.lines(stacks[1])
+    state = weights.tick(weights.zeros(), lines[0])
+    if layout.cells:
+        _place(state, layout, stacks, weights.cell.level)
+    for line in chain(lines[1:], repeat(None)):
+        yield state.h
+        state = weights.tick(state, line)
+
+
+def _place(state: CellState, layout: BitLayout, stacks: Stacks, level: float) -> None:
+    """Switch on the neurons of every symbol that does not arrive on the input lines."""
+    for stack, word in enumerate(stacks):
+        if stack == 1 or not word:
+            continue
+        register, cells = stack, np.arange(len(word))
+        if layout.memory == "rings":
+            register, cells = stack // 2, cells if stack % 2 else -1 - cells
+        first_slots = layout.holders[register, cells, :, 0]
+        is_set = layout.codes(word)[:, None] >> np.arange(first_slots.shape[1]) & 1 == 1
+        state.h[first_slots[is_set]] = level
 
 
 def _cells_needed(layout: BitLayout, stacks: Stacks) -> int:
