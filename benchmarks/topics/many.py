@@ -17,12 +17,18 @@ from benchmarks.table import Row
 
 STEPS, LOOPED = 10_000, 5_000_000
 LONGEST_LIST = 100_000
+_GRAMMARS = {
+    "palindromes": "S -> a S a | b S b | a | b | ε",
+    "as many a as b": "S -> ε | a S b S | b S a S",
+    "sums": "S -> S + T | T\nT -> n | ( S )",
+}
 
 
 def rows() -> Iterator[Row]:
     with scratch() as folder:
         yield from _sweeps(folder)
         yield from _grading(folder)
+        yield from _pushdown_grading(folder)
 
 
 def _sweeps(folder: Path) -> Iterator[Row]:
@@ -57,3 +63,17 @@ def _grading(folder: Path) -> Iterator[Row]:
     (graded,) = best(process(*TMNN, "compare", "anbncn", submissions, "--jobs", 1, exit_codes=[1]), rounds=2)
     require_same("grading", graded.answer.count("agreed"), graded.answer.count("differs"), 10)
     yield Row("`compare`, 20 submissions for `anbncn`", "s", graded.seconds, 10, "the budget", at_most=1)
+
+
+def _pushdown_grading(folder: Path) -> Iterator[Row]:
+    """Each submission has a variable of its own. Half are right, and the rest lack an alternative."""
+    for name, grammar in _GRAMMARS.items():
+        (submissions := folder / name).mkdir()
+        (reference := folder / f"{name}.cfg").write_text(grammar)
+        for number, variable in enumerate("ABCDEFGHIJKLMNOPQRUV"):
+            answer = grammar.rpartition("|")[0] if number % 2 else grammar
+            (submissions / f"{number}.cfg").write_text(f"{variable} -> S\n{answer}")
+        command = *TMNN, "compare", reference, submissions, "--jobs", 1
+        (graded,) = best(process(*command, exit_codes=[1]), rounds=1)
+        require_same(name, graded.answer.count("agreed"), graded.answer.count("differs"), 10)
+        yield Row(f"`compare`, 20 grammars for {name}", "s", graded.seconds, 20, "the budget", at_most=1)

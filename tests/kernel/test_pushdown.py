@@ -103,3 +103,24 @@ def test_a_stack_may_start_with_symbols_on_it(always_the_table):
 def test_a_rejection_is_traced_as_far_as_any_path_reads():
     steps = list(tmnn.trace(tmnn.parse_machine(LEFT_RECURSIVE), "baaba"))
     assert steps[-1].stacks[1] == "ba"
+
+
+PUSHES_ON_B = "stacks: input, s\naccept: y\ngo a,* -> pop, keep go\ngo _,* -> keep, keep y\n"
+PUSHES_ON_B += "go b,* -> keep, push X go\n"
+
+
+@pytest.mark.parametrize("subject", ["m.pda", "m.pda --direct", "m.npz"])
+def test_a_deterministic_automaton_that_pushes_for_ever_rejects(cli, subject):
+    Path("m.pda").write_text(PUSHES_ON_B)
+    cli("compile", "m.pda", "-o", "m.npz")
+    options = [*subject.split(), "--max-steps", "9", "--strict"]
+    outcome = cli("run", *options, "--inputs", "-", "--json", stdin="aa\nab\n" + "a" * 20)
+    assert [line["verdict"] for line in outcome.lines] == ["accept", "reject", "limit"]
+    assert [cli(command, *options, "--input", "ab").code for command in ("run", "trace")] == [1, 1]
+
+
+def test_only_a_pushdown_automaton_rejects_by_cycling():
+    walks = tmnn.parse_machine("accept: y\ngo a -> * S y\ngo * -> * R go")
+    for machine in (walks, tmnn.parse_machine(tmnn.convert(walks, "pda").text)):
+        assert tmnn.run(machine, "b", max_steps=9).verdict == "limit"
+    assert tmnn.compare(tmnn.load_machine("regex:a*"), tmnn.parse_machine(PUSHES_ON_B)).passed

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from tmnn.diagnostics import TmnnError, one_of, quoted, shorten
 from tmnn.model.model import Model, is_module
-from tmnn.model.tapes import NO_BLANK, whole
+from tmnn.model.tapes import CYCLES_REJECT, NO_BLANK, whole
 
 if TYPE_CHECKING:
     from tmnn.machine.pda import Pda
@@ -218,6 +218,8 @@ class Build:
         model.annotations.update(machine.lowering.annotations())
         if machine.blank in machine.reserved:
             model.annotations[NO_BLANK] = machine.reserved[machine.blank]
+        if machine.cycles_reject:
+            model.annotations[CYCLES_REJECT] = True
         return model
 
 

@@ -297,6 +297,11 @@ class Automaton(ABC, Generic[R]):
         """Whether a rule could read an input symbol that the machine does not name."""
         return any(self.input_read(rule).wildcard for rule in self.rules)
 
+    @property
+    def cycles_reject(self) -> bool:
+        """Whether a run that is shown never to halt has rejected its word. A Turing machine's has not."""
+        return False
+
     def with_symbols(self, symbols: Iterable[str]) -> Self:
         """The same machine over a larger alphabet."""
         new = frozenset(symbols).difference(self.alphabet)

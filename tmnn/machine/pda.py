@@ -6,12 +6,13 @@ What it pushes is a fixed symbol, or whatever lay on top of some stack when the 
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, counted, quoted
 from tmnn.machine.automaton import KEEP, POP, Automaton, BaseRule, Effect, Top, unused_name
-from tmnn.machine.cases import Read
+from tmnn.machine.cases import ANY, Read
 
 BIT_EFFECTS = KEEP, POP, Effect(push=("0",)), Effect(push=("1",))
 BITS_HINT = "with `bits: yes`, stacks hold 0 and 1, and `_` reads the empty stack"
@@ -60,6 +61,28 @@ class Pda(Automaton[PdaRule]):
             raise TmnnError(f"{quoted(self.blank)} cannot be the blank here", BITS_HINT)
         if self.bits and (strangers := set(self.alphabet).difference("_01")):
             raise TmnnError(f"{quoted(min(strangers))} is not a bit", BITS_HINT)
+
+    @cached_property
+    def own_stacks(self) -> set[int] | None:
+        """The stacks that it looks at beside its input, or None unless it only pops that."""
+        if not all(self.only_reads_on(rule, 0) for rule in self.rules):
+            return None
+        read = {stack for rule in self.rules for stack, each in enumerate(rule.reads) if each != ANY}
+        pushed = (item for rule in self.rules for effect in rule.effects for item in effect.push)
+        return read.union(item.stack for item in pushed if isinstance(item, Top)) - {1}
+
+    @cached_property
+    def cycles_reject(self) -> bool:
+        """This holds of a deterministic pushdown automaton that can go on without using up its input.
+
+        One that pushes on the left of its input writes an output, as a Turing machine does.
+        """
+        rules, own = self.rules, self.own_stacks
+        if not self.accept or self.guesses or self.nondeterministic or own is None or len(own) > 1:
+            return False
+        idle = (rule for rule in rules if not rule.effects[1].pop or self.blank in rule.reads[1])
+        writes = any(rule.effects[0].push for rule in rules)
+        return not writes and any(self.rules_by_state[rule.next] for rule in idle)
 
     def stack_name(self, stack: int) -> str:
         """The stack's own name, or for an unnamed left stack one made from its right stack's."""

@@ -20,7 +20,7 @@ from tmnn.diagnostics import Diagnostic, TmnnError, quoted, shorten
 from tmnn.model.files import StrPath, is_zip, read_file
 from tmnn.model.json_values import Meta
 from tmnn.model.lowering import LOWERING
-from tmnn.model.tapes import NO_BLANK, is_symbol
+from tmnn.model.tapes import CYCLES_REJECT, NO_BLANK, is_symbol
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -76,7 +76,8 @@ class ModelFile:
     def warnings(self) -> tuple[Diagnostic, ...]:
         """One for each array and key that has not been asked for. Call it once all is read."""
         extras = [f"the array {quoted(name)}" for name in self.arrays if name not in self._asked]
-        keys = [(place, key) for place, key in self.meta.unasked_keys() if key not in (NO_BLANK, LOWERING)]
+        common = NO_BLANK, LOWERING, CYCLES_REJECT
+        keys = [(place, key) for place, key in self.meta.unasked_keys() if key not in common]
         extras += [f"the key {quoted(key)} of `{place}`" for place, key in keys]
         hint = "the net runs, and is checked, as if that were not there"
         return tuple(

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Self, TypeGuard, runtime_checka
 from tmnn.diagnostics import Diagnostic, TmnnError
 from tmnn.model.lowering import Lowering
 from tmnn.model.runs import Runnable
-from tmnn.model.tapes import NO_BLANK, Stacks, require_unreserved
+from tmnn.model.tapes import CYCLES_REJECT, NO_BLANK, Stacks, require_unreserved
 
 if TYPE_CHECKING:
     import torch
@@ -47,6 +47,10 @@ class Model(Runnable):
         """The blank, with a hint, if the machine's format lets no input hold it."""
         hint = self.annotations.get(NO_BLANK)
         return {self.alphabet[0]: str(hint)} if hint else {}
+
+    @property
+    def cycles_reject(self) -> bool:
+        return self.annotations.get(CYCLES_REJECT) is True
 
     def covering(self, word: str, *further_tapes: str) -> Self:
         """Unlike a machine with wildcards, a model cannot take on the new symbols of an input."""

@@ -20,6 +20,8 @@ Verdict = Literal["accept", "reject", "halt"]
 SIDES = ("left", "right")
 # The key under which a model's file says that its machine takes no blank in an input, and why.
 NO_BLANK = "no_blank_in_input"
+# The key that says that its machine is a pushdown automaton, for which never to accept is to reject.
+CYCLES_REJECT = "cycles_reject"
 
 # Told the steps and the ticks so far, now and then during a long run. Either may be unknown.
 Progress = Callable[[int | None, int | None], None]

@@ -73,7 +73,7 @@ def details(report: Comparison) -> Iterator[str]:
     if found := report.counterexample:
         if found.test and found.test.span:
             yield f"the test is at {found.test.span.origin}"
-        if has_stopped(found.found) and found.found.state is not None:
+        if has_stopped(found.found) and found.found.state is not None and not found.found.cycles:
             steps = counted(found.found.steps or 0, "step")
             yield f"it stops in the state {found.found.state}, after {steps}"
     yield from (f"warning: {warning}" for warning in report.warnings)

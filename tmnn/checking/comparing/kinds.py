@@ -1,8 +1,7 @@
 """Which class of automata a machine belongs to, since an exercise may ask for a DFA and nothing stronger."""
 
 from tmnn.checking.comparing.defaults import written
-from tmnn.machine.automaton import Kind, Top
-from tmnn.machine.cases import ANY
+from tmnn.machine.automaton import Kind
 from tmnn.machine.foreign.one_way import deterministic_if_possible
 from tmnn.machine.pda import Pda
 from tmnn.machine.turing import Machine
@@ -40,8 +39,4 @@ def own_stacks(machine: Machine | Pda) -> set[int] | None:
         # A last move to the left is harmless, since nothing is read after it.
         looks_back = any("L" in rule.moves and machine.rules_by_state[rule.next] for rule in machine.rules)
         return None if looks_back or machine.tapes > 1 or written(machine) else set()
-    if not all(machine.only_reads_on(rule, 0) for rule in machine.rules):
-        return None
-    read = {stack for rule in machine.rules for stack, each in enumerate(rule.reads) if each != ANY}
-    pushed = (item for rule in machine.rules for effect in rule.effects for item in effect.push)
-    return read.union(item.stack for item in pushed if isinstance(item, Top)) - {1}
+    return machine.own_stacks
