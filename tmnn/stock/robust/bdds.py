@@ -110,7 +110,7 @@ class Bdds:
         return self._numbers[node]
 
 
-def tick(circuit: BitCircuit, bdds: Bdds, x: Indices, lines: Sequence[int] = ()) -> Indices:
+def circuit_tick(circuit: BitCircuit, bdds: Bdds, x: Indices, lines: Sequence[int] = ()) -> Indices:
     """A circuit's tick on a function for each neuron. If there are `lines`, exactly one of them is true."""
     bdds.deadline.enforce()
     rows, weights, inputs = circuit.rows, circuit.values, x[circuit.columns]

@@ -27,7 +27,7 @@ from tmnn.machine.automaton import Effect, Top
 from tmnn.machine.pda import Pda, PdaRule
 from tmnn.machine.turing import Machine, Move, Rule
 from tmnn.stock.cells import Bits, Indices
-from tmnn.stock.robust.bdds import FALSE, TRUE, Bdds, tick
+from tmnn.stock.robust.bdds import FALSE, TRUE, Bdds, circuit_tick
 from tmnn.stock.robust.layout import BLANK, NO_NEURON, TICKS_PER_STEP, BitLayout
 from tmnn.stock.robust.margin import Analysis, BitCircuit
 
@@ -88,7 +88,7 @@ class RegisterProof:
     ) -> None:
         self._machine, self._circuit, self._layout = machine, circuit, layout
         self._logic = Bdds(deadline)
-        self._tick = partial(tick, circuit, self._logic)
+        self._tick = partial(circuit_tick, circuit, self._logic)
         self._registers, self._size, self._bits, _ = layout.holders.shape
         self._signals = [layout.step, *layout.endings]
         self._control = np.setdiff1d(np.arange(len(layout.names)), layout.holders)
