@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from tmnn.api.checking import check
 from tmnn.api.importing import Snap, imported, noise_in
-from tmnn.api.targets import Build, require_deterministic, require_model
+from tmnn.api.targets import TRAINED, Build, require_deterministic, require_model
 from tmnn.checking.report import Report
 from tmnn.clip.decompiling.changes import changes
 from tmnn.clip.decompiling.exploring import Exploration, Fault, StateTable, StepStart
@@ -39,9 +39,12 @@ def decompile(net: Model | NetModule, *, snap: Snap = None) -> Machine | Pda:
     """The machine that a network computes, read from its weights and proved equal to it.
 
     If the proof does not go through, the machine's `warnings` say why. Raises if the network is no machine.
-    `snap` rounds the weights first.
+    `snap` rounds the weights first. A trained net gives the minimal automaton of its answers.
     """
-    network = _readable(imported(net, snap))
+    require_model(model := imported(net, snap))
+    if model.target == TRAINED.name:
+        return _automaton_of(model)
+    network = _readable(model)
     try:
         table, found = _states_and_rules(network)
         # The proof is about the machine as anybody else would read it from its text.
@@ -53,6 +56,25 @@ def decompile(net: Model | NetModule, *, snap: Snap = None) -> Machine | Pda:
         doubt = _why_not_proved(table, machine, check(machine, network))
     except NoMachineError as error:
         raise NoMachineError(error.diagnostics[0].message, noise_in(network)) from None
+    return replace(machine, warnings=(Diagnostic(_NOT_PROVED + doubt, severity="warning"),))
+
+
+def _automaton_of(net: Model) -> Machine | Pda:
+    """The automaton that is learned from a trained net. As for any net, the check is of its text."""
+    from tmnn.stock.trained.dfa import machine_of
+    from tmnn.stock.trained.extraction import extract
+    from tmnn.stock.trained.model import TrainedNet
+
+    assert isinstance(net, TrainedNet)
+    text = text_of(machine_of(extract(net.recurrent)[0], net.symbols, net.classes, net.alphabet[0]))
+    machine = replace(parse_machine(text, "<decompiled>", format="tm"), warnings=())
+    if report := check(machine, net):
+        return machine
+    doubt = f"no difference was found up to length {report.searched or 0:,}, but {report.reason}"
+    if found := report.counterexample:
+        doubt = (
+            f'the automaton stops holding on a word of {counted(len(found.input), "symbol")}: "{found.input}"'
+        )
     return replace(machine, warnings=(Diagnostic(_NOT_PROVED + doubt, severity="warning"),))
 
 
@@ -93,6 +115,10 @@ def changed_rules(net: Model, source: Machine | Pda, *, is_proved: bool) -> list
 def _readable(net: Model) -> Network:
     """The net, if it is of a kind that can be decompiled."""
     require_model(net)
+    if net.target == TRAINED.name:
+        raise TmnnError(
+            "a trained net has no rules to compare", "`tmnn check MACHINE NET` compares its answers"
+        )
     Build().require_trait(net, "lifting", "rules to decompile")
     require_deterministic(net, "decompile", "`tmnn check MACHINE NET` says whether it runs a given machine")
     assert isinstance(net, Network)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import TypeAlias, TypeVar, cast
 
-from tmnn.api.targets import DEFAULT, TARGETS, Build, read_compiled
+from tmnn.api.targets import Build, read_compiled, target_named
 from tmnn.clip.model import Network
 from tmnn.diagnostics import TmnnError, counted, quoted, shorten
 from tmnn.model.files import holds_tensors
@@ -49,7 +49,7 @@ def read_weights(data: bytes, label: str, snap: Snap) -> Model:
     file = read_tensors(data, label)
     with blamed_on(label):
         meta = file.json("meta")
-        family = TARGETS.get(str(meta.get("target", "").value), DEFAULT).model
+        family = target_named(meta.get("target", "").value).model
         if family is Network:
             return Network.of(read_network(file, step_of(snap)))
         # The export of any other model is a state dict, with the same arrays and `meta` as its weight file.

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tmnn.api.runner import MAX_STEPS, Runner, require_count
-from tmnn.api.targets import Build, Subject
+from tmnn.api.targets import TRAINED, Build, Subject
 from tmnn.clip.model import Network
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.extras import needs_extra
@@ -18,7 +18,7 @@ from tmnn.show.plots.options import Excerpt, Frame, parse_size
 from tmnn.show.plots.sampling import PlottedRun
 
 _KINDS_OF_RUN = ("spacetime", "stacks", "neurons", "precision", "attention")
-KINDS = (*_KINDS_OF_RUN, "weights", "net", "states")
+KINDS = (*_KINDS_OF_RUN, "weights", "net", "states", "hidden")
 # The kinds that are drawn with a pen in any format, and those that have a form in TikZ.
 _DIAGRAMS = ("net", "states")
 _IN_TIKZ = (*_DIAGRAMS, "spacetime")
@@ -47,7 +47,7 @@ def plot(
 ) -> Any:
     """Write a picture, as SVG, PNG or PDF by the path's extension. With no path, give the matplotlib figure.
 
-    The kind is `spacetime` by default, or `attention` for a model that has it.
+    The kind is `spacetime` by default, `attention` for a model that has it, and `hidden` for a trained net.
 
     `states` can also be `.dot`, and it, `net` and `spacetime` can be TikZ, as `.tex`. `net` can show a
     `tick`. `spacetime` can start from the step `first`, use `log_time`, and show the `state`. A `size` is
@@ -58,7 +58,10 @@ def plot(
     if kind == "attention" and not isinstance(subject, Model):
         build = build.by_default("transformer")
     attends = issubclass(build.target_of(subject).model, Attending)
-    kind = kind or ("attention" if attends else "spacetime")
+    is_trained = build.target_of(subject) is TRAINED
+    kind = kind or ("attention" if attends else "hidden" if is_trained else "spacetime")
+    if (kind == "hidden") != is_trained:
+        raise TmnnError("the kind `hidden` is the one for a net from `tmnn.from_torch`, and only for that")
     excerpt = Excerpt(None if tick is None else whole(tick, "tick"), whole(first, "first"), log_time, state)
     frame, max_steps = Frame(bare, *parse_size(size), on_caption), require_count(max_steps)
     has_input = given != Input()
@@ -67,6 +70,8 @@ def plot(
 
     def shown() -> object:
         """What the kind's function draws: a machine, a net, a run, or a run's attention."""
+        if kind == "hidden":
+            return subject, Runner(subject, build).load(given).word if has_input else None
         if not shows_run(kind, tick, has_input=has_input):
             return subject if kind == "states" else build.model_with(subject, Network)
         job = Runner(subject, build).load_to_watch(given)
@@ -82,7 +87,7 @@ def plot(
 
 def shows_run(kind: str | None, tick: int | None, *, has_input: bool) -> bool:
     """Whether the picture is of a run. Both default kinds are, and `net` is if it has an input or a tick."""
-    return kind in (None, *_KINDS_OF_RUN) or (kind == "net" and (has_input or tick is not None))
+    return kind in (None, *_KINDS_OF_RUN) or (kind in ("net", "hidden") and (has_input or tick is not None))
 
 
 def format_of(path: StrPath, kind: str) -> str:
@@ -123,7 +128,18 @@ def _picture(kind: str, shown: Callable[[], Any], format: str | None, frame: Fra
             raise TmnnError("a .dot file has no size", "leave out --size, and give Graphviz its -Gsize")
         return write_dot(shown()).encode()
     with needs_extra("plot"):
-        from tmnn.show.plots import attention, net, neurons, precision, spacetime, stacks, states, style, tikz
+        from tmnn.show.plots import (
+            attention,
+            hidden,
+            net,
+            neurons,
+            precision,
+            spacetime,
+            stacks,
+            states,
+            style,
+            tikz,
+        )
 
     drawers: dict[str, Callable[[Any, Any], None]] = {
         "spacetime": spacetime.draw_table if format == "tex" else spacetime.draw,
@@ -131,6 +147,7 @@ def _picture(kind: str, shown: Callable[[], Any], format: str | None, frame: Fra
         "neurons": neurons.draw_activations,
         "precision": precision.draw,
         "attention": attention.draw,
+        "hidden": hidden.draw,
         "weights": neurons.draw_weights,
         "net": net.draw,
         "states": states.draw,

@@ -30,6 +30,7 @@ _TRAITS: dict[Trait, str] = {
     "lifting": "native engine",
     "program": "program",
 }
+_FROM_TORCH = "`tmnn.from_torch(rnn, readout, alphabet)` takes a net that you trained"
 NEURONS = "clip neurons to round, ablate or show"
 
 
@@ -91,6 +92,14 @@ def _transformer(name: str) -> Family:
     return Family(Transformer, compile_transformer)
 
 
+def _trained(name: str) -> Family:
+    from tmnn.stock.trained.model import TrainedNet
+
+    return Family(TrainedNet, NotImplemented)
+
+
+# Nothing is compiled for this one, so it is not among the `TARGETS`.
+TRAINED = Target("trained", "a stock RNN, GRU or LSTM that someone trained", _trained, layouts=(), formats=())
 _SOFT = Option("soft", None, "Less saturated weights, which gradients can read.")
 DEFAULT = Target("realtime", "a tick for each step", _clip, ("lines", "advice", "guesses", "lifting"))
 TARGETS = {
@@ -137,9 +146,8 @@ class Build:
 
     def __post_init__(self) -> None:
         if self.name not in (None, *TARGETS):
-            raise TmnnError(
-                f"unknown target {quoted(str(self.name))}", f"the targets are {', '.join(TARGETS)}"
-            )
+            hint = _FROM_TORCH if self.name == TRAINED.name else f"the targets are {', '.join(TARGETS)}"
+            raise TmnnError(f"unknown target {quoted(str(self.name))}", hint)
         for option in self.options:
             # The public functions take the options among their keywords, so a misspelt keyword comes here.
             if not _targets_with_option(option):
@@ -170,14 +178,16 @@ class Build:
         if self.name not in (None, subject.target) or self.options:
             hint = "leave out the target and its options"
             raise TmnnError(f"the net is already compiled, for {quoted(subject.target)}", hint)
-        # A clip net that was made by hand, under a name of its own, may try whatever a clip net can do.
-        return TARGETS.get(subject.target, DEFAULT)
+        return target_named(subject.target)
 
     def require_that(self, subject: Subject, holds: Callable[[Target], bool], lacking: str) -> None:
         """Refuse a subject whose target fails the test, and name the targets that pass it."""
         if not holds(target := self.target_of(subject)):
             others = one_of([each.name for each in TARGETS.values() if holds(each)])
-            raise TmnnError(f"the target {quoted(target.name)} has no {lacking}", f"use {others}")
+            raise TmnnError(
+                f"the target {quoted(target.name)} has no {lacking}",
+                f"use {others}" * (target is not TRAINED),
+            )
 
     def require(self, subject: Subject, ability: type, lacking: str = NEURONS) -> None:
         """Refuse a subject whose models are no instances of this class or protocol."""
@@ -223,6 +233,11 @@ class Build:
         return model
 
 
+def target_named(name: object) -> Target:
+    """A model's target. A clip net that was made by hand, under a name of its own, gets the default."""
+    return TRAINED if name == TRAINED.name else TARGETS.get(str(name), DEFAULT)
+
+
 def _targets_with_option(name: str) -> list[str]:
     return [target.name for target in TARGETS.values() if any(each.name == name for each in target.options)]
 
@@ -246,7 +261,7 @@ def read_compiled(data: bytes, label: str) -> Model:
     from tmnn.model.archives import COMPILED, open_archive
 
     with open_archive(data, label, COMPILED) as file:
-        return TARGETS.get(str(file.meta.get("target", "").value), DEFAULT).model.from_file(file)
+        return target_named(file.meta.get("target", "").value).model.from_file(file)
 
 
 def read_folder(path: str) -> Model:
@@ -283,4 +298,6 @@ def require_deterministic(subject: Subject, verb: str, hint: str = "") -> None:
 
 def _wrong_type(value: object, maker: str) -> TypeError:
     found = "a PyTorch module; its `to_net()` gives a net" if is_module(value) else shorten(repr(value))
-    return TypeError(f"expected what {maker} returns, not {found}")
+    is_weights = hasattr(value, "state_dict") or isinstance(value, Mapping)
+    hint = f"; {_FROM_TORCH}" * (is_weights and not is_module(value))
+    return TypeError(f"expected what {maker} returns, not {found}{hint}")

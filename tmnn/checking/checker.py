@@ -11,7 +11,7 @@ asked for.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -82,6 +82,7 @@ class Trials:
     """Which inputs to run. Where a field is None, it is chosen to keep the check short.
 
     If `random` is 0, the explorer's words are left out too. With a `word`, that alone is run.
+    A word is run only if it `counts`. If that is by a regular expression, `pattern` is its machine.
     """
 
     max_length: int | None = None
@@ -89,16 +90,27 @@ class Trials:
     seed: int = 0
     max_steps: int | None = None
     word: str | None = None
+    counts: Callable[[str], bool] = lambda word: True
+    pattern: "Machine | None" = None
 
 
 def check_model(
-    machine: "Machine | Pda", model: Checkable, trials: Trials, symbols: Sequence[str], seconds: float | None
+    machine: "Machine | Pda",
+    model: Checkable,
+    trials: Trials,
+    symbols: Sequence[str],
+    seconds: float | None,
+    lockstep: Lockstep | None = None,
 ) -> Report:
-    """Test the model on words of these symbols. Unless `seconds` is None, also prove it within that time."""
+    """Test the model on words of these symbols. Unless `seconds` is None, also prove it within that time.
+
+    A `lockstep` that is given replaces the model's own, and if it is `Provable`, the model's prover too.
+    """
     assert isinstance(model, Runnable)
-    is_counted_alike, machine = machine.lowering == model.lowering, counted_as(machine, model.lowering)
-    lockstep = model.lockstep(machine) if isinstance(model, HasOwnLockstep) else Lockstep(machine, model)
-    lockstep.counts_alike = is_counted_alike
+    if lockstep is None:
+        is_counted_alike, machine = machine.lowering == model.lowering, counted_as(machine, model.lowering)
+        lockstep = model.lockstep(machine) if isinstance(model, HasOwnLockstep) else Lockstep(machine, model)
+        lockstep.counts_alike = is_counted_alike
     tester = _Tester(lockstep, trials, symbols, model.step_cost)
     tester.run_usual_tests(model.room)
     tested = tester.report()
@@ -109,7 +121,7 @@ def check_model(
             tester.run_long_words(model.room)
         return tester.report()
 
-    proof = _attempt_proof(machine, model, Deadline(seconds))
+    proof = _attempt_proof(machine, model, lockstep, Deadline(seconds))
     if isinstance(proof, Proved):
         return replace(tested, result="undecided" if tested.unfinished_tests else "proved", **vars(proof))
     case, hint = None, "add --no-proof to settle for the tests"
@@ -126,11 +138,14 @@ def check_model(
     return replace(tester.report(), result="undecided", reason=proof.reason, open_case=case, hint=hint)
 
 
-def _attempt_proof(machine: "Machine | Pda", model: Checkable, deadline: Deadline) -> Proof:
-    if not isinstance(model, Provable):
+def _attempt_proof(
+    machine: "Machine | Pda", model: Checkable, lockstep: Lockstep, deadline: Deadline
+) -> Proof:
+    """The prover's outcome, also where it ends by raising."""
+    if not isinstance(prover := lockstep if isinstance(lockstep, Provable) else model, Provable):
         return Open(model.unproved)
     try:
-        return model.prove(machine, deadline)
+        return prover.prove(machine, deadline)
     except UnprovedError as error:
         return Open(str(error))
     except OutOfTimeError as error:
@@ -143,7 +158,8 @@ class _Tester:
     def __init__(self, lockstep: Lockstep, trials: Trials, symbols: Sequence[str], step_cost: int) -> None:
         self._lockstep, self._trials, self._symbols, self._step_cost = lockstep, trials, symbols, step_cost
         self._machine, self._random = lockstep.machine, Random(trials.seed)
-        self._tests = self._machine.tests if trials.word is None else ()
+        tests = self._machine.tests if trials.word is None else ()
+        self._tests = [test for test in tests if trials.counts(test.input)]
         self._own_words = dict.fromkeys([self._machine.default_input, *(test.input for test in self._tests)])
         self._longest = trials.max_length
         self._tested: list[Tested] = []
@@ -165,6 +181,7 @@ class _Tester:
             return
         self._run(self._short_inputs())
         if self._trials.random != 0:
+            self._run(self._pattern_inputs())
             self._run(self._rule_inputs())
             count = max(1, _WORDS_OF_A_LENGTH // self._step_cost)
             self._run(self._long_inputs(min(_LONG, room or _LONG), count, passes=1))
@@ -206,6 +223,7 @@ class _Tester:
 
         def words() -> Iterator[str]:
             yield from explorer.short_words(symbols, longest)
+            yield from self._lockstep.suspects(self._trials.seed) if self._trials.random != 0 else ()
             yield from (word for word in own if len(word) > longest or not set(word) <= set(symbols))
             for _ in range(count if symbols else 0):
                 length = longest + self._random.randint(1, _EXTRA_RANDOM_LENGTH)
@@ -217,6 +235,14 @@ class _Tester:
             spare, before = spare + _STEPS_PER_INPUT // cost + len(word), self._steps
             yield word, most if word in own else min(spare, most)
             spare = max(0, spare - (self._steps - before))
+
+    def _pattern_inputs(self) -> Iterator[tuple[str, int]]:
+        """Words that follow the pattern, since few of the others may match it."""
+        if (pattern := self._trials.pattern) and self._symbols and not pattern.nondeterministic:
+            words = [word for _, word, _ in explorer.rule_words(pattern, self._symbols)]
+            for length in range(1, _LONG):
+                words += islice(explorer.long_words(pattern, self._symbols, length, (), self._random), 1)
+            yield from ((word, _STEPS_PER_INPUT + len(word)) for word in dict.fromkeys(words))
 
     def _rule_inputs(self) -> Iterator[tuple[str, int]]:
         """A word for each rule that no input has fired yet."""
@@ -231,6 +257,7 @@ class _Tester:
                 yield word, 2 * step + _STEPS_PAST_A_RULE
 
     def _long_inputs(self, length: int, count: int, passes: int) -> Iterator[tuple[str, int]]:
+        """So many words of this length, each with the steps for a head to pass over it so many times."""
         if self._symbols:
             seeds = [*self._own_words, *self._rule_words]
             words = explorer.long_words(self._machine, self._symbols, length, seeds, self._random)
@@ -245,6 +272,9 @@ class _Tester:
                 return
 
     def _compare(self, word: str, max_steps: int) -> None:
+        """Run one word if it counts, and note how it ended."""
+        if not self._trials.counts(word):
+            return
         outcome = self._lockstep.compare(word, max_steps)
         if isinstance(outcome, Difference):
             self._endings["difference"] += 1
@@ -260,10 +290,14 @@ class _Tester:
         return self._steps + self._endings.total()
 
     def _shrunk(self, found: Difference) -> Difference:
+        """The difference on as short a word as can be found within a budget of steps."""
         steps_left = _STEPS_SHRINKING // self._step_cost
 
         def difference_on(word: str) -> Difference | None:
             nonlocal steps_left
+            if not self._trials.counts(word):
+                steps_left -= len(word)
+                return None
             outcome = self._lockstep.compare(word, found.step + _STEPS_PER_INPUT)
             steps_left -= len(word) + (outcome.step if isinstance(outcome, Difference) else outcome.steps)
             return outcome if isinstance(outcome, Difference) else None
@@ -283,6 +317,11 @@ class _Tester:
         outgrown = endings["memory"] + endings["context"]
         nothing_fits = not self._steps and outgrown == endings.total()
         room, option = ("context", "--context") if endings["context"] else ("memory", "--cells")
+        why = (
+            f"no step fits the {room}; raise {option}"
+            if outgrown
+            else "no input was found that --only allows"
+        )
         test_endings = Counter(self._ending_of.get(test.input) for test in self._tests)
         return Report(
             "differs" if self.difference else "undecided" if unfinished_tests or nothing_fits else "agreed",
@@ -304,7 +343,7 @@ class _Tester:
             tests_apply=lockstep.tests_apply,
             counts_alike=lockstep.counts_alike,
             guessing=bool(machine.guesses),
-            reason=f"no step fits the {room}; raise {option}" if nothing_fits else None,
+            reason=why if nothing_fits else None,
         )
 
 

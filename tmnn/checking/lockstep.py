@@ -7,6 +7,7 @@ Steps are the author's. Which states begin one is all that a model's `lowering` 
 machine's. So a proof that the states agree after every rule also covers the steps that a run counts.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache, partial
 from random import Random
@@ -124,6 +125,10 @@ class Lockstep:
             if step == must_halt_by and rule:
                 return Difference(word, steps, "net", expected, self._observe(run, 0))
             step += 1
+
+    def suspects(self, seed: int) -> Iterable[str]:
+        """Words that a search of the model itself finds worth comparing, if it has such a search."""
+        return ()
 
     def explained(self, found: Difference) -> Difference:
         """The difference with the author's names for its states, and whatever can be told of its cause."""

@@ -83,6 +83,12 @@ class Report:
     # False if they were written for other advice than the net's.
     tests_apply: bool = True
 
+    # The pattern that an input had to match to count.
+    only: str | None = None
+    # For a trained net, the symbols that it reads, and the length up to which its faults were sought.
+    symbols: tuple[str, ...] = ()
+    searched: int | None = None
+
     # The fields of `Proved`, if the proof succeeded.
     cases: int | None = None
     cells: int | None = None
@@ -96,3 +102,7 @@ class Report:
     reason: str | None = None
     open_case: OpenCase | None = None
     hint: str | None = None
+
+    def __bool__(self) -> bool:
+        """Whether the check passed, so that `assert tmnn.check(machine, net)` fails on any other result."""
+        return self.result in ("proved", "agreed")

@@ -66,9 +66,9 @@ class _Checker:
             subjects = [name, net_name] if net else [name]
             subjects += [word for option, value in compiling.items() for word in (f"--{option}", f"{value}")]
             subjects += self.reading
-            repeat = shlex.join(
-                ["tmnn", "check", *subjects, "--input", found.input, "--max-steps", f"{found.step}"]
-            )
+            # A trained net is compared only at the end of a run.
+            steps = [] if report.symbols else ["--max-steps", f"{found.step}"]
+            repeat = shlex.join(["tmnn", "check", *subjects, "--input", found.input, *steps])
         may_round = report.exact_in_float32 is False
         code = Exit.NO_ANSWER if self.require_proof and may_round else _EXITS[report.result]
         details, fields = list(report_lines(report, repeat)), report_json(report, repeat)
@@ -98,6 +98,7 @@ class _Checker:
     "--max-steps", type=arguments.COUNT, metavar="N", help="Compare each input for this many steps."
 )
 @click.option("--input", metavar="WORD", help="Run this input, and nothing else.")
+@click.option("--only", metavar="PATTERN", help="Only inputs that match this regular expression count.")
 @click.option("--all", "many", is_flag=True, help="Take every argument as a machine or a folder of them.")
 @arguments.workers_options
 @click.option("--junit", "junit_path", metavar="FILE", help="Also write the results as JUnit XML.")
@@ -119,7 +120,8 @@ def command(
     """Prove that a net does what a machine does.
 
     First come the machine's `test` lines, then machine, PDA and net in lockstep on many inputs, then the
-    proof for all inputs. With no NET, the machine is compiled first.
+    proof for all inputs. With no NET, the machine is compiled first. A net from `tmnn.from_torch` is
+    compared by its answer to each word.
     """
     names = tuple(opening.expanded(names))
     if no_proof:

@@ -3,7 +3,7 @@
 import click
 
 from tmnn.api.decompiling import NoMachineError, changed_rules, decompile, doubt_about, text_of
-from tmnn.api.targets import Build
+from tmnn.api.targets import TRAINED, Build
 from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, note, say, say_json, say_or_write
@@ -24,7 +24,8 @@ from tmnn.show.changes import change_json, change_lines
 def command(name: str, output: str | None, against: str | None, as_json: bool) -> Exit:
     """Print the machine that a net computes, proved equal to it.
 
-    It is read from the weights alone, so an edited net gives the edited machine.
+    It is read from the weights alone, so an edited net gives the edited machine. A trained net gives the
+    minimal automaton of its answers.
     """
     arguments.only_one_stdin(name, against)
     if against is None:
@@ -57,7 +58,10 @@ def command(name: str, output: str | None, against: str | None, as_json: bool) -
     else:
         for line in change_lines(changes or ()):
             say(line)
-        if machine and not doubt:
+        if machine and not doubt and net.target == TRAINED.name:
+            states = counted(len({rule.state for rule in machine.rules if "-" not in rule.state}), "state")
+            note(f"proved: in float32, the net answers as this automaton of {states} does, on every word")
+        elif machine and not doubt:
             sizes = f"{counted(len(machine.states), 'state')} and {counted(len(machine.rules), 'rule')}"
             note(f"proved: the net runs a machine of {sizes} exactly, on every input and at every step")
         else:

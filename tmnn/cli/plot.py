@@ -6,7 +6,7 @@ import click
 
 from tmnn.api.plotting import KINDS, format_of, plot, shows_run
 from tmnn.api.runner import MAX_STEPS
-from tmnn.api.targets import Build
+from tmnn.api.targets import TRAINED, Build
 from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, note, watch
@@ -20,7 +20,7 @@ from tmnn.model.tapes import UndecodableError
 @click.option(
     "--kind",
     type=arguments.choice(KINDS),
-    help="What to draw. Default: spacetime, or attention for a model that has it.",
+    help="What to draw. Default: spacetime; attention for a transformer; hidden for a trained net.",
 )
 @click.option(
     "-o",
@@ -48,7 +48,7 @@ def command(name: str, output: str, given: Input, build: Build, **options: Any) 
     if not (of_run := shows_run(kind, options["tick"], has_input=given != Input())):
         arguments.refuse("--max-steps" + " --target" * (kind == "states"), f"to --kind {kind}")
     subject = opening.open_subject(name, build)
-    if of_run:
+    if of_run and build.target_of(subject) is not TRAINED:
         opening.note_default_input(subject, given)
     caption: list[str] = []
     try:

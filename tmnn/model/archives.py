@@ -26,6 +26,9 @@ Arrays = dict[str, NDArray[Any]]
 
 # The kind of file that names a `target`. Any other kind is the `model` that a trained one names.
 COMPILED = "compiled"
+STATE_DICT_HINT = (
+    "for a net that you trained, use `tmnn.save_net(tmnn.from_torch(rnn, readout, alphabet), path)`"
+)
 _TAKEN_BY = {
     COMPILED: "`tmnn run`",
     "ntm": "`tmnn ntm`",
@@ -115,7 +118,9 @@ def open_archive(data: bytes, label: str, kind: str) -> Iterator[ModelFile]:
             archive = np.load(io.BytesIO(data), allow_pickle=False)
             limits.UNPACKED_BYTES.enforce(sum(entry.file_size for entry in archive.zip.infolist()))
             if "meta" not in archive:
-                raise TmnnError(f"this is not a tmnn {what}: it has no `meta` array")
+                is_weights = any("weight" in name or name.endswith("data.pkl") for name in archive)
+                hint = STATE_DICT_HINT * is_weights
+                raise TmnnError(f"this is not a tmnn {what}: it has no `meta` array", hint)
             meta = _parsed(np.asarray(archive["meta"]))
         _require_kind(meta, kind)
         yield ModelFile(meta, archive)

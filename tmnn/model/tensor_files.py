@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from tmnn.diagnostics import Diagnostic, TmnnError, quoted, shorten
 from tmnn.extras import needs_extra
-from tmnn.model.archives import blamed_on
+from tmnn.model.archives import STATE_DICT_HINT, blamed_on
 from tmnn.model.json_values import Meta
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class TensorFile(NamedTuple):
         if key not in self.metadata:
             hint = (
                 'keep the export\'s metadata: save_file(tensors, path, safe_open(export, "np").metadata()); '
-                "or save a module with tmnn.save_net(module.to_net(), path)"
+                f"or save a module with tmnn.save_net(module.to_net(), path); {STATE_DICT_HINT}"
             )
             raise TmnnError(
                 f"the metadata has no `{key}`, so tmnn cannot tell what the neurons are for", hint

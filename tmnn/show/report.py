@@ -6,7 +6,7 @@ from itertools import zip_longest
 from tmnn.checking.provable import OpenCase
 from tmnn.checking.report import Difference, Report, Snapshot, Tested, WrongNeuron
 from tmnn.clip.encoding import lowest_terms
-from tmnn.diagnostics import Span, counted, printable, shorten
+from tmnn.diagnostics import Span, counted, listed, printable, shorten
 from tmnn.model.tapes import Stop, halves
 from tmnn.model.text import around_head, short, stacks_json
 
@@ -31,6 +31,10 @@ def report_json(report: Report, repeat: str | None) -> dict[str, object]:
     fields: dict[str, object] = {name: getattr(report, name) for name in plain}
     fields["failed_tests"] = list(map(_test_json, report.failed_tests))
     fields["unfinished_tests"] = list(map(_test_json, report.unfinished_tests))
+    if report.only is not None:
+        fields["only"] = report.only
+    if report.symbols:
+        fields |= {"alphabet": report.symbols, "searched": report.searched}
     if report.margin:
         fields |= {"cells": report.cells, "margin": report.margin}
     if difference := report.counterexample:
@@ -67,7 +71,9 @@ def headline(report: Report) -> str:
     """What the result rests on, in a line."""
     if report.failed_tests:
         return f"the machine fails {len(report.failed_tests)} of its {counted(report.tests, 'test')}"
-    if found := report.counterexample:
+    if (found := report.counterexample) and report.symbols:
+        return f"the net is wrong on a word of {counted(len(found.input), 'symbol')}: {_word(found.input)}"
+    if found:
         return f"on the input {_word(found.input)}, {_LEVELS[found.level]} is wrong at step {found.step:,}"
     if report.hint and not report.open_case:
         return f"not proved, since {report.reason}"
@@ -77,6 +83,11 @@ def headline(report: Report) -> str:
         return "a case of the proof fails, but no input was found on which the net goes wrong"
     if report.unfinished_tests:
         return f"{counted(len(report.unfinished_tests), 'test')} ran out of steps; raise --max-steps"
+    if report.symbols and report.result == "proved":
+        return "in float32, the net gives the machine's answer to every word, of any length"
+    if report.symbols and report.unfinished:
+        inputs = counted(report.unfinished, "input")
+        return f"on {inputs}, the machine gave no answer or rounding decides the net's"
     if report.rounding:
         return "the net runs the machine on every input in exact arithmetic, but float32 may round"
     if decoding := report.decoding:
@@ -93,12 +104,19 @@ def report_lines(report: Report, repeat: str | None) -> Iterator[str]:
 
 
 def _details(report: Report, repeat: str | None) -> Iterator[str]:
-    if report.counterexample:
-        yield from _difference_lines(report.counterexample, report.blank)
+    """The lines under the headline."""
+    if found := report.counterexample:
+        yield from _answer_lines(found) if report.symbols else _difference_lines(found, report.blank)
         yield f"repeat:  {repeat}"
+        yield from [f"hint:    {report.hint}"] * bool(report.hint)
         return
     yield from map(_test_line, report.failed_tests + report.unfinished_tests)
     if report.failed_tests:
+        return
+    if report.only is not None:
+        yield f"only:    inputs that match {report.only}"
+    if report.symbols:
+        yield from _trained_lines(report)
         return
     if report.open_case:
         yield from _open_case_lines(report.open_case, report.blank)
@@ -145,6 +163,25 @@ def _details(report: Report, repeat: str | None) -> Iterator[str]:
         yield f"rules:   no input fired {report.rules - report.rules_fired:,} of the {report.rules:,}"
     if report.hint:
         yield f"hint:    {report.hint}"
+
+
+def _trained_lines(report: Report) -> Iterator[str]:
+    """What was done with a trained net, on which no difference was found."""
+    yield f"symbols: {listed(report.symbols)}"
+    if report.cases:
+        boxes = "1 box" if report.cases == 1 else f"{report.cases:,} boxes"
+        yield f"proof:   an invariant of {boxes} of hidden states, for any order of adding"
+    elif report.searched:
+        yield f"search:  no difference was found, on words of up to {counted(report.searched, 'symbol')}"
+    if report.hint:
+        yield f"hint:    {report.hint}"
+
+
+def _answer_lines(difference: Difference) -> Iterator[str]:
+    for label, snapshot in [("machine:", difference.expected), ("net:", difference.found)]:
+        assert isinstance(snapshot, Snapshot)
+        output = snapshot.configuration.stacks[1]
+        yield f"{label:<9}{f'output {_word(output)}' if output else snapshot.verdict}"
 
 
 def _tests_text(report: Report) -> str:

@@ -106,16 +106,7 @@ class Weights:
     def tick(self, state: CellState, line: int | None) -> CellState:
         """One update in float64, with this input line on, or none."""
         fed, recurrent = self._fed[-1 if line is None else line], self._times(state.h) + self.bias_hh
-        if self.cell.name == "rnn":
-            return CellState(np.tanh(fed + recurrent), state.c)
-        blocks = (fed + recurrent).reshape(-1, self.neurons)
-        if self.cell.name == "gru":
-            reset, update = sigmoid(blocks[:2])
-            candidate = np.tanh(fed[-self.neurons :] + reset * recurrent[-self.neurons :])
-            return CellState((1 - update) * candidate + update * state.h, state.c)
-        entry, forget, _, output = sigmoid(blocks)
-        c = forget * state.c + entry * np.tanh(blocks[2])
-        return CellState(output * np.tanh(c), c)
+        return updated(self.cell.name, state, fed, recurrent)
 
     @cached_property
     def _fed(self) -> Reals:
@@ -133,6 +124,22 @@ class Weights:
             return self._dense @ h
         rows, columns, values = self.entries
         return np.asarray(np.bincount(rows, values * h[columns], len(self.weight_hh)), np.float64)
+
+
+def updated(cell: str, state: CellState, fed: Reals, recurrent: Reals) -> CellState:
+    """A cell's equations, for one state or a row for each. `fed` and `recurrent` include their biases."""
+    total, (h, c) = fed + recurrent, state
+    if cell in ("rnn", "relu"):
+        return CellState(np.tanh(total) if cell == "rnn" else np.maximum(total, 0), c)
+    units = h.shape[-1]
+    blocks = total.reshape(*h.shape[:-1], -1, units).swapaxes(0, -2)
+    if cell == "gru":
+        reset, update = sigmoid(blocks[:2])
+        candidate = np.tanh(fed[..., -units:] + reset * recurrent[..., -units:])
+        return CellState((h - candidate) * update + candidate, c)
+    entry, forget, _, output = sigmoid(blocks)
+    c = forget * c + entry * np.tanh(blocks[2])
+    return CellState(output * np.tanh(c), c)
 
 
 def sigmoid(z: Reals) -> Reals:

@@ -1,0 +1,206 @@
+"""The trusted part, against plain evaluation: a false `proved` is the worst fault that there could be."""
+
+import numpy as np
+import pytest
+
+import tmnn
+from tests.stock.trained import nets
+from tmnn.checking.provable import Deadline, UnprovedError
+from tmnn.stock.trained import refuting
+from tmnn.stock.trained.boxes import BoxSearch
+from tmnn.stock.trained.dfa import Dfa
+from tmnn.stock.trained.enclosure import CURVE_ERROR, Enclosure
+from tmnn.stock.trained.invariant import CELL_BOUND, Boxes, holds, is_right, successors
+from tmnn.stock.trained.recurrent import Layer, Recurrent
+
+EVERYTHING = Dfa(np.array([[0, 0]]), np.array([1]))
+each_cell = pytest.mark.parametrize("cell", nets.BLOCKS)
+
+
+def random_net(cell, random):
+    units, layers, scale = random.choice([1, 2, 5]), random.integers(1, 3), random.choice([0.1, 1, 4, 30])
+
+    def drawn(*shape):
+        return (scale * random.normal(size=shape)).astype(np.float32)
+
+    rows = nets.BLOCKS[cell] * units
+    stack = [
+        Layer(drawn(rows, units if n else 3), drawn(rows, units), drawn(rows), drawn(rows))
+        for n in range(layers)
+    ]
+    initial = np.zeros(units * layers * (1 + (cell == "lstm")), np.float32)
+    return Recurrent(cell, tuple(stack), drawn(2, 3), initial, drawn(3, units), drawn(3))
+
+
+def torch_step(net):
+    torch = pytest.importorskip("torch")
+    kind = {"gru": torch.nn.GRU, "lstm": torch.nn.LSTM}.get(net.cell, torch.nn.RNN)
+    rnn = kind(3, net.units, len(net.layers), **{"nonlinearity": "relu"} if net.cell == "relu" else {})
+    rnn.load_state_dict(
+        dict(zip(rnn.state_dict(), (torch.tensor(a) for layer in net.layers for a in layer), strict=True))
+    )
+
+    @torch.no_grad()
+    def step(states, symbols):
+        parts = torch.tensor(states).view(len(states), -1, len(net.layers), net.units).permute(1, 2, 0, 3)
+        parts = parts.contiguous().unbind()
+        after = rnn(torch.tensor(net.embedding[symbols])[None], parts if net.cell == "lstm" else parts[0])[1]
+        return torch.stack(after if net.cell == "lstm" else [after]).permute(2, 0, 1, 3).flatten(1).numpy()
+
+    return step
+
+
+def assert_enclosed(cell, seed, stepper):
+    """Follow a box and points of it, corners among them, along a word."""
+    random = np.random.default_rng(seed)
+    net = random_net(cell, random)
+    size, step = len(net.initial), stepper(net)
+    middle, radius = (
+        random.uniform(-1.1, 1.1, size),
+        random.choice([0, 1e-4, 0.01, 0.1, 1]) * random.random(size),
+    )
+    low, high = (middle - radius).astype(np.float32), (middle + radius).astype(np.float32)
+    if seed % 3 == 0:
+        low, high = low.clip(-1, 1), high.clip(-1, 1)
+        high[-1] = CELL_BOUND if cell == "lstm" else 1
+    shares = np.vstack(
+        [random.random((60, size)) ** 20, random.random((60, size)), random.integers(2, size=(60, size))]
+    )
+    points = (low + shares * (high - low)).astype(np.float32).clip(low, high)
+    sets = Enclosure.box(low[:, None], high[:, None])
+    for symbol in random.integers(2, size=5):
+        sets, points = successors(net, sets).sets([symbol]), step(points, np.full(len(points), symbol))
+        assert ((points >= sets.low.T) & (points <= sets.high.T)).all(), seed
+        # The zonotope must hold them too, in every direction.
+        directions = random.normal(size=(8, size))
+        reach = np.abs(directions @ sets.generators).sum(axis=0) + np.abs(directions) @ sets.error
+        assert (np.abs(directions @ (points.T - sets.centre)) <= reach).all(), seed
+        for answer in np.flatnonzero(is_right(net, sets.sets([0] * 4), np.arange(4))):
+            assert (net.answers(points) == answer).all(), seed
+
+
+@each_cell
+@pytest.mark.parametrize("stepper", [lambda net: net.step, torch_step], ids=["numpy", "torch"])
+@pytest.mark.parametrize("seeds", [range(20), pytest.param(range(20, 600), marks=pytest.mark.slow)])
+def test_a_set_holds_every_float32_result(cell, stepper, seeds):
+    for seed in seeds:
+        assert_enclosed(cell, seed, stepper)
+
+
+def test_pytorchs_curves_are_as_exact_as_the_theorem_assumes():
+    torch = pytest.importorskip("torch")
+    x = torch.linspace(-30, 30, 600_001)
+    for curve in (torch.tanh, torch.sigmoid):
+        assert (curve(x) - curve(x.double())).abs().max() < CURVE_ERROR / 8
+        assert curve(x).abs().max() <= 1
+
+
+def test_a_grus_mixture_stays_within_one_in_both_forms():
+    n, z = np.random.default_rng(0).uniform([-1, 0], 1, (200_000, 2)).astype(np.float32).T ** 3
+    for gate in (z, 1 - z**8, np.ones_like(z)):
+        assert max(((1 - n) * gate + n).max(), ((1 - gate) * n + gate).max()) <= 1
+
+
+def found_boxes(net, dfa):
+    finding = refuting.refute(net, dfa)
+    return BoxSearch(net, dfa, finding.samples, finding.states, Deadline(60)).run()
+
+
+@pytest.fixture
+def proof():
+    net = tmnn.load_net(nets.STORED)
+    return net, found_boxes(net.recurrent, nets.TOMITA_2)
+
+
+def test_the_checker_takes_nothing_on_trust(proof):
+    net, boxes = proof[0].recurrent, proof[1]
+
+    def is_proved(dfa=nets.TOMITA_2, **changes):
+        return holds(net, dfa, boxes._replace(**changes), Deadline(60))
+
+    assert is_proved()
+    middle, ones = (boxes.low + boxes.high) / 2, np.ones_like(boxes.low)
+    assert not is_proved(low=middle, high=middle)
+    assert not is_proved(low=-ones, high=ones)
+    assert not is_proved(low=boxes.high, high=boxes.low)
+    assert not is_proved(high=ones * np.nan)
+    assert not is_proved(states=(boxes.states + 1) % 3)
+    assert not is_proved(low=ones[:, :0], high=ones[:, :0], states=boxes.states[:0])
+    for answers in ([0, 0, 0], [1, 1, 0], [1, 0, 1], [1, 0, 2]):
+        assert not is_proved(nets.TOMITA_2._replace(answers=np.array(answers)))
+
+
+@pytest.mark.parametrize("count", [8, pytest.param(60, marks=pytest.mark.slow)])
+def test_an_invariant_never_passes_for_a_wrong_mutant(proof, count):
+    net, boxes = proof
+    outcomes = set()
+    for seed, noise in enumerate(np.geomspace(1e-5, 1, count)):
+        changed = nets.mutant(net, noise, seed).recurrent
+        outcomes.add(
+            (
+                holds(changed, nets.TOMITA_2, boxes, Deadline(60)),
+                nets.is_wrong_somewhere(changed, nets.TOMITA_2),
+            )
+        )
+    assert {(True, False), (False, True)} <= outcomes
+    assert (True, True) not in outcomes
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cell", ["rnn", "gru", "lstm", "relu"])
+def test_no_boxes_prove_a_threshold_that_some_word_crosses(cell):
+    """The readout's bias is set just short of, or well past, the least logit that a search can reach."""
+    proved = 0
+    for seed in range(12):
+        random, rows = np.random.default_rng(seed), 3 * nets.BLOCKS[cell]
+        parts = [random.normal(size=shape) for shape in [(rows, 2), (rows, 3), (rows,), (1, 3)]]
+        parts[1] /= 2
+        samples = refuting.refute(net := nets.net_of(cell, *parts, [1e30]).recurrent, EVERYTHING).samples
+        least = (samples[:, :3] @ net.readout_weight[1]).min()
+        for gap in (-1e-4, 0.3):
+            net = nets.net_of(cell, *parts, [gap - least - (gap < 0) * 1e-5 * abs(least)]).recurrent
+            try:
+                boxes = BoxSearch(net, EVERYTHING, samples[:9], np.zeros(9, int), Deadline(60)).run()
+            except UnprovedError:
+                continue
+            if holds(net, EVERYTHING, boxes, Deadline(60)):
+                assert gap > 0
+                assert not nets.is_wrong_somewhere(net, EVERYTHING)
+                proved += 1
+    assert proved >= 3
+
+
+@pytest.mark.parametrize("cell", ["relu", "gru", "lstm"])
+def test_a_net_that_fails_after_a_million_symbols_is_undecided(cell):
+    net = nets.late_failures()[cell]
+    report = tmnn.check(nets.regex("[01]*"), net)
+    assert (report.result, report.searched) == ("undecided", 200)
+    # Nor do the widest boxes on which it is right pass.
+    low = np.array({"relu": [[0]], "gru": [[-0.49]], "lstm": [[-0.4], [-0.4]]}[cell])
+    high = np.array({"relu": [[1.4e6]], "gru": [[1]], "lstm": [[1], [CELL_BOUND]]}[cell])
+    assert not holds(net.recurrent, EVERYTHING, Boxes(low, high, np.zeros(1, int)), Deadline(60))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cell", ["relu", "gru", "lstm"])
+def test_those_nets_do_fail_in_pytorch_and_no_sooner(cell):
+    pytest.importorskip("torch")
+    net = nets.late_failures()[cell]
+    answers = nets.in_torch(net)("1" * 1_600_000)
+    assert answers[:1_000_000].all()
+    assert not answers[-1]
+
+
+def test_a_cell_value_that_grows_for_ever_is_proved():
+    net = nets.net_of(
+        "lstm", [[0, 0], [0, 0], [0, 30], [0, 0]], np.zeros((4, 1)), [30, 30, 0.5, 30], [[1]], [0.5]
+    )
+    assert tmnn.check(nets.regex("[01]*"), net).result == "proved"
+
+
+def test_a_tie_is_not_proved_and_nor_is_an_overflow():
+    tie = nets.net_of("relu", [[1, 1], [1, 1]], np.zeros((2, 2)), [0, 0], [[1e8, -1e8]], [1e-3])
+    assert tmnn.check(nets.regex("[01]*"), tie).result != "proved"
+    doubling = nets.net_of("relu", [[1, 1]], [[1.01]], [0], [[1]], [1])
+    assert tmnn.check(nets.regex("[01]*"), doubling).result == "undecided"
+    assert tmnn.run(doubling, "1" * 9000).verdict == "undecodable"

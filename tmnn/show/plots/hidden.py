@@ -1,0 +1,56 @@
+"""A trained net's hidden states, in their two principal directions, coloured by its automaton's state."""
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.lines import Line2D
+
+from tmnn.diagnostics import counted, percent
+from tmnn.show.plots.style import INK, RED, Sheet, palette
+from tmnn.stock.trained.extraction import extract
+from tmnn.stock.trained.model import TrainedNet
+
+_MOST_POINTS, _MOST_IN_THE_LEGEND = 4_000, 12
+
+
+def draw(sheet: Sheet, shown: tuple[TrainedNet, str | None]) -> None:
+    """The path is that of the given word, or else that of a counterexample to the automaton."""
+    (model, given), net = shown, shown[0].recurrent
+    dfa, finding = extract(net)
+    word = finding.word if given is None else model.numbers(given)
+    # An LSTM's cell values can be far larger than its hidden values, and would hide them.
+    columns = slice(len(net.layers) * net.units)
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(np.isfinite(finding.samples).all(axis=1)))
+    samples, states = finding.samples[rows[:_MOST_POINTS], columns], finding.states[rows[:_MOST_POINTS]]
+    mean = samples.mean(axis=0, dtype=np.float64)
+    _, sizes, directions = np.linalg.svd(np.pad(samples - mean, ((0, 2), (0, 1))), full_matrices=False)
+    plane, shares = directions[:2, :-1].T, sizes**2 / ((sizes**2).sum() or 1)
+
+    held = f"No word of up to {finding.length:,} symbols was found on which it fails."
+    if finding.word is not None:
+        held = f"It fails on a word of {counted(finding.length, 'symbol')}: {model.spelled(finding.word)}"
+    notes = [
+        f"The colours are the {counted(len(dfa.moves), 'state')} of the automaton that `decompile` finds."
+    ]
+    sheet.begin(6.4, 5, "Hidden states of a trained net", [*notes, sheet.text(held, 90)])
+    axes, colours = sheet.figure.subplots(), palette(len(dfa.moves))
+    x, y = ((samples - mean) @ plane).T
+    axes.scatter(x, y, c=colours[states], s=12, linewidths=0, rasterized=True)
+    axes.set_xlabel(f"first principal direction, {percent(shares[0])} of the variance")
+    axes.set_ylabel(f"second, {percent(shares[1])}")
+    entries: list[tuple[Artist, str]] = [
+        (
+            Line2D([], [], marker="o", ls="", color=colours[state]),
+            sheet.text(f"q{state}: {model.classes[answer]}"),
+        )
+        for state, answer in enumerate(dfa.answers[:_MOST_IN_THE_LEGEND])
+    ]
+    hidden = [net.initial[None]]
+    for symbol in word or ():
+        hidden.append(net.step(hidden[-1], symbol))
+    path = ((np.concatenate(hidden)[:, columns] - mean) @ plane).T
+    entries.append((axes.plot(*path[:, 0], "s", color=INK, ms=6)[0], "start"))
+    if word is not None:
+        line = axes.plot(*path, ".-", color=RED, lw=0.6, ms=3, alpha=0.7)[0]
+        end = axes.plot(*path[:, -1], "X", color=RED, mec=INK, ms=10)[0]
+        entries += [(line, "counterexample" if given is None else "input"), (end, "its end")]
+    sheet.legend(entries)

@@ -1,0 +1,84 @@
+"""Learning an automaton from a net's answers, by Angluin's L* with the refuter as its teacher.
+
+Two words lead to the same state if the net answers alike when each of some suffixes follows them. Where that
+automaton is wrong, a binary search of the counterexample finds a suffix that tells two such words apart, as
+Rivest and Schapire showed. A net that drifts needs ever more states, so learning stops at a limit.
+"""
+
+from bisect import bisect_left
+from contextlib import suppress
+
+import numpy as np
+
+from tmnn.checking.comparing.proofs import NotFiniteError
+from tmnn.stock.cells import Reals
+from tmnn.stock.trained.dfa import Dfa
+from tmnn.stock.trained.recurrent import Recurrent, Word
+from tmnn.stock.trained.refuting import Finding, refute
+
+# An automaton may have so many more states than the one before, and so many in all.
+_FURTHER_STATES, _MOST_STATES = 64, 200
+# A long counterexample is a sign of drift. Learning ends after so many, on automata that did no better.
+_PATIENCE = 3
+
+
+def extract(net: Recurrent) -> tuple[Dfa, Finding]:
+    """The minimal automaton that the refuter cannot tell from the net, or else the one that holds longest.
+
+    A counter of n states holds for n symbols more, so an automaton must gain more symbols than states.
+    """
+    suffixes: list[Word] = [[]]
+    best: tuple[Dfa, Finding] | None = None
+    size, setbacks = 0, 0
+    with suppress(NotFiniteError):
+        while setbacks < _PATIENCE:
+            hypothesis, hidden = _hypothesis(net, suffixes, min(size + _FURTHER_STATES, _MOST_STATES))
+            if len(hidden) <= size:  # Rounding made the last suffix tell nothing.
+                break
+            dfa, size = hypothesis.minimal(), len(hidden)
+            if (finding := refute(net, dfa)).word is None:
+                return dfa, finding
+            if best is None or _score((dfa, finding)) > _score(best):
+                best = dfa, finding
+            else:
+                setbacks += finding.length > size
+            suffixes = sorted([*suffixes, _telling_suffix(net, hypothesis, hidden, finding.word)], key=len)
+    if best is None:  # The net has more classes than an automaton may have states.
+        dfa = Dfa(np.zeros((1, len(net.embedding)), np.intp), net.answers(net.initial[None]))
+        return dfa, refute(net, dfa)
+    return best
+
+
+def _score(attempt: tuple[Dfa, Finding]) -> int:
+    dfa, finding = attempt
+    return finding.length - len(dfa.moves)
+
+
+def _hypothesis(net: Recurrent, suffixes: list[Word], most_states: int) -> tuple[Dfa, list[Reals]]:
+    """The automaton, and for each of its states the hidden state after the first word that leads there."""
+    symbols, hidden = np.arange(len(net.embedding)), dict[tuple[int, ...], Reals]()
+
+    def signatures(rows: Reals) -> list[tuple[int, ...]]:
+        """For each of these hidden states, its answers after the suffixes."""
+        found = list(map(tuple, net.answers_to(suffixes, rows).tolist()))
+        for signature, row in zip(found, rows, strict=True):
+            hidden.setdefault(signature, row[None])
+        if len(hidden) > most_states:
+            raise NotFiniteError
+        return found
+
+    def following(signature: tuple[int, ...]) -> list[tuple[int, ...]]:
+        return signatures(net.step(hidden[signature].repeat(len(symbols), axis=0), symbols))
+
+    dfa = Dfa.explored(signatures(net.initial[None])[0], following, lambda signature: signature[0])
+    return dfa, list(hidden.values())
+
+
+def _telling_suffix(net: Recurrent, dfa: Dfa, hidden: list[Reals], word: Word) -> Word:
+    """Replace ever more of the word by its state's own hidden state, and see where the answer changes."""
+    states = dfa.states_along(word)
+
+    def agrees(cut: int) -> bool:
+        return bool(net.answers(net.after(word[cut:], hidden[states[cut]]))[0] == dfa.answers[states[-1]])
+
+    return word[bisect_left(range(len(word)), True, key=agrees) :]

@@ -1,0 +1,96 @@
+"""Copying the weights out of stock PyTorch modules. Whatever would make those run differently is refused."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from tmnn.diagnostics import TmnnError
+from tmnn.model.archives import ModelFile
+from tmnn.model.json_values import Meta
+from tmnn.model.tapes import is_symbol, nfc
+from tmnn.model.torch_modules import has_hooks
+from tmnn.stock.trained.dfa import VERDICTS
+from tmnn.stock.trained.model import TrainedNet, meta_of
+from tmnn.stock.trained.recurrent import Layer
+
+_CELLS = {"RNN_TANH": "rnn", "RNN_RELU": "relu", "GRU": "gru", "LSTM": "lstm"}
+
+
+def copied(
+    rnn: Any,
+    readout: Any,
+    alphabet: Sequence[str],
+    embedding: Any,
+    initial: Any,
+    classes: Sequence[str] | None,
+) -> TrainedNet:
+    """The arguments are those of `tmnn.from_torch`."""
+    _require_stock(rnn, "rnn", nn.RNN, nn.GRU, nn.LSTM)
+    _require_stock(readout, "readout", nn.Linear)
+    if rnn.bidirectional:
+        raise TmnnError("a bidirectional net also reads the word backwards, so no one state follows a prefix")
+    if rnn.proj_size:
+        raise TmnnError("an LSTM with `proj_size` is not one of the stock cells that tmnn can bound")
+    if readout.in_features != rnn.hidden_size:
+        message = f"`readout` takes {readout.in_features} values, but the last layer has {rnn.hidden_size}"
+        raise TmnnError(message, "it must read the last hidden state alone")
+    symbols = list(map(nfc, alphabet))
+    if len(set(symbols)) < len(symbols) or not symbols or not all(map(is_symbol, symbols)):
+        raise TmnnError("`alphabet` needs a different character for each symbol", 'such as "01" or "ab"')
+
+    tensors = {"embedding": _inputs(embedding, rnn.input_size, len(symbols)), **_initial(rnn, initial)}
+    for name in (f"{kind}_l{index}" for index in range(rnn.num_layers) for kind in Layer._fields):
+        tensors[name] = getattr(rnn, name, torch.zeros(len(rnn.weight_hh_l0)))
+    tensors["readout.weight"] = readout.weight
+    tensors["readout.bias"] = torch.zeros(readout.out_features) if readout.bias is None else readout.bias
+    if other := next((each.dtype for each in tensors.values() if each.dtype != torch.float32), None):
+        raise TmnnError(f"the net is in {other}, but the check is of float32", "convert it with `.float()`")
+    names = VERDICTS if classes is None else list(map(nfc, classes))
+    if readout.out_features == len(names) == 1 and names[0] in VERDICTS:
+        names = sorted(VERDICTS, key=names[0].__eq__)  # The other verdict is for a logit of 0 or less.
+    meta = Meta(meta_of(_CELLS[rnn.mode], rnn.num_layers, symbols, names), "meta")
+    return TrainedNet(
+        ModelFile(meta, {name: each.numpy(force=True).copy() for name, each in tensors.items()})
+    )
+
+
+def _require_stock(module: Any, name: str, *kinds: type[nn.Module]) -> None:
+    kind = next((kind for kind in kinds if isinstance(module, kind)), None)
+    if kind is None:
+        expected = " or ".join(f"nn.{kind.__name__}" for kind in kinds)
+        raise TmnnError(f"`{name}` must be a stock {expected}, not {type(module).__name__}")
+    if getattr(module.forward, "__func__", None) is not kind.forward or has_hooks(module):
+        raise TmnnError(
+            f"`{name}` has hooks or a `forward` of its own, so its weights do not say what it does"
+        )
+
+
+def _inputs(embedding: Any, width: int, symbols: int) -> Tensor:
+    """A row for each symbol. Further rows, such as one for padding, are never used."""
+    if embedding is not None and not isinstance(embedding, Tensor):
+        _require_stock(embedding, "embedding", nn.Embedding)
+        if embedding.max_norm is not None:
+            raise TmnnError("an embedding with `max_norm` changes its own rows as it runs")
+        embedding = embedding.weight
+    rows: Tensor = torch.eye(width) if embedding is None else embedding
+    if rows.shape[1:] != (width,):
+        raise TmnnError(f"`embedding` has the shape {tuple(rows.shape)}, but `rnn` takes {width} inputs")
+    if len(rows) < symbols:
+        kind = "input lines" if embedding is None else "rows of `embedding`"
+        raise TmnnError(f"the alphabet has {symbols} symbols, but there are {len(rows)} {kind}")
+    return rows[:symbols]
+
+
+def _initial(rnn: Any, initial: Any) -> dict[str, Tensor]:
+    """The initial state, by the names that it has in a file."""
+    names, shape = ("h0", "c0")[: 1 + (rnn.mode == "LSTM")], (rnn.num_layers, rnn.hidden_size)
+    if initial is None:
+        return dict.fromkeys(names, torch.zeros(shape))
+    parts = list(initial) if isinstance(initial, tuple | list) else [initial]
+    shapes = shape, (shape[0], 1, shape[1])
+    if len(parts) != len(names) or not all(isinstance(p, Tensor) and p.shape in shapes for p in parts):
+        what = "a pair (h, c) of tensors" if len(names) == 2 else "a tensor"
+        raise TmnnError(f"`initial` must be {what} of the shape {shapes[0]} or {shapes[1]}")
+    return {name: part.reshape(shape) for name, part in zip(names, parts, strict=True)}

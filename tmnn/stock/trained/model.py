@@ -1,0 +1,162 @@
+"""A trained net as a model. Its file is PyTorch's state dict, with the alphabet and the classes as `meta`.
+
+It takes one symbol in each step, and runs in float32. Its state is its answer to the word so far.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from tmnn.diagnostics import TmnnError, counted, listed, quoted
+from tmnn.model.archives import ModelFile, pack_checkpoint, read_alphabet
+from tmnn.model.model import Model
+from tmnn.model.runs import Run
+from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Stop, Verdict, is_symbol
+from tmnn.stock.cells import CELLS, Reals
+from tmnn.stock.trained.dfa import VERDICTS
+from tmnn.stock.trained.recurrent import Layer, Recurrent
+
+TARGET, FORMAT = "trained", 1
+_CELL_NAMES = {"rnn": "a tanh RNN", "relu": "a ReLU RNN", "gru": "a GRU", "lstm": "an LSTM"}
+_STEPS_BETWEEN_REPORTS = 10_000
+
+
+class TrainedNet(Model):
+    """`symbols` are in the order of the input lines, and `classes` in that of the logits."""
+
+    target, tapes = TARGET, 1
+
+    def __init__(self, file: ModelFile) -> None:
+        file.require_target(TARGET, FORMAT)
+        meta, self._arrays = file.meta, dict[str, Reals]()
+        self.symbols = read_alphabet(meta)
+        self.classes = tuple(name.text() for name in meta["classes"].items())
+        self.recurrent = self._read_weights(file)
+        if len({*self.classes} - {""}) < len(self.classes) or not all(map(is_symbol, "".join(self.classes))):
+            raise TmnnError("each class needs a name of its own, in one line")
+        if len(self.classes) != (count := len(self.recurrent.readout_bias)):
+            hint = 'name each in `classes`, as "accept", "reject" or an output'
+            raise TmnnError(f"the readout tells {count} classes apart, not {len(self.classes)}", hint)
+        taken = "".join(self.symbols + self.classes)
+        blank = next(each for each in map(chr, [ord("_"), *range(ord("□"), 2**16)]) if each not in taken)
+        self.alphabet = (blank, *sorted(set("".join({*self.symbols, *self.classes} - {*VERDICTS}))))
+        self.annotations, self.warnings = meta.annotations(), file.warnings()
+
+    def _read_weights(self, file: ModelFile) -> Recurrent:
+        def read(name: str, *shape: int | None) -> Reals:
+            if (array := file.array(name, *shape)).dtype != np.float32 or not array.size:
+                raise TmnnError(f"`{name}` does not hold numbers of the type float32")
+            return self._arrays.setdefault(name, array)
+
+        cell, count = file.meta["cell"].choice("rnn", "relu", "gru", "lstm"), file.meta["layers"].integer(1)
+        weight, embedding = read("readout.weight", None, None), read("embedding", len(self.symbols), None)
+        bias, units, width, layers = (
+            read("readout.bias", len(weight)),
+            weight.shape[1],
+            embedding.shape[1],
+            [],
+        )
+        rows = units * len(CELLS.get(cell, CELLS["rnn"]).blocks)
+        for index in range(count):
+            shapes = (rows, units if index else width), (rows, units), (rows,), (rows,)
+            named = zip(Layer._fields, shapes, strict=True)
+            layers.append(Layer(*(read(f"{name}_l{index}", *shape) for name, shape in named)))
+        initial = [read(name, count, units) for name in ("h0", "c0")[: 1 + (cell == "lstm")]]
+        if (
+            len(weight) == 1
+        ):  # A single logit competes with a constant 0, which comes first and so wins a tie.
+            weight, bias = np.pad(weight, ((1, 0), (0, 0))), np.pad(bias, (1, 0))
+        return Recurrent(cell, tuple(layers), embedding, np.ravel(initial), weight, bias)
+
+    @classmethod
+    def from_file(cls, file: ModelFile) -> Self:
+        return cls(file)
+
+    def to_bytes(self) -> bytes:
+        meta = meta_of(self.recurrent.cell, len(self.recurrent.layers), self.symbols, self.classes)
+        return pack_checkpoint(TARGET, FORMAT, meta | self.annotations, self._arrays)
+
+    def numbers(self, word: str) -> list[int]:
+        """The input line of each symbol."""
+        lines = {symbol: line for line, symbol in enumerate(self.symbols)}
+        if strangers := set(word).difference(lines):
+            hint = f"it reads {listed(self.symbols)}"
+            raise TmnnError(f"the net has no input line for {quoted(min(strangers))}", hint)
+        return [lines[symbol] for symbol in word]
+
+    def spelled(self, numbers: Any) -> str:
+        return "".join(self.symbols[number] for number in numbers)
+
+    def covering(self, word: str, *further_tapes: str) -> Self:
+        self.numbers(word)
+        return self
+
+    def start(self, stacks: Stacks, progress: Progress | None = None) -> "TrainedRun":
+        if stacks[0]:
+            raise TmnnError("a trained net reads a word from its start", "leave out --head")
+        return TrainedRun(self, stacks[1], progress)
+
+    def facts(self) -> dict[str, Any]:
+        net = self.recurrent
+        return {
+            "target": self.target,
+            "neurons": len(net.initial),
+            "weights": net.weights + self._arrays["readout.weight"].size,
+            "cell": net.cell,
+            "layers": len(net.layers),
+            "units": net.units,
+            "alphabet": list(self.symbols),
+            "classes": list(self.classes),
+        }
+
+    def description(self) -> Iterator[tuple[str, object]]:
+        net = self.recurrent
+        yield "target", f"{self.target}, {_CELL_NAMES[net.cell]} in float32"
+        yield "neurons", f"{counted(len(net.layers), 'layer')} of {counted(net.units, 'unit')}"
+        yield "weights", f"{self.facts()['weights']:,}"
+        yield "alphabet", listed(self.symbols)
+        yield "classes", listed(self.classes)
+
+
+def meta_of(cell: str, layers: int, symbols: Any, classes: Any) -> dict[str, Any]:
+    envelope: Mapping[str, Any] = {"format": FORMAT, "target": TARGET, "requires": [TARGET]}
+    return {**envelope, "cell": cell, "layers": layers, "alphabet": list(symbols), "classes": list(classes)}
+
+
+def ending_of(name: str) -> tuple[Verdict, str]:
+    """The verdict and the output that a class stands for."""
+    return ("reject" if name == "reject" else "accept"), ("" if name in VERDICTS else name)
+
+
+class TrainedRun(Run):
+    """The tape holds what is left of the word, and at the halt the output."""
+
+    steps: int = 0
+
+    def __init__(self, net: TrainedNet, word: str, progress: Progress | None) -> None:
+        self._net, self._word, self._numbers, self._progress = net, word, net.numbers(word), progress
+        self._hidden, self.tick = net.recurrent.initial[None], 0
+
+    def seek(self, step: int, max_steps: int) -> bool:
+        while self.steps < (end := min(step, len(self._word), self.steps + _STEPS_BETWEEN_REPORTS)):
+            self._hidden = self._net.recurrent.after(self._numbers[self.steps : end], self._hidden)
+            self.steps = self.tick = end
+            if self._progress:
+                self._progress(end, end)
+        self.stop = Stop.HALT if self.steps < step else None
+        return not self.halted
+
+    def configuration(self) -> Configuration:
+        name = self._net.classes[self._net.recurrent.answers(self._hidden)[0]]
+        return Configuration(name, ("", self._word[self.steps :] or ending_of(name)[1]))
+
+    def verdict(self) -> Verdict:
+        return ending_of(str(self.configuration().state))[0]
+
+    def finish(self, max_steps: int) -> Result:
+        blank, is_too_long = self._net.alphabet[0], self.seek(max_steps, max_steps) and self._word[max_steps:]
+        if not np.isfinite(self._net.recurrent.logits(self._hidden)).all():
+            return Result.undecodable(OverflowError("the net's values overflow float32"), self.tick, blank)
+        verdict = Stop.LIMIT if is_too_long else self.verdict()
+        return Result.reached(verdict, self.configuration(), self.steps, self.tick, blank)

@@ -1,0 +1,84 @@
+"""A stock recurrent net with a linear readout, as PyTorch computes it, for a batch of words at once.
+
+A hidden state is one vector: the hidden values of each layer, and then an LSTM's cell values of each layer.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tmnn.stock.cells import CellState, Reals, updated
+
+Indices = NDArray[np.intp]
+# A word, as the number of each of its symbols.
+Word = Sequence[int]
+
+
+class Layer(NamedTuple):
+    weight_ih: Reals
+    weight_hh: Reals
+    bias_ih: Reals
+    bias_hh: Reals
+
+
+@dataclass(frozen=True, eq=False)
+class Recurrent:
+    """Row i of `embedding` is the input for symbol i. The answer is the first class of the greatest logit."""
+
+    cell: str
+    layers: tuple[Layer, ...]
+    embedding: Reals
+    initial: Reals
+    readout_weight: Reals
+    readout_bias: Reals
+
+    @property
+    def units(self) -> int:
+        return int(self.readout_weight.shape[1])
+
+    @property
+    def weights(self) -> int:
+        return sum(layer.weight_ih.size + layer.weight_hh.size for layer in self.layers)
+
+    def part(self, number: int) -> slice:
+        """Where a state has the hidden values of this layer. Past the last layer come the cell values."""
+        return slice(number * self.units, (number + 1) * self.units)
+
+    @np.errstate(all="ignore")  # A ReLU net may overflow, as it does in PyTorch.
+    def step(self, states: Reals, symbols: Indices | int) -> Reals:
+        """Each row of `states` after its symbol, computed in the type of `states`."""
+        x, following = self.embedding[symbols].astype(states.dtype), np.empty_like(states)
+        for index, layer in enumerate(self.layers):
+            h, c = self.part(index), self.part(len(self.layers) + index)
+            fed = x @ layer.weight_ih.T + layer.bias_ih
+            recurrent = states[:, h] @ layer.weight_hh.T + layer.bias_hh
+            x, following[:, c] = updated(self.cell, CellState(states[:, h], states[:, c]), fed, recurrent)
+            following[:, h] = x
+        return following
+
+    def after(self, word: Word, states: Reals | None = None) -> Reals:
+        """Each of these states after the word. By default there is one, the initial state."""
+        states = self.initial[None] if states is None else states
+        for symbol in word:
+            states = self.step(states, symbol)
+        return states
+
+    @np.errstate(all="ignore")
+    def logits(self, states: Reals) -> Reals:
+        return states[:, self.part(len(self.layers) - 1)] @ self.readout_weight.T + self.readout_bias
+
+    def answers(self, states: Reals) -> Indices:
+        return np.asarray(self.logits(states).argmax(axis=1))
+
+    def answers_to(self, words: Sequence[Word], states: Reals) -> Indices:
+        """A row for each state, with its answer after each word. The words must be in order of length."""
+        hidden, first = np.tile(states, (len(words), 1)), 0
+        for place in range(max(map(len, words), default=0)):
+            while len(words[first]) == place:
+                first += 1
+            symbols = np.repeat([word[place] for word in words[first:]], len(states))
+            hidden[-len(symbols) :] = self.step(hidden[-len(symbols) :], symbols)
+        return self.answers(hidden).reshape(len(words), len(states)).T
