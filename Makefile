@@ -23,7 +23,7 @@ sanitize: .venv/installed-dev
 		-I"$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
 		tmnn/kernel/native.c -o .venv/sanitized/tmnn/kernel/native.so
 	cd .venv/sanitized && LD_PRELOAD="$$($(CC) -print-file-name=libasan.so)" ASAN_OPTIONS=detect_leaks=0 \
-		PYTHONMALLOC=malloc TMNN_NO_SKIPS=1 ../bin/python -m pytest --capture=sys -k native tests/kernel tests/clip/test_engines.py
+		PYTHONMALLOC=malloc TMNN_NO_SKIPS=1 ../bin/python -m pytest --capture=sys -k native tests/kernel tests/clip/test_engines.py tests/stock
 
 mutants: .venv/installed-dev
 	TMNN_MUTANTS=1000 $(BIN)/pytest -n auto -m '' -rP tests/clip/proof/test_mutants.py

@@ -2,6 +2,7 @@
  *
  * It trusts the edges that `table.py` gives it.
  */
+#define PY_SSIZE_T_CLEAN
 #include <Python.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -397,7 +398,32 @@ static PyMethodDef methods[] = {
 };
 static PyType_Slot slots[] = {{Py_tp_new, kernel_new}, {Py_tp_dealloc, kernel_free}, {Py_tp_methods, methods}, {0, NULL}};
 static PyType_Spec spec = {"tmnn.kernel.native.Kernel", sizeof(Kernel), 0, Py_TPFLAGS_DEFAULT, slots};
-static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tmnn.kernel.native", .m_size = -1};
+
+/* One tick of a circuit of bits, which has no part in a Kernel. `stock/robust/running.py` says what the
+ * arguments are, and is trusted with them. The work goes by the neurons that are on, and those are few. */
+static PyObject *tick_circuit(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const struct { int32_t target, weight; } *edges;
+    const int32_t *starts, *fed;
+    const char *bits;
+    Py_ssize_t neurons, ignored;
+    if (!PyArg_ParseTuple(arguments, "y#y#y#y#", &edges, &ignored, &starts, &ignored, &fed, &ignored, &bits, &neurons))
+        return NULL;
+    int32_t *sums = malloc(neurons * sizeof *sums);
+    PyObject *following = sums ? PyBytes_FromStringAndSize(NULL, neurons) : PyErr_NoMemory();
+    if (following) {
+        memcpy(sums, fed, neurons * sizeof *sums);
+        for (const char *on = bits; (on = memchr(on, 1, bits + neurons - on)); on++)
+            for (int32_t edge = starts[on - bits]; edge < starts[on - bits + 1]; edge++)
+                sums[edges[edge].target] += edges[edge].weight;
+        char *next = PyBytes_AS_STRING(following);
+        for (Py_ssize_t neuron = 0, end = neurons; neuron < end; neuron++) next[neuron] = sums[neuron] >= 1;
+    }
+    free(sums);
+    return following;
+}
+
+static PyMethodDef functions[] = {{"tick_circuit", tick_circuit, METH_VARARGS, NULL}, {NULL, NULL, 0, NULL}};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tmnn.kernel.native", .m_size = -1, .m_methods = functions};
 
 PyMODINIT_FUNC PyInit_native(void) {
     PyObject *module = PyModule_Create(&definition), *type = PyType_FromSpec(&spec);

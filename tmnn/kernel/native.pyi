@@ -1,1 +1,3 @@
 from tmnn.kernel.pure_python import Kernel as Kernel
+
+def tick_circuit(edges: bytes, starts: bytes, fed: bytes, bits: bytes, /) -> bytes: ...

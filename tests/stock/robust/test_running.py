@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -10,8 +11,12 @@ from hypothesis import strategies as st
 
 import tmnn
 from tests import strategies
+from tests.stock.robust.test_proof import mutants, noisy
 from tests.test_released import digest_of
+from tmnn.kernel import kernel_name
 from tmnn.stock.cells import CELLS
+from tmnn.stock.robust import running
+from tmnn.stock.robust.margin import analyse
 
 FLIP_TO_X = "go 0 -> 1 R go\ngo 1 -> 0 R go\ngo y -> * R go\ngo x -> * S end"
 
@@ -92,6 +97,30 @@ def test_it_is_a_neuron_that_reports_it():
         "undecodable",
         "undecodable",
     ]
+
+
+@pytest.mark.skipif(kernel_name() != "native", reason="the circuit is ticked only in C")
+@pytest.mark.parametrize(("cell", "soft"), [("rnn", False), ("rnn", True), ("gru", True), ("lstm", False)])
+@pytest.mark.parametrize(("name", "word"), [("bb4", ""), ("chomsky/parity-check", "0111" * 20)])
+def test_the_native_circuit_gives_the_bits_that_floats_do_on_edited_weights(
+    monkeypatch, name, word, cell, soft
+):
+    monkeypatch.setattr(running, "_TICKS_IN_FLOATS", 3)
+    net, stacks, with_margin, runs = robust(name, cells=14, soft=soft), ("11", word), 0, set()
+    for mutant in [net, noisy(net, 1e-4), noisy(net, 0.3), *mutants(net, 12)]:
+        weights = mutant.weights.as_cell(CELLS[cell])
+        in_floats = [
+            (h > 0).tobytes() for h in islice(running.hidden_states(weights, net.layout, stacks), 120)
+        ]
+        assert list(islice(running._bit_states(weights, net.layout, stacks), 120)) == in_floats
+        with_margin += analyse(weights) is not None
+        runs.add(tuple(in_floats))
+    assert (2 <= with_margin < 15, len(runs) > 3) == (True, True)
+
+
+def test_a_long_run_is_the_machine_s():
+    found = tmnn.run(robust("bb5", cells=128), max_steps=2_000)
+    assert outcome(found) == outcome(tmnn.run(tmnn.load_machine("bb5"), max_steps=2_000, direct=True))
 
 
 def test_blanks_left_behind_give_their_cells_back():

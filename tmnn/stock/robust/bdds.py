@@ -119,7 +119,7 @@ def circuit_tick(circuit: BitCircuit, bdds: Bdds, x: Indices, lines: Sequence[in
     least, most = (np.bincount(rows, side(weights, 0), len(x)) for side in (np.minimum, np.maximum))
     feeds = circuit.feeds if lines else np.zeros((len(x), 1), np.int64)
     least_fed, most_fed = feeds.min(axis=1), feeds.max(axis=1)
-    following = (least + least_fed >= needed).astype(np.int64)
+    following: Indices = (least + least_fed >= needed).astype(np.int64)
     unsettled = (least + least_fed < needed) & (needed <= most + most_fed)
     # Most neurons are settled by their constant inputs, or copy their only other one whichever line is true.
     copies = (np.bincount(rows, minlength=len(x)) == 1) & (most_fed < needed) & (needed <= most + least_fed)

@@ -41,6 +41,10 @@ class BitCircuit(NamedTuple):
     constants: Indices
     initial: Bits
 
+    def fed(self) -> Indices:
+        """L·u + c for each line, and last for no line."""
+        return np.vstack([self.feeds.T, np.zeros_like(self.constants)]) + self.constants
+
 
 class Analysis(NamedTuple):
     circuit: BitCircuit
@@ -89,7 +93,7 @@ def _whole(values: Reals) -> Indices:
 class _Bounds:
     """The circuit that the weights round to, for one unit.
 
-    `_clearance` is, for each neuron, how far from zero its input is sure to be if its sources are exact.
+    `_clearance` is how far from zero a neuron's input is sure to be if its sources are exact.
     """
 
     def __init__(self, weights: Weights, unit: float) -> None:
@@ -98,10 +102,9 @@ class _Bounds:
         rows, columns, values = weights.entries
         fed = weights.weight_ih.astype(np.float64)
         bias = weights.bias_ih.astype(np.float64) + weights.bias_hh
-        # For each block and neuron: the row's absolute sum, its bias, and the most that a line adds.
-        self._sums = np.bincount(rows, abs(values), len(bias)).reshape(-1, size)
-        self._biases, self._fed = bias.reshape(-1, size), abs(fed).max(axis=1).reshape(-1, size)
-        self._outside_reset = self._fed[-1] + abs(weights.bias_ih[-size:])
+        sums, reach = np.bincount(rows, abs(values), len(bias)), abs(fed).max(axis=1)
+        by_block = np.reshape([sums, bias, reach], (3, -1, size))
+        outside_reset = reach[-size:] + abs(weights.bias_ih[-size:])
 
         inside = (block.start <= rows) & (rows < block.stop)
         rows, columns, values = rows[inside] - block.start, columns[inside], values[inside] * level
@@ -113,10 +116,13 @@ class _Bounds:
         with_a_line = abs(rest_of_bias[:, None] + fed - 2 * unit * feeds).max(axis=1)
         rests = np.bincount(rows, abs(values - unit * multiples), size)
         # The first tick is different: the state is zero, and only the last line is on.
-        self._clearance = np.minimum(
-            unit - rests - np.maximum(abs(rest_of_bias), with_a_line), abs(bias + start)
-        )
-        self._clearance -= _ROUNDING * (self._sums + abs(self._biases) + self._fed).max(axis=0)
+        clearance = np.minimum(unit - rests - np.maximum(abs(rest_of_bias), with_a_line), abs(bias + start))
+        clearance -= _ROUNDING * abs(by_block).sum(axis=0).max(axis=0)
+        # The margin depends on only these numbers of a neuron, and most neurons share theirs with others.
+        kinds = np.unique(np.vstack([clearance, outside_reset, *by_block]), axis=1)
+        self._clearance, self._outside_reset = kinds[:2]
+        # For each block and kind of neuron: the row's absolute sum, its bias, and the most that a line adds.
+        self._sums, self._biases, self._fed = np.split(kinds[2:], 3)
         used = multiples != 0
         self.circuit = BitCircuit(
             rows[used], columns[used], multiples[used], feeds, constants, bias + start > 0
@@ -138,7 +144,7 @@ class _Bounds:
         cell, tolerance = self._cell, _TOLERANCES
         largest = cell.level + tolerance
         # Noise reaches a row through each recurrent weight, the weight of one line, and the two biases.
-        row_noise = noise * (len(self._clearance) * largest + 3)
+        row_noise = noise * (len(self.circuit.initial) * largest + 3)
         drive = self._clearance - tolerance * self._sums[cell.blocks.index(CANDIDATE)] - row_noise
         # For each gate, the most by which it can be off from open or from shut.
         leaks = [

@@ -297,8 +297,7 @@ class RegisterProof:
 
 def prove_stream(machine: Machine, circuit: BitCircuit, layout: BitLayout, deadline: Deadline) -> int:
     """The number of cases."""
-    symbols = [*layout.alphabet, machine.blank]
-    fed = np.vstack([circuit.feeds.T, np.zeros_like(circuit.constants)]) + circuit.constants
+    symbols, fed = [*layout.alphabet, machine.blank], circuit.fed()
     matters = np.isin(np.arange(len(layout.names)), circuit.columns)
     signals = [layout.step, *layout.endings]
     halts = {halt.state: halt.neuron for halt in layout.halts}

@@ -6,6 +6,9 @@ the same results, and the proof has one way of reading to cover.
 `RobustRun` computes them in numpy, from a state of zeros, with the word on the input lines. The lines carry
 only the first tape from the head on. Anything else that a run starts with, to the left of the head or on
 further tapes, is put straight into the cells after the first tick.
+
+If the weights have a margin, they give the bits of the circuit that they round to, at every tick. So a long
+run goes on with that circuit, in C. Any other weights are ticked in floats to the end.
 """
 
 from collections.abc import Iterable, Iterator
@@ -16,13 +19,17 @@ import numpy as np
 
 from tmnn.clip.interface import Halt
 from tmnn.diagnostics import counted
+from tmnn.kernel import kernel_name
 from tmnn.model.lowering import Lowering, StepCounter
 from tmnn.model.runs import Run
 from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Stop, UndecodableError, Verdict, halves
 from tmnn.stock.cells import Bits, CellState, Reals, Weights
 from tmnn.stock.robust.layout import BLANK, FRESH, TICKS_TO_LOAD, BitLayout
+from tmnn.stock.robust.margin import analyse, covers_rounding
 
 _TICKS_AT_ONCE = 64
+# So many cost about as much as finding the circuit. They also keep the tests of `check` apart from its proof.
+_TICKS_IN_FLOATS = 512
 
 
 class BitReader:
@@ -169,10 +176,7 @@ class RobustRun(Run):
         progress: Progress | None,
     ) -> None:
         self._layout, self._progress, self.tick = layout, progress, 0
-        self._reader, self._hidden = (
-            BitReader(layout, lowering, stacks),
-            hidden_states(weights, layout, stacks),
-        )
+        self._reader, self._bits = BitReader(layout, lowering, stacks), _bit_states(weights, layout, stacks)
         if layout.cells and any([stacks[0], *stacks[2:]]) and _cells_needed(layout, stacks) > layout.cells:
             self.stop = Stop.MEMORY
 
@@ -184,12 +188,10 @@ class RobustRun(Run):
         reader = self._reader
         # Edited weights may overflow. Then nothing decodes, which is reported.
         with np.errstate(all="ignore"):
-            bits = np.array([h > 0 for h in islice(self._hidden, ticks)])
-        reader.take(bits, max_steps)
-        self.tick, self.stop = (
-            reader.tick,
-            reader.ending if reader.ending in (Stop.HALT, Stop.MEMORY) else None,
-        )
+            bits = b"".join(islice(self._bits, ticks))
+        reader.take(np.frombuffer(bits, bool).reshape(ticks, -1), max_steps)
+        self.tick = reader.tick
+        self.stop = reader.ending if reader.ending in (Stop.HALT, Stop.MEMORY) else None
         if self._progress:
             self._progress(self.steps, self.tick)
 
@@ -224,6 +226,27 @@ def hidden_states(weights: Weights, layout: BitLayout, stacks: Stacks) -> Iterat
     for line in chain(lines[1:], repeat(None)):
         yield state.h
         state = weights.tick(state, line)
+
+
+def _bit_states(weights: Weights, layout: BitLayout, stacks: Stacks) -> Iterator[bytes]:
+    """Which neurons are on after each tick, without end. A neuron takes a byte."""
+    in_floats = ((h > 0).tobytes() for h in hidden_states(weights, layout, stacks))
+    for bits in islice(in_floats, _TICKS_IN_FLOATS):
+        yield bits
+    analysis = analyse(weights) if kernel_name() == "native" else None
+    if not (analysis and covers_rounding(weights, analysis.margin, 2.0**-52)):
+        yield from in_floats
+        return
+    from tmnn.kernel.native import tick_circuit
+
+    # The edges are a target and a weight each, in the order of their sources, and `starts` has the first of
+    # each source. With a margin, a row's weights add up to less than 2²⁴, so the sums fit in 32 bits.
+    circuit, order = analysis.circuit, np.argsort(analysis.circuit.columns)
+    edges = np.column_stack([circuit.rows, circuit.values])[order].astype(np.int32).tobytes()
+    starts = np.searchsorted(circuit.columns[order], range(len(bits) + 1)).astype(np.int32).tobytes()
+    fed = [row.tobytes() for row in circuit.fed().clip(-(2**30), 2**30).astype(np.int32)]
+    for line in chain(layout.lines(stacks[1])[_TICKS_IN_FLOATS:], repeat(-1)):
+        yield (bits := tick_circuit(edges, starts, fed[line], bits))
 
 
 def _place(state: CellState, layout: BitLayout, stacks: Stacks, level: float) -> None:
