@@ -11,9 +11,9 @@ from tmnn.model.model import Attending, Exportable, TorchConvertible
 PAGE = Path(__file__).with_name("targets.md")
 # Each row is for the targets whose models have this class or protocol, and which have these traits.
 _ROWS = {
-    "Runs in the native kernel": (Network, "lifting"),
+    "Runs in the native kernel": (Network,),
     "`check` proves it, and does not only test it": (Provable,),
-    "`decompile`": (Network, "lifting"),
+    "`decompile`": (Network, "rules"),
     "`view`, `plot`, `precision`, `--dtype`, `--engine`, `--snap`, `--ablate`, `--neurons`, `--equations`, "
     "`trace -o`": (Network,),
     "`--io lines`": (object, "lines"),
@@ -27,9 +27,6 @@ _ROWS = {
 
 
 def has(target, ability, *traits):
-    # The clip net's proof needs the machine's state, which a net that interprets a program does not show.
-    if ability is Provable and "program" in target.traits:
-        return False
     return issubclass(target.model, ability) and set(traits) <= set(target.traits)
 
 

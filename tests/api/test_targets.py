@@ -50,11 +50,12 @@ def test_a_command_works_if_the_table_says_so_and_is_refused_if_not(cli, name, n
 
 @each_target
 def test_the_table_is_right_about_the_kernel_decompiling_and_exports(name):
-    model, lifts = tmnn.compile(tmnn.parse_machine(TINY), target=name), "lifting" in TARGETS[name].traits
+    model = tmnn.compile(tmnn.parse_machine(TINY), target=name)
+    lifts = isinstance(model, Network)
     (run := model.start(Input("1" * 600).stacks_for(model))).seek(1, 1)
     assert getattr(run, "is_lifted", False) == lifts
     for works, use in [
-        (lifts, tmnn.decompile),
+        ("rules" in TARGETS[name].traits, tmnn.decompile),
         (lifts, lambda model: tmnn.run(model, engine="fast")),
         (isinstance(model, Exportable), tmnn.export),
     ]:

@@ -126,9 +126,8 @@ def test_a_proof_that_runs_out_of_time_is_undecided(target):
     assert (report.result, "--no-proof" in report.hint) == ("undecided", True)
 
 
-@pytest.mark.parametrize("target", ["ntm", "universal"])
-def test_a_net_without_a_proof_is_undecided_unless_none_is_asked_for(cli, target):
-    arguments = "check", "bb2", "--target", target, "--max-length", 1, "--random", 0
+def test_a_net_without_a_proof_is_undecided_unless_none_is_asked_for(cli):
+    arguments = "check", "bb2", "--target", "ntm", "--max-length", 1, "--random", 0
     outcome = cli(*arguments)
     assert (outcome.code, outcome.out[:9], "--no-proof" in outcome.out) == (3, "undecided", True)
     assert cli(*arguments, "--no-proof").code == 0

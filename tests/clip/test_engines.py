@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tmnn
+from tests.clip.proof.mutants import mutant
 from tests.strategies import edited, machines, pdas, words
 from tmnn.clip.encoding import Encoding
 from tmnn.clip.engines.run import NEAR_THE_TOP, Simulator
@@ -108,6 +109,20 @@ def test_a_compiled_net_is_lifted_and_stays_so(options, machine, data):
 def test_an_edited_net_of_any_kind_runs_alike(options, machine, data):
     net = data.draw(edited(tmnn.compile(machine, **options)))
     assert_engines_agree(net, data.draw(words(machine, longest=30)), 60)
+
+
+@settings(max_examples=15)
+@given(machines(most_tapes=1) | pdas(most_tapes=1), st.booleans(), st.data())
+def test_a_universal_net_is_lifted_and_runs_alike_if_edited(machine, edit, data):
+    net = tmnn.compile(machine, target="universal")
+    net = mutant(net, data.draw(st.randoms(use_true_random=True))) if edit else net
+    word = data.draw(st.text(net.alphabet, max_size=12))
+    assert assert_engines_agree(net, word, 30).is_lifted or edit
+
+
+def test_the_universal_net_runs_a_busy_beaver_to_its_halt():
+    result = tmnn.run(tmnn.load_machine(BB5), target="universal", max_steps=10**8)
+    assert (result.verdict, result.steps, result.output.count("1")) == ("halt", 47_176_870, 4_098)
 
 
 @pytest.mark.parametrize("name", ["realtime", "classic"])

@@ -16,7 +16,7 @@ INCREMENT = tmnn.load_machine("increment")
 # It writes ones for ever, so it outgrows any finite memory.
 ENDLESS = tmnn.parse_machine("go _ -> 1 R back\nback _ -> 1 L on\non 1 -> 1 R on\non _ -> 1 R go")
 SMALL = {"cells": 12, "context": 64}
-UNPROVED = {"ntm", "universal"}
+UNPROVED = {"ntm"}
 
 pytestmark = pytest.mark.parametrize("name", TARGETS)
 

@@ -119,7 +119,7 @@ def _readable(net: Model) -> Network:
         raise TmnnError(
             "a trained net has no rules to compare", "`tmnn check MACHINE NET` compares its answers"
         )
-    Build().require_trait(net, "lifting", "rules to decompile")
+    Build().require_trait(net, "rules")
     require_deterministic(net, "decompile", "`tmnn check MACHINE NET` says whether it runs a given machine")
     assert isinstance(net, Network)
     return net

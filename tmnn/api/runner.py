@@ -60,7 +60,6 @@ class Runner:
             raise TmnnError("the engines are exact, so none can be chosen with a dtype")
         if self.engine == "fast":
             self.build.require(self.subject, Network)
-            self.build.require_trait(self.subject, "lifting")
 
     @cached_property
     def model(self) -> Model:

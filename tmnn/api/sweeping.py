@@ -13,6 +13,7 @@ from typing import Any
 
 from tmnn.api.running import run
 from tmnn.api.targets import Build
+from tmnn.clip.model import Network
 from tmnn.diagnostics import TmnnError
 from tmnn.kernel.table import EDGE_SIZE, MOST_STACKS, UNKNOWN, EdgeTable, NodeState
 from tmnn.kernel.transitions import BLANK, Numbering
@@ -68,7 +69,7 @@ class Sweep:
     @property
     def _engine(self) -> str:
         """Most of these machines reach their limit, and `auto` would spend longer on finding that out."""
-        lifts = "lifting" in self.build.target.traits
+        lifts = issubclass(self.build.target.model, Network)
         return "fast" if self.engine == "auto" and lifts and not self.direct else self.engine
 
 

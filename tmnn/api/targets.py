@@ -22,12 +22,12 @@ A = TypeVar("A")
 # What the public functions take: a machine, or a model that was compiled from one.
 Subject: TypeAlias = "Model | Machine | Pda"
 # What tells the constructions of one family apart. Each value ends the sentence "the target has no …".
-Trait = Literal["lines", "advice", "guesses", "lifting", "program"]
+Trait = Literal["lines", "advice", "guesses", "rules", "program"]
 _TRAITS: dict[Trait, str] = {
     "lines": "input and output lines",
     "advice": "advice",
     "guesses": "search for a nondeterministic machine's guesses",
-    "lifting": "native engine",
+    "rules": "rules to decompile",
     "program": "program",
 }
 _FROM_TORCH = "`tmnn.from_torch(rnn, readout, alphabet)` takes a net that you trained"
@@ -101,14 +101,14 @@ def _trained(name: str) -> Family:
 # Nothing is compiled for this one, so it is not among the `TARGETS`.
 TRAINED = Target("trained", "a stock RNN, GRU or LSTM that someone trained", _trained, layouts=(), formats=())
 _SOFT = Option("soft", None, "Less saturated weights, which gradients can read.")
-DEFAULT = Target("realtime", "a tick for each step", _clip, ("lines", "advice", "guesses", "lifting"))
+DEFAULT = Target("realtime", "a tick for each step", _clip, ("lines", "advice", "guesses", "rules"))
 TARGETS = {
     target.name: target
     for target in [
         DEFAULT,
         Target("classic", "the paper's four layers", _clip, DEFAULT.traits),
         Target("universal", "the same 23 neurons for every one-tape machine", _clip, ("program",)),
-        Target("bounded", "any length of tape in float32", _clip, ("guesses", "lifting")),
+        Target("bounded", "any length of tape in float32", _clip, ("guesses", "rules")),
         Target(
             "ntm",
             "a Neural Turing Machine, for one tape",
@@ -193,8 +193,8 @@ class Build:
         """Refuse a subject whose models are no instances of this class or protocol."""
         self.require_that(subject, lambda target: issubclass(target.model, ability), lacking)
 
-    def require_trait(self, subject: Subject, trait: Trait, lacking: str = "") -> None:
-        self.require_that(subject, lambda target: trait in target.traits, lacking or _TRAITS[trait])
+    def require_trait(self, subject: Subject, trait: Trait) -> None:
+        self.require_that(subject, lambda target: trait in target.traits, _TRAITS[trait])
 
     def model_of(self, subject: Subject) -> Model:
         """A machine compiled, or a model as it is."""

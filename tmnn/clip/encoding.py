@@ -56,6 +56,16 @@ class Encoding:
         return self.is_bits or all(map(all, self.codes.values()))
 
     @cached_property
+    def blank_is_zero(self) -> bool:
+        """Whether a blank adds nothing to a value. A stack is then endless, with blanks below the rest."""
+        return not (self.is_bits or any(self.codes[self.blank]))
+
+    @cached_property
+    def ceiling(self) -> int | Fraction:
+        """No stack's value is above this. With zeros for blanks, a net relies on the gap up to 1."""
+        return Fraction(max(map(max, self.codes.values())), self.base - 1) if self.blank_is_zero else 1
+
+    @cached_property
     def alphabet(self) -> tuple[str, ...]:
         return (self.blank, *sorted(set(self.codes) - {self.blank}))
 

@@ -110,9 +110,11 @@ class Network(ClipNet, Model):  # type: ignore[override]
         )
 
     def prove(self, machine: "Machine | Pda", deadline: "Deadline") -> "Proof":
+        from tmnn.clip.constructions.universal import entry_ticks
         from tmnn.clip.proof.prove import prove_network
 
-        return prove_network(machine, self, deadline)
+        hides_states = machine.lowering.inner and not self.tells_states
+        return prove_network(machine, self, deadline, entry_ticks(machine) if hides_states else {})
 
     def export(self, path: StrPath | None, dtype: str | None, layout: str | None) -> "Exported":
         from tmnn.clip.exports.exported import export_network

@@ -81,6 +81,20 @@ class ClipNet(ClipWeights):
         return self.readout is None or self.readout.tells_states
 
     @cached_property
+    def has_endless_stacks(self) -> bool:
+        """Whether blanks at the bottom of a stack leave no trace in the activations."""
+        return bool(self.memory) or self.encoding.blank_is_zero
+
+    @cached_property
+    def why_not_stacks(self) -> str | None:
+        """What keeps the lifter and the proof from taking the stacks' values as strings, if anything."""
+        if not (self.encoding.shows_depth or (self.encoding.blank_is_zero and self.port == Port())):
+            return "a symbol's code has the digit 0, so a stack's value does not show where it ends"
+        if self.bits and (self.pad or self.memory or self.held):
+            return "the stacks hold bits, yet the net has padding, memory modules or a top held apart"
+        return None
+
+    @cached_property
     def held(self) -> frozenset[int]:
         return frozenset(self.readout.held if self.readout else ())
 

@@ -39,7 +39,7 @@ def test_the_commands(cli):
     result = cli("run", "net.npz", "--json").json
     assert (result["verdict"], result["state"], result["steps"]) == ("halt", None, 107)
     assert result["output"].count("1") == 13
-    assert cli("check", "bb4", "net.npz", "--no-proof", "--json").json["result"] == "agreed"
+    assert cli("check", "bb4", "net.npz", "--json").json["result"] == "proved"
     assert cli("check", "bb3", "net.npz", "--json").json["result"] == "differs"
     assert cli("run", "palindrome", "--target", "universal", "--input", "ab").code == 1
 

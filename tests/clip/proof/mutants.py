@@ -4,7 +4,8 @@ from dataclasses import replace
 from fractions import Fraction
 
 from tmnn import TmnnError
-from tmnn.clip.interface import Halt, Pace, Readout
+from tmnn.clip.encoding import expansion, whole_number
+from tmnn.clip.interface import Halt, Pace
 
 TINY = Fraction(1, 2**40)
 
@@ -12,6 +13,7 @@ TINY = Fraction(1, 2**40)
 def mutant(net, chance):
     """One edit, or now and then two, since faults can hide each other."""
     edits = EDITS | (MEMORY_EDITS if net.memory else LINES_EDITS if net.lines else {})
+    edits |= PROGRAM_EDITS if net.readout.counter else {}
     while True:
         try:
             edited = net
@@ -132,7 +134,7 @@ def _readout(net, chance):
         states[neuron] = chance.choice(list(states.values()))
     elif len(states) > 1:
         states.pop(neuron, None)
-    return replace(net, readout=Readout(states, held))
+    return replace(net, readout=net.readout._replace(states=states, held=held))
 
 
 def _steeper(net, chance):
@@ -196,6 +198,20 @@ def _lines(net, chance):
     return replace(net, port=replace(lines, **change))
 
 
+def _program(net, chance):
+    """Change an instruction, or add or drop one or two, or swap two. An even digit is no instruction."""
+    whole, _, base = net.readout.counter
+    digits = list(expansion(*Fraction(net.initial[whole]).as_integer_ratio(), base) or "\1")
+    at, new = chance.randrange(len(digits)), chr(chance.choice([1, 1, 3, 5, 7, 9, 11, 13, 15, 0, 4]))
+    old = digits[at : at + 2]
+    digits[at : at + 2] = chance.choice(
+        [[new, *old[1:]], [new, *old[1:]], old[::-1], [new, *old], ["\1", "\1", *old], old[1:], []]
+    )
+    value = Fraction(whole_number("".join(digits), base), base ** len(digits))
+    pace = Pace(len(digits) + 1, extra=len(digits) + 5)
+    return replace(net, initial=_with(net.initial, whole, value), pace=pace)
+
+
 # Each edit, and how often it is made.
 EDITS = {
     _weight: 8,
@@ -211,4 +227,5 @@ EDITS = {
     _readout: 2,
 }
 MEMORY_EDITS = {_steeper: 6, _modules: 2, _into_a_module: 3}
+PROGRAM_EDITS = {_program: 24}
 LINES_EDITS = {_line_weight: 4, _lines: 3}

@@ -16,6 +16,7 @@ import tmnn
 from tests.clip.proof.float32 import rounds
 from tests.clip.proof.mutants import mutant
 from tmnn.checking.lockstep import Agreement, Lockstep
+from tmnn.clip.constructions.universal import entry_ticks
 from tmnn.clip.engines.run import Simulator
 from tmnn.clip.proof.induction import Induction
 from tmnn.clip.proof.prove import why_not_covered
@@ -44,16 +45,24 @@ SOURCES = {
     """,
     "pda": "brackets",
 }
+# The universal net takes one tape. It does not mark the inner states, which a pattern's automaton has.
+ONE_TAPE = {
+    "beaver": "bb3",
+    "increment": "increment",
+    "inner states": "regex:ab*",
+}
 NETS = {
     "realtime": {"target": "realtime"},
     "classic": {"target": "classic"},
     "bounded": {"target": "bounded"},
+    "universal": {"target": "universal"},
     "realtime with lines": {"target": "realtime", "io": "lines"},
     "classic with lines": {"target": "classic", "io": "lines"},
 }
 # The lines depend on the alphabet and the codes, and not on the rules.
 SUBJECTS = [
     *product(SOURCES, ["realtime", "classic", "bounded"]),
+    *product(ONE_TAPE, ["universal"]),
     ("beaver", "realtime with lines"),
     ("two tapes", "realtime with lines"),
     ("increment", "classic with lines"),
@@ -62,6 +71,7 @@ QUICK = [
     ("increment", "realtime"),
     ("beaver", "classic"),
     ("beaver", "bounded"),
+    ("beaver", "universal"),
     ("beaver", "realtime with lines"),
 ]
 RUNS = [(*subject, 12) for subject in QUICK]
@@ -73,7 +83,7 @@ def proof_of(machine, net):
     same_symbols = net.encoding.alphabet == machine.alphabet
     if not same_symbols or why_not_covered(net):
         return None
-    induction = Induction(machine, Simulator(net).wiring, lambda: None)
+    induction = Induction(machine, Simulator(net).wiring, lambda: None, entry_ticks(machine))
     return None if next(induction.gaps(), None) else induction
 
 
@@ -93,7 +103,8 @@ def assert_behaves(machine, net, chance):
             start["head"] = chance.randint(0, longest)
             start["tapes"] = {n: random_word(machine, chance, longest) for n in range(2, machine.tapes + 1)}
         found = tmnn.run(net, **start, engine="literal")
-        assert replace(found, ticks=None) == tmnn.run(machine, **start, direct=True)
+        expected = tmnn.run(machine, **start, direct=True)
+        assert replace(found, ticks=None) == (expected if net.tells_states else replace(expected, state=None))
     # Random words end most runs early. Going far out and back is what empties a module again.
     for symbol in machine.alphabet if net.memory else ():
         assert isinstance(lockstep.compare(symbol * 3 * net.memory.chunk, 8 * net.memory.chunk), Agreement)
@@ -101,7 +112,7 @@ def assert_behaves(machine, net, chance):
 
 @pytest.mark.parametrize(("name", "kind", "count"), RUNS)
 def test_no_mutant_that_misbehaves_is_proved(name, kind, count):
-    source = SOURCES[name]
+    source = (SOURCES | ONE_TAPE)[name]
     machine = tmnn.parse_machine(source) if "->" in source else tmnn.load_machine(source)
     net = tmnn.compile(machine, **NETS[kind])
     assert proof_of(machine, net)

@@ -21,6 +21,7 @@ decides the program's length.
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import IntEnum
 from fractions import Fraction
@@ -38,6 +39,8 @@ from tmnn.machine.automaton import Top
 from tmnn.machine.binary import binary_codes, bits_on, crosses
 from tmnn.machine.cases import ANY
 from tmnn.machine.pda import Pda, PdaRule
+from tmnn.machine.translations import to_pda
+from tmnn.machine.turing import Machine
 from tmnn.model.tapes import SIDES, Verdict
 
 _BASE = 16
@@ -148,6 +151,14 @@ def assemble(pda: Pda) -> list[Instruction]:
         hint = "use --target realtime or classic"
         raise TmnnError(f"the universal net runs machines with one tape, and this has {pda.tapes}", hint)
     return _lay_out(_Routines(pda).ring())
+
+
+def entry_ticks(machine: Machine | Pda) -> dict[str | None, int]:
+    """The tick of the first round at which each state's routine begins, with each stack in its own neuron."""
+    ticks = {}
+    with suppress(TmnnError):
+        ticks = {each.comment: (at + 3) // 2 * 2 for at, each in enumerate(assemble(to_pda(machine)))}
+    return {state: ticks.get(f"state {state}", 0) for state in machine.states}
 
 
 def program_listing(pda: Pda) -> str:

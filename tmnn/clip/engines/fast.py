@@ -121,7 +121,7 @@ class Fast:
     def read_stacks(self) -> Stacks:
         if self._ticks_inside:
             return self._net.read_stacks(self.activations())
-        decode, padding = self._lifter.numbering.decode, self._net.encoding.blank * bool(self._net.memory)
+        decode, padding = self._lifter.numbering.decode, self._net.alphabet[0] * self._net.has_endless_stacks
         seats = enumerate(self._walk.state.seats)
         return tuple(decode(self._walk.top(stack)[seat.held :]).rstrip(padding) for stack, seat in seats)
 

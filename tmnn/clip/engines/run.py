@@ -33,6 +33,10 @@ if TYPE_CHECKING:
 _TICKS_WORTH_LIFTING, _WEIGHTS_WORTH_LIFTING = 4_000, 400_000
 # The run itself must have cost one part in this many of that, or it would not repay changing over.
 _PARTS = 32
+# Lifting a rule of a universal net ticks through much of its program, as a hundred literal steps would.
+_STEPS_WORTH_LIFTING = 100
+# So where a step takes more ticks than this, the watch for a cycle could cost far more than the run.
+_LONGEST_STEP_WATCHED = 2_000
 # A tape this long repays lifting from the start.
 _SYMBOLS_WORTH_LIFTING = 512
 # Decoding a step for a trace costs the literal engine about as much as this many ticks.
@@ -179,7 +183,7 @@ class NetRun(Run):
         """Only the lifted automaton shows how deep the net looks into its stacks, so any engine asks that."""
         from tmnn.clip.engines.fast import Fast
 
-        if self.net.advice_tape or self.tick < self._driven_ticks:
+        if self.net.advice_tape or self.tick < self._driven_ticks or self.net.pace.per_step > _LONGEST_STEP_WATCHED:
             return False
         engine: Engine | None = self._engine
         if not isinstance(engine, Fast):
@@ -260,8 +264,9 @@ class NetRun(Run):
 
     def _is_worth_lifting(self) -> bool:
         simulator, visited = self._simulator, self._simulator.wiring.weights_visited
+        ticks = max(_TICKS_WORTH_LIFTING, _STEPS_WORTH_LIFTING * self.net.pace.per_step)
         return (
-            min(simulator.literal_ticks, _PARTS * self.tick) >= _TICKS_WORTH_LIFTING
+            min(simulator.literal_ticks, _PARTS * self.tick) >= ticks
             or min(visited, _PARTS * (visited - self._visited_before)) >= _WEIGHTS_WORTH_LIFTING
             or sum(map(len, self._loaded)) >= _SYMBOLS_WORTH_LIFTING
         )

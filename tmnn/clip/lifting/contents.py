@@ -50,7 +50,7 @@ class StackCodec:
 
     def __init__(self, encoding: Encoding, tapes: int, chunked: bool, unit: int, deepest: int) -> None:
         self._encoding, self._tapes, self._chunked, self._deepest = encoding, tapes, chunked, deepest
-        self.forms = forms = Forms(unit, bits=encoding.is_bits)
+        self.forms = forms = Forms(unit, encoding.ceiling, bits=encoding.is_bits)
         self.numbering = Numbering(encoding.alphabet)
         self._shrink = encoding.shrink.denominator
         self._tail_factors = [forms.unit // self._shrink**items for items in range(deepest + 1)]
@@ -109,6 +109,9 @@ class StackCodec:
         # Decode the sample. Each example symbol must turn up at its position, where its place then replaces
         # it.
         symbols = self._symbols(sample, stack)
+        if symbols is not None and variation.tails and self._encoding.blank_is_zero:
+            # The blanks just above the tail show only in how deep that lies.
+            symbols += (BLANK,) * (self._tail_factors.index(variation.tails[0][1]) - len(symbols))
         content = Content(list(symbols or ()), bool(variation.tails), set(), set())
         for lookup, symbol, position, kinds in placed:
             if content.items[position : position + 1] != [symbol]:

@@ -22,8 +22,10 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from math import ceil, floor
 
 from tmnn.clip.engines.wiring import Wiring
+from tmnn.clip.interface import Rational
 from tmnn.kernel.transitions import BLANK, EMPTY, Place
 
 # The symbols that a place may hold.
@@ -84,11 +86,11 @@ class Forms:
     """Arithmetic on the forms of one network, with its results cached.
 
     `numbers` counts the integers in the caches, so that a caller can limit the memory. `bits` says that the
-    stacks hold only 0 and 1, and no blanks.
+    stacks hold only 0 and 1, and no blanks. No tail is above `ceiling`.
     """
 
-    def __init__(self, unit: int, *, bits: bool = False) -> None:
-        self.unit, self.numbers, self._bits = unit, 0, bits
+    def __init__(self, unit: int, ceiling: Rational, *, bits: bool) -> None:
+        self.unit, self.numbers, self._ceiling, self._bits = unit, 0, ceiling, bits
         self.one: Form = (unit, FIXED)
         # The caches belong to the instance, so that they are freed with it.
         self._lookup = cache(self._new_lookup)
@@ -113,13 +115,12 @@ class Forms:
         return Lookup(place, values, min(values), max(values))
 
     def _new_variation(self, lookups: tuple[Lookup, ...], tails: tuple[tuple[int, int], ...]) -> Variation:
-        """The sum of these tables and tails, with its least and greatest value. A tail lies
-        between 0 and 1.
-        """
+        """The sum of these tables and tails, with bounds on its value."""
         if not (lookups or tails):
             return FIXED
-        low = sum([lookup.low for lookup in lookups]) + sum([min(factor, 0) for _, factor in tails])
-        high = sum([lookup.high for lookup in lookups]) + sum([max(factor, 0) for _, factor in tails])
+        extremes = [factor * self._ceiling for _, factor in tails]
+        low = sum([lookup.low for lookup in lookups]) + sum([floor(each) for each in extremes if each < 0])
+        high = sum([lookup.high for lookup in lookups]) + sum([ceil(each) for each in extremes if each > 0])
         return Variation(lookups, tails, low, high, frozenset([lookup.place for lookup in lookups]))
 
     def _sum(self, weights: tuple[int, ...], variations: tuple[Variation, ...]) -> Variation:
@@ -294,7 +295,9 @@ class FormTicker:
 
         following = {}
         for neuron, total in totals.items():
-            if total + inputs[neuron].high > 0 and (form := self._activation(total, inputs[neuron])) != ZERO:
+            # A program is a long constant that changes at every tick, so constants are not remembered.
+            activation = self._activate if inputs[neuron] is FIXED else self._activation
+            if total + inputs[neuron].high > 0 and (form := activation(total, inputs[neuron])) != ZERO:
                 following[neuron] = form
         return following
 
@@ -303,7 +306,8 @@ class FormTicker:
         forms, scale = self._forms, self._wiring.scale
         if total + variation.low >= scale * forms.unit:
             return forms.one
-        return forms.clip(quotient(total, scale), forms.divided(variation, scale))
+        constant = quotient(total, scale)
+        return (constant, FIXED) if variation is FIXED else forms.clip(constant, forms.divided(variation, scale))
 
 
 def quotient(number: int, divisor: int) -> int:

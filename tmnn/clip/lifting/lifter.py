@@ -49,10 +49,8 @@ _SPARE_TICKS = 1_000
 _MOST_TICKS = 20_000
 # At a fork, a transition may be ended up to this many ticks earlier.
 _TICKS_LOOKED_BACK = 4
-# This many stored numbers fit in some hundreds of megabytes.
-_MOST_NUMBERS = 20_000_000
-# Initial values with a larger denominator than this would make every number long, and are not lifted.
-_FINEST_CONSTANT = 2**64
+# This many stored numbers fit in some hundreds of megabytes. Longer ones count as several.
+_MOST_NUMBERS, _BITS_IN_A_NUMBER = 20_000_000, 256
 
 
 @dataclass(eq=False)
@@ -82,9 +80,10 @@ class Lifter:
     def __init__(self, wiring: Wiring) -> None:
         self.net, self.wiring = (net := wiring.net), wiring
         deepest = (net.memory.chunk if net.memory else SPELLED_OUT) + _MOST_PUSHES
-        constants = [value.denominator for value in net.initial if value.denominator <= _FINEST_CONSTANT]
+        finest = lcm(*{value.denominator for value in net.initial})
         # The unit is fine enough for the deepest symbol, for dividing by the weights' scale, and for x(0).
-        unit = net.encoding.shrink.denominator**deepest * wiring.scale**2 * lcm(*set(constants))
+        unit = net.encoding.shrink.denominator**deepest * wiring.scale**2 * finest
+        self._most_numbers = _MOST_NUMBERS // (1 + unit.bit_length() // _BITS_IN_A_NUMBER)
         self._codec = codec_for(net, unit, deepest)
         self.forms, self.numbering = self._codec.forms, self._codec.numbering
         self._ticker = FormTicker(wiring, self.forms)
@@ -97,14 +96,10 @@ class Lifter:
     def obstacle(self) -> str | None:
         """Why nothing of this network can be lifted, if that is so."""
         net = self.net
-        if not net.encoding.shows_depth:
-            return "a symbol's code has the digit 0, so a stack's value does not show where it ends"
-        if net.bits and (net.pad or net.memory or (net.readout and net.readout.held)):
-            return "the stacks hold bits, yet the net has padding, memory modules or a top held apart"
         holders = list(chain(*net.stacks, *(net.memory.modules if net.memory else ())))
         if len(set(holders) - self.patterns.signals) < len(holders):
             return "the weight file gives one neuron two jobs"
-        return None
+        return net.why_not_stacks
 
     def _lift_loading(self) -> DecisionTree:
         """The decision tree from tick 0, with any stacks loaded, to the start of the first step.
@@ -221,7 +216,7 @@ class Lifter:
         # neurons decode as stacks.
         ticks_expected = min(net.pace.ticks_for(1), _MOST_TICKS) if net.readout else 1
         try:
-            if self.forms.numbers > _MOST_NUMBERS:
+            if self.forms.numbers > self._most_numbers:
                 raise LiftingError("the automaton has outgrown its limit on memory")
             if marks is None:
                 ones = self._signals_at_one(partial.x)

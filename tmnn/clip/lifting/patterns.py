@@ -217,23 +217,22 @@ class Patterns:
         The longest would pop every place that has a table, and push every item. Starting from that, the
         lowest pop and the lowest push cancel for as long as they are of the same symbol.
         """
-        chunked, reads = self._net.memory is not None, partial.reads
-        items, has_tail = [], False
+        reads, items, has_tail = partial.reads, [], False
         for part in contents:
             items += [(item, at in part.copied, at in part.kept) for at, item in enumerate(part.items)]
             has_tail = part.has_tail
         # The old stack's deep part must be accounted for. Either it is still there (`whole`), or the stack
         # was read to its end, at one of the depths in `ends`.
         ends = [p.depth for p, domain in reads.items() if p.stack == stack and domain == {EMPTY}]
-        whole = chunked or has_tail or stack in partial.ended
+        whole = self._net.memory is not None or has_tail or stack in partial.ended
         if not (whole or ends):
             raise self._codec.not_a_stack(stack)
         pops = end = partial.depths[stack] if whole else min(ends)
 
         while items and pops:
             (item, copied, _), place = items[-1], Place(stack, pops - 1)
-            # A held cell and a chunk show a blank for EMPTY, so there the two are the same.
-            empty_is_blank = chunked or len(items) <= seat.held
+            # A held cell and an endless stack show a blank for EMPTY, so there the two are the same.
+            empty_is_blank = self._net.has_endless_stacks or len(items) <= seat.held
             # `known` says that the place was read, and can hold only the very symbol that is pushed. EMPTY is
             # 0.
             known = {symbol or BLANK * empty_is_blank for symbol in reads.get(place, ())} == {item}

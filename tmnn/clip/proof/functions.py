@@ -17,11 +17,11 @@ object, so functions that pass `is` are equal. Equal functions may still be diff
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cache, reduce
 from operator import or_
 from typing import Literal, NamedTuple
 
+from tmnn.clip.encoding import Encoding
 from tmnn.clip.interface import Rational
 
 # How many further symbols `clip` looks at, to learn on which side of 0 or 1 a value lies.
@@ -69,8 +69,8 @@ class Algebra:
     `on_growth` is called for each new function, and may raise to end the work.
     """
 
-    def __init__(self, shrink: Fraction, on_growth: Callable[[], None]) -> None:
-        self.shrink, self._on_growth = shrink, on_growth
+    def __init__(self, encoding: Encoding, on_growth: Callable[[], None]) -> None:
+        self.shrink, self._encoding, self._on_growth = encoding.shrink, encoding, on_growth
         self.slots: list[Slot] = []
         self.leaf = cache(self._leaf)
         self.branch = cache(self._branch)
@@ -89,9 +89,9 @@ class Algebra:
     def new_string(self, heads: Sequence[Rational]) -> int:
         """Empty, it has the value 0. With symbol a on top it has `heads[a] + shrink * rest`, below 1.
 
-        A head of 0 is the blank of stacks that hold bits. No string has it: its way repeats the empty one.
+        Where stacks hold bits, no string has the blank, whose head is 0: its way repeats the empty one.
         """
-        return self._numbered(Slot("string", (*heads, 0), 0, 1))
+        return self._numbered(Slot("string", (*heads, 0), 0, self._encoding.ceiling))
 
     def new_pick(self, values: Sequence[Rational]) -> int:
         return self._numbered(Slot("pick", tuple(values), min(values), max(values)))
@@ -160,8 +160,8 @@ class Algebra:
         rest = ended = tuple(pair for pair in function.slopes if pair[0] != slot)
         if kind == "string":
             rest = tuple((each, old * self.shrink if each == slot else old) for each, old in function.slopes)
-        constant = function.constant
-        filled = [self.leaf(constant + head, rest if head else ended) for head in heads]
+        constant, bits = function.constant, self._encoding.is_bits
+        filled = [self.leaf(constant + head, ended if bits and not head else rest) for head in heads]
         return (*filled, self.leaf(constant + last, ended))
 
     def _scale_heads(self, slot: int, slope: Rational) -> list[Rational]:

@@ -16,9 +16,13 @@ Once every case is settled, the hypothesis and the comparisons hold at every ste
 
 Memory modules add to the hypothesis how a stack lies in them (`memory`). Lines add cases before loading and
 after the halt (`lines`).
+
+A universal net needs nothing more. Its program and the place in it are constants of a case. It does not name
+the state, so only the case knows that. Nor does it mark the inner states of a step, so there a case ends at a
+tick that the caller suggests. Any tick will do, if the stacks are then right and no signal has come.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from tmnn.clip.engines.wiring import Wiring
@@ -34,11 +38,13 @@ from tmnn.machine.automaton import Automaton
 from tmnn.model.advice import advice_stack
 from tmnn.model.tapes import is_left, stack_names
 
-_MOST_TICKS_IN_A_STEP = 20_000
+MOST_TICKS_IN_A_STEP = 20_000
 # A compiled network has fewer cases than neurons. One that counts, or leaks, has no end of them.
 _SPARE_CASES = 4_000
 # Output lines add fewer than this many for each halt neuron.
 _CASES_FOR_AN_OUTPUT = 100
+
+Entries = Mapping[str | None, int]
 
 
 class Gap(NamedTuple):
@@ -62,15 +68,21 @@ class _Arrival(NamedTuple):
 
 
 class Induction:
-    """Machine and network must have the same tapes, blank and alphabet, and pass `why_not_covered`."""
+    """Machine and network must have the same tapes, blank and alphabet, and pass `why_not_covered`.
 
-    def __init__(self, machine: Automaton[Any], wiring: Wiring, on_work: Callable[[], None]) -> None:
+    `entries` has, for the inner states of a program, the tick of a round at which each is said to begin.
+    """
+
+    def __init__(
+        self, machine: Automaton[Any], wiring: Wiring, on_work: Callable[[], None], entries: Entries = {}
+    ) -> None:
         self._machine, self._net, self._on_work = machine, wiring.net, on_work
         net, encoding = wiring.net, wiring.net.encoding
         assert net.readout
-        self._readout = net.readout
+        self._readout, self._entries = net.readout, entries
+        self._unmarked = frozenset() if net.tells_states else machine.lowering.inner
         self.held = frozenset(net.readout.held)  # the stacks whose top symbol is in a cell
-        self._algebra = algebra = Algebra(encoding.shrink, on_work)
+        self._algebra = algebra = Algebra(encoding, on_work)
         self._tapes = tapes = SymbolicMachine(machine, encoding, algebra)
         # A cell's neurons show a symbol as its digit less the blank's.
         offsets = (encoding.codes[s][0] - encoding.codes[encoding.blank][0] for s in machine.alphabet)
@@ -155,8 +167,11 @@ class Induction:
         allowed = spare if loading else min(pace.per_step, spare)
         stacks = self._tapes.stacks_after(case.rule, frozenset() if loading else self.held)
         x, waiting, uses = case.x, case.mask, [each.unused for each in self.chunks]
+        state, due = case.rule.next if case.rule else self._machine.start, None
+        if state in self._unmarked and (case.rule or loading):
+            due = (self._entries.get(state, 0) - self._entries.get(case.state, 0) - 1) % pace.per_step + 1
         # At tick 0 a step still shows its own mark, so only loading can end there.
-        for tick in range(0 if loading else 1, min(allowed, _MOST_TICKS_IN_A_STEP) + 1):
+        for tick in range(0 if loading else 1, min(allowed, MOST_TICKS_IN_A_STEP) + 1):
             self._on_work()
             if tick:
                 x = self._network.tick(sources := self._network.pooled(x), waiting)
@@ -168,7 +183,7 @@ class Induction:
             if self._lines:
                 self._lines.require_output_off(x, waiting)
             signals = {neuron: algebra.equals(x[neuron], 1) for neuron in x if neuron in self._signals}
-            now = algebra.both(waiting, algebra.either(signals.values()))
+            now = waiting if tick == due else algebra.both(waiting, algebra.either(signals.values()))
             if now is algebra.zero:
                 continue
             if loading:
@@ -176,7 +191,6 @@ class Induction:
             if case.state is not None and case.rule is None:
                 self._check_halt(case.state, stacks, _Arrival(x, now, signals, uses))
             else:
-                state = case.rule.next if case.rule else self._machine.start
                 case.successors += self._check_step(state, stacks, _Arrival(x, now, signals, uses))
             if (waiting := algebra.without(waiting, now)) is algebra.zero:
                 return
@@ -184,8 +198,9 @@ class Induction:
 
     def _check_halt(self, state: str, stacks: list[Items], reached: _Arrival) -> None:
         """Only a halt neuron of this state and verdict may be 1, and the stacks must be the machine's."""
+        shown = state if self._net.tells_states else None
         for neuron, on in reached.signals.items():
-            right = self._halts.get(neuron) == Halt(neuron, state, self._machine.verdict(state))
+            right = self._halts.get(neuron) == Halt(neuron, shown, self._machine.verdict(state))
             if not right or neuron in self._readout.states:
                 name = quoted(self._net.names[neuron])
                 self._cases.require_never(on, reached.now, f"{name} is 1 where the machine stops")
@@ -195,9 +210,9 @@ class Induction:
 
     def _check_step(self, state: str, stacks: list[Items], reached: _Arrival) -> list[Case]:
         """The state, the cells and the bodies must be the machine's. Return the cases that can follow."""
-        x, now, signals, _ = reached
+        (x, now, signals, _), shown = reached, state if self._net.tells_states else None
         for neuron, on in signals.items():
-            if neuron in self._halts or self._readout.states[neuron] != state:
+            if neuron in self._halts or self._readout.states[neuron] != shown or state in self._unmarked:
                 name = quoted(self._net.names[neuron])
                 self._cases.require_never(on, now, f"{name} is 1 as the machine enters {quoted(state)}")
         slots = {}

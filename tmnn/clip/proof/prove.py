@@ -13,7 +13,7 @@ from tmnn.checking.provable import Deadline, Open, OutOfTimeError, Proof, Proved
 from tmnn.clip.engines.wiring import Wiring
 from tmnn.clip.network import ClipNet
 from tmnn.clip.proof.cases import Case
-from tmnn.clip.proof.induction import Gap, Induction
+from tmnn.clip.proof.induction import MOST_TICKS_IN_A_STEP, Entries, Gap, Induction
 from tmnn.clip.proof.search import Search, example
 from tmnn.diagnostics import counted, quoted
 from tmnn.machine.automaton import Automaton
@@ -27,6 +27,8 @@ _LONG_RUN = 100
 _RANDOM_WORDS = 40
 # The work grows with the square of this, and no float holds nearly as many.
 _LARGEST_CHUNK = 64
+# Each remainder of a program is kept, so the memory grows with the square of its length.
+_BITS_IN_AN_INSTRUCTION = 4
 
 _DIGITS_TESTED = 100
 
@@ -48,12 +50,8 @@ def why_not_covered(net: ClipNet) -> str | None:
     """What puts a network outside the kinds that the proof handles, if anything."""
     if net.readout is None:
         return "the weight file does not say where steps begin (it has no `readout`)"
-    if not net.readout.tells_states:
-        return "the net does not show the machine's state, as when it interprets a program"
-    if not net.encoding.shows_depth:
-        return "a symbol's code has the digit 0, so a stack's value does not show where it ends"
-    if net.bits and (net.readout.held or net.pad or net.memory):
-        return "the stacks hold bits, yet the net has padding, memory modules or a top held outside its stack"
+    if any(value.denominator.bit_length() > _BITS_IN_AN_INSTRUCTION * MOST_TICKS_IN_A_STEP for value in net.initial):
+        return f"the program, or another initial value, is longer than {MOST_TICKS_IN_A_STEP:,} instructions"
     if net.readout.held and net.encoding.width > 1:
         return "a symbol of several digits is held outside its stack"
     if memory := net.memory:
@@ -66,7 +64,7 @@ def why_not_covered(net: ClipNet) -> str | None:
             return "the lines in and out are not one for each symbol"
         if not lines.latency:
             return "the lines are said to load the tapes in no time"
-    return None
+    return net.why_not_stacks
 
 
 def _why_advice_is_not_covered(machine: Automaton[Any], net: ClipNet, wiring: Wiring) -> str | None:
@@ -81,8 +79,8 @@ def _why_advice_is_not_covered(machine: Automaton[Any], net: ClipNet, wiring: Wi
     return None
 
 
-def prove_network(machine: Automaton[Any], net: ClipNet, deadline: Deadline) -> Proof:
-    """See `Provable.prove`."""
+def prove_network(machine: Automaton[Any], net: ClipNet, deadline: Deadline, entries: Entries) -> Proof:
+    """See `Provable.prove`, and `Induction` for the `entries`, which are not trusted."""
     net = with_short_advice(machine, net)[0]
     wiring = Wiring(net)
     if lacking := [symbol for symbol in machine.alphabet if symbol not in net.encoding.codes]:
@@ -95,7 +93,7 @@ def prove_network(machine: Automaton[Any], net: ClipNet, deadline: Deadline) -> 
     budget = _Budget(deadline)
     gaps: list[Gap] = []
     try:
-        induction = Induction(machine, wiring, budget.spend)
+        induction = Induction(machine, wiring, budget.spend, entries)
         for gap in islice(induction.gaps(), _MOST_GAPS):
             gaps.append(gap)  # One by one, to keep them if the budget runs out.
     except (OutOfTimeError, UnprovedError):

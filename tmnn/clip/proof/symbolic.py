@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from tmnn.clip.encoding import Encoding
 from tmnn.clip.engines.wiring import Wiring
-from tmnn.clip.interface import Rational
+from tmnn.clip.interface import Rational, combine
 from tmnn.clip.proof.functions import Algebra, Function, Named
 from tmnn.machine.automaton import Automaton, BaseRule
 from tmnn.model.tapes import UndecodableError
@@ -73,8 +73,8 @@ class SymbolicNet:
         awake &= self.relevant
         # Each input is a constant, from the bias and the constant neurons, plus a share from those that vary.
         # The ones that vary are mostly the same from one case to the next, so their share is remembered.
-        steady = {neuron: function.constant for neuron, function in x.items() if not function.slots}
-        constants = wiring.inputs(steady, awake)
+        steady, unit, *_ = combine({neuron: f.constant for neuron, f in x.items() if not f.slots}, {}, 1)
+        constants, one = wiring.inputs(steady, awake, unit), unit * wiring.scale
         varying = {neuron: function for neuron, function in x.items() if function.slots}
         shares = self._shares.setdefault(tuple(varying.items()), {})
         following = {}
@@ -83,16 +83,19 @@ class SymbolicNet:
                 row = wiring.rows[neuron]
                 sources = sorted(row.keys() & varying.keys())
                 shares[neuron] = algebra.sum(tuple([(row[source], x[source]) for source in sources]))
-            if (function := self._activation(shares[neuron], constants[neuron])) is not algebra.zero:
+            share, constant = shares[neuron], constants[neuron]
+            if share is algebra.zero:  # A program gives many long numbers, which need not be remembered.
+                constant = min(max(constant, 0), one)
+            if (function := self._activation(share, constant, one)) is not algebra.zero:
                 following[neuron] = function
         return following
 
-    def _activate(self, varying: Function, constant: Rational) -> Function:
-        """σ of an input. `Wiring` has multiplied the weights by `scale` to make them whole numbers."""
+    def _activate(self, varying: Function, constant: int, one: int) -> Function:
+        """σ of an input. The `constant` is over `one`, and `Wiring` has multiplied the rest by `scale`."""
         algebra, scale = self._algebra, self._wiring.scale
-        if varying.high + constant <= 0:
+        if varying.high * one + constant * scale <= 0:
             return algebra.zero
-        scaled = ((Fraction(1, scale), varying), (Fraction(constant, scale), algebra.one))
+        scaled = ((Fraction(1, scale), varying), (Fraction(constant, one), algebra.one))
         return algebra.clip(algebra.sum(scaled))
 
 
