@@ -119,7 +119,7 @@ def test_a_long_run_stays_in_the_fast_engine():
 
 def induction_holds(machine, net):
     """The proof alone, with no test before it that could catch a fault in its place."""
-    return not any(Induction(machine, Simulator(net).wiring, lambda: None).gaps())
+    return not any(Induction(machine, Simulator(net).wiring, lambda: None, {}).gaps())
 
 
 some_or_all_mutants = pytest.mark.parametrize("stride", [5, pytest.param(1, marks=pytest.mark.slow)])

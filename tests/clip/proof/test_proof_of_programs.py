@@ -52,7 +52,9 @@ def test_dropping_any_instruction_that_writes_is_found():
 @pytest.mark.parametrize("source", ["tape.near", "tape.pop", "block.count"])
 def test_a_weight_that_is_slightly_off_is_found(source):
     net, target = universal(increment()), "block.count" if source == "block.count" else "tape.near"
-    edited = net.with_weight(source=source, target=target, value=net.weight(source=source, target=target) + TINY)
+    edited = net.with_weight(
+        source=source, target=target, value=net.weight(source=source, target=target) + TINY
+    )
     assert tmnn.check(increment(), edited, **UNTESTED).result == "differs"
 
 

@@ -29,7 +29,7 @@ def written(function):
 
 def prove(machine, net):
     """The induction, its gaps, and the activations one tick into case 2."""
-    induction = Induction(machine, Wiring(net), on_work=lambda: None)
+    induction = Induction(machine, Wiring(net), on_work=lambda: None, entries={})
     gaps = list(induction.gaps())
     case = induction.cases[2]
     return induction, gaps, induction._network.tick(case.x, case.mask)

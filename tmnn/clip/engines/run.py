@@ -183,7 +183,8 @@ class NetRun(Run):
         """Only the lifted automaton shows how deep the net looks into its stacks, so any engine asks that."""
         from tmnn.clip.engines.fast import Fast
 
-        if self.net.advice_tape or self.tick < self._driven_ticks or self.net.pace.per_step > _LONGEST_STEP_WATCHED:
+        is_fed = self.net.advice_tape or self.tick < self._driven_ticks
+        if is_fed or self.net.pace.per_step > _LONGEST_STEP_WATCHED:
             return False
         engine: Engine | None = self._engine
         if not isinstance(engine, Fast):

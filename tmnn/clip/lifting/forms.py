@@ -306,8 +306,9 @@ class FormTicker:
         forms, scale = self._forms, self._wiring.scale
         if total + variation.low >= scale * forms.unit:
             return forms.one
-        constant = quotient(total, scale)
-        return (constant, FIXED) if variation is FIXED else forms.clip(constant, forms.divided(variation, scale))
+        if variation is FIXED:
+            return quotient(total, scale), FIXED
+        return forms.clip(quotient(total, scale), forms.divided(variation, scale))
 
 
 def quotient(number: int, divisor: int) -> int:

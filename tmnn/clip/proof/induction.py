@@ -74,7 +74,7 @@ class Induction:
     """
 
     def __init__(
-        self, machine: Automaton[Any], wiring: Wiring, on_work: Callable[[], None], entries: Entries = {}
+        self, machine: Automaton[Any], wiring: Wiring, on_work: Callable[[], None], entries: Entries
     ) -> None:
         self._machine, self._net, self._on_work = machine, wiring.net, on_work
         net, encoding = wiring.net, wiring.net.encoding
@@ -210,9 +210,9 @@ class Induction:
 
     def _check_step(self, state: str, stacks: list[Items], reached: _Arrival) -> list[Case]:
         """The state, the cells and the bodies must be the machine's. Return the cases that can follow."""
-        (x, now, signals, _), shown = reached, state if self._net.tells_states else None
+        (x, now, signals, _), name_shown = reached, state if self._net.tells_states else None
         for neuron, on in signals.items():
-            if neuron in self._halts or self._readout.states[neuron] != shown or state in self._unmarked:
+            if neuron in self._halts or self._readout.states[neuron] != name_shown or state in self._unmarked:
                 name = quoted(self._net.names[neuron])
                 self._cases.require_never(on, now, f"{name} is 1 as the machine enters {quoted(state)}")
         slots = {}

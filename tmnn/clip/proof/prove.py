@@ -28,7 +28,7 @@ _RANDOM_WORDS = 40
 # The work grows with the square of this, and no float holds nearly as many.
 _LARGEST_CHUNK = 64
 # Each remainder of a program is kept, so the memory grows with the square of its length.
-_BITS_IN_AN_INSTRUCTION = 4
+_INSTRUCTION_BASE = 16
 
 _DIGITS_TESTED = 100
 
@@ -50,7 +50,7 @@ def why_not_covered(net: ClipNet) -> str | None:
     """What puts a network outside the kinds that the proof handles, if anything."""
     if net.readout is None:
         return "the weight file does not say where steps begin (it has no `readout`)"
-    if any(value.denominator.bit_length() > _BITS_IN_AN_INSTRUCTION * MOST_TICKS_IN_A_STEP for value in net.initial):
+    if max(value.denominator for value in net.initial) > _INSTRUCTION_BASE**MOST_TICKS_IN_A_STEP:
         return f"the program, or another initial value, is longer than {MOST_TICKS_IN_A_STEP:,} instructions"
     if net.readout.held and net.encoding.width > 1:
         return "a symbol of several digits is held outside its stack"
