@@ -26,7 +26,7 @@ sanitize: .venv/installed-dev
 		PYTHONMALLOC=malloc TMNN_NO_SKIPS=1 ../bin/python -m pytest --capture=sys -k native tests/kernel tests/clip/test_engines.py tests/stock
 
 mutants: .venv/installed-dev
-	TMNN_MUTANTS=1000 $(BIN)/pytest -n auto -m '' -rP tests/clip/proof/test_mutants.py
+	TMNN_MUTANTS=1000 $(BIN)/pytest -n auto -m '' -rP tests/clip/proof/test_mutants.py tests/checking/test_pushdown_grading.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

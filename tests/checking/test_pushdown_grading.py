@@ -1,3 +1,4 @@
+import os
 from functools import cache
 from itertools import pairwise
 from random import Random
@@ -10,6 +11,9 @@ from tests.checking.pushdown_mutants import ANBN, AS_MANY, BRACKETS, PALINDROMES
 from tests.strategies import all_words
 from tmnn.checking.comparing.pushdown import PushdownLanguage
 from tmnn.checking.comparing.sampling import Sampler
+
+# `make mutants` asks for 100 edits of each automaton.
+MANY = int(os.environ.get("TMNN_MUTANTS", "200")) // 10
 
 
 @pytest.fixture(autouse=True)
@@ -38,9 +42,10 @@ def census(name, count):
 
 
 @pytest.mark.parametrize("name", pdas.EXERCISES)
-@pytest.mark.parametrize("count", [2, pytest.param(100, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [2, pytest.param(MANY, marks=pytest.mark.slow)])
 def test_every_wrong_edit_is_caught(name, count):
     wrong, caught = census(name, count)
+    print(f"{name}: {count} edits, {wrong} wrong, {caught} caught")  # noqa: T201
     assert caught == wrong > 0
 
 

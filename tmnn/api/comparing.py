@@ -49,18 +49,15 @@ def compare(
     if isinstance(tests, str):
         raise TypeError("expected several tests, such as a list of words")
     tests = [test if isinstance(test, Example) else Example(nfc(test)) for test in tests]
-    options: dict[str, Any] = {
-        "tests": tests,
-        "max_length": max_length,
-        "max_steps": max_steps,
-        "only": only,
-        "kind": kind,
-    }
-    if callable(reference) and not isinstance(reference, Model):
-        report = _compare_with_function(reference, other, by, alphabet, options)
+    inputs: dict[str, Any] = {"alphabet": alphabet, "tests": tests, "only": only, "max_length": max_length}
+    exercise: Callable[..., Exercise] = partial(exercise_for, max_steps=max_steps, kind=kind, **inputs)
+    if isinstance(reference, Model) or not callable(reference):
+        ready = exercise(reference, by=by)
+        report = ready.compare(_side(ready.reference), _side(other))
+    elif alphabet is None:
+        raise TmnnError("a function does not say what its inputs are made of", 'give alphabet=, such as "ab"')
     else:
-        exercise = exercise_for(reference, by=by, alphabet=alphabet, **options)
-        report = exercise.compare(_side(exercise.reference), _side(other))
+        report = _compare_with_function(reference, other, by, "□" if "_" in alphabet else "_", exercise)
     return replace(report, warnings=(*reading_warnings(other), *report.warnings))
 
 
@@ -81,14 +78,9 @@ def exercise_for(reference: Subject, side: Side | None = None, **options: Any) -
 
 
 def _compare_with_function(
-    function: Function, other: Subject, by: By | None, alphabet: str | None, options: dict[str, Any]
+    function: Function, other: Subject, by: By | None, blank: str, exercise: Callable[..., Exercise]
 ) -> Comparison:
     """Unless `by` is given, verdicts are compared until the function returns a string, and then outputs."""
-    if alphabet is None:
-        raise TmnnError(
-            "a function does not say what its inputs are made of", 'give that, as in alphabet="ab"'
-        )
-    blank = "□" if "_" in alphabet else "_"
 
     def run(word: str, max_steps: int) -> Result:
         if isinstance(answer := function(word), str):
@@ -103,10 +95,9 @@ def _compare_with_function(
     stand_in = Machine(rules=(), start="", blank=blank, accept=frozenset([""]))
     side = Side(None, blank, lambda *_: run)
     try:
-        exercise = exercise_for(stand_in, side, by=by or "verdict", alphabet=alphabet, **options)
-        return exercise.compare(side, _side(other))
+        return exercise(stand_in, side, by=by or "verdict").compare(side, _side(other))
     except _GivesOutputError:
-        return _compare_with_function(function, other, "output", alphabet, options)
+        return _compare_with_function(function, other, "output", blank, exercise)
 
 
 def reading_warnings(subject: Subject) -> list[str]:

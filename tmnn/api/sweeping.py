@@ -1,8 +1,8 @@
 """Running the lines of a list of machines, each of which is in the one-line notation for busy beavers.
 
 Such a machine often runs for some microseconds, which is far less than it takes to parse it, to lower it and
-to find its edges. So a line without faults skips the parser, and for a direct run the kernel's edges are
-written straight from its text.
+to find its edges. So for a direct run, a line without faults skips the parser, and the kernel's edges
+are written straight from its text.
 """
 
 import re
@@ -18,9 +18,7 @@ from tmnn.diagnostics import TmnnError
 from tmnn.kernel.table import EDGE_SIZE, MOST_STACKS, UNKNOWN, EdgeTable, NodeState
 from tmnn.kernel.transitions import BLANK, Numbering
 from tmnn.kernel.walk import Pause, Walk
-from tmnn.machine.cases import Read
 from tmnn.machine.sources import parse_machine
-from tmnn.machine.turing import Machine, Rule
 from tmnn.model.runs import Outcome, period_sought
 from tmnn.model.tapes import Result, Stop, tapes_of
 
@@ -57,10 +55,9 @@ class Sweep:
         """The result of the machine in this line, or what is wrong with the line."""
         try:
             plain = _PLAIN.get(len(line.partition("_")[0]) // 3)
-            rows = line.split("_") if plain and plain.fullmatch(line) else None
-            if rows and self.direct and not self.word:
-                return _run_plain(rows, self.max_steps)
-            machine = _plain_machine(rows) if rows else parse_machine(line, "", format="bbchallenge")
+            if self.direct and not self.word and plain and plain.fullmatch(line):
+                return _run_plain(line.split("_"), self.max_steps)
+            machine = parse_machine(line, "", format="bbchallenge")
             subject = machine if self.direct else self.build.compile(machine)
             return run(subject, self.word, max_steps=self.max_steps, engine=self._engine, direct=self.direct)
         except TmnnError as error:
@@ -71,24 +68,6 @@ class Sweep:
         """Most of these machines reach their limit, and `auto` would spend longer on finding that out."""
         lifts = issubclass(self.build.target.model, Network)
         return "fast" if self.engine == "auto" and lifts and not self.direct else self.engine
-
-
-def _plain_machine(rows: list[str]) -> Machine:
-    """The machine that the parser would give for these rows, which are known to have no faults."""
-    rules = [
-        Rule(
-            state=state,
-            reads=(Read.of(symbol),),
-            writes=(write,),
-            moves=("L" if move == "L" else "R",),
-            next=following,
-        )
-        for state, row in zip(ascii_uppercase, rows, strict=False)
-        for symbol, write, move, following in zip(digits, row[::3], row[1::3], row[2::3], strict=False)
-        if write != "-"
-    ]
-    symbols = frozenset(digits[1 : len(rows[0]) // 3])
-    return Machine(rules=tuple(rules), start="A", blank="0", extra_symbols=symbols)
 
 
 def _run_plain(rows: list[str], max_steps: int) -> Result:

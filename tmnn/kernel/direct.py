@@ -5,12 +5,11 @@ from typing import Any, cast
 
 from tmnn import limits
 from tmnn.kernel.controls import Controls, PathEnd, Peek
-from tmnn.kernel.pushdown import INPUT, Chart
 from tmnn.kernel.search import search
 from tmnn.kernel.table import EdgeTable
 from tmnn.kernel.transitions import BLANK, Look, Numbering, Place, Rewrite, Transition, rewrites_of
 from tmnn.kernel.walk import Pause, Walk
-from tmnn.machine.automaton import Automaton, Execution, Top
+from tmnn.machine.automaton import Automaton, Execution
 from tmnn.machine.cases import ANY
 from tmnn.machine.pda import Pda
 from tmnn.machine.translations import to_pda
@@ -64,19 +63,6 @@ class Direct(Runnable):
 
         symbols = numbering.encode(guesses.symbols if guesses else "")
         return Controls(advance, None, own + 2, symbols, drops_blanks=True)
-
-    def chart(self) -> Chart | None:
-        """For deciding many words. None unless the machine only pops its input, and reads one other stack."""
-        pda = self._pda
-        own = range(len(pda.stacks) - 2 * bool(self.guesses))
-        read = {stack for rule in pda.rules for stack in own if rule.reads[stack] != ANY}
-        pushed = (item for rule in pda.rules for stack in own for item in rule.effects[stack].push)
-        watched = read | {item.stack for item in pushed if isinstance(item, Top)}
-        if len(watched - {INPUT}) > 1 or any(rule.effects[INPUT].push for rule in pda.rules):
-            return None
-        # Since the rules tell where it will look, no view has to be widened while words share columns.
-        self.controls.widen(watched, 1)
-        return Chart(self.controls, max_steps=0)
 
     @cached_property
     def table(self) -> EdgeTable:

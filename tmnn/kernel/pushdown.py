@@ -5,16 +5,16 @@ stack does not depend on that symbol. So all the paths that bury something at on
 on with the same `Head`, share one `Frame`, which lists what each of them buried. When a path pops down that
 far, it goes on once for each entry of the list. A pushing cycle only makes a frame list itself.
 
-The table has a `Column` for each prefix of the input. Each entry keeps the cheapest path to it from the start
+The table has a column for each prefix of the input. Each entry keeps the cheapest path to it from the start
 of its frame, and entries are taken cheapest first, as in Dijkstra's algorithm. So the accepting path is the
 very one that a breadth-first search would find.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from heapq import heappop, heappush
 from itertools import count
-from typing import NamedTuple
 
 from tmnn import limits
 from tmnn.kernel.controls import Controls, PathEnd
@@ -24,7 +24,8 @@ from tmnn.model.guesses import SearchResult
 from tmnn.model.tapes import Stop
 
 INPUT = 1
-_NOTHING = chr(EMPTY)
+# What is read after the input's end, and on an empty stack.
+NOTHING = chr(EMPTY)
 # What Python needs to keep one path in a frame, apart from its guesses.
 _BYTES_FOR_A_PATH = 250
 
@@ -56,24 +57,8 @@ class Frame:
 Entries = dict[Head, dict[Frame, Path]]
 
 
-class Column(NamedTuple):
-    """What is known after a prefix of the input, whatever follows it.
-
-    The `waiting` entries need the next symbol, and the `halted` ones have rejected in this column. `accepted`
-    is the cheapest path that has accepted so far. `entries` and `size`, in bytes, are totals for the prefix.
-    A column that `is_full` has reached the limit on memory, and is unfinished.
-    """
-
-    waiting: Entries
-    halted: Entries
-    accepted: Path | None = None
-    entries: int = 0
-    size: int = 0
-    is_full: bool = False
-
-
 class Chart:
-    """Makes the columns for one automaton. A column never changes, so words can share those of a prefix.
+    """Makes the table for one automaton and one word.
 
     Symbols and guesses are given as `Numbering` encodes them. A path of over `max_steps` may be exponentially
     long, so its guesses are not kept. The methods raise `ViewWidenedError` as `Controls` does.
@@ -81,94 +66,84 @@ class Chart:
 
     def __init__(self, automaton: Controls, max_steps: int) -> None:
         self._automaton, self._depth, self._max_steps = automaton, automaton.depth, max_steps
-        self._most_bytes = limits.SEARCH_BYTES.most
         # The one stack that it looks at beside its input, or -1 if there is none.
         self._own, *others = [stack for stack in automaton.watched if stack != INPUT] or [-1]
         if others:
             raise NotPushdownError
-        self._moves: dict[Head, list[tuple[str, Head | PathEnd, str]]] = {}
+        self.moves_of, self._entries = cache(self._moves_of), 0
         # The bottom of the stack can be popped any number of times.
         self._bottom = Frame()
-        self._bottom.buried[_NOTHING] = {self._bottom: _NO_STEPS}
+        self._bottom.buried[NOTHING] = {self._bottom: _NO_STEPS}
 
     def decide(self, stacks: Sequence[str], report: Callable[[int], None]) -> SearchResult:
         """The answer for a run from these stacks. A rejection comes with a path that reads furthest."""
-        column, halted, furthest = self.first(stacks), {}, 0
-        for read, symbol in enumerate([*stacks[INPUT], ""], 1):
-            column = self.after(column, symbol) if symbol else self.last(column)
-            if column.is_full:
-                return SearchResult(Stop.LIMIT, None, column.entries, error=limits.SEARCH_BYTES.message)
-            for (_, ahead, _), paths in column.halted.items():
-                if (place := read - (not symbol) - len(ahead.rstrip(_NOTHING))) >= furthest:
-                    halted, furthest = paths, place
-            report(read)
-        if not column.accepted:
-            path = self._closed(Column({}, {}), {_STOPPED: halted}).accepted
-            guesses = path[1] if path and path[0] <= self._max_steps + 1 else None
-            return SearchResult(Stop.REJECT, None, column.entries, guesses)
-        # Loading counts as a step here, but not in the result.
-        if column.accepted[0] > self._max_steps + 1:
-            return SearchResult(Stop.LIMIT, self._max_steps, column.entries)
-        return SearchResult(Stop.ACCEPT, column.accepted[0] - 1, column.entries, column.accepted[1])
-
-    def first(self, stacks: Sequence[str] = ()) -> Column:
-        """The column before any input, for a run that starts with these stacks."""
-        frame = self._bottom
+        frame, column, furthest = self._bottom, _Column(0), 0
         for symbol in reversed(dict(enumerate(stacks)).get(self._own, "")):
             below, frame = frame, Frame()
             frame.buried[symbol] = {below: _NO_STEPS}
         # The set of controls is 1, whose only member is the start.
-        return self._closed(Column({}, {}), {(1, "", ""): {frame: _NO_STEPS}})
+        column.waiting[1, "", ""][frame] = _NO_STEPS
+        accepted: list[Path] = []
+        halted: dict[Frame, Path] = {}
+        for read, symbol in enumerate([*stacks[INPUT], ""], 1):
+            waiting, column = column.waiting, _Column(column.size)
+            for (controls, ahead, top), paths in waiting.items():
+                column.add((controls, ahead + symbol, top), paths)
+            if not self._close(column, at_end=not symbol):
+                return SearchResult(Stop.LIMIT, None, self._entries, error=limits.SEARCH_BYTES.message)
+            accepted += filter(None, [column.best[_STOPPED].get(self._bottom)])
+            for (_, ahead, _), paths in column.halted.items():
+                if (place := read - (not symbol) - len(ahead.rstrip(NOTHING))) >= furthest:
+                    halted, furthest = paths, place
+            report(read)
+        # Loading counts as a step here, but not in the result.
+        most, entries = self._max_steps + 1, self._entries
+        if not accepted:
+            (column := _Column(0)).add(_STOPPED, halted)
+            self._close(column, at_end=True)
+            steps, guesses = column.best[_STOPPED].get(self._bottom, (most + 1, ""))
+            return SearchResult(Stop.REJECT, None, entries, guesses if steps <= most else None)
+        steps, guesses = min(accepted)
+        if steps > most:
+            return SearchResult(Stop.LIMIT, self._max_steps, entries)
+        return SearchResult(Stop.ACCEPT, steps - 1, entries, guesses)
 
-    def after(self, column: Column, symbol: str) -> Column:
-        """The column for one more symbol."""
-        waiting = column.waiting.items()
-        return self._closed(column, {(now, ahead + symbol, top): each for (now, ahead, top), each in waiting})
-
-    def last(self, column: Column) -> Column:
-        """The column for the end of the input, whose `accepted` is the answer."""
-        return self._closed(column, column.waiting, at_end=True)
-
-    def _closed(self, before: Column, seeds: Entries, *, at_end: bool = False) -> Column:
-        """The column that holds these entries, and all that they lead to without reading on."""
-        waiting: Entries = defaultdict(dict)
-        halted: Entries = defaultdict(dict)
-        agenda, depth, entries = _Agenda(before.size), self._depth, 0
-        for head, paths in seeds.items():
-            agenda.add(head, paths)
-        while agenda.queue:
-            path, _, head, frame = heappop(agenda.queue)
-            if path is not agenda.best[head][frame]:
+    def _close(self, column: "_Column", *, at_end: bool) -> bool:
+        """Add all that the column's entries lead to without reading on. False if the memory is full."""
+        depth, before, most_bytes = self._depth, self._entries, limits.SEARCH_BYTES.most
+        while column.queue:
+            path, _, head, frame = heappop(column.queue)
+            if path is not column.best[head][frame]:
                 continue
-            entries += 1
-            if agenda.size + self._automaton.bytes_kept + _BYTES_FOR_A_PATH * entries > self._most_bytes:
-                return Column({}, {}, is_full=True)
+            self._entries += 1
+            size = column.size + self._automaton.bytes_kept + _BYTES_FOR_A_PATH * (self._entries - before)
+            if size > most_bytes:
+                return False
             controls, ahead, top = head
             steps, guesses = path = path if path[0] <= self._max_steps + 1 else (path[0], "")
             if len(top) < depth:
-                agenda.pop_down(head, frame, path)
+                column.pop_down(head, frame, path)
             elif len(ahead) < depth and at_end:
-                agenda.add((controls, ahead.ljust(depth, _NOTHING), top), {frame: path})
+                column.add((controls, ahead.ljust(depth, NOTHING), top), {frame: path})
             elif len(ahead) < depth:
-                waiting[head][frame] = path
-            elif len(agenda.best[head]) > 1 and frame is not agenda.frames.get(head):
+                column.waiting[head][frame] = path
+            elif len(column.best[head]) > 1 and frame is not column.frames.get(head):
                 # A frame with nothing buried lets the head take its steps once for all the frames that it is
                 # met in. That makes an ambiguous grammar several times faster.
-                agenda.bury("", head, frame, path)
+                column.bury("", head, frame, path)
             else:
-                for guess, following, symbols in self._moves.get(head) or self.moves_of(head):
+                for guess, following, symbols in self.moves_of(head):
                     if following is PathEnd.ACCEPTED:
-                        agenda.add(_STOPPED, {frame: path})
+                        column.add(_STOPPED, {frame: path})
                     elif isinstance(following, PathEnd):
-                        halted[head][frame] = path
+                        column.halted[head][frame] = path
                     elif symbols:
-                        agenda.bury(symbols, following, frame, (steps + 1, guesses + guess))
+                        column.bury(symbols, following, frame, (steps + 1, guesses + guess))
                     else:
-                        agenda.add(following, {frame: path}, 1, guess)
-        accepted = min(filter(None, [before.accepted, agenda.best[_STOPPED].get(self._bottom)]), default=None)
-        return Column(waiting, halted, accepted, before.entries + entries, agenda.size)
+                        column.add(following, {frame: path}, 1, guess)
+        return True
 
-    def moves_of(self, head: Head) -> list[tuple[str, Head | PathEnd, str]]:
+    def _moves_of(self, head: Head) -> list[tuple[str, Head | PathEnd, str]]:
         """For each step that a head can take: the guesses that it uses, the next head, and what it buries.
 
         A change to any stack but the input and the automaton's own is ignored, since nothing looks there.
@@ -186,25 +161,30 @@ class Chart:
                 for stack, pops, pushes in change:
                     if stack in stacks:
                         stacks[stack] = "".join(map(chr, reversed(pushes))) + stacks[stack][pops:]
-                        if pops > depth or stacks[INPUT][depth:].strip(_NOTHING):
+                        if pops > depth or stacks[INPUT][depth:].strip(NOTHING):
                             raise NotPushdownError
                 seen = automaton.controls[control][1] + guesses
                 used = "".join(map(chr, seen[: len(seen) - len(automaton.controls[following][1])]))
                 reached[used, stacks[INPUT][:depth], stacks[self._own]] |= 1 << following
         if PathEnd.FAULT in ends:
             raise NotPushdownError
-        moves = self._moves[head] = [("", end, "") for end in ends]
+        moves: list[tuple[str, Head | PathEnd, str]] = [("", end, "") for end in ends]
         for (used, unread, own), after in reached.items():
             moves.append((used, (after, unread, own[:depth]), own[depth:]))
         return moves
 
 
-class _Agenda:
-    """The entries of a column while it is being made. `size` is the bytes that frames have taken so far."""
+class _Column:
+    """The entries for one prefix of the input. `size` is the bytes that frames have taken so far.
+
+    The `waiting` entries need the next symbol, and the `halted` ones have rejected.
+    """
 
     def __init__(self, size: int) -> None:
         self.size, self._order = size, count()
         self.best: Entries = defaultdict(dict)
+        self.waiting: Entries = defaultdict(dict)
+        self.halted: Entries = defaultdict(dict)
         self.queue: list[tuple[Path, int, Head, Frame]] = []
         # The frames that begin in this column, and for each frame the heads that have popped down to it.
         self.frames: dict[Head, Frame] = {}
@@ -214,12 +194,10 @@ class _Agenda:
         """Offer each of these paths, continued by so many steps and guesses, as a way to the head."""
         known = self.best[head]
         for frame, (earlier_steps, earlier_guesses) in paths.items():
-            rival = known.get(frame)
-            if rival and rival[0] < earlier_steps + steps:
-                continue  # This spares joining the guesses.
-            path = earlier_steps + steps, earlier_guesses + guesses
-            if not rival or path < rival:
-                known[frame] = path
+            # An ambiguous grammar spends most of its time here, so guesses are joined only to settle a tie.
+            total, rival = earlier_steps + steps, known.get(frame)
+            if not rival or total < rival[0] or (total == rival[0] and earlier_guesses + guesses < rival[1]):
+                path = known[frame] = total, earlier_guesses + guesses
                 heappush(self.queue, (path, next(self._order), head, frame))
 
     def bury(self, symbols: str, head: Head, below: Frame, path: Path) -> None:

@@ -81,31 +81,25 @@ class Exercise:
             # What the pattern names is surely input, and what it cannot match does not matter.
             sure |= marks.intersection(only.alphabet)
             marks = marks - sure if only.has_wildcard else set()
-        readings = (
-            [self.by] if self.by else defaults.readings(self.reference, theirs.machine, self._all_tests)
-        )
+        tests = self._all_tests
+        first, *others = [self.by] if self.by else defaults.readings(self.reference, theirs.machine, tests)
         kind, why = kind_of(theirs.machine)
         if self.kind and kind not in INCLUDED[self.kind]:
             reason = f"it is no {self.kind.upper()}: {why}"
-            return Comparison(
-                "differs", readings[0], tuple(sorted(sure)), reason=reason, kind=kind, score=0.0
-            )
-        report = self._with_and_without_marks(ours, theirs, readings[0], sure, marks)
+            return Comparison("differs", first, tuple(sorted(sure)), reason=reason, kind=kind, score=0.0)
+        report = self._with_and_without_marks(ours, theirs, first, sure, marks)
         # A reference that only decides, or only moves its head, has no use for a machine that fails at that.
-        if readings[1:] and not (report.counterexample and defaults.writes_no_output(self.reference)):
-            report = _common_result(
-                report, self._with_and_without_marks(ours, theirs, readings[1], sure, marks)
-            )
+        if others and not (report.counterexample and defaults.writes_no_output(self.reference)):
+            second = self._with_and_without_marks(ours, theirs, others[0], sure, marks)
+            report = _common_result(report, second)
         if report.passed and self._may_answer_on_another_tape(theirs):
             reason = (
                 "the reference writes only on further tapes, which are never compared: say what is with --by"
             )
             report = replace(report, result="undecided", reason=reason)
         if report.counterexample:
-            search = WordSearch(
-                self._trial(ours, theirs, report.by, report.alphabet), report.alphabet, self.max_length
-            )
-            report = search.scored(report, [test.input for test in self._all_tests])
+            trial = self._trial(ours, theirs, report.by, report.alphabet)
+            report = WordSearch(trial, report.alphabet, self.max_length).scored(report, tests)
         warnings = (*self._misread_tests(), *report.warnings)
         return replace(report, kind=kind, warnings=warnings, score=1.0 if report.passed else report.score)
 

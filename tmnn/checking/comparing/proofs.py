@@ -130,9 +130,6 @@ class FiniteLanguage:
         end = self.position([*word, None])
         return end.ending == "accept" if isinstance(end, Position) and end.ending != FOR_EVER else None
 
-    def rejects_all_after(self, word: str) -> bool:
-        return self.position(word) == Position(None, "reject")
-
 
 def compare_finite(
     ours: Pda, theirs: Pda, symbols: Sequence[str], judge: Judge, only: FiniteLanguage | None

@@ -5,21 +5,20 @@ shortest path is most of that one's work, and a comparison needs only verdicts, 
 """
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
 from tmnn.kernel.controls import PathEnd
 from tmnn.kernel.direct import Direct
-from tmnn.kernel.pushdown import Head
-from tmnn.kernel.transitions import EMPTY
+from tmnn.kernel.pushdown import INPUT, NOTHING, Chart, Head
 from tmnn.machine.pda import Pda
 from tmnn.machine.translations import to_guessing
 
-# What is read after the input's end, and on an empty stack.
-_NOTHING = chr(EMPTY)
 # This holds all the short words of a comparison, and the prefixes of its long ones.
 _PREFIXES_KEPT = 2**15
+# Steps that leave no choice are joined, up to this many, since they may run in a circle.
+_STEPS_JOINED = 20
 
 
 class _BareFrame:
@@ -47,9 +46,10 @@ class PushdownLanguage:
 
     def __init__(self, pda: Pda) -> None:
         direct = Direct(to_guessing(pda))
-        chart = direct.chart()
-        assert chart
-        self._moves, self._encode = cache(chart.moves_of), direct.numbering.encode
+        # The rules tell where it will look, so no view has to be widened while words share their prefixes.
+        direct.controls.widen([INPUT, *(pda.own_stacks or ())], 1)
+        self._steps, self._encode = Chart(direct.controls, max_steps=0).moves_of, direct.numbering.encode
+        self._moves = cache(lambda head: list(self._moves_of(head)))
         self.prefix = lru_cache(_PREFIXES_KEPT)(self._prefix)
         self.accepts = lru_cache(_PREFIXES_KEPT)(self._accepts)
 
@@ -59,15 +59,29 @@ class PushdownLanguage:
         return word if prefix.waiting else prefix.has_accepted
 
     def _accepts(self, word: str) -> bool:
-        return self._after(self.prefix(word), _NOTHING).has_accepted
+        return self._after(self.prefix(word), NOTHING).has_accepted
 
     def _prefix(self, word: str) -> Prefix:
         if word:
             return self._after(self.prefix(word[:-1]), self._encode(word[-1]))
         bottom = _BareFrame()
-        bottom.buried.add((_NOTHING, bottom))
+        bottom.buried.add((NOTHING, bottom))
         # The set of controls is 1, whose only member is the start.
         return self._after(Prefix([((1, "", ""), bottom)], False, 0), "")
+
+    def _moves_of(self, head: Head) -> Iterator[tuple[Head | PathEnd, str]]:
+        """Where each step leads that does not reject, with the forced steps after it, and what they bury.
+
+        A production is pushed a symbol at a time, and most fail at once, so this spares most entries.
+        """
+        for _, following, symbols in self._steps(head):
+            for _ in range(_STEPS_JOINED):
+                if isinstance(following, PathEnd) or not all(following) or len(self._steps(following)) != 1:
+                    break
+                ((_, following, above),) = self._steps(following)
+                symbols = above + symbols
+            if following is PathEnd.ACCEPTED or not isinstance(following, PathEnd):
+                yield following, symbols
 
     def _after(self, before: Prefix, symbol: str) -> Prefix:
         """Give the waiting entries a symbol, and follow them until they need another."""
@@ -88,16 +102,14 @@ class PushdownLanguage:
             if not top:
                 popped[frame].append(head)
                 pending += [((controls, ahead, symbols), below) for symbols, below in frame.buried]
-            elif not ahead and symbol == _NOTHING:
+            elif not ahead and symbol == NOTHING:
                 pending.append(((controls, symbol, top), frame))
             elif not ahead:
                 waiting.append(entry)
             else:
-                for _, following, symbols in self._moves(head):
-                    if following is PathEnd.ACCEPTED:
-                        return Prefix([], True, before.work)
+                for following, symbols in self._moves(head):
                     if isinstance(following, PathEnd):
-                        continue
+                        return Prefix([], True, before.work)
                     above = frames[following] if symbols else frame
                     pending.append((following, above))
                     if symbols:

@@ -18,10 +18,11 @@ from statistics import mean
 
 from tmnn.checking.comparing.judging import Comparison, Disagreement, has_stopped, is_out_of_room
 from tmnn.checking.comparing.kinds import own_stacks
-from tmnn.checking.comparing.proofs import FiniteLanguage
+from tmnn.checking.comparing.proofs import FiniteLanguage, Position
 from tmnn.checking.comparing.pushdown import PushdownLanguage
 from tmnn.checking.comparing.sampling import Sampler
 from tmnn.checking.comparing.search import OutOfWorkError, Trial
+from tmnn.machine.automaton import Example
 from tmnn.machine.pda import Pda
 from tmnn.machine.translations import to_pda
 from tmnn.machine.turing import Machine
@@ -32,7 +33,7 @@ _LONGEST, _LONGEST_SCORED, _MISTAKES_OF_A_SORT = 60, 12, 4
 # How many words are looked at. The second is all up to length 12 over two symbols, the third 6 over three.
 _WORDS_IF_FINITE, _WORDS_IF_PUSHDOWN, _WORDS_IF_RUN = 300_000, 2**13, 1_100
 # Work is counted as in `Trial`. An entry of a table counts as a step.
-_WORK_ON_ALL, _WORK_ON_A_SCORE, _WORK_ON_OWN_WORDS, _WORK_ON_NEIGHBOURS = 2_000_000, 500_000, 200_000, 100_000
+_WORK_ON_ALL, _WORK_ON_A_SCORE, _WORK_ON_OWN_WORDS, _WORK_ON_NEIGHBOURS = 2_000_000, 500_000, 200_000, 150_000
 _WORK_FOR_A_SAMPLE = 400
 
 
@@ -62,21 +63,19 @@ class WordSearch:
         self._languages = [_language(each, symbols) if by_verdict else None for each in trial.machines]
         self._pushdowns = [each for each in self._languages if isinstance(each, PushdownLanguage)]
         self.has_pushdown, self.needs_runs = bool(self._pushdowns), not all(self._languages)
-        self._prefixes: set[str] = set()
 
     def run(self) -> Disagreement | None:
         """Try all short words, then long ones that either side accepts, and then their neighbours."""
         is_bounded = self._max_length is not None
-        found = self._first_in(
-            self._short_words(), _WORK_ON_ALL if self.needs_runs and not is_bounded else inf
-        )
+        work = _WORK_ON_ALL if self.needs_runs and not is_bounded else inf
+        found = self._first_in(self._short_words(), work)
         if found or is_bounded or self.covered == _LONGEST:
             return found
         long: dict[str, None] = {}
         found = self._first_in(self._own_words(long), _WORK_ON_OWN_WORDS)
         return found or self._first_in(self._neighbours([*long]), _WORK_ON_NEIGHBOURS)
 
-    def scored(self, report: Comparison, tests: Sequence[str]) -> Comparison:
+    def scored(self, report: Comparison, tests: Sequence[Example]) -> Comparison:
         """The report of a difference, with its score and a few more mistakes.
 
         For each length, take the words that either side accepts, and the share of them on which the other
@@ -88,7 +87,7 @@ class WordSearch:
         mistakes = {first.input: first}
         # These count words by whether a side rejects them, and by length.
         tried, right = Counter[tuple[bool, int]](), Counter[tuple[bool, int]]()
-        for word, count in self._scored_words([first.input, *tests]):
+        for word, count in self._scored_words([first.input, *(test.input for test in tests)]):
             expected, found = self._results(word)
             is_wrong = word == first.input or judge.differ(expected, found)
             if is_out_of_room(found) or not (is_wrong or has_stopped(expected)):
@@ -137,7 +136,7 @@ class WordSearch:
 
     def _position(self, word: str) -> Hashable:
         """What decides how both sides go on after this word. None if `only` rules out all that may follow."""
-        if (only := self._trial.only) and only.rejects_all_after(word):
+        if (only := self._trial.only) and only.position(word) == Position(None, "reject"):
             return None
         sides = [each.position(word) if each else word for each in self._languages]
         return only and only.position(word), *sides
@@ -162,17 +161,10 @@ class WordSearch:
                     trial.count(expected.verdict, len(word))
                 elif difference := trial.difference_on(word):
                     return difference
-                if work < inf:
-                    trial.spend(self._new_entries(word))
+                # There are only so many short words, and they share most of their tables.
+                is_long = len(word) > self.covered + 1
+                trial.spend(sum(each.prefix(word).work for each in self._pushdowns) if is_long else 0)
         return None
-
-    def _new_entries(self, word: str) -> int:
-        """What the word added to the tables. Earlier comparisons must not matter, though they are cached."""
-        shared = word
-        while shared and shared not in self._prefixes:
-            self._prefixes.add(shared)
-            shared = shared[:-1]
-        return sum(each.prefix(word).work - each.prefix(shared).work for each in self._pushdowns)
 
     def _short_words(self) -> Iterator[str]:
         """Words that stand for all of each length in turn. `covered` grows as each length is finished."""
