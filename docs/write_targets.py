@@ -6,6 +6,7 @@ from pathlib import Path
 from tmnn import Network
 from tmnn.api.targets import TARGETS
 from tmnn.checking.provable import Provable
+from tmnn.model.dissection import Dissectable
 from tmnn.model.model import Attending, Exportable, TorchConvertible
 
 PAGE = Path(__file__).with_name("targets.md")
@@ -13,9 +14,9 @@ PAGE = Path(__file__).with_name("targets.md")
 _ROWS = {
     "Runs in the native kernel": (Network,),
     "`check` proves it, and does not only test it": (Provable,),
-    "`decompile`": (Network, "rules"),
-    "`view`, `plot`, `precision`, `--dtype`, `--engine`, `--snap`, `--ablate`, `--neurons`, `--equations`, "
-    "`trace -o`": (Network,),
+    "`decompile`": (object, "rules"),
+    "`--ablate`, `trace -o`, `roles`": (Network | Dissectable,),
+    "`view`, `plot`, `precision`, `--dtype`, `--engine`, `--snap`, `--neurons`, `--equations`": (Network,),
     "`--io lines`": (object, "lines"),
     "Advice": (object, "advice"),
     "Nondeterministic machines": (object, "guesses"),

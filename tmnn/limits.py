@@ -52,6 +52,7 @@ CASES = Limit(
     "separate cases, once overlapping rules are split",
     "spell out some of the `*` reads, so that fewer rules overlap",
 )
+PROBED_CASES = Limit(1_000_000, "states and readings to try, in a net that computes in floats")
 CIRCUIT_LINES = Limit(200_000, "statements in a file of circuits")
 WIRES = Limit(20_000, "inputs and gates in one circuit")
 NEURONS = Limit(1_000_000, "neurons")

@@ -15,6 +15,7 @@ import tmnn
 from tests.api import toy
 from tmnn import Network
 from tmnn.api.targets import TARGETS
+from tmnn.model.dissection import Dissectable
 from tmnn.model.inputs import Input
 from tmnn.model.model import Exportable
 
@@ -30,9 +31,10 @@ each_target = pytest.mark.parametrize("name", TARGETS)
 @pytest.mark.parametrize(
     ("needs", "lacking", "command"),
     [
-        ([Network], "clip neurons to round, ablate or show", "trace m.tm --neurons"),
-        ([Network], "clip neurons to round, ablate or show", "inspect m.tm --equations"),
-        ([Network], "clip neurons to round, ablate or show", "run m.tm --engine literal"),
+        ([Network], "clip neurons to round or show", "trace m.tm --neurons"),
+        ([Network], "clip neurons to round or show", "inspect m.tm --equations"),
+        ([Network], "clip neurons to round or show", "run m.tm --engine literal"),
+        ([Network | Dissectable], "named neurons to ablate or record", "trace m.tm -o a.npz"),
         ([Network], "page", "view m.tm"),
         ([object, "lines"], "input and output lines", "compile m.tm --io lines"),
         ([object, "advice"], "advice", "compile lookup"),

@@ -164,7 +164,7 @@ def test_a_recording_of_deep_stacks_is_the_same_from_either_engine(cli, target):
 
 def test_too_many_ticks_are_refused_before_any_is_recorded(cli, monkeypatch):
     monkeypatch.setattr(
-        "tmnn.api.activations.Recording._store", lambda *_: pytest.fail("a tick was recorded")
+        "tmnn.api.activations.Recording.arrays", lambda *_: pytest.fail("a tick was recorded")
     )
     outcome = cli("trace", "bb5", "--max-steps", 50_000_000, "-o", "t.npz")
     assert (outcome.code, Path("t.npz").exists()) == (2, False)

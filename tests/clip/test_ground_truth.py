@@ -100,7 +100,7 @@ def test_bad_requests_for_a_recording(monkeypatch):
     for subject, inputs, options, reason in [
         (machine, ["2"], {}, "not in the alphabet"),
         (machine, ["1"], {"max_steps": -1}, "cannot be negative"),
-        (machine, ["1"], {"target": "ntm"}, "has no clip neurons"),
+        (machine, ["1"], {"target": "ntm"}, "has no named neurons"),
         (machine, ["1" * 50], {}, "limit of 1,000 activations"),
         (tmnn.compile(machine), ["1"], {"target": "bounded"}, "already compiled"),
         (tmnn.compile(machine, target="universal"), ["1"], {}, "does not show where its head is"),

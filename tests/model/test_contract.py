@@ -24,7 +24,7 @@ pytestmark = pytest.mark.parametrize("name", TARGETS)
 @cache
 def compiled(machine, name):
     machine = {"increment": INCREMENT, "endless": ENDLESS}[machine]
-    options = {option.name: SMALL[option.name] for option in TARGETS[name].options}
+    options = {option.name: SMALL[option.name] for option in TARGETS[name].options if option.least}
     return tmnn.compile(machine, target=name, **options)
 
 
@@ -126,7 +126,8 @@ def test_a_net_refuses_a_blank_where_its_automaton_does(cli, name):
         '<structure><type>fa</type><automaton><state id="0"><initial/><final/></state>'
         "<transition><from>0</from><to>0</to><read>a</read></transition></automaton></structure>"
     )
-    cli("compile", "a.jff", "--target", name, *(f"--{o.name}={SMALL[o.name]}" for o in TARGETS[name].options))
+    options = [f"--{option.name}={SMALL[option.name]}" for option in TARGETS[name].options if option.least]
+    cli("compile", "a.jff", "--target", name, *options)
     assert cli("run", "a.npz", "--input", "aa", "--strict").code == 0
     outcome = cli("run", "a.npz", "--input", "a□a")
     assert (outcome.code, "`□` in an input is not a symbol" in outcome.err) == (2, True)

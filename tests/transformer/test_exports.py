@@ -208,7 +208,7 @@ def test_a_second_export_replaces_its_own_files_and_no_others(cli):
         ("run x.gguf", "which tmnn cannot read"),
         ("run hf --target transformer --context 99", "already compiled"),
         ("compile hf", "a model's folder, but a machine is needed"),
-        ("decompile hf", "has no rules to decompile"),
+        ("run hf --ablate mlp2.0", "no neuron is named"),
     ],
 )
 def test_what_cannot_work_is_refused_and_writes_nothing(cli, arguments, message):

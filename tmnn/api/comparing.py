@@ -140,6 +140,8 @@ def _machine_in(subject: Subject) -> Machine | Pda | None:
     """A machine itself, or the one that a net is proved to be, with no rule for a symbol that it lacks."""
     if not isinstance(subject, Model):
         return subject
+    if subject.room is not None:  # It is its machine only on the runs that fit.
+        return None
 
     # Most comparisons have no net, and need not wait for the proof to be imported.
     from tmnn.api.decompiling import decompile

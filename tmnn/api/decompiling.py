@@ -10,7 +10,8 @@ from tmnn.api.importing import Snap, imported, noise_in
 from tmnn.api.targets import TRAINED, Build, require_deterministic, require_model
 from tmnn.checking.report import Report
 from tmnn.clip.decompiling.changes import changes
-from tmnn.clip.decompiling.exploring import Exploration, Fault, StateTable, StepStart
+from tmnn.clip.decompiling.exploring import Exploration, Fault, StateTable, StepStart, Table
+from tmnn.clip.decompiling.probing import probed
 from tmnn.clip.decompiling.rules import to_machine
 from tmnn.clip.engines.wiring import Wiring
 from tmnn.clip.lifting.lifter import Lifter
@@ -22,6 +23,7 @@ from tmnn.machine.pda import Pda
 from tmnn.machine.sources import parse_machine
 from tmnn.machine.translations import to_pda
 from tmnn.machine.turing import Machine
+from tmnn.model.dissection import Dissectable
 from tmnn.model.model import Model, NetModule
 from tmnn.model.tapes import UndecodableError
 from tmnn.show.changes import RuleChange, place_of, rule_changes
@@ -95,24 +97,24 @@ def changed_rules(net: Model, source: Machine | Pda, *, is_proved: bool) -> list
     `is_proved` says whether `decompile` proved the network to be some machine.
     """
     net = _readable(net)
-    encoding, hint = net.encoding, "give the machine that it came from"
-    if (source.tapes, source.blank) != (net.tapes, encoding.blank):
-        ours = f"{counted(net.tapes, 'tape')} and the blank {quoted(encoding.blank)}"
+    blank, hint = net.alphabet[0], "give the machine that it came from"
+    if (source.tapes, source.blank) != (net.tapes, blank):
+        ours = f"{counted(net.tapes, 'tape')} and the blank {quoted(blank)}"
         theirs = f"{counted(source.tapes, 'tape')} and the blank {quoted(source.blank)}"
         raise TmnnError(f"the net has {ours}, but the machine {theirs}", hint)
-    if lacking := sorted(set(source.alphabet).difference(encoding.codes)):
+    if lacking := sorted(set(source.alphabet).difference(net.alphabet)):
         raise TmnnError(f"the net has no code for the symbol {quoted(lacking[0])}", hint)
     try:
         table, _ = _states_and_rules(net)
     except NoMachineError:
         return None
-    source = source.with_symbols(encoding.codes)
+    source = source.with_symbols(net.alphabet)
     # Lifting can give up where the proof does not. In a proved net, such a fault is no change.
     found = [c for c in changes(table, to_pda(source)) if not (is_proved and isinstance(c.found.next, Fault))]
     return rule_changes(found, table, source)
 
 
-def _readable(net: Model) -> Network:
+def _readable(net: Model) -> Network | Dissectable:
     """The net, if it is of a kind that can be decompiled."""
     require_model(net)
     if net.target == TRAINED.name:
@@ -121,12 +123,19 @@ def _readable(net: Model) -> Network:
         )
     Build().require_trait(net, "rules")
     require_deterministic(net, "decompile", "`tmnn check MACHINE NET` says whether it runs a given machine")
-    assert isinstance(net, Network)
+    assert isinstance(net, Network | Dissectable)
     return net
 
 
-def _states_and_rules(net: Network) -> tuple[StateTable, Machine | Pda]:
+def _states_and_rules(net: Network | Dissectable) -> tuple[Table, Machine | Pda]:
     """What the network does in each of its states, and that as a machine. Neither is proved yet."""
+    try:
+        return _lifted(net) if isinstance(net, Network) else (table := probed(net), to_machine(table, net))
+    except UndecodableError as error:
+        raise NoMachineError(f"{_NO_MACHINE}{error}") from None
+
+
+def _lifted(net: Network) -> tuple[Table, Machine | Pda]:
     if net.readout is None:
         raise NoMachineError("the weight file does not say where steps begin (it has no `readout`)")
     if not net.readout.tells_states:
@@ -140,16 +149,12 @@ def _states_and_rules(net: Network) -> tuple[StateTable, Machine | Pda]:
             if not isinstance(each.next, StepStart):
                 what = each.next.reason if isinstance(each.next, Fault) else "the net halts"
                 raise NoMachineError(f"{_NO_MACHINE}on the way to the first step, {what}")
-        table = StateTable(exploration)
-        try:
-            if isinstance(machine := to_machine(table, net), Machine):
-                break
-        except UndecodableError as error:
-            raise NoMachineError(f"{_NO_MACHINE}{error}") from None
+        if isinstance(machine := to_machine(table := StateTable(exploration, lifter), net), Machine):
+            break
     return table, machine
 
 
-def _why_not_proved(table: StateTable, machine: Machine | Pda, report: Report) -> str:
+def _why_not_proved(table: Table, machine: Machine | Pda, report: Report) -> str:
     """Why the check of this machine against its net failed. Raises if it shows the net to be no machine."""
     if fault := _first_fault(table, machine, report):
         raise NoMachineError(_NO_MACHINE + fault)
@@ -165,7 +170,7 @@ def _why_not_proved(table: StateTable, machine: Machine | Pda, report: Report) -
     return headline(report)
 
 
-def _first_fault(table: StateTable, machine: Machine | Pda, report: Report) -> str | None:
+def _first_fault(table: Table, machine: Machine | Pda, report: Report) -> str | None:
     """Where and how the net first stops being a machine, or None if no piece of the table is a fault.
 
     A fault that the check's counterexample shows is preferred. The machine has no rule for a fault, so a run

@@ -2,20 +2,18 @@
 
 A step's label is its state, where the heads are, and the symbols around them. It comes from the machine if
 there is one, and is otherwise decoded from the net. Rules are numbered from 0, in the machine's order; a
-weight file holds none.
+weight file holds none. A PDA's head counts as moving away from a stack that grows.
 """
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from operator import add
 from typing import Any, NamedTuple
 
-from tmnn.api.targets import Subject
 from tmnn.clip.interface import Activations
 from tmnn.clip.model import Network
-from tmnn.clip.ports import Memory
-from tmnn.machine.automaton import Automaton, Execution, R
-from tmnn.machine.turing import Machine
-from tmnn.model.tapes import Configuration, Stacks, halves
+from tmnn.machine.automaton import Automaton, Execution
+from tmnn.machine.turing import Rule
+from tmnn.model.tapes import Stacks, halves
 
 _MOVES = {"L": -1, "S": 0, "R": 1}
 
@@ -28,107 +26,69 @@ class Label(NamedTuple):
     state: str
     heads: list[int]
     symbols: list[tuple[str, ...]]
+    rule: int
 
 
-class Labeller(ABC):
-    """Follows one run. It gives the `next_label` at each tick with a state, and must `watch` the rest."""
+class Labeller:
+    """Follows the heads through one run."""
 
-    def watch(self, x: Activations) -> None:  # noqa: B027
-        """Most labellers learn nothing from a tick within a step."""
+    def __init__(self, stacks: Stacks, blank: str) -> None:
+        self._heads, self._blank = list(map(len, stacks[::2])), blank
 
-    @abstractmethod
-    def next_label(self, x: Activations) -> Label: ...
+    def move(self, moves: Iterable[int]) -> None:
+        self._heads = list(map(add, self._heads, moves))
 
+    def grow(self, growths: Sequence[int]) -> None:
+        """Move as the growth of each stack says."""
+        self.move((left > 0) - (right > 0) for left, right in halves(growths))
 
-class MachineLabeller(Labeller):
-    """Labels from the machine itself, which owe nothing to the network."""
-
-    def __init__(self, machine: Machine, net: Network, stacks: Stacks) -> None:
-        self._net, self._execution, self._heads = net, Execution(machine, stacks), _first_heads(stacks)
-
-    def next_label(self, x: Activations) -> Label:
-        execution = self._execution
-        around = Configuration(execution.state, execution.tops(2))
-        label = _label(around, self._heads, execution.automaton.blank)
-        for rule in _advance(execution, self._net):
-            self._heads = [head + _MOVES[move] for head, move in zip(self._heads, rule.moves, strict=True)]
-        return label
+    def label(self, state: str | None, stacks: Stacks, rule: int = NO_RULE) -> Label:
+        blank = self._blank
+        around = [(left[:1] or blank, *right[:2].ljust(2, blank)) for left, right in halves(stacks)]
+        return Label(state or "", self._heads, around, rule)
 
 
-class NetLabeller(Labeller):
-    """Labels read from the activations. Blanks have digits too, so a move lengthens the stack behind it."""
-
-    def __init__(self, net: Network, stacks: Stacks) -> None:
-        self._net, self._heads = net, _first_heads(stacks)
-        self._lengths: list[tuple[int, int]] | None = None
-
-    def next_label(self, x: Activations) -> Label:
-        configuration = self._net.read_step(x)
-        omitted = x.omitted or [0] * len(configuration.stacks)
-        depths = [len(stack) + rest for stack, rest in zip(configuration.stacks, omitted, strict=True)]
-        lengths = [(left, max(right, 1)) for left, right in halves(depths)]
-        moves = (
-            (left > old_left) - (right > old_right)
-            for (left, right), (old_left, old_right) in zip(lengths, self._lengths or lengths, strict=True)
-        )
-        self._heads = [head + move for head, move in zip(self._heads, moves, strict=True)]
-        self._lengths = lengths
-        return _label(configuration, self._heads, self._net.encoding.blank)
+def machine_labels(machine: Automaton[Any], stacks: Stacks, each_rule: bool) -> Iterator[Label]:
+    """Labels that owe nothing to the net, for each rule or else for each step. The last one repeats."""
+    execution, labeller = Execution(machine, stacks), Labeller(stacks, machine.blank)
+    numbers = machine.rule_numbers
+    while True:
+        rule = execution.next_rule()
+        yield labeller.label(execution.state, execution.tops(2), numbers.get(id(rule), NO_RULE))
+        for taken in [rule] * execution.step() if each_rule else execution.take_step()[0]:
+            if isinstance(taken, Rule):
+                labeller.move(map(_MOVES.__getitem__, taken.moves))
+            elif taken:
+                labeller.grow([effect.growth for effect in taken.effects])
 
 
-class MemoryLabeller(Labeller):
-    """Labels read from a net whose modules have endless blanks, so that a stack has no length to go by.
+class ClipLabeller(Labeller):
+    """Labels read from a clip net's activations. Blanks have digits too, so a move lengthens a stack.
 
-    A move is seen as it happens instead. It pushes a symbol on the stack behind the head, and that symbol
+    Memory modules have endless blanks, so there a move is seen as it happens. It pushes a symbol, which
     enters through one of the stack's neurons that take nothing from what the stack held before.
     """
 
-    def __init__(self, net: Network, memory: Memory, stacks: Stacks) -> None:
-        self._net, self._heads, self._loading = net, _first_heads(stacks), True
+    def __init__(self, net: Network, stacks: Stacks) -> None:
+        super().__init__(stacks, net.encoding.blank)
+        self._net, self._depths = net, list[int]()
         self._pushing_neurons = [
             {neuron for neuron in neurons if net.rows[neuron].keys().isdisjoint([*neurons, module.pop])}
-            for neurons, module in zip(net.stacks, memory.modules, strict=True)
+            for neurons, module in zip(net.stacks, net.memory.modules if net.memory else (), strict=False)
         ]
 
     def watch(self, x: Activations) -> None:
-        if not self._loading:
-            pushed = [not neurons.isdisjoint(x.numerators) for neurons in self._pushing_neurons]
-            moves = [left - right for left, right in halves(pushed)]
-            self._heads = [head + move for head, move in zip(self._heads, moves, strict=True)]
+        """Take in a tick that shows no state."""
+        if self._depths and self._net.memory:
+            self.grow([not neurons.isdisjoint(x.numerators) for neurons in self._pushing_neurons])
 
-    def next_label(self, x: Activations) -> Label:
-        self._loading = False
-        # The symbols around a head are all in neurons, so the modules need not be decoded.
-        near = self._net.read_step(x._replace(stored=((),) * len(self._net.stacks)))
-        return _label(near, self._heads, self._net.encoding.blank)
-
-
-def labeller_for(subject: Subject, net: Network, stacks: Stacks) -> Labeller:
-    if isinstance(subject, Machine):
-        return MachineLabeller(subject, net, stacks)
-    return MemoryLabeller(net, net.memory, stacks) if net.memory else NetLabeller(net, stacks)
-
-
-def _first_heads(stacks: Stacks) -> list[int]:
-    return list(map(len, stacks[::2]))
-
-
-def _label(configuration: Configuration, heads: list[int], blank: str) -> Label:
-    around = [(left[:1] or blank, *right[:2].ljust(2, blank)) for left, right in halves(configuration.stacks)]
-    return Label(configuration.state or "", heads, around)
-
-
-def rules_fired(machine: Automaton[Any], net: Network, stacks: Stacks) -> Iterator[int]:
-    """The number of the rule that applies each time that the net shows a configuration."""
-    execution, numbers = Execution(machine, stacks), machine.rule_numbers
-    while True:
-        yield numbers.get(id(execution.next_rule()), NO_RULE)
-        _advance(execution, net)
-
-
-def _advance(execution: Execution[R], net: Network) -> list[R]:
-    """Apply the rules up to the net's next configuration. One that tells no states shows no inner ones."""
-    if not net.tells_states:
-        return execution.take_step()[0]
-    rule = execution.next_rule()
-    return [rule] if rule and execution.step() else []
+    def read(self, x: Activations) -> Label:
+        net = self._net
+        # The symbols around a head are all in neurons, so any modules need not be decoded.
+        state, stacks = net.read_step(x._replace(stored=((),) * len(net.stacks)) if net.memory else x)
+        depths = list(map(add, map(len, stacks), x.omitted or [0] * len(stacks)))
+        depths[1::2] = (max(depth, 1) for depth in depths[1::2])
+        if self._depths and not net.memory:
+            self.grow([new - old for new, old in zip(depths, self._depths, strict=True)])
+        self._depths = depths
+        return self.label(state, stacks)

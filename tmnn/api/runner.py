@@ -15,6 +15,7 @@ from tmnn.clip.engines.run import Simulator
 from tmnn.clip.model import Network
 from tmnn.diagnostics import TmnnError
 from tmnn.model.advice import with_digits
+from tmnn.model.dissection import Dissectable
 from tmnn.model.guesses import SearchResult
 from tmnn.model.inputs import AdviceStream, Input
 from tmnn.model.model import Model
@@ -66,11 +67,18 @@ class Runner:
         return self.build.model_of(self.subject)
 
     @cached_property
+    def ablated(self) -> Network | Dissectable:
+        """The model with the ablated neurons held at 0. One that does not name its neurons is refused."""
+        self.build.require(self.subject, Network | Dissectable, "named neurons to ablate or record")
+        assert isinstance(self.model, Network | Dissectable)
+        return self.model.ablated(set(map(self.model.index, self.ablate))) if self.ablate else self.model
+
+    @cached_property
     def net(self) -> Network:
-        """The clip net, with the ablated neurons held at 0. Any other kind of model is refused."""
+        """The same, if it is a clip net."""
         self.build.require(self.subject, Network)
-        assert isinstance(self.model, Network)
-        return self.model.ablated(set(map(self.model.index, self.ablate)))
+        assert isinstance(self.ablated, Network)
+        return self.ablated
 
     @cached_property
     def simulator(self) -> Simulator:
@@ -84,8 +92,9 @@ class Runner:
 
             assert not isinstance(self.subject, Model)
             return Direct(self.subject)
-        needs_neurons = self.ablate or self.engine != "auto"
-        return self.simulator if needs_neurons or isinstance(self.model, Network) else self.model
+        if self.engine != "auto" or isinstance(self.model, Network):
+            return self.simulator
+        return self.ablated if self.ablate else self.model
 
     @cached_property
     def _batch_runnable(self) -> "Runnable | FloatSimulator":

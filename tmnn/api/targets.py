@@ -8,6 +8,7 @@ used, since a command should not pay for the targets that it does not touch.
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from types import UnionType
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from tmnn.diagnostics import TmnnError, one_of, quoted, shorten
@@ -31,7 +32,7 @@ _TRAITS: dict[Trait, str] = {
     "program": "program",
 }
 _FROM_TORCH = "`tmnn.from_torch(rnn, readout, alphabet)` takes a net that you trained"
-NEURONS = "clip neurons to round, ablate or show"
+NEURONS = "clip neurons to round or show"
 
 
 class Family(NamedTuple):
@@ -121,6 +122,7 @@ TARGETS = {
             "robust",
             "a stock tanh RNN, GRU or LSTM that survives noise",
             _robust,
+            ("rules",),
             options=(Option("cells", 2, "The cells of each tape. Default: 64."), _SOFT),
             layouts=("torch-rnn", "torch-gru", "torch-lstm"),
         ),
@@ -128,7 +130,7 @@ TARGETS = {
             "transformer",
             "two layers of a stock GPT-2",
             _transformer,
-            ("advice",),
+            ("advice", "rules"),
             options=(Option("context", 16, "The most tokens in a run. Default: 4,096."), _SOFT),
             layouts=("hf",),
             formats=("gguf", "hf"),
@@ -189,7 +191,7 @@ class Build:
                 f"use {others}" * (target is not TRAINED),
             )
 
-    def require(self, subject: Subject, ability: type, lacking: str = NEURONS) -> None:
+    def require(self, subject: Subject, ability: type | UnionType, lacking: str = NEURONS) -> None:
         """Refuse a subject whose models are no instances of this class or protocol."""
         self.require_that(subject, lambda target: issubclass(target.model, ability), lacking)
 

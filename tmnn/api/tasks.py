@@ -18,7 +18,7 @@ from tmnn.machine.turing import Machine
 
 
 @dataclass(frozen=True)
-class Task:
+class ChomskyTask:
     name: str
     machine: Machine = field(repr=False)
 
@@ -61,7 +61,7 @@ def _text(row: ArrayLike, symbols: str, width: int) -> str:
     return "".join(symbols[number] for number in ids.tolist())
 
 
-def task(name: str) -> Task:
+def task(name: str) -> ChomskyTask:
     """A task by name, as in `parity-check`, `parity_check` or `chomsky/parity-check`."""
     if not isinstance(name, str):
         raise TypeError(f"a task's name is a str, not {type(name).__name__}")
@@ -72,4 +72,4 @@ def task(name: str) -> Task:
     text = bundled_machines()[f"chomsky/{plain}"].read_text(encoding="utf-8")
     machine = parse_machine(text, f"<chomsky/{plain}>", format="tm")
     assert isinstance(machine, Machine)
-    return Task(plain, machine)
+    return ChomskyTask(plain, machine)

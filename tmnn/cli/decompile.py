@@ -63,7 +63,9 @@ def command(name: str, output: str | None, against: str | None, as_json: bool) -
             note(f"proved: in float32, the net answers as this automaton of {states} does, on every word")
         elif machine and not doubt:
             sizes = f"{counted(len(machine.states), 'state')} and {counted(len(machine.rules), 'rule')}"
-            note(f"proved: the net runs a machine of {sizes} exactly, on every input and at every step")
+            reach = f"at every step that fits in its {'cells' if net.cells else 'context'}"
+            reach = reach if net.room else "on every input and at every step"
+            note(f"proved: the net runs a machine of {sizes} exactly, {reach}")
         else:
             note(f"undecided: {doubt}")
         if changes is not None:

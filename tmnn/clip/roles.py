@@ -34,6 +34,13 @@ RoleKind = Literal[
     "input",
     "output",
     "advice",
+    "read",
+    "write",
+    "move",
+    "address",
+    "position",
+    "constant",
+    "unused",
     "unknown",
 ]
 

@@ -27,6 +27,7 @@ class Model(Runnable):
     """`warnings` are what the reader of its file noticed."""
 
     target: str
+    name: str | None = None
     default_input: str = ""
     default_head: int = 0
     warnings: tuple[Diagnostic, ...] = ()

@@ -7,7 +7,7 @@ from itertools import compress
 from typing import NamedTuple
 
 from tmnn.clip.decompiling.changes import Change
-from tmnn.clip.decompiling.exploring import Fault, StateTable
+from tmnn.clip.decompiling.exploring import Fault, Table
 from tmnn.clip.decompiling.rules import effects_of, on_tapes
 from tmnn.clip.interface import Halt
 from tmnn.diagnostics import Span, quoted, shorten
@@ -27,7 +27,7 @@ class RuleChange(NamedTuple):
     now: list[str]
 
 
-def rule_changes(changes: Iterable[Change], table: StateTable, source: Machine | Pda) -> list[RuleChange]:
+def rule_changes(changes: Iterable[Change], table: Table, source: Machine | Pda) -> list[RuleChange]:
     """The changes grouped by the source's rule, in its order, and written in its language."""
     # The inner dictionaries are sets that keep their order.
     found: dict[tuple[Span | None, str], dict[str, None]] = defaultdict(dict)
@@ -58,7 +58,7 @@ def place_of(state: str, box: Box, machine: Machine | Pda) -> str:
     return f"in state {quoted(state)}, reading `{shorten(_reads(box, machine), 80)}`"
 
 
-def _found_line(change: Change, table: StateTable, source: Machine | Pda) -> str:
+def _found_line(change: Change, table: Table, source: Machine | Pda) -> str:
     """What the net does in a changed case, as a line of the diff."""
     state, box, _, found = change
     if isinstance(found.next, Halt):
@@ -72,7 +72,7 @@ def _found_line(change: Change, table: StateTable, source: Machine | Pda) -> str
         return _rule(rule, source)
     # A tape's rule cannot read to the left, so that is taken out here, and put back into the text below.
     cells_only = tuple(ANY if is_left(stack) else read for stack, read in enumerate(reads))
-    if not (on_tape := on_tapes(replace(rule, reads=cells_only), None)):
+    if not (on_tape := on_tapes(replace(rule, reads=cells_only), table)):
         return f"{_rule(rule, source)}    (on the stacks, left and right)"
     return _rule(on_tape, source).replace(write_reads(on_tape.reads) + " ->", _reads(box, source) + " ->", 1)
 

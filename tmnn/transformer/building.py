@@ -62,11 +62,12 @@ _MOVES = ("L", "R", "home")
 
 
 class _WordCase(NamedTuple):
-    """In this state, if each column holds one of its `reads`, this word comes next."""
+    """In this state, if each column holds one of its `reads`, this word comes next, by this `rule`."""
 
     state: Control
     reads: Box
     word: Word
+    rule: Rule | PdaRule | None = None
 
 
 def compile_transformer(machine: Machine | Pda, context: int = CONTEXT, soft: bool = False) -> Transformer:
@@ -95,9 +96,12 @@ def compile_transformer(machine: Machine | Pda, context: int = CONTEXT, soft: bo
     output = [*stream.new_cell.rails, *stream.word.rails]
     copied_cells = [rail for code in stream.cells[1:] for rail in code.of(FIRST_CELL)]
     gpt = assemble(stream, tokens, positions, layers, output, usual=copied_cells)
-    return Transformer(
+    net = Transformer(
         gpt, vocabulary, stream.parts, machine.default_input, machine.default_head, machine.advice_tape
     )
+    numbers = machine.rule_numbers
+    net.rule_numbers = {f"mlp1.{unit}": numbers[id(c.rule)] for unit, c in enumerate(cases) if c.rule}
+    return net
 
 
 class _Stream(Residual):
@@ -283,7 +287,7 @@ def _next_word_units(stream: _Stream, cases: Iterable[_WordCase]) -> Iterator[An
     Just after <run>, the token k places back is an input symbol, whose state must not count. So `home` bars
     them.
     """
-    for state, box, word in cases:
+    for state, box, word, _ in cases:
         others = [
             read[number]
             for read, symbols in zip(stream.reads, box, strict=True)
@@ -371,7 +375,7 @@ def _step_cases(machine: Machine | Pda, notation: Notation, state: Control) -> I
             else:
                 word = verdict_word(notation, machine.verdict(state.name))
             reads = (read | {FRESH} if blank in read else read for read in _by_column(box, notation))
-            yield _WordCase(state, tuple(reads), word)
+            yield _WordCase(state, tuple(reads), word, rule)
 
 
 def _copied_reads(rule: Rule | PdaRule | None) -> set[int]:

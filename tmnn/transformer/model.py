@@ -4,26 +4,29 @@ The file is a checkpoint of format 1 (see docs/files.md). It holds GPT-2's param
 none of the machine's rules.
 """
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from tmnn import limits
+from tmnn.clip.roles import Role
 from tmnn.diagnostics import TmnnError, counted, shorten
 from tmnn.model.archives import ModelFile, pack_checkpoint
 from tmnn.model.attention import Attention, HeadPattern
+from tmnn.model.dissection import Dissectable, Probe, Watched
 from tmnn.model.files import StrPath
 from tmnn.model.json_values import Meta
-from tmnn.model.model import Model
 from tmnn.model.tapes import Progress, Stacks, Stop, halves
 from tmnn.model.text import result_line
+from tmnn.transformer import truth
 from tmnn.transformer.edges import HookEdge, circuit_of
 from tmnn.transformer.exporting import TransformerExport, write_gguf, write_hf
-from tmnn.transformer.gpt2 import LAYERS, Decoder, Gpt2, Shape
+from tmnn.transformer.gpt2 import LAYERS, Gpt2, Shape
 from tmnn.transformer.running import TransformerRun
-from tmnn.transformer.vocabulary import RUN, Vocabulary, read_vocabulary
+from tmnn.transformer.vocabulary import Vocabulary, read_vocabulary
 
 if TYPE_CHECKING:
     from tmnn.checking.provable import Deadline, Proof
@@ -37,7 +40,7 @@ _MOST_TOKENS = 200  # in a plot of attention
 
 
 @dataclass(eq=False, repr=False)
-class Transformer(Model):
+class Transformer(Dissectable):
     """`stream` names the parts of the residual stream, for people. No run or proof depends on it.
 
     `outside_proof` says why transformers would run this model's folder in a way that the proof does not
@@ -52,11 +55,12 @@ class Transformer(Model):
     advice_tape: int | None = None
     annotations: dict[str, object] = field(default_factory=dict)
     outside_proof: str | None = None
+    rule_numbers: Mapping[str, int] = field(default_factory=dict)
 
-    target, noun = "transformer", "transformer"
+    target, noun, spells_writes = "transformer", "transformer", True
 
     def __post_init__(self) -> None:
-        self.alphabet, self.tapes = self.vocabulary.notation.alphabet, self.vocabulary.notation.tapes
+        self.alphabet, self.tapes, self.on_stacks, _ = self.vocabulary.notation
 
     def start(self, stacks: Stacks, progress: Progress | None = None) -> TransformerRun:
         return TransformerRun(self.gpt, self.vocabulary, stacks, self.advice_tape, self.lowering, progress)
@@ -102,6 +106,24 @@ class Transformer(Model):
     def circuit(self) -> list[HookEdge]:
         """The edges that the algorithm uses, as it was compiled. Edits to the weights do not change them."""
         return circuit_of(self.gpt.shape.heads, soft="anchors" not in self.stream)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return truth.names_of(self.gpt, self.stream)
+
+    @cached_property
+    def roles(self) -> tuple[Role, ...]:
+        return truth.roles_of(self.gpt, self.vocabulary, self.names)
+
+    def ablated(self, held: Collection[int]) -> Self:
+        return replace(self, gpt=truth.ablated(self.gpt, held))
+
+    def watch(self, stacks: Stacks, max_steps: int, ticks: int) -> Watched:
+        (run := self.start(stacks)).finish(max_steps)
+        return truth.watch(self.gpt, self.vocabulary, run.tokens[:ticks])
+
+    def probe(self) -> Probe:
+        return truth.probe(self.gpt, self.vocabulary)
 
     def attention(self, stacks: Stacks, max_steps: int) -> Attention:
         return _attention(self, stacks, max_steps)
@@ -191,19 +213,14 @@ def _attention(model: Transformer, stacks: Stacks, max_steps: int) -> Attention:
         raise TmnnError(f"this input leaves no room for a step in {most:,} tokens", "give a shorter one")
     result = run.finish(min(max_steps, _MOST_TOKENS // (heads + 1)))
     tokens = run.tokens[:_MOST_TOKENS]
-    decoder, weights = Decoder(model.gpt), np.zeros((LAYERS, heads, len(tokens), len(tokens)), np.float32)
-    for position, token in enumerate(tokens):
-        decoder.feed(token)
-        weights[:, :, position, : position + 1] = np.nan_to_num(decoder.attention)
-
-    since_run = np.arange(len(tokens)) - tokens.index(RUN)
-    last_cells, every = (since_run > 0) & (since_run % (heads + 1) == heads), np.ones(len(tokens), bool)
+    weights = np.nan_to_num(truth.inside(model.gpt, tokens).attention)
+    matter = truth.attends(model.vocabulary, tokens) >= 0
     column = "stack" if notation.stacks else "tape"
     back_titles = [f"Layer 0, head {h}: {counted(h + 1, 'token')} back" for h in range(heads)]
     writer_titles = [f"Layer 1, head {h}: the last to write that cell of its {column}" for h in range(heads)]
     layers = [
-        [HeadPattern(title, weights[0, h], every) for h, title in enumerate(back_titles)],
-        [HeadPattern(title, weights[1, h], last_cells) for h, title in enumerate(writer_titles)],
+        [HeadPattern(title, weights[0][h], matter[:, 0, h]) for h, title in enumerate(back_titles)],
+        [HeadPattern(title, weights[1][h], matter[:, 1, h]) for h, title in enumerate(writer_titles)],
     ]
     given = shorten(", ".join(filter(None, (left[::-1] + right for left, right in halves(stacks)))), 24)
     cut_short = len(tokens) < len(run.tokens) or (result.verdict is Stop.LIMIT and not result.error)

@@ -10,7 +10,7 @@ A *piece* is what the network was found to do on one box: its rewrites of the st
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tmnn.clip.decompiling.exploring import Fault, StateTable
+from tmnn.clip.decompiling.exploring import Fault, Table
 from tmnn.clip.decompiling.pieces import Piece, act_alike, on_bits, piece
 from tmnn.clip.interface import Halt
 from tmnn.kernel.transitions import Place, Rewrite, rewrites_of
@@ -30,7 +30,7 @@ class Change(NamedTuple):
     found: Piece
 
 
-def changes(table: StateTable, source: Pda) -> Iterator[Change]:
+def changes(table: Table, source: Pda) -> Iterator[Change]:
     """Each case in which a piece of the table overlaps a case of the source, and does something else."""
     positions = {id(rule): position for position, rule in enumerate(source.rules)}
     for name, (shown, pieces) in table.states.items():
@@ -53,7 +53,7 @@ def _cases(source: Pda, state: str) -> list[tuple[PdaRule | None, Box]]:
     return [(rule, box) for rule, boxes in applying for box in boxes]
 
 
-def _follows(found: Piece, rule: PdaRule, box: Box, table: StateTable) -> bool:
+def _follows(found: Piece, rule: PdaRule, box: Box, table: Table) -> bool:
     """Whether a piece does what a rule says, on the tops in the box."""
     if isinstance(found.next, Halt | Fault):
         return False

@@ -16,7 +16,8 @@ heads, if the net holds those in neurons of their own.
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import chain, product
 from typing import NamedTuple
 
@@ -26,8 +27,9 @@ from tmnn.clip.lifting.contents import Reads
 from tmnn.clip.lifting.forms import FIXED, LiftingError
 from tmnn.clip.lifting.lifter import DecisionTree, Lifter
 from tmnn.clip.lifting.patterns import Pattern
-from tmnn.kernel.transitions import BLANK, Place, Rewrite, Transition
+from tmnn.kernel.transitions import BLANK, Numbering, Place, Rewrite, Transition
 from tmnn.machine.cases import Box, earlier_overlaps
+from tmnn.model.advice import Advice
 from tmnn.model.tapes import unique_names
 
 # A compiled net takes a few transitions for each tape in a step.
@@ -63,10 +65,15 @@ class Exploration:
     """
 
     def __init__(self, lifter: Lifter, *, across_tapes: bool) -> None:
+        def may_copy(place: Place, stack: int, is_lowest: bool) -> bool:
+            """A Turing machine cannot copy across tapes. With bits, the only copy is a top that stays."""
+            if self._net.bits:
+                return place == (stack, 0) and is_lowest
+            return across_tapes or place.stack // 2 == stack // 2
+
         self._lifter, self._net, self._patterns = lifter, lifter.net, lifter.patterns
-        self.numbering, self.bits = lifter.numbering, lifter.net.bits
         self.anything = frozenset(range(BLANK, len(lifter.numbering.symbols)))
-        self.merged = partial(merged, anything=self.anything, across_tapes=across_tapes, bits=self._net.bits)
+        self.merged = partial(merged, anything=self.anything, may_copy=may_copy)
         self._unchanged = [Rewrite()] * len(self._net.stacks)
         # None stands for a pattern that is still being followed. To come back to it is to loop for ever.
         self._within_a_step: dict[Pattern, list[Piece] | None] = {}
@@ -174,12 +181,37 @@ class FoundState(NamedTuple):
     pieces: list[Piece]
 
 
-class StateTable:
-    """`states` are in the order in which they were found, so the start comes first."""
+@dataclass
+class Table:
+    """What a net does in each of its `states`. They are in the order found, so the start comes first.
 
-    def __init__(self, exploration: Exploration) -> None:
-        self._exploration, self.numbering = exploration, exploration.numbering
-        self.bits = exploration.bits
+    With `on_stacks` its machine must be a PDA. With `spells_writes`, a rule that keeps a symbol and one that
+    writes it again are different rules.
+    """
+
+    states: dict[str, FoundState]
+    numbering: Numbering
+    advice: Advice | None
+    bits: bool = False
+    on_stacks: bool = False
+    spells_writes: bool = False
+
+    @cached_property
+    def anything(self) -> frozenset[int]:
+        return frozenset(self.numbering.numbers.values())
+
+    def box(self, each: Piece) -> Box:
+        """The symbols that a piece reads on top of each stack."""
+        reads, anything = each.reads, self.anything
+        tops = (reads.get(Place(stack, 0), anything) for stack in range(len(each.rewrites)))
+        return tuple([frozenset(map(self.numbering.symbols.__getitem__, top)) for top in tops])
+
+
+class StateTable(Table):
+    def __init__(self, exploration: Exploration, lifter: Lifter) -> None:
+        net, self._exploration = lifter.net, exploration
+        advice = Advice(net.advice.tape, net.read_advice()) if net.advice else None
+        super().__init__({}, lifter.numbering, advice, net.bits)
         groups: dict[str, list[StepStart]] = defaultdict(list)
         for start in exploration.pieces:
             groups[start.state].append(start)
@@ -190,12 +222,6 @@ class StateTable:
             self._names = {start: name for name, members in named.items() for start in members}
             classes = [part for members in classes for part in self._split(members)]
         self.states = {name: FoundState(alike[0].state, self._pieces(alike)) for name, alike in named.items()}
-
-    def box(self, each: Piece) -> Box:
-        """The symbols that a piece reads on top of each stack."""
-        reads, anything = each.reads, self._exploration.anything
-        tops = (reads.get(Place(stack, 0), anything) for stack in range(len(each.rewrites)))
-        return tuple([frozenset(map(self.numbering.symbols.__getitem__, top)) for top in tops])
 
     def _pieces(self, starts: Iterable[StepStart]) -> list[Piece]:
         """What follows these starts, merged, and leading to states by their present names."""

@@ -10,7 +10,7 @@ for each symbol, which pushes that very symbol. `merged` sees that these are all
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from tmnn.clip.lifting.contents import Reads
@@ -19,6 +19,8 @@ from tmnn.kernel.transitions import BLANK, Place, Rewrite, SymbolOrPlace
 
 # The places at which only some symbols will do, with those symbols.
 Conditions = frozenset[tuple[Place, Domain]]
+# Whether a rule can push a copy of this place on this stack, as the lowest item that it pushes or above that.
+MayCopy = Callable[[Place, int, bool], bool]
 
 
 class Piece(NamedTuple):
@@ -96,17 +98,15 @@ def on_bits(reads: Reads, rewrites: Iterable[Rewrite]) -> tuple[Reads, list[Rewr
     ]
 
 
-def merged(pieces: Iterable[Piece], anything: Domain, *, across_tapes: bool, bits: bool) -> list[Piece]:
+def merged(pieces: Iterable[Piece], anything: Domain, may_copy: MayCopy) -> list[Piece]:
     """The same behaviour in fewer pieces. `anything` is the set of all symbols.
 
-    For example, "read a, push a" and "read b, push b" become "read a or b, push a copy of it". A Turing
-    machine cannot copy from one tape to another, so such copies are recognised only with `across_tapes`. With
-    `bits` the only copy is a top that stays where it was.
+    For example, "read a, push a" and "read b, push b" become "read a or b, push a copy of it".
     """
     # A group has, for each item pushed, the items that would explain it in all of the group's pieces.
     groups: dict[Hashable, list[tuple[list[set[SymbolOrPlace]], list[Piece]]]] = defaultdict(list)
     for each in dict.fromkeys(pieces):
-        options = _explanations(each, across_tapes=across_tapes, bits=bits)
+        options = _explanations(each, may_copy)
         shape = tuple([(pops, len(pushes)) for pops, pushes in each.rewrites])
         alike = groups[each.next, each.rule_neurons, shape]
         for shared, members in alike:
@@ -129,22 +129,11 @@ def merged(pieces: Iterable[Piece], anything: Domain, *, across_tapes: bool, bit
     return result
 
 
-def _explanations(each: Piece, *, across_tapes: bool, bits: bool) -> list[set[SymbolOrPlace]]:
+def _explanations(each: Piece, may_copy: MayCopy) -> list[set[SymbolOrPlace]]:
     """For each item that the piece pushes: the item itself, and the places of which it may be a copy."""
     known = [(place, min(domain)) for place, domain in each.conditions if len(domain) == 1]
-
-    def may_copy(place: Place, stack: int, is_lowest: bool) -> bool:
-        return place == (stack, 0) and is_lowest if bits else across_tapes or place.stack // 2 == stack // 2
-
     return [
-        {
-            item,
-            *(
-                place
-                for place, symbol in known
-                if symbol == item and may_copy(place, stack, at == len(pushes))
-            ),
-        }
+        {item}.union(p for p, symbol in known if symbol == item and may_copy(p, stack, at == len(pushes)))
         for stack, (_, pushes) in enumerate(each.rewrites)
         for at, item in enumerate(pushes, 1)
     ]

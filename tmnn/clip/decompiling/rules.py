@@ -12,22 +12,21 @@ from dataclasses import fields
 from itertools import compress
 from math import prod
 
-from tmnn.clip.decompiling.exploring import StateTable
+from tmnn.clip.decompiling.exploring import Table
 from tmnn.clip.decompiling.pieces import Piece
 from tmnn.clip.interface import Halt
-from tmnn.clip.network import ClipNet
 from tmnn.kernel.transitions import BLANK, Place
 from tmnn.machine.automaton import KEEP, POP, Automaton, Effect, Top
 from tmnn.machine.cases import ANY, Box, Read, earlier_overlaps, first_match_boxes
 from tmnn.machine.pda import BIT_EFFECTS, Pda, PdaRule
 from tmnn.machine.turing import Machine, Move, Rule
-from tmnn.model.advice import Advice
+from tmnn.model.model import Model
 from tmnn.model.tapes import is_left, stack_names
 
 
-def to_machine(table: StateTable, net: ClipNet) -> Machine | Pda:
+def to_machine(table: Table, net: Model) -> Machine | Pda:
     """A Turing machine if every rule is a write and a move, and otherwise a pushdown automaton."""
-    alphabet = frozenset(net.encoding.alphabet)
+    alphabet = frozenset(net.alphabet)
     rules = [rule for name in table.states for rule in _rules(table, name, alphabet)]
     verdicts = {
         name: each.next.verdict
@@ -38,13 +37,13 @@ def to_machine(table: StateTable, net: ClipNet) -> Machine | Pda:
     accept = frozenset(state for state in verdicts if verdicts[state] == "accept")
     reject = frozenset(state for state in verdicts if verdicts[state] == "reject")
     # A left stack that no rule touches goes without a name, so the text leaves it out.
-    idle = [is_left(at) and all(_ignores(rule, at) for rule in rules) for at in range(len(net.stacks))]
+    idle = [is_left(at) and all(_ignores(rule, at) for rule in rules) for at in range(2 * net.tapes)]
     pda = Pda(
         rules=tuple(rules),
         start=next(iter(table.states)),
         stacks=tuple(None if idle[at] else name for at, name in enumerate(stack_names(net.tapes))),
         tapes=net.tapes,
-        blank=net.encoding.blank,
+        blank=net.alphabet[0],
         name=net.name,
         accept=accept or None,
         reject=frozenset() if accept else reject,
@@ -53,15 +52,15 @@ def to_machine(table: StateTable, net: ClipNet) -> Machine | Pda:
         bits=net.bits and all(effect in BIT_EFFECTS for rule in rules for effect in rule.effects),
     ).with_symbols(alphabet)
     shared = {field.name: getattr(pda, field.name) for field in fields(Automaton)}
-    shared["advice"] = net.advice and Advice(net.advice.tape, net.read_advice())
-    tape_rules = [on_tapes(rule, net.advice_tape) for rule in rules]
-    if all(tape_rules) and not pda.bits and (rules or net.tapes == 1):
+    shared["advice"] = table.advice
+    tape_rules = [on_tapes(rule, table) for rule in rules]
+    if all(tape_rules) and not (pda.bits or table.on_stacks) and (rules or net.tapes == 1):
         shared["rules"] = tuple(tape_rules)
         return Machine(**shared)
     return Pda(**shared, stacks=pda.stacks)
 
 
-def _rules(table: StateTable, name: str, alphabet: frozenset[str]) -> list[PdaRule]:
+def _rules(table: Table, name: str, alphabet: frozenset[str]) -> list[PdaRule]:
     """One state's rules. The narrowest come first, so that a wide one can say `*` for all that they leave."""
     alike: dict[Hashable, list[Piece]] = defaultdict(list)
     for each in table.states[name].pieces:
@@ -116,12 +115,12 @@ def _fewest_boxes(boxes: Sequence[Box], taken: Sequence[Box], alphabet: frozense
     return [part for parts in first_match_boxes([*taken, *largest_first])[len(taken) :] for part in parts]
 
 
-def effects_of(each: Piece, box: Box, table: StateTable) -> tuple[Effect, ...]:
+def effects_of(each: Piece, box: Box, table: Table) -> tuple[Effect, ...]:
     """A piece's rewrites as a PDA's effects. Where a top is popped and pushed back, it is kept instead."""
     effects, symbols = [], table.numbering.symbols
     for stack, (_, pushes) in enumerate(each.rewrites):
         push = tuple(Top(item.stack) if isinstance(item, Place) else symbols[item] for item in pushes[::-1])
-        kept = push[:1] == (Top(stack),) or (bool(push) and box[stack] == {push[0]})
+        kept = push[:1] == (Top(stack),) or (box[stack] == set(push[:1]) and not table.spells_writes)
         effects.append(Effect(not kept, push[kept:]))
     return tuple(effects)
 
@@ -132,7 +131,7 @@ def _ignores(rule: PdaRule, stack: int) -> bool:
     return rule.reads[stack] == ANY and rule.effects[stack] == KEEP and not copies
 
 
-def on_tapes(rule: PdaRule, advice_tape: int | None) -> Rule | None:
+def on_tapes(rule: PdaRule, table: Table) -> Rule | None:
     """The stack rule as a Turing machine's rule, or None unless it is one write and one move on each tape."""
     reads, writes, moves = rule.reads[1::2], [], []
     for tape, read in enumerate(reads):
@@ -152,8 +151,8 @@ def on_tapes(rule: PdaRule, advice_tape: int | None) -> Rule | None:
         if rule.reads[left] != ANY or (isinstance(written, Top) and written.stack != right):
             return None
         # A symbol that is read alone is written back by name, except that advice must be left to `*`.
-        only = min(read.symbols) if len(read.symbols) == 1 else None
+        only = min(read.symbols) if len(read.symbols) == 1 and not table.spells_writes else None
         symbol = only if isinstance(written, Top) else written
-        writes.append(None if tape + 1 == advice_tape and symbol == only else symbol)
+        writes.append(None if table.advice and tape + 1 == table.advice.tape and symbol == only else symbol)
         moves.append(move)
     return Rule(state=rule.state, reads=reads, writes=tuple(writes), moves=tuple(moves), next=rule.next)

@@ -70,6 +70,7 @@ class BitWiring(Circuit):
     def __init__(self, machine: Automaton[Any]) -> None:
         super().__init__()
         self.machine, self.bits = machine, range(code_bits(len(machine.alphabet)))
+        self._rule_numbers = machine.rule_numbers
         self.code = {symbol: BLANK + place for place, symbol in enumerate(machine.alphabet)}
         self.lines = {symbol: Circuit.neuron(self, f"line.{symbol}") for symbol in machine.alphabet}
 
@@ -83,9 +84,11 @@ class BitWiring(Circuit):
         """The sum of the signals of the symbols whose code has this bit."""
         return total(signal for symbol, signal in signals.items() if self.code[symbol] >> bit & 1)
 
-    def case_name(self, case: RulePiece) -> str:
+    def case(self, case: RulePiece, update: Linear = ZERO) -> Linear:
+        """The neuron of a case."""
         reads = ["*" if len(read) == len(self.code) else "|".join(sorted(read)) for read in case.reads]
-        return f"{'rule' if case.rule else 'stop'}.{case.state}.{','.join(reads)}"
+        name = f"{'rule' if case.rule else 'stop'}.{case.state}.{','.join(reads)}"
+        return self.neuron(name, update, rule=self._rule_numbers.get(id(case.rule)))
 
     def halts(self, stops: Mapping[str, Linear]) -> list[Halt]:
         """A neuron for each of these states, which stays on once the machine has stopped there."""
@@ -103,7 +106,7 @@ class BitWiring(Circuit):
         halts: Sequence[Halt],
         registers: Sequence[Sequence[Sequence[Linear]]],
         **signals: Linear,
-    ) -> tuple[Weights, BitLayout]:
+    ) -> RobustNet:
         """`registers` has the sum of the slots of each bit of each cell. `signals` go to the layout."""
         lines = len(self.lines)
         names, rows, constants, initial = (each[lines:] for each in self.arrays().values())
@@ -117,7 +120,7 @@ class BitWiring(Circuit):
         holders = np.full((len(bits), max(len(bit.weights) for bit in bits)), NO_NEURON, np.int64)
         for slots, bit in zip(holders, bits, strict=True):
             slots[: len(bit.weights)] = [neuron - lines for neuron in bit.weights]
-        return weights, BitLayout(
+        layout = BitLayout(
             memory,
             names,
             self.machine.alphabet,
@@ -126,6 +129,9 @@ class BitWiring(Circuit):
             holders=holders.reshape(len(registers), len(registers[0]), len(self.bits), -1),
             **{name: self._number(neuron) for name, neuron in signals.items()},
         )
+        net = RobustNet(weights, layout, self.machine.default_input, self.machine.default_head)
+        net.rule_numbers = {names[n]: rule for n, rule in enumerate(self._rules[lines:]) if rule is not None}
+        return net
 
     def _number(self, neuron: Linear) -> int:
         return neuron.index - len(self.lines)
@@ -141,14 +147,14 @@ def _can_stream(machine: Machine) -> bool:
     )
 
 
-def _to_stream(machine: Machine) -> tuple[Weights, BitLayout]:
+def _to_stream(machine: Machine) -> RobustNet:
     net = BitWiring(machine)
     # Past the end of the word no line is on, and that reads as a blank.
     shown = {symbol: line for symbol, line in net.lines.items() if symbol != machine.blank}
     shown[machine.blank] = 1 - total(shown.values())
 
     begin = net.neuron("begin", initial=1)
-    cases = [(case, net.neuron(net.case_name(case))) for case in _cases_of(machine, 1)]
+    cases = [(case, net.case(case)) for case in _cases_of(machine, 1)]
     rules: list[tuple[Rule, Linear]] = [(case.rule, neuron) for case, neuron in cases if case.rule]
     moved = sums([(machine.start, begin), *((r.next, neuron) for r, neuron in rules if r.moves == ("R",))])
     stayed = sums((rule.next, neuron) for rule, neuron in rules if rule.moves == ("S",))
@@ -264,7 +270,7 @@ class _Construction:
             for k, name in enumerate(names)
         ]
 
-    def build(self) -> tuple[Weights, BitLayout]:
+    def build(self) -> RobustNet:
         net, machine = self._net, self._machine
         rules, stops = self._choose()
         pointers, symbol_shown, loaded = self._load()
@@ -303,7 +309,7 @@ class _Construction:
         ready = {state: net.neuron(f"ready.{state}", neuron) for state, neuron in self._states.items()}
         for case in _cases_of(self._machine, len(self._registers)):
             misses = total(map(_Register.mismatch, self._registers, case.reads))
-            neuron = net.neuron(net.case_name(case), ready[case.state] - misses)
+            neuron = net.case(case, ready[case.state] - misses)
             if case.rule:
                 rules.append((case.rule, neuron))
             else:
@@ -399,9 +405,7 @@ def _softest(weights: Weights) -> Weights:
 
 def compile_robust(machine: Machine | Pda, cells: int = DEFAULT_CELLS, soft: bool = False) -> RobustNet:
     if isinstance(machine, Machine) and _can_stream(machine):
-        weights, layout = _to_stream(machine)
+        net = _to_stream(machine)
     else:
-        weights, layout = _Construction(machine, cells).build()
-    return RobustNet(
-        _softest(weights) if soft else weights, layout, machine.default_input, machine.default_head
-    )
+        net = _Construction(machine, cells).build()
+    return net.with_weights(_softest(net.weights)) if soft else net

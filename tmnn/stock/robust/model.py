@@ -5,7 +5,7 @@ stock cell, or as an ONNX graph of one stock node.
 """
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -16,14 +16,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from tmnn import limits
 from tmnn.clip.interface import Halt
+from tmnn.clip.roles import Role
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.extras import needs_extra
 from tmnn.model.archives import ModelFile, pack_checkpoint, read_alphabet
+from tmnn.model.dissection import Dissectable, Probe, Watched
 from tmnn.model.files import StrPath, write_file
 from tmnn.model.json_values import Meta
-from tmnn.model.model import Model
 from tmnn.model.tapes import InexactResult, Progress, Result, Stacks, whole
 from tmnn.stock.cells import CELLS, PARAMETERS, Bits, Indices, Reals, Weights
+from tmnn.stock.robust import truth
 from tmnn.stock.robust.layout import NO_NEURON, BitLayout, Memory, code_bits, weights_from
 from tmnn.stock.robust.margin import Analysis, analyse, covers_rounding
 from tmnn.stock.robust.running import BitReader, RobustRun
@@ -44,22 +46,39 @@ _MODEL, _FORMAT = "robust", 1
 _LEAST_CELLS = {"stream": 1, "stacks": 2, "rings": 3}
 
 
-class RobustNet(Model):
+class RobustNet(Dissectable):
     target = "robust"
 
     def __init__(self, weights: Weights, layout: BitLayout, default_input: str, default_head: int) -> None:
-        self.weights, self.layout = weights, layout
+        self.weights, self.layout, self.on_stacks = weights, layout, layout.memory == "stacks"
         self.alphabet, self.tapes, self.cells = layout.alphabet, layout.tapes, layout.cells
         self.default_input, self.default_head = default_input, default_head
         self.annotations: dict[str, object] = {}
 
-    def with_weights(self, weights: Weights) -> "RobustNet":
-        net = RobustNet(weights, self.layout, self.default_input, self.default_head)
-        net.annotations = self.annotations
+    def with_weights(self, weights: Weights) -> Self:
+        net = type(self)(weights, self.layout, self.default_input, self.default_head)
+        net.annotations, net.rule_numbers = self.annotations, self.rule_numbers
         return net
 
     def start(self, stacks: Stacks, progress: Progress | None = None) -> RobustRun:
         return RobustRun(self.weights, self.layout, self.lowering, stacks, progress)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.layout.names
+
+    @cached_property
+    def roles(self) -> tuple[Role, ...]:
+        return truth.roles_of(self.layout)
+
+    def ablated(self, held: Collection[int]) -> Self:
+        return self.with_weights(truth.ablated(self.weights, held))
+
+    def watch(self, stacks: Stacks, max_steps: int, ticks: int) -> Watched:
+        return truth.watch(self.weights, self.layout, stacks, ticks)
+
+    def probe(self) -> Probe:
+        return truth.probe(self.weights, self.layout)
 
     def results(self, inputs: Reals, hidden: Bits) -> list[Result]:
         """From ticks that were computed elsewhere: the input, and which neurons were on, for a batch."""

@@ -1,0 +1,68 @@
+"""The table of a model that computes in floats, found by trying it in each state on every reading.
+
+Such a model cannot be lifted. But it has few states and symbols, and one step shows what it does on each.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from tmnn import limits
+from tmnn.clip.decompiling.exploring import Fault, FoundState, Table
+from tmnn.clip.decompiling.pieces import Piece, merged, piece
+from tmnn.clip.interface import Halt
+from tmnn.kernel.transitions import Numbering, Place, Rewrite, SymbolOrPlace
+from tmnn.model.advice import Advice, advice_stack
+from tmnn.model.dissection import Actions, Dissectable, Response
+from tmnn.model.tapes import UndecodableError
+
+
+def probed(net: Dissectable) -> Table:
+    """What the model does in the states that it can reach. It raises if not even the first step begins."""
+    run, numbering = net.rule_by_rule().start(("",) * 2 * net.tapes), Numbering(net.alphabet)
+    if not run.seek(0, 0):
+        raise UndecodableError("the first step never begins")
+    start, stacks = run.configuration()
+    advice = Advice(net.advice_tape, stacks[advice_stack(net.advice_tape)]) if net.advice_tape else None
+    table = Table({}, numbering, advice, on_stacks=net.on_stacks, spells_writes=net.spells_writes)
+
+    def may_copy(place: Place, stack: int, is_lowest: bool) -> bool:
+        """A model that spells its writes must do so on the first tape. Elsewhere a write is not a keep."""
+        if net.on_stacks:
+            return not (net.spells_writes and is_lowest and place.stack == stack)
+        return place.stack // 2 == stack // 2 and not (net.spells_writes and stack // 2)
+
+    probe, pending = net.probe(), [start or ""]
+    for state in pending:
+        limits.PROBED_CASES.enforce(len(pending) * len(net.alphabet) ** (net.tapes * (1 + net.on_stacks)))
+        found = (_piece(table, state, *each) for each in probe(state))
+        table.states[state] = FoundState(state, pieces := merged(found, table.anything, may_copy))
+        following = dict.fromkeys(each.next for each in pieces)
+        pending += [each for each in following if isinstance(each, str) and each not in pending]
+    return table
+
+
+def _piece(table: Table, state: str, symbols: Sequence[str], response: Response) -> Piece:
+    stacks = range(len(symbols) * (2 - table.on_stacks))
+    read = zip(stacks if table.on_stacks else stacks[1::2], symbols, strict=True)
+    conditions = frozenset((Place(stack, 0), frozenset([table.numbering.numbers[s]])) for stack, s in read)
+    # The conditions are added afterwards, so that a symbol that is kept stays apart from one that is written.
+    if isinstance(response, tuple):
+        found = piece({}, _rewrites(table, response[0]), response[1])
+    else:
+        ending = Halt(-1, state, response) if isinstance(response, str) else Fault(str(response))
+        found = piece({}, [Rewrite() for _ in stacks], ending)
+    return found._replace(conditions=conditions)
+
+
+def _rewrites(table: Table, actions: Actions) -> Iterator[Rewrite]:
+    """What these actions do to each stack."""
+
+    def item(symbol: str | None, stack: int) -> SymbolOrPlace:
+        return Place(stack, 0) if symbol is None else table.numbering.numbers[symbol]
+
+    for column, (move, written, pushed) in enumerate(actions):
+        if table.on_stacks:
+            yield Rewrite(1, (item(pushed, column), item(written, column))["LSR".index(move) :])
+        else:
+            left, cell = Place(2 * column, 0), item(written, 2 * column + 1)
+            yield Rewrite(1, (cell, left)["RSL".index(move) :])
+            yield Rewrite(1, (left, cell)["LSR".index(move) :])

@@ -1,0 +1,149 @@
+"""The ground truth of a robust net: what its neurons are for, what they do in a run, and its rules."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import product
+
+import numpy as np
+
+from tmnn.clip.roles import Role, RoleKind
+from tmnn.diagnostics import printable
+from tmnn.model.dissection import Probe, Response, Watched
+from tmnn.model.tapes import Stacks, UndecodableError
+from tmnn.stock.cells import CANDIDATE, GAIN, Bits, CellState, Weights
+from tmnn.stock.robust.layout import BLANK, FRESH, NO_NEURON, TICKS_PER_STEP, BitLayout
+from tmnn.stock.robust.running import hidden_states
+
+# The kinds that a word of a name tells: its first, or that after the name of a register.
+_KINDS: dict[str, RoleKind] = {"rule": "rule", "stop": "stopping", "next": "entering", "read": "read"}
+_KINDS |= {"written": "write", "pushed": "write", "move": "move", "pointer": "load", "loading": "load"}
+
+
+def roles_of(layout: BitLayout) -> tuple[Role, ...]:
+    """The layout gives the roles of the neurons that a run reads, and the names those of the others."""
+    stacks = [at if layout.memory == "stacks" else 2 * at + 1 for at in range(len(layout.holders))]
+    of_register = dict(zip(_registers(layout), stacks, strict=True)) if layout.cells else {}
+    states, symbols = ({printable(one): one for one in each} for each in (layout.states, layout.alphabet))
+
+    def role(name: str) -> Role:
+        first, _, rest = re.sub(r"~\d+$", "", name).partition(".")
+        if (stack := of_register.get(first)) is not None:
+            first, _, rest = rest.partition(".")
+            symbol = symbols.get(rest) if first == "read" else None
+            return Role(_KINDS.get(first, "control"), stack, symbol=symbol)
+        # What a case reads follows its state, and may have dots of its own.
+        ends = [at for at, each in enumerate(rest) if each == "."] if first in ("rule", "stop") else []
+        named = [rest] if first in ("next", "ready") else [rest[:end] for end in reversed(ends)]
+        return Role(_KINDS.get(first, "control"), state=next(filter(None, map(states.get, named)), None))
+
+    roles = dict(enumerate(map(role, layout.names)))
+    for stack, holders in zip(stacks, layout.holders, strict=True):
+        kind: RoleKind = "stack" if layout.cells else "write"
+        roles |= dict.fromkeys(holders[holders != NO_NEURON].tolist(), Role(kind, stack))
+    roles |= {neuron: Role("state", state=state) for state, neuron in layout.states.items()}
+    roles |= {halt.neuron: Role("halt", state=halt.state) for halt in layout.halts}
+    return tuple(roles.values())
+
+
+def _registers(layout: BitLayout) -> list[str]:
+    """The first word in the names of each register's neurons."""
+    return [layout.names[neuron].partition(".")[0] for neuron in layout.holders[:, 0, 0, 0]]
+
+
+def ablated(weights: Weights, held: Collection[int]) -> Weights:
+    """These neurons hear nothing, and their biases keep their bits at 0, which is a negative hidden value."""
+    arrays = [array.copy() for array in weights.state_dict.values()]
+    for block, role in enumerate(weights.cell.blocks):
+        rows = [block * weights.neurons + neuron for neuron in held]
+        for array in arrays:
+            array[rows] = 0
+        arrays[-1][rows] = -GAIN if role == CANDIDATE else 2 * GAIN * role
+    return Weights(weights.cell, *arrays)
+
+
+def watch(weights: Weights, layout: BitLayout, stacks: Stacks, ticks: int) -> Watched:
+    hidden = np.fromiter(hidden_states(weights, layout, stacks), (float, weights.neurons), ticks)
+    on, names = hidden > 0, np.array(layout.names)
+    if layout.memory == "stream":
+        moves = [on[:, layout.step] > on[:, layout.stayed]]
+    else:
+        ways = [(names == f"{each}.move.R") * 1 - (names == f"{each}.move.L") for each in _registers(layout)]
+        moves = [on[:, way != 0] @ way[way != 0] for way in ways]
+    return Watched(hidden, np.cumsum(moves, axis=1).T, {})
+
+
+def probe(weights: Weights, layout: BitLayout) -> Probe:
+    """A step from neurons that are set as a step begins, in the given state and on each reading."""
+    if layout.memory == "stream":
+        table = _stream_table(weights, layout)
+        return lambda state: table[state].items()
+    registers, size, bits, _ = layout.holders.shape
+    # Below a stack's top all is fresh, so the used cells show how it has grown. A ring is all used, so that
+    # no cell is freed, and its last cell is marked, so that it shows which way it has turned.
+    rest = [BLANK] * (size - 2) + [min(BLANK + 1, len(layout.alphabet))]
+    codes = np.array([[FRESH, *(rest if layout.memory == "rings" else [FRESH] * len(rest))]] * registers)
+
+    def action(cells: list[int]) -> tuple[str, int, int]:
+        if layout.memory == "stacks":
+            return ("L", cells[1], cells[0]) if cells[1] else ("S" if cells[0] else "R", cells[0], FRESH)
+        for move, turn in [("S", 0), ("R", -1), ("L", 1)]:
+            if (cells[turn:] + cells[:turn])[1:] == rest:
+                return move, cells[turn], FRESH
+        raise UndecodableError("a step changes a cell that is not under a head")
+
+    def respond(state: str) -> Iterator[tuple[Sequence[str], Response]]:
+        for symbols in product(layout.alphabet, repeat=registers):
+            on = np.zeros(weights.neurons, bool)
+            on[[layout.step, layout.states[state]]] = True
+            codes[:, 0] = layout.codes("".join(symbols))
+            on[layout.holders[..., 0]] = codes[..., None] >> np.arange(bits) & 1
+            x = CellState((2.0 * on - 1) * weights.cell.level, 2.0 * on - 1)
+            for _ in range(TICKS_PER_STEP):
+                x = weights.tick(x, None)
+            try:
+                yield symbols, _response(layout, x.h > 0, map(action, layout.held(x.h > 0).tolist()))
+            except UndecodableError as fault:
+                yield symbols, fault
+
+    return respond
+
+
+def _stream_table(weights: Weights, layout: BitLayout) -> dict[str, dict[Sequence[str], Response]]:
+    """A stream holds its state in the neuron of the last rule, so each state is reached by a word."""
+    table: dict[str, dict[Sequence[str], Response]] = defaultdict(dict)
+
+    def shown(x: CellState) -> Response:
+        """What the next tick shows, which is the response to the line before this one."""
+        on = weights.tick(x, None).h > 0
+        try:
+            return _response(layout, on, [("S" if on[layout.stayed] else "R", layout.held(on).item(), FRESH)])
+        except UndecodableError as fault:
+            return fault
+
+    pending, entered = [weights.tick(weights.zeros(), layout.start_line)], set()
+    for x in pending:
+        if not isinstance(step := shown(x), tuple):
+            continue
+        ((move, written, _),), state = step
+        if move == "S":
+            table[state].setdefault(written or "", shown(weights.tick(x, None)))
+        elif state not in entered:
+            entered.add(state)
+            pending += (after := [weights.tick(x, line) for line in range(len(layout.alphabet))])
+            table[state] |= zip(layout.alphabet, map(shown, after), strict=True)
+    return table
+
+
+def _response(layout: BitLayout, on: Bits, actions: Iterable[tuple[str, int, int]]) -> Response:
+    """What the neurons show at the end of a step. The actions are in codes, and are read only if needed."""
+    if halts := [halt for halt in layout.halts if on[halt.neuron]]:
+        return halts[0].verdict
+    states = [state for state, neuron in layout.states.items() if on[neuron]]
+    if not on[layout.step] or len(states) != 1:
+        raise UndecodableError("the net neither halts nor begins a step in one state")
+    symbols = (None, *layout.alphabet)
+    try:
+        return [(move, symbols[written], symbols[pushed]) for move, written, pushed in actions], states[0]
+    except IndexError:
+        raise UndecodableError("a cell holds the code of no symbol") from None

@@ -1,0 +1,187 @@
+"""The ground truth of a transformer: what its neurons are for, what they do in a run, and its rules.
+
+Its *neurons* are the coordinates of the residual stream, as the last MLP reads them, and then the units of
+both MLPs. What the last MLP adds to the stream is only the code of the next token.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import islice, product
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tmnn.clip.roles import Role, RoleKind
+from tmnn.diagnostics import quoted
+from tmnn.model.dissection import Probe, Response, Watched
+from tmnn.model.tapes import UndecodableError, partner
+from tmnn.transformer.gpt2 import EPSILON, LAYERS, Floats, Gpt2, gelu
+from tmnn.transformer.transcript import FIRST_CELL, Control, Notation, Word
+from tmnn.transformer.vocabulary import BEGIN, END, RUN, Vocabulary
+
+_ROWS_AT_ONCE = 256
+# The kind of each part of the stream, by its name less any number. The other parts are flags.
+_PARTS: dict[RoleKind, str] = {"state": "state", "entering": "next", "read": "read", "write": "write keep"}
+_PARTS |= {"move": "move", "address": "cell new_cell sought", "position": "time era", "unused": "unused"}
+_PARTS |= {"constant": "anchors fillers zero"}
+_KINDS = {part: kind for kind, parts in _PARTS.items() for part in parts.split()}
+
+
+class Inside(NamedTuple):
+    """A row of each array for each token. `attention` is [layers, heads, tokens, tokens], for few tokens."""
+
+    stream: Floats
+    units: list[Floats]
+    attention: list[Floats]
+
+
+@np.errstate(all="ignore")
+def inside(gpt: Gpt2, tokens: Sequence[int]) -> Inside:
+    """A plain forward pass, which keeps what a run leaves out."""
+    shape, count, units, attention = gpt.shape, len(tokens), [], []
+    x = gpt.parameters["wte.weight"][list(tokens)] + gpt.parameters["wpe.weight"][:count]
+    for layer in range(LAYERS):
+        projected = _linear(gpt, f"h.{layer}.attn.c_attn", _normed(gpt, f"h.{layer}.ln_1", x))
+        queries, keys, values = projected.reshape(count, 3, shape.heads, -1).transpose(1, 2, 0, 3)
+        for end in range(count, 0, -_ROWS_AT_ONCE):
+            start = max(end - _ROWS_AT_ONCE, 0)
+            scores = queries[:, start:end] @ keys[:, :end].swapaxes(1, 2) * shape.head_width**-0.5
+            scores[:, ~np.tri(end - start, end, start, bool)] = -np.inf
+            weights = np.exp(scores - scores.max(axis=2, keepdims=True))
+            weights /= weights.sum(axis=2, keepdims=True)
+            x[start:end] += _linear(gpt, f"h.{layer}.attn.c_proj", np.hstack(list(weights @ values[:, :end])))
+            attention += [weights] * (count <= _ROWS_AT_ONCE)
+        stream, (active, x) = x, _mlp(gpt, layer, x)
+        units.append(active)
+    return Inside(stream, units, attention)
+
+
+def _mlp(gpt: Gpt2, layer: int, x: Floats) -> tuple[Floats, Floats]:
+    """The units, and the stream after them."""
+    units = gelu(_linear(gpt, f"h.{layer}.mlp.c_fc", _normed(gpt, f"h.{layer}.ln_2", x)))
+    return units, x + _linear(gpt, f"h.{layer}.mlp.c_proj", units)
+
+
+def _linear(gpt: Gpt2, name: str, x: Floats) -> Floats:
+    weight, bias = gpt.module(name)
+    return x @ weight + bias
+
+
+def _normed(gpt: Gpt2, name: str, x: Floats) -> Floats:
+    gain, bias = gpt.module(name)
+    return np.asarray((x - x.mean(1)[:, None]) / np.sqrt(x.var(1)[:, None] + EPSILON) * gain + bias)
+
+
+def names_of(gpt: Gpt2, parts: Mapping[str, range]) -> tuple[str, ...]:
+    places = range(gpt.shape.width)
+    named = {at: f"{name}.{at - part.start}" for name, part in parts.items() for at in places if at in part}
+    stream = (named.get(at, f"unused.{at}") for at in places)
+    return (*stream, *(f"mlp{layer}.{unit}" for layer in range(LAYERS) for unit in range(gpt.shape.units)))
+
+
+def roles_of(gpt: Gpt2, vocabulary: Vocabulary, names: Sequence[str]) -> tuple[Role, ...]:
+    """A coordinate has the role of its part. A unit's follows from the parts that it reads and writes."""
+    notation, words, roles = vocabulary.notation, vocabulary.words, []
+    for name in (stream := names[: gpt.shape.width]):
+        part, column, place = (re.findall(r"^([a-z_]+)(\d*).*\.(\d+)$", name) or [("", "", "")])[0]
+        stack = (partner(int(column) - 1) if notation.stacks else 2 * int(column) - 1) if column else None
+        symbol = dict(enumerate(notation.readable)).get(int(place)) if part in ("read", "write") else None
+        roles.append(Role(_KINDS.get(part, "control"), stack, symbol=symbol))
+    state, following, code = (np.char.startswith(stream, part) for part in ("state.", "next.", "word."))
+    embeddings, cells = gpt.parameters["wte.weight"][: len(words)], [r.kind == "address" for r in roles]
+    for layer in range(LAYERS):
+        inputs, outputs = (gpt.module(f"h.{layer}.mlp.{name}")[0] for name in ("c_fc", "c_proj"))
+        for reads, writes in zip(inputs.T, outputs, strict=True):
+            role = Role("address" if writes[cells].any() else "control")
+            if reads[state].any() and state.sum() == following.sum():
+                # The state is that of the words whose `next` suits the unit best, and the word likewise.
+                own = words[RUN + (embeddings[RUN:, following] @ reads[state]).argmax()].next
+                is_step = words[(embeddings[:, code] @ writes[code]).argmax()].role == "step"
+                if own and own.task == "machine":
+                    role = Role("rule" if is_step else "stopping", state=own.name)
+            roles.append(role if writes.any() else Role("unused"))
+    return tuple(roles)
+
+
+def ablated(gpt: Gpt2, held: Collection[int]) -> Gpt2:
+    """Nothing writes to a coordinate that is held, and a unit that is held hears nothing."""
+    parameters = {name: array.copy() for name, array in gpt.parameters.items()}
+    for neuron, name in product(held, parameters):
+        layer, unit = divmod(neuron - gpt.shape.width, gpt.shape.units)
+        if layer < 0 and re.match(r"w[tp]e|.*c_proj", name):
+            parameters[name][..., neuron] = 0
+        elif name.startswith(f"h.{layer}.mlp.c_fc"):
+            parameters[name][..., unit] = 0
+    return Gpt2(gpt.shape, parameters)
+
+
+def attends(vocabulary: Vocabulary, tokens: Sequence[int]) -> NDArray[np.int64]:
+    """For each token, layer and head, where it must attend, or -1. This follows from the transcript alone."""
+    columns, run = vocabulary.notation.columns, tokens.index(RUN)
+    meanings, wanted = list(map(vocabulary.meaning, tokens)), np.full((len(tokens), LAYERS, columns), -1)
+    wanted[:, 0] = np.maximum(np.arange(len(tokens))[:, None] - np.arange(1, columns + 1), 0)
+    writers: dict[tuple[int, Word | int], int] = {}
+    for at, word in enumerate(meanings):
+        if isinstance(word, Word):
+            cells = enumerate(meanings[at - columns : at] if at > run else [at])
+            writers |= {(column, cell): at for column, cell in cells if word.writes[column] is not None}
+        elif (at - run) % (columns + 1) == columns:
+            wanted[at, 1] = [writers.get(each, 0) for each in enumerate(meanings[at + 1 - columns : at + 1])]
+    return wanted
+
+
+def watch(gpt: Gpt2, vocabulary: Vocabulary, tokens: Sequence[int]) -> Watched:
+    """As a step begins, the last tokens are its cells. Their numbers differ as the cells do."""
+    (stream, units, _), order = inside(gpt, tokens), _order(vocabulary.notation)
+    places = np.transpose([np.roll(tokens, len(order) - 1 - column) for column in order])
+    extras = {"tokens": np.array(tokens), "attends": attends(vocabulary, tokens)}
+    return Watched(np.hstack([stream, *units]), places, extras)
+
+
+def _order(notation: Notation) -> list[int]:
+    """The transcript's column for each tape, or for each stack."""
+    return [partner(at) if notation.stacks else at for at in range(notation.columns)]
+
+
+def probe(gpt: Gpt2, vocabulary: Vocabulary) -> Probe:
+    """The word that the last MLP picks for a state and a reading.
+
+    Each head of layer 1 adds what it reads to the stream by itself. So a short transcript for each state, and
+    two for each symbol of each column, give the stream for every reading.
+    """
+    notation, numbers, columns = vocabulary.notation, vocabulary.numbers, vocabulary.notation.columns
+    order, leading = _order(notation), {word.next: word for word in vocabulary.words}
+    if 2 * columns + 5 > notation.context:
+        raise UndecodableError("the context is too short for two steps")
+
+    def stream_after(word: Word, cell: int) -> Floats:
+        """At the first cell, after this word was written in the given one."""
+        there, here = ([vocabulary.of_cell(each)] * columns for each in (cell, FIRST_CELL))
+        return inside(gpt, [BEGIN, RUN, *there, numbers[word], *here]).stream[-1:]
+
+    def reading(column: int, symbol: str) -> Floats:
+        word = notation.put(column, symbol, vocabulary.words[RUN].next) if column else notation.symbol(symbol)
+        return stream_after(word, FIRST_CELL) - stream_after(word, FIRST_CELL + 1)
+
+    def response(token: int) -> Response:
+        match vocabulary.meaning(token):
+            case Word("step", writes, moves, Control("machine" | "push", state, pushes)):
+                return [(moves[at], writes[at], pushes[at] if pushes else None) for at in order], state
+            case Word("accept" | "reject" | "halt" as verdict):
+                return verdict
+        return UndecodableError(f"the model writes {quoted(vocabulary.texts[token])} in place of a step")
+
+    added = np.array([np.vstack([reading(column, each) for each in notation.alphabet]) for column in order])
+
+    def respond(state: str) -> Iterator[tuple[Sequence[str], Response]]:
+        fresh = stream_after(leading.get(Control("machine", state), vocabulary.words[END]), FIRST_CELL + 1)
+        readings = product(range(len(notation.alphabet)), repeat=columns)
+        while batch := list(islice(readings, _ROWS_AT_ONCE)):
+            with np.errstate(all="ignore"):
+                _, x = _mlp(gpt, LAYERS - 1, fresh + added[range(columns), batch].sum(axis=1))
+                tokens = (_normed(gpt, "ln_f", x)[:, gpt.passed] @ gpt.unembedding.T).argmax(axis=1)
+            for symbols, token in zip(batch, tokens.tolist(), strict=True):
+                yield [notation.alphabet[each] for each in symbols], response(token)
+
+    return respond
