@@ -11,9 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tmnn
-from tests.clip.proof.mutants import mutant
+from tests.clip.proof.mutants import mutant, with_neuron
 from tests.strategies import edited, machines, pdas, words
 from tmnn.clip.encoding import Encoding
+from tmnn.clip.engines.literal import Literal
 from tmnn.clip.engines.run import NEAR_THE_TOP, Simulator
 from tmnn.clip.interface import Halt, Pace, Readout
 from tmnn.clip.model import Network
@@ -118,6 +119,43 @@ def test_a_universal_net_is_lifted_and_runs_alike_if_edited(machine, edit, data)
     net = mutant(net, data.draw(st.randoms(use_true_random=True))) if edit else net
     word = data.draw(st.text(net.alphabet, max_size=12))
     assert assert_engines_agree(net, word, 30).is_lifted or edit
+
+
+def assert_lines_agree(net, word):
+    """Compare every neuron as the first step begins, and then the results with their ticks."""
+    literal, fast = runs = [start(net, word, engine) for engine in ("literal", "fast")]
+    assert literal.seek(0, 0) == fast.seek(0, 0)
+    assert (fast.tick, vector(fast)) == (literal.tick, vector(literal))
+    assert len({run.finish(200) for run in runs}) == 1
+
+
+@pytest.mark.parametrize("target", ["realtime", "classic"])
+@settings(max_examples=20)
+@given(st.text("01_", max_size=30), st.randoms(use_true_random=True))
+def test_edited_lines_give_the_same_when_they_are_lifted(target, word, chance):
+    net = tmnn.compile(tmnn.load_machine("increment"), target=target, io="lines")
+    assert_lines_agree(mutant(net, chance), word)
+
+
+def test_an_input_line_that_fails_only_on_a_long_run_of_one_symbol():
+    """A neuron wakes when the word is within 8^-12 of 111..., and then stays on."""
+    net = tmnn.compile(tmnn.load_machine("increment"), io="lines")
+    net = with_neuron(net, "deep", {"in.word": 8**12, "deep": 8**12}, bias=1 - 8**12 * Fraction(5, 7))
+    assert_lines_agree(net, "1" * 20)
+
+
+@on_both_kernels
+@pytest.mark.parametrize(
+    ("source", "target"), [("increment", "realtime"), ("increment", "classic"), ("sort", "classic")]
+)
+def test_few_ticks_of_a_long_word_on_the_lines_are_literal(source, target, monkeypatch):
+    machine = tmnn.load_machine(source)
+    word = "__" + "".join(sorted(Random(0).choices(machine.input_alphabet, k=1_200))) + "__"
+    net, calls, advance = tmnn.compile(machine, target=target, io="lines"), [], Literal.advance
+    expected = tmnn.run(net, word, engine="literal")
+    monkeypatch.setattr(Literal, "advance", lambda *given: calls.append(given) or advance(*given))
+    assert tmnn.run(net, word) == expected
+    assert len(calls) < 300
 
 
 def test_the_universal_net_runs_a_busy_beaver_to_its_halt():

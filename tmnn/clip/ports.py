@@ -39,8 +39,9 @@ class Feed(NamedTuple):
 class FinalState(NamedTuple):
     """Where a run from the `loaded` stacks ended: as the step at its limit began, at a halt, or out of ticks.
 
-    `onward` gives the activations at the ticks after a halt, for output lines. An engine may know a quicker
-    way to `read_stacks` than from `x`. A run that `ran_away` was ended because its numbers kept growing.
+    `onward` gives the activations at the ticks after a halt, for output lines. It may give only those lines'
+    neurons, and move the ticks at which all are 0 forward. An engine may know a quicker way to `read_stacks`
+    than from `x`. A run that `ran_away` was ended because its numbers kept growing.
     """
 
     x: Activations

@@ -10,13 +10,12 @@ from functools import cache
 
 from tmnn.clip.encoding import lowest_terms
 from tmnn.clip.engines.literal import Literal, literal_engine
-from tmnn.clip.engines.wiring import Wiring
 from tmnn.clip.interface import Activations, Halt, Rational
 from tmnn.clip.lifting.forms import FormVector, LiftingError
 from tmnn.clip.lifting.lifter import Lifter
 from tmnn.clip.lifting.patterns import SPELLED_OUT, Pattern
 from tmnn.kernel.table import EdgeTable
-from tmnn.kernel.transitions import BLANK, EMPTY, Place, Rewrite
+from tmnn.kernel.transitions import BLANK, EMPTY, Decide, Place, Rewrite
 from tmnn.kernel.walk import Pause, Walk
 from tmnn.model.tapes import Stacks, UndecodableError
 
@@ -27,9 +26,9 @@ _MOST_TICKS_IN_A_CYCLE = 10**8
 class Lifted:
     """What has been lifted of one network so far. All of its runs share this."""
 
-    def __init__(self, wiring: Wiring) -> None:
-        self.net, self.lifter = wiring.net, Lifter(wiring)
-        self.table = EdgeTable(self.lifter.decide, len(self.net.stacks), len(self.net.alphabet))
+    def __init__(self, lifter: Lifter, decide: Decide | None = None) -> None:
+        self.net, self.lifter = lifter.net, lifter
+        self.table = EdgeTable(decide or lifter.decide, len(self.net.stacks), len(self.net.alphabet))
 
     def engine_at(self, x: Activations) -> "Fast | None":
         """An engine that goes on from these activations, if they are stacks of symbols and constants."""

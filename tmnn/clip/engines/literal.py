@@ -4,11 +4,9 @@ It runs any rational weights. A tick takes time in proportion to the length of t
 the depth of the stacks. `Wiring` has a plan for each tick, which leaves only a few neurons to add up.
 """
 
-from collections.abc import Iterator
 from fractions import Fraction
 from math import gcd
 
-from tmnn.clip.engines.endings import most_output_ticks
 from tmnn.clip.engines.wiring import Plan, Wiring
 from tmnn.clip.interface import Activations, Halt, Rational, combine
 from tmnn.clip.ports import Memory
@@ -137,15 +135,3 @@ class WithMemory(Literal):
 
 def literal_engine(wiring: Wiring, x: Activations) -> Literal:
     return WithMemory(wiring, wiring.net.memory, x) if wiring.net.memory else Literal(wiring, x)
-
-
-def after_halt(wiring: Wiring, x: Activations) -> Iterator[Activations]:
-    """Each tick from the halt until the output lines are done, or overdue."""
-    lines, engine = wiring.net.lines, Literal(wiring, x, through_halt=True)
-    # Engines reduce their fractions at different times, so only lowest terms give all of them the same limit.
-    bits = max(denominator for _, denominator in x.ratios().values()).bit_length()
-    for _ in range(most_output_ticks(bits)):
-        if lines is None or x.is_one(lines.done):
-            return
-        engine.advance(1, 1)
-        yield (x := engine.activations())

@@ -8,13 +8,14 @@ import time
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import count
+from math import inf
 from typing import TYPE_CHECKING, NamedTuple
 
 from tmnn.clip.encoding import ZERO_DIGIT, expansion, lowest_terms
 from tmnn.clip.engines import ENGINES
 from tmnn.clip.engines.endings import read_result
 from tmnn.clip.engines.engine import Engine
-from tmnn.clip.engines.literal import Literal, after_halt, literal_engine
+from tmnn.clip.engines.literal import Literal, literal_engine
 from tmnn.clip.engines.wiring import Wiring
 from tmnn.clip.interface import Activations, Halt
 from tmnn.clip.network import ClipNet
@@ -39,6 +40,8 @@ _STEPS_WORTH_LIFTING = 100
 _LONGEST_STEP_WATCHED = 2_000
 # A tape this long repays lifting from the start.
 _SYMBOLS_WORTH_LIFTING = 512
+# So many symbols on the lines do, for each choice of engine. A symbol takes two bits or more.
+_LINES_WORTH_LIFTING = {"auto": 1_000, "fast": 0, "literal": inf}
 # Decoding a step for a trace costs the literal engine about as much as this many ticks.
 _TICKS_FOR_A_ROW = 16
 # A stack cut off at this depth has the whole one's value to 256 bits or more. No more is ever shown.
@@ -76,8 +79,9 @@ class Simulator(Runnable):
     @cached_property
     def lifted(self) -> "Lifted":
         from tmnn.clip.engines.fast import Lifted
+        from tmnn.clip.lifting.lifter import Lifter
 
-        return Lifted(self.wiring)
+        return Lifted(Lifter(self.wiring))
 
     @cached_property
     def searcher(self) -> "Searcher":
@@ -172,7 +176,7 @@ class NetRun(Run):
             if self.tick == moment.tick:
                 break
         if self.halt and self.net.lines:
-            yield from map(Moment, count(self.tick + 1), self._onward())
+            yield from map(Moment, count(self.tick + 1), self._onward(every_neuron=True))
 
     def finish(self, max_steps: int) -> Result:
         """Only the next step shows whether the limit was reached, since the network may halt instead."""
@@ -198,15 +202,29 @@ class NetRun(Run):
         final = FinalState(x, self._loaded, steps, self.tick, at_limit, self._onward, read_stacks)
         return read_result(self.net, final._replace(ran_away=self._runaway))
 
-    def _onward(self) -> Iterator[Activations]:
-        return after_halt(self._simulator.wiring, self._engine.activations())
+    def _onward(self, *, every_neuron: bool = False) -> Iterator[Activations]:
+        from tmnn.clip.engines.lines import after_halt
+
+        bits = inf if every_neuron else 2 * _LINES_WORTH_LIFTING[self._simulator.engine]
+        return after_halt(self._simulator.wiring, self._engine.activations(), bits)
+
+    def _skip_input(self) -> None:
+        """After two symbols on the input lines, go straight to the end of a long word, if the net allows."""
+        from tmnn.clip.engines.lines import after_input
+
+        wiring = self._simulator.wiring
+        if x := after_input(wiring, self._engine.activations(), self._loaded[1], self._feed.inputs):
+            self._engine, self.tick = Literal(wiring, x), self._driven_ticks
 
     def _ticks_for(self, steps: int) -> int:
         return self.net.delay * len(self._loaded[1]) + self.net.step_pace.ticks_for(steps)
 
     def _advance(self, until_tick: int, until_begun: int) -> None:
         """Run until this tick, or until so many steps have begun, or until the run ends."""
+        shortest = _LINES_WORTH_LIFTING[self._simulator.engine]
         while self.tick < until_tick and self._begun < until_begun and not self.halt:
+            if self.tick == 2 < self._driven_ticks < until_tick and self._driven_ticks >= shortest:
+                self._skip_input()
             if self.tick < self._driven_ticks:
                 fed = self._engine.activations().beside(self._feed.inputs[self.tick])
                 self._engine, self._stride = Literal(self._simulator.wiring, fed), 1

@@ -1,0 +1,134 @@
+"""Input and output lines in linear time. Tick by tick they are quadratic, as each number holds a whole word.
+
+**Input.** After a symbol, suppose that each neuron is 0 or 1, or the value `read` of the symbols before it,
+or a multiple of their `place`, which is what a value shrinks by below them. The two add up to at most 1, so
+all words with the same last symbol lie in one triangle. If no neuron's input crosses 0 or 1 between its three
+corners, a tick is affine on the triangle, and what it does to the corners it does to every word.
+
+**Output.** Each pass over the tape pops one neuron and pushes on another. So the net is lifted afresh, with a
+stack for every neuron that holds symbols at the time, and one more for what the lines have shown. Between two
+passes a whole value changes neurons. No transition does that, and the literal engine takes those few ticks.
+
+Both work on the weights as they are. Where an edit spoils either, every tick is computed.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from itertools import chain, pairwise
+
+from tmnn.clip.encoding import numerators
+from tmnn.clip.engines.endings import most_output_ticks
+from tmnn.clip.engines.fast import Lifted
+from tmnn.clip.engines.literal import Literal
+from tmnn.clip.engines.wiring import Wiring
+from tmnn.clip.interface import Activations, Rational, combine
+from tmnn.clip.lifting.lifter import Lifter
+from tmnn.clip.lifting.patterns import Pattern
+from tmnn.clip.network import ClipNet
+from tmnn.clip.ports import ByNeuron, Lines, Port
+from tmnn.kernel.table import MOST_STACKS
+from tmnn.kernel.transitions import Look, Rewrite, Transition
+from tmnn.model.tapes import UndecodableError
+
+_LEFT, _RIGHT = 0, 1
+_CORNERS = (0, 0), (1, 0), (0, 1)
+
+
+def after_input(
+    wiring: Wiring, x: Activations, word: str, lines: Sequence[Activations]
+) -> Activations | None:
+    """The activations once the whole word is in, from those after two symbols. `lines` carry each symbol."""
+    net, encoding, shrink = wiring.net, wiring.net.encoding, wiring.net.encoding.shrink
+    carried = {symbol: on.numerators for symbol, on in dict(zip(word, lines, strict=True)).items()}
+    start = {neuron: Fraction(value, x.denominator) for neuron, value in x.numerators.items()}
+    # What a third symbol would leave is the guess for every later one.
+    samples = {symbol: _affine_tick(wiring, [start], on)[0] for symbol, on in carried.items()}
+    sample_read, sample_place = encoding.value(word[:2], _RIGHT), shrink**2
+    for sample in samples.values():
+        fits = all(value in (1, sample_read) or value <= sample_place for value in sample.values())
+        if not fits or net.halt_among(sample) or net.begins_step(sample):
+            return None
+
+    def holding(last: str, read: Rational, place: Rational, one: int = 1) -> ByNeuron:
+        known = {1: one, sample_read: read}
+        values = ((n, known.get(value, value / sample_place * place)) for n, value in samples[last].items())
+        return {neuron: value for neuron, value in values if value}
+
+    for last, following in set(pairwise(word[2:])):
+        head = encoding.value(last, _RIGHT)
+        found = _affine_tick(wiring, [holding(last, *corner) for corner in _CORNERS], carried[following])
+        if found != [holding(following, read + head * place, shrink * place) for read, place in _CORNERS]:
+            return None
+    (read,), one = numerators([encoding.digits(word[:-1], _RIGHT)], encoding.base)
+    x = combine(holding(word[-1], read, 1, one), {}, 1)
+    return x._replace(denominator=x.denominator * one)
+
+
+def _affine_tick(wiring: Wiring, corners: Sequence[ByNeuron], lines: ByNeuron) -> list[ByNeuron]:
+    """Each corner a tick later, or nothing if the tick is not affine between them."""
+    awake, one = wiring.awake(chain(lines, *corners)), wiring.scale
+    inputs = [wiring.inputs({**corner, **lines}, awake) for corner in corners]
+    for totals in ([each[neuron] for each in inputs] for neuron in awake):
+        if min(totals) < 0 < max(totals) or min(totals) < one < max(totals):
+            return []
+    return [{n: Fraction(min(total, one), one) for n, total in each.items() if total > 0} for each in inputs]
+
+
+def after_halt(wiring: Wiring, x: Activations, bits_worth_lifting: float) -> Iterator[Activations]:
+    """Each tick from the halt until the output lines are done, or overdue.
+
+    If the numbers are so long that they are lifted, most ticks give only what `FinalState.onward` needs.
+    """
+    lines, engine, wait = wiring.net.lines, Literal(wiring, x, through_halt=True), 4
+    assert lines
+    # Engines reduce their fractions at different times, so only lowest terms give all of them the same limit.
+    bits = max(denominator for _, denominator in x.ratios().values()).bit_length()
+    left = most_output_ticks(bits)
+    lift_at = left - wait
+    while left and not x.is_one(lines.done):
+        engine.advance(1, 1)
+        x, left = engine.activations(), left - 1
+        if left == lift_at and bits >= bits_worth_lifting:
+            shown, x = _lifted_output(wiring.net, lines, x, left)
+            yield from shown
+            engine, left, wait = Literal(wiring, x, through_halt=True), left - len(shown), 2 * wait
+            lift_at = left - wait
+        yield x
+
+
+def _lifted_output(
+    net: ClipNet, lines: Lines, x: Activations, ticks: int
+) -> tuple[list[Activations], Activations]:
+    """What the lines show at each tick from `x` that can be lifted, and the activations after those."""
+    stacks = list(net.stacks)
+    for neuron in sorted(x.numerators.keys() - set(chain(*stacks))):
+        for side in (_RIGHT, _LEFT):
+            with suppress(UndecodableError):
+                net.encoding.decode(x.numerators[neuron], x.denominator, side)
+                stacks += [(neuron,) * (side == _LEFT), (neuron,) * (side == _RIGHT)]
+                break
+    if len(stacks) >= MOST_STACKS or not set(lines.neurons).isdisjoint(chain(*stacks)):
+        return [], x
+    plain = replace(net, stacks=(*stacks, (), ()), pad=0, halts=(), readout=None, port=Port())
+    shows = {symbol: Activations({lines.valid: 1, neuron: 1}, 1) for neuron, symbol in lines.data.items()}
+    lifter = Lifter(Wiring(plain))
+    pushes = {frozenset(shows[s].numerators): (n,) for s, n in lifter.numbering.numbers.items() if s in shows}
+
+    def decide(pattern: Pattern, look: Look) -> Transition | None:
+        """A single tick, which also pushes the symbol that the lines show, if they are on."""
+        values = {n: lifter.forms.value(pattern.forms[n], look) for n in lines.neurons if n in pattern.forms}
+        on = frozenset(neuron for neuron, value in values.items() if value)
+        is_clear = on in pushes and lines.done not in on and all(values[n] == lifter.forms.unit for n in on)
+        if (on and not is_clear) or not (tick := lifter.decide(pattern, look)) or tick.ticks > 1:
+            return None
+        return tick._replace(rewrites=(*tick.rewrites[:-1], Rewrite(0, pushes.get(on, ()))))
+
+    if not (engine := Lifted(lifter, decide).engine_at(x)):
+        return [], x
+    left = ticks
+    while left and not engine.stuck:
+        left = engine.advance(left, 1)[0]
+    shown = list(map(shows.__getitem__, reversed(engine.read_stacks()[-1])))
+    return [Activations({}, 1)] * (ticks - left - len(shown)) + shown, engine.activations()
