@@ -211,7 +211,7 @@ def test_the_bounds_hold_what_float32_gives_for_dense_weights(seed, offset):
     if seed % 2:  # With no choice left, the bounds are only as wide as the rounding.
         tokens, places = tokens[:1], places[:1]
     tables = TableSum.of(Boxes.exactly(tokens), "token"), TableSum.of(Boxes.exactly(places), "place")
-    x = rounding.added(*map(Residuals.of, tables))
+    x = rounding.stored(Residuals.plus(*map(Residuals.of, tables)))
     bounds = rounding.mlp(x, norm, first, second).by("token")
     alone = rounding.normed_rows(x, "token", norm, np.arange(width))
     for (row, token), place in product(enumerate(tokens), places):

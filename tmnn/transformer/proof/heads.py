@@ -6,7 +6,7 @@ the latest token that wrote in column j's cell, or to ⟨begin⟩ if there is no
 """
 
 from collections.abc import Iterable, Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,15 @@ from numpy.typing import NDArray
 from tmnn.checking.provable import Deadline, UnprovedError
 from tmnn.transformer.gpt2 import Gpt2
 from tmnn.transformer.proof import rounding
-from tmnn.transformer.proof.intervals import Boxes, Indices, Residuals, TableSum, dot_bounds, max_rival_scores
+from tmnn.transformer.proof.intervals import (
+    Boxes,
+    Indices,
+    Residuals,
+    TableSum,
+    dot_bounds,
+    max_rival_scores,
+    parts,
+)
 from tmnn.transformer.transcript import FIRST_CELL, FRESH
 from tmnn.transformer.vocabulary import BEGIN, RUN, Vocabulary
 
@@ -37,8 +45,12 @@ class Subset(NamedTuple):
 
     def of(self, table: Boxes) -> TableSum:
         if isinstance(self.members, list):
-            return TableSum.of(Boxes.stacked(table.rows(each).hull() for each in self.members), self.choice)
-        return TableSum.of(table.rows(self.members), self.choice)
+            sets = self.members
+        elif self.choice:
+            return TableSum.of(table.rows(self.members), self.choice)
+        else:
+            sets = [self.members[part] for part in parts(len(self.members))]
+        return TableSum.of(Boxes.stacked(table.rows(each).hull() for each in sets), self.choice)
 
 
 class TokenKinds:
@@ -76,16 +88,19 @@ class Heads:
         self._columns, self._context = gpt.shape.heads, gpt.shape.context
         self._embeddings = Boxes.exactly(gpt.parameters["wte.weight"])
         self._places = Boxes.exactly(gpt.parameters["wpe.weight"])
-        self._token_moments, self._place_moments = self._embeddings.moments(), self._places.moments()
+        self._token_moments = self._embeddings.by_parts(Boxes.moments)
+        self._place_moments = self._places.by_parts(Boxes.moments)
         self.tokens, self.positions, self.leak = TokenKinds(vocabulary), np.arange(self._context), 0.0
+        self._each_position = Subset(self.positions, "position")
         self._copies = [self._look_back_head(head) for head in range(self._columns)]
+
+    @cached_property
+    def _shared_streams(self) -> list[Residuals]:
+        """The streams of ⟨begin⟩, of an input symbol, of <run> and of a cell are alike for every column."""
         begin, before = Subset(np.array([BEGIN])), [Subset(self.tokens.before_run)] * self._columns
-        # The streams of ⟨begin⟩, of an input symbol, of <run> and of a cell are alike for every column.
-        self._shared_streams = [
+        return [
             self.after_layer_0([begin] * (self._columns + 1), Subset(self.positions[:1])),
-            self.after_layer_0(
-                [Subset(self.tokens.symbols, "word"), *before], Subset(self.positions, "position")
-            ),
+            self.after_layer_0([Subset(self.tokens.symbols, "word"), *before], self._each_position),
             self.after_layer_0([Subset(np.array([RUN])), *before]),
             self.after_layer_0([Subset(self.tokens.cells), *[Subset(self.tokens.all)] * self._columns]),
         ]
@@ -107,43 +122,40 @@ class Heads:
     def after_layer(self, layer: int, x: Residuals, written: Iterable[Residuals]) -> Residuals:
         """The stream after a layer whose heads have written these."""
         ln_2, *mlp = (self._gpt.module(f"h.{layer}.{name}") for name in ("ln_2", "mlp.c_fc", "mlp.c_proj"))
-        x = rounding.added(x, reduce(Residuals.plus, written))
-        return rounding.added(x, Residuals.of(rounding.mlp(x, ln_2, *mlp)))
+        x = rounding.stored(x.plus(reduce(Residuals.plus, written)))
+        x = x.plus(Residuals.of(rounding.mlp(x, ln_2, *mlp)))
+        return rounding.stored(x)
 
     def written(self, layer: int, head: int, output: TableSum, moments: TableSum | None = None) -> Residuals:
         """What a head adds to the stream if it gives this output. The layer's bias counts as head 0's."""
         weight, bias = self._gpt.module(f"h.{layer}.attn.c_proj")
-        # The heads' products are added up in one sum, so each is bounded with the rounding of all of it.
-        width = self._gpt.shape.head_width
-        padding = (0, 0), (head * width, (self._columns - 1 - head) * width)
-        padded = output.each(lambda table: Boxes(*(np.pad(array, padding) for array in table)))
-        return Residuals.of(rounding.linear(padded, (weight, bias * (head == 0))), moments)
+        rows = head * self._gpt.shape.head_width + self._coordinates(layer, _VALUE, head)
+        return Residuals.of(rounding.linear(output, (weight, bias * (head == 0)), rows), moments)
 
     def _embedded(self, tokens: Subset, positions: Subset) -> Residuals:
         """The stream before layer 0."""
-        return rounding.added(
-            Residuals.of(tokens.of(self._embeddings), tokens.of(self._token_moments)),
-            Residuals.of(positions.of(self._places), positions.of(self._place_moments)),
-        )
+        token = Residuals.of(tokens.of(self._embeddings), tokens.of(self._token_moments))
+        place = Residuals.of(positions.of(self._places), positions.of(self._place_moments))
+        return rounding.stored(token.plus(place))
 
     def reading(self, column: int) -> Reading:
         """Prove that this column's head of layer 1 finds the latest writer, and bound what it outputs."""
         tokens, words = self.tokens, self._vocabulary.words
         cells = self._round(column, tokens.cells)
         # Every token before <limit> is a later word, or of one of the four shared kinds.
-        later_words = self.after_layer_0(
-            [Subset(tokens.later, "word"), *cells], Subset(self.positions, "position")
-        )
-        streams = [later_words, *self._shared_streams]
+        streams = [self.after_layer_0([Subset(tokens.later, "word"), *cells], self._each_position)]
+        streams += self._shared_streams
+        keys = [self._projected(1, _KEY, column, each) for each in streams]
+        by_word, first, by_input, *_ = values = [
+            self._projected(1, _VALUE, column, each).by("word") for each in streams
+        ]
+        del streams  # It is large, and the queries need as much room again.
         writes = [words[token].writes[column] for token in tokens.later]
-        keys = [self._matched(1, _KEY, column, each) for each in streams]
         gap = self._least_gap(column, keys, np.array([w is not None for w in writes]), 0, self._context)
         leak = self._leak(gap, f"head {column} of layer 1 may miss the latest token that wrote its cell")
 
-        later, first, given, *_ = values = [self._projected(1, _VALUE, column, each) for each in streams]
-        everything = Boxes.stacked(each.hull() for each in values).hull()
-        written = {FRESH: first.hull()}
-        by_input, by_word = given.by("word"), later.by("word")
+        everything = Boxes.stacked(values).hull()
+        written = {FRESH: first}
         for number, symbol in enumerate(self._vocabulary.notation.alphabet):
             sources = [by_word.rows(np.array([write == symbol for write in writes]))]
             written[symbol] = Boxes.stacked(sources + [by_input.rows([number])] * (column == 0)).hull()
@@ -162,8 +174,8 @@ class Heads:
         The result bounds its output, and the moments of what that adds to the stream. Both have a row for
         each token that may lie there.
         """
-        x = self._embedded(Subset(self.tokens.all), Subset(self.positions, "position"))
-        queries, keys = (self._matched(0, part, head, x).by("position") for part in (_QUERY, _KEY))
+        x = self._embedded(Subset(self.tokens.all), self._each_position)
+        queries, keys = (self._projected(0, part, head, x).by("position") for part in (_QUERY, _KEY))
         wanted = np.maximum(self.positions - head - 1, 0)
         rivals = max_rival_scores(queries, keys, wanted, self._deadline, causal=True)
         gap = (dot_bounds(queries, keys.rows(wanted))[0] - rivals).min() - np.log(self._context)
@@ -171,7 +183,9 @@ class Heads:
         x = self._embedded(Subset(self.tokens.all, "token"), Subset(self.positions))
         values = self._projected(0, _VALUE, head, x).by("token")
         output = rounding.attended(values, values.hull(), leak)
-        return output, self.written(0, head, TableSum.of(output, "token")).vectors.by("token").moments()
+        return output, self.written(0, head, TableSum.of(output, "token")).vectors.by("token").by_parts(
+            Boxes.moments
+        )
 
     def _least_gap(self, column: int, keys: Sequence[TableSum], writing: Mask, start: int, end: int) -> float:
         """The least of `_writers_gap` from the positions in a range, which starts at 0 or a power of two.
@@ -200,7 +214,7 @@ class Heads:
         cell_tokens = self._vocabulary.of_cell(reached.start) + cells
         window = [*self._round(column, cell_tokens), Subset(self.tokens.leading)]
         query_stream = self.after_layer_0(window, Subset(self.positions[start:end]))
-        queries = self._matched(1, _QUERY, column, query_stream).by("cell")
+        queries = self._projected(1, _QUERY, column, query_stream).by("cell")
         any_query, by_cell = queries.hull(), words.choices["cell"].rows(cell_tokens - self.tokens.cells[0])
         begin_scores = dot_bounds(queries, begin.hull())
         begin_low, begin_high = begin_scores[0].min(), begin_scores[1].max()
@@ -243,19 +257,15 @@ class Heads:
         self.leak = max(self.leak, leak)
         return leak
 
-    def _matched(self, layer: int, part: int, head: int, x: Residuals) -> TableSum:
-        """Bounds on a head's queries or keys, in the coordinates where both can be other than 0."""
-        used = self._gpt.used(layer)
-        bounds = self._projected(layer, part, head, x, np.flatnonzero(used[_QUERY, head] & used[_KEY, head]))
-        return rounding.scaled_queries(bounds, self._gpt.shape.head_width) if part == _QUERY else bounds
+    def _coordinates(self, layer: int, part: int, head: int) -> Indices:
+        """Those of a head's values that can be other than 0, or those in which both query and key can."""
+        used = self._gpt.used(layer)[:, head]
+        return np.flatnonzero(used[_VALUE] if part == _VALUE else used[_QUERY] & used[_KEY])
 
-    def _projected(
-        self, layer: int, part: int, head: int, x: Residuals, chosen: Indices | None = None
-    ) -> TableSum:
-        """Bounds on a head's queries, keys or values, in all its coordinates or only those `chosen`."""
+    def _projected(self, layer: int, part: int, head: int, x: Residuals) -> TableSum:
+        """Bounds on a head's queries, keys or values, in their `_coordinates`."""
         shape, (weight, bias) = self._gpt.shape, self._gpt.module(f"h.{layer}.attn.c_attn")
-        within = np.arange(shape.head_width) if chosen is None else chosen
-        columns = part * shape.width + head * shape.head_width + within
-        return rounding.normed_linear(
-            x, self._gpt.module(f"h.{layer}.ln_1"), (weight[:, columns], bias[columns])
-        )
+        columns = part * shape.width + head * shape.head_width + self._coordinates(layer, part, head)
+        norm = self._gpt.module(f"h.{layer}.ln_1")
+        bounds = rounding.normed_linear(x, norm, (weight[:, columns], bias[columns]))
+        return rounding.scaled_queries(bounds, shape.head_width) if part == _QUERY else bounds

@@ -13,11 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tmnn.checking.provable import Deadline
+from tmnn.transformer.scores import Keys
 
 Reals = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
-_PRODUCTS_AT_ONCE = 2**20
+_ROWS_AT_ONCE = 512  # So many stay in the processor's cache.
+
+
+def parts(rows: int) -> list[slice]:
+    return [slice(start, start + _ROWS_AT_ONCE) for start in range(0, rows, _ROWS_AT_ONCE)]
 
 
 class Boxes(NamedTuple):
@@ -54,7 +59,18 @@ class Boxes(NamedTuple):
 
     def hull(self) -> "Boxes":
         """One row that holds all of these."""
+        if len(self.middle) > _ROWS_AT_ONCE:
+            return Boxes.stacked(self.rows(part).hull() for part in parts(len(self.middle))).hull()
         return self if len(self.middle) == 1 else Boxes.between(self.low.min(axis=0), self.high.max(axis=0))
+
+    def by_parts(self, change: Callable[["Boxes"], "Boxes"]) -> "Boxes":
+        """Change each row, a few at a time, which keeps the arrays on the way small."""
+        if len(self.middle) <= _ROWS_AT_ONCE:
+            return change(self)
+        changed = np.empty((2, len(self.middle), change(self.rows([0])).middle.size))
+        for part in parts(len(self.middle)):
+            changed[0, part], changed[1, part] = change(self.rows(part))
+        return Boxes(*changed)
 
     def rows(self, chosen: Any) -> "Boxes":
         return Boxes(self.middle[chosen], self.radius[chosen])
@@ -99,7 +115,9 @@ class TableSum(NamedTuple):
 
     def each(self, change: Callable[[Boxes], Boxes]) -> "TableSum":
         """Apply a linear map, or a widening, to every table."""
-        return TableSum(change(self.fixed), {name: change(table) for name, table in self.choices.items()})
+        return TableSum(
+            change(self.fixed), {name: table.by_parts(change) for name, table in self.choices.items()}
+        )
 
     def widened(self, error: Reals | float) -> "TableSum":
         return TableSum(self.fixed.widened(error), self.choices)
@@ -133,7 +151,8 @@ class Residuals(NamedTuple):
             return cls(vectors, vectors.hull(), moments)
         tables = [("", vectors.fixed), *vectors.choices.items()]
         parts = (
-            cls.of(TableSum.of(table, name), TableSum.of(table.moments(), name)) for name, table in tables
+            cls.of(TableSum.of(table, name), TableSum.of(table.by_parts(Boxes.moments), name))
+            for name, table in tables
         )
         return reduce(cls.plus, parts)
 
@@ -160,15 +179,14 @@ def max_rival_scores(
     left = np.hstack([queries.middle, np.abs(queries.middle), queries.radius])
     right = np.hstack([keys.middle, keys.radius, keys.size])
     live = left.any(axis=0) & right.any(axis=0)
-    left, right = left[:, live], np.ascontiguousarray(right[:, live].T)
-    best, step = np.empty(len(left)), max(64, _PRODUCTS_AT_ONCE // len(keys.middle))
-    for start in range(0, len(left), step):
+    left, rivals = left[:, live], Keys(right[:, live], len(right))
+    best = np.full(len(left), np.finfo(np.float64).min)
+    for part in parts(len(left)):
         deadline.enforce()
-        rows = np.arange(start, min(start + step, len(left)))
-        products = left[rows] @ (right[:, : rows[-1] + 1] if causal else right)
-        if causal:
-            products[:, start:][rows[:, None] < rows] = -np.inf
-        owning = rows[own[rows] >= 0]
-        products[owning - start, own[owning]] = -np.inf
-        best[rows] = products.max(axis=1)
+        floor, last = best[part], np.arange(len(left))[part] if causal else None
+        for rows, start, scores in rivals.scores(left[part], floor, last):
+            place = own[part][rows] - start
+            owning = (place >= 0) & (place < scores.shape[1])
+            scores[owning, place[owning]] = -np.inf
+            floor[rows] = np.maximum(floor[rows], scores.max(axis=1))
     return best

@@ -36,18 +36,21 @@ def rounded(x: TableSum, roundings: int = 1) -> TableSum:
     return x.each(lambda table: table.widened(relative_error(roundings) * table.size)).widened(_UNDERFLOW)
 
 
-def added(x: Residuals, change: Residuals) -> Residuals:
-    """Bounds on `x + change`, in which each coordinate is rounded once."""
-    vectors, hull, moments = x.plus(change)
+def stored(x: Residuals) -> Residuals:
+    """Bounds on a sum of two streams, once each of its coordinates is rounded."""
+    vectors, hull, moments = x
     error = relative_error(1) * hull.size + _UNDERFLOW
     moved = np.array([error.sum(), (error * (2 * hull.size + error)).sum()])
     return Residuals(rounded(vectors), hull.widened(error), moments.widened(moved))
 
 
-def linear(x: TableSum, module: Module) -> TableSum:
-    """Bounds on `x @ weight + bias`."""
-    weight, bias = (array.astype(np.float64) for array in module)
-    error = relative_error(np.count_nonzero(weight, axis=0) + 1)
+def linear(x: TableSum, module: Module, rows: Indices | slice = slice(None)) -> TableSum:
+    """Bounds on the bias plus what these `rows` of the weight add to a product. `x` has only their inputs.
+
+    The other rows may add to the same sums, so they count towards the rounding.
+    """
+    weight, bias = module[0][rows].astype(np.float64), module[1].astype(np.float64)
+    error = relative_error(np.count_nonzero(module[0], axis=0) + 1)
 
     def apply(table: Boxes) -> Boxes:
         radius = _times(table.radius, np.abs(weight)) + error * _times(table.size, np.abs(weight))
@@ -64,6 +67,8 @@ def normed_linear(x: Residuals, norm: Module, module: Module) -> TableSum:
     mean, scale, scale_error = _statistics(_in_range(TableSum.of(x.hull)).fixed, x.moments.hull())
     if np.isnan(scale).any():
         raise UnprovedError("LayerNorm's variance is not held steady")
+    # A coordinate that no weight reads must not overflow either, since 0 times infinity is NaN.
+    _in_range(TableSum.of(Boxes.exactly((x.hull.size + mean.size) * scale * np.abs(gain) + np.abs(shift))))
     scaled = scale * gain[:, None] * weight
     error = relative_error(np.count_nonzero(weight, axis=0) + _NORM_ROUNDINGS) * (1 + scale_error)
 

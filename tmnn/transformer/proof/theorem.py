@@ -170,7 +170,8 @@ class _Proof:
         """For each case of the last stream, the least by which the `right` token's logit leads."""
         passed = self._gpt.passed
         codes = rounding.normed_rows(stream, "case", self._gpt.module("ln_f"), passed)
-        tokens = Boxes.exactly(self._gpt.unembedding)
+        # Counted from the last cell, each block of tokens shares its high bits, so few blocks are rivals.
+        tokens, right = Boxes.exactly(self._gpt.unembedding[::-1]), self._gpt.shape.tokens - 1 - right
         computed = rounding.rounded(TableSum.of(codes, "case"), len(passed) + 1).by("case")
         # Where two tokens' embeddings a and b agree, the stream moves both logits alike. That is used through
         # |a - b| ≤ |a| + |b| - 2ab/m, for m the column's largest. Each logit's rounding counts in full.

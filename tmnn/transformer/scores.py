@@ -1,0 +1,57 @@
+"""Each query's greatest dot products with many keys, without working out all the others.
+
+Attention, the logits and their proof all come down to that. The keys are cut into blocks, and a box around a
+block bounds what any of its keys can score. That holds for any numbers. It saves work if nearby keys are
+alike, as they are when they hold a position or a cell in binary.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+BLOCK = 256
+
+
+class Keys:
+    """It starts with these rows, and has `room` for so many."""
+
+    def __init__(self, rows: Array, room: int) -> None:
+        self._rows = np.empty((room, rows.shape[1]), rows.dtype)
+        self._boxes = np.empty((2, room // BLOCK + 1, rows.shape[1]), rows.dtype)
+        self.put(0, rows)
+
+    def put(self, start: int, rows: Array) -> None:
+        """Let these be the last keys, from number `start` on."""
+        self._count = start + len(rows)
+        self._rows[start : self._count], self.blocks = rows, -(-self._count // BLOCK)
+        for block in range(start // BLOCK, self.blocks):
+            self._boxes[:, block] = self._block(block).min(axis=0), self._block(block).max(axis=0)
+
+    def _block(self, block: int) -> Array:
+        return self._rows[block * BLOCK : min((block + 1) * BLOCK, self._count)]
+
+    def scores(
+        self, queries: Array, floor: Array, last: Array | None = None
+    ) -> Iterator[tuple[Array, int, Array]]:
+        """For each block, the queries whose score may reach their `floor` there, its start, and those scores.
+
+        The likeliest blocks come first, and the caller raises `floor` as it goes. With `last`, a query
+        scores −∞ on the keys after that number. A score that is NaN or overflows is never left out.
+        """
+        low, high = self._boxes[:, : self.blocks].swapaxes(1, 2)
+        # The third term covers the rounding of both the scores and their bounds.
+        rounding = 2 * (len(low) + 2) * np.finfo(low.dtype).eps
+        bounds = np.maximum(queries, 0) @ high + np.minimum(queries, 0) @ low
+        bounds += abs(queries) @ np.maximum(high, -low) * rounding
+        if last is not None:
+            bounds[last[:, None] < np.arange(self.blocks) * BLOCK] = -np.inf
+        for block in np.argsort((bounds.max(axis=1, keepdims=True) - bounds).min(axis=0)).tolist():
+            if (rows := np.flatnonzero(~(bounds[:, block] < floor))).size:
+                start, scores = block * BLOCK, queries[rows] @ self._block(block).T
+                if last is not None and last[rows].min() < start + BLOCK:
+                    scores[last[rows, None] < start + np.arange(scores.shape[1])] = -np.inf
+                yield rows, start, scores
