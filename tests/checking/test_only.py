@@ -25,4 +25,4 @@ def test_a_counterexample_matches_even_a_pattern_that_no_short_word_does():
 
 def test_a_pattern_that_allows_nothing_is_no_pass():
     report = checked(only="x", proof=False)
-    assert (report.result, report.reason) == ("undecided", "no input was found that --only allows")
+    assert (report.result, report.reason) == ("undecided", "--only allowed no input")

@@ -14,33 +14,24 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from random import Random
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 from tmnn import limits
 from tmnn.checking import explorer
 from tmnn.checking.lockstep import Lockstep
-from tmnn.checking.provable import (
-    Deadline,
-    Open,
-    OutOfTimeError,
-    Proof,
-    Provable,
-    Proved,
-    TimedOut,
-    UnprovedError,
-)
+from tmnn.checking.provable import Deadline, Open, OutOfTimeError, Provable, Proved, UnprovedError
 from tmnn.checking.report import Difference, Report, Tested
+from tmnn.diagnostics import TmnnError, quoted
 from tmnn.kernel.direct import Direct
-from tmnn.machine.automaton import Automaton, Example, Execution
+from tmnn.machine.pda import Pda
+from tmnn.machine.regex import matcher, read_regex
 from tmnn.machine.translations import counted_as
-from tmnn.model.runs import Runnable
-from tmnn.model.tapes import Stop, load_stacks
-
-if TYPE_CHECKING:
-    from tmnn.machine.pda import Pda
-    from tmnn.machine.turing import Machine
+from tmnn.machine.turing import Machine
+from tmnn.model.model import Model
+from tmnn.model.tapes import Result, Stop, load_stacks
 
 STEPS_FOR_A_TEST = 1_000_000
 
@@ -55,111 +46,88 @@ _LONG, _LONGEST_WITHOUT_ROOM = 64, 128
 _WORDS_OF_A_LENGTH, _PASSES_OVER_A_WORD = 4, 4
 
 
-class Checkable(Protocol):
-    """What `check_model` needs of a model, besides running it."""
-
-    # Why it has no proof, unless it is `Provable`.
-    unproved: str
-
-    @property
-    def step_cost(self) -> int:
-        """How many times a small net's step one of its own costs. It is tested that much less by default."""
-
-    @property
-    def room(self) -> int | None:
-        """The length of the longest input that is worth trying, or None if any length fits."""
-
-
 @runtime_checkable
 class HasOwnLockstep(Protocol):
     """A model that is tested in a way of its own, such as to name the neuron that is wrong."""
 
-    def lockstep(self, machine: "Machine | Pda") -> Lockstep: ...
+    def lockstep(self, machine: Machine | Pda) -> Lockstep: ...
 
 
 @dataclass(frozen=True)
 class Trials:
     """Which inputs to run. Where a field is None, it is chosen to keep the check short.
 
-    If `random` is 0, the explorer's words are left out too. With a `word`, that alone is run.
-    A word is run only if it `counts`. If that is by a regular expression, `pattern` is its machine.
+    If `random` is 0, the explorer's words are left out too. With a `word`, that alone is run. A word counts
+    `only` if it matches that regular expression. The proof may take so many `seconds`, or is skipped.
     """
 
-    max_length: int | None = None
-    random: int | None = None
-    seed: int = 0
-    max_steps: int | None = None
-    word: str | None = None
-    counts: Callable[[str], bool] = lambda word: True
-    pattern: "Machine | None" = None
+    max_length: int | None
+    random: int | None
+    seed: int
+    max_steps: int | None
+    word: str | None
+    only: str | None
+    seconds: float | None
+
+    @cached_property
+    def matches(self) -> Callable[[str], bool]:
+        return (lambda word: True) if self.only is None else matcher(self.only)
+
+    def pattern(self, symbols: Iterable[str]) -> Machine | None:
+        """The machine that accepts the words of these symbols that match."""
+        return None if self.only is None else read_regex(self.only, "--only").with_symbols(symbols)
 
 
-def check_model(
-    machine: "Machine | Pda",
-    model: Checkable,
-    trials: Trials,
-    symbols: Sequence[str],
-    seconds: float | None,
-    lockstep: Lockstep | None = None,
-) -> Report:
-    """Test the model on words of these symbols. Unless `seconds` is None, also prove it within that time.
+def lockstep_for(machine: Machine | Pda, model: Model) -> Lockstep:
+    """The machine is made to count its steps as the model does."""
+    is_counted_alike, machine = machine.lowering == model.lowering, counted_as(machine, model.lowering)
+    lockstep = model.lockstep(machine) if isinstance(model, HasOwnLockstep) else Lockstep(machine, model)
+    lockstep.counts_alike = is_counted_alike
+    return lockstep
 
-    A `lockstep` that is given replaces the model's own, and if it is `Provable`, the model's prover too.
-    """
-    assert isinstance(model, Runnable)
-    if lockstep is None:
-        is_counted_alike, machine = machine.lowering == model.lowering, counted_as(machine, model.lowering)
-        lockstep = model.lockstep(machine) if isinstance(model, HasOwnLockstep) else Lockstep(machine, model)
-        lockstep.counts_alike = is_counted_alike
-    tester = _Tester(lockstep, trials, symbols, model.step_cost)
-    tester.run_usual_tests(model.room)
+
+def check_model(lockstep: Lockstep, model: Model, trials: Trials, symbols: Sequence[str]) -> Report:
+    """Test the model on words of these symbols, and then prove it. A `Provable` lockstep does the proving."""
+    if trials.word is not None and not trials.matches(trials.word):
+        raise TmnnError(f"the input {quoted(trials.word)} does not match --only")
+    tester = _Tester(lockstep, trials, symbols, model)
+    tester.run_usual_tests()
     tested = tester.report()
     if tested.result in ("failed", "differs") or tested.reason or trials.word is not None:
         return tested
-    if seconds is None:
+    if trials.seconds is None:
         if trials.random != 0:
-            tester.run_long_words(model.room)
+            tester.run_long_words()
         return tester.report()
 
-    proof = _attempt_proof(machine, model, lockstep, Deadline(seconds))
+    prover = lockstep if isinstance(lockstep, Provable) else model
+    proof: Proved | Open = Open(model.unproved)
+    hint = "add --no-proof to settle for the tests"
+    try:
+        if isinstance(prover, Provable):
+            proof = prover.prove(lockstep.machine, Deadline(trials.seconds))
+    except (UnprovedError, OutOfTimeError) as error:
+        proof, hint = Open(str(error)), "raise --timeout, or " * isinstance(error, OutOfTimeError) + hint
     if isinstance(proof, Proved):
         return replace(tested, result="undecided" if tested.unfinished_tests else "proved", **vars(proof))
-    case, hint = None, "add --no-proof to settle for the tests"
-    if isinstance(proof, TimedOut):
-        hint = f"raise --timeout, or {hint}"
-    else:
-        case = proof.case
-        # A prover's search for candidates goes on under its own limits.
-        with suppress(OutOfTimeError, UnprovedError):
-            tester.confirm(proof.candidates)
-    tester.run_long_words(model.room)
+    # A prover's search for candidates goes on under its own limits.
+    with suppress(OutOfTimeError, UnprovedError):
+        tester.confirm(proof.candidates)
+    tester.run_long_words()
     if tester.difference:
         return tester.report()
-    return replace(tester.report(), result="undecided", reason=proof.reason, open_case=case, hint=hint)
-
-
-def _attempt_proof(
-    machine: "Machine | Pda", model: Checkable, lockstep: Lockstep, deadline: Deadline
-) -> Proof:
-    """The prover's outcome, also where it ends by raising."""
-    if not isinstance(prover := lockstep if isinstance(lockstep, Provable) else model, Provable):
-        return Open(model.unproved)
-    try:
-        return prover.prove(machine, deadline)
-    except UnprovedError as error:
-        return Open(str(error))
-    except OutOfTimeError as error:
-        return TimedOut(str(error))
+    return replace(tester.report(), result="undecided", reason=proof.reason, open_case=proof.case, hint=hint)
 
 
 class _Tester:
     """Runs inputs in lockstep, and keeps count. After the first `difference` it runs no more."""
 
-    def __init__(self, lockstep: Lockstep, trials: Trials, symbols: Sequence[str], step_cost: int) -> None:
-        self._lockstep, self._trials, self._symbols, self._step_cost = lockstep, trials, symbols, step_cost
+    def __init__(self, lockstep: Lockstep, trials: Trials, symbols: Sequence[str], model: Model) -> None:
+        self._lockstep, self._trials, self._symbols = lockstep, trials, symbols
         self._machine, self._random = lockstep.machine, Random(trials.seed)
+        self._step_cost, self._room = model.step_cost, model.room
         tests = self._machine.tests if trials.word is None else ()
-        self._tests = [test for test in tests if trials.counts(test.input)]
+        self._tests = [test for test in tests if self._counts(test.input)]
         self._own_words = dict.fromkeys([self._machine.default_input, *(test.input for test in self._tests)])
         self._longest = trials.max_length
         self._tested: list[Tested] = []
@@ -170,11 +138,14 @@ class _Tester:
         self._rule_words: list[str] = []
         self.difference: Difference | None = None
 
-    def run_usual_tests(self, room: int | None) -> None:
-        """All that comes before a proof. `room` is the longest input that the net takes, if there is one."""
-        max_steps = max(STEPS_FOR_A_TEST, self._trials.max_steps or 0)
-        self._tested = [_run_test(self._machine, test, max_steps) for test in self._tests]
-        if self._failed_tests():
+    def _counts(self, word: str) -> bool:
+        return self._lockstep.takes(word) and self._trials.matches(word)
+
+    def run_usual_tests(self) -> None:
+        """All that comes before a proof."""
+        direct, max_steps = Direct(self._machine), max(STEPS_FOR_A_TEST, self._trials.max_steps or 0)
+        self._tested = [Tested(test, result_of(direct, test.input, max_steps)) for test in self._tests]
+        if any(_fails(each, self._machine.blank) for each in self._tested):
             return
         if self._trials.word is not None:
             self._run([(self._trials.word, STEPS_FOR_A_TEST)])
@@ -184,11 +155,11 @@ class _Tester:
             self._run(self._pattern_inputs())
             self._run(self._rule_inputs())
             count = max(1, _WORDS_OF_A_LENGTH // self._step_cost)
-            self._run(self._long_inputs(min(_LONG, room or _LONG), count, passes=1))
+            self._run(self._long_inputs(min(_LONG, self._room or _LONG), count, passes=1))
 
-    def run_long_words(self, room: int | None) -> None:
+    def run_long_words(self) -> None:
         """Words of doubling length, which a finished proof makes needless. The longest fill the net."""
-        room = room or _LONGEST_WITHOUT_ROOM
+        room = self._room or _LONGEST_WITHOUT_ROOM
         doubling = [2**power for power in range(5, room.bit_length())]
         # Two cells less than the room leave the head space to turn round at both ends.
         almost_full = max(room - 2, 1)
@@ -238,7 +209,8 @@ class _Tester:
 
     def _pattern_inputs(self) -> Iterator[tuple[str, int]]:
         """Words that follow the pattern, since few of the others may match it."""
-        if (pattern := self._trials.pattern) and self._symbols and not pattern.nondeterministic:
+        pattern = self._trials.pattern(self._symbols)
+        if pattern and self._symbols and not pattern.nondeterministic:
             words = [word for _, word, _ in explorer.rule_words(pattern, self._symbols)]
             for length in range(1, _LONG):
                 words += islice(explorer.long_words(pattern, self._symbols, length, (), self._random), 1)
@@ -273,7 +245,7 @@ class _Tester:
 
     def _compare(self, word: str, max_steps: int) -> None:
         """Run one word if it counts, and note how it ended."""
-        if not self._trials.counts(word):
+        if not self._counts(word):
             return
         outcome = self._lockstep.compare(word, max_steps)
         if isinstance(outcome, Difference):
@@ -295,7 +267,7 @@ class _Tester:
 
         def difference_on(word: str) -> Difference | None:
             nonlocal steps_left
-            if not self._trials.counts(word):
+            if not self._counts(word):
                 steps_left -= len(word)
                 return None
             outcome = self._lockstep.compare(word, found.step + _STEPS_PER_INPUT)
@@ -304,24 +276,16 @@ class _Tester:
 
         return explorer.shrink(found.input, found, difference_on, lambda: steps_left > 0)
 
-    def _failed_tests(self) -> tuple[Tested, ...]:
-        finished = (each for each in self._tested if each.result.verdict is not Stop.LIMIT)
-        return tuple(each for each in finished if not _passes(each, self._machine.blank))
-
     def report(self) -> Report:
         """What the tests have found so far. Its result is `agreed` at best."""
         machine, lockstep, endings, tests = self._machine, self._lockstep, self._endings, len(self._tests)
-        if failed := self._failed_tests():
+        if failed := tuple(each for each in self._tested if _fails(each, machine.blank)):
             return Report("failed", machine.blank, inputs=tests, tests=tests, failed_tests=failed)
         unfinished_tests = tuple(each for each in self._tested if each.result.verdict is Stop.LIMIT)
         outgrown = endings["memory"] + endings["context"]
         nothing_fits = not self._steps and outgrown == endings.total()
         room, option = ("context", "--context") if endings["context"] else ("memory", "--cells")
-        why = (
-            f"no step fits the {room}; raise {option}"
-            if outgrown
-            else "no input was found that --only allows"
-        )
+        why = f"no step fits the {room}; raise {option}" if outgrown else "--only allowed no input"
         test_endings = Counter(self._ending_of.get(test.input) for test in self._tests)
         return Report(
             "differs" if self.difference else "undecided" if unfinished_tests or nothing_fits else "agreed",
@@ -343,27 +307,31 @@ class _Tester:
             tests_apply=lockstep.tests_apply,
             counts_alike=lockstep.counts_alike,
             guessing=bool(machine.guesses),
+            only=self._trials.only,
             reason=why if nothing_fits else None,
         )
 
 
-def _run_test(machine: Automaton[Any], test: Example, max_steps: int) -> Tested:
-    """What the machine itself makes of a `test` line. With guesses, that takes a search."""
-    stacks = load_stacks({1: test.input}, 0, machine.tapes, machine.alphabet)
+def result_of(direct: Direct, word: str, max_steps: int) -> Result:
+    """What a machine itself makes of a word. With guesses, that takes a search."""
+    machine = direct.machine
+    stacks = load_stacks({1: word}, 0, machine.tapes, machine.alphabet)
     if not machine.guesses:
-        return Tested(test, Execution(machine, stacks).finish(max_steps))
-    finding = Direct(machine).search(stacks, max_steps)
+        result = direct.start(stacks).conclude(max_steps)
+        return replace(result, verdict=Stop.REJECT) if result.cycles and machine.cycles_reject else result
+    finding = direct.search(stacks, max_steps)
     if finding.verdict != "accept" or finding.path is None:
-        return Tested(test, finding.result(machine.blank))
-    result = Execution(machine, machine.guesses.loaded(stacks, finding.path)).finish(max_steps)
-    return Tested(test, finding.result(machine.blank, machine.guesses.concluded(result, finding.path)))
+        return finding.result(machine.blank)
+    result = direct.start(machine.guesses.loaded(stacks, finding.path)).finish(max_steps)
+    return finding.result(machine.blank, machine.guesses.concluded(result, finding.path))
 
 
-def _passes(tested: Tested, blank: str) -> bool:
+def _fails(tested: Tested, blank: str) -> bool:
+    """A test that ran out of steps neither passes nor fails."""
     test, result = tested
     if test.output is None:
-        return result.verdict == test.verdict
-    return result.output == test.output.strip(blank)
+        return result.verdict not in (test.verdict, Stop.LIMIT)
+    return result.verdict is not Stop.LIMIT and result.output != test.output.strip(blank)
 
 
 def _default_length(symbols: int, inputs: int) -> int:

@@ -126,6 +126,10 @@ class Lockstep:
                 return Difference(word, steps, "net", expected, self._observe(run, 0))
             step += 1
 
+    def takes(self, word: str) -> bool:
+        """Whether the model is meant for this word at all."""
+        return True
+
     def suspects(self, seed: int) -> Iterable[str]:
         """Words that a search of the model itself finds worth comparing, if it has such a search."""
         return ()

@@ -1,4 +1,4 @@
-"""What every prover has in common: the time that it may take, and the three ways in which it can end.
+"""What every prover has in common: the time that it may take, and the ways in which it can end.
 
 A prover never chooses the result of a check. It returns a `Proof`, and `checker.check_model` turns that into
 one. So a proof that fails or times out cannot pass, whichever kind of net it was about.
@@ -7,14 +7,12 @@ one. So a proof that fails or times out cannot pass, whichever kind of net it wa
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from tmnn.diagnostics import Span
+from tmnn.machine.pda import Pda
+from tmnn.machine.turing import Machine
 from tmnn.model.tapes import Configuration
-
-if TYPE_CHECKING:
-    from tmnn.machine.pda import Pda
-    from tmnn.machine.turing import Machine
 
 
 class UnprovedError(Exception):
@@ -22,7 +20,7 @@ class UnprovedError(Exception):
 
 
 class OutOfTimeError(Exception):
-    """A prover lets this pass, and its outcome is then `TimedOut`."""
+    """A prover lets this pass, and the user is then told to allow more time."""
 
 
 class Deadline:
@@ -87,17 +85,12 @@ class Open:
     case: OpenCase | None = None
 
 
-@dataclass(frozen=True)
-class TimedOut:
-    reason: str
-
-
-Proof = Proved | Open | TimedOut
+Proof = Proved | Open
 
 
 @runtime_checkable
 class Provable(Protocol):
-    def prove(self, machine: "Machine | Pda", deadline: Deadline) -> Proof:
+    def prove(self, machine: Machine | Pda, deadline: Deadline) -> Proof:
         """Try to prove that these weights run the machine on every input.
 
         The two have already agreed on the empty input, so their tapes, blanks and guesses are alike.

@@ -20,13 +20,7 @@ from tmnn.model.model import Model
 from tmnn.show.batch import Row, table_heading, table_line, totals
 from tmnn.show.report import headline, report_json, report_lines
 
-_EXITS = {
-    "proved": Exit.OK,
-    "agreed": Exit.OK,
-    "differs": Exit.NO,
-    "failed": Exit.NO,
-    "undecided": Exit.NO_ANSWER,
-}
+_EXITS = {"proved": Exit.OK, "agreed": Exit.OK, "undecided": Exit.NO_ANSWER}
 
 _NOT_A_MARK = (
     "This checks the net against the machine. It does not say whether the machine solves its task: "
@@ -44,33 +38,25 @@ class _Checker:
     require_proof: bool
     reading: list[str]
 
-    def __call__(
-        self,
-        name: str,
-        machine: Machine | Pda,
-        net: Model | None = None,
-        net_name: str = "",
-    ) -> Row:
+    def __call__(self, name: str, machine: Machine | Pda, net: Model | None = None, file: str = "") -> Row:
+        """`name` and `file` are what the command line called the machine and the net."""
         started = time.monotonic()
-        compiling: dict[str, Any] = (
-            {} if net else {key: value for key, value in self.build.keywords.items() if value}
-        )
+        compiling: dict[str, Any] = {k: v for k, v in self.build.keywords.items() if v and not net}
         report = check(machine, net, **self.options, **compiling)
         if report.tests and not report.tests_apply:
-            message = f"the `test` lines of {name} were not run on {net_name}, whose advice is not theirs"
-            opening.print_warnings(
-                [Diagnostic(message, hint="that net may well fail them", severity="warning")]
-            )
+            message = f"the `test` lines of {name} were not run on {file}, whose advice is not theirs"
+            warning = Diagnostic(message, hint="that net may well fail them", severity="warning")
+            opening.print_warnings([warning])
         repeat = None
         if found := report.counterexample:
-            subjects = [name, net_name] if net else [name]
+            subjects = [name, file] if net else [name]
             subjects += [word for option, value in compiling.items() for word in (f"--{option}", f"{value}")]
             subjects += self.reading
             # A trained net is compared only at the end of a run.
             steps = [] if report.symbols else ["--max-steps", f"{found.step}"]
             repeat = shlex.join(["tmnn", "check", *subjects, "--input", found.input, *steps])
         may_round = report.exact_in_float32 is False
-        code = Exit.NO_ANSWER if self.require_proof and may_round else _EXITS[report.result]
+        code = Exit.NO_ANSWER if self.require_proof and may_round else _EXITS.get(report.result, Exit.NO)
         details, fields = list(report_lines(report, repeat)), report_json(report, repeat)
         return Row(name, report.result, code, time.monotonic() - started, headline(report), details, fields)
 
@@ -139,21 +125,16 @@ def command(
     arguments.only_one_stdin(*names)
     checker = _Checker({**options, "proof": not no_proof}, build, require_proof, _reading_flags())
     with reported(junit_path, "check", names[0]) as rows:
-        rows += (
-            _check_all(machine_files(names), checker, jobs, cluster, as_json)
-            if many
-            else [_check_one(names, checker, as_json)]
-        )
+        if many:
+            rows += _check_all(machine_files(names), checker, jobs, cluster, as_json)
+        else:
+            rows.append(_check_one(names, checker, as_json))
     return max(row.code for row in rows)
 
 
 def _reading_flags() -> list[str]:
     meta = click.get_current_context().meta
-    given = {
-        "--format": meta["tmnn.format"],
-        "--accept-by": meta["tmnn.accept_by"],
-        "--snap": meta["tmnn.snap"],
-    }
+    given = {f"--{name.replace('_', '-')}": meta[f"tmnn.{name}"] for name in ("format", "accept_by", "snap")}
     return [word for flag, value in given.items() if value for word in (flag, value)]
 
 
@@ -181,10 +162,8 @@ def _check_all(
 def _check_one(names: tuple[str, ...], checker: _Checker, as_json: bool) -> Row:
     first, others = opening.open_source(names[0]), [opening.open_source(n, or_net=True) for n in names[1:]]
     if first.is_net or not all(source.is_net for source in others):
-        raise TmnnError(
-            f"{first.label} is a weight file" if first.is_net else f"{others[0].label} is not a weight file",
-            _ONE_OR_ALL,
-        )
+        problem = f"{first.label} is a" if first.is_net else f"{others[0].label} is not a"
+        raise TmnnError(f"{problem} weight file", _ONE_OR_ALL)
     machine = opening.read_machine(first)
     net = opening.read_net(others[0], checker.build) if others else None
     row = checker(names[0], machine, net, names[-1])

@@ -12,27 +12,16 @@ from tmnn.model.text import around_head, short, stacks_json
 
 _REACH = 30
 _LEVELS = {"net": "the net", "pda": "the PDA"}
+# The fields that JSON takes as they are.
+_OUTCOME = ("result", "cases", "reason", "hint", "exact_in_float32", "rounding")
+_COUNTS = ("inputs", "steps", "unfinished", "outgrown", "tests", "tests_outgrown", "rules", "rules_fired")
+_SCOPE = ("max_length", "only", "advice", "tests_apply", "counts_alike")
 
 
 def report_json(report: Report, repeat: str | None) -> dict[str, object]:
-    counts: tuple[str, ...] = ("inputs", "steps", "unfinished", "outgrown", "max_length", "tests", "cases")
-    counts += ("tests_outgrown", "rules", "rules_fired")
-    plain = (
-        "result",
-        *counts,
-        "reason",
-        "hint",
-        "advice",
-        "tests_apply",
-        "counts_alike",
-        "exact_in_float32",
-        "rounding",
-    )
-    fields: dict[str, object] = {name: getattr(report, name) for name in plain}
+    fields: dict[str, object] = {name: getattr(report, name) for name in _OUTCOME + _COUNTS + _SCOPE}
     fields["failed_tests"] = list(map(_test_json, report.failed_tests))
     fields["unfinished_tests"] = list(map(_test_json, report.unfinished_tests))
-    if report.only is not None:
-        fields["only"] = report.only
     if report.symbols:
         fields |= {"alphabet": report.symbols, "searched": report.searched}
     if report.margin:
@@ -55,11 +44,8 @@ def report_json(report: Report, repeat: str | None) -> dict[str, object]:
         fields |= report.decoding._asdict()
     if case := report.open_case:
         state, stacks = case.configuration
-        fields["open_case"] = {
-            "state": state,
-            "stacks": stacks_json(stacks),
-            "line": case.rule and case.rule.line,
-        }
+        line = case.rule and case.rule.line
+        fields["open_case"] = {"state": state, "stacks": stacks_json(stacks), "line": line}
     return fields
 
 
@@ -92,32 +78,26 @@ def headline(report: Report) -> str:
         return "the net runs the machine on every input in exact arithmetic, but float32 may round"
     if decoding := report.decoding:
         return f"greedy decoding gives the machine's run, on every input, for {decoding.context:,} tokens"
-    return {
-        "proved": "the net runs the machine exactly, on every input and at every step",
-        "agreed": "no difference was found on the inputs tested, which is not a proof",
-    }.get(report.result, report.reason or "")
+    if report.result == "proved":
+        return "the net runs the machine exactly, on every input and at every step"
+    return report.reason or "no difference was found on the inputs tested, which is not a proof"
 
 
 def report_lines(report: Report, repeat: str | None) -> Iterator[str]:
     yield printable(f"{report.result}: {headline(report)}")
-    yield from (printable(f"  {line}") for line in _details(report, repeat))
-
-
-def _details(report: Report, repeat: str | None) -> Iterator[str]:
-    """The lines under the headline."""
+    details = list(map(_test_line, report.failed_tests or report.unfinished_tests))
     if found := report.counterexample:
-        yield from _answer_lines(found) if report.symbols else _difference_lines(found, report.blank)
-        yield f"repeat:  {repeat}"
-        yield from [f"hint:    {report.hint}"] * bool(report.hint)
-        return
-    yield from map(_test_line, report.failed_tests + report.unfinished_tests)
-    if report.failed_tests:
-        return
-    if report.only is not None:
-        yield f"only:    inputs that match {report.only}"
-    if report.symbols:
-        yield from _trained_lines(report)
-        return
+        lines = _answer_lines(found) if report.symbols else _difference_lines(found, report.blank)
+        details = [*lines, f"repeat:  {repeat}"]
+    elif not report.failed_tests:
+        details += [f"only:    inputs that match {report.only}"] * (report.only is not None)
+        details += _trained_lines(report) if report.symbols else _compiled_lines(report)
+    details += [f"hint:    {report.hint}"] * bool(report.hint)
+    yield from (printable(f"  {line}") for line in details)
+
+
+def _compiled_lines(report: Report) -> Iterator[str]:
+    """What was done with a compiled net, on which no difference was found."""
     if report.open_case:
         yield from _open_case_lines(report.open_case, report.blank)
         yield f"fault:   {report.reason}"
@@ -161,8 +141,6 @@ def _details(report: Report, repeat: str | None) -> Iterator[str]:
         yield f"         {report.outgrown:,} ran out of room, and each was compared as far as it went"
     if report.rules_fired < report.rules and report.max_length is not None and not report.cases:
         yield f"rules:   no input fired {report.rules - report.rules_fired:,} of the {report.rules:,}"
-    if report.hint:
-        yield f"hint:    {report.hint}"
 
 
 def _trained_lines(report: Report) -> Iterator[str]:
@@ -173,8 +151,6 @@ def _trained_lines(report: Report) -> Iterator[str]:
         yield f"proof:   an invariant of {boxes} of hidden states, for any order of adding"
     elif report.searched:
         yield f"search:  no difference was found, on words of up to {counted(report.searched, 'symbol')}"
-    if report.hint:
-        yield f"hint:    {report.hint}"
 
 
 def _answer_lines(difference: Difference) -> Iterator[str]:
@@ -239,11 +215,8 @@ def _reach_of_difference(one: Snapshot, other: Snapshot) -> int:
 def _snapshot_text(snapshot: Snapshot, blank: str, reach: int) -> str:
     state, stacks = snapshot.configuration
     tapes = "  ".join("".join(around_head(left, right, blank, reach)) for left, right in halves(stacks))
-    return (
-        tapes
-        + ("" if state is None else f"  in state {state}")
-        + (f", stopped ({snapshot.verdict})" if snapshot.verdict else "")
-    )
+    stopped = f", stopped ({snapshot.verdict})" if snapshot.verdict else ""
+    return tapes + ("" if state is None else f"  in state {state}") + stopped
 
 
 def _snapshot_json(snapshot: Snapshot | str) -> dict[str, object]:

@@ -5,10 +5,8 @@ from pathlib import Path
 import numpy as np
 
 import tmnn
-from tmnn.model.archives import ModelFile
-from tmnn.model.json_values import Meta
 from tmnn.stock.trained.dfa import Dfa
-from tmnn.stock.trained.model import TrainedNet, meta_of
+from tmnn.stock.trained.model import TrainedNet
 
 # A GRU of 16 units that was trained on Tomita's second language, (10)*.
 STORED = Path(__file__).parents[2] / "data" / "trained-1.npz"
@@ -23,7 +21,7 @@ def net_of(cell, ih, hh, bias, weight, offset, alphabet="01", classes=("reject",
     arrays |= {"weight_ih_l0": ih, "weight_hh_l0": hh, "bias_ih_l0": bias, "bias_hh_l0": np.zeros(len(bias))}
     arrays |= {name: initial.get(name, np.zeros((1, units))) for name in ("h0", "c0")[: 1 + (cell == "lstm")]}
     arrays = {name: np.array(each, np.float32) for name, each in arrays.items()}
-    return TrainedNet(ModelFile(Meta(meta_of(cell, 1, alphabet, classes), "meta"), arrays))
+    return TrainedNet.of(cell, alphabet, classes, arrays)
 
 
 def last_symbol(classes=("reject", "accept")):
@@ -64,13 +62,12 @@ def counter(ceiling):
 
 
 def mutant(net, noise, seed):
-    random, file = np.random.default_rng(seed), ModelFile(Meta({}, "meta"), {})
-    file.meta = Meta(meta_of(net.recurrent.cell, 1, net.symbols, net.classes), "meta")
-    file.arrays = {
+    random = np.random.default_rng(seed)
+    arrays = {
         name: (array + noise * random.normal(size=array.shape)).astype(np.float32)
         for name, array in net._arrays.items()
     }
-    return TrainedNet(file)
+    return TrainedNet.of(net.recurrent.cell, net.symbols, net.classes, arrays)
 
 
 def is_wrong_somewhere(net, dfa, repeats=100):

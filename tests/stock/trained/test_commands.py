@@ -51,7 +51,7 @@ def test_the_stored_file_opens_whole_runs_and_is_proved(cli, tmp_path):
         cli("inspect", STORED, "--json").json.items()
         >= {"target": "trained", "cell": "gru", "units": 16}.items()
     )
-    assert "1 layer of 16 units" in cli("inspect", STORED).out
+    assert "reject accept" in cli("inspect", STORED).out
     outcome = cli("check", "regex:(10)*", STORED)
     assert (outcome.code, outcome.out.split(":")[0]) == (0, "proved")
 

@@ -10,8 +10,8 @@ from tmnn.stock.trained import refuting
 from tmnn.stock.trained.boxes import BoxSearch
 from tmnn.stock.trained.dfa import Dfa
 from tmnn.stock.trained.enclosure import CURVE_ERROR, Enclosure
-from tmnn.stock.trained.invariant import CELL_BOUND, Boxes, holds, is_right, successors
-from tmnn.stock.trained.recurrent import Layer, Recurrent
+from tmnn.stock.trained.invariant import CELL_BOUND, Invariant, holds, is_right, successors
+from tmnn.stock.trained.recurrent import CellLayer, Recurrent
 
 EVERYTHING = Dfa(np.array([[0, 0]]), np.array([1]))
 each_cell = pytest.mark.parametrize("cell", nets.BLOCKS)
@@ -25,7 +25,7 @@ def random_net(cell, random):
 
     rows = nets.BLOCKS[cell] * units
     stack = [
-        Layer(drawn(rows, units if n else 3), drawn(rows, units), drawn(rows), drawn(rows))
+        CellLayer(drawn(rows, units if n else 3), drawn(rows, units), drawn(rows), drawn(rows))
         for n in range(layers)
     ]
     initial = np.zeros(units * layers * (1 + (cell == "lstm")), np.float32)
@@ -178,7 +178,7 @@ def test_a_net_that_fails_after_a_million_symbols_is_undecided(cell):
     # Nor do the widest boxes on which it is right pass.
     low = np.array({"relu": [[0]], "gru": [[-0.49]], "lstm": [[-0.4], [-0.4]]}[cell])
     high = np.array({"relu": [[1.4e6]], "gru": [[1]], "lstm": [[1], [CELL_BOUND]]}[cell])
-    assert not holds(net.recurrent, EVERYTHING, Boxes(low, high, np.zeros(1, int)), Deadline(60))
+    assert not holds(net.recurrent, EVERYTHING, Invariant(low, high, np.zeros(1, int)), Deadline(60))
 
 
 @pytest.mark.slow

@@ -17,7 +17,7 @@ from tmnn.checking.provable import Deadline, UnprovedError
 from tmnn.stock.cells import Reals
 from tmnn.stock.trained.dfa import Dfa
 from tmnn.stock.trained.enclosure import Enclosure
-from tmnn.stock.trained.invariant import CELL_BOUND, LONGEST_PIECE, Boxes, is_right, successors
+from tmnn.stock.trained.invariant import CELL_BOUND, LONGEST_PIECE, Invariant, is_right, successors
 from tmnn.stock.trained.recurrent import Indices, Recurrent
 
 # Work is counted and not timed, so that a net always gets the same result. This is about 40 seconds' worth.
@@ -58,13 +58,13 @@ class BoxSearch:
         self._bounds = squashed(np.where(is_bounded & (net.cell != "relu"), 1, CELL_BOUND))[:, None]
 
     @np.errstate(all="ignore")
-    def run(self) -> Boxes:
+    def run(self) -> Invariant:
         """Boxes that should pass the checker. It raises `UnprovedError` if it finds none."""
         if len(np.unique(self._states)) < len(self._dfa.moves) or not np.isfinite(self._samples).all():
             raise UnprovedError("the search did not meet every state of the automaton")
         while True:
             nearest = self._nearest(self._samples, self._states)
-            if isinstance(blame := self._grown(nearest), Boxes):
+            if isinstance(blame := self._grown(nearest), Invariant):
                 return blame
             if not (centres := self._new_centres(nearest, blame)):
                 raise self._failure()
@@ -97,7 +97,7 @@ class BoxSearch:
             nearest[rows] = boxes[((centres**2).sum(axis=1) - 2 * points[rows] @ centres.T).argmin(axis=1)]
         return nearest
 
-    def _grown(self, nearest: Indices) -> Boxes | Reals:
+    def _grown(self, nearest: Indices) -> Invariant | Reals:
         """An invariant with the present centres, or else how much each box is to blame that there is none."""
         # The lower sides are negated, so that all sides grow upwards.
         members = (
@@ -108,7 +108,7 @@ class BoxSearch:
         sides, shares = np.minimum(sides + _PADDING, self._bounds), np.full_like(sides, _FIRST_SHARE)
         changed, blame = np.arange(len(self._centres)), np.full(len(self._centres), _PADDING)
         for _ in range(_MOST_ROUNDS):
-            boxes = Boxes(-_unsquashed(sides[0]), _unsquashed(sides[1]), self._states[self._centres])
+            boxes = Invariant(-_unsquashed(sides[0]), _unsquashed(sides[1]), self._states[self._centres])
             if not len(changed):
                 return boxes
             needed, costs = _cheapest_growth(self._follow(boxes, changed), sides, len(self._net.embedding))
@@ -124,7 +124,7 @@ class BoxSearch:
             changed = np.flatnonzero(moves.any(axis=(0, 1)))
         return blame
 
-    def _follow(self, boxes: Boxes, chosen: Indices) -> list[_Level]:
+    def _follow(self, boxes: Invariant, chosen: Indices) -> list[_Level]:
         """The tree of words from the chosen boxes. It goes on where stopping would need the most growth."""
         net, symbols, levels = self._net, len(self._net.embedding), []
         sets, states = Enclosure.box(boxes.low[:, chosen], boxes.high[:, chosen]), boxes.states[chosen]

@@ -12,6 +12,7 @@ from tmnn.machine.cases import Read
 from tmnn.machine.pda import Pda
 from tmnn.machine.translations import to_pda
 from tmnn.machine.turing import Machine, Move, Rule
+from tmnn.model.tapes import Verdict
 from tmnn.stock.trained.recurrent import Indices, Word
 
 S = TypeVar("S", bound=Hashable)
@@ -62,6 +63,11 @@ class Dfa(NamedTuple):
         )
 
 
+def ending_of(name: str) -> tuple[Verdict, str]:
+    """The verdict and the output that a class stands for."""
+    return ("reject" if name == "reject" else "accept"), ("" if name in VERDICTS else name)
+
+
 def class_of(verdict: str, output: str, classes: Sequence[str]) -> int:
     """The class that a net must name where a machine ends so. An output goes before `accept`."""
     names = [verdict] if verdict == "reject" else [output] * (output not in VERDICTS) + [verdict]
@@ -100,21 +106,22 @@ def dfa_of(machine: Machine | Pda, symbols: Sequence[str], classes: Sequence[str
 
 
 def machine_of(dfa: Dfa, symbols: Sequence[str], classes: Sequence[str], blank: str) -> Machine:
-    """A machine that wipes the word, and then accepts, rejects or writes an output."""
+    """A machine that wipes the word, and then accepts, rejects or writes an output.
+
+    Its states are q0, q1 and so on. In q0-2, it has written two symbols of q0's output.
+    """
     rules = []
 
-    def add(state: str, read: str, write: str, move: Move, following: str) -> None:
-        reads = (Read(frozenset(read)),)
-        rules.append(Rule(state=state, reads=reads, writes=(write,), moves=(move,), next=following))
+    def add(state: str, read: str, write: str, to: str) -> None:
+        move: Move = "S" if to in VERDICTS else "R"
+        rules.append(Rule(state=state, reads=(Read.of(read),), writes=(write,), moves=(move,), next=to))
 
     for state, (row, answer) in enumerate(zip(dfa.moves, dfa.answers, strict=True)):
         for symbol, following in zip(symbols, row, strict=True):
-            add(f"q{state}", symbol, blank, "R", f"q{following}")
-        if (name := classes[answer]) in VERDICTS:
-            add(f"q{state}", blank, blank, "S", name)
-            continue
-        chain = [f"q{state}", *(f"q{state}-{place}" for place in range(1, len(name))), "accept"]
-        for place, symbol in enumerate(name):
-            add(chain[place], blank, symbol, "R", chain[place + 1])
+            add(f"q{state}", symbol, blank, f"q{following}")
+        verdict, output = ending_of(classes[answer])
+        chain = [f"q{state}", *(f"q{state}-{place}" for place in range(1, len(output))), verdict]
+        for place, symbol in enumerate(output or blank):
+            add(chain[place], blank, symbol, chain[place + 1])
     accept, inputs = frozenset(["accept"]), frozenset(symbols)
     return Machine(rules=tuple(rules), start="q0", blank=blank, accept=accept, input_symbols=inputs)

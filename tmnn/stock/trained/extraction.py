@@ -14,7 +14,7 @@ from tmnn.checking.comparing.proofs import NotFiniteError
 from tmnn.stock.cells import Reals
 from tmnn.stock.trained.dfa import Dfa
 from tmnn.stock.trained.recurrent import Recurrent, Word
-from tmnn.stock.trained.refuting import Finding, refute
+from tmnn.stock.trained.refuting import Reach, refute
 
 # An automaton may have so many more states than the one before, and so many in all.
 _FURTHER_STATES, _MOST_STATES = 64, 200
@@ -22,13 +22,13 @@ _FURTHER_STATES, _MOST_STATES = 64, 200
 _PATIENCE = 3
 
 
-def extract(net: Recurrent) -> tuple[Dfa, Finding]:
+def extract(net: Recurrent) -> tuple[Dfa, Reach]:
     """The minimal automaton that the refuter cannot tell from the net, or else the one that holds longest.
 
     A counter of n states holds for n symbols more, so an automaton must gain more symbols than states.
     """
     suffixes: list[Word] = [[]]
-    best: tuple[Dfa, Finding] | None = None
+    best: tuple[Dfa, Reach] | None = None
     size, setbacks = 0, 0
     with suppress(NotFiniteError):
         while setbacks < _PATIENCE:
@@ -36,22 +36,22 @@ def extract(net: Recurrent) -> tuple[Dfa, Finding]:
             if len(hidden) <= size:  # Rounding made the last suffix tell nothing.
                 break
             dfa, size = hypothesis.minimal(), len(hidden)
-            if (finding := refute(net, dfa)).word is None:
-                return dfa, finding
-            if best is None or _score((dfa, finding)) > _score(best):
-                best = dfa, finding
+            if (reach := refute(net, dfa)).word is None:
+                return dfa, reach
+            if best is None or _score((dfa, reach)) > _score(best):
+                best = dfa, reach
             else:
-                setbacks += finding.length > size
-            suffixes = sorted([*suffixes, _telling_suffix(net, hypothesis, hidden, finding.word)], key=len)
+                setbacks += reach.length > size
+            suffixes = sorted([*suffixes, _telling_suffix(net, hypothesis, hidden, reach.word)], key=len)
     if best is None:  # The net has more classes than an automaton may have states.
         dfa = Dfa(np.zeros((1, len(net.embedding)), np.intp), net.answers(net.initial[None]))
         return dfa, refute(net, dfa)
     return best
 
 
-def _score(attempt: tuple[Dfa, Finding]) -> int:
-    dfa, finding = attempt
-    return finding.length - len(dfa.moves)
+def _score(attempt: tuple[Dfa, Reach]) -> int:
+    dfa, reach = attempt
+    return reach.length - len(dfa.moves)
 
 
 def _hypothesis(net: Recurrent, suffixes: list[Word], most_states: int) -> tuple[Dfa, list[Reals]]:

@@ -1,31 +1,21 @@
 """Copying the weights out of stock PyTorch modules. Whatever would make those run differently is refused."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from tmnn.diagnostics import TmnnError
-from tmnn.model.archives import ModelFile
-from tmnn.model.json_values import Meta
 from tmnn.model.tapes import is_symbol, nfc
 from tmnn.model.torch_modules import has_hooks
 from tmnn.stock.trained.dfa import VERDICTS
-from tmnn.stock.trained.model import TrainedNet, meta_of
-from tmnn.stock.trained.recurrent import Layer
+from tmnn.stock.trained.model import TrainedNet
+from tmnn.stock.trained.recurrent import CellLayer
 
 _CELLS = {"RNN_TANH": "rnn", "RNN_RELU": "relu", "GRU": "gru", "LSTM": "lstm"}
 
 
-def copied(
-    rnn: Any,
-    readout: Any,
-    alphabet: Sequence[str],
-    embedding: Any,
-    initial: Any,
-    classes: Sequence[str] | None,
-) -> TrainedNet:
+def copied(rnn: Any, readout: Any, alphabet: Any, embedding: Any, initial: Any, classes: Any) -> TrainedNet:
     """The arguments are those of `tmnn.from_torch`."""
     _require_stock(rnn, "rnn", nn.RNN, nn.GRU, nn.LSTM)
     _require_stock(readout, "readout", nn.Linear)
@@ -41,7 +31,7 @@ def copied(
         raise TmnnError("`alphabet` needs a different character for each symbol", 'such as "01" or "ab"')
 
     tensors = {"embedding": _inputs(embedding, rnn.input_size, len(symbols)), **_initial(rnn, initial)}
-    for name in (f"{kind}_l{index}" for index in range(rnn.num_layers) for kind in Layer._fields):
+    for name in (f"{kind}_l{index}" for index in range(rnn.num_layers) for kind in CellLayer._fields):
         tensors[name] = getattr(rnn, name, torch.zeros(len(rnn.weight_hh_l0)))
     tensors["readout.weight"] = readout.weight
     tensors["readout.bias"] = torch.zeros(readout.out_features) if readout.bias is None else readout.bias
@@ -50,10 +40,8 @@ def copied(
     names = VERDICTS if classes is None else list(map(nfc, classes))
     if readout.out_features == len(names) == 1 and names[0] in VERDICTS:
         names = sorted(VERDICTS, key=names[0].__eq__)  # The other verdict is for a logit of 0 or less.
-    meta = Meta(meta_of(_CELLS[rnn.mode], rnn.num_layers, symbols, names), "meta")
-    return TrainedNet(
-        ModelFile(meta, {name: each.numpy(force=True).copy() for name, each in tensors.items()})
-    )
+    arrays = {name: each.numpy(force=True).copy() for name, each in tensors.items()}
+    return TrainedNet.of(_CELLS[rnn.mode], symbols, names, arrays)
 
 
 def _require_stock(module: Any, name: str, *kinds: type[nn.Module]) -> None:
@@ -62,9 +50,7 @@ def _require_stock(module: Any, name: str, *kinds: type[nn.Module]) -> None:
         expected = " or ".join(f"nn.{kind.__name__}" for kind in kinds)
         raise TmnnError(f"`{name}` must be a stock {expected}, not {type(module).__name__}")
     if getattr(module.forward, "__func__", None) is not kind.forward or has_hooks(module):
-        raise TmnnError(
-            f"`{name}` has hooks or a `forward` of its own, so its weights do not say what it does"
-        )
+        raise TmnnError(f"`{name}` has hooks or a `forward` of its own, so its weights do not tell all")
 
 
 def _inputs(embedding: Any, width: int, symbols: int) -> Tensor:

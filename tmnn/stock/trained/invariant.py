@@ -36,7 +36,7 @@ LONGEST_PIECE = 10
 KEPT, _BATCH = 1, 100_000
 
 
-class Boxes(NamedTuple):
+class Invariant(NamedTuple):
     """A column of `low` and of `high` for each box, and the automaton's state that it is tied to."""
 
     low: Reals
@@ -51,7 +51,8 @@ class Boxes(NamedTuple):
         return np.asarray(is_inside.any(axis=1))
 
 
-def holds(net: Recurrent, dfa: Dfa, boxes: Boxes, deadline: Deadline) -> bool:
+@np.errstate(all="ignore")
+def holds(net: Recurrent, dfa: Dfa, boxes: Invariant, deadline: Deadline) -> bool:
     """Whether the boxes show that the net always gives the automaton's answer. NaN passes no test."""
     start = Enclosure.box(net.initial[:, None], net.initial[:, None])
     if not (is_right(net, start, dfa.answers[:1]).all() and (boxes.low <= boxes.high).all()):

@@ -3,23 +3,22 @@
 It takes one symbol in each step, and runs in float32. Its state is its answer to the word so far.
 """
 
-from collections.abc import Iterator, Mapping
-from typing import Any, Self
+from collections.abc import Iterator, Sequence
+from typing import Any, Self, cast
 
 import numpy as np
 
-from tmnn.diagnostics import TmnnError, counted, listed, quoted
-from tmnn.model.archives import ModelFile, pack_checkpoint, read_alphabet
+from tmnn.diagnostics import TmnnError, listed, quoted
+from tmnn.model.archives import Arrays, ModelFile, pack_checkpoint, read_alphabet
+from tmnn.model.json_values import Meta
 from tmnn.model.model import Model
 from tmnn.model.runs import Run
 from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Stop, Verdict, is_symbol
 from tmnn.stock.cells import CELLS, Reals
-from tmnn.stock.trained.dfa import VERDICTS
-from tmnn.stock.trained.recurrent import Layer, Recurrent
+from tmnn.stock.trained.dfa import VERDICTS, ending_of
+from tmnn.stock.trained.recurrent import CellLayer, Recurrent
 
 TARGET, FORMAT = "trained", 1
-_CELL_NAMES = {"rnn": "a tanh RNN", "relu": "a ReLU RNN", "gru": "a GRU", "lstm": "an LSTM"}
-_STEPS_BETWEEN_REPORTS = 10_000
 
 
 class TrainedNet(Model):
@@ -29,7 +28,7 @@ class TrainedNet(Model):
 
     def __init__(self, file: ModelFile) -> None:
         file.require_target(TARGET, FORMAT)
-        meta, self._arrays = file.meta, dict[str, Reals]()
+        self._meta, self._arrays = (meta := file.meta), dict[str, Reals]()
         self.symbols = read_alphabet(meta)
         self.classes = tuple(name.text() for name in meta["classes"].items())
         self.recurrent = self._read_weights(file)
@@ -51,21 +50,15 @@ class TrainedNet(Model):
 
         cell, count = file.meta["cell"].choice("rnn", "relu", "gru", "lstm"), file.meta["layers"].integer(1)
         weight, embedding = read("readout.weight", None, None), read("embedding", len(self.symbols), None)
-        bias, units, width, layers = (
-            read("readout.bias", len(weight)),
-            weight.shape[1],
-            embedding.shape[1],
-            [],
-        )
-        rows = units * len(CELLS.get(cell, CELLS["rnn"]).blocks)
+        bias, (units, width) = read("readout.bias", len(weight)), (weight.shape[1], embedding.shape[1])
+        rows, layers = units * len(CELLS.get(cell, CELLS["rnn"]).blocks), []
         for index in range(count):
             shapes = (rows, units if index else width), (rows, units), (rows,), (rows,)
-            named = zip(Layer._fields, shapes, strict=True)
-            layers.append(Layer(*(read(f"{name}_l{index}", *shape) for name, shape in named)))
+            named = zip(CellLayer._fields, shapes, strict=True)
+            layers.append(CellLayer(*(read(f"{name}_l{index}", *shape) for name, shape in named)))
         initial = [read(name, count, units) for name in ("h0", "c0")[: 1 + (cell == "lstm")]]
-        if (
-            len(weight) == 1
-        ):  # A single logit competes with a constant 0, which comes first and so wins a tie.
+        # A single logit competes with a constant 0, which comes first and so wins a tie.
+        if len(weight) == 1:
             weight, bias = np.pad(weight, ((1, 0), (0, 0))), np.pad(bias, (1, 0))
         return Recurrent(cell, tuple(layers), embedding, np.ravel(initial), weight, bias)
 
@@ -73,9 +66,15 @@ class TrainedNet(Model):
     def from_file(cls, file: ModelFile) -> Self:
         return cls(file)
 
+    @classmethod
+    def of(cls, cell: str, symbols: Sequence[str], classes: Sequence[str], arrays: Arrays) -> Self:
+        """`arrays` have the names that they have in a file."""
+        meta = {"format": FORMAT, "target": TARGET, "requires": [TARGET], "cell": cell}
+        meta |= {"layers": len(arrays["h0"]), "alphabet": list(symbols), "classes": list(classes)}
+        return cls(ModelFile(Meta(meta, "meta"), arrays))
+
     def to_bytes(self) -> bytes:
-        meta = meta_of(self.recurrent.cell, len(self.recurrent.layers), self.symbols, self.classes)
-        return pack_checkpoint(TARGET, FORMAT, meta | self.annotations, self._arrays)
+        return pack_checkpoint(TARGET, FORMAT, cast("dict[str, Any]", self._meta.value), self._arrays)
 
     def numbers(self, word: str) -> list[int]:
         """The input line of each symbol."""
@@ -95,38 +94,17 @@ class TrainedNet(Model):
     def start(self, stacks: Stacks, progress: Progress | None = None) -> "TrainedRun":
         if stacks[0]:
             raise TmnnError("a trained net reads a word from its start", "leave out --head")
-        return TrainedRun(self, stacks[1], progress)
+        return TrainedRun(self, stacks[1])
 
     def facts(self) -> dict[str, Any]:
-        net = self.recurrent
-        return {
-            "target": self.target,
-            "neurons": len(net.initial),
-            "weights": net.weights + self._arrays["readout.weight"].size,
-            "cell": net.cell,
-            "layers": len(net.layers),
-            "units": net.units,
-            "alphabet": list(self.symbols),
-            "classes": list(self.classes),
-        }
+        net, read_out = self.recurrent, self._arrays["readout.weight"].size
+        sizes = {"target": self.target, "neurons": len(net.initial), "weights": net.weights + read_out}
+        shape = {"cell": net.cell, "layers": len(net.layers), "units": net.units}
+        return {**sizes, **shape, "alphabet": list(self.symbols), "classes": list(self.classes)}
 
     def description(self) -> Iterator[tuple[str, object]]:
-        net = self.recurrent
-        yield "target", f"{self.target}, {_CELL_NAMES[net.cell]} in float32"
-        yield "neurons", f"{counted(len(net.layers), 'layer')} of {counted(net.units, 'unit')}"
-        yield "weights", f"{self.facts()['weights']:,}"
-        yield "alphabet", listed(self.symbols)
-        yield "classes", listed(self.classes)
-
-
-def meta_of(cell: str, layers: int, symbols: Any, classes: Any) -> dict[str, Any]:
-    envelope: Mapping[str, Any] = {"format": FORMAT, "target": TARGET, "requires": [TARGET]}
-    return {**envelope, "cell": cell, "layers": layers, "alphabet": list(symbols), "classes": list(classes)}
-
-
-def ending_of(name: str) -> tuple[Verdict, str]:
-    """The verdict and the output that a class stands for."""
-    return ("reject" if name == "reject" else "accept"), ("" if name in VERDICTS else name)
+        for name, value in self.facts().items():
+            yield name, listed(value) if isinstance(value, list) else value
 
 
 class TrainedRun(Run):
@@ -134,16 +112,14 @@ class TrainedRun(Run):
 
     steps: int = 0
 
-    def __init__(self, net: TrainedNet, word: str, progress: Progress | None) -> None:
-        self._net, self._word, self._numbers, self._progress = net, word, net.numbers(word), progress
+    def __init__(self, net: TrainedNet, word: str) -> None:
+        self._net, self._word, self._numbers = net, word, net.numbers(word)
         self._hidden, self.tick = net.recurrent.initial[None], 0
 
     def seek(self, step: int, max_steps: int) -> bool:
-        while self.steps < (end := min(step, len(self._word), self.steps + _STEPS_BETWEEN_REPORTS)):
-            self._hidden = self._net.recurrent.after(self._numbers[self.steps : end], self._hidden)
-            self.steps = self.tick = end
-            if self._progress:
-                self._progress(end, end)
+        symbols = self._numbers[self.steps : step]
+        self._hidden = self._net.recurrent.after(symbols, self._hidden)
+        self.steps = self.tick = self.steps + len(symbols)
         self.stop = Stop.HALT if self.steps < step else None
         return not self.halted
 

@@ -17,7 +17,7 @@ Indices = NDArray[np.intp]
 Word = Sequence[int]
 
 
-class Layer(NamedTuple):
+class CellLayer(NamedTuple):
     weight_ih: Reals
     weight_hh: Reals
     bias_ih: Reals
@@ -29,7 +29,7 @@ class Recurrent:
     """Row i of `embedding` is the input for symbol i. The answer is the first class of the greatest logit."""
 
     cell: str
-    layers: tuple[Layer, ...]
+    layers: tuple[CellLayer, ...]
     embedding: Reals
     initial: Reals
     readout_weight: Reals

@@ -27,7 +27,7 @@ _MOST_NUMBERS = 4_000_000
 _PERTURBED_RUNS, _PERTURBATION = 16, 2.0**-22
 
 
-class Finding(NamedTuple):
+class Reach(NamedTuple):
     """A wrong `word` if one was found, in a search up to `length`. Some of the hidden states that it met are
     the rows of `samples`, each with the automaton's state in `states`."""
 
@@ -37,7 +37,7 @@ class Finding(NamedTuple):
     states: Indices
 
 
-def refute(net: Recurrent, dfa: Dfa, seed: int = 0) -> Finding:
+def refute(net: Recurrent, dfa: Dfa, seed: int = 0) -> Reach:
     """Search the lengths in order, so that the first wrong word is the shortest that the beam holds."""
     random, symbols = np.random.default_rng(abs(seed)), len(net.embedding)
     hidden, states = net.initial[None], np.zeros(1, np.intp)
@@ -66,7 +66,7 @@ def refute(net: Recurrent, dfa: Dfa, seed: int = 0) -> Finding:
         hidden = net.step(np.repeat(hidden, symbols, axis=0), np.tile(np.arange(symbols), len(kept)))
         states = dfa.moves[states].ravel()
     length = len(history) - (word is None)
-    return Finding(word, length, *map(np.concatenate, zip(*samples, strict=True)))
+    return Reach(word, length, *map(np.concatenate, zip(*samples, strict=True)))
 
 
 def is_surely_wrong(net: Recurrent, word: Word, answer: int) -> bool:
