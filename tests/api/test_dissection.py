@@ -15,7 +15,7 @@ from tmnn.api.decompiling import NoMachineError, changed_rules, text_of
 from tmnn.model.advice import Advice
 from tmnn.stock.cells import CELLS, Weights
 from tmnn.transformer.gpt2 import Gpt2
-from tmnn.transformer.truth import inside
+from tmnn.transformer.truth import patterns
 
 DATA = Path(__file__).parents[1] / "data"
 ROBUST, TRANSFORMER = {"target": "robust", "cells": 8}, {"target": "transformer", "context": 128}
@@ -79,8 +79,8 @@ def test_each_head_attends_where_the_recording_says(name, word, soft):
     net = tmnn.compile(tmnn.load_machine(name), target="transformer", context=256, soft=soft)
     data = tmnn.record(net, [word or net.default_input])
     wanted = data["attends"]
-    patterns = np.array(inside(net.gpt, data["tokens"]).attention).transpose(2, 0, 1, 3)
-    assert (np.take_along_axis(patterns, wanted[..., None], -1)[wanted >= 0] > 0.99).all()
+    weights = patterns(net.gpt, data["tokens"]).transpose(2, 0, 1, 3)
+    assert (np.take_along_axis(weights, wanted[..., None], -1)[wanted >= 0] > 0.99).all()
     assert (wanted[data["begins_step"]] >= 0).all()
     assert (wanted[:, 1] < 0).any()
 

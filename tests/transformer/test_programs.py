@@ -11,7 +11,7 @@ import pytest
 
 import tmnn
 from benchmarks.decoding import deterministic_machines, llama_cpp, shows, steps_of
-from tmnn.transformer.gpt2 import Decoder
+from tests.transformer.test_proof import logits_after
 
 RUN = "1011<run>1R:right 0R:right 1R:right 1R:right _L:carry 0L:carry 0L:carry 1L:done <accept>1100_"
 # Symbols and names that mean something to a tokenizer, or look like one of the model's own tokens.
@@ -149,10 +149,7 @@ def test_the_logits_agree_in_numpy_transformers_and_transformer_lens(transformer
     model = transformers.AutoModelForCausalLM.from_pretrained(folder)
     lens = bridge.boot_transformers(folder, device="cpu")
     tokens = model.generate(lens.to_tokens(f"{word}<run>"))
-    decoder, ours = Decoder(tmnn.load_net(folder).gpt), []
-    for token in tokens[0]:
-        decoder.feed(int(token))
-        ours.append(decoder.logits())
+    ours = logits_after(tmnn.load_net(folder).gpt, tokens[0].tolist())
     logits, cache = lens.run_with_cache(tokens)
     for theirs in (model(tokens).logits, logits):
         np.testing.assert_allclose(theirs[0].detach(), ours, atol=0.05)

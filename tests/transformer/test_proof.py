@@ -15,6 +15,7 @@ from tmnn.transformer.gpt2 import Decoder, Gpt2, gelu
 from tmnn.transformer.proof import rounding
 from tmnn.transformer.proof.intervals import Boxes, Residuals, TableSum
 from tmnn.transformer.proof.theorem import prove
+from tmnn.transformer.vocabulary import RUN
 
 INCREMENT = tmnn.load_machine("increment")
 TARGET = "--target", "transformer"
@@ -28,6 +29,25 @@ def edited(model, edit):
     parameters = {name: array.copy() for name, array in model.gpt.parameters.items()}
     edit(parameters)
     return type(model)(Gpt2(model.gpt.shape, parameters), model.vocabulary, model.stream)
+
+
+def mutants(model, count, least_exponent=-4):
+    chance = np.random.default_rng(0)
+
+    def mutate(parameters):
+        array = parameters[chance.choice(list(parameters))].reshape(-1)
+        size, places = 10 ** chance.uniform(least_exponent, 1), np.flatnonzero(array)
+        match chance.integers(4) if places.size else 0:
+            case 0:
+                array[chance.integers(array.size)] += size * chance.choice([-1, 1])
+            case 1:
+                array += chance.normal(0, size / 100, array.size)
+            case 2:
+                array[chance.choice(places)] *= 1 + size * chance.choice([-1, 1])
+            case 3:
+                array[chance.choice(places)] = 0
+
+    return (edited(model, mutate) for _ in range(count))
 
 
 def proved_margin(machine, model):
@@ -45,16 +65,19 @@ def transcripts(model, starts):
     return [run.tokens for run in runs]
 
 
+def logits_after(gpt, tokens):
+    return gpt.normed("ln_f", Decoder(gpt).feed(tokens)[-1].stream) @ gpt.parameters["wte.weight"].T
+
+
 def least_margin(model, transcripts):
     """Over these right transcripts, in float32. It is negative if the model departs from one."""
     margins = []
     for tokens in transcripts:
-        decoder, prompt = Decoder(model.gpt), model.vocabulary.texts.index("<run>")
-        for position, following in enumerate(tokens[1:]):
-            decoder.feed(tokens[position])
-            if position >= tokens.index(prompt):
-                logits = decoder.logits()
-                margins.append(logits[following] - np.delete(logits, following).max())
+        start = tokens.index(RUN)
+        for logits, following in zip(
+            logits_after(model.gpt, tokens)[start:], tokens[start + 1 :], strict=False
+        ):
+            margins.append(logits[following] - np.delete(logits, following).max())
     return np.min(margins)
 
 
@@ -90,24 +113,11 @@ INCREMENT_WORDS = ["", "1", "_0", "1011", "1" * 6, "0" * 30]
 )
 def test_a_mutant_that_is_proved_keeps_the_margin_that_was_proved(name, words, count):
     machine = tmnn.load_machine(name)
-    model, chance = compiled(machine), np.random.default_rng(0)
+    model = compiled(machine)
     right = transcripts(model, [("", word, *[""] * (2 * machine.tapes - 2)) for word in words])
 
-    def mutate(parameters):
-        array = parameters[chance.choice(list(parameters))].reshape(-1)
-        size, places = 10 ** chance.uniform(-4, 1), np.flatnonzero(array)
-        match chance.integers(4) if places.size else 0:
-            case 0:
-                array[chance.integers(array.size)] += size * chance.choice([-1, 1])
-            case 1:
-                array += chance.normal(0, size / 100, array.size)
-            case 2:
-                array[chance.choice(places)] *= 1 + size * chance.choice([-1, 1])
-            case 3:
-                array[chance.choice(places)] = 0
-
     proved = wrong = 0
-    for mutant in (edited(model, mutate) for _ in range(count)):
+    for mutant in mutants(model, count):
         claimed, seen = proved_margin(machine, mutant), least_margin(mutant, right)
         assert claimed is None or 0 < claimed <= seen
         proved, wrong = proved + (claimed is not None), wrong + (not seen > 0)
@@ -153,6 +163,14 @@ def test_a_head_that_does_not_prefer_the_latest_writer_is_not_proved():
     model = compiled()
     with pytest.raises(UnprovedError, match="latest token"):
         prove(INCREMENT, edited(model, forget_time).gpt, model.vocabulary, Deadline(60))
+
+
+def test_a_coordinate_that_overflows_stops_the_proof_although_nothing_reads_it():
+    def magnify(parameters):
+        parameters["h.0.ln_2.weight"][0] = 3e38
+
+    model = edited(compiled(), magnify)
+    assert (proved_margin(INCREMENT, model), tmnn.run(model, "1").verdict) == (None, "undecodable")
 
 
 def test_a_fault_late_in_the_context_is_found_by_a_long_word():

@@ -3,17 +3,21 @@
 The parameters have the names and shapes that transformers gives them, so a matrix multiplies from the right.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+from tmnn.transformer.scores import Keys
 
 Floats = NDArray[np.float32]
 F = TypeVar("F", np.float32, np.float64)
 
 LAYERS = 2
 EPSILON = 1e-5
+OVERFLOW = -1  # In place of a token, where a logit is not finite
+_VANISHING = 105  # A score that trails the greatest by so much has the weight 0 in float32.
 
 
 class Shape(NamedTuple):
@@ -54,29 +58,50 @@ class Shape(NamedTuple):
 
 
 class Gpt2:
-    """The weights. `passed` has the coordinates that the last LayerNorm lets through to the logits."""
+    """The weights. `passed` has the coordinates that the last LayerNorm lets through to the logits.
+
+    Its operations take a row for each token.
+    """
 
     def __init__(self, shape: Shape, parameters: Mapping[str, Floats]) -> None:
         self.shape, self.parameters = shape, parameters
         # Most coordinates of a compiled head, and most that reach the logits, are always 0. Leaving them out
-        # changes no sum, and is several times as fast.
-        self.spans = [self._spans(layer) for layer in range(LAYERS)]
+        # changes no sum, and is several times as fast. `used` is [layers, query key and value, heads, width].
+        projections = (np.vstack(self.module(f"h.{layer}.attn.c_attn")) for layer in range(LAYERS))
+        self.used = np.reshape([each.any(axis=0) for each in projections], (LAYERS, 3, shape.heads, -1))
         self.passed = np.flatnonzero(np.any(self.module("ln_f"), axis=0))
-        self.unembedding = np.ascontiguousarray(parameters["wte.weight"][:, self.passed])
+        self.unembedding = parameters["wte.weight"][:, self.passed]
+        self._tokens = Keys(self.unembedding, shape.tokens)
 
     def module(self, name: str) -> tuple[Floats, Floats]:
         return self.parameters[f"{name}.weight"], self.parameters[f"{name}.bias"]
 
-    def used(self, layer: int) -> NDArray[np.bool_]:
-        """For queries, keys and values, and for each head, which coordinates can be other than 0."""
-        return np.reshape(
-            np.vstack(self.module(f"h.{layer}.attn.c_attn")).any(axis=0), (3, self.shape.heads, -1)
-        )
+    def linear(self, name: str, x: Floats) -> Floats:
+        weight, bias = self.module(name)
+        return x @ weight + bias
 
-    def _spans(self, layer: int) -> tuple[int, int]:
-        """How many of a head's first coordinates hold all its keys, and all its values."""
-        _, keys, values = (np.any(part, axis=0) for part in self.used(layer))
-        return int(np.flatnonzero(keys).max(initial=0)) + 1, int(np.flatnonzero(values).max(initial=0)) + 1
+    def normed(self, name: str, x: Floats) -> Floats:
+        (gain, bias), size = self.module(name), np.float32(self.shape.width)
+        centred = x - x.sum(axis=1, keepdims=True) / size
+        variance = (centred * centred).sum(axis=1, keepdims=True) / size
+        return np.asarray(centred / np.sqrt(variance + np.float32(EPSILON)) * gain + bias)
+
+    def mlp(self, layer: int, x: Floats) -> tuple[Floats, Floats]:
+        """The units, and the stream after them."""
+        units = gelu(self.linear(f"h.{layer}.mlp.c_fc", self.normed(f"h.{layer}.ln_2", x)))
+        return units, x + self.linear(f"h.{layer}.mlp.c_proj", units)
+
+    @np.errstate(all="ignore")
+    def choices(self, x: Floats) -> list[int]:
+        """After each last stream, the first token that has the greatest logit, or else `OVERFLOW`."""
+        best, chosen = np.full(len(x), -np.inf, np.float32), np.zeros(len(x), np.int64)
+        for rows, start, logits in self._tokens.scores(self.normed("ln_f", x)[:, self.passed], best):
+            top, token = logits.max(axis=1), start + logits.argmax(axis=1)
+            wins = (top > best[rows]) | ((top == best[rows]) & (token < chosen[rows]))
+            best[rows[wins]], chosen[rows[wins]] = top[wins], token[wins]
+            overflowing = rows[~np.isfinite(logits).all(axis=1)]
+            best[overflowing], chosen[overflowing] = np.inf, OVERFLOW
+        return list(chosen.tolist())
 
 
 def gelu(x: NDArray[F]) -> NDArray[F]:
@@ -84,55 +109,63 @@ def gelu(x: NDArray[F]) -> NDArray[F]:
     return smooth
 
 
+class LayerPass(NamedTuple):
+    """What a layer computed for some tokens. `projected` is [query key and value, heads, tokens, width]."""
+
+    projected: Floats
+    before_mlp: Floats
+    units: Floats
+    stream: Floats
+
+
 class Decoder:
-    """Takes tokens one by one, and keeps their keys and values. `attention` is the last token's, by layer."""
+    """Takes tokens, and keeps their keys and values. Lowering `length` takes the last of them back."""
 
     def __init__(self, gpt: Gpt2) -> None:
         self._gpt, self.length = gpt, 0
-        self.attention: list[Floats] = []
-        heads, context = gpt.shape.heads, gpt.shape.context
-        self._caches = [[np.empty((heads, context, span), np.float32) for span in each] for each in gpt.spans]
+        self._heads = [[_Head(gpt.shape, used) for used in layer.swapaxes(0, 1)] for layer in gpt.used]
 
-    def feed(self, token: int) -> None:
-        """Run one more token through both layers."""
-        embeddings = self._gpt.parameters
-        x = embeddings["wte.weight"][token] + embeddings["wpe.weight"][self.length]
-        self.length += 1
-        self.attention = []
-        # Edited weights may overflow. Then the logits are not finite, which a run reports.
-        with np.errstate(all="ignore"):
-            for layer in range(LAYERS):
-                x = x + self._attend(layer, self._norm(f"h.{layer}.ln_1", x))
-                units = gelu(self._linear(f"h.{layer}.mlp.c_fc", self._norm(f"h.{layer}.ln_2", x)))
-                x = x + self._linear(f"h.{layer}.mlp.c_proj", units)
-        self._stream = x
+    # Edited weights may overflow. Then the logits are not finite, which a run reports.
+    @np.errstate(all="ignore")
+    def feed(self, tokens: Sequence[int]) -> list[LayerPass]:
+        """Run these further tokens through both layers, all at once."""
+        gpt, start, passes = self._gpt, self.length, []
+        self.length += len(tokens)
+        x = gpt.parameters["wte.weight"][list(tokens)] + gpt.parameters["wpe.weight"][start : self.length]
+        for layer, heads in enumerate(self._heads):
+            projected = gpt.linear(f"h.{layer}.attn.c_attn", gpt.normed(f"h.{layer}.ln_1", x))
+            projected = projected.reshape(len(x), 3, len(heads), gpt.shape.head_width).transpose(1, 2, 0, 3)
+            mixed = [head.attend(start, *projected[:, number]) for number, head in enumerate(heads)]
+            before_mlp = x + gpt.linear(f"h.{layer}.attn.c_proj", np.hstack(mixed))
+            units, x = gpt.mlp(layer, before_mlp)
+            passes.append(LayerPass(projected, before_mlp, units, x))
+        return passes
 
-    def logits(self) -> Floats:
-        """The logits of the token after those fed so far."""
-        with np.errstate(all="ignore"):
-            return self._gpt.unembedding @ self._norm("ln_f", self._stream)[self._gpt.passed]
 
-    def _linear(self, name: str, x: Floats) -> Floats:
-        weight, bias = self._gpt.module(name)
-        return x @ weight + bias
+class _Head:
+    def __init__(self, shape: Shape, used: NDArray[np.bool_]) -> None:
+        # The first coordinate is always kept, so that a key has room for a NaN.
+        self._in_keys, self._in_values = np.union1d(0, np.flatnonzero(used[1])), np.flatnonzero(used[2])
+        self._keys = Keys(np.empty((0, len(self._in_keys)), np.float32), shape.context)
+        self._values = np.empty((shape.context, len(self._in_values)), np.float32)
 
-    def _norm(self, name: str, x: Floats) -> Floats:
-        gain, bias = self._gpt.module(name)
-        size = np.float32(len(x))
-        centred = x - x.sum() / size
-        normed: Floats = centred / np.sqrt(centred @ centred / size + np.float32(EPSILON)) * gain + bias
-        return normed
-
-    def _attend(self, layer: int, x: Floats) -> Floats:
-        """Add the newest token's key and value to the cache, and return what the layer's heads add."""
-        shape, (key_span, value_span) = self._gpt.shape, self._gpt.spans[layer]
-        query, key, value = self._linear(f"h.{layer}.attn.c_attn", x).reshape(3, shape.heads, -1)
-        keys, values = (cache[:, : self.length] for cache in self._caches[layer])
-        keys[:, -1], values[:, -1] = key[:, :key_span], value[:, :value_span]
-        scores = (keys @ query[:, :key_span, None])[:, :, 0] * shape.head_width**-0.5
-        weights = np.exp(scores - scores.max(axis=1, keepdims=True))
-        weights /= weights.sum(axis=1, keepdims=True)
-        self.attention.append(weights)
-        mixed = np.zeros_like(value)
-        mixed[:, :value_span] = (weights[:, None] @ values)[:, 0]
-        return self._linear(f"h.{layer}.attn.c_proj", mixed.ravel())
+    def attend(self, start: int, queries: Floats, keys: Floats, values: Floats) -> Floats:
+        """Keep the keys and values of the tokens from `start` on, and give the head's output for each."""
+        mixed, scale = np.zeros_like(values), values.shape[1] ** -0.5
+        keys, values = keys[:, self._in_keys], values[:, self._in_values]
+        # A value that overflows spoils every later output, even with a weight of 0, but no earlier one.
+        overflowing = ~np.isfinite(values).all(axis=1)
+        keys[overflowing], values[overflowing] = np.nan, 0
+        self._keys.put(start, keys)
+        self._values[start : start + len(values)] = values
+        # Softmax goes block by block. When the greatest score rises, what was added before is scaled down.
+        best, floor = np.full((2, len(keys)), np.finfo(np.float32).min)
+        sums, totals = np.zeros_like(values), np.zeros_like(best)
+        for rows, first, scores in self._keys.scores(queries[:, self._in_keys], floor, causal=True):
+            top = np.maximum(best[rows], scores.max(axis=1) * scale)
+            weights, kept = np.exp(scores * scale - top[:, None]), np.exp(best[rows] - top)
+            sums[rows] = sums[rows] * kept[:, None] + weights @ self._values[first : first + scores.shape[1]]
+            totals[rows] = totals[rows] * kept + weights.sum(axis=1)
+            best[rows], floor[rows] = top, (top - _VANISHING) / scale
+        mixed[:, self._in_values] = sums / totals[:, None]
+        return mixed

@@ -213,7 +213,7 @@ def _attention(model: Transformer, stacks: Stacks, max_steps: int) -> Attention:
         raise TmnnError(f"this input leaves no room for a step in {most:,} tokens", "give a shorter one")
     result = run.finish(min(max_steps, _MOST_TOKENS // (heads + 1)))
     tokens = run.tokens[:_MOST_TOKENS]
-    weights = np.nan_to_num(truth.inside(model.gpt, tokens).attention)
+    weights = np.nan_to_num(truth.patterns(model.gpt, tokens))
     matter = truth.attends(model.vocabulary, tokens) >= 0
     column = "stack" if notation.stacks else "tape"
     back_titles = [f"Layer 0, head {h}: {counted(h + 1, 'token')} back" for h in range(heads)]

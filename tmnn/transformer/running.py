@@ -7,14 +7,13 @@ output is what the model prints after its verdict, just as another program would
 from collections.abc import Container
 from dataclasses import replace
 
-import numpy as np
-
 from tmnn.diagnostics import counted, quoted
 from tmnn.model.advice import advice_stack, with_advice_counted
 from tmnn.model.lowering import Lowering, StepCounter
 from tmnn.model.runs import Run
 from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Stop, UndecodableError, Verdict
-from tmnn.transformer.gpt2 import Decoder, Gpt2
+from tmnn.transformer.drafting import greedy_tokens
+from tmnn.transformer.gpt2 import OVERFLOW, Gpt2
 from tmnn.transformer.transcript import FIRST_CELL, Word
 from tmnn.transformer.vocabulary import RUN, Vocabulary
 
@@ -40,7 +39,7 @@ class TransformerRun(Run):
         progress: Progress | None,
     ) -> None:
         self._vocabulary, self._notation = vocabulary, vocabulary.notation
-        self._decoder, self._advice_tape, self._progress = Decoder(gpt), advice_tape, progress
+        self._advice_tape, self._progress = advice_tape, progress
         self.tick, self._counter = 0, StepCounter(lowering, stacks)
         self._columns: list[dict[int, str]] = [{} for _ in range(self._notation.columns)]
         self._heads: list[int] = []
@@ -51,6 +50,7 @@ class TransformerRun(Run):
         self._read = 0  # How many of `tokens` have been interpreted
         self.tokens = vocabulary.prompt(stacks) or []
         self.stop = None if self.tokens else Stop.LIMIT
+        self._generated = greedy_tokens(gpt, vocabulary, self.tokens.copy())
 
     @property
     def steps(self) -> int:
@@ -227,11 +227,9 @@ class TransformerRun(Run):
         room, limit = self._notation.context - len(self.tokens), self._vocabulary.limit
         if not room:
             raise _ContextFullError
-        for token in self.tokens[self._decoder.length :]:
-            self._decoder.feed(token)
-        if not np.isfinite(logits := self._decoder.logits()).all():
+        if (token := next(self._generated)) == OVERFLOW:
             raise UndecodableError("the logits overflow")
-        self.tokens.append(token := int(logits.argmax()))
+        self.tokens.append(token)
         if token == limit and room > 1:
             raise UndecodableError("the model writes `<limit>` while the context has room")
         if limit not in (None, token) and room == 1:

@@ -27,31 +27,35 @@ class Keys:
     def put(self, start: int, rows: Array) -> None:
         """Let these be the last keys, from number `start` on."""
         self._count = start + len(rows)
-        self._rows[start : self._count], self.blocks = rows, -(-self._count // BLOCK)
-        for block in range(start // BLOCK, self.blocks):
+        self._rows[start : self._count] = rows
+        for block in range(start // BLOCK, -(-self._count // BLOCK)):
             self._boxes[:, block] = self._block(block).min(axis=0), self._block(block).max(axis=0)
 
     def _block(self, block: int) -> Array:
         return self._rows[block * BLOCK : min((block + 1) * BLOCK, self._count)]
 
     def scores(
-        self, queries: Array, floor: Array, last: Array | None = None
+        self, queries: Array, floor: Array, causal: bool = False
     ) -> Iterator[tuple[Array, int, Array]]:
         """For each block, the queries whose score may reach their `floor` there, its start, and those scores.
 
-        The likeliest blocks come first, and the caller raises `floor` as it goes. With `last`, a query
-        scores −∞ on the keys after that number. A score that is NaN or overflows is never left out.
+        The likeliest blocks come first, and the caller raises `floor` as it goes. Queries that are `causal`
+        belong to the last keys, and each scores −∞ on those after its own. A score that is NaN or that
+        overflows is never left out.
         """
-        low, high = self._boxes[:, : self.blocks].swapaxes(1, 2)
-        # The third term covers the rounding of both the scores and their bounds.
+        low, high = self._boxes[:, : -(-self._count // BLOCK)].swapaxes(1, 2)
+        starts, size = np.arange(0, self._count, BLOCK), np.maximum(high, -low)
+        # This share of the terms' sizes covers the rounding of both the scores and their bounds.
         rounding = 2 * (len(low) + 2) * np.finfo(low.dtype).eps
-        bounds = np.maximum(queries, 0) @ high + np.minimum(queries, 0) @ low
-        bounds += abs(queries) @ np.maximum(high, -low) * rounding
-        if last is not None:
-            bounds[last[:, None] < np.arange(self.blocks) * BLOCK] = -np.inf
-        for block in np.argsort((bounds.max(axis=1, keepdims=True) - bounds).min(axis=0)).tolist():
-            if (rows := np.flatnonzero(~(bounds[:, block] < floor))).size:
-                start, scores = block * BLOCK, queries[rows] @ self._block(block).T
-                if last is not None and last[rows].min() < start + BLOCK:
-                    scores[last[rows, None] < start + np.arange(scores.shape[1])] = -np.inf
-                yield rows, start, scores
+        for first in range(0, len(queries), BLOCK):
+            part = queries[first : first + BLOCK]
+            bounds = np.maximum(part, 0) @ high + np.minimum(part, 0) @ low + abs(part) @ size * rounding
+            last = self._count - len(queries) + first + np.arange(len(part))[:, None]
+            if causal:
+                bounds[last < starts] = -np.inf
+            for block in np.argsort((bounds.max(axis=1, keepdims=True) - bounds).min(axis=0)).tolist():
+                if (rows := np.flatnonzero(~(bounds[:, block] < floor[first : first + BLOCK]))).size:
+                    start, scores = block * BLOCK, part[rows] @ self._block(block).T
+                    if causal and last[0] < start + BLOCK:
+                        scores[last[rows] < start + np.arange(scores.shape[1])] = -np.inf
+                    yield first + rows, start, scores

@@ -7,7 +7,6 @@ both MLPs. What the last MLP adds to the stream is only the code of the next tok
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice, product
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +15,7 @@ from tmnn.clip.roles import Role, RoleKind
 from tmnn.diagnostics import quoted
 from tmnn.model.dissection import Probe, Response, Watched
 from tmnn.model.tapes import UndecodableError, partner
-from tmnn.transformer.gpt2 import EPSILON, LAYERS, Floats, Gpt2, gelu
+from tmnn.transformer.gpt2 import LAYERS, OVERFLOW, Decoder, Floats, Gpt2
 from tmnn.transformer.transcript import FIRST_CELL, Control, Notation, Word
 from tmnn.transformer.vocabulary import BEGIN, END, RUN, Vocabulary
 
@@ -28,49 +27,15 @@ _PARTS |= {"constant": "anchors fillers zero"}
 _KINDS = {part: kind for kind, parts in _PARTS.items() for part in parts.split()}
 
 
-class Inside(NamedTuple):
-    """A row of each array for each token. `attention` is [layers, heads, tokens, tokens], for few tokens."""
-
-    stream: Floats
-    units: list[Floats]
-    attention: list[Floats]
-
-
 @np.errstate(all="ignore")
-def inside(gpt: Gpt2, tokens: Sequence[int]) -> Inside:
-    """A plain forward pass, which keeps what a run leaves out."""
-    shape, count, units, attention = gpt.shape, len(tokens), [], []
-    x = gpt.parameters["wte.weight"][list(tokens)] + gpt.parameters["wpe.weight"][:count]
-    for layer in range(LAYERS):
-        projected = _linear(gpt, f"h.{layer}.attn.c_attn", _normed(gpt, f"h.{layer}.ln_1", x))
-        queries, keys, values = projected.reshape(count, 3, shape.heads, -1).transpose(1, 2, 0, 3)
-        for end in range(count, 0, -_ROWS_AT_ONCE):
-            start = max(end - _ROWS_AT_ONCE, 0)
-            scores = queries[:, start:end] @ keys[:, :end].swapaxes(1, 2) * shape.head_width**-0.5
-            scores[:, ~np.tri(end - start, end, start, bool)] = -np.inf
-            weights = np.exp(scores - scores.max(axis=2, keepdims=True))
-            weights /= weights.sum(axis=2, keepdims=True)
-            x[start:end] += _linear(gpt, f"h.{layer}.attn.c_proj", np.hstack(list(weights @ values[:, :end])))
-            attention += [weights] * (count <= _ROWS_AT_ONCE)
-        stream, (active, x) = x, _mlp(gpt, layer, x)
-        units.append(active)
-    return Inside(stream, units, attention)
-
-
-def _mlp(gpt: Gpt2, layer: int, x: Floats) -> tuple[Floats, Floats]:
-    """The units, and the stream after them."""
-    units = gelu(_linear(gpt, f"h.{layer}.mlp.c_fc", _normed(gpt, f"h.{layer}.ln_2", x)))
-    return units, x + _linear(gpt, f"h.{layer}.mlp.c_proj", units)
-
-
-def _linear(gpt: Gpt2, name: str, x: Floats) -> Floats:
-    weight, bias = gpt.module(name)
-    return x @ weight + bias
-
-
-def _normed(gpt: Gpt2, name: str, x: Floats) -> Floats:
-    gain, bias = gpt.module(name)
-    return np.asarray((x - x.mean(1)[:, None]) / np.sqrt(x.var(1)[:, None] + EPSILON) * gain + bias)
+def patterns(gpt: Gpt2, tokens: Sequence[int]) -> Floats:
+    """The attention, as [layers, heads, tokens, tokens]."""
+    queries, keys, _ = np.stack([layer.projected for layer in Decoder(gpt).feed(tokens)], axis=1)
+    scores = np.where(
+        np.tri(len(tokens)), queries @ keys.swapaxes(2, 3) * gpt.shape.head_width**-0.5, -np.inf
+    )
+    weights = np.exp(scores - scores.max(axis=3, keepdims=True))
+    return np.asarray(weights / weights.sum(axis=3, keepdims=True))
 
 
 def names_of(gpt: Gpt2, parts: Mapping[str, range]) -> tuple[str, ...]:
@@ -133,10 +98,10 @@ def attends(vocabulary: Vocabulary, tokens: Sequence[int]) -> NDArray[np.int64]:
 
 def watch(gpt: Gpt2, vocabulary: Vocabulary, tokens: Sequence[int]) -> Watched:
     """As a step begins, the last tokens are its cells. Their numbers differ as the cells do."""
-    (stream, units, _), order = inside(gpt, tokens), _order(vocabulary.notation)
+    layers, order = Decoder(gpt).feed(tokens), _order(vocabulary.notation)
     places = np.transpose([np.roll(tokens, len(order) - 1 - column) for column in order])
     extras = {"tokens": np.array(tokens), "attends": attends(vocabulary, tokens)}
-    return Watched(np.hstack([stream, *units]), places, extras)
+    return Watched(np.hstack([layers[-1].before_mlp, *(layer.units for layer in layers)]), places, extras)
 
 
 def _order(notation: Notation) -> list[int]:
@@ -158,13 +123,15 @@ def probe(gpt: Gpt2, vocabulary: Vocabulary) -> Probe:
     def stream_after(word: Word, cell: int) -> Floats:
         """At the first cell, after this word was written in the given one."""
         there, here = ([vocabulary.of_cell(each)] * columns for each in (cell, FIRST_CELL))
-        return inside(gpt, [BEGIN, RUN, *there, numbers[word], *here]).stream[-1:]
+        return Decoder(gpt).feed([BEGIN, RUN, *there, numbers[word], *here])[-1].before_mlp[-1:]
 
     def reading(column: int, symbol: str) -> Floats:
         word = notation.put(column, symbol, vocabulary.words[RUN].next) if column else notation.symbol(symbol)
         return stream_after(word, FIRST_CELL) - stream_after(word, FIRST_CELL + 1)
 
     def response(token: int) -> Response:
+        if token == OVERFLOW:
+            return UndecodableError("the logits overflow")
         match vocabulary.meaning(token):
             case Word("step", writes, moves, Control("machine" | "push", state, pushes)):
                 return [(moves[at], writes[at], pushes[at] if pushes else None) for at in order], state
@@ -179,9 +146,8 @@ def probe(gpt: Gpt2, vocabulary: Vocabulary) -> Probe:
         readings = product(range(len(notation.alphabet)), repeat=columns)
         while batch := list(islice(readings, _ROWS_AT_ONCE)):
             with np.errstate(all="ignore"):
-                _, x = _mlp(gpt, LAYERS - 1, fresh + added[range(columns), batch].sum(axis=1))
-                tokens = (_normed(gpt, "ln_f", x)[:, gpt.passed] @ gpt.unembedding.T).argmax(axis=1)
-            for symbols, token in zip(batch, tokens.tolist(), strict=True):
+                _, x = gpt.mlp(LAYERS - 1, fresh + added[range(columns), batch].sum(axis=1))
+            for symbols, token in zip(batch, gpt.choices(x), strict=True):
                 yield [notation.alphabet[each] for each in symbols], response(token)
 
     return respond

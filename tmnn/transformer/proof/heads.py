@@ -259,7 +259,7 @@ class Heads:
 
     def _coordinates(self, layer: int, part: int, head: int) -> Indices:
         """Those of a head's values that can be other than 0, or those in which both query and key can."""
-        used = self._gpt.used(layer)[:, head]
+        used = self._gpt.used[layer, :, head]
         return np.flatnonzero(used[_VALUE] if part == _VALUE else used[_QUERY] & used[_KEY])
 
     def _projected(self, layer: int, part: int, head: int, x: Residuals) -> TableSum:

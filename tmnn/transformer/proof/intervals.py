@@ -179,14 +179,11 @@ def max_rival_scores(
     left = np.hstack([queries.middle, np.abs(queries.middle), queries.radius])
     right = np.hstack([keys.middle, keys.radius, keys.size])
     live = left.any(axis=0) & right.any(axis=0)
-    left, rivals = left[:, live], Keys(right[:, live], len(right))
     best = np.full(len(left), np.finfo(np.float64).min)
-    for part in parts(len(left)):
+    for rows, start, scores in Keys(right[:, live], len(right)).scores(left[:, live], best, causal):
         deadline.enforce()
-        floor, last = best[part], np.arange(len(left))[part] if causal else None
-        for rows, start, scores in rivals.scores(left[part], floor, last):
-            place = own[part][rows] - start
-            owning = (place >= 0) & (place < scores.shape[1])
-            scores[owning, place[owning]] = -np.inf
-            floor[rows] = np.maximum(floor[rows], scores.max(axis=1))
+        place = own[rows] - start
+        owning = (place >= 0) & (place < scores.shape[1])
+        scores[owning, place[owning]] = -np.inf
+        best[rows] = np.maximum(best[rows], scores.max(axis=1))
     return best
