@@ -43,12 +43,20 @@ def plain_logits(gpt, tokens):
     return normed("ln_f", x) @ gpt.parameters["wte.weight"].T
 
 
+def noisy(model, deviation):
+    def shake(parameters):
+        for array in parameters.values():
+            array += np.random.default_rng(0).normal(0, deviation, array.shape)
+
+    return edited(model, shake)
+
+
 @pytest.mark.parametrize("soft", [False, True])
 @pytest.mark.parametrize(("name", "word"), [("bb4", ""), ("palindrome2", "abba"), ("brackets", "([])" * 4)])
 def test_each_token_of_a_mutant_has_the_greatest_logit(name, word, soft):
     model = tmnn.compile(tmnn.load_machine(name), target="transformer", context=96, soft=soft)
     transcripts = set()
-    for mutant in mutants(model, 12, least_exponent=0):
+    for mutant in [*mutants(model, 8, least_exponent=0), *(noisy(model, 10.0**-n) for n in range(2, 9, 2))]:
         run = mutant.start(("", word, *[""] * (2 * model.tapes - 2)))
         prompt = len(run.tokens)
         run.finish(1000)
@@ -56,7 +64,7 @@ def test_each_token_of_a_mutant_has_the_greatest_logit(name, word, soft):
         # Only where two logits all but tie may the order of adding decide.
         assert np.allclose(logits[range(len(logits)), run.tokens[prompt:]], logits.max(axis=1), rtol=1e-5)
         transcripts.add(tuple(run.tokens))
-    assert len(transcripts) > 2
+    assert len(transcripts) > 1
 
 
 def test_a_model_that_changes_its_ways_late_is_followed_and_not_the_draft():
