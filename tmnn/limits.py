@@ -83,6 +83,7 @@ SEARCH_BYTES = Limit(500_000_000, "bytes of configurations in a search")
 _USE_DOT = "write a .dot file instead, for Graphviz"
 DRAWN_STATES = Limit(500, "states in a drawn diagram", _USE_DOT)
 DRAWN_ARROWS = Limit(1_000, "arrows in a drawn diagram", _USE_DOT)
+DRAWN_LABELS = Limit(5_000, "labels in a drawn diagram", _USE_DOT)
 _USE_TRACE = "`tmnn trace` takes more"
 TIKZ_SIDE = Limit(16_000, "points along a side of a TikZ picture", "TeX measures no further; write a .pdf")
 PAGE_NEURONS = Limit(20_000, "neurons in a page", _USE_TRACE)

@@ -234,8 +234,9 @@ def test_a_recording_counts_the_authors_steps_and_labels_every_rule(load):
 
 
 def test_the_original_has_the_positions_and_the_transitions_as_drawn(load):
-    original = load("strings.jff").original
-    assert [state.position for state in original.states.values()] == [(0.5, 7), (10.5, 7), (20.5, 7)]
+    machine = load("strings.jff")
+    original = machine.original
+    assert list(machine.positions.values()) == [0.5 + 7j, 10.5 + 7j, 20.5 + 7j]
     assert [each[:3] for each in original.transitions] == [
         ("q0", "q1", "ab"),
         ("q1", "q2", "[c-d]"),

@@ -76,6 +76,12 @@ def test_the_net_has_each_weight_as_one_arrow_and_groups_count_them_all(machine,
     assert sorted(neuron for node in groups for neuron in node.neurons) == list(range(len(net.names)))
 
 
+def test_a_run_of_an_automaton_names_its_transitions_and_hides_the_guesses():
+    figure = tmnn.plot(tmnn.parse_machine("S -> a S b | ε", format="cfg"), input="ab", state=True)
+    assert [axes.get_title("left") for axes in figure.axes] == ["input", "rule", "stack"]
+    assert {"S → a S b", "S → ε"} <= set(words(figure))
+
+
 def test_a_tick_shows_the_values_that_trace_does():
     figure = tmnn.plot(tmnn.compile(FLIP, target="classic"), input="1011", kind="net", tick=3)
     values = [word for word in words(figure) if " = " in word and not word.startswith("b = ")]
@@ -160,14 +166,16 @@ def test_what_cannot_be_drawn_is_refused_and_writes_nothing(cli, tmp_path, optio
 
 
 def test_a_diagram_too_long_for_tex_is_refused(cli):
-    chain = "".join(f"q{n} 0 -> 1 R q{n + 1}\n" for n in range(200))
-    assert "16,000 points" in cli("plot", "-", "--kind", "states", "-o", "x.tex", stdin=chain).err
+    symbols = [chr(0x100 + number) for number in range(42)]
+    rules = "".join(f"q {a},{b} -> {b},{a} R,R q\n" for a in symbols for b in symbols)
+    done = cli("plot", "-", "--kind", "states", "-o", "x.tex", stdin=rules)
+    assert "16,000 points" in done.err
 
 
 def test_labels_are_a_textbooks(cli):
     cli("plot", "-", "--kind", "states", "-o", "x.tex", stdin="q0 _ -> 1 R q_12\nq0 0|1 -> * L q0")
-    labels = re.findall(r"\) \{(.*)\};", Path("x.tex").read_text("ascii"))
-    assert {"$q_{0}$", "$q_{12}$", r"$\square$ $\to$ 1,{} R", r"0$\vert$1 $\to$ L"} <= set(labels)
+    labels = re.findall(r"[])] \{(.*)\}(?:;| \()", Path("x.tex").read_text("ascii"))
+    assert {"$q_{0}$", "$q_{12}$", r"$\square$ $\to$ 1, R", r"0$\vert$1 $\to$ L"} <= set(labels)
     assert [state_name(name) for name in ("q_accept", "p'", "a_b%")] == [
         r"$q_{\mathrm{accept}}$",
         "$p'$",
@@ -178,7 +186,7 @@ def test_labels_are_a_textbooks(cli):
 @pytest.mark.parametrize("option", ["--kind=states", "--state"])
 def test_states_that_subscripts_would_confuse_keep_their_names(cli, option):
     cli("plot", "-", option, "-o", "x.tex", stdin="q1 _ -> 1 R q_1")
-    assert {"q1", r"q\_1"} <= set(re.findall(r"\) \{(.*)\};", Path("x.tex").read_text("ascii")))
+    assert {"q1", r"q\_1"} <= set(re.findall(r"[])] \{(.*)\}(?:;| \()", Path("x.tex").read_text("ascii")))
 
 
 @needs_latex
@@ -223,6 +231,28 @@ def test_each_kind_compiles_to_one_page_of_the_size_asked_for(cli, options, show
     text, size = typeset("figure")
     assert shown in text
     assert size == pytest.approx((7 * 72, 6 * 72), abs=0.5)
+
+
+@needs_latex
+def test_diagrams_fit_an_article_and_a_state_can_be_moved_by_hand(cli):
+    """Each figure is a group of its own, and the document does not load the library."""
+    ring = "".join(
+        f"state{n} a|b -> * R state{(n + 1) % 16}\nstate{n} _ -> 1 L state{n}\n" for n in range(16)
+    )
+    cli("plot", "-", "--kind", "states", "--bare", "-o", "ring.tex", stdin=ring)
+    cli("plot", "palindrome", "--kind", "states", "-o", "titled.tex")
+    code = Path("ring.tex").read_text("ascii")
+    assert len(re.findall(r"\\node\[state.*\] \(state\d+\) at", code)) == 16
+    assert len(re.findall(r"\\path\[->\] \(state\d+\) edge[^()]*\(state\d+\);", code)) == 32
+    Path("moved.tex").write_text(re.sub(r"\(state3\) at \(.*?\)", "(state3) at (150,-40)", code))
+    figures = "".join(
+        rf"\begin{{center}}\input{{{name}}}\end{{center}}" for name in ("ring", "titled", "moved")
+    )
+    Path("paper.tex").write_text(
+        r"\documentclass{article}\usepackage{tikz}\textheight=200cm\paperheight=210cm\pdfpageheight=210cm"
+        rf"\begin{{document}}{figures}\end{{document}}"
+    )
+    assert typeset("paper")[0].count("state15") == 2
 
 
 @needs_latex

@@ -48,7 +48,7 @@ def test_without_matplotlib_it_says_what_to_install(monkeypatch):
         tmnn.plot(machine)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "hidden"])
 def test_with_no_path_each_kind_is_a_figure_that_can_be_bare_and_sized(tmp_path, monkeypatch, kind):
     monkeypatch.chdir(tmp_path)
     figure = tmnn.plot(tmnn.parse_machine("a _ -> 1 R b"), kind=kind, bare=True, size="15x10cm")

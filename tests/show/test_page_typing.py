@@ -1,11 +1,13 @@
 """A word that is typed in the page gets the answer that `tmnn run` gives, on every kind of page."""
 
+import re
 from pathlib import Path
 
 import pytest
 
 import tmnn
 from tests.show.reader import in_each_browser
+from tmnn.diagnostics import counted
 
 # Types each word, goes to the end of its run, and gives what the page then says.
 TYPE_EACH = """
@@ -41,6 +43,10 @@ FILES = {
     "mirror.jff": jflap(
         "pda", 2, "0,0,a,,a", "0,0,b,,b", "0,1,a,,", "0,1,b,,", "0,1,,,", "1,1,a,a,", "1,1,b,b,", "1,2,,Z,"
     ),
+    "strings.jff": jflap("pda", 2, "0,0,ab,,XY", "0,0,aa,,X", "0,1,b,XY,", "1,2,,Z,"),
+    "words.jff": jflap("fa", 1, "0,0,ab", "0,1,aa", "0,1,a", "1,0,"),
+    "sums.cfg": "Sum -> a + Sum | a",
+    "long.pda": "stacks: in, out\naccept: end\nq a,* -> pop, push x push y push z q\nq _,* -> keep, pop end",
     "head.tm": "tape: 1011\nhead: 3\naccept: done\ncarry 1 -> 0 L carry\ncarry 0|_ -> 1 L done",
     "circle.tm": f"{SEARCHED}p a|b -> * S p\np a|b -> * S q\nq a -> * S p\nq b -> * S yes",
     "endless.tm": f"{SEARCHED}p * -> a L p\np b -> * S yes",
@@ -58,7 +64,7 @@ def assert_answers_as_run(page, cli, words, *given):
         run = cli("run", *given, "--input", word, "--json").json
         assert (verdict, objection) == (run["verdict"], ""), word
         if run["ticks"] is not None:
-            assert f"{run['ticks']:,} ticks" in details, word
+            assert details.startswith(f"{counted(run['steps'], 'step')}, {run['ticks']:,} ticks"), word
             assert details.partition(", output ")[2] == run["output"], word
 
 
@@ -69,6 +75,8 @@ def assert_answers_as_run(page, cli, words, *given):
         ("ends.jff", ["ab", "aba", "bab", ""]),
         ("mirror.jff --target classic", ["aba", "ab"]),
         ("mirror.jff --target bounded", ["ab" * 5 + "a", "ab" * 5]),
+        ("strings.jff", ["abb", "aab", ""]),
+        ("sums.cfg", ["a+a", "a+"]),
         ("composite", ["1" * 9, "1" * 7]),
         ("circle.tm", ["a", "b", ""]),
         ("head.tm", ["10", "1011", ""]),
@@ -81,6 +89,51 @@ def assert_answers_as_run(page, cli, words, *given):
 def test_typed_words(page, cli, given, words):
     page.open(*given.split())
     assert_answers_as_run(page, cli, words, *given.split())
+
+
+# The rows that are marked, and the states and labels that are lit in the diagram.
+LIT = """return ["#listing [aria-current]", "#diagram text.lit:not(.label)", "#diagram .label.lit"].map(
+  (selector) => [...document.querySelectorAll(selector)].map((found) => found.textContent));"""
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        "mirror.jff --input aba",
+        "strings.jff --input abb --target classic",
+        "ends.jff --input aab",
+        "words.jff --input abaa",
+        "sums.cfg --input a+a",
+        "long.pda --input aa",
+        "circle.tm --input b",
+    ],
+)
+def test_each_step_shows_the_authors_state_and_transition_as_trace_does(page, cli, given):
+    def letters(text):
+        return sorted(re.sub(r"[-> →:;]", "", text))
+
+    page.open(*given.split(), screen=(1280, 1400))
+    for step in cli("trace", *given.split(), "--json").lines:
+        seen, (rows, states, labels) = page.press("PageDown"), page.ask(LIT)
+        name = step["state"] or step["derivation"]
+        assert (seen["step"], seen["tick"], seen["state"]) == (str(step["step"]), str(step["tick"]), name)
+        assert set(states) == set(re.findall(r"\w+", step["state"] or ""))
+        assert (bool(rows), bool(labels)) == (bool(step["rule"]), bool(step["rule"] and step["state"]))
+        if step["rule"] and not given.startswith("circle"):
+            assert letters("".join(rows)) == letters(step["rule"]["text"])
+    assert not re.search("guess|~", page.find("#control-panel").text + page.find("#tapes").text)
+
+
+def test_the_diagram_lights_the_label_of_the_rule_that_fires(page):
+    page.open("increment", "--input", "1")
+    lit = [page.press("PageDown") and page.ask(LIT)[1:] for _ in range(5)]
+    assert lit == [
+        [["right"], ["0|1 → R"]],
+        [["right"], ["□ → L"]],
+        [["carry"], ["1 → 0, L"]],
+        [["carry"], ["0|□ → 1, L"]],
+        [["done"], []],
+    ]
 
 
 @in_each_browser

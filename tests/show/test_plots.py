@@ -3,22 +3,17 @@
 import re
 import subprocess
 import sys
-from itertools import combinations
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import tmnn
 from tmnn.api.plotting import KINDS
 from tmnn.clip.engines.run import Simulator
 from tmnn.clip.floats.exactness import safe_depth
 from tmnn.model.inputs import Input
-from tmnn.show.plots.graph import edges_of
-from tmnn.show.plots.layout import LayoutBox, lay_out
 from tmnn.show.plots.sampling import PlottedRun
 
 matplotlib = pytest.importorskip("matplotlib")
@@ -135,27 +130,10 @@ def test_precision_drives_modules_and_lines(shown):
     assert set(precision.measure(scene(machine, word, **options)).logs["float64"]) == {-np.inf}
 
 
-@settings(max_examples=25)
-@given(st.sets(st.tuples(*[st.sampled_from("abcdefg")] * 2).filter(lambda edge: edge[0] != edge[1])))
-def test_no_two_boxes_of_a_layout_overlap(edges):
-    nodes = {name: LayoutBox(30 + 9 * at, 14 + 20 * (at % 2), 14) for at, name in enumerate("abcdefg")}
-    layout = lay_out(nodes, {edge: LayoutBox(40, 22) for edge in sorted(edges)})
-    for (start, end), route in layout.routes.items():
-        assert (route[0], route[-1]) == (nodes[start], nodes[end])
-    for a, b in combinations({*nodes.values(), *(box for r in layout.routes.values() for box in r)}, 2):
-        upper, lower = sorted([a, b], key=lambda box: box.y)
-        assert abs(a.x - b.x) > (a.width + b.width) / 2 or upper.y + upper.below < lower.y - lower.above
-
-
 def test_states_shows_every_state_and_rule(cli):
     assert cli("plot", "increment", "--kind", "states", "-o", "s.svg").code == 0
-    rules = ["0|1 → * R", "_ → * L", "1 → 0 L", "0|_ → 1 L"]
+    rules = ["0|1 → R", "□ → L", "1 → 0, L", "0|□ → 1, L"]
     assert {"right", "carry", "done", *rules} <= set(texts("s.svg"))
-
-
-def test_a_sweep_over_many_symbols_is_one_label():
-    machine = tmnn.parse_machine("".join(f"go {s} -> {s} R go\n" for s in "abcd") + "go e -> a L go")
-    assert edges_of(machine) == {("go", "go"): ["a|b|c|d → * R", "e → a L"]}
 
 
 @pytest.mark.parametrize("count", [1, 2, 5, 30])
@@ -164,7 +142,7 @@ def test_colours_differ_in_grey(count):
     assert np.diff(greys).min() > 0.5 / max(count, 4)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "hidden"])
 def test_odd_names_stay_text_and_settings_neither_count_nor_change(cli, kind):
     Path("odd.tm").write_text(ODD, encoding="utf-8")
     run = [] if kind in ("states", "weights") else ["--input", "$_"]
@@ -201,7 +179,7 @@ print([main(["plot", "odd.tm", "--kind", "states", "-o", name]) for name in ("a.
     assert done.stdout == "[0, 2]\n"
     assert 'pip install "matplotlib>=' in done.stderr
     dot = (tmp_path / "a.dot").read_text(encoding="utf-8")
-    for line in ['1 [label="[/x] &amp; 状态"]', r'2 [label="_b\\x1b\"\\N"]', '1 -> 2 [label="_ → 字 R"]']:
+    for line in ['1 [label="[/x] &amp; 状态"]', r'2 [label="_b\\x1b\"\\N"]', '1 -> 2 [label="_ → 字, R"]']:
         assert f"  {line};\n" in dot
 
 

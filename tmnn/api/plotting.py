@@ -8,7 +8,7 @@ from tmnn.api.runner import MAX_STEPS, Runner, require_count
 from tmnn.api.targets import TRAINED, Build, Subject
 from tmnn.clip.model import Network
 from tmnn.diagnostics import TmnnError, quoted
-from tmnn.extras import needs_extra
+from tmnn.extras import function, needs_extra
 from tmnn.model.files import StrPath, write_file
 from tmnn.model.inputs import Input
 from tmnn.model.model import Attending, Model
@@ -18,10 +18,13 @@ from tmnn.show.plots.options import Excerpt, Frame, parse_size
 from tmnn.show.plots.sampling import PlottedRun
 
 _KINDS_OF_RUN = ("spacetime", "stacks", "neurons", "precision", "attention")
-KINDS = (*_KINDS_OF_RUN, "weights", "net", "states", "hidden")
-# The kinds that are drawn with a pen in any format, and those that have a form in TikZ.
+# Each kind's function in `show/plots`. They are named and not imported, since they need matplotlib.
+_DRAWERS = {kind: f"{kind}:draw" for kind in (*_KINDS_OF_RUN, "weights", "net", "states", "hidden")}
+_DRAWERS |= {"neurons": "neurons:draw_activations", "weights": "neurons:draw_weights"}
+_TIKZ_DRAWERS = {"spacetime": "spacetime:draw_table", "net": "net:draw", "states": "states:write_tikz"}
+KINDS = tuple(_DRAWERS)
+# These kinds are drawn with a pen in any format.
 _DIAGRAMS = ("net", "states")
-_IN_TIKZ = (*_DIAGRAMS, "spacetime")
 
 
 def plot(
@@ -76,7 +79,7 @@ def plot(
             return subject if kind == "states" else build.model_with(subject, Network)
         job = Runner(subject, build).load_to_watch(given)
         if kind != "attention":
-            return PlottedRun(job.runner.simulator, job.stacks, max_steps, progress, excerpt)
+            return PlottedRun(job.runner.simulator, job.stacks, max_steps, progress, excerpt, job.subject)
         model = build.model_with(job.subject, Attending, "attention to plot")
         attention, name = model.attention(job.stacks, max_steps), getattr(subject, "name", "")
         return attention._replace(title=f"{name or 'A transformer'}: {attention.title}")
@@ -92,7 +95,7 @@ def shows_run(kind: str | None, tick: int | None, *, has_input: bool) -> bool:
 
 def format_of(path: StrPath, kind: str) -> str:
     """The format that the path's extension names, if this kind of plot has it."""
-    return picture_format(path, *["tex"] * (kind in _IN_TIKZ), *["dot"] * (kind == "states"))
+    return picture_format(path, *["tex"] * (kind in _TIKZ_DRAWERS), *["dot"] * (kind == "states"))
 
 
 def picture_format(path: StrPath, *others: str) -> str:
@@ -128,36 +131,13 @@ def _picture(kind: str, shown: Callable[[], Any], format: str | None, frame: Fra
             raise TmnnError("a .dot file has no size", "leave out --size, and give Graphviz its -Gsize")
         return write_dot(shown()).encode()
     with needs_extra("plot"):
-        from tmnn.show.plots import (
-            attention,
-            hidden,
-            net,
-            neurons,
-            precision,
-            spacetime,
-            stacks,
-            states,
-            style,
-            tikz,
-        )
-
-    drawers: dict[str, Callable[[Any, Any], None]] = {
-        "spacetime": spacetime.draw_table if format == "tex" else spacetime.draw,
-        "stacks": stacks.draw,
-        "neurons": neurons.draw_activations,
-        "precision": precision.draw,
-        "attention": attention.draw,
-        "hidden": hidden.draw,
-        "weights": neurons.draw_weights,
-        "net": net.draw,
-        "states": states.draw,
-    }
+        from tmnn.show.plots import style, tikz
+    draw = function(f"tmnn.show.plots.{(_TIKZ_DRAWERS if format == 'tex' else _DRAWERS)[kind]}")
     if format == "tex":
-        with style.plot_style():
-            drawers[kind](pen := tikz.TikzPen(frame), shown())
+        draw(pen := tikz.TikzPen(frame), shown())
         return pen.file()
 
     def on_sheet(sheet: style.Sheet) -> None:
-        drawers[kind](style.SheetPen(sheet) if kind in _DIAGRAMS else sheet, shown())
+        draw(style.SheetPen(sheet) if kind in _DIAGRAMS else sheet, shown())
 
     return style.render(on_sheet, format, frame) if format else style.figure_of(on_sheet, frame)

@@ -41,7 +41,7 @@ def view(
     (net := job.runner.net).start(stacks)
     limits.PAGE_NEURONS.enforce(len(net.names))
     limits.PAGE_WEIGHTS.enforce(net.weight_count)
-    source = None if isinstance(job.subject, Model) else job.subject
+    source = None if isinstance(subject, Model) else subject
     title = net.name or title or Path(path or "Untitled machine").stem
     page = assemble_page(
         page_data(net, PageStart(stacks, job.search, given.head or 0), source, title)

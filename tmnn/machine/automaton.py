@@ -110,38 +110,21 @@ class Kind(NamedTuple):
     reason: str = ""
 
 
-class DrawnState(NamedTuple):
-    """A state of an `Original`. Its `position` is where the author drew it, with y growing downwards."""
-
-    label: str
-    position: tuple[float, float] | None = None
-
-
 class Original(NamedTuple):
-    """The automaton that a machine's rules were lowered from. Its `states` have the start first.
+    """The automaton that a machine's rules were lowered from. `states` has their texts, the start's first.
 
     `key` says how to read a transition's label. `symbols` has the author's names for stand-ins on the stack.
+    `sets` has the author's states in each state that stands for several at once.
     """
 
     form: Form
-    states: Mapping[str, DrawnState]
+    states: Mapping[str, str]
     transitions: tuple[Origin, ...]
     accept: frozenset[str]
     key: str
     notes: tuple[str, ...] = ()
     symbols: Mapping[str, str] = {}
-
-
-class Diagram(NamedTuple):  # FORWARD
-    """`states` gives each state's label, with the start first. `key` says how to read an arrow's label."""
-
-    states: Mapping[str, str]
-    arrows: Mapping[tuple[str, str], list[str]]
-    rules: int
-    accept: frozenset[str]
-    reject: frozenset[str]
-    key: str
-    notes: tuple[str, ...] = ()
+    sets: Mapping[str, list[str]] = {}
 
 
 R = TypeVar("R", bound=BaseRule)
@@ -159,7 +142,8 @@ class Automaton(ABC, Generic[R]):
     `remarks` are for a user whose run stops in some state. `notes` say how the reader settled what the file
     leaves open, and `warnings` are the likely mistakes that it noticed.
     Where the rules are a translation of the file's automaton, `original` is that automaton, and `kind` its
-    class. `lowering` tells the author's states from those that were added.
+    class. `lowering` tells the author's states from those that were added. `positions` are where the author
+    drew them, as x + yi, with y growing downwards.
     """
 
     rules: tuple[R, ...] = field(repr=False)
@@ -178,6 +162,7 @@ class Automaton(ABC, Generic[R]):
     guesses: GuessTape | None = None
     lowering: Lowering = field(default=Lowering(), compare=False, repr=False)
     original: Original | None = field(default=None, compare=False, repr=False)
+    positions: Mapping[str, complex] = field(default_factory=dict, compare=False, repr=False)
     kind: Kind | None = field(default=None, compare=False, repr=False)
     tests: tuple[Example, ...] = field(default=(), repr=False)
     open_alphabet: bool = field(default=False, compare=False, repr=False)
@@ -205,19 +190,6 @@ class Automaton(ABC, Generic[R]):
             raise TmnnError("a nondeterministic machine needs accept states", hint)
         if self.nondeterministic and self.advice:
             raise TmnnError("a nondeterministic machine cannot have advice", "give it as a plain tape")
-
-    @property
-    def diagram(self) -> Diagram | None:  # FORWARD
-        if not (original := self.original):
-            return None
-        arrows: dict[tuple[str, str], list[str]] = {}
-        for each in original.transitions:
-            arrows.setdefault(each[:2], []).append(each.label)
-        labels, count = (
-            {name: node.label for name, node in original.states.items()},
-            len(original.transitions),
-        )
-        return Diagram(labels, arrows, count, original.accept, frozenset(), original.key, original.notes)
 
     def _validate(self, advice: Advice) -> None:
         """Raise unless the advice lies on a further tape, which every rule only reads, from left to right."""

@@ -4,10 +4,10 @@ from tmnn.diagnostics import TmnnError, counted, printable, shorten
 from tmnn.extras import needs_extra
 from tmnn.machine.pda import Pda
 from tmnn.machine.turing import Machine
+from tmnn.show.plots.graph import diagram_of
 from tmnn.show.rules import rule_text
 
-# A diagram that nobody asked for must come quickly, and be legible at the width of a notebook.
-_MOST_STATES, _MOST_ARROWS, _MOST_RULES = 40, 100, 5_000
+_MOST_RULES = 5_000
 _RULES_LISTED = 20
 
 
@@ -30,8 +30,7 @@ def _listing(machine: Machine | Pda) -> list[str]:
 
 
 def _diagram(machine: Machine | Pda) -> str:
-    arrows = {(rule.state, rule.next) for rule in machine.rules}
-    if len(machine.states) > _MOST_STATES or len(arrows) > _MOST_ARROWS or len(machine.rules) > _MOST_RULES:
+    if len(machine.rules) > _MOST_RULES or not diagram_of(machine).is_small:
         raise TmnnError("the machine is large", 'ask for one with tmnn.plot(machine, kind="states")')
     with needs_extra("plot"):
         from tmnn.show.plots.states import draw

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -28,6 +30,18 @@ def test_a_state_remembers_only_what_it_may_yet_write():
     assert set(machine.states) == {"q0", "q1", "q2[u=0]", "q2[u=1]", "q3[v=0]", "q3[v=1]", "q3[v=□]"}
     assert (machine.alphabet, machine.warnings) == (("□", "0", "1"), ())
     assert tmnn.check(machine).result == "proved"
+
+
+def test_only_the_states_and_transitions_that_were_drawn_are_shown(cli):
+    Path("swap.jff").write_text(SWAP, encoding="utf-8")
+    steps = cli("trace", "swap.jff", "--input", "01", "--json").lines
+    assert [step["state"] for step in steps] == ["q0", "q2", "q3", "q1"]
+    assert steps[0]["rule"]["text"] == "q0 → q2: 0,1}u → *, R"
+    cli("compile", "swap.jff", "-o", "swap.npz")
+    assert cli("run", "swap.npz", "--input", "01", "--max-steps", 1, "--json").json["state"] == "q2"
+    cli("plot", "swap.jff", "--kind", "states", "-o", "swap.dot")
+    dot = Path("swap.dot").read_text(encoding="utf-8")
+    assert ("=0]" in dot, dot.count("→")) == (False, 3)
 
 
 def test_a_variable_is_a_plain_symbol_in_a_read_and_until_it_is_set():

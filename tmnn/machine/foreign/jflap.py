@@ -5,7 +5,8 @@
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from math import isqrt
 from string import digits
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -16,8 +17,8 @@ from tmnn.machine.cases import ANY, ANY_OTHER, Read
 from tmnn.machine.foreign.common import Conversion, Converter, finish_foreign, not_a_symbol
 from tmnn.machine.foreign.jflap_automata import AUTOMATON_KINDS, AutomatonReader
 from tmnn.machine.foreign.jflap_blocks import (
-    Flattening,
     StoringRule,
+    flattened,
     have_overlaps,
     narrowed_to_first_match,
     without_variables,
@@ -27,6 +28,7 @@ from tmnn.machine.foreign.one_way import deterministic_if_possible
 from tmnn.machine.language.lint import stop_on_errors
 from tmnn.machine.pda import Pda
 from tmnn.machine.turing import Machine, Move, Rule
+from tmnn.model.lowering import Lowering
 from tmnn.model.tapes import is_symbol, nfc
 
 _MOVES: dict[str, Move] = {"L": "L", "R": "R", "S": "S"}
@@ -102,7 +104,7 @@ class _TuringReader:
     def machine(self) -> Machine:
         graph = self._graph(self._file.automaton, level=1)
         stop_on_errors(self._file.errors)
-        flat = without_variables(Flattening(graph, nondeterministic=self._nondeterministic).result())
+        flat = without_variables(flattened(graph, nondeterministic=self._nondeterministic))
         machine = Machine(
             rules=tuple(flat.rules),
             start=flat.start,
@@ -110,6 +112,8 @@ class _TuringReader:
             blank=self._blank,
             accept=flat.final,
             nondeterministic=flat.nondeterministic,
+            lowering=Lowering(names=flat.shown),
+            positions=graph.positions,
             kind=Kind("tm", "it is a Turing machine"),
         )
         machine = deterministic_if_possible(machine) if machine.nondeterministic else machine
@@ -264,11 +268,11 @@ class _TuringReader:
 
 _MOST_TAPES = 5
 _MARGIN, _ACROSS, _DOWN = 120, 200, 160
-_COLUMNS_IN_A_BAND, _STATES_IN_A_COLUMN = 6, 5
+_FEWEST_COLUMNS = 5
 
 
 def write_jflap(machine: Machine) -> Conversion:
-    """JFLAP draws each state where the file says, so the states are laid out by distance from the start."""
+    """JFLAP draws each state where the file says, so the states are placed as in any other diagram."""
     converter = Converter(machine, "jflap", BLANK)
     converter.require_tapes(_MOST_TAPES)
     hint = "there `~`, `!` and `}` have meanings of their own, and a symbol must be printable"
@@ -293,11 +297,11 @@ def write_jflap(machine: Machine) -> Conversion:
 
 def _state_elements(converter: Converter, ids: dict[str, str]) -> Iterator[Element]:
     machine = converter.machine
-    names, points = converter.state_names(lambda name: name == " ".join(name.split())), dict(_layout(machine))
+    names, points = converter.state_names(lambda name: name == " ".join(name.split())), _positions(machine)
     for state, id_ in ids.items():
         element = Element("state", id=id_, name=names[state])
-        for axis, position in zip("xy", points[state], strict=True):
-            SubElement(element, axis).text = str(float(position))
+        for axis, position in [("x", points[state].real), ("y", points[state].imag)]:
+            SubElement(element, axis).text = str(position)
         if state == machine.start:
             SubElement(element, "initial")
         if state in (machine.accept or ()):
@@ -336,32 +340,11 @@ def _spelled_reads(converter: Converter, symbols: frozenset[str]) -> list[str]:
     return list(map(converter.spell, converter.without_wildcard(symbols)))
 
 
-def _layout(machine: Machine) -> Iterator[tuple[str, tuple[int, int]]]:
-    """Each state with its position. States go in columns by distance from the start, and columns in bands.
+def _positions(machine: Machine) -> Mapping[str, complex]:
+    if machine.positions.keys() >= set(machine.states):
+        return machine.positions
+    from tmnn.machine.placement import grid_cells  # It needs numpy, which reading a file does not.
 
-    Every other column sits lower, so that an arrow which skips one does not run through a state.
-    """
-    columns = [
-        layer[at : at + _STATES_IN_A_COLUMN]
-        for layer in _layers(machine)
-        for at in range(0, len(layer), _STATES_IN_A_COLUMN)
-    ]
-    top = _MARGIN
-    for band, at in enumerate(range(0, len(columns), _COLUMNS_IN_A_BAND)):
-        in_band = columns[at : at + _COLUMNS_IN_A_BAND]
-        for index, column in enumerate(in_band):
-            across = _COLUMNS_IN_A_BAND - 1 - index if band % 2 else index  # bands run to and fro
-            for row, state in enumerate(column):
-                yield state, (_MARGIN + across * _ACROSS, top + row * _DOWN + index % 2 * _DOWN // 2)
-        top += (max(map(len, in_band)) + 1) * _DOWN
-
-
-def _layers(machine: Machine) -> Iterator[list[str]]:
-    """The states by distance from the start, and last those that cannot be reached."""
-    layer, seen = [machine.start], {machine.start}
-    while layer:
-        yield layer
-        targets = (rule.next for state in layer for rule in machine.rules_by_state[state])
-        layer = [state for state in dict.fromkeys(targets) if state not in seen]
-        seen.update(layer)
-    yield [state for state in machine.states if state not in seen]
+    arrows = ((rule.state, rule.next) for rule in machine.rules)
+    cells = grid_cells(machine.states, arrows, max(_FEWEST_COLUMNS, isqrt(2 * len(machine.states))))
+    return {s: complex(_MARGIN + _ACROSS * at.real, _MARGIN + _DOWN * at.imag) for s, at in cells.items()}

@@ -7,12 +7,11 @@ rules. The output of a Mealy or Moore machine counts as a push.
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from math import isfinite
 from xml.etree.ElementTree import Element
 
 from tmnn import limits
 from tmnn.diagnostics import counted, quoted
-from tmnn.machine.automaton import DrawnState, Original
+from tmnn.machine.automaton import Original
 from tmnn.machine.foreign.common import not_a_symbol
 from tmnn.machine.foreign.jflap_document import BLANK, JflapFile, text_of
 from tmnn.machine.foreign.one_way import (
@@ -93,6 +92,7 @@ class AutomatonReader:
         return replace(
             machine,
             original=self._as_drawn(machine.original),
+            positions=self._graph.positions,
             open_alphabet=True,
             reserved=RESERVED_BLANK,
             notes=(f"{file.span(file.automaton).path} {_BY_EMPTY_STACK}",) * is_inferred,
@@ -180,20 +180,12 @@ class AutomatonReader:
         self._file.fault(element, f"{quoted(BLANK)} cannot be a symbol here", "it marks the end of the input")
 
     def _as_drawn(self, original: Original) -> Original:
-        """The automaton with its states' positions, and with a Moore machine's outputs in its states."""
+        """The automaton with a Moore machine's outputs in its states."""
         states = dict(original.states)
         for id_, node in self._nodes.items():
             output = f" / {self._outputs.get((id_, '')) or 'λ'}" * (self._kind == "moore")
-            states[node.name] = DrawnState(node.name + output, _position(node.element))
+            states[node.name] = node.name + output
         if self._kind == "moore":
             original = original._replace(key="what is read", notes=("A state shows its output.",))
         final = original.accept.intersection(node.name for node in self._nodes.values() if node.final)
         return original._replace(states=states, accept=final)
-
-
-def _position(state: Element) -> tuple[float, float] | None:
-    try:
-        x, y = float(state.findtext(".//x", "")), float(state.findtext(".//y", ""))
-    except ValueError:
-        return None
-    return (x, y) if isfinite(x + y) else None

@@ -7,16 +7,18 @@ innermost state becomes a state of the flat machine, and takes all those rules, 
 The read `a,b}v` matches `a` or `b`, and stores it in `v`. From then on, a write of `v` writes what is stored.
 A variable holds one of a few symbols, so a state can remember it: state `q` becomes `q[v=a]` and `q[v=b]`.
 A state remembers only the variables that may yet be written, which keeps the copies few and leaves most
-states their names.
+states their names. Each copy is shown as the state that was drawn, and its rules as the transitions.
 """
 
-from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import NamedTuple
 
 from tmnn import limits
 from tmnn.diagnostics import Span, shorten
+from tmnn.machine.automaton import Origin, unused_name
 from tmnn.machine.cases import (
     ANY_OTHER,
     Box,
@@ -30,6 +32,7 @@ from tmnn.machine.cases import (
 )
 from tmnn.machine.foreign.jflap_document import Graph
 from tmnn.machine.foreign.one_way import Names
+from tmnn.machine.language.words import write_reads, write_writes
 from tmnn.machine.turing import Rule
 
 # The ids of the blocks that lead to a node, and then its own.
@@ -81,61 +84,49 @@ def _where_none_applies(outer: list[Rule], own: list[Rule]) -> list[Rule]:
 
 
 class Flat(NamedTuple):
-    """A machine without blocks. `declared` has the place of each of its states."""
+    """A machine without blocks. `declared` has the place of each state, and `shown` what a copy is of."""
 
     rules: list[Rule]
     start: str
     final: frozenset[str]
     declared: dict[str, Span]
     nondeterministic: bool
+    shown: Mapping[str, str] = {}
 
 
-class Flattening:
-    """Makes a state of each innermost node of a graph, with its own rules and those of its blocks."""
+def flattened(whole: Graph, *, nondeterministic: bool) -> Flat:
+    """A state for each innermost node of a graph, with its own rules and those of its blocks."""
+    names: dict[BlockPath, str] = {}
+    declared, new_names, considered = {}, Names((), _LONGEST_NAME), 0
 
-    def __init__(self, graph: Graph, *, nondeterministic: bool) -> None:
-        self._graph, self._nondeterministic = graph, nondeterministic
-        self._rules: list[Rule] = []
-        self._declared: dict[str, Span] = {}
-        self._names: dict[BlockPath, str] = {}
-        self._new_names = Names((), _LONGEST_NAME)
-        self._considered = 0
-
-    def result(self) -> Flat:
-        graph = self._graph
-        self._name_states(graph, (), "")
-        self._add_rules(graph, (), [])
-        final = frozenset(self._names[id_,] for id_, node in graph.nodes.items() if node.final)
-        return Flat(self._rules, self._names[graph.initial,], final, self._declared, self._nondeterministic)
-
-    def _name_states(self, graph: Graph, path: BlockPath, prefix: str) -> None:
+    def name_states(graph: Graph, path: BlockPath, prefix: str) -> None:
         """Give each node a unique name, as in `copy/q0`. A block takes that of its initial state."""
         for id_, node in graph.nodes.items():
             if node.inner:
-                self._name_states(node.inner, (*path, id_), shorten(prefix + node.name, _LONGEST_NAME) + "/")
-                name = self._names[*path, id_, node.inner.initial]
+                name_states(node.inner, (*path, id_), shorten(prefix + node.name, _LONGEST_NAME) + "/")
+                names[*path, id_] = names[*path, id_, node.inner.initial]
             else:
-                name = self._new_names.new(prefix + node.name)
-                self._declared[name] = node.span
-            self._names[*path, id_] = name
+                names[*path, id_] = name = new_names.new(prefix + node.name)
+                declared[name] = node.span
 
-    def _add_rules(self, graph: Graph, path: BlockPath, outer: list[Rule]) -> None:
-        """Add the rules of the graph at this path. `outer` are those of the blocks around it, innermost
-        first.
-        """
+    def rules_of(graph: Graph, path: BlockPath, outer: list[Rule]) -> Iterator[Rule]:
+        """The rules of the graph at this path. `outer` are those of the blocks around it, innermost first."""
+        nonlocal considered
         for id_, node in graph.nodes.items():
-            rules = [replace(rule, next=self._names[*path, rule.next]) for rule in node.rules]
+            rules = [replace(rule, next=names[*path, rule.next]) for rule in node.rules]
             # Where all matching rules apply, their order can no longer put the inner ones first.
-            rules += _where_none_applies(outer, rules) if self._nondeterministic else outer
+            rules += _where_none_applies(outer, rules) if nondeterministic else outer
             if node.inner:
-                self._add_rules(node.inner, (*path, id_), rules)
+                yield from rules_of(node.inner, (*path, id_), rules)
                 continue
-            self._considered += len(rules)
-            limits.RULES.enforce(self._considered)
-            if outer and not self._nondeterministic:
-                pieces = first_match_boxes(_boxes(rules)[0])
-                rules = [rule for rule, fires in zip(rules, pieces, strict=True) if fires]
-            self._rules += (replace(rule, state=self._names[*path, id_]) for rule in rules)
+            limits.RULES.enforce(considered := considered + len(rules))
+            if outer and not nondeterministic:
+                rules = list(compress(rules, first_match_boxes(_boxes(rules)[0])))
+            yield from (replace(rule, state=names[*path, id_]) for rule in rules)
+
+    name_states(whole, (), "")
+    final = frozenset(names[id_,] for id_, node in whole.nodes.items() if node.final)
+    return Flat(list(rules_of(whole, (), [])), names[whole.initial,], final, declared, nondeterministic)
 
 
 _RULES = limits.Limit(
@@ -143,75 +134,53 @@ _RULES = limits.Limit(
 )
 
 
-class _Copy(NamedTuple):
-    """A state, with the variables that it remembers and their values."""
-
-    state: str
-    memory: tuple[tuple[str, str], ...] = ()
-
-
 def without_variables(flat: Flat) -> Flat:
-    """A machine that takes the same steps, with plain rules alone."""
+    """A machine that takes the same steps, with a copy of each state for every setting that can reach it."""
     if not any(isinstance(rule, StoringRule) for rule in flat.rules):
         return flat
-    return _Expansion(flat).result()
+    needed, rules_of = _needed_variables(flat.rules), defaultdict(list)
+    for rule in flat.rules:
+        rules_of[rule.state].append(rule)
+    names: dict[tuple[str, str], str] = {}
+    pending: list[tuple[str, dict[str, str]]] = []
+    rules, declared, shown, reached = [], dict(flat.declared), {}, set()
+
+    def copy_of(state: str, memory: dict[str, str]) -> str:
+        """The name of the state that remembers what it needs of these values. A new one awaits its rules."""
+        kept = {variable: memory[variable] for variable in sorted(memory.keys() & needed[state])}
+        values = ",".join(map("=".join, kept.items()))
+        if (state, values) not in names:
+            names[state, values] = name = unused_name(f"{state}[{values}]", declared) if kept else state
+            declared[name], shown[name] = declared[state], state
+            reached.add(state)
+            pending.append((name, kept))
+        return names[state, values]
+
+    # A state that the start does not lead to is kept, so that it gets its warning.
+    for root in [flat.start, *flat.declared]:
+        if root not in reached:
+            copy_of(root, {})
+        for name, remembered in pending:
+            for rule, read, stored in _cases(rules_of[shown[name]], flat.nondeterministic):
+                memory = remembered | stored  # a rule stores before it writes
+                following = copy_of(rule.next, memory)
+                writes = tuple(write and memory.get(write, write) for write in rule.writes)
+                plain = Rule(state=name, reads=(read,), writes=writes, moves=rule.moves, next=following)
+                rules.append(replace(plain, span=rule.span, origins=(_as_drawn(rule),)))
+            _RULES.enforce(len(rules))
+        pending.clear()
+    copies = {name: state for name, state in shown.items() if name != state}
+    declared = {name: declared[name] for name in shown}
+    final = frozenset(name for name, state in shown.items() if state in flat.final)
+    return flat._replace(rules=rules, final=final | flat.final, declared=declared, shown=copies)
 
 
-class _Expansion:
-    """Makes a copy of each state for every setting of the variables with which it can be reached."""
-
-    def __init__(self, flat: Flat) -> None:
-        self._flat = flat
-        self._needed = _needed_variables(flat.rules)
-        self._rules_of: dict[str, list[Rule]] = defaultdict(list)
-        for rule in flat.rules:
-            self._rules_of[rule.state].append(rule)
-        self._names: dict[_Copy, str] = {}
-        self._taken = set(flat.declared)
-        self._reached: set[str] = set()
-        self._pending: deque[_Copy] = deque()
-
-    def result(self) -> Flat:
-        rules: list[Rule] = []
-        # A state that the start does not lead to is kept, so that it gets its warning.
-        for state in [self._flat.start, *self._flat.declared]:
-            if state not in self._reached:
-                self._name(_Copy(state))
-            while self._pending:
-                rules += self._rules(self._pending.popleft())
-                _RULES.enforce(len(rules))
-        final = frozenset(name for copy, name in self._names.items() if copy.state in self._flat.final)
-        declared = {name: self._flat.declared[copy.state] for copy, name in self._names.items()}
-        return self._flat._replace(rules=rules, final=final, declared=declared)
-
-    def _rules(self, copy: _Copy) -> Iterator[Rule]:
-        """The plain rules of one copy of a state. They lead to copies that remember what was stored."""
-        for rule, read, stored in _cases(self._rules_of[copy.state], self._flat.nondeterministic):
-            memory = dict(copy.memory) | stored  # a rule stores before it writes
-            kept = sorted(item for item in memory.items() if item[0] in self._needed[rule.next])
-            (write,) = rule.writes
-            yield Rule(
-                state=self._names[copy],
-                reads=(read,),
-                writes=(write and memory.get(write, write),),
-                moves=rule.moves,
-                next=self._name(_Copy(rule.next, tuple(kept))),
-                span=rule.span,
-            )
-
-    def _name(self, copy: _Copy) -> str:
-        """The copy's name. A copy that is new also joins those whose rules are still to be made."""
-        if copy not in self._names:
-            name = copy.state
-            if copy.memory:
-                name += f"[{','.join(map('='.join, copy.memory))}]"
-                while name in self._taken:
-                    name += "'"
-            self._names[copy] = name
-            self._taken.add(name)
-            self._reached.add(copy.state)
-            self._pending.append(copy)
-        return self._names[copy]
+def _as_drawn(rule: Rule) -> Origin:
+    reads = write_reads(rule.reads)
+    if isinstance(rule, StoringRule):
+        reads = f"{','.join(sorted(rule.reads[0].symbols))}}}{rule.variable}"
+    label = f"{reads} → {write_writes(rule.writes)}, {rule.moves[0]}"
+    return Origin(rule.state, rule.next, label, f"{rule.state} → {rule.next}: {label}", rule.span)
 
 
 def _cases(rules: list[Rule], all_apply: bool) -> Iterator[tuple[Rule, Read, dict[str, str]]]:

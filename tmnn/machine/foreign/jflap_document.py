@@ -6,6 +6,7 @@ machines) and `jflap_automata.py` (the others).
 """
 
 import re
+from cmath import isfinite
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -57,6 +58,18 @@ class Graph:
     def depth(self) -> int:
         """How many levels of blocks it has, itself included."""
         return 1 + max((node.inner.depth for node in self.nodes.values() if node.inner), default=0)
+
+    @property
+    def positions(self) -> dict[str, complex]:
+        """Where each state is drawn, by name. There are none if any is missing, or lies inside a block."""
+        try:
+            found = {
+                node.name: complex(*(float(field_of(node.element, f".//{axis}")) for axis in "xy"))
+                for node in self.nodes.values()
+            }
+        except ValueError:
+            return {}
+        return found if self.depth == 1 and isfinite(sum(found.values())) else {}
 
 
 def field_of(element: Element, path: str) -> str:

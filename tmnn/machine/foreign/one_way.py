@@ -20,7 +20,7 @@ from typing import Any, TypeVar
 
 from tmnn import limits
 from tmnn.diagnostics import Span, quoted, shorten
-from tmnn.machine.automaton import KEEP, Automaton, BaseRule, DrawnState, Effect, Form, Kind, Origin, Original
+from tmnn.machine.automaton import KEEP, Automaton, BaseRule, Effect, Form, Kind, Origin, Original
 from tmnn.machine.cases import ANY, ANY_OTHER, Read, box_of, earlier_overlaps
 from tmnn.machine.language.lint import reachable
 from tmnn.machine.pda import Pda, PdaRule, with_short_pushes
@@ -67,7 +67,7 @@ class OneWay:
         return frozenset("".join(transition.read for transition in self.transitions))
 
     def original(self, form: Form, key: str) -> Original:
-        states = {state: DrawnState(state) for state in [self.start, *self.states] if state not in self.inner}
+        states = {state: state for state in [self.start, *self.states] if state not in self.inner}
         written = {origin[:3]: origin for each in self.transitions for origin in self.origins(each)}
         return Original(form, states, tuple(written.values()), self.final, key)
 
@@ -163,7 +163,7 @@ def finite_machine(automaton: OneWay, spare_sets: int = _SPARE_SETS) -> Machine:
         input_symbols=automaton.inputs,
         nondeterministic=not is_small,
         lowering=names.lowering(rules),
-        original=automaton.original("finite", "what is read"),
+        original=automaton.original("finite", "what is read")._replace(sets=subsets.members),
         kind=_finite_kind(automaton),
     )
 
@@ -241,6 +241,7 @@ class _Subsets:
         self._work = 0
         self.transitions: list[OneWayTransition] = []
         self.final: list[str] = []
+        self.members: dict[str, list[str]] = {}
         self.start = self._name([automaton.start])
 
     def explore(self, spare_sets: int) -> bool:
@@ -286,7 +287,8 @@ class _Subsets:
         name, own = names.new(_set_name(states)), [state for state in states if state not in names.inner]
         if not own:
             names.inner.add(name)
-        if name != (shown := _set_name(own or [*dict.fromkeys(map(names.shown.__getitem__, states))])):
+        self.members[name] = own or [*dict.fromkeys(map(names.shown.__getitem__, states))]
+        if name != (shown := _set_name(self.members[name])):
             names.shown[name] = shown
         return name
 

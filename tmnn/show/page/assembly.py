@@ -16,13 +16,13 @@ from tmnn.clip.ports import Lines, Memory
 from tmnn.clip.roles import Role, grouped
 from tmnn.diagnostics import printable
 from tmnn.limits import PAGE_SYMBOLS
-from tmnn.machine.cases import ANY
-from tmnn.machine.pda import Pda, PdaRule
-from tmnn.machine.turing import Machine, Rule
+from tmnn.machine.pda import Pda
+from tmnn.machine.translations import to_guessing
+from tmnn.machine.turing import Machine
 from tmnn.model.advice import advice_stack
 from tmnn.model.guesses import SearchResult
 from tmnn.model.tapes import Stacks, Stop, stack_names
-from tmnn.show.rules import rule_sides
+from tmnn.show.page.labels import source_labels
 
 _STYLES = ("theme", "layout", "tapes", "control", "stacks", "chunks", "neurons", "equation")
 # The scripts are joined in this order. The first five compute a run, and the others show it.
@@ -69,6 +69,8 @@ class _NumberTable(dict[Rational, int]):
 def page_data(net: Network, start: PageStart, source: Machine | Pda | None, title: str) -> dict[str, Any]:
     """The JSON that becomes the scripts' `net`. The `source`, if there is one, only supplies labels."""
     numbers = _NumberTable()
+    stacks = to_guessing(source).stacks if source else stack_names(net.tapes)
+    states = {*(net.readout.states.values() if net.readout else ()), *(halt.state for halt in net.halts)}
     data = {
         "title": printable(title),
         "target": printable(net.target),
@@ -78,18 +80,21 @@ def page_data(net: Network, start: PageStart, source: Machine | Pda | None, titl
         "codes": [[symbol, net.encoding.codes[symbol]] for symbol in net.encoding.alphabet],
         "bits": net.bits,
         "stacks": net.stacks,
-        "stackNames": list(map(_name, source.stacks if source else stack_names(net.tapes))),
+        "stackNames": [name and printable(name) for name in stacks],
         "pad": net.pad,
-        "halts": [halt._replace(state=_name(halt.state))._asdict() for halt in net.halts],
-        "pace": {"perStep": net.pace.per_step, "extra": net.pace.extra},
+        "halts": [halt._asdict() for halt in net.halts],
+        "pace": {"perStep": net.step_pace.per_step, "extra": net.step_pace.extra, "perSymbol": net.delay},
+        "inner": sorted(net.lowering.inner),
+        "shown": [[s, printable(net.lowering.shown(s) or "")] for s in sorted(filter(None, states))],
         "readout": net.readout and _readout(net.readout, numbers),
         "lines": net.lines and _lines(net.lines),
         "memory": net.memory and _memory(net, net.memory, numbers),
-        "guesses": net.guesses and {"symbols": net.guesses.symbols, "stuck": _name(net.guesses.stuck)},
+        "guesses": net.guesses and net.guesses._asdict(),
         "adviceStack": net.advice and advice_stack(net.advice.tape),
         "instructions": _instructions() if net.readout and net.readout.counter else None,
-        "rules": source and [_rule_label(rule, source) for rule in source.rules],
-        "reserved": _reserved(source) if source else {},
+        "source": source and source_labels(source, drawn=net.tells_states),
+        # Only the blank can be in the alphabet and yet be refused in a word.
+        "whyNoBlank": (source or net).reserved.get(net.encoding.blank),
         "loaded": start.stacks,
         "searched": start.search and _searched(start.search),
         "typedHead": start.typed_head,
@@ -116,18 +121,9 @@ def _searched(search: SearchResult) -> dict[str, str | None]:
     return {"verdict": "undecided" if search.verdict is Stop.LIMIT else search.verdict, "path": search.path}
 
 
-def _reserved(source: Machine | Pda) -> dict[str, str]:
-    """Why `run` refuses a symbol that is in the alphabet. Only the blank can be such a symbol."""
-    return {symbol: why for symbol, why in source.reserved.items() if symbol == source.blank}
-
-
-def _name(name: str | None) -> str | None:
-    return name and printable(name)
-
-
 def _readout(readout: Readout, numbers: _NumberTable) -> dict[str, Any]:
     return {
-        "states": [[neuron, _name(state)] for neuron, state in sorted(readout.states.items())],
+        "states": sorted(readout.states.items()),
         "held": [
             [stack, [[neuron, numbers[weight]] for neuron, weight in sorted(weights.items())]]
             for stack, weights in sorted(readout.held.items())
@@ -170,13 +166,4 @@ def _instructions() -> dict[str, dict[int, str]]:
     return {
         "plain": {2 * op + 1: op.name.lower() for op in Op},
         "signals": {2 * op + 1: f"signal {name}" for name, op in SIGNALS.items()},
-    }
-
-
-def _rule_label(rule: Rule | PdaRule, source: Machine | Pda) -> dict[str, Any]:
-    """A rule as text, and the cases that it labels: for each stack that it reads, the tops that match."""
-    reads = [(stack, read) for stack, read in enumerate(rule.stack_reads) if read != ANY]
-    return {
-        "text": [printable(text) for text in (rule.state, *rule_sides(rule, source), rule.next)],
-        "reads": [[stack, sorted(read.symbols), read.wildcard] for stack, read in reads],
     }

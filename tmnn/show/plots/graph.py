@@ -1,62 +1,158 @@
-"""A machine as a graph of states with rules on its edges, and that graph as DOT. It needs no matplotlib.
+"""A machine as its author would draw it: their states, and their transitions as labels on arrows.
 
-An edge's label is a rule as the machine's file has it, or as a textbook does: `0 → 1, R`, with □ for the
-blank, and `0 → R` if the rule only moves.
+Pictures, TikZ, DOT and the web page all take their labels from here. A rule is written as in a textbook:
+`0 → 1, R`, with □ for the blank, and `0 → R` if it only moves. Transitions that differ only in what they read
+share a label, as in `a–z|_ → R`, and none is ever left out.
 """
 
-from dataclasses import replace
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import partial
+from itertools import groupby
+from operator import le
+from typing import NamedTuple
 
-from tmnn.diagnostics import printable
-from tmnn.machine.automaton import Diagram, Effect
+from tmnn.diagnostics import counted, printable
+from tmnn.machine.automaton import Effect, Origin, Top
 from tmnn.machine.cases import Read
 from tmnn.machine.pda import Pda, PdaRule
 from tmnn.machine.turing import Machine, Rule
-from tmnn.show.rules import rule_sides
-
-_MOST_UNMERGED = 4
 
 BLANK = "□"
+_SHORTEST_RANGE = 3
+# In an automaton's label, this follows what is read.
+_AFTER_READ = {"finite": "", "pushdown": ", ", "transducer": " / "}
+# A diagram that nobody asked for must come quickly, and be legible in a notebook or on the page.
+# These are its most states, arrows and labels.
+_SMALL = 40, 100, 500
+
+# What an author wrote: a rule, or whatever some rules were lowered from.
+Transition = Origin | Rule | PdaRule
 
 
-def diagram_of(machine: Machine | Pda, *, textbook: bool = False) -> Diagram:
-    """The states and the labelled arrows. An automaton read from JFLAP keeps the diagram in its file."""
-    if machine.diagram:
-        return machine.diagram
-    key = "read → write move" if isinstance(machine, Machine) else "tops → effects"
-    if textbook:
-        key = key.replace("write move", "write; move" if machine.tapes > 1 else "write, move")
-    notes = []
-    if machine.nondeterministic:
-        notes.append("Where rules overlap, all of them apply.")
-    elif any(rule.has_wildcard for rule in machine.rules):
-        notes.append("Where rules overlap, the first in the file applies.")
-    states, accept = {state: state for state in machine.states}, machine.accept or frozenset()
-    edges = edges_of(machine, textbook=textbook)
-    return Diagram(states, edges, len(machine.rules), accept, machine.reject, key, tuple(notes))
+class Label(NamedTuple):
+    text: str
+    transitions: list[Transition]
 
 
-def edges_of(machine: Machine | Pda, *, textbook: bool = False) -> dict[tuple[str, str], list[str]]:
-    """For each pair of states, the rules from one to the other, as a textbook or the language has them."""
-    edges: dict[tuple[str, str], list[Any]] = {}
-    for rule in machine.rules:
-        edges.setdefault((rule.state, rule.next), []).append(rule)
-    if isinstance(machine, Machine):
-        edges = {pair: _merged(rules) for pair, rules in edges.items()}
-    sides = textbook_sides if textbook else rule_sides
-    return {pair: [" → ".join(sides(rule, machine)) for rule in rules] for pair, rules in edges.items()}
+class Diagram(NamedTuple):
+    """`states` gives each state's text, with the start first. Any `positions` are the author's."""
+
+    states: Mapping[str, str]
+    arrows: Mapping[tuple[str, str], list[Label]]
+    accept: frozenset[str]
+    reject: frozenset[str]
+    positions: Mapping[str, complex]
+    notes: list[str]
+
+    @property
+    def is_small(self) -> bool:
+        sizes = len(self.states), len(self.arrows), sum(map(len, self.arrows.values()))
+        return all(map(le, sizes, _SMALL))
 
 
-def _merged(rules: list[Rule]) -> list[Rule]:
-    """Many rules that differ only in the symbol read, as in a sweep over a tape, become one."""
-    if len(rules) <= _MOST_UNMERGED or any(len(rule.reads) > 1 or rule.has_wildcard for rule in rules):
-        return rules
-    reads: dict[Rule, set[str]] = {}
-    for rule in rules:
-        symbols = rule.reads[0].symbols
-        action = replace(rule, reads=(), writes=(None,) if symbols == {*rule.writes} else rule.writes)
-        reads.setdefault(action, set()).update(symbols)
-    return [replace(action, reads=(Read.of(symbols),)) for action, symbols in reads.items()]
+def written_as(rule: Rule | PdaRule, machine: Machine | Pda) -> list[tuple[Transition, str]]:
+    """The transitions that a rule carries out, each with the input symbol on which it does, or "" for any."""
+    if rule.origins or machine.original:
+        return [(Origin(*origin[:4]), origin.symbol) for origin in rule.origins]
+    return [(rule, "")]
+
+
+def transitions_of(machine: Machine | Pda) -> list[Transition]:
+    """The author's transitions, in their order."""
+    if machine.original:
+        return [Origin(*origin[:4]) for origin in machine.original.transitions]
+    return list(dict.fromkeys(each for rule in machine.rules for each, _ in written_as(rule, machine)))
+
+
+def diagram_of(machine: Machine | Pda) -> Diagram:
+    transitions, arrows = transitions_of(machine), defaultdict(list)
+    for transition in transitions:
+        arrows[transition.state, transition.next].append(transition)
+    if original := machine.original:
+        states, accept, key, notes = original.states, original.accept, original.key, [*original.notes]
+    else:
+        named = [machine.start, *(state for pair in arrows for state in pair), *machine.positions]
+        states, accept = {state: state for state in named}, machine.accept or frozenset()
+        key = f"read → write{';' if machine.tapes > 1 else ','} move"
+        key = key if isinstance(machine, Machine) else "tops → effects"
+        overlaps = machine.nondeterministic or any(rule.has_wildcard for rule in machine.rules)
+        winners = "all of them apply" if machine.nondeterministic else "the first in the file applies"
+        notes = [f"Where rules overlap, {winners}."] * overlaps
+    rings = ["A double ring accepts."] * bool(accept) + ["A dashed ring rejects."] * bool(machine.reject)
+    sizes = f"{counted(len(states), 'state')} and {counted(len(transitions), 'rule')}, as: {key}"
+    labels = {pair: _labels(each, machine) for pair, each in arrows.items()}
+    caption = [sizes, " ".join(rings + notes)]
+    return Diagram(states, labels, accept, machine.reject, machine.positions, caption)
+
+
+def _labels(transitions: list[Transition], machine: Machine | Pda) -> list[Label]:
+    """One arrow's labels. Column by column, transitions that are alike in all else join their symbols."""
+    rows = [(*_reads_and_rest(each, machine), [each]) for each in transitions]
+    for column in range(max(len(reads) for reads, _, _ in rows)):
+        alike = defaultdict(list)
+        for number, row in enumerate(rows):
+            reads, rest, _ = row
+            can_join = column < len(reads) and not reads[column].wildcard
+            alike[(reads[:column], reads[column + 1 :], rest) if can_join else number].append(row)
+        rows = []
+        for group in alike.values():
+            reads, rest, _ = group[0]
+            if len(group) > 1:
+                joined = Read.of(symbol for row in group for symbol in row[0][column].symbols)
+                reads = (*reads[:column], joined, *reads[column + 1 :])
+            rows.append((reads, rest, [each for row in group for each in row[2]]))
+    # A bar separates symbols wherever a comma already separates the parts of a label.
+    return [
+        Label(",".join(_read_text(read, "|" if rest else ", ", machine) for read in reads) + rest, members)
+        for reads, rest, members in rows
+    ]
+
+
+def _reads_and_rest(transition: Transition, machine: Machine | Pda) -> tuple[tuple[Read, ...], str]:
+    """The reads that may be joined with others, and the text that follows them."""
+    if isinstance(transition, Origin):
+        label, after = transition.label, _AFTER_READ.get(machine.original.form if machine.original else "")
+        if after is not None and (label[1:].startswith(after) if after else len(label) == 1):
+            return (Read.of(label[0]),), label[1:]
+        # A finite automaton's string `a, b` must not look like a choice of two symbols.
+        is_like_a_list = after == "" and "," in label and "[" not in label
+        return (), f"'{label}'" if is_like_a_list else label.replace(" -> ", " → ")
+    symbol = partial(_symbol_text, machine=machine)
+    if isinstance(transition, Rule):
+        pairs = zip(transition.reads, transition.writes, strict=True)
+        writes = [symbol(new) if new and old != Read.of(new) else "*" for old, new in pairs]
+        written = "" if set(writes) == {"*"} else ",".join(writes) + ("; " if machine.tapes > 1 else ", ")
+        return transition.reads, f" → {written}{','.join(transition.moves)}"
+
+    def text_of(effect: Effect) -> str:
+        items = (f"{names[x.stack]}.top" if isinstance(x, Top) else symbol(x) for x in effect.push)
+        return " ".join(["pop"] * effect.pop + [f"push {item}" for item in items]) or "keep"
+
+    names = machine.stacks
+    named = [stack for stack, name in enumerate(names) if name]
+    effects = ", ".join(text_of(transition.effects[stack]) for stack in named)
+    return tuple(transition.reads[stack] for stack in named), f" → {effects}"
+
+
+def _read_text(read: Read, separator: str, machine: Machine | Pda) -> str:
+    """Letters or digits that follow one another make a range. The blank comes last."""
+    symbols, parts = sorted(read.symbols, key=lambda symbol: (symbol == machine.blank, symbol)), []
+    for _, run in groupby(enumerate(symbols), lambda pair: (ord(pair[1]) - pair[0], pair[1].isalnum())):
+        texts = [_symbol_text(symbol, machine) for _, symbol in run]
+        is_range = len(texts) >= _SHORTEST_RANGE and "".join(texts).isalnum()
+        parts += [f"{texts[0]}–{texts[-1]}"] if is_range else texts
+    return ("*!" if parts else "*") * read.wildcard + separator.join(parts)
+
+
+def _symbol_text(symbol: str, machine: Machine | Pda) -> str:
+    shown = textbook_symbol(symbol, machine.alphabet)
+    return f"'{shown}'" if shown in ",;|*–" else shown
+
+
+def textbook_symbol(symbol: str, alphabet: tuple[str, ...]) -> str:
+    """□ for the blank, which is the alphabet's first symbol, unless the alphabet has a □ of its own."""
+    return BLANK if symbol == alphabet[0] and BLANK not in alphabet else symbol.replace(" ", "␣")
 
 
 def write_dot(machine: Machine | Pda) -> str:
@@ -66,45 +162,13 @@ def write_dot(machine: Machine | Pda) -> str:
     lines = ["rankdir=LR", "node [shape=ellipse]", "start [shape=point]", "start -> 0"]
     for state, number in numbers.items():
         look = ", peripheries=2" * (state in diagram.accept) + ", style=dashed" * (state in diagram.reject)
-        lines.append(f"{number} [label={_label([diagram.states[state]])}{look}]")
-    for (state, following), rules in diagram.arrows.items():
-        lines.append(f"{numbers[state]} -> {numbers[following]} [label={_label(rules)}]")
+        lines.append(f"{number} [label={_quoted([diagram.states[state]])}{look}]")
+    for (state, following), labels in diagram.arrows.items():
+        lines.append(f"{numbers[state]} -> {numbers[following]} [label={_quoted(x.text for x in labels)}]")
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
 
-def _label(lines: list[str]) -> str:
+def _quoted(lines: Iterable[str]) -> str:
     """The lines as one quoted string of DOT."""
     escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})  # Graphviz reads entities in any label
     return '"' + "\\n".join(printable(line).translate(escapes) for line in lines) + '"'
-
-
-def textbook_symbol(symbol: str, alphabet: tuple[str, ...]) -> str:
-    """□ for the blank, which is the alphabet's first symbol, unless the alphabet has a □ of its own."""
-    return BLANK if symbol == alphabet[0] and BLANK not in alphabet else symbol.replace(" ", "␣")
-
-
-def textbook_sides(rule: Rule | PdaRule, machine: Machine | Pda) -> tuple[str, str]:
-    """What the rule reads, and what it does, in a textbook's notation."""
-
-    def symbol(text: str) -> str:
-        shown = textbook_symbol(text, machine.alphabet)
-        return f"'{shown}'" if shown in ",;|*" else shown
-
-    def read(each: Read) -> str:
-        listed = "|".join(map(symbol, sorted(each.symbols, key=lambda text: (text == machine.blank, text))))
-        return ("*!" if listed else "*") * each.wildcard + listed
-
-    if isinstance(rule, Rule):
-        writes = ",".join("*" if write is None else symbol(write) for write in rule.writes)
-        before_moves = "" if set(rule.writes) == {None} else writes + ("; " if machine.tapes > 1 else ", ")
-        return ",".join(map(read, rule.reads)), before_moves + ",".join(rule.moves)
-
-    assert isinstance(machine, Pda)
-    names = machine.stacks
-
-    def effect(each: Effect) -> str:
-        items = (symbol(item) if isinstance(item, str) else f"{names[item.stack]}.top" for item in each.push)
-        return " ".join(["pop"] * each.pop + [f"push {item}" for item in items]) or "keep"
-
-    named = [stack for stack, name in enumerate(names) if name]
-    return ",".join(read(rule.reads[s]) for s in named), ", ".join(effect(rule.effects[s]) for s in named)

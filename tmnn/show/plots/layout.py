@@ -1,144 +1,251 @@
-"""A graph is laid out in columns, from left to right, so that no two boxes overlap.
+"""The one layout of a state diagram, for pictures, TikZ and the web page. It needs no matplotlib.
 
-Nodes go in the even columns, by their distance from the first. Each edge has a box of its own in every
-column that it passes, and one of those, in an odd column, holds its label. Sweeps over the columns then
-order the boxes to avoid crossings, and move each towards its neighbours to straighten the edges.
+States stand where their author drew them, or else on a grid. An arrow has only the shapes that TikZ has names
+for, so that it follows a state which is moved by hand: it bends by an angle, or loops in a direction, and its
+label stands on one side of a point along it. Each arrow in turn takes the shape that runs into the least. If
+labels still collide, the states are moved apart, across or down, and the arrows choose again.
+
+Lengths are in points. A point is a complex number, x + yi, and y grows downwards. Angles are in degrees, and
+anticlockwise. A box is its middle and its `reach`, which is half of its width + half of its height × i.
 """
 
-from bisect import bisect, insort
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import pairwise
-from statistics import fmean
-from typing import NamedTuple
+import textwrap
+from collections.abc import Callable, Sequence
+from math import ceil, log, sqrt
+from typing import Any, NamedTuple
 
-_GAP_ACROSS, _GAP_DOWN, _SWEEPS = 26.0, 12.0, 12
+import numpy as np
+from rich.cells import cell_len
+
+from tmnn import limits
+from tmnn.diagnostics import printable, shorten
+from tmnn.machine.placement import Points, grid_cells
+from tmnn.show.plots.graph import Diagram, Label
+
+# The text of LaTeX's `article` class has this size.
+ARTICLE_WIDTH, ARTICLE_HEIGHT = 343, 500
+NAME_SIZE, LABEL_SIZE, LINE, PADDING = 9, 8, 10, 2
+RADIUS, RING, CORNER, ENTRY, LOOP, LOOP_SPREAD = 13, 2.5, 8, 16, 26, 18
+SIDES = {-1j: "above", 1j: "below", 1: "right", -1: "left"}
+SIDES |= {y + x: f"{SIDES[y]} {SIDES[x]}" for y in (-1j, 1j) for x in (1, -1)}
+
+_LONGEST_NAME, _LONGEST_LINE, _MARGIN = 24, 36, 4 + 4j
+_BENDS = np.array([0, 15, -15, 30, -30, 45, -45, 60, -60])
+_LOOPS = np.array([90, 270, 0, 180, 45, 135, 315, 225])
+_PLACES = np.array([0.5, 0.35, 0.65, 0.22, 0.78])
+_EMS = dict.fromkeys(" ,.:;|!'()[]fijlrt", 0.38) | dict.fromkeys("→□%@&mwMW", 0.95)
+# A curve is taken as a row of dots, each with this reach. These are the costs of meeting a dot, and a box.
+_DOT = 2 + 2j
+_CURVE_MEETS, _LABEL_MEETS, _LABEL_NEARS = np.array([[0.5, 12], [6, 60], [0.25, 0.5]])
+# A diagram with more arrows than this is slow to try, so it has fewer choices and is stretched faster.
+_MOST_WITH_CARE, _MOST_STRETCHES = 100, 20
+_STRETCHES, _HASTY_STRETCHES = [(1.2, 1), (1, 1.2)], [(1.5, 1.5)]
 
 
-@dataclass(eq=False)
-class LayoutBox:
-    """Edges meet it at the height `y`, and it reaches `above` and `below` that. `y` grows downwards."""
+class Node(NamedTuple):
+    """A state is a circle, or a rectangle with round corners if its text is too long for that."""
 
-    width: float = 0
-    above: float = 0
-    below: float = 0
-    column: int = 0
-    x: float = 0
-    y: float = 0
-    neighbours: list["LayoutBox"] = field(default_factory=list, repr=False)
-    level_with: list["LayoutBox"] = field(default_factory=list, repr=False)  # a long edge's other boxes
+    text: str
+    middle: complex
+    reach: complex
+
+    @property
+    def is_round(self) -> bool:
+        return self.reach.real == self.reach.imag
+
+    def border(self, direction: Any) -> Any:
+        """Where a ray from the middle leaves it."""
+        share = np.maximum(abs(direction.real) / self.reach.real, abs(direction.imag) / self.reach.imag)
+        return self.middle + direction * (RADIUS if self.is_round else 1 / share)
+
+
+class Arrow(NamedTuple):
+    """A Bézier `curve`, which bends left by `angle` or loops in that direction.
+
+    The label stands on this `side` of the point at `place`, from 0 to 1. Its box is `middle` and `reach`.
+    """
+
+    curve: Points
+    angle: int
+    place: float
+    side: complex
+    middle: complex
+    reach: complex
+    lines: list[Label]
+    cost: float
+
+    def lines_at(self) -> list[tuple[complex, Label]]:
+        first = self.middle - 0.5j * LINE * (len(self.lines) - 1)
+        return [(first + 1j * LINE * number, line) for number, line in enumerate(self.lines)]
 
 
 class Layout(NamedTuple):
-    """`routes` has the boxes that each edge passes, with its two nodes. `widths` are the columns'."""
+    """All of it lies between `corner` and `corner + size`. The start's arrow comes from the side `entry`.
 
-    routes: dict[tuple[str, str], list[LayoutBox]]
-    widths: list[float]
-    width: float
-    height: float
-
-
-def lay_out(nodes: Mapping[str, LayoutBox], labels: Mapping[tuple[str, str], LayoutBox]) -> Layout:
-    """Place these boxes: one for each node, and one for each edge between two different nodes."""
-    for name, distance in _distances(list(nodes), list(labels)).items():
-        nodes[name].column = 2 * distance
-    routes = {(start, end): _route(nodes[start], label, nodes[end]) for (start, end), label in labels.items()}
-    boxes = [*nodes.values(), *(box for route in routes.values() for box in route[1:-1])]
-    columns: list[list[LayoutBox]] = [[] for _ in range(1 + max(box.column for box in boxes))]
-    for box in boxes:
-        columns[box.column].append(box)
-    _order(columns)
-    for sweep in range(3 * _SWEEPS):
-        for column in columns[:: -1 if sweep % 2 else 1]:
-            _straighten(column)
-
-    top, left = min(box.y - box.above for box in boxes), 0.0
-    widths = [max((box.width for box in column), default=0) for column in columns]
-    for column, width in zip(columns, widths, strict=True):
-        for box in column:
-            box.x, box.y = left + width / 2, box.y - top
-        left += width + _GAP_ACROSS
-    return Layout(routes, widths, left - _GAP_ACROSS, max(box.y + box.below for box in boxes))
-
-
-def _distances(nodes: Sequence[str], edges: Sequence[tuple[str, str]]) -> dict[str, int]:
-    """Search breadth first, from 0 again at any node not reached. A dead end goes past all its sources."""
-    following = defaultdict(list)
-    for start, end in edges:
-        following[start].append(end)
-    distances: dict[str, int] = {}
-    for root in nodes:
-        queue = [] if root in distances else [root]
-        distances.setdefault(root, 0)
-        for node in queue:
-            for end in following[node]:
-                if end not in distances:
-                    distances[end] = distances[node] + 1
-                    queue.append(end)
-    for start, end in edges:
-        if not following[end]:
-            distances[end] = max(distances[end], distances[start] + 1)
-    return distances
-
-
-def _route(start: LayoutBox, label: LayoutBox, end: LayoutBox) -> list[LayoutBox]:
-    """The boxes along an edge. One between two nodes of a column goes out to the next, and turns there."""
-    way = -1 if end.column < start.column else 1
-    label.column = start.column + way
-    route = [start, label, *(LayoutBox(column=at) for at in range(label.column + way, end.column, way)), end]
-    for box in route[2:-1]:
-        box.level_with = route[1:-1]
-    for one, other in pairwise(route):
-        one.neighbours.append(other)
-        other.neighbours.append(one)
-    return route
-
-
-def _order(columns: list[list[LayoutBox]]) -> None:
-    """Sort each column by where its boxes' neighbours are in the last, and keep the best sweep."""
-    ranks: dict[LayoutBox, float] = {box: rank for column in columns for rank, box in enumerate(column)}
-    tried = []
-    for sweep in range(_SWEEPS):
-        way = -1 if sweep % 2 else 1
-        for column in columns[::way]:
-            behind = {
-                box: [ranks[n] for n in box.neighbours if n.column == box.column - way] for box in column
-            }
-            movable = iter(sorted((box for box in column if behind[box]), key=lambda box: fmean(behind[box])))
-            column[:] = [next(movable) if behind[box] else box for box in column]
-            ranks.update({box: rank for rank, box in enumerate(column)})
-        tried.append((sum(_crossings(column, ranks) for column in columns), list(map(list, columns))))
-    columns[:] = min(tried, key=lambda attempt: attempt[0])[1]
-
-
-def _crossings(column: list[LayoutBox], ranks: Mapping[LayoutBox, float]) -> int:
-    """Take the edges to the next column from the top down. Each crosses the earlier ones that end lower."""
-    ends = [r for box in column for r in sorted(ranks[n] for n in box.neighbours if n.column > box.column)]
-    passed: list[float] = []
-    crossings = 0
-    for end in ends:
-        crossings += len(passed) - bisect(passed, end)
-        insort(passed, end)
-    return crossings
-
-
-def _straighten(column: list[LayoutBox]) -> None:
-    """Move each box towards the mean y of its neighbours, keeping the order and the gaps.
-
-    This is isotonic regression by pooling adjacent violators: boxes that would collide move as one block.
+    `cost` adds up the arrows' faults. It `has_overlaps` if states or labels lie on one another.
     """
-    offsets = [0.0]
-    for upper, lower in pairwise(column):
-        offsets.append(offsets[-1] + upper.below + _GAP_DOWN + lower.above)
-    blocks: list[tuple[float, int]] = []  # the sum of the targets, and how many boxes
-    for box, offset in zip(column, offsets, strict=False):
-        target = fmean(other.y for other in box.level_with or box.neighbours or [box])
-        total, count = target - offset, 1
-        while blocks and blocks[-1][0] / blocks[-1][1] > total / count:
-            earlier = blocks.pop()
-            total, count = total + earlier[0], count + earlier[1]
-        blocks.append((total, count))
-    levels = (total / count for total, count in blocks for _ in range(count))
-    for box, offset, level in zip(column, offsets, levels, strict=False):
-        box.y = level + offset
+
+    nodes: dict[str, Node]
+    arrows: dict[tuple[str, str], Arrow]
+    entry: complex
+    corner: complex
+    size: complex
+    cost: float
+    has_overlaps: bool
+
+
+def width_of(lines: Sequence[str], size: float) -> float:
+    """About how wide the widest line is. The fonts differ between formats, so this errs on the wide side."""
+    return size * max(sum(_EMS.get(char, 0.65 * cell_len(char)) for char in line) for line in lines)
+
+
+def lay_out(diagram: Diagram, spell: Callable[[str], str] = printable) -> Layout:
+    """`spell` writes out the characters that a format cannot show."""
+    limits.DRAWN_STATES.enforce(len(diagram.states))
+    limits.DRAWN_ARROWS.enforce(len(diagram.arrows))
+    limits.DRAWN_LABELS.enforce(sum(map(len, diagram.arrows.values())))
+    nodes = {}
+    for state, text in diagram.states.items():
+        across = width_of([text := spell(shorten(text, _LONGEST_NAME))], NAME_SIZE) / 2 + 3
+        nodes[state] = Node(text, 0, RADIUS * (1 + 1j) if across <= RADIUS else across + 2 + 11j)
+    lines = {
+        pair: [Label(line, own) for text, own in labels for line in textwrap.wrap(spell(text), _LONGEST_LINE)]
+        for pair, labels in diagram.arrows.items()
+    }
+
+    def at(points: Points) -> Layout:
+        placed = zip(nodes.items(), points.tolist(), strict=True)
+        return _with_arrows({state: node._replace(middle=point) for (state, node), point in placed}, lines)
+
+    def badness(layout: Layout) -> float:
+        """Faults are weighed against empty room, and more so against text that must shrink to fit a page."""
+        width, height = layout.size.real, layout.size.imag
+        excess = max(1, width / ARTICLE_WIDTH, height / ARTICLE_HEIGHT)
+        return layout.cost + 5 * len(lines) * log(excess) + 3 * log(width * height)
+
+    layout = at(_first_points(diagram, nodes, lines))
+    stretches = _STRETCHES if len(lines) <= _MOST_WITH_CARE else _HASTY_STRETCHES
+    for _ in range(_MOST_STRETCHES):
+        points = np.array([node.middle for node in layout.nodes.values()])
+        moved = (across * points.real + 1j * down * points.imag for across, down in stretches)
+        tried = [at(each) for each in moved if np.ptp(abs(each - points))]
+        stretched = min(tried, key=badness, default=layout)
+        if not layout.has_overlaps and badness(layout) <= badness(stretched):
+            break
+        layout = stretched
+    return layout
+
+
+def _first_points(diagram: Diagram, nodes: dict[str, Node], lines: dict[tuple[str, str], list[Label]]) -> Any:
+    """The author's positions at about the size of a page, unless states lie on one another. Else a grid."""
+    if diagram.positions.keys() >= nodes.keys() and len(nodes) > 1:
+        points = np.array([diagram.positions[state] for state in nodes])
+        gaps = abs(points - points[:, None])[np.triu_indices(len(points), 1)]
+        if gaps.max() < 100 * gaps.min():
+            fitting = (ARTICLE_WIDTH - 6 * RADIUS) / max(1, np.ptp(points.real))
+            points -= points[0]
+            down = max(3 * RADIUS / gaps.min(), min(0.8, fitting))
+            return np.clip(fitting, 0.6 * down, down) * points.real + 1j * down * points.imag
+    typical = np.median([_reach(each).real for each in lines.values()] or [0])
+    across = max(70, 2 * (np.mean([node.reach.real for node in nodes.values()]) + typical) + 10)
+    columns = max(2, round(ARTICLE_WIDTH / across), ceil(sqrt(len(nodes) * 70 / across)))
+    cells = np.array(list(grid_cells(list(nodes), lines, columns).values()))
+    return across * cells.real + 64j * cells.imag
+
+
+def _reach(lines: list[Label]) -> complex:
+    return complex(width_of(["", *(line.text for line in lines)], LABEL_SIZE), LINE * len(lines)) / 2
+
+
+def _with_arrows(nodes: dict[str, Node], lines: dict[tuple[str, str], list[Label]]) -> Layout:
+    """Choose every arrow among those before it, and in a small diagram once more among all the others."""
+    start, first = next(iter(nodes.items()))
+    neighbours = {state for pair in lines if start in pair for state in pair} - {start}
+    ways = [nodes[state].middle - first.middle for state in neighbours]
+    entry = max((-1, -1j, 1j, 1), key=lambda side: min([0.7, *(abs(np.angle(way / side)) for way in ways)]))
+    # What takes room, under its state or its pair of states. A row is a middle, a reach, and 1 unless a dot.
+    boxes: dict[object, Points] = {state: np.array([[*node[1:], 1]]) for state, node in nodes.items()}
+    boxes[None] = np.array([[first.border(entry) + entry * (ENTRY / 2 + 1), ENTRY / 2 * (1 + 1j), 1]])
+    arrows, is_small = {}, len(lines) <= _MOST_WITH_CARE
+    for pair in [*lines] * (1 + is_small):
+        boxes.pop(pair, None)
+        others = np.concatenate(list(boxes.values()))
+        # The first angle is the best: a loop on top, or an arrow that is straight unless another comes back.
+        angles = _BENDS[: None if is_small else 3] + 15 * (pair[::-1] in lines)
+        if pair[0] == pair[1]:
+            angles = _LOOPS[(pair[0] != start) | (abs(_turn(_LOOPS) - entry) > 0.1)]
+        arrows[pair], boxes[pair] = _best_arrow(nodes[pair[0]], nodes[pair[1]], lines[pair], angles, others)
+    middles, reaches, kinds = np.concatenate(list(boxes.values())).T
+    middle, reach = _box_around(np.append(middles - reaches, middles + reaches), _MARGIN)
+    middles, reaches = middles[kinds == 1], reaches[kinds == 1]
+    overlaps = _meet(middles, reaches[:, None], middles, reaches).sum() - len(middles)
+    cost = sum(arrow.cost for arrow in arrows.values()) + overlaps * _LABEL_MEETS[1]
+    return Layout(nodes, arrows, entry, middle - reach, 2 * reach, cost, overlaps > 0)
+
+
+def _best_arrow(
+    start: Node, end: Node, lines: list[Label], angles: Any, others: Points
+) -> tuple[Arrow, Points]:
+    """The arrow that runs into the least of the `others`, and the boxes that it takes.
+
+    The axes of the arrays are the angle, the label's place along the curve, and its side.
+    """
+    reach, sides = _reach(lines), np.array(list(SIDES))
+    curves, places = _curves(start, end, angles), _PLACES[: 1 if start is end else None]
+    dots = _along(curves, np.linspace(0, 1, min(80, 16 + int(abs(end.middle - start.middle) / 5))))
+    offsets = sides.real * (reach.real + PADDING) + 1j * sides.imag * (reach.imag + PADDING)
+    labels = _along(curves, places)[:, :, None] + offsets
+    middles, reaches, kinds = _near(others, dots, _DOT)
+    is_end = (middles == start.middle) | (middles == end.middle)
+    shape = np.arange(len(angles)) / 4 if start is end else abs(angles - angles[0]) / 15
+    shape += (_meet(dots, _DOT, middles, reaches).any(axis=1) & ~is_end) @ _CURVE_MEETS[kinds]
+    costs = shape[:, None, None] + 6 * abs(places - 0.5)[:, None] + (abs(sides) > 1) / 3
+    # A label must keep off its own curve and out of its loop. Near another, it could be taken for that one's.
+    own = np.append(dots, dots.mean(axis=1, keepdims=True), axis=1) if start is end else dots
+    costs += _LABEL_MEETS[0] * _meet(labels, reach, own[:, None, None], 0).sum(axis=-1)
+    middles, reaches, kinds = _near(others, labels, reach + 2 * _DOT)
+    costs += _meet(labels, reach, middles, reaches) @ _LABEL_MEETS[kinds]
+    costs += _meet(labels, reach + 2 * _DOT, middles, reaches) @ _LABEL_NEARS[kinds]
+    best = angle, place, side = np.unravel_index(np.argmin(costs), costs.shape)
+    label = places[place], sides[side], labels[best], reach, lines
+    arrow = Arrow(curves[angle], angles[angle], *label, costs[best])
+    return arrow, np.array([(labels[best], reach, 1), *((dot, _DOT, 0) for dot in dots[angle])])
+
+
+def _curves(start: Node, end: Node, angles: Any) -> Any:
+    """For each angle the four points of a curve, as TikZ draws `bend left` and `loop`."""
+    if start is end:
+        out, back = _turn(angles + LOOP_SPREAD), _turn(angles - LOOP_SPREAD)
+    else:
+        way = (end.middle - start.middle) / abs(end.middle - start.middle)
+        out, back = way * _turn(angles), -way * _turn(-angles)
+    first, last = start.border(out), end.border(back)
+    pull = LOOP if start is end else 0.3915 * abs(last - first)
+    return np.stack([first, first + pull * out, last + pull * back, last], axis=1)
+
+
+def _turn(angles: Any) -> Any:
+    return np.exp(-1j * np.radians(angles))
+
+
+def _along(curves: Points, t: Any) -> Any:
+    """Each curve's points at these shares of its way."""
+    return curves @ np.array([(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3])
+
+
+def _box_around(points: Points, margin: complex) -> tuple[complex, complex]:
+    reach = complex(np.ptp(points.real), np.ptp(points.imag)) / 2
+    return complex(points.real.min(), points.imag.min()) + reach, reach + margin
+
+
+def _near(boxes: Points, points: Points, margin: complex) -> tuple[Points, Points, Any]:
+    """The middles, reaches and kinds of the boxes near these points. That spares most comparisons."""
+    middle, reach = _box_around(points, margin)
+    middles, reaches, kinds = boxes[_meet(np.array(middle), reach, *boxes.T[:2])].T
+    return middles, reaches, kinds.real.astype(int)
+
+
+def _meet(middles: Any, reach: Any, others: Any, reaches: Any) -> Any:
+    """Whether each box overlaps each of the others, which make a new last axis."""
+    apart, needed = middles[..., None] - others, reach + reaches
+    return (abs(apart.real) < needed.real) & (abs(apart.imag) < needed.imag)

@@ -19,9 +19,11 @@ from tmnn.clip.interface import Activations, Rational
 from tmnn.clip.network import ClipNet
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.model.text import short, typeset
+from tmnn.show.plots.layout import width_of
 from tmnn.show.plots.neurons import neuron_groups
 from tmnn.show.plots.sampling import PlottedRun, net_title, too_late
-from tmnn.show.plots.style import BLUE, GREY, INK, PAPER, Pen, Point, straight, width_of
+from tmnn.show.plots.style import BLUE, GREY, INK, PAPER, Point, straight
+from tmnn.show.plots.tikz import Pen
 
 _LAYERS = ("F1", "F4", "F3", "F2")
 _MOST_NEURONS, _MOST_WEIGHTS, _MOST_GROUPS = 100, 250, 16

@@ -89,7 +89,7 @@ def draw_activations(sheet: Sheet, plotted: PlottedRun) -> None:
 
     shown = range(len(names)) if len(names) <= _MOST_NAMED else sorted(set().union(*ticks))
     if not shown:
-        raise TmnnError("every neuron stays at 0, so there is nothing to draw_activations")
+        raise TmnnError("every neuron stays at 0, so there is nothing to draw")
     groups = NeuronAxis(names, shown)
     rows = len(shown) if groups.named else _MOST_ROWS
     bounds = np.minimum(np.round(groups.edges * rows).astype(int), rows)
@@ -124,7 +124,7 @@ def draw_weights(sheet: Sheet, net: ClipNet) -> None:
     """W, with the bias beside it. Small nets show each value, larger ones sizes, and the largest signs."""
     count = len(net.names)
     if not count:
-        raise TmnnError("the network has no neurons, so there is nothing to draw_weights")
+        raise TmnnError("the network has no neurons, so there is nothing to draw")
     groups, written = NeuronAxis(net.names, range(count)), count <= _MOST_WRITTEN
     side = max(2.4, count * (0.27 if written else 0.13)) if groups.named else 6.5
     narrowest = float(np.diff(groups.edges).min())

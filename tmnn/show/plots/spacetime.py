@@ -19,6 +19,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from tmnn.show.plots.graph import textbook_symbol
+from tmnn.show.plots.layout import width_of
 from tmnn.show.plots.sampling import PlottedRun, Sample, head_cells
 from tmnn.show.plots.style import (
     FAINT,
@@ -27,14 +28,12 @@ from tmnn.show.plots.style import (
     PAPER,
     RED,
     Floats,
-    Pen,
     Sheet,
     integer_ticks,
     lightness,
     palette,
-    width_of,
 )
-from tmnn.show.plots.tikz import subscripts_are_distinct
+from tmnn.show.plots.tikz import Pen, TikzPen, names_of_states
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_KEYS, _MOST_STATES = 600, 900, 40, 14
 _WIDTH, _HEIGHT = 7.0, 5.2  # inches for the tapes
@@ -255,7 +254,7 @@ def _legend_entries(sheet: Sheet, colours: dict[str, Floats], *, boxed: bool) ->
     return keys
 
 
-def draw_table(pen: Pen, plotted: PlottedRun) -> None:
+def draw_table(pen: TikzPen, plotted: PlottedRun) -> None:
     """Columns for the step, the state and each tape. A cell is `across` by `down` points."""
     sample = plotted.sample(_MOST_TABLE_ROWS)
     tapes = tape_histories(plotted, sample)
@@ -289,9 +288,9 @@ def draw_table(pen: Pen, plotted: PlottedRun) -> None:
     pen.write((after_steps, _HEADING / 2), "step", _SIZE, "right", GREY)
     for row in range(0, len(steps), ceil(_CELL / down) if down == _CELL else 10):
         pen.write((after_steps, _HEADING + down * (row + 0.5)), steps[row], _SIZE, "right", GREY)
-    for row, state in enumerate(["state", *states] if states else []):
+    for row, state in enumerate(["state", *names_of_states(states)] if states else []):
         at = after_steps + _GAP, _HEADING + down * (row - 0.5) if row else _HEADING / 2
-        pen.write(at, state, _SIZE, "left", INK if row else GREY, state=subscripts_are_distinct(states))
+        pen.write_latex(at, state, _SIZE, "left", INK if row else GREY)
     for number, symbol in enumerate(key):
         x, y = left + 4 * _CELL * (number % per_line), bottom + _CELL * (number // per_line + 0.8)
         pen.box((x + 4, y), (8, 8), 0, to_hex(tuple(colours[symbol])), None)

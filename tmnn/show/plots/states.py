@@ -1,121 +1,88 @@
-"""The state diagram is measured here, placed by `layout`, and then drawn. Lengths are in points."""
+"""The state diagram, drawn with a pen or written for TikZ's `automata` library. Both follow `layout`."""
 
-from itertools import pairwise
+import re
 
-from tmnn import limits
-from tmnn.diagnostics import counted
-from tmnn.machine.automaton import Diagram
 from tmnn.machine.pda import Pda
 from tmnn.machine.turing import Machine
 from tmnn.show.plots.graph import diagram_of
-from tmnn.show.plots.layout import Layout, LayoutBox, lay_out
-from tmnn.show.plots.style import BLUE, GREY, INK, Pen, Point, straight, width_of
-from tmnn.show.plots.tikz import subscripts_are_distinct
+from tmnn.show.plots.layout import (
+    CORNER,
+    ENTRY,
+    LABEL_SIZE,
+    LINE,
+    LOOP,
+    LOOP_SPREAD,
+    NAME_SIZE,
+    PADDING,
+    RADIUS,
+    RING,
+    SIDES,
+    lay_out,
+)
+from tmnn.show.plots.style import BLUE, GREY, INK, Point, SheetPen, straight
+from tmnn.show.plots.tikz import TikzPen, escaped, names_of_states, spelled
 
-_MOST_RULES_SHOWN = 8
-_NAME_SIZE, _RULE_SIZE, _LINE = 9.5, 8, 10.5
-_RADIUS, _LOOP, _MARGIN = 14, 20, 30
 _FILL, _REJECTING_FILL = "#e4eef9", "#fdebcf"
 
+# `\usetikzlibrary` would hold only until the end of the figure, and then refuse to load the library for the
+# next. So a document that lacks the library has its file read each time, without the others that it asks for.
+_LIBRARY = r"""\pgfkeysifdefined{/tikz/state/.@cmd}{}{%
+  \makeatletter\def\usetikzlibrary#1{}\input tikzlibraryautomata.code.tex }
+% To move a state, change its (x,y), where y grows downwards. Its arrows and their labels follow.
+"""
+_STYLES = rf"""\tikzset{{initial text=, initial distance={ENTRY}bp, every loop/.style={{distance={LOOP}bp}},
+  every state/.append style={{minimum size={2 * RADIUS}bp, font=\fontsize{{{NAME_SIZE}}}{{12}}\selectfont}},
+  long/.style={{rectangle, rounded corners=%.1fbp}},
+  rules/.style={{align=center, inner sep={PADDING}bp, font=\fontsize{{{LABEL_SIZE}}}{{{LINE}}}\selectfont}}}}
+"""
 
-def draw(pen: Pen, machine: Machine | Pda) -> None:
-    diagram = diagram_of(machine, textbook=pen.textbook)
-    edges = diagram.arrows
-    limits.DRAWN_STATES.enforce(len(diagram.states))
-    limits.DRAWN_ARROWS.enforce(len(edges))
-    texts = {pair: _lines(pen, rules) for pair, rules in edges.items()}
-    names = {state: pen.text(label, 24) for state, label in diagram.states.items()}
-    # TeX sets a name such as q10 with a subscript, which leaves it narrow enough for a circle.
-    subscripts = pen.textbook and subscripts_are_distinct(names.values())
-    spare = 6 if subscripts else 18
-    widths = {state: max(2 * _RADIUS, width_of([name], _NAME_SIZE) + spare) for state, name in names.items()}
-    nodes = {state: LayoutBox(width, _RADIUS, _RADIUS) for state, width in widths.items()}
-    labels = {}
-    for (start, end), lines in texts.items():
-        box = LayoutBox(width_of(lines, _RULE_SIZE), _LINE * len(lines) + 3)
-        if start == end:
-            nodes[start].above += _LOOP + box.above
-            nodes[start].width = max(nodes[start].width, box.width)
-        else:
-            labels[start, end] = box
-    layout = lay_out(nodes, labels)
-    for box in {*nodes.values(), *(box for route in layout.routes.values() for box in route)}:
-        box.x, box.y = box.x + _MARGIN, box.y + _MARGIN / 2
 
-    pen.begin(
-        layout.width + 2 * _MARGIN, layout.height + _MARGIN, machine.name or "The states", _notes(diagram)
-    )
-    start = next(iter(diagram.states))
-    tip = nodes[start].x - widths[start] / 2, nodes[start].y
-    pen.arrow(straight((tip[0] - 20, tip[1]), tip), INK)
-    for (start, end), lines in texts.items():
-        if start == end:
-            x, y = nodes[start].x, nodes[start].y - _RADIUS
-            pen.arrow(
-                [(x - 6, y + 1), (x - 22, y - 1.3 * _LOOP), (x + 22, y - 1.3 * _LOOP), (x + 6, y + 1)], GREY
+def draw(pen: SheetPen, machine: Machine | Pda) -> None:
+    diagram = diagram_of(machine)
+    layout = lay_out(diagram, lambda text: pen.text(text, len(text)))
+
+    def at(point: complex) -> Point:
+        return (point - layout.corner).real, (point - layout.corner).imag
+
+    pen.begin(layout.size.real, layout.size.imag, machine.name or "The states", diagram.notes)
+    tip = next(iter(layout.nodes.values())).border(layout.entry)
+    pen.arrow(straight(at(tip + ENTRY * layout.entry), at(tip)), INK)
+    for arrow in layout.arrows.values():
+        pen.arrow(list(map(at, arrow.curve)), GREY)
+        for point, line in arrow.lines_at():
+            pen.write(at(point), line.text, LABEL_SIZE)
+    for state, node in layout.nodes.items():
+        rejects = state in diagram.reject
+        for inset in [0, RING] if state in diagram.accept else [0]:
+            size = 2 * (node.reach.real - inset), 2 * (node.reach.imag - inset)
+            radius = (RADIUS if node.is_round else CORNER) - inset
+            pen.box(
+                at(node.middle), size, radius, _REJECTING_FILL if rejects else _FILL, BLUE, dashed=rejects
             )
-            y -= _LOOP
-        else:
-            x, y = labels[start, end].x, labels[start, end].y
-            pen.arrow(_curve(layout, layout.routes[start, end], widths[start], widths[end]), GREY)
-        for number, line in enumerate(reversed(lines)):
-            pen.write((x, y - 7 - _LINE * number), line, _RULE_SIZE)
-    for state, box in nodes.items():
-        _node(pen, box, widths[state], state in diagram.accept, state in diagram.reject)
-        pen.write((box.x, box.y), names[state], _NAME_SIZE, state=subscripts)
+        pen.write(at(node.middle), node.text, NAME_SIZE)
 
 
-def _notes(diagram: Diagram) -> list[str]:
-    sizes = f"{counted(len(diagram.states), 'state')} and {counted(diagram.rules, 'rule')}"
-    rings = [(diagram.accept, "A double ring accepts."), (diagram.reject, "A dashed ring rejects.")]
-    return [f"{sizes}, as: {diagram.key}", " ".join([*(hint for has, hint in rings if has), *diagram.notes])]
-
-
-def _lines(pen: Pen, rules: list[str]) -> list[str]:
-    if len(rules) > _MOST_RULES_SHOWN:
-        rules = [*rules[: _MOST_RULES_SHOWN - 1], f"and {len(rules) - _MOST_RULES_SHOWN + 1:,} more"]
-    return [pen.text(line, 60) for rule in rules for line in _broken(rule)]
-
-
-def _broken(rule: str) -> list[str]:
-    """A long rule takes two lines, so that cutting its reads short does not hide what it does."""
-    reads, arrow, effects = rule.rpartition(" → ")
-    return [rule] if len(rule) <= 36 else [reads, arrow.lstrip() + effects]
-
-
-def _node(pen: Pen, box: LayoutBox, width: float, accepts: bool, rejects: bool) -> None:
-    for inset in [0, 2.5] if accepts else [0]:
-        radius, fill = _RADIUS - inset, _REJECTING_FILL if rejects else _FILL
-        pen.box((box.x, box.y), (width - 2 * inset, 2 * radius), radius, fill, BLUE, dashed=rejects)
-
-
-def _curve(layout: Layout, route: list[LayoutBox], start_width: float, end_width: float) -> list[Point]:
-    """An edge runs level across each column and bends only between them, so that it passes through no box."""
-    start, label, *rest, end = route
-    points = _leaving(layout, start, start_width, label)
-    if start.column == end.column:  # it turns round under its label
-        reach = label.x + label.width / 2
-        turn = 3 if end.y > start.y else -3
-        side = label.x - layout.widths[label.column] / 2
-        points += [(side, label.y + 3 - turn), (reach, label.y + 3 - turn)]
-        points += [(reach, label.y + 3 + turn), (side, label.y + 3 + turn)]
-    else:
-        way = 1 if end.column > start.column else -1
-        for box in [label, *rest]:
-            points += [(box.x + side * layout.widths[box.column] / 2, box.y) for side in (-way, way)]
-    points += reversed(_leaving(layout, end, end_width, route[-2]))
-    vertices = points[:1]
-    for (x0, y0), (x1, y1) in pairwise(points):
-        middle = (x0 + x1) / 2 if x0 != x1 else x0 + 4
-        vertices += [(middle, y0), (middle, y1), (x1, y1)]
-    return vertices
-
-
-def _leaving(layout: Layout, node: LayoutBox, width: float, towards: LayoutBox) -> list[Point]:
-    """From a node's ring to the edge of its column. Edges fan out over the ring, in their own order."""
-    way = 1 if towards.column > node.column else -1
-    fan = sorted((box for box in node.neighbours if box.column == towards.column), key=lambda box: box.y)
-    drop = (fan.index(towards) - (len(fan) - 1) / 2) * min(8, 1.5 * _RADIUS / len(fan))
-    on_ring = width / 2 - _RADIUS + (_RADIUS**2 - drop**2) ** 0.5
-    beyond = max(on_ring + 7, layout.widths[node.column] / 2)
-    return [(node.x + way * reach, node.y + drop) for reach in (on_ring, beyond)]
+def write_tikz(pen: TikzPen, machine: Machine | Pda) -> None:
+    """A node has its state's name, if TikZ can take that, and otherwise a number."""
+    diagram = diagram_of(machine)
+    layout = lay_out(diagram, spelled)
+    pen.begin(layout.size.real, layout.size.imag, machine.name or "The states", diagram.notes, fit=True)
+    pen.lines += [_LIBRARY, _STYLES % (CORNER * pen.scale)]
+    names = {s: s if re.fullmatch(r"\w+", s, re.ASCII) else f"state {n}" for n, s in enumerate(layout.nodes)}
+    texts = names_of_states([node.text for node in layout.nodes.values()])
+    for number, (state, node) in enumerate(layout.nodes.items()):
+        look = ["state", *[f"initial {SIDES[layout.entry]}"] * (number == 0)]
+        look += ["accepting"] * (state in diagram.accept) + ["dashed"] * (state in diagram.reject)
+        size = f"minimum width={2 * node.reach.real:.0f}bp, minimum height={2 * node.reach.imag:.0f}bp"
+        look += ["long", size] * (not node.is_round)
+        at = f"{(node.middle - layout.corner).real:.0f},{(node.middle - layout.corner).imag:.0f}"
+        pen.lines.append(f"\\node[{', '.join(look)}] ({names[state]}) at ({at}) {{{texts[number]}}};\n")
+    for (start, end), arrow in layout.arrows.items():
+        shape = f"[bend {'left' if arrow.angle > 0 else 'right'}={abs(arrow.angle)}]" * bool(arrow.angle)
+        if start == end:
+            shape = f"[out={arrow.angle + LOOP_SPREAD}, in={arrow.angle - LOOP_SPREAD}, loop]"
+        look = ["rules", SIDES[arrow.side], *[f"pos={arrow.place}"] * int(arrow.place != 0.5)]
+        # The braces keep a line that begins with `[` or `*` from being taken for an option of `\\`.
+        label = " \\\\{}".join(escaped(line.text) for line in arrow.lines)
+        edge = f"edge{shape} node[{', '.join(look)}] {{{label}}}"
+        pen.lines.append(f"\\path[->] ({names[start]}) {edge} ({names[end]});\n")

@@ -1,7 +1,7 @@
 """The common look of all plots, and the two things that they draw on.
 
 A chart draws on a `Sheet`, which is a matplotlib figure with a title and notes. A diagram is made of boxes,
-arrows and words, and draws with a `Pen`, which puts those on a sheet or into TikZ. So a diagram is laid out
+arrows and words, and draws with a pen, which puts those on a sheet or into TikZ. So a diagram is laid out
 once, for every format. A pen's lengths are in points, and y grows downwards.
 
 Colours that must be told apart differ in lightness, so that they survive colour blindness and a grey printer.
@@ -14,7 +14,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 import matplotlib.style
 import numpy as np
@@ -23,14 +23,11 @@ from matplotlib.artist import Artist
 from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap, to_rgb
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
-from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
+from matplotlib.patches import Circle, FancyArrowPatch, FancyBboxPatch
 from matplotlib.path import Path
-from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from matplotlib.transforms import ScaledTranslation
 from numpy.typing import NDArray
-from rich.cells import cell_len
 
 from tmnn.diagnostics import TmnnError, printable, shorten
 from tmnn.show.plots.options import POINTS_IN_AN_INCH, Frame
@@ -66,10 +63,11 @@ _SETTINGS = {
 }
 
 Point = tuple[float, float]
+Ink = str | None
 Side = Literal["left", "center", "right"]
 
 # A title needs about this much width.
-NARROWEST_TITLED = 400
+NARROWEST_TITLED = 343
 
 
 class NotebookFigure(Figure):
@@ -202,67 +200,24 @@ def _glyphs() -> frozenset[int]:
     return frozenset(font_manager.get_font(font_manager.findfont(_FONT)).get_charmap())
 
 
-class Pen(Protocol):
-    """What a diagram is drawn with. Call `begin` before anything is drawn."""
-
-    # Whether labels should be as in a textbook, and not as in the machine's file.
-    textbook: bool
-
-    def text(self, text: str, most: int = 40) -> str:
-        """A user's text, cut short and with anything that cannot be shown spelled out."""
-
-    def begin(self, width: float, height: float, title: str, notes: Sequence[str]) -> None:
-        """Start a drawing of this size. It is scaled to fit any size that was asked for."""
-
-    def write(
-        self, at: Point, text: str, size: float, side: Side = "center", ink: str = INK, *, state: bool = False
-    ) -> None:
-        """`at` is the middle of that side of the text. A `state`'s name may be set with a subscript."""
-
-    def box(
-        self,
-        middle: Point,
-        size: Point,
-        radius: float,
-        fill: str | None,
-        edge: str | None,
-        *,
-        dashed: bool = False,
-    ) -> None:
-        """A rectangle whose corners are rounded by `radius`. None means no fill, or no edge."""
-
-    def arrow(self, points: Sequence[Point], ink: str, weight: float = 0.8, *, dashed: bool = False) -> None:
-        """After the first point come three for each piece of a Bézier curve: two that steer, and its end."""
-
-
 def straight(start: Point, end: Point) -> list[Point]:
-    """A straight line, as `Pen.arrow` takes it."""
+    """A straight line, as a pen's `arrow` takes it."""
     (x0, y0), (x1, y1) = start, end
     return [(x0 + (x1 - x0) * third / 3, y0 + (y1 - y0) * third / 3) for third in range(4)]
 
 
-def width_of(lines: Sequence[str], size: float) -> float:
-    """The width of the widest line, in points. The font lacks CJK, so such characters get extra room."""
-    font = FontProperties(size=size)
-    return max(
-        text_to_path.get_text_width_height_descent(line, font, ismath=False)[0]
-        + size / 2 * max(0, cell_len(line) - len(line))
-        for line in lines
-    )
-
-
 class SheetPen:
-    """A `Pen` that draws on a sheet."""
-
-    textbook = False
+    """A pen that draws on a sheet. Call `begin` before anything is drawn."""
 
     def __init__(self, sheet: Sheet) -> None:
         self._sheet = sheet
 
     def text(self, text: str, most: int = 40) -> str:
+        """A user's text, cut short and with anything that cannot be shown spelled out."""
         return self._sheet.text(text, most)
 
     def begin(self, width: float, height: float, title: str, notes: Sequence[str]) -> None:
+        """Start a drawing of this size. It is scaled to fit any size that was asked for."""
         sheet, figure = self._sheet, self._sheet.figure
         wide = width if sheet.frame.bare or sheet.frame.width else max(NARROWEST_TITLED, width)
         room = sheet.begin(wide / POINTS_IN_AN_INCH, height / POINTS_IN_AN_INCH, title, notes)
@@ -274,28 +229,20 @@ class SheetPen:
         self._axes.set(xlim=(-beside, width + beside), ylim=(height + above, -above))
         self._axes.set_axis_off()
 
-    def write(
-        self, at: Point, text: str, size: float, side: Side = "center", ink: str = INK, *, state: bool = False
-    ) -> None:
-        # matplotlib sets no text smaller than a point.
+    def write(self, at: Point, text: str, size: float, side: Side = "center", ink: str = INK) -> None:
+        """`at` is the middle of that side of the text. matplotlib sets none smaller than a point."""
         self._axes.text(*at, text, size=max(1, size * self._scale), color=ink, ha=side, va="center_baseline")
 
-    def box(
-        self,
-        middle: Point,
-        size: Point,
-        radius: float,
-        fill: str | None,
-        edge: str | None,
-        *,
-        dashed: bool = False,
-    ) -> None:
-        corner = middle[0] - size[0] / 2, middle[1] - size[1] / 2
-        box = FancyBboxPatch(corner, *size, f"round,pad=0,rounding_size={radius}")
+    def box(self, at: Point, size: Point, radius: float, fill: Ink, edge: Ink, dashed: bool = False) -> None:
+        """A rectangle around `at`, with corners rounded by `radius`. None means no fill, or no edge."""
+        corner = at[0] - size[0] / 2, at[1] - size[1] / 2
+        rounded = FancyBboxPatch(corner, *size, f"round,pad=0,rounding_size={radius}")
+        box = Circle(at, radius) if max(size) == 2 * radius else rounded
         box.set(fc=fill or "none", ec=edge or "none", ls="--" if dashed else "-", lw=self._scale, zorder=2)
         self._axes.add_artist(box)
 
     def arrow(self, points: Sequence[Point], ink: str, weight: float = 0.8, *, dashed: bool = False) -> None:
+        """After the first point come three for each piece of a Bézier curve: two that steer, and its end."""
         path = Path(points, [Path.MOVETO, *[Path.CURVE4] * (len(points) - 1)])
         arrow = FancyArrowPatch(path=path, arrowstyle="-|>", color=ink, lw=weight * self._scale)
         arrow.set(mutation_scale=(5 + 5 * weight) * self._scale, ls=(0, (4, 2)) if dashed else "-")

@@ -7,12 +7,13 @@ written goes through `escaped`, so it can never be taken for a command.
 import re
 import textwrap
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from tmnn import limits
 from tmnn.diagnostics import printable, shorten
+from tmnn.show.plots.layout import ARTICLE_HEIGHT, ARTICLE_WIDTH
 from tmnn.show.plots.options import POINTS_IN_AN_INCH, Frame
-from tmnn.show.plots.style import GREY, INK, NARROWEST_TITLED, Point, Side
+from tmnn.show.plots.style import GREY, INK, NARROWEST_TITLED, Ink, Point, SheetPen, Side
 
 _TITLE_SIZE, _NOTE_SIZE, _LINE, _INDENT = 12, 9, 12, 6
 _ANCHORS = {"left": "mid west", "center": "mid", "right": "mid east"}
@@ -25,6 +26,7 @@ _FILE = r"""%% Drawn by tmnn. Compile this file as it is, or \input it in a docu
   \documentclass{article}
   \usepackage[paperwidth=%(width)sbp, paperheight=%(height)sbp, margin=0pt]{geometry}
   \usepackage{amssymb, tikz}
+  \usetikzlibrary{automata}
   \pagestyle{empty}
   \def\tmnnEnd{\end{document}}
   \begin{document}\noindent
@@ -64,34 +66,38 @@ _SET_AS = {
     **{word[0]: f"\\{word[1:]}{{}}" for word in _IN_TEXT.split()},
     **{chr(ord("₀") + digit): f"$_{digit}$" for digit in range(10)},
     "−": "$-$",
+    "–": "{--}",
 }
 _NUMBERED = re.compile(r"([A-Za-z])(?:_?([0-9]+)|_([A-Za-z0-9]+))?('*)")
 
 
 class TikzPen:
-    """A `Pen` that collects TikZ commands. `file` gives the whole document."""
-
-    textbook = True
+    """A pen that collects TikZ commands. `file` gives the whole document."""
 
     def __init__(self, frame: Frame) -> None:
         self._frame = frame
         self._colours: dict[str, str] = {}
-        self._lines: list[str] = []
+        self.lines: list[str] = []
         self._fields: dict[str, str] = {}
 
     def text(self, text: str, most: int = 40) -> str:
         return spelled(shorten(text, most))
 
-    def begin(self, width: float, height: float, title: str, notes: Sequence[str]) -> None:
+    def begin(
+        self, width: float, height: float, title: str, notes: Sequence[str], *, fit: bool = False
+    ) -> None:
+        """With `fit`, the drawing shrinks to the text of an article's page, unless a size was asked for."""
         limits.TIKZ_SIDE.enforce(round(max(width, height)))
         frame, caption = self._frame, self._frame.caption(title, notes)
-        wide = width if frame.bare or frame.width else max(NARROWEST_TITLED, width)
-        across = POINTS_IN_AN_INCH * frame.width if frame.width else wide
+        shrink = min(1, ARTICLE_WIDTH / width, ARTICLE_HEIGHT / height) if fit else 1
+        wide = width if frame.bare or frame.width else max(NARROWEST_TITLED / shrink, width)
+        across = POINTS_IN_AN_INCH * frame.width if frame.width else wide * shrink
         top = self._write_caption(caption, across)
-        inches = (side / POINTS_IN_AN_INCH for side in (wide, height, top))
-        down = POINTS_IN_AN_INCH * frame.drawing_height(*inches)
+        down = height * across / wide
+        if frame.height:
+            down = POINTS_IN_AN_INCH * frame.drawing_height(wide, height, top / POINTS_IN_AN_INCH)
         limits.TIKZ_SIDE.enforce(round(top + down))
-        self._scale = scale = min(across / wide, down / height)
+        self.scale = scale = min(across / wide, down / height)
         # What a bare picture leaves out goes into comments, ready for a caption.
         hidden = [escaped(shorten(line, 400)) for line in (title, *notes) if line and frame.bare]
         self._fields = {
@@ -100,11 +106,11 @@ class TikzPen:
             "width": _number(across + 0.1),
             "height": _number(top + down + 0.1),
             "box": _pair((across, top + down)),
-            "heading": "".join(self._lines),
+            "heading": "".join(self.lines),
             "corner": _pair(((across - scale * width) / 2, top + (down - scale * height) / 2)),
             "scale": f"{scale:.4g}",
         }
-        self._lines = []
+        self.lines = []
 
     def _write_caption(self, caption: Sequence[str], across: float) -> float:
         """Write the title and the notes, and give the height that they take."""
@@ -118,51 +124,45 @@ class TikzPen:
             self.write((_INDENT, _LINE * (2.3 + number)), line, _NOTE_SIZE, "left", GREY)
         return _LINE * (2 + len(lines))
 
-    def write(
-        self, at: Point, text: str, size: float, side: Side = "center", ink: str = INK, *, state: bool = False
-    ) -> None:
-        look = f"anchor={_ANCHORS[side]}, scale={size / 10:.3g}, text={self._colour(ink)}"
-        self._lines.append(
-            f"\\node[{look}] at ({_pair(at)}) {{{(state_name if state else escaped)(text)}}};\n"
-        )
+    def write(self, at: Point, text: str, size: float, side: Side = "center", ink: str = INK) -> None:
+        self.write_latex(at, escaped(text), size, side, ink)
 
-    def box(
-        self,
-        middle: Point,
-        size: Point,
-        radius: float,
-        fill: str | None,
-        edge: str | None,
-        *,
-        dashed: bool = False,
-    ) -> None:
+    def write_latex(self, at: Point, latex: str, size: float, side: Side, ink: str = INK) -> None:
+        look = f"anchor={_ANCHORS[side]}, scale={size / 10:.3g}, text={self._colour(ink)}"
+        self.lines.append(f"\\node[{look}] at ({_pair(at)}) {{{latex}}};\n")
+
+    def box(self, middle: Point, size: Point, radius: float, fill: Ink, edge: Ink) -> None:
         look = [f"fill={self._colour(fill)}"] if fill else []
-        look += [f"draw={self._colour(edge)}", self._thickness(0.8), *["dashed"] * dashed] if edge else []
+        look += [f"draw={self._colour(edge)}", self._thickness(0.8)] if edge else []
         if size == (2 * radius, 2 * radius):
             shape = f"({_pair(middle)}) circle ({_number(radius)})"
         else:
-            look += [f"rounded corners={_number(radius * self._scale)}bp"] * bool(radius)
+            look += [f"rounded corners={_number(radius * self.scale)}bp"] * bool(radius)
             shape = (
                 f"({_pair((middle[0] - size[0] / 2, middle[1] - size[1] / 2))}) rectangle +({_pair(size)})"
             )
-        self._lines.append(f"\\path[{', '.join(look)}] {shape};\n")
+        self.lines.append(f"\\path[{', '.join(look)}] {shape};\n")
 
     def arrow(self, points: Sequence[Point], ink: str, weight: float = 0.8, *, dashed: bool = False) -> None:
         start, *rest = (f"({_pair(point)})" for point in points)
         pieces = (" .. controls {} and {} .. {}".format(*rest[at : at + 3]) for at in range(0, len(rest), 3))
         look = ["->", self._colour(ink), self._thickness(weight), *["densely dashed"] * dashed]
-        self._lines.append(f"\\draw[{', '.join(look)}] {start}{''.join(pieces)};\n")
+        self.lines.append(f"\\draw[{', '.join(look)}] {start}{''.join(pieces)};\n")
 
     def file(self) -> bytes:
         colours = (f"\\definecolor{{{name}}}{{HTML}}{{{code}}}\n" for code, name in self._colours.items())
-        return (_FILE % {**self._fields, "colours": "".join(colours), "body": "".join(self._lines)}).encode()
+        return (_FILE % {**self._fields, "colours": "".join(colours), "body": "".join(self.lines)}).encode()
 
     def _colour(self, colour: str) -> str:
         """Each colour is defined once, at the top, where it can be changed."""
         return self._colours.setdefault(colour[1:].upper(), f"tmnn{len(self._colours) + 1}")
 
     def _thickness(self, weight: float) -> str:
-        return f"line width={_number(0.75 * weight * self._scale)}bp"
+        return f"line width={_number(0.75 * weight * self.scale)}bp"
+
+
+# What a diagram is drawn with. Each method of `SheetPen` says what it does in both.
+Pen = SheetPen | TikzPen
 
 
 def _number(value: float) -> str:
@@ -181,7 +181,8 @@ def spelled(text: str) -> str:
 def escaped(text: str) -> str:
     """The LaTeX that sets this text as it stands."""
     # TeX drops a repeated or a final space, so only those stay escaped.
-    return re.sub(r"\\ (?=.)(?!\\ )", " ", "".join(_latex_for(char) or "" for char in spelled(text)))
+    latex = "".join(_latex_for(char) or "" for char in spelled(text))
+    return re.sub(r"\\ (?=.)(?!\\ )", " ", latex).replace(",{} ", ", ")
 
 
 def state_name(name: str) -> str:
@@ -193,10 +194,10 @@ def state_name(name: str) -> str:
     return f"${letter}{f'_{{{subscript}}}' if subscript else ''}{primes}$"
 
 
-def subscripts_are_distinct(names: Iterable[str]) -> bool:
-    """Whether subscripts keep these states apart, which they do not for `q1` and `q_1`."""
-    distinct = set(names)
-    return len(set(map(state_name, distinct))) == len(distinct)
+def names_of_states(names: Sequence[str]) -> list[str]:
+    """The LaTeX for each name. They get subscripts only if those keep them apart, unlike `q1` and `q_1`."""
+    with_subscripts = list(map(state_name, names))
+    return with_subscripts if len(set(with_subscripts)) == len(set(names)) else list(map(escaped, names))
 
 
 def _latex_for(char: str) -> str | None:

@@ -1,58 +1,87 @@
-// The finite control: the state and the rule that fires, or a universal net's place in its program.
-// The rules are labels. Which one lights up follows from the state and the symbols that were decoded.
+// The finite control: the state and the transition that fires, or a universal net's place in its program.
+// The transitions and their diagram are labels (see labels.py). What lights up follows from what was decoded.
 
 // Lines are numbered by address. An address and the longest instruction take about so many letters.
 const PROGRAM_LISTING = { noun: "lines", origin: 0, letters: 18 };
+// A diagram of more points than this needs the whole column, so the equation moves beside the neurons.
+const TALL_DIAGRAM = 110;
 
 class ControlPanel {
+  #configuration;
+  #firing = [];
+
   constructor(net, decoder) {
-    this.net = net;
-    this.decoder = decoder;
-    this.byState = new Map();
-    net.rules?.forEach(({ text: [state] }, at) => {
-      if (!this.byState.has(state)) this.byState.set(state, []);
-      this.byState.get(state).push(at);
-    });
-    this.hasProgram = Boolean(net.readout?.counter);
-    byId("control-panel").classList.toggle("bare", !net.rules && !net.instructions);
-    write(byId("control-title"), this.hasProgram ? "Program" : "State");
+    Object.assign(this, { net, decoder, source: net.source, hasProgram: Boolean(net.readout?.counter) });
+    const { rules = [], sets, variables, diagram = "" } = net.source ?? {};
+    this.byState = Map.groupBy(rules, ({ state }) => state);
+    [this.shown, this.sets, this.variables] = [net.shown, sets, variables].map((pairs) => new Map(pairs));
+    byId("diagram").innerHTML = diagram;
+    const isTall = byId("diagram").firstChild?.viewBox.baseVal.height > TALL_DIAGRAM;
+    if (isTall) byId("net-row").append(byId("equation-panel"));
+    byId("control-panel").classList.toggle("bare", !net.source && !net.instructions);
+    write(byId("control-title"), this.hasProgram ? "Program" : variables ? "Derivation" : "State");
     this.listing = new Listing(this.hasProgram ? PROGRAM_LISTING : this.#ruleListing());
   }
 
-  show({ moment, configuration, overdue }) {
+  show({ moment, word, configuration, overdue }) {
     const { state, stacks, fault } = configuration;
-    const { kind } = moment.snapshot;
+    const { kind, x } = moment.snapshot;
     const waiting = kind === "load" && !overdue;
     write(byId("control-caption"), this.#caption(waiting));
     if (this.hasProgram) return this.#showProgram(moment.x);
     const lost = fault || overdue || !this.net.readout;
-    const named = !overdue && state != null;
-    this.#showState(named ? state : lost ? "unknown" : waiting ? "none yet" : "unnamed", !named);
-    if (!this.net.rules) return;
-    const matches = (at) =>
-      this.net.rules[at].reads.every(
-        ([stack, symbols, wildcard]) => symbols.includes(stacks[stack][0] ?? this.decoder.blank) !== wildcard,
-      );
-    const firing = kind === "step" && named ? this.byState.get(state)?.find(matches) : undefined;
-    this.listing.show(this.net.rules.length, firing, (at) => {
-      const [from, reads, action, to] = this.net.rules[at].text;
-      return [from, reads, "→", action, to];
-    });
+    const name = !overdue && state && (this.source?.variables ? this.#derivation(word, stacks) : this.shown.get(state));
+    this.#showState(name || (lost ? "unknown" : waiting ? "none yet" : "unnamed"), !name);
+    if (!this.source) return;
+    if (configuration !== this.#configuration) {
+      this.#configuration = configuration;
+      this.#firing = kind === "step" ? this.#transitions(x) : [];
+      this.#light(this.sets.get(state) ?? [name]);
+    }
+    this.listing.show(this.source.transitions.length, this.#firing, (at) => this.source.transitions[at]);
+  }
+
+  /** The transitions of the step that begins at `x`. If its first rule does not tell, the net is run on. */
+  #transitions(x) {
+    const { net, decoder } = this;
+    const { state, stacks } = x.pattern.halt ? {} : decoder.configuration({ kind: "step", x });
+    const top = (stack) => stacks[stack][0] ?? decoder.blank;
+    const matches = ([stack, symbols, wildcard]) => symbols.includes(top(stack)) !== wildcard;
+    const rules = (this.byState.get(state) ?? []).filter(({ reads }) => reads.every(matches));
+    const isChoice = this.source.nondeterministic && rules.length > 1;
+    const rule = rules[isChoice ? [...net.guesses.symbols].indexOf(top(stacks.length - 1)) : 0];
+    const shown = (rule?.shows ?? []).filter(([, symbol]) => !symbol || symbol === top(1)).map(([at]) => at);
+    return shown.length || !net.inner.has(rule?.next) ? shown : this.#transitions([...net.untilState(x)].at(-1));
+  }
+
+  /** Lights these states and the firing transitions. A diagram that scrolls brings them into view. */
+  #light(states) {
+    const box = byId("diagram");
+    const classes = [...states.map((one) => `.s${this.source.states.indexOf(one)}`), ...this.#firing.map((at) => `.t${at}`)];
+    for (const part of box.querySelectorAll(".lit")) part.classList.remove("lit");
+    for (const part of box.querySelectorAll(classes.join())) part.classList.add("lit");
+    const [frame, lit] = [box, box.querySelector("rect.lit")].map((one) => one?.getBoundingClientRect());
+    if (lit) box.scrollBy(lit.x - frame.x - (frame.width - lit.width) / 2, lit.y - frame.y - frame.height / 2);
+  }
+
+  /** What has been read of the word, and then what the stack still expects. */
+  #derivation(word, stacks) {
+    const [unread, expected] = [stacks[1], stacks[3]].map((stack) => this.decoder.trimmed(stack));
+    const symbols = [...word.slice(0, word.length - unread.length), ...expected];
+    return symbols.map((symbol) => this.variables.get(symbol) ?? glyph(symbol)).join(" ") || "ε";
   }
 
   #ruleListing() {
-    const widths = [0, 0, 0, 0];
-    for (const { text } of this.net.rules ?? []) {
-      text.forEach(({ length }, at) => (widths[at] = Math.max(widths[at], length)));
-    }
-    return { noun: "rules", origin: 1, letters: widths.reduce((a, b) => a + b, "→".length) };
+    const rows = this.source?.transitions ?? [];
+    const widths = rows[0]?.map((_, at) => rows.reduce((most, row) => Math.max(most, row[at].length), 0)) ?? [];
+    return { noun: "rules", origin: 1, letters: widths.reduce((a, b) => a + b, 0) };
   }
 
   #caption(waiting) {
     if (this.hasProgram) return "It is one neuron's value.";
     if (!this.net.readout) return "This net does not mark its steps.";
     if (waiting) return "Press Play to reach the first one.";
-    return this.net.rules ? "The rule that fires is marked." : "A weight file has no rules to show.";
+    return this.source ? "The rule that fires is marked." : "A weight file has no rules to show.";
   }
 
   #showState(text, vague) {
@@ -64,10 +93,10 @@ class ControlPanel {
   #showProgram(x) {
     const program = this.decoder.program(x);
     this.#showState(program ? `pc ${program.counter}` : "unknown", !program);
-    if (!program || !this.net.instructions) return this.listing.show(0);
+    if (!program || !this.net.instructions) return this.listing.show(0, []);
     const { digits, counter } = program;
     const { plain, signals } = this.net.instructions;
-    this.listing.show(digits.length, digits[counter] === undefined ? undefined : counter, (at) => [
+    this.listing.show(digits.length, counter < digits.length ? [counter] : [], (at) => [
       String(at),
       (plain[digits[at - 1]] === "mark" && signals[digits[at]]) || (plain[digits[at]] ?? "?"),
     ]);
@@ -75,9 +104,8 @@ class ControlPanel {
 }
 
 // A list of rules or instructions that scrolls, and says which part of it is in view. All rows are equally
-// high, so of a long list only those in view need to exist.
+// high, so only those in view need to exist.
 
-const MOST_ROWS = 40;
 // This is in units of the type's size.
 const ROW_HEIGHT = 1.85;
 
@@ -85,7 +113,7 @@ class Listing {
   #box = byId("listing");
   #body = byId("listing-rows");
   #length = 0;
-  #current;
+  #current = [];
   #textsOf;
   #rowHeight = 1;
 
@@ -97,9 +125,9 @@ class Listing {
     new ResizeObserver(() => this.#measure()).observe(this.#box.parentElement);
   }
 
-  /** Marks the current row, if there is one, and brings it into view. */
+  /** Marks the `current` rows, and brings the first of them into view. */
   show(length, current, textsOf) {
-    const [resized, moved] = [length !== this.#length, current !== this.#current];
+    const [resized, moved] = [length !== this.#length, current[0] !== this.#current[0]];
     [this.#length, this.#current, this.#textsOf] = [length, current, textsOf];
     if (resized) return this.#measure();
     if (moved) this.#centre();
@@ -115,8 +143,8 @@ class Listing {
   }
 
   #centre() {
-    if (this.#current === undefined) return;
-    this.#box.scrollTop = (this.#current + 0.5) * this.#rowHeight - this.#box.clientHeight / 2;
+    if (!this.#current.length) return;
+    this.#box.scrollTop = (this.#current[0] + 0.5) * this.#rowHeight - this.#box.clientHeight / 2;
   }
 
   #draw() {
@@ -127,17 +155,13 @@ class Listing {
     const range = [first, end - 1].map((place) => withCommas(this.origin + place)).join("–");
     const part = `${this.noun} ${range} of ${withCommas(this.#length)}`;
     write(byId("listing-note"), end - first < this.#length ? part : "");
-    if (this.#length <= MOST_ROWS) this.#drawRows(0, this.#length);
-    else this.#drawRows(within(first - 2), within(end + 2));
-  }
-
-  #drawRows(first, end) {
-    const places = Array.from({ length: end - first }, (_, at) => first + at);
-    const make = () => element("tr", "", ...this.#textsOf(first).map(() => element("td")));
+    const above = within(first - 2);
+    const places = Array.from({ length: within(end + 2) - above }, (_, at) => above + at);
+    const make = () => element("tr", "", ...this.#textsOf(above).map(() => element("td")));
     fill(this.#body, places, make, (row, place) => {
       this.#textsOf(place).forEach((text, at) => write(row.cells[at], text));
-      row.ariaCurrent = place === this.#current ? "true" : null;
+      row.ariaCurrent = this.#current.includes(place) ? "true" : null;
     });
-    this.#body.parentElement.style.top = `${first * this.#rowHeight}px`;
+    this.#body.parentElement.style.top = `${above * this.#rowHeight}px`;
   }
 }

@@ -146,12 +146,9 @@ class Decoder {
     return new Undecodable(`the stack ${name} no longer decodes: ${reason}`);
   }
 
-  #state(x) {
-    const marks = [...x.pattern.ones].filter((neuron) => this.net.states.has(neuron));
-    const states = new Set(marks.map((neuron) => this.net.states.get(neuron)));
-    if (states.size > 1)
-      throw new Undecodable(`the state no longer decodes: ${states.size} states are active`);
-    return [...states][0];
+  #state({ pattern: { states } }) {
+    if (states.length > 1) throw new Undecodable(`the state no longer decodes: ${states.length} states are active`);
+    return states[0];
   }
 
   #heldTop(x, stack) {

@@ -74,14 +74,15 @@ class InputForm {
     if (Math.max(symbols.length, head) > net.mostSymbols) {
       return `The page takes up to ${withCommas(net.mostSymbols)} symbols.`;
     }
-    const reserved = Object.keys(net.reserved).find((symbol) => symbols.includes(symbol));
-    if (reserved) return `“${glyph(reserved)}” cannot be in a word: ${net.reserved[reserved]}.`;
+    if (net.whyNoBlank && symbols.includes(decoder.blank)) {
+      return `“${glyph(decoder.blank)}” cannot be in a word: ${net.whyNoBlank}.`;
+    }
     const known = new Set(decoder.alphabet);
     const at = symbols.findIndex((symbol) => !known.has(symbol));
     if (at >= 0) {
       // The escapes keep right-to-left symbols from reordering the sentence.
       const named = `“\u2068${glyph(symbols[at])}\u2069” (${codePoint(symbols[at])})`;
-      const typeable = decoder.alphabet.filter((symbol) => !net.reserved[symbol]);
+      const typeable = decoder.alphabet.slice(net.whyNoBlank ? 1 : 0);
       const listed = typeable.slice(0, 40).map(glyph).join(" ") + (typeable.length > 40 ? " …" : "");
       return `${named}, at position ${at + 1}, is not in the alphabet: \u202d${listed}\u202c`;
     }

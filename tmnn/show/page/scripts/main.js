@@ -23,6 +23,7 @@ function draw() {
     const unchanged = moment.snapshot === scene?.moment.snapshot;
     scene = {
       moment,
+      word: timeline.word,
       configuration: unchanged ? scene.configuration : decoder.configuration(moment.snapshot),
       overdue: timeline.isOverdue(moment),
     };

@@ -47,7 +47,7 @@ class Network {
     Object.assign(this, data);
     this.size = data.biases.length;
     this.numbers = data.numbers.map((pair) => pair.map(fromHex));
-    this.states = new Map(data.readout?.states);
+    [this.states, this.inner] = [new Map(data.readout?.states), new Set(data.inner)];
     this.columns = data.names.map(() => ({ targets: [], weights: [], scale: 1n }));
     data.sources.forEach((sources, target) =>
       sources.forEach((source, at) => {
@@ -87,6 +87,15 @@ class Network {
   tick(x) {
     const computed = this.#byWeights(x);
     return this.memory ? applyModules(this, computed, x.stored) : computed;
+  }
+
+  /** Yields each tick, up to the next that has a state or halts. A broken net may have none in time. */
+  *untilState(x) {
+    for (let ticks = 0; ticks <= this.pace.extra + this.pace.perStep; ticks++) {
+      yield (x = this.tick(x));
+      if (x.pattern.halt || x.pattern.states.length) return x;
+    }
+    return null;
   }
 
   #byWeights({ pattern, values, denominator }) {
@@ -135,12 +144,15 @@ class Network {
       if (this.#remembered > MOST_REMEMBERED) this.#forget();
       this.#remembered += 1 + ones.length + between.length;
       const on = new Set(ones);
+      const states = [...new Set(ones.filter((one) => this.states.has(one)).map((one) => this.states.get(one)))];
       this.#patterns.set(key, {
         ones: on,
         between: new Map(between.map((neuron, slot) => [neuron, slot])),
         bounded,
         halt: this.halts.find(({ neuron }) => on.has(neuron)),
-        beginsStep: ones.some((neuron) => this.states.has(neuron)),
+        states,
+        // An inner state lies within one of the author's steps (see model/lowering.py).
+        beginsStep: states.some((state) => !this.inner.has(state)),
         plan: null,
       });
     }

@@ -180,12 +180,11 @@ class EquationPanel {
     return now === computed ? now : `${computed}, then ${now} by its module`;
   }
 
-  #total(terms, bias, { denominator }) {
-    const scale = terms.map(({ weight }) => weight[1]).reduce(lcm, 1n);
-    const products = terms.map(
-      ({ weight: [above, below], numerator }) => above * (scale / below) * numerator,
-    );
-    return add([products.reduce((a, b) => a + b, 0n), scale * denominator], bias);
+  #total(live, bias, { denominator }) {
+    const terms = [...live, { weight: bias, numerator: denominator }];
+    const scale = terms.map(({ weight }) => weight[1]).reduce(lcm);
+    const products = terms.map(({ weight: [above, below], numerator }) => above * (scale / below) * numerator);
+    return [products.reduce((a, b) => a + b), scale * denominator];
   }
 
   /** Each is a kind, a weight, a source and its value. */

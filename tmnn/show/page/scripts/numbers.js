@@ -32,10 +32,6 @@ function oddPart(number) {
   return number >> twos(number);
 }
 
-function add([a, b], [c, d]) {
-  return b === d ? [a + c, b] : [a * d + c * b, b * d];
-}
-
 /** In lowest terms, or null if that would be slow. Only an edited net has such a number. */
 function lowestTerms([numerator, denominator]) {
   if (!numerator) return [0n, 1n];

@@ -27,7 +27,10 @@ class Search {
   /** Searches on until the deadline, so that the page can be drawn in between. */
   advance(deadline) {
     const start = performance.now();
-    while (!this.result && performance.now() < deadline) this.result = this.#ticks.next().value;
+    while (!this.result && performance.now() < deadline) {
+      const { done, value } = this.#ticks.next();
+      if (done) this.result = value;
+    }
     this.#milliseconds += performance.now() - start;
     if (this.#milliseconds > Search.mostMilliseconds) this.result ??= this.#unaccepted("undecided");
   }
@@ -47,7 +50,7 @@ class Search {
         const key = this.#key(node.x);
         if (!key || met.has(key)) continue;
         met.add(key);
-        const x = yield* this.#nextStep(node.x);
+        const x = yield* this.net.untilState(node.x);
         const halt = x?.pattern.halt;
         if (halt?.verdict === "accept") return { verdict: "accept", path: node.path };
         if (halt) halted ??= node;
@@ -65,22 +68,12 @@ class Search {
   /** The node at the start of this step, when the net is loaded with these guesses. */
   *#replay(path, step) {
     let x = this.decoder.load([...this.input, [...path]]);
-    for (let begun = 0; x && begun <= step; begun++) x = yield* this.#nextStep(x);
+    for (let begun = 0; x && begun <= step; begun++) x = yield* this.net.untilState(x);
     return { path, x };
   }
 
-  /** The activations when the net next begins a step or halts, or null if it does neither in time. */
-  *#nextStep(x) {
-    for (let ticks = 0; ticks <= this.net.pace.extra + this.net.pace.perStep; ticks++) {
-      x = this.net.tick(x);
-      yield;
-      if (x.pattern.halt || x.pattern.beginsStep) return x;
-    }
-    return null;
-  }
-
   #isStuck(x) {
-    return x && [...x.pattern.ones].some((neuron) => this.net.states.get(neuron) === this.net.guesses.stuck);
+    return x?.pattern.states.includes(this.net.guesses.stuck);
   }
 
   /** What the rest of a path depends on, as a string. Null if an edit of the net has left that undecodable. */

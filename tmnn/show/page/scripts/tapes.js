@@ -2,7 +2,7 @@
 // the cells slide under it.
 
 // The cells drawn on each side of the middle. The panel's edges hide those that do not fit.
-const REACH = 16;
+const REACH = 22;
 // A net this small leaves room for a larger tape and stacks.
 const FEW_NEURONS = 400;
 
@@ -11,13 +11,14 @@ class TapesPanel {
 
   constructor(net, decoder) {
     this.decoder = decoder;
-    const count = net.stacks.length / 2;
+    // The author wrote no tape of guesses, so that shows only among the net's stacks.
+    const count = net.stacks.length / 2 - Boolean(net.guesses);
     this.rows = Array.from({ length: count }, (_, tape) => {
       // A stack machine may leave a tape's left half out.
       const [left, right] = net.stackNames.slice(2 * tape, 2 * tape + 2);
       const cells = Array.from({ length: 2 * REACH + 1 }, () => element("span", "cell"));
       const strip = element("div", "strip", ...cells);
-      const use = (net.adviceStack === 2 * tape + 1 && "advice") || (net.guesses && tape === count - 1 && "guesses");
+      const use = net.adviceStack === 2 * tape + 1 && "advice";
       const label = element("bdi", "tape-name", use || (left ? `${count > 1 ? tape + 1 : ""}` : right));
       const row = element("div", "tape", label, element("div", "window", strip));
       row.role = "img";
@@ -27,10 +28,10 @@ class TapesPanel {
     });
     const [{ strip, cells }] = this.rows;
     this.panning = new Panning(strip.parentElement, cells[0], () => this.#draw());
-    write(byId("tapes-title"), net.stackNames.includes(null) ? "Contents" : count > 1 ? "Tapes" : "Tape");
+    write(byId("tapes-title"), net.stackNames.slice(0, 2 * count).includes(null) ? "Contents" : count > 1 ? "Tapes" : "Tape");
     byId("and-modules").hidden = !net.memory;
     document.body.classList.toggle("several-tapes", count > 1);
-    document.body.classList.toggle("roomy", count === 1 && net.size <= FEW_NEURONS);
+    document.body.classList.toggle("roomy", net.stacks.length === 2 && net.size <= FEW_NEURONS);
   }
 
   show({ moment, configuration, overdue }, slide) {
@@ -41,7 +42,7 @@ class TapesPanel {
     if (configuration === this.#shown?.configuration) return;
     const before = slide && Math.abs(stepsBegun - this.#shown?.stepsBegun) === 1 && this.#shown.configuration.stacks;
     this.#shown = { configuration, stepsBegun };
-    const depths = configuration.stacks?.map((stack) => this.decoder.trimmed(stack).length) ?? [];
+    const depths = (configuration.stacks ?? []).slice(0, 2 * this.rows.length).map((s) => this.decoder.trimmed(s).length);
     const deepest = (side, least) => Math.max(least, ...depths.filter((_, stack) => stack % 2 === side));
     this.panning.confine(-deepest(0, 0), deepest(1, 1) - 1);
     this.#draw(before);

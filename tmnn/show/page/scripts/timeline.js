@@ -21,6 +21,7 @@ class Timeline {
 
   constructor(net, decoder, stacks) {
     this.net = net;
+    this.word = stacks[1];
     this.onLines = net.lines ? stacks[1] : [];
     const x = decoder.load(stacks);
     const start = { tick: -1, stepsBegun: 0, snapshot: { kind: "load", tick: 0, x }, output: "" };
@@ -51,7 +52,8 @@ class Timeline {
 
   /** By this tick the net has halted, or has finished so many steps and begun the next. */
   ticksFor(steps) {
-    return this.onLines.length + this.net.pace.extra + steps * this.net.pace.perStep;
+    const { perSymbol, extra, perStep } = this.net.pace;
+    return this.word.length * perSymbol + extra + steps * perStep;
   }
 
   /** Computes further ahead, until this tick or the deadline. */
@@ -149,7 +151,7 @@ class FaultFinder {
   check({ tick, snapshot, ending }, overdue) {
     if (this.first) return;
     const reason =
-      (snapshot.tick === tick && this.#undecodable(snapshot)) ||
+      (snapshot.tick === tick && this.decoder.configuration(snapshot, (x) => this.#tops(x)).fault) ||
       ending?.fault ||
       (overdue && this.#stalled(snapshot));
     if (reason) this.first = { tick, reason };
@@ -158,10 +160,6 @@ class FaultFinder {
   #stalled({ kind, tick }) {
     if (kind === "load") return "the net has failed to begin its first step";
     return `the net has stopped stepping: since tick ${withCommas(tick)} it has neither begun a step nor halted`;
-  }
-
-  #undecodable(snapshot) {
-    return this.decoder.configuration(snapshot, (x) => this.#tops(x)).fault;
   }
 
   /** Decodes each stack's top. A deep stack costs far more than a tick, so the unchanged rest is skipped. */

@@ -1,0 +1,96 @@
+"""What the page shows of a net's source: the author's transitions, and their diagram as SVG.
+
+These are only labels. The page lights those that match the state and the symbols which it has decoded.
+In the SVG, state n has the class `sn`, and an arrow and a label have `tn` for each transition n of theirs.
+"""
+
+from collections.abc import Iterable
+from html import escape
+from typing import Any
+
+from tmnn.diagnostics import printable
+from tmnn.machine.automaton import Origin
+from tmnn.machine.cases import ANY
+from tmnn.machine.pda import Pda
+from tmnn.machine.turing import Machine
+from tmnn.show.plots.graph import Diagram, Label, Transition, diagram_of, transitions_of, written_as
+from tmnn.show.plots.layout import CORNER, ENTRY, RADIUS, RING, lay_out
+from tmnn.show.rules import rule_sides
+
+
+def source_labels(machine: Machine | Pda, *, drawn: bool) -> dict[str, Any]:
+    """The JSON for control.js. A rule `reads`, for some stacks, the tops that match. It `shows` transitions.
+
+    A grammar's author drew no states, so it gets no diagram. Nor does a machine that is large or not `drawn`.
+    """
+    numbers = {transition: number for number, transition in enumerate(transitions_of(machine))}
+    original, diagram = machine.original, diagram_of(machine)
+    is_grammar = original and original.form == "grammar"
+    rules = [
+        {
+            "state": rule.state,
+            "next": rule.next,
+            "reads": [[n, sorted(r.symbols), r.wildcard] for n, r in enumerate(rule.stack_reads) if r != ANY],
+            "shows": [[numbers[transition], symbol] for transition, symbol in written_as(rule, machine)],
+        }
+        for rule in machine.rules
+    ]
+    return {
+        "rules": rules,
+        "nondeterministic": machine.nondeterministic,
+        "transitions": [list(map(printable, _row(transition, machine))) for transition in numbers],
+        "variables": list(original.symbols.items()) if original and is_grammar else None,
+        "sets": list(original.sets.items()) if original else [],
+        "states": list(diagram.states),
+        "diagram": _svg(diagram, numbers) if drawn and diagram.is_small and not is_grammar else "",
+    }
+
+
+def _row(transition: Transition, machine: Machine | Pda) -> list[str]:
+    if isinstance(transition, Origin):
+        reads, _, action = transition.label.replace(" -> ", " → ").partition(" → ")
+    else:
+        reads, action = rule_sides(transition, machine)
+    state, following = (machine.lowering.shown(each) or "" for each in (transition.state, transition.next))
+    return [state, reads, "→", action, following]
+
+
+def _svg(diagram: Diagram, numbers: dict[Transition, int]) -> str:
+    layout = lay_out(diagram)
+
+    def classes(labels: Iterable[Label]) -> str:
+        return " ".join(f"t{numbers[each]}" for label in labels for each in label.transitions)
+
+    tip = next(iter(layout.nodes.values())).border(layout.entry)
+    parts = [_arrow([tip + ENTRY * layout.entry] * 3 + [tip], "")]
+    for pair, arrow in layout.arrows.items():
+        parts.append(_arrow(list(arrow.curve), classes(diagram.arrows[pair])))
+        parts += (_text(point, line.text, f"label {classes([line])}") for point, line in arrow.lines_at())
+    for number, (state, node) in enumerate(layout.nodes.items()):
+        own = f"s{number}" + " rejects" * (state in diagram.reject)
+        for inset in [0, RING] if state in diagram.accept else [0]:
+            reach = node.reach - inset * (1 + 1j)
+            corner, radius = node.middle - reach, (RADIUS if node.is_round else CORNER) - inset
+            size = f'width="{2 * reach.real:.1f}" height="{2 * reach.imag:.1f}" rx="{radius}"'
+            parts.append(f'<rect class="{own}" {_at(corner)} {size}/>')
+        parts.append(_text(node.middle, node.text, f"s{number}"))
+    size = f"--width: {layout.size.real:.0f}; --height: {layout.size.imag:.0f}"
+    return f'<svg viewBox="{_points(layout.corner, layout.size)}" style="{size}">{"".join(parts)}</svg>'
+
+
+def _arrow(curve: list[complex], classes: str) -> str:
+    tip, back = curve[3], (curve[2] - curve[3]) / abs(curve[2] - curve[3])
+    head = _points(tip + back * (5 + 2.5j), tip, tip + back * (5 - 2.5j))
+    return f'<path class="{classes}" d="M{_points(curve[0])}C{_points(*curve[1:])}M{head}"/>'
+
+
+def _text(middle: complex, text: str, classes: str) -> str:
+    return f'<text class="{classes}" {_at(middle)}>{escape(text)}</text>'
+
+
+def _at(point: complex) -> str:
+    return f'x="{point.real:.1f}" y="{point.imag:.1f}"'
+
+
+def _points(*points: complex) -> str:
+    return " ".join(f"{point.real:.1f} {point.imag:.1f}" for point in points)
