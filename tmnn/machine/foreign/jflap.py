@@ -6,7 +6,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from math import isqrt
 from string import digits
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -268,7 +267,7 @@ class _TuringReader:
 
 _MOST_TAPES = 5
 _MARGIN, _ACROSS, _DOWN = 120, 200, 160
-_FEWEST_COLUMNS = 5
+_COLUMNS = 6
 
 
 def write_jflap(machine: Machine) -> Conversion:
@@ -346,5 +345,5 @@ def _positions(machine: Machine) -> Mapping[str, complex]:
     from tmnn.machine.placement import grid_cells  # It needs numpy, which reading a file does not.
 
     arrows = ((rule.state, rule.next) for rule in machine.rules)
-    cells = grid_cells(machine.states, arrows, max(_FEWEST_COLUMNS, isqrt(2 * len(machine.states))))
+    cells = grid_cells(machine.states, arrows, _COLUMNS)
     return {s: complex(_MARGIN + _ACROSS * at.real, _MARGIN + _DOWN * at.imag) for s, at in cells.items()}

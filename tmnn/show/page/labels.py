@@ -26,6 +26,7 @@ def source_labels(machine: Machine | Pda, *, drawn: bool) -> dict[str, Any]:
     numbers = {transition: number for number, transition in enumerate(transitions_of(machine))}
     original, diagram = machine.original, diagram_of(machine)
     is_grammar = original and original.form == "grammar"
+    sets = original.sets if original else {}
     rules = [
         {
             "state": rule.state,
@@ -40,8 +41,8 @@ def source_labels(machine: Machine | Pda, *, drawn: bool) -> dict[str, Any]:
         "nondeterministic": machine.nondeterministic,
         "transitions": [list(map(printable, _row(transition, machine))) for transition in numbers],
         "variables": list(original.symbols.items()) if original and is_grammar else None,
-        "sets": list(original.sets.items()) if original else [],
-        "states": list(diagram.states),
+        "sets": [[name, list(map(printable, states))] for name, states in sets.items()],
+        "states": list(map(printable, diagram.states)),
         "diagram": _svg(diagram, numbers) if drawn and diagram.is_small and not is_grammar else "",
     }
 

@@ -57,7 +57,8 @@ class ControlPanel {
   /** Lights these states and the firing transitions. A diagram that scrolls brings them into view. */
   #light(states) {
     const box = byId("diagram");
-    const classes = [...states.map((one) => `.s${this.source.states.indexOf(one)}`), ...this.#firing.map((at) => `.t${at}`)];
+    const nodes = states.map((state) => `.s${this.source.states.indexOf(state)}`);
+    const classes = [...nodes, ...this.#firing.map((at) => `.t${at}`)];
     for (const part of box.querySelectorAll(".lit")) part.classList.remove("lit");
     for (const part of box.querySelectorAll(classes.join())) part.classList.add("lit");
     const [frame, lit] = [box, box.querySelector("rect.lit")].map((one) => one?.getBoundingClientRect());

@@ -28,7 +28,8 @@ class TapesPanel {
     });
     const [{ strip, cells }] = this.rows;
     this.panning = new Panning(strip.parentElement, cells[0], () => this.#draw());
-    write(byId("tapes-title"), net.stackNames.slice(0, 2 * count).includes(null) ? "Contents" : count > 1 ? "Tapes" : "Tape");
+    const isOneSided = net.stackNames.slice(0, 2 * count).includes(null);
+    write(byId("tapes-title"), isOneSided ? "Contents" : count > 1 ? "Tapes" : "Tape");
     byId("and-modules").hidden = !net.memory;
     document.body.classList.toggle("several-tapes", count > 1);
     document.body.classList.toggle("roomy", net.stacks.length === 2 && net.size <= FEW_NEURONS);
@@ -42,7 +43,8 @@ class TapesPanel {
     if (configuration === this.#shown?.configuration) return;
     const before = slide && Math.abs(stepsBegun - this.#shown?.stepsBegun) === 1 && this.#shown.configuration.stacks;
     this.#shown = { configuration, stepsBegun };
-    const depths = (configuration.stacks ?? []).slice(0, 2 * this.rows.length).map((s) => this.decoder.trimmed(s).length);
+    const stacks = configuration.stacks?.slice(0, 2 * this.rows.length) ?? [];
+    const depths = stacks.map((stack) => this.decoder.trimmed(stack).length);
     const deepest = (side, least) => Math.max(least, ...depths.filter((_, stack) => stack % 2 === side));
     this.panning.confine(-deepest(0, 0), deepest(1, 1) - 1);
     this.#draw(before);
