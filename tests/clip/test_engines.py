@@ -1,5 +1,6 @@
 """Both engines give the bits of `Network.tick`, which is the definition."""
 
+import random
 import string
 from dataclasses import replace
 from fractions import Fraction
@@ -16,6 +17,7 @@ from tests.strategies import edited, machines, pdas, words
 from tmnn.clip.encoding import Encoding
 from tmnn.clip.engines.literal import Literal
 from tmnn.clip.engines.run import NEAR_THE_TOP, Simulator
+from tmnn.clip.engines.wiring import Wiring
 from tmnn.clip.interface import Halt, Pace, Readout
 from tmnn.clip.model import Network
 from tmnn.machine.automaton import Execution
@@ -310,3 +312,16 @@ def test_the_tapes_are_whole_at_every_depth_around_where_stacks_are_cut(name):
     for length in range(NEAR_THE_TOP - 2, NEAR_THE_TOP + 5):
         word = "b" + "a" * (2 * length - 2) + "b"
         assert tmnn.run(net, word, max_steps=length, engine="fast").output == word
+
+
+def test_runs_of_equal_activations_give_the_inputs_that_the_weights_do():
+    shift = "\n".join(f"go {chr(0x4E00 + n)} -> {chr(0x4E01 + n)} R go" for n in range(40))
+    net, chance = tmnn.compile(tmnn.parse_machine(shift)), random.Random(0)
+    wiring, neurons = Wiring(net), range(len(net.names))
+    for _ in range(5):
+        x = {neuron: chance.choice([1] * 9 + [2]) for neuron in neurons if chance.random() < 0.9}
+        sums = (
+            bias + sum(w * x.get(j, 0) for j, w in row.items())
+            for row, bias in zip(net.rows, net.biases, strict=True)
+        )
+        assert wiring.inputs(x, set(neurons)) == {n: total * wiring.scale for n, total in enumerate(sums)}

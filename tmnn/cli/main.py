@@ -1,5 +1,6 @@
 """The `tmnn` command: finding the subcommand, and wording click's errors as our own."""
 
+import atexit
 import gc
 import sys
 from collections.abc import Sequence
@@ -84,6 +85,7 @@ def cli() -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     # Compiling and proving make millions of objects, and next to no cycles.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # Nor need they be freed one by one as the process ends.
     return int(exit_code_of(lambda: _dispatch(list(sys.argv[1:] if arguments is None else arguments))))
 
 

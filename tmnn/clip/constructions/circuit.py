@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import filterfalse
 from typing import Any, TypeVar
 
 from tmnn import limits
@@ -20,6 +21,7 @@ from tmnn.model.tapes import unique_names
 K = TypeVar("K", bound=Hashable)
 
 _LONGEST_NAME = 100
+_DROPPED = -1
 
 
 @dataclass(eq=False, slots=True)
@@ -167,6 +169,7 @@ class Circuit:
     ) -> ClipNet:
         """Number the neurons. With `prune`, keep only those that can fire and that some output depends on.
 
+        This uses the circuit up.
         Each stack is loaded into the first neuron of its sum. `attached` ones are read and set from outside.
         """
         outputs = total([*stacks, *halts.values(), *states.values(), *held.values(), *attached])
@@ -176,19 +179,26 @@ class Circuit:
             on = {neuron for neuron, value in enumerate(self._initial) if value}
             live = sorted(self._feeding(outputs.weights, among=self._can_fire(loaded | on)))
         number = self._numbers = {neuron: index for index, neuron in enumerate(live)}
+        places = [number.get(neuron, _DROPPED) for neuron in range(len(self._names))]
 
         def numbered(form: Linear) -> dict[int, Rational]:
-            return {number[neuron]: weight for neuron, weight in form.weights.items() if neuron in number}
+            row = dict(zip(map(places.__getitem__, form.weights), form.weights.values(), strict=True))
+            row.pop(_DROPPED, None)
+            return row
 
         latches = [Halt(n, state, pda.verdict(state)) for state in halts for n in numbered(halts[state])]
         marks = {neuron: state for state, form in states.items() for neuron in numbered(form)}
         cells = {stack: {n: int(w) for n, w in numbered(form).items()} for stack, form in held.items()}
         names = unique_names(self._names[neuron] for neuron in live)
+        biases, rows = tuple(self._updates[neuron].constant for neuron in live), []
+        for neuron in live:
+            rows.append(numbered(self._updates[neuron]))
+            self._updates[neuron] = ZERO  # The largest nets have no room for their weights twice.
         return ClipNet(
             names=names,
             rule_numbers={names[number[n]]: rule for n in live if (rule := self._rules[n]) is not None},
-            rows=tuple(numbered(self._updates[neuron]) for neuron in live),
-            biases=tuple(self._updates[neuron].constant for neuron in live),
+            rows=tuple(rows),
+            biases=biases,
             initial=tuple(self._initial[neuron] for neuron in live),
             target=target,
             encoding=encoding,
@@ -209,19 +219,18 @@ class Circuit:
 
     def _can_fire(self, initially: set[int]) -> set[int]:
         """The neurons whose input could ever be positive, taking each that can fire to be 1."""
-        excited: dict[int, list[int]] = defaultdict(list)
+        fed: list[list[int]] = [[] for _ in self._updates]
         for neuron, update in enumerate(self._updates):
-            for source, weight in update.weights.items():
-                if weight.numerator > 0:
-                    excited[source].append(neuron)
+            for source in update.weights:
+                fed[source].append(neuron)
         most = [update.constant for update in self._updates]
         found = initially | {neuron for neuron, bound in enumerate(most) if bound > 0}
         pending = list(found)
         while pending:
             source = pending.pop()
-            for neuron in excited[source]:
-                if neuron not in found:
-                    most[neuron] += self._updates[neuron].weights[source]
+            for neuron in filterfalse(found.__contains__, fed[source]):
+                if (weight := self._updates[neuron].weights[source]).numerator > 0:
+                    most[neuron] += weight
                     if most[neuron] > 0:
                         found.add(neuron)
                         pending.append(neuron)
@@ -229,10 +238,9 @@ class Circuit:
 
     def _feeding(self, outputs: Iterable[int], among: set[int]) -> set[int]:
         """The outputs, and every neuron that they depend on."""
-        found = among.intersection(outputs)
-        pending = list(found)
+        pending, others = list(among.intersection(outputs)), among.difference(outputs)
         while pending:
-            new = among.intersection(self._updates[pending.pop()].weights) - found
-            found |= new
+            new = self._updates[pending.pop()].weights.keys() & others
+            others -= new
             pending += new
-        return found
+        return among - others

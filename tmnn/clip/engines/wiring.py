@@ -4,24 +4,29 @@ At any tick most neurons are exactly 0 or 1, and a few lie between. Which are wh
 the next tick, whatever the values between. That part is worked out once for each such split, as a `Plan`.
 """
 
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from math import lcm
+from operator import attrgetter
 from typing import TypeVar
 
 from tmnn import limits
 from tmnn.clip.interface import Halt, Rational
 from tmnn.clip.network import ClipNet
-from tmnn.clip.ports import Rows
 
 N = TypeVar("N", int, Rational)
+K = TypeVar("K")
+T = TypeVar("T")
 
+_DENOMINATOR = attrgetter("denominator")
 _MOST_PLANS = 20_000
 _FEW_NEURONS = 32
 
-# A constant, and (slot, weight) pairs over the neurons between 0 and 1. Both are times `Wiring.scale`.
-Input = tuple[int, tuple[tuple[int, int], ...]]
+# (slot, weight) pairs over the neurons between 0 and 1, and those after a constant, times `Wiring.scale`.
+Terms = tuple[tuple[int, int], ...]
+Input = tuple[int, Terms]
 
 
 @dataclass(eq=False, slots=True)
@@ -42,37 +47,80 @@ class Plan:
     successors: dict[int, "Plan"] = field(default_factory=dict)
 
 
+class _OnDemand(dict[K, T]):
+    """A table whose entries are made when they are first asked for."""
+
+    def __init__(self, make: Callable[[K], T]) -> None:
+        self._make = make
+
+    def __missing__(self, key: K) -> T:
+        return self.setdefault(key, self._make(key))
+
+
 class Wiring:
-    """`rows`, `columns` and `biases` are times `scale`, the weights' common denominator.
+    """`columns` and `biases` are times `scale`, the common denominator of the `weights`, which are by row.
 
     The port's inputs are extra neurons after the network's own, which nothing feeds. If the advice weight
     has become such an input, `advice` is its number.
+
+    A short run of a net with millions of weights meets few of them, so columns are made on demand.
+    So is `interchangeable`, which has for each neuron all those with the same outgoing weights. Only their
+    sum matters to a tick.
     """
 
     def __init__(self, net: ClipNet) -> None:
-        self.net, rows = net, net.port.engine_rows(net)
+        self.net, self.weights = net, (rows := net.port.engine_rows(net))
         self.advice = len(net.rows) if net.advice and len(rows) > len(net.rows) else None
         biases = [*net.biases, *[0] * (len(rows) - len(net.rows))]
-        self.scale = scale = _common_denominator(rows, biases)
-        self.biases = [bias.numerator * (scale // bias.denominator) for bias in biases]
-        self.rows = [{j: w.numerator * (scale // w.denominator) for j, w in row.items()} for row in rows]
-        self.columns: list[dict[int, int]] = [{} for _ in rows]
-        for neuron, row in enumerate(self.rows):
-            for source, weight in row.items():
-                self.columns[source][neuron] = weight
+        self._denominators = [set(map(_DENOMINATOR, row.values())) for row in rows]
+        self.scale = 1
+        for denominator in set(map(_DENOMINATOR, biases)).union(*self._denominators):
+            self.scale = lcm(self.scale, denominator)
+            limits.DENOMINATOR_BITS.enforce(self.scale.bit_length())
+        self.biases = [bias.numerator * (self.scale // bias.denominator) for bias in biases]
+        self._fed = fed = [list[int]() for _ in rows]
+        for neuron, row in enumerate(rows):
+            for source in row:
+                fed[source].append(neuron)
+        self._fan_out = list(map(len, fed))
+        self.columns: Mapping[int, dict[int, int]] = _OnDemand(self._column)
+        self._summed_columns = _OnDemand(self._sum_columns)
+        self.interchangeable = _OnDemand(self._find_interchangeable)
+        self._absorbed, self._wakes = _OnDemand(self._find_absorbed), _OnDemand(self._find_woken)
+        self._shares = _OnDemand(self._shares_of)
         self._restless = [neuron for neuron, bias in enumerate(self.biases) if bias > 0]
-        self._wakes = self._find_wakers()
         self.weights_visited = 0
         self._plans: dict[tuple[frozenset[int], tuple[int, ...]], Plan] = {}
 
+    def _column(self, source: int) -> dict[int, int]:
+        rows, scale = self.weights, self.scale
+        return {n: (w := rows[n][source]).numerator * (scale // w.denominator) for n in self._fed[source]}
+
+    def rows(self, neurons: Iterable[int], sources: Iterable[int]) -> dict[int, dict[int, int]]:
+        """For each of the neurons, its weights from these sources, in their order and times `scale`."""
+        rows: dict[int, dict[int, int]] = {neuron: {} for neuron in neurons}
+        for source in sorted(sources) if rows else ():
+            for neuron in rows.keys() & (column := self.columns[source]).keys():
+                rows[neuron][source] = column[neuron]
+        return rows
+
     @cached_property
-    def interchangeable(self) -> list[list[int]]:
-        """For each neuron, all those with the same outgoing weights. Only their sum matters to a tick."""
-        groups: dict[tuple[tuple[int, ...], ...], list[int]] = {}
-        alike = [groups.setdefault((tuple(each), tuple(each.values())), []) for each in self.columns]
+    def _feeding_alike(self) -> list[list[int]]:
+        """For each neuron, all those that feed the same neurons as it does, by whatever weights."""
+        groups: dict[tuple[int, ...], list[int]] = {}
+        alike = [groups.setdefault(tuple(each), []) for each in self._fed]
         for neuron, group in enumerate(alike):
             group.append(neuron)
         return alike
+
+    def _find_interchangeable(self, neuron: int) -> list[int]:
+        """Sort all the neurons that feed the same ones by their weights, and give this one's group."""
+        rows = [self.weights[each] for each in self._fed[neuron]]
+        groups: dict[tuple[Rational, ...], list[int]] = defaultdict(list)
+        for source in self._feeding_alike[neuron]:
+            (group := groups[tuple([row[source] for row in rows])]).append(source)
+            self.interchangeable[source] = group
+        return self.interchangeable[neuron]
 
     def awake(self, active: Iterable[int]) -> set[int]:
         """The only neurons that can be above 0 next, if these are the active ones and none is above 1."""
@@ -81,9 +129,8 @@ class Wiring:
     def inputs(self, x: Mapping[int, N], neurons: set[int], unit: int = 1) -> dict[int, int | N]:
         """These neurons' inputs, times `scale`, from activations in which `unit` stands for 1."""
         totals: dict[int, int | N] = {neuron: self.biases[neuron] * unit for neuron in neurons}
-        # A large alphabet has hundreds of active neurons whose outgoing weights are the same.
-        for source, value in (self._pooled(x) if len(x) > _FEW_NEURONS else x).items():
-            column = self.columns[source]
+        sources = self._in_runs(x) if len(x) > _FEW_NEURONS else [(self.columns[s], x[s]) for s in x]
+        for column, value in sources:
             self.weights_visited += min(len(column), len(neurons))
             if len(column) > len(neurons):
                 column = {neuron: column[neuron] for neuron in column.keys() & neurons}
@@ -92,12 +139,28 @@ class Wiring:
                     totals[neuron] += weight * value
         return totals
 
-    def _pooled(self, x: Mapping[int, N]) -> dict[int, N]:
-        pooled: dict[int, N] = {}
-        for neuron, value in x.items():
-            leader = self.interchangeable[neuron][0]
-            pooled[leader] = pooled.get(leader, 0) + value
-        return pooled
+    def _in_runs(self, x: Mapping[int, N]) -> Iterator[tuple[dict[int, int], N]]:
+        """Columns with their activations, where neighbours that have the same one count as one column.
+
+        The code of a symbol in a large alphabet has hundreds of ones in a row, and this makes a few of them.
+        """
+        length = 1
+        while x:
+            pairs = {}
+            for start, value in x.items():
+                if x.get(start ^ length) == value:
+                    pairs[start & ~length] = value
+                else:
+                    yield self._summed_columns[start, length], value
+            x, length = pairs, 2 * length
+
+    def _sum_columns(self, run: tuple[int, int]) -> dict[int, int]:
+        """The sum of the columns from a start, for a length that is a power of two."""
+        start, half = run[0], run[1] // 2
+        if not half:
+            return self.columns[start]
+        first, second = self._summed_columns[start, half], self._summed_columns[start + half, half]
+        return first | {neuron: weight + first.get(neuron, 0) for neuron, weight in second.items()}
 
     def plan(self, ones: frozenset[int], between: tuple[int, ...], *, bounded: bool = True) -> Plan:
         """An initial state with values outside [0, 1] is not `bounded`, and settles nothing in advance."""
@@ -108,46 +171,54 @@ class Wiring:
                 for plan in self._plans.values():
                     plan.successors.clear()
                 self._plans.clear()
+                self._shares.clear()
             self._plans[ones, between] = self._new_plan(ones, between, bounded=True)
         return self._plans[ones, between]
 
     def _new_plan(self, ones: frozenset[int], between: tuple[int, ...], *, bounded: bool) -> Plan:
         """Sort the neurons that may wake: those sure to reach 1, and those that must be added up."""
         plan = Plan(ones, between, self.net.halt_among(ones), self.net.begins_step(ones))
-        awake = self.awake([*ones, *between]) if bounded else set(range(len(self.rows)))
+        awake = self.awake([*ones, *between]) if bounded else set(range(len(self.biases)))
+        shares = self._shares[between]
         for neuron, constant in sorted(self.inputs(dict.fromkeys(ones, 1), awake).items()):
-            row, least, most = self.rows[neuron], constant, constant
-            terms = [(slot, row[source]) for slot, source in enumerate(between) if source in row]
-            for _, weight in terms:
-                least, most = (least, most + weight) if weight > 0 else (least + weight, most)
-            if bounded and least >= self.scale:
+            terms, least, most = shares[neuron]
+            if bounded and constant + least >= self.scale:
                 plan.rising.append(neuron)
-            elif most > 0 or not bounded:
+            elif constant + most > 0 or not bounded:
                 plan.open.append(neuron)
-                plan.inputs.append((constant, tuple(terms)))
+                plan.inputs.append((constant, terms))
         return plan
 
-    def _find_wakers(self) -> list[list[int]]:
-        """For each neuron, those that it may lift above 0.
+    def _shares_of(self, between: tuple[int, ...]) -> Mapping[int, tuple[Terms, int, int]]:
+        return _OnDemand(partial(self._share, between))
 
-        A negative bias absorbs some excitation. The inputs that fit within it together, such as the tape
-        symbols at a rule's neuron, can do nothing unless one of the others is active too.
+    def _share(self, between: tuple[int, ...], neuron: int) -> tuple[Terms, int, int]:
+        """The terms that the fractions add to a neuron's input, and the least and most that they can add."""
+        columns = enumerate(map(self.columns.__getitem__, between))
+        terms = tuple([(slot, column[neuron]) for slot, column in columns if neuron in column])
+        return terms, sum([w for _, w in terms if w < 0]), sum([w for _, w in terms if w > 0])
+
+    def _find_woken(self, source: int) -> list[int]:
+        """The neurons that this one may lift above 0."""
+        absorbed = self._absorbed
+        return [n for n, weight in self.columns[source].items() if weight > 0 and source not in absorbed[n]]
+
+    def _find_absorbed(self, neuron: int) -> set[int]:
+        """Inputs that fit within a neuron's negative bias together, as the tape's symbols do at a rule's.
+
+        They can do nothing unless one of the others is active too. Small weights are taken first, and of
+        equal ones those that come from neurons which feed many.
         """
-        fan_out = list(map(len, self.columns))
-        wakes: list[list[int]] = [[] for _ in self.rows]
-        for neuron, (row, most) in enumerate(zip(self.rows, self.biases, strict=True)):
-            for weight, _, source in sorted([(w, -fan_out[j], j) for j, w in row.items() if w > 0]):
-                most += weight
-                if most > 0:
-                    wakes[source].append(neuron)
-        return wakes
-
-
-def _common_denominator(rows: Rows, biases: list[Rational]) -> int:
-    denominators = {bias.denominator for bias in biases}
-    denominators.update(weight.denominator for row in rows for weight in row.values())
-    common = 1
-    for denominator in denominators:
-        common = lcm(common, denominator)
-        limits.DENOMINATOR_BITS.enforce(common.bit_length())
-    return common
+        row = self.weights[neuron]
+        room: Rational = -self.biases[neuron] // self.scale
+        if self._denominators[neuron] != {1}:  # Fractions are slow to sort.
+            row = {j: w.numerator * (self.scale // w.denominator) for j, w in row.items()}
+            room = -self.biases[neuron]
+        absorbed = set()
+        for source in sorted(sorted(row, key=self._fan_out.__getitem__, reverse=True), key=row.__getitem__):
+            if (weight := row[source]) > room:
+                break
+            if weight > 0:
+                room -= weight
+                absorbed.add(source)
+        return absorbed

@@ -286,11 +286,8 @@ class FormTicker:
 
         varying = {source: variation for source, (_, variation) in x.items() if variation is not FIXED}
         inputs = self._inputs.setdefault(tuple(varying.items()), {})
-        for neuron in awake.difference(inputs):
-            row = wiring.rows[neuron]
-            sources = sorted(row.keys() & varying.keys())
-            weights = tuple(map(row.__getitem__, sources))
-            inputs[neuron] = self._forms.sum(weights, tuple(map(varying.__getitem__, sources)))
+        for neuron, row in wiring.rows(awake.difference(inputs), varying).items():
+            inputs[neuron] = self._forms.sum(tuple(row.values()), tuple(map(varying.__getitem__, row)))
             self._forms.numbers += 1
 
         following = {}

@@ -60,6 +60,7 @@ class NewSlot(NamedTuple):
 
 
 NewSlots = Mapping[int, NewSlot]
+_UNKNOWN = NewSlot(None)
 
 
 class Guesses(Protocol):
@@ -129,7 +130,7 @@ class Cases:
             actual = algebra.within(x.get(neuron, algebra.zero), now)
             for guess in guesser.guesses(neuron, actual, slots):
                 guessed = algebra.within(self.in_old_slots(guess, slots), now)
-                if not algebra.meet(self.tapes.mismatch(guessed, actual), now):
+                if guessed is actual or not algebra.meet(self.tapes.mismatch(guessed, actual), now):
                     described[neuron] = guess
                     break
             else:
@@ -139,7 +140,9 @@ class Cases:
 
     def in_old_slots(self, function: Function, slots: NewSlots) -> Function:
         """Rewrite a function of the slots after the step as a function of those before it."""
-        used = tuple([(slot, slots.get(slot, NewSlot(None))) for slot in _members(function.slots)])
+        if not function.slots:
+            return function
+        used = tuple([(slot, slots.get(slot, _UNKNOWN)) for slot in _members(function.slots)])
         return self._rewritten(function, used)
 
     def _rewrite(self, function: Function, used: tuple[tuple[int, NewSlot], ...]) -> Function:
@@ -153,8 +156,11 @@ class Cases:
                 terms.append((slope, value))
             return algebra.sum(tuple(terms))
         (_, way, may_be_empty), children = slots[function.slot], function.children
-        looks_deeper = any(child.slots >> function.slot & 1 for child in children)
-        if way is None or looks_deeper or (may_be_empty and children[-1] is not children[0]):
+        if way is None or (may_be_empty and children[-1] is not children[0]):
+            raise UnsettledError
+        if not way.children:  # The step wrote a known symbol, so the other children play no part.
+            way, children = algebra.zero, (children[int(way.constant)],)
+        if any(child.slots >> function.slot & 1 for child in children):
             raise UnsettledError
         return algebra.select(way, tuple([self.in_old_slots(child, slots) for child in children]))
 

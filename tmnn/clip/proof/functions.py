@@ -81,7 +81,7 @@ class Algebra:
         self.clip = cache(self._clip)
         self.both = cache(self._both)
         self.equals = cache(self._equals)
-        self.within = cache(self._within)
+        self._narrowed = cache(self._narrow)
         self.select = cache(self._select)
         self.outcomes = cache(self._outcomes)
         self.zero, self.one = self.constant(0), self.constant(1)
@@ -192,7 +192,9 @@ class Algebra:
     def _add_branches(self, terms: Summands) -> Function:
         weights, functions = zip(*terms, strict=True)
         slot, ways = self.split(functions)
-        return self.branch(slot, tuple([self.sum(tuple(zip(weights, way, strict=True))) for way in ways]))
+        # Most ways of a large alphabet are alike, and fractions are slow as the keys of a cache.
+        total = cache(lambda way: self.sum(tuple(zip(weights, way, strict=True))))
+        return self.branch(slot, tuple(map(total, ways)))
 
     def _clip(self, function: Function, looks: int = _DEEPEST_LOOK) -> Function:
         """σ of the function. A leaf that may cross 0 or 1 is split on its steepest slot until it does not."""
@@ -238,10 +240,11 @@ class Algebra:
     def without(self, mask: Function, other: Function) -> Function:
         return self.clip(self.sum(((1, mask), (-1, other))))
 
-    def _within(self, function: Function, mask: Function) -> Function:
+    def within(self, function: Function, mask: Function) -> Function:
         """A function, often simpler, that equals this one wherever the mask is 1. The mask is not empty."""
-        if not function.slots & mask.slots:
-            return function
+        return self._narrowed(function, mask) if function.slots & mask.slots else function
+
+    def _narrow(self, function: Function, mask: Function) -> Function:
         pairs = enumerate(zip(self.after(function, mask.slot), mask.children, strict=True))
         parts = {way: self.within(part, where) for way, (part, where) in pairs if where is not self.zero}
         # No branch is needed if all the ways that the mask allows agree, whatever lies below the top.
@@ -257,7 +260,11 @@ class Algebra:
         ways = [options] * len(index.children)
         if any(option.slots >> index.slot & 1 for option in options):
             ways = list(zip(*[self.after(option, index.slot) for option in options], strict=True))
-        return self.branch(index.slot, tuple(map(self.select, index.children, ways)))
+        # A leaf goes round the cache, whose key would be as long as the alphabet.
+        pairs = zip(index.children, ways, strict=True)
+        return self.branch(
+            index.slot, tuple([(self.select if i.children else self._select)(i, way) for i, way in pairs])
+        )
 
     def _outcomes(self, mask: Function, named: Named) -> tuple[Constants, ...]:
         """Every combination of values that these functions take on the mask. Zeros are left out."""

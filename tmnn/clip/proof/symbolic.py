@@ -36,18 +36,14 @@ class SymbolicNet:
         self.relevant = set(observed)
         pending = list(observed)
         while pending:
-            new = wiring.rows[pending.pop()].keys() - self.relevant
+            new = wiring.weights[pending.pop()].keys() - self.relevant
             self.relevant |= new
             pending += new
-        columns: dict[int, list[tuple[int, int]]] = {neuron: [] for neuron in sorted(self.relevant)}
-        for neuron in columns:
-            for source, weight in wiring.rows[neuron].items():
-                columns[source].append((neuron, weight))
-        self._columns = columns
-        leaders: dict[tuple[tuple[int, int], ...], int] = {}
-        self.leader = {
-            neuron: leaders.setdefault(tuple(column), neuron) for neuron, column in columns.items()
-        }
+        leaders: dict[tuple[tuple[int, ...], ...], int] = {}
+        self.leader = {}
+        for neuron in sorted(self.relevant):
+            fed = tuple(filter(self.relevant.__contains__, column := wiring.columns[neuron]))
+            self.leader[neuron] = leaders.setdefault((fed, tuple(map(column.__getitem__, fed))), neuron)
         self._shares: dict[Named, dict[int, Function]] = {}
         self._activation = cache(self._activate)
 
@@ -69,7 +65,7 @@ class SymbolicNet:
         # Only the awake neurons can be above 0 next. `Wiring.awake` assumes activations in [0, 1]. A pooled
         # one may lie outside, and then everything that it feeds counts as awake.
         outside = (neuron for neuron, function in x.items() if function.low < 0 or function.high > 1)
-        awake = wiring.awake(x).union(fed for neuron in outside for fed, _ in self._columns[neuron])
+        awake = wiring.awake(x).union(*[wiring.columns[neuron] for neuron in outside])
         awake &= self.relevant
         # Each input is a constant, from the bias and the constant neurons, plus a share from those that vary.
         # The ones that vary are mostly the same from one case to the next, so their share is remembered.
@@ -77,12 +73,10 @@ class SymbolicNet:
         constants, one = wiring.inputs(steady, awake, unit), unit * wiring.scale
         varying = {neuron: function for neuron, function in x.items() if function.slots}
         shares = self._shares.setdefault(tuple(varying.items()), {})
+        for neuron, row in wiring.rows(awake.difference(shares), varying).items():
+            shares[neuron] = algebra.sum(tuple([(weight, x[source]) for source, weight in row.items()]))
         following = {}
         for neuron in sorted(awake):
-            if neuron not in shares:
-                row = wiring.rows[neuron]
-                sources = sorted(row.keys() & varying.keys())
-                shares[neuron] = algebra.sum(tuple([(row[source], x[source]) for source in sources]))
             share, constant = shares[neuron], constants[neuron]
             if share is algebra.zero:  # A program gives many long numbers, which need not be remembered.
                 constant = min(max(constant, 0), one)
@@ -95,6 +89,11 @@ class SymbolicNet:
         algebra, scale = self._algebra, self._wiring.scale
         if varying.high * one + constant * scale <= 0:
             return algebra.zero
+        if varying.low * one + constant * scale >= one * scale:
+            return algebra.one
+        if varying.children:  # In most ways σ then gives 0 or 1, which saves scaling them.
+            ways = [self._activate(child, constant, one) for child in varying.children]
+            return algebra.branch(varying.slot, tuple(ways))
         scaled = ((Fraction(1, scale), varying), (Fraction(constant, one), algebra.one))
         return algebra.clip(algebra.sum(scaled))
 
