@@ -82,6 +82,7 @@ class Induction:
         self._readout, self._entries = net.readout, entries
         self._unmarked = frozenset() if net.tells_states else machine.lowering.inner
         self.held = frozenset(net.readout.held)  # the stacks whose top symbol is in a cell
+        self.has_port = bool(net.lines or net.memory)
         self._algebra = algebra = Algebra(encoding, on_work)
         self._tapes = tapes = SymbolicMachine(machine, encoding, algebra)
         # A cell's neurons show a symbol as its digit less the blank's.
@@ -98,9 +99,9 @@ class Induction:
         self._lines = SymbolicLines(machine, net, network, cases, self._signals) if net.lines else None
         self._guesser = Guesser(net, network.leader, algebra, self.chunks)
         self._latency = self._ticks_to_load = net.lines.latency if net.lines else 0
-        self._loading = Case(None, None, algebra.one, self._loaded(wiring.advice))
+        self.loading = Case(None, None, algebra.one, self._loaded(wiring.advice))
         self.cases = cases.found
-        self.cases += [self._loading, *(self._lines.input_cases if self._lines else ())]
+        self.cases += [self.loading, *(self._lines.input_cases if self._lines else ())]
 
     def gaps(self) -> Iterator[Gap]:
         """Settle each case, those found on the way too. If this yields nothing, the theorem holds.
@@ -119,7 +120,7 @@ class Induction:
                 else:
                     assert self._lines
                     self._on_work()
-                    self._lines.settle(case, self._loading.x)
+                    self._lines.settle(case, self.loading.x)
             except MismatchError as wrong:
                 where, reason = wrong.args
                 yield Gap(case, where, reason)

@@ -3,10 +3,8 @@
 Where a net has advice, the machine is given the same. The proof holds whatever digits those are.
 """
 
-import random
-from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import islice, zip_longest
+from itertools import count, islice, zip_longest
 from typing import Any
 
 from tmnn.checking.provable import Deadline, Open, OutOfTimeError, Proof, Proved, UnprovedError
@@ -14,7 +12,7 @@ from tmnn.clip.engines.wiring import Wiring
 from tmnn.clip.network import ClipNet
 from tmnn.clip.proof.cases import Case
 from tmnn.clip.proof.induction import MOST_TICKS_IN_A_STEP, Entries, Gap, Induction
-from tmnn.clip.proof.search import Search, example
+from tmnn.clip.proof.search import candidates, example
 from tmnn.diagnostics import counted, quoted
 from tmnn.machine.automaton import Automaton
 from tmnn.model.advice import Advice
@@ -23,27 +21,12 @@ from tmnn.model.tapes import UndecodableError
 # Functions made and ticks taken. This many fit in about a gigabyte.
 _MOST_WORK = 1_500_000
 _MOST_GAPS = 40
-_LONG_RUN = 100
-_RANDOM_WORDS = 40
 # The work grows with the square of this, and no float holds nearly as many.
 _LARGEST_CHUNK = 64
 # Each remainder of a program is kept, so the memory grows with the square of its length.
 _INSTRUCTION_BASE = 16
 
 _DIGITS_TESTED = 100
-
-
-class _Budget:
-    """Besides the deadline, a limit on the work, which stands in for one on memory."""
-
-    def __init__(self, deadline: Deadline) -> None:
-        self._deadline, self.work = deadline, 0
-
-    def spend(self) -> None:
-        self.work += 1
-        if self.work > _MOST_WORK:
-            raise UnprovedError("the proof outgrew its limit on memory")
-        self._deadline.enforce()
 
 
 def why_not_covered(net: ClipNet) -> str | None:
@@ -90,10 +73,17 @@ def prove_network(machine: Automaton[Any], net: ClipNet, deadline: Deadline, ent
     if reason := why_not_covered(net) or _why_advice_is_not_covered(machine, net, wiring):
         return Open(reason)
 
-    budget = _Budget(deadline)
+    work = count()
+
+    def spend() -> None:
+        """Besides the deadline there is a limit on the work, which stands in for one on memory."""
+        if next(work) > _MOST_WORK:
+            raise UnprovedError("the proof outgrew its limit on memory")
+        deadline.enforce()
+
     gaps: list[Gap] = []
     try:
-        induction = Induction(machine, wiring, budget.spend, entries)
+        induction = Induction(machine, wiring, spend, entries)
         for gap in islice(induction.gaps(), _MOST_GAPS):
             gaps.append(gap)  # One by one, to keep them if the budget runs out.
     except (OutOfTimeError, UnprovedError):
@@ -108,27 +98,10 @@ def prove_network(machine: Automaton[Any], net: ClipNet, deadline: Deadline, ent
             rounding=rounding,
         )
 
-    budget.work = 0
-    candidates = _candidates(machine, net, Search(machine, induction, gaps), budget.spend)
-    if machine.bits:
-        candidates = ((word.replace("_", ""), steps) for word, steps in candidates)
-    case, where, reason = gaps[0]
+    (case, where, reason), inputs = gaps[0], candidates(machine, induction, gaps)
     if isinstance(case, Case):
-        return Open(reason, candidates, example(machine, induction, case, where))
-    return Open(f"a case of the lines fails in the phase {quoted(case.phase)}, where {reason}", candidates)
-
-
-def _candidates(
-    machine: Automaton[Any], net: ClipNet, search: Search, on_work: Callable[[], None]
-) -> Iterator[tuple[str, int]]:
-    """Inputs that may show a gap, each with the steps that it should take."""
-    # A fault of the lines or the modules depends less on the rules than on a word's length and its blanks.
-    chance = random.Random(0)
-    for number in range(_RANDOM_WORDS if net.lines or net.memory else 0):
-        yield "".join(chance.choices(machine.alphabet, k=chance.randint(1, number + 1))), _LONG_RUN
-    yield from search.candidates(on_work)
-    # The search does not look deep into a stack. A long run of one symbol takes its value to an extreme.
-    yield from ((symbol * _LONG_RUN, _LONG_RUN) for symbol in machine.input_alphabet)
+        return Open(reason, inputs, example(machine, induction, case, where))
+    return Open(f"a case of the lines fails in the phase {quoted(case.phase)}, where {reason}", inputs)
 
 
 def with_short_advice(machine: Automaton[Any], net: ClipNet) -> tuple[ClipNet, Advice | None, str | None]:

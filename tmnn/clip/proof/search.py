@@ -2,217 +2,105 @@
 
 They are only candidates, each of which is then run for real, so nothing here is trusted.
 
-The machine runs on an input whose cells are unknown, each with a set of symbols that it may still be. A
-set narrows only when its symbols send the machine different ways, so scanning a word does not multiply
-the paths. The next path to extend is the one in the least visited cases, and then the nearest to an open one.
+The machine alone runs on each word, which is cheap, and the cases' successors tell which of them the net may
+be in. The first words are the explorer's, which fire every rule that it can reach. A word that comes to a
+case with new symbols around the heads is then tried with every edit of one cell.
 """
 
-import heapq
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from itertools import count
-from typing import Any, NamedTuple
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product, repeat
+from random import Random
+from typing import Any
 
+from tmnn.checking.explorer import neighbours, rule_words
 from tmnn.checking.provable import OpenCase
 from tmnn.clip.proof.cases import Case
 from tmnn.clip.proof.functions import Function
 from tmnn.clip.proof.induction import Gap, Induction
 from tmnn.clip.proof.symbolic import body_slot, cell_slot
-from tmnn.machine.automaton import Automaton
-from tmnn.model.tapes import Configuration
+from tmnn.machine.automaton import Automaton, Execution
+from tmnn.model.tapes import Configuration, load_stacks
 
-_MOST_PATHS = 30_000
-_MOST_CELLS = 2_000
-_TRIES_FOR_A_GAP = 24
-# Each stack is spelled out at least this far.
-_DEPTH = 4
-_INPUT_STACK = 1
-
-
-class Unknown(NamedTuple):
-    """A tape cell that depends on one cell of the input: it is that symbol, or else what `becomes` says."""
-
-    cell: int
-    becomes: Mapping[str, str]
+_MOST_STEPS = 200_000
+_LONG_RUN, _RANDOM_WORDS = 100, 40
+# How near their tops the stacks must differ for a visit to be new, which is one deeper in a gap, and how deep
+# a gap's mask may look into them.
+_DEPTH_TOLD_APART, _DEPTH_SEEN = 2, 20
 
 
-Content = str | Unknown
-# For each cell of the input so far, the symbols that it may be.
-Options = tuple[tuple[str, ...], ...]
+def candidates(
+    machine: Automaton[Any], induction: Induction, gaps: Sequence[Gap]
+) -> Iterator[tuple[str, int]]:
+    """Inputs that may show a gap, each with the steps that it should take."""
+    # The symbols that a user would type come first, and the blank last, unless the stacks hold bits.
+    symbols = [*dict.fromkeys([*machine.input_alphabet, *machine.alphabet[machine.bits :][::-1]])]
+    # A fault of the lines or the modules depends less on the rules than on a word's length and its blanks.
+    chance = Random(0)
+    for number in range(_RANDOM_WORDS if induction.has_port else 0):
+        yield "".join(chance.choices(symbols, k=chance.randint(1, number + 1))), _LONG_RUN
+
+    masks, seen, tried, steps = {gap.case: gap.where for gap in gaps}, set[object](), set[str](), 0
+    promising = deque[tuple[str, int]]()
+    for word, most_steps in _words(machine, symbols, promising):
+        known = len(seen)
+        for case, run in () if word in tried else _visits(machine, induction, word, most_steps):
+            meets = case in masks and _may_meet(masks[case], _slots(induction, case, run), machine.alphabet)
+            if (visit := (case, meets, run.tops(_DEPTH_TOLD_APART + meets))) not in seen and meets:
+                yield word, max(run.steps, 0)
+            seen.add(visit)
+            steps += 1
+        tried.add(word)
+        promising += [(word, most_steps)] * (len(seen) > known)
+        if (steps := steps + 1) > _MOST_STEPS:
+            break
+    # The search does not look deep into a stack. A long run of one symbol takes its value to an extreme.
+    yield from ((symbol * _LONG_RUN, _LONG_RUN) for symbol in machine.input_alphabet)
 
 
-class Path(NamedTuple):
-    """`cases` are those that the network may be in. The stacks have their tops last.
+def _words(
+    machine: Automaton[Any], symbols: Sequence[str], promising: deque[tuple[str, int]]
+) -> Iterator[tuple[str, int]]:
+    """Words to try, each with the rules to run it for. The caller adds to `promising` as it goes."""
+    yield from ((word, _LONG_RUN) for word in ["", *symbols])
+    yield from ((word, 2 * step + _LONG_RUN) for _, word, step in rule_words(machine, symbols))
+    while promising:
+        word, steps = promising.popleft()
+        for pattern in neighbours(word, frozenset(symbols)):
+            yield from (("".join(cells), steps) for cells in product(*map(sorted, pattern)))
 
-    `added` is how many cells have been spelled out at the bottom of each, which tells how far it has grown.
-    """
 
-    cases: tuple[Case, ...]
-    stacks: tuple[tuple[Content, ...], ...]
-    choices: Options
-    steps: int
-    added: tuple[int, ...]
-
-
-class Search:
-    def __init__(self, machine: Automaton[Any], induction: Induction, gaps: Sequence[Gap]) -> None:
-        self._machine, self._held, self._chunks = machine, induction.held, induction.chunks
-        self._cases = [case for case in induction.cases if isinstance(case, Case)]
-        self._gaps = {gap.case: gap.where for gap in gaps if isinstance(gap.case, Case)}
-        self._tries = Counter[Case]()
-        self._distances = self._measure_distances()
-        # The symbols that a user would type come first, and the blank last.
-        self._symbols = tuple(dict.fromkeys([*machine.input_alphabet, *reversed(machine.alphabet)]))
-
-    def candidates(self, on_work: Callable[[], None]) -> Iterator[tuple[str, int]]:
-        """Inputs, each with the number of steps after which it should be in an open case."""
-        loading, stacks = self._cases[0], 2 * self._machine.tapes
-        start = self._spelled_out(Path(tuple(loading.successors), ((),) * stacks, (), 0, (0,) * stacks))
-        yield from self._words(loading, start)
-        order, visits = count(), Counter[tuple[Case, ...]]()
-        queue = [((0, 0, next(order)), start)] if start.cases else []
-        for _ in range(_MOST_PATHS):
-            on_work()
-            if not queue or not self._gaps:
-                return
-            path = heapq.heappop(queue)[1]
-            for following in (yield from self._expand(path)):
-                distances = [self._distances[case] for case in following.cases if case in self._distances]
-                if distances and sum(map(len, following.stacks)) < _MOST_CELLS:
-                    visits[following.cases] += 1
-                    heapq.heappush(queue, ((visits[following.cases], min(distances), next(order)), following))
-
-    def _expand(self, path: Path) -> Generator[tuple[str, int], None, list[Path]]:
-        """Yield the inputs for any open case that the path is in, and return the paths a step further."""
-        scanned: list[Any] = [stack[-1] for stack in self._machine.scanned(_tops(path))]
-        undecided = {
-            top.cell for top in scanned if isinstance(top, Unknown) and len(path.choices[top.cell]) > 1
-        }
-        # Try each symbol for one scanned input cell. If others are undecided too, they get their turn first.
-        cell = min(undecided, default=None)
-        options = {"": path} if cell is None else {s: _narrowed(path, cell, [s]) for s in path.choices[cell]}
-        if len(undecided) > 1:
-            return list(options.values())
-
-        # Symbols stay on one path if they lead to the same cases and leave the other unknowns in one place.
-        alike: dict[tuple[tuple[Case, ...], object], dict[str, list[list[Content]]]] = defaultdict(dict)
-        for symbol, known in options.items():
-            cases, tops = self._step(known)
-            for case in cases:
-                yield from self._words(case, known)
-            if following := tuple(dict.fromkeys(each for case in cases for each in case.successors)):
-                unknowns = tuple(
-                    tuple(id(x) if isinstance(x, Unknown) else None for x in top) for top in tops
-                )
-                alike[following, unknowns][symbol] = tops
-        return [self._merged(path, cell, following, results) for (following, _), results in alike.items()]
-
-    def _step(self, path: Path) -> tuple[list[Case], list[list[Content]]]:
-        """The cases that apply, and the stacks' tops after them. The scanned symbols must be settled."""
-        machine, tops = self._machine, _tops(path)
-        for stack in machine.scanned(tops):
-            stack[-1] = _first_symbol(stack[-1], path.choices)
-        reading = tuple(stack[-1] for stack in machine.scanned(tops))
-        if rule := machine.rule_for(path.cases[0].state or "", reading):
-            machine.apply(rule, tops)
-        return [case for case in path.cases if case.rule is rule], tops
-
-    def _merged(
-        self,
-        path: Path,
-        cell: int | None,
-        cases: tuple[Case, ...],
-        results: Mapping[str, list[list[Content]]],
-    ) -> Path:
-        """One path for symbols of an input cell that differ only in what gets written."""
-
-        def merge(*items: Any) -> Any:
-            if cell is None or all(item == items[0] for item in items):
-                return items[0]
-            return Unknown(cell, dict(zip(results, items, strict=True)))
-
-        by_stack = zip(path.stacks, zip(*results.values(), strict=True), strict=True)
-        stacks = tuple((*stack[:-_DEPTH], *map(merge, *tops)) for stack, tops in by_stack)
-        choices = path.choices if cell is None else _narrowed_choices(path.choices, cell, results)
-        return self._spelled_out(Path(cases, stacks, choices, path.steps + 1, path.added))
-
-    def _spelled_out(self, path: Path) -> Path:
-        """Extend short stacks at the bottom: the input's with new unknown cells, the others with blanks."""
-        stacks, choices, added = list(path.stacks), path.choices, list(path.added)
-        for number in range(len(stacks)):
-            while len(stacks[number]) < _DEPTH:
-                below: Content = self._machine.blank
-                if number == _INPUT_STACK:
-                    below, choices = Unknown(len(choices), {}), (*choices, self._symbols)
-                stacks[number] = (below, *stacks[number])
-                added[number] += 1
-        return path._replace(stacks=tuple(stacks), choices=choices, added=tuple(added))
-
-    def _words(self, case: Case, path: Path) -> Iterator[tuple[str, int]]:
-        """Yield inputs that follow the path into the open part of this case, if it has one."""
-        if case not in self._gaps:
+def _visits(
+    machine: Automaton[Any], induction: Induction, word: str, most_steps: int
+) -> Iterator[tuple[Case, Execution[Any]]]:
+    """Each case that the net may be in on this word, with the machine's run as it stands then."""
+    run = Execution(machine, load_stacks({1: word}, 0, machine.tapes, machine.alphabet))
+    cases = [induction.loading]
+    yield cases[0], run
+    for _ in range(most_steps):
+        rule = run.next_rule()
+        cases = [*{each: None for case in cases for each in case.successors if each.rule is rule}]
+        yield from zip(cases, repeat(run))
+        if not (cases and run.step()):
             return
-        slots: dict[int, tuple[Content, ...]] = {}
-        counts = {}
-        for number, stack in enumerate(path.stacks):
-            cut = len(stack) - (number in self._held and case.state is not None)
-            slots[cell_slot(number)], slots[body_slot(number)] = stack[cut:], stack[:cut]
-            for chunks in self._chunks[number : number + 1]:
-                slots |= {pick: stack[: max(cut - depth, 0)] for depth, pick in enumerate(chunks.symbols)}
-                counts[chunks.count] = (cut - path.added[number] - 1) % chunks.size
-        if (choices := self._meeting(self._gaps[case], slots, counts, path.choices, set())) is None:
-            return
-        self._tries[case] += 1
-        if self._tries[case] == _TRIES_FOR_A_GAP:
-            del self._gaps[case]
-            self._distances = self._measure_distances()
-        # A fault may show only where the input goes on, or only where it ends.
-        word = "".join(symbols[0] for symbols in choices)
-        blank = self._machine.blank
-        needed = max((cell + 1 for cell, symbols in enumerate(choices) if blank not in symbols), default=0)
-        yield from ((each, path.steps) for each in (word[:needed], word[: needed + 1], word))
 
-    def _meeting(
-        self,
-        where: Function,
-        slots: dict[int, tuple[Content, ...]],
-        counts: dict[int, int],
-        choices: Options,
-        failed: set[Function],
-    ) -> Options | None:
-        """Narrow the choices so that the slots lie in the mask. `counts` has the way of each count."""
-        if not where.children or where in failed:
-            return choices if where.low else None
-        if where.slot in counts:
-            return self._meeting(where.children[counts[where.slot]], slots, counts, choices, failed)
-        *rest, top = slots[where.slot] or (self._machine.blank,)
-        below = slots | {where.slot: tuple(rest)}
-        options = [choices]
-        if isinstance(top, Unknown):
-            options = [_narrowed_choices(choices, top.cell, [symbol]) for symbol in choices[top.cell]]
-        for narrowed in options:
-            index = self._machine.alphabet.index(_first_symbol(top, narrowed))
-            # A blank on the tape may be an empty stack in the net, whose way comes after the symbols'.
-            for child in [where.children[index]] if index else where.children[:: len(self._machine.alphabet)]:
-                if (found := self._meeting(child, below, counts, narrowed, failed)) is not None:
-                    return found
-        failed.add(where)
-        return None
 
-    def _measure_distances(self) -> dict[Case, int]:
-        """How many steps lie between each case and the nearest open one."""
-        leading_to = defaultdict(list)
-        for case in self._cases:
-            for successor in case.successors:
-                leading_to[successor].append(case)
-        distances, pending = dict.fromkeys(self._gaps, 0), deque(self._gaps)
-        while pending:
-            case = pending.popleft()
-            for earlier in leading_to[case]:
-                if earlier not in distances:
-                    distances[earlier] = distances[case] + 1
-                    pending.append(earlier)
-        return distances
+def _slots(induction: Induction, case: Case, run: Execution[Any]) -> dict[int, str]:
+    slots = {}
+    for stack, symbols in enumerate(run.tops(_DEPTH_SEEN)):
+        cut = stack in induction.held and case.state is not None
+        slots[cell_slot(stack)], slots[body_slot(stack)] = symbols[:cut], symbols[cut:]
+    return slots
+
+
+def _may_meet(where: Function, slots: Mapping[int, str], alphabet: Sequence[str]) -> bool:
+    """Whether these slots may lie in the mask. Of the slots that memory modules add, nothing is known."""
+    if where.slot not in slots:
+        return bool(where.high)
+    way = alphabet.index(slots[where.slot][:1] or alphabet[0])
+    # A blank on the tape may be an empty stack in the net, whose way comes after the symbols'.
+    children = [where.children[way]] if way else where.children[:: len(alphabet)]
+    return any(_may_meet(child, {**slots, where.slot: slots[where.slot][1:]}, alphabet) for child in children)
 
 
 def example(machine: Automaton[Any], induction: Induction, case: Case, where: Function) -> OpenCase:
@@ -229,19 +117,3 @@ def example(machine: Automaton[Any], induction: Induction, case: Case, where: Fu
         cell = (ways[cell_slot(stack)] or [0]) if stack in induction.held and case.state is not None else []
         stacks.append("".join(symbols[way] for way in cell + ways[body_slot(stack)]))
     return OpenCase(Configuration(case.state, tuple(stacks)), case.rule.span if case.rule else None)
-
-
-def _tops(path: Path) -> list[list[Any]]:
-    return [list(stack[-_DEPTH:]) for stack in path.stacks]
-
-
-def _first_symbol(item: Content, choices: Options) -> str:
-    return item if isinstance(item, str) else item.becomes.get(choices[item.cell][0], choices[item.cell][0])
-
-
-def _narrowed(path: Path, cell: int, symbols: Iterable[str]) -> Path:
-    return path._replace(choices=_narrowed_choices(path.choices, cell, symbols))
-
-
-def _narrowed_choices(choices: Options, cell: int, symbols: Iterable[str]) -> Options:
-    return (*choices[:cell], tuple(symbols), *choices[cell + 1 :])
