@@ -9,11 +9,11 @@ case with new symbols around the heads is then tried with every edit of one cell
 
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import product, repeat
+from itertools import islice, product, repeat
 from random import Random
 from typing import Any
 
-from tmnn.checking.explorer import neighbours, rule_words
+from tmnn.checking.explorer import long_words, neighbours, rule_words
 from tmnn.checking.provable import OpenCase
 from tmnn.clip.proof.cases import Case
 from tmnn.clip.proof.functions import Function
@@ -51,7 +51,7 @@ def candidates(
             seen.add(visit)
             steps += 1
         tried.add(word)
-        promising += [(word, most_steps)] * (len(seen) > known)
+        promising += [(word, most_steps)] * (len(seen) > known and len(word) < _LONG_RUN)
         if (steps := steps + 1) > _MOST_STEPS:
             break
     # The search does not look deep into a stack. A long run of one symbol takes its value to an extreme.
@@ -64,6 +64,9 @@ def _words(
     """Words to try, each with the rules to run it for. The caller adds to `promising` as it goes."""
     yield from ((word, _LONG_RUN) for word in ["", *symbols])
     yield from ((word, 2 * step + _LONG_RUN) for _, word, step in rule_words(machine, symbols))
+    # A neuron that counts or leaks has a case for each step, and goes wrong only late in a run.
+    for length in (_LONG_RUN, 10 * _LONG_RUN):
+        yield from zip(islice(long_words(machine, symbols, length, (), Random(0)), 4), repeat(4 * length))
     while promising:
         word, steps = promising.popleft()
         for pattern in neighbours(word, frozenset(symbols)):
