@@ -7,7 +7,7 @@ Digits travel as strings with one character, `chr(digit)`, for each. Values stay
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from math import gcd
 
 from tmnn import limits
@@ -15,6 +15,7 @@ from tmnn.diagnostics import TmnnError, quoted
 from tmnn.model.tapes import UndecodableError, is_left, is_symbol
 
 ZERO_DIGIT = chr(0)
+_CHUNKS_KEPT = 2**16
 
 
 @dataclass(frozen=True)
@@ -97,25 +98,11 @@ class Encoding:
         except KeyError as error:
             raise UndecodableError(f"no symbol has the digits {list(map(ord, error.args[0]))}") from None
 
-    def chunk_value(self, symbols: str, stack: int) -> Fraction:
-        """Like `value`, for the chunks of a memory module. Those repeat, so each is worked out only once."""
-        if (key := (symbols, is_left(stack))) not in self._chunk_values:
-            self._chunk_values[key] = self.value(symbols, stack)
-        return self._chunk_values[key]
+    # The chunks of a memory module repeat, so each is worked out only once.
+    chunk_value, decode_chunk = lru_cache(_CHUNKS_KEPT)(value), lru_cache(_CHUNKS_KEPT)(decode)
 
-    def decode_chunk(self, numerator: int, denominator: int, stack: int) -> str:
-        """Likewise for `decode`."""
-        if (key := (numerator, denominator, is_left(stack))) not in self._chunk_symbols:
-            self._chunk_symbols[key] = self.decode(numerator, denominator, stack)
-        return self._chunk_symbols[key]
-
-    @cached_property
-    def _chunk_values(self) -> dict[tuple[str, bool], Fraction]:
-        return {}
-
-    @cached_property
-    def _chunk_symbols(self) -> dict[tuple[int, int, bool], str]:
-        return {}
+    def __hash__(self) -> int:
+        return self.base
 
     @cached_property
     def _digits(self) -> list[dict[str, str]]:

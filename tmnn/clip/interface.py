@@ -4,7 +4,7 @@ A deep stack's value has thousands of digits, so activations are integers over o
 put in lowest terms only when they are shown.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from math import lcm
 from typing import NamedTuple
@@ -94,3 +94,12 @@ class Pace(NamedTuple):
 
     def ticks_for(self, steps: int) -> int:
         return self.extra + steps * self.per_step
+
+
+def feeding(rows: Sequence[Mapping[int, Rational]], neurons: Iterable[int]) -> set[int]:
+    """These neurons, and every neuron that they depend on."""
+    pending = list(found := set(neurons))
+    while pending and len(found) < len(rows):
+        pending += (new := rows[pending.pop()].keys() - found)
+        found |= new
+    return found

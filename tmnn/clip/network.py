@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from tmnn import limits
 from tmnn.clip.encoding import expansion
-from tmnn.clip.interface import Activations, Halt, Pace, Readout
+from tmnn.clip.interface import Activations, Halt, Pace, Readout, feeding
 from tmnn.clip.ports import AdviceWeight, Lines, Memory, Port
 from tmnn.clip.weights import ClipWeights
 from tmnn.diagnostics import Diagnostic, TmnnError
@@ -231,12 +231,7 @@ class ClipNet(ClipWeights):
         if readout := self.readout:
             found.update(readout.states, *readout.held.values())
             found.update([readout.counter.whole, *readout.counter.rest] if readout.counter else ())
-        pending = list(found)
-        while pending and len(found) < len(self.names):
-            new = self.rows[pending.pop()].keys() - found
-            found |= new
-            pending += new
-        return self.ablated(set(range(len(self.names))) - found)
+        return self.ablated(set(range(len(self.names))) - feeding(self.rows, found))
 
     @cached_property
     def _halt_ranks(self) -> dict[int, int]:

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from tmnn import limits
 from tmnn.clip.encoding import Encoding
-from tmnn.clip.interface import Halt, Pace, Rational, Readout
+from tmnn.clip.interface import Halt, Pace, Rational, Readout, feeding
 from tmnn.clip.network import ClipNet
 from tmnn.diagnostics import printable
 from tmnn.machine.pda import Pda
@@ -177,7 +177,9 @@ class Circuit:
         if prune:
             loaded = {next(iter(form.weights)) for form in [*stacks, *attached]}
             on = {neuron for neuron, value in enumerate(self._initial) if value}
-            live = sorted(self._feeding(outputs.weights, among=self._can_fire(loaded | on)))
+            firing = self._can_fire(loaded | on)
+            sources = (update.weights if n in firing else {} for n, update in enumerate(self._updates))
+            live = sorted(firing & feeding(list(sources), outputs.weights))
         number = self._numbers = {neuron: index for index, neuron in enumerate(live)}
         places = [number.get(neuron, _DROPPED) for neuron in range(len(self._names))]
 
@@ -235,12 +237,3 @@ class Circuit:
                         found.add(neuron)
                         pending.append(neuron)
         return found
-
-    def _feeding(self, outputs: Iterable[int], among: set[int]) -> set[int]:
-        """The outputs, and every neuron that they depend on."""
-        pending, others = list(among.intersection(outputs)), among.difference(outputs)
-        while pending:
-            new = self._updates[pending.pop()].weights.keys() & others
-            others -= new
-            pending += new
-        return among - others

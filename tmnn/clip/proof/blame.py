@@ -14,7 +14,7 @@ from tmnn.checking.report import Difference, WrongNeuron
 from tmnn.clip.encoding import lowest_terms
 from tmnn.clip.engines.run import Moment, NetRun, Simulator
 from tmnn.clip.network import ClipNet
-from tmnn.clip.proof.prove import has_own_advice, with_short_advice
+from tmnn.clip.proof.prove import with_short_advice
 from tmnn.diagnostics import Span, TmnnError
 from tmnn.machine.automaton import Execution
 from tmnn.machine.pda import Pda
@@ -34,8 +34,7 @@ class NetworkLockstep(Lockstep):
     def __init__(
         self, machine: Machine | Pda, net: ClipNet, pda: Pda, recompile: Callable[[Machine | Pda], object]
     ) -> None:
-        tested, advice, self.advice_note = with_short_advice(machine, net)
-        self.tests_apply = has_own_advice(machine, net)
+        tested, advice, self.advice_note, self.tests_apply = with_short_advice(machine, net)
         self._simulator = Simulator(tested, "literal")
         self._recompile = partial(recompile, replace(machine, advice=advice))
         super().__init__(machine, self._simulator, pda, advice)

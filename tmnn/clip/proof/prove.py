@@ -3,7 +3,6 @@
 Where a net has advice, the machine is given the same. The proof holds whatever digits those are.
 """
 
-from contextlib import suppress
 from itertools import count, islice, zip_longest
 from typing import Any
 
@@ -104,29 +103,23 @@ def prove_network(machine: Automaton[Any], net: ClipNet, deadline: Deadline, ent
     return Open(f"a case of the lines fails in the phase {quoted(case.phase)}, where {reason}", inputs)
 
 
-def with_short_advice(machine: Automaton[Any], net: ClipNet) -> tuple[ClipNet, Advice | None, str | None]:
-    """The network to run, the advice that it holds, and a note that the machine gets that and not its own.
+def with_short_advice(
+    machine: Automaton[Any], net: ClipNet
+) -> tuple[ClipNet, Advice | None, str | None, bool]:
+    """The net to run, its advice, a note that the machine gets that, and whether it is the machine's own.
 
     Long advice would slow every step, so the weight is cut. The proof covers it whatever it holds.
     """
     if not (machine.advice and net.advice):
-        return net, machine.advice, None
+        return net, machine.advice, None, True
     try:
         digits = net.read_advice()
     except UndecodableError as error:
-        return net, machine.advice, error.summary
+        return net, machine.advice, error.summary, False
     note = f"the machine was given the {counted(len(digits), 'digit')} in the net's weight"
-    if digits != machine.advice.digits:
+    if not (is_own := digits == machine.advice.digits):
         differing = (at for at, (a, b) in enumerate(zip_longest(digits, machine.advice.digits), 1) if a != b)
         note += f", which differ from its own at digit {next(differing):,}"
     if len(digits) > _DIGITS_TESTED and net.advice.acts_once(net):
         net, digits = net.with_advice(digits[:_DIGITS_TESTED]), digits[:_DIGITS_TESTED]
-    return net, machine.advice._replace(digits=digits), note
-
-
-def has_own_advice(machine: Automaton[Any], net: ClipNet) -> bool:
-    if not (machine.advice and net.advice):
-        return True
-    with suppress(UndecodableError):
-        return net.read_advice() == machine.advice.digits
-    return False
+    return net, machine.advice._replace(digits=digits), note, is_own

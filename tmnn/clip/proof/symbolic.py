@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from tmnn.clip.encoding import Encoding
 from tmnn.clip.engines.wiring import Wiring
-from tmnn.clip.interface import Rational, combine
+from tmnn.clip.interface import Rational, combine, feeding
 from tmnn.clip.proof.functions import Algebra, Function, Named
 from tmnn.machine.automaton import Automaton, BaseRule
 from tmnn.model.tapes import UndecodableError
@@ -33,12 +33,7 @@ PLACEHOLDERS = 4
 class SymbolicNet:
     def __init__(self, wiring: Wiring, algebra: Algebra, observed: set[int]) -> None:
         self._wiring, self._algebra = wiring, algebra
-        self.relevant = set(observed)
-        pending = list(observed)
-        while pending:
-            new = wiring.weights[pending.pop()].keys() - self.relevant
-            self.relevant |= new
-            pending += new
+        self.relevant = feeding(wiring.weights, observed)
         leaders: dict[tuple[tuple[int, ...], ...], int] = {}
         self.leader = {}
         for neuron in sorted(self.relevant):
