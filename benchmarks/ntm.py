@@ -20,7 +20,12 @@ Fields = dict[str, Any]
 COUNT = 512
 SPEED = 600  # sequences of copy a CPU-second, with compiling and validation counted in
 MISSED = " **missed**"
-SCORES = {"wrong_bits": "wrong bits", "cost_bits": "cost", "perfect": "perfect"}
+SCORES = {
+    "wrong_bits": "wrong bits",
+    "wrong_marker_bits": "in the marker",
+    "cost_bits": "cost",
+    "perfect": "perfect",
+}
 
 
 class Trial(NamedTuple):
@@ -57,7 +62,8 @@ CASES = {
         (
             under(0.1, "--length 10 --repeats 10"),
             Trial("--length 20 --repeats 10"),
-            Trial("--length 10 --repeats 20"),
+            under(0.5, "--length 10 --repeats 20"),
+            Trial("--length 10 --repeats 20", "wrong_marker_bits"),
         ),
     ),
     "associative-recall": Case(3, (under(0.1, "--length 6"), under(1, "--length 12"))),
@@ -72,12 +78,12 @@ CASES = {
         ),
     ),
     "priority-sort": Case(
-        2,
+        3,
         (
             Trial("--length 20", "cost_bits", lambda ntm, lstm: ntm["cost_bits"] <= 0.5 * lstm["cost_bits"]),
-            Trial("--length 20"),
-            under(1, "--length 10"),
+            under(0.5, "--length 20"),
         ),
+        minutes=30,
     ),
     "palindrome": Case(2),
     "anbncn": Case(2),

@@ -8,6 +8,7 @@ from pathlib import Path
 from PIL import Image
 
 import tmnn
+from tmnn.cli.main import main
 
 HERE = Path(__file__).parent
 
@@ -57,6 +58,10 @@ if __name__ == "__main__":
     draw("weights", increment, kind="weights")
     draw("attention", increment, "11", kind="attention")
     draw("states", tmnn.load_machine("palindrome"), kind="states")
+
+    sorter = HERE.parents[1] / "tests/data/ntm-format-2.npz"
+    main(["ntm", "plot", str(sorter), "--kind", "priority", "-o", str(HERE / "priority.png")])
+    shrink(HERE / "priority.png")
 
     automata = (HERE.parent / "automata.md").read_text(encoding="utf-8")
     anbn = tmnn.parse_machine(re.search(r"```xml anbn.jff\n(.*?)```", automata, re.S)[1])

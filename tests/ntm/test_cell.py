@@ -10,7 +10,8 @@ from pytest import approx  # noqa: PT013
 
 from tmnn.ntm import cell
 from tmnn.ntm.cell import Config
-from tmnn.ntm.model import TrainedModel, initial_parameters
+from tmnn.ntm.model import TrainedModel, initial_parameters, score
+from tmnn.ntm.tasks import Batch, Copy, Size
 
 A = np.array
 MEMORY = A([[1.0, 2], [3, 4], [5, 6]]).T
@@ -86,13 +87,29 @@ def test_weightings_sum_to_one_and_sequences_do_not_mix(controller, heads, share
     for state, _ in model.unroll(inputs):
         assert state.weightings.shape == (2, heads if shared else 2 * heads, rows)
         assert state.weightings.sum(axis=-1) == approx(1, abs=1e-5)
-    assert model.logits(inputs)[:, 1:] == approx(model.logits(inputs[:, 1:]), abs=1e-3)
+    both, second = (model.logits(Batch(part, None, None)) for part in (inputs, inputs[:, 1:]))
+    assert both[:, 1:] == approx(second, abs=1e-3)
+
+
+def test_with_keys_a_head_finds_the_closest_whatever_the_rows_hold_beside_them():
+    config = Config(inputs=1, outputs=1, units=1, width=3, shared=True, key_width=2)
+    parameters = {name: np.zeros(shape) for name, shape in config.shapes.items()}
+    biases = cell.named_controls(config, parameters["heads.bias"])
+    biases["key"][:], biases["strength"][:], biases["gate"][:], biases["shift"][:] = (
+        (0, 9),
+        12,
+        99,
+        (0, 99, 0),
+    )
+    memory = A([[1, 1, 1], [0.5, 0.501, 0.499], [0, 9, 0]])
+    state, _ = cell.step(
+        np, config, parameters, cell.start(np, config, memory, np.zeros((1, 3))), np.zeros(1)
+    )
+    assert state.weightings == approx(A([[0, 1, 0]]), abs=1e-6)
 
 
 def test_the_gradient_is_that_of_finite_differences_in_numpy():
     jax = pytest.importorskip("jax")
-    from tmnn.ntm.model import evaluate
-    from tmnn.ntm.tasks import Batch, Copy, Size
     from tmnn.ntm.training import cost_and_gradient
 
     config, rng = Config(9, 8, "lstm", 4, 2, 3), np.random.default_rng(0)
@@ -102,7 +119,7 @@ def test_the_gradient_is_that_of_finite_differences_in_numpy():
     def cost_with(name, change):
         precise = {key: values.astype(float) for key, values in parameters.items()}
         changed = TrainedModel(config, precise | {name: precise[name] + change}, 5)
-        return evaluate(changed, [Batch(*(part[:6] for part in batch))]).cost_bits
+        return score(Copy(3), [Batch(*(part[:6] for part in batch))], changed.logits).cost_bits
 
     assert float(cost) == approx(cost_with("output.bias", 0), rel=1e-4)
     for name, shape in config.shapes.items():

@@ -26,6 +26,13 @@ def test_format_1_of_a_machine_still_loads_and_decides(cli, samples):
     assert cli("ntm", "eval", samples / "ntm-machine-1.npz", "--length", 3, "--json").json["perfect"] > 0.95
 
 
+def test_format_2_still_loads_and_sorts(cli, samples, tmp_path):
+    assert cli("ntm", "eval", samples / "ntm-format-2.npz", "--json").json["wrong_bits"] < 1
+    pytest.importorskip("matplotlib")
+    assert cli("ntm", "plot", samples / "ntm-format-2.npz", "--kind", "priority", "-o", "p.svg").code == 0
+    assert "row written" in (tmp_path / "p.svg").read_text()
+
+
 def test_help_and_eval_do_not_import_jax(model):
     script = f"""
 import sys
@@ -71,6 +78,7 @@ def test_plots(cli, model, tmp_path, kind, text):
         ("train --resume --machine palindrome -o m.npz", "not trained on palindrome"),
         ("eval m.npz --repeats 2", "no repeats"),
         ("eval m.npz --length 100000", "over the limit"),
+        ("plot m.npz --kind priority -o x.svg", "trained on priority-sort"),
         ("plot m.npz -o x.gif", ".svg"),
         ("plot m.npz m.npz --kind heads -o x.svg", "one model"),
     ],
@@ -86,7 +94,7 @@ def test_bad_usage(cli, model, tmp_path, arguments, message):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda file: file["meta"].update(format=2), "format 2"),
+        (lambda file: file["meta"].update(format=3), "format 3"),
         (lambda file: file["meta"].update(model="other"), "a trained model of `other`"),
         (lambda file: file["meta"]["recipe"].update(rate="fast"), "`meta.recipe.rate` is not a number"),
         (lambda file: file["meta"]["recipe"].update(units=7), "has the shape"),

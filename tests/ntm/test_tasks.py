@@ -13,7 +13,7 @@ from tmnn.machine.sources import find_source
 from tmnn.ntm.machine_task import MachineTask, grow, with_goal
 from tmnn.ntm.model import score
 from tmnn.ntm.runs import recipe_for
-from tmnn.ntm.tasks import TASKS, Batch, Size
+from tmnn.ntm.tasks import TASKS, UNSCORED, Batch, Size
 
 
 def sequences(name, *size):
@@ -38,7 +38,46 @@ def test_copy():
 def test_repeat_copy():
     for inputs, answer in sequences("repeat-copy", 2, 3):
         assert inputs[2, 8:] == pytest.approx([1, (3 - 5.5) / 8.25**0.5])
-        assert answer.tolist() == [[*vector, 0] for vector in bits(inputs[:2, :8])] * 3 + [[0] * 8 + [1]]
+        assert answer.tolist() == [[*vector, 0] for vector in bits(inputs[:2, :8])] * 3 + [
+            [UNSCORED] * 8 + [1]
+        ]
+
+
+def test_in_training_the_copies_go_on_and_the_marker_comes_when_it_is_asked_for():
+    rng, timings = np.random.default_rng(0), set()
+    for inputs, targets, scored in (TASKS["repeat-copy"].training_batch(rng, 4) for _ in range(30)):
+        length = inputs[:, 0, 8].argmax()
+        for lane in range(4):
+            answer, asked = (
+                targets[scored[:, lane] > 0, lane],
+                round(inputs[length, lane, 9] * 8.25**0.5 + 5.5),
+            )
+            assert len(answer) <= 10 * length + 1
+            assert answer[:, :8].tolist() == (bits(inputs[:length, lane, :8]) * 11)[: len(answer)]
+            assert answer[:, 8].tolist() == [at == asked * length for at in range(len(answer))]
+            timings.add(np.sign(asked * length + 1 - len(answer)))
+    assert timings == {-1, 0, 1}
+
+
+def test_the_marker_is_scored_apart_and_the_bits_beside_it_not_at_all():
+    batch = (task := TASKS["repeat-copy"]).sample(np.random.default_rng(0), 2, Size(2, 3))
+    logits = np.where(batch.targets == 0, -99.0, 99.0)
+    assert score(task, [batch], lambda _: logits) == pytest.approx((0, 0, 1, 0))
+    logits[-2:, 0, 8] *= -1
+    logits[-2, 0, 0] *= -1
+    assert score(task, [batch], lambda _: logits)._replace(cost_bits=0) == (0.5, 0, 0.5, 1)
+
+
+def test_close_priorities_in_training_keep_their_order():
+    rng, spreads = np.random.default_rng(0), []
+    for inputs, targets, scored in (TASKS["priority-sort"].training_batch(rng, 8) for _ in range(5)):
+        length = inputs[:, 0, 9].argmax()
+        for lane in range(8):
+            answer, priorities = targets[scored[:, lane] > 0, lane], inputs[:length, lane, 8]
+            assert answer.tolist() == bits(inputs[np.argsort(-priorities)[: len(answer)], lane, :8])
+            assert abs(priorities).max() <= 1
+            spreads.append(np.ptp(priorities))
+    assert min(spreads) < 0.05 < 1.5 < max(spreads)
 
 
 def test_associative_recall():
@@ -72,14 +111,16 @@ def test_the_optimum_costs_the_marginal_likelihood_under_the_beta_prior():
     for context in {gram[:5] for gram in counts}:
         zeros, ones = counts[context + "0"], counts[context + "1"]
         nats -= lgamma(zeros + 0.5) + lgamma(ones + 0.5) - lgamma(zeros + ones + 1) - 2 * lgamma(0.5)
-    assert score([(batch, task.optimal_logits(batch))]).cost_bits == pytest.approx(nats / log(2), rel=1e-5)
+    assert score(task, [batch], task.optimal_logits).cost_bits == pytest.approx(nats / log(2), rel=1e-5)
     assert nats / log(2) < 185  # rng costs 195
 
 
 def test_scores():
     batch = Batch(None, np.ones((2, 2, 1)), np.array([[0, 0], [1, 1]]))
     logits = np.array([[-9, -9], [log(3), -log(3)]])[..., None]
-    assert score([(batch, logits)]) == pytest.approx((0.5, (np.log2(4 / 3) + 2) / 2, 0.5))
+    assert score(TASKS["copy"], [batch], lambda _: logits) == pytest.approx(
+        (0.5, (np.log2(4 / 3) + 2) / 2, 0.5, 0)
+    )
 
 
 @pytest.mark.parametrize(
@@ -155,7 +196,7 @@ def test_time_to_think_is_silence_before_the_answer_and_gets_rows_of_memory():
     assert inputs[:, 0].any(axis=-1).tolist() == [True] * 3 + [False] * 6 + [True]
     assert scored[:, 0].tolist() == [0] * 9 + [1]
     assert recipe_for(task).rows == 27
-    assert [recipe_for(replace(TASKS["priority-sort"], length=n)).rows for n in (20, 40)] == [24, 74]
+    assert [recipe_for(replace(TASKS["priority-sort"], length=n)).rows for n in (20, 40)] == [22, 74]
 
 
 def test_an_output_is_spelled_out_and_ended():

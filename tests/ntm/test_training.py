@@ -12,7 +12,7 @@ from tmnn.ntm import training
 from tmnn.ntm.machine_task import MachineTask
 from tmnn.ntm.model import Score
 from tmnn.ntm.runs import RECIPES, Record, load_run, new_run, save_run
-from tmnn.ntm.tasks import Copy
+from tmnn.ntm.tasks import TASKS, Copy
 
 TINY = ["copy", "--length", 1, "--units", 16, "--rows", 4, "--width", 8, "--rate", 0.03]
 
@@ -138,3 +138,28 @@ def test_an_lstm_learns_a_verdict(cli, tmp_path):
     outcome = cli("ntm", "compare", "m.npz", "rejecting.npz", "--length", 2, "--json", "-o", "plot.svg")
     assert outcome.json["accuracy"] == {"m.npz": 1, "rejecting.npz": 0.5, "compiled": 1}
     assert "input length" in (tmp_path / "plot.svg").read_text()
+
+
+def test_going_on_at_too_high_a_rate_keeps_the_better_model():
+    list(training.train(run := tiny_run(sequences=640)))
+    best, run.recipe = run.best, replace(run.recipe, sequences=1280, rate=30.0)
+    list(training.train(run))
+    assert run.sequences == 1280
+    assert run.best is best
+
+
+def test_validation_stretches_the_repeats_too():
+    assert training._longer(new_run(TASKS["repeat-copy"], RECIPES["repeat-copy"], 0)) == (20, 20)
+
+
+def test_muon_keeps_a_gradients_directions_and_evens_their_sizes():
+    left, right = (np.linalg.qr(np.random.default_rng(0).normal(size=(size, 3)))[0] for size in (4, 25))
+    step = left.T @ np.asarray(training._orthogonal(left * [100, 10, 1] @ right.T)) @ right
+    assert step == pytest.approx(np.diag(step.diagonal()), abs=1e-3)
+    assert step.diagonal() == pytest.approx(1, abs=0.35)
+
+
+@pytest.mark.slow
+def test_a_model_learns_to_sort(cli):
+    assert cli("ntm", "train", "priority-sort", "--length", 5, "--sequences", 64_000, "-o", "m.npz").code == 0
+    assert cli("ntm", "eval", "m.npz", "--json").json["wrong_bits"] < 0.5

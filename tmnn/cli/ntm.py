@@ -34,7 +34,7 @@ def command() -> None:
     """Train and test a Neural Turing Machine (NTM)."""
 
 
-_PLOTS = ("learning", "outputs", "heads")
+_PLOTS = ("learning", "outputs", "heads", "priority")
 Lengths = tuple[int, ...]
 _repeats_option = number_option("--repeats", "The repeats asked of repeat-copy. Default: 10.")
 
@@ -62,7 +62,7 @@ def _lengths_option(default: str) -> Callable[[F], F]:
 @number_option("--rows", "Rows of memory.")
 @number_option("--width", "Numbers in a row.")
 @number_option("--batch", "Sequences in an update.")
-@click.option("--rate", type=arguments.AMOUNT, metavar="R", help="Adam's learning rate.")
+@click.option("--rate", type=arguments.AMOUNT, metavar="R", help="The learning rate.")
 @arguments.reading_options
 @arguments.json_option
 def train_command(output: str, resume: bool, minutes: float | None, as_json: bool, **options: Any) -> Exit:
@@ -211,7 +211,12 @@ def evaluate_command(
 
 def _in_words(scores: dict[str, float]) -> str:
     optimum = f" (the optimum is {scores['optimal_cost_bits']:.2f})" if "optimal_cost_bits" in scores else ""
-    means = f"{scores['wrong_bits']:.3f} wrong bits and a cost of {scores['cost_bits']:.2f} bits{optimum}"
+    marker = (
+        f" ({scores['wrong_marker_bits']:.3f} more in the marker)" if "wrong_marker_bits" in scores else ""
+    )
+    means = (
+        f"{scores['wrong_bits']:.3f} wrong bits{marker} and a cost of {scores['cost_bits']:.2f} bits{optimum}"
+    )
     return f"{means}; {percent(scores['perfect'])}"
 
 
@@ -225,7 +230,7 @@ def _in_words(scores: dict[str, float]) -> str:
 def plot_command(
     paths: tuple[str, ...], kind: str, output: str, lengths: Lengths, repeats: int | None, seed: int
 ) -> None:
-    """Draw learning curves, outputs or the heads' weightings."""
+    """Draw learning curves, outputs, or where the heads go."""
     if kind == "learning":
         arguments.refuse("--length --repeats --seed", "to --kind learning")
     if len(paths) > (8 if kind == "learning" else 1) or len(lengths) > (8 if kind == "outputs" else 1):

@@ -17,6 +17,7 @@ Parameters: TypeAlias = Mapping[str, Tensor]
 
 SHIFTS = (-1, 0, 1)
 _LOG_EPSILON = 1e-12  # keeps the logarithm of zero differentiable
+_MOST_LOG_STRENGTH = 12  # past this, float32's rounding of a cosine would decide
 _NORM_EPSILON = 1e-4  # under a norm's root, so that a row that is all but empty resembles no key
 
 
@@ -24,7 +25,10 @@ _NORM_EPSILON = 1e-4  # under a norm's root, so that a row that is all but empty
 class Config:
     """There are `heads` read heads and as many write heads. With none, this is the controller alone.
 
-    If `shared`, each read head has the weighting of its write head.
+    If `shared`, each read head has the weighting of its write head. With a `key_width`, the memory is one of
+    keys and values: addressing by content sees only so many columns, so that what a row stores beside them
+    does not change its cosine. The strength is then an exponential, which can reach the thousands that it
+    takes to tell close keys apart.
     """
 
     inputs: int
@@ -34,6 +38,7 @@ class Config:
     heads: int = 1
     width: int = 20
     shared: bool = False
+    key_width: int = 0
 
     @property
     def weightings(self) -> int:
@@ -45,7 +50,7 @@ class Config:
         """What the controller tells the heads, in the order of the columns of `heads.weight`."""
         each, writers = self.weightings, self.heads
         return {
-            "key": (each, self.width),
+            "key": (each, min(self.key_width or self.width, self.width)),
             "strength": (each, 1),
             "gate": (each, 1),
             "shift": (each, len(SHIFTS)),
@@ -96,8 +101,10 @@ def step(
     recurrent = lstm(xp, preactivation, recurrent[1]) if recurrent else ()
     hidden = recurrent[0] if recurrent else xp.tanh(preactivation)
     if config.heads:
-        controls = _controls(config, layer("heads", hidden))
-        weightings = by_content(xp, memory, xp.tanh(controls["key"]), softplus(xp, controls["strength"]))
+        controls = named_controls(config, layer("heads", hidden))
+        keys, raw = xp.tanh(controls["key"]), controls["strength"]
+        strengths = xp.exp(xp.minimum(raw, _MOST_LOG_STRENGTH)) if config.key_width else softplus(xp, raw)
+        weightings = by_content(xp, memory[..., : keys.shape[-1], :], keys, strengths)
         weightings = interpolate(weightings, state.weightings, sigmoid(xp, controls["gate"]))
         weightings = shift(xp, weightings, softmax(xp, controls["shift"]))
         weightings = sharpen(xp, weightings, 1 + softplus(xp, controls["sharpness"]))
@@ -165,7 +172,7 @@ def softmax(xp: Namespace, x: Tensor) -> Tensor:
     return powers / powers.sum(axis=-1, keepdims=True)
 
 
-def _controls(config: Config, columns: Tensor) -> dict[str, Tensor]:
+def named_controls(config: Config, columns: Tensor) -> dict[str, Tensor]:
     """Cut the output of the `heads` layer into its named parts, each with a row for each head."""
     controls, at = {}, 0
     for name, (count, size) in config.controls.items():

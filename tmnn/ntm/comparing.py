@@ -52,7 +52,7 @@ def accuracy(
     words, wanted = [example.word for example in examples], [_answer(task, example) for example in examples]
     batch = task.encode(examples)
     models = {name: enlarged(run.model, task, Size(length)) for name, run in runs.items()}
-    right = {name: wrong_bits(batch, model.logits(batch.inputs)) == 0 for name, model in models.items()}
+    right = {name: ~wrong_bits(batch, model.logits(batch)).any(1) for name, model in models.items()}
     net = Simulator(Network.compile("realtime", to_guessing(task.machine)))
     given = {word: _answer(task, label(net, word)) for word in set(words)}
     right[COMPILED] = [given[word] == answer for word, answer in zip(words, wanted, strict=True)]

@@ -3,7 +3,7 @@
 It is scored by its wrong bits and its cross-entropy, at the steps where an answer is due.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from numpy.random import Generator
 
 from tmnn.ntm import cell
 from tmnn.ntm.cell import Config, Namespace, NtmState, Parameters, Tensor, softplus
-from tmnn.ntm.tasks import Batch, Ngrams, Size, Task
+from tmnn.ntm.tasks import UNSCORED, Batch, Ngrams, Size, Task
 
 _INITIAL_MEMORY = 1e-6  # a constant memory trains best (Collier and Beel, arXiv:1807.08518)
 
@@ -31,8 +31,9 @@ class TrainedModel:
             state, logits = cell.step(np, self.config, self.parameters, state, x)
             yield state, logits
 
-    def logits(self, inputs: Tensor) -> Tensor:
-        """The logits of each step, for inputs of the shape (steps, sequences, channels)."""
+    def logits(self, batch: Batch) -> Tensor:
+        """The logits of each step, as (steps, sequences, channels). Only the batch's inputs are looked at."""
+        inputs = batch.inputs
         together = max(1, 2**17 // (self.rows * self.config.width))  # so that the memories stay in the cache
         parts = (inputs[:, at : at + together] for at in range(0, inputs.shape[1], together))
         return np.concatenate([[logits for _, logits in self.unroll(part)] for part in parts], axis=1)
@@ -53,12 +54,17 @@ def initial_parameters(config: Config, rng: Generator) -> Parameters:
     parameters["heads.weight"] /= 2
     if config.controller == "lstm":
         parameters["controller.bias"][config.units : 2 * config.units] = 1
-    biases = {name: np.zeros(shape) for name, shape in config.controls.items()}
+    biases = cell.named_controls(config, parameters["heads.bias"])
     # These are logits. A write head starts out ignoring content, and moving by +1 with a sharp focus.
     biases["gate"][: config.heads] = -3
     biases["shift"][: config.heads, cell.SHIFTS.index(1)] = 2
     biases["sharpness"][: config.heads] = 1
-    parameters["heads.bias"] = np.concatenate([bias.ravel() for bias in biases.values()])
+    if config.key_width:
+        # The first head steps forward. The others look up by content, stay there, and hardly write at first.
+        biases["gate"][:1], biases["shift"][:1] = -5, (0, 0, 4)
+        biases["gate"][1:], biases["shift"][1:], biases["sharpness"][1:] = 3, (0, 4, 0), 0
+        biases["strength"][:], biases["erase"][:] = 1, -3
+        cell.named_controls(config, parameters["heads.weight"])["add"][:, 1:] /= 10
     return {name: values.astype(np.float32) for name, values in parameters.items()}
 
 
@@ -72,31 +78,38 @@ class Purpose(IntEnum):
 
 
 class Score(NamedTuple):
-    """The first two are means per sequence. `perfect` is the share of sequences with no wrong bit."""
+    """`perfect` is the share of sequences with no wrong bit, and the others are means per sequence.
+
+    Where a task scores its end marker apart, `wrong_bits` leaves that out.
+    """
 
     wrong_bits: float
     cost_bits: float
     perfect: float
+    wrong_marker_bits: float = 0.0
 
 
 def cost_bits(xp: Namespace, logits: Tensor, targets: Tensor, scored: Tensor) -> Tensor:
     """Cross-entropy, summed over the channels."""
-    return (softplus(xp, logits) - logits * targets).sum(axis=-1) * scored / float(np.log(2))
+    costs = (softplus(xp, logits) - logits * targets) * (targets != UNSCORED)
+    return costs.sum(axis=-1) * scored / float(np.log(2))
 
 
 def wrong_bits(batch: Batch, logits: Tensor) -> Tensor:
-    """Count the wrong bits of each sequence."""
+    """Count the wrong bits, as (sequences, channels)."""
     right = np.where(batch.targets > 0, logits > 0, logits <= 0)  # NaN is never right
-    return (~right * batch.scored[..., None]).sum(axis=(0, 2))
+    return (~right * (batch.targets != UNSCORED) * batch.scored[..., None]).sum(axis=0)
 
 
-def score(answers: Iterable[tuple[Batch, Tensor]]) -> Score:
-    """The mean score over these batches, each paired with the logits that a model gave for it."""
-    wrong, costs = [], []
-    for batch, logits in answers:
-        wrong.extend(wrong_bits(batch, logits).tolist())
+def score(task: Task, data: Iterable[Batch], model: Callable[[Batch], Tensor]) -> Score:
+    """The mean score over these batches, of a model that gives the logits for each."""
+    counts, costs = [], []
+    for batch in data:
+        counts.append(wrong_bits(batch, logits := model(batch)))
         costs.extend(cost_bits(np, logits.astype(float), batch.targets, batch.scored).sum(axis=0).tolist())
-    return Score(float(np.mean(wrong)), float(np.mean(costs)), wrong.count(0) / len(wrong))
+    wrong = np.concatenate(counts).astype(float)
+    answer, marker = np.split(wrong.mean(axis=0), [wrong.shape[1] - task.has_marker])
+    return Score(*map(float, [answer.sum(), np.mean(costs), np.mean(~wrong.any(axis=1)), marker.sum()]))
 
 
 def enlarged(model: TrainedModel, task: Task, size: Size) -> TrainedModel:
@@ -107,17 +120,15 @@ def enlarged(model: TrainedModel, task: Task, size: Size) -> TrainedModel:
     return replace(model, rows=max(model.rows, task.steps(size) + 1))
 
 
-def evaluate(model: TrainedModel, data: Iterable[Batch]) -> Score:
-    return score((batch, model.logits(batch.inputs)) for batch in data)
-
-
 def measure(model: TrainedModel, task: Task, size: Size, count: int, seed: int) -> dict[str, float]:
     """The score on fresh sequences. For n-grams, the optimum's cost too."""
 
     def data() -> Iterator[Batch]:
         return task.batches(Purpose.TESTING.generator(seed), count, size)
 
-    fields: dict[str, float] = evaluate(model, data())._asdict()
+    fields: dict[str, float] = score(task, data(), model.logits)._asdict()
+    if not task.has_marker:
+        del fields["wrong_marker_bits"]
     if isinstance(task, Ngrams):
-        fields["optimal_cost_bits"] = score((batch, task.optimal_logits(batch)) for batch in data()).cost_bits
+        fields["optimal_cost_bits"] = score(task, data(), task.optimal_logits).cost_bits
     return fields

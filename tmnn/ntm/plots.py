@@ -1,6 +1,7 @@
 """The paper's three kinds of figure: learning curves, outputs beside targets, and where the heads go.
 
-A fourth shows accuracy against input length, for trained models and for the compiled net.
+Another shows how a sorter stores priorities, and the last accuracy against input length, for trained models
+and for the compiled net.
 """
 
 from collections.abc import Mapping, Sequence
@@ -17,11 +18,12 @@ from tmnn.ntm.comparing import Accuracy
 from tmnn.ntm.machine_task import MachineTask
 from tmnn.ntm.model import Purpose, enlarged, wrong_bits
 from tmnn.ntm.runs import TrainingRun
-from tmnn.ntm.tasks import Batch, Size
+from tmnn.ntm.tasks import UNSCORED, Batch, PrioritySort, Size
 from tmnn.show.plots.style import BLUE, FAINT, GREY, ORANGE, PAPER, RED, Sheet, integer_ticks, palette
 
 _SIGNED = LinearSegmentedColormap.from_list("signed", [ORANGE, PAPER, BLUE])
 _ERROR = LinearSegmentedColormap.from_list("error", [PAPER, RED])
+_SORTED = 32  # sequences in the picture of priorities
 _VISITED = 0.02  # a weight below this is too faint to see
 
 
@@ -54,13 +56,13 @@ def outputs(run: TrainingRun, lengths: Sequence[int], repeats: int | None, seed:
     sheet.begin(9, 1.75 * len(lengths), title, [note, task.key])
     for part, length in zip(sheet.figure.subfigures(len(lengths), squeeze=False).flat, lengths, strict=True):
         size, batch = _one_sequence(run, length, repeats, seed)
-        logits, due = enlarged(run.model, task, size).logits(batch.inputs), batch.scored[:, 0] > 0
+        logits, due = enlarged(run.model, task, size).logits(batch), batch.scored[:, 0] > 0
         target, output = batch.targets[due, 0], sigmoid(np, logits[due, 0])
         top, middle, bottom = part.subplots(3, sharex=True)
-        top.set_title(f"{size}: {counted(int(wrong_bits(batch, logits)[0]), 'wrong bit')}")
-        _strip(top, target, "target")
+        top.set_title(f"{size}: {counted(int(wrong_bits(batch, logits).sum()), 'wrong bit')}")
+        _strip(top, target.clip(0), "target")
         _strip(middle, output, "output")
-        _strip(bottom, abs(output - target), "error", is_error=True)
+        _strip(bottom, abs(output - target) * (target != UNSCORED), "error", is_error=True)
         integer_ticks(bottom.xaxis)
 
 
@@ -87,6 +89,31 @@ def heads(run: TrainingRun, lengths: Sequence[int], repeats: int | None, seed: i
     for axes in grid[-1]:
         axes.set_xlabel("step")
         integer_ticks(axes.xaxis)
+
+
+def priority(run: TrainingRun, lengths: Sequence[int], repeats: int | None, seed: int, sheet: Sheet) -> None:
+    """Draw against each vector's priority the row that it is written to, and what that row then holds."""
+    if not (isinstance(run.task, PrioritySort) and run.recipe.heads):
+        raise TmnnError("only an NTM that was trained on priority-sort has priorities to draw")
+    size = Size(lengths[0] if lengths else run.task.length, repeats)
+    inputs = next(run.task.batches(Purpose.TESTING.generator(seed), _SORTED, size)).inputs[: size.length]
+    states = [state for state, _ in enlarged(run.model, run.task, size).unroll(inputs)]
+    # Of several write heads, the one with the sharpest focus is taken to store the vector.
+    rows = np.array([state.weightings[:, : run.recipe.heads].max(axis=1).argmax(axis=1) for state in states])
+    priorities, held = inputs[..., 8].ravel(), states[-1].memory[np.arange(_SORTED), :, rows]
+    held = held.reshape(len(priorities), -1)
+    following = abs(np.nan_to_num(np.corrcoef(priorities, held.T)[0, 1:])).argsort()[::-1][:3]
+    note = (
+        f"A dot for each vector of {_SORTED} sequences. The columns are those that follow the priority best."
+    )
+    sheet.begin(9, 3.8, f"Where priority-sort puts each priority, {size}", [note])
+    place, content = sheet.figure.subplots(1, 2)
+    place.plot(priorities, rows.ravel(), ".", color=GREY, markersize=3)
+    place.set(xlabel="priority", ylabel="row written")
+    integer_ticks(place.yaxis)
+    content.set(xlabel="priority", ylabel="what that row holds after the input")
+    dots = content.plot(priorities, held[:, following], ".", markersize=3)
+    sheet.legend([(each, f"column {column}") for each, column in zip(dots, following, strict=True)])
 
 
 def _one_sequence(run: TrainingRun, length: int, repeats: int | None, seed: int) -> tuple[Size, Batch]:

@@ -30,7 +30,7 @@ class Recipe:
 
     Validation is at the longest training length, and once that is learned at `stretch` times it. Training
     ends early when the two together keep to at most `tolerance` wrong bits a sequence.
-    A patience of 0 is endless.
+    A patience of 0 is endless. With a `key_width` (see `Config`), each head both writes and reads.
     """
 
     controller: Literal["feedforward", "lstm"] = "lstm"
@@ -45,27 +45,29 @@ class Recipe:
     patience: int = 0
     stretch: int = 2
     tolerance: float = 0.0
+    key_width: int = 0
+    optimiser: Literal["adam", "muon"] = "adam"
 
     @property
     def kind(self) -> str:
         return "ntm" if self.heads else "lstm"
 
     def config(self, task: Task) -> Config:
-        return Config(*task.channels, self.controller, self.units, self.heads, self.width)
+        sizes = self.units, self.heads, self.width
+        return Config(*task.channels, self.controller, *sizes, self.key_width > 0, self.key_width)
 
     def baseline(self) -> "Recipe":
         """A plain LSTM. It learns slowly and steadily, so a restart would only set it back."""
         return replace(self, controller="lstm", units=128, heads=0, patience=0)
 
 
+_SORTER = Recipe(units=32, heads=2, rows=22, width=12, stretch=1, key_width=3, optimiser="muon")
 RECIPES = {
     "copy": Recipe("feedforward", interval=6_400, patience=25_600, stretch=6),
-    "repeat-copy": Recipe(sequences=160_000, patience=64_000, tolerance=0.5),
+    "repeat-copy": Recipe(units=64, rows=48, width=12, interval=6_400, patience=96_000, tolerance=0.05),
     "associative-recall": Recipe(rows=48, sequences=300_000, patience=64_000, tolerance=0.2),
     "ngrams": Recipe(units=48, rows=200, width=12, batch=8, rate=1e-2, sequences=48_000, stretch=1),
-    "priority-sort": Recipe(
-        heads=2, rows=24, batch=32, rate=2.5e-3, sequences=640_000, interval=25_600, stretch=1
-    ),
+    "priority-sort": replace(_SORTER, batch=64, rate=2e-2, sequences=1_536_000, interval=64_000),
     "machine": Recipe(rows=16, sequences=320_000, interval=6_400),
 }
 
@@ -161,7 +163,7 @@ def require_feasible(task: Task, recipe: Recipe) -> None:
     limits.TRAINING_STATE.enforce(task.steps(task.largest) * recipe.batch * state)
 
 
-_MODEL, _FORMAT = "ntm", 1
+_MODEL, _FORMAT = "ntm", 2
 _GROUPS = ("best", "latest", "mean", "square")
 # The recipe's whole numbers, and those of them that may be 0.
 _COUNTS = ("units", "heads", "rows", "width", "batch", "sequences", "interval", "patience", "stretch")
@@ -228,6 +230,8 @@ def _recipe(meta: Meta) -> Recipe:
         controller=meta["controller"].choice("feedforward", "lstm"),
         rate=_amount(meta["rate"]),
         tolerance=_amount(meta["tolerance"]),
+        key_width=meta.get("key_width", 0).integer(),  # Format 1 has neither of these two.
+        optimiser=meta.get("optimiser", "adam").choice("adam", "muon"),
         **{name: meta[name].integer(least=0 if name in _MAY_BE_ZERO else 1) for name in _COUNTS},
     )
 

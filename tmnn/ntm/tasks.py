@@ -1,6 +1,7 @@
 """Each of the paper's five tasks generates random sequences, with the answers that are due.
 
-A bit goes in as +1 or −1, so that a vector of zeros means silence and nothing else. Targets are 0 or 1.
+A bit goes in as +1 or −1, so that a vector of zeros means silence and nothing else. Targets are 0 or 1,
+or `UNSCORED` where either will do.
 """
 
 from abc import ABC, abstractmethod
@@ -15,6 +16,7 @@ from tmnn import limits
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.ntm.cell import Tensor
 
+UNSCORED = -1
 _EVALUATION_BATCH = 128
 
 
@@ -39,6 +41,7 @@ class Task(ABC):
     name: ClassVar[str]
     unit: ClassVar[str] = "vectors"
     shortest: ClassVar[int] = 1
+    has_marker: ClassVar[bool] = False  # whether the last channel of the output is scored apart
     length: int
 
     @property
@@ -122,8 +125,9 @@ class Copy(Task):
 class RepeatCopy(Task):
     """Vectors, then a delimiter with a number; then the vectors so many times, and an end marker."""
 
-    name, channels = "repeat-copy", (10, 9)
+    name, has_marker, channels = "repeat-copy", True, (10, 9)
     _REPEATS = np.arange(1, 11)
+    _MOST_ASKED = 30
 
     @property
     def largest(self) -> Size:
@@ -133,19 +137,33 @@ class RepeatCopy(Task):
         return size.length * (1 + (size.repeats or 1)) + 2
 
     def training_batch(self, rng: Generator, count: int) -> Batch:
-        size = Size(int(rng.integers(1, self.length + 1)), int(rng.choice(self._REPEATS)))
-        return self.sample(rng, count, size)
+        """The copies go on to the end of the batch, whatever number a sequence asks for.
+
+        Its marker then comes early, on time, or not within the batch. So the model learns to copy without
+        looking at the number, and a large number does not upset it, though it never sees over 10 repeats.
+        """
+        length, repeats = int(rng.integers(1, self.length + 1)), int(rng.choice(self._REPEATS))
+        batch = self.sample(rng, count, Size(length, repeats))
+        fewer, more = rng.integers(1, repeats + 1, count), rng.integers(repeats, self._MOST_ASKED + 1, count)
+        asked = np.choose(rng.choice(3, count, p=[1 / 3, 1 / 2, 1 / 6]), [repeats, fewer, more])
+        batch.inputs[length, :, 9] = self._normalised(asked)
+        batch.targets[-1] = batch.targets[length + 1]
+        batch.targets[..., 8] = np.arange(len(batch.targets))[:, None] == length + 1 + length * asked
+        return batch
 
     def sample(self, rng: Generator, count: int, size: Size) -> Batch:
         """Channel 8 has the delimiter, and in the answer the end marker. Channel 9 has the repeats."""
         length, repeats = size.length, size.repeats or 1
         bits = rng.integers(2, size=(length, count, 8))
         answer = np.zeros((length * repeats + 1, count, 9))
-        answer[:-1, :, :8], answer[-1, :, 8] = np.tile(bits, (repeats, 1, 1)), 1
+        answer[:-1, :, :8], answer[-1] = np.tile(bits, (repeats, 1, 1)), [UNSCORED] * 8 + [1]
         batch = self.batch_ending_with(count, size, answer)
         batch.inputs[:length, :, :8] = 2 * bits - 1
-        batch.inputs[length, :, 8:] = 1, (repeats - self._REPEATS.mean()) / self._REPEATS.std()
+        batch.inputs[length, :, 8:] = 1, self._normalised(repeats)
         return batch
+
+    def _normalised(self, repeats: Tensor) -> Tensor:
+        return (repeats - self._REPEATS.mean()) / self._REPEATS.std()
 
 
 class AssociativeRecall(Task):
@@ -211,6 +229,14 @@ class PrioritySort(Task):
 
     def steps(self, size: Size) -> int:
         return size.length + 1 + round(0.8 * size.length)
+
+    def training_batch(self, rng: Generator, count: int) -> Batch:
+        """A model errs on close priorities, which are rare. So half the sequences get theirs drawn closer."""
+        batch = super().training_batch(rng, count)
+        priorities = batch.inputs[: batch.inputs[:, 0, 9].argmax(), :, 8]
+        scales = np.exp(-5 * rng.random(count) * rng.integers(2, size=count))
+        priorities[:] = scales * priorities + (1 - scales) * rng.uniform(-1, 1, count)
+        return batch
 
     def sample(self, rng: Generator, count: int, size: Size) -> Batch:
         """Channel 8 has each vector's priority, and channel 9 the delimiter."""

@@ -24,17 +24,20 @@ import optax  # type: ignore[import-untyped]
 from tmnn.diagnostics import TmnnError
 from tmnn.ntm import cell
 from tmnn.ntm.cell import Config, NtmState, Parameters, Tensor
-from tmnn.ntm.model import Purpose, Score, TrainedModel, cost_bits, empty_state, enlarged, evaluate
+from tmnn.ntm.model import Purpose, Score, TrainedModel, cost_bits, empty_state, enlarged, score
 from tmnn.ntm.runs import AdamState, Record, TrainingRun, new_adam_state
 from tmnn.ntm.tasks import Batch, Size
 
-_QUICK_SEQUENCES = 128  # for each round's validation
+# A round's validation takes one sequence for so many of its training, and at least so many.
+_TRAINED_FOR_A_VALIDATION, _QUICK_SEQUENCES = 32, 128
 _CONFIRMING_SEQUENCES = 1024  # a model that passes may still fail on, say, one first vector in 256
 _LEARNED = 0.99  # the share of perfect sequences above which longer ones are tried
 _LEAST_GAIN = 0.9  # A score counts as progress if it is at most this share of the best so far.
 # The rate's factor once the task is learned: at the full rate it is often forgotten again.
 _LEARNED_RATE = 0.25
-_DECAY_SHARE = 0.4  # the last part of the budget, over which the rate falls to zero
+# The last share of the budget, over which the rate falls to zero, and the power by which it falls. Muon's
+# steps are all of one size, so only a long time at a low rate makes its weights precise.
+_DECAYS = {"adam": (0.4, 1), "muon": (0.8, 3)}
 
 
 def train(
@@ -62,14 +65,13 @@ def train(
 def _round(run: TrainingRun, deadline: float, progress: Callable[[], None]) -> float:
     """Train up to the next validation, and return the mean cost."""
     task, recipe, costs = run.task, run.recipe, []
-    config, longest = recipe.config(task), task.steps(task.largest)
     end = min(recipe.sequences, (run.sequences // recipe.interval + 1) * recipe.interval)
     learned = any(record.attempt == run.attempt and record.stretched_bits >= 0 for record in run.history)
-    peak = recipe.rate * (_LEARNED_RATE if learned else 1)
+    peak, (share, power) = recipe.rate * (_LEARNED_RATE if learned else 1), _DECAYS[recipe.optimiser]
     while run.sequences < end:
         batch = task.training_batch(Purpose.TRAINING.generator(run.seed, run.sequences), recipe.batch)
-        rate = peak * min(1, (1 - run.sequences / recipe.sequences) / _DECAY_SHARE)
-        run.adam, cost = update(config, recipe.rows, longest, run.adam, batch, rate)
+        rate = peak * min(1, (1 - run.sequences / recipe.sequences) / share) ** power
+        run.adam, cost = update(run, batch, rate)
         run.sequences += recipe.batch
         costs.append(cost)
         progress()
@@ -84,13 +86,16 @@ def _validate(run: TrainingRun, training_cost: float) -> bool:
     if not (isfinite(training_cost) and all(np.isfinite(values).all() for values in latest.values())):
         return False
     model, largest = replace(run.model, parameters=latest), run.task.largest
-    within, stretched = _score(run, model, largest, draw=0), -1.0
+    # Every round is scored on the same sequences, so that a worse model cannot replace a better by luck.
+    count = max(_QUICK_SEQUENCES, run.recipe.interval // _TRAINED_FOR_A_VALIDATION)
+    within, stretched = _score(run, model, largest, 0, count), -1.0
     if not isfinite(within.cost_bits):
         return False
     if within.perfect > _LEARNED:
-        stretched = _score(run, model, _longer(run), draw=run.sequences).wrong_bits
+        stretched = _score(run, model, _longer(run), 0).wrong_bits
         if within.wrong_bits + stretched <= run.recipe.tolerance:
             within = _score(run, model, largest, run.sequences, _CONFIRMING_SEQUENCES)
+            stretched = _score(run, model, _longer(run), run.sequences).wrong_bits
     record = Record(run.sequences, run.attempt, training_cost, within.cost_bits, within.wrong_bits, stretched)
     run.history.append(record)
     if run.best_record is record:
@@ -100,7 +105,8 @@ def _validate(run: TrainingRun, training_cost: float) -> bool:
 
 def _longer(run: TrainingRun) -> Size:
     """The stretched size, or the largest trained on if that is over a limit."""
-    longer = run.task.largest._replace(length=run.task.length * run.recipe.stretch)
+    stretch, repeats = run.recipe.stretch, run.task.largest.repeats
+    longer = Size(run.task.length * stretch, repeats and repeats * stretch)
     try:
         run.task.require(longer)
     except TmnnError:
@@ -113,7 +119,7 @@ def _score(
 ) -> Score:
     """Validate. `draw` seeds the data: the same one makes rounds comparable."""
     data = run.task.validation_batches(Purpose.VALIDATION.generator(run.seed, draw), count, size)
-    return evaluate(enlarged(model, run.task, size), data)
+    return score(run.task, data, enlarged(model, run.task, size).logits)
 
 
 def _stalled(run: TrainingRun) -> bool:
@@ -129,28 +135,42 @@ def _stalled(run: TrainingRun) -> bool:
 _LARGEST_NORM = 10.0
 
 
-def update(
-    config: Config, rows: int, longest: int, adam: AdamState, batch: Batch, rate: float
-) -> tuple[AdamState, float]:
-    """A step of Adam on a batch of up to `longest` steps, and the cost per sequence before it."""
-    steps = len(batch.inputs)
+def update(run: TrainingRun, batch: Batch, rate: float) -> tuple[AdamState, float]:
+    """The optimiser's state after a step on this batch, and the cost per sequence before it."""
+    recipe, steps, longest = run.recipe, len(batch.inputs), run.task.steps(run.task.largest)
     padding = (np.zeros((longest - steps, *part.shape[1:]), part.dtype) for part in batch)
     padded = Batch(*map(np.concatenate, zip(batch, padding, strict=True)))
-    adam, cost = _update(config, rows, adam, padded, steps, rate)
+    adam, cost = _update(
+        recipe.config(run.task), recipe.rows, recipe.optimiser, run.adam, padded, steps, rate
+    )
     return adam, float(cost)
 
 
-@partial(jax.jit, static_argnums=(0, 1))
+@partial(jax.jit, static_argnums=(0, 1, 2))
 def _update(
-    config: Config, rows: int, adam: AdamState, batch: Batch, steps: Tensor, rate: Tensor
+    config: Config, rows: int, optimiser: str, adam: AdamState, batch: Batch, steps: Tensor, rate: Tensor
 ) -> tuple[AdamState, Tensor]:
-    """The compiled step of Adam. The batch is padded, and `steps` is its true length."""
+    """The compiled step. The batch is padded, and `steps` is its true length."""
     cost, gradient = cost_and_gradient(config, rows, adam.parameters, batch, steps)
     gradient, _ = optax.clip_by_global_norm(_LARGEST_NORM).update(gradient, optax.EmptyState())
     moments = optax.ScaleByAdamState(adam.updates, adam.mean, adam.square)
     direction, moments = optax.scale_by_adam().update(gradient, moments)
+    if optimiser == "muon":
+        direction |= {name: _orthogonal(mean) for name, mean in moments.mu.items() if mean.ndim == 2}
     parameters = jax.tree.map(lambda value, change: value - rate * change, adam.parameters, direction)
     return AdamState(parameters, moments.mu, moments.nu, moments.count), cost
+
+
+def _orthogonal(matrix: Tensor) -> Tensor:
+    """Muon's step (Jordan and others, 2024): the matrix with its singular values brought near 1.
+
+    Rare directions of the gradient then count as much as common ones. The result is scaled like Adam's.
+    """
+    x = matrix / (jnp.linalg.norm(matrix) + 1e-9)
+    for _ in range(5):  # Newton and Schulz's iteration, with the published coefficients
+        square = x @ x.T
+        x = 3.4445 * x + (2.0315 * square @ square - 4.775 * square) @ x
+    return 0.2 * max(x.shape) ** 0.5 * x
 
 
 def cost_and_gradient(
