@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tmnn
+from benchmarks.machines import cipher, word
 from tests.strategies import machines, pdas, words
 from tmnn import limits
 from tmnn.kernel import chosen_kernel, table, walk
@@ -63,6 +64,12 @@ def test_long_beavers_give_their_published_results(published, target):
     result = tmnn.run(tmnn.compile(tmnn.load_machine(published["machine"]), target=target), max_steps=10**30)
     assert (result.verdict, result.steps) == ("halt", int(published["steps"]))
     assert len(result.output.replace("0", "")) == int(published["nonblank"])
+
+
+@pytest.mark.parametrize("steps", [2_301, 2_999, 3_003, 9_000])
+def test_a_sweep_ends_with_its_budget_or_its_tape(steps):
+    machine, stacks = tmnn.parse_machine(cipher("abcde", sweeping=True)), ("", word("abcde", 3_000))
+    assert Direct(machine).start(stacks).finish(steps) == Execution(machine, stacks).finish(steps)
 
 
 def test_a_full_table_is_started_afresh(monkeypatch):

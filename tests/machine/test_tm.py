@@ -1,4 +1,8 @@
+from unittest.mock import patch
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from lark import Lark
 
 import tmnn
@@ -199,3 +203,46 @@ def test_guessing_at_typos_is_not_quadratic(monkeypatch):
     states = 3000
     tmnn.parse_machine("".join(f"from{n} 0 -> 0 R to{n}\n" for n in range(states)))
     assert 0 < sum(compared) < 20 * states
+
+
+_PIECES = [
+    "a",
+    "b|-",
+    "*",
+    "*!a",
+    "a,b",
+    "*,>",
+    "(",
+    "{",
+    "'a'",
+    "ab",
+    "a..c",
+    "R",
+    "L,S",
+    "r",
+    "->",
+    "f(a,b)",
+    "#",
+]
+_USUAL_LINES = st.tuples(
+    *map(
+        st.sampled_from,
+        [["p", " for", "q-"], _PIECES, ["->"], _PIECES[:7], _PIECES[-6:], ["p", "q # x", *_PIECES[-3:]]],
+    )
+)
+
+
+@given(
+    st.sampled_from(["p _ -> _ R p", "p _,_ -> _,_ R,R p"]), st.lists(_USUAL_LINES.map(" ".join), max_size=4)
+)
+def test_simple_rules_are_read_as_the_grammar_reads_them(first, lines):
+    def read():
+        try:
+            machine = tmnn.parse_machine("\n".join([first, *lines]), format="tm")
+        except tmnn.TmnnError as error:
+            return error.diagnostics
+        return machine, machine.warnings, [(rule.span, rule.next_span) for rule in machine.rules]
+
+    quick = read()
+    with patch("tmnn.machine.language.tm._without_simple_rules", lambda _, lines: lines):
+        assert read() == quick

@@ -37,13 +37,9 @@ class Direct(Runnable):
         return search(self.controls, self.numbering, stacks, max_steps, progress)
 
     @cached_property
-    def _pda(self) -> Pda:
-        return to_pda(cast("Machine | Pda", self.machine))
-
-    @cached_property
     def controls(self) -> Controls:
         """The machine as the search takes it. One that does not guess is given an unused tape of guesses."""
-        pda, numbering, guesses = self._pda, self.numbering, self.guesses
+        pda, numbering, guesses = to_pda(cast("Machine | Pda", self.machine)), self.numbering, self.guesses
         own = len(pda.stacks) - 2 * bool(guesses)  # The stacks apart from the two that hold the guesses.
         unchanged = (Rewrite(),) * (own + 2)
 
@@ -67,21 +63,22 @@ class Direct(Runnable):
     @cached_property
     def table(self) -> EdgeTable:
         """The machine as the kernel takes it."""
-        pda, numbering = self._pda, self.numbering
-        stacks = range(len(pda.stacks))
+        machine, numbering, stacks = self.machine, self.numbering, range(2 * self.tapes)
 
         @cache
         def read_in(state: str) -> set[int]:
-            return {s for rule in pda.rules_by_state[state] for s in stacks if rule.reads[s] != ANY}
+            rules = machine.rules_by_state[state]
+            return {stack for rule in rules for stack, read in enumerate(rule.stack_reads) if read != ANY}
 
         def decide(state: str, look: Look) -> Transition | None:
             tops = (look(Place(stack, 0)) if stack in read_in(state) else BLANK for stack in stacks)
-            if (rule := pda.rule_for(state, tuple([numbering.symbols[top] for top in tops]))) is None:
+            scanned = machine.scanned([[numbering.symbols[top]] for top in tops])
+            if (rule := machine.rule_for(state, tuple([top for (top,) in scanned]))) is None:
                 return None
-            steps = int(rule.next not in pda.lowering.inner)
-            return Transition(rewrites_of(rule.effects, numbering), rule.next, ticks=1, steps=steps)
+            steps = int(rule.next not in machine.lowering.inner)
+            return Transition(rewrites_of(rule.stack_effects, numbering), rule.next, ticks=1, steps=steps)
 
-        return EdgeTable(decide, len(stacks), len(pda.alphabet))
+        return EdgeTable(decide, len(stacks), len(machine.alphabet))
 
 
 class DirectRun(Execution[Any]):

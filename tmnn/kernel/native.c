@@ -1,4 +1,4 @@
-/* The kernel in C. `pure_python.py` is the same program, and explains it.
+/* The kernel in C. `pure_python.py` is the same program, but for `sweep`, and explains it.
  *
  * It trusts the edges that `table.py` gives it.
  */
@@ -9,6 +9,7 @@
 
 enum { MOST_STACKS = 64, EMPTY = 0, UNKNOWN = -1 };
 enum { MACRO_WORK = 2, OPENING_WORK = 8, MACRO_BITS = 16, LONGEST_CYCLE = 32, WORK_IN_A_CALL = 1 << 22 };
+enum { EDGES_BETWEEN_SWEEPS = 256 };
 
 typedef struct { int32_t next, ticks, steps, first, end; } Edge;
 typedef struct { uint64_t block, count; } Stretch;
@@ -42,6 +43,10 @@ typedef struct { uint32_t node; int64_t ticks, steps, work; } Position;
 static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 static size_t loose_count(const Stack *stack) { return stack->loose ? (size_t)(stack->top - stack->loose) : 0; }
 
+/* Unless the compiler knows that a call is rare, it saves its registers for it at every edge. */
+#ifdef __GNUC__
+__attribute__((cold, noinline))
+#endif
 /* Functions that return an int give 0 when memory has run out. */
 static int make_room(Stack *stack, size_t more) {
     size_t count = loose_count(stack), room = count + count / 2 + more + 64;
@@ -164,6 +169,25 @@ static inline const Edge *take(const Kernel *self, Stack *stack, const Edge *edg
     return edge;
 }
 
+/* Follow the edges that carry a symbol to the partner stack and stay at their node, as a head does when it sweeps
+ * over a tape. None of them has to wait for the one before, so this is a faster way to do what `follow` does. */
+static void sweep(Kernel *self, const Edge *edges, const int32_t *pushes, Position *position) {
+    Position at = *position;
+    uint32_t partner = at.node % MOST_STACKS ^ 1;
+    Stack *from = &self->stacks[at.node % MOST_STACKS], *to = &self->stacks[partner];
+    uint16_t *source = from->top, *target = to->top;
+    const uint16_t *last = source - least(at.work, least(source - from->loose, to->limit - target));
+    for (edges += at.node / MOST_STACKS; source != last; source--) {
+        const Edge *edge = edges + source[-1];
+        if (edge->next != (int32_t)at.node || edge->end - edge->first != 1) break;
+        uint32_t push = pushes[edge->first];
+        if (push % MOST_STACKS != partner || edge->ticks > at.ticks || edge->steps > at.steps) break;
+        *target++ = push / MOST_STACKS, at.ticks -= edge->ticks, at.steps -= edge->steps;
+    }
+    at.work -= (from->top - source) / 2; /* They take about half the time of other edges. */
+    from->top = source, to->top = target, *position = at;
+}
+
 /* Follow plain edges until the work is used up, a block must be opened, or the next edge is `blocked`. */
 static int follow(Kernel *self, const Edge *edges, const int32_t *pushes, Position *position, int *blocked) {
     Position at = *position;
@@ -186,6 +210,18 @@ static int follow(Kernel *self, const Edge *edges, const int32_t *pushes, Positi
         }
     }
     *position = at;
+    return 1;
+}
+
+/* With no blocks, a sweep is tried now and then. A try at every edge would slow down the runs that have none. */
+static int run_plain(Kernel *self, const Edge *edges, const int32_t *pushes, Position *at) {
+    for (int blocked = 0; !blocked && at->work > 0;) {
+        int64_t later = at->work - least(at->work, EDGES_BETWEEN_SWEEPS);
+        at->work -= later;
+        if (!follow(self, edges, pushes, at, &blocked)) return 0;
+        at->work += later;
+        if (!blocked && self->count == 2) sweep(self, edges, pushes, at);
+    }
     return 1;
 }
 
@@ -338,7 +374,7 @@ static PyObject *kernel_run(PyObject *self, PyObject *arguments) {
     long long ticks, steps, work;
     if (!PyArg_ParseTuple(arguments, "y*y*ILLL", &edges, &pushes, &node, &ticks, &steps, &work)) return NULL;
     Position at = {node, ticks, steps, work};
-    int done = run((Kernel *)self, edges.buf, pushes.buf, &at);
+    int done = (((Kernel *)self)->width ? run : run_plain)((Kernel *)self, edges.buf, pushes.buf, &at);
     PyBuffer_Release(&edges), PyBuffer_Release(&pushes);
     if (!done) return PyErr_NoMemory();
     return Py_BuildValue("ILLL", at.node, (long long)at.ticks, (long long)at.steps, (long long)at.work);

@@ -234,7 +234,7 @@ class Automaton(ABC, Generic[R]):
         symbols = {*self.extra_symbols, *(self.input_symbols or ()), *self.default_input}
         symbols.update("01" * self.bits)
         for rule in self.rules:
-            symbols.update(rule.written(), *(read.symbols for read in rule.reads))
+            symbols.update(rule.written(), *[read.symbols for read in rule.reads])
         return (self.blank, *sorted(symbols - {self.blank}))
 
     @cached_property

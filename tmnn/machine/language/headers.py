@@ -113,7 +113,9 @@ class Headers:
         if default_input:
             line, tree = self.statements["tape"]
             words.append((default_input, line.span(tokens(tree)[-1])))
-        automaton = replace(_with_input_symbols(automaton, words, faults), default_input=default_input)
+        automaton = _with_input_symbols(automaton, words, faults)
+        if default_input:
+            automaton = replace(automaton, default_input=default_input)
         if advice:
             automaton = self._with(automaton, "advice", advice)
         if nondeterministic:
@@ -188,7 +190,7 @@ def _with_input_symbols(
 
     Otherwise, each input that has an unknown symbol is an error.
     """
-    if automaton.has_wildcard:
+    if words and automaton.has_wildcard:
         return automaton.with_symbols(symbol for word, _ in words for symbol in word)
     for word, span in words:
         if unknown := sorted(set(word).difference(automaton.alphabet)):

@@ -53,8 +53,12 @@ def overlaps(automaton: Automaton[Any]) -> Iterator[Diagnostic]:
         return
     alphabet = frozenset([*automaton.alphabet, ANY_OTHER])
     for rules in automaton.rules_by_state.values():
+        # Rules that read different symbols in their first column, as most do, cannot overlap.
+        firsts = [rule.reads[0].within(alphabet) for rule in rules]
+        if sum(map(len, firsts)) == len(frozenset().union(*firsts)):
+            continue
         boxes = [box_of(rule.reads, alphabet) for rule in rules]
-        if len(boxes) < 2 or not any(met := list(earlier_overlaps(boxes))):
+        if not any(met := list(earlier_overlaps(boxes))):
             continue
         for rule, box, earlier, pieces in zip(rules, boxes, met, first_match_boxes(boxes), strict=True):
             rivals = [position for position in earlier if not rules[position].has_wildcard]

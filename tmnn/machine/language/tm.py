@@ -1,11 +1,13 @@
 """The `.tm` language: Turing machines, by `grammars/tm.lark`."""
 
-from functools import partial
+import re
+from functools import lru_cache, partial
 
 from lark import Token
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, counted, quoted
+from tmnn.machine.cases import ANY, Read
 from tmnn.machine.language.headers import Headers, write_document, write_headers, write_tests
 from tmnn.machine.language.words import (
     Line,
@@ -17,20 +19,35 @@ from tmnn.machine.language.words import (
     write_state,
     write_writes,
 )
-from tmnn.machine.macros.expansion import expand
+from tmnn.machine.macros.expansion import HEADER_OR_TEST, expand
 from tmnn.machine.turing import Machine, Move, Rule
 
 _MOVES: dict[str, Move] = {"L": "L", "R": "R", "S": "S"}
 _MEANT = {"<": "L", "LEFT": "L", ">": "R", "RIGHT": "R", "-": "S", "N": "S", "STAY": "S"}
 
+# Large machines are written by programs, in lines so simple that a regular expression reads them many times
+# faster than the grammar does. It takes no line that has quotes, a macro or a mistake.
+_SYMBOL = r"""[^\s#*,|'":]"""
+_STATE = r"""[^\s#*,|'":(){}>]+"""
+_READ, _WRITE = rf"(?:\*|{_SYMBOL}(?:\|{_SYMBOL})*)", rf"(?:\*|{_SYMBOL})"
+_SIMPLE_RULE = (
+    rf"\s*({_STATE})\s+({_READ}(?:,{_READ}){{N}})\s+->\s+({_WRITE}(?:,{_WRITE}){{N}})\s+([LRS](?:,[LRS]){{N}})"
+    rf"\s+({_STATE})\s*(?:#.*)?"
+)
+# Loops, routines and calls are expanded and judged together with all the other rules.
+_MACRO = re.compile(r"^\s*(for|routine|import)\b|\S\(", re.IGNORECASE)
+
 
 def read_tm(text: str, path: str) -> Machine:
     faults: list[Diagnostic] = []
-    statements = expand(text, path, "tm", faults)
+    simple: list[Rule] = []
+    statements = expand(text, path, "tm", faults, partial(_without_simple_rules, simple))
     written = statements["rule"]
     tapes = len(subtrees(written[0].tree)[0].children) if written else 1
     limits.TAPES.enforce(tapes, path)
     rules = [rule for statement in written if (rule := _rule(statement, tapes))]
+    if simple:
+        rules = sorted(rules + simple, key=lambda rule: rule.span.line if rule.span else 0)
     headers = Headers(statements["header"])
     return headers.build(partial(Machine, tapes=tapes), rules, statements["test"], path, faults)
 
@@ -48,6 +65,47 @@ def write_tm(machine: Machine) -> str:
         for rule in machine.rules
     ]
     return write_document(write_headers(machine), rules, write_tests(machine))
+
+
+def _without_simple_rules(rules: list[Rule], lines: list[Line]) -> list[Line]:
+    """Add the simple rules to the list, and give the other lines and the first rule, which sets the tapes."""
+    first = next((line for line in lines if not HEADER_OR_TEST.match(line.text)), None)
+    commas = first.text.partition("->")[0].count(",") if first else 0
+    match = re.compile(_SIMPLE_RULE.replace("{N}", f"{{{commas}}}")).fullmatch
+    if not first or not match(first.text):
+        return lines
+    found = [line is not first and match(line.text) for line in lines]
+    others = [line for line, parts in zip(lines, found, strict=True) if not parts]
+    if any(_MACRO.search(line.text) for line in others):
+        return lines
+    for line, parts in zip(lines, found, strict=True):
+        if parts:
+            reads, writes, moves = _columns(*parts.group(2, 3, 4))
+            span = line.span_at(parts.start(1), parts.end(2) - parts.start(1))
+            next_span = line.span_at(parts.start(5), len(parts[5]))
+            rules.append(
+                Rule(
+                    state=parts[1],
+                    reads=reads,
+                    writes=writes,
+                    moves=moves,
+                    next=parts[5],
+                    span=span,
+                    next_span=next_span,
+                )
+            )
+    return others
+
+
+@lru_cache(4096)
+def _columns(
+    reads: str, writes: str, moves: str
+) -> tuple[tuple[Read, ...], tuple[str | None, ...], tuple[Move, ...]]:
+    return (
+        tuple(ANY if read == "*" else Read.of(read[::2]) for read in reads.split(",")),
+        tuple(None if write == "*" else write for write in writes[::2]),
+        tuple(_MOVES[move] for move in moves[::2]),
+    )
 
 
 def _rule(statement: Statement, tapes: int) -> Rule | None:

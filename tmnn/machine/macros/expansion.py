@@ -8,7 +8,7 @@ expressions. Its line also says what the variables held, and which calls led the
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice, product, takewhile
 from math import prod
@@ -26,7 +26,8 @@ from tmnn.machine.macros.expressions import Variables, expression, interpolated,
 from tmnn.machine.macros.scopes import Importer, Scope, require_variable
 from tmnn.machine.macros.states import RuleCopy, RuleInstance, States, context_of, value_token
 
-_HEADER_OR_TEST = re.compile(r'\s*(\w+:|test\s*")', re.IGNORECASE)
+HEADER_OR_TEST = re.compile(r'\s*(\w+:|test\s*")', re.IGNORECASE)
+Sieve = Callable[[list[Line]], list[Line]]
 
 
 class _Pending(NamedTuple):
@@ -37,10 +38,16 @@ class _Pending(NamedTuple):
     next: Token
 
 
-def expand(text: str, path: str, language: str, faults: list[Diagnostic]) -> dict[str, list[Statement]]:
-    """A file's headers, rules and tests. Faults of single lines add to `faults`, and others raise."""
+def expand(
+    text: str, path: str, language: str, faults: list[Diagnostic], sieve: Sieve = list
+) -> dict[str, list[Statement]]:
+    """A file's headers, rules and tests. Faults of single lines add to `faults`, and others raise.
+
+    The `sieve` may take out lines that the caller reads by itself.
+    """
     lines = words.content_lines(text, path, "#", faults)
-    limits.RULES.enforce(sum(not _HEADER_OR_TEST.match(line.text) for line in lines), path)
+    limits.RULES.enforce(sum(not HEADER_OR_TEST.match(line.text) for line in lines), path)
+    lines = sieve(lines)
     try:
         blocks = read_blocks(lines, language)
         scope = Importer(faults).scope_of(blocks, path, language)
