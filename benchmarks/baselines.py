@@ -21,6 +21,11 @@ _MOVES = {"L": -1, "S": 0, "R": 1}
 Table = dict[tuple[int, int], tuple[int, int, int]]
 
 
+def speed(cost: Cost) -> float:
+    """In millions of steps a second, for an answer that begins with its steps."""
+    return cost.answer[0] / cost.seconds / 1e6
+
+
 def python_loop(machine: Machine, max_steps: int) -> Job:
     """The baseline: one dict, keyed by state and symbol."""
     table = _table(machine)
@@ -36,25 +41,6 @@ def python_loop(machine: Machine, max_steps: int) -> Job:
         return max_steps, _output(machine, tape)
 
     return call(loop, table)
-
-
-def linked_python_loop(machine: Machine, max_steps: int) -> Job:
-    """The quickest plain loop we know: a dict for each state, whose entries point at the next dict."""
-    rows: list[dict[int, tuple]] = [{} for _ in machine.states]
-    for (state, symbol), (written, move, following) in _table(machine).items():
-        rows[state][symbol] = written, move, rows[following]
-
-    def loop() -> tuple[int, str]:
-        tape, head, row = [0] * _CELLS, _CELLS // 2, rows[0]
-        try:
-            for steps in range(max_steps):  # noqa: B007 (used at the halt)
-                tape[head], move, row = row[tape[head]]
-                head += move
-        except KeyError:
-            return steps, _output(machine, tape)
-        return max_steps, _output(machine, tape)
-
-    return call(loop)
 
 
 def c_loop(machine: Machine, max_steps: int, folder: Path, word: str = "") -> Job | None:

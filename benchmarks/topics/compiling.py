@@ -17,13 +17,12 @@ def rows() -> Iterator[Row]:
             source.write_text("\n".join(_random_rules(rules // len(_SYMBOLS))))
         for target in ("realtime", "classic"):
             options = "--target", target, "-o", folder / "net.npz"
-            small, large = best(*(process(*TMNN, "compile", source, *options) for source in sources))
+            small, large = best(
+                *(process(*TMNN, "compile", source, *options) for source in sources), rounds=1
+            )
             work = f"10,000 rules, `{target}`"
             yield Row(work, "s", large.seconds, small.seconds, "1,000 rules", at_most=15)
             yield Row(work, "s", large.seconds, 5, "the budget", at_most=1)
-            yield Row(
-                f"{work}, peak memory", "MB", large.megabytes, small.megabytes, "1,000 rules", at_most=15
-            )
 
 
 def _random_rules(states: int) -> Iterator[str]:

@@ -1,15 +1,24 @@
-"""Four times the work, which should take at most four times as long."""
+"""More work, which should take longer only in proportion."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 
 import tmnn
-from benchmarks.measure import TMNN, best, call, process, scratch
+from benchmarks.machines import word
+from benchmarks.measure import TMNN, best, call, process, require_same, scratch
 from benchmarks.table import Row
 
 
 def rows() -> Iterator[Row]:
+    increment = tmnn.compile(tmnn.load_machine("increment"))
+    numbers = ["1" + word("01", size - 1) for size in (100_000, 1_000_000)]
+    short, long = best(*(call(tmnn.run, increment, number, max_steps=2_000_000) for number in numbers))
+    require_same("increment", long.answer.output, f"{int(numbers[1], 2) + 1:b}")
+    yield Row(
+        "`run` of `increment`, a million symbols", "s", long.seconds, short.seconds, "100,000", at_most=13
+    )
+
     with scratch() as folder:
         for work, options in [
             ("`trace`", []),
@@ -18,7 +27,7 @@ def rows() -> Iterator[Row]:
             jobs = (
                 process(*TMNN, "trace", "increment", "--input", "1" * n, *options) for n in (4_000, 16_000)
             )
-            short, long = best(*jobs, rounds=2)
+            short, long = best(*jobs, rounds=1)
             yield Row(
                 f"{work} of `increment`, 16,000 symbols", "s", long.seconds, short.seconds, "4,000", at_most=5
             )

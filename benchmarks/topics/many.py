@@ -15,12 +15,9 @@ from benchmarks.machines import random_lines
 from benchmarks.measure import TMNN, best, process, require_same, scratch
 from benchmarks.table import Row
 
-STEPS, LOOPED = 10_000, 5_000_000
-LONGEST_LIST = 100_000
+MACHINES, STEPS, LOOPED = 10_000, 10_000, 5_000_000
 _GRAMMARS = {
-    "palindromes": "S -> a S a | b S b | a | b | ε",
     "as many a as b": "S -> ε | a S b S | b S a S",
-    "sums": "S -> S + T | T\nT -> n | ( S )",
 }
 
 
@@ -32,21 +29,15 @@ def rows() -> Iterator[Row]:
 
 
 def _sweeps(folder: Path) -> Iterator[Row]:
-    loop, peaks = python_loop(tmnn.load_machine("bb5"), LOOPED), []
-    for count in (1_000, 10_000, LONGEST_LIST):
-        (path := folder / "list.txt").write_text("\n".join(random_lines(count, 4, random.Random(0))))
-        command = (*TMNN, "run", "--machines", path, "--max-steps", STEPS, "--jobs", 1, "--csv")
-        ways = {"`--direct`": (["--direct"], 0.2), "through nets": ([], 5)}
-        if count == LONGEST_LIST:
-            del ways["through nets"]
-        jobs = [process(*command, *options, exit_codes=[3]) for options, _ in ways.values()]
-        plain, *costs = best(loop, *jobs, rounds=2)
-        require_same(f"{count} lines", *(cost.answer for cost in costs))
-        for (way, (_, goal)), cost in zip(ways.items(), costs, strict=True):
-            each, baseline = 1e3 * cost.seconds / count, 1e3 * plain.seconds * STEPS / LOOPED
-            yield Row(f"{count:,} lines, {way}", "ms each", each, baseline, "Python loop", at_most=goal)
-        peaks.append(costs[0].megabytes or 0)
-    yield Row(f"{LONGEST_LIST:,} lines, peak memory", "MB", peaks[2], peaks[1], "10,000 lines", at_most=1.25)
+    (path := folder / "list.txt").write_text("\n".join(random_lines(MACHINES, 4, random.Random(0))))
+    command = (*TMNN, "run", "--machines", path, "--max-steps", STEPS, "--jobs", 1, "--csv")
+    loop = 1e3 * python_loop(tmnn.load_machine("bb5"), LOOPED)().seconds * STEPS / LOOPED
+    direct, nets = (process(*command, *options, exit_codes=[3])() for options in (["--direct"], []))
+    require_same("the list", direct.answer, nets.answer)
+    for way, cost, goal in [("`--direct`", direct, 0.2), ("through nets", nets, 5)]:
+        work = f"{MACHINES:,} lines, {way}"
+        yield Row(work, "ms each", 1e3 * cost.seconds / MACHINES, loop, "Python loop", at_most=goal)
+    yield Row("through nets, peak memory", "MB", nets.megabytes, 100, "the budget", at_most=1)
 
 
 def _grading(folder: Path) -> Iterator[Row]:

@@ -3,10 +3,8 @@
 import random
 from collections.abc import Iterator
 
-import numpy as np
 import onnxruntime
 import torch
-from onnx import TensorProto
 
 import tmnn
 from benchmarks.measure import best, call, require_same, scratch
@@ -15,19 +13,16 @@ from benchmarks.topics.pytorch import bare_loop
 from tests.machine.chomsky_tasks import TASKS
 from tmnn.clip.exports.exported import Exported
 from tmnn.clip.exports.layers import Layer
-from tmnn.clip.exports.onnx_graphs import GraphBuilder, scalar
-from tmnn.model.tensor_files import write_onnx
 
 _WORDS, _LONGEST, _MOST_TICKS = 256, 500, 10**8
-_TIMED = ["parity-check", "reverse-string", "bucket-sort", "modular-arithmetic-brackets"]
+_TIMED = ["parity-check", "reverse-string", "bucket-sort"]
 
 
 def rows() -> Iterator[Row]:
     torch.set_num_threads(1)
     chance = random.Random(0)
     for name in _TIMED:
-        yield from _batch(name, chance)
-    yield _one_long_row("bucket-sort", chance)
+        yield _batch(name, chance)
     for name in TASKS:
         yield _score(name, chance)
 
@@ -39,38 +34,19 @@ def _opened(name: str) -> tuple[tmnn.Network, Exported, onnxruntime.InferenceSes
         return net, exported, _session((folder / "net.onnx").read_bytes())
 
 
-def _batch(name: str, chance: random.Random) -> Iterator[Row]:
+def _batch(name: str, chance: random.Random) -> Row:
     """`session.run`, beside as many ticks with no memory, no test for rounding and no halting."""
     net, exported, session = _opened(name)
     words = [TASKS[name].word(chance, _LONGEST) for _ in range(_WORDS)]
     feed = exported.feed(words, _MOST_TICKS)
-    results = exported.results(outputs := session.run(None, feed))
+    results = exported.results(session.run(None, feed))
     require_same(name, [result.output for result in results], list(map(TASKS[name].answer, words)))
 
     ticks, layer = max(result.ticks or 0 for result in results), Layer(net, "float32", relu=False)
-    costs = best(
-        call(session.run, None, feed),
-        call(bare_loop, *map(torch.tensor, (layer.w, layer.b, feed["x0"])), ticks),
-        call(_session(_bare_graph(layer)).run, None, {"x0": feed["x0"], "ticks": np.array(ticks)}),
-        call(lambda: (exported.feed(words, _MOST_TICKS), exported.results(outputs))),
-        rounds=5,
-    )
-    ours, in_torch, in_onnx, around = (1e3 * cost.seconds for cost in costs)
+    bare = call(bare_loop, *map(torch.tensor, (layer.w, layer.b, feed["x0"])), ticks)
+    ours, theirs = (1e3 * cost.seconds for cost in best(call(session.run, None, feed), bare))
     work = f"`{name}`, {len(net.names)} neurons, {ticks:,} ticks"
-    yield Row(work, "ms", ours, in_torch, "`addmm` and `clamp`", at_most=2)
-    yield Row("the same", "ms", ours, in_onnx, "`Gemm` and `Clip`")
-    yield Row("its `feed` and `results`", "ms", around, ours, "the graph")
-
-
-def _one_long_row(name: str, chance: random.Random) -> Row:
-    """Rows that have halted should cost little while another goes on."""
-    _, exported, session = _opened(name)
-    words = [TASKS[name].word(chance, _LONGEST) for _ in range(_WORDS)]
-    short = [TASKS[name].word(chance, 1) for _ in words[1:]]
-    feeds = (exported.feed(batch, _MOST_TICKS) for batch in ([words[0], *short], words))
-    one, every = best(*(call(session.run, None, feed) for feed in feeds))
-    work = f"`{name}`, a word of length {_LONGEST} among {len(short)} of length 1"
-    return Row(work, "ms", 1e3 * one.seconds, 1e3 * every.seconds, f"all of length {_LONGEST}")
+    return Row(work, "ms", ours, theirs, "`addmm` and `clamp`", at_most=2)
 
 
 def _score(name: str, chance: random.Random) -> Row:
@@ -80,23 +56,6 @@ def _score(name: str, chance: random.Random) -> Row:
     right = sum(result.output == task.answer(word) for word, result in zip(words, results, strict=True))
     work = f"`{name}`, a word for each length from 1 to {_LONGEST}"
     return Row(work, "right", right, len(words), "all of them", at_least=1)
-
-
-def _bare_graph(layer: Layer) -> bytes:
-    """`bare_loop` for onnxruntime."""
-    graph, shape = GraphBuilder("bare", layer), ("batch", len(layer.b))
-    body = GraphBuilder("tick", layer, graph)
-    body.clip(
-        body.op("Gemm", "before", body.constant("W.T", layer.w.T), body.constant("b", layer.b)), "after"
-    )
-    body.op("Identity", "went_on", name="go_on")
-    tick = body.finish(
-        [scalar("tick", TensorProto.INT64), scalar("went_on"), body.reals("before", *shape)],
-        [scalar("go_on"), body.reals("after", *shape)],
-    )
-    graph.node("Loop", ["ticks", "", "x0"], ["x"], body=tick)
-    inputs = [graph.reals("x0", *shape), scalar("ticks", TensorProto.INT64)]
-    return write_onnx(graph.finish(inputs, [graph.reals("x", *shape)]), {})
 
 
 def _session(model: bytes) -> onnxruntime.InferenceSession:

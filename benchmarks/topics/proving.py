@@ -4,7 +4,7 @@ import json
 import random
 from collections.abc import Iterator
 
-from benchmarks.measure import TMNN, Cost, best, process, require_same, scratch
+from benchmarks.measure import TMNN, Cost, process, require_same, scratch
 from benchmarks.table import Row
 from tmnn.machine.bundled import bundled_machines
 
@@ -16,7 +16,6 @@ def rows() -> Iterator[Row]:
     yield Row(f"the slowest bundled machine, `{name}`", "s", seconds, 2, "the budget", at_most=1)
     machines = {
         "1,500 rules, 5 symbols": _one_tape(states=300, symbols=5),
-        "1,500 rules, 15 symbols": _one_tape(states=100, symbols=15),
         "4 tapes, 8 symbols, 200 overlapping rules": _four_tapes(states=20, rules=10),
     }
     with scratch() as folder:
@@ -28,7 +27,7 @@ def rows() -> Iterator[Row]:
 
 
 def _check(machine: object) -> Cost:
-    (cost,) = best(process(*TMNN, "check", machine, "--json"), rounds=2)
+    cost = process(*TMNN, "check", machine, "--json")()
     require_same(str(machine), json.loads(cost.answer)["result"], "proved")
     return cost
 

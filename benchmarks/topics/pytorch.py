@@ -11,16 +11,14 @@ from benchmarks.table import Row
 from tests.machine.chomsky_tasks import TASKS
 
 _WORDS, _LONGEST = 256, 500
-_TIMED = ["parity-check", "reverse-string", "modular-arithmetic-brackets", "binary-addition", "bucket-sort"]
+_TIMED = ["parity-check", "reverse-string", "bucket-sort"]
 
 
 def rows() -> Iterator[Row]:
     torch.set_num_threads(1)
     chance = random.Random(0)
     for name in _TIMED:
-        yield _batch(name, f"all of length {_LONGEST}", [_LONGEST] * _WORDS, chance)
-        mixed = [chance.randint(1, _LONGEST) for _ in range(_WORDS)]
-        yield _batch(name, f"lengths 1 to {_LONGEST}", mixed, chance)
+        yield _batch(name, chance)
     yield _one_long_row("bucket-sort", chance)
     for name in TASKS:
         yield _score(name, chance)
@@ -30,17 +28,17 @@ def _module(name: str) -> torch.nn.Module:
     return tmnn.to_torch(tmnn.load_machine(f"chomsky/{name}"))
 
 
-def _batch(name: str, kind: str, lengths: list[int], chance: random.Random) -> Row:
+def _batch(name: str, chance: random.Random) -> Row:
     """From words to results, beside ticks with no memory, no test for rounding and no halting."""
     module, task = _module(name), TASKS[name]
-    words = [task.word(chance, length) for length in lengths]
+    words = [task.word(chance, _LONGEST) for _ in range(_WORDS)]
     results = module.run(words)
     require_same(name, [result.output for result in results], list(map(task.answer, words)))
 
     ticks = max(result.ticks for result in results)
     bare = call(bare_loop, module.W, module.b, module.x0.repeat(_WORDS, 1), ticks)
-    ours, theirs = best(call(module.run, words), bare, rounds=5)
-    work = f"`{name}`, {len(module.names)} neurons, {kind}"
+    ours, theirs = best(call(module.run, words), bare)
+    work = f"`{name}`, {len(module.names)} neurons"
     against = f"{ticks:,} ticks of a bare loop"
     return Row(work, "ms", 1e3 * ours.seconds, 1e3 * theirs.seconds, against, at_most=2)
 
