@@ -146,10 +146,9 @@ class Controls:
         self.bytes_kept = self._bytes_of_steps = 0
 
     def step(self, controls: int, view: View) -> list[tuple[Change | PathEnd, int]]:
-        """Each change that some of a set of controls make, with the set that it leads to.
-
-        The answer is cached in `steps`, where the search looks first.
-        """
+        """Each change that some of a set of controls make, with the set that it leads to."""
+        if found := self.steps.get((controls, view)):
+            return found
         table = self.tables[view]
         for control in members(controls & ~table.known):
             self.options(control, view)

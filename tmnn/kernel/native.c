@@ -8,8 +8,7 @@
 #include <stdlib.h>
 
 enum { MOST_STACKS = 64, EMPTY = 0, UNKNOWN = -1 };
-enum { MACRO_WORK = 2, OPENING_WORK = 8, MACRO_BITS = 16, LONGEST_CYCLE = 32, WORK_IN_A_CALL = 1 << 22 };
-enum { EDGES_BETWEEN_SWEEPS = 256 };
+enum { MACRO_WORK = 2, OPENING_WORK = 8, MACRO_BITS = 16, LONGEST_CYCLE = 32, EDGES_BETWEEN_SWEEPS = 256 };
 
 typedef struct { int32_t next, ticks, steps, first, end; } Edge;
 typedef struct { uint64_t block, count; } Stretch;
@@ -463,14 +462,11 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tmnn.kernel.n
 
 PyMODINIT_FUNC PyInit_native(void) {
     PyObject *module = PyModule_Create(&definition), *type = PyType_FromSpec(&spec);
-    PyObject *work = PyLong_FromLong(WORK_IN_A_CALL);
-    if (!module || !type || !work || PyObject_SetAttrString(type, "WORK_IN_A_CALL", work) < 0
-        || PyModule_AddObjectRef(module, "Kernel", type) < 0)
-        Py_CLEAR(module);
+    if (!module || !type || PyModule_AddObjectRef(module, "Kernel", type) < 0) Py_CLEAR(module);
 #ifdef Py_GIL_DISABLED
     /* All that changes lies in a Kernel, and each run has its own. */
     if (module) PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED);
 #endif
-    Py_XDECREF(type), Py_XDECREF(work);
+    Py_XDECREF(type);
     return module;
 }

@@ -16,6 +16,7 @@ number, with the top one lowest. The bottom block is filled up with EMPTY, which
 from array import array
 from collections.abc import Sequence
 from operator import eq
+from sys import maxsize
 from typing import NamedTuple
 
 from tmnn.kernel.table import EDGE_SIZE, MOST_STACKS, UNKNOWN
@@ -64,10 +65,6 @@ class _Stack:
 
 class Kernel:
     """The stacks of one run. Each is given as a string of symbols' numbers, top first, of `bits` bits."""
-
-    # This much work takes some hundredths of a second. Python sees Ctrl-C only between calls of the native
-    # kernel, so each call must be short.
-    WORK_IN_A_CALL = 2**15
 
     def __init__(self, stacks: Sequence[str], bits: int) -> None:
         self._stacks, self._bits, self._width = list(map(_Stack, stacks)), bits, 0
@@ -132,19 +129,13 @@ class Kernel:
 
         while True:
             stack = stacks[at := node % MOST_STACKS]
-            symbol = stack[-1] if stack else EMPTY
-            start = EDGE_SIZE * (node // MOST_STACKS + symbol)
-            following, took, _, first_push, end = edges[start : start + EDGE_SIZE]
-            if following == UNKNOWN or took > ticks:
-                return node, ticks, False
             if not stack:
                 bottomed.add(at)
             elif len(stack) == heights[at] - len(read[at]):
-                read[at].append(symbol)
-            del stack[-1:]
-            for push in pushes[first_push:end]:
-                stacks[push % MOST_STACKS].append(push // MOST_STACKS)
-            node, ticks = following, ticks - took
+                read[at].append(stack[-1])
+            node, ticks, _, spare = self.run(edges, pushes, node, ticks, steps=maxsize, work=1)
+            if spare:
+                return node, ticks, False
             if node == first and all(map(is_restored, range(len(stacks)))):
                 return node, ticks, True
 

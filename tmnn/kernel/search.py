@@ -163,17 +163,12 @@ class _Search:
         for contents, controls in entries.items():
             onward: list[tuple[int, Contents, Change | None, int]] = []
             if controls.bit_count() == 1:
-                length, after, control = self._take_forced_pops(
-                    contents, controls.bit_length() - 1, last - level
-                )
+                length, after, control = self._take_forced_pops(contents, controls, last - level)
                 if length:
                     onward.append((level + length, after, None, 1 << control))
                     self._configurations += length - 1
             if not onward:
-                view = self._view(contents)
-                for change, reached in automaton.steps.get((controls, view)) or automaton.step(
-                    controls, view
-                ):
+                for change, reached in automaton.step(controls, self._view(contents)):
                     if isinstance(change, PathEnd):
                         ends[change].append(contents)
                     else:
@@ -190,10 +185,13 @@ class _Search:
                 return None
         return ends
 
-    def _take_forced_pops(self, contents: Contents, control: int, most: int) -> tuple[int, Contents, int]:
-        """Take up to so many steps that only pop and have no choice. Give how many, and where they lead."""
+    def _take_forced_pops(self, contents: Contents, only: int, most: int) -> tuple[int, Contents, int]:
+        """Take up to so many steps that only pop and have no choice. Give how many, and where they lead.
+
+        `only` is a set of one control.
+        """
         cells, watched, tops, below = list(contents), self._automaton.watched, self._tops, self._below
-        known, length = self._forced, 0
+        known, length, control = self._forced, 0, only.bit_length() - 1
         while length < most and watched:
             try:
                 forced = known[control]

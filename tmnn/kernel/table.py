@@ -81,12 +81,8 @@ class EdgeTable:
         try:
             if (transition := self._try_transition(current, looked)) is None:
                 return False
-            current, ticks, steps = (
-                _after_transition(transition, current.buffer),
-                transition.ticks,
-                transition.steps,
-            )
-            looked = [0] * len(looked)
+            current, looked = _after_transition(transition, current.buffer), [0] * len(looked)
+            ticks, steps = transition.ticks, transition.steps
         except _PopNeededError:
             ticks = steps = 0
         # The next node keeps the symbols that its state has looked at. The others go back on their stacks.

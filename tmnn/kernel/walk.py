@@ -9,7 +9,7 @@ from enum import Enum, auto
 from typing import Any
 
 from tmnn import limits
-from tmnn.kernel import chosen_kernel
+from tmnn.kernel import chosen_kernel, kernel_name
 from tmnn.kernel.table import MOST_STACKS, EdgeTable
 from tmnn.kernel.transitions import BLANK, EMPTY
 from tmnn.model.tapes import partner
@@ -21,6 +21,10 @@ _MOST_EDGES_FOR_A_CYCLE = 256
 # The blanks that a run has left ahead of itself can hide a cycle until it is past them, so it gets a second
 # period, and a third for finding its edges.
 _PERIODS_WATCHED = 3
+
+# This much work takes some hundredths of a second. Python sees Ctrl-C only between calls of the native
+# kernel, so each call must be short.
+_WORK_IN_A_CALL = {"native": 2**22, "pure Python": 2**15}
 
 # The widths of block that are tried. With 0, the kernel follows plain edges.
 _WIDTHS = (0, 2, 3, 4, 5, 6, 7, 8, 12, 18)
@@ -45,7 +49,7 @@ class Walk:
     """A run from a state and some stacks. Those are given as strings of symbols' numbers, top first."""
 
     def __init__(self, table: EdgeTable, state: Any, stacks: Sequence[str]) -> None:
-        self._stack_count = len(stacks)
+        self._stack_count, self._most_work = len(stacks), _WORK_IN_A_CALL[kernel_name()]
         self._start(table, state, stacks)
 
     def _start(self, table: EdgeTable, state: Any, stacks: Sequence[str]) -> None:
@@ -67,9 +71,9 @@ class Walk:
         """Take transitions within both budgets. Return their ticks and steps, and why it paused."""
         took = begun = 0
         # The work that may still be done before the caller gets its chance to report progress.
-        until_pause = self._kernel.WORK_IN_A_CALL
+        until_pause = self._most_work
         while until_pause > 0 or not took:
-            table, work = self._table, min(self._work_at_this_width, self._kernel.WORK_IN_A_CALL)
+            table, work = self._table, min(self._work_at_this_width, self._most_work)
             given = min(ticks - took, _LARGEST_BUDGET), min(steps - begun, _LARGEST_BUDGET)
             self._node, *left, spare = self._kernel.run(table.edges, table.pushes, self._node, *given, work)
             took, begun = took + given[0] - left[0], begun + given[1] - left[1]
@@ -86,7 +90,7 @@ class Walk:
             elif table.is_full:
                 self._start(table.emptied(), self.state, [self.top(s) for s in range(self._stack_count)])
             elif table.add_edge(self._node, symbol):
-                until_pause -= self._kernel.WORK_IN_A_CALL // 64
+                until_pause -= self._most_work // 64
             else:
                 return took, begun, Pause.STOPPED
         return took, begun, Pause.TO_REPORT

@@ -224,10 +224,6 @@ class Automaton(ABC, Generic[R]):
     def apply(self, rule: R, stacks: list[list[str]]) -> None:
         """Take one step, in place. The stacks have their tops last, and are never empty."""
 
-    @abstractmethod
-    def input_read(self, rule: R) -> Read:
-        """What the rule reads where the input lies."""
-
     @cached_property
     def alphabet(self) -> tuple[str, ...]:
         """The blank, then every other symbol in code point order."""
@@ -243,7 +239,7 @@ class Automaton(ABC, Generic[R]):
         if self.input_symbols is not None:
             return tuple(sorted(self.input_symbols))
         alphabet = frozenset(self.alphabet)
-        reads = {self.input_read(rule) for rule in self.rules}
+        reads = {rule.stack_reads[1] for rule in self.rules}
         return tuple(sorted({symbol for read in reads for symbol in read.within(alphabet)} - {self.blank}))
 
     @cached_property
@@ -267,7 +263,7 @@ class Automaton(ABC, Generic[R]):
     @cached_property
     def has_wildcard(self) -> bool:
         """Whether a rule could read an input symbol that the machine does not name."""
-        return any(self.input_read(rule).wildcard for rule in self.rules)
+        return any(rule.stack_reads[1].wildcard for rule in self.rules)
 
     @property
     def cycles_reject(self) -> bool:

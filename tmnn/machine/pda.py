@@ -91,9 +91,6 @@ class Pda(Automaton[PdaRule]):
     def scanned(self, stacks: list[list[str]]) -> list[list[str]]:
         return stacks
 
-    def input_read(self, rule: PdaRule) -> Read:
-        return rule.reads[1]
-
     def only_reads_on(self, rule: PdaRule, tape: int) -> bool:
         return rule.effects[2 * tape + 1] in (KEEP, POP)
 

@@ -123,12 +123,8 @@ def _with_guess(rule: Rule | PdaRule, read: Read, *, moves_on: bool) -> Rule | P
     if isinstance(rule, PdaRule):
         effects = (*rule.effects, KEEP, POP if moves_on else KEEP)
         return replace(rule, reads=(*rule.reads, ANY, read), effects=effects)
-    return replace(
-        rule,
-        reads=(*rule.reads, read),
-        writes=(*rule.writes, None),
-        moves=(*rule.moves, "R" if moves_on else "S"),
-    )
+    move: Move = "R" if moves_on else "S"
+    return replace(rule, reads=(*rule.reads, read), writes=(*rule.writes, None), moves=(*rule.moves, move))
 
 
 def _only_changing_state(rule: Rule | PdaRule, following: str) -> Rule | PdaRule:

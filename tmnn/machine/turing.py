@@ -65,9 +65,6 @@ class Machine(Automaton[Rule]):
     def scanned(self, stacks: list[list[str]]) -> list[list[str]]:
         return stacks[1::2]
 
-    def input_read(self, rule: Rule) -> Read:
-        return rule.reads[0]
-
     def only_reads_on(self, rule: Rule, tape: int) -> bool:
         return rule.writes[tape] is None and rule.moves[tape] != "L"
 

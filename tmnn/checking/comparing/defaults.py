@@ -79,7 +79,7 @@ def input_symbols(
         sure, possible = ours | shown | theirs - their_marks, theirs
     else:
         sure, possible = ours - written(reference) | shown, ours | theirs - their_marks
-        first_reads = [reference.input_read(rule) for rule in reference.rules_by_state[reference.start]]
+        first_reads = [rule.stack_reads[1] for rule in reference.rules_by_state[reference.start]]
         digits = {symbol for symbol in ours if symbol.isdigit()}
         sure |= {digit for digit in digits if any(digit in read for read in first_reads)}
         # A rule of the start state that the machine's own marks never fire was written for an input.

@@ -10,6 +10,7 @@ Three ideas make that possible; docs/constructions.md follows them on a small ma
 """
 
 from collections import defaultdict
+from functools import cache
 
 from tmnn.clip.constructions.circuit import Circuit, Linear, gate, sums, total
 from tmnn.clip.constructions.registers import (
@@ -79,9 +80,11 @@ class _Realtime:
 
         states, halts, stopping = self._states(fires)
         stacks = self._stacks(steps, stopping, stopped=stopping + total(halts.values()))
+        # The cases of one state mostly have the same predecessors.
+        any_of = cache(lambda previous: total(map(fires.__getitem__, previous)))
         for case, neurons in rules.items():
             for tests, neuron in neurons.items():
-                arriving = total(fires[previous] for previous in predecessors[case][tests])
+                arriving = any_of(tuple(predecessors[case][tests]))
                 net.define(neuron, self._applies_next(case, tests, arriving))
 
         return net.network(

@@ -53,17 +53,10 @@ def read_tm(text: str, path: str) -> Machine:
 
 
 def write_tm(machine: Machine) -> str:
-    rules = [
-        (
-            write_state(rule.state),
-            write_reads(rule.reads),
-            "->",
-            write_writes(rule.writes),
-            ",".join(rule.moves),
-            write_state(rule.next),
-        )
-        for rule in machine.rules
-    ]
+    rules = []
+    for rule in machine.rules:
+        sides = write_reads(rule.reads), "->", write_writes(rule.writes), ",".join(rule.moves)
+        rules.append((write_state(rule.state), *sides, write_state(rule.next)))
     return write_document(write_headers(machine), rules, write_tests(machine))
 
 
@@ -80,32 +73,19 @@ def _without_simple_rules(rules: list[Rule], lines: list[Line]) -> list[Line]:
         return lines
     for line, parts in zip(lines, found, strict=True):
         if parts:
-            reads, writes, moves = _columns(*parts.group(2, 3, 4))
             span = line.span_at(parts.start(1), parts.end(2) - parts.start(1))
             next_span = line.span_at(parts.start(5), len(parts[5]))
-            rules.append(
-                Rule(
-                    state=parts[1],
-                    reads=reads,
-                    writes=writes,
-                    moves=moves,
-                    next=parts[5],
-                    span=span,
-                    next_span=next_span,
-                )
-            )
+            make = _rule_with(*parts.group(2, 3, 4))
+            rules.append(make(state=parts[1], next=parts[5], span=span, next_span=next_span))
     return others
 
 
 @lru_cache(4096)
-def _columns(
-    reads: str, writes: str, moves: str
-) -> tuple[tuple[Read, ...], tuple[str | None, ...], tuple[Move, ...]]:
-    return (
-        tuple(ANY if read == "*" else Read.of(read[::2]) for read in reads.split(",")),
-        tuple(None if write == "*" else write for write in writes[::2]),
-        tuple(_MOVES[move] for move in moves[::2]),
-    )
+def _rule_with(reads: str, writes: str, moves: str) -> partial[Rule]:
+    """What makes a simple rule with these three columns. Few rules of a large machine differ in them."""
+    read = tuple(ANY if each == "*" else Read.of(each[::2]) for each in reads.split(","))
+    written = tuple(None if each == "*" else each for each in writes[::2])
+    return partial(Rule, reads=read, writes=written, moves=tuple(map(_MOVES.__getitem__, moves[::2])))
 
 
 def _rule(statement: Statement, tapes: int) -> Rule | None:
