@@ -10,7 +10,7 @@ from tests.transformer.test_proof import edited, mutants
 from tmnn.checking.provable import Deadline
 from tmnn.transformer import drafting, scores
 from tmnn.transformer.gpt2 import OVERFLOW, Decoder, gelu
-from tmnn.transformer.proof.intervals import Boxes, max_rival_scores
+from tmnn.transformer.proof.intervals import Boxes
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -105,5 +105,5 @@ def test_the_best_rival_is_that_among_all_the_keys(seed, count, causal):
     keys, queries = chance.normal(size=(count, 3)).cumsum(axis=0), chance.normal(size=(count, 3))
     own, products = chance.integers(-1, count, count), queries @ keys.T
     is_rival = (np.tri(count, dtype=bool) | (not causal)) & (own[:, None] != range(count))
-    found = max_rival_scores(Boxes.exactly(queries), Boxes.exactly(keys), own, Deadline(60), causal)
+    found = Boxes.exactly(queries).best_rivals(Boxes.exactly(keys), own, Deadline(60), causal)
     assert np.allclose(found, products.max(axis=1, where=is_rival, initial=np.finfo(float).min))

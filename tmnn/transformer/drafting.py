@@ -38,24 +38,20 @@ class _Drafter:
     def __init__(self, vocabulary: Vocabulary, prompt: Sequence[int]) -> None:
         self._vocabulary, self._words = vocabulary, vocabulary.words
         self._last_word = prompt.index(RUN)  # The position up to which it has learned
-        given = range(FIRST_CELL, self._last_word)
-        self._written: Written = {
-            (0, vocabulary.of_cell(at)): self._words[prompt[at]].writes[0] for at in given
-        }
+        given = enumerate(prompt[FIRST_CELL : self._last_word], vocabulary.of_cell(FIRST_CELL))
+        self._written: Written = {(0, cell): self._words[symbol].writes[0] for cell, symbol in given}
         self._seen: dict[object, int] = {}
 
     def draft(self, tokens: list[int], most: int) -> list[int]:
         """It ends early at a case that the model has not been seen in."""
-        columns, cell_tokens = (
-            self._vocabulary.notation.columns,
-            range(len(self._words), len(self._vocabulary)),
-        )
+        columns = self._vocabulary.notation.columns
         while self._last_word + columns + 1 < len(tokens):
             before, *cells, word = tokens[self._last_word : self._last_word + columns + 2]
             self._seen[self._case(before, cells, self._written)] = word
             self._write(word, cells, self._written)
             self._last_word += columns + 1
 
+        cell_tokens = range(len(self._words), len(self._vocabulary))
         text, written = tokens.copy(), self._written.copy()
         for position in range(len(tokens), len(tokens) + most):
             column = (position - self._last_word - 1) % (columns + 1)

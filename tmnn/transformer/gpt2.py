@@ -60,7 +60,8 @@ class Shape(NamedTuple):
 class Gpt2:
     """The weights. `passed` has the coordinates that the last LayerNorm lets through to the logits.
 
-    Its operations take a row for each token.
+    Its operations take a row for each token. They multiply each row by itself, since a product of matrices
+    adds in another order, and then a token's rounding would depend on how many go with it.
     """
 
     def __init__(self, shape: Shape, parameters: Mapping[str, Floats]) -> None:
@@ -78,12 +79,12 @@ class Gpt2:
 
     def linear(self, name: str, x: Floats) -> Floats:
         weight, bias = self.module(name)
-        return x @ weight + bias
+        return np.asarray((x[:, None] @ weight)[:, 0] + bias)
 
     def normed(self, name: str, x: Floats) -> Floats:
         (gain, bias), size = self.module(name), np.float32(self.shape.width)
         centred = x - x.sum(axis=1, keepdims=True) / size
-        variance = (centred * centred).sum(axis=1, keepdims=True) / size
+        variance = (centred[:, None] @ centred[:, :, None])[:, 0] / size
         return np.asarray(centred / np.sqrt(variance + np.float32(EPSILON)) * gain + bias)
 
     def mlp(self, layer: int, x: Floats) -> tuple[Floats, Floats]:

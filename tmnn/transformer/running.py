@@ -4,7 +4,6 @@ The tapes that a trace shows are what the words have written, with the heads whe
 output is what the model prints after its verdict, just as another program would show it.
 """
 
-from collections.abc import Container
 from dataclasses import replace
 
 from tmnn.diagnostics import counted, quoted
@@ -44,7 +43,9 @@ class TransformerRun(Run):
         self._columns: list[dict[int, str]] = [{} for _ in range(self._notation.columns)]
         self._heads: list[int] = []
         self._state: str | None = None
-        self._word: Word | None = None  # The word of the step that begins: generated, but not yet applied
+        self._word = vocabulary.words[
+            RUN
+        ]  # The next word to apply. Once loaded, that of the step that begins.
         self._fault: UndecodableError | None = None
         self._printed = self._advice = ""
         self._read = 0  # How many of `tokens` have been interpreted
@@ -77,25 +78,18 @@ class TransformerRun(Run):
             raise self._fault
         if not self._heads:
             raise UndecodableError("the input does not fit the context")
-        places = list(zip(self._columns, self._heads, strict=True))
+        columns = self._notation.columns
         if self._notation.stacks:
-            stacks = [
-                self._symbols_from(*places[self._notation.column_of(at)], 1) for at in range(len(places))
-            ]
+            stacks = [self._symbols_from(self._notation.column_of(at), 1) for at in range(columns)]
         else:
-            stacks = [
-                half
-                for cells, head in places
-                for half in (self._symbols_from(cells, head - 1, -1), self._symbols_from(cells, head, 1))
-            ]
+            stacks = [self._symbols_from(column, way) for column in range(columns) for way in (-1, 1)]
         return Configuration(self._state, tuple(stacks))
 
     def verdict(self) -> Verdict:
-        assert self._word
         return _VERDICTS[self._word.role]
 
     def finish(self, max_steps: int) -> Result:
-        if self.seek(max_steps, max_steps) and self._takes_a_step():
+        if self.seek(max_steps, max_steps) and self._word.role == "step":
             at_limit = self._result()
             # Inner states may still lead to a halt without completing another step.
             if not self._counter.lowering.inner or self.seek(max_steps + 1, max_steps):
@@ -107,32 +101,21 @@ class TransformerRun(Run):
         blank, steps = self._notation.alphabet[0], self.steps
         if self._fault:
             return Result.undecodable(self._fault.at(self.tick), self.tick, blank)
+        when = counted(steps, "step") + ", before the tape is printed" * (self._word.role in _VERDICTS)
+        hint = "compile with a larger --context"
+        full = f"the context of {self._notation.context:,} tokens is full after {when}; {hint}"
         if not self._heads:
-            return Result(Stop.LIMIT, None, 0, 0, (), blank, self.why_full())
+            return Result(Stop.LIMIT, None, 0, 0, (), blank, full)
         reached = self.configuration()
-        result = Result.reached(
-            self.verdict() if self.halted else Stop.LIMIT, reached, steps, self.tick, blank
-        )
-        result = self._counter.lowering.named(result)
+        verdict = self.verdict() if self.halted else Stop.LIMIT
+        result = self._counter.lowering.named(Result.reached(verdict, reached, steps, self.tick, blank))
         if self.halted:
             result = replace(result, tapes=(self._printed.strip(blank), *result.tapes[1:]))
         elif self.out_of_room:
-            result = replace(result, ticks=len(self.tokens), error=self.why_full())
+            result = replace(result, ticks=len(self.tokens), error=full)
         if self._advice_tape:
             return with_advice_counted(result, reached.stacks, self._advice_tape, self._advice)
         return result
-
-    def why_full(self) -> str:
-        """The message for a run that has filled the context."""
-        when = f"after {counted(self.steps, 'step')}{', before the tape is printed' * self._at_verdict()}"
-        hint = "compile with a larger --context"
-        return f"the context of {self._notation.context:,} tokens is full {when}; {hint}"
-
-    def _takes_a_step(self) -> bool:
-        return self._word is not None and self._word.role == "step"
-
-    def _at_verdict(self) -> bool:
-        return self._word is not None and self._word.role in _VERDICTS
 
     def _load(self) -> None:
         """Put the prompt's input on the tapes, and decode up to the first step."""
@@ -141,35 +124,35 @@ class TransformerRun(Run):
             self._columns[0][cell] = self._vocabulary.texts[self.tokens[cell]]
         self._read, prompt_end = start + 1, len(self.tokens) - self._notation.columns
         while self._read < prompt_end:
-            self._write(self._next_cells(), self._next_word({"chore"}))
-        self._arrive([], self._vocabulary.words[RUN])
+            self._write(*self._next_round("chore"))
+        self._arrive()
         if self._advice_tape:
             self._advice = self.configuration().stacks[advice_stack(self._advice_tape)]
 
     def _advance(self) -> None:
         """Take the step that begins; or, at a verdict, decode the printed tape and halt."""
-        assert self._word
         if self._word.role == "limit":
             raise _ContextFullError
-        if self._at_verdict():
+        if self._word.role in _VERDICTS:
             self._print()
             self.stop, self.tick = Stop.HALT, len(self.tokens)
             return
-        self._arrive(self._heads, self._word)
+        self._arrive()
         if self._progress:
             self._progress(self.steps, self.tick)
 
-    def _arrive(self, heads: list[int], word: Word) -> None:
-        """Apply this word and any bookkeeping after it, and decode up to the next step's word.
+    def _arrive(self) -> None:
+        """Apply the next word and any bookkeeping after it, and decode up to the next step's word.
 
         If the context fills up on the way, the configuration stays as it was.
         """
-        rounds = [(heads, word)]
+        rounds = [(self._heads, word := self._word)]
         while word.next and word.next.task != "machine":
-            rounds.append((self._next_cells(), word := self._next_word({"chore"})))
+            heads, word = self._next_round("chore")
+            rounds.append((heads, word))
         assert word.next
         # The cells complete the configuration, even if <limit> then takes the place of the next step's word.
-        heads, following = self._next_cells(), self._next_word({"step", "limit", *_VERDICTS})
+        heads, following = self._next_round("step", "limit", *_VERDICTS)
         for each in rounds:
             self._write(*each)
         self._heads, self._state, self._word, self.tick = heads, word.next.name, following, self._read - 1
@@ -178,8 +161,8 @@ class TransformerRun(Run):
     def _print(self) -> None:
         """Decode up to ⟨end⟩, and collect the symbols that the model prints."""
         for _ in range(_PASSES * sum(map(len, self._columns[:2])) + _SPARE_ROUNDS):
-            self._next_cells()
-            if (word := self._next_word({"chore", "symbol", "end"})).role == "end":
+            _, word = self._next_round("chore", "symbol", "end")
+            if word.role == "end":
                 return
             if word.role == "symbol":
                 self._printed += self._vocabulary.text(word)
@@ -190,23 +173,22 @@ class TransformerRun(Run):
             if symbol is not None:
                 cells[head] = symbol
 
-    def _symbols_from(self, cells: dict[int, str], start: int, direction: int) -> str:
-        """The symbols of a column from one cell on, leftwards or rightwards, less trailing blanks."""
+    def _symbols_from(self, column: int, direction: int) -> str:
+        """A column's symbols left of its head, or from the head rightwards, less trailing blanks."""
+        cells, start = self._columns[column], self._heads[column] + min(direction, 0)
         blank, last = self._notation.alphabet[0], (max if direction > 0 else min)(cells, default=start)
         return "".join(cells.get(at, blank) for at in range(start, last + direction, direction)).rstrip(blank)
 
-    def _next_cells(self) -> list[int]:
+    def _next_round(self, *roles: str) -> tuple[list[int], Word]:
+        """A cell for each column, and then a word that has one of these roles."""
         cells = []
         for _ in self._columns:
             if isinstance(cell := self._next(), Word):
                 raise self._misplaced("a cell")
             cells.append(cell)
-        return cells
-
-    def _next_word(self, roles: Container[str]) -> Word:
         if not isinstance(word := self._next("limit" in roles), Word) or word.role not in roles:
             raise self._misplaced("a step or a verdict" if "step" in roles else "another word")
-        return word
+        return cells, word
 
     def _misplaced(self, wanted: str) -> UndecodableError:
         text = self._vocabulary.texts[self.tokens[-1]]

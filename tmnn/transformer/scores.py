@@ -35,13 +35,14 @@ class Keys:
         return self._rows[block * BLOCK : min((block + 1) * BLOCK, self._count)]
 
     def scores(
-        self, queries: Array, floor: Array, causal: bool = False
+        self, queries: Array, floor: Array, causal: bool = False, singly: bool = True
     ) -> Iterator[tuple[Array, int, Array]]:
         """For each block, the queries whose score may reach their `floor` there, its start, and those scores.
 
         The likeliest blocks come first, and the caller raises `floor` as it goes. Queries that are `causal`
         belong to the last keys, and each scores −∞ on those after its own. A score that is NaN or that
-        overflows is never left out.
+        overflows is never left out. Multiplying `singly` is slower, but then a score's rounding does not
+        depend on the other queries.
         """
         low, high = self._boxes[:, : -(-self._count // BLOCK)].swapaxes(1, 2)
         starts, size = np.arange(0, self._count, BLOCK), np.maximum(high, -low)
@@ -55,7 +56,8 @@ class Keys:
                 bounds[last < starts] = -np.inf
             for block in np.argsort((bounds.max(axis=1, keepdims=True) - bounds).min(axis=0)).tolist():
                 if (rows := np.flatnonzero(~(bounds[:, block] < floor[first : first + BLOCK]))).size:
-                    start, scores = block * BLOCK, part[rows] @ self._block(block).T
+                    start, keys = block * BLOCK, self._block(block)
+                    scores = (keys @ part[rows, :, None])[..., 0] if singly else part[rows] @ keys.T
                     if causal and last[0] < start + BLOCK:
                         scores[last[rows] < start + np.arange(scores.shape[1])] = -np.inf
                     yield first + rows, start, scores

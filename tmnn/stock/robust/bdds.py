@@ -37,12 +37,7 @@ class Bdds:
         cases = [TRUE]
         while len(cases) < count:
             variable, split = self.variable(), min(len(cases), count - len(cases))
-            halves = [
-                self.both(case, side)
-                for case in cases[:split]
-                for side in (variable, self.negation(variable))
-            ]
-            cases = halves + cases[split:]
+            cases[:split] = [half for case in cases[:split] for half in self.split(case, variable)]
         return cases
 
     def if_then_else(self, condition: int, then: int, otherwise: int) -> int:
@@ -72,6 +67,10 @@ class Bdds:
     def either(self, one: int, other: int) -> int:
         return self.if_then_else(one, TRUE, other)
 
+    def split(self, where: int, condition: int) -> tuple[int, int]:
+        """The part of `where` in which the condition holds, and the rest of it."""
+        return self.both(condition, where), self.if_then_else(condition, FALSE, where)
+
     def any(self, functions: Iterable[int]) -> int:
         return reduce(self.either, functions, FALSE)
 
@@ -90,10 +89,7 @@ class Bdds:
             least, most = least - min(weight, 0), most - max(weight, 0)
             following: dict[int, int] = {}
             for so_far, where in partial.items():
-                for added, part in (
-                    (weight, self.both(function, where)),
-                    (0, self.if_then_else(function, FALSE, where)),
-                ):
+                for added, part in zip((weight, 0), self.split(where, function), strict=True):
                     # A sum that falls short whatever follows is dropped, and all that cannot do so are alike.
                     if part and so_far + added + most >= needed:
                         key = min(so_far + added, needed - least)

@@ -124,9 +124,8 @@ class _Bounds:
         # For each block and kind of neuron: the row's absolute sum, its bias, and the most that a line adds.
         self._sums, self._biases, self._fed = np.split(kinds[2:], 3)
         used = multiples != 0
-        self.circuit = BitCircuit(
-            rows[used], columns[used], multiples[used], feeds, constants, bias + start > 0
-        )
+        initial = bias + start > 0
+        self.circuit = BitCircuit(rows[used], columns[used], multiples[used], feeds, constants, initial)
 
     def margin(self) -> float:
         """By bisection, and rounded down to two digits. It is 0 if there is none."""

@@ -18,6 +18,7 @@ line, and once for none.
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import repeat
 
 import numpy as np
 
@@ -73,9 +74,8 @@ def _require_same_interface(machine: Machine | Pda, layout: BitLayout) -> None:
         raise UnprovedError(f"the net lacks the machine's state {quoted(min(lacking))}")
     for _, state, verdict in layout.halts:
         if state is None or (state in machine.states and verdict != machine.verdict(state)):
-            raise UnprovedError(
-                f"the machine and the net differ in what it means to stop in {quoted(str(state))}"
-            )
+            name = quoted(str(state))
+            raise UnprovedError(f"the machine and the net differ in what it means to stop in {name}")
 
 
 def _operations(rule: Rule | PdaRule) -> Sequence[Operation]:
@@ -145,16 +145,15 @@ class RegisterProof:
         rests = [[[logic.variable() for _ in range(self._bits)] for _ in range(1, self._size)] for _ in heads]
         x = np.zeros(len(layout.names), np.int64)
         x[[layout.step, *map(layout.states.__getitem__, states)]] = [TRUE, *states.values()]
-        x[layout.holders[..., 0]] = [
-            [self._code(head, 0), *rest] for head, rest in zip(heads, rests, strict=True)
-        ]
+        x[layout.holders[:, 0, :, 0]] = [self._code(head, 0) for head in heads]
+        x[layout.holders[:, 1:, :, 0]] = rests
 
         symbols = [[logic.either(fresh, blank), *others] for fresh, blank, *others in heads]
         stops, entered, operations = self._rules(states, symbols)
         tops = [self._code(each, BLANK) for each in symbols]
-        outcomes = [self._after(operations[k], [tops[k], *rest], tops) for k, rest in enumerate(rests)]
-        full = logic.any(overflows for _, overflows in outcomes)
-        goes_on = logic.any(entered.values())
+        before = [[top, *rest] for top, rest in zip(tops, rests, strict=True)]
+        after, overflows = zip(*map(self._after, operations, before, repeat(tops)), strict=True)
+        full, goes_on = logic.any(overflows), logic.any(entered.values())
 
         halts = {halt.neuron: stops.pop(halt.state or "", FALSE) for halt in layout.halts}
         if unmarked := [state for state, where in stops.items() if where]:
@@ -162,10 +161,10 @@ class RegisterProof:
         for tick in range(1, TICKS_PER_STEP):
             x = self._tick(x)
             self._require_signals(x, halts if tick == TICKS_PER_STEP - 1 else {}, TRUE, "during a step")
-        self._stays_halted(x, halts, np.array([[top, *rest] for top, rest in zip(tops, rests, strict=True)]))
+        self._stays_halted(x, halts, np.array(before))
         x, fits = self._tick(x), logic.both(goes_on, logic.negation(full))
         self._require_signals(x, {layout.step: fits, self._full: full}, goes_on, "after a step")
-        self._require_step(x, entered, np.array([cells for cells, _ in outcomes]), fits, "after a step")
+        self._require_step(x, entered, np.array(after), fits, "after a step")
         return len(states)
 
     def _stays_halted(self, x: Indices, halts: Mapping[int, int], cells: Indices) -> None:
@@ -201,10 +200,7 @@ class RegisterProof:
                     logic.any(where for symbol, where in zip(alphabet, shown, strict=True) if symbol in read)
                     for read, shown in zip(rule.reads, symbols, strict=True)
                 )
-                applies, unmatched = (
-                    logic.both(unmatched, matches),
-                    logic.if_then_else(matches, FALSE, unmatched),
-                )
+                applies, unmatched = logic.split(unmatched, matches)
                 entered[rule.next] = logic.either(entered.get(rule.next, FALSE), applies)
                 for each, operation in zip(operations, _operations(rule), strict=True):
                     each[operation] = logic.either(each.get(operation, FALSE), applies)
@@ -228,9 +224,8 @@ class RegisterProof:
             for cell, code in zip(options, after, strict=True):
                 for option, bit in zip(cell, code, strict=True):
                     option[bit] = logic.either(option.get(bit, FALSE), where)
-        return [
-            [logic.any(map(logic.both, bit, bit.values())) for bit in cell] for cell in options
-        ], overflows
+        merged = [[logic.any(map(logic.both, bit, bit.values())) for bit in cell] for cell in options]
+        return merged, overflows
 
     def _ring(self, operation: tuple[str | None, Move], cells: Register) -> tuple[Register, int]:
         """The used cells are one arc, which only the head can lengthen or shorten, and only at an end."""

@@ -25,7 +25,7 @@ from tmnn.model.runs import Run
 from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Stop, UndecodableError, Verdict, halves
 from tmnn.stock.cells import Bits, CellState, Reals, Weights
 from tmnn.stock.robust.layout import BLANK, FRESH, TICKS_TO_LOAD, BitLayout
-from tmnn.stock.robust.margin import analyse, covers_rounding
+from tmnn.stock.robust.margin import analyse
 
 _TICKS_AT_ONCE = 64
 # So many cost about as much as finding the circuit. They also keep the tests of `check` apart from its proof.
@@ -153,17 +153,16 @@ class BitReader:
         except UndecodableError as error:
             return Result.undecodable(error.at(self.tick), self.tick, blank)
         if reached is None or self.ending == Stop.MEMORY:
-            return out_of_cells(self._layout, max(self.steps, 0), self.tick)
+            return _out_of_cells(self._layout, max(self.steps, 0), self.tick)
         result = Result.reached(verdict or Stop.LIMIT, reached, self.steps, self.tick, blank)
         return self._counter.lowering.named(result)
 
 
-def out_of_cells(layout: BitLayout, steps: int, ticks: int) -> Result:
+def _out_of_cells(layout: BitLayout, steps: int, ticks: int) -> Result:
     what = "a stack" if layout.memory == "stacks" else "a tape"
     why = f"after {counted(steps, 'step')} {what} needs more than {counted(layout.cells or 0, 'cell')}"
-    return Result(
-        Stop.MEMORY, None, steps, ticks, (), layout.alphabet[0], f"{why}; compile with a larger --cells"
-    )
+    error = f"{why}; compile with a larger --cells"
+    return Result(Stop.MEMORY, None, steps, ticks, (), layout.alphabet[0], error)
 
 
 class RobustRun(Run):
@@ -211,7 +210,7 @@ class RobustRun(Run):
 
     def finish(self, max_steps: int) -> Result:
         if self.out_of_room and not self.tick:
-            return out_of_cells(self._layout, 0, 0)
+            return _out_of_cells(self._layout, 0, 0)
         while not self._reader.ending:
             self._advance(_TICKS_AT_ONCE, max(max_steps, self._reader.steps))
         return self._reader.result()
@@ -233,20 +232,18 @@ def _bit_states(weights: Weights, layout: BitLayout, stacks: Stacks) -> Iterator
     in_floats = ((h > 0).tobytes() for h in hidden_states(weights, layout, stacks))
     for bits in islice(in_floats, _TICKS_IN_FLOATS):
         yield bits
-    analysis = analyse(weights) if kernel_name() == "native" else None
-    if not (analysis and covers_rounding(weights, analysis.margin, 2.0**-52)):
-        yield from in_floats
-        return
-    from tmnn.kernel.native import tick_circuit
+    if kernel_name() == "native" and (analysis := analyse(weights)):
+        from tmnn.kernel.native import tick_circuit
 
-    # The edges are a target and a weight each, in the order of their sources, and `starts` has the first of
-    # each source. With a margin, a row's weights add up to less than 2²⁴, so the sums fit in 32 bits.
-    circuit, order = analysis.circuit, np.argsort(analysis.circuit.columns)
-    edges = np.column_stack([circuit.rows, circuit.values])[order].astype(np.int32).tobytes()
-    starts = np.searchsorted(circuit.columns[order], range(len(bits) + 1)).astype(np.int32).tobytes()
-    fed = [row.tobytes() for row in circuit.fed().clip(-(2**30), 2**30).astype(np.int32)]
-    for line in chain(layout.lines(stacks[1])[_TICKS_IN_FLOATS:], repeat(-1)):
-        yield (bits := tick_circuit(edges, starts, fed[line], bits))
+        # The edges are a target and a weight each, in the order of their sources, and `starts` has the first
+        # of each source. With a margin, a row's weights add up to less than 2²⁴, so the sums fit in 32 bits.
+        circuit, order = analysis.circuit, np.argsort(analysis.circuit.columns)
+        edges = np.column_stack([circuit.rows, circuit.values])[order].astype(np.int32).tobytes()
+        starts = np.searchsorted(circuit.columns[order], range(len(bits) + 1)).astype(np.int32).tobytes()
+        fed = [row.tobytes() for row in circuit.fed().clip(-(2**30), 2**30).astype(np.int32)]
+        for line in chain(layout.lines(stacks[1])[_TICKS_IN_FLOATS:], repeat(-1)):
+            yield (bits := tick_circuit(edges, starts, fed[line], bits))
+    yield from in_floats
 
 
 def _place(state: CellState, layout: BitLayout, stacks: Stacks, level: float) -> None:

@@ -15,15 +15,7 @@ from numpy.typing import NDArray
 from tmnn.checking.provable import Deadline, UnprovedError
 from tmnn.transformer.gpt2 import Gpt2
 from tmnn.transformer.proof import rounding
-from tmnn.transformer.proof.intervals import (
-    Boxes,
-    Indices,
-    Residuals,
-    TableSum,
-    dot_bounds,
-    max_rival_scores,
-    parts,
-)
+from tmnn.transformer.proof.intervals import Boxes, Indices, Residuals, TableSum, parts
 from tmnn.transformer.transcript import FIRST_CELL, FRESH
 from tmnn.transformer.vocabulary import BEGIN, RUN, Vocabulary
 
@@ -88,8 +80,7 @@ class Heads:
         self._columns, self._context = gpt.shape.heads, gpt.shape.context
         self._embeddings = Boxes.exactly(gpt.parameters["wte.weight"])
         self._places = Boxes.exactly(gpt.parameters["wpe.weight"])
-        self._token_moments = self._embeddings.by_parts(Boxes.moments)
-        self._place_moments = self._places.by_parts(Boxes.moments)
+        self._token_moments, self._place_moments = self._embeddings.moments(), self._places.moments()
         self.tokens, self.positions, self.leak = TokenKinds(vocabulary), np.arange(self._context), 0.0
         self._each_position = Subset(self.positions, "position")
         self._copies = [self._look_back_head(head) for head in range(self._columns)]
@@ -146,23 +137,20 @@ class Heads:
         streams = [self.after_layer_0([Subset(tokens.later, "word"), *cells], self._each_position)]
         streams += self._shared_streams
         keys = [self._projected(1, _KEY, column, each) for each in streams]
-        by_word, first, by_input, *_ = values = [
-            self._projected(1, _VALUE, column, each).by("word") for each in streams
-        ]
+        values = [self._projected(1, _VALUE, column, each).by("word") for each in streams]
         del streams  # It is large, and the queries need as much room again.
         writes = [words[token].writes[column] for token in tokens.later]
         gap = self._least_gap(column, keys, np.array([w is not None for w in writes]), 0, self._context)
         leak = self._leak(gap, f"head {column} of layer 1 may miss the latest token that wrote its cell")
 
-        everything = Boxes.stacked(values).hull()
+        (by_word, first, by_input, *_), everything = values, Boxes.stacked(values).hull()
         written = {FRESH: first}
         for number, symbol in enumerate(self._vocabulary.notation.alphabet):
             sources = [by_word.rows(np.array([write == symbol for write in writes]))]
             written[symbol] = Boxes.stacked(sources + [by_input.rows([number])] * (column == 0)).hull()
         winners = Boxes.stacked(written[symbol] for symbol in self._vocabulary.notation.readable)
-        return Reading(
-            rounding.attended(winners, everything, leak), rounding.blended(everything, self._context)
-        )
+        anything = rounding.blended(everything, self._context)
+        return Reading(rounding.attended(winners, everything, leak), anything)
 
     def _round(self, column: int, cells: Indices) -> list[Subset]:
         """A round's cell tokens, from the last to the first. This column's is kept as the choice "cell"."""
@@ -177,8 +165,8 @@ class Heads:
         x = self._embedded(Subset(self.tokens.all), self._each_position)
         queries, keys = (self._projected(0, part, head, x).by("position") for part in (_QUERY, _KEY))
         wanted = np.maximum(self.positions - head - 1, 0)
-        rivals = max_rival_scores(queries, keys, wanted, self._deadline, causal=True)
-        gap = (dot_bounds(queries, keys.rows(wanted))[0] - rivals).min() - np.log(self._context)
+        rivals = queries.best_rivals(keys, wanted, self._deadline, causal=True)
+        gap = (queries.dot(keys.rows(wanted))[0] - rivals).min() - np.log(self._context)
         leak = self._leak(gap, f"head {head} of layer 0 may miss the token {head + 1} back")
         x = self._embedded(Subset(self.tokens.all, "token"), Subset(self.positions))
         values = self._projected(0, _VALUE, head, x).by("token")
@@ -216,18 +204,15 @@ class Heads:
         query_stream = self.after_layer_0(window, Subset(self.positions[start:end]))
         queries = self._projected(1, _QUERY, column, query_stream).by("cell")
         any_query, by_cell = queries.hull(), words.choices["cell"].rows(cell_tokens - self.tokens.cells[0])
-        begin_scores = dot_bounds(queries, begin.hull())
+        begin_scores = queries.dot(begin.hull())
         begin_low, begin_high = begin_scores[0].min(), begin_scores[1].max()
 
         # A word's score is one part that depends on the two cells, and one that depends on its position.
         times, rest = words.choices["position"].rows(slice(end)), words.choices["word"].plus(words.fixed)
         written = by_cell.plus(rest.rows(writing).hull())
-        (time_low, time_high), (cell_low, cell_high) = (
-            dot_bounds(any_query, times),
-            dot_bounds(queries, written),
-        )
+        (time_low, time_high), (cell_low, cell_high) = any_query.dot(times), queries.dot(written)
         low, high = time_low + cell_low.min(), time_high + cell_high.max()
-        losers = [max_rival_scores(queries, written, cells, self._deadline).max() + time_high.max()]
+        losers = [queries.best_rivals(written, cells, self._deadline).max() + time_high.max()]
         keeping = rest.rows(~writing).hull().plus(times.hull()).plus(by_cell.hull())
         non_writers = [keeping, *(each.hull() for each in other_kinds)]
 
@@ -237,8 +222,8 @@ class Heads:
             # The input's symbols are writers too, each of the cell that has its position's number.
             placed = inputs.by("position").rows(slice(FIRST_CELL, end))
             own = np.maximum(np.array(reached) - FIRST_CELL, -1)
-            losers.append(max_rival_scores(queries, placed, own, self._deadline).max())
-            input_low, input_high = dot_bounds(queries.rows(own >= 0), placed)
+            losers.append(queries.best_rivals(placed, own, self._deadline).max())
+            input_low, input_high = queries.rows(own >= 0).dot(placed)
             gaps.append(input_low.min() - begin_high)
             high[FIRST_CELL:] = np.maximum(high[FIRST_CELL:], input_high)
         else:
@@ -246,7 +231,7 @@ class Heads:
         # A word must beat every earlier writer of its cell, which lies at least a round before it.
         gaps.append((low[k + 1 :] - np.logaddexp.accumulate(high)[: -k - 1]).min(initial=np.inf))
         # `losers` did not write the cell. They must lose to ⟨begin⟩, and so to any token that beats it.
-        losers.append(dot_bounds(any_query, Boxes.stacked(non_writers))[1].max())
+        losers.append(any_query.dot(Boxes.stacked(non_writers))[1].max())
         gaps.append(begin_low - np.max(losers) - np.log(end))
         return float(-np.logaddexp.reduce(np.negative(gaps)))
 

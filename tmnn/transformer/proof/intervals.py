@@ -85,12 +85,37 @@ class Boxes(NamedTuple):
 
     def moments(self) -> "Boxes":
         """For each row, bounds on two numbers: a vector's sum, and its sum of squares."""
+        if len(self.middle) > _ROWS_AT_ONCE:
+            return self.by_parts(Boxes.moments)
         least = np.maximum(np.abs(self.middle) - self.radius, 0)
         ends = (self.low, least**2), (self.high, self.size**2)
         return Boxes.between(*(np.column_stack([each.sum(axis=1) for each in end]) for end in ends))
 
     def widened(self, error: Reals | float) -> "Boxes":
         return Boxes(self.middle, self.radius + error)
+
+    def dot(self, other: "Boxes") -> tuple[Reals, Reals]:
+        """The least and greatest dot product of each row with its counterpart, or with a table's only row."""
+        corners = [a * b for a in (self.low, self.high) for b in (other.low, other.high)]
+        return reduce(np.minimum, corners).sum(axis=1), reduce(np.maximum, corners).sum(axis=1)
+
+    def best_rivals(self, keys: "Boxes", own: Indices, deadline: Deadline, causal: bool = False) -> Reals:
+        """For each row, a bound on its dot product with every key but its `own`, which is -1 for none.
+
+        If `causal`, a row meets only the keys up to its own number.
+        """
+        left = np.hstack([self.middle, np.abs(self.middle), self.radius])
+        right = np.hstack([keys.middle, keys.radius, keys.size])
+        live = left.any(axis=0) & right.any(axis=0)
+        best = np.full(len(left), np.finfo(np.float64).min)
+        rivals = Keys(right[:, live], len(right))
+        for rows, start, scores in rivals.scores(left[:, live], best, causal, singly=False):
+            deadline.enforce()
+            place = own[rows] - start
+            owning = (place >= 0) & (place < scores.shape[1])
+            scores[owning, place[owning]] = -np.inf
+            best[rows] = np.maximum(best[rows], scores.max(axis=1))
+        return best
 
 
 class TableSum(NamedTuple):
@@ -150,40 +175,11 @@ class Residuals(NamedTuple):
         if moments:
             return cls(vectors, vectors.hull(), moments)
         tables = [("", vectors.fixed), *vectors.choices.items()]
-        parts = (
-            cls.of(TableSum.of(table, name), TableSum.of(table.by_parts(Boxes.moments), name))
-            for name, table in tables
-        )
-        return reduce(cls.plus, parts)
+        terms = (cls.of(TableSum.of(each, name), TableSum.of(each.moments(), name)) for name, each in tables)
+        return reduce(cls.plus, terms)
 
     def plus(self, other: "Residuals") -> "Residuals":
         """The square of a sum also has twice the dot product, which is 0 for parts that do not overlap."""
-        low, high = (np.array([0, 2 * end[0]]) for end in dot_bounds(self.hull, other.hull))
+        low, high = (np.array([0, 2 * end[0]]) for end in self.hull.dot(other.hull))
         moments = self.moments.plus(other.moments).plus(TableSum.of(Boxes.between(low, high)))
         return Residuals(self.vectors.plus(other.vectors), self.hull.plus(other.hull), moments)
-
-
-def dot_bounds(one: Boxes, other: Boxes) -> tuple[Reals, Reals]:
-    """The least and the greatest dot product of each row with its counterpart, or with a table's only row."""
-    corners = [a * b for a in (one.low, one.high) for b in (other.low, other.high)]
-    return reduce(np.minimum, corners).sum(axis=1), reduce(np.maximum, corners).sum(axis=1)
-
-
-def max_rival_scores(
-    queries: Boxes, keys: Boxes, own: Indices, deadline: Deadline, causal: bool = False
-) -> Reals:
-    """For each query, a bound on its dot product with every key but its `own`, which is -1 if it has none.
-
-    If `causal`, a query meets only the keys up to its own row's number.
-    """
-    left = np.hstack([queries.middle, np.abs(queries.middle), queries.radius])
-    right = np.hstack([keys.middle, keys.radius, keys.size])
-    live = left.any(axis=0) & right.any(axis=0)
-    best = np.full(len(left), np.finfo(np.float64).min)
-    for rows, start, scores in Keys(right[:, live], len(right)).scores(left[:, live], best, causal):
-        deadline.enforce()
-        place = own[rows] - start
-        owning = (place >= 0) & (place < scores.shape[1])
-        scores[owning, place[owning]] = -np.inf
-        best[rows] = np.maximum(best[rows], scores.max(axis=1))
-    return best

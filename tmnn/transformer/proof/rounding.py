@@ -56,9 +56,8 @@ def linear(x: TableSum, module: Module, rows: Indices | slice = slice(None)) -> 
         radius = _times(table.radius, np.abs(weight)) + error * _times(table.size, np.abs(weight))
         return Boxes(_times(table.middle, weight), radius)
 
-    return _in_range(
-        x.each(apply).plus(TableSum.of(Boxes.exactly(bias))).widened(error * np.abs(bias) + _UNDERFLOW)
-    )
+    constant = Boxes.exactly(bias).widened(error * np.abs(bias) + _UNDERFLOW)
+    return _in_range(x.each(apply).plus(TableSum.of(constant)))
 
 
 def normed_linear(x: Residuals, norm: Module, module: Module) -> TableSum:
@@ -68,7 +67,8 @@ def normed_linear(x: Residuals, norm: Module, module: Module) -> TableSum:
     if np.isnan(scale).any():
         raise UnprovedError("LayerNorm's variance is not held steady")
     # A coordinate that no weight reads must not overflow either, since 0 times infinity is NaN.
-    _in_range(TableSum.of(Boxes.exactly((x.hull.size + mean.size) * scale * np.abs(gain) + np.abs(shift))))
+    normed = Boxes(shift[None], (x.hull.size + mean.size) * scale * (1 + scale_error) * np.abs(gain))
+    _in_range(TableSum.of(normed), 2.0**127)
     scaled = scale * gain[:, None] * weight
     error = relative_error(np.count_nonzero(weight, axis=0) + _NORM_ROUNDINGS) * (1 + scale_error)
 
@@ -97,11 +97,8 @@ def normed_rows(x: Residuals, choice: str, norm: Module, chosen: Indices) -> Box
     exact = Boxes((rows.middle - mean.middle) * scaled, (rows.radius + mean.radius) * np.abs(scaled))
     sizes = (rows.size + mean.size) * np.abs(scaled) * (1 + scale_error) + np.abs(shift)
     error = relative_error(_NORM_ROUNDINGS) * sizes + _UNDERFLOW * (np.abs(gain) + 1)
-    return (
-        exact.rescaled(scale_error)
-        .plus(Boxes.exactly(shift))
-        .widened(np.where(sizes < _LARGEST, error, np.nan))
-    )
+    shifted = exact.rescaled(scale_error).plus(Boxes.exactly(shift))
+    return shifted.widened(np.where(sizes < _LARGEST, error, np.nan))
 
 
 def mlp(x: Residuals, norm: Module, first: Module, second: Module) -> TableSum:
@@ -179,9 +176,8 @@ def _gelu(x: Boxes) -> Boxes:
     ends = gelu(low), gelu(high)
     dips = (low < _GELU_DIP[1]) & (high > _GELU_DIP[0])
     exact = Boxes.between(np.where(dips, _GELU_LEAST, np.minimum(*ends)), np.maximum(*ends))
-    return exact.widened(
-        np.where(high > -_SATURATED, relative_error(8) * np.maximum(high, _SATURATED), _UNDERFLOW)
-    )
+    error = relative_error(8) * np.maximum(high, _SATURATED)
+    return exact.widened(np.where(high > -_SATURATED, error, _UNDERFLOW))
 
 
 def _times(rows: Reals, matrix: Reals) -> Reals:
@@ -190,8 +186,8 @@ def _times(rows: Reals, matrix: Reals) -> Reals:
     return rows[:, live] @ matrix[live]
 
 
-def _in_range(x: TableSum) -> TableSum:
+def _in_range(x: TableSum, largest: float = _LARGEST) -> TableSum:
     """Return `x`, if it is small enough that float32 cannot overflow on it."""
-    if not (x.hull().size < _LARGEST).all():
+    if not (x.hull().size < largest).all():
         raise UnprovedError("an activation may overflow")
     return x

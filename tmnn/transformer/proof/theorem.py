@@ -22,15 +22,7 @@ from tmnn.machine.turing import Machine, Rule
 from tmnn.transformer.gpt2 import Gpt2
 from tmnn.transformer.proof import rounding
 from tmnn.transformer.proof.heads import Heads, Subset
-from tmnn.transformer.proof.intervals import (
-    Boxes,
-    Indices,
-    Reals,
-    Residuals,
-    TableSum,
-    dot_bounds,
-    max_rival_scores,
-)
+from tmnn.transformer.proof.intervals import Boxes, Indices, Reals, Residuals, TableSum
 from tmnn.transformer.transcript import (
     FIRST_CELL,
     SHIFTS,
@@ -76,18 +68,15 @@ class _Proof:
 
     def __init__(self, machine: Machine | Pda, gpt: Gpt2, vocabulary: Vocabulary, deadline: Deadline) -> None:
         self._gpt, self._vocabulary, self._deadline = gpt, vocabulary, deadline
-        self._notation, self._specification = (
-            vocabulary.notation,
-            _Specification(machine, vocabulary.notation),
-        )
+        self._notation = vocabulary.notation
+        self._specification = _Specification(machine, self._notation)
         self.heads = Heads(gpt, vocabulary, deadline)
         self._readings = [self.heads.reading(column) for column in range(self._notation.columns)]
-        self._any_reading = [TableSum.of(each.anything) for each in self._readings]
         # The positions from which the transcript goes on. The one after them predicts <limit>.
         self._ordinary = Subset(self.heads.positions[: None if vocabulary.limit is None else -2])
-        self._leading_to: dict[Control | None, list[int]] = {}
+        self._leading_to = defaultdict[Control | None, list[int]](list)
         for token, word in enumerate(vocabulary.words):
-            self._leading_to.setdefault(word.next, []).append(token)
+            self._leading_to[word.next].append(token)
 
     def cells(self) -> Iterator[Reals]:
         """The margins of the cell tokens.
@@ -99,27 +88,22 @@ class _Proof:
         for column in range(k):
             new_cells = [any_cell] * column
             window = [*new_cells, Subset(np.array([RUN])), *[Subset(tokens.before_run)] * (k - column)]
-            stream = self._last_stream(window, self._ordinary, self._any_reading)
             right = np.array([self._vocabulary.of_cell(FIRST_CELL)])
-            yield self._require_positive(self._margins(stream, right), right, "after <run>")
+            yield self._whatever_is_read(window, self._ordinary, right, "after <run>")
             for move, shift in SHIFTS.items():
                 moving = np.array([token for token in tokens.later if words[token].moves[column] == move])
                 if not moving.size:
                     continue
                 old = tokens.cells[np.isin(tokens.cells + shift, tokens.cells)]
                 window = [*new_cells, Subset(moving), *[any_cell] * (k - column - 1), Subset(old, "case")]
-                stream = self._last_stream(window, self._ordinary, self._any_reading)
-                yield self._require_positive(
-                    self._margins(stream, old + shift), old + shift, f"after the move {move}"
-                )
+                yield self._whatever_is_read(window, self._ordinary, old + shift, f"after the move {move}")
 
     def limit(self) -> Iterator[Reals]:
         """From the last position but one, <limit> leads for any window and wherever layer 1 attends."""
         if self._vocabulary.limit is not None:
             window = [Subset(self.heads.tokens.all)] * (self._notation.columns + 1)
-            stream = self._last_stream(window, Subset(self.heads.positions[-2:-1]), self._any_reading)
-            right = np.array([self._vocabulary.limit])
-            yield self._require_positive(self._margins(stream, right), right, "at the end of the context")
+            position, right = Subset(self.heads.positions[-2:-1]), np.array([self._vocabulary.limit])
+            yield self._whatever_is_read(window, position, right, "at the end of the context")
 
     def words(self, start: Control) -> Iterator[Reals]:
         """The margins of the words, for every state that can be reached and everything that it may read."""
@@ -134,9 +118,8 @@ class _Proof:
                     pending += [(state, part) for part in self._specification.split(state, box, [word])]
                     continue
                 if word not in self._vocabulary.numbers:
-                    raise UnprovedError(
-                        f"the model has no token {quoted(self._vocabulary.text(word).strip())}"
-                    )
+                    text = self._vocabulary.text(word).strip()
+                    raise UnprovedError(f"the model has no token {quoted(text)}")
                 cases.append(_Claim(state, box, self._vocabulary.numbers[word]))
                 if word.next and word.next not in seen:
                     seen.add(word.next)
@@ -177,11 +160,13 @@ class _Proof:
         # |a - b| ≤ |a| + |b| - 2ab/m, for m the column's largest. Each logit's rounding counts in full.
         shared = 2 * codes.radius * tokens.middle[right] / tokens.size.max(axis=0, initial=_TINY)
         against = Boxes(computed.middle - shared, computed.radius)
-        return dot_bounds(computed, tokens.rows(right))[0] - max_rival_scores(
-            against, tokens, right, self._deadline
-        )
+        rivals = against.best_rivals(tokens, right, self._deadline)
+        return computed.dot(tokens.rows(right))[0] - rivals
 
-    def _require_positive(self, margins: Reals, right: Indices, when: str) -> Reals:
+    def _whatever_is_read(self, window: list[Subset], positions: Subset, right: Indices, when: str) -> Reals:
+        """The margins of tokens that must lead wherever layer 1 attends."""
+        outputs = [TableSum.of(each.anything) for each in self._readings]
+        margins = self._margins(self._last_stream(window, positions, outputs), right)
         if (failing := right[~(margins > 0)]).size:
             raise self._failure(failing[0], when)
         return margins
@@ -193,9 +178,8 @@ class _Proof:
 
 def _case_text(state: Control, box: Box) -> str:
     where = f"state {quoted(state.name)}" if state.task == "machine" else f"the chore {quoted(state.task)}"
-    return (
-        f"in {where}, reading {', '.join(quoted(min(read)) if min(read) else 'a fresh cell' for read in box)}"
-    )
+    reads = (quoted(min(read)) if min(read) else "a fresh cell" for read in box)
+    return f"in {where}, reading {', '.join(reads)}"
 
 
 class _Specification:
