@@ -14,7 +14,8 @@ import tmnn
 from tmnn.checking.provable import Deadline, Proved
 from tmnn.clip.interface import Halt
 from tmnn.stock.cells import GAIN, Weights
-from tmnn.stock.robust.bdds import FALSE, Bdds
+from tmnn.stock.robust.bdds import FALSE, TRUE, Bdds, circuit_tick
+from tmnn.stock.robust.margin import BitCircuit
 from tmnn.stock.robust.model import RobustNet
 
 INCREMENT = tmnn.load_machine("increment")
@@ -176,3 +177,19 @@ def test_a_threshold_of_functions_is_true_just_where_the_sum_is_enough(terms, ne
         )
         is_enough = sum(weight * bits[number] for weight, number in terms) >= needed
         assert logic.both(function, point) == (point if is_enough else FALSE)
+
+
+@given(st.integers(0, 2**32))
+def test_a_tick_on_functions_is_the_circuit_s_tick_on_all_bits_and_lines(seed):
+    chance, logic = np.random.default_rng(seed), Bdds(Deadline(60))
+    matrix = chance.integers(-2, 4, (12, 12)) * (chance.random((12, 12)) < 0.2)
+    feeds, constants = chance.integers(-1, 2, (12, 2)), chance.integers(-2, 2, 12)
+    circuit = BitCircuit(*np.nonzero(matrix), matrix[matrix != 0], feeds, constants, np.zeros(12, bool))
+    variables, lines = [logic.variable(), logic.variable()], logic.one_of(2)
+    sources = chance.integers(4, size=12)
+    ticked = circuit_tick(circuit, logic, np.array([FALSE, TRUE, *variables])[sources], lines).tolist()
+    for *bits, line in product((0, 1), repeat=3):
+        sides = (logic.split(TRUE, each)[1 - bit] for each, bit in zip(variables, bits, strict=True))
+        point = logic.all([lines[line], *sides])
+        is_on = matrix @ np.array([0, 1, *bits])[sources] + feeds[:, line] + constants >= 1
+        assert [logic.both(function, point) for function in ticked] == (is_on * point).tolist()
