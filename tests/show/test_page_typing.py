@@ -76,6 +76,7 @@ def assert_answers_as_run(page, cli, words, *given):
         ("mirror.jff --target classic", ["aba", "ab"]),
         ("mirror.jff --target bounded", ["ab" * 5 + "a", "ab" * 5]),
         ("strings.jff", ["abb", "aab", ""]),
+        ("words.jff --target universal", ["aba", "ab"]),
         ("sums.cfg", ["a+a", "a+"]),
         ("composite", ["1" * 9, "1" * 7]),
         ("circle.tm", ["a", "b", ""]),
@@ -127,6 +128,9 @@ def test_each_step_shows_the_authors_state_and_transition_as_trace_does(page, cl
 def test_the_diagram_lights_the_label_of_the_rule_that_fires(page):
     page.open("increment", "--input", "1")
     lit = [page.press("PageDown") and page.ask(LIT)[1:] for _ in range(5)]
+    assert page.ask("return byId('diagram').offsetWidth === byId('diagram').clientWidth"), (
+        "it needs no scroll bar"
+    )
     assert lit == [
         [["right"], ["0|1 → R"]],
         [["right"], ["□ → L"]],

@@ -3,7 +3,8 @@
 States stand where their author drew them, or else on a grid. An arrow has only the shapes that TikZ has names
 for, so that it follows a state which is moved by hand: it bends by an angle, or loops in a direction, and its
 label stands on one side of a point along it. Each arrow in turn takes the shape that runs into the least. If
-labels still collide, the states are moved apart, across or down, and the arrows choose again.
+labels still collide, the states are moved apart, across or down, and the arrows choose again. A
+diagram that is too wide for a page may also trade width for height.
 
 Lengths are in points. A point is a complex number, x + yi, and y grows downwards. Angles are in degrees, and
 anticlockwise. A box is its middle and its `reach`, which is half of its width + half of its height × i.
@@ -37,9 +38,10 @@ _EMS = dict.fromkeys(" ,.:;|!'()[]fijlrt", 0.38) | dict.fromkeys("→□%@&mwMW"
 # A curve is taken as a row of dots, each with this reach. These are the costs of meeting a dot, and a box.
 _DOT = 2 + 2j
 _CURVE_MEETS, _LABEL_MEETS, _LABEL_NEARS = np.array([[0.5, 12], [6, 60], [0.25, 0.5]])
-# A diagram with more arrows than this is slow to try, so it has fewer choices and is stretched faster.
-_MOST_WITH_CARE, _MOST_STRETCHES = 100, 20
-_STRETCHES, _HASTY_STRETCHES = [(1.2, 1), (1, 1.2)], [(1.5, 1.5)]
+_STRETCHES, _MOST_STRETCHES = [(1.2, 1), (1, 1.2), (0.88, 1.2)], 20
+# Large diagrams are slow to try. With more arrows than the first, one is stretched both ways at once, and with
+# more than the second its arrows have fewer choices.
+_MOST_WITH_STRETCHES, _MOST_WITH_CARE = 40, 100
 
 
 class Node(NamedTuple):
@@ -124,7 +126,7 @@ def lay_out(diagram: Diagram, spell: Callable[[str], str] = printable) -> Layout
         return layout.cost + 5 * len(lines) * log(excess) + 3 * log(width * height)
 
     layout = at(_first_points(diagram, nodes, lines))
-    stretches = _STRETCHES if len(lines) <= _MOST_WITH_CARE else _HASTY_STRETCHES
+    stretches = _STRETCHES if len(lines) <= _MOST_WITH_STRETCHES else [(1.3, 1.3)]
     for _ in range(_MOST_STRETCHES):
         points = np.array([node.middle for node in layout.nodes.values()])
         moved = (across * points.real + 1j * down * points.imag for across, down in stretches)
@@ -167,9 +169,11 @@ def _with_arrows(nodes: dict[str, Node], lines: dict[tuple[str, str], list[Label
     boxes: dict[object, Points] = {state: np.array([[*node[1:], 1]]) for state, node in nodes.items()}
     boxes[None] = np.array([[first.border(entry) + entry * (ENTRY / 2 + 1), ENTRY / 2 * (1 + 1j), 1]])
     arrows, is_small = {}, len(lines) <= _MOST_WITH_CARE
+    # In a very large diagram, an arrow heeds only a few dots of the other curves.
+    stride = max(1, len(lines) // _MOST_WITH_CARE - 1) ** 2
     for pair in [*lines] * (1 + is_small):
         boxes.pop(pair, None)
-        others = np.concatenate(list(boxes.values()))
+        others = np.concatenate([each[::stride] for each in boxes.values()])
         # The first angle is the best: a loop on top, or an arrow that is straight unless another comes back.
         angles = _BENDS[: None if is_small else 3] + 15 * (pair[::-1] in lines)
         if pair[0] == pair[1]:
