@@ -2,6 +2,7 @@
 
 import csv
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tmnn
-from benchmarks.machines import cipher, word
+from benchmarks.machines import cipher, mirrored, word
 from tests.strategies import machines, pdas, words
 from tmnn import limits
 from tmnn.kernel import chosen_kernel, table, walk
@@ -70,6 +71,30 @@ def test_long_beavers_give_their_published_results(published, target):
 def test_a_sweep_ends_with_its_budget_or_its_tape(steps):
     machine, stacks = tmnn.parse_machine(cipher("abcde", sweeping=True)), ("", word("abcde", 3_000))
     assert Direct(machine).start(stacks).finish(steps) == Execution(machine, stacks).finish(steps)
+
+
+@st.composite
+def two_sweeping_heads(draw):
+    """Each state moves its heads in its own way, and seldom leads to a state that moves them otherwise."""
+    rules, ways = [], draw(st.tuples(*[st.sampled_from(["R,R", "R,L", "L,R", "L,L", "R,S"])] * 2))
+    for way, state, first, second in product(range(2), "pq", "_01", "_01"):
+        written = ",".join(draw(st.sampled_from("01*")) for _ in range(2))
+        following = f"{draw(st.sampled_from('pq'))}{1 - way if first == '_' else way}"
+        rules.append(f"{state}{way} {first},{second} -> {written} {ways[way]} {following}")
+    return tmnn.parse_machine("\n".join(rules))
+
+
+@settings(max_examples=12)
+@given(two_sweeping_heads(), st.integers(8_000, 12_000))
+def test_two_heads_sweep_as_the_step_function_moves_them(machine, steps):
+    stacks = word("01", 900), "0110" * 300, "011" * 500, "1" * 700
+    assert Direct(machine).start(stacks).finish(steps) == Execution(machine, stacks).finish(steps)
+
+
+def test_a_net_sweeps_two_tapes_as_its_machine_does():
+    machine = tmnn.parse_machine(mirrored("rule30"))
+    result = tmnn.run(tmnn.compile(machine), max_steps=100_003)
+    assert replace(result, ticks=None) == Execution(machine, ("",) * 4).finish(100_003)
 
 
 def test_a_full_table_is_started_afresh(monkeypatch):

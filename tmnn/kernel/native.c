@@ -1,4 +1,4 @@
-/* The kernel in C. `pure_python.py` is the same program, but for `sweep`, and explains it.
+/* The kernel in C. `pure_python.py` is the same program, but for the sweeps, and explains it.
  *
  * It trusts the edges that `table.py` gives it.
  */
@@ -172,7 +172,7 @@ static inline const Edge *take(const Kernel *self, Stack *stack, const Edge *edg
  * over a tape. None of them has to wait for the one before, so this is a faster way to do what `follow` does. */
 static void sweep(Kernel *self, const Edge *edges, const int32_t *pushes, Position *position) {
     Position at = *position;
-    uint32_t partner = at.node % MOST_STACKS ^ 1;
+    uint32_t partner = (at.node % MOST_STACKS) ^ 1;
     Stack *from = &self->stacks[at.node % MOST_STACKS], *to = &self->stacks[partner];
     uint16_t *source = from->top, *target = to->top;
     const uint16_t *last = source - least(at.work, least(source - from->loose, to->limit - target));
@@ -187,10 +187,11 @@ static void sweep(Kernel *self, const Edge *edges, const int32_t *pushes, Positi
     from->top = source, to->top = target, *position = at;
 }
 
-/* Follow plain edges until the work is used up, a block must be opened, or the next edge is `blocked`. */
-static int follow(Kernel *self, const Edge *edges, const int32_t *pushes, Position *position, int *blocked) {
+/* Follow at `most` so many plain edges, until the work is used up, a block must be opened, or one is `blocked`. */
+static int follow(Kernel *self, const Edge *edges, const int32_t *pushes, Position *position, int64_t most, int *blocked) {
     Position at = *position;
-    for (const Edge *edge; at.work > 0; at.work--) {
+    const int64_t spare = at.work - least(at.work, most);
+    for (const Edge *edge; at.work > spare; at.work--) {
         /* The processor predicts this branch, and so fetches a symbol before the last edge has arrived. On two
          * tapes that nearly halves the time. */
         switch (at.node % MOST_STACKS) {
@@ -212,14 +213,51 @@ static int follow(Kernel *self, const Edge *edges, const int32_t *pushes, Positi
     return 1;
 }
 
+/* Four symbols from each of two stacks as one number. They fit in a byte each, so the second's go in the gaps. */
+static inline uint64_t interleaved(const uint16_t *first, const uint16_t *second) {
+    uint64_t low, high;
+    memcpy(&low, first, sizeof low), memcpy(&high, second, sizeof high);
+    return low | high << 8;
+}
+
+/* Follow eight edges on two tapes. If each head has moved four cells, then each edge popped a symbol ahead of a head,
+ * and all pushes went behind. That is remembered as a macro step, and the heads sweep on by those that are known. */
+static int sweep_two(Kernel *self, const Edge *edges, const int32_t *pushes, Position *position, int *blocked) {
+    Position began = *position;
+    int64_t growth[4], cells = INT64_MAX;
+    for (int each = 0; each < 4; each++) growth[each] = -(int64_t)loose_count(&self->stacks[each]);
+    if (!follow(self, edges, pushes, position, 8, blocked)) return 0;
+    for (int each = 0; each < 4; each++) growth[each] += loose_count(&self->stacks[each]);
+    Position at = *position;
+    int one = growth[1] < 0, two = 2 + (growth[3] < 0), way = 4 * one + two;
+    if (growth[one] != -4 || growth[two] != -4 || growth[one ^ 1] != 4 || growth[two ^ 1] != 4) return 1;
+    if (began.ticks - at.ticks > INT32_MAX || began.steps - at.steps > INT32_MAX) return 1;
+    if (!self->macros && !(self->macros = calloc(1 << MACRO_BITS, sizeof(MacroStep)))) return 0;
+    Stack *ahead[] = {&self->stacks[one], &self->stacks[two]}, *behind[] = {&self->stacks[one ^ 1], &self->stacks[two ^ 1]};
+    uint64_t read = interleaved(ahead[0]->top, ahead[1]->top), written = interleaved(behind[0]->top - 4, behind[1]->top - 4);
+    *slot(self, began.node, read) = (MacroStep){read, written, began.node, at.node, began.ticks - at.ticks, began.steps - at.steps, 0, way};
+    for (int tape = 0; tape < 2; tape++)
+        cells = least(cells, least(loose_count(ahead[tape]), behind[tape]->limit - behind[tape]->top));
+    for (; cells >= 4 && at.work > 0; cells -= 4) {
+        const MacroStep *macro = find(self, at.node, interleaved(ahead[0]->top - 4, ahead[1]->top - 4));
+        if (!macro || macro->to != way || macro->ticks > at.ticks || macro->steps > at.steps) break;
+        at = (Position){macro->next, at.ticks - macro->ticks, at.steps - macro->steps, at.work - MACRO_WORK};
+        for (int tape = 0; tape < 2; tape++) {
+            written = macro->block >> 8 * tape & 0x00FF00FF00FF00FFu;
+            memcpy(behind[tape]->top, &written, sizeof written);
+            ahead[tape]->top -= 4, behind[tape]->top += 4;
+        }
+    }
+    *position = at;
+    return 1;
+}
+
 /* With no blocks, a sweep is tried now and then. A try at every edge would slow down the runs that have none. */
 static int run_plain(Kernel *self, const Edge *edges, const int32_t *pushes, Position *at) {
     for (int blocked = 0; !blocked && at->work > 0;) {
-        int64_t later = at->work - least(at->work, EDGES_BETWEEN_SWEEPS);
-        at->work -= later;
-        if (!follow(self, edges, pushes, at, &blocked)) return 0;
-        at->work += later;
-        if (!blocked && self->count == 2) sweep(self, edges, pushes, at);
+        if (!follow(self, edges, pushes, at, EDGES_BETWEEN_SWEEPS, &blocked)) return 0;
+        if (self->count == 2) sweep(self, edges, pushes, at);
+        if (self->count == 4 && self->bits <= 8 && !sweep_two(self, edges, pushes, at, &blocked)) return 0;
     }
     return 1;
 }
@@ -229,7 +267,7 @@ static int run(Kernel *self, const Edge *edges, const int32_t *pushes, Position 
     Position opened_at = *at;
     uint64_t opened = EMPTY;
     for (int blocked = 0, aligned = 0;;) {
-        if (!follow(self, edges, pushes, at, &blocked)) return 0;
+        if (!follow(self, edges, pushes, at, INT64_MAX, &blocked)) return 0;
         if (blocked || at->work <= 0) return 1;
         int was_aligned = aligned, filled = 0;
         size_t loose = 0;
@@ -284,7 +322,7 @@ static int watch(Kernel *self, const Edge *edges, const int32_t *pushes, Positio
             *read->top++ = stack->top[-1];
         }
         at->work = 1;
-        fine = follow(self, edges, pushes, at, &blocked);
+        fine = follow(self, edges, pushes, at, 1, &blocked);
         *repeats = fine && !blocked && at->node == first && are_restored(self, watched);
     }
     for (int each = 0; each < self->count; each++) free(watched[each].read.loose);
