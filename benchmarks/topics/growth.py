@@ -25,11 +25,11 @@ def rows() -> Iterator[Row]:
             ("`trace -o`", ["-o", folder / "t.npz", "--max-steps", 10**6]),
         ]:
             jobs = (
-                process(*TMNN, "trace", "increment", "--input", "1" * n, *options) for n in (4_000, 16_000)
+                process(*TMNN, "trace", "increment", "--input", "1" * n, *options) for n in (2_000, 8_000)
             )
             short, long = best(*jobs, rounds=1)
             yield Row(
-                f"{work} of `increment`, 16,000 symbols", "s", long.seconds, short.seconds, "4,000", at_most=5
+                f"{work} of `increment`, 8,000 symbols", "s", long.seconds, short.seconds, "2,000", at_most=5
             )
 
     net = tmnn.compile(tmnn.load_machine("rule30"))

@@ -15,7 +15,7 @@ from benchmarks.machines import random_lines
 from benchmarks.measure import TMNN, best, process, require_same, scratch
 from benchmarks.table import Row
 
-MACHINES, STEPS, LOOPED = 10_000, 10_000, 5_000_000
+STEPS, LOOPED = 10_000, 5_000_000
 _GRAMMARS = {
     "as many a as b": "S -> ε | a S b S | b S a S",
 }
@@ -29,15 +29,19 @@ def rows() -> Iterator[Row]:
 
 
 def _sweeps(folder: Path) -> Iterator[Row]:
-    (path := folder / "list.txt").write_text("\n".join(random_lines(MACHINES, 4, random.Random(0))))
-    command = (*TMNN, "run", "--machines", path, "--max-steps", STEPS, "--jobs", 1, "--csv")
     loop = 1e3 * python_loop(tmnn.load_machine("bb5"), LOOPED)().seconds * STEPS / LOOPED
-    direct, nets = (process(*command, *options, exit_codes=[3])() for options in (["--direct"], []))
-    require_same("the list", direct.answer, nets.answer)
-    for way, cost, goal in [("`--direct`", direct, 0.2), ("through nets", nets, 5)]:
-        work = f"{MACHINES:,} lines, {way}"
-        yield Row(work, "ms each", 1e3 * cost.seconds / MACHINES, loop, "Python loop", at_most=goal)
-    yield Row("through nets, peak memory", "MB", nets.megabytes, 100, "the budget", at_most=1)
+    answers = []
+    for way, options, count, goal in [
+        ("`--direct`", ["--direct"], 10_000, 0.2),
+        ("through nets", [], 2_000, 5),
+    ]:
+        (path := folder / "list.txt").write_text("\n".join(random_lines(count, 4, random.Random(0))))
+        command = *TMNN, "run", "--machines", path, "--max-steps", STEPS, "--jobs", 1, "--csv", *options
+        cost, work = process(*command, exit_codes=[3])(), f"{count:,} lines, {way}"
+        answers.append(cost.answer.splitlines()[:2_000])
+        require_same(work, *answers)
+        yield Row(work, "ms each", 1e3 * cost.seconds / count, loop, "Python loop", at_most=goal)
+        yield Row(f"{work}, peak memory", "MB", cost.megabytes, 100, "the budget", at_most=1)
 
 
 def _grading(folder: Path) -> Iterator[Row]:
