@@ -39,8 +39,8 @@ _EMS = dict.fromkeys(" ,.:;|!'()[]fijlrt", 0.38) | dict.fromkeys("→□%@&mwMW"
 _DOT = 2 + 2j
 _CURVE_MEETS, _LABEL_MEETS, _LABEL_NEARS = np.array([[0.5, 12], [6, 60], [0.25, 0.5]])
 _STRETCHES, _MOST_STRETCHES = [(1.2, 1), (1, 1.2), (0.88, 1.2)], 20
-# Large diagrams are slow to try. With more arrows than the first, one is stretched both ways at once, and with
-# more than the second its arrows have fewer choices.
+# Large diagrams are slow to try. With more arrows than the first, one is stretched both ways at once.
+# With more than the second, its arrows have fewer choices.
 _MOST_WITH_STRETCHES, _MOST_WITH_CARE = 40, 100
 
 
