@@ -60,7 +60,8 @@ def _commands(folder: Path) -> Iterator[Command]:
     def run(work: str, machine: object, steps: int, *options: object, **goals: float) -> Command:
         """A run that must end as `--direct` does after so many steps."""
         direct = tmnn.run(tmnn.load_machine(machine), max_steps=steps, direct=True)
-        expected = {"steps": steps, "state": direct.state, "tapes": list(direct.tapes)}
+        state = None if "universal" in options else direct.state  # That net shows none.
+        expected = {"steps": steps, "state": state, "tapes": list(direct.tapes)}
         return Command(work, ["run", machine, *options, "--max-steps", steps], expected, **goals)
 
     def check(work: str, *arguments: object, **goals: float) -> Command:

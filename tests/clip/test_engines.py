@@ -148,11 +148,12 @@ def test_an_input_line_that_fails_only_on_a_long_run_of_one_symbol():
 
 @on_both_kernels
 @pytest.mark.parametrize(
-    ("source", "target"), [("increment", "realtime"), ("increment", "classic"), ("sort", "classic")]
+    ("source", "target"), [("increment", "realtime"), ("flip", "classic"), ("sort", "classic")]
 )
 def test_few_ticks_of_a_long_word_on_the_lines_are_literal(source, target, monkeypatch):
     machine = tmnn.load_machine(source)
-    word = "__" + "".join(sorted(Random(0).choices(machine.input_alphabet, k=1_200))) + "__"
+    blanks = "" if machine.bits else "__"
+    word = blanks + "".join(sorted(Random(0).choices(machine.input_alphabet, k=1_200))) + blanks
     net, calls, advance = tmnn.compile(machine, target=target, io="lines"), [], Literal.advance
     expected = tmnn.run(net, word, engine="literal")
     monkeypatch.setattr(Literal, "advance", lambda *given: calls.append(given) or advance(*given))

@@ -155,8 +155,9 @@ class Patterns:
             active = [neuron for neuron in neurons if neuron in x]
             # At most one of a stack's neurons may be nonzero. A case split may still show that to be so.
             if len(active) > 1:
-                for neuron in active:
-                    self._forms.require_closed(x[neuron])
+                for form in map(x.__getitem__, active):
+                    if self._forms.is_open(form) or (form[1].lookups and not form[1].tails):
+                        raise self._forms.split_for(form)
                 raise self._codec.not_a_stack(stack)
             contents = [self._codec.content(x.pop(active[0]) if active else ZERO, stack, partial.reads)]
             seats.append(self.seat(stack, active, len(contents[0].items), marked=marked))
