@@ -203,9 +203,9 @@ def _read(
 
     The weight on `zero` makes the column sum to 0, so the mean that LayerNorm subtracts has no effect.
     """
-    own[f"{module}.bias"][column] = scale * form.get(ONE, 0)
+    own[f"{module}.bias"][column] += scale * form.get(ONE, 0)  # Adding to 0 leaves no -0 in the file.
     weights = {at: scale * weight / stream.levels[at] for at, weight in form.items() if at != ONE}
-    weights[stream.zero] = -sum(weights.values())
+    weights[stream.zero] = 0 - sum(weights.values())
     own[f"{module}.weight"][list(weights), column] = list(weights.values())
 
 
