@@ -8,7 +8,7 @@ import tmnn
 from tmnn.stock.trained.dfa import Dfa
 from tmnn.stock.trained.model import TrainedNet
 
-# A GRU of 16 units that was trained on Tomita's second language, (10)*.
+# An LSTM of 16 units that was trained on Tomita's second language, (10)*.
 STORED = Path(__file__).parents[2] / "data" / "trained-1.npz"
 TOMITA_2 = Dfa(np.array([[2, 1], [0, 2], [2, 2]]), np.array([1, 0, 0]))
 BLOCKS = {"rnn": 1, "relu": 1, "gru": 3, "lstm": 4}

@@ -49,7 +49,7 @@ def test_the_stored_file_opens_whole_runs_and_is_proved(cli, tmp_path):
     assert [cli("run", STORED, "--input", word).code for word in ("", "1010", "101", "0110")] == [0, 0, 1, 1]
     assert (
         cli("inspect", STORED, "--json").json.items()
-        >= {"target": "trained", "cell": "gru", "units": 16}.items()
+        >= {"target": "trained", "cell": "lstm", "units": 16}.items()
     )
     assert "reject accept" in cli("inspect", STORED).out
     outcome = cli("check", "regex:(10)*", STORED)

@@ -20,7 +20,7 @@ from tmnn.machine.translations import to_guessing
 from tmnn.machine.turing import Machine
 from tmnn.model.model import Model
 from tmnn.model.tapes import Configuration
-from tmnn.stock.trained.boxes import BoxSearch
+from tmnn.stock.trained.boxes import find_invariant
 from tmnn.stock.trained.dfa import VERDICTS, Dfa, class_of, dfa_of, ending_of
 from tmnn.stock.trained.invariant import holds
 from tmnn.stock.trained.model import TrainedNet
@@ -133,9 +133,9 @@ class _AnswerCheck(Lockstep):
         reach = self._reach or refute(self._net.recurrent, dfa)
         if reach.word is not None:
             return Open("the net seems wrong on some word", [(self._net.spelled(reach.word), 0)])
-        boxes = BoxSearch(self._net.recurrent, dfa, reach.samples, reach.states, deadline).run()
-        if holds(self._net.recurrent, dfa, boxes, deadline):
-            return Proved(cases=len(boxes.states))
+        invariant = find_invariant(self._net.recurrent, dfa, reach, deadline)
+        if holds(self._net.recurrent, dfa, invariant, deadline):
+            return Proved(cases=len(invariant.occupied))
         return Open("the checker refused the boxes, as it does if the logits of the empty word tie")
 
 

@@ -15,8 +15,8 @@ from tmnn.stock.cells import Reals
 # The relative error of one rounding to float32, with a tenth more for products of errors and for the float64
 # in which the intervals are computed. That is enough for sums of up to a million terms.
 UNIT = 2.0**-24 * 1.1
-# What is allowed for the absolute error of tanh and of the sigmoid. PyTorch's is under an eighth of this.
-CURVE_ERROR = 2.0**-20
+# What is allowed for the absolute error of tanh and of the sigmoid. It too has a tenth more.
+CURVE_ERROR = 2.0**-20 * 1.1
 # Each zonotope grows by this share of its magnitude, which covers the float64 of the next operation on it.
 _OUTWARDS = 2.0**-30
 _UNDERFLOW, _LARGEST = 1e-30, 1e30

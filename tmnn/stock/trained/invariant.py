@@ -1,6 +1,7 @@
 """The checker of an invariant. With `enclosure.py`, it is all that `proved` rests on for a trained net.
 
-An invariant is a finite set of boxes of hidden states, each tied to a state of an automaton.
+For each state of an automaton, cuts divide the hidden states into regions. An invariant gives each region a
+box, which may be empty. A box is written as one row of sides: its lower bounds negated, then its upper ones.
 
 **Theorem.** If `holds` returns True, then after every word, of any length, the logit of the automaton's
 answer is greater than every other logit, in any float32 arithmetic in which
@@ -9,15 +10,17 @@ answer is greater than every other logit, in any float32 arithmetic in which
 - tanh and the sigmoid are off by at most 2⁻²⁰, and stay in [−1, 1] and [0, 1];
 - a GRU mixes its state h and its candidate n as (h − n)·z + n, or as (1 − z)·n + z·h.
 
-**Proof.** From the initial state and from each box, `holds` follows every word until the set of states that
-it can lead to lies inside a box of the automaton's state. It checks the logits of the initial state and of
-each set on the way. So any word splits into pieces that each lead to a box, and a rest that stops on the way.
+**Proof.** `holds` finds that the initial state has the right logits, and lies in a box. From each box it
+follows every word for some symbols, and checks the logits of each set on the way. It divides the set at the
+end among the regions, and finds each part inside its region's box. So any word splits into strides that each
+lead from a box to a box, and a rest that stops on the way.
 
 Two bounds hold because rounding is monotonic. A GRU's h stays in [−1, 1]: the mixture is at most 1 + 2⁻²⁴
 before its last rounding, which gives 1. An LSTM's cell value stays within 2²⁶, where adding 1 changes
 nothing. So a box can hold a cell value that grows for ever.
 """
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,44 +33,96 @@ from tmnn.stock.trained.enclosure import UNIT, Enclosure
 from tmnn.stock.trained.recurrent import Indices, Recurrent
 
 CELL_BOUND = 2.0**26
-# A set must be back in a box after so many symbols.
-LONGEST_PIECE = 10
-# The generators that a set keeps for each coordinate, and the numbers in a batch that fits the cache.
-KEPT, _BATCH = 1, 100_000
+# A box is lost if a set of it is still wide after so many symbols, or if it has so many wide sets at once.
+_LONGEST_STRIDE, _MOST_WIDE = 12, 24
+# Sets contract only after some symbols, so no word ends before the length that has about so many words.
+_WORDS = 16
+# The numbers in a batch that fits the cache, and in the sets that are followed together.
+_BATCH, _TOGETHER = 100_000, 3_000_000
+
+
+class Cut(NamedTuple):
+    """The region keeps what is up to the value, and a new one gets the rest. Region q begins as state q."""
+
+    region: int
+    coordinate: int
+    value: float
 
 
 class Invariant(NamedTuple):
-    """A column of `low` and of `high` for each box, and the automaton's state that it is tied to."""
+    """`boxes` has a row for each region. That of an empty box is −∞.
 
-    low: Reals
-    high: Reals
-    states: Indices
+    A word is followed until its set is narrow: the mean width of its hidden values is at most `width`.
+    """
 
-    def cover(self, sets: Enclosure, states: Indices) -> NDArray[np.bool_]:
-        """Whether each set lies inside one box of its state."""
-        is_inside = states[:, None] == self.states
-        for low, high, box_low, box_high in zip(sets.low, sets.high, self.low, self.high, strict=True):
-            is_inside &= (low[:, None] >= box_low) & (high[:, None] <= box_high)
-        return np.asarray(is_inside.any(axis=1))
+    cuts: Sequence[Cut]
+    boxes: Reals
+    width: float
+
+    @property
+    def occupied(self) -> list[int]:
+        return [region for region, box in enumerate(self.boxes) if not (box == -np.inf).all()]
 
 
 @np.errstate(all="ignore")
-def holds(net: Recurrent, dfa: Dfa, boxes: Invariant, deadline: Deadline) -> bool:
-    """Whether the boxes show that the net always gives the automaton's answer. NaN passes no test."""
-    start = Enclosure.box(net.initial[:, None], net.initial[:, None])
-    if not (is_right(net, start, dfa.answers[:1]).all() and (boxes.low <= boxes.high).all()):
-        return False
-    sets = Enclosure.joined([start, Enclosure.box(boxes.low, boxes.high)], axis=-1)
-    states = np.append(0, boxes.states)
-    for _ in range(LONGEST_PIECE):
-        deadline.enforce()
-        sets, states = successors(net, sets), dfa.moves[states].ravel()
-        if not is_right(net, sets, dfa.answers[states]).all():
-            return False
-        if not len(outside := np.flatnonzero(~boxes.cover(sets, states))):
-            return True
-        sets, states = sets.sets(outside), states[outside]
-    return False
+def holds(net: Recurrent, dfa: Dfa, invariant: Invariant, deadline: Deadline) -> bool:
+    """Whether the invariant shows that the net always gives the automaton's answer. NaN passes no test."""
+    start, (cuts, boxes, _) = Enclosure.box(net.initial[:, None], net.initial[:, None]), invariant
+    starts = divided(grouped(np.append(-net.initial, net.initial)[None], np.zeros(1, np.intp), dfa), cuts)
+    ends, lost = followed(net, dfa, invariant, invariant.occupied, lambda _: deadline.enforce())
+    are_inside = ((np.vstack(parts) <= box).all() for *parts, box in zip(starts, ends, boxes, strict=True))
+    return bool(is_right(net, start, dfa.answers[:1]).all()) and not lost and all(are_inside)
+
+
+def grouped(sets: Reals, states: Indices, dfa: Dfa) -> list[Reals]:
+    return [sets[states == state] for state in range(len(dfa.moves))]
+
+
+def divided(regions: Sequence[Reals], cuts: Sequence[Cut]) -> list[Reals]:
+    """For each region, the sides of the sets in it, after these cuts. One that is cut has a part in both."""
+    parts = list(regions)
+    for region, lower, value in cuts:
+        sets, upper = parts[region], lower + parts[region].shape[1] // 2
+        below, above = sets[~(-sets[:, lower] > value)], sets[~(sets[:, upper] < value)]
+        below[:, upper] = np.minimum(below[:, upper], value)
+        above[:, lower] = np.minimum(above[:, lower], -value)
+        parts[region] = below
+        parts.append(above)
+    return parts
+
+
+def followed(
+    net: Recurrent, dfa: Dfa, invariant: Invariant, regions: list[int], spend: Callable[[int], None]
+) -> tuple[list[Reals], list[int]]:
+    """Follow these regions' boxes. Gives the ends that lie in each region, and the boxes that were lost.
+
+    `spend` is told how many sets each step will give.
+    """
+    (cuts, boxes, width), symbols, size = invariant, len(net.embedding), len(net.initial)
+    owners = list(range(len(dfa.moves)))
+    for cut in cuts:
+        owners.append(owners[cut.region])
+    is_lost, found = np.full(len(boxes), False), [(boxes[:0], np.zeros(0, np.intp), np.zeros(0, np.intp))]
+    shortest = max(1, int(np.log2(_WORDS) / np.log2(max(2, symbols))))
+    together = max(1, _TOGETHER // (2 * size**2 * symbols**shortest))
+    for first in range(0, len(regions), together):
+        sources, length = np.array(regions[first : first + together]), 0
+        sets = Enclosure.box(-boxes[sources, :size].T, boxes[sources, size:].T)
+        states = np.take(owners, sources)
+        while len(sources):
+            spend(len(sources) * symbols)
+            sets, states, sources = successors(net, sets), dfa.moves[states].ravel(), sources.repeat(symbols)
+            is_wide = ~(2 * sets.radius[: len(net.layers) * net.units].mean(axis=0) <= width)
+            goes_on = is_wide | ((length := length + 1) < shortest)
+            wide = np.bincount(sources[is_wide], minlength=len(boxes))
+            is_lost |= wide > max(_MOST_WIDE, symbols) * (length < _LONGEST_STRIDE)
+            is_lost[sources[~is_right(net, sets, dfa.answers[states])]] = True
+            found.append((np.vstack([-sets.low, sets.high]).T[~goes_on], states[~goes_on], sources[~goes_on]))
+            kept = np.flatnonzero(goes_on & ~is_lost[sources])
+            sets, states, sources = sets.sets(kept), states[kept], sources[kept]
+    ends, states, sources = map(np.concatenate, zip(*found, strict=True))
+    are_kept = ~is_lost[sources]
+    return divided(grouped(ends[are_kept], states[are_kept], dfa), cuts), np.flatnonzero(is_lost).tolist()
 
 
 def is_right(net: Recurrent, sets: Enclosure, answers: Indices) -> NDArray[np.bool_]:
@@ -84,8 +139,8 @@ def is_right(net: Recurrent, sets: Enclosure, answers: Indices) -> NDArray[np.bo
 def successors(net: Recurrent, sets: Enclosure) -> Enclosure:
     """The first set after each symbol in turn, then the second, and so on."""
     (coordinates, count), symbols = sets.low.shape, len(net.embedding)
-    pairs, batch = np.arange(count * symbols), max(1, _BATCH // ((KEPT + 1) * coordinates**2))
-    sets = sets.renewed(KEPT * coordinates)
+    pairs, batch = np.arange(count * symbols), max(1, _BATCH // (2 * coordinates**2))
+    sets = sets.renewed(coordinates)
     batches = (pairs[first : first + batch] for first in range(0, len(pairs), batch))
     return Enclosure.joined((_step(net, sets.sets(each // symbols), each % symbols) for each in batches), -1)
 
