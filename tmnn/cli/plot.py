@@ -12,6 +12,7 @@ from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, note, watch
 from tmnn.diagnostics import printable
 from tmnn.model.inputs import Input
+from tmnn.model.model import Model
 from tmnn.model.tapes import UndecodableError
 
 
@@ -48,7 +49,7 @@ def command(name: str, output: str, given: Input, build: Build, **options: Any) 
     if not (of_run := shows_run(kind, options["tick"], has_input=given != Input())):
         arguments.refuse("--max-steps" + " --target" * (kind == "states"), f"to --kind {kind}")
     subject = opening.open_subject(name, build)
-    if of_run and build.target_of(subject) is not TRAINED:
+    if of_run and not (isinstance(subject, Model) and subject.target == TRAINED.name):
         opening.note_default_input(subject, given)
     caption: list[str] = []
     try:
