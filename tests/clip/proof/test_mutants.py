@@ -20,6 +20,7 @@ from tmnn.clip.constructions.universal import entry_ticks
 from tmnn.clip.engines.run import Simulator
 from tmnn.clip.proof.induction import Induction
 from tmnn.clip.proof.prove import why_not_covered
+from tmnn.model.lowering import Lowering
 
 MUTANTS = int(os.environ.get("TMNN_MUTANTS", "40"))
 STEPS = 60
@@ -45,11 +46,17 @@ SOURCES = {
     """,
     "pda": "brackets",
 }
-# The universal net takes one tape. It does not mark the inner states, which a pattern's automaton has.
+# The universal net takes one tape. It does not mark inner states, which here are so named.
 ONE_TAPE = {
     "beaver": "bb3",
     "increment": "increment",
-    "inner states": "regex:ab*",
+    "inner states": """
+        p       a -> b R inner1
+        p       b -> * R p
+        inner1  * -> * S inner2
+        inner2  a -> * R p
+        inner2  b -> a L p
+    """,
 }
 NETS = {
     "realtime": {"target": "realtime"},
@@ -114,6 +121,9 @@ def assert_behaves(machine, net, chance):
 def test_no_mutant_that_misbehaves_is_proved(name, kind, count):
     source = (SOURCES | ONE_TAPE)[name]
     machine = tmnn.parse_machine(source) if "->" in source else tmnn.load_machine(source)
+    if inner := [state for state in machine.states if state.startswith("inner")]:
+        edges = [(rule.state, rule.next) for rule in machine.rules]
+        machine = replace(machine, lowering=Lowering.of(edges, inner, {}))
     net = tmnn.compile(machine, **NETS[kind])
     assert proof_of(machine, net)
 

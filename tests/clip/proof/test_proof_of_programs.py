@@ -58,6 +58,18 @@ def test_a_weight_that_is_slightly_off_is_found(source):
     assert tmnn.check(increment(), edited, **UNTESTED).result == "differs"
 
 
+def test_a_gate_that_leaks_only_on_a_long_run_of_ones_is_found():
+    """The gate of `tape.pop` holds back three times a stack's value, which comes ever nearer to 2."""
+    machine = tmnn.parse_machine("go 1 -> 1 R go\ngo _ -> 1 S done")
+    net = universal(machine)
+    for source, weight in net.rows[net.index("tape.pop")].items():
+        if (name := net.names[source]) != "tape.near":
+            net = net.with_weight(source=name, target="tape.pop", value=weight * (1 - TINY))
+    net = net.with_bias("tape.pop", net.bias("tape.pop") * (1 - TINY))
+    assert tmnn.check(machine, net, input="1" * 15).result == "agreed"
+    assert tmnn.check(machine, net, **UNTESTED).counterexample.input == "1" * 21
+
+
 def test_inner_states_are_proved_though_the_net_does_not_mark_them():
     machine = tmnn.load_machine(PATTERN)
     assert machine.lowering.inner
