@@ -109,7 +109,8 @@ def _lifted_output(
                 net.encoding.decode(x.numerators[neuron], x.denominator, side)
                 stacks += [(neuron,) * (side == _LEFT), (neuron,) * (side == _RIGHT)]
                 break
-    if len(stacks) >= MOST_STACKS or not set(lines.neurons).isdisjoint(chain(*stacks)):
+    are_apart = set(lines.neurons).isdisjoint(chain(*stacks))
+    if len(stacks) >= MOST_STACKS or not (are_apart and net.encoding.shows_depth):
         return [], x
     plain = replace(net, stacks=(*stacks, (), ()), pad=0, halts=(), readout=None, port=Port())
     shows = {symbol: Activations({lines.valid: 1, neuron: 1}, 1) for neuron, symbol in lines.data.items()}
