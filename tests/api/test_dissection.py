@@ -187,7 +187,7 @@ def test_a_net_that_is_wrong_where_no_probe_looks_is_not_proved(build):
 
 @each_target
 def test_a_net_with_little_room_is_not_taken_for_its_machine_in_a_comparison(build):
-    assert tmnn.compare(INCREMENT, tmnn.compile(INCREMENT, **build), max_length=3).result != "proved"
+    assert tmnn.compare(INCREMENT, tmnn.compile(INCREMENT, **build), max_length=3).result == "agreed"
 
 
 def test_too_many_readings_are_refused(monkeypatch):

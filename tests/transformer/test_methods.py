@@ -23,6 +23,8 @@ back _,_ -> *,* R,R c
 c 0,x -> 0,* R,R c
 c 1,0 -> 1,* R,R c
 """
+# Cell tokens of the first five steps of `increment` on 1011. Each pair has two different symbols.
+PATCHES = [(6, 8), (10, 8), (8, 12), (12, 14)]
 
 
 @pytest.fixture
@@ -98,10 +100,9 @@ def test_the_circuit_is_enough_and_each_of_its_edges_is_needed(lens, machine, so
     outside = [edge for edge in edges if edge not in net.circuit]
     assert len(outside) == len(edges) - len(net.circuit) > 10
     assert all(is_right_without(model, outside, tokens) for tokens in transcripts)
-    idle = [edge for edge in net.circuit if all(is_right_without(model, [edge], t) for t in transcripts)]
-    # These only set a value's scale. Where several heads share the work, one may get by without its own.
-    scaling = [edge for edge in net.circuit if edge.source == "hook_pos_embed" and "_v_" in edge.target]
-    assert set(idle) <= set(scaling if net.tapes > 1 else [])
+    # An edge that only sets a scale may be spared while the edges outside the circuit still add to that scale.
+    for edge in net.circuit:
+        assert not all(is_right_without(model, [edge, *m], t) for m, t in product([[], outside], transcripts))
 
 
 def share_recovered(model, tokens, place, other, steps):
@@ -127,8 +128,7 @@ def share_recovered(model, tokens, place, other, steps):
 def test_integrated_gradients_on_the_query_see_a_patch_only_if_the_net_is_soft(lens, soft, least, most):
     net = compiled(context=256, soft=soft)
     model, tokens = lens(net), transcript(net, "1011")
-    # These are the cell tokens of the first five steps, and each pair has two different symbols.
-    for place, other in [(6, 8), (10, 8), (8, 12), (12, 14)]:
+    for place, other in PATCHES:
         assert least < share_recovered(model, tokens, place, other, steps=128) < most
 
 
@@ -155,3 +155,14 @@ def test_eager_attention_in_float16_is_right(tmp_path, soft):
         logits = model(tokens[:, :-1]).logits[0]
     assert logits.isfinite().all()
     assert torch.equal(logits[1:].argmax(-1), tokens[0, 2:])
+
+
+def test_a_recording_has_what_transformer_lens_sees(lens):
+    net = compiled("brackets", context=128, soft=True)
+    data = tmnn.record(net, ["([])"])
+    with torch.no_grad():
+        _, cache = lens(net).run_with_cache(torch.tensor(data["tokens"])[None])
+    seen = torch.cat([cache["resid_mid", 1], cache["post", 0], cache["post", 1]], -1)[0]
+    assert np.allclose(data["activations"], seen, atol=0.01)
+    attended = torch.stack([cache["pattern", layer][0].argmax(-1).T for layer in (0, 1)], 1).numpy()
+    assert (attended == data["attends"])[data["attends"] >= 0].all()

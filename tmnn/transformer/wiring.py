@@ -29,6 +29,9 @@ _ANCHOR = 2.0**15  # The greatest power of two in float16
 _UNIT_GAIN = 16  # GELU is within 1e-30 of ReLU from here on.
 _VETO = 128  # More than twice the `needs` of any unit
 _FILLER = 16  # Coordinates in a filler. Fewer would have to be larger, and stand out.
+# Positions make up so much of the variance that in every model, and not only in most, the values of
+# attention 0 need them for their scale. So all soft models have the same circuit.
+_POSITION_EXCESS = 1.5
 _SOFT_LOGITS = 1 / 8  # This scales a soft model's logits, so that a loss has a gradient.
 _BLOCK = 16  # Widths are multiples of this, as fast kernels like them.
 
@@ -135,8 +138,9 @@ def assemble(
         for row, ones in zip(table, map(list, rows), strict=True):
             row[ones] = levels[ones]
     if stream.soft:
-        for table, filler in zip(embeddings, np.split(np.array(stream.steadying), 2), strict=True):
-            table[:, filler] = _filling(table.astype(np.float64))
+        fillers = np.split(np.array(stream.steadying), 2)
+        for table, filler, excess in zip(embeddings, fillers, (1, _POSITION_EXCESS), strict=True):
+            table[:, filler] = _filling(table.astype(np.float64), excess)
         typical = embeddings[0][0] + embeddings[1][0]
         first = typical.std()
         typical[list(usual)] += levels[list(usual)]
@@ -156,15 +160,18 @@ def assemble(
     return Gpt2(shape, parameters)
 
 
-def _filling(table: NDArray[np.float64]) -> NDArray[np.float64]:
+def _filling(table: NDArray[np.float64], excess: float) -> NDArray[np.float64]:
     """For each row, the further coordinates that give all rows one sum and one sum of squares.
 
     They share equally what the row's sum lacks. Then half of them go up and half down, which keeps that sum.
+    The sum of squares is `excess` times what it would have to be.
     """
     sums = table.sum(axis=1, keepdims=True)
     share = ((sums.min() + sums.max()) / 2 - sums) / _FILLER
     squares = (table**2).sum(axis=1, keepdims=True) + _FILLER * share**2
-    return np.asarray(share + np.sqrt((squares.max() - squares) / _FILLER) * (-1) ** np.arange(_FILLER))
+    return np.asarray(
+        share + np.sqrt((squares.max() * excess - squares) / _FILLER) * (-1) ** np.arange(_FILLER)
+    )
 
 
 def _write_heads(
