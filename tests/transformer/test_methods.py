@@ -100,7 +100,7 @@ def test_the_circuit_is_enough_and_each_of_its_edges_is_needed(lens, machine, so
     outside = [edge for edge in edges if edge not in net.circuit]
     assert len(outside) == len(edges) - len(net.circuit) > 10
     assert all(is_right_without(model, outside, tokens) for tokens in transcripts)
-    # An edge that only sets a scale may be spared while the edges outside the circuit still add to that scale.
+    # An edge that only sets a scale may be spared while edges outside the circuit still add to that scale.
     for edge in net.circuit:
         assert not all(is_right_without(model, [edge, *m], t) for m, t in product([[], outside], transcripts))
 

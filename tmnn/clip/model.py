@@ -122,6 +122,6 @@ class Network(ClipNet, Model):  # type: ignore[override]
         return export_network(self, path, dtype, layout)
 
     def to_torch(self, dtype: "torch.dtype | None", cell: str | None) -> "TorchNet":
-        from tmnn.clip.pytorch.module import to_module
+        from tmnn.clip.pytorch.module import TorchNet
 
-        return to_module(self, dtype, cell)
+        return TorchNet(self, dtype, cell)

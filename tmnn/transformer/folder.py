@@ -21,20 +21,8 @@ from tmnn.model.files import StrPath, read_file
 from tmnn.model.folders import CONFIG, KEY, read_json
 from tmnn.model.json_values import Meta
 from tmnn.model.tensor_files import TensorFile, read_tensors
-from tmnn.transformer.exporting import (
-    GENERATION,
-    PREFIX,
-    STOCK_SETTINGS,
-    TOKEN_IDS,
-    TOKENIZER,
-    TOKENIZER_CONFIG,
-    WEIGHTS,
-    added_token,
-    generation_config,
-    size_settings,
-    tokenizer_config,
-    tokenizer_json,
-)
+from tmnn.transformer import exporting
+from tmnn.transformer.exporting import GENERATION, PREFIX, TOKENIZER, TOKENIZER_CONFIG, WEIGHTS, added_token
 from tmnn.transformer.model import Transformer, from_checkpoint
 from tmnn.transformer.vocabulary import END
 
@@ -111,11 +99,11 @@ def _require_harmless_files(folder: Path) -> None:
 def _require_harmless_settings(model: Transformer, documents: Mapping[str, Meta]) -> None:
     """Refuse JSON files that differ from an export's by more than `save_pretrained` changes."""
     shape, vocabulary = model.gpt.shape, model.vocabulary
-    tokenizer, settings = tokenizer_json(vocabulary), tokenizer_config(vocabulary)
+    tokenizer, settings = exporting.tokenizer_json(vocabulary), exporting.tokenizer_config(vocabulary)
     special = {key: settings[key] for key in ("bos_token", "eos_token", "pad_token")}
     # These keys must be there, with the values that we write.
     required: dict[str, Mapping[str, object]] = {
-        CONFIG: {"model_type": "gpt2", **size_settings(shape)},
+        CONFIG: {"model_type": "gpt2", **exporting.size_settings(shape)},
         GENERATION: {"eos_token_id": END, "pad_token_id": END, "max_length": shape.context},
         TOKENIZER: tokenizer,
         TOKENIZER_CONFIG: settings,
@@ -125,10 +113,10 @@ def _require_harmless_settings(model: Transformer, documents: Mapping[str, Meta]
     added = {str(token): added_token(text) | {"special": True} for token, text in vocabulary.hidden.items()}
     optional: dict[str, list[tuple[str, object]]] = {
         CONFIG: [
-            *(STOCK_SETTINGS | TOKEN_IDS).items(),
+            *(exporting.STOCK_SETTINGS | exporting.TOKEN_IDS).items(),
             *(("architectures", [name]) for name in ("GPT2LMHeadModel", "GPT2Model")),
         ],
-        GENERATION: [*generation_config(shape).items(), ("eos_token_id", [END])],
+        GENERATION: [*exporting.generation_config(shape).items(), ("eos_token_id", [END])],
         TOKENIZER: [],
         TOKENIZER_CONFIG: [
             ("tokenizer_class", "TokenizersBackend"),

@@ -30,13 +30,14 @@ def probed(net: Dissectable) -> Table:
             return not (net.spells_writes and is_lowest and place.stack == stack)
         return place.stack // 2 == stack // 2 and not (net.spells_writes and stack // 2)
 
-    probe, pending = net.probe(), [start or ""]
+    probe, pending, seen = net.probe(), [start or ""], {start}
     for state in pending:
         limits.PROBED_CASES.enforce(len(pending) * len(net.alphabet) ** (net.tapes * (1 + net.on_stacks)))
         found = (_piece(table, state, *each) for each in probe(state))
         table.states[state] = FoundState(state, pieces := merged(found, table.anything, may_copy))
         following = dict.fromkeys(each.next for each in pieces)
-        pending += [each for each in following if isinstance(each, str) and each not in pending]
+        pending += [each for each in following if isinstance(each, str) and each not in seen]
+        seen.update(pending[len(seen) :])
     return table
 
 

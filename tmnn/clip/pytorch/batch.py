@@ -164,14 +164,8 @@ class TensorBatch:
         hook: Hook | None,
     ) -> None:
         net, (weights, biases, lines, x0) = layout.net, parameters
-        self.layout, self.exactness, self.weights, self.endings, self._hook = (
-            layout,
-            exactness,
-            weights,
-            endings,
-            hook,
-        )
-        self.matrix, self._lines = layout.matrix(weights, biases), None
+        self.layout, self.exactness, self.endings, self._hook = layout, exactness, endings, hook
+        self.weights, self.matrix, self._lines = weights, layout.matrix(weights, biases), None
         if net.lines and lines is not None:
             self._lines = InputLines(net.lines, net.alphabet, inputs, layout.to_columns(lines.T, constant=0))
         wants_gradients = torch.is_grad_enabled() and any(
@@ -181,10 +175,8 @@ class TensorBatch:
         self.can_run_in_place = numpy_can_view and not (hook or wants_gradients)
 
         rows = endings.running
-        self.last, self.last_stored = (
-            x0.new_zeros(len(rows), len(self.matrix)),
-            x0.new_zeros(len(rows), len(stacks), 0),
-        )
+        self.last = x0.new_zeros(len(rows), len(self.matrix))
+        self.last_stored = x0.new_zeros(len(rows), len(stacks), 0)
         self.heard: dict[int, Array] = {}
         self.doubts: dict[int, str] = {}
         self._doubt_of_all = exactness.doubt(*parameters)

@@ -37,13 +37,6 @@ _PATIENCE, _PATIENCE_FOR_A_SYMBOL = 5_000, 50
 _HOOKED = "a hook on the module itself may have changed its input or its output"
 
 
-def to_module(net: ClipNet, dtype: torch.dtype | None, cell: str | None) -> "TorchNet":
-    """The net as a module. Only the target `robust` has a choice of `cell`, so here one is refused."""
-    if cell is not None:
-        raise TmnnError(f"the target {quoted(net.target)} has no choice of cell", "it is for robust")
-    return TorchNet(net, dtype)
-
-
 class Tick(nn.Module):
     """The activations pass through here at every tick, unchanged, so that a hook can see or replace them."""
 
@@ -55,7 +48,9 @@ class Tick(nn.Module):
 class TorchNet(nn.Module):
     """x(t+1) = clip(W·x(t) + U·u(t) + b, 0, 1), for a batch of inputs, each until it halts."""
 
-    def __init__(self, net: ClipNet, dtype: torch.dtype | None = None) -> None:
+    def __init__(self, net: ClipNet, dtype: torch.dtype | None = None, cell: str | None = None) -> None:
+        if cell is not None:
+            raise TmnnError(f"the target {quoted(net.target)} has no choice of cell", "it is for robust")
         super().__init__()
         dtype, neurons = checked_dtype(dtype), len(net.names)
         limits.DENSE_NEURONS.enforce(neurons)

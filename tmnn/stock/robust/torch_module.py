@@ -5,14 +5,13 @@ states.
 """
 
 from collections.abc import Iterable
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from tmnn.diagnostics import TmnnError, one_of, quoted
-from tmnn.model.lowering import Lowering
 from tmnn.model.tapes import InexactResult, Result, whole
 from tmnn.model.torch_modules import (
     MAX_STEPS,
@@ -22,9 +21,12 @@ from tmnn.model.torch_modules import (
     has_hooks,
     narrower_product,
 )
-from tmnn.stock.cells import CELLS, PARAMETERS, Bits, Reals, Weights
-from tmnn.stock.robust.layout import BLANK, NO_NEURON, BitLayout, weights_from
+from tmnn.stock.cells import CELLS, PARAMETERS
+from tmnn.stock.robust.layout import BLANK, NO_NEURON, weights_from
 from tmnn.stock.robust.running import BitReader
+
+if TYPE_CHECKING:
+    from tmnn.stock.robust.model import RobustNet
 
 _STOCK = {"rnn": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}
 _MODES = {"rnn": "RNN_TANH", "gru": "GRU", "lstm": "LSTM"}
@@ -32,23 +34,10 @@ _MODES = {"rnn": "RNN_TANH", "gru": "GRU", "lstm": "LSTM"}
 _TICKS_AT_ONCE, _WORDS_AT_ONCE = 32, 512
 
 
-class StockModel(Protocol):
-    """What the module needs of the `RobustNet` that it is made from."""
-
-    weights: Weights
-    layout: BitLayout
-
-    @property
-    def lowering(self) -> Lowering: ...
-    def with_weights(self, weights: Weights) -> "StockModel": ...
-    def results(self, inputs: Reals, hidden: Bits) -> list[Result]: ...
-    def doubt_in(self, dtype: str, epsilon: float) -> str | None: ...
-
-
 class StockNet(nn.Module):
     """`rnn` is an unmodified `nn.RNN` with tanh, `nn.GRU` or `nn.LSTM`, and starts from zeros."""
 
-    def __init__(self, net: StockModel, dtype: torch.dtype | None = None, cell: str | None = None) -> None:
+    def __init__(self, net: "RobustNet", dtype: torch.dtype | None = None, cell: str | None = None) -> None:
         super().__init__()
         if cell is not None and cell not in CELLS:
             raise TmnnError(f"unknown cell {quoted(str(cell))}", f"use {one_of(list(CELLS))}")
@@ -137,7 +126,7 @@ class StockNet(nn.Module):
             state = tuple(part[:, going] for part in state) if isinstance(state, tuple) else state[:, going]
             tick += _TICKS_AT_ONCE
 
-    def to_net(self) -> StockModel:
+    def to_net(self) -> "RobustNet":
         """The net whose numbers are the parameters' present values, exactly."""
         if not self._is_plain():
             raise TmnnError(
