@@ -37,7 +37,7 @@ def rows() -> Iterator[Row | str]:
         nets, losses = zip(*(taught_to_count_zeros(seed, each) for seed in range(_SEEDS)), strict=True)
         learned = [net for net, loss in zip(nets, losses, strict=True) if loss < 0.01]
         proved = sum(tmnn.check(ZEROS, net, timeout=3).result == "proved" for net in learned)
-        yield f"soft={each}: of {_SEEDS} seeds, {len(learned)} count zeros, and {proved} are proved to."
+        yield f"soft={each}: of {_SEEDS} seeds, {len(learned)} count zeros and {proved} provably."
 
 
 def _transformer(folder: Path, soft: bool) -> dict[tuple[str, str], Any]:

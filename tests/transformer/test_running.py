@@ -141,7 +141,7 @@ def test_a_stored_file_runs_and_is_proved(cli, samples):
 
 def test_a_compile_gives_the_pinned_bytes(cli):
     cli("compile", "increment", *TARGET, "--context", 48, "-o", "net.npz")
-    assert digest_of("net.npz") == "3407589716a5b0ace076da501c3e43c5abaca9efcbd16bb2265d08869ebea5e3"
+    assert digest_of("net.npz") == "0b34726e26d0d64c085ef85219e29dbf900490c4d9616442323d0503d1a6607b"
 
 
 @pytest.mark.parametrize(

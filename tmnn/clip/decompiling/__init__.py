@@ -2,6 +2,7 @@
 
 `exploring` lifts everything that the network can do, as `pieces` of rules, and sorts those into a
 machine's states. `rules` writes them as rules that a person would, and `changes` compares them with a source.
+`probing` finds the same pieces for a model that computes in floats, by trying it.
 
 None of this is trusted. The machine that comes out is handed to the proof, like any other.
 """

@@ -5,5 +5,5 @@ price is a tape of a fixed number of cells. docs/targets.md is the manual.
 
 `building` writes the circuit of bits, `layout` says what its neurons mean, and `cells` turns it into weights.
 `running` ticks those. `margin` goes back from any weights to a circuit, which `proof` compares with the
-machine, using `bdds`.
+machine, using `bdds`. `truth` records and probes the neurons.
 """
