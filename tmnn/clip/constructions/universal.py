@@ -154,7 +154,12 @@ def assemble(pda: Pda) -> list[Instruction]:
 
 
 def entry_ticks(machine: Machine | Pda) -> dict[str | None, int]:
-    """The tick of the first round at which each state's routine begins, with each stack in its own neuron."""
+    """The tick of the first round at which each state's routine begins.
+
+    The mark at address a is scanned at tick a + 1. At the next two ticks the block before has had all its
+    effects and this one none, and at the even one of them each stack is in its own neuron. A machine that
+    has no program gets zeros, which leave its proof open.
+    """
     ticks = {}
     with suppress(TmnnError):
         ticks = {each.comment: (at + 3) // 2 * 2 for at, each in enumerate(assemble(to_pda(machine)))}
@@ -273,6 +278,8 @@ class _Routines:
                 if isinstance(item, str) or item.stack in popped:
                     block.actions += self._push(item if isinstance(item, str) else popped[item.stack], stack)
                 else:
+                    # The item is the left stack's top, which nobody has read: the head moves left. The blocks
+                    # that carry it over bit by bit then go on to the next state.
                     block.goto = self._carry(rule.next)
         return [block]
 

@@ -46,16 +46,19 @@ def after_input(
     # What a third symbol would leave is the guess for every later one.
     samples = {symbol: _affine_tick(wiring, [start], on)[0] for symbol, on in carried.items()}
     sample_read, sample_place = encoding.value(word[:2], _RIGHT), shrink**2
+    # No neuron may signal while the word comes in, and none may pass 1 at a corner.
     for sample in samples.values():
         fits = all(value in (1, sample_read) or value <= sample_place for value in sample.values())
         if not fits or net.halt_among(sample) or net.begins_step(sample):
             return None
 
     def holding(last: str, read: Rational, place: Rational, one: int = 1) -> ByNeuron:
+        """The guess for a word that ends in `last`. The values are counted in parts of `one`."""
         known = {1: one, sample_read: read}
         values = ((n, known.get(value, value / sample_place * place)) for n, value in samples[last].items())
         return {neuron: value for neuron, value in values if value}
 
+    # By induction the guess holds at every tick, if it survives each two neighbours in the word.
     for last, following in set(pairwise(word[2:])):
         head = encoding.value(last, _RIGHT)
         found = _affine_tick(wiring, [holding(last, *corner) for corner in _CORNERS], carried[following])
@@ -86,6 +89,7 @@ def after_halt(wiring: Wiring, x: Activations, bits_worth_lifting: float) -> Ite
     # Engines reduce their fractions at different times, so only lowest terms give all of them the same limit.
     bits = max(denominator for _, denominator in x.ratios().values()).bit_length()
     left = most_output_ticks(bits)
+    # Each try at lifting waits twice as long as the last, so a net that cannot be lifted gets only a few.
     lift_at = left - wait
     while left and not x.is_one(lines.done):
         engine.advance(1, 1)
@@ -102,6 +106,8 @@ def _lifted_output(
     net: ClipNet, lines: Lines, x: Activations, ticks: int
 ) -> tuple[list[Activations], Activations]:
     """What the lines show at each tick from `x` that can be lifted, and the activations after those."""
+    # A neuron that decodes gets a tape of its own, on whose other side is nothing. The last tape has no
+    # neurons, and its right stack collects the symbols shown.
     stacks = list(net.stacks)
     for neuron in sorted(x.numerators.keys() - set(chain(*stacks))):
         for side in (_RIGHT, _LEFT):

@@ -199,10 +199,12 @@ class Lifter:
 
         x = {}
         for neuron, form in partial.x.items():
-            if ends or place in form[1].places:
+            _, variation = form
+            if ends or place in variation.places:
                 form = forms.clip(*narrowed(form))
             if form != ZERO:
                 x[neuron] = form
+        # The chunks that memory modules have stored during this transition may depend on the place too.
         spilled = tuple(tuple(map(narrowed, chunks)) for chunks in partial.spilled)
         return partial._replace(x=x, spilled=spilled, reads={**partial.reads, place: domain})
 

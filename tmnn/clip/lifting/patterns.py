@@ -153,7 +153,8 @@ class Patterns:
         seats, rewrites = [], []
         for stack, neurons in enumerate(self._net.stacks):
             active = [neuron for neuron in neurons if neuron in x]
-            # At most one of a stack's neurons may be nonzero. A case split may still show that to be so.
+            # At most one of a stack's neurons may be nonzero. A case split may still show that to be so, if
+            # a form is open or is only tables.
             if len(active) > 1:
                 for form in map(x.__getitem__, active):
                     if self._forms.is_open(form) or (form[1].lookups and not form[1].tails):

@@ -168,6 +168,7 @@ class Induction:
         allowed = spare if loading else min(pace.per_step, spare)
         stacks = self._tapes.stacks_after(case.rule, frozenset() if loading else self.held)
         x, waiting, uses = case.x, case.mask, [each.unused for each in self.chunks]
+        # No signal comes as an unmarked state begins. It is `due` so many ticks on, going round the program.
         state, due = case.rule.next if case.rule else self._machine.start, None
         if state in self._unmarked and (case.rule or loading):
             due = (self._entries.get(state, 0) - self._entries.get(case.state, 0) - 1) % pace.per_step + 1

@@ -43,7 +43,7 @@ def candidates(
     masks, seen, tried, steps = {gap.case: gap.where for gap in gaps}, set[object](), set[str](), 0
     promising = deque[tuple[str, int]]()
     for word, most_steps in _words(machine, symbols, promising):
-        known = len(seen)
+        known = len(seen)  # A word that adds to what is seen is worth editing.
         for case, run in () if word in tried else _visits(machine, induction, word, most_steps):
             meets = case in masks and _may_meet(masks[case], _slots(induction, case, run), machine.alphabet)
             if (visit := (case, meets, run.tops(_DEPTH_TOLD_APART + meets))) not in seen and meets:
@@ -89,6 +89,7 @@ def _visits(
 
 
 def _slots(induction: Induction, case: Case, run: Execution[Any]) -> dict[int, str]:
+    """The tops of the machine's stacks by slot. Only loading finds a held stack's cell still in its body."""
     slots = {}
     for stack, symbols in enumerate(run.tops(_DEPTH_SEEN)):
         cut = stack in induction.held and case.state is not None
