@@ -36,12 +36,16 @@ _NOT_PROVED = "this machine is not proved equal to the net: "
 class NoMachineError(TmnnError):
     """The net could be read, but its weights are not those of any machine."""
 
+    # For a trained net, the best automaton that was found.
+    machine: Machine | Pda | None = None
+
 
 def decompile(net: Model | NetModule, *, snap: Snap = None) -> Machine | Pda:
     """The machine that a network computes, read from its weights and proved equal to it.
 
     If the proof does not go through, the machine's `warnings` say why. Raises if the network is no machine.
-    `snap` rounds the weights first. A trained net gives the minimal automaton of its answers.
+    `snap` rounds the weights first. A trained net gives the minimal automaton of its answers only if that is
+    proved, and otherwise the error has it as `machine`.
     """
     require_model(model := imported(net, snap))
     if model.target == TRAINED.name:
@@ -74,10 +78,10 @@ def _automaton_of(net: Model) -> Machine | Pda:
         return machine
     doubt = f"no difference was found up to length {report.searched or 0:,}, but {report.reason}"
     if found := report.counterexample:
-        doubt = (
-            f'the automaton stops holding on a word of {counted(len(found.input), "symbol")}: "{found.input}"'
-        )
-    return replace(machine, warnings=(Diagnostic(_NOT_PROVED + doubt, severity="warning"),))
+        doubt = f'the automaton stops holding at length {len(found.input):,}, on "{found.input}"'
+    error = NoMachineError(doubt, "the error's `machine` is the best automaton that was found")
+    error.machine = replace(machine, warnings=(Diagnostic(_NOT_PROVED + doubt, severity="warning"),))
+    raise error
 
 
 def doubt_about(machine: Machine | Pda) -> str | None:

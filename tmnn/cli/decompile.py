@@ -8,6 +8,7 @@ from tmnn.cli import arguments, opening
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, note, say, say_json, say_or_write
 from tmnn.diagnostics import TmnnError, counted
+from tmnn.machine.pda import Pda
 from tmnn.machine.turing import Machine
 from tmnn.show.changes import change_json, change_lines
 
@@ -40,10 +41,11 @@ def command(name: str, output: str | None, against: str | None, as_json: bool) -
     net = opening.read_net(source, Build())
     original = None if against is None else opening.read_machine(opening.open_source(against))
     try:
-        machine = decompile(net)
-        text, doubt = text_of(machine), doubt_about(machine)
+        doubt = doubt_about(found := decompile(net))
+        machine: Machine | Pda | None = found
     except NoMachineError as error:
-        machine, text, doubt = None, None, error.diagnostics[0].message
+        machine, doubt = error.machine, error.diagnostics[0].message
+    text = None if machine is None else text_of(machine)
     changes = None if original is None else changed_rules(net, original, is_proved=not doubt)
 
     if text is not None and (output is not None or not (as_json or against)):

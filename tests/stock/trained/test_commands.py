@@ -149,6 +149,12 @@ def test_decompile_is_minimal_or_says_where_it_stops_holding(cli, saved):
     assert {"q1", "q2"} & set(found.states) == {"q1"}
 
 
+def test_in_python_an_automaton_that_is_not_proved_comes_only_with_an_error():
+    with pytest.raises(tmnn.TmnnError, match="stops holding") as caught:
+        tmnn.decompile(nets.flip_flop(0.97))
+    assert tmnn.run(caught.value.machine, "010", direct=True).verdict == "accept"
+
+
 def test_an_automaton_survives_minimising_and_becoming_a_machine():
     random, classes = np.random.default_rng(0), ("reject", "accept", "ab")
     for size in range(1, 12):
@@ -163,9 +169,8 @@ def test_an_automaton_survives_minimising_and_becoming_a_machine():
 def test_the_plot_has_the_states_and_the_counterexample(cli, saved, tmp_path):
     assert cli("plot", saved(nets.flip_flop(0.97)), "-o", "net.svg").code == 0
     picture = (tmp_path / "net.svg").read_text()
-    assert all(
-        text in picture for text in ("q0: reject", "q1: accept", "counterexample", "It fails on a word")
-    )
+    for text in ("q0 answers reject", "q1 answers accept", "counterexample", "It fails on a word"):
+        assert text in picture
     (axes,) = tmnn.plot(tmnn.load_net(STORED), input="10100").axes
     assert max(len(line.get_xdata()) for line in axes.lines) == 6
 

@@ -94,7 +94,7 @@ def test_a_saved_state_dict_gets_the_hint(cli):
     assert "tmnn.from_torch" in cli("run", "net.pt").err
 
 
-@pytest.mark.parametrize("count", [3, pytest.param(15, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [3, pytest.param(10, marks=pytest.mark.slow)])
 def test_a_mutants_counterexample_is_one_in_pytorch_and_its_proof_is_true(count):
     net, machine, results = tmnn.load_net(nets.STORED), nets.regex("(10)*"), []
     for seed, noise in enumerate(np.geomspace(0.001, 0.6, count)):

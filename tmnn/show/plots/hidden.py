@@ -28,22 +28,17 @@ def draw(sheet: Sheet, shown: tuple[TrainedNet, str | None]) -> None:
     held = f"No word of up to {finding.length:,} symbols was found on which it fails."
     if finding.word is not None:
         held = f"It fails on a word of {counted(finding.length, 'symbol')}: {model.spelled(finding.word)}"
-    notes = [
-        f"The colours are the {counted(len(dfa.moves), 'state')} of the automaton that `decompile` finds."
-    ]
-    sheet.begin(6.4, 5, "Hidden states of a trained net", [*notes, sheet.text(held, 90)])
+    colouring = f"The colours are the {counted(len(dfa.moves), 'state')} of the net's automaton."
+    sheet.begin(6.4, 5, "Hidden states of a trained net", [colouring, sheet.text(held, 90)])
     axes, colours = sheet.figure.subplots(), palette(len(dfa.moves))
     x, y = ((samples - mean) @ plane).T
     axes.scatter(x, y, c=colours[states], s=12, linewidths=0, rasterized=True)
     axes.set_xlabel(f"first principal direction, {percent(shares[0])} of the variance")
     axes.set_ylabel(f"second, {percent(shares[1])}")
-    entries: list[tuple[Artist, str]] = [
-        (
-            Line2D([], [], marker="o", ls="", color=colours[state]),
-            sheet.text(f"q{state}: {model.classes[answer]}"),
-        )
-        for state, answer in enumerate(dfa.answers[:_MOST_IN_THE_LEGEND])
-    ]
+    entries: list[tuple[Artist, str]] = []
+    for state, answer in enumerate(dfa.answers[:_MOST_IN_THE_LEGEND]):
+        label = sheet.text(f"q{state} answers {model.classes[answer]}")
+        entries.append((Line2D([], [], marker="o", ls="", color=colours[state]), label))
     hidden = [net.initial[None]]
     for symbol in word or ():
         hidden.append(net.step(hidden[-1], symbol))

@@ -22,8 +22,8 @@ from tmnn.stock.trained.invariant import CELL_BOUND, Cut, Invariant, divided, fo
 from tmnn.stock.trained.recurrent import Recurrent
 from tmnn.stock.trained.refuting import Reach
 
-# Work is counted and not timed, so that a net always gets the same result. This is about 40 seconds' worth.
-_MOST_WORK, _WORK_OF_A_SET, _WORK_OF_A_BATCH = 8e8, 150, 20_000
+# Work is counted and not timed, so that a net always gets the same result. This is about 45 seconds' worth.
+_MOST_WORK, _WORK_OF_A_SET, _WORK_OF_A_BATCH = 6e8, 150, 20_000
 # Each attempt has a width for an end, for each hidden value; a padding; and the most boxes that it may make.
 _ATTEMPTS = (0.02, 2e-3, 250), (0.03, 2e-4, 1_500), (0.008, 2e-4, 5_000)
 # A side moves past what it must hold, by the padding and by a share of its move, but at most by the leap. The
