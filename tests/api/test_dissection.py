@@ -194,3 +194,9 @@ def test_too_many_readings_are_refused(monkeypatch):
     monkeypatch.setattr(limits, "PROBED_CASES", limits.PROBED_CASES._replace(most=5))
     with pytest.raises(tmnn.TmnnError, match="limit of 5 states and readings"):
         tmnn.decompile(tmnn.compile(INCREMENT, **ROBUST))
+
+
+@each_target
+def test_an_input_that_does_not_fit_is_refused_with_the_cause(build):
+    with pytest.raises(tmnn.TmnnError, match="never begins a step.*compile with a larger"):
+        tmnn.record(INCREMENT, ["1" * 200], **build)

@@ -83,7 +83,7 @@ class Recording:
         job = job.with_advice(max_steps := self._max_steps)
         run = job.start()
         if not run.seek(0, max_steps):
-            raise TmnnError(_NO_STEP)
+            raise TmnnError(_NO_STEP, (run.out_of_room and run.finish(0).error) or "")
         result = run.finish(min(max_steps, limits.RECORDED_TICKS.most))
         # Only a clip net has activations at tick 0.
         self.ticks += (rows := isinstance(self._net, Network) + (result.ticks or 0))
