@@ -67,6 +67,7 @@ ADVICE_DIGITS = Limit(
 COMPILED_NTM_NUMBERS = Limit(30_000_000, "numbers in a compiled NTM's weights and memory")
 ROBUST_NUMBERS = Limit(64_000_000, "numbers in a robust net's recurrent matrix", "lower --cells")
 CONTEXT = Limit(32_768, "tokens in a transformer's context")
+SOFT_CONTEXT = Limit(8_192, "tokens in the context with --soft", "beyond that, only the default is proved")
 TRANSFORMER_CASES = Limit(50_000, "cases in a transformer's table", "use --target realtime")
 TRANSFORMER_PARAMETERS = Limit(
     60_000_000, "parameters in a transformer", "lower --context, or use --target realtime"

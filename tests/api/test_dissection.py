@@ -198,5 +198,10 @@ def test_too_many_readings_are_refused(monkeypatch):
 
 @each_target
 def test_an_input_that_does_not_fit_is_refused_with_the_cause(build):
-    with pytest.raises(tmnn.TmnnError, match="never begins a step.*compile with a larger"):
+    with pytest.raises(tmnn.TmnnError, match=r"never begins a step.*compile with a larger"):
         tmnn.record(INCREMENT, ["1" * 200], **build)
+
+
+def test_a_soft_context_too_long_to_prove_is_refused():
+    with pytest.raises(tmnn.TmnnError, match="limit of 8,192 tokens"):
+        tmnn.compile(INCREMENT, target="transformer", context=16_384, soft=True)

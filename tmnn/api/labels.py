@@ -36,6 +36,7 @@ class Labeller:
         self._heads, self._blank = list(map(len, stacks[::2])), blank
 
     def move(self, moves: Iterable[int]) -> None:
+        """Move each tape's head so many cells to the right."""
         self._heads = list(map(add, self._heads, moves))
 
     def grow(self, growths: Sequence[int]) -> None:
@@ -83,6 +84,7 @@ class ClipLabeller(Labeller):
             self.grow([not neurons.isdisjoint(x.numerators) for neurons in self._pushing_neurons])
 
     def read(self, x: Activations) -> Label:
+        """The label of a tick that shows a state. An empty right stack counts as holding one blank."""
         net = self._net
         # The symbols around a head are all in neurons, so any modules need not be decoded.
         state, stacks = net.read_step(x._replace(stored=((),) * len(net.stacks)) if net.memory else x)

@@ -71,7 +71,7 @@ class _WordCase(NamedTuple):
 
 
 def compile_transformer(machine: Machine | Pda, context: int = CONTEXT, soft: bool = False) -> Transformer:
-    limits.CONTEXT.enforce(context)
+    (limits.SOFT_CONTEXT if soft else limits.CONTEXT).enforce(context)
     notation = Notation(machine.alphabet, machine.tapes, isinstance(machine, Pda), context)
     digits = len(machine.advice.digits) if machine.advice else 0
     if digits and (needed := (digits + 1) * (notation.columns + 1) + 2) > context:

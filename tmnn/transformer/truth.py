@@ -39,6 +39,7 @@ def patterns(gpt: Gpt2, tokens: Sequence[int]) -> Floats:
 
 
 def names_of(gpt: Gpt2, parts: Mapping[str, range]) -> tuple[str, ...]:
+    """A coordinate is named for its part and its place in that, and a unit for its layer and its number."""
     places = range(gpt.shape.width)
     named = {at: f"{name}.{at - part.start}" for name, part in parts.items() for at in places if at in part}
     stream = (named.get(at, f"unused.{at}") for at in places)
@@ -49,6 +50,7 @@ def roles_of(gpt: Gpt2, vocabulary: Vocabulary, names: Sequence[str]) -> tuple[R
     """A coordinate has the role of its part. A unit's follows from the parts that it reads and writes."""
     notation, words, roles = vocabulary.notation, vocabulary.words, []
     for name in (stream := names[: gpt.shape.width]):
+        # In `read2.3`, the part is `read`, the column 2 counts from 1, and 3 is the place of a symbol.
         part, column, place = (re.findall(r"^([a-z_]+)(\d*).*\.(\d+)$", name) or [("", "", "")])[0]
         stack = (partner(int(column) - 1) if notation.stacks else 2 * int(column) - 1) if column else None
         symbol = dict(enumerate(notation.readable)).get(int(place)) if part in ("read", "write") else None
@@ -73,6 +75,7 @@ def ablated(gpt: Gpt2, held: Collection[int]) -> Gpt2:
     """Nothing writes to a coordinate that is held, and a unit that is held hears nothing."""
     parameters = {name: array.copy() for name, array in gpt.parameters.items()}
     for neuron, name in product(held, parameters):
+        # The coordinates come first, so for those the layer is negative.
         layer, unit = divmod(neuron - gpt.shape.width, gpt.shape.units)
         if layer < 0 and re.match(r"w[tp]e|.*c_proj", name):
             parameters[name][..., neuron] = 0
@@ -86,9 +89,11 @@ def attends(vocabulary: Vocabulary, tokens: Sequence[int]) -> NDArray[np.int64]:
     columns, run = vocabulary.notation.columns, tokens.index(RUN)
     meanings, wanted = list(map(vocabulary.meaning, tokens)), np.full((len(tokens), LAYERS, columns), -1)
     wanted[:, 0] = np.maximum(np.arange(len(tokens))[:, None] - np.arange(1, columns + 1), 0)
+    # The position of the latest word that wrote each cell of each column. ⟨begin⟩, at 0, stands for none.
     writers: dict[tuple[int, Word | int], int] = {}
     for at, word in enumerate(meanings):
         if isinstance(word, Word):
+            # A word's cells come just before it, but an input symbol's cell is its own position.
             cells = enumerate(meanings[at - columns : at] if at > run else [at])
             writers |= {(column, cell): at for column, cell in cells if word.writes[column] is not None}
         elif (at - run) % (columns + 1) == columns:
@@ -126,10 +131,12 @@ def probe(gpt: Gpt2, vocabulary: Vocabulary) -> Probe:
         return Decoder(gpt).feed([BEGIN, RUN, *there, numbers[word], *here])[-1].before_mlp[-1:]
 
     def reading(column: int, symbol: str) -> Floats:
+        """What the stream gains if this column's head finds this symbol, and not a fresh cell."""
         word = notation.put(column, symbol, vocabulary.words[RUN].next) if column else notation.symbol(symbol)
         return stream_after(word, FIRST_CELL) - stream_after(word, FIRST_CELL + 1)
 
     def response(token: int) -> Response:
+        """What it means if this token follows a round's cells."""
         if token == OVERFLOW:
             return UndecodableError("the logits overflow")
         match vocabulary.meaning(token):
@@ -142,6 +149,7 @@ def probe(gpt: Gpt2, vocabulary: Vocabulary) -> Probe:
     added = np.array([np.vstack([reading(column, each) for each in notation.alphabet]) for column in order])
 
     def respond(state: str) -> Iterator[tuple[Sequence[str], Response]]:
+        """If no word leads to the state, ⟨end⟩ stands in, after which no step can follow."""
         fresh = stream_after(leading.get(Control("machine", state), vocabulary.words[END]), FIRST_CELL + 1)
         readings = product(range(len(notation.alphabet)), repeat=columns)
         while batch := list(islice(readings, _ROWS_AT_ONCE)):

@@ -42,6 +42,7 @@ def probed(net: Dissectable) -> Table:
 
 
 def _piece(table: Table, state: str, symbols: Sequence[str], response: Response) -> Piece:
+    """The piece for one reading. `symbols` has the top of each stack, or of each tape's right stack."""
     stacks = range(len(symbols) * (2 - table.on_stacks))
     read = zip(stacks if table.on_stacks else stacks[1::2], symbols, strict=True)
     conditions = frozenset((Place(stack, 0), frozenset([table.numbering.numbers[s]])) for stack, s in read)
@@ -55,7 +56,10 @@ def _piece(table: Table, state: str, symbols: Sequence[str], response: Response)
 
 
 def _rewrites(table: Table, actions: Actions) -> Iterator[Rewrite]:
-    """What these actions do to each stack."""
+    """What these actions do to each stack. Each pops its top, and then pushes two items, one or none.
+
+    So a move picks how many of the two are left off: a stack grows on L, and a tape's left stack on R.
+    """
 
     def item(symbol: str | None, stack: int) -> SymbolOrPlace:
         return Place(stack, 0) if symbol is None else table.numbering.numbers[symbol]

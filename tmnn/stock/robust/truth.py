@@ -27,6 +27,8 @@ def roles_of(layout: BitLayout) -> tuple[Role, ...]:
     states, symbols = ({printable(one): one for one in each} for each in (layout.states, layout.alphabet))
 
     def role(name: str) -> Role:
+        """A name is like `next.STATE` or `rule.STATE.READS`, or a register's, like `tape1.read.SYMBOL`."""
+        # A name that was taken has `~2` or the like added to it.
         first, _, rest = re.sub(r"~\d+$", "", name).partition(".")
         if (stack := of_register.get(first)) is not None:
             first, _, rest = rest.partition(".")
@@ -63,11 +65,13 @@ def ablated(weights: Weights, held: Collection[int]) -> Weights:
 
 
 def watch(weights: Weights, layout: BitLayout, stacks: Stacks, ticks: int) -> Watched:
+    """A head's place is the sum of its moves so far. A stream moves at each step, unless it has `stayed`."""
     hidden = np.fromiter(hidden_states(weights, layout, stacks), (float, weights.neurons), ticks)
     on, names = hidden > 0, np.array(layout.names)
     if layout.memory == "stream":
         moves = [on[:, layout.step] > on[:, layout.stayed]]
     else:
+        # For each register, this is 1 at the neuron of its move R, -1 at that of L, and otherwise 0.
         ways = [(names == f"{each}.move.R") * 1 - (names == f"{each}.move.L") for each in _registers(layout)]
         moves = [on[:, way != 0] @ way[way != 0] for way in ways]
     return Watched(hidden, np.cumsum(moves, axis=1).T, {})
@@ -85,6 +89,7 @@ def probe(weights: Weights, layout: BitLayout) -> Probe:
     codes = np.array([[FRESH, *(rest if layout.memory == "rings" else [FRESH] * len(rest))]] * registers)
 
     def action(cells: list[int]) -> tuple[str, int, int]:
+        """From a register's codes after the step: its move, and the codes that were written and pushed."""
         if layout.memory == "stacks":
             return ("L", cells[1], cells[0]) if cells[1] else ("S" if cells[0] else "R", cells[0], FRESH)
         for move, turn in [("S", 0), ("R", -1), ("L", 1)]:
@@ -93,6 +98,7 @@ def probe(weights: Weights, layout: BitLayout) -> Probe:
         raise UndecodableError("a step changes a cell that is not under a head")
 
     def respond(state: str) -> Iterator[tuple[Sequence[str], Response]]:
+        """A step begins with `step`, the state's neuron and each set bit's first slot on, and no other."""
         for symbols in product(layout.alphabet, repeat=registers):
             on = np.zeros(weights.neurons, bool)
             on[[layout.step, layout.states[state]]] = True
@@ -127,6 +133,7 @@ def _stream_table(weights: Weights, layout: BitLayout) -> dict[str, dict[Sequenc
             continue
         ((move, written, _),), state = step
         if move == "S":
+            # The lines are now ahead of the head, so only the symbol that was just written can be read.
             table[state].setdefault(written or "", shown(weights.tick(x, None)))
         elif state not in entered:
             entered.add(state)
