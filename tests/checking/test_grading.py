@@ -78,7 +78,7 @@ def test_only_leads_the_search_to_long_inputs_of_a_narrow_form():
     word = tmnn.compare(reference, other, only="[01]{16}x[01]{16}").counterexample.input
     assert re.fullmatch("[01]{16}x[01]{16}", word)
     with pytest.raises(tmnn.TmnnError, match="no input that was tried matches"):
-        tmnn.compare(reference, other, only="[a-c]+")
+        tmnn.compare(reference, other, only="[a-c]0")
 
 
 def test_only_on_pushdown_automata():
@@ -213,3 +213,87 @@ def test_a_report_is_true_only_for_a_pass_and_tests_may_be_words():
     assert not tmnn.compare(reference, other, max_length=2, tests=["bba"])
     with pytest.raises(TypeError, match="several tests"):
         tmnn.compare(reference, other, tests="bba")
+
+
+def grammar(text):
+    return tmnn.parse_machine(text, format="cfg")
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"), [(".*11.*", "1*11"), ("[^a]*", ""), ("[^a-z]*", ""), (r"\W?", ""), ("a*", ".*")]
+)
+def test_a_guess_at_what_a_dot_reads_decides_no_mark(ours, theirs):
+    report = tmnn.compare(regex(ours), regex(theirs))
+    assert (report.result, report.score) == ("undecided", None)
+    assert "--alphabet" in report.reason
+
+
+def test_a_dot_leaves_a_result_that_holds_either_way_or_that_an_option_settles():
+    reference = regex(".*11.*")
+    assert tmnn.compare(reference, regex("([^1]|1[^1])*11.*")).result == "equivalent"
+    assert tmnn.compare(reference, regex(".*111.*")).counterexample.input == "11"
+    for option in ({"alphabet": "01"}, {"only": "[01]*"}):
+        assert tmnn.compare(reference, regex("1*11"), **option).counterexample.input == "011"
+        assert tmnn.compare(reference, regex("[01]*11[01]*"), **option).result == "equivalent"
+
+
+@pytest.mark.parametrize("option", [{"only": "[ab]*"}, {"alphabet": "ab"}])
+def test_an_option_with_only_foreign_symbols_is_refused(option):
+    for reference in (regex("(0|1)*01"), regex("(01)*"), machine("f 0 -> 1 R f\nf 1 -> 0 R f")):
+        with pytest.raises(tmnn.TmnnError, match="no symbol that the reference reads"):
+            tmnn.compare(reference, regex("1"), **option)
+
+
+@pytest.mark.parametrize(
+    ("theirs", "option"),
+    [("1", {"only": "0*"}), ("1", {"alphabet": "0"}), ("1", {"only": "[^01]*"}), ("[01]*", {"only": ".*01"})],
+)
+def test_a_proof_about_one_verdict_is_no_pass_if_an_option_ruled_out_the_other(theirs, option):
+    report = tmnn.compare(regex("(0|1)*01"), regex(theirs), **option)
+    assert report.result == "undecided"
+    assert "--only or --alphabet" in report.reason
+
+
+UP_TO_20 = [each for each in pdas.counting_in_states(20) if each != ("n20", "a", "", "A", "n20")]
+
+
+def test_by_does_not_weaken_the_comparison_of_automata():
+    anbn = grammar("S -> aSb | ε")
+    assert len(tmnn.compare(anbn, pdas.machine(UP_TO_20), by="both").counterexample.input) == 42
+    for reference, by in product([anbn, regex("a*"), KINDS["pda"]], ["output", "jflap-output"]):
+        with pytest.raises(tmnn.TmnnError, match="has no output"):
+            tmnn.compare(reference, anbn, by=by)
+
+
+def test_a_later_fault_scores_no_less_however_the_reference_is_given():
+    def is_anbn(word):
+        return word == "a" * (len(word) // 2) + "b" * (len(word) // 2)
+
+    others = [regex("|ab|aabb"), regex("|ab|aabb|a{3}b{3}|a{4}b{4}|a{5}b{5}"), pdas.machine(UP_TO_20)]
+    for reference in (grammar("S -> aSb | ε"), is_anbn):
+        assert [tmnn.compare(reference, each, alphabet="ab").score for each in others] == [
+            0.428,
+            0.857,
+            0.999,
+        ]
+
+
+@pytest.mark.parametrize(
+    ("function", "by"),
+    [
+        (lambda word: word and word[-1] == "a", None),
+        (lambda word: word.endswith("a") and word, None),
+        (str.upper, "verdict"),
+        (str.isalpha, "output"),
+    ],
+)
+def test_a_function_gives_only_bools_or_only_strings(function, by):
+    with pytest.raises(TypeError, match="only bools"):
+        tmnn.compare(function, machine(ENDS_IN_A), alphabet="ab", by=by)
+
+
+@pytest.mark.parametrize("kind", ["nfa", "pda", "tm"])
+def test_the_exercise_handed_back_is_no_automaton(kind):
+    for exercise in (regex("a*b"), grammar("S -> aSb | ε")):
+        report = tmnn.compare(exercise, exercise, kind=kind)
+        assert (report.result, report.score) == ("differs", 0)

@@ -1,4 +1,5 @@
 import os
+import re
 from functools import cache
 from itertools import pairwise
 from random import Random
@@ -90,6 +91,27 @@ def test_counting_only_to_20_or_modulo_9_is_caught(reference, wrong, shortest):
         word = tmnn.compare(*map(machine, pair)).counterexample.input
         assert pdas.accepts(reference, word) != pdas.accepts(wrong, word)
         assert shortest <= len(word) <= 60
+
+
+def nesting_to(depth, level):
+    """A grammar with a copy of `level` for each depth, in which `@` is that depth, and `~` the one below."""
+    levels = [level.replace("@", f"{n:02}").replace("~", f"{n - 1:02}") for n in range(depth, -1, -1)]
+    levels[-1] = re.sub(r"\|[^|]*-1[^|\n]*", "", levels[-1])
+    return tmnn.parse_machine("\n".join(levels), format="cfg")
+
+
+@pytest.mark.parametrize("depth", [8, 20])
+def test_a_cycle_among_many_terminals_is_pumped(depth):
+    sums = tmnn.parse_machine("E -> E+T | T\nT -> T*F | F\nF -> (E) | a | b | -F | 0 | 1", format="cfg")
+    shallow = nesting_to(depth, "E@ -> E@ + F@ | E@ * F@ | F@\nF@ -> a | b | 0 | 1 | - F@ | ( E~ )")
+    word = tmnn.compare(sums, shallow).counterexample.input
+    assert (word.count("("), len(word)) == (depth + 1, 2 * depth + 3)
+
+
+def test_a_difference_is_shortened():
+    brackets = tmnn.parse_machine("S -> SS | (S) | [S] | ε", format="cfg")
+    shallow = nesting_to(5, "S@ -> ε | ( S~ ) S@ | [ S~ ] S@")
+    assert len(tmnn.compare(brackets, shallow).counterexample.input) == 12
 
 
 def test_a_right_answer_is_tried_on_all_words_to_12_and_some_to_60():

@@ -119,6 +119,11 @@ def test_a_deterministic_automaton_that_pushes_for_ever_rejects(cli, subject):
     assert [cli(command, *options, "--input", "ab").code for command in ("run", "trace")] == [1, 1]
 
 
+@pytest.mark.parametrize(("verdict", "result"), [("rejects", "proved"), ("accepts", "failed")])
+def test_a_test_line_sees_a_cycle_as_a_run_does(verdict, result):
+    assert tmnn.check(tmnn.parse_machine(f'{PUSHES_ON_B}test "ab" {verdict}')).result == result
+
+
 def test_only_a_pushdown_automaton_rejects_by_cycling():
     walks = tmnn.parse_machine("accept: y\ngo a -> * S y\ngo * -> * R go")
     for machine in (walks, tmnn.parse_machine(tmnn.convert(walks, "pda").text)):

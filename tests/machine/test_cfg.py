@@ -80,8 +80,11 @@ def test_a_left_recursive_grammar_decides_long_words_and_is_proved(cli):
         "S' -> S'' | ε\nS'' -> aS'b",
         "start -> a rest | ε\nrest -> start b",
         "a1 -> 'a' a | ε\na -> a1 b",
+        "S -> aSb | Λ",
+        "S -> aSb | 𝜀",
+        "// Comment\nS -> aSb // wraps the word\n | ε // comment",
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_a_grammar_may_be_spelled_in_many_ways(text):
     machine = tmnn.parse_machine(text)
@@ -104,8 +107,11 @@ def test_quotes_make_terminals_of_variables_and_signs():
         ("S -> a S", "no word can be derived from `S`"),
         (jflap(("S", "aA"), ("S", "")), "no word can be derived from `A`"),
         (jflap(("S", "a|b")), "`|` is an ordinary symbol"),
+        ("S -> aSb | ε % comment", "1:12: warning: the empty word has symbols beside it"),
+        ("S -> a | a /* comment */", "`/*` is read as 2 terminals"),
+        ("S -> a | S // S", "1:12: warning: this comment"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_a_likely_mistake_gets_a_warning(text, says):
     (warning,) = tmnn.parse_machine(text, "m.cfg").warnings

@@ -80,15 +80,22 @@ def exercise_for(reference: Subject, side: Side | None = None, **options: Any) -
 def _compare_with_function(
     function: Function, other: Subject, by: By | None, blank: str, exercise: Callable[..., Exercise]
 ) -> Comparison:
-    """Unless `by` is given, verdicts are compared until the function returns a string, and then outputs."""
+    """Unless `by` is given, verdicts are compared until the function returns a string, and then outputs.
+
+    That starts the comparison again, so a function that gives both sorts of answer is refused.
+    """
 
     def run(word: str, max_steps: int) -> Result:
-        if isinstance(answer := function(word), str):
-            if by is None:
-                raise _GivesOutputError
-            return Result(Stop.ACCEPT, None, None, None, (answer,), blank)
-        if answer not in (True, False):
+        is_output = isinstance(answer := function(word), str)
+        if not is_output and answer not in (True, False):
             raise TypeError(f"expected a bool or a string for {word!r}, not {shorten(repr(answer))}")
+        if is_output and by is None:
+            raise _GivesOutputError
+        if is_output != (by not in (None, "verdict")):
+            rule = "a function must give only bools, to compare verdicts, or only strings, to compare outputs"
+            raise TypeError(f"{rule}, but for {word!r} it gave {shorten(repr(answer))}")
+        if isinstance(answer, str):
+            return Result(Stop.ACCEPT, None, None, None, (answer,), blank)
         return Result(Stop.ACCEPT if answer else Stop.REJECT, None, None, None, (), blank)
 
     # This machine has no rules, and only tells the exercise that the reference can accept and reject.

@@ -108,6 +108,8 @@ class Kind(NamedTuple):
 
     name: Literal["dfa", "nfa", "dpda", "pda", "tm"]
     reason: str = ""
+    # An expression or a grammar is run as an automaton of the class, but its author wrote none.
+    is_automaton: bool = True
 
 
 class Original(NamedTuple):

@@ -26,10 +26,11 @@ from tmnn.machine.language.words import Line, Statement, content_lines, stop_if_
 from tmnn.machine.pda import Pda
 from tmnn.model.tapes import is_symbol
 
-_EMPTY_SIGNS = ("ε", "λ", "ϵ")
+# Textbooks, word processors and formulas pasted from a PDF each have their own form of the two letters.
+_EMPTY_SIGNS = tuple("ελϵΛɛ∊𝜀𝜖𝜆")
 _SHAPE = "a rule is `S -> a S b | ε`, with one name on the left; write `'#'` and `'|'` for those symbols"
-# Unquoted terminals that were probably meant as a variable, a quotation or the empty word.
-_UNLIKE_TERMINALS = re.compile(r"[A-Z'\"ελϵ]|^(eps|epsilon|lambda|<\w+>)$")
+# Unquoted terminals that were probably meant as a variable, a quotation, a bar, a comment or the empty word.
+_UNLIKE_TERMINALS = re.compile(rf"[A-Z'\"∣{''.join(_EMPTY_SIGNS)}]|/\*|^(eps|epsilon|lambda|empty|<\w+>)$")
 _IF_TERMINALS = "quote terminals that look like this; a variable needs a rule, and the empty word is `ε`"
 # Spare stand-ins for variables come from here on. They are printable, and NFC leaves them alone.
 _FURTHER_STAND_INS = 0x4E00
@@ -81,7 +82,7 @@ def grammar_machine(productions: Sequence[Production], faults: list[Diagnostic],
         original=machine.original._replace(
             form="grammar", key="variable → symbols", notes=notes, symbols=names
         ),
-        kind=Kind("pda", "it is a grammar"),
+        kind=Kind("pda", "it is a grammar", is_automaton=False),
         open_alphabet=True,
         reserved=RESERVED_BLANK,
         warnings=tuple(in_file_order([*faults, *_useless(productions)])),
@@ -118,7 +119,7 @@ def _useless(productions: Sequence[Production]) -> Iterator[Diagnostic]:
 def read_cfg(text: str, path: str) -> Pda:
     """Read a grammar. The names on the left of its arrows are needed before any alternative can be split."""
     faults: list[Diagnostic] = []
-    lines = content_lines(text, path, "#", faults)
+    lines = content_lines(text, path, ("#", "//"), faults)
     statements = [Statement(line, tree) for line in lines if (tree := _parsed(line))]
     stop_on_errors(faults)
     variables = {str(word) for _, tree in statements for word in tokens(tree) if word.type == "WORD"}
@@ -131,15 +132,17 @@ def read_cfg(text: str, path: str) -> Pda:
         for alternative in subtrees(tree):
             symbols = tuple(symbol for word in tokens(alternative) for symbol in words.symbols(line, word))
             productions.append(Production(variable, symbols, line.span(alternative)))
-    # Textbooks use `#` as a terminal, and the rest of such a rule must not be lost in silence.
+            for sign in (word for word in tokens(alternative) if symbols and word in _EMPTY_SIGNS):
+                if sign not in variables:
+                    _warn(line, sign, "the empty word has symbols beside it", "a comment begins with `#`")
+    # Textbooks use `#` as a terminal, as they may `//`. The rest of such a rule must not be lost in silence.
     terminals = {symbol.name for each in productions for symbol in each.symbols if not symbol.is_variable}
     for line, tree in statements:
         for comment in (token for token in tokens(tree) if token.type == "COMMENT"):
-            rest = words.variable.sub(" ", comment[1:]).split()
+            rest = words.variable.sub(" ", comment.lstrip("#/")).split()
             if all(len(word) == 1 or terminals.issuperset(word) for word in rest):
-                _warn(
-                    line, comment, "this comment looks like a part of the rule", "write `'#'` for the symbol"
-                )
+                hint = "write `'#'` or `'//'` for the symbols"
+                _warn(line, comment, "this comment looks like a part of the rule", hint)
     return grammar_machine(productions, faults, path)
 
 

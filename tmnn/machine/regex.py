@@ -178,7 +178,7 @@ class Expression:
             rules=tuple(_with_wildcard(rule, named) for rule in machine.rules),
             input_symbols=named,
             name=self._pattern,
-            kind=Kind("nfa", "it is a regular expression"),
+            kind=Kind("nfa", "it is a regular expression", is_automaton=False),
             open_alphabet=True,
             reserved=RESERVED_BLANK,
             warnings=tuple(self._warnings(atoms)),

@@ -5,7 +5,7 @@ compute a function, and a symbol that it writes may be part of its inputs or onl
 So these functions give every plausible choice, and a result stands only if it holds for all of them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain, count, islice, product
 from string import ascii_lowercase
@@ -30,6 +30,24 @@ def is_acceptor(machine: Automaton[Any]) -> bool:
     return decides(machine) and not is_transducer(machine) and writes_no_output(machine)
 
 
+def has_only_verdicts(machine: Automaton[Any]) -> bool:
+    """Whether it has no output at all, whereas a Turing machine's tape is one even if it never writes."""
+    if machine.original:
+        return not is_transducer(machine)
+    return isinstance(machine, Pda) and is_acceptor(machine)
+
+
+def reads_unnamed(machine: Automaton[Any] | None) -> bool:
+    """Whether a `*` of its author's, or an expression's `.` or `[^…]`, reads symbols that it does not name.
+
+    In other drawn automata and in grammars, a wildcard only stands for a transition that reads nothing.
+    """
+    if machine is None or not machine.has_wildcard:
+        return False
+    is_expression = machine.kind is not None and machine.kind.name == "nfa" and not machine.kind.is_automaton
+    return is_expression or not machine.original
+
+
 def writes_no_output(machine: Automaton[Any]) -> bool:
     if isinstance(machine, Pda):
         return not any(effect.push for rule in machine.rules for effect in rule.effects[:2])
@@ -47,7 +65,7 @@ def readings(reference: Automaton[Any], other: Automaton[Any] | None, tests: Seq
     expects_verdicts = decides(reference) and any(test.verdict for test in tests)
     if any(test.output is not None for test in tests):
         return ["both" if expects_verdicts else "output"]
-    if expects_verdicts or (isinstance(reference, Pda) and is_acceptor(reference)):
+    if expects_verdicts or has_only_verdicts(reference):
         return ["verdict"]
     # A JFLAP Turing machine with no final state rejects everything, so only its tapes can be meant.
     if not (reference.accept or reference.reject):
@@ -60,9 +78,12 @@ def readings(reference: Automaton[Any], other: Automaton[Any] | None, tests: Seq
 
 
 def input_symbols(
-    reference: Automaton[Any], other: Automaton[Any] | None, tests: Sequence[Example]
+    reference: Automaton[Any], other: Automaton[Any] | None, tests: Sequence[Example], offered: Iterable[str]
 ) -> tuple[set[str], set[str]]:
-    """The symbols that inputs are surely made of, and further ones that may be marks instead."""
+    """The symbols that inputs are surely made of, and further ones that may be marks instead.
+
+    Where a wildcard leaves the alphabet open, the further ones include those `offered`.
+    """
     # A drawn automaton declares nothing: its `input_symbols` are just those on its arrows.
     if reference.input_symbols is not None and not reference.original:
         return set(reference.input_symbols), set()
@@ -86,10 +107,14 @@ def input_symbols(
         named = {symbol for read in first_reads if not read.wildcard for symbol in read.symbols}
         if not shown and (candidates := named & theirs - sure):
             sure |= candidates - _met_in_the_start_state(reference, sorted(sure))
-    has_few = reference.has_wildcard and not reference.original and len(sure) < 2
-    if has_few or (is_about_words and other and other.has_wildcard and not other.original):
-        # The `*` rules may read input symbols that neither machine names. One letter stands for those.
-        unnamed = (letter for letter in ascii_lowercase if letter not in {*reference.alphabet, *theirs})
+    # A `*` beside rules for two symbols mostly means the blank or one of those. A `.` never means the blank.
+    is_open = reads_unnamed(reference) and (reference.original or len(sure) < 2)
+    if is_open or (is_about_words and reads_unnamed(other)):
+        # Inputs may have symbols that neither machine names. One symbol stands for those.
+        possible = possible | set(offered) - {reference.blank}
+        unnamed = (
+            each for each in ascii_lowercase + "#§" if each not in {*reference.alphabet, *theirs, *possible}
+        )
         possible = possible.union(islice(unnamed, 1))
     return sure, possible - sure
 

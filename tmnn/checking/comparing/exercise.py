@@ -50,10 +50,19 @@ class Exercise:
             raise TmnnError("the reference neither accepts nor rejects", "name its states with --accept")
         if self.by == "jflap-output" and defaults.is_transducer(self.reference):
             raise TmnnError("a Mealy or Moore machine has no head to begin its output", "use --by output")
+        if self.by in ("output", "jflap-output") and defaults.has_only_verdicts(self.reference):
+            raise TmnnError("the reference accepts or rejects, and has no output", "leave out --by")
         if self.kind not in (None, *INCLUDED):
             raise TmnnError(f"{quoted(str(self.kind))} is no kind of machine", f"use {one_of([*INCLUDED])}")
         if self.max_length is not None and self.max_length < 0:
             raise TmnnError("the longest input cannot have a negative length")
+        named = () if defaults.reads_unnamed(self.reference) else self.reference.input_alphabet
+        only = self._only.input_alphabet if self._only and not self._only.has_wildcard else ()
+        for option, symbols in (("--alphabet", self.alphabet), ("--only", only)):
+            if named and symbols and set(named).isdisjoint(symbols):
+                raise TmnnError(
+                    f"{option} has no symbol that the reference reads", f"it reads {listed(named)}"
+                )
 
     @property
     def _all_tests(self) -> list[Example]:
@@ -62,6 +71,12 @@ class Exercise:
     @cached_property
     def _only(self) -> Machine | None:
         return None if self.only is None else read_regex(self.only, "--only")
+
+    @property
+    def _excludes_inputs(self) -> bool:
+        """Whether the options rule out words that the reference can read, perhaps all that matter."""
+        lacks_symbols = self.alphabet is not None and set(self.reference.input_alphabet) - set(self.alphabet)
+        return self.only is not None or bool(lacks_symbols)
 
     def require_passing(self, reference: Side) -> None:
         """Refuse tests that the reference itself fails."""
@@ -73,18 +88,20 @@ class Exercise:
 
     def compare(self, ours: Side, theirs: Side) -> Comparison:
         """Compare the other machine with the reference, and give it a score."""
+        only, tests = self._only, self._all_tests
         if self.alphabet is None:
-            sure, marks = defaults.input_symbols(self.reference, theirs.machine, self._all_tests)
+            offered = only.input_alphabet if only else ()
+            sure, marks = defaults.input_symbols(self.reference, theirs.machine, tests, offered)
         else:
             sure, marks = set(self.alphabet), set()
-        if only := self._only:
+        if only:
             # What the pattern names is surely input, and what it cannot match does not matter.
             sure |= marks.intersection(only.alphabet)
             marks = marks - sure if only.has_wildcard else set()
-        tests = self._all_tests
-        first, *others = [self.by] if self.by else defaults.readings(self.reference, theirs.machine, tests)
-        kind, why = kind_of(theirs.machine)
-        if self.kind and kind not in INCLUDED[self.kind]:
+        by = "verdict" if self.by == "both" and defaults.has_only_verdicts(self.reference) else self.by
+        first, *others = [by] if by else defaults.readings(self.reference, theirs.machine, tests)
+        kind, why, is_automaton = kind_of(theirs.machine)
+        if self.kind and not (is_automaton and kind in INCLUDED[self.kind]):
             reason = f"it is no {self.kind.upper()}: {why}"
             return Comparison("differs", first, tuple(sorted(sure)), reason=reason, kind=kind, score=0.0)
         report = self._with_and_without_marks(ours, theirs, first, sure, marks)
@@ -105,9 +122,16 @@ class Exercise:
 
     def _may_answer_on_another_tape(self, theirs: Side) -> bool:
         """Whether nothing says what the exercise is, and the reference writes only on further tapes."""
-        reference, has_said = self.reference, any(t.verdict or t.output is not None for t in self._all_tests)
-        if self.by or has_said or not isinstance(reference, Machine) or defaults.written(reference):
+        reference = self.reference
+        tests_expect_answers = any(test.verdict or test.output is not None for test in self._all_tests)
+        if (
+            self.by
+            or tests_expect_answers
+            or not isinstance(reference, Machine)
+            or defaults.written(reference)
+        ):
             return False
+        # A machine with the very same rules writes the same on every tape, so it is right whichever counts.
         is_copy = theirs.machine and theirs.machine.rules == reference.rules
         return not is_copy and any(any(rule.writes[1:]) for rule in reference.rules)
 
@@ -132,6 +156,8 @@ class Exercise:
                 report = self._prove_or_search(trial, report)
         except MemoryError:
             return replace(report, result="undecided", reason="tmnn ran out of memory; try --max-length")
+        if report.result == "equivalent" and self._excludes_inputs:
+            return self._unless_trivial(report, trial.verdicts)
         if report.result != "agreed":
             return report
         if trial.cut_off:
@@ -171,18 +197,19 @@ class Exercise:
         ours, theirs = trial.rules
         if ours and theirs:
             pair = ours, theirs, report.alphabet, trial.judge
-            if match_step_for_step(*pair):
-                return replace(report, result="equivalent", reason="they match step for step")
-            if (finite := compare_finite(*pair, trial.only)) is None:
-                return replace(report, result="equivalent", reason="both are finite automata, and end alike")
-            suspects += finite
+            endings, reason = match_step_for_step(*pair), "they match step for step"
+            if endings is None:
+                endings, finite = compare_finite(*pair, trial.only)
+                suspects, reason = suspects + finite, "both are finite automata, and end alike"
+            if endings is not None:
+                trial.verdicts |= endings
+                return replace(report, result="equivalent", reason=reason)
         if found := next(filter(None, map(trial.difference_on, suspects)), None):
             return replace(report, result="differs", counterexample=search.shortened(found))
         words = WordSearch(trial, report.alphabet, self.max_length)
         # A function has no rules to guide the other search, but is quick to try on every short word.
         if (words.has_pushdown or not trial.machines[0]) and (found := words.run()):
-            search.covered = words.covered
-            return replace(report, result="differs", counterexample=search.shortened(found, among_all=False))
+            return replace(report, result="differs", counterexample=words.shortened(found))
         seeds = self._allowed([*examples, *(test.input for test in self.tests)], report.alphabet)
         if (words.needs_runs or not words.has_pushdown) and (found := search.run(seeds)):
             return replace(report, result="differs", counterexample=found)
@@ -196,7 +223,7 @@ class Exercise:
         return [word for word in words if 0 < len(word) <= longest and symbols.issuperset(word)]
 
     def _unless_trivial(self, report: Comparison, verdicts: set[str]) -> Comparison:
-        """A search in which the reference always gave one verdict would pass any machine that always does.
+        """If the reference always gave one verdict, any machine that always gives that would pass.
 
         That is only a warning where the user chose the inputs, or chose to compare verdicts.
         """
@@ -209,6 +236,7 @@ class Exercise:
             reason = "the reference accepted every input tried; say what must be the same with --by"
         else:
             return report
+        reason += ", and see whether --only or --alphabet rules out too much" * self._excludes_inputs
         if is_chosen:
             return replace(report, warnings=(reason,))
         return replace(report, result="undecided", reason=reason)

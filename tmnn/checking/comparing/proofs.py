@@ -31,11 +31,14 @@ FOR_EVER = "runs for ever"
 Pair = tuple[str, str]
 
 
-def match_step_for_step(ours: Pda, theirs: Pda, symbols: Sequence[str], judge: Judge) -> bool:
-    """Whether a bisimulation proves the machines equivalent. False does not mean that they differ."""
+def match_step_for_step(ours: Pda, theirs: Pda, symbols: Sequence[str], judge: Judge) -> set[str] | None:
+    """If a bisimulation proves the machines equivalent, the verdicts that they may come to.
+
+    None does not mean that they differ.
+    """
     if ours.tapes != theirs.tapes or ours.nondeterministic or theirs.nondeterministic:
-        return False
-    states = [(ours.start, theirs.start)]
+        return None
+    states, endings = [(ours.start, theirs.start)], set[str]()
     cells = [{(ours.blank, theirs.blank)} for _ in range(ours.tapes)]
     cells[0] |= {(symbol, judge.as_theirs(symbol)) for symbol in symbols}
     known, cases, size = set(states), 0, 0
@@ -44,20 +47,22 @@ def match_step_for_step(ours: Pda, theirs: Pda, symbols: Sequence[str], judge: J
         for pair in states:
             watched = sorted(_watched(ours, pair[0]) | _watched(theirs, pair[1]))
             if (cases := cases + prod(len(cells[stack // 2]) for stack in watched)) > _MOST_CASES:
-                return False
+                return None
             for seen in product(*(cells[stack // 2] for stack in watched)):
                 tops = dict(zip(watched, seen, strict=True))
                 one, other = _rule(ours, pair, tops, 0), _rule(theirs, pair, tops, 1)
                 if not (one and other):
                     verdicts = ours.verdict(pair[0]), theirs.verdict(pair[1])
                     if one or other or judge.verdicts_differ(*verdicts):
-                        return False
+                        return None
+                    endings.add(verdicts[0])
                 elif not _step_together(one, other, tops, cells):
-                    return False
+                    return None
                 elif (following := (one.next, other.next)) not in known:
                     known.add(following)
                     states.append(following)
-    return judge.by == "verdict" or all(one == judge.as_ours(other) for one, other in cells[0])
+    is_proved = judge.by == "verdict" or all(one == judge.as_ours(other) for one, other in cells[0])
+    return endings if is_proved else None
 
 
 def _watched(pda: Pda, state: str) -> set[int]:
@@ -133,8 +138,8 @@ class FiniteLanguage:
 
 def compare_finite(
     ours: Pda, theirs: Pda, symbols: Sequence[str], judge: Judge, only: FiniteLanguage | None
-) -> list[str] | None:
-    """None if the machines are proved equivalent. Otherwise inputs, perhaps none, on which they may differ.
+) -> tuple[set[str] | None, list[str]]:
+    """How runs end if the machines are proved equivalent, or else None, and inputs on which they may differ.
 
     Where they are finite automata with different verdicts, the last of those is a shortest input to show it.
     The automaton for `only`, the inputs that count, is a third factor of the product.
@@ -142,29 +147,28 @@ def compare_finite(
     # What is written depends on the path, and nothing here keeps track of where the heads stop.
     needs_verdicts = ours.nondeterministic or theirs.nondeterministic or judge.by == "jflap-output"
     if not (ours.tapes == theirs.tapes == 1) or (needs_verdicts and judge.by != "verdict"):
-        return []
+        return None, []
     cross_ours, cross_theirs = cache(partial(_cross, ours)), cache(partial(_cross, theirs))
     pairs = [(Position(ours.start), Position(theirs.start), only and Position(only.pda.start))]
     # For each pair, the index of the pair before it, and the symbol that led from there.
     parents, known, visits = [(0, "")], set(pairs), 0
     # Different writes on one cell need not make different outputs, since one machine may only write later.
     suspects: list[str] = []
-    # A proof about no input at all would hide a mistake in `only`.
-    has_inputs = False
+    endings: set[str] = set()
     try:
         for index, (one, other, form) in enumerate(pairs):
             sets = sum(len(each.state) for each in (one, other) if isinstance(each.state, frozenset))
             if (visits := visits + (1 + sets) * (1 + len(symbols))) > _MOST_VISITS:
-                return suspects
+                return None, suspects
             for symbol in (None, *symbols):
                 after = only.cross(form, symbol)[0] if only and form else None
                 if after and after.ending == "reject":
                     continue
-                has_inputs |= symbol is None
                 our, written = cross_ours(one, symbol)
+                endings |= {our.ending or FOR_EVER} if symbol is None else set()
                 their, their_written = cross_theirs(other, symbol and judge.as_theirs(symbol))
                 if symbol is None and _endings_differ(our.ending, their.ending, judge):
-                    return [*suspects, _word(parents, index)]
+                    return None, [*suspects, _word(parents, index)]
                 writes_alike = written == "".join(map(judge.as_ours, their_written))
                 writes_alike &= (our.state is None) == (their.state is None)
                 if not writes_alike and judge.by != "verdict" and len(suspects) < _MOST_SUSPECTS:
@@ -174,8 +178,9 @@ def compare_finite(
                     pairs.append((our, their, after))
                     parents.append((index, symbol))
     except NotFiniteError:
-        return suspects
-    return None if has_inputs and not suspects else suspects
+        return None, suspects
+    # A proof about no input at all would hide a mistake in `only`.
+    return endings if endings and not suspects else None, suspects
 
 
 def _endings_differ(ours: str | None, theirs: str | None, judge: Judge) -> bool:

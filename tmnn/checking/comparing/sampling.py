@@ -6,11 +6,15 @@ table gives the fewest symbols that it takes to pop each top, for each state in 
 
 Each walk has its own likings for symbols and moves. So some walks nest as deeply as their length allows,
 which a walk that tossed a fair coin would never do.
+
+A walk also shows where its word can be *pumped*, as in the pumping lemma. If popping a top reads vwx, and
+within that, popping the same top between the same states reads w, then v and x can be repeated together.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
+from itertools import combinations
 from math import inf
 from random import Random
 
@@ -21,6 +25,8 @@ from tmnn.machine.pda import Pda
 Control = tuple[str | None, str]
 # What a move reads, if anything, where it goes, and what takes the place of the top, top first.
 Move = tuple[str, Control, str]
+# The parts u, v, w, x and y of a word. The second and the fourth can be repeated.
+Pump = tuple[str, str, str, str, str]
 
 _BOTTOM = "\n"  # No real symbol is a line's end.
 # Empty moves may push or circle for ever, so walks are cut off. A table that is cut off gives fewer words.
@@ -36,6 +42,8 @@ class Sampler:
         self._distance = lru_cache(2**16)(self._symbols_needed)
         self._starts: list[Move] = [("", (pda.start, ahead), _BOTTOM) for ahead in self._ahead]
         self._pops, self._random = self._shortest_pops(), Random(0)
+        # For a state, a top and the state once that is popped, where such pops lie in the last word.
+        self._spans: dict[tuple[str | None, ...], list[tuple[int, int]]] = defaultdict(list)
 
     def word(self, least: int, most: int) -> str | None:
         """An accepted word no longer than a random length in this range, or None if the walk finds none."""
@@ -46,6 +54,9 @@ class Sampler:
         # Along a chain of states, only a liking for symbols alone keeps to one direction.
         likes_moves = random.random() < 0.7
         word, below, moves = "", "", self._starts
+        # The tops that are not popped yet, each with the height below it, its state and its place.
+        unpopped: list[tuple[int, str | None, str, int]] = []
+        self._spans.clear()
         for _ in range(_MOST_MOVES):
             room = longest - len(word)
             moves = [m for m in moves if len(m[0]) + self._distance(m[1], m[2] + below) <= room]
@@ -56,10 +67,23 @@ class Sampler:
             ]
             ((read, control, pile),) = random.choices(moves, weights) if len(moves) > 1 else moves
             word, stack = word + read, pile + below
+            while unpopped and unpopped[-1][0] == len(stack):
+                _, state, top, start = unpopped.pop()
+                self._spans[state, top, control[0]].append((start, len(word)))
             if not stack:
                 return word
             moves, below = self._moves(control, stack[0]), stack[1:]
+            unpopped.append((len(below), control[0], stack[0], len(word)))
         return None
+
+    def pumps(self, longest: int) -> Iterator[Pump]:
+        """The ways to pump a random word of up to so many symbols."""
+        word = self.word(1, longest) or ""
+        for spans in self._spans.values() if word else ():
+            # An inner pop ends first, so it comes first in the list.
+            for (start, end), (before, after) in combinations(dict.fromkeys(spans), 2):
+                if before <= start:
+                    yield word[:before], word[before:start], word[start:end], word[end:after], word[after:]
 
     def _moves_from(self, control: Control, top: str) -> Iterator[Move]:
         """The moves of the rules that apply. Once it has accepted, it uses up its input and its stack."""

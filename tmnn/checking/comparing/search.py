@@ -291,8 +291,8 @@ class InputSearch:
             return self.shortened(found)
         return None if self._max_length is None else self._within(inf, self._all(self._longest))
 
-    def shortened(self, found: Disagreement, *, among_all: bool = True) -> Disagreement:
-        """Take cells out for as long as a difference stays, and then perhaps try all shorter inputs."""
+    def shortened(self, found: Disagreement) -> Disagreement:
+        """Take cells out for as long as a difference stays, and then try all shorter inputs."""
         trial = self._trial
 
         def difference_on(word: str) -> Disagreement | None:
@@ -302,7 +302,7 @@ class InputSearch:
         with suppress(CutOffError):
             trial.allow(_WORK_ON_SHRINKING)
             found = shrink(found.input, found, difference_on, trial.has_work_left)
-            longest = min(len(found.input) - 1, self._longest if among_all else 0)
+            longest = min(len(found.input) - 1, self._longest)
             found = self._within(_WORK_ON_SHRINKING, self._all(longest)) or found
         return found
 

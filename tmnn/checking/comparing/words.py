@@ -6,11 +6,11 @@ counts for finite automata exact at little cost, and prunes the prefixes that ne
 """
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import cycle
 from math import floor, inf
 from random import Random
@@ -20,8 +20,9 @@ from tmnn.checking.comparing.judging import Comparison, Disagreement, has_stoppe
 from tmnn.checking.comparing.kinds import own_stacks
 from tmnn.checking.comparing.proofs import FiniteLanguage, Position
 from tmnn.checking.comparing.pushdown import PushdownLanguage
-from tmnn.checking.comparing.sampling import Sampler
-from tmnn.checking.comparing.search import OutOfWorkError, Trial
+from tmnn.checking.comparing.sampling import Pump, Sampler
+from tmnn.checking.comparing.search import CutOffError, OutOfWorkError, Trial
+from tmnn.checking.explorer import shrink
 from tmnn.machine.automaton import Example
 from tmnn.machine.pda import Pda
 from tmnn.machine.translations import to_pda
@@ -33,8 +34,16 @@ _LONGEST, _LONGEST_SCORED, _MISTAKES_OF_A_SORT = 60, 12, 4
 # How many words are looked at. The second is all up to length 12 over two symbols, the third 6 over three.
 _WORDS_IF_FINITE, _WORDS_IF_PUSHDOWN, _WORDS_IF_RUN = 300_000, 2**13, 1_100
 # Work is counted as in `Trial`. An entry of a table counts as a step.
-_WORK_ON_ALL, _WORK_ON_A_SCORE, _WORK_ON_OWN_WORDS, _WORK_ON_NEIGHBOURS = 2_000_000, 500_000, 200_000, 150_000
-_WORK_FOR_A_SAMPLE = 400
+_WORK_ON_ALL, _WORK_ON_A_SCORE, _WORK_ON_OWN_WORDS, _WORK_ON_NEIGHBOURS = (
+    2_000_000,
+    1_000_000,
+    200_000,
+    150_000,
+)
+_WORK_ON_PUMPING, _WORK_ON_SHRINKING, _WORK_FOR_A_SAMPLE = 40_000, 1_000_000, 400
+# So many words of each side's, of up to so many symbols, are searched for parts that can be repeated.
+_WORDS_PUMPED, _LONGEST_PUMPED = 100, 16
+_WORDS_STRETCHED = 8
 
 
 # The reference's table serves every submission.
@@ -59,21 +68,40 @@ class WordSearch:
 
     def __init__(self, trial: Trial, symbols: Sequence[str], max_length: int | None) -> None:
         self._trial, self._symbols, self._max_length, self.covered = trial, symbols, max_length, -1
-        by_verdict = trial.judge.by == "verdict" and trial.judge.blank not in symbols
-        self._languages = [_language(each, symbols) if by_verdict else None for each in trial.machines]
+        by_verdict = trial.judge.wants_verdict and trial.judge.blank not in symbols
+        languages = [_language(each, symbols) if by_verdict else None for each in trial.machines]
+        self._automata = [
+            each for each, known in zip(trial.machines, languages, strict=True) if each and known
+        ]
+        self.has_pushdown = any(isinstance(each, PushdownLanguage) for each in languages)
+        # Where outputs count too, the automata still suggest words, but only a run gives an output.
+        self._languages = languages if trial.judge.by == "verdict" else [None, None]
         self._pushdowns = [each for each in self._languages if isinstance(each, PushdownLanguage)]
-        self.has_pushdown, self.needs_runs = bool(self._pushdowns), not all(self._languages)
+        self.needs_runs = not all(self._languages)
 
     def run(self) -> Disagreement | None:
-        """Try all short words, then long ones that either side accepts, and then their neighbours."""
+        """Try all short words, then pumped and random long ones that a side accepts, and their neighbours."""
         is_bounded = self._max_length is not None
         work = _WORK_ON_ALL if self.needs_runs and not is_bounded else inf
         found = self._first_in(self._short_words(), work)
         if found or is_bounded or self.covered == _LONGEST:
             return found
         long: dict[str, None] = {}
-        found = self._first_in(self._own_words(long), _WORK_ON_OWN_WORDS)
+        found = self._first_in(self._pumped_words(), _WORK_ON_PUMPING)
+        found = found or self._first_in(self._own_words(long), _WORK_ON_OWN_WORDS)
         return found or self._first_in(self._neighbours([*long]), _WORK_ON_NEIGHBOURS)
+
+    def shortened(self, found: Disagreement) -> Disagreement:
+        """Take symbols out for as long as a difference stays."""
+
+        def difference_on(word: str) -> Disagreement | None:
+            # A shorter word that reaches a limit takes nothing from the difference already found.
+            with suppress(CutOffError, OutOfWorkError):
+                return self._difference_on(word) if len(word) > self.covered else None
+            return None
+
+        self._trial.allow(_WORK_ON_SHRINKING)
+        return shrink(found.input, found, difference_on, self._trial.has_work_left)
 
     def scored(self, report: Comparison, tests: Sequence[Example]) -> Comparison:
         """The report of a difference, with its score and a few more mistakes.
@@ -87,7 +115,7 @@ class WordSearch:
         mistakes = {first.input: first}
         # These count words by whether a side rejects them, and by length.
         tried, right = Counter[tuple[bool, int]](), Counter[tuple[bool, int]]()
-        for word, count in self._scored_words([first.input, *(test.input for test in tests)]):
+        for word, count in self._scored_words([test.input for test in tests], first.input):
             expected, found = self._results(word)
             is_wrong = word == first.input or judge.differ(expected, found)
             if is_out_of_room(found) or not (is_wrong or has_stopped(expected)):
@@ -104,20 +132,25 @@ class WordSearch:
         score = min(map(mean, filter(None, shares)), default=0)
         return replace(report, score=min(floor(1000 * score), 999) / 1000, mistakes=tuple(mistakes.values()))
 
-    def _scored_words(self, given: Sequence[str]) -> Iterator[tuple[str, int]]:
-        """The short words, and those `given` that are longer, each with how many it stands for.
+    def _scored_words(self, tests: Sequence[str], counterexample: str) -> Iterator[tuple[str, int]]:
+        """The short words, and the tests that are longer, each with how many it stands for.
 
-        The short ones go on to the length of the first given, and until the reference has accepted one.
+        The short ones go on until the reference has accepted one. A longer counterexample counts only if it
+        accepts none. That word stands for its whole length, so a late fault would cost more than an early.
         """
         is_finite = all(isinstance(each, FiniteLanguage) for each in self._languages)
-        most = _WORDS_IF_FINITE if is_finite else _WORDS_IF_RUN if self.needs_runs else _WORDS_IF_PUSHDOWN
-        trial, enough = self._trial, max(_LONGEST_SCORED, len(given[0]))
+        trial = self._trial
+        # A function, which has no machine, is as quick as a table.
+        is_slow = any(each and not known for each, known in zip(trial.machines, self._languages, strict=True))
+        most = _WORDS_IF_FINITE if is_finite else _WORDS_IF_RUN if is_slow else _WORDS_IF_PUSHDOWN
         trial.allow(_WORK_ON_A_SCORE)
         for length, layer in enumerate(self._layers(most)):
             yield from (each for each in layer.items() if trial.has_work_left())
-            if not trial.has_work_left() or (length >= enough and trial.verdicts - {"reject"}):
+            if not trial.has_work_left() or (length >= _LONGEST_SCORED and trial.verdicts - {"reject"}):
                 break
-        yield from ((word, 1) for word in dict.fromkeys(given) if len(word) > length and trial.allows(word))
+        yield from ((word, 1) for word in dict.fromkeys(tests) if len(word) > length and trial.allows(word))
+        if len(counterexample) > length and not trial.verdicts - {"reject"}:
+            yield counterexample, 1
 
     def _layers(self, most: float) -> Iterator[dict[str, int]]:
         """For each length, words that are allowed, each with the number of those that it stands for.
@@ -150,20 +183,32 @@ class WordSearch:
             else:
                 yield Result(Stop.ACCEPT if accepts else Stop.REJECT, None, None, None, (), "")
 
-    def _first_in(self, words: Iterator[str], work: float) -> Disagreement | None:
-        """The first difference that so much work finds. A plain run of each side confirms it."""
-        trial = self._trial
-        trial.allow(work)
+    def _first_in(self, words: Iterable[str], work: float) -> Disagreement | None:
+        """The first difference that so much work finds."""
+        self._trial.allow(work)
         with suppress(OutOfWorkError):
-            for word in words:
-                expected, found = self._results(word)
-                if has_stopped(expected) and not trial.judge.differ(expected, found):
-                    trial.count(expected.verdict, len(word))
-                elif difference := trial.difference_on(word):
-                    return difference
-                # There are only so many short words, and they share most of their tables.
-                is_long = len(word) > self.covered + 1
-                trial.spend(sum(each.prefix(word).work for each in self._pushdowns) if is_long else 0)
+            return next(filter(None, map(self._difference_on, words)), None)
+        return None
+
+    def _difference_on(self, word: str) -> Disagreement | None:
+        """The difference on a word, if it is allowed and has one. A plain run of each side confirms it."""
+        if not (trial := self._trial).allows(word):
+            return None
+        expected, found = self._results(word)
+        if has_stopped(expected) and not trial.judge.differ(expected, found):
+            trial.count(expected.verdict, len(word))
+            # A function has no rules to walk along, so `InputSearch` stretches its first few words.
+            if (
+                not trial.machines[0]
+                and expected.verdict == "accept"
+                and len(trial.promising) < _WORDS_STRETCHED
+            ):
+                trial.promising.append(word)
+        elif difference := trial.difference_on(word):
+            return difference
+        # There are only so many short words, and they share most of their tables.
+        is_long = len(word) > self.covered + 1
+        trial.spend(sum(each.prefix(word).work for each in self._pushdowns) if is_long else 0)
         return None
 
     def _short_words(self) -> Iterator[str]:
@@ -172,13 +217,27 @@ class WordSearch:
             yield from layer
             self.covered += 1
 
+    @cached_property
+    def _samplers(self) -> list[Sampler]:
+        machines = self._automata + ([only.pda] if (only := self._trial.only) else [])
+        return [Sampler(to_pda(each), min(own_stacks(each) or [0]), self._symbols) for each in machines]
+
+    def _pumped_words(self) -> Iterator[str]:
+        """Repeat each cycle of either side's as often as fits. Short ones nest deepest, so come first."""
+        pumps = (pump for each in self._samplers * _WORDS_PUMPED for pump in each.pumps(_LONGEST_PUMPED))
+        shortest: dict[tuple[str, str], Pump] = {}
+        for pump in sorted(pumps, key=lambda pump: (max(len(pump[1]), len(pump[3])), len("".join(pump)))):
+            shortest.setdefault((pump[1], pump[3]), pump)
+        for u, v, w, x, y in shortest.values():
+            words = [u + v * n + w + x * n + y for n in range(1 + (_LONGEST - len(u + w + y)) // len(v + x))]
+            # If the longest shows a difference, the first that does is the one to report.
+            if self._difference_on(words[-1]):
+                self._trial.allow(inf)
+                yield from words
+
     def _own_words(self, seen: dict[str, None]) -> Iterator[str]:
         """Words that either side accepts, or that `--only` allows. They are also added to `seen`."""
-        pairs = zip(self._trial.machines, self._languages, strict=True)
-        machines = [machine for machine, language in pairs if machine and language]
-        machines += [only.pda] if (only := self._trial.only) else []
-        samplers = [Sampler(to_pda(each), min(own_stacks(each) or [0]), self._symbols) for each in machines]
-        for sampler in cycle(samplers):
+        for sampler in cycle(self._samplers):
             self._trial.spend(_WORK_FOR_A_SAMPLE)
             word = sampler.word(self.covered + 1, _LONGEST) or ""
             if len(word) > self.covered and word not in seen and self._trial.allows(word):
@@ -193,5 +252,5 @@ class WordSearch:
             word = random.choice(words)
             at = random.randint(0, len(word))
             near = word[:at] + random.choice(["", *self._symbols]) + word[at + random.randint(0, 1) :]
-            if len(near) <= _LONGEST and self._trial.allows(near):
+            if len(near) <= _LONGEST:
                 yield near

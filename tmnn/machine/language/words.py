@@ -176,7 +176,11 @@ class Statement(NamedTuple):
 
 
 def content_lines(
-    text: str, path: str, comment: str, faults: list[Diagnostic], limit: limits.Limit = limits.STATEMENTS
+    text: str,
+    path: str,
+    comment: str | tuple[str, ...],
+    faults: list[Diagnostic],
+    limit: limits.Limit = limits.STATEMENTS,
 ) -> list[Line]:
     """The lines that hold more than a comment, in NFC."""
     lines = []
