@@ -84,10 +84,10 @@ def _commands(folder: Path) -> Iterator[Command]:
         f"q{a}{b}{c}{d} {e} -> {(a + b + e) % 10} {'RL'[e % 2]} q{b}{c}{d}{e}"
         for a, b, c, d, e in product(range(10), repeat=5)
     )
-    for name, source in {"written out": written_out, "from a loop": _LOOP}.items():
+    for name, source, units in [("written out", written_out, 1), ("from a loop", _LOOP, 3)]:
         arguments = ["run", saved("rules.tm", source), "--direct", "--input", "7", "--max-steps", 1]
         expected = {"steps": 1, "state": "q0007", "output": "7"}
-        yield Command(f"100,000 rules {name}, a step of `--direct`", arguments, expected, 1)
+        yield Command(f"100,000 rules {name}, a step of `--direct`", arguments, expected, units)
 
     yield run("`run` on four tapes, 940 rules, 5 steps", _FOUR_TAPES, 5, units=2, megabytes=600)
 

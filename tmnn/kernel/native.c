@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 enum { MOST_STACKS = 64, EMPTY = 0, UNKNOWN = -1 };
-enum { MACRO_WORK = 2, OPENING_WORK = 8, MACRO_BITS = 16, LONGEST_CYCLE = 32, EDGES_BETWEEN_SWEEPS = 256 };
+enum { MACRO_WORK = 2, OPENING_WORK = 8, MACRO_BITS = 16, LONGEST_CYCLE = 32, EDGES_BETWEEN_SWEEPS = 256, SWEEP_BITS = 10 };
 
 typedef struct { int32_t next, ticks, steps, first, end; } Edge;
 typedef struct { uint64_t block, count; } Stretch;
@@ -169,22 +169,25 @@ static inline const Edge *take(const Kernel *self, Stack *stack, const Edge *edg
 }
 
 /* Follow the edges that carry a symbol to the partner stack and stay at their node, as a head does when it sweeps
- * over a tape. None of them has to wait for the one before, so this is a faster way to do what `follow` does. */
-static void sweep(Kernel *self, const Edge *edges, const int32_t *pushes, Position *position) {
-    Position at = *position;
-    uint32_t partner = (at.node % MOST_STACKS) ^ 1;
-    Stack *from = &self->stacks[at.node % MOST_STACKS], *to = &self->stacks[partner];
-    uint16_t *source = from->top, *target = to->top;
-    const uint16_t *last = source - least(at.work, least(source - from->loose, to->limit - target));
-    for (edges += at.node / MOST_STACKS; source != last; source--) {
-        const Edge *edge = edges + source[-1];
-        if (edge->next != (int32_t)at.node || edge->end - edge->first != 1) break;
-        uint32_t push = pushes[edge->first];
-        if (push % MOST_STACKS != partner || edge->ticks > at.ticks || edge->steps > at.steps) break;
-        *target++ = push / MOST_STACKS, at.ticks -= edge->ticks, at.steps -= edge->steps;
+ * over a tape. If they all take the same ticks and steps, that is only a matter of replacing symbols by a table. */
+static void sweep(Kernel *self, const Edge *edges, const int32_t *pushes, Position *at) {
+    uint32_t partner = (at->node % MOST_STACKS) ^ 1;
+    Stack *from = &self->stacks[at->node % MOST_STACKS], *to = &self->stacks[partner];
+    if (from->top == from->loose || self->bits > SWEEP_BITS) return;
+    const Edge *own = edges + at->node / MOST_STACKS, first = own[from->top[-1]];
+    if (first.next != (int32_t)at->node || !first.ticks || !first.steps) return;
+    int64_t done = 0, most = least(at->work, least(at->ticks / first.ticks, at->steps / first.steps));
+    most = least(most, least(from->top - from->loose, to->limit - to->top));
+    for (uint16_t written[1 << SWEEP_BITS] = {EMPTY}, symbol; done < most; to->top[done++] = written[symbol]) {
+        if (written[symbol = from->top[-1 - done]]) continue;
+        const Edge edge = own[symbol];
+        if (edge.next != first.next || edge.ticks != first.ticks || edge.steps != first.steps) break;
+        if (edge.end - edge.first != 1 || (uint32_t)pushes[edge.first] % MOST_STACKS != partner) break;
+        written[symbol] = pushes[edge.first] / MOST_STACKS;
     }
-    at.work -= (from->top - source) / 2; /* They take about half the time of other edges. */
-    from->top = source, to->top = target, *position = at;
+    from->top -= done, to->top += done;
+    /* Each takes about a quarter of the time of another edge. */
+    at->ticks -= done * first.ticks, at->steps -= done * first.steps, at->work -= done / 4;
 }
 
 /* Follow at `most` so many plain edges, until the work is used up, a block must be opened, or one is `blocked`. */

@@ -262,9 +262,8 @@ class Algebra:
             ways = list(zip(*[self.after(option, index.slot) for option in options], strict=True))
         # A leaf goes round the cache, whose key would be as long as the alphabet.
         pairs = zip(index.children, ways, strict=True)
-        return self.branch(
-            index.slot, tuple([(self.select if i.children else self._select)(i, way) for i, way in pairs])
-        )
+        children = [self.select(i, way) if i.children else way[int(i.constant)] for i, way in pairs]
+        return self.branch(index.slot, tuple(children))
 
     def _outcomes(self, mask: Function, named: Named) -> tuple[Constants, ...]:
         """Every combination of values that these functions take on the mask. Zeros are left out."""

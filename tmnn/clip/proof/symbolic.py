@@ -82,13 +82,15 @@ class SymbolicNet:
     def _activate(self, varying: Function, constant: int, one: int) -> Function:
         """σ of an input. The `constant` is over `one`, and `Wiring` has multiplied the rest by `scale`."""
         algebra, scale = self._algebra, self._wiring.scale
-        if varying.high * one + constant * scale <= 0:
+        # These compare the input's bounds with 0 and 1 in integers, which are much quicker than fractions.
+        low, high = varying.low, varying.high
+        if high.numerator * one <= -constant * scale * high.denominator:
             return algebra.zero
-        if varying.low * one + constant * scale >= one * scale:
+        if low.numerator * one >= (one - constant) * scale * low.denominator:
             return algebra.one
         if varying.children:  # In most ways σ then gives 0 or 1, which saves scaling them.
-            ways = [self._activate(child, constant, one) for child in varying.children]
-            return algebra.branch(varying.slot, tuple(ways))
+            ways = {child: self._activate(child, constant, one) for child in dict.fromkeys(varying.children)}
+            return algebra.branch(varying.slot, tuple(map(ways.__getitem__, varying.children)))
         scaled = ((Fraction(1, scale), varying), (Fraction(constant, one), algebra.one))
         return algebra.clip(algebra.sum(scaled))
 
