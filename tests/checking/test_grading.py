@@ -239,7 +239,7 @@ def test_a_dot_leaves_a_result_that_holds_either_way_or_that_an_option_settles()
 
 @pytest.mark.parametrize("option", [{"only": "[ab]*"}, {"alphabet": "ab"}])
 def test_an_option_with_only_foreign_symbols_is_refused(option):
-    pushes = tmnn.parse_machine("stacks: input, s\naccept: y\ngo *,* -> keep, push X t\nt _|0,X -> pop, pop y")
+    pushes = tmnn.parse_machine("stacks: input, s\naccept: y\nq *,* -> keep, push X t\nt _|0,X -> pop, pop y")
     for reference in (regex("(0|1)*01"), regex("(01)*"), machine("f 0 -> 1 R f\nf 1 -> 0 R f"), pushes):
         with pytest.raises(tmnn.TmnnError, match="no symbol that the reference reads"):
             tmnn.compare(reference, regex("1"), **option)

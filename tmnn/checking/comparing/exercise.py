@@ -57,8 +57,9 @@ class Exercise:
         if self.max_length is not None and self.max_length < 0:
             raise TmnnError("the longest input cannot have a negative length")
         # A wildcard may read what the options name. A pushdown automaton's is mostly an empty move, though.
-        is_pushdown = isinstance(self.reference, Pda) and defaults.is_acceptor(self.reference)
-        named = self.reference.input_alphabet if is_pushdown or not defaults.reads_unnamed(self.reference) else ()
+        reference = self.reference
+        is_pushdown = isinstance(reference, Pda) and defaults.is_acceptor(reference)
+        named = reference.input_alphabet if is_pushdown or not defaults.reads_unnamed(reference) else ()
         only = self._only.input_alphabet if self._only and not self._only.has_wildcard else ()
         for option, symbols in (("--alphabet", self.alphabet), ("--only", only)):
             if named and symbols and set(named).isdisjoint(symbols):
