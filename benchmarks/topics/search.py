@@ -38,7 +38,7 @@ def rows() -> Iterator[Row | str]:
     chance = random.Random(0)
     for name, transitions, lengths in [
         ("few subsets", _chain(), [5_000]),
-        ("too many subsets", _sparse(chance), [5_000, 30_000]),
+        ("too many subsets", _sparse(chance), [5_000, 100_000]),
     ]:
         final = {_STATES - 1}
         (built,) = best(call(_compiled, _jflap(transitions, final)), rounds=1)
