@@ -277,6 +277,8 @@ class TestImports:
         where = "then = rest; in skip(rest), called at work/m.tm:3"
         inner = {"path": str(Path("work/lib/skip.tm")), "where": where}
         outer = {"path": "work/m.tm", "line": 4, "where": ""}
+        texts = [rule.pop("text") for rule in rules[:-1]]
+        assert texts[0] == "skip(rest) a|b -> x R skip(rest)"
         assert rules == [{**inner, "line": 3}, {**inner, "line": 4}, outer, None]
         assert f"skip.tm:3, where {where}\n" in cli("trace", "work/m.tm", "--input", "ac").out
 
