@@ -126,7 +126,7 @@ def test_sampled_words_are_accepted_and_some_are_long(name):
     _, transitions = pdas.EXERCISES[name]
     pda = machine(transitions)
     sampler = Sampler(pda, 3, pda.input_alphabet)
-    words = {sampler.word(30, 30) for _ in range(20)} - {None}
+    words = {sampler.word(seed, 30, 30) for seed in range(20)} - {None}
     assert all(pdas.accepts(transitions, word) for word in words)
     assert 28 <= max(map(len, words)) <= 30
 

@@ -41,13 +41,15 @@ class Sampler:
         self._moves = cache(lambda control, top: list(self._moves_from(control, top)))
         self._distance = lru_cache(2**16)(self._symbols_needed)
         self._starts: list[Move] = [("", (pda.start, ahead), _BOTTOM) for ahead in self._ahead]
-        self._pops, self._random = self._shortest_pops(), Random(0)
+        self._pops = self._shortest_pops()
+        # A walk depends on its seed alone, so the reference's words serve every submission.
+        self.word, self.pumps = cache(self._word), cache(lambda *request: list(self._pumps(*request)))
         # For a state, a top and the state once that is popped, where such pops lie in the last word.
         self._spans: dict[tuple[str | None, ...], list[tuple[int, int]]] = defaultdict(list)
 
-    def word(self, least: int, most: int) -> str | None:
+    def _word(self, seed: int, least: int, most: int) -> str | None:
         """An accepted word no longer than a random length in this range, or None if the walk finds none."""
-        random = self._random
+        random = Random(seed)
         longest = random.randint(least, most)
         # The high power spreads the likings, so that one is often many times another. None may be 0.
         liking: dict[object, float] = defaultdict(lambda: 1e-9 + random.random() ** 8)
@@ -76,9 +78,9 @@ class Sampler:
             unpopped.append((len(below), control[0], stack[0], len(word)))
         return None
 
-    def pumps(self, longest: int) -> Iterator[Pump]:
+    def _pumps(self, seed: int, longest: int) -> Iterator[Pump]:
         """The ways to pump a random word of up to so many symbols."""
-        word = self.word(1, longest) or ""
+        word = self._word(seed, 1, longest) or ""
         for spans in self._spans.values() if word else ():
             # An inner pop ends first, so it comes first in the list.
             for (start, end), (before, after) in combinations(dict.fromkeys(spans), 2):

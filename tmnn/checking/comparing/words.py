@@ -46,8 +46,8 @@ _WORDS_PUMPED, _LONGEST_PUMPED = 100, 16
 _WORDS_STRETCHED = 8
 
 
-# The reference's table serves every submission.
-_pushdown_language = lru_cache(2)(PushdownLanguage)
+# The reference's tables serve every submission, as does the sampler for `--only`.
+_pushdown_language, _sampler = lru_cache(2)(PushdownLanguage), lru_cache(3)(Sampler)
 
 
 def _language(
@@ -220,11 +220,12 @@ class WordSearch:
     @cached_property
     def _samplers(self) -> list[Sampler]:
         machines = self._automata + ([only.pda] if (only := self._trial.only) else [])
-        return [Sampler(to_pda(each), min(own_stacks(each) or [0]), self._symbols) for each in machines]
+        return [_sampler(to_pda(each), min(own_stacks(each) or [0]), (*self._symbols,)) for each in machines]
 
     def _pumped_words(self) -> Iterator[str]:
         """Repeat each cycle of either side's as often as fits. Short ones nest deepest, so come first."""
-        pumps = (pump for each in self._samplers * _WORDS_PUMPED for pump in each.pumps(_LONGEST_PUMPED))
+        walks = enumerate(self._samplers * _WORDS_PUMPED)
+        pumps = (pump for seed, sampler in walks for pump in sampler.pumps(seed, _LONGEST_PUMPED))
         shortest: dict[tuple[str, str], Pump] = {}
         for pump in sorted(pumps, key=lambda pump: (max(len(pump[1]), len(pump[3])), len("".join(pump)))):
             shortest.setdefault((pump[1], pump[3]), pump)
@@ -237,9 +238,9 @@ class WordSearch:
 
     def _own_words(self, seen: dict[str, None]) -> Iterator[str]:
         """Words that either side accepts, or that `--only` allows. They are also added to `seen`."""
-        for sampler in cycle(self._samplers):
+        for seed, sampler in enumerate(cycle(self._samplers)):
             self._trial.spend(_WORK_FOR_A_SAMPLE)
-            word = sampler.word(self.covered + 1, _LONGEST) or ""
+            word = sampler.word(seed, self.covered + 1, _LONGEST) or ""
             if len(word) > self.covered and word not in seen and self._trial.allows(word):
                 seen[word] = None
                 yield word
