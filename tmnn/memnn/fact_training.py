@@ -1,88 +1,127 @@
-"""For a large memory, U learns to rank the right fact first. Its rows are then clustered for hashing."""
+"""For a large memory, U learns to rank the right subject and relation first. Then the words are clustered."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
 from math import ceil
 
 import numpy as np
+from numpy.random import Generator
 
 from tmnn import limits
-from tmnn.memnn.facts import FactModel, FactQuestion, Facts, embed
-from tmnn.memnn.text import Array, Dictionary
+from tmnn.memnn.facts import RELATION, SUBJECT, FactQuestion, Facts
+from tmnn.memnn.index import STEM, Index, Vocabulary, fill_buckets
+from tmnn.memnn.ranking import Batch, fit
+from tmnn.memnn.text import Array, Dictionary, Lists, grouped, words_of
 
-_DIMENSION = 100
-_MARGIN = 0.8
-_RATE = 0.3
-_BATCH = 256
-_EPOCHS = 5
-_LEAST_STEPS = 200
-_WORDS_IN_A_CLUSTER = 5
+_DIMENSION = 64
+_INITIAL_DEVIATION = 0.02
+_RATE = 0.003
+_BATCH = 64
+_EPOCHS = 10
+_LEAST_UPDATES = 1200
+_LEAST_QUESTIONS = 200
+_RIVALS = 16
+_HIDDEN = 0.15  # the share of examples whose subject is hidden, so that "no subject" is right
+_UNSEEN = 0.5  # the share in which subjects have only their word match, as if they were never asked about
+_WORDS_IN_A_CLUSTER = 2
 _MOST_CLUSTERS = 5_000  # by default, as K-means takes time for each word and cluster
 _ROUNDS = 5
 
 
-def train_facts(
-    facts: Facts, questions: Sequence[FactQuestion], seed: int, clusters: int | None = None
-) -> FactModel:
-    """Learn the word vectors by AdaGrad, keeping each within length 1, and then cluster them."""
-    random, dictionary = np.random.default_rng(seed), Dictionary()
-    bags = dictionary.rows(list(facts.keys.bags))
-    stored = dictionary.size  # the words after these occur only in questions
-    asked = dictionary.rows([question.words for question in questions])
+def train_index(
+    facts: Facts,
+    questions: Sequence[FactQuestion],
+    seed: int,
+    clusters: int | None = None,
+    progress: Callable[[str], None] = lambda _: None,
+    kind: type[Index] = Index,
+) -> Index:
+    """Fill the buckets, learn U and cluster the words. A `kind` of index may have other features."""
+    random, dictionary = np.random.default_rng(seed), Dictionary(facts.words)
+    # Word match cannot be learned from a handful of questions, so facts make up the number.
+    some = random.integers(facts.pairs.shape[1], size=max(0, _LEAST_QUESTIONS - len(questions)))
+    made_up = [FactQuestion(words_of(" ".join(facts.spelled(at)[:2])), *facts.pairs[:, at]) for at in some]
+    questions = [*questions, *made_up]
+    apart = {
+        (word, question.subject)
+        for question in questions
+        for word in set(dictionary.bag(question.words)) - set(facts.bags[SUBJECT][[question.subject]].items)
+    }
     limits.FACT_WORDS.enforce(len(dictionary.numbers))
-    about = np.array([(question.subject, question.relation) for question in questions])
-    u = random.standard_normal((dictionary.size, _DIMENSION), np.float32) / _DIMENSION**0.5
-    u[0], u[stored:] = 0, 0
-    squares = np.full(len(u), 1e-6, np.float32)
-    for _ in range(max(_LEAST_STEPS, _EPOCHS * len(asked) // _BATCH)):
-        some = random.integers(len(asked), size=_BATCH)
-        _, words, gradient = ranking_loss(u, asked[some], bags, about[some])
-        squares[words] += (gradient**2).sum(axis=1)  # AdaGrad, with one rate for each word
-        moved = u[words] - _RATE * gradient / np.sqrt(squares[words, None])
-        u[words] = moved / np.maximum(1, np.linalg.norm(moved, axis=1, keepdims=True))
-    count = min(stored - 1, clusters or min(_MOST_CLUSTERS, ceil(stored / _WORDS_IN_A_CLUSTER)))
-    centres = k_means(u[1:stored], count, random)
-    return FactModel(facts, tuple(dictionary.numbers), u, np.append(0, _nearest(u[1:], centres) + 1))
+    spread = np.bincount([word for word, _ in apart], minlength=dictionary.size)
+    vocabulary = Vocabulary(tuple(dictionary.numbers))
+    progress("filling the buckets")
+    u = _INITIAL_DEVIATION * random.standard_normal((vocabulary.rows, _DIMENSION), np.float32)
+    # Until there are vectors to cluster, each stem is a cluster.
+    stems = np.append(vocabulary.forms[:, STEM], np.zeros(len(u) - dictionary.size, int))
+    index = kind(facts, vocabulary, u, spread, fill_buckets(facts, spread), stems)
+    updates = max(_LEAST_UPDATES, 2 * _EPOCHS * len(questions) // _BATCH)
+    fit(u, _examples(index, questions, random), updates, _RATE, progress)
+    progress("clustering the words")
+    return replace(index, clusters=_clusters(index, clusters, random))
 
 
-def ranking_loss(u: Array, asked: Array, bags: Array, about: Array) -> tuple[float, Array, Array]:
-    """The margin ranking loss, the words that it depends on, and its gradient in their rows of U.
+def _examples(
+    index: Index, questions: Sequence[FactQuestion], random: Generator
+) -> Iterator[tuple[Batch, Array]]:
+    """Batches for subjects and for relations, in turn. Choice 0 is "no subject", and 1 the right one."""
+    subjects, relations = index.facts.pairs
+    relations_of = grouped(relations, subjects, 0)
 
-    A rival is the right fact with its subject, or its relation, swapped for the best other one in the batch.
-    """
-    x, each = embed(u, asked), np.arange(len(asked))
-    loss, by_x, terms = 0.0, np.zeros_like(x), []
-    for right in about.T:  # the subjects, then the relations
-        y = embed(u, bags[right])
-        scores = x @ y.T
-        violation = (_MARGIN + scores - scores.diagonal()[:, None]) * (right[:, None] != right)
-        rival = violation.argmax(axis=1)
-        violated = violation[each, rival, None] > 0
-        loss += violation[each, rival].sum()
-        by_x += violated * (y[rival] - y)
-        terms += [(bags[right[rival]], violated * x), (bags[right], violated * -x)]
-    return float(loss), *_by_word([*terms, (asked, by_x)])
+    @cache
+    def example(number: int) -> tuple[Array, Array]:
+        """The question's forms, and its hardest rivals: subjects like it, and its subject's relations."""
+        asked = index.vocabulary.asked(questions[number].words)
+        facts, shared = np.unique(index.in_buckets(asked, "cluster"), return_counts=True)
+        near, first = np.unique(subjects[facts], return_index=True)
+        likeness = 2 * shared[first] - index.facts.bags[SUBJECT].lengths[near] + 2 * random.random(len(near))
+        own = random.permutation(np.unique(relations_of[[questions[number].subject]].items))
+        return asked, index.resembles(asked, questions[number].subject), np.array([np.resize(near[np.argsort(-likeness)], _RIVALS), np.resize(own, _RIVALS)])
+
+    while True:
+        for field in (SUBJECT, RELATION):
+            some = random.integers(len(questions), size=_BATCH)
+            asked, named, rivals = zip(*map(example, some), strict=True)
+            right = np.array([questions[number][1 + field] for number in some])
+            others = np.tile(right[:_RIVALS], (_BATCH, 1))
+            choices = np.column_stack([right, right, np.array(rivals)[:, field], others])
+            hidden = (random.random(_BATCH) < _HIDDEN) & (field == SUBJECT)
+            allowed = choices != right[:, None]
+            allowed[:, 2 : 2 + _RIVALS] &= np.array([_firsts(r[field]) for r in rivals])
+            allowed[:, 0], allowed[:, 1] = field == SUBJECT, ~hidden
+            seen = (random.random(_BATCH) > _UNSEEN) | (field == RELATION) | ~np.array(named)
+            batch = index.batch(asked, field, index.facts.bags[field][choices.ravel()], allowed)
+            batch.y[3:] = [(c, r, v * seen[c // allowed.shape[1]]) for c, r, v in batch.y[3:]]
+            yield batch, 1 - hidden
 
 
-def _by_word(terms: list[tuple[Array, Array]]) -> tuple[Array, Array]:
-    """Add up the gradients of sentences by word. Each term has rows of word numbers, and their gradients."""
-    numbers = np.concatenate([rows[rows > 0] for rows, _ in terms])
-    gradients = np.concatenate([gradient[np.nonzero(rows)[0]] for rows, gradient in terms])
-    order = numbers.argsort()
-    words, starts = np.unique(numbers[order], return_index=True)
-    return words, np.add.reduceat(gradients[order], starts)
+def _firsts(r):
+    m = np.zeros(len(r), bool); m[np.unique(r, return_index=True)[1]] = True
+    return m | DUP
+DUP = False
 
 
-def k_means(vectors: Array, count: int, random: np.random.Generator) -> Array:
-    """Spherical K-means: the centres have length 1, since the score is a dot product."""
-    centres = vectors[random.choice(len(vectors), count, replace=False)]
+def _clusters(index: Index, count: int | None, random: Generator) -> Array:
+    """Spherical K-means on the stems of the subjects' words. Every other stem joins the nearest centre."""
+    forms = index.vocabulary.forms[1:]
+    stems, stem_of = np.unique(forms[:, STEM], return_inverse=True)
+    vectors = np.zeros((len(stems), _DIMENSION), np.float32)
+    np.add.at(vectors, stem_of, sum(index.u[form] for form in forms.T))
+    stored = vectors[np.unique(stem_of[index.buckets.lengths[1:] > 0])]
+    count = min(len(stored), count or min(_MOST_CLUSTERS, ceil(len(stored) / _WORDS_IN_A_CLUSTER)))
+    centres = random.permutation(stored)[:count]
     for _ in range(_ROUNDS):
-        nearest, centres = _nearest(vectors, centres), np.zeros_like(centres)
-        np.add.at(centres, nearest, vectors)
-        centres /= np.maximum(1e-9, np.linalg.norm(centres, axis=1, keepdims=True))
-    return centres
+        nearest, centres = _nearest(stored, centres), np.zeros_like(centres)
+        np.add.at(centres, nearest, stored)
+    clusters = np.zeros(len(index.u), np.int32)
+    clusters[stems] = _nearest(vectors, centres) + 1
+    clusters[1 : 1 + len(forms)] = clusters[forms[:, STEM]]
+    return clusters
 
 
 def _nearest(vectors: Array, centres: Array) -> Array:
-    """For each vector, the number of the centre with the greatest dot product."""
+    """For each vector, the number of the centre at the smallest angle."""
+    directions = centres.T / np.maximum(1e-9, np.linalg.norm(centres, axis=1))
     blocks = np.array_split(vectors, len(vectors) // 1024 + 1)
-    return np.concatenate([(block @ centres.T).argmax(axis=1) for block in blocks])
+    return np.concatenate([(block @ directions).argmax(axis=1) for block in blocks])

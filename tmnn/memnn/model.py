@@ -9,7 +9,7 @@ R  picks the best answer for the question and its supports
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -18,12 +18,14 @@ import numpy as np
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError
-from tmnn.memnn.scoring import NO_MORE_FACTS, Scorer, StoryMemory, feature_count
+from tmnn.memnn.ranking import from_linear
+from tmnn.memnn.scoring import NOTHING, ZONES, Scorer, StoryMemory, block_starts, zoned
 from tmnn.memnn.stories import Question, Story, StoryStatement, is_question, questions_of, vocabulary_of
 from tmnn.memnn.text import (
     ROLES,
     Array,
     Dictionary,
+    Lists,
     Segmenter,
     Words,
     answer_key,
@@ -41,7 +43,7 @@ _BATCH = 64
 class Reply(NamedTuple):
     """`supports` are in the order picked. They count the statements from 0, as `input` has cut them."""
 
-    answer: str
+    answer: str | None  # None if the story does not hold it
     supports: tuple[int, ...]
 
 
@@ -54,16 +56,18 @@ class MemoryNetwork:
     segmenter: Segmenter
     u_o: Scorer
     u_r: Scorer
+    abstains: bool = True  # whether it has learned to find no support, and to give no answer
 
     def reply(self, stories: Sequence[Story]) -> Iterator[Reply]:
         """Reply to each question, in order."""
         memory = generalise([self.input(story) for story in stories], Dictionary(self.words))
+        answers, spellings = answer_bags(self.answers, Dictionary(self.words)), (None, *self.answers)
         for start in range(0, len(memory), _BATCH):
-            batch = memory[start : start + _BATCH]
+            batch = memory[np.arange(start, min(start + _BATCH, len(memory)))]
             picks = self.output(batch)
-            for answer, row in zip(self.respond(batch, picks), picks.tolist(), strict=True):
-                supports = dict.fromkeys(pick - 1 for pick in row if pick != NO_MORE_FACTS)
-                yield Reply(self.answers[answer], tuple(supports))
+            for answer, row in zip(self.respond(batch, picks, answers), picks.tolist(), strict=True):
+                supports = dict.fromkeys(pick - 1 for pick in row if pick != NOTHING)
+                yield Reply(spellings[answer], tuple(supports))
 
     def input(self, story: Story) -> Story:
         """I: the story with its streams cut by the segmenter, which is not told where their lines end."""
@@ -83,20 +87,20 @@ class MemoryNetwork:
 
     def output(self, memory: StoryMemory) -> Array:
         """O: a row of picks for each question."""
-        picks = np.full((len(memory), self.u_o.hops), NO_MORE_FACTS)
+        picks = np.full((len(memory), self.u_o.hops), NOTHING)
         unfinished = np.arange(len(memory))
         for hop in range(self.u_o.hops):
             batch, so_far = memory[unfinished], picks[unfinished]
-            facts = batch.facts(so_far, time=self.time, may_stop=self.adaptive)
+            facts = batch.facts(so_far, time=self.time, may_stop=self.abstains or (self.adaptive and hop > 0))
             picks[unfinished, hop] = self.u_o.best(batch.context(so_far), facts)
-            unfinished = unfinished[picks[unfinished, hop] != NO_MORE_FACTS]
+            unfinished = unfinished[picks[unfinished, hop] != NOTHING]
             if not unfinished.size:
                 break
         return picks
 
-    def respond(self, memory: StoryMemory, picks: Array) -> Array:
+    def respond(self, memory: StoryMemory, picks: Array, answers: Lists) -> Array:
         """R: the number of each question's answer."""
-        return self.u_r.best(memory.context(picks), memory.answers(self.answer_words))
+        return self.u_r.best(memory.context(picks), memory.answers(answers, may_abstain=self.abstains))
 
     def cuts(self, stream: Words) -> Iterator[tuple[int, int]]:
         """Where each statement of a stream of words starts and ends."""
@@ -114,11 +118,7 @@ class MemoryNetwork:
     def correct(self, stories: Sequence[Story]) -> int:
         """How many of the questions it answers as the stories do."""
         replies = zip(self.reply(stories), questions_of(stories), strict=True)
-        return sum(answer_key(reply.answer) == answer_key(question.answer) for reply, question in replies)
-
-    @cached_property
-    def answer_words(self) -> Array:
-        return Dictionary(self.words).rows([answer_bag(answer) for answer in self.answers])
+        return sum(answer_key(reply.answer or "") == answer_key(question.answer) for reply, question in replies)
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
@@ -135,13 +135,13 @@ def generalise(stories: Sequence[Story], dictionary: Dictionary) -> StoryMemory:
             start.append(len(slots) - 1)
             heard.append(question.heard)
         slots += [statement.words for statement in story.statements]
-    stored, asked = dictionary.rows(slots), dictionary.rows(questions)
+    stored, asked = zoned(slots, dictionary), zoned(questions, dictionary)
     return StoryMemory(stored, dictionary.size, asked, np.array(start), np.array(heard))
 
 
-def answer_bag(answer: str) -> Words:
-    """An answer's words, and the whole as one more word, so that `n,e` differs from `e,n`."""
-    return (*words_of(answer), answer_key(answer))
+def answer_bags(answers: Iterable[str], dictionary: Dictionary) -> Lists:
+    """No words for NOTHING. An answer has its words and the whole as one more, so `n,e` differs from `e,n`."""
+    return zoned([(), *((*words_of(answer), answer_key(answer)) for answer in answers)], dictionary)
 
 
 _NUMBERED = re.compile(r"\d+[.)]?\s+(.*)")
@@ -151,7 +151,7 @@ _QUESTION = re.compile(r"(?<![^.!。?？\n])[^.!。?？\n]*[?？]")  # from the 
 class Answer(NamedTuple):
     """`supports` has the text of each statement picked, by its number in the story, from 1."""
 
-    answer: str
+    answer: str | None  # None if the story does not hold it
     supports: dict[int, str]
     unseen: list[str]
 
@@ -191,7 +191,7 @@ def _without_questions(text: str) -> str:
     return "\n".join(line[1] for line in numbered if line and not is_question(line[1]))
 
 
-_MODEL, _FORMAT = "memnn", 1
+_MODEL, _FORMAT = "memnn", 2
 
 
 def save_model(model: MemoryNetwork, path: StrPath) -> None:
@@ -212,17 +212,18 @@ def load_model(path: StrPath) -> MemoryNetwork:
     with open_checkpoint(path, _MODEL, _FORMAT) as file:
         words, answers = distinct_texts(file.meta["words"]), distinct_texts(file.meta["answers"])
         limits.STORY_WORDS.enforce(max(len(words), len(answers)))
-        if not {word for answer in answers for word in answer_bag(answer)} <= set(words):
+        dictionary = Dictionary(words)
+        size, hops = dictionary.size, file.meta["hops"].integer(1, limits.HOPS.most + 1)
+        if answer_bags(answers, dictionary).items.max() >= size * ZONES:
             raise TmnnError("`meta.answers` has words that `meta.words` lacks")
-        size, hops = len(words) + 1, file.meta["hops"].integer(1, limits.HOPS.most + 1)
-        u_o, u_r = (
-            Scorer(file.array(name, feature_count(size, hops), None).astype(np.float32), size, hops)
-            for name in ("u_o", "u_r")
-        )
+        *_, rows_without_zones, _, _, _, rows = block_starts(size, hops)
+        is_old = file.meta["format"].integer() == 1
+        arrays = (file.array(name, rows_without_zones if is_old else rows, None) for name in ("u_o", "u_r"))
+        u_o, u_r = (Scorer(from_linear(u, rows) if is_old else u.astype(np.float32), size, hops) for u in arrays)
         adaptive = file.meta["stop"].choice("learned", "fixed") == "learned"
         time = file.meta["time"].choice("relative", "none") == "relative"
         segmenter = Segmenter(file.array("segmenter", ROLES, size))
-        return MemoryNetwork(words, answers, adaptive, time, segmenter, u_o, u_r)
+        return MemoryNetwork(words, answers, adaptive, time, segmenter, u_o, u_r, abstains=not is_old)
 
 
 def distinct_texts(meta: Meta) -> Words:

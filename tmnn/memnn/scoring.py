@@ -1,64 +1,69 @@
-"""A choice y in a context x scores Φ(x)ᵀUᵀUΦ(y), where Φ lists features and the matrix U is learned.
+"""The features with which O and R (see `model`) score a choice y in a context x (see `ranking`).
 
-U is kept transposed, with a row for each feature: first those of x, then those of y.
+There are three sources: the question, the last support, and the earlier supports. A sentence is a bag of
+words, but each word also has a zone, the quarter of the sentence in which it first stands.
 
-    Φ(x)  a bag of words for each source: the question, the last support, the earlier supports
+    Φ(x)  the words of each source, alone and with their zones
           the words that the question shares with the last support, and how many
+          for each word that two sources share, its zones in both
           the number of supports so far, one-hot
-    Φ(y)  a bag of words
-          for each source, the words that y shares with it, and how many
-          flags: y was written after the last support, was picked already, or is "no more facts"
+    Φ(y)  its words, alone and with their zones
+          for each source, the words that y shares with it, how many, and their zones in both
+          flags: y was written after the last support, was picked already, or is "nothing"
           whether y was written after its rival y′
 
-Few features are not 0, so only their rows of U are read, and only those have a gradient.
+Pairs of zones tell who did what to whom, and hold for any word, even one that was never seen.
 
 `StoryMemory` holds all the stories as arrays, and gives the contexts and choices for a batch of questions.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
-from tmnn.memnn.text import Array
+from tmnn.memnn.ranking import Batch, Features, Scores
+from tmnn.memnn.text import Array, Dictionary, Lists, Words
 
-SOURCES = 3
+SOURCES, ZONES = 3, 4
+# Choice 0 means "no more facts" to O, and "no answer" to R. Statements and answers count from 1.
+NOTHING = 0
 
 
 class Flag(IntEnum):
-    AFTER_THE_LAST_SUPPORT, PICKED_ALREADY, IS_THE_STOP = range(3)
+    AFTER_THE_LAST_SUPPORT, PICKED_ALREADY, IS_NOTHING, NEWER_THAN_THE_RIVAL = range(4)
 
 
 class Context(NamedTuple):
-    """The x of each question in a batch. A bag may go on past the dictionary, with words never seen."""
+    """The x of each question in a batch. The words may go on past the dictionary, with some never seen."""
 
-    bags: Array  # question, source, word
+    zones: Array  # question, source, word: from 1, or 0 if the source lacks the word
     hop: Array  # question
 
 
 class Choices(NamedTuple):
     """The y of each question in a batch: what O or R may pick."""
 
-    words: Array  # question, choice, place in the sentence
+    words: Lists  # for each question and choice, row by row
     flags: Array  # question, choice, flag
     allowed: Array  # question, choice
     times: Array  # question, choice: when it was written, from 1, or 0 if it has no time
 
 
-class Loss(NamedTuple):
-    value: float
-    rows: Array  # of U
-    gradient: Array  # in those rows
+def zoned(sentences: Sequence[Words], dictionary: Dictionary) -> Lists:
+    """Each sentence's distinct words, as their number times `ZONES` plus their zone."""
+    bags = map(dictionary.bag, sentences)
+    return Lists.of([[word * ZONES + at * ZONES // len(bag) for at, word in enumerate(bag)] for bag in bags])
 
 
-def feature_count(size: int, hops: int) -> int:
-    """The rows of U, for a dictionary of `size` and at most `hops` supports."""
-    return _context_features(size, hops) + (1 + SOURCES) * size + SOURCES + len(Flag) + 1
-
-
-def _context_features(size: int, hops: int) -> int:
-    return (SOURCES + 1) * size + 1 + hops + 1
+def block_starts(size: int, hops: int) -> list[int]:
+    """Where each block of U's rows starts, and then their number. Format 1 ends before those with zones."""
+    x = SOURCES * size, size, 1, hops + 1
+    y = size, SOURCES * size, SOURCES, len(Flag)
+    with_zones = SOURCES * size * ZONES, SOURCES * ZONES**2, size * ZONES, SOURCES * ZONES**2
+    return list(np.cumsum([0, *x, *y, *with_zones]))
 
 
 @dataclass(frozen=True)
@@ -75,108 +80,58 @@ class Scorer:
         Being newer than the rival is a feature, so choices that have times are compared in pairs, and the
         winner meets the next one.
         """
-        rows, phi = self._sparse(self._phi_x(context), 0)
-        scores, recency = self._scores(phi @ self.u[rows], context, choices)
-        scores = np.where(choices.allowed, scores, -np.inf)
+        scores = Scores(self.u, self.batch(context, choices))
         if not choices.times.any():
-            return np.asarray(scores.argmax(axis=1))
-        each, winner = np.arange(len(scores)), np.zeros(len(scores), int)
-        for rival in range(1, scores.shape[1]):
-            newer = _newer(choices.times[:, rival], choices.times[each, winner])
-            winner[scores[:, rival] + recency * newer > scores[each, winner]] = rival
+            return np.asarray(scores.table.argmax(axis=1))
+        recency = scores.embedded @ self.u[block_starts(self.size, self.hops)[7] + Flag.NEWER_THAN_THE_RIVAL]
+        each, winner = np.arange(len(recency)), np.zeros(len(recency), int)
+        for rival in range(1, choices.times.shape[1]):
+            gain = recency * newer(choices.times[:, rival], choices.times[each, winner])
+            winner[scores.table[:, rival] + gain > scores.table[each, winner]] = rival
         return winner
 
-    def loss(self, context: Context, choices: Choices, right: Array, margin: float) -> Loss:
-        """How far the right choices are from beating their best rivals by the margin, and its gradient."""
-        x_rows, phi = self._sparse(self._phi_x(context), 0)
-        embedded = phi @ self.u[x_rows]
-        scores, recency = self._scores(embedded, context, choices)
-        each = np.arange(len(right))
-        newer = _newer(choices.times, choices.times[each, right, None])
-        violation = margin + scores + recency[:, None] * newer - scores[each, right, None]
-        violation = np.where(choices.allowed, violation, 0)
-        violation[each, right] = 0
-        rival = violation.argmax(axis=1)
-        # The loss is linear in Φ(y′) − Φ(y) + Φt, wherever it is not 0.
-        pairs = zip(self._phi_y(context, choices, rival), self._phi_y(context, choices, right), strict=True)
-        parts = [*(of_rival - of_right for of_rival, of_right in pairs), newer[each, rival, None]]
-        y_rows, difference = self._sparse(parts, _context_features(self.size, self.hops))
-        difference *= violation[each, rival, None] > 0
-        gradient = np.concatenate([phi.T @ (difference @ self.u[y_rows]), difference.T @ embedded])
-        return Loss(float(violation[each, rival].sum()), np.append(x_rows, y_rows), gradient)
+    def batch(self, context: Context, choices: Choices, unseen: Array | None = None) -> Batch:
+        """The features. In training, each question may have a word that is treated as `unseen`."""
+        bag, shared, shared_count, hop, word_of_y, match, match_count, flag, *with_zones = block_starts(
+            self.size, self.hops
+        )
+        zoned_bag, shared_zones, zoned_word_of_y, match_zones, _ = with_zones
+        zones, each = context.zones, np.arange(len(context.hop))
+        known = np.tile(np.arange(zones.shape[2]) < self.size, (len(each), 1))
+        known[each, 0 if unseen is None else unseen] = False
 
-    def _phi_x(self, context: Context) -> list[Array]:
-        """The features of the contexts, in blocks, in the order of U's rows."""
-        shared = context.bags[:, 0] & context.bags[:, 1]
-        return [
-            context.bags[:, :, : self.size].reshape(len(shared), -1),
-            shared[:, : self.size],
-            shared.sum(axis=1, keepdims=True),
-            context.hop[:, None] == np.arange(self.hops + 1),
+        asker, source, word = np.nonzero(zones)
+        zone, seen = zones[asker, source, word] - 1, known[asker, word]
+        next_zone = zones[asker, (source + 1) % SOURCES, word] - 1
+        asked_and_told = (source == 0) & (next_zone >= 0)
+        x: Features = [
+            (asker, bag + source * self.size + word, seen),
+            (asker, zoned_bag + (source * self.size + word) * ZONES + zone, seen),
+            (asker, shared + word, asked_and_told & seen),
+            (asker, shared_count, asked_and_told),
+            (asker, shared_zones + (source * ZONES + zone) * ZONES + next_zone, next_zone >= 0),
+            (each, hop + context.hop, 1),
         ]
 
-    def _phi_y(self, context: Context, choices: Choices, chosen: Array) -> list[Array]:
-        """The features of each question's `chosen` choice, but for the last, which depends on the rival."""
-        each = np.arange(len(chosen))
-        bag = bags_of(choices.words[each, chosen], context.bags.shape[2])
-        shared = context.bags & bag[:, None]
-        return [
-            bag[:, : self.size].view(np.int8),  # numpy does not subtract bools
-            shared[:, :, : self.size].reshape(len(bag), -1).view(np.int8),
-            shared.sum(axis=2, dtype=np.int16),
-            choices.flags[each, chosen],
+        choice, (word, zone) = choices.words.owners, np.divmod(choices.words.items, ZONES)
+        asker = choice // choices.allowed.shape[1]
+        seen, flags = known[asker, word], choices.flags.reshape(-1, len(Flag))
+        at, source = np.nonzero(zones[asker, :, word])
+        zone_there = zones[asker[at], source, word[at]] - 1
+        y: Features = [
+            (choice, word_of_y + word, seen),
+            (choice, zoned_word_of_y + word * ZONES + zone, seen),
+            (choice[at], match + source * self.size + word[at], seen[at]),
+            (choice[at], match_count + source, 1),
+            (choice[at], match_zones + (source * ZONES + zone_there) * ZONES + zone[at], 1),
+            *((np.arange(len(flags)), flag + kind, flags[:, kind]) for kind in Flag),
         ]
-
-    def _sparse(self, parts: list[Array], start: int) -> tuple[Array, Array]:
-        """Drop the features that are 0 throughout the batch.
-
-        `parts` are blocks of features whose rows of U begin at `start`. The result is the rows of the
-        features that remain, and their values.
-        """
-        rows, values = [], []
-        for part in parts:
-            (used,) = np.nonzero(part.any(axis=0))
-            rows.append(start + used)
-            values.append(part[:, used])
-            start += part.shape[1]
-        return np.concatenate(rows), np.concatenate(values, axis=1, dtype=self.u.dtype)
-
-    def _scores(self, embedded: Array, context: Context, choices: Choices) -> tuple[Array, Array]:
-        """Each choice's score, and what it gains by being newer than its rival. `embedded` is UΦ(x)."""
-        # With e = UΦ(x), the score e·UΦ(y) is a sum over y's features, so Φ(y) need never be built.
-        # A word w of y turns on its own feature, and for each source s that has it a match and a count:
-        #     word_scores[w] = e·u_word[w] + Σ_s e·(u_match[s, w] + u_count[s])
-        #     score(y) = Σ_w word_scores[w] + Σ_f flag[f] · e·u_flag[f]
-        # A word that was never seen has no rows of its own, and is word_scores only its counts.
-        sizes = _context_features(self.size, self.hops), self.size, SOURCES * self.size, SOURCES, len(Flag)
-        _, u_word, u_match, u_count, u_flag, (u_newer,) = np.split(self.u, np.cumsum(sizes))
-        word_scores = np.zeros_like(context.bags[:, 0], self.u.dtype)
-        word_scores[:, 1 : self.size] = embedded @ u_word[1:].T
-        question, source, word = np.unravel_index(np.flatnonzero(context.bags), context.bags.shape)
-        match, known = u_count[source], word < self.size
-        match[known] += u_match[(source * self.size + word)[known]]
-        np.add.at(word_scores, (question, word), (embedded[question] * match).sum(axis=1))
-        # `take` indexes the flattened array, in which each question's row begins here.
-        starts = np.arange(len(word_scores))[:, None] * word_scores.shape[1]
-        scores = sum(word_scores.take(starts + words) for words in np.moveaxis(choices.words, 2, 0))
-        return scores + (choices.flags @ (embedded @ u_flag.T)[:, :, None])[:, :, 0], embedded @ u_newer
+        return Batch(x, y, choices.allowed)
 
 
-def bags_of(rows: Array, size: int) -> Array:
-    """Which words each row of word numbers has."""
-    bags = np.zeros((len(rows), size), bool)
-    bags[np.arange(len(rows))[:, None], rows.reshape(len(rows), -1)] = True
-    bags[:, 0] = False
-    return bags
-
-
-def _newer(times: Array, others: Array) -> Array:
+def newer(times: Array, others: Array) -> Array:
     """+1 for newer and -1 for older, so that swapping the two negates the score. 0 if either has no time."""
     return np.asarray(np.sign(times - others) * (times > 0) * (others > 0))
-
-
-# A pick is a memory's place in its story, from 1, or this.
-NO_MORE_FACTS = 0
 
 
 @dataclass(frozen=True)
@@ -186,48 +141,50 @@ class StoryMemory:
     Slot 0 is empty. A question's story begins after slot `start`, and it comes after `heard` statements.
     """
 
-    slots: Array  # slot, place in the sentence
+    slots: Lists
     size: int  # of the dictionary, with any words that were never seen
-    questions: Array  # question, place in the sentence
+    questions: Lists
     start: Array
     heard: Array
 
     def __len__(self) -> int:
-        return len(self.questions)
+        return len(self.start)
 
-    def __getitem__(self, some: Array | slice) -> "StoryMemory":
+    def __getitem__(self, some: Array) -> "StoryMemory":
         return replace(self, questions=self.questions[some], start=self.start[some], heard=self.heard[some])
 
     def context(self, picks: Array) -> Context:
-        """Each question with its supports so far. A row of `picks` is filled up with NO_MORE_FACTS."""
+        """Each question with its supports so far. A row of `picks` is filled up with NOTHING."""
         hop, last = _last(picks)
         earlier = picks * (np.arange(picks.shape[1]) < hop[:, None] - 1)
-        sources = self.questions, self._words(last), self._words(earlier)
-        return Context(np.stack([bags_of(words, self.size) for words in sources], axis=1), hop)
+        zones = np.zeros((len(self), SOURCES, self.size), np.int8)
+        for source, words in enumerate((self.questions, self._words(last), self._words(earlier))):
+            asker = words.owners // (len(words.lengths) // len(self))
+            zones[asker, source, words.items // ZONES] = words.items % ZONES + 1
+        return Context(zones, hop)
 
-    def facts(self, picks: Array, *, time: bool, may_stop: bool) -> Choices:
-        """What O can pick next: NO_MORE_FACTS as choice 0, and then each statement before the question."""
-        hop, last = _last(picks)
+    def facts(self, picks: Array, *, time: bool, may_stop: Array | bool) -> Choices:
+        """What O can pick next: NOTHING, and then each statement before the question."""
+        _, last = _last(picks)
         places = np.arange(self.heard.max() + 1)
         allowed = places <= self.heard[:, None]
         places = places * allowed  # a place past what the question has heard points at the empty slot
-        allowed[:, NO_MORE_FACTS] = (may_stop & (hop > 0)) | (self.heard == 0)
-        flags = np.zeros((*places.shape, len(Flag)), np.float32)
-        flags[:, :, Flag.AFTER_THE_LAST_SUPPORT] = time * np.sign(places - last) * (last > 0)
+        allowed[:, NOTHING] = may_stop | (self.heard == 0)
+        flags = np.zeros((*places.shape, len(Flag)), np.int8)
+        flags[:, :, Flag.AFTER_THE_LAST_SUPPORT] = time * np.sign(places - last) * (last > 0) * allowed
         flags[np.arange(len(self))[:, None], picks, Flag.PICKED_ALREADY] = 1
-        flags[:, NO_MORE_FACTS] = np.arange(len(Flag)) == Flag.IS_THE_STOP
+        flags[:, NOTHING] = np.arange(len(Flag)) == Flag.IS_NOTHING
         return Choices(self._words(places), flags, allowed, places * time)
 
-    def answers(self, words: Array) -> Choices:
-        """What R can pick: any of the answers, whose word numbers are the rows of `words`."""
-        shape = len(self), len(words)
-        for_each_question = np.broadcast_to(words, (len(self), *words.shape))
-        no_flags, no_times = np.zeros((*shape, len(Flag)), np.float32), np.zeros(shape, int)
-        return Choices(for_each_question, no_flags, np.ones(shape, bool), no_times)
+    def answers(self, words: Lists, *, may_abstain: bool) -> Choices:
+        """What R can pick: NOTHING, whose list of `words` is empty, and then each answer."""
+        numbers = np.tile(np.arange(len(words.lengths)), (len(self), 1))
+        flags = (numbers[:, :, None] == NOTHING) & (np.arange(len(Flag)) == Flag.IS_NOTHING)
+        return Choices(words[numbers.ravel()], flags.astype(np.int8), may_abstain | (numbers > 0), 0 * numbers)
 
-    def _words(self, places: Array) -> Array:
-        """The word numbers of the statements at these places of each question's story."""
-        return np.asarray(self.slots[(self.start[:, None] + places) * (places > 0)])
+    def _words(self, places: Array) -> Lists:
+        """The words of the statements at these places of each question's story."""
+        return self.slots[((self.start[:, None] + places) * (places > 0)).ravel()]
 
 
 def _last(picks: Array) -> tuple[Array, Array]:

@@ -1,7 +1,7 @@
 """A story is statements with questions among them. Its file has bAbI's format, with numbered lines."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -51,10 +51,10 @@ def is_question(line: str) -> bool:
     return "?" in line or "\t" in line
 
 
-def parse_stories(text: str, path: str) -> list[Story]:
+def parse_stories(lines: Iterable[str], path: str) -> list[Story]:
     """The stories that have questions."""
     reader = _StoryReader()
-    read_lines(text, path, reader.read)
+    read_lines(lines, path, reader.read)
     stories = [story for story in reader.stories if story.questions]
     if not stories:
         raise TmnnError(f"{path} has no questions", _QUESTION_FORM)

@@ -6,9 +6,10 @@ others. In a stream of words, a linear classifier finds where statements end; it
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cached_property
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,6 @@ from numpy.typing import NDArray
 
 from tmnn import limits
 from tmnn.diagnostics import MOST_SHOWN, Diagnostic, Span, TmnnError
-from tmnn.model.files import split_lines
 
 Words = tuple[str, ...]
 Array = NDArray[Any]
@@ -52,6 +52,37 @@ def word_spans(text: str) -> list[tuple[int, int]]:
     return [word.span() for word in re.finditer(r"\S+", text.translate(_SPACING))]
 
 
+@dataclass(frozen=True)
+class Lists:
+    """Lists of numbers, laid end to end in `items`."""
+
+    items: Array
+    lengths: Array
+
+    @staticmethod
+    def of(lists: Collection[Sequence[int]]) -> "Lists":
+        return Lists(np.fromiter(chain.from_iterable(lists), np.int32), np.fromiter(map(len, lists), np.int32))
+
+    def __getitem__(self, some: Array | list[int]) -> "Lists":
+        lengths = self.lengths[some]
+        shifts = self.starts[some] - lengths.cumsum() + lengths
+        return Lists(self.items[np.arange(lengths.sum()) + shifts.repeat(lengths)], lengths)
+
+    @cached_property
+    def starts(self) -> Array:
+        return np.asarray(self.lengths.cumsum() - self.lengths)
+
+    @property
+    def owners(self) -> Array:
+        """For each item, the number of its list."""
+        return np.arange(len(self.lengths), dtype=np.int32).repeat(self.lengths)
+
+
+def grouped(items: Array, groups: Array, count: int) -> Lists:
+    """A list for each of `count` groups, with the items that are in it."""
+    return Lists(items[groups.argsort(kind="stable")], np.bincount(groups, minlength=count))
+
+
 class Dictionary:
     """Numbers words from 1, in the order in which they come. 0 pads a short row."""
 
@@ -62,19 +93,15 @@ class Dictionary:
     def size(self) -> int:
         return len(self.numbers) + 1
 
-    def rows(self, sentences: Sequence[Words]) -> Array:
-        """Each sentence's distinct words as a row of numbers. A new word gets the next number."""
-        bags = [dict.fromkeys(sentence) for sentence in sentences]
-        rows = np.zeros((len(bags), max([1, *map(len, bags)])), np.int32)
-        for row, bag in zip(rows, bags, strict=True):
-            row[: len(bag)] = [self.numbers.setdefault(word, self.size) for word in bag]
-        return rows
+    def bag(self, words: Iterable[str]) -> list[int]:
+        """The numbers of the distinct words, in order. A new word gets the next number."""
+        return [self.numbers.setdefault(word, self.size) for word in dict.fromkeys(words)]
 
 
-def read_lines(text: str, path: str, read: Callable[[str], None]) -> None:
+def read_lines(lines: Iterable[str], path: str, read: Callable[[str], None]) -> None:
     """Pass each line that is not blank to `read`, and report what it raises with the line's number."""
     faults = []
-    for number, line in enumerate(split_lines(text), 1):
+    for number, line in enumerate(lines, 1):
         try:
             if line.strip():
                 read(line.strip())

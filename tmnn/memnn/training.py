@@ -1,27 +1,25 @@
 """In training the supports are known, so O and R (see `model`) learn apart to rank the right choice first."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
 
 from tmnn import limits
-from tmnn.memnn.model import MemoryNetwork, answer_bag, generalise
-from tmnn.memnn.scoring import NO_MORE_FACTS, Choices, Scorer, StoryMemory, feature_count
+from tmnn.memnn.model import MemoryNetwork, answer_bags, generalise
+from tmnn.memnn.ranking import Batch, fit
+from tmnn.memnn.scoring import NOTHING, ZONES, Context, Flag, Scorer, StoryMemory, block_starts, newer
 from tmnn.memnn.stories import Question, Story, questions_of, vocabulary_of
-from tmnn.memnn.text import Array, Dictionary, answer_key, train_segmenter, words_of
+from tmnn.memnn.text import Array, Dictionary, Lists, answer_key, train_segmenter, words_of
 
-_DIMENSION = 50
-_MARGIN = 1.0
+_DIMENSION = 100
 _BATCH = 32
 _RATE = 0.01
-_DECAY = 0.1
-_INITIAL_DEVIATION = 0.01  # of U at the start; small, as a row that no batch uses stays so
-
-# What can be chosen for a batch of questions, given the picks so far.
-_ChoicesOf = Callable[[StoryMemory, Array], Choices]
+_INITIAL_DEVIATION = 0.02  # of U at the start; small, as a row that no batch uses stays so
+_HIDDEN = 0.1  # the share of examples that lose a support, so that NOTHING is right
+_UNSEEN = 0.15  # the share in which a word is treated as if it had never been seen
 
 
 @dataclass(frozen=True)
@@ -38,21 +36,28 @@ def train(stories: Sequence[Story], settings: Settings) -> MemoryNetwork:
     questions = questions_of(stories)
     spellings = {answer_key(question.answer): question.answer for question in reversed(questions)}
     dictionary = Dictionary(vocabulary_of(stories))
-    bags = dictionary.rows([answer_bag(answer) for answer in spellings.values()])
+    bags = answer_bags(spellings.values(), dictionary)
     limits.STORY_WORDS.enforce(len(dictionary.numbers))
     memory, picks = generalise(stories, dictionary), _right_picks(stories, settings.hops)
-    numbers = {key: number for number, key in enumerate(spellings)}
+    numbers = {key: number for number, key in enumerate(spellings, 1)}
     answers = np.array([numbers[answer_key(question.answer)] for question in questions])
     told = (statement.words for story in stories for statement in story.statements)
     statements = (tuple(dictionary.numbers[word] for word in words) for words in told)
+    shape = block_starts(memory.size, picks.shape[1])[-1], _DIMENSION
+    u_o, u_r = (
+        Scorer(random.normal(0, _INITIAL_DEVIATION, shape).astype(np.float32), memory.size, picks.shape[1])
+        for _ in range(2)
+    )
+    fit(u_o.u, _hops(u_o, memory, picks, settings.time, random), settings.updates, _RATE)
+    fit(u_r.u, _answers(u_r, memory, picks, answers, bags, random), settings.updates, _RATE)
     return MemoryNetwork(
         words=tuple(dictionary.numbers),
         answers=tuple(spellings.values()),
         adaptive=settings.hops is None,
         time=settings.time,
         segmenter=train_segmenter(statements, dictionary.size, random),
-        u_o=_train_output(memory, picks, settings, random),
-        u_r=_fit(memory, picks, answers, lambda some, _: some.answers(bags), settings.updates, random),
+        u_o=u_o,
+        u_r=u_r,
     )
 
 
@@ -64,7 +69,7 @@ def _right_picks(stories: Sequence[Story], hops: int | None) -> Array:
         for story in stories
         for question in story.questions
     ]
-    picks = np.full((len(supports), hops or max(1, *map(len, supports))), NO_MORE_FACTS)
+    picks = np.full((len(supports), hops or max(1, *map(len, supports))), NOTHING)
     for row, slots in zip(picks, supports, strict=True):
         slots = (slots + slots[-1:] * hops)[:hops] if hops else slots
         row[: len(slots)] = np.add(slots, 1)
@@ -81,38 +86,42 @@ def _guess_support(story: Story, question: Question, counts: Counter[str]) -> tu
     return (max(range(question.heard), key=overlap),) if question.heard else ()
 
 
-def _train_output(memory: StoryMemory, picks: Array, settings: Settings, random: Generator) -> Scorer:
-    """Train O. Each hop of each question is an example, and so is stopping."""
-    hops = np.arange(picks.shape[1])
-    question, hop = np.nonzero(hops <= np.count_nonzero(picks, axis=1)[:, None])
+def _hops(
+    scorer: Scorer, memory: StoryMemory, picks: Array, time: bool, random: Generator
+) -> Iterator[tuple[Batch, Array]]:
+    """Batches for O. Each hop of each question is an example, and so is stopping."""
+    hops, each = np.arange(picks.shape[1]), np.arange(_BATCH)
+    examples = np.argwhere(hops <= np.count_nonzero(picks, axis=1)[:, None])
+    while True:
+        question, hop = random.choice(examples, _BATCH).T
+        batch, so_far = memory[question], picks[question] * (hops < hop[:, None])
+        context, choices = batch.context(so_far), batch.facts(so_far, time=time, may_stop=True)
+        # Other statements go with a hidden support, or an older one like it would too often be left.
+        hidden, right = random.random(_BATCH) < _HIDDEN, picks[question, hop]
+        choices.allowed[:] &= random.random(choices.allowed.shape) >= (hidden * random.random(_BATCH)**ROOT)[:, None]
+        choices.allowed[each, right], choices.allowed[:, NOTHING] = ~hidden, True
+        right[hidden] = NOTHING
+        choices.flags[:, :, Flag.NEWER_THAN_THE_RIVAL] = newer(choices.times, choices.times[each, right, None])
+        yield scorer.batch(context, choices, _unseen(context, random)), right
 
-    def facts(batch: StoryMemory, so_far: Array) -> Choices:
-        return batch.facts(so_far, time=settings.time, may_stop=settings.hops is None)
-
-    so_far = picks[question] * (hops < hop[:, None])
-    return _fit(memory[question], so_far, picks[question, hop], facts, settings.updates, random)
-
-
-def _fit(
-    memory: StoryMemory, picks: Array, right: Array, choices: _ChoicesOf, updates: int, random: Generator
-) -> Scorer:
-    """Learn a U that ranks each example's `right` choice first, given its `picks` so far.
-
-    It uses Adam with weight decay, at a rate that falls to 0. A step touches only the rows that its batch
-    uses.
-    """
-    shape = feature_count(memory.size, picks.shape[1]), _DIMENSION
-    u = random.normal(0, _INITIAL_DEVIATION, shape).astype(np.float32)
-    scorer = Scorer(u, memory.size, picks.shape[1])
-    mean, square = np.zeros_like(u), np.zeros_like(u)
-    for step in range(updates):
+ROOT = 1
+def _answers(
+    scorer: Scorer, memory: StoryMemory, picks: Array, answers: Array, bags: Lists, random: Generator
+) -> Iterator[tuple[Batch, Array]]:
+    """Batches for R. There is no answer without all the supports, its own word, or the question's first."""
+    counts = np.count_nonzero(picks, axis=1)
+    while True:
         some = random.integers(len(memory), size=_BATCH)
-        batch, so_far = memory[some], picks[some]
-        _, rows, gradient = scorer.loss(batch.context(so_far), choices(batch, so_far), right[some], _MARGIN)
-        gradient += _DECAY * u[rows]
-        # 0.9 and 0.999 are Adam's usual decays, for the gradient's mean and its square's.
-        mean[rows] = 0.9 * mean[rows] + 0.1 * gradient
-        square[rows] = 0.999 * square[rows] + 0.001 * gradient**2
-        scale = np.sqrt(square[rows] / (1 - 0.999 ** (step + 1))) + 1e-3
-        u[rows] -= _RATE * (1 - step / updates) * mean[rows] / scale
-    return scorer
+        kept = np.where(random.random(_BATCH) < _HIDDEN, random.random(_BATCH) * counts[some] // 1, counts[some])
+        batch, right = memory[some], answers[some] * (kept == counts[some])
+        context = batch.context(picks[some] * (np.arange(picks.shape[1]) < kept[:, None]))
+        unseen, said = _unseen(context, random), bags[right]
+        right[said.owners[said.items // ZONES == unseen[said.owners]]] = NOTHING
+        right[batch.questions.items[batch.questions.starts] // ZONES == unseen] = NOTHING
+        yield scorer.batch(context, batch.answers(bags, may_abstain=True), unseen), right
+
+
+def _unseen(context: Context, random: Generator) -> Array:
+    """For a few questions a random word of their context, and for the others 0."""
+    present = context.zones.any(axis=1)
+    return np.asarray((present * random.random(present.shape)).argmax(axis=1) * (random.random(_BATCH) < _UNSEEN))

@@ -108,7 +108,9 @@ def pack_checkpoint(
 
 
 @contextmanager
-def open_archive(data: bytes, label: str, kind: str) -> Iterator[ModelFile]:
+def open_archive(
+    data: bytes, label: str, kind: str, limit: limits.Limit | None = None
+) -> Iterator[ModelFile]:
     """An archive that must be of this kind. Errors in the block get the file's name."""
     what = "weight file" if kind == COMPILED else "checkpoint"
     with blamed_on(label):
@@ -116,7 +118,7 @@ def open_archive(data: bytes, label: str, kind: str) -> Iterator[ModelFile]:
             raise TmnnError(f"this is not a {what}: it is not an .npz file")
         with _unpacking():
             archive = np.load(io.BytesIO(data), allow_pickle=False)
-            limits.UNPACKED_BYTES.enforce(sum(entry.file_size for entry in archive.zip.infolist()))
+            (limit or limits.UNPACKED_BYTES).enforce(sum(entry.file_size for entry in archive.zip.infolist()))
             if "meta" not in archive:
                 is_weights = any("weight" in name or name.endswith("data.pkl") for name in archive)
                 hint = STATE_DICT_HINT * is_weights
@@ -127,9 +129,9 @@ def open_archive(data: bytes, label: str, kind: str) -> Iterator[ModelFile]:
 
 
 @contextmanager
-def open_checkpoint(path: StrPath, model: str, version: int) -> Iterator[ModelFile]:
-    """A trained model of this kind, in a format up to `version`."""
-    with open_archive(read_file(path), str(path), model) as file:
+def open_checkpoint(path: StrPath, model: str, version: int, limit: limits.Limit | None = None) -> Iterator[ModelFile]:
+    """A trained model of this kind, in a format up to `version`. `limit` replaces the usual sizes."""
+    with open_archive(read_file(path, limit), str(path), model, limit) as file:
         file.require_format(version)
         yield file
 

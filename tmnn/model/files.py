@@ -26,10 +26,11 @@ def holds_tensors(data: bytes, label: str) -> bool:
     return by_content or (label.lower().endswith(".safetensors") and not is_zip(data))
 
 
-def read_stream(stream: BinaryIO, label: str) -> bytes:
+def read_stream(stream: BinaryIO, label: str, limit: limits.Limit | None = None) -> bytes:
     """All of a machine's file or a weight file, reading no further than the limit for its kind."""
     start = stream.read(_MAGIC_BYTES)
-    limit = limits.NET_BYTES if is_zip(start) or holds_tensors(start, label) else limits.SOURCE_BYTES
+    is_net = is_zip(start) or holds_tensors(start, label)
+    limit = (limit or limits.NET_BYTES) if is_net else limits.SOURCE_BYTES
     # One read of the whole limit would reserve that much memory, however small the file.
     data = bytearray(start)
     while chunk := stream.read(_CHUNK_BYTES):
@@ -38,10 +39,10 @@ def read_stream(stream: BinaryIO, label: str) -> bytes:
     return bytes(data)
 
 
-def read_file(path: StrPath) -> bytes:
+def read_file(path: StrPath, limit: limits.Limit | None = None) -> bytes:
     try:
         with Path(path).open("rb") as stream:
-            return read_stream(stream, str(path))
+            return read_stream(stream, str(path), limit)
     except OSError as error:
         raise TmnnError(f"cannot read {path}: {error.strerror}") from None
 
