@@ -6,12 +6,8 @@ from time import process_time
 
 import click
 
-from benchmarks.memnn.fact_base import generate
 from tmnn.extras import needs_extra
-from tmnn.memnn.fact_training import train_facts
-from tmnn.memnn.facts import HASHES, Index, parse_facts, parse_questions
 from tmnn.memnn.stories import Story, parse_stories, questions_of
-from tmnn.memnn.text import words_of
 from tmnn.memnn.training import Settings, train
 from tmnn.memnn.world import World
 
@@ -37,13 +33,12 @@ _MODELS = {
     "k = 2, time": Settings(hops=2),
     "the defaults": Settings(),
 }
-_BABI_GOALS = {1: 99, 2: 98, 3: 95}
-_BABI_SECONDS = 120
+_BABI_GOAL, _BABI_SECONDS = 94, 60
 
 
 def world() -> int:
     """Per cent right on word streams, with the published figure in brackets. Goal: 99 for k = 2 with time."""
-    _head("Model", *_COLUMNS)
+    head("Model", *_COLUMNS)
     missed = 0
     for name, settings in _MODELS.items():
         found = [
@@ -60,7 +55,7 @@ def baselines() -> int:
     with needs_extra("learn"):
         from benchmarks.memnn.recurrent import CELLS, accuracy
 
-    _head("Model", *_COLUMNS)
+    head("Model", *_COLUMNS)
     data = [[_stories(each, seed) for seed in (_TRAINING, _VALIDATION, _TEST)] for each in _COLUMNS.values()]
     for name in CELLS:
         _beside_published(name, [100 * accuracy(name, *parts) for parts in data])
@@ -68,49 +63,54 @@ def baselines() -> int:
 
 
 def babi(folder: Path) -> int:
-    """The defaults, trained on the first four fifths of a training file's stories and tested on the rest."""
-    _head("Task", "Questions held out", "Right", "Goal", "Training")
-    missed = 0
-    for task, goal in _BABI_GOALS.items():
+    """The defaults, trained on the first four fifths of a training file's stories and tested on the rest.
+
+    Goal: a mean of 94, in under a minute a task. Tune within the four fifths.
+    """
+    head("Task", "Questions held out", "Right", "No answer", "Training")
+    figures, missed = [], 0
+    for task in range(1, 21):
         path = next(folder.glob(f"qa{task}_*_train.txt"), None)
         if not path:
             raise click.UsageError(f"{folder} has no file qa{task}_…_train.txt")
-        stories = parse_stories(path.read_text(encoding="utf-8"), str(path))
+        stories = parse_stories(path.read_text(encoding="utf-8").splitlines(), str(path))
         cut, start = len(stories) * 4 // 5, process_time()
         model = train(stories[:cut], Settings())
-        seconds, figure = process_time() - start, _per_cent(model, stories[cut:])
-        _row(task, len(questions_of(stories[cut:])), f"{figure:.1f}%", f"{goal}%", f"{seconds:.1f} s")
-        missed += (figure < goal) + (seconds >= _BABI_SECONDS)
-    return missed
+        seconds, test = process_time() - start, stories[cut:]
+        figures.append(_per_cent(model, test))
+        name, count = path.name.removesuffix("_train.txt"), len(questions_of(test))
+        row(name, count, f"{figures[-1]:.1f}", f"{_unanswered(model, test):.1f}", f"{seconds:.1f} s")
+        missed += seconds >= _BABI_SECONDS
+    print(f"\nThe mean is {mean(figures):.1f}.")
+    return missed + (mean(figures) < _BABI_GOAL)
 
 
-def hashing() -> int:
-    """A million synthetic facts. Goal: clusters give 50 times fewer candidates for at most 0.03 of F1."""
-    base, start = generate(_TEST), process_time()
-    facts = parse_facts(base.facts, "facts")
-    model = train_facts(facts, parse_questions(base.training, "questions", facts), seed=0)
-    print(f"Reading and training took {process_time() - start:.0f} s.\n")
-    _head("Hash", "F1", "Candidates", "Fewer", "A question", "Speed-up")
-    f1, fewer, seconds = {}, {}, {}
-    for name in HASHES:
-        index = Index(model, name)
-        index.look_up(words_of(base.held_out[0][0]))  # fills the model's caches
-        start = process_time()
-        found = [index.look_up(words_of(question)) for question, _ in base.held_out]
-        seconds[name] = (process_time() - start) / len(found)
-        f1[name] = mean(
-            2 * len(right.intersection(each.facts)) / (len(right) + len(each.facts))
-            for each, (_, right) in zip(found, base.held_out, strict=True)
-        )
-        candidates = mean(each.candidates for each in found)
-        fewer[name] = len(facts.triples) / candidates
-        speed = f"{1000 * seconds[name]:.2f} ms", f"{seconds['none'] / seconds[name]:.1f}×"
-        _row(name, f"{f1[name]:.3f}", f"{candidates:,.0f}", f"{fewer[name]:,.0f}×", *speed)
-    return (fewer["cluster"] < 50) + (f1["none"] - f1["cluster"] > 0.03)
+def unanswerable() -> int:
+    """Per cent with no answer, of the world's questions, when statements that they need are left out."""
+    model, test = train(_stories(World(), _TRAINING), Settings()), _stories(World(), _TEST)
+    head("Left out", "No answer")
+    row("nothing", f"{_unanswered(model, test):.1f}")
+    people = {"joe", "fred", "bill", "dan"}
+    cases: dict[str, list[Story]] = {"all about the person or thing": [], "all that person's moves": []}
+    for story in test:
+        for question in story.questions:
+            told = story.statements[: question.heard]
+            topic = question.words[3 if question.words[2] == "the" else 2]
+            (person,) = people.intersection(told[question.supports[-1]].words)
+            for stories, needed in zip(cases.values(), ({topic}, {person, "to"}), strict=True):
+                left = [each for each in told if not needed <= set(each.words)]
+                stories.append(Story(left, [question._replace(heard=len(left))]))
+    for name, stories in cases.items():
+        row(name, f"{_unanswered(model, stories):.1f}")
+    return 0
+
+
+def _unanswered(model, stories: list[Story]) -> float:
+    return 100 * mean(reply.answer is None for reply in model.reply(stories))
 
 
 def _stories(world: World, seed: int) -> list[Story]:
-    return parse_stories("\n".join(world.lines(3000, seed)), "world")
+    return parse_stories(world.lines(3000, seed), "world")
 
 
 def _per_cent(model, stories: list[Story]) -> float:
@@ -119,13 +119,13 @@ def _per_cent(model, stories: list[Story]) -> float:
 
 def _beside_published(name: str, found: list[float]) -> None:
     published = [f" ({figure:.1f})" for figure in _PUBLISHED.get(name, ())] or [""] * len(found)
-    _row(name, *(f"{ours:.1f}{theirs}" for ours, theirs in zip(found, published, strict=True)))
+    row(name, *(f"{ours:.1f}{theirs}" for ours, theirs in zip(found, published, strict=True)))
 
 
-def _head(*titles: str) -> None:
-    _row(*titles)
+def head(*titles: str) -> None:
+    row(*titles)
     print("|---" + "|--:" * (len(titles) - 1) + "|")
 
 
-def _row(*cells: object) -> None:
+def row(*cells: object) -> None:
     print(f"| {' | '.join(map(str, cells))} |", flush=True)

@@ -3,7 +3,9 @@
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+
+from pathlib import Path
 
 import click
 
@@ -11,16 +13,17 @@ from tmnn import limits
 from tmnn.cli import arguments, streams
 from tmnn.cli.arguments import Whole, number_option
 from tmnn.cli.outputs import check_output
-from tmnn.cli.terminal import Exit, note, say, say_json, warn
-from tmnn.diagnostics import counted, listed, percent, quoted
-from tmnn.memnn.fact_training import train_facts
-from tmnn.memnn.facts import HASHES, Index, load_fact_model, parse_facts, parse_questions, save_fact_model
+from tmnn.cli.terminal import Exit, StatusLine, note, say, say_json, warn
+from tmnn.diagnostics import TmnnError, counted, listed, percent, quoted
+from tmnn.memnn.fact_training import train_index
+from tmnn.memnn.facts import FactReader
+from tmnn.memnn.index import HASHES, load_index, save_index
 from tmnn.memnn.model import ask, load_model, save_model
 from tmnn.memnn.stories import parse_stories, questions_of
 from tmnn.memnn.text import sentence
 from tmnn.memnn.training import Settings, train
 from tmnn.memnn.world import World
-from tmnn.model.files import decode, write_file
+from tmnn.model.files import write_file
 
 
 @click.group("memnn", cls=arguments.Commands)
@@ -32,13 +35,26 @@ _model_argument = click.argument("model_path", metavar="MODEL")
 _output_option = click.option("-o", "--output", required=True, metavar="MODEL", help="Where to write it.")
 
 
-def _read_text(path: str, limit: limits.Limit) -> tuple[str, str]:
-    """The text of a file or of stdin, and its name for messages."""
+def _file(
+    path: str, limit: limits.Limit, progress: Callable[[str], None] = lambda _: None
+) -> tuple[Iterator[str], str]:
+    """The lines of a file or of stdin, which are read as they are needed, and its name for messages."""
     label = "<stdin>" if path == "-" else path
-    with streams.opened(path) as stream:
-        data = stream.read(limit.most + 1)
-    limit.enforce(len(data), label)
-    return decode(data, label), label
+
+    def lines() -> Iterator[str]:
+        limit.enforce(os.path.isfile(path) and Path(path).stat().st_size, label)  # noqa: PTH113
+        count = size = 0
+        for some in streams.lines(path):
+            text = "\n".join(some)
+            if bad := streams.NOT_TEXT.search(text):
+                place = streams.place(path, count + text.count("\n", 0, bad.start()) + 1)
+                raise TmnnError(f"{place}this is not UTF-8 text", "save the file as UTF-8")
+            count, size = count + len(some), size + len(text.encode())
+            limit.enforce(size, label)
+            progress(f"reading {label}: {counted(count, 'line')}")
+            yield from some
+
+    return lines(), label
 
 
 def _warn_of_unseen(unseen: Sequence[str], noun: str = "word") -> None:
@@ -83,7 +99,7 @@ def train_command(
 ) -> None:
     """Train a model on stories in bAbI's format."""
     check_output(output, [".npz"], path)
-    stories = parse_stories(*_read_text(path, limits.STORY_BYTES))
+    stories = parse_stories(*_file(path, limits.STORY_BYTES))
     questions = questions_of(stories)
     if bare := sum(not question.supports for question in questions):
         warn(
@@ -108,7 +124,7 @@ def train_command(
 def evaluate_command(model_path: str, path: str, as_json: bool) -> None:
     """Count a model's right answers on stories in bAbI's format."""
     model = load_model(model_path)
-    stories = parse_stories(*_read_text(path, limits.STORY_BYTES))
+    stories = parse_stories(*_file(path, limits.STORY_BYTES))
     _warn_of_unseen(model.unseen_words(stories))
     _warn_of_unseen([quoted(answer) for answer in model.unseen_answers(stories)], "answer")
     correct, questions = model.correct(stories), len(questions_of(stories))
@@ -123,23 +139,26 @@ def evaluate_command(model_path: str, path: str, as_json: bool) -> None:
 @click.argument("story")
 @click.argument("question")
 @arguments.json_option
-def ask_command(model_path: str, story: str, question: str, as_json: bool) -> None:
+def ask_command(model_path: str, story: str, question: str, as_json: bool) -> Exit:
     """Answer a question about a story, with the supports.
 
     STORY is a file, `-` for stdin, or the text itself.
     """
     model = load_model(model_path)
     if _names_a_file(story):
-        story, _ = _read_text(story, limits.STORY_BYTES)
+        story = "\n".join(_file(story, limits.STORY_BYTES)[0])
     answer, supports, unseen = ask(model, story, question)
     _warn_of_unseen(unseen)
     if as_json:
         picked = [{"number": number, "text": text} for number, text in supports.items()]
         say_json({"answer": answer, "supports": picked, "unseen": unseen})
-        return
-    say(answer)
-    for number, text in supports.items():
-        say(f"{number:>4}  {text}")
+    elif answer is None:
+        note("no answer: the model finds none in this story")
+    else:
+        say(answer)
+        for number, text in supports.items():
+            say(f"{number:>4}  {text}")
+    return Exit.NO_ANSWER if answer is None else Exit.OK
 
 
 def _names_a_file(story: str) -> bool:
@@ -152,7 +171,7 @@ def _names_a_file(story: str) -> bool:
 @click.argument("facts_path", metavar="FACTS")
 @click.argument("questions_path", metavar="QUESTIONS")
 @_output_option
-@number_option("--clusters", "Clusters of words. Default: one for every five words, up to 5,000.")
+@number_option("--clusters", "Clusters of words. Default: two for every three stems, up to 5,000.")
 @arguments.seed_option
 @arguments.json_option
 def index_command(
@@ -165,14 +184,17 @@ def index_command(
     """
     arguments.only_one_stdin(facts_path, questions_path)
     check_output(output, [".npz"], facts_path, questions_path)
-    facts = parse_facts(*_read_text(facts_path, limits.FACT_BYTES))
-    questions = parse_questions(*_read_text(questions_path, limits.FACT_BYTES), facts)
-    model = train_facts(facts, questions, seed, clusters)
-    save_fact_model(model, output)
+    with StatusLine() as status:
+        files = (_file(path, limits.FACT_BYTES, status.show) for path in (facts_path, questions_path))
+        index = train_index(*FactReader().read(*files), seed, clusters, status.show)
+    with StatusLine() as status:
+        status.show(f"writing {output}")
+        save_index(index, output)
+    facts, words = len(index.facts.text.lengths), len(index.vocabulary.words)
     if as_json:
-        say_json({"path": output, "facts": len(facts.triples), "words": len(model.words)})
+        say_json({"path": output, "facts": facts, "words": words})
     else:
-        note(f"wrote {output}: {counted(len(facts.triples), 'fact')}, {counted(len(model.words), 'word')}")
+        note(f"wrote {output}: {counted(facts, 'fact')}, {counted(words, 'word')}")
 
 
 @command.command("lookup")
@@ -192,18 +214,17 @@ def lookup_command(model_path: str, questions: tuple[str, ...], hashing: str, as
     MODEL is made by `index`.
     """
     asked = [sentence(question, "question") for question in questions]
-    model = load_fact_model(model_path)
-    index, code = Index(model, hashing), Exit.OK
+    index, code = load_index(model_path), Exit.OK
     for question, words in zip(questions, asked, strict=True):
-        _warn_of_unseen(model.unseen(words))
-        found = index.look_up(words)
-        facts = [model.facts.spelled(fact) for fact in found.facts]
+        _warn_of_unseen(index.vocabulary.unseen(words))
+        found = index.look_up(words, hashing)
+        facts = [index.facts.spelled(fact) for fact in found.facts]
         if as_json:
             say_json({"question": question, "facts": facts, "candidates": found.candidates})
         else:
             for fact in facts:
                 say(" | ".join(fact))
-            scored = f"scored {found.candidates:,} of {counted(len(model.facts.triples), 'fact')}"
+            scored = f"scored {found.candidates:,} of {counted(len(index.facts.text.lengths), 'fact')}"
             note(scored if facts else f"no answer: {scored}")
         code = code if facts else Exit.NO_ANSWER
     return code

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import cycle
 from math import ceil
 
 import numpy as np
@@ -12,7 +13,7 @@ from tmnn import limits
 from tmnn.memnn.facts import RELATION, SUBJECT, FactQuestion, Facts
 from tmnn.memnn.index import STEM, Index, Vocabulary, fill_buckets
 from tmnn.memnn.ranking import Batch, fit
-from tmnn.memnn.text import Array, Dictionary, Lists, grouped, words_of
+from tmnn.memnn.text import Array, Dictionary, grouped, words_of
 
 _DIMENSION = 64
 _INITIAL_DEVIATION = 0.02
@@ -24,7 +25,7 @@ _LEAST_QUESTIONS = 200
 _RIVALS = 16
 _HIDDEN = 0.15  # the share of examples whose subject is hidden, so that "no subject" is right
 _UNSEEN = 0.5  # the share in which subjects have only their word match, as if they were never asked about
-_WORDS_IN_A_CLUSTER = 2
+_STEMS_IN_A_CLUSTER = 1.5
 _MOST_CLUSTERS = 5_000  # by default, as K-means takes time for each word and cluster
 _ROUNDS = 5
 
@@ -35,9 +36,8 @@ def train_index(
     seed: int,
     clusters: int | None = None,
     progress: Callable[[str], None] = lambda _: None,
-    kind: type[Index] = Index,
 ) -> Index:
-    """Fill the buckets, learn U and cluster the words. A `kind` of index may have other features."""
+    """Fill the buckets, learn U and cluster the words."""
     random, dictionary = np.random.default_rng(seed), Dictionary(facts.words)
     # Word match cannot be learned from a handful of questions, so facts make up the number.
     some = random.integers(facts.pairs.shape[1], size=max(0, _LEAST_QUESTIONS - len(questions)))
@@ -55,7 +55,7 @@ def train_index(
     u = _INITIAL_DEVIATION * random.standard_normal((vocabulary.rows, _DIMENSION), np.float32)
     # Until there are vectors to cluster, each stem is a cluster.
     stems = np.append(vocabulary.forms[:, STEM], np.zeros(len(u) - dictionary.size, int))
-    index = kind(facts, vocabulary, u, spread, fill_buckets(facts, spread), stems)
+    index = Index(facts, vocabulary, u, spread, fill_buckets(facts, spread), stems)
     updates = max(_LEAST_UPDATES, 2 * _EPOCHS * len(questions) // _BATCH)
     fit(u, _examples(index, questions, random), updates, _RATE, progress)
     progress("clustering the words")
@@ -70,36 +70,31 @@ def _examples(
     relations_of = grouped(relations, subjects, 0)
 
     @cache
-    def example(number: int) -> tuple[Array, Array]:
-        """The question's forms, and its hardest rivals: subjects like it, and its subject's relations."""
-        asked = index.vocabulary.asked(questions[number].words)
+    def example(number: int) -> tuple[Array, bool, Array]:
+        """The question's forms, whether they match its subject, and its choices for each field.
+
+        The hardest rivals are the subjects most like the question, and its own subject's other relations.
+        """
+        words, subject, relation = questions[number]
+        asked = index.vocabulary.asked(words)
         facts, shared = np.unique(index.in_buckets(asked, "cluster"), return_counts=True)
         near, first = np.unique(subjects[facts], return_index=True)
-        likeness = 2 * shared[first] - index.facts.bags[SUBJECT].lengths[near] + 2 * random.random(len(near))
-        own = random.permutation(np.unique(relations_of[[questions[number].subject]].items))
-        return asked, index.resembles(asked, questions[number].subject), np.array([np.resize(near[np.argsort(-likeness)], _RIVALS), np.resize(own, _RIVALS)])
+        likeness = shared[first] - index.facts.bags[SUBJECT].lengths[near] / 2 + random.random(len(near))
+        choices = np.tile([[subject], [relation]], 2 + _RIVALS)
+        rivals = near[np.argsort(-likeness)], random.permutation(np.unique(relations_of[[subject]].items))
+        for row, some in zip(choices, rivals, strict=True):
+            row[2 : 2 + len(some)] = some[:_RIVALS]
+        return asked, index.matched(asked, subject).any(), choices
 
-    while True:
-        for field in (SUBJECT, RELATION):
-            some = random.integers(len(questions), size=_BATCH)
-            asked, named, rivals = zip(*map(example, some), strict=True)
-            right = np.array([questions[number][1 + field] for number in some])
-            others = np.tile(right[:_RIVALS], (_BATCH, 1))
-            choices = np.column_stack([right, right, np.array(rivals)[:, field], others])
-            hidden = (random.random(_BATCH) < _HIDDEN) & (field == SUBJECT)
-            allowed = choices != right[:, None]
-            allowed[:, 2 : 2 + _RIVALS] &= np.array([_firsts(r[field]) for r in rivals])
-            allowed[:, 0], allowed[:, 1] = field == SUBJECT, ~hidden
-            seen = (random.random(_BATCH) > _UNSEEN) | (field == RELATION) | ~np.array(named)
-            batch = index.batch(asked, field, index.facts.bags[field][choices.ravel()], allowed)
-            batch.y[3:] = [(c, r, v * seen[c // allowed.shape[1]]) for c, r, v in batch.y[3:]]
-            yield batch, 1 - hidden
-
-
-def _firsts(r):
-    m = np.zeros(len(r), bool); m[np.unique(r, return_index=True)[1]] = True
-    return m | DUP
-DUP = False
+    for field in cycle((SUBJECT, RELATION)):
+        asked, matched, both = zip(*map(example, random.integers(len(questions), size=_BATCH)), strict=True)
+        own = np.array(both)[:, field]
+        choices = np.hstack([own, np.tile(own[:_RIVALS, 1], (_BATCH, 1))])  # others' answers are rivals too
+        hidden, unseen = random.random((2, _BATCH)) < np.multiply([[_HIDDEN], [_UNSEEN]], field == SUBJECT)
+        allowed = choices != choices[:, 1:2]
+        allowed[:, 0], allowed[:, 1] = field == SUBJECT, ~hidden
+        bags = index.facts.bags[field][choices.ravel()]
+        yield index.batch(asked, field, bags, allowed, ~(unseen & matched)), 1 - hidden
 
 
 def _clusters(index: Index, count: int | None, random: Generator) -> Array:
@@ -109,7 +104,7 @@ def _clusters(index: Index, count: int | None, random: Generator) -> Array:
     vectors = np.zeros((len(stems), _DIMENSION), np.float32)
     np.add.at(vectors, stem_of, sum(index.u[form] for form in forms.T))
     stored = vectors[np.unique(stem_of[index.buckets.lengths[1:] > 0])]
-    count = min(len(stored), count or min(_MOST_CLUSTERS, ceil(len(stored) / _WORDS_IN_A_CLUSTER)))
+    count = min(len(stored), count or min(_MOST_CLUSTERS, ceil(len(stored) / _STEMS_IN_A_CLUSTER)))
     centres = random.permutation(stored)[:count]
     for _ in range(_ROUNDS):
         nearest, centres = _nearest(stored, centres), np.zeros_like(centres)

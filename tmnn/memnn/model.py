@@ -118,7 +118,9 @@ class MemoryNetwork:
     def correct(self, stories: Sequence[Story]) -> int:
         """How many of the questions it answers as the stories do."""
         replies = zip(self.reply(stories), questions_of(stories), strict=True)
-        return sum(answer_key(reply.answer or "") == answer_key(question.answer) for reply, question in replies)
+        return sum(
+            answer_key(reply.answer or "") == answer_key(question.answer) for reply, question in replies
+        )
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
@@ -219,7 +221,9 @@ def load_model(path: StrPath) -> MemoryNetwork:
         *_, rows_without_zones, _, _, _, rows = block_starts(size, hops)
         is_old = file.meta["format"].integer() == 1
         arrays = (file.array(name, rows_without_zones if is_old else rows, None) for name in ("u_o", "u_r"))
-        u_o, u_r = (Scorer(from_linear(u, rows) if is_old else u.astype(np.float32), size, hops) for u in arrays)
+        u_o, u_r = (
+            Scorer(from_linear(u, rows) if is_old else u.astype(np.float32), size, hops) for u in arrays
+        )
         adaptive = file.meta["stop"].choice("learned", "fixed") == "learned"
         time = file.meta["time"].choice("relative", "none") == "relative"
         segmenter = Segmenter(file.array("segmenter", ROLES, size))

@@ -180,7 +180,9 @@ class StoryMemory:
         """What R can pick: NOTHING, whose list of `words` is empty, and then each answer."""
         numbers = np.tile(np.arange(len(words.lengths)), (len(self), 1))
         flags = (numbers[:, :, None] == NOTHING) & (np.arange(len(Flag)) == Flag.IS_NOTHING)
-        return Choices(words[numbers.ravel()], flags.astype(np.int8), may_abstain | (numbers > 0), 0 * numbers)
+        return Choices(
+            words[numbers.ravel()], flags.astype(np.int8), may_abstain | (numbers > 0), 0 * numbers
+        )
 
     def _words(self, places: Array) -> Lists:
         """The words of the statements at these places of each question's story."""

@@ -61,7 +61,9 @@ class Lists:
 
     @staticmethod
     def of(lists: Collection[Sequence[int]]) -> "Lists":
-        return Lists(np.fromiter(chain.from_iterable(lists), np.int32), np.fromiter(map(len, lists), np.int32))
+        return Lists(
+            np.fromiter(chain.from_iterable(lists), np.int32), np.fromiter(map(len, lists), np.int32)
+        )
 
     def __getitem__(self, some: Array | list[int]) -> "Lists":
         lengths = self.lengths[some]

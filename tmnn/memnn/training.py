@@ -98,13 +98,17 @@ def _hops(
         context, choices = batch.context(so_far), batch.facts(so_far, time=time, may_stop=True)
         # Other statements go with a hidden support, or an older one like it would too often be left.
         hidden, right = random.random(_BATCH) < _HIDDEN, picks[question, hop]
-        choices.allowed[:] &= random.random(choices.allowed.shape) >= (hidden * random.random(_BATCH)**ROOT)[:, None]
+        choices.allowed[:] &= (
+            random.random(choices.allowed.shape) >= (hidden * random.random(_BATCH))[:, None]
+        )
         choices.allowed[each, right], choices.allowed[:, NOTHING] = ~hidden, True
         right[hidden] = NOTHING
-        choices.flags[:, :, Flag.NEWER_THAN_THE_RIVAL] = newer(choices.times, choices.times[each, right, None])
+        choices.flags[:, :, Flag.NEWER_THAN_THE_RIVAL] = newer(
+            choices.times, choices.times[each, right, None]
+        )
         yield scorer.batch(context, choices, _unseen(context, random)), right
 
-ROOT = 1
+
 def _answers(
     scorer: Scorer, memory: StoryMemory, picks: Array, answers: Array, bags: Lists, random: Generator
 ) -> Iterator[tuple[Batch, Array]]:
@@ -112,7 +116,9 @@ def _answers(
     counts = np.count_nonzero(picks, axis=1)
     while True:
         some = random.integers(len(memory), size=_BATCH)
-        kept = np.where(random.random(_BATCH) < _HIDDEN, random.random(_BATCH) * counts[some] // 1, counts[some])
+        kept = np.where(
+            random.random(_BATCH) < _HIDDEN, random.random(_BATCH) * counts[some] // 1, counts[some]
+        )
         batch, right = memory[some], answers[some] * (kept == counts[some])
         context = batch.context(picks[some] * (np.arange(picks.shape[1]) < kept[:, None]))
         unseen, said = _unseen(context, random), bags[right]
@@ -124,4 +130,6 @@ def _answers(
 def _unseen(context: Context, random: Generator) -> Array:
     """For a few questions a random word of their context, and for the others 0."""
     present = context.zones.any(axis=1)
-    return np.asarray((present * random.random(present.shape)).argmax(axis=1) * (random.random(_BATCH) < _UNSEEN))
+    return np.asarray(
+        (present * random.random(present.shape)).argmax(axis=1) * (random.random(_BATCH) < _UNSEEN)
+    )

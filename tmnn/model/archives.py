@@ -129,7 +129,9 @@ def open_archive(
 
 
 @contextmanager
-def open_checkpoint(path: StrPath, model: str, version: int, limit: limits.Limit | None = None) -> Iterator[ModelFile]:
+def open_checkpoint(
+    path: StrPath, model: str, version: int, limit: limits.Limit | None = None
+) -> Iterator[ModelFile]:
     """A trained model of this kind, in a format up to `version`. `limit` replaces the usual sizes."""
     with open_archive(read_file(path, limit), str(path), model, limit) as file:
         file.require_format(version)

@@ -1,0 +1,91 @@
+"""A choice y in a context x scores relu(UΦ(x))·UΦ(y), where Φ lists features and the matrix U is learned.
+
+U is kept transposed, with a row for each feature. Few features are not 0, so only their rows are read, and
+only those have a gradient. Stories and large memories differ only in their features.
+"""
+
+from collections.abc import Callable, Iterable
+from itertools import starmap
+from typing import NamedTuple
+
+import numpy as np
+
+from tmnn.memnn.text import Array
+
+# Each block has three arrays that broadcast: whose features these are, their rows of U, and their values.
+Features = list[tuple[Array, Array | int, Array | int]]
+
+_DECAY = 0.2
+
+
+class Batch(NamedTuple):
+    """Questions and their choices. `x` numbers the questions, and `y` the cells of `allowed`, row by row."""
+
+    x: Features
+    y: Features
+    allowed: Array  # question, choice
+
+
+class Scores:
+    """The scores of a batch's choices, in `table`, with what their gradient needs."""
+
+    def __init__(self, u: Array, batch: Batch) -> None:
+        asker, x_rows, x_values = _joined(batch.x)
+        self._choice, y_rows, self._values = _joined(batch.y)
+        used = np.zeros(len(u), bool)
+        used[x_rows] = used[y_rows] = True
+        self.rows, column = np.flatnonzero(used), used.cumsum() - 1
+        self._u, (questions, choices) = u[self.rows], batch.allowed.shape
+        self._shape = questions, len(self.rows)
+        self._phi = _added(asker * len(self.rows) + column[x_rows], x_values, self._shape).astype(u.dtype)
+        self.embedded = np.maximum(self._phi @ self._u, 0)
+        # A score is a sum over the features of y, so each feature is scored once for each question.
+        self._cells = self._choice // choices * len(self.rows) + column[y_rows]
+        terms = (self.embedded @ self._u.T).take(self._cells) * self._values
+        self.table = np.where(batch.allowed, _added(self._choice, terms, batch.allowed.shape), -np.inf)
+
+    def gradient(self, right: Array) -> Array:
+        """In `rows` of U, of the cross-entropy between the softmax of the scores and the right choices."""
+        error = np.exp(self.table - self.table.max(axis=1, keepdims=True))
+        error /= error.sum(axis=1, keepdims=True)
+        error[np.arange(len(right)), right] -= 1
+        by_y = _added(self._cells, error.take(self._choice) * self._values, self._shape).astype(self._u.dtype)
+        return np.asarray(by_y.T @ self.embedded + self._phi.T @ (by_y @ self._u * (self.embedded > 0)))
+
+
+def _joined(features: Features) -> Iterable[Array]:
+    """The three arrays of all the blocks, without the features that are 0."""
+    whose, rows, values = map(np.concatenate, zip(*starmap(np.broadcast_arrays, features), strict=True))
+    (present,) = values.nonzero()
+    return whose[present], rows[present], values[present]
+
+
+def _added(cells: Array, values: Array, shape: tuple[int, ...]) -> Array:
+    return np.bincount(cells, values, shape[0] * shape[1]).reshape(shape)
+
+
+def fit(
+    u: Array,
+    examples: Iterable[tuple[Batch, Array]],
+    updates: int,
+    rate: float,
+    progress: Callable[[str], None] = lambda _: None,
+) -> Array:
+    """Change U to rank the right choices first, by Adam with weight decay, at a rate that falls to 0."""
+    mean, square = np.zeros_like(u), np.zeros_like(u)
+    for step, (batch, right) in zip(range(updates), examples, strict=False):
+        progress(f"training: {step:,} of {updates:,} updates")
+        scores = Scores(u, batch)
+        rows = scores.rows
+        gradient = scores.gradient(right) + _DECAY * u[rows]
+        # 0.9 and 0.999 are Adam's usual decays, for the gradient's mean and its square's.
+        mean[rows] = 0.9 * mean[rows] + 0.1 * gradient
+        square[rows] = 0.999 * square[rows] + 0.001 * gradient**2
+        scale = np.sqrt(square[rows] / (1 - 0.999 ** (step + 1))) + 1e-3
+        u[rows] -= rate * (1 - step / updates) * mean[rows] / scale
+    return u
+
+
+def from_linear(u: Array, rows: int) -> Array:
+    """A U that scores as `u` did in format 1, with no relu and fewer rows: h = relu(h) − relu(−h)."""
+    return np.pad(np.hstack([u, -u]).astype(np.float32), ((0, rows - len(u)), (0, 0)))
