@@ -18,7 +18,7 @@ class FactBase(NamedTuple):
     held_out: list[tuple[str, set[int]]]  # a question, and the facts that answer it
 
 
-def generate(seed: int, facts: int = 1_000_000, training: int = 300_000, held_out: int = 2_000) -> FactBase:
+def generate(seed: int, facts: int, training: int, held_out: int) -> FactBase:
     """No held-out question is about a subject and relation that a training question is about."""
     random = np.random.default_rng(seed)
     entities, relations = facts // 100, facts // 1000

@@ -77,6 +77,25 @@ def test_unseen_words_are_named_and_still_match(cli, trained):
     assert result.err == "warning: the model never saw 1 word: bilbo\n"
 
 
+@pytest.mark.parametrize(
+    ("story", "question"),
+    [
+        (MILK, "Where is Dan?"),
+        (MILK, "Where is Bilbo?"),
+        (MILK, "Where is the apple?"),
+        (MILK, "Where was Fred before the kitchen?"),
+        (MILK, "What colour is the milk?"),
+        ("Dan went to the garden. Joe picked up the milk.", "Where is the milk?"),
+        ("Joe picked up the milk.", "Where is Joe?"),
+        ("Joe went to the attic.", "Where is Joe?"),
+    ],
+)
+def test_a_story_that_does_not_hold_the_answer(cli, trained, story, question):
+    result = cli("memnn", "ask", trained, story, question)
+    assert (result.code, result.out, "no answer" in result.err) == (3, "", True)
+    assert cli("memnn", "ask", trained, story, question, "--json").json["answer"] is None
+
+
 @pytest.mark.slow
 def test_the_defaults_learn_the_world(cli):
     cli("memnn", "train", "-", "-o", "m.npz", stdin=cli("memnn", "world").out)
@@ -131,8 +150,16 @@ def things_counted(random):
     return f"{told}4 How many has {people[0]}?\t{len(held)}\t{' '.join(held)}\n"
 
 
+def who_gave(random):
+    giver, taker, third = random.sample(["Joe", "Dan", "Ann", "Sue"], 3)
+    told = f"1 {giver} gave it to {taker}.\n2 {taker} gave it to {third}.\n"
+    return told + random.choice(
+        [f"3 Who gave it to {taker}?\t{giver}\t1\n", f"3 Who did {taker} give it to?\t{third}\t2\n"]
+    )
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("story", [yes_or_no, things_carried, things_counted])
+@pytest.mark.parametrize("story", [yes_or_no, things_carried, things_counted, who_gave])
 def test_other_kinds_of_answer(cli, story):
     random = Random(0)
     training, test = ("".join(story(random) for _ in range(200)) for _ in range(2))
@@ -154,15 +181,25 @@ def test_a_seed_fixes_the_world_and_the_model(cli):
     assert (a != c).any()
 
 
-def test_a_model_of_format_1_still_answers(cli, samples):
-    result = cli("memnn", "ask", samples / "memnn-1.npz", MILK, "Where is the milk?")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_model_still_answers(cli, samples, version):
+    result = cli("memnn", "ask", samples / f"memnn-{version}.npz", MILK, "Where is the milk?")
     assert result.out == "office\n   5  Joe left the milk.\n   4  Joe travelled to the office.\n"
+
+
+def test_a_model_of_format_1_answers_as_it_did_even_where_it_is_wrong(cli, samples):
+    for line in (samples / "memnn-1.tsv").read_text().splitlines():
+        story, question, released = line.split("\t")
+        assert cli("memnn", "ask", samples / "memnn-1.npz", story, question, "--json").json == json.loads(
+            released
+        )
 
 
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        ({"format": 2}, "format 2"),
+        ({"format": 3}, "format 3"),
+        ({"format": 2}, "`u_o` has the shape"),
         ({"hops": 3}, "`u_o` has the shape"),
         ({"answers": ["attic"]}, "has words that"),
         ({"answers": []}, "is empty"),

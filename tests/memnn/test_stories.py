@@ -3,11 +3,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tmnn.diagnostics import TmnnError
-from tmnn.memnn.stories import Question, parse_stories
+from tmnn.memnn import stories as reading
+from tmnn.memnn.stories import Question
 from tmnn.memnn.text import word_spans, words_of
 from tmnn.memnn.world import World
+from tmnn.model.files import split_lines
 
 CLEAN = "1 Joe went home.\n2 Where is Joe? \thome\t1\n3 Joe got tea.\n4 Where is the tea?\thome\t3 1\n"
+
+
+def parse_stories(text, path):
+    return reading.parse_stories(split_lines(text), path)
 
 
 def test_supports_count_statements():

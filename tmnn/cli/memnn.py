@@ -4,7 +4,6 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
-
 from pathlib import Path
 
 import click
@@ -89,7 +88,7 @@ def world_command(
 @command.command("train")
 @click.argument("path", metavar="FILE")
 @_output_option
-@number_option("--hops", "Always pick N supports. Default: learn when to stop.", Whole(1, limits.HOPS.most))
+@number_option("--hops", "Answer from N supports. Default: learn when to stop.", Whole(1, limits.HOPS.most))
 @click.option("--no-time", is_flag=True, help="Hide the order of the statements.")
 @number_option("--updates", "Gradient updates for picking supports, and as many for answering.", default=3000)
 @arguments.seed_option

@@ -43,6 +43,7 @@ def train_index(
     some = random.integers(facts.pairs.shape[1], size=max(0, _LEAST_QUESTIONS - len(questions)))
     made_up = [FactQuestion(words_of(" ".join(facts.spelled(at)[:2])), *facts.pairs[:, at]) for at in some]
     questions = [*questions, *made_up]
+    # Each word that a question has outside its subject, with that subject.
     apart = {
         (word, question.subject)
         for question in questions
@@ -58,8 +59,7 @@ def train_index(
     index = Index(facts, vocabulary, u, spread, fill_buckets(facts, spread), stems)
     updates = max(_LEAST_UPDATES, 2 * _EPOCHS * len(questions) // _BATCH)
     fit(u, _examples(index, questions, random), updates, _RATE, progress)
-    progress("clustering the words")
-    return replace(index, clusters=_clusters(index, clusters, random))
+    return replace(index, clusters=_clusters(index, clusters, random, progress))
 
 
 def _examples(
@@ -97,7 +97,7 @@ def _examples(
         yield index.batch(asked, field, bags, allowed, ~(unseen & matched)), 1 - hidden
 
 
-def _clusters(index: Index, count: int | None, random: Generator) -> Array:
+def _clusters(index: Index, count: int | None, random: Generator, progress: Callable[[str], None]) -> Array:
     """Spherical K-means on the stems of the subjects' words. Every other stem joins the nearest centre."""
     forms = index.vocabulary.forms[1:]
     stems, stem_of = np.unique(forms[:, STEM], return_inverse=True)
@@ -107,6 +107,7 @@ def _clusters(index: Index, count: int | None, random: Generator) -> Array:
     count = min(len(stored), count or min(_MOST_CLUSTERS, ceil(len(stored) / _STEMS_IN_A_CLUSTER)))
     centres = random.permutation(stored)[:count]
     for _ in range(_ROUNDS):
+        progress("clustering the words")
         nearest, centres = _nearest(stored, centres), np.zeros_like(centres)
         np.add.at(centres, nearest, stored)
     clusters = np.zeros(len(index.u), np.int32)

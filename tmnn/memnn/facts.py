@@ -51,7 +51,6 @@ class FactReader:
         self._pairs.extend((self._number(SUBJECT, fields[SUBJECT]), self._number(RELATION, fields[RELATION])))
         self._text += (text := "\t".join(map(str.strip, fields)).encode())
         self._lengths.append(len(text))
-        limits.FACTS.enforce(len(self._lengths))
 
     def _bag_number(self, field: int, phrase: str) -> int:
         bag = tuple(sorted(self._dictionary.bag(sentence(phrase, _FIELDS[field]))))
@@ -71,6 +70,7 @@ class FactReader:
         def read_question(line: str) -> None:
             question, *about = _fields(line, _QUESTION_FIELDS)
             subject, relation = map(self._number, (SUBJECT, RELATION), about)
+            # A pair is one number, to be found among the facts' by bisection.
             code = subject << 32 | relation
             if codes[codes.searchsorted(code, "right") - 1] != code:
                 raise TmnnError("no fact has this subject and this relation", "spell them as the facts do")

@@ -7,7 +7,9 @@ question is x. A word's forms are itself and its first 3, 4 and 5 letters, so `R
     Φ(y)  for each word: its forms, and how many of them the question has, alone and with the word's kind
 
 The second half of Φ(y) is word match. It finds subjects that no training question named. A word's kind says
-how likely it is to be a name. One more choice, "no subject", wins if the memory lacks the one asked about.
+how likely it is to be a name. It depends on the word's spread: the number of different subjects that training
+questions asked about with this word, although it is not in them. One more choice, "no subject", wins
+if the memory lacks the one asked about.
 
 Hashing saves time. Each word has a bucket with the facts whose subject has it, and a question is scored only
 against the buckets of its own words, or of all the words in their clusters.
@@ -30,10 +32,11 @@ from tmnn.model.archives import ModelFile, open_checkpoint, pack_checkpoint
 from tmnn.model.files import StrPath, write_file
 
 HASHES = ("none", "word", "cluster")
-WORD, STEM = 0, 2  # among a word's forms
+WORD, STEM = 0, 2  # among a word's forms; its stem is its first 4 letters
 _FORMS = 4
 COMMON = 20  # the spread from which a word, such as `what`, is taken to say nothing of the subject
-# A word's kind is its spread's place among the first, or if that is below 2, its bucket's among the second.
+# The bounds between kinds. A word with a spread of 2 or more goes by that, and any other by the size of its
+# bucket over the median's.
 _SPREADS, _BUCKET_SIZES = (2, 4, 10, 30), (0.001, 0.5, 1.5, 4, 10)
 _KINDS = 1 + len(_BUCKET_SIZES) + len(_SPREADS)
 _BENEFIT = 1.5  # of the doubt: by how much "no subject" must win
@@ -61,7 +64,7 @@ class Vocabulary:
 
 def _forms(word: str) -> list[str]:
     """Numbers and codes that begin alike have nothing in common, so those are not cut short."""
-    return [word, *(f"{word if max(map(str.isdigit, word)) else word[:end]}-{end}" for end in (3, 4, 5))]
+    return [word, *(f"{word if any(map(str.isdigit, word)) else word[:end]}-{end}" for end in (3, 4, 5))]
 
 
 class Found(NamedTuple):
@@ -76,7 +79,7 @@ class Index:
     facts: Facts
     vocabulary: Vocabulary
     u: Array
-    spread: Array  # of each word: the different subjects of the training questions that had it outside theirs
+    spread: Array  # of each word
     buckets: Lists  # of facts, for each word
     clusters: Array  # of each row of U, from 1, or 0 for none
     abstains: bool = True  # whether it has learned "no subject"
@@ -111,7 +114,7 @@ class Index:
         each_word = Lists(np.arange(size), np.ones(size, int))
         batch = self.batch([asked], field, each_word, np.ones((1, size), bool), np.ones(1, bool))
         (scores,) = Scores(self.u, batch).table.astype(np.float32)
-        if len(some) < len(bags.lengths):
+        if len(some) < len(bags.lengths):  # It is then cheaper to add up these bags than all.
             bags, some = bags[some], np.arange(len(some))
         return np.asarray((np.add.reduceat(scores.take(bags.items), bags.starts) - scores[0]).take(some))
 
@@ -121,11 +124,12 @@ class Index:
         return np.asarray((asked[:, STEM, None] == stems).any(axis=1))
 
     def _names_another(self, asked: Array, subject: int) -> bool:
-        """Whether the question has another name where the subject's should be, as `Kirk Hammett` for `Kirk Douglas`.
+        """Whether the question has another name in the subject's place, as `Kirk Hammett` for `Kirk Douglas`.
 
         A word is taken for a name if no training question had it outside its subject.
         """
         matched = self.matched(asked, subject)
+        # The subject's place is beside a word that matches, or anywhere if none does.
         beside = np.convolve(matched, [1, 0, 1])[1:-1] if matched.any() else True
         names = (self.spread[asked[:, WORD]] == 0) & ~matched
         return bool(matched.sum() < self.facts.bags[SUBJECT].lengths[subject] and (names * beside).any())

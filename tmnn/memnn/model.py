@@ -3,7 +3,7 @@
 I  turns the input into bags of words, and cuts a stream of words into statements
 G  stores each statement in the next slot of the memory
 O  picks the supporting memories, each the best for the question and those picked before
-R  picks the best answer for the question and its supports
+R  picks the best answer for the question and its supports, or none
 
 `ask` puts a question about a story in plain text. A model is saved as a checkpoint (see docs/files.md).
 """
@@ -15,6 +15,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError
@@ -37,7 +38,7 @@ from tmnn.model.archives import open_checkpoint, pack_checkpoint
 from tmnn.model.files import StrPath, split_lines, write_file
 from tmnn.model.json_values import Meta
 
-_BATCH = 64
+_BATCH = 32
 
 
 class Reply(NamedTuple):
@@ -51,7 +52,7 @@ class Reply(NamedTuple):
 class MemoryNetwork:
     words: Words
     answers: tuple[str, ...]
-    adaptive: bool  # whether O may stop before its last hop
+    adaptive: bool  # whether the number of hops varies with the question
     time: bool  # whether O is told the order in which the memories were written
     segmenter: Segmenter
     u_o: Scorer
@@ -127,7 +128,9 @@ class MemoryNetwork:
         return Dictionary(self.words).numbers
 
 
-def generalise(stories: Sequence[Story], dictionary: Dictionary) -> StoryMemory:
+def generalise(
+    stories: Sequence[Story], dictionary: Dictionary, random: Generator | None = None
+) -> StoryMemory:
     """G: each statement goes into the next slot, and no older slot changes."""
     slots: list[Words] = [()]
     questions, start, heard = [], [], []
@@ -137,12 +140,12 @@ def generalise(stories: Sequence[Story], dictionary: Dictionary) -> StoryMemory:
             start.append(len(slots) - 1)
             heard.append(question.heard)
         slots += [statement.words for statement in story.statements]
-    stored, asked = zoned(slots, dictionary), zoned(questions, dictionary)
+    stored, asked = zoned(slots, dictionary, random), zoned(questions, dictionary)
     return StoryMemory(stored, dictionary.size, asked, np.array(start), np.array(heard))
 
 
 def answer_bags(answers: Iterable[str], dictionary: Dictionary) -> Lists:
-    """No words for NOTHING. An answer has its words and the whole as one more, so `n,e` differs from `e,n`."""
+    """No words for NOTHING, and then each answer's words and the whole, so that `n,e` is not `e,n`."""
     return zoned([(), *((*words_of(answer), answer_key(answer)) for answer in answers)], dictionary)
 
 
@@ -218,11 +221,13 @@ def load_model(path: StrPath) -> MemoryNetwork:
         size, hops = dictionary.size, file.meta["hops"].integer(1, limits.HOPS.most + 1)
         if answer_bags(answers, dictionary).items.max() >= size * ZONES:
             raise TmnnError("`meta.answers` has words that `meta.words` lacks")
-        *_, rows_without_zones, _, _, _, rows = block_starts(size, hops)
-        is_old = file.meta["format"].integer() == 1
-        arrays = (file.array(name, rows_without_zones if is_old else rows, None) for name in ("u_o", "u_r"))
+        start, is_old = block_starts(size, hops), file.meta["format"].integer() == 1
+        arrays = (
+            file.array(name, start["x word zone" if is_old else "end"], None) for name in ("u_o", "u_r")
+        )
         u_o, u_r = (
-            Scorer(from_linear(u, rows) if is_old else u.astype(np.float32), size, hops) for u in arrays
+            Scorer(from_linear(u, start["end"]) if is_old else u.astype(np.float32), size, hops)
+            for u in arrays
         )
         adaptive = file.meta["stop"].choice("learned", "fixed") == "learned"
         time = file.meta["time"].choice("relative", "none") == "relative"

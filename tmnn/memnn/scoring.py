@@ -20,14 +20,17 @@ Pairs of zones tell who did what to whom, and hold for any word, even one that w
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
 from tmnn.memnn.ranking import Batch, Features, Scores
 from tmnn.memnn.text import Array, Dictionary, Lists, Words
 
 SOURCES, ZONES = 3, 4
+_PADDING = (0, 0, 0, 0, 0, 0, 1, 2)
 # Choice 0 means "no more facts" to O, and "no answer" to R. Statements and answers count from 1.
 NOTHING = 0
 
@@ -52,18 +55,37 @@ class Choices(NamedTuple):
     times: Array  # question, choice: when it was written, from 1, or 0 if it has no time
 
 
-def zoned(sentences: Sequence[Words], dictionary: Dictionary) -> Lists:
-    """Each sentence's distinct words, as their number times `ZONES` plus their zone."""
-    bags = map(dictionary.bag, sentences)
-    return Lists.of([[word * ZONES + at * ZONES // len(bag) for at, word in enumerate(bag)] for bag in bags])
+def zoned(sentences: Sequence[Words], dictionary: Dictionary, random: Generator | None = None) -> Lists:
+    """Each sentence's distinct words, as their number times `ZONES` plus their zone.
+
+    Training gives `random`. Some sentences then get the zones that they would have with a word or two more
+    at either end, so that the model is not thrown by an `and then`.
+    """
+    shape, lists = (len(sentences), 2), []
+    padding = random.choice(_PADDING, shape) if random else np.zeros(shape, int)
+    for bag, (before, after) in zip(map(dictionary.bag, sentences), padding.tolist(), strict=True):
+        length = before + len(bag) + after
+        lists.append([word * ZONES + at * ZONES // length for at, word in enumerate(bag, before)])
+    return Lists.of(lists)
 
 
-def block_starts(size: int, hops: int) -> list[int]:
-    """Where each block of U's rows starts, and then their number. Format 1 ends before those with zones."""
-    x = SOURCES * size, size, 1, hops + 1
-    y = size, SOURCES * size, SOURCES, len(Flag)
-    with_zones = SOURCES * size * ZONES, SOURCES * ZONES**2, size * ZONES, SOURCES * ZONES**2
-    return list(np.cumsum([0, *x, *y, *with_zones]))
+def block_starts(size: int, hops: int) -> dict[str, int]:
+    """The row of U at which each block of features starts. Format 1 stops before those with zones."""
+    sizes = {
+        "x word": SOURCES * size,
+        "x shared": size,
+        "x shared count": 1,
+        "x hop": hops + 1,
+        "y word": size,
+        "y match": SOURCES * size,
+        "y match count": SOURCES,
+        "y flag": len(Flag),
+        "x word zone": SOURCES * size * ZONES,
+        "x shared zones": SOURCES * ZONES**2,
+        "y word zone": size * ZONES,
+        "y match zones": SOURCES * ZONES**2,
+    }
+    return dict(zip([*sizes, "end"], accumulate(sizes.values(), initial=0), strict=True))
 
 
 @dataclass(frozen=True)
@@ -83,7 +105,9 @@ class Scorer:
         scores = Scores(self.u, self.batch(context, choices))
         if not choices.times.any():
             return np.asarray(scores.table.argmax(axis=1))
-        recency = scores.embedded @ self.u[block_starts(self.size, self.hops)[7] + Flag.NEWER_THAN_THE_RIVAL]
+        recency = (
+            scores.embedded @ self.u[block_starts(self.size, self.hops)["y flag"] + Flag.NEWER_THAN_THE_RIVAL]
+        )
         each, winner = np.arange(len(recency)), np.zeros(len(recency), int)
         for rival in range(1, choices.times.shape[1]):
             gain = recency * newer(choices.times[:, rival], choices.times[each, winner])
@@ -92,39 +116,38 @@ class Scorer:
 
     def batch(self, context: Context, choices: Choices, unseen: Array | None = None) -> Batch:
         """The features. In training, each question may have a word that is treated as `unseen`."""
-        bag, shared, shared_count, hop, word_of_y, match, match_count, flag, *with_zones = block_starts(
-            self.size, self.hops
-        )
-        zoned_bag, shared_zones, zoned_word_of_y, match_zones, _ = with_zones
+        start = block_starts(self.size, self.hops)
         zones, each = context.zones, np.arange(len(context.hop))
+        # Only a known word has rows of its own. Any other still counts where it matches.
         known = np.tile(np.arange(zones.shape[2]) < self.size, (len(each), 1))
         known[each, 0 if unseen is None else unseen] = False
 
         asker, source, word = np.nonzero(zones)
         zone, seen = zones[asker, source, word] - 1, known[asker, word]
+        # Each source is compared with the next, and the last with the first, which makes all three pairs.
         next_zone = zones[asker, (source + 1) % SOURCES, word] - 1
         asked_and_told = (source == 0) & (next_zone >= 0)
         x: Features = [
-            (asker, bag + source * self.size + word, seen),
-            (asker, zoned_bag + (source * self.size + word) * ZONES + zone, seen),
-            (asker, shared + word, asked_and_told & seen),
-            (asker, shared_count, asked_and_told),
-            (asker, shared_zones + (source * ZONES + zone) * ZONES + next_zone, next_zone >= 0),
-            (each, hop + context.hop, 1),
+            (asker, start["x word"] + source * self.size + word, seen),
+            (asker, start["x word zone"] + (source * self.size + word) * ZONES + zone, seen),
+            (asker, start["x shared"] + word, asked_and_told & seen),
+            (asker, start["x shared count"], asked_and_told),
+            (asker, start["x shared zones"] + (source * ZONES + zone) * ZONES + next_zone, next_zone >= 0),
+            (each, start["x hop"] + context.hop, 1),
         ]
 
         choice, (word, zone) = choices.words.owners, np.divmod(choices.words.items, ZONES)
         asker = choice // choices.allowed.shape[1]
         seen, flags = known[asker, word], choices.flags.reshape(-1, len(Flag))
-        at, source = np.nonzero(zones[asker, :, word])
+        at, source = np.nonzero(zones[asker, :, word])  # the words of y that a source has too
         zone_there = zones[asker[at], source, word[at]] - 1
         y: Features = [
-            (choice, word_of_y + word, seen),
-            (choice, zoned_word_of_y + word * ZONES + zone, seen),
-            (choice[at], match + source * self.size + word[at], seen[at]),
-            (choice[at], match_count + source, 1),
-            (choice[at], match_zones + (source * ZONES + zone_there) * ZONES + zone[at], 1),
-            *((np.arange(len(flags)), flag + kind, flags[:, kind]) for kind in Flag),
+            (choice, start["y word"] + word, seen),
+            (choice, start["y word zone"] + word * ZONES + zone, seen),
+            (choice[at], start["y match"] + source * self.size + word[at], seen[at]),
+            (choice[at], start["y match count"] + source, 1),
+            (choice[at], start["y match zones"] + (source * ZONES + zone_there) * ZONES + zone[at], 1),
+            *((np.arange(len(flags)), start["y flag"] + kind, flags[:, kind]) for kind in Flag),
         ]
         return Batch(x, y, choices.allowed)
 

@@ -38,12 +38,12 @@ def train(stories: Sequence[Story], settings: Settings) -> MemoryNetwork:
     dictionary = Dictionary(vocabulary_of(stories))
     bags = answer_bags(spellings.values(), dictionary)
     limits.STORY_WORDS.enforce(len(dictionary.numbers))
-    memory, picks = generalise(stories, dictionary), _right_picks(stories, settings.hops)
+    memory, picks = generalise(stories, dictionary, random), _right_picks(stories, settings.hops)
     numbers = {key: number for number, key in enumerate(spellings, 1)}
     answers = np.array([numbers[answer_key(question.answer)] for question in questions])
     told = (statement.words for story in stories for statement in story.statements)
     statements = (tuple(dictionary.numbers[word] for word in words) for words in told)
-    shape = block_starts(memory.size, picks.shape[1])[-1], _DIMENSION
+    shape = block_starts(memory.size, picks.shape[1])["end"], _DIMENSION
     u_o, u_r = (
         Scorer(random.normal(0, _INITIAL_DEVIATION, shape).astype(np.float32), memory.size, picks.shape[1])
         for _ in range(2)
@@ -112,13 +112,16 @@ def _hops(
 def _answers(
     scorer: Scorer, memory: StoryMemory, picks: Array, answers: Array, bags: Lists, random: Generator
 ) -> Iterator[tuple[Batch, Array]]:
-    """Batches for R. There is no answer without all the supports, its own word, or the question's first."""
+    """Batches for R.
+
+    The right answer becomes NOTHING if the supports are cut short, if a word of the answer is unseen, or if
+    the question's first word is, since that tells `where` from `who`.
+    """
     counts = np.count_nonzero(picks, axis=1)
     while True:
         some = random.integers(len(memory), size=_BATCH)
-        kept = np.where(
-            random.random(_BATCH) < _HIDDEN, random.random(_BATCH) * counts[some] // 1, counts[some]
-        )
+        fewer = random.integers(np.maximum(1, counts[some]))
+        kept = np.where(random.random(_BATCH) < _HIDDEN, fewer, counts[some])
         batch, right = memory[some], answers[some] * (kept == counts[some])
         context = batch.context(picks[some] * (np.arange(picks.shape[1]) < kept[:, None]))
         unseen, said = _unseen(context, random), bags[right]
