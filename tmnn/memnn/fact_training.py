@@ -84,7 +84,7 @@ def _examples(
         rivals = near[np.argsort(-likeness)], random.permutation(np.unique(relations_of[[subject]].items))
         for row, some in zip(choices, rivals, strict=True):
             row[2 : 2 + len(some)] = some[:_RIVALS]
-        return asked, index.matched(asked, subject).any(), choices
+        return asked, any(index.matched(asked, subject)), choices
 
     for field in cycle((SUBJECT, RELATION)):
         asked, matched, both = zip(*map(example, random.integers(len(questions), size=_BATCH)), strict=True)
