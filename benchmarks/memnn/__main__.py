@@ -7,13 +7,14 @@ from pathlib import Path
 import click
 
 from benchmarks.memnn import facts, parts
+from tmnn.memnn.training import Settings
 
 # Each part, and the options that it needs.
 _PARTS = {
     "world": (parts.world, ()),
     "baselines": (parts.baselines, ()),
     "unanswerable": (parts.unanswerable, ()),
-    "babi": (parts.babi, ("babi",)),
+    "babi": (parts.babi, ("babi", "updates")),
     "webquestions": (facts.webquestions, ("webquestions",)),
     "hashing": (facts.hashing, ("webquestions", "facts")),
 }
@@ -24,6 +25,7 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.argument("names", nargs=-1, type=click.Choice(list(_PARTS)))
 @click.option("--babi", type=_FOLDER, help="The folder with bAbI's qa1_…_train.txt and the like.")
 @click.option("--webquestions", type=_FOLDER, help="The folder with facts.tsv, train.tsv and validation.tsv.")
+@click.option("--updates", default=Settings.updates, help="How long `babi` trains.")
 @click.option("--facts", default=14_000_000, help="How many facts `hashing` generates.")
 def main(names: tuple[str, ...], **options: object) -> None:
     """Measure these parts, or all whose data is given. `baselines` needs the extra `learn`."""

@@ -62,7 +62,7 @@ def baselines() -> int:
     return 0
 
 
-def babi(folder: Path) -> int:
+def babi(folder: Path, updates: int) -> int:
     """The defaults, trained on the first four fifths of a training file's stories and tested on the rest.
 
     Goal: a mean of 94, in under a minute a task. Tune within the four fifths.
@@ -75,7 +75,7 @@ def babi(folder: Path) -> int:
             raise click.UsageError(f"{folder} has no file qa{task}_…_train.txt")
         stories = parse_stories(path.read_text(encoding="utf-8").splitlines(), str(path))
         cut, start = len(stories) * 4 // 5, process_time()
-        model = train(stories[:cut], Settings())
+        model = train(stories[:cut], Settings(updates=updates))
         seconds, test = process_time() - start, stories[cut:]
         figures.append(_per_cent(model, test))
         name, count = path.name.removesuffix("_train.txt"), len(questions_of(test))

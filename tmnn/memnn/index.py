@@ -35,6 +35,7 @@ HASHES = ("none", "word", "cluster")
 WORD, STEM = 0, 2  # among a word's forms; its stem is its first 4 letters
 _FORMS = 4
 COMMON = 20  # the spread from which a word, such as `what`, is taken to say nothing of the subject
+_SELDOM = 4  # the spread below which a word is enough to name a subject
 # The bounds between kinds. A word with a spread of 2 or more goes by that, and any other by the size of its
 # bucket over the median's.
 _SPREADS, _BUCKET_SIZES = (2, 4, 10, 30), (0.001, 0.5, 1.5, 4, 10)
@@ -95,7 +96,7 @@ class Index:
             return Found([], pairs.shape[1])
         subjects, relations = (self._scores(asked, field, pairs[field]) for field in (SUBJECT, RELATION))
         top = (subjects + relations).argmax()
-        if self.abstains and (subjects[top] < -_BENEFIT or self._names_another(asked, pairs[SUBJECT, top])):
+        if self.abstains and not self._is_about(asked, pairs[SUBJECT, top], subjects[top]):
             return Found([], pairs.shape[1])
         (found,) = np.nonzero(np.logical_and(*(pairs == pairs[:, top, None])))
         return Found((found if hashing == "none" else candidates[found]).tolist(), pairs.shape[1])
@@ -123,16 +124,21 @@ class Index:
         stems = self.vocabulary.forms[self.facts.bags[SUBJECT][[subject]].items, STEM]
         return np.asarray((asked[:, STEM, None] == stems).any(axis=1))
 
-    def _names_another(self, asked: Array, subject: int) -> bool:
-        """Whether the question has another name in the subject's place, as `Kirk Hammett` for `Kirk Douglas`.
+    def _is_about(self, asked: Array, subject: int, score: float) -> bool:
+        """Whether the question is about this subject, which beats "no subject" by `score`.
 
         A word is taken for a name if no training question had it outside its subject.
         """
-        matched = self.matched(asked, subject)
-        # The subject's place is beside a word that matches, or anywhere if none does.
+        matched, spread = self.matched(asked, subject), self.spread[asked[:, WORD]]
+        words, other_names = self.facts.bags[SUBJECT][[subject]].items, (spread == 0) & ~matched
+        # Another name may stand for a missing word, as in `Kirk Hammett` for `Kirk Douglas`. It would be
+        # beside a word that matches, or anywhere if none does.
         beside = np.convolve(matched, [1, 0, 1])[1:-1] if matched.any() else True
-        names = (self.spread[asked[:, WORD]] == 0) & ~matched
-        return bool(matched.sum() < self.facts.bags[SUBJECT].lengths[subject] and (names * beside).any())
+        if matched.sum() < len(words) and (other_names * beside).any():
+            return False
+        # A part of the subject will do, as `Napoleon` for `Napoleon I of France`, if nothing else is named.
+        is_named = np.isin(asked[spread < _SELDOM, WORD], words).any() and not other_names.any()
+        return bool(is_named or score > -_BENEFIT)
 
     def batch(
         self, questions: Sequence[Array], field: int, choices: Lists, allowed: Array, seen: Array
