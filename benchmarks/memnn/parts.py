@@ -63,7 +63,7 @@ def baselines() -> int:
 
 
 def babi(folder: Path, updates: int) -> int:
-    """The defaults, trained on the first four fifths of a training file's stories and tested on the rest.
+    """Trained on the first four fifths of a training file's stories and tested on the rest.
 
     Goal: a mean of 94, in under a minute a task. Tune within the four fifths.
     """
