@@ -209,13 +209,14 @@ def holds_chunks(net: ClipNet, terms: Terms, grid: Array) -> bool:
 def watched_grid(net: ClipNet, terms: Terms, grid: Array) -> tuple[Array, list[int]]:
     """For a net with memory modules: a stricter grid, and the only neurons that a tick can take off it.
 
+    A neuron's entry in a grid is 2 to the power of the binary places (*bits*) that it may have.
     `grid` allows each neuron as many bits as the sums that read it can bear, so most neurons could leave it.
     The stricter one allows each only the bits that it can get from whole chunks. A tick from that grid can
     exceed it only in the few neurons that push a symbol, so only those need be tested.
     """
     bits = _reachable_bits(net, terms, chunk_bound(net))
-    own = bits[: terms.neurons] = np.minimum(bits[: terms.neurons], np.log2(grid).astype(int))
-    return np.ldexp(1.0, own), np.flatnonzero(terms.sum_bits(bits).clip(min=0) > own).tolist()
+    allowed = bits[: terms.neurons] = np.minimum(bits[: terms.neurons], np.log2(grid).astype(int))
+    return np.ldexp(1.0, allowed), np.flatnonzero(terms.sum_bits(bits).clip(min=0) > allowed).tolist()
 
 
 def relu_safe_depth(net: ClipNet, terms: Terms) -> int:
