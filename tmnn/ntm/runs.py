@@ -61,10 +61,11 @@ class Recipe:
         return replace(self, controller="lstm", units=128, heads=0, patience=0)
 
 
-_SORTER = Recipe(units=32, heads=2, rows=22, width=12, stretch=1, key_width=3, optimiser="muon")
+_MUON = Recipe(width=12, optimiser="muon")
+_SORTER = replace(_MUON, units=32, heads=2, rows=22, stretch=1, key_width=3)
 RECIPES = {
     "copy": Recipe("feedforward", interval=6_400, patience=25_600, stretch=6),
-    "repeat-copy": Recipe(units=64, rows=48, width=12, interval=6_400, patience=96_000, tolerance=0.05),
+    "repeat-copy": replace(_MUON, units=64, rate=1e-2, sequences=128_000, interval=6_400, tolerance=0.05),
     "associative-recall": Recipe(rows=48, sequences=300_000, patience=64_000, tolerance=0.2),
     "ngrams": Recipe(units=48, rows=200, width=12, batch=8, rate=1e-2, sequences=48_000, stretch=1),
     "priority-sort": replace(_SORTER, batch=64, rate=2e-2, sequences=1_536_000, interval=64_000),
