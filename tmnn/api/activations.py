@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tmnn import limits
-from tmnn.api.labels import NO_RULE, ClipLabeller, Label, Labeller, machine_labels
+from tmnn.api.labels import NO_RULE, ClipLabeller, Labeller, RowLabel, machine_labels
 from tmnn.api.runner import Job, Runner, require_count
 from tmnn.api.running import require_steps
 from tmnn.api.targets import Build, Subject
@@ -32,9 +32,9 @@ _NO_STEP = "the network never begins a step, so its ticks cannot be labelled"
 
 Arrays = dict[str, NDArray[Any]]
 # A tick, whether it is exact, whether a step begins there, and its label if it shows a state.
-_Tick = tuple[int, bool, bool, Label | None]
+_Tick = tuple[int, bool, bool, RowLabel | None]
 # The labels of a run, if they come from a machine.
-_Labels = Iterator[Label] | None
+_Labels = Iterator[RowLabel] | None
 
 
 def record(
@@ -102,7 +102,7 @@ class Recording:
     def arrays(self) -> Arrays:
         """Run the inputs again, and this time keep every tick. Call it once, after the last `add`."""
         net, machine = self._net, self._machine
-        activations, rows, labels = np.zeros((self.ticks, len(net.names))), list[Any](), list[Label]()
+        activations, rows, labels = np.zeros((self.ticks, len(net.names))), list[Any](), list[RowLabel]()
         for number, (job, _, most) in enumerate(self._runs):
             block, step, label = activations[len(rows) :][:most], -1, None
             own = machine_labels(machine, job.stacks, net.tells_states) if machine else None

@@ -20,7 +20,7 @@ _MOVES = {"L": -1, "S": 0, "R": 1}
 NO_RULE = -1
 
 
-class Label(NamedTuple):
+class RowLabel(NamedTuple):
     """For each tape, the head's cell, and the symbols to its left, under it and to its right."""
 
     state: str
@@ -43,13 +43,13 @@ class Labeller:
         """Move as the growth of each stack says."""
         self.move((left > 0) - (right > 0) for left, right in halves(growths))
 
-    def label(self, state: str | None, stacks: Stacks, rule: int = NO_RULE) -> Label:
+    def label(self, state: str | None, stacks: Stacks, rule: int = NO_RULE) -> RowLabel:
         blank = self._blank
         around = [(left[:1] or blank, *right[:2].ljust(2, blank)) for left, right in halves(stacks)]
-        return Label(state or "", self._heads, around, rule)
+        return RowLabel(state or "", self._heads, around, rule)
 
 
-def machine_labels(machine: Automaton[Any], stacks: Stacks, each_rule: bool) -> Iterator[Label]:
+def machine_labels(machine: Automaton[Any], stacks: Stacks, each_rule: bool) -> Iterator[RowLabel]:
     """Labels that owe nothing to the net, for each rule or else for each step. The last one repeats."""
     execution, labeller = Execution(machine, stacks), Labeller(stacks, machine.blank)
     numbers = machine.rule_numbers
@@ -83,7 +83,7 @@ class ClipLabeller(Labeller):
         if self._depths and self._net.memory:
             self.grow([not neurons.isdisjoint(x.numerators) for neurons in self._pushing_neurons])
 
-    def read(self, x: Activations) -> Label:
+    def read(self, x: Activations) -> RowLabel:
         """The label of a tick that shows a state. An empty right stack counts as holding one blank."""
         net = self._net
         # The symbols around a head are all in neurons, so any modules need not be decoded.

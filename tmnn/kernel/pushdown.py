@@ -2,8 +2,8 @@
 
 This is Earley's method, on an automaton in place of a grammar. What happens while a symbol lies buried on the
 stack does not depend on that symbol. So all the paths that bury something at one place in the input, and go
-on with the same `Head`, share one `Frame`, which lists what each of them buried. When a path pops down that
-far, it goes on once for each entry of the list. A pushing cycle only makes a frame list itself.
+on with the same `Head`, share one `StackFrame`, which lists what each of them buried. When a path pops
+down that far, it goes on once for each entry of the list. A pushing cycle only makes a frame list itself.
 
 The table has a column for each prefix of the input. Each entry keeps the cheapest path to it from the start
 of its frame, and entries are taken cheapest first, as in Dijkstra's algorithm. So the accepting path is the
@@ -45,16 +45,16 @@ class NotPushdownError(Exception):
     """The automaton looks at several stacks beside its input, or puts symbols back on that."""
 
 
-class Frame:
+class StackFrame:
     """`buried[symbols][frame]` is the cheapest path that came here from that frame, burying those symbols."""
 
     __slots__ = ("buried",)
 
     def __init__(self) -> None:
-        self.buried: dict[str, dict[Frame, Path]] = {}
+        self.buried: dict[str, dict[StackFrame, Path]] = {}
 
 
-Entries = dict[Head, dict[Frame, Path]]
+Entries = dict[Head, dict[StackFrame, Path]]
 
 
 class Chart:
@@ -72,19 +72,19 @@ class Chart:
             raise NotPushdownError
         self.moves_of, self._entries = cache(self._moves_of), 0
         # The bottom of the stack can be popped any number of times.
-        self._bottom = Frame()
+        self._bottom = StackFrame()
         self._bottom.buried[NOTHING] = {self._bottom: _NO_STEPS}
 
     def decide(self, stacks: Sequence[str], report: Callable[[int], None]) -> SearchResult:
         """The answer for a run from these stacks. A rejection comes with a path that reads furthest."""
         frame, column, furthest = self._bottom, _Column(0), 0
         for symbol in reversed(dict(enumerate(stacks)).get(self._own, "")):
-            below, frame = frame, Frame()
+            below, frame = frame, StackFrame()
             frame.buried[symbol] = {below: _NO_STEPS}
         # The set of controls is 1, whose only member is the start.
         column.waiting[1, "", ""][frame] = _NO_STEPS
         accepted: list[Path] = []
-        halted: dict[Frame, Path] = {}
+        halted: dict[StackFrame, Path] = {}
         for read, symbol in enumerate([*stacks[INPUT], ""], 1):
             waiting, column = column.waiting, _Column(column.size)
             for (controls, ahead, top), paths in waiting.items():
@@ -185,12 +185,12 @@ class _Column:
         self.best: Entries = defaultdict(dict)
         self.waiting: Entries = defaultdict(dict)
         self.halted: Entries = defaultdict(dict)
-        self.queue: list[tuple[Path, int, Head, Frame]] = []
+        self.queue: list[tuple[Path, int, Head, StackFrame]] = []
         # The frames that begin in this column, and for each frame the heads that have popped down to it.
-        self.frames: dict[Head, Frame] = {}
-        self._popped: dict[Frame, dict[Head, Path]] = defaultdict(dict)
+        self.frames: dict[Head, StackFrame] = {}
+        self._popped: dict[StackFrame, dict[Head, Path]] = defaultdict(dict)
 
-    def add(self, head: Head, paths: Mapping[Frame, Path], steps: int = 0, guesses: str = "") -> None:
+    def add(self, head: Head, paths: Mapping[StackFrame, Path], steps: int = 0, guesses: str = "") -> None:
         """Offer each of these paths, continued by so many steps and guesses, as a way to the head."""
         known = self.best[head]
         for frame, (earlier_steps, earlier_guesses) in paths.items():
@@ -200,10 +200,10 @@ class _Column:
                 path = known[frame] = total, earlier_guesses + guesses
                 heappush(self.queue, (path, next(self._order), head, frame))
 
-    def bury(self, symbols: str, head: Head, below: Frame, path: Path) -> None:
+    def bury(self, symbols: str, head: Head, below: StackFrame, path: Path) -> None:
         """Go on in the head's own frame, with these symbols and the frame `below` underneath."""
         if not (frame := self.frames.get(head)):
-            frame = self.frames[head] = Frame()
+            frame = self.frames[head] = StackFrame()
             self.add(head, {frame: _NO_STEPS})
         paths = frame.buried.setdefault(symbols, {})
         if below not in paths or path < paths[below]:
@@ -212,7 +212,7 @@ class _Column:
             for popped, rest in self._popped[frame].items():
                 self.add(_uncovering(popped, symbols), {below: path}, *rest)
 
-    def pop_down(self, head: Head, frame: Frame, path: Path) -> None:
+    def pop_down(self, head: Head, frame: StackFrame, path: Path) -> None:
         """Go on with each thing that is buried under the frame, now or later."""
         self._popped[frame][head] = path
         for symbols, paths in frame.buried.items():

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from tmnn.transformer.scores import Keys
+from tmnn.transformer.scores import KeyBlocks
 
 Floats = NDArray[np.float32]
 F = TypeVar("F", np.float32, np.float64)
@@ -72,7 +72,7 @@ class Gpt2:
         self.used = np.reshape([each.any(axis=0) for each in projections], (LAYERS, 3, shape.heads, -1))
         self.passed = np.flatnonzero(np.any(self.module("ln_f"), axis=0))
         self.unembedding = parameters["wte.weight"][:, self.passed]
-        self._tokens = Keys(self.unembedding, shape.tokens)
+        self._tokens = KeyBlocks(self.unembedding, shape.tokens)
 
     def module(self, name: str) -> tuple[Floats, Floats]:
         return self.parameters[f"{name}.weight"], self.parameters[f"{name}.bias"]
@@ -147,7 +147,7 @@ class _Head:
     def __init__(self, shape: Shape, used: NDArray[np.bool_]) -> None:
         # The first coordinate is always kept, so that a key has room for a NaN.
         self._in_keys, self._in_values = np.union1d(0, np.flatnonzero(used[1])), np.flatnonzero(used[2])
-        self._keys = Keys(np.empty((0, len(self._in_keys)), np.float32), shape.context)
+        self._keys = KeyBlocks(np.empty((0, len(self._in_keys)), np.float32), shape.context)
         self._values = np.empty((shape.context, len(self._in_values)), np.float32)
 
     def attend(self, start: int, queries: Floats, keys: Floats, values: Floats) -> Floats:

@@ -16,7 +16,7 @@ Array = NDArray[Any]
 BLOCK = 256
 
 
-class Keys:
+class KeyBlocks:
     """It starts with these rows, and has `room` for so many."""
 
     def __init__(self, rows: Array, room: int) -> None:

@@ -22,7 +22,15 @@ from tmnn.machine.foreign.jflap_blocks import (
     narrowed_to_first_match,
     without_variables,
 )
-from tmnn.machine.foreign.jflap_document import BLANK, STATE_TAGS, Graph, JflapFile, Node, field_of, text_of
+from tmnn.machine.foreign.jflap_document import (
+    BLANK,
+    STATE_TAGS,
+    Graph,
+    JflapFile,
+    XmlNode,
+    field_of,
+    text_of,
+)
 from tmnn.machine.foreign.one_way import deterministic_if_possible
 from tmnn.machine.language.lint import stop_on_errors
 from tmnn.machine.pda import Pda
@@ -151,7 +159,7 @@ class _TuringReader:
             self._file.refuse(state, f"the block {quoted(tag)} contains itself")
         return self._graphs[inside]
 
-    def _rules_that_fire(self, node: Node) -> Iterator[Rule]:
+    def _rules_that_fire(self, node: XmlNode) -> Iterator[Rule]:
         """The node's rules without repeats, each narrowed to the cases in which JFLAP would take it."""
         rules = list(dict.fromkeys(node.rules))
         if rules and node.final and not self._file.is_version_8:

@@ -29,7 +29,7 @@ _WRAPPERS = ("editor_panel", "transition_graph")
 
 
 @dataclass
-class Node:
+class XmlNode:
     """A state as it is drawn. In a Turing machine it has `rules`, which name states by their ids, and it may
     be a building block, with a whole `inner` graph.
     """
@@ -46,7 +46,7 @@ class Node:
 class Graph:
     """The nodes of a machine or of a building block, by id, and the id of the initial one."""
 
-    nodes: dict[str, Node]
+    nodes: dict[str, XmlNode]
     initial: str
 
     @cached_property
@@ -125,7 +125,7 @@ class JflapFile:
 
     def graph(self, parent: Element) -> Graph:
         """The states of the machine, or of the building block whose element is `parent`."""
-        nodes: dict[str, Node] = {}
+        nodes: dict[str, XmlNode] = {}
         if self.is_version_8:
             for element in self.section("state_set").iterfind("state"):
                 self._add_node(nodes, element, field_of(element, "id"))
@@ -153,7 +153,7 @@ class JflapFile:
                 if source and target:
                     yield element, source, target
 
-    def state_id(self, nodes: dict[str, Node], element: Element, path: str) -> str | None:
+    def state_id(self, nodes: dict[str, XmlNode], element: Element, path: str) -> str | None:
         """The id at this path under the element. If no state has it, that is an error, and gives None."""
         if (id_ := field_of(element, path)) in nodes:
             return id_
@@ -161,11 +161,11 @@ class JflapFile:
         self.fault(next(element.iterfind(path), element), message)
         return None
 
-    def _add_node(self, nodes: dict[str, Node], element: Element, id_: str) -> None:
+    def _add_node(self, nodes: dict[str, XmlNode], element: Element, id_: str) -> None:
         if id_ in nodes or not id_:
             self.fault(element, f"two states have the id {quoted(id_)}" if id_ else "this state has no id")
         name = " ".join(nfc(element.findtext("name") or element.get("name", "")).split()) or f"q{id_}"
-        nodes[id_] = Node(name, element, self.span(element), final=element.find("final") is not None)
+        nodes[id_] = XmlNode(name, element, self.span(element), final=element.find("final") is not None)
 
 
 class _XmlDocument:

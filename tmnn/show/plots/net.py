@@ -51,14 +51,14 @@ class NeuronBox:
     aside: str = ""
     active: bool = False
     y: float = 0
-    arrows: list["Arrow"] = field(default_factory=list)
+    arrows: list["WeightArrow"] = field(default_factory=list)
 
     @property
     def height(self) -> float:
         return max(_LOWEST_BOX, _FOR_AN_ARROW * len(self.arrows) + 2)
 
 
-class Arrow(NamedTuple):
+class WeightArrow(NamedTuple):
     """A weight into a box. Its `source` is in the column before, or if `within` in the box's own.
 
     `carries` is false if the source was 0 at the tick before the one shown.
@@ -168,7 +168,7 @@ def _arrows(
     tick: ShownTick | None,
     *,
     by_groups: bool,
-) -> list[Arrow]:
+) -> list[WeightArrow]:
     """The arrows into a box. `places` has each neuron's box, and whether that is in the same column."""
     weights = [pair for target in node.neurons for pair in rows[target].items()]
     carrying = {places[source] for source, _ in weights if not tick or source in tick.before.numerators}
@@ -177,7 +177,7 @@ def _arrows(
         found = [(place, f"{count:,}", GREY) for place, count in counts.items()]
     else:
         found = [(places[n], typeset(weight), BLUE if weight > 0 else _NEGATIVE) for n, weight in weights]
-    return [Arrow(place[0], label, ink, place in carrying, place[1]) for place, label, ink in found]
+    return [WeightArrow(place[0], label, ink, place in carrying, place[1]) for place, label, ink in found]
 
 
 def _draw_columns(
@@ -229,7 +229,7 @@ def _place_vertically(columns: list[list[NeuronBox]]) -> float:
     return height
 
 
-def _arrivals(node: NeuronBox) -> list[tuple[Arrow, float]]:
+def _arrivals(node: NeuronBox) -> list[tuple[WeightArrow, float]]:
     """Each arrow into the box, and the y at which it ends. They are ordered by source, so as not to cross."""
     arrows = sorted(node.arrows, key=lambda arrow: (not arrow.within, arrow.source.y))
     first = node.y - _FOR_AN_ARROW * (len(arrows) - 1) / 2 + 2

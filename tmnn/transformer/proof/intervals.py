@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tmnn.checking.provable import Deadline
-from tmnn.transformer.scores import Keys
+from tmnn.transformer.scores import KeyBlocks
 
 Reals = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -108,7 +108,7 @@ class Boxes(NamedTuple):
         right = np.hstack([keys.middle, keys.radius, keys.size])
         live = left.any(axis=0) & right.any(axis=0)
         best = np.full(len(left), np.finfo(np.float64).min)
-        rivals = Keys(right[:, live], len(right))
+        rivals = KeyBlocks(right[:, live], len(right))
         for rows, start, scores in rivals.scores(left[:, live], best, causal, singly=False):
             deadline.enforce()
             place = own[rows] - start
