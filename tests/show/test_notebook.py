@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 import tmnn
+from tests.stock.trained.nets import flip_flop
 from tmnn.api.plotting import KINDS
 
 matplotlib = pytest.importorskip("matplotlib")
@@ -48,19 +49,23 @@ def test_without_matplotlib_it_says_what_to_install(monkeypatch):
         tmnn.plot(machine)
 
 
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "hidden"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_with_no_path_each_kind_is_a_figure_that_can_be_bare_and_sized(tmp_path, monkeypatch, kind):
     monkeypatch.chdir(tmp_path)
-    figure = tmnn.plot(tmnn.parse_machine("a _ -> 1 R b"), kind=kind, bare=True, size="15x10cm")
+    monkeypatch.setattr("tmnn.stock.trained.refuting.LONGEST", 50)
+    subject = flip_flop(0.5) if kind == "hidden" else tmnn.parse_machine("a _ -> 1 R b")
+    figure = tmnn.plot(subject, kind=kind, bare=True, size="15x10cm")
     assert figure.canvas.manager is None, "pyplot would show it a second time"
     assert (bool(figure.axes), figure.texts, list(Path().iterdir())) == (True, [], [])
     assert figure.get_size_inches() == pytest.approx([15 / 2.54, 10 / 2.54])
 
 
-def test_a_figure_shows_itself():
+@pytest.mark.parametrize("subject", [tmnn.load_machine("bb2"), flip_flop(0.5)], ids=["run", "hidden"])
+def test_a_figure_shows_itself(subject, monkeypatch):
     from matplotlib.image import imread
 
-    shown, _ = tmnn.plot(tmnn.load_machine("bb2"), size="4x3")._repr_mimebundle_()
+    monkeypatch.setattr("tmnn.stock.trained.refuting.LONGEST", 50)
+    shown, _ = tmnn.plot(subject, size="4x3")._repr_mimebundle_()
     assert imread(io.BytesIO(base64.b64decode(shown["image/png"]))).std() > 0.05
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import tmnn
+from tests.stock.trained.nets import last_symbol
 from tmnn.api.plotting import KINDS
 from tmnn.clip.engines.run import Simulator
 from tmnn.clip.floats.exactness import safe_depth
@@ -154,6 +155,16 @@ def test_odd_names_stay_text_and_settings_neither_count_nor_change(cli, kind):
     assert any(text.startswith("$x^$ </script>") for text in shown)
     wanted = {"spacetime": ["字", "\\", "_", "$"], "states": ["$a$", "[/x] & 状态", '_b\\x1b"\\N']}
     assert set(wanted.get(kind, [])) <= set(shown)
+
+
+def test_a_trained_nets_odd_classes_stay_text_and_settings_neither_count_nor_change(cli, monkeypatch):
+    monkeypatch.setattr("tmnn.stock.trained.refuting.LONGEST", 50)
+    tmnn.save_net(last_symbol(["$x^$", "</b>&字"]), "odd.npz")
+    with matplotlib.rc_context({"text.usetex": True}):
+        before = dict(matplotlib.rcParams)
+        assert cli("plot", "odd.npz", "--input", "01", "-o", "odd.svg") == (0, "", "wrote odd.svg\n")
+        assert dict(matplotlib.rcParams) == before
+    assert {"q0 answers $x^$", "q1 answers </b>&字", "input"} <= set(texts("odd.svg"))
 
 
 def test_a_glyph_that_the_font_lacks_is_spelled_out():

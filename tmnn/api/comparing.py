@@ -7,7 +7,7 @@ from typing import Any
 
 from tmnn import limits
 from tmnn.api.runner import Runner, require_count
-from tmnn.api.targets import Subject, require_subject
+from tmnn.api.targets import TRAINED, Subject, require_subject
 from tmnn.checking.comparing.exercise import Exercise
 from tmnn.checking.comparing.judging import By, Comparison
 from tmnn.checking.comparing.search import Side
@@ -115,6 +115,9 @@ def reading_warnings(subject: Subject) -> list[str]:
 
 def _side(subject: Subject) -> Side:
     require_subject(subject)
+    if isinstance(subject, Model) and subject.target == TRAINED.name:
+        hint = "use `tmnn check MACHINE NET`, or compare the automaton from `tmnn decompile NET`"
+        raise TmnnError("a trained net may fail only on long words, which `compare` does not look for", hint)
     return Side(_machine_in(subject), subject.alphabet[0], partial(_runner, subject))
 
 

@@ -6,6 +6,7 @@ same as its candidate, and holds its gates so that the candidate replaces the st
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -126,7 +127,13 @@ class Weights:
         return np.asarray(np.bincount(rows, values * h[columns], len(self.weight_hh)), np.float64)
 
 
-def updated(cell: str, state: CellState, fed: Reals, recurrent: Reals) -> CellState:
+def sigmoid(z: Reals) -> Reals:
+    return np.asarray((1 + np.tanh(z / 2)) / 2)
+
+
+def updated(
+    cell: str, state: CellState, fed: Reals, recurrent: Reals, sigmoid: Callable[[Reals], Reals] = sigmoid
+) -> CellState:
     """A cell's equations, for one state or a row for each. `fed` and `recurrent` include their biases."""
     total, (h, c) = fed + recurrent, state
     if cell in ("rnn", "relu"):
@@ -140,7 +147,3 @@ def updated(cell: str, state: CellState, fed: Reals, recurrent: Reals) -> CellSt
     entry, forget, _, output = sigmoid(blocks)
     c = forget * c + entry * np.tanh(blocks[2])
     return CellState(output * np.tanh(c), c)
-
-
-def sigmoid(z: Reals) -> Reals:
-    return np.asarray((1 + np.tanh(z / 2)) / 2)

@@ -88,6 +88,38 @@ def test_a_word_that_rounding_decides_is_no_counterexample():
     assert tmnn.check(regex("[01]*"), net, input="1").result == "undecided"
 
 
+def test_a_gate_that_is_almost_shut_still_passes_a_sign():
+    """In PyTorch the logit is ±1e-11, by the last symbol. Other float32 might lose that."""
+    inputs = [[0, 0], [0, 0], [-3, 3], [0, 0]]
+    net = nets.net_of("lstm", inputs, np.zeros((4, 1)), [10, -10, 0, -25], [[1]], [0])
+    assert [tmnn.run(net, word).verdict for word in ("01", "10")] == ["accept", "reject"]
+    assert tmnn.check(regex("[01]*1"), net).result == "undecided"
+
+
+@pytest.mark.parametrize(
+    "net",
+    [
+        # (h − n)·z + n loses h beside n = 1, and (1 − z)·n + z·h keeps it.
+        nets.net_of("gru", np.zeros((3, 2)), np.zeros((3, 1)), [0, 30, 30], [[1]], [0], h0=[[1e-9]]),
+        # The sum is 0 or 1, by the order of adding.
+        nets.net_of("relu", [[1e8, 1e8]], [[1]], [-1e8], [[1]], [-0.5], h0=[[1]]),
+    ],
+)
+def test_a_value_that_a_sum_loses_makes_no_counterexample(net):
+    assert "differs" not in {tmnn.check(regex(each), net, input="1").result for each in ("0|1", "0|11")}
+
+
+def test_a_slow_machine_is_still_asked_where_the_nets_answer_changes(tmp_path, monkeypatch):
+    monkeypatch.setattr("tmnn.stock.trained.checking._MOST_SYMBOLS", 60_000)
+    (tmp_path / "ambiguous.cfg").write_text("S -> a S b | S b | ε")
+    # It counts the a's that no b has matched, but forgets a little of that count at each symbol.
+    net = nets.net_of("relu", [[1, -1]], [[0.9997]], [0], [[-1]], [0.5], alphabet="ab")
+    misses = ("a" * (n + 1) + "b" * n for n in range(1, 99))
+    first = next(word for word in misses if tmnn.run(net, word).verdict == "accept")
+    report = tmnn.check(tmnn.load_machine(tmp_path / "ambiguous.cfg"), net, only="a*b*", proof=False)
+    assert (report.counterexample.input, len(first) > 64) == (first, True)
+
+
 @pytest.mark.parametrize("ceiling", [3, 37])
 def test_a_counter_is_searched_along_the_machines_own_words(ceiling):
     report = tmnn.check(tmnn.parse_machine(ANBN), nets.counter(ceiling))
@@ -109,7 +141,26 @@ def test_outputs_are_compared_with_classes(cli, saved):
     assert cli("run", saved(nets.last_symbol(["no", "y"])), "--input", "10").out == "no\n"
     outcome = cli("check", "chomsky/parity-check", saved(nets.last_symbol(["0", "1"])))
     assert '"10"\n  machine: output "1"\n  net:     output "0"' in outcome.out
-    assert "`classes`" in cli("check", "chomsky/parity-check", saved(nets.last_symbol())).out
+
+
+def test_verdicts_are_not_compared_with_a_machine_that_answers_by_output(cli, saved, tmp_path):
+    (tmp_path / "untested.tm").write_text(LAST_BIT)
+    always = nets.net_of("rnn", [[0, 0]], [[0]], [0], [[0]], [1])
+    for machine in ("chomsky/parity-check", "untested.tm"):
+        outcome = cli("check", machine, saved(always))
+        assert (outcome.code, "classes=" in outcome.err) == (2, True)
+    assert tmnn.check(regex("[01]*"), always).result == "proved"
+    deciding = tmnn.parse_machine(LAST_BIT.replace("o _ -> o S done", ""))
+    assert tmnn.check(deciding, nets.last_symbol()).result == "proved"
+
+
+def test_compare_leaves_a_trained_net_to_check(cli, saved):
+    net = nets.flip_flop(0.97)
+    outcome = cli("compare", "regex:0*1[01]*", saved(net))
+    assert (outcome.code, "tmnn check" in outcome.out) == (2, True)
+    for pair in [(lambda word: "1" in word, net), (net, regex("0*1[01]*"))]:
+        with pytest.raises(tmnn.TmnnError, match="trained net"):
+            tmnn.compare(*pair, alphabet="01")
 
 
 def test_an_output_that_keeps_the_input_is_not_taken_for_a_class():

@@ -52,6 +52,11 @@ class Doubling(nn.GRU):
         return super().forward(2 * x)
 
 
+class Negating(nn.Linear):
+    def __call__(self, x):
+        return -super().__call__(x)
+
+
 def hooked(module):
     module.register_forward_hook(lambda *_: None)
     return module
@@ -70,6 +75,7 @@ def with_nan(module):
         ({"rnn": nn.GRUCell(2, 3)}, "not GRUCell"),
         ({"rnn": Doubling(2, 3)}, "of its own"),
         ({"rnn": nn.GRU(2, 3).double()}, "float64"),
+        ({"readout": Negating(3, 1)}, "`__call__` of its own"),
         ({"readout": hooked(nn.Linear(3, 1))}, "hooks"),
         ({"readout": nn.Sequential(nn.Linear(3, 1))}, "nn.Linear"),
         ({"readout": nn.Linear(4, 1)}, "takes 4 values"),
@@ -87,6 +93,13 @@ def with_nan(module):
 def test_what_cannot_be_taken_is_refused_with_the_reason(changes, reason):
     with pytest.raises(tmnn.TmnnError, match=reason):
         tmnn.from_torch(**{"rnn": nn.GRU(2, 3), "readout": nn.Linear(3, 1), "alphabet": "01"} | changes)
+
+
+@pytest.mark.parametrize("argument", ["alphabet", "classes"])
+@pytest.mark.parametrize("value", [[0, 1], range(2), 2, b"01", {"0", "1"}, {"0": 1, "1": 0}])
+def test_names_must_be_strings_in_order(argument, value):
+    with pytest.raises(TypeError, match=f"`{argument}` must be a list of strings"):
+        tmnn.from_torch(nn.GRU(2, 3), nn.Linear(3, 2), **{"alphabet": "01", argument: value})
 
 
 def test_a_saved_state_dict_gets_the_hint(cli):

@@ -1,6 +1,7 @@
 """What `check` does with a trained net: it compares answers alone, and searches before it tries to prove."""
 
-from collections.abc import Iterable, Iterator
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
@@ -9,6 +10,7 @@ from typing import Any
 
 from tmnn.checking import explorer
 from tmnn.checking.checker import Trials, check_model, result_of
+from tmnn.checking.comparing.defaults import readings
 from tmnn.checking.comparing.proofs import NotFiniteError
 from tmnn.checking.lockstep import Agreement, Lockstep
 from tmnn.checking.provable import Deadline, Open, Proof, Proved
@@ -27,8 +29,9 @@ from tmnn.stock.trained.model import TrainedNet
 from tmnn.stock.trained.refuting import LONGEST, Reach, is_surely_wrong, refute
 
 # So many short words are tried, and the first few that the machine takes are pumped.
-_SHORT_WORDS, _SHORT_LENGTH, _SEEDS = 500, 20, 4
-# Pumping ends after so many symbols in all, of which a step of the machine counts as a small share.
+_SHORT_WORDS, _SHORT_LENGTH, _SEEDS, _STEPS_FOR_A_SHORT_WORD = 500, 20, 4, 1_000
+# The machine gets every pumped word until it has read so many symbols, and then as much again of those on
+# which the net changes its answer. One of its steps counts as a small share of a symbol.
 _MOST_SYMBOLS, _STEPS_FOR_A_SYMBOL = 1_000_000, 200
 
 
@@ -43,8 +46,6 @@ def check_answers(machine: Machine | Pda, net: Model, trials: Trials) -> Report:
         return replace(report, result="undecided")
     if not (found := report.counterexample):
         return report
-    if any(test.output is not None for test in machine.tests) and set(net.classes) <= set(VERDICTS):
-        return replace(report, hint="to compare outputs, give `tmnn.from_torch` their names as `classes`")
     return report if found.input else replace(report, hint="to leave out the empty word, add --only '.+'")
 
 
@@ -54,7 +55,7 @@ class _AnswerCheck(Lockstep):
     def __init__(self, machine: Machine | Pda, net: TrainedNet, trials: Trials) -> None:
         super().__init__(to_guessing(machine), net)
         self._net, self._direct, self._trials = net, Direct(self.machine), trials
-        self._work, self.searched = 0.0, 0
+        self._work, self.searched, self._last_answers = 0.0, 0, dict[int | str, int | None]()
         self._reach: Reach | None = None
         self._dfa: Dfa | None = None
         with suppress(NotFiniteError):
@@ -96,35 +97,47 @@ class _AnswerCheck(Lockstep):
         """Words on which the net seems wrong: short ones, then the machine's own, pumped ever more."""
         machine, symbols = self.machine, self._net.symbols
         short = list(islice(explorer.short_words(symbols, _SHORT_LENGTH), _SHORT_WORDS))
-        yield from self._wrong(short)
+        yield from self._wrong({word: word for word in short})
         deep = (word for _, word, _ in explorer.rule_words(machine, symbols))
         known = filter(self._trials.matches, chain(short, (test.input for test in machine.tests), deep))
         taken = (w for w in known if w and self.takes(w) and self._expected(w)[0].verdict != "reject")
         # A word with all the symbols is more likely to show what the machine counts.
         seeds = sorted(dict.fromkeys(islice(taken, _SHORT_WORDS)), key=lambda word: -len(set(word)))[:_SEEDS]
 
-        def pumped(times: int) -> list[str]:
-            """Each seed made so many times longer in three ways, with the words that just miss those."""
-            words = list(explorer.long_words(machine, symbols, times, (), random))
+        def pumped(times: int) -> dict[str, int | str]:
+            """Each seed made so many times longer in three ways, with the words that just miss those.
+
+            Each word has the number of its series, whose words are made in one way and differ in `times`.
+            """
+            words = [symbol * times for symbol in symbols]
             for seed in seeds:
                 words += [explorer.stretched(seed, times - 1), "".join(s * times for s in seed), seed * times]
+            if self._work < _MOST_SYMBOLS:  # These are random, so one tells nothing of the next.
+                words += explorer.long_words(machine, symbols, times, (), random)
             near = [[word, word[1:], word[:-1], word[:1] + word, word + word[-1:]] for word in words]
-            return [word for word in chain(*near) if len(word) <= LONGEST]
+            return {word: series for series, word in enumerate(chain(*near)) if len(word) <= LONGEST}
 
         before, times = 1, 2
-        while self._work < _MOST_SYMBOLS and (words := pumped(times)):
-            if wrong := self._wrong(words):
+        while self._work < 2 * _MOST_SYMBOLS and (words := pumped(times)):
+            if any(self._wrong(words)):
                 # The factors that were skipped may hold the length at which it first fails.
-                yield from self._wrong([*wrong, *chain(*map(pumped, range(before + 1, times)))])
-            self.searched = max(self.searched, *map(len, words))
+                yield from self._wrong(ChainMap(words, *map(pumped, range(before + 1, times))))
             before, times = times, times + max(1, times // 8)
 
-    def _wrong(self, words: Iterable[str]) -> list[str]:
-        """Those that count and on which the two differ, the shortest first."""
-        words, net = sorted(filter(self._trials.matches, dict.fromkeys(words)), key=len), self._net.recurrent
+    def _wrong(self, series: Mapping[str, int | str]) -> Iterator[str]:
+        """Those of the words that count and on which the two differ, the shortest first.
+
+        The machine may cost far more than the net, as an ambiguous grammar does. So once it has done much
+        work, it is asked only where the net departs from the machine's last answer in that word's series.
+        """
+        words, net = sorted(filter(self._trials.matches, series), key=len), self._net.recurrent
         found = net.answers_to(list(map(self._net.numbers, words)), net.initial[None])[0]
-        pairs = zip(words, found, strict=True)
-        return [word for word, answer in pairs if self._expected(word)[1] not in (answer, None)]
+        for word, answer in zip(words, found, strict=True):
+            if self._work < _MOST_SYMBOLS or self._last_answers.get(series[word]) != answer:
+                self._last_answers[series[word]] = expected = self._expected(word)[1]
+                self.searched = max(self.searched, len(word))
+                if expected not in (answer, None):
+                    yield word
 
     def prove(self, machine: Machine | Pda, deadline: Deadline) -> Proof:
         """Search for an invariant around the hidden states that the refuter met, and have it checked."""
@@ -153,6 +166,19 @@ def _require_comparable(machine: Machine | Pda, net: TrainedNet, *, is_restricte
     if lacking and (is_declared or len(lacking) == len(machine.input_alphabet)):
         hint = f"{reads}; to check only words of those, add --only '.*'" if is_declared else reads
         raise TmnnError(f"the net has no input line for the machine's symbol {quoted(lacking[0])}", hint)
-    if machine.accept is None and set(net.classes) <= set(VERDICTS):
-        hint = "give `tmnn.from_torch` the machine's outputs as `classes`"
-        raise TmnnError("the net accepts or rejects, but the machine has no accept states", hint)
+    if set(net.classes) <= set(VERDICTS) and (machine.accept is None or _answers_by_output(machine, net)):
+        how = "has no accept states" if machine.accept is None else "answers by its output"
+        hint = 'give `tmnn.from_torch` the output that each logit stands for, such as classes=["0", "1"]'
+        raise TmnnError(f"the net accepts or rejects, but the machine {how}", hint)
+
+
+def _answers_by_output(machine: Machine | Pda, net: TrainedNet) -> bool:
+    """Its kind or its tests may say so. If not, it does if it writes outputs and rejects no short word."""
+    if (meant := readings(machine, machine, machine.tests)) in (["verdict"], ["output"]):
+        return meant == ["output"]
+    direct, writes = Direct(to_guessing(machine.with_symbols(net.symbols))), False
+    for word in islice(explorer.short_words(net.symbols, _SHORT_LENGTH), _SHORT_WORDS):
+        if (result := result_of(direct, word, _STEPS_FOR_A_SHORT_WORD)).verdict == "reject":
+            return False
+        writes |= result.verdict == "accept" and result.output not in ("", word)
+    return writes and all(test.verdict != "reject" for test in machine.tests)

@@ -1,11 +1,13 @@
 """Copying the weights out of stock PyTorch modules. Whatever would make those run differently is refused."""
 
+from collections.abc import Iterable, Mapping, Set
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from tmnn.diagnostics import TmnnError
+from tmnn.diagnostics import TmnnError, shorten
 from tmnn.model.tapes import is_symbol, nfc
 from tmnn.model.torch_modules import has_hooks
 from tmnn.stock.trained.dfa import VERDICTS
@@ -13,6 +15,7 @@ from tmnn.stock.trained.model import TrainedNet
 from tmnn.stock.trained.recurrent import CellLayer
 
 _CELLS = {"RNN_TANH": "rnn", "RNN_RELU": "relu", "GRU": "gru", "LSTM": "lstm"}
+_METHODS_OF_A_CALL = ("__call__", "_call_impl", "forward", "permute_hidden")
 
 
 def copied(rnn: Any, readout: Any, alphabet: Any, embedding: Any, initial: Any, classes: Any) -> TrainedNet:
@@ -26,7 +29,7 @@ def copied(rnn: Any, readout: Any, alphabet: Any, embedding: Any, initial: Any, 
     if readout.in_features != rnn.hidden_size:
         message = f"`readout` takes {readout.in_features} values, but the last layer has {rnn.hidden_size}"
         raise TmnnError(message, "it must read the last hidden state alone")
-    symbols = list(map(nfc, alphabet))
+    symbols = _names(alphabet, "alphabet")
     if len(set(symbols)) < len(symbols) or not symbols or not all(map(is_symbol, symbols)):
         raise TmnnError("`alphabet` needs a different character for each symbol", 'such as "01" or "ab"')
 
@@ -37,11 +40,21 @@ def copied(rnn: Any, readout: Any, alphabet: Any, embedding: Any, initial: Any, 
     tensors["readout.bias"] = torch.zeros(readout.out_features) if readout.bias is None else readout.bias
     if other := next((each.dtype for each in tensors.values() if each.dtype != torch.float32), None):
         raise TmnnError(f"the net is in {other}, but the check is of float32", "convert it with `.float()`")
-    names = VERDICTS if classes is None else list(map(nfc, classes))
+    names = VERDICTS if classes is None else _names(classes, "classes")
     if readout.out_features == len(names) == 1 and names[0] in VERDICTS:
         names = sorted(VERDICTS, key=names[0].__eq__)  # The other verdict is for a logit of 0 or less.
     arrays = {name: each.numpy(force=True).copy() for name, each in tensors.items()}
     return TrainedNet.of(_CELLS[rnn.mode], symbols, names, arrays)
+
+
+def _names(given: Any, argument: str) -> list[str]:
+    """Their order says which line or logit each one is. A set has none, and a dict may mean another."""
+    is_ordered = isinstance(given, Iterable) and not isinstance(given, Set | Mapping)
+    names = list(given) if is_ordered else []
+    if not is_ordered or not all(isinstance(name, str) for name in names):
+        expected = f'`{argument}` must be a list of strings, in order, such as ["0", "1"]'
+        raise TypeError(f"{expected}, not {shorten(repr(given))}")
+    return list(map(nfc, names))
 
 
 def _require_stock(module: Any, name: str, *kinds: type[nn.Module]) -> None:
@@ -49,8 +62,11 @@ def _require_stock(module: Any, name: str, *kinds: type[nn.Module]) -> None:
     if kind is None:
         expected = " or ".join(f"nn.{kind.__name__}" for kind in kinds)
         raise TmnnError(f"`{name}` must be a stock {expected}, not {type(module).__name__}")
-    if getattr(module.forward, "__func__", None) is not kind.forward or has_hooks(module):
-        raise TmnnError(f"`{name}` has hooks or a `forward` of its own, so its weights do not tell all")
+    for method in filter(partial(hasattr, kind), _METHODS_OF_A_CALL):
+        if getattr(getattr(module, method), "__func__", None) is not getattr(kind, method):
+            raise TmnnError(f"`{name}` has a `{method}` of its own, so its weights do not tell all")
+    if has_hooks(module):
+        raise TmnnError(f"`{name}` has hooks, so its weights do not tell all")
 
 
 def _inputs(embedding: Any, width: int, symbols: int) -> Tensor:

@@ -55,7 +55,8 @@ class Recurrent:
             h, c = self.part(index), self.part(len(self.layers) + index)
             fed = x @ layer.weight_ih.T + layer.bias_ih
             recurrent = states[:, h] @ layer.weight_hh.T + layer.bias_hh
-            x, following[:, c] = updated(self.cell, CellState(states[:, h], states[:, c]), fed, recurrent)
+            state = CellState(states[:, h], states[:, c])
+            x, following[:, c] = updated(self.cell, state, fed, recurrent, _sigmoid)
             following[:, h] = x
         return following
 
@@ -82,3 +83,8 @@ class Recurrent:
             symbols = np.repeat([word[place] for word in words[first:]], len(states))
             hidden[-len(symbols) :] = self.step(hidden[-len(symbols) :], symbols)
         return self.answers(hidden).reshape(len(words), len(states)).T
+
+
+def _sigmoid(z: Reals) -> Reals:
+    """PyTorch's formula. One that goes through tanh is 0 below −18 in float32, where this is still 1e-8."""
+    return np.asarray(1 / (1 + np.exp(-z)))

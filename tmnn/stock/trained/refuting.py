@@ -5,6 +5,7 @@ So a beam of words grows a symbol at a time. For each state of the automaton it 
 net is least sure, those whose hidden state is greatest or least in some coordinate, and a few at random.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -72,13 +73,23 @@ def refute(net: Recurrent, dfa: Dfa, seed: int = 0) -> Reach:
 def is_surely_wrong(net: Recurrent, word: Word, answer: int) -> bool:
     """Whether the net misses this answer by more than another program's float32 is likely to change.
 
-    Each perturbed run errs the same way at every symbol, which is worse than rounding does.
+    Each perturbed run errs the same way at every symbol, which is worse than rounding does. Its values are
+    scaled, and so are its biases, which may cancel in a sum. They are also shifted, since tanh, the sigmoid
+    and a GRU's mixing can lose the whole of a value near 0. A ReLU net has none of those.
     """
-    factors = 1 + _PERTURBATION * np.random.default_rng(0).uniform(-1, 1, (_PERTURBED_RUNS, len(net.initial)))
-    factors[:3] = 1 + _PERTURBATION * np.array([[0], [1], [-1]])
-    hidden, factors = np.tile(net.initial, (len(factors), 1)), factors.astype(np.float32)
+    random = np.random.default_rng(0)
+
+    def errors(size: int) -> Reals:
+        """A row for each run. The first has no error, and the next two have the greatest."""
+        rows = random.uniform(-1, 1, (_PERTURBED_RUNS, size))
+        rows[:3] = [[0], [1], [-1]]
+        return (_PERTURBATION * rows).astype(np.float32)
+
+    factors, shifts = 1 + errors(len(net.initial)), errors(len(net.initial)) * (net.cell != "relu")
+    layers = (each._replace(bias_ih=each.bias_ih * (1 + errors(len(each.bias_ih)))) for each in net.layers)
+    net, hidden = replace(net, layers=tuple(layers)), np.tile(net.initial, (_PERTURBED_RUNS, 1))
     for symbol in word:
-        hidden = net.step(hidden, symbol) * factors
+        hidden = net.step(hidden, symbol) * factors + shifts
     return bool((net.answers(hidden) != answer).all())
 
 
