@@ -1,7 +1,9 @@
 """The labels and the layout that every form of a state diagram shares."""
 
+import re
 import string
 from itertools import combinations, product
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -128,3 +130,23 @@ def test_no_state_or_label_covers_another_or_leaves_the_picture(arrows):
 def test_a_long_chain_folds_to_the_width_of_an_article():
     chain = tmnn.parse_machine("".join(f"q{n} 0 -> 1 R q{n + 1}\n" for n in range(15)))
     assert lay_out(diagram_of(chain)).size.real <= 1.1 * ARTICLE_WIDTH
+
+
+def test_a_literal_dot_does_not_look_like_any_symbol(cli):
+    cli("plot", r"regex:.\.", "--kind", "states", "-o", "dots.dot")
+    assert re.findall(r'-> \d \[label="(.*)"', Path("dots.dot").read_text()) == [".", r"\\."]
+
+
+def test_a_grammars_diagram_names_no_state(cli):
+    Path("g.cfg").write_text("S -> a S b | c")
+    done = cli("plot", "g.cfg", "--kind", "states", "--bare", "-o", "g.svg")
+    assert "derive" not in Path("g.svg").read_text()
+    assert "\n2 rules, as" in done.err
+
+
+def test_the_plot_of_a_rejected_word_says_that_no_path_accepts(cli):
+    def caption(*more):
+        return cli("plot", "mirror", "--input", "ab", "--bare", "-o", "run.tex", *more).err
+
+    assert re.search("reject: no path accepts.* This one gets furthest", caption())
+    assert "another path may accept" in caption("--guesses", "3")

@@ -56,3 +56,7 @@ def test_stdin_needs_a_name_and_the_source_is_spared(cli):
     assert "add -o" in cli("view", "-", stdin="a 1 -> 0 R a\n").err
     assert "the input's own file" in cli("view", "m.html").err
     assert Path("m.html").read_text() == "a 1 -> 0 R a\n"
+
+
+def test_a_pattern_is_not_taken_for_a_files_name(cli):
+    assert "wrote regex.html" in cli("view", "regex:a*/.*").err

@@ -46,6 +46,9 @@ FILES = {
     "strings.jff": jflap("pda", 2, "0,0,ab,,XY", "0,0,aa,,X", "0,1,b,XY,", "1,2,,Z,"),
     "words.jff": jflap("fa", 1, "0,0,ab", "0,1,aa", "0,1,a", "1,0,"),
     "sums.cfg": "Sum -> a + Sum | a",
+    "left.cfg": "Sum -> Sum + Term | Term\nTerm -> n | ( Sum )",
+    "nested.cfg": "S -> S S | ( S ) | ε",
+    "pushing.jff": jflap("pda", 2, "0,0,,,K", "0,1,x,KK,", "1,1,x,K,", "1,2,,Z,Z"),
     "long.pda": "stacks: in, out\naccept: end\nq a,* -> pop, push x push y push z q\nq _,* -> keep, pop end",
     "head.tm": "tape: 1011\nhead: 3\naccept: done\ncarry 1 -> 0 L carry\ncarry 0|_ -> 1 L done",
     "circle.tm": f"{SEARCHED}p a|b -> * S p\np a|b -> * S q\nq a -> * S p\nq b -> * S yes",
@@ -78,6 +81,10 @@ def assert_answers_as_run(page, cli, words, *given):
         ("strings.jff", ["abb", "aab", ""]),
         ("words.jff --target universal", ["aba", "ab"]),
         ("sums.cfg", ["a+a", "a+"]),
+        ("left.cfg", ["n+(n+n)+((n))+n", "n+", "", "(n+n))"]),
+        ("left.cfg --target bounded", ["n+n", "n+"]),
+        ("nested.cfg", ["(()())()", "(()", "", ")("]),
+        ("pushing.jff", ["xxx", ""]),
         ("composite", ["1" * 9, "1" * 7]),
         ("circle.tm", ["a", "b", ""]),
         ("head.tm", ["10", "1011", ""]),
@@ -184,6 +191,11 @@ def test_a_jflap_automaton_takes_no_blank(page, cli):
     ((verdict, _, objection),) = page.ask(TYPE_EACH, ["a□"])
     assert (verdict, "cannot be in a word" in objection) == ("", True)
     assert cli("run", "even.jff", "--input", "a□").code == 2
+
+
+def test_a_refusal_lists_only_the_symbols_that_the_automaton_reads(page):
+    page.open("mirror.jff")
+    assert page.load("c")["objection"].endswith("alphabet: \u202da b\u202c")
 
 
 def test_a_head_that_the_reader_sets_stays(page):

@@ -79,7 +79,8 @@ def plot(
             return subject if kind == "states" else build.model_with(subject, Network)
         job = Runner(subject, build).load_to_watch(given)
         if kind != "attention":
-            return PlottedRun(job.runner.simulator, job.stacks, max_steps, progress, excerpt, job.subject)
+            simulator = job.runner.simulator
+            return PlottedRun(simulator, job.stacks, max_steps, progress, excerpt, job.subject, job.concluded)
         model = build.model_with(job.subject, Attending, "attention to plot")
         attention, name = model.attention(job.stacks, max_steps), getattr(subject, "name", "")
         return attention._replace(title=f"{name or 'A transformer'}: {attention.title}")

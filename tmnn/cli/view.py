@@ -25,7 +25,7 @@ from tmnn.model.inputs import Input
 @arguments.reading_options
 def command(name: str, output: str | None, given: Input, build: Build) -> None:
     """Write a web page that plays a net's run, offline."""
-    stem = None if name == "-" else Path(name).stem
+    stem = None if name == "-" else "regex" if name.startswith("regex:") else Path(name).stem
     if output is None and stem is None:
         raise TmnnError("this machine has no file to name the output after", "add -o page.html")
     subject = opening.open_subject(name, build)

@@ -267,7 +267,10 @@ def _minimal(machine: Machine, named: frozenset[str]) -> tuple[list[OneWayTransi
             unread = "".join(sorted(named.difference(letter for letter, _ in letters)))
             # `_OTHER` sorts last. An arrow that reads it is labelled with what it does not read.
             label = (f"[^{unread}]" if unread else ".") * (letters[-1][0] == _OTHER)
-            transitions += [OneWayTransition(name, c, "", "", following, at, label or c) for c, at in letters]
+            for c, at in letters:
+                transitions.append(
+                    OneWayTransition(name, c, "", "", following, at, label or c.replace(".", r"\."))
+                )
     return transitions, final
 
 

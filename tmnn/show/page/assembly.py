@@ -71,6 +71,9 @@ def page_data(net: Network, start: PageStart, source: Machine | Pda | None, titl
     numbers = _NumberTable()
     stacks = to_guessing(source).stacks if source else stack_names(net.tapes)
     states = {*(net.readout.states.values() if net.readout else ()), *(halt.state for halt in net.halts)}
+    own = source.own_stacks if isinstance(source, Pda) else None
+    # An automaton's net also has symbols for the stack and the guesses, which its author would not type.
+    typeable = source.input_alphabet if source and source.original else net.encoding.alphabet
     data = {
         "title": printable(title),
         "target": printable(net.target),
@@ -95,6 +98,9 @@ def page_data(net: Network, start: PageStart, source: Machine | Pda | None, titl
         "source": source and source_labels(source, drawn=net.tells_states),
         # Only the blank can be in the alphabet and yet be refused in a word.
         "whyNoBlank": (source or net).reserved.get(net.encoding.blank),
+        "typeable": [symbol for symbol in typeable if symbol not in (source or net).reserved],
+        # The only stack that a pushdown automaton looks at beside its input, which lets the search end.
+        "pushdownStack": min(own) if own and len(own) == 1 else None,
         "loaded": start.stacks,
         "searched": start.search and _searched(start.search),
         "typedHead": start.typed_head,

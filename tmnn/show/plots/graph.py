@@ -80,7 +80,11 @@ def diagram_of(machine: Machine | Pda) -> Diagram:
         winners = "all of them apply" if machine.nondeterministic else "the first in the file applies"
         notes = [f"Where rules overlap, {winners}."] * overlaps
     rings = ["A double ring accepts."] * bool(accept) + ["A dashed ring rejects."] * bool(machine.reject)
-    sizes = f"{counted(len(states), 'state')} and {counted(len(transitions), 'rule')}, as: {key}"
+    sizes = f"{counted(len(transitions), 'rule')}, as: {key}"
+    if original and original.form == "grammar":  # Its rules loop on one state, which its author never named.
+        states = dict.fromkeys(states, "")
+    else:
+        sizes = f"{counted(len(states), 'state')} and {sizes}"
     labels = {pair: _labels(each, machine) for pair, each in arrows.items()}
     caption = [sizes, " ".join(rings + notes)]
     return Diagram(states, labels, accept, machine.reject, machine.positions, caption)

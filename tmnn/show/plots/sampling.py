@@ -8,7 +8,7 @@ head's position. That holds while the padded stack is deeper than the original; 
 On `universal` and `bounded`, blanks at a bottom leave no trace, so another symbol marks the padding's end.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise, repeat
 from typing import NamedTuple
 
@@ -52,6 +52,8 @@ class Sample(NamedTuple):
         ending = result_line(self.result)
         if self.result.verdict is Stop.LIMIT:
             ending = f"Still running at the limit of {counted(max(self.rows), 'step')}."
+        elif self.result.configurations is not None and self.result.verdict == "reject":
+            ending += ". This one gets furthest."
         spacing = f"one step in {self.stride:,}, and the last"
         if self.logarithmic:
             spacing = "evenly in the logarithm of time"
@@ -68,6 +70,8 @@ class PlottedRun(NamedTuple):
     excerpt: Excerpt = Excerpt()
     # What the net was compiled from, if that is at hand. It only supplies names.
     source: Machine | Pda | Model | None = None
+    # Gives the input's result from that of the run, which may be only one of several paths.
+    concluded: Callable[[Result], Result] = lambda result: result
 
     @property
     def net(self) -> ClipNet:
@@ -110,13 +114,12 @@ class PlottedRun(NamedTuple):
         result = (run := self.start()).finish(self.max_steps)
         if result.verdict is Stop.UNDECODABLE or run.steps is None:
             raise UndecodableError(result.error or "the network has stopped marking its steps")
-        if guesses := self.net.guesses:
-            result = guesses.concluded(result, self.stacks[-1])
-        last = min(run.steps - (result.verdict is Stop.GUESSES), self.max_steps)
         symbols = 1 + max(sum(map(len, stacks)) for stacks in (self.stacks, result.tapes))
+        halted, result = result.verdict is not Stop.LIMIT, self.concluded(result)
+        last = min(run.steps - (result.verdict is Stop.GUESSES), self.max_steps)
         first, count = self.excerpt.first, max(_FEWEST_ROWS, min(most_rows, _MOST_SYMBOLS // symbols))
         if first > last:
-            raise too_late(f"step {first:,}", last, halted=result.verdict is not Stop.LIMIT)
+            raise too_late(f"step {first:,}", last, halted=halted)
         stride = 1 + (last - first) // count
         steps = [*range(first, last, stride), last]
         if self.excerpt.log_time and stride > 1:

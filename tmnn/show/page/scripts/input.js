@@ -82,8 +82,7 @@ class InputForm {
     if (at >= 0) {
       // The escapes keep right-to-left symbols from reordering the sentence.
       const named = `“\u2068${glyph(symbols[at])}\u2069” (${codePoint(symbols[at])})`;
-      const typeable = decoder.alphabet.slice(net.whyNoBlank ? 1 : 0);
-      const listed = typeable.slice(0, 40).map(glyph).join(" ") + (typeable.length > 40 ? " …" : "");
+      const listed = net.typeable.slice(0, 40).map(glyph).join(" ") + (net.typeable.length > 40 ? " …" : "");
       return `${named}, at position ${at + 1}, is not in the alphabet: \u202d${listed}\u202c`;
     }
     if (net.bits && (symbols.includes(decoder.blank) || head > symbols.length)) {
