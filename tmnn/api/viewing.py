@@ -12,7 +12,7 @@ from tmnn.diagnostics import TmnnError, quoted
 from tmnn.model.files import StrPath, write_file
 from tmnn.model.inputs import Input
 from tmnn.model.model import Model
-from tmnn.show.page.assembly import PageStart, assemble_page, page_data
+from tmnn.show.page.assembly import assemble_page, page_data
 
 
 def view(
@@ -43,7 +43,7 @@ def view(
     limits.PAGE_WEIGHTS.enforce(net.weight_count)
     source = None if isinstance(subject, Model) else subject
     title = net.name or title or Path(path or "Untitled machine").stem
-    page = assemble_page(
-        page_data(net, PageStart(stacks, job.search, given.head or 0), source, title)
-    ).encode()
+    # A word that is typed in the page starts with the head where the caller put it, not the machine's `head:`.
+    data = page_data(net, stacks, job.search, source, title) | {"typedHead": given.head or 0}
+    page = assemble_page(data).encode()
     return page if path is None else write_file(path, page)

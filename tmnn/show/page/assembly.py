@@ -7,7 +7,7 @@ import html
 import json
 from importlib.resources import files
 from string import Template
-from typing import Any, NamedTuple
+from typing import Any
 
 from tmnn.clip.constructions.universal import SIGNALS, Op
 from tmnn.clip.interface import Rational, Readout
@@ -21,7 +21,7 @@ from tmnn.machine.translations import to_guessing
 from tmnn.machine.turing import Machine
 from tmnn.model.advice import advice_stack
 from tmnn.model.guesses import SearchResult
-from tmnn.model.tapes import Stacks, Stop, stack_names
+from tmnn.model.tapes import Stacks, stack_names
 from tmnn.show.page.labels import source_labels
 
 _STYLES = ("theme", "layout", "tapes", "control", "stacks", "chunks", "neurons", "equation")
@@ -32,6 +32,11 @@ _SCRIPTS = (
 
 # A guard neuron holds its count divided by this.
 _GUARD_UNITS = 16
+# What each digit of the universal net's program means: by itself, and just after a mark.
+_INSTRUCTIONS = {
+    "plain": {2 * op + 1: op.name.lower() for op in Op},
+    "signals": {2 * op + 1: f"signal {name}" for name, op in SIGNALS.items()},
+}
 
 
 def assemble_page(data: dict[str, Any]) -> str:
@@ -48,17 +53,6 @@ def _source(path: str) -> str:
     return files("tmnn.show.page").joinpath(path).read_text(encoding="utf-8")
 
 
-class PageStart(NamedTuple):
-    """The stacks that the page opens on, and the `search` that chose their guesses, if one did.
-
-    A word that is typed in the page starts with the head on the cell `typed_head`.
-    """
-
-    stacks: Stacks
-    search: SearchResult | None
-    typed_head: int
-
-
 class _NumberTable(dict[Rational, int]):
     """A net has few distinct numbers, so each is written once and then referred to by its place."""
 
@@ -66,10 +60,15 @@ class _NumberTable(dict[Rational, int]):
         return self.setdefault(number, len(self))
 
 
-def page_data(net: Network, start: PageStart, source: Machine | Pda | None, title: str) -> dict[str, Any]:
-    """The JSON that becomes the scripts' `net`. The `source`, if there is one, only supplies labels."""
+def page_data(
+    net: Network, stacks: Stacks, search: SearchResult | None, source: Machine | Pda | None, title: str
+) -> dict[str, Any]:
+    """The JSON that becomes the scripts' `net`. The page opens on the `stacks`, whose guesses a `search` chose.
+
+    The `source`, if there is one, only supplies labels, and says whether the net is a pushdown automaton's.
+    """
     numbers = _NumberTable()
-    stacks = to_guessing(source).stacks if source else stack_names(net.tapes)
+    names = to_guessing(source).stacks if source else stack_names(net.tapes)
     states = {*(net.readout.states.values() if net.readout else ()), *(halt.state for halt in net.halts)}
     own = source.own_stacks if isinstance(source, Pda) else None
     # An automaton's net also has symbols for the stack and the guesses, which its author would not type.
@@ -83,7 +82,7 @@ def page_data(net: Network, start: PageStart, source: Machine | Pda | None, titl
         "codes": [[symbol, net.encoding.codes[symbol]] for symbol in net.encoding.alphabet],
         "bits": net.bits,
         "stacks": net.stacks,
-        "stackNames": [name and printable(name) for name in stacks],
+        "stackNames": [name and printable(name) for name in names],
         "pad": net.pad,
         "halts": [halt._asdict() for halt in net.halts],
         "pace": {"perStep": net.step_pace.per_step, "extra": net.step_pace.extra, "perSymbol": net.delay},
@@ -94,16 +93,15 @@ def page_data(net: Network, start: PageStart, source: Machine | Pda | None, titl
         "memory": net.memory and _memory(net, net.memory, numbers),
         "guesses": net.guesses and net.guesses._asdict(),
         "adviceStack": net.advice and advice_stack(net.advice.tape),
-        "instructions": _instructions() if net.readout and net.readout.counter else None,
+        "instructions": _INSTRUCTIONS if net.readout and net.readout.counter else None,
         "source": source and source_labels(source, drawn=net.tells_states),
         # Only the blank can be in the alphabet and yet be refused in a word.
         "whyNoBlank": (source or net).reserved.get(net.encoding.blank),
         "typeable": [symbol for symbol in typeable if symbol not in (source or net).reserved],
         # The only stack that a pushdown automaton looks at beside its input, which lets the search end.
         "pushdownStack": min(own) if own and len(own) == 1 else None,
-        "loaded": start.stacks,
-        "searched": start.search and _searched(start.search),
-        "typedHead": start.typed_head,
+        "loaded": stacks,
+        "searched": search and {"verdict": search.verdict, "path": search.path},
         "mostSymbols": PAGE_SYMBOLS.most,
     }
     # In hexadecimal, since JSON's numbers are floats in a browser.
@@ -122,11 +120,6 @@ def _weights(net: Network, numbers: _NumberTable) -> dict[str, Any]:
     }
 
 
-def _searched(search: SearchResult) -> dict[str, str | None]:
-    """The result in the form that search.js gives its own."""
-    return {"verdict": "undecided" if search.verdict is Stop.LIMIT else search.verdict, "path": search.path}
-
-
 def _readout(readout: Readout, numbers: _NumberTable) -> dict[str, Any]:
     return {
         "states": sorted(readout.states.items()),
@@ -139,8 +132,7 @@ def _readout(readout: Readout, numbers: _NumberTable) -> dict[str, Any]:
 
 
 def _lines(lines: Lines) -> dict[str, Any]:
-    data = sorted(lines.data.items())
-    return {"symbols": lines.symbols, "valid": lines.valid, "data": data, "done": lines.done}
+    return {"symbols": lines.symbols, "valid": lines.valid, "data": [*lines.data.items()], "done": lines.done}
 
 
 def _memory(net: Network, memory: Memory, numbers: _NumberTable) -> dict[str, Any]:
@@ -165,11 +157,3 @@ def _memory(net: Network, memory: Memory, numbers: _NumberTable) -> dict[str, An
         for stack, (push, pop) in enumerate(memory.modules)
     ]
     return {"chunk": memory.chunk, "guardUnits": _GUARD_UNITS, "modules": modules}
-
-
-def _instructions() -> dict[str, dict[int, str]]:
-    """What each digit of the universal net's program means: by itself, and just after a mark."""
-    return {
-        "plain": {2 * op + 1: op.name.lower() for op in Op},
-        "signals": {2 * op + 1: f"signal {name}" for name, op in SIGNALS.items()},
-    }

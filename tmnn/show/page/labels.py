@@ -14,7 +14,7 @@ from tmnn.machine.cases import ANY
 from tmnn.machine.pda import Pda
 from tmnn.machine.turing import Machine
 from tmnn.show.plots.graph import Diagram, Label, Transition, diagram_of, transitions_of, written_as
-from tmnn.show.plots.layout import CORNER, ENTRY, RADIUS, RING, lay_out
+from tmnn.show.plots.layout import lay_out
 from tmnn.show.rules import rule_sides
 
 
@@ -62,18 +62,15 @@ def _svg(diagram: Diagram, numbers: dict[Transition, int]) -> str:
     def classes(labels: Iterable[Label]) -> str:
         return " ".join(f"t{numbers[each]}" for label in labels for each in label.transitions)
 
-    tip = next(iter(layout.nodes.values())).border(layout.entry)
-    parts = [_arrow([tip + ENTRY * layout.entry] * 3 + [tip], "")]
+    parts = [_arrow(list(layout.entry_curve), "")]
     for pair, arrow in layout.arrows.items():
         parts.append(_arrow(list(arrow.curve), classes(diagram.arrows[pair])))
         parts += (_text(point, line.text, f"label {classes([line])}") for point, line in arrow.lines_at())
     for number, (state, node) in enumerate(layout.nodes.items()):
         own = f"s{number}" + " rejects" * (state in diagram.reject)
-        for inset in [0, RING] if state in diagram.accept else [0]:
-            reach = node.reach - inset * (1 + 1j)
-            corner, radius = node.middle - reach, (RADIUS if node.is_round else CORNER) - inset
+        for reach, radius in node.rings(accepts=state in diagram.accept):
             size = f'width="{2 * reach.real:.1f}" height="{2 * reach.imag:.1f}" rx="{radius}"'
-            parts.append(f'<rect class="{own}" {_at(corner)} {size}/>')
+            parts.append(f'<rect class="{own}" {_at(node.middle - reach)} {size}/>')
         parts.append(_text(node.middle, node.text, f"s{number}"))
     size = f"--width: {layout.size.real:.0f}; --height: {layout.size.imag:.0f}"
     return f'<svg viewBox="{_points(layout.corner, layout.size)}" style="{size}">{"".join(parts)}</svg>'

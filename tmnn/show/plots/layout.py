@@ -60,6 +60,11 @@ class Node(NamedTuple):
         share = np.maximum(abs(direction.real) / self.reach.real, abs(direction.imag) / self.reach.imag)
         return self.middle + direction * (RADIUS if self.is_round else 1 / share)
 
+    def rings(self, *, accepts: bool) -> list[tuple[complex, float]]:
+        """The reach of each outline, and the radius of its corners. An accepting state has two."""
+        radius = RADIUS if self.is_round else CORNER
+        return [(self.reach - inset * (1 + 1j), radius - inset) for inset in [0, RING][: 1 + accepts]]
+
 
 class Arrow(NamedTuple):
     """A Bézier `curve`, which bends left by `angle` or loops in that direction.
@@ -94,6 +99,12 @@ class Layout(NamedTuple):
     size: complex
     cost: float
     has_overlaps: bool
+
+    @property
+    def entry_curve(self) -> Points:
+        """The start's arrow, as a Bézier curve."""
+        tip = next(iter(self.nodes.values())).border(self.entry)
+        return np.array(tip + self.entry * np.linspace(ENTRY, 0, 4))
 
 
 def width_of(lines: Sequence[str], size: float) -> float:

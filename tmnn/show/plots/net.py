@@ -22,7 +22,7 @@ from tmnn.model.text import short, typeset
 from tmnn.show.plots.layout import width_of
 from tmnn.show.plots.neurons import neuron_groups
 from tmnn.show.plots.sampling import PlottedRun, net_title, too_late
-from tmnn.show.plots.style import BLUE, GREY, INK, PAPER, Point, straight
+from tmnn.show.plots.style import BLUE, GREY, INK, PAPER, Point
 from tmnn.show.plots.tikz import Pen
 
 _LAYERS = ("F1", "F4", "F3", "F2")
@@ -206,7 +206,7 @@ def _draw_columns(
                 if arrow.within
                 else _bend((start, arrow.source.y), (turn, y))
             )
-            pen.arrow([*curve, *straight((turn, y), (tip, y))[1:]], ink, 0.6, dashed=arrow.ink == _NEGATIVE)
+            pen.arrow([*curve, *_bend((turn, y), (tip, y))[1:]], ink, 0.6, dashed=arrow.ink == _NEGATIVE)
         for arrow, y in ends:
             pen.write((tip - 7, y - 4), arrow.label, _WEIGHT_SIZE, "right", arrow.ink)
     for heading, (_, left, right), column in zip(headings, spans, columns, strict=True):

@@ -15,11 +15,10 @@ from tmnn.show.plots.layout import (
     NAME_SIZE,
     PADDING,
     RADIUS,
-    RING,
     SIDES,
     lay_out,
 )
-from tmnn.show.plots.style import BLUE, GREY, INK, Point, SheetPen, straight
+from tmnn.show.plots.style import BLUE, GREY, INK, Point, SheetPen
 from tmnn.show.plots.tikz import TikzPen, escaped, names_of_states, spelled
 
 _FILL, _REJECTING_FILL = "#e4eef9", "#fdebcf"
@@ -45,20 +44,15 @@ def draw(pen: SheetPen, machine: Machine | Pda) -> None:
         return (point - layout.corner).real, (point - layout.corner).imag
 
     pen.begin(layout.size.real, layout.size.imag, machine.name or "The states", diagram.notes)
-    tip = next(iter(layout.nodes.values())).border(layout.entry)
-    pen.arrow(straight(at(tip + ENTRY * layout.entry), at(tip)), INK)
+    pen.arrow(list(map(at, layout.entry_curve)), INK)
     for arrow in layout.arrows.values():
         pen.arrow(list(map(at, arrow.curve)), GREY)
         for point, line in arrow.lines_at():
             pen.write(at(point), line.text, LABEL_SIZE)
     for state, node in layout.nodes.items():
-        rejects = state in diagram.reject
-        for inset in [0, RING] if state in diagram.accept else [0]:
-            size = 2 * (node.reach.real - inset), 2 * (node.reach.imag - inset)
-            radius = (RADIUS if node.is_round else CORNER) - inset
-            pen.box(
-                at(node.middle), size, radius, _REJECTING_FILL if rejects else _FILL, BLUE, dashed=rejects
-            )
+        fill = _REJECTING_FILL if (rejects := state in diagram.reject) else _FILL
+        for reach, radius in node.rings(accepts=state in diagram.accept):
+            pen.box(at(node.middle), (2 * reach.real, 2 * reach.imag), radius, fill, BLUE, dashed=rejects)
         pen.write(at(node.middle), node.text, NAME_SIZE)
 
 

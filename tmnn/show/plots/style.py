@@ -200,12 +200,6 @@ def _glyphs() -> frozenset[int]:
     return frozenset(font_manager.get_font(font_manager.findfont(_FONT)).get_charmap())
 
 
-def straight(start: Point, end: Point) -> list[Point]:
-    """A straight line, as a pen's `arrow` takes it."""
-    (x0, y0), (x1, y1) = start, end
-    return [(x0 + (x1 - x0) * third / 3, y0 + (y1 - y0) * third / 3) for third in range(4)]
-
-
 class SheetPen:
     """A pen that draws on a sheet. Call `begin` before anything is drawn."""
 

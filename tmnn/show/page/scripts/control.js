@@ -158,11 +158,9 @@ class Listing {
     write(byId("listing-note"), end - first < this.#length ? part : "");
     const above = within(first - 2);
     const places = Array.from({ length: within(end + 2) - above }, (_, at) => above + at);
-    const make = () => element("tr", "", ...this.#textsOf(above).map(() => element("td")));
-    fill(this.#body, places, make, (row, place) => {
-      this.#textsOf(place).forEach((text, at) => write(row.cells[at], text));
-      row.ariaCurrent = this.#current.includes(place) ? "true" : null;
-    });
+    const rows = places.map((place) => ["", ...this.#textsOf(place)]);
+    fill(this.#body, rows, ["tr", ...(rows[0] ?? []).slice(1).fill("td")]);
+    places.forEach((place, at) => (this.#body.rows[at].ariaCurrent = this.#current.includes(place) ? "true" : null));
     this.#body.parentElement.style.top = `${above * this.#rowHeight}px`;
   }
 }

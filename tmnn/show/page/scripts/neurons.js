@@ -167,11 +167,13 @@ class EquationPanel {
     write(byId("equation-caption"), before ? `Inputs from tick ${withCommas(tick - 1)}.` : "Tick 0 is given.");
     const idle = terms.filter(({ numerator }) => !numerator);
     const most = playing ? MOST_TERMS_IN_PLAY : Infinity;
-    this.#showRows([
+    const rows = [
       ...this.#rows(live, most, "", ({ numerator }) => `× ${short([numerator, before.denominator])}`),
       ...(bias[0] ? [["", this.#signed(bias), "bias", ""]] : []),
       ...this.#rows(idle, Math.max(0, most - live.length), "idle", () => (before ? "× 0" : "")),
-    ]);
+    ];
+    fill(byId("terms"), rows, ["tr", "td", "td", "td"]);
+    for (const row of byId("terms").rows) row.title = row.cells[1].textContent;
   }
 
   /** What σ gave, and then what a memory module put in its place, if one did. */
@@ -198,14 +200,5 @@ class EquationPanel {
 
   #signed([above, below]) {
     return `${above < 0n ? "−" : "+"}${short([abs(above), below])}`;
-  }
-
-  #showRows(rows) {
-    const make = () => element("tr", "", element("td"), element("td"), element("td"));
-    fill(byId("terms"), rows, make, (row, [kind, ...texts]) => {
-      restyle(row, kind);
-      texts.forEach((text, at) => write(row.cells[at], text));
-      row.title = texts[1];
-    });
   }
 }

@@ -4,7 +4,7 @@
 const LONG_OUTPUT = 64;
 const NO_PATH = {
   reject: "no path accepts, and all were searched",
-  undecided: "the search gave up before it found a path that accepts; tmnn run may get further",
+  limit: "the search gave up before it found a path that accepts; tmnn run may get further",
   undecodable: "no path accepts, but the net broke on some",
 };
 
@@ -12,9 +12,7 @@ class OutcomePanel {
   #shown = [];
 
   constructor(net, decoder, player) {
-    this.net = net;
-    this.decoder = decoder;
-    this.player = player;
+    Object.assign(this, { net, decoder, player });
   }
 
   /** Once the form holds another input, no verdict is shown, since it would seem to be that input's. */
@@ -39,7 +37,7 @@ class OutcomePanel {
     if (searched && searched.verdict !== "accept") {
       // A path that halts keeps the verdict for its end, as any run does. Other runs have no such end.
       const isDue = ending || searched.verdict !== "reject" || searched.path === null;
-      if (isDue) return [searched.verdict, NO_PATH[searched.verdict]];
+      if (isDue) return [searched.verdict.replace("limit", "undecided"), NO_PATH[searched.verdict]];
     }
     if (!ending) return this.#underWay(moment);
     if (ending.tooLong) return ["limit", "the numbers are too long for this page; tmnn run goes further"];

@@ -16,7 +16,7 @@ class Search {
   static mostMilliseconds = 5000;
 
   /**
-   * Null until the search ends, and then { verdict, path }. The verdict is "accept", "reject", "undecided" or
+   * Null until the search ends, and then { verdict, path }. The verdict is "accept", "reject", "limit" or
    * "undecodable". The path is a shortest one that accepts, or else one that halts furthest on, or null.
    */
   result = null;
@@ -40,7 +40,7 @@ class Search {
       if (done) this.result = value;
     }
     this.#milliseconds += performance.now() - start;
-    if (this.#milliseconds > Search.mostMilliseconds) this.result ??= this.#unaccepted("undecided");
+    if (this.#milliseconds > Search.mostMilliseconds) this.result ??= this.#unaccepted("limit");
   }
 
   #unaccepted(verdict) {

@@ -53,34 +53,26 @@ class StacksPanel {
       const inRange = value[0] >= 0n && value[0] < value[1];
       const tiles = inRange
         ? this.#tiles(leading, stack, held, spells && digits)
-        : [["more", "out of range", ""]];
-      this.#showTiles(card.querySelector(".codes"), tiles);
+        : [["code more", "out of range", ""]];
+      fill(card.querySelector(".codes"), tiles, ["span", "b", "small"]);
       this.#showFraction(card.querySelector(".fraction"), value);
       if (this.net.memory) this.chunks[stack].show(x);
       else this.#showPoint(card.querySelectorAll(".zoom"), leading);
     });
   }
 
-  /** Each is a kind, a symbol and its digits. */
+  /** Each is a class, a symbol and its digits. */
   #tiles(digits, stack, held, spells) {
     const width = spells ? this.decoder.width : 1;
-    const tiles = held ? [["held", glyph(held), "held"]] : [];
+    const tiles = held ? [["code held", glyph(held), "held"]] : [];
     for (let at = 0; at < Math.min(digits.length, MOST_TILES * width); at += width) {
       const code = digits.slice(at, at + width);
       const text = code.join(this.net.base > 10 ? " " : "");
       const symbol = spells && glyph(this.decoder.trySpell(code, stack)?.[0] ?? "?");
-      tiles.push(spells ? ["", symbol, text] : ["bare", "", text]);
+      tiles.push(spells ? ["code", symbol, text] : ["code bare", "", text]);
     }
-    if (digits.length > MOST_TILES * width) tiles.push(["more", "…", ""]);
-    return tiles.length ? tiles : [["more", "empty", ""]];
-  }
-
-  #showTiles(target, tiles) {
-    const make = () => element("span", "", element("b"), element("small"));
-    fill(target, tiles, make, (tile, [kind, ...texts]) => {
-      restyle(tile, `code ${kind}`);
-      texts.forEach((text, at) => write(tile.children[at], text));
-    });
+    if (digits.length > MOST_TILES * width) tiles.push(["code more", "…", ""]);
+    return tiles.length ? tiles : [["code more", "empty", ""]];
   }
 
   #showFraction(target, value) {
@@ -150,19 +142,20 @@ class ChunksView {
     const stored = x.stored[this.stack];
     const lit = (neurons) => neurons.filter((neuron) => x.numerator(neuron));
     const [spilled, evicted, taken] = [towardsPop, towardsPush, takers].map(lit);
-    const arriving = (neurons) => neurons.map((neuron) => ["arriving", this.#text(x.value(neuron))]);
+    const tile = (kind, text) => [`chunk symbols ${kind}`, text];
+    const arriving = (neurons) => neurons.map((neuron) => tile("arriving", this.#text(x.value(neuron))));
 
     // A neuron hands its chunk on by being copied, and loses it only a tick later.
     const kind = evicted.length || taken.length ? "leaving" : took || gave ? "new" : "";
-    this.#showChunks("waiting", [...arriving(spilled), [kind, this.#text(x.value(pop))]]);
+    fill(this.part("waiting"), [...arriving(spilled), tile(kind, this.#text(x.value(pop)))], ["span"]);
 
     const chunks = arriving(evicted);
     for (const chunk of chunksOf(stored)) {
       if (chunks.length === MOST_CHUNKS) break;
-      chunks.push([took && !gave && chunk === stored ? "new" : "", this.#text(chunk.value)]);
+      chunks.push(tile(took && !gave && chunk === stored ? "new" : "", this.#text(chunk.value)));
     }
-    if (!stored) chunks.push(["more", "empty"]);
-    this.#showChunks("stored", chunks);
+    if (!stored) chunks.push(tile("more", "empty"));
+    fill(this.part("stored"), chunks, ["span"]);
     write(this.part("count"), withCommas(stored?.count ?? 0));
     write(this.part("guard"), this.#guard(x));
     write(this.part("news"), this.#news({ took, gave, spills: spilled.length, takes: taken.length }));
@@ -187,13 +180,5 @@ class ChunksView {
   #text(value) {
     const symbols = this.decoder.trySpell(expansion(value, this.net.base), this.stack);
     return symbols ? symbols.map(glyph).join("") || "0" : `? ${short(value)}`;
-  }
-
-  #showChunks(name, chunks) {
-    const make = () => element("span");
-    fill(this.part(name), chunks, make, (tile, [kind, text]) => {
-      restyle(tile, `chunk symbols ${kind}`);
-      write(tile, text);
-    });
   }
 }

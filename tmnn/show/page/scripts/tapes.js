@@ -16,18 +16,16 @@ class TapesPanel {
     this.rows = Array.from({ length: count }, (_, tape) => {
       // A stack machine may leave a tape's left half out.
       const [left, right] = net.stackNames.slice(2 * tape, 2 * tape + 2);
-      const cells = Array.from({ length: 2 * REACH + 1 }, () => element("span", "cell"));
-      const strip = element("div", "strip", ...cells);
+      const strip = element("div", "strip");
       const use = net.adviceStack === 2 * tape + 1 && "advice";
       const label = element("bdi", "tape-name", use || (left ? `${count > 1 ? tape + 1 : ""}` : right));
       const row = element("div", "tape", label, element("div", "window", strip));
       row.role = "img";
       row.classList.toggle("one-sided", !left);
       byId("tapes").append(row);
-      return { row, strip, cells };
+      return { row, strip };
     });
-    const [{ strip, cells }] = this.rows;
-    this.panning = new Panning(strip.parentElement, cells[0], () => this.#draw());
+    this.panning = new Panning(this.rows[0].strip, () => this.#draw());
     const isOneSided = net.stackNames.slice(0, 2 * count).includes(null);
     write(byId("tapes-title"), isOneSided ? "Contents" : count > 1 ? "Tapes" : "Tape");
     byId("and-modules").hidden = !net.memory;
@@ -54,14 +52,13 @@ class TapesPanel {
   #draw(before) {
     const { stacks } = this.#shown.configuration;
     const head = REACH - this.panning.offset;
-    this.rows.forEach(({ row, strip, cells }, tape) => {
-      const symbols = stacks ? this.#inReach(stacks, tape) : cells.map(() => "?");
-      cells.forEach((cell, at) => {
-        const text = glyph(symbols[at]);
+    this.rows.forEach(({ row, strip }, tape) => {
+      const symbols = stacks ? this.#inReach(stacks, tape) : Array(2 * REACH + 1).fill("?");
+      const cells = symbols.map(glyph).map((text, at) => {
         const blank = !stacks || symbols[at] === this.decoder.blank ? " blank" : "";
-        write(cell, text);
-        restyle(cell, `cell ${at < head ? "left" : "right"}${blank}${text.length > 3 ? " spelled" : ""}`);
+        return [`cell ${at < head ? "left" : "right"}${blank}${text.length > 3 ? " spelled" : ""}`, text];
       });
+      fill(strip, cells, ["span"]);
       row.ariaLabel = symbols.map((symbol, at) => (at === head ? `[${symbol}]` : symbol)).join("");
       if (stacks && before) this.#slide(strip, this.#inReach(before, tape), symbols);
     });
@@ -96,8 +93,8 @@ class Panning {
   /** So many cells can be read on each side of the middle one. */
   #inView = 1;
 
-  /** `cell` and its `frame` are there to be measured. `onPan` is called when the offset changes. */
-  constructor(frame, cell, onPan) {
+  /** A `strip` of cells and its frame are there to be measured. `onPan` is called when the offset changes. */
+  constructor(strip, onPan) {
     this.onPan = onPan;
     byId("pan-left").addEventListener("click", () => this.byPage(-1));
     byId("pan-right").addEventListener("click", () => this.byPage(1));
@@ -105,12 +102,11 @@ class Panning {
     this.#followDrags(byId("tapes"));
     this.#followWheel(byId("tapes"));
     new ResizeObserver(() => {
-      this.#cellWidth = cell.getBoundingClientRect().width;
-      const clear = frame.clientWidth / 2 - byId("pan-left").offsetWidth;
-      const drawn = cell.parentElement.children.length >> 1;
-      this.#inView = Math.max(1, Math.min(Math.floor(clear / this.#cellWidth - 0.5), drawn));
+      this.#cellWidth = strip.firstChild.getBoundingClientRect().width;
+      const clear = strip.parentElement.clientWidth / 2 - byId("pan-left").offsetWidth;
+      this.#inView = Math.max(1, Math.min(Math.floor(clear / this.#cellWidth - 0.5), REACH));
       this.#place(this.offset);
-    }).observe(frame);
+    }).observe(strip.parentElement);
   }
 
   /** Keeps the view between the first and the last place that hold anything. */

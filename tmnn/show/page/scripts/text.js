@@ -21,15 +21,17 @@ function write(target, text) {
   else target.textContent = text;
 }
 
-/** Gives a parent a child for each item, keeping those that it has: new elements are slow to lay out. */
-function fill(parent, items, make, update) {
+/**
+ * Gives a parent a child for each item, keeping those that it has: new elements are slow to lay out. An item is
+ * the child's class and then its texts. `tags` are those of the child and of the parts that hold the texts.
+ */
+function fill(parent, items, [tag, ...parts]) {
   while (parent.children.length > items.length) parent.lastChild.remove();
-  while (parent.children.length < items.length) parent.append(make());
-  items.forEach((item, at) => update(parent.children[at], item));
-}
-
-function restyle(target, className) {
-  if (target.className !== className) target.className = className;
+  items.forEach(([className, ...texts], place) => {
+    const child = parent.children[place] ?? parent.appendChild(element(tag, "", ...parts.map((part) => element(part))));
+    if (child.className !== className) child.className = className;
+    texts.forEach((text, at) => write(child.children[at] ?? child, text));
+  });
 }
 
 function withCommas(count) {
