@@ -43,7 +43,7 @@ def view(
     limits.PAGE_WEIGHTS.enforce(net.weight_count)
     source = None if isinstance(subject, Model) else subject
     title = net.name or title or Path(path or "Untitled machine").stem
-    # A word that is typed in the page starts with the head where the caller put it, not the machine's `head:`.
+    # A word that is typed in the page keeps the caller's head, but not the machine's own `head:`.
     data = page_data(net, stacks, job.search, source, title) | {"typedHead": given.head or 0}
     page = assemble_page(data).encode()
     return page if path is None else write_file(path, page)

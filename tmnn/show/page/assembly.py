@@ -63,7 +63,7 @@ class _NumberTable(dict[Rational, int]):
 def page_data(
     net: Network, stacks: Stacks, search: SearchResult | None, source: Machine | Pda | None, title: str
 ) -> dict[str, Any]:
-    """The JSON that becomes the scripts' `net`. The page opens on the `stacks`, whose guesses a `search` chose.
+    """The JSON that becomes the scripts' `net`. It opens on the `stacks`. A `search` chose any guesses.
 
     The `source`, if there is one, only supplies labels, and says whether the net is a pushdown automaton's.
     """

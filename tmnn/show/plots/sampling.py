@@ -52,7 +52,7 @@ class Sample(NamedTuple):
         ending = result_line(self.result)
         if self.result.verdict is Stop.LIMIT:
             ending = f"Still running at the limit of {counted(max(self.rows), 'step')}."
-        elif self.result.configurations is not None and self.result.verdict == "reject":
+        elif self.result.configurations is not None and self.result.verdict is Stop.REJECT:
             ending += ". This one gets furthest."
         spacing = f"one step in {self.stride:,}, and the last"
         if self.logarithmic:
