@@ -4,6 +4,7 @@ from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from itertools import chain, islice
 from random import Random
 from typing import Any
@@ -56,6 +57,7 @@ class _AnswerCheck(Lockstep):
         super().__init__(to_guessing(machine), net)
         self._net, self._direct, self._trials = net, Direct(self.machine), trials
         self._work, self.searched, self._last_answers = 0.0, 0, dict[int | str, int | None]()
+        self._expected = cache(self._run_machine)
         self._reach: Reach | None = None
         self._dfa: Dfa | None = None
         with suppress(NotFiniteError):
@@ -73,7 +75,7 @@ class _AnswerCheck(Lockstep):
             return Agreement(len(word), "halt" if answer == found else "limit")
         return Difference(word, len(word), "net", expected, _snapshot(*ending_of(classes[found])))
 
-    def _expected(self, word: str) -> tuple[Snapshot, int | None]:
+    def _run_machine(self, word: str) -> tuple[Snapshot, int | None]:
         """How the machine ends, and the class that this asks of the net if it halts."""
         # By default the head has the time to pass over the word a few times for each symbol.
         max_steps = 100_000 + 4 * len(word) ** 2 if self._trials.max_steps is None else self._trials.max_steps
@@ -128,12 +130,13 @@ class _AnswerCheck(Lockstep):
         """Those of the words that count and on which the two differ, the shortest first.
 
         The machine may cost far more than the net, as an ambiguous grammar does. So once it has done much
-        work, it is asked only where the net departs from the machine's last answer in that word's series.
+        work, it is asked only where the net surely departs from the machine's last answer in that series.
         """
         words, net = sorted(filter(self._trials.matches, series), key=len), self._net.recurrent
         found = net.answers_to(list(map(self._net.numbers, words)), net.initial[None])[0]
         for word, answer in zip(words, found, strict=True):
-            if self._work < _MOST_SYMBOLS or self._last_answers.get(series[word]) != answer:
+            last = None if self._work < _MOST_SYMBOLS else self._last_answers.get(series[word])
+            if last is None or (last != answer and is_surely_wrong(net, self._net.numbers(word), last)):
                 self._last_answers[series[word]] = expected = self._expected(word)[1]
                 self.searched = max(self.searched, len(word))
                 if expected not in (answer, None):
