@@ -2,6 +2,7 @@ import gc
 import io
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -81,6 +82,10 @@ def cli(capsys, monkeypatch, tmp_path):
     return run
 
 
+def allow_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # A test run in the background would pass on "ignore".
+
+
 @pytest.fixture
 def spawn(tmp_path):
     """Starts `tmnn` as a process of its own, on pipes unless told otherwise, and ends it after the test."""
@@ -89,7 +94,9 @@ def spawn(tmp_path):
     def start(*arguments, **options):
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
         command = [sys.executable, "-m", "tmnn", *map(str, arguments)]
-        started.append(subprocess.Popen(command, cwd=tmp_path, **pipes | options))
+        started.append(
+            subprocess.Popen(command, cwd=tmp_path, **{"preexec_fn": allow_ctrl_c} | pipes | options)
+        )
         return started[-1]
 
     yield start

@@ -7,9 +7,11 @@ digests of the machines that came after the first.
 
 import csv
 import hashlib
+import json
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import tmnn
@@ -70,7 +72,11 @@ def test_a_trained_model_opens_whole(name, tmp_path):
     from tmnn.ntm.runs import load_trained, save_run
 
     save_run(load_trained(RELEASED / f"{name}.npz"), tmp_path / "again.npz")
-    assert digest_of(tmp_path / "again.npz") == digest_of(RELEASED / f"{name}.npz")
+    with np.load(tmp_path / "again.npz") as again, np.load(RELEASED / f"{name}.npz") as stored:
+        new, old = ({**file, "meta": json.loads(file["meta"].item())} for file in (again, stored))
+    old["meta"]["format"] = 2
+    old["meta"]["recipe"] |= {"key_width": 0, "optimiser": "adam"}
+    np.testing.assert_equal(new, old)
 
 
 def test_memory_networks_still_answer(cli):

@@ -36,7 +36,6 @@ def on_terminal(spawn):
             *arguments,
             stdout=device,
             stderr=device,
-            preexec_fn=allow_ctrl_c,
             env=os.environ | {"TERM": "xterm"},
         )
         os.close(device)
@@ -46,14 +45,10 @@ def on_terminal(spawn):
     os.close(screen)
 
 
-def allow_ctrl_c():
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a test run in the background would pass on "ignore"
-
-
 @pytest.mark.parametrize("command", [["run"], ["run", "--direct"], ["trace", "--from", 10**14]])
 def test_a_long_run_shows_progress_and_ctrl_c_says_how_far_it_got(on_terminal, command):
     process, read = on_terminal(*command, *FOR_EVER)
-    assert re.search(r"running: [1-9][\d,]* steps", read(until=b"Ctrl-C"))
+    assert re.search(r"running: [1-9][\d,]* steps", read(until=b" steps"))
     process.send_signal(signal.SIGINT)
     assert re.search(r"\x1b\[2Kinterrupted after [1-9][\d,]* steps[\d, a-z]*\r\n\Z", read())
     assert process.wait(60) == 130

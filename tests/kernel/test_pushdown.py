@@ -124,6 +124,13 @@ def test_a_test_line_sees_a_cycle_as_a_run_does(verdict, result):
     assert tmnn.check(tmnn.parse_machine(f'{PUSHES_ON_B}test "ab" {verdict}')).result == result
 
 
+def test_a_net_that_is_edited_to_reject_by_cycling_is_not_proved():
+    net = tmnn.compile(machine := tmnn.parse_machine("accept: y\ngo a -> * S y\ngo _ -> * S go"))
+    net.annotations["cycles_reject"] = True
+    assert [tmnn.run(each, "", max_steps=9).verdict for each in (machine, net)] == ["limit", "reject"]
+    assert tmnn.check(machine, net).result == "undecided"
+
+
 def test_only_a_pushdown_automaton_rejects_by_cycling():
     walks = tmnn.parse_machine("accept: y\ngo a -> * S y\ngo * -> * R go")
     for machine in (walks, tmnn.parse_machine(tmnn.convert(walks, "pda").text)):

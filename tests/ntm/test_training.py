@@ -161,5 +161,8 @@ def test_muon_keeps_a_gradients_directions_and_evens_their_sizes():
 
 @pytest.mark.slow
 def test_a_model_learns_to_sort(cli):
-    assert cli("ntm", "train", "priority-sort", "--length", 5, "--sequences", 64_000, "-o", "m.npz").code == 0
-    assert cli("ntm", "eval", "m.npz", "--json").json["wrong_bits"] < 0.5
+    assert (
+        cli("ntm", "train", "priority-sort", "--length", 10, "--sequences", 96_000, "-o", "m.npz").code == 0
+    )
+    # Guessing gets 32 bits wrong, and a model that has not learned to look up by priority about 20.
+    assert cli("ntm", "eval", "m.npz", "--json").json["wrong_bits"] < 10

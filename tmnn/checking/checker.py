@@ -104,6 +104,8 @@ def check_model(lockstep: Lockstep, model: Model, trials: Trials, symbols: Seque
     proof: Proved | Open = Open(model.unproved)
     hint = "add --no-proof to settle for the tests"
     try:
+        if model.cycles_reject and not lockstep.machine.cycles_reject:
+            raise UnprovedError("the net's `cycles_reject` makes it reject where the machine never halts")
         if isinstance(prover, Provable):
             proof = prover.prove(lockstep.machine, Deadline(trials.seconds))
     except (UnprovedError, OutOfTimeError) as error:
