@@ -27,6 +27,7 @@ class Encoding:
     blank: str
 
     def __post_init__(self) -> None:
+        """Refuse a base or codes with which a stack's value could not be read back as symbols."""
         limits.BASE.enforce(self.base)
         limits.SYMBOLS.enforce(len(self.codes))
         if self.base < 2:
@@ -76,10 +77,12 @@ class Encoding:
         return Fraction(1, self.base**self.width)
 
     def value(self, symbols: str, stack: int) -> Fraction:
+        """The value of this stack when it holds these symbols, top first."""
         digits = self.digits(symbols, stack)
         return Fraction(whole_number(digits, self.base), self.base ** len(digits))
 
     def digits(self, symbols: str, stack: int) -> str:
+        """The digits of these symbols on this stack. A left stack has each symbol's code reversed."""
         return "".join(map(self._digits[is_left(stack)].__getitem__, symbols))
 
     def decode(self, numerator: int, denominator: int, stack: int) -> str:
@@ -112,6 +115,7 @@ class Encoding:
 
     @cached_property
     def _symbols(self) -> list[dict[str, str]]:
+        """The inverse of `_digits`: each symbol by its digits, for a right stack and then a left one."""
         return [{digits: symbol for symbol, digits in side.items()} for side in self._digits]
 
 
@@ -122,6 +126,7 @@ def numerators(stacks: list[str], base: int) -> tuple[list[int], int]:
     """The values of strings of digits, over one denominator."""
     depth = max(map(len, stacks), default=0)
     padded = [digits.ljust(depth, ZERO_DIGIT) if digits else "" for digits in stacks]
+    # The denominator, base to the power of `depth`, is the digit 1 followed by so many zeros.
     return [whole_number(digits, base) for digits in padded], whole_number("\1" + ZERO_DIGIT * depth, base)
 
 
@@ -144,6 +149,7 @@ def expansion(numerator: int, denominator: int, base: int) -> str | None:
         return _long_division(numerator, denominator, base)
     if denominator.bit_count() > 1:
         return None
+    # The base and the denominator are powers of 2, so each digit is `size` of the numerator's `length` bits.
     size, length = base.bit_length() - 1, denominator.bit_length() - 1
     bits = f"{numerator:b}".zfill(length) + "0" * (-length % size)
     digit_of = _digit_of_bits(base)
@@ -154,6 +160,7 @@ def lowest_terms(numerator: int, denominator: int) -> tuple[int, int]:
     """Reduce a fraction, in linear time if the denominator is mostly a power of two."""
     if not numerator:
         return 0, 1
+    # The common factors of 2 are shifted out, so only the denominator's odd part needs a `gcd`.
     twos = trailing_zeros(denominator)
     odd = gcd(numerator, denominator >> twos)
     twos = min(twos, trailing_zeros(numerator))
@@ -161,6 +168,7 @@ def lowest_terms(numerator: int, denominator: int) -> tuple[int, int]:
 
 
 def trailing_zeros(number: int) -> int:
+    """How many times 2 divides a number other than 0. `number & -number` is its lowest set bit."""
     return (number & -number).bit_length() - 1
 
 
@@ -177,6 +185,7 @@ def _long_division(numerator: int, denominator: int, base: int) -> str | None:
 
 @cache
 def _bits_of_digit(base: int) -> list[str]:
+    """Each digit written in binary, for a base that is a power of 2."""
     return [f"{digit:b}".zfill(base.bit_length() - 1) for digit in range(base)]
 
 

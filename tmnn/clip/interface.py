@@ -28,6 +28,7 @@ class Activations(NamedTuple):
     omitted: tuple[int, ...] = ()
 
     def sum(self, neurons: Iterable[int]) -> int:
+        """The numerator of the sum of these neurons, over `denominator`."""
         return sum([self.numerators.get(neuron, 0) for neuron in neurons])
 
     def is_one(self, neuron: int) -> bool:

@@ -24,6 +24,7 @@ _UNKNOWN_PACE = Pace(per_step=256, extra=256)
 
 
 def require_known_format(meta: Meta) -> None:
+    """Refuse a file of a later format, or one that requires a feature that is not known here."""
     ModelFile(meta, {}).require_format(FORMAT, *_PORTS, "guesses")
 
 
@@ -76,7 +77,10 @@ def read_interface(meta: Meta, names: Sequence[str]) -> dict[str, Any]:
     target, neurons = meta["target"].text(), _Neurons(names)
     pace = meta.get("pace", (_REALTIME_PACE if target == "realtime" else _UNKNOWN_PACE)._asdict())
     meta.get("long", None)  # The reader of the arrays takes this.
+    # `kept` has keys that are read here, but must also be annotations in order to be saved again.
     kept = Lowering.read({LOWERING: meta.get(LOWERING, None).value}).annotations()
+    # Slot 1 of a port's entry says whether writing lists it in `requires`. If the file requires a port that
+    # writing would not list, the file's own list is kept.
     if any(not _PORTS[feature][1] for feature in required(meta) if feature in _PORTS):
         kept["requires"] = required(meta)
     try:
@@ -109,6 +113,10 @@ def read_interface(meta: Meta, names: Sequence[str]) -> dict[str, Any]:
 
 
 def _write_readout(readout: Readout, names: Sequence[str]) -> dict[str, object]:
+    """The readout as JSON, with neurons by name.
+
+    `states` lists the neurons of each state, and `steps` those that mark a step without telling its state.
+    """
     states: dict[str | None, list[str]] = {}
     for neuron, state in readout.states.items():
         states.setdefault(state, []).append(names[neuron])
@@ -145,6 +153,7 @@ def _read_readout(readout: Meta, neurons: "_Neurons", tapes: int) -> Readout | N
 
 
 def _read_guesses(meta: Meta, encoding: Encoding) -> GuessTape:
+    """The tape of guesses, once its symbols are checked, and that the net has a tape to spare for it."""
     symbols = meta["guesses"]["symbols"].text()
     if not symbols or len(set(symbols).intersection(encoding.alphabet[1:])) < len(symbols):
         raise TmnnError("`guesses.symbols` must be different symbols of `codes`, and not the blank")
@@ -154,6 +163,7 @@ def _read_guesses(meta: Meta, encoding: Encoding) -> GuessTape:
 
 
 def _write_port(net: ClipNet) -> dict[str, Any]:
+    """The metadata of the net's port, with `requires` if a reader must know it. A plain port has none."""
     for key, (kind, is_required, write, _) in _PORTS.items():
         if isinstance(net.port, kind):
             return {**({"requires": [key]} if is_required else {}), key: write(net.port, net.names)}
@@ -173,6 +183,7 @@ def _read_port(meta: Meta, neurons: "_Neurons", encoding: Encoding, tapes: int) 
 
 
 def _write_lines(lines: Lines, names: Sequence[str]) -> dict[str, object]:
+    """The metadata of the lines, with neurons by name. U is saved in arrays."""
     return {
         "symbols": lines.symbols,
         "latency": lines.latency,
@@ -183,7 +194,7 @@ def _write_lines(lines: Lines, names: Sequence[str]) -> dict[str, object]:
 
 
 def _read_lines(lines: Meta, neurons: "_Neurons", encoding: Encoding, tapes: int) -> Lines:
-    """Without U, which lies in arrays."""
+    """The lines that the metadata describes. Their weights U are left empty, since those lie in arrays."""
     symbols = tuple(map(Meta.text, lines["symbols"].items()))
     data = {neurons.named(name): symbol for symbol, name in lines["data"].members().items()}
     if not sorted(symbols) == sorted(data.values()) == sorted(encoding.codes):
@@ -201,16 +212,19 @@ def _write_memory(memory: Memory, names: Sequence[str]) -> dict[str, object]:
 
 
 def _read_memory(memory: Meta, neurons: "_Neurons", encoding: Encoding, tapes: int) -> Memory:
+    """The memory modules. The file lists them by tape and side, and the net by stack."""
     listed = [tape[side] for tape in memory["modules"].items() for side in SIDES]
     modules = tuple(Module(neurons.named(module["push"]), neurons.named(module["pop"])) for module in listed)
     return Memory(memory["chunk"].integer(least=1, below=limits.CODE_DIGITS.most), modules)
 
 
 def _write_advice(advice: AdviceWeight, names: Sequence[str]) -> dict[str, object]:
+    """The metadata of the advice weight. The file counts tapes from 0, and the net from 1."""
     return {"tape": advice.tape - 1, "source": names[advice.source], "target": names[advice.target]}
 
 
 def _read_advice(advice: Meta, neurons: "_Neurons", encoding: Encoding, tapes: int) -> AdviceWeight:
+    """The advice weight. The file counts tapes from 0 and the net from 1. The first cannot hold advice."""
     tape = advice["tape"].integer(least=1, below=tapes) + 1
     return AdviceWeight(tape, neurons.named(advice["source"]), neurons.named(advice["target"]))
 
@@ -228,6 +242,8 @@ class _NoSuchNeuronError(TmnnError):
 
 
 class _Neurons:
+    """Finds a neuron's index from the name that the metadata gives."""
+
     def __init__(self, names: Sequence[str]) -> None:
         self._indices = {name: neuron for neuron, name in enumerate(names)}
 

@@ -87,6 +87,7 @@ class Network(ClipNet, Model):  # type: ignore[override]
 
     @property
     def step_cost(self) -> int:
+        """The rough cost of a step, as a multiple of a usual net's. Many neurons count for at most 3."""
         ticks, symbols = self.pace.per_step // _USUAL_TICKS, len(self.alphabet) // _USUAL_SYMBOLS
         return max(1, ticks, symbols, min(len(self.names) // _USUAL_NEURONS, 3))
 
@@ -110,6 +111,10 @@ class Network(ClipNet, Model):  # type: ignore[override]
         )
 
     def prove(self, machine: "Machine | Pda", deadline: "Deadline") -> "Proof":
+        """Try to prove that the net runs this machine.
+
+        If the machine has inner states and the net does not tell its state, the proof is given `entry_ticks`.
+        """
         from tmnn.clip.constructions.universal import entry_ticks
         from tmnn.clip.proof.prove import prove_network
 

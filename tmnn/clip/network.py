@@ -43,6 +43,7 @@ class ClipNet(ClipWeights):
     rule_numbers: Mapping[str, int] = field(default_factory=dict, compare=False, repr=False)
 
     def __post_init__(self) -> None:
+        """Check the limits, and that the stacks, memory modules and halts fit the net's neurons."""
         limits.TAPES.enforce(self.tapes)
         limits.CODE_DIGITS.enforce(self.pad)
         if not self.stacks:
@@ -96,6 +97,7 @@ class ClipNet(ClipWeights):
 
     @cached_property
     def held(self) -> frozenset[int]:
+        """The stacks whose top symbol lies in neurons of its own as a step begins."""
         return frozenset(self.readout.held if self.readout else ())
 
     @cached_property
@@ -127,6 +129,7 @@ class ClipNet(ClipWeights):
         return self.port.load(self, stacks)
 
     def are_same(self, x: Activations, y: Activations) -> bool:
+        """Whether the neurons have equal values, and any memory modules equal contents."""
         stored = [self.memory and self.memory.contents(self, z) for z in (x, y)]
         return x.ratios() == y.ratios() and stored[0] == stored[1]
 
@@ -136,6 +139,7 @@ class ClipNet(ClipWeights):
         return self.halts[min(ranks)] if ranks else None
 
     def begins_step(self, ones: Iterable[int]) -> bool:
+        """Whether one of these neurons, which are those at 1, marks a step."""
         return not self.step_marks.keys().isdisjoint(ones)
 
     def shows_state(self, ones: Iterable[int]) -> bool:
@@ -169,6 +173,7 @@ class ClipNet(ClipWeights):
         if not self.readout or (weights := self.readout.held.get(stack)) is None:
             return ""
         total = sum([weights[n] * x.numerators[n] for n in weights.keys() & x.numerators.keys()])
+        # The weighted sum must be whole: it is the symbol's first digit less the blank's.
         offset, fraction = divmod(total, x.denominator)
         if fraction or offset not in self._symbol_at_offset:
             raise UndecodableError(f"the head's cell on tape {stack // 2 + 1} no longer decodes")
@@ -178,6 +183,7 @@ class ClipNet(ClipWeights):
         """The address of the instruction being scanned, if the network holds a program."""
         if not (counter := self.readout and self.readout.counter):
             return None
+        # A program has a digit an instruction, so the address is its length less that of the rest to scan.
         whole, rest = (
             expansion(x.sum(part), x.denominator, counter.base) for part in ([counter.whole], counter.rest)
         )
@@ -235,9 +241,11 @@ class ClipNet(ClipWeights):
 
     @cached_property
     def _halt_ranks(self) -> dict[int, int]:
+        """For each halt neuron, the position of its first entry in `halts`."""
         return {halt.neuron: rank for rank, halt in reversed(list(enumerate(self.halts)))}
 
     @cached_property
     def _symbol_at_offset(self) -> dict[int, str]:
+        """Each symbol by how far its first digit lies above the blank's."""
         codes = self.encoding.codes
         return {code[0] - codes[self.encoding.blank][0]: symbol for symbol, code in codes.items()}

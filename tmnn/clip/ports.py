@@ -82,6 +82,7 @@ class Port:
         return [*self.rows(net), *({} for _ in self.input_names)]
 
     def feed(self, net: ClipWeights, stacks: Stacks) -> Feed:
+        """What a run from these stacks is given: here the stacks alone, and no inputs at any tick."""
         return Feed(stacks)
 
     def load(self, net: ClipWeights, stacks: Stacks) -> Activations:
@@ -137,18 +138,21 @@ class Lines(Port):
         return ["line.valid", *(f"line.data[{symbol}]" for symbol in self.symbols)]
 
     def rows(self, net: ClipWeights) -> Rows:
+        """W with U beside it. The columns of the lines are numbered on from those of the neurons."""
         rows = list(net.rows)
         for neuron, weights in self.weights.items():
             rows[neuron] = {**rows[neuron], **{len(rows) + line: weight for line, weight in weights.items()}}
         return rows
 
     def feed(self, net: ClipWeights, stacks: Stacks) -> Feed:
-        first = len(net.names)
-        lines = enumerate(self.symbols, first + 1)
-        ones = {symbol: Activations({first: 1, line: 1}, 1) for line, symbol in lines}
+        """For each symbol of the input word, `stacks[1]`, a tick with line 0 and that symbol's line at 1."""
+        line_0 = len(net.names)
+        lines = enumerate(self.symbols, line_0 + 1)
+        ones = {symbol: Activations({line_0: 1, line: 1}, 1) for line, symbol in lines}
         return Feed(stacks, list(map(ones.__getitem__, stacks[1])))
 
     def load(self, net: ClipWeights, stacks: Stacks) -> Activations:
+        """The initial activations alone, since the word comes later. Only `stacks[1]` may hold symbols."""
         if any([stacks[0], *stacks[2:]]):
             message = "input lines fill only the first tape, from the head on"
             raise TmnnError(message, "leave out --head and --tape")
@@ -212,14 +216,20 @@ class AdviceWeight(Port):
         return net.initial[source] == 1 and not fed
 
     def engine_rows(self, net: ClipWeights) -> Rows:
+        """W, in which an advice weight that acts once is replaced by a weight of 1 from a new input."""
         if not self.acts_once(net):
             return net.rows
-        rows, entry = [*net.rows, {}], len(net.rows)
+        rows, advice_input = [*net.rows, {}], len(net.rows)
         others = {neuron: weight for neuron, weight in rows[self.target].items() if neuron != self.source}
-        rows[self.target] = {**others, entry: 1}
+        rows[self.target] = {**others, advice_input: 1}
         return rows
 
     def feed(self, net: ClipWeights, stacks: Stacks) -> Feed:
+        """Give the advice as the first tick's input, if the weight acts only once.
+
+        Its value is the weight itself, unless the advice tape's stack has digits. Those then replace it, and
+        are taken off the stack.
+        """
         stack, encoding, entry = advice_stack(self.tape), net.encoding, len(net.names)
         if not self.acts_once(net):
             if stacks[stack]:
@@ -233,6 +243,7 @@ class AdviceWeight(Port):
         return Feed(with_digits(stacks, self.tape, ""), [Activations({entry: value}, denominator)])
 
     def concluded(self, net: ClipWeights, result: Result, stacks: Stacks, final: FinalState) -> Result:
+        """The result, with the advice counted: the digits that were loaded, or else the weight's."""
         digits = final.loaded[advice_stack(self.tape)] or self.digits_in(net)
         return with_advice_counted(result, stacks, self.tape, digits)
 
@@ -270,12 +281,17 @@ class Memory(Port):
         return self.chunk
 
     def holding(self, net: ClipWeights, others: ByNeuron, stacks: Sequence[str], tops: Tops) -> Activations:
+        """Activations with these stacks, each cut into chunks that are filled up with blanks.
+
+        `tops` says which neuron takes a stack's first symbols, and how many. The next chunk waits in the
+        module's pop neuron, and the module stores the rest, deepest first.
+        """
         x, stored, size, blank = dict(others), [], self.chunk, net.encoding.blank
         value = net.encoding.chunk_value
-        for stack, (symbols, (neuron, first)) in enumerate(zip(stacks, tops, strict=True)):
+        for stack, (symbols, (neuron, in_top)) in enumerate(zip(stacks, tops, strict=True)):
             if neuron is not None:
-                x[neuron] = value(symbols[:first].ljust(first, blank), stack)
-            starts = range(first, max(len(symbols), first + size), size)
+                x[neuron] = value(symbols[:in_top].ljust(in_top, blank), stack)
+            starts = range(in_top, max(len(symbols), in_top + size), size)
             waiting, *rest = (value(symbols[at : at + size].ljust(size, blank), stack) for at in starts)
             x[self.modules[stack].pop] = waiting
             stored.append(tuple(reversed(rest)))
@@ -285,16 +301,18 @@ class Memory(Port):
         return net.encoding.value(net.encoding.blank * self.chunk, stack)
 
     def contents(self, net: ClipWeights, x: Activations) -> list[list[Rational]]:
-        """An empty module gives chunks of blanks, so such chunks at its bottom make no difference."""
+        """What each module stores, without the chunks of blanks at its bottom, which make no difference."""
         return [list(dropwhile(self.blank_chunk(net, s).__eq__, chunks)) for s, chunks in enumerate(x.stored)]
 
     def whole_stack(self, net: ClipWeights, x: Activations, stack: int, top: str) -> str:
+        """`top`, then the pop neuron's chunk, then the stored ones from the newest, less final blanks."""
         waiting = x.sum([self.modules[stack].pop]), x.denominator
         chunks = [waiting, *(chunk.as_integer_ratio() for chunk in reversed(x.stored[stack]))]
         symbols = [net.encoding.decode_chunk(*chunk, stack) for chunk in chunks]
         return (top + "".join(symbols)).rstrip(net.encoding.blank)
 
     def ablated(self, net: ClipWeights, neurons: Collection[int]) -> Self:
+        """The same port. A pop neuron is refused, since its module would fill it whatever its weights."""
         for _, pop in self.modules:
             if pop in neurons:
                 message = f"{quoted(net.names[pop])} cannot be held at 0, since a memory module fills it"

@@ -120,6 +120,7 @@ def _by_name(net: ClipNet) -> Iterator[Role]:
     symbols = {printable(symbol): symbol for symbol in net.alphabet}
     stack, symbol = ("|".join(map(re.escape, words)) for words in (stacks, symbols))
     origin = rf"\.from-(?:pop|(?:{stack})\.(?:cell|top))"
+    # These match the names that the constructions give to a stack's neurons, each with its kind.
     parts: list[tuple[str, RoleKind]] = [
         (rf"(?P<stack>{stack})\.cell>=(?P<symbol>{symbol})(?:{origin})?", "cell"),
         (rf"(?P<stack>{stack})\.top>=(?P<symbol>{symbol})(?:{origin})?", "top"),
@@ -150,6 +151,7 @@ def _stacks_by_name(net: ClipNet) -> dict[str, int]:
     stacks = {}
     for stack, neurons in enumerate(net.stacks):
         # With advice, a stack first waits in a neuron that is named for its tape alone.
+        # So the name is that of its second neuron then, and otherwise that of its first, if it has one.
         for neuron in neurons[bool(net.advice) :][:1]:
             if found := re.fullmatch(rf"(?:(.*)\.(?:pop|keep)|F1\.(.*?)){_REPEAT}", net.names[neuron]):
                 stacks[found[1] or found[2]] = stack
@@ -162,14 +164,17 @@ def _follow_relays(net: ClipNet, roles: list[Role], ends: Iterable[int], kind: R
     while pending:
         target = pending.pop()
         for source, weight in net.rows[target].items():
-            is_open = roles[source] in (Role("unknown"), Role("control"))
-            if weight > 0 and is_open and net.names[source].startswith(_RELAY_STARTS):
+            is_unassigned = roles[source] in (Role("unknown"), Role("control"))
+            if weight > 0 and is_unassigned and net.names[source].startswith(_RELAY_STARTS):
                 roles[source] = Role(kind, state=roles[target].state)
                 pending.append(source)
 
 
 def _find_states_of_rules(net: ClipNet, roles: list[Role]) -> None:
-    """A machine stops in a state unless one of that state's rules applies, so those hold the stop back."""
+    """Give each rule neuron the state whose halt, or relay to a halt, it has a negative weight to.
+
+    A machine stops in a state unless one of that state's rules applies, so those rules inhibit the stop.
+    """
     for target, role in enumerate(roles):
         if role.kind in ("halt", "stopping"):
             for source, weight in net.rows[target].items():

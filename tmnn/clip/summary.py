@@ -13,6 +13,7 @@ _MOST_LISTED = 16
 
 
 def summary(net: ClipNet) -> dict[str, Any]:
+    """The net's sizes, encoding and interface, as plain values that JSON can hold."""
     return {
         "name": net.name,
         "target": net.target,
@@ -35,6 +36,7 @@ def summary(net: ClipNet) -> dict[str, Any]:
 
 
 def equations(net: ClipNet) -> dict[str, object]:
+    """Each neuron's bias and incoming weights, by name, with the numbers as exact strings."""
     return {
         name: {"bias": _number(bias), "weights": {source: _number(weight) for source, weight in inputs}}
         for name, inputs, bias in _updates(net)
@@ -67,11 +69,13 @@ def description(net: ClipNet) -> Iterator[tuple[str, object]]:
 
 
 def equation_lines(net: ClipNet) -> Iterator[str]:
+    """Each neuron's update as a line of text, such as `a ← σ(1/4·b - c + 1)`."""
     for name, inputs, bias in _updates(net):
         terms = [_term(weight, source) for source, weight in inputs]
         if bias or not terms:
             terms.append(_term(bias, ""))
         total = " ".join(terms)
+        # Every term begins with a sign and a space. The first keeps only a minus.
         yield printable(f"{name} ← σ({'-' * total.startswith('-')}{total[2:]})")
 
 
@@ -100,5 +104,6 @@ def _number(value: Rational) -> str:
 
 
 def _listed(items: list[str]) -> str:
+    """The first few items, shortened and joined by commas, with a count of any others."""
     more = f", and {len(items) - _MOST_LISTED:,} more" if len(items) > _MOST_LISTED else ""
     return ", ".join(map(shorten, items[:_MOST_LISTED])) + more

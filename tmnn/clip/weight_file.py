@@ -25,7 +25,8 @@ _INT64 = range(-(2**63) + 1, 2**63)
 
 
 def write_net(net: ClipNet) -> bytes:
-    """The same network always gives the same bytes."""
+    """The net as the bytes of a weight file. The same network always gives the same bytes."""
+    # `long` gathers the numbers that do not fit an int64, which go into the metadata.
     long: list[dict[str, object]] = []
     arrays = _sparse("w", dict(enumerate(net.rows)), long)
     for name, values in [("b", net.biases), ("x0", net.initial)]:
@@ -37,6 +38,7 @@ def write_net(net: ClipNet) -> bytes:
 
 
 def read_net(file: ModelFile) -> ClipNet:
+    """The net in a weight file: its interface from the metadata, and its numbers from the arrays."""
     require_known_format(meta := file.meta)
     arrays = _flat_arrays(file, ("names", *_NUMBERS))
     try:
@@ -103,6 +105,7 @@ def _flat_arrays(file: ModelFile, names: Sequence[str]) -> Arrays:
         kinds, what = ("U", "strings") if name == "names" else ("iu", "integers")
         if arrays[name].ndim != 1 or (arrays[name].size and arrays[name].dtype.kind not in kinds):
             raise TmnnError(f"`{name}` is not a flat array of {what}")
+        # A matrix's arrays must be as long as its array of rows, and the others as long as `names`.
         like = f"{name[0]}_row" if name.startswith(("w_", "u_")) else "names"
         if len(arrays[name]) != len(arrays[like]):
             raise TmnnError(f"`{name}` has {len(arrays[name]):,} entries, but `{like}` {len(arrays[like]):,}")
@@ -111,7 +114,7 @@ def _flat_arrays(file: ModelFile, names: Sequence[str]) -> Arrays:
 
 
 def _rationals(arrays: Arrays, name: str, meta: Meta) -> list[Rational]:
-    """The inverse of `_split`."""
+    """The numbers that `_split` wrote under this name, with those too large for it taken from `long`."""
     numerators, denominators = arrays[f"{name}_num"].tolist(), arrays[f"{name}_den"].tolist()
     for entry in meta.get("long", []).items():
         if entry["array"].choice("w", "b", "x0", "u") == name:

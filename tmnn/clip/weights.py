@@ -109,6 +109,7 @@ class ClipWeights:
 
         @cache
         def held(value: Rational) -> Fraction | float | None:
+            """The value as the type holds it, or None if the type would round it or overflow."""
             if kind.name == "object":
                 return Fraction(value)
             largest = float(np.finfo(kind).max)
@@ -133,6 +134,7 @@ class ClipWeights:
 
 
 def _exact(value: Rational | float | str) -> Fraction:
+    """A number or a string that a user gave, as a `Fraction`."""
     # A scalar of numpy's or PyTorch's would bring its fixed size into the arithmetic, so take its plain
     # value.
     try:
@@ -144,10 +146,12 @@ def _exact(value: Rational | float | str) -> Fraction:
 
 
 def _with(items: tuple[T, ...], position: int, item: T) -> tuple[T, ...]:
+    """A copy of the tuple, with this item in place of the one at the position."""
     return (*items[:position], item, *items[position + 1 :])
 
 
 def _float_type(dtype: "DTypeLike") -> "np.dtype[Any]":
+    """The numpy type that `dtype` names, which must be one of `_DENSE_TYPES`."""
     import numpy as np
 
     try:

@@ -80,6 +80,7 @@ class Relation:
         self._pairs: Any = None
 
     def add(self, source: int, target: int) -> None:
+        """Relate the source to the target. `_pairs` is dropped, to be made again when numpy next needs it."""
         self._targets[source].append(target)
         self.domain |= 1 << source
         self._size, self._pairs = max(self._size, source + 1, target + 1), None
@@ -131,6 +132,11 @@ class Controls:
     def __init__(
         self, advance: Advance, start: Any, stacks: int, guesses: str, *, drops_blanks: bool
     ) -> None:
+        """Begin with the start as the only control, and with views that show no stack.
+
+        `advance` is the automaton, `stacks` counts the two of the guesses too, and `guesses` has the symbols
+        that may be guessed, as `Numbering` encodes them.
+        """
         self._advance, self._guesses = advance, list(map(ord, guesses))
         self._used_guesses, self._next_guesses = stacks - 2, stacks - 1
         self.drops_blanks, self.is_exact = drops_blanks, True
@@ -152,6 +158,7 @@ class Controls:
         table = self.tables[view]
         for control in members(controls & ~table.known):
             self.options(control, view)
+        # A path that ends has no next controls, so its set, 1, is only a placeholder.
         found = [
             (change, 1 if isinstance(change, PathEnd) else relation.image(controls))
             for change, relation in table.forward.items()
@@ -210,6 +217,7 @@ class Controls:
         popped = [0] * len(pushed)
 
         def peek(place: Place, bottom_matters: bool = False) -> int:
+            """The symbol now at a place: one that was pushed in this step, or else one from the view."""
             stack, depth = place
             if depth < len(pushed[stack]):
                 return pushed[stack][depth]
@@ -221,6 +229,7 @@ class Controls:
 
         while not isinstance(outcome := self._advance(state, peek), PathEnd):
             (rewrites, state, *_), completes = outcome
+            # Copies are read before any stack is rewritten. A copy of EMPTY, which is 0, is BLANK.
             items = [[peek(i) or BLANK if isinstance(i, Place) else i for i in each] for _, each in rewrites]
             for stack, (pops, _) in enumerate(rewrites):
                 popped[stack] += max(0, pops - len(pushed[stack]))

@@ -40,8 +40,9 @@ class Direct(Runnable):
     def controls(self) -> Controls:
         """The machine as the search takes it. One that does not guess is given an unused tape of guesses."""
         pda, numbering, guesses = to_pda(cast("Machine | Pda", self.machine)), self.numbering, self.guesses
-        own = len(pda.stacks) - 2 * bool(guesses)  # The stacks apart from the two that hold the guesses.
-        unchanged = (Rewrite(),) * (own + 2)
+        # This counts the stacks apart from the two that hold the guesses.
+        work_stacks = len(pda.stacks) - 2 * bool(guesses)
+        unchanged = (Rewrite(),) * (work_stacks + 2)
 
         def advance(state: str | None, peek: Peek) -> tuple[Transition, bool] | PathEnd:
             """The first rule that matches, as a whole step, or else how the path ends."""
@@ -58,7 +59,7 @@ class Direct(Runnable):
             return PathEnd.ACCEPTED if pda.verdict(state) == "accept" else PathEnd.HALTED
 
         symbols = numbering.encode(guesses.symbols if guesses else "")
-        return Controls(advance, None, own + 2, symbols, drops_blanks=True)
+        return Controls(advance, None, work_stacks + 2, symbols, drops_blanks=True)
 
     @cached_property
     def table(self) -> EdgeTable:
@@ -67,10 +68,15 @@ class Direct(Runnable):
 
         @cache
         def read_in(state: str) -> set[int]:
+            """The stacks whose tops some rule of this state reads."""
             rules = machine.rules_by_state[state]
             return {stack for rule in rules for stack, read in enumerate(rule.stack_reads) if read != ANY}
 
         def decide(state: str, look: Look) -> Transition | None:
+            """The transition of the rule that applies, or None if the machine stops.
+
+            A stack that the state does not read is taken to show a blank, so that the kernel need not pop it.
+            """
             tops = (look(Place(stack, 0)) if stack in read_in(state) else BLANK for stack in stacks)
             scanned = machine.scanned([[numbering.symbols[top]] for top in tops])
             if (rule := machine.rule_for(state, tuple([top for (top,) in scanned]))) is None:
@@ -89,6 +95,7 @@ class DirectRun(Execution[Any]):
         self._direct, self._progress = direct, progress
 
     def seek(self, step: int, max_steps: int) -> bool:
+        """Run to this step: the first steps in Python, any long way in the kernel, and the last in Python."""
         if super().seek(min(step, self.steps + _STEPS_WITHOUT_THE_KERNEL), max_steps) and self.steps < step:
             walk, pause = self._walk(), Pause.TO_REPORT
             while pause is Pause.TO_REPORT:
@@ -105,6 +112,7 @@ class DirectRun(Execution[Any]):
         return super().seek(step, max_steps)
 
     def _walk(self) -> Walk:
+        """A run in the kernel, from a copy of the present configuration."""
         state, stacks = self.configuration()
         return Walk(self._direct.table, state, list(map(self._direct.numbering.encode, stacks)))
 

@@ -73,7 +73,11 @@ class Kernel:
     def run(
         self, edges: "array[int]", pushes: "array[int]", node: int, ticks: int, steps: int, work: int
     ) -> tuple[int, int, int, int]:
-        """Go on until the next edge is unknown or would overdraw a budget. Return what is left of each."""
+        """Follow edges from `node`, until the next is unknown or would overdraw a budget.
+
+        `edges` and `pushes` are those of an `EdgeTable`. The budgets are `ticks`, `steps` and `work`. The
+        result is the node reached, and what is left of each budget.
+        """
         # `opened` is the node and the block at which the present macro step began, with the budgets then.
         stacks, opened = self._stacks, None
         while work > 0:
@@ -118,23 +122,25 @@ class Kernel:
         must also be no deeper than it was. The width must be 0.
         """
         first, stacks = node, [stack.loose for stack in self._stacks]
-        heights, bottomed = list(map(len, stacks)), set()
+        heights, read_to_bottom = list(map(len, stacks)), set()
         # For each stack, those of the symbols that it began with which have been popped, top first.
         read: list[list[int]] = [[] for _ in stacks]
 
         def is_restored(at: int) -> bool:
+            """Whether all that was read of this stack is on top again, at a height that allows a cycle."""
             growth = len(stacks[at]) - heights[at]
-            fits = growth == 0 if at in bottomed else growth >= 0
+            fits = growth == 0 if at in read_to_bottom else growth >= 0
             return fits and all(map(eq, read[at], reversed(stacks[at])))
 
         while True:
             stack = stacks[at := node % MOST_STACKS]
             if not stack:
-                bottomed.add(at)
+                read_to_bottom.add(at)
             elif len(stack) == heights[at] - len(read[at]):
                 read[at].append(stack[-1])
-            node, ticks, _, spare = self.run(edges, pushes, node, ticks, steps=maxsize, work=1)
-            if spare:
+            # This follows one edge. Work is left only if the edge is unknown, or takes too many ticks.
+            node, ticks, _, work_left = self.run(edges, pushes, node, ticks, steps=maxsize, work=1)
+            if work_left:
                 return node, ticks, False
             if node == first and all(map(is_restored, range(len(stacks)))):
                 return node, ticks, True
@@ -162,7 +168,11 @@ class Kernel:
         return node, ticks, steps, work
 
     def _cycle(self, node: int, block: int, first: MacroStep, most: int) -> tuple[int, int, int]:
-        """The length, ticks and steps of a cycle of macro steps through equal blocks, or zeros if none."""
+        """The length, ticks and steps of a cycle of macro steps through equal blocks, or zeros if none.
+
+        The cycle must begin with `first`, return to `node` within `most` macro steps, and each time pop the
+        same stack and leave the same block behind.
+        """
         macro: MacroStep | None = first
         ticks = steps = 0
         for length in range(1, most + 1):
@@ -177,6 +187,7 @@ class Kernel:
         return 0, 0, 0
 
     def _remember(self, key: tuple[int, int], macro: MacroStep) -> None:
+        """Cache a macro step under the node and the block that it starts from. A full cache is emptied."""
         if len(self._macros) >= _MOST_MACROS:
             self._macros.clear()
         self._macros[key] = macro
@@ -214,6 +225,8 @@ class Kernel:
         """How deep a stack is, without the symbols at its bottom that are numbered `ignored` or less."""
         stack = self._stacks[number]
         height = stack.blocks * self._width + len(stack.loose)
+        # Go up from the bottom, through the stretches and then the loose symbols, to the first symbol that
+        # counts.
         for block, count in stack.stretches:
             for skipped, symbol in enumerate(reversed(self._symbols(block))):
                 if symbol > ignored:
@@ -224,6 +237,8 @@ class Kernel:
     def top(self, number: int, depth: int) -> str:
         """The first so many symbols of a stack, with EMPTY for any that it lacks."""
         stack = self._stacks[number]
+        # The loose symbols come first, and then as many copies of each block as are needed to reach the
+        # depth.
         parts = ["".join(map(chr, stack.loose[: -depth - 1 : -1]))]
         missing = depth - len(parts[0])
         for block, count in reversed(stack.stretches):

@@ -65,9 +65,10 @@ class Chart:
     """
 
     def __init__(self, automaton: Controls, max_steps: int) -> None:
+        """Raises `NotPushdownError` if the automaton looks at more than one stack beside its input."""
         self._automaton, self._depth, self._max_steps = automaton, automaton.depth, max_steps
         # The one stack that it looks at beside its input, or -1 if there is none.
-        self._own, *others = [stack for stack in automaton.watched if stack != INPUT] or [-1]
+        self._work_stack, *others = [stack for stack in automaton.watched if stack != INPUT] or [-1]
         if others:
             raise NotPushdownError
         self.moves_of, self._entries = cache(self._moves_of), 0
@@ -78,13 +79,15 @@ class Chart:
     def decide(self, stacks: Sequence[str], report: Callable[[int], None]) -> SearchResult:
         """The answer for a run from these stacks. A rejection comes with a path that reads furthest."""
         frame, column, furthest = self._bottom, _Column(0), 0
-        for symbol in reversed(dict(enumerate(stacks)).get(self._own, "")):
+        # Each symbol that the stack starts with is buried in a frame of its own, from the bottom up.
+        for symbol in reversed(dict(enumerate(stacks)).get(self._work_stack, "")):
             below, frame = frame, StackFrame()
             frame.buried[symbol] = {below: _NO_STEPS}
         # The set of controls is 1, whose only member is the start.
         column.waiting[1, "", ""][frame] = _NO_STEPS
         accepted: list[Path] = []
         halted: dict[StackFrame, Path] = {}
+        # There is a column for each symbol of the input, and a last one, with no symbol, for its end.
         for read, symbol in enumerate([*stacks[INPUT], ""], 1):
             waiting, column = column.waiting, _Column(column.size)
             for (controls, ahead, top), paths in waiting.items():
@@ -92,6 +95,8 @@ class Chart:
             if not self._close(column, at_end=not symbol):
                 return SearchResult(Stop.LIMIT, None, self._entries, error=limits.SEARCH_BYTES.message)
             accepted += filter(None, [column.best[_STOPPED].get(self._bottom)])
+            # Keep the halted paths that have consumed the most input. Symbols in `ahead` are seen but not
+            # consumed.
             for (_, ahead, _), paths in column.halted.items():
                 if (place := read - (not symbol) - len(ahead.rstrip(NOTHING))) >= furthest:
                     halted, furthest = paths, place
@@ -99,6 +104,7 @@ class Chart:
         # Loading counts as a step here, but not in the result.
         most, entries = self._max_steps + 1, self._entries
         if not accepted:
+            # Pop the halted paths down to the bottom frame, which adds up their steps and guesses.
             (column := _Column(0)).add(_STOPPED, halted)
             self._close(column, at_end=True)
             steps, guesses = column.best[_STOPPED].get(self._bottom, (most + 1, ""))
@@ -113,6 +119,7 @@ class Chart:
         depth, before, most_bytes = self._depth, self._entries, limits.SEARCH_BYTES.most
         while column.queue:
             path, _, head, frame = heappop(column.queue)
+            # A queued entry is out of date if a cheaper path to it has been found since.
             if path is not column.best[head][frame]:
                 continue
             self._entries += 1
@@ -121,6 +128,7 @@ class Chart:
                 return False
             controls, ahead, top = head
             steps, guesses = path = path if path[0] <= self._max_steps + 1 else (path[0], "")
+            # A head can step only with a full view. So it first uncovers buried symbols, or waits for input.
             if len(top) < depth:
                 column.pop_down(head, frame, path)
             elif len(ahead) < depth and at_end:
@@ -151,13 +159,15 @@ class Chart:
         automaton, depth, (controls, ahead, top) = self._automaton, self._depth, head
         view = tuple((ahead if stack == INPUT else top)[:depth] for stack in automaton.watched)
         ends: set[PathEnd] = set()
+        # The keys are the guesses used, the input ahead and the stack's top. The values are sets of next
+        # controls.
         reached: dict[tuple[str, str, str], int] = defaultdict(int)
         for control in members(controls):
             for guesses, change, following in automaton.options(control, view):
                 if isinstance(change, PathEnd):
                     ends.add(change)
                     continue
-                stacks = {INPUT: ahead, self._own: top}
+                stacks = {INPUT: ahead, self._work_stack: top}
                 for stack, pops, pushes in change:
                     if stack in stacks:
                         stacks[stack] = "".join(map(chr, reversed(pushes))) + stacks[stack][pops:]
@@ -165,12 +175,12 @@ class Chart:
                             raise NotPushdownError
                 seen = automaton.controls[control][1] + guesses
                 used = "".join(map(chr, seen[: len(seen) - len(automaton.controls[following][1])]))
-                reached[used, stacks[INPUT][:depth], stacks[self._own]] |= 1 << following
+                reached[used, stacks[INPUT][:depth], stacks[self._work_stack]] |= 1 << following
         if PathEnd.FAULT in ends:
             raise NotPushdownError
         moves: list[tuple[str, Head | PathEnd, str]] = [("", end, "") for end in ends]
-        for (used, unread, own), after in reached.items():
-            moves.append((used, (after, unread, own[:depth]), own[depth:]))
+        for (used, unread, stack_top), after in reached.items():
+            moves.append((used, (after, unread, stack_top[:depth]), stack_top[depth:]))
         return moves
 
 
@@ -209,6 +219,7 @@ class _Column:
         if below not in paths or path < paths[below]:
             paths[below] = path
             self.size += _BYTES_FOR_A_PATH + len(path[1])
+            # Heads that have already popped down to this frame go on with the new symbols too.
             for popped, rest in self._popped[frame].items():
                 self.add(_uncovering(popped, symbols), {below: path}, *rest)
 

@@ -89,6 +89,7 @@ class _Search:
     """
 
     def __init__(self, automaton: Controls, stacks: Sequence[str], most_arrivals: float) -> None:
+        """Load the stacks as cells. `_start` is their contents, or None if they exceed the memory limit."""
         self._automaton, self._most_bytes = automaton, limits.SEARCH_BYTES.most
         self._arrivals_left = most_arrivals
         self._tops, self._below = [chr(EMPTY) * automaton.depth], [0]
@@ -108,6 +109,7 @@ class _Search:
         full = limits.SEARCH_BYTES.message
         if self._start is None:
             return SearchResult(Stop.LIMIT, 0, 0, error=full)
+        # `entries` has the set of controls over each contents of this level. The set 1 has only the start.
         entries, level, steps = {self._start: 1}, 0, 0
         last_halt: tuple[int, list[Contents]] | None = None
         fault = None
@@ -145,6 +147,7 @@ class _Search:
         entries, seen = {}, self._seen
         for contents, arrivals in self._arrivals[level].items():
             controls = before = seen.get(contents, 0)
+            # The last field of an arrival is the set of controls that it reached.
             for arrival in arrivals:
                 controls |= arrival[-1]
             if controls != before:
@@ -161,6 +164,8 @@ class _Search:
         ends: dict[PathEnd, list[Contents]] = defaultdict(list)
         each_arrival = _BYTES_FOR_AN_ARRIVAL + 8 * len(self._start or ()) + len(automaton.controls) // 2
         for contents, controls in entries.items():
+            # Each successor is a level, the contents there, the change (None for forced pops) and the
+            # controls.
             onward: list[tuple[int, Contents, Change | None, int]] = []
             if controls.bit_count() == 1:
                 length, after, control = self._take_forced_pops(contents, controls, last - level)
@@ -216,6 +221,7 @@ class _Search:
             _, change, following = options[0]
             if not isinstance(change, PathEnd) and change and not any(pushes for _, _, pushes in change):
                 forced = [stack for stack, pops, _ in change for _ in range(pops)], following
+        # The answer is cached in nested dicts, with a level for each stack of the view.
         known = self._forced[control]
         for top in view[:-1]:
             known = known.setdefault(top, {})
@@ -266,6 +272,7 @@ class _Search:
                     else:
                         sources &= automaton.tables[self._view(contents)].backward[change].image(targets)
                     useful[earlier][contents] = useful[earlier].get(contents, 0) | sources
+        # Go forward from the start, which is the only contents at level 0.
         level, [contents], control = 0, useful[0], 0
         path: list[int] = []
         while level < last:

@@ -53,29 +53,39 @@ class EdgeTable:
     """A node has `ways` edges, one for each symbol and one for EMPTY. `node_states` says what it is."""
 
     def __init__(self, decide: Decide, stacks: int, symbols: int) -> None:
+        """Begin with no nodes and no edges, for an automaton with so many stacks and symbols."""
+        # This many edges leave each node: one for each symbol that it may pop, and one for an empty stack.
         self.ways = symbols + 1
-        self._decide, self._empty_buffer = decide, ((),) * stacks
+        # `decide` is the automaton's transition function. A run begins with nothing buffered for any stack.
+        self._decide, self._initial_buffer = decide, ((),) * stacks
+        # The kernel reads these flat arrays, in which an edge is EDGE_SIZE integers and a push is one.
         self.edges, self.pushes = array("i"), array("i")
+        # These map a node's number to what it stands for, and back.
         self.node_states: dict[int, NodeState] = {}
-        self._nodes: dict[NodeState, int] = {}
+        self._node_numbers: dict[NodeState, int] = {}
 
     @property
     def is_full(self) -> bool:
-        return len(self.edges) > EDGE_SIZE * _MOST_EDGES or len(self._nodes) > _MOST_NODES
+        return len(self.edges) > EDGE_SIZE * _MOST_EDGES or len(self._node_numbers) > _MOST_NODES
 
     def emptied(self) -> "EdgeTable":
         """A new table for the same automaton, with no edges yet."""
-        return EdgeTable(self._decide, len(self._empty_buffer), self.ways - 1)
+        return EdgeTable(self._decide, len(self._initial_buffer), self.ways - 1)
 
     def start(self, state: Any) -> int:
         """The node from which a run in this state begins."""
-        return self._node(NodeState(state, self._empty_buffer, frozenset()))
+        return self._node(NodeState(state, self._initial_buffer, frozenset()))
 
     def has_edge(self, node: int, symbol: int) -> bool:
+        """Whether this node's edge for the symbol has been made. Until then, its next node is UNKNOWN."""
         return self.edges[EDGE_SIZE * (node // MOST_STACKS + symbol)] != UNKNOWN
 
     def add_edge(self, node: int, symbol: int) -> bool:
-        """Work out an edge, or return False because the automaton stops there."""
+        """Work out an edge, or return False because the automaton stops there.
+
+        The popped symbol joins the buffer. If the automaton then has all that it needs, the edge takes its
+        transition. Otherwise the edge costs no ticks or steps, and leads to a node that pops again.
+        """
         current = _after_popping(self.node_states[node], node % MOST_STACKS, symbol)
         looked = [0] * len(current.buffer)
         try:
@@ -97,16 +107,16 @@ class EdgeTable:
 
     def _node(self, current: NodeState) -> int:
         """The number of this node. A new one pops the stack that its transition needs next."""
-        if current not in self._nodes:
+        if current not in self._node_numbers:
             try:
                 self._try_transition(current, [0] * len(current.buffer))
                 stack = 1  # Every node pops something. This one will put it back.
             except _PopNeededError as needed:
                 stack = needed.stack
-            node = self._nodes[current] = len(self.edges) // EDGE_SIZE * MOST_STACKS + stack
+            node = self._node_numbers[current] = len(self.edges) // EDGE_SIZE * MOST_STACKS + stack
             self.node_states[node] = current
             self.edges += array("i", [UNKNOWN]) * (EDGE_SIZE * self.ways)
-        return self._nodes[current]
+        return self._node_numbers[current]
 
     def _try_transition(self, current: NodeState, looked: list[int]) -> Transition | None:
         """The transition, if the buffer has all that it needs. Otherwise this raises `_PopNeededError`.

@@ -52,6 +52,7 @@ class Numbering:
     """Turns a string of symbols into a string of their numbers, a character each, and back."""
 
     def __init__(self, alphabet: Sequence[str]) -> None:
+        """Number the alphabet from BLANK up. Its first symbol must be the blank."""
         # EMPTY is shown as the blank.
         self.symbols = (alphabet[0], *alphabet)
         self.numbers = {symbol: number for number, symbol in enumerate(alphabet, BLANK)}

@@ -74,14 +74,15 @@ class Walk:
         until_pause = self._most_work
         while until_pause > 0 or not took:
             table, work = self._table, min(self._work_at_this_width, self._most_work)
+            # `given` and `left` are each a pair of ticks and steps: the budgets before and after the call.
             given = min(ticks - took, _LARGEST_BUDGET), min(steps - begun, _LARGEST_BUDGET)
-            self._node, *left, spare = self._kernel.run(table.edges, table.pushes, self._node, *given, work)
+            self._node, *left, unused = self._kernel.run(table.edges, table.pushes, self._node, *given, work)
             took, begun = took + given[0] - left[0], begun + given[1] - left[1]
             self._ticks_at_this_width += given[0] - left[0]
-            self._work_at_this_width -= work - spare
-            until_pause -= work - spare
+            self._work_at_this_width -= work - unused
+            until_pause -= work - unused
             # The kernel has run out of work, or cannot afford the next edge, or does not know that edge.
-            if spare <= 0:
+            if unused <= 0:
                 limits.TAPE_CELLS.enforce(self._cells())
                 self._change_width_if_due()
             elif table.has_edge(self._node, symbol := ord(self._kernel.top(self._node % MOST_STACKS, 1))):
@@ -109,6 +110,7 @@ class Walk:
             ticks -= given - left
             if repeats:
                 return True
+            # The kernel stopped for lack of ticks, or at an edge that is yet to be made.
             if table.has_edge(self._node, symbol := ord(self._kernel.top(self._node % MOST_STACKS, 1))):
                 if left == given:
                     break
@@ -130,17 +132,17 @@ class Walk:
         """The stack down to a depth, or all of it."""
         height = self.height(stack)
         depth = height if depth is None else min(depth, height)
-        above, gone = self._above(stack)
-        return (above + self._kernel.top(stack, depth + gone)[gone:])[:depth]
+        above, removed = self._difference(stack)
+        return (above + self._kernel.top(stack, depth + removed)[removed:])[:depth]
 
     def height(self, stack: int, ignored: int = EMPTY) -> int:
         """How deep a stack is. With BLANK as `ignored`, the blanks at its bottom do not count."""
-        above, gone = self._above(stack)
-        if (below := self._kernel.height(stack, ignored) - gone) > 0:
+        above, removed = self._difference(stack)
+        if (below := self._kernel.height(stack, ignored) - removed) > 0:
             return len(above) + below
         return len(above.rstrip(chr(EMPTY) + chr(ignored)))
 
-    def _above(self, stack: int) -> tuple[str, int]:
+    def _difference(self, stack: int) -> tuple[str, int]:
         """How a stack differs from the kernel's: the symbols to add on top, and how many to remove first.
 
         The node may have buffered symbols that were popped, and may have deferred a move of the head.

@@ -35,6 +35,7 @@ def changes(table: Table, source: Pda) -> Iterator[Change]:
     positions = {id(rule): position for position, rule in enumerate(source.rules)}
     for name, (shown, pieces) in table.states.items():
         cases = _cases(source, shown)
+        # The source's cases are listed before the pieces, so an index below len(cases) in `others` is a case.
         overlaps = list(earlier_overlaps([*(box for _, box in cases), *map(table.box, pieces)]))
         for found, others in zip(pieces, overlaps[len(cases) :], strict=True):
             # Where the source has no rule it halts, and the network must halt in the same state, with the
@@ -60,6 +61,9 @@ def _follows(found: Piece, rule: PdaRule, box: Box, table: Table) -> bool:
     number = table.numbering.numbers.__getitem__
     reads = {Place(stack, 0): frozenset(map(number, symbols)) for stack, symbols in enumerate(box)}
     rewrites: Sequence[Rewrite] = rewrites_of(rule.effects, table.numbering)
+    # The rule is written as a piece, to be compared with the one found.
     expected = piece(reads, on_bits(reads, rewrites)[1] if table.bits else rewrites, rule.next)
+    # A state that was split has a name of its own in the table. The rule knows it by the name that is
+    # `shown`.
     following = table.states[str(found.next)].shown if found.next in table.states else found.next
     return act_alike(expected, found._replace(next=following))

@@ -65,6 +65,8 @@ class Exploration:
     """
 
     def __init__(self, lifter: Lifter, *, across_tapes: bool) -> None:
+        """Lift loading, and then every start of a step that it can lead to, breadth first."""
+
         def may_copy(place: Place, stack: int, is_lowest: bool) -> bool:
             """A Turing machine cannot copy across tapes. With bits, the only copy is a top that stays."""
             if self._net.bits:
@@ -80,6 +82,7 @@ class Exploration:
         self._depth = self._faults = 0
         self.loading = list(map(self._with_step_start, self._pieces(lifter.loading, {}, None)))
         self.pieces: dict[StepStart, list[Piece]] = {}
+        # `pending` is the queue of the search: it grows while the loop goes over it.
         pending = [each.next for each in self.loading]
         visits = Counter[tuple[str, Conditions]]()
         for start in pending:
@@ -92,7 +95,11 @@ class Exploration:
                 pending += [each.next for each in self.pieces[start]]
 
     def _pieces(self, tree: DecisionTree, known: Reads, marked: Pattern | None) -> list[Piece]:
-        """What follows until the next step begins. `marked` is the pattern, if a step begins here."""
+        """The pieces for all the leaves of a decision tree, each followed until the next step begins.
+
+        `known` has the symbols that some places are known to hold. `marked` is the pattern if a step begins
+        here, and None otherwise. A leaf is a transition, a halt, or an error that becomes a `Fault`.
+        """
         pieces: list[Piece] = []
         for reads, leaf in self._lifter.leaves(tree, known):
             if self._net.bits:
@@ -137,6 +144,7 @@ class Exploration:
             pieces = self._pieces(self._lifter.root(pattern), {}, None)
             self._depth -= 1
             self._within_a_step[pattern] = self.merged(pieces)
+        # There are no pieces if the pattern led back to itself, or the step took too many transitions.
         endless = Fault("the net neither begins another step nor halts")
         return self._within_a_step.get(pattern) or [piece({}, self._unchanged, endless)]
 
@@ -149,6 +157,8 @@ class Exploration:
         lifter = self._lifter
         if not (pattern and self._patterns.cells) or self._net.memory:
             return None
+        # `form[1]` is the part of a neuron's form that varies with the stacks. The form is evaluated on the
+        # lowest symbol that each place may hold, and the neuron is active if that gives more than 0.
         return frozenset(
             lifter.wiring.interchangeable[neuron][0]
             for neuron, form in pattern.forms.items()
@@ -165,6 +175,7 @@ class Exploration:
         states = {self._net.readout.states[mark] for mark in self._patterns.marks & pattern.signals.keys()}
         if len(states) > 1 or (state := states.pop()) is None:
             return found._replace(next=Fault("the next step begins in more than one state"))
+        # A cell now holds a fixed symbol or a copy of a place. Its symbols are noted unless it may hold any.
         known, reads = set(), found.reads
         for cell in self._patterns.cells:
             item = found.rewrites[cell.stack].item_at(cell)
@@ -208,7 +219,10 @@ class Table:
 
 
 class StateTable(Table):
+    """A table whose states are the classes of starts of a step after which the net acts alike."""
+
     def __init__(self, exploration: Exploration, lifter: Lifter) -> None:
+        """Group the starts by the state that the net names, and split the groups until each agrees."""
         net, self._exploration = lifter.net, exploration
         advice = Advice(net.advice.tape, net.read_advice()) if net.advice else None
         super().__init__({}, lifter.numbering, advice, net.bits)
@@ -233,7 +247,10 @@ class StateTable(Table):
         return list(map(_as_a_rule, self._exploration.merged(found)))
 
     def _split(self, starts: list[StepStart]) -> list[list[StepStart]]:
-        """These starts of a step in groups, such that the net acts alike within each."""
+        """These starts of a step in groups, such that the net acts alike within each.
+
+        Each start joins the first group that it agrees with, or else begins a new one.
+        """
         if self._agree(starts):
             return [starts]
         parts: list[list[StepStart]] = []

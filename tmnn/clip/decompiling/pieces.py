@@ -52,15 +52,17 @@ def piece(reads: Reads, rewrites: Iterable[Rewrite], next: Hashable, rule_neuron
     def known(item: SymbolOrPlace) -> SymbolOrPlace:
         return min(reads[item]) if isinstance(item, Place) and len(reads.get(item, ())) == 1 else item
 
-    usual = []
+    normalised = []
     for stack, (pops, pushes) in enumerate(rewrites):
+        # A stack that is not popped has its top popped and pushed back.
         if not pops:
             pops, pushes = 1, (*pushes, Place(stack, 0))
         pushes = tuple(map(known, pushes))
+        # The deepest pop is undone while the lowest push only puts the same symbol back.
         while pops > 1 and pushes[-1:] == (known(Place(stack, pops - 1)),):
             pops, pushes = pops - 1, pushes[:-1]
-        usual.append(Rewrite(pops, pushes))
-    return Piece(frozenset(reads.items()), tuple(usual), next, rule_neurons)
+        normalised.append(Rewrite(pops, pushes))
+    return Piece(frozenset(reads.items()), tuple(normalised), next, rule_neurons)
 
 
 def followed_by(first: Piece, second: Piece) -> Piece | None:
@@ -73,6 +75,7 @@ def followed_by(first: Piece, second: Piece) -> Piece | None:
         return first.rewrites[item.stack].item_at(item) if isinstance(item, Place) else item
 
     reads = first.reads
+    # A condition of `second` narrows a place that `first` copied or left, or tests a symbol that it pushed.
     for place, domain in second.conditions:
         if isinstance(item := before(place), Place):
             domain = reads[item] = domain & reads.get(item, domain)
@@ -80,6 +83,7 @@ def followed_by(first: Piece, second: Piece) -> Piece | None:
             return None
     rewrites = []
     for one, two in zip(first.rewrites, second.rewrites, strict=True):
+        # The second rewrite pops what the first pushed, and only then digs into the old stack.
         pops = one.pops + max(0, two.pops - len(one.pushes))
         rewrites.append(Rewrite(pops, (*map(before, two.pushes), *one.pushes[two.pops :])))
     return piece(reads, rewrites, second.next, first.rule_neurons)
@@ -146,6 +150,8 @@ def joined(regions: Sequence[dict[Place, Domain]], anything: Domain) -> list[dic
     """
     places = sorted({place for region in regions for place in region}, reverse=True)
     boxes = [tuple([region.get(place, anything) for place in places]) for region in regions]
+    # For each place, boxes that are equal at all the others are united. This repeats until their number
+    # stays.
     count = None
     while count != (count := len(boxes)):
         for at in range(len(places)):
@@ -158,7 +164,10 @@ def joined(regions: Sequence[dict[Place, Domain]], anything: Domain) -> list[dic
 
 
 def act_alike(one: Piece, other: Piece) -> bool:
-    """Whether two pieces do the same where both apply."""
+    """Whether two pieces do the same where both apply.
+
+    Both are put in normal form under the intersection of their conditions, and then compared.
+    """
     reads = one.reads
     for place, domain in other.conditions:
         reads[place] = domain & reads.get(place, domain)

@@ -30,6 +30,7 @@ def probed(net: Dissectable) -> Table:
             return not (net.spells_writes and is_lowest and place.stack == stack)
         return place.stack // 2 == stack // 2 and not (net.spells_writes and stack // 2)
 
+    # The states are visited breadth first: `pending` grows while the loop goes over it.
     probe, pending, seen = net.probe(), [start or ""], {start}
     for state in pending:
         limits.PROBED_CASES.enforce(len(pending) * len(net.alphabet) ** (net.tapes * (1 + net.on_stacks)))
@@ -43,10 +44,12 @@ def probed(net: Dissectable) -> Table:
 
 def _piece(table: Table, state: str, symbols: Sequence[str], response: Response) -> Piece:
     """The piece for one reading. `symbols` has the top of each stack, or of each tape's right stack."""
+    # A tape is two stacks, and only its right one, which has an odd number, is read.
     stacks = range(len(symbols) * (2 - table.on_stacks))
     read = zip(stacks if table.on_stacks else stacks[1::2], symbols, strict=True)
     conditions = frozenset((Place(stack, 0), frozenset([table.numbering.numbers[s]])) for stack, s in read)
     # The conditions are added afterwards, so that a symbol that is kept stays apart from one that is written.
+    # A response is a pair of the actions and the next state, or a verdict as a string, or else an error.
     if isinstance(response, tuple):
         found = piece({}, _rewrites(table, response[0]), response[1])
     else:

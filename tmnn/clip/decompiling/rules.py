@@ -51,6 +51,7 @@ def to_machine(table: Table, net: Model) -> Machine | Pda:
         default_head=net.default_head,
         bits=net.bits and all(effect in BIT_EFFECTS for rule in rules for effect in rule.effects),
     ).with_symbols(alphabet)
+    # `shared` has the fields that both kinds of machine take.
     shared = {field.name: getattr(pda, field.name) for field in fields(Automaton)}
     shared["advice"] = table.advice
     tape_rules = [on_tapes(rule, table) for rule in rules]
@@ -62,6 +63,7 @@ def to_machine(table: Table, net: Model) -> Machine | Pda:
 
 def _rules(table: Table, name: str, alphabet: frozenset[str]) -> list[PdaRule]:
     """One state's rules. The narrowest come first, so that a wide one can say `*` for all that they leave."""
+    # Pieces that do the same are grouped. One that halts or faults has no next state, and gives no rule.
     alike: dict[Hashable, list[Piece]] = defaultdict(list)
     for each in table.states[name].pieces:
         if isinstance(each.next, str):
@@ -77,9 +79,9 @@ def _rules(table: Table, name: str, alphabet: frozenset[str]) -> list[PdaRule]:
             written.append((box, PdaRule(state=name, reads=reads, effects=effects, next=str(example.next))))
     # Rules that overlap no earlier one can stand in the order of their symbols, with the blank last.
     blank, overlapping = table.numbering.symbols[BLANK], list(map(bool, earlier_overlaps(taken)))
-    free = [pair for pair, overlaps in zip(written, overlapping, strict=True) if not overlaps]
-    free.sort(key=lambda pair: [min((s == blank, s) for s in column) for column in pair[0]])
-    return [rule for _, rule in (*free, *compress(written, overlapping))]
+    disjoint = [pair for pair, overlaps in zip(written, overlapping, strict=True) if not overlaps]
+    disjoint.sort(key=lambda pair: [min((s == blank, s) for s in column) for column in pair[0]])
+    return [rule for _, rule in (*disjoint, *compress(written, overlapping))]
 
 
 def _hull(boxes: Sequence[Box]) -> Box:
@@ -119,7 +121,9 @@ def effects_of(each: Piece, box: Box, table: Table) -> tuple[Effect, ...]:
     """A piece's rewrites as a PDA's effects. Where a top is popped and pushed back, it is kept instead."""
     effects, symbols = [], table.numbering.symbols
     for stack, (_, pushes) in enumerate(each.rewrites):
+        # A rewrite lists its pushes from the top, and an effect from the bottom up.
         push = tuple(Top(item.stack) if isinstance(item, Place) else symbols[item] for item in pushes[::-1])
+        # The top is kept if the lowest push is a copy of it, or is the only symbol that it can be.
         kept = push[:1] == (Top(stack),) or (box[stack] == set(push[:1]) and not table.spells_writes)
         effects.append(Effect(not kept, push[kept:]))
     return tuple(effects)
@@ -140,6 +144,8 @@ def on_tapes(rule: PdaRule, table: Table) -> Rule | None:
         # What lies on the right stack in place of its top, from the bottom up.
         ahead = pushed if popped else (Top(right), *pushed)
         move: Move
+        # R pushes the written symbol on the left stack. L moves the left stack's top over the written symbol.
+        # S replaces the right stack's top, and leaves the left stack alone.
         if not ahead and not behind.pop and len(behind.push) == 1:
             move, written = "R", behind.push[0]
         elif behind == POP and ahead[1:] == (Top(left),):

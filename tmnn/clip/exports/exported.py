@@ -57,6 +57,7 @@ def export_network(net: ClipNet, path: StrPath | None, dtype: str | None, layout
 
 
 def _onnx(layer: Layer) -> bytes:
+    """The bytes of an ONNX file, with the graph that suits the net: with lines, with memory, or plain."""
     with needs_extra("export"):
         from tmnn.clip.exports.onnx_graphs import graph_with_lines, plain_graph
         from tmnn.clip.exports.onnx_memory import graph_with_memory
@@ -69,6 +70,7 @@ class Exported:
     """The way into and out of an exported file. `facts` and `summary` describe it."""
 
     def __init__(self, layer: Layer) -> None:
+        """Describe the layer. In `facts`, a safe depth of None means that any depth is safe."""
         self._layer, self._net, self.dtype, self.safe_depth = layer, layer.net, layer.dtype, layer.safe_depth
         net, depth = layer.net, None if layer.safe_depth == ANY_DEPTH else layer.safe_depth
         size = {"neurons": len(net.names), "weights": net.weight_count}
@@ -142,6 +144,7 @@ class Exported:
         endings.update(*begins_and_halts(net, x[:, :, None]), np.zeros((on_grid, 1), bool))
         halt, steps = int(endings.ticks[0]), int(endings.steps()[0])
         if endings.reasons[0] == End.HALT and (not net.lines or (x[:, net.lines.done] == 1).any()):
+            # `x[0]` is tick 1, so the halt is `x[halt - 1]`. A count of -1 steps means that it is not known.
             result = self._read(x[halt - 1], (), None if steps < 0 else steps, halt, x[halt:])
         elif on_grid == len(states):
             result = Result(Stop.LIMIT, None, None, on_grid, (), net.encoding.blank)
@@ -185,6 +188,7 @@ class Exported:
         if not self._on_grid(state):
             # A graph turns a state that left the grid into NaN, so this one came from elsewhere.
             return self._no_answer(ticks, _MAYBE_NOISE if ticks is None and np.isfinite(state).all() else "")
+        # Each module's row is padded with NO_VALUE, which is negative.
         stored = [values[values >= 0].tolist() for values in memory]
         return self._read(self._neurons(state), stored, None, ticks)
 

@@ -42,6 +42,7 @@ def read_network(file: TensorFile, step: Fraction | None) -> ClipNet:
     require_known_format(meta)
     limits.DENSE_NEURONS.enforce(len(listed))
     names, zeros = unique_names(name.text() for name in listed), (0,) * len(listed)
+    # The net is first made with its interface and zeros for all numbers, which the arrays then replace.
     net = ClipNet(
         names=names, rows=({},) * len(names), biases=zeros, initial=zeros, **read_interface(meta, names)
     )
@@ -69,6 +70,7 @@ def _from_state_dict(net: ClipNet, file: TensorFile, step: Fraction | None) -> C
     is given.
     """
     size = len(net.names)
+    # Each tensor of `_STATE_DICT` has 2 * size rows, and then these further axes.
     columns = [(2 * size,), (len(net.port.input_names) or 1,), (), ()]
     w, u, b, other_b = (
         _finite_array(name, file.arrays[name], 2 * size, *rest).astype(np.float64)
@@ -79,6 +81,7 @@ def _from_state_dict(net: ClipNet, file: TensorFile, step: Fraction | None) -> C
         raise TmnnError("`h0` is not a list of numbers from 0 to 1")
     h0 = _finite_array("h0", np.array(listed, np.float64), 2 * size)
     first, second = slice(size), slice(size, None)
+    # Each quarter of the hidden matrix gives a net, once its sign and the shift of its bias are undone.
     copies = [
         with_arrays(net, sign * w[to, of], (b + other_b)[to] + shift, u[to], h0[first] - h0[second])
         for to, shift in [(first, 0), (second, 1)]
@@ -196,6 +199,7 @@ def _in_steps(value: Rational, step: Fraction) -> tuple[int, float]:
     """
     unit = value.denominator * step.numerator
     times, rest = divmod(value.numerator * step.denominator, unit)
+    # An odd `times` adds 1, which tips only an exact tie upward.
     rounds_up = 2 * rest + times % 2 > unit
     return times + rounds_up, min(rest, unit - rest) / unit
 

@@ -33,6 +33,7 @@ class Layer:
     """
 
     def __init__(self, net: ClipNet, dtype: str, relu: bool) -> None:
+        """Make the arrays `w`, `u`, `b` and `x0` in this type, and find their grid and safe depth."""
         if attached_neurons(net) and relu:
             message = "this network has memory modules, which a torch.nn.RNN has no place for"
             raise TmnnError(message, "write an .onnx file, or use `tmnn.to_torch`")
@@ -51,6 +52,8 @@ class Layer:
         if always_rounds or not (terms.in_range and terms.holds_blanks):
             raise self._refusal(f"this network's sums can round in {dtype} on any input")
         if relu:
+            # The first half of the units is relu(z) and the second relu(z - 1). `0 - w` avoids negative
+            # zeros.
             w, u, b = np.block([[w, 0 - w], [w, 0 - w]]), np.vstack([u, u]), np.hstack([b, b - 1])
             x0, grid, depth = np.pad(x0, (0, neurons)), np.tile(grid, 2), relu_safe_depth(net, terms)
         elif net.memory:
@@ -61,6 +64,7 @@ class Layer:
         self.safe_depth, self.noise = depth, None if depth else noise_of(net)
 
     def metadata(self) -> dict[str, str]:
+        """The strings that an exported file carries beside its arrays."""
         return {
             "dtype": self.dtype,
             "safe_depth": "any" if self.safe_depth == ANY_DEPTH else str(self.safe_depth),

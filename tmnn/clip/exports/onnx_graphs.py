@@ -24,6 +24,7 @@ class GraphBuilder:
     """Nodes in order. A loop's body keeps its constants in the graph around it."""
 
     def __init__(self, name: str, layer: Layer, outer: "GraphBuilder | None" = None) -> None:
+        """Begin an empty graph, or with `outer` a loop's body. `real` is the ONNX type of its floats."""
         self.name, self.layer = name, layer
         self.real = helper.np_dtype_to_tensor_dtype(layer.w.dtype)
         self._nodes: list[NodeProto] = []
@@ -49,6 +50,7 @@ class GraphBuilder:
         return name
 
     def integers(self, name: str, *values: int) -> str:
+        """Store an int64 vector under this name, and give the name."""
         return self.constant(name, np.array(values, np.int64))
 
     def reals(self, name: str, *shape: int | str | None) -> ValueInfoProto:
@@ -73,6 +75,7 @@ class GraphBuilder:
         return self.op("Cast", bits, to=TensorProto.FLOAT)
 
     def finish(self, inputs: list[ValueInfoProto], outputs: list[ValueInfoProto]) -> GraphProto:
+        """The graph of the nodes so far. Only the outermost graph stores the constants."""
         constants = list(self._constants.values()) if self._is_outermost else []
         return helper.make_graph(self._nodes, self.name, inputs, outputs, constants, value_info=self._shapes)
 
@@ -111,6 +114,7 @@ def output_or_nan(graph: GraphBuilder, x: str, where: str) -> None:
 
 
 def scalar(name: str, kind: int = TensorProto.BOOL) -> ValueInfoProto:
+    """Declare an input or an output that has no axes."""
     return helper.make_tensor_value_info(name, kind, [])
 
 
@@ -120,10 +124,12 @@ def count_to(graph: GraphBuilder, size: str) -> str:
 
 
 def integer(graph: GraphBuilder, value: int) -> str:
+    """The name of an int64 scalar constant with this value."""
     return graph.constant(str(value), np.array(value, np.int64))
 
 
 def vector(graph: GraphBuilder, *values: int) -> str:
+    """The name of an int64 vector constant with these values."""
     return graph.integers(str(list(values)), *values)
 
 
@@ -134,6 +140,7 @@ def integer_array(name: str, *shape: int | str | None) -> ValueInfoProto:
 def plain_graph(layer: Layer) -> GraphProto:
     """Ticks until no row is running. A row that has halted, or left the grid, stays as it is."""
     graph, shape = GraphBuilder("tmnn", layer), ("batch", len(layer.b))
+    # The loop's body maps the state `before` to `after`, and carries a flag for each row that still runs.
     body = GraphBuilder("tick", layer, graph)
     ticked = body.clip(body.op("Add", _times_w(body, "before"), body.constant("b", layer.b)))
     after = body.op("Where", "was_running", ticked, "before", name="after")
@@ -189,6 +196,7 @@ def _scan(graph: GraphBuilder, x0: str) -> str:
     layer, shape = graph.layer, ("batch", len(graph.layer.b))
     fed = graph.op("MatMul", "u", graph.constant("U.T", layer.u.T))
     body = GraphBuilder("tick", layer, graph)
+    # A `Scan` body gives the new state twice: `after` is carried on, and `kept` is collected in the output.
     body.op("Identity", body.clip(body.op("Add", _times_w(body, "before"), "drive"), "after"), name="kept")
     tick = body.finish(
         [body.reals("before", *shape), body.reals("drive", *shape)],
@@ -200,6 +208,7 @@ def _scan(graph: GraphBuilder, x0: str) -> str:
 
 
 def _times_w(graph: GraphBuilder, x: str) -> str:
+    """The name of W·x for each row of x, which is [batch, neurons]."""
     return graph.op("MatMul", x, graph.constant("W.T", graph.layer.w.T))
 
 

@@ -62,12 +62,17 @@ class _Rows(NamedTuple):
 
 
 def graph_with_memory(layer: Layer) -> GraphProto:
-    """From `x0`, `memory0` and `max_ticks`, to `x`, `memory` and `ticks`."""
+    """The graph from `x0`, `memory0` and `max_ticks` to `x`, `memory` and `ticks`.
+
+    The memory is put into slots, and the quick loops and then the careful one run the rows that are
+    unfinished. A row that was invalid, or has left the grid, comes out as NaN.
+    """
     graph, (neurons, stacks) = GraphBuilder("tmnn", layer), (len(layer.b), len(layer.net.stacks))
     graph.op("Shape", "x0", end=1, name="batch")
     every_row = count_to(graph, "batch")
     slots, tops, stored = _into_slots(graph, every_row)
     invalid = outside_unit_interval(graph, graph.op("Concat", "x0", stored, axis=1))
+    # This is a 0 for each row, as its count of ticks so far.
     ticks = graph.op("Sub", every_row, every_row)
     valid = _among(graph, every_row, graph.op("Not", invalid))
 
@@ -126,6 +131,7 @@ def _quick_block(outer: GraphBuilder, size: int) -> GraphProto:
 
 
 def _tick(graph: GraphBuilder, rows: _Rows) -> _Rows:
+    """Add the nodes of x ← σ(W·x + b). The modules do not act."""
     w, b = graph.constant("W", graph.layer.w), graph.constant("b", graph.layer.b[:, None])
     return rows._replace(x=_columns(graph, graph.clip(_columns(graph, graph.op("Gemm", w, rows.x, b)))))
 
@@ -149,11 +155,13 @@ def _modules_act(graph: GraphBuilder, rows: _Rows, bottoms: str) -> tuple[_Rows,
     slots = _slots(graph, "ScatterElements", rows.slots, free, push, axis=1)
     tops = graph.op("Add", rows.tops, a_level(graph.op("Greater", push, zero)))
 
+    # A pop neuron that is 0 gets its module's newest value, and that module's top goes down a level.
     wanted = graph.op("Equal", pop, zero)
     newest = graph.op("GatherElements", slots, tops, axis=1)
     pop = graph.op("Add", pop, graph.op("Mul", newest, graph.op("Cast", wanted, to=graph.real)))
     tops = graph.op("Max", graph.op("Sub", tops, a_level(wanted)), bottoms)
 
+    # The push neurons are set to 0, and the pop neurons to their new values.
     attached = graph.constant("attached", np.array([*pushes, *pops], np.int64)[:, None])
     values = graph.op("Concat", graph.op("Sub", push, push), pop, axis=0)
     return _Rows(_columns(graph, graph.op("ScatterND", rows.x, attached, values)), tops, slots), free
@@ -175,13 +183,15 @@ def _unusual(graph: GraphBuilder, first: str, states: list[str]) -> str:
         return graph.op("Sub", scaled, graph.op("Floor", scaled))
 
     seen = graph.op("Concat", *history("watched", watched, states), axis=0)
-    emptiest = graph.op("Min", *history("pops", pops, states[1::2]))
+    # `states[1::2]` are the even ticks, at which no module acted. A pop neuron that was 0 then was not
+    # filled.
+    lowest_pops = graph.op("Min", *history("pops", pops, states[1::2]))
     # No sign is ever negative, and in a usual column all are 0. So their sum tells, however it rounds.
     signs = [
         excess("first.grid", first, grid),
         excess(f"{graph.name}.grid", seen, np.tile(grid[watched], len(states))),
         graph.op("Sum", *history("alarms", [*halts, *pushes], states)),
-        graph.op("Sub", graph.constant("one", 1), graph.op("Ceil", emptiest)),
+        graph.op("Sub", graph.constant("one", 1), graph.op("Ceil", lowest_pops)),
     ]
     if (wide := graph.layer.wide_sums) and len(wide.neurons):
         weights = graph.constant("wide_sums", wide.weights)
@@ -195,6 +205,7 @@ def _unusual(graph: GraphBuilder, first: str, states: list[str]) -> str:
 def _select_rows(graph: GraphBuilder, carried: _LoopState, pushes: int) -> _Rows:
     """The rows to run, with enough slots for so many pushes."""
     x, tops = (graph.op("Transpose", graph.op("Gather", each, carried.rows)) for each in carried[:2])
+    # `slots` is padded on the right until it has so many levels above the highest top.
     highest = graph.op("ReduceMax", tops, keepdims=0)
     levels = graph.op("Add", graph.op("Div", highest, "batch"), vector(graph, 1 + pushes))
     lacking = graph.op("Sub", graph.op("Mul", levels, "batch"), graph.op("Shape", carried.slots, start=1))
@@ -203,6 +214,7 @@ def _select_rows(graph: GraphBuilder, carried: _LoopState, pushes: int) -> _Rows
 
 
 def _ticks_plus(graph: GraphBuilder, carried: _LoopState, ticks: int) -> str:
+    """The count of ticks of each row that is being run, after so many more."""
     return graph.op("Add", graph.op("Gather", carried.ticks, carried.rows), integer(graph, ticks))
 
 

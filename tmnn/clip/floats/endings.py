@@ -48,11 +48,14 @@ class Endings:
     """
 
     def __init__(self, net: ClipNet, lengths: Array, max_steps: int, patience: Array | int = 0) -> None:
+        """Begin before tick 0, with every run still running and none in doubt."""
         count, input_ticks = len(lengths), lengths * net.delay
         self._pace, self._input_ticks, self._max_steps = net.step_pace, input_ticks, min(max_steps, NEVER)
         self._tick_limits = input_ticks + min(net.step_pace.ticks_for(max_steps), NEVER)
         self.patience = np.broadcast_to(patience, count)
         self.now, self.running, self.doubted_at = -1, np.arange(count), np.full(count, NEVER)
+        # `reasons` has each run's `End`. `ticks` and `_steps` have the tick of its saved state, and the steps
+        # completed by then.
         self.reasons, self.ticks, self.steps_begun, self._steps = np.zeros((4, count), np.int64)
 
     def doubt(self, runs: Array, tick: Array | int) -> None:
@@ -76,6 +79,7 @@ class Endings:
             self.doubt(runs, first_tick(doubtful))
         begun_before = self.steps_begun[runs]
         self.steps_begun[runs] += begins.sum(0, dtype=np.int32)
+        # A run's deadline is its limit of ticks, or the tick at which its patience ends if that is earlier.
         deadlines = np.minimum(self._tick_limits[runs], self.doubted_at[runs] + self.patience[runs])
         # Nothing happens to most runs in most stretches, so only the others are looked at tick by tick.
         eventful = halted.any(0) | (self.steps_begun[runs] > self._max_steps) | (deadlines <= self.now)
@@ -99,6 +103,7 @@ class Endings:
             [End.STEP_LIMIT, End.HALT, End.TICK_LIMIT],
             End.GIVEN_UP,
         )
+        # These runs have a state to save in this stretch.
         saved = np.flatnonzero(ticks < NEVER)
         self.reasons[runs[saved]], self.ticks[runs[saved]] = reasons[saved], ticks[saved]
         self._steps[runs[saved]] = steps[ticks[saved] - first, saved]

@@ -67,8 +67,9 @@ def symbol_bits(net: ClipNet) -> int:
 
 def find_bound(net: ClipNet, terms: Terms) -> Bound | None:
     """The bound with the most bits under which every sum is exact, or None if there is none."""
-    starts_well = (terms.initial >= 0) & (terms.initial <= 1) & (terms.initial_bits <= terms.type.precision)
-    if net.encoding.base.bit_count() > 1 or not (terms.in_range and starts_well.all()):
+    initial_fits = (terms.initial >= 0) & (terms.initial <= 1) & (terms.initial_bits <= terms.type.precision)
+    # There is no bound unless the base is a power of 2, and the type holds the initial activations.
+    if net.encoding.base.bit_count() > 1 or not (terms.in_range and initial_fits.all()):
         return None
     watched = list(range(terms.neurons)) if net.lines else _stack_neurons(net)
     positive, negative = terms.totals(terms.weights)
@@ -96,6 +97,8 @@ def wide_sums(net: ClipNet, terms: Terms) -> WideSums | None:
         return None
     neurons = np.flatnonzero(~kind.sums_exactly(*terms.totals(terms.weights), bits))
     positive = terms.matrix()[neurons].clip(min=0)
+    # A sum is exact while its positive terms stay below 2^(precision - bits). A positive bias, which is in
+    # the column after the neurons, takes its share of that.
     ceilings = np.ldexp(1.0, kind.precision - bits[neurons]) - positive[:, terms.neurons]
     return WideSums(neurons, bits[neurons], positive[:, : terms.neurons], ceilings.astype(kind.name))
 
@@ -163,6 +166,8 @@ class Guard:
             positive, negative = terms.totals(terms.weights[:, None] * x[terms.sources])
             bits = _bits_of(x)[terms.sources] + terms.bits[:, None]
             exact = terms.type.sums_exactly(positive, negative, np.maximum.reduceat(bits, terms.starts))
+            # This counts the terms of each sum that are not 0. A factor of 0 brings the bits down to about
+            # NO_BITS.
             not_zero = np.add.reduceat(bits > NO_BITS // 2, terms.starts, dtype=np.int32)
             return np.asarray(~(exact | self._clipped(positive, negative, not_zero, abs(x).max(0))))
 
@@ -197,6 +202,8 @@ def grid_of(terms: Terms, relu: bool, wide: WideSums | None) -> Array:
     bits, room = np.full(terms.size, terms.type.most_bits), _room_in_sums(terms, relu)
     if wide:
         room[wide.neurons] = wide.bits
+    # Each term allows its source the room in its sum less the bits of its weight, and the least of those
+    # holds.
     np.minimum.at(bits, terms.sources, room[terms.targets] - terms.bits)
     return np.asarray(np.ldexp(1.0, bits.clip(min=-terms.type.most_bits)))
 
@@ -227,6 +234,7 @@ def relu_safe_depth(net: ClipNet, terms: Terms) -> int:
     if not (bound := find_bound(net, terms)):
         return 0
     room, spare = _room_in_sums(terms, relu=True), _spare_symbols(net)
+    # Try each depth from the greatest down, until every sum has room for its bits.
     for depth in range(bound.bits // symbol_bits(net) - spare, 0, -1):
         bits = _reachable_bits(net, terms, bound._replace(bits=(depth + spare) * symbol_bits(net)))
         bits[: terms.neurons] = np.maximum(bits[: terms.neurons], terms.sum_bits(bits))

@@ -57,7 +57,10 @@ class Store(NamedTuple):
         return cls(levels.ravel(), floor + floor.size * depths, floor, np.array(floor.size))
 
     def with_room(self, ticks: int) -> "Store":
-        """A store that cannot overflow in so many ticks, each of which adds at most one value to a module."""
+        """A store that cannot overflow in so many ticks, each of which adds at most one value to a module.
+
+        That is this store if it has enough levels. Otherwise it is a copy with twice the levels needed.
+        """
         stride, depths, lanes = int(self.stride), self.top // self.stride, self.floor.ravel()
         levels = int(depths.max()) + 1
         if (levels + ticks) * stride <= len(self.values):
@@ -80,6 +83,7 @@ class Modules:
     """The modules at work on numpy arrays, in place. `tops` gathers the store's `top` after each tick."""
 
     def __init__(self, store: Store) -> None:
+        """Take numpy views of the store. `_no_push` and `_no_pop` are what `act` sees if no module acts."""
         self._values, self._top, self._floor = map(np.asarray, store[:3])
         self._stride, self._count, self._zero = int(store.stride), len(self._top), self._values.dtype.type(0)
         # Comparing bytes is the quickest way to see that nothing happens, as in most ticks.
@@ -91,6 +95,7 @@ class Modules:
 
         `attached` has a row for each of the `attached_neurons`, and a column for each run.
         """
+        # The first `count` rows are push neurons, which act if above 0. The others are pops, which act at 0.
         active, count = attached > self._zero, self._count
         flags = active.tobytes()
         if any_push := not flags.startswith(self._no_push):
@@ -113,6 +118,8 @@ def stored_at(store: Store, tops: Array, pops: Any, offsets: Array, columns: Arr
     result is [columns, modules, depth], newest first, and 0 past the oldest.
     """
     stride, top, tops = int(store.stride), tops[offsets, :, columns], tops[:, :, columns]
+    # `places` indexes `store.values` from each top downward. An index below `stride` is past the oldest
+    # value.
     places = top[..., None] - stride * np.arange(top.max(initial=0) // stride)
     stored = store.values[places.clip(min=0)]
     stored[np.nonzero(places < stride)] = 0

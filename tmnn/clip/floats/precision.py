@@ -72,18 +72,18 @@ def _first_differences(
     The result is the first tick with any difference, the first step with wrong tapes or a wrong state, and
     the first step with a wrong state.
     """
-    net, inexact, wrong = run.net, None, None
+    net, inexact_tick, wrong_step = run.net, None, None
     for (tick, exact), x in zip(run.each_tick(0, max_steps, max_steps), rounded, strict=False):
-        if inexact is None:
+        if inexact_tick is None:
             if x and net.are_same(x, exact):
                 continue
-            inexact = tick
+            inexact_tick = tick
         step, shown = run.steps or 0, _control(net, exact)
         if x is None or _control(net, x) != shown:
-            return inexact, step if wrong is None else wrong, step
-        if wrong is None and shown and _tapes(net, x) != _tapes(net, exact):
-            wrong = step
-    return inexact, wrong, None
+            return inexact_tick, step if wrong_step is None else wrong_step, step
+        if wrong_step is None and shown and _tapes(net, x) != _tapes(net, exact):
+            wrong_step = step
+    return inexact_tick, wrong_step, None
 
 
 def _control(net: ClipNet, x: Activations) -> set[object]:

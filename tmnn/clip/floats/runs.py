@@ -55,6 +55,7 @@ class FloatBatch:
     """States that tick together. `x` is [neurons, runs], at the tick `now`."""
 
     def __init__(self, net: ClipNet, terms: Terms, product: Product, starts: Sequence[Start]) -> None:
+        """Give each start a column of `x`, and load what its memory modules hold above a chunk of blanks."""
         self._net, self._terms, self._product, self.now = net, terms, product, 0
         states = np.frombuffer(b"".join([start.state for start in starts]), terms.type.name)
         self.x, self._words = states.reshape(len(starts), -1).T, [start.on_lines for start in starts]
@@ -70,6 +71,7 @@ class FloatBatch:
     def advance(self, ticks: int) -> Array:
         """Take so many ticks, and give the state before each, as [ticks, sources, runs] (see `Terms`)."""
         neurons, dtype, modules = self._terms.neurons, self.x.dtype, None
+        # A state has the neurons, a constant 1 and then any input lines. `history[0]` is the present one.
         self._history = history = np.empty((ticks + 1, self._terms.size, self.x.shape[1]), dtype)
         history[0, :neurons], history[:, neurons] = self.x, 1
         if lines := self._net.lines:
@@ -114,10 +116,12 @@ def pairwise_product(terms: Terms) -> Product:
     Each round adds neighbours within a row, until the row's first term is its total.
     """
     weights = terms.weights.astype(terms.type.name)[:, None]
+    # For each term, `place` is its position in its row, and `count` is that row's length.
     place, count = np.arange(len(weights)) - terms.starts[terms.targets], terms.counts[terms.targets]
     gaps = [2**power for power in range(int(count.max(initial=1) - 1).bit_length())]
-    firsts = [np.flatnonzero((place % (2 * gap) == 0) & (place + gap < count)) for gap in gaps]
-    rounds = [(first, first + gap) for first, gap in zip(firsts, gaps, strict=True)]
+    # In the round with some gap, each term at a multiple of twice the gap adds the one that is a gap later.
+    lefts = [np.flatnonzero((place % (2 * gap) == 0) & (place + gap < count)) for gap in gaps]
+    rounds = [(first, first + gap) for first, gap in zip(lefts, gaps, strict=True)]
 
     def product(batch: Array, out: Array) -> None:
         sums = weights * batch.take(terms.sources, 0)
@@ -136,7 +140,9 @@ class FloatSimulator:
     """Runs one net in one type. Stacks that fit a float repeat often, so loading and reading are cached."""
 
     def __init__(self, net: ClipNet, dtype: str) -> None:
+        """Choose a sparse or a dense product. There is none if the type cannot hold the largest number."""
         self.net, self.terms = net, (terms := Terms(net, dtype))
+        # This is the most states, counted over ticks and runs, that one stretch holds.
         self._capacity = max(1, min(_MOST_STATES, _MOST_TERMS // max(1, len(terms.weights))))
         self._start = lru_cache(self._capacity)(self._load)
         self._result = lru_cache(self._capacity)(self._read)
@@ -152,11 +158,12 @@ class FloatSimulator:
         self, inputs: Sequence[Stacks], max_steps: int, progress: Progress | None, /
     ) -> list[Outcome]:
         """Each input's result, or what is wrong with it."""
+        # An input that cannot be loaded has its outcome at once. The others are run in batches, in order.
         starts = list(map(self._start, inputs))
-        going = [start for start in starts if isinstance(start, Start)]
-        deepest = max((len(values) for start in going for values in start.stored), default=0)
-        width = max(1, min(self._capacity // _FEWEST_TICKS_AHEAD, _MOST_STORED // (deepest + 1)))
-        batches = (going[at : at + width] for at in range(0, len(going), width))
+        loaded = [start for start in starts if isinstance(start, Start)]
+        deepest = max((len(values) for start in loaded for values in start.stored), default=0)
+        batch_size = max(1, min(self._capacity // _FEWEST_TICKS_AHEAD, _MOST_STORED // (deepest + 1)))
+        batches = (loaded[at : at + batch_size] for at in range(0, len(loaded), batch_size))
         results = (result for batch in batches for result in self._finish(batch, max_steps, progress))
         return [next(results) if isinstance(start, Start) else start for start in starts]
 
@@ -251,11 +258,11 @@ class FloatSimulator:
             steps = 0  # The net was still loading its input.
         place = f"tick {tick:,}" if steps is None else f"step {steps:,} (tick {tick:,})"
         # Suggest the next wider type, if there is one.
-        ways = [f"--dtype {wider}" for wider in DTYPES[DTYPES.index(dtype) + 1 :][:1]]
+        remedies = [f"--dtype {wider}" for wider in DTYPES[DTYPES.index(dtype) + 1 :][:1]]
         if net.readout and net.readout.counter:
-            ways = []  # No type holds a universal net's program.
-        ways += [] if net.memory or net.lines or net.advice else ["--target bounded"]
-        hint = (f"try {' or '.join(ways)}, or " if ways else "") + "leave out --dtype to run exactly"
+            remedies = []  # No type holds a universal net's program.
+        remedies += [] if net.memory or net.lines or net.advice else ["--target bounded"]
+        hint = (f"try {' or '.join(remedies)}, or " if remedies else "") + "leave out --dtype to run exactly"
         return Result(
             Stop.PRECISION, None, steps, tick, (), net.encoding.blank, f"at {place}, {dtype} {cause}; {hint}"
         )

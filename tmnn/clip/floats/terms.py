@@ -83,6 +83,11 @@ class Terms:
     """
 
     def __init__(self, net: ClipNet, dtype: str) -> None:
+        """Flatten the net's rows into arrays with an entry for each term.
+
+        `targets` has the neuron whose sum a term is in, and `bits` the bits of its weight. `in_range` says
+        that no weight, bias or initial value is too large for the type.
+        """
         self.type = FloatType(dtype)
         self.neurons = one = len(net.names)
         self.size = one + 1 + len(net.port.input_names)
@@ -117,6 +122,7 @@ class Terms:
             ratios = [chunk.as_integer_ratio() for chunk in chunks]
             stored.append(tuple([numerator / denominator for numerator, denominator in ratios]))
             # A chunk is below 1, so it is held if it has no more bits than the type.
+            # That is so if its denominator divides 2^precision.
             is_exact &= not any(2**self.type.precision % each for each in {each for _, each in ratios})
         return state, tuple(stored), is_exact
 
@@ -141,6 +147,7 @@ def to_activations(state: Array, stored: Stored = ()) -> Activations:
     """The fractions that these floats are exactly."""
     active = np.flatnonzero(state)
     ratios = [value.as_integer_ratio() for value in state[active].tolist()]
+    # A float's denominator is a power of 2, so the largest is a multiple of all the others.
     common = max([denominator for _, denominator in ratios], default=1)
     numerators = [numerator * (common // denominator) for numerator, denominator in ratios]
     chunks = tuple([tuple(map(_fraction, values)) for values in stored])

@@ -67,6 +67,7 @@ class UnitLayout:
     """
 
     def __init__(self, net: ClipNet) -> None:
+        """Order the neurons as units. `_neuron_of` has each unit's neuron, and `unit_of` the inverse."""
         marks = list(net.step_marks)
         halts = [halt.neuron for halt in net.halts]
         in_stacks = [neuron for stack in net.stacks for neuron in stack]
@@ -83,7 +84,7 @@ class UnitLayout:
         return slice(units[0], units[-1] + 1) if is_contiguous else units
 
     def to_columns(self, x: Tensor, constant: float = 1) -> Tensor:
-        """From [rows, neurons] to [units, rows]."""
+        """From [rows, neurons] to [units, rows]. The extra last unit gets the value `constant`."""
         return pad(_select(x.T, 0, self._neuron_of), (0, 0, 0, 1), value=constant)
 
     def to_rows(self, x: Tensor) -> Tensor:
@@ -104,6 +105,7 @@ class Exactness:
     """
 
     def __init__(self, net: ClipNet, dtype: torch.dtype) -> None:
+        """Find the bound for this type. If there is none, `_why_no_bound` is the reason to give a user."""
         self.type_name = name = str(dtype).removeprefix("torch.")
         self.significant_bits = 1 - int(np.log2(torch.finfo(dtype).eps))
         self.bound: Bound | None = None
@@ -116,6 +118,8 @@ class Exactness:
             self._why_no_bound = f"{name} cannot hold all of the net's numbers"
             return
         self.bound = find_bound(net, terms)
+        # A net with memory needs room for a whole chunk. If the plain bound has too few bits for that, the
+        # bound of a chunk is used, provided that the sums which could then round can be watched.
         if self.bound and net.memory and (chunks := chunk_bound(net)).bits > self.bound.bits:
             self.wide_sums = wide_sums(net, terms)
             self.bound = chunks if self.wide_sums else None
@@ -163,6 +167,7 @@ class TensorBatch:
         endings: Endings,
         hook: Hook | None,
     ) -> None:
+        """Load the stacks, put in doubt the rows that are not certain to be exact, and record tick 0."""
         net, (weights, biases, lines, x0) = layout.net, parameters
         self.layout, self.exactness, self.endings, self._hook = layout, exactness, endings, hook
         self.weights, self.matrix, self._lines = weights, layout.matrix(weights, biases), None
@@ -210,6 +215,7 @@ class TensorBatch:
     @uncompiled
     def state_to_compile(self) -> tuple[Tensor, Store | None]:
         """What the next stretch starts from, in a form for which the tick need not be compiled again."""
+        # The first three fields of a store, `values`, `top` and `floor`, change in size as the batch runs.
         store = self.store and Store._make([*map(_of_any_size, self.store[:3]), self.store.stride])
         return _of_any_size(self.x), store
 
@@ -235,20 +241,22 @@ class TensorBatch:
         shape, views = torch.Size(), list[Tensor]()
         with torch.inference_mode():
             while runs := len(self.endings.running):
-                drives, spare = self.next_stretch(), (0, -runs % _COLUMNS_AT_ONCE if runs > 1 else 0)
-                x = pad(self.x, spare)  # This is also a copy, which is needed since x lies in the buffer.
+                # `padding` adds columns of zeros on the right, up to a multiple of _COLUMNS_AT_ONCE.
+                drives, padding = self.next_stretch(), (0, -runs % _COLUMNS_AT_ONCE if runs > 1 else 0)
+                x = pad(self.x, padding)  # This is also a copy, which is needed since x lies in the buffer.
                 if len(buffer) < (size := len(drives) * x.numel()):
                     buffer = x.new_empty(max(_MOST_ACTIVATIONS, size))
-                whole = buffer[:size].view(len(drives), *x.shape)
-                if whole.shape != shape:  # Even a view takes a call to make, so they are kept.
-                    shape, views = whole.shape, list(whole.unbind())
-                states = whole[:, :, :runs]
+                padded = buffer[:size].view(len(drives), *x.shape)
+                if padded.shape != shape:  # Even a view takes a call to make, so they are kept.
+                    shape, views = padded.shape, list(padded.unbind())
+                states = padded[:, :, :runs]
                 modules, count = (Modules(self.store), len(self.store.top)) if self.store else (None, 0)
+                # The push and pop neurons of the `count` modules are the first 2 * count units.
                 for drive, after, attached in zip(drives, views, states.numpy()[:, : 2 * count], strict=True):
                     if drive is None:
                         torch.mm(matrix, x, out=after)
                     else:
-                        torch.addmm(pad(drive, spare), matrix, x, out=after)
+                        torch.addmm(pad(drive, padding), matrix, x, out=after)
                     x = after.clamp_(0.0, 1.0)
                     if modules:
                         modules.act(attached)
@@ -265,6 +273,7 @@ class TensorBatch:
         """
         endings, plain = self.endings, states.detach()
         rows, first = endings.running, endings.now + 1
+        # The three signals, each [ticks, runs], are stacked so that they leave the device in one copy.
         signals = [_highest(plain[:, self.layout.marks]), _highest(plain[:, self.layout.halts])]
         signals.append(
             torch.zeros_like(signals[0]) if self._doubt_of_all else self.exactness.excess(self.layout, plain)
@@ -275,6 +284,7 @@ class TensorBatch:
         stops, offsets, columns = endings.update(
             begins, halted, rounded | (marks != begins) | (halts != halted)
         )
+        # These columns have a last state to save, each at its own offset into the stretch.
         if len(columns):
             self.last[rows[columns]] = states[offsets, :, columns]
             if self.store and tops is not None:
@@ -312,8 +322,10 @@ class TensorBatch:
         for column in np.flatnonzero(endings.reasons[endings.running] == End.HALT):
             row = int(endings.running[column])
             halt = endings.ticks[row]
+            # `new` has the ticks of this stretch that come after the halt.
             new = signals[max(0, len(states) - (endings.now - halt)) :, :, column]
             heard = np.concatenate([self.heard.get(row, new[:0]), new])
+            # The output ends with the first tick at which line 0, `done`, is on, or else after `most` ticks.
             length = np.flatnonzero(heard[:, 0] >= 0.5).min(initial=most - 1) + 1
             self.heard[row], stops[column] = heard[:length], halt + length if length <= len(heard) else NEVER
 
@@ -406,6 +418,6 @@ def _of_any_size(tensor: Tensor) -> Tensor:
 
     A view is copied, since the compiler specialises on the tensor behind it. The last axis is marked dynamic.
     """
-    own = tensor.clone(memory_format=torch.contiguous_format) if tensor._is_view() else tensor
-    torch._dynamo.maybe_mark_dynamic(own, own.ndim - 1)
-    return own
+    standalone = tensor.clone(memory_format=torch.contiguous_format) if tensor._is_view() else tensor
+    torch._dynamo.maybe_mark_dynamic(standalone, standalone.ndim - 1)
+    return standalone

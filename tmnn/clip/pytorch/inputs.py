@@ -53,6 +53,7 @@ def to_tokens(
 
 
 def to_words(tokens: Tokens, alphabet: Sequence[str]) -> list[str]:
+    """The word in each row of ids, up to that row's length."""
     rows = zip(tokens.ids.tolist(), tokens.lengths.tolist(), strict=True)
     return ["".join(map(alphabet.__getitem__, ids[:length])) for ids, length in rows]
 
@@ -94,8 +95,8 @@ def _of_ids(ids: Array, lengths: Lengths | None, alphabet: Sequence[str]) -> Tok
         if counts.shape != (rows,) or ((counts < 0) | (counts > cells)).any():
             raise TmnnError(f"expected {counted(rows, 'length')}, from 0 to {cells:,}")
         ids = ids * within(counts, cells)
-    if (strangers := (ids < 0) | (ids >= len(alphabet))).any():
-        row, cell = np.argwhere(strangers)[0]
+    if (is_unknown := (ids < 0) | (ids >= len(alphabet))).any():
+        row, cell = np.argwhere(is_unknown)[0]
         hint = f"the ids count from 0 along {listed(alphabet)}; pad with 0, or give `lengths`"
         raise TmnnError(f"no symbol has the id {ids[row, cell]}, which is at [{row}, {cell}]", hint)
     return Tokens(ids, counts)
@@ -122,6 +123,7 @@ class Codes:
     """
 
     def __init__(self, encoding: Encoding, stack: int) -> None:
+        """Work out `of_id`, the code of each symbol id, and the thresholds by which `nearest` decodes."""
         if encoding.base**encoding.width > _LARGEST_RADIX:
             raise TmnnError("no float can hold even one of this net's symbols", "`tmnn run` is exact")
         self.radix = float(encoding.base**encoding.width)
@@ -131,10 +133,13 @@ class Codes:
         # The choices at each depth, in rising order. The code 0 ends the stack, unless a symbol has it.
         self._ids = np.argsort(self.of_id)
         self._codes = self.of_id[self._ids]
+        # `highest` is the most that radix times a value can be with each code on top: the rest is then the
+        # largest code, repeated for ever.
         highest = self._codes + self._codes[-1] / (self.radix - 1)
         if self._codes[0]:
             self._ids = np.append(NO_SYMBOL, self._ids)
             self._codes, highest = np.append(0, self._codes), np.append(0, highest)
+        # Each border lies in the middle of the gap between one code's range of values and the next's.
         self._borders = (highest[:-1] + self._codes[1:]) / 2
 
     def values(self, ids: Array, present: Array | None = None) -> Array:
@@ -145,31 +150,41 @@ class Codes:
         return np.asarray(codes @ self.radix ** -np.arange(1.0, codes.shape[-1] + 1))
 
     def nearest(self, values: Array, depth: int) -> tuple[Array, Array]:
-        """For each value, the ids of its top `depth` symbols, and how far it lies above their value."""
+        """Decode stack values to their nearest symbols, one level at a time from the top.
+
+        The result is the ids of each value's top `depth` symbols, as [values, depth] with NO_SYMBOL past the
+        end of a stack, and how far each value lies above the exact value of those symbols.
+        """
         ids = np.full((len(values), depth), NO_SYMBOL, np.int16)
-        rest, going = values.copy(), values != 0
-        for place in range(depth):
-            scale = self.radix ** (place + 1)
-            choices = np.searchsorted(self._borders, rest * scale, side="right")
-            going &= (self._ids[choices] != NO_SYMBOL) & (rest != 0)
-            ids[going, place] = self._ids[choices[going]]
-            rest -= going * self._codes[choices] / scale
-        return ids, rest
+        # `remainder` is each value less the symbols read so far. `has_symbol` is false once its stack has
+        # ended.
+        remainder, has_symbol = values.copy(), values != 0
+        for level in range(depth):
+            # Scaling brings this level's code before the point. `_borders` has the thresholds between
+            # neighbouring codes, so `choices` indexes the nearest code in `_codes`, and its symbol in `_ids`.
+            scale = self.radix ** (level + 1)
+            choices = np.searchsorted(self._borders, remainder * scale, side="right")
+            has_symbol &= (self._ids[choices] != NO_SYMBOL) & (remainder != 0)
+            ids[has_symbol, level] = self._ids[choices[has_symbol]]
+            remainder -= has_symbol * self._codes[choices] / scale
+        return ids, remainder
 
 
 class InputLines:
     """A net with lines takes its input a symbol a tick. `weights` is U, as [units, lines]."""
 
     def __init__(self, lines: Lines, alphabet: Sequence[str], inputs: Tokens, weights: Tensor) -> None:
+        """Check that every input symbol has a line, and precompute U·u for each symbol."""
         if set(alphabet) - set(lines.symbols):
             for word in to_words(inputs, alphabet):
                 require_alphabet(word, lines.symbols, "the input")
         # What each symbol adds to the sums, and last what silence does.
         # Line 0 is on for every symbol, and each other line for its own symbol.
-        heard = np.zeros((weights.shape[1], len(alphabet) + 1), bool)
-        heard[0, :-1] = True
-        heard[1:, :-1] = [[symbol == each for each in alphabet] for symbol in lines.symbols]
-        self._drives = weights @ torch.from_numpy(heard).to(weights)
+        lines_on = np.zeros((weights.shape[1], len(alphabet) + 1), bool)
+        lines_on[0, :-1] = True
+        lines_on[1:, :-1] = [[symbol == each for each in alphabet] for symbol in lines.symbols]
+        self._drives = weights @ torch.from_numpy(lines_on).to(weights)
+        # `_ids` is [ticks, rows]. Past the end of a word it has len(alphabet), the column for silence.
         ids = np.where(within(inputs.lengths, inputs.ids.shape[1]), inputs.ids, len(alphabet))
         self._ids = ids.T.astype(np.int64)
 
@@ -194,6 +209,7 @@ def starting_stacks(net: ClipNet, inputs: Tokens, tapes: Mapping[int, Inputs]) -
         stacks[2 * number - 1] = tokens = to_tokens(words, net.alphabet, where=f"tape {number}")
         if len(tokens.ids) != rows:
             raise TmnnError(f"expected {counted(rows, 'word')} for tape {number}, one for each input")
+    # The blank has the id 0, so this looks for a blank that is followed by another symbol.
     if net.bits and any(((ids[:, :-1] == 0) & (ids[:, 1:] != 0)).any() for ids, _ in [inputs, *stacks]):
         raise TmnnError("these stacks hold bits, so a blank cannot lie on one", "pad only at the end")
     if net.lines:
@@ -211,6 +227,7 @@ def load(
     x = x0.expand(len(stacks[0].ids), -1)
     if net.lines:
         return x, None
+    # `loaded` has the value in every row for each neuron that loading sets. The others keep that of `x0`.
     loaded: dict[int, Array] = {}
     store = None
     if net.memory:
@@ -219,6 +236,8 @@ def load(
         chunks = _chunks(codes, stacks, net.memory.chunk)
         tops = list(chunks[0])
         loaded |= {module.pop: waiting for module, waiting in zip(net.memory.modules, chunks[1], strict=True)}
+        # `chunks[:1:-1]` is the chunks from the last back to the third. All but that of blanks count as
+        # stored.
         values, *indices = Store.of(chunks[:1:-1], len(chunks) - 3)
         store = Store(_like(x0, values), *(torch.tensor(each, device=x0.device) for each in indices))
     else:
@@ -236,6 +255,7 @@ def _chunks(codes: Sequence[Codes], stacks: Sequence[Tokens], size: int) -> Arra
     There are at least three, and the last is all blanks. Blanks at the bottom of a stack make no difference,
     so short stacks are filled up to the longest.
     """
+    # This is the number of chunks in each stack, rounded up.
     counts = [-(-stack.ids.shape[1] // size) for stack in stacks]
     rows = len(stacks[0].ids)
     chunks = np.empty((max(2, *counts) + 1, len(stacks), rows))

@@ -49,6 +49,7 @@ class TorchNet(nn.Module):
     """x(t+1) = clip(W·x(t) + U·u(t) + b, 0, 1), for a batch of inputs, each until it halts."""
 
     def __init__(self, net: ClipNet, dtype: torch.dtype | None = None, cell: str | None = None) -> None:
+        """Make dense parameters of the net's numbers. `cell` is for other targets, and must be None."""
         if cell is not None:
             raise TmnnError(f"the target {quoted(net.target)} has no choice of cell", "it is for robust")
         super().__init__()
@@ -153,10 +154,11 @@ class TorchNet(nn.Module):
         if parameters.weights.is_meta:
             raise TmnnError("parameters on the `meta` device have no values to run with")
         tokens = to_tokens(inputs, self.alphabet, lengths)
-        ticks = _PATIENCE + _PATIENCE_FOR_A_SYMBOL * tokens.lengths
+        # Each row may go on for this many ticks once it is no longer exact.
+        grace_ticks = _PATIENCE + _PATIENCE_FOR_A_SYMBOL * tokens.lengths
         if patience is not None:
-            ticks = np.full_like(ticks, min(checked_count(patience, "patience"), NEVER))
-        endings = Endings(net, tokens.lengths, checked_count(max_steps, "max_steps"), ticks)
+            grace_ticks = np.full_like(grace_ticks, min(checked_count(patience, "patience"), NEVER))
+        endings = Endings(net, tokens.lengths, checked_count(max_steps, "max_steps"), grace_ticks)
         # Passing through `tick` is slow, so it is left out when it would do nothing.
         is_hooked = has_hooks(self.tick, FORWARD_HOOKS + BACKWARD_HOOKS) or type(self.tick) is not Tick
         stacks, hook = starting_stacks(net, tokens, tapes), self.tick if is_hooked else None

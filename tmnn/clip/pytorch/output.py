@@ -34,13 +34,18 @@ class Output:
     """
 
     def __init__(self, batch: TensorBatch) -> None:
+        """Read a finished batch's tapes, verdicts and output lines, and note why any row is not exact.
+
+        A row is `_between_steps` if it ran out of ticks or was given up. Its count of steps is then -1, for
+        unknown.
+        """
         net, endings = batch.layout.net, batch.endings
         self._net, self._ends, self._doubts = net, endings.reasons, batch.doubts
         self._halted, self._between_steps = self._ends == End.HALT, self._ends >= End.TICK_LIMIT
         self._steps, self._ticks = np.where(self._between_steps, -1, endings.steps()), endings.ticks.copy()
         for row in np.flatnonzero(self._ends == End.GIVEN_UP).tolist():
             self._doubts[row] += f"; it was given up {endings.patience[row]:,} ticks later: raise `patience`"
-        self._said = {row: self._read_lines(row, heard) for row, heard in batch.heard.items()}
+        self._line_words = {row: self._read_lines(row, heard) for row, heard in batch.heard.items()}
         self.activations = batch.layout.to_rows(batch.last.T)
         self._tapes = _Tapes(batch, self.activations, ~self._halted)
         for row in np.flatnonzero(self._tapes.unclear).tolist():
@@ -103,17 +108,21 @@ class Output:
         cells = max(1, self.tokens.shape[1], wanted.ids.shape[1])
         ids = widened(self._tensor(wanted.ids).long(), cells)
         lengths = torch.maximum(self.lengths, self._tensor(wanted.lengths)).clamp(min=1)
-        counts = torch.arange(cells, device=ids.device) < lengths[:, None]
-        return cross_entropy(self._tapes.logits(cells)[counts], ids[counts])
+        is_scored = torch.arange(cells, device=ids.device) < lengths[:, None]
+        return cross_entropy(self._tapes.logits(cells)[is_scored], ids[is_scored])
 
     def results(self) -> list[Result]:
-        """What `tmnn.run_each` gives, wherever a row is exact."""
+        """What `tmnn.run_each` gives, wherever a row is exact.
+
+        Each row becomes a `Result`, with the word on any output lines as its first tape. A row that has a
+        doubt becomes an `InexactResult`, with that as the reason.
+        """
         net, blank, results = self._net, self._net.encoding.blank, []
         columns = self._verdicts_and_states, self._steps.tolist(), self._ticks.tolist(), self._tapes.stacks()
         for row, ((verdict, state), steps, ticks, stacks) in enumerate(zip(*columns, strict=True)):
             tapes, doubt = tapes_of(stacks, blank), self._doubts.get(row)
-            if row in self._said:
-                tapes = (self._said[row], *tapes[1:])
+            if row in self._line_words:
+                tapes = (self._line_words[row], *tapes[1:])
             # Between steps the stacks need not be the tapes. Only a row that is in doubt anyway shows them.
             if self._between_steps[row] and not doubt:
                 tapes = ()
@@ -135,6 +144,7 @@ class Output:
         assert self._net.lines
         symbols, is_done = list(self._net.lines.data.values()), heard[-1, 0] >= 0.5
         self._ticks[row] += len(heard)
+        # The tick at which `done` is on carries no symbol, so it is left out.
         valid, data = heard[: len(heard) - is_done, 1], heard[: len(heard) - is_done, 2:]
         spoken = data[valid >= 0.5]
         if (
@@ -217,6 +227,7 @@ class _Tapes:
         numbers = torch.cat(parts, dim=1)
         values = _as_float64(numbers)
         # The sum is taken again, since the module's own type might round it.
+        # Column 0 is the head's cell, and column 1 the sum of the stack's neurons.
         values[:, 0], values[:, 1] = nearest_cell, self.plain[:, neurons].sum(1)
         # Chunks repeat, so each distinct one is read once.
         distinct = np.unique(values)
@@ -239,6 +250,8 @@ class _Tapes:
         if weights is None or not in_mid_run.any():
             return x.new_zeros(len(x)), np.zeros(len(x))
         neurons, factors = list(weights), list(weights.values())
+        # The weighted sum of the neurons is the symbol's first digit less the blank's. `distances` is [rows,
+        # symbols], and says how far that sum is from each symbol's.
         first_digits = np.array([net.encoding.codes[symbol][0] for symbol in net.alphabet])
         offsets = self.plain[:, neurons] @ factors
         distances = abs(offsets[:, None] - (first_digits - first_digits[0]))
@@ -250,12 +263,14 @@ class _Tapes:
         """Each row's stacks, without the chunks at their bottom that are blank in every row."""
         each_stack = []
         for stack in self._stacks:
-            pieces = np.array(_spelled(stack.ids, self._net.alphabet), object)
+            # Each distinct number is spelled once, and `which` then picks the spellings of each row's
+            # numbers.
+            spellings = np.array(_spelled(stack.ids, self._net.alphabet), object)
             which = stack.which
             if self._net.memory:
                 written = (stack.ids.max(1)[which] > 0).any(0)
                 which = which[:, : np.flatnonzero(written).max(initial=0) + 1]
-            each_stack.append(list(map("".join, pieces[which].tolist())))
+            each_stack.append(list(map("".join, spellings[which].tolist())))
         return list(zip(*each_stack, strict=True))
 
     @cached_property
@@ -268,12 +283,16 @@ class _Tapes:
             for stack in self._stacks[:2]
         )
         ids = np.hstack([left[:, ::-1], right])
+        # The blank is 0 and NO_SYMBOL is -1. A cell is kept if it lies from the first written one to the
+        # last.
         written = ids > 0
         after_first = np.logical_or.accumulate(written, 1)
         before_last = np.logical_or.accumulate(written[:, ::-1], 1)[:, ::-1]
         rows, at = np.nonzero(after_first & before_last & (ids != NO_SYMBOL))
         # `rows` is sorted, so this numbers the cells of each row from 0.
         places = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        # Side 0 is the left stack and side 1 the right. A cell's distance from the top of its stack is split
+        # into the number that holds it and its depth within that number.
         sides = at >= left.shape[1]
         numbers, depths = np.divmod(np.where(sides, at - left.shape[1], left.shape[1] - 1 - at), self._depth)
         return _FirstTape(
@@ -294,6 +313,8 @@ class _Tapes:
             made = torch.from_numpy(values)
             return (made.to(dtype) if made.is_floating_point() else made).to(x.device)
 
+        # Every cell starts with the logits of a blank, and the cells of each stack are then written over
+        # them.
         logits = -(tensor(self._codes[1].of_id - self._codes[1].of_id[0]) ** 2).repeat(len(x), cells, 1)
         for side, (stack, codes) in enumerate(zip(self._stacks[:2], self._codes, strict=False)):
             rows, places, ids, _, numbers, depths = (each[tape.sides == side] for each in tape)
@@ -318,6 +339,7 @@ def _spelled(ids: Array, alphabet: Sequence[str]) -> list[str]:
 
 
 def _symbols_in_a_float(batch: TensorBatch) -> int:
+    """How many symbols the significant bits of the batch's type reach into, rounded up."""
     return ceil(batch.exactness.significant_bits / log2(batch.layout.codes[0].radix))
 
 
