@@ -59,7 +59,11 @@ def record(
 
 class Recording:
     def __init__(self, job: Job, max_steps: int) -> None:
-        """The job says which net is recorded. Its input is not."""
+        """Start an empty recording. The job says which net is recorded. Its input is not recorded.
+
+        `_machine` is None if only a net was given, and the labels must then be decoded from that.
+        `_extras` collects each run's further arrays by name, and `ticks` counts the rows of all runs.
+        """
         self._runner, self._net, self._max_steps = job.runner, job.runner.ablated, max_steps
         self._machine = None if isinstance(job.subject, Model) else job.subject
         if isinstance(net := self._net, Network) and not self._machine:
@@ -104,10 +108,12 @@ class Recording:
         net, machine = self._net, self._machine
         activations, rows, labels = np.zeros((self.ticks, len(net.names))), list[Any](), list[RowLabel]()
         for number, (job, _, most) in enumerate(self._runs):
+            # `block` is a view of this run's rows, which `fill` writes as it yields the ticks. The first
+            # step that begins makes `step` 0.
             block, step, label = activations[len(rows) :][:most], -1, None
-            own = machine_labels(machine, job.stacks, net.tells_states) if machine else None
+            from_machine = machine_labels(machine, job.stacks, net.tells_states) if machine else None
             fill = self._fill_exactly if isinstance(net, Network) else self._fill_in_floats
-            for tick, exact, begins, shown in fill(job, own, block):
+            for tick, exact, begins, shown in fill(job, from_machine, block):
                 rows.append((number, tick, step := step + begins, begins, exact))
                 # The ticks of loading get the first label.
                 if label := shown or label:
@@ -116,6 +122,7 @@ class Recording:
                 raise TmnnError(_NO_STEP)
         self.ticks = len(rows)
         runs, ticks, steps, beginnings, exactness = np.array(rows, np.int64).reshape(-1, 5).T
+        # The last axis is the symbols to the left of a head, under it and to its right.
         symbols = np.array([label.symbols for label in labels], str).reshape(len(rows), net.tapes, 3)
         arrays: Arrays = {
             "activations": activations[: len(rows)],
@@ -143,8 +150,12 @@ class Recording:
             arrays["neuron_rule"] = np.array([net.rule_numbers.get(n, NO_RULE) for n in net.names], np.int64)
         return arrays
 
-    def _fill_exactly(self, job: Job, own: _Labels, block: NDArray[Any]) -> Iterator[_Tick]:
-        """Fill the block with the floats nearest to a clip net's activations."""
+    def _fill_exactly(self, job: Job, given: _Labels, block: NDArray[Any]) -> Iterator[_Tick]:
+        """Fill the block with the floats nearest to a clip net's activations.
+
+        It yields a `_Tick` for each row. The labels are the `given` ones of a machine, or else are
+        decoded.
+        """
         net, run = job.runner.net, job.runner.simulator.start_whole(job.stacks, job.progress)
         labeller, floats = ClipLabeller(net, job.stacks), FloatType("float64")
         moments = run.each_tick(0, self._max_steps, self._max_steps, NEAR_THE_TOP)
@@ -154,27 +165,34 @@ class Recording:
                 row[neuron], bits = floats.nearest_ratio(*ratio)
                 exact &= bits != UNHELD
             if net.shows_state(ones):
-                yield tick, exact, net.begins_step(ones), next(own) if own else labeller.read(x)
+                yield tick, exact, net.begins_step(ones), next(given) if given else labeller.read(x)
             else:
                 labeller.watch(x)
                 yield tick, exact, False, None
 
-    def _fill_in_floats(self, job: Job, own: _Labels, block: NDArray[Any]) -> Iterator[_Tick]:
-        """Fill the block with what a model computes in floats. Its own run says where each rule begins."""
+    def _fill_in_floats(self, job: Job, given: _Labels, block: NDArray[Any]) -> Iterator[_Tick]:
+        """Fill the block with what a model computes in floats. Its own run says where each rule begins.
+
+        It yields a `_Tick` for each row, none of them exact. The labels are the `given` ones of a machine,
+        or else are decoded.
+        """
         net = self._net
         assert isinstance(net, Dissectable)
         block[:], places, extras = net.watch(job.stacks, self._max_steps, len(block))
         for name, array in extras.items():
             self._extras[name].append(array)
         labeller, counter = Labeller(job.stacks, net.alphabet[0]), StepCounter(net.lowering, job.stacks)
+        # `shown` has the ticks that show a state, and `before` is the last of those so far. Tick t is row
+        # t - 1.
         shown, before = dict[int, _Tick](), None
         with suppress(UndecodableError):
             for step in net.rule_by_rule().start(job.stacks).each_step(0, len(block), len(block)):
                 if not step.tick or step.tick > len(block):
                     break
                 moves = (places[step.tick - 1] - places[(before or step.tick) - 1]).tolist()
+                # A stack gets deeper to the right, so a head that moves left has pushed.
                 labeller.grow([-move for move in moves]) if net.on_stacks else labeller.move(moves)
-                label = next(own) if own else labeller.label(step.state, step.stacks)
+                label = next(given) if given else labeller.label(step.state, step.stacks)
                 shown[before := step.tick] = step.tick, False, counter.begins_step(step.state), label
                 counter.arrive(step.state)
         for tick in range(1, len(block) + 1):

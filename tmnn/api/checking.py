@@ -48,6 +48,7 @@ def check(
         from tmnn.stock.trained.checking import check_answers
 
         return check_answers(original, model, trials)
+    # The net may have been compiled with further symbols. The machine gets them too, and inputs use them.
     added = sorted(set(model.alphabet).difference(machine.alphabet))
     symbols = list(dict.fromkeys([*machine.input_alphabet, *added]))
     return check_model(lockstep_for(machine.with_symbols(added), model), model, trials, symbols)

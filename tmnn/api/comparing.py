@@ -62,7 +62,10 @@ def compare(
 
 
 def exercise_for(reference: Subject, side: Side | None = None, **options: Any) -> Exercise:
-    """The reference as a machine, with its options. Raises if no other machine could be compared with it."""
+    """The reference as a machine, with its options. Raises if no other machine could be compared with it.
+
+    The reference must pass the tests. It is run for that as `side`, if one is given.
+    """
     if (machine := (own := _side(reference)).machine) is None:
         raise TmnnError("the reference is a net whose machine cannot be proved", "give that machine itself")
     cleaners: dict[str, Callable[[Any], object]] = {
@@ -114,6 +117,7 @@ def reading_warnings(subject: Subject) -> list[str]:
 
 
 def _side(subject: Subject) -> Side:
+    """A machine or a net as one side of a comparison. A trained net is refused."""
     require_subject(subject)
     if isinstance(subject, Model) and subject.target == TRAINED.name:
         hint = "use `tmnn check MACHINE NET`, or compare the automaton from `tmnn decompile NET`"
@@ -122,7 +126,11 @@ def _side(subject: Subject) -> Side:
 
 
 def _runner(subject: Subject, machine: Machine | Pda | None, from_head: bool) -> Callable[[str, int], Result]:
-    """A net's runs come from its weights, unless it has no code for a symbol of the input."""
+    """A function that runs the subject on a word, with a limit on steps.
+
+    A net's runs come from its weights, unless it has no code for a symbol of the input: then `machine` is
+    run directly. With `from_head`, the output is the first tape from the head up to the next blank.
+    """
     direct = machine and Runner(machine, direct=True)
     compiled = Runner(subject) if isinstance(subject, Model) else None
     known = frozenset(subject.alphabet)
@@ -139,6 +147,7 @@ def _runner(subject: Subject, machine: Machine | Pda | None, from_head: bool) ->
             (again := job.start()).finish(max_steps)
             return replace(result, tapes=(again.configuration().stacks[1].partition(result.blank)[0],))
         except TmnnError as error:
+            # A tape that outgrows its limit ends the run as too many steps would. Other errors are real.
             if error.diagnostics[0].message != limits.TAPE_CELLS.message:
                 raise
             return Result(Stop.LIMIT, None, None, None, (), subject.alphabet[0], limits.TAPE_CELLS.message)
@@ -160,6 +169,7 @@ def _machine_in(subject: Subject) -> Machine | Pda | None:
         found = decompile(subject)
     except TmnnError:
         return None
+    # A decompiled machine has warnings only if it is not proved.
     if found.warnings or subject.advice_tape:
         return None
     known = frozenset(subject.alphabet)

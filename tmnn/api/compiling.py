@@ -82,6 +82,7 @@ def inspect(
 
 
 def with_symbols_and_advice(machine: "Machine | Pda", symbols: str, advice: str | None) -> "Machine | Pda":
+    """The machine with these symbols added to its alphabet, and with any digits given as its advice."""
     require_machine(machine)
     machine = machine.with_symbols(nfc(symbols))
     if advice is None:

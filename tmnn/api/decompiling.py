@@ -140,6 +140,7 @@ def _states_and_rules(net: Network | Dissectable) -> tuple[Table, Machine | Pda]
 
 
 def _lifted(net: Network) -> tuple[Table, Machine | Pda]:
+    """A clip net's table of states and its machine, found by exploring its steps symbolically."""
     if net.readout is None:
         raise NoMachineError("the weight file does not say where steps begin (it has no `readout`)")
     if not net.readout.tells_states:
@@ -162,6 +163,7 @@ def _why_not_proved(table: Table, machine: Machine | Pda, report: Report) -> str
     """Why the check of this machine against its net failed. Raises if it shows the net to be no machine."""
     if fault := _first_fault(table, machine, report):
         raise NoMachineError(_NO_MACHINE + fault)
+    # A state whose name differs from the one that the net shows is a second copy of that state.
     for name, state in table.states.items():
         if name != state.shown:
             return (
@@ -180,16 +182,17 @@ def _first_fault(table: Table, machine: Machine | Pda, report: Report) -> str | 
     A fault that the check's counterexample shows is preferred. The machine has no rule for a fault, so a run
     shows one if the machine stops in that fault's state, or if the net's neurons cannot be decoded.
     """
-    pieces = [(state.shown, each) for state in table.states.values() for each in state.pieces]
-    faults = [(shown, each, each.next.reason) for shown, each in pieces if isinstance(each.next, Fault)]
+    # A fault is listed as the name of its state, its piece of the table, and the reason.
+    pieces = [(state.shown, piece) for state in table.states.values() for piece in state.pieces]
+    faults = [(name, piece, piece.next.reason) for name, piece in pieces if isinstance(piece.next, Fault)]
     found, shown_by_run = report.counterexample, []
     if found and found.expected.verdict:
         shown_by_run = [fault for fault in faults if fault[0] == found.expected.configuration.state]
     elif found and isinstance(found.found, str):
         shown_by_run = faults
-    for shown, each, reason in shown_by_run or faults:
+    for name, piece, reason in shown_by_run or faults:
         run = _on_input(report) if shown_by_run else ""
-        return f"{place_of(shown, table.box(each), machine)}, {reason}{run}"
+        return f"{place_of(name, table.box(piece), machine)}, {reason}{run}"
     return None
 
 

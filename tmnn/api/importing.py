@@ -60,11 +60,13 @@ def read_weights(data: bytes, label: str, snap: Snap) -> Model:
 
 def imported(subject: T | NetModule, snap: Snap) -> T | Model:
     """A module's network, or any other subject as it is. With `snap`, the network is rounded."""
+    # Only some modules have this method. It says why the module does not act as its weights do, if so.
     if reason := getattr(subject, "unlike_its_net", lambda: None)():
         message = f"this module {reason}, so its weights alone do not say what it does"
         hint = "`module.run` runs it as it is; for the weights alone, pass `module.to_net()`"
         raise TmnnError(message, hint)
     step, net = step_of(snap), subject.to_net() if is_module(subject) else cast(T, subject)
+    # Even with no snapping, a clip net from a module goes on, to have any noise in its weights noted.
     if step is None and not (is_module(subject) and isinstance(net, Network)):
         return net
     if not isinstance(net, Model):

@@ -33,6 +33,7 @@ class Labeller:
     """Follows the heads through one run."""
 
     def __init__(self, stacks: Stacks, blank: str) -> None:
+        """Each head starts on the cell whose number is the depth of its tape's left stack."""
         self._heads, self._blank = list(map(len, stacks[::2])), blank
 
     def move(self, moves: Iterable[int]) -> None:
@@ -40,10 +41,11 @@ class Labeller:
         self._heads = list(map(add, self._heads, moves))
 
     def grow(self, growths: Sequence[int]) -> None:
-        """Move as the growth of each stack says."""
+        """Move each head away from the stack that grows: right for the left stack, and left for the right."""
         self.move((left > 0) - (right > 0) for left, right in halves(growths))
 
     def label(self, state: str | None, stacks: Stacks, rule: int = NO_RULE) -> RowLabel:
+        """The label for this state and these stacks, with the heads where they are now."""
         blank = self._blank
         around = [(left[:1] or blank, *right[:2].ljust(2, blank)) for left, right in halves(stacks)]
         return RowLabel(state or "", self._heads, around, rule)
@@ -56,7 +58,8 @@ def machine_labels(machine: Automaton[Any], stacks: Stacks, each_rule: bool) -> 
     while True:
         rule = execution.next_rule()
         yield labeller.label(execution.state, execution.tops(2), numbers.get(id(rule), NO_RULE))
-        for taken in [rule] * execution.step() if each_rule else execution.take_step()[0]:
+        # Take one rule, or all the rules of one step. After the halt there are none.
+        for taken in ([rule] if execution.step() else []) if each_rule else execution.take_step()[0]:
             if isinstance(taken, Rule):
                 labeller.move(map(_MOVES.__getitem__, taken.moves))
             elif taken:
@@ -71,6 +74,11 @@ class ClipLabeller(Labeller):
     """
 
     def __init__(self, net: Network, stacks: Stacks) -> None:
+        """`_depths` has each stack's depth at the last tick that showed a state, and is empty before that.
+
+        `_pushing_neurons` has, for each stack with a memory module, the neurons through which a push
+        enters.
+        """
         super().__init__(stacks, net.encoding.blank)
         self._net, self._depths = net, list[int]()
         self._pushing_neurons = [
@@ -88,6 +96,7 @@ class ClipLabeller(Labeller):
         net = self._net
         # The symbols around a head are all in neurons, so any modules need not be decoded.
         state, stacks = net.read_step(x._replace(stored=((),) * len(net.stacks)) if net.memory else x)
+        # A depth includes the symbols that the engine left out. The odd stacks are the right ones.
         depths = list(map(add, map(len, stacks), x.omitted or [0] * len(stacks)))
         depths[1::2] = (max(depth, 1) for depth in depths[1::2])
         if self._depths and not net.memory:

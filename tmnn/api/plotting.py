@@ -73,6 +73,7 @@ def plot(
 
     def shown() -> object:
         """What the kind's function draws: a machine, a net, a run, or a run's attention."""
+        # A trained net is drawn with a word to follow, or with None if no input was given.
         if kind == "hidden":
             return subject, Runner(subject, build).load(given).word if has_input else None
         if not shows_run(kind, tick, has_input=has_input):

@@ -48,6 +48,8 @@ class Runner:
     dtype: str | None = None
 
     def __post_init__(self) -> None:
+        """Refuse fields that contradict each other."""
+        # This is called only for its checks of the subject, the target and the options.
         self.build.target_of(self.subject)
         if self.direct and self.build.name:
             raise TmnnError("a direct run compiles no net, so it takes no target")
@@ -109,6 +111,7 @@ class Runner:
     def finish_all(
         self, starts: Sequence[Stacks], max_steps: int, progress: Progress | None
     ) -> list[Outcome]:
+        """The outcome of a run from each of these stacks, with cycles turned into rejections by `decided`."""
         outcomes = self._batch_runnable.finish_all(starts, max_steps, progress)
         return [each if isinstance(each, TmnnError) else self.decided(each) for each in outcomes]
 
@@ -124,6 +127,7 @@ class Runner:
         self, given: Input, words: Sequence[str], max_steps: int, progress: Progress | None = None
     ) -> list[Outcome]:
         """Each word's result, or what is wrong with it. Words that need the same net run as one batch."""
+        # Both of these go by a word's index in `words`. A word with advice or guesses is run by itself.
         outcomes: dict[int, Outcome] = {}
         batches: dict[Runner, dict[int, Stacks]] = {}
         load = cache(lambda word: self.load(given.with_word(word), max_steps, progress))
@@ -167,6 +171,8 @@ class Runner:
         # A search counts rules. The author's steps are counted when the path that it finds is run.
         lowering, max_steps = job.subject.lowering, require_count(max_steps)
         search = runner.runnable.search(job.stacks, lowering.rules_for(max_steps, len(word)), progress)
+        # With inner states, the search's count is not of the author's steps, so only the limit is
+        # reported.
         if lowering.inner:
             search = search._replace(
                 steps=max_steps if search.verdict is Stop.LIMIT and not search.error else None
@@ -233,6 +239,7 @@ class Job:
         return self.runner.runnable.start(self.stacks, self.progress)
 
     def finish(self, max_steps: int) -> Result:
+        """Run to the end, and give the input's result. After a search that did not accept, nothing is run."""
         if self.search and self.search.verdict != "accept":
             return self.search.result(self.subject.alphabet[0])
         return self.concluded(self._run(require_count(max_steps))[1])
@@ -265,6 +272,7 @@ class Job:
 
 
 def require_count(max_steps: int) -> int:
+    """`max_steps` as an int, which must not be negative."""
     if (count := whole(max_steps, "max_steps")) < 0:
         raise TmnnError("the most steps to take cannot be negative")
     return count

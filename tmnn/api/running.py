@@ -136,6 +136,7 @@ class Trace(Iterator[Step]):
         return self.job.concluded(self._run.conclude(self._max_steps))
 
     def __next__(self) -> Step:
+        """The next step. A run that is out of cells or of context raises, where one that halts just ends."""
         if step := next(self._steps, None):
             return step
         # Steps that merely ended would pass for those of a run that halts.
@@ -171,6 +172,7 @@ def trace(
     """
     runner = Runner(subject, Build(target, options), engine, _neurons(ablate), direct)
     first, limit = max(whole(first, "first"), 0), None if max_steps is None else require_count(max_steps)
+    # If only `max_steps` is given, that is the last step too. `limit` is None if it is not given.
     last = (first + MAX_STEPS if limit is None else limit) if last is None else whole(last, "last")
     job = runner.load_to_watch(
         Input.of(input, head, tapes, guesses), MAX_STEPS if limit is None else limit, progress

@@ -54,6 +54,7 @@ class Sweep:
     def run(self, line: str) -> Outcome:
         """The result of the machine in this line, or what is wrong with the line."""
         try:
+            # The first row has three characters for each symbol.
             plain = _PLAIN.get(len(line.partition("_")[0]) // 3)
             if self.direct and not self.word and plain and plain.fullmatch(line):
                 return _run_plain(line.split("_"), self.max_steps)
@@ -72,6 +73,7 @@ class Sweep:
 
 def _run_plain(rows: list[str], max_steps: int) -> Result:
     """Run a machine's rows on a blank tape, in the kernel, with no `Machine` and no net."""
+    # The kernel pauses now and then to report progress, and is simply started again.
     walk, steps, pause = Walk(_BeaverTable(rows), "A", ["", ""]), 0, Pause.TO_REPORT
     while pause is Pause.TO_REPORT:
         took, _, pause = walk.advance(max_steps - steps, 0)
@@ -91,27 +93,34 @@ class _BeaverTable(EdgeTable):
     """
 
     def __init__(self, rows: list[str]) -> None:
+        """An edge is five numbers: the next node, the ticks, the steps, and the start and end of its pushes.
+
+        Each state has `ways` edges: one for an empty stack, and then one for each digit. A state that
+        rules lead to but that has no row, such as Z, gets no edges, and so halts.
+        """
         self.ways, self.pushes, self.node_states = 1 + len(rows[0]) // 3, _PUSHES, {}
         states = list(ascii_uppercase[: len(rows)])
         edges: list[int] = []
         for row in rows:
-            own: list[int] = []
+            row_edges: list[int] = []
             for write, move, state in zip(row[::3], row[1::3], row[2::3], strict=True):
                 if write == "-":
-                    own += _NO_EDGE
+                    row_edges += _NO_EDGE
                     continue
                 if state not in states:
                     states.append(state)
                 ahead, behind = (_RIGHT, _LEFT) if move == "R" else (_LEFT, _RIGHT)
+                # The digit written goes on the stack behind the head. `push` is its index in `_PUSHES`.
                 push = 2 * int(write) + behind
-                own += self._node_of(states.index(state), state, ahead), 1, 0, push, push + 1
-            edges += own[:EDGE_SIZE] + own  # An empty stack reads as the blank.
+                row_edges += self._node_of(states.index(state), state, ahead), 1, 0, push, push + 1
+            edges += row_edges[:EDGE_SIZE] + row_edges  # An empty stack reads as the blank.
         self.edges = array("i", edges + _NO_EDGE * self.ways * (len(states) - len(rows)))
 
     def _node_of(self, number: int, state: str, stack: int) -> int:
         """The node of the state with this number and letter, when the head's cell is on top of this stack."""
         node = MOST_STACKS * self.ways * number + stack
         if node not in self.node_states:
+            # The head's cell belongs on the right stack, so on the left one it counts as deferred.
             self.node_states[node] = NodeState(state, ((), ()), frozenset([_LEFT] * (stack == _LEFT)))
         return node
 

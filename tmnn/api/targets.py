@@ -188,7 +188,7 @@ class Build:
             others = one_of([each.name for each in TARGETS.values() if holds(each)])
             raise TmnnError(
                 f"the target {quoted(target.name)} has no {lacking}",
-                f"use {others}" * (target is not TRAINED),
+                "" if target is TRAINED else f"use {others}",
             )
 
     def require(self, subject: Subject, ability: type | UnionType, lacking: str = NEURONS) -> None:
@@ -199,7 +199,7 @@ class Build:
         self.require_that(subject, lambda target: trait in target.traits, _TRAITS[trait])
 
     def model_of(self, subject: Subject) -> Model:
-        """A machine compiled, or a model as it is."""
+        """A machine compiled, or a model as it is. `target_of` refuses a target that does not fit a model."""
         self.target_of(subject)
         return subject if isinstance(subject, Model) else self.compile(subject)
 
@@ -211,6 +211,12 @@ class Build:
         return model
 
     def compile(self, machine: "Machine | Pda", io: str = "stacks") -> Model:
+        """Compile a machine, after refusing what the target cannot do.
+
+        A nondeterministic machine first gets its tape of guesses. The model's annotations then record what
+        the weights do not say: the lowering, whether an input may hold the blank, and whether a cycle
+        rejects.
+        """
         target, has_guesses = self.target_of(machine), machine.nondeterministic or machine.guesses
         options = {name: _checked(target, name, value) for name, value in self.options.items()}
         if io not in ("stacks", "lines"):
@@ -245,6 +251,7 @@ def _targets_with_option(name: str) -> list[str]:
 
 
 def _checked(target: Target, name: str, value: int) -> int:
+    """The value of an option, which the target must have: a bool for a flag, or else a whole number."""
     least = {option.name: option.least for option in target.options}
     if name not in least:
         hint = f"it is for {one_of(_targets_with_option(name))}"
@@ -267,6 +274,7 @@ def read_compiled(data: bytes, label: str) -> Model:
 
 
 def read_folder(path: str) -> Model:
+    """The transformer in a Hugging Face folder that `tmnn export` wrote."""
     from tmnn.model.folders import target_of_folder
     from tmnn.transformer.folder import read_hf
 
@@ -299,7 +307,8 @@ def require_deterministic(subject: Subject, verb: str, hint: str = "") -> None:
 
 
 def _wrong_type(value: object, maker: str) -> TypeError:
+    """The error for an argument that is not what `maker` returns, with a hint for PyTorch's objects."""
     found = "a PyTorch module; its `to_net()` gives a net" if is_module(value) else shorten(repr(value))
     is_weights = hasattr(value, "state_dict") or isinstance(value, Mapping)
-    hint = f"; {_FROM_TORCH}" * (is_weights and not is_module(value))
+    hint = f"; {_FROM_TORCH}" if is_weights and not is_module(value) else ""
     return TypeError(f"expected what {maker} returns, not {found}{hint}")

@@ -53,6 +53,7 @@ class ChomskyTask:
 def _text(row: ArrayLike, symbols: str, width: int) -> str:
     """One row of a batch, with an id or `width` scores at each position."""
     ids = np.asarray(row)
+    # Scores or one-hot rows become ids. The kinds are numpy's: bool, signed, unsigned and float.
     if ids.ndim == 2 and ids.shape[1] == width and ids.dtype.kind in "biuf" and not np.isnan(ids).any():
         ids = ids.argmax(axis=1)
     if ids.ndim != 1 or ids.dtype.kind not in "iu" or not ((ids >= 0) & (ids < len(symbols))).all():

@@ -36,6 +36,7 @@ def view(
     given = Input.of(input, head, tapes, guesses)
     job = Runner(subject, build).load(given)
     stacks = job.stacks
+    # The first tape counts as a whole, and every other stack by itself.
     limits.PAGE_SYMBOLS.enforce(max(len(stacks[0]) + len(stacks[1]), *map(len, stacks)))
     # Starting a run makes the page refuse whatever a run does.
     (net := job.runner.net).start(stacks)

@@ -57,6 +57,8 @@ def _whole_number(text: str) -> int | None:
     """As people write them: 4000000, 4,000,000, 4_000_000 or 4e6. Commas must mark thousands."""
     with suppress(ArithmeticError, ValueError):
         number = Decimal(text.replace(",", "") if re.fullmatch(r"\d{1,3}(,\d{3})+", text.strip()) else text)
+        # `adjusted` is the exponent of the leading digit. Bounding it keeps 1e999999999 from being
+        # expanded.
         if number.adjusted() < _MOST_DIGITS and number == number.to_integral_value():
             return int(number)
     return None
@@ -127,6 +129,8 @@ def target_options(
     names = dict.fromkeys(option.name for _, option in options)
 
     def decorate(command: Callable[..., T]) -> Callable[..., T]:
+        """Wrap the command so that it gets a `build`, and declare the options on the wrapper."""
+
         @wraps(command)
         def with_build(target: str | None, **others: Any) -> T:
             values = {name: value for name in names if (value := others.pop(name)) is not None}
@@ -136,6 +140,7 @@ def target_options(
             # Targets may share an option's name, and each then has its own meaning and least value.
             takers = {target: option for target, option in options if option.name == name}
             help = " ".join(f"For {target}. {option.help}" for target, option in takers.items())
+            # An option with a least value takes a whole number, and any other is a flag.
             if leasts := [option.least for option in takers.values() if option.least is not None]:
                 click.option(f"--{name}", type=Whole(min(leasts)), metavar="N", help=help)(with_build)
             else:
@@ -202,6 +207,7 @@ def workers_options(command: F) -> F:
 
 
 def style(as_csv: bool, as_json: bool) -> Literal["text", "csv", "json"]:
+    """The form of output that --csv and --json ask for. The two together are refused."""
     if as_csv and as_json:
         raise click.UsageError("give --csv or --json, not both")
     return "csv" if as_csv else "json" if as_json else "text"
@@ -215,7 +221,10 @@ def was_given(flag: str) -> bool:
 
 
 def refuse(flags: str, where: str) -> None:
-    """An option that would have no effect is an error, so that nobody believes that it had one."""
+    """Refuse any of these flags, with spaces between, that the user typed. `where` ends the message.
+
+    An option that would have no effect is an error, so that nobody believes that it had one.
+    """
     for flag in filter(was_given, flags.split()):
         raise click.UsageError(f"{flag} does not apply {where}")
 

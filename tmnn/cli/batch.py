@@ -114,5 +114,6 @@ def path_width(files: Sequence[str]) -> int:
 
 
 def error_row(file: str, error: TmnnError) -> Row:
+    """The row for a file that could not be read or judged. It took 0 seconds."""
     fields: dict[str, object] = {"result": "error", "error": error.summary}
     return Row(file, "error", Exit.BAD_INPUT, 0, error.summary, str(error).splitlines(), fields)

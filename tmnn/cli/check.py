@@ -39,14 +39,19 @@ class _Checker:
     reading: list[str]
 
     def __call__(self, name: str, machine: Machine | Pda, net: Model | None = None, file: str = "") -> Row:
-        """`name` and `file` are what the command line called the machine and the net."""
+        """Check a machine against a net, or against its own compiled net, and give the result as a row.
+
+        `name` and `file` are what the command line called the machine and the net.
+        """
         started = time.monotonic()
+        # The target and its options apply only where no net is given.
         compiling: dict[str, Any] = {k: v for k, v in self.build.keywords.items() if v and not net}
         report = check(machine, net, **self.options, **compiling)
         if report.tests and not report.tests_apply:
             message = f"the `test` lines of {name} were not run on {file}, whose advice is not theirs"
             warning = Diagnostic(message, hint="that net may well fail them", severity="warning")
             opening.print_warnings([warning])
+        # If there is a counterexample, `repeat` is the command line that shows it again.
         repeat = None
         if found := report.counterexample:
             subjects = [name, file] if net else [name]
@@ -55,6 +60,7 @@ class _Checker:
             # A trained net is compared only at the end of a run.
             steps = [] if report.symbols else ["--max-steps", f"{found.step}"]
             repeat = shlex.join(["tmnn", "check", *subjects, "--input", found.input, *steps])
+        # Only False counts here, since None means that the report does not say.
         may_round = report.exact_in_float32 is False
         code = Exit.NO_ANSWER if self.require_proof and may_round else _EXITS.get(report.result, Exit.NO)
         details, fields = list(report_lines(report, repeat)), report_json(report, repeat)
@@ -133,6 +139,7 @@ def command(
 
 
 def _reading_flags() -> list[str]:
+    """The --format, --accept-by and --snap that were given, as the words of a command line."""
     meta = click.get_current_context().meta
     given = {f"--{name.replace('_', '-')}": meta[f"tmnn.{name}"] for name in ("format", "accept_by", "snap")}
     return [word for flag, value in given.items() if value for word in (flag, value)]
@@ -141,6 +148,7 @@ def _reading_flags() -> list[str]:
 def _check_all(
     files: list[str], checker: _Checker, jobs: int | None, cluster: str | None, as_json: bool
 ) -> list[Row]:
+    """Check each file's machine in a worker, printing a row for each and then the totals."""
     width = path_width(files)
 
     def read(file: str) -> Machine | Pda:
@@ -160,6 +168,7 @@ def _check_all(
 
 
 def _check_one(names: tuple[str, ...], checker: _Checker, as_json: bool) -> Row:
+    """Check the machine that the first name gives, against the net of any second, and print the report."""
     first, others = opening.open_source(names[0]), [opening.open_source(n, or_net=True) for n in names[1:]]
     if first.is_net or not all(source.is_net for source in others):
         problem = f"{first.label} is a" if first.is_net else f"{others[0].label} is not a"

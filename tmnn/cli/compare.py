@@ -130,9 +130,12 @@ def _say_csv(lines: list[str]) -> None:
         say(line)
 
 
-def _files(names: list[str], own: list[str | None]) -> list[str]:
-    """The reference and the tests may lie in the folder of submissions, and are not among them."""
-    skipped = {os.path.realpath(name) for name in own if name}
+def _files(names: list[str], reference_and_tests: list[str | None]) -> list[str]:
+    """The submissions that these names stand for.
+
+    The reference and the tests may lie in the folder of submissions. They are left out, unless named.
+    """
+    skipped = {os.path.realpath(name) for name in reference_and_tests if name}
     found = machine_files(names, (*MACHINE_ENDINGS, ".npz", ".safetensors"))
     if files := [file for file in found if file in names or os.path.realpath(file) not in skipped]:
         return files
@@ -149,6 +152,7 @@ def _pages(folder: str, files: list[str]) -> dict[str, tuple[str, Path]]:
     names = [str(Path(file).absolute().relative_to(shared)) for file in files]
     stems = [re.sub(r"[^\w.-]+", "_", name).lstrip(".-")[:_LONGEST_PAGE_NAME] for name in names]
     # Some disks take names that differ only in their case for the same, and no page may replace another.
+    # A repeated name gets a suffix such as `~2`, which is then put after the stem in its own case.
     unique = unique_names(stem.casefold() for stem in stems)
     paths = [
         Path(folder, stem + each.removeprefix(stem.casefold()) + ".html")
@@ -178,6 +182,7 @@ def _row(
     path: str,
     other: Subject,
 ) -> Row:
+    """Compare one submission with the reference, in a worker. With `has_page`, write up its feedback too."""
     started = time.monotonic()
     report = with_reference(other)
     # The reader's warnings were printed as the file was read, or with --strict have stopped that.
@@ -202,6 +207,7 @@ def _first_mistake(report: Comparison, other: Subject) -> list[str]:
     """The lines of the submission's own run on the counterexample."""
     if not (found := report.counterexample):
         return []
+    # The counterexample is spelled with the reference's blank, and the submission may have another.
     word = found.input.replace(found.expected.blank, other.alphabet[0])
     try:
         subject = other if isinstance(other, Model) else other.with_symbols(word)

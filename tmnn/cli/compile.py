@@ -53,6 +53,7 @@ def command(
     source = opening.open_source(name)
     machine, digits = opening.read_machine(source), None if advice is None else _text(advice)
     if emit:
+        # These options have no effect on a text that is emitted.
         idle = "--io --json --cells --context --soft"
         arguments.refuse(idle if emit == "program" else f"--target {idle}", f"to --emit {emit}")
         check_output("-" if output is None else output, [*_ENDINGS[emit], ".txt"], name, advice, stdout=True)
@@ -84,6 +85,7 @@ def command(
 
 
 def _text(path: str) -> str:
+    """The text of a file, or of stdin for `-`."""
     return decode(read_stream(sys.stdin.buffer, "<stdin>") if path == "-" else read_file(path), path)
 
 

@@ -45,9 +45,11 @@ def command(name: str, output: str | None, against: str | None, as_json: bool) -
         machine: Machine | Pda | None = found
     except NoMachineError as error:
         machine, doubt = error.machine, error.diagnostics[0].message
+    # `doubt` is None only if the machine is proved. A net that is no machine may give none at all.
     text = None if machine is None else text_of(machine)
     changes = None if original is None else changed_rules(net, original, is_proved=not doubt)
 
+    # With --json or --against, stdout has the report, so the machine is written only if -o is given.
     if text is not None and (output is not None or not (as_json or against)):
         own, other = (".tm", ".pda") if isinstance(machine, Machine) else (".pda", ".tm")
         if (output or "").lower().endswith(other):
@@ -61,6 +63,7 @@ def command(name: str, output: str | None, against: str | None, as_json: bool) -
         for line in change_lines(changes or ()):
             say(line)
         if machine and not doubt and net.target == TRAINED.name:
+            # A state with a `-` in its name only writes an output, and is no state of the automaton.
             states = counted(len({rule.state for rule in machine.rules if "-" not in rule.state}), "state")
             note(f"proved: in float32, the net answers as this automaton of {states} does, on every word")
         elif machine and not doubt:
@@ -73,6 +76,6 @@ def command(name: str, output: str | None, against: str | None, as_json: bool) -
         if changes is not None:
             note(
                 f"{counted(len(changes), 'change')} against {against}"
-                + ", in what could be read" * bool(doubt)
+                + (", in what could be read" if doubt else "")
             )
     return Exit.NO_ANSWER if doubt else Exit.NO if changes else Exit.OK

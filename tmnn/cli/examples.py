@@ -23,6 +23,7 @@ def command(name: str | None, as_json: bool) -> None:
         raise TmnnError(f"no bundled machine is named {quoted(name)}", hint)
     for stem, file in chosen.items():
         lines = file.read_text(encoding="utf-8").splitlines()
+        # A bundled file begins with a comment that describes it.
         description = lines[0].removeprefix("# ")
         if as_json:
             format = file.name.rpartition(".")[2]

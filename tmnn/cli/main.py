@@ -83,6 +83,7 @@ def cli() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command line, by default `sys.argv`'s, and give its exit code."""
     # Compiling and proving make millions of objects, and next to no cycles.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)  # Nor need they be freed one by one as the process ends.
@@ -90,7 +91,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(arguments: list[str]) -> int:
-    """click's own `main` is not used, since it exits 1 on Ctrl-C and on a closed pipe."""
+    """Parse the arguments, run the command, and give its exit code.
+
+    click's own `main` is not used, since it exits 1 on Ctrl-C and on a closed pipe.
+    """
     try:
         with cli.make_context("tmnn", arguments) as context:
             return int(cli.invoke(context) or Exit.OK)

@@ -41,17 +41,18 @@ def _file(
     label = "<stdin>" if path == "-" else path
 
     def lines() -> Iterator[str]:
+        # A regular file is refused by its size at once. Anything else counts as 0 here, and as it is read.
         limit.enforce(os.path.isfile(path) and Path(path).stat().st_size, label)  # noqa: PTH113
         count = size = 0
-        for some in streams.lines(path):
-            text = "\n".join(some)
+        for arrived in streams.lines(path):
+            text = "\n".join(arrived)
             if bad := streams.NOT_TEXT.search(text):
                 place = streams.place(path, count + text.count("\n", 0, bad.start()) + 1)
                 raise TmnnError(f"{place}this is not UTF-8 text", "save the file as UTF-8")
-            count, size = count + len(some), size + len(text.encode())
+            count, size = count + len(arrived), size + len(text.encode())
             limit.enforce(size, label)
             progress(f"reading {label}: {counted(count, 'line')}")
-            yield from some
+            yield from arrived
 
     return lines(), label
 
@@ -112,7 +113,7 @@ def train_command(
     if as_json:
         say_json({"path": output, "questions": count, "hops": most_hops, "training_accuracy": accuracy})
     else:
-        reach = "up to " * model.adaptive + counted(most_hops, "hop")
+        reach = ("up to " if model.adaptive else "") + counted(most_hops, "hop")
         note(f"wrote {output}: {reach}, {percent(accuracy)} right on {counted(count, 'training question')}")
 
 
@@ -161,7 +162,10 @@ def ask_command(model_path: str, story: str, question: str, as_json: bool) -> Ex
 
 
 def _names_a_file(story: str) -> bool:
-    """A mistyped name must not be taken for a story."""
+    """Whether the argument exists as a file, is a single word, or ends like a file's name.
+
+    A mistyped name must not be taken for a story.
+    """
     # `Path.exists` raises on a name as long as a story.
     return os.path.exists(story) or bool(re.fullmatch(r"\S+|.*\.\w{1,4}", story))  # noqa: PTH110
 

@@ -73,6 +73,7 @@ def train_command(output: str, resume: bool, minutes: float | None, as_json: boo
     _check_usage(options["task"], options["machine"], resume, options["model"])
     check_output(output, [".npz"], options["machine"])
     train = _trainer()
+    # The options that are named like a field of the recipe replace that field.
     settings = {name: value for name, value in options.items() if hasattr(Recipe, name) and value is not None}
     if resume:
         run = load_run(output)
@@ -93,6 +94,7 @@ def train_command(output: str, resume: bool, minutes: float | None, as_json: boo
         with StatusLine() as status:
             seconds = inf if minutes is None else 60 * minutes
             for restart_reason in train(run, seconds, lambda: status.show(_progress_of(run))):
+                # An existing file is not replaced until there is a validated model to put in its place.
                 if run.history or not replacing:
                     save_run(run, output)
                 if restart_reason:
@@ -210,6 +212,7 @@ def evaluate_command(
 
 
 def _in_words(scores: dict[str, float]) -> str:
+    """The scores as the start of a sentence, which ends with the share of perfect sequences."""
     optimum = f" (the optimum is {scores['optimal_cost_bits']:.2f})" if "optimal_cost_bits" in scores else ""
     marker = (
         f" ({scores['wrong_marker_bits']:.3f} more in the marker)" if "wrong_marker_bits" in scores else ""
@@ -280,6 +283,7 @@ def compare_command(
     # A length that is too long is refused before any training, and before the other rows.
     lengths = tuple(sorted(set(lengths)) or comparing.default_lengths(task))
     task.require(Size(lengths[-1]))
+    # A model's column is headed by its kind, or by its path if several are of that kind.
     kinds = [run.recipe.kind for run in loaded.values()]
     by_kind = sorted(loaded.items(), key=lambda pair: pair[1].recipe.kind)
     runs = {path if kinds.count(run.recipe.kind) > 1 else run.recipe.kind: run for path, run in by_kind}
@@ -313,6 +317,7 @@ def _baseline_for(run: TrainingRun) -> TrainingRun:
     note(f"no LSTM was given, so training one on {counted(run.sequences, 'sequence')}")
     baseline = new_run(run.task, replace(run.recipe.baseline(), sequences=run.sequences), run.seed)
     with StatusLine() as status:
+        # Training advances the run in place, and the reasons for restarts that it yields are not needed.
         for _ in train(baseline, progress=lambda: status.show(_progress_of(baseline))):
             pass
     return baseline

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 def expanded(names: Iterable[str]) -> list[str]:
     """The names, with the files that any wildcards match. Windows' shells leave that to the program."""
+    # A name stays as it is if a file has that very name, or if it matches nothing.
     return [match for name in names for match in (not os.path.lexists(name) and sorted(glob(name))) or [name]]  # noqa: PTH207
 
 
@@ -56,6 +57,7 @@ def with_advice(given: Input, name: str | None) -> Input:
 
 
 def print_warnings(warnings: Sequence[Diagnostic]) -> None:
+    """Print the warnings, or with --strict raise them as errors."""
     if click.get_current_context().meta["tmnn.strict"] and warnings:
         raise TmnnError([replace(warning, severity="error") for warning in warnings])
     complain(warnings)

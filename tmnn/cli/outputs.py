@@ -39,6 +39,7 @@ def check_output(output: str, endings: Sequence[str], *sources: str | None, stdo
     require_writable(output)
     if (ending := Path(output).suffix.lower()) in _ENDINGS.difference(endings):
         raise TmnnError(f"{output} is named like another kind of file", f"end its name in {endings[0]}")
+    # An ending that does not begin with a letter, as in `run.1`, is not taken for a kind of file.
     if ending[1:2].isalpha() and ending not in endings:
         warn(f"{output} will be a {endings[0]} file, whatever its name says", f"end its name in {endings[0]}")
 

@@ -47,7 +47,7 @@ def command(name: str, output: str, given: Input, build: Build, **options: Any) 
     kind, options = options["kind"], options | build.keywords
     check_output(output, [f".{format_of(output, kind or KINDS[0])}"], name)
     if not (of_run := shows_run(kind, options["tick"], has_input=given != Input())):
-        arguments.refuse("--max-steps" + " --target" * (kind == "states"), f"to --kind {kind}")
+        arguments.refuse("--max-steps --target" if kind == "states" else "--max-steps", f"to --kind {kind}")
     subject = opening.open_subject(name, build)
     if of_run and not (isinstance(subject, Model) and subject.target == TRAINED.name):
         opening.note_default_input(subject, given)

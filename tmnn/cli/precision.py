@@ -56,16 +56,24 @@ def command(
 
 
 def _fields(word: str, finding: Finding) -> dict[str, object]:
-    """A finding as JSON, where a `safe_depth` of null is any depth."""
-    dtype, depth, guarded, *firsts = finding
+    """A finding as JSON, where a `safe_depth` of null is any depth.
+
+    The finding's last three fields go under their own names. They say where a run that may round first
+    differs from the exact run.
+    """
+    dtype, depth, guarded, *divergences = finding
     fields = {"dtype": dtype, "safe_depth": None if depth == ANY_DEPTH else depth, "input": word}
     fields |= {"verdict": guarded.verdict, "steps": guarded.steps}
-    return fields | dict(zip(Finding._fields[3:], firsts, strict=True))
+    return fields | dict(zip(Finding._fields[3:], divergences, strict=True))
 
 
 def _cells(finding: Finding) -> tuple[str, ...]:
-    """A finding as a row of the table."""
-    dtype, depth, guarded, *firsts = finding
-    at = "" if guarded.steps is None else f" at step {guarded.steps:,}"
-    shown = ("none" if first is None else f"{first:,}" for first in firsts)
-    return dtype, "any" if depth == ANY_DEPTH else str(depth), guarded.verdict + at, *shown
+    """A finding as a row of the table, with a cell for each of `_HEADINGS`.
+
+    `guarded` is the result of `run --dtype`, which stops before it might round. The `divergences` are the
+    first inexact tick, wrong step and wrong state of a run that does not stop, each None if there is none.
+    """
+    dtype, depth, guarded, *divergences = finding
+    at_step = "" if guarded.steps is None else f" at step {guarded.steps:,}"
+    points = ("none" if point is None else f"{point:,}" for point in divergences)
+    return dtype, "any" if depth == ANY_DEPTH else str(depth), guarded.verdict + at_step, *points

@@ -40,6 +40,7 @@ def exit_code_of(command: Callable[[], int]) -> int:
     except KeyboardInterrupt:
         return _after_failure(Exit.INTERRUPTED)
     except _SignalledError as signalled:
+        # As in a shell, the code is 128 plus the signal's number.
         return _after_failure(_KILLED_BY_SIGNAL + signalled.args[0])
     except BaseException as error:
         if _is_closed_pipe(error):
@@ -64,6 +65,7 @@ def as_error(failure: BaseException) -> TmnnError:
 
 
 def _is_closed_pipe(error: BaseException) -> bool:
+    """Whether the reader of our output has gone. Windows reports that as EINVAL."""
     on_windows = sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL
     return on_windows or isinstance(error, BrokenPipeError)
 
@@ -78,6 +80,7 @@ def _after_failure(code: int, failure: BaseException | None = None) -> int:
         try:
             stream.flush()
         except OSError:
+            # What is still in the buffer then goes to the null device.
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     return code
 

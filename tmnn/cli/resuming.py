@@ -78,6 +78,10 @@ class ResultsFile:
     """Call `skip_done`, then `add` for the lines of the machines that are left, and then `finish`."""
 
     def __init__(self, file: BinaryIO, name: str, style: Style, options: Options, recorded: Options) -> None:
+        """Read the first row, and check the record against it. The other rows are read as they are needed.
+
+        `recorded` is what FILE.options holds. `_place` is the file and line last read, for messages.
+        """
         self._file, self._name, self._style, self._options = file, name, style, options
         self._record, self._place = Path(f"{name}.options"), name
         rows = self._read_rows()
@@ -113,6 +117,7 @@ class ResultsFile:
         self._write_record()
 
     def _write_record(self) -> None:
+        """Write FILE.options, once there is a first row to take the checksum of."""
         if self._first and not self._is_recorded:
             write_file(self._record, json.dumps(self._facts()).encode() + b"\n")
             self._is_recorded = True
@@ -127,6 +132,8 @@ class ResultsFile:
         for number, raw in enumerate(self._file, 1):
             self._place, line = f"{self._name}:{number}", raw.decode("utf-8-sig", "replace").rstrip("\r\n")
             start = CSV_HEADING if is_csv else '{"machine": '
+            # An unfinished first line counts as cut short only if it begins as ours do, so that a foreign
+            # file is not emptied.
             if not raw.endswith(b"\n") and (number > 1 or start.startswith(line[: len(start)])):
                 break
             if not is_csv or number > 1:

@@ -102,12 +102,15 @@ def _run_lines(runner: Runner, given: Input, inputs: str, max_steps: int, as_jso
     """Answer each line as it arrives. Unlike in `tmnn.run_each`, a bad one does not end the others."""
     runner.require_usable(given)
     arriving: Iterable[list[str]] = streams.lines(inputs)
+    # These are the highest exit code, the number of lines answered, and a result for each halting state.
     highest, done, halts = Exit.OK, 0, dict[str | None, Result]()
+    # In floats, the lines that have arrived run as one batch. Otherwise each is answered by itself.
     for lines in arriving if runner.dtype else ([line] for some in arriving for line in some):
         faults = list(map(streams.fault_in, lines))
         words = [line for line, fault in zip(lines, faults, strict=True) if not fault]
         with watch() as progress:
             ran = iter(runner.run_each(given, words, max_steps, progress))
+        # Only the lines without a fault were run, so their results are merged back in order.
         outcomes = [fault or next(ran) for fault in faults]
         say_all(
             _report(line, outcome, streams.place(inputs, number), as_json)

@@ -20,6 +20,7 @@ NOT_UTF8 = TmnnError("this line is not UTF-8 text", "save the file as UTF-8")
 def lines(path: str) -> Iterator[list[str]]:
     """The whole lines of a file, or of stdin for `-`, in lists of as many as have arrived."""
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")("surrogateescape"), True)
+    # These are the pieces of the line whose end has not yet arrived, and their total length.
     unfinished, length = [""], 0
     with opened(path) as stream:
         while piece := stream.read1(_BYTES_IN_A_READ):

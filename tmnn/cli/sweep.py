@@ -63,6 +63,7 @@ def sweep_list(
         for done in workers.in_order(partial(_run_task, sweep, style), _tasks(machines, sweep)):
             if isinstance(done, TmnnError):
                 raise done
+            # A finished task is its lines of output and its tally.
             write(done[0])
             tally.update(done[1])
             show(tally.total())
@@ -138,7 +139,11 @@ def _run_task(sweep: Sweep, style: Style, machines: list[str]) -> tuple[list[str
 
 
 def _ending(machine: str, verdict: str, state: str | None, cycles: bool) -> str:
-    """The key under which a result is counted. A state that has a row can halt only at a `---`."""
+    """The key under which a result is counted.
+
+    The machine has a row for each of the states A, B and on, with `_` between the rows. A state that has a
+    row can halt only at a `---`.
+    """
     if verdict == "halt" and state and state in ascii_uppercase[: machine.count("_") + 1]:
         return _AT_A_MISSING_RULE
     return "cycles" if cycles else verdict

@@ -116,6 +116,7 @@ def complain(diagnostics: Sequence[Diagnostic]) -> None:
         return label[1] + click.style(label[2], fg=_COLOURS[label[2]], bold=True)
 
     if diagnostics and sys.stderr:
+        # A label starts a line, or follows a place such as `file:3:5: `, which is group 1.
         text = re.sub(r"(?m)^(|\S.*?:\d+: )(error|warning|note)(?=:)", coloured, report(diagnostics))
         # A progress line replaces `sys.stderr`, to stay below the messages. `err=True` would pass it by.
         click.echo(text, sys.stderr, color=False if os.environ.get("NO_COLOR") else None)
@@ -131,6 +132,7 @@ class StatusLine(ExitStack):
     def __init__(self, delay: float = 0, interval: float = _SECONDS_BETWEEN_PROGRESS) -> None:
         super().__init__()
         self._interval = interval
+        # `_due` is when the next text may be shown, which is never if stderr is no terminal.
         self._due = monotonic() + delay if is_terminal(sys.stderr) else inf
 
     def show(self, text: str) -> None:
@@ -173,7 +175,11 @@ def watch(*, until: float = inf) -> Iterator[Progress]:
 
 @contextmanager
 def counting(noun: str, before: int = 0, *, to_stdout: bool = True) -> Iterator[Callable[[int], None]]:
-    """Show on a terminal how many things are done, unless their results are scrolling past on it."""
+    """Show on a terminal how many things are done, unless their results are scrolling past on it.
+
+    The function that it yields takes the count so far. `before` were done earlier, and are no part of the
+    rate.
+    """
     started = monotonic()
 
     def show(done: int) -> None:

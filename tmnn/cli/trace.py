@@ -95,6 +95,7 @@ def command(
             if last is not None:
                 require_steps(traced.job.runner.runnable)
             (_show_ticks if neurons else _show_steps)(traced, as_json)
+            # The steps that were asked for are all shown, so the run need not go on to its end.
             if last is not None and last <= limit and traced.reached_last:
                 return Exit.OK
             result = traced.result()
@@ -109,6 +110,7 @@ def command(
 
 
 def _show_steps(traced: Trace, as_json: bool) -> None:
+    """Print the steps as a table or as JSON. If one cannot be decoded, raise after those before it."""
     subject, steps = traced.job.subject, traced.steps(tops_only=not as_json)
     if as_json:
         for step in steps:
@@ -129,6 +131,7 @@ def _show_steps(traced: Trace, as_json: bool) -> None:
 
 
 def _show_ticks(traced: Trace, as_json: bool) -> None:
+    """Print each tick's active neurons, as a table or as JSON."""
     net = traced.job.runner.net
     if as_json:
         for moment in traced.ticks():
@@ -138,12 +141,16 @@ def _show_ticks(traced: Trace, as_json: bool) -> None:
 
 
 def _record(runner: Runner, given: Input, inputs: str | None, max_steps: int | None, output: str) -> Exit:
-    """A bad input ends it with nothing written: a data set with a gap would mislead."""
+    """Save a recording of the input, or of each line of `inputs`, and give the highest exit code.
+
+    A bad input ends it with nothing written: a data set with a gap would mislead.
+    """
     from tmnn.api.activations import MOST_STEPS_RECORDED, Recording
 
     codes, limit = [], MOST_STEPS_RECORDED if max_steps is None else max_steps
     lines = [given.word_for(runner.subject)] if inputs is None else chain.from_iterable(streams.lines(inputs))
     with watch() as progress:
+        # This job only says which net is recorded, so it is loaded with a limit of 0 steps.
         recording = Recording(
             runner.load(given if inputs is None else given.with_word(""), 0, progress), limit
         )

@@ -68,6 +68,7 @@ class Workers(ABC):
         for task in chain(tasks, [None]):
             if task is not None:
                 pending.append(self.submit(pickle.dumps(partial(work, task))))
+            # The oldest result is awaited while too many tasks are out, or after a None while any are.
             while len(pending) >= (1 if task is None else _TASKS_FOR_A_WORKER * self.count()):
                 yield pending.popleft()()
 
@@ -102,6 +103,11 @@ class _Processes(Workers):
     """
 
     def __init__(self, count: int) -> None:
+        """Processes start only as calls need them, up to `count`.
+
+        A worker is known by our end of its pipe. `_running` has the future of each busy worker's call, and
+        `_waiting` the calls that no worker has yet.
+        """
         self._count = count
         self._processes: dict[Connection, multiprocessing.Process] = {}
         self._running: dict[Connection, Future[Any]] = {}
@@ -118,6 +124,7 @@ class _Processes(Workers):
         return partial(self._result, future)
 
     def _result(self, future: Future[Any]) -> Any:
+        """Exchange calls and results with the workers until this future is done."""
         while not future.done():
             self._exchange(timeout=None)
         return future.result()
@@ -180,6 +187,7 @@ class _Cluster(Workers):
     """The workers of a Dask scheduler. Dask gives a lost worker's tasks to another."""
 
     def __init__(self, address: str) -> None:
+        """Connect to the scheduler, and count its workers' threads."""
         with needs_extra("cluster"):
             from distributed import Client
 

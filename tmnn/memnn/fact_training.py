@@ -40,17 +40,19 @@ def train_index(
     """Fill the buckets, learn U and cluster the words."""
     random, dictionary = np.random.default_rng(seed), Dictionary(facts.words)
     # Word match cannot be learned from a handful of questions, so facts make up the number.
-    some = random.integers(facts.pairs.shape[1], size=max(0, _LEAST_QUESTIONS - len(questions)))
-    made_up = [FactQuestion(words_of(" ".join(facts.spelled(at)[:2])), *facts.pairs[:, at]) for at in some]
+    # A made-up question is the words of a random fact's subject and relation.
+    drawn = random.integers(facts.pairs.shape[1], size=max(0, _LEAST_QUESTIONS - len(questions)))
+    made_up = [FactQuestion(words_of(" ".join(facts.spelled(at)[:2])), *facts.pairs[:, at]) for at in drawn]
     questions = [*questions, *made_up]
     # Each word that a question has outside its subject, with that subject.
-    apart = {
+    outside_subject = {
         (word, question.subject)
         for question in questions
         for word in set(dictionary.bag(question.words)) - set(facts.bags[SUBJECT][[question.subject]].items)
     }
     limits.FACT_WORDS.enforce(len(dictionary.numbers))
-    spread = np.bincount([word for word, _ in apart], minlength=dictionary.size)
+    # A word's spread is the number of subjects that it was asked with, without being part of them.
+    spread = np.bincount([word for word, _ in outside_subject], minlength=dictionary.size)
     vocabulary = Vocabulary(tuple(dictionary.numbers))
     progress("filling the buckets")
     u = _INITIAL_DEVIATION * random.standard_normal((vocabulary.rows, _DIMENSION), np.float32)
@@ -65,7 +67,10 @@ def train_index(
 def _examples(
     index: Index, questions: Sequence[FactQuestion], random: Generator
 ) -> Iterator[tuple[Batch, Array]]:
-    """Batches for subjects and for relations, in turn. Choice 0 is "no subject", and 1 the right one."""
+    """Batches for subjects and for relations, in turn. Choice 0 is "no subject", and 1 the right one.
+
+    Each batch comes with the number of each question's right choice. The choices from 2 on are rivals.
+    """
     subjects, relations = index.facts.pairs
     relations_of = grouped(relations, subjects, 0)
 
@@ -79,7 +84,9 @@ def _examples(
         asked = index.vocabulary.asked(words)
         facts, shared = np.unique(index.in_buckets(asked, "cluster"), return_counts=True)
         near, first = np.unique(subjects[facts], return_index=True)
+        # A subject is like the question if they share many buckets and it is short. Chance breaks ties.
         likeness = shared[first] - index.facts.bags[SUBJECT].lengths[near] / 2 + random.random(len(near))
+        # `choices` has a row for each field. A place that no rival fills repeats the right choice.
         choices = np.tile([[subject], [relation]], 2 + _RIVALS)
         rivals = near[np.argsort(-likeness)], random.permutation(np.unique(relations_of[[subject]].items))
         for row, some in zip(choices, rivals, strict=True):
@@ -88,9 +95,12 @@ def _examples(
 
     for field in cycle((SUBJECT, RELATION)):
         asked, matched, both = zip(*map(example, random.integers(len(questions), size=_BATCH)), strict=True)
+        # `both` has each question's choices for both fields, and `own` those for this field.
         own = np.array(both)[:, field]
         choices = np.hstack([own, np.tile(own[:_RIVALS, 1], (_BATCH, 1))])  # others' answers are rivals too
+        # Both masks are all False for relations. A `hidden` question may not pick its right subject.
         hidden, unseen = random.random((2, _BATCH)) < np.multiply([[_HIDDEN], [_UNSEEN]], field == SUBJECT)
+        # A rival that equals the right choice is ruled out.
         allowed = choices != choices[:, 1:2]
         allowed[:, 0], allowed[:, 1] = field == SUBJECT, ~hidden
         bags = index.facts.bags[field][choices.ravel()]
@@ -98,11 +108,16 @@ def _examples(
 
 
 def _clusters(index: Index, count: int | None, random: Generator, progress: Callable[[str], None]) -> Array:
-    """Spherical K-means on the stems of the subjects' words. Every other stem joins the nearest centre."""
+    """Spherical K-means on the stems of the subjects' words. Every other stem joins the nearest centre.
+
+    The result has a cluster, from 1, for the row of U of each word and stem, and 0 for other rows.
+    """
     forms = index.vocabulary.forms[1:]
     stems, stem_of = np.unique(forms[:, STEM], return_inverse=True)
+    # A stem's vector is the sum of the rows of U for all the forms of the words that have it.
     vectors = np.zeros((len(stems), _DIMENSION), np.float32)
     np.add.at(vectors, stem_of, sum(index.u[form] for form in forms.T))
+    # Only the stems of words with facts in their buckets move the centres.
     stored = vectors[np.unique(stem_of[index.buckets.lengths[1:] > 0])]
     count = min(len(stored), count or min(_MOST_CLUSTERS, ceil(len(stored) / _STEMS_IN_A_CLUSTER)))
     centres = random.permutation(stored)[:count]

@@ -27,6 +27,7 @@ class Facts(NamedTuple):
     pairs: Array  # a row for the facts' subjects, and a row for their relations
 
     def spelled(self, fact: int) -> list[str]:
+        """The subject, the relation and the object of a fact, as they were written."""
         return self.text[[fact]].items.tobytes().decode(errors="replace").split("\t")
 
 
@@ -42,22 +43,28 @@ class FactReader:
     """Collects facts in flat buffers, since an object for each of millions would fill the memory."""
 
     def __init__(self, words: Words = ()) -> None:
+        """Start with no facts, and with these words already numbered."""
         self._dictionary = Dictionary(words)
+        # For each fact in turn: its bytes, how many those are, and its subject's and relation's numbers.
         self._text, self._lengths, self._pairs = bytearray(), array("i"), array("i")
+        # For subjects, and then for relations, this maps a sorted bag of word numbers to its own number.
         self._bags: list[dict[tuple[int, ...], int]] = [{}, {}]
         self._number = lru_cache(_PHRASES_REMEMBERED)(self._bag_number)
 
     def add(self, fields: Sequence[str]) -> None:
+        """Append a fact, given as its subject, its relation and its object."""
         self._pairs.extend((self._number(SUBJECT, fields[SUBJECT]), self._number(RELATION, fields[RELATION])))
         self._text += (text := "\t".join(map(str.strip, fields)).encode())
         self._lengths.append(len(text))
 
     def _bag_number(self, field: int, phrase: str) -> int:
+        """The number of a subject or a relation. A bag of words that is new gets the next number."""
         bag = tuple(sorted(self._dictionary.bag(sentence(phrase, _FIELDS[field]))))
         limits.FACT_WORDS.enforce(len(self._dictionary.numbers))
         return self._bags[field].setdefault(bag, len(self._bags[field]))
 
     def facts(self) -> Facts:
+        """The facts so far, as arrays."""
         text = Lists(np.frombuffer(self._text, np.uint8), np.asarray(self._lengths))
         pairs = np.asarray(self._pairs).reshape(-1, 2).T.copy()
         return Facts(tuple(self._dictionary.numbers), text, list(map(Lists.of, self._bags)), pairs)

@@ -50,6 +50,7 @@ class Vocabulary:
     """Numbers the words from 1, and then their other forms. `forms` has a row for each word."""
 
     def __init__(self, words: Words) -> None:
+        """Row 0 of `forms` is for unseen words. After the rows for all forms, U has -`_MATCH` more."""
         self.words, self._dictionary = words, Dictionary(words)
         self.forms = np.array([[0] * _FORMS, *(self._dictionary.bag(_forms(word)) for word in words)])
         self.rows = self._dictionary.size - _MATCH  # of U
@@ -86,12 +87,17 @@ class Index:
     abstains: bool = True  # whether it has learned "no subject"
 
     def look_up(self, question: Words, hashing: str) -> Found:
-        """The best fact, with all others of its subject and relation. None if "no subject" is better."""
+        """The best fact, with all others of its subject and relation. No facts if "no subject" wins.
+
+        Unless `hashing` is "none", only the facts in the question's buckets are scored.
+        """
         asked, pairs = self.vocabulary.asked(question), self.facts.pairs
         if hashing != "none":
             candidates = np.sort(self.in_buckets(asked, hashing))
+            # This drops the repeats of a fact that is in several buckets.
             candidates = candidates[np.diff(candidates, prepend=-1) > 0]
             pairs = pairs[:, candidates]
+        # There is no answer if there is no candidate, or if the index knows none of the question's words.
         if not pairs.size or not asked[:, STEM if self.abstains else WORD].any():
             return Found([], pairs.shape[1])
         subjects, relations = (self._scores(asked, field, pairs[field]) for field in (SUBJECT, RELATION))
@@ -105,19 +111,21 @@ class Index:
         """The facts in the question's buckets, once for each bucket."""
         words = asked[:, WORD]
         if hashing == "cluster":
+            # Each word that is not common brings in all the words in the clusters of its forms.
             clusters = self.clusters[asked[self.spread[words] < COMMON]]
             words = np.union1d(words, self._members[np.unique(clusters[clusters > 0])].items)
         return self.buckets[words].items
 
-    def _scores(self, asked: Array, field: int, some: Array) -> Array:
+    def _scores(self, asked: Array, field: int, wanted: Array) -> Array:
         """By how much these subjects, or relations, beat "no subject". A bag's score is its words' sum."""
         size, bags = len(self.spread), self.facts.bags[field]
+        # Every word is scored once, as a choice of its own. Choice 0 is "no subject".
         each_word = Lists(np.arange(size), np.ones(size, int))
         batch = self.batch([asked], field, each_word, np.ones((1, size), bool), np.ones(1, bool))
         (scores,) = Scores(self.u, batch).table.astype(np.float32)
-        if len(some) < len(bags.lengths):  # It is then cheaper to add up these bags than all.
-            bags, some = bags[some], np.arange(len(some))
-        return np.asarray((np.add.reduceat(scores.take(bags.items), bags.starts) - scores[0]).take(some))
+        if len(wanted) < len(bags.lengths):  # It is then cheaper to add up these bags than all.
+            bags, wanted = bags[wanted], np.arange(len(wanted))
+        return np.asarray((np.add.reduceat(scores.take(bags.items), bags.starts) - scores[0]).take(wanted))
 
     def matched(self, asked: Array, subject: int) -> Array:
         """Which of the question's words share a stem with the subject."""
@@ -146,15 +154,23 @@ class Index:
         """The features of subjects, or of relations. Each question's choice 0 stands for "no subject".
 
         For a question that is not `seen`, the choices have only their word match.
+
+        Each question is as `Vocabulary.asked` gives it. `choices` has a bag of words for each cell of
+        `allowed`, which is (questions, choices), row by row. A block of features is a triple: whose they
+        are, their rows of U, and their values.
         """
         asked, each = np.concatenate(questions), np.arange(len(questions))
+        # `asker` has the question of each row of `asked`, and `has` says which forms each question has.
         asker = each.repeat([len(question) for question in questions])
         has = np.zeros((len(questions), len(self.u)), bool)
         has[asker[:, None], asked] = True
+        # `choice`, `word` and `chooser` have an entry for each word of each choice but "no subject".
         is_a_bag = choices.owners % allowed.shape[1] > 0
         choice, word = choices.owners[is_a_bag], choices.items[is_a_bag]
         forms, chooser = self.vocabulary.forms[word], choice // allowed.shape[1]
         matches = has[chooser[:, None], forms].sum(axis=1)
+        # For each field and number of matching forms, U has a row for each kind, and then one for any
+        # kind.
         match = _MATCH + (field * (_FORMS + 1) + matches) * (_KINDS + 1)
         # A word that was only ever a name says nothing of the relation.
         heeded = (field == SUBJECT) | (self.spread[asked[:, WORD]] > 0) | (asked[:, WORD] == 0)
@@ -166,6 +182,7 @@ class Index:
 
     @cached_property
     def _kinds(self) -> Array:
+        """The kind of each word: by its spread if that is 2 or more, and else by its bucket's size."""
         sizes = self.buckets.lengths
         by_size = np.digitize(sizes / np.median(sizes[sizes > 0]), _BUCKET_SIZES)
         by_spread = np.digitize(self.spread, _SPREADS)
@@ -179,12 +196,15 @@ class Index:
 
 
 def fill_buckets(facts: Facts, spread: Array, fields: Sequence[int] = (SUBJECT,)) -> Lists:
-    """A common word's bucket has only the facts that no other word would find."""
+    """For each word, the facts that have it in one of these fields.
+
+    A common word's bucket has only the facts whose field has nothing but common words.
+    """
     owners, words = [], []
     for field in fields:
         bags = facts.bags[field][facts.pairs[field]]
-        telling = spread[bags.items] < COMMON
-        kept = telling | ~np.logical_or.reduceat(telling, bags.starts).repeat(bags.lengths)
+        uncommon = spread[bags.items] < COMMON
+        kept = uncommon | ~np.logical_or.reduceat(uncommon, bags.starts).repeat(bags.lengths)
         owners.append(bags.owners[kept])
         words.append(bags.items[kept])
     return grouped(np.concatenate(owners), np.concatenate(words), len(spread))
@@ -210,12 +230,14 @@ def load_index(path: StrPath) -> Index:
         words = distinct_texts(file.meta["words"])
         limits.FACT_WORDS.enforce(len(words))
         vocabulary, size = Vocabulary(words), len(words) + 1
+        # Format 1 stored the facts as phrases, from which the arrays are built again.
         if file.meta["format"].integer() == 1:
             return _load_format_1(file, vocabulary, size)
         text, bags = (
             _lists(file, "text", 256),
             [_lists(file, name, size) for name in ("subjects", "relations")],
         )
+        # The first row must be below the number of subjects, and the second below that of relations.
         pairs = _numbers(
             file, "pairs", np.array([[len(each.lengths)] for each in bags]), 2, len(text.lengths)
         )
@@ -248,6 +270,7 @@ def _lists(file: ModelFile, name: str, end: int, count: int | None = None) -> Li
 
 
 def _numbers(file: ModelFile, name: str, end: int | Array, *shape: int | None) -> Array:
+    """An array of this shape, which must not be empty, of whole numbers from 0 to below `end`."""
     array = file.array(name, *shape)
     if array.dtype.kind == "f" or not array.size or array.min() < 0 or (array >= end).any():
         raise TmnnError(f"`{name}` must hold whole numbers from 0 to {np.max(end) - 1:,}")

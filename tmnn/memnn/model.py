@@ -60,7 +60,10 @@ class MemoryNetwork:
     abstains: bool = True  # whether it has learned to find no support, and to give no answer
 
     def reply(self, stories: Sequence[Story]) -> Iterator[Reply]:
-        """Reply to each question, in order."""
+        """Reply to each question, in order.
+
+        The questions go through O and R in batches. Both count their choices from 1, as 0 is NOTHING.
+        """
         memory = generalise([self.input(story) for story in stories], Dictionary(self.words))
         answers, spellings = answer_bags(self.answers, Dictionary(self.words)), (None, *self.answers)
         for start in range(0, len(memory), _BATCH):
@@ -75,19 +78,20 @@ class MemoryNetwork:
         statements: list[StoryStatement] = []
         # Cutting changes how many statements come before a question. This maps the old count to the new.
         heard = dict.fromkeys((question.heard for question in story.questions), 0)
-        run: list[Words] = []
+        # The lines that run on collect here, until a line ends the stream or a question follows.
+        stream: list[Words] = []
         for count, statement in enumerate(story.statements, 1):
-            run.append(statement.words)
+            stream.append(statement.words)
             if statement.runs_on and count not in heard:
                 continue
-            words = tuple(word for line in run for word in line)
-            cuts = self.cuts(words) if statement.runs_on or len(run) > 1 else [(0, len(words))]
+            words = tuple(word for line in stream for word in line)
+            cuts = self.cuts(words) if statement.runs_on or len(stream) > 1 else [(0, len(words))]
             statements += [StoryStatement(words[start:end]) for start, end in cuts]
-            heard[count], run = len(statements), []
+            heard[count], stream = len(statements), []
         return Story(statements, [each._replace(heard=heard[each.heard]) for each in story.questions])
 
     def output(self, memory: StoryMemory) -> Array:
-        """O: a row of picks for each question."""
+        """O: the supports, as (questions, hops). A question is finished once it picks NOTHING."""
         picks = np.full((len(memory), self.u_o.hops), NOTHING)
         unfinished = np.arange(len(memory))
         for hop in range(self.u_o.hops):
@@ -131,7 +135,11 @@ class MemoryNetwork:
 def generalise(
     stories: Sequence[Story], dictionary: Dictionary, random: Generator | None = None
 ) -> StoryMemory:
-    """G: each statement goes into the next slot, and no older slot changes."""
+    """G: each statement goes into the next slot, and no older slot changes.
+
+    Slot 0 is empty. For each question, `start` is the slot just before its story, and `heard` is how many
+    statements come before it. Training gives `random`, to vary the words' zones.
+    """
     slots: list[Words] = [()]
     questions, start, heard = [], [], []
     for story in stories:
@@ -180,6 +188,7 @@ def _statements(model: MemoryNetwork, text: str) -> Iterator[str]:
     for piece in re.split(r"(?<=[.!。])\s+", _without_questions(text)):
         spans = word_spans(piece)
         for start, end in model.cuts(words_of(piece)):
+            # `start` and `end` count words. The last statement keeps the punctuation after its last word.
             stop = spans[end - 1][1] if end < len(spans) else len(piece)
             yield " ".join(piece[spans[start][0] : stop].split())
 
@@ -190,9 +199,11 @@ def _without_questions(text: str) -> str:
     numbered = [_NUMBERED.fullmatch(line) for line in lines if line]
     if not all(numbered):
         return _QUESTION.sub(" ", "\n".join(lines))
-    firsts = [at for at, line in enumerate(lines, 1) if re.match(r"1\s", line)]
-    if len(firsts) > 1:
-        raise TmnnError(f"a second story starts on line {firsts[1]:,}", "give one story; `eval` takes many")
+    # A story starts at each line that has the number 1.
+    starts = [at for at, line in enumerate(lines, 1) if re.match(r"1\s", line)]
+    if len(starts) > 1:
+        raise TmnnError(f"a second story starts on line {starts[1]:,}", "give one story; `eval` takes many")
+    # Group 1 of each match is the line without its number.
     return "\n".join(line[1] for line in numbered if line and not is_question(line[1]))
 
 
@@ -219,8 +230,10 @@ def load_model(path: StrPath) -> MemoryNetwork:
         limits.STORY_WORDS.enforce(max(len(words), len(answers)))
         dictionary = Dictionary(words)
         size, hops = dictionary.size, file.meta["hops"].integer(1, limits.HOPS.most + 1)
+        # A word that the dictionary lacks would get a number from `size` up.
         if answer_bags(answers, dictionary).items.max() >= size * ZONES:
             raise TmnnError("`meta.answers` has words that `meta.words` lacks")
+        # Format 1 has no rows for zones, so its matrices end where the first such block starts.
         start, is_old = block_starts(size, hops), file.meta["format"].integer() == 1
         arrays = (
             file.array(name, start["x word zone" if is_old else "end"], None) for name in ("u_o", "u_r")

@@ -30,10 +30,17 @@ class Scores:
     """The scores of a batch's choices, in `table`, with what their gradient needs."""
 
     def __init__(self, u: Array, batch: Batch) -> None:
+        """Score every choice, reading only the `rows` of U that the batch's features use.
+
+        `_phi` is Φ(x) as (questions, used rows), and `embedded` is relu(UΦ(x)) for each question. For each
+        feature of a choice, `_cells` has its flat index in an array of the shape of `_phi`. `table` is
+        (questions, choices), with -inf where a choice is not allowed.
+        """
         asker, x_rows, x_values = _joined(batch.x)
         self._choice, y_rows, self._values = _joined(batch.y)
         used = np.zeros(len(u), bool)
         used[x_rows] = used[y_rows] = True
+        # `column` maps a row of U to its position among the used rows.
         self.rows, column = np.flatnonzero(used), used.cumsum() - 1
         self._u, (questions, choices) = u[self.rows], batch.allowed.shape
         self._shape = questions, len(self.rows)
@@ -49,7 +56,9 @@ class Scores:
         error = np.exp(self.table - self.table.max(axis=1, keepdims=True))
         error /= error.sum(axis=1, keepdims=True)
         error[np.arange(len(right)), right] -= 1
+        # `by_y` is the sum of Φ(y) over each question's choices, weighted by their errors.
         by_y = _added(self._cells, error.take(self._choice) * self._values, self._shape).astype(self._u.dtype)
+        # U is in a score twice: the first term is for UΦ(y), and the second for relu(UΦ(x)).
         return np.asarray(by_y.T @ self.embedded + self._phi.T @ (by_y @ self._u * (self.embedded > 0)))
 
 
@@ -61,6 +70,7 @@ def _joined(features: Features) -> Iterable[Array]:
 
 
 def _added(cells: Array, values: Array, shape: tuple[int, ...]) -> Array:
+    """An array of this shape, with each value added into the cell that has its flat index."""
     return np.bincount(cells, values, shape[0] * shape[1]).reshape(shape)
 
 

@@ -105,6 +105,7 @@ class Scorer:
         scores = Scores(self.u, self.batch(context, choices))
         if not choices.times.any():
             return np.asarray(scores.table.argmax(axis=1))
+        # `recency` is, for each question, what a choice gains by being the newer of a pair.
         recency = (
             scores.embedded @ self.u[block_starts(self.size, self.hops)["y flag"] + Flag.NEWER_THAN_THE_RIVAL]
         )
@@ -115,13 +116,18 @@ class Scorer:
         return winner
 
     def batch(self, context: Context, choices: Choices, unseen: Array | None = None) -> Batch:
-        """The features. In training, each question may have a word that is treated as `unseen`."""
+        """The features. In training, each question may have a word that is treated as `unseen`.
+
+        A block of features is a triple: the question or choice that has them, their rows of U, and their
+        values. A value of False leaves the feature out.
+        """
         start = block_starts(self.size, self.hops)
         zones, each = context.zones, np.arange(len(context.hop))
         # Only a known word has rows of its own. Any other still counts where it matches.
         known = np.tile(np.arange(zones.shape[2]) < self.size, (len(each), 1))
         known[each, 0 if unseen is None else unseen] = False
 
+        # These have an entry for each word of each source of each question. A zone of -1 means absent.
         asker, source, word = np.nonzero(zones)
         zone, seen = zones[asker, source, word] - 1, known[asker, word]
         # Each source is compared with the next, and the last with the first, which makes all three pairs.
@@ -136,6 +142,7 @@ class Scorer:
             (each, start["x hop"] + context.hop, 1),
         ]
 
+        # From here on, the arrays have an entry for each word of each choice.
         choice, (word, zone) = choices.words.owners, np.divmod(choices.words.items, ZONES)
         asker = choice // choices.allowed.shape[1]
         seen, flags = known[asker, word], choices.flags.reshape(-1, len(Flag))
@@ -179,21 +186,28 @@ class StoryMemory:
     def context(self, picks: Array) -> Context:
         """Each question with its supports so far. A row of `picks` is filled up with NOTHING."""
         hop, last = _last(picks)
+        # `earlier` is the picks with the last support replaced by NOTHING.
         earlier = picks * (np.arange(picks.shape[1]) < hop[:, None] - 1)
         zones = np.zeros((len(self), SOURCES, self.size), np.int8)
         for source, words in enumerate((self.questions, self._words(last), self._words(earlier))):
+            # Every question has the same number of lists in `words`, one after another.
             asker = words.owners // (len(words.lengths) // len(self))
             zones[asker, source, words.items // ZONES] = words.items % ZONES + 1
         return Context(zones, hop)
 
     def facts(self, picks: Array, *, time: bool, may_stop: Array | bool) -> Choices:
-        """What O can pick next: NOTHING, and then each statement before the question."""
+        """What O can pick next: NOTHING, and then each statement before the question.
+
+        Choice n is the story's n-th statement. NOTHING is allowed if `may_stop`, or if there is no
+        statement. Without `time`, the choices carry nothing about the order in which they were written.
+        """
         _, last = _last(picks)
         places = np.arange(self.heard.max() + 1)
         allowed = places <= self.heard[:, None]
         places = places * allowed  # a place past what the question has heard points at the empty slot
         allowed[:, NOTHING] = may_stop | (self.heard == 0)
         flags = np.zeros((*places.shape, len(Flag)), np.int8)
+        # This flag is +1 after the last support, -1 before it, and 0 while there is no support.
         flags[:, :, Flag.AFTER_THE_LAST_SUPPORT] = time * np.sign(places - last) * (last > 0) * allowed
         flags[np.arange(len(self))[:, None], picks, Flag.PICKED_ALREADY] = 1
         flags[:, NOTHING] = np.arange(len(Flag)) == Flag.IS_NOTHING

@@ -96,6 +96,7 @@ class _StoryReader:
         asked, _, rest = text.partition("?" if "?" in text else "\t")
         # An editor may have turned the tabs into spaces. The answer is then one word.
         fields = rest.lstrip("? ").strip().split("\t" if "\t" in text else None, 1)
+        # The pattern finds an empty answer between two tabs, where a support would pass for the answer.
         if not fields or not fields[0] or re.fullmatch(r"\s*\t\t[\d ]+", rest):
             raise TmnnError("this question has no answer", _QUESTION_FORM)
         sentence(fields[0], "answer")  # only to refuse one with no words, or too many

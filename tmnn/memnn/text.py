@@ -26,6 +26,7 @@ class _Spacing(dict[int, str]):
     """For `str.translate`: all but letters, digits and marks become spaces. `\\w` would split at a mark."""
 
     def __missing__(self, code: int) -> str:
+        """Work out and remember what a code point becomes. L, N and M are the Unicode categories kept."""
         self[code] = chr(code) if unicodedata.category(chr(code))[0] in "LNM" else " "
         return self[code]
 
@@ -66,7 +67,9 @@ class Lists:
         )
 
     def __getitem__(self, some: Array | list[int]) -> "Lists":
+        """The lists with these numbers, in this order."""
         lengths = self.lengths[some]
+        # A list's shift is where it starts in `items`, less where it starts in the result.
         shifts = self.starts[some] - lengths.cumsum() + lengths
         return Lists(self.items[np.arange(lengths.sum()) + shifts.repeat(lengths)], lengths)
 
@@ -146,10 +149,12 @@ class Segmenter:
         or so that a single word is left at the end.
         """
         start = 0
+        # No statement may start after the last known word, or at the very last word.
         last_start = max((at for at, word in enumerate(stream) if word), default=0)
         last_start = min(last_start, len(stream) - 2)
         for end in range(1, len(stream)):
             too_long = end - start == limits.SENTENCE_WORDS.most
+            # `words` is the statement so far, and then the word that would begin the next.
             words = stream[start : end + 1]
             may_cut = end <= last_start and any(words[:-1])
             if too_long or (may_cut and self.weights[_features(words)].sum() > 0):
@@ -163,6 +168,8 @@ def train_segmenter(
     statements: Iterable[tuple[int, ...]], size: int, random: np.random.Generator
 ) -> Segmenter:
     """Hinge loss: a whole statement should score 1 or more, and each of its beginnings -1 or less."""
+    # This is an ordered set of examples. Each is some words, with +1 if a cut belongs before the last of
+    # them, or else -1.
     examples: dict[tuple[tuple[int, ...], int], None] = {}
     for words, following in pairwise(statements):
         examples |= {(words[:end], -1): None for end in range(2, len(words) + 1)}

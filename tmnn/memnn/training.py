@@ -34,6 +34,7 @@ def train(stories: Sequence[Story], settings: Settings) -> MemoryNetwork:
     """Train the segmenter, O and R, each on its own."""
     random = np.random.default_rng(settings.seed)
     questions = questions_of(stories)
+    # Going through the questions backwards leaves the first spelling of each answer.
     spellings = {answer_key(question.answer): question.answer for question in reversed(questions)}
     dictionary = Dictionary(vocabulary_of(stories))
     bags = answer_bags(spellings.values(), dictionary)
@@ -62,7 +63,10 @@ def train(stories: Sequence[Story], settings: Settings) -> MemoryNetwork:
 
 
 def _right_picks(stories: Sequence[Story], hops: int | None) -> Array:
-    """What O should pick. For a fixed number of hops, the supports are cut short or the last is repeated."""
+    """What O should pick. For a fixed number of hops, the supports are cut short or the last is repeated.
+
+    The result is (questions, hops). It counts statements from 1, and NOTHING fills up a short row.
+    """
     counts = Counter(word for story in stories for each in story.statements for word in each.words)
     supports = [
         question.supports or _guess_support(story, question, counts)
@@ -89,8 +93,13 @@ def _guess_support(story: Story, question: Question, counts: Counter[str]) -> tu
 def _hops(
     scorer: Scorer, memory: StoryMemory, picks: Array, time: bool, random: Generator
 ) -> Iterator[tuple[Batch, Array]]:
-    """Batches for O. Each hop of each question is an example, and so is stopping."""
+    """Batches for O. Each hop of each question is an example, and so is stopping.
+
+    Each batch comes with the right choices. In a `hidden` example the right support is ruled out, so that
+    NOTHING becomes right.
+    """
     hops, each = np.arange(picks.shape[1]), np.arange(_BATCH)
+    # Each row is a question and a hop: one for each support, and one to stop if there is a hop to spare.
     examples = np.argwhere(hops <= np.count_nonzero(picks, axis=1)[:, None])
     while True:
         question, hop = random.choice(examples, _BATCH).T
@@ -120,18 +129,20 @@ def _answers(
     counts = np.count_nonzero(picks, axis=1)
     while True:
         some = random.integers(len(memory), size=_BATCH)
+        # `kept` is how many of its supports a question is shown. Multiplying by False gives NOTHING.
         fewer = random.integers(np.maximum(1, counts[some]))
         kept = np.where(random.random(_BATCH) < _HIDDEN, fewer, counts[some])
         batch, right = memory[some], answers[some] * (kept == counts[some])
         context = batch.context(picks[some] * (np.arange(picks.shape[1]) < kept[:, None]))
-        unseen, said = _unseen(context, random), bags[right]
-        right[said.owners[said.items // ZONES == unseen[said.owners]]] = NOTHING
+        unseen, answer_words = _unseen(context, random), bags[right]
+        right[answer_words.owners[answer_words.items // ZONES == unseen[answer_words.owners]]] = NOTHING
         right[batch.questions.items[batch.questions.starts] // ZONES == unseen] = NOTHING
         yield scorer.batch(context, batch.answers(bags, may_abstain=True), unseen), right
 
 
 def _unseen(context: Context, random: Generator) -> Array:
     """For a few questions a random word of their context, and for the others 0."""
+    # `present` is (questions, words). With random weights on it, the argmax is a random present word.
     present = context.zones.any(axis=1)
     return np.asarray(
         (present * random.random(present.shape)).argmax(axis=1) * (random.random(_BATCH) < _UNSEEN)

@@ -94,6 +94,7 @@ class _Simulation:
             still_held = handled.verb == "get"
             carried = [move for move in self._moves(handled.person) if still_held or move.line < handled.line]
             yield f"Where is the {topic.noun}{now}?", [handled, carried[-1]]
+        # `visit` is the last move to that room. If it is move 0, there is no room before it to ask about.
         elif before and (visit := max(at for at, move in enumerate(moves) if move.noun == topic.noun)):
             yield f"Where was {topic.person} before the {topic.noun}?", [moves[visit], moves[visit - 1]]
 

@@ -16,6 +16,7 @@ class Advice(NamedTuple):
 
 
 def advice_stack(tape: int) -> int:
+    """The number of the right stack of this tape. Tapes count from 1, and stacks from 0."""
     return 2 * tape - 1
 
 
@@ -25,6 +26,7 @@ def with_digits(stacks: Stacks, tape: int, digits: str) -> Stacks:
 
 
 def digits_in(text: str) -> str:
+    """The text in normal form, without its white space."""
     return "".join(nfc(text).split())
 
 
@@ -45,9 +47,11 @@ def with_advice_counted(result: Result, stacks: Stacks, tape: int, digits: str) 
     The head only moves on, so the digits that mattered are those up to where it stands.
     """
     unread = len(stacks[advice_stack(tape)].rstrip(result.blank))
+    # The head has passed the last digit, so the result may depend on digits that were not given.
     if not unread:
         error = f"the advice ran out after {counted(len(digits), 'digit')}"
         return replace(result, verdict=Stop.ADVICE, tapes=(), error=error, advice_digits=len(digits))
+    # The digit under the head is among the `unread`, but it may have mattered.
     used = max(0, len(digits) - unread + 1)
     tapes = (*result.tapes[: tape - 1], digits[:used], *result.tapes[tape:])
     return replace(result, tapes=tapes, advice_digits=used)

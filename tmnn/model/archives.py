@@ -41,6 +41,7 @@ class ModelFile:
     """A file that is being read. An archive's arrays are unpacked only as they are asked for."""
 
     def __init__(self, meta: Meta, arrays: Mapping[str, NDArray[Any]]) -> None:
+        """`_asked` collects the names of the arrays that are read, so that `warnings` can name the rest."""
         self.meta, self.arrays, self._asked = meta, arrays, {"meta"}
 
     def require_format(self, newest: int, *features: str) -> None:
@@ -54,6 +55,7 @@ class ModelFile:
 
     def require_target(self, target: str, newest: int, *features: str) -> None:
         """The same for a compiled model that is no clip net, which names its target three times."""
+        # Asking for these keys marks them as read, so that they get no warning.
         self.meta.get("model", None)
         self.meta.get("target", None)
         self.require_format(newest, target, *features)
@@ -120,8 +122,9 @@ def open_archive(
             archive = np.load(io.BytesIO(data), allow_pickle=False)
             (limit or limits.UNPACKED_BYTES).enforce(sum(entry.file_size for entry in archive.zip.infolist()))
             if "meta" not in archive:
+                # A state dict has arrays named for weights, and a file from `torch.save` has a `data.pkl`.
                 is_weights = any("weight" in name or name.endswith("data.pkl") for name in archive)
-                hint = STATE_DICT_HINT * is_weights
+                hint = STATE_DICT_HINT if is_weights else ""
                 raise TmnnError(f"this is not a tmnn {what}: it has no `meta` array", hint)
             meta = _parsed(np.asarray(archive["meta"]))
         _require_kind(meta, kind)
@@ -164,6 +167,7 @@ def read_alphabet(meta: Meta) -> tuple[str, ...]:
 
 @contextmanager
 def _unpacking() -> Iterator[None]:
+    """Report whatever goes wrong in the block as a damaged file."""
     try:
         yield
     except TmnnError:
@@ -174,6 +178,7 @@ def _unpacking() -> Iterator[None]:
 
 
 def _parsed(meta: NDArray[Any]) -> Meta:
+    """The JSON in the array `meta`, which must be a single string."""
     try:
         if meta.shape == () and meta.dtype.kind == "U":
             return Meta(json.loads(meta.item()), "meta")

@@ -22,6 +22,7 @@ def is_zip(data: bytes) -> bool:
 
 
 def holds_tensors(data: bytes, label: str) -> bool:
+    """Whether this is a safetensors file: by its first bytes, or by its name unless it is an archive."""
     by_content = data[:_MAGIC_BYTES].endswith(_TENSORS_MAGIC)
     return by_content or (label.lower().endswith(".safetensors") and not is_zip(data))
 
@@ -48,6 +49,7 @@ def read_file(path: StrPath, limit: limits.Limit | None = None) -> bytes:
 
 
 def decode(data: bytes, label: str) -> str:
+    """The text of a UTF-8 file. A NUL is turned into an invalid byte, so that it is refused too."""
     try:  # no text has a NUL, and UTF-16 is full of them
         return data.replace(b"\0", b"\xff").decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -84,6 +86,7 @@ def require_writable(path: StrPath) -> None:
 
 
 def _replace(path: Path, data: bytes) -> None:
+    """Write a temporary file beside `path`, with the old file's permissions, and rename it to `path`."""
     draft = path.with_name(f".tmnn-{os.urandom(8).hex()}.tmp")
     try:
         with draft.open("xb") as stream:

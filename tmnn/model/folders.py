@@ -18,6 +18,7 @@ def is_model_folder(path: StrPath) -> bool:
 
 
 def is_exported_folder(path: StrPath) -> bool:
+    """Whether tmnn wrote this folder, which shows in a key of its `config.json`."""
     try:
         return is_model_folder(path) and KEY in read_json(Path(path, CONFIG)).members()
     except TmnnError:
@@ -32,6 +33,7 @@ def read_json(path: Path) -> Meta:
 
 
 def target_of_folder(path: StrPath) -> str:
+    """The target that an exported folder's `config.json` names."""
     from tmnn.model.archives import blamed_on  # It loads numpy, which finding a machine must not.
 
     config = read_json(Path(path, CONFIG))
@@ -64,6 +66,7 @@ def write_folder(path: StrPath, files: Mapping[str, bytes]) -> None:
 
 
 def _require_replaceable(path: StrPath, files: Mapping[str, bytes]) -> None:
+    """Refuse to write these files into `path` if that would replace a foreign or a read-only file."""
     if not Path(path).is_dir():
         raise TmnnError(f"cannot write the folder {path}: a file has that name", "name another")
     taken = [name for name in files if os.path.lexists(Path(path, name))]

@@ -21,6 +21,7 @@ class GuessTape(NamedTuple):
     stuck: str
 
     def loaded(self, stacks: Stacks, guesses: str) -> Stacks:
+        """The stacks with these guesses on the last tape's right stack."""
         if wrong := next((guess for guess in guesses if guess not in self.symbols), None):
             raise TmnnError(f"{quoted(wrong)} is not a guess", f"the guesses are {listed(self.symbols)}")
         return (*stacks[:-1], guesses)

@@ -40,11 +40,16 @@ class AdviceStream:
         return digits, result
 
     def _more_than(self, length: int, alphabet: Sequence[str]) -> str:
-        """Wait for a chunk only if nothing is at hand, and refuse a bad digit only once it is needed."""
-        skipped = 0
+        """A prefix of the advice that is longer than `length` digits, unless the advice ends there.
+
+        It waits for a chunk only if nothing new is at hand. The prefix stops before a bad digit, which is
+        refused only when it is the very next one.
+        """
+        received = 0
         while len(self._digits) <= length and (chunk := next(self._chunks, None)) is not None:
             self._digits += digits_in(chunk)
-            limits.INPUT_SYMBOLS.enforce(length + (skipped := skipped + len(chunk)), "the advice")
+            # White space counts too, so that an endless stream of it is refused.
+            limits.INPUT_SYMBOLS.enforce(length + (received := received + len(chunk)), "the advice")
         digits = self._digits[: max(_DIGITS_AT_FIRST, 4 * length)]
         require_digits(digits[: length + 1], alphabet)
         return digits[: first_stranger(digits, alphabet)]

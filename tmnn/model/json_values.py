@@ -25,6 +25,7 @@ class Meta:
         return self.get(key, None)
 
     def get(self, key: str, default: object) -> "Meta":
+        """A member of this object, or `default` if it is missing or null. This marks the key as asked."""
         members = self._as(dict, "an object")
         if self.place not in self.unasked:
             self.unasked[self.place] = dict(members)
@@ -64,6 +65,8 @@ class Meta:
         return number
 
     def hexadecimal(self) -> int:
+        """The integer that this string spells in base 16."""
+        # Each digit is four bits, but the first may stand for only one.
         limits.NUMBER_BITS.enforce(4 * len(self.text().removeprefix("0x")) - 3)
         try:
             return int(self.text(), 16)
@@ -74,6 +77,7 @@ class Meta:
         return Meta(value, self.place + step, self.unasked)
 
     def _as(self, kind: type[T], description: str) -> T:
+        """The value, which must be of this type. A bool is refused, although Python takes it for an int."""
         if not isinstance(self.value, kind) or isinstance(self.value, bool):
             raise self._not(description)
         return self.value

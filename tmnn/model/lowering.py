@@ -32,18 +32,23 @@ class Lowering:
 
     @classmethod
     def of(cls, edges: Iterable[tuple[str, str]], inner: Iterable[str], names: Mapping[str, str]) -> Self:
-        """For a machine whose rules lead along these edges, each from a state to the next."""
-        before: dict[str, set[str]] = {state: set() for state in inner}
+        """For a machine whose rules lead along these edges, each from a state to the next.
+
+        `longest` is found by a longest path through the inner states, in topological order. A rule that
+        loops on one state is left out.
+        """
+        predecessors: dict[str, set[str]] = {state: set() for state in inner}
         for state, following in edges:
-            if state != following and state in before and following in before:
-                before[following].add(state)
+            if state != following and state in predecessors and following in predecessors:
+                predecessors[following].add(state)
         rules: dict[str, int] = {}  # that a step has taken, at most, when it has left each inner state
-        for state in TopologicalSorter(before).static_order():
-            rules[state] = 1 + max(map(rules.__getitem__, before[state]), default=1)
-        return cls(frozenset(before), names, max(rules.values(), default=1))
+        for state in TopologicalSorter(predecessors).static_order():
+            rules[state] = 1 + max(map(rules.__getitem__, predecessors[state]), default=1)
+        return cls(frozenset(predecessors), names, max(rules.values(), default=1))
 
     @classmethod
     def read(cls, annotations: Mapping[str, object]) -> Self:
+        """What `annotations` wrote into a model's metadata, or no lowering if that is absent."""
         meta = Meta(dict(annotations), "meta").get(LOWERING, {})
         return cls(
             frozenset(map(Meta.text, meta.get("inner", []).items())),
@@ -59,6 +64,7 @@ class Lowering:
         return bool(self.inner or self.names)
 
     def shown(self, state: str | None) -> str | None:
+        """The name to show for a state, or None if it has none."""
         return state if state is None else self.names.get(state, state) or None
 
     def named(self, result: Result) -> Result:
@@ -73,10 +79,12 @@ class StepCounter:
     """Counts the steps of a model that tells its state after each rule. Both counts start at −1."""
 
     def __init__(self, lowering: Lowering, stacks: Stacks) -> None:
+        """The first `arrive` is at the start state, and is no rule. `stacks[1]` holds the input."""
         self.lowering, self._symbols = lowering, len(stacks[1])
         self.rules = self.steps = -1
 
     def arrive(self, state: str | None) -> None:
+        """Count a rule that led to this state, and a step if the state begins one."""
         self.steps += self.begins_step(state)
         self.rules += 1
 

@@ -106,7 +106,10 @@ class Run(ABC):
         return False
 
     def each_step(self, first: int, last: int, max_steps: int, *, tops_only: bool = False) -> Iterator[Step]:
-        """With `tops_only`, deep stacks may be cut short, so that a step's cost does not grow with them."""
+        """The steps from `first` to `last`, both included, for as long as the run lasts.
+
+        With `tops_only`, deep stacks may be cut short, so that a step's cost does not grow with them.
+        """
         for step in range(first, min(last, max_steps) + 1):
             if not self.seek(step, max_steps):
                 return

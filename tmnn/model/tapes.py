@@ -180,12 +180,14 @@ class InexactResult(Result):
 
 
 def _said(result: Result) -> list[Any]:
+    """The values of the fields by which results are compared."""
     return [getattr(result, each.name) for each in fields(Result) if each.compare]
 
 
 def unique_names(names: Iterable[str]) -> tuple[str, ...]:
     """The names in order, with `~2`, `~3` ... added to repeats."""
     names = list(names)
+    # `repeats` has the last suffix tried for each name so far. A suffix is skipped if the result is taken.
     taken, repeats = set(names), dict[str, int]()
     for position, name in enumerate(names):
         if name in repeats:
@@ -249,6 +251,7 @@ def load_stacks(
     if head < 0:
         raise TmnnError(f"the head cannot start on cell {head}", "cells count from 0")
     limits.INPUT_SYMBOLS.enforce(head)
+    # The first tape is cut at the head, and what lies before the head goes on the left stack, reversed.
     word = stacks[1].ljust(head, alphabet[0])
     stacks[:2] = word[:head][::-1], word[head:]
     if bits:  # A head beyond the word leaves blanks on top of the left stack.
@@ -264,6 +267,7 @@ def require_unreserved(word: str, reserved: Mapping[str, str], alphabet: Sequenc
 
 
 def require_alphabet(word: str, alphabet: Sequence[str], where: str) -> None:
+    """Refuse a word with a symbol outside the alphabet, naming the first. `where` names the word."""
     if strangers := set(word).difference(alphabet):
         cell = next(cell for cell, symbol in enumerate(word) if symbol in strangers)
         symbol = word[cell]

@@ -119,6 +119,8 @@ def read_tensors(data: bytes, label: str) -> TensorFile:
             hint = "copy or export it again; to edit it, save it with the safetensors library"
             raise TmnnError("the file is damaged or only half copied: its checksum does not match", hint)
         entries = json.loads(header)
+        # `zeros_from` is the offset in the body at which a tail of zeros starts. With a checksum, none is
+        # sought.
         zeros_from = len(body) if has_checksum else len(data.rstrip(b"\0")) - (len(data) - len(body))
         zeroed = [name for name, _ in tensors if zeros_from <= entries[name]["data_offsets"][0] < len(body)]
         arrays = {name: _array(name, tensor) for name, tensor in tensors}

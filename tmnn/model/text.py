@@ -47,7 +47,10 @@ def _rounded(number: int) -> Decimal:
 
 
 def around_head(left: str, right: str, blank: str, reach: int) -> tuple[str, str, str]:
-    """The cells before the head, under it and after it, up to `reach` on each side."""
+    """The cells before the head, under it and after it, up to `reach` on each side.
+
+    `left` and `right` are the tape's stacks, top first. A side that is cut short gets an ellipsis.
+    """
     before, after = left.rstrip(blank), right[1:].rstrip(blank)
     return (
         "…" * (len(before) > reach) + printable(before[:reach][::-1]),
@@ -61,6 +64,7 @@ def stacks_json(stacks: Stacks) -> list[dict[str, str]]:
 
 
 def result_json(word: str, result: Result) -> dict[str, object]:
+    """A result as `--json` prints it. The optional keys are left out where they are None."""
     fields: dict[str, object] = {"input": word}
     for name in ("verdict", "state", "steps", "ticks", "output", "tapes", "blank", "score", "cycles"):
         fields[name] = getattr(result, name)
@@ -80,6 +84,7 @@ def result_line(result: Result) -> str:
     if result.error:
         hint = "; give more with --advice" if result.verdict is Stop.ADVICE else ""
         return f"{result.verdict}: {result.error}{hint}"
+    # A search was made, and found no path.
     if result.configurations is not None and result.guesses is None:
         return _search_line(result, result.configurations)
     state = "" if result.state is None else f"state {printable(shorten(result.state))}, "
@@ -88,7 +93,7 @@ def result_line(result: Result) -> str:
         parts.append(f"{counted(result.advice_digits, 'digit')} of advice mattered")
     if result.guesses is not None:
         path = f"guesses {printable(shorten(result.guesses, 200))}" if result.guesses else "no guesses"
-        parts.append(path + ", and another path may accept" * (result.verdict == "reject"))
+        parts.append(f"{path}, and another path may accept" if result.verdict == "reject" else path)
     if result.cycles:
         parts.append("it cycles, so it never halts")
     elif result.verdict is Stop.LIMIT and result.tapes:

@@ -39,6 +39,7 @@ def narrower_product(weights: Tensor, *, in_a_cell: bool = False) -> str | None:
     backends = torch.backends
     products, cells = (backends.cuda, backends.cudnn) if weights.is_cuda else (backends.mkldnn,) * 2
     settings = {products.matmul.fp32_precision, cells.rnn.fp32_precision if in_a_cell else "none"}
+    # "none" and "ieee" both mean full precision. The settings apply only to float32.
     return min(settings - {"none", "ieee"}, default=None) if weights.dtype == torch.float32 else None
 
 

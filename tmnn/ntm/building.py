@@ -63,10 +63,13 @@ def _units(machine: Machine, row: Fields) -> Iterator[Unit]:
     # that holds the cell moved to.
     behind, ahead = {-1: row.right, 0: row.own, 1: row.left}, {-1: row.left, 1: row.right}
     for state, number in numbers.items():
+        # For each move, this lists the places in a row of the symbols on which this state makes it.
         moving = defaultdict(list)
         for read, symbol in enumerate(machine.alphabet):
             if rule := machine.rule_for(state, (symbol,)):
                 move, written = _MOVES[rule.moves[0]], machine.alphabet.index(rule.writes[0] or symbol)
+                # The state and the own symbol lie before `row.left`. They and the neighbour behind are
+                # erased.
                 erase = [*range(row.left), *(behind[move] + each for each in symbols)]
                 add = [numbers[rule.next], behind[move] + written]
                 yield Unit({number: 1, row.own + read: 1}, 2, add, erase, move)
@@ -90,10 +93,13 @@ def _parameters(config: Config, units: list[Unit]) -> Parameters:
     idle["gate"][:] = idle["erase"][:] = -2 * _SATURATED
     idle["shift"][SHIFTS.index(0)] = _SHIFT_GAP
     idle["sharpness"][:] = _SHARPNESS
+    # This is what each unit adds to the logit of the output APPLIED. Only the units of rules move the
+    # head.
     applied = np.zeros(config.units)
     for number, unit in enumerate(units):
         for source, weight in unit.weights.items():
             parameters["controller.weight"][source, number] = 2 * _SATURATED * weight
+        # The unit's input is then `_SATURATED` if the sum is `needed`, and at most -`_SATURATED` if not.
         parameters["controller.bias"][number] = _SATURATED * (1 - 2 * unit.needed)
         active["add"][number, unit.add] = _SATURATED
         active["erase"][number, unit.erase] = 4 * _SATURATED

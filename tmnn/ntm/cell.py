@@ -96,11 +96,14 @@ def step(
         return xp.concatenate(sources, axis=-1) @ parameters[f"{name}.weight"] + parameters[f"{name}.bias"]
 
     memory, weightings, reads, recurrent = state
+    # `flat` is the shape of all the heads' reads side by side. `recurrent` is an LSTM's output and cell,
+    # and is empty for a feed-forward controller.
     flat = (*x.shape[:-1], config.heads * config.width)
     preactivation = layer("controller", x, reads.reshape(flat), *recurrent[:1])
     recurrent = lstm(xp, preactivation, recurrent[1]) if recurrent else ()
     hidden = recurrent[0] if recurrent else xp.tanh(preactivation)
     if config.heads:
+        # Addressing has the paper's four stages: content, interpolation, shift and sharpening.
         controls = named_controls(config, layer("heads", hidden))
         keys, raw = xp.tanh(controls["key"]), controls["strength"]
         strengths = xp.exp(xp.minimum(raw, _MOST_LOG_STRENGTH)) if config.key_width else softplus(xp, raw)

@@ -36,6 +36,7 @@ def shared_task(runs: Mapping[str, TrainingRun]) -> MachineTask:
 
 
 def _identity(task: MachineTask) -> object:
+    """What two tasks must share for their models to be compared."""
     return task.machine, task.length, task.think, task.goal
 
 
@@ -52,12 +53,14 @@ def accuracy(
     words, wanted = [example.word for example in examples], [_answer(task, example) for example in examples]
     batch = task.encode(examples)
     models = {name: enlarged(run.model, task, Size(length)) for name, run in runs.items()}
+    # For each model, `right` says of each input whether all the bits of the answer are right.
     right = {name: ~wrong_bits(batch, model.logits(batch)).any(1) for name, model in models.items()}
     net = Simulator(Network.compile("realtime", to_guessing(task.machine)))
-    given = {word: _answer(task, label(net, word)) for word in set(words)}
-    right[COMPILED] = [given[word] == answer for word, answer in zip(words, wanted, strict=True)]
+    # The compiled net answers each distinct word once.
+    by_net = {word: _answer(task, label(net, word)) for word in set(words)}
+    right[COMPILED] = [by_net[word] == answer for word, answer in zip(words, wanted, strict=True)]
     shares = {name: int(sum(each)) / len(each) for name, each in right.items()}
-    return Accuracy(length, shares, guessing=max(map(wanted.count, wanted)) / count, distinct=len(given))
+    return Accuracy(length, shares, guessing=max(map(wanted.count, wanted)) / count, distinct=len(by_net))
 
 
 def _answer(task: MachineTask, example: LabelledWord | None) -> str | bool | None:

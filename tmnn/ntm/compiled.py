@@ -125,7 +125,12 @@ class CompiledNtm(Model):
         return ntm
 
     def memory_for(self, stacks: Stacks) -> Tensor | None:
-        """The memory that holds this tape, with the head's cell on row 0. None if it does not fit."""
+        """The memory that holds this tape, with the head's cell on row 0. None if it does not fit.
+
+        It is (width, cells). The cells to the left of the head have negative rows, which wrap round the
+        ring. Every cell counts as visited and lists its neighbours; only row 0 has a state and an own
+        symbol.
+        """
         left, right = stacks[0], stacks[1] or self.alphabet[0]
         if len(left) + len(right) > self.cells:
             return None
@@ -145,6 +150,7 @@ class CompiledNtm(Model):
         own = self.alphabet[_one_hot(memory[self.row.own : self.row.own + symbols, head], "the head's cell")]
 
         def cells_beyond(start: int, direction: int) -> Iterator[str]:
+            """The symbols on one side of the head, nearest first, from the field that begins at `start`."""
             for distance in range(self.cells):
                 values = memory[start : start + symbols, (head + direction * distance) % self.cells]
                 if not values.any():
@@ -167,6 +173,10 @@ def _one_hot(values: Tensor, what: str) -> int:
 
 class NtmRun(Run):
     def __init__(self, ntm: CompiledNtm, stacks: Stacks, progress: Progress | None) -> None:
+        """Load the tape into the memory. If it does not fit, the run has stopped before its first tick.
+
+        `_rules` counts the rules applied. The first read is row 0, where the head starts.
+        """
         self._ntm, self._progress = ntm, progress
         self.tick = self._rules = 0
         self._counter = StepCounter(ntm.lowering, stacks)
@@ -184,6 +194,7 @@ class NtmRun(Run):
         """Make this the present state, and compute the next tick to learn whether it halts or collides."""
         self._state = state
         name = None
+        # The state's name is decoded only if there are inner states, as otherwise every rule is a step.
         if self._counter.lowering.inner:
             with suppress(UndecodableError):  # That is reported when the configuration is asked for.
                 name = self.configuration().state
@@ -197,6 +208,7 @@ class NtmRun(Run):
         """Tick on until the machine has taken `step` steps. False if the run stops before that."""
         while self._counter.steps < step and not self.stop:
             if self._stops:
+                # Finding that no rule applies takes one more tick.
                 self.stop, self.tick = Stop.HALT, self._rules + 1
             elif self._collides:
                 self.stop = Stop.MEMORY
@@ -220,6 +232,7 @@ class NtmRun(Run):
             # Inner states may still lead to a halt without completing another step.
             if not self._counter.lowering.inner or self.seek(max_steps + 1, max_steps):
                 return at_limit
+        # The run has stopped or is about to halt. Seeking further records that in `stop`.
         self.seek(max_steps + 1, max_steps)
         return self._result()
 

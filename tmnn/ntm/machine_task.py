@@ -48,7 +48,10 @@ Labeller = Callable[[str], LabelledWord | None]
 
 
 def label(runnable: Runnable, word: str) -> LabelledWord | None:
-    """Run the machine on a word to get an example. None if it does not halt within the step limit."""
+    """Run the machine on a word to get an example. None if it does not halt within the step limit.
+
+    A nondeterministic machine is searched first, and then run on the guesses that accept.
+    """
     # This is ample for a machine that sweeps its tape a few times for each symbol.
     max_steps = 2_000 + 50 * len(word) ** 2
     stacks = load_stacks({1: word}, 0, runnable.tapes, runnable.alphabet)
@@ -62,7 +65,11 @@ def label(runnable: Runnable, word: str) -> LabelledWord | None:
 
 
 def grow(label: Labeller, symbols: Sequence[str], rng: Random, quotas: Iterable[int]) -> Iterator[ByVerdict]:
-    """For the lengths 1, 2, 3 and on, up to that length's quota of different examples of each verdict."""
+    """For the lengths 1, 2, 3 and on, up to that length's quota of different examples of each verdict.
+
+    The `parents` of a length are the examples of the last few lengths, from which its words are made. A
+    length is given up after `_MOST_NON_HALTING` words on which the machine does not halt.
+    """
     shorter: list[ByVerdict] = []
     for length, quota in enumerate(quotas, 1):
         found: ByVerdict = {}
@@ -98,6 +105,8 @@ def with_near_misses(
     Otherwise a rule of thumb would do, such as a+b+c+ for aⁿbⁿcⁿ, and the words could be learned by heart.
     """
     verdicts = {example.verdict for example in examples}
+    # For each verdict, these are the words to edit: those of the other verdicts, or all if there is no
+    # other.
     other_verdicts = {v: [e.word for e in examples if e.verdict != v or len(verdicts) == 1] for v in verdicts}
 
     def near_miss(example: LabelledWord) -> LabelledWord:
@@ -147,6 +156,7 @@ def _candidates(
         word = examples[-1].word
         yield word.ljust(length, word[-1])
     tries = _TRIES_PER_EXAMPLE * quota
+    # There are so few words of this length that all are tried, in a random order.
     if len(symbols) ** length <= tries:
         everything = list(map("".join, product(symbols, repeat=length)))
         yield from rng.sample(everything, len(everything))
@@ -163,7 +173,10 @@ def _candidates(
 
 
 def _lengthened(rng: Random, symbols: Sequence[str], word: str, length: int) -> str:
-    """Put in new symbols, at one place or at mirrored places, or else double some of the word's own."""
+    """Put in new symbols, at one place or at mirrored places, or else double some of the word's own.
+
+    The way is picked at random. Mirrored places need exactly two missing symbols, or else it doubles.
+    """
     missing, at = length - len(word), rng.randint(0, len(word))
     match rng.randrange(3):
         case 0:
@@ -210,6 +223,7 @@ class MachineTask(Task):
 
     @cached_property
     def label(self) -> Labeller:
+        """A function that runs the machine on a word, and remembers its latest results."""
         return lru_cache(_LABELS_KEPT)(partial(label, Direct(to_guessing(self.machine))))
 
     @property
@@ -224,10 +238,12 @@ class MachineTask(Task):
 
     @property
     def channels(self) -> tuple[int, int]:
+        """In: the input symbols, the delimiter and the prompt. Out: a bit, or the symbols and the end."""
         outputs = 1 if self.goal == "verdict" else len(self.machine.alphabet) + 1
         return len(self.machine.input_alphabet) + 2, outputs
 
     def steps(self, size: Size) -> int:
+        """The word, the steps to think in, the delimiter, the longest output, and a verdict or end marker."""
         return (1 + self.think) * size.length + 2 + self.growth * (size.length + 1)
 
     def require(self, size: Size) -> None:
@@ -275,10 +291,12 @@ class MachineTask(Task):
     def encode(self, examples: Sequence[LabelledWord]) -> Batch:
         """The inputs and targets for these examples, whose words must be of one length."""
         length, symbols, alphabet = len(examples[0].word), self.machine.input_alphabet, self.machine.alphabet
+        # `due` is the step at which the answer starts.
         due = (1 + self.think) * length + 1
         steps = due + 1 + (self.goal == "output") * max(len(example.output) for example in examples)
         limits.SEQUENCE_STEPS.enforce(steps)
         batch = self.zero_batch(len(examples), steps)
+        # The inputs are (steps, sequences, channels). Channel -2 is the delimiter, and -1 the prompt.
         batch.inputs[length, :, -2] = batch.inputs[due:, :, -1] = 1
         batch.inputs[:length, :, :-2] = -2 / max(2, len(symbols))  # centred, so that two symbols are ±1
         for sequence, (word, verdict, output) in enumerate(examples):
@@ -287,6 +305,7 @@ class MachineTask(Task):
                 batch.targets[due, sequence], batch.scored[due, sequence] = verdict == "reject", 1
             else:
                 answer = range(due, due + len(output) + 1)
+                # The last channel of the targets is the end marker.
                 batch.targets[answer, sequence, [*map(alphabet.index, output), -1]] = 1
                 batch.scored[answer, sequence] = 1
         return batch

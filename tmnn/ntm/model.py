@@ -53,7 +53,9 @@ def initial_parameters(config: Config, rng: Generator) -> Parameters:
     }
     parameters["heads.weight"] /= 2
     if config.controller == "lstm":
+        # The second quarter of the biases is the forget gate's.
         parameters["controller.bias"][config.units : 2 * config.units] = 1
+    # These are views into `heads.bias`, with a row for each head. A row of "shift" is for -1, 0 and +1.
     biases = cell.named_controls(config, parameters["heads.bias"])
     # These are logits. A write head starts out ignoring content, and moving by +1 with a sharp focus.
     biases["gate"][: config.heads] = -3
@@ -108,6 +110,7 @@ def score(task: Task, data: Iterable[Batch], model: Callable[[Batch], Tensor]) -
         counts.append(wrong_bits(batch, logits := model(batch)))
         costs.extend(cost_bits(np, logits.astype(float), batch.targets, batch.scored).sum(axis=0).tolist())
     wrong = np.concatenate(counts).astype(float)
+    # An end marker is the last channel. If the task has none, `marker` is empty.
     answer, marker = np.split(wrong.mean(axis=0), [wrong.shape[1] - task.has_marker])
     return Score(*map(float, [answer.sum(), np.mean(costs), np.mean(~wrong.any(axis=1)), marker.sum()]))
 

@@ -74,6 +74,7 @@ def heads(run: TrainingRun, lengths: Sequence[int], repeats: int | None, seed: i
     size, batch = _one_sequence(run, lengths[0] if lengths else run.task.length, repeats, seed)
     model = enlarged(run.model, run.task, size)
     steps = [(state.weightings[0], logits[0]) for state, logits in model.unroll(batch.inputs)]
+    # `weightings` is (steps, heads, rows), with the write heads before the read heads.
     weightings, logits = map(np.array, zip(*steps, strict=True))
     rows = _visited_rows(weightings.max(axis=(0, 1)))
     key = "Dark is 1, and orange −1. Row −1 is the last. Rows that no head visits are left off the ends."
@@ -100,9 +101,11 @@ def priority(run: TrainingRun, lengths: Sequence[int], repeats: int | None, seed
     states = [state for state, _ in enlarged(run.model, run.task, size).unroll(inputs)]
     # Of several write heads, the one with the sharpest focus is taken to store the vector.
     rows = np.array([state.weightings[:, : run.recipe.heads].max(axis=1).argmax(axis=1) for state in states])
+    # Channel 8 has the priorities. `held` is each vector's row of the memory, once all the input is in.
     priorities, held = inputs[..., 8].ravel(), states[-1].memory[np.arange(_SORTED), :, rows]
     held = held.reshape(len(priorities), -1)
-    following = abs(np.nan_to_num(np.corrcoef(priorities, held.T)[0, 1:])).argsort()[::-1][:3]
+    # These are the three columns of the memory that correlate most with the priority.
+    best_columns = abs(np.nan_to_num(np.corrcoef(priorities, held.T)[0, 1:])).argsort()[::-1][:3]
     note = (
         f"A dot for each vector of {_SORTED} sequences. The columns are those that follow the priority best."
     )
@@ -112,8 +115,8 @@ def priority(run: TrainingRun, lengths: Sequence[int], repeats: int | None, seed
     place.set(xlabel="priority", ylabel="row written")
     integer_ticks(place.yaxis)
     content.set(xlabel="priority", ylabel="what that row holds after the input")
-    dots = content.plot(priorities, held[:, following], ".", markersize=3)
-    sheet.legend([(each, f"column {column}") for each, column in zip(dots, following, strict=True)])
+    dots = content.plot(priorities, held[:, best_columns], ".", markersize=3)
+    sheet.legend([(each, f"column {column}") for each, column in zip(dots, best_columns, strict=True)])
 
 
 def _one_sequence(run: TrainingRun, length: int, repeats: int | None, seed: int) -> tuple[Size, Batch]:
@@ -122,8 +125,13 @@ def _one_sequence(run: TrainingRun, length: int, repeats: int | None, seed: int)
 
 
 def _visited_rows(peaks: Tensor) -> Tensor:
-    """The shortest stretch of the circular memory that holds row 0 and every row that a head visits."""
+    """The shortest stretch of the circular memory that holds row 0 and every row that a head visits.
+
+    `peaks` has the most weight that each row ever gets. The stretch is all but the widest gap between
+    visited rows, and the rows after that gap get negative numbers.
+    """
     visited = np.union1d(np.flatnonzero(peaks > _VISITED), [0, len(peaks)])
+    # Row `len(peaks)` is row 0 again. Of gaps that are equally wide, the last is taken.
     gap = len(visited) - 2 - np.diff(visited)[::-1].argmax()
     return np.arange(visited[gap + 1] - len(peaks), visited[gap] + 1)
 

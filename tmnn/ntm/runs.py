@@ -160,6 +160,8 @@ def require_feasible(task: Task, recipe: Recipe) -> None:
     task.require(task.largest)
     limits.MEMORY_ROWS.enforce(recipe.rows)
     limits.PARAMETERS.enforce(sum(map(prod, recipe.config(task).shapes.values())))
+    # These are the numbers that a step keeps for one sequence: the memory, the weightings and an LSTM's
+    # state.
     state = (recipe.width + 2 * recipe.heads) * recipe.rows + 2 * recipe.units
     limits.TRAINING_STATE.enforce(task.steps(task.largest) * recipe.batch * state)
 
@@ -242,6 +244,7 @@ def _parameters(file: ModelFile, group: str, shapes: Mapping[str, tuple[int, ...
 
 
 def _amount(meta: Meta) -> float:
+    """A finite number from 0 up, whole or not."""
     if not (isinstance(meta.value, int | float) and 0 <= meta.value < inf):
         raise TmnnError(f"`{meta.place}` is not a number from 0 up")
     return meta.value if isinstance(meta.value, float) else meta.integer()

@@ -146,6 +146,8 @@ class RepeatCopy(Task):
         batch = self.sample(rng, count, Size(length, repeats))
         fewer, more = rng.integers(1, repeats + 1, count), rng.integers(repeats, self._MOST_ASKED + 1, count)
         asked = np.choose(rng.choice(3, count, p=[1 / 3, 1 / 2, 1 / 6]), [repeats, fewer, more])
+        # Input channel 9 has the number asked for, and target channel 8 the end marker. The last step,
+        # which had only the marker, now begins one more copy.
         batch.inputs[length, :, 9] = self._normalised(asked)
         batch.targets[-1] = batch.targets[length + 1]
         batch.targets[..., 8] = np.arange(len(batch.targets))[:, None] == length + 1 + length * asked
@@ -177,10 +179,13 @@ class AssociativeRecall(Task):
     def sample(self, rng: Generator, count: int, size: Size) -> Batch:
         """Channel 6 marks an item, and channel 7 the query. Items are distinct, of 18 bits."""
         codes = np.stack([rng.choice(2**18, size.length, replace=False) for _ in range(count)], axis=1)
+        # `items` is (items, sequences, vectors, bits). `asked` is never the last item, as none follows
+        # that.
         items = _bits(codes, 18).reshape(size.length, count, 3, 6)
         asked, each = rng.integers(size.length - 1, size=count), np.arange(count)
         batch = self.batch_ending_with(count, size, items[asked + 1, each].swapaxes(0, 1))
         blocks = batch.inputs.reshape(size.length + 2, 4, count, 8)  # each a delimiter and three vectors
+        # `blocks` is a view of the inputs: the items, then the query, then the steps of the answer.
         blocks[:-2, 0, :, 6] = blocks[-2:, 0, :, 7] = 1
         blocks[:-2, 1:, :, :6] = 2 * items.swapaxes(1, 2) - 1
         blocks[-2, 1:, :, :6] = 2 * items[asked, each].swapaxes(0, 1) - 1
@@ -213,6 +218,7 @@ class Ngrams(Task):
     def optimal_logits(self, batch: Batch) -> Tensor:
         """The Bayesian predictor, (N₁ + ½) / (N₁ + N₀ + 1), from the counts so far in the same context."""
         count = batch.inputs.shape[1]
+        # `seen` counts each next bit, as (sequences, contexts, 2), and starts at the prior's ½.
         seen, each = np.full((count, 2**self.CONTEXT, 2), 0.5), np.arange(count)
         logits, context = np.zeros_like(batch.targets), np.zeros(count, int)
         for at, bit in enumerate((batch.inputs[..., 0] > 0).astype(int)):
@@ -233,6 +239,7 @@ class PrioritySort(Task):
     def training_batch(self, rng: Generator, count: int) -> Batch:
         """A model errs on close priorities, which are rare. So half the sequences get theirs drawn closer."""
         batch = super().training_batch(rng, count)
+        # This is a view of channel 8 up to the delimiter. Scaling it keeps the order, and so the targets.
         priorities = batch.inputs[: batch.inputs[:, 0, 9].argmax(), :, 8]
         scales = np.exp(-5 * rng.random(count) * rng.integers(2, size=count))
         priorities[:] = scales * priorities + (1 - scales) * rng.uniform(-1, 1, count)
@@ -255,4 +262,5 @@ TASKS = {task.name: task for task in _PAPER_TASKS}
 
 
 def _bits(numbers: Tensor, width: int) -> Tensor:
+    """The lowest `width` bits of each number, along a new last axis, with the least significant first."""
     return numbers[..., None] >> np.arange(width) & 1

@@ -63,7 +63,11 @@ def train(
 
 
 def _round(run: TrainingRun, deadline: float, progress: Callable[[], None]) -> float:
-    """Train up to the next validation, and return the mean cost."""
+    """Train up to the next validation, and return the mean cost.
+
+    The rate is lower once this attempt has learned the task, which a measured `stretched_bits` shows. It
+    falls to zero over the last `share` of the budget. A NaN or the deadline ends the round early.
+    """
     task, recipe, costs = run.task, run.recipe, []
     end = min(recipe.sequences, (run.sequences // recipe.interval + 1) * recipe.interval)
     learned = any(record.attempt == run.attempt and record.stretched_bits >= 0 for record in run.history)
@@ -88,12 +92,14 @@ def _validate(run: TrainingRun, training_cost: float) -> bool:
     model, largest = replace(run.model, parameters=latest), run.task.largest
     # Every round is scored on the same sequences, so that a worse model cannot replace a better by luck.
     count = max(_QUICK_SEQUENCES, run.recipe.interval // _TRAINED_FOR_A_VALIDATION)
+    # `within` is the score in the training range. `stretched` is the wrong bits past it, or -1 if untried.
     within, stretched = _score(run, model, largest, 0, count), -1.0
     if not isfinite(within.cost_bits):
         return False
     if within.perfect > _LEARNED:
         stretched = _score(run, model, _longer(run), 0).wrong_bits
         if within.wrong_bits + stretched <= run.recipe.tolerance:
+            # A pass is confirmed on fresh sequences, for which `run.sequences` is the seed.
             within = _score(run, model, largest, run.sequences, _CONFIRMING_SEQUENCES)
             stretched = _score(run, model, _longer(run), run.sequences).wrong_bits
     record = Record(run.sequences, run.attempt, training_cost, within.cost_bits, within.wrong_bits, stretched)
@@ -124,11 +130,12 @@ def _score(
 
 def _stalled(run: TrainingRun) -> bool:
     """Whether this attempt has made no progress for `patience` sequences, and as many are left."""
-    bar, since = (True, inf), 0
+    # A rank is whether longer sequences went untried, and then an error. Any record beats this first one.
+    rank_to_beat, last_progress = (True, inf), 0
     for record in run.history:
-        if record.attempt == run.attempt and record.rank < bar:
-            bar, since = (record.rank[0], _LEAST_GAIN * record.rank[1]), record.sequences
-    waited, left = run.sequences - since, run.recipe.sequences - run.sequences
+        if record.attempt == run.attempt and record.rank < rank_to_beat:
+            rank_to_beat, last_progress = (record.rank[0], _LEAST_GAIN * record.rank[1]), record.sequences
+    waited, left = run.sequences - last_progress, run.recipe.sequences - run.sequences
     return not run.passed(run.history[-1]) and 0 < run.recipe.patience <= min(waited, left)
 
 
@@ -138,6 +145,7 @@ _LARGEST_NORM = 10.0
 def update(run: TrainingRun, batch: Batch, rate: float) -> tuple[AdamState, float]:
     """The optimiser's state after a step on this batch, and the cost per sequence before it."""
     recipe, steps, longest = run.recipe, len(batch.inputs), run.task.steps(run.task.largest)
+    # Every batch is padded to the longest length, so that JAX compiles the step only once.
     padding = (np.zeros((longest - steps, *part.shape[1:]), part.dtype) for part in batch)
     padded = Batch(*map(np.concatenate, zip(batch, padding, strict=True)))
     adam, cost = _update(
@@ -176,7 +184,12 @@ def _orthogonal(matrix: Tensor) -> Tensor:
 def cost_and_gradient(
     config: Config, rows: int, parameters: Parameters, batch: Batch, steps: Tensor
 ) -> tuple[Tensor, Parameters]:
-    """The mean cost per sequence over the first `steps` steps, and its gradient."""
+    """The mean cost per sequence over the first `steps` steps, and its gradient.
+
+    The forward loop stores the state before each step in `history`. The backward loop runs each step again
+    from that state, and carries `by_state`, the gradient of the later steps' cost with respect to the
+    state.
+    """
     longest, count = batch.scored.shape
 
     def step(at: Tensor, parameters: Parameters, state: NtmState) -> tuple[NtmState, Tensor]:
