@@ -56,11 +56,11 @@ class _Step(NamedTuple):
 
 
 class _Fork(NamedTuple):
-    """The parts of the set on top of a stack. On those in `going_on`, the machine does not stop at once."""
+    """The parts of the set on top of a stack. On those in `continuing`, the machine does not stop at once."""
 
     stack: int
     parts: list[Symbols]
-    going_on: list[Symbols]
+    continuing: list[Symbols]
 
 
 class Explorer:
@@ -71,9 +71,12 @@ class Explorer:
     """
 
     def __init__(self, machine: Automaton[Any]) -> None:
+        """Index the machine's symbols and its rules' reads, so that a step needs only a few look-ups."""
         self._machine, self.work = machine, 0
         self.fired: dict[tuple[str, int | None], int] = {}
-        self._own = [frozenset(symbol) for symbol in reversed(machine.alphabet)]
+        # These sets of one symbol end each path's list of sets. The alphabet is reversed there, so that the
+        # blank has the index -1, and the next symbol -2, as `_indices` says.
+        self._symbol_sets = [frozenset(symbol) for symbol in reversed(machine.alphabet)]
         self._indices = {symbol: _BLANK - place for place, symbol in enumerate(machine.alphabet)}
         self._reads = {
             state: [rule.stack_reads for rule in rules] for state, rules in machine.rules_by_state.items()
@@ -89,11 +92,18 @@ class Explorer:
     def paths(
         self, pattern: Pattern, most_steps: int, random: Random | None = None
     ) -> Iterator[tuple[Pattern, SymbolicEnd | None]]:
-        """Each path's inputs and its ending, which is None if it takes too long. With `random`, only one."""
+        """Each path's inputs and its ending, which is None if it takes too long. With `random`, only one.
+
+        The search is depth first. A pending path has its state, its stacks, its `cells` and its steps so far.
+        The stacks hold indices into `cells`, which has the set of symbols that each may still be. A path is
+        stepped until it stops, reaches `most_steps` or forks, and a fork narrows one cell's set in each
+        branch.
+        """
         size, actions, watched = len(pattern), self._actions, self._watched
-        pending = [(self._machine.start, self._loaded(size), [*pattern, *self._own], 0)]
+        pending = [(self._machine.start, self._loaded(size), [*pattern, *self._symbol_sets], 0)]
         while pending:
             state, stacks, cells, steps = pending.pop()
+            # The steps before the fork are counted already, and the path's total is added below.
             self.work += _STEPS_FOR_A_FORK - steps
             while True:
                 tops = [stack[-1] for stack in stacks]
@@ -115,6 +125,7 @@ class Explorer:
                 state, steps = action.next, steps + 1
             self.work += steps
             if not isinstance(action, _Fork):
+                # `action` is None if the machine has stopped, and a step if the path was cut off.
                 yield cells[:size], None if action else self._ending(state, stacks)
                 continue
             for part in reversed(action.parts) if random is None else [_random_part(action, size, random)]:
@@ -125,6 +136,7 @@ class Explorer:
     def _loaded(self, cells: int) -> list[list[int]]:
         """The stacks, tops last, with an input of so many cells and with the first digits of any advice."""
         stacks = [[_BLANK] for _ in range(2 * self._machine.tapes)]
+        # The input lies on stack 1, the first tape's right stack, with its cell 0 on top.
         stacks[1] += reversed(range(cells))
         if advice := self._machine.advice:
             digits = reversed(advice.digits[:_ADVICE_DIGITS])
@@ -132,12 +144,17 @@ class Explorer:
         return stacks
 
     def _ending(self, state: str, stacks: list[list[int]]) -> SymbolicEnd:
+        """The verdict and the first tape of a path that has stopped. A negative index becomes its symbol."""
         alphabet, indices = self._machine.alphabet, stacks[0] + stacks[1][::-1]
         tape: list[str | int] = [index if index >= 0 else alphabet[_BLANK - index] for index in indices]
         return SymbolicEnd(self._machine.verdict(state), tape, len(stacks[0]))
 
     def _action(self, state: str, seen: tuple[Symbols, ...], steps: int) -> _Step | _Fork | None:
-        """The first rule that may match applies if it matches every symbol seen. Otherwise the path forks."""
+        """The first rule that may match applies if it matches every symbol seen. Otherwise the path forks.
+
+        `seen` has the set of symbols on top of each stack that the state watches. None means that no rule
+        matches, so the machine stops. A rule or a stop that is new is noted in `fired`, with `steps`.
+        """
         tops, reads = dict(zip(self._watched[state], seen, strict=True)), self._reads[state]
         self.work += len(reads)
         may_match = [
@@ -167,10 +184,11 @@ class Explorer:
         for symbol in sorted(symbols):
             alike[tuple(number for number in may_match if symbol in reads[number][stack])].append(symbol)
         parts = {readers: frozenset(part) for readers, part in alike.items()}
-        going_on = [
+        # A part continues if one of the rules that read it leads to a state that has rules.
+        continuing = [
             part for readers, part in parts.items() if any(rules[rules[state][n].next] for n in readers)
         ]
-        return _Fork(stack, list(parts.values()), going_on)
+        return _Fork(stack, list(parts.values()), continuing)
 
 
 def _random_part(fork: _Fork, length: int, random: Random) -> Symbols:
@@ -178,7 +196,7 @@ def _random_part(fork: _Fork, length: int, random: Random) -> Symbols:
 
     So a part that may stop it is open to only 1 choice in `length`, which is about one for a whole word.
     """
-    return random.choice(fork.going_on if fork.going_on and random.random() * length > 1 else fork.parts)
+    return random.choice(fork.continuing if fork.continuing and random.random() * length > 1 else fork.parts)
 
 
 def short_words(symbols: Sequence[str], longest: int) -> Iterator[str]:
@@ -188,6 +206,7 @@ def short_words(symbols: Sequence[str], longest: int) -> Iterator[str]:
 
 
 def pattern_of(word: str) -> list[Symbols]:
+    """The pattern that only this word fits."""
     return list(map(frozenset, word))
 
 
@@ -217,6 +236,11 @@ def rule_words(
     unfired, reported, give_up_at = len(machine.rules), 0, _WORK_ON_SHORT_WORDS
 
     def follow(patterns: Iterable[Pattern]) -> Iterator[tuple[BaseRule, str, int]]:
+        """Explore each pattern, and yield each rule that fires for the first time, until work runs out.
+
+        `explorer.fired` keeps its order, so the entries after the first `reported` are the new ones. The word
+        for a path takes the least symbol of each cell.
+        """
         nonlocal unfired, reported, give_up_at
         for pattern in patterns:
             for cells, _ in explorer.paths(pattern, _STEPS_FOR_A_PATH + 8 * len(pattern) ** 2):
@@ -260,7 +284,11 @@ def long_words(
 
 
 def shrink(word: str, found: T, difference_on: Callable[[str], T | None], may_go_on: Callable[[], bool]) -> T:
-    """Shorten a word, on which this difference was `found`, for as long as the shorter one has one too."""
+    """Shorten a word, on which this difference was `found`, for as long as the shorter one has one too.
+
+    It gives the difference on the shortest word reached. The shortenings start afresh after each success, and
+    the search ends when they run out or `may_go_on` says no.
+    """
     tried = {word}
     candidates = _shortenings(word)
     while may_go_on() and (shorter := next(candidates, None)) is not None:
@@ -273,6 +301,7 @@ def shrink(word: str, found: T, difference_on: Callable[[str], T | None], may_go
 
 def _shortenings(word: str) -> Iterator[str]:
     """The word without an end, without a stretch, without a cell of each run, and without any two cells."""
+    # The sizes of what is cut are the word's length, half of that, and so on down to 1.
     sizes = [len(word) >> halvings for halvings in range(len(word).bit_length())]
     for size in sizes:
         yield from (word[:-size], word[size:])

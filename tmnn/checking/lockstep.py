@@ -50,6 +50,7 @@ class Lockstep:
     def __init__(
         self, machine: Machine | Pda, model: Runnable, pda: Pda | None = None, advice: Advice | None = None
     ) -> None:
+        """Prepare to run the `machine`, the `model` and any `pda` side by side, on one word at a time."""
         self.machine, self._model, self._advice = machine, model, advice or machine.advice
         # Their advice is loaded with each input, and any of their own must not stand in where that is empty.
         self._leader, self._pda = machine.without_advice(), pda and pda.without_advice()
@@ -91,7 +92,11 @@ class Lockstep:
             return f"cannot be loaded: {error.summary}"
 
     def compare(self, word: str, max_steps: int) -> Difference | Agreement:
-        """Run on one word, to the first difference, the halt, the end of the room, or `max_steps`."""
+        """Run on one word, to the first difference, the halt, the end of the room, or `max_steps`.
+
+        In each round the machine takes one step, and each follower is brought to the same step and must show
+        the same snapshot. A model that marks no steps is compared only once the machine has halted.
+        """
         machine, model = self.execution(word), self._model
         if isinstance(run := self.start(word), str):
             return Difference(word, 0, "net", self._observe(machine, 0), run)
@@ -100,6 +105,7 @@ class Lockstep:
             followers.insert(0, ("pda", self.execution(word, self._pda)))
         step, must_halt_by = 0, None
         while True:
+            # `taken` has the rules of this step. There are none in round 0, which compares what was loaded.
             taken = machine.take_step()[0] if machine.steps < step else []
             expected, steps = self._observe(machine, step), machine.steps
             for level, follower in followers:
@@ -108,6 +114,7 @@ class Lockstep:
                 found = self._observe(follower, step, steps if machine.halted else max(steps - 1, 0))
                 if follower.out_of_room:
                     return self._out_of_room(word, max(step - 1, 0), follower.stop, expected)
+                # A model that does not show its state is compared on its stacks and its verdict alone.
                 if found != (expected if model.tells_states or level == "pda" else _without_state(expected)):
                     if machine.halted and isinstance(found, Snapshot) and not found.verdict:
                         found = "takes another step"
@@ -138,6 +145,7 @@ class Lockstep:
         """The difference with the author's names for its states, and whatever can be told of its cause."""
 
         def named(snapshot: Snapshot) -> Snapshot:
+            """The snapshot with its state under the name that the author gave it."""
             state, stacks = snapshot.configuration
             return Snapshot(Configuration(self.machine.lowering.shown(state), stacks), snapshot.verdict)
 
@@ -145,7 +153,10 @@ class Lockstep:
         return replace(found, expected=named(found.expected), found=other)
 
     def _out_of_room(self, word: str, steps: int, stop: Stop | None, expected: Any) -> Difference | Agreement:
-        """A rule adds at most one cell, so a model that runs out sooner than that is wrong."""
+        """A rule adds at most one cell, so a model that runs out sooner than that is wrong.
+
+        Otherwise the runs agreed for these `steps`, until the model's memory or its context was full.
+        """
         rules = self.machine.lowering.rules_for(steps, len(word))
         if stop is Stop.MEMORY and max(len(word), 1) + rules < (self._model.cells or 0):
             return Difference(word, steps, "net", expected, "runs off a memory that has room")
@@ -167,7 +178,10 @@ def _without_state(snapshot: Snapshot) -> Snapshot:
 
 
 def _wrong_output(run: Run, steps: int, expected: Snapshot) -> str | None:
-    """The output may come from elsewhere than the stacks, as it does on output lines."""
+    """Finish the run, and say what is wrong with its output, or give None if that is the expected tape.
+
+    The output may come from elsewhere than the stacks, as it does on output lines.
+    """
     result = run.finish(steps)
     if result.output == tapes_of(expected.configuration.stacks, result.blank)[0]:
         return None
@@ -180,6 +194,8 @@ def _guesses_to_test(direct: Direct, stacks: Stacks) -> str:
     if finding.verdict == "accept":
         return finding.path or ""
     assert direct.guesses
+    # The input, on stack 1, is the seed. The run starts with no guesses on its last stack, and is given a
+    # random one each time that it would get stuck for want of it.
     chance, execution, path = Random(stacks[1]), direct.start((*stacks[:-1], "")), ""
     while execution.steps < _RANDOM_STEPS and (rule := execution.next_rule()):
         if rule.next == direct.guesses.stuck:

@@ -17,7 +17,10 @@ class Snapshot(NamedTuple):
 
 
 class WrongNeuron(NamedTuple):
-    """`expected` is what a fresh compile has there, if that is how the neuron was found."""
+    """`expected` is what a fresh compile has there, if that is how the neuron was found.
+
+    Both it and `found` are a numerator and a denominator.
+    """
 
     name: str
     tick: int

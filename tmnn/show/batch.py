@@ -38,6 +38,7 @@ def table_heading(width: int) -> str:
 
 
 def table_line(row: Row, width: int) -> str:
+    """One machine's line, with its path padded to `width`. A proof needs no note unless float32 may round."""
     cases, inputs = (f"{count:,}" if (count := row.fields.get(key)) else "-" for key in ("cases", "inputs"))
     note = "" if row.result == "proved" and not row.fields["rounding"] else shorten(row.headline, 200)
     line = f"{row.result:<9}  {cases:>7}  {inputs:>7}  {row.seconds:>7.1f}  {row.path:<{width}}  {note}"

@@ -29,10 +29,13 @@ class RuleChange(NamedTuple):
 
 def rule_changes(changes: Iterable[Change], table: Table, source: Machine | Pda) -> list[RuleChange]:
     """The changes grouped by the source's rule, in its order, and written in its language."""
-    # The inner dictionaries are sets that keep their order.
+    # Each line of the source, as its span and its text, is mapped to the lines that replace it. The inner
+    # dictionaries are sets that keep their order.
     found: dict[tuple[Span | None, str], dict[str, None]] = defaultdict(dict)
+    # The table's first state is the one in which the net starts.
     if (start := next(iter(table.states.values())).shown) != source.start:
         found[None, f"start: {write_state(source.start)}"][f"start: {write_state(start)}"] = None
+    # `change.rule` is an index into the source's rules, or None where no rule applied. Those come last.
     for change in sorted(changes, key=lambda each: len(source.rules) if each.rule is None else each.rule):
         shown = table.states[change.state].shown
         key: tuple[Span | None, str]
@@ -88,6 +91,7 @@ def _no_rule_line(state: str, box: Box, machine: Machine | Pda, what: str) -> st
 
 
 def _as_reads(box: Box, machine: Machine | Pda) -> tuple[Read, ...]:
+    """A box has a set of symbols for each stack. A set that holds the whole alphabet becomes a wildcard."""
     return tuple(ANY if len(symbols) == len(machine.alphabet) else Read(symbols) for symbols in box)
 
 
@@ -97,6 +101,7 @@ def _reads(box: Box, machine: Machine | Pda) -> str:
     After an edit, the net of a Turing machine may also read the cell left of a head, which no rule can.
     """
     reads = _as_reads(box, machine)
+    # `own` has a name for each stack that a rule can read. A tape's left stack has none.
     own = machine.stacks if isinstance(machine, Pda) else [None, "cell"] * machine.tapes
     others = [read for read, name in zip(reads, own, strict=True) if not name and read != ANY]
     return write_reads(compress(reads, own)) + (f" with {write_reads(others)} to its left" if others else "")

@@ -54,6 +54,7 @@ def headline(report: Comparison) -> str:
         line = f'on "{shorten(found.input, _LONGEST_SHOWN)}" it {done}, but the reference {expected}'
         if report.reason:
             return f"{line}; {report.reason}"
+        # If one side only halts where the other accepts or rejects, it probably names no accept states.
         verdicts = {found.expected.verdict, found.found.verdict}
         lacks_states = report.by in ("verdict", "both") and verdicts in (
             {"halt", "accept"},
@@ -62,6 +63,8 @@ def headline(report: Comparison) -> str:
         return line + "; name the accept states with --accept" * lacks_states
     if report.reason:
         return report.reason
+    # No difference was found, so say how far the search went. `covered` is negative if no length was
+    # completed.
     reach = [f"every input up to length {report.covered}"] * ((report.covered or 0) >= 0)
     reach += [f"some up to length {report.longest}"] * ((report.longest or 0) > (report.covered or 0))
     skipped = f", but for {report.uncompared:,} on which the reference does not stop"
@@ -69,6 +72,7 @@ def headline(report: Comparison) -> str:
 
 
 def details(report: Comparison) -> Iterator[str]:
+    """The lines of a full report: the result, any failed test, where the run stopped, and the warnings."""
     yield f"{report.result}: {headline(report)}"
     if found := report.counterexample:
         if found.test and found.test.span:
@@ -80,6 +84,7 @@ def details(report: Comparison) -> Iterator[str]:
 
 
 def comparison_json(report: Comparison) -> dict[str, object]:
+    """The result as JSON, with the counterexample if there is one, or how far an agreeing search went."""
     fields: dict[str, object] = {"result": report.result, "by": report.by, "note": headline(report)}
     fields |= {"alphabet": list(report.alphabet), "warnings": list(report.warnings)}
     fields |= {"kind": report.kind, "score": report.score}
@@ -127,6 +132,7 @@ def totals(rows: Sequence[Row]) -> str:
     compared = [row.fields for row in rows if row.result != "error"]
     if not compared:
         return f"{counted(len(rows), 'machine')}: {counts}"
+    # A row was compared by "verdict", by "output", or by "both", which is spelled out as those two.
     readings = {fields["by"] for fields in compared}
     readings = readings - {"both"} | {"verdict", "output"} if "both" in readings else readings
     what = " and ".join(sorted(map(str, readings), reverse=True))

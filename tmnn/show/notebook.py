@@ -21,6 +21,7 @@ def machine_bundle(machine: Machine | Pda) -> dict[str, str]:
 
 
 def _listing(machine: Machine | Pda) -> list[str]:
+    """A line with the machine's name and size, and then its first rules."""
     counts = f"{counted(len(machine.states), 'state')} and {counted(len(machine.rules), 'rule')}"
     lines = [f"{shorten(machine.name or 'A machine')}: {counts}"]
     lines += [f"  {rule_text(rule, machine)}" for rule in machine.rules[:_RULES_LISTED]]
@@ -30,6 +31,7 @@ def _listing(machine: Machine | Pda) -> list[str]:
 
 
 def _diagram(machine: Machine | Pda) -> str:
+    """The state diagram as SVG. It raises `TmnnError` if the machine is large or matplotlib is missing."""
     if len(machine.rules) > _MOST_RULES or not diagram_of(machine).is_small:
         raise TmnnError("the machine is large", 'ask for one with tmnn.plot(machine, kind="states")')
     with needs_extra("plot"):

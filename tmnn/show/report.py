@@ -19,6 +19,7 @@ _SCOPE = ("max_length", "only", "advice", "tests_apply", "counts_alike")
 
 
 def report_json(report: Report, repeat: str | None) -> dict[str, object]:
+    """The report as JSON. `repeat` is the command that runs the counterexample again, if there is one."""
     fields: dict[str, object] = {name: getattr(report, name) for name in _OUTCOME + _COUNTS + _SCOPE}
     fields["failed_tests"] = list(map(_test_json, report.failed_tests))
     fields["unfinished_tests"] = list(map(_test_json, report.unfinished_tests))
@@ -50,11 +51,16 @@ def report_json(report: Report, repeat: str | None) -> dict[str, object]:
 
 
 def _origin(rule: Span | None) -> dict[str, str]:
+    """The rule's file and context, as fields of JSON. They are left out for a rule with no context."""
     return {"path": rule.path, "where": rule.context} if rule and rule.context else {}
 
 
 def headline(report: Report) -> str:
-    """What the result rests on, in a line."""
+    """What the result rests on, in a line.
+
+    The first case that applies decides. `report.symbols` is set only for a trained net, `cells` for a net
+    with a bounded tape, and `decoding` for a transformer.
+    """
     if report.failed_tests:
         return f"the machine fails {len(report.failed_tests)} of its {counted(report.tests, 'test')}"
     if (found := report.counterexample) and report.symbols:
@@ -84,6 +90,11 @@ def headline(report: Report) -> str:
 
 
 def report_lines(report: Report, repeat: str | None) -> Iterator[str]:
+    """The report as text: the headline, and indented under it the failure or else what was checked.
+
+    `repeat` is the command that runs the counterexample again. `report.symbols` is set only for a trained
+    net.
+    """
     yield printable(f"{report.result}: {headline(report)}")
     details = list(map(_test_line, report.failed_tests or report.unfinished_tests))
     if found := report.counterexample:
@@ -154,8 +165,10 @@ def _trained_lines(report: Report) -> Iterator[str]:
 
 
 def _answer_lines(difference: Difference) -> Iterator[str]:
+    """The machine's answer and a trained net's, a line each: the output if there is one, else the verdict."""
     for label, snapshot in [("machine:", difference.expected), ("net:", difference.found)]:
         assert isinstance(snapshot, Snapshot)
+        # The output is kept on the first tape's right stack.
         output = snapshot.configuration.stacks[1]
         yield f"{label:<9}{f'output {_word(output)}' if output else snapshot.verdict}"
 
@@ -171,6 +184,11 @@ def _tests_text(report: Report) -> str:
 
 
 def _difference_lines(difference: Difference, blank: str) -> Iterator[str]:
+    """The two configurations, one above the other, and then the wrong neuron and the rule if known.
+
+    `found` is a string, the error, if no configuration could be read. `reach` is how many cells are shown on
+    each side of a head.
+    """
     expected, found = difference.expected, difference.found
     reach = _REACH if isinstance(found, str) else _reach_of_difference(expected, found)
     for label, snapshot in [("machine", expected), (difference.level, found)]:
@@ -183,6 +201,7 @@ def _difference_lines(difference: Difference, blank: str) -> Iterator[str]:
 
 
 def _open_case_lines(case: OpenCase, blank: str) -> Iterator[str]:
+    """The case of the proof that fails: its tapes with each head's cell in brackets, its state, its rule."""
     state, stacks = case.configuration
     tapes = "  ".join(f"…{left[::-1]}[{right[:1] or blank}]{right[1:]}…" for left, right in halves(stacks))
     yield f"case:    {tapes}  {'being loaded' if state is None else f'in state {state}'}"
@@ -191,6 +210,7 @@ def _open_case_lines(case: OpenCase, blank: str) -> Iterator[str]:
 
 
 def _neuron_text(neuron: WrongNeuron) -> str:
+    """A wrong neuron's value, and the right one if known. Each is a numerator and a denominator."""
     found, expected = short(*neuron.found), neuron.expected and short(*neuron.expected)
     instead = f", where a fresh compile has {expected}" if expected else ""
     # Rounded values can look equal, so then their difference is given too.
@@ -213,6 +233,7 @@ def _reach_of_difference(one: Snapshot, other: Snapshot) -> int:
 
 
 def _snapshot_text(snapshot: Snapshot, blank: str, reach: int) -> str:
+    """Each tape within `reach` cells of its head, then the state if known, and the verdict if it stopped."""
     state, stacks = snapshot.configuration
     tapes = "  ".join("".join(around_head(left, right, blank, reach)) for left, right in halves(stacks))
     stopped = f", stopped ({snapshot.verdict})" if snapshot.verdict else ""
@@ -238,12 +259,14 @@ def _test_json(outcome: Tested) -> dict[str, object]:
 
 
 def _test_line(outcome: Tested) -> str:
+    """Where a failed or unfinished test is, its input, and what went wrong with it."""
     test, result = outcome
     if result.verdict is Stop.LIMIT:
         what = f"has not stopped after {result.steps:,} steps" + f": {result.error}" * bool(result.error)
     elif result.error:
         what = f"gets no answer: {result.error}"
     elif result.configurations is not None and not result.tapes:
+        # A nondeterministic machine's paths were searched, and none was found to show.
         what = f"should {test.verdict or 'give ' + _word(test.output or '')}, but no path accepts"
     elif test.output is None:
         what = f"should {test.verdict}, but the verdict is {result.verdict}, in state {result.state}"

@@ -45,6 +45,8 @@ def with_rules(steps: Iterator[Step], machine: Machine | Pda, loaded: Stacks) ->
             execution.place(step.state, step.stacks)
         rules, origins = execution.take_step()
         written = None
+        # No rule is named for a step that halts or gets stuck, nor for one that an automaton's author never
+        # wrote.
         if rules and not execution.halted and execution.state != stuck and (origins or not machine.original):
             text = "; ".join(origin.text for origin in origins) or text_of(rules[0])
             span = (origins or rules)[0].span
@@ -55,7 +57,12 @@ def with_rules(steps: Iterator[Step], machine: Machine | Pda, loaded: Stacks) ->
 
 
 def _parts(original: Original | None, stacks: Stacks, word: str, blank: str) -> dict[str, str] | None:
-    """What `foreign/one_way.py` keeps on each stack, under the author's names for it."""
+    """What `foreign/one_way.py` keeps on each stack, under the author's names for it.
+
+    `word` is the input. Stack 0 has a transducer's output, reversed, and stack 1 the unread input. Stack 3,
+    which is `others[1]`, has a pushdown automaton's stack, or the part of a derivation that is not matched
+    yet.
+    """
     if not original:
         return None
     left, unread, *others = (stack.rstrip(blank) for stack in stacks)

@@ -17,5 +17,6 @@ def cell(value: object) -> str:
 
 
 def csv_line(values: Iterable[object]) -> str:
+    """One line of CSV, without its line ending."""
     csv.writer(line := io.StringIO(), lineterminator="").writerow(map(cell, values))
     return line.getvalue()

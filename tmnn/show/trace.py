@@ -31,12 +31,14 @@ _GAP = "  "
 
 
 def step_json(step: Step, *, has_source: bool) -> dict[str, object]:
+    """One step as JSON. It has a `rule`, which may be null, only if the machine's source is at hand."""
     fields = {"step": step.step, "tick": step.tick, "state": step.state, "stacks": stacks_json(step.stacks)}
     rule = {"rule": step.rule and step.rule._asdict()} if has_source else {}
     return {**fields, **(step.parts or {}), **_counter_json(step.pc), **rule}
 
 
 def tick_json(net: ClipNet, moment: Moment) -> dict[str, object]:
+    """One tick as JSON: the exact value of each neuron that is not 0, and any program counter."""
     ratios = moment.activations.ratios().items()
     active = {net.names[neuron]: exact(*ratio) for neuron, ratio in ratios}
     return {"tick": moment.tick, "active": active, **_counter_json(net.read_counter(moment.activations))}
@@ -62,9 +64,11 @@ def trace_table(
     remarks = bool(runnable.guesses) or any(
         rule.origins or (rule.span and rule.span.context) for rule in rules
     )
+    # This loop runs once, or not at all if there are no steps.
     for first in islice(steps, 1):
         counts = ["step"] if first.tick is None else ["step", "tick"]
         if first.parts:
+            # An automaton or a grammar is shown in its author's terms, and not as tapes.
             headings = [*counts, *_written_columns(first), "rule"]
             layouts = [partial(_written_rows, reach) for reach in _WRITTEN_REACHES]
         else:
@@ -72,22 +76,25 @@ def trace_table(
             for name in filter(None, names or SIDES):
                 headings += [printable(name), "value"] if first.values else [printable(name)]
             layouts = [partial(_step_rows, runnable, names, remarks, *reaches) for reaches in _REACHES]
+        # Each of a step's values is a numerator and a denominator.
         batches = _batches(chain([first], steps), lambda step: max([d for _, d in step.values], default=1))
         yield from _table(headings, len(counts), batches, layouts, width)
 
 
 def tick_table(net: ClipNet, moments: Iterable[Moment], width: float = inf) -> Iterator[Text]:
+    """The lines of a table that lists the active neurons at each tick, wrapped to `width`."""
     headings = ["tick", "active neurons (1, unless a value is given)"]
     batches = _batches(iter(moments), lambda moment: moment.activations.denominator)
     return _table(headings, 1, batches, [partial(_tick_rows, net, width)], width)
 
 
 def _counts(step: Step) -> Cells:
+    """The first cells of a row: the step's number, and its tick if it has one."""
     return [Text(f"{count:,}") for count in (step.step, step.tick) if count is not None]
 
 
 def _written_columns(step: Step) -> dict[str, str]:
-    """A grammar has no states, and a universal net shows none."""
+    """The text of each column by its heading. A grammar has no states, and a universal net shows none."""
     parts = dict(step.parts or {})
     return parts if step.state is None else {"state": step.state, **parts}
 
@@ -109,9 +116,15 @@ def _step_rows(
     stack_reach: int,
     step: Step,
 ) -> Iterator[Cells]:
-    """A row for each tape, or one for all of a PDA's stacks."""
+    """A row for each tape, or one for all of a PDA's stacks.
+
+    `names` has a PDA's names for its stacks, and is empty for tapes. With `remarks`, the last row ends in the
+    place of the step's rule. The reaches are how many symbols are shown. `lead` is the counts and the state,
+    which only the first row has.
+    """
 
     def cells_of(stack: int) -> Cells:
+        """A stack's top symbols, and then its value if the step has values."""
         symbols = _stack(step.stacks[stack], stack_reach, held=stack in runnable.held)
         return [symbols, *(Text(short(*value), "green") for value in step.values[stack : stack + 1])]
 
@@ -158,7 +171,10 @@ def _tick_rows(net: ClipNet, width: float, moment: Moment) -> Iterator[Cells]:
 
 
 def _batches(items: Iterator[T], denominator: Callable[[T], int]) -> Iterator[list[T]]:
-    """The first items together, for the columns to be fitted to, and then the others one at a time."""
+    """The first items together, for the columns to be fitted to, and then the others one at a time.
+
+    If the first item's `denominator` is huge, items are slow to decode, so it is a batch by itself.
+    """
     for first in islice(items, 1):
         yield [first, *islice(items, _MEASURED - 1 if denominator(first).bit_length() <= _DEEP else 0)]
     yield from ([item] for item in items)
@@ -180,6 +196,7 @@ def _table(
     """
     pending = next(batches, [])
     for layout in layouts:
+        # A layout is kept until its rows are too wide. The batch that is `pending` then goes to the next.
         rows, widths = [[Text(heading, "bold") for heading in headings]], [0] * len(headings)
         while pending:
             rows += [row for item in pending for row in layout(item)]

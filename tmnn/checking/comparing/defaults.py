@@ -49,12 +49,14 @@ def reads_unnamed(machine: Automaton[Any] | None) -> bool:
 
 
 def writes_no_output(machine: Automaton[Any]) -> bool:
+    """Whether it never writes on its first tape. For a PDA, that means no push on stack 0 or stack 1."""
     if isinstance(machine, Pda):
         return not any(effect.push for rule in machine.rules for effect in rule.effects[:2])
     return not written(machine)
 
 
 def decides(machine: Automaton[Any]) -> bool:
+    """Whether it names accept or reject states, so that a run ends in a verdict and does not just halt."""
     return machine.accept is not None or bool(machine.reject)
 
 
@@ -83,6 +85,10 @@ def input_symbols(
     """The symbols that inputs are surely made of, and further ones that may be marks instead.
 
     Where a wildcard leaves the alphabet open, the further ones include those `offered`.
+
+    `shown` are the symbols of the examples, `ours` those that the reference reads, and `theirs` those that
+    the other machine reads. A symbol that a machine writes may be a mark of its own, so reading it proves
+    nothing.
     """
     # A drawn automaton declares nothing: its `input_symbols` are just those on its arrows.
     if reference.input_symbols is not None and not reference.original:
@@ -100,6 +106,7 @@ def input_symbols(
         sure, possible = ours | shown | theirs - their_marks, theirs
     else:
         sure, possible = ours - written(reference) | shown, ours | theirs - their_marks
+        # The start state's reads of stack 1 meet the input's first symbol, so a digit there is input.
         first_reads = [rule.stack_reads[1] for rule in reference.rules_by_state[reference.start]]
         digits = {symbol for symbol in ours if symbol.isdigit()}
         sure |= {digit for digit in digits if any(digit in read for read in first_reads)}
@@ -144,5 +151,6 @@ def _met_in_the_start_state(machine: Automaton[Any], symbols: Sequence[str]) -> 
         run = Execution(machine, load_stacks({1: "".join(word)}, 0, machine.tapes, machine.alphabet))
         while run.steps < _STEPS_SAMPLED and run.step():
             if run.state == machine.start:
+                # The head's cell is the top of stack 1.
                 met.add(run.tops(1)[1])
     return met

@@ -44,6 +44,7 @@ class Exercise:
     kind: str | None = None
 
     def __post_init__(self) -> None:
+        """Refuse options that are not valid, or that make no sense for this reference."""
         if self.by not in (None, *get_args(By)):
             raise TmnnError(f"cannot compare by {quoted(str(self.by))}", f"use {one_of(get_args(By))}")
         if self.by in ("verdict", "both") and not defaults.decides(self.reference):
@@ -73,6 +74,7 @@ class Exercise:
 
     @cached_property
     def _only(self) -> Machine | None:
+        """The automaton of the regular expression `only`, which accepts the inputs that count."""
         return None if self.only is None else read_regex(self.only, "--only")
 
     @property
@@ -84,13 +86,19 @@ class Exercise:
     def require_passing(self, reference: Side) -> None:
         """Refuse tests that the reference itself fails."""
         trial = self._trial(reference, reference, self.by if self.by == "jflap-output" else "both", ())
+        # Side 0 of the trial is the reference.
         failed = [test for test in self.tests if not trial.judge.passes(test, trial.result(0, test.input))]
         if failed:
             hint = "mend the one or the other, or no machine can be right"
             raise TmnnError([Diagnostic("the reference fails this test", test.span, hint) for test in failed])
 
     def compare(self, ours: Side, theirs: Side) -> Comparison:
-        """Compare the other machine with the reference, and give it a score."""
+        """Compare the other machine with the reference, and give it a score.
+
+        First the input symbols, and what must be the same, are settled. A machine of a kind that is not
+        allowed differs at once. Otherwise there is a comparison for each reading, and their results are
+        joined.
+        """
         only, tests = self._only, self._all_tests
         if self.alphabet is None:
             offered = only.input_alphabet if only else ()
@@ -141,7 +149,10 @@ class Exercise:
     def _with_and_without_marks(
         self, ours: Side, theirs: Side, by: By, sure: set[str], marks: set[str]
     ) -> Comparison:
-        """Compare on the symbols that are `sure` to be input, and then also on those that may be `marks`."""
+        """Compare on the symbols that are `sure` to be input, and then also on those that may be `marks`.
+
+        A difference that shows only on an input with a possible mark in it leaves the result undecided.
+        """
         narrow = self._compare_once(ours, theirs, by, sorted(sure))
         if not marks or narrow.counterexample or (sure and not narrow.passed):
             return narrow
@@ -200,6 +211,7 @@ class Exercise:
         ours, theirs = trial.rules
         if ours and theirs:
             pair = ours, theirs, report.alphabet, trial.judge
+            # `endings` has the verdicts that runs may come to if a proof succeeds, and is otherwise None.
             endings, reason = match_step_for_step(*pair), "they match step for step"
             if endings is None:
                 endings, finite = compare_finite(*pair, trial.only)
@@ -247,10 +259,10 @@ class Exercise:
     def _misread_tests(self) -> Iterator[str]:
         """A warning for the first bare input that is more likely a comment or a misspelled verdict."""
         for test in self.tests:
-            strangers = sorted(set(test.input).difference(self.reference.alphabet, self.alphabet or ""))
-            if strangers and not test.verdict and test.output is None:
+            unknown = sorted(set(test.input).difference(self.reference.alphabet, self.alphabet or ""))
+            if unknown and not test.verdict and test.output is None:
                 place, word = f"{test.span.origin}: " if test.span else "", quoted(test.input)
-                yield f"{place}{word} is taken as an input, but the reference has no {listed(strangers)}"
+                yield f"{place}{word} is taken as an input, but the reference has no {listed(unknown)}"
                 return
 
 

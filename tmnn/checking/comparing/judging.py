@@ -100,6 +100,7 @@ class Judge:
     def verdicts_differ(self, expected: str | None, found: str | None) -> bool:
         """Whether these verdicts of two runs that stopped are a difference, whatever the tapes hold."""
         if not (self.wants_verdict or self.stuck_together):
+            # Only outputs count, but a transducer that rejects is stuck, and so has no output to compare.
             return self.other_must_accept and found == "reject" != expected
         return expected != found
 
@@ -108,13 +109,17 @@ class Judge:
         return self.by != "verdict" and verdict != "reject"
 
     def are_same_output(self, expected: str | None, found: str | None) -> bool:
+        """Whether the outputs are equal but for blanks at their ends. None is no output, and equals None."""
         if expected is None or found is None:
             return expected is found
         found = found.replace(self.other_blank, self.as_ours(self.other_blank))
         return expected.strip(self.blanks) == found.strip(self.blanks)
 
     def differ(self, expected: Result, found: Result) -> bool:
-        """Where the reference runs for ever, the other may do anything but accept."""
+        """Whether the other's run, `found`, differs from the reference's in a way that counts.
+
+        Where the reference runs for ever, the other may do anything but accept.
+        """
         if not has_stopped(expected):
             return self.wants_verdict and expected.cycles and found.verdict == "accept"
         if not has_stopped(found) or self.verdicts_differ(expected.verdict, found.verdict):

@@ -34,7 +34,9 @@ Pair = tuple[str, str]
 def match_step_for_step(ours: Pda, theirs: Pda, symbols: Sequence[str], judge: Judge) -> set[str] | None:
     """If a bisimulation proves the machines equivalent, the verdicts that they may come to.
 
-    None does not mean that they differ.
+    None does not mean that they differ. `states` has the pairs of states reached, and `cells[t]` the pairs of
+    symbols that may lie on tape t, which is stacks 2t and 2t + 1. Each pair of states is tried on every
+    choice of pairs for the tops that it watches. In a pair, index 0 is the reference's and 1 the other's.
     """
     if ours.tapes != theirs.tapes or ours.nondeterministic or theirs.nondeterministic:
         return None
@@ -51,6 +53,7 @@ def match_step_for_step(ours: Pda, theirs: Pda, symbols: Sequence[str], judge: J
             for seen in product(*(cells[stack // 2] for stack in watched)):
                 tops = dict(zip(watched, seen, strict=True))
                 one, other = _rule(ours, pair, tops, 0), _rule(theirs, pair, tops, 1)
+                # At least one side has no rule and stops. The other must stop too, with a like verdict.
                 if not (one and other):
                     verdicts = ours.verdict(pair[0]), theirs.verdict(pair[1])
                     if one or other or judge.verdicts_differ(*verdicts):
@@ -61,6 +64,7 @@ def match_step_for_step(ours: Pda, theirs: Pda, symbols: Sequence[str], judge: J
                 elif (following := (one.next, other.next)) not in known:
                     known.add(following)
                     states.append(following)
+    # If outputs count, each pair of symbols on the first tape must be the same symbol.
     is_proved = judge.by == "verdict" or all(one == judge.as_ours(other) for one, other in cells[0])
     return endings if is_proved else None
 
@@ -122,7 +126,10 @@ class FiniteLanguage:
         self.pda, self.cross = pda, cache(partial(_cross, pda))
 
     def position(self, word: Iterable[str | None]) -> Hashable:
-        """What decides how it goes on after this word."""
+        """What decides how it goes on after this word. A None in the word stands for the input's end.
+
+        That is its `Position`, or the word itself if the machine cannot be followed as a finite automaton.
+        """
         position = Position(self.pda.start)
         try:
             for symbol in word:
@@ -132,6 +139,7 @@ class FiniteLanguage:
         return position
 
     def accepts(self, word: str) -> bool | None:
+        """Whether it accepts the word, or None if it cannot be followed or runs for ever."""
         end = self.position([*word, None])
         return end.ending == "accept" if isinstance(end, Position) and end.ending != FOR_EVER else None
 
@@ -156,12 +164,13 @@ def compare_finite(
     suspects: list[str] = []
     endings: set[str] = set()
     try:
-        for index, (one, other, form) in enumerate(pairs):
-            sets = sum(len(each.state) for each in (one, other) if isinstance(each.state, frozenset))
-            if (visits := visits + (1 + sets) * (1 + len(symbols))) > _MOST_VISITS:
+        for index, (one, other, in_only) in enumerate(pairs):
+            set_sizes = sum(len(each.state) for each in (one, other) if isinstance(each.state, frozenset))
+            if (visits := visits + (1 + set_sizes) * (1 + len(symbols))) > _MOST_VISITS:
                 return None, suspects
+            # None is the input's end, at which the two endings are compared.
             for symbol in (None, *symbols):
-                after = only.cross(form, symbol)[0] if only and form else None
+                after = only.cross(in_only, symbol)[0] if only and in_only else None
                 if after and after.ending == "reject":
                     continue
                 our, written = cross_ours(one, symbol)
@@ -184,6 +193,7 @@ def compare_finite(
 
 
 def _endings_differ(ours: str | None, theirs: str | None, judge: Judge) -> bool:
+    """Whether just one side runs for ever, or else their verdicts differ. An ending is either of those."""
     return (ours == FOR_EVER) != (theirs == FOR_EVER) or judge.verdicts_differ(ours, theirs)
 
 
@@ -197,7 +207,12 @@ def _word(parents: list[tuple[int, str]], index: int) -> str:
 
 
 def _cross(pda: Pda, position: Position, symbol: str | None) -> tuple[Position, str]:
-    """Run over one cell, or for None over the blanks after the input. Also gives what is left there."""
+    """Run over one cell, or for None over the blanks after the input. Also gives what is left there.
+
+    The machine runs on two small stacks, tops last, in which `_BEHIND` and `_AHEAD` stand for the rest of the
+    tape. It has crossed the cell once `_AHEAD` is on top. A configuration that repeats means that it runs for
+    ever. `NotFiniteError` is raised if it looks at a cell to the left, or stays too long.
+    """
     if (state := position.state) is None:
         return position, ""
     if pda.nondeterministic or isinstance(state, frozenset):
@@ -225,7 +240,11 @@ def _cross(pda: Pda, position: Position, symbol: str | None) -> tuple[Position, 
 
 
 def _cross_all(pda: Pda, states: Iterable[str], symbol: str | None) -> Position:
-    """Follow every path over one cell. One that accepts settles the answer, whatever comes after."""
+    """Follow every path over one cell. One that accepts settles the answer, whatever comes after.
+
+    This is a step of the subset construction. `pending` has each state with its right stack, top last, and
+    `arrived` the states that reach the next cell. `NotFiniteError` is raised if a path looks back.
+    """
     pending = [(state, pda.blank if symbol is None else _AHEAD + symbol) for state in states]
     seen, arrived = set(pending), set()
     for state, ahead in pending:
@@ -239,6 +258,7 @@ def _cross_all(pda: Pda, states: Iterable[str], symbol: str | None) -> Position:
             pda.apply(rule, stacks)
             if not pda.rules_by_state[rule.next]:
                 right[:] = pda.blank  # Nothing more is read, so the path is judged like any that stops.
+            # The rule has popped or copied what lies behind, or pushed to the left without leaving the cell.
             elif left[0] != _BEHIND or _BEHIND in left[1:] + right or (left[1:] and right[-1] != _AHEAD):
                 raise NotFiniteError
             if right[-1] == _AHEAD:
@@ -250,4 +270,5 @@ def _cross_all(pda: Pda, states: Iterable[str], symbol: str | None) -> Position:
 
 
 def _written(pda: Pda, left: list[str], right: list[str]) -> str:
+    """The symbols on the two stacks in the order of the tape, without blanks at the ends."""
     return "".join(left + right[::-1]).strip(pda.blank)

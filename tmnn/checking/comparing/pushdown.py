@@ -45,6 +45,7 @@ class PushdownLanguage:
     """The words of an automaton that only pops its input. Those with a common prefix share the work on it."""
 
     def __init__(self, pda: Pda) -> None:
+        """Set up the automaton's moves, and caches for them, for prefixes and for verdicts."""
         direct = Direct(to_guessing(pda))
         # The rules tell where it will look, so no view has to be widened while words share their prefixes.
         direct.controls.widen([INPUT, *(pda.own_stacks or ())], 1)
@@ -59,9 +60,11 @@ class PushdownLanguage:
         return word if prefix.waiting else prefix.has_accepted
 
     def _accepts(self, word: str) -> bool:
+        """Whether it accepts once the word is followed by `NOTHING`, the end of the input."""
         return self._after(self.prefix(word), NOTHING).has_accepted
 
     def _prefix(self, word: str) -> Prefix:
+        """The table after this word, made from that of the word without its last symbol, which is cached."""
         if word:
             return self._after(self.prefix(word[:-1]), self._encode(word[-1]))
         bottom = _BareFrame()
@@ -84,7 +87,11 @@ class PushdownLanguage:
                 yield following, symbols
 
     def _after(self, before: Prefix, symbol: str) -> Prefix:
-        """Give the waiting entries a symbol, and follow them until they need another."""
+        """Give the waiting entries a symbol, and follow them until they need another.
+
+        A head is a set of controls, the input symbol `ahead`, and the `top` of the stack. Either of the last
+        two is empty once it has been used up. `pending` is a work list, which grows while it is gone through.
+        """
         if not before.waiting:
             return before
         pending = [((controls, symbol, top), frame) for (controls, _, top), frame in before.waiting]
@@ -100,19 +107,23 @@ class PushdownLanguage:
             head, frame = entry
             controls, ahead, top = head
             if not top:
+                # The top was popped, so go on with each thing that may be buried in this frame.
                 popped[frame].append(head)
                 pending += [((controls, ahead, symbols), below) for symbols, below in frame.buried]
             elif not ahead and symbol == NOTHING:
+                # Past the end of the input, every further symbol is `NOTHING` too.
                 pending.append(((controls, symbol, top), frame))
             elif not ahead:
                 waiting.append(entry)
             else:
                 for following, symbols in self._moves(head):
                     if isinstance(following, PathEnd):
+                        # The only end that `_moves` gives is acceptance.
                         return Prefix([], True, before.work)
                     above = frames[following] if symbols else frame
                     pending.append((following, above))
                     if symbols:
+                        # Heads that have popped down to this frame already go on with the new symbols too.
                         above.buried.add((symbols, frame))
                         pending += [((now, next_up, symbols), frame) for now, next_up, _ in popped[above]]
         return Prefix(waiting, False, before.work + len(pending))

@@ -37,9 +37,11 @@ class Sampler:
     """For an automaton with this `own` stack. One that has none is given stack 0, which it never reads."""
 
     def __init__(self, pda: Pda, own: int, symbols: Sequence[str]) -> None:
+        """Set up the caches, and compute the table of shortest pops. Words are made of the `symbols`."""
         self._pda, self._own, self._ahead = pda, own, ["", *symbols]
         self._moves = cache(lambda control, top: list(self._moves_from(control, top)))
         self._distance = lru_cache(2**16)(self._symbols_needed)
+        # A walk begins with one of these moves, which pick the first symbol, or "" for the empty word.
         self._starts: list[Move] = [("", (pda.start, ahead), _BOTTOM) for ahead in self._ahead]
         self._pops = self._shortest_pops()
         # A walk depends on its seed alone, so the reference's words serve every submission.
@@ -48,7 +50,11 @@ class Sampler:
         self._spans: dict[tuple[str | None, ...], list[tuple[int, int]]] = defaultdict(list)
 
     def _word(self, seed: int, least: int, most: int) -> str | None:
-        """An accepted word no longer than a random length in this range, or None if the walk finds none."""
+        """An accepted word no longer than a random length in this range, or None if the walk finds none.
+
+        `below` is the stack under its top, top first. Each round keeps the moves that can still accept in the
+        `room` that is left, and picks one by the walk's likings. Each pop is noted in `_spans`, for `_pumps`.
+        """
         random = Random(seed)
         longest = random.randint(least, most)
         # The high power spreads the likings, so that one is often many times another. None may be 0.
@@ -61,6 +67,7 @@ class Sampler:
         self._spans.clear()
         for _ in range(_MOST_MOVES):
             room = longest - len(word)
+            # A move fits if what it reads, m[0], and what is needed from its control and its stack, both do.
             moves = [m for m in moves if len(m[0]) + self._distance(m[1], m[2] + below) <= room]
             if not moves or len(below) > _DEEPEST:
                 return None
@@ -93,19 +100,26 @@ class Sampler:
         if state is None:
             yield from [(ahead, (None, each), top) for each in self._ahead] if ahead else [("", control, "")]
             return
+        # These are the tops that the rules see: that of its own stack, and that of stack 1, the input.
         tops = {self._own: pda.blank if top == _BOTTOM else top, 1: ahead or pda.blank}
         rules = [r for r in pda.rules_by_state[state] if all(tops[each] in r.reads[each] for each in tops)]
         if not rules and pda.verdict(state) == "accept":
             yield "", (None, ahead), top
         for rule in rules if pda.nondeterministic else rules[:1]:
             pop, push = rule.effects[self._own]
+            # `pile` takes the top's place, top first. The old top stays unless popped, and the bottom always.
             pile = "".join(tops.get(each.stack, "") if isinstance(each, Top) else each for each in push[::-1])
             pile += top * (not pop or top == _BOTTOM)
             read = ahead * (rule.effects[1] == POP)
             yield from ((read, (rule.next, each), pile) for each in (self._ahead if read else [ahead]))
 
     def _shortest_pops(self) -> dict[tuple[Control, str], dict[Control, float]]:
-        """For a control and a top, the fewest symbols read until that is popped, by the control then."""
+        """For a control and a top, the fewest symbols read until that is popped, by the control then.
+
+        The table is a fixed point, found with a work list. A head is a control with a top. Its entry comes
+        from popping, in turn, each symbol that one of its moves leaves. `users` has the heads that depend on
+        each entry, and they are pending again when it improves. Dictionaries of None are ordered sets.
+        """
         pops: dict[tuple[Control, str], dict[Control, float]] = {(m[1], _BOTTOM): {} for m in self._starts}
         users: dict[tuple[Control, str], dict[tuple[Control, str], None]] = defaultdict(dict)
         pending, work = dict.fromkeys(pops), 0

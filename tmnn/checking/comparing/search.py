@@ -90,6 +90,7 @@ class Trial:
         max_steps: int | None,
         only: FiniteLanguage | None,
     ) -> None:
+        """Prepare a runner for each side over the input `symbols`, and an explorer where one is possible."""
         self.judge, self.only, self._has_own_limit = judge, only, max_steps is not None
         self._max_steps = DEFAULT_STEPS if max_steps is None else max_steps
         self._from_head = judge.by == "jflap-output"
@@ -98,38 +99,47 @@ class Trial:
             side.runner(each, self._from_head) for side, each in zip(sides, self.machines, strict=True)
         ]
         self.rules = [to_pda(each) if each and not each.advice else None for each in self.machines]
+        # These are indexed by side, with the automaton of `only` last. Only a deterministic one is explored.
         self._explorers = [
             Explorer(pda) if pda and not pda.nondeterministic else None
             for pda in [*self.rules, only and only.pda]
         ]
         self.cut_off: Disagreement | None = None
         self._cut_offs = 0
-        self._work, self._until, self._fired = 0, inf, 0
+        # `_work` leaves out the explorers' own. `_fired` is how many rules they had fired when last asked.
+        self._work, self._work_limit, self._fired = 0, inf, 0
         self.promising: list[str] = []
-        # The paths on which the reference stopped and on which it did not, and the longest of the former.
+        # These are how many inputs the reference did not stop on, and the length of the longest that it did.
         self.uncompared = self.longest = 0
         self.verdicts: set[str] = set()
 
     def allow(self, work: float) -> None:
         """After this much more work, trying a pattern raises `OutOfWorkError`."""
-        self._until = self._spent() + work
+        self._work_limit = self._spent() + work
 
     def has_work_left(self) -> bool:
-        return self._spent() <= self._until
+        return self._spent() <= self._work_limit
 
     def _spent(self) -> int:
         return self._work + sum(explorer.work for explorer in self._explorers if explorer)
 
     def spend(self, work: int) -> None:
+        """Count this much work, and raise `OutOfWorkError` if the allowance is used up."""
         self._work += work
         if not self.has_work_left():
             raise OutOfWorkError
 
     def allows(self, word: str) -> bool:
+        """Whether the word counts: `only` accepts it, or cannot tell, or was not given."""
         return not self.only or self.only.accepts(word) is not False
 
     def difference_in(self, pattern: Pattern, random: Random | None = None) -> Disagreement | None:
-        """Try every input that fits the pattern or, with `random`, those of one path."""
+        """Try every input that fits the pattern or, with `random`, those of one path.
+
+        The pattern is split by the paths of `only`, then of the reference, then of the other side. Where both
+        sides' ends are known, only the inputs on which those differ are run. Otherwise all of the path's
+        inputs are, or one at random.
+        """
         paths = (path for part in self._allowed(pattern, random) for path in self._paths(0, part, random))
         for narrowed, expected in paths:
             # Where the reference has no rules to follow, the other's still lead to telling inputs.
@@ -145,13 +155,18 @@ class Trial:
                 else:
                     suspects = map("".join, product(*map(sorted, cells)))
                 for word in suspects:
+                    # Runs add to the work without checking it, so the allowance is checked here.
                     self.spend(0)
                     if difference := self.difference_on(word):
                         return difference
         return None
 
     def difference_on(self, word: str, test: Example | None = None) -> Disagreement | None:
-        """Run both sides on one input. The other must also give what any `test` on that input expects."""
+        """Run both sides on one input. The other must also give what any `test` on that input expects.
+
+        None means that no difference is known. A run that reaches one of tmnn's own limits is noted in
+        `cut_off`, and `CutOffError` is raised if it lacked room or if that has happened too often.
+        """
         if not self.allows(word):
             return None
         expected = self.result(0, word)
@@ -191,6 +206,7 @@ class Trial:
         return replace(result, tapes=()) if is_stuck else result
 
     def count(self, verdict: str, length: int) -> None:
+        """Note that the reference gave this verdict on an input of this length."""
         self.longest = max(self.longest, length)
         self.verdicts.add(verdict)
 
@@ -210,11 +226,13 @@ class Trial:
         """
         if not (explorer := self._explorers[side]):
             return iter([(pattern, None)])
+        # A path may take a number of steps that is quadratic in the length of the input.
         steps, spell = _FIRST_STEPS + 8 * len(pattern) ** 2, self.judge.as_theirs
         steps = steps if side == _ONLY else min(steps, self._max_steps)
         if side != 1 or not any(self.judge.blank in cell for cell in pattern):
             return explorer.paths(pattern, steps, random)
 
+        # The other side spells the blank its own way, so the pattern is translated, and its paths back.
         def as_ours(cell: Symbols, narrowed: Symbols) -> Symbols:
             return frozenset(symbol for symbol in cell if spell(symbol) in narrowed)
 
@@ -222,6 +240,7 @@ class Trial:
         return ((list(map(as_ours, pattern, cells)), ending) for cells, ending in paths)
 
     def _note_new_rules(self, cells: Pattern) -> None:
+        """If a rule has fired for the first time, add an input of this path to the `promising` ones."""
         fired = sum(len(explorer.fired) for explorer in self._explorers if explorer)
         if fired > self._fired:
             self._fired = fired
@@ -232,6 +251,7 @@ class Trial:
         if self.judge.verdicts_differ(expected.verdict, found.verdict):
             yield "".join(map(min, cells))
         elif self.judge.wants_output(expected.verdict):
+            # If the output begins at the head, what lies before the head is left out.
             ours, theirs = (end.tape[end.head * self._from_head :] for end in (expected, found))
             theirs = [self.judge.as_ours(item) if isinstance(item, str) else item for item in theirs]
             yield from self._unlike_outputs(list(cells), ours, theirs)
@@ -274,6 +294,7 @@ class InputSearch:
     """Every input of up to `covered` symbols has been tried. With `max_length`, that goes on so far."""
 
     def __init__(self, trial: Trial, symbols: Sequence[str], max_length: int | None) -> None:
+        """Inputs are made of the `symbols`. `covered` is -1 until even the empty one has been tried."""
         self._trial, self._any, self._max_length = trial, frozenset(symbols), max_length
         self._longest = (_LONGEST if max_length is None else max_length) if symbols else 0
         self.covered = -1
@@ -289,6 +310,7 @@ class InputSearch:
         )
         if found:
             return self.shortened(found)
+        # With `max_length`, every input up to it must be tried, however much work that takes.
         return None if self._max_length is None else self._within(inf, self._all(self._longest))
 
     def shortened(self, found: Disagreement) -> Disagreement:

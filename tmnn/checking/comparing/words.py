@@ -67,6 +67,11 @@ class WordSearch:
     """Every word of up to `covered` symbols has been tried. With `max_length`, that goes on so far."""
 
     def __init__(self, trial: Trial, symbols: Sequence[str], max_length: int | None) -> None:
+        """Find out which sides are finite or pushdown automata, whose words can be decided without runs.
+
+        `_languages` has an entry for each side, which is None if that must be run. `covered` is -1 until the
+        empty word has been tried.
+        """
         self._trial, self._symbols, self._max_length, self.covered = trial, symbols, max_length, -1
         by_verdict = trial.judge.wants_verdict and trial.judge.blank not in symbols
         languages = [_language(each, symbols) if by_verdict else None for each in trial.machines]
@@ -86,6 +91,7 @@ class WordSearch:
         found = self._first_in(self._short_words(), work)
         if found or is_bounded or self.covered == _LONGEST:
             return found
+        # This is an ordered set. `_own_words` fills it with the long words whose neighbours are tried last.
         long: dict[str, None] = {}
         found = self._first_in(self._pumped_words(), _WORK_ON_PUMPING)
         found = found or self._first_in(self._own_words(long), _WORK_ON_OWN_WORDS)
@@ -124,6 +130,7 @@ class WordSearch:
             for rejects in {expected.verdict == "reject", found.verdict == "reject"}:
                 tried[rejects, len(word)] += count
                 right[rejects, len(word)] += count * (not is_wrong)
+            # Only a few mistakes are kept for each verdict that the other machine gave.
             alike = sum(each.found.verdict == found.verdict for each in mistakes.values())
             if is_wrong and alike < _MISTAKES_OF_A_SORT:
                 mistakes.setdefault(word, Disagreement(word, expected, found))
@@ -162,10 +169,11 @@ class WordSearch:
             yield {word: count for word, count in layer.items() if self._trial.allows(word)}
             if (most := most - len(layer) * len(self._symbols)) < 0:
                 return
-            earlier, layer, firsts = layer, Counter[str](), dict[Hashable, str]()
+            # The first word to reach a position represents it, and takes the counts of all that do.
+            earlier, layer, representatives = layer, Counter[str](), dict[Hashable, str]()
             for word, count in earlier.items():
                 for symbol in self._symbols:
-                    layer[firsts.setdefault(self._position(word + symbol), word + symbol)] += count
+                    layer[representatives.setdefault(self._position(word + symbol), word + symbol)] += count
 
     def _position(self, word: str) -> Hashable:
         """What decides how both sides go on after this word. None if `only` rules out all that may follow."""
@@ -219,6 +227,7 @@ class WordSearch:
 
     @cached_property
     def _samplers(self) -> list[Sampler]:
+        """A sampler of accepted words for each side that is an automaton, and one for `only`."""
         machines = self._automata + ([only.pda] if (only := self._trial.only) else [])
         return [_sampler(to_pda(each), min(own_stacks(each) or [0]), (*self._symbols,)) for each in machines]
 
@@ -226,6 +235,7 @@ class WordSearch:
         """Repeat each cycle of either side's as often as fits. Short ones nest deepest, so come first."""
         walks = enumerate(self._samplers * _WORDS_PUMPED)
         pumps = (pump for seed, sampler in walks for pump in sampler.pumps(seed, _LONGEST_PUMPED))
+        # A pump is the parts u, v, w, x and y. The shortest is kept for each pair of repeated parts, v and x.
         shortest: dict[tuple[str, str], Pump] = {}
         for pump in sorted(pumps, key=lambda pump: (max(len(pump[1]), len(pump[3])), len("".join(pump)))):
             shortest.setdefault((pump[1], pump[3]), pump)

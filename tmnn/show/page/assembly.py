@@ -40,6 +40,7 @@ _INSTRUCTIONS = {
 
 
 def assemble_page(data: dict[str, Any]) -> str:
+    """The whole HTML file: the template, filled with the styles, the scripts and the `page_data`."""
     return Template(_source("page.html")).substitute(
         title=html.escape(data["title"]),
         style="\n".join(_source(f"styles/{name}.css") for name in _STYLES),
@@ -50,6 +51,7 @@ def assemble_page(data: dict[str, Any]) -> str:
 
 
 def _source(path: str) -> str:
+    """The text of one of this package's own files."""
     return files("tmnn.show.page").joinpath(path).read_text(encoding="utf-8")
 
 
@@ -57,6 +59,7 @@ class _NumberTable(dict[Rational, int]):
     """A net has few distinct numbers, so each is written once and then referred to by its place."""
 
     def __missing__(self, number: Rational) -> int:
+        """A number that is looked up for the first time gets the next index."""
         return self.setdefault(number, len(self))
 
 
@@ -70,7 +73,7 @@ def page_data(
     numbers = _NumberTable()
     names = to_guessing(source).stacks if source else stack_names(net.tapes)
     states = {*(net.readout.states.values() if net.readout else ()), *(halt.state for halt in net.halts)}
-    own = source.own_stacks if isinstance(source, Pda) else None
+    own_stacks = source.own_stacks if isinstance(source, Pda) else None
     # An automaton's net also has symbols for the stack and the guesses, which its author would not type.
     typeable = source.input_alphabet if source and source.original else net.encoding.alphabet
     data = {
@@ -99,7 +102,7 @@ def page_data(
         "whyNoBlank": (source or net).reserved.get(net.encoding.blank),
         "typeable": [symbol for symbol in typeable if symbol not in (source or net).reserved],
         # The only stack that a pushdown automaton looks at beside its input, which lets the search end.
-        "pushdownStack": min(own) if own and len(own) == 1 else None,
+        "pushdownStack": min(own_stacks) if own_stacks and len(own_stacks) == 1 else None,
         "loaded": stacks,
         "searched": search and {"verdict": search.verdict, "path": search.path},
         "mostSymbols": PAGE_SYMBOLS.most,
@@ -109,7 +112,10 @@ def page_data(
 
 
 def _weights(net: Network, numbers: _NumberTable) -> dict[str, Any]:
-    """Input lines are numbered on from the neurons."""
+    """The net as sparse rows: for each neuron its sources, and their weights as indices into `numbers`.
+
+    Input lines are numbered on from the neurons.
+    """
     rows = net.port.rows(net)
     return {
         "names": [printable(name) for name in [*net.names, *net.port.input_names]],
@@ -121,6 +127,7 @@ def _weights(net: Network, numbers: _NumberTable) -> dict[str, Any]:
 
 
 def _readout(readout: Readout, numbers: _NumberTable) -> dict[str, Any]:
+    """The net's `Readout` as JSON. Its mappings become lists of pairs, and its weights indices."""
     return {
         "states": sorted(readout.states.items()),
         "held": [
@@ -132,6 +139,7 @@ def _readout(readout: Readout, numbers: _NumberTable) -> dict[str, Any]:
 
 
 def _lines(lines: Lines) -> dict[str, Any]:
+    """The net's input and output lines as JSON. The mapping `data` becomes a list of pairs."""
     return {"symbols": lines.symbols, "valid": lines.valid, "data": [*lines.data.items()], "done": lines.done}
 
 

@@ -48,6 +48,7 @@ def source_labels(machine: Machine | Pda, *, drawn: bool) -> dict[str, Any]:
 
 
 def _row(transition: Transition, machine: Machine | Pda) -> list[str]:
+    """A transition's cells in the page's table: its state, what it reads, an arrow, its action, the next."""
     if isinstance(transition, Origin):
         reads, _, action = transition.label.replace(" -> ", " → ").partition(" → ")
     else:
@@ -57,9 +58,11 @@ def _row(transition: Transition, machine: Machine | Pda) -> list[str]:
 
 
 def _svg(diagram: Diagram, numbers: dict[Transition, int]) -> str:
+    """The diagram as an SVG element, with its arrows under its states. `numbers` has each transition's."""
     layout = lay_out(diagram)
 
     def classes(labels: Iterable[Label]) -> str:
+        """The class `tn` for each transition n that these labels stand for."""
         return " ".join(f"t{numbers[each]}" for label in labels for each in label.transitions)
 
     parts = [_arrow(list(layout.entry_curve), "")]
@@ -67,16 +70,18 @@ def _svg(diagram: Diagram, numbers: dict[Transition, int]) -> str:
         parts.append(_arrow(list(arrow.curve), classes(diagram.arrows[pair])))
         parts += (_text(point, line.text, f"label {classes([line])}") for point, line in arrow.lines_at())
     for number, (state, node) in enumerate(layout.nodes.items()):
-        own = f"s{number}" + " rejects" * (state in diagram.reject)
+        state_classes = f"s{number}" + " rejects" * (state in diagram.reject)
         for reach, radius in node.rings(accepts=state in diagram.accept):
             size = f'width="{2 * reach.real:.1f}" height="{2 * reach.imag:.1f}" rx="{radius}"'
-            parts.append(f'<rect class="{own}" {_at(node.middle - reach)} {size}/>')
+            parts.append(f'<rect class="{state_classes}" {_at(node.middle - reach)} {size}/>')
         parts.append(_text(node.middle, node.text, f"s{number}"))
     size = f"--width: {layout.size.real:.0f}; --height: {layout.size.imag:.0f}"
     return f'<svg viewBox="{_points(layout.corner, layout.size)}" style="{size}">{"".join(parts)}</svg>'
 
 
 def _arrow(curve: list[complex], classes: str) -> str:
+    """An SVG path: the Bézier curve of these four points, and an open arrowhead at its end."""
+    # `back` is the unit vector from the tip back along the curve. Each barb ends 5 back and 2.5 to one side.
     tip, back = curve[3], (curve[2] - curve[3]) / abs(curve[2] - curve[3])
     head = _points(tip + back * (5 + 2.5j), tip, tip + back * (5 - 2.5j))
     return f'<path class="{classes}" d="M{_points(curve[0])}C{_points(*curve[1:])}M{head}"/>'
@@ -91,4 +96,5 @@ def _at(point: complex) -> str:
 
 
 def _points(*points: complex) -> str:
+    """Complex points as SVG's list of coordinates, `x y x y`."""
     return " ".join(f"{point.real:.1f} {point.imag:.1f}" for point in points)

@@ -16,6 +16,10 @@ _INCHES_A_TOKEN, _INCHES_A_LETTER, _LONGEST_LABEL = 0.115, 0.058, 22
 
 
 def draw(sheet: Sheet, attention: Attention) -> None:
+    """A grid of panels, with a column for each layer and a row for each head. Lengths are in inches.
+
+    Tokens are labelled only if they are few, and otherwise `labels` is empty.
+    """
     count, heads = len(attention.tokens), len(attention.layers[0])
     labelled, rows = count <= _MOST_LABELLED, min(heads, _MOST_HEADS)
     labels = [sheet.text(token.strip() or "␣", _LONGEST_LABEL) for token in attention.tokens] * labelled
@@ -33,6 +37,11 @@ def draw(sheet: Sheet, attention: Attention) -> None:
 
 
 def _panel(axes: Axes, head: HeadPattern, labels: Sequence[str]) -> None:
+    """One head's weights as an image: row i, column j is how much token i attends to token j.
+
+    A pixel is blended from the background towards its row's ink by its weight. The background is grey for the
+    tokens that a row can see. The ink is blue in rows whose attention is used, and otherwise orange.
+    """
     count = len(head.weights)
     ground = np.where(np.tri(count, dtype=bool)[:, :, None], to_rgb(PAPER), 1)
     ink = np.where(head.matter[:, None, None], to_rgb(BLUE), to_rgb(ORANGE))

@@ -54,18 +54,24 @@ class Diagram(NamedTuple):
 def written_as(rule: Rule | PdaRule, machine: Machine | Pda) -> list[tuple[Transition, str]]:
     """The transitions that a rule carries out, each with the input symbol on which it does, or "" for any."""
     if rule.origins or machine.original:
+        # An origin's last two fields, its span and its symbol, are dropped, so that copies of one are equal.
         return [(Origin(*origin[:4]), origin.symbol) for origin in rule.origins]
     return [(rule, "")]
 
 
 def transitions_of(machine: Machine | Pda) -> list[Transition]:
-    """The author's transitions, in their order."""
+    """The author's transitions, in their order. As in `written_as`, an origin loses its span and symbol."""
     if machine.original:
         return [Origin(*origin[:4]) for origin in machine.original.transitions]
     return list(dict.fromkeys(each for rule in machine.rules for each, _ in written_as(rule, machine)))
 
 
 def diagram_of(machine: Machine | Pda) -> Diagram:
+    """Group the transitions into one arrow for each pair of states, and write the notes for a caption.
+
+    An automaton or a grammar has its `original` states and `key`, which says how to read a label. For any
+    other machine, those are worked out from its rules.
+    """
     transitions, arrows = transitions_of(machine), defaultdict(list)
     for transition in transitions:
         arrows[transition.state, transition.next].append(transition)
@@ -92,12 +98,14 @@ def diagram_of(machine: Machine | Pda) -> Diagram:
 
 def _labels(transitions: list[Transition], machine: Machine | Pda) -> list[Label]:
     """One arrow's labels. Column by column, transitions that are alike in all else join their symbols."""
+    # A row is a label in the making: its reads, the text after them, and the transitions that it stands for.
     rows = [(*_reads_and_rest(each, machine), [each]) for each in transitions]
     for column in range(max(len(reads) for reads, _, _ in rows)):
         alike = defaultdict(list)
         for number, row in enumerate(rows):
             reads, rest, _ = row
             can_join = column < len(reads) and not reads[column].wildcard
+            # A row that cannot join others is keyed by its number, and so stays in a group of its own.
             alike[(reads[:column], reads[column + 1 :], rest) if can_join else number].append(row)
         rows = []
         for group in alike.values():
@@ -116,6 +124,8 @@ def _labels(transitions: list[Transition], machine: Machine | Pda) -> list[Label
 def _reads_and_rest(transition: Transition, machine: Machine | Pda) -> tuple[tuple[Read, ...], str]:
     """The reads that may be joined with others, and the text that follows them."""
     if isinstance(transition, Origin):
+        # An automaton's label is text already. If it reads one symbol, that is split off, so it can be
+        # joined.
         label, after = transition.label, _AFTER_READ.get(machine.original.form if machine.original else "")
         if after is not None and (label[1:].startswith(after) if after else len(label) == 1):
             return (Read.of(label[0]),), label[1:]
@@ -124,6 +134,7 @@ def _reads_and_rest(transition: Transition, machine: Machine | Pda) -> tuple[tup
         return (), f"'{label}'" if is_like_a_list else label.replace(" -> ", " → ")
     symbol = partial(_symbol_text, machine=machine)
     if isinstance(transition, Rule):
+        # In a Turing machine's rule, `*` is a cell left as it was. If all are, only the moves are shown.
         pairs = zip(transition.reads, transition.writes, strict=True)
         writes = [symbol(new) if new and old != Read.of(new) else "*" for old, new in pairs]
         written = "" if set(writes) == {"*"} else ",".join(writes) + ("; " if machine.tapes > 1 else ", ")
@@ -133,6 +144,7 @@ def _reads_and_rest(transition: Transition, machine: Machine | Pda) -> tuple[tup
         items = (f"{names[x.stack]}.top" if isinstance(x, Top) else symbol(x) for x in effect.push)
         return " ".join(["pop"] * effect.pop + [f"push {item}" for item in items]) or "keep"
 
+    # This is a PDA's rule. Only the stacks that have names are shown.
     names = machine.stacks
     named = [stack for stack, name in enumerate(names) if name]
     effects = ", ".join(text_of(transition.effects[stack]) for stack in named)
@@ -142,6 +154,7 @@ def _reads_and_rest(transition: Transition, machine: Machine | Pda) -> tuple[tup
 def _read_text(read: Read, separator: str, machine: Machine | Pda) -> str:
     """Letters or digits that follow one another make a range. The blank comes last."""
     symbols, parts = sorted(read.symbols, key=lambda symbol: (symbol == machine.blank, symbol)), []
+    # Consecutive characters have the same difference between their code and their index in the list.
     for _, run in groupby(enumerate(symbols), lambda pair: (ord(pair[1]) - pair[0], pair[1].isalnum())):
         texts = [_symbol_text(symbol, machine) for _, symbol in run]
         is_range = len(texts) >= _SHORTEST_RANGE and "".join(texts).isalnum()
@@ -150,6 +163,7 @@ def _read_text(read: Read, separator: str, machine: Machine | Pda) -> str:
 
 
 def _symbol_text(symbol: str, machine: Machine | Pda) -> str:
+    """A symbol as a label shows it, in quotes if it is also part of the labels' punctuation."""
     shown = textbook_symbol(symbol, machine.alphabet)
     return f"'{shown}'" if shown in ",;|*–" else shown
 
@@ -160,7 +174,7 @@ def textbook_symbol(symbol: str, alphabet: tuple[str, ...]) -> str:
 
 
 def write_dot(machine: Machine | Pda) -> str:
-    """Nodes are numbered, so that a state's name is only ever a label."""
+    """The diagram in Graphviz's DOT. Nodes are numbered, so that a state's name is only ever a label."""
     diagram = diagram_of(machine)
     numbers = {state: number for number, state in enumerate(diagram.states)}
     lines = ["rankdir=LR", "node [shape=ellipse]", "start [shape=point]", "start -> 0"]

@@ -13,7 +13,11 @@ _MOST_POINTS, _MOST_IN_THE_LEGEND = 4_000, 12
 
 
 def draw(sheet: Sheet, shown: tuple[TrainedNet, str | None]) -> None:
-    """The path is that of the given word, or else that of a counterexample to the automaton."""
+    """Scatter the sampled hidden states in their principal plane, and draw one word's path through them.
+
+    `shown` is the net and the word that was given, if any. Without one, the path is that of a counterexample
+    to the automaton that is extracted from the net.
+    """
     (model, given), net = shown, shown[0].recurrent
     dfa, finding = extract(net)
     word = finding.word if given is None else model.numbers(given)
@@ -22,14 +26,15 @@ def draw(sheet: Sheet, shown: tuple[TrainedNet, str | None]) -> None:
     rows = np.random.default_rng(0).permutation(np.flatnonzero(np.isfinite(finding.samples).all(axis=1)))
     samples, states = finding.samples[rows[:_MOST_POINTS], columns], finding.states[rows[:_MOST_POINTS]]
     mean = samples.mean(axis=0, dtype=np.float64)
+    # Padding with zeros ensures two directions, even with a single sample or a single unit.
     _, sizes, directions = np.linalg.svd(np.pad(samples - mean, ((0, 2), (0, 1))), full_matrices=False)
     plane, shares = directions[:2, :-1].T, sizes**2 / ((sizes**2).sum() or 1)
 
-    held = f"No word of up to {finding.length:,} symbols was found on which it fails."
+    outcome = f"No word of up to {finding.length:,} symbols was found on which it fails."
     if finding.word is not None:
-        held = f"It fails on a word of {counted(finding.length, 'symbol')}: {model.spelled(finding.word)}"
+        outcome = f"It fails on a word of {counted(finding.length, 'symbol')}: {model.spelled(finding.word)}"
     colouring = f"The colours are the {counted(len(dfa.moves), 'state')} of the net's automaton."
-    sheet.begin(6.4, 5, "Hidden states of a trained net", [colouring, sheet.text(held, 90)])
+    sheet.begin(6.4, 5, "Hidden states of a trained net", [colouring, sheet.text(outcome, 90)])
     axes, colours = sheet.figure.subplots(), palette(len(dfa.moves))
     x, y = ((samples - mean) @ plane).T
     axes.scatter(x, y, c=colours[states], s=12, linewidths=0, rasterized=True)

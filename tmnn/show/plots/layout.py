@@ -56,7 +56,8 @@ class Node(NamedTuple):
         return self.reach.real == self.reach.imag
 
     def border(self, direction: Any) -> Any:
-        """Where a ray from the middle leaves it."""
+        """Where a ray from the middle leaves it. `direction` is a unit vector, or an array of them."""
+        # A rectangle's border is 1 / `share` away, at whichever side the ray reaches first.
         share = np.maximum(abs(direction.real) / self.reach.real, abs(direction.imag) / self.reach.imag)
         return self.middle + direction * (RADIUS if self.is_round else 1 / share)
 
@@ -82,6 +83,7 @@ class Arrow(NamedTuple):
     cost: float
 
     def lines_at(self) -> list[tuple[complex, Label]]:
+        """Each line of the label with its middle. The lines are stacked, and centred on the label's box."""
         first = self.middle - 0.5j * LINE * (len(self.lines) - 1)
         return [(first + 1j * LINE * number, line) for number, line in enumerate(self.lines)]
 
@@ -103,6 +105,7 @@ class Layout(NamedTuple):
     @property
     def entry_curve(self) -> Points:
         """The start's arrow, as a Bézier curve."""
+        # The first node is the start state.
         tip = next(iter(self.nodes.values())).border(self.entry)
         return np.array(tip + self.entry * np.linspace(ENTRY, 0, 4))
 
@@ -113,7 +116,11 @@ def width_of(lines: Sequence[str], size: float) -> float:
 
 
 def lay_out(diagram: Diagram, spell: Callable[[str], str] = printable) -> Layout:
-    """`spell` writes out the characters that a format cannot show."""
+    """Place the states and the arrows. `spell` writes out the characters that a format cannot show.
+
+    From a first placement, the states are stretched apart in whichever direction is best, until nothing
+    overlaps and a further stretch does not help, or `_MOST_STRETCHES` have been tried.
+    """
     limits.DRAWN_STATES.enforce(len(diagram.states))
     limits.DRAWN_ARROWS.enforce(len(diagram.arrows))
     limits.DRAWN_LABELS.enforce(sum(map(len, diagram.arrows.values())))
@@ -127,6 +134,7 @@ def lay_out(diagram: Diagram, spell: Callable[[str], str] = printable) -> Layout
     }
 
     def at(points: Points) -> Layout:
+        """The layout with the states at these points, and the arrows chosen to suit them."""
         placed = zip(nodes.items(), points.tolist(), strict=True)
         return _with_arrows({state: node._replace(middle=point) for (state, node), point in placed}, lines)
 
@@ -141,6 +149,7 @@ def lay_out(diagram: Diagram, spell: Callable[[str], str] = printable) -> Layout
     for _ in range(_MOST_STRETCHES):
         points = np.array([node.middle for node in layout.nodes.values()])
         moved = (across * points.real + 1j * down * points.imag for across, down in stretches)
+        # A stretch that moves no state relative to another is skipped.
         tried = [at(each) for each in moved if np.ptp(abs(each - points))]
         stretched = min(tried, key=badness, default=layout)
         if not layout.has_overlaps and badness(layout) <= badness(stretched):
@@ -155,10 +164,13 @@ def _first_points(diagram: Diagram, nodes: dict[str, Node], lines: dict[tuple[st
         points = np.array([diagram.positions[state] for state in nodes])
         gaps = abs(points - points[:, None])[np.triu_indices(len(points), 1)]
         if gaps.max() < 100 * gaps.min():
+            # `fitting` is the scale at which the drawing fills a page's width. `down` is the vertical scale,
+            # which is large enough to keep the closest two states apart.
             fitting = (ARTICLE_WIDTH - 6 * RADIUS) / max(1, np.ptp(points.real))
             points -= points[0]
             down = max(3 * RADIUS / gaps.min(), min(0.8, fitting))
             return np.clip(fitting, 0.6 * down, down) * points.real + 1j * down * points.imag
+    # The grid's columns are `across` apart, which leaves room for a state and a label of typical width.
     typical = np.median([_reach(each).real for each in lines.values()] or [0])
     across = max(70, 2 * (np.mean([node.reach.real for node in nodes.values()]) + typical) + 10)
     columns = max(2, round(ARTICLE_WIDTH / across), ceil(sqrt(len(nodes) * 70 / across)))
@@ -167,6 +179,7 @@ def _first_points(diagram: Diagram, nodes: dict[str, Node], lines: dict[tuple[st
 
 
 def _reach(lines: list[Label]) -> complex:
+    """Half the width and half the height of a label with these lines, as one complex number."""
     return complex(width_of(["", *(line.text for line in lines)], LABEL_SIZE), LINE * len(lines)) / 2
 
 
@@ -174,10 +187,13 @@ def _with_arrows(nodes: dict[str, Node], lines: dict[tuple[str, str], list[Label
     """Choose every arrow among those before it, and in a small diagram once more among all the others."""
     start, first = next(iter(nodes.items()))
     neighbours = {state for pair in lines if start in pair for state in pair} - {start}
+    # The start's arrow enters from the first side that is 0.7 radians clear of all neighbours, or else from
+    # the clearest. The sides are tried in the order left, above, below, right.
     ways = [nodes[state].middle - first.middle for state in neighbours]
     entry = max((-1, -1j, 1j, 1), key=lambda side: min([0.7, *(abs(np.angle(way / side)) for way in ways)]))
     # What takes room, under its state or its pair of states. A row is a middle, a reach, and 1 unless a dot.
     boxes: dict[object, Points] = {state: np.array([[*node[1:], 1]]) for state, node in nodes.items()}
+    # The key None holds the box of the start's arrow.
     boxes[None] = np.array([[first.border(entry) + entry * (ENTRY / 2 + 1), ENTRY / 2 * (1 + 1j), 1]])
     arrows, is_small = {}, len(lines) <= _MOST_WITH_CARE
     # In a very large diagram, an arrow heeds only a few dots of the other curves.
@@ -187,12 +203,14 @@ def _with_arrows(nodes: dict[str, Node], lines: dict[tuple[str, str], list[Label
         others = np.concatenate([each[::stride] for each in boxes.values()])
         # The first angle is the best: a loop on top, or an arrow that is straight unless another comes back.
         angles = _BENDS[: None if is_small else 3] + 15 * (pair[::-1] in lines)
+        # A loop on the start state may not point to the side from which the start's arrow comes.
         if pair[0] == pair[1]:
             angles = _LOOPS[(pair[0] != start) | (abs(_turn(_LOOPS) - entry) > 0.1)]
         arrows[pair], boxes[pair] = _best_arrow(nodes[pair[0]], nodes[pair[1]], lines[pair], angles, others)
     middles, reaches, kinds = np.concatenate(list(boxes.values())).T
     middle, reach = _box_around(np.append(middles - reaches, middles + reaches), _MARGIN)
     middles, reaches = middles[kinds == 1], reaches[kinds == 1]
+    # Among the states and labels, every box meets itself, which is not an overlap.
     overlaps = _meet(middles, reaches[:, None], middles, reaches).sum() - len(middles)
     cost = sum(arrow.cost for arrow in arrows.values()) + overlaps * _LABEL_MEETS[1]
     return Layout(nodes, arrows, entry, middle - reach, 2 * reach, cost, overlaps > 0)
@@ -212,6 +230,8 @@ def _best_arrow(
     labels = _along(curves, places)[:, :, None] + offsets
     middles, reaches, kinds = _near(others, dots, _DOT)
     is_end = (middles == start.middle) | (middles == end.middle)
+    # `shape` is each angle's cost: for being far from the first angle, and for what its curve crosses. A
+    # label then costs more for being off the curve's middle, or on a diagonal side.
     shape = np.arange(len(angles)) / 4 if start is end else abs(angles - angles[0]) / 15
     shape += (_meet(dots, _DOT, middles, reaches).any(axis=1) & ~is_end) @ _CURVE_MEETS[kinds]
     costs = shape[:, None, None] + 6 * abs(places - 0.5)[:, None] + (abs(sides) > 1) / 3
@@ -232,35 +252,45 @@ def _curves(start: Node, end: Node, angles: Any) -> Any:
     if start is end:
         out, back = _turn(angles + LOOP_SPREAD), _turn(angles - LOOP_SPREAD)
     else:
-        way = (end.middle - start.middle) / abs(end.middle - start.middle)
-        out, back = way * _turn(angles), -way * _turn(-angles)
+        direction = (end.middle - start.middle) / abs(end.middle - start.middle)
+        out, back = direction * _turn(angles), -direction * _turn(-angles)
     first, last = start.border(out), end.border(back)
+    # `pull` is how far each control point is from its end. The factor 0.3915 is TikZ's own.
     pull = LOOP if start is end else 0.3915 * abs(last - first)
     return np.stack([first, first + pull * out, last + pull * back, last], axis=1)
 
 
 def _turn(angles: Any) -> Any:
+    """The unit vector at each angle, in degrees anticlockwise. The minus is because y grows downwards."""
     return np.exp(-1j * np.radians(angles))
 
 
 def _along(curves: Points, t: Any) -> Any:
-    """Each curve's points at these shares of its way."""
+    """Each cubic Bézier curve's points at the parameters `t`, which run from 0 to 1."""
     return curves @ np.array([(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3])
 
 
 def _box_around(points: Points, margin: complex) -> tuple[complex, complex]:
+    """The middle and the reach of the smallest box around the points, widened by `margin`."""
     reach = complex(np.ptp(points.real), np.ptp(points.imag)) / 2
     return complex(points.real.min(), points.imag.min()) + reach, reach + margin
 
 
 def _near(boxes: Points, points: Points, margin: complex) -> tuple[Points, Points, Any]:
-    """The middles, reaches and kinds of the boxes near these points. That spares most comparisons."""
+    """The middles, reaches and kinds of the boxes near these points. That spares most comparisons.
+
+    Each row of `boxes` is a middle, a reach and a kind, which is 0 for a dot of a curve and otherwise 1.
+    """
     middle, reach = _box_around(points, margin)
     middles, reaches, kinds = boxes[_meet(np.array(middle), reach, *boxes.T[:2])].T
     return middles, reaches, kinds.real.astype(int)
 
 
 def _meet(middles: Any, reach: Any, others: Any, reaches: Any) -> Any:
-    """Whether each box overlaps each of the others, which make a new last axis."""
+    """Whether each box overlaps each of the others, which make a new last axis.
+
+    Boxes are given by middles and reaches. Two overlap if, in both x and y, their middles are closer than the
+    sum of their reaches.
+    """
     apart, needed = middles[..., None] - others, reach + reaches
     return (abs(apart.real) < needed.real) & (abs(apart.imag) < needed.imag)

@@ -72,6 +72,7 @@ class WeightArrow(NamedTuple):
 
 
 def draw(pen: Pen, shown: ClipNet | PlottedRun) -> None:
+    """Draw a net's neurons and weights. For a run, the boxes also show the activations at one tick."""
     net, tick = (shown, None) if isinstance(shown, ClipNet) else (shown.net, _tick_of(shown))
     if not net.names:
         raise TmnnError("the network has no neurons, so there is nothing to draw")
@@ -99,6 +100,7 @@ def _tick_of(plotted: PlottedRun) -> ShownTick:
     for last, now in run.each_tick(0, plotted.max_steps, plotted.max_steps):
         if last == wanted:
             return ShownTick(last, now, before)
+        # While input is still arriving, the next tick is also fed by the input lines.
         before = now.beside(inputs[last]) if last < len(inputs) else now
     raise too_late(f"tick {wanted:,}", last, halted=run.halted)
 
@@ -119,6 +121,7 @@ def columns_of(
         members = [list(range(len(names))), list(range(len(net.names)))]
     columns = [_nodes(names, neurons, by_groups=by_groups) for neurons in members]
     for number, column in enumerate(columns):
+        # `x` is what the column shows. Of two columns, the first is the earlier tick.
         x = tick and (tick.now if number or layers else tick.before)
         for node in column:
             _label(node, net, x, by_groups=by_groups, with_bias=number > 0)
@@ -136,6 +139,7 @@ def _layers(names: Sequence[str], rows: Sequence[Mapping[int, Rational]]) -> lis
     if not all(name.partition(".")[0] in _LAYERS for name in names):
         return None
     layer = [_LAYERS.index(name.partition(".")[0]) for name in names]
+    # A weight must come from the same layer or the one before, where the last comes before the first.
     if any((layer[target] - layer[source]) % 4 > 1 for target, row in enumerate(rows) for source in row):
         return None
     layers = [[neuron for neuron in range(len(names)) if layer[neuron] == number] for number in range(4)]
@@ -143,6 +147,7 @@ def _layers(names: Sequence[str], rows: Sequence[Mapping[int, Rational]]) -> lis
 
 
 def _nodes(names: Sequence[str], neurons: Sequence[int], *, by_groups: bool) -> list[NeuronBox]:
+    """The boxes of one column: one for each neuron, or `by_groups` one for each group of them."""
     if not by_groups:
         return [NeuronBox(names[neuron], [neuron]) for neuron in neurons]
     return [NeuronBox(name, group) for name, group in neuron_groups(names, neurons, _MOST_GROUPS).items()]
@@ -171,21 +176,24 @@ def _arrows(
 ) -> list[WeightArrow]:
     """The arrows into a box. `places` has each neuron's box, and whether that is in the same column."""
     weights = [pair for target in node.neurons for pair in rows[target].items()]
+    # `carrying` has the boxes with a source that was not 0 at the tick before, or all if no tick is shown.
     carrying = {places[source] for source, _ in weights if not tick or source in tick.before.numerators}
     if by_groups:
         counts = Counter(places[source] for source, _ in weights)
-        found = [(place, f"{count:,}", GREY) for place, count in counts.items()]
+        entries = [(place, f"{count:,}", GREY) for place, count in counts.items()]
     else:
-        found = [(places[n], typeset(weight), BLUE if weight > 0 else _NEGATIVE) for n, weight in weights]
-    return [WeightArrow(place[0], label, ink, place in carrying, place[1]) for place, label, ink in found]
+        entries = [(places[n], typeset(weight), BLUE if weight > 0 else _NEGATIVE) for n, weight in weights]
+    return [WeightArrow(place[0], label, ink, place in carrying, place[1]) for place, label, ink in entries]
 
 
 def _draw_columns(
     pen: Pen, headings: Sequence[str], columns: list[list[NeuronBox]], title: str, notes: Sequence[str]
 ) -> None:
+    """Place the columns from left to right, draw the arrows between neighbours, and then the boxes."""
     height = _place_vertically(columns)
     # From left to right, a column has room for its arrows to bend, for their weights, and for its boxes.
     bend = max(45, height / (9 if len(columns) > 2 else 4))
+    # A column's span is three x values: where its arrows turn straight, and its boxes' left and right edges.
     spans: list[tuple[float, float, float]] = []
     for heading, column in zip(headings, columns, strict=True):
         run = 10 + width_of(["", *(arrow.label for node in column for arrow in node.arrows)], _WEIGHT_SIZE)
@@ -199,6 +207,7 @@ def _draw_columns(
 
     for (_, _, start), (turn, tip, _), column in zip(spans, spans[1:], columns[1:], strict=False):
         ends = [(arrow, y) for node in column for arrow, y in _arrivals(node)]
+        # Pale arrows are drawn first, so that those which carry something lie on top.
         for arrow, y in sorted(ends, key=lambda end: end[0].carries):
             ink = arrow.ink if arrow.carries else _PALE[arrow.ink]
             curve = (
@@ -243,6 +252,10 @@ def _bend(start: Point, end: Point) -> list[Point]:
 
 
 def _hook(source: NeuronBox, side: float, turn: float, y: float) -> list[Point]:
-    """From the upper corner of a box in the same column, out to the left and back."""
+    """From the upper corner of a box in the same column, out to the left and back.
+
+    These are the four points of a Bézier curve. `side` is the x of the box's left edge, and the curve ends at
+    (`turn`, `y`).
+    """
     top = source.y - source.height / 2
     return [(side + 6, top), (side + 4, top - 7), (turn - 16, fmean([top - 7, y, y])), (turn, y)]

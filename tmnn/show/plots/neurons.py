@@ -46,17 +46,21 @@ class NeuronAxis:
     """
 
     def __init__(self, names: Sequence[str], neurons: Iterable[int]) -> None:
+        """Order the neurons by group, and split each group's share of the axis evenly among its neurons."""
         members = neuron_groups(names, neurons, _MOST_GROUPS)
         self._names, self._members = names, members
         self.order = [neuron for group in members.values() for neuron in group]
         self.named = len(self.order) <= _MOST_NAMED
         counts = np.array(list(map(len, members.values())))
+        # A group's share is its size, or if neurons are not named the square root of that, with a lower
+        # bound.
         shares = counts if self.named else np.maximum(np.sqrt(counts), np.sqrt(counts).sum() / _MOST_GROUPS)
         self.edges = np.append(0, np.cumsum(np.repeat(shares / counts, counts))) / shares.sum()
         self.middles = (self.edges[:-1] + self.edges[1:]) / 2
         self._borders = self.edges[np.append(0, np.cumsum(counts))]
 
     def label(self, sheet: Sheet, axes: Axes, *, across: bool = False) -> None:
+        """Name the neurons or their groups on the y axis, or if `across` on x, and rule off the groups."""
         axis = axes.xaxis if across else axes.yaxis
         if self.named:
             axis.set_ticks(self.middles, [sheet.text(self._names[neuron]) for neuron in self.order], size=7.5)
@@ -73,7 +77,11 @@ class NeuronAxis:
 
 
 def draw_activations(sheet: Sheet, plotted: PlottedRun) -> None:
-    """An image with a column for each of the run's first ticks."""
+    """An image with a column for each of the run's first ticks.
+
+    `ticks` holds the activations that are not 0, by neuron, for each tick. A large net shows only the neurons
+    that were ever active. Pixels that no active neuron covers stay NaN, and are drawn white.
+    """
     names, run = plotted.net.names, plotted.start(every_neuron=True)
     ticks = [
         {neuron: value / x.denominator for neuron, value in x.numerators.items()}
@@ -92,6 +100,7 @@ def draw_activations(sheet: Sheet, plotted: PlottedRun) -> None:
         raise TmnnError("every neuron stays at 0, so there is nothing to draw")
     groups = NeuronAxis(names, shown)
     rows = len(shown) if groups.named else _MOST_ROWS
+    # `spans` gives each neuron its first row of pixels and the row after its last.
     bounds = np.minimum(np.round(groups.edges * rows).astype(int), rows)
     spans = dict(zip(groups.order, zip(np.minimum(bounds, rows - 1), bounds[1:], strict=False), strict=True))
     image = np.full((rows, len(ticks)), np.nan)
@@ -127,6 +136,7 @@ def draw_weights(sheet: Sheet, net: ClipNet) -> None:
         raise TmnnError("the network has no neurons, so there is nothing to draw")
     groups, written = NeuronAxis(net.names, range(count)), count <= _MOST_WRITTEN
     side = max(2.4, count * (0.27 if written else 0.13)) if groups.named else 6.5
+    # `cell` is the side of one weight's square in inches. The marks are `apart` if each has its own square.
     narrowest = float(np.diff(groups.edges).min())
     cell, apart = side * max(narrowest, 1 / _PLACES), narrowest >= 1 / _PLACES
     notes = [
@@ -146,6 +156,7 @@ def draw_weights(sheet: Sheet, net: ClipNet) -> None:
     bias.set_xticks([0.5], ["bias"], rotation=90, color=INK)
     bias.tick_params(length=0)
 
+    # `place[n]` is the position of neuron n on either axis.
     place = groups.middles[np.argsort(groups.order)]
     targets = np.repeat(np.arange(count), list(map(len, net.rows)))
     sources = np.fromiter((source for row in net.rows for source in row), int)
@@ -176,10 +187,11 @@ def _mark_weights(
         chosen = np.flatnonzero(signs == sign)
         at, sizes = points[chosen], np.array([size])
         if not apart:
-            taken = np.zeros((_PLACES, _PLACES), bool)
-            taken[tuple((at * _PLACES).astype(int).T)] = True
-            at = (np.argwhere(taken) + 0.5) / _PLACES
+            occupied = np.zeros((_PLACES, _PLACES), bool)
+            occupied[tuple((at * _PLACES).astype(int).T)] = True
+            at = (np.argwhere(occupied) + 0.5) / _PLACES
         elif not full:
+            # The mark grows from 0.3 of `size` at a magnitude of 2**-6, to all of it at 2**8.
             bits = [log2(abs(values[i].numerator)) - log2(values[i].denominator) for i in chosen]
             sizes = size * np.interp(bits, [-6, 8], [0.3, 1])
         marks = axes.scatter(at[:, 0], at[:, 1], sizes**2, colour, marker=shape, linewidths=0, gid=name)
@@ -187,6 +199,7 @@ def _mark_weights(
 
 
 def _write_weights(axes: Axes, points: Floats, values: list[Rational]) -> None:
+    """Write each value that is not 0 at its point, in an ink that shows on its mark. A long one is `…`."""
     for (x, y), value in zip(points, values, strict=True):
         if value:
             number = typeset(value)

@@ -59,6 +59,7 @@ def parse_size(size: str | None) -> tuple[float | None, float | None]:
     if not (found := re.fullmatch(rf"{_LENGTH}(?:\s*[x×]\s*{_LENGTH})?", size.strip().lower())):
         hint = "give a width, or a width and a height, in inches or with cm, mm or pt: 6, 6x4, 12x8cm"
         raise TmnnError(f"{quoted(size)} is not a size", hint)
+    # A number without a unit takes the other number's unit, or else is in inches.
     across, unit, down, last_unit = found.groups()
     width = float(across) * _INCHES[unit or last_unit or "in"]
     height = float(down) * _INCHES[last_unit or unit or "in"] if down else None

@@ -30,11 +30,15 @@ class Errors(NamedTuple):
 
 
 def measure(plotted: PlottedRun) -> Errors:
-    """Run the net exactly and in each type, until soon after every type has a neuron that is off by 1."""
+    """Run the net exactly and in each type, until soon after every type has a neuron that is off by 1.
+
+    The runs advance together, tick by tick, and a step's error is the largest over its ticks. Errors are kept
+    as log10, so -inf is no error, and 0 is an error of 1, at which that type's run counts as lost.
+    """
     plotted.require_steps()
     net, run, last = plotted.net, plotted.start(every_neuron=True), min(plotted.max_steps, _MOST_STEPS)
-    on_lines = len(plotted.stacks[1]) if net.lines else 0
-    most_ticks = on_lines + min(_MOST_TICKS, _MOST_PRODUCTS // (net.weight_count + 1))
+    input_ticks = len(plotted.stacks[1]) if net.lines else 0
+    most_ticks = input_ticks + min(_MOST_TICKS, _MOST_PRODUCTS // (net.weight_count + 1))
     all_terms = {dtype: Terms(net, dtype) for dtype in DTYPES}
     floats = {
         dtype: rounded_ticks(net, plotted.stacks, terms)
@@ -45,10 +49,11 @@ def measure(plotted: PlottedRun) -> Errors:
     logs = {dtype: [-np.inf] for dtype in floats}
     for tick, x in run.each_tick(0, last, plotted.max_steps):
         if net.begins_step(filter(x.is_one, x.numerators)):
-            lost = [errors.index(0) for errors in logs.values() if 0 in errors]
-            seen_enough = len(lost) == len(logs) and len(depths) > 1.2 * max([4, *lost])
+            lost_at = [errors.index(0) for errors in logs.values() if 0 in errors]
+            seen_enough = len(lost_at) == len(logs) and len(depths) > 1.2 * max([4, *lost_at])
             if depths and (tick > most_ticks or seen_enough):
                 break
+            # Begin the new step's entry. That of step 0 was made before the loop.
             for errors in logs.values() if depths else ():
                 errors.append(-np.inf)
             depths.append(max(map(len, net.read_stacks(x))))
@@ -65,12 +70,18 @@ def _log_distance(exact: Activations, rounded: Activations | None) -> float:
     if rounded is None:
         return 0
     active = exact.numerators.keys() | rounded.numerators.keys()
+    # Each difference is taken as a numerator over the product of the two denominators.
     gaps = (exact.sum([n]) * rounded.denominator - rounded.sum([n]) * exact.denominator for n in active)
     largest = max(map(abs, gaps), default=0)
     return log10(largest) - log10(exact.denominator * rounded.denominator) if largest else -np.inf
 
 
 def draw(sheet: Sheet, plotted: PlottedRun) -> None:
+    """Two panels over the steps: each type's error above, and the depth of the deepest stack below.
+
+    The errors are log10, so 0 is an error of 1, and ends that type's line. `floor` is below every error. A
+    step with no error is drawn under it, each type in its own lane, so that the lines do not hide each other.
+    """
     depths, logs, ending = measure(plotted)
     unfit = [f"{dtype} cannot hold the weights." for dtype in DTYPES if dtype not in logs]
     cut_short = "A line ends, at ×, once some neuron is off by 1." * any(0 in e for e in logs.values())

@@ -79,6 +79,7 @@ class PlottedRun(NamedTuple):
 
     @property
     def title(self) -> str:
+        """The net's name and the input on each tape, without the last tape if that holds the guesses."""
         words = [left[::-1] + right for left, right in halves(self.stacks)]
         words = words[:-1] if self.net.guesses else words
         given = shorten(", ".join(filter(None, words)), 24) or "a blank tape"
@@ -91,7 +92,11 @@ class PlottedRun(NamedTuple):
         return self.net.tapes - bool(self.net.guesses and is_automaton)
 
     def tape_title(self, tape: int) -> str:
-        """Tapes count from 0 here. A lone one needs no title."""
+        """The title over a tape's panel. `tape` counts from 0, and the title's number from 1.
+
+        A net that guesses keeps its guesses on its last tape. A PDA's tape t is its stacks 2t and 2t + 1, so
+        it is titled with their names, of which one may be missing. A lone tape gets an empty title.
+        """
         if self.net.guesses and tape == self.net.tapes - 1:
             return "guesses"
         if isinstance(self.source, Pda):
@@ -99,6 +104,7 @@ class PlottedRun(NamedTuple):
         return f"tape {tape + 1}" * (self.net.tapes > 1)
 
     def start(self, *, every_neuron: bool = False) -> NetRun:
+        """Begin a fresh run. With `every_neuron`, it computes the activations of the whole net."""
         start = self.simulator.start_whole if every_neuron else self.simulator.start
         return start(self.stacks, self.progress)
 
@@ -107,19 +113,25 @@ class PlottedRun(NamedTuple):
             raise TmnnError("this network does not say where its steps begin", "use --kind neurons")
 
     def sample(self, most_rows: int) -> Sample:
-        """Run once to learn the length, and again to look at evenly spaced steps."""
+        """Run once to learn the length, and again to look at evenly spaced steps.
+
+        The sample has about `most_rows` rows, and fewer if the tapes are long. With `log_time`, the steps are
+        evenly spaced in their logarithm.
+        """
         self.require_steps()
         if self.excerpt.state and not self.simulator.tells_states:
             raise TmnnError(f"a {self.net.target} net does not show the machine's state", "leave out --state")
         result = (run := self.start()).finish(self.max_steps)
         if result.verdict is Stop.UNDECODABLE or run.steps is None:
             raise UndecodableError(result.error or "the network has stopped marking its steps")
-        symbols = 1 + max(sum(map(len, stacks)) for stacks in (self.stacks, result.tapes))
+        symbols_per_row = 1 + max(sum(map(len, stacks)) for stacks in (self.stacks, result.tapes))
         halted, result = result.verdict is not Stop.LIMIT, self.concluded(result)
+        # If the run stopped because its guesses ran out, its final step is not shown.
         last = min(run.steps - (result.verdict is Stop.GUESSES), self.max_steps)
-        first, count = self.excerpt.first, max(_FEWEST_ROWS, min(most_rows, _MOST_SYMBOLS // symbols))
+        first, count = self.excerpt.first, max(_FEWEST_ROWS, min(most_rows, _MOST_SYMBOLS // symbols_per_row))
         if first > last:
             raise too_late(f"step {first:,}", last, halted=halted)
+        # This stride gives at most `count` steps before the last.
         stride = 1 + (last - first) // count
         steps = [*range(first, last, stride), last]
         if self.excerpt.log_time and stride > 1:
@@ -130,6 +142,7 @@ class PlottedRun(NamedTuple):
         states, stacks = zip(*(self.configuration(run, step) for step in steps), strict=True)
         rows, transitions = dict(zip(steps, stacks, strict=True)), []
         if self.excerpt.state and isinstance(self.source, Automaton) and self.source.original:
+            # A `Step` is made of its number, its tick (not needed here), its state and its stacks.
             named = with_rules(map(Step, steps, repeat(None), states, stacks), self.source, self.stacks)
             transitions = [step.rule and step.rule.text for step in named]
         shown = [self.net.lowering.shown(state) for state in states]
@@ -171,7 +184,11 @@ def head_cells(plotted: PlottedRun, sample: Sample) -> list[list[int]]:
 
 
 def _right_depths(plotted: PlottedRun, sample: Sample) -> list[list[int]]:
-    """For each sampled step, how far each head is from a fixed cell to its right."""
+    """For each sampled step, how far each head is from a fixed cell to its right.
+
+    That is the depth of each right stack (the odd-numbered ones) in a run with blanks added under them. The
+    padding grows until it is enough for the whole run.
+    """
     if plotted.net.bits:  # A stack of bits never holds a blank, so its bottom cannot move.
         return [list(map(len, stacks[1::2])) for stacks in sample.rows.values()]
     widest = max(len(left) + len(right) for stacks in sample.rows.values() for left, right in halves(stacks))
@@ -193,15 +210,21 @@ def _padded(plotted: PlottedRun, padding: str) -> PlottedRun:
 def _end_marker(net: ClipNet) -> str:
     """A symbol for the bottom of the padding, on a net whose stacks do not show blanks at their bottom."""
     encoding = net.encoding
+    # A blank with a code other than 0 shows in a stack's value, so no marker is needed.
     if any(encoding.codes[encoding.blank]) and not net.memory:
         return ""
     if len(encoding.alphabet) == 1:
         raise TmnnError("this network's tape is always blank, so its head cannot be followed")
+    # The blank is first in the alphabet, so this is some other symbol.
     return encoding.alphabet[1]
 
 
 def _padded_depths(plotted: PlottedRun, sample: Sample, padding: int) -> list[list[int]] | None:
-    """The right stacks' depths at each sampled step with so many blanks under them, or None if too few."""
+    """The right stacks' depths at each sampled step with so many blanks under them, or None if too few.
+
+    The padded run is taken to each sampled step, where it must agree with the sample but for the padding. The
+    right stacks are the odd-numbered ones, `stacks[1::2]`.
+    """
     marker, blank = _end_marker(plotted.net), plotted.net.encoding.blank
     padded = _padded(plotted, blank * padding + marker).start()
     step, stacks, depths = 0, plotted.configuration(padded, 0).stacks, []
@@ -216,10 +239,12 @@ def _padded_depths(plotted: PlottedRun, sample: Sample, padding: int) -> list[li
         if _trimmed(stacks, blank, marker) != _trimmed(unpadded, blank, ""):
             raise UndecodableError(f"by step {step:,} the stacks depend on what lies far from the head")
         depths.append(list(map(len, stacks[1::2])))
+        # A stack that is no deeper than without padding may have used its padding up.
         if any(depth <= len(right) for depth, right in zip(depths[-1], unpadded[1::2], strict=True)):
             return None
     return depths
 
 
 def _trimmed(stacks: Stacks, blank: str, marker: str) -> list[str]:
+    """The stacks without their padding: the marker under each right stack, and the blanks at each bottom."""
     return [(s if is_left(at) else s.removesuffix(marker)).rstrip(blank) for at, s in enumerate(stacks)]

@@ -37,13 +37,17 @@ from tmnn.show.plots.tikz import Pen, TikzPen, names_of_states
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_KEYS, _MOST_STATES = 600, 900, 40, 14
 _WIDTH, _HEIGHT = 7.0, 5.2  # inches for the tapes
+# These are in inches: the width of the panel beside the tapes, and the bounds on a cell's side.
 _FOR_STATES, _FOR_TRANSITIONS = 1.5, 2.4
 _LARGEST_CELL, _SMALLEST_LETTERED = 0.36, 0.125
 
+# An image with a logarithmic axis has this many rows of pixels.
 _FINE_ROWS = 1_500
 
 _MOST_TABLE_ROWS, _MOST_CELLS = 50, 60
 _MOST_SHADED_ROWS, _MOST_SHADED_COLUMNS, _SHADES = 100, 100, 51
+# The table's lengths are in points. `_SIZE` is that of its font, and `_HEAD` is the colour of the head's
+# cell.
 _CELL, _SHADED_CELL, _SIZE, _GAP, _MARGIN, _HEADING = 14, 3.5, 9, 10, 6, 18
 _HEAD = "#fbe3a4"
 
@@ -66,6 +70,7 @@ class TimeAxis:
     """
 
     def __init__(self, sample: Sample) -> None:
+        """Place the edges between the sampled rows, and the two outer edges a little beyond the ends."""
         self._logarithmic = sample.logarithmic
         self._steps = steps = np.array(list(sample.rows), float)
         if self._logarithmic:
@@ -81,10 +86,12 @@ class TimeAxis:
         """For each row of pixels, the sampled row that it shows. On a logarithmic axis, early rows repeat."""
         if not self._logarithmic:
             return np.arange(len(self._steps))
+        # Every other point of this grid is the middle of a row of pixels.
         places = np.linspace(self.edges[0], self.edges[-1], 2 * _FINE_ROWS + 1)[1::2]
         return np.searchsorted(self.edges, places) - 1
 
     def label(self, axes: Axes) -> None:
+        """Name the y axis and set its ticks. On a logarithmic axis they are placed here, at round steps."""
         axes.set_ylabel("step (log)" if self._logarithmic else "step")
         if not self._logarithmic:
             integer_ticks(axes.yaxis, 8)
@@ -104,16 +111,17 @@ class TimeAxis:
 
 def tape_histories(plotted: PlottedRun, sample: Sample) -> list[TapeHistory]:
     """Each tape that is shown, with every sampled row placed by where its head is."""
-    blank, found = plotted.net.encoding.blank, []
+    blank, histories = plotted.net.encoding.blank, []
     for tape, heads in enumerate(zip(*head_cells(plotted, sample), strict=True)):
         rows = []
         for head, stacks in zip(heads, sample.rows.values(), strict=True):
+            # Tape t is stacks 2t and 2t + 1, each with its top first. The head's cell tops the right one.
             left, right = (stack.rstrip(blank) for stack in stacks[2 * tape : 2 * tape + 2])
             rows.append((head - len(left), left[::-1] + (right or blank)))
         first, last = min(at for at, _ in rows), max(at + len(symbols) for at, symbols in rows)
-        spare = 1 + (last - first) // 100
-        found.append(TapeHistory(rows, list(heads), range(first - spare, last + spare)))
-    return found[: plotted.tapes]
+        margin = 1 + (last - first) // 100
+        histories.append(TapeHistory(rows, list(heads), range(first - margin, last + margin)))
+    return histories[: plotted.tapes]
 
 
 def colours_of(tapes: list[TapeHistory], blank: str) -> dict[str, Floats]:
@@ -123,22 +131,30 @@ def colours_of(tapes: list[TapeHistory], blank: str) -> dict[str, Floats]:
 
 
 def draw(sheet: Sheet, plotted: PlottedRun) -> None:
-    """A panel for each tape, in a grid `across` by `down`. Lengths are in inches."""
+    """A panel for each tape, in a grid `across` by `down`. Lengths are in inches.
+
+    First the figure's size is planned from the size of a cell. Then each tape is painted as an image, with
+    its symbols written in if the cells are large enough. The states go in a further column, if asked for.
+    """
     sample = plotted.sample(_MOST_ROWS)
     tapes, time = tape_histories(plotted, sample), TimeAxis(sample)
     colours = colours_of(tapes, plotted.net.encoding.blank)
 
     across = len(tapes) if len(tapes) <= 4 else ceil(sqrt(2 * len(tapes)))
     down = ceil(len(tapes) / across)
+    # `spans` has the width of each column of panels, in cells. None is under a quarter of the widest.
     spans = [max(len(tape.cells) for tape in tapes[column::across]) for column in range(across)]
     spans = [max(span, max(spans) // 4) for span in spans]
     cell_width = min(_LARGEST_CELL, max(_WIDTH, 1.5 * across) / sum(spans))
     cell_height = min(_LARGEST_CELL, (_HEIGHT if len(sample.rows) > 60 else 8) / len(sample.rows))
+    # Each column of pixels shows the mean colour of `blended` cells.
     blended = ceil(sum(spans) / _MOST_COLUMNS)
+    # `beside` is the width of the panel of states or transitions, and 0 if there is none.
     beside = _FOR_TRANSITIONS if sample.transitions else _FOR_STATES * plotted.excerpt.state
     width = max(5.5, cell_width * sum(spans) + 0.9 + 0.2 * across + beside)
     key_count = len(_legend_entries(sheet, colours, boxed=True))
     per_line = min(key_count, int((sheet.frame.width or width) / 0.85))
+    # `around` is the height that the panels' labels and the legend take.
     around = down * 0.7 + 0.22 * ceil(key_count / per_line)
     height = down * max(0.4, cell_height * len(sample.rows)) + around
     *notes, sampled = sample.notes
@@ -178,6 +194,7 @@ def pixels_of(tape: TapeHistory, colours: dict[str, Floats], blended: int) -> Fl
     columns = ceil(len(tape.cells) / blended)
     image = np.empty((len(tape.rows), columns, 3))
     for pixels, (first, symbols) in zip(image, tape.rows, strict=True):
+        # The row is padded on both sides with index 0, which is the blank's colour.
         row = ("\0" * (first - tape.cells.start) + symbols.translate(numbers)).ljust(columns * blended, "\0")
         cells = table[np.frombuffer(row.encode("utf-32-le"), dtype="<u4")]
         pixels[:] = cells.reshape(columns, blended, 3).mean(axis=1)
@@ -185,6 +202,7 @@ def pixels_of(tape: TapeHistory, colours: dict[str, Floats], blended: int) -> Fl
 
 
 def _paint(axes: Axes, tape: TapeHistory, colours: dict[str, Floats], time: TimeAxis, blended: int) -> None:
+    """Show the tape's image, with cell c centred on x = c and with time running downwards."""
     image, left = pixels_of(tape, colours, blended), tape.cells.start - 0.5
     extent = (left, left + image.shape[1] * blended, time.edges[-1], time.edges[0])
     axes.imshow(image[time.pixel_rows()], extent=extent, aspect="auto", interpolation="none")
@@ -204,6 +222,7 @@ def _write_symbols(
             if symbol != blank and len(letter := sheet.symbol(symbol)) == 1:
                 ink, y = INK if lightness(colours[symbol]) > 0.5 else "white", (top + bottom) / 2
                 axes.text(cell, y, letter, color=ink, size=size, ha="center", va="center_baseline")
+        # The head's frame is a dark line over a wider white one, so that it shows on any colour.
         for colour, width in [("white", 3.2), (INK, 1.5)]:
             corner = (head - 0.5, top)
             axes.add_patch(
@@ -229,6 +248,7 @@ def _show_states(sheet: Sheet, axes: Axes, sample: Sample, time: TimeAxis, row_h
             text = sheet.text(transition, 34) if transition else sheet.text(state or "", 20)
             axes.text(0, y, text, size=min(9, 60 * row_height), va="center_baseline")
         return
+    # The commonest states get a column each, in order of first appearance. The rest share a last one.
     counts = Counter(sample.states)
     common = {state for state, _ in counts.most_common(_MOST_STATES - (len(counts) > _MOST_STATES))}
     columns = {state: at for at, state in enumerate(state for state in counts if state in common)}
@@ -242,6 +262,7 @@ def _show_states(sheet: Sheet, axes: Axes, sample: Sample, time: TimeAxis, row_h
 
 
 def _legend_entries(sheet: Sheet, colours: dict[str, Floats], *, boxed: bool) -> list[tuple[Artist, str]]:
+    """The legend's keys: the head, as a frame if `boxed` and else a dot, then the blank and the symbols."""
     blank, *others = colours
     box, dot = Patch(fill=False, edgecolor=INK, linewidth=1.5), Line2D([], [], c=RED, ls="", marker="o")
     keys: list[tuple[Artist, str]] = [
@@ -255,7 +276,11 @@ def _legend_entries(sheet: Sheet, colours: dict[str, Floats], *, boxed: bool) ->
 
 
 def draw_table(pen: TikzPen, plotted: PlottedRun) -> None:
-    """Columns for the step, the state and each tape. A cell is `across` by `down` points."""
+    """Columns for the step, the state and each tape. A cell is `across` by `down` points.
+
+    If the cells are few, the table is `lettered`: each cell is a box with its symbol. Otherwise cells are
+    only shaded, `blended` of them to a column, and a key below gives the symbols' colours.
+    """
     sample = plotted.sample(_MOST_TABLE_ROWS)
     tapes = tape_histories(plotted, sample)
     if not (lettered := sum(len(tape.cells) for tape in tapes) <= _MOST_CELLS):
@@ -274,6 +299,7 @@ def draw_table(pen: TikzPen, plotted: PlottedRun) -> None:
 
     steps = [f"{step:,}" for step in sample.rows]
     states = [pen.text(state or "", 24) for state in sample.states] if plotted.excerpt.state else []
+    # `after_steps` is the x at which the column of steps ends, and `left` that at which the next tape begins.
     left = after_steps = _MARGIN + width_of([*steps, "step"], _SIZE)
     left += _GAP + (width_of([*states, "state"], _SIZE) + _GAP if states else 0)
     widths = [across * ceil(len(tape.cells) / blended) for tape in tapes]

@@ -30,6 +30,7 @@ def draw(sheet: Sheet, plotted: PlottedRun) -> None:
     def values_of(stacks: Sequence[str]) -> list[float]:
         return [float(encoding.value(each[:_SYMBOLS_THAT_SHOW], at)) for at, each in enumerate(stacks)]
 
+    # `values` has a row for each sampled step and a column for each stack. Tape t is columns 2t and 2t + 1.
     values = np.array(list(map(values_of, sample.rows.values())))
     across = tapes if tapes <= 3 else ceil(sqrt(tapes))
     down, side = ceil(tapes / across), 5.2 if tapes == 1 else 3.4
@@ -53,6 +54,8 @@ def _cantor_square(sheet: Sheet, axes: Axes, encoding: Encoding) -> None:
     """Shade where the stacks can lie: lightly for each pair of tops, and darker for what lies below them."""
     tops = encoding.alphabet[1:] if encoding.is_bits else encoding.alphabet
     shrink = float(encoding.shrink)
+    # For the left and the right stack, `firsts` has where the interval of each top symbol begins. Each level
+    # fixes one more symbol of both stacks, so its squares are smaller by the factor `shrink`.
     firsts = [np.array([float(encoding.value(symbol, stack)) for symbol in tops]) for stack in (0, 1)]
     starts, size, levels = firsts, shrink, []
     while len(starts[0]) <= _MOST_BANDS and size > 0.002:

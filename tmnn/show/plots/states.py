@@ -37,10 +37,12 @@ _STYLES = rf"""\tikzset{{initial text=, initial distance={ENTRY}bp, every loop/.
 
 
 def draw(pen: SheetPen, machine: Machine | Pda) -> None:
+    """Draw the start's arrow, then the labelled arrows, and then the states over them."""
     diagram = diagram_of(machine)
     layout = lay_out(diagram, lambda text: pen.text(text, len(text)))
 
     def at(point: complex) -> Point:
+        """A point of the layout as the pen's x and y, which count from the top left corner."""
         return (point - layout.corner).real, (point - layout.corner).imag
 
     pen.begin(layout.size.real, layout.size.imag, machine.name or "The states", diagram.notes)
@@ -57,7 +59,11 @@ def draw(pen: SheetPen, machine: Machine | Pda) -> None:
 
 
 def write_tikz(pen: TikzPen, machine: Machine | Pda) -> None:
-    """A node has its state's name, if TikZ can take that, and otherwise a number."""
+    """Write a TikZ node for each state, and an edge with its label for each arrow.
+
+    A node has its state's name, if TikZ can take that, and otherwise a number. `look` collects the options of
+    a node. An option is multiplied by a condition, so that it is left out where that is false.
+    """
     diagram = diagram_of(machine)
     layout = lay_out(diagram, spelled)
     pen.begin(layout.size.real, layout.size.imag, machine.name or "The states", diagram.notes, fit=True)

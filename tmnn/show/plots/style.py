@@ -76,6 +76,7 @@ class NotebookFigure(Figure):
     def _repr_mimebundle_(
         self, include: object = None, exclude: object = None
     ) -> tuple[dict[str, str], dict[str, dict[str, int]]]:
+        """IPython's hook: the picture as a PNG, and the width in pixels at which to show it."""
         with plot_style():
             picture = base64.b64encode(_saved(self, "png")).decode()
         return {"image/png": picture}, {"image/png": {"width": round(_SCREEN_DPI * self.get_figwidth())}}
@@ -104,6 +105,7 @@ class Sheet:
         `width` and `height` are the drawing's natural size in inches. A size in the frame overrides them.
         """
         caption, natural_width, width = self.frame.caption(title, notes), width, self.frame.width or width
+        # `letters` is about how many characters of a note fit on a line. `heading` is the caption's height.
         letters = int((width - 0.3) * 14.5)
         lines = [line for note in caption[1:] for line in textwrap.wrap(self.text(note, 400), letters)]
         heading = 0.45 + 0.18 * len(lines) if caption else 0
@@ -128,6 +130,7 @@ class Sheet:
             text.set_text(label)  # afterwards, as matplotlib may drop a label that starts with `_`
 
     def _write(self, line: str, down: float, **look: Any) -> None:
+        """Write a line of the caption at the figure's left edge, `down` inches below its top."""
         corner = self.figure.transFigure + ScaledTranslation(0.12, -down, self.figure.dpi_scale_trans)
         self.figure.text(0, 1, line, transform=corner, **look)
 
@@ -179,12 +182,14 @@ def palette(count: int) -> Floats:
     colours = np.empty((count, 3))
     for place, grey in enumerate(np.linspace(0.3 if count < 4 else 0.16, 0.7 if count < 4 else 0.84, count)):
         hue = np.array(to_rgb(_HUES[place % len(_HUES)]))
-        own = lightness(hue)
-        colours[place] = hue * grey / own if grey < own else 1 - (1 - hue) * (1 - grey) / (1 - own)
+        luma = lightness(hue)
+        # The hue is mixed with black or with white, until its lightness is `grey`.
+        colours[place] = hue * grey / luma if grey < luma else 1 - (1 - hue) * (1 - grey) / (1 - luma)
     return colours
 
 
 def lightness(colour: Floats) -> float:
+    """The luma of an RGB colour, from 0 for black to 1 for white."""
     return float(colour @ _LUMA)
 
 
@@ -213,12 +218,14 @@ class SheetPen:
     def begin(self, width: float, height: float, title: str, notes: Sequence[str]) -> None:
         """Start a drawing of this size. It is scaled to fit any size that was asked for."""
         sheet, figure = self._sheet, self._sheet.figure
+        # A narrow drawing is widened for its title, unless it has none or a width was asked for.
         wide = width if sheet.frame.bare or sheet.frame.width else max(NARROWEST_TITLED, width)
         room = sheet.begin(wide / POINTS_IN_AN_INCH, height / POINTS_IN_AN_INCH, title, notes)
         figure.set_layout_engine("none")
         across, down = POINTS_IN_AN_INCH * figure.get_figwidth(), POINTS_IN_AN_INCH * room
         self._scale = min(across / wide, down / height)
         self._axes = figure.add_axes((0, 0, 1, room / figure.get_figheight()))
+        # These margins, in the drawing's own units, centre it in the room that there is.
         beside, above = (across / self._scale - width) / 2, (down / self._scale - height) / 2
         self._axes.set(xlim=(-beside, width + beside), ylim=(height + above, -above))
         self._axes.set_axis_off()

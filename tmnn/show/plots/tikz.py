@@ -75,9 +75,12 @@ class TikzPen:
     """A pen that collects TikZ commands. `file` gives the whole document."""
 
     def __init__(self, frame: Frame) -> None:
+        """Start with an empty drawing. `begin` must be called before anything is drawn."""
         self._frame = frame
+        # Each colour's hexadecimal code is mapped to its name in the file.
         self._colours: dict[str, str] = {}
         self.lines: list[str] = []
+        # `begin` puts here what is to fill the template `_FILE`.
         self._fields: dict[str, str] = {}
 
     def text(self, text: str, most: int = 40) -> str:
@@ -86,7 +89,12 @@ class TikzPen:
     def begin(
         self, width: float, height: float, title: str, notes: Sequence[str], *, fit: bool = False
     ) -> None:
-        """With `fit`, the drawing shrinks to the text of an article's page, unless a size was asked for."""
+        """Start a drawing of this size, in points: write its caption, and work out its scale and its page.
+
+        With `fit`, the drawing shrinks to the text of an article's page, unless a size was asked for. `wide`
+        is the drawing's width with any room for its title. After scaling, it has `across` by `down` points on
+        the page, below a caption that is `top` high.
+        """
         limits.TIKZ_SIDE.enforce(round(max(width, height)))
         frame, caption = self._frame, self._frame.caption(title, notes)
         shrink = min(1, ARTICLE_WIDTH / width, ARTICLE_HEIGHT / height) if fit else 1
@@ -128,10 +136,12 @@ class TikzPen:
         self.write_latex(at, escaped(text), size, side, ink)
 
     def write_latex(self, at: Point, latex: str, size: float, side: Side, ink: str = INK) -> None:
+        """Like `write`, for text that is LaTeX already. The picture's font has size 10, and is scaled."""
         look = f"anchor={_ANCHORS[side]}, scale={size / 10:.3g}, text={self._colour(ink)}"
         self.lines.append(f"\\node[{look}] at ({_pair(at)}) {{{latex}}};\n")
 
     def box(self, middle: Point, size: Point, radius: float, fill: Ink, edge: Ink) -> None:
+        """A rectangle around `middle` with rounded corners, or a circle if `radius` is half of each side."""
         look = [f"fill={self._colour(fill)}"] if fill else []
         look += [f"draw={self._colour(edge)}", self._thickness(0.8)] if edge else []
         if size == (2 * radius, 2 * radius):
@@ -144,12 +154,14 @@ class TikzPen:
         self.lines.append(f"\\path[{', '.join(look)}] {shape};\n")
 
     def arrow(self, points: Sequence[Point], ink: str, weight: float = 0.8, *, dashed: bool = False) -> None:
+        """After the first point come three for each piece of a Bézier curve: two that steer, and its end."""
         start, *rest = (f"({_pair(point)})" for point in points)
         pieces = (" .. controls {} and {} .. {}".format(*rest[at : at + 3]) for at in range(0, len(rest), 3))
         look = ["->", self._colour(ink), self._thickness(weight), *["densely dashed"] * dashed]
         self.lines.append(f"\\draw[{', '.join(look)}] {start}{''.join(pieces)};\n")
 
     def file(self) -> bytes:
+        """The whole document, with the definitions of the colours that were used."""
         colours = (f"\\definecolor{{{name}}}{{HTML}}{{{code}}}\n" for code, name in self._colours.items())
         return (_FILE % {**self._fields, "colours": "".join(colours), "body": "".join(self.lines)}).encode()
 
@@ -166,6 +178,7 @@ Pen = SheetPen | TikzPen
 
 
 def _number(value: float) -> str:
+    """The value to two decimal places, without trailing zeros."""
     return f"{value:.2f}".rstrip("0").rstrip(".")
 
 
@@ -204,6 +217,7 @@ def _latex_for(char: str) -> str | None:
     """The LaTeX that sets this character, or None if its standard fonts lack it."""
     if char in _SET_AS or char.isascii():
         return _SET_AS.get(char, char)
+    # An ASCII letter with one accent is set with LaTeX's command for that accent.
     parts = unicodedata.normalize("NFD", char)
     letter, mark = parts[0], parts[1:]
     if letter.isascii() and letter.isalpha() and mark in _ACCENTS:
