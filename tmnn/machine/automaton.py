@@ -176,6 +176,7 @@ class Automaton(ABC, Generic[R]):
     bits: bool = field(default=False, repr=False)
 
     def __post_init__(self) -> None:
+        """Raise if the machine is past a limit, has a bad symbol, or has settings that conflict."""
         limits.RULES.enforce(len(self.rules))
         limits.TAPES.enforce(self.tapes)
         limits.SYMBOLS.enforce(len(self.alphabet))
@@ -230,7 +231,7 @@ class Automaton(ABC, Generic[R]):
     def alphabet(self) -> tuple[str, ...]:
         """The blank, then every other symbol in code point order."""
         symbols = {*self.extra_symbols, *(self.input_symbols or ()), *self.default_input}
-        symbols.update("01" * self.bits)
+        symbols.update("01" if self.bits else "")
         for rule in self.rules:
             symbols.update(rule.written(), *[read.symbols for read in rule.reads])
         return (self.blank, *sorted(symbols - {self.blank}))
@@ -241,6 +242,7 @@ class Automaton(ABC, Generic[R]):
         if self.input_symbols is not None:
             return tuple(sorted(self.input_symbols))
         alphabet = frozenset(self.alphabet)
+        # Without a declaration, they are what the rules read on stack 1, which holds the input.
         reads = {rule.stack_reads[1] for rule in self.rules}
         return tuple(sorted({symbol for read in reads for symbol in read.within(alphabet)} - {self.blank}))
 
@@ -264,7 +266,7 @@ class Automaton(ABC, Generic[R]):
 
     @cached_property
     def has_wildcard(self) -> bool:
-        """Whether a rule could read an input symbol that the machine does not name."""
+        """Whether a rule could read a symbol that the machine does not name on stack 1, the input's."""
         return any(rule.stack_reads[1].wildcard for rule in self.rules)
 
     @property
@@ -313,10 +315,12 @@ class Automaton(ABC, Generic[R]):
 
     @cached_property
     def _matches(self) -> dict[tuple[str, tuple[str, ...]], R | None]:
+        """The cache of `rule_for`, by state and scanned symbols. None says that no rule matches."""
         return {}
 
 
 def unused_name(name: str, taken: Container[str | None]) -> str:
+    """The name, with as many `~` added as it takes to differ from those that are taken."""
     while name in taken:
         name += "~"
     return name
@@ -331,15 +335,19 @@ class Execution(Run, Generic[R]):
     steps: int = 0
 
     def __init__(self, automaton: Automaton[R], stacks: Stacks) -> None:
+        """Begin a run in the start state, with these stacks, whose tops come first."""
         self.automaton = automaton
         # The advice tape gets the machine's own advice, unless the caller gave some.
         if (advice := automaton.advice) and not stacks[advice_stack(advice.tape)]:
             stacks = with_digits(stacks, *advice)
+        # `_loaded` keeps the initial stacks, from which `finish` tells how much advice was read. A rule that
+        # enters one of the `_inner` states does not complete a step of the author's.
         self._loaded, self._inner = stacks, automaton.lowering.inner
-        self.steps -= automaton.start in self._inner
+        self.steps -= 1 if automaton.start in self._inner else 0
         self.place(automaton.start, stacks)
 
     def place(self, state: str, stacks: Stacks) -> None:
+        """Put the run in this configuration. Each stack is kept as a list, top last, and is never empty."""
         self.state = state
         self._stacks = [list(stack[::-1] or self.automaton.blank) for stack in stacks]
         self._scanned = self.automaton.scanned(self._stacks)
@@ -361,6 +369,7 @@ class Execution(Run, Generic[R]):
         """Go to where the author's next step begins, or to the halt. Give the rules, and their origins."""
         rules, origins, before = [], list[Origin](), self.steps
         while self.steps == before and (rule := self.next_rule()):
+            # An origin with a symbol counts only if the input, which is stack 1, shows that symbol.
             origins += [origin for origin in rule.origins if origin.symbol in ("", self._stacks[1][-1])]
             rules.append(rule)
             self.step()
@@ -373,9 +382,11 @@ class Execution(Run, Generic[R]):
         return Configuration(self.state, tuple(stacks))
 
     def tops(self, depth: int) -> Stacks:
+        """The top `depth` symbols of each stack, top first."""
         return tuple(["".join(stack[: -depth - 1 : -1]) for stack in self._stacks])
 
     def _step(self, step: int, tops_only: bool) -> Step:
+        """The present configuration as a `Step`. With `tops_only`, stacks are cut to `_DEPTH_SHOWN`."""
         if not tops_only:
             return super()._step(step, tops_only)
         # The lowest symbol that is not a blank stands for all that is cut off, so a reader sees that more
@@ -387,6 +398,7 @@ class Execution(Run, Generic[R]):
         return Step(step, None, self.state, tuple(stacks))
 
     def seek(self, step: int, max_steps: int) -> bool:
+        """Run on until `step` steps have been taken. Gives False if the machine halts before that."""
         while self.steps < step and self.step():
             pass
         self.stop = Stop.HALT if self.steps < step else None
@@ -396,6 +408,7 @@ class Execution(Run, Generic[R]):
         return self.automaton.verdict(self.state)
 
     def finish(self, max_steps: int) -> Result:
+        """Run until the machine halts or has taken `max_steps` steps, and give the result."""
         self.seek(max_steps, max_steps)
         reached, steps, advice = self.configuration(), self.steps, self.automaton.advice
         # At the limit, rules may still lead to a halt without completing another step.

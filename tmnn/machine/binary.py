@@ -120,10 +120,14 @@ class _Assembler:
         self.pda = pda
         self.codes = binary_codes(pda.alphabet)
         self.width = len(self.codes[pda.blank])
+        # State i of the PDA begins its step in binary state i, and `halts` has the one where it stops.
         self.entries = {state: number for number, state in enumerate(pda.states)}
         self.halts: dict[str, int] = {}
+        # The entries are placeholders until `automaton` has built their routines.
         self.states = [State(state, None, ()) for state in pda.states]
         self.steps_left = [0] * len(self.states)  # from each state to the end of its routine, at most
+        # `known` has the number of each state, by the stack that it reads and its branches. `decisions`
+        # caches `_decide`, by its arguments, for the present routine.
         self.known: dict[tuple[int | None, tuple[Branch, ...]], int] = {}
         self.decisions: dict[tuple[tuple[RuleCase, ...], int, int | None], int] = {}
         self.current = pda.start  # the state whose routine is being built
@@ -154,6 +158,7 @@ class _Assembler:
             restore: list[SymbolAction] = [] if crossed is None else [Cross(partner(crossed))]
             later = range(first, len(self.pda.stacks))
             stack = next((s for s in later if any(self._must_read(case, s) for case in cases)), None)
+            # Another stack must be read, or else one case is left to carry out, or none, and the PDA stops.
             if stack is not None:
                 routine = self._perform(restore, self._read(cases, stack, self.pda.alphabet, 0))
             elif cases:
@@ -179,6 +184,7 @@ class _Assembler:
         for value in (0, 1):
             if half := [symbol for symbol in symbols if bits_on(stack, self.codes[symbol])[bit] == value]:
                 outcomes.append(self._read(cases, stack, half, bit + 1))
+        # If only one value of the bit is possible, both branches lead to its outcome.
         return self._cross_bit(stack, outcomes[0], outcomes[-1])
 
     def _perform(self, actions: list[SymbolAction], then: int) -> int:
@@ -190,6 +196,7 @@ class _Assembler:
                 for _ in range(self.width):
                     then = self._cross_bit(stack, then, then)
                 continue
+            # Take the drops and pushes since the last cross, and list each stack's operations, last first.
             backwards: dict[int, list[tuple[int, Operation]]] = {}
             while actions and not isinstance(actions[-1], Cross):
                 action = actions.pop()
@@ -226,6 +233,7 @@ class _Assembler:
         return self.halts[self.current]
 
     def _add(self, state: State, steps_left: int) -> int:
+        """Append a state, which is at most `steps_left` steps from its routine's end, and give its number."""
         limits.NEURONS.enforce(4 * len(self.states))  # a neuron in each layer, at the least
         self.states.append(state)
         self.steps_left.append(steps_left)
@@ -277,6 +285,7 @@ def _simplified(actions: list[SymbolAction]) -> list[SymbolAction]:
 
 
 def bit_codes(pda: Pda) -> dict[str, str]:
+    """Each symbol's block of bits, as a text of 0s and 1s."""
     return {symbol: "".join(map(str, code)) for symbol, code in binary_codes(pda.alphabet).items()}
 
 
@@ -322,6 +331,7 @@ def to_bits(pda: Pda) -> Pda:
 def _reachable(automaton: BinaryAutomaton) -> list[int]:
     """Depth first, so that the states of one routine stand together in the order in which they run."""
     found: dict[int, None] = {}
+    # `pending` has a stack of states to visit for each routine. An entry begins another routine.
     entries, pending = set(automaton.entries.values()), [[automaton.start]]
     for routine in pending:
         while routine:

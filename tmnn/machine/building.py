@@ -68,6 +68,7 @@ def _reachable_answers(
     pending = deque(asked)
     while pending:
         state = pending.popleft()
+        # A read made only of `old` symbols was asked about on an earlier visit to this state.
         old, asked[state] = set(symbols[: asked[state]]), len(symbols)
         limits.BUILT_CASES.enforce(len(asked) * len(symbols) ** tapes)
         for read in product(symbols, repeat=tapes):
@@ -81,6 +82,7 @@ def _reachable_answers(
             symbols += [symbol for symbol in dict.fromkeys(writes) if symbol not in symbols]
         limits.RULES._replace(hint=limits.BUILT_CASES.hint).enforce(len(answers))
         limits.SYMBOLS.enforce(len(symbols))
+        # Symbols that were written since a state's last visit call for another one.
         if not pending:
             pending.extend(each for each, count in asked.items() if count < len(symbols))
     return answers

@@ -19,6 +19,7 @@ def bundled_libraries() -> dict[str, Traversable]:
 
 
 def _files_in(folder: str) -> dict[str, Traversable]:
+    """The `.tm` and `.pda` files in a folder of `tmnn.machines`, by name without the extension, sorted."""
     found = (
         file for file in (files("tmnn.machines") / folder).iterdir() if file.name.endswith((".tm", ".pda"))
     )
@@ -31,6 +32,7 @@ def grammar(name: str) -> str:
 
 @cache
 def parser(name: str, *starts: str) -> "Lark":
+    """The LALR parser of `grammars/NAME.lark`. `starts` are its start rules, if not just `start`."""
     from lark import Lark
 
     return Lark(grammar(name), parser="lalr", start=[*starts] or "start")

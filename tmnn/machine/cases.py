@@ -42,6 +42,7 @@ class Read:
         return (symbol in self.symbols) != self.wildcard
 
     def within(self, alphabet: frozenset[str]) -> frozenset[str]:
+        """The symbols that this matches, where a wildcard ranges over the alphabet."""
         if not self.wildcard:
             return self.symbols
         return alphabet - self.symbols if self.symbols else alphabet
@@ -97,12 +98,14 @@ def pieces_by_rule(
 
 def regions(boxes: Sequence[Box]) -> list[tuple[Box, list[int]]]:
     """Disjoint pieces that cover the boxes, each with the positions of all those that it lies in."""
+    # For each box, `later` has the positions of the later ones that overlap it.
     later: list[list[int]] = [[] for _ in boxes]
     for position, earlier in enumerate(earlier_overlaps(boxes)):
         for other in earlier:
             later[other].append(position)
     found: list[tuple[Box, list[int]]] = []
     for position, pieces in enumerate(first_match_boxes(boxes)):
+        # Each piece is cut further, until every later box either covers it or does not meet it.
         pending = [(piece, later[position]) for piece in reversed(pieces)]
         while pending:
             piece, others = pending.pop()
@@ -118,6 +121,7 @@ def regions(boxes: Sequence[Box]) -> list[tuple[Box, list[int]]]:
 def without(box: Box, others: Collection[Box]) -> list[Box]:
     """Cut the box until each part lies inside one of the others or meets none, and keep the latter."""
     pieces: list[Box] = []
+    # Each part is kept with the others that may meet it. A box with an empty column has no cases.
     pending = [(box, list(others))] if all(box) else []
     cuts = 0
     while pending:
@@ -134,6 +138,7 @@ def without(box: Box, others: Collection[Box]) -> list[Box]:
 def _cut(piece: Box, meeting: Sequence[Box]) -> Iterator[Box]:
     """Split a column that the first box does not cover, into sets of symbols that all treat alike."""
     column = next(c for c in range(len(piece)) if not piece[c] <= meeting[0][c])
+    # Symbols are alike if the same boxes read them. `readers` has those boxes' positions for each symbol.
     readers: dict[str, list[int]] = {symbol: [] for symbol in sorted(piece[column])}
     for position, other in enumerate(meeting):
         for symbol in piece[column] & other[column]:
@@ -150,6 +155,7 @@ def _covers(outer: Box, inner: Box) -> bool:
 
 
 def meets(one: Box, other: Box) -> bool:
+    """Whether two boxes share a case, which takes a common symbol in every column."""
     return not any(map(frozenset.isdisjoint, one, other))
 
 

@@ -72,6 +72,7 @@ def grammar_machine(productions: Sequence[Production], faults: list[Diagnostic],
         push = "".join(on_stack[symbol] for symbol in symbols)
         transitions.append(OneWayTransition("derive", "", variables[variable], push, "match", span, label))
     states, distinct = dict.fromkeys(["derive", "match"], place), list(dict.fromkeys(transitions))
+    # It starts in `derive` with the start variable on its stack, and `match` is an inner state.
     automaton = OneWay(states, "derive", frozenset(), distinct, BLANK, variables[start], {"match": "derive"})
     machine = pushdown_machine(automaton, by_empty_stack=True)
     assert machine.original
@@ -105,10 +106,13 @@ def _stand_ins(symbols: list[GrammarSymbol], path: str) -> dict[GrammarSymbol, s
 
 def _useless(productions: Sequence[Production]) -> Iterator[Diagnostic]:
     """A warning for each variable from which no word can be derived, as when it lacks a base case."""
+    # Each production needs the variables on its right. A variable is productive once one of its productions
+    # needs only productive ones.
     needs = [(each, {name for name, is_variable in each.symbols if is_variable}) for each in productions]
     productive: set[str] = set()
     while new := {each.variable for each, needed in needs if needed <= productive} - productive:
         productive |= new
+    # A warning points at the variable's first production, or at its first use if it has none.
     places = {name: each.span for each, needed in reversed(needs) for name in sorted(needed)}
     for name, span in (places | {each.variable: each.span for each in reversed(productions)}).items():
         if name not in productive:
@@ -155,6 +159,7 @@ def _parsed(line: Line) -> Tree[Token] | None:
     try:
         return parser("cfg").parse(line.text)
     except UnexpectedInput as error:
+        # An empty token is how lark reports the end of the line.
         rest = "" if getattr(error, "token", None) == "" else line.text[error.pos_in_stream :]
         message = f"unexpected {quoted(rest.split()[0])}" if rest else "the line ends too early"
         line.faults.append(Diagnostic(message, line.span_at(len(line.text) - len(rest), 1), _SHAPE))
@@ -166,6 +171,7 @@ class _Words:
     """Splits the words of a grammar's alternatives into symbols, so that `aSb` means `a S b`."""
 
     def __init__(self, variables: set[str]) -> None:
+        """Make `variable`, the pattern that matches any variable's name, and prefers the longest."""
         self._variables = variables
         # A name in lower case counts only as a whole word, or `else` would hold the variable `e`.
         longest_first = sorted(variables, key=lambda name: -len(name))
@@ -177,6 +183,7 @@ class _Words:
         if word.type == "QUOTED":
             yield from (GrammarSymbol(char, is_variable=False) for char in line.word(word))
             return
+        # The pattern has a group, so `split` puts the variables at the odd positions.
         for place, part in enumerate(self.variable.split(word)):
             if place % 2:
                 yield GrammarSymbol(part, is_variable=True)

@@ -28,6 +28,7 @@ class Form(NamedTuple):
 
 
 def _over(symbols: str) -> Draw:
+    """What draws a word whose symbols are chosen from these, uniformly and independently."""
     return lambda random, length: "".join(random.choices(symbols, k=length))
 
 
@@ -35,6 +36,7 @@ _bits = _over(BITS)
 
 
 def _positive(random: Random, length: int) -> str:
+    """A random number above 0, in binary, padded with zeros to this length."""
     return f"{random.randrange(1, 2**length):0{length}b}"
 
 
@@ -45,6 +47,7 @@ def _flat_expression(random: Random, length: int) -> str:
 
 
 def _term(random: Random, length: int, operators: str = "+-*") -> str:
+    """A random expression of exactly this length: a digit in one of four forms, or `(term op term)`."""
     if length <= 4:
         return ("{}", "-{}", "({})", "(-{})")[length - 1].format(random.choice(DIGITS))
     left = random.randint(1, length - 4)
@@ -67,11 +70,13 @@ def _equation(random: Random, length: int) -> str:
 
 
 def _stack_and_actions(random: Random, length: int) -> str:
+    """The bits of a stack, and then the actions on it, which are written 2, 3 and 4."""
     depth = random.randint(1, max(length - 1, 1))
     return _bits(random, depth) + _over("234")(random, length - depth)
 
 
 def _twice_with_a_gap(random: Random, length: int) -> str:
+    """A word of bits twice over, with a 2 in place of one bit. A 3 pads it to an odd length."""
     if length == 1:
         return "1"
     twice = _bits(random, length // 2) * 2

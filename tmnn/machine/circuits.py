@@ -42,6 +42,7 @@ class BooleanCircuit(NamedTuple):
 def read_circuits(text: str, path: str) -> dict[int, BooleanCircuit]:
     """The circuits of a file, by their number of inputs."""
     faults: list[Diagnostic] = []
+    # Each group is one circuit's statements. A new one begins at `inputs:`, or after `output:`.
     groups: list[list[Statement]] = []
     for line in words.content_lines(text, path, "#", faults, limits.CIRCUIT_LINES):
         statement = _parsed(line)
@@ -154,7 +155,10 @@ def write_digits(circuit: BooleanCircuit | None) -> str:
 
 
 def _mask(gate: Gate, places: dict[str, int]) -> str:
-    """Which wires the gate reads, from the newest back to the oldest that it needs."""
+    """Which wires the gate reads, from the newest back to the oldest that it needs.
+
+    There is a digit for each wire, 1 if it is read. For `xor`, a wire that is read twice cancels out.
+    """
     mask = 0
     for operand in gate.operands:
         bit = 1 << (len(places) - 1 - places[operand])
@@ -179,10 +183,12 @@ def majority(length: int) -> BooleanCircuit:
     gates: list[Gate] = []
 
     def gate(role: str, kind: str, *operands: str) -> str:
+        """Add a gate, named after its role and its number, and give that name."""
         gates.append(Gate(f"{role}{len(gates) + 1}", kind, operands))
         return gates[-1].name
 
     def add(a: str, b: str) -> tuple[str, str]:
+        """A half adder: the wires of the sum and of the carry."""
         return gate("sum", "xor", a, b), gate("carry", "and", a, b)
 
     least = length // 2 + 1

@@ -106,6 +106,7 @@ def standard_one_line(machine: str) -> str:
     Rows end at each `_`, or else at the widest spaces. Where nothing marks their ends, as in the older
     notation, a row has an entry for each symbol up to the highest that the machine writes.
     """
+    # The entries are at the odd positions, between the gaps. A text of any other shape is left as it is.
     parts = re.split(f"({_ENTRY})", machine)
     entries, gaps = [entry.upper().replace(".", "-") for entry in parts[1::2]], parts[2:-1:2]
     if parts[0] or parts[-1] or any(gap.strip(" ") not in ("", "_") for gap in gaps):
@@ -118,6 +119,7 @@ def standard_one_line(machine: str) -> str:
     else:
         symbols = 1 + int(max("1", *(entry[0] for entry in entries)))
         ends_a_row = [count % symbols == 0 for count in range(1, len(entries))]
+    # `ends_a_row` has a flag for each gap, and a `_` goes where it is set.
     return entries[0] + "".join("_" * end + entry for end, entry in zip(ends_a_row, entries[1:], strict=True))
 
 
@@ -141,6 +143,7 @@ def detect_format(text: str, path: str) -> str:
     # A list of busy beavers counts too, so that their reader can say what to do with one.
     is_list = 2 * votes["one_line"] > votes.total() - votes["comment"]
     is_grammar = path.endswith(".cfg") and (votes["production"] or not tm)
+    # A score is about the number of lines in that format. It is `inf` where the format is certain.
     scores = {
         "tm": tm,
         "pda": tm + (0.5 if says_pda else -1),  # Its rules have the same shape as those of `.tm`.

@@ -14,7 +14,7 @@ _VERDICT = re.compile(r"(accept|reject)(s|ed)?", re.IGNORECASE)
 
 
 def read_tests(text: str, path: str) -> list[Example]:
-    """An example that expects nothing is just an input."""
+    """The tests in a file, which has `test` lines or else lists inputs. A mere input expects nothing."""
     tests = _test_lines(text, path) if _TEST_LINE.search(text) else _inputs(text, path)
     if not tests:
         raise TmnnError(f"{path} holds no tests", 'write lines such as `test "ab" accepts`, or just inputs')
@@ -22,6 +22,7 @@ def read_tests(text: str, path: str) -> list[Example]:
 
 
 def _test_lines(text: str, path: str) -> list[Example]:
+    """The examples of a file of `test` lines. Its first header or rule, if it has any, is an error."""
     faults: list[Diagnostic] = []
     statements = expand(text, path, "tm", faults)
     tests = list(filter(None, map(example_of, statements["test"])))
@@ -42,6 +43,7 @@ def _inputs(text: str, path: str) -> list[Example]:
         if not places:
             tests += [Example(_word(word), span=span) for word in words]
         elif places == [len(words) - 1] and len(words) <= 3:
+            # The words before the verdict are the input and the output, and a missing one is None.
             word, output = [*map(_word, words[:-1]), None, None][:2]
             accepts = words[-1].lower().startswith("accept")
             # A run that rejects has no output, so whatever stands in its place is not expected.

@@ -49,6 +49,7 @@ class Pda(Automaton[PdaRule]):
     stacks: tuple[str | None, ...]
 
     def __post_init__(self) -> None:
+        """Raise unless every rule fits the stacks, and, with `bits`, uses only bits and their effects."""
         super().__post_init__()
         for rule in self.rules:
             if not len(rule.reads) == len(rule.effects) == len(self.stacks) == 2 * self.tapes:
@@ -64,7 +65,7 @@ class Pda(Automaton[PdaRule]):
 
     @cached_property
     def own_stacks(self) -> set[int] | None:
-        """The stacks that it looks at beside its input, or None unless it only pops that."""
+        """The stacks whose tops it reads or copies, but for stack 1, the input. None if it pushes on that."""
         if not all(self.only_reads_on(rule, 0) for rule in self.rules):
             return None
         read = {stack for rule in self.rules for stack, each in enumerate(rule.reads) if each != ANY}
@@ -73,13 +74,16 @@ class Pda(Automaton[PdaRule]):
 
     @cached_property
     def cycles_reject(self) -> bool:
-        """This holds of a deterministic pushdown automaton that can go on without using up its input.
+        """Whether a run that is shown never to halt has rejected its word.
 
-        One that pushes on the left of its input writes an output, as a Turing machine does.
+        This holds of a deterministic pushdown automaton that can go on without using up its input, which is
+        stack 1. One that pushes on stack 0, the left of its input, writes an output, as a Turing machine
+        does.
         """
         rules, own = self.rules, self.own_stacks
         if not self.accept or self.guesses or self.nondeterministic or own is None or len(own) > 1:
             return False
+        # These rules may use up no input: they do not pop it, or they pop the blank at its end.
         idle = (rule for rule in rules if not rule.effects[1].pop or self.blank in rule.reads[1])
         writes = any(rule.effects[0].push for rule in rules)
         return not writes and any(self.rules_by_state[rule.next] for rule in idle)
@@ -92,6 +96,7 @@ class Pda(Automaton[PdaRule]):
         return stacks
 
     def only_reads_on(self, rule: PdaRule, tape: int) -> bool:
+        """Whether the rule only keeps or pops the tape's right stack, which is number `2 * tape + 1`."""
         return rule.effects[2 * tape + 1] in (KEEP, POP)
 
     def apply(self, rule: PdaRule, stacks: list[list[str]]) -> None:
@@ -127,6 +132,8 @@ def with_short_pushes(rules: Sequence[PdaRule]) -> tuple[list[PdaRule], dict[str
         between = [unused_name(f"{rule.state}~{number}.{part}", taken) for part in range(1, parts)]
         inner |= dict.fromkeys(between, rule.state)
         for part, (state, following) in enumerate(pairwise([rule.state, *between, rule.next]), 1):
+            # Each rule but the last slides one more symbol of each long pile under its stack's top. The last
+            # puts down the final two, or has the written effect where the pile is short.
             if part < parts:
                 effects = [
                     Effect(True, (pile[part - 1], Top(stack))) if part < len(pile) - 1 else KEEP

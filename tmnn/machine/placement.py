@@ -25,6 +25,7 @@ def grid_cells(states: Sequence[str], arrows: Iterable[tuple[str, str]], columns
     """The cell of each state. The first is the start. The same graph always gets the same cells."""
     numbers = {state: number for number, state in enumerate(states)}
     pairs = {(numbers[start], numbers[end]) for start, end in arrows if start != end}
+    # An edge is a row (source, target). Two opposite arrows are one edge, and loops are left out.
     edges = np.array(sorted(pair for pair in pairs if pair[0] < pair[1] or pair[::-1] not in pairs), int)
     # The rows run to and fro, so that states which are named in turn begin as neighbours.
     row, column = np.divmod(np.arange(2 * len(states) + columns), columns)
@@ -33,32 +34,44 @@ def grid_cells(states: Sequence[str], arrows: Iterable[tuple[str, str]], columns
     best = cells[: len(states)]
     if sweeps and pairs:
         attempts = (_annealed(cells, len(states), edges, sweeps, seed) for seed in range(_ATTEMPTS))
+        # Each attempt is a cost and its places. The cheapest one's places are kept.
         best = min(attempts, key=lambda attempt: attempt[0])[1]
     return dict(zip(states, best.tolist(), strict=True))
 
 
 def _annealed(cells: Points, count: int, edges: NDArray[Any], sweeps: int, seed: int) -> tuple[float, Points]:
-    """A cost, and the places that have it. The last sweep adds no noise."""
-    random, taken, total = np.random.RandomState(seed), np.arange(count), 0.0
-    for heat in [*np.geomspace(_HOTTEST, _COLDEST, _MOST_SWEEPS)[:: _MOST_SWEEPS // sweeps], 0]:
+    """Place `count` states by simulated annealing, and give a cost and the cell of each state.
+
+    In each sweep, every state in turn stays or moves to a free cell near its neighbours, whichever costs
+    least once noise is added. The noise falls from sweep to sweep, and the last sweep adds none.
+    """
+    # `cell_of` has each state's index in `cells`.
+    random, cell_of, total = np.random.RandomState(seed), np.arange(count), 0.0
+    for temperature in [*np.geomspace(_HOTTEST, _COLDEST, _MOST_SWEEPS)[:: _MOST_SWEEPS // sweeps], 0]:
         total = 0
         for state in range(count):
-            own = (edges == state).any(axis=1)
-            places = cells[taken]
-            free = np.delete(np.arange(len(cells)), np.delete(taken, state))
-            distances = abs(cells[free] - places[np.append(edges[own], state)].mean())
-            tried = np.append(taken[state], free[np.argsort(distances, kind="stable")[:_CELLS_TRIED]])
-            costs = _costs(cells[tried, None], state, places, edges[own], edges[~own])
-            choice = np.argmin(costs - heat * random.gumbel(size=len(tried)))
-            taken[state], total = tried[choice], total + costs[choice]
-    return total, cells[taken]
+            incident = (edges == state).any(axis=1)
+            places = cells[cell_of]
+            free = np.delete(np.arange(len(cells)), np.delete(cell_of, state))
+            distances = abs(cells[free] - places[np.append(edges[incident], state)].mean())
+            tried = np.append(cell_of[state], free[np.argsort(distances, kind="stable")[:_CELLS_TRIED]])
+            costs = _costs(cells[tried, None], state, places, edges[incident], edges[~incident])
+            choice = np.argmin(costs - temperature * random.gumbel(size=len(tried)))
+            cell_of[state], total = tried[choice], total + costs[choice]
+    return total, cells[cell_of]
 
 
-def _costs(tried: Points, state: int, places: Points, own: NDArray[Any], others: NDArray[Any]) -> Any:
-    """What it costs to put the state in each of the cells `tried`, which are a column."""
-    neighbours, (starts, ends) = places[own.sum(axis=1) - state], places[others].T
-    along = (neighbours - tried) * np.where(own[:, 0] == state, 1, -1)
+def _costs(tried: Points, state: int, places: Points, incident: NDArray[Any], others: NDArray[Any]) -> Any:
+    """What it costs to put the state in each of the cells `tried`, which are a column.
+
+    `places` has every state's cell. `incident` has the state's edges and `others` the rest, each as a row
+    (source, target). The cost adds up long or backward arrows, crossings, and arrows through states.
+    """
+    neighbours, (starts, ends) = places[incident.sum(axis=1) - state], places[others].T
+    # `along` has each arrow as a vector from its source to its target, with a row for each cell tried.
+    along = (neighbours - tried) * np.where(incident[:, 0] == state, 1, -1)
     lengths = abs(along) ** 1.5 + _BACKWARDS * ((along.real < 0) + (along.imag < 0) + 0.5 * (along.imag != 0))
+    # These broadcast to three axes: the cell tried, the state's edge, and another edge or state.
     here, there = tried[:, :, None], neighbours[:, None]
     crossings = _separates(here, there, starts, ends) & _separates(starts, ends, here, there)
     hidden = _lies_on(np.delete(places, state), here, there).sum((1, 2))
@@ -70,6 +83,7 @@ def _costs(tried: Points, state: int, places: Points, own: NDArray[Any], others:
 
 def _separates(start: Points, end: Points, one: Points, other: Points) -> Any:
     """Whether two points lie on opposite sides of the line from `start` to `end`."""
+    # The imaginary part of each product is a cross product, whose sign tells the side.
     turn = np.conj(end - start)
     return (turn * (one - start)).imag * (turn * (other - start)).imag < 0
 

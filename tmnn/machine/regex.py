@@ -67,6 +67,7 @@ class _RegexMachine(Machine):
     expression: "Expression" = field(compare=False, repr=False)
 
     def with_symbols(self, symbols: Iterable[str]) -> Self:
+        """The same machine over a larger alphabet. It is built anew if a new symbol is not in `_PLAIN`."""
         wider = super().with_symbols(symbols)
         # With guesses, its rules are no longer those that the expression gives.
         if self.guesses or _PLAIN.issuperset({*wider.alphabet} - {*self.alphabet}):
@@ -80,7 +81,7 @@ def read_regex(text: str, path: str) -> Machine:
     line, *others = split_lines(nfc(text))
     if any(others):
         raise TmnnError(f"{path} has several lines, but a regular expression has only one")
-    start = len(REGEX_PREFIX) * line.startswith(REGEX_PREFIX)
+    start = len(REGEX_PREFIX) if line.startswith(REGEX_PREFIX) else 0
     return Expression(line[start:], Span(path, 1, start + 1, len(line) - start, line), "python").machine()
 
 
@@ -89,6 +90,7 @@ def matcher(pattern: str) -> Callable[[str], bool]:
     machine = read_regex(pattern, "--only")
 
     def matches(word: str) -> bool:
+        """Follow all paths at once, over the word and the blank that ends it, and see if one accepts."""
         wider = machine if _PLAIN.issuperset(word) else machine.with_symbols(word)
         arrived = [wider.start]
         for symbol in word + BLANK:
@@ -115,6 +117,7 @@ class Expression:
         self._edges = list(self._edges_of(self._parsed()))
 
     def _span(self, start: int | None, width: int = 1) -> Span:
+        """The place in the file of `width` characters from the offset `start` in the pattern."""
         return self._place._replace(column=self._place.column + (start or 0), width=width)
 
     def _parsed(self) -> Tree[Token]:
@@ -138,6 +141,7 @@ class Expression:
     def _edges_of(self, tree: Tree[Token]) -> Iterator[tuple[int, Token | None, int]]:
         """Start with an edge for the whole tree, and replace each by smaller ones until atoms are left."""
         edges, fresh = [_Edge(0, tree, 1)], count(2)
+        # The loop also visits the edges that it appends. `fresh` numbers the new states.
         for source, part, target in edges:
             limits.RULES.enforce(len(edges), str(self._place))
             if not isinstance(part, Tree):
@@ -158,7 +162,11 @@ class Expression:
                 )
 
     def machine(self, symbols: Iterable[str] = ()) -> Machine:
-        """The machine. Its rules tell apart these symbols, as well as those that the atoms name."""
+        """The machine. Its rules tell apart these symbols, as well as those that the atoms name.
+
+        Each edge becomes a transition for each letter that its atom matches. If the subset construction
+        succeeds on those, the result is minimised. Last, `_OTHER` is replaced by a wildcard.
+        """
         atoms = dict.fromkeys(atom for _, atom, _ in self._edges if atom)
         named = frozenset(symbols).union(*map(self._named_by, atoms))
         limits.SYMBOLS.enforce(len(named), str(self._place))
@@ -185,12 +193,14 @@ class Expression:
         )
 
     def _warnings(self, atoms: Iterable[Token]) -> Iterator[Diagnostic]:
+        """A warning for each atom that is an ordinary symbol, but was probably meant as something else."""
         for atom in atoms:
             if hint := _SUSPECTS[self._notation].get(atom):
                 message = f"{quoted(atom)} is an ordinary symbol here"
                 yield Diagnostic(message, self._span(atom.start_pos), hint, "warning")
 
     def _automaton(self, transitions: list[OneWayTransition], final: set[str]) -> OneWay:
+        """The finite automaton with these transitions and final states, which starts in `q0`."""
         states = ["q0", *(state for each in transitions for state in (each.state, each.next))]
         return OneWay(dict.fromkeys(states, self._place), "q0", frozenset(final), transitions, BLANK)
 
@@ -232,7 +242,7 @@ def _chain(
     states = [first, *islice(fresh, len(parts[1:])), last]
     edges = list(map(_Edge, states, parts, states[1:])) or [_Edge(first, None, last)]
     edges += [_Edge(state, None, target) for state in states[least:] if state != target]
-    return edges + [_Edge(source, None, first), _Edge(last, None, states[-2])] * loops
+    return edges + ([_Edge(source, None, first), _Edge(last, None, states[-2])] if loops else [])
 
 
 def _compiled(pattern: str, flags: int = 0) -> re.Pattern[str]:
@@ -249,11 +259,16 @@ def _with_wildcard(rule: Rule, named: frozenset[str]) -> Rule:
 
 
 def _minimal(machine: Machine, named: frozenset[str]) -> tuple[list[OneWayTransition], set[str]]:
-    """The minimal automaton's transitions and final states. Its states are numbered breadth first."""
+    """The minimal automaton's transitions and final states. Its states are numbered breadth first.
+
+    Each block of equivalent states becomes one state, with the rules of the first member that is reached. A
+    state that can never accept is in no block, and the arrows to it are dropped.
+    """
     block_of = _blocks(machine)
     queue, names = [machine.start], {block_of.get(machine.start): "q0"}
     transitions, final = [], set()
     for state in queue:
+        # For each next state, `arrows` has the letters that lead to it, each with its rule's place.
         name, arrows = names[block_of.get(state)], defaultdict(list)
         for letter, rule in sorted((c, r) for r in machine.rules_by_state[state] for c in r.reads[0].symbols):
             if letter == BLANK:
@@ -266,7 +281,7 @@ def _minimal(machine: Machine, named: frozenset[str]) -> tuple[list[OneWayTransi
         for following, letters in arrows.items():
             unread = "".join(sorted(named.difference(letter for letter, _ in letters)))
             # `_OTHER` sorts last. An arrow that reads it is labelled with what it does not read.
-            label = (f"[^{unread}]" if unread else ".") * (letters[-1][0] == _OTHER)
+            label = (f"[^{unread}]" if unread else ".") if letters[-1][0] == _OTHER else ""
             for c, at in letters:
                 transitions.append(
                     OneWayTransition(name, c, "", "", following, at, label or c.replace(".", r"\."))
@@ -284,6 +299,7 @@ def _blocks(machine: Machine) -> dict[str, int]:
     for rule in machine.rules:
         entering[rule.next] += [(letter, rule.state) for letter in rule.reads[0].symbols]
     accept = set(machine.accept or ())
+    # Searching backwards finds the states that can accept. Block 0 has the accept states, and 1 the rest.
     live, block_of = list(accept), dict.fromkeys(accept, 0)
     for state in live:
         new = {source: 1 for _, source in entering[state] if source not in block_of}

@@ -40,6 +40,7 @@ class Source(NamedTuple):
         return self.is_folder or is_archive or holds_tensors(self.data, self.label)
 
     def machine(self, format: str | None = None, accept_by: str | None = None) -> "Machine | Pda":
+        """Parse the bytes as a machine, as `parse_machine` does. Raises if they are a net or an export."""
         if self.is_net:
             kind = "a model's folder" if self.is_folder else "a weight file"
             raise TmnnError(f"{self.label} is {kind}, but a machine is needed here")
@@ -50,7 +51,11 @@ class Source(NamedTuple):
 
 
 def find_source(name: StrPath, *, or_net: bool = False) -> Source:
-    """A file beats a bundled machine of the same name. Where a net may stand, so does an exported folder."""
+    """What a name stands for. Raises, with a guess at what was meant, if it stands for nothing.
+
+    These are tried in order: `regex:…`, a file, a busy beaver in one line, a bundled machine, and a model's
+    folder. With `or_net`, an exported folder beats a bundled machine of the same name.
+    """
     label = os.fspath(name)
     if label.startswith(REGEX_PREFIX):
         return Source(os.fsencode(label), "<argument>")

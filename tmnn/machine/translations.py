@@ -55,6 +55,7 @@ def counted_as(machine: A, lowering: Lowering) -> A:
     A machine that was converted or decompiled has lost the list of its inner states, and takes the net's.
     """
     if machine.lowering and not lowering:
+        # The accept states that the lowering added are merged into the first of them.
         added = sorted(machine.lowering.inner & (machine.accept or set()), key=lambda name: (len(name), name))
         merged = frozenset(added[1:])
         rules = tuple(replace(r, next=added[0]) if r.next in merged else r for r in machine.rules)
@@ -64,6 +65,7 @@ def counted_as(machine: A, lowering: Lowering) -> A:
     if lowering and not machine.lowering:
         # The list comes from a file, so make sure that no step would be endless.
         loops = [rule for rule in machine.rules if rule.state == rule.next and rule.state in lowering.inner]
+        # A loop on an inner state ends if each turn pops a non-blank symbol off the input, stack 1.
         consume = all(r.stack_effects[1] == POP and machine.blank not in r.stack_reads[1] for r in loops)
         with suppress(CycleError):
             edges = ((rule.state, rule.next) for rule in machine.rules)
@@ -81,6 +83,7 @@ def to_guessing(machine: S) -> S:
     if not (isinstance(machine, Automaton) and machine.nondeterministic):
         return machine
     choices = [choice for state in machine.states for choice in _choices(machine, state)]
+    # There is a guess symbol for each rule of the largest choice, and none of them is the blank.
     spellings = chain("123456789", ascii_letters, map(chr, count(_FURTHER_GUESSES)))
     symbols = "".join(islice(filter(machine.blank.__ne__, spellings), max(map(len, choices), default=1)))
     stuck = unused_name("no-guess", {*machine.states, *(machine.accept or ()), *machine.reject})

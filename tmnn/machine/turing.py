@@ -24,6 +24,7 @@ class Rule(BaseRule):
 
     @property
     def stack_reads(self) -> tuple[Read, ...]:
+        """Two reads for each tape: anything on its left stack, and the rule's read on its right one."""
         return tuple(read for cell in self.reads for read in (ANY, cell))
 
     @property
@@ -63,12 +64,14 @@ class Machine(Automaton[Rule]):
         return stack_names(self.tapes)
 
     def scanned(self, stacks: list[list[str]]) -> list[list[str]]:
+        """The right stack of each tape, whose top is the head's cell."""
         return stacks[1::2]
 
     def only_reads_on(self, rule: Rule, tape: int) -> bool:
         return rule.writes[tape] is None and rule.moves[tape] != "L"
 
     def apply(self, rule: Rule, stacks: list[list[str]]) -> None:
+        """Write in each head's cell, and move the head by carrying a symbol to the tape's other stack."""
         for tape, move in enumerate(rule.moves):
             left, right = stacks[2 * tape], stacks[2 * tape + 1]
             if (symbol := rule.writes[tape]) is not None:

@@ -50,6 +50,7 @@ def read_bbchallenge(text: str, path: str) -> Machine:
             message = f"row {state} covers {counted(len(row.children), 'symbol')}, but row A {len(symbols)}"
             line.fault(row, message, "write `---` where there is no rule")
         for symbol, entry in zip(symbols, subtrees(row), strict=False):
+            # An entry of one token, such as `---`, stands for no rule.
             if len(entry.children) == 1:
                 continue
             write, move, next_state = tokens(entry)
@@ -102,6 +103,7 @@ def _letters(converter: Converter) -> dict[str, str]:
     if machine.start == "A" and set(machine.states) <= set(ascii_uppercase):
         return {state: state for state in machine.states}
     working = [state for state, rules in machine.rules_by_state.items() if rules or state == machine.start]
+    # The states that halt, if there are any, take one more letter between them.
     if len(working) + (len(working) < len(machine.states)) > len(ascii_uppercase):
         converter.refuse(
             counted(len(machine.states), "state"), hint="it has 26 letters, and halting takes one"

@@ -102,7 +102,9 @@ class Converter:
     def __init__(self, machine: Machine, format: str, blank: str) -> None:
         self.machine, self._format, self._blank = machine, format, blank
         self.alphabet = frozenset([*machine.alphabet, ANY_OTHER])
+        # The notes are the keys of a dict, which keeps them in order and without repeats.
         self._notes: dict[str, None] = {}
+        # This counts the rules that `combinations` has spelled out so far.
         self._cases = 0
         self._written_symbols = {machine.blank}
 
@@ -210,6 +212,7 @@ class Converter:
         taken, states = set(fixed.values()), self.machine.states
         names = {state: state for state in states if state not in fixed and free(state)} | dict(fixed)
         taken.update(names.values())
+        # A state that is still unnamed gets its name without punctuation, or else `q0`, `q1` and so on.
         spares = (f"q{number}" for number in count())
         for state in states:
             if state not in names:
@@ -233,6 +236,7 @@ class Converter:
             return right_kind and named_verdict(name) == machine.verdict(state)
 
         names = {state: state for state in machine.states if suits(state, state)}
+        # `names` maps states to their names, and `owners` maps each name in use back to a state.
         owners = dict(names)
         for state in machine.states:
             if state in names or not self.needs_verdict_name(state):

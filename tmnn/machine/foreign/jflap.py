@@ -57,22 +57,24 @@ def read_jflap(text: str, path: str, accept_by: str | None = None) -> Machine | 
     if file.kind not in ("turing", "turingbb"):
         hint = "grammars, expressions and building blocks are read from JFLAP 7 and earlier"
         message = f"this JFLAP file holds a structure of type {quoted(file.kind)}, which tmnn does not read"
-        file.refuse(file.kind_place, message, hint * file.is_version_8)
+        file.refuse(file.kind_place, message, hint if file.is_version_8 else "")
     return _TuringReader(file).machine()
 
 
 def _read_expression(file: JflapFile) -> Machine:
+    """The finite automaton of the regular expression in the file's `<expression>`."""
     from tmnn.machine.regex import Expression
 
     element = next(file.structure.iterfind("expression"), file.structure)
     if not (pattern := text_of(file.structure.find("expression"))) or not all(map(is_symbol, pattern)):
         file.refuse(element, "this needs an expression, on one line", "`!` is the empty word")
     tag = file.span(element)
+    # The pattern's place in the file is just past the `>` of its opening tag.
     return Expression(pattern, tag._replace(column=tag.column + tag.width + 1), "jflap").machine()
 
 
 def _read_grammar(file: JflapFile, path: str) -> Pda:
-    """Each character is a symbol, and the capital letters are the variables."""
+    """The PDA of a context-free grammar, in which each character is a symbol and capitals are variables."""
     from tmnn.machine.cfg import GrammarSymbol, Production, grammar_machine
 
     productions = []
@@ -95,12 +97,15 @@ class _TuringReader:
     """Reads a Turing machine, with its building blocks, from a file of any version."""
 
     def __init__(self, file: JflapFile) -> None:
+        """Read the number of tapes and the blank, and index the elements that may hold building blocks."""
         self._file, self._tapes, self._nondeterministic = file, 1, False
         if (tapes := file.structure.find("tapes")) is not None:
             self._tapes = self._number(tapes, tapes.text or "", limits.TAPES.most, "number of tapes")
+        # `_symbol` falls back on this default if the file names no blank.
         self._blank = BLANK
         blank = file.section("blank_symbol").find("value")
         self._blank = self._symbol(blank, text_of(blank))
+        # These have the first element with each tag, and the elements that have states as children.
         self._by_tag = {element.tag: element for element in reversed(list(file.structure.iter()))}
         self._with_states = {one for one in file.structure.iter() if any(c.tag in STATE_TAGS for c in one)}
         # Version 7.0 writes every state as a block, so this holds for all of its files.
@@ -109,6 +114,7 @@ class _TuringReader:
         self._graphs: dict[Element, Graph | None] = {}
 
     def machine(self) -> Machine:
+        """Read the graph, turn its blocks and variables into plain states, and check the result."""
         graph = self._graph(self._file.automaton, level=1)
         stop_on_errors(self._file.errors)
         flat = without_variables(flattened(graph, nondeterministic=self._nondeterministic))
@@ -244,6 +250,7 @@ class _TuringReader:
         return text
 
     def _move(self, element: Element | None) -> Move:
+        """What a `<move>` says. A missing one is R, and after an error it is S."""
         if element is None:
             return "R"
         if (spelling := field_of(element, ".")).upper() not in _MOVES:
@@ -265,6 +272,7 @@ class _TuringReader:
                     reads.add(text_of(part))
                 elif verb == "write" and transition.get("block") != "true":
                     writes.add(text_of(part))
+        # A read such as `a,b}v` names the symbols a and b, and a write of v names no symbol.
         for storing in list(filter(None, map(_STORING.fullmatch, reads))):
             reads.update(storing["symbols"][::2])
             writes.discard(storing["variable"])
@@ -279,7 +287,10 @@ _COLUMNS = 6
 
 
 def write_jflap(machine: Machine) -> Conversion:
-    """JFLAP draws each state where the file says, so the states are placed as in any other diagram."""
+    """The machine as a file for JFLAP 7.
+
+    JFLAP draws each state where the file says, so the states are placed as in any other diagram.
+    """
     converter = Converter(machine, "jflap", BLANK)
     converter.require_tapes(_MOST_TAPES)
     hint = "there `~`, `!` and `}` have meanings of their own, and a symbol must be printable"
@@ -303,6 +314,7 @@ def write_jflap(machine: Machine) -> Conversion:
 
 
 def _state_elements(converter: Converter, ids: dict[str, str]) -> Iterator[Element]:
+    """A `<state>` for each state, with its name, its position, and whether it is initial or final."""
     machine = converter.machine
     names, points = converter.state_names(lambda name: name == " ".join(name.split())), _positions(machine)
     for state, id_ in ids.items():
@@ -325,6 +337,7 @@ def _transition_elements(converter: Converter, state: str, ids: dict[str, str]) 
             SubElement(element, "from").text = ids[state]
             SubElement(element, "to").text = ids[rule.next]
             for tape, (read, write, move) in enumerate(zip(reads, rule.writes, rule.moves, strict=True), 1):
+                # To keep a symbol, a plain read is written back, and `~` is written after `~` or `!x`.
                 kept = read if len(read) == 1 else "~"
                 written = kept if write is None else converter.spell(write)
                 number = {"tape": str(tape)} if len(reads) > 1 else {}
@@ -348,6 +361,7 @@ def _spelled_reads(converter: Converter, symbols: frozenset[str]) -> list[str]:
 
 
 def _positions(machine: Machine) -> Mapping[str, complex]:
+    """Where to draw each state, as x + yj: where its own file had it, or on a grid if any is missing."""
     if machine.positions.keys() >= set(machine.states):
         return machine.positions
     from tmnn.machine.placement import grid_cells  # It needs numpy, which reading a file does not.

@@ -42,7 +42,10 @@ _BY_EMPTY_STACK = "has no final state, so it accepts by empty stack; --accept-by
 
 
 class AutomatonReader:
+    """Reads a finite, pushdown, Mealy or Moore automaton from a parsed file."""
+
     def __init__(self, file: JflapFile) -> None:
+        """Read the alphabets, the states and the outputs. States that share a name get distinct ones."""
         self._file, self._kind = file, AUTOMATON_KINDS[file.kind]
         # Version 8 lists its alphabets.
         self._declared: set[str] = set()
@@ -59,6 +62,7 @@ class AutomatonReader:
     def machine(self, accept_by: str | None) -> Machine | Pda:
         """The automaton as plain rules. Only a pushdown automaton can have an `accept_by`."""
         file, nodes, has_output = self._file, self._nodes.values(), self._kind in ("mealy", "moore")
+        # The transitions are the keys of a dict, which keeps them in order and without repeats.
         transitions: dict[OneWayTransition, None] = {}
         for element, source, target in file.transitions(file.automaton, self._graph):
             transitions |= dict.fromkeys(self._transitions_of(element, source, target))
@@ -86,7 +90,7 @@ class AutomatonReader:
             message = "this machine is nondeterministic, so an input may have several outputs"
             file.warn(file.kind_place, message, "a run gives that of the first path that it finds")
         if not (automaton.final or by_empty_stack):
-            hint = "to accept by empty stack, leave out --accept-by" * (self._kind == "pda")
+            hint = "to accept by empty stack, leave out --accept-by" if self._kind == "pda" else ""
             file.warn(file.kind_place, "no state is final, so every input is rejected", hint)
         assert machine.original
         return replace(
@@ -95,7 +99,7 @@ class AutomatonReader:
             positions=self._graph.positions,
             open_alphabet=True,
             reserved=RESERVED_BLANK,
-            notes=(f"{file.span(file.automaton).path} {_BY_EMPTY_STACK}",) * is_inferred,
+            notes=(f"{file.span(file.automaton).path} {_BY_EMPTY_STACK}",) if is_inferred else (),
             warnings=tuple(in_file_order(file.warnings)),
         )
 
@@ -118,7 +122,10 @@ class AutomatonReader:
         return self._outputs.get((self._graph.initial, ""), "")[::-1] if self._kind == "moore" else ""
 
     def _transitions_of(self, element: Element, source: str, target: str) -> Iterator[OneWayTransition]:
-        """A transition for each string that this arrow reads."""
+        """A transition for each string that this arrow reads.
+
+        An output counts as a push. It is reversed, because a push lists its top, the last symbol, first.
+        """
         place = element.find("input" if self._file.is_version_8 else "read")
         read, pop, push = self._string(place), "", ""
         label = read or "λ"
@@ -183,7 +190,7 @@ class AutomatonReader:
         """The automaton with a Moore machine's outputs in its states."""
         states = dict(original.states)
         for id_, node in self._nodes.items():
-            output = f" / {self._outputs.get((id_, '')) or 'λ'}" * (self._kind == "moore")
+            output = f" / {self._outputs.get((id_, '')) or 'λ'}" if self._kind == "moore" else ""
             states[node.name] = node.name + output
         if self._kind == "moore":
             original = original._replace(key="what is read", notes=("A state shows its output.",))

@@ -141,6 +141,8 @@ def without_variables(flat: Flat) -> Flat:
     needed, rules_of = _needed_variables(flat.rules), defaultdict(list)
     for rule in flat.rules:
         rules_of[rule.state].append(rule)
+    # `names` has the name of each copy, by its state and its values, as in ("q", "v=a"). `pending` has the
+    # copies that await their rules, each with the symbol that it remembers for each variable.
     names: dict[tuple[str, str], str] = {}
     pending: list[tuple[str, dict[str, str]]] = []
     rules, declared, shown, reached = [], dict(flat.declared), {}, set()
@@ -176,6 +178,7 @@ def without_variables(flat: Flat) -> Flat:
 
 
 def _as_drawn(rule: Rule) -> Origin:
+    """The transition that a rule on one tape stands for, labelled as in `a,b}v → x, R`."""
     reads = write_reads(rule.reads)
     if isinstance(rule, StoringRule):
         reads = f"{','.join(sorted(rule.reads[0].symbols))}}}{rule.variable}"
@@ -196,7 +199,10 @@ def _cases(rules: list[Rule], all_apply: bool) -> Iterator[tuple[Rule, Read, dic
 
 
 def _needed_variables(rules: list[Rule]) -> dict[str, set[str]]:
-    """For each state, the variables that some path from it writes before it stores them anew."""
+    """For each state, the variables that some path from it writes before it stores them anew.
+
+    This is liveness analysis: each write is followed backwards along the rules, up to those that store it.
+    """
     arriving: dict[str, list[Rule]] = defaultdict(list)
     for rule in rules:
         arriving[rule.next].append(rule)

@@ -90,6 +90,7 @@ class JflapFile:
     """
 
     def __init__(self, text: str, path: str) -> None:
+        """Parse the XML, and find the version, the type and the machine. Raises if it is not JFLAP's."""
         self._xml = _XmlDocument(text, path)
         self.span, root = self._xml.span, self._xml.root
         self.errors: list[Diagnostic] = []
@@ -138,7 +139,7 @@ class JflapFile:
         initials = []
         for element in (child for child in parent if child.tag in STATE_TAGS):
             self._add_node(nodes, element, id_ := element.get("id", "").strip())
-            initials += [id_] * (element.find("initial") is not None)
+            initials += [] if element.find("initial") is None else [id_]
         if len(initials) != 1:
             whose = "the machine" if parent is self.automaton else f"the block {quoted(parent.tag)}"
             self.refuse(parent, f"{whose} has {counted(len(initials), 'initial state')}", "it needs just one")
@@ -162,6 +163,7 @@ class JflapFile:
         return None
 
     def _add_node(self, nodes: dict[str, XmlNode], element: Element, id_: str) -> None:
+        """Add the state of this element to `nodes`. One without a name is called `q` and its id."""
         if id_ in nodes or not id_:
             self.fault(element, f"two states have the id {quoted(id_)}" if id_ else "this state has no id")
         name = " ".join(nfc(element.findtext("name") or element.get("name", "")).split()) or f"q{id_}"
@@ -175,7 +177,9 @@ class _XmlDocument:
     """
 
     def __init__(self, text: str, path: str) -> None:
+        """Parse the text with expat, whose handlers build the tree and note where each element starts."""
         self._path, self._lines = path, split_lines(text)
+        # Each element has its line, counted from 1, and its column, counted from 0.
         self._places: dict[Element, tuple[int, int]] = {}
         self._builder, self._depth = TreeBuilder(), 0
         self._parser = expat.ParserCreate()
@@ -199,6 +203,7 @@ class _XmlDocument:
         return self._span(*self._places[element], len(element.tag) + 1)
 
     def _span(self, line: int, column: int, width: int) -> Span:
+        """The span at a place as expat gives it, with lines from 1 and columns from 0."""
         return Span(self._path, line, column + 1, width, self._lines[min(line, len(self._lines)) - 1])
 
     def _start_element(self, tag: str, attributes: dict[str, str]) -> None:

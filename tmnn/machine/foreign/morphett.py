@@ -34,6 +34,7 @@ Table = dict[str, dict[str, Rule]]
 
 _MOVES: dict[str, Move] = {"l": "L", "r": "R", "*": "S"}
 _SHAPE = "a morphett rule is `state read write direction next`, and a comment starts with `;`"
+# This says what each field that can be wrong must be, by its position from 0.
 _EXPECTED = {1: "one character", 2: "one character", 3: "`l`, `r` or `*`", 5: "`!`"}
 _RESERVED = {" ": "write `_` for a blank", "*": "place the head with --head"}
 _PLAIN_STATE = re.compile(r"""((?!->)[^\s;*:#"|,/])+""")
@@ -93,6 +94,7 @@ def _add_line(line: Line, table: Table, symbols: set[str]) -> None:
 def _skipped(line: Line, error: UnexpectedInput) -> Diagnostic:
     """The warning for a line that does not parse, which says which field is wrong."""
     fields = list(re.finditer(r"\S+", line.text.partition(";")[0]))
+    # The number of fields is right, since a sixth may be `!`. So the one where parsing stopped is wrong.
     if len(fields) in (5, 6):
         index = max(i for i, field in enumerate(fields) if field.start() <= (error.pos_in_stream or 0))
         span = line.span_at(fields[index].start(), len(fields[index][0]))
@@ -149,6 +151,7 @@ def write_morphett(machine: Machine) -> Conversion:
     converter.require_symbols(lambda symbol: symbol not in ";*\ufeff" and not symbol.isspace(), hint)
     names = _names(converter)
     rows = [row for state in machine.states for row in _rows(converter, state, names)]
+    # The start state's rows come first, and each row begins with the name of its state.
     if not rows or rows[0][0] != "0":
         converter.refuse("a start state that has no rules")
     if converter.never_accepts:
@@ -193,11 +196,11 @@ def _rows(converter: Converter, state: str, names: Mapping[str, str]) -> Iterato
     state that has a rule for every symbol.
     """
     pieces = [(rule, symbols) for rule, (symbols,) in converter.pieces(state)]
-    total = sum(len(symbols) for _, symbols in pieces) == len(converter.alphabet)
+    covers_all = sum(len(symbols) for _, symbols in pieces) == len(converter.alphabet)
     for rule, symbols in pieces:
         (write,), (move,) = rule.writes, rule.moves
         action = "*" if write is None else converter.spell(write), "*" if move == "S" else move.lower()
-        is_wildcard = total and ANY_OTHER in symbols
+        is_wildcard = covers_all and ANY_OTHER in symbols
         reads = ["*"] if is_wildcard else list(map(converter.spell, converter.without_wildcard(symbols)))
         for (read,) in converter.combinations([reads]):
             converter.mark_written([read, *rule.written()])

@@ -67,11 +67,14 @@ class OneWay:
         return frozenset("".join(transition.read for transition in self.transitions))
 
     def original(self, form: Form, key: str) -> Original:
+        """The automaton as its author drew it, without inner states. `key` says how to read a label."""
         states = {state: state for state in [self.start, *self.states] if state not in self.inner}
+        # Transitions with the same source, target and label, such as those of a range, are one arrow.
         written = {origin[:3]: origin for each in self.transitions for origin in self.origins(each)}
         return Original(form, states, tuple(written.values()), self.final, key)
 
     def origins(self, transition: OneWayTransition, symbol: str = "") -> tuple[Origin, ...]:
+        """The author's arrow that a transition stands for, as a tuple of one, or of none."""
         state, label, following = transition.state, transition.label, transition.next
         # What leads to an inner state is a grammar's production, whose author wrote no states.
         text = label if following in self.inner else f"{state} → {following}: {label}"
@@ -86,6 +89,7 @@ class Names:
     """
 
     def __init__(self, taken: Iterable[str], longest: int = 80) -> None:
+        # `_uses` has each name that is taken, with the last number that was tried after it.
         self._uses, self._longest = dict.fromkeys(taken, 1), longest
         self.inner: set[str] = set()
         self.shown: dict[str, str] = {}
@@ -97,9 +101,11 @@ class Names:
         return name
 
     def lowering(self, rules: Iterable[BaseRule]) -> Lowering:
+        """How the steps of these rules, some of which lead to inner states, map to the author's steps."""
         return Lowering.of(((rule.state, rule.next) for rule in rules), self.inner, self.shown)
 
     def new(self, wanted: str) -> str:
+        """An unused name: `wanted`, shortened, with a number added if that is taken."""
         name = wanted = shorten(wanted, self._longest)
         while name in self._uses:
             self._uses[wanted] += 1
@@ -169,11 +175,16 @@ def finite_machine(automaton: OneWay, spare_sets: int = _SPARE_SETS) -> Machine:
 
 
 def _finite_kind(automaton: OneWay) -> Kind:
-    """In sorted order, a string that begins another also begins the one that comes next."""
+    """ "nfa" with its reason if a transition is empty or a state has a choice, and otherwise "dfa".
+
+    A state has a choice if one of its reads is a prefix of another. In sorted order, a string that begins
+    another also begins the one that comes next, so only neighbours are compared.
+    """
     moves = sorted({(each.state, each.read, each.next, each.push) for each in automaton.transitions})
     for (state, read, *_), following in zip_longest(moves, moves[1:]):
         if not read:
             return Kind("nfa", f"the state {quoted(state)} has an empty transition")
+        # The next move leaves the same state, and its read begins with this one's.
         if following and following[0] == state and following[1].startswith(read):
             return Kind("nfa", f"the state {quoted(state)} has a choice of transitions")
     return Kind("dfa")
@@ -184,6 +195,7 @@ def _letter_by_letter(automaton: OneWay, names: Names) -> list[OneWayTransition]
 
     Strings that begin alike share the first states of their chains, so that no choice arises.
     """
+    # For a state and a letter, this has the inner state that comes next in the chain.
     within: dict[tuple[str, str], str] = {}
     letters = []
     for transition in automaton.transitions:
@@ -226,19 +238,26 @@ class _Subsets:
     """The subset construction. A set of one state keeps that state's name."""
 
     def __init__(self, automaton: OneWay, transitions: list[OneWayTransition], names: Names) -> None:
+        """Index the transitions, each of which reads one letter at most, and make the start set."""
         self._automaton, self._names = automaton, names
-        self._reading: dict[str, list[OneWayTransition]] = defaultdict(list)
-        self._empty: dict[str, list[str]] = defaultdict(list)
+        # For each state: the transitions from it that read a letter, and the targets of those that do not.
+        self._letter_moves: dict[str, list[OneWayTransition]] = defaultdict(list)
+        self._epsilon_moves: dict[str, list[str]] = defaultdict(list)
         for transition in transitions:
             if transition.read:
-                self._reading[transition.state].append(transition)
+                self._letter_moves[transition.state].append(transition)
             else:
-                self._empty[transition.state].append(transition.next)
+                self._epsilon_moves[transition.state].append(transition.next)
         states = dict.fromkeys([*automaton.states, *(transition.next for transition in transitions)])
-        self._places = {state: place for place, state in enumerate(states)}
-        self._named: dict[States, str] = {}
+        # Each state has a number, by which the members of a set are sorted.
+        self._state_order = {state: place for place, state in enumerate(states)}
+        # These hold the sets found so far: the name of each, and its sorted members in order of discovery.
+        self._set_names: dict[States, str] = {}
         self._sets: list[list[str]] = []
-        self._work = 0
+        # This counts the states visited while following empty transitions, so that `explore` can give up.
+        self._closure_steps = 0
+        # These are the result: the deterministic automaton's transitions, its final states, and the author's
+        # states that each set of several stands for.
         self.transitions: list[OneWayTransition] = []
         self.final: list[str] = []
         self.members: dict[str, list[str]] = {}
@@ -246,13 +265,14 @@ class _Subsets:
 
     def explore(self, spare_sets: int) -> bool:
         """Make every set that an input leads to, or return False because they are too many."""
-        most = _SETS_FOR_A_STATE * len(self._places) + spare_sets
+        most = _SETS_FOR_A_STATE * len(self._state_order) + spare_sets
+        # `_name` appends each new set to `_sets`, so this loop is a breadth-first search.
         for states in self._sets:
             by_letter: dict[str, list[OneWayTransition]] = defaultdict(list)
             for state in states:
-                for transition in self._reading[state]:
+                for transition in self._letter_moves[state]:
                     by_letter[transition.read].append(transition)
-            name = self._named[frozenset(states)]
+            name = self._set_names[frozenset(states)]
             for transitions in by_letter.values():
                 following = self._name([transition.next for transition in transitions])
                 origins = tuple(origin for each in transitions for origin in each.origins)
@@ -260,29 +280,36 @@ class _Subsets:
                 if (
                     len(self._sets) > most
                     or len(self.transitions) > limits.RULES.most
-                    or self._work > _MOST_WORK
+                    or self._closure_steps > _MOST_WORK
                 ):
                     return False
         return True
 
     def _name(self, arrivals: list[str]) -> str:
-        """The name of the set of these states and all that empty transitions lead to."""
+        """The name of the set of these states and all that empty transitions lead to.
+
+        A set that is new is also added to `_sets`, for `explore` to visit.
+        """
         reached, pending = set(), list(arrivals)
         while pending:
-            self._work += 1
+            self._closure_steps += 1
             if (state := pending.pop()) not in reached:
                 reached.add(state)
-                pending += self._empty[state]
-        if (states := frozenset(reached)) not in self._named:
-            ordered = sorted(states, key=self._places.__getitem__)
+                pending += self._epsilon_moves[state]
+        if (states := frozenset(reached)) not in self._set_names:
+            ordered = sorted(states, key=self._state_order.__getitem__)
             name = ordered[0] if len(ordered) == 1 else self._new_set(ordered)
-            self._named[states] = name
+            self._set_names[states] = name
             self._sets.append(ordered)
-            self.final += [name] * (not states.isdisjoint(self._automaton.final))
-        return self._named[states]
+            self.final += [] if states.isdisjoint(self._automaton.final) else [name]
+        return self._set_names[states]
 
     def _new_set(self, states: list[str]) -> str:
-        """A set shows the author's states in it. If it has none, every path is in the middle of a string."""
+        """Name a set of several states, record its `members`, and give the name.
+
+        A set shows the author's states in it. If it has none, every path is in the middle of a string, so the
+        set is an inner state, and shows the states in which those strings began.
+        """
         names = self._names
         name, own = names.new(_set_name(states)), [state for state in states if state not in names.inner]
         if not own:
@@ -303,6 +330,7 @@ _MOST_EMPTY_STEPS = 200_000
 
 def pushdown_machine(automaton: OneWay, *, by_empty_stack: bool = False) -> Pda:
     """A PDA that accepts what the automaton does, by final state or by empty stack."""
+    # There are two tapes, whose left halves are unused. The automaton's stack is number 3.
     machine = _Translation(automaton, (None, "input", None, "stack"), 3, by_empty_stack).machine()
     original = automaton.original("pushdown", "read, pop ; push")
     if by_empty_stack:
@@ -318,6 +346,7 @@ def pushdown_machine(automaton: OneWay, *, by_empty_stack: bool = False) -> Pda:
 
 def transducer_machine(automaton: OneWay) -> Pda:
     """A PDA that leaves the output of a Mealy or Moore machine on its tape."""
+    # The output goes on stack 0, the left half of the input's tape.
     machine = _Translation(automaton, ("output", "input"), 0, by_empty_stack=False).machine()
     original = automaton.original("transducer", "read / output")
     return deterministic_if_possible(replace(machine, original=original, kind=_finite_kind(automaton)))
@@ -334,7 +363,7 @@ class _Translation:
     def __init__(
         self, automaton: OneWay, stacks: tuple[str | None, ...], own: int, by_empty_stack: bool
     ) -> None:
-        self._automaton, self._stacks, self._own = automaton, stacks, own
+        self._automaton, self._stacks, self._own_stack = automaton, stacks, own
         self._by_empty_stack, self._names = by_empty_stack, Names(automaton.states)
         self._rules: list[PdaRule] = []
 
@@ -357,7 +386,8 @@ class _Translation:
                 pending += self._begin(pending.pop())
             if self._may_accept(state):
                 accept.append(names.within(state, "accept"))
-                bottom = automaton.blank * self._by_empty_stack
+                # The blank marks the end of the input, and is also the top of an empty stack.
+                bottom = automaton.blank if self._by_empty_stack else ""
                 self._add(OneWayTransition(state, automaton.blank, bottom, "", accept[-1], span))
         rules, between = with_short_pushes(self._rules)
         names.inner.update(between)
@@ -383,10 +413,13 @@ class _Translation:
 
         This yields what remains to be translated, in groups that each leave one state.
         """
+        # A transition's head is the same transition, cut to the first symbol of its read and its pop.
         heads = [
             replace(transition, read=transition.read[:1], pop=transition.pop[:1])
             for transition in transitions
         ]
+        # No step is shared if each takes one step, if the heads already exclude one another, or if the
+        # automaton has a real choice here.
         if heads == transitions or not _any_compatible(heads) or _any_compatible(transitions):
             for transition, head in zip(transitions, heads, strict=True):
                 yield from self._step(head, [transition])
@@ -412,8 +445,8 @@ class _Translation:
         within = self._names.within(head.state, f"{head.state}~{head.read}{head.pop}")
         self._add(replace(head, push="", next=within, origins=()))
         yield [
-            replace(m, state=within, read=m.read[len(head.read) :], pop=m.pop[len(head.pop) :])
-            for m in transitions
+            replace(each, state=within, read=each.read[len(head.read) :], pop=each.pop[len(head.pop) :])
+            for each in transitions
         ]
 
     def _add(self, transition: OneWayTransition) -> None:
@@ -424,6 +457,7 @@ class _Translation:
         """
         blank = self._automaton.blank
         read, top = (Read.of(symbol) if symbol else ANY for symbol in (transition.read, transition.pop))
+        # Each case is a rule's read of the input, and its read of the automaton's stack.
         cases, not_blank = [(read, top)], Read(frozenset(blank), wildcard=True)
         if self._may_accept(transition.state) and not transition.read:
             if not self._by_empty_stack:
@@ -431,10 +465,11 @@ class _Translation:
             elif not transition.pop:
                 cases = [(not_blank, top), (Read.of(blank), not_blank)]
         effects = [KEEP] * len(self._stacks)
+        # Stack 1 is the input. A symbol that is read is popped, unless it is the blank.
         effects[1] = Effect(transition.read not in ("", blank))
-        effects[self._own] = Effect(transition.pop not in ("", blank), tuple(reversed(transition.push)))
+        effects[self._own_stack] = Effect(transition.pop not in ("", blank), tuple(reversed(transition.push)))
         for read, top in cases:
-            reads = tuple({1: read, self._own: top}.get(stack, ANY) for stack in range(len(effects)))
+            reads = tuple({1: read, self._own_stack: top}.get(stack, ANY) for stack in range(len(effects)))
             rule = PdaRule(
                 state=transition.state,
                 reads=reads,
@@ -462,17 +497,18 @@ def _has_empty_cycle(automaton: OneWay) -> bool:
 
     This takes the automaton as deterministic, and follows each chain only for a bounded number of steps.
     """
-    empty: dict[str, list[OneWayTransition]] = defaultdict(list)
+    epsilon_moves: dict[str, list[OneWayTransition]] = defaultdict(list)
     for transition in automaton.transitions:
         if not transition.read:
-            empty[transition.state].append(transition)
-    firsts = [transition for transitions in empty.values() for transition in transitions]
-    for first in firsts:
+            epsilon_moves[transition.state].append(transition)
+    starts = [transition for transitions in epsilon_moves.values() for transition in transitions]
+    for first in starts:
+        # `stack` is the part of the stack that is known, top first: at the start, what `first` pops.
         transition, stack = first, first.pop
-        for _ in range(_MOST_EMPTY_STEPS // len(firsts)):
+        for _ in range(_MOST_EMPTY_STEPS // len(starts)):
             stack = transition.push + stack[len(transition.pop) :]
             following = next(
-                (each for each in empty.get(transition.next, ()) if stack.startswith(each.pop)), None
+                (each for each in epsilon_moves.get(transition.next, ()) if stack.startswith(each.pop)), None
             )
             if following is first:
                 return True

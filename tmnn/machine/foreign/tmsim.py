@@ -45,6 +45,7 @@ def read_tmsim(text: str, path: str) -> Machine:
     limits.TAPES.enforce(tapes, path)
     rules = [_rule(condition, action, tapes) for condition, action in _pairs(rows, tapes)]
     stop_on_errors(faults)
+    # A header's first token is its key, and the others are its values.
     values = {key: tokens(tree)[1:] for key, (_, tree) in headers.items()}
     machine = Machine(
         rules=tuple(dict.fromkeys(rules)),
@@ -82,6 +83,7 @@ def _statements(lines: Sequence[Line]) -> tuple[dict[str, Statement], list[State
             continue
         key = first[:-1].strip().casefold()
         earlier = headers.setdefault(key, Statement(line, tree))
+        # A header may be repeated with the same values. Of several names, the first counts.
         if key != "name" and list(map(_text, tokens(earlier.tree)[1:])) != list(map(_text, tokens(tree)[1:])):
             hint = f"it is first given on line {earlier.line.number}; keep one of the two"
             line.fault(first, f"`{key}:` is given twice", hint)
@@ -93,6 +95,7 @@ def _pairs(rows: Sequence[Statement], tapes: int) -> Iterator[tuple[Statement, S
 
     Only the first row that is out of place is reported, since all after it would pair up wrongly.
     """
+    # The first row has a state and a read for each tape. The second has a state, writes and moves.
     reading, acting = 1 + tapes, 1 + 2 * tapes
     for line, tree in rows:
         if (fields := len(tree.children)) not in (reading, acting):

@@ -53,6 +53,7 @@ def read_yaml(text: str, path: str) -> Machine:
     name = top["name"].value.content if "name" in top else ""
     if "source code" in top and isinstance(top["source code"].value.content, str):
         top = _map(parse_embedded(top["source code"].value, text), _DOCUMENT)
+    # This raises for the first key that is missing, at a key that is spelled like it if there is one.
     for key in [key for key in _REQUIRED if key not in top]:
         for other, entry in islice(top.items(), _MOST_COMPARED):
             if hint := did_you_mean(other, [key]):
@@ -65,7 +66,9 @@ class _YamlReader:
     """Reads the keys of a document. An error ends only its own rule, so that one run reports many."""
 
     def __init__(self, top: dict[str, Entry]) -> None:
+        """Take the document's top-level keys, and read its synonyms, which the rules may use."""
         self._faults: list[Diagnostic] = []
+        # These are the symbols that instructions write, even those of rules that never fire.
         self._written: set[str] = set()
         self._top = {key: entry.value for key, entry in top.items()}
         self._table = _map(self._top["table"], "the table maps states to their rules")
@@ -260,7 +263,10 @@ def _write_rules(converter: Converter, state: str, names: dict[str, str]) -> Ite
 
 @lru_cache(maxsize=4096)
 def _write_scalar(text: str, style: str | None = None) -> str:
-    """The text as an item of a `[list]`, where the most needs quoting, so that it can stand anywhere."""
+    """The text as an item of a `[list]`, where the most needs quoting, so that it can stand anywhere.
+
+    PyYAML writes a list of this one item, and the brackets are cut off. `style` is a quote to insist on.
+    """
     if not style and _NUMBER.fullmatch(text):
         return text
     # Only double quotes have escapes, which keep an unprintable character visible and on one line.

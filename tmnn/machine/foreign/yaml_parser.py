@@ -82,6 +82,7 @@ def parse_embedded(source: YamlNode, text: str) -> YamlNode:
     outer = split_lines(text)
 
     def in_the_file(span: Span) -> Span:
+        """Move a place down by the lines before the block, and right by the block's indentation."""
         number = min(source.span.line + span.line, len(outer))
         indent = max(len(outer[number - 1]) - len(span.text), 0)
         return span._replace(line=number, column=indent + span.column, text=outer[number - 1])
@@ -118,7 +119,7 @@ class _TreeBuilder:
         self._anchors: dict[str, tuple[YamlNode, int]] = {}
 
     def documents(self) -> list[YamlNode]:
-        """Those that are not empty."""
+        """The root node of each document in the text that is not empty."""
         nodes = []
         while self._loader.check_event():
             if isinstance(self._loader.get_event(), yaml.DocumentStartEvent):
@@ -137,6 +138,7 @@ class _TreeBuilder:
             node = node._replace(span=span)
         elif isinstance(event, yaml.ScalarEvent):
             event.value.encode()  # This raises on the escape of a surrogate, which is not a character.
+            # A long scalar counts as one more value for every 16 characters.
             node, size = YamlNode(nfc(event.value), span, event.style or ""), 1 + len(event.value) // 16
         else:
             node, size = self._collection(event, depth), 1
@@ -149,6 +151,7 @@ class _TreeBuilder:
     def _collection(self, start: Any, depth: int) -> YamlNode:
         """The list or the map that the event `start` has opened."""
         limits.NESTING.enforce(depth, str(self._span(start, start)))
+        # An earlier anchor of this name is forgotten, so that an alias to it in here is an error.
         self._anchors.pop(start.anchor, None)
         children = []
         while not self._loader.check_event(yaml.CollectionEndEvent):

@@ -63,7 +63,9 @@ class Headers:
     """A file's headers. `own` names further ones, which the caller reads from `statements`."""
 
     def __init__(self, statements: Iterable[Statement], own: Sequence[str] = ()) -> None:
+        """Read each header's line. One that is unknown or repeated is recorded as an error."""
         self.statements: dict[str, Statement] = {}
+        # These are the values for the machine's fields, and the place of each state that a header names.
         self._fields: dict[str, Any] = {}
         self._named_states: dict[str, Span] = {}
         known = [*_HEADERS, "advice", *own]
@@ -105,6 +107,7 @@ class Headers:
             faults.append(Diagnostic(message, self._named_states[state], "take it off one of the two lists"))
             fields["reject"] -= {state}
         examples = tuple(filter(None, map(example_of, tests)))
+        # These three are set afterwards, one at a time, so that an error can be placed at its header.
         default_input = fields.pop("default_input", "")
         advice = fields.pop("advice", None)
         nondeterministic = fields.pop("nondeterministic", False)
@@ -155,6 +158,7 @@ class Headers:
         field, read, many = _HEADERS[key]
         known_faults = len(line.faults)
         values = [read(line, token) for token in parts[1:]]
+        # Only `name:` and `tape:` may be empty. The error points at the second value, or at a lone key.
         if not many and len(values) != 1 and (values or key not in ("name", "tape")):
             hint = (
                 "put text that has spaces in double quotes" if values else "quote a symbol such as '#' or ' '"
@@ -200,7 +204,9 @@ def _with_input_symbols(
 
 
 def write_headers(automaton: Automaton[Any]) -> Iterator[str]:
+    """The header lines of a machine: `start:`, and each other one whose value is not the default."""
     if automaton.name is not None:
+        # A name needs quotes if it is empty, has space at an end, or holds `#`, a quote or a line end.
         plain = automaton.name == automaton.name.strip() != "" and not set(automaton.name) & set('#"\r\n')
         yield f"name: {automaton.name if plain else write_string(automaton.name)}"
     if automaton.nondeterministic:
@@ -230,7 +236,10 @@ def write_tests(automaton: Automaton[Any]) -> Iterator[str]:
 
 
 def write_document(headers: Iterable[str], rules: Sequence[Sequence[str]], tests: Iterable[str]) -> str:
-    """Three paragraphs, with the rules' columns aligned."""
+    """A file's text in three paragraphs: the headers, the rules and the tests. An empty one is left out.
+
+    Each rule is a row of columns. All but the last are padded to their widest entry, up to 48 characters.
+    """
     widths = [min(max(map(len, column)), 48) for column in zip(*rules, strict=True)]
     table = (" ".join(map(str.ljust, rule, widths[:-1])) + f" {rule[-1]}" for rule in rules)
     return "\n\n".join(filter(None, map("\n".join, (headers, table, tests)))) + "\n"

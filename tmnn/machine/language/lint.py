@@ -54,12 +54,14 @@ def overlaps(automaton: Automaton[Any]) -> Iterator[Diagnostic]:
     alphabet = frozenset([*automaton.alphabet, ANY_OTHER])
     for rules in automaton.rules_by_state.values():
         # Rules that read different symbols in their first column, as most do, cannot overlap.
-        firsts = [rule.reads[0].within(alphabet) for rule in rules]
-        if sum(map(len, firsts)) == len(frozenset().union(*firsts)):
+        first_reads = [rule.reads[0].within(alphabet) for rule in rules]
+        if sum(map(len, first_reads)) == len(frozenset().union(*first_reads)):
             continue
         boxes = [box_of(rule.reads, alphabet) for rule in rules]
         if not any(met := list(earlier_overlaps(boxes))):
             continue
+        # `earlier` has the positions of the earlier rules that overlap this one, and `pieces` the cases that
+        # they leave to it.
         for rule, box, earlier, pieces in zip(rules, boxes, met, first_match_boxes(boxes), strict=True):
             rivals = [position for position in earlier if not rules[position].has_wildcard]
             if rivals and not rule.has_wildcard:
@@ -157,6 +159,7 @@ def suggest_state(state: str, choices: Collection[str]) -> str:
 def _misspelled_targets(automaton: Automaton[Any], named_states: Collection[str]) -> Iterator[Diagnostic]:
     """A warning for each next state that has no rules, and is spelled nearly like one that has."""
     defined = {rule.state for rule in automaton.rules}.union(named_states)
+    # Each next state that is not defined is kept with the first rule that leads to it.
     dead_ends = {rule.next: rule for rule in reversed(automaton.rules) if rule.next not in defined}
     for state, rule in islice(dead_ends.items(), _most_suggestions(automaton)):
         # q7 beside q1 to q6 is a state to halt in, not a typo.
@@ -187,6 +190,7 @@ def _unreachable(automaton: Automaton[Any], named_states: Mapping[str, Span]) ->
     reached = reachable(automaton)
     places = {**named_states, **{state: rules[0].span for state, rules in rules_of.items() if rules}}
     for count, state in enumerate(state for state in places if state not in reached):
+        # A state that is declared, but that no rule names, may be a typo for one that a rule does name.
         unknown = state not in rules_of and count < _most_suggestions(automaton)
         hint = suggest_state(state, automaton.states) if unknown else ""
         hint = hint or f"no chain of rules leads here from {quoted(start)}"

@@ -42,6 +42,7 @@ _BITS_ALLOWED = {
 
 
 def read_pda(text: str, path: str) -> Pda:
+    """Read a `.pda` file: expand its macros, read its stacks and rules, and split its long pushes."""
     faults: list[Diagnostic] = []
     statements = expand(text, path, "pda", faults)
     headers = Headers(statements["header"], own=["stacks", "bits"])
@@ -59,12 +60,13 @@ def read_pda(text: str, path: str) -> Pda:
 
 
 def write_pda(pda: Pda) -> str:
+    """The automaton as the text of a `.pda` file. Each pair of stacks is the two halves of one tape."""
     tapes = (" ".join(filter(None, pda.stacks[stack : stack + 2])) for stack in range(0, len(pda.stacks), 2))
     rules = []
     for rule in pda.rules:
         tops, effects = write_sides(rule, pda.stacks)
         rules.append((write_state(rule.state), tops, "->", f"{effects} ", write_state(rule.next)))
-    headers = [*write_headers(pda), *["bits: yes"] * pda.bits, f"stacks: {', '.join(tapes)}"]
+    headers = [*write_headers(pda), *(["bits: yes"] if pda.bits else []), f"stacks: {', '.join(tapes)}"]
     return write_document(headers, rules, write_tests(pda))
 
 
@@ -84,7 +86,8 @@ def _require_bits(statements: Sequence[Statement], faults: list[Diagnostic]) -> 
         key, *values = tokens(tree)
         name = key.casefold()
         allowed = _BITS_ALLOWED.get(name)
-        for token in values[:1] if name == "test" else values[name == "advice:" :]:
+        # Of a test, only the input is checked. The first value of `advice:`, a tape's number, is skipped.
+        for token in values[:1] if name == "test" else values[1 if name == "advice:" else 0 :]:
             if not allowed or token.type == "COMMA":
                 continue
             text = line.symbol(token) if token.type == "QUOTED" else line.word(token)
@@ -122,6 +125,7 @@ def _rule(statement: Statement, stacks: Names, *, bits: bool) -> PdaRule | None:
     line, tree = statement
     stop_if_too_many(line.faults)
     known_faults = len(line.faults)
+    # The grammar gives the last effect and the next state as one subtree, which is taken apart here.
     tops, *written, ending = subtrees(tree)
     state, next_state = tokens(tree)[0], tokens(ending)[-1]
     written.append(Tree("effect", ending.children[:-1]))
@@ -163,6 +167,7 @@ def _effect(line: Line, tree: Tree[Token], stacks: Names) -> Effect:
     if spelled == ["keep"]:
         return KEEP
     pop = spelled[0] == "pop"
+    # After the `pop`, if there is one, the words alternate between `push` and what is pushed.
     verbs, items = spelled[pop::2], words[pop + 1 :: 2]
     if len(verbs) != len(items) or set(verbs) - {"push"}:
         line.fault(tree, f"{quoted(' '.join(words))} is not an effect", _EFFECTS_HINT)
@@ -189,6 +194,7 @@ def write_sides(rule: PdaRule, stacks: Names) -> tuple[str, str]:
 
 
 def _write_effect(effect: Effect, stacks: Names) -> str:
+    """An effect as a rule spells it, such as `keep` or `pop push a push left.top`."""
     items = (
         write_symbol(item) if isinstance(item, str) else f"{stacks[item.stack]}.top" for item in effect.push
     )

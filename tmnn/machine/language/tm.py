@@ -39,6 +39,10 @@ _MACRO = re.compile(r"^\s*(for|routine|import)\b|\S\(", re.IGNORECASE)
 
 
 def read_tm(text: str, path: str) -> Machine:
+    """Read a `.tm` file. The first rule's reads tell the number of tapes.
+
+    Simple rules are taken out before parsing, for speed, and then merged with the others in line order.
+    """
     faults: list[Diagnostic] = []
     simple: list[Rule] = []
     statements = expand(text, path, "tm", faults, partial(_without_simple_rules, simple))
@@ -67,6 +71,7 @@ def _without_simple_rules(rules: list[Rule], lines: list[Line]) -> list[Line]:
     match = re.compile(_SIMPLE_RULE.replace("{N}", f"{{{commas}}}")).fullmatch
     if not first or not match(first.text):
         return lines
+    # A match has five groups: the state, the reads, the writes, the moves and the next state.
     found = [line is not first and match(line.text) for line in lines]
     others = [line for line, parts in zip(lines, found, strict=True) if not parts]
     if any(_MACRO.search(line.text) for line in others):
@@ -83,6 +88,7 @@ def _without_simple_rules(rules: list[Rule], lines: list[Line]) -> list[Line]:
 @lru_cache(4096)
 def _rule_with(reads: str, writes: str, moves: str) -> partial[Rule]:
     """What makes a simple rule with these three columns. Few rules of a large machine differ in them."""
+    # Symbols and moves are single characters, so `[::2]` drops the `|` or `,` between them.
     read = tuple(ANY if each == "*" else Read.of(each[::2]) for each in reads.split(","))
     written = tuple(None if each == "*" else each for each in writes[::2])
     return partial(Rule, reads=read, writes=written, moves=tuple(map(_MOVES.__getitem__, moves[::2])))
@@ -113,6 +119,7 @@ def _rule(statement: Statement, tapes: int) -> Rule | None:
 
 
 def _move(line: Line, token: Token) -> Move:
+    """The move that a token spells, in either case. After an error it is S."""
     spelling = token.upper()
     if spelling not in _MOVES:
         hint = (

@@ -53,6 +53,7 @@ class Line:
         return self.span_at(start, end - start)
 
     def span_at(self, start: int, width: int) -> Span:
+        """The place of `width` characters from the offset `start`, which counts from 0."""
         return Span(self.path, self.number, start + 1, width, self.text, self.context)
 
     def fault(self, part: Token | Tree[Token], message: str, hint: str = "") -> None:
@@ -105,6 +106,7 @@ class Line:
         )
 
     def _read(self, parts: list[Token]) -> Read:
+        """One read from its tokens: `a|b` lists symbols, `*` is any, and `*!a|b` is any but those listed."""
         wildcard = parts[0].type in ("STAR", "ALL_BUT")
         return Read(frozenset(map(self.symbol, parts[1:] if wildcard else parts)), wildcard)
 
@@ -123,6 +125,7 @@ def subtrees(tree: Tree[Token]) -> list[Tree[Token]]:
 
 
 def write_string(text: str) -> str:
+    """The text in double quotes, with its backslashes and double quotes escaped."""
     if "\n" in text or "\r" in text:
         raise TmnnError(f"{quoted(text)} holds a line end, so it cannot be written")
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
@@ -213,6 +216,7 @@ def explain(line: Line, error: UnexpectedInput, language: str, meant: str | None
             shape = "`#` starts a comment; write `'#'` for the symbol"
         return Diagnostic("the line ends too early", line.span_at(end, 1), shape)
     start = error.pos_in_stream or 0
+    # The unexpected word is an arrow, a quoted text, a plain word, or else one character.
     found = re.match(r"""->|"[^"]*"|'[^']*'|[^\s#*,|'":]+|.""", text[start:])
     word = found[0] if found else ""
     hint = meant or _hint(text, word) or shape

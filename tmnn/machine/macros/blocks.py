@@ -48,6 +48,7 @@ class Block:
 def read_blocks(lines: Iterable[Line], language: str) -> list[Block]:
     """Parse the lines of a "tm" or "pda" file, and nest them by indentation. Gives the outermost ones."""
     top: list[Block] = []
+    # These are the loops and routines around the present line, innermost last, each after its indentation.
     open_blocks: list[tuple[str, Block]] = []
     for line in lines:
         indent = line.text[: len(line.text) - len(line.text.lstrip())]
@@ -93,6 +94,7 @@ def _parsed(line: Line, language: str, *, in_block: bool) -> Block:
     # A range may use a variable from earlier in its own line.
     if with_braces and with_braces.data == "loop":
         return Block(line, with_braces)
+    # The macro grammar's error, the last, explains a failed macro. The first error explains any other line.
     if shape := _shape_meant(line.text):
         line.faults.append(explain(line, errors[-1], language, shape))
     else:

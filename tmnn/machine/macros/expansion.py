@@ -67,6 +67,8 @@ class _Expander:
     """Expands one file. `_reads` keeps the worked-out reads that are the same in every iteration."""
 
     def __init__(self, scope: Scope) -> None:
+        # `_machine` is the file's own rules, as opposed to a routine's. `_reads` is keyed by the `id` of a
+        # read's syntax tree. `_spent` has the work that has been counted so far against each limit.
         self._machine = RuleCopy(scope)
         self._reads: dict[int, KnownRead] = {}
         self._spent: Counter[limits.Limit] = Counter()
@@ -80,6 +82,7 @@ class _Expander:
                 tree = self._header(block.line, block.tree) if block.kind == "header" else block.tree
                 found[block.kind].append(Statement(block.line, tree))
             elif block.kind == "set" and block.tree:
+                # Each set is worked out here only to report its errors, even if no rule uses it.
                 self._machine.scope.members(self._machine.scope.own["set", tokens(block.tree)[0][:-1]])
         own = self._rules_of(self._machine, [b for b in blocks if b.kind in ("rule", "loop")], None)
         called = list(self._called_rules())
@@ -194,6 +197,7 @@ class _Expander:
         last = last_token(tree)
 
         def substituted(part: Token | Tree[Token]) -> Token | Tree[Token]:
+            """A part of the rule's tree, with its reads, its expressions and the next state filled in."""
             if isinstance(part, Tree):
                 if part.data == "read":
                     return self._read(pending.instance, part)
@@ -206,6 +210,7 @@ class _Expander:
                 return value_token(str(interpolated(str(part), variables)), part)
 
         rule = Tree(tree.data, [pending.state, *map(substituted, tree.children[1:])])
+        # The rule's first subtree holds its reads. None of them can be empty unless there was a fault.
         reads = subtrees(subtrees(rule)[0]) if line.faults else []
         if any(isinstance(read, KnownRead) and not read.read.symbols for read in reads):
             return None
@@ -218,6 +223,7 @@ class _Expander:
         parts = tokens(read)
         if not any(part.type == "WORD" and len(part) > 1 for part in parts):
             return read
+        # In `*!a|b`, the first token is the `*!`, and the symbols follow it.
         wildcard = parts[0].type == "ALL_BUT"
         symbols = instance.copy.scope.symbols(instance.line, parts[wildcard:], instance.variables)
         known = KnownRead(read, Read(frozenset(symbols), wildcard))

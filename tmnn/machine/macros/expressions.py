@@ -54,6 +54,7 @@ def unquoted(text: str) -> str:
 
 
 def is_true(value: Value) -> bool:
+    """Every value is true but the number 0, even a text that is not a number."""
     return _as_number(value) != 0
 
 
@@ -143,19 +144,24 @@ class _Compiler(Transformer[Token, Expression]):
         return compute
 
     def comparison(self, *parts: Expression) -> Expression:
+        """A chain such as `a < b <= c`, whose `parts` are operands and signs in turn. It is 1 if all hold."""
         pairs = list(zip(map(str, parts[1::2]), parts[::2], parts[2::2], strict=False))
         return lambda variables: int(all(_compare(sign, a(variables), b(variables)) for sign, a, b in pairs))
 
     def denial(self, operand: Expression) -> Expression:
+        """`not x`, which is 1 or 0."""
         return lambda variables: int(not is_true(operand(variables)))
 
     def both(self, left: Expression, right: Expression) -> Expression:
+        """`x and y`, which is 1 or 0."""
         return lambda variables: int(is_true(left(variables)) and is_true(right(variables)))
 
     def either(self, left: Expression, right: Expression) -> Expression:
+        """`x or y`, which is 1 or 0."""
         return lambda variables: int(is_true(left(variables)) or is_true(right(variables)))
 
     def choice(self, then: Expression, condition: Expression, otherwise: Expression) -> Expression:
+        """`x if condition else y`, of which only the chosen side is computed."""
         return lambda variables: (then if is_true(condition(variables)) else otherwise)(variables)
 
 
@@ -196,6 +202,7 @@ def value_of(token: Token, variables: Variables | None) -> Value:
 @lru_cache(4096)
 def _parts(word: str) -> tuple[str | Expression, ...]:
     """A word cut into plain text and compiled expressions: `q{a}x` gives `q`, the expression `a`, and `x`."""
+    # The pieces at even positions are plain text, and those at odd ones are expressions in their braces.
     pieces = re.split(f"({_BRACES})", word)
     if any(brace in piece for piece in pieces[::2] for brace in "{}"):
         raise TmnnError(f"the braces in {quoted(word)} do not match", "a brace by itself is written {'{'}")

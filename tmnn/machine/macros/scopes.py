@@ -116,8 +116,10 @@ class Scope:
 
     def members(self, definition: Definition) -> list[str]:
         """The symbols of one of this file's sets. They are worked out once."""
+        # A set's name is written with a colon, which is cut off.
         name, block = definition.name[:-1], definition.block
         if name not in self._sets and block.tree:
+            # None marks a set that is being worked out, so their count is the depth of this recursion.
             limits.NESTING.enforce(list(self._sets.values()).count(None))
             self._sets[name] = None
             self._sets[name] = self.symbols(block.line, tokens(subtrees(block.tree)[0]), None)
@@ -154,6 +156,8 @@ class Importer:
 
     def __init__(self, faults: list[Diagnostic]) -> None:
         self._faults = faults
+        # Both are keyed by a file's real path. `_scopes` has the files that have been read. `_reading` has
+        # the chain of imports in progress, outermost first, each with its path as messages give it.
         self._scopes: dict[str, Scope] = {}
         self._reading: dict[str, str] = {}
 
@@ -177,7 +181,7 @@ class Importer:
 
     def _imported(self, name: str, importer: str, language: str) -> Scope:
         """The scope of the file that `import "name"` means in the file at the path `importer`."""
-        path, file = _located(name, importer)
+        path, file = _located(name, importer)  # `file` is None unless it is a bundled library.
         if (key := os.path.realpath(path)) in self._reading:
             cycle = [*list(self._reading.values())[list(self._reading).index(key) :], path]
             message = f"these imports go round in a circle: {' imports '.join(cycle)}"

@@ -60,6 +60,7 @@ class States:
 
     def __init__(self, machine: Scope) -> None:
         self._language, self.lint = machine.language, MacroLint(machine)
+        # `_names` has the name of each copy, by its routine and its arguments. `_taken` has those names.
         self._names: dict[tuple[object, ...], str] = {}
         self._taken: set[str] = set()
         self.pending: deque[tuple[RuleCopy, Definition, Variables]] = deque()
@@ -73,6 +74,7 @@ class States:
             name = self._plain_name(instance, token)
         self.lint.saw_defined(name)
         if copy.name:
+            # The first state of a copy is named as the call is, and any other `call.state`.
             name = copy.own.setdefault(_key(name), f"{copy.name}.{name}" if copy.own else copy.name)
         return value_token(name, token)
 
@@ -115,6 +117,7 @@ class States:
             is_quoted = isinstance(term, Token) and term.type in ("STRING", "QUOTED")
             if not is_quoted and not isinstance(name, Argument):
                 self.lint.saw_target(name, instance.line, word, copy.scope)
+            # A state that this copy's rules leave is its own. Otherwise an argument means the caller's state.
             state = copy.own.get(_key(name), name.state if isinstance(name, Argument) else name)
         argument = Argument(name)
         argument.state = state
@@ -167,8 +170,8 @@ def value_token(value: str, written: Token) -> Token:
 def context_of(copy: RuleCopy, variables: Variables) -> str:
     """What a message says of a rule's origin, as in `c = a; in seek(a), called at m.tm:3`."""
     values = ", ".join([f"{name} = {shorten(str(value), 24)}" for name, value in variables.items()])
-    earlier = [f"and {counted(copy.depth - len(copy.calls), 'call')} more"] * (copy.depth > len(copy.calls))
-    return "; ".join(filter(None, [values, *copy.calls, *earlier]))
+    earlier = f"and {counted(more, 'call')} more" if (more := copy.depth - len(copy.calls)) > 0 else ""
+    return "; ".join(filter(None, [values, *copy.calls, earlier]))
 
 
 # A machine may well stop in a state such as `found(x)` or `count(12)`.
@@ -185,11 +188,17 @@ class MacroLint:
 
     def __init__(self, machine: Scope) -> None:
         self._machine = machine
+        # These are the file's own routines that have not been called so far.
         self._unused = {name for kind, name in machine.own if kind == "routine"}
+        # These are the base names of the states that have rules, or that a header gives a verdict.
         self._known: set[str] = set()
+        # For each base name that a rule leads to, this has the first such state, and where it was written.
         self._entered: dict[str, tuple[str, Line, Token, Scope]] = {}
+        # These are the `id`s of the syntax trees that `saw_rule` has looked at.
         self._seen: set[int] = set()
+        # Each word that is spelled like a variable is kept with whether it is a symbol, and its place.
         self._bare: list[tuple[str, bool, Span]] = []
+        # This has the place of each call with a bare `*` for an argument, by the `id` of its token.
         self._stars: dict[int, Span] = {}
 
     def saw_defined(self, state: str) -> None:
@@ -233,6 +242,7 @@ class MacroLint:
     def _hint(self, base: str, state: str, token: Token, scope: Scope) -> str:
         """How to mend a state without rules that looks like a failed call, or "" if it does not look so."""
         routines = scope.names("routine")
+        # A name without brackets is suspect only if it is a routine's.
         if base == state:
             is_routine = len(base) > 1 and base in routines
             return f"a call has brackets, as in `{base}(…)`" if is_routine else ""
