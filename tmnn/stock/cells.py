@@ -44,6 +44,7 @@ PARAMETERS = ("weight_ih_l0", "weight_hh_l0", "bias_ih_l0", "bias_hh_l0")
 
 
 def require_room(cell: Cell, neurons: int) -> None:
+    """Refuse a net whose recurrent matrix, in this cell, would have more numbers than the limit allows."""
     limits.ROBUST_NUMBERS.enforce(len(cell.blocks) * neurons**2)
 
 
@@ -64,7 +65,11 @@ class Weights:
 
     @classmethod
     def of_circuit(cls, feeds: Reals, matrix: Reals, constants: Reals, initial: Bits) -> "Weights":
-        """The RNN for L, K and c. From a state of zeros, one further line gives it the `initial` bits."""
+        """The RNN for L, K and c. From a state of zeros, one further line gives it the `initial` bits.
+
+        `feeds` is L, as [neurons, symbols], `matrix` is K, and `constants` is c. Since x = (h + 1) / 2, the
+        sum 2·(K·x + L·u + c) − 1 is K·h + 2·L·u plus a bias, and all of that is multiplied by the gain.
+        """
         bias = GAIN * (matrix.sum(axis=1) + 2 * constants - 1)
         start = np.where(initial, GAIN, -GAIN) - bias
         arrays = np.column_stack([2 * GAIN * feeds, start]), GAIN * matrix, np.zeros_like(bias), bias
@@ -86,6 +91,10 @@ class Weights:
         return rows, columns, self.weight_hh[rows, columns].astype(np.float64)
 
     def as_cell(self, cell: Cell) -> "Weights":
+        """The same circuit in another cell. Only an RNN's weights can be converted.
+
+        They become the candidate's block. The gates get no weights, and a bias that holds them open or shut.
+        """
         if cell == self.cell:
             return self
         if self.cell.name != "rnn":
@@ -94,6 +103,7 @@ class Weights:
         require_room(cell, self.neurons)
 
         def stacked(array: Reals, gate: float = 0) -> Reals:
+            """A parameter with `array` as the candidate's block, and ±`gate` in each open or shut gate's."""
             parts = [array if role == CANDIDATE else np.full_like(array, role * gate) for role in cell.blocks]
             return np.concatenate(parts) + 0  # Adding zero leaves no -0.
 
@@ -106,21 +116,23 @@ class Weights:
 
     def tick(self, state: CellState, line: int | None) -> CellState:
         """One update in float64, with this input line on, or none."""
-        fed, recurrent = self._fed[-1 if line is None else line], self._times(state.h) + self.bias_hh
+        # The last row of `_by_line` is for no line.
+        fed, recurrent = self._by_line[-1 if line is None else line], self._times_hh(state.h) + self.bias_hh
         return updated(self.cell.name, state, fed, recurrent)
 
     @cached_property
-    def _fed(self) -> Reals:
+    def _by_line(self) -> Reals:
         """What each line adds, with its bias, and last what is added when no line is on."""
         return np.vstack([self.weight_ih.T, np.zeros(len(self.bias_ih))]) + self.bias_ih
 
     @cached_property
     def _dense(self) -> Reals | None:
-        """A matrix with noise on it has no zeros to skip."""
+        """The recurrent matrix in float64 if it has too few zeros to skip, as with noise on it; else None."""
         is_dense = np.count_nonzero(self.weight_hh) > self.weight_hh.size // 16
         return self.weight_hh.astype(np.float64) if is_dense else None
 
-    def _times(self, h: Reals) -> Reals:
+    def _times_hh(self, h: Reals) -> Reals:
+        """The recurrent matrix times `h`. For a sparse matrix, `bincount` adds up each row's terms."""
         if self._dense is not None:
             return self._dense @ h
         rows, columns, values = self.entries
@@ -128,6 +140,7 @@ class Weights:
 
 
 def sigmoid(z: Reals) -> Reals:
+    """The logistic function. It goes through tanh, which cannot overflow as an exponential can."""
     return np.asarray((1 + np.tanh(z / 2)) / 2)
 
 
@@ -139,11 +152,13 @@ def updated(
     if cell in ("rnn", "relu"):
         return CellState(np.tanh(total) if cell == "rnn" else np.maximum(total, 0), c)
     units = h.shape[-1]
+    # The first axis of `blocks` is the gate or candidate, in PyTorch's order.
     blocks = total.reshape(*h.shape[:-1], -1, units).swapaxes(0, -2)
     if cell == "gru":
         reset, update = sigmoid(blocks[:2])
         candidate = np.tanh(fed[..., -units:] + reset * recurrent[..., -units:])
         return CellState((h - candidate) * update + candidate, c)
+    # This is an LSTM. `entry` is its input gate, and block 2 is its candidate, which takes tanh instead.
     entry, forget, _, output = sigmoid(blocks)
     c = forget * c + entry * np.tanh(blocks[2])
     return CellState(output * np.tanh(c), c)

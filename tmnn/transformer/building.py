@@ -71,9 +71,15 @@ class _WordCase(NamedTuple):
 
 
 def compile_transformer(machine: Machine | Pda, context: int = CONTEXT, soft: bool = False) -> Transformer:
+    """Build a GPT-2 whose greedy decoding writes the machine's transcript, in at most `context` tokens.
+
+    The cases of the transition table give the vocabulary, and that gives the layout of the residual stream.
+    Both layers are described as heads and units over that stream, and `assemble` turns them into weights.
+    """
     (limits.SOFT_CONTEXT if soft else limits.CONTEXT).enforce(context)
     notation = Notation(machine.alphabet, machine.tapes, isinstance(machine, Pda), context)
     digits = len(machine.advice.digits) if machine.advice else 0
+    # Each digit of advice takes a round. ⟨begin⟩, <run> and one further round must fit too.
     if digits and (needed := (digits + 1) * (notation.columns + 1) + 2) > context:
         message = f"writing down {counted(digits, 'digit')} of advice takes {needed:,} tokens"
         raise TmnnError(message, "compile with a larger --context, or with less advice")
@@ -94,11 +100,13 @@ def compile_transformer(machine: Machine | Pda, context: int = CONTEXT, soft: bo
     tokens = [*map(stream.of_word, vocabulary.words), *map(stream.of_cell, notation.cells)]
     positions = list(map(stream.of_position, range(context)))
     output = [*stream.new_cell.rails, *stream.word.rails]
+    # These stand for what attention 0 adds at a typical token, which sets the scale of a soft LayerNorm.
     copied_cells = [rail for code in stream.cells[1:] for rail in code.of(FIRST_CELL)]
     gpt = assemble(stream, tokens, positions, layers, output, usual=copied_cells)
     net = Transformer(
         gpt, vocabulary, stream.parts, machine.default_input, machine.default_head, machine.advice_tape
     )
+    # MLP 1 begins with one unit for each case, in order, so a case's index is its unit's number.
     numbers = machine.rule_numbers
     net.rule_numbers = {f"mlp1.{unit}": numbers[id(c.rule)] for unit, c in enumerate(cases) if c.rule}
     return net
@@ -108,6 +116,7 @@ class _Stream(Residual):
     """The residual stream. `cells[d]` and `times[d]` are those of the token d places back."""
 
     def __init__(self, vocabulary: Vocabulary, soft: bool) -> None:
+        """Allot the coordinates of each part of the stream, grouped by what first writes to the part."""
         super().__init__(soft)
         notation, self.numbers = vocabulary.notation, vocabulary.numbers
         following = dict.fromkeys(word.next for word in vocabulary.words if word.next)
@@ -116,6 +125,7 @@ class _Stream(Residual):
         self.context, self.columns = notation.context, notation.columns
         self.limit = self.numbers[notation.word("limit", None)]
         time_bits, state_bits = _bits(notation.context), _bits(len(self.states))
+        # 1 to k serve both as the columns' numbers in the names of parts, and as distances back.
         numbered = behind = range(1, self.columns + 1)
 
         # From the token's embedding
@@ -165,7 +175,11 @@ class _Stream(Residual):
         return self.recency * (end + max(end // 8, 8))
 
     def of_word(self, word: Word) -> Iterator[int]:
-        """The coordinates that are 1 in a word's embedding."""
+        """The coordinates that are 1 in a word's embedding.
+
+        They give its number, its next state, a flag for some roles, and each column's write and move. ⟨begin⟩
+        writes FRESH in every column, and <run> has the move "home", which puts each head on the first cell.
+        """
         yield from self.word.of(self.numbers[word])
         if word.next:
             yield from self.next.of(self.states[word.next])
@@ -191,6 +205,7 @@ class _Stream(Residual):
             yield from (each for bit, each in enumerate(time) if max(position - distance, 0) >> bit & 1)
         if position == self.context - 2:
             yield self.at_limit
+        # The position's era is the first one that ends after it. Only a soft model has eras.
         yield from [flag for end, flag in self.eras.items() if position < end][:1]
 
 
@@ -202,13 +217,15 @@ def _look_back_head(stream: _Stream, distance: int) -> AttentionHead:
     """
     bits = zip(stream.times[distance], stream.times[0], strict=True)
     cost = _SOFT_WRONG_BIT_COST if stream.soft else _WRONG_BIT_COST
-    terms = [ScoreTerm(cost, query={wanted: 2, ONE: -1}, key={own: 1}) for wanted, own in bits]
+    # The query is +1 where the wanted position has a 1 bit, and -1 where it has a 0 bit.
+    terms = [ScoreTerm(cost, query={wanted: 2, ONE: -1}, key={actual: 1}) for wanted, actual in bits]
     copies = _pairs(stream.cells[0].rails, stream.cells[distance].rails)
     if distance < stream.columns:
         # If the word is here, this column's cell comes next. `moves[0]` gathers the move for it.
         return AttentionHead(
             terms, copies + _pairs(stream.moves[distance].values(), stream.moves[0].values())
         )
+    # If the word is k places back, the round's cells are complete, and its next state is the state now.
     return AttentionHead(
         terms, [*copies, *_pairs(stream.next.rails, stream.state.rails), (stream.is_cell, stream.after_cells)]
     )
@@ -220,9 +237,11 @@ def _input_cell_units(stream: _Stream) -> Iterator[AndUnit]:
     A symbol that is being printed follows cell tokens, which name its cell, so `after_cells` bars them.
     """
     cell, time = stream.cells[-1], stream.times[0]
+    # `one` is the coordinate that is on if this bit of the position is 1. Each rail gets a unit.
     for bit, one in enumerate(time):
         yield AndUnit([stream.is_symbol], [stream.after_cells, one], {cell.rail(bit, 0): 1})
         yield AndUnit([stream.is_symbol, one], [stream.after_cells], {cell.rail(bit, 1): 1})
+    # A cell has one more bit than a position, its sign, which is 0 here.
     yield AndUnit([stream.is_symbol], [stream.after_cells], {cell.rail(len(time), 0): 1})
 
 
@@ -234,6 +253,7 @@ def _soft_units(stream: _Stream) -> Iterator[AndUnit]:
     """
     if stream.soft:
         yield AndUnit([stream.is_symbol], [stream.after_cells], {stream.is_input: 1})
+    # Only a soft model has eras, so for any other this loop yields nothing.
     for (end, era), column in product(stream.eras.items(), range(stream.columns)):
         share = stream.wrong_cost(end) / stream.wrong_cost(stream.span)
         for source, target in _pairs(stream.cells[-2 - column].rails, stream.sought[column].rails):
@@ -288,28 +308,36 @@ def _next_word_units(stream: _Stream, cases: Iterable[_WordCase]) -> Iterator[An
     them.
     """
     for state, box, word, _ in cases:
-        others = [
+        wrong_symbols = [
             read[number]
             for read, symbols in zip(stream.reads, box, strict=True)
             for symbol, number in stream.symbols.items()
             if symbol not in symbols
         ]
         output = dict.fromkeys(stream.word.of(stream.numbers[word]), _OUTPUT_GAIN)
+        # `opposites` has the other rail of each bit of the state's number. A soft unit needs only the first
+        # bit's rail, and bars the opposites of the other bits.
         needs, opposites = stream.state.of(stream.states[state]), stream.state.of(~stream.states[state])
         needed = 1 if stream.soft else len(needs)
-        yield AndUnit(needs[:needed], [*opposites[needed:], *others, stream.moves[0]["home"]], output)
+        yield AndUnit(needs[:needed], [*opposites[needed:], *wrong_symbols, stream.moves[0]["home"]], output)
 
 
 def _next_cell_units(stream: _Stream) -> Iterator[AndUnit]:
-    """Units that copy the cell of k places back, and flip the bits that adding or subtracting 1 changes."""
+    """Units that copy the cell of k places back, and flip the bits that adding or subtracting 1 changes.
+
+    Adding 1 flips a run of low 1 bits and the 0 above it, and subtracting 1 does so for a run of 0 bits.
+    There is a unit for each direction and each length of that run. One more unit gives the first cell after
+    <run>.
+    """
     old, new, move = stream.cells[-1], stream.new_cell, stream.moves[0]
     yield AndUnit([move["home"]], [], dict.fromkeys(new.of(FIRST_CELL), _OUTPUT_GAIN))
     yield from (
         AndUnit([source], [], {target: _OUTPUT_GAIN}) for source, target in _pairs(old.rails, new.rails)
     )
-    for direction, carries in [("R", 1), ("L", 0)]:
+    for direction, run_bit in [("R", 1), ("L", 0)]:
         for length in range(old.bits + 1):
-            flipped = list(enumerate([*[carries] * length, 1 - carries][: old.bits]))
+            # These are the bits that change, each as its index and its old value.
+            flipped = list(enumerate([*[run_bit] * length, 1 - run_bit][: old.bits]))
             output = {new.rail(bit, value): -_OUTPUT_GAIN for bit, value in flipped}
             output |= {new.rail(bit, 1 - value): _OUTPUT_GAIN for bit, value in flipped}
             needs, bars = [old.rail(bit, value) for bit, value in flipped], []
@@ -337,7 +365,10 @@ def _bits(count: int) -> int:
 
 
 def _cases_of(machine: Machine | Pda, notation: Notation) -> list[_WordCase]:
-    """The disjoint cases of every state that the rules or the bookkeeping lead to."""
+    """The disjoint cases of every state that the rules or the bookkeeping lead to.
+
+    This is a breadth-first search from the first state: `states` grows while the loop goes through it.
+    """
     states, cases = [first_state(machine)], list[_WordCase]()
     seen = set(states)
     for state in states:
@@ -353,6 +384,10 @@ def _cases_of(machine: Machine | Pda, notation: Notation) -> list[_WordCase]:
 
 
 def _bookkeeping_cases(machine: Machine | Pda, notation: Notation, state: Control) -> Iterator[_WordCase]:
+    """The cases of a bookkeeping state: one for each word, with all the symbols that lead to that word.
+
+    Such a state reads one column, so the other columns may hold anything.
+    """
     column, table = bookkeeping_table(notation, machine, state)
     symbols_of = defaultdict(set)
     for symbol, word in table.items():
@@ -373,6 +408,7 @@ def _step_cases(machine: Machine | Pda, notation: Notation, state: Control) -> I
             elif rule:
                 word = _tape_word(rule, box)
             else:
+                # No rule covers these symbols, so the machine stops.
                 word = verdict_word(notation, machine.verdict(state.name))
             reads = (read | {FRESH} if blank in read else read for read in _by_column(box, notation))
             yield _WordCase(state, tuple(reads), word, rule)
@@ -383,13 +419,14 @@ def _copied_reads(rule: Rule | PdaRule | None) -> set[int]:
     if isinstance(rule, PdaRule):
         pushed = (item for stack in range(len(rule.effects)) for item in _changes(rule, stack))
         return {item.stack for item in pushed if isinstance(item, Top)}
+    # A write of None keeps the symbol. Only the first tape's is spelled out, as `_tape_word` says.
     return {0} if rule and rule.writes[0] is None else set()
 
 
 def _split_by_symbol(box: Box, columns: set[int]) -> Iterator[Box]:
     """Split a box into boxes that have a single symbol in each of these columns."""
-    singly = [[frozenset(symbol) for symbol in sorted(read)] for read in box]
-    return product(*(singly[at] if at in columns else [read] for at, read in enumerate(box)))
+    singletons = [[frozenset(symbol) for symbol in sorted(read)] for read in box]
+    return product(*(singletons[column] if column in columns else [read] for column, read in enumerate(box)))
 
 
 def _by_column(box: Box, notation: Notation) -> Box:
@@ -399,12 +436,16 @@ def _by_column(box: Box, notation: Notation) -> Box:
 
 def _tape_word(rule: Rule, box: Box) -> Word:
     """The word of a Turing machine's rule. It always writes on the first tape, which printing needs."""
+    # If the rule keeps the symbol, the box has just one for this tape, and `min` takes it out.
     writes = (rule.writes[0] or min(box[0]), *rule.writes[1:])
     return Word("step", writes, "".join(rule.moves), Control("machine", rule.next))
 
 
 def _changes(rule: PdaRule, stack: int) -> tuple[str | Top | None, str | Top | None]:
-    """What replaces a stack's top, and what goes above that."""
+    """What replaces a stack's top, and what goes above that. Each is None if nothing is written there.
+
+    A `Top` stands for the symbol that was read on some stack. Putting a stack's own top back is no write.
+    """
     pop, push = rule.effects[stack]
     items: list[str | Top | None] = [*push] if pop else [None, *push]
     top, above = [*items, None, None][:2]
@@ -413,6 +454,7 @@ def _changes(rule: PdaRule, stack: int) -> tuple[str | Top | None, str | Top | N
 
 def _pda_word(rule: PdaRule, box: Box) -> Word:
     """The word of a PDA's rule. A pop moves the head right, and a push moves it left."""
+    # This is the stack of each column. The box has one symbol for any stack whose top is copied.
     stacks = list(map(partner, range(len(box))))
     writes, pushes = (
         tuple(min(box[item.stack]) if isinstance(item, Top) else item for item in items)

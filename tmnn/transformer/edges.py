@@ -20,9 +20,13 @@ class HookEdge(NamedTuple):
 
 
 def circuit_of(heads: int, soft: bool) -> list[HookEdge]:
-    """The edges, in the order of their targets."""
+    """The edges, in the order of their targets.
+
+    `needs` maps each hook that reads the stream to the parts whose output it depends on.
+    """
     token, position = ("hook_embed", None), ("hook_pos_embed", None)
     mlp_0, mlp_1 = ((f"blocks.{layer}.hook_mlp_out", None) for layer in (0, 1))
+    # These are the heads of layer 0, which look back, and those of layer 1, which read the tapes.
     back, reading = ([(f"blocks.{layer}.attn.hook_result", h) for h in range(heads)] for layer in (0, 1))
     # The sources of the cell of the token so many places back
     cells: list[_Node] = [token, *back]

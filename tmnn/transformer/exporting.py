@@ -77,6 +77,7 @@ class TransformerExport:
     dtype = "float32"
 
     def __init__(self, known: dict[str, Any], has_limit: bool) -> None:
+        """`known` has the model's facts, and `has_limit` says whether it has the token <limit>."""
         self.facts = {key: known[key] for key in ("target", "neurons", "weights", "parameters", "context")}
         sizes = f"{known['parameters']:,} parameters, {self.dtype}, a context of {known['context']:,} tokens"
         self.summary = f"{known['target']}, GPT-2, {sizes}"
@@ -85,7 +86,10 @@ class TransformerExport:
 
 
 def write_hf(gpt: Gpt2, vocabulary: Vocabulary, meta: object, example: str, path: StrPath) -> None:
-    """`meta` goes into the configuration, and the model card runs the input `example`."""
+    """Write a Hugging Face folder: the weights, their configuration, a tokenizer and a model card.
+
+    `meta` goes into the configuration, and the model card runs the input `example`.
+    """
     _require_plain_symbols(vocabulary)
     shape = gpt.shape
     config = {
@@ -117,6 +121,7 @@ def generation_config(shape: Shape) -> dict[str, object]:
 
 
 def size_settings(shape: Shape) -> dict[str, object]:
+    """The model's sizes, under the keys that GPT-2's `config.json` has for them."""
     return {
         "vocab_size": shape.tokens,
         "n_positions": shape.context,
@@ -128,6 +133,7 @@ def size_settings(shape: Shape) -> dict[str, object]:
 
 
 def _card(shape: Shape, vocabulary: Vocabulary, example: str) -> str:
+    """The text of the model card, whose sample code runs the input `example`."""
     limit = vocabulary.limit
     return _CARD.format(
         layers=LAYERS,
@@ -159,6 +165,7 @@ def added_token(text: object) -> dict[str, object]:
 def tokenizer_json(vocabulary: Vocabulary) -> dict[str, object]:
     """For the tokenizers library. <unknown> and <limit> are not special, so that they are printed."""
     texts, begin = vocabulary.texts, vocabulary.texts[BEGIN]
+    # These are the pieces of the templates that put ⟨begin⟩ before one sequence, or before a pair.
     start = {"SpecialToken": {"id": begin, "type_id": 0}}
     first, second = ({"Sequence": {"id": name, "type_id": 0}} for name in "AB")
     return {
@@ -191,6 +198,7 @@ def tokenizer_json(vocabulary: Vocabulary) -> dict[str, object]:
 
 
 def tokenizer_config(vocabulary: Vocabulary) -> dict[str, object]:
+    """The content of `tokenizer_config.json`. Padding goes on the left, as generating in a batch needs."""
     return {
         "tokenizer_class": "PreTrainedTokenizerFast",
         "bos_token": vocabulary.texts[BEGIN],
@@ -204,6 +212,7 @@ def tokenizer_config(vocabulary: Vocabulary) -> dict[str, object]:
 
 
 def write_gguf(gpt: Gpt2, vocabulary: Vocabulary, path: StrPath) -> None:
+    """Write one GGUF file with the model's sizes, its tokenizer and its weights in float32."""
     _require_spellable(vocabulary)
     with needs_extra("export"):
         import gguf
@@ -221,7 +230,9 @@ def write_gguf(gpt: Gpt2, vocabulary: Vocabulary, path: StrPath) -> None:
     kind = gguf.TokenType
     kinds = [kind.CONTROL if token in vocabulary.hidden else kind.NORMAL for token in range(shape.tokens)]
     scores = [0.0 if word.role in ("run", "symbol") else _NEVER_PICKED for word in vocabulary.words]
+    # The tokenizer then prefers <run> to any symbols that spell a part of it.
     scores[RUN] = 1.0
+    # This is llama.cpp's name for the unigram tokenizer.
     writer.add_tokenizer_model("t5")
     writer.add_token_list([text.replace(" ", _SPACE) for text in vocabulary.texts])
     writer.add_token_types(kinds)
@@ -241,6 +252,7 @@ def write_gguf(gpt: Gpt2, vocabulary: Vocabulary, path: StrPath) -> None:
         rows = array.T.copy() if name.startswith("h.") else array
         writer.add_tensor(str(names.get_name(f"transformer.{name}", (".weight", ".bias"))), rows)
     try:
+        # The library writes only to a path, so it writes a temporary file, whose bytes go to `write_file`.
         with tempfile.TemporaryDirectory() as folder:
             writer.write_header_to_file(draft := Path(folder, "draft.gguf"))
             writer.write_kv_data_to_file()

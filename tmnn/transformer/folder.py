@@ -64,6 +64,7 @@ def read_hf(path: StrPath) -> Transformer:
         if unused := sorted(arrays.keys() - model.gpt.parameters.keys()):
             raise TmnnError(f"a stock GPT-2 has no tensor {quoted(unused[0])}", "remove it")
         _require_harmless_settings(model, documents)
+    # The proof covers only float32. Both the tensors and the configuration may ask for another type.
     types = {str(array.dtype) for array in arrays.values()}
     types.update(str(config.get(key, "float32").value) for key in ("dtype", "torch_dtype"))
     if others := sorted(types - {"float32"}):
@@ -77,6 +78,7 @@ def read_hf(path: StrPath) -> Transformer:
 
 
 def _read_tensors(path: Path) -> TensorFile:
+    """Read the one file of weights. A model that was saved in shards has an index in its place."""
     if not path.exists() and path.with_name(f"{WEIGHTS}.index.json").exists():
         raise TmnnError(f"the weights in {path.parent} are in shards", "save them without `max_shard_size`")
     return read_tensors(read_file(path), str(path))
@@ -133,7 +135,11 @@ def _require_harmless_settings(model: Transformer, documents: Mapping[str, Meta]
 def _require_only(
     name: str, document: Meta, required: Collection[str], allowed: list[tuple[str, object]]
 ) -> None:
-    """Refuse a JSON file that lacks a required key, or has a key and value that are not allowed."""
+    """Refuse a JSON file that lacks a required key, or has a key and value that are not allowed.
+
+    `allowed` has pairs of a key and a value, and may have several for one key, of which an error suggests the
+    first. The file's `_FREE_KEYS` may have any value.
+    """
     found, free = document.members(), _FREE_KEYS[name].split()
     for key in (key for key in dict.fromkeys([*found, *required]) if key not in free):
         values = [value for known, value in allowed if known == key]

@@ -21,6 +21,8 @@ _VANISHING = 105  # A score that trails the greatest by so much has the weight 0
 
 
 class Shape(NamedTuple):
+    """The numbers of tokens and positions, the stream's width, and each layer's heads and MLP units."""
+
     tokens: int
     context: int
     width: int
@@ -65,6 +67,7 @@ class Gpt2:
     """
 
     def __init__(self, shape: Shape, parameters: Mapping[str, Floats]) -> None:
+        """Keep the parameters, and find the coordinates that have any weight or bias other than 0."""
         self.shape, self.parameters = shape, parameters
         # Most coordinates of a compiled head, and most that reach the logits, are always 0. Leaving them out
         # changes no sum, and is several times as fast. `used` is [layers, query key and value, heads, width].
@@ -72,29 +75,39 @@ class Gpt2:
         self.used = np.reshape([each.any(axis=0) for each in projections], (LAYERS, 3, shape.heads, -1))
         self.passed = np.flatnonzero(np.any(self.module("ln_f"), axis=0))
         self.unembedding = parameters["wte.weight"][:, self.passed]
+        # The tokens' embeddings serve as keys, so that `choices` need not work out every logit.
         self._tokens = KeyBlocks(self.unembedding, shape.tokens)
 
     def module(self, name: str) -> tuple[Floats, Floats]:
+        """The weight and the bias of the module with this name."""
         return self.parameters[f"{name}.weight"], self.parameters[f"{name}.bias"]
 
     def linear(self, name: str, x: Floats) -> Floats:
+        """Apply the linear module of this name to each row of `x`, one row at a time."""
         weight, bias = self.module(name)
         return np.asarray((x[:, None] @ weight)[:, 0] + bias)
 
     def normed(self, name: str, x: Floats) -> Floats:
+        """Apply the LayerNorm of this name to each row of `x`."""
         (gain, bias), size = self.module(name), np.float32(self.shape.width)
         centred = x - x.sum(axis=1, keepdims=True) / size
+        # This is each row's dot product with itself, over its length.
         variance = (centred[:, None] @ centred[:, :, None])[:, 0] / size
         return np.asarray(centred / np.sqrt(variance + np.float32(EPSILON)) * gain + bias)
 
     def mlp(self, layer: int, x: Floats) -> tuple[Floats, Floats]:
-        """The units, and the stream after them."""
+        """Apply a layer's MLP to the streams `x`, and give the units' activations and the new streams."""
         units = gelu(self.linear(f"h.{layer}.mlp.c_fc", self.normed(f"h.{layer}.ln_2", x)))
         return units, x + self.linear(f"h.{layer}.mlp.c_proj", units)
 
     @np.errstate(all="ignore")
     def choices(self, x: Floats) -> list[int]:
-        """After each last stream, the first token that has the greatest logit, or else `OVERFLOW`."""
+        """For each row of `x`, a stream after the last layer, the token with the greatest logit.
+
+        A tie goes to the lowest token, and a logit that is not finite gives `OVERFLOW`. The logits come a
+        block of tokens at a time, and `best` has each row's greatest so far, by which hopeless blocks are
+        skipped.
+        """
         best, chosen = np.full(len(x), -np.inf, np.float32), np.zeros(len(x), np.int64)
         for rows, start, logits in self._tokens.scores(self.normed("ln_f", x)[:, self.passed], best):
             top, token = logits.max(axis=1), start + logits.argmax(axis=1)
@@ -106,6 +119,7 @@ class Gpt2:
 
 
 def gelu(x: NDArray[F]) -> NDArray[F]:
+    """GELU in the approximation by tanh, which GPT-2 uses."""
     smooth: NDArray[F] = 0.5 * x * (1 + np.tanh((2 / np.pi) ** 0.5 * (x + 0.044715 * x * x * x)))
     return smooth
 
@@ -123,6 +137,7 @@ class Decoder:
     """Takes tokens, and keeps their keys and values. Lowering `length` takes the last of them back."""
 
     def __init__(self, gpt: Gpt2) -> None:
+        """Start with no tokens. `_heads[layer][head]` is that head's cache of keys and values."""
         self._gpt, self.length = gpt, 0
         self._heads = [[_Head(gpt.shape, used) for used in layer.swapaxes(0, 1)] for layer in gpt.used]
 
@@ -135,6 +150,7 @@ class Decoder:
         x = gpt.parameters["wte.weight"][list(tokens)] + gpt.parameters["wpe.weight"][start : self.length]
         for layer, heads in enumerate(self._heads):
             projected = gpt.linear(f"h.{layer}.attn.c_attn", gpt.normed(f"h.{layer}.ln_1", x))
+            # The layout becomes [query key and value, heads, tokens, a head's width].
             projected = projected.reshape(len(x), 3, len(heads), gpt.shape.head_width).transpose(1, 2, 0, 3)
             mixed = [head.attend(start, *projected[:, number]) for number, head in enumerate(heads)]
             before_mlp = x + gpt.linear(f"h.{layer}.attn.c_proj", np.hstack(mixed))
@@ -144,29 +160,34 @@ class Decoder:
 
 
 class _Head:
+    """One head's cache of keys and values. It stores only the coordinates that can be other than 0."""
+
     def __init__(self, shape: Shape, used: NDArray[np.bool_]) -> None:
+        """`used` is a mask of those coordinates, with a row each for the query, the key and the value."""
         # The first coordinate is always kept, so that a key has room for a NaN.
-        self._in_keys, self._in_values = np.union1d(0, np.flatnonzero(used[1])), np.flatnonzero(used[2])
-        self._keys = KeyBlocks(np.empty((0, len(self._in_keys)), np.float32), shape.context)
-        self._values = np.empty((shape.context, len(self._in_values)), np.float32)
+        self._key_coords, self._value_coords = np.union1d(0, np.flatnonzero(used[1])), np.flatnonzero(used[2])
+        self._keys = KeyBlocks(np.empty((0, len(self._key_coords)), np.float32), shape.context)
+        self._values = np.empty((shape.context, len(self._value_coords)), np.float32)
 
     def attend(self, start: int, queries: Floats, keys: Floats, values: Floats) -> Floats:
         """Keep the keys and values of the tokens from `start` on, and give the head's output for each."""
         mixed, scale = np.zeros_like(values), values.shape[1] ** -0.5
-        keys, values = keys[:, self._in_keys], values[:, self._in_values]
+        keys, values = keys[:, self._key_coords], values[:, self._value_coords]
         # A value that overflows spoils every later output, even with a weight of 0, but no earlier one.
         overflowing = ~np.isfinite(values).all(axis=1)
         keys[overflowing], values[overflowing] = np.nan, 0
         self._keys.put(start, keys)
         self._values[start : start + len(values)] = values
         # Softmax goes block by block. When the greatest score rises, what was added before is scaled down.
+        # For each query, `best` is the greatest score so far, and a score below `floor` would get no weight.
+        # `sums` adds up the weighted values, and `totals` the weights.
         best, floor = np.full((2, len(keys)), np.finfo(np.float32).min)
         sums, totals = np.zeros_like(values), np.zeros_like(best)
-        for rows, first, scores in self._keys.scores(queries[:, self._in_keys], floor, causal=True):
+        for rows, first, scores in self._keys.scores(queries[:, self._key_coords], floor, causal=True):
             top = np.maximum(best[rows], scores.max(axis=1) * scale)
             weights, kept = np.exp(scores * scale - top[:, None]), np.exp(best[rows] - top)
             sums[rows] = sums[rows] * kept[:, None] + weights @ self._values[first : first + scores.shape[1]]
             totals[rows] = totals[rows] * kept + weights.sum(axis=1)
             best[rows], floor[rows] = top, (top - _VANISHING) / scale
-        mixed[:, self._in_values] = sums / totals[:, None]
+        mixed[:, self._value_coords] = sums / totals[:, None]
         return mixed

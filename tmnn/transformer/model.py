@@ -60,12 +60,14 @@ class Transformer(Dissectable):
     target, noun, spells_writes = "transformer", "transformer", True
 
     def __post_init__(self) -> None:
+        # The notation's last field is the context, which the model's shape has too.
         self.alphabet, self.tapes, self.on_stacks, _ = self.vocabulary.notation
 
     def start(self, stacks: Stacks, progress: Progress | None = None) -> TransformerRun:
         return TransformerRun(self.gpt, self.vocabulary, stacks, self.advice_tape, self.lowering, progress)
 
     def facts(self) -> dict[str, Any]:
+        """The model's sizes, as JSON. `weights` counts the parameters that are not zero."""
         shape = self.gpt.shape
         return {
             "target": self.target,
@@ -81,6 +83,7 @@ class Transformer(Dissectable):
         }
 
     def description(self) -> Iterator[tuple[str, object]]:
+        """The facts for people to read, as pairs of a label and a text."""
         shape, facts, notation = self.gpt.shape, self.facts(), self.vocabulary.notation
         yield "target", self.target
         heads = counted(shape.heads, "head")
@@ -93,7 +96,9 @@ class Transformer(Dissectable):
 
     @property
     def step_cost(self) -> int:
+        """A step's rough cost, in steps of a small clip net. It takes a token for each head, and a word."""
         shape = self.gpt.shape
+        # These are the weights of one layer: four square matrices in attention, and two in the MLP.
         weights = shape.width * (4 * shape.width + 2 * shape.units)
         return (shape.heads + 1) * (4 + weights // _USUAL_WEIGHTS)
 
@@ -119,6 +124,7 @@ class Transformer(Dissectable):
         return replace(self, gpt=truth.ablated(self.gpt, held))
 
     def watch(self, stacks: Stacks, max_steps: int, ticks: int) -> Watched:
+        """Run for up to `max_steps`, and record the neurons at the transcript's first `ticks` tokens."""
         (run := self.start(stacks)).finish(max_steps)
         return truth.watch(self.gpt, self.vocabulary, run.tokens[:ticks])
 
@@ -129,6 +135,7 @@ class Transformer(Dissectable):
         return _attention(self, stacks, max_steps)
 
     def prove(self, machine: "Machine | Pda", deadline: "Deadline") -> "Proof":
+        """Try to prove that greedy decoding writes this machine's transcript. See `Provable.prove`."""
         from tmnn.checking.provable import Open
         from tmnn.transformer.proof.theorem import prove
 
@@ -141,7 +148,7 @@ class Transformer(Dissectable):
         meta = {
             "format": _FORMAT,
             "target": self.target,
-            "requires": [self.target] + [_LIMIT_FEATURE] * (self.vocabulary.limit is not None),
+            "requires": [self.target] if self.vocabulary.limit is None else [self.target, _LIMIT_FEATURE],
             "vocabulary": self.vocabulary.to_meta(),
             "stream": self.facts()["stream"],
             "input": self.default_input,
@@ -164,6 +171,7 @@ class Transformer(Dissectable):
         if dtype not in (None, TransformerExport.dtype):
             raise TmnnError("a transformer's weights are float32", "leave out --dtype")
         if path is not None and layout:
+            # The card's prompt is plain text, which cannot start the head anywhere but on the first symbol.
             example = "" if self.default_head else self.default_input
             write_hf(self.gpt, self.vocabulary, self.to_meta(), example, path)
         elif path is not None:
@@ -176,6 +184,7 @@ def from_checkpoint(checkpoint: ModelFile) -> Transformer:
     checkpoint.require_target(Transformer.target, _FORMAT, _LIMIT_FEATURE)
     meta = checkpoint.meta
     vocabulary = read_vocabulary(meta["vocabulary"])
+    # A size of None lets the array have any length there.
     notation, width = vocabulary.notation, len(checkpoint.array("ln_f.bias", None))
     if not width or width % notation.columns:
         raise TmnnError(f"a width of {width:,} cannot be shared by {counted(notation.columns, 'head')}")
@@ -199,6 +208,7 @@ def from_checkpoint(checkpoint: ModelFile) -> Transformer:
 
 
 def _range(meta: Meta) -> range:
+    """Read a range that is stored as the list [start, stop]."""
     if len(ends := meta.items()) != 2:
         raise TmnnError(f"`{meta.place}` is not a start and a stop")
     return range(*(end.integer() for end in ends))
@@ -214,14 +224,16 @@ def _attention(model: Transformer, stacks: Stacks, max_steps: int) -> Attention:
     result = run.finish(min(max_steps, _MOST_TOKENS // (heads + 1)))
     tokens = run.tokens[:_MOST_TOKENS]
     weights = np.nan_to_num(truth.patterns(model.gpt, tokens))
-    matter = truth.attends(model.vocabulary, tokens) >= 0
+    # This is [tokens, layers, heads], and true where the algorithm needs the head to attend to one place.
+    has_target = truth.attends(model.vocabulary, tokens) >= 0
     column = "stack" if notation.stacks else "tape"
     back_titles = [f"Layer 0, head {h}: {counted(h + 1, 'token')} back" for h in range(heads)]
     writer_titles = [f"Layer 1, head {h}: the last to write that cell of its {column}" for h in range(heads)]
     layers = [
-        [HeadPattern(title, weights[0][h], matter[:, 0, h]) for h, title in enumerate(back_titles)],
-        [HeadPattern(title, weights[1][h], matter[:, 1, h]) for h, title in enumerate(writer_titles)],
+        [HeadPattern(title, weights[0][h], has_target[:, 0, h]) for h, title in enumerate(back_titles)],
+        [HeadPattern(title, weights[1][h], has_target[:, 1, h]) for h, title in enumerate(writer_titles)],
     ]
+    # A tape's left half is stored from the head outwards, so it is reversed to show the input.
     given = shorten(", ".join(filter(None, (left[::-1] + right for left, right in halves(stacks)))), 24)
     cut_short = len(tokens) < len(run.tokens) or (result.verdict is Stop.LIMIT and not result.error)
     ending = f"The first {counted(len(tokens), 'token')} of the run." if cut_short else result_line(result)

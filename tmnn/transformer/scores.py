@@ -17,21 +17,27 @@ BLOCK = 256
 
 
 class KeyBlocks:
-    """It starts with these rows, and has `room` for so many."""
+    """Keys in blocks of `BLOCK` rows, with the least and greatest value of each coordinate in each block."""
 
     def __init__(self, rows: Array, room: int) -> None:
+        """Start with these rows as the keys, and reserve `room` for so many in all."""
         self._rows = np.empty((room, rows.shape[1]), rows.dtype)
+        # The layout is [least and greatest, blocks, coordinates].
         self._boxes = np.empty((2, room // BLOCK + 1, rows.shape[1]), rows.dtype)
         self.put(0, rows)
 
     def put(self, start: int, rows: Array) -> None:
-        """Let these be the last keys, from number `start` on."""
+        """Let these be the last keys, from number `start` on.
+
+        Any keys after them are dropped, and the box of each block that they reach is worked out again.
+        """
         self._count = start + len(rows)
         self._rows[start : self._count] = rows
         for block in range(start // BLOCK, -(-self._count // BLOCK)):
             self._boxes[:, block] = self._block(block).min(axis=0), self._block(block).max(axis=0)
 
     def _block(self, block: int) -> Array:
+        """The keys in the block with this number. The last block may have fewer than `BLOCK`."""
         return self._rows[block * BLOCK : min((block + 1) * BLOCK, self._count)]
 
     def scores(
@@ -50,14 +56,17 @@ class KeyBlocks:
         rounding = 2 * (len(low) + 2) * np.finfo(low.dtype).eps
         for first in range(0, len(queries), BLOCK):
             part = queries[first : first + BLOCK]
+            # `bounds` is [queries, blocks], and no key of a block can score more.
             bounds = np.maximum(part, 0) @ high + np.minimum(part, 0) @ low + abs(part) @ size * rounding
-            last = self._count - len(queries) + first + np.arange(len(part))[:, None]
+            # If the queries are causal, this is the number of each one's own key.
+            own_key = self._count - len(queries) + first + np.arange(len(part))[:, None]
             if causal:
-                bounds[last < starts] = -np.inf
+                bounds[own_key < starts] = -np.inf
+            # The blocks go in order of how near they come to some query's greatest bound.
             for block in np.argsort((bounds.max(axis=1, keepdims=True) - bounds).min(axis=0)).tolist():
                 if (rows := np.flatnonzero(~(bounds[:, block] < floor[first : first + BLOCK]))).size:
                     start, keys = block * BLOCK, self._block(block)
                     scores = (keys @ part[rows, :, None])[..., 0] if singly else part[rows] @ keys.T
-                    if causal and last[0] < start + BLOCK:
-                        scores[last[rows] < start + np.arange(scores.shape[1])] = -np.inf
+                    if causal and own_key[0] < start + BLOCK:
+                        scores[own_key[rows] < start + np.arange(scores.shape[1])] = -np.inf
                     yield first + rows, start, scores

@@ -69,6 +69,7 @@ class Notation(NamedTuple):
 
     @property
     def columns(self) -> int:
+        """A Turing machine has a column for each tape. A PDA has two stacks, and so two columns, for each."""
         return self.tapes * (1 + self.stacks)
 
     @property
@@ -86,7 +87,10 @@ class Notation(NamedTuple):
         return range(-(self.context // (self.columns + 1)), self.context)
 
     def column_of(self, stack: int) -> int:
-        """The input's stack is the right one of the first tape, and has column 0."""
+        """The column that holds this stack. Stacks 2t and 2t + 1 are the left and right halves of tape t.
+
+        The input's stack is the right one of the first tape, and has column 0. So a PDA's pairs are swapped.
+        """
         return partner(stack) if self.stacks else stack // 2
 
     def word(
@@ -117,6 +121,7 @@ def first_state(machine: Automaton[Any]) -> Control:
 
 def verdict_word(notation: Notation, verdict: Verdict) -> Word:
     """The word that gives a verdict, and leads to the first state of printing the tape."""
+    # A PDA first gathers its left stack onto its right one. A Turing machine rewinds to the tape's start.
     if notation.stacks:
         return notation.word(verdict, Control("gather"))
     return notation.word(verdict, Control("rewind"), move="L")
@@ -133,23 +138,29 @@ def bookkeeping_table(notation: Notation, machine: Automaton[Any], state: Contro
         return dict.fromkeys(notation.readable, word)
 
     match state.task:
+        # The state's name is the number of the digit to write.
         case "advice":
             return 0, always(_advice_word(notation, machine, int(state.name)))
+        # This second round of a PDA's step writes the symbols that it pushes.
         case "push":
             return 0, always(Word("chore", state.pushes, still, Control("machine", state.name)))
+        # Move left up to a fresh cell, and turn round there.
         case "rewind":
             turn = notation.word("chore", Control("turn"), move="R")
             return 0, always(notation.word("chore", state, move="L")) | {FRESH: turn}
         case "turn":  # The head may have halted on a fresh cell just left of the stretch, and be there again.
             return 0, printing | {blank: skip, FRESH: skip}
+        # Pass over the leading blanks, and start printing at the first other symbol.
         case "skip":
             return 0, printing | {blank: skip}
+        # Pop the left stack, which is column 1, and carry its symbol to a new top of the right stack.
         case "gather":
             across = notation.word("chore", None)._replace(moves="LR" + still[2:])
             carrying = {
                 symbol: across._replace(next=Control("carry", symbol)) for symbol in notation.alphabet
             }
             return 1, carrying | {FRESH: notation.word("chore", Control("skip"))}
+        # The state's name is the symbol that is being carried.
         case "carry":
             return 0, always(notation.word("chore", Control("gather"), write=state.name))
     return 0, printing

@@ -30,6 +30,7 @@ _KINDS = {part: kind for kind, parts in _PARTS.items() for part in parts.split()
 @np.errstate(all="ignore")
 def patterns(gpt: Gpt2, tokens: Sequence[int]) -> Floats:
     """The attention, as [layers, heads, tokens, tokens]."""
+    # Both are [layers, heads, tokens, a head's width]. `np.tri` hides the later tokens from each query.
     queries, keys, _ = np.stack([layer.projected for layer in Decoder(gpt).feed(tokens)], axis=1)
     scores = np.where(
         np.tri(len(tokens)), queries @ keys.swapaxes(2, 3) * gpt.shape.head_width**-0.5, -np.inf
@@ -52,27 +53,34 @@ def roles_of(gpt: Gpt2, vocabulary: Vocabulary, names: Sequence[str]) -> tuple[R
     for name in (stream := names[: gpt.shape.width]):
         # In `read2.3`, the part is `read`, the column 2 counts from 1, and 3 is the place of a symbol.
         part, column, place = (re.findall(r"^([a-z_]+)(\d*).*\.(\d+)$", name) or [("", "", "")])[0]
+        # A tape is known by its right stack, and a PDA's column by the stack that it holds.
         stack = (partner(int(column) - 1) if notation.stacks else 2 * int(column) - 1) if column else None
         symbol = dict(enumerate(notation.readable)).get(int(place)) if part in ("read", "write") else None
         roles.append(Role(_KINDS.get(part, "control"), stack, symbol=symbol))
-    state, following, code = (np.char.startswith(stream, part) for part in ("state.", "next.", "word."))
-    embeddings, cells = gpt.parameters["wte.weight"][: len(words)], [r.kind == "address" for r in roles]
+    # Each is a mask of the stream's coordinates that belong to one part.
+    in_state, in_next, in_word = (np.char.startswith(stream, part) for part in ("state.", "next.", "word."))
+    embeddings, is_address = gpt.parameters["wte.weight"][: len(words)], [r.kind == "address" for r in roles]
     for layer in range(LAYERS):
         inputs, outputs = (gpt.module(f"h.{layer}.mlp.{name}")[0] for name in ("c_fc", "c_proj"))
+        # These are one unit's weights from the stream, and its weights back into it.
         for reads, writes in zip(inputs.T, outputs, strict=True):
-            role = Role("address" if writes[cells].any() else "control")
-            if reads[state].any() and state.sum() == following.sum():
+            role = Role("address" if writes[is_address].any() else "control")
+            if reads[in_state].any() and in_state.sum() == in_next.sum():
                 # The state is that of the words whose `next` suits the unit best, and the word likewise.
-                own = words[RUN + (embeddings[RUN:, following] @ reads[state]).argmax()].next
-                is_step = words[(embeddings[:, code] @ writes[code]).argmax()].role == "step"
-                if own and own.task == "machine":
-                    role = Role("rule" if is_step else "stopping", state=own.name)
+                unit_state = words[RUN + (embeddings[RUN:, in_next] @ reads[in_state]).argmax()].next
+                is_step = words[(embeddings[:, in_word] @ writes[in_word]).argmax()].role == "step"
+                if unit_state and unit_state.task == "machine":
+                    role = Role("rule" if is_step else "stopping", state=unit_state.name)
             roles.append(role if writes.any() else Role("unused"))
     return tuple(roles)
 
 
 def ablated(gpt: Gpt2, held: Collection[int]) -> Gpt2:
-    """Nothing writes to a coordinate that is held, and a unit that is held hears nothing."""
+    """A copy of the model with the `held` neurons switched off.
+
+    For a coordinate of the stream, the embeddings and the output projections that write to it become 0. For a
+    unit of an MLP, its input weights and its bias do.
+    """
     parameters = {name: array.copy() for name, array in gpt.parameters.items()}
     for neuron, name in product(held, parameters):
         # The coordinates come first, so for those the layer is negative.
@@ -88,6 +96,7 @@ def attends(vocabulary: Vocabulary, tokens: Sequence[int]) -> NDArray[np.int64]:
     """For each token, layer and head, where it must attend, or -1. This follows from the transcript alone."""
     columns, run = vocabulary.notation.columns, tokens.index(RUN)
     meanings, wanted = list(map(vocabulary.meaning, tokens)), np.full((len(tokens), LAYERS, columns), -1)
+    # In layer 0, head h attends h + 1 tokens back, or to ⟨begin⟩ if there are not so many.
     wanted[:, 0] = np.maximum(np.arange(len(tokens))[:, None] - np.arange(1, columns + 1), 0)
     # The position of the latest word that wrote each cell of each column. ⟨begin⟩, at 0, stands for none.
     writers: dict[tuple[int, Word | int], int] = {}
@@ -97,19 +106,25 @@ def attends(vocabulary: Vocabulary, tokens: Sequence[int]) -> NDArray[np.int64]:
             cells = enumerate(meanings[at - columns : at] if at > run else [at])
             writers |= {(column, cell): at for column, cell in cells if word.writes[column] is not None}
         elif (at - run) % (columns + 1) == columns:
+            # This is a round's last cell. From here each head of layer 1 seeks the latest writer of its cell.
             wanted[at, 1] = [writers.get(each, 0) for each in enumerate(meanings[at + 1 - columns : at + 1])]
     return wanted
 
 
 def watch(gpt: Gpt2, vocabulary: Vocabulary, tokens: Sequence[int]) -> Watched:
-    """As a step begins, the last tokens are its cells. Their numbers differ as the cells do."""
-    layers, order = Decoder(gpt).feed(tokens), _order(vocabulary.notation)
+    """Record every neuron at each of these tokens, with where the heads are and where attention must go.
+
+    As a step begins, the last tokens are its cells. Their numbers differ as the cells do, so they serve as
+    the heads' places.
+    """
+    layers, order = Decoder(gpt).feed(tokens), _column_order(vocabulary.notation)
+    # Rolling the tokens brings each column's cell to the row of the round's last cell.
     places = np.transpose([np.roll(tokens, len(order) - 1 - column) for column in order])
     extras = {"tokens": np.array(tokens), "attends": attends(vocabulary, tokens)}
     return Watched(np.hstack([layers[-1].before_mlp, *(layer.units for layer in layers)]), places, extras)
 
 
-def _order(notation: Notation) -> list[int]:
+def _column_order(notation: Notation) -> list[int]:
     """The transcript's column for each tape, or for each stack."""
     return [partner(at) if notation.stacks else at for at in range(notation.columns)]
 
@@ -121,12 +136,13 @@ def probe(gpt: Gpt2, vocabulary: Vocabulary) -> Probe:
     two for each symbol of each column, give the stream for every reading.
     """
     notation, numbers, columns = vocabulary.notation, vocabulary.numbers, vocabulary.notation.columns
-    order, leading = _order(notation), {word.next: word for word in vocabulary.words}
+    # For each state, `word_into` has one of the words that lead to it.
+    order, word_into = _column_order(notation), {word.next: word for word in vocabulary.words}
     if 2 * columns + 5 > notation.context:
         raise UndecodableError("the context is too short for two steps")
 
     def stream_after(word: Word, cell: int) -> Floats:
-        """At the first cell, after this word was written in the given one."""
+        """The last MLP's input when all heads are on the first cell, and `word` was put in `cell`."""
         there, here = ([vocabulary.of_cell(each)] * columns for each in (cell, FIRST_CELL))
         return Decoder(gpt).feed([BEGIN, RUN, *there, numbers[word], *here])[-1].before_mlp[-1:]
 
@@ -146,15 +162,19 @@ def probe(gpt: Gpt2, vocabulary: Vocabulary) -> Probe:
                 return verdict
         return UndecodableError(f"the model writes {quoted(vocabulary.texts[token])} in place of a step")
 
-    added = np.array([np.vstack([reading(column, each) for each in notation.alphabet]) for column in order])
+    # The layout is [tapes or stacks, symbols, width].
+    deltas = np.array([np.vstack([reading(column, each) for each in notation.alphabet]) for column in order])
 
     def respond(state: str) -> Iterator[tuple[Sequence[str], Response]]:
-        """If no word leads to the state, ⟨end⟩ stands in, after which no step can follow."""
-        fresh = stream_after(leading.get(Control("machine", state), vocabulary.words[END]), FIRST_CELL + 1)
+        """Each reading, with what the model does on it in this state.
+
+        If no word leads to the state, ⟨end⟩ stands in, after which no step can follow.
+        """
+        fresh = stream_after(word_into.get(Control("machine", state), vocabulary.words[END]), FIRST_CELL + 1)
         readings = product(range(len(notation.alphabet)), repeat=columns)
         while batch := list(islice(readings, _ROWS_AT_ONCE)):
             with np.errstate(all="ignore"):
-                _, x = gpt.mlp(LAYERS - 1, fresh + added[range(columns), batch].sum(axis=1))
+                _, x = gpt.mlp(LAYERS - 1, fresh + deltas[range(columns), batch].sum(axis=1))
             for symbols, token in zip(batch, gpt.choices(x), strict=True):
                 yield [notation.alphabet[each] for each in symbols], response(token)
 

@@ -37,6 +37,7 @@ class Vocabulary:
         return len(self.words) + len(self.notation.cells)
 
     def of_cell(self, cell: int) -> int:
+        """The token of the cell with this number, which may be negative."""
         return len(self.words) + self.notation.cells.index(cell)
 
     def meaning(self, token: int) -> Word | int:
@@ -45,6 +46,7 @@ class Vocabulary:
 
     @cached_property
     def texts(self) -> list[str]:
+        """The text of every token, by number."""
         return [*map(self.text, self.words), *(f"⟨{cell}⟩" for cell in self.notation.cells)]
 
     @cached_property
@@ -54,7 +56,11 @@ class Vocabulary:
         return {token: text for token, text in enumerate(self.texts) if token not in shown}
 
     def text(self, word: Word) -> str:
-        """How a word is spelled, such as `1R:carry ` for a step or `<accept>` for a verdict."""
+        """How a word is spelled, such as `1R:carry ` for a step or `<accept>` for a verdict.
+
+        A step or a chore lists each column's write, move and push, and then the next state. A chore is
+        hidden.
+        """
         if word.role == "symbol":
             return word.writes[0] or ""
         if word.role not in ("step", "chore") or word.next is None:
@@ -73,11 +79,13 @@ class Vocabulary:
         Mostly that is the input and <run>. Other columns are filled by rounds that the prompt dictates.
         """
         notation, first_state = self.notation, self.words[RUN].next
+        # A tape's left half is stored from the head outwards, so its length says where the head starts.
         contents = [left[::-1] + right for left, right in halves(stacks)]
         heads = [FIRST_CELL + len(left) for left in stacks[::2]]
         if notation.stacks:
             contents = [stacks[notation.column_of(stack)] for stack in range(notation.columns)]
             heads = [FIRST_CELL] * notation.columns
+        # Each symbol outside the first column takes a round. ⟨begin⟩, <run> and one more round must fit too.
         rounds = sum(map(len, contents[1:]))
         if 2 + len(contents[0]) + (rounds + 1) * (notation.columns + 1) > notation.context:
             return None
@@ -86,11 +94,13 @@ class Vocabulary:
             for cell, symbol in enumerate(content, FIRST_CELL):
                 tokens += [self.of_cell(cell)] * notation.columns
                 tokens.append(self.numbers[notation.put(column, symbol, first_state)])
+        # Left alone, the model would not put the heads where they start, so the prompt gives their cells.
         if rounds or set(heads) != {FIRST_CELL}:
             tokens += map(self.of_cell, heads)
         return tokens
 
     def to_meta(self) -> dict[str, object]:
+        """The notation and the words, as JSON. `read_vocabulary` reads them back."""
         words = [word._asdict() | {"next": word.next and word.next._asdict()} for word in self.words]
         return self.notation._asdict() | {"stacks": int(self.notation.stacks), "words": words}
 
@@ -130,6 +140,8 @@ def read_vocabulary(meta: Meta) -> Vocabulary:
 
 
 def _read_word(meta: Meta, notation: Notation) -> Word:
+    """Read one word from a file's JSON, and refuse it unless it has a write and a move for each column."""
+
     def writes(listed: Meta) -> Writes:
         return tuple(None if s.value is None else s.choice(*notation.alphabet) for s in listed.items())
 
@@ -138,6 +150,7 @@ def _read_word(meta: Meta, notation: Notation) -> Word:
         task = following["task"].choice(*get_args(Task))
         state = Control(task, following["name"].text(), writes(following["pushes"]))
     word = Word(meta["role"].choice(*get_args(Role)), writes(meta["writes"]), meta["moves"].text(), state)
+    # A state has either no pushes, or an entry for each column.
     sizes = {len(word.writes), len(word.moves), len((state and state.pushes) or word.writes)}
     if sizes != {notation.columns} or not set(word.moves) <= set(SHIFTS):
         raise TmnnError(f"`{meta.place}` does not have a write and a move for each column")

@@ -84,9 +84,11 @@ class Code(NamedTuple):
         return len(self.rails) // 2
 
     def rail(self, bit: int, value: int) -> int:
+        """The coordinate that is on if this bit has this value. A bit's two rails lie side by side."""
         return self.rails[2 * bit + value]
 
     def of(self, number: int) -> list[int]:
+        """The coordinates that are on for this number, from its lowest bit to its highest."""
         return [self.rail(bit, number >> bit & 1) for bit in range(self.bits)]
 
 
@@ -94,6 +96,7 @@ class Residual:
     """Hands out the coordinates of the residual stream. Unless it is `soft`, all their `levels` are 1."""
 
     def __init__(self, soft: bool) -> None:
+        """Begin with the coordinates that hold the variance steady, and with the one that stays 0."""
         self.parts: dict[str, range] = {}
         self.levels: list[float] = []
         self.soft = soft
@@ -127,6 +130,7 @@ def assemble(
     in `output` reach the logits. `usual` has those that attention 0 turns on at a typical token.
     """
     heads = len(layers[0].heads)
+    # A head needs a coordinate for each term of its score, and one for each copy.
     needed = (max(len(head.terms), len(head.copies)) for layer in layers for head in layer.heads)
     width = heads * _in_blocks(max(*needed, ceil(len(stream.levels) / heads)))
     units = _in_blocks(max(len(layer.units) for layer in layers))
@@ -137,26 +141,28 @@ def assemble(
     for table, rows in zip(embeddings, (tokens, positions), strict=True):
         for row, ones in zip(table, map(list, rows), strict=True):
             row[ones] = levels[ones]
+    # LayerNorm divides by the stream's standard deviation, so its gain is set to that, to undo it.
+    # `deviation_0` is the deviation before attention 0, and `deviation` the one from then on.
     if stream.soft:
         fillers = np.split(np.array(stream.steadying), 2)
         for table, filler, excess in zip(embeddings, fillers, (1, _POSITION_EXCESS), strict=True):
             table[:, filler] = _filling(table.astype(np.float64), excess)
         typical = embeddings[0][0] + embeddings[1][0]
-        first = typical.std()
+        deviation_0 = typical.std()
         typical[list(usual)] += levels[list(usual)]
         deviation = typical.std()
     else:
         embeddings[1][:, stream.steadying] = _ANCHOR, -_ANCHOR
-        first = deviation = _ANCHOR * (2 / width) ** 0.5
+        deviation_0 = deviation = _ANCHOR * (2 / width) ** 0.5
     # A logit multiplies two coordinates, of the stream and of a token's embedding, so it has the level twice.
     logits = _SOFT_LOGITS if stream.soft else 1
     parameters["ln_f.weight"][list(output)] = deviation * logits / levels[list(output)] ** 2
     for number, layer in enumerate(layers):
-        own = {name.removeprefix(f"h.{number}."): array for name, array in parameters.items()}
-        own["ln_1.weight"][stream.zero :] = deviation if number else first
-        own["ln_2.weight"][stream.zero :] = deviation
-        _write_heads(own, layer.heads, shape, stream)
-        _write_units(own, layer.units, stream)
+        arrays = {name.removeprefix(f"h.{number}."): array for name, array in parameters.items()}
+        arrays["ln_1.weight"][stream.zero :] = deviation if number else deviation_0
+        arrays["ln_2.weight"][stream.zero :] = deviation
+        _write_heads(arrays, layer.heads, shape, stream)
+        _write_units(arrays, layer.units, stream)
     return Gpt2(shape, parameters)
 
 
@@ -175,46 +181,50 @@ def _filling(table: NDArray[np.float64], excess: float) -> NDArray[np.float64]:
 
 
 def _write_heads(
-    own: Mapping[str, Floats], heads: Sequence[AttentionHead], shape: Shape, stream: Residual
+    arrays: Mapping[str, Floats], heads: Sequence[AttentionHead], shape: Shape, stream: Residual
 ) -> None:
     """Fill in one layer's attention. Each term of a score, and each copy, takes one column of its head."""
     # Scores get divided by the root of a head's width. Making up for that with a power of two, and sharing
     # each weight between query and key, keeps both exact and in range in a float16 cache. A soft model's
     # scores must be no greater than they are asked to be.
     boost = shape.head_width**0.5 if stream.soft else 2 ** ceil(log2(shape.head_width) / 2)
+    # The outputs of `c_attn` are all the queries, then the keys, then the values: `width` of each.
     for start, head in zip(range(0, shape.width, shape.head_width), heads, strict=True):
         for column, (weight, query, key) in enumerate(head.terms, start):
             share = 2 ** int(log2(abs(weight) * boost) / 2)
-            _read(own, "attn.c_attn", column, query, weight * boost / share, stream)
-            _read(own, "attn.c_attn", shape.width + column, key, share, stream)
+            _read(arrays, "attn.c_attn", column, query, weight * boost / share, stream)
+            _read(arrays, "attn.c_attn", shape.width + column, key, share, stream)
         for column, (source, target) in enumerate(head.copies, start):
-            _read(own, "attn.c_attn", 2 * shape.width + column, {source: 1}, 1, stream)
-            own["attn.c_proj.weight"][column, target] = stream.levels[target]
+            _read(arrays, "attn.c_attn", 2 * shape.width + column, {source: 1}, 1, stream)
+            arrays["attn.c_proj.weight"][column, target] = stream.levels[target]
 
 
-def _write_units(own: Mapping[str, Floats], units: Sequence[AndUnit], stream: Residual) -> None:
+def _write_units(arrays: Mapping[str, Floats], units: Sequence[AndUnit], stream: Residual) -> None:
     """Fill in one layer's MLP. A unit's input is +16 if its condition holds, and otherwise -16 or less."""
     for column, (needs, bars, output, veto) in enumerate(units):
+        # This sum is 1 if the condition holds, and falls by 2 for each need that is off and each bar that is
+        # on.
         form = dict.fromkeys(needs, 2) | dict.fromkeys(bars, -2) | {ONE: 1 - 2 * len(needs)}
         if veto is not None:
             form[veto] = -_VETO
-        _read(own, "mlp.c_fc", column, form, _UNIT_GAIN, stream)
+        _read(arrays, "mlp.c_fc", column, form, _UNIT_GAIN, stream)
         for target, value in output.items():
-            own["mlp.c_proj.weight"][column, target] = value * stream.levels[target] / _UNIT_GAIN
+            arrays["mlp.c_proj.weight"][column, target] = value * stream.levels[target] / _UNIT_GAIN
 
 
 def _read(
-    own: Mapping[str, Floats], module: str, column: int, form: Form, scale: float, stream: Residual
+    arrays: Mapping[str, Floats], module: str, column: int, form: Form, scale: float, stream: Residual
 ) -> None:
     """Make one output of a linear module compute `scale` times a form.
 
     The weight on `zero` makes the column sum to 0, so the mean that LayerNorm subtracts has no effect.
     """
-    own[f"{module}.bias"][column] += scale * form.get(ONE, 0)  # Adding to 0 leaves no -0 in the file.
-    weights = {at: scale * weight / stream.levels[at] for at, weight in form.items() if at != ONE}
+    arrays[f"{module}.bias"][column] += scale * form.get(ONE, 0)  # Adding to 0 leaves no -0 in the file.
+    weights = {index: scale * weight / stream.levels[index] for index, weight in form.items() if index != ONE}
     weights[stream.zero] = 0 - sum(weights.values())
-    own[f"{module}.weight"][list(weights), column] = list(weights.values())
+    arrays[f"{module}.weight"][list(weights), column] = list(weights.values())
 
 
 def _in_blocks(size: int) -> int:
+    """Round a size up to a multiple of `_BLOCK`."""
     return ceil(size / _BLOCK) * _BLOCK

@@ -21,19 +21,26 @@ class Bdds:
     """Later variables are tested first, so the variables that many functions share should be made first."""
 
     def __init__(self, deadline: Deadline) -> None:
+        """Start with only the two constant functions, FALSE and TRUE, which test the variable -1."""
         self.deadline = deadline
         # Each node is its variable, and the functions where that is 1 and where it is 0.
         self._nodes = [(-1, FALSE, FALSE), (-1, TRUE, TRUE)]
+        # `_numbers` gives each node's index in `_nodes`, and `_ite_results` is the cache of `if_then_else`.
         self._numbers: dict[tuple[int, int, int], int] = {}
-        self._choices: dict[tuple[int, int, int], int] = {}
+        self._ite_results: dict[tuple[int, int, int], int] = {}
         self._variables = 0
 
     def variable(self) -> int:
+        """A new variable, as the function that is true just where it is 1."""
         self._variables += 1
         return self._node(self._variables, TRUE, FALSE)
 
     def one_of(self, count: int) -> list[int]:
-        """Functions of new variables, of which exactly one is true, and each can be."""
+        """Functions of new variables, of which exactly one is true, and each can be.
+
+        It starts with one case that is always true. Each new variable splits as many cases in two as are
+        needed.
+        """
         cases = [TRUE]
         while len(cases) < count:
             variable, split = self.variable(), min(len(cases), count - len(cases))
@@ -41,20 +48,27 @@ class Bdds:
         return cases
 
     def if_then_else(self, condition: int, then: int, otherwise: int) -> int:
-        """The one operation from which all the others follow. Its results are remembered."""
+        """The function that is `then` where the condition holds, and `otherwise` elsewhere.
+
+        All other operations follow from this one. It recurses on both values of the latest variable that any
+        of the three tests, and remembers its results.
+        """
+        # FALSE and TRUE are 0 and 1, so the first test is for a constant condition.
         if condition <= TRUE or then == otherwise:
             return then if condition else otherwise
         if (then, otherwise) == (TRUE, FALSE):
             return condition
         key = condition, then, otherwise
-        if (known := self._choices.get(key)) is None:
+        if (known := self._ite_results.get(key)) is None:
             top = max(self._nodes[function][0] for function in key)
+            # Each function gives its two branches on the variable `top`, or itself twice if it does not test
+            # that.
             sides = [self._nodes[f][1:] if self._nodes[f][0] == top else (f, f) for f in key]
             high, low = (self.if_then_else(*side) for side in zip(*sides, strict=True))
-            known = self._choices[key] = self._node(top, high, low)
-            if len(self._choices) % _CHECKED_EVERY == 0:
+            known = self._ite_results[key] = self._node(top, high, low)
+            if len(self._ite_results) % _CHECKED_EVERY == 0:
                 self.deadline.enforce()
-                if len(self._choices) > _MOST_REMEMBERED:
+                if len(self._ite_results) > _MOST_REMEMBERED:
                     raise UnprovedError("it needs too much memory")
         return known
 
@@ -78,10 +92,15 @@ class Bdds:
         return reduce(self.both, functions, TRUE)
 
     def differ(self, one: int, other: int) -> int:
+        """The exclusive or, which is true just where the two functions differ."""
         return FALSE if one == other else self.if_then_else(one, self.negation(other), other)
 
     def threshold(self, needed: int, terms: Sequence[tuple[int, int]]) -> int:
-        """Where the weights of the true terms add up to `needed`. A term is a weight and a function."""
+        """Where the weights of the true terms add up to at least `needed`.
+
+        A term is a weight and a function. The terms are added one at a time, and `least` and `most` bound
+        what the remaining ones can still add.
+        """
         least, most = sum(min(weight, 0) for weight, _ in terms), sum(max(weight, 0) for weight, _ in terms)
         # For each sum of the terms so far, where it is the sum.
         partial = {0: TRUE}
@@ -98,6 +117,7 @@ class Bdds:
         return self.any(where for so_far, where in partial.items() if so_far >= needed)
 
     def _node(self, variable: int, high: int, low: int) -> int:
+        """The function that is `high` where the variable is 1, and else `low`. Equal nodes get one number."""
         if high == low:
             return high
         if (node := (variable, high, low)) not in self._numbers:
@@ -107,9 +127,15 @@ class Bdds:
 
 
 def circuit_tick(circuit: BitCircuit, bdds: Bdds, x: Indices, lines: Sequence[int] = ()) -> Indices:
-    """A circuit's tick on a function for each neuron. If there are `lines`, exactly one of them is true."""
+    """A circuit's tick on a function for each neuron. If there are `lines`, exactly one of them is true.
+
+    `x` has the number of each neuron's function, and so has the result. A neuron comes on where its inputs
+    add up to `needed`. Those that are constant or a plain copy are found in numpy, and only the rest need
+    `threshold`.
+    """
     bdds.deadline.enforce()
     rows, weights, inputs = circuit.rows, circuit.values, x[circuit.columns]
+    # Inputs that are constant go into `needed`, and the next line keeps only those that vary.
     needed = 1 - circuit.constants - np.bincount(rows, weights * (inputs == TRUE), len(x))
     rows, weights, inputs = (each[inputs > TRUE] for each in (rows, weights, inputs))
     least, most = (np.bincount(rows, side(weights, 0), len(x)) for side in (np.minimum, np.maximum))
@@ -121,8 +147,9 @@ def circuit_tick(circuit: BitCircuit, bdds: Bdds, x: Indices, lines: Sequence[in
     copies = (np.bincount(rows, minlength=len(x)) == 1) & (most_fed < needed) & (needed <= most + least_fed)
     following[rows[copies[rows]]] = inputs[copies[rows]]
     for neuron in np.flatnonzero(unsettled & ~copies):
-        own = slice(*np.searchsorted(rows, [neuron, neuron + 1]))
+        # `rows` is sorted, so this neuron's incoming edges lie side by side.
+        edges = slice(*np.searchsorted(rows, [neuron, neuron + 1]))
         fed = [(weight, line) for weight, line in zip(feeds[neuron].tolist(), lines, strict=False) if weight]
-        terms = zip(weights[own].tolist(), inputs[own].tolist(), strict=True)
+        terms = zip(weights[edges].tolist(), inputs[edges].tolist(), strict=True)
         following[neuron] = bdds.threshold(int(needed[neuron]), [*terms, *fed])
     return following

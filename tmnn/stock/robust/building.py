@@ -57,6 +57,7 @@ class RulePiece(NamedTuple):
 
 
 def _cases_of(machine: Automaton[Any], columns: int) -> Iterator[RulePiece]:
+    """The disjoint cases of every state. `columns` is the number of symbols that a rule reads."""
     alphabet, count = frozenset(machine.alphabet), 0
     for state, rules in machine.rules_by_state.items():
         for rule, pieces in pieces_by_rule(rules, alphabet, columns):
@@ -68,6 +69,7 @@ class BitWiring(Circuit):
     """The input lines are declared as the first neurons, so that sums can mention them."""
 
     def __init__(self, machine: Automaton[Any]) -> None:
+        """Declare a line for each symbol. `code` has each symbol's code, and `bits` numbers a code's bits."""
         super().__init__()
         self.machine, self.bits = machine, range(code_bits(len(machine.alphabet)))
         self._rule_numbers = machine.rule_numbers
@@ -75,7 +77,7 @@ class BitWiring(Circuit):
         self.lines = {symbol: Circuit.neuron(self, f"line.{symbol}") for symbol in machine.alphabet}
 
     def neuron(self, *arguments: Any, **keywords: Any) -> Linear:
-        """It refuses a net that is too large as soon as it is, and not once all of it is built."""
+        """Declare a neuron, and refuse the net as soon as it is too large, before all of it is built."""
         neuron = super().neuron(*arguments, **keywords)
         require_room(CELLS["rnn"], self._number(neuron) + 1)
         return neuron
@@ -85,7 +87,7 @@ class BitWiring(Circuit):
         return total(signal for symbol, signal in signals.items() if self.code[symbol] >> bit & 1)
 
     def case(self, case: RulePiece, update: Linear = ZERO) -> Linear:
-        """The neuron of a case."""
+        """Declare the neuron of a case, named like `rule.STATE.READS`, or `stop.…` if it has no rule."""
         reads = ["*" if len(read) == len(self.code) else "|".join(sorted(read)) for read in case.reads]
         name = f"{'rule' if case.rule else 'stop'}.{case.state}.{','.join(reads)}"
         return self.neuron(name, update, rule=self._rule_numbers.get(id(case.rule)))
@@ -107,7 +109,12 @@ class BitWiring(Circuit):
         registers: Sequence[Sequence[Sequence[Linear]]],
         **signals: Linear,
     ) -> RobustNet:
-        """`registers` has the sum of the slots of each bit of each cell. `signals` go to the layout."""
+        """Turn the finished circuit into a net: an RNN's weights, and the layout by which they are read.
+
+        `registers` has the sum of the slots of each bit of each cell. `signals` go to the layout. The input
+        lines are no neurons of the net, so their rows are dropped, and their columns become the input
+        weights.
+        """
         lines = len(self.lines)
         names, rows, constants, initial = (each[lines:] for each in self.arrays().values())
         matrix = np.zeros((len(rows), lines + len(rows)), np.float32)
@@ -134,11 +141,15 @@ class BitWiring(Circuit):
         return net
 
     def _number(self, neuron: Linear) -> int:
+        """A neuron's index in the finished net, which does not count the input lines."""
         return neuron.index - len(self.lines)
 
 
 def _can_stream(machine: Machine) -> bool:
+    """Whether the machine has one tape and always moves right, except that a last step may stay."""
+
     def is_last(rule: Rule) -> bool:
+        """Whether no rule can follow this one, on any symbol that it may leave under the head."""
         left_behind = rule.writes[0] or rule.reads[0].within(frozenset(machine.alphabet))
         return not any(machine.rule_for(rule.next, (symbol,)) for symbol in left_behind)
 
@@ -148,6 +159,7 @@ def _can_stream(machine: Machine) -> bool:
 
 
 def _to_stream(machine: Machine) -> RobustNet:
+    """Compile a machine that `_can_stream`, as the opening of this file describes under "A stream"."""
     net = BitWiring(machine)
     # Past the end of the word no line is on, and that reads as a blank.
     shown = {symbol: line for symbol, line in net.lines.items() if symbol != machine.blank}
@@ -156,12 +168,16 @@ def _to_stream(machine: Machine) -> RobustNet:
     begin = net.neuron("begin", initial=1)
     cases = [(case, net.case(case)) for case in _cases_of(machine, 1)]
     rules: list[tuple[Rule, Linear]] = [(case.rule, neuron) for case, neuron in cases if case.rule]
+    # For each state, `moved` is 1 if a move right or the start has just led to it, and `stayed` if a stay
+    # has.
     moved = sums([(machine.start, begin), *((r.next, neuron) for r, neuron in rules if r.moves == ("R",))])
     stayed = sums((rule.next, neuron) for rule, neuron in rules if rule.moves == ("S",))
     for case, neuron in cases:
         applies = moved[case.state] + total(shown[symbol] for symbol in sorted(case.reads[0])) - 1
+        # No rule can follow a stay, so then the state's stops come on whatever the line shows.
         net.define(neuron, applies if case.rule else applies + 2 * stayed[case.state])
 
+    # The one cell shows what the step wrote: a symbol that the rule names, or the one that it read and kept.
     writing = sums((symbol, neuron) for rule, neuron in rules for symbol in rule.written())
     keeping = total(neuron for rule, neuron in rules if rule.writes == (None,))
     cell = []
@@ -191,16 +207,26 @@ class Action(NamedTuple):
 
 
 def _action(rule: Rule | PdaRule, register: int) -> Action:
+    """What a rule does to one register. To leave a symbol as it is, it writes the register's own cell 0."""
     if isinstance(rule, Rule):
         return Action(rule.moves[register], rule.writes[register] or register)
     pop, push = rule.effects[register]
+    # `items` replaces the top: the old top unless it is popped, and then the pushes. No items is a move R,
+    # one is a stay, and two are a move L.
     items = [register] * (not pop) + [item.stack if isinstance(item, Top) else item for item in push]
     moves: tuple[Move, ...] = ("R", "S", "L")
     return Action(moves[len(items)], *items)
 
 
 class _Register:
+    """The neurons of one tape or stack: the slots of its cells, and a signal for each move."""
+
     def __init__(self, net: BitWiring, name: str, size: int, moves: set[Move], step: Linear) -> None:
+        """Declare the neurons of `size` cells. `shift` gives the slots their updates later.
+
+        `slots[cell][bit]` maps "held" and each move to a neuron, and `cells[cell][bit]` is the sum of those.
+        A stay changes only cell 0, so no other cell has a slot for it.
+        """
         self._net, self.name, self._step = net, name, step
         self._tests: dict[tuple[int, int], Linear] = {}
         self.slots = [
@@ -217,8 +243,12 @@ class _Register:
         self.moves = {move: net.neuron(f"{name}.move.{move}") for move in sorted(moves)}
 
     def holds(self, name: str, cell: int, code: int) -> Linear:
-        """A neuron for a step's first tick. A fresh cell counts as holding a blank, but not the reverse."""
+        """A neuron that is on at a step's first tick if this cell has this code. It is made only once.
+
+        A fresh cell counts as holding a blank, but not the reverse.
+        """
         if (cell, code) not in self._tests:
+            # The codes of a blank and of a fresh cell differ only in bit 0, so a test for a blank skips that.
             bits = list(enumerate(self.cells[cell]))[code == BLANK :]
             misses = total(1 - value if code >> bit & 1 else value for bit, value in bits)
             self._tests[cell, code] = self._net.neuron(f"{self.name}.{name}", self._step - misses)
@@ -229,6 +259,7 @@ class _Register:
 
     def mismatch(self, symbols: frozenset[str]) -> Linear:
         """At a step's first tick, 0 if cell 0 has one of these symbols and otherwise 1."""
+        # Exactly one symbol is read, so it is enough to test the smaller of the set and its complement.
         others = self._net.code.keys() - symbols
         return self._reads(others) if len(others) < len(symbols) else 1 - self._reads(symbols)
 
@@ -243,6 +274,7 @@ class _Register:
         for cell, bits in enumerate(self.slots):
             moves = {move: signal for move, signal in self.moves.items() if move in bits[0]}
             for bit, slots in enumerate(bits):
+                # A bit is held if it is set and no move changes this cell.
                 kept = self.cells[cell][bit] - total(moves.values())
                 if cell == bit == 0:
                     # The cell under the head stops being fresh, so that copying it gives a blank.
@@ -258,10 +290,12 @@ class _Construction:
     """The circuit of a machine that needs cells."""
 
     def __init__(self, machine: Machine | Pda, cells: int) -> None:
+        """Declare `step`, the states, and a register for each tape or stack, with only the moves it makes."""
         net = self._net = BitWiring(machine)
         self._machine, self._cells, self._rings = machine, cells, isinstance(machine, Machine)
         tapes = [f"tape{number}" for number in range(1, machine.tapes + 1)]
         names = tapes if self._rings else stack_names(machine.tapes)
+        # The input goes to the first tape, or to a PDA's first right stack. A ring has one spare cell.
         self._input = 0 if self._rings else 1
         self._step = net.neuron("step")
         self._states = {state: net.neuron(f"state.{state}") for state in machine.states}
@@ -271,6 +305,11 @@ class _Construction:
         ]
 
     def build(self) -> RobustNet:
+        """Give every neuron its update, and return the net.
+
+        A *collision* is a move for which a register has no room. It keeps the next step from beginning, and
+        turns on `full` for good, as an input that is too long does too.
+        """
         net, machine = self._net, self._machine
         rules, stops = self._choose()
         pointers, symbol_shown, loaded = self._load()
@@ -284,6 +323,7 @@ class _Construction:
             for move, no_room in self._edges(register).items():
                 collisions += net.neuron(f"{register.name}.collides.{move}", no_room + moving[move] - 1)
 
+        # `loading` stays on while symbols arrive and fit. `begin` comes on once, when they have ended.
         loading = net.neuron("loading", initial=1)
         net.define(loading, loading + symbol_shown - 1 - pointers[-1])
         begin = net.neuron("begin", loading - symbol_shown)
@@ -317,7 +357,12 @@ class _Construction:
         return rules, sums(stops)
 
     def _load(self) -> tuple[list[Linear], Linear, list[Code]]:
-        """The pointers, of which the last is past the end; whether a symbol is shown; and what it sets."""
+        """The neurons that load the input. It gives three things.
+
+        The first is a pointer for each cell and one past the end, of which the next comes on with each
+        symbol. The second is a sum that is 1 while a line shows a symbol. The third is `loaded`, for
+        `_Register.shift`.
+        """
         net = self._net
         symbol_shown = total(net.lines.values())
         pointers = [net.neuron("pointer.0", initial=1)]
@@ -333,7 +378,11 @@ class _Construction:
     def _arriving(
         self, register: _Register, actions: Sequence[tuple[Action, Linear]]
     ) -> dict[Move, list[Code]]:
-        """What each move brings to each cell."""
+        """For each move, the bits that it brings to each cell, as a list that begins with cell 0.
+
+        On a ring, L brings the last cell under the head and puts the written symbol in cell 1, and R puts it
+        in the last cell. On a stack, L pushes, and R pops, which leaves the bottom cell fresh.
+        """
         written = self._value(f"{register.name}.written", [(a.written, neuron) for a, neuron in actions])
         rest = register.cells[1:]
         if self._rings:
@@ -345,7 +394,11 @@ class _Construction:
     def _unless_freed(
         self, register: _Register, move: Move, written: Code, actions: Sequence[tuple[Action, Linear]]
     ) -> Code:
-        """A blank that the head leaves at the end of the tape becomes a fresh cell again."""
+        """The code that this move leaves behind the head on a ring: `written`, unless that cell is freed.
+
+        A blank that the head leaves at the end of the tape becomes a fresh cell again, by clearing its bit 0.
+        The blank may be one that the rule writes (`wiping`), or one that it finds and keeps (`keeping`).
+        """
         net, name = self._net, f"{register.name}.frees.{move}"
         leaving = [(action.written, neuron) for action, neuron in actions if action.move == move]
         wiping = total(neuron for source, neuron in leaving if source == self._machine.blank)
@@ -359,7 +412,11 @@ class _Construction:
         return [written[0] - freed, *written[1:]]
 
     def _value(self, name: str, sources: Sequence[tuple[Source | None, Linear]]) -> Code:
-        """The bits, at a step's third tick, of what the rule that came on takes from its source."""
+        """The bits, at a step's third tick, of what the rule that came on takes from its source.
+
+        A source is a symbol, or the number of a register whose cell 0 is copied. Each comes with its rule's
+        neuron.
+        """
         net = self._net
         symbols = sums((source, neuron) for source, neuron in sources if isinstance(source, str))
         copies = sums((source, neuron) for source, neuron in sources if isinstance(source, int))
@@ -384,6 +441,7 @@ class _Construction:
                 near, far = register.is_fresh(way), register.is_fresh(2 * way)
                 edges[move] = net.neuron(f"{register.name}.edge.{move}", near - far)
             elif move == "L":
+                # A stack has room for a push if its bottom cell is blank or fresh.
                 asked = net.neuron(f"{register.name}.asked", self._step)
                 has_room = register.holds("room", -1, BLANK)
                 edges[move] = net.neuron(f"{register.name}.edge.{move}", asked - has_room)
@@ -391,7 +449,10 @@ class _Construction:
 
 
 def _softest(weights: Weights) -> Weights:
-    """The same circuit at the least gain that leaves each kind of cell a margin for float32's rounding."""
+    """The same circuit at the least gain that leaves each kind of cell a margin for float32's rounding.
+
+    The gains are tried from 1 upwards. If none below the usual one will do, the weights stay as they are.
+    """
     cells = [
         cell for cell in CELLS.values() if len(cell.blocks) * weights.neurons**2 <= limits.ROBUST_NUMBERS.most
     ]
@@ -404,6 +465,10 @@ def _softest(weights: Weights) -> Weights:
 
 
 def compile_robust(machine: Machine | Pda, cells: int = DEFAULT_CELLS, soft: bool = False) -> RobustNet:
+    """Compile a machine as a tanh RNN: a stream if it can be one, and else with registers of `cells` cells.
+
+    A `soft` net has the least gain that keeps a margin.
+    """
     if isinstance(machine, Machine) and _can_stream(machine):
         net = _to_stream(machine)
     else:

@@ -11,10 +11,14 @@ _ORDERS = {"rnn": [0], "gru": [1, 0, 2], "lstm": [0, 3, 1, 2]}
 
 
 def write_graph(weights: Weights, metadata: dict[str, str]) -> bytes:
-    """It returns its input too, since a stream's tape at the halt includes whatever it has not read."""
+    """The bytes of an ONNX model that takes the input `u`, and gives the hidden states `h`.
+
+    It returns its input too, as `fed`, since a stream's tape at the halt includes whatever it has not read.
+    """
     name, neurons, lines = weights.cell.name, weights.neurons, weights.weight_ih.shape[1]
 
     def reordered(*arrays: Reals) -> Reals:
+        """These parameters end to end, each with its blocks in ONNX's order, as a single direction."""
         blocks = [np.split(array, len(_ORDERS[name]))[block] for array in arrays for block in _ORDERS[name]]
         return np.concatenate(blocks)[None]
 

@@ -29,6 +29,7 @@ TICKS_TO_LOAD = 3
 
 
 def code_bits(symbols: int) -> int:
+    """The bits in a cell's code, which runs from 0 for a fresh cell up to the number of symbols."""
     return symbols.bit_length()
 
 
@@ -57,7 +58,10 @@ class BitLayout:
 
     @property
     def cells(self) -> int | None:
-        """A ring keeps one more, which stays fresh and so parts the tape's ends."""
+        """The cells that each tape or stack may use, or None for a stream.
+
+        A ring keeps one more, which stays fresh and so parts the tape's ends.
+        """
         return None if self.memory == "stream" else int(self.holders.shape[1]) - (self.memory == "rings")
 
     @property
@@ -66,6 +70,7 @@ class BitLayout:
 
     @property
     def input_register(self) -> int:
+        """The register that takes the input: the first tape's, or a PDA's first right stack."""
         return 1 if self.memory == "stacks" else 0
 
     @property
@@ -78,6 +83,7 @@ class BitLayout:
         return [halt.neuron for halt in self.halts] + ([] if self.full is None else [self.full])
 
     def codes(self, word: str) -> Indices:
+        """The code of each symbol of a word."""
         code = {symbol: BLANK + place for place, symbol in enumerate(self.alphabet)}
         return np.fromiter(map(code.__getitem__, word), np.int64, len(word))
 
@@ -86,7 +92,10 @@ class BitLayout:
         return np.concatenate([[self.start_line], self.codes(word) - BLANK])
 
     def one_hot(self, lines: Sequence[Indices], first: int, ticks: int) -> NDArray[np.float32]:
-        """So many ticks of a batch's input, from tick `first` on, as [ticks, batch, lines]."""
+        """So many ticks of a batch's input, from tick `first` on, as [ticks, batch, lines].
+
+        For each row of the batch, `lines` has the line that is on at each tick, until its word ends.
+        """
         inputs = np.zeros((ticks, len(lines), self.start_line + 1), np.float32)
         for row, each in enumerate(lines):
             part = each[first : first + ticks]
@@ -100,6 +109,8 @@ class BitLayout:
         return [load_stacks({1: nfc(word)}, 0, self.tapes, self.alphabet) for word in words]
 
     def whole_input(self, words: Iterable[str], ticks: int) -> NDArray[np.float32]:
+        """The one-hot input for these words, as [ticks, batch, lines]. Each word must fit in the ticks."""
+        # Stack 1 is the first tape from the head on, which is the word.
         lines = [self.lines(stacks[1]) for stacks in self.starts(words)]
         if (needed := max(map(len, lines), default=1)) > ticks:
             raise TmnnError(f"the input alone takes {counted(needed, 'tick')}")
@@ -117,12 +128,16 @@ class BitLayout:
 
     def held(self, bits: Bits) -> Indices:
         """The codes in a state, or in each of several, as [..., register, cell]."""
+        # A bit is set if any of its slots is on. The product then reads each cell's bits as a binary number.
         is_set = (bits[..., self.holders] & (self.holders != NO_NEURON)).any(axis=-1)
         return np.asarray(is_set @ (1 << np.arange(self.holders.shape[2])), np.int64)
 
 
 def weights_from(arrays: Mapping[str, Any], cell: Cell, layout: BitLayout) -> Weights:
-    """A state dict's numbers exactly: in float32 if that holds them, and otherwise in float64."""
+    """Read a state dict as a cell's weights, and check that their shapes suit the layout.
+
+    The numbers are kept exactly: in float32 if that holds them, and otherwise in float64.
+    """
     neurons, source = len(layout.names), ModelFile(Meta({}, "meta"), arrays)
     require_room(cell, neurons)
     rows = len(cell.blocks) * neurons

@@ -52,7 +52,10 @@ class Analysis(NamedTuple):
 
 
 def analyse(weights: Weights) -> Analysis | None:
-    """None if there is no margin, so that the weights cannot be shown to compute any circuit."""
+    """The circuit that the weights compute, and their margin. It is None if no margin is found.
+
+    The unit is not stored, so it is guessed from the largest recurrent weight of each neuron's candidate.
+    """
     candidate = weights.weight_hh[_block(weights, weights.cell.blocks.index(CANDIDATE))]
     largest = np.sort(np.maximum(candidate.max(axis=1), -candidate.min(axis=1)))
     with np.errstate(all="ignore"):
@@ -74,6 +77,7 @@ def covers_rounding(weights: Weights, margin: float, epsilon: float) -> bool:
     A sum of n terms loses at most n·epsilon of their absolute sum, and the margin allows a row noise on each
     of its weights.
     """
+    # `others` bounds each row's terms from the line and the biases, and `lost` what its sum may lose.
     rows, _, values = weights.entries
     others = abs(weights.weight_ih).max(axis=1) + abs(weights.bias_ih) + abs(weights.bias_hh)
     terms = np.bincount(rows, minlength=len(others)) + _FURTHER_ROUNDINGS
@@ -83,10 +87,12 @@ def covers_rounding(weights: Weights, margin: float, epsilon: float) -> bool:
 
 
 def _block(weights: Weights, number: int) -> slice:
+    """The rows of a parameter that belong to the gate or candidate with this number."""
     return slice(number * weights.neurons, (number + 1) * weights.neurons)
 
 
 def _whole(values: Reals) -> Indices:
+    """The nearest integers, clipped so that sums of them stay exact."""
     return np.rint(np.clip(values, -_LARGEST_MULTIPLE, _LARGEST_MULTIPLE)).astype(np.int64)
 
 
@@ -97,6 +103,11 @@ class _Bounds:
     """
 
     def __init__(self, weights: Weights, unit: float) -> None:
+        """Round the candidate's parameters to multiples of `unit`, and sum up what that leaves over.
+
+        This undoes `Weights.of_circuit`: a recurrent weight gives K, a line's weight 2·L, and a bias the
+        row's sum of K plus 2·c − 1. The rests are taken from one unit, which leaves the clearance.
+        """
         self._cell, size = weights.cell, weights.neurons
         level, block = self._cell.level, _block(weights, self._cell.blocks.index(CANDIDATE))
         rows, columns, values = weights.entries
@@ -104,8 +115,10 @@ class _Bounds:
         bias = weights.bias_ih.astype(np.float64) + weights.bias_hh
         sums, reach = np.bincount(rows, abs(values), len(bias)), abs(fed).max(axis=1)
         by_block = np.reshape([sums, bias, reach], (3, -1, size))
+        # In a GRU, the reset gate does not scale this part of the candidate's input: a line and its bias.
         outside_reset = reach[-size:] + abs(weights.bias_ih[-size:])
 
+        # From here on, only the candidate's block of each parameter counts.
         inside = (block.start <= rows) & (rows < block.stop)
         rows, columns, values = rows[inside] - block.start, columns[inside], values[inside] * level
         fed, start, bias = fed[block, :-1], fed[block, -1], bias[block]
@@ -128,7 +141,7 @@ class _Bounds:
         self.circuit = BitCircuit(rows[used], columns[used], multiples[used], feeds, constants, initial)
 
     def margin(self) -> float:
-        """By bisection, and rounded down to two digits. It is 0 if there is none."""
+        """The most noise that is tolerated, by bisection and rounded down to two digits, or 0 if none is."""
         low, high = _LEAST_MARGIN, 1.0
         if not self._tolerates(low):
             return 0.0
@@ -139,7 +152,12 @@ class _Bounds:
         return float(math.floor(low * 10**digits) / 10**digits)
 
     def _tolerates(self, noise: float) -> bool:
-        """Whether, for some ε, a tick under this noise takes errors of up to ε to errors of up to ε."""
+        """Whether, for some ε, a tick under this noise takes errors of up to ε to errors of up to ε.
+
+        The arrays have a row for each ε and a column for each kind of neuron. `drive` is the least distance
+        of the candidate's input from zero, and `error` the most by which the new hidden value can miss its
+        level.
+        """
         cell, tolerance = self._cell, _TOLERANCES
         largest = cell.level + tolerance
         # Noise reaches a row through each recurrent weight, the weight of one line, and the two biases.

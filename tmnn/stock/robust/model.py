@@ -56,6 +56,7 @@ class RobustNet(Dissectable):
         self.annotations: dict[str, object] = {}
 
     def with_weights(self, weights: Weights) -> Self:
+        """A net with these weights, and with this one's layout, defaults and annotations."""
         net = type(self)(weights, self.layout, self.default_input, self.default_head)
         net.annotations, net.rule_numbers = self.annotations, self.rule_numbers
         return net
@@ -81,7 +82,11 @@ class RobustNet(Dissectable):
         return truth.probe(self.weights, self.layout)
 
     def results(self, inputs: Reals, hidden: Bits) -> list[Result]:
-        """From ticks that were computed elsewhere: the input, and which neurons were on, for a batch."""
+        """The result of each run in a batch whose ticks were computed elsewhere.
+
+        `inputs` is [ticks, batch, lines], and `hidden` is [ticks, batch, neurons], true where a neuron was
+        on.
+        """
         widths = self.layout.start_line + 1, self.weights.neurons
         if inputs.ndim != 3 or (inputs.shape, hidden.shape) != tuple((*inputs.shape[:2], n) for n in widths):
             shapes = f"[ticks, batch, {widths[0]}] and [ticks, batch, {widths[1]}]"
@@ -101,6 +106,7 @@ class RobustNet(Dissectable):
 
     @classmethod
     def from_file(cls, file: ModelFile) -> Self:
+        """Read a net from a checkpoint: its layout from `meta`, and then weights that suit that."""
         file.require_target(cls.target, _FORMAT)
         meta = file.meta
         layout = _read_layout(meta)
@@ -112,7 +118,11 @@ class RobustNet(Dissectable):
         return net
 
     def export(self, path: StrPath | None, dtype: str | None, layout: str | None) -> "RobustExport":
-        """The layout `torch-gru` picks the cell `gru`, and so on, for an ONNX graph too."""
+        """Write an ONNX graph if the path ends in .onnx, and otherwise a state dict as safetensors.
+
+        With no path, it only describes the export. The layout `torch-gru` picks the cell `gru`, and so on,
+        for an ONNX graph too.
+        """
         weights = self.weights.as_cell(CELLS[layout.removeprefix("torch-")]) if layout else self.weights
         dtype, is_onnx = dtype or "float32", path is not None and Path(path).suffix.lower() == ".onnx"
         if is_onnx and dtype != "float32":
@@ -169,9 +179,11 @@ class RobustNet(Dissectable):
         return analyse(self.weights)
 
     def _margins(self) -> dict[str, float]:
-        """For each cell that these weights can be given as. It is 0 where nothing can be promised."""
+        """The margin in each cell that these weights can be given as. It is 0 if nothing can be promised."""
         margins = {}
         for name, cell in CELLS.items():
+            # `as_cell` refuses a cell that the weights cannot become, or that would be too large. It is left
+            # out.
             with suppress(TmnnError):
                 analysis = (
                     self._analysis if cell == self.weights.cell else analyse(self.weights.as_cell(cell))
@@ -183,6 +195,7 @@ class RobustNet(Dissectable):
         return self.quick_facts() | {"margins": self._margins()}
 
     def quick_facts(self) -> dict[str, Any]:
+        """The facts without the margins in other cells, each of which takes an analysis of its own."""
         weights, layout = self.weights, self.layout
         return {
             "target": self.target,
@@ -198,6 +211,7 @@ class RobustNet(Dissectable):
         }
 
     def description(self) -> Iterator[tuple[str, object]]:
+        """The facts for people to read, as pairs of a label and a text."""
         facts, cells = self.facts(), self.layout.cells
         yield "target", f"{self.target}, as the cell {facts['cell']}"
         yield "neurons", f"{facts['neurons']:,}"
@@ -215,6 +229,7 @@ class RobustNet(Dissectable):
 
     @property
     def step_cost(self) -> int:
+        """A step's rough cost in steps of a small net. It grows with ticks and weights, up to a cap."""
         weights = int(np.count_nonzero(self.weights.weight_hh))
         return min(self.layout.ticks_per_step + weights // _USUAL_WEIGHTS, _MOST_STEP_COST)
 
@@ -232,6 +247,7 @@ class RobustExport:
     """The way into and out of the exported file. `facts` and `summary` describe it."""
 
     def __init__(self, net: RobustNet, dtype: str) -> None:
+        """`net` is the net as it was exported, with its weights already in `dtype`."""
         self._net, self.dtype = net, dtype
         known = net.quick_facts()
         self.facts = {key: known[key] for key in ("target", "neurons", "weights", "cell", "cells", "margin")}
@@ -244,6 +260,7 @@ class RobustExport:
     def feed(self, words: Iterable[str], max_ticks: int) -> dict[str, NDArray[np.floating]]:
         """The graph's input `u`, for `session.run(None, ...)`. PyTorch's cell takes the same array."""
         layout, ticks = self._net.layout, whole(max_ticks, "max_ticks")
+        # `starts` checks and normalises each word, which is then its stack 1.
         if not (words := [stacks[1] for stacks in layout.starts(words)]):
             raise TmnnError("a batch needs at least one word")
         if (activations := ticks * len(words) * len(layout.names)) > _MOST_ACTIVATIONS:
@@ -263,14 +280,16 @@ class RobustExport:
 
 
 def _read_layout(meta: Meta) -> BitLayout:
+    """Read a layout from a file's `meta`, and refuse one that gives a neuron two meanings."""
     names = tuple(name.text() for name in meta["names"].items())
     alphabet = read_alphabet(meta)
     memory: Memory = meta["memory"].choice("rings", "stacks", "stream")
-    read: list[int] = []
+    used: list[int] = []
 
     def neuron(number: Meta) -> int:
-        read.append(number.integer(below=len(names)))
-        return read[-1]
+        """Read a neuron's number, and note it in `used`."""
+        used.append(number.integer(below=len(names)))
+        return used[-1]
 
     halts = [
         Halt(neuron(each["neuron"]), each["state"].text(), each["verdict"].choice("accept", "reject", "halt"))
@@ -285,8 +304,8 @@ def _read_layout(meta: Meta) -> BitLayout:
         holders=_read_holders(meta["holders"], memory, code_bits(len(alphabet)), len(names)),
         **{key: neuron(meta[key]) for key in ("step", "stayed" if memory == "stream" else "full")},
     )
-    read += layout.holders[layout.holders != NO_NEURON].tolist()
-    if len(set(read)) < len(read) or len({halt.state for halt in halts}) < len(halts):
+    used += layout.holders[layout.holders != NO_NEURON].tolist()
+    if len(set(used)) < len(used) or len({halt.state for halt in halts}) < len(halts):
         raise TmnnError("`meta` gives a neuron two meanings, or a state two halt neurons")
     limits.TAPES.enforce(layout.tapes)
     return layout
@@ -303,9 +322,11 @@ def _read_holders(given: Meta, memory: Memory, bits: int, neurons: int) -> Indic
     ]
     wrong = TmnnError(f"`{given.place}` is not a table of registers, cells, {bits} bits and their slots")
     try:
+        # numpy raises ValueError if the nested lists differ in length.
         holders = np.array(numbers, np.int64)
     except ValueError:
         raise wrong from None
+    # Every bit needs a neuron in its first slot. Only later slots may be NO_NEURON.
     if holders.ndim != 4 or not holders.size or holders.shape[2] != bits or (holders[..., 0] < 0).any():
         raise wrong
     registers, cells = holders.shape[:2]

@@ -44,7 +44,10 @@ _MOST_CASES = 200_000
 
 
 def prove(machine: Machine | Pda, analysis: Analysis | None, layout: BitLayout, deadline: Deadline) -> Proof:
-    """See `Provable.prove`."""
+    """Prove that the circuit which the weights compute runs this machine, or say why that is `Open`.
+
+    `analysis` is None if the weights have no margin. See `Provable.prove`.
+    """
     try:
         if analysis is None:
             raise UnprovedError("the weights have no margin: they are too far from any circuit of bits")
@@ -83,6 +86,13 @@ def _operations(rule: Rule | PdaRule) -> Sequence[Operation]:
 
 
 class RegisterProof:
+    """The induction for a net with registers.
+
+    A set of configurations is a Boolean function of BDD variables, and `x` has such a function for each
+    neuron. An argument `where` is the set on which a claim must hold, and `when` names the moment for an
+    error message.
+    """
+
     def __init__(
         self, machine: Machine | Pda, circuit: BitCircuit, layout: BitLayout, deadline: Deadline
     ) -> None:
@@ -90,18 +100,23 @@ class RegisterProof:
         self._logic = Bdds(deadline)
         self._tick = partial(circuit_tick, circuit, self._logic)
         self._registers, self._size, self._bits, _ = layout.holders.shape
+        # `_signals` are the neurons that a run watches, and `_control` all that hold no bit of a cell.
         self._signals = [layout.step, *layout.endings]
         self._control = np.setdiff1d(np.arange(len(layout.names)), layout.holders)
         assert layout.full is not None
         self._full = layout.full
 
     def prove(self) -> int:
-        """The number of cases, which are the lengths of a word and the states."""
-        self._slots_act_alike()
+        """Prove it or raise `UnprovedError`. It gives the number of cases: word lengths and states."""
+        self._require_slots_alike()
         return self._each_step() + self._loading()
 
-    def _slots_act_alike(self) -> None:
-        """Then only their sum matters, and it is enough to try each bit in its first slot."""
+    def _require_slots_alike(self) -> None:
+        """Require that all slots of a bit have the same weights into other neurons.
+
+        Then only their sum matters, and it is enough to try each bit in its first slot.
+        """
+        # For each neuron, `uses` lists its targets and weights. A circuit's first three fields are its edges.
         circuit, uses = self._circuit, defaultdict(list)
         for row, column, value in zip(*(each.tolist() for each in circuit[:3]), strict=True):
             uses[column].append((row, value))
@@ -125,9 +140,12 @@ class RegisterProof:
         first_tape = expected[layout.input_register]
         for length in range(cells + 1):
             when = f"on loading {counted(length, 'symbol')}"
+            # If the word ends here, two ticks show no signal, and the third begins step 0 with the cells
+            # loaded.
             for quiet in (x, ended := tick(x)):
                 self._require_signals(quiet, {}, TRUE, when)
             self._require_step(tick(ended), {self._machine.start: TRUE}, expected, TRUE, when)
+            # If it goes on, any one symbol arrives next.
             lines = self._logic.one_of(len(layout.alphabet))
             x = tick(x, lines)
             if length < cells:
@@ -137,7 +155,11 @@ class RegisterProof:
         return cells + 2
 
     def _each_step(self) -> int:
-        """The inductive step, on variables for the state and for every cell."""
+        """The inductive step, on variables for the state and for every cell.
+
+        It works out from the rules what the machine does, ticks the circuit through one step, and compares
+        the two. It gives the number of states.
+        """
         logic, layout = self._logic, self._layout
         states = dict(zip(self._machine.states, logic.one_of(len(self._machine.states)), strict=True))
         # A head is on a fresh cell or on a symbol. The other cells may hold any bits at all.
@@ -148,6 +170,8 @@ class RegisterProof:
         x[layout.holders[:, 0, :, 0]] = [self._code(head, 0) for head in heads]
         x[layout.holders[:, 1:, :, 0]] = rests
 
+        # For each register and symbol, this is where the head reads that symbol. A fresh cell reads as a
+        # blank.
         symbols = [[logic.either(fresh, blank), *others] for fresh, blank, *others in heads]
         stops, entered, operations = self._rules(states, symbols)
         tops = [self._code(each, BLANK) for each in symbols]
@@ -188,7 +212,12 @@ class RegisterProof:
     def _rules(
         self, states: Mapping[str, int], symbols: Sequence[Sequence[int]]
     ) -> tuple[dict[str, int], dict[str, int], list[dict[Operation, int]]]:
-        """Where the machine stops in each state, enters each, and does each thing to a register."""
+        """What the machine's rules do, given where it is in each state and each register shows each symbol.
+
+        It gives three things: for each state, where the machine stops in it; for each state, where a rule
+        enters it; and for each register, where each operation is applied to it. The first rule that matches
+        applies.
+        """
         logic, alphabet = self._logic, self._layout.alphabet
         stops: dict[str, int] = {}
         entered: dict[str, int] = {}
@@ -210,7 +239,12 @@ class RegisterProof:
     def _after(
         self, operations: Mapping[Operation, int], cells: Register, tops: Sequence[Code]
     ) -> tuple[Register, int]:
-        """A register after the step, and where it has no room for the step."""
+        """A register after the step, and where it has no room for the step.
+
+        `operations` says where each one applies. Each is worked out alone, and then every bit becomes the
+        union of its outcomes, each restricted to where its operation applies. `tops` has the code in each
+        register's cell 0.
+        """
         logic, overflows = self._logic, FALSE
         # For each bit and each thing that it may become, where it does.
         options: list[list[dict[int, int]]] = [[{} for _ in cell] for cell in cells]
@@ -228,8 +262,12 @@ class RegisterProof:
         return merged, overflows
 
     def _ring(self, operation: tuple[str | None, Move], cells: Register) -> tuple[Register, int]:
-        """The used cells are one arc, which only the head can lengthen or shorten, and only at an end."""
+        """A ring after a write and a move, and where it has no fresh cell to spare for that move.
+
+        The used cells are one arc, which only the head can lengthen or shorten, and only at an end.
+        """
         logic, (write, move) = self._logic, operation
+        # `way` is -1 for a move left, 0 for a stay, and 1 for a move right.
         written, way = self._symbol(write) if write else cells[0], "LSR".index(move) - 1
         if not way:
             return [written, *cells[1:]], FALSE
@@ -241,19 +279,21 @@ class RegisterProof:
         return cells[way:] + cells[:way], is_last
 
     def _stack(self, effect: Effect, cells: Register, tops: Sequence[Code]) -> tuple[Register, int]:
-        """Only a blank may fall off the bottom."""
+        """A stack after a pop and pushes, and where it overflows. Only a blank may fall off the bottom."""
         pushed = [tops[item.stack] if isinstance(item, Top) else self._symbol(item) for item in effect.push]
         cells = [*reversed(pushed), *cells[effect.pop :], self._fixed(0)]
+        # A code is a blank's or a fresh cell's just if no bit above bit 0 is set.
         return cells[: self._size], self._logic.any(bit for code in cells[self._size :] for bit in code[1:])
 
     def _fixed(self, code: int) -> Code:
+        """The bits of this code as constant functions, since FALSE is 0 and TRUE is 1."""
         return [code >> bit & 1 for bit in range(self._bits)]
 
     def _symbol(self, symbol: str) -> Code:
         return self._fixed(BLANK + self._layout.alphabet.index(symbol))
 
     def _code(self, cases: Sequence[int], first: int) -> Code:
-        """The code that counts up from `first` with the case that is true."""
+        """The bits of the code that is `first + i` where `cases[i]` is true. The cases exclude each other."""
         numbered = list(enumerate(cases, first))
         return [self._logic.any(f for code, f in numbered if code >> bit & 1) for bit in range(self._bits)]
 
@@ -265,7 +305,10 @@ class RegisterProof:
     def _require_step(
         self, x: Indices, states: Mapping[str, int], cells: Indices, where: int, when: str
     ) -> None:
-        """The claim of the induction."""
+        """Require the claim of the induction: `step` and the `states` are on, and the cells hold `cells`.
+
+        `states` says where each state's neuron must be on. Every other neuron outside the cells must be off.
+        """
         layout = self._layout
         wanted = np.zeros_like(x)
         wanted[[layout.step, *(layout.states[state] for state in states)]] = [TRUE, *states.values()]
@@ -277,6 +320,7 @@ class RegisterProof:
         """At most one slot of each bit is on, and the slots together hold these codes."""
         logic, layout = self._logic, self._layout
         slots = np.where(layout.holders == NO_NEURON, FALSE, x[layout.holders])
+        # A bit whose first slot is just the wanted function, and whose others are FALSE, needs no more work.
         plainly_right = (slots[..., 0] == cells) & ~slots[..., 1:].any(axis=-1)
         for bit in zip(*np.nonzero(~plainly_right), strict=True):
             is_set = FALSE
@@ -286,12 +330,18 @@ class RegisterProof:
             self._require(layout.holders[bit][0], is_set, int(cells[bit]), where, when)
 
     def _require(self, neuron: int, found: int, wanted: int, where: int, when: str) -> None:
+        """Fail, naming the neuron, if the functions `found` and `wanted` differ anywhere in `where`."""
         if self._logic.both(where, self._logic.differ(found, wanted)):
             raise UnprovedError(f"{quoted(self._layout.names[neuron])} may be wrong {when}")
 
 
 def prove_stream(machine: Machine, circuit: BitCircuit, layout: BitLayout, deadline: Deadline) -> int:
-    """The number of cases."""
+    """Prove that a circuit without cells runs the machine, or raise `UnprovedError`.
+
+    It searches all the cases that can be reached, and gives the number of those before the halt. A case in
+    `pending` is the neurons that are on and feed others, the machine's state, and the symbol under its head.
+    """
+    # `symbols` has what each row of `fed` shows. The last row is for no line, which reads as a blank.
     symbols, fed = [*layout.alphabet, machine.blank], circuit.fed()
     matters = np.isin(np.arange(len(layout.names)), circuit.columns)
     signals = [layout.step, *layout.endings]
@@ -305,6 +355,7 @@ def prove_stream(machine: Machine, circuit: BitCircuit, layout: BitLayout, deadl
         return np.asarray(fed + np.bincount(circuit.rows, circuit.values * x[circuit.columns], len(x)) >= 1)
 
     def require(ticked: Bits, neurons: list[int], on: set[int | None], when: str) -> None:
+        """Of these `neurons`, just those in `on` must be on, in every row of `ticked`."""
         wrong = np.atleast_2d(ticked)[:, neurons] != [neuron in on for neuron in neurons]
         if wrong.any():
             name = layout.names[neurons[wrong.any(axis=0).argmax()]]
@@ -315,6 +366,7 @@ def prove_stream(machine: Machine, circuit: BitCircuit, layout: BitLayout, deadl
         add_cases(ticked, state, under_head)
 
     def add_cases(ticked: Bits, state: str, under_head: Sequence[str | None]) -> None:
+        """Queue the case of each row of `ticked`, with its symbol, unless it has been seen."""
         for x, symbol in zip(ticked & matters, under_head, strict=True):
             if (case := (np.flatnonzero(x).tobytes(), state, symbol)) not in seen:
                 seen.add(case)

@@ -33,19 +33,28 @@ _TICKS_IN_FLOATS = 512
 
 
 class BitReader:
-    """`steps` is the last step that has begun, or -1. A stream's unread input comes from `stacks`."""
+    """Follows a run from which neurons are on at each tick, and decodes its configurations and its result.
+
+    `steps` is the last step that has begun, or -1. `ending` is None until the run ends. A stream's unread
+    input comes from `stacks`.
+    """
 
     def __init__(self, layout: BitLayout, lowering: Lowering, stacks: Stacks) -> None:
         self._layout, self._stacks = layout, stacks
         self._endings = np.array(layout.endings, np.int64)
         self.tick, self._counter = 0, StepCounter(lowering, stacks)
+        # Inner states are those that lowering added. The steps of the original machine are counted without
+        # them.
         self._inner = [(state, neuron) for state, neuron in layout.states.items() if state in lowering.inner]
+        # This is the result as the last allowed step began, kept while inner states may still lead to a halt.
         self._at_limit: Result | None = None
         self.ending: Stop | None = None
         # The last tick by which the next step must begin. A run that misses it ends as `undecodable`.
         self._deadline = TICKS_TO_LOAD + min(len(stacks[1]), layout.cells or 0)
+        # These are the neurons as the latest step began, at `_step_tick`, and as the run ended.
         self._at_step = self._at_end = np.zeros(len(layout.names), bool)
         self._step_tick = 0
+        # For a stream, these are the codes of the symbols that the head has left behind, in order.
         self._written: list[int] = []
 
     @property
@@ -53,7 +62,12 @@ class BitReader:
         return self._counter.steps
 
     def take(self, ticks: Bits, max_steps: int) -> None:
-        """Follow these further ticks, as [ticks, neurons], until the run ends."""
+        """Follow these further ticks, as [ticks, neurons], until the run ends.
+
+        Only the ticks that begin a step or end the run need a look. `begun` has the rows at which steps
+        began. A run ends at a halt, at a full register, at `max_steps`, or when no step begins by the
+        deadline.
+        """
         if self.ending:
             return
         first, ends = self.tick + 1, np.asarray(ticks[:, self._endings].any(axis=1))
@@ -65,7 +79,7 @@ class BitReader:
             if self.steps == max_steps and not (ends[row] and self._halts(ticks[row])):
                 # Inner states may still lead to a halt without completing another step.
                 if self._inner and not self._at_limit:
-                    self._note(ticks[begun])
+                    self._record_steps(ticks[begun])
                     self._at_limit, begun = replace(self.result(), ticks=self._step_tick), []
                 if ends[row] or self._counter.begins_step(inner_state):
                     self.ending, self.tick = Stop.LIMIT, self._step_tick
@@ -78,13 +92,16 @@ class BitReader:
             self._counter.arrive(inner_state)
             self._step_tick = first + row
             self._deadline = self._step_tick + self._layout.ticks_per_step
-        self._note(ticks[begun])
+        self._record_steps(ticks[begun])
         if not self.ending:
             self.tick = min(self.tick + len(ticks), self._deadline)
             self.ending = Stop.UNDECODABLE if self.tick == self._deadline else None
 
-    def _note(self, steps: Bits) -> None:
-        """Keep what is needed of the ticks at which the latest steps began."""
+    def _record_steps(self, steps: Bits) -> None:
+        """Keep the neurons as the last of these steps began, and for a stream what each step left behind.
+
+        `steps` is [steps, neurons], with a row for each tick at which a step began.
+        """
         if not len(steps):
             return
         self._at_step = steps[-1].copy()
@@ -95,6 +112,7 @@ class BitReader:
             self._written += self._layout.held(moved).ravel().tolist()
 
     def _halts(self, bits: Bits) -> list[Halt]:
+        """The halts whose neurons are on in these bits."""
         return [halt for halt in self._layout.halts if bits[halt.neuron]]
 
     def halt(self) -> Halt:
@@ -122,18 +140,26 @@ class BitReader:
         return Configuration(states[0], tuple(stacks)).trimmed(layout.alphabet[0])
 
     def _of_stream(self, last_written: list[int]) -> list[str]:
+        """A stream's tape as its left and right stack: what it has written, and what it has not passed."""
         left, unread = self._stacks[0], self._stacks[1][len(self._written) :]
+        # The last step did not move, so the head is on the symbol that it wrote.
         if self._counter.rules > 0 and self._at_step[self._layout.stayed]:
             unread = self._word(last_written) + unread[1:]
         return [self._word(reversed(self._written)) + left, unread]
 
     def _of_ring(self, ring: list[int]) -> list[str]:
+        """A ring's tape as its left and right stack.
+
+        The fresh cells, apart from cell 0, must be one stretch. Before it lies the tape from the head
+        rightwards, and from the ring's end back to it the tape left of the head.
+        """
         fresh = [cell for cell, code in enumerate(ring) if cell and code == FRESH]
         if not fresh or len(fresh) != fresh[-1] - fresh[0] + 1:
             raise UndecodableError("a ring does not show where its tape ends")
         return [self._word(ring[: fresh[-1] : -1]), self._word(ring[: fresh[0]])]
 
     def _word(self, codes: Iterable[int]) -> str:
+        """The symbols that have these codes. A fresh cell reads as a blank."""
         try:
             return "".join([self._layout.alphabet[max(code, BLANK) - BLANK] for code in codes])
         except IndexError:
@@ -159,6 +185,7 @@ class BitReader:
 
 
 def _out_of_cells(layout: BitLayout, steps: int, ticks: int) -> Result:
+    """The result of a run that needs more cells than the net has."""
     what = "a stack" if layout.memory == "stacks" else "a tape"
     why = f"after {counted(steps, 'step')} {what} needs more than {counted(layout.cells or 0, 'cell')}"
     error = f"{why}; compile with a larger --cells"
@@ -176,6 +203,8 @@ class RobustRun(Run):
     ) -> None:
         self._layout, self._progress, self.tick = layout, progress, 0
         self._reader, self._bits = BitReader(layout, lowering, stacks), _bit_states(weights, layout, stacks)
+        # The net itself reports a word that is too long, but not symbols that are put straight into its
+        # cells.
         if layout.cells and any([stacks[0], *stacks[2:]]) and _cells_needed(layout, stacks) > layout.cells:
             self.stop = Stop.MEMORY
 
@@ -184,6 +213,7 @@ class RobustRun(Run):
         return max(self._reader.steps, 0)
 
     def _advance(self, ticks: int, max_steps: int) -> None:
+        """Compute so many more ticks, hand them to the reader, and take over its tick and its ending."""
         reader = self._reader
         # Edited weights may overflow. Then nothing decodes, which is reported.
         with np.errstate(all="ignore"):
@@ -195,6 +225,7 @@ class RobustRun(Run):
             self._progress(self.steps, self.tick)
 
     def seek(self, step: int, max_steps: int) -> bool:
+        """Tick until this step has begun or the run has ended. False means a halt or a full register."""
         reader = self._reader
         while reader.steps < step and not (reader.ending or self.stop):
             # At most one step begins in a tick, so this cannot pass the one that is sought.
@@ -209,6 +240,7 @@ class RobustRun(Run):
         return self._reader.halt().verdict
 
     def finish(self, max_steps: int) -> Result:
+        # The stacks that the run starts with do not fit in the cells.
         if self.out_of_room and not self.tick:
             return _out_of_cells(self._layout, 0, 0)
         while not self._reader.ending:
@@ -217,7 +249,10 @@ class RobustRun(Run):
 
 
 def hidden_states(weights: Weights, layout: BitLayout, stacks: Stacks) -> Iterator[Reals]:
-    """The hidden values after each tick of a run, without end."""
+    """The hidden values after each tick of a run, without end.
+
+    The first tick has the start line on. Then the word, which is stack 1, arrives a symbol a tick.
+    """
     lines = layout.lines(stacks[1])
     state = weights.tick(weights.zeros(), lines[0])
     if layout.cells:
@@ -228,7 +263,11 @@ def hidden_states(weights: Weights, layout: BitLayout, stacks: Stacks) -> Iterat
 
 
 def _bit_states(weights: Weights, layout: BitLayout, stacks: Stacks) -> Iterator[bytes]:
-    """Which neurons are on after each tick, without end. A neuron takes a byte."""
+    """Which neurons are on after each tick, without end. A neuron takes a byte.
+
+    The first ticks are in floats. If the kernel in C is there and the weights have a margin, the rest are
+    ticks of their circuit. Otherwise the floats go on.
+    """
     in_floats = ((h > 0).tobytes() for h in hidden_states(weights, layout, stacks))
     for bits in islice(in_floats, _TICKS_IN_FLOATS):
         yield bits
@@ -241,6 +280,7 @@ def _bit_states(weights: Weights, layout: BitLayout, stacks: Stacks) -> Iterator
         edges = np.column_stack([circuit.rows, circuit.values])[order].astype(np.int32).tobytes()
         starts = np.searchsorted(circuit.columns[order], range(len(bits) + 1)).astype(np.int32).tobytes()
         fed = [row.tobytes() for row in circuit.fed().clip(-(2**30), 2**30).astype(np.int32)]
+        # After the word no line is on, and that is the last row of `fed`.
         for line in chain(layout.lines(stacks[1])[_TICKS_IN_FLOATS:], repeat(-1)):
             yield (bits := tick_circuit(edges, starts, fed[line], bits))
     yield from in_floats
@@ -249,10 +289,12 @@ def _bit_states(weights: Weights, layout: BitLayout, stacks: Stacks) -> Iterator
 def _place(state: CellState, layout: BitLayout, stacks: Stacks, level: float) -> None:
     """Switch on the neurons of every symbol that does not arrive on the input lines."""
     for stack, word in enumerate(stacks):
+        # Stack 1 is the word on the input lines.
         if stack == 1 or not word:
             continue
         register, cells = stack, np.arange(len(word))
         if layout.memory == "rings":
+            # An odd stack is a tape's right half, from cell 0 on. An even one runs back from cell -1.
             register, cells = stack // 2, cells if stack % 2 else -1 - cells
         first_slots = layout.holders[register, cells, :, 0]
         is_set = layout.codes(word)[:, None] >> np.arange(first_slots.shape[1]) & 1 == 1
@@ -260,6 +302,7 @@ def _place(state: CellState, layout: BitLayout, stacks: Stacks, level: float) ->
 
 
 def _cells_needed(layout: BitLayout, stacks: Stacks) -> int:
+    """The most cells that any one register needs for these stacks. A tape's head takes one even if blank."""
     if layout.memory == "stacks":
         return max(map(len, stacks))
     return max(len(left) + max(len(right), 1) for left, right in halves(stacks))

@@ -38,6 +38,7 @@ class StockNet(nn.Module):
     """`rnn` is an unmodified `nn.RNN` with tanh, `nn.GRU` or `nn.LSTM`, and starts from zeros."""
 
     def __init__(self, net: "RobustNet", dtype: torch.dtype | None = None, cell: str | None = None) -> None:
+        """Load the net's weights into PyTorch's cell of the kind `cell`, by default the net's own."""
         super().__init__()
         if cell is not None and cell not in CELLS:
             raise TmnnError(f"unknown cell {quoted(str(cell))}", f"use {one_of(list(CELLS))}")
@@ -80,10 +81,12 @@ class StockNet(nn.Module):
         if hidden.shape[-1:] != (len(self.names),):
             raise TmnnError(f"expected hidden states of the shape [..., {len(self.names)}]")
         holders = self._layout.holders[self._layout.input_register]
+        # Padding is replaced by the bit's first slot, which does not change the greatest of its slots.
         slots = torch.tensor(np.where(holders == NO_NEURON, holders[..., :1], holders))
         # With a sum in place of the greatest, a loss would fall as more slots of a set bit came on. Only one
         # may be on, so training would break a net that is right.
         bits = hidden[..., slots].amax(-1) / self._cell.level
+        # `codes` is [bits, codes]. A code scores the sum of the cell's bits, negated where the code has a 0.
         codes = np.arange(BLANK + len(self.alphabet)) >> np.arange(holders.shape[1])[:, None] & 1
         scores = bits @ torch.tensor(2 * codes - 1).to(bits)
         # A fresh cell holds a blank too.
@@ -96,11 +99,11 @@ class StockNet(nn.Module):
             return doubted(results, doubt)
         # The states may come from a call with a hook that has since been removed, so they are computed again.
         with torch.no_grad():
-            own = self.rnn(inputs.to(self.rnn.weight_hh_l0))[0] if hidden.numel() else hidden
-        is_own = ((own > 0).cpu() == (hidden > 0).cpu()).all(2).all(0).tolist()
+            recomputed = self.rnn(inputs.to(self.rnn.weight_hh_l0))[0] if hidden.numel() else hidden
+        matches = ((recomputed > 0).cpu() == (hidden > 0).cpu()).all(2).all(0).tolist()
         reason = "these are not the hidden states that the cell gives, as if a hook had changed them"
         return [
-            each if ok else InexactResult.of(each, reason) for each, ok in zip(results, is_own, strict=True)
+            each if ok else InexactResult.of(each, reason) for each, ok in zip(results, matches, strict=True)
         ]
 
     def run(self, words: Iterable[str], *, max_steps: int = MAX_STEPS) -> list[Result]:
@@ -121,9 +124,10 @@ class StockNet(nn.Module):
             hidden, state = self.rnn(self._tensor(self._layout.one_hot(lines, tick, _TICKS_AT_ONCE)), state)
             for reader, bits in zip(readers, (hidden > 0).cpu().numpy().swapaxes(0, 1), strict=True):
                 reader.take(bits, max_steps)
-            going = [row for row, reader in enumerate(readers) if not reader.ending]
-            lines, readers = [lines[row] for row in going], [readers[row] for row in going]
-            state = tuple(part[:, going] for part in state) if isinstance(state, tuple) else state[:, going]
+            # Runs that have ended leave the batch. An LSTM's state is a pair of tensors.
+            live = [row for row, reader in enumerate(readers) if not reader.ending]
+            lines, readers = [lines[row] for row in live], [readers[row] for row in live]
+            state = tuple(part[:, live] for part in state) if isinstance(state, tuple) else state[:, live]
             tick += _TICKS_AT_ONCE
 
     def to_net(self) -> "RobustNet":
@@ -143,6 +147,7 @@ class StockNet(nn.Module):
         """Why `to_net()` cannot stand for what this module computes, if it cannot."""
         if has_hooks(self) or (has_hooks(self.rnn) and self._is_plain()):
             return "has a hook"
+        # An empty tensor shows the type in which the cell computes.
         dtype = self._tensor(np.zeros(0)).dtype
         return f"computes in {dtype}" if dtype.itemsize < 4 else None
 
@@ -157,10 +162,10 @@ class StockNet(nn.Module):
 
     def _doubt(self) -> str | None:
         """Why a run may not give what the net that the module was made from gives, if it may not."""
-        tensors, own = self.rnn.state_dict(), self._net.weights.state_dict
+        tensors, kept = self.rnn.state_dict(), self._net.weights.state_dict
         if not self._is_plain() or self.rnn.batch_first:
             return "the cell has been changed"
-        if not all(torch.equal(each, torch.tensor(own[name]).to(each)) for name, each in tensors.items()):
+        if not all(torch.equal(each, torch.tensor(kept[name]).to(each)) for name, each in tensors.items()):
             return "the parameters have changed; `tmnn.check` tells whether they are still right"
         if has_hooks(self.rnn):
             return "a hook may have changed the activations"
@@ -170,6 +175,7 @@ class StockNet(nn.Module):
         return self._net.doubt_in(str(weights.dtype).removeprefix("torch."), torch.finfo(weights.dtype).eps)
 
     def _tensor(self, values: np.ndarray) -> Tensor:
+        """These values as a tensor of the cell's type, on its device."""
         # A quantised cell has no parameters, and takes float32 on the CPU.
         like = next(self.rnn.parameters(), torch.empty(0, dtype=torch.float32))
         return torch.tensor(values).to(like)

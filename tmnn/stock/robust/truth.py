@@ -21,9 +21,11 @@ _KINDS |= {"written": "write", "pushed": "write", "move": "move", "pointer": "lo
 
 
 def roles_of(layout: BitLayout) -> tuple[Role, ...]:
-    """The layout gives the roles of the neurons that a run reads, and the names those of the others."""
+    """Each neuron's role. The layout tells it for those that a run reads, and the name for the others."""
+    # This is the stack that stands for each register. For a tape it is the right one.
     stacks = [at if layout.memory == "stacks" else 2 * at + 1 for at in range(len(layout.holders))]
     of_register = dict(zip(_registers(layout), stacks, strict=True)) if layout.cells else {}
+    # Names spell states and symbols in their printable forms, and these map those back.
     states, symbols = ({printable(one): one for one in each} for each in (layout.states, layout.alphabet))
 
     def role(name: str) -> Role:
@@ -54,7 +56,11 @@ def _registers(layout: BitLayout) -> list[str]:
 
 
 def ablated(weights: Weights, held: Collection[int]) -> Weights:
-    """These neurons hear nothing, and their biases keep their bits at 0, which is a negative hidden value."""
+    """A copy of the weights in which the `held` neurons stay off, which is a negative hidden value.
+
+    Their rows become 0 in every parameter. Then the last parameter, `bias_hh`, gets a negative candidate and
+    gates that are open or shut as usual.
+    """
     arrays = [array.copy() for array in weights.state_dict.values()]
     for block, role in enumerate(weights.cell.blocks):
         rows = [block * weights.neurons + neuron for neuron in held]
@@ -65,20 +71,27 @@ def ablated(weights: Weights, held: Collection[int]) -> Weights:
 
 
 def watch(weights: Weights, layout: BitLayout, stacks: Stacks, ticks: int) -> Watched:
-    """A head's place is the sum of its moves so far. A stream moves at each step, unless it has `stayed`."""
+    """The hidden values at the first ticks of a run, and each head's place at each of them.
+
+    A head's place is the sum of its moves so far. A stream moves at each step, unless it has `stayed`.
+    """
     hidden = np.fromiter(hidden_states(weights, layout, stacks), (float, weights.neurons), ticks)
     on, names = hidden > 0, np.array(layout.names)
     if layout.memory == "stream":
         moves = [on[:, layout.step] > on[:, layout.stayed]]
     else:
         # For each register, this is 1 at the neuron of its move R, -1 at that of L, and otherwise 0.
-        ways = [(names == f"{each}.move.R") * 1 - (names == f"{each}.move.L") for each in _registers(layout)]
-        moves = [on[:, way != 0] @ way[way != 0] for way in ways]
+        signs = [(names == f"{each}.move.R") * 1 - (names == f"{each}.move.L") for each in _registers(layout)]
+        moves = [on[:, sign != 0] @ sign[sign != 0] for sign in signs]
     return Watched(hidden, np.cumsum(moves, axis=1).T, {})
 
 
 def probe(weights: Weights, layout: BitLayout) -> Probe:
-    """A step from neurons that are set as a step begins, in the given state and on each reading."""
+    """A function that gives, for a state, what the weights do on each reading.
+
+    It sets the neurons as a step would begin, ticks through that step, and decodes the writes and moves from
+    the cells. A stream's state cannot be set like that, so its table comes from running it.
+    """
     if layout.memory == "stream":
         table = _stream_table(weights, layout)
         return lambda state: table[state].items()
@@ -91,7 +104,9 @@ def probe(weights: Weights, layout: BitLayout) -> Probe:
     def action(cells: list[int]) -> tuple[str, int, int]:
         """From a register's codes after the step: its move, and the codes that were written and pushed."""
         if layout.memory == "stacks":
+            # Two used cells mean a push, one a stay, and none a pop.
             return ("L", cells[1], cells[0]) if cells[1] else ("S" if cells[0] else "R", cells[0], FRESH)
+        # Turn the ring back by each possible move, until the cells other than the head's are as they were.
         for move, turn in [("S", 0), ("R", -1), ("L", 1)]:
             if (cells[turn:] + cells[:turn])[1:] == rest:
                 return move, cells[turn], FRESH
@@ -116,7 +131,11 @@ def probe(weights: Weights, layout: BitLayout) -> Probe:
 
 
 def _stream_table(weights: Weights, layout: BitLayout) -> dict[str, dict[Sequence[str], Response]]:
-    """A stream holds its state in the neuron of the last rule, so each state is reached by a word."""
+    """For each state of a stream that can be reached, its response to each symbol.
+
+    A stream holds its state in the neuron of the last rule, so each state is reached by a word. The search is
+    breadth first: `pending` has hidden states, and grows while the loop goes through it.
+    """
     table: dict[str, dict[Sequence[str], Response]] = defaultdict(dict)
 
     def shown(x: CellState) -> Response:
@@ -129,6 +148,7 @@ def _stream_table(weights: Weights, layout: BitLayout) -> dict[str, dict[Sequenc
 
     pending, entered = [weights.tick(weights.zeros(), layout.start_line)], set()
     for x in pending:
+        # A response that is no tuple is a verdict or an error, and no step follows it.
         if not isinstance(step := shown(x), tuple):
             continue
         ((move, written, _),), state = step
@@ -143,12 +163,17 @@ def _stream_table(weights: Weights, layout: BitLayout) -> dict[str, dict[Sequenc
 
 
 def _response(layout: BitLayout, on: Bits, actions: Iterable[tuple[str, int, int]]) -> Response:
-    """What the neurons show at the end of a step. The actions are in codes, and are read only if needed."""
+    """What the neurons show at the end of a step. The actions are in codes, and are read only if needed.
+
+    It is a verdict if a halt neuron is on, and else each register's move, write and push, with the next
+    state.
+    """
     if halts := [halt for halt in layout.halts if on[halt.neuron]]:
         return halts[0].verdict
     states = [state for state, neuron in layout.states.items() if on[neuron]]
     if not on[layout.step] or len(states) != 1:
         raise UndecodableError("the net neither halts nor begins a step in one state")
+    # This is indexed by code. That of a fresh cell, 0, means that there is no symbol.
     symbols = (None, *layout.alphabet)
     try:
         return [(move, symbols[written], symbols[pushed]) for move, written, pushed in actions], states[0]

@@ -34,16 +34,22 @@ _MOST_SAMPLES, _MOST_NUMBERS = 8_000, 20_000_000
 
 @np.errstate(all="ignore")
 def find_invariant(net: Recurrent, dfa: Dfa, reach: Reach, deadline: Deadline) -> Invariant:
-    """One that should pass the checker. It raises `UnprovedError` if it finds none."""
-    rows, work, most = slice(None, None, 1 + len(reach.states) // _MOST_SAMPLES), 0, 0
+    """Search for an invariant that should pass the checker, or raise `UnprovedError`.
+
+    Each round follows the boxes that have changed, grows those that an end sticks out of, and cuts those that
+    are lost. A set or a box is a row of sides: its lower bounds negated, then its upper ones. So the box
+    around some sets is their maximum, and an empty box is −∞.
+    """
+    rows, work, max_boxes = slice(None, None, 1 + len(reach.states) // _MOST_SAMPLES), 0, 0
     samples = np.hstack([-reach.samples[rows], reach.samples[rows]]).astype(np.float64)
 
     def spend(sets: int) -> None:
+        """Count the work of one step on so many sets, and give up if it or their memory is too much."""
         nonlocal work
         deadline.enforce()
         work += sets * (net.weights + _WORK_OF_A_SET) + _WORK_OF_A_BATCH
         if work > _MOST_WORK or sets * len(net.initial) ** 2 > _MOST_NUMBERS:
-            raise UnprovedError(f"no invariant was found, of up to {most:,} boxes")
+            raise UnprovedError(f"no invariant was found, of up to {max_boxes:,} boxes")
 
     for width, padding, most_cuts in _ATTEMPTS:
         # For each region, all that its box holds. After a cut, the two boxes shrink to their parts of that.
@@ -51,7 +57,7 @@ def find_invariant(net: Recurrent, dfa: Dfa, reach: Reach, deadline: Deadline) -
         cuts, growths, changed = list[Cut](), Counter[int](), list[int]()
         while len(cuts) < most_cuts:
             boxes = np.array([each.max(axis=0, initial=-np.inf) for each in held])
-            invariant, most = Invariant(cuts, boxes, width), max(most, len(held))
+            invariant, max_boxes = Invariant(cuts, boxes, width), max(max_boxes, len(held))
             # Once no box has changed, all are followed, since the ends of some were ignored or let go.
             due = [region for region in changed or range(len(held)) if len(held[region])]
             ends, lost = followed(net, dfa, invariant, due, spend)
@@ -69,11 +75,15 @@ def find_invariant(net: Recurrent, dfa: Dfa, reach: Reach, deadline: Deadline) -
             new_cuts = [Cut(region, *_best_cut(net, boxes[region])) for region in lost]
             changed = sorted({*grown, *lost, *range(len(held), len(held) + len(lost))})
             cuts, held = cuts + new_cuts, divided(held, new_cuts)
-    raise UnprovedError(f"no invariant was found, of up to {most:,} boxes")
+    raise UnprovedError(f"no invariant was found, of up to {max_boxes:,} boxes")
 
 
 def _widened(net: Recurrent, sets: Reals, box: Reals, share: float, padding: float) -> Reals:
-    """The sets, with each side that is outside the box moved further out, but not past the cell's bounds."""
+    """The sets, with each side that is outside the box moved further out, but not past the cell's bounds.
+
+    A side moves by the `padding` and by a `share` of how far it is outside. A hidden value is bounded by 1,
+    unless it is a ReLU's, and any other coordinate by `CELL_BOUND`.
+    """
     is_hidden = np.arange(len(net.initial)) < len(net.layers) * net.units
     bounds = _squashed(np.tile(np.where(is_hidden & (net.cell != "relu"), 1.0, CELL_BOUND), 2))
     leaps = np.where(np.isinf(box), 0, np.minimum(share * (_squashed(sets) - _squashed(box)), _LEAP))
@@ -82,7 +92,11 @@ def _widened(net: Recurrent, sets: Reals, box: Reals, share: float, padding: flo
 
 
 def _best_cut(net: Recurrent, box: Reals) -> tuple[int, float]:
-    """The coordinate whose two ends lead furthest apart on some random words, and its middle."""
+    """The coordinate along which to cut a box, and the value to cut at, which is its middle.
+
+    For each coordinate, the box's centre is moved to both ends of that coordinate, and the two states read
+    some random words. The coordinate wins whose two states then have hidden values furthest apart.
+    """
     size, (below, above) = len(net.initial), np.split(_squashed(box), 2)
     middle, steps, effects = (above - below) / 2, np.diag((above + below) / 2), np.zeros(size)
     states = _unsquashed(np.array([middle - steps, middle + steps])).reshape(-1, size).astype(np.float32)
@@ -101,4 +115,5 @@ def _squashed(x: Reals) -> Reals:
 
 
 def _unsquashed(y: Reals) -> Reals:
+    """The inverse of `_squashed`."""
     return np.where(np.abs(y) > 1, np.sign(y) / (2 - np.abs(y)), y)

@@ -51,15 +51,21 @@ def check_answers(machine: Machine | Pda, net: Model, trials: Trials) -> Report:
 
 
 class _AnswerCheck(Lockstep):
-    """`searched` is the length of the longest word that its own search has tried."""
+    """Compares a net's answers with a machine's, searches for words on which they differ, and proves.
+
+    `searched` is the length of the longest word that its own search has tried.
+    """
 
     def __init__(self, machine: Machine | Pda, net: TrainedNet, trials: Trials) -> None:
         super().__init__(to_guessing(machine), net)
         self._net, self._direct, self._trials = net, Direct(self.machine), trials
+        # `_work` counts the machine's work, in symbols. `_last_answers` has its latest answer in each series.
         self._work, self.searched, self._last_answers = 0.0, 0, dict[int | str, int | None]()
         self._expected = cache(self._run_machine)
         self._reach: Reach | None = None
         self._dfa: Dfa | None = None
+        # `_dfa` stays None unless the machine, and the pattern of `--only` if there is one, are finite
+        # automata.
         with suppress(NotFiniteError):
             dfa, pattern = dfa_of(machine, net.symbols, net.classes), trials.pattern(net.symbols)
             self._dfa = (dfa.only(dfa_of(pattern, net.symbols, VERDICTS)) if pattern else dfa).minimal()
@@ -76,17 +82,22 @@ class _AnswerCheck(Lockstep):
         return Difference(word, len(word), "net", expected, _snapshot(*ending_of(classes[found])))
 
     def _run_machine(self, word: str) -> tuple[Snapshot, int | None]:
-        """How the machine ends, and the class that this asks of the net if it halts."""
+        """How the machine ends, and the class that this asks of the net, or None if it does not halt."""
         # By default the head has the time to pass over the word a few times for each symbol.
         max_steps = 100_000 + 4 * len(word) ** 2 if self._trials.max_steps is None else self._trials.max_steps
         result, classes = result_of(self._direct, word, max_steps), self._net.classes
         self._work += len(word) + (result.configurations or 0) + (result.steps or 0) / _STEPS_FOR_A_SYMBOL
+        # The output counts only if the word is not rejected, and the net has a class that is no verdict.
         output = result.output if result.verdict != "reject" and not set(classes) <= set(VERDICTS) else None
         answer = class_of(result.verdict, output or "", classes) if result.verdict.is_halt else None
         return _snapshot(result.verdict.value, output or ""), answer
 
     def suspects(self, seed: int) -> Iterator[str]:
-        """The beam's word for a finite automaton, and for any other machine its own words."""
+        """Words on which the net may be wrong.
+
+        For a finite automaton that is the word which the beam search finds, if any. For any other machine
+        they are made from its own words.
+        """
         if self._dfa is None:
             yield from self._own_words(Random(seed))
             return
@@ -96,12 +107,17 @@ class _AnswerCheck(Lockstep):
             yield self._net.spelled(self._reach.word)
 
     def _own_words(self, random: Random) -> Iterator[str]:
-        """Words on which the net seems wrong: short ones, then the machine's own, pumped ever more."""
+        """Words on which the net seems wrong: short ones, then the machine's own, pumped ever more.
+
+        The seeds are a few words that the machine does not reject. They are made longer by a factor, `times`,
+        which grows until the work is spent or the words are too long.
+        """
         machine, symbols = self.machine, self._net.symbols
         short = list(islice(explorer.short_words(symbols, _SHORT_LENGTH), _SHORT_WORDS))
         yield from self._wrong({word: word for word in short})
         deep = (word for _, word, _ in explorer.rule_words(machine, symbols))
         known = filter(self._trials.matches, chain(short, (test.input for test in machine.tests), deep))
+        # `_expected` gives how the machine ends, and then the class.
         taken = (w for w in known if w and self.takes(w) and self._expected(w)[0].verdict != "reject")
         # A word with all the symbols is more likely to show what the machine counts.
         seeds = sorted(dict.fromkeys(islice(taken, _SHORT_WORDS)), key=lambda word: -len(set(word)))[:_SEEDS]
@@ -156,6 +172,7 @@ class _AnswerCheck(Lockstep):
 
 
 def _snapshot(verdict: Any, output: str) -> Snapshot:
+    """An ending as a report shows it: a verdict, and a tape that holds only the output."""
     return Snapshot(Configuration(None, ("", output)), verdict)
 
 
@@ -176,7 +193,10 @@ def _require_comparable(machine: Machine | Pda, net: TrainedNet, *, is_restricte
 
 
 def _answers_by_output(machine: Machine | Pda, net: TrainedNet) -> bool:
-    """Its kind or its tests may say so. If not, it does if it writes outputs and rejects no short word."""
+    """Whether the machine gives its answer as an output, and not as a verdict.
+
+    Its kind or its tests may say so. If not, it does if it writes outputs and rejects no short word.
+    """
     if (meant := readings(machine, machine, machine.tests)) in (["verdict"], ["output"]):
         return meant == ["output"]
     direct, writes = Direct(to_guessing(machine.with_symbols(net.symbols))), False

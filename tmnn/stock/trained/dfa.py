@@ -30,10 +30,15 @@ class Dfa(NamedTuple):
 
     @classmethod
     def explored(cls, start: S, following: Callable[[S], Sequence[S]], answer: Callable[[S], int]) -> "Dfa":
-        """The states that can be reached, numbered breadth first."""
+        """The automaton of all that can be reached from `start`, with its states numbered breadth first.
+
+        `following` gives a state's successor for each symbol. Too many moves raise `NotFiniteError`.
+        """
         numbers, states, moves = {start: 0}, [start], []
         for state in states:
             for each in (row := following(state)):
+                # A state that is new gets the next number, and joins the list that the outer loop goes
+                # through.
                 if numbers.setdefault(each, len(states)) == len(states):
                     states.append(each)
             moves.append([numbers[each] for each in row])
@@ -42,20 +47,24 @@ class Dfa(NamedTuple):
         return cls(np.array(moves), np.array(list(map(answer, states))))
 
     def states_along(self, word: Word) -> list[int]:
+        """The state after each prefix of the word, from the empty one on."""
         return list(accumulate(word, lambda state, symbol: int(self.moves[state, symbol]), initial=0))
 
     def minimal(self) -> "Dfa":
         """Moore's algorithm: split the states by their answers, and then by where they lead, until stable."""
-        # Each state is named by the first state that it has not been told from.
-        before, first = np.full(len(self.moves), -1), np.zeros(len(self.moves), np.intp)
-        while (first != before).any():
-            rows = np.column_stack([self.answers, first[self.moves]])
-            _, firsts, blocks = np.unique(rows, axis=0, return_index=True, return_inverse=True)
-            before, first = first, firsts[blocks.ravel()]
-        return Dfa.explored(0, lambda state: first[self.moves[state]].tolist(), self.answers.item)
+        # A state's `leader` is the first state that it has not been told from.
+        before, leader = np.full(len(self.moves), -1), np.zeros(len(self.moves), np.intp)
+        while (leader != before).any():
+            rows = np.column_stack([self.answers, leader[self.moves]])
+            _, leaders, blocks = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+            before, leader = leader, leaders[blocks.ravel()]
+        return Dfa.explored(0, lambda state: leader[self.moves[state]].tolist(), self.answers.item)
 
     def only(self, pattern: "Dfa") -> "Dfa":
-        """The product, in which any answer will do after a word that the pattern rejects."""
+        """The product, in which any answer will do after a word that the pattern rejects.
+
+        A state is a pair of this automaton's state and the pattern's. The pattern's answer 1 is `accept`.
+        """
         return Dfa.explored(
             (0, 0),
             lambda pair: list(zip(self.moves[pair[0]], pattern.moves[pair[1]], strict=True)),
@@ -69,7 +78,10 @@ def ending_of(name: str) -> tuple[Verdict, str]:
 
 
 def class_of(verdict: str, output: str, classes: Sequence[str]) -> int:
-    """The class that a net must name where a machine ends so. An output goes before `accept`."""
+    """The number of the class that a net must name where a machine ends so, or `len(classes)` if none fits.
+
+    A class that is named for the output goes before `accept`. The verdict `halt` is never a class.
+    """
     names = [verdict] if verdict == "reject" else [output] * (output not in VERDICTS) + [verdict]
     return next((classes.index(name) for name in names if name in classes and name != "halt"), len(classes))
 
@@ -86,17 +98,22 @@ def dfa_of(machine: Machine | Pda, symbols: Sequence[str], classes: Sequence[str
     language = FiniteLanguage(pda)
 
     def cross(position: Position, symbol: str | None) -> tuple[Position, str]:
-        """Line ends stand for the rest of the tape in what is written. If outputs count, that is blank."""
+        """Run the machine over one symbol, or for None past the word's end, and give what it writes too.
+
+        Line ends stand for the rest of the tape in what is written. If outputs count, that is blank.
+        """
         position, written = language.cross(position, symbol)
         return position, re.sub("[\r\n]", lambda _: pda.blank, written).strip(pda.blank)
 
     def after(position: Position, symbol: str) -> Position:
+        """The position after a symbol. If outputs count, only a rejecting run may write or end this early."""
         position, written = cross(position, symbol)
         if has_outputs and position.ending != "reject" and (written or position.ending):
             raise NotFiniteError
         return position
 
     def answer(position: Position) -> int:
+        """The class that the machine names if the word ends here. It must halt."""
         end, written = cross(position, None)
         if end.ending in (None, FOR_EVER):
             raise NotFiniteError
@@ -119,6 +136,7 @@ def machine_of(dfa: Dfa, symbols: Sequence[str], classes: Sequence[str], blank: 
     for state, (row, answer) in enumerate(zip(dfa.moves, dfa.answers, strict=True)):
         for symbol, following in zip(symbols, row, strict=True):
             add(f"q{state}", symbol, blank, f"q{following}")
+        # At the blank after the word, a chain of states writes the output, one symbol each, and then stops.
         verdict, output = ending_of(classes[answer])
         chain = [f"q{state}", *(f"q{state}-{place}" for place in range(1, len(output))), verdict]
         for place, symbol in enumerate(output or blank):

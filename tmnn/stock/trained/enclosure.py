@@ -36,7 +36,7 @@ class Enclosure(NamedTuple):
 
     @classmethod
     def of(cls, low: Reals, high: Reals, centre: Reals, generators: Reals, error: Reals) -> "Enclosure":
-        """Rounded outwards, and with the intervals cut down to the zonotope."""
+        """An enclosure whose zonotope is rounded outwards, and whose intervals are cut down to that."""
         spread = np.abs(generators).sum(axis=0)
         error = error + _OUTWARDS * (np.abs(centre) + spread + error)
         low, high = np.maximum(low, centre - spread - error), np.minimum(high, centre + spread + error)
@@ -44,11 +44,13 @@ class Enclosure(NamedTuple):
 
     @classmethod
     def box(cls, low: Reals, high: Reals) -> "Enclosure":
+        """The sets that are just these intervals. Their one generator is 0, and their radius is all error."""
         low, high = np.array(low, np.float64, order="C"), np.array(high, np.float64, order="C")
         return cls.of(low, high, (low + high) / 2, np.zeros((1, *low.shape)), (high - low) / 2)
 
     @classmethod
     def joined(cls, parts: Iterable["Enclosure"], axis: int) -> "Enclosure":
+        """Concatenate enclosures: along axis -1 to have more sets, or along -2 to have more coordinates."""
         return cls(*(np.concatenate(arrays, axis) for arrays in zip(*parts, strict=True)))
 
     @property
@@ -61,6 +63,7 @@ class Enclosure(NamedTuple):
         return (self.high - self.low) / 2
 
     def sets(self, chosen: Any) -> "Enclosure":
+        """The sets of the batch that have these indices."""
         return Enclosure(*(array.take(chosen, axis=-1) for array in self))
 
     def coordinates(self, chosen: slice) -> "Enclosure":
@@ -74,7 +77,10 @@ class Enclosure(NamedTuple):
         return self._replace(low=self.low - amount, high=self.high + amount, error=self.error + amount)
 
     def rounded(self, times: int = 1) -> "Enclosure":
-        """Rounding is monotonic, so each end of an interval moves by a share of its own magnitude."""
+        """The sets after so many roundings to float32.
+
+        Rounding is monotonic, so each end of an interval moves by a share of its own magnitude.
+        """
         below, above = (times * UNIT * np.abs(end) + _UNDERFLOW for end in (self.low, self.high))
         error = self.error + np.maximum(below, above)
         return self._replace(low=self.low - below, high=self.high + above, error=error)
@@ -111,7 +117,11 @@ class Enclosure(NamedTuple):
         return self._curve(0.5, 0.5)
 
     def _curve(self, scale: float, shift: float) -> "Enclosure":
-        """scale·tanh(scale·x) + shift. It is furthest from a line at an end, or where it has that slope."""
+        """Enclose scale·tanh(scale·x) + shift, which is tanh or the sigmoid, as float32 computes it.
+
+        The zonotope follows a line with the slope of the chord. The curve is furthest from that at an end of
+        the interval, or at ±`tangent`, where it has the same slope.
+        """
         low, high = (scale * np.tanh(scale * end) + shift for end in (self.low, self.high))
         slope = np.clip((high - low) / (2 * self.radius + _UNDERFLOW), _UNDERFLOW, scale**2)
         tangent = np.arccosh(scale / np.sqrt(slope)) / scale
@@ -120,13 +130,17 @@ class Enclosure(NamedTuple):
         return self._along(slope, gaps, low, high).widened(CURVE_ERROR).within(shift - scale, 1)
 
     def relu(self) -> "Enclosure":
+        """Enclose max(x, 0). It is furthest from a line with the chord's slope at an end, or at 0."""
         low, high = np.maximum(self.low, 0), np.maximum(self.high, 0)
         slope = (high - low) / (2 * self.radius + _UNDERFLOW)
         points = np.array([self.low, self.high, np.clip(0, self.low, self.high)])
         return Enclosure.of(*self._along(slope, np.maximum(points, 0) - slope * points, low, high))
 
     def _along(self, slope: Reals, gaps: Reals, low: Reals, high: Reals) -> "Enclosure":
-        """A function whose values are in [low, high], and differ from slope·x by no more than `gaps` do."""
+        """Enclose f(x), given that it is in [low, high], and that f(x) − slope·x is within the `gaps`.
+
+        The first axis of `gaps` has that difference at each point where it may be least or greatest.
+        """
         least, most = gaps.min(axis=0), gaps.max(axis=0)
         centre, error = slope * self.centre + (least + most) / 2, slope * self.error + (most - least) / 2
         return Enclosure(low, high, centre, slope * self.generators, error)
@@ -137,6 +151,7 @@ class Enclosure(NamedTuple):
         The smallest generators count as error. A coordinate whose interval is the better bound starts anew.
         """
         magnitudes = np.abs(self.generators)
+        # The generators are [generators, coordinates, sets]. `ranked` has each set's largest first.
         is_useful = magnitudes.sum(axis=0) / 2 + self.error < self.radius
         order = np.argsort(-(magnitudes * is_useful).sum(axis=1), axis=0)
         ranked = self.generators[order, :, np.arange(order.shape[1])].swapaxes(1, 2)

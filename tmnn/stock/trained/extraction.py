@@ -29,6 +29,7 @@ def extract(net: Recurrent) -> tuple[Dfa, Reach]:
     """
     suffixes: list[Word] = [[]]
     best: tuple[Dfa, Reach] | None = None
+    # `size` is the number of states in the last hypothesis, before it was minimised.
     size, setbacks = 0, 0
     with suppress(NotFiniteError):
         while setbacks < _PATIENCE:
@@ -41,6 +42,7 @@ def extract(net: Recurrent) -> tuple[Dfa, Reach]:
             if best is None or _score((dfa, reach)) > _score(best):
                 best = dfa, reach
             else:
+                # This one did no better. That is a setback only if its counterexample is long.
                 setbacks += reach.length > size
             suffixes = sorted([*suffixes, _telling_suffix(net, hypothesis, hidden, reach.word)], key=len)
     if best is None:  # The net has more classes than an automaton may have states.
@@ -50,12 +52,17 @@ def extract(net: Recurrent) -> tuple[Dfa, Reach]:
 
 
 def _score(attempt: tuple[Dfa, Reach]) -> int:
+    """How good an automaton is: the length up to which it was not refuted, less its number of states."""
     dfa, reach = attempt
     return reach.length - len(dfa.moves)
 
 
 def _hypothesis(net: Recurrent, suffixes: list[Word], most_states: int) -> tuple[Dfa, list[Reals]]:
-    """The automaton, and for each of its states the hidden state after the first word that leads there."""
+    """The automaton, and for each of its states the hidden state after the first word that leads there.
+
+    A state is a *signature*: the net's answers after each of the suffixes. The first suffix is empty, so a
+    signature begins with the state's own answer. More than `most_states` raise `NotFiniteError`.
+    """
     symbols, hidden = np.arange(len(net.embedding)), dict[tuple[int, ...], Reals]()
 
     def signatures(rows: Reals) -> list[tuple[int, ...]]:
@@ -75,7 +82,12 @@ def _hypothesis(net: Recurrent, suffixes: list[Word], most_states: int) -> tuple
 
 
 def _telling_suffix(net: Recurrent, dfa: Dfa, hidden: list[Reals], word: Word) -> Word:
-    """Replace ever more of the word by its state's own hidden state, and see where the answer changes."""
+    """A suffix of the counterexample `word` that tells apart two words which the automaton merges.
+
+    Replace ever more of the word by its state's own hidden state, and see where the answer changes. With none
+    replaced the net disagrees with the automaton, and with all it agrees, so a binary search finds such a
+    place.
+    """
     states = dfa.states_along(word)
 
     def agrees(cut: int) -> bool:

@@ -19,7 +19,7 @@ _METHODS_OF_A_CALL = ("__call__", "_call_impl", "forward", "permute_hidden")
 
 
 def copied(rnn: Any, readout: Any, alphabet: Any, embedding: Any, initial: Any, classes: Any) -> TrainedNet:
-    """The arguments are those of `tmnn.from_torch`."""
+    """A trained net with a copy of these modules' weights. The arguments are those of `tmnn.from_torch`."""
     _require_stock(rnn, "rnn", nn.RNN, nn.GRU, nn.LSTM)
     _require_stock(readout, "readout", nn.Linear)
     if rnn.bidirectional:
@@ -35,6 +35,7 @@ def copied(rnn: Any, readout: Any, alphabet: Any, embedding: Any, initial: Any, 
 
     tensors = {"embedding": _inputs(embedding, rnn.input_size, len(symbols)), **_initial(rnn, initial)}
     for name in (f"{kind}_l{index}" for index in range(rnn.num_layers) for kind in CellLayer._fields):
+        # A cell that was made with `bias=False` gets biases of 0.
         tensors[name] = getattr(rnn, name, torch.zeros(len(rnn.weight_hh_l0)))
     tensors["readout.weight"] = readout.weight
     tensors["readout.bias"] = torch.zeros(readout.out_features) if readout.bias is None else readout.bias
@@ -48,7 +49,11 @@ def copied(rnn: Any, readout: Any, alphabet: Any, embedding: Any, initial: Any, 
 
 
 def _names(given: Any, argument: str) -> list[str]:
-    """Their order says which line or logit each one is. A set has none, and a dict may mean another."""
+    """The strings in a caller's `argument`, normalised to NFC.
+
+    Their order says which line or logit each one is. A set has none, and a dict may mean another, so both are
+    refused.
+    """
     is_ordered = isinstance(given, Iterable) and not isinstance(given, Set | Mapping)
     names = list(given) if is_ordered else []
     if not is_ordered or not all(isinstance(name, str) for name in names):
@@ -58,6 +63,7 @@ def _names(given: Any, argument: str) -> list[str]:
 
 
 def _require_stock(module: Any, name: str, *kinds: type[nn.Module]) -> None:
+    """Refuse a module that is of none of these kinds, overrides how it is called, or has hooks."""
     kind = next((kind for kind in kinds if isinstance(module, kind)), None)
     if kind is None:
         expected = " or ".join(f"nn.{kind.__name__}" for kind in kinds)
@@ -70,7 +76,10 @@ def _require_stock(module: Any, name: str, *kinds: type[nn.Module]) -> None:
 
 
 def _inputs(embedding: Any, width: int, symbols: int) -> Tensor:
-    """A row for each symbol. Further rows, such as one for padding, are never used."""
+    """The cell's input for each symbol, as rows: those of the embedding, or one-hot if it is None.
+
+    Further rows, such as one for padding, are never used.
+    """
     if embedding is not None and not isinstance(embedding, Tensor):
         _require_stock(embedding, "embedding", nn.Embedding)
         if embedding.max_norm is not None:
@@ -86,7 +95,10 @@ def _inputs(embedding: Any, width: int, symbols: int) -> Tensor:
 
 
 def _initial(rnn: Any, initial: Any) -> dict[str, Tensor]:
-    """The initial state, by the names that it has in a file."""
+    """The initial state as [layers, units], by its names in a file: `h0`, and for an LSTM `c0` too.
+
+    The default is zeros. A caller's tensors may have PyTorch's axis for a batch of one.
+    """
     names, shape = ("h0", "c0")[: 1 + (rnn.mode == "LSTM")], (rnn.num_layers, rnn.hidden_size)
     if initial is None:
         return dict.fromkeys(names, torch.zeros(shape))

@@ -61,6 +61,7 @@ class Invariant(NamedTuple):
 
     @property
     def occupied(self) -> list[int]:
+        """The regions whose boxes are not empty."""
         return [region for region, box in enumerate(self.boxes) if not (box == -np.inf).all()]
 
 
@@ -68,6 +69,7 @@ class Invariant(NamedTuple):
 def holds(net: Recurrent, dfa: Dfa, invariant: Invariant, deadline: Deadline) -> bool:
     """Whether the invariant shows that the net always gives the automaton's answer. NaN passes no test."""
     start, (cuts, boxes, _) = Enclosure.box(net.initial[:, None], net.initial[:, None]), invariant
+    # The initial hidden state is one row of sides, in state 0. This finds the regions that it lies in.
     starts = divided(grouped(np.append(-net.initial, net.initial)[None], np.zeros(1, np.intp), dfa), cuts)
     ends, lost = followed(net, dfa, invariant, invariant.occupied, lambda _: deadline.enforce())
     are_inside = ((np.vstack(parts) <= box).all() for *parts, box in zip(starts, ends, boxes, strict=True))
@@ -75,6 +77,7 @@ def holds(net: Recurrent, dfa: Dfa, invariant: Invariant, deadline: Deadline) ->
 
 
 def grouped(sets: Reals, states: Indices, dfa: Dfa) -> list[Reals]:
+    """For each state of the automaton, the rows of `sets` whose entry in `states` is that state."""
     return [sets[states == state] for state in range(len(dfa.moves))]
 
 
@@ -82,6 +85,8 @@ def divided(regions: Sequence[Reals], cuts: Sequence[Cut]) -> list[Reals]:
     """For each region, the sides of the sets in it, after these cuts. One that is cut has a part in both."""
     parts = list(regions)
     for region, lower, value in cuts:
+        # Column `lower` of a row is the cut coordinate's lower bound, negated, and column `upper` its upper
+        # bound.
         sets, upper = parts[region], lower + parts[region].shape[1] // 2
         below, above = sets[~(-sets[:, lower] > value)], sets[~(sets[:, upper] < value)]
         below[:, upper] = np.minimum(below[:, upper], value)
@@ -99,10 +104,13 @@ def followed(
     `spend` is told how many sets each step will give.
     """
     (cuts, boxes, width), symbols, size = invariant, len(net.embedding), len(net.initial)
+    # `owners` has the automaton's state for each region. A cut's new region has that of the old one.
     owners = list(range(len(dfa.moves)))
     for cut in cuts:
         owners.append(owners[cut.region])
+    # Each entry of `found` has some ends: their sides, their states, and the regions that they came from.
     is_lost, found = np.full(len(boxes), False), [(boxes[:0], np.zeros(0, np.intp), np.zeros(0, np.intp))]
+    # No word ends before `shortest` symbols, and `together` boxes are followed at a time.
     shortest = max(1, int(np.log2(_WORDS) / np.log2(max(2, symbols))))
     together = max(1, _TOGETHER // (2 * size**2 * symbols**shortest))
     for first in range(0, len(regions), together):
@@ -115,6 +123,7 @@ def followed(
             is_wide = ~(2 * sets.radius[: len(net.layers) * net.units].mean(axis=0) <= width)
             goes_on = is_wide | ((length := length + 1) < shortest)
             wide = np.bincount(sources[is_wide], minlength=len(boxes))
+            # At the longest stride, the number of wide sets that a box may have drops to 0.
             is_lost |= wide > max(_MOST_WIDE, symbols) * (length < _LONGEST_STRIDE)
             is_lost[sources[~is_right(net, sets, dfa.answers[states])]] = True
             found.append((np.vstack([-sets.low, sets.high]).T[~goes_on], states[~goes_on], sources[~goes_on]))
@@ -131,13 +140,17 @@ def is_right(net: Recurrent, sets: Enclosure, answers: Indices) -> NDArray[np.bo
     logits, classes = top.linear(net.readout_weight, net.readout_bias, net.units + 1), len(net.readout_bias)
     right = np.asarray(answers == ANY_ANSWER)
     for answer, row in enumerate(identity := np.eye(classes)):
+        # The matrix subtracts each other class's logit from this answer's.
         leads = logits.linear(row - identity[row == 0], np.zeros(classes - 1), 1)
         right |= (answers == answer) & (leads.low > 0).all(axis=0)
     return right
 
 
 def successors(net: Recurrent, sets: Enclosure) -> Enclosure:
-    """The first set after each symbol in turn, then the second, and so on."""
+    """Every set after every symbol: the first set after each symbol in turn, then the second, and so on.
+
+    Pair p is the set p // symbols with the symbol p % symbols. The pairs go in batches that fit the cache.
+    """
     (coordinates, count), symbols = sets.low.shape, len(net.embedding)
     pairs, batch = np.arange(count * symbols), max(1, _BATCH // (2 * coordinates**2))
     sets = sets.renewed(coordinates)
@@ -146,7 +159,11 @@ def successors(net: Recurrent, sets: Enclosure) -> Enclosure:
 
 
 def _step(net: Recurrent, sets: Enclosure, symbols: Indices) -> Enclosure:
-    """Each set after its symbol."""
+    """Enclose each set after its symbol, by the cell's equations with float32's rounding, layer by layer.
+
+    `x` is a layer's input, and then its output. `terms` is the number of terms in a gate's sum, with both
+    biases. The gates are in PyTorch's order, and `entry` is an LSTM's input gate.
+    """
     x, hidden, cells = Enclosure.box(net.embedding[symbols].T, net.embedding[symbols].T), [], []
     for index, layer in enumerate(net.layers):
         h, terms = sets.coordinates(net.part(index)), len(x.low) + net.units + 2
@@ -170,7 +187,10 @@ def _step(net: Recurrent, sets: Enclosure, symbols: Indices) -> Enclosure:
 
 
 def _mixture(h: Enclosure, n: Enclosure, z: Enclosure) -> Enclosure:
-    """A GRU's next state. It rises with h and with n, and is linear in z, so it is extreme at z's ends."""
+    """A GRU's next state (h − n)·z + n, from its state h, its candidate n and its update gate z.
+
+    It rises with h and with n, and is linear in z, so it is extreme at z's ends.
+    """
     lows = [n.low + end * (h.low - n.low) for end in (z.low, z.high)]
     highs = [n.high + end * (h.high - n.high) for end in (z.low, z.high)]
     exact = h.plus(n.negated()).times(z).plus(n).within(np.minimum(*lows), np.maximum(*highs))
@@ -178,6 +198,9 @@ def _mixture(h: Enclosure, n: Enclosure, z: Enclosure) -> Enclosure:
 
 
 def _still_within(bound: float, old: Enclosure, new: Enclosure) -> Enclosure:
-    """Apply one of the two bounds above to the coordinates that were within it."""
+    """Clip `new` to ±`bound` in each coordinate in which `old` was within that.
+
+    This is sound for a GRU's state and for an LSTM's cell value, as the opening of this file shows.
+    """
     bounds = np.where(old.size <= bound, bound, np.inf)
     return new.within(-bounds, bounds)

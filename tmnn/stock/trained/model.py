@@ -27,6 +27,7 @@ class TrainedNet(Model):
     target, tapes = TARGET, 1
 
     def __init__(self, file: ModelFile) -> None:
+        """Read the symbols, the classes and the weights from a file, and check that they suit each other."""
         file.require_target(TARGET, FORMAT)
         self._meta, self._arrays = (meta := file.meta), dict[str, Reals]()
         self.symbols = read_alphabet(meta)
@@ -37,13 +38,17 @@ class TrainedNet(Model):
         if len(self.classes) != (count := len(self.recurrent.readout_bias)):
             hint = 'name each in `classes`, as "accept", "reject" or an output'
             raise TmnnError(f"the readout tells {count} classes apart, not {len(self.classes)}", hint)
+        # A model needs a blank. It is `_`, or if that is in use, the first free character from `□` on.
         taken = "".join(self.symbols + self.classes)
         blank = next(each for each in map(chr, [ord("_"), *range(ord("□"), 2**16)]) if each not in taken)
         self.alphabet = (blank, *sorted(set("".join({*self.symbols, *self.classes} - {*VERDICTS}))))
         self.annotations, self.warnings = meta.annotations(), file.warnings()
 
     def _read_weights(self, file: ModelFile) -> Recurrent:
+        """Read the arrays by PyTorch's names. The readout and the embedding tell the shapes of the others."""
+
         def read(name: str, *shape: int | None) -> Reals:
+            """One array in float32, which is also kept in `_arrays` so that the net can be saved again."""
             if (array := file.array(name, *shape)).dtype != np.float32 or not array.size:
                 raise TmnnError(f"`{name}` does not hold numbers of the type float32")
             return self._arrays.setdefault(name, array)
@@ -51,6 +56,7 @@ class TrainedNet(Model):
         cell, count = file.meta["cell"].choice("rnn", "relu", "gru", "lstm"), file.meta["layers"].integer(1)
         weight, embedding = read("readout.weight", None, None), read("embedding", len(self.symbols), None)
         bias, (units, width) = read("readout.bias", len(weight)), (weight.shape[1], embedding.shape[1])
+        # A ReLU cell is not in `CELLS`, and has one block of rows, as a tanh RNN has.
         rows, layers = units * len(CELLS.get(cell, CELLS["rnn"]).blocks), []
         for index in range(count):
             shapes = (rows, units if index else width), (rows, units), (rows,), (rows,)
@@ -68,7 +74,7 @@ class TrainedNet(Model):
 
     @classmethod
     def of(cls, cell: str, symbols: Sequence[str], classes: Sequence[str], arrays: Arrays) -> Self:
-        """`arrays` have the names that they have in a file."""
+        """A net from its parts. `arrays` have the names that they have in a file."""
         meta = {"format": FORMAT, "target": TARGET, "requires": [TARGET], "cell": cell}
         meta |= {"layers": len(arrays["h0"]), "alphabet": list(symbols), "classes": list(classes)}
         return cls(ModelFile(Meta(meta, "meta"), arrays))
@@ -88,6 +94,7 @@ class TrainedNet(Model):
         return "".join(self.symbols[number] for number in numbers)
 
     def covering(self, word: str, *further_tapes: str) -> Self:
+        """This net, if it can read the word. It cannot take on new symbols, so `numbers` raises for those."""
         self.numbers(word)
         return self
 
@@ -117,6 +124,7 @@ class TrainedRun(Run):
         self._hidden, self.tick = net.recurrent.initial[None], 0
 
     def seek(self, step: int, max_steps: int) -> bool:
+        """Read symbols up to this step. It is False if the word ends first, which is the halt."""
         symbols = self._numbers[self.steps : step]
         self._hidden = self._net.recurrent.after(symbols, self._hidden)
         self.steps = self.tick = self.steps + len(symbols)
@@ -124,6 +132,7 @@ class TrainedRun(Run):
         return not self.halted
 
     def configuration(self) -> Configuration:
+        """The state is the class that the net names now. The tape has the unread input, or the output."""
         name = self._net.classes[self._net.recurrent.answers(self._hidden)[0]]
         return Configuration(name, ("", self._word[self.steps :] or ending_of(name)[1]))
 
@@ -131,6 +140,7 @@ class TrainedRun(Run):
         return ending_of(str(self.configuration().state))[0]
 
     def finish(self, max_steps: int) -> Result:
+        """Read the word, or its first `max_steps` symbols. If any are left, the verdict is `limit`."""
         blank, is_too_long = self._net.alphabet[0], self.seek(max_steps, max_steps) and self._word[max_steps:]
         if not np.isfinite(self._net.recurrent.logits(self._hidden)).all():
             return Result.undecodable(OverflowError("the net's values overflow float32"), self.tick, blank)

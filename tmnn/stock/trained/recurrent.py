@@ -52,6 +52,7 @@ class Recurrent:
         """Each row of `states` after its symbol, computed in the type of `states`."""
         x, following = self.embedding[symbols].astype(states.dtype), np.empty_like(states)
         for index, layer in enumerate(self.layers):
+            # Outside an LSTM, the slice `c` lies past the end of a state, and so is empty.
             h, c = self.part(index), self.part(len(self.layers) + index)
             fed = x @ layer.weight_ih.T + layer.bias_ih
             recurrent = states[:, h] @ layer.weight_hh.T + layer.bias_hh
@@ -76,6 +77,8 @@ class Recurrent:
 
     def answers_to(self, words: Sequence[Word], states: Reals) -> Indices:
         """A row for each state, with its answer after each word. The words must be in order of length."""
+        # `hidden` has a copy of the states for each word. The words from `first` on have symbols left, so
+        # only the last rows take a step.
         hidden, first = np.tile(states, (len(words), 1)), 0
         for place in range(max(map(len, words), default=0)):
             while len(words[first]) == place:

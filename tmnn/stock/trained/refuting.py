@@ -39,11 +39,16 @@ class Reach(NamedTuple):
 
 
 def refute(net: Recurrent, dfa: Dfa, seed: int = 0) -> Reach:
-    """Search the lengths in order, so that the first wrong word is the shortest that the beam holds."""
+    """Search the lengths in order, so that the first wrong word is the shortest that the beam holds.
+
+    The beam has a row of `hidden` and an entry of `states` for each word. At each length it tests the word
+    with the least margin, keeps some rows, may save them as samples, and extends each by every symbol.
+    """
     random, symbols = np.random.default_rng(abs(seed)), len(net.embedding)
     hidden, states = net.initial[None], np.zeros(1, np.intp)
     # For each length, the rows that were kept. Row r continues the kept word r // symbols by r % symbols.
     history: list[Indices] = []
+    # This marks the automaton's states that have no sample yet.
     is_unmet = np.full(len(dfa.moves), True)
     samples, work, threshold, word = [(hidden, states)], 0, 0.0, None
     while len(history) <= LONGEST and work < _MOST_WORK:
@@ -53,8 +58,8 @@ def refute(net: Recurrent, dfa: Dfa, seed: int = 0) -> Reach:
                 word = suspect
                 break
             threshold = 2 * margins[row] - 1e-6  # Rounding decides that word, so wait for a clearer one.
-        whole = symbols ** min(len(history), 64) <= _KEPT_WHOLE
-        kept = np.arange(len(states)) if whole else _chosen(hidden, states, margins, random)
+        keep_all = symbols ** min(len(history), 64) <= _KEPT_WHOLE
+        kept = np.arange(len(states)) if keep_all else _chosen(hidden, states, margins, random)
         if len(kept) > (room := max(1, _MOST_NUMBERS // (symbols * hidden.shape[1]))):
             kept = random.choice(kept, room, replace=False)
         history.append(kept)
@@ -94,7 +99,10 @@ def is_surely_wrong(net: Recurrent, word: Word, answer: int) -> bool:
 
 
 def _margins(logits: Reals, answers: Indices) -> Reals:
-    """By how much the right logit leads. It is −∞ if no class is right, or if the net has overflowed."""
+    """For each row, by how much the right logit leads the best of the others.
+
+    It is ∞ if any answer will do, and −∞ if no class is right or if the net has overflowed.
+    """
     is_answer = np.arange(logits.shape[1]) == answers[:, None]
     with np.errstate(invalid="ignore"):
         leads = np.where(is_answer, logits, -np.inf).max(1) - np.where(is_answer, -np.inf, logits).max(1)
@@ -102,7 +110,11 @@ def _margins(logits: Reals, answers: Indices) -> Reals:
 
 
 def _chosen(hidden: Reals, states: Indices, margins: Reals, random: np.random.Generator) -> Indices:
-    """The rows that the beam keeps."""
+    """The rows that the beam keeps.
+
+    For each state of the automaton, they are the rows with the least margins, those that are extreme in one
+    of the coordinates that vary most, and some at random.
+    """
     chosen = []
     for state in np.unique(states):
         rows = np.flatnonzero(states == state)
@@ -117,6 +129,11 @@ def _chosen(hidden: Reals, states: Indices, margins: Reals, random: np.random.Ge
 
 
 def _word_of(row: int, history: list[Indices], symbols: int) -> Word:
+    """The word that led to this row of the beam, traced back from its last symbol.
+
+    `history` has the rows that were kept at each length. Row r continues the kept word r // symbols by the
+    symbol r % symbols.
+    """
     word = []
     for kept in reversed(history):
         word.append(row % symbols)

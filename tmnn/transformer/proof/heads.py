@@ -36,6 +36,11 @@ class Subset(NamedTuple):
     choice: str = ""
 
     def of(self, table: Boxes) -> TableSum:
+        """The set of these rows of the table.
+
+        A list of sets of rows gives one box around each set. Without a choice, the rows are boxed a few at a
+        time, which keeps the arrays small.
+        """
         if isinstance(self.members, list):
             sets = self.members
         elif self.choice:
@@ -76,13 +81,16 @@ class Heads:
     """
 
     def __init__(self, gpt: Gpt2, vocabulary: Vocabulary, deadline: Deadline) -> None:
+        """Bound the embeddings, and prove where each head of layer 0 attends, or raise `UnprovedError`."""
         self._gpt, self._vocabulary, self._deadline = gpt, vocabulary, deadline
         self._columns, self._context = gpt.shape.heads, gpt.shape.context
-        self._embeddings = Boxes.exactly(gpt.parameters["wte.weight"])
-        self._places = Boxes.exactly(gpt.parameters["wpe.weight"])
-        self._token_moments, self._place_moments = self._embeddings.moments(), self._places.moments()
+        # As in GPT-2, `_wte` has the embeddings of the tokens, and `_wpe` those of the positions.
+        self._wte = Boxes.exactly(gpt.parameters["wte.weight"])
+        self._wpe = Boxes.exactly(gpt.parameters["wpe.weight"])
+        self._token_moments, self._place_moments = self._wte.moments(), self._wpe.moments()
         self.tokens, self.positions, self.leak = TokenKinds(vocabulary), np.arange(self._context), 0.0
         self._each_position = Subset(self.positions, "position")
+        # For each head of layer 0, this bounds its output and the moments of what it adds, by token.
         self._copies = [self._look_back_head(head) for head in range(self._columns)]
 
     @cached_property
@@ -103,15 +111,15 @@ class Heads:
         the start, ⟨begin⟩ stands in for the tokens before it.
         """
         self._deadline.enforce()
-        own, *behind = window
+        current, *behind = window
         copies = (
             self.written(0, head, among.of(values), among.of(moments))
             for head, (among, (values, moments)) in enumerate(zip(behind, self._copies, strict=True))
         )
-        return self.after_layer(0, self._embedded(own, positions or Subset(self.positions)), copies)
+        return self.after_layer(0, self._embedded(current, positions or Subset(self.positions)), copies)
 
     def after_layer(self, layer: int, x: Residuals, written: Iterable[Residuals]) -> Residuals:
-        """The stream after a layer whose heads have written these."""
+        """The stream after a layer: `x`, plus what its heads have `written`, plus its MLP's output."""
         ln_2, *mlp = (self._gpt.module(f"h.{layer}.{name}") for name in ("ln_2", "mlp.c_fc", "mlp.c_proj"))
         x = rounding.stored(x.plus(reduce(Residuals.plus, written)))
         x = x.plus(Residuals.of(rounding.mlp(x, ln_2, *mlp)))
@@ -124,9 +132,9 @@ class Heads:
         return Residuals.of(rounding.linear(output, (weight, bias * (head == 0)), rows), moments)
 
     def _embedded(self, tokens: Subset, positions: Subset) -> Residuals:
-        """The stream before layer 0."""
-        token = Residuals.of(tokens.of(self._embeddings), tokens.of(self._token_moments))
-        place = Residuals.of(positions.of(self._places), positions.of(self._place_moments))
+        """The stream before layer 0: the sum of the embeddings of any of these tokens and positions."""
+        token = Residuals.of(tokens.of(self._wte), tokens.of(self._token_moments))
+        place = Residuals.of(positions.of(self._wpe), positions.of(self._place_moments))
         return rounding.stored(token.plus(place))
 
     def reading(self, column: int) -> Reading:
@@ -143,8 +151,10 @@ class Heads:
         gap = self._least_gap(column, keys, np.array([w is not None for w in writes]), 0, self._context)
         leak = self._leak(gap, f"head {column} of layer 1 may miss the latest token that wrote its cell")
 
-        (by_word, first, by_input, *_), everything = values, Boxes.stacked(values).hull()
-        written = {FRESH: first}
+        # `values` has the order of `streams`: later words, ⟨begin⟩, input symbols, and then the rest.
+        (by_word, of_begin, by_input, *_), everything = values, Boxes.stacked(values).hull()
+        # For each symbol, this bounds the values of all tokens that write it. The input is only in column 0.
+        written = {FRESH: of_begin}
         for number, symbol in enumerate(self._vocabulary.notation.alphabet):
             sources = [by_word.rows(np.array([write == symbol for write in writes]))]
             written[symbol] = Boxes.stacked(sources + [by_input.rows([number])] * (column == 0)).hull()
@@ -154,7 +164,7 @@ class Heads:
 
     def _round(self, column: int, cells: Indices) -> list[Subset]:
         """A round's cell tokens, from the last to the first. This column's is kept as the choice "cell"."""
-        return [Subset(cells, "cell" * (each == column)) for each in reversed(range(self._columns))]
+        return [Subset(cells, "cell" if each == column else "") for each in reversed(range(self._columns))]
 
     def _look_back_head(self, head: int) -> tuple[Boxes, Boxes]:
         """Prove that this head of layer 0 attends `head + 1` tokens back, from every position.
@@ -166,6 +176,8 @@ class Heads:
         queries, keys = (self._projected(0, part, head, x).by("position") for part in (_QUERY, _KEY))
         wanted = np.maximum(self.positions - head - 1, 0)
         rivals = queries.best_rivals(keys, wanted, self._deadline, causal=True)
+        # `dot` gives the least score first. The rivals' log-sum-exp exceeds their best by log(context) at
+        # most.
         gap = (queries.dot(keys.rows(wanted))[0] - rivals).min() - np.log(self._context)
         leak = self._leak(gap, f"head {head} of layer 0 may miss the token {head + 1} back")
         x = self._embedded(Subset(self.tokens.all, "token"), Subset(self.positions))
@@ -181,6 +193,7 @@ class Heads:
         A query may change with its position, as a soft model's does at each power of two. So a range that
         starts at 0, and whose gap is too small, is split at the last of those.
         """
+        # `middle` is the greatest power of two below `end`.
         gap, middle = self._writers_gap(column, keys, writing, start, end), 2 ** (end - 1).bit_length() // 2
         if rounding.leak(gap) < _MOST_LEAK or start or middle <= self._columns + 1:
             return gap
@@ -221,6 +234,7 @@ class Heads:
         if column == 0:
             # The input's symbols are writers too, each of the cell that has its position's number.
             placed = inputs.by("position").rows(slice(FIRST_CELL, end))
+            # For each cell, `own` is the row of `placed` that wrote it, or -1 for a cell left of the input.
             own = np.maximum(np.array(reached) - FIRST_CELL, -1)
             losers.append(queries.best_rivals(placed, own, self._deadline).max())
             input_low, input_high = queries.rows(own >= 0).dot(placed)
@@ -233,6 +247,7 @@ class Heads:
         # `losers` did not write the cell. They must lose to ⟨begin⟩, and so to any token that beats it.
         losers.append(any_query.dot(Boxes.stacked(non_writers))[1].max())
         gaps.append(begin_low - np.max(losers) - np.log(end))
+        # Each gap bounds the attention of one group of rivals by exp(-gap), and those bounds add up.
         return float(-np.logaddexp.reduce(np.negative(gaps)))
 
     def _leak(self, gap: float, claim: str) -> float:
@@ -243,7 +258,11 @@ class Heads:
         return leak
 
     def _coordinates(self, layer: int, part: int, head: int) -> Indices:
-        """Those of a head's values that can be other than 0, or those in which both query and key can."""
+        """The coordinates of a head that matter, for the `part` that is its query, its key or its value.
+
+        For a value they are those that can be other than 0. Otherwise both the query and the key must be able
+        to.
+        """
         used = self._gpt.used[layer, :, head]
         return np.flatnonzero(used[_VALUE] if part == _VALUE else used[_QUERY] & used[_KEY])
 

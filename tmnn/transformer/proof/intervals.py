@@ -22,6 +22,7 @@ _ROWS_AT_ONCE = 512  # So many stay in the processor's cache.
 
 
 def parts(rows: int) -> list[slice]:
+    """Slices that cut so many rows into batches of `_ROWS_AT_ONCE`."""
     return [slice(start, start + _ROWS_AT_ONCE) for start in range(0, rows, _ROWS_AT_ONCE)]
 
 
@@ -33,6 +34,7 @@ class Boxes(NamedTuple):
 
     @classmethod
     def exactly(cls, rows: NDArray[Any]) -> "Boxes":
+        """A box of radius 0 around each row. A single vector counts as one row."""
         return cls(np.atleast_2d(rows).astype(np.float64), np.zeros(np.atleast_2d(rows).shape))
 
     @classmethod
@@ -41,6 +43,7 @@ class Boxes(NamedTuple):
 
     @classmethod
     def stacked(cls, tables: Iterable["Boxes"]) -> "Boxes":
+        """One table with the rows of all of these, in order."""
         middles, radii = zip(*tables, strict=True)
         return cls(np.vstack(middles), np.vstack(radii))
 
@@ -58,7 +61,7 @@ class Boxes(NamedTuple):
         return np.abs(self.middle) + self.radius
 
     def hull(self) -> "Boxes":
-        """One row that holds all of these."""
+        """The smallest box that holds all of these, as one row. A long table is taken a part at a time."""
         if len(self.middle) > _ROWS_AT_ONCE:
             return Boxes.stacked(self.rows(part).hull() for part in parts(len(self.middle))).hull()
         return self if len(self.middle) == 1 else Boxes.between(self.low.min(axis=0), self.high.max(axis=0))
@@ -67,6 +70,7 @@ class Boxes(NamedTuple):
         """Change each row, a few at a time, which keeps the arrays on the way small."""
         if len(self.middle) <= _ROWS_AT_ONCE:
             return change(self)
+        # This is [middle and radius, rows, width]. Changing one row first tells the new width.
         changed = np.empty((2, len(self.middle), change(self.rows([0])).middle.size))
         for part in parts(len(self.middle)):
             changed[0, part], changed[1, part] = change(self.rows(part))
@@ -87,6 +91,8 @@ class Boxes(NamedTuple):
         """For each row, bounds on two numbers: a vector's sum, and its sum of squares."""
         if len(self.middle) > _ROWS_AT_ONCE:
             return self.by_parts(Boxes.moments)
+        # `least` is each coordinate's least absolute value. `ends` has the terms of the lower bounds, and
+        # then those of the upper bounds.
         least = np.maximum(np.abs(self.middle) - self.radius, 0)
         ends = (self.low, least**2), (self.high, self.size**2)
         return Boxes.between(*(np.column_stack([each.sum(axis=1) for each in end]) for end in ends))
@@ -104,6 +110,9 @@ class Boxes(NamedTuple):
 
         If `causal`, a row meets only the keys up to its own number.
         """
+        # For boxes m ± r and n ± s, the product is at most m·n + |m|·s + r·(|n| + s), which is the dot
+        # product of a row of `left` with one of `right`. Coordinates that are always 0 on one side are left
+        # out.
         left = np.hstack([self.middle, np.abs(self.middle), self.radius])
         right = np.hstack([keys.middle, keys.radius, keys.size])
         live = left.any(axis=0) & right.any(axis=0)
@@ -111,6 +120,7 @@ class Boxes(NamedTuple):
         rivals = KeyBlocks(right[:, live], len(right))
         for rows, start, scores in rivals.scores(left[:, live], best, causal, singly=False):
             deadline.enforce()
+            # Where a row's own key is in this block, its score is struck out.
             place = own[rows] - start
             owning = (place >= 0) & (place < scores.shape[1])
             scores[owning, place[owning]] = -np.inf
@@ -132,7 +142,7 @@ class TableSum(NamedTuple):
         return cls(Boxes.exactly(np.zeros(table.middle.shape[1])), {choice: table})
 
     def plus(self, other: "TableSum") -> "TableSum":
-        """Choices of the same name are the same choice."""
+        """The set of sums of a vector from each set. Choices of the same name are the same choice."""
         choices = dict(self.choices)
         for name, table in other.choices.items():
             choices[name] = choices[name].plus(table) if name in choices else table
@@ -171,7 +181,7 @@ class Residuals(NamedTuple):
 
     @classmethod
     def of(cls, vectors: TableSum, moments: TableSum | None = None) -> "Residuals":
-        """Without `moments`, they are worked out from the rows of each table."""
+        """The streams in this set. Without `moments`, those are worked out from the rows of each table."""
         if moments:
             return cls(vectors, vectors.hull(), moments)
         tables = [("", vectors.fixed), *vectors.choices.items()]
@@ -179,7 +189,12 @@ class Residuals(NamedTuple):
         return reduce(cls.plus, terms)
 
     def plus(self, other: "Residuals") -> "Residuals":
-        """The square of a sum also has twice the dot product, which is 0 for parts that do not overlap."""
+        """The set of sums of a stream from each set.
+
+        The moments add, but the square of a sum also has twice the dot product. That is 0 for parts that do
+        not overlap.
+        """
+        # The two entries correct the two moments: the sum needs nothing, and the sum of squares that product.
         low, high = (np.array([0, 2 * end[0]]) for end in self.hull.dot(other.hull))
         moments = self.moments.plus(other.moments).plus(TableSum.of(Boxes.between(low, high)))
         return Residuals(self.vectors.plus(other.vectors), self.hull.plus(other.hull), moments)

@@ -40,6 +40,7 @@ def stored(x: Residuals) -> Residuals:
     """Bounds on a sum of two streams, once each of its coordinates is rounded."""
     vectors, hull, moments = x
     error = relative_error(1) * hull.size + _UNDERFLOW
+    # This is the most by which rounding can move a vector's sum, and its sum of squares.
     moved = np.array([error.sum(), (error * (2 * hull.size + error)).sum()])
     return Residuals(rounded(vectors), hull.widened(error), moments.widened(moved))
 
@@ -49,6 +50,8 @@ def linear(x: TableSum, module: Module, rows: Indices | slice = slice(None)) -> 
 
     The other rows may add to the same sums, so they count towards the rounding.
     """
+    # A module is a weight and a bias. Each output rounds once for each weight that is not 0, and for the
+    # bias.
     weight, bias = module[0][rows].astype(np.float64), module[1].astype(np.float64)
     error = relative_error(np.count_nonzero(module[0], axis=0) + 1)
 
@@ -61,13 +64,18 @@ def linear(x: TableSum, module: Module, rows: Indices | slice = slice(None)) -> 
 
 
 def normed_linear(x: Residuals, norm: Module, module: Module) -> TableSum:
-    """LayerNorm and the linear map after it are bounded as one, so that what cancels between them does."""
+    """Bounds on a linear module's output, where its input is the LayerNorm of `x`.
+
+    The two are bounded as one, so that what cancels between them does. LayerNorm's factor and gain are folded
+    into the matrix `scaled`, which each table goes through. The mean, the shift and the bias add a constant.
+    """
     gain, shift, weight, bias = (array.astype(np.float64) for array in (*norm, *module))
     mean, scale, scale_error = _statistics(_in_range(TableSum.of(x.hull)).fixed, x.moments.hull())
     if np.isnan(scale).any():
         raise UnprovedError("LayerNorm's variance is not held steady")
     # A coordinate that no weight reads must not overflow either, since 0 times infinity is NaN.
     normed = Boxes(shift[None], (x.hull.size + mean.size) * scale * (1 + scale_error) * np.abs(gain))
+    # The call is only a check, which raises if the bound is too large.
     _in_range(TableSum.of(normed), 2.0**127)
     scaled = scale * gain[:, None] * weight
     error = relative_error(np.count_nonzero(weight, axis=0) + _NORM_ROUNDINGS) * (1 + scale_error)
@@ -102,7 +110,11 @@ def normed_rows(x: Residuals, choice: str, norm: Module, chosen: Indices) -> Box
 
 
 def mlp(x: Residuals, norm: Module, first: Module, second: Module) -> TableSum:
-    """What the MLP adds to the stream."""
+    """What the MLP adds to the stream.
+
+    `first` and `second` are the weight and bias of its two linear maps. A unit is `live` unless its input is
+    sure to be so negative that GELU gives all but 0. The other units only widen the result by a tiny amount.
+    """
     # Most units are off whatever the choices are, and need no tables.
     live = normed_linear(x._replace(vectors=TableSum.of(x.hull)), norm, first).fixed.high[0] > -_SATURATED
     inputs = normed_linear(x, norm, (first[0][:, live], first[1][live]))
@@ -130,7 +142,10 @@ def blended(values: Boxes, context: int) -> Boxes:
 
 
 def scaled_queries(queries: TableSum, head_width: int) -> TableSum:
-    """Widened so that their exact products with keys hold the scores as computed."""
+    """The queries over the root of the head's width, as attention scales them.
+
+    They are widened so that their exact products with keys hold the scores as computed.
+    """
     scaled = queries.each(lambda table: Boxes(table.middle / head_width**0.5, table.radius / head_width**0.5))
     return rounded(scaled, queries.fixed.middle.size + 5)
 
@@ -141,11 +156,13 @@ def _statistics(rows: Boxes, moments: Boxes) -> tuple[Boxes, Reals, Reals]:
     The variance is the mean square less the squared mean. Where it may be 0, the factor is NaN.
     """
     width = rows.middle.shape[1]
+    # Column 0 of the moments is the sum, and column 1 the sum of squares.
     mean, square = (Boxes(moments.middle[:, [n]] / width, moments.radius[:, [n]] / width) for n in (0, 1))
     mean_error = relative_error(width + 2) * rows.size.mean(axis=1, keepdims=True)
     mean = mean.widened(mean_error)
     # A program may centre the numbers before it squares them, or subtract afterwards. This covers both.
     error = relative_error(width + 8) * (square.high + mean_error**2 + EPSILON) + 2 * mean.size * mean_error
+    # `least` and `most` bound the variance, and `low` and `high` the factor, which is 1 over its root.
     least = square.low - mean.size**2 - error
     most = square.high - np.maximum(np.abs(mean.middle) - mean.radius, 0) ** 2 + error
     low = (most + EPSILON) ** -0.5 * (1 - relative_error(4))
@@ -171,7 +188,11 @@ def _activated(x: TableSum) -> TableSum:
 
 
 def _gelu(x: Boxes) -> Boxes:
-    """GELU falls to its least value and then rises, so the ends of an interval tell all but that."""
+    """Bounds on GELU as float32 computes it, over each interval.
+
+    GELU falls to its least value and then rises. So its extremes are at an interval's ends, unless the
+    interval may hold that dip.
+    """
     low, high = x.low, x.high
     ends = gelu(low), gelu(high)
     dips = (low < _GELU_DIP[1]) & (high > _GELU_DIP[0])

@@ -48,7 +48,10 @@ class _Claim(NamedTuple):
 
 
 def prove(machine: Machine | Pda, gpt: Gpt2, vocabulary: Vocabulary, deadline: Deadline) -> Proved:
-    """Unless it succeeds, it raises `UnprovedError` or `OutOfTimeError`."""
+    """Prove that greedy decoding writes this machine's transcript, for every input that fits the context.
+
+    Unless it succeeds, it raises `UnprovedError` or `OutOfTimeError`.
+    """
     notation = vocabulary.notation
     if (notation.tapes, notation.stacks) != (machine.tapes, isinstance(machine, Pda)):
         raise UnprovedError("the transcript is laid out for another kind of machine")
@@ -67,6 +70,7 @@ class _Proof:
     """`cells`, `words` and `limit` each yield the margins of their cases, or raise `UnprovedError`."""
 
     def __init__(self, machine: Machine | Pda, gpt: Gpt2, vocabulary: Vocabulary, deadline: Deadline) -> None:
+        """Prove where the heads of both layers attend, which all the margins rest on."""
         self._gpt, self._vocabulary, self._deadline = gpt, vocabulary, deadline
         self._notation = vocabulary.notation
         self._specification = _Specification(machine, self._notation)
@@ -74,6 +78,7 @@ class _Proof:
         self._readings = [self.heads.reading(column) for column in range(self._notation.columns)]
         # The positions from which the transcript goes on. The one after them predicts <limit>.
         self._ordinary = Subset(self.heads.positions[: None if vocabulary.limit is None else -2])
+        # For each state, this lists the tokens of the words that lead to it.
         self._leading_to = defaultdict[Control | None, list[int]](list)
         for token, word in enumerate(vocabulary.words):
             self._leading_to[word.next].append(token)
@@ -87,6 +92,7 @@ class _Proof:
         any_cell = Subset(tokens.cells)
         for column in range(k):
             new_cells = [any_cell] * column
+            # A window lists the latest token first. In the first round, the right cell is the first cell.
             window = [*new_cells, Subset(np.array([RUN])), *[Subset(tokens.before_run)] * (k - column)]
             right = np.array([self._vocabulary.of_cell(FIRST_CELL)])
             yield self._whatever_is_read(window, self._ordinary, right, "after <run>")
@@ -94,6 +100,7 @@ class _Proof:
                 moving = np.array([token for token in tokens.later if words[token].moves[column] == move])
                 if not moving.size:
                     continue
+                # In later rounds there is a case for each old cell from which the move leads to a cell token.
                 old = tokens.cells[np.isin(tokens.cells + shift, tokens.cells)]
                 window = [*new_cells, Subset(moving), *[any_cell] * (k - column - 1), Subset(old, "case")]
                 yield self._whatever_is_read(window, self._ordinary, old + shift, f"after the move {move}")
@@ -106,7 +113,12 @@ class _Proof:
             yield self._whatever_is_read(window, position, right, "at the end of the context")
 
     def words(self, start: Control) -> Iterator[Reals]:
-        """The margins of the words, for every state that can be reached and everything that it may read."""
+        """The margins of the words, for every state that can be reached and everything that it may read.
+
+        `pending` has pairs of a state and a box of symbols, and each state starts with the box of all
+        symbols. A box is split until one word is right for all of it, and again while that word's margin is
+        not positive.
+        """
         everything = (frozenset(self._notation.readable),) * self._notation.columns
         pending, seen = [(start, everything)], {start}
         while pending:
@@ -115,6 +127,7 @@ class _Proof:
                 self._deadline.enforce()
                 state, box = pending.pop()
                 if not isinstance(word := self._specification.word(state, box), Word):
+                    # Here `word` is no word, but the number of a column on which the word depends.
                     pending += [(state, part) for part in self._specification.split(state, box, [word])]
                     continue
                 if word not in self._vocabulary.numbers:
@@ -138,6 +151,7 @@ class _Proof:
         """The last stream of a round's last cell, with a row for each case."""
         leading = Subset([np.array(self._leading_to[case.state]) for case in cases], "case")
         window = [*[Subset(self.heads.tokens.cells)] * len(self._readings), leading]
+        # For each head of layer 1, bound its output in each case, over the symbols that the case may read.
         outputs = []
         for column, reading in enumerate(self._readings):
             reads = ([symbol in case.box[column] for symbol in self._notation.readable] for case in cases)
@@ -161,6 +175,8 @@ class _Proof:
         shared = 2 * codes.radius * tokens.middle[right] / tokens.size.max(axis=0, initial=_TINY)
         against = Boxes(computed.middle - shared, computed.radius)
         rivals = against.best_rivals(tokens, right, self._deadline)
+        # `dot` gives the lower bound first, so this is the right token's least logit less any other's
+        # greatest.
         return computed.dot(tokens.rows(right))[0] - rivals
 
     def _whatever_is_read(self, window: list[Subset], positions: Subset, right: Indices, when: str) -> Reals:
@@ -177,6 +193,7 @@ class _Proof:
 
 
 def _case_text(state: Control, box: Box) -> str:
+    """Describe a case for an error message, with one symbol of each column. FRESH is the empty string."""
     where = f"state {quoted(state.name)}" if state.task == "machine" else f"the chore {quoted(state.task)}"
     reads = (quoted(min(read)) if min(read) else "a fresh cell" for read in box)
     return f"in {where}, reading {', '.join(reads)}"
@@ -191,11 +208,16 @@ class _Specification:
         self._places = [notation.column_of(at) if notation.stacks else at for at in range(notation.columns)]
 
     def word(self, state: Control, box: Box) -> Word | int:
-        """The word for every case in the box, or else a column on which it depends."""
+        """The word for every case in the box, or else the number of a column on which it depends.
+
+        The first rule that matches any of the box decides. If it matches only a part, the box must be split.
+        If none matches, the machine stops.
+        """
         if state.task != "machine":
             column, table = bookkeeping_table(self._notation, self._machine, state)
             words = {table[symbol] for symbol in box[column]}
             return words.pop() if len(words) == 1 else column
+        # A fresh cell, which is the empty string, reads as a blank.
         seen = [{symbol or self._machine.blank for symbol in read} for read in box]
         for rule in self._machine.rules_by_state[state.name]:
             reads = (rule.reads[place] for place in self._places)
@@ -208,7 +230,11 @@ class _Specification:
         return verdict_word(self._notation, self._machine.verdict(state.name))
 
     def split(self, state: Control, box: Box, columns: list[int]) -> list[Box]:
-        """Smaller boxes that cover it. Symbols that all rules treat alike stay together while they can."""
+        """Smaller boxes that cover it. Symbols that all rules treat alike stay together while they can.
+
+        It splits the first of these `columns` that can be split: first by which rules read a symbol, and
+        failing that into single symbols. The result is empty if each of the columns has only one symbol.
+        """
         rules = self._machine.rules_by_state[state.name] if state.task == "machine" else []
         for singly in (False, True):
             for column in columns:
@@ -229,11 +255,14 @@ class _Specification:
         assert isinstance(self._machine, Pda)
         stacks: list[list[Any]] = [["below", column] for column in self._places]
         self._machine.apply(rule, stacks)
+        # For each column, `changes` has what replaces the top and what goes above it, or None for no write.
         changes, moves = [], ""
         for column, place in enumerate(self._places):
             _, top, above = (*stacks[place], None, None)[:3]
             changes.append((None if top == column else top, above))
+            # The stack had two items. One left is a pop, which moves right, and three are a push.
             moves += "RSL"[len(stacks[place]) - 1]
+        # A placeholder that is written copies a top, so that column must have a single symbol.
         for item in (item for change in changes for item in change):
             if isinstance(item, int) and len(seen[item]) > 1:
                 return item
