@@ -32,17 +32,21 @@ from tmnn.machine.translations import can_stop, disjoint_cases
 
 # Of float32's 24 bits, a chunk leaves room for one more symbol and for the sums that gate it.
 _CHUNK_BITS, _CHUNK_AND_SYMBOL_BITS = 18, 22
+# A guard neuron holds its count divided by this, so that it stays below 1.
 _GUARD_UNITS = 16
 _PACE = Pace(per_step=2, extra=5)
 
 
 def to_bounded(pda: Pda) -> ClipNet:
+    """The network of fixed precision, with a memory module for each stack, that runs this PDA."""
     return _Bounded(pda).network()
 
 
 class _Bounded:
     def __init__(self, pda: Pda) -> None:
+        """Choose how many symbols make a `chunk`, split the rules into disjoint cases, and find the cells."""
         self.pda, self.net, self.digits = pda, Circuit(), Digits(pda.alphabet)
+        # The base is a power of two, so a symbol takes this many bits.
         bits = self.digits.base.bit_length() - 1
         self.chunk = max(1, min(_CHUNK_BITS, _CHUNK_AND_SYMBOL_BITS - bits) // bits)
         self.cases = disjoint_cases(pda)
@@ -60,6 +64,7 @@ class _Bounded:
             for state, cases in self.cases.items()
             for case in cases
         }
+        # A state is entered by loading or by a rule. A tick later `choosing` is 1, and picks its rule.
         entering = sums([(pda.start, loading), *((case.next, rule) for case, rule in rules.items())])
         choosing = {state: net.neuron(f"state.{state}.next", entering[state]) for state in self.cases}
         some_rule = sums((case.state, rule) for case, rule in rules.items())
@@ -96,7 +101,12 @@ class _Bounded:
     def _states(
         self, choosing: Mapping[str, Linear], some_rule: Mapping[str, Linear]
     ) -> tuple[dict[str, Linear], dict[str, Linear], Linear]:
-        """Each state's bit, each halt's latch, and the bit that says "no rule applies now"."""
+        """Each state's bit, each halt's latch, and the bit that says "no rule applies now".
+
+        `choosing` is 1 a tick before a state's step begins, and `some_rule` is 1 if one of its rules then
+        fires. Only a state that can stop needs a neuron of its own, and it stops if that is 1 while no rule
+        is.
+        """
         net, states, halts, stops = self.net, {}, {}, []
         for state, cases in self.cases.items():
             states[state] = some_rule[state]
@@ -115,17 +125,22 @@ class _Bounded:
         sources = {}
         for stack in self.held:
             cell = Register(stack, "cell")
+            # A cell takes its symbol from the active step's source, or from itself while no step is active.
             sources[cell] = sums([(cell, idle), *((step.shifts[stack].cell, step.active) for step in steps)])
             self.registers.declare(cell, sources[cell])
         for cell in sources:
             self.registers.fill(cell, sources[cell])
 
     def _stack(self, stack: int, steps: list[GatedShifts]) -> tuple[Linear, tuple[Linear, Linear]]:
-        """The value of a stack's top symbols, and its module's push and pop neurons."""
+        """Build one stack. Give the value of its top symbols, and its module's push and pop neurons.
+
+        The value is a sum of gated neurons, one for each thing that can have happened to the stack.
+        """
         net, base, name = self.net, self.digits.base, self.pda.stack_name(stack)
         when = sums((step.shifts[stack].action, step.active) for step in steps)
         pushing, popping = when["push"], when["pop"]
         full, last = self._guard(name, pushing, popping)
+        # Each is 1 if both of its bits are: a push on a full chunk, and a pop of the last symbol.
         spilling, refilling = pushing + full - 1, popping + last - 1
 
         keep, pop, waiting = (net.neuron(f"{name}.{part}") for part in ("keep", "pop", "waiting"))
@@ -134,6 +149,7 @@ class _Bounded:
         written = sums((s.shifts[stack].top, s.active) for s in steps if s.shifts[stack].action == "push")
         value = total([keep, pop, shifted, refill, *self._pushed_digits(name, written)])
         top = Register(stack, "top")
+        # The top register is a thermometer code of the value's first digit.
         for place, bit in enumerate(self.registers.bits[top], 1):
             net.define(bit, base * value - 2 * place)
         net.define(keep, gate(value, when=1 - pushing - popping))
@@ -158,7 +174,11 @@ class _Bounded:
         return neurons
 
     def _guard(self, name: str, pushing: Linear, popping: Linear) -> tuple[Linear, Linear]:
-        """Whether the stack's neurons hold a whole chunk, and whether they hold one symbol."""
+        """Build a stack's counter. Give the bits that say it holds a whole chunk, and just one symbol.
+
+        The count follows each push and pop. A tick after a spill it drops by a chunk, and after a refill it
+        rises by a chunk.
+        """
         net = self.net
         guard = net.neuron(f"{name}.guard", initial=Fraction(self.chunk, _GUARD_UNITS))
         full, last = net.neuron(f"{name}.guard.full"), net.neuron(f"{name}.guard.last")

@@ -43,12 +43,14 @@ class Linear:
         return self * -1 + other
 
     def __mul__(self, factor: Rational) -> "Linear":
+        """Scale every weight and the constant. The factors 0 and 1 need no new form."""
         if factor in (0, 1):
             return self if factor else ZERO
         weights = {neuron: weight * factor for neuron, weight in self.weights.items()}
         return Linear(weights, self.constant * factor)
 
     def __truediv__(self, divisor: int) -> "Linear":
+        """Divide exactly. Most weights are equal, so each distinct one is made into a fraction only once."""
         shares = {weight: Fraction(weight, divisor) for weight in set(self.weights.values())}
         weights = {neuron: shares[weight] for neuron, weight in self.weights.items()}
         return Linear(weights, Fraction(self.constant, divisor))
@@ -94,7 +96,7 @@ def total(forms: Iterable[Linear]) -> Linear:
 
 
 def sums(terms: Iterable[tuple[K, Linear]]) -> dict[K, Linear]:
-    """The sum for each key, and zero for any other."""
+    """Add up the forms that have the same key. The result gives zero for any key that does not occur."""
     grouped: dict[K, list[Linear]] = defaultdict(list)
     for key, form in terms:
         grouped[key].append(form)
@@ -110,15 +112,17 @@ class Circuit:
     """Neurons are declared first and given their updates later, since they feed one another."""
 
     def __init__(self, remedy: str = "") -> None:
-        """`remedy` is the hint for a circuit with too many neurons or weights."""
+        """Start with no neurons. `remedy` is the hint for a circuit with too many neurons or weights."""
         self.most_neurons, self.most_weights = (
             limit._replace(hint=remedy) for limit in (limits.NEURONS, limits.WEIGHTS)
         )
+        # These four lists have an entry for each neuron, in the order declared.
         self._names: list[str] = []
         self._updates: list[Linear] = []
         self._initial: list[Rational] = []
         self._rules: list[int | None] = []
-        self._weights = 0
+        self._weight_count = 0
+        # `network` fills this in, with the final number of each neuron that it keeps.
         self._numbers: dict[int, int] = {}
 
     def neuron(
@@ -128,6 +132,7 @@ class Circuit:
         index = len(self._names)
         self.most_neurons.enforce(index + 1)
         name = printable(name)
+        # A name that is too long keeps its start and its end.
         half = _LONGEST_NAME // 2
         self._names.append(name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}")
         self._updates.append(ZERO)
@@ -140,8 +145,8 @@ class Circuit:
     def define(self, neuron: Linear, update: Linear) -> None:
         """At the next tick, the neuron is σ(update)."""
         self._updates[neuron.index] = update
-        self._weights += len(update.weights)
-        self.most_weights.enforce(self._weights)
+        self._weight_count += len(update.weights)
+        self.most_weights.enforce(self._weight_count)
 
     def arrays(self) -> dict[str, Any]:
         """Every neuron, in the order declared, as fields of a `ClipNet`."""
@@ -173,6 +178,7 @@ class Circuit:
         Each stack is loaded into the first neuron of its sum. `attached` ones are read and set from outside.
         """
         outputs = total([*stacks, *halts.values(), *states.values(), *held.values(), *attached])
+        # `live` has the neurons that are kept, in order.
         live = list(range(len(self._names)))
         if prune:
             loaded = {next(iter(form.weights)) for form in [*stacks, *attached]}
@@ -181,10 +187,11 @@ class Circuit:
             sources = (update.weights if n in firing else {} for n, update in enumerate(self._updates))
             live = sorted(firing & feeding(list(sources), outputs.weights))
         number = self._numbers = {neuron: index for index, neuron in enumerate(live)}
-        places = [number.get(neuron, _DROPPED) for neuron in range(len(self._names))]
+        new_index = [number.get(neuron, _DROPPED) for neuron in range(len(self._names))]
 
         def numbered(form: Linear) -> dict[int, Rational]:
-            row = dict(zip(map(places.__getitem__, form.weights), form.weights.values(), strict=True))
+            """The form's weights by the neurons' final numbers, without the neurons that were dropped."""
+            row = dict(zip(map(new_index.__getitem__, form.weights), form.weights.values(), strict=True))
             row.pop(_DROPPED, None)
             return row
 
@@ -220,7 +227,11 @@ class Circuit:
         return self._numbers[neuron.index]
 
     def _can_fire(self, initially: set[int]) -> set[int]:
-        """The neurons whose input could ever be positive, taking each that can fire to be 1."""
+        """The neurons whose input could ever be positive, taking each that can fire to be 1.
+
+        It spreads forward from the neurons that are on `initially` or have a positive bias. `most` bounds
+        each neuron's input by its bias plus the positive weights from those found so far.
+        """
         fed: list[list[int]] = [[] for _ in self._updates]
         for neuron, update in enumerate(self._updates):
             for source in update.weights:

@@ -30,6 +30,7 @@ _PUSH_0, _PUSH_1 = Effect(push=("0",)), Effect(push=("1",))
 
 
 def to_classic(pda: Pda) -> ClipNet:
+    """The four-layer network for this PDA. Unless its stacks hold bits, it is first spelled in bits."""
     return _from_stacks_of_bits(pda) if pda.bits else _from_binary_automaton(pda)
 
 
@@ -63,6 +64,7 @@ def _from_binary_automaton(pda: Pda) -> ClipNet:
         f4_stacks.append(net.neuron(f"F4.{name}", gate(value, when=1 - halting)))
         f4_tops.append(net.neuron(f"F4.{name}.top", gate(4 * value - 2, when=1 - halting, ceiling=2)))
 
+    # F3 has a detector for each branch of a state. A state that reads a stack has one for each top bit.
     detectors: list[tuple[Branch, Linear]] = []
     for (name, reads, branches), active in zip(automaton.states, f4_states, strict=True):
         if reads is None:
@@ -76,6 +78,7 @@ def _from_binary_automaton(pda: Pda) -> ClipNet:
     for number, state in enumerate(automaton.states):
         net.define(f1_states[number], net.neuron(f"F2.state.{state.name}", entering[number]))
 
+    # `doing` is 1 for a stack and an operation if an active detector's branch has that operation.
     doing = sums((operation, detector) for branch, detector in detectors for operation in branch.operations)
     stacks = []
     for stack, name in enumerate(names):
@@ -87,8 +90,10 @@ def _from_binary_automaton(pda: Pda) -> ClipNet:
         popped = net.neuron(f"F2.{name}.pop", gate(4 * value - (2 * top + 1), when=pop))
         candidates = kept + pushed0 + pushed1 + popped
         net.define(f1_stacks[stack], candidates)
+        # A stack's value is in one layer at a time, so the sum over the layers is always its value.
         stacks.append(total([f1_stacks[stack], f4_stacks[stack], value, candidates, finals[stack]]))
 
+    # The bits 0 and 1 are the digits 1 and 3.
     codes = {symbol: tuple(2 * b + 1 for b in bits) for symbol, bits in binary_codes(pda.alphabet).items()}
     per_step = _LAYERS * automaton.longest_step
     return net.network(
@@ -113,6 +118,7 @@ def _from_stacks_of_bits(pda: Pda) -> ClipNet:
     limits.NEURONS.enforce(sum(3 ** len(_stacks_read(pda, state)) for state in pda.states))
     net = Circuit()
     # A left stack that has no name gets no neurons, unless the default input begins on it.
+    # Below, p is a state and q is a stack's value. s is a stack's number.
     names = {s: pda.stack_name(s) for s, name in enumerate(pda.stacks) if name or (s == 0 < pda.default_head)}
 
     f1_state = {p: net.neuron(f"F1.state.{p}", initial=int(p == pda.start)) for p in pda.states}
@@ -124,6 +130,7 @@ def _from_stacks_of_bits(pda: Pda) -> ClipNet:
         f4_stack[s] = net.neuron(f"F4.{names[s]}", q)
         f4_top[s] = top = net.neuron(f"F4.{names[s]}.top", 4 * q - 2)
         nonempty = net.neuron(f"F4.{names[s]}.nonempty", 4 * q)
+        # For each possible top, with `_` for the empty stack, this is 1 if the stack has it.
         shows[s] = {"_": 1 - nonempty, "0": nonempty - top, "1": top}
 
     # A detector is the AND of its state and of what each stack must show.

@@ -28,6 +28,7 @@ from tmnn.model.advice import Advice, advice_stack
 from tmnn.model.tapes import stack_names
 
 _LEFT, _RIGHT = 0, 1
+# The core is loaded this many ticks after the last symbol of the input.
 _LATENCY = 3
 
 
@@ -38,6 +39,7 @@ def with_advice(core: ClipNet, advice: Advice) -> ClipNet:
     weight = core.encoding.value(advice.digits, stack) * core.encoding.shrink**core.pad
     limits.NUMBER_BITS.enforce(weight.denominator.bit_length())
 
+    # Nothing feeds these two, so they are 1 at tick 0 only. The advice is the weight from `source`.
     go = net.neuron("load.0", initial=1)
     source = net.neuron("advice", initial=1)
     names = enumerate(stack_names(core.tapes))
@@ -50,6 +52,7 @@ def with_advice(core: ClipNet, advice: Advice) -> ClipNet:
     return replace(
         core,
         **net.arrays(),
+        # A stack is loaded into the first of its neurons, so the new one goes in front.
         stacks=tuple(
             (loaded[number].index, *rest) if rest else () for number, rest in enumerate(core.stacks)
         ),
@@ -90,6 +93,7 @@ def with_lines(core: ClipNet) -> ClipNet:
 
     arrays = net.arrays()
     rows = arrays.pop("rows")
+    # Split the rows: a negative source -1 - n is input line n, and the others are neurons.
     from_lines = [{-1 - j: w for j, w in row.items() if j < 0} for row in rows]
     feeds = {neuron: row for neuron, row in enumerate(from_lines) if row}
     data_neurons = {neuron.index: symbol for symbol, neuron in output.symbols.items()}
@@ -103,7 +107,12 @@ def with_lines(core: ClipNet) -> ClipNet:
 
 
 def _read(net: Circuit, encoding: Encoding, valid: Linear, data: Mapping[str, Linear]) -> Pulse:
-    """Neurons that add up the word on the input lines, and give it as a stack's value when it ends."""
+    """Neurons that add up the word on the input lines, and give it as a stack's value when it ends.
+
+    `place` is the factor for the next symbol. It is 1 at the first tick, and shrinks with each symbol. The
+    input has ended at the first tick at which `valid` is 0.
+    """
+    # `in.started` is 0 at tick 0 and 1 ever after.
     first_tick = 1 - net.neuron("in.started", ZERO + 1)
     was_valid, finer, word = (net.neuron(f"in.{name}") for name in ("valid", "place", "word"))
     reading, place = first_tick + was_valid, first_tick + finer
@@ -113,6 +122,7 @@ def _read(net: Circuit, encoding: Encoding, valid: Linear, data: Mapping[str, Li
         symbol: net.neuron(f"in.data[{symbol}]", gate(place, when=line)) for symbol, line in data.items()
     }
     ended = net.neuron("in.ended", reading - valid)
+    # The last symbol's neuron holds its place, so this is what that symbol adds to the word.
     arriving = total(encoding.value(symbol, _RIGHT) * neuron for symbol, neuron in placed.items())
     net.define(word, gate(word + arriving, when=1 - ended))
     return Pulse(net.neuron("in.go", ended), net.neuron("in.tape", gate(word + arriving, when=ended)))
@@ -123,10 +133,12 @@ def _write(net: Circuit, core: ClipNet) -> Stream:
     encoding = core.encoding
     left, right = (Linear(dict.fromkeys(core.stacks[stack], 1)) for stack in (_LEFT, _RIGHT))
     halted = Linear({halt.neuron: 1 for halt in core.halts})
+    # `out.halted` is a tick behind, so this is 1 only at the first tick of the halt.
     halting = halted - net.neuron("out.halted", halted)
     tape = Pulse(net.neuron("out.go", halting), net.neuron("out.right", gate(right, when=halting)))
     below = net.neuron("out.left", gate(left, when=tape.go))
 
+    # These are the three passes that the module describes. `below` is the left stack, for the first.
     tape = _push_all(net, "out.1", encoding, _LEFT, _pop_all(net, "out.1", encoding, _RIGHT, tape), below)
     backwards = _trim(net, "out.2", encoding.blank, _pop_all(net, "out.2", encoding, _LEFT, tape))
     tape = _push_all(net, "out.2", encoding, _RIGHT, backwards, ZERO)
@@ -139,6 +151,7 @@ def _pop_all(net: Circuit, name: str, encoding: Encoding, stack: int, pulse: Pul
     The top symbol is a thermometer code over the symbols' values, computed in the same tick as the stack.
     """
     scale = encoding.shrink.denominator
+    # A symbol's number is its code as an integer. A pop multiplies by `scale` and takes that off.
     numbers = {symbol: int(scale * encoding.value(symbol, stack)) for symbol in encoding.alphabet}
     # Where stacks hold bits, the blank has the number 0, and is never on top of one.
     ordered = sorted(filter(numbers.__getitem__, numbers), key=numbers.__getitem__)
@@ -146,16 +159,21 @@ def _pop_all(net: Circuit, name: str, encoding: Encoding, stack: int, pulse: Pul
     at_least = [net.neuron(f"{name}.top>={symbol}") for symbol in ordered]
     tops = dict(zip(ordered, one_hot(at_least), strict=True))
     tops.setdefault(encoding.blank, ZERO)
+    # The next value is the stack as it arrives in the pulse, or else the present one popped.
     following = pulse.value + scale * value - total(numbers[symbol] * top for symbol, top in tops.items())
     net.define(value, following)
     for symbol, bit in zip(ordered, at_least, strict=True):
         net.define(bit, scale * following - (numbers[symbol] - 1))
+    # The lowest bit is 1 while the stack has any symbol. The stream ends a tick after it last is.
     busy = at_least[0]
     return Stream(tops, busy, net.neuron(f"{name}.running", pulse.go + busy) - busy)
 
 
 def _trim(net: Circuit, name: str, blank: str, stream: Stream) -> Stream:
-    """The same stream a tick later, without its leading blanks."""
+    """The same stream a tick later, without its leading blanks.
+
+    `begun` latches at the first symbol that is not a blank, and from then on blanks pass too.
+    """
     written = stream.valid - stream.symbols[blank]
     begun = net.neuron(f"{name}.begun")
     net.define(begun, begun + written)

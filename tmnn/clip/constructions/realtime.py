@@ -42,11 +42,17 @@ Previous = RuleCase | None
 
 
 def to_realtime(pda: Pda) -> ClipNet:
+    """The network that runs this PDA at one tick for each step."""
     return _Realtime(pda).network()
 
 
 class _Realtime:
     def __init__(self, pda: Pda) -> None:
+        """Split the rules into disjoint cases, find the stacks that need a cell, and find the shifts.
+
+        `shifts` has what each case does to each stack, and `loading` has the same for the two ticks of
+        loading.
+        """
         self.pda = pda
         self.net = Circuit(
             remedy="try --target bounded, which is far smaller where many rules can follow each other"
@@ -73,10 +79,11 @@ class _Realtime:
             }
             for case in predecessors
         }
+        # A case has a neuron for each group of its predecessors, and it fires if any of them is 1.
         fires: dict[Previous, Linear] = {case: total(rules[case].values()) for case in rules}
         steps = [GatedShifts(fires[case], shifts) for case, shifts in self.shifts.items()]
         steps += map(GatedShifts, (first, second), self.loading)
-        fires[None] = second
+        fires[None] = second  # The last tick of loading comes before the start state's cases.
 
         states, halts, stopping = self._states(fires)
         stacks = self._stacks(steps, stopping, stopped=stopping + total(halts.values()))
@@ -104,6 +111,7 @@ class _Realtime:
 
         Each group gets a neuron. A cell needs no test if the case before has settled its symbol.
         """
+        # `entering` has the cases that lead to each state, grouped by what they leave in the cells.
         entering: dict[str, dict[NextCells, list[Previous]]] = defaultdict(lambda: defaultdict(list))
         anything = (self.alphabet,) * len(self.pda.stacks)
         entering[self.pda.start][self._cells_after(self.loading[-1], anything)].append(None)
@@ -112,6 +120,7 @@ class _Realtime:
         predecessors: dict[RuleCase, dict[Tests, list[Previous]]] = {
             case: defaultdict(list) for case in self.shifts
         }
+        # Each predecessor will cost a weight or more, so a net that is too large is refused early.
         weights = 0
         for case in predecessors:
             for cells, previous in entering[case.state].items():
@@ -124,6 +133,7 @@ class _Realtime:
         """Where each cell gets its symbol in a step with these shifts and reads, and what that can be."""
 
         def possible(source: SymbolSource) -> frozenset[str]:
+            """A fixed symbol is itself, a cell has what the step read there, and a body's top may be any."""
             if isinstance(source, str):
                 return frozenset(source)
             return reads[source.stack] if source.kind == "cell" else self.alphabet
@@ -137,7 +147,11 @@ class _Realtime:
         return all_of(passes, when=arriving)
 
     def _states(self, fires: dict[Previous, Linear]) -> tuple[dict[str, Linear], dict[str, Linear], Linear]:
-        """Each state's bit, each halt's latch, and the bit that says "no rule applies now"."""
+        """Each state's bit, each halt's latch, and the bit that says "no rule applies now".
+
+        `fires` has the bit of each case, and under None that of loading. Only a state that can stop needs a
+        neuron of its own. It stops if that is 1 while none of its cases fires.
+        """
         entering = sums((self.pda.start if case is None else case.next, bit) for case, bit in fires.items())
         states, halts, stops = {}, {}, []
         for state, cases in self.cases.items():
@@ -159,6 +173,7 @@ class _Realtime:
         cells = [Register(stack, "cell") for stack in self.held]
         sources = {}
         for register in tops + cells:
+            # For each source of the register's next symbol, add up the bits of the steps that take it.
             shifts = ((step.shifts[register.stack], step.active) for step in steps)
             sources[register] = sums((getattr(shift, register.kind), active) for shift, active in shifts)
             self.registers.declare(register, sources[register])
@@ -171,8 +186,13 @@ class _Realtime:
     def _body(
         self, stack: int, steps: list[GatedShifts], stopping: Linear, stopped: Linear
     ) -> tuple[Linear, Linear]:
-        """A stack's value, and what its body would be after a pop."""
+        """Build a stack's body. Give the stack's value, and what the body would be after a pop.
+
+        The body is a sum of gated neurons: one for a pop, one for keeping it, one for pushing any fixed
+        symbol, and one for each register whose symbol can be pushed.
+        """
         net, base, name = self.net, self.digits.base, self.pda.stack_name(stack)
+        # `when` has the bit for each action, and `pushing` the bit for each source of a pushed symbol.
         when = sums((step.shifts[stack].action, step.active) for step in steps)
         pushing = sums((s.shifts[stack].top, s.active) for s in steps if s.shifts[stack].action == "push")
         symbols = {symbol: bit for symbol, bit in pushing.items() if isinstance(symbol, str)}
@@ -200,6 +220,7 @@ class _Realtime:
         return body + final, rest
 
     def _rule_name(self, case: RuleCase, tests: Tests) -> str:
+        """A rule neuron's name: the state, the symbols read, and the registers that it tests, if any."""
         shown = self.digits.describe([case.reads[stack] for stack in self.held])
         via = ",".join(register.name(self.pda) for register in tests if register)
         return f"rule.{case.state}[{shown}]" + (f".from-{via}" if via else "")
@@ -216,7 +237,10 @@ def _loading_shifts(stacks: int, held: list[int], blank: str) -> list[tuple[Shif
 
 
 def _tests(cells: NextCells, reads: list[frozenset[str]]) -> Tests | None:
-    """The register to test for each cell, for a case with these reads to apply. None if it never can."""
+    """The register to test for each cell, for a case with these reads to apply. None if it never can.
+
+    A cell's entry is None if it needs no test, because every symbol that it can get is one that is wanted.
+    """
     tests = []
     for (source, possible), wanted in zip(cells, reads, strict=True):
         if possible.isdisjoint(wanted):

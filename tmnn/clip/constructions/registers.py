@@ -27,6 +27,7 @@ class Digits:
     """The digit of each symbol on a stack, and the tests of a thermometer code that holds one."""
 
     def __init__(self, alphabet: Sequence[str]) -> None:
+        """Number the symbols in order. The base is the least power of two, from 4, above every digit."""
         self.place = {symbol: place for place, symbol in enumerate(alphabet)}
         self.base: int = max(4, 2 ** (2 * len(alphabet) - 1).bit_length())
         self.encoding = Encoding(self.base, {symbol: (self.of(symbol),) for symbol in alphabet}, alphabet[0])
@@ -36,6 +37,7 @@ class Digits:
 
     def is_among(self, bits: Sequence[Linear], symbols: frozenset[str]) -> Linear:
         """1 if the thermometer code in `bits` is that of one of the symbols, and otherwise 0."""
+        # The symbol is number a exactly if it is at least a, and not at least a + 1.
         at_least, places = [ONE, *bits, ZERO], sorted(self.place[symbol] for symbol in symbols)
         return total(at_least[place] - at_least[place + 1] for place in places)
 
@@ -52,6 +54,7 @@ def one_hot(at_least: Sequence[Linear]) -> list[Linear]:
 
 def all_of(tests: Sequence[Linear], *, when: Linear) -> Linear:
     """1 if `when` and every test are 1. Only `when` can lift it above 0, so engines skip it until then."""
+    # `passed` is 1 if every test is, and otherwise at most 0.
     passed = total(tests) - (len(tests) - 1)
     return gate(passed, when=when, ceiling=passed.ceiling)
 
@@ -102,6 +105,7 @@ def shifts_of(case: RuleCase, held: list[int]) -> tuple[Shift, ...]:
     """A case's effect on each stack, as a shift. The `held` stacks are those that have a cell."""
 
     def source(item: str | Top) -> SymbolSource:
+        """Where a pushed item comes from. A top that can be only one symbol in this case counts as fixed."""
         if isinstance(item, str):
             return item
         if len(case.whole[item.stack]) == 1:
@@ -109,11 +113,14 @@ def shifts_of(case: RuleCase, held: list[int]) -> tuple[Shift, ...]:
         return Register(item.stack, "cell" if item.stack in held else "top")
 
     def shift(stack: int, effect: Effect) -> Shift:
+        """The effect on one stack. If it has a cell, the new top goes there, and the body takes the rest."""
         top, pushed = Register(stack, "top"), list(map(source, effect.push))
         if stack not in held:
             if effect.pop:
                 return Shift("pop", None)
             return Shift("push", *pushed) if pushed else Shift("keep", top)
+        # These symbols lie above the old body after the step, lowest first. With none, the body is popped to
+        # refill the cell.
         above_body = pushed if effect.pop else [source(Top(stack)), *pushed]
         if not above_body:
             return Shift("pop", None, cell=top)
@@ -128,6 +135,7 @@ class Registers:
     """Registers copy one another, so all are declared before any is filled."""
 
     def __init__(self, net: Circuit, pda: Pda, digits: Digits) -> None:
+        """`bits` has each register's thermometer code, and `_parts` the neurons of each bit, by origin."""
         self._net, self._pda, self._digits = net, pda, digits
         self.bits: dict[Register, list[Linear]] = {}
         self._parts: dict[Register, dict[Register | None, list[Linear]]] = {}
@@ -160,6 +168,7 @@ class Registers:
         for place in range(len(alphabet) - 1, 0, -1):
             fixed += sources.get(alphabet[place], ZERO)  # a symbol at or above this place is written
             for position, (origin, neurons) in enumerate(self._parts[register].items()):
+                # The origin None is a pop. Its bit tests the first digit of what the pop leaves.
                 value = self.bits[origin][place - 1] if origin else uncovered - 2 * place
                 ceiling = 1 if origin else base**2
                 update = gate(value, when=sources.get(origin, ZERO), ceiling=ceiling)

@@ -59,8 +59,10 @@ class Op(IntEnum):
     MARK = 6
 
 
+# Each signal is written as this instruction, directly after a mark.
 SIGNALS = {"step": Op.TEST, "accept": Op.PUSH, "reject": Op.POP, "halt": Op.SET}
 
+# An action is an operation and the stack that it acts on.
 Action = tuple[Op, int]
 
 
@@ -82,9 +84,12 @@ class InstructionBlock:
 
 def to_universal(pda: Pda) -> ClipNet:
     """The universal network, with this machine's program as the initial value of `program.whole`."""
+    # Operation n is the digit 2n + 1, as one character.
     digits = "".join(chr(2 * instruction.op + 1) for instruction in assemble(pda))
     net = Circuit()
 
+    # `whole` keeps the program. What is left of this round is in `popped`, or at its start in `reloaded`.
+    # `at_least` is a thermometer code of the top instruction, and `rest` is what lies below that.
     whole = net.neuron("program.whole", initial=Fraction(whole_number(digits, _BASE), _BASE ** len(digits)))
     popped, reloaded = net.neuron("program.popped"), net.neuron("program.reloaded")
     at_least = [net.neuron(f"program.op>={op.name.lower()}") for op in list(Op)[1:]]
@@ -147,6 +152,7 @@ def to_universal(pda: Pda) -> ClipNet:
 
 
 def assemble(pda: Pda) -> list[Instruction]:
+    """The PDA's program: a routine of blocks for each state, laid out as one ring of instructions."""
     if pda.tapes > 1:
         hint = "use --target realtime or classic"
         raise TmnnError(f"the universal net runs machines with one tape, and this has {pda.tapes}", hint)
@@ -162,6 +168,7 @@ def entry_ticks(machine: Machine | Pda) -> dict[str | None, int]:
     """
     ticks = {}
     with suppress(TmnnError):
+        # A routine's first mark has the comment `state NAME`. Its tick is the even one of a + 2 and a + 3.
         ticks = {each.comment: (at + 3) // 2 * 2 for at, each in enumerate(assemble(to_pda(machine)))}
     return {state: ticks.get(f"state {state}", 0) for state in machine.states}
 
@@ -180,6 +187,7 @@ class _Routines:
     """Builds each state's routine, as a list of blocks. `entries` has the block in which each begins."""
 
     def __init__(self, pda: Pda) -> None:
+        """Make an empty entry block for each state, so that jumps can name it before its routine is built."""
         self.pda = pda
         self.codes = binary_codes(pda.alphabet)
         # The net does not show its state, so the program itself leaves out the steps of inner ones.
@@ -191,6 +199,7 @@ class _Routines:
         }
         # A move to the left ends by carrying a symbol over. That is done once, in front of the entry.
         self.carries: dict[str, list[InstructionBlock]] = {}
+        # This gives the state that a jump to a block enters. `_carry` adds its first blocks.
         self.state_of = {entry: state for state, entry in self.entries.items()}
 
     def ring(self) -> list[InstructionBlock]:
@@ -199,11 +208,13 @@ class _Routines:
         To keep jumps short, the next routine is always the one that the most jumps so far lead to.
         """
         routines: dict[str, list[InstructionBlock]] = {}
+        # `waiting` counts the jumps to each state that has no routine yet.
         waiting, blocks = Counter([self.pda.start]), 0
         while waiting:
             state = max(reversed(waiting), key=waiting.__getitem__)
             del waiting[state]
             routines[state] = self._routine(state)
+            # A block takes at least two instructions, so a program that is too long is refused early.
             limits.PROGRAM.enforce(2 * (blocks := blocks + len(routines[state])))
             targets = (self.state_of.get(block.goto) for block in routines[state] if block.goto)
             waiting.update(target for target in targets if target is not None and target not in routines)
@@ -219,6 +230,7 @@ class _Routines:
         if not self.pda.rules_by_state[state]:
             return [entry, self._verdict(state)]
         first, *blocks = self._read(RIGHT, self.pda.alphabet, 0, partial(self._having_read, state))
+        # Other routines jump to the entry block already, so it takes over the first block's contents.
         entry.actions, entry.goto = first.actions, first.goto
         blocks.insert(0, entry)
         # Several long jumps to one place become short ones to a block that jumps on.
@@ -291,7 +303,12 @@ class _Routines:
                 yield Op.SET, stack
 
     def _carry(self, state: str) -> InstructionBlock:
-        """The first of the blocks that move a symbol from the left stack to the right, then enter a state."""
+        """The first of the blocks that move a symbol from the left stack to the right, then enter a state.
+
+        For each bit they push a 0 on the right, and test the left. A 1 leaves the block for one that sets the
+        new bit. A 0 jumps over that. Both then pop the left. The blocks are built once for each state, and
+        `ring` puts them just before its entry.
+        """
         if state not in self.carries:
             blocks = self.carries[state] = [InstructionBlock(comment=f"move left, into {state}")]
             for _ in self.codes[self.pda.blank]:
@@ -319,6 +336,7 @@ def _lay_out(ring: list[InstructionBlock]) -> list[Instruction]:
     program = [nop]
 
     def align(stack: int) -> None:
+        """Add a `nop` if need be, so that the next address has the parity that acts on this stack."""
         if len(program) % 2 != stack:
             program.append(nop)
 
@@ -330,6 +348,7 @@ def _lay_out(ring: list[InstructionBlock]) -> list[Instruction]:
         for op, stack in block.actions:
             align(stack)
             program.append(Instruction(op, f"{op.name.lower()} {SIDES[stack]}"))
+        # A jump is a skip for each block between this one and its target, going forward round the ring.
         if block.goto and (skips := (numbers[block.goto] - number - 1) % len(ring)):
             program.append(Instruction(Op.SKIP, f"skip × {skips}", f"to block {numbers[block.goto]}"))
             program += [Instruction(Op.SKIP, "")] * (skips - 1)

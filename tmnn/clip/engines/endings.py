@@ -6,7 +6,11 @@ from tmnn.model.tapes import Configuration, Result, Stop, UndecodableError
 
 
 def read_result(net: ClipNet, final: FinalState) -> Result:
-    """Decode the tapes as the limit's step begins, or at the halt. Anywhere else there are none."""
+    """The result of a run that has ended in this `final` state.
+
+    The tapes are decoded if the run stands where the step at its limit begins, or at a halt. Anywhere else
+    the result has no tapes. Stacks that do not decode give an undecodable result, not an exception.
+    """
     x, tick, blank = final.x, final.tick, net.encoding.blank
     read_stacks = final.read_stacks or (lambda: net.read_stacks(x))
     try:
@@ -19,13 +23,18 @@ def read_result(net: ClipNet, final: FinalState) -> Result:
         else:
             # Between steps the stacks are not the tapes. But if they do not even decode, that is the cause.
             if net.readout or final.ran_away:
-                read_stacks()
+                read_stacks()  # This is called only for the `UndecodableError` that it may raise.
             return Result(Stop.LIMIT, None, None, tick, (), blank)
+        # The port has the last word, since output lines, for one, still have to be read.
         return net.port.concluded(net, net.lowering.named(result), reached.stacks, final)
     except UndecodableError as error:
         return Result.undecodable(error.at(tick), tick, blank)
 
 
 def most_output_ticks(bits: int) -> int:
-    """Output lines take three passes over two stacks of so many bits, at two bits or more a cell."""
+    """A bound on the ticks that output lines need, if no stack's value takes more than `bits` bits.
+
+    They make three passes over two stacks, a cell a tick, and a cell takes two bits or more. The constant
+    covers the ticks between the passes.
+    """
     return 3 * bits + 32

@@ -27,6 +27,7 @@ class Lifted:
     """What has been lifted of one network so far. All of its runs share this."""
 
     def __init__(self, lifter: Lifter, decide: Decide | None = None) -> None:
+        """The `table` caches the automaton's transitions. They come from `decide`, or else the lifter."""
         self.net, self.lifter = lifter.net, lifter
         self.table = EdgeTable(decide or lifter.decide, len(self.net.stacks), len(self.net.alphabet))
 
@@ -45,20 +46,27 @@ class Lifted:
         return engine if self.net.are_same(engine.activations(), x) else None
 
     def _pattern_of(self, x: Activations) -> tuple[Pattern, list[str]]:
-        """The pattern and the stacks' contents that together would give these activations."""
+        """The pattern and the stacks' contents that together would give these activations.
+
+        The neurons of each stack are decoded into symbols, and give its `Seat`. All other neurons become
+        constants. A stack is returned top first, with each symbol's number as one character.
+        """
         net, lifter = self.net, self.lifter
+        # `marked` says that a step begins at this tick.
         marked = net.shows_state(filter(x.is_one, x.numerators))
-        others, seats, stacks = dict(x.numerators), [], []
+        # The neurons that hold stacks are taken out of `rest` as they are found.
+        rest, seats, stacks = dict(x.numerators), [], []
         for stack, (neurons, symbols) in enumerate(zip(net.stacks, net.read_stacks(x), strict=True)):
-            active = [neuron for neuron in neurons if others.pop(neuron, 0)]
+            active = [neuron for neuron in neurons if rest.pop(neuron, 0)]
+            # With memory modules, `size` counts the symbols in the stack's own neuron.
             size = 0
             if net.memory:
-                others.pop(net.memory.modules[stack].pop, 0)
+                rest.pop(net.memory.modules[stack].pop, 0)
                 size = len(net.encoding.decode(x.sum(active), x.denominator, stack))
             seats.append(lifter.patterns.seat(stack, active, size, marked=marked))
             cell = net.read_cell(x, stack) if seats[-1].held else ""
             stacks.append(lifter.numbering.encode(cell + symbols))
-        values = {neuron: Fraction(*lowest_terms(value, x.denominator)) for neuron, value in others.items()}
+        values = {neuron: Fraction(*lowest_terms(value, x.denominator)) for neuron, value in rest.items()}
         # Stated as if the tops had just been pushed, so that the neurons which mirror them are recognised.
         tops = [symbols[: 1 + SPELLED_OUT].ljust(1 + SPELLED_OUT, chr(EMPTY)) for symbols in stacks]
         known = [Rewrite(0, tuple(map(ord, top))) for top in tops]
@@ -66,9 +74,13 @@ class Lifted:
 
 
 class Fast:
-    """The walk's state is the present pattern. The engine is `stuck` where lifting finds no transition."""
+    """An `Engine` that walks the lifted automaton, whose state is the present pattern.
+
+    It is `stuck` where lifting finds no transition.
+    """
 
     def __init__(self, lifter: Lifter, walk: Walk) -> None:
+        """Stand at the first tick of the walk's next transition."""
         self._net, self._lifter, self._walk = lifter.net, lifter, walk
         self.stuck = False
         # The walk stands at the start of a transition. The engine may be some ticks further, inside it.
@@ -76,12 +88,13 @@ class Fast:
         self._arrive()
 
     def _arrive(self) -> None:
-        """Note what the pattern that the walk has reached signals."""
+        """Note whether the pattern that the walk has reached signals a halt, or marks a step."""
         values = self._values(self._walk.state.signals)
         ones = [neuron for neuron, value in values.items() if value == self._lifter.forms.unit]
         self.halt: Halt | None = self._net.halt_among(ones)
         self._marked = self._net.begins_step(ones)
-        # For each depth asked for, a literal engine that has gone so many ticks into the transition.
+        # For each depth asked for, a literal engine that has gone into the transition, the ticks that it has
+        # gone, and how many symbols were cut off each of its stacks.
         self._inside: dict[int | None, tuple[Literal, int, tuple[int, ...]]] = {}
 
     @property
@@ -89,13 +102,18 @@ class Fast:
         return self._marked and not self._ticks_inside
 
     def advance(self, ticks: int, steps: int) -> tuple[int, int]:
+        """As `Engine.advance`. The walk takes only whole transitions.
+
+        If the ticks run out within one, the rest of them are only counted, in `_ticks_inside`.
+        """
         if self.halt or not (ticks and steps):
             return ticks, steps
         # The walk counts a step as it leaves the tick at which that begins, and a run as it arrives there.
+        # So the budget is corrected by `_marked`, which counts as 1, for the tick left and the tick reached.
         ticks += self._ticks_inside
-        took, left_behind, pause = self._walk.advance(ticks, steps - 1 + self._marked)
+        took, steps_walked, pause = self._walk.advance(ticks, steps - 1 + self._marked)
         if took:
-            steps += self._marked - left_behind
+            steps += self._marked - steps_walked
             self._arrive()
             steps -= self._marked
         self.stuck = pause is Pause.STOPPED and not self.halt
@@ -107,6 +125,10 @@ class Fast:
         return self._walk.cycles(min(ticks, _MOST_TICKS_IN_A_CYCLE))
 
     def activations(self, depth: int | None = None) -> Activations:
+        """As `Engine.activations`. Inside a transition, a literal engine ticks on from its start.
+
+        That engine is kept, so asking at every tick of a long transition computes each tick only once.
+        """
         if not self._ticks_inside:
             return self._activations_at_the_start(depth)
         if depth not in self._inside:
@@ -118,15 +140,21 @@ class Fast:
         return engine.activations()._replace(omitted=omitted)
 
     def read_stacks(self) -> Stacks:
+        """As `Engine.read_stacks`. Between transitions the walk has the symbols, so no number is decoded."""
         if self._ticks_inside:
             return self._net.read_stacks(self.activations())
+        # Endless stacks lose the blanks at their bottoms. For any others `padding` is empty.
         decode, padding = self._lifter.numbering.decode, self._net.alphabet[0] * self._net.has_endless_stacks
         seats = enumerate(self._walk.state.seats)
+        # A top symbol that is `held` outside the stack's neuron is no part of its value, and is left out.
         return tuple(decode(self._walk.top(stack)[seat.held :]).rstrip(padding) for stack, seat in seats)
 
     def _values(self, forms: FormVector) -> dict[int, int]:
+        """Each form's value on the walk's present stacks, as an integer in which the forms' `unit` is 1."""
+
         @cache
         def look(place: Place) -> int:
+            """The number of the symbol at a place, or EMPTY if the stack is not so deep."""
             return ord(self._walk.top(place.stack, place.depth + 1)[place.depth :] or chr(EMPTY))
 
         return {neuron: self._lifter.forms.value(form, look) for neuron, form in forms.items()}
@@ -134,6 +162,7 @@ class Fast:
     def _activations_at_the_start(self, depth: int | None) -> Activations:
         """Write out the pattern and the stacks, at the first tick of the walk's next transition."""
         net, pattern, unit = self._net, self._walk.state, self._lifter.forms.unit
+        # `small` has the active neurons that hold no stack, whose values are short numbers.
         small: dict[int, Rational] = {
             neuron: 1 if value == unit else Fraction(value, unit)
             for neuron, value in self._values(pattern.forms).items()
@@ -143,6 +172,7 @@ class Fast:
             depth = max(depth, 4 * net.memory.chunk)
         cut = [self._cut(stack, depth) for stack in range(len(net.stacks))]
         omitted = tuple([self._walk.height(stack) - len(symbols) for stack, symbols in enumerate(cut)])
+        # Each stack's value, less any top symbol that is held apart, goes in the neuron that its seat names.
         bodies = [symbols[seat.held :] for symbols, seat in zip(cut, pattern.seats, strict=True)]
         tops = [(seat.neuron, seat.size) for seat in pattern.seats]
         return net.port.holding(net, small, bodies, tops)._replace(omitted=omitted)
@@ -151,5 +181,6 @@ class Fast:
         """A stack's symbols, cut off as `Engine.activations` allows."""
         if depth is None or self._walk.height(stack) <= depth + 1:
             return self._lifter.numbering.decode(self._walk.top(stack))
+        # One symbol stands for all below the cut: a blank if those are all blanks, or else the next symbol.
         numbers = self._walk.top(stack, depth) + chr(BLANK + (self._walk.height(stack, BLANK) > depth))
         return self._lifter.numbering.decode(numbers)

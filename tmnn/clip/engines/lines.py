@@ -33,14 +33,21 @@ from tmnn.kernel.transitions import Look, Rewrite, Transition
 from tmnn.model.tapes import UndecodableError
 
 _LEFT, _RIGHT = 0, 1
+# These are the corners of the triangle, as pairs of `read` and `place`.
 _CORNERS = (0, 0), (1, 0), (0, 1)
 
 
 def after_input(
     wiring: Wiring, x: Activations, word: str, lines: Sequence[Activations]
 ) -> Activations | None:
-    """The activations once the whole word is in, from those after two symbols. `lines` carry each symbol."""
+    """The activations once the whole word is in, from `x`, those after its first two symbols.
+
+    `lines` has the values of the input lines for each symbol of the word. The function guesses how each
+    neuron depends on `read` and `place`, checks the guess on the triangle's corners, and evaluates it for the
+    whole word. It gives None if the check fails.
+    """
     net, encoding, shrink = wiring.net, wiring.net.encoding, wiring.net.encoding.shrink
+    # `carried` has the input lines that are on for each distinct symbol.
     carried = {symbol: on.numerators for symbol, on in dict(zip(word, lines, strict=True)).items()}
     start = {neuron: Fraction(value, x.denominator) for neuron, value in x.numerators.items()}
     # What a third symbol would leave is the guess for every later one.
@@ -54,6 +61,7 @@ def after_input(
 
     def holding(last: str, read: Rational, place: Rational, one: int = 1) -> ByNeuron:
         """The guess for a word that ends in `last`. The values are counted in parts of `one`."""
+        # A sample that is neither 1 nor `read` is taken to be a multiple of `place`.
         known = {1: one, sample_read: read}
         values = ((n, known.get(value, value / sample_place * place)) for n, value in samples[last].items())
         return {neuron: value for neuron, value in values if value}
@@ -64,13 +72,17 @@ def after_input(
         found = _affine_tick(wiring, [holding(last, *corner) for corner in _CORNERS], carried[following])
         if found != [holding(following, read + head * place, shrink * place) for read, place in _CORNERS]:
             return None
+    # `read` is a numerator over `one`. Over that denominator, the numerator of `place` is 1.
     (read,), one = numerators([encoding.digits(word[:-1], _RIGHT)], encoding.base)
     x = combine(holding(word[-1], read, 1, one), {}, 1)
     return x._replace(denominator=x.denominator * one)
 
 
 def _affine_tick(wiring: Wiring, corners: Sequence[ByNeuron], lines: ByNeuron) -> list[ByNeuron]:
-    """Each corner a tick later, or nothing if the tick is not affine between them."""
+    """Each corner's activations a tick later, with these values on the input `lines`.
+
+    The list is empty if some neuron's input crosses 0 or 1 between the corners, since σ is then not affine.
+    """
     awake, one = wiring.awake(chain(lines, *corners)), wiring.scale
     inputs = [wiring.inputs({**corner, **lines}, awake) for corner in corners]
     for totals in ([each[neuron] for each in inputs] for neuron in awake):
@@ -89,7 +101,8 @@ def after_halt(wiring: Wiring, x: Activations, bits_worth_lifting: float) -> Ite
     # Engines reduce their fractions at different times, so only lowest terms give all of them the same limit.
     bits = max(denominator for _, denominator in x.ratios().values()).bit_length()
     left = most_output_ticks(bits)
-    # Each try at lifting waits twice as long as the last, so a net that cannot be lifted gets only a few.
+    # `left` counts down the ticks allowed, and lifting is tried when it reaches `lift_at`. Each try waits
+    # twice as long as the last, so a net that cannot be lifted gets only a few.
     lift_at = left - wait
     while left and not x.is_one(lines.done):
         engine.advance(1, 1)
@@ -105,7 +118,10 @@ def after_halt(wiring: Wiring, x: Activations, bits_worth_lifting: float) -> Ite
 def _lifted_output(
     net: ClipNet, lines: Lines, x: Activations, ticks: int
 ) -> tuple[list[Activations], Activations]:
-    """What the lines show at each tick from `x` that can be lifted, and the activations after those."""
+    """What the lines show at each tick from `x` that can be lifted, and the activations after those.
+
+    At most `ticks` are taken. If nothing can be lifted, the list is empty and `x` is returned as it is.
+    """
     # A neuron that decodes gets a tape of its own, on whose other side is nothing. The last tape has no
     # neurons, and its right stack collects the symbols shown.
     stacks = list(net.stacks)
@@ -118,15 +134,18 @@ def _lifted_output(
     are_apart = set(lines.neurons).isdisjoint(chain(*stacks))
     if len(stacks) >= MOST_STACKS or not (are_apart and net.encoding.shows_depth):
         return [], x
+    # `plain` has the same weights, but these stacks, and no halts or marks to end a transition early.
     plain = replace(net, stacks=(*stacks, (), ()), pad=0, halts=(), readout=None, port=Port())
     shows = {symbol: Activations({lines.valid: 1, neuron: 1}, 1) for neuron, symbol in lines.data.items()}
     lifter = Lifter(Wiring(plain))
+    # `pushes` maps each set of lines that shows a symbol to that symbol's number, as a push of one item.
     pushes = {frozenset(shows[s].numerators): (n,) for s, n in lifter.numbering.numbers.items() if s in shows}
 
     def decide(pattern: Pattern, look: Look) -> Transition | None:
         """A single tick, which also pushes the symbol that the lines show, if they are on."""
         values = {n: lifter.forms.value(pattern.forms[n], look) for n in lines.neurons if n in pattern.forms}
         on = frozenset(neuron for neuron, value in values.items() if value)
+        # The lines show a symbol only if exactly its neurons are on, and each of them is fully 1.
         is_clear = on in pushes and lines.done not in on and all(values[n] == lifter.forms.unit for n in on)
         if (on and not is_clear) or not (tick := lifter.decide(pattern, look)) or tick.ticks > 1:
             return None
@@ -138,4 +157,5 @@ def _lifted_output(
     while left and not engine.stuck:
         left = engine.advance(left, 1)[0]
     shown = list(map(shows.__getitem__, reversed(engine.read_stacks()[-1])))
+    # The ticks at which nothing was shown are all put first, as `FinalState.onward` allows.
     return [Activations({}, 1)] * (ticks - left - len(shown)) + shown, engine.activations()

@@ -17,20 +17,24 @@ _SPARE_BITS = 48
 
 
 class Literal:
-    """The plan says which neurons are 1 and which lie between 0 and 1. `_values` has the latter's numerators.
+    """An `Engine` that computes every tick. It stops at a halt, unless it is to go `through_halt`.
 
-    It stops at a halt, unless it is to go `through_halt`, as output lines need.
+    The plan says which neurons are 1 and which lie between 0 and 1. `_values` has the latter's numerators,
+    over `_denominator`. Output lines need the ticks after a halt.
     """
 
     stuck = False
 
     def __init__(self, wiring: Wiring, x: Activations, *, through_halt: bool = False) -> None:
+        """Start from the activations `x`."""
         self._wiring, self._through_halt = wiring, through_halt
+        # The fractions are reduced once in `_period` ticks, by a common factor that divides `_likely_factor`.
         self._period = max(1, _SPARE_BITS // wiring.scale.bit_length())
         self._likely_factor = wiring.scale ** (2 * self._period)
         self._load(x)
 
     def _load(self, x: Activations) -> None:
+        """Take `x` as the present activations: sort its neurons into ones and others, and find their plan."""
         self._denominator = one = x.denominator
         ones = frozenset(neuron for neuron, value in x.numerators.items() if value == one)
         between = tuple(sorted(x.numerators.keys() - ones))
@@ -48,6 +52,7 @@ class Literal:
         return self._plan.begins_step
 
     def activations(self, depth: int | None = None) -> Activations:
+        """The exact activations. The numbers are at hand already, so `depth` is not used."""
         numerators = dict.fromkeys(self._plan.ones, self._denominator)
         numerators.update(zip(self._plan.between, self._values, strict=True))
         return Activations(numerators, self._denominator)
@@ -56,12 +61,18 @@ class Literal:
         return self._wiring.net.read_stacks(self.activations())
 
     def advance(self, ticks: int, steps: int) -> tuple[int, int]:
+        """As `Engine.advance`. A tick adds up and clips only the inputs that the plan leaves open.
+
+        Whether each came out as 0, 1 or between selects the next plan. The state is in local variables, for
+        speed.
+        """
         plan, values, denominator = self._plan, self._values, self._denominator
         scale, until_reduction = self._wiring.scale, self._until_reduction
         while ticks and steps and (not plan.halt or self._through_halt):
             one = denominator * scale
             fractions = []
             outcome = 0  # a ternary digit for each open neuron: 0, 1, or 2 for between
+            # An input is a constant, plus a weight for some of the `values`, each named by its index.
             for total, terms in plan.inputs:
                 total *= denominator
                 for slot, weight in terms:
@@ -89,7 +100,9 @@ class Literal:
 
     def _successor(self, plan: Plan, outcome: int) -> Plan:
         """The plan for the next tick, given what became of the open neurons in this one."""
+        # `by_digit` has the neurons that became 0, those that became 1, and those that lie between.
         by_digit: list[list[int]] = [[], list(plan.rising), []]
+        # The lowest ternary digit belongs to the last open neuron.
         digits = outcome
         for neuron in reversed(plan.open):
             digits, digit = divmod(digits, 3)
@@ -102,6 +115,7 @@ class WithMemory(Literal):
     """The literal engine with memory modules, which act after each tick."""
 
     def __init__(self, wiring: Wiring, memory: Memory, x: Activations) -> None:
+        """`_stored` has a list of chunks for each module, with the newest last."""
         super().__init__(wiring, x)
         self._memory, self._stored = memory, [list(chunks) for chunks in x.stored]
 
@@ -109,6 +123,7 @@ class WithMemory(Literal):
         return super().activations()._replace(stored=tuple(map(tuple, self._stored)))
 
     def advance(self, ticks: int, steps: int) -> tuple[int, int]:
+        """As `Engine.advance`, but a tick at a time, as a module may have to store or refill after each."""
         while ticks and steps and not self.halt:
             super().advance(1, 1)
             active = self._plan.ones.union(self._plan.between)
@@ -119,7 +134,11 @@ class WithMemory(Literal):
         return ticks, steps
 
     def _exchange(self) -> None:
-        """Store each `push` neuron that is active, and refill each `pop` neuron that is not."""
+        """Store each `push` neuron that is active, and refill each `pop` neuron that is not.
+
+        A stored neuron becomes 0. An empty module refills with a chunk of blanks. The activations are then
+        reduced to lowest terms and loaded again.
+        """
         numerators, denominator, *_ = super().activations()
         refills: dict[int, Rational] = {}
         for stack, ((push, pop), stored) in enumerate(zip(self._memory.modules, self._stored, strict=True)):
@@ -134,4 +153,5 @@ class WithMemory(Literal):
 
 
 def literal_engine(wiring: Wiring, x: Activations) -> Literal:
+    """A literal engine that starts from `x`, with memory modules if the net has them."""
     return WithMemory(wiring, wiring.net.memory, x) if wiring.net.memory else Literal(wiring, x)

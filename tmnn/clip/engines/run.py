@@ -40,19 +40,23 @@ _STEPS_WORTH_LIFTING = 100
 _LONGEST_STEP_WATCHED = 2_000
 # A tape this long repays lifting from the start.
 _SYMBOLS_WORTH_LIFTING = 512
-# So many symbols on the lines do, for each choice of engine. A symbol takes two bits or more.
+# For each choice of engine, a word of this many symbols on the input or output lines repays the shortcuts in
+# `lines`. With `inf` they are never taken.
 _LINES_WORTH_LIFTING = {"auto": 1_000, "fast": 0, "literal": inf}
 # Decoding a step for a trace costs the literal engine about as much as this many ticks.
 _TICKS_FOR_A_ROW = 16
 # A stack cut off at this depth has the whole one's value to 256 bits or more. No more is ever shown.
 NEAR_THE_TOP = 128
 # Stacks that are no longer digits, and have grown by this many bits, only get slower. The run ends.
-_RUNAWAY_BITS = 2**16
-# Noise fills the whole matrix, so its ticks are far dearer. It also keeps a net from marking its steps.
-_RUNAWAY_BITS_IF_OVERDUE = 2**12
+# A net that is overdue in marking a step gets fewer. Noise causes that, and it fills the whole matrix, so its
+# ticks are far dearer.
+_RUNAWAY_BITS, _RUNAWAY_BITS_IF_OVERDUE = 2**16, 2**12
+# A call of the engine that takes longer than this is followed by a shorter one.
 _SECONDS_BETWEEN_REPORTS = 0.1
 # The fast engine pauses by itself when it is slow, so it can be asked for many ticks from the start.
 _FIRST_LIFTED_STRIDE = 2**14
+# The input word is on the right stack of the first tape.
+_INPUT_STACK = 1
 
 
 class Moment(NamedTuple):
@@ -64,9 +68,11 @@ class Simulator(Runnable):
     """Runs one network. What the engines learn from one input serves the next."""
 
     def __init__(self, net: ClipNet, engine: str = "auto") -> None:
+        """`engine` is one of `ENGINES`. The attributes that a `Runnable` needs are copied from the net."""
         if engine not in ENGINES:
             raise TmnnError(f"unknown engine {quoted(engine)}", f"the engines are {', '.join(ENGINES)}")
         self.net = net
+        # `literal_ticks` estimates the work of the literal engine over all runs, which `auto` goes by.
         self.engine, self.literal_ticks = engine, 0
         self.alphabet, self.tapes, self.advice_tape = net.alphabet, net.tapes, net.advice_tape
         self.marks_steps, self.tells_states, self.held = net.marks_steps, net.tells_states, net.held
@@ -78,6 +84,7 @@ class Simulator(Runnable):
 
     @cached_property
     def lifted(self) -> "Lifted":
+        """The stack automaton that the fast engine runs. It is imported and built only if a run needs it."""
         from tmnn.clip.engines.fast import Lifted
         from tmnn.clip.lifting.lifter import Lifter
 
@@ -90,10 +97,12 @@ class Simulator(Runnable):
         return Searcher(self.lifted.lifter)
 
     def search(self, stacks: Stacks, max_steps: int, progress: Progress | None = None) -> SearchResult:
+        """Search for guesses on which the net accepts, without the neurons that no result depends on."""
         return (self._of_observed_part or self).searcher.search(stacks, max_steps, progress)
 
     @cached_property
     def _of_observed_part(self) -> "Simulator | None":
+        """A simulator of only the neurons that a result depends on, or None if those are all of them."""
         net = self.net.observed_part()
         return None if net is self.net else Simulator(net, self.engine)
 
@@ -107,15 +116,22 @@ class Simulator(Runnable):
 
 
 class NetRun(Run):
-    """It starts on the literal engine, and hands over to the fast one and back as it goes."""
+    """One run of a net. It starts on the literal engine, and hands over to the fast one and back.
+
+    *Lifting* turns the present activations into a state of the stack automaton that the fast engine runs. A
+    *review* (see `_review`) decides whether that is worthwhile.
+    """
 
     tick: int = 0
 
     def __init__(self, simulator: Simulator, stacks: Stacks, progress: Progress | None) -> None:
+        """Load the stacks, and stand at tick 0. With input lines, the word is fed in over the first ticks."""
         self.net, self._simulator, self._loaded, self._progress = simulator.net, simulator, stacks, progress
+        # The wiring is shared by all runs, so its count of work is noted to tell this run's part of it.
         self._visited_before = simulator.wiring.weights_visited
         self._feed = self.net.port.feed(self.net, stacks)
         loaded = self.net.load(self._feed.stacks)
+        # The growth of the numbers is measured from this size, to notice a run that runs away.
         self._loaded_bits = loaded.denominator.bit_length()
         self._engine: Engine = literal_engine(simulator.wiring, loaded)
         self.stop = Stop.HALT if self.halt else None
@@ -144,6 +160,7 @@ class NetRun(Run):
         return Moment(self.tick, self._engine.activations(depth))
 
     def configuration(self) -> Configuration:
+        """The state and the stacks, at the halt or as a step begins."""
         if halt := self.halt:
             return Configuration(halt.state, self._engine.read_stacks())
         return self.net.read_step(self._engine.activations(NEAR_THE_TOP), self._engine.read_stacks)
@@ -153,13 +170,16 @@ class NetRun(Run):
         return self.halt.verdict
 
     def seek(self, step: int, max_steps: int) -> bool:
+        """Run to where `step` begins, counting from 0. False if the run ends first, or is out of ticks."""
         self._advance(self._ticks_for(max_steps), step + 1)
         return self._begun == step + 1 and not self.halt
 
     def _step(self, step: int, tops_only: bool) -> Step:
+        """The row of a trace for the step that begins now. With `tops_only`, deep stacks may be cut off."""
         self._simulator.literal_ticks += _TICKS_FOR_A_ROW
         x = self._engine.activations(NEAR_THE_TOP if tops_only else None)
         state, stacks = self.net.read_step(x) if tops_only else self.configuration()
+        # Each stack's value is the sum of its neurons, as a numerator and a denominator.
         values = tuple(lowest_terms(x.sum(neurons), x.denominator) for neurons in self.net.stacks)
         return Step(step, self.tick, state, stacks, values, self.net.read_counter(x))
 
@@ -168,23 +188,34 @@ class NetRun(Run):
         last = min(last, max_steps)
         if first > last or (first and not self.seek(first, max_steps)):
             return
+        # During step n, `_begun` is n + 1.
         while self._begun <= last + 1:
             yield (moment := self.moment(depth))
             if self._begun == max_steps + 1:
                 self._at_limit = self._at_limit or self._result(limit=max_steps)
             self._advance(min(moment.tick + 1, self._ticks_for(max_steps)), last + 2)
-            if self.tick == moment.tick:
+            if self.tick == moment.tick:  # The run has halted, run away, or used up its ticks.
                 break
+        # Output lines go on working after the halt, and their ticks are given too.
         if self.halt and self.net.lines:
             yield from map(Moment, count(self.tick + 1), self._onward(every_neuron=True))
 
     def finish(self, max_steps: int) -> Result:
-        """Only the next step shows whether the limit was reached, since the network may halt instead."""
+        """Run to the halt, or to the limit of `max_steps`, and give the result.
+
+        Only the next step shows whether the limit was reached, since the network may halt instead. So the
+        result at the limit is kept, and is used if one more step then begins.
+        """
         last = self._at_limit or (self._result(limit=max_steps) if self.seek(max_steps, max_steps) else None)
         return (self.seek(max_steps + 1, max_steps) and last) or self._result()
 
     def _cycles(self, period: int) -> bool:
-        """Only the lifted automaton shows how deep the net looks into its stacks, so any engine asks that."""
+        """Whether the net is found to go on for ever, in a cycle of up to `period` steps.
+
+        Only the lifted automaton shows how deep the net looks into its stacks, so any engine asks that. A net
+        that has advice, or is still being fed its input, is not watched. Nor is one whose steps are very
+        long.
+        """
         from tmnn.clip.engines.fast import Fast
 
         is_fed = self.net.advice_tape or self.tick < self._driven_ticks
@@ -203,27 +234,46 @@ class NetRun(Run):
         return read_result(self.net, final._replace(ran_away=self._runaway))
 
     def _onward(self, *, every_neuron: bool = False) -> Iterator[Activations]:
+        """The activations at each tick after the halt, while the output lines write the tape.
+
+        Once the numbers have `min_bits` bits, `after_halt` takes a shortcut that gives only the lines'
+        neurons. To get `every_neuron`, that threshold is made infinite.
+        """
         from tmnn.clip.engines.lines import after_halt
 
-        bits = inf if every_neuron else 2 * _LINES_WORTH_LIFTING[self._simulator.engine]
-        return after_halt(self._simulator.wiring, self._engine.activations(), bits)
+        # The threshold is given in symbols, and a symbol takes at least two bits.
+        min_bits = inf if every_neuron else 2 * _LINES_WORTH_LIFTING[self._simulator.engine]
+        return after_halt(self._simulator.wiring, self._engine.activations(), min_bits)
 
     def _skip_input(self) -> None:
-        """After two symbols on the input lines, go straight to the end of a long word, if the net allows."""
+        """After two symbols on the input lines, go straight to the end of a long word, if the net allows.
+
+        `after_input` computes the activations at the tick when the whole word is in. If it cannot, it gives
+        None, and the run goes on tick by tick.
+        """
         from tmnn.clip.engines.lines import after_input
 
-        wiring = self._simulator.wiring
-        if x := after_input(wiring, self._engine.activations(), self._loaded[1], self._feed.inputs):
+        wiring, word = self._simulator.wiring, self._loaded[_INPUT_STACK]
+        if x := after_input(wiring, self._engine.activations(), word, self._feed.inputs):
             self._engine, self.tick = Literal(wiring, x), self._driven_ticks
 
     def _ticks_for(self, steps: int) -> int:
-        return self.net.delay * len(self._loaded[1]) + self.net.step_pace.ticks_for(steps)
+        """The tick by which the net must have completed so many steps or halted, by its stated pace.
+
+        Each symbol of the input word may add `net.delay` ticks to that.
+        """
+        return self.net.delay * len(self._loaded[_INPUT_STACK]) + self.net.step_pace.ticks_for(steps)
 
     def _advance(self, until_tick: int, until_begun: int) -> None:
-        """Run until this tick, or until so many steps have begun, or until the run ends."""
-        shortest = _LINES_WORTH_LIFTING[self._simulator.engine]
+        """Run until this tick, or until so many steps have begun, or until the run ends.
+
+        Each turn of the loop feeds in an input symbol or holds a review if one is due, changes to the fast
+        engine if that is wanted, and lets the engine run for up to `_stride` ticks.
+        """
+        long_word = _LINES_WORTH_LIFTING[self._simulator.engine]
         while self.tick < until_tick and self._begun < until_begun and not self.halt:
-            if self.tick == 2 < self._driven_ticks < until_tick and self._driven_ticks >= shortest:
+            # Two symbols of a long word have come in on the lines, and the rest is due before `until_tick`.
+            if self.tick == 2 < self._driven_ticks < until_tick and self._driven_ticks >= long_word:
                 self._skip_input()
             if self.tick < self._driven_ticks:
                 fed = self._engine.activations().beside(self._feed.inputs[self.tick])
@@ -245,6 +295,8 @@ class NetRun(Run):
             self.stop = Stop.HALT if self.halt else None
             while self._next_review < self.tick:  # The fast engine needs no review, and runs past them.
                 self._next_review = 2 * self._next_review + 1
+            # A stuck fast engine hands back to the literal one. Otherwise the stride is halved after a slow
+            # call, and doubled after a quick one that used all of it.
             if self._engine.stuck:
                 self._engine = literal_engine(self._simulator.wiring, self._engine.activations())
                 self.is_lifted, self._stride = False, 1
@@ -256,9 +308,11 @@ class NetRun(Run):
                 self._progress(self.steps, self.tick)
 
     def _expects_a_step(self) -> bool:
+        """Whether the net marks its steps, and the next mark is not yet overdue."""
         return self.net.readout is not None and self.tick <= self._ticks_for(max(0, self._begun - 1))
 
     def _lift(self) -> None:
+        """Change to the fast engine, if the present activations can be lifted. A later review may retry."""
         self._wants_lifting = False
         if engine := self._simulator.lifted.engine_at(self._engine.activations()):
             self._engine, self.is_lifted = engine, True
@@ -270,11 +324,12 @@ class NetRun(Run):
         if self.is_lifted:
             return
         choice = self._simulator.engine
+        # About half of the ticks so far have passed since the last review.
         self._simulator.literal_ticks += (self.tick + 1) // 2
         self._wants_lifting = choice == "fast" or (choice == "auto" and self._is_worth_lifting())
         x = self._engine.activations()
         bits = x.denominator.bit_length()
-        if self.tick == self._driven_ticks:
+        if self.tick == self._driven_ticks:  # The input is all in, so growth is measured from here.
             self._loaded_bits = bits
         is_overdue = self.net.readout is not None and not self._expects_a_step()
         most = self._loaded_bits + (_RUNAWAY_BITS_IF_OVERDUE if is_overdue else _RUNAWAY_BITS)
@@ -282,6 +337,12 @@ class NetRun(Run):
             self._runaway = any(self._has_run_away(x.sum(s), x.denominator, most) for s in self.net.stacks)
 
     def _is_worth_lifting(self) -> bool:
+        """Whether `auto` should change to the fast engine now.
+
+        It should if the input is long, or if the literal engine has cost as much as lifting would, counted in
+        ticks or in weights visited. That cost is over all runs, but at least 1/`_PARTS` of it must be this
+        run's.
+        """
         simulator, visited = self._simulator, self._simulator.wiring.weights_visited
         ticks = max(_TICKS_WORTH_LIFTING, _STEPS_WORTH_LIFTING * self.net.pace.per_step)
         return (
@@ -291,6 +352,10 @@ class NetRun(Run):
         )
 
     def _has_run_away(self, numerator: int, denominator: int, most_bits: int) -> bool:
+        """Whether a stack's value takes more than `most_bits` bits and is no longer a string of symbols.
+
+        It is none if its expansion in the base does not end, or has a digit 0 where the encoding has none.
+        """
         if lowest_terms(numerator, denominator)[1].bit_length() <= most_bits:
             return False
         encoding = self.net.encoding

@@ -29,6 +29,11 @@ class Searcher:
     """What it learns of one network's steps serves all of its searches."""
 
     def __init__(self, lifter: Lifter) -> None:
+        """Prepare two searches of the lifted automaton, which `search` tries in turn.
+
+        `_dropping` leaves out the blanks at the bottoms of stacks, so that fewer configurations differ.
+        `_keeping` keeps them, for a net that turns out to depend on them.
+        """
         assert lifter.net.guesses
         self._lifter, self._net, self._guesses = lifter, lifter.net, lifter.net.guesses
         numbers = lifter.numbering.encode(self._guesses.symbols)
@@ -53,8 +58,9 @@ class Searcher:
         """The net's next transition and whether it ends as a step begins, or else how the path ends here."""
         lifter = self._lifter
         if moment.ticks > self._net.pace.ticks_for(1):
-            raise NotSearchableError("it does not mark its steps" + " in time" * bool(self._net.readout))
+            raise NotSearchableError(f"it does not mark its steps{' in time' if self._net.readout else ''}")
         tree = lifter.root(moment.pattern) if moment.pattern else lifter.loading
+        # Go down the decision tree to a leaf. `peek` is told whether a fork treats EMPTY unlike a blank.
         while isinstance(tree, Fork):
             tree = lifter.branch(tree, peek(tree.place, tree.kinds[EMPTY] != tree.kinds[BLANK]))
         if isinstance(tree, LiftingError):
@@ -62,6 +68,7 @@ class Searcher:
         if isinstance(tree, Halt):
             return PathEnd.ACCEPTED if tree.verdict == "accept" else PathEnd.HALTED
         marks = self._net.readout.states if self._net.readout else {}
+        # `states` are those whose steps the next pattern marks. There are none in the middle of a step.
         states = {marks[neuron] for neuron in tree.next.signals if neuron in marks}
         if states == {self._guesses.stuck}:
             return PathEnd.BAD_GUESS

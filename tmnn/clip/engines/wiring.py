@@ -24,7 +24,8 @@ _DENOMINATOR = attrgetter("denominator")
 _MOST_PLANS = 20_000
 _FEW_NEURONS = 32
 
-# (slot, weight) pairs over the neurons between 0 and 1, and those after a constant, times `Wiring.scale`.
+# `Terms` are pairs of an index into `Plan.between` and the weight from that neuron. A neuron's `Input` is a
+# constant and such terms. Constants and weights are times `Wiring.scale`.
 Terms = tuple[tuple[int, int], ...]
 Input = tuple[int, Terms]
 
@@ -33,8 +34,10 @@ Input = tuple[int, Terms]
 class Plan:
     """A tick from activations that are 1 on `ones`, fractions on `between` and 0 elsewhere.
 
-    The neurons in `rising` become 1. Those in `open` depend on the fractions, by their `inputs`.
-    The rest become 0.
+    The neurons in `rising` become 1. Those in `open` depend on the fractions, by their `inputs`. The rest
+    become 0.
+
+    `successors` caches the next tick's plan for each outcome of the open neurons (see `Literal.advance`).
     """
 
     ones: frozenset[int]
@@ -69,16 +72,19 @@ class Wiring:
     """
 
     def __init__(self, net: ClipNet) -> None:
+        """Find the common denominator and who feeds whom. Everything else is an empty cache as yet."""
         self.net, self.weights = net, (rows := net.port.engine_rows(net))
         self.advice = len(net.rows) if net.advice and len(rows) > len(net.rows) else None
         biases = [*net.biases, *[0] * (len(rows) - len(net.rows))]
+        # Each row's set of denominators is kept, since `_find_absorbed` is quicker on a row of integers.
         self._denominators = [set(map(_DENOMINATOR, row.values())) for row in rows]
         self.scale = 1
         for denominator in set(map(_DENOMINATOR, biases)).union(*self._denominators):
             self.scale = lcm(self.scale, denominator)
             limits.DENOMINATOR_BITS.enforce(self.scale.bit_length())
         self.biases = [bias.numerator * (self.scale // bias.denominator) for bias in biases]
-        self._fed = fed = [list[int]() for _ in rows]
+        # `_targets` has, for each neuron, the neurons that it feeds.
+        self._targets = fed = [list[int]() for _ in rows]
         for neuron, row in enumerate(rows):
             for source in row:
                 fed[source].append(neuron)
@@ -88,13 +94,15 @@ class Wiring:
         self.interchangeable = _OnDemand(self._find_interchangeable)
         self._absorbed, self._wakes = _OnDemand(self._find_absorbed), _OnDemand(self._find_woken)
         self._shares = _OnDemand(self._shares_of)
-        self._restless = [neuron for neuron, bias in enumerate(self.biases) if bias > 0]
+        self._positively_biased = [neuron for neuron, bias in enumerate(self.biases) if bias > 0]
+        # This counts the work of `inputs`, from which a run judges whether to change to the fast engine.
         self.weights_visited = 0
         self._plans: dict[tuple[frozenset[int], tuple[int, ...]], Plan] = {}
 
     def _column(self, source: int) -> dict[int, int]:
+        """The weights from this neuron, by the neuron that each feeds, as integers times `scale`."""
         rows, scale = self.weights, self.scale
-        return {n: (w := rows[n][source]).numerator * (scale // w.denominator) for n in self._fed[source]}
+        return {n: (w := rows[n][source]).numerator * (scale // w.denominator) for n in self._targets[source]}
 
     def rows(self, neurons: Iterable[int], sources: Iterable[int]) -> dict[int, dict[int, int]]:
         """For each of the neurons, its weights from these sources, in their order and times `scale`."""
@@ -108,14 +116,18 @@ class Wiring:
     def _feeding_alike(self) -> list[list[int]]:
         """For each neuron, all those that feed the same neurons as it does, by whatever weights."""
         groups: dict[tuple[int, ...], list[int]] = {}
-        alike = [groups.setdefault(tuple(each), []) for each in self._fed]
+        # Neurons with the same targets share one list, which the loop then fills.
+        alike = [groups.setdefault(tuple(each), []) for each in self._targets]
         for neuron, group in enumerate(alike):
             group.append(neuron)
         return alike
 
     def _find_interchangeable(self, neuron: int) -> list[int]:
-        """Sort all the neurons that feed the same ones by their weights, and give this one's group."""
-        rows = [self.weights[each] for each in self._fed[neuron]]
+        """The neurons with exactly the same outgoing weights as this one, itself included.
+
+        All that feed the same neurons are grouped by their weights at once, and every group is cached.
+        """
+        rows = [self.weights[each] for each in self._targets[neuron]]
         groups: dict[tuple[Rational, ...], list[int]] = defaultdict(list)
         for source in self._feeding_alike[neuron]:
             (group := groups[tuple([row[source] for row in rows])]).append(source)
@@ -124,7 +136,7 @@ class Wiring:
 
     def awake(self, active: Iterable[int]) -> set[int]:
         """The only neurons that can be above 0 next, if these are the active ones and none is above 1."""
-        return set(self._restless).union(*[self._wakes[neuron] for neuron in active])
+        return set(self._positively_biased).union(*[self._wakes[neuron] for neuron in active])
 
     def inputs(self, x: Mapping[int, N], neurons: set[int], unit: int = 1) -> dict[int, int | N]:
         """These neurons' inputs, times `scale`, from activations in which `unit` stands for 1."""
@@ -132,6 +144,7 @@ class Wiring:
         sources = self._in_runs(x) if len(x) > _FEW_NEURONS else [(self.columns[s], x[s]) for s in x]
         for column, value in sources:
             self.weights_visited += min(len(column), len(neurons))
+            # A long column is first cut down to the neurons asked for, so that the loop is over the fewer.
             if len(column) > len(neurons):
                 column = {neuron: column[neuron] for neuron in column.keys() & neurons}
             for neuron, weight in column.items():
@@ -140,22 +153,29 @@ class Wiring:
         return totals
 
     def _in_runs(self, x: Mapping[int, N]) -> Iterator[tuple[dict[int, int], N]]:
-        """Columns with their activations, where neighbours that have the same one count as one column.
+        """Columns with their activations, where neighbours with equal ones share a summed column.
 
         The code of a symbol in a large alphabet has hundreds of ones in a row, and this makes a few of them.
+        In each round `x` has runs of `length` neurons, by their first neuron, which is a multiple of
+        `length`. Two that make up an aligned run of twice the length are merged if their values are equal.
+        The others are yielded.
         """
         length = 1
         while x:
-            pairs = {}
+            merged = {}
             for start, value in x.items():
+                # `start ^ length` starts the other half of the longer run, and `start & ~length` that run.
                 if x.get(start ^ length) == value:
-                    pairs[start & ~length] = value
+                    merged[start & ~length] = value
                 else:
                     yield self._summed_columns[start, length], value
-            x, length = pairs, 2 * length
+            x, length = merged, 2 * length
 
     def _sum_columns(self, run: tuple[int, int]) -> dict[int, int]:
-        """The sum of the columns from a start, for a length that is a power of two."""
+        """The sum of the columns of a `run`, which is a first neuron and a length that is a power of two.
+
+        It is the sum of the run's two halves, which are cached in turn.
+        """
         start, half = run[0], run[1] // 2
         if not half:
             return self.columns[start]
@@ -163,10 +183,15 @@ class Wiring:
         return first | {neuron: weight + first.get(neuron, 0) for neuron, weight in second.items()}
 
     def plan(self, ones: frozenset[int], between: tuple[int, ...], *, bounded: bool = True) -> Plan:
-        """An initial state with values outside [0, 1] is not `bounded`, and settles nothing in advance."""
+        """The plan for a tick from activations that are 1 on `ones` and fractions on `between`. It is cached.
+
+        An initial state with values outside [0, 1] is not `bounded`. Its plan settles nothing in advance, and
+        is not kept.
+        """
         if not bounded:
             return self._new_plan(ones, between, bounded=False)
         if (ones, between) not in self._plans:
+            # The cache is full. Plans link to their successors, so the links must go too to free them.
             if len(self._plans) >= _MOST_PLANS:
                 for plan in self._plans.values():
                     plan.successors.clear()
@@ -180,6 +205,7 @@ class Wiring:
         plan = Plan(ones, between, self.net.halt_among(ones), self.net.begins_step(ones))
         awake = self.awake([*ones, *between]) if bounded else set(range(len(self.biases)))
         shares = self._shares[between]
+        # `constant` is the input from the bias and the ones. The fractions add from `least` to `most`.
         for neuron, constant in sorted(self.inputs(dict.fromkeys(ones, 1), awake).items()):
             terms, least, most = shares[neuron]
             if bounded and constant + least >= self.scale:
@@ -190,6 +216,7 @@ class Wiring:
         return plan
 
     def _shares_of(self, between: tuple[int, ...]) -> Mapping[int, tuple[Terms, int, int]]:
+        """A table of `_share` by neuron, for these fractional neurons. It is filled on demand."""
         return _OnDemand(partial(self._share, between))
 
     def _share(self, between: tuple[int, ...], neuron: int) -> tuple[Terms, int, int]:
@@ -199,19 +226,20 @@ class Wiring:
         return terms, sum([w for _, w in terms if w < 0]), sum([w for _, w in terms if w > 0])
 
     def _find_woken(self, source: int) -> list[int]:
-        """The neurons that this one may lift above 0."""
+        """The neurons that this one may raise above 0: its weight there is positive and not absorbed."""
         absorbed = self._absorbed
         return [n for n, weight in self.columns[source].items() if weight > 0 and source not in absorbed[n]]
 
     def _find_absorbed(self, neuron: int) -> set[int]:
-        """Inputs that fit within a neuron's negative bias together, as the tape's symbols do at a rule's.
+        """Sources whose positive weights, even all together, do not outweigh this neuron's negative bias.
 
-        They can do nothing unless one of the others is active too. Small weights are taken first, and of
-        equal ones those that come from neurons which feed many.
+        They cannot raise it above 0 unless another source is active too, as with the tape's symbols at a
+        rule's neuron. They are chosen greedily while there is `room` in the bias: small weights first, and of
+        equal ones those from neurons that feed many.
         """
         row = self.weights[neuron]
         room: Rational = -self.biases[neuron] // self.scale
-        if self._denominators[neuron] != {1}:  # Fractions are slow to sort.
+        if self._denominators[neuron] != {1}:  # Fractions are slow to sort, so they are scaled to integers.
             row = {j: w.numerator * (self.scale // w.denominator) for j, w in row.items()}
             room = -self.biases[neuron]
         absorbed = set()

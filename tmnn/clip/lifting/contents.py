@@ -49,10 +49,13 @@ class StackCodec:
     """
 
     def __init__(self, encoding: Encoding, tapes: int, chunked: bool, unit: int, deepest: int) -> None:
+        """`unit` is the integer that stands for 1. The methods that are called most are cached here."""
         self._encoding, self._tapes, self._chunked, self._deepest = encoding, tapes, chunked, deepest
         self.forms = forms = Forms(unit, encoding.ceiling, bits=encoding.is_bits)
         self.numbering = Numbering(encoding.alphabet)
+        # `_shrink` is the whole number by which a push divides a stack's value.
         self._shrink = encoding.shrink.denominator
+        # Entry n is the factor of a tail that lies below n items.
         self._tail_factors = [forms.unit // self._shrink**items for items in range(deepest + 1)]
         self._table = cache(self._tabulate)
         self._position = cache(self._find_position)
@@ -70,6 +73,7 @@ class StackCodec:
         if self._encoding.is_bits:
             # No stack holds a blank. Its entry copies that of a real symbol, so that it plays no part.
             values[BLANK] = values[BLANK + 1]
+        # EMPTY is the first entry of a table, and BLANK the second.
         return values if copied else [0, *values[BLANK:]]
 
     def _value(self, stack: int, depths: range) -> Form:
@@ -113,12 +117,14 @@ class StackCodec:
             # The blanks just above the tail show only in how deep that lies.
             symbols += (BLANK,) * (self._tail_factors.index(variation.tails[0][1]) - len(symbols))
         content = Content(list(symbols or ()), bool(variation.tails), set(), set())
-        for lookup, symbol, position, kinds in placed:
+        for lookup, symbol, position, copy_flags in placed:
             if content.items[position : position + 1] != [symbol]:
                 raise SplitError(lookup.place, lookup.values)
             content.items[position] = lookup.place
-            if len(kinds) == 1:
-                (content.copied if True in kinds else content.kept).add(position)
+            # If only one value of `copied` gives this table, it is known whether the item is a copy.
+            if len(copy_flags) == 1:
+                (content.copied if True in copy_flags else content.kept).add(position)
+        # A tail, if there is one, must lie directly below the last symbol.
         if symbols is None or variation.tails not in ((), ((stack, self._tail_factors[len(symbols)]),)):
             raise self.not_a_stack(stack)
         return content
@@ -130,23 +136,22 @@ class StackCodec:
     def _find_position(
         self, lookup: Lookup, stack: int, domain: Domain | None
     ) -> tuple[int, set[bool]] | None:
-        """The position on the stack at which a place contributes exactly this table, or None if there is
-        none.
+        """The position on the stack at which a place contributes exactly this table, or None.
 
         It comes with the set of those values of `copied` (see `_tabulate`) that give the table. Only the
-        symbols in `domain` are compared, so both may do.
+        symbols in `domain` are compared, so both may do. Each position is tried in turn.
         """
         for position in range(self._deepest):
-            kinds = set()
+            copy_flags = set()
             # A copy of EMPTY would be a blank, which cannot lie on a stack of bits.
             may_be_copy = not self._encoding.is_bits or (domain is not None and EMPTY not in domain)
             for copied in (True, False) if may_be_copy else (False,):
                 form = self.forms.make(0, {lookup.place: self._table(stack, position, copied=copied)})
                 form = self.forms.narrowed(form, lookup.place, domain) if domain else form
-                if form[1].lookups == (lookup,):
-                    kinds.add(copied)
-            if kinds:
-                return position, kinds
+                if form[1].lookups == (lookup,):  # `form[1]` is the variation, without the constant.
+                    copy_flags.add(copied)
+            if copy_flags:
+                return position, copy_flags
         return None
 
     def _decode(self, value: int, stack: int) -> tuple[int, ...] | None:

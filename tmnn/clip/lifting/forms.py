@@ -90,6 +90,7 @@ class Forms:
     """
 
     def __init__(self, unit: int, ceiling: Rational, *, bits: bool) -> None:
+        """`_lookup` and `_variation` are cached constructors, which make equal values one object."""
         self.unit, self.numbers, self._ceiling, self._bits = unit, 0, ceiling, bits
         self.one: Form = (unit, FIXED)
         # The caches belong to the instance, so that they are freed with it.
@@ -106,6 +107,7 @@ class Forms:
         lookups = []
         for place, values in sorted(tables.items()):
             constant += (at_blank := values[BLANK])
+            # A table that is then all zeros does not depend on its place, and is left out.
             if any(values := [value - at_blank for value in values] if at_blank else values):
                 lookups.append(self._lookup(place, tuple(values)))
         return constant, self._variation(tuple(lookups), tuple(sorted(pair for pair in tails if pair[1])))
@@ -118,6 +120,7 @@ class Forms:
         """The sum of these tables and tails, with bounds on its value."""
         if not (lookups or tails):
             return FIXED
+        # A tail lies between 0 and the ceiling, so it adds between 0 and this extreme.
         extremes = [factor * self._ceiling for _, factor in tails]
         low = sum([lookup.low for lookup in lookups]) + sum([floor(each) for each in extremes if each < 0])
         high = sum([lookup.high for lookup in lookups]) + sum([ceil(each) for each in extremes if each > 0])
@@ -140,10 +143,14 @@ class Forms:
                 tables[place] = [old + weight * new for old, new in zip(tables[place], totals, strict=True)]
             else:
                 tables[place] = [weight * new for new in totals]
+        # Every table has 0 for BLANK, so the form's constant is 0 and only its variation is returned.
         return self.make(0, tables, tails.items())[1]
 
     def _divide(self, variation: Variation, divisor: int) -> Variation:
-        """The variation with every table entry and every tail's factor divided exactly by `divisor`."""
+        """The variation with every table entry and every tail's factor divided exactly by `divisor`.
+
+        `make` gives a constant and a variation. The constant is 0 here, and is dropped.
+        """
         tables = {each.place: [quotient(v, divisor) for v in each.values] for each in variation.lookups}
         return self.make(0, tables, [(stack, quotient(f, divisor)) for stack, f in variation.tails])[1]
 
@@ -170,6 +177,7 @@ class Forms:
             return simpler
         # If the symbol at one place alone decides the result, then σ of the form is a table over that place.
         lookup, outcomes = self._outcomes(form)
+        # On stacks of bits, see whether the whole form depends only on that place and what lies below it.
         deeper = (place.stack == lookup.place.stack and place >= lookup.place for place in variation.places)
         if self._bits and all(deeper) and dict(variation.tails).keys() <= {lookup.place.stack}:
             # Nothing lies below EMPTY, so σ is one number there. That makes a table of σ(4q), "not empty".
@@ -188,6 +196,7 @@ class Forms:
         if len(stacks) > 1 or any(first.values[BLANK:]):
             return None
         if_not_empty = self.clip(constant, self._variation(tuple(deeper), variation.tails))
+        # Both forms are evaluated on the empty stack, where every place is EMPTY.
         got, wanted = (self.value(form, lambda _: EMPTY) for form in (if_not_empty, (constant, variation)))
         return if_not_empty if got == wanted and not self.is_open(if_not_empty) else None
 
@@ -217,6 +226,7 @@ class Forms:
         if not form[1].lookups:
             return LiftingError("a neuron depends on more than the top few symbols of a stack")
         lookup, outcomes = self._outcomes(form)
+        # Symbols with the same outcome share a case. If all have the same, their table entries divide them.
         return SplitError(lookup.place, outcomes if len(set(outcomes)) > 1 else lookup.values)
 
     def narrowed(self, form: Form, place: Place, domain: Domain) -> Form:
@@ -227,20 +237,28 @@ class Forms:
         constant, variation = form
         if place not in variation.places:
             return form
+        # A form with no tail and only this table is a constant, once the symbol at the place is known.
         if len(domain) == len(variation.lookups) == 1 and not variation.tails:
             return constant + variation.lookups[0].values[max(domain)], FIXED
         shift, variation = self._narrowed(variation, place, domain)
         return constant + shift, variation
 
     def _narrow(self, variation: Variation, place: Place, domain: Domain) -> Form:
-        """The part of `narrowed` that is cached. The form's constant is to be added to the result's."""
+        """The part of `narrowed` that is cached. The form's constant is to be added to the result's.
+
+        Each symbol outside the domain gets the entry of the domain's highest symbol.
+        """
         tables: dict[Place, Sequence[int]] = {lookup.place: lookup.values for lookup in variation.lookups}
         values, usual = tables[place], tables[place][max(domain)]
         tables[place] = [value if symbol in domain else usual for symbol, value in enumerate(values)]
         return self.make(0, tables, variation.tails)
 
     def ended(self, form: Form, end: Place) -> Form:
-        """The form, given that a stack has nothing at this place or below it."""
+        """The form, given that a stack has nothing at this place or below it.
+
+        Each table of the form's variation at such a place is fixed at its entry for EMPTY, and the stack's
+        tail is dropped.
+        """
         for place in form[1].places:
             if place.stack == end.stack and place.depth >= end.depth:
                 form = self.narrowed(form, place, frozenset([EMPTY]))
@@ -249,7 +267,10 @@ class Forms:
         return constant, self._variation(variation.lookups, tails)
 
     def _move(self, variation: Variation, places: tuple[Place, ...]) -> Variation:
-        """The variation with its i-th table moved to `places[i]`, and without its tails."""
+        """The variation with its i-th table moved to `places[i]`, and without its tails.
+
+        `make` gives a constant and a variation. The constant is 0 here, and is dropped.
+        """
         return self.make(0, {new: old.values for old, new in zip(variation.lookups, places, strict=True)})[1]
 
     def value(self, form: Form, look: Callable[[Place], int]) -> int:
@@ -272,6 +293,7 @@ class FormTicker:
     """
 
     def __init__(self, wiring: Wiring, forms: Forms) -> None:
+        """`_inputs` caches, for each set of varying neurons, the varying part of each neuron's input."""
         self._wiring, self._forms = wiring, forms
         self._inputs: dict[_Varying, dict[int, Variation]] = {}
         self._activation = cache(self._activate)
@@ -282,10 +304,11 @@ class FormTicker:
         # Only the `awake` neurons can be above 0 after this tick. `totals` has the constant part of their
         # inputs.
         awake = wiring.awake(x)
-        totals = wiring.inputs({source: form[0] for source, form in x.items() if form[0]}, awake, unit)
+        totals = wiring.inputs({n: constant for n, (constant, _) in x.items() if constant}, awake, unit)
 
         varying = {source: variation for source, (_, variation) in x.items() if variation is not FIXED}
         inputs = self._inputs.setdefault(tuple(varying.items()), {})
+        # The varying part is added up only for the awake neurons that are not in the cache yet.
         for neuron, row in wiring.rows(awake.difference(inputs), varying).items():
             inputs[neuron] = self._forms.sum(tuple(row.values()), tuple(map(varying.__getitem__, row)))
             self._forms.numbers += 1

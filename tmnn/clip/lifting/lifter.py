@@ -78,7 +78,9 @@ class Lifter:
     """The automaton that one network is. Its states are patterns, and `numbering` has its symbols."""
 
     def __init__(self, wiring: Wiring) -> None:
+        """Choose the integer `unit` that stands for 1, and lift the ticks from loading to the first step."""
         self.net, self.wiring = (net := wiring.net), wiring
+        # No stack's value has more than `deepest` symbols above its tail during a transition.
         deepest = (net.memory.chunk if net.memory else SPELLED_OUT) + _MOST_PUSHES
         finest = lcm(*{value.denominator for value in net.initial})
         # The unit is fine enough for the deepest symbol, for dividing by the weights' scale, and for x(0).
@@ -88,7 +90,8 @@ class Lifter:
         self.forms, self.numbering = self._codec.forms, self._codec.numbering
         self._ticker = FormTicker(wiring, self.forms)
         self.patterns = Patterns(wiring, self.forms, self._codec)
-        self._anything = frozenset(range(len(self.numbering.symbols))) - ({BLANK} if net.bits else set())
+        # These are the numbers of the symbols that a place may hold before it is read, EMPTY included.
+        self._all_symbols = frozenset(range(len(self.numbering.symbols))) - ({BLANK} if net.bits else set())
         self._roots: dict[Pattern, DecisionTree] = {}
         self.loading = self._lift_loading()
 
@@ -97,6 +100,7 @@ class Lifter:
         """Why nothing of this network can be lifted, if that is so."""
         net = self.net
         holders = list(chain(*net.stacks, *(net.memory.modules if net.memory else ())))
+        # The set is smaller if a neuron holds two things, or is also a signal.
         if len(set(holders) - self.patterns.signals) < len(holders):
             return "the weight file gives one neuron two jobs"
         return net.why_not_stacks
@@ -116,8 +120,9 @@ class Lifter:
         return outcome
 
     def _loaded(self) -> PartialStep:
-        """The activations at tick 0, with an unknown stack in each stack's first neuron, below `net.pad`
-        blanks.
+        """The activations at tick 0, with an unknown stack in each stack's first neuron.
+
+        Each stack lies below `net.pad` blanks, as loading leaves it.
         """
         net, forms = self.net, self.forms
         if self.obstacle or (net.pad and (net.memory or net.pad > _MOST_PUSHES)):
@@ -146,10 +151,10 @@ class Lifter:
         return {n: (quotient(v.numerator * unit, v.denominator), FIXED) for n, v in values.items() if v}
 
     def decide(self, pattern: Pattern, look: Look) -> Transition | None:
-        """The automaton's transition function: the transition from `pattern`, where `look` gives each symbol
-        read.
+        """The automaton's transition function: the transition from `pattern`.
 
-        It is None if the net halts there, or cannot be lifted.
+        `look` gives the symbol at each place that the decision tree asks for. The result is None if the net
+        halts there, or cannot be lifted.
         """
         tree = self.root(pattern)
         while isinstance(tree, Fork):
@@ -167,25 +172,26 @@ class Lifter:
         """What follows if the fork's place holds this symbol. It is lifted when it is first asked for."""
         kind = fork.kinds[symbol]
         if kind not in fork.branches:
-            possible = fork.partial.reads.get(fork.place, self._anything)
+            possible = fork.partial.reads.get(fork.place, self._all_symbols)
             domain = frozenset([other for other in possible if fork.kinds[other] == kind])
             partial = self._narrowed(fork.partial, fork.place, domain)
             fork.branches[kind] = self._follow(partial, fork.marks)
         return fork.branches[kind]
 
     def leaves(self, start: DecisionTree, reads: Reads) -> Iterator[tuple[Reads, Leaf]]:
-        """Every leaf of the tree that is possible given `reads`, each with `reads` narrowed to
-        the way there.
+        """Every leaf below `start` that `reads` allows, with `reads` narrowed to the symbols that lead to it.
+
+        At a fork the possible symbols are grouped by kind, and one branch is followed for each group.
         """
         if not isinstance(start, Fork):
             yield reads, start
             return
-        alike: dict[Hashable, list[int]] = {}
+        by_kind: dict[Hashable, list[int]] = {}
         # The blank stands for EMPTY too, unless the stacks hold bits.
-        anything = self._anything if self.net.bits else self._anything - {EMPTY}
-        for symbol in sorted(reads.get(start.place, anything)):
-            alike.setdefault(start.kinds[symbol], []).append(symbol)
-        for symbols in alike.values():
+        unread = self._all_symbols if self.net.bits else self._all_symbols - {EMPTY}
+        for symbol in sorted(reads.get(start.place, unread)):
+            by_kind.setdefault(start.kinds[symbol], []).append(symbol)
+        for symbols in by_kind.values():
             narrower = {**reads, start.place: frozenset(symbols)}
             yield from self.leaves(self.branch(start, symbols[0]), narrower)
 
@@ -213,6 +219,7 @@ class Lifter:
 
         `marks` is as in a `Fork`. A failure is returned, not raised, so that the tree keeps it as a leaf.
         """
+        # `recent` has the last few ticks, at which the transition could be ended instead of forking.
         net, recent = self.net, deque[PartialStep](maxlen=_TICKS_LOOKED_BACK)
         # A net with no `readout` does not mark its steps, so a transition may end at any tick at which the
         # neurons decode as stacks.
@@ -228,16 +235,18 @@ class Lifter:
             while True:
                 if partial.ticks and net.memory:
                     partial = self._after_memory_modules(partial, net.memory)
+                # A signal ends the transition, except at its first tick, which has the signal it began with.
                 signalled = partial.ticks and self.patterns.may_be_one(self.patterns.signals, partial.x)
                 if signalled and net.bits:
                     # Learn first whether it really halts. To end here would forget what the step has read.
-                    self._signals_at_one(partial.x)
+                    self._signals_at_one(partial.x)  # This is called only for its `SplitError`.
                 if signalled or partial.ticks >= ticks_expected + _SPARE_TICKS:
                     return self._transition(partial, marks)
                 # The step is overdue, so end the transition as soon as the neurons decode as stacks.
                 if partial.ticks >= ticks_expected:
                     with suppress(LiftingError):
                         return self._transition(partial, marks)
+                # A tick needs closed forms, so an open one causes a case split. `form[1]` is its variation.
                 for form in partial.x.values():
                     if form[1] is not FIXED and self.forms.is_open(form):
                         raise self.forms.split_for(form)
@@ -291,12 +300,14 @@ class Lifter:
         """
         x, depths, spilled = dict(partial.x), list(partial.depths), list(partial.spilled)
         for stack, (push, pop) in enumerate(memory.modules):
-            # The module acts on whether these two are 0, so that must not depend on a symbol.
+            # The module acts on whether these two are 0, so that must not depend on a symbol. It may if a
+            # form's least value, its constant plus the low end of its variation, is 0.
             for form in filter(None, map(x.get, (push, pop))):
                 if self.forms.is_open(form) or form[0] + form[1].low == 0:
                     raise self.forms.split_for(form)
             if push in x:
                 spilled[stack] = (x.pop(push), *spilled[stack])
+            # A refill is the chunk stored last in this transition, or else the next chunk of the old stack.
             if pop not in x and spilled[stack]:
                 x[pop], spilled[stack] = spilled[stack][0], spilled[stack][1:]
             elif pop not in x:

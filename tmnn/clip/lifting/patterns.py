@@ -53,6 +53,7 @@ class Seat(NamedTuple):
 
     @property
     def depths(self) -> range:
+        """The depths of the symbols that have tables of their own in the neuron's value."""
         return range(self.held, self.held + self.size)
 
 
@@ -88,13 +89,17 @@ class Patterns:
     """
 
     def __init__(self, wiring: Wiring, forms: Forms, codec: StackCodec) -> None:
+        """Start with no patterns. `learn_from` later fills in the usual neurons and the mirrors."""
         self._wiring, self._net, self._forms, self._codec = wiring, wiring.net, forms, codec
         net = wiring.net
         self.marks = frozenset(net.readout.states if net.readout else ())
         self.signals = self.marks.union(halt.neuron for halt in net.halts)
+        # For each stack whose top symbol is held apart, these are the weights that give its digit.
         self._held = net.readout.held if net.readout and net.encoding.width == 1 else {}
         self.cells = frozenset(Place(stack, 0) for stack in self._held)
+        # The patterns so far are keyed by their seats, neurons and forms.
         self._known: dict[tuple[object, ...], Pattern] = {}
+        # This is the neuron that holds each stack as the first step begins, if any does.
         self._usual_neurons: list[int | None] = [None] * len(net.stacks)
         self._mirrors: dict[Place, list[_Mirror]] = {}
         self.mirroring: set[int] = set()
@@ -108,11 +113,13 @@ class Patterns:
         with equal outgoing weights may stand in for one another as mirrors.
         """
         self._usual_neurons = [seat.neuron for seat in first.seats]
+        # The mirrors are grouped under the first of the neurons that have the same outgoing weights.
         alike: dict[int, list[tuple[Place, Form]]] = {}
         for neuron, form in first.forms.items():
-            if len(form[1].lookups) != 1 or self._forms.is_open(form):
+            # A mirror's form is closed, and its variation, `form[1]`, has exactly one table.
+            if len(lookups := form[1].lookups) != 1 or self._forms.is_open(form):
                 continue
-            place, values = form[1].lookups[0].place, form[1].lookups[0].values
+            place, values = lookups[0].place, lookups[0].values
             # The neurons that choose a rule depend on the cell too, but on the state as well.
             chooses = place in self.cells and neuron not in self._held[place.stack]
             if not (chooses or (values[EMPTY] and not self._net.bits)):
@@ -126,7 +133,11 @@ class Patterns:
                 self._mirrors.setdefault(place, []).append((group[turn :: len(mirrors)], form))
 
     def start_from(self, seats: Sequence[Seat], forms: FormVector) -> PartialStep:
-        """The start of a transition: a pattern's forms, together with the neurons that hold the stacks."""
+        """The start of a transition: a pattern's forms, together with the neurons that hold the stacks.
+
+        Each seat's neuron gets the value of an unknown stack. With memory modules, the `pop` neuron gets the
+        chunk below that. `depth` is how far down each stack then has tables.
+        """
         x, depths, memory = dict(forms), [], self._net.memory
         for stack, seat in enumerate(seats):
             depth = seat.depths.stop
@@ -144,10 +155,16 @@ class Patterns:
     def may_be_one(self, neurons: frozenset[int], x: FormVector) -> list[int]:
         """Those of the neurons whose form in `x` can reach 1. Only a full 1 marks a step or a halt."""
         unit = self._forms.unit
+        # A form's greatest value is its constant plus the high end of its variation.
         return [neuron for neuron in neurons.intersection(x) if x[neuron][0] + x[neuron][1].high >= unit]
 
     def close(self, partial: PartialStep) -> tuple[tuple[Rewrite, ...], Pattern]:
-        """End a transition here: what it has done to each stack, and the pattern that it has reached."""
+        """End a transition here: what it has done to each stack, and the pattern that it has reached.
+
+        Each stack's neuron is decoded into a content, and taken out of `x`. Any held cell goes above that
+        content and any chunks below it, and the whole is compared with the old stack. What is left of `x` is
+        then restated.
+        """
         x = dict(partial.x)
         marked = bool(self.may_be_one(self.marks, x))
         seats, rewrites = [], []
@@ -189,9 +206,11 @@ class Patterns:
         terms = [(weight, x[neuron]) for neuron, weight in self._held[stack].items() if neuron in x]
         for _, form in terms:
             forms.require_closed(form)
+        # The forms' constants (`form[0]`) and their variations (`form[1]`) are summed separately.
         digit = encoding.codes[encoding.blank][0] * forms.unit + sum([w * form[0] for w, form in terms])
         varying = [(weight, form[1]) for weight, form in terms if form[1] is not FIXED]
         variation = forms.sum(*zip(*varying, strict=True)) if varying else FIXED
+        # A stack of just this symbol has the value digit / base, which the codec can decode.
         value = quotient(digit, encoding.base), forms.divided(variation, encoding.base)
         content = self._codec.content(value, stack, partial.reads)
         if len(content.items) != 1 or content.has_tail:
@@ -213,13 +232,13 @@ class Patterns:
         return chunks
 
     def _rewrite(self, stack: int, contents: Iterable[Content], seat: Seat, partial: PartialStep) -> Rewrite:
-        """The shortest rewrite that turns the old stack into these contents, which are listed from the top
-        down.
+        """The shortest rewrite that turns the old stack into these contents, listed from the top down.
 
         The longest would pop every place that has a table, and push every item. Starting from that, the
         lowest pop and the lowest push cancel for as long as they are of the same symbol.
         """
         reads, items, has_tail = partial.reads, [], False
+        # Each item is listed with whether it is surely a copy, and whether it is surely kept (see `Content`).
         for part in contents:
             items += [(item, at in part.copied, at in part.kept) for at, item in enumerate(part.items)]
             has_tail = part.has_tail
@@ -235,8 +254,8 @@ class Patterns:
             (item, copied, _), place = items[-1], Place(stack, pops - 1)
             # A held cell and an endless stack show a blank for EMPTY, so there the two are the same.
             empty_is_blank = self._net.has_endless_stacks or len(items) <= seat.held
-            # `known` says that the place was read, and can hold only the very symbol that is pushed. EMPTY is
-            # 0.
+            # `known` says that the place was read, and can hold only the very symbol that is pushed. As EMPTY
+            # is 0, the `or` turns it into BLANK where the two are the same.
             known = {symbol or BLANK * empty_is_blank for symbol in reads.get(place, ())} == {item}
             if not (known or (item == place and (empty_is_blank or not copied))):
                 break
@@ -260,6 +279,7 @@ class Patterns:
         `marked` says that a step begins at this tick. An equal pattern from before is reused.
         """
         x, forms = dict(x), {}
+        # As a step begins, neurons that agree with their place's mirrors take the mirrors' forms.
         for place, mirrors in self._mirrors.items() if marked else ():
             agreeing = self._mirrors_showing(mirrors, rewrites[place.stack].item_at(place), x, reads)
             for neuron, form in agreeing.items():
@@ -268,9 +288,7 @@ class Patterns:
         new_places: dict[tuple[Place, bool], Place] = {}
 
         def new_place(lookup: Lookup) -> Place:
-            """`_new_place`, cached. Of the table, only its place and whether it treats EMPTY as a blank
-            matter.
-            """
+            """`_new_place`, cached by the table's place and by whether it treats EMPTY as a blank."""
             if (key := (lookup.place, not lookup.values[EMPTY])) not in new_places:
                 new_places[key] = self._new_place(lookup, seats, rewrites, reads)
             return new_places[key]
@@ -288,6 +306,7 @@ class Patterns:
         if key not in self._known:
             if len(self._known) > len(self._net.names) + _SPARE_PATTERNS * (4 if self._net.memory else 1):
                 raise LiftingError("the states do not end: some neuron never repeats its values")
+            # This is roughly the memory that the pattern keeps.
             self._forms.numbers += 8 * len(neurons)
             signals = {neuron: forms[neuron] for neuron in self.may_be_one(self.signals, forms)}
             self._known[key] = Pattern(tuple(seats), dict(zip(neurons, key[2], strict=True)), signals)
@@ -304,12 +323,15 @@ class Patterns:
         found = {}
         for neurons, form in mirrors:
             constant, variation = form
+            # For a copy of an old place, the mirror's table is over that place. For a fixed symbol, the
+            # mirror is a constant.
             if isinstance(item, Place):
                 expected = constant, self._forms.moved(variation, (item,))
                 if item in reads:
                     expected = self._forms.narrowed(expected, item, reads[item])
             else:
                 expected = constant + variation.lookups[0].values[item], FIXED
+            # Of neurons that stand in for one another, at most one may be active.
             active = [neuron for neuron in neurons if neuron in x] if len(neurons) > 1 else neurons
             neuron = (active or neurons)[0]
             if len(active) > 1 or x.get(neuron, ZERO) != expected:
@@ -327,6 +349,7 @@ class Patterns:
         """
         old = lookup.place
         pops, pushes = rewrites[old.stack]
+        # A symbol that was not popped is still on its stack, below whatever was pushed.
         places = [Place(old.stack, old.depth - pops + len(pushes))] if old.depth >= pops else []
         # A copy of EMPTY is BLANK, so only a table that treats the two alike can follow a copy.
         follows_copies = not lookup.values[EMPTY] or EMPTY not in reads.get(old, [EMPTY])

@@ -21,6 +21,7 @@ from tmnn.machine.pda import Pda
 from tmnn.machine.turing import Machine
 from tmnn.model.tapes import UndecodableError
 
+# This is the value of an inactive neuron, as a numerator and a denominator.
 _ZERO = (0, 1)
 
 
@@ -34,13 +35,19 @@ class NetworkLockstep(Lockstep):
     def __init__(
         self, machine: Machine | Pda, net: ClipNet, pda: Pda, recompile: Callable[[Machine | Pda], object]
     ) -> None:
+        """Long advice is cut short first, and the machine gets the same digits as the net."""
         tested, advice, self.advice_note, self.tests_apply = with_short_advice(machine, net)
         self._simulator = Simulator(tested, "literal")
         self._recompile = partial(recompile, replace(machine, advice=advice))
         super().__init__(machine, self._simulator, pda, advice)
 
     def explained(self, found: Difference) -> Difference:
-        """The difference with its first wrong neuron, and the rule that the net was carrying out."""
+        """The difference with its first wrong neuron, and the rule that the net was carrying out.
+
+        The machine is compiled afresh, and both nets are run until a neuron differs. Failing that, a neuron
+        is named that the wrong configuration was read from.
+        """
+        # There is nothing to trace if the net is not at fault, or if no run starts on this input.
         if found.level != "net" or isinstance(self.start(found.input), str):
             return super().explained(found)
         simulator, stacks, neuron, fresh = self._simulator, self.input_for(found.input), None, None
@@ -53,6 +60,7 @@ class NetworkLockstep(Lockstep):
         neuron = neuron or _wrongly_read(simulator.start_whole(stacks), found)
         # A rule's own neuron goes wrong as its step begins. Any other shows what the step before did.
         before, due = _rules_around(self.execution(found.input), found.step)
+        # `begins` is the tick at which the step begins, in a net that takes one tick for each.
         begins = found.step + simulator.net.pace.extra - 1
         if isinstance(fresh, ClipNet) and fresh.lowering.inner:  # Its steps differ in length.
             (run := Simulator(fresh, "literal").start(stacks)).seek(found.step, found.step)
@@ -62,7 +70,11 @@ class NetworkLockstep(Lockstep):
 
 
 def _first_unlike(run: NetRun, model: NetRun, step: int) -> WrongNeuron | None:
-    """The first neuron to leave the model's values since they last all agreed, among those of both."""
+    """The first neuron in which `run` differs from `model`, a freshly compiled net, or None.
+
+    The two are compared tick by tick through `step`, on the neurons whose names they share. A difference is
+    forgotten if all of them agree again before that step.
+    """
     shared = set(run.net.names) & set(model.net.names)
     first = None
     ticks = zip(run.each_tick(0, step + 1, step + 1), model.each_tick(0, step + 1, step + 1), strict=False)
@@ -78,12 +90,18 @@ def _first_unlike(run: NetRun, model: NetRun, step: int) -> WrongNeuron | None:
 
 
 def _values(net: ClipNet, moment: Moment) -> dict[str, tuple[int, int]]:
+    """Each active neuron's value by name, as a numerator and a denominator."""
     return {net.names[neuron]: ratio for neuron, ratio in moment.activations.ratios().items()}
 
 
 def _wrongly_read(run: NetRun, difference: Difference) -> WrongNeuron | None:
-    """A neuron of the first part of the configuration that is wrong."""
+    """A neuron of the first part of the configuration that is wrong, or None if there is no suspect.
+
+    The suspects are, in order: an active mark of another state, the neurons of a wrong stack, the halt
+    neuron, the active neurons of a held cell, and the marks of the expected state.
+    """
     net, (state, stacks) = run.net, difference.expected.configuration
+    # If the machine halts in this step, the net is run on to where it should have halted.
     run.seek(difference.step + bool(difference.expected.verdict), difference.step)
     tick, x = run.moment()
     states, held = net.readout[:2] if net.readout and not run.halt else ({}, {})
@@ -93,6 +111,7 @@ def _wrongly_read(run: NetRun, difference: Difference) -> WrongNeuron | None:
             symbols = net.encoding.decode(x.sum(neurons), x.denominator, stack).rstrip(net.encoding.blank)
         except UndecodableError:
             symbols = None
+        # A held stack's top symbol is not in its value, so it is left out of the comparison.
         if symbols != stacks[stack][stack in held :]:
             suspects += [neuron for neuron in neurons if neuron in x.numerators] or neurons
     suspects += [run.halt.neuron] if run.halt else []
@@ -107,6 +126,7 @@ def _rules_around(execution: Execution[Any], step: int) -> tuple[Span | None, Sp
     """Where the rules stand that end at this step, and that begin at it, with their text as written."""
 
     def next_span() -> Span | None:
+        """Take a step, and give the place in the source of the rule that it used, if there is one."""
         rules, origins = execution.take_step()
         if origins and origins[0].span:
             return origins[0].span._replace(text="; ".join(origin.text for origin in origins))

@@ -64,7 +64,11 @@ _UNKNOWN = NewSlot(None)
 
 
 class Guesses(Protocol):
-    """Where the functions come from that `Cases` tries. It is not trusted."""
+    """Where the functions come from that `Cases` tries. It is not trusted.
+
+    `usual` has functions to try for neurons even where they are zero. `guesses` yields candidates for one
+    neuron, and `learn` is told which of them proved right.
+    """
 
     usual: Vector
 
@@ -81,6 +85,7 @@ class Cases:
     """`found` has every case so far, in the order in which they turned up."""
 
     def __init__(self, algebra: Algebra, tapes: SymbolicMachine) -> None:
+        """`_known` has the cases by their label and described neurons, and then by their flags and choice."""
         self.algebra, self.tapes = algebra, tapes
         self.found: list[Case | LinesCase] = []
         self._known: dict[tuple[Hashable, Named], dict[Constants, Any]] = {}
@@ -92,6 +97,7 @@ class Cases:
             raise MismatchError(where, reason)
 
     def require_same(self, one: Function, other: Function, now: Function, reason: str) -> None:
+        """Raise `MismatchError` unless the two functions are seen to agree wherever the mask `now` is 1."""
         self.require_never(self.tapes.mismatch(one, other), now, reason)
 
     def covering(
@@ -117,6 +123,7 @@ class Cases:
         known = self._known.setdefault((label, tuple(described.items())), {})
         for outcome in outcomes:
             if outcome not in known:
+                # An outcome pairs each nonzero flag with its value. The choice is among them, as `_CHOICE`.
                 settings = {neuron: algebra.constant(value) for neuron, value in outcome if value}
                 number = int(settings.pop(_CHOICE, algebra.zero).constant)
                 known[outcome] = new_case(number, algebra.equals(choice, number), described | settings)
@@ -124,7 +131,12 @@ class Cases:
         return [known[outcome] for outcome in outcomes]
 
     def _restate(self, x: Vector, now: Function, slots: NewSlots, guesser: Guesses) -> tuple[Vector, Vector]:
-        """Split the neurons into the described and the flags. A guess counts only if it is right on `now`."""
+        """Split the neurons into the described, as functions of the new slots, and the flags.
+
+        A neuron is described by the first guess that, rewritten in the old slots, equals its activation
+        wherever the mask `now` is 1. With no such guess it is a flag, and keeps its function of the old
+        slots.
+        """
         algebra, described, flags = self.algebra, {}, {}
         for neuron in sorted(x.keys() | guesser.usual.keys()):
             actual = algebra.within(x.get(neuron, algebra.zero), now)
@@ -146,7 +158,11 @@ class Cases:
         return self._rewritten(function, used)
 
     def _rewrite(self, function: Function, used: tuple[tuple[int, NewSlot], ...]) -> Function:
-        """Substitute each slot's value in a leaf, and its way in a branch. Raise if one is not known."""
+        """The work of `in_old_slots`. `used` has each new slot that the function depends on.
+
+        In a leaf, each slot's value is substituted. In a branch, the slot's `way` (which symbol is on top)
+        selects among the rewritten children. It raises `UnsettledError` if what it needs is not known.
+        """
         algebra, slots = self.algebra, dict(used)
         if not function.children:
             terms = [(function.constant, algebra.one)]
@@ -156,10 +172,13 @@ class Cases:
                 terms.append((slope, value))
             return algebra.sum(tuple(terms))
         (_, way, may_be_empty), children = slots[function.slot], function.children
+        # The first child is for a blank on top and the last for an empty slot. If the two cannot be told
+        # apart, they must be the same.
         if way is None or (may_be_empty and children[-1] is not children[0]):
             raise UnsettledError
         if not way.children:  # The step wrote a known symbol, so the other children play no part.
             way, children = algebra.zero, (children[int(way.constant)],)
+        # Only the top symbol of a new slot is known, so no child may depend on what lies below it.
         if any(child.slots >> function.slot & 1 for child in children):
             raise UnsettledError
         return algebra.select(way, tuple([self.in_old_slots(child, slots) for child in children]))
@@ -167,4 +186,5 @@ class Cases:
 
 @cache
 def _members(bits: int) -> list[int]:
+    """The slots in a set of them that is given as a bit mask, in rising order."""
     return [slot for slot in range(bits.bit_length()) if bits >> slot & 1]

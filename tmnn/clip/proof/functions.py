@@ -70,6 +70,7 @@ class Algebra:
     """
 
     def __init__(self, encoding: Encoding, on_growth: Callable[[], None]) -> None:
+        """Start with no slots. Caching `leaf` and `branch` is what makes equal trees one object."""
         self.shrink, self._encoding, self._on_growth = encoding.shrink, encoding, on_growth
         self.slots: list[Slot] = []
         self.leaf = cache(self._leaf)
@@ -87,16 +88,19 @@ class Algebra:
         self.zero, self.one = self.constant(0), self.constant(1)
 
     def new_string(self, heads: Sequence[Rational]) -> int:
-        """Empty, it has the value 0. With symbol a on top it has `heads[a] + shrink * rest`, below 1.
+        """Add a slot that holds any string of symbols, and give its number.
 
-        Where stacks hold bits, no string has the blank, whose head is 0: its way repeats the empty one.
+        Empty, it has the value 0. With symbol a on top it has `heads[a] + shrink * rest`, below 1. Where
+        stacks hold bits, no string has the blank, whose head is 0: its way repeats the empty one.
         """
         return self._numbered(Slot("string", (*heads, 0), 0, self._encoding.ceiling))
 
     def new_pick(self, values: Sequence[Rational]) -> int:
+        """Add a slot that holds one of these values, and give its number."""
         return self._numbered(Slot("pick", tuple(values), min(values), max(values)))
 
     def new_share(self) -> int:
+        """Add a slot that holds a number from 0 to 1, and give its number. All such add up to at most 1."""
         return self._numbered(Slot("share", (), 0, 1))
 
     def _numbered(self, slot: Slot) -> int:
@@ -104,12 +108,14 @@ class Algebra:
         return len(self.slots) - 1
 
     def ways(self, slot: int) -> int:
+        """How many children a branch on this slot has."""
         return len(self.slots[slot].heads)
 
     def constant(self, value: Rational) -> Function:
         return self.leaf(value, ())
 
     def value(self, slot: int) -> Function:
+        """The function that is just this slot's value. It is a constant if the slot can have only one."""
         _, _, least, most = self.slots[slot]
         return self.constant(least) if least == most else self.leaf(0, ((slot, 1),))
 
@@ -127,6 +133,7 @@ class Algebra:
                 low += slope * (least if slope > 0 else most)
                 high += slope * (most if slope > 0 else least)
         low, high = low + min(shared), high + max(shared)
+        # A whole number is stored as an `int`, which is much quicker than a fraction.
         whole = int(constant) if constant.denominator == 1 else constant
         return Function(low, high, sum(1 << slot for slot, _ in slopes), whole, slopes)
 
@@ -135,8 +142,10 @@ class Algebra:
         # Nothing lies below a pick or an empty string. Guesses are made here too, so that is not assumed.
         ended = children[-1:] if self.slots[slot].kind == "string" else children
         assert len(children) == self.ways(slot)
+        # The children in `ended` must therefore not depend on the slot.
         assert not any(child.slots >> slot & 1 for child in ended)
         distinct = set(children)
+        # If all the children are the same, no branch is needed.
         if len(distinct) == 1:
             return children[-1]
         self._on_growth()
@@ -146,17 +155,19 @@ class Algebra:
 
     def _after(self, function: Function, slot: int) -> tuple[Function, ...]:
         """The children that the function would have if it branched on this slot."""
-        if not function.slots >> slot & 1:
+        if not function.slots >> slot & 1:  # The function does not depend on the slot.
             return (function,) * self.ways(slot)
         if function.slot == slot:
             return function.children
         if function.children:
+            # It branches on another slot. Split each child on this one, and regroup them by this one's ways.
             ways = zip(*[self.after(child, slot) for child in function.children], strict=True)
             return tuple(self.branch(function.slot, children) for children in ways)
         if (kind := self.slots[slot].kind) == "share":
             raise UnsettledError
         # In a leaf, put `head + shrink * rest` for the slot's value. A pick or an empty string has no rest.
         *heads, last = self._scaled_heads(slot, dict(function.slopes)[slot])
+        # `rest` has the slopes below a symbol, and `ended` those when nothing is left in the slot.
         rest = ended = tuple(pair for pair in function.slopes if pair[0] != slot)
         if kind == "string":
             rest = tuple((each, old * self.shrink if each == slot else old) for each, old in function.slopes)
@@ -175,7 +186,7 @@ class Algebra:
         return slot, zip(*[self.after(function, slot) for function in functions], strict=True)
 
     def _sum(self, terms: Summands) -> Function:
-        """The leaves add up to one leaf. Any branches are then added to it, way by way."""
+        """The weighted sum of functions. The leaves add up to one leaf, to which any branches are added."""
         constant: Rational = 0
         slopes: dict[int, Rational] = {}
         branches = []
@@ -190,6 +201,7 @@ class Algebra:
         return self._sum_of_branches((*branches, (1, leaf))) if branches else leaf
 
     def _add_branches(self, terms: Summands) -> Function:
+        """A weighted sum in which some function branches: split all on one slot, and add them way by way."""
         weights, functions = zip(*terms, strict=True)
         slot, ways = self.split(functions)
         # Most ways of a large alphabet are alike, and fractions are slow as the keys of a cache.
@@ -197,7 +209,11 @@ class Algebra:
         return self.branch(slot, tuple(map(total, ways)))
 
     def _clip(self, function: Function, looks: int = _DEEPEST_LOOK) -> Function:
-        """σ of the function. A leaf that may cross 0 or 1 is split on its steepest slot until it does not."""
+        """σ of the function. A leaf that may cross 0 or 1 is split on its steepest slot until it does not.
+
+        σ clips a value to the range from 0 to 1. `looks` is how many more such splits are allowed, after
+        which it raises `UnsettledError`.
+        """
         if function.high <= 0 or function.low >= 1:
             return self.zero if function.high <= 0 else self.one
         if function.low >= 0 and function.high <= 1:
@@ -211,7 +227,11 @@ class Algebra:
         return self.branch(slot, tuple([self.clip(child, looks) for child in self.after(function, slot)]))
 
     def _equals(self, function: Function, value: int) -> Function:
-        """The mask of where the function has this value."""
+        """The mask of where the function has this value.
+
+        A leaf that varies, and whose range includes the value, cannot be decided, and raises
+        `UnsettledError`.
+        """
         if not function.low <= value <= function.high:
             return self.zero
         if function.slopes:
@@ -221,6 +241,7 @@ class Algebra:
         return self.branch(function.slot, tuple([self.equals(child, value) for child in function.children]))
 
     def _both(self, mask: Function, other: Function) -> Function:
+        """The mask that is 1 where both masks are. Unless one settles it, both are split on a slot."""
         if mask is self.zero or other is self.one or mask is other:
             return mask
         if other is self.zero or mask is self.one:
@@ -235,9 +256,11 @@ class Algebra:
         return mask is not self.zero and other is not self.zero
 
     def either(self, masks: Iterable[Function]) -> Function:
+        """The mask that is 1 where any of these is: their sum, clipped to 1."""
         return self.clip(self.sum(tuple((1, mask) for mask in masks)))
 
     def without(self, mask: Function, other: Function) -> Function:
+        """The mask that is 1 where `mask` is 1 and `other` is 0."""
         return self.clip(self.sum(((1, mask), (-1, other))))
 
     def within(self, function: Function, mask: Function) -> Function:
@@ -245,6 +268,10 @@ class Algebra:
         return self._narrowed(function, mask) if function.slots & mask.slots else function
 
     def _narrow(self, function: Function, mask: Function) -> Function:
+        """The work of `within`: split the function on the mask's slot, and narrow it in each way.
+
+        A way that the mask rules out gets the function 0.
+        """
         pairs = enumerate(zip(self.after(function, mask.slot), mask.children, strict=True))
         parts = {way: self.within(part, where) for way, (part, where) in pairs if where is not self.zero}
         # No branch is needed if all the ways that the mask allows agree, whatever lies below the top.
@@ -254,19 +281,27 @@ class Algebra:
         return self.branch(mask.slot, tuple([parts.get(n, self.zero) for n in range(len(mask.children))]))
 
     def _select(self, index: Function, options: tuple[Function, ...]) -> Function:
-        """At each content, the option that `index` names there."""
+        """The function `options[index]`, where `index` is itself a function whose leaves are whole numbers.
+
+        It branches as `index` does. Options that depend on the same slot are split along with it.
+        """
         if not index.children:
             return options[int(index.constant)]
         ways = [options] * len(index.children)
         if any(option.slots >> index.slot & 1 for option in options):
             ways = list(zip(*[self.after(option, index.slot) for option in options], strict=True))
-        # A leaf goes round the cache, whose key would be as long as the alphabet.
+        # A leaf of the index is looked up directly, since its key in the cache would be as long as the
+        # alphabet.
         pairs = zip(index.children, ways, strict=True)
         children = [self.select(i, way) if i.children else way[int(i.constant)] for i, way in pairs]
         return self.branch(index.slot, tuple(children))
 
     def _outcomes(self, mask: Function, named: Named) -> tuple[Constants, ...]:
-        """Every combination of values that these functions take on the mask. Zeros are left out."""
+        """Every combination of values that these functions take on the mask. Zeros are left out.
+
+        An outcome is a tuple of (name, value) pairs. The functions and the mask are split slot by slot until
+        only constants are left. A leaf that still varies raises `UnsettledError`.
+        """
         if mask is self.zero:
             return ()
         if not any(function.children for _, function in named):
@@ -275,6 +310,7 @@ class Algebra:
             return (tuple((name, function.constant) for name, function in named if function.constant),)
         names, functions = zip(*named, strict=True)
         slot, ways = self.split(functions)
+        # The dicts serve as sets that keep their order. `where` is the mask in one way of the slot.
         found: dict[Constants, None] = {}
         for where, way in dict.fromkeys(zip(self.after(mask, slot), ways, strict=True)):
             rest = tuple([pair for pair in zip(names, way, strict=True) if pair[1] is not self.zero])

@@ -25,45 +25,62 @@ class Guesser:
     def __init__(
         self, net: ClipNet, leader: Mapping[int, int], algebra: Algebra, chunks: Sequence[Chunks] = ()
     ) -> None:
+        """`leader` maps each neuron to the one that it is pooled into. `chunks` are for memory modules."""
         assert net.readout
         self._algebra, self._cell_slots = algebra, list(map(cell_slot, net.readout.held))
+        # `_values` has the guess for each neuron that holds a stack, or a module's waiting chunk.
         self._values = {
             leader[neuron]: chunks[stack].top if chunks else algebra.value(body_slot(stack))
             for stack, neurons in enumerate(net.stacks)
             for neuron in neurons
         } | {leader[each.pop]: each.waiting for each in chunks}
+        # `_cells` has, for each neuron that shows a held top symbol, the slot of that cell.
         self._cells = {leader[n]: cell_slot(stack) for stack, held in net.readout.held.items() for n in held}
         self._table = cache(self._tabulate)
         self.usual: Vector = {}  # the first guesses that proved right, which are tried first
 
     def learn(self, described: Vector) -> None:
+        """Keep the first nonempty set of guesses that proved right, as `usual`."""
         self.usual = self.usual or described
 
     def guesses(self, neuron: int, actual: Function, slots: NewSlots) -> Iterator[Function]:
-        """`actual` is a function of the slots before the step."""
+        """Functions of the new slots that the neuron may hold, the likeliest first.
+
+        `actual` is what it holds, as a function of the slots before the step. If that depends on one old
+        slot, each new slot whose top symbol comes from that one gives a table to try.
+        """
         if neuron in self.usual:
             yield self.usual[neuron]
         if neuron in self._values:
             yield self._values[neuron]
         elif actual.slots.bit_count() == 1:
             for slot, (_, way, may_be_empty) in slots.items():
-                if way and way.slots == actual.slots and self._may_be(neuron, slot, slots):
+                if way and way.slots == actual.slots and self._may_show(neuron, slot, slots):
                     yield from self._table(actual, way, slot, may_be_empty)
 
-    def _may_be(self, neuron: int, slot: int, slots: NewSlots) -> bool:
-        """A cell's neurons may show only that cell. No other may show a symbol that is now in a cell."""
+    def _may_show(self, neuron: int, slot: int, slots: NewSlots) -> bool:
+        """Whether to guess that the neuron shows the top symbol of this new slot.
+
+        A cell's neurons may show only that cell. No other may show a symbol that is now in a cell.
+        """
         if neuron in self._cells:
             return slot == self._cells[neuron]
         return not any(cell in slots and slots[cell].way is slots[slot].way for cell in self._cell_slots)
 
     def _tabulate(self, actual: Function, way: Function, slot: int, may_be_empty: bool) -> list[Function]:
-        """The function's greatest value in each way of the new slot, if it has only a few."""
+        """A guess that branches on the new slot, with the greatest value of `actual` in each of its ways.
+
+        `way` is the number of the way that the new slot takes. Like `actual`, it is a function of the old
+        slots. The list has that one guess, or is empty if `actual` does not take just a few values.
+        """
         algebra = self._algebra
         values = [algebra.zero] * algebra.ways(slot)
         with suppress(UnsettledError):
+            # An outcome has the way under the key 0 and the value under 1, and leaves out a zero.
             for outcome in map(dict, algebra.outcomes(algebra.one, ((0, way), (1, actual)))):
                 number = int(outcome.get(0, 0))
                 values[number] = algebra.constant(max(values[number].constant, outcome.get(1, 0)))
+            # The last way is the empty slot. If that may pass for a blank, it gets the blank's value.
             return [algebra.branch(slot, (*values[:-1], values[0 if may_be_empty else -1]))]
         return []
 
@@ -72,6 +89,7 @@ class OutputGuesser(Guesser):
     """After the halt, any neuron may hold one of the `copies`, and none does so for long."""
 
     def __init__(self, net: ClipNet, leader: Mapping[int, int], algebra: Algebra, copies: list[int]) -> None:
+        """`copies` are the slots of the two stacks that the output lines work on."""
         super().__init__(net, leader, algebra)
         self._copies = copies
         # A stack of bits is 0 where the machine stops for finding it empty, so nothing shows which layer has
@@ -81,9 +99,13 @@ class OutputGuesser(Guesser):
             self.usual = {neuron: self._values[neuron] for neuron in lasts}
 
     def learn(self, described: Vector) -> None:
-        pass
+        """Learn nothing, since what a neuron holds changes from one phase of the output to the next."""
 
     def guesses(self, neuron: int, actual: Function, slots: NewSlots) -> Iterator[Function]:
+        """As `Guesser.guesses`, but a neuron that holds no stack is first offered each copy's value.
+
+        A neuron that is zero gets no guess, unless it has a usual one.
+        """
         if actual is self._algebra.zero and neuron not in self.usual:
             return
         if neuron not in self._values:
@@ -98,12 +120,14 @@ def guess_counters(net: ClipNet, algebra: Algebra, chunks: Sequence[Chunks]) -> 
     """
     counters = {}
     for each in chunks:
+        # Search breadth first through the sources. The counter is then at the front of `pending`.
         seen, pending = {each.push, each.pop}, deque([each.push, each.pop])
         while pending and not 0 < net.initial[pending[0]] < 1:
             new = sorted(net.rows[pending.popleft()].keys() - seen)
             seen.update(new)
             pending += new
         if pending:
+            # Its initial value is for a full chunk, and it is taken to be proportional to the count.
             size, full = algebra.ways(each.count), net.initial[pending[0]]
             values = (algebra.constant(Fraction(full * count, size)) for count in range(1, size + 1))
             counters[pending[0]] = algebra.branch(each.count, tuple(values))
@@ -121,7 +145,12 @@ def guess_loaded(net: ClipNet, network: SymbolicNet, algebra: Algebra, x: Vector
 def guess_reading(
     net: ClipNet, network: SymbolicNet, algebra: Algebra, x: Vector, lines: Vector, slots: Sequence[int]
 ) -> Vector:
-    """Feed two blanks and then any symbol, and say what each value is: a bit, what is read, or a place."""
+    """A guess at the activations while a word comes in on the input `lines`, as functions of the slots.
+
+    The slots are the last symbol read (`hand`), the one now `arriving`, the value of those before the last
+    (`read`), and the factor for the last one's position (`place`). The net is fed two blanks and then any
+    symbol, and each value found is taken for a bit, for `read`, or for a multiple of `place`.
+    """
     hand, arriving, read, place = slots
     first = int(net.bits)  # There the blank has the value 0, which would show nothing, so 0 stands in for it.
     blank = {line: algebra.after(on, arriving)[first] for line, on in lines.items()}
@@ -129,6 +158,7 @@ def guess_reading(
         x = network.tick(network.pooled(x | driven), algebra.one)
 
     def general(sample: Function) -> Function:
+        """The function that has this constant value after two blanks and one more symbol."""
         if sample.constant in (0, 1):
             return sample
         if sample.constant == net.encoding.value(2 * net.alphabet[first], 1):

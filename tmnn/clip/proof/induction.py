@@ -76,10 +76,15 @@ class Induction:
     def __init__(
         self, machine: Automaton[Any], wiring: Wiring, on_work: Callable[[], None], entries: Entries
     ) -> None:
+        """Set up the symbolic net and machine, and the first cases: loading, and those of any input lines.
+
+        `on_work` is called for each tick and each new function, and may raise to end the proof.
+        """
         self._machine, self._net, self._on_work = machine, wiring.net, on_work
         net, encoding = wiring.net, wiring.net.encoding
         assert net.readout
         self._readout, self._entries = net.readout, entries
+        # A net that does not name its states gives no signal as an inner state of a step begins.
         self._unmarked = frozenset() if net.tells_states else machine.lowering.inner
         self.held = frozenset(net.readout.held)  # the stacks whose top symbol is in a cell
         self.has_port = bool(net.lines or net.memory)
@@ -90,14 +95,17 @@ class Induction:
         self._offsets = tuple(map(algebra.constant, offsets))
         self._halts = {halt.neuron: halt for halt in reversed(net.halts)}  # of two for one neuron, the first
         self._signals = {*self._halts, *net.readout.states}
+        # Only these neurons are compared with the machine, so only they and their sources are computed.
         observed = self._signals.union(*net.stacks, *net.readout.held.values(), net.port.neurons)
         self._network = network = SymbolicNet(wiring, algebra, observed)
         self._cases = cases = Cases(algebra, tapes)
+        # Without memory modules there are no chunks.
         stacks = range(len(net.stacks) if net.memory else 0)
         self.chunks = [Chunks(net, stack, cases) for stack in stacks]
         self.rounding = Rounding(net, algebra, network.relevant) if net.memory else None
         self._lines = SymbolicLines(machine, net, network, cases, self._signals) if net.lines else None
         self._guesser = Guesser(net, network.leader, algebra, self.chunks)
+        # `_ticks_to_load` grows to include the ticks that the case of loading is found to take.
         self._latency = self._ticks_to_load = net.lines.latency if net.lines else 0
         self.loading = Case(None, None, algebra.one, self._loaded(wiring.advice))
         self.cases = cases.found
@@ -111,6 +119,7 @@ class Induction:
         """
         outputs = len(self._halts) if self._lines else 0
         for number, case in enumerate(self.cases):
+            # `self.cases` grows as they are settled, so this bound is what ends a proof that never closes.
             if number > len(self._net.names) + _CASES_FOR_AN_OUTPUT * outputs + _SPARE_CASES:
                 yield Gap(case, case.mask, "the cases do not end: some neuron never repeats its values")
                 return
@@ -137,8 +146,10 @@ class Induction:
         padding = (net.encoding.blank,) * net.pad
         for stack, items in enumerate(self._tapes.stacks_after(None, frozenset())):
             if self.chunks:
+                # The stack's neuron starts with the top chunk, and the module's pop neuron with the next.
                 loaded, x[self.chunks[stack].pop] = self.chunks[stack].top, self.chunks[stack].waiting
             elif net.advice and advice_input is not None and stack == advice_stack(net.advice.tape):
+                # The advice comes in as an input, so its stack starts with only the padding.
                 x[advice_input] = algebra.sum(((algebra.shrink**net.pad, algebra.value(body_slot(stack))),))
                 loaded = algebra.constant(net.encoding.value("".join(padding), stack))
             else:
@@ -148,7 +159,11 @@ class Induction:
         return {neuron: x[neuron] for neuron in x if neuron in self._network.relevant}
 
     def _initial(self) -> Vector:
-        """The file's x0. A guess may widen it to every count, if it is x0 at the count of loading."""
+        """The file's initial activations, as constant functions.
+
+        With memory modules, a neuron that counts a chunk's symbols becomes a function of the count instead.
+        That guess is used only if it equals the file's value at the count that loading gives.
+        """
         x = {neuron: self._algebra.constant(value) for neuron, value in self._net.initially_active.items()}
         for neuron, guess in guess_counters(self._net, self._algebra, self.chunks).items():
             if any(each.when_loaded(guess) is x.get(neuron) for each in self.chunks):
@@ -190,6 +205,7 @@ class Induction:
                 continue
             if loading:
                 self._ticks_to_load = self._latency + tick
+            # A state with no rule must halt. Loading, and any rule, must lead to the next step.
             if case.state is not None and case.rule is None:
                 self._check_halt(case.state, stacks, _Arrival(x, now, signals, uses))
             else:
@@ -203,6 +219,7 @@ class Induction:
         shown = state if self._net.tells_states else None
         for neuron, on in reached.signals.items():
             right = self._halts.get(neuron) == Halt(neuron, shown, self._machine.verdict(state))
+            # A wrong halt, or the mark of a step, must be off on all the tapes that arrive now.
             if not right or neuron in self._readout.states:
                 name = quoted(self._net.names[neuron])
                 self._cases.require_never(on, reached.now, f"{name} is 1 where the machine stops")
@@ -213,11 +230,13 @@ class Induction:
     def _check_step(self, state: str, stacks: list[Items], reached: _Arrival) -> list[Case]:
         """The state, the cells and the bodies must be the machine's. Return the cases that can follow."""
         (x, now, signals, _), name_shown = reached, state if self._net.tells_states else None
+        # No halt may be on, nor the mark of another state, nor any mark if this state is unmarked.
         for neuron, on in signals.items():
             if neuron in self._halts or self._readout.states[neuron] != name_shown or state in self._unmarked:
                 name = quoted(self._net.names[neuron])
                 self._cases.require_never(on, now, f"{name} is 1 as the machine enters {quoted(state)}")
         slots = {}
+        # Each held cell must show the first item of its stack, which then is the cell's new slot.
         for stack, weights in sorted(self._readout.held.items()):
             shown = self._algebra.sum(tuple((weights[n], x[n]) for n in x if n in weights))
             cell = self._tapes.by_symbol(stacks[stack][0], self._offsets)
@@ -227,6 +246,7 @@ class Induction:
         slots |= self._check_stacks(bodies, reached)
 
         def new_case(number: int, mask: Function, x: Vector) -> Case:
+            """The case for the state's rule with this number, counting from 1, or for no rule if it is 0."""
             return Case(state, self._machine.rules_by_state[state][number - 1] if number else None, mask, x)
 
         choice, arrival = self._tapes.choice(state, self.held), (self._network.pooled(x), now, slots)

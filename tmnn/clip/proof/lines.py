@@ -35,12 +35,15 @@ class SymbolicLines:
     def __init__(
         self, machine: Automaton[Any], net: ClipNet, network: SymbolicNet, cases: Cases, signals: set[int]
     ) -> None:
+        """Add the slots that the lines need, and make the two cases of the input (see the module)."""
         assert net.lines
         algebra, tapes = cases.algebra, cases.tapes
         self._net, self._lines, self._alphabet, self._signals = net, net.lines, machine.alphabet, signals
         self._algebra, self._tapes, self._network, self._cases = algebra, tapes, network, cases
+        # `_left` and `_right` are the output's copies of the first tape's stacks.
         self._left = algebra.new_string(tapes.heads[_LEFT])
         self._right = algebra.new_string(tapes.heads[_RIGHT])
+        # `_hand` is the symbol last read or popped, and `_arriving` is the one now on the input lines.
         self._hand = algebra.new_pick(tapes.heads[_RIGHT])
         self._arriving = algebra.new_pick(tapes.heads[_RIGHT])
         self._read, self._place = algebra.new_share(), algebra.new_share()
@@ -61,13 +64,17 @@ class SymbolicLines:
         ]
 
     def settle(self, case: LinesCase, loading: Vector) -> None:
+        """Check one case. `loading` has the activations that the end of the input must lead to."""
         if case.phase in _INPUT_PHASES:
             self._settle_input(case, loading)
         else:
             self._settle_output(case)
 
     def require_output_off(self, x: Vector, now: Function, also: Iterable[int] = ()) -> None:
-        """Until the halt, the output lines must be 0."""
+        """Require the output lines, and the neurons in `also`, to be 0 wherever the mask `now` is 1.
+
+        That must hold at every tick until the halt.
+        """
         for neuron in sorted(x.keys() & {*self._lines.neurons, *also}):
             self._cases.require_same(
                 x[neuron], self._algebra.zero, now, f"{self._name(neuron)} is on too soon"
@@ -76,6 +83,7 @@ class SymbolicLines:
     def _settle_input(self, case: LinesCase, loading: Vector) -> None:
         """One case of the input. `loading` has the activations that the end of the input must lead to."""
         algebra, tapes, everywhere = self._algebra, self._tapes, case.mask
+        # `word` is the value of all the symbols so far, and `place` is the factor for the next one.
         word, place = algebra.zero, algebra.one
         if case.phase == "reading":
             read, last = algebra.value(self._read), algebra.value(self._place)
@@ -107,11 +115,18 @@ class SymbolicLines:
             )
 
     def begin_output(self, x: Vector, now: Function, bodies: NewSlots) -> None:
-        """At the halt the bodies become the strings that the stacks' neurons hold, and stay so."""
+        """Add the first cases of the output, for a halt with the activations `x` on the tapes of `now`.
+
+        At the halt the bodies become the strings that the stacks' neurons hold, and stay so.
+        """
         self._cover("halted", (self._network.pooled(x), now, bodies))
 
     def _next(self, phase: str, tops: Mapping[int, int]) -> tuple[str, dict[int, Items]]:
-        """The phase a tick later, and what the slots that it uses then hold."""
+        """One tick of the reference program: the next phase, and what the slots that it uses then hold.
+
+        `tops` says whether each slot in use begins with a written symbol or a blank, or is empty. A slot's
+        new content is a tuple of placeholders for the old contents, top first.
+        """
         left, right, hand = self._left, self._right, self._hand
         left_top, below_left, right_top, below_right, held = (
             Placeholder(*place) for place in [(left, 0), (left, 1), (right, 0), (right, 1), (hand, 0)]
@@ -158,6 +173,7 @@ class SymbolicLines:
         """Tick the net and the reference program once, and compare what the output lines show."""
         algebra, tapes, lines, now = self._algebra, self._tapes, self._lines, case.mask
         phase, contents = self._next(case.phase, case.tops)
+        # The machine has halted, so its own stacks keep their values.
         bodies = map(body_slot, range(len(self._net.stacks)))
         slots = {body: NewSlot(algebra.value(body)) for body in bodies}
         # Stacks of bits go on round the layers after the halt, so their tops are taken anew.
@@ -172,6 +188,7 @@ class SymbolicLines:
                 value = tapes.value_of(items, _LEFT if slot == self._left else _RIGHT)
                 slots[slot] = NewSlot(value, tapes.way_of(items))
         x = self._network.tick(case.x, now)
+        # While it writes, `valid` and the data line of the symbol in hand must be 1, and no other line.
         shown = contents[self._hand][0] if phase == "writing" else None
         wanted = [(n, tapes.is_symbol(shown, s) if shown else algebra.zero) for n, s in lines.data.items()]
         wanted += [(lines.valid, algebra.one if shown else algebra.zero)]
@@ -183,7 +200,11 @@ class SymbolicLines:
         self._cover(phase, (self._network.pooled(x), now, slots))
 
     def _cover(self, phase: str, arrival: tuple[Vector, Function, NewSlots]) -> None:
-        """Each case knows what is on top of the slots in use. Those are the digits of `choice` in base 3."""
+        """Add the cases of this phase that cover an arrival: its activations, its mask and its new slots.
+
+        Each case knows what kind of symbol is on top of the slots in use. Those kinds are the digits of
+        `choice` in base 3.
+        """
         used = [slot for slot in (self._left, self._right, self._hand) if slot in arrival[2]]
         choice = self._algebra.sum(tuple((3**n, self._top(slot)) for n, slot in enumerate(used)))
 
@@ -193,8 +214,9 @@ class SymbolicLines:
         self._cases.covering((phase, *used), choice, arrival, self._guesser, new_case)
 
     def _top(self, slot: int) -> Function:
-        """Whether the slot begins with a written symbol or a blank, or is empty."""
+        """A function that is `_WRITTEN`, `_BLANK` or `_EMPTY`, for what is on top of the slot."""
         blank = _EMPTY if self._net.bits else _BLANK
+        # The ways are the blank, the other symbols, and the empty slot, which a pick does not have.
         kinds = [blank, *[_WRITTEN] * (len(self._alphabet) - 1), _EMPTY][: self._algebra.ways(slot)]
         return self._algebra.branch(slot, tuple(map(self._algebra.constant, kinds)))
 

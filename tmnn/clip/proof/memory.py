@@ -31,6 +31,7 @@ from tmnn.clip.proof.symbolic import PLACEHOLDERS, Items, Placeholder, Vector, b
 from tmnn.diagnostics import quoted
 from tmnn.model.tapes import stack_names
 
+# Float32 holds every whole number up to this one.
 _WHOLE_NUMBERS = 2**24
 
 
@@ -42,9 +43,14 @@ class ModuleUse(NamedTuple):
 
 
 class Chunks:
-    """One stack. `top`, `waiting` and `newest` are the values of its first three parts."""
+    """One stack of a net with memory modules, as functions of its count and its first symbols.
+
+    `top` is the value in the stack's neurons, `waiting` that in the pop neuron, and `newest` the module's top
+    chunk.
+    """
 
     def __init__(self, net: ClipNet, stack: int, cases: Cases) -> None:
+        """Add a pick for the count and for each of the stack's first symbols, and build the three values."""
         assert net.memory
         algebra, tapes = cases.algebra, cases.tapes
         self._stack, self._algebra, self._tapes, self._cases = stack, algebra, tapes, cases
@@ -55,6 +61,7 @@ class Chunks:
         self.count = algebra.new_pick(counts)
         # A pop brings one more symbol into the three parts.
         self.symbols = tapes.spell_out(stack, 3 * size + 1)
+        # Each part's start and end are depths relative to the count. The top part is cut off at depth 0.
         self.top, self.waiting, self.newest = (
             algebra.branch(self.count, tuple(self._value(count + start, count + end) for count in counts))
             for start, end in [(-size, 0), (0, size), (size, 2 * size)]
@@ -68,7 +75,7 @@ class Chunks:
         return algebra.sum(tuple((algebra.shrink**n, algebra.value(pick)) for n, pick in enumerate(picks)))
 
     def when_loaded(self, function: Function) -> Function:
-        """Loading fills the stack's first neuron with a whole chunk."""
+        """The function at the count that loading gives, which fills the stack's neuron with a whole chunk."""
         return self._algebra.after(function, self.count)[self.size - 1]
 
     def act(self, x: Vector, use: ModuleUse) -> ModuleUse:
@@ -78,6 +85,7 @@ class Chunks:
         """
         algebra = self._algebra
         pushed, popped = x.pop(self.push, algebra.zero), x.get(self.pop, algebra.zero)
+        # The module stores where the push neuron is not 0, and gives where the pop neuron is 0.
         stores = algebra.without(algebra.one, algebra.equals(pushed, 0))
         gives = algebra.equals(popped, 0)
         x[self.pop] = algebra.select(gives, (popped, self.newest))
@@ -87,7 +95,11 @@ class Chunks:
     def check(
         self, items: Items, top: Function, x: Vector, use: ModuleUse, now: Function
     ) -> dict[int, NewSlot]:
-        """The hypothesis must hold for a body of these items. Return its slots."""
+        """Require the hypothesis to hold for a body of these items, and return its new slots.
+
+        On the mask `now`, four things are compared with what `_expect` gives: the value `top` of the stack's
+        neurons, the pop neuron, the number of the module's moves, and what it has stored.
+        """
         slots, wanted = self._expected(items)
         found = top, x.get(self.pop, self._algebra.zero), *use
         parts = "the stack", "the waiting chunk of", "the use of the module of", "what is stored for"
@@ -96,7 +108,11 @@ class Chunks:
         return slots
 
     def _expect(self, items: Items) -> tuple[dict[int, NewSlot], tuple[Function, ...]]:
-        """The new slots, and what the stack's neurons, the pop neuron and the module's use must be."""
+        """The new slots, and what the stack's neurons, the pop neuron and the module's use must be.
+
+        `items` are the body after the step. `growth` is how many symbols it has gained: -1, 0 or 1. Any other
+        change raises `UnsettledError`.
+        """
         algebra, tapes, size, growth = self._algebra, self._tapes, self.size, len(items) - PLACEHOLDERS
         old = [Placeholder(body_slot(self._stack), depth) for depth in range(3 * size + PLACEHOLDERS)]
         # The module's part begins at depth 2 or below, and the step must leave that alone.
@@ -108,6 +124,7 @@ class Chunks:
             for pick, item in zip(self.symbols, symbols, strict=False)
         }
         # The chunks keep their bounds, so the count goes round. The module gains or loses one when it does.
+        # For each old count, `gains` has the chunks that the module gains, and `ways` the new count less 1.
         gains, ways = zip(*(divmod(way + growth, size) for way in range(size)), strict=True)
         slots[self.count] = NewSlot(None, self._by_count(ways))
         parts = self.top, self.waiting, self.newest
@@ -117,24 +134,35 @@ class Chunks:
         return slots, (top, waiting, moves, algebra.select(stores, (algebra.zero, newest)))
 
     def _by_count(self, values: Iterable[int]) -> Function:
+        """The function that takes these values for the counts 1, 2, and so on."""
         return self._algebra.branch(self.count, tuple(map(self._algebra.constant, values)))
 
 
 class Rounding:
-    """Once the induction has no gap, each tick of each run is one of those that were noted here."""
+    """Judges whether float32 computes the net exactly, from the ticks of the induction.
+
+    Once the induction has no gap, each tick of each run is one of those that were noted here.
+    """
 
     def __init__(self, net: ClipNet, algebra: Algebra, relevant: set[int]) -> None:
+        """`relevant` are the neurons that the proof computes. `_sources` is a set that keeps its order."""
         self._net, self._algebra, self._relevant = net, algebra, relevant
         self._activations: set[tuple[int, Function]] = set()
         self._sources: dict[Named, None] = {}
         self._denominator = cache(self._find_denominator)
 
     def note_activations(self, x: Vector) -> None:
-        """These must be each neuron's own, since a sum can have fewer binary places than its parts."""
+        """Record each neuron's activation at one tick.
+
+        They must not be pooled, since a sum can have fewer binary places than its parts.
+        """
         self._activations.update(x.items())
 
     def note_sources(self, pooled: Vector) -> None:
-        """What a tick starts from. Pooled neurons have the same weights, so their terms have one sign."""
+        """Record the activations that a tick starts from.
+
+        These may be pooled: pooled neurons have the same weights, so their terms have one sign.
+        """
         self._sources[tuple(pooled.items())] = None
 
     def why_it_may_round(self) -> str | None:
@@ -142,6 +170,7 @@ class Rounding:
         net, names = self._net, self._net.names
         if left_out := set(range(len(names))) - self._relevant:
             return f"the proof leaves out {quoted(names[min(left_out)])}, on which no result depends"
+        # Find a common denominator of each neuron's values, and its greatest value as a source.
         denominators, too_precise = [1] * len(names), set()
         for neuron, function in self._activations:
             denominators[neuron] = lcm(denominators[neuron], self._denominator(function))
@@ -166,6 +195,7 @@ class Rounding:
     def _adds_exactly(self, neuron: int, denominators: list[int], highest: dict[int, Rational]) -> bool:
         """Whether every partial sum of this neuron's inputs fits float32, in any order of adding."""
         row, bias = self._net.rows[neuron], self._net.biases[neuron]
+        # A source's term is a multiple of its weight over its denominator. `denominator` serves them all.
         steps = {(weight, denominators[source]) for source, weight in row.items()}
         denominator = lcm(bias.denominator, *(Fraction(*step).denominator for step in steps))
         if _fits_float32(

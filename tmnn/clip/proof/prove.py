@@ -37,6 +37,7 @@ def why_not_covered(net: ClipNet) -> str | None:
     if net.readout.held and net.encoding.width > 1:
         return "a symbol of several digits is held outside its stack"
     if memory := net.memory:
+        # The set is smaller if a module's neuron occurs twice, or also holds a stack.
         if len(set(memory.neurons).difference(*net.stacks)) < len(memory.neurons):
             return "a memory module shares a neuron with a module or a stack"
         if net.pad or memory.chunk > _LARGEST_CHUNK:
@@ -50,20 +51,25 @@ def why_not_covered(net: ClipNet) -> str | None:
 
 
 def _why_advice_is_not_covered(machine: Automaton[Any], net: ClipNet, wiring: Wiring) -> str | None:
+    """Why the proof cannot handle the net's advice weight, or None if it can or there is no advice."""
     if not machine.advice:
         return None
     if wiring.advice is None:
         return "the file names no advice weight that acts in the first tick alone"
     try:
-        net.read_advice()
+        net.read_advice()  # This is called only to see that the weight decodes.
     except UndecodableError as error:
         return error.summary
     return None
 
 
 def prove_network(machine: Automaton[Any], net: ClipNet, deadline: Deadline, entries: Entries) -> Proof:
-    """See `Provable.prove`, and `Induction` for the `entries`, which are not trusted."""
-    net = with_short_advice(machine, net)[0]
+    """Prove by induction that the net runs the machine, or say why that stays open.
+
+    An open result describes the first gap, and has inputs that may show a real difference. See
+    `Provable.prove`, and `Induction` for the `entries`, which are not trusted.
+    """
+    net, *_ = with_short_advice(machine, net)
     wiring = Wiring(net)
     if lacking := [symbol for symbol in machine.alphabet if symbol not in net.encoding.codes]:
         return Open(f"the net has no code for the symbol {quoted(lacking[0])}", [(lacking[0], 0)])
@@ -89,6 +95,7 @@ def prove_network(machine: Automaton[Any], net: ClipNet, deadline: Deadline, ent
         if not gaps:
             raise
     if not gaps:
+        # Only a net with memory modules is judged for float32. For any other, exactness is None.
         rounding = induction.rounding.why_it_may_round() if induction.rounding else None
         return Proved(
             cases=len(induction.cases),

@@ -32,7 +32,12 @@ _DEPTH_TOLD_APART, _DEPTH_SEEN = 2, 20
 def candidates(
     machine: Automaton[Any], induction: Induction, gaps: Sequence[Gap]
 ) -> Iterator[tuple[str, int]]:
-    """Inputs that may show a gap, each with the steps that it should take."""
+    """Inputs that may show a gap, each with the steps that it should take.
+
+    First come random words, if the net has lines or modules. Then the machine runs on each word of `_words`,
+    and a word is given when it meets a gap's mask in a way not seen before. Last come long runs of one
+    symbol.
+    """
     # The symbols that a user would type come first, and the blank last, unless the stacks hold bits.
     symbols = [*dict.fromkeys([*machine.input_alphabet, *machine.alphabet[machine.bits :][::-1]])]
     # A fault of the lines or the modules depends less on the rules than on a word's length and its blanks.
@@ -40,6 +45,7 @@ def candidates(
     for number in range(_RANDOM_WORDS if induction.has_port else 0):
         yield "".join(chance.choices(symbols, k=chance.randint(1, number + 1))), _LONG_RUN
 
+    # `seen` has each visit so far: a case, whether the tapes met its gap, and the tops of the stacks.
     masks, seen, tried, steps = {gap.case: gap.where for gap in gaps}, set[object](), set[str](), 0
     promising = deque[tuple[str, int]]()
     for word, most_steps in _words(machine, symbols, promising):
@@ -51,6 +57,7 @@ def candidates(
             seen.add(visit)
             steps += 1
         tried.add(word)
+        # The word is queued for editing only if it led to a new visit, and is short.
         promising += [(word, most_steps)] * (len(seen) > known and len(word) < _LONG_RUN)
         if (steps := steps + 1) > _MOST_STEPS:
             break
@@ -82,6 +89,7 @@ def _visits(
     yield cases[0], run
     for _ in range(most_steps):
         rule = run.next_rule()
+        # Go on to the successors in which this rule applies. The dict drops repeats and keeps the order.
         cases = [*{each: None for case in cases for each in case.successors if each.rule is rule}]
         yield from zip(cases, repeat(run))
         if not (cases and run.step()):
@@ -92,13 +100,18 @@ def _slots(induction: Induction, case: Case, run: Execution[Any]) -> dict[int, s
     """The tops of the machine's stacks by slot. Only loading finds a held stack's cell still in its body."""
     slots = {}
     for stack, symbols in enumerate(run.tops(_DEPTH_SEEN)):
+        # `cut` counts as 1 if the top symbol is in the cell, and as 0 if all are in the body.
         cut = stack in induction.held and case.state is not None
         slots[cell_slot(stack)], slots[body_slot(stack)] = symbols[:cut], symbols[cut:]
     return slots
 
 
 def _may_meet(where: Function, slots: Mapping[int, str], alphabet: Sequence[str]) -> bool:
-    """Whether these slots may lie in the mask. Of the slots that memory modules add, nothing is known."""
+    """Whether the mask `where` may be 1 on these contents of the slots.
+
+    It follows the mask's branches, taking a symbol off a slot at each. At a leaf, or at a slot that memory
+    modules add, of which nothing is known, the answer is whether the mask can be 1 at all.
+    """
     if where.slot not in slots:
         return bool(where.high)
     way = alphabet.index(slots[where.slot][:1] or alphabet[0])
@@ -108,11 +121,16 @@ def _may_meet(where: Function, slots: Mapping[int, str], alphabet: Sequence[str]
 
 
 def example(machine: Automaton[Any], induction: Induction, case: Case, where: Function) -> OpenCase:
-    """One way through the mask of a gap."""
+    """A configuration on which a gap's mask is 1, with the case's rule, to show to the user.
+
+    It follows the first child of each branch that can be 1, and collects in `ways` the symbol numbers that
+    this takes off each slot. The number after the alphabet's means an empty slot, and is shown as a blank.
+    """
     ways: dict[int, list[int]] = defaultdict(list)
     while where.children:
         ways[where.slot].append(way := next(way for way, child in enumerate(where.children) if child.high))
         where = where.children[way]
+    # With memory modules a body is a row of picks. One that the mask does not test is shown as a blank.
     for stack, chunks in enumerate(induction.chunks):
         depth = max((depth for depth, pick in enumerate(chunks.symbols, 1) if pick in ways), default=0)
         ways[body_slot(stack)] = [ways.get(pick, [0])[0] for pick in chunks.symbols[:depth]]

@@ -31,7 +31,13 @@ PLACEHOLDERS = 4
 
 
 class SymbolicNet:
+    """Ticks a net whose activations are functions of the slots."""
+
     def __init__(self, wiring: Wiring, algebra: Algebra, observed: set[int]) -> None:
+        """Find the `relevant` neurons, on which the `observed` ones depend, and the `leader` of each.
+
+        A neuron's leader is the first that feeds the same relevant neurons by the same weights.
+        """
         self._wiring, self._algebra = wiring, algebra
         self.relevant = feeding(wiring.weights, observed)
         leaders: dict[tuple[tuple[int, ...], ...], int] = {}
@@ -39,6 +45,7 @@ class SymbolicNet:
         for neuron in sorted(self.relevant):
             fed = tuple(filter(self.relevant.__contains__, column := wiring.columns[neuron]))
             self.leader[neuron] = leaders.setdefault((fed, tuple(map(column.__getitem__, fed))), neuron)
+        # For each set of varying neurons, this caches what they add to each neuron's input.
         self._shares: dict[Named, dict[int, Function]] = {}
         self._activation = cache(self._activate)
 
@@ -64,6 +71,7 @@ class SymbolicNet:
         awake &= self.relevant
         # Each input is a constant, from the bias and the constant neurons, plus a share from those that vary.
         # The ones that vary are mostly the same from one case to the next, so their share is remembered.
+        # `steady` has the constant neurons as numerators over `unit`, so their inputs are over `one`.
         steady, unit, *_ = combine({neuron: f.constant for neuron, f in x.items() if not f.slots}, {}, 1)
         constants, one = wiring.inputs(steady, awake, unit), unit * wiring.scale
         varying = {neuron: function for neuron, function in x.items() if function.slots}
@@ -80,7 +88,10 @@ class SymbolicNet:
         return following
 
     def _activate(self, varying: Function, constant: int, one: int) -> Function:
-        """σ of an input. The `constant` is over `one`, and `Wiring` has multiplied the rest by `scale`."""
+        """σ of a neuron's input, which is `varying / scale + constant / one`.
+
+        `scale` is the common denominator by which `Wiring` has multiplied the weights.
+        """
         algebra, scale = self._algebra, self._wiring.scale
         # These compare the input's bounds with 0 and 1 in integers, which are much quicker than fractions.
         low, high = varying.low, varying.high
@@ -115,9 +126,13 @@ def body_slot(stack: int) -> int:
 
 
 class SymbolicMachine:
+    """Expresses what the machine's rules read and write as functions of the slots."""
+
     def __init__(self, machine: Automaton[Any], encoding: Encoding, algebra: Algebra) -> None:
+        """Add a cell slot and a body slot for each stack. They must be the algebra's first slots."""
         self._machine, self._encoding, self._algebra = machine, encoding, algebra
         stacks = range(2 * machine.tapes)
+        # `heads[stack][n]` is the value of symbol number n alone on that stack.
         self.heads = [[encoding.value(symbol, stack) for symbol in machine.alphabet] for stack in stacks]
         for slot in range(2 * len(stacks)):
             assert algebra.new_string(self.heads[slot // 2]) == slot
@@ -135,7 +150,11 @@ class SymbolicMachine:
         return picks
 
     def stacks_after(self, rule: BaseRule | None, held: frozenset[int]) -> list[Items]:
-        """Each stack, top first, down to a placeholder that stands for itself and all below it."""
+        """The stacks after the rule is applied to placeholders, or as they are if there is no rule.
+
+        Each is listed top first, down to a placeholder that stands for itself and all below it. The stacks in
+        `held` start with a cell above their body.
+        """
         stacks = self._placeholders(held)
         if rule:
             self._machine.apply(rule, stacks)
@@ -146,16 +165,22 @@ class SymbolicMachine:
         return self._algebra.select(self.index_of(item), values)
 
     def is_symbol(self, item: Item, symbol: str) -> Function:
+        """The mask of where the item is this symbol."""
         return self._algebra.equals(self.index_of(item), self._machine.alphabet.index(symbol))
 
     def head_of(self, item: Item, stack: int) -> Function:
         """The value of this one symbol, encoded as this stack is."""
+        # A pick of this same stack already has that value. Any other item is looked up by its symbol.
         if isinstance(item, Placeholder) and item in self._picks and item.slot == body_slot(stack):
             return self._algebra.value(self._picks[item])
         return self.by_symbol(item, tuple(map(self._algebra.constant, self.heads[stack])))
 
     def way_of(self, items: Items) -> Function:
-        """Which way a string of these items takes. Unlike `index_of`, this tells empty from blank."""
+        """The way that a string of these items takes: its top symbol's number, or the next number if empty.
+
+        Unlike `index_of`, this tells empty from blank. A single item is a placeholder for the rest of a slot,
+        which may be empty. Of several items, the first is a symbol.
+        """
         algebra = self._algebra
         ways = tuple(map(algebra.constant, range(len(self._indices) + 1)))
         if len(items) != 1:
@@ -164,6 +189,7 @@ class SymbolicMachine:
         return self._below(items[0], algebra.branch(items[0].slot, ways), ways[-1])
 
     def _placeholders(self, held: frozenset[int]) -> list[list[Any]]:
+        """Each stack before a step, bottom first: its body's placeholders, then its cell if it is `held`."""
         return [
             [Placeholder(body_slot(stack), depth) for depth in reversed(range(PLACEHOLDERS))]
             + [Placeholder(cell_slot(stack), 0)] * (stack in held)
@@ -172,6 +198,7 @@ class SymbolicMachine:
 
     def _choice(self, state: str, held: frozenset[int]) -> Function:
         """Which of the state's rules applies, counting from 1, or 0 if none does."""
+        # `columns` has the placeholder for each symbol that a rule reads, in the order of its `reads`.
         columns: list[Any] = [stack[-1] for stack in self._machine.scanned(self._placeholders(held))]
         rules, symbols = self._machine.rules_by_state[state], self._machine.alphabet
 
@@ -186,7 +213,11 @@ class SymbolicMachine:
         return among(tuple(range(len(rules))), 0)
 
     def _index_of(self, item: Item) -> Function:
-        """The item's position in the alphabet, as a function of the slots."""
+        """The item's position in the alphabet, as a function of the slots.
+
+        A fixed symbol gives a constant, and a pick one branch. For a place in a string, the symbols above it
+        are passed over, and a string that ends too soon reads as a blank.
+        """
         if isinstance(item, str):
             return self._indices[item]
         if self._algebra.slots[slot := self._picks.get(item, item.slot)].kind == "pick":
@@ -196,7 +227,10 @@ class SymbolicMachine:
         return self._below(item, top, blank)
 
     def _value_of(self, items: Items, stack: int) -> Function:
-        """The value of a stack of these items, encoded as this stack is."""
+        """The value of a stack of these items, encoded as this stack is.
+
+        The items are listed top first, and the last is a placeholder for itself and all below it.
+        """
         algebra, above = self._algebra, list(items)
         if not items:
             return algebra.zero
@@ -212,8 +246,12 @@ class SymbolicMachine:
         return value
 
     def _below(self, place: Placeholder, function: Function, if_ended: Function) -> Function:
-        """Apply the function to a slot from this place down, or give `if_ended` if the slot is too short."""
+        """Apply the function to a slot from this place down, or give `if_ended` if the slot is too short.
+
+        It is wrapped in one branch for each symbol above the place, since each branch takes a symbol off.
+        """
         for _ in range(place.depth):
+            # The first way is the blank's, which on stacks of bits means that the slot is empty.
             under_blank = if_ended if self._encoding.is_bits else function
             ways = under_blank, *[function] * (len(self._indices) - 1), if_ended
             function = self._algebra.branch(place.slot, ways)
@@ -229,6 +267,7 @@ class SymbolicMachine:
         if one.children or other.children:
             slot, ways = self._algebra.split([one, other])
             return self._algebra.branch(slot, tuple([self.mismatch(a, b, stack) for a, b in ways]))
+        # Two different leaves count as a mismatch, unless they are constants that encode the same tape.
         constants = not (one.slots or other.slots)
         same = stack is not None and constants and self._same_tape(one.constant, other.constant, stack)
         return self._algebra.zero if same else self._algebra.one
