@@ -189,7 +189,10 @@ def _wrong_output(run: Run, steps: int, expected: Snapshot) -> str | None:
 
 
 def _guesses_to_test(direct: Direct, stacks: Stacks) -> str:
-    """An accepting path if one is near, and otherwise a random one. The same input always gets the same."""
+    """A string of guesses, each a symbol that picks one of a nondeterministic machine's rules.
+
+    They spell an accepting path if one is near, and otherwise a random one that depends only on the input.
+    """
     finding = search(direct.controls, direct.numbering, stacks, _STEPS_SEARCHING, only_quick=True)
     if finding.verdict == "accept":
         return finding.path or ""

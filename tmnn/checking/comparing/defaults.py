@@ -61,7 +61,11 @@ def decides(machine: Automaton[Any]) -> bool:
 
 
 def readings(reference: Automaton[Any], other: Automaton[Any] | None, tests: Sequence[Example]) -> list[By]:
-    """What the exercise may be about. There are two answers if the files leave it open."""
+    """The values of `--by` that the exercise may mean. There are two if the files leave it open.
+
+    "output" compares whole tapes, and "jflap-output" only what lies from the head to the next blank.
+    """
+    # Only a finite or pushdown automaton, a transducer, an expression or a grammar has an `original`.
     if reference.original:
         return ["output" if is_transducer(reference) else "verdict"]
     expects_verdicts = decides(reference) and any(test.verdict for test in tests)

@@ -64,24 +64,26 @@ def to_machine(table: Table, net: Model) -> Machine | Pda:
 def _rules(table: Table, name: str, alphabet: frozenset[str]) -> list[PdaRule]:
     """One state's rules. The narrowest come first, so that a wide one can say `*` for all that they leave."""
     # Pieces that do the same are grouped. One that halts or faults has no next state, and gives no rule.
+    # Pieces of different rule neurons stay apart, so that an unedited net gives back its author's rules.
     alike: dict[Hashable, list[Piece]] = defaultdict(list)
     for each in table.states[name].pieces:
         if isinstance(each.next, str):
             alike[each.rewrites, each.next, each.rule_neurons].append(each)
     groups = [(list(map(table.box, pieces)), pieces[0]) for pieces in alike.values()]
     taken: list[Box] = []
-    written = []
+    boxes_and_rules = []
     for boxes, example in sorted(groups, key=lambda group: _size(_hull(group[0]))):
         for box in _fewest_boxes(boxes, taken, alphabet):
             taken.append(box)
             reads = tuple(ANY if symbols == alphabet else Read(symbols) for symbols in box)
             effects = effects_of(example, box, table)
-            written.append((box, PdaRule(state=name, reads=reads, effects=effects, next=str(example.next))))
+            rule = PdaRule(state=name, reads=reads, effects=effects, next=str(example.next))
+            boxes_and_rules.append((box, rule))
     # Rules that overlap no earlier one can stand in the order of their symbols, with the blank last.
     blank, overlapping = table.numbering.symbols[BLANK], list(map(bool, earlier_overlaps(taken)))
-    disjoint = [pair for pair, overlaps in zip(written, overlapping, strict=True) if not overlaps]
+    disjoint = [pair for pair, overlaps in zip(boxes_and_rules, overlapping, strict=True) if not overlaps]
     disjoint.sort(key=lambda pair: [min((s == blank, s) for s in column) for column in pair[0]])
-    return [rule for _, rule in (*disjoint, *compress(written, overlapping))]
+    return [rule for _, rule in (*disjoint, *compress(boxes_and_rules, overlapping))]
 
 
 def _hull(boxes: Sequence[Box]) -> Box:

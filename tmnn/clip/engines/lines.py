@@ -59,22 +59,23 @@ def after_input(
         if not fits or net.halt_among(sample) or net.begins_step(sample):
             return None
 
-    def holding(last: str, read: Rational, place: Rational, one: int = 1) -> ByNeuron:
-        """The guess for a word that ends in `last`. The values are counted in parts of `one`."""
-        # A sample that is neither 1 nor `read` is taken to be a multiple of `place`.
-        known = {1: one, sample_read: read}
+    def guessed(last: str, read: Rational, place: Rational, denominator: int = 1) -> ByNeuron:
+        """The guessed activations after a word that ends in `last`, as numerators over `denominator`."""
+        # A neuron's sampled value tells its role: 1 is a constant, and `sample_read` means that it holds
+        # `read`. Any other is taken to be a multiple of `place`.
+        known = {1: denominator, sample_read: read}
         values = ((n, known.get(value, value / sample_place * place)) for n, value in samples[last].items())
         return {neuron: value for neuron, value in values if value}
 
     # By induction the guess holds at every tick, if it survives each two neighbours in the word.
     for last, following in set(pairwise(word[2:])):
         head = encoding.value(last, _RIGHT)
-        found = _affine_tick(wiring, [holding(last, *corner) for corner in _CORNERS], carried[following])
-        if found != [holding(following, read + head * place, shrink * place) for read, place in _CORNERS]:
+        found = _affine_tick(wiring, [guessed(last, *corner) for corner in _CORNERS], carried[following])
+        if found != [guessed(following, read + head * place, shrink * place) for read, place in _CORNERS]:
             return None
     # `read` is a numerator over `one`. Over that denominator, the numerator of `place` is 1.
     (read,), one = numerators([encoding.digits(word[:-1], _RIGHT)], encoding.base)
-    x = combine(holding(word[-1], read, 1, one), {}, 1)
+    x = combine(guessed(word[-1], read, 1, one), {}, 1)
     return x._replace(denominator=x.denominator * one)
 
 

@@ -139,7 +139,8 @@ class Algebra:
 
     def _branch(self, slot: int, children: tuple[Function, ...]) -> Function:
         """A function that is one of the children, chosen by what the slot holds."""
-        # Nothing lies below a pick or an empty string. Guesses are made here too, so that is not assumed.
+        # Nothing lies below a pick or an empty string. The untrusted search for invariants builds functions
+        # here too, so that is asserted and not assumed.
         ended = children[-1:] if self.slots[slot].kind == "string" else children
         assert len(children) == self.ways(slot)
         # The children in `ended` must therefore not depend on the slot.

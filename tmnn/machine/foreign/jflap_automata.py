@@ -187,7 +187,10 @@ class AutomatonReader:
         self._file.fault(element, f"{quoted(BLANK)} cannot be a symbol here", "it marks the end of the input")
 
     def _as_drawn(self, original: Original) -> Original:
-        """The automaton with a Moore machine's outputs in its states."""
+        """The automaton as its diagram shows it: a Moore machine's outputs stand in its states.
+
+        Only the states that the file marks final are drawn so, though the reader may have let others accept.
+        """
         states = dict(original.states)
         for id_, node in self._nodes.items():
             output = f" / {self._outputs.get((id_, '')) or 'λ'}" if self._kind == "moore" else ""
