@@ -87,7 +87,11 @@ def lockstep_for(machine: Machine | Pda, model: Model) -> Lockstep:
 
 
 def check_model(lockstep: Lockstep, model: Model, trials: Trials, symbols: Sequence[str]) -> Report:
-    """Test the model on words of these symbols, and then prove it. A `Provable` lockstep does the proving."""
+    """Test the model on words of these symbols, and then prove it. A `Provable` lockstep does the proving.
+
+    If the proof stays `Open`, the inputs that it suggests are run, and then long words. Unless one of those
+    shows a difference, the result is `undecided`.
+    """
     if trials.word is not None and not trials.matches(trials.word):
         raise TmnnError(f"the input {quoted(trials.word)} does not match --only")
     tester = _Tester(lockstep, trials, symbols, model)
@@ -186,7 +190,11 @@ class _Tester:
                 return
 
     def _short_inputs(self) -> Iterator[tuple[str, int]]:
-        """The short words come first, so that a difference among them is a shortest one."""
+        """All short words, the model's suspects, the machine's own words, and random ones, with their steps.
+
+        The short words come first, so that a difference among them is a shortest one. The defaults are
+        divided by the cost of one of the model's steps.
+        """
         symbols, own, cost = self._symbols, self._own_words, self._step_cost
         if self._longest is None:
             self._longest = _default_length(len(symbols), _DEFAULT_INPUTS // cost)

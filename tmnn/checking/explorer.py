@@ -16,7 +16,7 @@ Work is counted in steps and not timed, so that the same machine always gets the
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, groupby, product
+from itertools import chain, combinations, groupby, product
 from random import Random
 from typing import Any, NamedTuple, TypeVar
 
@@ -211,15 +211,24 @@ def pattern_of(word: str) -> list[Symbols]:
 
 
 def neighbours(word: str, symbols: Symbols) -> Iterator[Pattern]:
-    """The words one edit away: with any symbol inserted, or in place of a cell, or with a cell removed.
-
-    A word that has fired a new rule has probably come near another. So a rule behind a chain of 14 letters
-    is reached a letter at a time.
-    """
+    """The words one edit away: with any symbol inserted, or in place of a cell, or with a cell removed."""
     cells, unknown = pattern_of(word), [symbols] if symbols else []
     for at in reversed(range(len(word) + 1)):
         before, after = cells[:at], cells[at:]
         yield from (before + unknown + after, before + unknown + after[1:], before + after[1:])
+
+
+def edits_of(promising: list[str], symbols: Symbols) -> Iterator[Pattern]:
+    """The neighbours of each word that has fired a new rule. The caller adds to that list as they are tried.
+
+    Such a word has probably come near another rule. The newest comes first, so a rule behind a chain of 14
+    letters is reached a letter at a time.
+    """
+    done = set()
+    while promising:
+        if (word := promising.pop()) not in done:
+            done.add(word)
+            yield from neighbours(word, symbols)
 
 
 def rule_words(
@@ -233,6 +242,7 @@ def rule_words(
     explorer, anything = Explorer(machine), frozenset(symbols)
     # The words that fired a new rule, and whose neighbours are still to be tried.
     promising: list[str] = []
+    # These count the rules not fired yet, the entries of `explorer.fired` dealt with, and the work allowed.
     unfired, reported, give_up_at = len(machine.rules), 0, _WORK_ON_SHORT_WORDS
 
     def follow(patterns: Iterable[Pattern]) -> Iterator[tuple[BaseRule, str, int]]:
@@ -254,13 +264,8 @@ def rule_words(
                 if not unfired or explorer.work > min(give_up_at, _MOST_WORK):
                     return
 
-    def near_promising() -> Iterator[Pattern]:
-        """The newest word comes first, so that a chain is followed to its end."""
-        while promising:
-            yield from neighbours(promising.pop(), anything)
-
     yield from follow([anything] * length for length in range(_LONGEST_SHORT_WORD + 1 if symbols else 1))
-    for patterns in (map(pattern_of, seeds), near_promising()):
+    for patterns in (map(pattern_of, seeds), edits_of(promising, anything)):
         give_up_at = explorer.work + _WORK_AFTER_A_NEW_RULE
         yield from follow(patterns if unfired else ())
 
@@ -308,6 +313,5 @@ def _shortenings(word: str) -> Iterator[str]:
     for size in sizes:
         yield from (word[:start] + word[start + size :] for start in range(0, len(word), size))
     yield stretched(word, -1)
-    for first in range(len(word)):
-        for second in range(first + 1, len(word)):
-            yield word[:first] + word[first + 1 : second] + word[second + 1 :]
+    for first, second in combinations(range(len(word)), 2):
+        yield word[:first] + word[first + 1 : second] + word[second + 1 :]

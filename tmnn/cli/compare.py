@@ -15,8 +15,8 @@ import click
 from tmnn.api.comparing import compare, exercise_for, reading_warnings
 from tmnn.api.running import trace
 from tmnn.api.targets import Build, Subject
+from tmnn.checking.comparing.defaults import INCLUDED
 from tmnn.checking.comparing.judging import By, Comparison
-from tmnn.checking.comparing.kinds import INCLUDED
 from tmnn.cli import arguments, opening
 from tmnn.cli.batch import MACHINE_ENDINGS, each_row, machine_files, path_width, reported
 from tmnn.cli.outputs import check_folder, check_output

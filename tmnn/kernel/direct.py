@@ -100,10 +100,9 @@ class DirectRun(Execution[Any]):
             walk, pause = self._walk(), Pause.TO_REPORT
             while pause is Pause.TO_REPORT:
                 # The walk would go on into inner states, so the last step is left to the step function.
-                left = step - self.steps - 1
-                _, took, pause = walk.advance(
-                    self.automaton.lowering.rules_for(left, limits.TAPE_CELLS.most), left
-                )
+                steps_left = step - self.steps - 1
+                most_rules = self.automaton.lowering.rules_for(steps_left, limits.TAPE_CELLS.most)
+                _, took, pause = walk.advance(most_rules, steps_left)
                 self.steps += took
                 if self._progress:
                     self._progress(self.steps, None)

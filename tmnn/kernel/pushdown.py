@@ -115,7 +115,11 @@ class Chart:
         return SearchResult(Stop.ACCEPT, steps - 1, entries, guesses)
 
     def _close(self, column: "_Column", *, at_end: bool) -> bool:
-        """Add all that the column's entries lead to without reading on. False if the memory is full."""
+        """Add all that the column's entries lead to without reading on. False if the memory is full.
+
+        An entry is a head in a frame, with the cheapest path to it. A head is a set of controls, the input
+        `ahead` and the `top` of the stack. It needs `depth` symbols of each to take a step.
+        """
         depth, before, most_bytes = self._depth, self._entries, limits.SEARCH_BYTES.most
         while column.queue:
             path, _, head, frame = heappop(column.queue)

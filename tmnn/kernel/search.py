@@ -159,7 +159,11 @@ class _Search:
     def _expand(
         self, level: int, entries: dict[Contents, int], last: int
     ) -> dict[PathEnd, list[Contents]] | None:
-        """Note where each entry leads, and return those that end here, or None if the memory is full."""
+        """Note where each entry leads, and return those that end here, or None if the memory is full.
+
+        An entry is the stacks' contents with a set of controls over them, as bits. Each successor that has a
+        control not yet seen there is stored as an arrival. Forced pops skip levels, but not past the `last`.
+        """
         automaton, seen = self._automaton, self._seen
         ends: dict[PathEnd, list[Contents]] = defaultdict(list)
         each_arrival = _BYTES_FOR_AN_ARRIVAL + 8 * len(self._start or ()) + len(automaton.controls) // 2
@@ -193,7 +197,8 @@ class _Search:
     def _take_forced_pops(self, contents: Contents, only: int, most: int) -> tuple[int, Contents, int]:
         """Take up to so many steps that only pop and have no choice. Give how many, and where they lead.
 
-        `only` is a set of one control.
+        `only` is a set of one control. `_forced` caches each step, by the control and then by each watched
+        stack's top, as the stacks to pop and the next control. It has None where the step is not forced.
         """
         cells, watched, tops, below = list(contents), self._automaton.watched, self._tops, self._below
         known, length, control = self._forced, 0, only.bit_length() - 1

@@ -68,7 +68,11 @@ class Walk:
         return self._table.node_states[self._node].state
 
     def advance(self, ticks: int, steps: int) -> tuple[int, int, Pause]:
-        """Take transitions within both budgets. Return their ticks and steps, and why it paused."""
+        """Take transitions within both budgets. Return their ticks and steps, and why it paused.
+
+        The kernel is called again and again, each time for a limited amount of *work*, counted in edges.
+        `took` and `begun` are the ticks and the steps so far.
+        """
         took = begun = 0
         # The work that may still be done before the caller gets its chance to report progress.
         until_pause = self._most_work

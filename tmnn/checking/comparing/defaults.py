@@ -1,23 +1,61 @@
-"""What to compare, and on which symbols, where the user does not say.
+"""What kind of machine each side is, and so what to compare, and on which symbols, where the user is silent.
 
-The files often leave this open. A Turing machine that ends in an accept state may decide a language or
+The files often leave that open. A Turing machine that ends in an accept state may decide a language or
 compute a function, and a symbol that it writes may be part of its inputs or only a mark for its own use.
 So these functions give every plausible choice, and a result stands only if it holds for all of them.
 """
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import chain, count, islice, product
+from itertools import islice
 from string import ascii_lowercase
 from typing import Any
 
 from tmnn.checking.comparing.judging import By
-from tmnn.machine.automaton import Automaton, Example, Execution
+from tmnn.checking.explorer import short_words
+from tmnn.machine.automaton import Automaton, Example, Execution, Kind
 from tmnn.machine.cases import Read
+from tmnn.machine.foreign.one_way import deterministic_if_possible
 from tmnn.machine.pda import Pda
+from tmnn.machine.turing import Machine
 from tmnn.model.tapes import load_stacks
 
 _WORDS_SAMPLED, _STEPS_SAMPLED = 300, 200
+
+# The kinds that each kind includes. An NFA is no DPDA, although some DPDA has its language.
+INCLUDED = {
+    "dfa": {"dfa"},
+    "nfa": {"dfa", "nfa"},
+    "dpda": {"dfa", "dpda"},
+    "pda": {"dfa", "nfa", "dpda", "pda"},
+    "tm": {"dfa", "nfa", "dpda", "pda", "tm"},
+}
+
+
+def kind_of(machine: Machine | Pda | None) -> Kind:
+    """What its file says that it is, or else the weakest kind that has rules like these."""
+    if machine is None:
+        return Kind("tm", "its rules cannot be read from its weights")
+    if machine.kind:
+        return machine.kind
+    if (stacks := own_stacks(machine)) is None:
+        return Kind("tm", "it writes on a tape, moves back on it, or has several")
+    if len(stacks) > 1:
+        return Kind("tm", f"it has {len(stacks)} stacks beside its input")
+    if machine.nondeterministic and deterministic_if_possible(machine).nondeterministic:
+        if stacks:
+            return Kind("pda", "it has a stack and a choice of rules")
+        return Kind("nfa", "it has a choice of rules")
+    return Kind("dpda", "it has a stack") if stacks else Kind("dfa")
+
+
+def own_stacks(machine: Machine | Pda) -> set[int] | None:
+    """The stacks that it looks at beside its input, or None unless it reads that once, from left to right."""
+    if isinstance(machine, Machine):
+        # A last move to the left is harmless, since nothing is read after it.
+        looks_back = any("L" in rule.moves and machine.rules_by_state[rule.next] for rule in machine.rules)
+        return None if looks_back or machine.tapes > 1 or written(machine) else set()
+    return machine.own_stacks
 
 
 def is_transducer(machine: Automaton[Any] | None) -> bool:
@@ -123,10 +161,8 @@ def input_symbols(
     if is_open or (is_about_words and reads_unnamed(other)):
         # Inputs may have symbols that neither machine names. One symbol stands for those.
         possible = possible | set(offered) - {reference.blank}
-        unnamed = (
-            each for each in ascii_lowercase + "#§" if each not in {*reference.alphabet, *theirs, *possible}
-        )
-        possible = possible.union(islice(unnamed, 1))
+        taken = {*reference.alphabet, *theirs, *possible}
+        possible |= set([each for each in ascii_lowercase + "#§" if each not in taken][:1])
     return sure, possible - sure
 
 
@@ -149,10 +185,9 @@ def _met_in_the_start_state(machine: Automaton[Any], symbols: Sequence[str]) -> 
     """What comes under the head in the start state, on short inputs made of these symbols."""
     if machine.nondeterministic:
         return set(machine.alphabet)
-    words = chain.from_iterable(product(symbols, repeat=length) for length in (count() if symbols else [0]))
     met = set()
-    for word in islice(words, _WORDS_SAMPLED):
-        run = Execution(machine, load_stacks({1: "".join(word)}, 0, machine.tapes, machine.alphabet))
+    for word in islice(short_words(symbols, _WORDS_SAMPLED), _WORDS_SAMPLED):
+        run = Execution(machine, load_stacks({1: word}, 0, machine.tapes, machine.alphabet))
         while run.steps < _STEPS_SAMPLED and run.step():
             if run.state == machine.start:
                 # The head's cell is the top of stack 1.

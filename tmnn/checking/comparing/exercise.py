@@ -14,7 +14,6 @@ from typing import get_args
 
 from tmnn.checking.comparing import defaults
 from tmnn.checking.comparing.judging import By, Comparison, Disagreement, Judge
-from tmnn.checking.comparing.kinds import INCLUDED, kind_of
 from tmnn.checking.comparing.proofs import FiniteLanguage, compare_finite, match_step_for_step
 from tmnn.checking.comparing.search import CutOffError, InputSearch, Side, Trial
 from tmnn.checking.comparing.words import WordSearch
@@ -53,8 +52,9 @@ class Exercise:
             raise TmnnError("a Mealy or Moore machine has no head to begin its output", "use --by output")
         if self.by in ("output", "jflap-output") and defaults.has_only_verdicts(self.reference):
             raise TmnnError("the reference accepts or rejects, and has no output", "leave out --by")
-        if self.kind not in (None, *INCLUDED):
-            raise TmnnError(f"{quoted(str(self.kind))} is no kind of machine", f"use {one_of([*INCLUDED])}")
+        if self.kind not in (None, *defaults.INCLUDED):
+            hint = f"use {one_of([*defaults.INCLUDED])}"
+            raise TmnnError(f"{quoted(str(self.kind))} is no kind of machine", hint)
         if self.max_length is not None and self.max_length < 0:
             raise TmnnError("the longest input cannot have a negative length")
         # A wildcard may read what the options name. A pushdown automaton's is mostly an empty move, though.
@@ -64,9 +64,8 @@ class Exercise:
         only = self._only.input_alphabet if self._only and not self._only.has_wildcard else ()
         for option, symbols in (("--alphabet", self.alphabet), ("--only", only)):
             if named and symbols and set(named).isdisjoint(symbols):
-                raise TmnnError(
-                    f"{option} has no symbol that the reference reads", f"it reads {listed(named)}"
-                )
+                hint = f"it reads {listed(named)}"
+                raise TmnnError(f"{option} has no symbol that the reference reads", hint)
 
     @property
     def _all_tests(self) -> list[Example]:
@@ -95,9 +94,10 @@ class Exercise:
     def compare(self, ours: Side, theirs: Side) -> Comparison:
         """Compare the other machine with the reference, and give it a score.
 
-        First the input symbols, and what must be the same, are settled. A machine of a kind that is not
-        allowed differs at once. Otherwise there is a comparison for each reading, and their results are
-        joined.
+        First the symbols are settled: those `sure` to be input, and those that may only be a machine's own
+        `marks`. So are the readings, which are the values of `--by` that the exercise may mean. A machine of
+        a kind that is not allowed differs at once. Otherwise there is a comparison for each reading, and
+        their results are joined.
         """
         only, tests = self._only, self._all_tests
         if self.alphabet is None:
@@ -111,8 +111,8 @@ class Exercise:
             marks = marks - sure if only.has_wildcard else set()
         by = "verdict" if self.by == "both" and defaults.has_only_verdicts(self.reference) else self.by
         first, *others = [by] if by else defaults.readings(self.reference, theirs.machine, tests)
-        kind, why, is_automaton = kind_of(theirs.machine)
-        if self.kind and not (is_automaton and kind in INCLUDED[self.kind]):
+        kind, why, is_automaton = defaults.kind_of(theirs.machine)
+        if self.kind and not (is_automaton and kind in defaults.INCLUDED[self.kind]):
             reason = f"it is no {self.kind.upper()}: {why}"
             return Comparison("differs", first, tuple(sorted(sure)), reason=reason, kind=kind, score=0.0)
         report = self._with_and_without_marks(ours, theirs, first, sure, marks)
@@ -135,12 +135,7 @@ class Exercise:
         """Whether nothing says what the exercise is, and the reference writes only on further tapes."""
         reference = self.reference
         tests_expect_answers = any(test.verdict or test.output is not None for test in self._all_tests)
-        if (
-            self.by
-            or tests_expect_answers
-            or not isinstance(reference, Machine)
-            or defaults.written(reference)
-        ):
+        if self.by or tests_expect_answers or isinstance(reference, Pda) or defaults.written(reference):
             return False
         # A machine with the very same rules writes the same on every tape, so it is right whichever counts.
         is_copy = theirs.machine and theirs.machine.rules == reference.rules
@@ -177,9 +172,8 @@ class Exercise:
         if trial.cut_off:
             return replace(report, result="undecided", suspect=trial.cut_off, reason=_remedy(trial.cut_off))
         if self.only is not None and not (trial.verdicts or trial.uncompared):
-            raise TmnnError(
-                "no input that was tried matches --only", "check it and --alphabet, or give --tests"
-            )
+            hint = "check it and --alphabet, or give --tests"
+            raise TmnnError("no input that was tried matches --only", hint)
         if not trial.verdicts:
             hint = "raise --max-steps, or give --tests"
             raise TmnnError("the reference stopped on none of the inputs tried", hint)
@@ -201,7 +195,12 @@ class Exercise:
         return Trial((ours, theirs), judge, inputs, self.max_steps, only)
 
     def _prove_or_search(self, trial: Trial, report: Comparison) -> Comparison:
-        """Run the tests, try the proofs, and then search. `report` is what to give if nothing is found."""
+        """Run the tests, try the proofs, and then search. `report` is what to give if nothing is found.
+
+        The `suspects` are tried first: the reference's examples, and inputs that a failed proof points to.
+        Then `WordSearch` goes through words by length, which suits pushdown automata, and `InputSearch`
+        follows the machines' rules, which suits the rest.
+        """
         search = InputSearch(trial, report.alphabet, self.max_length)
         for test in sorted(self.tests, key=lambda test: len(test.input)):
             if found := trial.difference_on(test.input, test):
@@ -273,14 +272,11 @@ def _common_result(first: Comparison, second: Comparison) -> Comparison:
     if first.passed and second.passed:
         weaker = second if first.result == "equivalent" else first
         return replace(weaker, by="both" if first.by == "verdict" else first.by)
-    differing = next((report for report in (first, second) if report.counterexample), None)
-    if differing is None:
+    differing, other = (first, second) if first.counterexample else (second, first)
+    if not (found := differing.counterexample):
         return second if first.passed else first
-    other = second if differing is first else first
     reason = f"that counts with --by {differing.by}, but not with --by {other.by}"
-    return replace(
-        differing, result="undecided", counterexample=None, suspect=differing.counterexample, reason=reason
-    )
+    return replace(differing, result="undecided", counterexample=None, suspect=found, reason=reason)
 
 
 def _remedy(cut_off: Disagreement) -> str:

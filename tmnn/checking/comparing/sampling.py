@@ -67,8 +67,9 @@ class Sampler:
         self._spans.clear()
         for _ in range(_MOST_MOVES):
             room = longest - len(word)
-            # A move fits if what it reads, m[0], and what is needed from its control and its stack, both do.
-            moves = [m for m in moves if len(m[0]) + self._distance(m[1], m[2] + below) <= room]
+            # A move fits if there is room for what it reads and for what must still be read after it.
+            needs = [len(read) + self._distance(control, pile + below) for read, control, pile in moves]
+            moves = [move for move, need in zip(moves, needs, strict=True) if need <= room]
             if not moves or len(below) > _DEEPEST:
                 return None
             weights = [
@@ -95,7 +96,11 @@ class Sampler:
                     yield word[:before], word[before:start], word[start:end], word[end:after], word[after:]
 
     def _moves_from(self, control: Control, top: str) -> Iterator[Move]:
-        """The moves of the rules that apply. Once it has accepted, it uses up its input and its stack."""
+        """The moves of the rules that apply to a state, the input symbol `ahead` and the stack's `top`.
+
+        A move that reads a symbol is given once for each symbol that may come next. The state None means that
+        the automaton has accepted, and then the moves only use up the input and the stack.
+        """
         (state, ahead), pda = control, self._pda
         if state is None:
             yield from [(ahead, (None, each), top) for each in self._ahead] if ahead else [("", control, "")]

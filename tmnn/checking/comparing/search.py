@@ -19,16 +19,7 @@ from typing import NamedTuple
 from tmnn.checking.comparing.defaults import is_transducer
 from tmnn.checking.comparing.judging import Disagreement, Judge, has_stopped, is_out_of_room
 from tmnn.checking.comparing.proofs import FiniteLanguage
-from tmnn.checking.explorer import (
-    Explorer,
-    Pattern,
-    SymbolicEnd,
-    Symbols,
-    neighbours,
-    pattern_of,
-    shrink,
-    stretched,
-)
+from tmnn.checking.explorer import Explorer, Pattern, SymbolicEnd, edits_of, pattern_of, shrink, stretched
 from tmnn.machine.automaton import Example
 from tmnn.machine.pda import Pda
 from tmnn.machine.translations import to_pda
@@ -117,6 +108,13 @@ class Trial:
         """After this much more work, trying a pattern raises `OutOfWorkError`."""
         self._work_limit = self._spent() + work
 
+    def first_within(self, work: float, outcomes: Iterable[Disagreement | None]) -> Disagreement | None:
+        """The first difference that so much work finds. The `outcomes` must be worked out lazily."""
+        self.allow(work)
+        with suppress(OutOfWorkError):
+            return next(filter(None, outcomes), None)
+        return None
+
     def has_work_left(self) -> bool:
         return self._spent() <= self._work_limit
 
@@ -175,7 +173,8 @@ class Trial:
         else:
             self.uncompared += 1
         runs = Disagreement(word, expected, found := self.result(1, word))
-        # Where neither side stops within the default, there is nothing to compare, and the note says so.
+        # A run lacks steps if the default limit ended it while the other side stopped. Where neither stops,
+        # there is nothing to compare, and the input is only counted as `uncompared`.
         lacks_steps = not self._has_own_limit and any(
             one.verdict is Stop.LIMIT and not one.cycles and has_stopped(other)
             for one, other in ((expected, found), (found, expected))
@@ -194,11 +193,10 @@ class Trial:
         word = self.judge.as_theirs(word) if side else word
         for limit in sorted({min(_FIRST_STEPS, self._max_steps), self._max_steps}):
             result = self._runs[side](word, limit)
-            steps, slow = result.steps or 0, (result.ticks or 0) + (result.configurations or 0)
-            self._work += (
-                _WORK_FOR_A_RUN + min(steps, _STEPS_BEFORE_THE_KERNEL) + steps // _KERNEL_STEPS_FOR_ONE
-            )
-            self._work += _WORK_FOR_A_TICK * slow
+            # The first steps are taken in Python. A net's ticks and a search's configurations cost more.
+            steps, slow_steps = result.steps or 0, (result.ticks or 0) + (result.configurations or 0)
+            work_on_steps = min(steps, _STEPS_BEFORE_THE_KERNEL) + steps // _KERNEL_STEPS_FOR_ONE
+            self._work += _WORK_FOR_A_RUN + work_on_steps + _WORK_FOR_A_TICK * slow_steps
             if result.verdict is not Stop.LIMIT or result.cycles or result.error:
                 break
         # What a Mealy or Moore machine leaves when it gets stuck is partly its input, and no output.
@@ -233,7 +231,7 @@ class Trial:
             return explorer.paths(pattern, steps, random)
 
         # The other side spells the blank its own way, so the pattern is translated, and its paths back.
-        def as_ours(cell: Symbols, narrowed: Symbols) -> Symbols:
+        def as_ours(cell: frozenset[str], narrowed: frozenset[str]) -> frozenset[str]:
             return frozenset(symbol for symbol in cell if spell(symbol) in narrowed)
 
         paths = explorer.paths([frozenset(map(spell, cell)) for cell in pattern], steps, random)
@@ -262,7 +260,8 @@ class Trial:
         """Inputs of a path on which its two final tapes give different outputs.
 
         A tape may hold cells of the input that are still sets of symbols. Where the tapes first differ, such
-        a cell is given each of its symbols in turn, and they are compared again.
+        a cell is given each of its symbols in turn, and they are compared again. On the tapes, `ours` and
+        `theirs`, a string is a symbol, and an integer is the index of an input's cell in `cells`.
         """
         self.spend(_WORK_FOR_A_PATH)
         outputs = self._output(cells, ours), self._output(cells, theirs)
@@ -332,12 +331,7 @@ class InputSearch:
         self, work: float, patterns: Iterable[Pattern], random: Random | None = None
     ) -> Disagreement | None:
         """The first difference in these patterns that so much work finds."""
-        self._trial.allow(work)
-        with suppress(OutOfWorkError):
-            for pattern in patterns:
-                if found := self._trial.difference_in(pattern, random):
-                    return found
-        return None
+        return self._trial.first_within(work, (self._trial.difference_in(each, random) for each in patterns))
 
     def _all(self, longest: int) -> Iterator[Pattern]:
         """A pattern for all inputs of each further length. `covered` grows as each is finished."""
@@ -363,10 +357,6 @@ class InputSearch:
         return map(pattern_of, sorted(fitting, key=lambda word: (-len(set(word)), len(word))))
 
     def _neighbours(self) -> Iterator[Pattern]:
-        """What is one edit from a promising input. The newest comes first, to follow a chain to its end."""
-        done = set()
-        while self._trial.promising:
-            if (word := self._trial.promising.pop()) not in done:
-                done.add(word)
-                near = neighbours(word, self._any)
-                yield from (pattern for pattern in near if self.covered < len(pattern) <= self._longest)
+        """What is one edit from a promising input, where that has a length that is still to be tried."""
+        near = edits_of(self._trial.promising, self._any)
+        return (pattern for pattern in near if self.covered < len(pattern) <= self._longest)

@@ -11,13 +11,13 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property, lru_cache
-from itertools import cycle
+from itertools import compress, cycle
 from math import floor, inf
 from random import Random
 from statistics import mean
 
+from tmnn.checking.comparing.defaults import own_stacks
 from tmnn.checking.comparing.judging import Comparison, Disagreement, has_stopped, is_out_of_room
-from tmnn.checking.comparing.kinds import own_stacks
 from tmnn.checking.comparing.proofs import FiniteLanguage, Position
 from tmnn.checking.comparing.pushdown import PushdownLanguage
 from tmnn.checking.comparing.sampling import Pump, Sampler
@@ -34,13 +34,8 @@ _LONGEST, _LONGEST_SCORED, _MISTAKES_OF_A_SORT = 60, 12, 4
 # How many words are looked at. The second is all up to length 12 over two symbols, the third 6 over three.
 _WORDS_IF_FINITE, _WORDS_IF_PUSHDOWN, _WORDS_IF_RUN = 300_000, 2**13, 1_100
 # Work is counted as in `Trial`. An entry of a table counts as a step.
-_WORK_ON_ALL, _WORK_ON_A_SCORE, _WORK_ON_OWN_WORDS, _WORK_ON_NEIGHBOURS = (
-    2_000_000,
-    1_000_000,
-    200_000,
-    150_000,
-)
-_WORK_ON_PUMPING, _WORK_ON_SHRINKING, _WORK_FOR_A_SAMPLE = 40_000, 1_000_000, 400
+_WORK_ON_ALL, _WORK_ON_PUMPING, _WORK_ON_OWN_WORDS, _WORK_ON_NEIGHBOURS = 2_000_000, 40_000, 200_000, 150_000
+_WORK_ON_A_SCORE, _WORK_ON_SHRINKING, _WORK_FOR_A_SAMPLE = 1_000_000, 1_000_000, 400
 # So many words of each side's, of up to so many symbols, are searched for parts that can be repeated.
 _WORDS_PUMPED, _LONGEST_PUMPED = 100, 16
 _WORDS_STRETCHED = 8
@@ -75,9 +70,7 @@ class WordSearch:
         self._trial, self._symbols, self._max_length, self.covered = trial, symbols, max_length, -1
         by_verdict = trial.judge.wants_verdict and trial.judge.blank not in symbols
         languages = [_language(each, symbols) if by_verdict else None for each in trial.machines]
-        self._automata = [
-            each for each, known in zip(trial.machines, languages, strict=True) if each and known
-        ]
+        self._automata = [machine for machine in compress(trial.machines, languages) if machine]
         self.has_pushdown = any(isinstance(each, PushdownLanguage) for each in languages)
         # Where outputs count too, the automata still suggest words, but only a run gives an output.
         self._languages = languages if trial.judge.by == "verdict" else [None, None]
@@ -134,9 +127,11 @@ class WordSearch:
             alike = sum(each.found.verdict == found.verdict for each in mistakes.values())
             if is_wrong and alike < _MISTAKES_OF_A_SORT:
                 mistakes.setdefault(word, Disagreement(word, expected, found))
+        # There is a share for each length, first among the accepted words and then among the rejected.
         sorts = [False, True] if judge.wants_verdict else [False]
         shares = ([Fraction(right[key], tried[key]) for key in tried if key[0] == sort] for sort in sorts)
         score = min(map(mean, filter(None, shares)), default=0)
+        # It is rounded down to three places, and stays below 1, since there is a difference.
         return replace(report, score=min(floor(1000 * score), 999) / 1000, mistakes=tuple(mistakes.values()))
 
     def _scored_words(self, tests: Sequence[str], counterexample: str) -> Iterator[tuple[str, int]]:
@@ -193,10 +188,7 @@ class WordSearch:
 
     def _first_in(self, words: Iterable[str], work: float) -> Disagreement | None:
         """The first difference that so much work finds."""
-        self._trial.allow(work)
-        with suppress(OutOfWorkError):
-            return next(filter(None, map(self._difference_on, words)), None)
-        return None
+        return self._trial.first_within(work, map(self._difference_on, words))
 
     def _difference_on(self, word: str) -> Disagreement | None:
         """The difference on a word, if it is allowed and has one. A plain run of each side confirms it."""
@@ -206,11 +198,8 @@ class WordSearch:
         if has_stopped(expected) and not trial.judge.differ(expected, found):
             trial.count(expected.verdict, len(word))
             # A function has no rules to walk along, so `InputSearch` stretches its first few words.
-            if (
-                not trial.machines[0]
-                and expected.verdict == "accept"
-                and len(trial.promising) < _WORDS_STRETCHED
-            ):
+            is_function = not trial.machines[0]
+            if is_function and expected.verdict == "accept" and len(trial.promising) < _WORDS_STRETCHED:
                 trial.promising.append(word)
         elif difference := trial.difference_on(word):
             return difference
@@ -232,7 +221,10 @@ class WordSearch:
         return [_sampler(to_pda(each), min(own_stacks(each) or [0]), (*self._symbols,)) for each in machines]
 
     def _pumped_words(self) -> Iterator[str]:
-        """Repeat each cycle of either side's as often as fits. Short ones nest deepest, so come first."""
+        """Accepted words of either side, with two parts repeated together, as in the pumping lemma.
+
+        The parts are repeated as often as fits. Short ones nest deepest, so they come first.
+        """
         walks = enumerate(self._samplers * _WORDS_PUMPED)
         pumps = (pump for seed, sampler in walks for pump in sampler.pumps(seed, _LONGEST_PUMPED))
         # A pump is the parts u, v, w, x and y. The shortest is kept for each pair of repeated parts, v and x.
