@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import tmnn
 from tests.transformer.test_proof import edited, mutants
 from tmnn.checking.provable import Deadline
-from tmnn.transformer import drafting, scores
+from tmnn.transformer import running, scores
 from tmnn.transformer.gpt2 import OVERFLOW, Decoder, gelu
 from tmnn.transformer.proof.intervals import Boxes
 
@@ -18,7 +18,7 @@ def small_blocks():
     """So that a short context has many blocks to skip."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(scores, "BLOCK", 8)
-        patch.setattr(drafting, "_MOST_AT_ONCE", 12)
+        patch.setattr(running, "_MOST_AT_ONCE", 12)
         yield
 
 

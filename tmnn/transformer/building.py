@@ -88,14 +88,11 @@ def compile_transformer(machine: Machine | Pda, context: int = CONTEXT, soft: bo
     vocabulary = Vocabulary(notation, [*words, notation.word("limit", None)])
     stream = _Stream(vocabulary, soft)
     columns = range(notation.columns)
+    looking_back = [_look_back_head(stream, column + 1) for column in columns]
+    reading = [_last_writer_head(stream, column) for column in columns]
     layers = [
-        GptLayer(
-            [_look_back_head(stream, column + 1) for column in columns],
-            [*_input_cell_units(stream), *_soft_units(stream)],
-        ),
-        GptLayer(
-            [_last_writer_head(stream, column) for column in columns], list(_next_token_units(stream, cases))
-        ),
+        GptLayer(looking_back, [*_input_cell_units(stream), *_soft_units(stream)]),
+        GptLayer(reading, list(_next_token_units(stream, cases))),
     ]
     tokens = [*map(stream.of_word, vocabulary.words), *map(stream.of_cell, notation.cells)]
     positions = list(map(stream.of_position, range(context)))
@@ -174,6 +171,10 @@ class _Stream(Residual):
         # The positions to spare cover rounding, and keep the key well below ⟨begin⟩.
         return self.recency * (end + max(end // 8, 8))
 
+    def saying(self, word: int, gain: float) -> dict[int, float]:
+        """The output of a unit that makes the word with this number the next token. A greater gain wins."""
+        return dict.fromkeys(self.word.of(word), gain)
+
     def of_word(self, word: Word) -> Iterator[int]:
         """The coordinates that are 1 in a word's embedding.
 
@@ -222,13 +223,11 @@ def _look_back_head(stream: _Stream, distance: int) -> AttentionHead:
     copies = _pairs(stream.cells[0].rails, stream.cells[distance].rails)
     if distance < stream.columns:
         # If the word is here, this column's cell comes next. `moves[0]` gathers the move for it.
-        return AttentionHead(
-            terms, copies + _pairs(stream.moves[distance].values(), stream.moves[0].values())
-        )
-    # If the word is k places back, the round's cells are complete, and its next state is the state now.
-    return AttentionHead(
-        terms, [*copies, *_pairs(stream.next.rails, stream.state.rails), (stream.is_cell, stream.after_cells)]
-    )
+        copies += _pairs(stream.moves[distance].values(), stream.moves[0].values())
+    else:
+        # If the word is k places back, the round's cells are complete, and its next state is the state now.
+        copies += [*_pairs(stream.next.rails, stream.state.rails), (stream.is_cell, stream.after_cells)]
+    return AttentionHead(terms, copies)
 
 
 def _input_cell_units(stream: _Stream) -> Iterator[AndUnit]:
@@ -294,11 +293,9 @@ def _next_token_units(stream: _Stream, cases: Iterable[_WordCase]) -> Iterator[A
     """The units of MLP 1. Where the context has room for only one more token, that token is <limit>."""
     for unit in (*_next_word_units(stream, cases), *_next_cell_units(stream), *_unknown_symbol_units(stream)):
         yield unit._replace(veto=stream.at_limit)
-    yield AndUnit([stream.at_limit], [], dict.fromkeys(stream.word.of(stream.limit), 2 * _OUTPUT_GAIN))
+    yield AndUnit([stream.at_limit], [], stream.saying(stream.limit, 2 * _OUTPUT_GAIN))
     # A program that asks for a token past the context gets ⟨end⟩, and so stops before it lacks a position.
-    yield AndUnit(
-        [stream.is_limit], [], dict.fromkeys(stream.word.of(END), _OUTPUT_GAIN**2), veto=stream.at_limit
-    )
+    yield AndUnit([stream.is_limit], [], stream.saying(END, _OUTPUT_GAIN**2), veto=stream.at_limit)
 
 
 def _next_word_units(stream: _Stream, cases: Iterable[_WordCase]) -> Iterator[AndUnit]:
@@ -314,7 +311,7 @@ def _next_word_units(stream: _Stream, cases: Iterable[_WordCase]) -> Iterator[An
             for symbol, number in stream.symbols.items()
             if symbol not in symbols
         ]
-        output = dict.fromkeys(stream.word.of(stream.numbers[word]), _OUTPUT_GAIN)
+        output = stream.saying(stream.numbers[word], _OUTPUT_GAIN)
         # `opposites` has the other rail of each bit of the state's number. A soft unit needs only the first
         # bit's rail, and bars the opposites of the other bits.
         needs, opposites = stream.state.of(stream.states[state]), stream.state.of(~stream.states[state])
@@ -331,9 +328,8 @@ def _next_cell_units(stream: _Stream) -> Iterator[AndUnit]:
     """
     old, new, move = stream.cells[-1], stream.new_cell, stream.moves[0]
     yield AndUnit([move["home"]], [], dict.fromkeys(new.of(FIRST_CELL), _OUTPUT_GAIN))
-    yield from (
-        AndUnit([source], [], {target: _OUTPUT_GAIN}) for source, target in _pairs(old.rails, new.rails)
-    )
+    for source, target in _pairs(old.rails, new.rails):
+        yield AndUnit([source], [], {target: _OUTPUT_GAIN})
     for direction, run_bit in [("R", 1), ("L", 0)]:
         for length in range(old.bits + 1):
             # These are the bits that change, each as its index and its old value.
@@ -349,10 +345,8 @@ def _next_cell_units(stream: _Stream) -> Iterator[AndUnit]:
 
 def _unknown_symbol_units(stream: _Stream) -> Iterator[AndUnit]:
     """A symbol outside the alphabet becomes <unknown>. The answer is that token again, and the end."""
-    yield AndUnit(
-        [stream.saw_unknown], [stream.is_unknown], dict.fromkeys(stream.word.of(UNKNOWN), _OUTPUT_GAIN**2)
-    )
-    yield AndUnit([stream.is_unknown], [], dict.fromkeys(stream.word.of(END), _OUTPUT_GAIN**2))
+    yield AndUnit([stream.saw_unknown], [stream.is_unknown], stream.saying(UNKNOWN, _OUTPUT_GAIN**2))
+    yield AndUnit([stream.is_unknown], [], stream.saying(END, _OUTPUT_GAIN**2))
 
 
 def _pairs(sources: Iterable[int], targets: Iterable[int]) -> list[tuple[int, int]]:
@@ -372,9 +366,8 @@ def _cases_of(machine: Machine | Pda, notation: Notation) -> list[_WordCase]:
     states, cases = [first_state(machine)], list[_WordCase]()
     seen = set(states)
     for state in states:
-        for case in (_step_cases if state.task == "machine" else _bookkeeping_cases)(
-            machine, notation, state
-        ):
+        cases_in = _step_cases if state.task == "machine" else _bookkeeping_cases
+        for case in cases_in(machine, notation, state):
             cases.append(case)
             limits.TRANSFORMER_CASES.enforce(len(cases))
             if case.word.next and case.word.next not in seen:
@@ -410,7 +403,8 @@ def _step_cases(machine: Machine | Pda, notation: Notation, state: Control) -> I
             else:
                 # No rule covers these symbols, so the machine stops.
                 word = verdict_word(notation, machine.verdict(state.name))
-            reads = (read | {FRESH} if blank in read else read for read in _by_column(box, notation))
+            by_column = (box[at] for at in notation.order)
+            reads = (read | {FRESH} if blank in read else read for read in by_column)
             yield _WordCase(state, tuple(reads), word, rule)
 
 
@@ -427,11 +421,6 @@ def _split_by_symbol(box: Box, columns: set[int]) -> Iterator[Box]:
     """Split a box into boxes that have a single symbol in each of these columns."""
     singletons = [[frozenset(symbol) for symbol in sorted(read)] for read in box]
     return product(*(singletons[column] if column in columns else [read] for column, read in enumerate(box)))
-
-
-def _by_column(box: Box, notation: Notation) -> Box:
-    """Reorder a box from a PDA's stacks to the transcript's columns."""
-    return tuple(box[notation.column_of(stack)] for stack in range(len(box))) if notation.stacks else box
 
 
 def _tape_word(rule: Rule, box: Box) -> Word:

@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from tmnn.diagnostics import TmnnError, printable, quoted
+from tmnn.diagnostics import TmnnError, counted, printable, quoted
 from tmnn.extras import needs_extra
 from tmnn.model.files import StrPath, write_file
 from tmnn.model.folders import CONFIG, KEY, write_folder
@@ -137,7 +137,7 @@ def _card(shape: Shape, vocabulary: Vocabulary, example: str) -> str:
     limit = vocabulary.limit
     return _CARD.format(
         layers=LAYERS,
-        heads="1 head" if shape.heads == 1 else f"{shape.heads} heads",
+        heads=counted(shape.heads, "head"),
         width=shape.width,
         size=shape.size,
         prompt=repr(f"{example}<run>"),
@@ -165,6 +165,7 @@ def added_token(text: object) -> dict[str, object]:
 def tokenizer_json(vocabulary: Vocabulary) -> dict[str, object]:
     """For the tokenizers library. <unknown> and <limit> are not special, so that they are printed."""
     texts, begin = vocabulary.texts, vocabulary.texts[BEGIN]
+    numbers = {text: number for number, text in enumerate(texts)}
     # These are the pieces of the templates that put ⟨begin⟩ before one sequence, or before a pair.
     start = {"SpecialToken": {"id": begin, "type_id": 0}}
     first, second = ({"Sequence": {"id": name, "type_id": 0}} for name in "AB")
@@ -189,11 +190,7 @@ def tokenizer_json(vocabulary: Vocabulary) -> dict[str, object]:
             "special_tokens": {begin: {"id": begin, "ids": [BEGIN], "tokens": [begin]}},
         },
         "decoder": {"type": "Fuse"},
-        "model": {
-            "type": "WordLevel",
-            "vocab": {t: n for n, t in enumerate(texts)},
-            "unk_token": texts[UNKNOWN],
-        },
+        "model": {"type": "WordLevel", "vocab": numbers, "unk_token": texts[UNKNOWN]},
     }
 
 

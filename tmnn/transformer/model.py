@@ -22,7 +22,6 @@ from tmnn.model.json_values import Meta
 from tmnn.model.tapes import Progress, Stacks, Stop, halves
 from tmnn.model.text import result_line
 from tmnn.transformer import truth
-from tmnn.transformer.edges import HookEdge, circuit_of
 from tmnn.transformer.exporting import TransformerExport, write_gguf, write_hf
 from tmnn.transformer.gpt2 import LAYERS, Gpt2, Shape
 from tmnn.transformer.running import TransformerRun
@@ -108,9 +107,9 @@ class Transformer(Dissectable):
         return self.gpt.shape.context // (self.gpt.shape.heads + 2)
 
     @property
-    def circuit(self) -> list[HookEdge]:
+    def circuit(self) -> list[truth.HookEdge]:
         """The edges that the algorithm uses, as it was compiled. Edits to the weights do not change them."""
-        return circuit_of(self.gpt.shape.heads, soft="anchors" not in self.stream)
+        return truth.circuit_of(self.gpt.shape.heads, soft="anchors" not in self.stream)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -132,7 +131,30 @@ class Transformer(Dissectable):
         return truth.probe(self.gpt, self.vocabulary)
 
     def attention(self, stacks: Stacks, max_steps: int) -> Attention:
-        return _attention(self, stacks, max_steps)
+        """The attention of every head over the first tokens of a run, as the weights give it."""
+        heads, notation = self.gpt.shape.heads, self.vocabulary.notation
+        run = self.start(stacks)
+        if not 0 < len(run.tokens) < _MOST_TOKENS:
+            most = min(_MOST_TOKENS, notation.context)
+            raise TmnnError(f"this input leaves no room for a step in {most:,} tokens", "give a shorter one")
+        result = run.finish(min(max_steps, _MOST_TOKENS // (heads + 1)))
+        tokens = run.tokens[:_MOST_TOKENS]
+        weights = np.nan_to_num(truth.patterns(self.gpt, tokens))
+        # This is [tokens, layers, heads], and true where the algorithm needs the head to attend to one place.
+        has_target = truth.attends(self.vocabulary, tokens) >= 0
+        column = "stack" if notation.stacks else "tape"
+        titles = (
+            [f"Layer 0, head {h}: {counted(h + 1, 'token')} back" for h in range(heads)],
+            [f"Layer 1, head {h}: the last to write that cell of its {column}" for h in range(heads)],
+        )
+        layers = [list(map(HeadPattern, titles[n], weights[n], has_target[:, n].T)) for n in range(LAYERS)]
+        # A tape's left half is stored from the head outwards, so it is reversed to show the input.
+        given = shorten(", ".join(filter(None, (left[::-1] + right for left, right in halves(stacks)))), 24)
+        cut_short = len(tokens) < len(run.tokens) or (result.verdict is Stop.LIMIT and not result.error)
+        shown = counted(len(tokens), "token")
+        ending = f"The first {shown} of the run." if cut_short else result_line(result)
+        texts = [self.vocabulary.texts[token] for token in tokens]
+        return Attention(f"attention on {given or 'a blank tape'}", [ending], texts, layers)
 
     def prove(self, machine: "Machine | Pda", deadline: "Deadline") -> "Proof":
         """Try to prove that greedy decoding writes this machine's transcript. See `Provable.prove`."""
@@ -212,30 +234,3 @@ def _range(meta: Meta) -> range:
     if len(ends := meta.items()) != 2:
         raise TmnnError(f"`{meta.place}` is not a start and a stop")
     return range(*(end.integer() for end in ends))
-
-
-def _attention(model: Transformer, stacks: Stacks, max_steps: int) -> Attention:
-    """The attention of every head over the first tokens of a run, as the weights give it."""
-    heads, notation = model.gpt.shape.heads, model.vocabulary.notation
-    run = model.start(stacks)
-    if not 0 < len(run.tokens) < _MOST_TOKENS:
-        most = min(_MOST_TOKENS, notation.context)
-        raise TmnnError(f"this input leaves no room for a step in {most:,} tokens", "give a shorter one")
-    result = run.finish(min(max_steps, _MOST_TOKENS // (heads + 1)))
-    tokens = run.tokens[:_MOST_TOKENS]
-    weights = np.nan_to_num(truth.patterns(model.gpt, tokens))
-    # This is [tokens, layers, heads], and true where the algorithm needs the head to attend to one place.
-    has_target = truth.attends(model.vocabulary, tokens) >= 0
-    column = "stack" if notation.stacks else "tape"
-    back_titles = [f"Layer 0, head {h}: {counted(h + 1, 'token')} back" for h in range(heads)]
-    writer_titles = [f"Layer 1, head {h}: the last to write that cell of its {column}" for h in range(heads)]
-    layers = [
-        [HeadPattern(title, weights[0][h], has_target[:, 0, h]) for h, title in enumerate(back_titles)],
-        [HeadPattern(title, weights[1][h], has_target[:, 1, h]) for h, title in enumerate(writer_titles)],
-    ]
-    # A tape's left half is stored from the head outwards, so it is reversed to show the input.
-    given = shorten(", ".join(filter(None, (left[::-1] + right for left, right in halves(stacks)))), 24)
-    cut_short = len(tokens) < len(run.tokens) or (result.verdict is Stop.LIMIT and not result.error)
-    ending = f"The first {counted(len(tokens), 'token')} of the run." if cut_short else result_line(result)
-    texts = [model.vocabulary.texts[token] for token in tokens]
-    return Attention(f"attention on {given or 'a blank tape'}", [ending], texts, layers)

@@ -86,6 +86,11 @@ class Notation(NamedTuple):
         """
         return range(-(self.context // (self.columns + 1)), self.context)
 
+    @property
+    def order(self) -> list[int]:
+        """The column of each tape, or of each stack. It only swaps pairs, so it is its own inverse."""
+        return [partner(at) if self.stacks else at for at in range(self.columns)]
+
     def column_of(self, stack: int) -> int:
         """The column that holds this stack. Stacks 2t and 2t + 1 are the left and right halves of tape t.
 

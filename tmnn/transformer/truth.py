@@ -1,4 +1,4 @@
-"""The ground truth of a transformer: what its neurons are for, what they do in a run, and its rules.
+"""The ground truth of a transformer: what its neurons are for, what they do, its rules and its circuit.
 
 Its *neurons* are the coordinates of the residual stream, as the last MLP reads them, and then the units of
 both MLPs. What the last MLP adds to the stream is only the code of the next token.
@@ -7,6 +7,7 @@ both MLPs. What the last MLP adds to the stream is only the code of the next tok
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice, product
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +17,11 @@ from tmnn.diagnostics import quoted
 from tmnn.model.dissection import Probe, Response, Watched
 from tmnn.model.tapes import UndecodableError, partner
 from tmnn.transformer.gpt2 import LAYERS, OVERFLOW, Decoder, Floats, Gpt2
-from tmnn.transformer.transcript import FIRST_CELL, Control, Notation, Word
+from tmnn.transformer.transcript import FIRST_CELL, Control, Word
 from tmnn.transformer.vocabulary import BEGIN, END, RUN, Vocabulary
+
+# A hook's name, and a head's number if the hook has one entry for each head.
+_Node = tuple[str, int | None]
 
 _ROWS_AT_ONCE = 256
 # The kind of each part of the stream, by its name less any number. The other parts are flags.
@@ -32,9 +36,8 @@ def patterns(gpt: Gpt2, tokens: Sequence[int]) -> Floats:
     """The attention, as [layers, heads, tokens, tokens]."""
     # Both are [layers, heads, tokens, a head's width]. `np.tri` hides the later tokens from each query.
     queries, keys, _ = np.stack([layer.projected for layer in Decoder(gpt).feed(tokens)], axis=1)
-    scores = np.where(
-        np.tri(len(tokens)), queries @ keys.swapaxes(2, 3) * gpt.shape.head_width**-0.5, -np.inf
-    )
+    products = queries @ keys.swapaxes(2, 3) * gpt.shape.head_width**-0.5
+    scores = np.where(np.tri(len(tokens)), products, -np.inf)
     weights = np.exp(scores - scores.max(axis=3, keepdims=True))
     return np.asarray(weights / weights.sum(axis=3, keepdims=True))
 
@@ -117,16 +120,11 @@ def watch(gpt: Gpt2, vocabulary: Vocabulary, tokens: Sequence[int]) -> Watched:
     As a step begins, the last tokens are its cells. Their numbers differ as the cells do, so they serve as
     the heads' places.
     """
-    layers, order = Decoder(gpt).feed(tokens), _column_order(vocabulary.notation)
+    layers, order = Decoder(gpt).feed(tokens), vocabulary.notation.order
     # Rolling the tokens brings each column's cell to the row of the round's last cell.
     places = np.transpose([np.roll(tokens, len(order) - 1 - column) for column in order])
     extras = {"tokens": np.array(tokens), "attends": attends(vocabulary, tokens)}
     return Watched(np.hstack([layers[-1].before_mlp, *(layer.units for layer in layers)]), places, extras)
-
-
-def _column_order(notation: Notation) -> list[int]:
-    """The transcript's column for each tape, or for each stack."""
-    return [partner(at) if notation.stacks else at for at in range(notation.columns)]
 
 
 def probe(gpt: Gpt2, vocabulary: Vocabulary) -> Probe:
@@ -137,7 +135,7 @@ def probe(gpt: Gpt2, vocabulary: Vocabulary) -> Probe:
     """
     notation, numbers, columns = vocabulary.notation, vocabulary.numbers, vocabulary.notation.columns
     # For each state, `word_into` has one of the words that lead to it.
-    order, word_into = _column_order(notation), {word.next: word for word in vocabulary.words}
+    order, word_into = notation.order, {word.next: word for word in vocabulary.words}
     if 2 * columns + 5 > notation.context:
         raise UndecodableError("the context is too short for two steps")
 
@@ -179,3 +177,42 @@ def probe(gpt: Gpt2, vocabulary: Vocabulary) -> Probe:
                 yield [notation.alphabet[each] for each in symbols], response(token)
 
     return respond
+
+
+class HookEdge(NamedTuple):
+    """The input of `target` needs what `source` adds to the stream. A head is None outside attention."""
+
+    source: str
+    source_head: int | None
+    target: str
+    target_head: int | None
+
+
+def circuit_of(heads: int, soft: bool) -> list[HookEdge]:
+    """Which parts of the model read what which others have written, in the order of the readers.
+
+    The parts have the names of TransformerLens's hooks. The edges follow from the layout that `building`
+    gives every machine, so they depend only on the number of heads and on whether the model is soft.
+    `needs` maps each hook that reads the stream to the parts whose output it depends on.
+    """
+    token, position = ("hook_embed", None), ("hook_pos_embed", None)
+    mlp_0, mlp_1 = ((f"blocks.{layer}.hook_mlp_out", None) for layer in (0, 1))
+    # These are the heads of layer 0, which look back, and those of layer 1, which read the tapes.
+    back, reading = ([(f"blocks.{layer}.attn.hook_result", h) for h in range(heads)] for layer in (0, 1))
+    # The sources of the cell of the token so many places back
+    cells: list[_Node] = [token, *back]
+    needs: dict[_Node, list[_Node]] = {}
+    for head in range(heads):
+        needs["blocks.0.hook_q_input", head] = needs["blocks.0.hook_k_input", head] = [position]
+        # A value reads only the token, but without the position LayerNorm would give it another scale.
+        needs["blocks.0.hook_v_input", head] = [token, position]
+    needs["blocks.0.hook_mlp_in", None] = [token, position, *(back if soft else back[-1:])]
+    for head in range(heads):
+        needs["blocks.1.hook_q_input", head] = [mlp_0 if soft else cells[-2 - head]]
+        # Only the first column holds the input, whose cells come from MLP 0.
+        needs["blocks.1.hook_k_input", head] = [token, position, cells[-1 - head], *[mlp_0] * (head == 0)]
+        # Here the scale matters only if it is far off, as it is without the anchors.
+        needs["blocks.1.hook_v_input", head] = [token] if soft else [token, position]
+    needs["blocks.1.hook_mlp_in", None] = [token, position, *back, *reading]
+    needs["blocks.1.hook_resid_post", None] = [mlp_1]
+    return [HookEdge(*source, *target) for target, sources in needs.items() for source in sources]

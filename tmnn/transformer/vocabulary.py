@@ -83,7 +83,7 @@ class Vocabulary:
         contents = [left[::-1] + right for left, right in halves(stacks)]
         heads = [FIRST_CELL + len(left) for left in stacks[::2]]
         if notation.stacks:
-            contents = [stacks[notation.column_of(stack)] for stack in range(notation.columns)]
+            contents = [stacks[stack] for stack in notation.order]
             heads = [FIRST_CELL] * notation.columns
         # Each symbol outside the first column takes a round. ⟨begin⟩, <run> and one more round must fit too.
         rounds = sum(map(len, contents[1:]))

@@ -24,6 +24,8 @@ from tmnn.transformer.gpt2 import Floats, Gpt2, Shape
 # A weighted sum of coordinates. The weight of ONE is a constant term.
 Form = Mapping[int, float]
 ONE = -1
+# One layer's parameters, by their names within the layer.
+_Arrays = Mapping[str, Floats]
 
 _ANCHOR = 2.0**15  # The greatest power of two in float16
 _UNIT_GAIN = 16  # GELU is within 1e-30 of ReLU from here on.
@@ -175,14 +177,11 @@ def _filling(table: NDArray[np.float64], excess: float) -> NDArray[np.float64]:
     sums = table.sum(axis=1, keepdims=True)
     share = ((sums.min() + sums.max()) / 2 - sums) / _FILLER
     squares = (table**2).sum(axis=1, keepdims=True) + _FILLER * share**2
-    return np.asarray(
-        share + np.sqrt((squares.max() * excess - squares) / _FILLER) * (-1) ** np.arange(_FILLER)
-    )
+    spread = np.sqrt((squares.max() * excess - squares) / _FILLER)
+    return np.asarray(share + spread * (-1) ** np.arange(_FILLER))
 
 
-def _write_heads(
-    arrays: Mapping[str, Floats], heads: Sequence[AttentionHead], shape: Shape, stream: Residual
-) -> None:
+def _write_heads(arrays: _Arrays, heads: Sequence[AttentionHead], shape: Shape, stream: Residual) -> None:
     """Fill in one layer's attention. Each term of a score, and each copy, takes one column of its head."""
     # Scores get divided by the root of a head's width. Making up for that with a power of two, and sharing
     # each weight between query and key, keeps both exact and in range in a float16 cache. A soft model's
@@ -199,7 +198,7 @@ def _write_heads(
             arrays["attn.c_proj.weight"][column, target] = stream.levels[target]
 
 
-def _write_units(arrays: Mapping[str, Floats], units: Sequence[AndUnit], stream: Residual) -> None:
+def _write_units(arrays: _Arrays, units: Sequence[AndUnit], stream: Residual) -> None:
     """Fill in one layer's MLP. A unit's input is +16 if its condition holds, and otherwise -16 or less."""
     for column, (needs, bars, output, veto) in enumerate(units):
         # This sum is 1 if the condition holds, and falls by 2 for each need that is off and each bar that is
@@ -212,9 +211,7 @@ def _write_units(arrays: Mapping[str, Floats], units: Sequence[AndUnit], stream:
             arrays["mlp.c_proj.weight"][column, target] = value * stream.levels[target] / _UNIT_GAIN
 
 
-def _read(
-    arrays: Mapping[str, Floats], module: str, column: int, form: Form, scale: float, stream: Residual
-) -> None:
+def _read(arrays: _Arrays, module: str, column: int, form: Form, scale: float, stream: Residual) -> None:
     """Make one output of a linear module compute `scale` times a form.
 
     The weight on `zero` makes the column sum to 0, so the mean that LayerNorm subtracts has no effect.

@@ -120,9 +120,8 @@ class BitWiring(Circuit):
         matrix = np.zeros((len(rows), lines + len(rows)), np.float32)
         for neuron, row in enumerate(rows):
             matrix[neuron, list(row)] = list(row.values())
-        weights = Weights.of_circuit(
-            matrix[:, :lines], matrix[:, lines:], np.array(constants), np.array(initial, bool)
-        )
+        feeds, recurrent = matrix[:, :lines], matrix[:, lines:]
+        weights = Weights.of_circuit(feeds, recurrent, np.array(constants), np.array(initial, bool))
         bits = [bit for register in registers for cell in register for bit in cell]
         holders = np.full((len(bits), max(len(bit.weights) for bit in bits)), NO_NEURON, np.int64)
         for slots, bit in zip(holders, bits, strict=True):
@@ -229,16 +228,12 @@ class _Register:
         """
         self._net, self.name, self._step = net, name, step
         self._tests: dict[tuple[int, int], Linear] = {}
-        self.slots = [
-            [
-                {
-                    slot: net.neuron(f"{name}.{cell}.bit{bit}.{slot}")
-                    for slot in ["held", *sorted(moves if cell == 0 else moves - {"S"})]
-                }
-                for bit in net.bits
-            ]
-            for cell in range(size)
-        ]
+
+        def slots_of(cell: int, bit: int) -> dict[str, Linear]:
+            ways = ["held", *sorted(moves if cell == 0 else moves - {"S"})]
+            return {way: net.neuron(f"{name}.{cell}.bit{bit}.{way}") for way in ways}
+
+        self.slots = [[slots_of(cell, bit) for bit in net.bits] for cell in range(size)]
         self.cells = [[total(slots.values()) for slots in cell] for cell in self.slots]
         self.moves = {move: net.neuron(f"{name}.move.{move}") for move in sorted(moves)}
 
@@ -279,9 +274,8 @@ class _Register:
                 if cell == bit == 0:
                     # The cell under the head stops being fresh, so that copying it gives a blank.
                     kept += self.is_fresh(0)
-                self._net.define(
-                    slots["held"], 2 * kept + loaded[cell][bit] - 1 if cell < len(loaded) else kept
-                )
+                held = 2 * kept + loaded[cell][bit] - 1 if cell < len(loaded) else kept
+                self._net.define(slots["held"], held)
                 for move, signal in moves.items():
                     self._net.define(slots[move], arriving[move][cell][bit] + signal - 1)
 
@@ -369,11 +363,8 @@ class _Construction:
         for cell in range(1, self._cells + 1):
             pointers.append(net.neuron(f"pointer.{cell}", pointers[-1] + symbol_shown - 1))
         bits_shown = [net.with_bit(net.lines, bit) for bit in net.bits]
-        return (
-            pointers,
-            symbol_shown,
-            [[pointer + shown for shown in bits_shown] for pointer in pointers[:-1]],
-        )
+        loaded = [[pointer + shown for shown in bits_shown] for pointer in pointers[:-1]]
+        return pointers, symbol_shown, loaded
 
     def _arriving(
         self, register: _Register, actions: Sequence[tuple[Action, Linear]]
@@ -453,9 +444,8 @@ def _softest(weights: Weights) -> Weights:
 
     The gains are tried from 1 upwards. If none below the usual one will do, the weights stay as they are.
     """
-    cells = [
-        cell for cell in CELLS.values() if len(cell.blocks) * weights.neurons**2 <= limits.ROBUST_NUMBERS.most
-    ]
+    most_blocks = limits.ROBUST_NUMBERS.most // weights.neurons**2
+    cells = [cell for cell in CELLS.values() if len(cell.blocks) <= most_blocks]
     for gain in np.arange(1, GAIN, _GAIN_STEP).tolist():
         softer = Weights(weights.cell, *(array * (gain / GAIN) for array in weights.state_dict.values()))
         analyses = ((each, analyse(each)) for each in map(softer.as_cell, cells))

@@ -32,12 +32,9 @@ def write_graph(weights: Weights, metadata: dict[str, str]) -> bytes:
     if name == "gru":
         # This is where PyTorch applies the reset gate.
         stock.attribute.append(helper.make_attribute("linear_before_reset", 1))
+    squeeze = helper.make_node("Squeeze", ["y", "directions"], ["h"])
     graph = helper.make_graph(
-        [
-            stock,
-            helper.make_node("Squeeze", ["y", "directions"], ["h"]),
-            helper.make_node("Identity", ["u"], ["fed"]),
-        ],
+        [stock, squeeze, helper.make_node("Identity", ["u"], ["fed"])],
         "tmnn",
         [_sequence("u", lines)],
         [_sequence("h", neurons), _sequence("fed", lines)],

@@ -24,6 +24,7 @@ from tmnn.model.dissection import Dissectable, Probe, Watched
 from tmnn.model.files import StrPath, write_file
 from tmnn.model.json_values import Meta
 from tmnn.model.tapes import InexactResult, Progress, Result, Stacks, whole
+from tmnn.model.tensor_files import write_tensors
 from tmnn.stock.cells import CELLS, PARAMETERS, Bits, Indices, Reals, Weights
 from tmnn.stock.robust import truth
 from tmnn.stock.robust.layout import NO_NEURON, BitLayout, Memory, code_bits, weights_from
@@ -110,9 +111,8 @@ class RobustNet(Dissectable):
         file.require_target(cls.target, _FORMAT)
         meta = file.meta
         layout = _read_layout(meta)
-        weights = weights_from(
-            {name: file.raw(name) for name in PARAMETERS}, CELLS[meta["cell"].choice(*CELLS)], layout
-        )
+        arrays = {name: file.raw(name) for name in PARAMETERS}
+        weights = weights_from(arrays, CELLS[meta["cell"].choice(*CELLS)], layout)
         net = cls(weights, layout, meta["input"].text(), meta["head"].integer())
         net.annotations, net.warnings = meta.annotations(), file.warnings()
         return net
@@ -134,15 +134,12 @@ class RobustNet(Dissectable):
         net = self.with_weights(Weights(weights.cell, *arrays))
         if path is not None:
             with needs_extra("export"):
-                from tmnn.model.tensor_files import write_tensors
                 from tmnn.stock.robust.graph import write_graph
             metadata = {"meta": json.dumps(net.to_meta())}
-            data = (
-                write_graph(net.weights, metadata)
-                if is_onnx
-                else write_tensors(net.weights.state_dict, metadata)
-            )
-            write_file(path, data)
+            if is_onnx:
+                write_file(path, write_graph(net.weights, metadata))
+            else:
+                write_file(path, write_tensors(net.weights.state_dict, metadata))
         return RobustExport(net, dtype)
 
     def to_torch(self, dtype: "torch.dtype | None", cell: str | None) -> Any:
@@ -182,12 +179,10 @@ class RobustNet(Dissectable):
         """The margin in each cell that these weights can be given as. It is 0 if nothing can be promised."""
         margins = {}
         for name, cell in CELLS.items():
-            # `as_cell` refuses a cell that the weights cannot become, or that would be too large. It is left
-            # out.
+            # This leaves out a cell that the weights cannot become, or that would be too large.
             with suppress(TmnnError):
-                analysis = (
-                    self._analysis if cell == self.weights.cell else analyse(self.weights.as_cell(cell))
-                )
+                weights = self.weights.as_cell(cell)
+                analysis = self._analysis if weights is self.weights else analyse(weights)
                 margins[name] = analysis.margin if analysis else 0.0
         return margins
 
@@ -313,13 +308,11 @@ def _read_layout(meta: Meta) -> BitLayout:
 
 def _read_holders(given: Meta, memory: Memory, bits: int, neurons: int) -> Indices:
     """The table of the neurons that hold each bit of each cell, which must suit this kind of memory."""
-    numbers = [
-        [
-            [[slot.integer(NO_NEURON, neurons) for slot in bit.items()] for bit in cell.items()]
-            for cell in each
-        ]
-        for each in map(Meta.items, given.items())
-    ]
+
+    def slots_of(cell: Meta) -> list[list[int]]:
+        return [[slot.integer(NO_NEURON, neurons) for slot in bit.items()] for bit in cell.items()]
+
+    numbers = [list(map(slots_of, register.items())) for register in given.items()]
     wrong = TmnnError(f"`{given.place}` is not a table of registers, cells, {bits} bits and their slots")
     try:
         # numpy raises ValueError if the nested lists differ in length.

@@ -154,11 +154,8 @@ class StockNet(nn.Module):
     def _is_plain(self) -> bool:
         """Whether the cell is as PyTorch makes it: not pruned, quantised, given ReLU or overridden."""
         is_stock = type(self.rnn) is _STOCK[self._cell.name] and "forward" not in vars(self.rnn)
-        return (
-            is_stock
-            and set(self.rnn.state_dict()) == set(PARAMETERS)
-            and self.rnn.mode == _MODES[self._cell.name]
-        )
+        has_stock_parameters = is_stock and set(self.rnn.state_dict()) == set(PARAMETERS)
+        return has_stock_parameters and self.rnn.mode == _MODES[self._cell.name]
 
     def _doubt(self) -> str | None:
         """Why a run may not give what the net that the module was made from gives, if it may not."""

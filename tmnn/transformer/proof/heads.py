@@ -183,9 +183,8 @@ class Heads:
         x = self._embedded(Subset(self.tokens.all, "token"), Subset(self.positions))
         values = self._projected(0, _VALUE, head, x).by("token")
         output = rounding.attended(values, values.hull(), leak)
-        return output, self.written(0, head, TableSum.of(output, "token")).vectors.by("token").by_parts(
-            Boxes.moments
-        )
+        added = self.written(0, head, TableSum.of(output, "token")).vectors.by("token")
+        return output, added.moments()
 
     def _least_gap(self, column: int, keys: Sequence[TableSum], writing: Mask, start: int, end: int) -> float:
         """The least of `_writers_gap` from the positions in a range, which starts at 0 or a power of two.

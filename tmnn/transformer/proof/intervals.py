@@ -150,9 +150,8 @@ class TableSum(NamedTuple):
 
     def each(self, change: Callable[[Boxes], Boxes]) -> "TableSum":
         """Apply a linear map, or a widening, to every table."""
-        return TableSum(
-            change(self.fixed), {name: table.by_parts(change) for name, table in self.choices.items()}
-        )
+        choices = {name: table.by_parts(change) for name, table in self.choices.items()}
+        return TableSum(change(self.fixed), choices)
 
     def widened(self, error: Reals | float) -> "TableSum":
         return TableSum(self.fixed.widened(error), self.choices)

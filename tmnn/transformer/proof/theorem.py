@@ -205,7 +205,7 @@ class _Specification:
     def __init__(self, machine: Machine | Pda, notation: Notation) -> None:
         self._machine, self._notation = machine, notation
         # Where a rule lists each column's read. Swapping a tape's two stacks is its own inverse.
-        self._places = [notation.column_of(at) if notation.stacks else at for at in range(notation.columns)]
+        self._places = notation.order
 
     def word(self, state: Control, box: Box) -> Word | int:
         """The word for every case in the box, or else the number of a column on which it depends.
@@ -275,7 +275,11 @@ class _Specification:
 
 
 def _on_tapes(rule: Rule, seen: list[set[str]]) -> Word | int:
-    """The word of a Turing machine's rule, or column 0 if the symbol there must be known first."""
+    """The word of a Turing machine's rule, or column 0 if the symbol there must be known first.
+
+    `seen` has the symbols that each head may be on. A write of None keeps the symbol, and the word spells
+    that out for the first tape, so there it needs a single one, which `min` takes out.
+    """
     first, *others = rule.writes
     if first is None and len(seen[0]) > 1:
         return 0
