@@ -21,7 +21,7 @@ from zlib import crc32
 from tmnn.cli.terminal import note
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.model.files import write_file
-from tmnn.show.sheets import cell
+from tmnn.show.batch import cell
 
 Style = Literal["text", "csv", "json"]
 # One result, with each field spelled as in a cell of CSV.

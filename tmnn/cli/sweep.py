@@ -23,7 +23,7 @@ from tmnn.diagnostics import TmnnError, counted, printable, quoted, shorten
 from tmnn.machine.detection import find_one_line
 from tmnn.model.runs import Outcome
 from tmnn.model.text import result_json, result_line
-from tmnn.show.sheets import csv_line
+from tmnn.show.batch import csv_line
 
 # A task should take some tenths of a second, and its tapes should fit in a few megabytes.
 _STEPS_IN_A_TASK, _NETS_IN_A_TASK, _MACHINES_IN_A_TASK = 5_000_000, 32, 1_000

@@ -1,12 +1,15 @@
-"""The check of many machines: as a table, and as a JUnit file for CI."""
+"""The results of many machines: as a table, as rows for a spreadsheet, and as a JUnit file for CI."""
 
+import csv
+import io
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
 
 from tmnn.diagnostics import counted, printable, shorten
 
+_BEGINS_A_FORMULA = ("=", "+", "-", "@")
 _MEANINGS = {
     "proved": "with a net proved equal to the machine",
     "agreed": "with a net that agreed on the inputs tested",
@@ -52,6 +55,19 @@ def totals(rows: Sequence[Row]) -> str:
     return f"{counted(len(rows), 'machine')}: {counts}. That does not say whether a machine solves its task."
 
 
+def cell(value: object) -> str:
+    """A spreadsheet would run some text as a formula, so that gets an apostrophe in front."""
+    if isinstance(value, str):
+        return "'" * value.lstrip().startswith(_BEGINS_A_FORMULA) + printable(value)
+    return "" if value is None else str(value).lower()
+
+
+def csv_line(values: Iterable[object]) -> str:
+    """One line of CSV, without its line ending."""
+    csv.writer(line := io.StringIO(), lineterminator="").writerow(map(cell, values))
+    return line.getvalue()
+
+
 def junit(rows: Sequence[Row], command: str) -> bytes:
     """A file that could not be read is an error. Any other outcome that does not exit 0 is a failure."""
     faults = ["error" if row.result == "error" else "failure" if row.code else None for row in rows]
@@ -66,9 +82,8 @@ def junit(rows: Sequence[Row], command: str) -> bytes:
     for row, fault in zip(rows, faults, strict=True):
         names = {"classname": f"tmnn.{command}", "name": printable(row.path), "time": f"{row.seconds:.3f}"}
         about = {"type": row.result, "message": printable(row.headline)} if fault else {}
-        body = ElementTree.SubElement(
-            ElementTree.SubElement(suite, "testcase", names), fault or "system-out", about
-        )
+        case = ElementTree.SubElement(suite, "testcase", names)
+        body = ElementTree.SubElement(case, fault or "system-out", about)
         body.text = "\n".join(map(printable, row.details))  # XML cannot hold control characters
     ElementTree.indent(root)
     document: bytes = ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)

@@ -9,8 +9,7 @@ from tmnn.checking.comparing.judging import By, Comparison, Disagreement, has_st
 from tmnn.diagnostics import counted, listed, printable, shorten
 from tmnn.model.tapes import Result, Stop
 from tmnn.model.text import result_json
-from tmnn.show.batch import Row
-from tmnn.show.sheets import csv_line
+from tmnn.show.batch import Row, csv_line
 
 _CSV_HEADING = "path,result,input,expected,found,note,warnings,alphabet,kind,score"
 _VERBS = {"accept": "accepts", "reject": "rejects", "halt": "halts"}
@@ -56,11 +55,8 @@ def headline(report: Comparison) -> str:
             return f"{line}; {report.reason}"
         # If one side only halts where the other accepts or rejects, it probably names no accept states.
         verdicts = {found.expected.verdict, found.found.verdict}
-        lacks_states = report.by in ("verdict", "both") and verdicts in (
-            {"halt", "accept"},
-            {"halt", "reject"},
-        )
-        return line + "; name the accept states with --accept" * lacks_states
+        only_halts = verdicts in ({"halt", "accept"}, {"halt", "reject"}) and report.by in ("verdict", "both")
+        return line + "; name the accept states with --accept" * only_halts
     if report.reason:
         return report.reason
     # No difference was found, so say how far the search went. `covered` is negative if no length was

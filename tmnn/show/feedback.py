@@ -4,7 +4,7 @@ It says nothing of the reference but its answers on a few words. So it leaves ou
 warnings about the teacher's own files.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
 from importlib.resources import files
 from string import Template
@@ -14,6 +14,7 @@ from tmnn.diagnostics import printable, shorten
 from tmnn.show.batch import Row
 from tmnn.show.comparison import behaviours, headline
 
+_WRONG = "Your machine is wrong on some inputs."
 _SUMMARIES = {
     "equivalent": "Your machine is right on every input. That is proved.",
     "agreed": "Your machine was right on every input that was tried.",
@@ -30,20 +31,16 @@ def page(name: str, row: Row) -> bytes:
 
 
 def body(report: Comparison, warnings: Sequence[str], run: Sequence[str]) -> str:
-    """The page's text. `run` has the lines of the machine's trace on the first mistake, if there is one."""
-    return "\n".join(_parts(report, warnings, run))
+    """The page's text: the result, the warnings, the mistakes by their sort, and the run.
 
-
-def _parts(report: Comparison, warnings: Sequence[str], run: Sequence[str]) -> Iterator[str]:
-    """The result, the warnings, the mistakes by their sort, and the run."""
-    summary = (
-        "Your machine is wrong on some inputs." if report.mistakes else f"Not allowed: {headline(report)}."
-    )
-    yield _tag("p", _SUMMARIES.get(report.result, summary))
+    `run` has the lines of the machine's trace on the first mistake, if there is one.
+    """
+    fault = _WRONG if report.mistakes else f"Not allowed: {headline(report)}."
+    parts = [_tag("p", _SUMMARIES.get(report.result, fault))]
     if report.score is not None:
-        yield _tag("p", f"Score: {report.score:g} out of 1.")
+        parts.append(_tag("p", f"Score: {report.score:g} out of 1."))
     if warnings:
-        yield from ["<h2>Warnings</h2><ul>", *(_tag("li", warning) for warning in warnings), "</ul>"]
+        parts += ["<h2>Warnings</h2><ul>", *(_tag("li", warning) for warning in warnings), "</ul>"]
     groups: dict[str, list[str]] = {}
     for mistake in report.mistakes:
         expected, found = behaviours(mistake, report.by)
@@ -51,9 +48,10 @@ def _parts(report: Comparison, warnings: Sequence[str], run: Sequence[str]) -> I
         detail = "" if heading else _tag("span", f": it {found}, where a right machine {expected}")
         groups.setdefault(heading or "Wrong results", []).append(f"<li>{_word(mistake)}{detail}</li>")
     for heading, items in groups.items():
-        yield from [_tag("h2", heading), "<ul>", *items, "</ul>"]
+        parts += [_tag("h2", heading), "<ul>", *items, "</ul>"]
     if run:
-        yield f"<h2>Your machine on {_word(report.mistakes[0])}</h2>{_lines(run)}"
+        parts.append(f"<h2>Your machine on {_word(report.mistakes[0])}</h2>{_lines(run)}")
+    return "\n".join(parts)
 
 
 def _word(mistake: Disagreement) -> str:

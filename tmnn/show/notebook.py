@@ -13,21 +13,16 @@ _RULES_LISTED = 20
 
 def machine_bundle(machine: Machine | Pda) -> dict[str, str]:
     """The ways to show it, by media type. A notebook takes the richest that it can."""
-    lines = _listing(machine)
-    try:
-        return {"image/svg+xml": _diagram(machine), "text/plain": "\n".join(lines)}
-    except TmnnError as error:
-        return {"text/plain": "\n".join([*lines, f"No diagram: {error.summary}"])}
-
-
-def _listing(machine: Machine | Pda) -> list[str]:
-    """A line with the machine's name and size, and then its first rules."""
     counts = f"{counted(len(machine.states), 'state')} and {counted(len(machine.rules), 'rule')}"
     lines = [f"{shorten(machine.name or 'A machine')}: {counts}"]
     lines += [f"  {rule_text(rule, machine)}" for rule in machine.rules[:_RULES_LISTED]]
     if len(machine.rules) > _RULES_LISTED:
         lines.append(f"  and {len(machine.rules) - _RULES_LISTED:,} more")
-    return list(map(printable, lines))
+    listing = "\n".join(map(printable, lines))
+    try:
+        return {"image/svg+xml": _diagram(machine), "text/plain": listing}
+    except TmnnError as error:
+        return {"text/plain": f"{listing}\nNo diagram: {error.summary}"}
 
 
 def _diagram(machine: Machine | Pda) -> str:

@@ -28,7 +28,7 @@ def report_json(report: Report, repeat: str | None) -> dict[str, object]:
     if report.margin:
         fields |= {"cells": report.cells, "margin": report.margin}
     if difference := report.counterexample:
-        neuron = difference.neuron
+        neuron, rule = difference.neuron, difference.rule
         fields["counterexample"] = {
             "input": difference.input,
             "step": difference.step,
@@ -37,8 +37,8 @@ def report_json(report: Report, repeat: str | None) -> dict[str, object]:
             "found": _snapshot_json(difference.found),
             "neuron": neuron and neuron.name,
             "tick": neuron and neuron.tick,
-            "line": difference.rule and difference.rule.line,
-            **_origin(difference.rule),
+            "line": rule and rule.line,
+            **({"path": rule.path, "where": rule.context} if rule and rule.context else {}),
             "repeat": repeat,
         }
     if report.decoding:
@@ -48,11 +48,6 @@ def report_json(report: Report, repeat: str | None) -> dict[str, object]:
         line = case.rule and case.rule.line
         fields["open_case"] = {"state": state, "stacks": stacks_json(stacks), "line": line}
     return fields
-
-
-def _origin(rule: Span | None) -> dict[str, str]:
-    """The rule's file and context, as fields of JSON. They are left out for a rule with no context."""
-    return {"path": rule.path, "where": rule.context} if rule and rule.context else {}
 
 
 def headline(report: Report) -> str:
@@ -108,7 +103,11 @@ def report_lines(report: Report, repeat: str | None) -> Iterator[str]:
 
 
 def _compiled_lines(report: Report) -> Iterator[str]:
-    """What was done with a compiled net, on which no difference was found."""
+    """What was done with a compiled net, on which no difference was found: the proof, then the runs.
+
+    An `open_case` is one that the proof could not close. `decoding` is set only for a transformer, and
+    `guessing` for a nondeterministic machine. `compared` names what was matched at each step, if anything.
+    """
     if report.open_case:
         yield from _open_case_lines(report.open_case, report.blank)
         yield f"fault:   {report.reason}"
@@ -140,11 +139,9 @@ def _compiled_lines(report: Report) -> Iterator[str]:
     elif report.tests > len(report.unfinished_tests):
         yield f"tests:   {_tests_text(report)}"
     every = "" if report.max_length is None else f", all up to length {report.max_length} among them"
-    if report.compared:
-        steps = counted(report.steps, "step")
-        yield f"inputs:  {report.inputs:,}{every}; {report.compared} agreed at {steps}"
-    else:
-        yield f"inputs:  {report.inputs:,}{every}; only final results were compared"
+    agreement = f"{report.compared} agreed at {counted(report.steps, 'step')}"
+    compared = agreement if report.compared else "only final results were compared"
+    yield f"inputs:  {report.inputs:,}{every}; {compared}"
     if report.unfinished:
         how = "each was compared as far as it went" if report.compared else "the net had not halted either"
         yield f"         {report.unfinished:,} ran out of steps, and {how}"
@@ -215,9 +212,10 @@ def _neuron_text(neuron: WrongNeuron) -> str:
     instead = f", where a fresh compile has {expected}" if expected else ""
     # Rounded values can look equal, so then their difference is given too.
     if neuron.expected and "≈" in f"{found}{expected}":
-        (a, b), (c, d) = neuron.found, neuron.expected
-        gap = a * d - c * b
-        instead += f", so it is {short(*lowest_terms(abs(gap), b * d))} too {'high' if gap > 0 else 'low'}"
+        (found_above, found_below), (right_above, right_below) = neuron.found, neuron.expected
+        gap, denominator = found_above * right_below - right_above * found_below, found_below * right_below
+        side = "high" if gap > 0 else "low"
+        instead += f", so it is {short(*lowest_terms(abs(gap), denominator))} too {side}"
     return f"{neuron.name} is {found} at tick {neuron.tick:,}{instead}"
 
 

@@ -61,9 +61,8 @@ def trace_table(
     steps = (step._replace(stacks=step.stacks[shown]) for step in steps)
     # In a plain machine, the state and the symbols lead straight to the rule's line.
     rules = subject.rules if isinstance(subject, Automaton) else ()
-    remarks = bool(runnable.guesses) or any(
-        rule.origins or (rule.span and rule.span.context) for rule in rules
-    )
+    has_other_origins = any(rule.origins or (rule.span and rule.span.context) for rule in rules)
+    remarks = bool(runnable.guesses) or has_other_origins
     # This loop runs once, or not at all if there are no steps.
     for first in islice(steps, 1):
         counts = ["step"] if first.tick is None else ["step", "tick"]
@@ -132,17 +131,15 @@ def _step_rows(
     lead = [*_counts(step), Text(control, "cyan")]
     remark = []
     if remarks and (rule := step.rule) and rule.path:
-        remark = [
-            Text(printable(f"{rule.path}:{rule.line}" + f", where {rule.where}" * bool(rule.where)), "dim")
-        ]
+        place = f"{rule.path}:{rule.line}" + f", where {rule.where}" * bool(rule.where)
+        remark = [Text(printable(place), "dim")]
     if names:
         stacks = (cell for stack, name in enumerate(names) if name for cell in cells_of(stack))
         yield [*lead, *stacks, *remark]
         return
     for left in range(0, len(step.stacks), 2):
-        before, cell, after = around_head(
-            step.stacks[left], step.stacks[left + 1], runnable.alphabet[0], tape_reach
-        )
+        left_stack, right_stack = step.stacks[left : left + 2]
+        before, cell, after = around_head(left_stack, right_stack, runnable.alphabet[0], tape_reach)
         label = f"{left // 2 + 1}: " * (len(step.stacks) > 2)
         tape = Text.assemble((label, "dim"), before, (cell, "bold yellow"), after)
         yield [*lead, tape, *cells_of(left), *cells_of(left + 1), *remark * (left == len(step.stacks) - 2)]
@@ -201,9 +198,8 @@ def _table(
         while pending:
             rows += [row for item in pending for row in layout(item)]
             for row in rows:
-                widths[: len(row)] = [
-                    max(most, cell.cell_len) for most, cell in zip(widths, row, strict=False)
-                ]
+                for column, cell in enumerate(row[: len(widths)]):
+                    widths[column] = max(widths[column], cell.cell_len)
             if sum(widths) + len(_GAP) * (len(widths) - 1) > width and layout is not layouts[-1]:
                 break
             for row in rows:

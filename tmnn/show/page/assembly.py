@@ -5,6 +5,7 @@ The page is given the weights, their interface and an input. It computes the run
 
 import html
 import json
+from collections import defaultdict
 from importlib.resources import files
 from string import Template
 from typing import Any
@@ -25,10 +26,12 @@ from tmnn.model.tapes import Stacks, stack_names
 from tmnn.show.page.labels import source_labels
 
 _STYLES = ("theme", "layout", "tapes", "control", "stacks", "chunks", "neurons", "equation")
-# The scripts are joined in this order. The first five compute a run, and the others show it.
-_SCRIPTS = (
-    "numbers network decoding timeline search text playback input outcome tapes control stacks neurons main"
-)
+# The scripts are joined in this order: those that compute a run, and then those that show it.
+_COMPUTING = ("numbers", "network", "decoding", "timeline", "search")
+_SHOWING = ("text", "playback", "input", "outcome", "tapes", "control", "stacks", "neurons", "main")
+
+# A net has few distinct numbers, so each is written once and then referred to by its index in this table.
+_NumberTable = dict[Rational, int]
 
 # A guard neuron holds its count divided by this.
 _GUARD_UNITS = 16
@@ -46,21 +49,13 @@ def assemble_page(data: dict[str, Any]) -> str:
         style="\n".join(_source(f"styles/{name}.css") for name in _STYLES),
         # Without a `<`, no name can end the element or open a comment.
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
-        script="\n".join(_source(f"scripts/{name}.js") for name in _SCRIPTS.split()),
+        script="\n".join(_source(f"scripts/{name}.js") for name in _COMPUTING + _SHOWING),
     )
 
 
 def _source(path: str) -> str:
     """The text of one of this package's own files."""
     return files("tmnn.show.page").joinpath(path).read_text(encoding="utf-8")
-
-
-class _NumberTable(dict[Rational, int]):
-    """A net has few distinct numbers, so each is written once and then referred to by its place."""
-
-    def __missing__(self, number: Rational) -> int:
-        """A number that is looked up for the first time gets the next index."""
-        return self.setdefault(number, len(self))
 
 
 def page_data(
@@ -70,7 +65,8 @@ def page_data(
 
     The `source`, if there is one, only supplies labels, and says whether the net is a pushdown automaton's.
     """
-    numbers = _NumberTable()
+    # A number that is looked up for the first time gets the next index.
+    numbers: _NumberTable = defaultdict(lambda: len(numbers))
     names = to_guessing(source).stacks if source else stack_names(net.tapes)
     states = {*(net.readout.states.values() if net.readout else ()), *(halt.state for halt in net.halts)}
     own_stacks = source.own_stacks if isinstance(source, Pda) else None

@@ -17,10 +17,10 @@ from typing import NamedTuple
 from tmnn.clip.encoding import lowest_terms
 from tmnn.clip.interface import Activations, Rational
 from tmnn.clip.network import ClipNet
-from tmnn.diagnostics import TmnnError, counted
+from tmnn.diagnostics import counted
 from tmnn.model.text import short, typeset
 from tmnn.show.plots.layout import width_of
-from tmnn.show.plots.neurons import neuron_groups
+from tmnn.show.plots.neurons import neuron_groups, size_note
 from tmnn.show.plots.sampling import PlottedRun, net_title, too_late
 from tmnn.show.plots.style import BLUE, GREY, INK, PAPER, Point
 from tmnn.show.plots.tikz import Pen
@@ -45,9 +45,8 @@ class ShownTick(NamedTuple):
 class NeuronBox:
     """One neuron, or a group of them, in one column. `y` is its middle, and `aside` is small print in it."""
 
-    name: str
+    label: str
     neurons: list[int]
-    label: str = ""
     aside: str = ""
     active: bool = False
     y: float = 0
@@ -74,12 +73,10 @@ class WeightArrow(NamedTuple):
 def draw(pen: Pen, shown: ClipNet | PlottedRun) -> None:
     """Draw a net's neurons and weights. For a run, the boxes also show the activations at one tick."""
     net, tick = (shown, None) if isinstance(shown, ClipNet) else (shown.net, _tick_of(shown))
-    if not net.names:
-        raise TmnnError("the network has no neurons, so there is nothing to draw")
+    notes = [size_note(net)]
     by_groups = len(net.names) > _MOST_NEURONS or sum(map(len, net.port.rows(net))) > _MOST_WEIGHTS
     headings, columns = columns_of(net, tick, by_groups=by_groups)
-    notes = [
-        f"{counted(len(net.names), 'neuron')} and {counted(net.weight_count, 'weight')} that are not zero.",
+    notes += [
         "Too many to draw: a box is a group of neurons, and an arrow counts weights."
         if by_groups
         else "A neuron is σ of its bias b plus its weighted inputs. A dashed arrow's weight is negative.",
@@ -108,7 +105,11 @@ def _tick_of(plotted: PlottedRun) -> ShownTick:
 def columns_of(
     net: ClipNet, tick: ShownTick | None, *, by_groups: bool
 ) -> tuple[list[str], list[list[NeuronBox]]]:
-    """The columns' headings, and their nodes with the arrows that end at them."""
+    """The columns' headings, and their boxes with the arrows that end at them.
+
+    `rows` has each neuron's weights by their source, and `members` each column's neurons. With `by_groups`, a
+    box stands for a group of neurons. With a `tick`, the boxes show their activations.
+    """
     names, rows = [*net.names, *net.port.input_names], net.port.rows(net)
     if layers := _layers(names, rows):
         names = [name.partition(".")[2] for name in names]
@@ -154,9 +155,9 @@ def _nodes(names: Sequence[str], neurons: Sequence[int], *, by_groups: bool) -> 
 
 
 def _label(node: NeuronBox, net: ClipNet, x: Activations | None, *, by_groups: bool, with_bias: bool) -> None:
-    """Fill in the box's text: its value in `x` and its bias, or how many of its group are active."""
+    """Add to the box's name its value in `x` and its bias, or how many of its group are active."""
     active = [neuron for neuron in node.neurons if x and neuron in x.numerators]
-    node.label, node.active = node.name, bool(active)
+    node.active = bool(active)
     if by_groups:
         node.aside = f"{len(active):,} of " * bool(x) + counted(len(node.neurons), "neuron")
         return
@@ -198,10 +199,8 @@ def _draw_columns(
     for heading, column in zip(headings, columns, strict=True):
         run = 10 + width_of(["", *(arrow.label for node in column for arrow in node.arrows)], _WEIGHT_SIZE)
         left = spans[-1][2] + bend + run if spans else _MARGIN
-        inside = (
-            width_of([n.label], _NAME_SIZE) + width_of([n.aside], _WEIGHT_SIZE) + 2 * _PADDING for n in column
-        )
-        width = max(*inside, width_of([heading], _NAME_SIZE)) + 2 * _PADDING
+        texts = (width_of([node.label], _NAME_SIZE) + width_of([node.aside], _WEIGHT_SIZE) for node in column)
+        width = max(max(texts) + 2 * _PADDING, width_of([heading], _NAME_SIZE)) + 2 * _PADDING
         spans.append((left - run, left, left + width))
     pen.begin(spans[-1][2] + _MARGIN, height + _HEADING + _MARGIN, title, notes)
 
@@ -210,12 +209,9 @@ def _draw_columns(
         # Pale arrows are drawn first, so that those which carry something lie on top.
         for arrow, y in sorted(ends, key=lambda end: end[0].carries):
             ink = arrow.ink if arrow.carries else _PALE[arrow.ink]
-            curve = (
-                _hook(arrow.source, tip, turn, y)
-                if arrow.within
-                else _bend((start, arrow.source.y), (turn, y))
-            )
-            pen.arrow([*curve, *_bend((turn, y), (tip, y))[1:]], ink, 0.6, dashed=arrow.ink == _NEGATIVE)
+            source, end = arrow.source, (turn, y)
+            curve = _hook(source, tip, end) if arrow.within else _bend((start, source.y), end)
+            pen.arrow([*curve, *_bend(end, (tip, y))[1:]], ink, 0.6, dashed=arrow.ink == _NEGATIVE)
         for arrow, y in ends:
             pen.write((tip - 7, y - 4), arrow.label, _WEIGHT_SIZE, "right", arrow.ink)
     for heading, (_, left, right), column in zip(headings, spans, columns, strict=True):
@@ -251,11 +247,10 @@ def _bend(start: Point, end: Point) -> list[Point]:
     return [start, (x0 + (x1 - x0) / 4, y0), (x1 - (x1 - x0) / 4, y1), end]
 
 
-def _hook(source: NeuronBox, side: float, turn: float, y: float) -> list[Point]:
+def _hook(source: NeuronBox, side: float, end: Point) -> list[Point]:
     """From the upper corner of a box in the same column, out to the left and back.
 
-    These are the four points of a Bézier curve. `side` is the x of the box's left edge, and the curve ends at
-    (`turn`, `y`).
+    These are the four points of a Bézier curve. `side` is the x of the box's left edge.
     """
-    top = source.y - source.height / 2
-    return [(side + 6, top), (side + 4, top - 7), (turn - 16, fmean([top - 7, y, y])), (turn, y)]
+    top, (x, y) = source.y - source.height / 2, end
+    return [(side + 6, top), (side + 4, top - 7), (x - 16, fmean([top - 7, y, y])), end]

@@ -18,6 +18,7 @@ from tmnn.clip.network import ClipNet
 from tmnn.clip.roles import grouped
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.model.text import typeset
+from tmnn.show.plots.options import POINTS_IN_AN_INCH
 from tmnn.show.plots.sampling import PlottedRun, net_title
 from tmnn.show.plots.style import BLUE, FAINT, GREY, INK, ORANGE, RAMP, Floats, Sheet, integer_ticks
 
@@ -37,6 +38,13 @@ def neuron_groups(names: Sequence[str], neurons: Iterable[int], most: int) -> di
     if len(groups) > most:
         groups["(the others)"] = [neuron for name in list(groups)[most - 1 :] for neuron in groups.pop(name)]
     return groups
+
+
+def size_note(net: ClipNet) -> str:
+    """The first note of a picture of the net itself. A net with no neurons is refused."""
+    if not net.names:
+        raise TmnnError("the network has no neurons, so there is nothing to draw")
+    return f"{counted(len(net.names), 'neuron')} and {counted(net.weight_count, 'weight')} that are not zero."
 
 
 class NeuronAxis:
@@ -130,17 +138,18 @@ def draw_activations(sheet: Sheet, plotted: PlottedRun) -> None:
 
 
 def draw_weights(sheet: Sheet, net: ClipNet) -> None:
-    """W, with the bias beside it. Small nets show each value, larger ones sizes, and the largest signs."""
-    count = len(net.names)
-    if not count:
-        raise TmnnError("the network has no neurons, so there is nothing to draw")
+    """The weight matrix, with a row for each target neuron and the bias beside it. Lengths are in inches.
+
+    In a small net each value is `written` on its mark. While the neurons are few enough to be `named`, a
+    mark's size shows its magnitude. Past that, only signs are shown. `side` is the side of the matrix.
+    """
+    count, notes = len(net.names), [size_note(net)]
     groups, written = NeuronAxis(net.names, range(count)), count <= _MOST_WRITTEN
     side = max(2.4, count * (0.27 if written else 0.13)) if groups.named else 6.5
     # `cell` is the side of one weight's square in inches. The marks are `apart` if each has its own square.
     narrowest = float(np.diff(groups.edges).min())
     cell, apart = side * max(narrowest, 1 / _PLACES), narrowest >= 1 / _PLACES
-    notes = [
-        f"{counted(count, 'neuron')} and {counted(net.weight_count, 'weight')} that are not zero.",
+    notes += [
         "A mark grows with the logarithm of the weight's size." * (groups.named and not written),
         "Only signs are shown, and small groups are widened." * (not groups.named),
         "Close weights share a mark." * (not apart),
@@ -161,21 +170,21 @@ def draw_weights(sheet: Sheet, net: ClipNet) -> None:
     targets = np.repeat(np.arange(count), list(map(len, net.rows)))
     sources = np.fromiter((source for row in net.rows for source in row), int)
     weights = [weight for row in net.rows for weight in row.values()]
+    # Marks that share squares overlap a little, so that no gaps show between them.
+    mark_size = POINTS_IN_AN_INCH * cell * (0.9 if apart else 1.15)
     for axes, points, values in [
         (matrix, np.column_stack([place[sources], place[targets]]), weights),
         (bias, np.column_stack([np.full(count, 0.5), place]), list(net.biases)),
     ]:
         if written:
             _write_weights(axes, points, values)
-        _mark_weights(
-            axes, points, values, 72 * cell * (0.9 if apart else 1.15), apart, written or not groups.named
-        )
+        _mark_weights(axes, points, values, mark_size, apart=apart, full=written or not groups.named)
     keys = [(Line2D([], [], ls="", marker=shape, color=colour), name) for _, name, shape, colour in _SIGNS]
     sheet.legend(keys)
 
 
 def _mark_weights(
-    axes: Axes, points: Floats, values: list[Rational], size: float, apart: bool, full: bool
+    axes: Axes, points: Floats, values: list[Rational], size: float, *, apart: bool, full: bool
 ) -> None:
     """Draw a mark at each point, in the colour of its value's sign.
 

@@ -39,12 +39,9 @@ def measure(plotted: PlottedRun) -> Errors:
     net, run, last = plotted.net, plotted.start(every_neuron=True), min(plotted.max_steps, _MOST_STEPS)
     input_ticks = len(plotted.stacks[1]) if net.lines else 0
     most_ticks = input_ticks + min(_MOST_TICKS, _MOST_PRODUCTS // (net.weight_count + 1))
-    all_terms = {dtype: Terms(net, dtype) for dtype in DTYPES}
-    floats = {
-        dtype: rounded_ticks(net, plotted.stacks, terms)
-        for dtype, terms in all_terms.items()
-        if terms.in_range
-    }
+    # `floats` has the ticks of a rounded run in each type that can hold the weights.
+    fitting = {dtype: terms for dtype in DTYPES if (terms := Terms(net, dtype)).in_range}
+    floats = {dtype: rounded_ticks(net, plotted.stacks, terms) for dtype, terms in fitting.items()}
     depths: list[int] = []
     logs = {dtype: [-np.inf] for dtype in floats}
     for tick, x in run.each_tick(0, last, plotted.max_steps):
@@ -59,9 +56,8 @@ def measure(plotted: PlottedRun) -> Errors:
             depths.append(max(map(len, net.read_stacks(x))))
         for dtype, states in floats.items():
             logs[dtype][-1] = max(logs[dtype][-1], _log_distance(x, next(states)))
-    ending = f"Only the first {counted(max(0, len(depths) - 1), 'step')}: the run goes on."
-    if run.halt:
-        ending = f"{run.halt.verdict}: {counted(max(0, len(depths) - 1), 'step')}"
+    steps = counted(max(0, len(depths) - 1), "step")
+    ending = f"{run.halt.verdict}: {steps}" if run.halt else f"Only the first {steps}: the run goes on."
     return Errors(depths or [0], logs, ending)
 
 

@@ -54,9 +54,8 @@ class Sample(NamedTuple):
             ending = f"Still running at the limit of {counted(max(self.rows), 'step')}."
         elif self.result.configurations is not None and self.result.verdict is Stop.REJECT:
             ending += ". This one gets furthest."
-        spacing = f"one step in {self.stride:,}, and the last"
-        if self.logarithmic:
-            spacing = "evenly in the logarithm of time"
+        evenly = f"one step in {self.stride:,}, and the last"
+        spacing = "evenly in the logarithm of time" if self.logarithmic else evenly
         return [ending, f"Sampled: {spacing}." * (self.stride > 1)]
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex, to_rgb
+from matplotlib.gridspec import GridSpec
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import MaxNLocator
@@ -36,8 +37,14 @@ from tmnn.show.plots.style import (
 from tmnn.show.plots.tikz import Pen, TikzPen, names_of_states
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_KEYS, _MOST_STATES = 600, 900, 40, 14
-_WIDTH, _HEIGHT = 7.0, 5.2  # inches for the tapes
-# These are in inches: the width of the panel beside the tapes, and the bounds on a cell's side.
+# The picture's lengths are in inches. The tapes share `_WIDTH` by `_HEIGHT`, but up to `_FEW_ROWS` rows may
+# take `_TALL_HEIGHT`, so that they can be lettered. Up to `_MOST_IN_A_ROW` tapes stand side by side.
+_WIDTH, _HEIGHT, _TALL_HEIGHT, _FEW_ROWS, _MOST_IN_A_ROW = 7.0, 5.2, 8, 60, 4
+_NARROWEST_FIGURE, _NARROWEST_PANEL, _LOWEST_PANEL = 5.5, 1.5, 0.4
+# The margins: for the axis of steps, between columns of panels, for a panel's title and its axis of cells,
+# and for one key of the legend.
+_FOR_STEP_AXIS, _PANEL_GAP, _FOR_PANEL_LABELS, _KEY_WIDTH, _KEY_HEIGHT = 0.9, 0.2, 0.7, 0.85, 0.22
+# The width of the panel beside the tapes, and the bounds on a cell's side.
 _FOR_STATES, _FOR_TRANSITIONS = 1.5, 2.4
 _LARGEST_CELL, _SMALLEST_LETTERED = 0.36, 0.125
 
@@ -61,6 +68,20 @@ class TapeHistory(NamedTuple):
     rows: list[tuple[int, str]]
     heads: list[int]
     cells: range
+
+
+class PanelGrid(NamedTuple):
+    """The tapes' panels stand `across` to a row. Any states take a further column of the `grid`.
+
+    A cell's sides are in inches, and a column of pixels shows the mean colour of `blended` cells.
+    """
+
+    grid: GridSpec
+    across: int
+    cell_width: float
+    cell_height: float
+    blended: int
+    keys_per_line: int
 
 
 class TimeAxis:
@@ -131,60 +152,72 @@ def colours_of(tapes: list[TapeHistory], blank: str) -> dict[str, Floats]:
 
 
 def draw(sheet: Sheet, plotted: PlottedRun) -> None:
-    """A panel for each tape, in a grid `across` by `down`. Lengths are in inches.
+    """Paint each tape in a panel of its own, with the states beside each row of panels if they are asked for.
 
-    First the figure's size is planned from the size of a cell. Then each tape is painted as an image, with
-    its symbols written in if the cells are large enough. The states go in a further column, if asked for.
+    If the cells are large enough, they are `lettered` with their symbols. Otherwise only the head is marked.
     """
     sample = plotted.sample(_MOST_ROWS)
     tapes, time = tape_histories(plotted, sample), TimeAxis(sample)
     colours = colours_of(tapes, plotted.net.encoding.blank)
-
-    across = len(tapes) if len(tapes) <= 4 else ceil(sqrt(2 * len(tapes)))
-    down = ceil(len(tapes) / across)
-    # `spans` has the width of each column of panels, in cells. None is under a quarter of the widest.
-    spans = [max(len(tape.cells) for tape in tapes[column::across]) for column in range(across)]
-    spans = [max(span, max(spans) // 4) for span in spans]
-    cell_width = min(_LARGEST_CELL, max(_WIDTH, 1.5 * across) / sum(spans))
-    cell_height = min(_LARGEST_CELL, (_HEIGHT if len(sample.rows) > 60 else 8) / len(sample.rows))
-    # Each column of pixels shows the mean colour of `blended` cells.
-    blended = ceil(sum(spans) / _MOST_COLUMNS)
-    # `beside` is the width of the panel of states or transitions, and 0 if there is none.
-    beside = _FOR_TRANSITIONS if sample.transitions else _FOR_STATES * plotted.excerpt.state
-    width = max(5.5, cell_width * sum(spans) + 0.9 + 0.2 * across + beside)
     key_count = len(_legend_entries(sheet, colours, boxed=True))
-    per_line = min(key_count, int((sheet.frame.width or width) / 0.85))
-    # `around` is the height that the panels' labels and the legend take.
-    around = down * 0.7 + 0.22 * ceil(key_count / per_line)
-    height = down * max(0.4, cell_height * len(sample.rows)) + around
-    *notes, sampled = sample.notes
-    notes.append(f"{sampled} A column blends {blended:,} cells.".strip() if blended > 1 else sampled)
-    height = sheet.begin(width, height, plotted.title, notes)
-
-    # A size that was asked for may leave the cells less room than they were planned with.
-    cell_width = min(cell_width, (sheet.figure.get_figwidth() - 0.9 - 0.2 * across - beside) / sum(spans))
-    cell_height = min(cell_height, (height - around) / down / len(sample.rows)) * time.thinnest
-    cell_size = min(cell_width, cell_height)
+    panels = _size_figure(sheet, plotted, sample, tapes, key_count)
+    # On a logarithmic axis the rows differ in height, and the thinnest decides what fits.
+    row_height = panels.cell_height * time.thinnest
+    cell_size = min(panels.cell_width, row_height)
     lettered = cell_size >= _SMALLEST_LETTERED - 1e-9
-    ratios = [*spans, *[sum(spans) * beside / max(1.5, cell_width * sum(spans))] * plotted.excerpt.state]
-    grid = sheet.figure.add_gridspec(down, len(ratios), width_ratios=ratios)
     for number, tape in enumerate(tapes):
-        axes = sheet.figure.add_subplot(grid[divmod(number, across)])
-        _paint(axes, tape, colours, time, blended)
+        row, column = divmod(number, panels.across)
+        axes = sheet.figure.add_subplot(panels.grid[row, column])
+        _paint(axes, tape, colours, time, panels.blended)
         if lettered:
             _write_symbols(sheet, axes, tape, colours, time, cell_size)
-            if len(ratios) == 1 and not sample.logarithmic:
-                axes.set_aspect(cell_height / cell_width / sample.stride)
+            if panels.grid.ncols == 1 and not sample.logarithmic:
+                axes.set_aspect(row_height / panels.cell_width / sample.stride)
         else:
             _mark_heads(axes, tape, time, cell_size)
         axes.set(xlabel="cell", title=plotted.tape_title(number))
-        integer_ticks(axes.xaxis, max(4, 8 // across))
+        integer_ticks(axes.xaxis, max(4, 8 // panels.across))
         time.label(axes)
-        axes.yaxis.set_visible(number % across == 0)
-        if plotted.excerpt.state and number % across == 0:
-            beside_it = sheet.figure.add_subplot(grid[number // across, across], sharey=axes)
-            _show_states(sheet, beside_it, sample, time, cell_height)
-    sheet.legend(_legend_entries(sheet, colours, boxed=lettered), per_line)
+        axes.yaxis.set_visible(column == 0)
+        if plotted.excerpt.state and column == 0:
+            state_axes = sheet.figure.add_subplot(panels.grid[row, panels.across], sharey=axes)
+            _show_states(sheet, state_axes, sample, time, row_height)
+    sheet.legend(_legend_entries(sheet, colours, boxed=lettered), panels.keys_per_line)
+
+
+def _size_figure(
+    sheet: Sheet, plotted: PlottedRun, sample: Sample, tapes: list[TapeHistory], key_count: int
+) -> PanelGrid:
+    """Begin the sheet at the size that the cells and the margins need, and divide it into panels.
+
+    Lengths are in inches. The panels stand `across` by `down`, over a legend of `key_count` keys.
+    """
+    across = len(tapes) if len(tapes) <= _MOST_IN_A_ROW else ceil(sqrt(2 * len(tapes)))
+    down, rows = ceil(len(tapes) / across), len(sample.rows)
+    # `spans` has the width of each column of panels, in cells. None is under a quarter of the widest.
+    spans = [max(len(tape.cells) for tape in tapes[column::across]) for column in range(across)]
+    spans = [max(span, max(spans) // 4) for span in spans]
+    cells, blended = sum(spans), ceil(sum(spans) / _MOST_COLUMNS)
+    cell_width = min(_LARGEST_CELL, max(_WIDTH, _NARROWEST_PANEL * across) / cells)
+    cell_height = min(_LARGEST_CELL, (_HEIGHT if rows > _FEW_ROWS else _TALL_HEIGHT) / rows)
+
+    state_width = _FOR_TRANSITIONS if sample.transitions else _FOR_STATES * plotted.excerpt.state
+    side_margins = _FOR_STEP_AXIS + _PANEL_GAP * across + state_width
+    width = max(_NARROWEST_FIGURE, cell_width * cells + side_margins)
+    keys_per_line = min(key_count, int((sheet.frame.width or width) / _KEY_WIDTH))
+    upright_margins = down * _FOR_PANEL_LABELS + _KEY_HEIGHT * ceil(key_count / keys_per_line)
+    height = down * max(_LOWEST_PANEL, cell_height * rows) + upright_margins
+    ending, sampled = sample.notes
+    sampled += f" A column blends {blended:,} cells." * (blended > 1)
+    height = sheet.begin(width, height, plotted.title, [ending, sampled.strip()])
+
+    # A size that was asked for may leave the cells less room than they were planned with.
+    cell_width = min(cell_width, (sheet.figure.get_figwidth() - side_margins) / cells)
+    cell_height = min(cell_height, (height - upright_margins) / down / rows)
+    state_span = cells * state_width / max(_NARROWEST_PANEL, cell_width * cells)
+    ratios = [*spans, state_span] if plotted.excerpt.state else spans
+    grid = sheet.figure.add_gridspec(down, len(ratios), width_ratios=ratios)
+    return PanelGrid(grid, across, cell_width, cell_height, blended, keys_per_line)
 
 
 def pixels_of(tape: TapeHistory, colours: dict[str, Floats], blended: int) -> Floats:
@@ -215,19 +248,16 @@ def _write_symbols(
     blank, size = next(iter(colours)), min(11, 52 * cell_size)
     axes.vlines(np.array(tape.cells[1:]) - 0.5, *axes.get_ylim(), color="white", linewidth=0.8)
     axes.hlines(time.edges[1:-1], *axes.get_xlim(), color="white", linewidth=0.8)
-    for (first, symbols), head, (top, bottom) in zip(
-        tape.rows, tape.heads, pairwise(time.edges), strict=True
-    ):
+    rows = zip(tape.rows, tape.heads, pairwise(time.edges), strict=True)
+    for (first, symbols), head, (top, bottom) in rows:
         for cell, symbol in enumerate(symbols, first):
             if symbol != blank and len(letter := sheet.symbol(symbol)) == 1:
                 ink, y = INK if lightness(colours[symbol]) > 0.5 else "white", (top + bottom) / 2
                 axes.text(cell, y, letter, color=ink, size=size, ha="center", va="center_baseline")
         # The head's frame is a dark line over a wider white one, so that it shows on any colour.
         for colour, width in [("white", 3.2), (INK, 1.5)]:
-            corner = (head - 0.5, top)
-            axes.add_patch(
-                Rectangle(corner, 1, bottom - top, fill=False, ec=colour, lw=width, zorder=6 - width)
-            )
+            frame = Rectangle((head - 0.5, top), 1, bottom - top, fill=False, ec=colour, lw=width)
+            axes.add_patch(frame).set_zorder(6 - width)
 
 
 def _mark_heads(axes: Axes, tape: TapeHistory, time: TimeAxis, cell_size: float) -> None:
@@ -252,9 +282,8 @@ def _show_states(sheet: Sheet, axes: Axes, sample: Sample, time: TimeAxis, row_h
     counts = Counter(sample.states)
     common = {state for state, _ in counts.most_common(_MOST_STATES - (len(counts) > _MOST_STATES))}
     columns = {state: at for at, state in enumerate(state for state in counts if state in common)}
-    names = [sheet.text(state or "", 16) for state in columns] + ["(the others)"] * (
-        len(counts) > len(common)
-    )
+    names = [sheet.text(state or "", 16) for state in columns]
+    names += ["(the others)"] * (len(counts) > len(common))
     places = [columns.get(state, len(columns)) for state in sample.states]
     axes.plot(places, time.middles, "o", color=INK, markersize=2, markeredgewidth=0, gid="state")
     axes.set_xticks(range(len(names)), names, size=7, rotation=90 * (max(map(len, names)) > 2))
@@ -288,13 +317,10 @@ def draw_table(pen: TikzPen, plotted: PlottedRun) -> None:
         sample = sample if plotted.excerpt.state else plotted.sample(_MOST_SHADED_ROWS)
         tapes = tape_histories(plotted, sample)
     blended = 1 if lettered else ceil(sum(len(tape.cells) for tape in tapes) / _MOST_SHADED_COLUMNS)
-    letters = {
-        symbol: pen.text(textbook_symbol(symbol, plotted.net.alphabet)) for symbol in plotted.net.alphabet
-    }
-    colours = colours_of(tapes, plotted.net.encoding.blank)
-    across = (
-        max(_CELL, width_of([letters[symbol] for symbol in colours], _SIZE)) if lettered else _SHADED_CELL
-    )
+    alphabet, colours = plotted.net.alphabet, colours_of(tapes, plotted.net.encoding.blank)
+    letters = {symbol: pen.text(textbook_symbol(symbol, alphabet)) for symbol in alphabet}
+    widest_letter = width_of([letters[symbol] for symbol in colours], _SIZE)
+    across = max(_CELL, widest_letter) if lettered else _SHADED_CELL
     down = _CELL if lettered or plotted.excerpt.state else _SHADED_CELL
 
     steps = [f"{step:,}" for step in sample.rows]
@@ -312,7 +338,8 @@ def draw_table(pen: TikzPen, plotted: PlottedRun) -> None:
     pen.begin(width, bottom + _MARGIN + _CELL * ceil(len(key) / per_line), plotted.title, notes)
 
     pen.write((after_steps, _HEADING / 2), "step", _SIZE, "right", GREY)
-    for row in range(0, len(steps), ceil(_CELL / down) if down == _CELL else 10):
+    # Rows that are too low for a number have one only on every tenth.
+    for row in range(0, len(steps), 1 if down == _CELL else 10):
         pen.write((after_steps, _HEADING + down * (row + 0.5)), steps[row], _SIZE, "right", GREY)
     for row, state in enumerate(["state", *names_of_states(states)] if states else []):
         at = after_steps + _GAP, _HEADING + down * (row - 0.5) if row else _HEADING / 2

@@ -48,13 +48,9 @@ _IN_FORMULAS = r"""
 ◁triangleleft •bullet *ast |vert \backslash {{ }}
 """
 _IN_TEXT = "ßss æae ÆAE œoe ŒOE øo ØO łl ŁL …dots"
-_ACCENTS = dict(
-    zip(
-        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
-        "`'^~=u.\"rHvc",
-        strict=True,
-    )
-)
+# Each combining accent is mapped to the name of its command.
+_COMBINING = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
+_ACCENTS = dict(zip(_COMBINING, "`'^~=u.\"rHvc", strict=True))
 _SET_AS = {
     **{char: f"\\{char}" for char in "#%&_ "},
     # The text font has other signs in these places, and the typewriter font has these.
@@ -125,9 +121,8 @@ class TikzPen:
         if not caption:
             return 0
         self.write((_INDENT, _LINE), self.text(caption[0], int(across / 6.5)), _TITLE_SIZE, "left")
-        lines = [
-            line for note in caption[1:] for line in textwrap.wrap(self.text(note, 400), int(across / 4.8))
-        ]
+        letters = int(across / 4.8)  # about so many fit on a line
+        lines = [line for note in caption[1:] for line in textwrap.wrap(self.text(note, 400), letters)]
         for number, line in enumerate(lines):
             self.write((_INDENT, _LINE * (2.3 + number)), line, _NOTE_SIZE, "left", GREY)
         return _LINE * (2 + len(lines))
@@ -148,9 +143,8 @@ class TikzPen:
             shape = f"({_pair(middle)}) circle ({_number(radius)})"
         else:
             look += [f"rounded corners={_number(radius * self.scale)}bp"] * bool(radius)
-            shape = (
-                f"({_pair((middle[0] - size[0] / 2, middle[1] - size[1] / 2))}) rectangle +({_pair(size)})"
-            )
+            corner = middle[0] - size[0] / 2, middle[1] - size[1] / 2
+            shape = f"({_pair(corner)}) rectangle +({_pair(size)})"
         self.lines.append(f"\\path[{', '.join(look)}] {shape};\n")
 
     def arrow(self, points: Sequence[Point], ink: str, weight: float = 0.8, *, dashed: bool = False) -> None:

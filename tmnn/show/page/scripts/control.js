@@ -23,6 +23,7 @@ class ControlPanel {
     this.listing = new Listing(this.hasProgram ? PROGRAM_LISTING : this.#ruleListing());
   }
 
+  /** Shows a scene (see main.js). The net is `waiting` until its first step, and `lost` if no state can be read. */
   show({ moment, word, configuration, overdue }) {
     const { state, stacks, fault } = configuration;
     const { kind, x } = moment.snapshot;
@@ -148,6 +149,7 @@ class Listing {
     this.#box.scrollTop = (this.#current[0] + 0.5) * this.#rowHeight - this.#box.clientHeight / 2;
   }
 
+  /** Fills in the rows in view, from `first` to before `end`, and two more on each side. */
   #draw() {
     const { scrollTop, clientHeight } = this.#box;
     const [top, bottom] = [scrollTop, scrollTop + clientHeight].map((edge) => edge / this.#rowHeight);

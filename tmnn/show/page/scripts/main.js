@@ -50,10 +50,8 @@ function switchTheme() {
 }
 
 const weightCount = net.sources.flat().filter((source) => source < net.size).length;
-write(
-  byId("summary"),
-  `${net.target} net · ${counted(net.size, "neuron")} · ${counted(weightCount, "weight")}`,
-);
+const summary = [`${net.target} net`, counted(net.size, "neuron"), counted(weightCount, "weight")];
+write(byId("summary"), summary.join(" · "));
 byId("theme").addEventListener("click", switchTheme);
 listenToKeys(controls, neurons, tapes);
 player.start(new Timeline(net, decoder, form.given), net.searched);

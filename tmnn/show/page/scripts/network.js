@@ -8,7 +8,7 @@ const MOST_REMEMBERED = 1_000_000;
 
 /**
  * `pattern.ones` are 1, `pattern.between` have `values` over `denominator`, and all others are 0. A net with
- * memory modules also keeps here what those hold (see memory.js).
+ * memory modules also keeps here what those hold (see `applyModules`).
  */
 class Activations {
   constructor(pattern, values, denominator) {

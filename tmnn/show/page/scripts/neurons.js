@@ -29,7 +29,7 @@ class NeuronsPanel {
     this.onChoice = onChoice;
     this.list = byId("neurons");
     this.cells = [];
-    const groups = this.#groups();
+    const groups = net.groups.length > MOST_GROUPS ? [["", [...net.biases.keys()]]] : net.groups;
     this.order = groups.flatMap(([, neurons]) => neurons);
     this.list.append(...groups.map(([name, neurons]) => this.#group(name, neurons)));
     net.stacks.forEach((neurons, stack) =>
@@ -86,11 +86,6 @@ class NeuronsPanel {
     cell.ariaSelected = "true";
     this.list.setAttribute("aria-activedescendant", cell.id);
     this.picked = neuron;
-  }
-
-  #groups() {
-    const { groups, biases } = this.net;
-    return groups.length > MOST_GROUPS ? [["", [...biases.keys()]]] : groups;
   }
 
   #group(name, neurons) {
