@@ -22,7 +22,7 @@ from tmnn.cli.batch import MACHINE_ENDINGS, each_row, machine_files, path_width,
 from tmnn.cli.outputs import check_folder, check_output
 from tmnn.cli.terminal import Exit, is_terminal, note, say, say_json, warn
 from tmnn.diagnostics import TmnnError, one_of, quoted
-from tmnn.machine.examples import read_tests
+from tmnn.machine.language.tm import read_tests
 from tmnn.model.files import decode, read_file, write_file
 from tmnn.model.model import Model
 from tmnn.model.tapes import nfc, unique_names

@@ -197,18 +197,13 @@ class Automaton(ABC, Generic[R]):
     def _validate(self, advice: Advice) -> None:
         """Raise unless the advice lies on a further tape, which every rule only reads, from left to right."""
         if not 2 <= advice.tape <= self.tapes:
-            raise TmnnError(
-                f"tape {advice.tape} cannot hold advice", "it must be one of the tapes after the first"
-            )
+            hint = "it must be one of the tapes after the first"
+            raise TmnnError(f"tape {advice.tape} cannot hold advice", hint)
         require_digits(advice.digits, self.alphabet)
-        hint = "advice is read once, in order: write `*` there, and move R or S"
         if rules := [rule for rule in self.rules if not self.only_reads_on(rule, advice.tape - 1)]:
-            raise TmnnError(
-                [
-                    Diagnostic("this rule changes the advice tape, or moves back on it", r.span, hint)
-                    for r in rules
-                ]
-            )
+            message = "this rule changes the advice tape, or moves back on it"
+            hint = "advice is read once, in order: write `*` there, and move R or S"
+            raise TmnnError([Diagnostic(message, rule.span, hint) for rule in rules])
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
         """What a notebook shows. Drawing belongs to a later layer, so it is named here and not imported."""
@@ -410,16 +405,13 @@ class Execution(Run, Generic[R]):
     def finish(self, max_steps: int) -> Result:
         """Run until the machine halts or has taken `max_steps` steps, and give the result."""
         self.seek(max_steps, max_steps)
-        reached, steps, advice = self.configuration(), self.steps, self.automaton.advice
+        automaton, reached, steps = self.automaton, self.configuration(), self.steps
         # At the limit, rules may still lead to a halt without completing another step.
         is_limit = self.next_rule() and (not self._inner or self.seek(steps + 1, max_steps))
         reached = reached if is_limit else self.configuration()
-        result = Result.reached(
-            Stop.LIMIT if is_limit else self.verdict(), reached, steps, None, self.automaton.blank
-        )
-        result = self.automaton.lowering.named(result)
-        if advice:
-            return with_advice_counted(
-                result, reached.stacks, advice.tape, self._loaded[advice_stack(advice.tape)]
-            )
-        return result
+        stop = Stop.LIMIT if is_limit else self.verdict()
+        result = automaton.lowering.named(Result.reached(stop, reached, steps, None, automaton.blank))
+        if not (advice := automaton.advice):
+            return result
+        loaded = self._loaded[advice_stack(advice.tape)]
+        return with_advice_counted(result, reached.stacks, advice.tape, loaded)

@@ -12,7 +12,7 @@ The `classic` construction compiles this automaton, and `to_bits` gives it as a 
 run. The blank is all zeros, so wherever that PDA reads 0 it also reads the empty stack.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Literal, NamedTuple
@@ -150,7 +150,10 @@ class _Assembler:
         return BinaryAutomaton(tuple(self.states), start, self.entries, self.halts, longest)
 
     def _decide(self, cases: tuple[RuleCase, ...], first: int, crossed: int | None) -> int:
-        """Choose among cases that agree with the stacks before `first`.
+        """The state that reads on from stack `first`, until one of these cases is left, and carries it out.
+
+        The cases are those that match what has been read so far. To cross a symbol is to move it to the other
+        stack of its tape, the partner.
 
         `crossed` is the stack read last. Its top still lies on its partner, as the rule may want it there.
         """
@@ -175,7 +178,10 @@ class _Assembler:
         return len(case.reads[stack]) < len(self.codes) or _must_remember(case.effects, stack)
 
     def _read(self, cases: tuple[RuleCase, ...], stack: int, symbols: Sequence[str], bit: int) -> int:
-        """Cross the rest of a block that is one of `symbols`, given its bits so far."""
+        """The state that moves the rest of a stack's top symbol to its partner, and so learns which it is.
+
+        The first `bit` bits of the symbol have been moved already, and `symbols` are those that begin so.
+        """
         if bit == self.width:
             (symbol,) = symbols
             matching = (_with_known_top(case, stack, symbol) for case in cases if symbol in case.reads[stack])
@@ -188,7 +194,10 @@ class _Assembler:
         return self._cross_bit(stack, outcomes[0], outcomes[-1])
 
     def _perform(self, actions: list[SymbolAction], then: int) -> int:
-        """The state that does these in order. Drops and pushes on different stacks share steps."""
+        """The state that does these actions in order, and goes on to the state `then`.
+
+        The states are made from the last to the first. Drops and pushes on different stacks share steps.
+        """
         actions = list(actions)
         while actions:
             if isinstance(actions[-1], Cross):
@@ -256,9 +265,8 @@ def _with_known_top(case: RuleCase, stack: int, symbol: str) -> RuleCase:
     """The case with this symbol, just read, in place of the stack's top wherever it must be remembered."""
     if not _must_remember(case.effects, stack):
         return case
-    effects = (
-        Effect(pop, tuple(symbol if x == Top(stack) else x for x in push)) for pop, push in case.effects
-    )
+    known: dict[str | Top, str] = {Top(stack): symbol}
+    effects = (Effect(pop, tuple(known.get(item, item) for item in push)) for pop, push in case.effects)
     return replace(case, effects=tuple(effects))
 
 
@@ -303,8 +311,7 @@ def to_bits(pda: Pda) -> Pda:
         name if name or not any(rule.effects[stack] != KEEP for rule in rules) else _new_name(pda, stack)
         for stack, name in enumerate(pda.stacks)
     ]
-    stopping = set(automaton.halts.values()).intersection(reached)
-    verdicts = {names[n]: pda.verdict(state) for state, n in automaton.halts.items() if n in stopping}
+    verdicts = {names[halt]: pda.verdict(state) for state, halt in automaton.halts.items() if halt in reached}
 
     def stops(verdict: str) -> frozenset[str]:
         return frozenset(state for state in verdicts if verdicts[state] == verdict)
@@ -328,8 +335,8 @@ def to_bits(pda: Pda) -> Pda:
     )
 
 
-def _reachable(automaton: BinaryAutomaton) -> list[int]:
-    """Depth first, so that the states of one routine stand together in the order in which they run."""
+def _reachable(automaton: BinaryAutomaton) -> Collection[int]:
+    """The reachable states, depth first, so that those of a routine stand together in running order."""
     found: dict[int, None] = {}
     # `pending` has a stack of states to visit for each routine. An entry begins another routine.
     entries, pending = set(automaton.entries.values()), [[automaton.start]]
@@ -340,7 +347,7 @@ def _reachable(automaton: BinaryAutomaton) -> list[int]:
                 following = [branch.next for branch in automaton.states[number].branches]
                 routine += [state for state in reversed(following) if state not in entries]
                 pending += [[state] for state in following if state in entries]
-    return list(found)
+    return found
 
 
 def _rules(automaton: BinaryAutomaton, number: int, names: tuple[str, ...], stacks: int) -> Iterator[PdaRule]:

@@ -20,10 +20,8 @@ def bundled_libraries() -> dict[str, Traversable]:
 
 def _files_in(folder: str) -> dict[str, Traversable]:
     """The `.tm` and `.pda` files in a folder of `tmnn.machines`, by name without the extension, sorted."""
-    found = (
-        file for file in (files("tmnn.machines") / folder).iterdir() if file.name.endswith((".tm", ".pda"))
-    )
-    return {file.name.rpartition(".")[0]: file for file in sorted(found, key=lambda file: file.name)}
+    entries = sorted((files("tmnn.machines") / folder).iterdir(), key=lambda file: file.name)
+    return {file.name.rpartition(".")[0]: file for file in entries if file.name.endswith((".tm", ".pda"))}
 
 
 def grammar(name: str) -> str:
@@ -45,7 +43,3 @@ def macro_parser(language: str, *, braces: bool) -> "Lark":
 
     no_braces = "" if braces else '%override BRACES: "{}"\n'
     return Lark(grammar(language) + grammar("macros") + no_braces, parser="lalr")
-
-
-def terms_parser() -> "Lark":
-    return parser("terms", "term", "expression")

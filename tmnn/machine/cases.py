@@ -119,7 +119,10 @@ def regions(boxes: Sequence[Box]) -> list[tuple[Box, list[int]]]:
 
 
 def without(box: Box, others: Collection[Box]) -> list[Box]:
-    """Cut the box until each part lies inside one of the others or meets none, and keep the latter."""
+    """The cases of the box that none of the others has, as disjoint boxes.
+
+    The box is cut until each part lies inside one of the others or meets none, and the latter are kept.
+    """
     pieces: list[Box] = []
     # Each part is kept with the others that may meet it. A box with an empty column has no cases.
     pending = [(box, list(others))] if all(box) else []

@@ -78,11 +78,10 @@ def grammar_machine(productions: Sequence[Production], faults: list[Diagnostic],
     assert machine.original
     names = {char: symbol.name for symbol, char in on_stack.items() if char != symbol.name}
     notes = (f"A derivation starts from {start}.",)
+    original = machine.original._replace(form="grammar", key="variable → symbols", notes=notes, symbols=names)
     return replace(
         machine,
-        original=machine.original._replace(
-            form="grammar", key="variable → symbols", notes=notes, symbols=names
-        ),
+        original=original,
         kind=Kind("pda", "it is a grammar", is_automaton=False),
         open_alphabet=True,
         reserved=RESERVED_BLANK,
@@ -136,9 +135,9 @@ def read_cfg(text: str, path: str) -> Pda:
         for alternative in subtrees(tree):
             symbols = tuple(symbol for word in tokens(alternative) for symbol in words.symbols(line, word))
             productions.append(Production(variable, symbols, line.span(alternative)))
-            for sign in (word for word in tokens(alternative) if symbols and word in _EMPTY_SIGNS):
-                if sign not in variables:
-                    _warn(line, sign, "the empty word has symbols beside it", "a comment begins with `#`")
+            for word in tokens(alternative):
+                if symbols and word in _EMPTY_SIGNS and word not in variables:
+                    _warn(line, word, "the empty word has symbols beside it", "a comment begins with `#`")
     # Textbooks use `#` as a terminal, as they may `//`. The rest of such a rule must not be lost in silence.
     terminals = {symbol.name for each in productions for symbol in each.symbols if not symbol.is_variable}
     for line, tree in statements:

@@ -123,15 +123,14 @@ def standard_one_line(machine: str) -> str:
     return entries[0] + "".join("_" * end + entry for end, entry in zip(ends_a_row, entries[1:], strict=True))
 
 
-def refuse_other_programs(text: str, path: str) -> None:
-    """Name the program whose file this is, where tmnn knows the look of the file but cannot read it."""
+def detect_format(text: str, path: str) -> str:
+    """The name of the format with the highest score. Of equal scores, the earlier one's wins.
+
+    Raises if the text looks like the file of a program that tmnn knows of but cannot read.
+    """
     for look, (what, hint) in _OTHER_PROGRAMS.items():
         if re.match(look, text, re.IGNORECASE | re.DOTALL):
             raise TmnnError(f"{path} is {what}, which tmnn cannot read", hint)
-
-
-def detect_format(text: str, path: str) -> str:
-    """The name of the format with the highest score. Of equal scores, the earlier one's wins."""
     if text.startswith(REGEX_PREFIX):
         return "regex"
     votes, path = _votes(text), path.lower()

@@ -157,9 +157,8 @@ class Expression:
                 least = int(bounds[0] or 0)
                 copies = int(bounds[-1] or least or 1)
                 limits.RULES.enforce(copies, str(self._span(times.start_pos)))
-                edges += _chain(
-                    source, part.children[:1] * copies, target, fresh, least, loops=not bounds[-1]
-                )
+                parts = part.children[:1] * copies
+                edges += _chain(source, parts, target, fresh, least, loops=not bounds[-1])
 
     def machine(self, symbols: Iterable[str] = ()) -> Machine:
         """The machine. Its rules tell apart these symbols, as well as those that the atoms name.
@@ -270,7 +269,8 @@ def _minimal(machine: Machine, named: frozenset[str]) -> tuple[list[OneWayTransi
     for state in queue:
         # For each next state, `arrows` has the letters that lead to it, each with its rule's place.
         name, arrows = names[block_of.get(state)], defaultdict(list)
-        for letter, rule in sorted((c, r) for r in machine.rules_by_state[state] for c in r.reads[0].symbols):
+        reads = ((letter, rule) for rule in machine.rules_by_state[state] for letter in rule.reads[0].symbols)
+        for letter, rule in sorted(reads):
             if letter == BLANK:
                 final.add(name)
             elif (block := block_of.get(rule.next)) is not None:
@@ -281,11 +281,10 @@ def _minimal(machine: Machine, named: frozenset[str]) -> tuple[list[OneWayTransi
         for following, letters in arrows.items():
             unread = "".join(sorted(named.difference(letter for letter, _ in letters)))
             # `_OTHER` sorts last. An arrow that reads it is labelled with what it does not read.
-            label = (f"[^{unread}]" if unread else ".") if letters[-1][0] == _OTHER else ""
-            for c, at in letters:
-                transitions.append(
-                    OneWayTransition(name, c, "", "", following, at, label or c.replace(".", r"\."))
-                )
+            wildcard = (f"[^{unread}]" if unread else ".") if letters[-1][0] == _OTHER else ""
+            for letter, span in letters:
+                label = wildcard or letter.replace(".", r"\.")
+                transitions.append(OneWayTransition(name, letter, "", "", following, span, label))
     return transitions, final
 
 

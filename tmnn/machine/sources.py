@@ -7,14 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tmnn.diagnostics import TmnnError, did_you_mean, one_of, quoted, shorten
 from tmnn.extras import function
-from tmnn.machine.detection import (
-    ACCEPT_BY,
-    FORMATS,
-    ONE_LINE,
-    REGEX_PREFIX,
-    detect_format,
-    refuse_other_programs,
-)
+from tmnn.machine.detection import ACCEPT_BY, FORMATS, ONE_LINE, REGEX_PREFIX, detect_format
 from tmnn.model.files import StrPath, decode, holds_tensors, is_zip, read_file
 
 if TYPE_CHECKING:
@@ -76,9 +69,8 @@ def find_source(name: StrPath, *, or_net: bool = False) -> Source:
     if is_model_folder(name):
         return Source(b"", label, Path(name).name, is_folder=True)
     if os.path.isdir(name):  # noqa: PTH112
-        raise TmnnError(
-            f"{label} is a folder, not a file", "`tmnn check --all` and `tmnn compare` take folders"
-        )
+        hint = "`tmnn check --all` and `tmnn compare` take folders"
+        raise TmnnError(f"{label} is a folder, not a file", hint)
     if label.lower().endswith(".npz"):
         raise TmnnError(f"{label}: no such file", "`tmnn compile` makes a weight file")
     raise TmnnError(f"{shorten(label, 200)}: no such file or bundled machine", _guess(label, bundled))
@@ -102,7 +94,6 @@ def parse_machine(
     """
     text = text.removeprefix("\ufeff")
     if format is None:
-        refuse_other_programs(text, path)
         format = detect_format(text, path)
     if format not in FORMATS:
         raise TmnnError(f"{quoted(format)} is not a format", f"the formats are {', '.join(FORMATS)}")

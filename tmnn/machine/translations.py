@@ -36,14 +36,14 @@ def to_pda(machine: Machine | Pda) -> Pda:
     shared = {field.name: getattr(machine, field.name) for field in fields(Automaton)}
     shared["rules"] = tuple(
         PdaRule(
-            state=r.state,
-            reads=r.stack_reads,
-            effects=r.stack_effects,
-            next=r.next,
-            span=r.span,
-            origins=r.origins,
+            state=rule.state,
+            reads=rule.stack_reads,
+            effects=rule.stack_effects,
+            next=rule.next,
+            span=rule.span,
+            origins=rule.origins,
         )
-        for r in machine.rules
+        for rule in machine.rules
     )
     return Pda(**shared, stacks=machine.stacks)
 
@@ -59,9 +59,8 @@ def counted_as(machine: A, lowering: Lowering) -> A:
         added = sorted(machine.lowering.inner & (machine.accept or set()), key=lambda name: (len(name), name))
         merged = frozenset(added[1:])
         rules = tuple(replace(r, next=added[0]) if r.next in merged else r for r in machine.rules)
-        return replace(
-            machine, rules=rules, accept=machine.accept and machine.accept - merged, lowering=lowering
-        )
+        accept = machine.accept and machine.accept - merged
+        return replace(machine, rules=rules, accept=accept, lowering=lowering)
     if lowering and not machine.lowering:
         # The list comes from a file, so make sure that no step would be endless.
         loops = [rule for rule in machine.rules if rule.state == rule.next and rule.state in lowering.inner]

@@ -77,7 +77,10 @@ class Headers:
                 line.fault(token, f"unknown header {quoted(token)}", hint or f"use {', '.join(known)}")
                 stop_if_too_many(line.faults)
             elif key in self.statements:
-                self._repeated(key, line.span(token))
+                first_line, first_tree = self.statements[key]
+                first = first_line.span(tokens(first_tree)[0])
+                fault = Diagnostic(f"`{key}:` is given twice", line.span(token), "keep one of the two lines")
+                line.faults.append(replace(fault, other=first, other_label="it is first given here"))
             else:
                 self.statements[key] = Statement(line, tree)
                 parts = [token for token in tokens(tree) if token.type != "COMMA"]
@@ -112,13 +115,11 @@ class Headers:
         advice = fields.pop("advice", None)
         nondeterministic = fields.pop("nondeterministic", False)
         automaton = kind(rules=tuple(rules), tests=examples, **fields)
-        words = [(example.input, example.span) for example in examples]
+        automaton = _with_input_symbols(automaton, examples, faults)
         if default_input:
             line, tree = self.statements["tape"]
-            words.append((default_input, line.span(tokens(tree)[-1])))
-        automaton = _with_input_symbols(automaton, words, faults)
-        if default_input:
-            automaton = replace(automaton, default_input=default_input)
+            given = Example(default_input, span=line.span(tokens(tree)[-1]))
+            automaton = replace(_with_input_symbols(automaton, [given], faults), default_input=default_input)
         if advice:
             automaton = self._with(automaton, "advice", advice)
         if nondeterministic:
@@ -136,9 +137,7 @@ class Headers:
             line.fault(key, "`advice:` takes a tape's number, and perhaps digits", 'write `advice: 2 "0110"`')
 
     def _with(self, automaton: A, key: str, value: Any) -> A:
-        """The machine with one more field set. If the machine refuses that, the error is placed at the
-        header.
-        """
+        """The machine with this header's field set. If it refuses that, an error is recorded there."""
         line, tree = self.statements[key]
         try:
             return replace(automaton, **{key: value})
@@ -146,24 +145,15 @@ class Headers:
             line.faults += [replace(fault, span=fault.span or line.span(tree)) for fault in error.diagnostics]
             return automaton
 
-    def _repeated(self, key: str, span: Span) -> None:
-        """Record the error for a header that is given again at this place."""
-        line, tree = self.statements[key]
-        first = line.span(tokens(tree)[0])
-        message, hint = f"`{key}:` is given twice", "keep one of the two lines"
-        line.faults.append(Diagnostic(message, span, hint, other=first, other_label="it is first given here"))
-
     def _read(self, key: str, line: Line, parts: list[Token]) -> None:
         """Set the field of one of the `_HEADERS` from its line, given as a key and then values."""
         field, read, many = _HEADERS[key]
         known_faults = len(line.faults)
         values = [read(line, token) for token in parts[1:]]
-        # Only `name:` and `tape:` may be empty. The error points at the second value, or at a lone key.
-        if not many and len(values) != 1 and (values or key not in ("name", "tape")):
-            hint = (
-                "put text that has spaces in double quotes" if values else "quote a symbol such as '#' or ' '"
-            )
-            line.fault(parts[2 if values else 0], f"`{key}:` takes one value", hint)
+        if not many and len(values) > 1:
+            line.fault(parts[2], f"`{key}:` takes one value", "put text that has spaces in double quotes")
+        elif not many and not values and key not in ("name", "tape"):  # Those two may be empty.
+            line.fault(parts[0], f"`{key}:` takes one value", "quote a symbol such as '#' or ' '")
         if len(line.faults) == known_faults and (many or values):
             self._fields[field] = frozenset(values) if many else values[0]
         if key in ("start", "accept", "reject"):
@@ -187,19 +177,17 @@ def example_of(statement: Statement) -> Example | None:
     return None
 
 
-def _with_input_symbols(
-    automaton: A, words: Sequence[tuple[str, Span | None]], faults: list[Diagnostic]
-) -> A:
+def _with_input_symbols(automaton: A, inputs: Sequence[Example], faults: list[Diagnostic]) -> A:
     """Add the symbols of the file's own inputs to the alphabet, if a wildcard can read them.
 
     Otherwise, each input that has an unknown symbol is an error.
     """
-    if words and automaton.has_wildcard:
-        return automaton.with_symbols(symbol for word, _ in words for symbol in word)
-    for word, span in words:
-        if unknown := sorted(set(word).difference(automaton.alphabet)):
+    if inputs and automaton.has_wildcard:
+        return automaton.with_symbols(symbol for example in inputs for symbol in example.input)
+    for example in inputs:
+        if unknown := sorted(set(example.input).difference(automaton.alphabet)):
             message = f"no rule names the symbol {quoted(unknown[0])}"
-            faults.append(Diagnostic(message, span, "to allow it, list it in a `symbols:` header"))
+            faults.append(Diagnostic(message, example.span, "to allow it, list it in a `symbols:` header"))
     return automaton
 
 

@@ -67,26 +67,17 @@ def overlaps(automaton: Automaton[Any]) -> Iterator[Diagnostic]:
             if rivals and not rule.has_wildcard:
                 yield _conflict(rule, box, rules[rivals[0]], boxes[rivals[0]])
             elif earlier and not pieces:
-                yield Diagnostic(
-                    "this rule can never fire",
-                    rule.span,
-                    "where `*` makes rules overlap, the earlier one wins: move this one up, or remove it",
-                    severity="warning",
-                    other=rules[earlier[0]].span,
-                    other_label="this one comes first",
-                )
+                hint = "where `*` makes rules overlap, the earlier one wins: move this one up, or remove it"
+                fault = Diagnostic("this rule can never fire", rule.span, hint, "warning")
+                yield replace(fault, other=rules[earlier[0]].span, other_label="this one comes first")
 
 
 def _conflict(rule: BaseRule, box: Box, rival: BaseRule, rival_box: Box) -> Diagnostic:
     """The error for two rules that both match, with an example of the symbols on which they do."""
     case = ",".join(min(ours & theirs) for ours, theirs in zip(box, rival_box, strict=True))
-    return Diagnostic(
-        f"two rules for state {quoted(rule.state)} reading {quoted(case)}",
-        rule.span,
-        "remove one, or change what it reads; if both are to apply, add the header `nondeterministic: yes`",
-        other=rival.span,
-        other_label="the other rule is here",
-    )
+    message = f"two rules for state {quoted(rule.state)} reading {quoted(case)}"
+    hint = "remove one, or change what it reads; if both are to apply, add the header `nondeterministic: yes`"
+    return Diagnostic(message, rule.span, hint, other=rival.span, other_label="the other rule is here")
 
 
 def leaving_accept(automaton: Automaton[Any]) -> Iterator[Diagnostic]:
@@ -98,7 +89,10 @@ def leaving_accept(automaton: Automaton[Any]) -> Iterator[Diagnostic]:
     accept = automaton.accept or frozenset()
     if not (leaving := [rule for rule in automaton.rules if rule.state in accept]):
         return
-    intended = _leading_to(accept, automaton) | automaton.reject | _traps(automaton)
+    # A trap's rules all lead back to it. A finite automaton has one for the words that it rejects.
+    rules_of = automaton.rules_by_state
+    traps = {state for state, rules in rules_of.items() if {rule.next for rule in rules} == {state}}
+    intended = _leading_to(accept, automaton) | automaton.reject | traps
     for rule in leaving:
         target, reads_blank = quoted(rule.next), all(automaton.blank in read for read in rule.reads)
         if rule.next not in intended:
@@ -110,9 +104,8 @@ def leaving_accept(automaton: Automaton[Any]) -> Iterator[Diagnostic]:
         else:
             continue
         hint = f"the machine accepts only where it stops, and here it {reason}"
-        yield Diagnostic(
-            f"this rule leaves the accept state {quoted(rule.state)}", rule.span, hint, "warning"
-        )
+        message = f"this rule leaves the accept state {quoted(rule.state)}"
+        yield Diagnostic(message, rule.span, hint, "warning")
 
 
 def _leading_to(states: frozenset[str], automaton: Automaton[Any]) -> set[str]:
@@ -131,12 +124,6 @@ def _closure(states: Collection[str], neighbours: Callable[[str], set[str]]) -> 
         reached |= new
         pending += new
     return reached
-
-
-def _traps(automaton: Automaton[Any]) -> set[str]:
-    """The states whose rules all lead back to them, as a finite automaton has for words that it rejects."""
-    rules_of = automaton.rules_by_state
-    return {state for state, rules in rules_of.items() if {rule.next for rule in rules} == {state}}
 
 
 def _repeats_in_place(rule: BaseRule) -> bool:
@@ -166,9 +153,8 @@ def _misspelled_targets(automaton: Automaton[Any], named_states: Collection[str]
         unnumbered = re.sub(r"\d+", "", state)
         candidates = sorted(other for other in defined if re.sub(r"\d+", "", other) != unnumbered)
         # Nor is `done` a typo for the call `rewind(done)`.
-        if hint := suggest_state(
-            state, [other for other in candidates if state not in other.partition("(")[2]]
-        ):
+        candidates = [other for other in candidates if state not in other.partition("(")[2]]
+        if hint := suggest_state(state, candidates):
             message = f"state {quoted(state)} has no rules, so the machine stops there"
             yield Diagnostic(message, rule.next_span or rule.span, hint, "warning")
 
@@ -183,9 +169,8 @@ def _unreachable(automaton: Automaton[Any], named_states: Mapping[str, Span]) ->
     rules_of, start = automaton.rules_by_state, automaton.start
     if automaton.rules and not rules_of[start]:
         hint = suggest_state(start, automaton.states[1:]) or "the machine stops before its first step"
-        yield Diagnostic(
-            f"the start state {quoted(start)} has no rules", named_states.get(start), hint, "warning"
-        )
+        message = f"the start state {quoted(start)} has no rules"
+        yield Diagnostic(message, named_states.get(start), hint, "warning")
         return
     reached = reachable(automaton)
     places = {**named_states, **{state: rules[0].span for state, rules in rules_of.items() if rules}}

@@ -135,25 +135,25 @@ def _rule(statement: Statement, stacks: Names, *, bits: bool) -> PdaRule | None:
             message = f"{counted(count, noun)}, but the automaton has {counted(len(named), 'stack')}"
             line.fault(place, message, f"give one for each of {', '.join(named)}, with commas between")
             return None
-    tops_read, done = line.reads(tops), [_effect(line, effect, stacks) for effect in written]
+    # These have an entry for each named stack.
+    reads, effects = line.reads(tops), [_effect(line, effect, stacks) for effect in written]
     if bits and len(line.faults) == known_faults:
-        for place, read in zip(subtrees(tops), tops_read, strict=True):
+        for place, read in zip(subtrees(tops), reads, strict=True):
             if unknown := read.symbols.difference("_01"):
                 line.fault(place, f"{quoted(min(unknown))} is not a bit", BITS_HINT)
-        for place, effect in zip(written, done, strict=True):
+        for place, effect in zip(written, effects, strict=True):
             if effect not in BIT_EFFECTS:
                 message = f"{quoted(' '.join(tokens(place)))} is not an effect on bits"
                 line.fault(place, message, _BIT_EFFECTS_HINT)
-    reads, effects = iter(tops_read), iter(done)
     rule = PdaRule(
         state=line.word(state),
-        reads=tuple(next(reads) if name else ANY for name in stacks),
-        effects=tuple(next(effects) if name else KEEP for name in stacks),
+        reads=tuple(reads[named.index(name)] if name else ANY for name in stacks),
+        effects=tuple(effects[named.index(name)] if name else KEEP for name in stacks),
         next=line.word(next_state),
         span=line.span(state, tops),
         next_span=line.span(next_state),
     )
-    if any(effect.growth > 1 for effect in done):  # It will be split, and this is all that is left of it.
+    if any(effect.growth > 1 for effect in effects):  # It will be split, so keep how it was written.
         label = " -> ".join(write_sides(rule, stacks))
         text = f"{write_state(rule.state)} {label} {write_state(rule.next)}"
         rule = replace(rule, origins=(Origin(rule.state, rule.next, label, text, rule.span),))
@@ -195,7 +195,7 @@ def write_sides(rule: PdaRule, stacks: Names) -> tuple[str, str]:
 
 def _write_effect(effect: Effect, stacks: Names) -> str:
     """An effect as a rule spells it, such as `keep` or `pop push a push left.top`."""
-    items = (
-        write_symbol(item) if isinstance(item, str) else f"{stacks[item.stack]}.top" for item in effect.push
-    )
-    return " ".join(["pop"] * effect.pop + [f"push {item}" for item in items]) or "keep"
+    words = ["pop"] if effect.pop else []
+    for item in effect.push:
+        words += ["push", write_symbol(item) if isinstance(item, str) else f"{stacks[item.stack]}.top"]
+    return " ".join(words) or "keep"

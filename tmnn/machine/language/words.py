@@ -88,15 +88,14 @@ class Line:
         symbol = self.word(token)
         if len(symbol) != 1:
             hint = "write `a|b` to read either symbol, and `a,b` for two tapes"
-            if token.type == "VALUE":
+            if not symbol:
+                hint = "the blank is written `_`, unless `blank:` names another"
+            elif token.type == "VALUE":
                 hint = "an expression or an argument must come to a single symbol here"
             elif token.type == "WORD" and token.startswith("{"):
                 hint = "braces hold an expression only in the lines indented under a `for` or a `routine`"
-            self.fault(
-                token,
-                f"a symbol is one character, but {quoted(token)} has {counted(len(symbol), 'code point')}",
-                hint if symbol else "the blank is written `_`, unless `blank:` names another",
-            )
+            length = counted(len(symbol), "code point")
+            self.fault(token, f"a symbol is one character, but {quoted(token)} has {length}", hint)
         return symbol
 
     def reads(self, tree: Tree[Token]) -> tuple[Read, ...]:
@@ -204,12 +203,8 @@ def stop_if_too_many(faults: list[Diagnostic]) -> None:
 def explain(line: Line, error: UnexpectedInput, language: str, meant: str | None) -> Diagnostic:
     """A message for a line that does not parse. Its hint is `meant`, or else a guess from the line."""
     text = line.text
-    shape = (
-        _TEST_SHAPES
-        if re.match(r'\s*test\s*"', text, re.IGNORECASE)
-        else f"a rule is `{_RULE_SHAPES[language]}`"
-    )
-    shape = meant or shape
+    is_test = re.match(r'\s*test\s*"', text, re.IGNORECASE)
+    shape = meant or (_TEST_SHAPES if is_test else f"a rule is `{_RULE_SHAPES[language]}`")
     if isinstance(error, UnexpectedToken) and error.token.type == "$END":
         end = error.token.end_pos or 0
         if re.match(r"\s*#(\S|\s+(->|[LRS]\s))", text[end:]):  # a comment that looks like the rest of a rule

@@ -109,7 +109,7 @@ class _Expander:
         elif key.casefold() == "start:":
             values = [self.states.target(header, value) for value in values]
         elif key.casefold() in VERDICT_HEADERS:
-            values = [self.states.in_verdict_header(header, value) for value in values]
+            values = [value_token(self.states.define(header, value), value) for value in values]
         else:
             return tree
         return Tree(tree.data, [key, *values])
@@ -172,6 +172,7 @@ class _Expander:
             ranges.append(copy.scope.symbols(place, tokens(choices), outer))
         count, rest = prod(map(len, ranges)), bindings[len(together) :]
         self._spend(limits.COMBINATIONS, count, place, name)
+        # The loop's only token of its own is its `if`, which is tested once every variable has a value.
         if (condition := next(iter(tokens(loop)), None)) and not rest:
             self._spend(limits.REPEATED_TEXT, count * len(condition), place, condition)
         for values in product(*ranges):

@@ -16,7 +16,7 @@ from lark.exceptions import VisitError
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, did_you_mean, quoted
-from tmnn.machine.bundled import terms_parser
+from tmnn.machine.bundled import parser
 from tmnn.machine.language.words import unescaped
 from tmnn.model.tapes import is_symbol, nfc
 
@@ -25,6 +25,8 @@ Variables = Mapping[str, Value]
 Expression = Callable[[Variables], Value]
 
 KEYWORDS = frozenset(["and", "or", "not", "if", "else"])
+# The grammar's name and its two start rules, for a call and for an expression.
+_GRAMMAR = "terms", "term", "expression"
 _NUMBER = re.compile(r"-?[0-9]{1,30}")
 _MOVES = ("L", "R", "S")
 _ARITHMETIC = {"+": add, "-": sub, "*": mul, "//": floordiv, "%": mod}
@@ -37,7 +39,7 @@ def expression(text: str) -> Expression:
     """Compile an expression into a function from the variables' values to its own."""
     limits.EXPRESSION_LENGTH.enforce(len(text))
     try:
-        compiled: Expression = _Compiler().transform(terms_parser().parse(text, "expression"))
+        compiled: Expression = _Compiler().transform(parser(*_GRAMMAR).parse(text, "expression"))
     except UnexpectedInput:
         raise TmnnError(f"{quoted(text.strip())} is not an expression", _SHAPE) from None
     except VisitError as error:
@@ -213,10 +215,8 @@ def range_in(word: str, variables: Variables | None) -> tuple[str, ...] | None:
     """The symbols of a range such as `a..z`, or None if the word is not one."""
     if not (found := _RANGE.fullmatch(word)):
         return None
-    first, last = (
-        unquoted(end) if end[0] == "'" else str(interpolated(end, variables)) for end in found.groups()
-    )
-    return _between(first, last)
+    ends = (unquoted(end) if end[0] == "'" else str(interpolated(end, variables)) for end in found.groups())
+    return _between(*ends)
 
 
 @lru_cache(1024)
@@ -240,7 +240,7 @@ def call_in(word: str) -> RoutineCall | None:
     if not word.endswith(")") or word.count("(") > limits.NESTING.most:
         return None
     try:
-        term = _as_term(terms_parser().parse(word, "term"))
+        term = _as_term(parser(*_GRAMMAR).parse(word, "term"))
     except UnexpectedInput:
         return None
     return term if isinstance(term, RoutineCall) else None

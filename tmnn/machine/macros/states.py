@@ -71,19 +71,18 @@ class States:
         with instance.line.locating(token):
             if (call := _call(copy, token)) and copy.scope.find("routine", call.name):
                 raise TmnnError(f"{quoted(call.name)} is a routine, so no rule can leave it", "rename it")
-            name = self._plain_name(instance, token)
-        self.lint.saw_defined(name)
+        name = self.define(instance, token)
         if copy.name:
             # The first state of a copy is named as the call is, and any other `call.state`.
             name = copy.own.setdefault(_key(name), f"{copy.name}.{name}" if copy.own else copy.name)
         return value_token(name, token)
 
-    def in_verdict_header(self, instance: RuleInstance, token: Token) -> Token:
-        """The name of a state in `accept:` or `reject:`, where brackets never make a call."""
+    def define(self, instance: RuleInstance, token: Token) -> str:
+        """The name of a state that has a rule, or stands in `accept:` or `reject:`. It is never a call."""
         with instance.line.locating(token):
             name = self._plain_name(instance, token)
         self.lint.saw_defined(name)
-        return value_token(name, token)
+        return name
 
     def target(self, instance: RuleInstance, token: Token) -> Token:
         """The full name of the state that this word leads to. A call leads to its routine's first state."""
@@ -124,7 +123,10 @@ class States:
         return argument
 
     def _called(self, instance: RuleInstance, routine: Definition, call: RoutineCall, word: Token) -> str:
-        """The state that a call leads to. The first call with these arguments adds a copy to `pending`."""
+        """The name of the state that a call leads to, which is the first of a copy of the routine's rules.
+
+        The first call with these arguments adds that copy to `pending`. `word` is the call's place.
+        """
         if (language := routine.scope.language) != self._language:
             message = f"the rules of {quoted(call.name)} are those of a .{language} file"
             raise TmnnError(message, "from such a file, only the sets can be used here")
@@ -133,6 +135,7 @@ class States:
             wanted = f"{counted(len(routine.parameters), 'argument')}, not {len(call.arguments)}"
             raise TmnnError(f"{quoted(call.name)} takes {wanted}", f"it is `{routine.name}`")
         caller, arguments = instance.copy, [self._argument(instance, each, word) for each in call.arguments]
+        # Two calls share a copy if each argument is the same, both as a symbol and as a state.
         key = id(routine.block), *((str(each), each.state) for each in arguments)
         if key not in self._names:
             spelled = (write_symbol(each) if len(each.state) == 1 else each.state for each in arguments)
