@@ -9,10 +9,9 @@ from tmnn.api.checking import check
 from tmnn.api.importing import Snap, imported, noise_in
 from tmnn.api.targets import TRAINED, Build, require_deterministic, require_model
 from tmnn.checking.report import Report
-from tmnn.clip.decompiling.changes import changes
 from tmnn.clip.decompiling.exploring import Exploration, Fault, StateTable, StepStart, Table
 from tmnn.clip.decompiling.probing import probed
-from tmnn.clip.decompiling.rules import to_machine
+from tmnn.clip.decompiling.rules import changes, to_machine
 from tmnn.clip.engines.wiring import Wiring
 from tmnn.clip.lifting.lifter import Lifter
 from tmnn.clip.model import Network

@@ -6,7 +6,7 @@ load no more than it uses.
 
 from collections.abc import Iterator
 from dataclasses import fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 from tmnn.clip.engines.run import NetRun, Simulator
@@ -103,12 +103,8 @@ class Network(ClipNet, Model):  # type: ignore[override]
         from tmnn.clip.proof.blame import NetworkLockstep
         from tmnn.machine.translations import to_pda
 
-        return NetworkLockstep(
-            machine,
-            self,
-            to_pda(machine),
-            lambda each: self.compile(self.target, each, lines=bool(self.lines)),
-        )
+        recompile = partial(self.compile, self.target, lines=bool(self.lines))
+        return NetworkLockstep(machine, self, to_pda(machine), recompile)
 
     def prove(self, machine: "Machine | Pda", deadline: "Deadline") -> "Proof":
         """Try to prove that the net runs this machine.

@@ -113,9 +113,8 @@ class ClipNet(ClipWeights):
     @cached_property
     def step_pace(self) -> Pace:
         """The pace of the author's steps, where `pace` is that of rules. The input may add its `delay`."""
-        return Pace(
-            self.pace.per_step * self.lowering.longest, self.pace.ticks_for(self.lowering.rules_for(0, 0))
-        )
+        extra = self.pace.ticks_for(self.lowering.rules_for(0, 0))
+        return Pace(self.pace.per_step * self.lowering.longest, extra)
 
     @property
     def delay(self) -> int:
@@ -184,9 +183,8 @@ class ClipNet(ClipWeights):
         if not (counter := self.readout and self.readout.counter):
             return None
         # A program has a digit an instruction, so the address is its length less that of the rest to scan.
-        whole, rest = (
-            expansion(x.sum(part), x.denominator, counter.base) for part in ([counter.whole], counter.rest)
-        )
+        whole = expansion(x.sum([counter.whole]), x.denominator, counter.base)
+        rest = expansion(x.sum(counter.rest), x.denominator, counter.base)
         return None if whole is None or rest is None else len(whole) - len(rest)
 
     def read_advice(self) -> str:

@@ -2,7 +2,7 @@
 
 A plain network gets its tapes as the first values of its stacks, and nothing after that. `Port` is that plain
 case. Lines, advice and memory each change some of its answers, so the code that loads, ticks, reads and
-describes a network asks its port, and need not know which one it has. `clip/metadata.py` has their part of
+describes a network asks its port, and need not know which one it has. `weight_file.py` has their part of
 the file.
 """
 
@@ -68,11 +68,6 @@ class Port:
         """A name for each input that has weights of its own."""
         return ()
 
-    @property
-    def _symbols_in_a_neuron(self) -> int:
-        """How many symbols loading puts in a stack's first neuron, or 0 for all of them."""
-        return 0
-
     def rows(self, net: ClipWeights) -> Rows:
         """W, with the weights from those inputs beside it."""
         return net.rows
@@ -86,8 +81,8 @@ class Port:
         return Feed(stacks)
 
     def load(self, net: ClipWeights, stacks: Stacks) -> Activations:
-        """The activations at tick 0."""
-        tops = [(next(iter(neurons), None), self._symbols_in_a_neuron) for neurons in net.stacks]
+        """The activations at tick 0, with the whole of each stack in its first neuron."""
+        tops = [(next(iter(neurons), None), 0) for neurons in net.stacks]
         return self.holding(net, net.initially_active, net.padded(stacks), tops)
 
     def holding(self, net: ClipWeights, others: ByNeuron, stacks: Sequence[str], tops: Tops) -> Activations:
@@ -136,6 +131,10 @@ class Lines(Port):
     @property
     def input_names(self) -> Sequence[str]:
         return ["line.valid", *(f"line.data[{symbol}]" for symbol in self.symbols)]
+
+    def with_rows(self, rows: Iterable[Mapping[int, Rational]]) -> Self:
+        """The same lines with another U, given as a row for every neuron."""
+        return replace(self, weights={neuron: row for neuron, row in enumerate(rows) if row})
 
     def rows(self, net: ClipWeights) -> Rows:
         """W with U beside it. The columns of the lines are numbered on from those of the neurons."""
@@ -276,9 +275,10 @@ class Memory(Port):
     def neurons(self) -> Collection[int]:
         return [neuron for module in self.modules for neuron in module]
 
-    @property
-    def _symbols_in_a_neuron(self) -> int:
-        return self.chunk
+    def load(self, net: ClipWeights, stacks: Stacks) -> Activations:
+        """The activations at tick 0, with a chunk in each stack's first neuron."""
+        tops = [(next(iter(neurons), None), self.chunk) for neurons in net.stacks]
+        return self.holding(net, net.initially_active, net.padded(stacks), tops)
 
     def holding(self, net: ClipWeights, others: ByNeuron, stacks: Sequence[str], tops: Tops) -> Activations:
         """Activations with these stacks, each cut into chunks that are filled up with blanks.

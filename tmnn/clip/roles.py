@@ -136,12 +136,10 @@ def _by_name(net: ClipNet) -> Iterator[Role]:
         # A PDA may call a stack `rule` or `in`, so the stacks' neurons are picked out first.
         for pattern, kind in patterns:
             if found := pattern.fullmatch(name):
-                return Role(
-                    kind, stacks[found["stack"]], symbol=symbols.get(found.groupdict().get("symbol", ""))
-                )
-        return Role(
-            next((kind for start, kind in _KIND_BY_START.items() if name.startswith(start)), "unknown")
-        )
+                spelled = found.groupdict().get("symbol", "")
+                return Role(kind, stacks[found["stack"]], symbol=symbols.get(spelled))
+        kinds = (kind for start, kind in _KIND_BY_START.items() if name.startswith(start))
+        return Role(next(kinds, "unknown"))
 
     return map(role, net.names)
 

@@ -1,7 +1,10 @@
-"""The weight file: an `.npz` of integer arrays and one JSON string. See docs/files.md."""
+"""The weight file: an `.npz` of integer arrays and one JSON string. See docs/files.md.
+
+The arrays hold the net's numbers. The JSON, which is called the *metadata*, holds its *interface*: which
+neurons are stacks, halts and states, and its port. An exported file carries the same metadata.
+"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from fractions import Fraction
 from functools import cache
 from typing import Any
@@ -10,15 +13,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tmnn import limits
-from tmnn.clip.interface import Rational
-from tmnn.clip.metadata import read_interface, require_known_format, write_interface
+from tmnn.clip.encoding import Encoding
+from tmnn.clip.interface import Halt, Pace, ProgramCounter, Rational, Readout
 from tmnn.clip.network import ClipNet
-from tmnn.clip.ports import Lines
-from tmnn.diagnostics import TmnnError
-from tmnn.model.archives import Arrays, ModelFile, pack
+from tmnn.clip.ports import AdviceWeight, Lines, Memory, Module, Port
+from tmnn.diagnostics import Diagnostic, TmnnError, quoted
+from tmnn.model.archives import Arrays, ModelFile, pack, required
+from tmnn.model.guesses import GuessTape
 from tmnn.model.json_values import Meta
-from tmnn.model.tapes import unique_names
+from tmnn.model.lowering import LOWERING, Lowering
+from tmnn.model.tapes import SIDES, halves, unique_names
 
+FORMAT = 1
+_SLOWEST_PACE = 1_000_001
+_MOST_LATENCY = 1_000
+# For a file that does not state its pace.
+_REALTIME_PACE = Pace(per_step=1, extra=5)
+_UNKNOWN_PACE = Pace(per_step=256, extra=256)
 _NUMBERS = ("w_row", "w_col", "w_num", "w_den", "b_num", "b_den", "x0_num", "x0_den")
 _INPUT_MATRIX = ("u_row", "u_col", "u_num", "u_den")
 _INT64 = range(-(2**63) + 1, 2**63)
@@ -48,7 +59,7 @@ def read_net(file: ModelFile) -> ClipNet:
     interface = read_interface(meta, names)
     if isinstance(lines := interface["port"], Lines):
         feeds = _matrix(_flat_arrays(file, _INPUT_MATRIX), "u", meta, len(names), len(lines.symbols) + 1)
-        interface["port"] = replace(lines, weights={neuron: row for neuron, row in enumerate(feeds) if row})
+        interface["port"] = lines.with_rows(feeds)
     biases, initial = (tuple(_rationals(arrays, name, meta)) for name in ("b", "x0"))
     rows = tuple(_matrix(arrays, "w", meta, len(names), len(names)))
     interface["warnings"] += file.warnings()
@@ -58,9 +69,8 @@ def read_net(file: ModelFile) -> ClipNet:
 def _sparse(name: str, rows: Mapping[int, Mapping[int, Rational]], long: list[dict[str, object]]) -> Arrays:
     """A matrix as four arrays, with an entry for each weight: row, column, numerator and denominator."""
     columns = {row: sorted(rows[row]) for row in sorted(rows)}
-    numerators, denominators = _split(
-        name, [rows[i][j] for i, ordered in columns.items() for j in ordered], long
-    )
+    weights = [rows[row][column] for row, ordered in columns.items() for column in ordered]
+    numerators, denominators = _split(name, weights, long)
     return {
         f"{name}_row": np.repeat(np.array(list(columns), dtype="<i8"), list(map(len, columns.values()))),
         f"{name}_col": np.array([column for ordered in columns.values() for column in ordered], dtype="<i8"),
@@ -123,6 +133,214 @@ def _rationals(arrays: Arrays, name: str, meta: Meta) -> list[Rational]:
     if 0 in denominators:
         raise TmnnError(f"`{name}_den[{denominators.index(0)}]` is a zero denominator")
     fraction = cache(Fraction)  # a network has few distinct weights
-    return [
-        num if den == 1 else fraction(num, den) for num, den in zip(numerators, denominators, strict=True)
+    ratios = zip(numerators, denominators, strict=True)
+    return [num if den == 1 else fraction(num, den) for num, den in ratios]
+
+
+def require_known_format(meta: Meta) -> None:
+    """Refuse a file of a later format, or one that requires a feature that is not known here."""
+    ModelFile(meta, {}).require_format(FORMAT, "lines", "memory", "advice", "guesses")
+
+
+def write_interface(net: ClipNet) -> dict[str, object]:
+    """The metadata of a net's file. `requires` lists what a reader must know to run it rightly."""
+    port, guesses = _write_port(net), {"guesses": net.guesses._asdict()} if net.guesses else {}
+    requires = dict.fromkeys([*net.annotations.get("requires", []), *port.get("requires", []), *guesses])
+    return {
+        "format": FORMAT,
+        "target": net.target,
+        "name": net.name,
+        "base": net.encoding.base,
+        "codes": dict(net.encoding.codes),
+        "blank": net.encoding.blank,
+        "tapes": [{"left": left, "right": right} for left, right in halves(net.stacks)],
+        "pad": net.pad,
+        "halts": [halt._asdict() for halt in net.halts],
+        "input": net.default_input,
+        "head": net.default_head,
+        "pace": net.pace._asdict(),
+        "readout": net.readout and _write_readout(net.readout, net.names),
+        **port,
+        **guesses,
+        **net.annotations,
+        **({"requires": list(requires)} if requires else {}),
+    }
+
+
+def read_interface(meta: Meta, names: Sequence[str]) -> dict[str, Any]:
+    """The fields of a `ClipNet` that the metadata gives."""
+    listed = meta["codes"].members()
+    codes = {symbol: tuple(map(Meta.integer, code.items())) for symbol, code in listed.items()}
+    encoding = Encoding(meta["base"].integer(), codes, meta["blank"].text())
+    stacks = tuple(
+        tuple(neuron.integer(below=len(names)) for neuron in tape[side].items())
+        for tape in meta["tapes"].items()
+        for side in SIDES
+    )
+    halts = tuple(
+        Halt(
+            halt["neuron"].integer(below=len(names)),
+            halt["state"].optional_text(),
+            halt["verdict"].choice("accept", "reject", "halt"),
+        )
+        for halt in meta["halts"].items()
+    )
+    target, neurons = meta["target"].text(), _Neurons(names)
+    pace = meta.get("pace", (_REALTIME_PACE if target == "realtime" else _UNKNOWN_PACE)._asdict())
+    meta.get("long", None)  # The reader of the arrays takes this.
+    # `kept` has keys that are read here, but must also be annotations in order to be saved again.
+    kept = Lowering.read({LOWERING: meta.get(LOWERING, None).value}).annotations()
+    # Writing never lists advice in `requires`, so if the file does, its own list is kept.
+    if "advice" in required(meta):
+        kept["requires"] = required(meta)
+    try:
+        readout, warnings = _read_readout(meta.get("readout", {}), neurons, len(stacks) // 2), []
+    except _NoSuchNeuronError as error:
+        # Going by the neurons that are left would miscount the steps in silence.
+        hint = "without the readout, steps and states cannot be told, and there is no proof"
+        readout, warnings = None, [Diagnostic(error.summary, hint=hint, severity="warning")]
+        kept["readout"] = meta["readout"].value
+        # Reading stopped part of the way through, so the keys that it did not reach are not unknown ones.
+        for place in [place for place in meta.unasked if place.startswith(meta["readout"].place)]:
+            del meta.unasked[place]
+    return {
+        "target": target,
+        "encoding": encoding,
+        "stacks": stacks,
+        "pad": meta["pad"].integer(),
+        "halts": halts,
+        "pace": Pace(pace["per_step"].integer(1, _SLOWEST_PACE), pace["extra"].integer(0, _SLOWEST_PACE)),
+        "readout": readout,
+        "port": _read_port(meta, neurons, encoding, len(stacks) // 2),
+        "guesses": _read_guesses(meta, encoding) if "guesses" in required(meta) else None,
+        "name": meta.get("name", None).optional_text(),
+        "default_input": meta.get("input", "").text(),
+        "default_head": meta.get("head", 0).integer(),
+        # What is not understood is kept as it is, so that saving the net loses nothing.
+        "annotations": meta.annotations() | kept,
+        "warnings": tuple(warnings),
+    }
+
+
+def _write_readout(readout: Readout, names: Sequence[str]) -> dict[str, object]:
+    """The readout as JSON, with neurons by name.
+
+    `states` lists the neurons of each state, and `steps` those that mark a step without telling its state.
+    """
+    states: dict[str | None, list[str]] = {}
+    for neuron, state in readout.states.items():
+        states.setdefault(state, []).append(names[neuron])
+    held = [
+        {"tape": stack // 2, "side": SIDES[stack % 2], "weights": {names[n]: w for n, w in weights.items()}}
+        for stack, weights in readout.held.items()
     ]
+    written: dict[str, object] = {"steps": states.pop(None)} if None in states else {}
+    if counter := readout.counter:
+        rest = [names[neuron] for neuron in counter.rest]
+        written["counter"] = {"whole": names[counter.whole], "rest": rest, "base": counter.base}
+    return {"states": states, "held": held, **written}
+
+
+def _read_readout(readout: Meta, neurons: "_Neurons", tapes: int) -> Readout | None:
+    """The readout, or None if it lists no neuron that marks a step."""
+    states: dict[int, str | None] = dict.fromkeys(map(neurons.named, readout.get("steps", []).items()))
+    for state, listed in readout.get("states", {}).members().items():
+        states |= dict.fromkeys(map(neurons.named, listed.items()), state)
+    held = {}
+    for entry in readout.get("held", []).items():
+        stack = 2 * entry["tape"].integer(below=tapes) + SIDES.index(entry["side"].choice(*SIDES))
+        held[stack] = {
+            neurons.named(Meta(name, weight.place)): weight.integer(least=-(2**63))
+            for name, weight in entry["weights"].members().items()
+        }
+    counter = None
+    if (entry := readout.get("counter", None)).value is not None:
+        rest = tuple(map(neurons.named, entry["rest"].items()))
+        whole = neurons.named(entry["whole"])
+        counter = ProgramCounter(whole, rest, entry["base"].integer(2, limits.BASE.most))
+    return Readout(states, held, counter) if states else None
+
+
+def _read_guesses(meta: Meta, encoding: Encoding) -> GuessTape:
+    """The tape of guesses, once its symbols are checked, and that the net has a tape to spare for it."""
+    symbols = meta["guesses"]["symbols"].text()
+    if not symbols or len(set(symbols).intersection(encoding.alphabet[1:])) < len(symbols):
+        raise TmnnError("`guesses.symbols` must be different symbols of `codes`, and not the blank")
+    if len(meta["tapes"].items()) < 2 or any(meta.get(key, None).value for key in ("lines", "advice")):
+        raise TmnnError("a network with `guesses` needs a last tape for them, and has no `lines` or `advice`")
+    return GuessTape(symbols, meta["guesses"]["stuck"].text())
+
+
+def _write_port(net: ClipNet) -> dict[str, Any]:
+    """The metadata of the net's port, with `requires` if a reader must know it. A plain port has none."""
+    names = net.names
+    if lines := net.lines:
+        written = {
+            "symbols": lines.symbols,
+            "latency": lines.latency,
+            "valid": names[lines.valid],
+            "data": {symbol: names[neuron] for neuron, symbol in lines.data.items()},
+            "done": names[lines.done],
+        }
+        return {"requires": ["lines"], "lines": written}
+    if memory := net.memory:
+        modules = [{"push": names[push], "pop": names[pop]} for push, pop in memory.modules]
+        by_tape = [{"left": left, "right": right} for left, right in halves(modules)]
+        return {"requires": ["memory"], "memory": {"chunk": memory.chunk, "modules": by_tape}}
+    if advice := net.advice:
+        tape = advice.tape - 1  # The file counts tapes from 0, and the net from 1.
+        return {"advice": {"tape": tape, "source": names[advice.source], "target": names[advice.target]}}
+    return {}
+
+
+def _read_port(meta: Meta, neurons: "_Neurons", encoding: Encoding, tapes: int) -> Port:
+    """The one port that the metadata describes, or else the plain one."""
+    ports: list[Port] = []
+    if "lines" in required(meta):
+        ports.append(_read_lines(meta["lines"], neurons, encoding))
+    if "memory" in required(meta):
+        ports.append(_read_memory(meta["memory"], neurons))
+    if meta.get("advice", None).value is not None:
+        ports.append(_read_advice(meta["advice"], neurons, tapes))
+    if len(ports) > 1:
+        raise TmnnError("a network can have only one of `lines`, `advice` and `memory`")
+    return ports[0] if ports else Port()
+
+
+def _read_lines(lines: Meta, neurons: "_Neurons", encoding: Encoding) -> Lines:
+    """The lines that the metadata describes. Their weights U are left empty, since those lie in arrays."""
+    symbols = tuple(map(Meta.text, lines["symbols"].items()))
+    data = {neurons.named(name): symbol for symbol, name in lines["data"].members().items()}
+    if not sorted(symbols) == sorted(data.values()) == sorted(encoding.codes):
+        raise TmnnError("`lines` must have an input line and an output neuron for each symbol of `codes`")
+    latency = lines["latency"].integer(below=_MOST_LATENCY)
+    return Lines({}, symbols, latency, neurons.named(lines["valid"]), data, neurons.named(lines["done"]))
+
+
+def _read_memory(memory: Meta, neurons: "_Neurons") -> Memory:
+    """The memory modules. The file lists them by tape and side, and the net by stack."""
+    listed = [tape[side] for tape in memory["modules"].items() for side in SIDES]
+    modules = tuple(Module(neurons.named(module["push"]), neurons.named(module["pop"])) for module in listed)
+    return Memory(memory["chunk"].integer(least=1, below=limits.CODE_DIGITS.most), modules)
+
+
+def _read_advice(advice: Meta, neurons: "_Neurons", tapes: int) -> AdviceWeight:
+    """The advice weight. The file counts tapes from 0 and the net from 1. The first cannot hold advice."""
+    tape = advice["tape"].integer(least=1, below=tapes) + 1
+    return AdviceWeight(tape, neurons.named(advice["source"]), neurons.named(advice["target"]))
+
+
+class _NoSuchNeuronError(TmnnError):
+    """The metadata names a neuron that the net does not have."""
+
+
+class _Neurons:
+    """Finds a neuron's index from the name that the metadata gives."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._indices = {name: neuron for neuron, name in enumerate(names)}
+
+    def named(self, name: Meta) -> int:
+        if name.text() not in self._indices:
+            raise _NoSuchNeuronError(f"`{name.place}` names no neuron: {quoted(name.text())}")
+        return self._indices[name.text()]

@@ -6,9 +6,8 @@ from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple
 
-from tmnn.clip.decompiling.changes import Change
 from tmnn.clip.decompiling.exploring import Fault, Table
-from tmnn.clip.decompiling.rules import effects_of, on_tapes
+from tmnn.clip.decompiling.rules import Change, effects_of, on_tapes
 from tmnn.clip.interface import Halt
 from tmnn.diagnostics import Span, quoted, shorten
 from tmnn.machine.cases import ANY, Box, Read

@@ -1,4 +1,4 @@
-"""A table of states becomes a machine, with its rules as a person would write them.
+"""A table of states as a machine's rules: written as a person would, or compared with those of a source.
 
 Pieces that do the same are joined into one rule, with `*` wherever earlier rules have taken the other cases.
 
@@ -7,17 +7,18 @@ each stack. Stacks 2t and 2t + 1 are tape t to the left of its head, and from it
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import fields
 from itertools import compress
 from math import prod
+from typing import NamedTuple
 
-from tmnn.clip.decompiling.exploring import Table
-from tmnn.clip.decompiling.pieces import Piece
+from tmnn.clip.decompiling.exploring import Fault, Table
+from tmnn.clip.decompiling.pieces import Piece, act_alike, on_bits, piece
 from tmnn.clip.interface import Halt
-from tmnn.kernel.transitions import BLANK, Place
+from tmnn.kernel.transitions import BLANK, Place, Rewrite, rewrites_of
 from tmnn.machine.automaton import KEEP, POP, Automaton, Effect, Top
-from tmnn.machine.cases import ANY, Box, Read, earlier_overlaps, first_match_boxes
+from tmnn.machine.cases import ANY, Box, Read, earlier_overlaps, first_match_boxes, pieces_by_rule
 from tmnn.machine.pda import BIT_EFFECTS, Pda, PdaRule
 from tmnn.machine.turing import Machine, Move, Rule
 from tmnn.model.model import Model
@@ -164,3 +165,56 @@ def on_tapes(rule: PdaRule, table: Table) -> Rule | None:
         writes.append(None if table.advice and tape + 1 == table.advice.tape and symbol == only else symbol)
         moves.append(move)
     return Rule(state=rule.state, reads=reads, writes=tuple(writes), moves=tuple(moves), next=rule.next)
+
+
+class Change(NamedTuple):
+    """In `state`, on the tops in `box`, the network does `found`.
+
+    The machine has rule number `rule`, or stops.
+    """
+
+    state: str
+    box: Box
+    rule: int | None
+    found: Piece
+
+
+def changes(table: Table, source: Pda) -> Iterator[Change]:
+    """Each case in which a piece of the table overlaps a case of the source, and does something else.
+
+    Only what the network can reach is compared, so it is no change that the compiler drops a dead rule.
+    """
+    positions = {id(rule): position for position, rule in enumerate(source.rules)}
+    for name, (shown, pieces) in table.states.items():
+        cases = _cases(source, shown)
+        # The source's cases are listed before the pieces, so an index below len(cases) in `others` is a case.
+        overlaps = list(earlier_overlaps([*(box for _, box in cases), *map(table.box, pieces)]))
+        for found, others in zip(pieces, overlaps[len(cases) :], strict=True):
+            # Where the source has no rule it halts, and the network must halt in the same state, with the
+            # same verdict.
+            stops = isinstance(found.next, Halt) and found.next[1:] == (shown, source.verdict(shown))
+            for rule, case in (cases[other] for other in others if other < len(cases)):
+                box = tuple(map(frozenset.intersection, case, table.box(found)))
+                if not (_follows(found, rule, box, table) if rule else stops):
+                    yield Change(name, box, positions[id(rule)] if rule else None, found)
+
+
+def _cases(source: Pda, state: str) -> list[tuple[PdaRule | None, Box]]:
+    """Disjoint boxes that cover all tops, each with the rule that applies, or None where none does."""
+    alphabet, rules = frozenset(source.alphabet), source.rules_by_state.get(state, [])
+    applying = pieces_by_rule(rules, alphabet, len(source.stacks))
+    return [(rule, box) for rule, boxes in applying for box in boxes]
+
+
+def _follows(found: Piece, rule: PdaRule, box: Box, table: Table) -> bool:
+    """Whether a piece does what a rule says, on the tops in the box."""
+    if isinstance(found.next, Halt | Fault):
+        return False
+    number = table.numbering.numbers.__getitem__
+    reads = {Place(stack, 0): frozenset(map(number, symbols)) for stack, symbols in enumerate(box)}
+    rewrites: Sequence[Rewrite] = rewrites_of(rule.effects, table.numbering)
+    # The rule is written as a piece, to be compared with the one found.
+    expected = piece(reads, on_bits(reads, rewrites)[1] if table.bits else rewrites, rule.next)
+    # A state that was split has a name of its own in the table. The rule knows it by its `shown` name.
+    following = table.states[str(found.next)].shown if found.next in table.states else found.next
+    return act_alike(expected, found._replace(next=following))

@@ -150,8 +150,7 @@ class Exported:
             result = Result(Stop.LIMIT, None, None, on_grid, (), net.encoding.blank)
         else:
             # The run left the grid, through rounding or through noisy weights. It is noise if the exported
-            # weights do not give these states, or if it happened at the first tick, which no safe input
-            # causes.
+            # weights do not give these states, or if it left at the first tick, as no safe input does.
             is_unexpected = self._first_unexpected_tick(states[: on_grid + 1]) if on_grid else self.safe_depth
             is_noise = is_unexpected and np.isfinite(states[on_grid]).all()
             return self._no_answer(on_grid + 1, _NOISE if is_noise else "")
@@ -229,9 +228,7 @@ class Exported:
         return np.asarray(np.subtract(*np.split(states, 2, axis=-1))) if self._layer.relu else states
 
     def _checked(self, values: ArrayLike, *axes: str) -> Array:
-        """A caller's states as an array. It must have these axes and then the units, in a wide
-        enough type.
-        """
+        """A caller's states as an array. It needs these axes, then the units, and a wide enough type."""
         array, units, dtype = np.asarray(values), len(self._layer.b), self.dtype
         if array.shape[len(axes) :] != (units,):
             message = f"expected the shape [{', '.join([*axes, str(units)])}], not {list(array.shape)}"

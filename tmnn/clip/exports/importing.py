@@ -5,7 +5,7 @@ them back to simple fractions, which is called *snapping*, is a separate choice.
 and give the verdict comes from the file's metadata, or from the net that the module was made from.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache
@@ -18,8 +18,8 @@ from numpy.typing import ArrayLike
 from tmnn import limits
 from tmnn.clip.floats.terms import Array
 from tmnn.clip.interface import Rational
-from tmnn.clip.metadata import read_interface, require_known_format
 from tmnn.clip.network import ClipNet
+from tmnn.clip.weight_file import read_interface, require_known_format
 from tmnn.diagnostics import Diagnostic, TmnnError, counted, quoted
 from tmnn.model.tapes import unique_names
 from tmnn.model.tensor_files import TensorFile
@@ -43,9 +43,8 @@ def read_network(file: TensorFile, step: Fraction | None) -> ClipNet:
     limits.DENSE_NEURONS.enforce(len(listed))
     names, zeros = unique_names(name.text() for name in listed), (0,) * len(listed)
     # The net is first made with its interface and zeros for all numbers, which the arrays then replace.
-    net = ClipNet(
-        names=names, rows=({},) * len(names), biases=zeros, initial=zeros, **read_interface(meta, names)
-    )
+    interface = read_interface(meta, names)
+    net = ClipNet(names=names, rows=({},) * len(names), biases=zeros, initial=zeros, **interface)
 
     is_state_dict = file.arrays.keys().isdisjoint(_MATRICES)
     used = _STATE_DICT if is_state_dict else _MATRICES + ("U",) * bool(net.lines)
@@ -105,9 +104,7 @@ def with_arrays(
     if x0 is not None:
         initial = tuple(map(_exact, _finite_array("x0", x0, size).tolist()))
     if u is not None and net.lines:
-        port = replace(
-            net.lines, weights=_by_neuron(_rows(_finite_array("U", u, size, len(port.input_names))))
-        )
+        port = net.lines.with_rows(_rows(_finite_array("U", u, size, len(port.input_names))))
     return replace(net, rows=rows, biases=biases, initial=initial, port=port)
 
 
@@ -151,8 +148,7 @@ def snapped(net: ClipNet, step: Fraction) -> ClipNet:
     if counter := net.readout and net.readout.counter:
         initial[counter.whole] = net.initial[counter.whole]
     if lines := net.lines:
-        feeds = [snap_row(lines.weights.get(neuron, {})) for neuron in range(len(rows))]
-        port = replace(lines, weights=_by_neuron(feeds))
+        port = lines.with_rows(snap_row(lines.weights.get(neuron, {})) for neuron in range(len(rows)))
     biases = tuple(map(snap, net.biases))
     return replace(net, rows=tuple(rows), biases=biases, initial=tuple(initial), port=port)
 
@@ -211,10 +207,6 @@ def _rows(matrix: Array) -> tuple[dict[int, Rational], ...]:
         dict(zip(np.flatnonzero(row).tolist(), map(_exact, row[row != 0].tolist()), strict=True))
         for row in matrix
     )
-
-
-def _by_neuron(rows: Sequence[dict[int, Rational]]) -> dict[int, dict[int, Rational]]:
-    return {neuron: row for neuron, row in enumerate(rows) if row}
 
 
 @lru_cache(2**12)

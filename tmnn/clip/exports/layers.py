@@ -6,18 +6,11 @@ import numpy as np
 
 from tmnn import limits
 from tmnn.clip.exports.importing import noise_of
-from tmnn.clip.floats.exactness import (
-    ANY_DEPTH,
-    grid_of,
-    holds_chunks,
-    relu_safe_depth,
-    safe_depth,
-    wide_sums,
-)
+from tmnn.clip.floats import exactness
 from tmnn.clip.floats.memory import attached_neurons
 from tmnn.clip.floats.terms import UNHELD, Array, Terms
-from tmnn.clip.metadata import write_interface
 from tmnn.clip.network import ClipNet
+from tmnn.clip.weight_file import write_interface
 from tmnn.diagnostics import TmnnError, quoted
 
 # What fills a module's row of an array, after its newest value. No activation is negative.
@@ -42,8 +35,8 @@ class Layer:
         self.net, self.dtype, self.relu, self.terms = net, dtype, relu, (terms := Terms(net, dtype))
         self._require_held()
         # Without modules, a smaller safe depth makes room for a wide sum.
-        self.wide_sums = wide_sums(net, terms) if net.memory else None
-        grid, constants = np.split(grid_of(terms, relu, self.wide_sums), [neurons])
+        self.wide_sums = exactness.wide_sums(net, terms) if net.memory else None
+        grid, constants = np.split(exactness.grid_of(terms, relu, self.wide_sums), [neurons])
         w, biases, u = (part.copy() for part in np.hsplit(terms.matrix(), [neurons, neurons + 1]))
         b, x0, grid = biases.ravel(), terms.initial.astype(dtype), grid.astype(dtype)
         # `constants` is the grid of the bias input and the input lines. Below 1, even their value 1 may round
@@ -55,11 +48,12 @@ class Layer:
             # The first half of the units is relu(z) and the second relu(z - 1). `0 - w` avoids negative
             # zeros.
             w, u, b = np.block([[w, 0 - w], [w, 0 - w]]), np.vstack([u, u]), np.hstack([b, b - 1])
-            x0, grid, depth = np.pad(x0, (0, neurons)), np.tile(grid, 2), relu_safe_depth(net, terms)
+            x0, grid = np.pad(x0, (0, neurons)), np.tile(grid, 2)
+            depth = exactness.relu_safe_depth(net, terms)
         elif net.memory:
-            depth = ANY_DEPTH if holds_chunks(net, terms, grid) else 0
+            depth = exactness.ANY_DEPTH if exactness.holds_chunks(net, terms, grid) else 0
         else:
-            depth = safe_depth(net, dtype)
+            depth = exactness.safe_depth(net, dtype)
         self.w, self.u, self.b, self.x0, self.grid = w, u, b, x0, grid
         self.safe_depth, self.noise = depth, None if depth else noise_of(net)
 
@@ -67,7 +61,7 @@ class Layer:
         """The strings that an exported file carries beside its arrays."""
         return {
             "dtype": self.dtype,
-            "safe_depth": "any" if self.safe_depth == ANY_DEPTH else str(self.safe_depth),
+            "safe_depth": "any" if self.safe_depth == exactness.ANY_DEPTH else str(self.safe_depth),
             "names": json.dumps(self.net.names),
             "meta": json.dumps(write_interface(self.net)),
         } | ({"h0": json.dumps(self.x0.tolist())} if self.relu else {})  # A state dict has no tensor for it.

@@ -42,9 +42,7 @@ class GraphBuilder:
         self._nodes.append(helper.make_node(kind, inputs, outputs, **attributes))
 
     def constant(self, name: str, value: NDArray[Any] | float) -> str:
-        """Store a constant under this name, and give the name. A plain number takes the layer's
-        float type.
-        """
+        """Store a constant under this name, and give the name. A plain number becomes a float."""
         array = np.asarray(value, self.layer.w.dtype) if isinstance(value, int | float) else value
         self._constants[name] = numpy_helper.from_array(array, name)
         return name
@@ -66,13 +64,50 @@ class GraphBuilder:
         return self.op("Clip", x, self.constant("zero", 0), self.constant("one", 1), name=name)
 
     def any(self, bits: str, **over: Any) -> str:
-        """A logical OR over the axes in `over`. This opset cannot reduce booleans, so they pass through
-        floats.
-        """
+        """A logical OR over the axes in `over`. This opset cannot reduce booleans, but floats will do."""
         return self.op("Cast", self.op("ReduceMax", self.as_float(bits), **over), to=TensorProto.BOOL)
 
     def as_float(self, bits: str) -> str:
         return self.op("Cast", bits, to=TensorProto.FLOAT)
+
+    def integer(self, value: int) -> str:
+        """The name of an int64 scalar constant with this value."""
+        return self.constant(str(value), np.array(value, np.int64))
+
+    def vector(self, *values: int) -> str:
+        """The name of an int64 vector constant with these values."""
+        return self.integers(str(list(values)), *values)
+
+    def count_to(self, size: str) -> str:
+        """The numbers from 0 up to, but not including, `size`."""
+        return self.op("Range", self.integer(0), self.op("Squeeze", size), self.integer(1))
+
+    def still_running(self, x: str, name: str = "") -> str:
+        """For each row, whether it has neither halted nor left the grid."""
+        stopped = self.off_grid(x)
+        if halts := [halt.neuron for halt in self.layer.net.halts]:
+            signals = self.op("Gather", x, self.integers("halts", *halts), axis=1)
+            halted = self.any(self.op("Equal", signals, self.constant("one", 1)), axes=[-1])
+            stopped = self.op("Or", stopped, halted)
+        return self.op("Not", stopped, name=name)
+
+    def off_grid(self, x: str) -> str:
+        """For each row, whether its next tick could round: it is off the grid, or a wide sum is too large."""
+        wide, scaled = self.layer.wide_sums, self.op("Mul", x, self.constant("grid", self.layer.grid))
+        faults = self.op("Less", self.op("Floor", scaled), scaled)
+        if wide and len(wide.neurons):
+            totals = self.op("MatMul", x, self.constant("wide_sums.T", wide.weights.T))
+            too_large = self.op("GreaterOrEqual", totals, self.constant("ceilings", wide.ceilings))
+            faults = self.op("Concat", faults, too_large, axis=-1)
+        return self.any(faults, axes=[-1])
+
+    def outside_unit_interval(self, x: str) -> str:
+        """For each row, whether it has a value that no neuron can have."""
+        return self.any(self.op("Not", self.op("Equal", self.clip(x), x)), axes=[-1])
+
+    def output_or_nan(self, x: str, where: str) -> None:
+        """Make the graph's output, with NaN in the rows that cannot be trusted."""
+        self.op("Where", where, self.constant("nan", np.nan), x, name="x")
 
     def finish(self, inputs: list[ValueInfoProto], outputs: list[ValueInfoProto]) -> GraphProto:
         """The graph of the nodes so far. Only the outermost graph stores the constants."""
@@ -80,57 +115,9 @@ class GraphBuilder:
         return helper.make_graph(self._nodes, self.name, inputs, outputs, constants, value_info=self._shapes)
 
 
-def still_running(graph: GraphBuilder, x: str, name: str = "") -> str:
-    """For each row, whether it has neither halted nor left the grid."""
-    stopped = off_grid(graph, x)
-    if halts := [halt.neuron for halt in graph.layer.net.halts]:
-        signals = graph.op("Gather", x, graph.integers("halts", *halts), axis=1)
-        halted = graph.any(graph.op("Equal", signals, graph.constant("one", 1)), axes=[-1])
-        stopped = graph.op("Or", stopped, halted)
-    return graph.op("Not", stopped, name=name)
-
-
-def off_grid(graph: GraphBuilder, x: str) -> str:
-    """For each row, whether its next tick could round: it is off the grid, or a sum of many terms is too
-    large.
-    """
-    wide, scaled = graph.layer.wide_sums, graph.op("Mul", x, graph.constant("grid", graph.layer.grid))
-    faults = graph.op("Less", graph.op("Floor", scaled), scaled)
-    if wide and len(wide.neurons):
-        totals = graph.op("MatMul", x, graph.constant("wide_sums.T", wide.weights.T))
-        too_large = graph.op("GreaterOrEqual", totals, graph.constant("ceilings", wide.ceilings))
-        faults = graph.op("Concat", faults, too_large, axis=-1)
-    return graph.any(faults, axes=[-1])
-
-
-def outside_unit_interval(graph: GraphBuilder, x: str) -> str:
-    """For each row, whether it has a value that no neuron can have."""
-    return graph.any(graph.op("Not", graph.op("Equal", graph.clip(x), x)), axes=[-1])
-
-
-def output_or_nan(graph: GraphBuilder, x: str, where: str) -> None:
-    """Make the graph's output, with NaN in the rows that cannot be trusted."""
-    graph.op("Where", where, graph.constant("nan", np.nan), x, name="x")
-
-
 def scalar(name: str, kind: int = TensorProto.BOOL) -> ValueInfoProto:
     """Declare an input or an output that has no axes."""
     return helper.make_tensor_value_info(name, kind, [])
-
-
-def count_to(graph: GraphBuilder, size: str) -> str:
-    """The numbers from 0 up to, but not including, `size`."""
-    return graph.op("Range", integer(graph, 0), graph.op("Squeeze", size), integer(graph, 1))
-
-
-def integer(graph: GraphBuilder, value: int) -> str:
-    """The name of an int64 scalar constant with this value."""
-    return graph.constant(str(value), np.array(value, np.int64))
-
-
-def vector(graph: GraphBuilder, *values: int) -> str:
-    """The name of an int64 vector constant with these values."""
-    return graph.integers(str(list(values)), *values)
 
 
 def integer_array(name: str, *shape: int | str | None) -> ValueInfoProto:
@@ -144,7 +131,7 @@ def plain_graph(layer: Layer) -> GraphProto:
     body = GraphBuilder("tick", layer, graph)
     ticked = body.clip(body.op("Add", _times_w(body, "before"), body.constant("b", layer.b)))
     after = body.op("Where", "was_running", ticked, "before", name="after")
-    still_running(body, after, "running")
+    body.still_running(after, "running")
     body.op("Identity", body.any("running", keepdims=0), name="go_on")
     counters = [scalar("tick", TensorProto.INT64), scalar("went_on")]  # A `Loop` passes these first.
     tick = body.finish(
@@ -152,10 +139,10 @@ def plain_graph(layer: Layer) -> GraphProto:
         [scalar("go_on"), body.reals("after", *shape), _rows("running")],
     )
 
-    running = still_running(graph, "x0")
+    running = graph.still_running("x0")
     any_running = graph.any(running, keepdims=0)
     graph.node("Loop", ["max_ticks", any_running, "x0", running], ["last", "unfinished"], body=tick)
-    output_or_nan(graph, "last", graph.op("Or", outside_unit_interval(graph, "x0"), off_grid(graph, "last")))
+    graph.output_or_nan("last", graph.op("Or", graph.outside_unit_interval("x0"), graph.off_grid("last")))
     inputs = [graph.reals("x0", *shape), scalar("max_ticks", TensorProto.INT64)]
     return graph.finish(inputs, [graph.reals("x", *shape)])
 
@@ -170,9 +157,9 @@ def graph_with_lines(layer: Layer) -> GraphProto:
 
     # A row is NaN from the first tick at which an input is neither 0 nor 1, or its state is off the grid.
     not_bits = graph.op("Not", graph.op("Equal", graph.op("Floor", graph.clip("u")), "u"))
-    faults = graph.as_float(graph.op("Or", graph.any(not_bits, axes=[-1]), off_grid(graph, states)))
+    faults = graph.as_float(graph.op("Or", graph.any(not_bits, axes=[-1]), graph.off_grid(states)))
     so_far = graph.op("CumSum", faults, graph.constant("time", np.array(0, np.int64)))
-    output_or_nan(graph, states, graph.op("Cast", so_far, to=TensorProto.BOOL))
+    graph.output_or_nan(states, graph.op("Cast", so_far, to=TensorProto.BOOL))
     inputs = [graph.reals("u", "ticks", "batch", lines)]
     return graph.finish(inputs, [graph.reals("x", "ticks", "batch", neurons)])
 

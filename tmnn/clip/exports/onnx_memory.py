@@ -22,19 +22,7 @@ import numpy as np
 from onnx import GraphProto, ValueInfoProto
 
 from tmnn.clip.exports.layers import NO_VALUE, Layer
-from tmnn.clip.exports.onnx_graphs import (
-    INTEGER,
-    GraphBuilder,
-    count_to,
-    integer,
-    integer_array,
-    off_grid,
-    output_or_nan,
-    outside_unit_interval,
-    scalar,
-    still_running,
-    vector,
-)
+from tmnn.clip.exports.onnx_graphs import INTEGER, GraphBuilder, integer_array, scalar
 from tmnn.clip.floats.exactness import watched_grid
 from tmnn.clip.floats.terms import Array
 
@@ -69,9 +57,9 @@ def graph_with_memory(layer: Layer) -> GraphProto:
     """
     graph, (neurons, stacks) = GraphBuilder("tmnn", layer), (len(layer.b), len(layer.net.stacks))
     graph.op("Shape", "x0", end=1, name="batch")
-    every_row = count_to(graph, "batch")
+    every_row = graph.count_to("batch")
     slots, tops, stored = _into_slots(graph, every_row)
-    invalid = outside_unit_interval(graph, graph.op("Concat", "x0", stored, axis=1))
+    invalid = graph.outside_unit_interval(graph.op("Concat", "x0", stored, axis=1))
     # This is a 0 for each row, as its count of ticks so far.
     ticks = graph.op("Sub", every_row, every_row)
     valid = _among(graph, every_row, graph.op("Not", invalid))
@@ -80,7 +68,7 @@ def graph_with_memory(layer: Layer) -> GraphProto:
     for body in [*(_quick_block(graph, size) for size in BLOCKS), _careful_tick(graph)]:
         end = _loop(graph, body, end._replace(rows=_unfinished(graph, end._replace(rows=valid))))
 
-    output_or_nan(graph, end.x, graph.op("Or", invalid, off_grid(graph, end.x)))
+    graph.output_or_nan(end.x, graph.op("Or", invalid, graph.off_grid(end.x)))
     _out_of_slots(graph, end.slots, end.tops)
     graph.op("Identity", end.ticks, name="ticks")
     inputs = [graph.reals("x0", "batch", neurons), graph.reals("memory0", "batch", stacks, "depth0")]
@@ -116,9 +104,9 @@ def _quick_block(outer: GraphBuilder, size: int) -> GraphProto:
     unusual = body.op("Or", _unusual(body, first.x, states), body.op("Greater", ticks, "max_ticks"))
 
     # The unusual rows get back what was in the slots that they wrote to. Nothing else of them is kept.
-    columns = body.op("Squeeze", body.op("NonZero", unusual), vector(body, 0))
+    columns = body.op("Squeeze", body.op("NonZero", unusual), body.vector(0))
     spoiled = body.op("Concat", *(body.op("Gather", free, columns, axis=1) for free in written), axis=1)
-    last = body.op("Sub", body.op("Shape", before.slots, start=1), vector(body, 1))
+    last = body.op("Sub", body.op("Shape", before.slots, start=1), body.vector(1))
     former = body.op("GatherElements", before.slots, body.op("Min", spoiled, last), axis=1)
     slots = _slots(body, "ScatterElements", rows.slots, spoiled, former, axis=1)
 
@@ -198,7 +186,7 @@ def _unusual(graph: GraphBuilder, first: str, states: list[str]) -> str:
         largest = graph.op("Max", *(graph.op("MatMul", weights, x) for x in [first, *states]))
         too_large = graph.op("GreaterOrEqual", largest, graph.constant("ceilings.T", wide.ceilings[:, None]))
         signs.append(graph.op("Cast", too_large, to=graph.real))
-    total = graph.op("Sum", *(graph.op("ReduceSum", sign, vector(graph, 0), keepdims=0) for sign in signs))
+    total = graph.op("Sum", *(graph.op("ReduceSum", sign, graph.vector(0), keepdims=0) for sign in signs))
     return graph.op("Greater", total, graph.constant("zero", 0))
 
 
@@ -207,20 +195,20 @@ def _select_rows(graph: GraphBuilder, carried: _LoopState, pushes: int) -> _Rows
     x, tops = (graph.op("Transpose", graph.op("Gather", each, carried.rows)) for each in carried[:2])
     # `slots` is padded on the right until it has so many levels above the highest top.
     highest = graph.op("ReduceMax", tops, keepdims=0)
-    levels = graph.op("Add", graph.op("Div", highest, "batch"), vector(graph, 1 + pushes))
+    levels = graph.op("Add", graph.op("Div", highest, "batch"), graph.vector(1 + pushes))
     lacking = graph.op("Sub", graph.op("Mul", levels, "batch"), graph.op("Shape", carried.slots, start=1))
-    pads = graph.op("Concat", vector(graph, 0, 0, 0), graph.op("Max", lacking, vector(graph, 0)), axis=0)
+    pads = graph.op("Concat", graph.vector(0, 0, 0), graph.op("Max", lacking, graph.vector(0)), axis=0)
     return _Rows(x, tops, _slots(graph, "Pad", carried.slots, pads))
 
 
 def _ticks_plus(graph: GraphBuilder, carried: _LoopState, ticks: int) -> str:
     """The count of ticks of each row that is being run, after so many more."""
-    return graph.op("Add", graph.op("Gather", carried.ticks, carried.rows), integer(graph, ticks))
+    return graph.op("Add", graph.op("Gather", carried.ticks, carried.rows), graph.integer(ticks))
 
 
 def _merge_rows(graph: GraphBuilder, whole: _LoopState, part: _LoopState) -> _LoopState:
     """The whole batch, with the rows of `part` written back into it."""
-    places = graph.op("Unsqueeze", part.rows, vector(graph, 1))
+    places = graph.op("Unsqueeze", part.rows, graph.vector(1))
     return part._replace(
         x=graph.op("ScatterND", whole.x, places, part.x),
         tops=graph.op("ScatterND", whole.tops, places, part.tops),
@@ -230,9 +218,8 @@ def _merge_rows(graph: GraphBuilder, whole: _LoopState, part: _LoopState) -> _Lo
 
 def _slots(graph: GraphBuilder, kind: str, *inputs: str, **attributes: Any) -> str:
     """Add a node whose output is `slots`, and state its shape."""
-    return graph.shaped(
-        graph.op(kind, *inputs, **attributes), len(graph.layer.net.stacks), f"{graph.name}.room"
-    )
+    slots = graph.op(kind, *inputs, **attributes)
+    return graph.shaped(slots, len(graph.layer.net.stacks), f"{graph.name}.room")
 
 
 def _columns(graph: GraphBuilder, x: str) -> str:
@@ -242,8 +229,8 @@ def _columns(graph: GraphBuilder, x: str) -> str:
 
 def _unfinished(graph: GraphBuilder, carried: _LoopState) -> str:
     """Those of its rows that have not halted, left the grid or used up their ticks."""
-    in_time = graph.op("Less", graph.op("Unsqueeze", carried.ticks, vector(graph, 1)), "max_ticks")
-    running = graph.op("And", in_time, still_running(graph, carried.x))
+    in_time = graph.op("Less", graph.op("Unsqueeze", carried.ticks, graph.vector(1)), "max_ticks")
+    running = graph.op("And", in_time, graph.still_running(carried.x))
     return _among(graph, carried.rows, graph.op("Gather", running, carried.rows))
 
 
@@ -284,12 +271,12 @@ def _attached(layer: Layer) -> tuple[list[int], list[int]]:
 
 
 def _has_rows(graph: GraphBuilder, carried: _LoopState) -> str:
-    return graph.op("Greater", graph.op("Size", carried.rows), integer(graph, 0))
+    return graph.op("Greater", graph.op("Size", carried.rows), graph.integer(0))
 
 
 def _among(graph: GraphBuilder, rows: str, chosen: str) -> str:
     """The rows at which a column of booleans is true."""
-    return graph.op("Compress", rows, graph.op("Squeeze", chosen, vector(graph, 1)), axis=0)
+    return graph.op("Compress", rows, graph.op("Squeeze", chosen, graph.vector(1)), axis=0)
 
 
 def _into_slots(graph: GraphBuilder, every_row: str) -> tuple[str, str, str]:
@@ -299,27 +286,26 @@ def _into_slots(graph: GraphBuilder, every_row: str) -> tuple[str, str, str]:
     range.
     """
     blanks = graph.layer.terms.blanks[None, :, None].astype(graph.layer.dtype)
-    shape = graph.op("Concat", "batch", vector(graph, 1, 1), axis=0)
+    shape = graph.op("Concat", "batch", graph.vector(1, 1), axis=0)
     bottoms = graph.op("Expand", graph.constant("blanks", blanks), shape)
     levels = graph.op("Transpose", graph.op("Concat", bottoms, "memory0", axis=2), perm=[1, 2, 0])
     zero = graph.constant("zero", 0)
     filled = graph.op("Cast", graph.op("Not", graph.op("Less", "memory0", zero)), to=INTEGER)
-    counts = graph.op("ReduceSum", filled, vector(graph, 2), keepdims=0)
-    tops = graph.op(
-        "Add", graph.op("Mul", counts, "batch"), graph.op("Unsqueeze", every_row, vector(graph, 1))
-    )
-    places = count_to(graph, graph.op("Shape", "memory0", start=2))
-    in_use = graph.op("Less", places, graph.op("Unsqueeze", counts, vector(graph, 2)))
+    counts = graph.op("ReduceSum", filled, graph.vector(2), keepdims=0)
+    top_levels = graph.op("Mul", counts, "batch")
+    tops = graph.op("Add", top_levels, graph.op("Unsqueeze", every_row, graph.vector(1)))
+    places = graph.count_to(graph.op("Shape", "memory0", start=2))
+    in_use = graph.op("Less", places, graph.op("Unsqueeze", counts, graph.vector(2)))
     return graph.op("Flatten", levels), tops, graph.op("Flatten", graph.op("Where", in_use, "memory0", zero))
 
 
 def _out_of_slots(graph: GraphBuilder, slots: str, tops: str) -> None:
     """The output `memory`, which has the form of the input and is no deeper than the fullest module."""
-    shape = graph.op("Concat", vector(graph, 0, -1), "batch", axis=0)
+    shape = graph.op("Concat", graph.vector(0, -1), "batch", axis=0)
     levels = graph.op("Transpose", graph.op("Reshape", slots, shape), perm=[2, 0, 1])
-    counts = graph.op("Unsqueeze", graph.op("Div", tops, "batch"), vector(graph, 2))
-    depth = graph.op("Reshape", graph.op("ReduceMax", counts), vector(graph, 1))
-    one = vector(graph, 1)
-    values = graph.op("Slice", levels, one, graph.op("Add", depth, one), vector(graph, 2))
-    filled = graph.op("Less", count_to(graph, depth), counts)
+    counts = graph.op("Unsqueeze", graph.op("Div", tops, "batch"), graph.vector(2))
+    depth = graph.op("Reshape", graph.op("ReduceMax", counts), graph.vector(1))
+    one = graph.vector(1)
+    values = graph.op("Slice", levels, one, graph.op("Add", depth, one), graph.vector(2))
+    filled = graph.op("Less", graph.count_to(depth), counts)
     graph.op("Where", filled, values, graph.constant("no_value", NO_VALUE), name="memory")

@@ -83,9 +83,7 @@ def find_bound(net: ClipNet, terms: Terms) -> Bound | None:
 
 
 def chunk_bound(net: ClipNet) -> Bound:
-    """The bound that a net with memory modules is built to keep: no stack neuron has more bits
-    than a chunk.
-    """
+    """The bound that a net with memory is built to keep: no stack neuron has more bits than a chunk."""
     assert net.memory
     return Bound(_stack_neurons(net), net.memory.chunk * symbol_bits(net))
 

@@ -66,10 +66,8 @@ class Store(NamedTuple):
         if (levels + ticks) * stride <= len(self.values):
             return self
         # Lanes of runs that have ended are left behind, and each of the others is renumbered by its rank.
-        floor, used = (
-            lanes.argsort().reshape(self.floor.shape),
-            self.values.reshape(-1, stride)[:levels, lanes],
-        )
+        floor = lanes.argsort().reshape(self.floor.shape)
+        used = self.values.reshape(-1, stride)[:levels, lanes]
         values = self.values[:1].repeat(2 * (levels + ticks) * len(lanes))
         values[: levels * len(lanes)] = used.ravel()
         return Store(values, floor + depths * len(lanes), floor, floor.max() + 1)

@@ -52,9 +52,7 @@ def examine(
 
 
 def rounded_ticks(net: ClipNet, stacks: Stacks, terms: Terms) -> Iterator[Activations | None]:
-    """The activations of an unguarded run in floats at each tick from 0, for ever, or None where
-    one is NaN.
-    """
+    """The activations of an unguarded run in floats at each tick from 0, or None where one is NaN."""
     state, stored, _ = terms.to_floats(net.load(stacks))
     batch = FloatBatch(net, terms, pairwise_product(terms), [Start(state.tobytes(), stored, stacks[1])])
     while True:

@@ -94,8 +94,9 @@ class FloatBatch:
         return history[:-1]
 
     def stored(self, offsets: Array, columns: Array) -> list[Stored]:
-        """What the memory modules held, oldest first, for each pair of a tick in the last `advance` and a
-        run.
+        """What the memory modules held, oldest first, for each pair of an offset and a column.
+
+        An offset is a tick, counted from the start of the last `advance`, and a column is a run.
         """
         if not self._store or not len(columns):
             return [()] * len(columns)
@@ -147,9 +148,8 @@ class FloatSimulator:
         self._start = lru_cache(self._capacity)(self._load)
         self._result = lru_cache(self._capacity)(self._read)
         if terms.in_range:
-            sparse = terms.neurons * terms.size > min(
-                _ENTRIES_FOR_A_WEIGHT * len(terms.weights), _MOST_ENTRIES
-            )
+            most_dense = min(_ENTRIES_FOR_A_WEIGHT * len(terms.weights), _MOST_ENTRIES)
+            sparse = terms.neurons * terms.size > most_dense
             # numpy's own product of float16 matrices adds in float32.
             self._product = pairwise_product(terms) if sparse or dtype == "float16" else terms.matrix().dot
             self._guard = Guard(net, terms)
@@ -168,9 +168,7 @@ class FloatSimulator:
         return [next(results) if isinstance(start, Start) else start for start in starts]
 
     def _load(self, stacks: Stacks) -> Start | Outcome:
-        """The `Start` for these stacks, or at once the outcome if they are invalid or the type cannot hold
-        them.
-        """
+        """The `Start` for these stacks, or their outcome if they are invalid or the type cannot hold them."""
         net = self.net
         try:
             loaded = net.load(stacks)
@@ -181,9 +179,8 @@ class FloatSimulator:
         state, stored, is_exact = self.terms.to_floats(loaded)
         if not is_exact:
             what = "the program or the input" if net.readout and net.readout.counter else "the input"
-            return self._out_of_precision(
-                f"cannot hold {'a chunk of the tape' if net.memory else what}", 0, 0
-            )
+            what = "a chunk of the tape" if net.memory else what
+            return self._out_of_precision(f"cannot hold {what}", 0, 0)
         # Only advice needs the stacks again. Leaving the others out lets runs that end alike be read once.
         advice = ("", "", *stacks[2:]) if net.advice else ()
         return Start(state.tobytes(), stored, stacks[1] if net.lines else "", advice, len(stacks[1]))
@@ -214,17 +211,17 @@ class FloatSimulator:
     def _read(
         self, packed: bytes, stored: Stored, loaded: Stacks, reason: End, tick: int, steps: int
     ) -> Result:
-        """The result of a run that ended at `tick` with the floats `packed`. `steps` is -1 if it is not
-        known.
+        """The result of a run that ended at `tick` for this `reason`, with its state as the bytes `packed`.
+
+        `stored` is what its memory modules held then, and `loaded` has any advice. `steps` is -1 if unknown.
         """
         state, known_steps = np.frombuffer(packed, self.terms.type.name), None if steps < 0 else steps
         x, onward = to_activations(state[: self.terms.neurons], stored), partial(self._after_halt, state)
         try:
             if reason == End.GIVEN_UP:
                 raise _PrecisionError(self._cause(state), 1)
-            return read_result(
-                self.net, FinalState(x, loaded, known_steps, tick, reason == End.STEP_LIMIT, onward)
-            )
+            at_limit = reason == End.STEP_LIMIT
+            return read_result(self.net, FinalState(x, loaded, known_steps, tick, at_limit, onward))
         except _PrecisionError as error:
             cause, ticks_later = error.args
             return self._out_of_precision(cause, tick + ticks_later, known_steps)
@@ -263,6 +260,5 @@ class FloatSimulator:
             remedies = []  # No type holds a universal net's program.
         remedies += [] if net.memory or net.lines or net.advice else ["--target bounded"]
         hint = (f"try {' or '.join(remedies)}, or " if remedies else "") + "leave out --dtype to run exactly"
-        return Result(
-            Stop.PRECISION, None, steps, tick, (), net.encoding.blank, f"at {place}, {dtype} {cause}; {hint}"
-        )
+        error = f"at {place}, {dtype} {cause}; {hint}"
+        return Result(Stop.PRECISION, None, steps, tick, (), net.encoding.blank, error)

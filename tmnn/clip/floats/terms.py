@@ -105,9 +105,8 @@ class Terms:
         largest = max(abs(self.weights).max(initial=0), abs(self.initial).max(initial=0))
         self.in_range = bool(largest <= min(self.type.largest, _HUGE / 2))
         # The chunk of blanks that each memory module gives when it is empty.
-        blanks = (
-            [net.memory.blank_chunk(net, stack) for stack in range(len(net.stacks))] if net.memory else []
-        )
+        memory = net.memory
+        blanks = [memory.blank_chunk(net, stack) for stack in range(len(net.stacks))] if memory else []
         self.blanks, blank_bits = self.type.all_nearest(blanks)
         self.holds_blanks = UNHELD not in blank_bits
 
@@ -121,8 +120,7 @@ class Terms:
         for chunks in x.stored:
             ratios = [chunk.as_integer_ratio() for chunk in chunks]
             stored.append(tuple([numerator / denominator for numerator, denominator in ratios]))
-            # A chunk is below 1, so it is held if it has no more bits than the type.
-            # That is so if its denominator divides 2^precision.
+            # A chunk is below 1, so it is held if its denominator divides 2^precision.
             is_exact &= not any(2**self.type.precision % each for each in {each for _, each in ratios})
         return state, tuple(stored), is_exact
 

@@ -173,9 +173,8 @@ class TensorBatch:
         self.weights, self.matrix, self._lines = weights, layout.matrix(weights, biases), None
         if net.lines and lines is not None:
             self._lines = InputLines(net.lines, net.alphabet, inputs, layout.to_columns(lines.T, constant=0))
-        wants_gradients = torch.is_grad_enabled() and any(
-            p is not None and p.requires_grad for p in parameters
-        )
+        is_trainable = any(each is not None and each.requires_grad for each in parameters)
+        wants_gradients = torch.is_grad_enabled() and is_trainable
         numpy_can_view = weights.is_cpu and weights.dtype != torch.bfloat16
         self.can_run_in_place = numpy_can_view and not (hook or wants_gradients)
 
@@ -188,9 +187,8 @@ class TensorBatch:
         if self._doubt_of_all:
             self._doubt(rows, 0, self._doubt_of_all)
         elif exactness.bound and not net.memory:
-            too_long = (
-                np.max([stack.lengths for stack in stacks], 0) * symbol_bits(net) > exactness.bound.bits
-            )
+            deepest = np.max([stack.lengths for stack in stacks], 0)
+            too_long = deepest * symbol_bits(net) > exactness.bound.bits
             self._doubt(rows[too_long], 0, f"{exactness.type_name} may round so long an input")
         x, self.store = load(net, layout.codes, stacks, x0)
         self.x = layout.to_columns(x)
@@ -221,13 +219,9 @@ class TensorBatch:
 
     @uncompiled
     def take(self, ticks: Sequence[tuple[Tensor, Store | None]]) -> None:
-        """Record a stretch, given the activations and the memory after each of its ticks, and
-        apply any hook.
-        """
-        self.store = ticks[-1][1]
-        tops = (
-            torch.stack([store.top for _, store in ticks if store]).numpy(force=True) if self.store else None
-        )
+        """Apply any hook to a stretch and record it, given the activations and the memory after each tick."""
+        self.store, each_top = ticks[-1][1], [store.top for _, store in ticks if store]
+        tops = torch.stack(each_top).numpy(force=True) if each_top else None
         self._examine(torch.stack([self._hooked(x) for x, _ in ticks]), tops)
 
     @uncompiled
@@ -265,8 +259,7 @@ class TensorBatch:
                 self._examine(states, np.array(modules.tops) if modules else None)
 
     def _examine(self, states: Tensor, tops: Array | None) -> None:
-        """Find the runs that end or become inexact in a stretch, save the last states, and drop their
-        columns.
+        """Find the runs that end or become inexact in a stretch. Those that end are saved and dropped.
 
         `states` is [ticks, units, runs]. `tops` has the index of each memory module's newest value at each
         tick.
@@ -274,16 +267,13 @@ class TensorBatch:
         endings, plain = self.endings, states.detach()
         rows, first = endings.running, endings.now + 1
         # The three signals, each [ticks, runs], are stacked so that they leave the device in one copy.
-        signals = [_highest(plain[:, self.layout.marks]), _highest(plain[:, self.layout.halts])]
-        signals.append(
-            torch.zeros_like(signals[0]) if self._doubt_of_all else self.exactness.excess(self.layout, plain)
-        )
-        together = torch.stack(signals).cpu()
+        mark, halt = _highest(plain[:, self.layout.marks]), _highest(plain[:, self.layout.halts])
+        beyond = torch.zeros_like(mark) if self._doubt_of_all else self.exactness.excess(self.layout, plain)
+        together = torch.stack([mark, halt, beyond]).cpu()
         marks, halts, excess = (together.float() if together.itemsize < 4 else together).numpy()
         begins, halted, rounded = marks >= 0.5, halts >= 0.5, excess != 0
-        stops, offsets, columns = endings.update(
-            begins, halted, rounded | (marks != begins) | (halts != halted)
-        )
+        doubtful = rounded | (marks != begins) | (halts != halted)
+        stops, offsets, columns = endings.update(begins, halted, doubtful)
         # These columns have a last state to save, each at its own offset into the stretch.
         if len(columns):
             self.last[rows[columns]] = states[offsets, :, columns]
@@ -315,9 +305,8 @@ class TensorBatch:
         """
         lines, endings = self.layout.net.lines, self.endings
         assert lines
-        signals = (
-            states[:, self.layout.unit_of[[lines.done, lines.valid, *lines.data]]].cpu().double().numpy()
-        )
+        output_units = self.layout.unit_of[[lines.done, lines.valid, *lines.data]]
+        signals = states[:, output_units].cpu().double().numpy()
         most = most_output_ticks(self.exactness.significant_bits)
         for column in np.flatnonzero(endings.reasons[endings.running] == End.HALT):
             row = int(endings.running[column])
@@ -337,9 +326,8 @@ class TensorBatch:
         given = self._hook(shown, now, torch.tensor(rows, device=x.device))
         if not isinstance(given, Tensor) or given.shape != shown.shape:
             hint = "rows that have ended are left out; the hook's arguments say which remain"
-            raise TmnnError(
-                f"at tick {now:,}, a hook should give a tensor of the shape {list(shown.shape)}", hint
-            )
+            message = f"at tick {now:,}, a hook should give a tensor of the shape {list(shown.shape)}"
+            raise TmnnError(message, hint)
         after = self.layout.to_columns(given.to(x))
         if not torch.equal(after, x):
             changed = (after != x).any(0).numpy(force=True)
@@ -354,9 +342,7 @@ class TensorBatch:
 
 @partial(uncompiled, recursive=False)
 def run_to_end(batch: TensorBatch) -> None:
-    """Tick until every run has ended: in place if possible, or with `tick` for gradients, hooks
-    or compiling.
-    """
+    """Tick until every run has ended: in place, or with `tick` for gradients, hooks or compiling."""
     is_compiled, _ = _is_compiled(torch.zeros((), device="cpu"))
     if batch.can_run_in_place and not is_compiled:
         batch.finish_in_place()

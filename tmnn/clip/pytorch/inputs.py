@@ -16,7 +16,7 @@ from torch import Tensor
 from tmnn import limits
 from tmnn.clip.encoding import Encoding, whole_number
 from tmnn.clip.floats.memory import Store
-from tmnn.clip.floats.terms import Array
+from tmnn.clip.floats.terms import Array, line_inputs
 from tmnn.clip.network import ClipNet
 from tmnn.clip.ports import Lines
 from tmnn.diagnostics import TmnnError, counted, listed, shorten
@@ -179,10 +179,7 @@ class InputLines:
             for word in to_words(inputs, alphabet):
                 require_alphabet(word, lines.symbols, "the input")
         # What each symbol adds to the sums, and last what silence does.
-        # Line 0 is on for every symbol, and each other line for its own symbol.
-        lines_on = np.zeros((weights.shape[1], len(alphabet) + 1), bool)
-        lines_on[0, :-1] = True
-        lines_on[1:, :-1] = [[symbol == each for each in alphabet] for symbol in lines.symbols]
+        lines_on = line_inputs(lines, [*alphabet, ""], ticks=1)[0].T
         self._drives = weights @ torch.from_numpy(lines_on).to(weights)
         # `_ids` is [ticks, rows]. Past the end of a word it has len(alphabet), the column for silence.
         ids = np.where(within(inputs.lengths, inputs.ids.shape[1]), inputs.ids, len(alphabet))
@@ -217,7 +214,7 @@ def starting_stacks(net: ClipNet, inputs: Tokens, tapes: Mapping[int, Inputs]) -
     stacks[1] = inputs
     # This refuses symbols for a stack that has no neuron.
     net.padded(tuple(net.encoding.blank * bool(stack.lengths.any()) for stack in stacks))
-    return [Tokens(_with_blanks(ids, net.pad, 0), lengths + net.pad) for ids, lengths in stacks]
+    return [Tokens(np.pad(ids, [(0, 0), (net.pad, 0)]), lengths + net.pad) for ids, lengths in stacks]
 
 
 def load(
@@ -260,17 +257,10 @@ def _chunks(codes: Sequence[Codes], stacks: Sequence[Tokens], size: int) -> Arra
     rows = len(stacks[0].ids)
     chunks = np.empty((max(2, *counts) + 1, len(stacks), rows))
     for stack, (code, (ids, _), count) in enumerate(zip(codes, stacks, counts, strict=True)):
-        cut = _with_blanks(ids, 0, count * size - ids.shape[1]).reshape(rows * count, size)
+        cut = np.pad(ids, [(0, 0), (0, count * size - ids.shape[1])]).reshape(rows * count, size)
         chunks[:count, stack] = code.values(cut).reshape(rows, count).T
         chunks[count:, stack] = code.values(np.zeros(size, np.int16))
     return chunks
-
-
-def _with_blanks(ids: Array, before: int, after: int) -> Array:
-    """Each row of ids, with so many blanks before and after it."""
-    wider = np.zeros((len(ids), before + ids.shape[1] + after), ids.dtype)
-    wider[:, before : before + ids.shape[1]] = ids
-    return wider
 
 
 def _like(model: Tensor, values: Array) -> Tensor:

@@ -163,9 +163,8 @@ class TorchNet(nn.Module):
         is_hooked = has_hooks(self.tick, FORWARD_HOOKS + BACKWARD_HOOKS) or type(self.tick) is not Tick
         stacks, hook = starting_stacks(net, tokens, tapes), self.tick if is_hooked else None
         with torch.autocast(parameters.weights.device.type, enabled=False):
-            return TensorBatch(
-                self._layout, self._exactness[dtype], parameters, tokens, stacks, endings, hook
-            )
+            exactness = self._exactness[dtype]
+            return TensorBatch(self._layout, exactness, parameters, tokens, stacks, endings, hook)
 
     @uncompiled
     def _output(self, batch: TensorBatch) -> Output:

@@ -126,9 +126,8 @@ class Output:
             # Between steps the stacks need not be the tapes. Only a row that is in doubt anyway shows them.
             if self._between_steps[row] and not doubt:
                 tapes = ()
-            result = Result(
-                verdict, net.lowering.shown(state), steps if steps >= 0 else None, ticks, tapes, blank
-            )
+            known_steps = steps if steps >= 0 else None
+            result = Result(verdict, net.lowering.shown(state), known_steps, ticks, tapes, blank)
             if net.advice and not self._between_steps[row]:
                 result = with_advice_counted(result, stacks, net.advice.tape, self._advice)
             results.append(InexactResult.of(result, doubt) if doubt else result)
@@ -147,18 +146,13 @@ class Output:
         # The tick at which `done` is on carries no symbol, so it is left out.
         valid, data = heard[: len(heard) - is_done, 1], heard[: len(heard) - is_done, 2:]
         spoken = data[valid >= 0.5]
-        if (
-            heard[-1, 0] != 1
-            or not np.isin([*valid, *spoken.flat], (0, 1)).all()
-            or (spoken.sum(1) != 1).any()
-        ):
+        are_bits = np.isin([*valid, *spoken.flat], (0, 1)).all()
+        if heard[-1, 0] != 1 or not are_bits or (spoken.sum(1) != 1).any():
             self._doubts.setdefault(row, "the output lines carry no clear word")
         return "".join(map(symbols.__getitem__, spoken.argmax(1))) if symbols else ""
 
     def _read_verdicts_and_states(self) -> list[tuple[Stop, str | None]]:
-        """Each row's verdict and state, from its highest halt neuron, or at the step limit its highest state
-        neuron.
-        """
+        """Each row's verdict and state, from its highest halt neuron, or state neuron at the step limit."""
         net, x = self._net, self._tapes.plain
         found: list[tuple[Stop, str | None]] = [(Stop.LIMIT, None)] * len(x)
         halts = x[:, [halt.neuron for halt in net.halts]]
@@ -275,9 +269,7 @@ class _Tapes:
 
     @cached_property
     def first(self) -> _FirstTape:
-        """Every row's first tape: its left stack reversed and then its right stack, without the
-        outer blanks.
-        """
+        """Every row's first tape: its left stack reversed, then its right one, without the outer blanks."""
         left, right = (
             stack.ids[stack.which].reshape(len(self._x), stack.which.shape[1] * self._depth)
             for stack in self._stacks[:2]
@@ -295,9 +287,8 @@ class _Tapes:
         # into the number that holds it and its depth within that number.
         sides = at >= left.shape[1]
         numbers, depths = np.divmod(np.where(sides, at - left.shape[1], left.shape[1] - 1 - at), self._depth)
-        return _FirstTape(
-            rows, places, ids[rows, at].astype(np.int64), sides.astype(np.int64), numbers, depths
-        )
+        kept_ids = ids[rows, at].astype(np.int64)
+        return _FirstTape(rows, places, kept_ids, sides.astype(np.int64), numbers, depths)
 
     def logits(self, cells: int) -> Tensor:
         """[rows, cells, symbols]: minus the squared distance from each cell's digit to each symbol's code.
