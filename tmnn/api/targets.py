@@ -73,8 +73,7 @@ def _clip(name: str) -> Family:
 
 
 def _ntm(name: str) -> Family:
-    from tmnn.ntm.building import compile_ntm
-    from tmnn.ntm.compiled import CompiledNtm
+    from tmnn.ntm.compiled import CompiledNtm, compile_ntm
 
     return Family(CompiledNtm, compile_ntm)
 

@@ -213,14 +213,12 @@ def evaluate_command(
 
 def _in_words(scores: dict[str, float]) -> str:
     """The scores as the start of a sentence, which ends with the share of perfect sequences."""
-    optimum = f" (the optimum is {scores['optimal_cost_bits']:.2f})" if "optimal_cost_bits" in scores else ""
-    marker = (
-        f" ({scores['wrong_marker_bits']:.3f} more in the marker)" if "wrong_marker_bits" in scores else ""
-    )
-    means = (
-        f"{scores['wrong_bits']:.3f} wrong bits{marker} and a cost of {scores['cost_bits']:.2f} bits{optimum}"
-    )
-    return f"{means}; {percent(scores['perfect'])}"
+    wrong, cost = f"{scores['wrong_bits']:.3f} wrong bits", f"a cost of {scores['cost_bits']:.2f} bits"
+    if "wrong_marker_bits" in scores:
+        wrong += f" ({scores['wrong_marker_bits']:.3f} more in the marker)"
+    if "optimal_cost_bits" in scores:
+        cost += f" (the optimum is {scores['optimal_cost_bits']:.2f})"
+    return f"{wrong} and {cost}; {percent(scores['perfect'])}"
 
 
 @command.command("plot")

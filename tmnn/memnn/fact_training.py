@@ -37,7 +37,11 @@ def train_index(
     clusters: int | None = None,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Index:
-    """Fill the buckets, learn U and cluster the words."""
+    """Build the index that searches these facts, from questions whose subject and relation are known.
+
+    Each word gets a bucket of the facts whose subject has it. Then the matrix U, which embeds questions and
+    facts, is learned, and the words are clustered by their rows of it. A word's stem is its first 4 letters.
+    """
     random, dictionary = np.random.default_rng(seed), Dictionary(facts.words)
     # Word match cannot be learned from a handful of questions, so facts make up the number.
     # A made-up question is the words of a random fact's subject and relation.

@@ -108,7 +108,11 @@ class Index:
         return Found((found if hashing == "none" else candidates[found]).tolist(), pairs.shape[1])
 
     def in_buckets(self, asked: Array, hashing: str) -> Array:
-        """The facts in the question's buckets, once for each bucket."""
+        """The facts in the question's buckets, once for each bucket.
+
+        A word's bucket has the facts whose subject has that word. `asked` has a row for each word of the
+        question, with the numbers of its forms: the word itself, and its prefixes.
+        """
         words = asked[:, WORD]
         if hashing == "cluster":
             # Each word that is not common brings in all the words in the clusters of its forms.
@@ -135,7 +139,8 @@ class Index:
     def _is_about(self, asked: Array, subject: int, score: float) -> bool:
         """Whether the question is about this subject, which beats "no subject" by `score`.
 
-        A word is taken for a name if no training question had it outside its subject.
+        A word's spread counts the subjects that training questions asked about with it, although it is not in
+        them. A word with a spread of 0 is taken for a name. `asked` has a row for each word of the question.
         """
         matched, spread = self.matched(asked, subject), self.spread[asked[:, WORD]]
         words, other_names = self.facts.bags[SUBJECT][[subject]].items, (spread == 0) & ~matched
@@ -233,14 +238,11 @@ def load_index(path: StrPath) -> Index:
         # Format 1 stored the facts as phrases, from which the arrays are built again.
         if file.meta["format"].integer() == 1:
             return _load_format_1(file, vocabulary, size)
-        text, bags = (
-            _lists(file, "text", 256),
-            [_lists(file, name, size) for name in ("subjects", "relations")],
-        )
-        # The first row must be below the number of subjects, and the second below that of relations.
-        pairs = _numbers(
-            file, "pairs", np.array([[len(each.lengths)] for each in bags]), 2, len(text.lengths)
-        )
+        text = _lists(file, "text", 256)  # Its numbers are bytes.
+        bags = [_lists(file, name, size) for name in ("subjects", "relations")]
+        # The first row of `pairs` must be below the number of subjects, and the second that of relations.
+        ends = np.array([[len(each.lengths)] for each in bags])
+        pairs = _numbers(file, "pairs", ends, 2, len(text.lengths))
         u = file.array("u", vocabulary.rows, None).astype(np.float32)
         spread, clusters = file.array("spread", size), _numbers(file, "clusters", len(u), len(u))
         buckets = _lists(file, "buckets", len(text.lengths), size)

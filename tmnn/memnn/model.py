@@ -27,10 +27,10 @@ from tmnn.memnn.text import (
     Array,
     Dictionary,
     Lists,
-    Segmenter,
     Words,
     answer_key,
     sentence,
+    statement_cuts,
     word_spans,
     words_of,
 )
@@ -54,9 +54,9 @@ class MemoryNetwork:
     answers: tuple[str, ...]
     adaptive: bool  # whether the number of hops varies with the question
     time: bool  # whether O is told the order in which the memories were written
-    segmenter: Segmenter
-    u_o: Scorer
-    u_r: Scorer
+    segmenter: Array  # the weights that find where statements end
+    u_o: Scorer  # scores supports, for O
+    u_r: Scorer  # scores answers, for R
     abstains: bool = True  # whether it has learned to find no support, and to give no answer
 
     def reply(self, stories: Sequence[Story]) -> Iterator[Reply]:
@@ -109,7 +109,7 @@ class MemoryNetwork:
 
     def cuts(self, stream: Words) -> Iterator[tuple[int, int]]:
         """Where each statement of a stream of words starts and ends."""
-        return self.segmenter.cuts([self._numbers.get(word, 0) for word in stream])
+        return statement_cuts(self.segmenter, [self._numbers.get(word, 0) for word in stream])
 
     def unseen_words(self, stories: Sequence[Story]) -> list[str]:
         return [word for word in vocabulary_of(stories) if word not in self._numbers]
@@ -123,9 +123,7 @@ class MemoryNetwork:
     def correct(self, stories: Sequence[Story]) -> int:
         """How many of the questions it answers as the stories do."""
         replies = zip(self.reply(stories), questions_of(stories), strict=True)
-        return sum(
-            answer_key(reply.answer or "") == answer_key(question.answer) for reply, question in replies
-        )
+        return sum(answer_key(reply.answer or "") == answer_key(asked.answer) for reply, asked in replies)
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
@@ -219,7 +217,7 @@ def save_model(model: MemoryNetwork, path: StrPath) -> None:
         "stop": "learned" if model.adaptive else "fixed",
         "time": "relative" if model.time else "none",
     }
-    arrays = {"u_o": model.u_o.u, "u_r": model.u_r.u, "segmenter": model.segmenter.weights}
+    arrays = {"u_o": model.u_o.u, "u_r": model.u_r.u, "segmenter": model.segmenter}
     write_file(path, pack_checkpoint(_MODEL, _FORMAT, meta, arrays))
 
 
@@ -235,16 +233,13 @@ def load_model(path: StrPath) -> MemoryNetwork:
             raise TmnnError("`meta.answers` has words that `meta.words` lacks")
         # Format 1 has no rows for zones, so its matrices end where the first such block starts.
         start, is_old = block_starts(size, hops), file.meta["format"].integer() == 1
-        arrays = (
-            file.array(name, start["x word zone" if is_old else "end"], None) for name in ("u_o", "u_r")
-        )
-        u_o, u_r = (
-            Scorer(from_linear(u, start["end"]) if is_old else u.astype(np.float32), size, hops)
-            for u in arrays
-        )
+        rows = start["x word zone" if is_old else "end"]
+        stored = (file.array(name, rows, None) for name in ("u_o", "u_r"))
+        matrices = (from_linear(u, start["end"]) if is_old else u.astype(np.float32) for u in stored)
+        u_o, u_r = (Scorer(u, size, hops) for u in matrices)
         adaptive = file.meta["stop"].choice("learned", "fixed") == "learned"
         time = file.meta["time"].choice("relative", "none") == "relative"
-        segmenter = Segmenter(file.array("segmenter", ROLES, size))
+        segmenter = file.array("segmenter", ROLES, size)
         return MemoryNetwork(words, answers, adaptive, time, segmenter, u_o, u_r, abstains=not is_old)
 
 

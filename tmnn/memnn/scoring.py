@@ -106,9 +106,8 @@ class Scorer:
         if not choices.times.any():
             return np.asarray(scores.table.argmax(axis=1))
         # `recency` is, for each question, what a choice gains by being the newer of a pair.
-        recency = (
-            scores.embedded @ self.u[block_starts(self.size, self.hops)["y flag"] + Flag.NEWER_THAN_THE_RIVAL]
-        )
+        flag_row = block_starts(self.size, self.hops)["y flag"] + Flag.NEWER_THAN_THE_RIVAL
+        recency = scores.embedded @ self.u[flag_row]
         each, winner = np.arange(len(recency)), np.zeros(len(recency), int)
         for rival in range(1, choices.times.shape[1]):
             gain = recency * newer(choices.times[:, rival], choices.times[each, winner])
@@ -217,9 +216,8 @@ class StoryMemory:
         """What R can pick: NOTHING, whose list of `words` is empty, and then each answer."""
         numbers = np.tile(np.arange(len(words.lengths)), (len(self), 1))
         flags = (numbers[:, :, None] == NOTHING) & (np.arange(len(Flag)) == Flag.IS_NOTHING)
-        return Choices(
-            words[numbers.ravel()], flags.astype(np.int8), may_abstain | (numbers > 0), 0 * numbers
-        )
+        allowed, no_times = may_abstain | (numbers > 0), np.zeros_like(numbers)
+        return Choices(words[numbers.ravel()], flags.astype(np.int8), allowed, no_times)
 
     def _words(self, places: Array) -> Lists:
         """The words of the statements at these places of each question's story."""

@@ -62,9 +62,8 @@ class Lists:
 
     @staticmethod
     def of(lists: Collection[Sequence[int]]) -> "Lists":
-        return Lists(
-            np.fromiter(chain.from_iterable(lists), np.int32), np.fromiter(map(len, lists), np.int32)
-        )
+        items = np.fromiter(chain.from_iterable(lists), np.int32)
+        return Lists(items, np.fromiter(map(len, lists), np.int32))
 
     def __getitem__(self, some: Array | list[int]) -> "Lists":
         """The lists with these numbers, in this order."""
@@ -136,38 +135,35 @@ _EPOCHS = 10
 _RATE = 0.1
 
 
-@dataclass(frozen=True)
-class Segmenter:
-    """Cuts a stream of words into statements. A word is its dictionary number, or 0 if never seen."""
+def statement_cuts(weights: Array, stream: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """Where each statement of a stream of words starts and ends, by the weights of `train_segmenter`.
 
-    weights: Array
+    A word is its dictionary number, or 0 if it was never seen.
 
-    def cuts(self, stream: Sequence[int]) -> Iterator[tuple[int, int]]:
-        """Where each statement starts and ends.
-
-        It cuts where the classifier's score is positive, but never so that a statement has only unseen words,
-        or so that a single word is left at the end.
-        """
-        start = 0
-        # No statement may start after the last known word, or at the very last word.
-        last_start = max((at for at, word in enumerate(stream) if word), default=0)
-        last_start = min(last_start, len(stream) - 2)
-        for end in range(1, len(stream)):
-            too_long = end - start == limits.SENTENCE_WORDS.most
-            # `words` is the statement so far, and then the word that would begin the next.
-            words = stream[start : end + 1]
-            may_cut = end <= last_start and any(words[:-1])
-            if too_long or (may_cut and self.weights[_features(words)].sum() > 0):
-                yield start, end
-                start = end
-        if stream:
-            yield start, len(stream)
+    It cuts where the classifier's score is positive, but never so that a statement has only unseen words,
+    or so that a single word is left at the end.
+    """
+    start = 0
+    # No statement may start after the last known word, or at the very last word.
+    last_start = max((at for at, word in enumerate(stream) if word), default=0)
+    last_start = min(last_start, len(stream) - 2)
+    for end in range(1, len(stream)):
+        too_long = end - start == limits.SENTENCE_WORDS.most
+        # `words` is the statement so far, and then the word that would begin the next.
+        words = stream[start : end + 1]
+        may_cut = end <= last_start and any(words[:-1])
+        if too_long or (may_cut and weights[_features(words)].sum() > 0):
+            yield start, end
+            start = end
+    if stream:
+        yield start, len(stream)
 
 
-def train_segmenter(
-    statements: Iterable[tuple[int, ...]], size: int, random: np.random.Generator
-) -> Segmenter:
-    """Hinge loss: a whole statement should score 1 or more, and each of its beginnings -1 or less."""
+def train_segmenter(statements: Iterable[tuple[int, ...]], size: int, random: np.random.Generator) -> Array:
+    """The weights of a classifier that finds where statements end, for a dictionary of this size.
+
+    The loss is the hinge: a whole statement should score 1 or more, and each of its beginnings -1 or less.
+    """
     # This is an ordered set of examples. Each is some words, with +1 if a cut belongs before the last of
     # them, or else -1.
     examples: dict[tuple[tuple[int, ...], int], None] = {}
@@ -183,7 +179,7 @@ def train_segmenter(
             features, sign = cases[at]
             if sign * weights[features].sum() < 1:
                 weights[features] += _RATE * sign
-    return Segmenter(weights)
+    return weights
 
 
 def _features(words: Sequence[int]) -> tuple[list[int], list[int]]:

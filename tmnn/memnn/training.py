@@ -31,7 +31,7 @@ class Settings:
 
 
 def train(stories: Sequence[Story], settings: Settings) -> MemoryNetwork:
-    """Train the segmenter, O and R, each on its own."""
+    """Train three parts, each on its own: O picks supports, R answers, and the segmenter cuts statements."""
     random = np.random.default_rng(settings.seed)
     questions = questions_of(stories)
     # Going through the questions backwards leaves the first spelling of each answer.
@@ -44,11 +44,10 @@ def train(stories: Sequence[Story], settings: Settings) -> MemoryNetwork:
     answers = np.array([numbers[answer_key(question.answer)] for question in questions])
     told = (statement.words for story in stories for statement in story.statements)
     statements = (tuple(dictionary.numbers[word] for word in words) for words in told)
-    shape = block_starts(memory.size, picks.shape[1])["end"], _DIMENSION
-    u_o, u_r = (
-        Scorer(random.normal(0, _INITIAL_DEVIATION, shape).astype(np.float32), memory.size, picks.shape[1])
-        for _ in range(2)
-    )
+    hops = picks.shape[1]
+    shape = block_starts(memory.size, hops)["end"], _DIMENSION
+    u_o = Scorer(random.normal(0, _INITIAL_DEVIATION, shape).astype(np.float32), memory.size, hops)
+    u_r = Scorer(random.normal(0, _INITIAL_DEVIATION, shape).astype(np.float32), memory.size, hops)
     fit(u_o.u, _hops(u_o, memory, picks, settings.time, random), settings.updates, _RATE)
     fit(u_r.u, _answers(u_r, memory, picks, answers, bags, random), settings.updates, _RATE)
     return MemoryNetwork(
@@ -107,14 +106,12 @@ def _hops(
         context, choices = batch.context(so_far), batch.facts(so_far, time=time, may_stop=True)
         # Other statements go with a hidden support, or an older one like it would too often be left.
         hidden, right = random.random(_BATCH) < _HIDDEN, picks[question, hop]
-        choices.allowed[:] &= (
-            random.random(choices.allowed.shape) >= (hidden * random.random(_BATCH))[:, None]
-        )
+        draws = random.random(choices.allowed.shape)
+        choices.allowed[:] &= draws >= (hidden * random.random(_BATCH))[:, None]
         choices.allowed[each, right], choices.allowed[:, NOTHING] = ~hidden, True
         right[hidden] = NOTHING
-        choices.flags[:, :, Flag.NEWER_THAN_THE_RIVAL] = newer(
-            choices.times, choices.times[each, right, None]
-        )
+        right_times = choices.times[each, right, None]
+        choices.flags[:, :, Flag.NEWER_THAN_THE_RIVAL] = newer(choices.times, right_times)
         yield scorer.batch(context, choices, _unseen(context, random)), right
 
 
@@ -144,6 +141,5 @@ def _unseen(context: Context, random: Generator) -> Array:
     """For a few questions a random word of their context, and for the others 0."""
     # `present` is (questions, words). With random weights on it, the argmax is a random present word.
     present = context.zones.any(axis=1)
-    return np.asarray(
-        (present * random.random(present.shape)).argmax(axis=1) * (random.random(_BATCH) < _UNSEEN)
-    )
+    words = (present * random.random(present.shape)).argmax(axis=1)
+    return np.where(random.random(_BATCH) < _UNSEEN, words, 0)

@@ -1,6 +1,7 @@
 """Trained models are compared with the compiled net, on the same fresh inputs of growing length."""
 
 from collections.abc import Mapping
+from operator import attrgetter
 from typing import NamedTuple
 
 from tmnn.clip.engines.run import Simulator
@@ -29,15 +30,11 @@ def shared_task(runs: Mapping[str, TrainingRun]) -> MachineTask:
     task = run.task
     if not isinstance(task, MachineTask):
         raise TmnnError(f"{first} was trained on {task.title}, not on a machine", "train with --machine")
+    identity = attrgetter("machine", "length", "think", "goal")
     for path, other in others:
-        if not isinstance(other.task, MachineTask) or _identity(other.task) != _identity(task):
+        if not isinstance(other.task, MachineTask) or identity(other.task) != identity(task):
             raise TmnnError(f"{first} and {path} were not trained on the same machine, with the same options")
     return task
-
-
-def _identity(task: MachineTask) -> object:
-    """What two tasks must share for their models to be compared."""
-    return task.machine, task.length, task.think, task.goal
 
 
 def default_lengths(task: MachineTask) -> list[int]:

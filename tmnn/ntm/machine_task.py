@@ -91,12 +91,6 @@ def grow(label: Labeller, symbols: Sequence[str], rng: Random, quotas: Iterable[
         yield found
 
 
-def balanced(found: ByVerdict, rng: Random, count: int) -> list[LabelledWord]:
-    """So many examples, with the verdicts taking turns. Each is drawn with replacement."""
-    kinds = rng.sample(sorted(found), len(found))
-    return [rng.choice(found[kinds[at % len(kinds)]]) for at in range(count)]
-
-
 def with_near_misses(
     examples: Sequence[LabelledWord], rng: Random, symbols: Sequence[str], label: Labeller
 ) -> list[LabelledWord]:
@@ -199,7 +193,7 @@ _PARENTS = 24  # the quota at lengths that are only passed on the way
 
 
 class NoExampleError(TmnnError):
-    pass
+    """The machine halted on no input of some length."""
 
 
 @dataclass(frozen=True)
@@ -285,8 +279,10 @@ class MachineTask(Task):
         return {length: found for length, found in enumerate(grown, 1) if found}
 
     def _drawn(self, found: ByVerdict, draw: Random, count: int) -> list[LabelledWord]:
-        """So many examples from those found, balanced by verdict, with most replaced by near misses."""
-        return with_near_misses(balanced(found, draw, count), draw, self.machine.input_alphabet, self.label)
+        """So many examples from those found, with the verdicts taking turns. Most become near misses."""
+        verdicts = draw.sample(sorted(found), len(found))
+        examples = [draw.choice(found[verdicts[at % len(verdicts)]]) for at in range(count)]
+        return with_near_misses(examples, draw, self.machine.input_alphabet, self.label)
 
     def encode(self, examples: Sequence[LabelledWord]) -> Batch:
         """The inputs and targets for these examples, whose words must be of one length."""

@@ -76,10 +76,8 @@ class Task(ABC):
     def batches(self, rng: Generator, count: int, size: Size) -> Iterator[Batch]:
         """So many random sequences of this size, in batches small enough to evaluate at once."""
         self.require(size)
-        return (
-            self.sample(rng, min(_EVALUATION_BATCH, count - at), size)
-            for at in range(0, count, _EVALUATION_BATCH)
-        )
+        counts = (min(_EVALUATION_BATCH, count - at) for at in range(0, count, _EVALUATION_BATCH))
+        return (self.sample(rng, each, size) for each in counts)
 
     def validation_batches(self, rng: Generator, count: int, size: Size) -> Iterator[Batch]:
         return self.batches(rng, count, size)
@@ -179,9 +177,9 @@ class AssociativeRecall(Task):
     def sample(self, rng: Generator, count: int, size: Size) -> Batch:
         """Channel 6 marks an item, and channel 7 the query. Items are distinct, of 18 bits."""
         codes = np.stack([rng.choice(2**18, size.length, replace=False) for _ in range(count)], axis=1)
-        # `items` is (items, sequences, vectors, bits). `asked` is never the last item, as none follows
-        # that.
-        items = _bits(codes, 18).reshape(size.length, count, 3, 6)
+        # `items` has each code's bits, lowest first, as (items, sequences, vectors, bits). `asked` is never
+        # the last item, as none follows that.
+        items = (codes[..., None] >> np.arange(18) & 1).reshape(size.length, count, 3, 6)
         asked, each = rng.integers(size.length - 1, size=count), np.arange(count)
         batch = self.batch_ending_with(count, size, items[asked + 1, each].swapaxes(0, 1))
         blocks = batch.inputs.reshape(size.length + 2, 4, count, 8)  # each a delimiter and three vectors
@@ -259,8 +257,3 @@ class PrioritySort(Task):
 
 _PAPER_TASKS = Copy(20), RepeatCopy(10), AssociativeRecall(6), Ngrams(200), PrioritySort(20)
 TASKS = {task.name: task for task in _PAPER_TASKS}
-
-
-def _bits(numbers: Tensor, width: int) -> Tensor:
-    """The lowest `width` bits of each number, along a new last axis, with the least significant first."""
-    return numbers[..., None] >> np.arange(width) & 1

@@ -148,9 +148,8 @@ def update(run: TrainingRun, batch: Batch, rate: float) -> tuple[AdamState, floa
     # Every batch is padded to the longest length, so that JAX compiles the step only once.
     padding = (np.zeros((longest - steps, *part.shape[1:]), part.dtype) for part in batch)
     padded = Batch(*map(np.concatenate, zip(batch, padding, strict=True)))
-    adam, cost = _update(
-        recipe.config(run.task), recipe.rows, recipe.optimiser, run.adam, padded, steps, rate
-    )
+    config = recipe.config(run.task)
+    adam, cost = _update(config, recipe.rows, recipe.optimiser, run.adam, padded, steps, rate)
     return adam, float(cost)
 
 

@@ -23,7 +23,11 @@ _STOPPED_AT_NO_RULE = (
 
 
 def read_bbchallenge(text: str, path: str) -> Machine:
-    """Read a machine such as `1RB1LB_1LA1RZ`, in any of the spellings that `standard_one_line` takes."""
+    """Read a machine such as `1RB1LB_1LA1RZ`, in any of the spellings that `standard_one_line` takes.
+
+    Underscores part the rows, one for each state from A on. A row has an entry for each symbol from 0 on:
+    what to write, where to move, and the next state.
+    """
     number, first = next(((n, row) for n, row in enumerate(split_lines(text), 1) if row.strip()), (1, ""))
     if first.strip() != text.strip():
         raise TmnnError(f"{path} has more than one line", "`tmnn run --machines` takes a list of machines")
@@ -105,7 +109,6 @@ def _letters(converter: Converter) -> dict[str, str]:
     working = [state for state, rules in machine.rules_by_state.items() if rules or state == machine.start]
     # The states that halt, if there are any, take one more letter between them.
     if len(working) + (len(working) < len(machine.states)) > len(ascii_uppercase):
-        converter.refuse(
-            counted(len(machine.states), "state"), hint="it has 26 letters, and halting takes one"
-        )
+        hint = "it has 26 letters, and halting takes one"
+        converter.refuse(counted(len(machine.states), "state"), hint=hint)
     return dict.fromkeys(machine.states, "Z") | dict(zip(working, ascii_uppercase, strict=False))

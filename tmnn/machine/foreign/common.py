@@ -33,10 +33,8 @@ def named_verdict(state: str) -> str | None:
 
 def with_named_verdicts(machine: Machine, states: Collection[str]) -> Machine:
     """The machine, with those of these states accepting or rejecting whose names say so."""
-    accept, reject = (
-        frozenset(state for state in states if named_verdict(state) == verdict)
-        for verdict in ("accept", "reject")
-    )
+    accept = frozenset(state for state in states if named_verdict(state) == "accept")
+    reject = frozenset(state for state in states if named_verdict(state) == "reject")
     return replace(machine, accept=accept or None, reject=reject)
 
 
@@ -128,9 +126,8 @@ class Converter:
 
     def refuse(self, what: str, rule: Rule | None = None, hint: str = "") -> NoReturn:
         """Raise because the format cannot express `what`, which this rule has."""
-        raise TmnnError(
-            [Diagnostic(f"{self._format} cannot express {what}", rule.span if rule else None, hint)]
-        )
+        span = rule.span if rule else None
+        raise TmnnError([Diagnostic(f"{self._format} cannot express {what}", span, hint)])
 
     def require_tapes(self, most: int) -> None:
         if self.machine.tapes > most:
@@ -138,11 +135,8 @@ class Converter:
 
     def require_motion(self) -> None:
         """Raise if a rule leaves a head where it is."""
-        for rule in self.machine.rules:
-            if "S" in rule.moves:
-                self.refuse(
-                    "a rule that stays put", rule, "its moves are L and R; morphett and jflap can stay"
-                )
+        if rule := next((rule for rule in self.machine.rules if "S" in rule.moves), None):
+            self.refuse("a rule that stays put", rule, "its moves are L and R; morphett and jflap can stay")
 
     def require_symbols(self, fits: Callable[[str], object], hint: str) -> None:
         """Raise unless every symbol `fits` the format. The `hint` says which ones do not.
@@ -195,7 +189,10 @@ class Converter:
         return product(*columns)
 
     def cases(self, state: str) -> Iterator[tuple[Rule, tuple[str, ...], tuple[str, ...]]]:
-        """A state's rules with nothing left open: each with the symbols that it reads and writes."""
+        """A state's rules with nothing left open: each with the symbols that it reads and writes.
+
+        A rule comes once for every combination of symbols that it reads, with one symbol for each tape.
+        """
         for rule, box in self.pieces(state):
             for reads in self.combinations(list(map(self.without_wildcard, box))):
                 writes = (write or read for read, write in zip(reads, rule.writes, strict=True))
@@ -243,9 +240,8 @@ class Converter:
                 continue
             verdict = machine.verdict(state)
             for name in (verdict, verdict.title(), verdict.upper(), f"halt-{verdict}"):
-                if suits(name, state) and not (
-                    name in owners and (rules_of[state] or rules_of[owners[name]])
-                ):
+                is_taken = name in owners and (rules_of[state] or rules_of[owners[name]])
+                if suits(name, state) and not is_taken:
                     names[state], owners[name] = name, state
                     break
             else:
@@ -266,9 +262,7 @@ class Converter:
 
     def _refuse_symbol(self, symbol: str, hint: str) -> NoReturn:
         """Raise because the format cannot have this symbol, at the first rule that names it."""
-        naming = (
-            rule
-            for rule in self.machine.rules
-            if symbol in rule.writes or any(symbol in read.symbols for read in rule.reads)
-        )
-        self.refuse(f"the symbol {quoted(symbol)}", next(naming, None), hint)
+        for rule in self.machine.rules:
+            if symbol in rule.writes or any(symbol in read.symbols for read in rule.reads):
+                self.refuse(f"the symbol {quoted(symbol)}", rule, hint)
+        self.refuse(f"the symbol {quoted(symbol)}", hint=hint)

@@ -47,9 +47,8 @@ def read_jflap(text: str, path: str, accept_by: str | None = None) -> Machine | 
     """Read a JFLAP file of any type. `accept_by` is for a pushdown automaton, whose file does not say how."""
     file = JflapFile(text, path)
     if accept_by and file.kind != "pda":
-        file.refuse(
-            file.kind_place, "only a pushdown automaton can accept in two ways", "leave out --accept-by"
-        )
+        hint = "leave out --accept-by"
+        file.refuse(file.kind_place, "only a pushdown automaton can accept in two ways", hint)
     if file.kind in AUTOMATON_KINDS:
         return AutomatonReader(file).machine(accept_by)
     if file.kind in ("re", "grammar") and not file.is_version_8:
@@ -218,11 +217,9 @@ class _TuringReader:
             return Read.of([self._symbol(element, text)])
         negated = text.startswith("!")
         if self._tapes > 1 and (negated or storing):
-            message = (
-                f"on several tapes, JFLAP reads {quoted(text)} as the symbol `{text[0]}`, and so does tmnn"
-            )
+            reading = f"JFLAP reads {quoted(text)} as the symbol `{text[0]}`"
             hint = "`!` and variables work only on a single tape: write a transition for each symbol"
-            self._file.warn(element, message, hint)
+            self._file.warn(element, f"on several tapes, {reading}, and so does tmnn", hint)
             return Read.of(self._symbol(element, text[0]))
         return ANY if text == "~" else Read(frozenset([self._symbol(element, text[negated:])]), negated)
 
@@ -244,9 +241,8 @@ class _TuringReader:
                 hint = "in version 8, `!` is an ordinary symbol: write a transition for each symbol"
             self._file.errors.append(not_a_symbol(text, self._file.span(element), hint))
         elif text in "\r\n":
-            self._file.fault(
-                element, "a line end cannot be a symbol", "for the blank, leave the element empty"
-            )
+            hint = "for the blank, leave the element empty"
+            self._file.fault(element, "a line end cannot be a symbol", hint)
         return text
 
     def _move(self, element: Element | None) -> Move:
@@ -282,6 +278,7 @@ class _TuringReader:
 
 
 _MOST_TAPES = 5
+# These are the pixels around the grid of states, between its columns, and between its rows.
 _MARGIN, _ACROSS, _DOWN = 120, 200, 160
 _COLUMNS = 6
 

@@ -90,7 +90,7 @@ class Flat(NamedTuple):
     start: str
     final: frozenset[str]
     declared: dict[str, Span]
-    nondeterministic: bool
+    nondeterministic: bool  # whether all the rules that match apply, and not just the first
     shown: Mapping[str, str] = {}
 
 
@@ -135,7 +135,11 @@ _RULES = limits.Limit(
 
 
 def without_variables(flat: Flat) -> Flat:
-    """A machine that takes the same steps, with a copy of each state for every setting that can reach it."""
+    """A machine that takes the same steps, with a copy of each state for every setting that can reach it.
+
+    A setting gives variables their symbols. A rule that stores leads to the copy that remembers the symbol,
+    and a copy writes what it remembers in place of the variable.
+    """
     if not any(isinstance(rule, StoringRule) for rule in flat.rules):
         return flat
     needed, rules_of = _needed_variables(flat.rules), defaultdict(list)

@@ -163,9 +163,8 @@ def write_morphett(machine: Machine) -> Conversion:
         word = f"{word[:head].ljust(head, '_')}*{word[head:]}"
     if word:
         converter.mark_written(machine.default_input)
-        converter.note(
-            f"morphett.info ignores `$INITIAL_TAPE` in pasted text: enter {quoted(word)} as the input there"
-        )
+        advice = f"enter {quoted(word)} as the input there"
+        converter.note(f"morphett.info ignores `$INITIAL_TAPE` in pasted text: {advice}")
     return converter.result(write_document(title, rows, [f"; $INITIAL_TAPE: {word}"] if word else []))
 
 

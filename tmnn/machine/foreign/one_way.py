@@ -47,6 +47,9 @@ class OneWayTransition:
     origins: tuple[Origin, ...] = field(default=(), compare=False)
 
 
+Transitions = list[OneWayTransition]
+
+
 @dataclass(frozen=True)
 class OneWay:
     """It accepts if some path ends in a final state with the input used up. The stack starts as `bottom`.
@@ -190,7 +193,7 @@ def _finite_kind(automaton: OneWay) -> Kind:
     return Kind("dfa")
 
 
-def _letter_by_letter(automaton: OneWay, names: Names) -> list[OneWayTransition]:
+def _letter_by_letter(automaton: OneWay, names: Names) -> Transitions:
     """Split each transition that reads a string into a chain that reads one letter at a time.
 
     Strings that begin alike share the first states of their chains, so that no choice arises.
@@ -202,22 +205,20 @@ def _letter_by_letter(automaton: OneWay, names: Names) -> list[OneWayTransition]
         state = transition.state
         for length, letter in enumerate(transition.read[:-1], 1):
             if (state, letter) not in within:
-                within[state, letter] = names.within(
-                    state, f"{transition.state}~{transition.read[: min(length, 20)]}"
-                )
+                so_far = transition.read[: min(length, 20)]  # A name shows only the start of a long string.
+                within[state, letter] = names.within(state, f"{transition.state}~{so_far}")
                 letters.append(replace(transition, state=state, read=letter, next=within[state, letter]))
                 limits.RULES.enforce(len(within), str(transition.span))
             state = within[state, letter]
         last = transition.read[-1:]
-        letters.append(
-            replace(transition, state=state, read=last, origins=automaton.origins(transition, last))
-        )
+        origins = automaton.origins(transition, last)
+        letters.append(replace(transition, state=state, read=last, origins=origins))
     return letters
 
 
 def _rules(transitions: Iterable[OneWayTransition]) -> list[Rule]:
     """One rule for all the letters that lead from one state to another, and one for an empty transition."""
-    alike: dict[tuple[str, str, bool], list[OneWayTransition]] = defaultdict(list)
+    alike: dict[tuple[str, str, bool], Transitions] = defaultdict(list)
     for transition in transitions:
         alike[transition.state, transition.next, bool(transition.read)].append(transition)
     rules = []
@@ -237,11 +238,11 @@ def _rule(state: str, read: Read, following: str, span: Span | None, *, moves_on
 class _Subsets:
     """The subset construction. A set of one state keeps that state's name."""
 
-    def __init__(self, automaton: OneWay, transitions: list[OneWayTransition], names: Names) -> None:
+    def __init__(self, automaton: OneWay, transitions: Transitions, names: Names) -> None:
         """Index the transitions, each of which reads one letter at most, and make the start set."""
         self._automaton, self._names = automaton, names
         # For each state: the transitions from it that read a letter, and the targets of those that do not.
-        self._letter_moves: dict[str, list[OneWayTransition]] = defaultdict(list)
+        self._letter_moves: dict[str, Transitions] = defaultdict(list)
         self._epsilon_moves: dict[str, list[str]] = defaultdict(list)
         for transition in transitions:
             if transition.read:
@@ -258,17 +259,17 @@ class _Subsets:
         self._closure_steps = 0
         # These are the result: the deterministic automaton's transitions, its final states, and the author's
         # states that each set of several stands for.
-        self.transitions: list[OneWayTransition] = []
+        self.transitions: Transitions = []
         self.final: list[str] = []
         self.members: dict[str, list[str]] = {}
         self.start = self._name([automaton.start])
 
     def explore(self, spare_sets: int) -> bool:
         """Make every set that an input leads to, or return False because they are too many."""
-        most = _SETS_FOR_A_STATE * len(self._state_order) + spare_sets
+        most_sets = _SETS_FOR_A_STATE * len(self._state_order) + spare_sets
         # `_name` appends each new set to `_sets`, so this loop is a breadth-first search.
         for states in self._sets:
-            by_letter: dict[str, list[OneWayTransition]] = defaultdict(list)
+            by_letter: dict[str, Transitions] = defaultdict(list)
             for state in states:
                 for transition in self._letter_moves[state]:
                     by_letter[transition.read].append(transition)
@@ -277,11 +278,8 @@ class _Subsets:
                 following = self._name([transition.next for transition in transitions])
                 origins = tuple(origin for each in transitions for origin in each.origins)
                 self.transitions.append(replace(transitions[0], state=name, next=following, origins=origins))
-                if (
-                    len(self._sets) > most
-                    or len(self.transitions) > limits.RULES.most
-                    or self._closure_steps > _MOST_WORK
-                ):
+                is_too_large = len(self._sets) > most_sets or len(self.transitions) > limits.RULES.most
+                if is_too_large or self._closure_steps > _MOST_WORK:
                     return False
         return True
 
@@ -330,8 +328,8 @@ _MOST_EMPTY_STEPS = 200_000
 
 def pushdown_machine(automaton: OneWay, *, by_empty_stack: bool = False) -> Pda:
     """A PDA that accepts what the automaton does, by final state or by empty stack."""
-    # There are two tapes, whose left halves are unused. The automaton's stack is number 3.
-    machine = _Translation(automaton, (None, "input", None, "stack"), 3, by_empty_stack).machine()
+    # There are two tapes, whose left halves are unused.
+    machine = _Translation(automaton, (None, "input", None, "stack"), by_empty_stack).machine()
     original = automaton.original("pushdown", "read, pop ; push")
     if by_empty_stack:
         original = original._replace(accept=frozenset(), notes=("It accepts by empty stack.",))
@@ -347,7 +345,7 @@ def pushdown_machine(automaton: OneWay, *, by_empty_stack: bool = False) -> Pda:
 def transducer_machine(automaton: OneWay) -> Pda:
     """A PDA that leaves the output of a Mealy or Moore machine on its tape."""
     # The output goes on stack 0, the left half of the input's tape.
-    machine = _Translation(automaton, ("output", "input"), 0, by_empty_stack=False).machine()
+    machine = _Translation(automaton, ("output", "input"), by_empty_stack=False).machine()
     original = automaton.original("transducer", "read / output")
     return deterministic_if_possible(replace(machine, original=original, kind=_finite_kind(automaton)))
 
@@ -357,13 +355,13 @@ class _Translation:
 
     A transition takes a rule for each symbol of its read or its pop, whichever is longer. Transitions that
     begin alike but exclude one another take their first steps together, so a deterministic automaton stays
-    one. The input is stack 1, and the automaton's stack has the number `own`.
+    one. `stacks` names the machine's stacks: the input is stack 1, and the automaton pushes on the one that
+    is called "stack" or "output".
     """
 
-    def __init__(
-        self, automaton: OneWay, stacks: tuple[str | None, ...], own: int, by_empty_stack: bool
-    ) -> None:
-        self._automaton, self._stacks, self._own_stack = automaton, stacks, own
+    def __init__(self, automaton: OneWay, stacks: tuple[str | None, ...], by_empty_stack: bool) -> None:
+        self._automaton, self._stacks = automaton, stacks
+        self._own_stack = stacks.index("stack" if "stack" in stacks else "output")
         self._by_empty_stack, self._names = by_empty_stack, Names(automaton.states)
         self._rules: list[PdaRule] = []
 
@@ -377,7 +375,7 @@ class _Translation:
         if automaton.bottom:
             start = names.within(start, "start")
             self._add(OneWayTransition(start, "", "", automaton.bottom, automaton.start))
-        leaving: dict[str, list[OneWayTransition]] = defaultdict(list)
+        leaving: dict[str, Transitions] = defaultdict(list)
         for transition in automaton.transitions:
             leaving[transition.state].append(replace(transition, origins=automaton.origins(transition)))
         for state, span in automaton.states.items():
@@ -408,16 +406,13 @@ class _Translation:
         """Whether the automaton can accept in this state. By empty stack, it can in any of its own."""
         return state not in self._names.inner if self._by_empty_stack else state in self._automaton.final
 
-    def _begin(self, transitions: Sequence[OneWayTransition]) -> Iterator[list[OneWayTransition]]:
+    def _begin(self, transitions: Transitions) -> Iterator[Transitions]:
         """Add the first step of these transitions, which all leave one state.
 
         This yields what remains to be translated, in groups that each leave one state.
         """
         # A transition's head is the same transition, cut to the first symbol of its read and its pop.
-        heads = [
-            replace(transition, read=transition.read[:1], pop=transition.pop[:1])
-            for transition in transitions
-        ]
+        heads = [replace(each, read=each.read[:1], pop=each.pop[:1]) for each in transitions]
         # No step is shared if each takes one step, if the heads already exclude one another, or if the
         # automaton has a real choice here.
         if heads == transitions or not _any_compatible(heads) or _any_compatible(transitions):
@@ -426,7 +421,7 @@ class _Translation:
             return
         # No two can both apply, so either all of them read or all of them pop.
         by_input = all(transition.read for transition in transitions)
-        alike: dict[str, list[OneWayTransition]] = defaultdict(list)
+        alike: dict[str, Transitions] = defaultdict(list)
         for transition in transitions:
             alike[transition.read[0] if by_input else transition.pop[0]].append(transition)
         if len(alike) > 1:
@@ -435,9 +430,7 @@ class _Translation:
             read, pop = (heads[0].read, "") if by_input else ("", heads[0].pop)
             yield from self._step(replace(heads[0], read=read, pop=pop), transitions)
 
-    def _step(
-        self, head: OneWayTransition, transitions: Sequence[OneWayTransition]
-    ) -> Iterator[list[OneWayTransition]]:
+    def _step(self, head: OneWayTransition, transitions: Transitions) -> Iterator[Transitions]:
         """Add the step `head`, with which all these transitions begin, and yield the rest of them, if any."""
         if [head] == transitions:
             self._add(head)
@@ -460,6 +453,7 @@ class _Translation:
         # Each case is a rule's read of the input, and its read of the automaton's stack.
         cases, not_blank = [(read, top)], Read(frozenset(blank), wildcard=True)
         if self._may_accept(transition.state) and not transition.read:
+            # It accepts at the end of the input. By empty stack, the stack's top must be the blank too.
             if not self._by_empty_stack:
                 cases = [(not_blank, top)]
             elif not transition.pop:
@@ -497,7 +491,7 @@ def _has_empty_cycle(automaton: OneWay) -> bool:
 
     This takes the automaton as deterministic, and follows each chain only for a bounded number of steps.
     """
-    epsilon_moves: dict[str, list[OneWayTransition]] = defaultdict(list)
+    epsilon_moves: dict[str, Transitions] = defaultdict(list)
     for transition in automaton.transitions:
         if not transition.read:
             epsilon_moves[transition.state].append(transition)
@@ -507,9 +501,8 @@ def _has_empty_cycle(automaton: OneWay) -> bool:
         transition, stack = first, first.pop
         for _ in range(_MOST_EMPTY_STEPS // len(starts)):
             stack = transition.push + stack[len(transition.pop) :]
-            following = next(
-                (each for each in epsilon_moves.get(transition.next, ()) if stack.startswith(each.pop)), None
-            )
+            leaving = epsilon_moves.get(transition.next, ())
+            following = next((each for each in leaving if stack.startswith(each.pop)), None)
             if following is first:
                 return True
             if following is None or len(stack) > _MOST_EMPTY_STEPS // 100:

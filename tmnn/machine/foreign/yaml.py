@@ -228,9 +228,8 @@ def write_yaml(machine: Machine) -> Conversion:
     converter.require_tapes(1)
     converter.require_motion()
     converter.require_symbols(bool, "")
-    names = converter.state_names(
-        lambda name: suits_javascript(name) and not named_verdict(name), converter.verdict_names()
-    )
+    fixed = converter.verdict_names()
+    names = converter.state_names(lambda name: suits_javascript(name) and not named_verdict(name), fixed)
     lines = [f"name: {_write_scalar(machine.name)}"] if machine.name else []
     if machine.default_head:
         converter.drop_default_input()  # the head cannot start inside it
