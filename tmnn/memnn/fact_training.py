@@ -11,8 +11,8 @@ from numpy.random import Generator
 
 from tmnn import limits
 from tmnn.memnn.facts import RELATION, SUBJECT, FactQuestion, Facts
-from tmnn.memnn.index import STEM, Index, Vocabulary, fill_buckets
-from tmnn.memnn.ranking import Batch, fit
+from tmnn.memnn.index import STEM, Index, WordForms, fill_buckets
+from tmnn.memnn.ranking import ChoiceBatch, fit
 from tmnn.memnn.text import Array, Dictionary, grouped, words_of
 
 _DIMENSION = 64
@@ -57,7 +57,7 @@ def train_index(
     limits.FACT_WORDS.enforce(len(dictionary.numbers))
     # A word's spread is the number of subjects that it was asked with, without being part of them.
     spread = np.bincount([word for word, _ in outside_subject], minlength=dictionary.size)
-    vocabulary = Vocabulary(tuple(dictionary.numbers))
+    vocabulary = WordForms(tuple(dictionary.numbers))
     progress("filling the buckets")
     u = _INITIAL_DEVIATION * random.standard_normal((vocabulary.rows, _DIMENSION), np.float32)
     # Until there are vectors to cluster, each stem is a cluster.
@@ -70,7 +70,7 @@ def train_index(
 
 def _examples(
     index: Index, questions: Sequence[FactQuestion], random: Generator
-) -> Iterator[tuple[Batch, Array]]:
+) -> Iterator[tuple[ChoiceBatch, Array]]:
     """Batches for subjects and for relations, in turn. Choice 0 is "no subject", and 1 the right one.
 
     Each batch comes with the number of each question's right choice. The choices from 2 on are rivals.

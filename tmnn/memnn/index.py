@@ -26,7 +26,7 @@ from tmnn import limits
 from tmnn.diagnostics import TmnnError
 from tmnn.memnn.facts import RELATION, SUBJECT, FactReader, Facts
 from tmnn.memnn.model import distinct_texts
-from tmnn.memnn.ranking import Batch, Features, Scores, from_linear
+from tmnn.memnn.ranking import ChoiceBatch, Features, Scores, from_linear
 from tmnn.memnn.text import Array, Dictionary, Lists, Words, grouped
 from tmnn.model.archives import ModelFile, open_checkpoint, pack_checkpoint
 from tmnn.model.files import StrPath, write_file
@@ -46,7 +46,7 @@ _NO_SUBJECT, _CONSTANT, _KIND = -1, -2, -2 - _KINDS
 _MATCH = _KIND - 2 * (_FORMS + 1) * (_KINDS + 1)
 
 
-class Vocabulary:
+class WordForms:
     """Numbers the words from 1, and then their other forms. `forms` has a row for each word."""
 
     def __init__(self, words: Words) -> None:
@@ -79,7 +79,7 @@ class Found(NamedTuple):
 @dataclass(frozen=True)
 class Index:
     facts: Facts
-    vocabulary: Vocabulary
+    vocabulary: WordForms
     u: Array
     spread: Array  # of each word
     buckets: Lists  # of facts, for each word
@@ -155,12 +155,12 @@ class Index:
 
     def batch(
         self, questions: Sequence[Array], field: int, choices: Lists, allowed: Array, seen: Array
-    ) -> Batch:
+    ) -> ChoiceBatch:
         """The features of subjects, or of relations. Each question's choice 0 stands for "no subject".
 
         For a question that is not `seen`, the choices have only their word match.
 
-        Each question is as `Vocabulary.asked` gives it. `choices` has a bag of words for each cell of
+        Each question is as `WordForms.asked` gives it. `choices` has a bag of words for each cell of
         `allowed`, which is (questions, choices), row by row. A block of features is a triple: whose they
         are, their rows of U, and their values.
         """
@@ -183,7 +183,7 @@ class Index:
         x += [(asker, _KIND + self._kinds[asked[:, WORD]], 1), (each, _CONSTANT, 1)]
         y: Features = [(choice, match + self._kinds[word], 1), (choice, match + _KINDS, 1)]
         y += [(each * allowed.shape[1], _NO_SUBJECT, 1), *((choice, form, seen[chooser]) for form in forms.T)]
-        return Batch(x, y, allowed)
+        return ChoiceBatch(x, y, allowed)
 
     @cached_property
     def _kinds(self) -> Array:
@@ -234,7 +234,7 @@ def load_index(path: StrPath) -> Index:
     with open_checkpoint(path, _MODEL, _FORMAT, limits.INDEX_BYTES) as file:
         words = distinct_texts(file.meta["words"])
         limits.FACT_WORDS.enforce(len(words))
-        vocabulary, size = Vocabulary(words), len(words) + 1
+        vocabulary, size = WordForms(words), len(words) + 1
         # Format 1 stored the facts as phrases, from which the arrays are built again.
         if file.meta["format"].integer() == 1:
             return _load_format_1(file, vocabulary, size)
@@ -249,7 +249,7 @@ def load_index(path: StrPath) -> Index:
         return Index(Facts(words, text, bags, pairs), vocabulary, u, spread, buckets, clusters)
 
 
-def _load_format_1(file: ModelFile, vocabulary: Vocabulary, size: int) -> Index:
+def _load_format_1(file: ModelFile, vocabulary: WordForms, size: int) -> Index:
     """It has weights only for whole words, and its buckets, which go by relations too, were not stored."""
     phrases, reader = distinct_texts(file.meta["phrases"]), FactReader(vocabulary.words)
     for subject, relation, thing in _numbers(file, "facts", len(phrases), None, 3):

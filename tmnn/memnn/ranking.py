@@ -18,7 +18,7 @@ Features = list[tuple[Array, Array | int, Array | int]]
 _DECAY = 0.2
 
 
-class Batch(NamedTuple):
+class ChoiceBatch(NamedTuple):
     """Questions and their choices. `x` numbers the questions, and `y` the cells of `allowed`, row by row."""
 
     x: Features
@@ -29,7 +29,7 @@ class Batch(NamedTuple):
 class Scores:
     """The scores of a batch's choices, in `table`, with what their gradient needs."""
 
-    def __init__(self, u: Array, batch: Batch) -> None:
+    def __init__(self, u: Array, batch: ChoiceBatch) -> None:
         """Score every choice, reading only the `rows` of U that the batch's features use.
 
         `_phi` is Φ(x) as (questions, used rows), and `embedded` is relu(UΦ(x)) for each question. For each
@@ -76,7 +76,7 @@ def _added(cells: Array, values: Array, shape: tuple[int, ...]) -> Array:
 
 def fit(
     u: Array,
-    examples: Iterable[tuple[Batch, Array]],
+    examples: Iterable[tuple[ChoiceBatch, Array]],
     updates: int,
     rate: float,
     progress: Callable[[str], None] = lambda _: None,

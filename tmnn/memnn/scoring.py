@@ -26,7 +26,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from tmnn.memnn.ranking import Batch, Features, Scores
+from tmnn.memnn.ranking import ChoiceBatch, Features, Scores
 from tmnn.memnn.text import Array, Dictionary, Lists, Words
 
 SOURCES, ZONES = 3, 4
@@ -114,7 +114,7 @@ class Scorer:
             winner[scores.table[:, rival] + gain > scores.table[each, winner]] = rival
         return winner
 
-    def batch(self, context: Context, choices: Choices, unseen: Array | None = None) -> Batch:
+    def batch(self, context: Context, choices: Choices, unseen: Array | None = None) -> ChoiceBatch:
         """The features. In training, each question may have a word that is treated as `unseen`.
 
         A block of features is a triple: the question or choice that has them, their rows of U, and their
@@ -155,7 +155,7 @@ class Scorer:
             (choice[at], start["y match zones"] + (source * ZONES + zone_there) * ZONES + zone[at], 1),
             *((np.arange(len(flags)), start["y flag"] + kind, flags[:, kind]) for kind in Flag),
         ]
-        return Batch(x, y, choices.allowed)
+        return ChoiceBatch(x, y, choices.allowed)
 
 
 def newer(times: Array, others: Array) -> Array:

@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from tmnn import limits
 from tmnn.memnn.model import MemoryNetwork, answer_bags, generalise
-from tmnn.memnn.ranking import Batch, fit
+from tmnn.memnn.ranking import ChoiceBatch, fit
 from tmnn.memnn.scoring import NOTHING, ZONES, Context, Flag, Scorer, StoryMemory, block_starts, newer
 from tmnn.memnn.stories import Question, Story, questions_of, vocabulary_of
 from tmnn.memnn.text import Array, Dictionary, Lists, answer_key, train_segmenter, words_of
@@ -91,7 +91,7 @@ def _guess_support(story: Story, question: Question, counts: Counter[str]) -> tu
 
 def _hops(
     scorer: Scorer, memory: StoryMemory, picks: Array, time: bool, random: Generator
-) -> Iterator[tuple[Batch, Array]]:
+) -> Iterator[tuple[ChoiceBatch, Array]]:
     """Batches for O. Each hop of each question is an example, and so is stopping.
 
     Each batch comes with the right choices. In a `hidden` example the right support is ruled out, so that
@@ -117,7 +117,7 @@ def _hops(
 
 def _answers(
     scorer: Scorer, memory: StoryMemory, picks: Array, answers: Array, bags: Lists, random: Generator
-) -> Iterator[tuple[Batch, Array]]:
+) -> Iterator[tuple[ChoiceBatch, Array]]:
     """Batches for R.
 
     The right answer becomes NOTHING if the supports are cut short, if a word of the answer is unseen, or if
