@@ -12,23 +12,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
 
-from tmnn.clip.constructions.circuit import Circuit, Linear, gate, sums, total
-from tmnn.clip.constructions.registers import (
-    Digits,
-    GatedShifts,
-    Register,
-    Registers,
-    Shift,
-    SymbolSource,
-    all_of,
-    held_stacks,
-    shifts_of,
-)
+from tmnn.clip.constructions.circuit import Linear, gate, sums, total
+from tmnn.clip.constructions.registers import GatedShifts, Register, RuleNet, Shift, SymbolSource, all_of
 from tmnn.clip.interface import Pace
 from tmnn.clip.network import ClipNet
 from tmnn.clip.ports import Memory, Module
 from tmnn.machine.pda import Pda
-from tmnn.machine.translations import can_stop, disjoint_cases
 
 # Of float32's 24 bits, a chunk leaves room for one more symbol and for the sums that gate it.
 _CHUNK_BITS, _CHUNK_AND_SYMBOL_BITS = 18, 22
@@ -42,39 +31,29 @@ def to_bounded(pda: Pda) -> ClipNet:
     return _Bounded(pda).network()
 
 
-class _Bounded:
+class _Bounded(RuleNet):
     def __init__(self, pda: Pda) -> None:
-        """Choose how many symbols make a `chunk`, split the rules into disjoint cases, and find the cells."""
-        self.pda, self.net, self.digits = pda, Circuit(), Digits(pda.alphabet)
+        """Choose how many symbols make a `chunk`."""
+        super().__init__(pda)
         # The base is a power of two, so a symbol takes this many bits.
         bits = self.digits.base.bit_length() - 1
         self.chunk = max(1, min(_CHUNK_BITS, _CHUNK_AND_SYMBOL_BITS - bits) // bits)
-        self.cases = disjoint_cases(pda)
-        self.held = held_stacks([case for cases in self.cases.values() for case in cases], len(pda.alphabet))
-        self.registers = Registers(self.net, pda, self.digits)
 
     def network(self) -> ClipNet:
         """Declare the rules' neurons, build the states and stacks that read them, and then define them."""
         net, pda, stacks = self.net, self.pda, range(len(self.pda.stacks))
         loading = net.neuron("load.2", net.neuron("load.1", initial=1))
-        rules = {
-            case: net.neuron(
-                f"rule.{state}[{self.digits.describe([case.reads[s] for s in self.held])}]", rule=case.number
-            )
-            for state, cases in self.cases.items()
-            for case in cases
-        }
+        rules = {case: net.neuron(self.rule_name(case), rule=case.number) for case in self.shifts}
         # A state is entered by loading or by a rule. A tick later `choosing` is 1, and picks its rule.
         entering = sums([(pda.start, loading), *((case.next, rule) for case, rule in rules.items())])
         choosing = {state: net.neuron(f"state.{state}.next", entering[state]) for state in self.cases}
-        some_rule = sums((case.state, rule) for case, rule in rules.items())
-        states, halts, stopping = self._states(choosing, some_rule)
+        states, halts, stopping = self.states(choosing, rules, halts_late=True)
 
         # Loading pops each cell off its stack, and stopping pushes it back.
         keep = [Shift("keep", None)] * len(stacks)
         load = [Shift("pop", None, Register(s, "top")) if s in self.held else keep[s] for s in stacks]
         stop = [Shift("push", Register(s, "cell"), pda.blank) if s in self.held else keep[s] for s in stacks]
-        steps = [GatedShifts(rule, shifts_of(case, self.held)) for case, rule in rules.items()]
+        steps = [GatedShifts(rule, self.shifts[case]) for case, rule in rules.items()]
         steps += [GatedShifts(loading, tuple(load)), GatedShifts(stopping, tuple(stop))]
 
         self._registers(steps)
@@ -87,35 +66,15 @@ class _Bounded:
             pda,
             target="bounded",
             encoding=self.digits.encoding,
-            pad=0,
             pace=_PACE,
             stacks=values,
             halts=halts,
             states=states,
-            held={s: self.registers.digit(Register(s, "cell")) - 1 for s in self.held},
+            held=self.cell_digits(),
             attached=[neuron for module in modules for neuron in module],
         )
         numbered = (Module(*map(net.number_of, module)) for module in modules)
         return replace(network, port=Memory(self.chunk, tuple(numbered)))
-
-    def _states(
-        self, choosing: Mapping[str, Linear], some_rule: Mapping[str, Linear]
-    ) -> tuple[dict[str, Linear], dict[str, Linear], Linear]:
-        """Each state's bit, each halt's latch, and the bit that says "no rule applies now".
-
-        `choosing` is 1 a tick before a state's step begins, and `some_rule` is 1 if one of its rules then
-        fires. Only a state that can stop needs a neuron of its own, and it stops if that is 1 while no rule
-        is.
-        """
-        net, states, halts, stops = self.net, {}, {}, []
-        for state, cases in self.cases.items():
-            states[state] = some_rule[state]
-            if can_stop(cases, self.pda):
-                states[state] = net.neuron(f"state.{state}", choosing[state])
-                stops.append(states[state] - some_rule[state])
-                halts[state] = net.neuron(f"halt.{state}")
-                net.define(halts[state], halts[state] + net.neuron(f"state.{state}.stopped", stops[-1]))
-        return states, halts, total(stops)
 
     def _registers(self, steps: list[GatedShifts]) -> None:
         """Build the cells, which keep their symbols between steps. `_stack` defines the tops."""

@@ -148,6 +148,12 @@ class Circuit:
         self._weight_count += len(update.weights)
         self.most_weights.enforce(self._weight_count)
 
+    def latch(self, name: str, trigger: Linear) -> Linear:
+        """Declare a neuron that becomes 1 a tick after the bit `trigger` is, and then stays 1."""
+        neuron = self.neuron(name)
+        self.define(neuron, neuron + trigger)
+        return neuron
+
     def arrays(self) -> dict[str, Any]:
         """Every neuron, in the order declared, as fields of a `ClipNet`."""
         return {
@@ -163,12 +169,12 @@ class Circuit:
         *,
         target: str,
         encoding: Encoding,
-        pad: int,
         pace: Pace,
         stacks: Sequence[Linear],
         halts: Mapping[str, Linear],
         states: Mapping[str, Linear],
         held: Mapping[int, Linear],
+        pad: int = 0,
         attached: Sequence[Linear] = (),
         prune: bool = True,
     ) -> ClipNet:
@@ -176,6 +182,8 @@ class Circuit:
 
         This uses the circuit up.
         Each stack is loaded into the first neuron of its sum. `attached` ones are read and set from outside.
+        `held` has the digit, less the blank's, of each top symbol that is kept apart from its stack. `pad` is
+        the number of blanks under which the stacks are loaded.
         """
         outputs = total([*stacks, *halts.values(), *states.values(), *held.values(), *attached])
         # `live` has the neurons that are kept, in order.

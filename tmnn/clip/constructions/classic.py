@@ -48,9 +48,7 @@ def _from_binary_automaton(pda: Pda) -> ClipNet:
 
     # At a halt the wave ends in F4, in neurons that feed themselves.
     halting = total(f1_states[number] for number in automaton.halts.values())
-    halts = {state: net.neuron(f"F4.halt.{state}") for state in automaton.halts}
-    for name, halt in halts.items():
-        net.define(halt, halt + f1_states[automaton.halts[name]])
+    halts = {state: net.latch(f"F4.halt.{state}", f1_states[n]) for state, n in automaton.halts.items()}
     finals = [net.neuron(f"F4.{name}.final") for name in names]
     for final, value in zip(finals, f1_stacks, strict=True):
         net.define(final, gate(final + value, when=halting + total(halts.values())))
@@ -100,7 +98,6 @@ def _from_binary_automaton(pda: Pda) -> ClipNet:
         pda,
         target="classic",
         encoding=Encoding(4, codes, pda.blank),
-        pad=0,
         pace=Pace(per_step, extra=1 + per_step),
         stacks=stacks,
         halts=halts,
@@ -153,10 +150,7 @@ def _from_stacks_of_bits(pda: Pda) -> ClipNet:
     entering = sums((rule.next, detector) for rule, detector in applying)
     for p in pda.states:
         net.define(f1_state[p], net.neuron(f"F2.state.{p}", entering[p]))
-    halts = {}
-    for p, stopped in sums(stopping).items():
-        halts[p] = net.neuron(f"F2.halt.{p}")
-        net.define(halts[p], halts[p] + stopped)
+    halts = {p: net.latch(f"F2.halt.{p}", stopped) for p, stopped in sums(stopping).items()}
 
     # A candidate is at most 1, so taking 1 off it gates it off, unless one of its detectors gives that back.
     doing = sums(((s, rule.effects[s]), detector) for rule, detector in applying for s in names)
@@ -176,7 +170,6 @@ def _from_stacks_of_bits(pda: Pda) -> ClipNet:
         pda,
         target="classic",
         encoding=BIT_ENCODING,
-        pad=0,
         pace=Pace(_LAYERS, extra=1 + _LAYERS),
         stacks=stacks,
         halts=halts,

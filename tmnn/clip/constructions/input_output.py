@@ -88,8 +88,7 @@ def with_lines(core: ClipNet) -> ClipNet:
     _start_core(net, core, go, stacks)
 
     output = _write(net, core)
-    done = net.neuron("out.done")
-    net.define(done, done + output.end)
+    done = net.latch("out.done", output.end)
 
     arrays = net.arrays()
     rows = arrays.pop("rows")
@@ -175,8 +174,7 @@ def _trim(net: Circuit, name: str, blank: str, stream: Stream) -> Stream:
     `begun` latches at the first symbol that is not a blank, and from then on blanks pass too.
     """
     written = stream.valid - stream.symbols[blank]
-    begun = net.neuron(f"{name}.begun")
-    net.define(begun, begun + written)
+    begun = net.latch(f"{name}.begun", written)
     inner_blank = gate(stream.symbols[blank], when=begun)
     symbols = {
         symbol: net.neuron(f"{name}.data[{symbol}]", inner_blank if symbol == blank else top)

@@ -10,28 +10,20 @@ Three ideas make that possible; docs/constructions.md follows them on a small ma
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cache
 
-from tmnn.clip.constructions.circuit import Circuit, Linear, gate, sums, total
-from tmnn.clip.constructions.registers import (
-    Digits,
-    GatedShifts,
-    Register,
-    Registers,
-    Shift,
-    SymbolSource,
-    all_of,
-    held_stacks,
-    shifts_of,
-)
+from tmnn.clip.constructions.circuit import Linear, gate, sums, total
+from tmnn.clip.constructions.registers import GatedShifts, Register, RuleNet, Shift, SymbolSource, all_of
 from tmnn.clip.interface import Pace
 from tmnn.clip.network import ClipNet
 from tmnn.machine.cases import Box
 from tmnn.machine.pda import Pda
-from tmnn.machine.translations import RuleCase, can_stop, disjoint_cases
+from tmnn.machine.translations import RuleCase
 
 # Two ticks to load and one to halt.
 _PACE = Pace(per_step=1, extra=3)
+_REMEDY = "try --target bounded, which is far smaller where many rules can follow each other"
 
 # For each cell, where its next symbol comes from and which symbols that can be.
 NextCells = tuple[tuple[SymbolSource, frozenset[str]], ...]
@@ -46,25 +38,12 @@ def to_realtime(pda: Pda) -> ClipNet:
     return _Realtime(pda).network()
 
 
-class _Realtime:
+class _Realtime(RuleNet):
     def __init__(self, pda: Pda) -> None:
-        """Split the rules into disjoint cases, find the stacks that need a cell, and find the shifts.
-
-        `shifts` has what each case does to each stack, and `loading` has the same for the two ticks of
-        loading.
-        """
-        self.pda = pda
-        self.net = Circuit(
-            remedy="try --target bounded, which is far smaller where many rules can follow each other"
-        )
+        """`loading` has what the two ticks of loading do to each stack."""
+        super().__init__(pda, _REMEDY)
         self.alphabet = frozenset(pda.alphabet)
-        self.digits = Digits(pda.alphabet)
-        self.cases = disjoint_cases(pda)
-        every_case = [case for cases in self.cases.values() for case in cases]
-        self.held = held_stacks(every_case, len(self.alphabet))
-        self.shifts = {case: shifts_of(case, self.held) for case in every_case}
         self.loading = _loading_shifts(len(pda.stacks), self.held, pda.blank)
-        self.registers = Registers(self.net, pda, self.digits)
 
     def network(self) -> ClipNet:
         """Declare the rules' neurons, build the states and stacks that read them, and then define them."""
@@ -72,23 +51,19 @@ class _Realtime:
         first = net.neuron("load.1", initial=1)
         second = net.neuron("load.2", first)
         predecessors = self._predecessors()
-        rules = {
-            case: {
-                tests: net.neuron(self._rule_name(case, tests), rule=case.number)
-                for tests in predecessors[case]
-            }
-            for case in predecessors
-        }
+        rules = {case: self._rule_neurons(case, groups) for case, groups in predecessors.items()}
         # A case has a neuron for each group of its predecessors, and it fires if any of them is 1.
-        fires: dict[Previous, Linear] = {case: total(rules[case].values()) for case in rules}
+        fires = {case: total(rules[case].values()) for case in rules}
         steps = [GatedShifts(fires[case], shifts) for case, shifts in self.shifts.items()]
         steps += map(GatedShifts, (first, second), self.loading)
-        fires[None] = second  # The last tick of loading comes before the start state's cases.
+        # The last tick of loading comes before the start state's cases.
+        before: dict[Previous, Linear] = dict([*fires.items(), (None, second)])
 
-        states, halts, stopping = self._states(fires)
+        entering = sums((pda.start if case is None else case.next, bit) for case, bit in before.items())
+        states, halts, stopping = self.states(entering, fires)
         stacks = self._stacks(steps, stopping, stopped=stopping + total(halts.values()))
         # The cases of one state mostly have the same predecessors.
-        any_of = cache(lambda previous: total(map(fires.__getitem__, previous)))
+        any_of = cache(lambda previous: total(map(before.__getitem__, previous)))
         for case, neurons in rules.items():
             for tests, neuron in neurons.items():
                 arriving = any_of(tuple(predecessors[case][tests]))
@@ -103,7 +78,7 @@ class _Realtime:
             stacks=stacks,
             halts=halts,
             states=states,
-            held={stack: self.registers.digit(Register(stack, "cell")) - 1 for stack in self.held},
+            held=self.cell_digits(),
         )
 
     def _predecessors(self) -> dict[RuleCase, dict[Tests, list[Previous]]]:
@@ -145,23 +120,6 @@ class _Realtime:
         tested = zip(tests, (case.reads[stack] for stack in self.held), strict=True)
         passes = [self.registers.is_among(register, symbols) for register, symbols in tested if register]
         return all_of(passes, when=arriving)
-
-    def _states(self, fires: dict[Previous, Linear]) -> tuple[dict[str, Linear], dict[str, Linear], Linear]:
-        """Each state's bit, each halt's latch, and the bit that says "no rule applies now".
-
-        `fires` has the bit of each case, and under None that of loading. Only a state that can stop needs a
-        neuron of its own. It stops if that is 1 while none of its cases fires.
-        """
-        entering = sums((self.pda.start if case is None else case.next, bit) for case, bit in fires.items())
-        states, halts, stops = {}, {}, []
-        for state, cases in self.cases.items():
-            states[state] = some_rule = total(fires[case] for case in cases)
-            if can_stop(cases, self.pda):
-                states[state] = self.net.neuron(f"state.{state}", entering[state])
-                stops.append(states[state] - some_rule)
-                halts[state] = self.net.neuron(f"halt.{state}")
-                self.net.define(halts[state], halts[state] + stops[-1])
-        return states, halts, total(stops)
 
     def _stacks(self, steps: list[GatedShifts], stopping: Linear, stopped: Linear) -> list[Linear]:
         """Build each stack's body and registers, and give the stacks' values.
@@ -219,11 +177,13 @@ class _Realtime:
         net.define(final, gate(final + (body + cell) / base, when=stopped))
         return body + final, rest
 
-    def _rule_name(self, case: RuleCase, tests: Tests) -> str:
-        """A rule neuron's name: the state, the symbols read, and the registers that it tests, if any."""
-        shown = self.digits.describe([case.reads[stack] for stack in self.held])
-        via = ",".join(register.name(self.pda) for register in tests if register)
-        return f"rule.{case.state}[{shown}]" + (f".from-{via}" if via else "")
+    def _rule_neurons(self, case: RuleCase, groups: Iterable[Tests]) -> dict[Tests, Linear]:
+        """Declare a case's neuron for each group of its predecessors, named by the registers to test."""
+        name, neurons = self.rule_name(case), {}
+        for tests in groups:
+            via = ",".join(register.name(self.pda) for register in tests if register)
+            neurons[tests] = self.net.neuron(f"{name}.from-{via}" if via else name, rule=case.number)
+        return neurons
 
 
 def _loading_shifts(stacks: int, held: list[int], blank: str) -> list[tuple[Shift, ...]]:

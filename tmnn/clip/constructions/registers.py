@@ -13,6 +13,7 @@ and choosing among them costs no tick.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -20,11 +21,11 @@ from tmnn.clip.constructions.circuit import ONE, ZERO, Circuit, Linear, gate, to
 from tmnn.clip.encoding import Encoding
 from tmnn.machine.automaton import Effect, Top
 from tmnn.machine.pda import Pda
-from tmnn.machine.translations import RuleCase
+from tmnn.machine.translations import RuleCase, can_stop, disjoint_cases
 
 
 class Digits:
-    """The digit of each symbol on a stack, and the tests of a thermometer code that holds one."""
+    """The digit of each symbol on a stack."""
 
     def __init__(self, alphabet: Sequence[str]) -> None:
         """Number the symbols in order. The base is the least power of two, from 4, above every digit."""
@@ -34,17 +35,6 @@ class Digits:
 
     def of(self, symbol: str) -> int:
         return 2 * self.place[symbol] + 1
-
-    def is_among(self, bits: Sequence[Linear], symbols: frozenset[str]) -> Linear:
-        """1 if the thermometer code in `bits` is that of one of the symbols, and otherwise 0."""
-        # The symbol is number a exactly if it is at least a, and not at least a + 1.
-        at_least, places = [ONE, *bits, ZERO], sorted(self.place[symbol] for symbol in symbols)
-        return total(at_least[place] - at_least[place + 1] for place in places)
-
-    def describe(self, reads: Sequence[frozenset[str]]) -> str:
-        """Sets of symbols as a neuron's name shows them, such as `0|1,*`."""
-        shown = ("*" if len(symbols) == len(self.place) else "|".join(sorted(symbols)) for symbols in reads)
-        return ",".join(shown)
 
 
 def one_hot(at_least: Sequence[Linear]) -> list[Linear]:
@@ -91,17 +81,13 @@ class GatedShifts(NamedTuple):
     shifts: tuple[Shift, ...]
 
 
-def held_stacks(cases: list[RuleCase], symbols: int) -> list[int]:
-    """The stacks that need a cell: some case tests their top, or replaces it."""
-    held = set()
-    for case in cases:
-        for stack, (reads, effect) in enumerate(zip(case.reads, case.effects, strict=True)):
-            if len(reads) < symbols or (effect.pop and effect.push):
-                held.add(stack)
-    return sorted(held)
+def _needs_cell(case: RuleCase, stack: int, symbols: int) -> bool:
+    """Whether the case tests the stack's top, or replaces it. `symbols` is the size of the alphabet."""
+    effect = case.effects[stack]
+    return len(case.reads[stack]) < symbols or bool(effect.pop and effect.push)
 
 
-def shifts_of(case: RuleCase, held: list[int]) -> tuple[Shift, ...]:
+def _shifts_of(case: RuleCase, held: list[int]) -> tuple[Shift, ...]:
     """A case's effect on each stack, as a shift. The `held` stacks are those that have a cell."""
 
     def source(item: str | Top) -> SymbolSource:
@@ -139,7 +125,7 @@ class Registers:
         self._net, self._pda, self._digits = net, pda, digits
         self.bits: dict[Register, list[Linear]] = {}
         self._parts: dict[Register, dict[Register | None, list[Linear]]] = {}
-        self._memberships: dict[tuple[Register, frozenset[str]], Linear] = {}
+        self.is_among = cache(self._is_among)
 
     def declare(self, register: Register, sources: Iterable[SymbolSource | None] = ()) -> None:
         """Make a register's neurons: a set for each origin among the sources of its next symbol.
@@ -180,8 +166,57 @@ class Registers:
         """The digit 2a + 1 of the register's symbol, whose number is a."""
         return 1 + 2 * total(self.bits[register])
 
-    def is_among(self, register: Register, symbols: frozenset[str]) -> Linear:
+    def _is_among(self, register: Register, symbols: frozenset[str]) -> Linear:
         """1 if the register holds one of the symbols, and otherwise 0."""
-        if (register, symbols) not in self._memberships:
-            self._memberships[register, symbols] = self._digits.is_among(self.bits[register], symbols)
-        return self._memberships[register, symbols]
+        # The symbol is number a exactly if it is at least a, and not at least a + 1.
+        at_least = [ONE, *self.bits[register], ZERO]
+        places = sorted(self._digits.place[symbol] for symbol in symbols)
+        return total(at_least[place] - at_least[place + 1] for place in places)
+
+
+class RuleNet:
+    """What the `realtime` and `bounded` constructions share: both have neurons for each case of a rule.
+
+    `cases` has each state's rules as disjoint cases, and `shifts` what each case does to each stack. The
+    `held` stacks are those that need a cell.
+    """
+
+    def __init__(self, pda: Pda, remedy: str = "") -> None:
+        """Start with no neurons. `remedy` is the hint for a net that is too large."""
+        self.pda, self.net, self.digits = pda, Circuit(remedy), Digits(pda.alphabet)
+        self.cases = disjoint_cases(pda)
+        every_case = [case for cases in self.cases.values() for case in cases]
+        stacks, symbols = range(len(pda.stacks)), len(pda.alphabet)
+        self.held = [s for s in stacks if any(_needs_cell(case, s, symbols) for case in every_case)]
+        self.shifts = {case: _shifts_of(case, self.held) for case in every_case}
+        self.registers = Registers(self.net, pda, self.digits)
+
+    def rule_name(self, case: RuleCase) -> str:
+        """The name of a case's neuron, with the symbols that it reads in each cell: `rule.q[0|1,*]`."""
+        reads, alphabet = (case.reads[stack] for stack in self.held), self.pda.alphabet
+        shown = ("*" if len(symbols) == len(alphabet) else "|".join(sorted(symbols)) for symbols in reads)
+        return f"rule.{case.state}[{','.join(shown)}]"
+
+    def cell_digits(self) -> dict[int, Linear]:
+        """For each held stack, the digit in its cell less the blank's."""
+        return {stack: self.registers.digit(Register(stack, "cell")) - 1 for stack in self.held}
+
+    def states(
+        self, entering: Mapping[str, Linear], fires: Mapping[RuleCase, Linear], *, halts_late: bool = False
+    ) -> tuple[dict[str, Linear], dict[str, Linear], Linear]:
+        """Each state's bit, each halt's latch, and the bit that says "no rule applies now".
+
+        `entering` is 1 a tick before a state's step begins, and `fires` has the bit of each case. Only a
+        state that can stop needs a neuron of its own. It stops if that is 1 while none of its cases fires.
+        With `halts_late`, the halt comes one tick later.
+        """
+        net, states, halts, stops = self.net, {}, {}, []
+        for state, cases in self.cases.items():
+            states[state] = some_rule = total(fires[case] for case in cases)
+            if can_stop(cases, self.pda):
+                states[state] = net.neuron(f"state.{state}", entering[state])
+                stops.append(states[state] - some_rule)
+                halts[state] = net.neuron(f"halt.{state}")
+                stopped = net.neuron(f"state.{state}.stopped", stops[-1]) if halts_late else stops[-1]
+                net.define(halts[state], halts[state] + stopped)
+        return states, halts, total(stops)

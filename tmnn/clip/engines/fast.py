@@ -74,7 +74,7 @@ class Lifted:
 
 
 class Fast:
-    """An `Engine` that walks the lifted automaton, whose state is the present pattern.
+    """An engine that walks the lifted automaton, whose state is the present pattern.
 
     It is `stuck` where lifting finds no transition.
     """
@@ -102,9 +102,10 @@ class Fast:
         return self._marked and not self._ticks_inside
 
     def advance(self, ticks: int, steps: int) -> tuple[int, int]:
-        """As `Engine.advance`. The walk takes only whole transitions.
+        """As `Literal.advance`, but it may return sooner, if it is stuck or has been at work for a while.
 
-        If the ticks run out within one, the rest of them are only counted, in `_ticks_inside`.
+        The walk takes only whole transitions. If the ticks run out within one, the rest of them are only
+        counted, in `_ticks_inside`.
         """
         if self.halt or not (ticks and steps):
             return ticks, steps
@@ -125,9 +126,13 @@ class Fast:
         return self._walk.cycles(min(ticks, _MOST_TICKS_IN_A_CYCLE))
 
     def activations(self, depth: int | None = None) -> Activations:
-        """As `Engine.activations`. Inside a transition, a literal engine ticks on from its start.
+        """The present activations. Writing out a deep stack's value takes time, which a `depth` saves.
 
-        That engine is kept, so asking at every tick of a long transition computes each tick only once.
+        They are then those of shorter stacks: each cut off somewhere below that depth, with one more symbol
+        to stand for the rest, which is a blank only if all the rest is.
+
+        Inside a transition, a literal engine ticks on from its start. That engine is kept, so asking at every
+        tick of a long transition computes each tick only once.
         """
         if not self._ticks_inside:
             return self._activations_at_the_start(depth)
@@ -140,7 +145,7 @@ class Fast:
         return engine.activations()._replace(omitted=omitted)
 
     def read_stacks(self) -> Stacks:
-        """As `Engine.read_stacks`. Between transitions the walk has the symbols, so no number is decoded."""
+        """As `Literal.read_stacks`. Between transitions the walk has the symbols, so no number is decoded."""
         if self._ticks_inside:
             return self._net.read_stacks(self.activations())
         # Endless stacks lose the blanks at their bottoms. For any others `padding` is empty.
@@ -178,7 +183,7 @@ class Fast:
         return net.port.holding(net, small, bodies, tops)._replace(omitted=omitted)
 
     def _cut(self, stack: int, depth: int | None) -> str:
-        """A stack's symbols, cut off as `Engine.activations` allows."""
+        """A stack's symbols, cut off as `activations` allows."""
         if depth is None or self._walk.height(stack) <= depth + 1:
             return self._lifter.numbering.decode(self._walk.top(stack))
         # One symbol stands for all below the cut: a blank if those are all blanks, or else the next symbol.

@@ -17,12 +17,15 @@ _SPARE_BITS = 48
 
 
 class Literal:
-    """An `Engine` that computes every tick. It stops at a halt, unless it is to go `through_halt`.
+    """An engine that computes every tick. It stops at a halt, unless it is to go `through_halt`.
 
     The plan says which neurons are 1 and which lie between 0 and 1. `_values` has the latter's numerators,
     over `_denominator`. Output lines need the ticks after a halt.
+
+    `Fast` has the same public members, and gives the same activations at every tick.
     """
 
+    # An engine is stuck if another has to take the next tick. This one never is.
     stuck = False
 
     def __init__(self, wiring: Wiring, x: Activations, *, through_halt: bool = False) -> None:
@@ -45,14 +48,16 @@ class Literal:
 
     @property
     def halt(self) -> Halt | None:
+        """The halt whose neuron is 1 at the present tick, if any is."""
         return self._plan.halt
 
     @property
     def begins_step(self) -> bool:
+        """Whether the network marks the beginning of a step at the present tick."""
         return self._plan.begins_step
 
     def activations(self, depth: int | None = None) -> Activations:
-        """The exact activations. The numbers are at hand already, so `depth` is not used."""
+        """The exact activations. The numbers are at hand already, so `depth` (see `Fast`) is not used."""
         numerators = dict.fromkeys(self._plan.ones, self._denominator)
         numerators.update(zip(self._plan.between, self._values, strict=True))
         return Activations(numerators, self._denominator)
@@ -61,10 +66,10 @@ class Literal:
         return self._wiring.net.read_stacks(self.activations())
 
     def advance(self, ticks: int, steps: int) -> tuple[int, int]:
-        """As `Engine.advance`. A tick adds up and clips only the inputs that the plan leaves open.
+        """Run until it halts, or `ticks` have passed, or `steps` have begun. Return what is left of both.
 
-        Whether each came out as 0, 1 or between selects the next plan. The state is in local variables, for
-        speed.
+        A tick adds up and clips only the inputs that the plan leaves open. Whether each came out as 0, 1 or
+        between selects the next plan. The state is in local variables, for speed.
         """
         plan, values, denominator = self._plan, self._values, self._denominator
         scale, until_reduction = self._wiring.scale, self._until_reduction
@@ -123,7 +128,7 @@ class WithMemory(Literal):
         return super().activations()._replace(stored=tuple(map(tuple, self._stored)))
 
     def advance(self, ticks: int, steps: int) -> tuple[int, int]:
-        """As `Engine.advance`, but a tick at a time, as a module may have to store or refill after each."""
+        """As `Literal.advance`, but a tick at a time, as a module may have to store or refill after each."""
         while ticks and steps and not self.halt:
             super().advance(1, 1)
             active = self._plan.ones.union(self._plan.between)

@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from tmnn.clip.encoding import ZERO_DIGIT, expansion, lowest_terms
 from tmnn.clip.engines import ENGINES
 from tmnn.clip.engines.endings import read_result
-from tmnn.clip.engines.engine import Engine
 from tmnn.clip.engines.literal import Literal, literal_engine
 from tmnn.clip.engines.wiring import Wiring
 from tmnn.clip.interface import Activations, Halt
@@ -26,7 +25,7 @@ from tmnn.model.runs import Run, Runnable, Step
 from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Stop, Verdict
 
 if TYPE_CHECKING:
-    from tmnn.clip.engines.fast import Lifted
+    from tmnn.clip.engines.fast import Fast, Lifted
     from tmnn.clip.engines.searching import Searcher
 
 # `auto` turns to the fast engine once the literal one has cost about as much as lifting does, over all of a
@@ -133,7 +132,7 @@ class NetRun(Run):
         loaded = self.net.load(self._feed.stacks)
         # The growth of the numbers is measured from this size, to notice a run that runs away.
         self._loaded_bits = loaded.denominator.bit_length()
-        self._engine: Engine = literal_engine(simulator.wiring, loaded)
+        self._engine: Literal | Fast = literal_engine(simulator.wiring, loaded)
         self.stop = Stop.HALT if self.halt else None
         self.is_lifted = self._wants_lifting = self._runaway = False
         # How many steps have begun.
@@ -156,7 +155,7 @@ class NetRun(Run):
         return self._begun - 1 if marked else None
 
     def moment(self, depth: int | None = None) -> Moment:
-        """With a depth, the stacks may be cut off below it, as `Engine.activations` says."""
+        """With a depth, the stacks may be cut off below it, as `Fast.activations` says."""
         return Moment(self.tick, self._engine.activations(depth))
 
     def configuration(self) -> Configuration:
@@ -221,7 +220,7 @@ class NetRun(Run):
         is_fed = self.net.advice_tape or self.tick < self._driven_ticks
         if is_fed or self.net.pace.per_step > _LONGEST_STEP_WATCHED:
             return False
-        engine: Engine | None = self._engine
+        engine: Literal | Fast | None = self._engine
         if not isinstance(engine, Fast):
             engine = self._simulator.lifted.engine_at(self._engine.activations())
         return isinstance(engine, Fast) and engine.cycles(self.net.step_pace.ticks_for(period))

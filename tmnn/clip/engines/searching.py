@@ -39,10 +39,8 @@ class Searcher:
         numbers = lifter.numbering.encode(self._guesses.symbols)
         controls = partial(Controls, self._advance, _Moment(None), len(self._net.stacks), numbers)
         # Stacks of bits never hold a blank, so there are none to drop.
-        self._dropping, self._keeping = (
-            controls(drops_blanks=not self._net.bits),
-            controls(drops_blanks=False),
-        )
+        self._dropping = controls(drops_blanks=not self._net.bits)
+        self._keeping = controls(drops_blanks=False)
 
     def search(self, stacks: Stacks, max_steps: int, progress: Progress | None) -> SearchResult:
         """Search from these stacks, of which the last two, for the guesses, are ignored."""

@@ -89,7 +89,7 @@ class Lifter:
         self._codec = codec_for(net, unit, deepest)
         self.forms, self.numbering = self._codec.forms, self._codec.numbering
         self._ticker = FormTicker(wiring, self.forms)
-        self.patterns = Patterns(wiring, self.forms, self._codec)
+        self.patterns = Patterns(wiring, self._codec)
         # These are the numbers of the symbols that a place may hold before it is read, EMPTY included.
         self._all_symbols = frozenset(range(len(self.numbering.symbols))) - ({BLANK} if net.bits else set())
         self._roots: dict[Pattern, DecisionTree] = {}

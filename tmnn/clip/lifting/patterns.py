@@ -16,17 +16,7 @@ from typing import NamedTuple
 
 from tmnn.clip.engines.wiring import Wiring
 from tmnn.clip.lifting.contents import Content, Reads, StackCodec
-from tmnn.clip.lifting.forms import (
-    FIXED,
-    ZERO,
-    Form,
-    Forms,
-    FormVector,
-    LiftingError,
-    Lookup,
-    SplitError,
-    quotient,
-)
+from tmnn.clip.lifting.forms import FIXED, ZERO, Form, FormVector, LiftingError, Lookup, SplitError, quotient
 from tmnn.kernel.transitions import BLANK, EMPTY, Place, Rewrite, SymbolOrPlace
 
 # The top three places of a stack have tables of their own, and the rest is its tail. A compiled net looks
@@ -88,9 +78,9 @@ class Patterns:
     that are held apart from their stacks as a step begins. `learn_from` explains `mirroring`.
     """
 
-    def __init__(self, wiring: Wiring, forms: Forms, codec: StackCodec) -> None:
+    def __init__(self, wiring: Wiring, codec: StackCodec) -> None:
         """Start with no patterns. `learn_from` later fills in the usual neurons and the mirrors."""
-        self._wiring, self._net, self._forms, self._codec = wiring, wiring.net, forms, codec
+        self._wiring, self._net, self._forms, self._codec = wiring, wiring.net, codec.forms, codec
         net = wiring.net
         self.marks = frozenset(net.readout.states if net.readout else ())
         self.signals = self.marks.union(halt.neuron for halt in net.halts)

@@ -269,8 +269,7 @@ class Induction:
             if self._net.bits:  # Where a rule has found a stack empty, the ticks have made its value 0.
                 value, wanted = (self._algebra.within(each, reached.now) for each in (value, wanted))
             wrong = self._tapes.mismatch(value, wanted, stack)
-            self._cases.require_never(
-                wrong, reached.now, f"the stack `{stack_names(self._net.tapes)[stack]}` is wrong"
-            )
+            name = stack_names(self._net.tapes)[stack]
+            self._cases.require_never(wrong, reached.now, f"the stack `{name}` is wrong")
             slots[body_slot(stack)] = NewSlot(value, self._tapes.index_of(items[0]), may_be_empty=True)
         return slots

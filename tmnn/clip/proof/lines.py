@@ -76,9 +76,7 @@ class SymbolicLines:
         That must hold at every tick until the halt.
         """
         for neuron in sorted(x.keys() & {*self._lines.neurons, *also}):
-            self._cases.require_same(
-                x[neuron], self._algebra.zero, now, f"{self._name(neuron)} is on too soon"
-            )
+            self._require(x, neuron, self._algebra.zero, now, "is on too soon")
 
     def _settle_input(self, case: LinesCase, loading: Vector) -> None:
         """One case of the input. `loading` has the activations that the end of the input must lead to."""
@@ -110,9 +108,7 @@ class SymbolicLines:
         zero, everywhere = self._algebra.zero, self._algebra.one
         for neuron in sorted(x.keys() | wanted.keys()):
             value = self._cases.in_old_slots(wanted.get(neuron, zero), slots)
-            self._cases.require_same(
-                x.get(neuron, zero), value, everywhere, f"{self._name(neuron)} is wrong {when}"
-            )
+            self._require(x, neuron, value, everywhere, f"is wrong {when}")
 
     def begin_output(self, x: Vector, now: Function, bodies: NewSlots) -> None:
         """Add the first cases of the output, for a halt with the activations `x` on the tapes of `now`.
@@ -194,9 +190,7 @@ class SymbolicLines:
         wanted += [(lines.valid, algebra.one if shown else algebra.zero)]
         wanted += [(lines.done, algebra.one if phase == "done" else algebra.zero)]
         for neuron, value in wanted:
-            self._cases.require_same(
-                x.get(neuron, algebra.zero), value, now, f"{self._name(neuron)} is wrong"
-            )
+            self._require(x, neuron, value, now, "is wrong")
         self._cover(phase, (self._network.pooled(x), now, slots))
 
     def _cover(self, phase: str, arrival: tuple[Vector, Function, NewSlots]) -> None:
@@ -220,5 +214,7 @@ class SymbolicLines:
         kinds = [blank, *[_WRITTEN] * (len(self._alphabet) - 1), _EMPTY][: self._algebra.ways(slot)]
         return self._algebra.branch(slot, tuple(map(self._algebra.constant, kinds)))
 
-    def _name(self, neuron: int) -> str:
-        return quoted(self._net.names[neuron])
+    def _require(self, x: Vector, neuron: int, value: Function, now: Function, fault: str) -> None:
+        """The neuron must hold `value` wherever the mask `now` is 1. `fault` follows its name if not."""
+        reason = f"{quoted(self._net.names[neuron])} {fault}"
+        self._cases.require_same(x.get(neuron, self._algebra.zero), value, now, reason)

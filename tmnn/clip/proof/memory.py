@@ -174,16 +174,13 @@ class Rounding:
         denominators, too_precise = [1] * len(names), set()
         for neuron, function in self._activations:
             denominators[neuron] = lcm(denominators[neuron], self._denominator(function))
-            if function.low < 0 or not _fits_float32(function.high, self._denominator(function)):
+            if function.low < 0 or not _fits_float32([function.high], self._denominator(function)):
                 too_precise.add(neuron)
         highest: dict[int, Rational] = defaultdict(int)
         for neuron, function in {pair for sources in self._sources for pair in sources}:
             highest[neuron] = max(highest[neuron], function.high)
         for neuron, (row, bias) in enumerate(zip(net.rows, net.biases, strict=True)):
-            if not all(
-                _fits_float32(_largest_partial_sum([weight]), weight.denominator)
-                for weight in {bias, *row.values()}
-            ):
+            if not all(_fits_float32([weight], weight.denominator) for weight in {bias, *row.values()}):
                 return f"a weight or the bias of {quoted(names[neuron])} may have too many bits"
         if too_precise:
             return f"the value of {quoted(names[min(too_precise)])} may have too many bits"
@@ -198,16 +195,12 @@ class Rounding:
         # A source's term is a multiple of its weight over its denominator. `denominator` serves them all.
         steps = {(weight, denominators[source]) for source, weight in row.items()}
         denominator = lcm(bias.denominator, *(Fraction(*step).denominator for step in steps))
-        if _fits_float32(
-            _largest_partial_sum([bias, *(weight * highest[n] for n, weight in row.items())]), denominator
-        ):
+        if _fits_float32([bias, *(weight * highest[n] for n, weight in row.items())], denominator):
             return True
         # Not all sources are at their highest at once: of many rules, one fires. So go tick by tick.
         ticks = {tuple([(row[n], source) for n, source in each if n in row]) for each in self._sources}
-        sums = (
-            _largest_partial_sum([bias, *(weight * source.high for weight, source in tick)]) for tick in ticks
-        )
-        return all(_fits_float32(each, denominator) for each in sums)
+        sums = ([bias, *(weight * source.high for weight, source in tick)] for tick in ticks)
+        return all(_fits_float32(terms, denominator) for terms in sums)
 
     def _find_denominator(self, function: Function) -> int:
         """A common denominator of all the function's values. With modules, only picks have slopes."""
@@ -219,11 +212,7 @@ class Rounding:
         return lcm(function.constant.denominator, *(term.denominator for term in terms))
 
 
-def _largest_partial_sum(terms: list[Rational]) -> Rational:
-    """How far from 0 a partial sum can get."""
-    return max(sum(term for term in terms if term > 0), -sum(term for term in terms if term < 0))
-
-
-def _fits_float32(size: Rational, denominator: int) -> bool:
-    """Whether float32 holds every multiple of 1/denominator, up to this size and up to 1."""
+def _fits_float32(terms: list[Rational], denominator: int) -> bool:
+    """Whether float32 holds every multiple of 1/denominator, up to 1 and up to any partial sum of `terms`."""
+    size = max(sum(term for term in terms if term > 0), -sum(term for term in terms if term < 0))
     return denominator.bit_count() == 1 and max(size, 1) * denominator <= _WHOLE_NUMBERS
