@@ -9,9 +9,9 @@ from tmnn.api.compiling import save_net as save_net
 from tmnn.api.converting import convert as convert
 from tmnn.api.decompiling import decompile as decompile
 from tmnn.api.exporting import export as export
+from tmnn.api.exporting import to_torch as to_torch
+from tmnn.api.importing import from_torch as from_torch
 from tmnn.api.plotting import plot as plot
-from tmnn.api.pytorch import from_torch as from_torch
-from tmnn.api.pytorch import to_torch as to_torch
 from tmnn.api.running import run as run
 from tmnn.api.running import run_each as run_each
 from tmnn.api.running import trace as trace

@@ -144,7 +144,7 @@ def test_no_general_command_names_a_target():
         for node in ast.walk(tree)
         if isinstance(node, ast.Constant) and node.value in TARGETS and path.stem not in ("targets", "ntm")
     }
-    assert strings == {("main.py", "ntm"), ("pytorch.py", "bounded"), ("plotting.py", "transformer")}
+    assert strings == {("main.py", "ntm"), ("exporting.py", "bounded"), ("plotting.py", "transformer")}
 
 
 def test_no_class_name_has_two_meanings():

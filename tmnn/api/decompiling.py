@@ -52,9 +52,7 @@ def decompile(net: Model | NetModule, *, snap: Snap = None) -> Machine | Pda:
     network = _readable(model)
     try:
         table, found = _states_and_rules(network)
-        # The proof is about the machine as anybody else would read it from its text.
-        format_ = "tm" if isinstance(found, Machine) else "pda"
-        machine = replace(parse_machine(text_of(found), "<decompiled>", format=format_), warnings=())
+        machine = _read_back(found)
         # Testing adds nothing to a proof that holds. Where it fails, testing finds an input that shows why.
         if check(machine, network, max_length=0, random=0).result == "proved":
             return machine
@@ -71,8 +69,7 @@ def _automaton_of(net: Model) -> Machine | Pda:
     from tmnn.stock.trained.model import TrainedNet
 
     assert isinstance(net, TrainedNet)
-    text = text_of(machine_of(extract(net.recurrent)[0], net.symbols, net.classes, net.alphabet[0]))
-    machine = replace(parse_machine(text, "<decompiled>", format="tm"), warnings=())
+    machine = _read_back(machine_of(extract(net.recurrent)[0], net.symbols, net.classes, net.alphabet[0]))
     if report := check(machine, net):
         return machine
     doubt = f"no difference was found up to length {report.searched or 0:,}, but {report.reason}"
@@ -81,6 +78,12 @@ def _automaton_of(net: Model) -> Machine | Pda:
     error = NoMachineError(doubt, "the error's `machine` is the best automaton that was found")
     error.machine = replace(machine, warnings=(Diagnostic(_NOT_PROVED + doubt, severity="warning"),))
     raise error
+
+
+def _read_back(machine: Machine | Pda) -> Machine | Pda:
+    """The machine as anybody else would read it from its text. That is what the proof is about."""
+    format_ = "tm" if isinstance(machine, Machine) else "pda"
+    return replace(parse_machine(text_of(machine), "<decompiled>", format=format_), warnings=())
 
 
 def doubt_about(machine: Machine | Pda) -> str | None:
@@ -121,9 +124,8 @@ def _readable(net: Model) -> Network | Dissectable:
     """The net, if it is of a kind that can be decompiled."""
     require_model(net)
     if net.target == TRAINED.name:
-        raise TmnnError(
-            "a trained net has no rules to compare", "`tmnn check MACHINE NET` compares its answers"
-        )
+        hint = "`tmnn check MACHINE NET` compares its answers"
+        raise TmnnError("a trained net has no rules to compare", hint)
     Build().require_trait(net, "rules")
     require_deterministic(net, "decompile", "`tmnn check MACHINE NET` says whether it runs a given machine")
     assert isinstance(net, Network | Dissectable)

@@ -1,13 +1,17 @@
-"""`tmnn.export`: choosing the format and the target, whose family then writes the file."""
+"""`tmnn.export` and `tmnn.to_torch`: choosing the target, whose family then makes the file or the module."""
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tmnn.api.targets import TARGETS, Build, Subject, require_deterministic
 from tmnn.diagnostics import TmnnError, one_of, quoted
+from tmnn.extras import needs_extra
 from tmnn.model.files import StrPath
-from tmnn.model.model import Exportable, Model
+from tmnn.model.model import Exportable, TorchConvertible
+
+if TYPE_CHECKING:
+    import torch
 
 DTYPES = ("float32", "float64")
 LAYOUTS = tuple(dict.fromkeys(layout for row in TARGETS.values() for layout in row.layouts))
@@ -35,9 +39,8 @@ def export(
     if layout not in (None, *LAYOUTS):
         raise TmnnError(f"cannot export as {quoted(str(layout))}", f"use {one_of(LAYOUTS)}")
     kind = None if path is None else format_of(path, layout)
-    build = Build(target, options)
-    if not isinstance(subject, Model):
-        build = build.by_default(_target_taking(kind or layout))
+    able = (row.name for row in TARGETS.values() if (kind or layout) in row.formats)
+    build = Build(target, options).by_default(subject, next(able, None))
     build.require(subject, Exportable, "export")
     row = build.target_of(subject)
     if layout not in (None, *row.layouts):
@@ -64,6 +67,23 @@ def format_of(path: StrPath, layout: str | None) -> str:
     return kind
 
 
-def _target_taking(kind: str | None) -> str | None:
-    """The first target that can be exported in this format."""
-    return next((row.name for row in TARGETS.values() if kind in row.formats), None)
+def to_torch(
+    subject: Subject,
+    *,
+    target: str | None = None,
+    cells: int | None = None,
+    cell: str | None = None,
+    soft: bool = False,
+    dtype: "torch.dtype | None" = None,
+) -> Any:
+    """A `torch.nn.Module` whose parameters are the net's weights, in float32 unless `dtype` says otherwise.
+
+    A machine is compiled for `target`, by default `bounded`, and a net keeps its target and its cell.
+    `cells`, `cell` and `soft` are refused on a target that has no use for them.
+    """
+    build = Build(target, ({} if cells is None else {"cells": cells}) | ({"soft": soft} if soft else {}))
+    build = build.by_default(subject, "bounded")  # It is exact in float32 at any length.
+    build.require(subject, TorchConvertible, "PyTorch module")
+    require_deterministic(subject, "make a PyTorch module of")
+    with needs_extra("torch"):
+        return build.model_with(subject, TorchConvertible).to_torch(dtype, cell)

@@ -4,17 +4,22 @@
 """
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from typing import TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 
 from tmnn.api.targets import Build, read_compiled, target_named
 from tmnn.clip.model import Network
 from tmnn.diagnostics import TmnnError, counted, quoted, shorten
+from tmnn.extras import needs_extra
 from tmnn.model.files import holds_tensors
 from tmnn.model.model import Model, NetModule, is_module
 from tmnn.model.tapes import Result
+
+if TYPE_CHECKING:
+    import torch
 
 T = TypeVar("T")
 Snap: TypeAlias = Fraction | float | str | None
@@ -101,3 +106,24 @@ def what_snapping_does(net: Network, step: Fraction) -> str:
     count, furthest = snapping_moves(net, step)
     moved = f"moved {counted(count, 'number')}, by at most {furthest:.2g}" if count else "changed nothing"
     return f"snapping to multiples of {step} {moved}"
+
+
+def from_torch(
+    rnn: "torch.nn.RNNBase",
+    readout: "torch.nn.Linear",
+    alphabet: Sequence[str],
+    *,
+    embedding: "torch.nn.Embedding | torch.Tensor | None" = None,
+    initial: Any = None,
+    classes: Sequence[str] | None = None,
+) -> Model:
+    """A copy of a trained `nn.RNN`, `nn.GRU` or `nn.LSTM`, as it runs after `eval()`, that needs only numpy.
+
+    `readout` takes the last hidden state. Symbol i of `alphabet` is input line i, or row i of `embedding`.
+    `initial` is the hidden state that PyTorch takes for one sequence. `classes` names each logit "accept",
+    "reject" or an output. By default one logit accepts above 0, and two are reject and accept.
+    """
+    with needs_extra("torch"):
+        from tmnn.stock.trained.from_torch import copied
+
+    return copied(rnn, readout, alphabet, embedding, initial, classes)

@@ -7,7 +7,7 @@ from typing import Any
 from tmnn.api.runner import MAX_STEPS, Runner, require_count
 from tmnn.api.targets import TRAINED, Build, Subject
 from tmnn.clip.model import Network
-from tmnn.diagnostics import TmnnError, quoted
+from tmnn.diagnostics import TmnnError, one_of, quoted
 from tmnn.extras import function, needs_extra
 from tmnn.model.files import StrPath, write_file
 from tmnn.model.inputs import Input
@@ -58,8 +58,8 @@ def plot(
     each of those lines instead.
     """
     build, given = Build(target, options), Input.of(input, head, tapes, guesses)
-    if kind == "attention" and not isinstance(subject, Model):
-        build = build.by_default("transformer")
+    if kind == "attention":
+        build = build.by_default(subject, "transformer")
     attends = issubclass(build.target_of(subject).model, Attending)
     is_trained = build.target_of(subject) is TRAINED
     kind = kind or ("attention" if attends else "hidden" if is_trained else "spacetime")
@@ -102,11 +102,11 @@ def format_of(path: StrPath, kind: str) -> str:
 
 def picture_format(path: StrPath, *others: str) -> str:
     """The format that the path's extension names, which must be matplotlib's or one of the `others`."""
-    formats = ["svg", "png", "pdf", *others]
-    if (format := Path(path).suffix.lower().removeprefix(".")) not in formats:
-        hint = f"end its name in .{', .'.join(formats[:-1])} or .{formats[-1]}"
+    endings = [f".{format}" for format in ("svg", "png", "pdf", *others)]
+    if (ending := Path(path).suffix.lower()) not in endings:
+        hint = f"end its name in {one_of(endings)}"
         raise TmnnError(f"cannot draw this in {quoted(Path(path).name)}", hint)
-    return format
+    return ending.removeprefix(".")
 
 
 def _require_drawable(subject: Subject, kind: str, excerpt: Excerpt, *, has_input: bool) -> None:

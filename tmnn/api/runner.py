@@ -142,9 +142,8 @@ class Runner:
                 outcomes[place] = error
         for runner, batch in batches.items():
             try:
-                outcomes.update(
-                    zip(batch, runner.finish_all([*batch.values()], max_steps, progress), strict=True)
-                )
+                finished = runner.finish_all([*batch.values()], max_steps, progress)
+                outcomes.update(zip(batch, finished, strict=True))
             except TmnnError as error:  # The machine over these words' symbols could not be compiled.
                 outcomes.update(dict.fromkeys(batch, error))
         return [outcomes[place] for place in range(len(words))]
@@ -159,8 +158,8 @@ class Runner:
             hint = "a machine declares one with `advice: 2`"
             raise TmnnError("there is no advice tape to give advice to", hint)
         word, known = given.word_for(self.subject), self._known_symbols
-        new_symbols = frozenset(word) - known, frozenset("".join(given.tapes.values())) - known
-        runner = self._runner_for(*new_symbols, given.advice is not None)
+        new_in_word, new_in_tapes = frozenset(word) - known, frozenset("".join(given.tapes.values())) - known
+        runner = self._runner_for(new_in_word, new_in_tapes, given.advice is not None)
         if self.subject.bits:  # With a tape of guesses, the machine no longer says so itself.
             require_bits((word, *given.tapes.values()))
         job = Job(runner, word, given.stacks_for(runner.subject), given.advice, progress)
@@ -171,12 +170,10 @@ class Runner:
         # A search counts rules. The author's steps are counted when the path that it finds is run.
         lowering, max_steps = job.subject.lowering, require_count(max_steps)
         search = runner.runnable.search(job.stacks, lowering.rules_for(max_steps, len(word)), progress)
-        # With inner states, the search's count is not of the author's steps, so only the limit is
-        # reported.
+        # With inner states, the search's count is not of the author's steps, so only the limit is reported.
         if lowering.inner:
-            search = search._replace(
-                steps=max_steps if search.verdict is Stop.LIMIT and not search.error else None
-            )
+            reached_limit = search.verdict is Stop.LIMIT and not search.error
+            search = search._replace(steps=max_steps if reached_limit else None)
         return replace(job, stacks=guesses.loaded(job.stacks, search.path or ""), search=search)
 
     def load_to_watch(
@@ -186,9 +183,8 @@ class Runner:
         job = self.load(given, max_steps, progress)
         if job.search and job.search.path is None:
             why = "none halts" if job.search.verdict == "reject" else f"none accepts in {max_steps:,} steps"
-            error = NoPathError(
-                f"there is no path to show: {job.search.error or why}", "choose one with --guesses"
-            )
+            hint = "choose one with --guesses"
+            error = NoPathError(f"there is no path to show: {job.search.error or why}", hint)
             error.result = job.finish(max_steps)
             raise error
         return job

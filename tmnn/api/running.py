@@ -174,9 +174,8 @@ def trace(
     first, limit = max(whole(first, "first"), 0), None if max_steps is None else require_count(max_steps)
     # If only `max_steps` is given, that is the last step too. `limit` is None if it is not given.
     last = (first + MAX_STEPS if limit is None else limit) if last is None else whole(last, "last")
-    job = runner.load_to_watch(
-        Input.of(input, head, tapes, guesses), MAX_STEPS if limit is None else limit, progress
-    )
+    given = Input.of(input, head, tapes, guesses)
+    job = runner.load_to_watch(given, MAX_STEPS if limit is None else limit, progress)
     limit = last if limit is None else limit
     return Trace(job.with_advice(min(last, limit)), first, last, limit)
 

@@ -167,9 +167,9 @@ class Build:
         """The same, as the public functions take it."""
         return {"target": self.name, **self.options}
 
-    def by_default(self, name: str | None) -> "Build":
-        """With this target, if none was named."""
-        return Build(self.name or name, self.options)
+    def by_default(self, subject: Subject, name: str | None) -> "Build":
+        """With this target, if none was named and the subject has yet to be compiled."""
+        return self if isinstance(subject, Model) else Build(self.name or name, self.options)
 
     def target_of(self, subject: Subject) -> Target:
         """The target that a machine is compiled for, or that a model was. That of a model cannot change."""
@@ -185,10 +185,8 @@ class Build:
         """Refuse a subject whose target fails the test, and name the targets that pass it."""
         if not holds(target := self.target_of(subject)):
             others = one_of([each.name for each in TARGETS.values() if holds(each)])
-            raise TmnnError(
-                f"the target {quoted(target.name)} has no {lacking}",
-                "" if target is TRAINED else f"use {others}",
-            )
+            hint = "" if target is TRAINED else f"use {others}"
+            raise TmnnError(f"the target {quoted(target.name)} has no {lacking}", hint)
 
     def require(self, subject: Subject, ability: type | UnionType, lacking: str = NEURONS) -> None:
         """Refuse a subject whose models are no instances of this class or protocol."""

@@ -45,9 +45,8 @@ class ChomskyTask:
         if form.is_class:  # The benchmark gives these no axis for the position.
             rows = [row.reshape(1) if row.size == 1 else np.atleast_2d(row) for row in rows]
         texts = [_text(row, form.outputs, len(form.outputs)) for row in rows]
-        return (
-            [text.partition(TERMINATOR)[0] for text in texts] if form.outputs == BITS + TERMINATOR else texts
-        )
+        has_terminator = form.outputs == BITS + TERMINATOR
+        return [text.partition(TERMINATOR)[0] for text in texts] if has_terminator else texts
 
 
 def _text(row: ArrayLike, symbols: str, width: int) -> str:

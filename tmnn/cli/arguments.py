@@ -57,8 +57,7 @@ def _whole_number(text: str) -> int | None:
     """As people write them: 4000000, 4,000,000, 4_000_000 or 4e6. Commas must mark thousands."""
     with suppress(ArithmeticError, ValueError):
         number = Decimal(text.replace(",", "") if re.fullmatch(r"\d{1,3}(,\d{3})+", text.strip()) else text)
-        # `adjusted` is the exponent of the leading digit. Bounding it keeps 1e999999999 from being
-        # expanded.
+        # `adjusted` is the exponent of the leading digit. Bounding it keeps 1e999999999 from being expanded.
         if number.adjusted() < _MOST_DIGITS and number == number.to_integral_value():
             return int(number)
     return None
@@ -103,6 +102,9 @@ def _numbered_tapes(values: Iterable[str]) -> dict[int, str]:
     return tapes
 
 
+count_option = partial(number_option, type=COUNT)
+step_option = partial(click.option, type=COUNT, metavar="STEP")
+output_option = partial(click.option, "-o", "--output", metavar="FILE")
 subject_argument = click.argument("name", metavar="NET|MACHINE")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print a row of CSV for each machine.")
@@ -155,7 +157,7 @@ def target_options(
 
 
 def max_steps_option(default: int) -> Callable[[F], F]:
-    return number_option("--max-steps", "Stop after N steps of the machine.", COUNT, default)
+    return count_option("--max-steps", "Stop after N steps of the machine.", default=default)
 
 
 def input_options(command: Callable[..., T]) -> Callable[..., T]:
@@ -163,7 +165,7 @@ def input_options(command: Callable[..., T]) -> Callable[..., T]:
 
     @click.argument("stray", nargs=-1, metavar="")
     @click.option("--input", metavar="WORD", help="The first tape. Default: the machine's own, or blank.")
-    @number_option("--head", "The cell that the head starts on, from 0.", COUNT)
+    @count_option("--head", "The cell that the head starts on, from 0.")
     @click.option("--tape", metavar="N=WORD", multiple=True, help="Fill tape N, from 1. May be repeated.")
     @click.option("--guesses", metavar="WORD", help="Follow this nondeterministic path. Default: search.")
     @wraps(command)

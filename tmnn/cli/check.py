@@ -83,12 +83,10 @@ class _Checker:
     metavar="SECONDS",
     help="Give up the proof after this long. Default: 600.",
 )
-@click.option("--max-length", type=arguments.COUNT, metavar="N", help="Run all inputs up to this length.")
-@click.option("--random", type=arguments.COUNT, metavar="N", help="Also run N longer, random inputs.")
+@arguments.count_option("--max-length", "Run all inputs up to this length.")
+@arguments.count_option("--random", "Also run N longer, random inputs.")
 @arguments.seed_option
-@click.option(
-    "--max-steps", type=arguments.COUNT, metavar="N", help="Compare each input for this many steps."
-)
+@arguments.count_option("--max-steps", "Compare each input for this many steps.")
 @click.option("--input", metavar="WORD", help="Run this input, and nothing else.")
 @click.option("--only", metavar="PATTERN", help="Only inputs that match this regular expression count.")
 @click.option("--all", "many", is_flag=True, help="Take every argument as a machine or a folder of them.")

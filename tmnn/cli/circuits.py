@@ -15,7 +15,7 @@ from tmnn.model.files import decode
 
 @click.command("circuits")
 @click.argument("name", metavar="FILE|parity|majority")
-@click.option("--max-length", type=arguments.COUNT, metavar="N", help="Stop after the circuit for N inputs.")
+@arguments.count_option("--max-length", "Stop after the circuit for N inputs.")
 @click.option("--text", "as_text", is_flag=True, help="Print the circuits as text, in place of digits.")
 def command(name: str, max_length: int | None, as_text: bool) -> None:
     """Print Boolean circuits as advice digits.

@@ -23,7 +23,7 @@ from tmnn.cli.outputs import check_folder, check_output
 from tmnn.cli.terminal import Exit, is_terminal, note, say, say_json, warn
 from tmnn.diagnostics import TmnnError, one_of, quoted
 from tmnn.machine.language.tm import read_tests
-from tmnn.model.files import decode, read_file, write_file
+from tmnn.model.files import decode, os_errors_as, read_file, write_file
 from tmnn.model.model import Model
 from tmnn.model.tapes import nfc, unique_names
 from tmnn.model.text import result_line
@@ -51,14 +51,9 @@ _LONGEST_PAGE_NAME, _STEPS_ON_A_PAGE = 60, 300
 )
 @click.option("--only", metavar="PATTERN", help="Only inputs that match this regular expression count.")
 @click.option("--kind", type=arguments.choice([*INCLUDED]), help="A machine of a stronger kind differs.")
-@click.option(
-    "--max-length", type=arguments.COUNT, metavar="N", help="Try all inputs up to this length, only."
-)
-@click.option(
-    "--max-steps",
-    type=arguments.COUNT,
-    metavar="N",
-    help="A machine that takes more steps differs. Default: it is undecided after 1,000,000.",
+@arguments.count_option("--max-length", "Try all inputs up to this length, only.")
+@arguments.count_option(
+    "--max-steps", "A machine that takes more steps differs. Default: it is undecided after 1,000,000."
 )
 @arguments.workers_options
 @click.option("--junit", "junit_path", metavar="FILE", help="Also write the results as JUnit XML.")
@@ -111,9 +106,8 @@ def command(
         if style == "text":
             say(comparison.table_heading(width))
         is_strict = click.get_current_context().meta["tmnn.strict"]
-        rows += each_row(
-            files, read, partial(_row, with_reference, is_strict, bool(pages)), show, jobs, cluster
-        )
+        judge = partial(_row, with_reference, is_strict, bool(pages))
+        rows += each_row(files, read, judge, show, jobs, cluster)
     if style == "csv":
         _say_csv(comparison.gradebook(rows))
     for warning in dict.fromkeys(warning for row in rows for warning in row.warnings):
@@ -144,10 +138,8 @@ def _files(names: list[str], reference_and_tests: list[str | None]) -> list[str]
 
 def _pages(folder: str, files: list[str]) -> dict[str, tuple[str, Path]]:
     """For each submission, its name below the folder that all share, and its page, whose folder is made."""
-    try:
+    with os_errors_as(f"cannot make the folder {folder}"):
         Path(folder).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise TmnnError(f"cannot make the folder {folder}: {error.strerror}") from None
     shared = os.path.commonpath([Path(file).absolute().parent for file in files])
     names = [str(Path(file).absolute().relative_to(shared)) for file in files]
     stems = [re.sub(r"[^\w.-]+", "_", name).lstrip(".-")[:_LONGEST_PAGE_NAME] for name in names]
@@ -169,9 +161,8 @@ def _read(accept: frozenset[str], name: str) -> Subject:
         return subject
     if not (named := accept.intersection(subject.states)):
         states = one_of([quoted(state) for state in sorted(accept)])
-        raise TmnnError(
-            f"{source.label} has no accept states, and no state {states}", "add its own to --accept"
-        )
+        hint = "add its own to --accept"
+        raise TmnnError(f"{source.label} has no accept states, and no state {states}", hint)
     return replace(subject, accept=named, reject=subject.reject - named)
 
 

@@ -19,9 +19,7 @@ _ENDINGS = {"tm": [".tm"], "pda": [".pda"], "automaton": [".pda"], "program": []
 
 @click.command("compile")
 @click.argument("name", metavar="MACHINE")
-@click.option(
-    "-o", "--output", metavar="FILE", help="Where to write, or `-`. Default: MACHINE's name with .npz, here."
-)
+@arguments.output_option(help="Where to write, or `-`. Default: MACHINE's name with .npz, here.")
 @arguments.target_options(listed=True)
 @click.option(
     "--io",

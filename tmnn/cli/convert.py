@@ -16,7 +16,7 @@ from tmnn.machine.detection import BY_ENDING, FORMATS, WRITABLE
 @click.option(
     "--to", type=arguments.choice(WRITABLE), help="The format to write. Default: by the ending of -o."
 )
-@click.option("-o", "--output", metavar="FILE", default="-", help="Where to write. Default: stdout.")
+@arguments.output_option(default="-", help="Where to write. Default: stdout.")
 @arguments.symbols_option
 @arguments.reading_options
 def command(name: str, to: str | None, output: str, symbols: str) -> None:

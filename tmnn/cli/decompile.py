@@ -10,12 +10,13 @@ from tmnn.cli.terminal import Exit, note, say, say_json, say_or_write
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.machine.pda import Pda
 from tmnn.machine.turing import Machine
+from tmnn.model.model import Model
 from tmnn.show.changes import change_json, change_lines
 
 
 @click.command("decompile")
 @click.argument("name", metavar="NET")
-@click.option("-o", "--output", metavar="FILE", help="Where to write the machine. Default: stdout.")
+@arguments.output_option(help="Where to write the machine. Default: stdout.")
 @click.option(
     "--against", metavar="MACHINE", help="Show the rules of this machine that the net departs from."
 )
@@ -62,20 +63,20 @@ def command(name: str, output: str | None, against: str | None, as_json: bool) -
     else:
         for line in change_lines(changes or ()):
             say(line)
-        if machine and not doubt and net.target == TRAINED.name:
-            # A state with a `-` in its name only writes an output, and is no state of the automaton.
-            states = counted(len({rule.state for rule in machine.rules if "-" not in rule.state}), "state")
-            note(f"proved: in float32, the net answers as this automaton of {states} does, on every word")
-        elif machine and not doubt:
-            sizes = f"{counted(len(machine.states), 'state')} and {counted(len(machine.rules), 'rule')}"
-            reach = f"at every step that fits in its {'cells' if net.cells else 'context'}"
-            reach = reach if net.room else "on every input and at every step"
-            note(f"proved: the net runs a machine of {sizes} exactly, {reach}")
-        else:
-            note(f"undecided: {doubt}")
+        note(f"proved: {_what_is_proved(net, machine)}" if machine and not doubt else f"undecided: {doubt}")
         if changes is not None:
-            note(
-                f"{counted(len(changes), 'change')} against {against}"
-                + (", in what could be read" if doubt else "")
-            )
+            caveat = ", in what could be read" if doubt else ""
+            note(f"{counted(len(changes), 'change')} against {against}{caveat}")
     return Exit.NO_ANSWER if doubt else Exit.NO if changes else Exit.OK
+
+
+def _what_is_proved(net: Model, machine: Machine | Pda) -> str:
+    """The claim that has been proved of a net and the machine that was read from it."""
+    if net.target == TRAINED.name:
+        # A state with a `-` in its name only writes an output, and is no state of the automaton.
+        states = counted(len({rule.state for rule in machine.rules if "-" not in rule.state}), "state")
+        return f"in float32, the net answers as this automaton of {states} does, on every word"
+    sizes = f"{counted(len(machine.states), 'state')} and {counted(len(machine.rules), 'rule')}"
+    within_room = f"at every step that fits in its {'cells' if net.cells else 'context'}"
+    reach = within_room if net.room else "on every input and at every step"
+    return f"the net runs a machine of {sizes} exactly, {reach}"

@@ -11,13 +11,7 @@ from tmnn.cli.terminal import note, say_json
 
 @click.command("export")
 @arguments.subject_argument
-@click.option(
-    "-o",
-    "--output",
-    metavar="FILE",
-    required=True,
-    help="An .onnx, .safetensors or .gguf file, or for hf a folder.",
-)
+@arguments.output_option(required=True, help="An .onnx, .safetensors or .gguf file, or for hf a folder.")
 @click.option(
     "--dtype",
     type=arguments.choice(DTYPES),

@@ -79,16 +79,13 @@ def read_net(source: Source, build: Build) -> Model:
     from tmnn.clip.model import Network
 
     step = step_of(click.get_current_context().meta.get("tmnn.snap"))
-    as_saved = (
-        read_folder(source.label) if source.is_folder else read_weights(source.data, source.label, step)
-    )
+    label = source.label
+    as_saved = read_folder(label) if source.is_folder else read_weights(source.data, label, step)
     net = imported(as_saved, step)
     if build.options or build.name not in (None, net.target):
         hint = "leave out --target and its options"
-        raise TmnnError(f"{source.label} is already compiled, for {quoted(net.target)}", hint)
-    print_warnings(
-        [replace(warning, message=f"{source.label}: {warning.message}") for warning in net.warnings]
-    )
+        raise TmnnError(f"{label} is already compiled, for {quoted(net.target)}", hint)
+    print_warnings([replace(warning, message=f"{label}: {warning.message}") for warning in net.warnings])
     if step and isinstance(as_saved, Network):
         note(what_snapping_does(as_saved, step))
     return net

@@ -23,19 +23,14 @@ from tmnn.model.tapes import UndecodableError
     type=arguments.choice(KINDS),
     help="What to draw. Default: spacetime; attention for a transformer; hidden for a trained net.",
 )
-@click.option(
-    "-o",
-    "--output",
-    metavar="FILE",
+@arguments.output_option(
     required=True,
     help="An .svg, .png or .pdf; for spacetime, net and states also .tex; for states also .dot.",
 )
 @click.option("--bare", is_flag=True, help="Leave out the title and the notes, and print them instead.")
 @click.option("--size", metavar="W[xH]", help="In inches, or with cm, mm or pt, as in 6x4 or 12cm.")
-@click.option("--tick", type=arguments.COUNT, metavar="N", help="For net: show the activations at this tick.")
-@click.option(
-    "--from", "first", type=arguments.COUNT, default=0, metavar="STEP", help="For spacetime: the first step."
-)
+@arguments.count_option("--tick", "For net: show the activations at this tick.")
+@arguments.step_option("--from", "first", default=0, help="For spacetime: the first step.")
 @click.option("--log-time", is_flag=True, help="For spacetime: use a logarithmic time axis.")
 @click.option("--state", is_flag=True, help="For spacetime: show each step's state.")
 @arguments.input_options

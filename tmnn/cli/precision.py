@@ -28,13 +28,7 @@ _HEADINGS = (
 @arguments.target_options(own=False)
 @arguments.reading_options
 @arguments.json_option
-def command(
-    name: str,
-    given: Input,
-    max_steps: int,
-    build: Build,
-    as_json: bool,
-) -> None:
+def command(name: str, given: Input, max_steps: int, build: Build, as_json: bool) -> None:
     """Show how far each floating-point type is exact.
 
     The safe depth is the symbols on each stack that are exact in any order of summation. The other columns

@@ -117,9 +117,8 @@ def _run_lines(runner: Runner, given: Input, inputs: str, max_steps: int, as_jso
             for number, (line, outcome) in enumerate(zip(lines, outcomes, strict=True), done + 1)
         )
         highest, done = max(highest, *map(_exit, outcomes)), done + len(lines)
-        halts |= {
-            each.state: each for each in outcomes if isinstance(each, Result) and each.verdict == "halt"
-        }
+        results = (each for each in outcomes if isinstance(each, Result))
+        halts |= {each.state: each for each in results if each.verdict == "halt"}
     opening.note_remarks(runner.subject, halts.values())
     return highest
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError
+from tmnn.model.files import os_errors_as
 
 _BYTES_IN_A_READ = 2**15
 # Bytes that did not decode, and the NULs of UTF-16.
@@ -67,7 +68,5 @@ def chunks(path: str) -> Iterator[str]:
 
 def opened(path: str) -> Any:
     """A file, or stdin for `-`, as a stream of bytes."""
-    try:
+    with os_errors_as(f"cannot read {path}"):
         return sys.stdin.buffer if path == "-" else Path(path).open("rb")
-    except OSError as error:
-        raise TmnnError(f"cannot read {path}: {error.strerror}") from None

@@ -63,9 +63,9 @@ def sweep_list(
         for done in workers.in_order(partial(_run_task, sweep, style), _tasks(machines, sweep)):
             if isinstance(done, TmnnError):
                 raise done
-            # A finished task is its lines of output and its tally.
-            write(done[0])
-            tally.update(done[1])
+            lines, endings = done
+            write(lines)
+            tally.update(endings)
             show(tally.total())
     return _sum_up(tally)
 

@@ -28,17 +28,12 @@ from tmnn.show.trace import step_json, tick_json, tick_table, trace_table
 @arguments.subject_argument
 @arguments.input_options
 @click.option("--inputs", metavar="FILE", help="With -o, trace each line of this file, or of stdin for `-`.")
-@click.option("-o", "--output", metavar="FILE", help="Save every tick's activations and labels, as an .npz.")
-@click.option(
-    "--from", "first", type=arguments.COUNT, default=0, metavar="STEP", help="The first step to show."
-)
-@click.option("--to", "last", type=arguments.COUNT, metavar="STEP", help="The last step to show.")
+@arguments.output_option(help="Save every tick's activations and labels, as an .npz.")
+@arguments.step_option("--from", "first", default=0, help="The first step to show.")
+@arguments.step_option("--to", "last", help="The last step to show.")
 @click.option("--neurons", is_flag=True, help="Show every tick's active neurons instead.")
-@click.option(
-    "--max-steps",
-    type=arguments.COUNT,
-    metavar="N",
-    help="Stop after N steps. Default: enough for --to, or 1,000,000 past --from; with -o, 10,000.",
+@arguments.count_option(
+    "--max-steps", "Stop after N steps. Default: enough for --to, or 1,000,000 past --from; with -o, 10,000."
 )
 @arguments.advice_option
 @arguments.symbols_option
@@ -151,9 +146,8 @@ def _record(runner: Runner, given: Input, inputs: str | None, max_steps: int | N
     lines = [given.word_for(runner.subject)] if inputs is None else chain.from_iterable(streams.lines(inputs))
     with watch() as progress:
         # This job only says which net is recorded, so it is loaded with a limit of 0 steps.
-        recording = Recording(
-            runner.load(given if inputs is None else given.with_word(""), 0, progress), limit
-        )
+        job = runner.load(given if inputs is None else given.with_word(""), 0, progress)
+        recording = Recording(job, limit)
         for number, line in enumerate(lines, 1):
             place = "" if inputs is None else streams.place(inputs, number)
             try:

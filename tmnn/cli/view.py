@@ -17,9 +17,7 @@ from tmnn.model.inputs import Input
 
 @click.command("view")
 @arguments.subject_argument
-@click.option(
-    "-o", "--output", metavar="FILE", help="Where to write, or `-`. Default: its name with .html, here."
-)
+@arguments.output_option(help="Where to write, or `-`. Default: its name with .html, here.")
 @arguments.input_options
 @arguments.target_options(own=False)
 @arguments.reading_options

@@ -85,9 +85,8 @@ class ModelFile:
         keys = [(place, key) for place, key in self.meta.unasked_keys() if key not in common]
         extras += [f"the key {quoted(key)} of `{place}`" for place, key in keys]
         hint = "the net runs, and is checked, as if that were not there"
-        return tuple(
-            Diagnostic(f"tmnn does not use {each}", hint=hint, severity="warning") for each in extras
-        )
+        messages = [f"tmnn does not use {each}" for each in extras]
+        return tuple(Diagnostic(message, hint=hint, severity="warning") for message in messages)
 
 
 def pack(arrays: Mapping[str, ArrayLike], meta: Mapping[str, object]) -> bytes:

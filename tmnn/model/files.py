@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,6 +17,17 @@ _ZIP_MAGIC = (b"PK\3\4", b"PK\5\6")
 # A safetensors file starts with its header's length in eight bytes, whose upper half is 0, and then JSON.
 _TENSORS_MAGIC, _MAGIC_BYTES = b"\0\0\0\0{", 9
 _WRITE_BITS = 0o222
+
+
+@contextmanager
+def os_errors_as(failure: str) -> Iterator[None]:
+    """Report a refusal by the system as `failure` and its reason. A closed pipe has its own exit code."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise TmnnError(f"{failure}: {error.strerror}") from None
 
 
 def is_zip(data: bytes) -> bool:
@@ -41,11 +54,8 @@ def read_stream(stream: BinaryIO, label: str, limit: limits.Limit | None = None)
 
 
 def read_file(path: StrPath, limit: limits.Limit | None = None) -> bytes:
-    try:
-        with Path(path).open("rb") as stream:
-            return read_stream(stream, str(path), limit)
-    except OSError as error:
-        raise TmnnError(f"cannot read {path}: {error.strerror}") from None
+    with os_errors_as(f"cannot read {path}"), Path(path).open("rb") as stream:
+        return read_stream(stream, str(path), limit)
 
 
 def decode(data: bytes, label: str) -> str:
@@ -64,25 +74,20 @@ def split_lines(text: str) -> list[str]:
 
 def write_file(path: StrPath, data: bytes) -> None:
     """Replace a file in one step, so that a failure leaves the old one whole."""
-    try:
+    with os_errors_as(f"cannot write {path}"):
         if str(path) in ("/dev/stdout", "/dev/stderr") or (Path(path).exists() and not Path(path).is_file()):
             with Path(path).open("ab") as stream:  # a device, a pipe or a log must not be replaced
                 stream.write(data)
         else:
             require_writable(path)
             _replace(Path(os.path.realpath(path)), data)  # `Path.resolve` raises on a loop of links
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise TmnnError(f"cannot write {path}: {error.strerror}") from None
 
 
 def require_writable(path: StrPath) -> None:
     """Replacing a file needs only the right to write in its folder, so look at its own protection too."""
     if os.path.isfile(path) and not (os.access(path, os.W_OK) and Path(path).stat().st_mode & _WRITE_BITS):  # noqa: PTH113
-        raise TmnnError(
-            f"cannot write {path}: it is read-only", "name another file, or make this one writable"
-        )
+        hint = "name another file, or make this one writable"
+        raise TmnnError(f"cannot write {path}: it is read-only", hint)
 
 
 def _replace(path: Path, data: bytes) -> None:

@@ -90,6 +90,5 @@ class StepCounter:
 
     def begins_step(self, state: str | None) -> bool:
         """An edited model may never leave its inner states. Its rules then count, so that a limit holds."""
-        return state not in self.lowering.inner or self.rules > self.lowering.rules_for(
-            self.steps, self._symbols
-        )
+        lowering = self.lowering
+        return state not in lowering.inner or self.rules > lowering.rules_for(self.steps, self._symbols)

@@ -6,9 +6,9 @@ whose class does not implement the one that it needs.
 """
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol, Self, TypeGuard, runtime_checkable
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, TypeGuard, runtime_checkable
 
 from tmnn.diagnostics import Diagnostic, TmnnError
 from tmnn.model.lowering import Lowering
@@ -16,10 +16,11 @@ from tmnn.model.runs import Runnable
 from tmnn.model.tapes import CYCLES_REJECT, NO_BLANK, Stacks, require_unreserved
 
 if TYPE_CHECKING:
+    import numpy as np
     import torch
+    from numpy.typing import NDArray
 
     from tmnn.model.archives import ModelFile
-    from tmnn.model.attention import Attention
     from tmnn.model.files import StrPath
 
 
@@ -106,9 +107,26 @@ class TorchConvertible(Protocol):
         """A `torch.nn.Module` whose parameters are the weights."""
 
 
+class HeadPattern(NamedTuple):
+    """`weights` has a row for each token. What the head gives is used only in the rows that `matter`."""
+
+    title: str
+    weights: "NDArray[np.float32]"
+    matter: "NDArray[np.bool_]"
+
+
+class Attention(NamedTuple):
+    """What a model hands over for a plot of its attention."""
+
+    title: str
+    notes: Sequence[str]
+    tokens: Sequence[str]
+    layers: Sequence[Sequence[HeadPattern]]
+
+
 @runtime_checkable
 class Attending(Protocol):
-    def attention(self, stacks: Stacks, max_steps: int) -> "Attention":
+    def attention(self, stacks: Stacks, max_steps: int) -> Attention:
         """Where its heads attend in a run from these stacks."""
 
 

@@ -97,9 +97,8 @@ class Run(ABC):
         result = self.finish(max_steps)
         # More advice could end what looks like a cycle on the blanks after the last digit.
         may_cycle = result.verdict is Stop.LIMIT and result.advice_digits is None
-        return (
-            replace(result, cycles=True) if may_cycle and self._cycles(period_sought(max_steps)) else result
-        )
+        cycles = may_cycle and self._cycles(period_sought(max_steps))
+        return replace(result, cycles=True) if cycles else result
 
     def _cycles(self, period: int) -> bool:
         """Whether it is seen to repeat itself for ever, within so many steps. Not every run can tell."""

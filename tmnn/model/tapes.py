@@ -127,9 +127,9 @@ class Result:
         ticks: int | None,
         blank: str,
     ) -> "Result":
-        return cls(
-            Stop(verdict), configuration.state, steps, ticks, tapes_of(configuration.stacks, blank), blank
-        )
+        """The result of a run that ended in this configuration."""
+        state, stacks = configuration
+        return cls(Stop(verdict), state, steps, ticks, tapes_of(stacks, blank), blank)
 
     @classmethod
     def undecodable(cls, error: Exception, tick: int | None, blank: str) -> "Result":

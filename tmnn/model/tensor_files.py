@@ -48,9 +48,8 @@ class TensorFile(NamedTuple):
                 'keep the export\'s metadata: save_file(tensors, path, safe_open(export, "np").metadata()); '
                 f"or save a module with tmnn.save_net(module.to_net(), path); {STATE_DICT_HINT}"
             )
-            raise TmnnError(
-                f"the metadata has no `{key}`, so tmnn cannot tell what the neurons are for", hint
-            )
+            message = f"the metadata has no `{key}`, so tmnn cannot tell what the neurons are for"
+            raise TmnnError(message, hint)
         try:
             return Meta(json.loads(self.metadata[key]), key)
         except (ValueError, RecursionError):

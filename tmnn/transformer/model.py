@@ -15,10 +15,10 @@ from tmnn import limits
 from tmnn.clip.roles import Role
 from tmnn.diagnostics import TmnnError, counted, shorten
 from tmnn.model.archives import ModelFile, pack_checkpoint
-from tmnn.model.attention import Attention, HeadPattern
 from tmnn.model.dissection import Dissectable, Probe, Watched
 from tmnn.model.files import StrPath
 from tmnn.model.json_values import Meta
+from tmnn.model.model import Attention, HeadPattern
 from tmnn.model.tapes import Progress, Stacks, Stop, halves
 from tmnn.model.text import result_line
 from tmnn.transformer import truth

@@ -8,7 +8,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 
 from tmnn.diagnostics import counted
-from tmnn.model.attention import Attention, HeadPattern
+from tmnn.model.model import Attention, HeadPattern
 from tmnn.show.plots.style import BLUE, ORANGE, PAPER, Sheet
 
 _MOST_LABELLED, _MOST_HEADS = 64, 8
