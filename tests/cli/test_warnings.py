@@ -88,7 +88,7 @@ def test_saving_keeps_all_of_the_metadata(net_file, tmp_path, machine, edit):
 def test_check_all_takes_jflap_names_what_it_skips_and_says_what_it_proved(cli):
     Path("hand-in").mkdir()
     Path("hand-in/a.jflap").write_text(tmnn.convert(tmnn.parse_machine(FLIP), "jflap").text)
-    for name in ("b.mt", "c.utm", "d.in", ".hidden"):
+    for name in ("b.mt", "c.utm", "d.in", ".hidden", "__init__.py", "e.pyc"):
         Path("hand-in", name).write_text(FLIP)
     outcome = cli("check", "--all", "hand-in", "hand-in/d.in", "--json")
     assert [Path(row["path"]).name for row in outcome.lines] == ["a.jflap", "d.in"]

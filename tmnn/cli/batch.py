@@ -28,7 +28,8 @@ _LONGEST_LIST = 10_000
 def machine_files(names: Sequence[str], endings: Sequence[str] = MACHINE_ENDINGS) -> list[str]:
     """The files that the arguments name. A folder stands for those in it and below it with these endings.
 
-    Hidden files are left out. Any others that are skipped get a warning, lest a submission be overlooked.
+    Hidden files are left out. Any others that are skipped get a warning, lest a submission be overlooked,
+    except for those that Python keeps in a folder that is also a package, as `machines/` is.
     """
     files = []
     for name in names:
@@ -45,7 +46,8 @@ def machine_files(names: Sequence[str], endings: Sequence[str] = MACHINE_ENDINGS
             if not any(part.startswith(".") for part in path.relative_to(name).parts)
         ]
         found = [str(path) for path in visible if path.suffix.lower() in endings]
-        if skipped := sorted({*map(str, visible)} - {*found, *names}):
+        others = {str(path) for path in visible if path.name != "__init__.py" and path.suffix != ".pyc"}
+        if skipped := sorted(others - {*found, *names}):
             named = shorten(", ".join(skipped), _LONGEST_LIST)
             message = f"skipped {counted(len(skipped), 'file')} in {name}: {named}"
             hint = f"a folder stands for the files that end in {one_of(endings)}, so name any other itself"
