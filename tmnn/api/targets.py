@@ -73,7 +73,8 @@ def _clip(name: str) -> Family:
 
 
 def _ntm(name: str) -> Family:
-    from tmnn.ntm.compiled import CompiledNtm, compile_ntm
+    from tmnn.ntm.building import compile_ntm
+    from tmnn.ntm.compiled import CompiledNtm
 
     return Family(CompiledNtm, compile_ntm)
 
