@@ -111,14 +111,10 @@ class Runner:
     def finish_all(
         self, starts: Sequence[Stacks], max_steps: int, progress: Progress | None
     ) -> list[Outcome]:
-        """The outcome of a run from each of these stacks, with cycles turned into rejections by `decided`."""
+        """The outcome of a run from each of these stacks, with cycles as rejections where they are."""
         outcomes = self._batch_runnable.finish_all(starts, max_steps, progress)
-        return [each if isinstance(each, TmnnError) else self.decided(each) for each in outcomes]
-
-    def decided(self, result: Result) -> Result:
-        """A deterministic pushdown automaton that never halts comes to a cycle, and so never accepts."""
-        rejects = result.cycles and self.subject.cycles_reject
-        return replace(result, verdict=Stop.REJECT) if rejects else result
+        cycles_reject = self.subject.cycles_reject
+        return [each if isinstance(each, TmnnError) else each.decided(cycles_reject) for each in outcomes]
 
     def run(self, given: Input, max_steps: int, progress: Progress | None = None) -> Result:
         return self.load(given, max_steps, progress).finish(max_steps)
@@ -248,7 +244,9 @@ class Job:
         """The input's result, given that of a run from the stacks, which knows nothing of guesses."""
         if guesses := self.subject.guesses:
             result = guesses.concluded(result, self.stacks[-1])
-        return self.search.result(result.blank, result) if self.search else self.runner.decided(result)
+        if self.search:
+            return self.search.result(result.blank, result)
+        return result.decided(self.subject.cycles_reject)
 
     def _run(self, max_steps: int) -> tuple[Stacks, Result]:
         """The stacks with the advice that the run needed, and the run's result."""

@@ -327,8 +327,7 @@ def result_of(direct: Direct, word: str, max_steps: int) -> Result:
     machine = direct.machine
     stacks = load_stacks({1: word}, 0, machine.tapes, machine.alphabet)
     if not machine.guesses:
-        result = direct.start(stacks).conclude(max_steps)
-        return replace(result, verdict=Stop.REJECT) if result.cycles and machine.cycles_reject else result
+        return direct.start(stacks).conclude(max_steps).decided(machine.cycles_reject)
     finding = direct.search(stacks, max_steps)
     if finding.verdict != "accept" or finding.path is None:
         return finding.result(machine.blank)

@@ -7,7 +7,7 @@ has 2t on the left and 2t + 1 on the right, and each is a string with its top fi
 
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple, SupportsIndex, TypeVar
 
@@ -134,6 +134,10 @@ class Result:
     @classmethod
     def undecodable(cls, error: Exception, tick: int | None, blank: str) -> "Result":
         return cls(Stop.UNDECODABLE, None, None, tick, (), blank, str(error))
+
+    def decided(self, cycles_reject: bool) -> "Result":
+        """A deterministic pushdown automaton that never halts comes to a cycle, and so never accepts."""
+        return replace(self, verdict=Stop.REJECT) if self.cycles and cycles_reject else self
 
     @property
     def output(self) -> str | None:
