@@ -15,6 +15,18 @@ from benchmarks.measure import scratch
 from tmnn.machine.bundled import bundled_machines
 
 _SECONDS_TO_START = 120
+# This is the worst case for rounding: the latest writer is always only two tokens after a wrong one.
+FLIPPER = "p _|0 -> 1 S p\np 1 -> 0 S p"
+
+
+def quietly_on_one_thread() -> None:
+    """Set up PyTorch and transformers for a measurement. Not every user of this module has them."""
+    import torch
+    import transformers
+
+    torch.set_num_threads(1)
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
 
 
 def deterministic_machines() -> list[str]:

@@ -10,20 +10,17 @@ import transformers
 from transformer_lens import TransformerBridge
 
 import tmnn
+from benchmarks.decoding import FLIPPER, quietly_on_one_thread
 from benchmarks.measure import scratch
 from benchmarks.table import Row
 from tests.stock.robust.test_soft import ZEROS, taught_to_count_zeros
 from tests.transformer.test_methods import PATCHES, share_recovered, transcript
 
 _SEEDS = 10
-# This is the worst case for rounding: the latest writer is always only two tokens after a wrong one.
-_FLIPPER = "p _|0 -> 1 S p\np 1 -> 0 S p"
 
 
 def rows() -> Iterator[Row | str]:
-    torch.set_num_threads(1)
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    quietly_on_one_thread()
     with scratch() as folder:
         soft, default = (_transformer(folder / str(each), each) for each in (True, False))
     for (work, unit), measured in soft.items():
@@ -52,7 +49,7 @@ def _transformer(folder: Path, soft: bool) -> dict[tuple[str, str], Any]:
     shares = [share_recovered(model, tokens, *patch, steps=128) for patch in PATCHES]
     decoding = tmnn.check(machine, net, max_length=0, random=0).decoding
 
-    flipper = tmnn.compile(tmnn.parse_machine(_FLIPPER), target="transformer", soft=soft)
+    flipper = tmnn.compile(tmnn.parse_machine(FLIPPER), target="transformer", soft=soft)
     tmnn.export(flipper, folder / "flipper", layout="hf")
     half = transformers.GPT2LMHeadModel.from_pretrained(
         folder / "flipper", dtype=torch.float16, attn_implementation="eager"

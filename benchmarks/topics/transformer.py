@@ -12,7 +12,14 @@ import torch
 import transformers
 
 import tmnn
-from benchmarks.decoding import deterministic_machines, llama_cpp, shows, steps_of
+from benchmarks.decoding import (
+    FLIPPER,
+    deterministic_machines,
+    llama_cpp,
+    quietly_on_one_thread,
+    shows,
+    steps_of,
+)
 from benchmarks.measure import TMNN, best, process, require_same, scratch
 from benchmarks.table import Row
 from tests.machine.chomsky_tasks import TASKS
@@ -22,14 +29,10 @@ _CONTEXT, _LONG_CONTEXT = 4096, 16_384
 _LENGTHS = (5, 10, 20)
 # The most steps that an input may take here. With three tapes, so many nearly fill the context.
 _MOST_STEPS = 900
-# This is the worst case for rounding: the latest writer is always only two tokens after a wrong one.
-_FLIPPER = "p _|0 -> 1 S p\np 1 -> 0 S p"
 
 
 def rows() -> Iterator[Row | str]:
-    torch.set_num_threads(1)
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    quietly_on_one_thread()
     with scratch() as folder:
         yield from _compiling(folder / "net.npz")
         yield from _bundled(folder / "bundled")
@@ -78,7 +81,7 @@ def _bundled(folder: Path) -> Iterator[Row | str]:
 
 
 def _half_precision(folder: Path) -> Iterator[Row]:
-    machine = tmnn.parse_machine(_FLIPPER)
+    machine = tmnn.parse_machine(FLIPPER)
     tmnn.export(machine, folder, layout="hf")
     for dtype, attention in product(("bfloat16", "float16"), ("sdpa", "eager")):
         right = _right_tokens(folder, machine, dtype=dtype, attn_implementation=attention)
