@@ -3,6 +3,7 @@
 import os
 import platform
 import sys
+import time
 from importlib import import_module
 from pkgutil import iter_modules
 
@@ -29,7 +30,9 @@ def main(names: tuple[str, ...]) -> None:
     for name, *arguments in (name.split(":", 1) for name in names or sorted(set(NAMES) - ONLY_BY_NAME)):
         topic = import_module(f"{topics.__name__}.{name}")
         print(f"\n## {name}\n\n{topic.__doc__}\n")
+        started = time.monotonic()
         missed += print_table(topic.rows(*arguments))
+        print(f"\nThis topic took {time.monotonic() - started:.0f} s.")
     if missed:
         sys.exit(f"\ngoals missed: {missed}")
 
