@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -130,6 +130,7 @@ class Original(NamedTuple):
 
 
 R = TypeVar("R", bound=BaseRule)
+Node = TypeVar("Node", bound=Hashable)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -319,6 +320,16 @@ def unused_name(name: str, taken: Container[str | None]) -> str:
     while name in taken:
         name += "~"
     return name
+
+
+def breadth_first(starts: Iterable[Node], following: Callable[[Node], Iterable[Node]]) -> Iterator[Node]:
+    """Each node of a graph that can be reached from the `starts`, once, and the nearest first."""
+    queue = list(dict.fromkeys(starts))
+    met = set(queue)
+    for node in queue:
+        yield node
+        queue += (new := [each for each in dict.fromkeys(following(node)) if each not in met])
+        met.update(new)
 
 
 class Execution(Run, Generic[R]):

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, did_you_mean, once_each, quoted
-from tmnn.machine.automaton import Automaton, BaseRule
+from tmnn.machine.automaton import Automaton, BaseRule, breadth_first
 from tmnn.machine.cases import ANY_OTHER, Box, box_of, earlier_overlaps, first_match_boxes
 from tmnn.machine.turing import Rule
 
@@ -113,17 +113,7 @@ def _leading_to(states: frozenset[str], automaton: Automaton[Any]) -> set[str]:
     sources = defaultdict(set)
     for rule in automaton.rules:
         sources[rule.next].add(rule.state)
-    return _closure(states, sources.__getitem__)
-
-
-def _closure(states: Collection[str], neighbours: Callable[[str], set[str]]) -> set[str]:
-    """These states, and all that can be reached from them by going to neighbours."""
-    reached, pending = set(states), list(states)
-    while pending:
-        new = neighbours(pending.pop()) - reached
-        reached |= new
-        pending += new
-    return reached
+    return set(breadth_first(states, sources.__getitem__))
 
 
 def _repeats_in_place(rule: BaseRule) -> bool:
@@ -161,7 +151,8 @@ def _misspelled_targets(automaton: Automaton[Any], named_states: Collection[str]
 
 def reachable(automaton: Automaton[Any]) -> set[str]:
     """The states to which some chain of rules leads from the start."""
-    return _closure([automaton.start], lambda state: {rule.next for rule in automaton.rules_by_state[state]})
+    rules = automaton.rules_by_state
+    return set(breadth_first([automaton.start], lambda state: (rule.next for rule in rules[state])))
 
 
 def _unreachable(automaton: Automaton[Any], named_states: Mapping[str, Span]) -> Iterator[Diagnostic]:
