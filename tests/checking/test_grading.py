@@ -255,6 +255,37 @@ def test_a_proof_about_one_verdict_is_no_pass_if_an_option_ruled_out_the_other(t
     assert "--only or --alphabet" in report.reason
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"only": "[^01]*"},
+        {"only": ""},
+        {"only": "[^01]*", "max_length": 4},
+        {"only": "[^01]*", "alphabet": "01x"},
+        {"only": "0*", "alphabet": "1"},
+        {"alphabet": ""},
+    ],
+)
+def test_options_that_leave_no_real_input_pass_nobody(options):
+    flip = "f 0 -> 1 R f\nf 1 -> 0 R f\n"
+    wrong = flip.replace("1 -> 0", "1 -> 1")
+    # These are settled by a bisimulation, by the product of finite automata, and by a search.
+    for other in (flip, wrong, wrong + "f _ -> * L b\nb 0|1 -> * L b"):
+        report = tmnn.compare(machine(flip), machine(other), **options)
+        assert (report.result, report.score, "--only or --alphabet" in report.reason) == (
+            "undecided",
+            None,
+            True,
+        )
+
+
+def test_a_search_that_reaches_no_real_input_passes_nobody():
+    assert tmnn.compare(regex("|[ab]*a"), machine(LOOKS_BACK), only="a{9}|b{9}").passed
+    pair = tmnn.load_machine("palindrome"), tmnn.load_machine("palindrome2")
+    assert tmnn.compare(*pair, only="(.{9})*", max_length=8).result == "undecided"
+    assert tmnn.compare(lambda word: word, machine("f 0 -> 1 R f"), alphabet="").result == "undecided"
+
+
 UP_TO_20 = [each for each in pdas.counting_in_states(20) if each != ("n20", "a", "", "A", "n20")]
 
 

@@ -1,5 +1,7 @@
 """`check --only` on a compiled net. tests/stock/trained has it on a trained one."""
 
+import pytest
+
 import tmnn
 
 FLIP = "flip 0 -> 1 R flip\nflip 1 -> 0 R flip\nflip 2 -> {} R flip\n"
@@ -23,6 +25,7 @@ def test_a_counterexample_matches_even_a_pattern_that_no_short_word_does():
     assert checked(only="(01){10}2").counterexample.input == "01" * 10 + "2"
 
 
-def test_a_pattern_that_allows_nothing_is_no_pass():
-    report = checked(only="x", proof=False)
-    assert (report.result, report.reason) == ("undecided", "--only allowed no input")
+@pytest.mark.parametrize("only", ["x", "[^012]*", ""])
+def test_a_pattern_that_allows_at_most_the_empty_word_is_no_pass(only):
+    report = checked(only=only, proof=False)
+    assert (report.result, report.reason) == ("undecided", "--only allowed no real input")

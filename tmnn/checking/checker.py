@@ -294,8 +294,11 @@ class _Tester:
         unfinished_tests = tuple(each for each in self._tested if each.result.verdict is Stop.LIMIT)
         outgrown = endings["memory"] + endings["context"]
         nothing_fits = not self._steps and outgrown == endings.total()
+        # Nearly any net is right on the empty word, which is all that `[^01]*` leaves over 0 and 1.
+        if self._trials.only is not None and self._trials.word is None and not self.difference:
+            nothing_fits |= not any(self._ending_of)
         room, option = ("context", "--context") if endings["context"] else ("memory", "--cells")
-        why = f"no step fits the {room}; raise {option}" if outgrown else "--only allowed no input"
+        why = f"no step fits the {room}; raise {option}" if outgrown else "--only allowed no real input"
         test_endings = Counter(self._ending_of.get(test.input) for test in self._tests)
         return Report(
             "differs" if self.difference else "undecided" if unfinished_tests or nothing_fits else "agreed",

@@ -13,7 +13,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
-from itertools import count, islice
+from itertools import count, islice, product
 from string import printable
 from typing import NamedTuple, Self, cast
 
@@ -21,7 +21,7 @@ from lark import Token, Tree, UnexpectedInput
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, quoted
-from tmnn.machine.automaton import Kind
+from tmnn.machine.automaton import Kind, breadth_first
 from tmnn.machine.bundled import parser
 from tmnn.machine.cases import Read
 from tmnn.machine.detection import REGEX_PREFIX
@@ -103,6 +103,21 @@ def matcher(pattern: str) -> Callable[[str], bool]:
         return any(wider.verdict(state) == "accept" for state in states)
 
     return matches
+
+
+def matches_some(machine: Machine, symbols: Iterable[str], wanted: set[str]) -> bool:
+    """Whether an expression's machine accepts a word of these symbols that has a `wanted` one in it."""
+    machine = machine.with_symbols(symbols)
+
+    def following(node: tuple[str, bool]) -> Iterator[tuple[str, bool]]:
+        """A node is a state, and whether the path to it has read a wanted symbol."""
+        state, has_wanted = node
+        for rule, symbol in product(machine.rules_by_state[state], [*symbols, BLANK]):
+            if symbol in rule.reads[0]:
+                yield rule.next, has_wanted or (symbol in wanted and "R" in rule.moves)
+
+    reached = breadth_first([(machine.start, False)], following)
+    return any(has_wanted and machine.verdict(state) == "accept" for state, has_wanted in reached)
 
 
 class Expression:

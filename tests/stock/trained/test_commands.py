@@ -174,6 +174,7 @@ def test_only_leaves_words_out_of_the_search_and_the_proof(cli, saved):
     outcome = cli("check", "regex:([01]*1)?", "net.npz", "--only", ".+")
     assert (outcome.code, "only:    inputs that match .+" in outcome.out) == (0, True)
     assert tmnn.check(regex("[01]*11"), nets.last_symbol(), only="(00|11)*").result == "proved"
+    assert tmnn.check(regex("[01]*11"), nets.last_symbol(), only="[^01]*").result == "undecided"
     report = tmnn.check(regex("[01]*11"), nets.last_symbol(), only="(00|11)*|1{90}01")
     assert report.counterexample.input == "1" * 90 + "01"
 

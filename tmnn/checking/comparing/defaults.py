@@ -86,6 +86,15 @@ def reads_unnamed(machine: Automaton[Any] | None) -> bool:
     return is_expression or not machine.original
 
 
+def symbols_read(machine: Automaton[Any]) -> tuple[str, ...]:
+    """The only input symbols that it can read, or none if a wildcard lets it read any.
+
+    A pushdown automaton's wildcard is mostly an empty move, so it does not count.
+    """
+    is_pushdown = isinstance(machine, Pda) and is_acceptor(machine)
+    return machine.input_alphabet if is_pushdown or not reads_unnamed(machine) else ()
+
+
 def writes_no_output(machine: Automaton[Any]) -> bool:
     """Whether it never writes on its first tape. For a PDA, that means no push on stack 0 or stack 1."""
     if isinstance(machine, Pda):

@@ -20,7 +20,7 @@ from tmnn.checking.comparing.words import WordSearch
 from tmnn.diagnostics import Diagnostic, TmnnError, listed, one_of, quoted
 from tmnn.machine.automaton import Example
 from tmnn.machine.pda import Pda
-from tmnn.machine.regex import read_regex
+from tmnn.machine.regex import matches_some, read_regex
 from tmnn.machine.translations import to_pda
 from tmnn.machine.turing import Machine
 
@@ -57,10 +57,7 @@ class Exercise:
             raise TmnnError(f"{quoted(str(self.kind))} is no kind of machine", hint)
         if self.max_length is not None and self.max_length < 0:
             raise TmnnError("the longest input cannot have a negative length")
-        # A wildcard may read what the options name. A pushdown automaton's is mostly an empty move, though.
-        reference = self.reference
-        is_pushdown = isinstance(reference, Pda) and defaults.is_acceptor(reference)
-        named = reference.input_alphabet if is_pushdown or not defaults.reads_unnamed(reference) else ()
+        named = defaults.symbols_read(self.reference)
         only = self._only.input_alphabet if self._only and not self._only.has_wildcard else ()
         for option, symbols in (("--alphabet", self.alphabet), ("--only", only)):
             if named and symbols and set(named).isdisjoint(symbols):
@@ -125,11 +122,26 @@ class Exercise:
                 "the reference writes only on further tapes, which are never compared: say what is with --by"
             )
             report = replace(report, result="undecided", reason=reason)
+        if report.passed and self._leaves_no_real_input(report):
+            reason = "--only or --alphabet left no input with a symbol that the reference reads"
+            report = replace(report, result="undecided", reason=reason)
         if report.counterexample:
             trial = self._trial(ours, theirs, report.by, report.alphabet)
             report = WordSearch(trial, report.alphabet, self.max_length).scored(report, tests)
         warnings = (*self._misread_tests(), *report.warnings)
         return replace(report, kind=kind, warnings=warnings, score=1.0 if report.passed else report.score)
+
+    def _leaves_no_real_input(self, report: Comparison) -> bool:
+        """Whether the options kept this pass from resting on any word with a symbol that the reference reads.
+
+        Nearly any two machines agree on the rest, such as the empty word, which `[^01]*` leaves over 0 and 1.
+        """
+        real = set(report.alphabet).intersection(defaults.symbols_read(self.reference) or report.alphabet)
+        real.discard(self.reference.blank)
+        if not self._only:
+            return self.alphabet is not None and not real
+        # The pattern's other words may all be longer than a search goes.
+        return report.longest == 0 or not matches_some(self._only, report.alphabet, real)
 
     def _may_answer_on_another_tape(self, theirs: Side) -> bool:
         """Whether nothing says what the exercise is, and the reference writes only on further tapes."""
