@@ -3,7 +3,6 @@
 from math import atanh, exp, log, tanh
 
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx  # noqa: PT013
@@ -108,8 +107,7 @@ def test_with_keys_a_head_finds_the_closest_whatever_the_rows_hold_beside_them()
     assert state.weightings == approx(A([[0, 1, 0]]), abs=1e-6)
 
 
-def test_the_gradient_is_that_of_finite_differences_in_numpy():
-    jax = pytest.importorskip("jax")
+def test_the_gradient_is_that_of_finite_differences_in_numpy(jax):
     from tmnn.ntm.training import cost_and_gradient
 
     config, rng = Config(9, 8, "lstm", 4, 2, 3), np.random.default_rng(0)
@@ -119,7 +117,7 @@ def test_the_gradient_is_that_of_finite_differences_in_numpy():
     def cost_with(name, change):
         precise = {key: values.astype(float) for key, values in parameters.items()}
         changed = TrainedModel(config, precise | {name: precise[name] + change}, 5)
-        return score(Copy(3), [Batch(*(part[:6] for part in batch))], changed.logits).cost_bits
+        return score(Copy(3), [Batch(*(part[:6] for part in batch))], changed.logits)["cost_bits"]
 
     assert float(cost) == approx(cost_with("output.bias", 0), rel=1e-4)
     for name, shape in config.shapes.items():

@@ -8,6 +8,9 @@ import sys
 import numpy as np
 import pytest
 
+from tmnn.ntm.runs import RECIPES, Record, TrainingRun, save_run
+from tmnn.ntm.tasks import RepeatCopy
+
 
 @pytest.fixture
 def model(samples, tmp_path):
@@ -26,11 +29,9 @@ def test_format_1_of_a_machine_still_loads_and_decides(cli, samples):
     assert cli("ntm", "eval", samples / "ntm-machine-1.npz", "--length", 3, "--json").json["perfect"] > 0.95
 
 
-def test_format_2_still_loads_and_sorts(cli, samples, tmp_path):
-    assert cli("ntm", "eval", samples / "ntm-format-2.npz", "--json").json["wrong_bits"] < 1
-    pytest.importorskip("matplotlib")
-    assert cli("ntm", "plot", samples / "ntm-format-2.npz", "--kind", "priority", "-o", "p.svg").code == 0
-    assert "row written" in (tmp_path / "p.svg").read_text()
+def test_format_2_still_loads_and_sorts(cli, samples):
+    scores = cli("ntm", "eval", samples / "ntm-format-2.npz", "--json").json
+    assert scores["wrong_bits"] < 1
 
 
 def test_help_and_eval_do_not_import_jax(model):
@@ -49,13 +50,32 @@ def test_training_without_jax_says_how_to_install_it(cli, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("kind", "text"),
-    [("learning", "m.npz (NTM)"), ("outputs", "length 3: 0 wrong bits"), ("heads", "read head")],
+    ("name", "options", "text"),
+    [
+        ("format-1", "--kind learning", "(NTM)"),
+        ("format-1", "--kind outputs", "length 3: 0 wrong bits"),
+        ("format-1", "--kind heads", "read head"),
+        ("format-2", "--kind heads --length 4", "read head 2"),  # Its heads read where they write.
+        ("format-2", "--kind priority", "row written"),
+    ],
 )
-def test_plots(cli, model, tmp_path, kind, text):
+def test_plots(cli, samples, tmp_path, name, options, text):
     pytest.importorskip("matplotlib")
-    assert cli("ntm", "plot", "m.npz", "--kind", kind, "-o", "p.svg").code == 0
+    shutil.copy(samples / f"ntm-{name}.npz", "m.npz")
+    assert cli("ntm", "plot", "m.npz", *options.split(), "-o", "p.svg").code == 0
     assert text in (tmp_path / "p.svg").read_text()
+
+
+def test_the_marker_counts_apart_in_a_plot_as_it_does_in_eval(cli, tmp_path):
+    pytest.importorskip("matplotlib")
+    run = TrainingRun(RepeatCopy(1), RECIPES["repeat-copy"], 0, history=[Record(1, 1, 1, 1, 1, -1)])
+    run.best["output.bias"][-1] = 99  # The marker is always on, which is wrong beside each of the 3 copies.
+    save_run(run, "m.npz")
+    size = "m.npz", "--length", 1, "--repeats", 3
+    scores = cli("ntm", "eval", *size, "--count", 1, "--json").json
+    assert scores["wrong_marker_bits"] == 3
+    assert cli("ntm", "plot", *size, "--kind", "outputs", "-o", "p.svg").code == 0
+    assert f"{scores['wrong_bits']:.0f} wrong bits, and 3 in the marker" in (tmp_path / "p.svg").read_text()
 
 
 @pytest.mark.parametrize(
@@ -69,11 +89,13 @@ def test_plots(cli, model, tmp_path, kind, text):
         ("train copy --length 3000 -o x.npz", "over the limit"),
         ("train copy --units 1000000 -o x.npz", "over the limit"),
         ("train copy -o nowhere/x.npz", "cannot write"),
-        ("train associative-recall --length 1 -o x.npz", "at least 2 items"),
+        ("train associative-recall --length 1 -o x.npz", "a length of at least 2"),
         ("train --machine increment --length 2 --learn verdict -o x.npz", "use --learn output"),
         ("train --machine 1RA1RA --length 2 -o x.npz", "halted on no input"),
         ("train --resume -o x.npz", "cannot read x.npz"),
         ("train ngrams --resume -o m.npz", "trained on copy"),
+        ("train --resume --format tm -o m.npz", "without --machine"),
+        ("train --resume --think 1 -o m.npz", "not trained with --think 1"),
         ("train --resume --units 5 -o m.npz", "not trained with --units 5"),
         ("train --resume --machine palindrome -o m.npz", "not trained on palindrome"),
         ("eval m.npz --repeats 2", "no repeats"),
@@ -84,7 +106,6 @@ def test_plots(cli, model, tmp_path, kind, text):
     ],
 )
 def test_bad_usage(cli, model, tmp_path, arguments, message):
-    pytest.importorskip("jax")
     before, outcome = model.read_bytes(), cli("ntm", *arguments.split())
     assert outcome.code == 2
     assert message in outcome.err
@@ -97,6 +118,9 @@ def test_bad_usage(cli, model, tmp_path, arguments, message):
         (lambda file: file["meta"].update(format=3), "format 3"),
         (lambda file: file["meta"].update(model="other"), "a trained model of `other`"),
         (lambda file: file["meta"]["recipe"].update(rate="fast"), "`meta.recipe.rate` is not a number"),
+        (lambda file: file["meta"]["recipe"].update(batch=0), "`meta.recipe.batch` is out of range"),
+        (lambda file: file["meta"]["recipe"].update(controller="gru"), "one of feedforward, lstm"),
+        (lambda file: file["meta"]["recipe"].pop("rows"), "lacks `rows`"),
         (lambda file: file["meta"]["recipe"].update(units=7), "has the shape"),
         (lambda file: file.pop("best.output.bias"), "`best.output.bias` is missing"),
         (lambda file: file["best.output.bias"].fill(np.nan), "finite numbers"),

@@ -123,9 +123,13 @@ def test_inspect_gives_the_sizes_that_compile_did(cli):
 
 
 def test_it_needs_numpy_alone(file):
-    script = "import sys; sys.modules['jax'] = None; from tmnn.cli.main import main; sys.exit(main())"
-    for arguments in (["run", file], ["check", "--no-proof", "increment", file, "--max-length", "1"]):
-        assert subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True).returncode == 0
+    script = """
+import sys
+sys.modules["jax"] = None
+from tmnn.cli.main import main
+assert main(["run", "ntm.npz"]) == 0 == main("check --no-proof increment ntm.npz --max-length 1".split())
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
 
 
 def test_a_file_of_format_1_still_runs(cli, samples):

@@ -4,13 +4,12 @@ import re
 from collections import Counter
 from dataclasses import replace
 from math import lgamma, log
-from random import Random
 
 import numpy as np
 import pytest
 
 from tmnn.machine.sources import find_source
-from tmnn.ntm.machine_task import MachineTask, grow, with_goal
+from tmnn.ntm.machine_task import ExampleSearch, MachineTask, with_goal
 from tmnn.ntm.model import score
 from tmnn.ntm.runs import recipe_for
 from tmnn.ntm.tasks import TASKS, UNSCORED, Batch, Size
@@ -62,10 +61,12 @@ def test_in_training_the_copies_go_on_and_the_marker_comes_when_it_is_asked_for(
 def test_the_marker_is_scored_apart_and_the_bits_beside_it_not_at_all():
     batch = (task := TASKS["repeat-copy"]).sample(np.random.default_rng(0), 2, Size(2, 3))
     logits = np.where(batch.targets == 0, -99.0, 99.0)
-    assert score(task, [batch], lambda _: logits) == pytest.approx((0, 0, 1, 0))
+    right = {"wrong_bits": 0, "cost_bits": 0, "perfect": 1, "wrong_marker_bits": 0}
+    assert score(task, [batch], lambda _: logits) == pytest.approx(right)
     logits[-2:, 0, 8] *= -1
     logits[-2, 0, 0] *= -1
-    assert score(task, [batch], lambda _: logits)._replace(cost_bits=0) == (0.5, 0, 0.5, 1)
+    scores = score(task, [batch], lambda _: logits)
+    assert (scores["wrong_bits"], scores["perfect"], scores["wrong_marker_bits"]) == (0.5, 0.5, 1)
 
 
 def test_close_priorities_in_training_keep_their_order():
@@ -111,15 +112,15 @@ def test_the_optimum_costs_the_marginal_likelihood_under_the_beta_prior():
     for context in {gram[:5] for gram in counts}:
         zeros, ones = counts[context + "0"], counts[context + "1"]
         nats -= lgamma(zeros + 0.5) + lgamma(ones + 0.5) - lgamma(zeros + ones + 1) - 2 * lgamma(0.5)
-    assert score(task, [batch], task.optimal_logits).cost_bits == pytest.approx(nats / log(2), rel=1e-5)
-    assert nats / log(2) < 185  # rng costs 195
+    assert score(task, [batch], task.optimal_logits)["cost_bits"] == pytest.approx(nats / log(2), rel=1e-5)
+    assert nats / log(2) < 185  # Guessing costs 195.
 
 
 def test_scores():
     batch = Batch(None, np.ones((2, 2, 1)), np.array([[0, 0], [1, 1]]))
     logits = np.array([[-9, -9], [log(3), -log(3)]])[..., None]
     assert score(TASKS["copy"], [batch], lambda _: logits) == pytest.approx(
-        (0.5, (np.log2(4 / 3) + 2) / 2, 0.5, 0)
+        {"wrong_bits": 0.5, "cost_bits": (np.log2(4 / 3) + 2) / 2, "perfect": 0.5}
     )
 
 
@@ -131,7 +132,7 @@ def test_scores():
     ],
 )
 def test_rare_verdicts_are_found_among_long_words(name, length, belongs):
-    *_, found = grow((task := task_of(name, 3)).label, task.machine.input_alphabet, Random(0), [24] * length)
+    found = ExampleSearch(task_of(name, 3), 0).grow([24] * length)[length]
     assert {belongs(example.word) for example in found["accept"]} == {True}
     assert {belongs(example.word) for example in found["reject"]} == {False}
 
@@ -165,17 +166,31 @@ def test_training_batches_are_balanced_rightly_labelled_and_go_beyond_the_pool()
     assert seen - pool
 
 
+RULES_OF_THUMB = {
+    "anbncn": [
+        lambda word: re.fullmatch("a+b+c+", word),
+        lambda word: word.count("a") == word.count("b") == word.count("c"),
+    ],
+    "brackets": [lambda word: word.count("(") == word.count(")") and word.count("[") == word.count("]")],
+}
+
+
+@pytest.mark.parametrize("name", RULES_OF_THUMB)
+def test_a_rule_of_thumb_does_not_pass_for_the_language(name):
+    examples = task_of(name, 3).examples(np.random.default_rng(0), 400, 24)
+    for thumb in RULES_OF_THUMB[name]:
+        assert sum(bool(thumb(each.word)) == (each.verdict == "accept") for each in examples) < 0.93 * 400
+
+
 @pytest.mark.parametrize(
-    ("name", "thumb"),
+    ("task", "lengths"),
     [
-        ("anbncn", lambda word: re.fullmatch("a+b+c+", word)),
-        ("anbncn", lambda word: word.count("a") == word.count("b") == word.count("c")),
-        ("brackets", lambda word: word.count("(") == word.count(")") and word.count("[") == word.count("]")),
+        (MachineTask(60, "", "m.tm", None), [30, 60, 120]),
+        (replace(TASKS["copy"], length=1000), [500, 1000, 2000]),
     ],
 )
-def test_a_rule_of_thumb_does_not_pass_for_the_language(name, thumb):
-    examples = task_of(name, 6).examples(np.random.default_rng(0), 400, 24)
-    assert sum(bool(thumb(each.word)) == (each.verdict == "accept") for each in examples) < 0.93 * 400
+def test_default_lengths_keep_within_the_limits(task, lengths):
+    assert [size.length for size in task.sizes((), None, [0.5, 2, 4])] == lengths
 
 
 def test_validation_takes_in_every_length_since_at_one_the_verdict_may_not_vary():

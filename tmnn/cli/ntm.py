@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from math import inf
@@ -11,7 +11,6 @@ from typing import Any
 
 import click
 
-from tmnn import limits
 from tmnn.api.converting import convert
 from tmnn.api.plotting import picture_format
 from tmnn.cli import arguments, opening
@@ -19,14 +18,13 @@ from tmnn.cli.arguments import F, choice, number_option
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, StatusLine, note, say, say_json
 from tmnn.diagnostics import TmnnError, counted, percent, printable, shorten
-from tmnn.extras import function, needs_extra
+from tmnn.extras import needs_extra
 from tmnn.machine.pda import Pda
 from tmnn.model.files import decode, write_file
-from tmnn.ntm import comparing
+from tmnn.ntm.comparing import compare, shared_task
 from tmnn.ntm.machine_task import LENGTH, MachineTask, NoExampleError, with_goal
-from tmnn.ntm.model import enlarged, measure
-from tmnn.ntm.runs import Recipe, TrainingRun, load_run, load_trained, new_run, recipe_for, save_run
-from tmnn.ntm.tasks import TASKS, Size, Task
+from tmnn.ntm.runs import Recipe, TrainingRun, evaluate, load_run, load_trained, recipe_for, save_run
+from tmnn.ntm.tasks import TASKS, Task
 
 
 @click.group("ntm", cls=arguments.Commands)
@@ -72,33 +70,28 @@ def train_command(output: str, resume: bool, minutes: float | None, as_json: boo
     """
     _check_usage(options["task"], options["machine"], resume, options["model"])
     check_output(output, [".npz"], options["machine"])
-    train = _trainer()
     # The options that are named like a field of the recipe replace that field.
     settings = {name: value for name, value in options.items() if hasattr(Recipe, name) and value is not None}
     if resume:
         run = load_run(output)
         _require_same(run, output, **options)
         run.recipe = replace(run.recipe, **settings)
+        if run.ending == "sequences":
+            note(f"note: its {counted(run.sequences, 'sequence')} are spent; raise --sequences to go on")
     else:
         task = _task(**options)
         recipe = recipe_for(task).baseline() if options["model"] == "lstm" else recipe_for(task)
-        run = new_run(task, replace(recipe, **settings), options["seed"])
-    if resume and not run.solved and run.sequences >= run.recipe.sequences:
-        note(f"note: its {counted(run.recipe.sequences, 'sequence')} are spent; raise --sequences to go on")
-    replacing = not resume and os.path.isfile(output)  # noqa: PTH113 (this never raises)
-    if replacing:
+        run = TrainingRun(task, replace(recipe, **settings), options["seed"])
+    if replacing := not resume and os.path.isfile(output):  # noqa: PTH113 (this never raises)
         note(f"{output} will be replaced; to go on with it instead, press Ctrl-C and add --resume")
-    else:
-        save_run(run, output)  # A path that cannot be written should fail before the work, not after it.
+
+    def save() -> None:
+        """An existing file is not replaced until there is a validated model to put in its place."""
+        if run.history or not replacing:
+            save_run(run, output)
+
     try:
-        with StatusLine() as status:
-            seconds = inf if minutes is None else 60 * minutes
-            for restart_reason in train(run, seconds, lambda: status.show(_progress_of(run))):
-                # An existing file is not replaced until there is a validated model to put in its place.
-                if run.history or not replacing:
-                    save_run(run, output)
-                if restart_reason:
-                    note(f"restarting after {counted(run.sequences, 'sequence')}: {restart_reason}")
+        _train(run, inf if minutes is None else 60 * minutes, save)
     except KeyboardInterrupt:
         note(f"interrupted; --resume goes on from the last validation saved in {output}")
         raise
@@ -106,23 +99,31 @@ def train_command(output: str, resume: bool, minutes: float | None, as_json: boo
     return Exit.OK if run.history else Exit.NO_ANSWER
 
 
-def _trainer() -> Any:
-    """The function `train`, whose module needs JAX."""
+def _train(run: TrainingRun, seconds: float = inf, save: Callable[[], None] = lambda: None) -> None:
+    """Train this run while showing its progress. `save` is called at the start and after each validation."""
     with needs_extra("learn"):
-        return function("tmnn.ntm.training:train")
+        from tmnn.ntm.training import train
 
+    def show_progress() -> None:
+        latest = f", {run.history[-1].wrong_bits:.2f} wrong bits" if run.history else ""
+        status.show(f"training: {run.sequences:,} of {counted(run.recipe.sequences, 'sequence')}{latest}")
 
-def _progress_of(run: TrainingRun) -> str:
-    latest = f", {run.history[-1].wrong_bits:.2f} wrong bits" if run.history else ""
-    return f"training: {run.sequences:,} of {counted(run.recipe.sequences, 'sequence')}{latest}"
+    save()
+    with StatusLine() as status:
+        for restart_reason in train(run, seconds, show_progress):
+            save()
+            if restart_reason:
+                note(f"restarting after {counted(run.sequences, 'sequence')}: {restart_reason}")
 
 
 def _check_usage(task: str | None, machine: str | None, resume: bool, model: str) -> None:
     """Refuse options of `train` that contradict each other, or would have no effect."""
     if (task and machine is not None) or not (task or machine is not None or resume):
         raise click.UsageError(f"give either a task ({', '.join(TASKS)}) or --machine")
-    if task:
-        arguments.refuse("--learn --think --format --accept-by --strict", "without --machine")
+    if machine is None:
+        # With --resume, the first two may restate what the checkpoint was trained on.
+        of_machines = "" if resume else "--learn --think"
+        arguments.refuse(f"{of_machines} --format --accept-by --strict", "without --machine")
     if model == "lstm":
         arguments.refuse("--controller --heads --rows --width", "to --model lstm, which has no memory")
 
@@ -148,21 +149,24 @@ def _task(task: str | None, length: int | None, **options: Any) -> Task:
 def _require_same(run: TrainingRun, path: str, task: str | None, machine: str | None, **given: Any) -> None:
     """The first command may be repeated with --resume. Only the budget and the rate may differ."""
     if task not in (None, run.task.name):
-        raise TmnnError(f"{path} was trained on {run.task.title}, not on {task}")
+        raise TmnnError(f"{path} was trained on {run.task}, not on {task}")
     trained_on = getattr(run.task, "machine", None)
     if machine is not None and opening.read_machine(opening.open_source(machine)) != trained_on:
         raise TmnnError(f"{path} was not trained on {machine} as it is now")
-    saved = asdict(run.recipe) | {"seed": run.seed, "length": run.task.length, "model": run.recipe.kind}
-    saved |= {"learn": getattr(run.task, "goal", None), "think": getattr(run.task, "think", None)}
+    saved = asdict(run.recipe) | asdict(run.task)
+    saved |= {"seed": run.seed, "model": run.recipe.kind, "learn": saved.get("goal")}
     for name, value in given.items():
-        if name not in ("sequences", "rate") and arguments.was_given(f"--{name}") and value != saved[name]:
+        if (
+            name not in ("sequences", "rate")
+            and arguments.was_given(f"--{name}")
+            and value != saved.get(name)
+        ):
             raise TmnnError(f"{path} was not trained with --{name} {value}", "leave it out, or start afresh")
 
 
 def _report(run: TrainingRun, path: str, as_json: bool) -> None:
     """Say how training ended, and how good the best model is."""
-    best = run.best_record
-    ending = "solved" if run.solved else "sequences" if run.sequences >= run.recipe.sequences else "minutes"
+    best, ending = run.best_record, run.ending or "minutes"
     if as_json:
         fields = {"path": path, "task": run.task.name, "model": run.recipe.kind, "seed": run.seed}
         spent = {name: getattr(run, name) for name in ("sequences", "seconds", "cpu_seconds")}
@@ -176,7 +180,7 @@ def _report(run: TrainingRun, path: str, as_json: bool) -> None:
         why_not = "the cost was never a number; lower --rate" if run.sequences else "there was no time"
         note(f"no model was trained: {why_not}")
     else:
-        reach = "up to" if run.task.name == "machine" else "at"
+        reach = "up to" if isinstance(run.task, MachineTask) else "at"
         note(f"wrote {path}: {best.wrong_bits:.2f} wrong bits a sequence {reach} length {run.task.length}")
 
 
@@ -188,37 +192,28 @@ def _report(run: TrainingRun, path: str, as_json: bool) -> None:
 @number_option("--rows", "Rows of memory. Default: as trained, or as needed.")
 @arguments.seed_option
 @arguments.json_option
-def evaluate_command(
-    path: str, lengths: Lengths, repeats: int | None, count: int, rows: int | None, seed: int, as_json: bool
-) -> None:
+def evaluate_command(path: str, lengths: Lengths, repeats: int | None, as_json: bool, **options: Any) -> None:
     """Score a trained model on fresh sequences."""
     run = load_trained(path)
-    task, has_memory = run.task, run.recipe.heads > 0
-    if not has_memory:
+    if not run.recipe.heads:
         arguments.refuse("--rows", "to a plain LSTM, which has no memory")
-    limits.MEMORY_ROWS.enforce(rows or 0)
-    sizes = [Size(length, repeats or task.largest.repeats) for length in lengths or [task.length]]
-    for size in sizes:
-        task.require(size)
-    for size in sizes:
-        model = replace(run.model, rows=rows) if rows else enlarged(run.model, task, size)
-        scores = measure(model, task, size, count, seed)
+    for size in run.task.sizes(lengths, repeats):
+        scores = evaluate(run, size, **options)
         if as_json:
-            used_rows = model.rows if has_memory else None
-            subject = {"task": task.name, "model": run.recipe.kind, "rows": used_rows}
-            say_json(subject | size._asdict() | {"count": count} | scores)
+            say_json(scores)
         else:
-            say(f"{size}: {_in_words(scores)} of {counted(count, 'sequence')} perfect")
+            say(f"{size}: {_in_words(scores)}")
 
 
-def _in_words(scores: dict[str, float]) -> str:
-    """The scores as the start of a sentence, which ends with the share of perfect sequences."""
+def _in_words(scores: dict[str, Any]) -> str:
+    """What `evaluate` found, as a sentence."""
     wrong, cost = f"{scores['wrong_bits']:.3f} wrong bits", f"a cost of {scores['cost_bits']:.2f} bits"
     if "wrong_marker_bits" in scores:
         wrong += f" ({scores['wrong_marker_bits']:.3f} more in the marker)"
     if "optimal_cost_bits" in scores:
         cost += f" (the optimum is {scores['optimal_cost_bits']:.2f})"
-    return f"{wrong} and {cost}; {percent(scores['perfect'])}"
+    perfect = f"{percent(scores['perfect'])} of {counted(scores['count'], 'sequence')} perfect"
+    return f"{wrong} and {cost}; {perfect}"
 
 
 @command.command("plot")
@@ -229,22 +224,24 @@ def _in_words(scores: dict[str, float]) -> str:
 @_repeats_option
 @arguments.seed_option
 def plot_command(
-    paths: tuple[str, ...], kind: str, output: str, lengths: Lengths, repeats: int | None, seed: int
+    paths: Sequence[str], kind: str, output: str, lengths: Lengths, repeats: int | None, seed: int
 ) -> None:
     """Draw learning curves, outputs, or where the heads go."""
-    if kind == "learning":
-        arguments.refuse("--length --repeats --seed", "to --kind learning")
+    paths = opening.expanded(paths)
     if len(paths) > (8 if kind == "learning" else 1) or len(lengths) > (8 if kind == "outputs" else 1):
         raise click.UsageError("give one model (up to 8 for learning) and one length (up to 8 for outputs)")
     draw = _plotter(kind, output, paths)
-    runs = {path: load_trained(path) for path in paths}
     if kind == "learning":
-        draw(runs)
+        arguments.refuse("--length --repeats --seed", "to --kind learning")
+        draw({path: load_trained(path) for path in paths})
     else:
-        draw(runs[paths[0]], lengths, repeats, seed)
+        run = load_trained(paths[0])
+        # By default, outputs are shown from half the length trained on to the longest that is validated.
+        multiples = (0.5, 2, run.recipe.stretch) if kind == "outputs" else ()
+        draw(run, run.task.sizes(lengths, repeats, multiples), seed)
 
 
-def _plotter(kind: str, output: str, sources: tuple[str, ...]) -> Callable[..., None]:
+def _plotter(kind: str, output: str, sources: Sequence[str]) -> Callable[..., None]:
     """Check that a plot can be written. The result writes it, given the arguments of its kind in `plots`."""
     format = picture_format(output)
     check_output(output, [f".{format}"], *sources)
@@ -267,58 +264,47 @@ def _plotter(kind: str, output: str, sources: tuple[str, ...]) -> Callable[..., 
 @arguments.seed_option
 @arguments.json_option
 def compare_command(
-    paths: tuple[str, ...], output: str | None, lengths: Lengths, count: int, seed: int, as_json: bool
+    paths: Sequence[str], output: str | None, lengths: Lengths, count: int, seed: int, as_json: bool
 ) -> Exit:
     """Compare trained models with the compiled net.
 
     Each MODEL comes from `train --machine`. If no MODEL is a plain LSTM, one is first trained
     on as many sequences as the first MODEL.
     """
-    paths = tuple(opening.expanded(paths))
+    paths = opening.expanded(paths)
     draw = None if output is None else _plotter("comparison", output, paths)
     loaded = {path: load_trained(path) for path in paths}
-    task = comparing.shared_task(loaded)
+    task = shared_task(loaded)
     # A length that is too long is refused before any training, and before the other rows.
-    lengths = tuple(sorted(set(lengths)) or comparing.default_lengths(task))
-    task.require(Size(lengths[-1]))
+    sizes = task.sizes(sorted(set(lengths)), repeats=None, multiples=(0.5, 1.5, 2, 3, 4))
     # A model's column is headed by its kind, or by its path if several are of that kind.
     kinds = [run.recipe.kind for run in loaded.values()]
     by_kind = sorted(loaded.items(), key=lambda pair: pair[1].recipe.kind)
     runs = {path if kinds.count(run.recipe.kind) > 1 else run.recipe.kind: run for path, run in by_kind}
     if "lstm" not in kinds:
-        runs = {"lstm": _baseline_for(loaded[paths[0]]), **runs}
+        first = loaded[paths[0]]
+        note(f"no LSTM was given, so training one on {counted(first.sequences, 'sequence')}")
+        baseline = TrainingRun(task, replace(first.recipe.baseline(), sequences=first.sequences), first.seed)
+        _train(baseline)
+        runs = {"lstm": baseline, **runs}
 
-    headings = ["length", *map(printable, runs), comparing.COMPILED, "guessing", "distinct"]
+    headings, rows = ["length", *map(printable, runs), "compiled", "guessing", "distinct"], []
     if not as_json:
         say(_line(headings, headings))
-    rows = []
-    for length in lengths:
+    for size in sizes:
         try:
-            rows.append(row := comparing.accuracy(task, runs, length, count, seed))
+            rows.append(row := compare(task, runs, size, count, seed))
         except NoExampleError as error:
             note(f"note: {error.summary}")
             continue
         if as_json:
-            inputs = {"length": length, "count": count, "distinct": row.distinct}
-            say_json(inputs | {"accuracy": row.shares, "guessing": row.guessing})
+            say_json(row)
         else:
-            shares = map(percent, [*row.shares.values(), row.guessing])
-            say(_line([f"{length:,}", *shares, f"{row.distinct:,}"], headings))
+            shares = map(percent, [*row["accuracy"].values(), row["guessing"]])
+            say(_line([f"{size.length:,}", *shares, f"{row['distinct']:,}"], headings))
     if draw and rows:
-        draw(task, rows, count)
+        draw(task, rows)
     return Exit.OK if rows else Exit.NO_ANSWER
-
-
-def _baseline_for(run: TrainingRun) -> TrainingRun:
-    """Train a plain LSTM on the same task and as many sequences as this run."""
-    train = _trainer()
-    note(f"no LSTM was given, so training one on {counted(run.sequences, 'sequence')}")
-    baseline = new_run(run.task, replace(run.recipe.baseline(), sequences=run.sequences), run.seed)
-    with StatusLine() as status:
-        # Training advances the run in place, and the reasons for restarts that it yields are not needed.
-        for _ in train(baseline, progress=lambda: status.show(_progress_of(baseline))):
-            pass
-    return baseline
 
 
 def _line(cells: list[str], headings: list[str]) -> str:

@@ -42,22 +42,19 @@ class Config:
 
     @property
     def weightings(self) -> int:
-        """The write heads' come first, and the read heads' last."""
+        """How many weightings there are. The write heads' come first, and the read heads' last."""
         return self.heads if self.shared else 2 * self.heads
 
     @property
     def controls(self) -> dict[str, tuple[int, int]]:
-        """What the controller tells the heads, in the order of the columns of `heads.weight`."""
-        each, writers = self.weightings, self.heads
-        return {
-            "key": (each, min(self.key_width or self.width, self.width)),
-            "strength": (each, 1),
-            "gate": (each, 1),
-            "shift": (each, len(SHIFTS)),
-            "sharpness": (each, 1),
-            "erase": (writers, self.width),
-            "add": (writers, self.width),
-        }
+        """What the controller tells the heads, in the order of the columns of `heads.weight`.
+
+        Each has a shape: the number of heads that it is for, and its size for one of them.
+        """
+        key = min(self.key_width or self.width, self.width)
+        addressing = {"key": key, "strength": 1, "gate": 1, "shift": len(SHIFTS), "sharpness": 1}
+        writing = dict.fromkeys(["erase", "add"], (self.heads, self.width))
+        return {name: (self.weightings, size) for name, size in addressing.items()} | writing
 
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
@@ -176,7 +173,10 @@ def softmax(xp: Namespace, x: Tensor) -> Tensor:
 
 
 def named_controls(config: Config, columns: Tensor) -> dict[str, Tensor]:
-    """Cut the output of the `heads` layer into its named parts, each with a row for each head."""
+    """Cut the last axis of the `heads` layer's output, weight or bias into named parts, with a row a head.
+
+    In numpy the parts are views, so writing to one writes to `columns`.
+    """
     controls, at = {}, 0
     for name, (count, size) in config.controls.items():
         controls[name] = columns[..., at : at + count * size].reshape(*columns.shape[:-1], count, size)

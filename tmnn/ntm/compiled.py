@@ -10,11 +10,12 @@ outputs say whether it has applied a rule, and whether the tape's ends have met.
 that does so, so a run always computes one tick ahead.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from itertools import count
+from typing import Any, Self
 
 import numpy as np
 
@@ -36,26 +37,19 @@ _USUAL_NUMBERS = 10_000  # A tick costs about one step of a small clip net for s
 _NO_INPUT = np.zeros(0, np.float32)
 
 
-class Fields(NamedTuple):
-    """Where each field of a row begins."""
+class Fields:
+    """The places in a row. `state`, `own`, `left` and `right` have one for each state or symbol."""
 
-    state: int
-    own: int
-    left: int
-    right: int
-    visits: int
+    def __init__(self, states: Iterable[str], alphabet: Iterable[str]) -> None:
+        places = count()
+        self.state = {state: next(places) for state in states}
+        self.own, self.left, self.right = ({symbol: next(places) for symbol in alphabet} for _ in range(3))
+        self.visits = next(places)
 
-    @classmethod
-    def of(cls, states: int, symbols: int) -> "Fields":
-        return cls(0, states, states + symbols, states + 2 * symbols, states + 3 * symbols)
-
-
-def config_for(states: int, symbols: int, units: int, cells: int) -> Config:
-    """The shape of the NTM for a machine of this size. One that is over the limit is refused."""
-    width = Fields.of(states, symbols).visits + 1
-    config = Config(inputs=0, outputs=2, units=units, width=width, shared=True)
-    limits.COMPILED_NTM_NUMBERS.enforce(config.width * (4 * units + cells))
-    return config
+    def config(self, units: int, cells: int) -> Config:
+        """The shape of an NTM with such rows. One that is over the limit is refused."""
+        limits.COMPILED_NTM_NUMBERS.enforce((self.visits + 1) * (4 * units + cells))
+        return Config(inputs=0, outputs=2, units=units, width=self.visits + 1, shared=True)
 
 
 @dataclass(eq=False, repr=False)
@@ -77,7 +71,7 @@ class CompiledNtm(Model):
 
     @cached_property
     def row(self) -> Fields:
-        return Fields.of(len(self.verdicts), len(self.alphabet))
+        return Fields(self.verdicts, self.alphabet)
 
     def start(self, stacks: Stacks, progress: Progress | None = None) -> "NtmRun":
         return NtmRun(self, stacks, progress)
@@ -117,7 +111,7 @@ class CompiledNtm(Model):
             each["state"].text(): each["verdict"].choice("accept", "reject", "halt") for each in states
         }
         alphabet, cells = read_alphabet(meta), meta["cells"].integer(least=3)
-        config = config_for(len(verdicts), len(alphabet), len(file.array("controller.bias", None)), cells)
+        config = Fields(verdicts, alphabet).config(len(file.array("controller.bias", None)), cells)
         parameters = {name: file.array(name, *s).astype(np.float32) for name, s in config.shapes.items()}
         start, default = meta["start"].choice(*verdicts), (meta["input"].text(), meta["head"].integer())
         ntm = cls(config, parameters, cells, verdicts, start, alphabet, *default)
@@ -131,36 +125,30 @@ class CompiledNtm(Model):
         ring. Every cell counts as visited and lists its neighbours; only row 0 has a state and an own
         symbol.
         """
-        left, right = stacks[0], stacks[1] or self.alphabet[0]
-        if len(left) + len(right) > self.cells:
+        row, left, right = self.row, stacks[0], stacks[1] or self.alphabet[0]
+        if len(tape := left[::-1] + right) > self.cells:
             return None
-        symbols = np.array([self.alphabet.index(symbol) for symbol in left[::-1] + right])
-        rows = np.arange(-len(left), len(right))
-        memory = np.zeros((self.config.width, self.cells), np.float32)
-        memory[self.row.visits, rows] = 1
-        memory[self.row.left + symbols[:-1], rows[1:]] = memory[self.row.right + symbols[1:], rows[:-1]] = 1
-        memory[[list(self.verdicts).index(self.first_state), self.row.own + symbols[len(left)]], 0] = 1
+        memory, rows = np.zeros((self.config.width, self.cells), np.float32), np.arange(len(tape)) - len(left)
+        memory[row.visits, rows] = 1
+        memory[[row.left[symbol] for symbol in tape[:-1]], rows[1:]] = 1
+        memory[[row.right[symbol] for symbol in tape[1:]], rows[:-1]] = 1
+        memory[[row.state[self.first_state], row.own[right[0]]], 0] = 1
         return memory
 
     def read(self, memory: Tensor, weighting: Tensor) -> Configuration:
         """Decode the machine's configuration from the memory and the head's weighting."""
-        head = _one_hot(weighting, "the head")
-        states, symbols = list(self.verdicts), len(self.alphabet)
-        state = states[_one_hot(memory[: len(states), head], "the state")]
-        own = self.alphabet[_one_hot(memory[self.row.own : self.row.own + symbols, head], "the head's cell")]
+        row, head = self.row, _one_hot(weighting, "the head")
 
-        def cells_beyond(start: int, direction: int) -> Iterator[str]:
-            """The symbols on one side of the head, nearest first, from the field that begins at `start`."""
-            for distance in range(self.cells):
-                values = memory[start : start + symbols, (head + direction * distance) % self.cells]
-                if not values.any():
-                    return
-                yield self.alphabet[_one_hot(values, "a cell")]
-            raise UndecodableError("the tape no longer decodes: it has no end")
+        def word_beyond(side: dict[str, int], direction: int) -> str:
+            """The symbols on one side of the head, nearest first, as each row lists its neighbour there."""
+            cells = memory[[*side.values()]].take(head + direction * np.arange(self.cells), 1, mode="wrap")
+            if (is_filled := cells.any(axis=0)).all():
+                raise UndecodableError("the tape no longer decodes: it has no end")
+            return "".join(self.alphabet[_one_hot(each, "a cell")] for each in cells.T[: is_filled.argmin()])
 
-        return Configuration(
-            state, ("".join(cells_beyond(self.row.left, -1)), own + "".join(cells_beyond(self.row.right, 1)))
-        )
+        state = list(row.state)[_one_hot(memory[[*row.state.values()], head], "the state")]
+        own = self.alphabet[_one_hot(memory[[*row.own.values()], head], "the head's cell")]
+        return Configuration(state, (word_beyond(row.left, -1), own + word_beyond(row.right, 1)))
 
 
 def _one_hot(values: Tensor, what: str) -> int:
@@ -175,10 +163,9 @@ class NtmRun(Run):
     def __init__(self, ntm: CompiledNtm, stacks: Stacks, progress: Progress | None) -> None:
         """Load the tape into the memory. If it does not fit, the run has stopped before its first tick.
 
-        `_rules` counts the rules applied. The first read is row 0, where the head starts.
+        The first read is row 0, where the head starts.
         """
-        self._ntm, self._progress = ntm, progress
-        self.tick = self._rules = 0
+        self._ntm, self._progress, self.tick = ntm, progress, 0
         self._counter = StepCounter(ntm.lowering, stacks)
         self._memory = ntm.memory_for(stacks)
         if self._memory is None:
@@ -192,13 +179,13 @@ class NtmRun(Run):
 
     def _arrive(self, state: cell.NtmState) -> None:
         """Make this the present state, and compute the next tick to learn whether it halts or collides."""
-        self._state = state
-        name = None
+        self._state, name = state, None
         # The state's name is decoded only if there are inner states, as otherwise every rule is a step.
         if self._counter.lowering.inner:
             with suppress(UndecodableError):  # That is reported when the configuration is asked for.
                 name = self.configuration().state
         self._counter.arrive(name)
+        self.tick = self._counter.rules
         # Edited weights may overflow. Then nothing decodes, which is reported.
         with np.errstate(all="ignore"):
             self._following, logits = cell.step(np, self._ntm.config, self._ntm.parameters, state, _NO_INPUT)
@@ -209,12 +196,11 @@ class NtmRun(Run):
         while self._counter.steps < step and not self.stop:
             if self._stops:
                 # Finding that no rule applies takes one more tick.
-                self.stop, self.tick = Stop.HALT, self._rules + 1
+                self.stop, self.tick = Stop.HALT, self._counter.rules + 1
             elif self._collides:
                 self.stop = Stop.MEMORY
             else:
                 self._arrive(self._following)
-                self.tick = self._rules = self._rules + 1
                 if self._progress:
                     self._progress(self.steps, None)
         return not self.stop
@@ -238,17 +224,14 @@ class NtmRun(Run):
 
     def _result(self) -> Result:
         """The run as it stands, decoded from the memory."""
-        steps, blank = self.steps, self._ntm.alphabet[0]
+        steps, rules, blank = self.steps, max(self._counter.rules, 0), self._ntm.alphabet[0]
         try:
             # With edited weights the ends may only seem to meet, so decoding comes before that verdict.
             reached = None if self._memory is None else self.configuration()
         except UndecodableError as error:
-            return Result.undecodable(error.at(self._rules), self._rules, blank)
+            return Result.undecodable(error.at(rules), rules, blank)
         if reached is None or self.out_of_room:
-            cells = counted(self._ntm.cells, "cell")
-            why = f"after {counted(steps, 'step')} the tape needs more than {cells}"
-            return Result(
-                Stop.MEMORY, None, steps, self._rules, (), blank, f"{why}; compile with a larger --cells"
-            )
+            why = f"after {counted(steps, 'step')} the tape needs more than {self._ntm.cells:,} cells"
+            return Result(Stop.MEMORY, None, steps, rules, (), blank, f"{why}; compile with a larger --cells")
         verdict = self.verdict() if self.halted else Stop.LIMIT
         return self._counter.lowering.named(Result.reached(verdict, reached, steps, self.tick, blank))

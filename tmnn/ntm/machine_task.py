@@ -9,7 +9,8 @@ palindrome of 40 letters. But words of a rare verdict tend to be shorter ones wi
 the examples of each length are grown from those before it.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from itertools import product
@@ -20,7 +21,7 @@ from typing import Literal, NamedTuple
 from numpy.random import Generator
 
 from tmnn import limits
-from tmnn.diagnostics import TmnnError, counted, listed, quoted
+from tmnn.diagnostics import TmnnError, counted, quoted
 from tmnn.kernel.direct import Direct
 from tmnn.machine.pda import Pda
 from tmnn.machine.sources import parse_machine
@@ -30,6 +31,10 @@ from tmnn.model.runs import Runnable
 from tmnn.model.tapes import Stop, load_stacks
 from tmnn.ntm.tasks import Batch, Size, Task
 
+LENGTH = 12  # of the longest words in training, by default
+# A quota is the most examples to keep of one verdict and length. The second is for lengths that only serve
+# to grow longer words from.
+_TRAINING_QUOTA, _PASSING_QUOTA = 256, 24
 _TRIES_PER_EXAMPLE = 12  # words to label for each example that is wanted, before making do with fewer
 _MOST_INSERTED = 3  # symbols, which is enough to get from one aⁿbⁿcⁿ to the next
 # The share of examples to replace by near misses, and the edits to try for each.
@@ -44,7 +49,7 @@ class LabelledWord(NamedTuple):
 
 
 ByVerdict = dict[str, list[LabelledWord]]
-Labeller = Callable[[str], LabelledWord | None]
+Goal = Literal["verdict", "output"]
 
 
 def label(runnable: Runnable, word: str) -> LabelledWord | None:
@@ -64,132 +69,127 @@ def label(runnable: Runnable, word: str) -> LabelledWord | None:
     return LabelledWord(word, result.verdict, result.output or "") if result.verdict.is_halt else None
 
 
-def grow(label: Labeller, symbols: Sequence[str], rng: Random, quotas: Iterable[int]) -> Iterator[ByVerdict]:
-    """For the lengths 1, 2, 3 and on, up to that length's quota of different examples of each verdict.
+class ExampleSearch:
+    """Finds words on which a task's machine halts, with about as many of each verdict as of any other."""
 
-    The `parents` of a length are the examples of the last few lengths, from which its words are made. A
-    length is given up after `_MOST_NON_HALTING` words on which the machine does not halt.
-    """
-    shorter: list[ByVerdict] = []
-    for length, quota in enumerate(quotas, 1):
+    def __init__(self, task: "MachineTask", seed: float | str) -> None:
+        self._label, self._symbols, self._rng = task.label, task.machine.input_alphabet, Random(seed)
+
+    def grow(self, quotas: Sequence[int]) -> dict[int, ByVerdict]:
+        """The examples of the lengths 1, 2, 3 and on, each with its quota. A length with none is left out.
+
+        The `parents` of a length are the examples of the last few lengths, from which its words are made.
+        """
+        grown: dict[int, ByVerdict] = {}
+        for length, quota in enumerate(quotas, 1):
+            parents: ByVerdict = defaultdict(list)
+            for shorter in range(length - _MOST_INSERTED, length):
+                for verdict, examples in grown.get(shorter, {}).items():
+                    parents[verdict] += examples
+            if found := self._of_length(length, quota, parents):
+                grown[length] = found
+        return grown
+
+    def _of_length(self, length: int, quota: int, parents: ByVerdict) -> ByVerdict:
+        """Up to `quota` different examples of each verdict. It gives up if too many words do not halt."""
         found: ByVerdict = {}
-        parents: ByVerdict = {}
-        for earlier in shorter[-_MOST_INSERTED:]:
-            for verdict, examples in earlier.items():
-                parents.setdefault(verdict, []).extend(examples)
         tried, non_halting = set(), 0
-        for word in _candidates(rng, symbols, length, quota, parents, found):
+        for word in self._candidates(length, quota, parents, found):
             if word in tried:
                 continue
             tried.add(word)
-            if (example := label(word)) is None:
+            if (example := self._label(word)) is None:
                 if (non_halting := non_halting + 1) == _MOST_NON_HALTING:
                     break
             elif len(alike := found.setdefault(example.verdict, [])) < quota:
                 alike.append(example)
-        shorter.append(found)
-        yield found
+        return found
 
+    def _candidates(self, length: int, quota: int, parents: ByVerdict, found: ByVerdict) -> Iterator[str]:
+        """Words of this length to label, most of them grown from `parents` of the scarcest verdict.
 
-def with_near_misses(
-    examples: Sequence[LabelledWord], rng: Random, symbols: Sequence[str], label: Labeller
-) -> list[LabelledWord]:
-    """Try to replace most examples by a word of the same verdict that is one edit from a word of another.
+        The caller adds to `found` between words, which changes the scarcest verdict, and ends this once all
+        have their quota.
+        """
+        rng, symbols, tries = self._rng, self._symbols, _TRIES_PER_EXAMPLE * quota
+        # A shorter word with its last symbol repeated is likely to halt, so it comes first.
+        for word in [examples[-1].word for examples in parents.values()]:
+            yield word.ljust(length, word[-1])
+        # There are so few words of this length that all are tried, in a random order.
+        if len(symbols) ** length <= tries:
+            everything = list(map("".join, product(symbols, repeat=length)))
+            yield from rng.sample(everything, len(everything))
+            return
+        for _ in range(tries):
+            scarcest = min(parents, key=lambda verdict: len(found.get(verdict, ())), default=None)
+            if scarcest is not None and len(found.get(scarcest, ())) == quota:
+                return
+            # A quarter of the words are wholly random, so that a verdict with no parents can turn up too.
+            if scarcest is None or rng.random() < 0.25:
+                yield "".join(rng.choices(symbols, k=length))
+            else:
+                yield self._lengthened(rng.choice(parents[scarcest]).word, length)
 
-    Otherwise a rule of thumb would do, such as a+b+c+ for aⁿbⁿcⁿ, and the words could be learned by heart.
-    """
-    verdicts = {example.verdict for example in examples}
-    # For each verdict, these are the words to edit: those of the other verdicts, or all if there is no
-    # other.
-    other_verdicts = {v: [e.word for e in examples if e.verdict != v or len(verdicts) == 1] for v in verdicts}
+    def _lengthened(self, word: str, length: int) -> str:
+        """Put in new symbols, at one place or at mirrored places, or else double some of the word's own.
 
-    def near_miss(example: LabelledWord) -> LabelledWord:
-        edit = rng.choice(_EDITS)
+        The way is picked at random. Mirrored places need exactly two missing symbols, or else it doubles.
+        """
+        rng, missing = self._rng, length - len(word)
+        at, way = rng.randint(0, len(word)), rng.choice(["together", "mirrored", "doubled"])
+        if way == "together":
+            return word[:at] + "".join(rng.choices(self._symbols, k=missing)) + word[at:]
+        if way == "mirrored" and missing == 2:
+            at, new = at // 2, rng.choice(self._symbols)
+            return word[:at] + new + word[at : len(word) - at] + new + word[len(word) - at :]
+        for part in reversed(range(missing)):  # one from each part of the word
+            at = int((part + rng.random()) * (length - missing) / missing)
+            word = word[:at] + word[at] + word[at:]
+        return word
+
+    def draw_for_training(self, grown: dict[int, ByVerdict], count: int) -> list[LabelledWord]:
+        """Pick one length at random, and draw so many of its examples."""
+        # A length with only one verdict teaches little. With the cube, one with two is 8 times as likely.
+        (found,) = self._rng.choices(list(grown.values()), [len(found) ** 3 for found in grown.values()])
+        return self.draw(found, count)
+
+    def draw(self, found: ByVerdict, count: int) -> list[LabelledWord]:
+        """So many examples from those found, with the verdicts taking turns. Most become near misses."""
+        rng, verdicts = self._rng, self._rng.sample(sorted(found), len(found))
+        drawn = [rng.choice(found[verdicts[at % len(verdicts)]]) for at in range(count)]
+        # For each verdict, these are the words of the other verdicts, or all words if there is no other.
+        others = {v: [e.word for e in drawn if e.verdict != v] or [e.word for e in drawn] for v in verdicts}
+        return [self._near_miss(e, others[e.verdict]) if rng.random() < _NEAR_MISSES else e for e in drawn]
+
+    def _near_miss(self, example: LabelledWord, others: list[str]) -> LabelledWord:
+        """A word with this example's verdict that is one edit from one of the `others`, or else the example.
+
+        Otherwise a rule of thumb would do, such as a+b+c+ for aⁿbⁿcⁿ, and words could be learned by heart.
+        """
+        edit = self._rng.choice([self._changed, self._moved, self._rebalanced, self._rebalanced])
         for _ in range(_TRIES_PER_NEAR_MISS):
-            found = label(edit(rng, symbols, rng.choice(other_verdicts[example.verdict])))
+            found = self._label(edit(self._rng.choice(others)))
             if found and found.verdict == example.verdict:
                 return found
         return example
 
-    return [near_miss(example) if rng.random() < _NEAR_MISSES else example for example in examples]
+    def _changed(self, word: str) -> str:
+        """Replace one symbol by another."""
+        at = self._rng.randrange(len(word))
+        new = self._rng.choice([symbol for symbol in self._symbols if symbol != word[at]] or self._symbols)
+        return word[:at] + new + word[at + 1 :]
 
+    def _moved(self, word: str) -> str:
+        """Move one symbol, which keeps the count of each."""
+        at, to = self._rng.randrange(len(word)), self._rng.randrange(len(word))
+        rest = word[:at] + word[at + 1 :]
+        return rest[:to] + word[at] + rest[to:]
 
-def _changed(rng: Random, symbols: Sequence[str], word: str) -> str:
-    """Replace one symbol by another."""
-    at = rng.randrange(len(word))
-    return word[:at] + rng.choice([s for s in symbols if s != word[at]] or symbols) + word[at + 1 :]
-
-
-def _moved(rng: Random, symbols: Sequence[str], word: str) -> str:
-    """Move one symbol, which keeps the count of each."""
-    at, to = rng.randrange(len(word)), rng.randrange(len(word))
-    rest = word[:at] + word[at + 1 :]
-    return rest[:to] + word[at] + rest[to:]
-
-
-def _doubled_and_dropped(rng: Random, symbols: Sequence[str], word: str) -> str:
-    """Double one symbol and drop one, which tends to keep the order of the symbols."""
-    doubled, dropped = rng.randrange(len(word)), rng.randrange(len(word) + 1)
-    longer = word[: doubled + 1] + word[doubled:]
-    return longer[:dropped] + longer[dropped + 1 :]
-
-
-_EDITS = (_changed, _moved, _doubled_and_dropped, _doubled_and_dropped)
-
-
-def _candidates(
-    rng: Random, symbols: Sequence[str], length: int, quota: int, parents: ByVerdict, found: ByVerdict
-) -> Iterator[str]:
-    """Words of this length to label, most of them grown from `parents` of the scarcest verdict.
-
-    The caller adds to `found` between words, which changes the scarcest verdict, and ends this once all have
-    their quota.
-    """
-    # A shorter word with its last symbol repeated is likely to halt, so it goes before `grow` can give up.
-    for examples in parents.values():
-        word = examples[-1].word
-        yield word.ljust(length, word[-1])
-    tries = _TRIES_PER_EXAMPLE * quota
-    # There are so few words of this length that all are tried, in a random order.
-    if len(symbols) ** length <= tries:
-        everything = list(map("".join, product(symbols, repeat=length)))
-        yield from rng.sample(everything, len(everything))
-        return
-    for _ in range(tries):
-        scarcest = min(parents, key=lambda verdict: len(found.get(verdict, ())), default=None)
-        if scarcest is not None and len(found.get(scarcest, ())) == quota:
-            return
-        # A quarter of the words are wholly random, so that a verdict with no parents can turn up too.
-        if scarcest is None or rng.random() < 0.25:
-            yield "".join(rng.choices(symbols, k=length))
-        else:
-            yield _lengthened(rng, symbols, rng.choice(parents[scarcest]).word, length)
-
-
-def _lengthened(rng: Random, symbols: Sequence[str], word: str, length: int) -> str:
-    """Put in new symbols, at one place or at mirrored places, or else double some of the word's own.
-
-    The way is picked at random. Mirrored places need exactly two missing symbols, or else it doubles.
-    """
-    missing, at = length - len(word), rng.randint(0, len(word))
-    match rng.randrange(3):
-        case 0:
-            return word[:at] + "".join(rng.choices(symbols, k=missing)) + word[at:]
-        case 1 if missing == 2:
-            at, new = at // 2, rng.choice(symbols)
-            return word[:at] + new + word[at : len(word) - at] + new + word[len(word) - at :]
-    for part in reversed(range(missing)):  # one from each part of the word
-        at = int((part + rng.random()) * (length - missing) / missing)
-        word = word[:at] + word[at] + word[at:]
-    return word
-
-
-Goal = Literal["verdict", "output"]
-
-LENGTH = 12
-_TRAINING_QUOTA = 256  # A quota is the most examples to keep of one verdict and length.
-_LABELS_KEPT = 2**17
-_PARENTS = 24  # the quota at lengths that are only passed on the way
+    def _rebalanced(self, word: str) -> str:
+        """Double one symbol and drop one, which changes their counts but tends to keep their order."""
+        doubled, dropped = self._rng.randrange(len(word)), self._rng.randrange(len(word) + 1)
+        longer = word[: doubled + 1] + word[doubled:]
+        return longer[:dropped] + longer[dropped + 1 :]
 
 
 class NoExampleError(TmnnError):
@@ -203,7 +203,7 @@ class MachineTask(Task):
     The output for a word of n symbols is expected to have at most `growth` · (n + 1).
     """
 
-    name, unit = "machine", "symbols"
+    name, length_limit = "machine", limits.EXAMPLE_SYMBOLS
     text: str
     path: str
     format: str | None
@@ -216,22 +216,15 @@ class MachineTask(Task):
         return parse_machine(self.text, self.path, format=self.format)
 
     @cached_property
-    def label(self) -> Labeller:
+    def label(self) -> Callable[[str], LabelledWord | None]:
         """A function that runs the machine on a word, and remembers its latest results."""
-        return lru_cache(_LABELS_KEPT)(partial(label, Direct(to_guessing(self.machine))))
+        return lru_cache(2**17)(partial(label, Direct(to_guessing(self.machine))))
 
-    @property
-    def title(self) -> str:
+    def __str__(self) -> str:
         return f"the {self.goal} of {self.path}"
 
     @property
-    def key(self) -> str:
-        if self.goal == "verdict":
-            return "1 is `reject`."
-        return f"The rows are the symbols {listed(self.machine.alphabet)}, and the end marker."
-
-    @property
-    def channels(self) -> tuple[int, int]:
+    def channels(self) -> tuple[int, int]:  # type: ignore[override]
         """In: the input symbols, the delimiter and the prompt. Out: a bit, or the symbols and the end."""
         outputs = 1 if self.goal == "verdict" else len(self.machine.alphabet) + 1
         return len(self.machine.input_alphabet) + 2, outputs
@@ -240,49 +233,30 @@ class MachineTask(Task):
         """The word, the steps to think in, the delimiter, the longest output, and a verdict or end marker."""
         return (1 + self.think) * size.length + 2 + self.growth * (size.length + 1)
 
-    def require(self, size: Size) -> None:
-        limits.EXAMPLE_SYMBOLS.enforce(size.length)
-        super().require(size)
-
     @cached_property
     def training_examples(self) -> dict[int, ByVerdict]:
-        return self._grown(Random("training"), [_TRAINING_QUOTA] * self.length)
+        return ExampleSearch(self, "training").grow([_TRAINING_QUOTA] * self.length)
 
     def training_batch(self, rng: Generator, count: int) -> Batch:
-        """Pick one length at random, and draw `count` examples of it."""
-        draw, pools = Random(rng.random()), list(self.training_examples.values())
-        # A length with only one verdict teaches little. With the cube, one with two is 8 times as likely.
-        (pool,) = draw.choices(pools, weights=[len(by_verdict) ** 3 for by_verdict in pools])
-        return self.encode(self._drawn(pool, draw, count))
+        return self.encode(ExampleSearch(self, rng.random()).draw_for_training(self.training_examples, count))
 
     def validation_batches(self, rng: Generator, count: int, size: Size) -> Iterator[Batch]:
         """Use every length, or every one past the training range, as one alone may have just one verdict."""
-        draw = Random(rng.random())
-        grown = self._grown(draw, [_PARENTS] * size.length) or self.training_examples
+        search = ExampleSearch(self, rng.random())
+        grown = search.grow([_PASSING_QUOTA] * size.length) or self.training_examples
         lengths = [length for length in grown if length > self.length] or list(grown)
-        return (self.encode(self._drawn(grown[n], draw, ceil(count / len(lengths)))) for n in lengths)
+        return (self.encode(search.draw(grown[length], ceil(count / len(lengths)))) for length in lengths)
 
     def examples(self, rng: Generator, count: int, length: int) -> list[LabelledWord]:
         """Fresh examples of one length, with as many of each verdict as of any other that turns up."""
-        draw = Random(rng.random())
-        if not (found := self._grown(draw, [_PARENTS] * (length - 1) + [count]).get(length)):
+        search = ExampleSearch(self, rng.random())
+        if not (found := search.grow([_PASSING_QUOTA] * (length - 1) + [count]).get(length)):
             size = counted(length, "symbol")
             raise NoExampleError(f"{self.path} halted on no input of {size} that was tried")
-        return self._drawn(found, draw, count)
+        return search.draw(found, count)
 
     def sample(self, rng: Generator, count: int, size: Size) -> Batch:
         return self.encode(self.examples(rng, count, size.length))
-
-    def _grown(self, draw: Random, quotas: list[int]) -> dict[int, ByVerdict]:
-        """The examples of each length that has any."""
-        grown = grow(self.label, self.machine.input_alphabet, draw, quotas)
-        return {length: found for length, found in enumerate(grown, 1) if found}
-
-    def _drawn(self, found: ByVerdict, draw: Random, count: int) -> list[LabelledWord]:
-        """So many examples from those found, with the verdicts taking turns. Most become near misses."""
-        verdicts = draw.sample(sorted(found), len(found))
-        examples = [draw.choice(found[verdicts[at % len(verdicts)]]) for at in range(count)]
-        return with_near_misses(examples, draw, self.machine.input_alphabet, self.label)
 
     def encode(self, examples: Sequence[LabelledWord]) -> Batch:
         """The inputs and targets for these examples, whose words must be of one length."""

@@ -4,16 +4,15 @@ It is scored by its wrong bits and its cross-entropy, at the steps where an answ
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from tmnn.ntm import cell
 from tmnn.ntm.cell import Config, Namespace, NtmState, Parameters, Tensor, softplus
-from tmnn.ntm.tasks import UNSCORED, Batch, Ngrams, Size, Task
+from tmnn.ntm.tasks import UNSCORED, Batch, RepeatCopy, Task
 
 _INITIAL_MEMORY = 1e-6  # a constant memory trains best (Collier and Beel, arXiv:1807.08518)
 
@@ -33,9 +32,8 @@ class TrainedModel:
 
     def logits(self, batch: Batch) -> Tensor:
         """The logits of each step, as (steps, sequences, channels). Only the batch's inputs are looked at."""
-        inputs = batch.inputs
         together = max(1, 2**17 // (self.rows * self.config.width))  # so that the memories stay in the cache
-        parts = (inputs[:, at : at + together] for at in range(0, inputs.shape[1], together))
+        parts = np.split(batch.inputs, range(together, batch.inputs.shape[1], together), axis=1)
         return np.concatenate([[logits for _, logits in self.unroll(part)] for part in parts], axis=1)
 
 
@@ -79,18 +77,6 @@ class Purpose(IntEnum):
         return np.random.default_rng([self.value, *seeds])
 
 
-class Score(NamedTuple):
-    """`perfect` is the share of sequences with no wrong bit, and the others are means per sequence.
-
-    Where a task scores its end marker apart, `wrong_bits` leaves that out.
-    """
-
-    wrong_bits: float
-    cost_bits: float
-    perfect: float
-    wrong_marker_bits: float = 0.0
-
-
 def cost_bits(xp: Namespace, logits: Tensor, targets: Tensor, scored: Tensor) -> Tensor:
     """Cross-entropy, summed over the channels."""
     costs = (softplus(xp, logits) - logits * targets) * (targets != UNSCORED)
@@ -103,35 +89,19 @@ def wrong_bits(batch: Batch, logits: Tensor) -> Tensor:
     return (~right * (batch.targets != UNSCORED) * batch.scored[..., None]).sum(axis=0)
 
 
-def score(task: Task, data: Iterable[Batch], model: Callable[[Batch], Tensor]) -> Score:
-    """The mean score over these batches, of a model that gives the logits for each."""
+def score(task: Task, data: Iterable[Batch], model: Callable[[Batch], Tensor]) -> dict[str, float]:
+    """Score a model that gives the logits for each of these batches.
+
+    `wrong_bits` and `cost_bits` are means per sequence, and `perfect` is the share of sequences with no wrong
+    bit at all. Repeat copy's end marker, which is its last channel, counts apart as `wrong_marker_bits`.
+    """
     counts, costs = [], []
     for batch in data:
         counts.append(wrong_bits(batch, logits := model(batch)))
-        costs.extend(cost_bits(np, logits.astype(float), batch.targets, batch.scored).sum(axis=0).tolist())
+        costs.extend(cost_bits(np, logits.astype(float), batch.targets, batch.scored).sum(axis=0))
     wrong = np.concatenate(counts).astype(float)
-    # An end marker is the last channel. If the task has none, `marker` is empty.
-    answer, marker = np.split(wrong.mean(axis=0), [wrong.shape[1] - task.has_marker])
-    return Score(*map(float, [answer.sum(), np.mean(costs), np.mean(~wrong.any(axis=1)), marker.sum()]))
-
-
-def enlarged(model: TrainedModel, task: Task, size: Size) -> TrainedModel:
-    """Past the training range, give the memory a row for every step, so that no head comes full circle."""
-    within = size.length <= task.length and (size.repeats or 0) <= (task.largest.repeats or 0)
-    if within or not model.config.heads:
-        return model
-    return replace(model, rows=max(model.rows, task.steps(size) + 1))
-
-
-def measure(model: TrainedModel, task: Task, size: Size, count: int, seed: int) -> dict[str, float]:
-    """The score on fresh sequences. For n-grams, the optimum's cost too."""
-
-    def data() -> Iterator[Batch]:
-        return task.batches(Purpose.TESTING.generator(seed), count, size)
-
-    fields: dict[str, float] = score(task, data(), model.logits)._asdict()
-    if not task.has_marker:
-        del fields["wrong_marker_bits"]
-    if isinstance(task, Ngrams):
-        fields["optimal_cost_bits"] = score(task, data(), task.optimal_logits).cost_bits
-    return fields
+    by_channel, is_perfect = wrong.mean(axis=0), ~wrong.any(axis=1)
+    scores = {"wrong_bits": by_channel.sum(), "cost_bits": np.mean(costs), "perfect": is_perfect.mean()}
+    if isinstance(task, RepeatCopy):
+        scores |= {"wrong_bits": by_channel[:-1].sum(), "wrong_marker_bits": by_channel[-1]}
+    return {name: float(value) for name, value in scores.items()}

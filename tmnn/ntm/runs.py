@@ -4,22 +4,21 @@ Each task has a recipe: the settings with which it is trained, unless the user s
 A run is saved as a checkpoint. docs/files.md lists what that holds.
 """
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import Field, asdict, dataclass, field, fields, replace
 from math import inf, prod
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError
-from tmnn.model.archives import ModelFile, open_checkpoint, pack_checkpoint
+from tmnn.model.archives import open_checkpoint, pack_checkpoint
 from tmnn.model.files import StrPath, write_file
 from tmnn.model.json_values import Meta
 from tmnn.ntm.cell import Config, Parameters, Tensor
-from tmnn.ntm.machine_task import Goal, MachineTask
-from tmnn.ntm.model import Purpose, TrainedModel, initial_parameters
-from tmnn.ntm.tasks import TASKS, Task
+from tmnn.ntm.machine_task import MachineTask
+from tmnn.ntm.model import Purpose, TrainedModel, initial_parameters, score
+from tmnn.ntm.tasks import TASKS, Ngrams, Size, Task
 
 _CONFIRMATIONS = 4  # validations in a row
 
@@ -51,10 +50,6 @@ class Recipe:
     @property
     def kind(self) -> str:
         return "ntm" if self.heads else "lstm"
-
-    def config(self, task: Task) -> Config:
-        sizes = self.units, self.heads, self.width
-        return Config(*task.channels, self.controller, *sizes, self.key_width > 0, self.key_width)
 
     def baseline(self) -> "Recipe":
         """A plain LSTM. It learns slowly and steadily, so a restart would only set it back."""
@@ -102,22 +97,50 @@ class Record(NamedTuple):
 
 @dataclass
 class TrainingRun:
-    """`best` has the parameters that validated best. `attempt` counts the restarts, from 1."""
+    """The fields are what a checkpoint's `meta` and `history` hold. `attempt` counts the restarts, from 1.
+
+    A run also has its model's `config`, the optimiser's state `adam`, and `best`, the parameters that
+    validated best.
+    """
 
     task: Task
     recipe: Recipe
     seed: int
-    best: Parameters
-    adam: AdamState
     attempt: int = 1
     sequences: int = 0
     seconds: float = 0.0
     cpu_seconds: float = 0.0
     history: list[Record] = field(default_factory=list)
 
-    @property
-    def model(self) -> TrainedModel:
-        return TrainedModel(self.recipe.config(self.task), self.best, self.recipe.rows)
+    def __post_init__(self) -> None:
+        """Begin with random parameters, unless they or the states of a batch would be over a limit."""
+        task, recipe = self.task, self.recipe
+        sizes, has_keys = (recipe.units, recipe.heads, recipe.width), recipe.key_width > 0
+        self.config = Config(*task.channels, recipe.controller, *sizes, has_keys, recipe.key_width)
+        task.require(task.largest)
+        limits.MEMORY_ROWS.enforce(recipe.rows)
+        limits.PARAMETERS.enforce(sum(map(prod, self.config.shapes.values())))
+        # A step keeps these numbers for each sequence: the memory, the weightings and an LSTM's state.
+        state = (recipe.width + 2 * recipe.heads) * recipe.rows + 2 * recipe.units
+        limits.TRAINING_STATE.enforce(task.steps(task.largest) * recipe.batch * state)
+        self.begin_attempt()
+        self.best = self.adam.parameters
+
+    def begin_attempt(self) -> None:
+        """Draw this attempt's random parameters, and set Adam's moments to zero."""
+        parameters = initial_parameters(self.config, Purpose.INITIAL.generator(self.seed, self.attempt))
+        zeros = {name: np.zeros_like(values) for name, values in parameters.items()}
+        self.adam = AdamState(parameters, zeros, zeros, np.int32(0))
+
+    def model(self, size: Size) -> TrainedModel:
+        """The best model, for sequences of this size.
+
+        Past the training range its memory gets a row for every step, so that no head comes full circle.
+        """
+        task, rows = self.task, self.recipe.rows
+        if size.length > task.length or (size.repeats or 0) > (task.repeats or 0):
+            rows = max(rows, task.steps(size) + 1)
+        return TrainedModel(self.config, self.best, rows)
 
     @property
     def best_record(self) -> Record | None:
@@ -125,9 +148,11 @@ class TrainingRun:
         return min(reversed(self.history), key=lambda record: record.rank, default=None)
 
     @property
-    def solved(self) -> bool:
-        """Whether the last few validations all passed."""
-        return sum(map(self.passed, self.history[-_CONFIRMATIONS:])) == _CONFIRMATIONS
+    def ending(self) -> Literal["solved", "sequences"] | None:
+        """Why training is over, if it is: the last few validations all passed, or its sequences are spent."""
+        if sum(map(self.passed, self.history[-_CONFIRMATIONS:])) == _CONFIRMATIONS:
+            return "solved"
+        return "sequences" if self.sequences >= self.recipe.sequences else None
 
     def passed(self, record: Record) -> bool:
         """Whether a validation kept within the recipe's tolerance, on longer sequences too."""
@@ -142,50 +167,38 @@ def recipe_for(task: Task) -> Recipe:
     return replace(recipe, rows=max(recipe.rows, task.steps(task.largest) + 1))
 
 
-def new_run(task: Task, recipe: Recipe, seed: int) -> TrainingRun:
-    require_feasible(task, recipe)
-    adam = new_adam_state(task, recipe, seed, attempt=1)
-    return TrainingRun(task, recipe, seed, adam.parameters, adam)
+def evaluate(run: TrainingRun, size: Size, count: int, seed: int, rows: int | None) -> dict[str, Any]:
+    """Score the best model on fresh sequences, with so many `rows` of memory if they are given.
 
-
-def new_adam_state(task: Task, recipe: Recipe, seed: int, attempt: int) -> AdamState:
-    """Fresh random parameters for one attempt, with Adam's moments at zero."""
-    parameters = initial_parameters(recipe.config(task), Purpose.INITIAL.generator(seed, attempt))
-    zeros = {name: np.zeros_like(values) for name, values in parameters.items()}
-    return AdamState(parameters, zeros, zeros, np.int32(0))
-
-
-def require_feasible(task: Task, recipe: Recipe) -> None:
-    """Refuse a task and recipe whose parameters or training state would be over a limit."""
-    task.require(task.largest)
-    limits.MEMORY_ROWS.enforce(recipe.rows)
-    limits.PARAMETERS.enforce(sum(map(prod, recipe.config(task).shapes.values())))
-    # These are the numbers that a step keeps for one sequence: the memory, the weightings and an LSTM's
-    # state.
-    state = (recipe.width + 2 * recipe.heads) * recipe.rows + 2 * recipe.units
-    limits.TRAINING_STATE.enforce(task.steps(task.largest) * recipe.batch * state)
+    The result also says what was scored. For n-grams it has the cost of the optimum on the same sequences.
+    """
+    task, model = run.task, run.model(size)
+    model = replace(model, rows=rows or model.rows)
+    limits.MEMORY_ROWS.enforce(rows or 0)
+    scores = score(task, task.batches(Purpose.TESTING.generator(seed), count, size), model.logits)
+    if isinstance(task, Ngrams):
+        same = task.batches(Purpose.TESTING.generator(seed), count, size)
+        scores["optimal_cost_bits"] = score(task, same, task.optimal_logits)["cost_bits"]
+    subject = {"task": task.name, "model": run.recipe.kind, "rows": model.rows if run.recipe.heads else None}
+    return subject | size._asdict() | {"count": count} | scores
 
 
 _MODEL, _FORMAT = "ntm", 2
+# Each parameter is stored four times: as the best, as the latest, and with Adam's two moments.
 _GROUPS = ("best", "latest", "mean", "square")
-# The recipe's whole numbers, and those of them that may be 0.
-_COUNTS = ("units", "heads", "rows", "width", "batch", "sequences", "interval", "patience", "stretch")
-_MAY_BE_ZERO = ("heads", "patience")
+# The whole numbers of a task, a recipe and a run that may not be 0.
+_POSITIVE = ("length", "units", "rows", "width", "batch", "interval", "stretch", "attempt")
+_ABSENT_IN_FORMAT_1 = ("key_width", "optimiser")
 
 
 def save_run(run: TrainingRun, path: StrPath) -> None:
     """Replaces the file in one step, so that a kill leaves the old checkpoint or the new."""
-    meta = {
-        "task": {"name": run.task.name, **asdict(run.task)},
-        "recipe": asdict(run.recipe),
-        "updates": int(run.adam.updates),
-        **{name: getattr(run, name) for name in ("seed", "attempt", "sequences", "seconds", "cpu_seconds")},
-    }
-    parameters, mean, square, _ = run.adam
-    groups = zip(_GROUPS, (run.best, parameters, mean, square), strict=True)
+    meta = asdict(run)
+    meta["task"]["name"], meta["updates"] = run.task.name, int(run.adam.updates)
+    groups = zip(_GROUPS, (run.best, run.adam.parameters, run.adam.mean, run.adam.square), strict=True)
     arrays = {f"{group}.{name}": values[name] for group, values in groups for name in sorted(values)}
-    history = np.array(run.history, dtype=float).reshape(-1, len(Record._fields))
-    write_file(path, pack_checkpoint(_MODEL, _FORMAT, meta, arrays | {"history": history}))
+    arrays["history"] = np.array(meta.pop("history"), dtype=float).reshape(-1, len(Record._fields))
+    write_file(path, pack_checkpoint(_MODEL, _FORMAT, meta, arrays))
 
 
 def load_trained(path: StrPath) -> TrainingRun:
@@ -196,55 +209,37 @@ def load_trained(path: StrPath) -> TrainingRun:
 
 def load_run(path: StrPath) -> TrainingRun:
     """Read what `save_run` wrote, even if no model has been validated yet."""
-    with open_checkpoint(path, _MODEL, _FORMAT) as checkpoint:
-        meta = checkpoint.meta
-        task, recipe = _task(meta["task"]), _recipe(meta["recipe"])
-        require_feasible(task, recipe)
-        shapes = recipe.config(task).shapes
-        best, latest, mean, square = (_parameters(checkpoint, group, shapes) for group in _GROUPS)
-        history = checkpoint.array("history", None, len(Record._fields)).tolist()
-        return TrainingRun(
-            task,
-            recipe,
-            meta["seed"].integer(),
-            best,
-            AdamState(latest, mean, square, np.int32(meta["updates"].integer(below=2**31))),
-            meta["attempt"].integer(least=1),
-            meta["sequences"].integer(),
-            _amount(meta["seconds"]),
-            _amount(meta["cpu_seconds"]),
-            [Record(int(sequences), int(attempt), *scores) for sequences, attempt, *scores in history],
+    with open_checkpoint(path, _MODEL, _FORMAT) as file:
+        meta, records = file.meta, file.array("history", None, len(Record._fields)).tolist()
+        history = [Record(int(sequences), int(attempt), *scores) for sequences, attempt, *scores in records]
+        name = meta["task"]["name"].choice(*TASKS, MachineTask.name)
+        task = _read(type(TASKS[name]) if name in TASKS else MachineTask, meta["task"])
+        recipe = _read(Recipe, meta["recipe"])
+        run: TrainingRun = _read(TrainingRun, meta, task=task, recipe=recipe, history=history)
+        shapes = run.config.shapes
+        run.best, latest, mean, square = (
+            {name: file.array(f"{group}.{name}", *shapes[name]).astype(np.float32) for name in shapes}
+            for group in _GROUPS
         )
+        run.adam = AdamState(latest, mean, square, np.int32(meta["updates"].integer(below=2**31)))
+        return run
 
 
-def _task(meta: Meta) -> Task:
-    """The task that a checkpoint names. For a machine, the checkpoint holds the whole text."""
-    name, length = meta["name"].choice(*TASKS, MachineTask.name), meta["length"].integer(least=1)
-    if name in TASKS:
-        return replace(TASKS[name], length=length)
-    source = meta["text"].text(), meta["path"].text(), meta["format"].optional_text()
-    goal: Goal = meta["goal"].choice("verdict", "output")
-    return MachineTask(length, *source, meta["think"].integer(), goal, meta["growth"].integer())
+def _read(kind: type, meta: Meta, **known: object) -> Any:
+    """A dataclass of this kind. The fields that are not `known` already are members of this JSON object."""
+    return kind(**known, **{each.name: _value(each, meta) for each in fields(kind) if each.name not in known})
 
 
-def _recipe(meta: Meta) -> Recipe:
-    """The settings that a checkpoint was trained with."""
-    return Recipe(
-        controller=meta["controller"].choice("feedforward", "lstm"),
-        rate=_amount(meta["rate"]),
-        tolerance=_amount(meta["tolerance"]),
-        key_width=meta.get("key_width", 0).integer(),  # Format 1 has neither of these two.
-        optimiser=meta.get("optimiser", "adam").choice("adam", "muon"),
-        **{name: meta[name].integer(least=0 if name in _MAY_BE_ZERO else 1) for name in _COUNTS},
-    )
-
-
-def _parameters(file: ModelFile, group: str, shapes: Mapping[str, tuple[int, ...]]) -> Parameters:
-    return {name: file.array(f"{group}.{name}", *shape).astype(np.float32) for name, shape in shapes.items()}
-
-
-def _amount(meta: Meta) -> float:
-    """A finite number from 0 up, whole or not."""
-    if not (isinstance(meta.value, int | float) and 0 <= meta.value < inf):
-        raise TmnnError(f"`{meta.place}` is not a number from 0 up")
-    return meta.value if isinstance(meta.value, float) else meta.integer()
+def _value(wanted: Field[Any], parent: Meta) -> object:
+    """The member for this field, which must be of the field's type. No number may be negative."""
+    name = wanted.name
+    meta = parent.get(name, wanted.default) if name in _ABSENT_IN_FORMAT_1 else parent[name]
+    if wanted.type is int:
+        return meta.integer(least=1 if name in _POSITIVE else 0)
+    if wanted.type is float:
+        if not (isinstance(meta.value, int | float) and 0 <= meta.value < inf):
+            raise TmnnError(f"`{meta.place}` is not a number from 0 up")
+        return meta.value if isinstance(meta.value, float) else meta.integer()
+    if wanted.type == str | None:
+        return meta.optional_text()
+    return meta.text() if wanted.type is str else meta.choice(*get_args(wanted.type))

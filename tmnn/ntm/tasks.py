@@ -5,7 +5,7 @@ or `UNSCORED` where either will do.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -27,6 +27,8 @@ class Batch(NamedTuple):
 
 
 class Size(NamedTuple):
+    """How long a sequence's input is, and for repeat copy how many copies it asks for."""
+
     length: int
     repeats: int | None = None
 
@@ -36,18 +38,14 @@ class Size(NamedTuple):
 
 @dataclass(frozen=True)
 class Task(ABC):
-    """A generator of sequences with their answers. Training uses lengths up to `length`."""
+    """A generator of sequences with their answers. Training uses the lengths from `shortest` to `length`."""
 
     name: ClassVar[str]
-    unit: ClassVar[str] = "vectors"
+    channels: ClassVar[tuple[int, int]]  # how many go in, and how many come out
     shortest: ClassVar[int] = 1
-    has_marker: ClassVar[bool] = False  # whether the last channel of the output is scored apart
+    repeats: ClassVar[int | None] = None  # the most that training shows, if the task has any
+    length_limit: ClassVar[limits.Limit] = limits.SEQUENCE_STEPS
     length: int
-
-    @property
-    @abstractmethod
-    def channels(self) -> tuple[int, int]:
-        """How many go in, and how many come out."""
 
     @abstractmethod
     def sample(self, rng: Generator, count: int, size: Size) -> Batch:
@@ -57,47 +55,63 @@ class Task(ABC):
     def steps(self, size: Size) -> int:
         """The most that a sequence of this size takes."""
 
-    @property
-    def title(self) -> str:
+    def __str__(self) -> str:
         return self.name
 
     @property
-    def key(self) -> str:
-        """What the output's channels mean, if they are not just bits."""
-        return ""
-
-    @property
     def largest(self) -> Size:
-        return Size(self.length)
+        return Size(self.length, self.repeats)
 
     def training_batch(self, rng: Generator, count: int) -> Batch:
         return self.sample(rng, count, Size(int(rng.integers(self.shortest, self.length + 1))))
 
     def batches(self, rng: Generator, count: int, size: Size) -> Iterator[Batch]:
         """So many random sequences of this size, in batches small enough to evaluate at once."""
-        self.require(size)
-        counts = (min(_EVALUATION_BATCH, count - at) for at in range(0, count, _EVALUATION_BATCH))
-        return (self.sample(rng, each, size) for each in counts)
+        for done in range(0, count, _EVALUATION_BATCH):
+            yield self.sample(rng, min(_EVALUATION_BATCH, count - done), size)
 
     def validation_batches(self, rng: Generator, count: int, size: Size) -> Iterator[Batch]:
         return self.batches(rng, count, size)
 
+    def fits(self, size: Size) -> bool:
+        """Whether sequences of this size are within the limits."""
+        return size.length <= self.length_limit.most and self.steps(size) <= limits.SEQUENCE_STEPS.most
+
     def require(self, size: Size) -> None:
         """Refuse a size that this task does not have, or that is over a limit."""
         if size.length < self.shortest:
-            raise TmnnError(f"{self.name} needs at least {self.shortest} {self.unit}")
-        if size.repeats is not None and self.largest.repeats is None:
+            raise TmnnError(f"{self.name} needs a length of at least {self.shortest}")
+        if size.repeats and not self.repeats:
             raise TmnnError(f"{self.name} has no repeats", "only repeat-copy does")
-        limits.SEQUENCE_STEPS.enforce(size.length)
+        self.length_limit.enforce(size.length)
         limits.SEQUENCE_STEPS.enforce(self.steps(size))
+
+    def sizes(
+        self, lengths: Sequence[int], repeats: int | None, multiples: Sequence[float] = ()
+    ) -> list[Size]:
+        """The sizes that a user asks for, or an error if one of them cannot be had.
+
+        With no `lengths`, they are the longest trained on, and those `multiples` of it that fit the limits.
+        """
+        usual = sorted({max(self.shortest, int(self.length * each)) for each in (1, *multiples)})
+        lengths = lengths or [length for length in usual if self.fits(Size(length, self.repeats))]
+        sizes = [Size(length, repeats or self.repeats) for length in lengths]
+        for size in sizes:
+            self.require(size)
+        return sizes
 
     def zero_batch(self, count: int, steps: int) -> Batch:
         inputs, targets = (np.zeros((steps, count, width), np.float32) for width in self.channels)
         return Batch(inputs, targets, np.zeros((steps, count), np.float32))
 
-    def batch_ending_with(self, count: int, size: Size, answer: Tensor) -> Batch:
-        """A batch with no input yet, whose last steps are scored against this answer."""
+    def batch_of(self, size: Size, bits: Tensor, answer: Tensor) -> Batch:
+        """A batch whose inputs begin with these bits, and whose last steps are scored against this answer.
+
+        Both are (steps, sequences, channels). Any further channels of the input are left at zero.
+        """
+        steps, count, width = bits.shape
         batch = self.zero_batch(count, self.steps(size))
+        batch.inputs[:steps, :, :width] = 2 * bits - 1
         batch.targets[-len(answer) :], batch.scored[-len(answer) :] = answer, 1
         return batch
 
@@ -113,8 +127,7 @@ class Copy(Task):
     def sample(self, rng: Generator, count: int, size: Size) -> Batch:
         """Channels 0 to 7 have the bits, and channel 8 the delimiter."""
         bits = rng.integers(2, size=(size.length, count, 8))
-        batch = self.batch_ending_with(count, size, bits)
-        batch.inputs[: size.length, :, :8] = 2 * bits - 1
+        batch = self.batch_of(size, bits, answer=bits)
         batch.inputs[: size.length, :, 8] = -1  # with 0, a feed-forward net takes some vectors for silence
         batch.inputs[size.length, :, 8] = 1
         return batch
@@ -123,13 +136,9 @@ class Copy(Task):
 class RepeatCopy(Task):
     """Vectors, then a delimiter with a number; then the vectors so many times, and an end marker."""
 
-    name, has_marker, channels = "repeat-copy", True, (10, 9)
-    _REPEATS = np.arange(1, 11)
+    name, channels, repeats = "repeat-copy", (10, 9), 10
+    _REPEATS = np.arange(1, repeats + 1)
     _MOST_ASKED = 30
-
-    @property
-    def largest(self) -> Size:
-        return Size(self.length, int(self._REPEATS[-1]))
 
     def steps(self, size: Size) -> int:
         return size.length * (1 + (size.repeats or 1)) + 2
@@ -157,8 +166,7 @@ class RepeatCopy(Task):
         bits = rng.integers(2, size=(length, count, 8))
         answer = np.zeros((length * repeats + 1, count, 9))
         answer[:-1, :, :8], answer[-1] = np.tile(bits, (repeats, 1, 1)), [UNSCORED] * 8 + [1]
-        batch = self.batch_ending_with(count, size, answer)
-        batch.inputs[:length, :, :8] = 2 * bits - 1
+        batch = self.batch_of(size, bits, answer)
         batch.inputs[length, :, 8:] = 1, self._normalised(repeats)
         return batch
 
@@ -169,7 +177,7 @@ class RepeatCopy(Task):
 class AssociativeRecall(Task):
     """Items of three 6-bit vectors, then one of them as a query; then the item that came after it."""
 
-    name, unit, shortest, channels = "associative-recall", "items", 2, (8, 6)
+    name, shortest, channels = "associative-recall", 2, (8, 6)
 
     def steps(self, size: Size) -> int:
         return 4 * size.length + 8
@@ -181,19 +189,20 @@ class AssociativeRecall(Task):
         # the last item, as none follows that.
         items = (codes[..., None] >> np.arange(18) & 1).reshape(size.length, count, 3, 6)
         asked, each = rng.integers(size.length - 1, size=count), np.arange(count)
-        batch = self.batch_ending_with(count, size, items[asked + 1, each].swapaxes(0, 1))
-        blocks = batch.inputs.reshape(size.length + 2, 4, count, 8)  # each a delimiter and three vectors
-        # `blocks` is a view of the inputs: the items, then the query, then the steps of the answer.
+        batch = self.zero_batch(count, self.steps(size))
+        batch.targets[-3:], batch.scored[-3:] = items[asked + 1, each].swapaxes(0, 1), 1
+        # `blocks` is a view of the inputs: the items, then the query, then the steps of the answer. Each
+        # block is a delimiter and three vectors.
+        blocks = batch.inputs.reshape(size.length + 2, 4, count, 8)
         blocks[:-2, 0, :, 6] = blocks[-2:, 0, :, 7] = 1
-        blocks[:-2, 1:, :, :6] = 2 * items.swapaxes(1, 2) - 1
-        blocks[-2, 1:, :, :6] = 2 * items[asked, each].swapaxes(0, 1) - 1
+        blocks[:-1, 1:, :, :6] = 2 * np.stack([*items, items[asked, each]]).swapaxes(1, 2) - 1
         return batch
 
 
 class Ngrams(Task):
     """Predict each next bit. Its probability depends on the last five, by a table new to each sequence."""
 
-    name, unit, shortest, channels = "ngrams", "bits", 6, (1, 1)
+    name, shortest, channels = "ngrams", 6, (1, 1)
     CONTEXT = 5
 
     def steps(self, size: Size) -> int:
@@ -209,9 +218,7 @@ class Ngrams(Task):
         for at in range(size.length):
             bits[at] = bit = bits[at] < (0.5 if at < self.CONTEXT else tables[each, context])
             context = (2 * context + bit) % 2**self.CONTEXT
-        batch = self.batch_ending_with(count, size, bits[self.CONTEXT :, :, None])
-        batch.inputs[..., 0] = 2 * bits[:-1] - 1
-        return batch
+        return self.batch_of(size, bits[:-1, :, None], answer=bits[self.CONTEXT :, :, None])
 
     def optimal_logits(self, batch: Batch) -> Tensor:
         """The Bayesian predictor, (N₁ + ½) / (N₁ + N₀ + 1), from the counts so far in the same context."""
@@ -248,8 +255,7 @@ class PrioritySort(Task):
         bits = rng.integers(2, size=(size.length, count, 8))
         priorities = rng.uniform(-1, 1, (size.length, count))
         top = np.argsort(-priorities, axis=0)[: self.steps(size) - size.length - 1]
-        batch = self.batch_ending_with(count, size, bits[top, np.arange(count)])
-        batch.inputs[: size.length, :, :8] = 2 * bits - 1
+        batch = self.batch_of(size, bits, answer=bits[top, np.arange(count)])
         batch.inputs[: size.length, :, 8] = priorities
         batch.inputs[size.length, :, 9] = 1
         return batch

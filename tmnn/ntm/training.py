@@ -21,11 +21,10 @@ import jax.numpy as jnp
 import numpy as np
 import optax  # type: ignore[import-untyped]
 
-from tmnn.diagnostics import TmnnError
 from tmnn.ntm import cell
 from tmnn.ntm.cell import Config, NtmState, Parameters, Tensor
-from tmnn.ntm.model import Purpose, Score, TrainedModel, cost_bits, empty_state, enlarged, score
-from tmnn.ntm.runs import AdamState, Record, TrainingRun, new_adam_state
+from tmnn.ntm.model import Purpose, cost_bits, empty_state, score
+from tmnn.ntm.runs import AdamState, Record, TrainingRun
 from tmnn.ntm.tasks import Batch, Size
 
 # A round's validation takes one sequence for so many of its training, and at least so many.
@@ -38,25 +37,25 @@ _LEARNED_RATE = 0.25
 # The last share of the budget, over which the rate falls to zero, and the power by which it falls. Muon's
 # steps are all of one size, so only a long time at a low rate makes its weights precise.
 _DECAYS = {"adam": (0.4, 1), "muon": (0.8, 3)}
+_LARGEST_NORM = 10.0  # of a gradient
 
 
-def train(
-    run: TrainingRun, seconds: float = inf, progress: Callable[[], None] = lambda: None
-) -> Iterator[str]:
+def train(run: TrainingRun, seconds: float, progress: Callable[[], None]) -> Iterator[str]:
     """Advance the run until it is solved or a budget is spent. `progress` is called after every batch.
 
     After each round the run is fit to be saved, and this yields why it was restarted, or "".
     """
     deadline = time.monotonic() + seconds
-    while not run.solved and run.sequences < run.recipe.sequences and time.monotonic() < deadline:
+    while not run.ending and time.monotonic() < deadline:
         began, began_cpu = time.monotonic(), time.process_time()
         cost = _round(run, deadline, progress)
-        restart_reason = "the cost is not a number"
-        if _validate(run, cost):
+        if not _validate(run, cost):
+            restart_reason = "the cost is not a number"
+        else:
             restart_reason = "stalled" if _stalled(run) else ""
         if restart_reason:
             run.attempt += 1
-            run.adam = new_adam_state(run.task, run.recipe, run.seed, run.attempt)
+            run.begin_attempt()
         run.seconds += time.monotonic() - began
         run.cpu_seconds += time.process_time() - began_cpu
         yield restart_reason
@@ -89,21 +88,20 @@ def _validate(run: TrainingRun, training_cost: float) -> bool:
     latest = {name: np.asarray(values) for name, values in run.adam.parameters.items()}
     if not (isfinite(training_cost) and all(np.isfinite(values).all() for values in latest.values())):
         return False
-    model, largest = replace(run.model, parameters=latest), run.task.largest
     # Every round is scored on the same sequences, so that a worse model cannot replace a better by luck.
     count = max(_QUICK_SEQUENCES, run.recipe.interval // _TRAINED_FOR_A_VALIDATION)
     # `within` is the score in the training range. `stretched` is the wrong bits past it, or -1 if untried.
-    within, stretched = _score(run, model, largest, 0, count), -1.0
-    if not isfinite(within.cost_bits):
+    within, stretched = _score(run, latest, run.task.largest, 0, count), -1.0
+    if not isfinite(within["cost_bits"]):
         return False
-    if within.perfect > _LEARNED:
-        stretched = _score(run, model, _longer(run), 0).wrong_bits
-        if within.wrong_bits + stretched <= run.recipe.tolerance:
+    if within["perfect"] > _LEARNED:
+        stretched = _score(run, latest, _longer(run), 0, _QUICK_SEQUENCES)["wrong_bits"]
+        if within["wrong_bits"] + stretched <= run.recipe.tolerance:
             # A pass is confirmed on fresh sequences, for which `run.sequences` is the seed.
-            within = _score(run, model, largest, run.sequences, _CONFIRMING_SEQUENCES)
-            stretched = _score(run, model, _longer(run), run.sequences).wrong_bits
-    record = Record(run.sequences, run.attempt, training_cost, within.cost_bits, within.wrong_bits, stretched)
-    run.history.append(record)
+            within = _score(run, latest, run.task.largest, run.sequences, _CONFIRMING_SEQUENCES)
+            stretched = _score(run, latest, _longer(run), run.sequences, _QUICK_SEQUENCES)["wrong_bits"]
+    scores = training_cost, within["cost_bits"], within["wrong_bits"], stretched
+    run.history.append(record := Record(run.sequences, run.attempt, *scores))
     if run.best_record is record:
         run.best = latest
     return True
@@ -111,25 +109,19 @@ def _validate(run: TrainingRun, training_cost: float) -> bool:
 
 def _longer(run: TrainingRun) -> Size:
     """The stretched size, or the largest trained on if that is over a limit."""
-    stretch, repeats = run.recipe.stretch, run.task.largest.repeats
-    longer = Size(run.task.length * stretch, repeats and repeats * stretch)
-    try:
-        run.task.require(longer)
-    except TmnnError:
-        return run.task.largest
-    return longer
+    task, stretch = run.task, run.recipe.stretch
+    longer = Size(task.length * stretch, task.repeats and task.repeats * stretch)
+    return longer if task.fits(longer) else task.largest
 
 
-def _score(
-    run: TrainingRun, model: TrainedModel, size: Size, draw: int, count: int = _QUICK_SEQUENCES
-) -> Score:
-    """Validate. `draw` seeds the data: the same one makes rounds comparable."""
+def _score(run: TrainingRun, parameters: Parameters, size: Size, draw: int, count: int) -> dict[str, float]:
+    """Score these parameters on so many sequences. The same `draw` gives the same sequences."""
     data = run.task.validation_batches(Purpose.VALIDATION.generator(run.seed, draw), count, size)
-    return score(run.task, data, enlarged(model, run.task, size).logits)
+    return score(run.task, data, replace(run.model(size), parameters=parameters).logits)
 
 
 def _stalled(run: TrainingRun) -> bool:
-    """Whether this attempt has made no progress for `patience` sequences, and as many are left."""
+    """Whether this attempt has made no progress for `patience` sequences, and as many are left to spend."""
     # A rank is whether longer sequences went untried, and then an error. Any record beats this first one.
     rank_to_beat, last_progress = (True, inf), 0
     for record in run.history:
@@ -139,17 +131,14 @@ def _stalled(run: TrainingRun) -> bool:
     return not run.passed(run.history[-1]) and 0 < run.recipe.patience <= min(waited, left)
 
 
-_LARGEST_NORM = 10.0
-
-
 def update(run: TrainingRun, batch: Batch, rate: float) -> tuple[AdamState, float]:
     """The optimiser's state after a step on this batch, and the cost per sequence before it."""
     recipe, steps, longest = run.recipe, len(batch.inputs), run.task.steps(run.task.largest)
-    # Every batch is padded to the longest length, so that JAX compiles the step only once.
-    padding = (np.zeros((longest - steps, *part.shape[1:]), part.dtype) for part in batch)
+    # Every batch is padded to the longest length, so that JAX compiles the step only once. A rare output of
+    # a machine is longer than was foreseen, and its batch is left as it is.
+    padding = (np.zeros((max(0, longest - steps), *part.shape[1:]), part.dtype) for part in batch)
     padded = Batch(*map(np.concatenate, zip(batch, padding, strict=True)))
-    config = recipe.config(run.task)
-    adam, cost = _update(config, recipe.rows, recipe.optimiser, run.adam, padded, steps, rate)
+    adam, cost = _update(run.config, recipe.rows, recipe.optimiser, run.adam, padded, steps, rate)
     return adam, float(cost)
 
 
