@@ -45,7 +45,7 @@ _SEEN = """
 _EVERY_TICK = """
   return Array.from({ length: arguments[0] }, (_, tick) => {
     const { x } = player.timeline.seek((moment) => moment.tick >= tick, Infinity);
-    return Object.fromEntries(x.active().map((neuron) => [net.names[neuron], x.value(neuron).join("/")]));
+    return Object.fromEntries(x.active().map(([neuron, value]) => [net.names[neuron], value.join("/")]));
   });
 """
 

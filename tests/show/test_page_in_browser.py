@@ -123,7 +123,7 @@ def test_a_neuron_gives_its_equation_by_pointer_touch_and_key(page):
 def test_every_term_of_an_equation_is_listed(page):
     Path("chain.tm").write_text("".join(f"s{n} 1 -> 0 R s{n + 1}\n" for n in range(70)))
     page.open("chain.tm")
-    neuron, terms = page.ask("""const counts = net.sources.map(({ length }) => length);
+    neuron, terms = page.ask("""const counts = net.rows.map(({ length }) => length);
                                 return [counts.indexOf(Math.max(...counts)), Math.max(...counts)];""")
     page.click(f"#neuron-{neuron}")
     assert page.ask("return byId('terms').rows.length") >= terms > 60

@@ -12,7 +12,7 @@ from tmnn.diagnostics import TmnnError, quoted
 from tmnn.model.files import StrPath, write_file
 from tmnn.model.inputs import Input
 from tmnn.model.model import Model
-from tmnn.show.page.assembly import assemble_page, page_data
+from tmnn.show.page.assembly import assemble_page
 
 
 def view(
@@ -45,6 +45,5 @@ def view(
     source = None if isinstance(subject, Model) else subject
     title = net.name or title or Path(path or "Untitled machine").stem
     # A word that is typed in the page keeps the caller's head, but not the machine's own `head:`.
-    data = page_data(net, stacks, job.search, source, title) | {"typedHead": given.head or 0}
-    page = assemble_page(data).encode()
+    page = assemble_page(net, stacks, job.search, source, title, given.head or 0)
     return page if path is None else write_file(path, page)

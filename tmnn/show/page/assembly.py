@@ -6,16 +6,18 @@ The page is given the weights, their interface and an input. It computes the run
 import html
 import json
 from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 from string import Template
 from typing import Any
 
 from tmnn.clip.constructions.universal import SIGNALS, Op
+from tmnn.clip.encoding import Encoding
 from tmnn.clip.interface import Rational, Readout
 from tmnn.clip.model import Network
 from tmnn.clip.ports import Lines, Memory
 from tmnn.clip.roles import Role, grouped
-from tmnn.diagnostics import printable
+from tmnn.diagnostics import counted, printable
 from tmnn.limits import PAGE_SYMBOLS
 from tmnn.machine.pda import Pda
 from tmnn.machine.translations import to_guessing
@@ -23,12 +25,24 @@ from tmnn.machine.turing import Machine
 from tmnn.model.advice import advice_stack
 from tmnn.model.guesses import SearchResult
 from tmnn.model.tapes import Stacks, stack_names
+from tmnn.model.text import exact
 from tmnn.show.page.labels import source_labels
 
 _STYLES = ("theme", "layout", "tapes", "control", "stacks", "chunks", "neurons", "equation")
 # The scripts are joined in this order: those that compute a run, and then those that show it.
 _COMPUTING = ("numbers", "network", "decoding", "timeline", "search")
-_SHOWING = ("text", "playback", "input", "outcome", "tapes", "control", "stacks", "neurons", "main")
+_SHOWING = ("text", "player", "controls", "input", "outcome", "tapes", "state", "stacks", "neurons", "main")
+
+_TAPE = """<div class="tape {}" role="img">
+<bdi class="tape-name">{}</bdi><div class="window"><div class="strip"></div></div></div>"""
+# A net this small leaves room for a larger tape and stacks.
+_FEW_NEURONS = 400
+# Names that share no first parts would make a group each.
+_MOST_GROUPS = 80
+# An address and the longest instruction take about so many letters.
+_PROGRAM_LETTERS = 18
+# A Cantor set's pieces are drawn down to about this share of its width.
+_FINEST_PIECE = 1 / 1100
 
 # A net has few distinct numbers, so each is written once and then referred to by its index in this table.
 _NumberTable = dict[Rational, int]
@@ -42,58 +56,30 @@ _INSTRUCTIONS = {
 }
 
 
-def assemble_page(data: dict[str, Any]) -> str:
-    """The whole HTML file: the template, filled with the styles, the scripts and the `page_data`."""
-    return Template(_source("page.html")).substitute(
-        title=html.escape(data["title"]),
-        style="\n".join(_source(f"styles/{name}.css") for name in _STYLES),
-        # Without a `<`, no name can end the element or open a comment.
-        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
-        script="\n".join(_source(f"scripts/{name}.js") for name in _COMPUTING + _SHOWING),
-    )
+def assemble_page(
+    net: Network,
+    stacks: Stacks,
+    search: SearchResult | None,
+    source: Machine | Pda | None,
+    title: str,
+    head: int,
+) -> bytes:
+    """The whole HTML file. It opens on the `stacks`, and a `search` chose any guesses on them.
 
-
-def _source(path: str) -> str:
-    """The text of one of this package's own files."""
-    return files("tmnn.show.page").joinpath(path).read_text(encoding="utf-8")
-
-
-def page_data(
-    net: Network, stacks: Stacks, search: SearchResult | None, source: Machine | Pda | None, title: str
-) -> dict[str, Any]:
-    """The JSON that becomes the scripts' `net`. It opens on the `stacks`. A `search` chose any guesses.
-
-    The `source`, if there is one, only supplies labels, and says whether the net is a pushdown automaton's.
+    The `source`, if there is one, only supplies labels, and says whether the net is a pushdown automaton's. A
+    word that is typed in the page gets its `head` there.
     """
-    # A number that is looked up for the first time gets the next index.
-    numbers: _NumberTable = defaultdict(lambda: len(numbers))
-    names = to_guessing(source).stacks if source else stack_names(net.tapes)
-    states = {*(net.readout.states.values() if net.readout else ()), *(halt.state for halt in net.halts)}
+    names = [
+        name and printable(name)
+        for name in (to_guessing(source).stacks if source else stack_names(net.tapes))
+    ]
+    labels, diagram = source_labels(source, drawn=net.tells_states) if source else (None, "")
     own_stacks = source.own_stacks if isinstance(source, Pda) else None
     # An automaton's net also has symbols for the stack and the guesses, which its author would not type.
     typeable = source.input_alphabet if source and source.original else net.encoding.alphabet
-    data = {
-        "title": printable(title),
-        "target": printable(net.target),
-        **_weights(net, numbers),
-        "groups": [[printable(name), neurons] for name, neurons in grouped(net.names).items()],
-        "base": net.encoding.base,
-        "codes": [[symbol, net.encoding.codes[symbol]] for symbol in net.encoding.alphabet],
-        "bits": net.bits,
-        "stacks": net.stacks,
-        "stackNames": [name and printable(name) for name in names],
-        "pad": net.pad,
-        "halts": [halt._asdict() for halt in net.halts],
-        "pace": {"perStep": net.step_pace.per_step, "extra": net.step_pace.extra, "perSymbol": net.delay},
-        "inner": sorted(net.lowering.inner),
-        "shown": [[s, printable(net.lowering.shown(s) or "")] for s in sorted(filter(None, states))],
-        "readout": net.readout and _readout(net.readout, numbers),
-        "lines": net.lines and _lines(net.lines),
-        "memory": net.memory and _memory(net, net.memory, numbers),
-        "guesses": net.guesses and net.guesses._asdict(),
-        "adviceStack": net.advice and advice_stack(net.advice.tape),
-        "instructions": _INSTRUCTIONS if net.readout and net.readout.counter else None,
-        "source": source and source_labels(source, drawn=net.tells_states),
+    data = _net_json(net) | {
+        "stackNames": names,
+        "source": labels,
         # Only the blank can be in the alphabet and yet be refused in a word.
         "whyNoBlank": (source or net).reserved.get(net.encoding.blank),
         "typeable": [symbol for symbol in typeable if symbol not in (source or net).reserved],
@@ -101,41 +87,121 @@ def page_data(
         "pushdownStack": min(own_stacks) if own_stacks and len(own_stacks) == 1 else None,
         "loaded": stacks,
         "searched": search and {"verdict": search.verdict, "path": search.path},
+        "typedHead": head,
         "mostSymbols": PAGE_SYMBOLS.most,
     }
-    # In hexadecimal, since JSON's numbers are floats in a browser.
-    return data | {"numbers": [[f"{n.numerator:x}", f"{n.denominator:x}"] for n in numbers]}
+    page = Template(_source("page.html")).substitute(
+        _markup(net, names, labels),
+        title=html.escape(printable(title)),
+        diagram=diagram,
+        style="\n".join(_source(f"styles/{name}.css") for name in _STYLES),
+        # Without a `<`, no name can end the element or open a comment.
+        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
+        script="\n".join(_source(f"scripts/{name}.js") for name in _COMPUTING + _SHOWING),
+    )
+    return page.encode()
 
 
-def _weights(net: Network, numbers: _NumberTable) -> dict[str, Any]:
-    """The net as sparse rows: for each neuron its sources, and their weights as indices into `numbers`.
+def _source(path: str) -> str:
+    """The text of one of this package's own files."""
+    return files("tmnn.show.page").joinpath(path).read_text(encoding="utf-8")
 
-    Input lines are numbered on from the neurons.
-    """
-    rows = net.port.rows(net)
+
+def _markup(net: Network, names: Sequence[str | None], labels: dict[str, Any] | None) -> dict[str, object]:
+    """What page.html needs filled in that no input changes. A stack that is not used has None in `names`."""
+    # The author wrote no tape of guesses, so that shows only among the net's stacks.
+    count, rows = net.tapes - bool(net.guesses), []
+    for tape in range(count):
+        # A stack machine may leave a tape's left half out. Its right stack's name then stands for the number.
+        left, right = names[2 * tape : 2 * tape + 2]
+        name = f"{tape + 1}" * (count > 1) if left else right or ""
+        name = "advice" if net.advice and advice_stack(net.advice.tape) == 2 * tape + 1 else name
+        rows.append(_TAPE.format("" if left else "one-sided", html.escape(name)))
+    has_program = net.readout and net.readout.counter
+    # The styles look for these classes on the body.
+    traits = {
+        "has-memory": net.memory,
+        "holds-cells": net.readout and net.readout.held,
+        "many-stacks": len([*filter(None, names)]) > 2,
+        "several-tapes": count > 1,
+        "roomy": net.tapes == 1 and len(net.names) <= _FEW_NEURONS,
+        "no-listing": not (labels or has_program),
+    }
+    sizes = counted(len(net.names), "neuron"), counted(net.weight_count, "weight")
+    widths = (max(map(len, column)) for column in zip(*labels["transitions"] if labels else (), strict=True))
     return {
-        "names": [printable(name) for name in [*net.names, *net.port.input_names]],
-        "sources": [sorted(row) for row in rows],
-        "weights": [[numbers[row[source]] for source in sorted(row)] for row in rows],
-        "biases": [numbers[bias] for bias in net.biases],
-        "initial": [numbers[value] for value in net.initial],
+        "traits": " ".join(trait for trait, holds in traits.items() if holds),
+        "letters": _PROGRAM_LETTERS if has_program else sum(widths),
+        "summary": html.escape(" · ".join([f"{printable(net.target)} net", *sizes])),
+        "tapes": "".join(rows),
+        "tapes_title": "Contents" if None in names[: 2 * count] else "Tapes" if count > 1 else "Tape",
+        "control_title": "Program"
+        if has_program
+        else "Derivation"
+        if labels and labels["variables"]
+        else "State",
+        "grouping": "layer" if net.target == "classic" else "role",
+        "base": net.encoding.base,
+        "cantor_set": "".join(_cantor_set(net.encoding)),
     }
 
 
-def _readout(readout: Readout, numbers: _NumberTable) -> dict[str, Any]:
-    """The net's `Readout` as JSON. Its mappings become lists of pairs, and its weights indices."""
+def _cantor_set(encoding: Encoding) -> Iterator[str]:
+    """An SVG path for each level of the set's pieces. They are translucent, so it darkens as they pile up."""
+    # The blank comes first, and never lies on a stack of bits.
+    digits = sorted(
+        {digit for symbol in encoding.alphabet[encoding.is_bits :] for digit in encoding.codes[symbol]}
+    )
+    starts, size = [0.0], 1.0
+    while size == 1 or size / encoding.base >= _FINEST_PIECE:
+        size /= encoding.base
+        starts = [start + digit * size for start in starts for digit in digits]
+        yield '<path d="' + "".join(f"M{start:g} 0h{size:g}v1h{-size:g}z" for start in starts) + '"/>'
+
+
+def _net_json(net: Network) -> dict[str, Any]:
+    """The net as the scripts' `Network` takes it. A mapping becomes a list of pairs.
+
+    A row has a neuron's sources and their weights. Input lines are numbered on from the neurons.
+    """
+    # A number that is looked up for the first time gets the next index.
+    numbers: _NumberTable = defaultdict(lambda: len(numbers))
+
+    def pairs(values: Mapping[int, Rational]) -> list[tuple[int, int]]:
+        return [(neuron, numbers[value]) for neuron, value in sorted(values.items()) if value]
+
+    readout, groups = net.readout or Readout({}, {}), grouped(net.names)
+    groups = groups if len(groups) <= _MOST_GROUPS else {"": list(range(len(net.names)))}
+    states = filter(None, {*readout.states.values(), *(halt.state for halt in net.halts)})
     return {
+        "names": [printable(name) for name in [*net.names, *net.port.input_names]],
+        "groups": [[printable(name), neurons] for name, neurons in groups.items()],
+        "rows": list(map(pairs, net.port.rows(net))),
+        "biases": [numbers[bias] for bias in net.biases],
+        "initial": pairs(dict(enumerate(net.initial))),
+        "base": net.encoding.base,
+        "codes": [[symbol, net.encoding.codes[symbol]] for symbol in net.encoding.alphabet],
+        "bits": net.bits,
+        "stacks": net.stacks,
+        "pad": net.pad,
+        "halts": [halt._asdict() for halt in net.halts],
+        "pace": {"perStep": net.step_pace.per_step, "extra": net.step_pace.extra, "perSymbol": net.delay},
+        "inner": sorted(net.lowering.inner),
+        "shown": [[state, printable(net.lowering.shown(state) or "")] for state in sorted(states)],
+        "marksSteps": bool(net.readout),
         "states": sorted(readout.states.items()),
-        "held": [
-            [stack, [[neuron, numbers[weight]] for neuron, weight in sorted(weights.items())]]
-            for stack, weights in sorted(readout.held.items())
-        ],
-        "counter": readout.counter and readout.counter._asdict(),
+        "held": [[stack, pairs(weights)] for stack, weights in sorted(readout.held.items())],
+        "counter": readout.counter and readout.counter._asdict() | _INSTRUCTIONS,
+        "lines": net.lines and _lines(net.lines),
+        "memory": net.memory and _memory(net, net.memory, numbers),
+        "guesses": net.guesses and net.guesses._asdict(),
+        "adviceStack": net.advice and advice_stack(net.advice.tape),
+        # This comes last, when the table is full. It is text, since JSON's numbers are floats in a browser.
+        "numbers": [[exact(n.numerator, 1), exact(n.denominator, 1)] for n in numbers],
     }
 
 
 def _lines(lines: Lines) -> dict[str, Any]:
-    """The net's input and output lines as JSON. The mapping `data` becomes a list of pairs."""
     return {"symbols": lines.symbols, "valid": lines.valid, "data": [*lines.data.items()], "done": lines.done}
 
 

@@ -18,9 +18,10 @@ from tmnn.show.plots.layout import lay_out
 from tmnn.show.rules import rule_sides
 
 
-def source_labels(machine: Machine | Pda, *, drawn: bool) -> dict[str, Any]:
-    """The JSON for control.js. A rule `reads`, for some stacks, the tops that match. It `shows` transitions.
+def source_labels(machine: Machine | Pda, *, drawn: bool) -> tuple[dict[str, Any], str]:
+    """The JSON for state.js, and the diagram.
 
+    A rule `reads`, for some stacks, the tops that match. It `shows` transitions, which are numbered.
     A grammar's author drew no states, so it gets no diagram. Nor does a machine that is large or not `drawn`.
     """
     numbers = {transition: number for number, transition in enumerate(transitions_of(machine))}
@@ -36,15 +37,15 @@ def source_labels(machine: Machine | Pda, *, drawn: bool) -> dict[str, Any]:
         }
         for rule in machine.rules
     ]
-    return {
+    labels = {
         "rules": rules,
         "nondeterministic": machine.nondeterministic,
         "transitions": [list(map(printable, _row(transition, machine))) for transition in numbers],
         "variables": list(original.symbols.items()) if original and is_grammar else None,
         "sets": [[name, list(map(printable, states))] for name, states in sets.items()],
         "states": list(map(printable, diagram.states)),
-        "diagram": _svg(diagram, numbers) if drawn and diagram.is_small and not is_grammar else "",
     }
+    return labels, _svg(diagram, numbers) if drawn and diagram.is_small and not is_grammar else ""
 
 
 def _row(transition: Transition, machine: Machine | Pda) -> list[str]:

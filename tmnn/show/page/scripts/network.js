@@ -1,20 +1,19 @@
 // The network: x(t+1) = σ(W x(t) + b), on integers over one denominator.
 //
-// At any tick most neurons are exactly 0 or 1, and a few lie between. Which are which settles most of the
-// next tick, so that part is worked out once for each such pattern.
+// At any tick most neurons are exactly 0 or 1, and a few lie between. Which are which is the tick's *pattern*.
+// It settles most of the next tick, so that part is worked out once for each pattern, as its *plan*.
 
-// The patterns that are remembered may have this many entries in all.
+// The patterns and plans that are remembered may have this many entries in all.
 const MOST_REMEMBERED = 1_000_000;
 
 /**
- * `pattern.ones` are 1, `pattern.between` have `values` over `denominator`, and all others are 0. A net with
- * memory modules also keeps here what those hold (see `applyModules`).
+ * The set `pattern.ones` has the neurons that are 1. The map `pattern.between` gives each other active neuron its
+ * slot in `values`, which are over `denominator`. A net with memory modules also keeps here what those hold (see
+ * `applyModules`).
  */
 class Activations {
   constructor(pattern, values, denominator) {
-    this.pattern = pattern;
-    this.values = values;
-    this.denominator = denominator;
+    Object.assign(this, { pattern, values, denominator });
   }
 
   isOne(neuron) {
@@ -25,16 +24,14 @@ class Activations {
     return this.isOne(neuron) ? this.denominator : (this.values[this.pattern.between.get(neuron)] ?? 0n);
   }
 
-  value(neuron) {
-    return this.isOne(neuron) ? [1n, 1n] : [this.numerator(neuron), this.denominator];
-  }
-
-  sum(neurons) {
+  /** One neuron's value, or the sum of several, as a fraction. */
+  value(...neurons) {
     return [neurons.reduce((total, neuron) => total + this.numerator(neuron), 0n), this.denominator];
   }
 
+  /** A pair [neuron, fraction] for each neuron that is not 0. */
   active() {
-    return [...this.pattern.ones, ...this.pattern.between.keys()];
+    return [...this.pattern.ones, ...this.pattern.between.keys()].map((neuron) => [neuron, this.value(neuron)]);
   }
 }
 
@@ -44,52 +41,46 @@ class Network {
 
   /** The fields of `data` are made in assembly.py. Weights and biases are places in `numbers`. */
   constructor(data) {
-    Object.assign(this, data);
-    this.size = data.biases.length;
-    this.numbers = data.numbers.map((pair) => pair.map(fromHex));
-    [this.states, this.inner] = [new Map(data.readout?.states), new Set(data.inner)];
-    this.columns = data.names.map(() => ({ targets: [], weights: [], scale: 1n }));
-    data.sources.forEach((sources, target) =>
-      sources.forEach((source, at) => {
-        const column = this.columns[source];
-        column.targets.push(target);
-        column.weights.push(data.weights[target][at]);
-      }),
-    );
-    for (const column of this.columns) column.scale = this.#commonDenominator(column.weights);
-    this.biasScale = this.#commonDenominator(data.biases);
+    Object.assign(this, data, { size: data.biases.length, states: new Map(data.states), inner: new Set(data.inner) });
+    this.numbers = data.numbers.map((pair) => pair.map(BigInt));
+    // A neuron's column has the pairs [target, weight] that leave it. Its scale is their common denominator.
+    this.columns = data.names.map(() => []);
+    data.rows.forEach((row, target) => row.forEach(([source, weight]) => this.columns[source].push([target, weight])));
+    const scaleOf = (places) => places.map((place) => this.numbers[place][1]).reduce(lcm, 1n);
+    this.scales = this.columns.map((column) => scaleOf(column.map(([, weight]) => weight)));
+    this.biasScale = scaleOf(data.biases);
     this.positivelyBiased = [...data.biases.keys()].filter((neuron) => this.numbers[data.biases[neuron]][0] > 0n);
-    const odd = this.numbers.map(([, denominator]) => oddPart(denominator));
+    const odd = this.numbers.map(([, denominator]) => denominator / evenPart(denominator));
     this.oddFactors = odd.filter((factor) => factor < 2n ** 64n).reduce(lcm, 1n);
   }
 
-  /** The activations in a map from neurons to fractions. */
-  activations(fractions) {
-    const active = [...fractions].filter(([, [numerator]]) => numerator);
-    const denominator = active.map(([, [, below]]) => below).reduce(lcm, 1n);
-    const ones = active.filter(([, [above, below]]) => above === below).map(([neuron]) => neuron);
-    const between = active.filter(([, [above, below]]) => above !== below);
-    const values = between.map(([, [above, below]]) => above * (denominator / below));
-    const bounded = values.every((value) => value > 0n && value < denominator);
-    const neurons = between.map(([neuron]) => neuron);
-    return new Activations(this.#pattern(ones, neurons, bounded), values, denominator);
+  /** The activations that pairs [neuron, fraction] give. Of two pairs for one neuron, the later counts. */
+  activations(pairs) {
+    const active = [...new Map(pairs)].filter(([, [above]]) => above);
+    const one = active.map(([, [, below]]) => below).reduce(lcm, 1n);
+    const numerators = active.map(([neuron, [above, below]]) => [neuron, above * (one / below)]);
+    return this.#reduced([], numerators, one, numerators.every(([, value]) => value > 0n && value <= one));
   }
 
-  /** The same activations, with the validation line and one symbol's data line at 1. */
+  /** The same activations, with the validation line and one symbol's data line at 1. Lines follow the neurons. */
   withInputSymbol(x, symbol) {
     const line = this.lines.symbols.indexOf(symbol) + 1;
-    const lines = line ? [this.size, this.size + line] : [];
-    const { ones, between, bounded } = x.pattern;
-    const pattern = this.#pattern([...ones, ...lines], [...between.keys()], bounded);
-    return new Activations(pattern, x.values, x.denominator);
+    return line ? this.activations([...x.active(), [this.size, [1n, 1n]], [this.size + line, [1n, 1n]]]) : x;
   }
 
-  tick(x) {
-    const computed = this.#byWeights(x);
-    return this.memory ? applyModules(this, computed, x.stored) : computed;
+  tick({ pattern, values, denominator, stored }) {
+    const { scale, saturated, open } = (pattern.plan ??= this.#plan(pattern));
+    const [one, numerators] = [denominator * scale, []];
+    for (const { neuron, constant, terms } of open) {
+      let total = constant * denominator;
+      for (const [slot, weight] of terms) total += weight * values[slot];
+      if (total > 0n) numerators.push([neuron, total < one ? total : one]);
+    }
+    const computed = this.#reduced(saturated, numerators, one, true);
+    return this.memory ? applyModules(this, computed, stored) : computed;
   }
 
-  /** Yields each tick, up to the next that has a state or halts. A broken net may have none in time. */
+  /** Yields at each tick, and returns the next that has a state or halts. A broken net may have none in time. */
   *untilState(x) {
     for (let ticks = 0; ticks <= this.pace.extra + this.pace.perStep; ticks++) {
       yield (x = this.tick(x));
@@ -98,155 +89,90 @@ class Network {
     return null;
   }
 
-  #byWeights({ pattern, values, denominator }) {
-    const plan = (pattern.plan ??= this.#plan(pattern));
-    const [one, fractions] = [denominator * plan.scale, []];
-    let outcome = "";
-    for (const { constant, terms } of plan.open) {
-      let total = constant * denominator;
-      for (const [slot, weight] of terms) total += weight * values[slot];
-      if (total <= 0n) outcome += "0";
-      else if (total >= one) outcome += "1";
-      else {
-        outcome += "~";
-        fractions.push(total);
-      }
+  /**
+   * The activations in which the `saturated` neurons are 1, and others have `numerators` over `one`. Cancelling
+   * takes linear time, as it tries only 2 and the factors that the weights bring in.
+   */
+  #reduced(saturated, numerators, one, bounded) {
+    const [ones, between, values] = [[...saturated], [], []];
+    for (const [neuron, value] of numerators) {
+      (value === one ? ones : between).push(neuron);
+      if (value !== one) values.push(value);
     }
-    return this.#reduced(plan.successors.get(outcome) ?? this.#successor(plan, outcome), fractions, one);
-  }
-
-  #commonDenominator(places) {
-    return [...new Set(places)].map((place) => this.numbers[place][1]).reduce(lcm, 1n);
-  }
-
-  /** Cancels in linear time, by trying only the factors that the weights bring in. */
-  #reduced(pattern, values, denominator) {
-    const bits = values.reduce((all, value) => all | value, denominator);
-    const odd = this.oddFactors > 1n ? [denominator, ...values].reduce(gcd, this.oddFactors) : 1n;
-    const common = (bits & -bits) * odd;
-    const numerators = values.map((value) => value / common);
-    return new Activations(pattern, numerators, denominator / common);
-  }
-
-  /** The next pattern, where `outcome` has a character for each open neuron: 0, 1, or ~ for between. */
-  #successor(plan, outcome) {
-    const those = (mark) => plan.open.filter((_, at) => outcome[at] === mark).map(({ neuron }) => neuron);
-    const ones = [...plan.saturated, ...those("1")].sort((a, b) => a - b);
-    const pattern = this.#pattern(ones, those("~"), true);
-    plan.successors.set(outcome, pattern);
-    return pattern;
+    const odd = this.oddFactors > 1n ? [one, ...values].reduce(gcd, this.oddFactors) : 1n;
+    const common = odd * evenPart(values.reduce((bits, value) => bits | value, one));
+    return new Activations(this.#pattern(ones, between, bounded), values.map((value) => value / common), one / common);
   }
 
   /** Unless `bounded`, the values between may lie outside [0, 1], as an edited initial state's can. */
   #pattern(ones, between, bounded) {
     const key = `${ones}/${between}/${bounded}`;
-    if (!this.#patterns.has(key)) {
-      if (this.#remembered > MOST_REMEMBERED) this.#forget();
-      this.#remembered += 1 + ones.length + between.length;
-      const on = new Set(ones);
-      const states = [...new Set(ones.filter((one) => this.states.has(one)).map((one) => this.states.get(one)))];
-      this.#patterns.set(key, {
-        ones: on,
-        between: new Map(between.map((neuron, slot) => [neuron, slot])),
-        bounded,
-        halt: this.halts.find(({ neuron }) => on.has(neuron)),
-        states,
-        // An inner state lies within one of the author's steps (see model/lowering.py).
-        beginsStep: states.some((state) => !this.inner.has(state)),
-        plan: null,
-      });
-    }
+    if (this.#patterns.has(key)) return this.#patterns.get(key);
+    if (this.#remembered > MOST_REMEMBERED) [this.#patterns, this.#remembered] = [new Map(), 0];
+    this.#remembered += 1 + ones.length + between.length;
+    const states = [...new Set(ones.filter((one) => this.states.has(one)).map((one) => this.states.get(one)))];
+    this.#patterns.set(key, {
+      ones: new Set(ones.sort((a, b) => a - b)),
+      between: new Map(between.map((neuron, slot) => [neuron, slot])),
+      bounded,
+      halt: this.halts.find(({ neuron }) => ones.includes(neuron)),
+      states,
+      // An inner state lies within one of the author's steps (see model/lowering.py).
+      beginsStep: states.some((state) => !this.inner.has(state)),
+    });
     return this.#patterns.get(key);
   }
 
-  #forget() {
-    for (const pattern of this.#patterns.values()) pattern.plan = null;
-    this.#patterns.clear();
-    this.#remembered = 0;
-  }
-
   /**
-   * What the pattern alone says about the next tick. The `saturated` neurons become 1 whatever the values
-   * between are, the `open` ones depend on those values, and the rest become 0.
+   * What the pattern alone says about the next tick. The `saturated` neurons become 1 whatever the values between
+   * are, the `open` ones depend on those values, and the rest become 0. An open neuron's input is a `constant`
+   * and `terms` [slot, weight], all times `scale`.
    */
-  #plan(pattern) {
-    const sources = [...pattern.ones, ...pattern.between.keys()];
-    const scale = sources.map((source) => this.columns[source].scale).reduce(lcm, this.biasScale);
-    const plan = { scale, saturated: [], open: [], successors: new Map() };
-    for (const input of this.#inputs(pattern, scale)) {
-      let [least, most] = [input.constant, input.constant];
-      for (const [, weight] of input.terms) {
-        if (weight > 0n) most += weight;
-        else least += weight;
-      }
-      if (pattern.bounded && least >= scale) plan.saturated.push(input.neuron);
-      else if (most > 0n || !pattern.bounded) plan.open.push(input);
-    }
-    plan.open.sort((a, b) => a.neuron - b.neuron);
-    this.#remembered += plan.open.reduce((count, { terms }) => count + 2 + terms.length, plan.saturated.length);
-    return plan;
-  }
-
-  /** For each neuron that anything reaches: a constant and [slot, weight] terms, all times `scale`. */
-  #inputs({ ones, between }, scale) {
-    const [inputs, byNeuron, known] = [[], new Array(this.size), []];
+  #plan({ ones, between, bounded }) {
+    const sources = [...ones, ...between.keys()];
+    const scale = sources.map((source) => this.scales[source]).reduce(lcm, this.biasScale);
+    const [inputs, known, saturated, open] = [new Array(this.size), [], [], []];
     const scaled = (place) => (known[place] ??= this.numbers[place][0] * (scale / this.numbers[place][1]));
-    const inputOf = (neuron) => {
-      if (!byNeuron[neuron]) {
-        inputs.push((byNeuron[neuron] = { neuron, constant: scaled(this.biases[neuron]), terms: [] }));
-      }
-      return byNeuron[neuron];
-    };
+    const inputOf = (neuron) => (inputs[neuron] ??= { neuron, constant: scaled(this.biases[neuron]), terms: [] });
     this.positivelyBiased.forEach(inputOf);
-    for (const source of ones) {
-      const { targets, weights } = this.columns[source];
-      targets.forEach((target, at) => (inputOf(target).constant += scaled(weights[at])));
+    for (const source of sources) {
+      const slot = between.get(source);
+      for (const [target, weight] of this.columns[source]) {
+        if (slot === undefined) inputOf(target).constant += scaled(weight);
+        else inputOf(target).terms.push([slot, scaled(weight)]);
+      }
     }
-    for (const [source, slot] of between) {
-      const { targets, weights } = this.columns[source];
-      targets.forEach((target, at) => inputOf(target).terms.push([slot, scaled(weights[at])]));
-    }
-    return inputs;
+    inputs.forEach((input) => {
+      const least = input.terms.reduce((sum, [, weight]) => (weight < 0n ? sum + weight : sum), input.constant);
+      const most = input.terms.reduce((sum, [, weight]) => (weight > 0n ? sum + weight : sum), input.constant);
+      if (bounded && least >= scale) saturated.push(input.neuron);
+      else if (most > 0n || !bounded) open.push(input);
+    });
+    this.#remembered += open.reduce((count, { terms }) => count + 2 + terms.length, saturated.length);
+    return { scale, saturated, open };
   }
-}
-
-// Memory modules. Each is a stack of numbers, and acts on two neurons after every tick.
-//
-// A module is its newest chunk, { value, below, count }, or null if it is empty. A chunk never changes, so
-// all the moments of a run share the chunks that they have in common, and going back costs no copy.
-
-function onTopOf(below, value) {
-  return { value, below, count: (below?.count ?? 0) + 1 };
-}
-
-/** A module's chunks, newest first. */
-function* chunksOf(module) {
-  for (let chunk = module; chunk; chunk = chunk.below) yield chunk;
 }
 
 /**
- * The activations after the modules have acted on those that the weights `computed`. These also get what
- * each module then has `stored`, and what it `did`: whether it `took` a chunk, and whether it `gave` one,
- * which is "chunk" or "blanks".
+ * A memory module is a stack of numbers, its chunks, and acts on two neurons after every tick. It takes whatever
+ * is in `push`, and gives its newest chunk to `pop` if that is 0.
+ *
+ * This gives the activations after the modules have acted on those that the weights `computed`. They also get
+ * the chunks that each module then has `stored`, newest first, and what it `did`: whether it `took` a chunk, and
+ * whether it `gave` a "chunk" or "blanks". An array of chunks is never changed, so moments can share it.
  */
 function applyModules(net, computed, storedBefore) {
-  const { modules } = net.memory;
-  if (modules.every(({ push, pop }) => !computed.numerator(push) && computed.numerator(pop))) {
-    return Object.assign(computed, { stored: storedBefore });
-  }
-  const values = new Map(computed.active().map((neuron) => [neuron, computed.value(neuron)]));
-  const [stored, did, refills] = [[...storedBefore], [], []];
-  modules.forEach(({ push, pop, blanks }, stack) => {
-    const took = values.has(push);
-    if (took) stored[stack] = onTopOf(stored[stack], lowestTerms(values.get(push)) ?? values.get(push));
-    values.delete(push);
-    const gave = !values.has(pop) && (stored[stack] ? "chunk" : "blanks");
-    if (gave) {
-      refills.push([pop, stored[stack]?.value ?? net.numbers[blanks]]);
-      stored[stack] = stored[stack]?.below ?? null;
-    }
-    did.push({ took, gave });
+  const [stored, changes] = [[...storedBefore], []];
+  const did = net.memory.modules.map(({ push, pop, blanks }, stack) => {
+    const took = Boolean(computed.numerator(push));
+    if (took) stored[stack] = [lowestTerms(computed.value(push)), ...stored[stack]];
+    if (took) changes.push([push, [0n, 1n]]);
+    if (computed.numerator(pop)) return { took, gave: false };
+    const [newest] = stored[stack];
+    stored[stack] = stored[stack].slice(1);
+    changes.push([pop, newest ?? net.numbers[blanks]]);
+    return { took, gave: newest ? "chunk" : "blanks" };
   });
-  const inOrder = [...values, ...refills].sort(([a], [b]) => a - b);
-  return Object.assign(net.activations(inOrder), { stored, did, computed });
+  if (!changes.length) return Object.assign(computed, { stored });
+  return Object.assign(net.activations([...computed.active(), ...changes]), { stored, did, computed });
 }

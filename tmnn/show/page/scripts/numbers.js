@@ -1,10 +1,6 @@
 // Exact arithmetic. A fraction is a pair of BigInts, [numerator, denominator], and need not be in lowest
 // terms: a greatest common divisor takes quadratic time on a deep stack.
 
-function fromHex(text) {
-  return text.startsWith("-") ? -BigInt(`0x${text.slice(1)}`) : BigInt(`0x${text}`);
-}
-
 function abs(number) {
   return number < 0n ? -number : number;
 }
@@ -23,57 +19,42 @@ function bitLength(number) {
   return 4 * hex.length + 28 - Math.clz32(parseInt(hex[0], 16));
 }
 
-/** How often 2 divides a number that is not 0. */
-function twos(number) {
-  return BigInt(bitLength(number & -number) - 1);
+/** The highest power of 2 that divides a number that is not 0. */
+function evenPart(number) {
+  return number & -number;
 }
 
-function oddPart(number) {
-  return number >> twos(number);
+function isPowerOfTwo(number) {
+  return evenPart(number) === number;
 }
 
-/** In lowest terms, or null if that would be slow. Only an edited net has such a number. */
+/** The same fraction in lowest terms, unless that would be slow. Only an edited net has such a number. */
 function lowestTerms([numerator, denominator]) {
   if (!numerator) return [0n, 1n];
-  const odd = oddPart(denominator);
-  if (odd >> 1024n) return null;
-  const shift = twos(numerator | denominator);
-  const common = gcd(numerator, odd);
-  return [(numerator >> shift) / common, (denominator >> shift) / common];
-}
-
-/** As [m, e], for about m × 2^e. Floats only ever place or label a thing, and never feed the net. */
-function roughly([numerator, denominator]) {
-  const [above, below] = [abs(numerator), denominator].map((n) => Math.max(0, bitLength(n) - 60));
-  return [Number(numerator >> BigInt(above)) / Number(denominator >> BigInt(below)), above - below];
-}
-
-function toFloat(fraction) {
-  const [mantissa, exponent] = roughly(fraction);
-  return mantissa * 2 ** exponent;
+  const odd = denominator / evenPart(denominator);
+  const common = evenPart(numerator | denominator) * (odd >> 1024n ? 1n : gcd(numerator, odd));
+  return [numerator / common, denominator / common];
 }
 
 /** The digits after the point, or null if they never end or the value is outside [0, 1). */
 function expansion([numerator, denominator], base) {
   if (numerator < 0n || numerator >= denominator) return null;
-  if (!numerator) return [];
-  if (base & (base - 1)) {
+  if (!isPowerOfTwo(base)) {
+    // Digits that end at all do so within as many places as the denominator has bits.
     const most = bitLength(denominator);
     const digits = leadingDigits([numerator, denominator], base, most + 1);
     return digits.length > most ? null : digits;
   }
-  const odd = oddPart(denominator);
+  // Where the base is a power of 2, each digit is `size` bits. Reading those takes only linear time.
+  const odd = denominator / evenPart(denominator);
   if (numerator % odd) return null;
-  const bits = (numerator / odd).toString(2).padStart(Number(twos(denominator)), "0");
+  const bits = (numerator / odd).toString(2).padStart(bitLength(evenPart(denominator)) - 1, "0");
   const [size, last, digits] = [Math.log2(base), bits.lastIndexOf("1"), []];
-  for (let at = 0; at <= last; at += size) {
-    let digit = 0;
-    for (let bit = at; bit < at + size; bit++) digit = 2 * digit + (bits[bit] === "1");
-    digits.push(digit);
-  }
+  for (let at = 0; at <= last; at += size) digits.push(parseInt(bits.slice(at, at + size).padEnd(size, "0"), 2));
   return digits;
 }
 
+/** The first digits after the point, by long division. They are fewer than `most` if they end before that. */
 function leadingDigits([numerator, denominator], base, most) {
   const digits = [];
   while (numerator && digits.length < most) {
@@ -82,12 +63,4 @@ function leadingDigits([numerator, denominator], base, most) {
     numerator %= denominator;
   }
   return digits;
-}
-
-/** The digits read as an integer. */
-function wholeNumber(digits, base) {
-  if (digits.length < 2) return BigInt(digits[0] ?? 0);
-  const half = digits.length >> 1;
-  const [high, low] = [digits.slice(0, -half), digits.slice(-half)];
-  return wholeNumber(high, base) * BigInt(base) ** BigInt(half) + wholeNumber(low, base);
 }

@@ -15,13 +15,9 @@ class Search {
   /** The search gives up after computing for this long. */
   static mostMilliseconds = 5000;
 
-  /**
-   * Null until the search ends, and then { verdict, path }. The verdict is "accept", "reject", "limit" or
-   * "undecodable". The path is a shortest one that accepts, or else one that halts furthest on, or null.
-   */
-  result = null;
   #milliseconds = 0;
-  #lastHalted = null;
+  /** Of the paths that have halted, the last with the least input `unread`. */
+  #furthest = { path: null };
   #broken = false;
   /** For each number of steps, the nodes that wait, in the order of their paths. */
   #levels = [];
@@ -32,19 +28,18 @@ class Search {
     Object.assign(this, { net, decoder, input: stacks.slice(0, -1) });
   }
 
-  /** Searches on until the deadline, so that the page can be drawn in between. */
+  /**
+   * Searches on until the deadline, so that the page can be drawn in between. It gives null until the search
+   * ends, and then { verdict, path }. The verdict is "accept", "reject", "limit" or "undecodable". The path is a
+   * shortest one that accepts, or else one that halts furthest on, or null.
+   */
   advance(deadline) {
-    const start = performance.now();
-    while (!this.result && performance.now() < deadline) {
+    this.#milliseconds += deadline - performance.now();
+    while (performance.now() < deadline) {
       const { done, value } = this.#ticks.next();
-      if (done) this.result = value;
+      if (done) return value;
     }
-    this.#milliseconds += performance.now() - start;
-    if (this.#milliseconds > Search.mostMilliseconds) this.result ??= this.#unaccepted("limit");
-  }
-
-  #unaccepted(verdict) {
-    return { verdict, path: this.#lastHalted?.path ?? null };
+    return this.#milliseconds > Search.mostMilliseconds ? { verdict: "limit", path: this.#furthest.path } : null;
   }
 
   /**
@@ -80,10 +75,10 @@ class Search {
         if (x?.pattern.halt?.verdict === "accept") return { verdict: "accept", path };
         if (this.#isStuck(x)) guesses.forEach((guess) => this.#schedule({ ...next, path: path + guess }));
         else if (!x?.pattern.halt) this.#schedule({ ...next, x });
-        else if (!(this.#lastHalted?.unread < unread)) this.#lastHalted = { path, unread };
+        else if (!(this.#furthest.unread < unread)) this.#furthest = { path, unread };
       }
     }
-    return this.#unaccepted(this.#broken ? "undecodable" : "reject");
+    return { verdict: this.#broken ? "undecodable" : "reject", path: this.#furthest.path };
   }
 
   #schedule(node) {

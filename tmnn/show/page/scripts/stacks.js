@@ -2,183 +2,118 @@
 // With memory modules the number is only the stack's top, and the chunks below it replace the Cantor set.
 
 const MOST_TILES = 12;
-// Pieces are drawn down to about this share of a strip's width.
-const FINEST_PIECE = 1 / 1100;
-
-class StacksPanel {
-  #shown = null;
-
-  constructor(net, decoder) {
-    this.net = net;
-    this.decoder = decoder;
-    this.#drawCantorSet();
-    // All of the set, then the pieces that the point lies in, magnified.
-    const many = net.stackNames.filter(Boolean).length > 2;
-    const strips = many ? 2 : 3;
-    document.body.classList.toggle("many-stacks", many);
-    this.cards = net.stackNames.map((name, stack) => {
-      if (!name) return null;
-      const card = byId("stack-template").content.firstElementChild.cloneNode(true);
-      card.classList.add(stack % 2 ? "right" : "left");
-      card.querySelector(".stack-name").append(name);
-      const strip = byId("zoom-template").content.firstElementChild;
-      card.querySelector(".cantor").append(...Array.from({ length: strips }, () => strip.cloneNode(true)));
-      byId("stacks").append(card);
-      return card;
-    });
-    this.chunks = this.cards.map((card, stack) => card && net.memory && new ChunksView(net, decoder, stack, card));
-    document.body.classList.toggle("has-memory", Boolean(net.memory));
-    byId("whole-stacks").hidden = Boolean(net.memory);
-    byId("chunked-stacks").hidden = !net.memory;
-    write(byId("base"), String(net.base));
-    byId("held").hidden = !decoder.held.size;
-  }
-
-  show({ moment, configuration }) {
-    const { snapshot, tick } = moment;
-    // Within a step, a universal net's stacks change places at every tick.
-    const stale = Boolean(this.net.readout?.counter) && snapshot.tick !== tick;
-    const x = stale ? snapshot.x : moment.x;
-    write(byId("stacks-note"), stale ? `as at tick ${withCommas(snapshot.tick)}` : "");
-    if (x === this.#shown) return;
-    this.#shown = x;
-    const atStep = x === snapshot.x && snapshot.kind === "step";
-    // Mid-step, a code of several digits may be half moved. The digits then spell nothing.
-    const spells = x === snapshot.x || this.decoder.width === 1;
-    this.decoder.numbers(x).forEach(({ value, digits }, stack) => {
-      const card = this.cards[stack];
-      if (!card) return;
-      const leading = digits ?? leadingDigits(value, this.net.base, MOST_TILES + 1);
-      const held = atStep && this.decoder.held.has(stack) && configuration.stacks?.[stack][0];
-      const inRange = value[0] >= 0n && value[0] < value[1];
-      const tiles = inRange
-        ? this.#tiles(leading, stack, held, spells && digits)
-        : [["code more", "out of range", ""]];
-      fill(card.querySelector(".codes"), tiles, ["span", "b", "small"]);
-      this.#showFraction(card.querySelector(".fraction"), value);
-      if (this.net.memory) this.chunks[stack].show(x);
-      else this.#showPoint(card.querySelectorAll(".zoom"), leading);
-    });
-  }
-
-  /** Each is a class, a symbol and its digits. */
-  #tiles(digits, stack, held, spells) {
-    const width = spells ? this.decoder.width : 1;
-    const tiles = held ? [["code held", glyph(held), "held"]] : [];
-    for (let at = 0; at < Math.min(digits.length, MOST_TILES * width); at += width) {
-      const code = digits.slice(at, at + width);
-      const text = code.join(this.net.base > 10 ? " " : "");
-      const symbol = spells && glyph(this.decoder.trySpell(code, stack)?.[0] ?? "?");
-      tiles.push(spells ? ["code", symbol, text] : ["code bare", "", text]);
-    }
-    if (digits.length > MOST_TILES * width) tiles.push(["code more", "…", ""]);
-    return tiles.length ? tiles : [["code more", "empty", ""]];
-  }
-
-  #showFraction(target, value) {
-    const [numerator, denominator] = lowestTerms(value) ?? value;
-    const asPower = denominator >> 40n && oddPart(denominator) === 1n;
-    const [above, below] = target.children;
-    write(above, abridged(numerator));
-    write(below.firstChild, asPower ? "2" : abridged(denominator));
-    write(below.lastChild, asPower ? String(twos(denominator)) : "");
-    target.classList.toggle("whole", denominator === 1n);
-    target.title = short(value);
-  }
-
-  /** A strip at level k is the piece of the set that the first k digits choose. The last goes deepest. */
-  #showPoint(strips, digits) {
-    const [base, depth] = [this.net.base, digits.length];
-    const levels = [...strips.keys()].map((at) => (at < strips.length - 1 ? at : Math.max(at, depth - 1)));
-    const place = (from, to) => digits.slice(from, to).reduceRight((rest, digit) => (digit + rest) / base, 0);
-    const percent = (share) => `${100 * Math.max(0, Math.min(share, 1))}%`;
-    strips.forEach((strip, at) => {
-      const [level, above] = [levels[at], levels[at - 1] ?? 0];
-      const start = place(above, Math.min(level, above + 12));
-      strip.classList.toggle("unreached", at > 0 && level >= depth);
-      const [from, to] = [start, start + base ** (above - level)].map(percent);
-      strip.querySelector(".funnel").style.clipPath = `polygon(${from} 0, ${to} 0, 100% 100%, 0 100%)`;
-      strip.querySelector(".point").style.left = percent(place(level, level + 12));
-      write(strip.querySelector(".power span"), level ? `×${base}` : "0 to 1");
-      write(strip.querySelector(".power sup"), level > 1 ? String(level) : "");
-    });
-  }
-
-  /** A path for each level of pieces. They are translucent, so the set darkens as the levels pile up. */
-  #drawCantorSet() {
-    const { base, codes, bits } = this.net;
-    // The blank comes first, and never lies on a stack of bits.
-    const digits = [...new Set(codes.slice(bits ? 1 : 0).flatMap(([, code]) => code))];
-    const group = byId("cantor-set");
-    let [starts, size] = [[0], 1];
-    do {
-      size /= base;
-      starts = starts.flatMap((start) => digits.map((digit) => start + digit * size));
-      const path = document.createElementNS(group.namespaceURI, "path");
-      path.setAttribute("d", starts.map((start) => `M${start} 0h${size}v1h${-size}z`).join(""));
-      group.append(path);
-    } while (size / base >= FINEST_PIECE);
-  }
-}
-
-// What lies below a stack's neurons in a net with memory modules: the guard's count of the symbols above, the
-// chunk that waits in a neuron, and the chunks in the module. A chunk on its way is drawn where it will land.
-
 // No screen has room for more of a module. Its label counts them all, and the tape shows their symbols.
 const MOST_CHUNKS = 24;
 
-class ChunksView {
-  /** It takes the place of the Cantor set in this stack's `card`. */
-  constructor(net, decoder, stack, card) {
-    Object.assign(this, { net, decoder, stack, module: net.memory.modules[stack] });
-    const rows = byId("memory-template").content.firstElementChild.cloneNode(true);
-    card.querySelector(".cantor").replaceWith(rows);
-    this.part = (name) => rows.querySelector(`.${name}`);
-  }
+function stacksPanel(net, decoder) {
+  // A stack that has no name is not used, and gets no card.
+  const cards = net.stackNames.map((name, stack) => {
+    if (!name) return null;
+    const card = byId("stack-template").content.firstElementChild.cloneNode(true);
+    card.classList.add(stack % 2 ? "right" : "left");
+    card.querySelector(".stack-name").append(name);
+    card.querySelector(net.memory ? ".cantor" : ".memory").remove();
+    // With many stacks there is room for only two of the three strips of a Cantor set.
+    if (document.body.matches(".many-stacks")) card.querySelector(".zoom")?.remove();
+    return byId("stacks").appendChild(card);
+  });
 
-  show(x) {
-    const { pop, towardsPop, towardsPush, takers } = this.module;
-    const { took, gave } = x.did?.[this.stack] ?? {};
-    const stored = x.stored[this.stack];
-    const lit = (neurons) => neurons.filter((neuron) => x.numerator(neuron));
-    const [spilled, evicted, taken] = [towardsPop, towardsPush, takers].map(lit);
-    const tile = (kind, text) => [`chunk symbols ${kind}`, text];
-    const arriving = (neurons) => neurons.map((neuron) => tile("arriving", this.#text(x.value(neuron))));
-
-    // A neuron hands its chunk on by being copied, and loses it only a tick later.
-    const kind = evicted.length || taken.length ? "leaving" : took || gave ? "new" : "";
-    fill(this.part("waiting"), [...arriving(spilled), tile(kind, this.#text(x.value(pop)))], ["span"]);
-
-    const chunks = arriving(evicted);
-    for (const chunk of chunksOf(stored)) {
-      if (chunks.length === MOST_CHUNKS) break;
-      chunks.push(tile(took && !gave && chunk === stored ? "new" : "", this.#text(chunk.value)));
+  /** Each tile is a class, a symbol and its digits. Unless the digits `spell` symbols, they stand bare. */
+  function tilesOf(digits, stack, spell) {
+    const [width, tiles] = [spell ? decoder.width : 1, []];
+    for (let at = 0; at < Math.min(digits.length, MOST_TILES * width); at += width) {
+      const code = digits.slice(at, at + width);
+      const symbol = spell ? glyph(decoder.spell(code, stack).symbols?.[0] ?? "?") : "";
+      tiles.push([spell ? "code" : "code bare", symbol, code.join(net.base > 10 ? " " : "")]);
     }
-    if (!stored) chunks.push(tile("more", "empty"));
-    fill(this.part("stored"), chunks, ["span"]);
-    write(this.part("count"), withCommas(stored?.count ?? 0));
-    write(this.part("guard"), this.#guard(x));
-    write(this.part("news"), this.#news({ took, gave, spills: spilled.length, takes: taken.length }));
+    return digits.length > MOST_TILES * width ? [...tiles, ["code more", "…", ""]] : tiles;
   }
 
-  /** A stack that never changes has no guard. */
-  #guard(x) {
-    const { chunk, guardUnits } = this.net.memory;
-    if (this.module.guard === null) return "none";
-    const [numerator, denominator] = x.value(this.module.guard);
-    return `${short([numerator * BigInt(guardUnits), denominator])} of ${chunk}`;
-  }
+  return ({ moment: { snapshot, tick, x: now }, configuration }) => {
+    // Within a step, a universal net's stacks change places at every tick.
+    const x = net.counter ? snapshot.x : now;
+    write(byId("stacks-note"), net.counter && snapshot.tick !== tick ? `as at tick ${withCommas(snapshot.tick)}` : "");
+    const atStep = x === snapshot.x && snapshot.kind === "step";
+    cards.forEach((card, stack) => {
+      if (!card) return;
+      const value = x.value(...net.stacks[stack]);
+      const [ending, inRange] = [expansion(value, net.base), value[0] >= 0n && value[0] < value[1]];
+      const digits = ending ?? leadingDigits(value, net.base, MOST_TILES + 1);
+      // Mid-step, a code of several digits may be half moved. The digits then spell nothing.
+      const tiles = inRange ? tilesOf(digits, stack, ending && (x === snapshot.x || decoder.width === 1)) : [];
+      const held = atStep && decoder.held.has(stack) && configuration.stacks?.[stack][0];
+      if (held) tiles.unshift(["code held", glyph(held), "held"]);
+      if (!tiles.length) tiles.push(["code more", inRange ? "empty" : "out of range", ""]);
+      fill(card.querySelector(".codes"), tiles, ["span", "b", "small"]);
+      showFraction(card.querySelector(".fraction"), value);
+      if (net.memory) showChunks(card, net, decoder, x, stack);
+      else showPoint(card.querySelectorAll(".zoom"), digits, net.base);
+    });
+  };
+}
 
-  #news({ took, gave, spills, takes }) {
-    if (gave) return gave === "blanks" ? "The module gave blanks." : "The module gave a chunk.";
-    if (took) return "The module stored a chunk.";
-    if (spills) return "Full: the chunks move down.";
-    return takes ? "Used up: the next chunk moves up." : "";
-  }
+/** A long denominator is written as a power of 2, if it is one. */
+function showFraction(target, value) {
+  const [numerator, denominator] = lowestTerms(value);
+  const asPower = denominator >> 40n && isPowerOfTwo(denominator);
+  const [above, below] = target.children;
+  write(above, abridged(numerator));
+  write(below.firstChild, asPower ? "2" : abridged(denominator));
+  write(below.lastChild, asPower ? String(bitLength(denominator) - 1) : "");
+  target.classList.toggle("whole", denominator === 1n);
+  target.title = short(value);
+}
 
+/** A strip at level k magnifies the piece of the Cantor set that the first k digits choose. The last goes deepest. */
+function showPoint(strips, digits, base) {
+  const levels = [...strips.keys()].map((at) => (at < strips.length - 1 ? at : Math.max(at, digits.length - 1)));
+  const place = (from, to) => digits.slice(from, to).reduceRight((rest, digit) => (digit + rest) / base, 0);
+  const percent = (share) => `${100 * Math.max(0, Math.min(share, 1))}%`;
+  strips.forEach((strip, at) => {
+    // A funnel leads down from this strip's piece of the strip `above`.
+    const [level, above] = [levels[at], levels[at - 1] ?? 0];
+    const start = place(above, Math.min(level, above + 12));
+    const [from, to] = [start, start + base ** (above - level)].map(percent);
+    strip.classList.toggle("unreached", at > 0 && level >= digits.length);
+    strip.querySelector(".funnel").style.clipPath = `polygon(${from} 0, ${to} 0, 100% 100%, 0 100%)`;
+    strip.querySelector(".point").style.left = percent(place(level, level + 12));
+    write(strip.querySelector(".power span"), level ? `×${base}` : "0 to 1");
+    write(strip.querySelector(".power sup"), level > 1 ? String(level) : "");
+  });
+}
+
+/**
+ * What lies below a stack's neurons in a net with memory modules: the guard's count of the symbols above, the
+ * chunk that waits in a neuron, and the chunks in the module. A chunk on its way is drawn where it will land.
+ */
+function showChunks(card, net, decoder, x, stack) {
+  const { pop, guard, towardsPop, towardsPush, takers } = net.memory.modules[stack];
+  const [{ took, gave }, stored] = [x.did?.[stack] ?? {}, x.stored[stack]];
+  const lit = (neurons) => neurons.filter((neuron) => x.numerator(neuron)).map((neuron) => x.value(neuron));
+  const [spilled, evicted, taken] = [towardsPop, towardsPush, takers].map(lit);
   /** A chunk's symbols, or its number if an edited net has made it one that spells none. */
-  #text(value) {
-    const symbols = this.decoder.trySpell(expansion(value, this.net.base), this.stack);
-    return symbols ? symbols.map(glyph).join("") || "0" : `? ${short(value)}`;
+  function tile(kind, value) {
+    const { symbols } = decoder.spell(expansion(value, net.base), stack);
+    return [`chunk symbols ${kind}`, symbols ? symbols.map(glyph).join("") || "0" : `? ${short(value)}`];
   }
+  const arriving = (values) => values.map((value) => tile("arriving", value));
+
+  // A neuron hands its chunk on by being copied, and loses it only a tick later.
+  const waiting = tile(evicted.length || taken.length ? "leaving" : took || gave ? "new" : "", x.value(pop));
+  fill(card.querySelector(".waiting"), [...arriving(spilled), waiting], ["span"]);
+  const chunks = stored.slice(0, MOST_CHUNKS).map((value, at) => tile(took && !gave && !at ? "new" : "", value));
+  if (!chunks.length) chunks.push(["chunk symbols more", "empty"]);
+  fill(card.querySelector(".stored"), [...arriving(evicted), ...chunks], ["span"]);
+  write(card.querySelector(".count"), withCommas(stored.length));
+
+  // A stack that never changes has no guard.
+  const count = short([x.numerator(guard) * BigInt(net.memory.guardUnits), x.denominator]);
+  write(card.querySelector(".guard"), guard === null ? "none" : `${count} of ${net.memory.chunk}`);
+  const news = [
+    [gave, gave === "blanks" ? "The module gave blanks." : "The module gave a chunk."],
+    [took, "The module stored a chunk."],
+    [spilled.length, "Full: the chunks move down."],
+    [taken.length, "Used up: the next chunk moves up."],
+  ];
+  write(card.querySelector(".news"), news.find(([happened]) => happened)?.[1] ?? "");
 }

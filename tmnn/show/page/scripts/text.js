@@ -7,18 +7,19 @@ function byId(id) {
   return document.getElementById(id);
 }
 
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
+function element(tag, className = "", ...children) {
+  const made = Object.assign(document.createElement(tag), { className });
   made.append(...children);
   return made;
 }
 
+function onClick(id, action) {
+  byId(id).addEventListener("click", action);
+}
+
 /** Leaves an element alone if it has this text already, which spares a layout and a screen reader. */
 function write(target, text) {
-  if (target.textContent === text) return;
-  if (text && target.firstChild) target.firstChild.data = text;
-  else target.textContent = text;
+  if (target.textContent !== text) target.textContent = text;
 }
 
 /**
@@ -53,16 +54,18 @@ function glyph(symbol) {
   return /[\p{Cc}\p{Cf}\p{Z}]/u.test(symbol) ? codePoint(symbol) : symbol;
 }
 
-/** A fraction if it is brief, or else marked as rounded. */
+/** A fraction if it is brief, or else marked as rounded. Floats only ever label a thing, and never feed the net. */
 function short(fraction) {
-  const [numerator, denominator] = lowestTerms(fraction) ?? fraction;
-  const sign = numerator < 0n ? "−" : "";
-  if (abs(numerator) < LONGEST_DENOMINATOR && denominator < LONGEST_DENOMINATOR) {
-    return `${sign}${abs(numerator)}${denominator === 1n ? "" : `/${denominator}`}`;
+  const [numerator, denominator] = lowestTerms(fraction);
+  const [sign, size] = [numerator < 0n ? "−" : "", abs(numerator)];
+  if (size < LONGEST_DENOMINATOR && denominator < LONGEST_DENOMINATOR) {
+    return `${sign}${size}${denominator === 1n ? "" : `/${denominator}`}`;
   }
-  const [mantissa, exponent] = roughly([abs(numerator), denominator]);
-  const log = Math.log10(mantissa) + exponent * Math.log10(2);
-  if (Math.abs(log) < 5) return `≈${sign}${(mantissa * 2 ** exponent).toPrecision(7)}`;
+  // The value may be beyond the range of a float, so it is taken as `mantissa` / 2^`shift`.
+  const shift = 64 + bitLength(denominator) - bitLength(size);
+  const mantissa = Number((size << BigInt(shift)) / denominator);
+  const log = Math.log10(mantissa) - shift * Math.log10(2);
+  if (Math.abs(log) < 5) return `≈${sign}${(mantissa / 2 ** shift).toPrecision(7)}`;
   return `≈${sign}${(10 ** (log - Math.floor(log))).toFixed(3)}e${Math.floor(log)}`;
 }
 
