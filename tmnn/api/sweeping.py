@@ -8,8 +8,9 @@ are written straight from its text.
 import re
 from array import array
 from dataclasses import dataclass
+from functools import cache
+from itertools import product
 from string import ascii_uppercase, digits
-from typing import Any
 
 from tmnn.api.running import run
 from tmnn.api.targets import Build
@@ -20,10 +21,9 @@ from tmnn.kernel.transitions import BLANK, Numbering
 from tmnn.kernel.walk import Pause, Walk
 from tmnn.machine.sources import parse_machine
 from tmnn.model.runs import Outcome, period_sought
-from tmnn.model.tapes import Result, Stop, tapes_of
+from tmnn.model.tapes import Result, Stop, partner, tapes_of
 
 _LEFT, _RIGHT = 0, 1
-_NO_EDGE = [UNKNOWN] * EDGE_SIZE
 _NUMBERING = Numbering(digits)
 # For each number of symbols, the lines that are surely right. The grammar judges all others.
 _PLAIN = {
@@ -60,15 +60,11 @@ class Sweep:
                 return _run_plain(line.split("_"), self.max_steps)
             machine = parse_machine(line, "", format="bbchallenge")
             subject = machine if self.direct else self.build.compile(machine)
-            return run(subject, self.word, max_steps=self.max_steps, engine=self._engine, direct=self.direct)
+            # Most of these machines reach their limit, and `auto` would spend longer on finding that out.
+            engine = "fast" if self.engine == "auto" and isinstance(subject, Network) else self.engine
+            return run(subject, self.word, max_steps=self.max_steps, engine=engine, direct=self.direct)
         except TmnnError as error:
             return error
-
-    @property
-    def _engine(self) -> str:
-        """Most of these machines reach their limit, and `auto` would spend longer on finding that out."""
-        lifts = issubclass(self.build.target.model, Network)
-        return "fast" if self.engine == "auto" and lifts and not self.direct else self.engine
 
 
 def _run_plain(rows: list[str], max_steps: int) -> Result:
@@ -89,48 +85,47 @@ def _run_plain(rows: list[str], max_steps: int) -> Result:
 class _BeaverTable(EdgeTable):
     """All of a machine's edges, written at once from its rows. A step is counted as a tick.
 
-    A state has a node for each stack that the head's cell may be on, and the two share their edges.
+    Each letter is a state, with `ways` edges: one for an empty stack, and then one for each digit. It has a
+    node for each stack that the head's cell may be on, and the two share those edges.
     """
 
+    is_full = False
+
     def __init__(self, rows: list[str]) -> None:
-        """An edge is five numbers: the next node, the ticks, the steps, and the start and end of its pushes.
+        """A state that has no row, such as Z, gets only unknown edges, and so halts."""
+        self.ways = ways = 1 + len(rows[0]) // 3
+        self.pushes, self.node_states = _PUSHES, _node_states(ways)
+        # A rule has three characters. An empty stack reads as the blank, so a row's first rule comes twice.
+        rules = re.findall("...", "".join([row[:3] + row for row in rows]))
+        self.edges = array("i", [number for rule in rules for number in _edge(rule, ways)])
+        self.edges += array("i", _edge("---", ways)) * ways * (len(ascii_uppercase) - len(rows))
 
-        Each state has `ways` edges: one for an empty stack, and then one for each digit. A state that
-        rules lead to but that has no row, such as Z, gets no edges, and so halts.
-        """
-        self.ways, self.pushes, self.node_states = 1 + len(rows[0]) // 3, _PUSHES, {}
-        states = list(ascii_uppercase[: len(rows)])
-        edges: list[int] = []
-        for row in rows:
-            row_edges: list[int] = []
-            for write, move, state in zip(row[::3], row[1::3], row[2::3], strict=True):
-                if write == "-":
-                    row_edges += _NO_EDGE
-                    continue
-                if state not in states:
-                    states.append(state)
-                ahead, behind = (_RIGHT, _LEFT) if move == "R" else (_LEFT, _RIGHT)
-                # The digit written goes on the stack behind the head. `push` is its index in `_PUSHES`.
-                push = 2 * int(write) + behind
-                row_edges += self._node_of(states.index(state), state, ahead), 1, 0, push, push + 1
-            edges += row_edges[:EDGE_SIZE] + row_edges  # An empty stack reads as the blank.
-        self.edges = array("i", edges + _NO_EDGE * self.ways * (len(states) - len(rows)))
-
-    def _node_of(self, number: int, state: str, stack: int) -> int:
-        """The node of the state with this number and letter, when the head's cell is on top of this stack."""
-        node = MOST_STACKS * self.ways * number + stack
-        if node not in self.node_states:
-            # The head's cell belongs on the right stack, so on the left one it counts as deferred.
-            self.node_states[node] = NodeState(state, ((), ()), frozenset([_LEFT] * (stack == _LEFT)))
-        return node
-
-    @property
-    def is_full(self) -> bool:
-        return False
-
-    def start(self, state: Any) -> int:
-        return self._node_of(0, state, _RIGHT)
+    def start(self, state: str) -> int:
+        return _node(state, _RIGHT, self.ways)
 
     def add_edge(self, node: int, symbol: int) -> bool:
         """Where there is no edge, the machine has no rule."""
         return False
+
+
+def _node(state: str, stack: int, ways: int) -> int:
+    """The number of a state's node, for when the head's cell is on top of this stack."""
+    return MOST_STACKS * ways * ascii_uppercase.index(state) + stack
+
+
+@cache
+def _node_states(ways: int) -> dict[int, NodeState]:
+    """What each node stands for. The head's cell belongs on the right, so on the left it is deferred."""
+    nodes = product(ascii_uppercase, (_LEFT, _RIGHT))
+    return {_node(q, s, ways): NodeState(q, ((), ()), frozenset({s} & {_LEFT})) for q, s in nodes}
+
+
+@cache
+def _edge(rule: str, ways: int) -> list[int]:
+    """The edge for a rule such as `1RB`: the next node, the ticks, the steps, and the range of its pushes."""
+    if rule == "---":
+        return [UNKNOWN] * EDGE_SIZE
+    ahead = _RIGHT if rule[1] == "R" else _LEFT
+    # The digit written goes on the stack behind the head. `push` is its index in `_PUSHES`.
+    push = 2 * int(rule[0]) + partner(ahead)
+    return [_node(rule[2], ahead, ways), 1, 0, push, push + 1]

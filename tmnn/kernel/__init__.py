@@ -1,7 +1,7 @@
 """Running any stack automaton at native speed. Only `direct` knows of machines, and nothing of networks.
 
 `transitions` says what an automaton is. `table` cuts its transitions into edges that each pop one symbol,
-`native.c` follows those edges, and `walk` is one run. `pure_python` is the same program as `native.c`, for
+`native.c` follows those edges, and `walk` is one run. `pure_python` stands in for `native.c`
 where there was no compiler. `search` and `controls` try all the paths of an automaton that guesses, and
 `pushdown` decides one that has a single stack.
 """

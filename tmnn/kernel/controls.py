@@ -109,10 +109,13 @@ class Relation:
 
 
 class ViewTable:
-    """What the `known` controls do under one view: for each change, which controls lead to which."""
+    """What the `known` controls do under one view: for each change, which controls lead to which.
+
+    If some of them end in a FAULT, `fault` says why one does.
+    """
 
     def __init__(self) -> None:
-        self.known = 0
+        self.known, self.fault = 0, ""
         self.options: dict[int, list[Choice]] = {}
         self.forward: dict[Change | PathEnd, Relation] = defaultdict(Relation)
         self.backward: dict[Change | PathEnd, Relation] = defaultdict(Relation)
@@ -144,8 +147,6 @@ class Controls:
         self._numbers = {self.controls[0]: 0}
         self.watched: tuple[int, ...] = ()
         self.depth = 1
-        # Why a path ends in a FAULT, by the control and the view in which it does.
-        self.faults: dict[tuple[int, View], str] = {}
         self.tables: dict[View, ViewTable] = defaultdict(ViewTable)
         self.steps: dict[tuple[int, View], list[tuple[Change | PathEnd, int]]] = {}
         # The tables cannot be forgotten during a search, so they count towards its memory.
@@ -199,7 +200,7 @@ class Controls:
             for count in range(1 + view[self.watched.index(needed.stack)].count(chr(EMPTY))):
                 yield from self._find_options(control, view, guesses, blanks | {needed.stack: count})
         except NotSearchableError as error:
-            self.faults.setdefault((control, view), str(error))
+            self.tables[view].fault = str(error)
             yield Choice(guesses, PathEnd.FAULT, 0)
         else:
             if option.change is not PathEnd.BAD_GUESS:

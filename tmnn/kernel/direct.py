@@ -1,19 +1,16 @@
 """A machine can be run by itself, with no network, in the kernel that also runs lifted networks."""
 
-from functools import cache, cached_property
-from typing import Any, cast
+from functools import cache, cached_property, partial
+from typing import Any
 
 from tmnn import limits
 from tmnn.kernel.controls import Controls, PathEnd, Peek
 from tmnn.kernel.search import search
 from tmnn.kernel.table import EdgeTable
-from tmnn.kernel.transitions import BLANK, Look, Numbering, Place, Rewrite, Transition, rewrites_of
+from tmnn.kernel.transitions import BLANK, Look, Numbering, Place, Transition, rewrites_of
 from tmnn.kernel.walk import Pause, Walk
 from tmnn.machine.automaton import Automaton, Execution
 from tmnn.machine.cases import ANY
-from tmnn.machine.pda import Pda
-from tmnn.machine.translations import to_pda
-from tmnn.machine.turing import Machine
 from tmnn.model.guesses import SearchResult
 from tmnn.model.runs import Runnable
 from tmnn.model.tapes import Progress, Stacks
@@ -29,6 +26,7 @@ class Direct(Runnable):
         self.machine, self.numbering = machine, Numbering(machine.alphabet)
         self.alphabet, self.tapes, self.advice_tape = machine.alphabet, machine.tapes, machine.advice_tape
         self.guesses, self.lowering = machine.guesses, machine.lowering
+        self._read_in = cache(partial(_stacks_read, machine))
 
     def start(self, stacks: Stacks, progress: Progress | None = None) -> "DirectRun":
         return DirectRun(self, stacks, progress)
@@ -39,52 +37,46 @@ class Direct(Runnable):
     @cached_property
     def controls(self) -> Controls:
         """The machine as the search takes it. One that does not guess is given an unused tape of guesses."""
-        pda, numbering, guesses = to_pda(cast("Machine | Pda", self.machine)), self.numbering, self.guesses
-        # This counts the stacks apart from the two that hold the guesses.
-        work_stacks = len(pda.stacks) - 2 * bool(guesses)
-        unchanged = (Rewrite(),) * (work_stacks + 2)
-
-        def advance(state: str | None, peek: Peek) -> tuple[Transition, bool] | PathEnd:
-            """The first rule that matches, as a whole step, or else how the path ends."""
-            if state is None:  # The search counts on a first step that only loads, as a net has.
-                return Transition(unchanged, pda.start, 0, 0), True
-            for rule in pda.rules_by_state[state]:
-                # The guess is read last, so it is looked at only where there is a choice.
-                reads = ((stack, read) for stack, read in enumerate(rule.reads) if read != ANY)
-                if all(numbering.symbols[peek(Place(stack, 0), False)] in read for stack, read in reads):
-                    if guesses and rule.next == guesses.stuck:
-                        return PathEnd.BAD_GUESS
-                    rewrites = rewrites_of(rule.effects, numbering) + unchanged[len(pda.stacks) :]
-                    return Transition(rewrites, rule.next, 0, 0), True
-            return PathEnd.ACCEPTED if pda.verdict(state) == "accept" else PathEnd.HALTED
-
-        symbols = numbering.encode(guesses.symbols if guesses else "")
-        return Controls(advance, None, work_stacks + 2, symbols, drops_blanks=True)
+        symbols = self.numbering.encode(self.guesses.symbols if self.guesses else "")
+        return Controls(self._advance, None, 2 * (self.tapes + (not symbols)), symbols, drops_blanks=True)
 
     @cached_property
     def table(self) -> EdgeTable:
         """The machine as the kernel takes it."""
-        machine, numbering, stacks = self.machine, self.numbering, range(2 * self.tapes)
+        return EdgeTable(self._decide, 2 * self.tapes, len(self.alphabet))
 
-        @cache
-        def read_in(state: str) -> set[int]:
-            """The stacks whose tops some rule of this state reads."""
-            rules = machine.rules_by_state[state]
-            return {stack for rule in rules for stack, read in enumerate(rule.stack_reads) if read != ANY}
+    def _advance(self, state: str | None, peek: Peek) -> tuple[Transition, bool] | PathEnd:
+        """The transition of the rule that applies, which is a whole step, or else how the path ends."""
+        if state is None:  # The search counts on a first step that only loads, as a net has.
+            return Transition((), self.machine.start, 0, 0), True
+        if not (found := self._decide(state, lambda place: peek(place, False))):
+            return PathEnd.ACCEPTED if self.machine.verdict(state) == "accept" else PathEnd.HALTED
+        return PathEnd.BAD_GUESS if self.guesses and found.next == self.guesses.stuck else (found, True)
 
-        def decide(state: str, look: Look) -> Transition | None:
-            """The transition of the rule that applies, or None if the machine stops.
+    def _decide(self, state: str, look: Look) -> Transition | None:
+        """The transition of the rule that applies, or None if the machine stops."""
+        machine, read, guess = self.machine, self._read_in(state), 2 * self.tapes - 1
 
-            A stack that the state does not read is taken to show a blank, so that the kernel need not pop it.
-            """
-            tops = (look(Place(stack, 0)) if stack in read_in(state) else BLANK for stack in stacks)
-            scanned = machine.scanned([[numbering.symbols[top]] for top in tops])
-            if (rule := machine.rule_for(state, tuple([top for (top,) in scanned]))) is None:
-                return None
-            steps = int(rule.next not in machine.lowering.inner)
-            return Transition(rewrites_of(rule.stack_effects, numbering), rule.next, ticks=1, steps=steps)
+        def rule_given(stacks: set[int]) -> Any:
+            """The rule for the tops of these stacks, with blanks for the others, which need no look."""
+            tops = (look(Place(stack, 0)) if stack in stacks else BLANK for stack in range(2 * self.tapes))
+            scanned = machine.scanned([[self.numbering.symbols[top]] for top in tops])
+            return machine.rule_for(state, tuple([top for (top,) in scanned]))
 
-        return EdgeTable(decide, len(stacks), len(machine.alphabet))
+        # A guess is looked at only where there is a choice. There, a blank in its place gets the run stuck.
+        rule = rule_given(read - {guess} if self.guesses else read)
+        if rule and self.guesses and rule.next == self.guesses.stuck:
+            rule = rule_given(read)
+        if not rule:
+            return None
+        steps = int(rule.next not in self.lowering.inner)
+        return Transition(rewrites_of(rule.stack_effects, self.numbering), rule.next, ticks=1, steps=steps)
+
+
+def _stacks_read(machine: Automaton[Any], state: str) -> set[int]:
+    """The stacks whose tops some rule of this state reads."""
+    rules = machine.rules_by_state[state]
+    return {stack for rule in rules for stack, read in enumerate(rule.stack_reads) if read != ANY}
 
 
 class DirectRun(Execution[Any]):

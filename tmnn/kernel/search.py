@@ -13,14 +13,13 @@ quickly, it hands such an automaton to `pushdown`, which is slower on easy words
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache, partial
 from math import inf
-from typing import Any
 
 from tmnn import limits
-from tmnn.kernel.controls import Change, Controls, PathEnd, View, ViewWidenedError
+from tmnn.kernel.controls import Change, Choice, Controls, PathEnd, View, ViewWidenedError
 from tmnn.kernel.pushdown import Chart, NotPushdownError
 from tmnn.kernel.transitions import BLANK, EMPTY, Numbering
-from tmnn.machine.cases import members
 from tmnn.model.guesses import SearchResult
 from tmnn.model.tapes import Progress, Stacks, Stop
 
@@ -68,12 +67,12 @@ def search(
         """A quick search, then the table, and for what is no pushdown automaton the whole search."""
         with suppress(_NotQuickError):
             most = _QUICK_SPARE + _QUICK_FOR_A_SYMBOL * sum(map(len, start))
-            return _Search(automaton, start, most).run(max_steps, report)
+            return _Search(automaton, most).run(start, max_steps, report)
         if only_quick:
             return SearchResult(Stop.LIMIT, None, 0)
         with suppress(NotPushdownError):
             return Chart(automaton, max_steps).decide(start, report)
-        return _Search(automaton, start, inf).run(max_steps, report)
+        return _Search(automaton, inf).run(start, max_steps, report)
 
     while True:
         with suppress(ViewWidenedError):
@@ -88,29 +87,25 @@ class _Search:
     Cell 0 is the empty stack, which lies below itself. `_seen` has the controls met over each contents.
     """
 
-    def __init__(self, automaton: Controls, stacks: Sequence[str], most_arrivals: float) -> None:
-        """Load the stacks as cells. `_start` is their contents, or None if they exceed the memory limit."""
-        self._automaton, self._most_bytes = automaton, limits.SEARCH_BYTES.most
-        self._arrivals_left = most_arrivals
+    def __init__(self, automaton: Controls, most_arrivals: float) -> None:
+        """Begin with the empty stack as the only cell. After `most_arrivals` it raises `_NotQuickError`."""
+        self._automaton, self._arrivals_left = automaton, most_arrivals
         self._tops, self._below = [chr(EMPTY) * automaton.depth], [0]
         self._cells: dict[tuple[int, int], int] = {}
-        loading = tuple((stack, 0, tuple(map(ord, each[::-1]))) for stack, each in enumerate(stacks))
-        fits = _BYTES_FOR_A_CELL * sum(map(len, stacks)) <= self._most_bytes
-        self._start = self._changed((0,) * len(stacks), loading) if fits else None
         # For each level, how its contents were reached. Level 0 is before loading, so n + 1 is after n steps.
         self._arrivals: dict[int, dict[Contents, list[Arrival]]] = defaultdict(dict)
         self._seen: dict[Contents, int] = {}
         self._configurations = self._bytes = 0
-        # Nested by control and then by each top in view: what `_forced_pop` gave. This saves making views.
-        self._forced: dict[int, Any] = defaultdict(dict)
+        self._forced_pop = cache(partial(_forced_pop, automaton))
 
-    def run(self, max_steps: int, report: Callable[[int], None]) -> SearchResult:
+    def run(self, stacks: Sequence[str], max_steps: int, report: Callable[[int], None]) -> SearchResult:
         """Expand level after level, until a path accepts, nothing new is left, or a limit is reached."""
         full = limits.SEARCH_BYTES.message
-        if self._start is None:
+        if _BYTES_FOR_A_CELL * sum(map(len, stacks)) > limits.SEARCH_BYTES.most:
             return SearchResult(Stop.LIMIT, 0, 0, error=full)
+        loading = tuple((stack, 0, tuple(map(ord, each[::-1]))) for stack, each in enumerate(stacks))
         # `entries` has the set of controls over each contents of this level. The set 1 has only the start.
-        entries, level, steps = {self._start: 1}, 0, 0
+        entries, level, steps = {self._changed((0,) * len(stacks), loading): 1}, 0, 0
         last_halt: tuple[int, list[Contents]] | None = None
         fault = None
         while True:
@@ -122,7 +117,7 @@ class _Search:
             if PathEnd.HALTED in ends:
                 last_halt = level, ends[PathEnd.HALTED]
             if PathEnd.FAULT in ends and not fault:
-                fault = self._fault(ends[PathEnd.FAULT][0], entries)
+                fault = self._automaton.tables[self._view(ends[PathEnd.FAULT][0])].fault
             # `_arrivals` has a key for each level from 1 to this one, so any further key is a later level.
             exhausted = len(self._arrivals) == level
             if fault and (exhausted or level > max_steps):
@@ -136,11 +131,6 @@ class _Search:
             steps = level - 1 if entries else steps
             if len(entries) > _WIDE_LEVEL or not level % _LEVELS_BETWEEN_REPORTS:
                 report(steps)
-
-    def _fault(self, contents: Contents, entries: dict[Contents, int]) -> str:
-        """Why one of the controls over these contents could not be followed."""
-        view, faults = self._view(contents), self._automaton.faults
-        return next(faults[each, view] for each in members(entries[contents]) if (each, view) in faults)
 
     def _new_at(self, level: int) -> dict[Contents, int]:
         """The controls over each contents that no earlier level had."""
@@ -164,81 +154,56 @@ class _Search:
         An entry is the stacks' contents with a set of controls over them, as bits. Each successor that has a
         control not yet seen there is stored as an arrival. Forced pops skip levels, but not past the `last`.
         """
-        automaton, seen = self._automaton, self._seen
+        automaton, most_bytes = self._automaton, limits.SEARCH_BYTES.most
         ends: dict[PathEnd, list[Contents]] = defaultdict(list)
-        each_arrival = _BYTES_FOR_AN_ARRIVAL + 8 * len(self._start or ()) + len(automaton.controls) // 2
         for contents, controls in entries.items():
-            # Each successor is a level, the contents there, the change (None for forced pops) and the
-            # controls.
-            onward: list[tuple[int, Contents, Change | None, int]] = []
-            if controls.bit_count() == 1:
-                length, after, control = self._take_forced_pops(contents, controls, last - level)
-                if length:
-                    onward.append((level + length, after, None, 1 << control))
-                    self._configurations += length - 1
-            if not onward:
+            length, after, reached = self._take_forced_pops(contents, controls, last - level)
+            if length:
+                self._arrive(level + length, after, (level, contents, None, controls, reached))
+                self._configurations += length - 1
+            else:
                 for change, reached in automaton.step(controls, self._view(contents)):
                     if isinstance(change, PathEnd):
                         ends[change].append(contents)
                     else:
-                        onward.append((level + 1, self._changed(contents, change), change, reached))
-            for later, after, how, reached in onward:
-                if reached & ~seen.get(after, 0):
-                    arrival = level, contents, how, controls, reached
-                    self._arrivals[later].setdefault(after, []).append(arrival)
-                    self._bytes += each_arrival
-                    self._arrivals_left -= 1
-            if self._arrivals_left < 0:
-                raise _NotQuickError
-            if self._bytes + automaton.bytes_kept + _BYTES_FOR_A_CELL * len(self._tops) > self._most_bytes:
+                        arrival = level, contents, change, controls, reached
+                        self._arrive(level + 1, self._changed(contents, change), arrival)
+            if self._bytes + automaton.bytes_kept + _BYTES_FOR_A_CELL * len(self._tops) > most_bytes:
                 return None
         return ends
 
-    def _take_forced_pops(self, contents: Contents, only: int, most: int) -> tuple[int, Contents, int]:
-        """Take up to so many steps that only pop and have no choice. Give how many, and where they lead.
+    def _arrive(self, level: int, contents: Contents, arrival: Arrival) -> None:
+        """Store an arrival at this level and contents, if it reaches a control not yet seen there."""
+        if arrival[-1] & ~self._seen.get(contents, 0):
+            self._arrivals[level].setdefault(contents, []).append(arrival)
+            self._bytes += _BYTES_FOR_AN_ARRIVAL + 8 * len(contents) + len(self._automaton.controls) // 2
+            self._arrivals_left -= 1
+            if self._arrivals_left < 0:
+                raise _NotQuickError
 
-        `only` is a set of one control. `_forced` caches each step, by the control and then by each watched
-        stack's top, as the stacks to pop and the next control. It has None where the step is not forced.
+    def _take_forced_pops(self, contents: Contents, controls: int, most: int) -> tuple[int, Contents, int]:
+        """Take up to `most` steps that only pop and have no choice.
+
+        The result is how many there were, and the contents and the set of controls that they lead to.
         """
-        cells, watched, tops, below = list(contents), self._automaton.watched, self._tops, self._below
-        known, length, control = self._forced, 0, only.bit_length() - 1
-        while length < most and watched:
-            try:
-                forced = known[control]
-                for stack in watched:
-                    forced = forced[tops[cells[stack]]]
-            except KeyError:
-                forced = self._forced_pop(control, self._view(tuple(cells)))
-            if not forced:
-                break
-            popped, control = forced
+        # A set of several controls is a choice already.
+        cells, length, most = list(contents), 0, most if controls.bit_count() == 1 else 0
+        while length < most and (forced := self._forced_pop(controls, self._view(cells))):
+            popped, controls = forced
             for stack in popped:
-                cell = cells[stack] = below[cells[stack]]
+                cell = cells[stack] = self._below[cells[stack]]
             length += 1
             if not cell % _CELLS_BETWEEN_STOPS:
                 break
-        return length, tuple(cells), control
-
-    def _forced_pop(self, control: int, view: View) -> Any:
-        """If the control's one option only pops: a stack for each pop, and the next control. Else None."""
-        options, forced = self._automaton.options(control, view), None
-        if len(options) == 1 and not options[0].guesses:
-            _, change, following = options[0]
-            if not isinstance(change, PathEnd) and change and not any(pushes for _, _, pushes in change):
-                forced = [stack for stack, pops, _ in change for _ in range(pops)], following
-        # The answer is cached in nested dicts, with a level for each stack of the view.
-        known = self._forced[control]
-        for top in view[:-1]:
-            known = known.setdefault(top, {})
-        return known.setdefault(view[-1], forced)
+        return length, tuple(cells), controls
 
     def _changed(self, contents: Contents, change: Change) -> Contents:
         """The stacks after a change. A push reuses any cell that has the same symbol over the same stack."""
         after, below, cells = list(contents), self._below, self._cells
         for stack, pops, pushes in change:
             cell = after[stack]
-            while pops:
-                cell, pops = below[cell], pops - 1
+            for _ in range(pops):
+                cell = below[cell]
             for symbol in pushes:
                 cell = cells.get((cell, symbol)) or self._new_cell(cell, symbol)
             after[stack] = cell
@@ -253,7 +218,7 @@ class _Search:
         self._below.append(below)
         return cell
 
-    def _view(self, contents: Contents) -> View:
+    def _view(self, contents: Sequence[int]) -> View:
         return tuple([self._tops[contents[stack]] for stack in self._automaton.watched])
 
     def _path(self, last: int, ends: list[Contents], end: PathEnd) -> str:
@@ -294,3 +259,11 @@ class _Search:
                     break
         # The guesses that have only been looked at are no part of the path.
         return "".join(map(chr, path[: len(path) - len(automaton.controls[control][1])]))
+
+
+def _forced_pop(automaton: Controls, only: int, view: View) -> tuple[list[int], int] | None:
+    """A stack for each pop, and the next set, if the `only` control of a set can do nothing but pop."""
+    match automaton.options(only.bit_length() - 1, view):
+        case [Choice((), tuple(change), following)] if change and not any(pushes for *_, pushes in change):
+            return [stack for stack, pops, _ in change for _ in range(pops)], 1 << following
+    return None
