@@ -96,6 +96,9 @@ class Pace(NamedTuple):
     def ticks_for(self, steps: int) -> int:
         return self.extra + steps * self.per_step
 
+    def delayed(self, ticks: int) -> "Pace":
+        return Pace(self.per_step, self.extra + ticks)
+
 
 def feeding(rows: Sequence[Mapping[int, Rational]], neurons: Iterable[int]) -> set[int]:
     """These neurons, and every neuron that they depend on."""

@@ -37,7 +37,7 @@ class ClipWeights:
     initial: tuple[Rational, ...] = field(repr=False)
     encoding: Encoding
     stacks: tuple[tuple[int, ...], ...] = field(repr=False)
-    pad: int
+    pad: int = 0
 
     @cached_property
     def tapes(self) -> int:

@@ -8,12 +8,11 @@ A step takes two ticks. In the first a rule changes the stacks and cells (see `r
 chunks change hands, and the next rule is chosen.
 """
 
-from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
 
 from tmnn.clip.constructions.circuit import Linear, gate, sums, total
-from tmnn.clip.constructions.registers import GatedShifts, Register, RuleNet, Shift, SymbolSource, all_of
+from tmnn.clip.constructions.registers import Register, RuleNet, Shift, all_of
 from tmnn.clip.interface import Pace
 from tmnn.clip.network import ClipNet
 from tmnn.clip.ports import Memory, Module
@@ -32,16 +31,15 @@ def to_bounded(pda: Pda) -> ClipNet:
 
 
 class _Bounded(RuleNet):
-    def __init__(self, pda: Pda) -> None:
-        """Choose how many symbols make a `chunk`."""
-        super().__init__(pda)
-        # The base is a power of two, so a symbol takes this many bits.
-        bits = self.digits.base.bit_length() - 1
-        self.chunk = max(1, min(_CHUNK_BITS, _CHUNK_AND_SYMBOL_BITS - bits) // bits)
+    @property
+    def chunk(self) -> int:
+        """How many symbols make a chunk. The base is a power of two, so each takes a whole number of bits."""
+        bits = self.base.bit_length() - 1
+        return max(1, min(_CHUNK_BITS, _CHUNK_AND_SYMBOL_BITS - bits) // bits)
 
     def network(self) -> ClipNet:
         """Declare the rules' neurons, build the states and stacks that read them, and then define them."""
-        net, pda, stacks = self.net, self.pda, range(len(self.pda.stacks))
+        net, pda, stacks = self.net, self.pda, self.stacks
         loading = net.neuron("load.2", net.neuron("load.1", initial=1))
         rules = {case: net.neuron(self.rule_name(case), rule=case.number) for case in self.shifts}
         # A state is entered by loading or by a rule. A tick later `choosing` is 1, and picks its rule.
@@ -53,66 +51,54 @@ class _Bounded(RuleNet):
         keep = [Shift("keep", None)] * len(stacks)
         load = [Shift("pop", None, Register(s, "top")) if s in self.held else keep[s] for s in stacks]
         stop = [Shift("push", Register(s, "cell"), pda.blank) if s in self.held else keep[s] for s in stacks]
-        steps = [GatedShifts(rule, self.shifts[case]) for case, rule in rules.items()]
-        steps += [GatedShifts(loading, tuple(load)), GatedShifts(stopping, tuple(stop))]
+        self.steps += [(rule, self.shifts[case]) for case, rule in rules.items()]
+        self.steps += [(loading, load), (stopping, stop)]
 
-        self._registers(steps)
-        values, modules = zip(*(self._stack(stack, steps) for stack in stacks), strict=True)
+        self._registers()
+        values, modules = zip(*map(self._stack, stacks), strict=True)
         for case, rule in rules.items():
-            tests = [self.registers.is_among(Register(s, "cell"), case.reads[s]) for s in self.held]
+            tests = [self.is_among(Register(s, "cell"), case.reads[s]) for s in self.held]
             net.define(rule, all_of(tests, when=choosing[case.state]))
 
-        network = net.network(
-            pda,
-            target="bounded",
-            encoding=self.digits.encoding,
-            pace=_PACE,
-            stacks=values,
-            halts=halts,
-            states=states,
-            held=self.cell_digits(),
-            attached=[neuron for module in modules for neuron in module],
-        )
-        numbered = (Module(*map(net.number_of, module)) for module in modules)
+        attached = [neuron for module in modules for neuron in module]
+        network = self.numbered(values, halts, states, attached=attached, target="bounded", pace=_PACE)
+        numbered = (Module(net.numbers[push.index], net.numbers[pop.index]) for push, pop in modules)
         return replace(network, port=Memory(self.chunk, tuple(numbered)))
 
-    def _registers(self, steps: list[GatedShifts]) -> None:
+    def _registers(self) -> None:
         """Build the cells, which keep their symbols between steps. `_stack` defines the tops."""
-        for stack in range(len(self.pda.stacks)):
-            self.registers.declare(Register(stack, "top"))
-        idle = 1 - total(step.active for step in steps)
-        sources = {}
-        for stack in self.held:
-            cell = Register(stack, "cell")
-            # A cell takes its symbol from the active step's source, or from itself while no step is active.
-            sources[cell] = sums([(cell, idle), *((step.shifts[stack].cell, step.active) for step in steps)])
-            self.registers.declare(cell, sources[cell])
+        for stack in self.stacks:
+            self.declare(Register(stack, "top"))
+        idle = 1 - total(active for active, _ in self.steps)
+        # A cell takes its symbol from the active step's source, or from itself while no step is active.
+        cells = (Register(stack, "cell") for stack in self.held)
+        sources = {cell: sums([(cell, idle), *self.bits_by("cell", cell.stack).items()]) for cell in cells}
         for cell in sources:
-            self.registers.fill(cell, sources[cell])
+            self.declare(cell, sources[cell])
+        for cell in sources:
+            self.fill(cell, sources[cell])
 
-    def _stack(self, stack: int, steps: list[GatedShifts]) -> tuple[Linear, tuple[Linear, Linear]]:
+    def _stack(self, stack: int) -> tuple[Linear, tuple[Linear, Linear]]:
         """Build one stack. Give the value of its top symbols, and its module's push and pop neurons.
 
         The value is a sum of gated neurons, one for each thing that can have happened to the stack.
         """
-        net, base, name = self.net, self.digits.base, self.pda.stack_name(stack)
-        when = sums((step.shifts[stack].action, step.active) for step in steps)
+        net, base, name = self.net, self.base, self.pda.stack_name(stack)
+        when = self.bits_by("action", stack)
         pushing, popping = when["push"], when["pop"]
         full, last = self._guard(name, pushing, popping)
         # Each is 1 if both of its bits are: a push on a full chunk, and a pop of the last symbol.
         spilling, refilling = pushing + full - 1, popping + last - 1
 
-        keep, pop, waiting = (net.neuron(f"{name}.{part}") for part in ("keep", "pop", "waiting"))
-        shifted = net.neuron(f"{name}.shift")
+        keep, pop, waiting, shifted = (net.neuron(f"{name}.{n}") for n in ("keep", "pop", "waiting", "shift"))
         refill = net.neuron(f"{name}.refill", gate(waiting, when=refilling))
-        written = sums((s.shifts[stack].top, s.active) for s in steps if s.shifts[stack].action == "push")
-        value = total([keep, pop, shifted, refill, *self._pushed_digits(name, written)])
+        value = total([keep, pop, shifted, refill, *self._pushed_digits(stack)])
         top = Register(stack, "top")
         # The top register is a thermometer code of the value's first digit.
-        for place, bit in enumerate(self.registers.bits[top], 1):
+        for place, bit in enumerate(self.bits[top], 1):
             net.define(bit, base * value - 2 * place)
         net.define(keep, gate(value, when=1 - pushing - popping))
-        net.define(pop, gate(base * value - self.registers.digit(top), when=popping, ceiling=base))
+        net.define(pop, gate(base * value - self.digit(top), when=popping, ceiling=base))
         net.define(shifted, gate(value / base, when=pushing - full))
 
         # A full chunk takes the waiting one's place, which goes to the module.
@@ -121,14 +107,14 @@ class _Bounded(RuleNet):
         net.define(waiting, waiting - refill - evicted + spill)
         return value, (net.neuron(f"{name}.store", evicted), waiting)
 
-    def _pushed_digits(self, name: str, written: Mapping[SymbolSource | None, Linear]) -> list[Linear]:
-        """Neurons whose sum is the pushed digit over the base. `written` has each source's bit."""
-        net, base = self.net, self.digits.base
-        fixed = (self.digits.of(symbol) * bit for symbol, bit in written.items() if isinstance(symbol, str))
+    def _pushed_digits(self, stack: int) -> list[Linear]:
+        """Neurons whose sum is the pushed digit over the base."""
+        net, base, name, written = self.net, self.base, self.pda.stack_name(stack), self.bits_pushing(stack)
+        fixed = (self.digits[symbol] * bit for symbol, bit in written.items() if isinstance(symbol, str))
         neurons = [net.neuron(f"{name}.push", total(fixed) / base)]
         for source, bit in written.items():
             if isinstance(source, Register):
-                copied = gate(self.registers.digit(source) / base, when=bit)
+                copied = gate(self.digit(source) / base, when=bit)
                 neurons.append(net.neuron(f"{name}.push.{source.name(self.pda)}", copied))
         return neurons
 

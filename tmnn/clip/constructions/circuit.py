@@ -11,8 +11,7 @@ from itertools import filterfalse
 from typing import Any, TypeVar
 
 from tmnn import limits
-from tmnn.clip.encoding import Encoding
-from tmnn.clip.interface import Halt, Pace, Rational, Readout, feeding
+from tmnn.clip.interface import Halt, Rational, Readout, feeding
 from tmnn.clip.network import ClipNet
 from tmnn.diagnostics import printable
 from tmnn.machine.pda import Pda
@@ -111,19 +110,19 @@ def gate(value: Linear, *, when: Linear, ceiling: Rational = 1) -> Linear:
 class Circuit:
     """Neurons are declared first and given their updates later, since they feed one another."""
 
-    def __init__(self, remedy: str = "") -> None:
-        """Start with no neurons. `remedy` is the hint for a circuit with too many neurons or weights."""
-        self.most_neurons, self.most_weights = (
-            limit._replace(hint=remedy) for limit in (limits.NEURONS, limits.WEIGHTS)
-        )
+    def __init__(self, remedy: str = "", *, prunes: bool = True) -> None:
+        """Start with no neurons. `remedy` is the hint for a circuit with too many neurons or weights.
+
+        Unless it `prunes`, its network keeps even the neurons that cannot matter.
+        """
+        self.most_neurons = limits.NEURONS._replace(hint=remedy)
+        self.most_weights = limits.WEIGHTS._replace(hint=remedy)
         # These four lists have an entry for each neuron, in the order declared.
         self._names: list[str] = []
         self._updates: list[Linear] = []
         self._initial: list[Rational] = []
         self._rules: list[int | None] = []
-        self._weight_count = 0
-        # `network` fills this in, with the final number of each neuron that it keeps.
-        self._numbers: dict[int, int] = {}
+        self._weight_count, self.prunes = 0, prunes
 
     def neuron(
         self, name: str, update: Linear = ZERO, *, initial: Rational = 0, rule: int | None = None
@@ -154,48 +153,35 @@ class Circuit:
         self.define(neuron, neuron + trigger)
         return neuron
 
-    def arrays(self) -> dict[str, Any]:
-        """Every neuron, in the order declared, as fields of a `ClipNet`."""
+    def arrays(self, kept: Sequence[int] = ()) -> dict[str, Any]:
+        """The `kept` neurons, or else all of them in the order declared, as fields of a `ClipNet`."""
+        kept = kept or range(len(self._names))
         return {
-            "names": unique_names(self._names),
-            "rows": tuple(update.weights for update in self._updates),
-            "biases": tuple(update.constant for update in self._updates),
-            "initial": tuple(self._initial),
+            "names": unique_names(self._names[neuron] for neuron in kept),
+            "rows": tuple(self._updates[neuron].weights for neuron in kept),
+            "biases": tuple(self._updates[neuron].constant for neuron in kept),
+            "initial": tuple(self._initial[neuron] for neuron in kept),
         }
 
     def network(
         self,
         pda: Pda,
-        *,
-        target: str,
-        encoding: Encoding,
-        pace: Pace,
         stacks: Sequence[Linear],
         halts: Mapping[str, Linear],
         states: Mapping[str, Linear],
-        held: Mapping[int, Linear],
-        pad: int = 0,
+        held: Mapping[int, Linear] = {},
         attached: Sequence[Linear] = (),
-        prune: bool = True,
+        **fields: Any,
     ) -> ClipNet:
-        """Number the neurons. With `prune`, keep only those that can fire and that some output depends on.
+        """Number the neurons, which uses the circuit up. The `fields` go to the `ClipNet` as they are.
 
-        This uses the circuit up.
-        Each stack is loaded into the first neuron of its sum. `attached` ones are read and set from outside.
-        `held` has the digit, less the blank's, of each top symbol that is kept apart from its stack. `pad` is
-        the number of blanks under which the stacks are loaded.
+        Each stack is loaded into the first neuron of its sum. `held` has the digit, less the blank's, of each
+        top symbol that is kept apart from its stack. `attached` neurons are read and set from outside.
         """
-        outputs = total([*stacks, *halts.values(), *states.values(), *held.values(), *attached])
-        # `live` has the neurons that are kept, in order.
-        live = list(range(len(self._names)))
-        if prune:
-            loaded = {next(iter(form.weights)) for form in [*stacks, *attached]}
-            on = {neuron for neuron, value in enumerate(self._initial) if value}
-            firing = self._can_fire(loaded | on)
-            sources = (update.weights if n in firing else {} for n, update in enumerate(self._updates))
-            live = sorted(firing & feeding(list(sources), outputs.weights))
-        number = self._numbers = {neuron: index for index, neuron in enumerate(live)}
-        new_index = [number.get(neuron, _DROPPED) for neuron in range(len(self._names))]
+        kept = self._kept([*stacks, *attached], total([*halts.values(), *states.values(), *held.values()]))
+        # `numbers` has the final number of each neuron that is kept.
+        self.numbers = {neuron: index for index, neuron in enumerate(kept)}
+        new_index = [self.numbers.get(neuron, _DROPPED) for neuron in range(len(self._names))]
 
         def numbered(form: Linear) -> dict[int, Rational]:
             """The form's weights by the neurons' final numbers, without the neurons that were dropped."""
@@ -203,26 +189,17 @@ class Circuit:
             row.pop(_DROPPED, None)
             return row
 
-        latches = [Halt(n, state, pda.verdict(state)) for state in halts for n in numbered(halts[state])]
+        # Each row is replaced at once, since the largest nets have no room for their weights twice.
+        for neuron in kept:
+            self._updates[neuron] = Linear(numbered(self._updates[neuron]), self._updates[neuron].constant)
+        arrays, rules = self.arrays(kept), map(self._rules.__getitem__, kept)
         marks = {neuron: state for state, form in states.items() for neuron in numbered(form)}
         cells = {stack: {n: int(w) for n, w in numbered(form).items()} for stack, form in held.items()}
-        names = unique_names(self._names[neuron] for neuron in live)
-        biases, rows = tuple(self._updates[neuron].constant for neuron in live), []
-        for neuron in live:
-            rows.append(numbered(self._updates[neuron]))
-            self._updates[neuron] = ZERO  # The largest nets have no room for their weights twice.
         return ClipNet(
-            names=names,
-            rule_numbers={names[number[n]]: rule for n in live if (rule := self._rules[n]) is not None},
-            rows=tuple(rows),
-            biases=biases,
-            initial=tuple(self._initial[neuron] for neuron in live),
-            target=target,
-            encoding=encoding,
+            **arrays | fields,
+            rule_numbers={name: n for name, n in zip(arrays["names"], rules, strict=True) if n is not None},
             stacks=tuple(tuple(numbered(stack)) for stack in stacks),
-            pad=pad,
-            halts=tuple(latches),
-            pace=pace,
+            halts=tuple(Halt(n, q, pda.verdict(q)) for q, latch in halts.items() for n in numbered(latch)),
             readout=Readout(marks, cells),
             guesses=pda.guesses,
             name=pda.name,
@@ -230,9 +207,17 @@ class Circuit:
             default_head=pda.default_head,
         )
 
-    def number_of(self, neuron: Linear) -> int:
-        """Its index in the network last made."""
-        return self._numbers[neuron.index]
+    def _kept(self, loaded: Sequence[Linear], shown: Linear) -> Sequence[int]:
+        """The neurons that can fire, and on which something that is `loaded` or `shown` depends, in order.
+
+        The first neuron of each `loaded` sum is set from outside, so it can fire whatever its weights.
+        """
+        if not self.prunes:
+            return range(len(self._names))
+        on = {next(iter(form.weights)) for form in loaded} | {n for n, x in enumerate(self._initial) if x}
+        firing = self._can_fire(on)
+        sources = [update.weights if n in firing else {} for n, update in enumerate(self._updates)]
+        return sorted(firing & feeding(sources, total([*loaded, shown]).weights))
 
     def _can_fire(self, initially: set[int]) -> set[int]:
         """The neurons whose input could ever be positive, taking each that can fire to be 1.

@@ -13,16 +13,15 @@ is first spelled in bits by `to_binary`, which gives a smaller net, since the re
 and never tells an empty stack from a 0.
 """
 
-from collections.abc import Iterator
 from itertools import product
 
 from tmnn import limits
-from tmnn.clip.constructions.circuit import ZERO, Circuit, Linear, gate, sums, total
+from tmnn.clip.constructions.circuit import ONE, ZERO, Circuit, Linear, gate, sums, total
 from tmnn.clip.encoding import BIT_ENCODING, Encoding
 from tmnn.clip.interface import Pace
 from tmnn.clip.network import ClipNet
 from tmnn.machine.automaton import POP, Effect
-from tmnn.machine.binary import Branch, binary_codes, to_binary
+from tmnn.machine.binary import binary_codes, to_binary
 from tmnn.machine.pda import Pda
 
 _LAYERS = 4
@@ -36,74 +35,52 @@ def to_classic(pda: Pda) -> ClipNet:
 
 def _from_binary_automaton(pda: Pda) -> ClipNet:
     """The four layers of the binary automaton that simulates any PDA, in several of its steps for each."""
-    automaton = to_binary(pda)
-    net = Circuit()
-    names = [pda.stack_name(stack) for stack in range(len(pda.stacks))]
+    net, automaton = Circuit(), to_binary(pda)
+    # Below, p is a state's number, s is a stack's number, and q is a stack's value.
+    states = [state.name for state in automaton.states]
+    names = [pda.stack_name(s) for s in range(len(pda.stacks))]
 
-    f1_states = [
-        net.neuron(f"F1.state.{state.name}", initial=int(number == automaton.start))
-        for number, state in enumerate(automaton.states)
-    ]
-    f1_stacks = [net.neuron(f"F1.{name}") for name in names]
+    f1_state = [net.neuron(f"F1.state.{n}", initial=int(p == automaton.start)) for p, n in enumerate(states)]
+    f1_stack = [net.neuron(f"F1.{name}") for name in names]
 
     # At a halt the wave ends in F4, in neurons that feed themselves.
-    halting = total(f1_states[number] for number in automaton.halts.values())
-    halts = {state: net.latch(f"F4.halt.{state}", f1_states[n]) for state, n in automaton.halts.items()}
+    halting = total(f1_state[p] for p in automaton.halts.values())
+    halts = {state: net.latch(f"F4.halt.{state}", f1_state[p]) for state, p in automaton.halts.items()}
     finals = [net.neuron(f"F4.{name}.final") for name in names]
-    for final, value in zip(finals, f1_stacks, strict=True):
-        net.define(final, gate(final + value, when=halting + total(halts.values())))
-
-    f4_states = [
-        net.neuron(f"F4.state.{state.name}", f1)
-        for state, f1 in zip(automaton.states, f1_states, strict=True)
-    ]
-    f4_stacks, f4_tops = [], []
-    for name, value in zip(names, f1_stacks, strict=True):
-        f4_stacks.append(net.neuron(f"F4.{name}", gate(value, when=1 - halting)))
-        f4_tops.append(net.neuron(f"F4.{name}.top", gate(4 * value - 2, when=1 - halting, ceiling=2)))
+    f4_state = [net.neuron(f"F4.state.{name}", f1_state[p]) for p, name in enumerate(states)]
+    f4_stack, f4_top = [], []
+    for name, q, final in zip(names, f1_stack, finals, strict=True):
+        net.define(final, gate(final + q, when=halting + total(halts.values())))
+        f4_stack.append(net.neuron(f"F4.{name}", gate(q, when=1 - halting)))
+        f4_top.append(net.neuron(f"F4.{name}.top", gate(4 * q - 2, when=1 - halting, ceiling=2)))
 
     # F3 has a detector for each branch of a state. A state that reads a stack has one for each top bit.
-    detectors: list[tuple[Branch, Linear]] = []
-    for (name, reads, branches), active in zip(automaton.states, f4_states, strict=True):
-        if reads is None:
-            detectors += [(branch, net.neuron(f"F3.detect.{name}", active)) for branch in branches]
-        else:
-            for bit, seen in enumerate([1 - f4_tops[reads], f4_tops[reads]]):
-                detector = net.neuron(f"F3.detect.{name}[{names[reads]}={bit}]", gate(seen, when=active))
-                detectors.append((branches[bit], detector))
+    detectors = []
+    for (name, s, branches), active in zip(automaton.states, f4_state, strict=True):
+        for bit, branch in enumerate(branches):
+            reading = "" if s is None else f"[{names[s]}={bit}]"
+            seen = ONE if s is None else f4_top[s] if bit else 1 - f4_top[s]
+            detectors.append((branch, net.neuron(f"F3.detect.{name}{reading}", gate(seen, when=active))))
 
     entering = sums((branch.next, detector) for branch, detector in detectors)
-    for number, state in enumerate(automaton.states):
-        net.define(f1_states[number], net.neuron(f"F2.state.{state.name}", entering[number]))
+    for p, name in enumerate(states):
+        net.define(f1_state[p], net.neuron(f"F2.state.{name}", entering[p]))
 
     # `doing` is 1 for a stack and an operation if an active detector's branch has that operation.
     doing = sums((operation, detector) for branch, detector in detectors for operation in branch.operations)
     stacks = []
-    for stack, name in enumerate(names):
-        value, top = net.neuron(f"F3.{name}", f4_stacks[stack]), net.neuron(f"F3.{name}.top", f4_tops[stack])
-        push0, push1, pop = doing[stack, "push0"], doing[stack, "push1"], doing[stack, "pop"]
-        kept = net.neuron(f"F2.{name}.keep", gate(value, when=1 - push0 - push1 - pop))
-        pushed0 = net.neuron(f"F2.{name}.push0", gate((value + 1) / 4, when=push0))
-        pushed1 = net.neuron(f"F2.{name}.push1", gate((value + 3) / 4, when=push1))
-        popped = net.neuron(f"F2.{name}.pop", gate(4 * value - (2 * top + 1), when=pop))
-        candidates = kept + pushed0 + pushed1 + popped
-        net.define(f1_stacks[stack], candidates)
+    for s, name in enumerate(names):
+        q, top = net.neuron(f"F3.{name}", f4_stack[s]), net.neuron(f"F3.{name}.top", f4_top[s])
+        candidates = _candidates(net, name, q, top, doing[s, "push0"], doing[s, "push1"], doing[s, "pop"])
+        net.define(f1_stack[s], candidates)
         # A stack's value is in one layer at a time, so the sum over the layers is always its value.
-        stacks.append(total([f1_stacks[stack], f4_stacks[stack], value, candidates, finals[stack]]))
+        stacks.append(total([f1_stack[s], f4_stack[s], q, candidates, finals[s]]))
 
     # The bits 0 and 1 are the digits 1 and 3.
     codes = {symbol: tuple(2 * b + 1 for b in bits) for symbol, bits in binary_codes(pda.alphabet).items()}
-    per_step = _LAYERS * automaton.longest_step
-    return net.network(
-        pda,
-        target="classic",
-        encoding=Encoding(4, codes, pda.blank),
-        pace=Pace(per_step, extra=1 + per_step),
-        stacks=stacks,
-        halts=halts,
-        states={state: f4_states[number] for state, number in automaton.entries.items()},
-        held={},
-    )
+    marks = {state: f4_state[p] for state, p in automaton.entries.items()}
+    encoding, pace = Encoding(4, codes, pda.blank), _pace(automaton.longest_step)
+    return net.network(pda, stacks, halts, marks, target="classic", encoding=encoding, pace=pace)
 
 
 def _from_stacks_of_bits(pda: Pda) -> ClipNet:
@@ -112,10 +89,11 @@ def _from_stacks_of_bits(pda: Pda) -> ClipNet:
     F4 also has each stack's non-empty bit, σ(4q). A detector that no rule answers sets a halt neuron. The
     stacks then go on round the layers, unchanged.
     """
-    limits.NEURONS.enforce(sum(3 ** len(_stacks_read(pda, state)) for state in pda.states))
-    net = Circuit()
+    read = {state: _stacks_read(pda, state) for state in pda.states}
+    limits.NEURONS.enforce(sum(3 ** len(stacks) for stacks in read.values()))
+    net = Circuit(prunes=False)
     # A left stack that has no name gets no neurons, unless the default input begins on it.
-    # Below, p is a state and q is a stack's value. s is a stack's number.
+    # Below, p is a state, s is a stack's number, and q is a stack's value.
     names = {s: pda.stack_name(s) for s, name in enumerate(pda.stacks) if name or (s == 0 < pda.default_head)}
 
     f1_state = {p: net.neuron(f"F1.state.{p}", initial=int(p == pda.start)) for p in pda.states}
@@ -130,62 +108,61 @@ def _from_stacks_of_bits(pda: Pda) -> ClipNet:
         # For each possible top, with `_` for the empty stack, this is 1 if the stack has it.
         shows[s] = {"_": 1 - nonempty, "0": nonempty - top, "1": top}
 
-    # A detector is the AND of its state and of what each stack must show.
+    # There is a detector for each state and each reading. It is the AND of the state and of each top read.
     applying, stopping = [], []
     for p in pda.states:
-        for reading in _readings(pda, p):
-            tops = ",".join(f"{names[s]}={symbol}" for s, symbol in reading.items())
+        for tops in product("_01", repeat=len(read[p])):
+            reading = dict(zip(read[p], tops, strict=True))
+            shown = ",".join(f"{names[s]}={symbol}" for s, symbol in reading.items())
             seen = total(shows[s][symbol] for s, symbol in reading.items())
-            name = f"F3.detect.{p}[{tops}]" if reading else f"F3.detect.{p}"
+            name = f"F3.detect.{p}[{shown}]" if reading else f"F3.detect.{p}"
             detector = net.neuron(name, f4_state[p] + seen - len(reading))
             if rule := pda.rule_for(p, tuple(reading.get(s, "_") for s in range(len(pda.stacks)))):
                 applying.append((rule, detector))
             else:
                 stopping.append((p, detector))
-    f3_stack, f3_top = {}, {}
+    f3 = {}
     for s, name in names.items():
-        f3_stack[s] = net.neuron(f"F3.{name}", f4_stack[s])
-        f3_top[s] = net.neuron(f"F3.{name}.top", f4_top[s])
+        f3[s] = net.neuron(f"F3.{name}", f4_stack[s]), net.neuron(f"F3.{name}.top", f4_top[s])
 
     entering = sums((rule.next, detector) for rule, detector in applying)
     for p in pda.states:
         net.define(f1_state[p], net.neuron(f"F2.state.{p}", entering[p]))
     halts = {p: net.latch(f"F2.halt.{p}", stopped) for p, stopped in sums(stopping).items()}
 
-    # A candidate is at most 1, so taking 1 off it gates it off, unless one of its detectors gives that back.
     doing = sums(((s, rule.effects[s]), detector) for rule, detector in applying for s in names)
     stacks: list[Linear] = [ZERO] * len(pda.stacks)
-    for s, q in f3_stack.items():
-        push0, push1, pop = doing[s, _PUSH_0], doing[s, _PUSH_1], doing[s, POP]
-        candidates = (
-            net.neuron(f"F2.{names[s]}.keep", q - push0 - push1 - pop)
-            + net.neuron(f"F2.{names[s]}.push0", (q + 1) / 4 + push0 - 1)
-            + net.neuron(f"F2.{names[s]}.push1", (q + 3) / 4 + push1 - 1)
-            + net.neuron(f"F2.{names[s]}.pop", 4 * q - 2 * f3_top[s] - 1 + pop - 1)
-        )
+    for s, (q, top) in f3.items():
+        candidates = _candidates(net, names[s], q, top, doing[s, _PUSH_0], doing[s, _PUSH_1], doing[s, POP])
         net.define(f1_stack[s], candidates)
         stacks[s] = total([f1_stack[s], f4_stack[s], q, candidates])
 
-    return net.network(
-        pda,
-        target="classic",
-        encoding=BIT_ENCODING,
-        pace=Pace(_LAYERS, extra=1 + _LAYERS),
-        stacks=stacks,
-        halts=halts,
-        states=f4_state,
-        held={},
-        prune=False,
+    return net.network(pda, stacks, halts, f4_state, target="classic", encoding=BIT_ENCODING, pace=_pace(1))
+
+
+def _candidates(
+    net: Circuit, name: str, q: Linear, top: Linear, push0: Linear, push1: Linear, pop: Linear
+) -> Linear:
+    """The sum of F2's four neurons for the stack `q`. The last three arguments are bits that choose one.
+
+    A candidate is at most 1, so taking 1 off it gates it off, unless its bit gives that back. Where the net
+    is pruned, a stack that is never popped gets no weights for that.
+    """
+    popped = 4 * q - 2 * top - 1 + pop - 1 if pop or not net.prunes else ZERO
+    return (
+        net.neuron(f"F2.{name}.keep", q - push0 - push1 - pop)
+        + net.neuron(f"F2.{name}.push0", (q + 1) / 4 + push0 - 1)
+        + net.neuron(f"F2.{name}.push1", (q + 3) / 4 + push1 - 1)
+        + net.neuron(f"F2.{name}.pop", popped)
     )
+
+
+def _pace(waves: int) -> Pace:
+    """The pace of a net whose longest step takes so many waves."""
+    return Pace(_LAYERS * waves, extra=1 + _LAYERS * waves)
 
 
 def _stacks_read(pda: Pda, state: str) -> list[int]:
     """A stack is read if one of the state's rules applies to only some of its tops."""
     rules = pda.rules_by_state[state]
     return [s for s in range(len(pda.stacks)) if any(top not in r.reads[s] for r in rules for top in "_01")]
-
-
-def _readings(pda: Pda, state: str) -> Iterator[dict[int, str]]:
-    """Every combination of tops of the stacks that the state reads, where `_` is the empty stack."""
-    stacks = _stacks_read(pda, state)
-    return (dict(zip(stacks, tops, strict=True)) for tops in product("_01", repeat=len(stacks)))

@@ -44,21 +44,12 @@ def with_advice(core: ClipNet, advice: Advice) -> ClipNet:
     source = net.neuron("advice", initial=1)
     names = enumerate(stack_names(core.tapes))
     loaded = {number: net.neuron(f"load.{name}") for number, name in names if core.stacks[number]}
-    values = dict(loaded)
-    if weight:
-        values[stack] += weight * source
-    _start_core(net, core, go, values)
+    _start_core(net, core, go, loaded | {stack: loaded[stack] + weight * source})
 
-    return replace(
-        core,
-        **net.arrays(),
-        # A stack is loaded into the first of its neurons, so the new one goes in front.
-        stacks=tuple(
-            (loaded[number].index, *rest) if rest else () for number, rest in enumerate(core.stacks)
-        ),
-        pace=core.pace._replace(extra=core.pace.extra + 1),
-        port=AdviceWeight(advice.tape, source.index, core.stacks[stack][0]),
-    )
+    # A stack is loaded into the first of its neurons, so the new one goes in front.
+    stacks = tuple((loaded[number].index, *rest) if rest else () for number, rest in enumerate(core.stacks))
+    port = AdviceWeight(advice.tape, source.index, core.stacks[stack][0])
+    return replace(core, **net.arrays(), stacks=stacks, pace=core.pace.delayed(1), port=port)
 
 
 class Pulse(NamedTuple):
@@ -90,19 +81,13 @@ def with_lines(core: ClipNet) -> ClipNet:
     output = _write(net, core)
     done = net.latch("out.done", output.end)
 
-    arrays = net.arrays()
-    rows = arrays.pop("rows")
-    # Split the rows: a negative source -1 - n is input line n, and the others are neurons.
-    from_lines = [{-1 - j: w for j, w in row.items() if j < 0} for row in rows]
-    feeds = {neuron: row for neuron, row in enumerate(from_lines) if row}
     data_neurons = {neuron.index: symbol for symbol, neuron in output.symbols.items()}
-    return replace(
-        core,
-        **arrays,
-        rows=tuple({j: w for j, w in row.items() if j >= 0} for row in rows),
-        pace=core.pace._replace(extra=core.pace.extra + _LATENCY),
-        port=Lines(feeds, encoding.alphabet, _LATENCY, output.valid.index, data_neurons, done.index),
-    )
+    lines = Lines({}, encoding.alphabet, _LATENCY, output.valid.index, data_neurons, done.index)
+    # Split the rows: a negative source -1 - n is input line n, and the others are neurons.
+    arrays = net.arrays()
+    lines = lines.with_rows({-1 - j: w for j, w in row.items() if j < 0} for row in arrays["rows"])
+    arrays["rows"] = tuple({j: w for j, w in row.items() if j >= 0} for row in arrays["rows"])
+    return replace(core, **arrays, pace=core.pace.delayed(_LATENCY), port=lines)
 
 
 def _read(net: Circuit, encoding: Encoding, valid: Linear, data: Mapping[str, Linear]) -> Pulse:

@@ -10,11 +10,11 @@ Three ideas make that possible; docs/constructions.md follows them on a small ma
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 from tmnn.clip.constructions.circuit import Linear, gate, sums, total
-from tmnn.clip.constructions.registers import GatedShifts, Register, RuleNet, Shift, SymbolSource, all_of
+from tmnn.clip.constructions.registers import Register, RuleNet, Shift, SymbolSource, all_of
 from tmnn.clip.interface import Pace
 from tmnn.clip.network import ClipNet
 from tmnn.machine.cases import Box
@@ -40,10 +40,16 @@ def to_realtime(pda: Pda) -> ClipNet:
 
 class _Realtime(RuleNet):
     def __init__(self, pda: Pda) -> None:
-        """`loading` has what the two ticks of loading do to each stack."""
+        """`loading` has the shifts of two steps that fill the registers.
+
+        Each stack is loaded under one blank, so its top is known. A held stack drops that blank and then pops
+        its cell. The others drop it in the second step.
+        """
         super().__init__(pda, _REMEDY)
-        self.alphabet = frozenset(pda.alphabet)
-        self.loading = _loading_shifts(len(pda.stacks), self.held, pda.blank)
+        self.alphabet, held, blank = frozenset(pda.alphabet), self.held, pda.blank
+        first = [Shift("pop", None, blank) if s in held else Shift("keep", blank) for s in self.stacks]
+        second = [Shift("pop", None, Register(s, "top") if s in held else None) for s in self.stacks]
+        self.loading = first, second
 
     def network(self) -> ClipNet:
         """Declare the rules' neurons, build the states and stacks that read them, and then define them."""
@@ -54,34 +60,25 @@ class _Realtime(RuleNet):
         rules = {case: self._rule_neurons(case, groups) for case, groups in predecessors.items()}
         # A case has a neuron for each group of its predecessors, and it fires if any of them is 1.
         fires = {case: total(rules[case].values()) for case in rules}
-        steps = [GatedShifts(fires[case], shifts) for case, shifts in self.shifts.items()]
-        steps += map(GatedShifts, (first, second), self.loading)
+        self.steps += [(fires[case], shifts) for case, shifts in self.shifts.items()]
+        self.steps += zip((first, second), self.loading, strict=True)
         # The last tick of loading comes before the start state's cases.
         before: dict[Previous, Linear] = dict([*fires.items(), (None, second)])
 
         entering = sums((pda.start if case is None else case.next, bit) for case, bit in before.items())
         states, halts, stopping = self.states(entering, fires)
-        stacks = self._stacks(steps, stopping, stopped=stopping + total(halts.values()))
+        stacks = self._stacks(stopping, stopped=stopping + total(halts.values()))
         # The cases of one state mostly have the same predecessors.
         any_of = cache(lambda previous: total(map(before.__getitem__, previous)))
         for case, neurons in rules.items():
             for tests, neuron in neurons.items():
-                arriving = any_of(tuple(predecessors[case][tests]))
-                net.define(neuron, self._applies_next(case, tests, arriving))
+                # A rule's neuron becomes 1 if a predecessor fires, and each register passes its test.
+                tested = zip(tests, (case.reads[stack] for stack in self.held), strict=True)
+                passes = [self.is_among(register, symbols) for register, symbols in tested if register]
+                net.define(neuron, all_of(passes, when=any_of(tuple(predecessors[case][tests]))))
+        return self.numbered(stacks, halts, states, target="realtime", pace=_PACE, pad=1)
 
-        return net.network(
-            pda,
-            target="realtime",
-            encoding=self.digits.encoding,
-            pad=1,
-            pace=_PACE,
-            stacks=stacks,
-            halts=halts,
-            states=states,
-            held=self.cell_digits(),
-        )
-
-    def _predecessors(self) -> dict[RuleCase, dict[Tests, list[Previous]]]:
+    def _predecessors(self) -> dict[RuleCase, defaultdict[Tests, list[Previous]]]:
         """For each case, the cases that can come just before it, grouped by the registers left to test.
 
         Each group gets a neuron. A cell needs no test if the case before has settled its symbol.
@@ -92,9 +89,7 @@ class _Realtime(RuleNet):
         entering[self.pda.start][self._cells_after(self.loading[-1], anything)].append(None)
         for case, shifts in self.shifts.items():
             entering[case.next][self._cells_after(shifts, case.whole)].append(case)
-        predecessors: dict[RuleCase, dict[Tests, list[Previous]]] = {
-            case: defaultdict(list) for case in self.shifts
-        }
+        predecessors = {case: defaultdict[Tests, list[Previous]](list) for case in self.shifts}
         # Each predecessor will cost a weight or more, so a net that is too large is refused early.
         weights = 0
         for case in predecessors:
@@ -104,7 +99,7 @@ class _Realtime(RuleNet):
                     self.net.most_weights.enforce(weights := weights + len(previous))
         return predecessors
 
-    def _cells_after(self, shifts: tuple[Shift, ...], reads: Box) -> NextCells:
+    def _cells_after(self, shifts: Sequence[Shift], reads: Box) -> NextCells:
         """Where each cell gets its symbol in a step with these shifts and reads, and what that can be."""
 
         def possible(source: SymbolSource) -> frozenset[str]:
@@ -115,57 +110,43 @@ class _Realtime(RuleNet):
 
         return tuple((shift.cell, possible(shift.cell)) for shift in shifts if shift.cell is not None)
 
-    def _applies_next(self, case: RuleCase, tests: Tests, arriving: Linear) -> Linear:
-        """A rule neuron's input: 1 if a predecessor is `arriving`, and each register passes its test."""
-        tested = zip(tests, (case.reads[stack] for stack in self.held), strict=True)
-        passes = [self.registers.is_among(register, symbols) for register, symbols in tested if register]
-        return all_of(passes, when=arriving)
-
-    def _stacks(self, steps: list[GatedShifts], stopping: Linear, stopped: Linear) -> list[Linear]:
+    def _stacks(self, stopping: Linear, stopped: Linear) -> Sequence[Linear]:
         """Build each stack's body and registers, and give the stacks' values.
 
         `stopping` is 1 in the tick in which no rule applies, and `stopped` from that tick on.
         """
-        count = len(self.pda.stacks)
-        tops = [Register(stack, "top") for stack in range(count)]
-        cells = [Register(stack, "cell") for stack in self.held]
-        sources = {}
-        for register in tops + cells:
-            # For each source of the register's next symbol, add up the bits of the steps that take it.
-            shifts = ((step.shifts[register.stack], step.active) for step in steps)
-            sources[register] = sums((getattr(shift, register.kind), active) for shift, active in shifts)
-            self.registers.declare(register, sources[register])
-        bodies = [self._body(stack, steps, stopping, stopped) for stack in range(count)]
-        stacks, rests = zip(*bodies, strict=True)
-        for register in tops + cells:
-            self.registers.fill(register, sources[register], rests[register.stack])
-        return list(stacks)
+        registers = [Register(s, "top") for s in self.stacks] + [Register(s, "cell") for s in self.held]
+        # For each source of a register's next symbol, this has the bit that chooses it.
+        sources = {register: self.bits_by(register.kind, register.stack) for register in registers}
+        for register in registers:
+            self.declare(register, sources[register])
+        stacks, rests = zip(*(self._body(stack, stopping, stopped) for stack in self.stacks), strict=True)
+        for register in registers:
+            self.fill(register, sources[register], rests[register.stack])
+        return stacks
 
-    def _body(
-        self, stack: int, steps: list[GatedShifts], stopping: Linear, stopped: Linear
-    ) -> tuple[Linear, Linear]:
+    def _body(self, stack: int, stopping: Linear, stopped: Linear) -> tuple[Linear, Linear]:
         """Build a stack's body. Give the stack's value, and what the body would be after a pop.
 
         The body is a sum of gated neurons: one for a pop, one for keeping it, one for pushing any fixed
         symbol, and one for each register whose symbol can be pushed.
         """
-        net, base, name = self.net, self.digits.base, self.pda.stack_name(stack)
+        net, base, name = self.net, self.base, self.pda.stack_name(stack)
         # `when` has the bit for each action, and `pushing` the bit for each source of a pushed symbol.
-        when = sums((step.shifts[stack].action, step.active) for step in steps)
-        pushing = sums((s.shifts[stack].top, s.active) for s in steps if s.shifts[stack].action == "push")
+        when, pushing = self.bits_by("action", stack), self.bits_pushing(stack)
         symbols = {symbol: bit for symbol, bit in pushing.items() if isinstance(symbol, str)}
         copied = [source for source in pushing if isinstance(source, Register)]
 
         pop, push, keep = (net.neuron(f"{name}.{action}") for action in ("pop", "push", "keep"))
         copies = {source: net.neuron(f"{name}.push.{source.name(self.pda)}") for source in copied}
         body = total([pop, push, keep, *copies.values()])
-        rest = base * body - self.registers.digit(Register(stack, "top"))
+        rest = base * body - self.digit(Register(stack, "top"))
 
         net.define(pop, gate(rest, when=when["pop"], ceiling=base))
-        digit = total(self.digits.of(symbol) * bit for symbol, bit in symbols.items())
+        digit = total(self.digits[symbol] * bit for symbol, bit in symbols.items())
         net.define(push, gate((body + digit) / base, when=total(symbols.values())))
         for source, copy in copies.items():
-            net.define(copy, gate((body + self.registers.digit(source)) / base, when=pushing[source]))
+            net.define(copy, gate((body + self.digit(source)) / base, when=pushing[source]))
         if stack not in self.held:
             net.define(keep, gate(body, when=when["keep"] + stopped))
             return body, rest
@@ -173,7 +154,7 @@ class _Realtime(RuleNet):
         # At the halt the cell goes back on its stack. From then on the body and the cell are zero.
         net.define(keep, gate(body, when=when["keep"]))
         final = net.neuron(f"{name}.final")
-        cell = self.registers.digit(Register(stack, "cell")) - 1 + stopping
+        cell = self.digit(Register(stack, "cell")) - 1 + stopping
         net.define(final, gate(final + (body + cell) / base, when=stopped))
         return body + final, rest
 
@@ -184,16 +165,6 @@ class _Realtime(RuleNet):
             via = ",".join(register.name(self.pda) for register in tests if register)
             neurons[tests] = self.net.neuron(f"{name}.from-{via}" if via else name, rule=case.number)
         return neurons
-
-
-def _loading_shifts(stacks: int, held: list[int], blank: str) -> list[tuple[Shift, ...]]:
-    """Two steps that fill the registers. Each stack is loaded under one blank, so its top is known.
-
-    A held stack drops that blank and then pops its cell. The others drop it in the second step.
-    """
-    first = (Shift("pop", None, blank) if s in held else Shift("keep", blank) for s in range(stacks))
-    second = (Shift("pop", None, Register(s, "top") if s in held else None) for s in range(stacks))
-    return [tuple(first), tuple(second)]
 
 
 def _tests(cells: NextCells, reads: list[frozenset[str]]) -> Tests | None:

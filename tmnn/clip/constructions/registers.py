@@ -15,26 +15,14 @@ and choosing among them costs no tick.
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from tmnn.clip.constructions.circuit import ONE, ZERO, Circuit, Linear, gate, total
+from tmnn.clip.constructions.circuit import ONE, ZERO, Circuit, Linear, gate, sums, total
 from tmnn.clip.encoding import Encoding
+from tmnn.clip.network import ClipNet
 from tmnn.machine.automaton import Effect, Top
 from tmnn.machine.pda import Pda
 from tmnn.machine.translations import RuleCase, can_stop, disjoint_cases
-
-
-class Digits:
-    """The digit of each symbol on a stack."""
-
-    def __init__(self, alphabet: Sequence[str]) -> None:
-        """Number the symbols in order. The base is the least power of two, from 4, above every digit."""
-        self.place = {symbol: place for place, symbol in enumerate(alphabet)}
-        self.base: int = max(4, 2 ** (2 * len(alphabet) - 1).bit_length())
-        self.encoding = Encoding(self.base, {symbol: (self.of(symbol),) for symbol in alphabet}, alphabet[0])
-
-    def of(self, symbol: str) -> int:
-        return 2 * self.place[symbol] + 1
 
 
 def one_hot(at_least: Sequence[Linear]) -> list[Linear]:
@@ -61,6 +49,7 @@ class Register(NamedTuple):
 
 # A symbol is either fixed by the rule, or copied from a register.
 SymbolSource = str | Register
+ByState = Mapping[str, Linear]
 
 
 class Shift(NamedTuple):
@@ -72,13 +61,6 @@ class Shift(NamedTuple):
     action: Literal["keep", "pop", "push"]
     top: SymbolSource | None
     cell: SymbolSource | None = None
-
-
-class GatedShifts(NamedTuple):
-    """Something that the network can do in a tick, and the bit that says it does."""
-
-    active: Linear
-    shifts: tuple[Shift, ...]
 
 
 def _needs_cell(case: RuleCase, stack: int, symbols: int) -> bool:
@@ -117,15 +99,37 @@ def _shifts_of(case: RuleCase, held: list[int]) -> tuple[Shift, ...]:
     return tuple(map(shift, range(len(case.effects)), case.effects))
 
 
-class Registers:
-    """Registers copy one another, so all are declared before any is filled."""
+class RuleNet:
+    """What the `realtime` and `bounded` constructions share: registers, and neurons for each case of a rule.
 
-    def __init__(self, net: Circuit, pda: Pda, digits: Digits) -> None:
-        """`bits` has each register's thermometer code, and `_parts` the neurons of each bit, by origin."""
-        self._net, self._pda, self._digits = net, pda, digits
+    `cases` has each state's rules as disjoint cases, and `shifts` what each case does to each stack. The
+    `held` stacks are those that need a cell. Registers copy one another, so all are declared before any is
+    filled. `bits` has each one's thermometer code, and `_parts` the neurons of each bit, by origin.
+    """
+
+    def __init__(self, pda: Pda, remedy: str = "") -> None:
+        """Start with no neurons. `remedy` is the hint for a net that is too large."""
+        self.pda, self.net, self.cases = pda, Circuit(remedy), disjoint_cases(pda)
+        every_case = [case for cases in self.cases.values() for case in cases]
+        self.stacks, symbols = range(len(pda.stacks)), len(pda.alphabet)
+        self.held = [s for s in self.stacks if any(_needs_cell(case, s, symbols) for case in every_case)]
+        self.shifts = {case: _shifts_of(case, self.held) for case in every_case}
+        # Symbol number a has the digit 2a + 1. The base is the least power of two, from 4, above every digit.
+        self.digits = {symbol: 2 * number + 1 for number, symbol in enumerate(pda.alphabet)}
+        self.base: int = max(4, 2 ** (2 * symbols - 1).bit_length())
+        # Each thing that the net can do in a tick: the bit that says that it does, and each stack's shift.
+        self.steps: list[tuple[Linear, Sequence[Shift]]] = []
         self.bits: dict[Register, list[Linear]] = {}
         self._parts: dict[Register, dict[Register | None, list[Linear]]] = {}
         self.is_among = cache(self._is_among)
+
+    def bits_by(self, part: str, stack: int) -> dict[Any, Linear]:
+        """For each value that this `part` of the stack's shift has in some steps, the sum of their bits."""
+        return sums((getattr(shifts[stack], part), active) for active, shifts in self.steps)
+
+    def bits_pushing(self, stack: int) -> dict[Any, Linear]:
+        """For each source of a symbol that is pushed on the stack's body, the bit that says that it is."""
+        return sums((shifts[stack].top, bit) for bit, shifts in self.steps if shifts[stack].action == "push")
 
     def declare(self, register: Register, sources: Iterable[SymbolSource | None] = ()) -> None:
         """Make a register's neurons: a set for each origin among the sources of its next symbol.
@@ -133,11 +137,11 @@ class Registers:
         An origin is a source other than a fixed symbol: a register, or None for a pop.
         """
         origins = [source for source in sources if not isinstance(source, str)] or [None]
-        name, symbols = register.name(self._pda), self._pda.alphabet[1:]
+        name, symbols = register.name(self.pda), self.pda.alphabet[1:]
         parts = self._parts[register] = {}
         for origin in origins:
-            suffix = "" if len(origins) == 1 else f".from-{origin.name(self._pda) if origin else 'pop'}"
-            parts[origin] = [self._net.neuron(f"{name}>={symbol}{suffix}") for symbol in symbols]
+            suffix = "" if len(origins) == 1 else f".from-{origin.name(self.pda) if origin else 'pop'}"
+            parts[origin] = [self.net.neuron(f"{name}>={symbol}{suffix}") for symbol in symbols]
         self.bits[register] = [total(bit) for bit in zip(*parts.values(), strict=True)]
 
     def fill(
@@ -149,7 +153,7 @@ class Registers:
         A fixed symbol needs no neurons of its own. It sets those of the first origin, by a weight that is
         large enough to overcome their gate.
         """
-        base, alphabet = self._digits.base, self._pda.alphabet
+        base, alphabet = self.base, self.pda.alphabet
         uncovered, fixed = base * rest, ZERO
         for place in range(len(alphabet) - 1, 0, -1):
             fixed += sources.get(alphabet[place], ZERO)  # a symbol at or above this place is written
@@ -158,9 +162,7 @@ class Registers:
                 value = self.bits[origin][place - 1] if origin else uncovered - 2 * place
                 ceiling = 1 if origin else base**2
                 update = gate(value, when=sources.get(origin, ZERO), ceiling=ceiling)
-                self._net.define(
-                    neurons[place - 1], update + 2 * ceiling * fixed if position == 0 else update
-                )
+                self.net.define(neurons[place - 1], update if position else update + 2 * ceiling * fixed)
 
     def digit(self, register: Register) -> Linear:
         """The digit 2a + 1 of the register's symbol, whose number is a."""
@@ -170,26 +172,8 @@ class Registers:
         """1 if the register holds one of the symbols, and otherwise 0."""
         # The symbol is number a exactly if it is at least a, and not at least a + 1.
         at_least = [ONE, *self.bits[register], ZERO]
-        places = sorted(self._digits.place[symbol] for symbol in symbols)
+        places = sorted(self.digits[symbol] // 2 for symbol in symbols)
         return total(at_least[place] - at_least[place + 1] for place in places)
-
-
-class RuleNet:
-    """What the `realtime` and `bounded` constructions share: both have neurons for each case of a rule.
-
-    `cases` has each state's rules as disjoint cases, and `shifts` what each case does to each stack. The
-    `held` stacks are those that need a cell.
-    """
-
-    def __init__(self, pda: Pda, remedy: str = "") -> None:
-        """Start with no neurons. `remedy` is the hint for a net that is too large."""
-        self.pda, self.net, self.digits = pda, Circuit(remedy), Digits(pda.alphabet)
-        self.cases = disjoint_cases(pda)
-        every_case = [case for cases in self.cases.values() for case in cases]
-        stacks, symbols = range(len(pda.stacks)), len(pda.alphabet)
-        self.held = [s for s in stacks if any(_needs_cell(case, s, symbols) for case in every_case)]
-        self.shifts = {case: _shifts_of(case, self.held) for case in every_case}
-        self.registers = Registers(self.net, pda, self.digits)
 
     def rule_name(self, case: RuleCase) -> str:
         """The name of a case's neuron, with the symbols that it reads in each cell: `rule.q[0|1,*]`."""
@@ -197,13 +181,15 @@ class RuleNet:
         shown = ("*" if len(symbols) == len(alphabet) else "|".join(sorted(symbols)) for symbols in reads)
         return f"rule.{case.state}[{','.join(shown)}]"
 
-    def cell_digits(self) -> dict[int, Linear]:
-        """For each held stack, the digit in its cell less the blank's."""
-        return {stack: self.registers.digit(Register(stack, "cell")) - 1 for stack in self.held}
+    def numbered(self, stacks: Sequence[Linear], halts: ByState, states: ByState, **fields: Any) -> ClipNet:
+        """As `Circuit.network`, which is also given the encoding, and each cell's digit less the blank's."""
+        encoding = Encoding(self.base, {symbol: (d,) for symbol, d in self.digits.items()}, self.pda.blank)
+        held = {stack: self.digit(Register(stack, "cell")) - 1 for stack in self.held}
+        return self.net.network(self.pda, stacks, halts, states, held, encoding=encoding, **fields)
 
     def states(
-        self, entering: Mapping[str, Linear], fires: Mapping[RuleCase, Linear], *, halts_late: bool = False
-    ) -> tuple[dict[str, Linear], dict[str, Linear], Linear]:
+        self, entering: ByState, fires: Mapping[RuleCase, Linear], *, halts_late: bool = False
+    ) -> tuple[ByState, ByState, Linear]:
         """Each state's bit, each halt's latch, and the bit that says "no rule applies now".
 
         `entering` is 1 a tick before a state's step begins, and `fires` has the bit of each case. Only a

@@ -22,11 +22,11 @@ decides the program's length.
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from fractions import Fraction
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from tmnn import limits
 from tmnn.clip.constructions.circuit import ONE, Circuit, Linear, gate, total
@@ -44,7 +44,6 @@ from tmnn.machine.turing import Machine
 from tmnn.model.tapes import SIDES, Verdict
 
 _BASE = 16
-_VERDICTS: tuple[Verdict, ...] = ("accept", "reject", "halt")
 
 LEFT, RIGHT = 0, 1
 
@@ -73,11 +72,11 @@ class Instruction(NamedTuple):
 
 
 @dataclass(eq=False)
-class InstructionBlock:
+class Block:
     """Instructions between two marks. With no `goto`, the next block follows."""
 
     actions: list[Action] = field(default_factory=list)
-    goto: "InstructionBlock | None" = None
+    goto: "Block | None" = None
     signal: str | None = None
     comment: str = ""
 
@@ -86,7 +85,7 @@ def to_universal(pda: Pda) -> ClipNet:
     """The universal network, with this machine's program as the initial value of `program.whole`."""
     # Operation n is the digit 2n + 1, as one character.
     digits = "".join(chr(2 * instruction.op + 1) for instruction in assemble(pda))
-    net = Circuit()
+    net = Circuit(prunes=False)
 
     # `whole` keeps the program. What is left of this round is in `popped`, or at its start in `reloaded`.
     # `at_least` is a thermometer code of the top instruction, and `rest` is what lies below that.
@@ -134,21 +133,13 @@ def to_universal(pda: Pda) -> ClipNet:
     }
 
     codes = {symbol: tuple(2 * bit for bit in bits) for symbol, bits in binary_codes(pda.alphabet).items()}
-    ticks_in_a_round = len(digits) + 1
+    # A round takes a tick for each instruction, and one to reload.
+    encoding, pace = Encoding(4, codes, pda.blank), Pace(len(digits) + 1, extra=len(digits) + 5)
+    network = net.network(pda, [far, near], {}, {}, target="universal", encoding=encoding, pace=pace)
+    # The signals tell no state, so its halts and its marks are not by state as in other nets.
+    halts = tuple(Halt(signals[verdict].index, None, verdict) for verdict in get_args(Verdict))
     counter = ProgramCounter(whole.index, (popped.index, reloaded.index), _BASE)
-    return ClipNet(
-        **net.arrays(),
-        target="universal",
-        encoding=Encoding(4, codes, pda.blank),
-        stacks=((far.index,), (near.index,)),
-        pad=0,
-        halts=tuple(Halt(signals[verdict].index, None, verdict) for verdict in _VERDICTS),
-        pace=Pace(ticks_in_a_round, extra=ticks_in_a_round + 4),
-        readout=Readout({signals["step"].index: None}, {}, counter),
-        name=pda.name,
-        default_input=pda.default_input,
-        default_head=pda.default_head,
-    )
+    return replace(network, halts=halts, readout=Readout({signals["step"].index: None}, {}, counter))
 
 
 def assemble(pda: Pda) -> list[Instruction]:
@@ -188,26 +179,21 @@ class _Routines:
 
     def __init__(self, pda: Pda) -> None:
         """Make an empty entry block for each state, so that jumps can name it before its routine is built."""
-        self.pda = pda
-        self.codes = binary_codes(pda.alphabet)
+        self.pda, self.codes = pda, binary_codes(pda.alphabet)
         # The net does not show its state, so the program itself leaves out the steps of inner ones.
-        self.entries = {
-            state: InstructionBlock(
-                signal=None if state in pda.lowering.inner else "step", comment=f"state {state}"
-            )
-            for state in pda.states
-        }
+        signals = {state: None if state in pda.lowering.inner else "step" for state in pda.states}
+        self.entries = {state: Block(signal=signals[state], comment=f"state {state}") for state in signals}
         # A move to the left ends by carrying a symbol over. That is done once, in front of the entry.
-        self.carries: dict[str, list[InstructionBlock]] = {}
+        self.carries: dict[str, list[Block]] = {}
         # This gives the state that a jump to a block enters. `_carry` adds its first blocks.
         self.state_of = {entry: state for state, entry in self.entries.items()}
 
-    def ring(self) -> list[InstructionBlock]:
+    def ring(self) -> list[Block]:
         """The blocks of all the routines that can be reached, with the start state's first.
 
         To keep jumps short, the next routine is always the one that the most jumps so far lead to.
         """
-        routines: dict[str, list[InstructionBlock]] = {}
+        routines: dict[str, list[Block]] = {}
         # `waiting` counts the jumps to each state that has no routine yet.
         waiting, blocks = Counter([self.pda.start]), 0
         while waiting:
@@ -224,7 +210,7 @@ class _Routines:
         start = ring.index(self.entries[self.pda.start])
         return ring[start:] + ring[:start]
 
-    def _routine(self, state: str) -> list[InstructionBlock]:
+    def _routine(self, state: str) -> list[Block]:
         """The blocks that read the head's symbol, and apply the state's rule for it or stop."""
         entry = self.entries[state]
         if not self.pda.rules_by_state[state]:
@@ -235,15 +221,15 @@ class _Routines:
         blocks.insert(0, entry)
         # Several long jumps to one place become short ones to a block that jumps on.
         jumps = Counter(block.goto for block in blocks if block.goto in self.state_of)
-        relays = {target: InstructionBlock(goto=target) for target, count in jumps.items() if count > 1}
+        relays = {target: Block(goto=target) for target, count in jumps.items() if count > 1}
         for block in blocks:
             if block.goto in relays:
                 block.goto = relays[block.goto]
         return [*blocks, *relays.values()]
 
     def _read(
-        self, stack: int, symbols: Sequence[str], bit: int, then: Callable[[str], list[InstructionBlock]]
-    ) -> list[InstructionBlock]:
+        self, stack: int, symbols: Sequence[str], bit: int, then: Callable[[str], list[Block]]
+    ) -> list[Block]:
         """Blocks that pop the rest of a symbol, testing each bit from number `bit` on.
 
         `symbols` are those that agree with the bits popped so far. `then` gives the blocks that follow once
@@ -261,24 +247,24 @@ class _Routines:
         # A test that finds a 1 leaves its block for the next. So only the branch for 0 can share that block.
         zero, one = branches
         if len(zero) > 1:
-            return [InstructionBlock([(Op.TEST, stack)], goto=zero[0]), *one, *zero]
+            return [Block([(Op.TEST, stack)], goto=zero[0]), *one, *zero]
         zero[0].actions.insert(0, (Op.TEST, stack))
         return [*zero, *one]
 
-    def _having_read(self, state: str, symbol: str) -> list[InstructionBlock]:
+    def _having_read(self, state: str, symbol: str) -> list[Block]:
         """The blocks that follow once the head's symbol is popped. A PDA's rule may read the left too."""
         rule = next((rule for rule in self.pda.rules_by_state[state] if symbol in rule.reads[RIGHT]), None)
         if rule is None or not _needs_left_top(rule):
             return self._apply(state, rule, {RIGHT: symbol})
 
-        def having_read_both(left: str) -> list[InstructionBlock]:
+        def having_read_both(left: str) -> list[Block]:
             return self._apply(state, self.pda.rule_for(state, (left, symbol)), {LEFT: left, RIGHT: symbol})
 
         return self._read(LEFT, self.pda.alphabet, 0, having_read_both)
 
-    def _apply(self, state: str, rule: PdaRule | None, popped: dict[int, str]) -> list[InstructionBlock]:
+    def _apply(self, state: str, rule: PdaRule | None, popped: dict[int, str]) -> list[Block]:
         """Reading has `popped` these symbols, so put back those that the rule keeps. Then do its pushes."""
-        block = InstructionBlock(comment=f"{state} reading {' and '.join(popped.values())}")
+        block = Block(comment=f"{state} reading {' and '.join(popped.values())}")
         for stack, symbol in popped.items():
             if rule is None or not rule.effects[stack].pop:
                 block.actions += self._push(symbol, stack)
@@ -302,7 +288,7 @@ class _Routines:
             if bit:
                 yield Op.SET, stack
 
-    def _carry(self, state: str) -> InstructionBlock:
+    def _carry(self, state: str) -> Block:
         """The first of the blocks that move a symbol from the left stack to the right, then enter a state.
 
         For each bit they push a 0 on the right, and test the left. A 1 leaves the block for one that sets the
@@ -310,17 +296,17 @@ class _Routines:
         `ring` puts them just before its entry.
         """
         if state not in self.carries:
-            blocks = self.carries[state] = [InstructionBlock(comment=f"move left, into {state}")]
+            blocks = self.carries[state] = [Block(comment=f"move left, into {state}")]
             for _ in self.codes[self.pda.blank]:
-                after = InstructionBlock([(Op.POP, LEFT)])
+                after = Block([(Op.POP, LEFT)])
                 blocks[-1].actions += [(Op.PUSH, RIGHT), (Op.TEST, LEFT)]
                 blocks[-1].goto = after
-                blocks += [InstructionBlock([(Op.SET, RIGHT)]), after]
+                blocks += [Block([(Op.SET, RIGHT)]), after]
             self.state_of[blocks[0]] = state
         return self.carries[state][0]
 
-    def _verdict(self, state: str) -> InstructionBlock:
-        return InstructionBlock(signal=self.pda.verdict(state), comment=f"stop in {state}")
+    def _verdict(self, state: str) -> Block:
+        return Block(signal=self.pda.verdict(state), comment=f"stop in {state}")
 
 
 def _needs_left_top(rule: PdaRule) -> bool:
@@ -329,7 +315,7 @@ def _needs_left_top(rule: PdaRule) -> bool:
     return rule.reads[LEFT] != ANY or (used and not crosses(rule.effects, LEFT))
 
 
-def _lay_out(ring: list[InstructionBlock]) -> list[Instruction]:
+def _lay_out(ring: list[Block]) -> list[Instruction]:
     """The instructions of the blocks, with jumps as skips, and a `nop` wherever an address must shift."""
     numbers = {block: number for number, block in enumerate(ring)}
     nop = Instruction(Op.NOP, "nop")
