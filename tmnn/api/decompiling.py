@@ -144,7 +144,7 @@ def _lifted(net: Network) -> tuple[Table, Machine | Pda]:
     """A clip net's table of states and its machine, found by exploring its steps symbolically."""
     if net.readout is None:
         raise NoMachineError("the weight file does not say where steps begin (it has no `readout`)")
-    if not net.readout.tells_states:
+    if not net.tells_states:
         raise NoMachineError("the net does not show a machine's state")
     # Without its lowering, the net marks a step in every state, and so shows each rule.
     lifter = Lifter(Wiring(replace(net, annotations={}).observed_part()))
@@ -184,7 +184,7 @@ def _first_fault(table: Table, machine: Machine | Pda, report: Report) -> str | 
     shows one if the machine stops in that fault's state, or if the net's neurons cannot be decoded.
     """
     # A fault is listed as the name of its state, its piece of the table, and the reason.
-    pieces = [(state.shown, piece) for state in table.states.values() for piece in state.pieces]
+    pieces = [(table.states[name].shown, piece) for name, piece in table.pieces()]
     faults = [(name, piece, piece.next.reason) for name, piece in pieces if isinstance(piece.next, Fault)]
     found, shown_by_run = report.counterexample, []
     if found and found.expected.verdict:

@@ -82,10 +82,6 @@ class Readout(NamedTuple):
     held: Mapping[int, Mapping[int, int]]
     counter: ProgramCounter | None = None
 
-    @property
-    def tells_states(self) -> bool:
-        return None not in self.states.values()
-
 
 class Pace(NamedTuple):
     """Within `extra + n * per_step` ticks the network has halted, or begun step n + 1."""

@@ -79,7 +79,7 @@ class ClipNet(ClipWeights):
 
     @cached_property
     def tells_states(self) -> bool:
-        return self.readout is None or self.readout.tells_states
+        return self.readout is None or None not in self.readout.states.values()
 
     @cached_property
     def has_endless_stacks(self) -> bool:

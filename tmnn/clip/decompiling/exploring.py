@@ -15,7 +15,7 @@ heads, if the net holds those in neurons of their own.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain, product
@@ -76,7 +76,7 @@ class Exploration:
         self._lifter, self._net, self._patterns = lifter, lifter.net, lifter.patterns
         self.anything = frozenset(range(BLANK, len(lifter.numbering.symbols)))
         self.merged = partial(merged, anything=self.anything, may_copy=may_copy)
-        self._unchanged = [Rewrite()] * len(self._net.stacks)
+        self._unchanged: Sequence[Rewrite] = [Rewrite()] * len(self._net.stacks)
         # None stands for a pattern that is still being followed. To come back to it is to loop for ever.
         self._within_a_step: dict[Pattern, list[Piece] | None] = {}
         self._depth = self._faults = 0
@@ -102,13 +102,12 @@ class Exploration:
         """
         pieces: list[Piece] = []
         for reads, leaf in self._lifter.leaves(tree, known):
-            if self._net.bits:
-                reads, rewrites = on_bits(reads, leaf.rewrites if isinstance(leaf, Transition) else ())
-                leaf = leaf._replace(rewrites=tuple(rewrites)) if isinstance(leaf, Transition) else leaf
             if isinstance(leaf, Transition) and marked and not leaf.steps:
                 leaf = LiftingError("no neuron marks the step")
+            rewrites = leaf.rewrites if isinstance(leaf, Transition) else self._unchanged
+            reads, rewrites = on_bits(reads, rewrites) if self._net.bits else (reads, rewrites)
             if isinstance(leaf, Transition):
-                first = piece(reads, leaf.rewrites, leaf.next, self._rule_neurons(marked, reads))
+                first = piece(reads, rewrites, leaf.next, self._rule_neurons(marked, reads))
                 # If the transition ends in the middle of a step, join it with each way in which that step
                 # goes on.
                 if self._patterns.marks.isdisjoint(leaf.next.signals):
@@ -210,6 +209,10 @@ class Table:
     @cached_property
     def anything(self) -> frozenset[int]:
         return frozenset(self.numbering.numbers.values())
+
+    def pieces(self) -> Iterator[tuple[str, Piece]]:
+        """Every piece, with the name of its state."""
+        return ((name, each) for name, state in self.states.items() for each in state.pieces)
 
     def box(self, each: Piece) -> Box:
         """The symbols that a piece reads on top of each stack."""

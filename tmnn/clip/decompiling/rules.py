@@ -7,42 +7,45 @@ each stack. Stacks 2t and 2t + 1 are tape t to the left of its head, and from it
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import fields
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import compress
 from math import prod
 from typing import NamedTuple
 
-from tmnn.clip.decompiling.exploring import Fault, Table
+from tmnn.clip.decompiling.exploring import Table
 from tmnn.clip.decompiling.pieces import Piece, act_alike, on_bits, piece
 from tmnn.clip.interface import Halt
 from tmnn.kernel.transitions import BLANK, Place, Rewrite, rewrites_of
-from tmnn.machine.automaton import KEEP, POP, Automaton, Effect, Top
+from tmnn.machine.automaton import KEEP, Effect, Top
 from tmnn.machine.cases import ANY, Box, Read, earlier_overlaps, first_match_boxes, pieces_by_rule
 from tmnn.machine.pda import BIT_EFFECTS, Pda, PdaRule
 from tmnn.machine.turing import Machine, Move, Rule
 from tmnn.model.model import Model
-from tmnn.model.tapes import is_left, stack_names
+from tmnn.model.tapes import halves, is_left, stack_names
+
+# A head's move, by how much its left stack grows.
+_MOVES: dict[int, Move] = {-1: "L", 0: "S", 1: "R"}
 
 
 def to_machine(table: Table, net: Model) -> Machine | Pda:
     """A Turing machine if every rule is a write and a move, and otherwise a pushdown automaton."""
     alphabet = frozenset(net.alphabet)
     rules = [rule for name in table.states for rule in _rules(table, name, alphabet)]
-    verdicts = {
-        name: each.next.verdict
-        for name, state in table.states.items()
-        for each in state.pieces
-        if isinstance(each.next, Halt)
-    }
+    verdicts = {name: each.next.verdict for name, each in table.pieces() if isinstance(each.next, Halt)}
     accept = frozenset(state for state in verdicts if verdicts[state] == "accept")
     reject = frozenset(state for state in verdicts if verdicts[state] == "reject")
+    bits = net.bits and all(effect in BIT_EFFECTS for rule in rules for effect in rule.effects)
+    tape_rules = tuple(filter(None, (on_tapes(rule, table) for rule in rules)))
     # A left stack that no rule touches goes without a name, so the text leaves it out.
     idle = [is_left(at) and all(_ignores(rule, at) for rule in rules) for at in range(2 * net.tapes)]
-    pda = Pda(
-        rules=tuple(rules),
+    stacks = tuple(None if idle[at] else name for at, name in enumerate(stack_names(net.tapes)))
+    build: Callable[..., Machine | Pda] = partial(Pda, rules=tuple(rules), stacks=stacks, bits=bits)
+    if len(tape_rules) == len(rules) and not (bits or table.on_stacks) and (rules or net.tapes == 1):
+        build = partial(Machine, rules=tape_rules)
+    machine = build(
         start=next(iter(table.states)),
-        stacks=tuple(None if idle[at] else name for at, name in enumerate(stack_names(net.tapes))),
         tapes=net.tapes,
         blank=net.alphabet[0],
         name=net.name,
@@ -50,16 +53,8 @@ def to_machine(table: Table, net: Model) -> Machine | Pda:
         reject=frozenset() if accept else reject,
         default_input=net.default_input,
         default_head=net.default_head,
-        bits=net.bits and all(effect in BIT_EFFECTS for rule in rules for effect in rule.effects),
-    ).with_symbols(alphabet)
-    # `shared` has the fields that both kinds of machine take.
-    shared = {field.name: getattr(pda, field.name) for field in fields(Automaton)}
-    shared["advice"] = table.advice
-    tape_rules = [on_tapes(rule, table) for rule in rules]
-    if all(tape_rules) and not (pda.bits or table.on_stacks) and (rules or net.tapes == 1):
-        shared["rules"] = tuple(tape_rules)
-        return Machine(**shared)
-    return Pda(**shared, stacks=pda.stacks)
+    )
+    return replace(machine.with_symbols(alphabet), advice=table.advice)
 
 
 def _rules(table: Table, name: str, alphabet: frozenset[str]) -> list[PdaRule]:
@@ -140,31 +135,19 @@ def _ignores(rule: PdaRule, stack: int) -> bool:
 
 def on_tapes(rule: PdaRule, table: Table) -> Rule | None:
     """The stack rule as a Turing machine's rule, or None unless it is one write and one move on each tape."""
-    reads, writes, moves = rule.reads[1::2], [], []
-    for tape, read in enumerate(reads):
-        left, right = 2 * tape, 2 * tape + 1
-        behind, (popped, pushed) = rule.effects[left], rule.effects[right]
-        # What lies on the right stack in place of its top, from the bottom up.
-        ahead = pushed if popped else (Top(right), *pushed)
-        move: Move
-        # R pushes the written symbol on the left stack. L moves the left stack's top over the written symbol.
-        # S replaces the right stack's top, and leaves the left stack alone.
-        if not ahead and not behind.pop and len(behind.push) == 1:
-            move, written = "R", behind.push[0]
-        elif behind == POP and ahead[1:] == (Top(left),):
-            move, written = "L", ahead[0]
-        elif behind == KEEP and len(ahead) == 1:
-            move, written = "S", ahead[0]
-        else:
-            return None
-        if rule.reads[left] != ANY or (isinstance(written, Top) and written.stack != right):
-            return None
-        # A symbol that is read alone is written back by name, except that advice must be left to `*`.
+    # The only candidate writes the first fixed symbol that is pushed, and moves as the left stack grows.
+    effects = list(halves(rule.effects))
+    writes = [next((i for i in a.push + b.push if isinstance(i, str)), None) for a, b in effects]
+    moves = tuple(_MOVES[left.growth] for left, _ in effects)
+    found = Rule(state=rule.state, reads=rule.reads[1::2], writes=tuple(writes), moves=moves, next=rule.next)
+    if (found.stack_reads, found.stack_effects) != (rule.reads, rule.effects):
+        return None
+    # A symbol that is read alone is written back by name, except that advice must be left to `*`.
+    for tape, read in enumerate(found.reads):
         only = min(read.symbols) if len(read.symbols) == 1 and not table.spells_writes else None
-        symbol = only if isinstance(written, Top) else written
-        writes.append(None if table.advice and tape + 1 == table.advice.tape and symbol == only else symbol)
-        moves.append(move)
-    return Rule(state=rule.state, reads=reads, writes=tuple(writes), moves=tuple(moves), next=rule.next)
+        if writes[tape] in (None, only):
+            writes[tape] = None if table.advice and tape + 1 == table.advice.tape else only
+    return replace(found, writes=tuple(writes))
 
 
 class Change(NamedTuple):
@@ -184,9 +167,11 @@ def changes(table: Table, source: Pda) -> Iterator[Change]:
 
     Only what the network can reach is compared, so it is no change that the compiler drops a dead rule.
     """
-    positions = {id(rule): position for position, rule in enumerate(source.rules)}
+    positions, alphabet = source.rule_numbers, frozenset(source.alphabet)
     for name, (shown, pieces) in table.states.items():
-        cases = _cases(source, shown)
+        # The cases are disjoint boxes that cover all tops, each with the rule that applies, or with None.
+        applying = pieces_by_rule(source.rules_by_state.get(shown, []), alphabet, len(source.stacks))
+        cases = [(rule, box) for rule, boxes in applying for box in boxes]
         # The source's cases are listed before the pieces, so an index below len(cases) in `others` is a case.
         overlaps = list(earlier_overlaps([*(box for _, box in cases), *map(table.box, pieces)]))
         for found, others in zip(pieces, overlaps[len(cases) :], strict=True):
@@ -199,17 +184,8 @@ def changes(table: Table, source: Pda) -> Iterator[Change]:
                     yield Change(name, box, positions[id(rule)] if rule else None, found)
 
 
-def _cases(source: Pda, state: str) -> list[tuple[PdaRule | None, Box]]:
-    """Disjoint boxes that cover all tops, each with the rule that applies, or None where none does."""
-    alphabet, rules = frozenset(source.alphabet), source.rules_by_state.get(state, [])
-    applying = pieces_by_rule(rules, alphabet, len(source.stacks))
-    return [(rule, box) for rule, boxes in applying for box in boxes]
-
-
 def _follows(found: Piece, rule: PdaRule, box: Box, table: Table) -> bool:
     """Whether a piece does what a rule says, on the tops in the box."""
-    if isinstance(found.next, Halt | Fault):
-        return False
     number = table.numbering.numbers.__getitem__
     reads = {Place(stack, 0): frozenset(map(number, symbols)) for stack, symbols in enumerate(box)}
     rewrites: Sequence[Rewrite] = rewrites_of(rule.effects, table.numbering)

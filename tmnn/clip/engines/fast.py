@@ -70,7 +70,8 @@ class Lifted:
         # Stated as if the tops had just been pushed, so that the neurons which mirror them are recognised.
         tops = [symbols[: 1 + SPELLED_OUT].ljust(1 + SPELLED_OUT, chr(EMPTY)) for symbols in stacks]
         known = [Rewrite(0, tuple(map(ord, top))) for top in tops]
-        return lifter.patterns.restated(lifter.constants(values), seats, known, {}, marked=marked), stacks
+        forms = lifter.ticker.constants(values)
+        return lifter.patterns.restated(forms, seats, known, {}, marked=marked), stacks
 
 
 class Fast:

@@ -8,7 +8,7 @@ from fractions import Fraction
 from math import gcd
 
 from tmnn.clip.engines.wiring import Plan, Wiring
-from tmnn.clip.interface import Activations, Halt, Rational, combine
+from tmnn.clip.interface import Activations, Rational, combine
 from tmnn.clip.ports import Memory
 from tmnn.model.tapes import Stacks
 
@@ -22,7 +22,8 @@ class Literal:
     The plan says which neurons are 1 and which lie between 0 and 1. `_values` has the latter's numerators,
     over `_denominator`. Output lines need the ticks after a halt.
 
-    `Fast` has the same public members, and gives the same activations at every tick.
+    `halt` is the halt whose neuron is 1 at the present tick, if any, and `begins_step` says whether a step
+    is marked there. `Fast` has the same public members, and gives the same activations at every tick.
     """
 
     # An engine is stuck if another has to take the next tick. This one never is.
@@ -43,18 +44,8 @@ class Literal:
         between = tuple(sorted(x.numerators.keys() - ones))
         self._values = [x.numerators[neuron] for neuron in between]
         bounded = all(0 < value < one for value in self._values)
-        self._plan = self._wiring.plan(ones, between, bounded=bounded)
-        self._until_reduction = self._period
-
-    @property
-    def halt(self) -> Halt | None:
-        """The halt whose neuron is 1 at the present tick, if any is."""
-        return self._plan.halt
-
-    @property
-    def begins_step(self) -> bool:
-        """Whether the network marks the beginning of a step at the present tick."""
-        return self._plan.begins_step
+        self._plan = plan = self._wiring.plan(ones, between, bounded=bounded)
+        self.halt, self.begins_step, self._until_reduction = plan.halt, plan.begins_step, self._period
 
     def activations(self, depth: int | None = None) -> Activations:
         """The exact activations. The numbers are at hand already, so `depth` (see `Fast`) is not used."""
@@ -100,7 +91,7 @@ class Literal:
                 values, denominator = [value // common for value in values], denominator // common
                 until_reduction = self._period
         self._plan, self._values, self._denominator = plan, values, denominator
-        self._until_reduction = until_reduction
+        self.halt, self.begins_step, self._until_reduction = plan.halt, plan.begins_step, until_reduction
         return ticks, steps
 
     def _successor(self, plan: Plan, outcome: int) -> Plan:

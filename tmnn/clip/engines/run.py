@@ -215,15 +215,13 @@ class NetRun(Run):
         that has advice, or is still being fed its input, is not watched. Nor is one whose steps are very
         long.
         """
-        from tmnn.clip.engines.fast import Fast
-
         is_fed = self.net.advice_tape or self.tick < self._driven_ticks
         if is_fed or self.net.pace.per_step > _LONGEST_STEP_WATCHED:
             return False
-        engine: Literal | Fast | None = self._engine
-        if not isinstance(engine, Fast):
-            engine = self._simulator.lifted.engine_at(self._engine.activations())
-        return isinstance(engine, Fast) and engine.cycles(self.net.step_pace.ticks_for(period))
+        if not self.is_lifted:
+            self._lift()
+        ticks = self.net.step_pace.ticks_for(period)
+        return not isinstance(self._engine, Literal) and self._engine.cycles(ticks)
 
     def _result(self, limit: int | None = None) -> Result:
         """The result if the run ends here: as the step `limit` begins, at a halt, or out of ticks."""
@@ -277,7 +275,7 @@ class NetRun(Run):
             if self.tick < self._driven_ticks:
                 fed = self._engine.activations().beside(self._feed.inputs[self.tick])
                 self._engine, self._stride = Literal(self._simulator.wiring, fed), 1
-            elif self.tick == self._next_review:
+            elif self.tick >= self._next_review and not self.is_lifted:
                 self._review()
             if self._runaway:
                 return
@@ -292,8 +290,6 @@ class NetRun(Run):
             self.tick += ticks - ticks_left
             self._begun += steps - steps_left
             self.stop = Stop.HALT if self.halt else None
-            while self._next_review < self.tick:  # The fast engine needs no review, and runs past them.
-                self._next_review = 2 * self._next_review + 1
             # A stuck fast engine hands back to the literal one. Otherwise the stride is halved after a slow
             # call, and doubled after a quick one that used all of it.
             if self._engine.stuck:
@@ -320,8 +316,6 @@ class NetRun(Run):
     def _review(self) -> None:
         """Each time the ticks double, see whether the literal engine should hand over, or give up."""
         self._next_review = 2 * self.tick + 1
-        if self.is_lifted:
-            return
         choice = self._simulator.engine
         # About half of the ticks so far have passed since the last review.
         self._simulator.literal_ticks += (self.tick + 1) // 2

@@ -13,7 +13,6 @@ constant are the fixed symbols. Values are integers, in which `unit` stands for 
 from collections.abc import Mapping
 from functools import cache
 from threading import local
-from typing import NamedTuple
 
 from tmnn.clip.encoding import Encoding
 from tmnn.clip.lifting.forms import Domain, Form, Forms, LiftingError, Lookup, SplitError
@@ -29,17 +28,9 @@ _MOST_NEURONS_SHARING, _MOST_NUMBERS_KEPT = 200, 500_000
 _latest = local()
 
 
-class Content(NamedTuple):
-    """A stack's content, top first. `has_tail` says that the stack's old tail lies below the items.
-
-    A place can be there as a copy, which is a blank if it was EMPTY, or as it was, which then adds nothing to
-    the value. The positions in `copied` are surely of the first kind, and those in `kept` of the second.
-    """
-
-    items: list[SymbolOrPlace]
-    has_tail: bool
-    copied: set[int]
-    kept: set[int]
+# An item of a content, and whether it is `copied`. A place can be there as a copy, which is a blank if it was
+# EMPTY, or as it was, which then adds nothing to the value. It is None where that makes no difference.
+Item = tuple[SymbolOrPlace, bool | None]
 
 
 class StackCodec:
@@ -50,15 +41,15 @@ class StackCodec:
 
     def __init__(self, encoding: Encoding, tapes: int, chunked: bool, unit: int, deepest: int) -> None:
         """`unit` is the integer that stands for 1. The methods that are called most are cached here."""
-        self._encoding, self._tapes, self._chunked, self._deepest = encoding, tapes, chunked, deepest
-        self.forms = forms = Forms(unit, encoding.ceiling, bits=encoding.is_bits)
+        self._encoding, self._tapes, self._deepest = encoding, tapes, deepest
+        self.forms = Forms(unit, encoding.ceiling, bits=encoding.is_bits, chunked=chunked)
         self.numbering = Numbering(encoding.alphabet)
         # `_shrink` is the whole number by which a push divides a stack's value.
         self._shrink = encoding.shrink.denominator
         # Entry n is the factor of a tail that lies below n items.
-        self._tail_factors = [forms.unit // self._shrink**items for items in range(deepest + 1)]
+        self._tail_factors = [unit // self._shrink**items for items in range(deepest + 1)]
         self._table = cache(self._tabulate)
-        self._position = cache(self._find_position)
+        self._position = cache(self._locate)
         self._symbols = cache(self._decode)
         self.value = cache(self._value)
 
@@ -82,15 +73,12 @@ class StackCodec:
         With memory modules a neuron holds one chunk of fixed size. It then has no tail, and EMPTY counts as a
         blank.
         """
-        tables = {
-            Place(stack, depth): self._table(stack, position, copied=self._chunked)
-            for position, depth in enumerate(depths)
-        }
-        tail = 0 if self._chunked else self.forms.unit // self._shrink ** len(depths)
-        return self.forms.make(0, tables, [(stack, tail)])
+        chunked = self.forms.chunked
+        tables = {Place(stack, d): self._table(stack, d - depths.start, copied=chunked) for d in depths}
+        return self.forms.make(0, tables, [] if chunked else [(stack, self._tail_factors[len(depths)])])
 
-    def content(self, form: Form, stack: int, reads: Reads) -> Content:
-        """The content that has this value on this stack: the inverse of `value`.
+    def content(self, form: Form, stack: int, reads: Reads) -> list[Item]:
+        """The items that have this value on this stack, above any tail: the inverse of `value`.
 
         It raises `SplitError` if the answer depends on which symbol some place holds, and `LiftingError` if
         the value is that of no stack.
@@ -116,42 +104,38 @@ class StackCodec:
         if symbols is not None and variation.tails and self._encoding.blank_is_zero:
             # The blanks just above the tail show only in how deep that lies.
             symbols += (BLANK,) * (self._tail_factors.index(variation.tails[0][1]) - len(symbols))
-        content = Content(list(symbols or ()), bool(variation.tails), set(), set())
-        for lookup, symbol, position, copy_flags in placed:
-            if content.items[position : position + 1] != [symbol]:
+        items: list[Item] = [(symbol, None) for symbol in symbols or ()]
+        for lookup, symbol, position, copied in placed:
+            if items[position : position + 1] != [(symbol, None)]:
                 raise SplitError(lookup.place, lookup.values)
-            content.items[position] = lookup.place
-            # If only one value of `copied` gives this table, it is known whether the item is a copy.
-            if len(copy_flags) == 1:
-                (content.copied if True in copy_flags else content.kept).add(position)
+            items[position] = lookup.place, copied
         # A tail, if there is one, must lie directly below the last symbol.
         if symbols is None or variation.tails not in ((), ((stack, self._tail_factors[len(symbols)]),)):
             raise self.not_a_stack(stack)
-        return content
+        return items
 
     def not_a_stack(self, stack: int) -> LiftingError:
         """What to raise when a stack's value stands for no content."""
         return LiftingError(f"the stack `{stack_names(self._tapes)[stack]}` holds no string of symbols")
 
-    def _find_position(
-        self, lookup: Lookup, stack: int, domain: Domain | None
-    ) -> tuple[int, set[bool]] | None:
+    def _locate(self, lookup: Lookup, stack: int, domain: Domain | None) -> tuple[int, bool | None] | None:
         """The position on the stack at which a place contributes exactly this table, or None.
 
-        It comes with the set of those values of `copied` (see `_tabulate`) that give the table. Only the
-        symbols in `domain` are compared, so both may do. Each position is tried in turn.
+        It comes with the value of `copied` that gives the table, as in an `Item`. Only the symbols in
+        `domain` are compared, so both values may do. Each position is tried in turn.
         """
+
+        def gives_it(position: int, *, copied: bool) -> bool:
+            form = self.forms.make(0, {lookup.place: self._table(stack, position, copied=copied)})
+            _, variation = self.forms.narrowed(form, lookup.place, domain) if domain else form
+            return variation.lookups == (lookup,)
+
+        # A copy of EMPTY would be a blank, which cannot lie on a stack of bits.
+        may_be_copy = not self._encoding.is_bits or (domain is not None and EMPTY not in domain)
         for position in range(self._deepest):
-            copy_flags = set()
-            # A copy of EMPTY would be a blank, which cannot lie on a stack of bits.
-            may_be_copy = not self._encoding.is_bits or (domain is not None and EMPTY not in domain)
-            for copied in (True, False) if may_be_copy else (False,):
-                form = self.forms.make(0, {lookup.place: self._table(stack, position, copied=copied)})
-                form = self.forms.narrowed(form, lookup.place, domain) if domain else form
-                if form[1].lookups == (lookup,):  # `form[1]` is the variation, without the constant.
-                    copy_flags.add(copied)
-            if copy_flags:
-                return position, copy_flags
+            copied, kept = may_be_copy and gives_it(position, copied=True), gives_it(position, copied=False)
+            if copied or kept:
+                return position, None if copied and kept else copied
         return None
 
     def _decode(self, value: int, stack: int) -> tuple[int, ...] | None:

@@ -26,6 +26,7 @@ from math import ceil, floor
 
 from tmnn.clip.engines.wiring import Wiring
 from tmnn.clip.interface import Rational
+from tmnn.diagnostics import quoted
 from tmnn.kernel.transitions import BLANK, EMPTY, Place
 
 # The symbols that a place may hold.
@@ -86,12 +87,13 @@ class Forms:
     """Arithmetic on the forms of one network, with its results cached.
 
     `numbers` counts the integers in the caches, so that a caller can limit the memory. `bits` says that the
-    stacks hold only 0 and 1, and no blanks. No tail is above `ceiling`.
+    stacks hold only 0 and 1, and no blanks, and `chunked` that memory modules give them endless blanks.
+    No tail is above `ceiling`.
     """
 
-    def __init__(self, unit: int, ceiling: Rational, *, bits: bool) -> None:
+    def __init__(self, unit: int, ceiling: Rational, *, bits: bool, chunked: bool) -> None:
         """`_lookup` and `_variation` are cached constructors, which make equal values one object."""
-        self.unit, self.numbers, self._ceiling, self._bits = unit, 0, ceiling, bits
+        self.unit, self.numbers, self._ceiling, self._bits, self.chunked = unit, 0, ceiling, bits, chunked
         self.one: Form = (unit, FIXED)
         # The caches belong to the instance, so that they are freed with it.
         self._lookup = cache(self._new_lookup)
@@ -128,21 +130,14 @@ class Forms:
 
     def _sum(self, weights: tuple[int, ...], variations: tuple[Variation, ...]) -> Variation:
         """The weighted sum of these variations."""
-        # The bits that spell a symbol mostly share a weight, so they are added up before they are multiplied.
-        alike: dict[tuple[Place, int], list[tuple[int, ...]]] = defaultdict(list)
+        tables: dict[Place, list[int]] = {}
         tails: dict[int, int] = defaultdict(int)
         for weight, variation in zip(weights, variations, strict=True):
             for lookup in variation.lookups:
-                alike[lookup.place, weight].append(lookup.values)
+                so_far = tables.get(lookup.place) or [0] * len(lookup.values)
+                tables[lookup.place] = [a + weight * b for a, b in zip(so_far, lookup.values, strict=True)]
             for stack, factor in variation.tails:
                 tails[stack] += weight * factor
-        tables: dict[Place, list[int]] = {}
-        for (place, weight), group in alike.items():
-            totals = map(sum, zip(*group, strict=True)) if len(group) > 1 else group[0]
-            if place in tables:
-                tables[place] = [old + weight * new for old, new in zip(tables[place], totals, strict=True)]
-            else:
-                tables[place] = [weight * new for new in totals]
         # Every table has 0 for BLANK, so the form's constant is 0 and only its variation is returned.
         return self.make(0, tables, tails.items())[1]
 
@@ -159,10 +154,11 @@ class Forms:
         constant, variation = form
         return constant + variation.low < 0 or constant + variation.high > self.unit
 
-    def require_closed(self, form: Form) -> None:
-        """If the form is open, ask to know more of a place that it depends on."""
-        if self.is_open(form):
-            raise self.split_for(form)
+    def require_closed(self, *forms: Form) -> None:
+        """If one of the forms is open, ask to know more of a place that it depends on."""
+        for constant, variation in forms:
+            if variation is not FIXED and self.is_open((constant, variation)):
+                raise self.split_for((constant, variation))
 
     def _clip(self, constant: int, variation: Variation) -> Form:
         """σ of a form, or the form itself if that has to stay open."""
@@ -235,10 +231,10 @@ class Forms:
         The table's other entries become copies of one that counts, so they play no part in what follows.
         """
         constant, variation = form
-        if place not in variation.places:
+        if place not in variation.places and domain != {EMPTY}:
             return form
         # A form with no tail and only this table is a constant, once the symbol at the place is known.
-        if len(domain) == len(variation.lookups) == 1 and not variation.tails:
+        if len(domain) == 1 and variation.places == {place} and not variation.tails:
             return constant + variation.lookups[0].values[max(domain)], FIXED
         shift, variation = self._narrowed(variation, place, domain)
         return constant + shift, variation
@@ -246,25 +242,15 @@ class Forms:
     def _narrow(self, variation: Variation, place: Place, domain: Domain) -> Form:
         """The part of `narrowed` that is cached. The form's constant is to be added to the result's.
 
-        Each symbol outside the domain gets the entry of the domain's highest symbol.
+        Each symbol outside the domain gets the entry of the domain's highest symbol. If the place is EMPTY,
+        its stack `ends` there: all deeper places are EMPTY too, and there is no tail.
         """
+        ends, usual = domain == {EMPTY} and not self.chunked, max(domain)
         tables: dict[Place, Sequence[int]] = {lookup.place: lookup.values for lookup in variation.lookups}
-        values, usual = tables[place], tables[place][max(domain)]
-        tables[place] = [value if symbol in domain else usual for symbol, value in enumerate(values)]
-        return self.make(0, tables, variation.tails)
-
-    def ended(self, form: Form, end: Place) -> Form:
-        """The form, given that a stack has nothing at this place or below it.
-
-        Each table of the form's variation at such a place is fixed at its entry for EMPTY, and the stack's
-        tail is dropped.
-        """
-        for place in form[1].places:
-            if place.stack == end.stack and place.depth >= end.depth:
-                form = self.narrowed(form, place, frozenset([EMPTY]))
-        constant, variation = form
-        tails = tuple([pair for pair in variation.tails if pair[0] != end.stack])
-        return constant, self._variation(variation.lookups, tails)
+        for each, values in tables.items():
+            if each == place or (ends and each.stack == place.stack and each.depth > place.depth):
+                tables[each] = [value if s in domain else values[usual] for s, value in enumerate(values)]
+        return self.make(0, tables, [(s, f) for s, f in variation.tails if not (ends and s == place.stack)])
 
     def _move(self, variation: Variation, places: tuple[Place, ...]) -> Variation:
         """The variation with its i-th table moved to `places[i]`, and without its tails.
@@ -281,10 +267,6 @@ class Forms:
         return min(max(constant, 0), self.unit)
 
 
-# The neurons that are not constant, and their variations.
-_Varying = tuple[tuple[int, Variation], ...]
-
-
 class FormTicker:
     """Applies the network's update, x ← σ(W·x + b), to a vector of forms.
 
@@ -295,8 +277,16 @@ class FormTicker:
     def __init__(self, wiring: Wiring, forms: Forms) -> None:
         """`_inputs` caches, for each set of varying neurons, the varying part of each neuron's input."""
         self._wiring, self._forms = wiring, forms
-        self._inputs: dict[_Varying, dict[int, Variation]] = {}
+        self._inputs: dict[Hashable, dict[int, Variation]] = {}
         self._activation = cache(self._activate)
+
+    def constants(self, values: Mapping[int, Rational]) -> FormVector:
+        """These activations as forms, which depend on no stack."""
+        names, unit = self._wiring.net.names, self._forms.unit
+        for neuron, value in values.items():
+            if not 0 <= value <= 1:
+                raise LiftingError(f"the neuron {quoted(names[neuron])} starts outside 0 to 1")
+        return {n: (quotient(v.numerator * unit, v.denominator), FIXED) for n, v in values.items() if v}
 
     def tick(self, x: FormVector) -> FormVector:
         """The activations a tick after `x`, none of whose forms may be open."""

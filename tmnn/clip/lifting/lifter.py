@@ -16,7 +16,7 @@ step or a halt.
 """
 
 from collections import deque
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -24,22 +24,11 @@ from itertools import chain
 from math import lcm
 
 from tmnn.clip.engines.wiring import Wiring
-from tmnn.clip.interface import Halt, Rational
+from tmnn.clip.interface import Halt
 from tmnn.clip.lifting.contents import Reads, codec_for
-from tmnn.clip.lifting.forms import (
-    FIXED,
-    ZERO,
-    Domain,
-    Form,
-    FormTicker,
-    FormVector,
-    LiftingError,
-    SplitError,
-    quotient,
-)
-from tmnn.clip.lifting.patterns import SPELLED_OUT, PartialStep, Pattern, Patterns, Seat
+from tmnn.clip.lifting.forms import FIXED, ZERO, Domain, FormTicker, FormVector, LiftingError, SplitError
+from tmnn.clip.lifting.patterns import SPELLED_OUT, PartialStep, Pattern, Patterns
 from tmnn.clip.ports import Memory
-from tmnn.diagnostics import quoted
 from tmnn.kernel.transitions import BLANK, EMPTY, Look, Place, Transition
 
 # A transition may push this many symbols on a stack.
@@ -88,12 +77,19 @@ class Lifter:
         self._most_numbers = _MOST_NUMBERS // (1 + unit.bit_length() // _BITS_IN_A_NUMBER)
         self._codec = codec_for(net, unit, deepest)
         self.forms, self.numbering = self._codec.forms, self._codec.numbering
-        self._ticker = FormTicker(wiring, self.forms)
+        self.ticker = FormTicker(wiring, self.forms)
         self.patterns = Patterns(wiring, self._codec)
         # These are the numbers of the symbols that a place may hold before it is read, EMPTY included.
         self._all_symbols = frozenset(range(len(self.numbering.symbols))) - ({BLANK} if net.bits else set())
         self._roots: dict[Pattern, DecisionTree] = {}
-        self.loading = self._lift_loading()
+        # `loading` is the decision tree from tick 0, with any stacks loaded, to the start of the first step.
+        try:
+            self.loading = self._follow(self._loaded(), marks=False)
+        except LiftingError as error:
+            self.loading = error
+        # If that is a single transition, the pattern that it reaches shows how the net holds its symbols.
+        if isinstance(self.loading, Transition):
+            self.patterns.learn_from(self.loading.next)
 
     @cached_property
     def obstacle(self) -> str | None:
@@ -105,20 +101,6 @@ class Lifter:
             return "the weight file gives one neuron two jobs"
         return net.why_not_stacks
 
-    def _lift_loading(self) -> DecisionTree:
-        """The decision tree from tick 0, with any stacks loaded, to the start of the first step.
-
-        If that is a single transition, the pattern that it reaches shows `patterns` how the net holds its
-        symbols.
-        """
-        try:
-            outcome = self._follow(self._loaded(), marks=False)
-        except LiftingError as error:
-            return error
-        if isinstance(outcome, Transition):
-            self.patterns.learn_from(outcome.next)
-        return outcome
-
     def _loaded(self) -> PartialStep:
         """The activations at tick 0, with an unknown stack in each stack's first neuron.
 
@@ -127,12 +109,12 @@ class Lifter:
         net, forms = self.net, self.forms
         if self.obstacle or (net.pad and (net.memory or net.pad > _MOST_PUSHES)):
             raise LiftingError(self.obstacle or "the stacks are loaded under too many blanks")
-        x = self.constants(dict(enumerate(net.initial)))
+        x = self.ticker.constants(dict(enumerate(net.initial)))
         # Input lines leave a word where loading would have put it, and all else as the empty word does.
         for _ in range(net.lines.latency if net.lines else 0):
-            x = self._ticker.tick(x)
-        size = net.memory.chunk if net.memory else SPELLED_OUT
-        seats = [Seat(next(iter(neurons), None), 0, size) for neurons in net.stacks]
+            x = self.ticker.tick(x)
+        size, stacks = net.memory.chunk if net.memory else SPELLED_OUT, enumerate(net.stacks)
+        seats = [self.patterns.seat(stack, neurons, size, marked=False) for stack, neurons in stacks]
         partial, shrink = self.patterns.start_from(seats, x), net.encoding.shrink.denominator**net.pad
         # Push the blanks: each stack's value shrinks by their number of digits, and their own value is added.
         for stack, seat in enumerate(seats):
@@ -141,14 +123,6 @@ class Lifter:
                 padding = int(net.encoding.value(net.encoding.blank * net.pad, stack) * forms.unit)
                 partial.x[seat.neuron] = padding + constant // shrink, forms.divided(variation, shrink)
         return partial
-
-    def constants(self, values: Mapping[int, Rational]) -> FormVector:
-        """These activations as forms, which depend on no stack."""
-        for neuron, value in values.items():
-            if not 0 <= value <= 1:
-                raise LiftingError(f"the neuron {quoted(self.net.names[neuron])} starts outside 0 to 1")
-        unit = self.forms.unit
-        return {n: (quotient(v.numerator * unit, v.denominator), FIXED) for n, v in values.items() if v}
 
     def decide(self, pattern: Pattern, look: Look) -> Transition | None:
         """The automaton's transition function: the transition from `pattern`.
@@ -197,21 +171,13 @@ class Lifter:
 
     def _narrowed(self, partial: PartialStep, place: Place, domain: Domain) -> PartialStep:
         """The same activations, simplified by assuming that `place` holds one of the symbols in `domain`."""
-        # If the place is EMPTY the stack ends there, so all deeper places are known as well.
-        forms, ends = self.forms, domain == {EMPTY} and not self.net.memory
-
-        def narrowed(form: Form) -> Form:
-            return forms.ended(form, place) if ends else forms.narrowed(form, place, domain)
-
-        x = {}
+        x, narrowed = dict(partial.x), self.forms.narrowed
         for neuron, form in partial.x.items():
-            _, variation = form
-            if ends or place in variation.places:
-                form = forms.clip(*narrowed(form))
-            if form != ZERO:
-                x[neuron] = form
+            if form[1] is not FIXED and (simpler := narrowed(form, place, domain)) is not form:
+                x[neuron] = self.forms.clip(*simpler)
+        x = {neuron: form for neuron, form in x.items() if form != ZERO}
         # The chunks that memory modules have stored during this transition may depend on the place too.
-        spilled = tuple(tuple(map(narrowed, chunks)) for chunks in partial.spilled)
+        spilled = tuple(tuple(narrowed(each, place, domain) for each in chunks) for chunks in partial.spilled)
         return partial._replace(x=x, spilled=spilled, reads={**partial.reads, place: domain})
 
     def _follow(self, partial: PartialStep, marks: bool | None) -> DecisionTree:
@@ -246,12 +212,10 @@ class Lifter:
                 if partial.ticks >= ticks_expected:
                     with suppress(LiftingError):
                         return self._transition(partial, marks)
-                # A tick needs closed forms, so an open one causes a case split. `form[1]` is its variation.
-                for form in partial.x.values():
-                    if form[1] is not FIXED and self.forms.is_open(form):
-                        raise self.forms.split_for(form)
+                # A tick needs closed forms, so an open one causes a case split.
+                self.forms.require_closed(*partial.x.values())
                 recent.append(partial)
-                partial = partial._replace(x=self._ticker.tick(partial.x), ticks=partial.ticks + 1)
+                partial = partial._replace(x=self.ticker.tick(partial.x), ticks=partial.ticks + 1)
         except SplitError as split:
             # What follows a look at a new place is often the same for many rules, as when `classic` carries a
             # symbol across. Ending the transition just before it lets them share that work.
@@ -286,8 +250,7 @@ class Lifter:
         ]
         if choosing:
             place = min(place for variation in choosing for place in variation.places)
-            lookups = (lookup for variation in choosing for lookup in variation.lookups)
-            tables = [lookup.values for lookup in lookups if lookup.place == place]
+            tables = [each.values for v in choosing for each in v.lookups if each.place == place]
             # Symbols are of one kind if they have the same entry in every table.
             kinds: dict[tuple[int, ...], int] = {}
             raise SplitError(place, [kinds.setdefault(row, len(kinds)) for row in zip(*tables, strict=True)])

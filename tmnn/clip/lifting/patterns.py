@@ -10,12 +10,12 @@ a factor for the *tail*, the deeper rest of a stack. A `Rewrite` pops a stack an
 symbols, or copies of old places. `reads` gives the symbols that each place read so far may hold.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from tmnn.clip.engines.wiring import Wiring
-from tmnn.clip.lifting.contents import Content, Reads, StackCodec
+from tmnn.clip.lifting.contents import Item, Reads, StackCodec
 from tmnn.clip.lifting.forms import FIXED, ZERO, Form, FormVector, LiftingError, Lookup, SplitError, quotient
 from tmnn.kernel.transitions import BLANK, EMPTY, Place, Rewrite, SymbolOrPlace
 
@@ -133,8 +133,6 @@ class Patterns:
             depth = seat.depths.stop
             if seat.neuron is not None:
                 x[seat.neuron] = self._codec.value(stack, seat.depths)
-            elif not memory:
-                depth = seat.held
             if memory:
                 x[memory.modules[stack].pop] = self._codec.value(stack, range(depth, depth + memory.chunk))
                 depth += memory.chunk
@@ -167,12 +165,12 @@ class Patterns:
                     if self._forms.is_open(form) or (form[1].lookups and not form[1].tails):
                         raise self._forms.split_for(form)
                 raise self._codec.not_a_stack(stack)
-            contents = [self._codec.content(x.pop(active[0]) if active else ZERO, stack, partial.reads)]
-            seats.append(self.seat(stack, active, len(contents[0].items), marked=marked))
-            if seats[-1].held:
-                contents.insert(0, self._cell(stack, partial))
-            contents += self._chunks(stack, x, partial)
-            rewrites.append(self._rewrite(stack, contents, seats[-1], partial))
+            value = x.pop(active[0]) if active else ZERO
+            items = self._codec.content(value, stack, partial.reads)
+            seats.append(seat := self.seat(stack, active, len(items), marked=marked))
+            items[:0] = self._cell(stack, partial) if seat.held else []
+            items += self._chunks(stack, x, partial)
+            rewrites.append(self._rewrite(stack, items, seat, partial, tail=bool(value[1].tails)))
         return tuple(rewrites), self.restated(x, seats, rewrites, partial.reads, marked=marked)
 
     def seat(self, stack: int, active: Sequence[int], symbols: int, *, marked: bool) -> Seat:
@@ -181,34 +179,31 @@ class Patterns:
         `marked` says that a step begins at this tick. An empty stack has no active neuron. As a step begins,
         it is given the neuron that it had in the first step, so that it needs no pattern of its own.
         """
-        held = int(marked and stack in self._held)
-        if self._net.memory:
-            return Seat(active[0] if active else None, held, symbols)
-        usual = self._usual_neurons[stack] if marked else None
-        return Seat(active[0] if active else usual, held, SPELLED_OUT)
+        usual = self._usual_neurons[stack] if marked and not self._net.memory else None
+        neuron, held = active[0] if active else usual, int(marked and stack in self._held)
+        return Seat(neuron, held, 0 if neuron is None else symbols if self._net.memory else SPELLED_OUT)
 
-    def _cell(self, stack: int, partial: PartialStep) -> Content:
+    def _cell(self, stack: int, partial: PartialStep) -> list[Item]:
         """The top symbol of a stack, as a content of one item, when it is held outside the stack's neuron.
 
         Its digit is the blank's digit plus a weighted sum of neurons, whose weights the net's readout gives.
         """
         x, forms, encoding = partial.x, self._forms, self._net.encoding
         terms = [(weight, x[neuron]) for neuron, weight in self._held[stack].items() if neuron in x]
-        for _, form in terms:
-            forms.require_closed(form)
+        forms.require_closed(*[form for _, form in terms])
         # The forms' constants (`form[0]`) and their variations (`form[1]`) are summed separately.
         digit = encoding.codes[encoding.blank][0] * forms.unit + sum([w * form[0] for w, form in terms])
         varying = [(weight, form[1]) for weight, form in terms if form[1] is not FIXED]
         variation = forms.sum(*zip(*varying, strict=True)) if varying else FIXED
         # A stack of just this symbol has the value digit / base, which the codec can decode.
         value = quotient(digit, encoding.base), forms.divided(variation, encoding.base)
-        content = self._codec.content(value, stack, partial.reads)
-        if len(content.items) != 1 or content.has_tail:
+        items = self._codec.content(value, stack, partial.reads)
+        if len(items) != 1 or variation.tails:
             raise LiftingError(f"the head's cell on tape {stack // 2 + 1} holds no symbol")
-        return content
+        return items
 
-    def _chunks(self, stack: int, x: FormVector, partial: PartialStep) -> list[Content]:
-        """The chunks below a stack's own neuron, top first, or none if the net has no memory modules.
+    def _chunks(self, stack: int, x: FormVector, partial: PartialStep) -> list[Item]:
+        """The items in the chunks below a stack's own neuron, top first. Only memory modules have chunks.
 
         They are the chunk in the module's `pop` neuron, which is removed from `x`, and those that the module
         has taken during this transition.
@@ -217,31 +212,29 @@ class Patterns:
             return []
         values = x.pop(memory.modules[stack].pop, ZERO), *partial.spilled[stack]
         chunks = [self._codec.content(value, stack, partial.reads) for value in values]
-        if any(len(chunk.items) != memory.chunk for chunk in chunks):
+        if any(len(chunk) != memory.chunk for chunk in chunks):
             raise self._codec.not_a_stack(stack)
-        return chunks
+        return [item for chunk in chunks for item in chunk]
 
-    def _rewrite(self, stack: int, contents: Iterable[Content], seat: Seat, partial: PartialStep) -> Rewrite:
-        """The shortest rewrite that turns the old stack into these contents, listed from the top down.
+    def _rewrite(
+        self, stack: int, items: list[Item], seat: Seat, partial: PartialStep, *, tail: bool
+    ) -> Rewrite:
+        """The shortest rewrite that turns the old stack into these items, over its old `tail` or none.
 
         The longest would pop every place that has a table, and push every item. Starting from that, the
         lowest pop and the lowest push cancel for as long as they are of the same symbol.
         """
-        reads, items, has_tail = partial.reads, [], False
-        # Each item is listed with whether it is surely a copy, and whether it is surely kept (see `Content`).
-        for part in contents:
-            items += [(item, at in part.copied, at in part.kept) for at, item in enumerate(part.items)]
-            has_tail = part.has_tail
+        reads = partial.reads
         # The old stack's deep part must be accounted for. Either it is still there (`whole`), or the stack
         # was read to its end, at one of the depths in `ends`.
         ends = [p.depth for p, domain in reads.items() if p.stack == stack and domain == {EMPTY}]
-        whole = self._net.memory is not None or has_tail or stack in partial.ended
+        whole = self._net.memory is not None or tail or stack in partial.ended
         if not (whole or ends):
             raise self._codec.not_a_stack(stack)
         pops = end = partial.depths[stack] if whole else min(ends)
 
         while items and pops:
-            (item, copied, _), place = items[-1], Place(stack, pops - 1)
+            (item, copied), place = items[-1], Place(stack, pops - 1)
             # A held cell and an endless stack show a blank for EMPTY, so there the two are the same.
             empty_is_blank = self._net.has_endless_stacks or len(items) <= seat.held
             # `known` says that the place was read, and can hold only the very symbol that is pushed. As EMPTY
@@ -252,13 +245,13 @@ class Patterns:
             items.pop()
             pops -= 1
         # A push would turn EMPTY into a blank, so for an item that must stay as it was, split on that first.
-        for item, _, kept in items:
-            if kept and isinstance(item, Place):
+        for item, copied in items:
+            if copied is False and isinstance(item, Place):
                 raise self._codec.split_on_empty(item)
         # The EMPTY that was read is popped like any symbol, so that cells only move between a tape's stacks.
         # On stacks of bits it stays, for the neurons that mirror it.
         pops += pops == end and not whole and not self._net.bits
-        return Rewrite(pops, tuple([item for item, _, _ in items]))
+        return Rewrite(pops, tuple([item for item, _ in items]))
 
     def restated(
         self, x: FormVector, seats: Sequence[Seat], rewrites: Sequence[Rewrite], reads: Reads, *, marked: bool
@@ -275,20 +268,13 @@ class Patterns:
             for neuron, form in agreeing.items():
                 forms[neuron] = form
                 x.pop(neuron, None)
-        new_places: dict[tuple[Place, bool], Place] = {}
-
-        def new_place(lookup: Lookup) -> Place:
-            """`_new_place`, cached by the table's place and by whether it treats EMPTY as a blank."""
-            if (key := (lookup.place, not lookup.values[EMPTY])) not in new_places:
-                new_places[key] = self._new_place(lookup, seats, rewrites, reads)
-            return new_places[key]
-
         for neuron, (constant, variation) in x.items():
             if variation.tails:
                 self._forms.require_closed((constant, variation))
                 raise LiftingError(f"the neuron `{self._net.names[neuron]}` depends on the whole of a stack")
             if variation is not FIXED:
-                variation = self._forms.moved(variation, tuple(map(new_place, variation.lookups)))
+                places = [self._new_place(lookup, seats, rewrites, reads) for lookup in variation.lookups]
+                variation = self._forms.moved(variation, tuple(places))
             forms[neuron] = constant, variation
 
         neurons = tuple(sorted(forms))
