@@ -125,7 +125,7 @@ def test_a_likely_mistake_gets_a_warning(text, says):
         ("S -> a\nS = b", "2:3: error: unexpected `=`"),
         ("S -> a\na S -> b", "with one name on the left"),
         ("S -> #", "write `'#'`"),
-        ("S -> 'a", "1:6: error: unexpected `'a`"),
+        ("S -> 'a", "1:6: error: unexpected `'`"),
         ("| a", "belong to no variable"),
         ("S -> □", "`□` cannot be a symbol"),
         ("# nothing", "has no rules"),

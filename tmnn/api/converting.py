@@ -4,7 +4,7 @@ from tmnn.api.targets import require_machine
 from tmnn.diagnostics import TmnnError, one_of, quoted
 from tmnn.extras import function
 from tmnn.machine.detection import WRITABLE
-from tmnn.machine.foreign.common import Conversion, notes_on_lost_tapes
+from tmnn.machine.foreign.common import LOST_TAPES, Conversion
 from tmnn.machine.pda import Pda
 from tmnn.machine.translations import to_pda
 from tmnn.machine.turing import Machine
@@ -31,6 +31,8 @@ def convert(machine: Machine | Pda, to: str, *, symbols: str = "") -> Conversion
         able = one_of([name for name, format in WRITABLE.items() if format.has_nondeterminism])
         raise TmnnError(f"{to} cannot express a nondeterministic machine", f"use {able}")
     written: Conversion | str = function(f"{WRITABLE[to].module}:write_{to}")(machine)
-    if isinstance(written, str):  # Our own languages have room for everything else.
-        return Conversion(written, notes_on_lost_tapes(machine, machine.rules) if to == "tm" else ())
-    return written
+    if isinstance(written, Conversion):
+        return written
+    # Our own languages have room for everything else.
+    loses_tapes = to == "tm" and machine.tapes > 1 and not machine.rules
+    return Conversion(written, (LOST_TAPES.format(machine.tapes),) if loses_tapes else ())

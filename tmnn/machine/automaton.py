@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
-from typing import Generic, Literal, NamedTuple, Self, TypeVar
+from itertools import chain, islice
+from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, quoted
@@ -87,6 +87,10 @@ class BaseRule(ABC):
     @abstractmethod
     def written(self) -> Iterable[str]:
         """The symbols that the rule names for writing."""
+
+    def symbols(self) -> set[str]:
+        """The symbols that the rule names, for reading or for writing."""
+        return set(self.written()).union(*[read.symbols for read in self.reads])
 
     @property
     def has_wildcard(self) -> bool:
@@ -227,9 +231,7 @@ class Automaton(ABC, Generic[R]):
     def alphabet(self) -> tuple[str, ...]:
         """The blank, then every other symbol in code point order."""
         symbols = {*self.extra_symbols, *(self.input_symbols or ()), *self.default_input}
-        symbols.update("01" if self.bits else "")
-        for rule in self.rules:
-            symbols.update(rule.written(), *[read.symbols for read in rule.reads])
+        symbols.update("01" if self.bits else "", chain.from_iterable(map(BaseRule.symbols, self.rules)))
         return (self.blank, *sorted(symbols - {self.blank}))
 
     @cached_property
@@ -313,6 +315,9 @@ class Automaton(ABC, Generic[R]):
     def _matches(self) -> dict[tuple[str, tuple[str, ...]], R | None]:
         """The cache of `rule_for`, by state and scanned symbols. None says that no rule matches."""
         return {}
+
+
+A = TypeVar("A", bound=Automaton[Any])
 
 
 def unused_name(name: str, taken: Container[str | None]) -> str:

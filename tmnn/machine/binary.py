@@ -58,19 +58,6 @@ class BinaryAutomaton:
     halts: Mapping[str, int]
     longest_step: int
 
-    def step(self, state: int, stacks: list[list[int]]) -> int | None:
-        """Change the stacks (tops last) in place. Return the next state, or None at a halt."""
-        _, reads, branches = self.states[state]
-        if not branches:
-            return None
-        branch = branches[stacks[reads][-1] if reads is not None and stacks[reads] else 0]
-        for stack, operation in branch.operations:
-            if operation == "pop":
-                del stacks[stack][-1:]
-            else:
-                stacks[stack].append(int(operation == "push1"))
-        return branch.next
-
 
 _PUSH: tuple[Operation, Operation] = ("push0", "push1")
 

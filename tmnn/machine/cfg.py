@@ -12,7 +12,7 @@ from itertools import chain, count
 from string import ascii_uppercase
 from typing import NamedTuple
 
-from lark import Token, Tree, UnexpectedInput
+from lark import Token
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, counted, quoted
@@ -22,7 +22,7 @@ from tmnn.machine.foreign.jflap_automata import RESERVED_BLANK
 from tmnn.machine.foreign.jflap_document import BLANK
 from tmnn.machine.foreign.one_way import OneWay, OneWayTransition, pushdown_machine
 from tmnn.machine.language.lint import in_file_order, stop_on_errors, suggest_state
-from tmnn.machine.language.words import Line, Statement, content_lines, stop_if_too_many, subtrees, tokens
+from tmnn.machine.language.words import Line, attempt_each, content_lines, subtrees, tokens
 from tmnn.machine.pda import Pda
 from tmnn.model.tapes import is_symbol
 
@@ -123,47 +123,30 @@ def read_cfg(text: str, path: str) -> Pda:
     """Read a grammar. The names on the left of its arrows are needed before any alternative can be split."""
     faults: list[Diagnostic] = []
     lines = content_lines(text, path, ("#", "//"), faults)
-    statements = [Statement(line, tree) for line in lines if (tree := _parsed(line))]
+    lines = attempt_each(lambda line: line.parsed(parser("cfg"), _SHAPE), lines, faults)
     stop_on_errors(faults)
-    variables = {str(word) for _, tree in statements for word in tokens(tree) if word.type == "WORD"}
+    variables = {str(word) for line in lines for word in tokens(line.tree) if word.type == "WORD"}
     limits.SYMBOLS.enforce(len(variables), path)
     words, productions, variable = _Words(variables), [], ""
-    for line, tree in statements:
+    for line in lines:
         # A line that starts with `|` goes on with the variable before it.
-        if not (variable := next((str(word) for word in tokens(tree) if word.type == "WORD"), variable)):
-            raise line.error(tree, "these alternatives belong to no variable", _SHAPE)
-        for alternative in subtrees(tree):
+        if not (variable := next((str(word) for word in tokens(line.tree) if word.type == "WORD"), variable)):
+            raise line.error(line.tree, "these alternatives belong to no variable", _SHAPE)
+        for alternative in subtrees(line.tree):
             symbols = tuple(symbol for word in tokens(alternative) for symbol in words.symbols(line, word))
             productions.append(Production(variable, symbols, line.span(alternative)))
             for word in tokens(alternative):
                 if symbols and word in _EMPTY_SIGNS and word not in variables:
-                    _warn(line, word, "the empty word has symbols beside it", "a comment begins with `#`")
+                    line.warn(word, "the empty word has symbols beside it", "a comment begins with `#`")
     # Textbooks use `#` as a terminal, as they may `//`. The rest of such a rule must not be lost in silence.
     terminals = {symbol.name for each in productions for symbol in each.symbols if not symbol.is_variable}
-    for line, tree in statements:
-        for comment in (token for token in tokens(tree) if token.type == "COMMENT"):
+    for line in lines:
+        for comment in (token for token in tokens(line.tree) if token.type == "COMMENT"):
             rest = words.variable.sub(" ", comment.lstrip("#/")).split()
             if all(len(word) == 1 or terminals.issuperset(word) for word in rest):
                 hint = "write `'#'` or `'//'` for the symbols"
-                _warn(line, comment, "this comment looks like a part of the rule", hint)
+                line.warn(comment, "this comment looks like a part of the rule", hint)
     return grammar_machine(productions, faults, path)
-
-
-def _warn(line: Line, token: Token, message: str, hint: str) -> None:
-    line.faults.append(Diagnostic(message, line.span(token), hint, "warning"))
-
-
-def _parsed(line: Line) -> Tree[Token] | None:
-    """The line's syntax tree, or None if an error was recorded."""
-    try:
-        return parser("cfg").parse(line.text)
-    except UnexpectedInput as error:
-        # An empty token is how lark reports the end of the line.
-        rest = "" if getattr(error, "token", None) == "" else line.text[error.pos_in_stream :]
-        message = f"unexpected {quoted(rest.split()[0])}" if rest else "the line ends too early"
-        line.faults.append(Diagnostic(message, line.span_at(len(line.text) - len(rest), 1), _SHAPE))
-        stop_if_too_many(line.faults)
-        return None
 
 
 class _Words:
@@ -192,4 +175,4 @@ class _Words:
                 guess = suggest_state(part, self._variables) if len(part) > 2 else ""
                 if guess or _UNLIKE_TERMINALS.search(part) or any(name in part for name in self._variables):
                     message = f"{quoted(part)} is read as {counted(len(part), 'terminal')}"
-                    _warn(line, word, message, guess or _IF_TERMINALS)
+                    line.warn(word, message, guess or _IF_TERMINALS)

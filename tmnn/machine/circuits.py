@@ -7,20 +7,20 @@ Two families are built in.
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from lark import Token, UnexpectedInput
+from lark import Token
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, TmnnError, counted, did_you_mean, quoted
 from tmnn.machine.bundled import parser
-from tmnn.machine.language import words
 from tmnn.machine.language.lint import stop_on_errors
-from tmnn.machine.language.words import Line, Statement, stop_if_too_many, subtrees, tokens
+from tmnn.machine.language.words import Line, attempt_each, content_lines, tokens
 
 # How many wires a gate reads, where that is fixed.
 _OPERANDS = {"0": 0, "1": 0, "not": 1}
 # A constant is an `or` or an `and` of no wires.
 _DIGITS = {"and": "2", "or": "3", "xor": "4", "not": "5", "0": "3", "1": "2"}
 _END = "6"
+_HEADERS = ("inputs:", "output:")
 _SHAPES = "a line is `inputs: a b`, a gate such as `c = and a b`, or `output: c`"
 _MOST_SUGGESTED = 100
 
@@ -42,93 +42,80 @@ class BooleanCircuit(NamedTuple):
 def read_circuits(text: str, path: str) -> dict[int, BooleanCircuit]:
     """The circuits of a file, by their number of inputs."""
     faults: list[Diagnostic] = []
-    # Each group is one circuit's statements. A new one begins at `inputs:`, or after `output:`.
-    groups: list[list[Statement]] = []
-    for line in words.content_lines(text, path, "#", faults, limits.CIRCUIT_LINES):
-        statement = _parsed(line)
-        if not groups or _key(statement) == "inputs:" or _key(groups[-1][-1]) == "output:":
+    # Each group is one circuit's lines. A new one begins at `inputs:`, or after `output:`.
+    groups: list[list[Line]] = []
+    for line in content_lines(text, path, "#", faults, limits.CIRCUIT_LINES):
+        line.parsed(parser("circuit"), _SHAPES)
+        if _key(line) == "inputs:" or not groups or _key(groups[-1][-1]) == "output:":
             groups.append([])
-        groups[-1].append(statement)
+        groups[-1].append(line)
     if not groups:
         raise TmnnError(f"{path} holds no circuit", _SHAPES)
     circuits: dict[int, BooleanCircuit] = {}
-    for group in groups:
-        circuit, (line, tree) = _circuit(group), group[0]
+    for first, *rest in groups:
+        circuit = _circuit(first, rest)
         if circuits.setdefault(len(circuit.inputs), circuit) is not circuit:
             message = f"two circuits with {counted(len(circuit.inputs), 'input')}"
-            line.fault(tree, message, "a family has one circuit for each length")
+            raise first.error(first.tree, message, "a family has one circuit for each length")
     stop_on_errors(faults)
     return circuits
 
 
-def _parsed(line: Line) -> Statement:
-    """A line with its syntax tree. Raises unless it is `inputs:`, `output:` or a gate."""
-    try:
-        (tree,) = subtrees(parser("circuit").parse(line.text))
-    except UnexpectedInput as error:
-        raise TmnnError([words.explain(line, error, "tm", _SHAPES)]) from None
-    if (key := _key(Statement(line, tree))) not in ("", "inputs:", "output:"):
-        hint = did_you_mean(key, ["inputs:", "output:"]) or _SHAPES
-        raise line.error(tree, f"unknown header {quoted(key)}", hint)
-    return Statement(line, tree)
+def _key(line: Line) -> str:
+    """ "inputs:" or "output:" for a header, and "" for a gate. Raises for any other header."""
+    key = tokens(line.tree)[0].lower() if line.tree.data == "header" else ""
+    if key and key not in _HEADERS:
+        raise line.error(line.tree, f"unknown header {quoted(key)}", did_you_mean(key, _HEADERS) or _SHAPES)
+    return key
 
 
-def _key(statement: Statement) -> str:
-    """A header's name with its colon, or "" for a gate."""
-    return tokens(statement.tree)[0].lower() if statement.tree.data == "header" else ""
-
-
-def _circuit(statements: list[Statement]) -> BooleanCircuit:
-    """The circuit of the statements from an `inputs:` to an `output:`."""
-    first, last = statements[0], statements[-1]
-    if _key(first) != "inputs:" or _key(last) != "output:":
+def _circuit(first: Line, rest: list[Line]) -> BooleanCircuit:
+    """The circuit of the lines from an `inputs:` to an `output:`. A gate with an error is left out."""
+    if _key(first) != "inputs:" or not rest or not _key(last := rest[-1]):
         message = "this circuit has no output" if _key(first) == "inputs:" else "this is outside any circuit"
-        raise first.line.error(first.tree, message, "a circuit begins with `inputs:` and ends with `output:`")
+        raise first.error(first.tree, message, "a circuit begins with `inputs:` and ends with `output:`")
     inputs, outputs = tokens(first.tree)[1:], tokens(last.tree)[1:]
+    limits.WIRES.enforce(len(inputs) + len(rest) - 1, f"{first.path}:{first.number}")
     wires: set[str] = set()
     for name in inputs:
-        _define(first.line, name, wires)
-    gates = [_gate(statement, wires) for statement in statements[1:-1]]
+        _define(first, name, wires)
+    gates = attempt_each(lambda line: _gate(line, wires), rest[:-1], first.faults)
     if len(outputs) != 1:
-        raise last.line.error(last.tree, f"a circuit has one output, not {len(outputs):,}", "1 accepts")
-    _use(last.line, outputs[0], wires)
-    return BooleanCircuit(tuple(map(str, inputs)), tuple(gates), str(outputs[0]))
+        raise last.error(last.tree, f"a circuit has one output, not {len(outputs):,}", "1 accepts")
+    return BooleanCircuit(tuple(map(str, inputs)), tuple(gates), _wire(last, outputs[0], wires))
 
 
-def _gate(statement: Statement, wires: set[str]) -> Gate:
-    """The gate of a line such as `c = and a b`. Its name is added to the `wires`."""
-    line, (name, word, *operands) = statement.line, tokens(statement.tree)
-    if (kind := word.lower()) not in _DIGITS:
-        hint = "the kind comes first, as in `c = and a b`: and, or, xor, not, 0 or 1"
-        line.fault(word, f"{quoted(word)} is not a kind of gate", hint)
-    elif len(operands) != _OPERANDS.get(kind, max(1, len(operands))):
-        hint = "a constant reads none, `not` reads one, and the other gates one or more"
-        line.fault(word, f"`{kind}` cannot read {counted(len(operands), 'wire')}", hint)
-    else:
-        for operand in operands:
-            _use(line, operand, wires)
-    _define(line, name, wires)
-    return Gate(str(name), kind, tuple(map(str, operands)))
+def _gate(line: Line, wires: set[str]) -> Gate:
+    """The gate of a line such as `c = and a b`. Its name joins the `wires`, even if it has an error."""
+    name, word, *operands = tokens(line.tree)
+    try:
+        if (kind := word.lower()) not in _DIGITS:
+            hint = "the kind comes first, as in `c = and a b`: and, or, xor, not, 0 or 1"
+            raise line.error(word, f"{quoted(word)} is not a kind of gate", hint)
+        if len(operands) != _OPERANDS.get(kind, max(1, len(operands))):
+            hint = "a constant reads none, `not` reads one, and the other gates one or more"
+            raise line.error(word, f"`{kind}` cannot read {counted(len(operands), 'wire')}", hint)
+        return Gate(str(name), kind, tuple(_wire(line, operand, wires) for operand in operands))
+    finally:
+        _define(line, name, wires)
 
 
 def _define(line: Line, name: Token, wires: set[str]) -> None:
-    """Add a name to the circuit's `wires`, and record an error if it cannot be a new wire's."""
+    """Add a name to the circuit's `wires`. Raises if it cannot be a new wire's."""
     if name.isdecimal():  # Otherwise `inputs: 3` would silently mean one input, named 3.
-        line.fault(name, "a wire's name cannot be a number", "name each wire, as in `inputs: x1 x2 x3`")
-    elif name in wires:
-        line.fault(name, f"two wires named {quoted(name)}", "a wire is set once; rename one")
+        raise line.error(name, "a wire's name cannot be a number", "name each wire, as in `inputs: x1 x2 x3`")
+    if name in wires:
+        raise line.error(name, f"two wires named {quoted(name)}", "a wire is set once; rename one")
     wires.add(name)
-    limits.WIRES.enforce(len(wires), f"{line.path}:{line.number}")
-    stop_if_too_many(line.faults)
 
 
-def _use(line: Line, name: Token, wires: set[str]) -> None:
-    """Record an error unless this name is among the `wires` so far."""
+def _wire(line: Line, name: Token, wires: set[str]) -> str:
+    """The name, which must be among the `wires` so far."""
     if name not in wires:
         nearest = len(wires) <= _MOST_SUGGESTED and did_you_mean(name, sorted(wires))
         hint = nearest or "a wire is an input, or a gate on an earlier line, such as `c = 1`"
-        line.fault(name, f"no wire named {quoted(name)} so far", hint)
-        stop_if_too_many(line.faults)
+        raise line.error(name, f"no wire named {quoted(name)} so far", hint)
+    return str(name)
 
 
 def write_circuit(circuit: BooleanCircuit) -> Iterator[str]:

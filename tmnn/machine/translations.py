@@ -15,14 +15,13 @@ from string import ascii_letters
 from typing import Any, TypeVar
 
 from tmnn import limits
-from tmnn.machine.automaton import KEEP, POP, Automaton, Effect, unused_name
+from tmnn.machine.automaton import KEEP, POP, A, Automaton, Effect, unused_name
 from tmnn.machine.cases import ANY, ANY_OTHER, Box, Read, box_of, first_match_boxes, reads_of, regions
 from tmnn.machine.pda import Pda, PdaRule
 from tmnn.machine.turing import Machine, Move, Rule
 from tmnn.model.guesses import GuessTape
 from tmnn.model.lowering import Lowering
 
-A = TypeVar("A", bound=Automaton[Any])
 S = TypeVar("S")
 
 # These come after the digits and the letters. They are printable, and NFC leaves them alone.

@@ -13,6 +13,7 @@ from tmnn.machine.cases import ANY, Read
 from tmnn.model.tapes import stack_names
 
 Move = Literal["L", "R", "S"]
+MOVES: dict[str, Move] = {"L": "L", "R": "R", "S": "S"}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -27,6 +27,20 @@ def test_a_halted_net_holds_still(target, machine, data):
     assert net.tick(x) == x
 
 
+def binary_step(automaton, state, stacks):
+    """Change the stacks of bits, tops last, in place. Gives the next state, or None at a halt."""
+    _, reads, branches = automaton.states[state]
+    if not branches:
+        return None
+    branch = branches[stacks[reads][-1] if reads is not None and stacks[reads] else 0]
+    for stack, operation in branch.operations:
+        if operation == "pop":
+            del stacks[stack][-1:]
+        else:
+            stacks[stack].append(int(operation == "push1"))
+    return branch.next
+
+
 @settings(max_examples=30)
 @given(machines() | pdas(), st.data())
 def test_the_binary_automaton_follows_the_pda(machine, data):
@@ -49,12 +63,12 @@ def test_the_binary_automaton_follows_the_pda(machine, data):
         moved = execution.step()
         goal = (automaton.entries if moved else automaton.halts)[execution.state]
         for _ in range(automaton.longest_step):
-            if (state := automaton.step(state, bits)) in automaton.entries.values() or state == goal:
+            if (state := binary_step(automaton, state, bits)) in automaton.entries.values() or state == goal:
                 break
         assert state == goal
         assert trimmed(bits) == trimmed(as_bits(execution.configuration().stacks))
         if not moved:
-            assert automaton.step(state, bits) is None
+            assert binary_step(automaton, state, bits) is None
             break
 
 

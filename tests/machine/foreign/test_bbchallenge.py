@@ -27,8 +27,8 @@ def test_it_is_written_as_it_was_read(text):
     ("text", "says"),
     [
         ("1RB1LB_1LA", "m:1:8: error: row B covers 1 symbol"),
-        ("1RB1LB_1LA1R", "m:1:13: error: the machine ends too early"),
-        ("\n  1RB1XB", "m:2:7: error: unexpected `X`"),
+        ("1RB1LB_1LA1R", "m:1:13: error: the line ends too early"),
+        ("\n  1RB1XB", "m:2:7: error: unexpected `XB`"),
         ("1RB2LB_1LA1RZ", "no entry reads the symbol 2"),
         ("1RA_" * 26 + "1RA", "26 states"),
         ("1RB1LB\n1LA1RZ", "more than one line"),

@@ -34,7 +34,7 @@ def test_an_exact_repeat_is_fine():
         ("q,a\nq,b,>\nq,a,b,c\nq,b,>", "m:4:1: error: 4 fields, but rules for 1 tape have 2 and then 3"),
         ("q,a\nq,b,^", "m:3:5: error: `^` is not a move"),
         ("q,ab\nq,b,>", "m:2:3: error: a symbol is one character"),
-        ("q,a\nq, ,>", "m:3:4: error: a field is empty"),
+        ("q,a\nq, ,>", "m:3:4: error: unexpected `,`"),
         ("init: p", "m:2:1: error: `init:` is given twice"),
     ],
 )

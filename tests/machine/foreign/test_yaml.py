@@ -83,6 +83,11 @@ def test_anchors_and_merges():
     assert outcome(text, "xy") == ("halt", "b", 3, "xz")
 
 
+def test_a_later_anchor_takes_the_name_of_an_earlier_one():
+    text = f"{HEAD}  a:\n    x: &go {{write: 1, R}}\n    y: &go {{write: 2, R}}\n    z: *go"
+    assert outcome(text, "xyz")[3] == "122"
+
+
 def test_verdicts_go_by_name():
     text = f"{HEAD}  a: {{y: {{R: Accept}}, n: {{R: reject}}}}\n  Accept:\n  reject: {{}}"
     assert [outcome(text, word)[0] for word in ("y", "n", "")] == ["accept", "reject", "reject"]
@@ -123,7 +128,7 @@ def test_an_export_may_quote_its_source():
         ("  a:\n    1: {,R}", "needs one move"),
         ("  a:\xa0{1: R}\n  b:\xa0\n  c:", "no-break spaces"),
         ("  a:\n```", "remove the ``` lines"),
-        ("  a:\n    *x : R", "no anchor"),
+        ("  a:\n    *x : R", "undefined alias"),
         ('  a:\n  "b\\nc":', "holds a line end"),
         ("  a: R", "a state maps symbols"),
         ("  b:", "m:2:14: error: state `a` is not in the table"),

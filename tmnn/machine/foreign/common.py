@@ -10,14 +10,13 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import replace
 from itertools import count, product
 from math import prod
-from typing import Any, NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, counted, listed, quoted, shorten
-from tmnn.machine.automaton import Automaton
-from tmnn.machine.cases import ANY_OTHER, Box, box_of, first_match_boxes
+from tmnn.machine.cases import ANY_OTHER, Read, box_of, first_match_boxes
 from tmnn.machine.language.lint import Check, finish_reading
-from tmnn.machine.turing import Machine, Rule
+from tmnn.machine.turing import Machine, Move, Rule
 
 _VERDICT_NAME = re.compile(r"(?:halt[-_])?(accept|reject)")
 
@@ -38,10 +37,14 @@ def with_named_verdicts(machine: Machine, states: Collection[str]) -> Machine:
     return replace(machine, accept=accept or None, reject=reject)
 
 
-def not_a_symbol(text: str, span: Span, hint: str = "") -> Diagnostic:
-    """The error for a text that should be one character."""
-    message = f"a symbol is one character, but {quoted(text)} has {counted(len(text), 'code point')}"
-    return Diagnostic(message, span, hint)
+def one_tape_rule(state: str, read: Read, write: str | None, move: Move, next: str, span: Span) -> Rule:
+    return Rule(state=state, reads=(read,), writes=(write,), moves=(move,), next=next, span=span)
+
+
+def overriding(state: str, symbol: str, span: Span, unused: Span | None, site: str) -> Diagnostic:
+    """The warning for a rule that takes the place of another for the same case, as it does on this site."""
+    message = f"two rules for state {quoted(state)} reading {quoted(symbol)}"
+    return Diagnostic(message, span, f"this one is used, as on {site}", "warning", unused, "this one is not")
 
 
 def finish_foreign(
@@ -78,6 +81,11 @@ def suits_javascript(name: str) -> bool:
     return not _INHERITED.fullmatch(name)
 
 
+def is_plain_name(name: str) -> bool:
+    """Whether a state of this name means nothing special on a site that tells verdicts by name."""
+    return suits_javascript(name) and not named_verdict(name)
+
+
 class Conversion(NamedTuple):
     """A file's text, and how it differs from the machine that it was made from."""
 
@@ -85,41 +93,48 @@ class Conversion(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def notes_on_lost_tapes(machine: Automaton[Any], written_rules: Sequence[object]) -> tuple[str, ...]:
-    """A note, if one is due, for a format in which only the rules tell the number of tapes."""
-    note = f"the file has no rule to tell that there are {machine.tapes} tapes, so it has only one"
-    return (note,) if machine.tapes > 1 and not written_rules else ()
+# Only the rules of a `.tm` or a tmsim file tell the number of tapes.
+LOST_TAPES = "the file has no rule to tell that there are {} tapes, so it has only one"
+
+# How a format writes a read of any symbol but these, or None if it cannot.
+Wildcard = Callable[[frozenset[str]], str | None]
+# A rule for one case, with what it then reads and writes on each tape, as the format spells that.
+Case = tuple[Rule, Sequence[str], Sequence[str]]
 
 
 class Converter:
-    """Helps to write one machine in another format: checks that it fits, renames, and collects notes.
+    """Helps to write one machine in another format: checks that it fits, renames, and collects notes."""
 
-    `blank` is how that format spells the blank.
-    """
-
-    def __init__(self, machine: Machine, format: str, blank: str) -> None:
+    def __init__(
+        self, machine: Machine, format: str, blank: str, *, tapes: int = 1, can_stay: bool = True
+    ) -> None:
+        """`blank` is the format's own. Raises if the machine needs more `tapes`, or a move that it lacks."""
         self.machine, self._format, self._blank = machine, format, blank
         self.alphabet = frozenset([*machine.alphabet, ANY_OTHER])
         # The notes are the keys of a dict, which keeps them in order and without repeats.
         self._notes: dict[str, None] = {}
-        # This counts the rules that `combinations` has spelled out so far.
+        # This counts the rules that `cases` has spelled out so far.
         self._cases = 0
-        self._written_symbols = {machine.blank}
+        self.written_symbols = {machine.blank}
+        if machine.tapes > tapes:
+            self.refuse(counted(machine.tapes, "tape"), hint=f"it has room for {tapes}; tmsim takes more")
+        if not can_stay and (rule := next((rule for rule in machine.rules if "S" in rule.moves), None)):
+            self.refuse("a rule that stays put", rule, "its moves are L and R; morphett and jflap can stay")
 
-    def result(self, text: str) -> Conversion:
+    def result(self, text: str, *, has_default_input: bool = False) -> Conversion:
         """The file, with notes on what else the machine had that did not get into it."""
         machine = self.machine
-        if lost := [symbol for symbol in machine.alphabet if symbol not in self._written_symbols]:
+        if has_default_input:
+            self.written_symbols.update(machine.default_input)
+        elif machine.default_input:
+            self.note(f"the default input {quoted(machine.default_input)} is left out")
+        if lost := [symbol for symbol in machine.alphabet if symbol not in self.written_symbols]:
             self.note(f"symbols that the file has no use for are left out: {listed(lost)}")
         if machine.input_symbols is not None:
             self.note("the `input:` header is left out")
         if machine.tests:
             self.note("the `test` lines are left out")
         return Conversion(text, tuple(self._notes))
-
-    def mark_written(self, symbols: Iterable[str]) -> None:
-        """Record that the file names these symbols."""
-        self._written_symbols.update(symbols)
 
     def note(self, text: str) -> None:
         self._notes[text] = None
@@ -129,75 +144,65 @@ class Converter:
         span = rule.span if rule else None
         raise TmnnError([Diagnostic(f"{self._format} cannot express {what}", span, hint)])
 
-    def require_tapes(self, most: int) -> None:
-        if self.machine.tapes > most:
-            self.refuse(counted(self.machine.tapes, "tape"), hint=f"it has room for {most}; tmsim takes more")
-
-    def require_motion(self) -> None:
-        """Raise if a rule leaves a head where it is."""
-        if rule := next((rule for rule in self.machine.rules if "S" in rule.moves), None):
-            self.refuse("a rule that stays put", rule, "its moves are L and R; morphett and jflap can stay")
-
     def require_symbols(self, fits: Callable[[str], object], hint: str) -> None:
-        """Raise unless every symbol `fits` the format. The `hint` says which ones do not.
+        """Raise unless every symbol `fits` the format, at the first rule that names one that does not.
 
-        Every simulator counts in UTF-16, so a character past U+FFFF never fits.
+        The `hint` says which those are. Every simulator counts in UTF-16, so none past U+FFFF ever fits.
         """
-        for symbol in self.machine.alphabet:
-            spelling = self.spell(symbol)
-            if symbol != self.machine.blank and symbol == self._blank:
-                self._refuse_symbol(symbol, "there it is the blank")
-            elif spelling > "\uffff":
-                self._refuse_symbol(symbol, "there it counts as two characters")
-            elif spelling != self._blank and not fits(symbol):
-                self._refuse_symbol(symbol, hint)
-        if self.machine.blank != self._blank:
-            self.note(f"the blank {quoted(self.machine.blank)} is written {quoted(self._blank)}")
-
-    def drop_default_input(self) -> None:
-        """Note that the machine's default input, if it has one, is not written."""
-        if self.machine.default_input:
-            self.note(f"the default input {quoted(self.machine.default_input)} is left out")
+        rules, blank = self.machine.rules, self.machine.blank
+        for symbol in (symbol for symbol in self.machine.alphabet if self.spell(symbol) == symbol):
+            if symbol == self._blank != blank:
+                hint = "there it is the blank"
+            elif symbol > "\uffff":
+                hint = "there it counts as two characters"
+            elif symbol == blank or fits(symbol):
+                continue
+            naming = (rule for rule in rules if symbol in rule.symbols())
+            self.refuse(f"the symbol {quoted(symbol)}", next(naming, None), hint)
+        if blank != self._blank:
+            self.note(f"the blank {quoted(blank)} is written {quoted(self._blank)}")
 
     def spell(self, symbol: str) -> str:
         """The symbol as the format writes it. Only the blank changes."""
         return self._blank if symbol == self.machine.blank else symbol
 
-    def pieces(self, state: str) -> list[tuple[Rule, Box]]:
-        """A state's rules, each with a box of the symbols on which it fires. A rule may need several.
+    def pieces(self, state: str, wildcard: Wildcard | None = None) -> Iterator[tuple[Rule, list[list[str]]]]:
+        """A state's rules, each with a list for every tape of what it reads there, as the format writes that.
 
-        In a deterministic machine the boxes do not overlap, so their order in the file does not matter. Only
-        a wildcard's boxes hold `ANY_OTHER`.
+        A rule may need several such pieces. In a deterministic machine they do not overlap, so their order in
+        the file does not matter.
         """
         rules = self.machine.rules_by_state[state]
         whole = [box_of(rule.reads, self.alphabet) for rule in rules]
         boxes = [[box] for box in whole] if self.machine.nondeterministic else first_match_boxes(whole)
         if not all(boxes):
             self.note("rules that can never fire are left out")
-        return [(rule, box) for rule, pieces in zip(rules, boxes, strict=True) for box in pieces]
+        for rule, pieces in zip(rules, boxes, strict=True):
+            for box in pieces:
+                if all(columns := [self._reads(symbols, wildcard) for symbols in box]):
+                    # A read such as JFLAP's `!x` names x, and no format has `!` both as a sign and a symbol.
+                    self.written_symbols.update(*map("".join, columns), rule.written())
+                    yield rule, columns
 
-    def without_wildcard(self, symbols: frozenset[str]) -> list[str]:
-        """The symbols in order, without `ANY_OTHER`. If that was among them, the loss is noted."""
+    def _reads(self, symbols: frozenset[str], wildcard: Wildcard | None) -> list[str]:
+        """The reads that together match these symbols: a wildcard if one says just this, or else each."""
         if ANY_OTHER in symbols:
+            if spelling := wildcard and wildcard(self.alphabet - symbols):
+                return [spelling]
             self.note("a wildcard is spelled out, so it now reads only the machine's own symbols")
-        return sorted(symbols - {ANY_OTHER})
+        return list(map(self.spell, sorted(symbols - {ANY_OTHER})))
 
-    def combinations(self, columns: list[list[str]]) -> Iterator[tuple[str, ...]]:
-        """Each way to take one symbol from every column. Raises if the file would get too many rules."""
-        self._cases += prod(map(len, columns))
-        _CASES.enforce(self._cases)
-        return product(*columns)
+    def cases(self, state: str, wildcard: Wildcard | None = None) -> Iterator[Case]:
+        """The `pieces`, once for each combination of their reads, each with one read and one write a tape.
 
-    def cases(self, state: str) -> Iterator[tuple[Rule, tuple[str, ...], tuple[str, ...]]]:
-        """A state's rules with nothing left open: each with the symbols that it reads and writes.
-
-        A rule comes once for every combination of symbols that it reads, with one symbol for each tape.
+        Where a rule keeps the symbol, it writes what it reads. Raises if the file would get too many rules.
         """
-        for rule, box in self.pieces(state):
-            for reads in self.combinations(list(map(self.without_wildcard, box))):
-                writes = (write or read for read, write in zip(reads, rule.writes, strict=True))
-                self.mark_written([*reads, *rule.written()])
-                yield rule, tuple(map(self.spell, reads)), tuple(map(self.spell, writes))
+        for rule, columns in self.pieces(state, wildcard):
+            self._cases += prod(map(len, columns))
+            _CASES.enforce(self._cases)
+            for reads in product(*columns):
+                pairs = zip(reads, rule.writes, strict=True)
+                yield rule, reads, [self.spell(write) if write else read for read, write in pairs]
 
     def state_names(self, fits: Callable[[str], object], fixed: Mapping[str, str] = {}) -> dict[str, str]:
         """A name for each state: the `fixed` one, its own if that fits, or else a new one."""
@@ -259,10 +264,3 @@ class Converter:
     def never_accepts(self) -> bool:
         """Whether the machine decides, yet no rule leads to an accept state."""
         return self.machine.accept is not None and self.machine.accept.isdisjoint(self.machine.states)
-
-    def _refuse_symbol(self, symbol: str, hint: str) -> NoReturn:
-        """Raise because the format cannot have this symbol, at the first rule that names it."""
-        for rule in self.machine.rules:
-            if symbol in rule.writes or any(symbol in read.symbols for read in rule.reads):
-                self.refuse(f"the symbol {quoted(symbol)}", rule, hint)
-        self.refuse(f"the symbol {quoted(symbol)}", hint=hint)

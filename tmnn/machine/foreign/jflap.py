@@ -12,33 +12,19 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, counted, quoted
 from tmnn.machine.automaton import Kind
-from tmnn.machine.cases import ANY, ANY_OTHER, Read
-from tmnn.machine.foreign.common import Conversion, Converter, finish_foreign, not_a_symbol
+from tmnn.machine.cases import ANY, Read
+from tmnn.machine.foreign.common import Conversion, Converter, finish_foreign
 from tmnn.machine.foreign.jflap_automata import AUTOMATON_KINDS, AutomatonReader
-from tmnn.machine.foreign.jflap_blocks import (
-    StoringRule,
-    flattened,
-    have_overlaps,
-    narrowed_to_first_match,
-    without_variables,
-)
-from tmnn.machine.foreign.jflap_document import (
-    BLANK,
-    STATE_TAGS,
-    Graph,
-    JflapFile,
-    XmlNode,
-    field_of,
-    text_of,
-)
+from tmnn.machine.foreign.jflap_blocks import StoringRule, flattened, narrowed, without_variables
+from tmnn.machine.foreign.jflap_document import BLANK, Graph, JflapFile, XmlNode, field_of, text_of
 from tmnn.machine.foreign.one_way import deterministic_if_possible
 from tmnn.machine.language.lint import stop_on_errors
+from tmnn.machine.language.words import not_a_symbol
 from tmnn.machine.pda import Pda
-from tmnn.machine.turing import Machine, Move, Rule
+from tmnn.machine.turing import MOVES, Machine, Move, Rule
 from tmnn.model.lowering import Lowering
 from tmnn.model.tapes import is_symbol, nfc
 
-_MOVES: dict[str, Move] = {"L": "L", "R": "R", "S": "S"}
 # The read `a,b}v` matches a or b, and stores the symbol in the variable v.
 _STORING = re.compile(r"(?P<symbols>[^,!~}](?:,[^,!~}])*)\}(?P<variable>[^!~}])")
 
@@ -97,16 +83,15 @@ class _TuringReader:
 
     def __init__(self, file: JflapFile) -> None:
         """Read the number of tapes and the blank, and index the elements that may hold building blocks."""
-        self._file, self._tapes, self._nondeterministic = file, 1, False
+        self._file, self._tapes = file, 1
         if (tapes := file.structure.find("tapes")) is not None:
             self._tapes = self._number(tapes, tapes.text or "", limits.TAPES.most, "number of tapes")
         # `_symbol` falls back on this default if the file names no blank.
         self._blank = BLANK
         blank = file.section("blank_symbol").find("value")
         self._blank = self._symbol(blank, text_of(blank))
-        # These have the first element with each tag, and the elements that have states as children.
+        # This has the first element with each tag.
         self._by_tag = {element.tag: element for element in reversed(list(file.structure.iter()))}
-        self._with_states = {one for one in file.structure.iter() if any(c.tag in STATE_TAGS for c in one)}
         # Version 7.0 writes every state as a block, so this holds for all of its files.
         self._takes_first_match = file.kind == "turingbb" or "block" in self._by_tag
         # Each block's graph is read once. It is None while that goes on, which shows a block inside itself.
@@ -116,19 +101,19 @@ class _TuringReader:
         """Read the graph, turn its blocks and variables into plain states, and check the result."""
         graph = self._graph(self._file.automaton, level=1)
         stop_on_errors(self._file.errors)
-        flat = without_variables(flattened(graph, nondeterministic=self._nondeterministic))
+        flat = without_variables(flattened(graph))
         machine = Machine(
             rules=tuple(flat.rules),
             start=flat.start,
             tapes=self._tapes,
             blank=self._blank,
             accept=flat.final,
-            nondeterministic=flat.nondeterministic,
+            nondeterministic=True,
             lowering=Lowering(names=flat.shown),
             positions=graph.positions,
             kind=Kind("tm", "it is a Turing machine"),
         )
-        machine = deterministic_if_possible(machine) if machine.nondeterministic else machine
+        machine = deterministic_if_possible(machine)
         return finish_foreign(machine, self._file.warnings, flat.declared, symbols=self._named_symbols())
 
     def _graph(self, parent: Element, level: int) -> Graph:
@@ -148,14 +133,13 @@ class _TuringReader:
         if not file.errors:
             for node in graph.nodes.values():
                 node.rules = list(self._rules_that_fire(node))
-                self._nondeterministic |= have_overlaps(node.rules)
         return graph
 
     def _block(self, state: Element, siblings: dict[str, Element], level: int) -> Graph | None:
         """The graph in the element that the state's `<tag>` names, or None if that holds no states."""
         tag = field_of(state, "tag")
         inside = siblings.get(tag, self._by_tag.get(tag))
-        if inside is None or inside not in self._with_states:
+        if inside is None or (inside.find("state") is None and inside.find("block") is None):
             return None
         if inside not in self._graphs:
             self._graphs[inside] = None
@@ -170,7 +154,9 @@ class _TuringReader:
         if rules and node.final and not self._file.is_version_8:
             self._never_fires(rules[0], f"JFLAP stops on entering the final state {quoted(node.name)}")
         elif self._takes_first_match:
-            for rule, pieces in zip(rules, narrowed_to_first_match(rules), strict=True):
+            # Two rules that name exactly the same symbols are a choice that the author drew, so both apply.
+            left = narrowed(rules, lambda i, j: rules[i].has_wildcard or rules[i].reads != rules[j].reads)
+            for rule, pieces in zip(rules, left, strict=True):
                 if not pieces:
                     self._never_fires(rule, "JFLAP takes the first transition in the file that matches")
                 yield from pieces
@@ -249,9 +235,9 @@ class _TuringReader:
         """What a `<move>` says. A missing one is R, and after an error it is S."""
         if element is None:
             return "R"
-        if (spelling := field_of(element, ".")).upper() not in _MOVES:
+        if (spelling := field_of(element, ".")).upper() not in MOVES:
             self._file.fault(element, f"{quoted(spelling)} is not a move", "the moves are L, R and S (stay)")
-        return _MOVES.get(spelling.upper(), "S")
+        return MOVES.get(spelling.upper(), "S")
 
     def _number(self, element: Element, text: str, most: int, what: str) -> int:
         """The text as a number from 1 to `most`. The error for any other text calls it a `what`."""
@@ -288,8 +274,7 @@ def write_jflap(machine: Machine) -> Conversion:
 
     JFLAP draws each state where the file says, so the states are placed as in any other diagram.
     """
-    converter = Converter(machine, "jflap", BLANK)
-    converter.require_tapes(_MOST_TAPES)
+    converter = Converter(machine, "jflap", BLANK, tapes=_MOST_TAPES)
     hint = "there `~`, `!` and `}` have meanings of their own, and a symbol must be printable"
     converter.require_symbols(lambda symbol: symbol not in "~!}" and symbol.isprintable(), hint)
     for rule in machine.rules:
@@ -298,7 +283,6 @@ def write_jflap(machine: Machine) -> Conversion:
             converter.refuse(f"a rule that leaves the accept state {quoted(rule.state)}", rule, hint)
     if machine.accept is None:
         converter.note("the file has no final state, so it rejects where the machine halts")
-    converter.drop_default_input()
     ids = {state: str(number) for number, state in enumerate(machine.states)}
     root = Element("structure")
     SubElement(root, "type").text = "turing"
@@ -327,34 +311,23 @@ def _state_elements(converter: Converter, ids: dict[str, str]) -> Iterator[Eleme
 
 def _transition_elements(converter: Converter, state: str, ids: dict[str, str]) -> Iterator[Element]:
     """A `<transition>` for each combination of symbols that the state's rules read."""
-    for rule, box in converter.pieces(state):
-        for reads in converter.combinations([_spelled_reads(converter, symbols) for symbols in box]):
-            converter.mark_written([*(read.removeprefix("!") for read in reads), *rule.written()])
-            element = Element("transition")
-            SubElement(element, "from").text = ids[state]
-            SubElement(element, "to").text = ids[rule.next]
-            for tape, (read, write, move) in enumerate(zip(reads, rule.writes, rule.moves, strict=True), 1):
-                # To keep a symbol, a plain read is written back, and `~` is written after `~` or `!x`.
-                kept = read if len(read) == 1 else "~"
-                written = kept if write is None else converter.spell(write)
-                number = {"tape": str(tape)} if len(reads) > 1 else {}
-                for tag, text in [("read", read), ("write", written), ("move", move)]:
-                    SubElement(element, tag, number).text = None if text == BLANK else text
-            yield element
 
+    def wildcard(but: frozenset[str]) -> str | None:
+        """`~`, or `!x`, which JFLAP understands only on a single tape."""
+        if len(but) == converter.machine.tapes == 1:
+            return f"!{converter.spell(*but)}"
+        return None if but else "~"
 
-def _spelled_reads(converter: Converter, symbols: frozenset[str]) -> list[str]:
-    """The reads that together match these symbols: `~` or `!x` if one says just this, or else each symbol.
-
-    JFLAP understands `!` only on a single tape.
-    """
-    if ANY_OTHER in symbols:
-        missing = converter.alphabet - symbols
-        if not missing:
-            return ["~"]
-        if len(missing) == 1 and converter.machine.tapes == 1:
-            return [f"!{converter.spell(*missing)}"]
-    return list(map(converter.spell, converter.without_wildcard(symbols)))
+    for rule, reads, writes in converter.cases(state, wildcard):
+        element = Element("transition")
+        SubElement(element, "from").text = ids[state]
+        SubElement(element, "to").text = ids[rule.next]
+        for tape, (read, write, move) in enumerate(zip(reads, writes, rule.moves, strict=True), 1):
+            number = {"tape": str(tape)} if len(reads) > 1 else {}
+            # After `!x`, it takes `~` to write back what was read.
+            for tag, text in [("read", read), ("write", write if len(write) == 1 else "~"), ("move", move)]:
+                SubElement(element, tag, number).text = None if text == BLANK else text
+        yield element
 
 
 def _positions(machine: Machine) -> Mapping[str, complex]:

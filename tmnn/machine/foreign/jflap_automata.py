@@ -12,7 +12,6 @@ from xml.etree.ElementTree import Element
 from tmnn import limits
 from tmnn.diagnostics import counted, quoted
 from tmnn.machine.automaton import Original
-from tmnn.machine.foreign.common import not_a_symbol
 from tmnn.machine.foreign.jflap_document import BLANK, JflapFile, text_of
 from tmnn.machine.foreign.one_way import (
     Names,
@@ -23,6 +22,7 @@ from tmnn.machine.foreign.one_way import (
     transducer_machine,
 )
 from tmnn.machine.language.lint import in_file_order, stop_on_errors
+from tmnn.machine.language.words import not_a_symbol
 from tmnn.machine.pda import Pda
 from tmnn.machine.turing import Machine
 from tmnn.model.tapes import is_symbol

@@ -2,7 +2,7 @@
 
 A block is a node that holds a whole graph. Entering it takes no step: it means entering the block's initial
 state. Inside, a state's own rules are tried first, then those of its block, and so on outwards. So each
-innermost state becomes a state of the flat machine, and takes all those rules, in that order.
+innermost state becomes a state of the flat machine, and takes all those rules, the outer ones narrowed.
 
 The read `a,b}v` matches `a` or `b`, and stores it in `v`. From then on, a write of `v` writes what is stored.
 A variable holds one of a few symbols, so a state can remember it: state `q` becomes `q[v=a]` and `q[v=b]`.
@@ -11,25 +11,15 @@ states their names. Each copy is shown as the state that was drawn, and its rule
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import chain
 from typing import NamedTuple
 
 from tmnn import limits
 from tmnn.diagnostics import Span, shorten
 from tmnn.machine.automaton import Origin, unused_name
-from tmnn.machine.cases import (
-    ANY_OTHER,
-    Box,
-    Read,
-    box_of,
-    earlier_overlaps,
-    first_match_boxes,
-    meets,
-    reads_of,
-    without,
-)
+from tmnn.machine.cases import ANY_OTHER, Read, box_of, earlier_overlaps, reads_of, without
 from tmnn.machine.foreign.jflap_document import Graph
 from tmnn.machine.foreign.one_way import Names
 from tmnn.machine.language.words import write_reads, write_writes
@@ -48,39 +38,22 @@ class StoringRule(Rule):
     variable: str
 
 
-def have_overlaps(rules: Sequence[Rule]) -> bool:
-    """Whether two of these rules match the same symbols."""
-    return any(earlier_overlaps(_boxes(rules)[0]))
-
-
-def narrowed_to_first_match(rules: Sequence[Rule]) -> Iterator[list[Rule]]:
+def narrowed(rules: Sequence[Rule], yields_to: Callable[[int, int], bool]) -> Iterator[list[Rule]]:
     """For each rule, copies of it that match just the cases which the earlier rules leave.
 
-    Two rules that name exactly the same symbols are a choice that the author drew, so both stay whole.
+    `yields_to(later, earlier)` is asked about the positions of two rules that overlap. If not, both apply.
     """
-    boxes, alphabet = _boxes(rules)
-    for rule, box, earlier in zip(rules, boxes, earlier_overlaps(boxes), strict=True):
-        taken = [boxes[position] for position in earlier if rule.has_wildcard or boxes[position] != box]
-        yield [replace(rule, reads=reads_of(piece, alphabet)) for piece in without(box, taken)]
-
-
-def _boxes(rules: Sequence[Rule]) -> tuple[list[Box], frozenset[str]]:
-    """For each rule the sets of symbols that it reads, and the alphabet of all that the rules name."""
-    named = (read.symbols for rule in rules for read in rule.reads)
-    alphabet = frozenset([ANY_OTHER]).union(*named)
+    alphabet = frozenset([ANY_OTHER]).union(*(read.symbols for rule in rules for read in rule.reads))
     limits.SYMBOLS.enforce(len(alphabet) - 1)
-    return [box_of(rule.reads, alphabet) for rule in rules], alphabet
+    boxes = [box_of(rule.reads, alphabet) for rule in rules]
+    for later, overlapping in enumerate(earlier_overlaps(boxes)):
+        pieces = without(boxes[later], [boxes[each] for each in overlapping if yields_to(later, each)])
+        yield [replace(rules[later], reads=reads_of(piece, alphabet)) for piece in pieces]
 
 
-def _where_none_applies(outer: list[Rule], own: list[Rule]) -> list[Rule]:
-    """A block's rules, narrowed to the cases in which no rule of a state inside it matches."""
-    boxes, alphabet = _boxes([*outer, *own])
-    taken = boxes[len(outer) :]
-    return [
-        replace(rule, reads=reads_of(piece, alphabet))
-        for rule, box in zip(outer, boxes, strict=False)
-        for piece in without(box, [other for other in taken if meets(box, other)])
-    ]
+def _with_outer(own: list[Rule], outer: list[Rule]) -> list[Rule]:
+    """A state's own rules, and those of the blocks around it for the cases that its own leave."""
+    return list(chain(*narrowed(own + outer, lambda later, earlier: earlier < len(own) <= later)))
 
 
 class Flat(NamedTuple):
@@ -90,11 +63,10 @@ class Flat(NamedTuple):
     start: str
     final: frozenset[str]
     declared: dict[str, Span]
-    nondeterministic: bool  # whether all the rules that match apply, and not just the first
     shown: Mapping[str, str] = {}
 
 
-def flattened(whole: Graph, *, nondeterministic: bool) -> Flat:
+def flattened(whole: Graph) -> Flat:
     """A state for each innermost node of a graph, with its own rules and those of its blocks."""
     names: dict[BlockPath, str] = {}
     declared, new_names, considered = {}, Names((), _LONGEST_NAME), 0
@@ -113,25 +85,19 @@ def flattened(whole: Graph, *, nondeterministic: bool) -> Flat:
         """The rules of the graph at this path. `outer` are those of the blocks around it, innermost first."""
         nonlocal considered
         for id_, node in graph.nodes.items():
-            rules = [replace(rule, next=names[*path, rule.next]) for rule in node.rules]
-            # Where all matching rules apply, their order can no longer put the inner ones first.
-            rules += _where_none_applies(outer, rules) if nondeterministic else outer
+            rules = _with_outer([replace(rule, next=names[*path, rule.next]) for rule in node.rules], outer)
             if node.inner:
                 yield from rules_of(node.inner, (*path, id_), rules)
-                continue
-            limits.RULES.enforce(considered := considered + len(rules))
-            if outer and not nondeterministic:
-                rules = list(compress(rules, first_match_boxes(_boxes(rules)[0])))
-            yield from (replace(rule, state=names[*path, id_]) for rule in rules)
+            else:
+                limits.RULES.enforce(considered := considered + len(node.rules) + len(outer))
+                yield from (replace(rule, state=names[*path, id_]) for rule in rules)
 
     name_states(whole, (), "")
     final = frozenset(names[id_,] for id_, node in whole.nodes.items() if node.final)
-    return Flat(list(rules_of(whole, (), [])), names[whole.initial,], final, declared, nondeterministic)
+    return Flat(list(rules_of(whole, (), [])), names[whole.initial,], final, declared)
 
 
-_RULES = limits.Limit(
-    limits.RULES.most, "rules, once variables are spelled out", "use fewer variables at once"
-)
+_RULES = limits.RULES._replace(what="rules, once variables are spelled out", hint="use fewer at once")
 
 
 def without_variables(flat: Flat) -> Flat:
@@ -167,7 +133,7 @@ def without_variables(flat: Flat) -> Flat:
         if root not in reached:
             copy_of(root, {})
         for name, remembered in pending:
-            for rule, read, stored in _cases(rules_of[shown[name]], flat.nondeterministic):
+            for rule, read, stored in _cases(rules_of[shown[name]]):
                 memory = remembered | stored  # a rule stores before it writes
                 following = copy_of(rule.next, memory)
                 writes = tuple(write and memory.get(write, write) for write in rule.writes)
@@ -190,16 +156,14 @@ def _as_drawn(rule: Rule) -> Origin:
     return Origin(rule.state, rule.next, label, f"{rule.state} → {rule.next}: {label}", rule.span)
 
 
-def _cases(rules: list[Rule], all_apply: bool) -> Iterator[tuple[Rule, Read, dict[str, str]]]:
+def _cases(rules: list[Rule]) -> Iterator[tuple[Rule, Read, dict[str, str]]]:
     """One state's rules, each with a read and what it stores. A storing rule has a case for each symbol."""
-    for position, rule in enumerate(rules):
-        if not isinstance(rule, StoringRule):
-            yield rule, rule.reads[0], {}
-            continue
-        for symbol in sorted(rule.reads[0].symbols):
-            # The rules inside a block come before the block's own, and may take some of its symbols.
-            if all_apply or not any(symbol in earlier.reads[0] for earlier in rules[:position]):
+    for rule in rules:
+        if isinstance(rule, StoringRule):
+            for symbol in sorted(rule.reads[0].symbols):
                 yield rule, Read.of(symbol), {rule.variable: symbol}
+        else:
+            yield rule, rule.reads[0], {}
 
 
 def _needed_variables(rules: list[Rule]) -> dict[str, set[str]]:

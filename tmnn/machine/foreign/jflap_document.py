@@ -16,13 +16,12 @@ from xml.parsers import expat
 
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, counted, quoted
-from tmnn.machine.language.words import stop_if_too_many
+from tmnn.machine.language.words import MOST_ERRORS
 from tmnn.machine.turing import Rule
 from tmnn.model.files import split_lines
 from tmnn.model.tapes import nfc
 
 BLANK = "□"
-STATE_TAGS = ("state", "block")
 
 # Version 8 may wrap the machine in structures that only describe its editor.
 _WRAPPERS = ("editor_panel", "transition_graph")
@@ -86,13 +85,14 @@ class JflapFile:
     """A parsed file, with the `errors` and `warnings` that have been found in it so far.
 
     `structure` is the element that describes the machine, and `automaton` the one that holds its states.
+    `span` gives the place of an element's opening tag.
     `kind` is its type, such as "turing" or "fa", which the element `kind_place` states.
     """
 
     def __init__(self, text: str, path: str) -> None:
         """Parse the XML, and find the version, the type and the machine. Raises if it is not JFLAP's."""
-        self._xml = _XmlDocument(text, path)
-        self.span, root = self._xml.span, self._xml.root
+        root, places = _parse_xml(text, path)
+        self.span = places.__getitem__
         self.errors: list[Diagnostic] = []
         self.warnings: list[Diagnostic] = []
         self.is_version_8 = "type" in root.attrib
@@ -109,7 +109,8 @@ class JflapFile:
     def fault(self, element: Element, message: str, hint: str = "") -> None:
         """Record an error at this element, and read on."""
         self.errors.append(Diagnostic(message, self.span(element), hint))
-        stop_if_too_many(self.errors)
+        if len(self.errors) >= MOST_ERRORS:
+            raise TmnnError(self.errors)
 
     def refuse(self, element: Element, message: str, hint: str = "") -> NoReturn:
         """Raise an error at this element, together with those found before."""
@@ -137,7 +138,7 @@ class JflapFile:
                 self.refuse(self.structure, "the machine has no initial state", "it needs just one")
             return Graph(nodes, initial)
         initials = []
-        for element in (child for child in parent if child.tag in STATE_TAGS):
+        for element in (child for child in parent if child.tag in ("state", "block")):
             self._add_node(nodes, element, id_ := element.get("id", "").strip())
             initials += [] if element.find("initial") is None else [id_]
         if len(initials) != 1:
@@ -170,53 +171,36 @@ class JflapFile:
         nodes[id_] = XmlNode(name, element, self.span(element), final=element.find("final") is not None)
 
 
-class _XmlDocument:
-    """An XML tree that knows each element's place in the file, which ElementTree's own parser forgets.
+def _parse_xml(text: str, path: str) -> tuple[Element, dict[Element, Span]]:
+    """The root element, and the place of each element's opening tag, which ElementTree's own parser forgets.
 
     A DTD is refused, so no entity can be declared.
     """
+    lines, places, builder, parser = split_lines(text), {}, TreeBuilder(), expat.ParserCreate()
+    open_tags: list[str] = []
 
-    def __init__(self, text: str, path: str) -> None:
-        """Parse the text with expat, whose handlers build the tree and note where each element starts."""
-        self._path, self._lines = path, split_lines(text)
-        # Each element has its line, counted from 1, and its column, counted from 0.
-        self._places: dict[Element, tuple[int, int]] = {}
-        self._builder, self._depth = TreeBuilder(), 0
-        self._parser = expat.ParserCreate()
-        self._parser.StartElementHandler = self._start_element
-        self._parser.EndElementHandler = self._end_element
-        self._parser.CharacterDataHandler = self._builder.data
-        self._parser.StartDoctypeDeclHandler = self._refuse_doctype
-        limits.NODES.enforce(text.count("<") - text.count("</"), path)
-        # The declaration is blanked out: the text is decoded already, and may have empty lines before it.
-        text = re.sub(r"\A\s*<\?xml\s[^>]*>", lambda found: re.sub(r"\S", " ", found[0]), text)
-        try:
-            self._parser.Parse(text, True)
-        except expat.ExpatError as error:
-            message = f"this is not valid XML: {expat.ErrorString(error.code)}"
-            hint = "the file may be cut short; `<` and `&` are written `&lt;` and `&amp;`"
-            raise TmnnError([Diagnostic(message, self._span(error.lineno, error.offset, 1), hint)]) from None
-        self.root = self._builder.close()
+    def here(width: int) -> Span:
+        """The place that the parser has come to."""
+        line = parser.CurrentLineNumber
+        return Span(path, line, parser.CurrentColumnNumber + 1, width, lines[min(line, len(lines)) - 1])
 
-    def span(self, element: Element) -> Span:
-        """Where the element's opening tag stands."""
-        return self._span(*self._places[element], len(element.tag) + 1)
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        places[builder.start(tag, attributes)] = here(len(tag) + 1)
+        open_tags.append(tag)
+        limits.NESTING.enforce(len(open_tags), f"{path}:{parser.CurrentLineNumber}")
 
-    def _span(self, line: int, column: int, width: int) -> Span:
-        """The span at a place as expat gives it, with lines from 1 and columns from 0."""
-        return Span(self._path, line, column + 1, width, self._lines[min(line, len(self._lines)) - 1])
-
-    def _start_element(self, tag: str, attributes: dict[str, str]) -> None:
-        line, column = self._parser.CurrentLineNumber, self._parser.CurrentColumnNumber
-        self._places[self._builder.start(tag, attributes)] = line, column
-        self._depth += 1
-        limits.NESTING.enforce(self._depth, f"{self._path}:{line}")
-
-    def _end_element(self, tag: str) -> None:
-        self._builder.end(tag)
-        self._depth -= 1
-
-    def _refuse_doctype(self, *_: object) -> NoReturn:
-        span = self._span(self._parser.CurrentLineNumber, 0, len("<!DOCTYPE"))
+    def refuse_doctype(*_: object) -> NoReturn:
         message = "a DOCTYPE, and the entities that it declares, are not read"
-        raise TmnnError([Diagnostic(message, span, "JFLAP writes none: remove it")])
+        raise TmnnError([Diagnostic(message, here(1), "JFLAP writes none: remove it")])
+
+    parser.StartElementHandler, parser.EndElementHandler = start, lambda _: builder.end(open_tags.pop())
+    parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = builder.data, refuse_doctype
+    limits.NODES.enforce(text.count("<") - text.count("</"), path)
+    try:
+        # The declaration is blanked out: the text is decoded already, and may have empty lines before it.
+        parser.Parse(re.sub(r"\A\s*<\?xml\s[^>]*>", lambda found: re.sub(r"\S", " ", found[0]), text), True)
+    except expat.ExpatError as error:
+        message = f"this is not valid XML: {expat.ErrorString(error.code)}"
+        hint = "the file may be cut short; `<` and `&` are written `&lt;` and `&amp;`"
+        raise TmnnError([Diagnostic(message, here(1), hint)]) from None
+    return builder.close(), places

@@ -14,15 +14,9 @@ from lark import UnexpectedInput
 from tmnn import limits
 from tmnn.diagnostics import Diagnostic, TmnnError, printable, quoted
 from tmnn.machine.bundled import parser
-from tmnn.machine.cases import ANY, ANY_OTHER, Read
-from tmnn.machine.foreign.common import (
-    Conversion,
-    Converter,
-    finish_foreign,
-    named_verdict,
-    suits_javascript,
-    with_named_verdicts,
-)
+from tmnn.machine.cases import ANY, Read
+from tmnn.machine.foreign import common
+from tmnn.machine.foreign.common import Conversion, Converter, named_verdict
 from tmnn.machine.language.headers import write_document
 from tmnn.machine.language.words import Line, content_lines, tokens
 from tmnn.machine.turing import Machine, Move, Rule
@@ -54,8 +48,8 @@ def read_morphett(text: str, path: str) -> Machine:
     machine = Machine(rules=tuple(_rules(table, start)), start=start, default_head=head, reserved=_RESERVED)
     ending = [rule for rule in machine.rules if _stops(rule.next) or named_verdict(rule.next)]
     final = {rule.next: rule.next_span for rule in ending if rule.next_span}
-    machine = with_named_verdicts(machine, machine.states)
-    return finish_foreign(machine, faults, final, default_input=word, symbols=symbols)
+    machine = common.with_named_verdicts(machine, machine.states)
+    return common.finish_foreign(machine, faults, final, default_input=word, symbols=symbols)
 
 
 def _stops(state: str) -> bool:
@@ -77,18 +71,10 @@ def _add_line(line: Line, table: Table, symbols: set[str]) -> None:
         line.faults.append(Diagnostic("this rule can never fire", span, hint, "warning"))
         return
     if earlier := table[str(state)].get(read):
-        message = f"two rules for state {quoted(state)} reading {quoted(read)}"
-        hint = "this later one is used, as on morphett.info"
-        line.faults.append(Diagnostic(message, span, hint, "warning", earlier.span, "this one is not used"))
-    table[state][str(read)] = Rule(
-        state=str(state),
-        reads=(ANY if read == "*" else Read.of(read),),
-        writes=(None if write == "*" else str(write),),
-        moves=(_MOVES[move.lower()],),
-        next=str(target),
-        span=span,
-        next_span=line.span(target),
-    )
+        line.faults.append(common.overriding(state, read, span, earlier.span, "morphett.info"))
+    reads, writes = ANY if read == "*" else Read.of(read), None if write == "*" else str(write)
+    rule = common.one_tape_rule(str(state), reads, writes, _MOVES[move.lower()], str(target), span)
+    table[state][str(read)] = replace(rule, next_span=line.span(target))
 
 
 def _skipped(line: Line, error: UnexpectedInput) -> Diagnostic:
@@ -146,7 +132,6 @@ def _initial_tape(text: str) -> tuple[str, int]:
 def write_morphett(machine: Machine) -> Conversion:
     """The machine as the site's text, with its name and its default input in comments."""
     converter = Converter(machine, "morphett", "_")
-    converter.require_tapes(1)
     hint = "there `;` starts a comment, `*` is a wildcard and white space separates fields"
     converter.require_symbols(lambda symbol: symbol not in ";*\ufeff" and not symbol.isspace(), hint)
     names = _names(converter)
@@ -162,10 +147,10 @@ def write_morphett(machine: Machine) -> Conversion:
     if head := machine.default_head:
         word = f"{word[:head].ljust(head, '_')}*{word[head:]}"
     if word:
-        converter.mark_written(machine.default_input)
         advice = f"enter {quoted(word)} as the input there"
         converter.note(f"morphett.info ignores `$INITIAL_TAPE` in pasted text: {advice}")
-    return converter.result(write_document(title, rows, [f"; $INITIAL_TAPE: {word}"] if word else []))
+    text = write_document(title, rows, [f"; $INITIAL_TAPE: {word}"] if word else [])
+    return converter.result(text, has_default_input=True)
 
 
 def _names(converter: Converter) -> dict[str, str]:
@@ -184,8 +169,7 @@ def _names(converter: Converter) -> dict[str, str]:
 
 def _is_ordinary(name: str) -> bool:
     """Whether a state can keep this name, which then has no special meaning on the site."""
-    special = _stops(name) or named_verdict(name)
-    return bool(_PLAIN_STATE.fullmatch(name)) and suits_javascript(name) and not special
+    return bool(_PLAIN_STATE.fullmatch(name)) and common.is_plain_name(name) and not _stops(name)
 
 
 def _rows(converter: Converter, state: str, names: Mapping[str, str]) -> Iterator[tuple[str, ...]]:
@@ -194,13 +178,8 @@ def _rows(converter: Converter, state: str, names: Mapping[str, str]) -> Iterato
     On the site, `*` reads whatever no other rule of the state does. So it can stand for a wildcard only in a
     state that has a rule for every symbol.
     """
-    pieces = [(rule, symbols) for rule, (symbols,) in converter.pieces(state)]
-    covers_all = sum(len(symbols) for _, symbols in pieces) == len(converter.alphabet)
-    for rule, symbols in pieces:
-        (write,), (move,) = rule.writes, rule.moves
-        action = "*" if write is None else converter.spell(write), "*" if move == "S" else move.lower()
-        is_wildcard = covers_all and ANY_OTHER in symbols
-        reads = ["*"] if is_wildcard else list(map(converter.spell, converter.without_wildcard(symbols)))
-        for (read,) in converter.combinations([reads]):
-            converter.mark_written([read, *rule.written()])
-            yield names[state], read, *action, names[rule.next]
+    reads = [rule.reads[0] for rule in converter.machine.rules_by_state[state]]
+    is_total = converter.alphabet <= frozenset().union(*(read.within(converter.alphabet) for read in reads))
+    for rule, (read,), (write,) in converter.cases(state, lambda _: "*" if is_total else None):
+        move = rule.moves[0].lower().replace("s", "*")
+        yield names[state], read, write if rule.writes[0] else "*", move, names[rule.next]

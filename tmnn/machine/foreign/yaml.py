@@ -8,34 +8,25 @@ no value, as in `[0, 1]: {write: x, R}`.
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import lru_cache
-from itertools import islice
+from itertools import chain
 from typing import NamedTuple
 
 import yaml
 
-from tmnn import limits
-from tmnn.diagnostics import MOST_SHOWN, Diagnostic, Span, TmnnError, did_you_mean, quoted
+from tmnn.diagnostics import Diagnostic, TmnnError, did_you_mean, quoted
 from tmnn.machine.cases import Read
-from tmnn.machine.foreign.common import (
-    Conversion,
-    Converter,
-    finish_foreign,
-    named_verdict,
-    not_a_symbol,
-    suits_javascript,
-    with_named_verdicts,
-)
-from tmnn.machine.foreign.yaml_parser import Entry, YamlNode, parse_embedded, parse_yaml
+from tmnn.machine.foreign import common
+from tmnn.machine.foreign.common import Conversion, Converter
+from tmnn.machine.foreign.yaml_parser import Entry, YamlNode, parse_yaml
 from tmnn.machine.language.lint import stop_on_errors, suggest_state
-from tmnn.machine.turing import Machine, Move, Rule
+from tmnn.machine.language.words import attempt_each, not_a_symbol
+from tmnn.machine.turing import MOVES, Machine, Move, Rule
 
-_MOVES: dict[str, Move] = {"L": "L", "R": "R", "N": "S", "S": "S"}
+_MOVES: dict[str, Move] = {**MOVES, "N": "S"}
 _REQUIRED = {"blank": "blank: ' '", "start state": "start state: q0", "table": "table:"}
 _SHAPE = "an instruction is `L`, `R`, a synonym, or a map such as `{write: 1, R: next}`"
 _DOCUMENT = "a turingmachine.io machine is a map with `blank:`, `start state:` and `table:`"
-_MOST_COMPARED = 100
 _ITEM = re.compile(r"(,|[^,]*),")
 
 
@@ -51,12 +42,14 @@ def read_yaml(text: str, path: str) -> Machine:
     """Read a bare machine, or the site's export, which holds the machine as a text under `source code:`."""
     top = _map(parse_yaml(text, path), _DOCUMENT)
     name = top["name"].value.content if "name" in top else ""
-    if "source code" in top and isinstance(top["source code"].value.content, str):
-        top = _map(parse_embedded(top["source code"].value, text), _DOCUMENT)
+    if "source code" in top and isinstance((source := top["source code"].value).content, str):
+        # Only a `|` block has lines of the file to point at. Folding and escapes leave none.
+        place = (path, text, source.span.line) if source.style == "|" else (f"{path} (source code)", "", 0)
+        top = _map(parse_yaml(source.content, *place), _DOCUMENT)
     # This raises for the first key that is missing, at a key that is spelled like it if there is one.
     for key in [key for key in _REQUIRED if key not in top]:
-        for other, entry in islice(top.items(), _MOST_COMPARED):
-            if hint := did_you_mean(other, [key]):
+        for other, entry in top.items():
+            if hint := suggest_state(other, [key]):
                 raise entry.key.error(f"there is no `{key}:`", hint)
         raise TmnnError(f"{path} has no `{key}:`", f"turingmachine.io needs one, as in `{_REQUIRED[key]}`")
     return _YamlReader(top).machine(" ".join(name.split()) if isinstance(name, str) else "")
@@ -68,8 +61,6 @@ class _YamlReader:
     def __init__(self, top: dict[str, Entry]) -> None:
         """Take the document's top-level keys, and read its synonyms, which the rules may use."""
         self._faults: list[Diagnostic] = []
-        # These are the symbols that instructions write, even those of rules that never fire.
-        self._written: set[str] = set()
         self._top = {key: entry.value for key, entry in top.items()}
         self._table = _map(self._top["table"], "the table maps states to their rules")
         self._synonyms: dict[str, _Instruction] = {}
@@ -82,49 +73,37 @@ class _YamlReader:
         blank, start = _symbol(self._top["blank"]), self._state(self._top["start state"])
         given = self._top.get("input")
         word = _text(given, "the input") if given and not given.is_null else ""
-        rules: list[Rule] = []
-        for state, entry in self._table.items():
-            with self._going_on_after_errors():
-                rules += self._rules(_one_line(state, entry.key), entry.value)
-            limits.RULES.enforce(len(rules))
+        entries = chain(*attempt_each(self._entries, self._table, self._faults))
+        rules = attempt_each(lambda entry: self._rule(*entry), entries, self._faults)
         stop_on_errors(self._faults)
-        machine = Machine(rules=tuple(rules), start=start, blank=blank, name=name or None)
+        # A rule whose symbols have all gone to other keys never fires, but what it writes is still a symbol.
+        written = [symbol for rule in rules for symbol in rule.written()]
+        rules = [rule for rule in rules if rule.reads[0].symbols]
         declared = {state: entry.key.span for state, entry in self._table.items()}
-        machine = with_named_verdicts(machine, declared)
-        return finish_foreign(machine, self._faults, declared, default_input=word, symbols=self._written)
+        machine = Machine(rules=tuple(rules), start=start, blank=blank, name=name or None)
+        machine = common.with_named_verdicts(machine, declared)
+        return common.finish_foreign(machine, self._faults, declared, default_input=word, symbols=written)
 
-    @contextmanager
-    def _going_on_after_errors(self) -> Iterator[None]:
-        """Record an error in the `with` block, unless there are now as many as are ever shown."""
-        try:
-            yield
-        except TmnnError as error:
-            self._faults += error.diagnostics
-            if len(self._faults) >= MOST_SHOWN:
-                raise TmnnError(self._faults) from None
-
-    def _rules(self, state: str, node: YamlNode) -> Iterator[Rule]:
-        """A state's rules. Where two keys list one symbol, only the key that wins on the site keeps it."""
+    def _entries(self, state: str) -> list[tuple[str, Entry, Read]]:
+        """A state's entries and their reads. Of two keys that list a symbol, the site's winner has it."""
+        key, node = self._table[state]
+        _one_line(state, key)
         entries = _map(node, "a state maps symbols to instructions")
+        listed = {text: self._symbols(text, entry.key) for text, entry in entries.items()}
         # JavaScript lists the keys that are numbers first, and then the last key with a symbol wins.
-        winners: dict[str, Span] = {}
-        listed = {key: self._symbols(key, entry.key) for key, entry in entries.items()}
-        for key in sorted(entries, key=lambda key: not re.fullmatch("[0-9]", key)):
-            span = entries[key].key.span
-            for symbol in listed[key]:
-                if (loser := winners.get(symbol, span)) is not span:
-                    message = f"two rules for state {quoted(state)} reading {quoted(symbol)}"
-                    hint, label = "this one is used, as on turingmachine.io", "this one is not used"
-                    self._faults.append(Diagnostic(message, span, hint, "warning", loser, label))
-                winners[symbol] = span
-        for key, entry in entries.items():
-            with self._going_on_after_errors():
-                move, write, target = self._instruction(entry.value)
-                self._written.update(write or "")
-                span, then = entry.key.span, state if target is None else target
-                if symbols := [symbol for symbol in listed[key] if winners[symbol] is span]:
-                    reads = (Read.of(symbols),)
-                    yield Rule(state=state, reads=reads, writes=(write,), moves=(move,), next=then, span=span)
+        winners: dict[str, str] = {}
+        for text in sorted(entries, key=lambda text: not re.fullmatch("[0-9]", text)):
+            for symbol in listed[text]:
+                if winners.get(symbol, text) != text:
+                    spans = entries[text].key.span, entries[winners[symbol]].key.span
+                    self._faults.append(common.overriding(state, symbol, *spans, "turingmachine.io"))
+                winners[symbol] = text
+        return [(state, entries[k], Read.of(s for s in listed[k] if winners[s] == k)) for k in entries]
+
+    def _rule(self, state: str, entry: Entry, read: Read) -> Rule:
+        move, write, target = self._instruction(entry.value)
+        target = state if target is None else target
+        return common.one_tape_rule(state, read, write, move, target, entry.key.span)
 
     def _symbols(self, key: str, node: YamlNode) -> str:
         """The symbols of a key such as `0,1`. A comma can be one of them, and an empty item is skipped."""
@@ -224,17 +203,12 @@ _Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?(_*[0
 
 def write_yaml(machine: Machine) -> Conversion:
     """The machine as the text that goes into the site's editor."""
-    converter = Converter(machine, "yaml", machine.blank)
-    converter.require_tapes(1)
-    converter.require_motion()
+    converter = Converter(machine, "yaml", machine.blank, can_stay=False)
     converter.require_symbols(bool, "")
     fixed = converter.verdict_names()
-    names = converter.state_names(lambda name: suits_javascript(name) and not named_verdict(name), fixed)
+    names = converter.state_names(common.is_plain_name, fixed)
     lines = [f"name: {_write_scalar(machine.name)}"] if machine.name else []
-    if machine.default_head:
-        converter.drop_default_input()  # the head cannot start inside it
-    elif machine.default_input:
-        converter.mark_written(machine.default_input)
+    if has_input := bool(machine.default_input) and not machine.default_head:  # There the head starts on 0.
         lines.append(f"input: {_write_scalar(machine.default_input, _IN_QUOTES)}")
     lines.append(f"blank: {_write_scalar(machine.blank, _IN_QUOTES)}")
     lines += [f"start state: {_write_scalar(names[machine.start])}", "table:"]
@@ -242,20 +216,18 @@ def write_yaml(machine: Machine) -> Conversion:
         lines += [f"  {_write_scalar(name)}:", *_write_rules(converter, state, names)]
     if converter.never_accepts:
         lines.append("  accept:")  # so that stopping elsewhere is rejecting
-    return converter.result("\n".join(lines) + "\n")
+    return converter.result("\n".join(lines) + "\n", has_default_input=has_input)
 
 
 def _write_rules(converter: Converter, state: str, names: dict[str, str]) -> Iterator[str]:
     """The indented lines of a state's rules, such as `[0, 1]: {write: x, R}`."""
-    for rule, (read,) in converter.pieces(state):
+    for rule, (symbols,) in converter.pieces(state):
         (write,), (move,) = rule.writes, rule.moves
         parts = [] if write is None else [f"write: {_write_scalar(write)}"]
         parts.append(move if rule.next == state else f"{move}: {_write_scalar(names[rule.next])}")
         instruction = move if parts == [move] else f"{{{', '.join(parts)}}}"
-        symbols = converter.without_wildcard(read)
         for at in range(0, len(symbols), _SYMBOLS_IN_A_KEY):
             some = symbols[at : at + _SYMBOLS_IN_A_KEY]
-            converter.mark_written([*some, *rule.written()])
             key = _write_scalar(some[0]) if len(some) == 1 else f"[{', '.join(map(_write_scalar, some))}]"
             yield f"    {key}: {instruction}"
 

@@ -1,7 +1,7 @@
 """This module parses YAML as turingmachine.io does, and keeps the place of every value.
 
 `yaml.safe_load` cannot take a list as a key, and would turn `no` and `0011` into other things. So the
-nodes are built from PyYAML's events, and every scalar stays the text that was written. As in JavaScript,
+nodes are taken from `yaml.compose_all`, and every scalar stays the text that was written. As in JavaScript,
 a key is text too: the list `[0, 1]` is the key `0,1`.
 
 The site's parser, js-yaml 3.6, is more lenient than PyYAML about tabs, `?`, anchors' names and empty items,
@@ -11,7 +11,9 @@ the two take different files. Only the first is always there and can be adjusted
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, NoReturn
+from functools import cache
+from itertools import chain
+from typing import Any, NamedTuple
 
 import yaml
 from yaml.scanner import ScannerError
@@ -20,9 +22,6 @@ from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, quoted
 from tmnn.model.files import split_lines
 from tmnn.model.tapes import nfc
-
-# From a place in some YAML to the place in the file that holds it.
-Locate = Callable[[Span], Span]
 
 _CONTROL = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
@@ -33,11 +32,16 @@ class Entry(NamedTuple):
 
 
 class YamlNode(NamedTuple):
-    """A scalar, a list or a map. `style` is a scalar's quote or block sign."""
+    """A scalar, a list or a map. `style` is a scalar's quote or block sign.
+
+    `size` counts the values in it as if every alias were written out, and `depth` its levels of nesting.
+    """
 
     content: "str | list[YamlNode] | dict[str, Entry]"
     span: Span
     style: str = ""
+    size: int = 1
+    depth: int = 0
 
     @property
     def is_null(self) -> bool:
@@ -48,46 +52,51 @@ class YamlNode(NamedTuple):
         return TmnnError([Diagnostic(message, self.span, hint)])
 
 
-def parse_yaml(text: str, path: str, locate: Locate | None = None) -> YamlNode:
-    """The one document in a file. `locate` is for a text that is only a part of the user's file."""
-    lines = split_lines(text)
+def parse_yaml(text: str, path: str, whole_file: str = "", lines_before: int = 0) -> YamlNode:
+    """The one document in a text, which may be an indented block of a `whole_file`, where its places are."""
+    lines, shown = split_lines(text), split_lines(whole_file or text)
 
-    def span_at(line: int, column: int, width: int) -> Span:
-        line = min(line, len(lines) - 1)
-        span = Span(path, line + 1, column + 1, width, lines[line])
-        return locate(span) if locate else span
+    def span_at(line: int, column: int, width: int = 1) -> Span:
+        """The place in the file of a line and a column of the text, which count from 0."""
+        line = min(line, len(lines) - 1, len(shown) - lines_before - 1)
+        indent = max(len(shown[lines_before + line]) - len(lines[line]), 0)
+        return Span(path, lines_before + line + 1, indent + column + 1, width, shown[lines_before + line])
+
+    @cache  # An alias is the very node of its anchor, which is converted only once.
+    def converted(node: Any) -> YamlNode:
+        start, end = node.start_mark, node.end_mark
+        span = span_at(start.line, start.column, end.column - start.column if end.line == start.line else 1)
+        if isinstance(node, yaml.ScalarNode):
+            node.value.encode()  # This raises on the escape of a surrogate, which is not a character.
+            # A long scalar counts as one more value for every 16 characters.
+            return YamlNode(nfc(node.value), span, node.style or "", size=1 + len(node.value) // 16)
+        is_map = isinstance(node, yaml.MappingNode)
+        children = list(map(converted, chain(*node.value) if is_map else node.value))
+        limits.NODES.enforce(size := 1 + sum(child.size for child in children), path)
+        limits.NESTING.enforce(depth := 1 + max((child.depth for child in children), default=0), str(span))
+        return YamlNode(_entries(children) if is_map else children, span, size=size, depth=depth)
 
     # Each comma brings a value, so the largest files can be refused before they are parsed.
     limits.NODES.enforce(text.count(","), path)
     for number, line in enumerate(lines):
         if found := _CONTROL.search(line):
-            _fail(f"YAML does not allow {quoted(found[0])}", span_at(number, found.start(), 1), "remove it")
+            span = span_at(number, found.start())
+            raise TmnnError([Diagnostic(f"YAML does not allow {quoted(found[0])}", span, "remove it")])
     try:
-        documents = _TreeBuilder("\n".join(map(_without_idle_tabs, lines)), span_at).documents()
+        nodes = yaml.compose_all("\n".join(map(_without_idle_tabs, lines)), _LenientLoader)
+        documents = [node for node in map(converted, nodes) if not node.is_null]
     except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark
-        span = span_at(mark.line, mark.column, 1) if mark else span_at(0, 0, 1)
-        _fail(f"this is not valid YAML: {error.problem}", span, _cause(span, lines))
-    except (yaml.YAMLError, ValueError, OverflowError, RecursionError):
-        _fail("this is not valid YAML", span_at(0, 0, 1), "look for a bad escape, tag or alias")
+        span = span_at(mark.line, mark.column) if (mark := error.problem_mark) else span_at(0, 0)
+        message = f"this is not valid YAML: {error.problem}"
+        raise TmnnError([Diagnostic(message, span, _cause(span, lines))]) from None
+    except (yaml.YAMLError, ValueError, OverflowError):
+        raise TmnnError(f"{path} is not valid YAML", "look for a bad escape or tag") from None
+    except RecursionError:
+        hint = "an anchor cannot be used inside itself"
+        raise TmnnError(f"{path}: {limits.NESTING.message}", hint) from None
     if len(documents) > 1:
         raise documents[1].error("a second YAML document starts here", "keep one machine in a file")
-    return documents[0] if documents else YamlNode("", span_at(0, 0, 1))
-
-
-def parse_embedded(source: YamlNode, text: str) -> YamlNode:
-    """Parse the YAML that the scalar `source` holds, with places in `text`, which is the whole file."""
-    if source.style != "|":  # Folding and escapes leave no line of the file to point at.
-        return parse_yaml(str(source.content), f"{source.span.path} (source code)")
-    outer = split_lines(text)
-
-    def in_the_file(span: Span) -> Span:
-        """Move a place down by the lines before the block, and right by the block's indentation."""
-        number = min(source.span.line + span.line, len(outer))
-        indent = max(len(outer[number - 1]) - len(span.text), 0)
-        return span._replace(line=number, column=indent + span.column, text=outer[number - 1])
-
-    return parse_yaml(str(source.content), source.span.path, in_the_file)
+    return documents[0] if documents else YamlNode("", span_at(0, 0))
 
 
 def _cause(span: Span, lines: list[str]) -> str:
@@ -109,63 +118,6 @@ def _without_idle_tabs(line: str) -> str:
     return line.replace("\t", " ", len(line) - len(rest)) if rest[0] == "#" else line
 
 
-class _TreeBuilder:
-    """Puts the parser's events together into nodes. `span_at` takes a line, a column and a width, from 0."""
-
-    def __init__(self, text: str, span_at: Callable[[int, int, int], Span]) -> None:
-        self._loader, self._span_at = _LenientLoader(text), span_at
-        # Sizes count the values as if every alias were written out. Each anchor has its node and its size.
-        self._size = 0
-        self._anchors: dict[str, tuple[YamlNode, int]] = {}
-
-    def documents(self) -> list[YamlNode]:
-        """The root node of each document in the text that is not empty."""
-        nodes = []
-        while self._loader.check_event():
-            if isinstance(self._loader.get_event(), yaml.DocumentStartEvent):
-                nodes.append(self._node(depth=1))
-        return [node for node in nodes if not node.is_null]
-
-    def _node(self, depth: int) -> YamlNode:
-        """The node that begins with the next event."""
-        event, size_before = self._loader.get_event(), self._size
-        span = self._span(event, event)
-        if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                hint = "write '*' in quotes for the symbol; an anchor cannot be used inside itself"
-                _fail(f"there is no anchor {quoted(str(event.anchor))}", span, hint)
-            node, size = self._anchors[event.anchor]
-            node = node._replace(span=span)
-        elif isinstance(event, yaml.ScalarEvent):
-            event.value.encode()  # This raises on the escape of a surrogate, which is not a character.
-            # A long scalar counts as one more value for every 16 characters.
-            node, size = YamlNode(nfc(event.value), span, event.style or ""), 1 + len(event.value) // 16
-        else:
-            node, size = self._collection(event, depth), 1
-        self._size += size
-        limits.NODES.enforce(self._size, span.path)
-        if event.anchor:
-            self._anchors[event.anchor] = node, self._size - size_before
-        return node
-
-    def _collection(self, start: Any, depth: int) -> YamlNode:
-        """The list or the map that the event `start` has opened."""
-        limits.NESTING.enforce(depth, str(self._span(start, start)))
-        # An earlier anchor of this name is forgotten, so that an alias to it in here is an error.
-        self._anchors.pop(start.anchor, None)
-        children = []
-        while not self._loader.check_event(yaml.CollectionEndEvent):
-            children.append(self._node(depth + 1))
-        span = self._span(start, self._loader.get_event())
-        return YamlNode(_entries(children) if isinstance(start, yaml.MappingStartEvent) else children, span)
-
-    def _span(self, first: Any, last: Any) -> Span:
-        """The place from one event to another. If they are on different lines, it is the first character."""
-        start, end = first.start_mark, last.end_mark
-        width = end.column - start.column if end.line == start.line else 1
-        return self._span_at(start.line, start.column, width)
-
-
 def _entries(children: list[YamlNode]) -> dict[str, Entry]:
     """A map from its alternating keys and values. `<<` merges other maps in, but the map's own keys win."""
     entries: dict[str, Entry] = {}
@@ -175,26 +127,21 @@ def _entries(children: list[YamlNode]) -> dict[str, Entry]:
         if text == "<<" and not key.style:
             for merged in value.content if isinstance(value.content, list) else [value]:
                 if not isinstance(merged.content, dict):
-                    _fail("`<<` merges only maps", merged.span)
-                for name, entry in merged.content.items():
-                    entries.setdefault(name, entry)
-        elif (first := written.setdefault(text, key)) is not key:
-            hint = f"it is first given on line {first.span.line}; keep one, or check the indentation"
+                    raise merged.error("`<<` merges only maps")
+                entries |= {name: entry for name, entry in merged.content.items() if name not in entries}
+        elif text in written:
+            hint = f"it is first given on line {written[text].span.line}; keep one, or check the indentation"
             raise key.error(f"the key {quoted(text)} is given twice", hint)
         else:
-            entries[text] = Entry(key, value)
+            written[text], entries[text] = key, Entry(key, value)
     return entries
 
 
 def _key(node: YamlNode) -> str:
     """A key as JavaScript spells it, which joins a list's items with commas."""
     if isinstance(node.content, dict):
-        _fail("a key cannot be a map", node.span, "write '{' in quotes for the symbol")
+        raise node.error("a key cannot be a map", "write '{' in quotes for the symbol")
     return node.content if isinstance(node.content, str) else ",".join(map(_key, node.content))
-
-
-def _fail(message: str, span: Span, hint: str = "") -> NoReturn:
-    raise TmnnError([Diagnostic(message, span, hint)]) from None
 
 
 _BETWEEN_TOKENS = {"\t": " "}
@@ -231,6 +178,12 @@ class _LenientLoader(_Base):  # type: ignore[misc]
     scan_block_scalar_indicators = _with_substitutions(_AFTER_A_BAR, _Base.scan_block_scalar_indicators)
     scan_block_scalar_indentation = _with_substitutions({}, _Base.scan_block_scalar_indentation)
     scan_block_scalar_breaks = _with_substitutions({}, _Base.scan_block_scalar_breaks)
+
+    def compose_node(self, parent: yaml.Node | None, index: object) -> Any:
+        """Let a later anchor take the name of an earlier one."""
+        if not self.check_event(yaml.AliasEvent):
+            self.anchors.pop(self.peek_event().anchor, None)
+        return super().compose_node(parent, index)
 
     def peek(self, index: int = 0) -> str:
         character: str = self.buffer[self.pointer + index]

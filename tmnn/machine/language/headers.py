@@ -2,183 +2,151 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from lark import Token
 
+from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, did_you_mean, quoted
-from tmnn.machine.automaton import Automaton, BaseRule, Example
+from tmnn.machine.automaton import A, Automaton, BaseRule, Example
 from tmnn.machine.language.lint import finish_reading, leaving_accept, overlaps
-from tmnn.machine.language.words import (
-    Line,
-    Statement,
-    stop_if_too_many,
-    tokens,
-    write_state,
-    write_string,
-    write_symbol,
-)
+from tmnn.machine.language.words import attempt_each, tokens, write_state, write_string, write_symbol
+from tmnn.machine.macros.blocks import Statement
+from tmnn.machine.macros.expansion import Expansion
 from tmnn.model.advice import Advice, digits_in
 
-A = TypeVar("A", bound=Automaton[Any])
-
+STACKS_HINT = "write `stacks: input, work`; two names with no comma between are the halves of one tape"
 _VERDICTS: dict[str, Literal["accept", "reject"]] = {"accepts": "accept", "rejects": "reject"}
-
-
-def _name(line: Line, token: Token) -> str:
-    """The value of `name:`, which is quoted or is the rest of the line."""
-    return line.word(token) if token.type == "STRING" else token.strip()
-
-
-def _cell(line: Line, token: Token) -> int:
-    """The value of `head:`. After an error it is 0."""
-    if token.isdecimal() and len(token) < 10:
-        return int(token)
-    line.fault(token, f"{quoted(token)} is not the number of a cell", "cells count from 0")
-    return 0
-
-
-def _yes_or_no(line: Line, token: Token) -> bool:
-    if token.casefold() not in ("yes", "no"):
-        line.fault(token, f"{quoted(token)} is neither `yes` nor `no`", "write `nondeterministic: yes`")
-    return token.casefold() == "yes"
-
-
-# For each header: the field that it sets, how to read a value, and whether it takes a list of them.
-_HEADERS: dict[str, tuple[str, Callable[[Line, Token], object], bool]] = {
-    "name": ("name", _name, False),
-    "start": ("start", Line.word, False),
-    "accept": ("accept", Line.word, True),
-    "reject": ("reject", Line.word, True),
-    "blank": ("blank", Line.symbol, False),
-    "input": ("input_symbols", Line.symbol, True),
-    "symbols": ("extra_symbols", Line.symbol, True),
-    "tape": ("default_input", Line.word, False),
-    "head": ("default_head", _cell, False),
-    "nondeterministic": ("nondeterministic", _yes_or_no, False),
-}
+_TM_KEYS = "name start accept reject blank input symbols tape head nondeterministic advice"
+_KEYS = {"tm": _TM_KEYS.split(), "pda": [*_TM_KEYS.split(), "stacks", "bits"]}
+# Any other header sets the machine's field of its own name.
+_FIELDS = {"input": "input_symbols", "symbols": "extra_symbols", "head": "default_head"}
 
 
 class Headers:
-    """A file's headers. `own` names further ones, which the caller reads from `statements`."""
+    """A file's headers and `tests`. Each header is in `lines`, and if it has no error, in `values` too."""
 
-    def __init__(self, statements: Iterable[Statement], own: Sequence[str] = ()) -> None:
-        """Read each header's line. One that is unknown or repeated is recorded as an error."""
-        self.statements: dict[str, Statement] = {}
-        # These are the values for the machine's fields, and the place of each state that a header names.
-        self._fields: dict[str, Any] = {}
+    def __init__(self, file: Expansion) -> None:
+        self._file = file
+        self.lines: dict[str, Statement] = {}
+        self.values: dict[str, Any] = {}
+        # This has the place of each state that a header names.
         self._named_states: dict[str, Span] = {}
-        known = [*_HEADERS, "advice", *own]
-        for line, tree in statements:
-            token = tokens(tree)[0]
-            key = token[:-1].casefold()
-            if key not in known:
-                hint = did_you_mean(token, [f"{name}:" for name in known])
-                line.fault(token, f"unknown header {quoted(token)}", hint or f"use {', '.join(known)}")
-                stop_if_too_many(line.faults)
-            elif key in self.statements:
-                first_line, first_tree = self.statements[key]
-                first = first_line.span(tokens(first_tree)[0])
-                fault = Diagnostic(f"`{key}:` is given twice", line.span(token), "keep one of the two lines")
-                line.faults.append(replace(fault, other=first, other_label="it is first given here"))
-            else:
-                self.statements[key] = Statement(line, tree)
-                parts = [token for token in tokens(tree) if token.type != "COMMA"]
-                if key in _HEADERS:
-                    self._read(key, line, parts)
-                elif key == "advice":
-                    self._read_advice(line, parts)
+        attempt_each(self._add, file.of_kind("header", "name"), file.faults)
+        self.tests = tuple(attempt_each(example_of, file.of_kind("test"), file.faults))
 
-    def build(
-        self,
-        kind: Callable[..., A],
-        rules: Sequence[BaseRule],
-        tests: Iterable[Statement],
-        path: str,
-        faults: list[Diagnostic],
-    ) -> A:
-        """The machine that `kind`, its class, makes of these headers, rules and tests.
+    def build(self, kind: Callable[..., A], rules: Sequence[BaseRule], **more: Any) -> A:
+        """The machine that `kind`, its class, makes of the headers, these rules, and `more` of its fields.
 
         It is checked as a whole, and this raises with every fault if any is an error.
         """
-        fields = dict(self._fields)
+        fields = {_FIELDS.get(key, key): value for key, value in self.values.items()}
+        faults = self._file.faults
         if not rules and "start" not in fields:
-            raise TmnnError(faults or f"{path} holds no rules", "a rule is `state read -> write move next`")
+            hint = "a rule is `state read -> write move next`"
+            raise TmnnError(faults or f"{self._file.path} holds no rules", hint)
         fields.setdefault("start", rules[0].state if rules else None)
-        for state in sorted(fields.get("accept", frozenset()) & fields.get("reject", frozenset())):
+        for state in sorted(fields.get("accept", set()) & fields.get("reject", set())):
             message = f"state {quoted(state)} both accepts and rejects"
             faults.append(Diagnostic(message, self._named_states[state], "take it off one of the two lists"))
             fields["reject"] -= {state}
-        examples = tuple(filter(None, map(example_of, tests)))
         # These three are set afterwards, one at a time, so that an error can be placed at its header.
-        default_input = fields.pop("default_input", "")
-        advice = fields.pop("advice", None)
-        nondeterministic = fields.pop("nondeterministic", False)
-        automaton = kind(rules=tuple(rules), tests=examples, **fields)
-        automaton = _with_input_symbols(automaton, examples, faults)
-        if default_input:
-            line, tree = self.statements["tape"]
-            given = Example(default_input, span=line.span(tokens(tree)[-1]))
-            automaton = replace(_with_input_symbols(automaton, [given], faults), default_input=default_input)
-        if advice:
-            automaton = self._with(automaton, "advice", advice)
-        if nondeterministic:
-            automaton = self._with(automaton, "nondeterministic", True)
-            if not automaton.nondeterministic:  # Every overlap would be reported too.
-                raise TmnnError(faults)
+        tape, advice, has_choices = (fields.pop(key, None) for key in ("tape", "advice", "nondeterministic"))
+        automaton = _taking(self.tests, kind(rules=tuple(rules), tests=self.tests, **fields, **more), faults)
+        if tape:
+            given = Example(tape, span=self.lines["tape"].span(tokens(self.lines["tape"].tree)[-1]))
+            automaton = replace(_taking([given], automaton, faults), default_input=tape)
+        for key, value in [("advice", advice), ("nondeterministic", has_choices)]:
+            if value:
+                with self.lines[key].locating(self.lines[key].tree):
+                    automaton = replace(automaton, **{key: value})
         return finish_reading(automaton, faults, self._named_states, overlaps, leaving_accept)
 
-    def _read_advice(self, line: Line, parts: list[Token]) -> None:
-        """Read `advice: 2 "0110"`, which has a tape's number and perhaps its digits."""
-        key, *values = parts
-        if 1 <= len(values) <= 2 and values[0].isdecimal() and len(values[0]) < 10:
-            self._fields["advice"] = Advice(int(values[0]), digits_in("".join(map(line.word, values[1:]))))
+    def _add(self, line: Statement) -> None:
+        """Read a header's line."""
+        key, *values = (token for token in tokens(line.tree) if token.type != "COMMA")
+        if line.key not in (known := _KEYS[self._file.machine.scope.language]):
+            hint = did_you_mean(key, [f"{name}:" for name in known]) or f"use {', '.join(known)}"
+            raise line.error(key, f"unknown header {quoted(key)}", hint)
+        if (first := self.lines.setdefault(line.key, line)) is not line:
+            fault = Diagnostic(f"`{line.key}:` is given twice", line.span(key), "keep one of the two lines")
+            place = first.span(tokens(first.tree)[0])
+            raise TmnnError([replace(fault, other=place, other_label="it is first given here")])
+        if values or line.key not in ("name", "tape"):  # Those two may be empty, and then say nothing.
+            self.values[line.key] = self._value(line, values)
+
+    def _value(self, line: Statement, values: list[Token]) -> object:
+        """What a header says, given the words after its key."""
+        file = self._file
+        match line.key, values:
+            case "input" | "symbols", _:
+                return frozenset(file.machine.scope.symbols(line, values))
+            case "accept" | "reject", _:
+                self._named_states |= (named := {file.states.define(line, v): line.span(v) for v in values})
+                return frozenset(named)
+            case "start", [value]:
+                self._named_states[start := file.states.target(file.machine, line, value)] = line.span(value)
+                return start
+            case "blank", [value]:
+                return line.symbol(value)
+            case "name" | "tape", [value]:
+                return value.strip() if value.type == "TEXT" else line.word(value)
+            case "head", [value] if _is_number(value):
+                return int(value)
+            case "head", [value]:
+                raise line.error(value, f"{quoted(value)} is not the number of a cell", "cells count from 0")
+            case "nondeterministic" | "bits", [value] if value.casefold() in ("yes", "no"):
+                return value.casefold() == "yes"
+            case "nondeterministic" | "bits", [value]:
+                raise line.error(value, f"`{line.key}:` takes `yes` or `no`", f"write `{line.key}: yes`")
+            case "advice", [tape, *digits] if _is_number(tape) and len(digits) <= 1:
+                return Advice(int(tape), digits_in("".join(map(line.word, digits))))
+            case "advice", _:
+                message = "`advice:` takes a tape's number, and perhaps digits"
+                raise line.error(line.tree, message, 'write `advice: 2 "0110"`')
+            case "stacks", _:
+                return _stacks(line)
+        hint = "put text that has spaces in double quotes" if values else "quote a symbol such as '#' or ' '"
+        raise line.error(values[1] if values else line.tree, f"`{line.key}:` takes one value", hint)
+
+
+def _is_number(word: str) -> bool:
+    return word.isdecimal() and len(word) < 10
+
+
+def _stacks(line: Statement) -> tuple[str | None, ...]:
+    """The names in `stacks:`, two for each tape. A tape with one name has None for its left stack."""
+    key, *parts = tokens(line.tree)
+    limits.TAPES.enforce(1 + sum(token.type == "COMMA" for token in parts), line.path)
+    tapes: list[list[str | None]] = [[]]
+    for token in parts:
+        if token.type == "COMMA":
+            tapes.append([])
+        elif token.type != "WORD" or any(token in tape[:2] for tape in tapes):
+            raise line.error(token, "each stack needs a plain word of its own for a name", STACKS_HINT)
         else:
-            line.fault(key, "`advice:` takes a tape's number, and perhaps digits", 'write `advice: 2 "0110"`')
-
-    def _with(self, automaton: A, key: str, value: Any) -> A:
-        """The machine with this header's field set. If it refuses that, an error is recorded there."""
-        line, tree = self.statements[key]
-        try:
-            return replace(automaton, **{key: value})
-        except TmnnError as error:
-            line.faults += [replace(fault, span=fault.span or line.span(tree)) for fault in error.diagnostics]
-            return automaton
-
-    def _read(self, key: str, line: Line, parts: list[Token]) -> None:
-        """Set the field of one of the `_HEADERS` from its line, given as a key and then values."""
-        field, read, many = _HEADERS[key]
-        known_faults = len(line.faults)
-        values = [read(line, token) for token in parts[1:]]
-        if not many and len(values) > 1:
-            line.fault(parts[2], f"`{key}:` takes one value", "put text that has spaces in double quotes")
-        elif not many and not values and key not in ("name", "tape"):  # Those two may be empty.
-            line.fault(parts[0], f"`{key}:` takes one value", "quote a symbol such as '#' or ' '")
-        if len(line.faults) == known_faults and (many or values):
-            self._fields[field] = frozenset(values) if many else values[0]
-        if key in ("start", "accept", "reject"):
-            self._named_states.update(zip(map(str, values), map(line.span, parts[1:]), strict=True))
+            tapes[-1].append(str(token))
+    if not all(1 <= len(tape) <= 2 for tape in tapes):
+        raise line.error(key, "one or two stacks must stand between commas", STACKS_HINT)
+    return tuple(name for tape in tapes for name in [None, *tape][-2:])
 
 
-def example_of(statement: Statement) -> Example | None:
-    """What a `test` line expects. If the line is wrong, an error is recorded and this is None."""
-    line, tree = statement
-    keyword, word, expected = tokens(tree)
+def example_of(line: Statement) -> Example:
+    """What a `test` line expects."""
+    keyword, word, expected = tokens(line.tree)
     if keyword.casefold() != "test":
         hint = did_you_mean(keyword, ["test"]) or "a symbol takes single quotes, or none"
-        line.fault(word, "only a `test` line has a string here", hint)
-    elif expected.type == "STRING":
+        raise line.error(word, "only a `test` line has a string here", hint)
+    if expected.type == "STRING":
         return Example(line.word(word), output=line.word(expected), span=line.span(word))
-    elif expected.casefold() in _VERDICTS:
-        return Example(line.word(word), verdict=_VERDICTS[expected.casefold()], span=line.span(word))
-    else:
+    if expected.casefold() not in _VERDICTS:
         hint = did_you_mean(expected, _VERDICTS) or 'write `accepts`, `rejects` or `-> "output"`'
-        line.fault(expected, f"a test cannot expect {quoted(expected)}", hint)
-    return None
+        raise line.error(expected, f"a test cannot expect {quoted(expected)}", hint)
+    return Example(line.word(word), verdict=_VERDICTS[expected.casefold()], span=line.span(word))
 
 
-def _with_input_symbols(automaton: A, inputs: Sequence[Example], faults: list[Diagnostic]) -> A:
-    """Add the symbols of the file's own inputs to the alphabet, if a wildcard can read them.
+def _taking(inputs: Sequence[Example], automaton: A, faults: list[Diagnostic]) -> A:
+    """The machine with the symbols of the file's own inputs in its alphabet, if a wildcard can read them.
 
     Otherwise, each input that has an unknown symbol is an error.
     """
@@ -191,7 +159,15 @@ def _with_input_symbols(automaton: A, inputs: Sequence[Example], faults: list[Di
     return automaton
 
 
-def write_headers(automaton: Automaton[Any]) -> Iterator[str]:
+def write_machine(automaton: Automaton[Any], sides: Iterable[Sequence[str]], *more_headers: str) -> str:
+    """A `.tm` or `.pda` file. For each rule, `sides` has the columns that stand between its two states."""
+    pairs = zip(automaton.rules, sides, strict=True)
+    rules = [(write_state(rule.state), *columns, write_state(rule.next)) for rule, columns in pairs]
+    headers = [*_write_headers(automaton), *more_headers]
+    return write_document(headers, rules, map(_write_test, automaton.tests))
+
+
+def _write_headers(automaton: Automaton[Any]) -> Iterator[str]:
     """The header lines of a machine: `start:`, and each other one whose value is not the default."""
     if automaton.name is not None:
         # A name needs quotes if it is empty, has space at an end, or holds `#`, a quote or a line end.
@@ -217,10 +193,9 @@ def write_headers(automaton: Automaton[Any]) -> Iterator[str]:
         yield f"advice: {advice.tape} {write_string(advice.digits) if advice.digits else ''}".rstrip()
 
 
-def write_tests(automaton: Automaton[Any]) -> Iterator[str]:
-    for test in automaton.tests:
-        expected = f"{test.verdict}s" if test.output is None else f"-> {write_string(test.output)}"
-        yield f"test {write_string(test.input)} {expected}"
+def _write_test(test: Example) -> str:
+    expected = f"{test.verdict}s" if test.output is None else f"-> {write_string(test.output)}"
+    return f"test {write_string(test.input)} {expected}"
 
 
 def write_document(headers: Iterable[str], rules: Sequence[Sequence[str]], tests: Iterable[str]) -> str:

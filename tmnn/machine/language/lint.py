@@ -5,14 +5,12 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, did_you_mean, once_each, quoted
-from tmnn.machine.automaton import Automaton, BaseRule, breadth_first
+from tmnn.machine.automaton import A, Automaton, BaseRule, breadth_first
 from tmnn.machine.cases import ANY_OTHER, Box, box_of, earlier_overlaps, first_match_boxes
 from tmnn.machine.turing import Rule
-
-A = TypeVar("A", bound=Automaton[Any])
 
 # Each search for a similar name looks at every state, in time that is quadratic in a name's length.
 _MOST_SUGGESTIONS = 25
@@ -30,7 +28,7 @@ def finish_reading(
     `faults` are the reader's own, and `named_states` says where the file declares states. `checks` are those
     that suit its format.
     """
-    found = [*faults, *(fault for check in checks for fault in check(automaton))]
+    found = [*dict.fromkeys(faults), *(fault for check in checks for fault in check(automaton))]
     found += _misspelled_targets(automaton, named_states)
     stop_on_errors(found)  # A rule that was dropped for an error would make states look unreachable.
     found += _unreachable(automaton, named_states)

@@ -9,22 +9,20 @@ from tmnn import limits
 from tmnn.diagnostics import Diagnostic, TmnnError, counted, quoted
 from tmnn.machine.automaton import Example
 from tmnn.machine.cases import ANY, Read
-from tmnn.machine.language.headers import Headers, example_of, write_document, write_headers, write_tests
+from tmnn.machine.language.headers import Headers, write_machine
+from tmnn.machine.language.lint import stop_on_errors
 from tmnn.machine.language.words import (
     Line,
-    Statement,
+    attempt_each,
     content_lines,
-    stop_if_too_many,
     subtrees,
     tokens,
     write_reads,
-    write_state,
     write_writes,
 )
-from tmnn.machine.macros.expansion import HEADER_OR_TEST, expand
-from tmnn.machine.turing import Machine, Move, Rule
+from tmnn.machine.macros.expansion import HEADER_OR_TEST, Expansion, PlainRule
+from tmnn.machine.turing import MOVES, Machine, Move, Rule
 
-_MOVES: dict[str, Move] = {"L": "L", "R": "R", "S": "S"}
 _MEANT = {"<": "L", "LEFT": "L", ">": "R", "RIGHT": "R", "-": "S", "N": "S", "STAY": "S"}
 
 # Large machines are written by programs, in lines so simple that a regular expression reads them many times
@@ -49,25 +47,20 @@ def read_tm(text: str, path: str) -> Machine:
 
     Simple rules are taken out before parsing, for speed, and then merged with the others in line order.
     """
-    faults: list[Diagnostic] = []
     simple: list[Rule] = []
-    statements = expand(text, path, "tm", faults, partial(_without_simple_rules, simple))
-    written = statements["rule"]
-    tapes = len(subtrees(written[0].tree)[0].children) if written else 1
+    file = Expansion(text, path, "tm", partial(_without_simple_rules, simple))
+    headers, written = Headers(file), file.rules()
+    tapes = len(written[0].reads) if written else 1
     limits.TAPES.enforce(tapes, path)
-    rules = [rule for statement in written if (rule := _rule(statement, tapes))]
+    rules = attempt_each(partial(_rule, tapes), written, file.faults)
     if simple:
         rules = sorted(rules + simple, key=lambda rule: rule.span.line if rule.span else 0)
-    headers = Headers(statements["header"])
-    return headers.build(partial(Machine, tapes=tapes), rules, statements["test"], path, faults)
+    return headers.build(Machine, rules, tapes=tapes)
 
 
 def write_tm(machine: Machine) -> str:
-    rules = []
-    for rule in machine.rules:
-        sides = write_reads(rule.reads), "->", write_writes(rule.writes), ",".join(rule.moves)
-        rules.append((write_state(rule.state), *sides, write_state(rule.next)))
-    return write_document(write_headers(machine), rules, write_tests(machine))
+    sides = ((write_reads(r.reads), "->", write_writes(r.writes), ",".join(r.moves)) for r in machine.rules)
+    return write_machine(machine, sides)
 
 
 def _without_simple_rules(rules: list[Rule], lines: list[Line]) -> list[Line]:
@@ -97,41 +90,30 @@ def _rule_with(reads: str, writes: str, moves: str) -> partial[Rule]:
     # Symbols and moves are single characters, so `[::2]` drops the `|` or `,` between them.
     read = tuple(ANY if each == "*" else Read.of(each[::2]) for each in reads.split(","))
     written = tuple(None if each == "*" else each for each in writes[::2])
-    return partial(Rule, reads=read, writes=written, moves=tuple(map(_MOVES.__getitem__, moves[::2])))
+    return partial(Rule, reads=read, writes=written, moves=tuple(map(MOVES.__getitem__, moves[::2])))
 
 
-def _rule(statement: Statement, tapes: int) -> Rule | None:
-    """The rule that a line states, or None if an error was recorded."""
-    line, tree = statement
-    stop_if_too_many(line.faults)
-    known_faults = len(line.faults)
-    state, next_state = tokens(tree)
-    reads, writes, moves = subtrees(tree)
-    for column, noun in [(reads, "read"), (writes, "write"), (moves, "move")]:
+def _rule(tapes: int, rule: PlainRule) -> Rule:
+    """The rule with its writes and its moves."""
+    line = rule.line
+    _, writes, moves = columns = subtrees(line.tree)
+    for column in columns:
         if len(column.children) != tapes:
-            message = f"{counted(len(column.children), noun)}, but the machine has {counted(tapes, 'tape')}"
-            line.fault(column, message, "what the first rule reads fixes the number; commas separate tapes")
-            break
-    rule = Rule(
-        state=line.word(state),
-        reads=line.reads(reads),
-        writes=tuple(None if token.type == "STAR" else line.symbol(token) for token in tokens(writes)),
-        moves=tuple(_move(line, token) for token in tokens(moves)),
-        next=line.word(next_state),
-        span=line.span(state, reads),
-        next_span=line.span(next_state),
-    )
-    return rule if len(line.faults) == known_faults else None
+            given = counted(len(column.children), column.data.removesuffix("s"))
+            hint = "what the first rule reads fixes the number; commas separate tapes"
+            raise line.error(column, f"{given}, but the machine has {counted(tapes, 'tape')}", hint)
+    written = tuple([None if token.type == "STAR" else line.symbol(token) for token in tokens(writes)])
+    moved = tuple([_move(line, token) for token in tokens(moves)])
+    return Rule(reads=rule.reads, writes=written, moves=moved, **rule.fields)
 
 
 def _move(line: Line, token: Token) -> Move:
-    """The move that a token spells, in either case. After an error it is S."""
-    spelling = token.upper()
-    if spelling not in _MOVES:
-        meant = _MEANT.get(spelling)
+    """The move that a token spells, in either case."""
+    if (word := line.word(token)).upper() not in MOVES:
+        meant = _MEANT.get(word.upper())
         hint = f"did you mean `{meant}`?" if meant else "the moves are L, R and S (stay)"
-        line.fault(token, f"{quoted(token)} is not a move", hint)
-    return _MOVES.get(spelling, "S")
+        raise line.error(token, f"{quoted(word)} is not a move", hint)
+    return MOVES[word.upper()]
 
 
 def read_tests(text: str, path: str) -> list[Example]:
@@ -144,14 +126,13 @@ def read_tests(text: str, path: str) -> list[Example]:
 
 def _test_lines(text: str, path: str) -> list[Example]:
     """The examples of a file of `test` lines. Its first header or rule, if it has any, is an error."""
-    faults: list[Diagnostic] = []
-    statements = expand(text, path, "tm", faults)
-    tests = list(filter(None, map(example_of, statements["test"])))
-    for line, tree in [*statements["header"], *statements["rule"]][:1]:
-        line.fault(tree, "a file of tests has only `test` lines", "the machine goes in a file of its own")
-    if any(fault.severity == "error" for fault in faults):
-        raise TmnnError(faults)
-    return tests
+    file = Expansion(text, path, "tm")
+    tests = Headers(file).tests
+    for line in file.of_kind("header", "name", "rule", "loop")[:1]:
+        hint = "the machine goes in a file of its own"
+        raise line.error(line.tree, "a file of tests has only `test` lines", hint)
+    stop_on_errors(file.faults)
+    return list(tests)
 
 
 def _listed_inputs(text: str, path: str) -> list[Example]:

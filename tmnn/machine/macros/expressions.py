@@ -7,17 +7,16 @@ it reads.
 
 import re
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from operator import add, eq, floordiv, ge, gt, le, lt, mod, mul, ne, sub
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from lark import Token, Transformer, Tree, UnexpectedInput, v_args
-from lark.exceptions import VisitError
+from lark import Token, Tree, UnexpectedInput
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, did_you_mean, quoted
 from tmnn.machine.bundled import parser
-from tmnn.machine.language.words import unescaped
+from tmnn.machine.language.words import unquoted
 from tmnn.model.tapes import is_symbol, nfc
 
 Value = int | str
@@ -28,7 +27,6 @@ KEYWORDS = frozenset(["and", "or", "not", "if", "else"])
 # The grammar's name and its two start rules, for a call and for an expression.
 _GRAMMAR = "terms", "term", "expression"
 _NUMBER = re.compile(r"-?[0-9]{1,30}")
-_MOVES = ("L", "R", "S")
 _ARITHMETIC = {"+": add, "-": sub, "*": mul, "//": floordiv, "%": mod}
 _COMPARISONS = {"==": eq, "!=": ne, "<": lt, "<=": le, ">": gt, ">=": ge}
 _SHAPE = "it may have variables, numbers, 'a', + - * // %, comparisons, and, or, not, if … else, ord and chr"
@@ -39,20 +37,48 @@ def expression(text: str) -> Expression:
     """Compile an expression into a function from the variables' values to its own."""
     limits.EXPRESSION_LENGTH.enforce(len(text))
     try:
-        compiled: Expression = _Compiler().transform(parser(*_GRAMMAR).parse(text, "expression"))
+        return _compiled(parser(*_GRAMMAR).parse(text, "expression"))
     except UnexpectedInput:
         raise TmnnError(f"{quoted(text.strip())} is not an expression", _SHAPE) from None
-    except VisitError as error:
-        raise error.orig_exc from None
-    return compiled
 
 
-def unquoted(text: str) -> str:
-    """The text between the quotes, with its escapes replaced. Raises on an unknown escape."""
-    for escape in re.findall(r"\\.", text):
-        if escape[1] not in "\\'\"":
-            raise TmnnError(f"unknown escape {quoted(escape)}", r"""the escapes are \\, \' and \"""")
-    return unescaped(text)
+def _compiled(tree: Tree[Token]) -> Expression:
+    """A case for each rule of `grammars/terms.lark`. Closures run three times as fast as a tree walk."""
+    parts: list[Any] = [_compiled(part) if isinstance(part, Tree) else str(part) for part in tree.children]
+    match tree.data, parts:
+        case "constant", [text]:
+            value = _bounded(int(text)) if text.isdigit() else unquoted(text)
+            return lambda _: value
+        case "variable", [name]:
+            return partial(_look_up, name)
+        case "unary", [name, operand]:
+            if name not in _UNARY:
+                raise TmnnError(f"there is no function {quoted(name)}", "the functions are `ord` and `chr`")
+            return lambda variables: _UNARY[name](operand(variables))
+        case "arithmetic", [left, sign, right]:
+            return lambda variables: _computed(_number(left(variables)), sign, _number(right(variables)))
+        case "comparison", _:  # In a chain such as `a < b <= c`, operands and signs take turns.
+            links = list(zip(parts[::2], parts[1::2], parts[2::2], strict=False))
+            return lambda values: int(all(_holds(a(values), sign, b(values)) for a, sign, b in links))
+        case "both" | "either", _:
+            combine = all if tree.data == "both" else any
+            return lambda variables: int(combine(is_true(operand(variables)) for operand in parts))
+    then, condition, otherwise = parts  # This is `x if condition else y`. Only the chosen side is computed.
+    return lambda variables: (then if is_true(condition(variables)) else otherwise)(variables)
+
+
+def _look_up(name: str, variables: Variables) -> Value:
+    """A variable's value. `L`, `R` and `S` stand for themselves, unless they are variables."""
+    if name not in variables and name not in ("L", "R", "S"):
+        hint = did_you_mean(name, variables) or f"a symbol takes quotes here, as in '{name[0]}'"
+        raise TmnnError(f"there is no variable {quoted(name)}", hint)
+    return variables.get(name, name)
+
+
+def _computed(left: int, sign: str, right: int) -> int:
+    if right == 0 and sign in ("//", "%"):
+        raise TmnnError("this divides by zero")
+    return _bounded(_ARITHMETIC[sign](left, right))
 
 
 def is_true(value: Value) -> bool:
@@ -93,78 +119,18 @@ def _chr(value: Value) -> Value:
     return symbol
 
 
-def _compare(sign: str, left: Value, right: Value) -> bool:
+def _holds(left: Value, sign: str, right: Value) -> bool:
     """Two numbers compare as numbers, and anything else as text."""
     numbers = _as_number(left), _as_number(right)
     return bool(_COMPARISONS[sign](*((str(left), str(right)) if None in numbers else numbers)))
 
 
-@v_args(inline=True)
-class _Compiler(Transformer[Token, Expression]):
-    """A method for each rule of `grammars/terms.lark`. Closures run three times as fast as a tree walk."""
-
-    def number(self, token: Token) -> Expression:
-        value = _bounded(int(token))
-        return lambda _: value
-
-    def symbol(self, token: Token) -> Expression:
-        value = unquoted(token)
-        return lambda _: value
-
-    def variable(self, token: Token) -> Expression:
-        """A variable's value. `L`, `R` and `S` stand for themselves, unless they are variables."""
-        name = str(token)
-
-        def look_up(variables: Variables) -> Value:
-            if name in variables:
-                return variables[name]
-            if name in _MOVES:
-                return name
-            hint = did_you_mean(name, variables) or f"a symbol takes quotes here, as in '{name[0]}'"
-            raise TmnnError(f"there is no variable {quoted(name)}", hint)
-
-        return look_up
-
-    def function(self, name: Token, argument: Expression) -> Expression:
-        if (function := {"ord": _ord, "chr": _chr}.get(name)) is None:
-            raise TmnnError(f"there is no function {quoted(name)}", "the functions are `ord` and `chr`")
-        return lambda variables: function(argument(variables))
-
-    def negative(self, _: Token, operand: Expression) -> Expression:
-        return lambda variables: -_number(operand(variables))
-
-    def arithmetic(self, left: Expression, sign: Token, right: Expression) -> Expression:
-        """One of `+ - * // %`, whose result must be within the limit on numbers."""
-        operation = _ARITHMETIC[sign]
-
-        def compute(variables: Variables) -> Value:
-            try:
-                return _bounded(operation(_number(left(variables)), _number(right(variables))))
-            except ZeroDivisionError:
-                raise TmnnError("this divides by zero") from None
-
-        return compute
-
-    def comparison(self, *parts: Expression) -> Expression:
-        """A chain such as `a < b <= c`, whose `parts` are operands and signs in turn. It is 1 if all hold."""
-        pairs = list(zip(map(str, parts[1::2]), parts[::2], parts[2::2], strict=False))
-        return lambda variables: int(all(_compare(sign, a(variables), b(variables)) for sign, a, b in pairs))
-
-    def denial(self, operand: Expression) -> Expression:
-        """`not x`, which is 1 or 0."""
-        return lambda variables: int(not is_true(operand(variables)))
-
-    def both(self, left: Expression, right: Expression) -> Expression:
-        """`x and y`, which is 1 or 0."""
-        return lambda variables: int(is_true(left(variables)) and is_true(right(variables)))
-
-    def either(self, left: Expression, right: Expression) -> Expression:
-        """`x or y`, which is 1 or 0."""
-        return lambda variables: int(is_true(left(variables)) or is_true(right(variables)))
-
-    def choice(self, then: Expression, condition: Expression, otherwise: Expression) -> Expression:
-        """`x if condition else y`, of which only the chosen side is computed."""
-        return lambda variables: (then if is_true(condition(variables)) else otherwise)(variables)
+_UNARY: dict[str, Callable[[Value], Value]] = {
+    "ord": _ord,
+    "chr": _chr,
+    "-": lambda value: -_number(value),
+    "not": lambda value: int(not is_true(value)),
+}
 
 
 CALL_SHAPE = (
@@ -180,7 +146,10 @@ class RoutineCall(NamedTuple):
     """`name(arguments)` enters a routine if there is one of that name, and is otherwise a state's name."""
 
     name: str
-    arguments: tuple["RoutineCall | Token", ...]
+    arguments: tuple["Term", ...]
+
+
+Term = RoutineCall | Token
 
 
 def interpolated(word: str, variables: Variables | None) -> Value:
@@ -192,13 +161,6 @@ def interpolated(word: str, variables: Variables | None) -> Value:
         return word
     values = [part if isinstance(part, str) else part(variables) for part in _parts(word)]
     return values[0] if len(values) == 1 else "".join(map(str, values))
-
-
-def value_of(token: Token, variables: Variables | None) -> Value:
-    """Like `interpolated`, for a token that may be in quotes. Single quotes protect braces too."""
-    if token.type == "QUOTED":
-        return unquoted(token)
-    return interpolated(unescaped(token) if token.type == "STRING" else str(token), variables)
 
 
 @lru_cache(4096)
@@ -246,7 +208,7 @@ def call_in(word: str) -> RoutineCall | None:
     return term if isinstance(term, RoutineCall) else None
 
 
-def _as_term(node: Tree[Token] | Token) -> RoutineCall | Token:
+def _as_term(node: Tree[Token] | Token) -> Term:
     """The parser's tree for a call as a `RoutineCall`. A plain argument stays a token."""
     if isinstance(node, Token):
         return node

@@ -5,26 +5,25 @@ A file's own definition hides an imported one. An imported routine still uses th
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from importlib.resources.abc import Traversable
 from pathlib import Path
 
 from lark import Token
 
 from tmnn import limits
-from tmnn.diagnostics import Diagnostic, TmnnError, did_you_mean, quoted
+from tmnn.diagnostics import TmnnError, did_you_mean, quoted
 from tmnn.machine.bundled import bundled_libraries, bundled_machines
-from tmnn.machine.language.words import Line, content_lines, stop_if_too_many, subtrees, tokens
-from tmnn.machine.macros.blocks import Block, read_blocks
-from tmnn.machine.macros.expressions import KEYWORDS, RoutineCall, Variables, call_in, interpolated, range_in
+from tmnn.machine.language.words import content_lines, first_token, subtrees, tokens
+from tmnn.machine.macros.blocks import Statement, read_blocks
+from tmnn.machine.macros.expressions import KEYWORDS, RoutineCall, call_in, range_in
 from tmnn.model.files import decode, read_file
 
 _LANGUAGES = {".tm": "tm", ".pda": "pda"}
 
 
-def require_variable(name: str, taken: Sequence[str]) -> None:
+def require_variable(name: str, taken: Collection[str]) -> None:
     """Raise unless this can be the name of a new variable."""
     if not name.isidentifier() or name in KEYWORDS:
         raise TmnnError(f"{quoted(name)} cannot be a variable", "use a letter, then letters, digits and `_`")
@@ -34,111 +33,93 @@ def require_variable(name: str, taken: Sequence[str]) -> None:
 
 @dataclass(eq=False)
 class Definition:
-    """A set or a routine, with the scope of its file."""
+    """A routine with its `parameters`, or a set with its `symbols`, once those have been worked out."""
 
-    name: Token
-    block: Block
+    line: Statement
     scope: "Scope"
-    parameters: tuple[str, ...] = ()
+    parameters: tuple[str, ...]
+    symbols: list[str] | None = None
+
+    def members(self, outer: tuple["Definition", ...] = ()) -> list[str]:
+        """The symbols of a set. `outer` are the sets that wait for them, in order to work out their own."""
+        if self in outer:
+            raise TmnnError(f"the set {quoted(first_token(self.line.tree)[:-1])} holds itself")
+        limits.NESTING.enforce(len(outer))
+        if self.symbols is None:
+            self.symbols = self.scope.symbols(self.line, tokens(subtrees(self.line.tree)[0]), (*outer, self))
+        return self.symbols
 
 
 class Scope:
-    """The sets and routines that one file can use, each under its kind ("set" or "routine") and its name."""
+    """The sets and routines that one file can use.
 
-    def __init__(self, language: str) -> None:
+    `visible["set"]` and `visible["routine"]` have, under each name, the file's own definition, or else those
+    of all the imported files that have one.
+    """
+
+    def __init__(self, statements: Sequence[Statement], language: str, imported: Sequence["Scope"]) -> None:
         self.language = language
-        self.own: dict[tuple[str, str], Definition] = {}
-        self.imported: dict[tuple[str, str], list[Definition]] = {}
-        # A set is None while it is being worked out, which is how one that holds itself is noticed.
-        self._sets: dict[str, list[str] | None] = {}
+        self.visible: dict[str, dict[str, list[Definition]]] = {"set": {}, "routine": {}}
+        for kind, visible in self.visible.items():
+            for name, definitions in (entry for other in imported for entry in other.visible[kind].items()):
+                visible[name] = list(dict.fromkeys(visible.get(name, []) + definitions))
+        self.own = [self._define(line) for line in statements if line.tree.data in self.visible]
+
+    def _define(self, line: Statement) -> Definition:
+        """Add the set or the routine that this statement defines."""
+        kind, token = line.tree.data, first_token(line.tree)
+        with line.locating(token):
+            name, parameters = _signature(token) if kind == "routine" else (token[:-1], ())
+        if kind == "set" and (len(name) < 2 or ".." in name):
+            raise line.error(token, "a set's name has two characters or more, and no `..`")
+        if (earlier := self.visible[kind].get(name)) and earlier[0].scope is self:
+            hint = f"it is first defined on line {earlier[0].line.number}"
+            raise line.error(token, f"the {kind} {quoted(name)} is defined twice", hint)
+        self.visible[kind][name] = [Definition(line, self, parameters)]
+        return self.visible[kind][name][0]
 
     def find(self, kind: str, name: str) -> Definition | None:
         """The file's own definition, or else the imported one, or None. Two imported ones are an error."""
-        found = self.visible.get((kind, name), [])
+        found = self.visible[kind].get(name, [])
         if len(found) > 1:
-            message = f"{found[0].block.line.path} and {found[1].block.line.path} both define the {kind}"
-            raise TmnnError(f"{message} {quoted(name)}", "define it here, or import only one")
+            message = f"{found[0].line.path} and {found[1].line.path} both define the {kind} {quoted(name)}"
+            raise TmnnError(message, "define it here, or import only one")
         return found[0] if found else None
 
-    @cached_property
-    def visible(self) -> dict[tuple[str, str], list[Definition]]:
-        """What each name may mean, once the whole file has been read."""
-        return self.imported | {name: [definition] for name, definition in self.own.items()}
+    def symbols(
+        self, line: Statement, choices: Sequence[Token], outer: tuple[Definition, ...] = ()
+    ) -> list[str]:
+        """What a list such as `a..z | digit | _` comes to, in order and without repeats.
 
-    @cached_property
-    def has_routines(self) -> bool:
-        """Whether the file defines or imports any. If not, a word such as `f(x)` is never a call."""
-        return bool(self.names("routine"))
-
-    def names(self, kind: str) -> list[str]:
-        return [name for each, name in self.visible if each == kind]
-
-    def symbols(self, line: Line, choices: Sequence[Token], variables: Variables | None) -> list[str]:
-        """What symbols, ranges and sets come to, in order and without repeats."""
+        If the list defines a set, `outer` ends with that set, as `Definition.members` explains.
+        """
         found: dict[str, None] = {}
         for token in choices:
             with line.locating(token):
-                found |= dict.fromkeys(self._choice(line, token, variables))
+                found |= dict.fromkeys(self._choice(line, token, outer))
                 limits.SYMBOLS.enforce(len(found))
         return list(found)
 
-    def _choice(self, line: Line, token: Token, variables: Variables | None) -> Sequence[str]:
-        """The symbols of one word in a list such as `a..z | digit | _`.
-
-        If the word stands for none, an error is recorded on its line and the list is empty.
-        """
-        stop_if_too_many(line.faults)
-        if token.type == "WORD" and len(token) > 1:
-            if definition := self.find("set", token):
-                return definition.scope.members(definition)
-            if (symbols := range_in(token, variables)) is not None:
+    def _choice(self, line: Statement, token: Token, outer: tuple[Definition, ...]) -> Sequence[str]:
+        """The symbols of one word in such a list: a set, a range, or else one symbol."""
+        if token.type == "WORD" and len(word := str(token)) > 1:
+            if definition := self.find("set", word):
+                return definition.members(outer)
+            if (symbols := range_in(word, line.variables)) is not None:
                 return symbols
-            if variables is not None and token.startswith("{"):
-                token = Token.new_borrow_pos("VALUE", str(interpolated(str(token), variables)), token)
-            elif fault := self._misspelled(token, variables or {}):
-                line.fault(token, *fault)
-                return []
-        symbol = line.symbol(token)
-        return [symbol] if len(symbol) == 1 else []
+            if line.variables is None or not word.startswith("{"):
+                self._refuse_if_misspelled(word, line.variables or {})
+        return line.symbol(token)
 
-    def _misspelled(self, word: str, variables: Variables) -> tuple[str, str] | None:
-        """A message and a hint, if the word looks like a try at a range, a variable or a set."""
+    def _refuse_if_misspelled(self, word: str, variables: Collection[str]) -> None:
+        """Raise if the word looks like a try at a range, a variable or a set."""
         if ".." in word or re.fullmatch(r"\[?.-.\]?", word):
-            return f"{quoted(word)} is not a range", "write `a..z`, with one symbol at each end"
+            raise TmnnError(f"{quoted(word)} is not a range", "write `a..z`, with one symbol at each end")
         if word in variables:
-            return f"there is no set {quoted(word)}", f"write `{{{word}}}` for the variable"
-        if hint := did_you_mean(word, self.names("set")):
-            return f"there is no set {quoted(word)}", hint
-        if len(word) > 2 and word.isidentifier():
-            message = f"a symbol is one character, and there is no set {quoted(word)}"
-            return message, "define or import the set, or write `a|b` to read either symbol"
-        return None
-
-    def members(self, definition: Definition) -> list[str]:
-        """The symbols of one of this file's sets. They are worked out once."""
-        # A set's name is written with a colon, which is cut off.
-        name, block = definition.name[:-1], definition.block
-        if name not in self._sets and block.tree:
-            # None marks a set that is being worked out, so their count is the depth of this recursion.
-            limits.NESTING.enforce(list(self._sets.values()).count(None))
-            self._sets[name] = None
-            self._sets[name] = self.symbols(block.line, tokens(subtrees(block.tree)[0]), None)
-        if (symbols := self._sets[name]) is None:
-            raise TmnnError(f"the set {quoted(name)} holds itself")
-        return symbols
-
-    def define(self, block: Block) -> None:
-        """Add the set or the routine that this statement defines."""
-        assert block.tree
-        line, token = block.line, tokens(block.tree)[0]
-        with line.locating(token):
-            name, parameters = _signature(token) if block.kind == "routine" else (token[:-1], ())
-            if block.kind == "set" and (len(name) < 2 or ".." in name):
-                raise TmnnError("a set's name has two characters or more, and no `..`")
-        if earlier := self.own.get((block.kind, name)):
-            hint = f"it is first defined on line {earlier.block.line.number}"
-            line.fault(token, f"the {block.kind} {quoted(name)} is defined twice", hint)
-        self.own[block.kind, name] = Definition(token, block, self, parameters)
+            raise TmnnError(f"there is no set {quoted(word)}", f"write `{{{word}}}` for the variable")
+        if (guess := did_you_mean(word, self.visible["set"])) or (len(word) > 2 and word.isidentifier()):
+            hint = guess or "define or import the set, or write `a|b` to read either symbol"
+            raise TmnnError(f"a symbol is one character, and there is no set {quoted(word)}", hint)
 
 
 def _signature(token: Token) -> tuple[str, tuple[str, ...]]:
@@ -151,53 +132,39 @@ def _signature(token: Token) -> tuple[str, tuple[str, ...]]:
     return call.name, parameters
 
 
-class Importer:
-    """Reads each file once, however many others import it."""
+def scope_of(statements: Sequence[Statement], path: str, language: str) -> Scope:
+    """Collect what a file defines, and read what it imports. Each file is read once."""
+    # This has the scope of each file that has been read, under its real path.
+    scopes: dict[str, Scope] = {}
 
-    def __init__(self, faults: list[Diagnostic]) -> None:
-        self._faults = faults
-        # Both are keyed by a file's real path. `_scopes` has the files that have been read. `_reading` has
-        # the chain of imports in progress, outermost first, each with its path as messages give it.
-        self._scopes: dict[str, Scope] = {}
-        self._reading: dict[str, str] = {}
+    def collect(lines: Sequence[Statement], language: str, chain: Mapping[str, str]) -> Scope:
+        """The scope of the last file in this chain of imports, which maps real paths to those in messages."""
+        imports = [line for line in lines if line.tree.data == "import"]
+        return Scope(lines, language, [imported(line, language, chain) for line in imports])
 
-    def scope_of(self, blocks: Sequence[Block], path: str, language: str) -> Scope:
-        """Collect what a file defines, and read the files that it imports."""
-        scope, key = Scope(language), os.path.realpath(path)
-        self._reading[key] = path
-        for block in blocks:
-            if block.kind in ("set", "routine"):
-                scope.define(block)
-            elif block.kind == "import" and block.tree:
-                (token,) = tokens(block.tree)
-                with block.line.locating(token):
-                    other = self._imported(block.line.word(token), path, language)
-                for name, definitions in other.visible.items():
-                    known = scope.imported.setdefault(name, [])
-                    known += [each for each in definitions if each not in known]
-        del self._reading[key]
-        self._scopes[key] = scope
-        return scope
+    def imported(line: Statement, language: str, chain: Mapping[str, str]) -> Scope:
+        """The scope of the file that an `import` line names."""
+        with line.locating(token := first_token(line.tree)):
+            path, library = _located(line.word(token), line.path)
+            if (key := os.path.realpath(path)) in chain:
+                cycle = " imports ".join([*list(chain.values())[list(chain).index(key) :], path])
+                hint = "move what they share into a file of its own"
+                raise TmnnError(f"these imports go round in a circle: {cycle}", hint)
+            if key not in scopes:
+                limits.IMPORTS.enforce(len(scopes) + len(chain))
+                text = decode(library.read_bytes() if library else read_file(path), path)
+                # A file of the other language still has sets to offer. One with neither ending is in ours.
+                named = "tm" if library else _LANGUAGES.get(Path(path).suffix.lower(), language)
+                language = "pda" if re.search(r"(?im)^[ \t]*stacks:", text) else named
+                lines = read_blocks(content_lines(text, path, "#", line.faults), language, line.faults)
+                scopes[key] = collect(lines, language, {**chain, key: path})
+        return scopes[key]
 
-    def _imported(self, name: str, importer: str, language: str) -> Scope:
-        """The scope of the file that `import "name"` means in the file at the path `importer`."""
-        path, file = _located(name, importer)  # `file` is None unless it is a bundled library.
-        if (key := os.path.realpath(path)) in self._reading:
-            cycle = [*list(self._reading.values())[list(self._reading).index(key) :], path]
-            message = f"these imports go round in a circle: {' imports '.join(cycle)}"
-            raise TmnnError(message, "move what they share into a file of its own")
-        if key not in self._scopes:
-            limits.IMPORTS.enforce(len(self._scopes) + len(self._reading))
-            text = decode(file.read_bytes() if file else read_file(path), path)
-            # A file of the other language still has sets to offer. One with neither ending is in ours.
-            named = "tm" if file else _LANGUAGES.get(Path(path).suffix.lower(), language)
-            language = "pda" if re.search(r"(?im)^[ \t]*stacks:", text) else named
-            self.scope_of(read_blocks(content_lines(text, path, "#", self._faults), language), path, language)
-        return self._scopes[key]
+    return collect(statements, language, {os.path.realpath(path): path})
 
 
 def _located(name: str, importer: str) -> tuple[str, Traversable | None]:
-    """What messages call the imported file, and the file itself if it is a bundled one."""
+    """What messages call the imported file, and the file itself if it is a bundled library."""
     libraries, stem = bundled_libraries(), name.removesuffix(".tm")
     beside = str(Path(importer).parent / name.replace("\\", "/"))
     # A bundled file has no folder of its own, and must not pick up whatever lies in the user's.
@@ -207,7 +174,7 @@ def _located(name: str, importer: str) -> tuple[str, Traversable | None]:
     if stem in libraries:
         return f"<{stem}>", libraries[stem]
     hint = f"the path is relative to this file, or names a bundled library: {', '.join(libraries)}"
-    for suffix in (".tm", ".pda"):
+    for suffix in _LANGUAGES:
         if os.path.isfile(beside + suffix):  # noqa: PTH113
             hint = f"did you mean {quoted(name + suffix)}?"
     raise TmnnError(f"there is no file {quoted(name)} to import", hint)
