@@ -1,7 +1,7 @@
 """Writing a machine in another format."""
 
 from tmnn.api.targets import require_machine
-from tmnn.diagnostics import TmnnError, one_of, quoted
+from tmnn.diagnostics import TmnnError, quoted
 from tmnn.extras import function
 from tmnn.machine.detection import WRITABLE
 from tmnn.machine.foreign.common import LOST_TAPES, Conversion
@@ -24,12 +24,6 @@ def convert(machine: Machine | Pda, to: str, *, symbols: str = "") -> Conversion
         machine = to_pda(machine)
     elif not isinstance(machine, Machine):
         raise TmnnError(f"{to} cannot express a pushdown automaton", "tmnn writes only Turing machines in it")
-    if machine.advice and not WRITABLE[to].has_advice:
-        able = one_of([name for name, format in WRITABLE.items() if format.has_advice])
-        raise TmnnError(f"{to} cannot express an advice tape", f"use {able}")
-    if machine.nondeterministic and not WRITABLE[to].has_nondeterminism:
-        able = one_of([name for name, format in WRITABLE.items() if format.has_nondeterminism])
-        raise TmnnError(f"{to} cannot express a nondeterministic machine", f"use {able}")
     written: Conversion | str = function(f"{WRITABLE[to].module}:write_{to}")(machine)
     if isinstance(written, Conversion):
         return written

@@ -23,15 +23,13 @@ class Format(NamedTuple):
     module: str
     endings: tuple[str, ...] = ()
     generic: str = ".txt"
-    has_advice: bool = False
-    has_nondeterminism: bool = False
 
 
 WRITABLE = {
-    "tm": Format("tmnn.machine.language.tm", (".tm",), has_advice=True, has_nondeterminism=True),
-    "pda": Format("tmnn.machine.language.pda", (".pda",), has_advice=True, has_nondeterminism=True),
+    "tm": Format("tmnn.machine.language.tm", (".tm",)),
+    "pda": Format("tmnn.machine.language.pda", (".pda",)),
     "yaml": Format("tmnn.machine.foreign.yaml", (".yaml", ".yml")),
-    "jflap": Format("tmnn.machine.foreign.jflap", (".jff", ".jflap"), ".xml", has_nondeterminism=True),
+    "jflap": Format("tmnn.machine.foreign.jflap", (".jff", ".jflap"), ".xml"),
     "tmsim": Format("tmnn.machine.foreign.tmsim"),
     "morphett": Format("tmnn.machine.foreign.morphett"),
     "bbchallenge": Format("tmnn.machine.foreign.bbchallenge"),

@@ -108,7 +108,7 @@ class Converter:
     def __init__(
         self, machine: Machine, format: str, blank: str, *, tapes: int = 1, can_stay: bool = True
     ) -> None:
-        """`blank` is the format's own. Raises if the machine needs more `tapes`, or a move that it lacks."""
+        """`blank` is the format's own. Raises if the machine needs what the format lacks."""
         self.machine, self._format, self._blank = machine, format, blank
         self.alphabet = frozenset([*machine.alphabet, ANY_OTHER])
         # The notes are the keys of a dict, which keeps them in order and without repeats.
@@ -116,6 +116,10 @@ class Converter:
         # This counts the rules that `cases` has spelled out so far.
         self._cases = 0
         self.written_symbols = {machine.blank}
+        if machine.advice:
+            self.refuse("an advice tape", hint="use tm or pda")
+        if machine.nondeterministic and format != "jflap":
+            self.refuse("a nondeterministic machine", hint="use tm, pda or jflap")
         if machine.tapes > tapes:
             self.refuse(counted(machine.tapes, "tape"), hint=f"it has room for {tapes}; tmsim takes more")
         if not can_stay and (rule := next((rule for rule in machine.rules if "S" in rule.moves), None)):

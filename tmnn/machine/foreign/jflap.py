@@ -6,6 +6,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from string import digits
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -22,7 +23,6 @@ from tmnn.machine.language.lint import stop_on_errors
 from tmnn.machine.language.words import not_a_symbol
 from tmnn.machine.pda import Pda
 from tmnn.machine.turing import MOVES, Machine, Move, Rule
-from tmnn.model.lowering import Lowering
 from tmnn.model.tapes import is_symbol, nfc
 
 # The read `a,b}v` matches a or b, and stores the symbol in the variable v.
@@ -101,20 +101,10 @@ class _TuringReader:
         """Read the graph, turn its blocks and variables into plain states, and check the result."""
         graph = self._graph(self._file.automaton, level=1)
         stop_on_errors(self._file.errors)
-        flat = without_variables(flattened(graph))
-        machine = Machine(
-            rules=tuple(flat.rules),
-            start=flat.start,
-            tapes=self._tapes,
-            blank=self._blank,
-            accept=flat.final,
-            nondeterministic=True,
-            lowering=Lowering(names=flat.shown),
-            positions=graph.positions,
-            kind=Kind("tm", "it is a Turing machine"),
-        )
+        machine, declared = without_variables(*flattened(graph, self._tapes, self._blank))
         machine = deterministic_if_possible(machine)
-        return finish_foreign(machine, self._file.warnings, flat.declared, symbols=self._named_symbols())
+        machine = replace(machine, positions=graph.positions, kind=Kind("tm", "it is a Turing machine"))
+        return finish_foreign(machine, self._file.warnings, declared, symbols=self._named_symbols())
 
     def _graph(self, parent: Element, level: int) -> Graph:
         """The states and rules of the machine, at level 1, or of a building block that deep inside it."""

@@ -11,22 +11,24 @@ states their names. Each copy is shown as the state that was drawn, and its rule
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import NamedTuple
 
 from tmnn import limits
 from tmnn.diagnostics import Span, shorten
-from tmnn.machine.automaton import Origin, unused_name
+from tmnn.machine.automaton import Origin, breadth_first, unused_name
 from tmnn.machine.cases import ANY_OTHER, Read, box_of, earlier_overlaps, reads_of, without
 from tmnn.machine.foreign.jflap_document import Graph
 from tmnn.machine.foreign.one_way import Names
 from tmnn.machine.language.words import write_reads, write_writes
-from tmnn.machine.turing import Rule
+from tmnn.machine.turing import Machine, Rule
+from tmnn.model.lowering import Lowering
 
 # The ids of the blocks that lead to a node, and then its own.
 BlockPath = tuple[str, ...]
+# Where the file declares each state.
+Places = dict[str, Span]
 
 _LONGEST_NAME = 200
 
@@ -56,18 +58,11 @@ def _with_outer(own: list[Rule], outer: list[Rule]) -> list[Rule]:
     return list(chain(*narrowed(own + outer, lambda later, earlier: earlier < len(own) <= later)))
 
 
-class Flat(NamedTuple):
-    """A machine without blocks. `declared` has the place of each state, and `shown` what a copy is of."""
+def flattened(whole: Graph, tapes: int, blank: str) -> tuple[Machine, Places]:
+    """A state for each innermost node of a graph, with its own rules and those of its blocks.
 
-    rules: list[Rule]
-    start: str
-    final: frozenset[str]
-    declared: dict[str, Span]
-    shown: Mapping[str, str] = {}
-
-
-def flattened(whole: Graph) -> Flat:
-    """A state for each innermost node of a graph, with its own rules and those of its blocks."""
+    The machine is marked as nondeterministic, since any rules that still overlap are a choice.
+    """
     names: dict[BlockPath, str] = {}
     declared, new_names, considered = {}, Names((), _LONGEST_NAME), 0
 
@@ -94,32 +89,32 @@ def flattened(whole: Graph) -> Flat:
 
     name_states(whole, (), "")
     final = frozenset(names[id_,] for id_, node in whole.nodes.items() if node.final)
-    return Flat(list(rules_of(whole, (), [])), names[whole.initial,], final, declared)
+    rules, start = tuple(rules_of(whole, (), [])), names[whole.initial,]
+    flat = Machine(rules=rules, start=start, tapes=tapes, blank=blank, accept=final, nondeterministic=True)
+    return flat, declared
 
 
 _RULES = limits.RULES._replace(what="rules, once variables are spelled out", hint="use fewer at once")
 
 
-def without_variables(flat: Flat) -> Flat:
+def without_variables(flat: Machine, places: Places) -> tuple[Machine, Places]:
     """A machine that takes the same steps, with a copy of each state for every setting that can reach it.
 
     A setting gives variables their symbols. A rule that stores leads to the copy that remembers the symbol,
     and a copy writes what it remembers in place of the variable.
     """
-    if not any(isinstance(rule, StoringRule) for rule in flat.rules):
-        return flat
-    needed, rules_of = _needed_variables(flat.rules), defaultdict(list)
-    for rule in flat.rules:
-        rules_of[rule.state].append(rule)
+    if not (variables := {rule.variable for rule in flat.rules if isinstance(rule, StoringRule)}):
+        return flat, places
+    needed = _needed_variables(flat.rules, variables)
     # `names` has the name of each copy, by its state and its values, as in ("q", "v=a"). `pending` has the
     # copies that await their rules, each with the symbol that it remembers for each variable.
     names: dict[tuple[str, str], str] = {}
     pending: list[tuple[str, dict[str, str]]] = []
-    rules, declared, shown, reached = [], dict(flat.declared), {}, set()
+    rules, declared, shown, reached = [], dict(places), {}, set()
 
     def copy_of(state: str, memory: dict[str, str]) -> str:
         """The name of the state that remembers what it needs of these values. A new one awaits its rules."""
-        kept = {variable: memory[variable] for variable in sorted(memory.keys() & needed[state])}
+        kept = {variable: memory[variable] for variable in sorted(memory) if (state, variable) in needed}
         values = ",".join(map("=".join, kept.items()))
         if (state, values) not in names:
             names[state, values] = name = unused_name(f"{state}[{values}]", declared) if kept else state
@@ -129,11 +124,11 @@ def without_variables(flat: Flat) -> Flat:
         return names[state, values]
 
     # A state that the start does not lead to is kept, so that it gets its warning.
-    for root in [flat.start, *flat.declared]:
+    for root in [flat.start, *places]:
         if root not in reached:
             copy_of(root, {})
         for name, remembered in pending:
-            for rule, read, stored in _cases(rules_of[shown[name]]):
+            for rule, read, stored in _cases(flat.rules_by_state.get(shown[name], [])):
                 memory = remembered | stored  # a rule stores before it writes
                 following = copy_of(rule.next, memory)
                 writes = tuple(write and memory.get(write, write) for write in rule.writes)
@@ -141,10 +136,10 @@ def without_variables(flat: Flat) -> Flat:
                 rules.append(replace(plain, span=rule.span, origins=(_as_drawn(rule),)))
             _RULES.enforce(len(rules))
         pending.clear()
-    copies = {name: state for name, state in shown.items() if name != state}
-    declared = {name: declared[name] for name in shown}
-    final = frozenset(name for name, state in shown.items() if state in flat.final)
-    return flat._replace(rules=rules, final=final | flat.final, declared=declared, shown=copies)
+    copies = Lowering(names={name: state for name, state in shown.items() if name != state})
+    final = frozenset(name for name, state in shown.items() if flat.verdict(state) == "accept")
+    machine = replace(flat, rules=tuple(rules), accept=final, lowering=copies)
+    return machine, {name: declared[name] for name in shown}
 
 
 def _as_drawn(rule: Rule) -> Origin:
@@ -166,21 +161,18 @@ def _cases(rules: list[Rule]) -> Iterator[tuple[Rule, Read, dict[str, str]]]:
             yield rule, rule.reads[0], {}
 
 
-def _needed_variables(rules: list[Rule]) -> dict[str, set[str]]:
-    """For each state, the variables that some path from it writes before it stores them anew.
+def _needed_variables(rules: Sequence[Rule], variables: set[str]) -> set[tuple[str, str]]:
+    """Each state and variable such that some path from the state writes the variable before storing it anew.
 
     This is liveness analysis: each write is followed backwards along the rules, up to those that store it.
     """
     arriving: dict[str, list[Rule]] = defaultdict(list)
     for rule in rules:
         arriving[rule.next].append(rule)
-    variables = {rule.variable for rule in rules if isinstance(rule, StoringRule)}
-    needed: dict[str, set[str]] = defaultdict(set)
-    pending = [(rule, write) for rule in rules for write in rule.written() if write in variables]
-    while pending:
-        rule, variable = pending.pop()
-        stores = isinstance(rule, StoringRule) and rule.variable == variable
-        if not stores and variable not in needed[rule.state]:
-            needed[rule.state].add(variable)
-            pending += ((earlier, variable) for earlier in arriving[rule.state])
-    return needed
+
+    def passing_on(variable: str, some: Sequence[Rule]) -> list[tuple[str, str]]:
+        """The states that need the variable if these rules do, since their rule does not store it itself."""
+        return [(rule.state, variable) for rule in some if getattr(rule, "variable", None) != variable]
+
+    writing = (passing_on(write, [rule]) for rule in rules for write in rule.written() if write in variables)
+    return set(breadth_first(chain(*writing), lambda need: passing_on(need[1], arriving[need[0]])))

@@ -128,19 +128,15 @@ class JflapFile:
     def graph(self, parent: Element) -> Graph:
         """The states of the machine, or of the building block whose element is `parent`."""
         nodes: dict[str, XmlNode] = {}
-        if self.is_version_8:
-            for element in self.section("state_set").iterfind("state"):
-                self._add_node(nodes, element, field_of(element, "id"))
-            for element in self.section("final_states").iterfind("state"):
-                if id_ := self.state_id(nodes, element, "id"):
-                    nodes[id_].final = True
-            if (initial := field_of(self.section("start_state"), "state/id")) not in nodes:
-                self.refuse(self.structure, "the machine has no initial state", "it needs just one")
-            return Graph(nodes, initial)
-        initials = []
-        for element in (child for child in parent if child.tag in ("state", "block")):
-            self._add_node(nodes, element, id_ := element.get("id", "").strip())
-            initials += [] if element.find("initial") is None else [id_]
+        for element in self.section("state_set") if self.is_version_8 else parent:
+            if element.tag in ("state", "block"):
+                self._add_node(nodes, element)
+        # Version 8 lists the initial and final states apart. The others mark them in their own elements.
+        for element in self.section("final_states").iterfind("state"):
+            if id_ := self.state_id(nodes, element, "id"):
+                nodes[id_].final = True
+        start = field_of(self.section("start_state"), "state/id") or None
+        initials = [id_ for id_ in nodes if id_ == start or nodes[id_].element.find("initial") is not None]
         if len(initials) != 1:
             whose = "the machine" if parent is self.automaton else f"the block {quoted(parent.tag)}"
             self.refuse(parent, f"{whose} has {counted(len(initials), 'initial state')}", "it needs just one")
@@ -163,8 +159,9 @@ class JflapFile:
         self.fault(next(element.iterfind(path), element), message)
         return None
 
-    def _add_node(self, nodes: dict[str, XmlNode], element: Element, id_: str) -> None:
+    def _add_node(self, nodes: dict[str, XmlNode], element: Element) -> None:
         """Add the state of this element to `nodes`. One without a name is called `q` and its id."""
+        id_ = field_of(element, "id") if self.is_version_8 else element.get("id", "").strip()
         if id_ in nodes or not id_:
             self.fault(element, f"two states have the id {quoted(id_)}" if id_ else "this state has no id")
         name = " ".join(nfc(element.findtext("name") or element.get("name", "")).split()) or f"q{id_}"

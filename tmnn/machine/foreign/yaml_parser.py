@@ -23,6 +23,7 @@ from tmnn.diagnostics import Diagnostic, Span, TmnnError, quoted
 from tmnn.model.files import split_lines
 from tmnn.model.tapes import nfc
 
+_IDLE = re.compile(r"^[ \t]+(#|$)", re.MULTILINE)
 _CONTROL = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
 
@@ -83,7 +84,9 @@ def parse_yaml(text: str, path: str, whole_file: str = "", lines_before: int = 0
             span = span_at(number, found.start())
             raise TmnnError([Diagnostic(f"YAML does not allow {quoted(found[0])}", span, "remove it")])
     try:
-        nodes = yaml.compose_all("\n".join(map(_without_idle_tabs, lines)), _LenientLoader)
+        # The site lets tabs pass on a line that is empty, or has only a comment.
+        text = _IDLE.sub(lambda found: found[1] and found[0].replace("\t", " "), "\n".join(lines))
+        nodes = yaml.compose_all(text, _LenientLoader)
         documents = [node for node in map(converted, nodes) if not node.is_null]
     except yaml.MarkedYAMLError as error:
         span = span_at(mark.line, mark.column) if (mark := error.problem_mark) else span_at(0, 0)
@@ -108,14 +111,6 @@ def _cause(span: Span, lines: list[str]) -> str:
     if any("\xa0" in line.partition("#")[0] for line in lines):
         return "the file has no-break spaces (U+00A0), as text copied from a page may; use plain ones"
     return "line up the entries of one level, and quote a symbol such as '#', ':' or '*'"
-
-
-def _without_idle_tabs(line: str) -> str:
-    """The line without tabs that stand alone or before a comment, since the site lets those pass."""
-    rest = line.lstrip(" \t")
-    if not rest:
-        return ""
-    return line.replace("\t", " ", len(line) - len(rest)) if rest[0] == "#" else line
 
 
 def _entries(children: list[YamlNode]) -> dict[str, Entry]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, groupby
 from typing import Any, Literal
 
 from lark import Token
@@ -117,18 +118,14 @@ def _is_number(word: str) -> bool:
 def _stacks(line: Statement) -> tuple[str | None, ...]:
     """The names in `stacks:`, two for each tape. A tape with one name has None for its left stack."""
     key, *parts = tokens(line.tree)
-    limits.TAPES.enforce(1 + sum(token.type == "COMMA" for token in parts), line.path)
-    tapes: list[list[str | None]] = [[]]
-    for token in parts:
-        if token.type == "COMMA":
-            tapes.append([])
-        elif token.type != "WORD" or any(token in tape[:2] for tape in tapes):
-            raise line.error(token, "each stack needs a plain word of its own for a name", STACKS_HINT)
-        else:
-            tapes[-1].append(str(token))
-    if not all(1 <= len(tape) <= 2 for tape in tapes):
+    tapes = [list(names) for is_comma, names in groupby(parts, lambda part: part == ",") if not is_comma]
+    limits.TAPES.enforce(len(tapes), line.path)
+    if not 1 <= max(map(len, tapes), default=0) <= 2:
         raise line.error(key, "one or two stacks must stand between commas", STACKS_HINT)
-    return tuple(name for tape in tapes for name in [None, *tape][-2:])
+    for position, name in enumerate(names := list(chain(*tapes))):
+        if name.type != "WORD" or name in names[:position]:
+            raise line.error(name, "each stack needs a plain word of its own for a name", STACKS_HINT)
+    return tuple(name for tape in tapes for name in [None, *map(str, tape)][-2:])
 
 
 def example_of(line: Statement) -> Example:
