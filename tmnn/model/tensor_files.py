@@ -1,4 +1,4 @@
-"""Exported files with tmnn's metadata, for every family of nets: safetensors both ways, and ONNX out.
+"""Reading and writing safetensors files with tmnn's metadata, for every family of nets.
 
 safetensors has no checksum, so a file that was only half copied, and ends in zeros, would read as another
 net. tmnn therefore puts one into the metadata. But people edit the tensors and save them again with that same
@@ -9,7 +9,7 @@ checksum, as JSON allows. Any program that saves the file again writes the heade
 import json
 import zlib
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,11 +19,6 @@ from tmnn.extras import needs_extra
 from tmnn.model.archives import STATE_DICT_HINT, blamed_on
 from tmnn.model.json_values import Meta
 
-if TYPE_CHECKING:
-    from onnx import GraphProto
-
-# These are fixed, as onnx defaults to versions that are newer than runtimes take.
-OPSET, IR_VERSION = 17, 8
 # A safetensors file is the length of its header in so many bytes, the header as JSON, and the tensors.
 _LENGTH_BYTES = 8
 _CHECKSUM_KEY, _NO_CHECKSUM = b'"crc32":\t"', b"00000000"
@@ -76,16 +71,6 @@ class TensorFile(NamedTuple):
 def _ends_in_zeros(part: str) -> Diagnostic:
     message = f"the file ends in zeros, which fill {part}"
     return Diagnostic(message, hint="if it was only half copied, copy it again", severity="warning")
-
-
-def write_onnx(graph: "GraphProto", metadata: dict[str, str]) -> bytes:
-    """An ONNX file of this graph. The same content always gives the same bytes."""
-    from onnx import helper
-
-    opsets = [helper.make_opsetid("", OPSET)]
-    model = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="tmnn")
-    helper.set_model_props(model, metadata)
-    return bytes(model.SerializeToString(deterministic=True))
 
 
 def write_tensors(tensors: dict[str, NDArray[Any]], metadata: dict[str, str]) -> bytes:

@@ -1,5 +1,6 @@
 """What the modules of every family share: their arguments, and the ways in which PyTorch can change a run."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.modules import module as every_module
@@ -9,8 +10,6 @@ from tmnn.model.tapes import InexactResult, Result, whole
 
 MAX_STEPS = 1_000_000
 DTYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
-FORWARD_HOOKS = ("forward_hooks", "forward_pre_hooks")
-BACKWARD_HOOKS = ("backward_hooks", "backward_pre_hooks")
 
 
 def checked_dtype(dtype: torch.dtype | None) -> torch.dtype:
@@ -26,8 +25,16 @@ def checked_count(value: int, name: str) -> int:
     return count
 
 
-def has_hooks(module: nn.Module, kinds: tuple[str, ...] = FORWARD_HOOKS) -> bool:
+def like(model: Tensor, values: np.ndarray | Tensor) -> Tensor:
+    """The values on the device of `model`, and in its type unless they are int64. Memory may be shared."""
+    tensor = values if isinstance(values, Tensor) else torch.from_numpy(values)
+    # The type changes first, as some devices lack float64.
+    return (tensor if tensor.dtype == torch.long else tensor.to(model.dtype)).to(model.device)
+
+
+def has_hooks(module: nn.Module, *, backward: bool = False) -> bool:
     """Whether a call of the module runs a hook, its own or a global one. PyTorch has no public way to ask."""
+    kinds = ["forward_hooks", "forward_pre_hooks"] + ["backward_hooks", "backward_pre_hooks"] * backward
     return any(getattr(module, f"_{kind}") or getattr(every_module, f"_global_{kind}") for kind in kinds)
 
 

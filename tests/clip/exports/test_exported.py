@@ -67,7 +67,8 @@ def test_a_refusal_leaves_the_old_file(cli, arguments, message):
 
 @each_kind
 def test_a_missing_extra_is_named(cli, monkeypatch, arguments):
-    monkeypatch.delitem(sys.modules, "tmnn.clip.exports.onnx_graphs", raising=False)
+    for module in ["tmnn.clip.exports.onnx_graphs", "tmnn.model.onnx_files"]:
+        monkeypatch.delitem(sys.modules, module, raising=False)
     for module in ["onnx", "safetensors.numpy"]:
         monkeypatch.setitem(sys.modules, module, None)
     outcome = cli("export", "increment", "-o", *arguments)

@@ -26,7 +26,7 @@ from tmnn.extras import needs_extra
 from tmnn.model.files import StrPath, write_file
 from tmnn.model.inputs import Input
 from tmnn.model.tapes import InexactResult, Result, Stacks, Stop, whole
-from tmnn.model.tensor_files import write_onnx, write_tensors
+from tmnn.model.tensor_files import write_tensors
 
 _MOST_ACTIVATIONS = 10**9
 _NOISE = (
@@ -63,7 +63,7 @@ def _onnx(layer: Layer) -> bytes:
         from tmnn.clip.exports.onnx_memory import graph_with_memory
 
     build = graph_with_lines if layer.net.lines else graph_with_memory if layer.net.memory else plain_graph
-    return write_onnx(build(layer), layer.metadata())
+    return build(layer)
 
 
 class Exported:
@@ -206,9 +206,7 @@ class Exported:
 
     def _on_grid(self, states: Array) -> Array:
         """Whether the tick from each state is exact. A NaN, which marks rounding, is off the grid."""
-        with np.errstate(all="ignore"):
-            scaled = states * self._layer.grid
-            return np.asarray((np.isfinite(states) & (np.floor(scaled) == scaled)).all(axis=-1))
+        return np.asarray(np.isfinite(states).all(axis=-1) & self._layer.grid.has(states))
 
     def _first_unexpected_tick(self, states: Array) -> int | None:
         """The first tick whose state the exported weights do not give, as with other weights or with TF32.

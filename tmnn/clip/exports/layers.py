@@ -6,7 +6,7 @@ import numpy as np
 
 from tmnn import limits
 from tmnn.clip.exports.importing import noise_of
-from tmnn.clip.floats import exactness
+from tmnn.clip.floats.exactness import ANY_DEPTH, Grid
 from tmnn.clip.floats.memory import attached_neurons
 from tmnn.clip.floats.terms import UNHELD, Array, Terms
 from tmnn.clip.network import ClipNet
@@ -20,48 +20,38 @@ NO_VALUE = -1
 class Layer:
     """Each tick is f(w·x + u·lines + b), where f is σ, or with `relu` is ReLU on twice as many units.
 
-    A net that the type would change, or always round, is refused. `grid` and `wide_sums` are the test that a
-    tick is exact (see `floats.exactness`). Where the safe depth is 0, `noise` tells of any numbers that no
-    compile gives, which are then the cause.
+    A net that the type would change, or always round, is refused. `grid` is the test that a tick is exact.
+    Where the safe depth is 0, `noise` tells of any numbers that no compile gives, which are then the cause.
     """
 
     def __init__(self, net: ClipNet, dtype: str, relu: bool) -> None:
         """Make the arrays `w`, `u`, `b` and `x0` in this type, and find their grid and safe depth."""
-        if attached_neurons(net) and relu:
+        if attached_neurons(net).size and relu:
             message = "this network has memory modules, which a torch.nn.RNN has no place for"
             raise TmnnError(message, "write an .onnx file, or use `tmnn.to_torch`")
         neurons = len(net.names)
         limits.DENSE_NEURONS.enforce(neurons * (1 + relu), "with two units for each neuron" if relu else "")
         self.net, self.dtype, self.relu, self.terms = net, dtype, relu, (terms := Terms(net, dtype))
         self._require_held()
-        # Without modules, a smaller safe depth makes room for a wide sum.
-        self.wide_sums = exactness.wide_sums(net, terms) if net.memory else None
-        grid, constants = np.split(exactness.grid_of(terms, relu, self.wide_sums), [neurons])
+        self.grid = Grid(net, terms, relu=relu, wide=True)
         w, biases, u = (part.copy() for part in np.hsplit(terms.matrix(), [neurons, neurons + 1]))
-        b, x0, grid = biases.ravel(), terms.initial.astype(dtype), grid.astype(dtype)
-        # `constants` is the grid of the bias input and the input lines. Below 1, even their value 1 may round
-        # a sum.
-        always_rounds = (constants < 1).any() or (relu and ((b - 1) + 1 != b).any())
+        b, x0 = biases.ravel(), terms.initial.astype(dtype)
+        always_rounds = self.grid.always_rounds or (relu and ((b - 1) + 1 != b).any())
         if always_rounds or not (terms.in_range and terms.holds_blanks):
             raise self._refusal(f"this network's sums can round in {dtype} on any input")
         if relu:
             # The first half of the units is relu(z) and the second relu(z - 1). `0 - w` avoids negative
             # zeros.
             w, u, b = np.block([[w, 0 - w], [w, 0 - w]]), np.vstack([u, u]), np.hstack([b, b - 1])
-            x0, grid = np.pad(x0, (0, neurons)), np.tile(grid, 2)
-            depth = exactness.relu_safe_depth(net, terms)
-        elif net.memory:
-            depth = exactness.ANY_DEPTH if exactness.holds_chunks(net, terms, grid) else 0
-        else:
-            depth = exactness.safe_depth(net, dtype)
-        self.w, self.u, self.b, self.x0, self.grid = w, u, b, x0, grid
-        self.safe_depth, self.noise = depth, None if depth else noise_of(net)
+        self.w, self.u, self.b, self.x0 = w, u, b, np.pad(x0, (0, neurons * relu))
+        self.safe_depth = self.grid.safe_depth
+        self.noise = None if self.safe_depth else noise_of(net)
 
     def metadata(self) -> dict[str, str]:
         """The strings that an exported file carries beside its arrays."""
         return {
             "dtype": self.dtype,
-            "safe_depth": "any" if self.safe_depth == exactness.ANY_DEPTH else str(self.safe_depth),
+            "safe_depth": "any" if self.safe_depth == ANY_DEPTH else str(self.safe_depth),
             "names": json.dumps(self.net.names),
             "meta": json.dumps(write_interface(self.net)),
         } | ({"h0": json.dumps(self.x0.tolist())} if self.relu else {})  # A state dict has no tensor for it.

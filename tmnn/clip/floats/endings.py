@@ -7,7 +7,6 @@ in `engines.run`, and one more: a run that may have been rounded is given up som
 """
 
 from enum import IntEnum
-from typing import NamedTuple
 
 import numpy as np
 
@@ -26,18 +25,6 @@ class End(IntEnum):
     STEP_LIMIT = 2
     TICK_LIMIT = 3
     GIVEN_UP = 4
-
-
-class Update(NamedTuple):
-    """What a stretch brought. `stops` has for each column the tick at which its run is over, or NEVER.
-
-    The caller must save the state at each pair of `offsets` (ticks into the stretch) and `columns`, as that
-    run's last. A state that is saved later for the same run replaces it.
-    """
-
-    stops: Array
-    offsets: Array
-    columns: Array
 
 
 class Endings:
@@ -62,11 +49,15 @@ class Endings:
         """Note that these runs may not be exact after this tick."""
         self.doubted_at[runs] = np.minimum(self.doubted_at[runs], tick)
 
-    def update(self, begins: Array, halted: Array, doubtful: Array) -> Update:
+    def update(self, begins: Array, halted: Array, doubtful: Array) -> tuple[Array, Array, Array]:
         """Examine the next stretch of ticks, and record when and why each run that ends in it does so.
 
         Each mask is [ticks, columns], with a column for each of the `running` runs. They say where a machine
         step begins, where a halt neuron is on, and where the next tick may be rounded.
+
+        The result is `stops`, with the tick at which each column's run is over or else NEVER, and then
+        `offsets` (ticks into the stretch) and `columns`. The caller must save the state at each pair of those
+        as that run's last, in place of any that it saved before.
         """
         runs, first = self.running, self.now + 1
         self.now += len(begins)
@@ -86,7 +77,7 @@ class Endings:
         columns = np.flatnonzero(eventful & (self.reasons[runs] != End.HALT))
         stops = np.full(len(runs), NEVER)
         if not len(columns):
-            return Update(stops, columns, columns)
+            return stops, columns, columns
 
         runs, deadline = runs[columns], np.where(deadlines <= self.now, deadlines, NEVER)[columns]
         # The steps completed at each tick are one fewer than those begun.
@@ -107,7 +98,7 @@ class Endings:
         saved = np.flatnonzero(ticks < NEVER)
         self.reasons[runs[saved]], self.ticks[runs[saved]] = reasons[saved], ticks[saved]
         self._steps[runs[saved]] = steps[ticks[saved] - first, saved]
-        return Update(stops, ticks[saved] - first, columns[saved])
+        return stops, ticks[saved] - first, columns[saved]
 
     def drop(self, stops: Array) -> Array:
         """Forget the runs that are over, and give the columns of the others, for the caller to keep."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from tmnn.clip.engines.run import NetRun, Simulator
 from tmnn.clip.floats.exactness import safe_depth
-from tmnn.clip.floats.runs import FloatBatch, FloatSimulator, Start, pairwise_product
+from tmnn.clip.floats.runs import FloatSimulator, Start, batch_of, pairwise_product
 from tmnn.clip.floats.terms import Terms, to_activations
 from tmnn.clip.interface import Activations
 from tmnn.clip.network import ClipNet
@@ -54,12 +54,11 @@ def examine(
 def rounded_ticks(net: ClipNet, stacks: Stacks, terms: Terms) -> Iterator[Activations | None]:
     """The activations of an unguarded run in floats at each tick from 0, or None where one is NaN."""
     state, stored, _ = terms.to_floats(net.load(stacks))
-    batch = FloatBatch(net, terms, pairwise_product(terms), [Start(state.tobytes(), stored, stacks[1])])
+    batch, product = batch_of(net, terms, [Start(stacks, state, stored)]), pairwise_product(terms)
     while True:
-        states = batch.advance(_TICKS_AHEAD)[:, : terms.neurons, 0]
-        memories = batch.stored(np.arange(_TICKS_AHEAD), np.zeros(_TICKS_AHEAD, int))
-        for x, stored in zip(states, memories, strict=True):
-            yield None if np.isnan(x).any() else to_activations(x, stored)
+        batch.advance(_TICKS_AHEAD, product)
+        for x, held in zip(*batch.at(np.arange(_TICKS_AHEAD), np.zeros(_TICKS_AHEAD, int)), strict=True):
+            yield None if np.isnan(x).any() else to_activations(x[: terms.neurons], held[:, ::-1].tolist())
 
 
 def _first_differences(

@@ -1,26 +1,23 @@
 """Running a batch of inputs in a floating-point type, each for as long as it is certainly exact.
 
-This is `run --dtype`. A `FloatBatch` computes ticks, rounding and all, with a column for each run. `Endings`
-says where each run ended, which is at the latest the first tick that the `Guard` cannot show to be exact.
-
-A *stretch* is the ticks that are computed in one go, before they are examined. A net may have *input lines*,
-which feed it a symbol a tick, or *memory modules*, stacks of floats that hold the far parts of the tapes.
+This is `run --dtype`. A `Batch` computes ticks, rounding and all, with a column for each run. `Endings` says
+where each run ended, which is at the latest the first tick that the `Guard` cannot show to be exact.
 `stacks[1]`, the first tape from the head rightward, is the input word.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache, partial
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from tmnn.clip.engines.endings import most_output_ticks, read_result
 from tmnn.clip.floats import DTYPES
+from tmnn.clip.floats.batch import Batch, Product
 from tmnn.clip.floats.endings import End, Endings, begins_and_halts
 from tmnn.clip.floats.exactness import Guard
-from tmnn.clip.floats.memory import Modules, Store, attached_neurons, padded_levels, stored_at
-from tmnn.clip.floats.terms import Array, Stored, Terms, line_inputs, to_activations
-from tmnn.clip.interface import Activations
+from tmnn.clip.floats.memory import Store, padded_levels
+from tmnn.clip.floats.terms import Array, Stored, Terms, to_activations
 from tmnn.clip.network import ClipNet
 from tmnn.clip.ports import FinalState
 from tmnn.diagnostics import TmnnError
@@ -33,82 +30,23 @@ _FEWEST_TICKS_AHEAD = 4
 # A dense product is so much quicker for each entry that it wins until the matrix is this empty or large.
 _ENTRIES_FOR_A_WEIGHT, _MOST_ENTRIES = 200, 2**24
 
-# It writes the sums for a batch of states into its second argument.
-Product = Callable[[Array, Array], object]
-
 
 class Start(NamedTuple):
-    """A run at tick 0. It is hashable, so that it can be cached.
+    """A run at tick 0: its stacks, the neurons' floats, and what any memory modules hold."""
 
-    `state` has the neurons' floats as bytes, and `stored` what the memory modules hold. `on_lines` is the
-    word for any input lines, `loaded` has the stacks with any advice, and `length` is the input's length.
-    """
-
-    state: bytes
-    stored: Stored = ()
-    on_lines: str = ""
-    loaded: Stacks = ()
-    length: int = 0
+    stacks: Stacks
+    state: Array
+    stored: Stored
 
 
-class FloatBatch:
-    """States that tick together. `x` is [neurons, runs], at the tick `now`."""
-
-    def __init__(self, net: ClipNet, terms: Terms, product: Product, starts: Sequence[Start]) -> None:
-        """Give each start a column of `x`, and load what its memory modules hold above a chunk of blanks."""
-        self._net, self._terms, self._product, self.now = net, terms, product, 0
-        states = np.frombuffer(b"".join([start.state for start in starts]), terms.type.name)
-        self.x, self._words = states.reshape(len(starts), -1).T, [start.on_lines for start in starts]
-        self._attached, self._store = np.array(attached_neurons(net), np.intp), None
-        if net.memory:
-            stored = [
-                [(blank, *values) for blank, values in zip(terms.blanks, each.stored, strict=True)]
-                for each in starts
-            ]
-            depths = np.array([list(map(len, start.stored)) for start in starts])
-            self._store = Store.of(padded_levels(stored, terms.type.name, 0).T, depths.T)
-
-    def advance(self, ticks: int) -> Array:
-        """Take so many ticks, and give the state before each, as [ticks, sources, runs] (see `Terms`)."""
-        neurons, dtype, modules = self._terms.neurons, self.x.dtype, None
-        # A state has the neurons, a constant 1 and then any input lines. `history[0]` is the present one.
-        self._history = history = np.empty((ticks + 1, self._terms.size, self.x.shape[1]), dtype)
-        history[0, :neurons], history[:, neurons] = self.x, 1
-        if lines := self._net.lines:
-            words = [word[self.now : self.now + len(history)] for word in self._words]
-            history[:, neurons + 1 :] = line_inputs(lines, words, len(history)).swapaxes(1, 2)
-        if self._store:
-            self._store = self._store.with_room(ticks)
-            modules = Modules(self._store)
-        zero, one = np.zeros((), dtype), np.ones((), dtype)
-        with np.errstate(all="ignore"):
-            for before, after in zip(history, history[1:, :neurons], strict=False):
-                self._product(before, after)
-                np.minimum(np.maximum(after, zero, out=after), one, out=after)
-                if modules and modules.act(attached := after.take(self._attached, 0)):
-                    after[self._attached] = attached
-        if self._store and modules:
-            self._tops = np.array([self._store.top, *modules.tops])
-            self._store = self._store._replace(top=self._tops[-1])
-        self.x, self.now = history[-1, :neurons], self.now + ticks
-        return history[:-1]
-
-    def stored(self, offsets: Array, columns: Array) -> list[Stored]:
-        """What the memory modules held, oldest first, for each pair of an offset and a column.
-
-        An offset is a tick, counted from the start of the last `advance`, and a column is a run.
-        """
-        if not self._store or not len(columns):
-            return [()] * len(columns)
-        pops = self._history.take(self._attached[len(self._store.top) :], 1)
-        stored = stored_at(self._store, self._tops, pops, offsets, columns)[..., ::-1].tolist()
-        return [tuple([tuple(filter(None, values)) for values in modules]) for modules in stored]
-
-    def keep(self, columns: Array) -> None:
-        """Go on with these runs alone."""
-        self.x, self._store = self.x[:, columns], self._store and self._store.of_columns(columns)
-        if self._net.lines:
-            self._words = [self._words[column] for column in columns.tolist()]
+def batch_of(net: ClipNet, terms: Terms, starts: Sequence[Start]) -> Batch:
+    """A column for each start. What its memory modules hold lies above a chunk of blanks."""
+    stacks, states, stored = zip(*starts, strict=True)
+    store, depths = None, np.array([list(map(len, modules)) for modules in stored])
+    if net.memory:
+        lanes = [[(blank, *held) for blank, held in zip(terms.blanks, each, strict=True)] for each in stored]
+        store = Store.of(net, padded_levels(lanes, terms.type.name, 0).T, depths.T)
+    return Batch(net, np.array(states).T, store, [each[1] for each in stacks])
 
 
 def pairwise_product(terms: Terms) -> Product:
@@ -124,8 +62,8 @@ def pairwise_product(terms: Terms) -> Product:
     lefts = [np.flatnonzero((place % (2 * gap) == 0) & (place + gap < count)) for gap in gaps]
     rounds = [(first, first + gap) for first, gap in zip(lefts, gaps, strict=True)]
 
-    def product(batch: Array, out: Array) -> None:
-        sums = weights * batch.take(terms.sources, 0)
+    def product(states: Array, out: Array) -> None:
+        sums = weights * states.take(terms.sources, 0)
         for first, second in rounds:
             sums[first] = sums.take(first, 0) + sums.take(second, 0)
         sums.take(terms.starts, 0, out)
@@ -133,39 +71,33 @@ def pairwise_product(terms: Terms) -> Product:
     return product
 
 
-class _PrecisionError(Exception):
-    """The type might round from here on. Its arguments are the cause, and how many ticks later that acts."""
-
-
 class FloatSimulator:
-    """Runs one net in one type. Stacks that fit a float repeat often, so loading and reading are cached."""
+    """Runs one net in one type."""
 
     def __init__(self, net: ClipNet, dtype: str) -> None:
         """Choose a sparse or a dense product. There is none if the type cannot hold the largest number."""
         self.net, self.terms = net, (terms := Terms(net, dtype))
         # This is the most states, counted over ticks and runs, that one stretch holds.
         self._capacity = max(1, min(_MOST_STATES, _MOST_TERMS // max(1, len(terms.weights))))
-        self._start = lru_cache(self._capacity)(self._load)
-        self._result = lru_cache(self._capacity)(self._read)
         if terms.in_range:
             most_dense = min(_ENTRIES_FOR_A_WEIGHT * len(terms.weights), _MOST_ENTRIES)
-            sparse = terms.neurons * terms.size > most_dense
             # numpy's own product of float16 matrices adds in float32.
-            self._product = pairwise_product(terms) if sparse or dtype == "float16" else terms.matrix().dot
+            is_sparse = terms.neurons * terms.size > most_dense or dtype == "float16"
+            self._product = pairwise_product(terms) if is_sparse else terms.matrix().dot
             self._guard = Guard(net, terms)
 
     def finish_all(
         self, inputs: Sequence[Stacks], max_steps: int, progress: Progress | None, /
     ) -> list[Outcome]:
-        """Each input's result, or what is wrong with it."""
-        # An input that cannot be loaded has its outcome at once. The others are run in batches, in order.
-        starts = list(map(self._start, inputs))
-        loaded = [start for start in starts if isinstance(start, Start)]
-        deepest = max((len(values) for start in loaded for values in start.stored), default=0)
-        batch_size = max(1, min(self._capacity // _FEWEST_TICKS_AHEAD, _MOST_STORED // (deepest + 1)))
-        batches = (loaded[at : at + batch_size] for at in range(0, len(loaded), batch_size))
-        results = (result for batch in batches for result in self._finish(batch, max_steps, progress))
-        return [next(results) if isinstance(start, Start) else start for start in starts]
+        """Each input's result, or what is wrong with it. Inputs that repeat are run once."""
+        loaded = {stacks: self._load(stacks) for stacks in dict.fromkeys(inputs)}
+        outcomes = {stacks: each for stacks, each in loaded.items() if not isinstance(each, Start)}
+        starts = [each for each in loaded.values() if isinstance(each, Start)]
+        deepest = max((len(values) for start in starts for values in start.stored), default=0)
+        size = max(1, min(self._capacity // _FEWEST_TICKS_AHEAD, _MOST_STORED // (deepest + 1)))
+        for at in range(0, len(starts), size):
+            outcomes.update(self._finish(starts[at : at + size], max_steps, progress))
+        return [outcomes[stacks] for stacks in inputs]
 
     def _load(self, stacks: Stacks) -> Start | Outcome:
         """The `Start` for these stacks, or their outcome if they are invalid or the type cannot hold them."""
@@ -181,69 +113,58 @@ class FloatSimulator:
             what = "the program or the input" if net.readout and net.readout.counter else "the input"
             what = "a chunk of the tape" if net.memory else what
             return self._out_of_precision(f"cannot hold {what}", 0, 0)
-        # Only advice needs the stacks again. Leaving the others out lets runs that end alike be read once.
-        advice = ("", "", *stacks[2:]) if net.advice else ()
-        return Start(state.tobytes(), stored, stacks[1] if net.lines else "", advice, len(stacks[1]))
+        return Start(stacks, state, stored)
 
-    def _finish(self, starts: Sequence[Start], max_steps: int, progress: Progress | None) -> Iterator[Result]:
-        """Run one batch until every run has ended, and read the state at each end."""
-        batch = FloatBatch(self.net, self.terms, self._product, starts)
-        endings = Endings(self.net, np.array([start.length for start in starts]), max_steps)
-        last_states = np.empty((len(starts), self.terms.size), self.terms.type.name)
-        last_stored: dict[int, Stored] = {}
-        past_bound = np.zeros(len(starts), bool)
+    def _finish(
+        self, starts: Sequence[Start], max_steps: int, progress: Progress | None
+    ) -> Iterator[tuple[Stacks, Result]]:
+        """Run one batch until every run has ended, and give each one's first stacks with its result."""
+        batch, last = batch_of(self.net, self.terms, starts), dict[int, tuple[Array, Array]]()
+        endings = Endings(self.net, np.array([len(start.stacks[1]) for start in starts]), max_steps)
         while len(runs := endings.running):
             # Stretches are short at first, so that short runs do not go far past their end.
-            states = batch.advance(max(1, min(batch.now + 8, self._capacity // len(runs))))
+            states = batch.advance(max(1, min(batch.now + 8, self._capacity // len(runs))), self._product)
             begins, halted = begins_and_halts(self.net, states)
-            doubtful, past_bound[runs] = self._guard.examine(states, past_bound[runs], halted)
-            stops, offsets, columns = endings.update(begins, halted, doubtful)
-            last_states[runs[columns]] = states[offsets, :, columns]
-            last_stored.update(zip(runs[columns].tolist(), batch.stored(offsets, columns), strict=True))
+            stops, offsets, columns = endings.update(begins, halted, self._guard.doubts(states))
+            if len(columns):
+                last.update(zip(runs[columns], zip(*batch.at(offsets, columns), strict=True), strict=True))
             batch.keep(endings.drop(stops))
             if progress and len(endings.running):
                 begun = int(endings.steps_begun[endings.running[0]])
                 progress(begun - 1 if begun else None, batch.now)
-        ends = endings.reasons.tolist(), endings.ticks.tolist(), endings.steps().tolist()
-        memories, advice = map(last_stored.get, range(len(starts))), (start.loaded for start in starts)
-        return map(self._result, map(np.ndarray.tobytes, last_states), memories, advice, *ends)
+        ends = zip(endings.reasons.tolist(), endings.ticks.tolist(), endings.steps().tolist(), strict=True)
+        # Runs often end alike, and are then read once. Of their first stacks, only any advice matters here.
+        results: dict[object, Result] = {}
+        for run, ((stacks, _, _), end) in enumerate(zip(starts, ends, strict=True)):
+            state, stored = last[run]
+            if (key := (state.tobytes(), stored.tobytes(), stacks[2:], end)) not in results:
+                results[key] = self._read(stacks, state, stored, *end)
+            yield stacks, results[key]
 
     def _read(
-        self, packed: bytes, stored: Stored, loaded: Stacks, reason: End, tick: int, steps: int
+        self, stacks: Stacks, state: Array, stored: Array, reason: End, tick: int, count: int
     ) -> Result:
-        """The result of a run that ended at `tick` for this `reason`, with its state as the bytes `packed`.
+        """The result of the run from `stacks`, which ended at `tick` in `state`, with `stored` in memory.
 
-        `stored` is what its memory modules held then, and `loaded` has any advice. `steps` is -1 if unknown.
+        `count` is the steps that it had completed by then, or -1 if that is not known.
         """
-        state, known_steps = np.frombuffer(packed, self.terms.type.name), None if steps < 0 else steps
-        x, onward = to_activations(state[: self.terms.neurons], stored), partial(self._after_halt, state)
-        try:
-            if reason == End.GIVEN_UP:
-                raise _PrecisionError(self._cause(state), 1)
-            at_limit = reason == End.STEP_LIMIT
-            return read_result(self.net, FinalState(x, loaded, known_steps, tick, at_limit, onward))
-        except _PrecisionError as error:
-            cause, ticks_later = error.args
-            return self._out_of_precision(cause, tick + ticks_later, known_steps)
-
-    def _after_halt(self, state: Array) -> Iterator[Activations]:
-        """The activations at the ticks that follow a halt, in which output lines give the word.
-
-        It raises `_PrecisionError` on coming to a tick that may round.
-        """
-        neurons = self.terms.neurons
-        if self.net.lines and state[self.net.lines.done] == 1:
-            return
-        batch = FloatBatch(self.net, self.terms, self._product, [Start(state[:neurons].tobytes())])
-        states = batch.advance(most_output_ticks(self.terms.type.precision) + 1)[:, :, 0]
-        for tick, may_round in enumerate(np.asarray(self._guard.may_round(states[:-1].T).any(0)), 1):
-            if may_round:
-                raise _PrecisionError(self._cause(states[tick - 1]), tick)
-            yield to_activations(states[tick, :neurons])
+        net, neurons, steps, onward = self.net, self.terms.neurons, None if count < 0 else count, None
+        if reason == End.GIVEN_UP:
+            return self._out_of_precision(self._cause(state), tick + 1, steps)
+        if net.lines and reason == End.HALT:
+            # The output follows the halt, so each tick until `done` is on must be exact too.
+            batch = Batch(net, state[:neurons, None], None, [""])
+            states = batch.advance(most_output_ticks(self.terms.type.precision) + 1, self._product)
+            states = states[: 1 + np.flatnonzero(states[:, net.lines.done] == 1).min(initial=len(states))]
+            if rounded := np.flatnonzero(self._guard.doubts(states[:-1])).tolist():
+                return self._out_of_precision(self._cause(states[rounded[0]]), tick + rounded[0] + 1, steps)
+            onward = partial(map, to_activations, states[1:, :neurons, 0])
+        x = to_activations(state[:neurons], stored[:, ::-1].tolist())
+        return read_result(net, FinalState(x, stacks, steps, tick, reason == End.STEP_LIMIT, onward))
 
     def _cause(self, state: Array) -> str:
         """Names the first neuron that the tick from this state may round."""
-        return f"may round the neuron {self.net.names[self._guard.may_round(state[:, None]).argmax()]}"
+        return f"may round the neuron {self.net.names[self._guard.may_round(state.reshape(-1, 1)).argmax()]}"
 
     def _out_of_precision(self, cause: str, tick: int, steps: int | None) -> Result:
         """The result of a run that is stopped since it might round, with a hint at what to try instead.

@@ -142,13 +142,13 @@ class Terms:
 
 
 def to_activations(state: Array, stored: Stored = ()) -> Activations:
-    """The fractions that these floats are exactly."""
+    """The fractions that these floats are exactly. No module holds a 0, so any in `stored` are padding."""
     active = np.flatnonzero(state)
     ratios = [value.as_integer_ratio() for value in state[active].tolist()]
     # A float's denominator is a power of 2, so the largest is a multiple of all the others.
     common = max([denominator for _, denominator in ratios], default=1)
     numerators = [numerator * (common // denominator) for numerator, denominator in ratios]
-    chunks = tuple([tuple(map(_fraction, values)) for values in stored])
+    chunks = tuple([tuple(map(_fraction, filter(None, values))) for values in stored])
     return Activations(dict(zip(active.tolist(), numerators, strict=True)), common, chunks)
 
 
@@ -161,6 +161,5 @@ def line_inputs(lines: Lines, words: Sequence[str], ticks: int) -> Array:
     for column, word in enumerate(words):
         inputs[: len(word), column, 0] = True
         for tick, symbol in enumerate(word):
-            if symbol in lines.symbols:
-                inputs[tick, column, 1 + lines.symbols.index(symbol)] = True
+            inputs[tick, column, 1 + lines.symbols.index(symbol)] = True
     return inputs

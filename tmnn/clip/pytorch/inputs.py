@@ -16,11 +16,12 @@ from torch import Tensor
 from tmnn import limits
 from tmnn.clip.encoding import Encoding, whole_number
 from tmnn.clip.floats.memory import Store
-from tmnn.clip.floats.terms import Array, line_inputs
+from tmnn.clip.floats.terms import Array
 from tmnn.clip.network import ClipNet
-from tmnn.clip.ports import Lines
 from tmnn.diagnostics import TmnnError, counted, listed, shorten
+from tmnn.model.inputs import Input
 from tmnn.model.tapes import nfc, require_alphabet, whole
+from tmnn.model.torch_modules import like
 
 Inputs: TypeAlias = Iterable[str] | Tensor | Array
 Lengths: TypeAlias = Sequence[int] | Tensor | Array
@@ -170,80 +171,46 @@ class Codes:
         return ids, remainder
 
 
-class InputLines:
-    """A net with lines takes its input a symbol a tick. `weights` is U, as [units, lines]."""
-
-    def __init__(self, lines: Lines, alphabet: Sequence[str], inputs: Tokens, weights: Tensor) -> None:
-        """Check that every input symbol has a line, and precompute U·u for each symbol."""
-        if set(alphabet) - set(lines.symbols):
-            for word in to_words(inputs, alphabet):
-                require_alphabet(word, lines.symbols, "the input")
-        # What each symbol adds to the sums, and last what silence does.
-        lines_on = line_inputs(lines, [*alphabet, ""], ticks=1)[0].T
-        self._drives = weights @ torch.from_numpy(lines_on).to(weights)
-        # `_ids` is [ticks, rows]. Past the end of a word it has len(alphabet), the column for silence.
-        ids = np.where(within(inputs.lengths, inputs.ids.shape[1]), inputs.ids, len(alphabet))
-        self._ids = ids.T.astype(np.int64)
-
-    def drive(self, tick: int, rows: Array) -> Tensor | None:
-        """U·u at this tick, for these rows of the batch. It is None once every word is over."""
-        if tick >= len(self._ids):
-            return None
-        return self._drives[:, self._ids[tick, rows]]
-
-
 def starting_stacks(net: ClipNet, inputs: Tokens, tapes: Mapping[int, Inputs]) -> list[Tokens]:
     """The ids on each stack at tick 0, top first, beginning with the `net.pad` blanks that the net expects.
 
     Tape n is the stacks 2n - 2 and 2n - 1, left and right of the head, and its word goes on the right one. A
-    net with input lines reads its word later, so all its stacks start empty.
+    net with input lines reads its word later, so it has none to load.
     """
-    rows = len(inputs.ids)
+    rows, symbol = len(inputs.ids), net.alphabet[-1]
+    further = {
+        whole(n, "tapes"): to_tokens(words, net.alphabet, where=f"tape {n}") for n, words in tapes.items()
+    }
+    # Loading a single symbol refuses a tape that the net lacks, or that the caller may not fill.
+    net.load(Input.of(symbol * bool(inputs.lengths.any()), 0, dict.fromkeys(further, symbol)).stacks_for(net))
     stacks = [Tokens(np.zeros((rows, 0), np.int16), np.zeros(rows, np.int64))] * len(net.stacks)
-    for number, words in tapes.items():
-        number = whole(number, "tapes")
-        _require_free(net, number)
-        stacks[2 * number - 1] = tokens = to_tokens(words, net.alphabet, where=f"tape {number}")
+    for number, tokens in {1: inputs, **further}.items():
         if len(tokens.ids) != rows:
             raise TmnnError(f"expected {counted(rows, 'word')} for tape {number}, one for each input")
-    # The blank has the id 0, so this looks for a blank that is followed by another symbol.
-    if net.bits and any(((ids[:, :-1] == 0) & (ids[:, 1:] != 0)).any() for ids, _ in [inputs, *stacks]):
-        raise TmnnError("these stacks hold bits, so a blank cannot lie on one", "pad only at the end")
-    if net.lines:
-        return stacks
-    stacks[1] = inputs
-    # This refuses symbols for a stack that has no neuron.
-    net.padded(tuple(net.encoding.blank * bool(stack.lengths.any()) for stack in stacks))
-    return [Tokens(np.pad(ids, [(0, 0), (net.pad, 0)]), lengths + net.pad) for ids, lengths in stacks]
+        # The blank has the id 0, so this looks for a blank that is followed by another symbol.
+        if net.bits and ((tokens.ids[:, :-1] == 0) & (tokens.ids[:, 1:] != 0)).any():
+            raise TmnnError("these stacks hold bits, so a blank cannot lie on one", "pad only at the end")
+        stacks[2 * number - 1] = tokens
+    padded = [Tokens(np.pad(ids, [(0, 0), (net.pad, 0)]), lengths + net.pad) for ids, lengths in stacks]
+    return [] if net.lines else padded
 
 
-def load(
-    net: ClipNet, codes: Sequence[Codes], stacks: Sequence[Tokens], x0: Tensor
-) -> tuple[Tensor, Store | None]:
-    """The activations at tick 0, as [rows, neurons], and the memory."""
-    x = x0.expand(len(stacks[0].ids), -1)
-    if net.lines:
-        return x, None
-    # `loaded` has the value in every row for each neuron that loading sets. The others keep that of `x0`.
-    loaded: dict[int, Array] = {}
+def load(net: ClipNet, codes: Sequence[Codes], stacks: Sequence[Tokens], x: Tensor) -> Store | None:
+    """Load the stacks into the activations x, which are [neurons, rows], and give any memory."""
     store = None
     if net.memory:
         # The top chunk goes into the stack's neuron, and the second into its module's pop neuron. The module
         # stores the others, bottom first, where the last chunk is the blanks that it gives when empty.
         chunks = _chunks(codes, stacks, net.memory.chunk)
-        tops = list(chunks[0])
-        loaded |= {module.pop: waiting for module, waiting in zip(net.memory.modules, chunks[1], strict=True)}
-        # `chunks[:1:-1]` is the chunks from the last back to the third. All but that of blanks count as
-        # stored.
-        values, *indices = Store.of(chunks[:1:-1], len(chunks) - 3)
-        store = Store(_like(x0, values), *(torch.tensor(each, device=x0.device) for each in indices))
+        tops, store = list(chunks[0]), Store.of(net, chunks[:1:-1].copy(), len(chunks) - 3)
     else:
         present = [within(lengths, ids.shape[1]) for ids, lengths in stacks]
-        tops = [code.values(stack.ids, at) for code, stack, at in zip(codes, stacks, present, strict=True)]
-    loaded = {neurons[0]: top for neurons, top in zip(net.stacks, tops, strict=True) if neurons} | loaded
-    neurons = torch.tensor(list(loaded), dtype=torch.long, device=x0.device)
-    values = np.reshape(list(loaded.values()), (len(loaded), len(x)))
-    return x.index_copy(1, neurons, _like(x0, values).T), store
+        tops = [code.values(stack.ids, at) for code, stack, at in zip(codes, stacks, present, strict=False)]
+    for neurons, top in zip(net.stacks, tops, strict=False):
+        x[list(neurons[:1])] = like(x, top)
+    if store:
+        x[store.attached[1]] = like(x, chunks[1])
+    return store
 
 
 def _chunks(codes: Sequence[Codes], stacks: Sequence[Tokens], size: int) -> Array:
@@ -261,20 +228,3 @@ def _chunks(codes: Sequence[Codes], stacks: Sequence[Tokens], size: int) -> Arra
         chunks[:count, stack] = code.values(cut).reshape(rows, count).T
         chunks[count:, stack] = code.values(np.zeros(size, np.int16))
     return chunks
-
-
-def _like(model: Tensor, values: Array) -> Tensor:
-    """In the type and on the device of `model`. The type changes first, as some devices lack float64."""
-    return torch.from_numpy(values.copy()).to(model.dtype).to(model.device)
-
-
-def _require_free(net: ClipNet, tape: int) -> None:
-    """Refuse a number in `tapes` that the caller may not fill."""
-    if tape == 1:
-        raise TmnnError("the first tape is given twice", "the input is what lies on tape 1")
-    if not 1 <= tape <= net.tapes:
-        raise TmnnError(f"there is no tape {tape}", f"this machine has {counted(net.tapes, 'tape')}")
-    if tape == net.advice_tape:
-        raise TmnnError(f"tape {tape} holds the advice", "compile the machine with other advice")
-    if net.lines:
-        raise TmnnError("input lines fill only the first tape", "leave out `tapes`")

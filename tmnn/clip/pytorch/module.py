@@ -13,23 +13,16 @@ from torch import Tensor, nn
 
 from tmnn import limits
 from tmnn.clip.exports.importing import with_arrays
+from tmnn.clip.floats.batch import Batch
 from tmnn.clip.floats.endings import NEVER, Endings
 from tmnn.clip.floats.terms import Terms
 from tmnn.clip.network import ClipNet
-from tmnn.clip.pytorch.batch import Exactness, Parameters, TensorBatch, UnitLayout, run_to_end, uncompiled
-from tmnn.clip.pytorch.inputs import Inputs, Lengths, starting_stacks, to_tokens, to_words
+from tmnn.clip.pytorch.batch import Call, Exactness, run_to_end, uncompiled
+from tmnn.clip.pytorch.inputs import Codes, Inputs, Lengths, load, starting_stacks, to_tokens, to_words
 from tmnn.clip.pytorch.output import Output
 from tmnn.diagnostics import TmnnError, counted, quoted
 from tmnn.model.tapes import Result
-from tmnn.model.torch_modules import (
-    BACKWARD_HOOKS,
-    FORWARD_HOOKS,
-    MAX_STEPS,
-    checked_count,
-    checked_dtype,
-    doubted,
-    has_hooks,
-)
+from tmnn.model.torch_modules import MAX_STEPS, checked_count, checked_dtype, doubted, has_hooks
 
 # Noise seldom lets a net halt. So by default a run that is not exact has this many more ticks, and so many
 # for each symbol of its input, which is enough for a machine that passes over its input 25 times.
@@ -55,7 +48,7 @@ class TorchNet(nn.Module):
         super().__init__()
         dtype, neurons = checked_dtype(dtype), len(net.names)
         limits.DENSE_NEURONS.enforce(neurons)
-        self._net, self._layout = net, UnitLayout(net)
+        self._net, self._codes = net, [Codes(net.encoding, stack) for stack in range(len(net.stacks))]
         self._exactness: dict[torch.dtype, Exactness] = {}
         terms = Terms(net, "float64")
         weights, biases, lines = np.hsplit(terms.matrix(), [neurons, neurons + 1])
@@ -101,11 +94,12 @@ class TorchNet(nn.Module):
         `tapes` fills further tapes by number, with a word for each row. A run that is no longer exact is
         given up `patience` ticks later.
         """
-        batch = self._start(inputs, lengths, tapes or {}, max_steps, patience)
+        if self.W.is_meta:
+            raise TmnnError("parameters on the `meta` device have no values to run with")
         # Autocast would round what is otherwise exact, so this module keeps to its own type.
-        with torch.autocast(batch.matrix.device.type, enabled=False):
-            run_to_end(batch)
-            return self._output(batch)
+        with torch.autocast(self.W.device.type, enabled=False):
+            run_to_end(call := self._start(inputs, lengths, tapes or {}, max_steps, patience))
+            return self._output(call)
 
     def run(
         self,
@@ -146,29 +140,36 @@ class TorchNet(nn.Module):
         tapes: Mapping[int, Inputs],
         max_steps: int,
         patience: int | None,
-    ) -> TensorBatch:
-        """Check a call's arguments, and load them into a batch at tick 0."""
-        net, parameters = self._net, Parameters(self.W, self.b, self.U, self.x0)
-        if (dtype := checked_dtype(parameters.weights.dtype)) not in self._exactness:
-            self._exactness[dtype] = Exactness(net, dtype)
-        if parameters.weights.is_meta:
-            raise TmnnError("parameters on the `meta` device have no values to run with")
-        tokens = to_tokens(inputs, self.alphabet, lengths)
+    ) -> Call:
+        """Check a call's arguments, load them at tick 0, and put in doubt the rows that may not be exact."""
+        net, tokens = self._net, to_tokens(inputs, self.alphabet, lengths)
         # Each row may go on for this many ticks once it is no longer exact.
         grace_ticks = _PATIENCE + _PATIENCE_FOR_A_SYMBOL * tokens.lengths
         if patience is not None:
             grace_ticks = np.full_like(grace_ticks, min(checked_count(patience, "patience"), NEVER))
         endings = Endings(net, tokens.lengths, checked_count(max_steps, "max_steps"), grace_ticks)
+        if (dtype := checked_dtype(self.W.dtype)) not in self._exactness:
+            self._exactness[dtype] = Exactness(net, dtype)
+        exactness, rows = self._exactness[dtype], endings.running
+
+        stacks, x = starting_stacks(net, tokens, tapes), self.x0[:, None].repeat(1, len(rows))
+        words = to_words(tokens, net.alphabet) if net.lines else ()
+        batch = Batch(net, x, load(net, self._codes, stacks, x), words)
+        matrix = torch.cat([self.W, self.b[:, None], *([] if self.U is None else [self.U])], dim=1)
         # Passing through `tick` is slow, so it is left out when it would do nothing.
-        is_hooked = has_hooks(self.tick, FORWARD_HOOKS + BACKWARD_HOOKS) or type(self.tick) is not Tick
-        stacks, hook = starting_stacks(net, tokens, tapes), self.tick if is_hooked else None
-        with torch.autocast(parameters.weights.device.type, enabled=False):
-            exactness = self._exactness[dtype]
-            return TensorBatch(self._layout, exactness, parameters, tokens, stacks, endings, hook)
+        is_hooked = has_hooks(self.tick, backward=True) or type(self.tick) is not Tick
+        call = Call(batch, endings, matrix, exactness, self.tick if is_hooked else None)
+        if doubt := exactness.doubt(matrix, self.x0):
+            call.doubt(rows, 0, doubt)
+        elif stacks and not net.memory:
+            bits = np.max([stack.lengths for stack in stacks], 0) * exactness.grid.symbol_bits
+            too_long = rows[bits > exactness.grid.stack_bits]
+            call.doubt(too_long, 0, f"{exactness.type_name} may round so long an input")
+        return call
 
     @uncompiled
-    def _output(self, batch: TensorBatch) -> Output:
-        """The output of a finished batch. A hook on the module itself marks every row as not exact."""
+    def _output(self, call: Call) -> Output:
+        """The output of a finished call. A hook on the module itself marks every row as not exact."""
         if has_hooks(self):
-            batch.doubts = dict.fromkeys(range(len(batch.last)), _HOOKED) | batch.doubts
-        return Output(batch)
+            call.doubt(np.arange(len(call.last)), 0, _HOOKED)
+        return Output(call, self._codes)

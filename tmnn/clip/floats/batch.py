@@ -1,0 +1,76 @@
+"""Runs in floats that tick together, with a column for each. `run --dtype` and PyTorch both use this.
+
+A *stretch* is the ticks that are computed in one go, before they are examined. A net may have *input lines*,
+which feed it a symbol a tick, or *memory modules*, stacks of floats that hold the far parts of the tapes.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tmnn.clip.floats.memory import Store
+from tmnn.clip.floats.terms import Array, line_inputs
+from tmnn.clip.network import ClipNet
+
+# From states as [sources, runs] (see `Terms`), it writes the neurons' sums into its second argument.
+Product = Callable[[Array, Array], object]
+
+
+class Batch:
+    """`x` is [neurons, runs], at the tick `now`. `words` are the runs' inputs, which only lines need.
+
+    `advance` needs numpy's arrays. With tensors, the caller computes a stretch and gives it to `take`.
+    """
+
+    def __init__(self, net: ClipNet, x: Any, store: Store | None, words: Sequence[str]) -> None:
+        self.net, self.x, self.store, self._words, self.now = net, x, store, words, 0
+
+    def inputs(self, ticks: int) -> Array:
+        """The constant 1 and any input lines at each of the next ticks, as [ticks, 1 + lines, runs]."""
+        inputs = np.ones((ticks, 1 + len(self.net.port.input_names), self.x.shape[1]), bool)
+        if lines := self.net.lines:
+            words = [word[self.now : self.now + ticks] for word in self._words]
+            inputs[:, 1:] = line_inputs(lines, words, ticks).swapaxes(1, 2)
+        return inputs
+
+    def advance(self, ticks: int, product: Product) -> Array:
+        """Take so many ticks, and give the state before each, as [ticks, sources, runs]."""
+        (neurons, runs), inputs = self.x.shape, self.inputs(ticks + 1)
+        states = np.empty((ticks + 1, neurons + inputs.shape[1], runs), self.x.dtype)
+        states[0, :neurons], states[:, neurons:] = self.x, inputs
+        store, (zero, one) = self.store and self.store.with_room(ticks), np.arange(2, dtype=states.dtype)
+        # At most ticks every push neuron is 0 and no pop neuron is. Comparing bytes shows that most quickly.
+        idle, tops = np.repeat([False, True], store.top.size if store else 0).tobytes(), [store and store.top]
+        with np.errstate(all="ignore"):
+            for before, after in zip(states, states[1:, :neurons], strict=False):
+                product(before, after)
+                after.clip(zero, one, out=after)
+                if store:
+                    if (after.take(store.attached, 0) > 0).tobytes() != idle:
+                        store = store.act(after)
+                    tops.append(store.top)
+        self.take(states, np.array(tops), states[-1, :neurons], store)
+        return states[:-1]
+
+    def take(self, states: Any, tops: Array, x: Any, store: Store | None) -> None:
+        """Go on from `x` and `store`. `states` and the store's `tops` have each tick from `now` to there."""
+        self._states, self._tops, self.x, self.store = states, tops, x, store
+        self.now += len(states) - 1
+
+    def at(self, offsets: Array, columns: Array) -> tuple[Any, Any]:
+        """The states of these columns, each so many ticks into the last stretch, and their memory then.
+
+        They are [columns, sources] and [columns, modules, depth], as `Store.earlier` gives it.
+        """
+        states = self._states[offsets, :, columns]
+        if not self.store:
+            return states, states[:, :0, None]
+        return states, self.store.earlier(self._tops, self._states, offsets, columns)
+
+    def keep(self, columns: Array) -> None:
+        """Go on with these runs alone."""
+        if len(columns) < self.x.shape[1]:
+            self.x = self.x[:, columns]
+            self.store = self.store and self.store._replace(top=self.store.top[:, columns])
+            self._words = [self._words[column] for column in columns] if self.net.lines else ()
