@@ -176,12 +176,16 @@ class Cases:
         # apart, they must be the same.
         if way is None or (may_be_empty and children[-1] is not children[0]):
             raise UnsettledError
-        if not way.children:  # The step wrote a known symbol, so the other children play no part.
-            way, children = algebra.zero, (children[int(way.constant)],)
+        # If the step wrote a known symbol, the other children play no part.
+        if not way.children:
+            children = (children[int(way.constant)],)
         # Only the top symbol of a new slot is known, so no child may depend on what lies below it.
-        if any(child.slots >> function.slot & 1 for child in children):
-            raise UnsettledError
-        return algebra.select(way, tuple([self.in_old_slots(child, slots) for child in children]))
+        options = []
+        for child in children:
+            if child.slots >> function.slot & 1:
+                raise UnsettledError
+            options.append(self.in_old_slots(child, slots) if child.slots else child)
+        return algebra.select(way, tuple(options)) if way.children else options[0]
 
 
 @cache

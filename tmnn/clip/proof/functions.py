@@ -133,9 +133,8 @@ class Algebra:
                 low += slope * (least if slope > 0 else most)
                 high += slope * (most if slope > 0 else least)
         low, high = low + min(shared), high + max(shared)
-        # A whole number is stored as an `int`, which is much quicker than a fraction.
-        whole = int(constant) if constant.denominator == 1 else constant
-        return Function(low, high, sum(1 << slot for slot, _ in slopes), whole, slopes)
+        slots = sum(1 << slot for slot, _ in slopes)
+        return Function(_quick(low), _quick(high), slots, _quick(constant), slopes)
 
     def _branch(self, slot: int, children: tuple[Function, ...]) -> Function:
         """A function that is one of the children, chosen by what the slot holds."""
@@ -171,15 +170,14 @@ class Algebra:
         # `rest` has the slopes below a symbol, and `ended` those when nothing is left in the slot.
         rest = ended = tuple(pair for pair in function.slopes if pair[0] != slot)
         if kind == "string":
-            rest = tuple((each, old * self.shrink if each == slot else old) for each, old in function.slopes)
+            rest = tuple((s, _quick(old * self.shrink) if s == slot else old) for s, old in function.slopes)
         constant, bits = function.constant, self._encoding.is_bits
         filled = [self.leaf(constant + head, ended if bits and not head else rest) for head in heads]
         return (*filled, self.leaf(constant + last, ended))
 
     def _scale_heads(self, slot: int, slope: Rational) -> list[Rational]:
-        """What each way adds to a form with this slope. Whole numbers are much quicker as `int`."""
-        scaled = [slope * head for head in self.slots[slot].heads]
-        return [int(head) if head.denominator == 1 else head for head in scaled]
+        """What each way adds to a form with this slope."""
+        return [_quick(slope * head) for head in self.slots[slot].heads]
 
     def split(self, functions: Sequence[Function]) -> tuple[int, Iterable[tuple[Function, ...]]]:
         """Pick a slot that one of these branches on, and give what they all become in each of its ways."""
@@ -288,14 +286,14 @@ class Algebra:
         """
         if not index.children:
             return options[int(index.constant)]
-        ways = [options] * len(index.children)
         if any(option.slots >> index.slot & 1 for option in options):
-            ways = list(zip(*[self.after(option, index.slot) for option in options], strict=True))
-        # A leaf of the index is looked up directly, since its key in the cache would be as long as the
-        # alphabet.
-        pairs = zip(index.children, ways, strict=True)
-        children = [self.select(i, way) if i.children else way[int(i.constant)] for i, way in pairs]
-        return self.branch(index.slot, tuple(children))
+            ways = zip(*[self.after(option, index.slot) for option in options], strict=True)
+            return self.branch(index.slot, tuple(map(self.select, index.children, ways)))
+        # A key in the cache is as long as the alphabet, so it is made only once for children that are alike,
+        # and not at all for a leaf.
+        distinct = dict.fromkeys(index.children)
+        chosen = {i: self.select(i, options) if i.children else options[int(i.constant)] for i in distinct}
+        return self.branch(index.slot, tuple(map(chosen.__getitem__, index.children)))
 
     def _outcomes(self, mask: Function, named: Named) -> tuple[Constants, ...]:
         """Every combination of values that these functions take on the mask. Zeros are left out.
@@ -317,3 +315,8 @@ class Algebra:
             rest = tuple([pair for pair in zip(names, way, strict=True) if pair[1] is not self.zero])
             found.update(dict.fromkeys(self.outcomes(where, rest)))
         return tuple(found)
+
+
+def _quick(number: Rational) -> Rational:
+    """The same number, as an `int` if it is whole. That is many times quicker to add, compare and hash."""
+    return number.numerator if number.denominator == 1 else number
