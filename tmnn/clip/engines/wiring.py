@@ -153,33 +153,27 @@ class Wiring:
         return totals
 
     def _in_runs(self, x: Mapping[int, N]) -> Iterator[tuple[dict[int, int], N]]:
-        """Columns with their activations, where neighbours with equal ones share a summed column.
+        """Columns with their activations, where a run of neighbours with equal ones shares a summed column.
 
-        The code of a symbol in a large alphabet has hundreds of ones in a row, and this makes a few of them.
-        In each round `x` has runs of `length` neurons, by their first neuron, which is a multiple of
-        `length`. Two that make up an aligned run of twice the length are merged if their values are equal.
-        The others are yielded.
+        The code of a symbol in a large alphabet has hundreds of ones in a row, and this makes one of them.
         """
-        length = 1
-        while x:
-            merged = {}
-            for start, value in x.items():
-                # `start ^ length` starts the other half of the longer run, and `start & ~length` that run.
-                if x.get(start ^ length) == value:
-                    merged[start & ~length] = value
-                else:
-                    yield self._summed_columns[start, length], value
-            x, length = merged, 2 * length
+        firsts = sorted([neuron for neuron, value in x.items() if x.get(neuron - 1) != value])
+        lasts = sorted([neuron for neuron, value in x.items() if x.get(neuron + 1) != value])
+        for first, last in zip(firsts, lasts, strict=True):
+            yield self._summed_columns[first, last + 1 - first], x[first]
 
     def _sum_columns(self, run: tuple[int, int]) -> dict[int, int]:
-        """The sum of the columns of a `run`, which is a first neuron and a length that is a power of two.
+        """The sum of the columns of a `run`, which is a first neuron and a length.
 
-        It is the sum of the run's two halves, which are cached in turn.
+        It is the sum of two shorter runs, which are cached in turn. The second is as long as the lowest bit
+        of the length, or is half the run: 13 is 12 + 1, 12 is 8 + 4, and 8 is 4 + 4. So runs share parts.
         """
-        start, half = run[0], run[1] // 2
-        if not half:
+        start, length = run
+        if length == 1:
             return self.columns[start]
-        first, second = self._summed_columns[start, half], self._summed_columns[start + half, half]
+        tail = min(length & -length, length // 2)
+        first = self._summed_columns[start, length - tail]
+        second = self._summed_columns[start + length - tail, tail]
         return first | {neuron: weight + first.get(neuron, 0) for neuron, weight in second.items()}
 
     def plan(self, ones: frozenset[int], between: tuple[int, ...], *, bounded: bool = True) -> Plan:
@@ -197,6 +191,7 @@ class Wiring:
                     plan.successors.clear()
                 self._plans.clear()
                 self._shares.clear()
+                self._summed_columns.clear()
             self._plans[ones, between] = self._new_plan(ones, between, bounded=True)
         return self._plans[ones, between]
 
