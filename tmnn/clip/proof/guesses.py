@@ -5,13 +5,13 @@ This module guesses. The induction checks each guess before it uses one, so noth
 
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from fractions import Fraction
 from functools import cache
 
+from tmnn.clip.interface import Rational
 from tmnn.clip.network import ClipNet
 from tmnn.clip.proof.cases import NewSlots
-from tmnn.clip.proof.functions import Algebra, Function, UnsettledError
+from tmnn.clip.proof.functions import Algebra, Function
 from tmnn.clip.proof.memory import Chunks
 from tmnn.clip.proof.symbolic import SymbolicNet, Vector, body_slot, cell_slot
 
@@ -28,6 +28,7 @@ class Guesser:
         """`leader` maps each neuron to the one that it is pooled into. `chunks` are for memory modules."""
         assert net.readout
         self._algebra, self._cell_slots = algebra, list(map(cell_slot, net.readout.held))
+        self._marks = net.readout.states
         # `_values` has the guess for each neuron that holds a stack, or a module's waiting chunk.
         self._values = {
             leader[neuron]: chunks[stack].top if chunks else algebra.value(body_slot(stack))
@@ -53,36 +54,30 @@ class Guesser:
             yield self.usual[neuron]
         if neuron in self._values:
             yield self._values[neuron]
-        elif actual.slots.bit_count() == 1:
+        elif actual.slots.bit_count() == 1 and neuron not in self._marks:
+            # A cell's neurons may show only that cell. No other may show a symbol that is now in a cell.
+            in_cells = [slots[cell].way for cell in self._cell_slots if cell in slots]
             for slot, (_, way, may_be_empty) in slots.items():
-                if way and way.slots == actual.slots and self._may_show(neuron, slot, slots):
-                    yield from self._table(actual, way, slot, may_be_empty)
+                may_show = slot == self._cells[neuron] if neuron in self._cells else way not in in_cells
+                if may_show and way and way.slots == actual.slots:
+                    yield self._table(actual, way, slot, may_be_empty)
 
-    def _may_show(self, neuron: int, slot: int, slots: NewSlots) -> bool:
-        """Whether to guess that the neuron shows the top symbol of this new slot.
-
-        A cell's neurons may show only that cell. No other may show a symbol that is now in a cell.
-        """
-        if neuron in self._cells:
-            return slot == self._cells[neuron]
-        return not any(cell in slots and slots[cell].way is slots[slot].way for cell in self._cell_slots)
-
-    def _tabulate(self, actual: Function, way: Function, slot: int, may_be_empty: bool) -> list[Function]:
+    def _tabulate(self, actual: Function, way: Function, slot: int, may_be_empty: bool) -> Function:
         """A guess that branches on the new slot, with the greatest value of `actual` in each of its ways.
 
         `way` is the number of the way that the new slot takes. Like `actual`, it is a function of the old
-        slots. The list has that one guess, or is empty if `actual` does not take just a few values.
+        slots, so the two are split together until `way` is a constant.
         """
-        algebra = self._algebra
-        values = [algebra.zero] * algebra.ways(slot)
-        with suppress(UnsettledError):
-            # An outcome has the way under the key 0 and the value under 1, and leaves out a zero.
-            for outcome in map(dict, algebra.outcomes(algebra.one, ((0, way), (1, actual)))):
-                number = int(outcome.get(0, 0))
-                values[number] = algebra.constant(max(values[number].constant, outcome.get(1, 0)))
-            # The last way is the empty slot. If that may pass for a blank, it gets the blank's value.
-            return [algebra.branch(slot, (*values[:-1], values[0 if may_be_empty else -1]))]
-        return []
+        algebra, pending = self._algebra, [(way, actual)]
+        greatest: list[Rational] = [0] * algebra.ways(slot)
+        for number, value in pending:
+            if number.children:
+                pending += set(zip(number.children, algebra.after(value, number.slot), strict=True))
+            elif value.high > greatest[int(number.constant)]:
+                greatest[int(number.constant)] = value.high
+        # The last way is the empty slot. If that may pass for a blank, it gets the blank's value.
+        greatest[-1] = greatest[0 if may_be_empty else -1]
+        return algebra.branch(slot, tuple([algebra.leaf(value, ()) for value in greatest]))
 
 
 class OutputGuesser(Guesser):
