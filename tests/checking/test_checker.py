@@ -141,3 +141,20 @@ def test_test_lines_that_do_not_fit_the_net_are_not_said_to_pass_on_it(cli, tmp_
 
 def test_a_machine_checked_alone_is_told_that_this_is_no_mark(cli):
     assert "not say whether the machine solves its task" in cli("check", "bb2", "--random", 0).err
+
+
+def test_a_net_whose_steps_are_too_costly_to_test_is_undecided(monkeypatch):
+    monkeypatch.setattr(tmnn.Network, "step_cost", 10**6)
+    machine = tmnn.load_machine("increment")
+    report = tmnn.check(machine, proof=False)
+    assert (report.result, report.steps, "--input" in report.reason) == ("undecided", 0, True)
+    assert tmnn.check(machine, proof=False, max_steps=2).result == "agreed"
+    assert tmnn.check(machine).result == "proved"
+
+
+def test_tests_that_paused_for_a_proof_go_on_if_it_fails(monkeypatch):
+    monkeypatch.setattr("tmnn.checking.checker._WORK_BEFORE_A_PROOF", 4)
+    machine, other = (tmnn.parse_machine(chain("0110", last)) for last in "01")
+    paused = tmnn.check(machine)
+    assert (paused.result, paused.inputs, paused.max_length) == ("proved", 4, 1)
+    assert tmnn.check(machine, tmnn.compile(other), timeout=0).counterexample.input == "0110"

@@ -1,11 +1,14 @@
 """Checking a network against a machine."""
 
+from dataclasses import replace
+
 from tmnn.api.importing import Snap, imported
 from tmnn.api.targets import TRAINED, Build, require_machine, require_model
-from tmnn.checking.checker import Trials, check_model, lockstep_for
+from tmnn.checking.checker import HasOwnLockstep, Trials, check_model
+from tmnn.checking.lockstep import Lockstep
 from tmnn.checking.report import Report
 from tmnn.machine.pda import Pda
-from tmnn.machine.translations import to_guessing
+from tmnn.machine.translations import counted_as, to_guessing
 from tmnn.machine.turing import Machine
 from tmnn.model.model import Model, NetModule
 from tmnn.model.tapes import nfc
@@ -51,4 +54,7 @@ def check(
     # The net may have been compiled with further symbols. The machine gets them too, and inputs use them.
     added = sorted(set(model.alphabet).difference(machine.alphabet))
     symbols = list(dict.fromkeys([*machine.input_alphabet, *added]))
-    return check_model(lockstep_for(machine.with_symbols(added), model), model, trials, symbols)
+    counted = counted_as(machine.with_symbols(added), model.lowering)
+    lockstep = model.lockstep(counted) if isinstance(model, HasOwnLockstep) else Lockstep(counted, model)
+    report = check_model(lockstep, model, trials, symbols)
+    return replace(report, counts_alike=machine.lowering == model.lowering)

@@ -4,7 +4,8 @@
 2. Machine and net run in lockstep on the explorer's inputs. The defaults aim at a second or two, so a net
    whose steps are costly gets fewer inputs and fewer steps.
 3. The net's prover runs.
-4. If that leaves something open, the inputs that it suggests are run, and then ever longer ones.
+4. If that leaves something open, the rest of those inputs are run, then any that the prover suggests, and
+   then ever longer ones.
 
 Only a finished proof gives `proved`, only a real run gives `differs`, and `agreed` means that no proof was
 asked for.
@@ -16,19 +17,19 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
+from math import inf
 from random import Random
 from typing import Protocol, runtime_checkable
 
 from tmnn import limits
 from tmnn.checking import explorer
 from tmnn.checking.lockstep import Lockstep
-from tmnn.checking.provable import Deadline, Open, OutOfTimeError, Provable, Proved, UnprovedError
+from tmnn.checking.provable import Deadline, Open, OutOfTimeError, Proof, Provable, Proved, UnprovedError
 from tmnn.checking.report import Difference, Report, Tested
 from tmnn.diagnostics import TmnnError, quoted
 from tmnn.kernel.direct import Direct
 from tmnn.machine.pda import Pda
 from tmnn.machine.regex import matcher, read_regex
-from tmnn.machine.translations import counted_as
 from tmnn.machine.turing import Machine
 from tmnn.model.model import Model
 from tmnn.model.tapes import Result, Stop, load_stacks
@@ -39,11 +40,19 @@ _DEFAULT_INPUTS, _DEFAULT_RANDOM, _DEFAULT_LONGEST, _EXTRA_RANDOM_LENGTH = 300, 
 _STEPS_PER_INPUT, _STEPS_PER_OWN_INPUT = 48, 1_000
 # A fault may take a while to show in a configuration.
 _STEPS_PAST_A_RULE, _STEPS_PAST_A_CANDIDATE = 4, 40
-_STEPS_CONFIRMING, _STEPS_SHRINKING = 15_000, 15_000
+_STEPS_CONFIRMING = 15_000
+# Work is steps times the model's `step_cost`. Each round of tests may take the first amount, which is some
+# seconds. Those before a proof pause sooner, since the proof would make the rest needless.
+_WORK_ON_A_ROUND, _WORK_BEFORE_A_PROOF, _WORK_SHRINKING = 100_000, 10_000, 15_000
 # Every net gets words of the first length. A net without a proof gets them doubled up to its room, or up to
 # the second length if it takes any.
 _LONG, _LONGEST_WITHOUT_ROOM = 64, 128
 _WORDS_OF_A_LENGTH, _PASSES_OVER_A_WORD = 4, 4
+
+_TOO_COSTLY = "a step of this net takes too long to be tested by default; try one word with --input"
+
+# Words, each with the steps to compare it for.
+Inputs = Iterable[tuple[str, int]]
 
 
 @runtime_checkable
@@ -78,92 +87,92 @@ class Trials:
         return None if self.only is None else read_regex(self.only, "--only").with_symbols(symbols)
 
 
-def lockstep_for(machine: Machine | Pda, model: Model) -> Lockstep:
-    """The machine is made to count its steps as the model does."""
-    is_counted_alike, machine = machine.lowering == model.lowering, counted_as(machine, model.lowering)
-    lockstep = model.lockstep(machine) if isinstance(model, HasOwnLockstep) else Lockstep(machine, model)
-    lockstep.counts_alike = is_counted_alike
-    return lockstep
-
-
 def check_model(lockstep: Lockstep, model: Model, trials: Trials, symbols: Sequence[str]) -> Report:
     """Test the model on words of these symbols, and then prove it. A `Provable` lockstep does the proving.
 
-    If the proof stays `Open`, the inputs that it suggests are run, and then long words. Unless one of those
-    shows a difference, the result is `undecided`.
+    If the proof stays `Open`, testing goes on. Unless that shows a difference, the result is `undecided`.
     """
     if trials.word is not None and not trials.matches(trials.word):
         raise TmnnError(f"the input {quoted(trials.word)} does not match --only")
-    tester = _Tester(lockstep, trials, symbols, model)
-    tester.run_usual_tests()
-    tested = tester.report()
-    if tested.result in ("failed", "differs") or tested.reason or trials.word is not None:
-        return tested
-    if trials.seconds is None:
-        if trials.random != 0:
-            tester.run_long_words()
+    tester, machine = _Tester(lockstep, trials, symbols, model), lockstep.machine
+    if failed := tuple(each for each in tester.tested if _fails(each, machine.blank)):
+        tests = len(tester.tested)
+        return Report("failed", machine.blank, inputs=tests, tests=tests, failed_tests=failed)
+    if trials.word is not None:
+        tester.compare(trials.word, STEPS_FOR_A_TEST if trials.max_steps is None else trials.max_steps)
         return tester.report()
 
+    usual = tester.usual_inputs()
+    if trials.seconds is None:
+        tester.run(usual)
+        tester.run(tester.room_filling_inputs() if trials.random != 0 else ())
+        is_untested = model.step_cost > _WORK_ON_A_ROUND and trials.max_steps is None
+        return tester.report(_TOO_COSTLY if is_untested else None)
+    # What the user has asked for by an option is run in full.
+    is_default = {trials.max_length, trials.random, trials.max_steps, trials.only} == {None}
+    tester.run(usual, pause_at=_WORK_BEFORE_A_PROOF if is_default else inf)
+    if (tested := tester.report()).counterexample or tested.reason:
+        return tested
+
     prover = lockstep if isinstance(lockstep, Provable) else model
-    proof: Proved | Open = Open(model.unproved)
+    proof: Proof = Open(model.unproved)
     hint = "add --no-proof to settle for the tests"
     try:
-        if model.cycles_reject and not lockstep.machine.cycles_reject:
+        if model.cycles_reject and not machine.cycles_reject:
             raise UnprovedError("the net's `cycles_reject` makes it reject where the machine never halts")
         if isinstance(prover, Provable):
-            proof = prover.prove(lockstep.machine, Deadline(trials.seconds))
+            proof = prover.prove(machine, Deadline(trials.seconds))
     except (UnprovedError, OutOfTimeError) as error:
         proof, hint = Open(str(error)), "raise --timeout, or " * isinstance(error, OutOfTimeError) + hint
     if isinstance(proof, Proved):
         return replace(tested, result="undecided" if tested.unfinished_tests else "proved", **vars(proof))
+    tester.run(usual)
     # A prover's search for candidates goes on under its own limits.
     with suppress(OutOfTimeError, UnprovedError):
         tester.confirm(proof.candidates)
-    tester.run_long_words()
-    if tester.difference:
-        return tester.report()
-    return replace(tester.report(), result="undecided", reason=proof.reason, open_case=proof.case, hint=hint)
+    tester.run(tester.room_filling_inputs())
+    tested = tester.report(proof.reason)
+    return tested if tested.counterexample else replace(tested, open_case=proof.case, hint=hint)
 
 
 class _Tester:
-    """Runs inputs in lockstep, and keeps count. After the first `difference` it runs no more."""
+    """Chooses inputs, runs them in lockstep, and keeps count. After the first difference it runs no more."""
 
     def __init__(self, lockstep: Lockstep, trials: Trials, symbols: Sequence[str], model: Model) -> None:
+        """Run the machine's `test` lines on the machine itself, which gives `tested`."""
         self._lockstep, self._trials, self._symbols = lockstep, trials, symbols
         self._machine, self._random = lockstep.machine, Random(trials.seed)
         self._step_cost, self._room = model.step_cost, model.room
-        tests = self._machine.tests if trials.word is None else ()
-        self._tests = [test for test in tests if self._counts(test.input)]
-        self._own_words = dict.fromkeys([self._machine.default_input, *(test.input for test in self._tests)])
-        self._longest = trials.max_length
-        self._tested: list[Tested] = []
-        self._steps = 0
-        # How each input that was run ended, and how often each ending came.
-        self._ending_of: dict[str, str] = {}
-        self._endings = Counter[str]()
-        self._rule_words: list[str] = []
-        self.difference: Difference | None = None
+        tests = [test for test in self._machine.tests if trials.word is None and self._counts(test.input)]
+        direct, max_steps = Direct(self._machine), max(STEPS_FOR_A_TEST, trials.max_steps or 0)
+        self.tested = [Tested(test, result_of(direct, test.input, max_steps)) for test in tests]
+        self._own_words = dict.fromkeys([self._machine.default_input, *(test.input for test in tests)])
+        # Words that take the machine far, from which long ones are made.
+        self._seeds = list(self._own_words)
+        # Every word of up to the first length is due to be run, and has been up to the second.
+        self._due = self._covered = trials.max_length if trials.word is None else None
+        # The steps compared, how each word ended, and how often each ending came.
+        self._steps, self._ending_of, self._endings = 0, dict[str, str](), Counter[str]()
+        self._difference: Difference | None = None
 
     def _counts(self, word: str) -> bool:
         return self._lockstep.takes(word) and self._trials.matches(word)
 
-    def run_usual_tests(self) -> None:
-        """All that comes before a proof."""
-        direct, max_steps = Direct(self._machine), max(STEPS_FOR_A_TEST, self._trials.max_steps or 0)
-        self._tested = [Tested(test, result_of(direct, test.input, max_steps)) for test in self._tests]
-        if any(_fails(each, self._machine.blank) for each in self._tested):
-            return
-        if self._trials.word is not None:
-            self._run([(self._trials.word, STEPS_FOR_A_TEST)])
-            return
-        self._run(self._short_inputs())
+    def usual_inputs(self) -> Inputs:
+        """Short words, and then the explorer's. They are made lazily, as each depends on the runs before."""
+        # An input passes the steps that it does not use on to the next.
+        spare, most = 0, max(1, _STEPS_PER_OWN_INPUT // self._step_cost)
+        for word in self._plain_words():
+            spare, before = spare + _STEPS_PER_INPUT // self._step_cost + len(word), self._steps
+            yield word, most if word in self._own_words else min(spare, most)
+            spare = max(0, spare - (self._steps - before))
         if self._trials.random != 0:
-            self._run(self._pattern_inputs())
-            self._run(self._rule_inputs())
+            yield from self._pattern_inputs()
+            yield from self._rule_inputs()
             count = max(1, _WORDS_OF_A_LENGTH // self._step_cost)
-            self._run(self._long_inputs(min(_LONG, self._room or _LONG), count, passes=1))
+            yield from self._long_inputs(min(_LONG, self._room or _LONG), count, passes=1)
 
-    def run_long_words(self) -> None:
+    def room_filling_inputs(self) -> Inputs:
         """Words of doubling length, which a finished proof makes needless. The longest fill the net."""
         room = self._room or _LONGEST_WITHOUT_ROOM
         doubling = [2**power for power in range(5, room.bit_length())]
@@ -172,52 +181,34 @@ class _Tester:
         for length in sorted({*doubling, almost_full, room}):
             if length <= _LONG:
                 count = max(2, _WORDS_OF_A_LENGTH // self._step_cost)
-                self._run(self._long_inputs(length, count, _PASSES_OVER_A_WORD))
+                yield from self._long_inputs(length, count, _PASSES_OVER_A_WORD)
             else:
                 # A step costs more the longer the tape is. So the head passes over only one such word, which
                 # takes it to every cell, and the others are compared as they are loaded.
-                self._run(self._long_inputs(length, 1, passes=int(length == almost_full)))
+                yield from self._long_inputs(length, 1, passes=int(length == almost_full))
 
-    def confirm(self, candidates: Iterable[tuple[str, int]]) -> None:
-        """Run the inputs that a prover suggests, each for at least its number of steps."""
-        steps_tried: dict[str, int] = {}
-        give_up_at = self._spent() + _STEPS_CONFIRMING
-        for word, steps in candidates:
-            if steps_tried.get(word, -1) <= steps:
-                steps_tried[word] = steps + _STEPS_PAST_A_CANDIDATE
-                self._compare(word, steps_tried[word])
-            if self.difference or self._spent() > give_up_at:
-                return
-
-    def _short_inputs(self) -> Iterator[tuple[str, int]]:
-        """All short words, the model's suspects, the machine's own words, and random ones, with their steps.
+    def _plain_words(self) -> Iterator[str]:
+        """All short words, the model's suspects, the machine's own words, and random ones.
 
         The short words come first, so that a difference among them is a shortest one. The defaults are
         divided by the cost of one of the model's steps.
         """
-        symbols, own, cost = self._symbols, self._own_words, self._step_cost
-        if self._longest is None:
-            self._longest = _default_length(len(symbols), _DEFAULT_INPUTS // cost)
-        longest = self._longest
-        count = _DEFAULT_RANDOM // cost if self._trials.random is None else self._trials.random
+        symbols, trials, longest = self._symbols, self._trials, self._trials.max_length
+        if longest is None:
+            longest = _default_length(len(symbols), _DEFAULT_INPUTS // self._step_cost)
+        count = _DEFAULT_RANDOM // self._step_cost if trials.random is None else trials.random
         limits.CHECKED_INPUTS.enforce(_count_words(len(symbols), longest) + count)
+        for word in explorer.short_words(symbols, longest):
+            self._due, self._covered = longest, max(len(word) - 1, 0)
+            yield word
+        self._covered = longest
+        yield from self._lockstep.suspects(trials.seed) if trials.random != 0 else ()
+        yield from (word for word in self._own_words if word not in self._ending_of)
+        for _ in range(count if symbols else 0):
+            length = longest + self._random.randint(1, _EXTRA_RANDOM_LENGTH)
+            yield "".join(self._random.choices(symbols, k=length))
 
-        def words() -> Iterator[str]:
-            yield from explorer.short_words(symbols, longest)
-            yield from self._lockstep.suspects(self._trials.seed) if self._trials.random != 0 else ()
-            yield from (word for word in own if len(word) > longest or not set(word) <= set(symbols))
-            for _ in range(count if symbols else 0):
-                length = longest + self._random.randint(1, _EXTRA_RANDOM_LENGTH)
-                yield "".join(self._random.choices(symbols, k=length))
-
-        # An input passes the steps that it does not use on to the next.
-        spare, most = 0, max(1, _STEPS_PER_OWN_INPUT // cost)
-        for word in words():
-            spare, before = spare + _STEPS_PER_INPUT // cost + len(word), self._steps
-            yield word, most if word in own else min(spare, most)
-            spare = max(0, spare - (self._steps - before))
-
-    def _pattern_inputs(self) -> Iterator[tuple[str, int]]:
+    def _pattern_inputs(self) -> Inputs:
         """Words that follow the pattern, since few of the others may match it."""
         pattern = self._trials.pattern(self._symbols)
         if pattern and self._symbols and not pattern.nondeterministic:
@@ -226,41 +217,52 @@ class _Tester:
                 words += islice(explorer.long_words(pattern, self._symbols, length, (), self._random), 1)
             yield from ((word, _STEPS_PER_INPUT + len(word)) for word in dict.fromkeys(words))
 
-    def _rule_inputs(self) -> Iterator[tuple[str, int]]:
+    def _rule_inputs(self) -> Inputs:
         """A word for each rule that no input has fired yet."""
         fired = self._lockstep.fired
         if len(fired) == len(self._machine.rules):
             return
         for rule, word, step in explorer.rule_words(self._machine, self._symbols, self._own_words):
-            self._rule_words.append(word)
+            self._seeds.append(word)
             would_repeat = self._trials.max_steps is not None and word in self._ending_of
             if id(rule) not in fired and not would_repeat:
                 # Running on to twice the step fires the next rules of a long run too, in the same pass.
                 yield word, 2 * step + _STEPS_PAST_A_RULE
 
-    def _long_inputs(self, length: int, count: int, passes: int) -> Iterator[tuple[str, int]]:
+    def _long_inputs(self, length: int, count: int, passes: int) -> Inputs:
         """So many words of this length, each with the steps for a head to pass over it so many times."""
-        if self._symbols:
-            seeds = [*self._own_words, *self._rule_words]
-            words = explorer.long_words(self._machine, self._symbols, length, seeds, self._random)
-            steps = passes * length + _STEPS_PAST_A_RULE
-            yield from ((word, steps) for word in dict.fromkeys(islice(words, count)))
+        words = explorer.long_words(self._machine, self._symbols, length, self._seeds, self._random)
+        chosen = dict.fromkeys(islice(words, count if self._symbols else 0))
+        return [(word, passes * length + _STEPS_PAST_A_RULE) for word in chosen]
 
-    def _run(self, inputs: Iterable[tuple[str, int]]) -> None:
-        """Compare on each word for its number of steps, unless the user has chosen another."""
-        for word, steps in () if self.difference else inputs:
-            self._compare(word, steps if self._trials.max_steps is None else self._trials.max_steps)
-            if self.difference:
+    def run(self, inputs: Inputs, pause_at: float = inf) -> None:
+        """One round: compare on each word for its number of steps, unless the user has chosen another.
+
+        Once the round's work is spent, words are compared only as they are loaded. When the tests have taken
+        the work `pause_at`, the rest of the inputs are left for a later round.
+        """
+        last_step, chosen = self._steps + _WORK_ON_A_ROUND // self._step_cost, self._trials.max_steps
+        for word, steps in () if self._difference else inputs:
+            self.compare(word, max(0, min(steps, last_step - self._steps)) if chosen is None else chosen)
+            if self._difference or self._spent() * self._step_cost > pause_at:
                 return
 
-    def _compare(self, word: str, max_steps: int) -> None:
+    def confirm(self, candidates: Inputs) -> None:
+        """Run the inputs that a prover suggests, each for a little more than its number of steps."""
+        give_up_at = self._spent() + min(_STEPS_CONFIRMING, _WORK_ON_A_ROUND // self._step_cost)
+        for word, steps in () if self._difference else candidates:
+            self.compare(word, min(steps + _STEPS_PAST_A_CANDIDATE, give_up_at - self._spent()))
+            if self._difference or self._spent() >= give_up_at:
+                return
+
+    def compare(self, word: str, max_steps: int) -> None:
         """Run one word if it counts, and note how it ended."""
         if not self._counts(word):
             return
         outcome = self._lockstep.compare(word, max_steps)
         if isinstance(outcome, Difference):
             self._endings["difference"] += 1
-            self.difference = outcome if self._trials.word is not None else self._shrunk(outcome)
+            self._difference = outcome if self._trials.word is not None else self._shrunk(outcome)
             return
         self._steps += outcome.steps
         self._endings[outcome.ended] += 1
@@ -268,60 +270,58 @@ class _Tester:
             self._ending_of[word] = outcome.ended
 
     def _spent(self) -> int:
-        """Loading an input counts as a step."""
+        """The steps so far. Loading an input counts as one."""
         return self._steps + self._endings.total()
 
     def _shrunk(self, found: Difference) -> Difference:
         """The difference on as short a word as can be found within a budget of steps."""
-        steps_left = _STEPS_SHRINKING // self._step_cost
+        steps_left = _WORK_SHRINKING // self._step_cost
 
         def difference_on(word: str) -> Difference | None:
             nonlocal steps_left
+            steps_left -= len(word)
             if not self._counts(word):
-                steps_left -= len(word)
                 return None
             outcome = self._lockstep.compare(word, found.step + _STEPS_PER_INPUT)
-            steps_left -= len(word) + (outcome.step if isinstance(outcome, Difference) else outcome.steps)
+            steps_left -= outcome.step if isinstance(outcome, Difference) else outcome.steps
             return outcome if isinstance(outcome, Difference) else None
 
         return explorer.shrink(found.input, found, difference_on, lambda: steps_left > 0)
 
-    def report(self) -> Report:
-        """What the tests have found so far. Its result is `agreed` at best."""
-        machine, lockstep, endings, tests = self._machine, self._lockstep, self._endings, len(self._tests)
-        if failed := tuple(each for each in self._tested if _fails(each, machine.blank)):
-            return Report("failed", machine.blank, inputs=tests, tests=tests, failed_tests=failed)
-        unfinished_tests = tuple(each for each in self._tested if each.result.verdict is Stop.LIMIT)
+    def report(self, doubt: str | None = None) -> Report:
+        """What the tests have found so far. That is `agreed` at best, and not if there is a `doubt`."""
+        machine, lockstep, endings, found = self._machine, self._lockstep, self._endings, self._difference
+        unfinished_tests = tuple(each for each in self.tested if each.result.verdict is Stop.LIMIT)
         outgrown = endings["memory"] + endings["context"]
-        nothing_fits = not self._steps and outgrown == endings.total()
+        is_filtered = self._trials.only is not None and self._trials.word is None
+        if outgrown == endings.total() > 0 and not self._steps:
+            room, option = ("context", "--context") if endings["context"] else ("memory", "--cells")
+            doubt = f"no step fits the {room}; raise {option}"
         # Nearly any net is right on the empty word, which is all that `[^01]*` leaves over 0 and 1.
-        if self._trials.only is not None and self._trials.word is None and not self.difference:
-            nothing_fits |= not any(self._ending_of)
-        room, option = ("context", "--context") if endings["context"] else ("memory", "--cells")
-        why = f"no step fits the {room}; raise {option}" if outgrown else "--only allowed no real input"
-        test_endings = Counter(self._ending_of.get(test.input) for test in self._tests)
+        elif not endings or (is_filtered and not any(self._ending_of)):
+            doubt = "--only allowed no real input"
+        test_endings = Counter(self._ending_of.get(test.input) for test, _ in self.tested)
         return Report(
-            "differs" if self.difference else "undecided" if unfinished_tests or nothing_fits else "agreed",
+            "differs" if found else "undecided" if unfinished_tests or doubt else "agreed",
             machine.blank,
             inputs=endings.total(),
             steps=self._steps,
             unfinished=endings["limit"],
             outgrown=outgrown,
-            max_length=self._longest if self._trials.word is None else None,
+            max_length=self._due if found else self._covered,
             rules=len(machine.rules),
             rules_fired=len(lockstep.fired),
-            tests=tests,
-            tests_cut_short=test_endings["limit"],
+            tests=len(self.tested),
+            tests_cut_short=test_endings["limit"] + test_endings[None],
             tests_outgrown=test_endings["memory"] + test_endings["context"],
             unfinished_tests=unfinished_tests,
-            counterexample=self.difference and lockstep.explained(self.difference),
+            counterexample=found and lockstep.explained(found),
             compared=lockstep.compared,
             advice=lockstep.advice_note,
             tests_apply=lockstep.tests_apply,
-            counts_alike=lockstep.counts_alike,
             guessing=bool(machine.guesses),
             only=self._trials.only,
-            reason=why if nothing_fits else None,
+            reason=None if found else doubt,
         )
 
 

@@ -44,8 +44,6 @@ class Lockstep:
     # Which advice the machine was given, and whether its `test` lines were written for that.
     advice_note: str | None = None
     tests_apply = True
-    # False if the machine was made to count its steps as the model does, by `counted_as`.
-    counts_alike = True
 
     def __init__(
         self, machine: Machine | Pda, model: Runnable, pda: Pda | None = None, advice: Advice | None = None

@@ -87,9 +87,12 @@ class Network(ClipNet, Model):  # type: ignore[override]
 
     @property
     def step_cost(self) -> int:
-        """The rough cost of a step, as a multiple of a usual net's. Many neurons count for at most 3."""
+        """The rough cost of a step, as a multiple of a usual net's. Many neurons count for at most 3.
+
+        The ticks count twice over, since the long program that needs many of them also makes each one slow.
+        """
         ticks, symbols = self.pace.per_step // _USUAL_TICKS, len(self.alphabet) // _USUAL_SYMBOLS
-        return max(1, ticks, symbols, min(len(self.names) // _USUAL_NEURONS, 3))
+        return max(1, ticks**2, symbols, min(len(self.names) // _USUAL_NEURONS, 3))
 
     @cached_property
     def roles(self) -> "tuple[Role, ...]":
