@@ -49,11 +49,12 @@ class DecodingBounds(NamedTuple):
 class OpenCase(NamedTuple):
     """A case that the proof could not settle. The stacks go only as deep as it matters to the case.
 
-    The state is None for loading, and then the stacks are what is loaded.
+    The state has its author's name. It is None if there is none, as in a grammar or if the case `is_loading`.
     """
 
     configuration: Configuration
     rule: Span | None
+    is_loading: bool
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -201,7 +201,7 @@ def _open_case_lines(case: OpenCase, blank: str) -> Iterator[str]:
     """The case of the proof that fails: its tapes with each head's cell in brackets, its state, its rule."""
     state, stacks = case.configuration
     tapes = "  ".join(f"…{left[::-1]}[{right[:1] or blank}]{right[1:]}…" for left, right in halves(stacks))
-    yield f"case:    {tapes}  {'being loaded' if state is None else f'in state {state}'}"
+    yield f"case:    {tapes}" + "  being loaded" * case.is_loading + f"  in state {state}" * bool(state)
     if case.rule:
         yield _rule_line(case.rule)
 

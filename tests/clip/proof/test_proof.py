@@ -9,12 +9,19 @@ import tmnn
 from tests.clip.proof.mutants import TINY, with_neuron
 from tests.strategies import machines, pdas
 from tmnn.checking.explorer import rule_words
+from tmnn.checking.provable import Deadline
 from tmnn.clip.interface import Pace, Readout
+from tmnn.machine.translations import to_guessing
 
 TARGETS = ["realtime", "classic"]
 # Leaves the finding to the proof: the only input tested is the empty one.
 UNTESTED = {"max_length": 0, "random": 0, "max_steps": 0}
 PASSWORD = "110100111010001011100101001101"
+STRINGS = """<structure><type>fa</type><automaton>
+<state id="0" name="p"><initial/></state><state id="1" name="q"><final/></state>
+<transition><from>0</from><to>1</to><read>abc</read></transition>
+<transition><from>1</from><to>0</to><read>ba</read></transition>
+</automaton></structure>"""
 
 
 def without_tests(machine):
@@ -258,3 +265,17 @@ def test_a_net_without_a_readout_may_not_halt_where_the_machine_runs_on():
     machine = tmnn.parse_machine("on * -> 1 R on")
     net = replace(tmnn.compile(tmnn.parse_machine("on * -> 1 R off")), readout=None)
     assert tmnn.check(machine, net).result == "differs"
+
+
+@pytest.mark.parametrize(
+    ("text", "format", "states"), [(STRINGS, "jflap", {"p", "q"}), ("S -> a b S | ε", "cfg", {None})]
+)
+def test_an_open_case_shows_only_the_states_of_the_author(text, format, states):
+    machine = to_guessing(tmnn.parse_machine(text, format=format))
+    net, shown = tmnn.compile(machine), set()
+    for rule in (name for name in net.names if name.startswith("rule.")):
+        edited = net.with_weight(source=rule, target=net.names[net.stacks[1][0]], value=TINY)
+        if case := getattr(edited.prove(machine, Deadline(60)), "case", None):
+            assert not case.is_loading
+            shown.add(case.configuration.state)
+    assert shown == states

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from tmnn.checking.lockstep import Lockstep
 from tmnn.checking.report import Difference, WrongNeuron
@@ -15,8 +14,8 @@ from tmnn.clip.encoding import lowest_terms
 from tmnn.clip.engines.run import Moment, NetRun, Simulator
 from tmnn.clip.network import ClipNet
 from tmnn.clip.proof.prove import with_short_advice
-from tmnn.diagnostics import Span, TmnnError
-from tmnn.machine.automaton import Execution
+from tmnn.clip.proof.search import source_of_step
+from tmnn.diagnostics import TmnnError
 from tmnn.machine.pda import Pda
 from tmnn.machine.turing import Machine
 from tmnn.model.tapes import UndecodableError
@@ -33,7 +32,7 @@ class NetworkLockstep(Lockstep):
     """
 
     def __init__(
-        self, machine: Machine | Pda, net: ClipNet, pda: Pda, recompile: Callable[[Machine | Pda], object]
+        self, machine: Machine | Pda, net: ClipNet, pda: Pda, recompile: Callable[[Machine | Pda], ClipNet]
     ) -> None:
         """Long advice is cut short first, and the machine gets the same digits as the net."""
         tested, advice, self.advice_note, self.tests_apply = with_short_advice(machine, net)
@@ -50,22 +49,19 @@ class NetworkLockstep(Lockstep):
         # There is nothing to trace if the net is not at fault, or if no run starts on this input.
         if found.level != "net" or isinstance(self.start(found.input), str):
             return super().explained(found)
-        simulator, stacks, neuron, fresh = self._simulator, self.input_for(found.input), None, None
+        simulator, stacks, neuron, step = self._simulator, self.input_for(found.input), None, found.step
         # The net may come from a construction that is not ours. Then only a neuron that is read out is named.
+        right = simulator
         with suppress(TmnnError):
-            fresh = self._recompile()
-        if isinstance(fresh, ClipNet) and fresh.encoding == simulator.net.encoding:
-            model = Simulator(fresh, "literal").start_whole(stacks)
-            neuron = _first_unlike(simulator.start_whole(stacks), model, found.step)
+            if (fresh := self._recompile()).encoding == simulator.net.encoding:
+                right = Simulator(fresh, "literal")
+                neuron = _first_unlike(simulator.start_whole(stacks), right.start_whole(stacks), step)
         neuron = neuron or _wrongly_read(simulator.start_whole(stacks), found)
+        (machine := self.execution(found.input)).seek(max(step - 1, 0), step)
+        before, due = source_of_step(machine) if step else None, source_of_step(machine)
         # A rule's own neuron goes wrong as its step begins. Any other shows what the step before did.
-        before, due = _rules_around(self.execution(found.input), found.step)
-        # `begins` is the tick at which the step begins, in a net that takes one tick for each.
-        begins = found.step + simulator.net.pace.extra - 1
-        if isinstance(fresh, ClipNet) and fresh.lowering.inner:  # Its steps differ in length.
-            (run := Simulator(fresh, "literal").start(stacks)).seek(found.step, found.step)
-            begins = run.tick
-        is_own = neuron and neuron.name.startswith("rule.") and neuron.tick == begins
+        (run := right.start(stacks)).seek(step, step)
+        is_own = neuron and neuron.name.startswith("rule.") and neuron.tick == run.tick
         return super().explained(replace(found, neuron=neuron, rule=(due if is_own else None) or before))
 
 
@@ -120,17 +116,3 @@ def _wrongly_read(run: NetRun, difference: Difference) -> WrongNeuron | None:
     if not suspects:
         return None
     return WrongNeuron(net.names[suspects[0]], tick, lowest_terms(x.sum(suspects[:1]), x.denominator))
-
-
-def _rules_around(execution: Execution[Any], step: int) -> tuple[Span | None, Span | None]:
-    """Where the rules stand that end at this step, and that begin at it, with their text as written."""
-
-    def next_span() -> Span | None:
-        """Take a step, and give the place in the source of the rule that it used, if there is one."""
-        rules, origins = execution.take_step()
-        if origins and origins[0].span:
-            return origins[0].span._replace(text="; ".join(origin.text for origin in origins))
-        return rules[0].span if rules and not execution.automaton.original else None
-
-    execution.seek(max(step - 1, 0), step)
-    return next_span() if step else None, next_span()

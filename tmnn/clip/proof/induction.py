@@ -87,7 +87,6 @@ class Induction:
         # A net that does not name its states gives no signal as an inner state of a step begins.
         self._unmarked = frozenset() if net.tells_states else machine.lowering.inner
         self.held = frozenset(net.readout.held)  # the stacks whose top symbol is in a cell
-        self.has_port = bool(net.lines or net.memory)
         self._algebra = algebra = Algebra(encoding, on_work)
         self._tapes = tapes = SymbolicMachine(machine, encoding, algebra)
         # A cell's neurons show a symbol as its digit less the blank's.
@@ -234,7 +233,7 @@ class Induction:
         for neuron, on in signals.items():
             if neuron in self._halts or self._readout.states[neuron] != name_shown or state in self._unmarked:
                 name = quoted(self._net.names[neuron])
-                self._cases.require_never(on, now, f"{name} is 1 as the machine enters {quoted(state)}")
+                self._cases.require_never(on, now, f"{name} is 1, which does not fit the machine's state")
         slots = {}
         # Each held cell must show the first item of its stack, which then is the cell's new slot.
         for stack, weights in sorted(self._readout.held.items()):

@@ -104,7 +104,7 @@ def prove_network(machine: Automaton[Any], net: ClipNet, deadline: Deadline, ent
             rounding=rounding,
         )
 
-    (case, where, reason), inputs = gaps[0], candidates(machine, induction, gaps)
+    (case, where, reason), inputs = gaps[0], candidates(machine, gaps, bool(net.lines or net.memory))
     if isinstance(case, Case):
         return Open(reason, inputs, example(machine, induction, case, where))
     return Open(f"a case of the lines fails in the phase {quoted(case.phase)}, where {reason}", inputs)

@@ -1,14 +1,14 @@
-"""Where the proof leaves a case open, this looks for inputs that reach it.
+"""Where the proof leaves cases open, this looks for inputs that reach them, and describes one for the user.
 
-They are only candidates, each of which is then run for real, so nothing here is trusted.
+The inputs are only candidates, each of which is then run for real, so nothing here is trusted.
 
-The machine alone runs on each word, which is cheap, and the cases' successors tell which of them the net may
-be in. The first words are the explorer's, which fire every rule that it can reach. A word that comes to a
-case with new symbols around the heads is then tried with every edit of one cell.
+The machine alone runs on each word, which is cheap. A *visit* is a state with the symbols near the heads. The
+first words are the explorer's, which fire every rule that it can reach. A word that makes a new visit is then
+tried with every edit of one cell, and it is a candidate if an open case's rule applies there.
 """
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice, product, repeat
 from random import Random
 from typing import Any
@@ -19,47 +19,46 @@ from tmnn.clip.proof.cases import Case
 from tmnn.clip.proof.functions import Function
 from tmnn.clip.proof.induction import Gap, Induction
 from tmnn.clip.proof.symbolic import body_slot, cell_slot
+from tmnn.diagnostics import Span
 from tmnn.machine.automaton import Automaton, Execution
 from tmnn.model.tapes import Configuration, load_stacks
 
-_MOST_STEPS = 200_000
-_LONG_RUN, _RANDOM_WORDS = 100, 40
-# How near their tops the stacks must differ for a visit to be new, which is one deeper in a gap, and how deep
-# a gap's mask may look into them.
-_DEPTH_TOLD_APART, _DEPTH_SEEN = 2, 20
+_MOST_STEPS, _LONG_RUN, _RANDOM_WORDS = 200_000, 100, 40
+# How near their tops the stacks must differ for a visit to be new. It is one deeper where a case is open.
+_DEPTH_TOLD_APART = 2
 
 
-def candidates(
-    machine: Automaton[Any], induction: Induction, gaps: Sequence[Gap]
-) -> Iterator[tuple[str, int]]:
+def candidates(machine: Automaton[Any], gaps: Sequence[Gap], has_port: bool) -> Iterator[tuple[str, int]]:
     """Inputs that may show a gap, each with the steps that it should take.
 
-    First come random words, if the net has lines or modules. Then the machine runs on each word of `_words`,
-    and a word is given when it meets a gap's mask in a way not seen before. Last come long runs of one
-    symbol.
+    `has_port` is for a net with lines or memory modules. A fault in those depends less on the rules than on a
+    word's length and its blanks, so random words come first.
     """
     # The symbols that a user would type come first, and the blank last, unless the stacks hold bits.
     symbols = [*dict.fromkeys([*machine.input_alphabet, *machine.alphabet[machine.bits :][::-1]])]
-    # A fault of the lines or the modules depends less on the rules than on a word's length and its blanks.
     chance = Random(0)
-    for number in range(_RANDOM_WORDS if induction.has_port else 0):
+    for number in range(_RANDOM_WORDS if has_port else 0):
         yield "".join(chance.choices(symbols, k=chance.randint(1, number + 1))), _LONG_RUN
 
-    # `seen` has each visit so far: a case, whether the tapes met its gap, and the tops of the stacks.
-    masks, seen, tried, steps = {gap.case: gap.where for gap in gaps}, set[object](), set[str](), 0
-    promising = deque[tuple[str, int]]()
-    for word, most_steps in _words(machine, symbols, promising):
-        known = len(seen)  # A word that adds to what is seen is worth editing.
-        for case, run in () if word in tried else _visits(machine, induction, word, most_steps):
-            meets = case in masks and _may_meet(masks[case], _slots(induction, case, run), machine.alphabet)
-            if (visit := (case, meets, run.tops(_DEPTH_TOLD_APART + meets))) not in seen and meets:
-                yield word, max(run.steps, 0)
+    # An open case is known by its state and its rule. The case of loading has neither.
+    open_cases = {(case.state, id(case.rule)) for case, _, _ in gaps if isinstance(case, Case)}
+    loading_is_open = (None, id(None)) in open_cases
+    seen, steps, promising = set[object](), 0, deque[tuple[str, int]]()
+    for word, most_rules in _words(machine, symbols, promising):
+        run = Execution(machine, load_stacks({1: word}, 0, machine.tapes, machine.alphabet))
+        known, last_met = len(seen), None
+        for rules in range(most_rules):
+            meets = (run.state, id(run.next_rule())) in open_cases or (loading_is_open and not rules)
+            if (visit := (run.state, run.tops(_DEPTH_TOLD_APART + meets))) not in seen and meets:
+                last_met = max(run.steps, 0)
             seen.add(visit)
-            steps += 1
-        tried.add(word)
-        # The word is queued for editing only if it led to a new visit, and is short.
-        promising += [(word, most_steps)] * (len(seen) > known and len(word) < _LONG_RUN)
-        if (steps := steps + 1) > _MOST_STEPS:
+            if not run.step():
+                break
+        if last_met is not None:
+            yield word, last_met
+        if len(seen) > known and len(word) < _LONG_RUN:
+            promising.append((word, most_rules))
+        if (steps := steps + rules + 1) > _MOST_STEPS:
             break
     # The search does not look deep into a stack. A long run of one symbol takes its value to an extreme.
     yield from ((symbol * _LONG_RUN, _LONG_RUN) for symbol in machine.input_alphabet)
@@ -70,58 +69,18 @@ def _words(
 ) -> Iterator[tuple[str, int]]:
     """Words to try, each with the rules to run it for. The caller adds to `promising` as it goes."""
     yield from ((word, _LONG_RUN) for word in ["", *symbols])
-    yield from ((word, 2 * step + _LONG_RUN) for _, word, step in rule_words(machine, symbols))
+    yield from {word: 2 * step + _LONG_RUN for _, word, step in rule_words(machine, symbols)}.items()
     # A neuron that counts or leaks has a case for each step, and goes wrong only late in a run.
     for length in (_LONG_RUN, 10 * _LONG_RUN):
         yield from zip(islice(long_words(machine, symbols, length, (), Random(0)), 4), repeat(4 * length))
     while promising:
-        word, steps = promising.popleft()
-        for pattern in neighbours(word, frozenset(symbols)):
-            yield from (("".join(cells), steps) for cells in product(*map(sorted, pattern)))
-
-
-def _visits(
-    machine: Automaton[Any], induction: Induction, word: str, most_steps: int
-) -> Iterator[tuple[Case, Execution[Any]]]:
-    """Each case that the net may be in on this word, with the machine's run as it stands then."""
-    run = Execution(machine, load_stacks({1: word}, 0, machine.tapes, machine.alphabet))
-    cases = [induction.loading]
-    yield cases[0], run
-    for _ in range(most_steps):
-        rule = run.next_rule()
-        # Go on to the successors in which this rule applies. The dict drops repeats and keeps the order.
-        cases = [*{each: None for case in cases for each in case.successors if each.rule is rule}]
-        yield from zip(cases, repeat(run))
-        if not (cases and run.step()):
-            return
-
-
-def _slots(induction: Induction, case: Case, run: Execution[Any]) -> dict[int, str]:
-    """The tops of the machine's stacks by slot. Only loading finds a held stack's cell still in its body."""
-    slots = {}
-    for stack, symbols in enumerate(run.tops(_DEPTH_SEEN)):
-        # `cut` counts as 1 if the top symbol is in the cell, and as 0 if all are in the body.
-        cut = stack in induction.held and case.state is not None
-        slots[cell_slot(stack)], slots[body_slot(stack)] = symbols[:cut], symbols[cut:]
-    return slots
-
-
-def _may_meet(where: Function, slots: Mapping[int, str], alphabet: Sequence[str]) -> bool:
-    """Whether the mask `where` may be 1 on these contents of the slots.
-
-    It follows the mask's branches, taking a symbol off a slot at each. At a leaf, or at a slot that memory
-    modules add, of which nothing is known, the answer is whether the mask can be 1 at all.
-    """
-    if where.slot not in slots:
-        return bool(where.high)
-    way = alphabet.index(slots[where.slot][:1] or alphabet[0])
-    # A blank on the tape may be an empty stack in the net, whose way comes after the symbols'.
-    children = [where.children[way]] if way else where.children[:: len(alphabet)]
-    return any(_may_meet(child, {**slots, where.slot: slots[where.slot][1:]}, alphabet) for child in children)
+        word, rules = promising.popleft()
+        edits = (product(*map(sorted, pattern)) for pattern in neighbours(word, frozenset(symbols)))
+        yield from {"".join(cells): rules for each in edits for cells in each}.items()
 
 
 def example(machine: Automaton[Any], induction: Induction, case: Case, where: Function) -> OpenCase:
-    """A configuration on which a gap's mask is 1, with the case's rule, to show to the user.
+    """A configuration on which a gap's mask is 1, with the case's state and rule as their author wrote them.
 
     It follows the first child of each branch that can be 1, and collects in `ways` the symbol numbers that
     this takes off each slot. The number after the alphabet's means an empty slot, and is shown as a blank.
@@ -134,8 +93,19 @@ def example(machine: Automaton[Any], induction: Induction, case: Case, where: Fu
     for stack, chunks in enumerate(induction.chunks):
         depth = max((depth for depth, pick in enumerate(chunks.symbols, 1) if pick in ways), default=0)
         ways[body_slot(stack)] = [ways.get(pick, [0])[0] for pick in chunks.symbols[:depth]]
-    symbols, stacks = (*machine.alphabet, machine.blank), []
+    symbols, stacks, is_loading = (*machine.alphabet, machine.blank), [], case.state is None
     for stack in range(2 * machine.tapes):
-        cell = (ways[cell_slot(stack)] or [0]) if stack in induction.held and case.state is not None else []
+        cell = (ways[cell_slot(stack)] or [0]) if stack in induction.held and not is_loading else []
         stacks.append("".join(symbols[way] for way in cell + ways[body_slot(stack)]))
-    return OpenCase(Configuration(case.state, tuple(stacks)), case.rule.span if case.rule else None)
+    (run := Execution(machine, tuple(stacks))).place(case.state or machine.start, tuple(stacks))
+    is_stuck = machine.guesses and case.state == machine.guesses.stuck  # Nobody wrote that state either.
+    shown = Configuration(None if is_stuck else machine.lowering.shown(case.state), tuple(stacks))
+    return OpenCase(shown, source_of_step(run) if case.rule else None, is_loading)
+
+
+def source_of_step(run: Execution[Any]) -> Span | None:
+    """Take a step, and give the place in the source of the rule that it used, with its text as written."""
+    rules, origins = run.take_step()
+    if origins and origins[0].span:
+        return origins[0].span._replace(text="; ".join(origin.text for origin in origins))
+    return rules[0].span if rules and not run.automaton.original else None
