@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from tmnn.api.importing import Snap, imported
+from tmnn.api.runner import Runner
 from tmnn.api.targets import TRAINED, Build, require_machine, require_model
 from tmnn.checking.checker import HasOwnLockstep, Trials, check_model
 from tmnn.checking.lockstep import Lockstep
@@ -10,6 +11,7 @@ from tmnn.checking.report import Report
 from tmnn.machine.pda import Pda
 from tmnn.machine.translations import counted_as, to_guessing
 from tmnn.machine.turing import Machine
+from tmnn.model.inputs import Input
 from tmnn.model.model import Model, NetModule
 from tmnn.model.tapes import nfc
 
@@ -46,8 +48,12 @@ def check(
         machine = machine.covering(nfc(input))
     original, machine = machine, to_guessing(machine)
     model, seconds = Build(target, options).model_of(compiled or machine), timeout if proof else None
-    trials = Trials(max_length, random, seed, max_steps, input and nfc(input), only and nfc(only), seconds)
-    if model.target == TRAINED.name:
+    # A trained net may read symbols that the machine never names.
+    is_trained = model.target == TRAINED.name
+    runner = Runner(original.with_symbols(model.alphabet if is_trained else ()), direct=True)
+    chosen = max_length, random, seed, max_steps, input and nfc(input), only and nfc(only)
+    trials = Trials(*chosen, seconds, lambda word, steps: runner.run(Input(word), steps))
+    if is_trained:
         from tmnn.stock.trained.checking import check_answers
 
         return check_answers(original, model, trials)

@@ -27,12 +27,11 @@ from tmnn.checking.lockstep import Lockstep
 from tmnn.checking.provable import Deadline, Open, OutOfTimeError, Proof, Provable, Proved, UnprovedError
 from tmnn.checking.report import Difference, Report, Tested
 from tmnn.diagnostics import TmnnError, quoted
-from tmnn.kernel.direct import Direct
 from tmnn.machine.pda import Pda
 from tmnn.machine.regex import matcher, read_regex
 from tmnn.machine.turing import Machine
 from tmnn.model.model import Model
-from tmnn.model.tapes import Result, Stop, load_stacks
+from tmnn.model.tapes import Result, Stop
 
 STEPS_FOR_A_TEST = 1_000_000
 
@@ -77,6 +76,8 @@ class Trials:
     word: str | None
     only: str | None
     seconds: float | None
+    # What the machine itself makes of a word, within so many steps.
+    result_of: Callable[[str, int], Result]
 
     @cached_property
     def matches(self) -> Callable[[str], bool]:
@@ -144,8 +145,8 @@ class _Tester:
         self._machine, self._random = lockstep.machine, Random(trials.seed)
         self._step_cost, self._room = model.step_cost, model.room
         tests = [test for test in self._machine.tests if trials.word is None and self._counts(test.input)]
-        direct, max_steps = Direct(self._machine), max(STEPS_FOR_A_TEST, trials.max_steps or 0)
-        self.tested = [Tested(test, result_of(direct, test.input, max_steps)) for test in tests]
+        max_steps = max(STEPS_FOR_A_TEST, trials.max_steps or 0)
+        self.tested = [Tested(test, trials.result_of(test.input, max_steps)) for test in tests]
         self._own_words = dict.fromkeys([self._machine.default_input, *(test.input for test in tests)])
         # Words that take the machine far, from which long ones are made.
         self._seeds = list(self._own_words)
@@ -323,19 +324,6 @@ class _Tester:
             only=self._trials.only,
             reason=None if found else doubt,
         )
-
-
-def result_of(direct: Direct, word: str, max_steps: int) -> Result:
-    """What a machine itself makes of a word. With guesses, that takes a search."""
-    machine = direct.machine
-    stacks = load_stacks({1: word}, 0, machine.tapes, machine.alphabet)
-    if not machine.guesses:
-        return direct.start(stacks).conclude(max_steps).decided(machine.cycles_reject)
-    finding = direct.search(stacks, max_steps)
-    if finding.verdict != "accept" or finding.path is None:
-        return finding.result(machine.blank)
-    result = direct.start(machine.guesses.loaded(stacks, finding.path)).finish(max_steps)
-    return finding.result(machine.blank, machine.guesses.concluded(result, finding.path))
 
 
 def _fails(tested: Tested, blank: str) -> bool:

@@ -10,14 +10,13 @@ from random import Random
 from typing import Any
 
 from tmnn.checking import explorer
-from tmnn.checking.checker import Trials, check_model, result_of
+from tmnn.checking.checker import Trials, check_model
 from tmnn.checking.comparing.defaults import readings
 from tmnn.checking.comparing.proofs import NotFiniteError
 from tmnn.checking.lockstep import Agreement, Lockstep
 from tmnn.checking.provable import Deadline, Open, Proof, Proved
 from tmnn.checking.report import Difference, Report, Snapshot
 from tmnn.diagnostics import TmnnError, listed, quoted
-from tmnn.kernel.direct import Direct
 from tmnn.machine.pda import Pda
 from tmnn.machine.translations import to_guessing
 from tmnn.machine.turing import Machine
@@ -39,7 +38,7 @@ _MOST_SYMBOLS, _STEPS_FOR_A_SYMBOL = 1_000_000, 200
 def check_answers(machine: Machine | Pda, net: Model, trials: Trials) -> Report:
     """Compare the two on the words of the net's own symbols. A word without an answer is no agreement."""
     assert isinstance(net, TrainedNet)
-    _require_comparable(machine, net.covering(trials.word or ""), is_restricted=trials.only is not None)
+    _require_comparable(machine, net.covering(trials.word or ""), trials)
     answers = _AnswerCheck(machine.with_symbols(net.symbols), net, trials)
     report = check_model(answers, net, trials, net.symbols)
     report = replace(report, symbols=net.symbols, searched=answers.searched or None)
@@ -58,7 +57,7 @@ class _AnswerCheck(Lockstep):
 
     def __init__(self, machine: Machine | Pda, net: TrainedNet, trials: Trials) -> None:
         super().__init__(to_guessing(machine), net)
-        self._net, self._direct, self._trials = net, Direct(self.machine), trials
+        self._net, self._trials = net, trials
         # `_work` counts the machine's work, in symbols. `_last_answers` has its latest answer in each series.
         self._work, self.searched, self._last_answers = 0.0, 0, dict[int | str, int | None]()
         self._expected = cache(self._run_machine)
@@ -85,7 +84,7 @@ class _AnswerCheck(Lockstep):
         """How the machine ends, and the class that this asks of the net, or None if it does not halt."""
         # By default the head has the time to pass over the word a few times for each symbol.
         max_steps = 100_000 + 4 * len(word) ** 2 if self._trials.max_steps is None else self._trials.max_steps
-        result, classes = result_of(self._direct, word, max_steps), self._net.classes
+        result, classes = self._trials.result_of(word, max_steps), self._net.classes
         self._work += len(word) + (result.configurations or 0) + (result.steps or 0) / _STEPS_FOR_A_SYMBOL
         # The output counts only if the word is not rejected, and the net has a class that is no verdict.
         output = result.output if result.verdict != "reject" and not set(classes) <= set(VERDICTS) else None
@@ -176,32 +175,32 @@ def _snapshot(verdict: Any, output: str) -> Snapshot:
     return Snapshot(Configuration(None, ("", output)), verdict)
 
 
-def _require_comparable(machine: Machine | Pda, net: TrainedNet, *, is_restricted: bool) -> None:
+def _require_comparable(machine: Machine | Pda, net: TrainedNet, trials: Trials) -> None:
     """Refuse a pair whose words or answers are of different kinds."""
     reads, lacking = f"it reads {listed(net.symbols)}", sorted({*machine.input_alphabet} - {*net.symbols})
     if machine.blank in net.symbols:
         raise TmnnError(f"the net reads {quoted(machine.blank)} as a symbol, but that is the machine's blank")
     # A machine that declares no input may read marks of its own, which no input holds.
-    is_declared = machine.input_symbols is not None and not is_restricted
+    is_declared = machine.input_symbols is not None and trials.only is None
     if lacking and (is_declared or len(lacking) == len(machine.input_alphabet)):
         hint = f"{reads}; to check only words of those, add --only '.*'" if is_declared else reads
         raise TmnnError(f"the net has no input line for the machine's symbol {quoted(lacking[0])}", hint)
-    if set(net.classes) <= set(VERDICTS) and (machine.accept is None or _answers_by_output(machine, net)):
+    if {*net.classes} <= {*VERDICTS} and (machine.accept is None or _answers_by_output(machine, net, trials)):
         how = "has no accept states" if machine.accept is None else "answers by its output"
         hint = 'give `tmnn.from_torch` the output that each logit stands for, such as classes=["0", "1"]'
         raise TmnnError(f"the net accepts or rejects, but the machine {how}", hint)
 
 
-def _answers_by_output(machine: Machine | Pda, net: TrainedNet) -> bool:
+def _answers_by_output(machine: Machine | Pda, net: TrainedNet, trials: Trials) -> bool:
     """Whether the machine gives its answer as an output, and not as a verdict.
 
     Its kind or its tests may say so. If not, it does if it writes outputs and rejects no short word.
     """
     if (meant := readings(machine, machine, machine.tests)) in (["verdict"], ["output"]):
         return meant == ["output"]
-    direct, writes = Direct(to_guessing(machine.with_symbols(net.symbols))), False
+    writes = False
     for word in islice(explorer.short_words(net.symbols, _SHORT_LENGTH), _SHORT_WORDS):
-        if (result := result_of(direct, word, _STEPS_FOR_A_SHORT_WORD)).verdict == "reject":
+        if (result := trials.result_of(word, _STEPS_FOR_A_SHORT_WORD)).verdict == "reject":
             return False
         writes |= result.verdict == "accept" and result.output not in ("", word)
     return writes and all(test.verdict != "reject" for test in machine.tests)
