@@ -19,8 +19,15 @@ MANY = int(os.environ.get("TMNN_MUTANTS", "200")) // 10
 
 @pytest.fixture(autouse=True)
 def less_scoring(monkeypatch):
-    """It is tested elsewhere, and would be most of these tests' time."""
+    """Scores are tested elsewhere. They, and the last tries at a shorter word, would be most of the time."""
     monkeypatch.setattr("tmnn.checking.comparing.words._WORK_ON_A_SCORE", -1)
+    monkeypatch.setattr("tmnn.checking.comparing.search._WORK_ON_SHRINKING", 100_000)
+
+
+@pytest.fixture
+def few_short_words(monkeypatch):
+    """For faults that show only on long words, trying thousands of short ones first adds nothing."""
+    monkeypatch.setattr("tmnn.checking.comparing.words._WORDS_IF_PUSHDOWN", 100)
 
 
 def census(name, count):
@@ -86,7 +93,7 @@ def up_to_20(*transitions):
         ),
     ],
 )
-def test_counting_only_to_20_or_modulo_9_is_caught(reference, wrong, shortest):
+def test_counting_only_to_20_or_modulo_9_is_caught(reference, wrong, shortest, few_short_words):
     for pair in ((reference, wrong), (wrong, reference)):
         word = tmnn.compare(*map(machine, pair)).counterexample.input
         assert pdas.accepts(reference, word) != pdas.accepts(wrong, word)
@@ -101,14 +108,14 @@ def nesting_to(depth, level):
 
 
 @pytest.mark.parametrize("depth", [8, 20])
-def test_a_cycle_among_many_terminals_is_pumped(depth):
+def test_a_cycle_among_many_terminals_is_pumped(depth, few_short_words):
     sums = tmnn.parse_machine("E -> E+T | T\nT -> T*F | F\nF -> (E) | a | b | -F | 0 | 1", format="cfg")
     shallow = nesting_to(depth, "E@ -> E@ + F@ | E@ * F@ | F@\nF@ -> a | b | 0 | 1 | - F@ | ( E~ )")
     word = tmnn.compare(sums, shallow).counterexample.input
     assert (word.count("("), len(word)) == (depth + 1, 2 * depth + 3)
 
 
-def test_a_difference_is_shortened():
+def test_a_difference_is_shortened(few_short_words):
     brackets = tmnn.parse_machine("S -> SS | (S) | [S] | ε", format="cfg")
     shallow = nesting_to(5, "S@ -> ε | ( S~ ) S@ | [ S~ ] S@")
     assert len(tmnn.compare(brackets, shallow).counterexample.input) == 12
@@ -125,14 +132,13 @@ def test_a_right_answer_is_tried_on_all_words_to_12_and_some_to_60():
 def test_sampled_words_are_accepted_and_some_are_long(name):
     _, transitions = pdas.EXERCISES[name]
     pda = machine(transitions)
-    sampler = Sampler(pda, 3, pda.input_alphabet)
+    sampler = Sampler(PushdownLanguage(pda), pda.input_alphabet)
     words = {sampler.word(seed, 30, 30) for seed in range(20)} - {None}
     assert all(pdas.accepts(transitions, word) for word in words)
     assert 28 <= max(map(len, words)) <= 30
 
 
-def test_a_turing_machine_and_a_pushdown_automaton_either_way_round(monkeypatch):
-    monkeypatch.setattr("tmnn.checking.comparing.words._WORDS_IF_PUSHDOWN", 100)
+def test_a_turing_machine_and_a_pushdown_automaton_either_way_round(few_short_words):
     crossing = tmnn.parse_machine(
         "accept: y\ninput: a b\ns _ -> * S y\ns a -> _ R r\nr a|b -> * R r\nr _ -> * L e\ne b -> _ L l\n"
         'l a|b -> * L l\nl _ -> * R s\ntest "ab" accepts'

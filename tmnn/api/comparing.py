@@ -10,6 +10,7 @@ from tmnn.api.runner import Runner, require_count
 from tmnn.api.targets import TRAINED, Subject, require_subject
 from tmnn.checking.comparing.exercise import Exercise
 from tmnn.checking.comparing.judging import By, Comparison
+from tmnn.checking.comparing.proofs import EVERY_WORD
 from tmnn.checking.comparing.search import Side
 from tmnn.diagnostics import TmnnError, shorten
 from tmnn.machine.automaton import Example
@@ -23,8 +24,8 @@ from tmnn.model.tapes import Result, Stop, nfc, whole
 Function = Callable[[str], bool | str]
 
 
-class _GivesOutputError(Exception):
-    """The function that is the reference has returned a string, so outputs are what must be compared."""
+class _WrongSortError(TypeError):
+    """The function that is the reference gave a string where verdicts are compared, or else a bool."""
 
 
 def compare(
@@ -50,64 +51,41 @@ def compare(
         raise TypeError("expected several tests, such as a list of words")
     tests = [test if isinstance(test, Example) else Example(nfc(test)) for test in tests]
     inputs: dict[str, Any] = {"alphabet": alphabet, "tests": tests, "only": only, "max_length": max_length}
-    exercise: Callable[..., Exercise] = partial(exercise_for, max_steps=max_steps, kind=kind, **inputs)
-    if isinstance(reference, Model) or not callable(reference):
-        ready = exercise(reference, by=by)
-        report = ready.compare(_side(ready.reference), _side(other))
-    elif alphabet is None:
-        raise TmnnError("a function does not say what its inputs are made of", 'give alphabet=, such as "ab"')
-    else:
-        report = _compare_with_function(reference, other, by, "□" if "_" in alphabet else "_", exercise)
+    exercise = partial(exercise_for, reference, max_steps=max_steps, kind=kind, **inputs)
+    try:
+        report = exercise(by=by).compare(_side(other))
+    except _WrongSortError:
+        # A function is first taken to give verdicts. If `by` says so too, or it gives both, this fails again.
+        report = exercise(by=by or "output").compare(_side(other))
     return replace(report, warnings=(*reading_warnings(other), *report.warnings))
 
 
-def exercise_for(reference: Subject, side: Side | None = None, **options: Any) -> Exercise:
-    """The reference as a machine, with its options. Raises if no other machine could be compared with it.
-
-    The reference must pass the tests. It is run for that as `side`, if one is given.
-    """
-    if (machine := (own := _side(reference)).machine) is None:
-        raise TmnnError("the reference is a net whose machine cannot be proved", "give that machine itself")
-    cleaners: dict[str, Callable[[Any], object]] = {
-        "alphabet": nfc,
-        "only": nfc,
-        "max_steps": require_count,
-        "max_length": partial(whole, name="max_length"),
-    }
+def exercise_for(reference: "Subject | Function", **options: Any) -> Exercise:
+    """The reference as a machine, with its options. Raises if no other machine could be compared with it."""
+    cleaners: dict[str, Any] = {"alphabet": nfc, "only": nfc, "max_steps": require_count}
+    cleaners["max_length"] = partial(whole, name="max_length")
     options |= {name: clean(options[name]) for name, clean in cleaners.items() if options[name] is not None}
-    exercise = Exercise(machine, **options)
-    exercise.require_passing(side or own)
-    return exercise
-
-
-def _compare_with_function(
-    function: Function, other: Subject, by: By | None, blank: str, exercise: Callable[..., Exercise]
-) -> Comparison:
-    """Unless `by` is given, verdicts are compared until the function returns a string, and then outputs.
-
-    That starts the comparison again, so a function that gives both sorts of answer is refused.
-    """
-
-    def run(word: str, max_steps: int) -> Result:
-        is_output = isinstance(answer := function(word), str)
-        if not is_output and answer not in (True, False):
-            raise TypeError(f"expected a bool or a string for {word!r}, not {shorten(repr(answer))}")
-        if is_output and by is None:
-            raise _GivesOutputError
-        if is_output != (by not in (None, "verdict")):
-            rule = "a function must give only bools, to compare verdicts, or only strings, to compare outputs"
-            raise TypeError(f"{rule}, but for {word!r} it gave {shorten(repr(answer))}")
-        if isinstance(answer, str):
-            return Result(Stop.ACCEPT, None, None, None, (answer,), blank)
-        return Result(Stop.ACCEPT if answer else Stop.REJECT, None, None, None, (), blank)
-
+    if isinstance(reference, Model) or not callable(reference):
+        if (machine := _side(reference).machine) is None:
+            raise TmnnError("the reference is a net whose machine cannot be proved", "give that machine")
+        return Exercise(machine, _side(machine), **options)
+    if options["alphabet"] is None:
+        raise TmnnError("a function does not say what its inputs are made of", 'give alphabet=, such as "ab"')
+    options["by"], blank = options["by"] or "verdict", "□" if "_" in options["alphabet"] else "_"
+    side = Side(None, blank, lambda *_: partial(_call, reference, options["by"] != "verdict", blank))
     # This machine has no rules, and only tells the exercise that the reference can accept and reject.
-    stand_in = Machine(rules=(), start="", blank=blank, accept=frozenset([""]))
-    side = Side(None, blank, lambda *_: run)
-    try:
-        return exercise(stand_in, side, by=by or "verdict").compare(side, _side(other))
-    except _GivesOutputError:
-        return _compare_with_function(function, other, "output", blank, exercise)
+    return Exercise(replace(EVERY_WORD, blank=blank), side, **options)
+
+
+def _call(function: Function, gives_outputs: bool, blank: str, word: str, max_steps: int) -> Result:
+    """The function's answer, as the result of a run."""
+    if not isinstance(answer := function(word), str) and answer not in (True, False):
+        raise TypeError(f"expected a bool or a string for {word!r}, not {shorten(repr(answer))}")
+    outputs = (answer,) if isinstance(answer, str) else ()
+    if bool(outputs) != gives_outputs:
+        rule = "a function must give only bools, to compare verdicts, or only strings, to compare outputs"
+        raise _WrongSortError(f"{rule}, but for {word!r} it gave {shorten(repr(answer))}")
+    return Result(Stop.ACCEPT if outputs or answer else Stop.REJECT, None, None, None, outputs, blank)
 
 
 def reading_warnings(subject: Subject) -> list[str]:

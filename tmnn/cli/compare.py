@@ -4,6 +4,7 @@ import os
 import re
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -25,7 +26,7 @@ from tmnn.diagnostics import TmnnError, one_of, quoted
 from tmnn.machine.language.tm import read_tests
 from tmnn.model.files import decode, os_errors_as, read_file, write_file
 from tmnn.model.model import Model
-from tmnn.model.tapes import nfc, unique_names
+from tmnn.model.tapes import nfc
 from tmnn.model.text import result_line
 from tmnn.show import comparison, feedback
 from tmnn.show.batch import Row
@@ -141,16 +142,14 @@ def _pages(folder: str, files: list[str]) -> dict[str, tuple[str, Path]]:
     with os_errors_as(f"cannot make the folder {folder}"):
         Path(folder).mkdir(parents=True, exist_ok=True)
     shared = os.path.commonpath([Path(file).absolute().parent for file in files])
-    names = [str(Path(file).absolute().relative_to(shared)) for file in files]
-    stems = [re.sub(r"[^\w.-]+", "_", name).lstrip(".-")[:_LONGEST_PAGE_NAME] for name in names]
-    # Some disks take names that differ only in their case for the same, and no page may replace another.
-    # A repeated name gets a suffix such as `~2`, which is then put after the stem in its own case.
-    unique = unique_names(stem.casefold() for stem in stems)
-    paths = [
-        Path(folder, stem + each.removeprefix(stem.casefold()) + ".html")
-        for stem, each in zip(stems, unique, strict=True)
-    ]
-    return dict(zip(files, zip(names, paths, strict=True), strict=True))
+    pages, uses = {}, Counter[str]()
+    for file in files:
+        name = str(Path(file).absolute().relative_to(shared))
+        stem = re.sub(r"[^\w.-]+", "_", name).lstrip(".-")[:_LONGEST_PAGE_NAME]
+        # No page may replace another, and some disks take names that differ only in their case for the same.
+        uses[stem.casefold()] = number = uses[stem.casefold()] + 1
+        pages[file] = name, Path(folder, f"{stem}~{number}.html" if number > 1 else f"{stem}.html")
+    return pages
 
 
 def _read(accept: frozenset[str], name: str) -> Subject:

@@ -333,8 +333,10 @@ def breadth_first(starts: Iterable[Node], following: Callable[[Node], Iterable[N
     met = set(queue)
     for node in queue:
         yield node
-        queue += (new := [each for each in dict.fromkeys(following(node)) if each not in met])
-        met.update(new)
+        for each in following(node):
+            if each not in met:
+                met.add(each)
+                queue.append(each)
 
 
 class Execution(Run, Generic[R]):

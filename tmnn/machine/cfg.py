@@ -18,7 +18,6 @@ from tmnn import limits
 from tmnn.diagnostics import Diagnostic, Span, TmnnError, counted, quoted
 from tmnn.machine.automaton import Kind
 from tmnn.machine.bundled import parser
-from tmnn.machine.foreign.jflap_automata import RESERVED_BLANK
 from tmnn.machine.foreign.jflap_document import BLANK
 from tmnn.machine.foreign.one_way import OneWay, OneWayTransition, pushdown_machine
 from tmnn.machine.language.lint import in_file_order, stop_on_errors, suggest_state
@@ -73,20 +72,14 @@ def grammar_machine(productions: Sequence[Production], faults: list[Diagnostic],
         transitions.append(OneWayTransition("derive", "", variables[variable], push, "match", span, label))
     states, distinct = dict.fromkeys(["derive", "match"], place), list(dict.fromkeys(transitions))
     # It starts in `derive` with the start variable on its stack, and `match` is an inner state.
-    automaton = OneWay(states, "derive", frozenset(), distinct, BLANK, variables[start], {"match": "derive"})
+    automaton = OneWay(states, "derive", frozenset(), distinct, variables[start], {"match": "derive"})
     machine = pushdown_machine(automaton, by_empty_stack=True)
     assert machine.original
     names = {char: symbol.name for symbol, char in on_stack.items() if char != symbol.name}
     notes = (f"A derivation starts from {start}.",)
     original = machine.original._replace(form="grammar", key="variable → symbols", notes=notes, symbols=names)
-    return replace(
-        machine,
-        original=original,
-        kind=Kind("pda", "it is a grammar", is_automaton=False),
-        open_alphabet=True,
-        reserved=RESERVED_BLANK,
-        warnings=tuple(in_file_order([*faults, *_useless(productions)])),
-    )
+    kind, warnings = Kind("pda", "it is a grammar", is_automaton=False), [*faults, *_useless(productions)]
+    return replace(machine, original=original, kind=kind, warnings=tuple(in_file_order(warnings)))
 
 
 def _stand_ins(symbols: list[GrammarSymbol], path: str) -> dict[GrammarSymbol, str]:
@@ -127,13 +120,16 @@ def read_cfg(text: str, path: str) -> Pda:
     stop_on_errors(faults)
     variables = {str(word) for line in lines for word in tokens(line.tree) if word.type == "WORD"}
     limits.SYMBOLS.enforce(len(variables), path)
-    words, productions, variable = _Words(variables), [], ""
+    # A name in lower case counts only as a whole word, or `else` would hold the variable `e`.
+    longest_first = sorted(variables, key=lambda name: -len(name))
+    choices = (rf"(?<!\w){re.escape(n)}(?!\w)" if n[0].islower() else re.escape(n) for n in longest_first)
+    names, productions, variable = re.compile(f"({'|'.join(choices)})"), [], ""
     for line in lines:
         # A line that starts with `|` goes on with the variable before it.
         if not (variable := next((str(word) for word in tokens(line.tree) if word.type == "WORD"), variable)):
             raise line.error(line.tree, "these alternatives belong to no variable", _SHAPE)
         for alternative in subtrees(line.tree):
-            symbols = tuple(symbol for word in tokens(alternative) for symbol in words.symbols(line, word))
+            symbols = tuple(chain(*(_symbols(line, word, variables, names) for word in tokens(alternative))))
             productions.append(Production(variable, symbols, line.span(alternative)))
             for word in tokens(alternative):
                 if symbols and word in _EMPTY_SIGNS and word not in variables:
@@ -142,37 +138,29 @@ def read_cfg(text: str, path: str) -> Pda:
     terminals = {symbol.name for each in productions for symbol in each.symbols if not symbol.is_variable}
     for line in lines:
         for comment in (token for token in tokens(line.tree) if token.type == "COMMENT"):
-            rest = words.variable.sub(" ", comment.lstrip("#/")).split()
+            rest = names.sub(" ", comment.lstrip("#/")).split()
             if all(len(word) == 1 or terminals.issuperset(word) for word in rest):
                 hint = "write `'#'` or `'//'` for the symbols"
                 line.warn(comment, "this comment looks like a part of the rule", hint)
     return grammar_machine(productions, faults, path)
 
 
-class _Words:
-    """Splits the words of a grammar's alternatives into symbols, so that `aSb` means `a S b`."""
+def _symbols(line: Line, word: Token, variables: set[str], names: re.Pattern[str]) -> Iterator[GrammarSymbol]:
+    """The variables in a word and the terminals between them, so that `aSb` means `a S b`.
 
-    def __init__(self, variables: set[str]) -> None:
-        """Make `variable`, the pattern that matches any variable's name, and prefers the longest."""
-        self._variables = variables
-        # A name in lower case counts only as a whole word, or `else` would hold the variable `e`.
-        longest_first = sorted(variables, key=lambda name: -len(name))
-        names = (rf"(?<!\w){re.escape(n)}(?!\w)" if n[0].islower() else re.escape(n) for n in longest_first)
-        self.variable = re.compile(f"({'|'.join(names)})")
-
-    def symbols(self, line: Line, word: Token) -> Iterator[GrammarSymbol]:
-        """The variables in a word, and the terminals between them. A quoted word has only terminals."""
-        if word.type == "QUOTED":
-            yield from (GrammarSymbol(char, is_variable=False) for char in line.word(word))
-            return
-        # The pattern has a group, so `split` puts the variables at the odd positions.
-        for place, part in enumerate(self.variable.split(word)):
-            if place % 2:
-                yield GrammarSymbol(part, is_variable=True)
-            elif part and part not in _EMPTY_SIGNS:
-                yield from (GrammarSymbol(char, is_variable=False) for char in part)
-                # Nearly any name is near one of a letter or two.
-                guess = suggest_state(part, self._variables) if len(part) > 2 else ""
-                if guess or _UNLIKE_TERMINALS.search(part) or any(name in part for name in self._variables):
-                    message = f"{quoted(part)} is read as {counted(len(part), 'terminal')}"
-                    line.warn(word, message, guess or _IF_TERMINALS)
+    `names` matches each of the `variables`. A quoted word has only terminals.
+    """
+    if word.type == "QUOTED":
+        yield from (GrammarSymbol(char, is_variable=False) for char in line.word(word))
+        return
+    # The pattern has a group, so `split` puts the variables at the odd positions.
+    for place, part in enumerate(names.split(word)):
+        if place % 2:
+            yield GrammarSymbol(part, is_variable=True)
+        elif part and part not in _EMPTY_SIGNS:
+            yield from (GrammarSymbol(char, is_variable=False) for char in part)
+            # Nearly any name is near one of a letter or two.
+            guess = suggest_state(part, variables) if len(part) > 2 else ""
+            if guess or _UNLIKE_TERMINALS.search(part) or any(name in part for name in variables):
+                message = f"{quoted(part)} is read as {counted(len(part), 'terminal')}"
+                line.warn(word, message, guess or _IF_TERMINALS)

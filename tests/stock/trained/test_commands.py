@@ -212,7 +212,7 @@ def test_an_automaton_survives_minimising_and_becoming_a_machine():
     for size in range(1, 12):
         dfa = Dfa(random.integers(size, size=(size, 2)), random.integers(3, size=size))
         doubled = Dfa(np.vstack([dfa.moves + size, dfa.moves]), np.tile(dfa.answers, 2))
-        again = dfa_of(machine_of(doubled, "01", classes, "_"), "01", classes).minimal()
+        again = dfa_of(machine_of(doubled, "01", classes, "_"), "01", classes, regex("[01]*")).minimal()
         assert all(map(np.array_equal, again, dfa.minimal()))
         word = random.integers(2, size=40)
         assert list(again.answers[again.states_along(word)]) == list(dfa.answers[dfa.states_along(word)])

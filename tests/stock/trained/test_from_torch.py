@@ -108,7 +108,8 @@ def test_a_saved_state_dict_gets_the_hint(cli):
 
 
 @pytest.mark.parametrize("count", [3, pytest.param(10, marks=pytest.mark.slow)])
-def test_a_mutants_counterexample_is_one_in_pytorch_and_its_proof_is_true(count):
+def test_a_mutants_counterexample_is_one_in_pytorch_and_its_proof_is_true(count, monkeypatch):
+    monkeypatch.setattr("tmnn.stock.trained.boxes._MOST_WORK", 1.5e7)
     net, machine, results = tmnn.load_net(nets.STORED), nets.regex("(10)*"), []
     for seed, noise in enumerate(np.geomspace(0.001, 0.6, count)):
         changed = nets.mutant(net, noise, seed)

@@ -1,8 +1,9 @@
 """What counts as a difference between two runs, and the report that a comparison gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+from tmnn.checking.explorer import SymbolicEnd
 from tmnn.machine.automaton import Example
 from tmnn.model.tapes import Result, Stop
 
@@ -54,8 +55,11 @@ class Comparison:
     def __bool__(self) -> bool:
         return self.passed
 
+    def undecided(self, reason: str, suspect: Disagreement | None = None) -> "Comparison":
+        return replace(self, result="undecided", counterexample=None, suspect=suspect, reason=reason)
 
-def has_stopped(result: Result) -> bool:
+
+def has_stopped(result: Result | SymbolicEnd) -> bool:
     return result.verdict in ("accept", "reject", "halt")
 
 
@@ -128,8 +132,5 @@ class Judge:
 
     def passes(self, test: Example, found: Result) -> bool:
         """Whether a run gives the verdict and the output that a test expects, where it expects them."""
-        if test.output is not None and not (
-            has_stopped(found) and self.are_same_output(test.output, found.output)
-        ):
-            return False
-        return test.verdict in (None, found.verdict)
+        has_output = has_stopped(found) and self.are_same_output(test.output, found.output)
+        return (test.output is None or has_output) and test.verdict in (None, found.verdict)

@@ -12,32 +12,41 @@ each pair, they always do.
 """
 
 from collections.abc import Hashable, Iterable, Sequence
-from functools import cache, partial
-from itertools import product
+from contextlib import suppress
+from functools import cache
+from itertools import product, zip_longest
 from math import prod
-from typing import NamedTuple
 
 from tmnn.checking.comparing.judging import Judge
 from tmnn.machine.automaton import Top
 from tmnn.machine.cases import ANY
-from tmnn.machine.pda import Pda, PdaRule
+from tmnn.machine.pda import Pda
+from tmnn.machine.translations import to_pda
+from tmnn.machine.turing import Machine
 
-_MOST_CASES, _MOST_VISITS, _MOST_STEPS_ON_A_CELL, _MOST_SUSPECTS = 300_000, 1_000_000, 10_000, 100
+_MOST_CASES, _MOST_VISITS, _STEPS_ON_A_CELL, _MOST_SUSPECTS = 300_000, 3_000_000, 10_000, 100
 # These stand for the rest of the tape on each side of a cell. No real symbol is a line's end.
-_BEHIND, _AHEAD = "\r", "\n"
+BEHIND, AHEAD = "\r", "\n"
 FOR_EVER = "runs for ever"
+# This stands in for `--only` where that is not given. It accepts at once.
+EVERY_WORD = Machine(rules=(), start="", accept=frozenset([""]))
 
 # A state or a symbol of the reference, and its counterpart in the other machine.
 Pair = tuple[str, str]
+# The states in which a machine arrives at a cell, or else how it has ended: with a verdict, or `FOR_EVER`.
+Position = frozenset[str] | str
+# The positions of the reference, of the other machine, and of the automaton for the inputs that count.
+Triple = tuple[Position, Position, Position]
 
 
-def match_step_for_step(ours: Pda, theirs: Pda, symbols: Sequence[str], judge: Judge) -> set[str] | None:
+def match_step_for_step(pdas: Sequence[Pda], symbols: Sequence[str], judge: Judge) -> set[str] | None:
     """If a bisimulation proves the machines equivalent, the verdicts that they may come to.
 
     None does not mean that they differ. `states` has the pairs of states reached, and `cells[t]` the pairs of
     symbols that may lie on tape t, which is stacks 2t and 2t + 1. Each pair of states is tried on every
     choice of pairs for the tops that it watches. In a pair, index 0 is the reference's and 1 the other's.
     """
+    ours, theirs = pdas
     if ours.tapes != theirs.tapes or ours.nondeterministic or theirs.nondeterministic:
         return None
     states, endings = [(ours.start, theirs.start)], set[str]()
@@ -51,17 +60,19 @@ def match_step_for_step(ours: Pda, theirs: Pda, symbols: Sequence[str], judge: J
             if (cases := cases + prod(len(cells[stack // 2]) for stack in watched)) > _MOST_CASES:
                 return None
             for seen in product(*(cells[stack // 2] for stack in watched)):
-                tops = dict(zip(watched, seen, strict=True))
-                one, other = _rule(ours, pair, tops, 0), _rule(theirs, pair, tops, 1)
+                # A top that neither side watches is known only by a name, which is longer than any symbol.
+                named = dict(zip(watched, seen, strict=True))
+                tops = [named.get(stack, (f"top {stack}",) * 2) for stack in range(len(ours.stacks))]
+                one, other = map(_step, pdas, pair, zip(*tops, strict=True))
                 # At least one side has no rule and stops. The other must stop too, with a like verdict.
                 if not (one and other):
                     verdicts = ours.verdict(pair[0]), theirs.verdict(pair[1])
                     if one or other or judge.verdicts_differ(*verdicts):
                         return None
                     endings.add(verdicts[0])
-                elif not _step_together(one, other, tops, cells):
+                elif not _line_up(one[1], other[1], cells):
                     return None
-                elif (following := (one.next, other.next)) not in known:
+                elif (following := (one[0], other[0])) not in known:
                     known.add(following)
                     states.append(following)
     # If outputs count, each pair of symbols on the first tape must be the same symbol.
@@ -79,73 +90,101 @@ def _watched(pda: Pda, state: str) -> set[int]:
     return watched
 
 
-def _rule(pda: Pda, states: Pair, tops: dict[int, Pair], side: int) -> PdaRule | None:
-    """The rule that applies on one side, 0 or 1, given the pairs of symbols on top of the watched stacks."""
-    symbols = (tops[stack][side] if stack in tops else pda.blank for stack in range(len(pda.stacks)))
-    return pda.rule_for(states[side], tuple(symbols))
+def _step(pda: Pda, state: str, tops: tuple[str, ...]) -> tuple[str, list[list[str]]] | None:
+    """The next state, and for each stack what then lies in place of its top. None if the machine stops."""
+    if rule := pda.rule_for(state, tops):
+        pda.apply(rule, stacks := [["the rest", top] for top in tops])
+        return rule.next, stacks
+    return None
 
 
-def _step_together(one: PdaRule, other: PdaRule, tops: dict[int, Pair], cells: list[set[Pair]]) -> bool:
-    """Whether the rules leave their cells in the same places. The pairs that they write are added."""
-    for stack in range(len(one.effects)):
-        ours, theirs = _in_place_of_top(one, stack, tops, 0), _in_place_of_top(other, stack, tops, 1)
-        if len(ours) != len(theirs):
-            return False
-        for our, their in zip(ours, theirs, strict=True):
-            if isinstance(our, str) and isinstance(their, str):
+def _line_up(ours: list[list[str]], theirs: list[list[str]], cells: list[set[Pair]]) -> bool:
+    """Whether the stacks have each named part in the same place. Other symbols are paired in `cells`."""
+    for stack, (our_items, their_items) in enumerate(zip(ours, theirs, strict=True)):
+        for our, their in zip_longest(our_items, their_items, fillvalue="nothing"):
+            if len(our) == len(their) == 1:
                 cells[stack // 2].add((our, their))
             elif our != their:
                 return False
     return True
 
 
-def _in_place_of_top(rule: PdaRule, stack: int, tops: dict[int, Pair], side: int) -> list[str | Top]:
-    """What the rule leaves where the stack's top was. A top that is not watched stays a `Top`."""
-    pop, push = rule.effects[stack]
-    items = push if pop else (Top(stack), *push)
-    return [
-        tops[item.stack][side] if isinstance(item, Top) and item.stack in tops else item for item in items
-    ]
-
-
 class NotFiniteError(Exception):
-    """A machine looks back, or stays on one cell for too long, so the product construction fails."""
-
-
-class Position(NamedTuple):
-    """The state or states in which the machine arrives at a cell, or else how it has ended."""
-
-    state: str | frozenset[str] | None
-    ending: str | None = None
+    """A machine looks back, or stays on one cell for too long, so it is no finite automaton."""
 
 
 class FiniteLanguage:
-    """The words of a machine that never looks back. Where it cannot be followed, `accepts` gives None."""
+    """The words of a machine that never looks back, followed one cell of the input at a time."""
 
-    def __init__(self, pda: Pda) -> None:
-        self.pda, self.cross = pda, cache(partial(_cross, pda))
+    def __init__(self, machine: Machine | Pda) -> None:
+        self.pda, self.cross, self._steps = to_pda(machine), cache(self._cross), cache(self._steps_from)
+        self.start: Position = frozenset([machine.start])
 
     def position(self, word: Iterable[str | None]) -> Hashable:
         """What decides how it goes on after this word. A None in the word stands for the input's end.
 
-        That is its `Position`, or the word itself if the machine cannot be followed as a finite automaton.
+        That is its `Position`, or the word itself, as a tuple, if the machine cannot be followed.
         """
-        position = Position(self.pda.start)
-        try:
+        position = self.start
+        with suppress(NotFiniteError):
             for symbol in word:
-                position, _ = self.cross(position, symbol)
-        except NotFiniteError:
-            return tuple(word)
-        return position
+                if isinstance(position := self.cross(position, symbol)[0], str):
+                    break
+            return position
+        return tuple(word)
 
     def accepts(self, word: str) -> bool | None:
         """Whether it accepts the word, or None if it cannot be followed or runs for ever."""
         end = self.position([*word, None])
-        return end.ending == "accept" if isinstance(end, Position) and end.ending != FOR_EVER else None
+        return end == "accept" if end in ("accept", "reject") else None
+
+    def _cross(self, position: Position, symbol: str | None) -> tuple[Position, str]:
+        """Follow every path over one cell, or for None over the blanks after the input.
+
+        This also gives what a deterministic machine leaves there. A path is a state and two small stacks,
+        tops last, in which `BEHIND` and `AHEAD` stand for the rest of the tape. It has crossed the cell once
+        `AHEAD` is on top, and is dropped if it comes round in a circle. One path that accepts settles the
+        answer, whatever comes after. `NotFiniteError` is raised if a path looks back, or stays too long.
+        """
+        if isinstance(position, str):
+            return position, ""
+        pda, arrived, seen = self.pda, set(), set()
+        # This is how it ends if no path arrives at the next cell, or stops.
+        ending, tape = "reject" if pda.nondeterministic else FOR_EVER, ""
+        paths = [(state, BEHIND, AHEAD + symbol if symbol else pda.blank) for state in sorted(position)]
+        for state, left, right in paths:
+            if right[-1] == AHEAD:
+                arrived.add(state)
+                tape = left + right[::-1]
+            elif (now := (state, right.lstrip(pda.blank))) not in seen:
+                seen.add(now)
+                if len(seen) > len(pda.states) + _STEPS_ON_A_CELL:
+                    raise NotFiniteError
+                paths += (following := self._steps(state, left, right))
+                if not following:
+                    ending, tape = pda.verdict(state), left + right[::-1]
+                if ending == "accept":
+                    return ending, tape.strip(pda.blank)
+        return frozenset(arrived) or ending, tape.strip(pda.blank)
+
+    def _steps_from(self, state: str, left: str, right: str) -> list[tuple[str, str, str]]:
+        """The state and the two stacks after each rule that applies. None may look at the left stack."""
+        pda, following = self.pda, []
+        if any(rule.reads[0] != ANY for rule in pda.rules_by_state[state]):
+            raise NotFiniteError
+        rules = [rule for rule in pda.rules_by_state[state] if right[-1] in rule.reads[1]]
+        for rule in rules if pda.nondeterministic else rules[:1]:
+            (pop, push), (_, pushed_ahead) = rule.effects
+            # A last move to the left is common, and harmless, since nothing is read after it.
+            if (pop or Top(0) in (*push, *pushed_ahead)) and pda.rules_by_state[rule.next]:
+                raise NotFiniteError
+            pda.apply(rule, stacks := [list(left), list(right)])
+            following.append((rule.next, "".join(stacks[0]), "".join(stacks[1])))
+        return following
 
 
 def compare_finite(
-    ours: Pda, theirs: Pda, symbols: Sequence[str], judge: Judge, only: FiniteLanguage | None
+    pdas: Sequence[Pda], symbols: Sequence[str], judge: Judge, only: FiniteLanguage
 ) -> tuple[set[str] | None, list[str]]:
     """How runs end if the machines are proved equivalent, or else None, and inputs on which they may differ.
 
@@ -153,122 +192,46 @@ def compare_finite(
     The automaton for `only`, the inputs that count, is a third factor of the product.
     """
     # What is written depends on the path, and nothing here keeps track of where the heads stop.
-    needs_verdicts = ours.nondeterministic or theirs.nondeterministic or judge.by == "jflap-output"
-    if not (ours.tapes == theirs.tapes == 1) or (needs_verdicts and judge.by != "verdict"):
+    needs_verdicts = any(pda.nondeterministic for pda in pdas) or judge.by == "jflap-output"
+    if any(pda.tapes > 1 for pda in pdas) or (needs_verdicts and judge.by != "verdict"):
         return None, []
-    cross_ours, cross_theirs = cache(partial(_cross, ours)), cache(partial(_cross, theirs))
-    pairs = [(Position(ours.start), Position(theirs.start), only and Position(only.pda.start))]
-    # For each pair, the index of the pair before it, and the symbol that led from there.
-    parents, known, visits = [(0, "")], set(pairs), 0
+    ours, theirs = map(FiniteLanguage, pdas)
+    # Each triple of positions has the triple before it, and the symbol that led from there.
+    parents: dict[Triple, tuple[Triple, str] | None] = {(ours.start, theirs.start, only.start): None}
     # Different writes on one cell need not make different outputs, since one machine may only write later.
-    suspects: list[str] = []
-    endings: set[str] = set()
-    try:
-        for index, (one, other, in_only) in enumerate(pairs):
-            set_sizes = sum(len(each.state) for each in (one, other) if isinstance(each.state, frozenset))
-            if (visits := visits + (1 + set_sizes) * (1 + len(symbols))) > _MOST_VISITS:
+    triples, suspects, endings, visits = list(parents), list[str](), set[str](), 0
+    with suppress(NotFiniteError):
+        for triple in triples:
+            one, other, in_only = triple
+            states = sum(len(each) for each in (one, other) if isinstance(each, frozenset))
+            if (visits := visits + (1 + states) * (1 + len(symbols))) > _MOST_VISITS:
                 return None, suspects
             # None is the input's end, at which the two endings are compared.
             for symbol in (None, *symbols):
-                after = only.cross(in_only, symbol)[0] if only and in_only else None
-                if after and after.ending == "reject":
+                if (after := only.cross(in_only, symbol)[0]) == "reject":
                     continue
-                our, written = cross_ours(one, symbol)
-                endings |= {our.ending or FOR_EVER} if symbol is None else set()
-                their, their_written = cross_theirs(other, symbol and judge.as_theirs(symbol))
-                if symbol is None and _endings_differ(our.ending, their.ending, judge):
-                    return None, [*suspects, _word(parents, index)]
+                our, written = ours.cross(one, symbol)
+                their, their_written = theirs.cross(other, symbol and judge.as_theirs(symbol))
+                if symbol is None:
+                    endings.add(our := str(our))
+                    if (our == FOR_EVER) != (their == FOR_EVER) or judge.verdicts_differ(our, str(their)):
+                        return None, [*suspects, _word(parents, triple)]
+                elif (our, their, after) not in parents:
+                    parents[our, their, after] = triple, symbol
+                    triples.append((our, their, after))
                 writes_alike = written == "".join(map(judge.as_ours, their_written))
-                writes_alike &= (our.state is None) == (their.state is None)
+                writes_alike &= isinstance(our, str) == isinstance(their, str)
                 if not writes_alike and judge.by != "verdict" and len(suspects) < _MOST_SUSPECTS:
-                    suspects.append(_word(parents, index) + (symbol or ""))
-                if symbol is not None and (our, their, after) not in known:
-                    known.add((our, their, after))
-                    pairs.append((our, their, after))
-                    parents.append((index, symbol))
-    except NotFiniteError:
-        return None, suspects
-    # A proof about no input at all would hide a mistake in `only`.
-    return endings if endings and not suspects else None, suspects
+                    suspects.append(_word(parents, triple) + (symbol or ""))
+        # A proof about no input at all would hide a mistake in `only`.
+        return endings if endings and not suspects else None, suspects
+    return None, suspects
 
 
-def _endings_differ(ours: str | None, theirs: str | None, judge: Judge) -> bool:
-    """Whether just one side runs for ever, or else their verdicts differ. An ending is either of those."""
-    return (ours == FOR_EVER) != (theirs == FOR_EVER) or judge.verdicts_differ(ours, theirs)
-
-
-def _word(parents: list[tuple[int, str]], index: int) -> str:
-    """The input that leads to the pair at this index."""
+def _word(parents: dict[Triple, tuple[Triple, str] | None], triple: Triple) -> str:
+    """The input that leads to this triple of positions."""
     symbols = []
-    while index:
-        index, symbol = parents[index]
+    while parent := parents[triple]:
+        triple, symbol = parent
         symbols.append(symbol)
     return "".join(reversed(symbols))
-
-
-def _cross(pda: Pda, position: Position, symbol: str | None) -> tuple[Position, str]:
-    """Run over one cell, or for None over the blanks after the input. Also gives what is left there.
-
-    The machine runs on two small stacks, tops last, in which `_BEHIND` and `_AHEAD` stand for the rest of the
-    tape. It has crossed the cell once `_AHEAD` is on top. A configuration that repeats means that it runs for
-    ever. `NotFiniteError` is raised if it looks at a cell to the left, or stays too long.
-    """
-    if (state := position.state) is None:
-        return position, ""
-    if pda.nondeterministic or isinstance(state, frozenset):
-        return _cross_all(pda, [state] if isinstance(state, str) else state, symbol), ""
-    left, right = stacks = [[_BEHIND], [pda.blank] if symbol is None else [_AHEAD, symbol]]
-    seen: set[tuple[str, str]] = set()
-    while right[-1] != _AHEAD:
-        if len(seen) > _MOST_STEPS_ON_A_CELL or any(r.reads[0] != ANY for r in pda.rules_by_state[state]):
-            raise NotFiniteError
-        if (now := (state, "".join(right).lstrip(pda.blank))) in seen:
-            return Position(None, FOR_EVER), ""
-        seen.add(now)
-        if (rule := pda.rule_for(state, (left[-1], right[-1]))) is None:
-            return Position(None, pda.verdict(state)), _written(pda, left, right)
-        pop, push = rule.effects[0]
-        copies_behind = Top(0) in (*push, *rule.effects[1].push)
-        # A last move to the left is common, and harmless, since nothing is read after it.
-        if (pop or copies_behind) and pda.rules_by_state[rule.next]:
-            raise NotFiniteError
-        pda.apply(rule, stacks)
-        state = rule.next
-        if pop or copies_behind:
-            return Position(None, pda.verdict(state)), _written(pda, left, right)
-    return Position(state), _written(pda, left, right)
-
-
-def _cross_all(pda: Pda, states: Iterable[str], symbol: str | None) -> Position:
-    """Follow every path over one cell. One that accepts settles the answer, whatever comes after.
-
-    This is a step of the subset construction. `pending` has each state with its right stack, top last, and
-    `arrived` the states that reach the next cell. `NotFiniteError` is raised if a path looks back.
-    """
-    pending = [(state, pda.blank if symbol is None else _AHEAD + symbol) for state in states]
-    seen, arrived = set(pending), set()
-    for state, ahead in pending:
-        if len(seen) > _MOST_STEPS_ON_A_CELL or any(r.reads[0] != ANY for r in pda.rules_by_state[state]):
-            raise NotFiniteError
-        rules = [rule for rule in pda.rules_by_state[state] if ahead[-1] in rule.reads[1]]
-        if not rules and pda.verdict(state) == "accept":
-            return Position(None, "accept")
-        for rule in rules:
-            left, right = stacks = [[_BEHIND], list(ahead)]
-            pda.apply(rule, stacks)
-            if not pda.rules_by_state[rule.next]:
-                right[:] = pda.blank  # Nothing more is read, so the path is judged like any that stops.
-            # The rule has popped or copied what lies behind, or pushed to the left without leaving the cell.
-            elif left[0] != _BEHIND or _BEHIND in left[1:] + right or (left[1:] and right[-1] != _AHEAD):
-                raise NotFiniteError
-            if right[-1] == _AHEAD:
-                arrived.add(rule.next)
-            elif (following := (rule.next, "".join(right))) not in seen:
-                seen.add(following)
-                pending.append(following)
-    return Position(frozenset(arrived)) if arrived else Position(None, "reject")
-
-
-def _written(pda: Pda, left: list[str], right: list[str]) -> str:
-    """The symbols on the two stacks in the order of the tape, without blanks at the ends."""
-    return "".join(left + right[::-1]).strip(pda.blank)

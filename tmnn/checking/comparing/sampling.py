@@ -18,31 +18,29 @@ from itertools import combinations
 from math import inf
 from random import Random
 
-from tmnn.machine.automaton import POP, Top
-from tmnn.machine.pda import Pda
+from tmnn.checking.comparing.pushdown import BOTTOM, PushdownLanguage
 
-# A state, or None once the automaton has accepted, and the next symbol of the input, or "" at its end.
+# A state, or None once the automaton has accepted, and the next symbol of the input, or the blank at its end.
 Control = tuple[str | None, str]
 # What a move reads, if anything, where it goes, and what takes the place of the top, top first.
 Move = tuple[str, Control, str]
 # The parts u, v, w, x and y of a word. The second and the fourth can be repeated.
 Pump = tuple[str, str, str, str, str]
 
-_BOTTOM = "\n"  # No real symbol is a line's end.
 # Empty moves may push or circle for ever, so walks are cut off. A table that is cut off gives fewer words.
 _DEEPEST, _MOST_MOVES, _MOST_TABLE_WORK = 200, 1_000, 300_000
 
 
 class Sampler:
-    """For an automaton with this `own` stack. One that has none is given stack 0, which it never reads."""
+    """Makes words of a finite or pushdown automaton."""
 
-    def __init__(self, pda: Pda, own: int, symbols: Sequence[str]) -> None:
+    def __init__(self, language: PushdownLanguage, symbols: Sequence[str]) -> None:
         """Set up the caches, and compute the table of shortest pops. Words are made of the `symbols`."""
-        self._pda, self._own, self._ahead = pda, own, ["", *symbols]
+        self._language, self._ahead = language, [language.pda.blank, *symbols]
         self._moves = cache(lambda control, top: list(self._moves_from(control, top)))
         self._distance = lru_cache(2**16)(self._symbols_needed)
-        # A walk begins with one of these moves, which pick the first symbol, or "" for the empty word.
-        self._starts: list[Move] = [("", (pda.start, ahead), _BOTTOM) for ahead in self._ahead]
+        # A walk begins with one of these moves, which pick the first symbol, or the blank for no word.
+        self._starts: list[Move] = [("", (language.pda.start, each), BOTTOM) for each in self._ahead]
         self._pops = self._shortest_pops()
         # A walk depends on its seed alone, so the reference's words serve every submission.
         self.word, self.pumps = cache(self._word), cache(lambda *request: list(self._pumps(*request)))
@@ -96,27 +94,14 @@ class Sampler:
                     yield word[:before], word[before:start], word[start:end], word[end:after], word[after:]
 
     def _moves_from(self, control: Control, top: str) -> Iterator[Move]:
-        """The moves of the rules that apply to a state, the input symbol `ahead` and the stack's `top`.
+        """The automaton's steps. One that reads a symbol is given once for each symbol that may come next.
 
-        A move that reads a symbol is given once for each symbol that may come next. The state None means that
-        the automaton has accepted, and then the moves only use up the input and the stack.
+        Once it has accepted, the moves only use up the input, and then the stack.
         """
-        (state, ahead), pda = control, self._pda
-        if state is None:
-            yield from [(ahead, (None, each), top) for each in self._ahead] if ahead else [("", control, "")]
-            return
-        # These are the tops that the rules see: that of its own stack, and that of stack 1, the input.
-        tops = {self._own: pda.blank if top == _BOTTOM else top, 1: ahead or pda.blank}
-        rules = [r for r in pda.rules_by_state[state] if all(tops[each] in r.reads[each] for each in tops)]
-        if not rules and pda.verdict(state) == "accept":
-            yield "", (None, ahead), top
-        for rule in rules if pda.nondeterministic else rules[:1]:
-            pop, push = rule.effects[self._own]
-            # `pile` takes the top's place, top first. The old top stays unless popped, and the bottom always.
-            pile = "".join(tops.get(each.stack, "") if isinstance(each, Top) else each for each in push[::-1])
-            pile += top * (not pop or top == _BOTTOM)
-            read = ahead * (rule.effects[1] == POP)
-            yield from ((read, (rule.next, each), pile) for each in (self._ahead if read else [ahead]))
+        (state, ahead), language = control, self._language
+        using_up = (None, ahead, "") if ahead == language.pda.blank else (None, "", top)
+        for following, unread, pile in [using_up] if state is None else language.steps(state, ahead, top):
+            yield from (("" if unread else ahead, (following, each), pile) for each in unread or self._ahead)
 
     def _shortest_pops(self) -> dict[tuple[Control, str], dict[Control, float]]:
         """For a control and a top, the fewest symbols read until that is popped, by the control then.
@@ -125,7 +110,7 @@ class Sampler:
         from popping, in turn, each symbol that one of its moves leaves. `users` has the heads that depend on
         each entry, and they are pending again when it improves. Dictionaries of None are ordered sets.
         """
-        pops: dict[tuple[Control, str], dict[Control, float]] = {(m[1], _BOTTOM): {} for m in self._starts}
+        pops: dict[tuple[Control, str], dict[Control, float]] = {(m[1], BOTTOM): {} for m in self._starts}
         users: dict[tuple[Control, str], dict[tuple[Control, str], None]] = defaultdict(dict)
         pending, work = dict.fromkeys(pops), 0
         while pending and work < _MOST_TABLE_WORK:

@@ -1,17 +1,17 @@
 """Searching for an input on which two machines differ.
 
-A `Trial` tries inputs on both sides. It takes many at once, as a pattern whose cells are sets of symbols: the
-reference is executed symbolically on the pattern, and the other side on what each of its paths leaves open.
-Where a path is too long to follow in Python, or a side has no single path, each input is run by itself.
+A `Trial` runs inputs on both sides, and `InputSearch` suggests them. It takes many at once, as a pattern
+whose cells are sets of symbols: the reference is executed symbolically on the pattern, and the other side on
+what each of its paths leaves open. Only inputs on which the paths end differently are then run, or those on
+which a path is too long to follow in Python, or a side has no single path.
 
-`InputSearch` chooses the patterns: all short inputs, then stretched ones, then random long ones that keep the
-machines going, and last the neighbours of each input that fired a new rule.
+The patterns are all short inputs, then stretched ones, then random long ones that keep the machines going,
+and last the neighbours of each input that fired a new rule.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from itertools import count, product, takewhile, zip_longest
+from itertools import cycle, product, takewhile
 from math import inf
 from random import Random
 from typing import NamedTuple
@@ -44,6 +44,13 @@ _ONLY = 2
 _WORK_ON_ALL, _WORK_ON_NEIGHBOURS, _WORK_ON_STRETCHING, _WORK_AT_RANDOM = 60_000, 3_000_000, 40_000, 40_000
 _WORK_ON_SHRINKING = 500_000
 
+# The inputs that a search suggests. It yields None where it has worked without finding one, so that the
+# caller can end it once its work is spent.
+Words = Iterable[str | None]
+# The inputs of a path, and its end, or None if they must be run.
+Path = tuple[Pattern, SymbolicEnd | None]
+TryWord = Callable[[str], Disagreement | None]
+
 
 class Side(NamedTuple):
     """One of the two things compared. `machine` is None for what can only be run.
@@ -57,122 +64,58 @@ class Side(NamedTuple):
     runner: Callable[[Machine | Pda | None, bool], Callable[[str, int], Result]]
 
 
-class OutOfWorkError(Exception):
-    """The work allowed for one phase of the search has been done."""
-
-
-class CutOffError(Exception):
-    """It is no use to go on, because runs end at tmnn's own limits."""
-
-
 class Trial:
     """Runs the reference, side 0, and the other machine, side 1, and keeps count of what was compared.
 
-    `promising` collects the inputs that fired a rule for the first time, on either side. `cut_off` is the
-    first input whose outcome is unknown because a run reached one of tmnn's own limits. `rules` has each side
-    as a PDA, or None if it can only be run. With `only`, no other inputs than its words are compared.
+    `cut_off` is the first input whose outcome is unknown because a run reached one of tmnn's own limits.
+    `machines` has each side over the input `symbols`, or None if it can only be run. No other inputs are
+    compared than the words of `only`.
     """
 
     def __init__(
-        self,
-        sides: tuple[Side, Side],
-        judge: Judge,
-        symbols: frozenset[str],
-        max_steps: int | None,
-        only: FiniteLanguage | None,
+        self, sides: Sequence[Side], judge: Judge, symbols: set[str], max_steps: int | None, only: Machine
     ) -> None:
-        """Prepare a runner for each side over the input `symbols`, and an explorer where one is possible."""
-        self.judge, self.only, self._has_own_limit = judge, only, max_steps is not None
-        self._max_steps = DEFAULT_STEPS if max_steps is None else max_steps
-        self._from_head = judge.by == "jflap-output"
+        self.judge, self._has_own_limit = judge, max_steps is not None
+        self.max_steps = DEFAULT_STEPS if max_steps is None else max_steps
+        self.only = FiniteLanguage(only.with_symbols(symbols))
         self.machines = [side.machine and side.machine.with_symbols(symbols) for side in sides]
-        self._runs = [
-            side.runner(each, self._from_head) for side, each in zip(sides, self.machines, strict=True)
-        ]
+        from_head = judge.by == "jflap-output"
+        self._runs = [side.runner(each, from_head) for side, each in zip(sides, self.machines, strict=True)]
         self.rules = [to_pda(each) if each and not each.advice else None for each in self.machines]
-        # These are indexed by side, with the automaton of `only` last. Only a deterministic one is explored.
-        self._explorers = [
-            Explorer(pda) if pda and not pda.nondeterministic else None
-            for pda in [*self.rules, only and only.pda]
-        ]
         self.cut_off: Disagreement | None = None
-        self._cut_offs = 0
-        # `_work` leaves out the explorers' own. `_fired` is how many rules they had fired when last asked.
-        self._work, self._work_limit, self._fired = 0, inf, 0
-        self.promising: list[str] = []
+        self.work = self._cut_offs = 0
         # These are how many inputs the reference did not stop on, and the length of the longest that it did.
         self.uncompared = self.longest = 0
         self.verdicts: set[str] = set()
 
-    def allow(self, work: float) -> None:
-        """After this much more work, trying a pattern raises `OutOfWorkError`."""
-        self._work_limit = self._spent() + work
+    def allowance(self, work: float) -> Callable[..., bool]:
+        """A test of whether to go on. It fails after so much more work, or once too many runs are cut off."""
+        limit = self.work + work
+        return lambda *_: self.work <= limit and self._cut_offs < _MOST_CUT_OFF
 
-    def first_within(self, work: float, outcomes: Iterable[Disagreement | None]) -> Disagreement | None:
-        """The first difference that so much work finds. The `outcomes` must be worked out lazily."""
-        self.allow(work)
-        with suppress(OutOfWorkError):
-            return next(filter(None, outcomes), None)
-        return None
+    def first_within(self, work: float, words: Words, try_word: TryWord | None = None) -> Disagreement | None:
+        """The first difference on these words that so much work finds, by default with `difference_on`."""
+        tried = (word for word in takewhile(self.allowance(work), words) if word is not None)
+        return next(filter(None, map(try_word or self.difference_on, tried)), None)
 
-    def has_work_left(self) -> bool:
-        return self._spent() <= self._work_limit
-
-    def _spent(self) -> int:
-        return self._work + sum(explorer.work for explorer in self._explorers if explorer)
-
-    def spend(self, work: int) -> None:
-        """Count this much work, and raise `OutOfWorkError` if the allowance is used up."""
-        self._work += work
-        if not self.has_work_left():
-            raise OutOfWorkError
+    def shrunk(self, found: Disagreement, covered: int, try_word: TryWord) -> Disagreement:
+        """Take symbols out for as long as a difference stays. No word of up to `covered` symbols has one."""
+        may_go_on = self.allowance(_WORK_ON_SHRINKING)
+        return shrink(found.input, found, lambda w: try_word(w) if len(w) > covered else None, may_go_on)
 
     def allows(self, word: str) -> bool:
-        """Whether the word counts: `only` accepts it, or cannot tell, or was not given."""
-        return not self.only or self.only.accepts(word) is not False
-
-    def difference_in(self, pattern: Pattern, random: Random | None = None) -> Disagreement | None:
-        """Try every input that fits the pattern or, with `random`, those of one path.
-
-        The pattern is split by the paths of `only`, then of the reference, then of the other side. Where both
-        sides' ends are known, only the inputs on which those differ are run. Otherwise all of the path's
-        inputs are, or one at random.
-        """
-        paths = (path for part in self._allowed(pattern, random) for path in self._paths(0, part, random))
-        for narrowed, expected in paths:
-            # Where the reference has no rules to follow, the other's still lead to telling inputs.
-            goes_on = expected or not self._explorers[0]
-            for cells, found in self._paths(1, narrowed, random) if goes_on else [(narrowed, None)]:
-                self.spend(_WORK_FOR_A_PATH)
-                self._note_new_rules(cells)
-                if expected and found:
-                    self.count(expected.verdict, len(cells))
-                    suspects = self._suspects(cells, expected, found)
-                elif random:
-                    suspects = iter(["".join(random.choice(sorted(cell)) for cell in cells)])
-                else:
-                    suspects = map("".join, product(*map(sorted, cells)))
-                for word in suspects:
-                    # Runs add to the work without checking it, so the allowance is checked here.
-                    self.spend(0)
-                    if difference := self.difference_on(word):
-                        return difference
-        return None
+        return bool(self.only.accepts(word))
 
     def difference_on(self, word: str, test: Example | None = None) -> Disagreement | None:
-        """Run both sides on one input. The other must also give what any `test` on that input expects.
+        """Run both sides on one input, if it counts. The other must also pass any `test` on that input.
 
         None means that no difference is known. A run that reaches one of tmnn's own limits is noted in
-        `cut_off`, and `CutOffError` is raised if it lacked room or if that has happened too often.
+        `cut_off`. If it lacked room, that ends the search at once.
         """
         if not self.allows(word):
             return None
-        expected = self.result(0, word)
-        if has_stopped(expected):
-            self.count(expected.verdict, len(word))
-        else:
-            self.uncompared += 1
-        runs = Disagreement(word, expected, found := self.result(1, word))
+        runs = Disagreement(word, expected := self.result(0, word), found := self.result(1, word))
+        self.count(expected, len(word))
         # A run lacks steps if the default limit ended it while the other side stopped. Where neither stops,
         # there is nothing to compare, and the input is only counted as `uncompared`.
         lacks_steps = not self._has_own_limit and any(
@@ -180,9 +123,8 @@ class Trial:
             for one, other in ((expected, found), (found, expected))
         )
         if (lacks_room := is_out_of_room(expected) or is_out_of_room(found)) or lacks_steps:
-            self.cut_off, self._cut_offs = self.cut_off or runs, self._cut_offs + 1
-            if lacks_room or self._cut_offs == _MOST_CUT_OFF:
-                raise CutOffError
+            self.cut_off = self.cut_off or runs
+            self._cut_offs += _MOST_CUT_OFF if lacks_room else 1
             return None
         if test and not self.judge.passes(test, found):
             return runs._replace(test=test)
@@ -191,102 +133,25 @@ class Trial:
     def result(self, side: int, word: str) -> Result:
         """A side's run on an input. A short run comes first, since that mostly shows a cycle already."""
         word = self.judge.as_theirs(word) if side else word
-        for limit in sorted({min(_FIRST_STEPS, self._max_steps), self._max_steps}):
+        for limit in sorted({min(_FIRST_STEPS, self.max_steps), self.max_steps}):
             result = self._runs[side](word, limit)
             # The first steps are taken in Python. A net's ticks and a search's configurations cost more.
             steps, slow_steps = result.steps or 0, (result.ticks or 0) + (result.configurations or 0)
             work_on_steps = min(steps, _STEPS_BEFORE_THE_KERNEL) + steps // _KERNEL_STEPS_FOR_ONE
-            self._work += _WORK_FOR_A_RUN + work_on_steps + _WORK_FOR_A_TICK * slow_steps
+            self.work += _WORK_FOR_A_RUN + work_on_steps + _WORK_FOR_A_TICK * slow_steps
             if result.verdict is not Stop.LIMIT or result.cycles or result.error:
                 break
         # What a Mealy or Moore machine leaves when it gets stuck is partly its input, and no output.
         is_stuck = result.verdict == "reject" and is_transducer(self.machines[side])
         return replace(result, tapes=()) if is_stuck else result
 
-    def count(self, verdict: str, length: int) -> None:
-        """Note that the reference gave this verdict on an input of this length."""
-        self.longest = max(self.longest, length)
-        self.verdicts.add(verdict)
-
-    def _allowed(self, pattern: Pattern, random: Random | None) -> Iterator[Pattern]:
-        """The parts of a pattern that `only` may accept."""
-        for cells, end in self._paths(_ONLY, pattern, random):
-            self.spend(_WORK_FOR_A_PATH if self.only else 0)
-            if not end or end.verdict == "accept":
-                yield cells
-
-    def _paths(
-        self, side: int, pattern: Pattern, random: Random | None
-    ) -> Iterator[tuple[Pattern, SymbolicEnd | None]]:
-        """A side's paths through a pattern: the inputs of each, and its end, or None if they must be run.
-
-        The inputs are always spelled with the reference's blank.
-        """
-        if not (explorer := self._explorers[side]):
-            return iter([(pattern, None)])
-        # A path may take a number of steps that is quadratic in the length of the input.
-        steps, spell = _FIRST_STEPS + 8 * len(pattern) ** 2, self.judge.as_theirs
-        steps = steps if side == _ONLY else min(steps, self._max_steps)
-        if side != 1 or not any(self.judge.blank in cell for cell in pattern):
-            return explorer.paths(pattern, steps, random)
-
-        # The other side spells the blank its own way, so the pattern is translated, and its paths back.
-        def as_ours(cell: frozenset[str], narrowed: frozenset[str]) -> frozenset[str]:
-            return frozenset(symbol for symbol in cell if spell(symbol) in narrowed)
-
-        paths = explorer.paths([frozenset(map(spell, cell)) for cell in pattern], steps, random)
-        return ((list(map(as_ours, pattern, cells)), ending) for cells, ending in paths)
-
-    def _note_new_rules(self, cells: Pattern) -> None:
-        """If a rule has fired for the first time, add an input of this path to the `promising` ones."""
-        fired = sum(len(explorer.fired) for explorer in self._explorers if explorer)
-        if fired > self._fired:
-            self._fired = fired
-            self.promising.append("".join(map(min, cells)))
-
-    def _suspects(self, cells: Pattern, expected: SymbolicEnd, found: SymbolicEnd) -> Iterator[str]:
-        """Inputs of this path on which the endings differ. There are none only if they never do."""
-        if self.judge.verdicts_differ(expected.verdict, found.verdict):
-            yield "".join(map(min, cells))
-        elif self.judge.wants_output(expected.verdict):
-            # If the output begins at the head, what lies before the head is left out.
-            ours, theirs = (end.tape[end.head * self._from_head :] for end in (expected, found))
-            theirs = [self.judge.as_ours(item) if isinstance(item, str) else item for item in theirs]
-            yield from self._unlike_outputs(list(cells), ours, theirs)
-
-    def _unlike_outputs(
-        self, cells: list[frozenset[str]], ours: list[str | int], theirs: list[str | int]
-    ) -> Iterator[str]:
-        """Inputs of a path on which its two final tapes give different outputs.
-
-        A tape may hold cells of the input that are still sets of symbols. Where the tapes first differ, such
-        a cell is given each of its symbols in turn, and they are compared again. On the tapes, `ours` and
-        `theirs`, a string is a symbol, and an integer is the index of an input's cell in `cells`.
-        """
-        self.spend(_WORK_FOR_A_PATH)
-        outputs = self._output(cells, ours), self._output(cells, theirs)
-        if outputs[0] == outputs[1]:
-            return
-        unequal = [item for pair in zip_longest(*outputs) if pair[0] != pair[1] for item in pair]
-        # An unknown cell elsewhere matters only if it may be a blank, which would shift an output.
-        shifting = [at for at, cell in enumerate(cells) if len(cell) > 1 and cell & set(self.judge.blanks)]
-        unknown = next((item for item in [*unequal[:2], *shifting] if isinstance(item, int)), None)
-        if unknown is None:
-            yield "".join(map(min, cells))
-            return
-        for symbol in sorted(cells[unknown]):
-            yield from self._unlike_outputs(
-                [*cells[:unknown], frozenset(symbol), *cells[unknown + 1 :]], ours, theirs
-            )
-
-    def _output(self, cells: Pattern, tape: list[str | int]) -> list[str | int]:
-        """The part of a tape that is the output. An input cell with one symbol left becomes that symbol."""
-        items = [min(cells[at]) if isinstance(at, int) and len(cells[at]) == 1 else at for at in tape]
-        blanks = set(self.judge.blanks)
-        if self._from_head:
-            return list(takewhile(lambda item: item not in blanks, items))
-        filled = [place for place, item in enumerate(items) if item not in blanks]
-        return items[filled[0] : filled[-1] + 1] if filled else []
+    def count(self, expected: Result | SymbolicEnd, length: int) -> None:
+        """Note how the reference ended on an input of this length."""
+        if has_stopped(expected):
+            self.longest = max(self.longest, length)
+            self.verdicts.add(expected.verdict)
+        else:
+            self.uncompared += 1
 
 
 class InputSearch:
@@ -296,67 +161,133 @@ class InputSearch:
         """Inputs are made of the `symbols`. `covered` is -1 until even the empty one has been tried."""
         self._trial, self._any, self._max_length = trial, frozenset(symbols), max_length
         self._longest = (_LONGEST if max_length is None else max_length) if symbols else 0
-        self.covered = -1
+        # These are indexed by side, with the automaton of `only` last. Only a deterministic one is explored.
+        pdas = [*trial.rules, trial.only.pda]
+        self._explorers = [Explorer(pda) if pda and not pda.nondeterministic else None for pda in pdas]
+        # The inputs that fired a rule for the first time, and how many rules have fired, on either side.
+        self._promising, self._fired, self.covered = list[str](), 0, -1
 
     def run(self, seeds: Iterable[str]) -> Disagreement | None:
         """Search, and shorten what is found. `seeds` are well-formed inputs, such as those of tests."""
-        self._trial.promising += seeds
-        found = (
-            self._within(_WORK_ON_ALL, self._all(self._longest))
-            or self._within(_WORK_ON_STRETCHING, self._stretched())
-            or self._within(_WORK_AT_RANDOM, self._long_patterns(), Random(0))
-            or self._within(_WORK_ON_NEIGHBOURS, self._neighbours())
-        )
-        if found:
+        self._promising += seeds
+        if found := (
+            self._trial.first_within(_WORK_ON_ALL, self._all(self._longest))
+            or self._trial.first_within(_WORK_ON_STRETCHING, self._stretched())
+            or self._trial.first_within(_WORK_AT_RANDOM, self._long_paths())
+            or self._trial.first_within(_WORK_ON_NEIGHBOURS, self._neighbours())
+        ):
             return self.shortened(found)
         # With `max_length`, every input up to it must be tried, however much work that takes.
-        return None if self._max_length is None else self._within(inf, self._all(self._longest))
+        return None if self._max_length is None else self._trial.first_within(inf, self._all(self._longest))
 
     def shortened(self, found: Disagreement) -> Disagreement:
         """Take cells out for as long as a difference stays, and then try all shorter inputs."""
-        trial = self._trial
+        found = self._trial.shrunk(found, self.covered, self._trial.difference_on)
+        shorter = self._all(min(len(found.input) - 1, self._longest))
+        return self._trial.first_within(_WORK_ON_SHRINKING, shorter) or found
 
-        def difference_on(word: str) -> Disagreement | None:
-            return trial.difference_on(word) if len(word) > self.covered else None
-
-        # A shorter input that reaches one of tmnn's limits takes nothing from the difference already found.
-        with suppress(CutOffError):
-            trial.allow(_WORK_ON_SHRINKING)
-            found = shrink(found.input, found, difference_on, trial.has_work_left)
-            longest = min(len(found.input) - 1, self._longest)
-            found = self._within(_WORK_ON_SHRINKING, self._all(longest)) or found
-        return found
-
-    def _within(
-        self, work: float, patterns: Iterable[Pattern], random: Random | None = None
-    ) -> Disagreement | None:
-        """The first difference in these patterns that so much work finds."""
-        return self._trial.first_within(work, (self._trial.difference_in(each, random) for each in patterns))
-
-    def _all(self, longest: int) -> Iterator[Pattern]:
-        """A pattern for all inputs of each further length. `covered` grows as each is finished."""
+    def _all(self, longest: int) -> Words:
+        """The suspects among all inputs of each further length. `covered` grows as each is finished."""
         for length in range(self.covered + 1, longest + 1):
-            yield [self._any] * length
+            yield from self._suspects([self._any] * length)
             self.covered = length
 
-    def _long_patterns(self) -> Iterator[Pattern]:
-        """Endless patterns for random paths: every third length, so long ones come early, then the rest."""
-        lengths = range(self.covered + 1, self._longest + 1)
-        for turn in count() if lengths else ():
-            for length in lengths[turn % 3 :: 3]:
-                yield [self._any] * length
-
-    def _stretched(self) -> Iterator[Pattern]:
+    def _stretched(self) -> Words:
         """The promising inputs so far, with their runs of equal symbols grown by each amount that fits."""
-        seeds = list(dict.fromkeys(filter(None, self._trial.promising)))[:_MOST_STRETCHED]
-        words = {
-            stretched(seed, more): None for seed in seeds for more in range(1, min(self._longest, _LONGEST))
-        }
-        fitting = (word for word in words if self.covered < len(word) <= self._longest)
+        seeds = list(dict.fromkeys(filter(None, self._promising)))[:_MOST_STRETCHED]
+        words = (stretched(seed, more) for seed in seeds for more in range(1, min(self._longest, _LONGEST)))
+        fitting = {word: None for word in words if self.covered < len(word) <= self._longest}
         # A word with few different symbols is mostly malformed, so those with the most come first.
-        return map(pattern_of, sorted(fitting, key=lambda word: (-len(set(word)), len(word))))
+        for word in sorted(fitting, key=lambda word: (-len(set(word)), len(word))):
+            yield from self._suspects(pattern_of(word))
 
-    def _neighbours(self) -> Iterator[Pattern]:
+    def _long_paths(self) -> Words:
+        """Endless random paths: of every third length, so that long ones come early, and then the rest."""
+        lengths, random = range(self.covered + 1, self._longest + 1), Random(0)
+        for length in cycle([*lengths[::3], *lengths[1::3], *lengths[2::3]]):
+            yield from self._suspects([self._any] * length, random)
+
+    def _neighbours(self) -> Words:
         """What is one edit from a promising input, where that has a length that is still to be tried."""
-        near = edits_of(self._trial.promising, self._any)
-        return (pattern for pattern in near if self.covered < len(pattern) <= self._longest)
+        for pattern in edits_of(self._promising, self._any):
+            yield from self._suspects(pattern) if self.covered < len(pattern) <= self._longest else ()
+
+    def _suspects(self, pattern: Pattern, random: Random | None = None) -> Words:
+        """Those inputs of a pattern that must be run or, with `random`, those of one path.
+
+        The pattern is split by the paths of `only`, then of the reference, then of the other side. Where both
+        sides' ends are known and alike, nothing is left to run. Where they are not known, all of the path's
+        inputs are run, or one at random.
+        """
+        for allowed, end in self._paths(_ONLY, pattern, random):
+            yield None
+            is_excluded = end and end.verdict != "accept"
+            for narrowed, expected in [] if is_excluded else self._paths(0, allowed, random):
+                # Where the reference has no rules to follow, the other's still lead to telling inputs.
+                goes_on = expected or not self._explorers[0]
+                for cells, found in self._paths(1, narrowed, random) if goes_on else [(narrowed, None)]:
+                    self._note_path(cells)
+                    yield None
+                    if expected and found:
+                        self._trial.count(expected, len(cells))
+                        yield from _all_words(cells) if self._may_differ(cells, expected, found) else ()
+                    elif random:
+                        yield "".join(random.choice(sorted(cell)) for cell in cells)
+                    else:
+                        yield from _all_words(cells)
+
+    def _paths(self, side: int, pattern: Pattern, random: Random | None) -> Iterator[Path]:
+        """A side's paths through a pattern. Their inputs are always spelled with the reference's blank."""
+        if not (explorer := self._explorers[side]):
+            yield pattern, None
+            return
+        # A path may take a number of steps that is quadratic in the length of the input.
+        trial, steps, spell = self._trial, _FIRST_STEPS + 8 * len(pattern) ** 2, self._trial.judge.as_theirs
+        steps = steps if side == _ONLY else min(steps, trial.max_steps)
+        # The other side spells the blank its own way, so the pattern is translated, and its paths back.
+        respells = side == 1 and any(trial.judge.blank in cell for cell in pattern)
+        spelled = [frozenset(map(spell, cell)) for cell in pattern] if respells else pattern
+        for cells, end in explorer.paths(spelled, steps, random):
+            trial.work, explorer.work = trial.work + explorer.work, 0
+            if respells:
+                cells = [frozenset(s for s in old if spell(s) in cells[at]) for at, old in enumerate(pattern)]
+            yield cells, end
+
+    def _note_path(self, cells: Pattern) -> None:
+        """Count a path's work. If it fired a rule for the first time, one of its inputs is promising."""
+        self._trial.work += _WORK_FOR_A_PATH
+        if (fired := sum(len(explorer.fired) for explorer in self._explorers if explorer)) > self._fired:
+            self._fired = fired
+            self._promising.append("".join(map(min, cells)))
+
+    def _may_differ(self, cells: Pattern, expected: SymbolicEnd, found: SymbolicEnd) -> bool:
+        """False if the sides end alike on all the inputs of a path. If True, they mostly differ on some."""
+        judge = self._trial.judge
+        return judge.verdicts_differ(expected.verdict, found.verdict) or (
+            judge.wants_output(expected.verdict)
+            and self._output(cells, expected, str) != self._output(cells, found, judge.as_ours)
+        )
+
+    def _output(self, cells: Pattern, end: SymbolicEnd, as_ours: Callable[[str], str]) -> list[str | int]:
+        """The part of a final tape that is the output, with the reference's blank.
+
+        An integer is the index of an input's cell in `cells`, which may still hold any of several symbols.
+        """
+        known = {at: min(cell) for at, cell in enumerate(cells) if len(cell) == 1}
+        items = [known.get(item, item) if isinstance(item, int) else as_ours(item) for item in end.tape]
+        blanks = set(self._trial.judge.blanks)
+        if self._trial.judge.by == "jflap-output":
+            return list(takewhile(lambda item: item not in blanks, items[end.head :]))
+        filled = [place for place, item in enumerate(items) if item not in blanks]
+        return items[filled[0] : filled[-1] + 1] if filled else []
+
+
+def _all_words(cells: Pattern) -> Iterator[str]:
+    """The words of a pattern: the least, those that have another symbol in one cell, and then the rest.
+
+    Where two outputs hold different cells of the input, one of the first few shows it.
+    """
+    least, choices = "".join(map(min, cells)), list(map(sorted, cells))
+    near = [least[:at] + each + least[at + 1 :] for at, cell in enumerate(choices) for each in cell[1:]]
+    yield from (first := dict.fromkeys([least, *near]))
+    yield from (word for word in map("".join, product(*choices)) if word not in first)

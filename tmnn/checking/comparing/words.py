@@ -6,26 +6,23 @@ counts for finite automata exact at little cost, and prunes the prefixes that ne
 """
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property, lru_cache
-from itertools import compress, cycle
+from itertools import compress, cycle, takewhile
 from math import floor, inf
 from random import Random
 from statistics import mean
 
 from tmnn.checking.comparing.defaults import own_stacks
 from tmnn.checking.comparing.judging import Comparison, Disagreement, has_stopped, is_out_of_room
-from tmnn.checking.comparing.proofs import FiniteLanguage, Position
+from tmnn.checking.comparing.proofs import FiniteLanguage
 from tmnn.checking.comparing.pushdown import PushdownLanguage
 from tmnn.checking.comparing.sampling import Pump, Sampler
-from tmnn.checking.comparing.search import CutOffError, OutOfWorkError, Trial
-from tmnn.checking.explorer import shrink
+from tmnn.checking.comparing.search import Trial, Words
 from tmnn.machine.automaton import Example
 from tmnn.machine.pda import Pda
-from tmnn.machine.translations import to_pda
 from tmnn.machine.turing import Machine
 from tmnn.model.tapes import Result, Stop
 
@@ -34,15 +31,15 @@ _LONGEST, _LONGEST_SCORED, _MISTAKES_OF_A_SORT = 60, 12, 4
 # How many words are looked at. The second is all up to length 12 over two symbols, the third 6 over three.
 _WORDS_IF_FINITE, _WORDS_IF_PUSHDOWN, _WORDS_IF_RUN = 300_000, 2**13, 1_100
 # Work is counted as in `Trial`. An entry of a table counts as a step.
-_WORK_ON_ALL, _WORK_ON_PUMPING, _WORK_ON_OWN_WORDS, _WORK_ON_NEIGHBOURS = 2_000_000, 40_000, 200_000, 150_000
-_WORK_ON_A_SCORE, _WORK_ON_SHRINKING, _WORK_FOR_A_SAMPLE = 1_000_000, 1_000_000, 400
+_WORK_ON_ALL, _WORK_ON_PUMPING, _WORK_ON_LONG = 2_000_000, 40_000, 300_000
+_WORK_ON_A_SCORE, _WORK_FOR_A_SAMPLE = 1_000_000, 400
 # So many words of each side's, of up to so many symbols, are searched for parts that can be repeated.
 _WORDS_PUMPED, _LONGEST_PUMPED = 100, 16
-_WORDS_STRETCHED = 8
+_WORDS_KEPT = 8
 
 
 # The reference's tables serve every submission, as does the sampler for `--only`.
-_pushdown_language, _sampler = lru_cache(2)(PushdownLanguage), lru_cache(3)(Sampler)
+_pushdown_language, _sampler = lru_cache(3)(PushdownLanguage), lru_cache(3)(Sampler)
 
 
 def _language(
@@ -55,7 +52,7 @@ def _language(
         return None
     if isinstance(machine, Pda) and (stacks or machine.tapes > 1):
         return None if machine.bits else _pushdown_language(machine)
-    return FiniteLanguage(to_pda(machine))
+    return FiniteLanguage(machine)
 
 
 class WordSearch:
@@ -65,7 +62,7 @@ class WordSearch:
         """Find out which sides are finite or pushdown automata, whose words can be decided without runs.
 
         `_languages` has an entry for each side, which is None if that must be run. `covered` is -1 until the
-        empty word has been tried.
+        empty word has been tried. `accepted` collects the first few words that both sides accept.
         """
         self._trial, self._symbols, self._max_length, self.covered = trial, symbols, max_length, -1
         by_verdict = trial.judge.wants_verdict and trial.judge.blank not in symbols
@@ -75,32 +72,17 @@ class WordSearch:
         # Where outputs count too, the automata still suggest words, but only a run gives an output.
         self._languages = languages if trial.judge.by == "verdict" else [None, None]
         self._pushdowns = [each for each in self._languages if isinstance(each, PushdownLanguage)]
-        self.needs_runs = not all(self._languages)
+        self.needs_runs, self.accepted = not all(self._languages), list[str]()
 
     def run(self) -> Disagreement | None:
         """Try all short words, then pumped and random long ones that a side accepts, and their neighbours."""
-        is_bounded = self._max_length is not None
+        trial, is_bounded = self._trial, self._max_length is not None
         work = _WORK_ON_ALL if self.needs_runs and not is_bounded else inf
-        found = self._first_in(self._short_words(), work)
+        found = trial.first_within(work, self._short_words(), self._difference_on)
         if found or is_bounded or self.covered == _LONGEST:
             return found
-        # This is an ordered set. `_own_words` fills it with the long words whose neighbours are tried last.
-        long: dict[str, None] = {}
-        found = self._first_in(self._pumped_words(), _WORK_ON_PUMPING)
-        found = found or self._first_in(self._own_words(long), _WORK_ON_OWN_WORDS)
-        return found or self._first_in(self._neighbours([*long]), _WORK_ON_NEIGHBOURS)
-
-    def shortened(self, found: Disagreement) -> Disagreement:
-        """Take symbols out for as long as a difference stays."""
-
-        def difference_on(word: str) -> Disagreement | None:
-            # A shorter word that reaches a limit takes nothing from the difference already found.
-            with suppress(CutOffError, OutOfWorkError):
-                return self._difference_on(word) if len(word) > self.covered else None
-            return None
-
-        self._trial.allow(_WORK_ON_SHRINKING)
-        return shrink(found.input, found, difference_on, self._trial.has_work_left)
+        found = self._pumped() or trial.first_within(_WORK_ON_LONG, self._long_words(), self._difference_on)
+        return found and trial.shrunk(found, self.covered, self._difference_on)
 
     def scored(self, report: Comparison, tests: Sequence[Example]) -> Comparison:
         """The report of a difference, with its score and a few more mistakes.
@@ -119,7 +101,7 @@ class WordSearch:
             is_wrong = word == first.input or judge.differ(expected, found)
             if is_out_of_room(found) or not (is_wrong or has_stopped(expected)):
                 continue
-            self._trial.count(expected.verdict, len(word))
+            self._trial.count(expected, len(word))
             for rejects in {expected.verdict == "reject", found.verdict == "reject"}:
                 tried[rejects, len(word)] += count
                 right[rejects, len(word)] += count * (not is_wrong)
@@ -145,10 +127,10 @@ class WordSearch:
         # A function, which has no machine, is as quick as a table.
         is_slow = any(each and not known for each, known in zip(trial.machines, self._languages, strict=True))
         most = _WORDS_IF_FINITE if is_finite else _WORDS_IF_RUN if is_slow else _WORDS_IF_PUSHDOWN
-        trial.allow(_WORK_ON_A_SCORE)
+        may_go_on = trial.allowance(_WORK_ON_A_SCORE)
         for length, layer in enumerate(self._layers(most)):
-            yield from (each for each in layer.items() if trial.has_work_left())
-            if not trial.has_work_left() or (length >= _LONGEST_SCORED and trial.verdicts - {"reject"}):
+            yield from takewhile(may_go_on, layer.items())
+            if not may_go_on() or (length >= _LONGEST_SCORED and trial.verdicts - {"reject"}):
                 break
         yield from ((word, 1) for word in dict.fromkeys(tests) if len(word) > length and trial.allows(word))
         if len(counterexample) > length and not trial.verdicts - {"reject"}:
@@ -172,10 +154,9 @@ class WordSearch:
 
     def _position(self, word: str) -> Hashable:
         """What decides how both sides go on after this word. None if `only` rules out all that may follow."""
-        if (only := self._trial.only) and only.position(word) == Position(None, "reject"):
+        if (in_only := self._trial.only.position(word)) == "reject":
             return None
-        sides = [each.position(word) if each else word for each in self._languages]
-        return only and only.position(word), *sides
+        return in_only, *(each.position(word) if each else word for each in self._languages)
 
     def _results(self, word: str) -> Iterator[Result]:
         """Each side's result. One that comes from a language has only a verdict."""
@@ -186,26 +167,19 @@ class WordSearch:
             else:
                 yield Result(Stop.ACCEPT if accepts else Stop.REJECT, None, None, None, (), "")
 
-    def _first_in(self, words: Iterable[str], work: float) -> Disagreement | None:
-        """The first difference that so much work finds."""
-        return self._trial.first_within(work, map(self._difference_on, words))
-
     def _difference_on(self, word: str) -> Disagreement | None:
         """The difference on a word, if it is allowed and has one. A plain run of each side confirms it."""
         if not (trial := self._trial).allows(word):
             return None
         expected, found = self._results(word)
-        if has_stopped(expected) and not trial.judge.differ(expected, found):
-            trial.count(expected.verdict, len(word))
-            # A function has no rules to walk along, so `InputSearch` stretches its first few words.
-            is_function = not trial.machines[0]
-            if is_function and expected.verdict == "accept" and len(trial.promising) < _WORDS_STRETCHED:
-                trial.promising.append(word)
-        elif difference := trial.difference_on(word):
-            return difference
         # There are only so many short words, and they share most of their tables.
-        is_long = len(word) > self.covered + 1
-        trial.spend(sum(each.prefix(word).work for each in self._pushdowns) if is_long else 0)
+        if len(word) > self.covered + 1:
+            trial.work += sum(each.prefix(word).work for each in self._pushdowns)
+        if not has_stopped(expected) or trial.judge.differ(expected, found):
+            return trial.difference_on(word)
+        trial.count(expected, len(word))
+        if expected.verdict == "accept" and len(self.accepted) < _WORDS_KEPT:
+            self.accepted.append(word)
         return None
 
     def _short_words(self) -> Iterator[str]:
@@ -217,11 +191,11 @@ class WordSearch:
     @cached_property
     def _samplers(self) -> list[Sampler]:
         """A sampler of accepted words for each side that is an automaton, and one for `only`."""
-        machines = self._automata + ([only.pda] if (only := self._trial.only) else [])
-        return [_sampler(to_pda(each), min(own_stacks(each) or [0]), (*self._symbols,)) for each in machines]
+        machines = [each for each in (*self._automata, self._trial.only.pda) if each.rules]
+        return [_sampler(_pushdown_language(each), tuple(self._symbols)) for each in machines]
 
-    def _pumped_words(self) -> Iterator[str]:
-        """Accepted words of either side, with two parts repeated together, as in the pumping lemma.
+    def _pumped(self) -> Disagreement | None:
+        """Try accepted words of either side, with two parts repeated together, as in the pumping lemma.
 
         The parts are repeated as often as fits. Short ones nest deepest, so they come first.
         """
@@ -231,29 +205,24 @@ class WordSearch:
         shortest: dict[tuple[str, str], Pump] = {}
         for pump in sorted(pumps, key=lambda pump: (max(len(pump[1]), len(pump[3])), len("".join(pump)))):
             shortest.setdefault((pump[1], pump[3]), pump)
-        for u, v, w, x, y in shortest.values():
+        for u, v, w, x, y in takewhile(self._trial.allowance(_WORK_ON_PUMPING), shortest.values()):
             words = [u + v * n + w + x * n + y for n in range(1 + (_LONGEST - len(u + w + y)) // len(v + x))]
             # If the longest shows a difference, the first that does is the one to report.
-            if self._difference_on(words[-1]):
-                self._trial.allow(inf)
-                yield from words
+            if found := self._difference_on(words[-1]):
+                return self._trial.first_within(inf, words, self._difference_on) or found
+        return None
 
-    def _own_words(self, seen: dict[str, None]) -> Iterator[str]:
-        """Words that either side accepts, or that `--only` allows. They are also added to `seen`."""
+    def _long_words(self) -> Words:
+        """Random words that either side accepts, or that `--only` allows, each followed by a neighbour.
+
+        That has a symbol more or less, or another in some place.
+        """
+        random, seen = Random(0), set[str]()
         for seed, sampler in enumerate(cycle(self._samplers)):
-            self._trial.spend(_WORK_FOR_A_SAMPLE)
+            self._trial.work += _WORK_FOR_A_SAMPLE
             word = sampler.word(seed, self.covered + 1, _LONGEST) or ""
-            if len(word) > self.covered and word not in seen and self._trial.allows(word):
-                seen[word] = None
-                yield word
-
-    def _neighbours(self, words: Sequence[str]) -> Iterator[str]:
-        """Random words that have a symbol more or less than one of these, or another in some place."""
-        random = Random(0)
-        while words:
-            self._trial.spend(_WORK_FOR_A_SAMPLE // 4)
-            word = random.choice(words)
             at = random.randint(0, len(word))
             near = word[:at] + random.choice(["", *self._symbols]) + word[at + random.randint(0, 1) :]
-            if len(near) <= _LONGEST:
-                yield near
+            for each in (word, near):
+                yield each if self.covered < len(each) <= _LONGEST and each not in seen else None
+                seen.add(each)

@@ -1,7 +1,7 @@
 """This module reads JFLAP's finite, pushdown, Mealy and Moore automata.
 
-Each becomes a `OneWay`, whose transitions read, pop and push strings, and `one_way.py` turns that into plain
-rules. The output of a Mealy or Moore machine counts as a push.
+Each becomes a `OneWay`, whose transitions read, pop and push strings, and `one_way.py` or `finite.py` turns
+that into plain rules. The output of a Mealy or Moore machine counts as a push.
 """
 
 import re
@@ -11,16 +11,9 @@ from xml.etree.ElementTree import Element
 
 from tmnn import limits
 from tmnn.diagnostics import counted, quoted
-from tmnn.machine.automaton import Original
+from tmnn.machine.foreign.finite import finite_machine
 from tmnn.machine.foreign.jflap_document import BLANK, JflapFile, text_of
-from tmnn.machine.foreign.one_way import (
-    Names,
-    OneWay,
-    OneWayTransition,
-    finite_machine,
-    pushdown_machine,
-    transducer_machine,
-)
+from tmnn.machine.foreign.one_way import Names, OneWay, OneWayTransition, pushdown_machine, transducer_machine
 from tmnn.machine.language.lint import in_file_order, stop_on_errors
 from tmnn.machine.language.words import not_a_symbol
 from tmnn.machine.pda import Pda
@@ -37,7 +30,6 @@ AUTOMATON_KINDS = {
 # JFLAP takes the first and the third character after a `[` for the ends of a range, whatever the second is.
 _RANGE = re.compile(r"\[(.).(.)")
 _EMPTY_SIGNS = ("λ", "ε", "ϵ")
-RESERVED_BLANK = {BLANK: "it marks the end of the input, so the automaton would not read on"}
 _BY_EMPTY_STACK = "has no final state, so it accepts by empty stack; --accept-by final-state says otherwise"
 
 
@@ -61,7 +53,7 @@ class AutomatonReader:
 
     def machine(self, accept_by: str | None) -> Machine | Pda:
         """The automaton as plain rules. Only a pushdown automaton can have an `accept_by`."""
-        file, nodes, has_output = self._file, self._nodes.values(), self._kind in ("mealy", "moore")
+        file, nodes = self._file, self._nodes.values()
         # The transitions are the keys of a dict, which keeps them in order and without repeats.
         transitions: dict[OneWayTransition, None] = {}
         for element, source, target in file.transitions(file.automaton, self._graph):
@@ -70,9 +62,8 @@ class AutomatonReader:
         automaton = OneWay(
             states={node.name: node.span for node in nodes},
             start=self._nodes[self._graph.initial].name,
-            final=frozenset(node.name for node in nodes if node.final or has_output),
+            final=frozenset(node.name for node in nodes if node.final),
             transitions=list(transitions),
-            blank=BLANK,
             bottom=self._initial_stack(),
         )
         stop_on_errors(file.errors)
@@ -80,28 +71,19 @@ class AutomatonReader:
         is_inferred = self._kind == "pda" and not (accept_by or automaton.final)
         by_empty_stack = is_inferred or accept_by == "empty-stack"
         machine: Machine | Pda
-        if has_output:
-            machine = transducer_machine(automaton)
-        elif self._kind == "fa":
+        if self._kind == "fa":
             machine = finite_machine(automaton)
-        else:
+        elif self._kind == "pda":
             machine = pushdown_machine(automaton, by_empty_stack=by_empty_stack)
-        if has_output and machine.nondeterministic:
+        elif (machine := self._with_outputs_shown(transducer_machine(automaton))).nondeterministic:
             message = "this machine is nondeterministic, so an input may have several outputs"
             file.warn(file.kind_place, message, "a run gives that of the first path that it finds")
-        if not (automaton.final or by_empty_stack):
+        if self._kind in ("fa", "pda") and not (automaton.final or by_empty_stack):
             hint = "to accept by empty stack, leave out --accept-by" if self._kind == "pda" else ""
             file.warn(file.kind_place, "no state is final, so every input is rejected", hint)
-        assert machine.original
-        return replace(
-            machine,
-            original=self._as_drawn(machine.original),
-            positions=self._graph.positions,
-            open_alphabet=True,
-            reserved=RESERVED_BLANK,
-            notes=(f"{file.span(file.automaton).path} {_BY_EMPTY_STACK}",) if is_inferred else (),
-            warnings=tuple(in_file_order(file.warnings)),
-        )
+        notes = (f"{file.span(file.automaton).path} {_BY_EMPTY_STACK}",) if is_inferred else ()
+        warnings = tuple(in_file_order(file.warnings))
+        return replace(machine, positions=self._graph.positions, notes=notes, warnings=warnings)
 
     def _listed_outputs(self) -> Iterator[tuple[tuple[str, str], str]]:
         """The outputs that stand apart from the transitions, each under a state's id and a read.
@@ -186,16 +168,10 @@ class AutomatonReader:
     def _refuse_blank(self, element: Element) -> None:
         self._file.fault(element, f"{quoted(BLANK)} cannot be a symbol here", "it marks the end of the input")
 
-    def _as_drawn(self, original: Original) -> Original:
-        """The automaton as its diagram shows it: a Moore machine's outputs stand in its states.
-
-        Only the states that the file marks final are drawn so, though the reader may have let others accept.
-        """
-        states = dict(original.states)
-        for id_, node in self._nodes.items():
-            output = f" / {self._outputs.get((id_, '')) or 'λ'}" if self._kind == "moore" else ""
-            states[node.name] = node.name + output
-        if self._kind == "moore":
-            original = original._replace(key="what is read", notes=("A state shows its output.",))
-        final = original.accept.intersection(node.name for node in self._nodes.values() if node.final)
-        return original._replace(states=states, accept=final)
+    def _with_outputs_shown(self, machine: Pda) -> Pda:
+        """A Moore machine's diagram has its outputs in its states. A Mealy machine's needs no change."""
+        if self._kind != "moore" or not (original := machine.original):
+            return machine
+        shown = {n.name: f"{n.name} / {self._outputs[id_, ''] or 'λ'}" for id_, n in self._nodes.items()}
+        states, notes = {**original.states, **shown}, ("A state shows its output.",)
+        return replace(machine, original=original._replace(states=states, key="what is read", notes=notes))

@@ -12,7 +12,7 @@ from typing import Any
 from tmnn.checking import explorer
 from tmnn.checking.checker import Trials, check_model
 from tmnn.checking.comparing.defaults import readings
-from tmnn.checking.comparing.proofs import NotFiniteError
+from tmnn.checking.comparing.proofs import EVERY_WORD, NotFiniteError
 from tmnn.checking.lockstep import Agreement, Lockstep
 from tmnn.checking.provable import Deadline, Open, Proof, Proved
 from tmnn.checking.report import Difference, Report, Snapshot
@@ -66,8 +66,8 @@ class _AnswerCheck(Lockstep):
         # `_dfa` stays None unless the machine, and the pattern of `--only` if there is one, are finite
         # automata.
         with suppress(NotFiniteError):
-            dfa, pattern = dfa_of(machine, net.symbols, net.classes), trials.pattern(net.symbols)
-            self._dfa = (dfa.only(dfa_of(pattern, net.symbols, VERDICTS)) if pattern else dfa).minimal()
+            only = trials.pattern(net.symbols) or EVERY_WORD
+            self._dfa = dfa_of(machine, net.symbols, net.classes, only).minimal()
 
     def takes(self, word: str) -> bool:
         return set(word).issubset(self._net.symbols)

@@ -1,16 +1,17 @@
 """A finite automaton whose states name classes, and the ways between it and a machine."""
 
-import re
 from collections.abc import Callable, Hashable, Sequence
-from itertools import accumulate
+from functools import cache
+from itertools import accumulate, islice
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from tmnn.checking.comparing.proofs import FOR_EVER, FiniteLanguage, NotFiniteError, Position
+from tmnn.checking.comparing.proofs import AHEAD, BEHIND, FOR_EVER, FiniteLanguage, NotFiniteError, Position
+from tmnn.machine.automaton import breadth_first
 from tmnn.machine.cases import Read
+from tmnn.machine.foreign.finite import leaders
 from tmnn.machine.pda import Pda
-from tmnn.machine.translations import to_pda
 from tmnn.machine.turing import Machine, Move, Rule
 from tmnn.model.tapes import Verdict
 from tmnn.stock.trained.recurrent import Indices, Word
@@ -34,16 +35,12 @@ class Dfa(NamedTuple):
 
         `following` gives a state's successor for each symbol. Too many moves raise `NotFiniteError`.
         """
-        numbers, states, moves = {start: 0}, [start], []
-        for state in states:
-            for each in (row := following(state)):
-                # A state that is new gets the next number, and joins the list that the outer loop goes
-                # through.
-                if numbers.setdefault(each, len(states)) == len(states):
-                    states.append(each)
-            moves.append([numbers[each] for each in row])
-            if len(states) * len(moves[0]) > _MOST_MOVES:
-                raise NotFiniteError
+        following = cache(following)
+        most = _MOST_MOVES // len(following(start))
+        if len(states := list(islice(breadth_first([start], following), most + 1))) > most:
+            raise NotFiniteError
+        numbers = {state: number for number, state in enumerate(states)}
+        moves = [[numbers[each] for each in following(state)] for state in states]
         return cls(np.array(moves), np.array(list(map(answer, states))))
 
     def states_along(self, word: Word) -> list[int]:
@@ -51,25 +48,9 @@ class Dfa(NamedTuple):
         return list(accumulate(word, lambda state, symbol: int(self.moves[state, symbol]), initial=0))
 
     def minimal(self) -> "Dfa":
-        """Moore's algorithm: split the states by their answers, and then by where they lead, until stable."""
-        # A state's `leader` is the first state that it has not been told from.
-        before, leader = np.full(len(self.moves), -1), np.zeros(len(self.moves), np.intp)
-        while (leader != before).any():
-            rows = np.column_stack([self.answers, leader[self.moves]])
-            _, leaders, blocks = np.unique(rows, axis=0, return_index=True, return_inverse=True)
-            before, leader = leader, leaders[blocks.ravel()]
-        return Dfa.explored(0, lambda state: leader[self.moves[state]].tolist(), self.answers.item)
-
-    def only(self, pattern: "Dfa") -> "Dfa":
-        """The product, in which any answer will do after a word that the pattern rejects.
-
-        A state is a pair of this automaton's state and the pattern's. The pattern's answer 1 is `accept`.
-        """
-        return Dfa.explored(
-            (0, 0),
-            lambda pair: list(zip(self.moves[pair[0]], pattern.moves[pair[1]], strict=True)),
-            lambda pair: self.answers[pair[0]] if pattern.answers[pair[1]] == 1 else ANY_ANSWER,
-        )
+        arrows = ((state, symbol, int(target)) for (state, symbol), target in np.ndenumerate(self.moves))
+        leader = leaders(arrows, self.answers.tolist())
+        return Dfa.explored(0, lambda state: [leader[each] for each in self.moves[state]], self.answers.item)
 
 
 def ending_of(name: str) -> tuple[Verdict, str]:
@@ -86,40 +67,38 @@ def class_of(verdict: str, output: str, classes: Sequence[str]) -> int:
     return next((classes.index(name) for name in names if name in classes and name != "halt"), len(classes))
 
 
-def dfa_of(machine: Machine | Pda, symbols: Sequence[str], classes: Sequence[str]) -> Dfa:
+def dfa_of(machine: Machine | Pda, symbols: Sequence[str], classes: Sequence[str], only: Machine) -> Dfa:
     """The automaton of a machine that never looks back. For any other, it raises `NotFiniteError`.
 
     Where outputs count, the machine must also wipe the word, so that its state alone decides its output.
+    Any answer will do after a word that `only` rejects, so a state is a position of each of the two.
     """
-    pda, has_outputs = to_pda(machine), not set(classes) <= set(VERDICTS)
-    if pda.tapes > 1 or pda.bits or (has_outputs and pda.nondeterministic):
+    ours, allowed = FiniteLanguage(machine), FiniteLanguage(only)
+    blank, has_outputs = machine.blank, not set(classes) <= set(VERDICTS)
+    if machine.tapes > 1 or machine.bits or (has_outputs and machine.nondeterministic):
         raise NotFiniteError
-
-    language = FiniteLanguage(pda)
 
     def cross(position: Position, symbol: str | None) -> tuple[Position, str]:
         """Run the machine over one symbol, or for None past the word's end, and give what it writes too.
 
-        Line ends stand for the rest of the tape in what is written. If outputs count, that is blank.
+        If outputs count, the rest of the tape is blank, and only a rejecting run may write or end early.
         """
-        position, written = language.cross(position, symbol)
-        return position, re.sub("[\r\n]", lambda _: pda.blank, written).strip(pda.blank)
-
-    def after(position: Position, symbol: str) -> Position:
-        """The position after a symbol. If outputs count, only a rejecting run may write or end this early."""
-        position, written = cross(position, symbol)
-        if has_outputs and position.ending != "reject" and (written or position.ending):
+        after, written = ours.cross(position, symbol)
+        written = written.replace(BEHIND, blank).replace(AHEAD, blank).strip(blank)
+        is_early = symbol and after != "reject" and (written or isinstance(after, str))
+        if (has_outputs and is_early) or after == FOR_EVER:
             raise NotFiniteError
-        return position
+        return after, written
 
-    def answer(position: Position) -> int:
-        """The class that the machine names if the word ends here. It must halt."""
-        end, written = cross(position, None)
-        if end.ending in (None, FOR_EVER):
-            raise NotFiniteError
-        return class_of(str(end.ending), written, classes)
+    def following(pair: tuple[Position, Position]) -> list[tuple[Position, Position]]:
+        return [(cross(pair[0], symbol)[0], allowed.cross(pair[1], symbol)[0]) for symbol in symbols]
 
-    return Dfa.explored(Position(pda.start), lambda at: [after(at, symbol) for symbol in symbols], answer)
+    def answer(pair: tuple[Position, Position]) -> int:
+        """The class that the machine names if the word ends here."""
+        (verdict, output), counts = cross(pair[0], None), allowed.cross(pair[1], None)[0] == "accept"
+        return class_of(str(verdict), output, classes) if counts else ANY_ANSWER
+
+    return Dfa.explored((ours.start, allowed.start), following, answer)
 
 
 def machine_of(dfa: Dfa, symbols: Sequence[str], classes: Sequence[str], blank: str) -> Machine:

@@ -5,6 +5,7 @@ A hidden state is one vector: the hidden values of each layer, and then an LSTM'
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -63,10 +64,7 @@ class Recurrent:
 
     def after(self, word: Word, states: Reals | None = None) -> Reals:
         """Each of these states after the word. By default there is one, the initial state."""
-        states = self.initial[None] if states is None else states
-        for symbol in word:
-            states = self.step(states, symbol)
-        return states
+        return reduce(self.step, word, self.initial[None] if states is None else states)
 
     @np.errstate(all="ignore")
     def logits(self, states: Reals) -> Reals:
