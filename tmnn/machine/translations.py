@@ -12,10 +12,10 @@ from graphlib import CycleError
 from itertools import chain, count, islice
 from math import prod
 from string import ascii_letters
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from tmnn import limits
-from tmnn.machine.automaton import KEEP, POP, A, Automaton, Effect, unused_name
+from tmnn.machine.automaton import KEEP, POP, A, Automaton, Effect, Top, unused_name
 from tmnn.machine.cases import ANY, ANY_OTHER, Box, Read, box_of, first_match_boxes, reads_of, regions
 from tmnn.machine.pda import Pda, PdaRule
 from tmnn.machine.turing import Machine, Move, Rule
@@ -173,3 +173,27 @@ def can_stop(cases: list[RuleCase], pda: Pda) -> bool:
     """Whether some reading is covered by none of a state's cases."""
     readings: int = len(pda.alphabet) ** len(pda.stacks)
     return sum(prod(map(len, case.reads)) for case in cases) < readings
+
+
+class Action(NamedTuple):
+    """What a rule does to one tape or stack: it writes under the head, and then moves.
+
+    A stack's top is under its head. There R drops the top, and L puts `pushed` above it. What is written or
+    pushed is a symbol, or the number of the tape or stack whose top is copied.
+    """
+
+    move: Move
+    written: str | int | None = None
+    pushed: str | int | None = None
+
+
+def action_on(rule: Rule | PdaRule, column: int) -> Action:
+    """A rule's action on the tape or stack with this number. To keep a symbol, it copies its own top."""
+    if isinstance(rule, Rule):
+        return Action(rule.moves[column], rule.writes[column] or column)
+    pop, push = rule.effects[column]
+    # `items` replaces the top: the old top unless it is popped, and then the pushes. No items is a move R,
+    # one is a stay, and two are a move L.
+    items = [column] * (not pop) + [item.stack if isinstance(item, Top) else item for item in push]
+    moves: tuple[Move, ...] = ("R", "S", "L")
+    return Action(moves[len(items)], *items)

@@ -27,11 +27,10 @@ from typing import NamedTuple
 
 from tmnn import limits
 from tmnn.diagnostics import TmnnError, counted
-from tmnn.machine.automaton import Top
 from tmnn.machine.cases import Box, pieces_by_rule
 from tmnn.machine.pda import Pda, PdaRule
+from tmnn.machine.translations import action_on
 from tmnn.machine.turing import Machine, Rule
-from tmnn.model.tapes import partner
 from tmnn.transformer.model import Transformer
 from tmnn.transformer.transcript import (
     FIRST_CELL,
@@ -395,60 +394,30 @@ def _step_cases(machine: Machine | Pda, notation: Notation, state: Control) -> I
     alphabet, blank = frozenset(notation.alphabet), notation.alphabet[0]
     rules: Sequence[Rule | PdaRule] = machine.rules_by_state[state.name]
     for rule, pieces in pieces_by_rule(rules, alphabet, notation.columns):
-        for box in (each for piece in pieces for each in _split_by_symbol(piece, _copied_reads(rule))):
-            if isinstance(rule, PdaRule):
-                word = _pda_word(rule, box)
-            elif rule:
-                word = _tape_word(rule, box)
-            else:
-                # No rule covers these symbols, so the machine stops.
-                word = verdict_word(notation, machine.verdict(state.name))
-            by_column = (box[at] for at in notation.order)
-            reads = (read | {FRESH} if blank in read else read for read in by_column)
-            yield _WordCase(state, tuple(reads), word, rule)
+        for piece in pieces:
+            # Where no rule covers the symbols, the machine stops.
+            stop = [(piece, verdict_word(notation, machine.verdict(state.name)))]
+            for box, word in _step_words(notation, rule, piece) if rule else stop:
+                reads = (box[at] | {FRESH} if blank in box[at] else box[at] for at in notation.order)
+                yield _WordCase(state, tuple(reads), word, rule)
 
 
-def _copied_reads(rule: Rule | PdaRule | None) -> set[int]:
-    """The reads that a rule writes back. Its word spells out the symbol, so each needs its own case."""
-    if isinstance(rule, PdaRule):
-        pushed = (item for stack in range(len(rule.effects)) for item in _changes(rule, stack))
-        return {item.stack for item in pushed if isinstance(item, Top)}
-    # A write of None keeps the symbol. Only the first tape's is spelled out, as `_tape_word` says.
-    return {0} if rule and rule.writes[0] is None else set()
+def _step_words(notation: Notation, rule: Rule | PdaRule, piece: Box) -> Iterator[tuple[Box, Word]]:
+    """The words of a rule that applies in this box, each with the part of the box that calls for it.
 
-
-def _split_by_symbol(box: Box, columns: set[int]) -> Iterator[Box]:
-    """Split a box into boxes that have a single symbol in each of these columns."""
-    singletons = [[frozenset(symbol) for symbol in sorted(read)] for read in box]
-    return product(*(singletons[column] if column in columns else [read] for column, read in enumerate(box)))
-
-
-def _tape_word(rule: Rule, box: Box) -> Word:
-    """The word of a Turing machine's rule. It always writes on the first tape, which printing needs."""
-    # If the rule keeps the symbol, the box has just one for this tape, and `min` takes it out.
-    writes = (rule.writes[0] or min(box[0]), *rule.writes[1:])
-    return Word("step", writes, "".join(rule.moves), Control("machine", rule.next))
-
-
-def _changes(rule: PdaRule, stack: int) -> tuple[str | Top | None, str | Top | None]:
-    """What replaces a stack's top, and what goes above that. Each is None if nothing is written there.
-
-    A `Top` stands for the symbol that was read on some stack. Putting a stack's own top back is no write.
+    A word spells out the symbols that the rule copies, so each of those needs its own word. Putting a top
+    back where it was is no write, except on a Turing machine's first tape, where printing needs it.
     """
-    pop, push = rule.effects[stack]
-    items: list[str | Top | None] = [*push] if pop else [None, *push]
-    top, above = [*items, None, None][:2]
-    return None if top == Top(stack) else top, above
-
-
-def _pda_word(rule: PdaRule, box: Box) -> Word:
-    """The word of a PDA's rule. A pop moves the head right, and a push moves it left."""
-    # This is the stack of each column. The box has one symbol for any stack whose top is copied.
-    stacks = list(map(partner, range(len(box))))
-    writes, pushes = (
-        tuple(min(box[item.stack]) if isinstance(item, Top) else item for item in items)
-        for items in zip(*(_changes(rule, stack) for stack in stacks), strict=True)
+    moves, written, pushed = zip(*(action_on(rule, at) for at in notation.order), strict=True)
+    keeps = [at if at or notation.stacks else None for at in notation.order]
+    writes = [None if source == keep else source for source, keep in zip(written, keeps, strict=True)]
+    choices = (
+        map(frozenset, sorted(read)) if at in (*writes, *pushed) else [read] for at, read in enumerate(piece)
     )
-    moves = "".join({-1: "R", 0: "S", 1: "L"}[rule.effects[stack].growth] for stack in stacks)
-    following = Control("push", rule.next, pushes) if "L" in moves else Control("machine", rule.next)
-    return Word("step", writes, moves, following)
+    for box in product(*choices):
+        # The box has just one symbol for a top that is copied, and `min` takes it out.
+        symbols, pushes = (
+            tuple(min(box[s]) if isinstance(s, int) else s for s in each) for each in (writes, pushed)
+        )
+        following = Control("push", rule.next, pushes) if any(pushes) else Control("machine", rule.next)
+        yield box, Word("step", symbols, "".join(moves), following)

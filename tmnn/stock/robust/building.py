@@ -28,9 +28,10 @@ import numpy as np
 from tmnn import limits
 from tmnn.clip.constructions.circuit import ZERO, Circuit, Linear, sums, total
 from tmnn.clip.interface import Halt
-from tmnn.machine.automaton import Automaton, Top
+from tmnn.machine.automaton import Automaton
 from tmnn.machine.cases import Box, pieces_by_rule
 from tmnn.machine.pda import Pda, PdaRule
+from tmnn.machine.translations import Action, action_on
 from tmnn.machine.turing import Machine, Move, Rule
 from tmnn.model.tapes import stack_names
 from tmnn.stock.cells import CELLS, GAIN, Weights, require_room
@@ -38,8 +39,6 @@ from tmnn.stock.robust.layout import BLANK, FRESH, NO_NEURON, BitLayout, Memory,
 from tmnn.stock.robust.margin import analyse, covers_rounding
 from tmnn.stock.robust.model import RobustNet
 
-# A symbol, or whatever is in cell 0 of the register with this number.
-Source = str | int
 # A sum for each bit of a cell.
 Code = list[Linear]
 _WAYS: dict[Move, int] = {"L": -1, "R": 1}
@@ -197,26 +196,6 @@ def _to_stream(machine: Machine) -> RobustNet:
     )
 
 
-class Action(NamedTuple):
-    """Write in cell 0, then move the head. On a stack, R drops that cell, and L puts `pushed` on it."""
-
-    move: Move
-    written: Source | None = None
-    pushed: Source | None = None
-
-
-def _action(rule: Rule | PdaRule, register: int) -> Action:
-    """What a rule does to one register. To leave a symbol as it is, it writes the register's own cell 0."""
-    if isinstance(rule, Rule):
-        return Action(rule.moves[register], rule.writes[register] or register)
-    pop, push = rule.effects[register]
-    # `items` replaces the top: the old top unless it is popped, and then the pushes. No items is a move R,
-    # one is a stay, and two are a move L.
-    items = [register] * (not pop) + [item.stack if isinstance(item, Top) else item for item in push]
-    moves: tuple[Move, ...] = ("R", "S", "L")
-    return Action(moves[len(items)], *items)
-
-
 class _Register:
     """The neurons of one tape or stack: the slots of its cells, and a signal for each move."""
 
@@ -294,7 +273,9 @@ class _Construction:
         self._step = net.neuron("step")
         self._states = {state: net.neuron(f"state.{state}") for state in machine.states}
         self._registers = [
-            _Register(net, name, cells + self._rings, {_action(r, k).move for r in machine.rules}, self._step)
+            _Register(
+                net, name, cells + self._rings, {action_on(r, k).move for r in machine.rules}, self._step
+            )
             for k, name in enumerate(names)
         ]
 
@@ -309,7 +290,7 @@ class _Construction:
         pointers, symbol_shown, loaded = self._load()
         collisions = ZERO
         for number, register in enumerate(self._registers):
-            actions = [(_action(rule, number), neuron) for rule, neuron in rules]
+            actions = [(action_on(rule, number), neuron) for rule, neuron in rules]
             moving = sums((action.move, neuron) for action, neuron in actions)
             for move, signal in register.moves.items():
                 net.define(signal, moving[move])
@@ -402,7 +383,7 @@ class _Construction:
             freed += net.neuron(f"{name}.kept", keeping + at_end - 1 - total(register.cells[0][1:]))
         return [written[0] - freed, *written[1:]]
 
-    def _value(self, name: str, sources: Sequence[tuple[Source | None, Linear]]) -> Code:
+    def _value(self, name: str, sources: Sequence[tuple[str | int | None, Linear]]) -> Code:
         """The bits, at a step's third tick, of what the rule that came on takes from its source.
 
         A source is a symbol, or the number of a register whose cell 0 is copied. Each comes with its rule's
