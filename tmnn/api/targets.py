@@ -273,11 +273,8 @@ def read_compiled(data: bytes, label: str) -> Model:
 
 def read_folder(path: str) -> Model:
     """The transformer in a Hugging Face folder that `tmnn export` wrote."""
-    from tmnn.model.folders import target_of_folder
     from tmnn.transformer.folder import read_hf
 
-    if "hf" not in TARGETS.get(name := target_of_folder(path), DEFAULT).formats:
-        raise TmnnError(f"{path}: this tmnn reads no folder of the target {quoted(name)}", "upgrade tmnn")
     return read_hf(path)
 
 

@@ -43,7 +43,7 @@ from tmnn.transformer.transcript import (
     verdict_word,
 )
 from tmnn.transformer.vocabulary import END, UNKNOWN, Vocabulary, given_words
-from tmnn.transformer.wiring import ONE, AndUnit, AttentionHead, GptLayer, Residual, ScoreTerm, assemble
+from tmnn.transformer.wiring import ONE, AndUnit, AttentionHead, Residual, ScoreTerm, assemble
 
 CONTEXT = 4096
 
@@ -89,10 +89,8 @@ def compile_transformer(machine: Machine | Pda, context: int = CONTEXT, soft: bo
     columns = range(notation.columns)
     looking_back = [_look_back_head(stream, column + 1) for column in columns]
     reading = [_last_writer_head(stream, column) for column in columns]
-    layers = [
-        GptLayer(looking_back, [*_input_cell_units(stream), *_soft_units(stream)]),
-        GptLayer(reading, list(_next_token_units(stream, cases))),
-    ]
+    placing = [*_input_cell_units(stream), *_soft_units(stream)]
+    layers = [(looking_back, placing), (reading, list(_next_token_units(stream, cases)))]
     tokens = [*map(stream.of_word, vocabulary.words), *map(stream.of_cell, notation.cells)]
     positions = list(map(stream.of_position, range(context)))
     output = [*stream.new_cell.rails, *stream.word.rails]
@@ -183,12 +181,9 @@ class _Stream(Residual):
         yield from self.word.of(self.numbers[word])
         if word.next:
             yield from self.next.of(self.states[word.next])
-        if word.role == "symbol":
-            yield self.is_symbol
-        if word.role == "unknown":
-            yield self.is_unknown
-        if word.role == "limit":
-            yield self.is_limit
+        flags = {"symbol": self.is_symbol, "unknown": self.is_unknown, "limit": self.is_limit}
+        if word.role in flags:
+            yield flags[word.role]
         for column in range(self.columns):
             written = FRESH if word.role == "begin" else word.writes[column]
             yield self.keeps[column] if written is None else self.writes[column][self.symbols[written]]
@@ -408,16 +403,17 @@ def _step_words(notation: Notation, rule: Rule | PdaRule, piece: Box) -> Iterato
     A word spells out the symbols that the rule copies, so each of those needs its own word. Putting a top
     back where it was is no write, except on a Turing machine's first tape, where printing needs it.
     """
-    moves, written, pushed = zip(*(action_on(rule, at) for at in notation.order), strict=True)
-    keeps = [at if at or notation.stacks else None for at in notation.order]
-    writes = [None if source == keep else source for source, keep in zip(written, keeps, strict=True)]
-    choices = (
-        map(frozenset, sorted(read)) if at in (*writes, *pushed) else [read] for at, read in enumerate(piece)
-    )
-    for box in product(*choices):
+    actions = {at: action_on(rule, at) for at in notation.order}
+    keeping = {at for at, action in actions.items() if action.written == at and (at or notation.stacks)}
+    writes = [None if at in keeping else action.written for at, action in actions.items()]
+    moves, _, pushes = zip(*actions.values(), strict=True)
+    # A write or a push that is a number copies the top of that tape or stack.
+    singletons = [[frozenset(symbol) for symbol in sorted(read)] for read in piece]
+    parts = (singletons[at] if at in (*writes, *pushes) else [read] for at, read in enumerate(piece))
+    for box in product(*parts):
         # The box has just one symbol for a top that is copied, and `min` takes it out.
-        symbols, pushes = (
-            tuple(min(box[s]) if isinstance(s, int) else s for s in each) for each in (writes, pushed)
+        written, pushed = (
+            tuple(min(box[at]) if isinstance(at, int) else at for at in each) for each in (writes, pushes)
         )
-        following = Control("push", rule.next, pushes) if any(pushes) else Control("machine", rule.next)
-        yield box, Word("step", symbols, "".join(moves), following)
+        following = Control("push", rule.next, pushed) if any(pushed) else Control("machine", rule.next)
+        yield box, Word("step", written, "".join(moves), following)

@@ -13,7 +13,7 @@ from typing import Any
 
 from tmnn.diagnostics import TmnnError, counted, printable, quoted
 from tmnn.extras import needs_extra
-from tmnn.model.files import StrPath, write_file
+from tmnn.model.files import StrPath, os_errors_as, write_file
 from tmnn.model.folders import CONFIG, KEY, write_folder
 from tmnn.model.tensor_files import write_tensors
 from tmnn.transformer.gpt2 import EPSILON, LAYERS, Gpt2, Shape
@@ -21,14 +21,11 @@ from tmnn.transformer.vocabulary import BEGIN, BRACKET, END, RUN, UNKNOWN, Vocab
 
 _SPACE = "▁"
 _NEVER_PICKED = -1000.0
-# A prompt is split into its last <run> and single characters.
-_PIECES = r"<run>(?![\s\S]*<run>)|[\s\S]"
 WEIGHTS, PREFIX, GENERATION = "model.safetensors", "transformer.", "generation_config.json"
 TOKENIZER, TOKENIZER_CONFIG = "tokenizer.json", "tokenizer_config.json"
 TOKEN_IDS = {"bos_token_id": BEGIN, "eos_token_id": END, "pad_token_id": END}
 # These are GPT-2's defaults, and any other value would change what the weights compute.
 STOCK_SETTINGS = {
-    "model_type": "gpt2",
     "activation_function": "gelu_new",
     "layer_norm_epsilon": EPSILON,
     "scale_attn_weights": True,
@@ -36,36 +33,6 @@ STOCK_SETTINGS = {
     "add_cross_attention": False,
     "tie_word_embeddings": True,
 }
-
-_CARD = """\
----
-library_name: transformers
-pipeline_tag: text-generation
-tags: [turing-machine, compiled, interpretability]
----
-
-# A machine as a GPT-2
-
-tmnn compiled these weights from a machine's rules. Nothing was trained. The model is a stock GPT-2 with
-{layers} layers, {heads} in each, a width of {width:,} and {size:,} parameters.
-
-```python
-from transformers import pipeline
-run = pipeline("text-generation", model="path/to/this/folder")
-print(run({prompt}, clean_up_tokenization_spaces=False{forced})[0]["generated_text"])
-```
-
-The prompt is the input and then `<run>`. The input's symbols are {symbols}, of which the first is the blank.
-
-Greedy decoding writes a word for each step: what is written, how the head moves, and the next state. Then
-comes `<accept>`, `<reject>` or `<halt>`, and then the first tape. Special tokens between the words say where
-the heads are.
-
-- If the prompt has a symbol outside the alphabet, the answer is `<unknown>`.
-- Keep the weights in float32, which is what the proof covers.
-- The context is {context:,} tokens, and a step takes {round} or more. {when_full}
-- `tmnn check MACHINE FOLDER` tries to prove, from the weights as they are now, that they run that machine.
-"""
 _WHEN_FULL = """The model ends a run that does not fit with
   `<limit>`. `forced_eos_token_id` adds that token where transformers stops sooner: at `max_new_tokens`, and
   in a batch, whose padding uses up the context."""
@@ -91,63 +58,85 @@ def write_hf(gpt: Gpt2, vocabulary: Vocabulary, meta: object, example: str, path
     `meta` goes into the configuration, and the model card runs the input `example`.
     """
     _require_plain_symbols(vocabulary)
-    shape = gpt.shape
-    config = {
-        "architectures": ["GPT2LMHeadModel"],
-        **STOCK_SETTINGS,
-        **size_settings(shape),
-        **TOKEN_IDS,
-        **dict.fromkeys(["attn_pdrop", "embd_pdrop", "resid_pdrop"], 0.0),
-        "dtype": "float32",
-        # Scores grow with the position, past what half precision holds. This keeps them in float32.
-        "reorder_and_upcast_attn": True,
-        KEY: meta,
-    }
-    documents = {
-        CONFIG: config,
-        GENERATION: generation_config(shape),
-        TOKENIZER: tokenizer_json(vocabulary),
-        TOKENIZER_CONFIG: tokenizer_config(vocabulary),
-    }
+    documents = settings_of(gpt.shape, vocabulary)
+    documents[CONFIG][KEY] = meta
     files = {name: json.dumps(document, indent=1).encode() for name, document in documents.items()}
     tensors = {PREFIX + name: array for name, array in gpt.parameters.items()}
     files[WEIGHTS] = write_tensors(tensors, {"format": "pt"})
-    files["README.md"] = _card(shape, vocabulary, example).encode()
+    files["README.md"] = _card(gpt.shape, vocabulary, example).encode()
     write_folder(path, files)
 
 
-def generation_config(shape: Shape) -> dict[str, object]:
-    return {**TOKEN_IDS, "do_sample": False, "max_length": shape.context}
-
-
-def size_settings(shape: Shape) -> dict[str, object]:
-    """The model's sizes, under the keys that GPT-2's `config.json` has for them."""
-    return {
+def settings_of(shape: Shape, vocabulary: Vocabulary) -> dict[str, dict[str, Any]]:
+    """The content of each JSON file of a folder, by its name, but for tmnn's own key."""
+    config = {
+        "architectures": ["GPT2LMHeadModel"],
+        "model_type": "gpt2",
+        **STOCK_SETTINGS,
         "vocab_size": shape.tokens,
         "n_positions": shape.context,
         "n_embd": shape.width,
         "n_layer": LAYERS,
         "n_head": shape.heads,
         "n_inner": shape.units,
+        **TOKEN_IDS,
+        **dict.fromkeys(["attn_pdrop", "embd_pdrop", "resid_pdrop"], 0.0),
+        "dtype": "float32",
+        # Scores grow with the position, past what half precision holds. This keeps them in float32.
+        "reorder_and_upcast_attn": True,
     }
+    greedy = {**TOKEN_IDS, "do_sample": False, "max_length": shape.context}
+    loading = {
+        "tokenizer_class": "PreTrainedTokenizerFast",
+        "bos_token": vocabulary.texts[BEGIN],
+        "eos_token": vocabulary.texts[END],
+        "pad_token": vocabulary.texts[END],
+        "model_max_length": shape.context,
+        "model_input_names": ["input_ids", "attention_mask"],
+        # Generating in a batch needs the padding on the left.
+        "padding_side": "left",
+        "clean_up_tokenization_spaces": False,
+    }
+    return {CONFIG: config, GENERATION: greedy, TOKENIZER: _tokenizer(vocabulary), TOKENIZER_CONFIG: loading}
 
 
 def _card(shape: Shape, vocabulary: Vocabulary, example: str) -> str:
     """The text of the model card, whose sample code runs the input `example`."""
     limit = vocabulary.limit
-    return _CARD.format(
-        layers=LAYERS,
-        heads=counted(shape.heads, "head"),
-        width=shape.width,
-        size=shape.size,
-        prompt=repr(f"{example}<run>"),
-        symbols=" ".join(f"`` {printable(symbol)} ``" for symbol in vocabulary.notation.alphabet),
-        context=shape.context,
-        round=shape.heads + 1,
-        # This is not in the generation config, where it would also replace the token of `max_new_tokens=1`.
-        forced="" if limit is None else f", forced_eos_token_id={limit}",
-        when_full="Trust a tape only if the token `⟨end⟩` follows it." if limit is None else _WHEN_FULL,
-    )
+    symbols = " ".join(f"`` {printable(symbol)} ``" for symbol in vocabulary.notation.alphabet)
+    # This is not in the generation config, where it would also replace the token of `max_new_tokens=1`.
+    forced = "" if limit is None else f", forced_eos_token_id={limit}"
+    when_full = "Trust a tape only if the token `⟨end⟩` follows it." if limit is None else _WHEN_FULL
+    return f"""\
+---
+library_name: transformers
+pipeline_tag: text-generation
+tags: [turing-machine, compiled, interpretability]
+---
+
+# A machine as a GPT-2
+
+tmnn compiled these weights from a machine's rules. Nothing was trained. The model is a stock GPT-2 with
+{LAYERS} layers, {counted(shape.heads, "head")} in each, a width of {shape.width:,} and {shape.size:,} \
+parameters.
+
+```python
+from transformers import pipeline
+run = pipeline("text-generation", model="path/to/this/folder")
+print(run({example + "<run>"!r}, clean_up_tokenization_spaces=False{forced})[0]["generated_text"])
+```
+
+The prompt is the input and then `<run>`. The input's symbols are {symbols}, of which the first is the blank.
+
+Greedy decoding writes a word for each step: what is written, how the head moves, and the next state. Then
+comes `<accept>`, `<reject>` or `<halt>`, and then the first tape. Special tokens between the words say where
+the heads are.
+
+- If the prompt has a symbol outside the alphabet, the answer is `<unknown>`.
+- Keep the weights in float32, which is what the proof covers.
+- The context is {shape.context:,} tokens, and a step takes {shape.heads + 1} or more. {when_full}
+- `tmnn check MACHINE FOLDER` tries to prove, from the weights as they are now, that they run that machine.
+"""
 
 
 def _require_plain_symbols(vocabulary: Vocabulary) -> None:
@@ -162,10 +151,12 @@ def added_token(text: object) -> dict[str, object]:
     return {"content": text} | dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False)
 
 
-def tokenizer_json(vocabulary: Vocabulary) -> dict[str, object]:
+def _tokenizer(vocabulary: Vocabulary) -> dict[str, object]:
     """For the tokenizers library. <unknown> and <limit> are not special, so that they are printed."""
     texts, begin = vocabulary.texts, vocabulary.texts[BEGIN]
     numbers = {text: number for number, text in enumerate(texts)}
+    # A prompt is split into its last <run> and single characters.
+    pieces = {"Regex": r"<run>(?![\s\S]*<run>)|[\s\S]"}
     # These are the pieces of the templates that put ⟨begin⟩ before one sequence, or before a pair.
     start = {"SpecialToken": {"id": begin, "type_id": 0}}
     first, second = ({"Sequence": {"id": name, "type_id": 0}} for name in "AB")
@@ -177,12 +168,7 @@ def tokenizer_json(vocabulary: Vocabulary) -> dict[str, object]:
             {"id": token, **added_token(text), "special": True} for token, text in vocabulary.hidden.items()
         ],
         "normalizer": {"type": "NFC"},
-        "pre_tokenizer": {
-            "type": "Split",
-            "pattern": {"Regex": _PIECES},
-            "behavior": "Isolated",
-            "invert": False,
-        },
+        "pre_tokenizer": {"type": "Split", "pattern": pieces, "behavior": "Isolated", "invert": False},
         "post_processor": {
             "type": "TemplateProcessing",
             "single": [start, first],
@@ -191,20 +177,6 @@ def tokenizer_json(vocabulary: Vocabulary) -> dict[str, object]:
         },
         "decoder": {"type": "Fuse"},
         "model": {"type": "WordLevel", "vocab": numbers, "unk_token": texts[UNKNOWN]},
-    }
-
-
-def tokenizer_config(vocabulary: Vocabulary) -> dict[str, object]:
-    """The content of `tokenizer_config.json`. Padding goes on the left, as generating in a batch needs."""
-    return {
-        "tokenizer_class": "PreTrainedTokenizerFast",
-        "bos_token": vocabulary.texts[BEGIN],
-        "eos_token": vocabulary.texts[END],
-        "pad_token": vocabulary.texts[END],
-        "model_max_length": vocabulary.notation.context,
-        "model_input_names": ["input_ids", "attention_mask"],
-        "padding_side": "left",
-        "clean_up_tokenization_spaces": False,
     }
 
 
@@ -248,17 +220,13 @@ def write_gguf(gpt: Gpt2, vocabulary: Vocabulary, path: StrPath) -> None:
         # GGUF has a row for each output, and GPT-2's layers a column.
         rows = array.T.copy() if name.startswith("h.") else array
         writer.add_tensor(str(names.get_name(f"transformer.{name}", (".weight", ".bias"))), rows)
-    try:
-        # The library writes only to a path, so it writes a temporary file, whose bytes go to `write_file`.
-        with tempfile.TemporaryDirectory() as folder:
-            writer.write_header_to_file(draft := Path(folder, "draft.gguf"))
-            writer.write_kv_data_to_file()
-            writer.write_tensors_to_file()
-            writer.close()
-            data = draft.read_bytes()
-    except OSError as error:
-        raise TmnnError(f"cannot write a draft of {path}: {error.strerror}") from None
-    write_file(path, data)
+    # The library writes only to a path, so it writes a temporary file, whose bytes go to `write_file`.
+    with os_errors_as(f"cannot write a draft of {path}"), tempfile.TemporaryDirectory() as folder:
+        writer.write_header_to_file(draft := Path(folder, "draft.gguf"))
+        writer.write_kv_data_to_file()
+        writer.write_tensors_to_file()
+        writer.close()
+        write_file(path, draft.read_bytes())
 
 
 def _require_spellable(vocabulary: Vocabulary) -> None:

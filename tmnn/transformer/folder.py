@@ -9,7 +9,7 @@ write.
 """
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -20,13 +20,13 @@ from tmnn.model.archives import ModelFile, blamed_on
 from tmnn.model.files import StrPath, read_file
 from tmnn.model.folders import CONFIG, KEY, read_json
 from tmnn.model.json_values import Meta
-from tmnn.model.tensor_files import TensorFile, read_tensors
+from tmnn.model.tensor_files import read_tensors
 from tmnn.transformer import exporting
 from tmnn.transformer.exporting import GENERATION, PREFIX, TOKENIZER, TOKENIZER_CONFIG, WEIGHTS, added_token
-from tmnn.transformer.model import Transformer, from_checkpoint
+from tmnn.transformer.model import Transformer
 from tmnn.transformer.vocabulary import END
 
-_SPECIAL_TOKENS = "special_tokens_map.json"
+_SPECIAL_TOKENS, _TOKEN_KEYS = "special_tokens_map.json", ("bos_token", "eos_token", "pad_token")
 # transformers loads none of these files, except for the two tokenizer files that end in .txt.
 _IGNORED_FILES = ".* *.md *.txt *.tm *.pda *.png *.svg license thumbs.db desktop.ini training_args.bin"
 _OTHER_TOKENIZERS = ("merges.txt", "vocab.txt")
@@ -43,6 +43,12 @@ _FREE_KEYS = {
         truncation_side truncation_strategy""",
     _SPECIAL_TOKENS: "",
 }
+# A file may lack these keys. transformers then assumes the values that we write, or needs none.
+_DISPENSABLE_KEYS = {
+    CONFIG: ("architectures", *exporting.STOCK_SETTINGS, *exporting.TOKEN_IDS),
+    GENERATION: ("bos_token_id", "do_sample"),
+    _SPECIAL_TOKENS: _TOKEN_KEYS,
+}
 _LONGEST_VALUE_SHOWN = 40
 _ONLY_WEIGHTS = "only weights may change; undo that, or export it again"
 
@@ -51,14 +57,20 @@ def read_hf(path: StrPath) -> Transformer:
     """Read a folder back. If it is refused, transformers might not compute what tmnn does from it."""
     folder = Path(path)
     documents = {name: read_json(folder / name) for name in _FREE_KEYS if (folder / name).exists()}
-    config, tensors = documents[CONFIG], _read_tensors(folder / WEIGHTS)
+    config = documents[CONFIG]
+    with blamed_on(str(path)):
+        if KEY not in config.members():
+            hint = "tmnn takes back only the folders that `tmnn export` wrote"
+            raise TmnnError(f"its {CONFIG} has no key `{KEY}`", hint)
+        if (target := config[KEY]["target"].text()) != Transformer.target:
+            raise TmnnError(f"this tmnn reads no folder of the target {quoted(target)}", "upgrade tmnn")
+        _require_harmless_files({file.name for file in folder.iterdir()})
+    tensors = read_tensors(read_file(folder / WEIGHTS), str(folder / WEIGHTS))
     arrays = {name.removeprefix(PREFIX): array for name, array in tensors.arrays.items()}
     with blamed_on(str(path)):
-        _require_harmless_files(folder)
         if len(arrays) < len(tensors.arrays):
-            message = f"a tensor is there both with `{PREFIX}` before its name and without"
-            raise TmnnError(message, "keep one")
-        model = from_checkpoint(ModelFile(config[KEY], arrays))
+            raise TmnnError(f"a tensor is there both with `{PREFIX}` before its name and without", "keep one")
+        model = Transformer.from_file(ModelFile(config[KEY], arrays))
         if not np.array_equal(arrays.pop("lm_head.weight", arrays["wte.weight"]), arrays["wte.weight"]):
             raise TmnnError("`lm_head.weight` is not tied to `wte.weight`", "make the same edit in both")
         if unused := sorted(arrays.keys() - model.gpt.parameters.keys()):
@@ -77,16 +89,10 @@ def read_hf(path: StrPath) -> Transformer:
     return model
 
 
-def _read_tensors(path: Path) -> TensorFile:
-    """Read the one file of weights. A model that was saved in shards has an index in its place."""
-    if not path.exists() and path.with_name(f"{WEIGHTS}.index.json").exists():
-        raise TmnnError(f"the weights in {path.parent} are in shards", "save them without `max_shard_size`")
-    return read_tensors(read_file(path), str(path))
-
-
-def _require_harmless_files(folder: Path) -> None:
-    """Refuse a folder with a file that transformers might load besides ours."""
-    names = {path.name for path in folder.iterdir()}
+def _require_harmless_files(names: set[str]) -> None:
+    """Refuse a folder with these files if transformers might load any of them besides ours."""
+    if f"{WEIGHTS}.index.json" in names:
+        raise TmnnError("its weights are in shards", "save them without `max_shard_size`")
     for name in sorted(names - {WEIGHTS, *_FREE_KEYS}):
         is_ignored = any(fnmatch(name.lower(), pattern) for pattern in _IGNORED_FILES.split())
         if not is_ignored or name.lower() in _OTHER_TOKENIZERS:
@@ -100,53 +106,28 @@ def _require_harmless_files(folder: Path) -> None:
 
 def _require_harmless_settings(model: Transformer, documents: Mapping[str, Meta]) -> None:
     """Refuse JSON files that differ from an export's by more than `save_pretrained` changes."""
-    shape, vocabulary = model.gpt.shape, model.vocabulary
-    tokenizer, settings = exporting.tokenizer_json(vocabulary), exporting.tokenizer_config(vocabulary)
-    special = {key: settings[key] for key in ("bos_token", "eos_token", "pad_token")}
-    # These keys must be there, with the values that we write.
-    required: dict[str, Mapping[str, object]] = {
-        CONFIG: {"model_type": "gpt2", **exporting.size_settings(shape)},
-        GENERATION: {"eos_token_id": END, "pad_token_id": END, "max_length": shape.context},
-        TOKENIZER: tokenizer,
-        TOKENIZER_CONFIG: settings,
-        _SPECIAL_TOKENS: {},
-    }
-    # These keys and values may be there too. `save_pretrained` spells some of ours differently.
-    added = {str(token): added_token(text) | {"special": True} for token, text in vocabulary.hidden.items()}
-    optional: dict[str, list[tuple[str, object]]] = {
-        CONFIG: [
-            *(exporting.STOCK_SETTINGS | exporting.TOKEN_IDS).items(),
-            *(("architectures", [name]) for name in ("GPT2LMHeadModel", "GPT2Model")),
-        ],
-        GENERATION: [*exporting.generation_config(shape).items(), ("eos_token_id", [END])],
-        TOKENIZER: [],
-        TOKENIZER_CONFIG: [
-            ("tokenizer_class", "TokenizersBackend"),
-            ("backend", "tokenizers"),
-            ("extra_special_tokens", {}),
-            ("added_tokens_decoder", added),
-        ],
-        _SPECIAL_TOKENS: [*special.items(), *((key, added_token(text)) for key, text in special.items())],
+    exported, hidden = exporting.settings_of(model.gpt.shape, model.vocabulary), model.vocabulary.hidden
+    exported[_SPECIAL_TOKENS] = {key: exported[TOKENIZER_CONFIG][key] for key in _TOKEN_KEYS}
+    added = {str(token): added_token(text) | {"special": True} for token, text in hidden.items()}
+    # `save_pretrained` may write these keys and values, in place of ours or besides them.
+    resaved: dict[str, dict[str, object]] = {
+        CONFIG: {"architectures": ["GPT2Model"]},
+        GENERATION: {"eos_token_id": [END]},
+        TOKENIZER_CONFIG: {
+            "tokenizer_class": "TokenizersBackend",
+            "backend": "tokenizers",
+            "extra_special_tokens": {},
+            "added_tokens_decoder": added,
+        },
+        _SPECIAL_TOKENS: {key: added_token(text) for key, text in exported[_SPECIAL_TOKENS].items()},
     }
     for name, document in documents.items():
-        _require_only(name, document, required[name], [*required[name].items(), *optional[name]])
-
-
-def _require_only(
-    name: str, document: Meta, required: Collection[str], allowed: list[tuple[str, object]]
-) -> None:
-    """Refuse a JSON file that lacks a required key, or has a key and value that are not allowed.
-
-    `allowed` has pairs of a key and a value, and may have several for one key, of which an error suggests the
-    first. The file's `_FREE_KEYS` may have any value.
-    """
-    found, free = document.members(), _FREE_KEYS[name].split()
-    for key in (key for key in dict.fromkeys([*found, *required]) if key not in free):
-        values = [value for known, value in allowed if known == key]
-        if not values:
-            message = f"{quoted(key)} in {name} may change what transformers prints"
-            raise TmnnError(message, "remove that key")
-        if key not in found or found[key].value not in values:
-            wanted = json.dumps(values[0], ensure_ascii=False)
-            wanted = wanted if len(wanted) < _LONGEST_VALUE_SHOWN else "what tmnn wrote"
-            raise TmnnError(f"`{key}` in {name} is not {wanted}", _ONLY_WEIGHTS)
+        found, needed = document.members(), exported[name].keys() - _DISPENSABLE_KEYS.get(name, ())
+        for key in sorted({*found, *needed}.difference(_FREE_KEYS[name].split())):
+            allowed = [each[key] for each in (exported[name], resaved.get(name, {})) if key in each]
+            if not allowed:
+                raise TmnnError(f"{quoted(key)} in {name} may change what transformers prints", "remove it")
+            if key not in found or found[key].value not in allowed:
+                wanted = json.dumps(allowed[0], ensure_ascii=False)
+                wanted = wanted if len(wanted) < _LONGEST_VALUE_SHOWN else "what tmnn wrote"
+                raise TmnnError(f"`{key}` in {name} is not {wanted}", _ONLY_WEIGHTS)

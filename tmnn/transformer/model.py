@@ -5,8 +5,10 @@ none of the machine's rules.
 """
 
 from collections.abc import Collection, Iterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -23,7 +25,7 @@ from tmnn.model.tapes import Progress, Stacks, Stop, halves
 from tmnn.model.text import result_line
 from tmnn.transformer import truth
 from tmnn.transformer.exporting import TransformerExport, write_gguf, write_hf
-from tmnn.transformer.gpt2 import LAYERS, Gpt2, Shape
+from tmnn.transformer.gpt2 import LAYERS, Decoder, Gpt2, Shape
 from tmnn.transformer.running import TransformerRun
 from tmnn.transformer.vocabulary import Vocabulary, read_vocabulary
 
@@ -63,7 +65,7 @@ class Transformer(Dissectable):
         self.alphabet, self.tapes, self.on_stacks, _ = self.vocabulary.notation
 
     def start(self, stacks: Stacks, progress: Progress | None = None) -> TransformerRun:
-        return TransformerRun(self.gpt, self.vocabulary, stacks, self.advice_tape, self.lowering, progress)
+        return TransformerRun(self, self.gpt, self.vocabulary, stacks, progress)
 
     def facts(self) -> dict[str, Any]:
         """The model's sizes, as JSON. `weights` counts the parameters that are not zero."""
@@ -113,19 +115,40 @@ class Transformer(Dissectable):
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        return truth.names_of(self.gpt, self.stream)
+        """A coordinate is named for its part and its place in that, and a unit for its layer and number."""
+        places, parts = range(self.gpt.shape.width), self.stream.items()
+        named = {at: f"{name}.{at - part.start}" for name, part in parts for at in places if at in part}
+        units = (f"mlp{layer}.{unit}" for layer in range(LAYERS) for unit in range(self.gpt.shape.units))
+        return (*(named.get(at, f"unused.{at}") for at in places), *units)
 
     @cached_property
     def roles(self) -> tuple[Role, ...]:
         return truth.roles_of(self.gpt, self.vocabulary, self.names)
 
     def ablated(self, held: Collection[int]) -> Self:
-        return replace(self, gpt=truth.ablated(self.gpt, held))
+        """All that writes to a held coordinate of the stream becomes 0, as does all that feeds a unit."""
+        shape, parameters = self.gpt.shape, deepcopy(self.gpt.parameters)
+        for neuron, name in product(held, parameters):
+            # The coordinates come first, so for those the layer is negative.
+            layer, unit = divmod(neuron - shape.width, shape.units)
+            if layer < 0 and (name in ("wte.weight", "wpe.weight") or "c_proj" in name):
+                parameters[name][..., neuron] = 0
+            elif name.startswith(f"h.{layer}.mlp.c_fc"):
+                parameters[name][..., unit] = 0
+        return replace(self, gpt=Gpt2(shape, parameters))
 
     def watch(self, stacks: Stacks, max_steps: int, ticks: int) -> Watched:
-        """Run for up to `max_steps`, and record the neurons at the transcript's first `ticks` tokens."""
+        """Run for up to `max_steps`, and record the neurons at the transcript's first `ticks` tokens.
+
+        As a step begins, the last tokens are its cells. Their numbers differ as the cells do, so they serve
+        as the heads' places.
+        """
         (run := self.start(stacks)).finish(max_steps)
-        return truth.watch(self.gpt, self.vocabulary, run.tokens[:ticks])
+        layers, order = Decoder(self.gpt).feed(tokens := run.tokens[:ticks]), self.vocabulary.notation.order
+        # Rolling the tokens brings each column's cell to the row of the round's last cell.
+        places = np.transpose([np.roll(tokens, len(order) - 1 - column) for column in order])
+        extras = {"tokens": np.array(tokens), "attends": truth.attends(self.vocabulary, tokens)}
+        return Watched(np.hstack([layers[-1].before_mlp, *(layer.units for layer in layers)]), places, extras)
 
     def probe(self) -> Probe:
         return truth.probe(self.gpt, self.vocabulary)
@@ -183,8 +206,32 @@ class Transformer(Dissectable):
         return pack_checkpoint(_MODEL, _FORMAT, self.to_meta(), self.gpt.parameters)
 
     @classmethod
-    def from_file(cls, file: ModelFile) -> "Transformer":
-        model = from_checkpoint(file)
+    def from_file(cls, file: ModelFile) -> Self:
+        """The model in an .npz file or a folder. Its sizes follow from the arrays and the vocabulary."""
+        file.require_target(cls.target, _FORMAT, _LIMIT_FEATURE)
+        meta = file.meta
+        vocabulary = read_vocabulary(meta["vocabulary"])
+        # A size of None lets the array have any length there.
+        notation, width = vocabulary.notation, len(file.array("ln_f.bias", None))
+        if not width or width % notation.columns:
+            raise TmnnError(f"a width of {width:,} cannot be shared by {counted(notation.columns, 'head')}")
+        units = len(file.array("h.0.mlp.c_fc.bias", None))
+        shape = Shape(len(vocabulary), notation.context, width, notation.columns, units)
+        limits.TRANSFORMER_PARAMETERS.enforce(shape.size)
+        with np.errstate(over="ignore"):
+            arrays = {name: file.array(name, *s).astype(np.float32) for name, s in shape.parameters.items()}
+        if overflowing := [name for name, array in arrays.items() if not np.isfinite(array).all()]:
+            raise TmnnError(f"`{overflowing[0]}` holds a number too large for float32")
+        advice = meta.get("advice", None)
+        model = cls(
+            Gpt2(shape, arrays),
+            vocabulary,
+            {name: _range(part) for name, part in meta["stream"].members().items()},
+            meta["input"].text(),
+            meta["head"].integer(),
+            None if advice.value is None else advice.integer(2, notation.tapes + 1),
+            meta.annotations(),
+        )
         model.warnings = file.warnings()
         return model
 
@@ -199,34 +246,6 @@ class Transformer(Dissectable):
         elif path is not None:
             write_gguf(self.gpt, self.vocabulary, path)
         return TransformerExport(self.facts(), has_limit=self.vocabulary.limit is not None)
-
-
-def from_checkpoint(checkpoint: ModelFile) -> Transformer:
-    """The model that an .npz file or a folder holds. Its sizes follow from the arrays and the vocabulary."""
-    checkpoint.require_target(Transformer.target, _FORMAT, _LIMIT_FEATURE)
-    meta = checkpoint.meta
-    vocabulary = read_vocabulary(meta["vocabulary"])
-    # A size of None lets the array have any length there.
-    notation, width = vocabulary.notation, len(checkpoint.array("ln_f.bias", None))
-    if not width or width % notation.columns:
-        raise TmnnError(f"a width of {width:,} cannot be shared by {counted(notation.columns, 'head')}")
-    units = len(checkpoint.array("h.0.mlp.c_fc.bias", None))
-    shape = Shape(len(vocabulary), notation.context, width, notation.columns, units)
-    limits.TRANSFORMER_PARAMETERS.enforce(shape.size)
-    with np.errstate(over="ignore"):
-        arrays = {name: checkpoint.array(name, *s).astype(np.float32) for name, s in shape.parameters.items()}
-    if overflowing := [name for name, array in arrays.items() if not np.isfinite(array).all()]:
-        raise TmnnError(f"`{overflowing[0]}` holds a number too large for float32")
-    advice = meta.get("advice", None)
-    return Transformer(
-        Gpt2(shape, arrays),
-        vocabulary,
-        {name: _range(part) for name, part in meta["stream"].members().items()},
-        meta["input"].text(),
-        meta["head"].integer(),
-        None if advice.value is None else advice.integer(2, notation.tapes + 1),
-        meta.annotations(),
-    )
 
 
 def _range(meta: Meta) -> range:

@@ -10,25 +10,24 @@ The guess is that the model goes on as it has so far: where a state and what the
 does the word. The machine's rules have no part in it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import chain, count, islice
+from typing import cast
 
 from tmnn.diagnostics import counted, quoted
 from tmnn.model.advice import advice_stack, with_advice_counted
-from tmnn.model.lowering import Lowering, StepCounter
-from tmnn.model.runs import Run
+from tmnn.model.lowering import StepCounter
+from tmnn.model.runs import Run, Runnable
 from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Stop, UndecodableError, Verdict
 from tmnn.transformer.gpt2 import OVERFLOW, Decoder, Gpt2
 from tmnn.transformer.transcript import FIRST_CELL, SHIFTS, Word
-from tmnn.transformer.vocabulary import RUN, Vocabulary
+from tmnn.transformer.vocabulary import RUN, Vocabulary, Written
 
-_VERDICTS: dict[str, Verdict] = {"accept": "accept", "reject": "reject", "halt": "halt"}
+_VERDICTS = ("accept", "reject", "halt")
 # Printing passes each cell of the first tape at most three times, and takes a few rounds more.
 _PASSES, _SPARE_ROUNDS = 3, 8
 _LEAST_DRAFT, _MOST_AT_ONCE = 16, 256
-
-# The symbol that was last written, by column and cell token
-Written = dict[tuple[int, int], str | None]
 
 
 class _ContextFullError(Exception):
@@ -39,29 +38,24 @@ class TransformerRun(Run):
     """`tokens` has the prompt and all that the model has generated so far."""
 
     def __init__(
-        self,
-        gpt: Gpt2,
-        vocabulary: Vocabulary,
-        stacks: Stacks,
-        advice_tape: int | None,
-        lowering: Lowering,
-        progress: Progress | None,
+        self, model: Runnable, gpt: Gpt2, vocabulary: Vocabulary, stacks: Stacks, progress: Progress | None
     ) -> None:
         self._vocabulary, self._notation = vocabulary, vocabulary.notation
-        self._advice_tape, self._progress = advice_tape, progress
-        self.tick, self._counter = 0, StepCounter(lowering, stacks)
-        # For each column, the symbol in each written cell, and the head's cell. No heads means not loaded.
+        self._advice_tape, self._progress = model.advice_tape, progress
+        self.tick: int = 0
+        self._counter = StepCounter(model.lowering, stacks)
+        # The configuration: for each column the symbol in each written cell, and the head's cell, with the
+        # cells as tokens. There are no heads until the first step begins.
         self._columns: list[dict[int, str]] = [{} for _ in range(self._notation.columns)]
         self._heads: list[int] = []
         self._state: str | None = None
-        # The next word to apply. Once loaded, that of the step that begins.
+        # The word that comes next in this configuration: a step, a verdict or <limit>, but at first <run>.
         self._word = vocabulary.words[RUN]
         self._fault: UndecodableError | None = None
         self._printed = self._advice = ""
-        self._read = 0  # How many of `tokens` have been interpreted
-        self.tokens = vocabulary.prompt(stacks) or []
+        self.tokens, heads = vocabulary.prompt(stacks)
         self.stop = None if self.tokens else Stop.LIMIT
-        self._generated = _greedy_tokens(gpt, vocabulary, self.tokens.copy())
+        self._following = chain(heads, _greedy_tokens(gpt, vocabulary, self.tokens + heads))
 
     @property
     def steps(self) -> int:
@@ -70,13 +64,11 @@ class TransformerRun(Run):
     def seek(self, step: int, max_steps: int) -> bool:
         """Decode up to a step. After a misplaced token this is True, and `configuration` then raises."""
         try:
-            while not (self.stop or self._fault):
-                if not self._heads:
-                    self._load()
-                elif self._counter.steps < step:
-                    self._advance()
+            while self._counter.steps < step and not (self.stop or self._fault):
+                if self._word.role in _VERDICTS:
+                    self._print()
                 else:
-                    break
+                    self._advance()
         except _ContextFullError:
             self.stop = Stop.LIMIT
         except UndecodableError as fault:
@@ -94,7 +86,7 @@ class TransformerRun(Run):
         return Configuration(self._state, tuple(stacks))
 
     def verdict(self) -> Verdict:
-        return _VERDICTS[self._word.role]
+        return cast(Verdict, self._word.role)
 
     def finish(self, max_steps: int) -> Result:
         if self.seek(max_steps, max_steps) and self._word.role == "step":
@@ -129,63 +121,39 @@ class TransformerRun(Run):
             return with_advice_counted(result, reached.stacks, self._advice_tape, self._advice)
         return result
 
-    def _load(self) -> None:
-        """Put the prompt's input on the tapes, and decode up to the first step."""
-        start = self.tokens.index(RUN)
-        for cell in range(FIRST_CELL, start):
-            self._columns[0][cell] = self._vocabulary.texts[self.tokens[cell]]
-        self._read, prompt_end = start + 1, len(self.tokens) - self._notation.columns
-        # Further rounds of the prompt fill the other columns. Its last cells, if any, place the heads.
-        while self._read < prompt_end:
-            self._write(*self._next_round("chore"))
-        self._arrive()
-        if self._advice_tape:
-            self._advice = self.configuration().stacks[advice_stack(self._advice_tape)]
-
     def _advance(self) -> None:
-        """Take the step that begins; or, at a verdict, decode the printed tape and halt."""
-        if self._word.role == "limit":
-            raise _ContextFullError
-        if self._word.role in _VERDICTS:
-            self._print()
-            self.stop, self.tick = Stop.HALT, len(self.tokens)
-            return
-        self._arrive()
-        if self._progress:
-            self._progress(self.steps, self.tick)
-
-    def _arrive(self) -> None:
-        """Apply the next word and any bookkeeping after it, and decode up to the next step's word.
+        """Decode any bookkeeping after the next word, and the round after that, where a step begins.
 
         If the context fills up on the way, the configuration stays as it was.
         """
-        rounds = [(self._heads, word := self._word)]
+        if (word := self._word).role == "limit":
+            raise _ContextFullError
         while word.next and word.next.task != "machine":
-            heads, word = self._next_round("chore")
-            rounds.append((heads, word))
+            word = self._next_round("chore")
         assert word.next
         # The cells complete the configuration, even if <limit> then takes the place of the next step's word.
-        heads, following = self._next_round("step", "limit", *_VERDICTS)
-        for each in rounds:
-            self._write(*each)
-        self._heads, self._state, self._word, self.tick = heads, word.next.name, following, self._read - 1
+        self._word = self._next_round("step", "limit", *_VERDICTS)
+        for at in range(self.tick, len(self.tokens) - 1):
+            for (column, cell), symbol in self._vocabulary.writes(self.tokens, at).items():
+                self._columns[column][cell] = symbol
+        self._heads, self._state = self.tokens[-len(self._columns) - 1 : -1], word.next.name
+        self.tick = len(self.tokens) - 1
         self._counter.arrive(self._state)
+        if self._advice_tape and not self._counter.rules:
+            self._advice = self.configuration().stacks[advice_stack(self._advice_tape)]
+        if self._progress:
+            self._progress(self.steps, self.tick)
 
     def _print(self) -> None:
-        """Decode up to ⟨end⟩, and collect the symbols that the model prints."""
+        """Decode from the verdict up to ⟨end⟩, collect the symbols that the model prints, and halt."""
         for _ in range(_PASSES * sum(map(len, self._columns[:2])) + _SPARE_ROUNDS):
-            _, word = self._next_round("chore", "symbol", "end")
+            word = self._next_round("chore", "symbol", "end")
             if word.role == "end":
+                self.stop, self.tick = Stop.HALT, len(self.tokens)
                 return
             if word.role == "symbol":
                 self._printed += self._vocabulary.text(word)
         raise UndecodableError("the model is still printing, which is more than the tape holds")
-
-    def _write(self, heads: list[int], word: Word) -> None:
-        """Put what a word writes in these cells, one for each column. Before loading there are none."""
-        for cells, head, symbol in zip(self._columns, heads, word.writes, strict=False):
-            if symbol is not None:
-                cells[head] = symbol
 
     def _symbols_from(self, column: int, direction: int) -> str:
         """A column's symbols left of its head, or from the head rightwards, less trailing blanks."""
@@ -193,43 +161,34 @@ class TransformerRun(Run):
         blank, last = self._notation.alphabet[0], (max if direction > 0 else min)(cells, default=start)
         return "".join(cells.get(at, blank) for at in range(start, last + direction, direction)).rstrip(blank)
 
-    def _next_round(self, *roles: str) -> tuple[list[int], Word]:
-        """A cell for each column, and then a word that has one of these roles."""
-        cells = []
+    def _next_round(self, *roles: str) -> Word:
+        """Decode a cell for each column, and then a word, which must have one of these roles."""
         for _ in self._columns:
-            if isinstance(cell := self._next(), Word):
+            if isinstance(self._next(), Word):
                 raise self._misplaced("a cell")
-            cells.append(cell)
         if not isinstance(word := self._next("limit" in roles), Word) or word.role not in roles:
             raise self._misplaced("a step or a verdict" if "step" in roles else "another word")
-        return cells, word
+        return word
 
     def _misplaced(self, wanted: str) -> UndecodableError:
         text = self._vocabulary.texts[self.tokens[-1]]
         return UndecodableError(f"the model writes {quoted(text)} where {wanted} belongs")
 
     def _next(self, may_be_limit: bool = False) -> Word | int:
-        """The next word or cell of the transcript. Past the prompt, the model generates it."""
-        if self._read == len(self.tokens):
-            self._generate()
-        token = self.tokens[self._read]
-        self._read += 1
-        if token == self._vocabulary.limit and not may_be_limit:
-            raise _ContextFullError
-        return self._vocabulary.meaning(token)
-
-    def _generate(self) -> None:
-        """Append the token with the greatest logit. <limit> belongs at the last position, and only there."""
+        """Append the next token, and give its word or cell. <limit> belongs just at the context's end."""
         room, limit = self._notation.context - len(self.tokens), self._vocabulary.limit
         if not room:
             raise _ContextFullError
-        if (token := next(self._generated)) == OVERFLOW:
+        if (token := next(self._following)) == OVERFLOW:
             raise UndecodableError("the logits overflow")
         self.tokens.append(token)
         if token == limit and room > 1:
             raise UndecodableError("the model writes `<limit>` while the context has room")
         if limit not in (None, token) and room == 1:
             raise self._misplaced("`<limit>`")
+        if token == limit and not may_be_limit:
+            raise _ContextFullError
+        return self._vocabulary.meaning(token)
 
 
 def _greedy_tokens(gpt: Gpt2, vocabulary: Vocabulary, tokens: list[int]) -> Iterator[int]:
@@ -237,13 +196,20 @@ def _greedy_tokens(gpt: Gpt2, vocabulary: Vocabulary, tokens: list[int]) -> Iter
 
     The tokens are also appended to `tokens`. The more of one draft is accepted, the longer the next may be.
     """
-    decoder, drafter, accepted = Decoder(gpt), _Drafter(vocabulary, tokens), 0
+    decoder, accepted, run, columns = Decoder(gpt), 0, tokens.index(RUN), vocabulary.notation.columns
+    # The first `learned` tokens have written this, and have chosen such a word in each `_case`.
+    learned, written, word_after = 0, Written(), dict[object, int]()
     # A long prompt is fed in parts. Its last part goes in with the first draft.
     while len(tokens) - decoder.length > _MOST_AT_ONCE:
         decoder.feed(tokens[decoder.length : decoder.length + _MOST_AT_ONCE])
     while True:
-        room = gpt.shape.context - len(tokens) - 1
-        draft = drafter.draft(tokens, min(2 * accepted + _LEAST_DRAFT, _MOST_AT_ONCE - 1, room))
+        for at in range(learned, len(tokens)):
+            if at > run and (at - run) % (columns + 1) == 0:
+                word_after[_case(vocabulary, tokens, at, written)] = tokens[at]
+            written |= vocabulary.writes(tokens, at)
+        learned = len(tokens)
+        most = min(2 * accepted + _LEAST_DRAFT, _MOST_AT_ONCE - 1, gpt.shape.context - len(tokens) - 1)
+        draft = list(islice(_guesses(vocabulary, tokens.copy(), written.copy(), word_after), most))
         # `chosen[i]` is the model's choice after the known tokens and the first i tokens of the draft.
         chosen = gpt.choices(decoder.feed(tokens[decoder.length :] + draft)[-1].stream[-len(draft) - 1 :])
         accepted = next((at for at, token in enumerate(draft) if token != chosen[at]), len(draft))
@@ -253,54 +219,30 @@ def _greedy_tokens(gpt: Gpt2, vocabulary: Vocabulary, tokens: list[int]) -> Iter
         decoder.length = len(tokens) - 1
 
 
-class _Drafter:
-    """Guesses the next tokens by keeping track of the tape, and repeating the model's earlier choices."""
+def _guesses(
+    vocabulary: Vocabulary, tokens: list[int], written: Written, word_after: Mapping[object, int]
+) -> Iterator[int]:
+    """Guess the next tokens, up to a case that has not come up before. It extends `tokens` and `written`."""
+    run, columns = tokens.index(RUN), vocabulary.notation.columns
+    words, cell_tokens = vocabulary.words, range(len(vocabulary.words), len(vocabulary))
+    for at in count(len(tokens)):
+        # A round is a cell token for each column, and then a word. So `column == columns` means that a word
+        # is due. Otherwise `tokens[-column - 1]` is the word that ended the round before.
+        if (column := (at - run - 1) % (columns + 1)) == columns:
+            if (token := word_after.get(_case(vocabulary, tokens, at, written))) is None:
+                return
+        elif (word := tokens[-column - 1]) == RUN:
+            # In the first round every head is on the first cell. Later, its cell is the last round's plus the
+            # move.
+            token = vocabulary.of_cell(FIRST_CELL)
+        elif (token := tokens[-columns - 1] + SHIFTS[words[word].moves[column]]) not in cell_tokens:
+            return
+        tokens.append(token)
+        written |= vocabulary.writes(tokens, at)
+        yield token
 
-    def __init__(self, vocabulary: Vocabulary, prompt: Sequence[int]) -> None:
-        self._vocabulary, self._words = vocabulary, vocabulary.words
-        self._last_word = prompt.index(RUN)  # The position up to which it has learned
-        # The input's symbols are written in column 0, in consecutive cells from the first.
-        given = enumerate(prompt[FIRST_CELL : self._last_word], vocabulary.of_cell(FIRST_CELL))
-        self._written: Written = {(0, cell): self._words[symbol].writes[0] for cell, symbol in given}
-        # For each `_case` that has come up, this has the word that the model chose in it.
-        self._word_after: dict[object, int] = {}
 
-    def draft(self, tokens: list[int], most: int) -> list[int]:
-        """Guess up to `most` tokens to follow these. It ends early at a case that has not come up before."""
-        columns = self._vocabulary.notation.columns
-        # First learn from each round that the model has completed since the last call.
-        while self._last_word + columns + 1 < len(tokens):
-            before, *cells, word = tokens[self._last_word : self._last_word + columns + 2]
-            self._word_after[self._case(before, cells, self._written)] = word
-            self._write(word, cells, self._written)
-            self._last_word += columns + 1
-
-        cell_tokens = range(len(self._words), len(self._vocabulary))
-        text, written = tokens.copy(), self._written.copy()
-        for position in range(len(tokens), len(tokens) + most):
-            # A round is a cell token for each column, and then a word. So `column == columns` means that a
-            # word is due. Either way, `word` is the word that ended the round before.
-            column = (position - self._last_word - 1) % (columns + 1)
-            word = text[-column - 1]
-            if column == columns:
-                if (token := self._word_after.get(self._case(word, text[-columns:], written))) is None:
-                    break
-                self._write(token, text[-columns:], written)
-            elif word == RUN:
-                # In the first round every head is on the first cell. Later, its cell is the last round's plus
-                # the move.
-                token = self._vocabulary.of_cell(FIRST_CELL)
-            elif (token := text[-columns - 1] + SHIFTS[self._words[word].moves[column]]) not in cell_tokens:
-                break
-            text.append(token)
-        return text[len(tokens) :]
-
-    def _case(self, before: int, cells: list[int], written: Written) -> object:
-        """What decides a word: the state after the word `before`, and the symbol in each cell, or None."""
-        return self._words[before].next, *map(written.get, enumerate(cells))
-
-    def _write(self, word: int, cells: list[int], written: Written) -> None:
-        """Record in `written` what this word writes in these cells, of which there is one for each column."""
-        for place, symbol in zip(enumerate(cells), self._words[word].writes, strict=True):
-            if symbol is not None:
-                written[place] = symbol
+def _case(vocabulary: Vocabulary, tokens: list[int], at: int, written: Written) -> object:
+    """What decides the word at this position: the state, and the symbol in each of its cells, or None."""
+    before, *cells = tokens[at - vocabulary.notation.columns - 1 : at]
+    return vocabulary.words[before].next, *map(written.get, enumerate(cells))

@@ -19,7 +19,6 @@ cell. A PDA instead moves its first left stack onto the right one, and prints th
 from typing import Any, Literal, NamedTuple
 
 from tmnn.machine.automaton import Automaton
-from tmnn.model.advice import advice_stack
 from tmnn.model.tapes import Verdict, partner
 
 # What is read in a cell that no token has written. To the machine it is a blank.
@@ -88,15 +87,11 @@ class Notation(NamedTuple):
 
     @property
     def order(self) -> list[int]:
-        """The column of each tape, or of each stack. It only swaps pairs, so it is its own inverse."""
-        return [partner(at) if self.stacks else at for at in range(self.columns)]
+        """The column of each tape, or of each stack. It only swaps pairs, so it is its own inverse.
 
-    def column_of(self, stack: int) -> int:
-        """The column that holds this stack. Stacks 2t and 2t + 1 are the left and right halves of tape t.
-
-        The input's stack is the right one of the first tape, and has column 0. So a PDA's pairs are swapped.
+        Stacks 2t and 2t + 1 are the left and right halves of tape t, and the input's stack has column 0.
         """
-        return partner(stack) if self.stacks else stack // 2
+        return [partner(at) if self.stacks else at for at in range(self.columns)]
 
     def word(
         self, role: Role, next: Control | None, column: int = 0, write: str | None = None, move: str = "S"
@@ -180,5 +175,6 @@ def _advice_word(notation: Notation, machine: Automaton[Any], number: int) -> Wo
     """The digits are written from the last to the first, which leaves the head on the first."""
     assert machine.advice
     tape, digits = machine.advice
-    column, move = notation.column_of(advice_stack(tape)), "L" if number > 1 else "S"
+    # Tapes count from 1 here. A PDA's advice is on the tape's right stack, whose column comes first.
+    column, move = (tape - 1) * (1 + notation.stacks), "L" if number > 1 else "S"
     return notation.word("chore", _before_digit(machine, number - 1), column, digits[number - 1], move)

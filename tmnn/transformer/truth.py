@@ -5,7 +5,7 @@ both MLPs. What the last MLP adds to the stream is only the code of the next tok
 """
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice, product
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from tmnn.clip.roles import Role, RoleKind
 from tmnn.diagnostics import quoted
-from tmnn.model.dissection import Probe, Response, Watched
+from tmnn.model.dissection import Probe, Response
 from tmnn.model.tapes import UndecodableError, partner
 from tmnn.transformer.gpt2 import LAYERS, OVERFLOW, Decoder, Floats, Gpt2
 from tmnn.transformer.transcript import FIRST_CELL, Control, Word
@@ -40,14 +40,6 @@ def patterns(gpt: Gpt2, tokens: Sequence[int]) -> Floats:
     scores = np.where(np.tri(len(tokens)), products, -np.inf)
     weights = np.exp(scores - scores.max(axis=3, keepdims=True))
     return np.asarray(weights / weights.sum(axis=3, keepdims=True))
-
-
-def names_of(gpt: Gpt2, parts: Mapping[str, range]) -> tuple[str, ...]:
-    """A coordinate is named for its part and its place in that, and a unit for its layer and its number."""
-    places = range(gpt.shape.width)
-    named = {at: f"{name}.{at - part.start}" for name, part in parts.items() for at in places if at in part}
-    stream = (named.get(at, f"unused.{at}") for at in places)
-    return (*stream, *(f"mlp{layer}.{unit}" for layer in range(LAYERS) for unit in range(gpt.shape.units)))
 
 
 def roles_of(gpt: Gpt2, vocabulary: Vocabulary, names: Sequence[str]) -> tuple[Role, ...]:
@@ -78,53 +70,20 @@ def roles_of(gpt: Gpt2, vocabulary: Vocabulary, names: Sequence[str]) -> tuple[R
     return tuple(roles)
 
 
-def ablated(gpt: Gpt2, held: Collection[int]) -> Gpt2:
-    """A copy of the model with the `held` neurons switched off.
-
-    For a coordinate of the stream, the embeddings and the output projections that write to it become 0. For a
-    unit of an MLP, its input weights and its bias do.
-    """
-    parameters = {name: array.copy() for name, array in gpt.parameters.items()}
-    for neuron, name in product(held, parameters):
-        # The coordinates come first, so for those the layer is negative.
-        layer, unit = divmod(neuron - gpt.shape.width, gpt.shape.units)
-        if layer < 0 and re.match(r"w[tp]e|.*c_proj", name):
-            parameters[name][..., neuron] = 0
-        elif name.startswith(f"h.{layer}.mlp.c_fc"):
-            parameters[name][..., unit] = 0
-    return Gpt2(gpt.shape, parameters)
-
-
 def attends(vocabulary: Vocabulary, tokens: Sequence[int]) -> NDArray[np.int64]:
     """For each token, layer and head, where it must attend, or -1. This follows from the transcript alone."""
     columns, run = vocabulary.notation.columns, tokens.index(RUN)
-    meanings, wanted = list(map(vocabulary.meaning, tokens)), np.full((len(tokens), LAYERS, columns), -1)
+    wanted = np.full((len(tokens), LAYERS, columns), -1)
     # In layer 0, head h attends h + 1 tokens back, or to ⟨begin⟩ if there are not so many.
     wanted[:, 0] = np.maximum(np.arange(len(tokens))[:, None] - np.arange(1, columns + 1), 0)
     # The position of the latest word that wrote each cell of each column. ⟨begin⟩, at 0, stands for none.
-    writers: dict[tuple[int, Word | int], int] = {}
-    for at, word in enumerate(meanings):
-        if isinstance(word, Word):
-            # A word's cells come just before it, but an input symbol's cell is its own position.
-            cells = enumerate(meanings[at - columns : at] if at > run else [at])
-            writers |= {(column, cell): at for column, cell in cells if word.writes[column] is not None}
-        elif (at - run) % (columns + 1) == columns:
+    writers: dict[tuple[int, int], int] = {}
+    for at in range(len(tokens)):
+        writers |= dict.fromkeys(vocabulary.writes(tokens, at), at)
+        if tokens[at] >= len(vocabulary.words) and (at - run) % (columns + 1) == columns:
             # This is a round's last cell. From here each head of layer 1 seeks the latest writer of its cell.
-            wanted[at, 1] = [writers.get(each, 0) for each in enumerate(meanings[at + 1 - columns : at + 1])]
+            wanted[at, 1] = [writers.get(place, 0) for place in enumerate(tokens[at + 1 - columns : at + 1])]
     return wanted
-
-
-def watch(gpt: Gpt2, vocabulary: Vocabulary, tokens: Sequence[int]) -> Watched:
-    """Record every neuron at each of these tokens, with where the heads are and where attention must go.
-
-    As a step begins, the last tokens are its cells. Their numbers differ as the cells do, so they serve as
-    the heads' places.
-    """
-    layers, order = Decoder(gpt).feed(tokens), vocabulary.notation.order
-    # Rolling the tokens brings each column's cell to the row of the round's last cell.
-    places = np.transpose([np.roll(tokens, len(order) - 1 - column) for column in order])
-    extras = {"tokens": np.array(tokens), "attends": attends(vocabulary, tokens)}
-    return Watched(np.hstack([layers[-1].before_mlp, *(layer.units for layer in layers)]), places, extras)
 
 
 def probe(gpt: Gpt2, vocabulary: Vocabulary) -> Probe:

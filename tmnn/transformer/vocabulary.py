@@ -21,6 +21,9 @@ BEGIN, END, UNKNOWN, RUN = range(4)
 BRACKET = "⟨"
 _OWN_ROLES = ("step", "chore", "accept", "reject", "halt", "limit")
 
+# Symbols by their column and the token of their cell
+Written = dict[tuple[int, int], str]
+
 
 class Vocabulary:
     """`words` begins with ⟨begin⟩, ⟨end⟩, <unknown> and <run>.
@@ -43,6 +46,18 @@ class Vocabulary:
     def meaning(self, token: int) -> Word | int:
         """The word that a token stands for, or the number of its cell."""
         return self.words[token] if token < len(self.words) else self.notation.cells[token - len(self.words)]
+
+    def writes(self, tokens: Sequence[int], at: int) -> Written:
+        """What the token at this position of a transcript writes. A cell token writes nothing.
+
+        A word's cells come just before it, but an input symbol's cell has the number of its own position.
+        """
+        if tokens[at] >= len(self.words):
+            return {}
+        in_round = tokens[at - 1] >= len(self.words)
+        cells = tokens[at - self.notation.columns : at] if in_round else [self.of_cell(at)]
+        symbols = self.words[tokens[at]].writes
+        return {place: symbol for place, symbol in zip(enumerate(cells), symbols, strict=False) if symbol}
 
     @cached_property
     def texts(self) -> list[str]:
@@ -73,10 +88,11 @@ class Vocabulary:
             return f"{','.join(actions)}:{_name(name)} "
         return f"⟨{','.join(actions)}:{task}{f' {_name(name)}' if name else ''}⟩"
 
-    def prompt(self, stacks: Stacks) -> list[int] | None:
-        """The tokens that start a run from these stacks, or None if they would fill the context.
+    def prompt(self, stacks: Stacks) -> tuple[list[int], list[int]]:
+        """The tokens that start a run from these stacks: those up to the last word, and any cells after it.
 
-        Mostly that is the input and <run>. Other columns are filled by rounds that the prompt dictates.
+        Mostly that is the input and <run>. Other columns are filled by rounds that the prompt dictates. There
+        are no tokens if they would fill the context.
         """
         notation, first_state = self.notation, self.words[RUN].next
         # A tape's left half is stored from the head outwards, so its length says where the head starts.
@@ -88,16 +104,14 @@ class Vocabulary:
         # Each symbol outside the first column takes a round. ⟨begin⟩, <run> and one more round must fit too.
         rounds = sum(map(len, contents[1:]))
         if 2 + len(contents[0]) + (rounds + 1) * (notation.columns + 1) > notation.context:
-            return None
+            return [], []
         tokens = [BEGIN, *(self.numbers[notation.symbol(symbol)] for symbol in contents[0]), RUN]
         for column, content in enumerate(contents[1:], 1):
             for cell, symbol in enumerate(content, FIRST_CELL):
                 tokens += [self.of_cell(cell)] * notation.columns
                 tokens.append(self.numbers[notation.put(column, symbol, first_state)])
         # Left alone, the model would not put the heads where they start, so the prompt gives their cells.
-        if rounds or set(heads) != {FIRST_CELL}:
-            tokens += map(self.of_cell, heads)
-        return tokens
+        return tokens, list(map(self.of_cell, heads)) if rounds or set(heads) != {FIRST_CELL} else []
 
     def to_meta(self) -> dict[str, object]:
         """The notation and the words, as JSON. `read_vocabulary` reads them back."""

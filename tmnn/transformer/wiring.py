@@ -68,11 +68,6 @@ class AndUnit(NamedTuple):
     veto: int | None = None
 
 
-class GptLayer(NamedTuple):
-    heads: Sequence[AttentionHead]
-    units: Sequence[AndUnit]
-
-
 class Code(NamedTuple):
     """A number in binary, with two *rails* for each bit: one is 1 if the bit is 0, and the other if it is 1.
 
@@ -122,21 +117,20 @@ def assemble(
     stream: Residual,
     tokens: Sequence[Iterable[int]],
     positions: Sequence[Iterable[int]],
-    layers: Sequence[GptLayer],
+    layers: Sequence[tuple[Sequence[AttentionHead], Sequence[AndUnit]]],
     output: Sequence[int],
     usual: Sequence[int],
 ) -> Gpt2:
-    """Build the GPT-2 that has these layers.
+    """Build the GPT-2 whose layers each have these heads and these units.
 
     Each of `tokens` and `positions` lists the coordinates that are 1 in its embedding. Only the coordinates
     in `output` reach the logits. `usual` has those that attention 0 turns on at a typical token.
     """
-    heads = len(layers[0].heads)
-    # A head needs a coordinate for each term of its score, and one for each copy.
-    needed = (max(len(head.terms), len(head.copies)) for layer in layers for head in layer.heads)
-    width = heads * _in_blocks(max(*needed, ceil(len(stream.levels) / heads)))
-    units = _in_blocks(max(len(layer.units) for layer in layers))
-    shape = Shape(len(tokens), len(positions), width, heads, units)
+    count, most_units = len(layers[0][0]), max(len(units) for _, units in layers)
+    # Each of a layer's `count` heads needs a coordinate for each term of its score, and for each copy.
+    needed = (max(len(head.terms), len(head.copies)) for heads, _ in layers for head in heads)
+    width = count * _in_blocks(max(*needed, ceil(len(stream.levels) / count)))
+    shape = Shape(len(tokens), len(positions), width, count, _in_blocks(most_units))
     limits.TRANSFORMER_PARAMETERS.enforce(shape.size)
     parameters = {name: np.zeros(sizes, np.float32) for name, sizes in shape.parameters.items()}
     levels, embeddings = np.array(stream.levels), (parameters["wte.weight"], parameters["wpe.weight"])
@@ -159,12 +153,12 @@ def assemble(
     # A logit multiplies two coordinates, of the stream and of a token's embedding, so it has the level twice.
     logits = _SOFT_LOGITS if stream.soft else 1
     parameters["ln_f.weight"][list(output)] = deviation * logits / levels[list(output)] ** 2
-    for number, layer in enumerate(layers):
+    for number, (heads, units) in enumerate(layers):
         arrays = {name.removeprefix(f"h.{number}."): array for name, array in parameters.items()}
         arrays["ln_1.weight"][stream.zero :] = deviation if number else deviation_0
         arrays["ln_2.weight"][stream.zero :] = deviation
-        _write_heads(arrays, layer.heads, shape, stream)
-        _write_units(arrays, layer.units, stream)
+        _write_heads(arrays, heads, shape, stream)
+        _write_units(arrays, units, stream)
     return Gpt2(shape, parameters)
 
 

@@ -20,7 +20,7 @@ ticks:
 Before the first step, a `pointer` passes along the cells, and lets one symbol of the input into each.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,7 +30,7 @@ from tmnn.clip.constructions.circuit import ZERO, Circuit, Linear, sums, total
 from tmnn.clip.interface import Halt
 from tmnn.machine.automaton import Automaton
 from tmnn.machine.cases import Box, pieces_by_rule
-from tmnn.machine.pda import Pda, PdaRule
+from tmnn.machine.pda import Pda
 from tmnn.machine.translations import Action, action_on
 from tmnn.machine.turing import Machine, Move, Rule
 from tmnn.model.tapes import stack_names
@@ -41,6 +41,10 @@ from tmnn.stock.robust.model import RobustNet
 
 # A sum for each bit of a cell.
 Code = list[Linear]
+# Each rule's action on one register, with the neuron of that rule.
+Actions = Sequence[tuple[Action, Linear]]
+# What each rule writes or pushes: a symbol, or the number of a register whose cell 0 it copies.
+Sources = Sequence[tuple[str | int | None, Linear]]
 _WAYS: dict[Move, int] = {"L": -1, "R": 1}
 
 DEFAULT_CELLS = 64
@@ -48,20 +52,12 @@ _GAIN_STEP = 0.25  # A multiple of this takes few bits, so the weights are still
 
 
 class RulePiece(NamedTuple):
-    """In this state and on these symbols, this rule applies. Without a rule, the machine stops."""
+    """In this state and on these symbols, this rule applies and `neuron` comes on. With no rule, it stops."""
 
     state: str
     reads: Box
     rule: Any
-
-
-def _cases_of(machine: Automaton[Any], columns: int) -> Iterator[RulePiece]:
-    """The disjoint cases of every state. `columns` is the number of symbols that a rule reads."""
-    alphabet, count = frozenset(machine.alphabet), 0
-    for state, rules in machine.rules_by_state.items():
-        for rule, pieces in pieces_by_rule(rules, alphabet, columns):
-            limits.CASES.enforce(count := count + len(pieces))
-            yield from (RulePiece(state, piece, rule) for piece in pieces)
+    neuron: Linear
 
 
 class BitWiring(Circuit):
@@ -71,7 +67,6 @@ class BitWiring(Circuit):
         """Declare a line for each symbol. `code` has each symbol's code, and `bits` numbers a code's bits."""
         super().__init__()
         self.machine, self.bits = machine, range(code_bits(len(machine.alphabet)))
-        self._rule_numbers = machine.rule_numbers
         self.code = {symbol: BLANK + place for place, symbol in enumerate(machine.alphabet)}
         self.lines = {symbol: Circuit.neuron(self, f"line.{symbol}") for symbol in machine.alphabet}
 
@@ -85,20 +80,27 @@ class BitWiring(Circuit):
         """The sum of the signals of the symbols whose code has this bit."""
         return total(signal for symbol, signal in signals.items() if self.code[symbol] >> bit & 1)
 
-    def case(self, case: RulePiece, update: Linear = ZERO) -> Linear:
-        """Declare the neuron of a case, named like `rule.STATE.READS`, or `stop.…` if it has no rule."""
-        reads = ["*" if len(read) == len(self.code) else "|".join(sorted(read)) for read in case.reads]
-        name = f"{'rule' if case.rule else 'stop'}.{case.state}.{','.join(reads)}"
-        return self.neuron(name, update, rule=self._rule_numbers.get(id(case.rule)))
+    def cases(self, update: Callable[[str, Box], Linear] = lambda *_: ZERO) -> list[RulePiece]:
+        """Declare a neuron for each disjoint case of each state, named like `rule.STATE.READS` or `stop.…`.
 
-    def halts(self, stops: Mapping[str, Linear]) -> list[Halt]:
-        """A neuron for each of these states, which stays on once the machine has stopped there."""
-        halts = []
-        for state, stop in stops.items():
-            latch = self.neuron(f"halt.{state}")
-            self.define(latch, latch + stop)
-            halts.append(Halt(self._number(latch), state, self.machine.verdict(state)))
-        return halts
+        `update` gives its update, from the state and the symbols that it reads.
+        """
+        machine, cases = self.machine, list[RulePiece]()
+        columns = machine.tapes * (1 + isinstance(machine, Pda))
+        for state, rules in machine.rules_by_state.items():
+            for rule, pieces in pieces_by_rule(rules, frozenset(machine.alphabet), columns):
+                for box in pieces:
+                    reads = ["*" if len(read) == len(self.code) else "|".join(sorted(read)) for read in box]
+                    name = f"{'rule' if rule else 'stop'}.{state}.{','.join(reads)}"
+                    neuron = self.neuron(name, update(state, box), rule=machine.rule_numbers.get(id(rule)))
+                    cases.append(RulePiece(state, box, rule, neuron))
+        return cases
+
+    def halts(self, cases: Iterable[RulePiece]) -> list[Halt]:
+        """For each state with a case that stops, a neuron that stays on once the machine stops there."""
+        stops = sums((case.state, case.neuron) for case in cases if not case.rule)
+        latches = {state: self._number(self.latch(f"halt.{state}", stop)) for state, stop in stops.items()}
+        return [Halt(neuron, state, self.machine.verdict(state)) for state, neuron in latches.items()]
 
     def finished(
         self,
@@ -163,17 +165,16 @@ def _to_stream(machine: Machine) -> RobustNet:
     shown = {symbol: line for symbol, line in net.lines.items() if symbol != machine.blank}
     shown[machine.blank] = 1 - total(shown.values())
 
-    begin = net.neuron("begin", initial=1)
-    cases = [(case, net.case(case)) for case in _cases_of(machine, 1)]
-    rules: list[tuple[Rule, Linear]] = [(case.rule, neuron) for case, neuron in cases if case.rule]
+    begin, cases = net.neuron("begin", initial=1), net.cases()
+    rules: list[tuple[Rule, Linear]] = [(case.rule, case.neuron) for case in cases if case.rule]
     # For each state, `moved` is 1 if a move right or the start has just led to it, and `stayed` if a stay
     # has.
     moved = sums([(machine.start, begin), *((r.next, neuron) for r, neuron in rules if r.moves == ("R",))])
     stayed = sums((rule.next, neuron) for rule, neuron in rules if rule.moves == ("S",))
-    for case, neuron in cases:
-        applies = moved[case.state] + total(shown[symbol] for symbol in sorted(case.reads[0])) - 1
+    for state, (read,), rule, neuron in cases:
+        applies = moved[state] + total(shown[symbol] for symbol in sorted(read)) - 1
         # No rule can follow a stay, so then the state's stops come on whatever the line shows.
-        net.define(neuron, applies if case.rule else applies + 2 * stayed[case.state])
+        net.define(neuron, applies if rule else applies + 2 * stayed[state])
 
     # The one cell shows what the step wrote: a symbol that the rule names, or the one that it read and kept.
     writing = sums((symbol, neuron) for rule, neuron in rules for symbol in rule.written())
@@ -189,7 +190,7 @@ def _to_stream(machine: Machine) -> RobustNet:
     return net.finished(
         "stream",
         {state: net.neuron(f"state.{state}", moved[state] + stayed[state]) for state in machine.states},
-        net.halts(sums((case.state, neuron) for case, neuron in cases if not case.rule)),
+        net.halts(cases),
         [[cell]],
         step=net.neuron("step", begin + total(neuron for _, neuron in rules)),
         stayed=net.neuron("stayed", total(stayed.values())),
@@ -200,12 +201,12 @@ class _Register:
     """The neurons of one tape or stack: the slots of its cells, and a signal for each move."""
 
     def __init__(self, net: BitWiring, name: str, size: int, moves: set[Move], step: Linear) -> None:
-        """Declare the neurons of `size` cells. `shift` gives the slots their updates later.
+        """Declare the neurons of `size` cells. `wire` gives them their updates later.
 
         `slots[cell][bit]` maps "held" and each move to a neuron, and `cells[cell][bit]` is the sum of those.
         A stay changes only cell 0, so no other cell has a slot for it.
         """
-        self._net, self.name, self._step = net, name, step
+        self._net, self.name, self._step, self._is_ring = net, name, step, isinstance(net.machine, Machine)
         self._tests: dict[tuple[int, int], Linear] = {}
 
         def slots_of(cell: int, bit: int) -> dict[str, Linear]:
@@ -240,7 +241,69 @@ class _Register:
     def _reads(self, symbols: Iterable[str]) -> Linear:
         return total(self.holds(f"read.{symbol}", 0, self._net.code[symbol]) for symbol in sorted(symbols))
 
-    def shift(self, arriving: Mapping[Move, Sequence[Code]], loaded: Sequence[Code]) -> None:
+    def wire(self, actions: Actions, registers: Sequence["_Register"], loaded: Sequence[Code]) -> Linear:
+        """Give the moves and the slots their updates. It returns a sum that is 1 if a move finds no room.
+
+        L brings `before` to the first two cells, and R brings `after` to the last. On a ring, L turns the
+        last cell under the head, and both leave the written symbol behind. On a stack, L pushes, and R pops,
+        which leaves the bottom cell fresh.
+        """
+        net, moving = self._net, sums((action.move, neuron) for action, neuron in actions)
+        for move, signal in self.moves.items():
+            net.define(signal, moving[move])
+        written = self._value("written", [(action.written, neuron) for action, neuron in actions], registers)
+        if self._is_ring:
+            left, right = (self._unless_freed(move, written, actions) for move in _WAYS)
+            before, after = [self.cells[-1], left], right
+        else:
+            pushed = self._value("pushed", [(action.pushed, neuron) for action, neuron in actions], registers)
+            before, after = [pushed, written], [ZERO] * len(written)
+        self._shift({"S": [written], "L": [*before, *self.cells[1:]], "R": [*self.cells[1:], after]}, loaded)
+        edges = [(move, self._edge(move)) for move in self.moves if move in ("LR" if self._is_ring else "L")]
+        return total(net.neuron(f"{self.name}.collides.{way}", edge + moving[way] - 1) for way, edge in edges)
+
+    def _value(self, name: str, sources: Sources, registers: Sequence["_Register"]) -> Code:
+        """The bits, at a step's third tick, of what the rule that came on takes from its source."""
+        net, name, bits = self._net, f"{self.name}.{name}", []
+        symbols = sums((source, neuron) for source, neuron in sources if isinstance(source, str))
+        copies = sums((registers[source], neuron) for source, neuron in sources if isinstance(source, int))
+        for bit in net.bits:
+            putting = net.with_bit(symbols, bit)
+            value = net.neuron(f"{name}.bit{bit}.put", putting) if putting else ZERO
+            for origin, copying in copies.items():
+                value += net.neuron(f"{name}.bit{bit}.from.{origin.name}", copying + origin.cells[0][bit] - 1)
+            bits.append(value)
+        return bits
+
+    def _unless_freed(self, move: Move, written: Code, actions: Actions) -> Code:
+        """The code that this move leaves behind the head on a ring: `written`, unless that cell is freed.
+
+        A blank that the head leaves at the end of the tape becomes a fresh cell again, by clearing its bit 0.
+        The blank may be one that the rule writes (`wiping`), or one that it finds and keeps (`keeping`).
+        """
+        net, name = self._net, f"{self.name}.frees.{move}"
+        leaving = [(action.written, neuron) for action, neuron in actions if action.move == move]
+        wiping = total(neuron for source, neuron in leaving if source == net.machine.blank)
+        keeping = total(neuron for source, neuron in leaving if isinstance(source, int))
+        if not (wiping or keeping):
+            return written
+        at_end = net.neuron(f"{self.name}.end.{move}", self.is_fresh(-_WAYS[move]))
+        freed = net.neuron(f"{name}.wiped", wiping + at_end - 1) if wiping else ZERO
+        if keeping:
+            freed += net.neuron(f"{name}.kept", keeping + at_end - 1 - total(self.cells[0][1:]))
+        return [written[0] - freed, *written[1:]]
+
+    def _edge(self, move: Move) -> Linear:
+        """A neuron of the second tick that says that this move needs a new cell, and none is left."""
+        if self._is_ring:
+            # The fresh cells lie side by side, so one with a used cell behind it is the last.
+            no_room = self.is_fresh(_WAYS[move]) - self.is_fresh(2 * _WAYS[move])
+        else:
+            # A stack has room for a push if its bottom cell is blank or fresh.
+            no_room = self._net.neuron(f"{self.name}.asked", self._step) - self.holds("room", -1, BLANK)
+        return self._net.neuron(f"{self.name}.edge.{move}", no_room)
+
+    def _shift(self, arriving: Mapping[Move, Sequence[Code]], loaded: Sequence[Code]) -> None:
         """Give the slots their updates, from what each move brings to each cell.
 
         `loaded` is 2 for a bit of a cell that the input is to set.
@@ -259,165 +322,48 @@ class _Register:
                     self._net.define(slots[move], arriving[move][cell][bit] + signal - 1)
 
 
-class _Construction:
-    """The circuit of a machine that needs cells."""
+def _to_registers(machine: Machine | Pda, cells: int) -> RobustNet:
+    """Compile a machine that needs cells, as the opening of this file describes under "Registers".
 
-    def __init__(self, machine: Machine | Pda, cells: int) -> None:
-        """Declare `step`, the states, and a register for each tape or stack, with only the moves it makes."""
-        net = self._net = BitWiring(machine)
-        self._machine, self._cells, self._rings = machine, cells, isinstance(machine, Machine)
-        tapes = [f"tape{number}" for number in range(1, machine.tapes + 1)]
-        names = tapes if self._rings else stack_names(machine.tapes)
-        # The input goes to the first tape, or to a PDA's first right stack. A ring has one spare cell.
-        self._input = 0 if self._rings else 1
-        self._step = net.neuron("step")
-        self._states = {state: net.neuron(f"state.{state}") for state in machine.states}
-        self._registers = [
-            _Register(
-                net, name, cells + self._rings, {action_on(r, k).move for r in machine.rules}, self._step
-            )
-            for k, name in enumerate(names)
-        ]
+    A *collision* is a move for which a register has no room. It keeps the next step from beginning, and turns
+    on `full` for good, as an input that is too long does too.
+    """
+    net, rings = BitWiring(machine), isinstance(machine, Machine)
+    step, states = net.neuron("step"), {state: net.neuron(f"state.{state}") for state in machine.states}
+    names = [f"tape{tape + 1}" for tape in range(machine.tapes)] if rings else stack_names(machine.tapes)
+    # A register has neurons only for the moves that it makes. A ring has one spare cell.
+    moves = [{action_on(rule, number).move for rule in machine.rules} for number in range(len(names))]
+    registers = [_Register(net, name, cells + rings, moves[at], step) for at, name in enumerate(names)]
+    ready = {state: net.neuron(f"ready.{state}", neuron) for state, neuron in states.items()}
+    cases = net.cases(lambda state, reads: ready[state] - total(map(_Register.mismatch, registers, reads)))
+    rules = [(case.rule, case.neuron) for case in cases if case.rule]
 
-    def build(self) -> RobustNet:
-        """Give every neuron its update, and return the net.
+    # There is a pointer for each cell and one past the end. With each symbol of the input, the next comes on.
+    symbol_shown, pointers = total(net.lines.values()), [net.neuron("pointer.0", initial=1)]
+    for cell in range(1, cells + 1):
+        pointers.append(net.neuron(f"pointer.{cell}", pointers[-1] + symbol_shown - 1))
+    bits_shown = [net.with_bit(net.lines, bit) for bit in net.bits]
+    loaded = [[pointer + shown for shown in bits_shown] for pointer in pointers[:-1]]
 
-        A *collision* is a move for which a register has no room. It keeps the next step from beginning, and
-        turns on `full` for good, as an input that is too long does too.
-        """
-        net, machine = self._net, self._machine
-        rules, stops = self._choose()
-        pointers, symbol_shown, loaded = self._load()
-        collisions = ZERO
-        for number, register in enumerate(self._registers):
-            actions = [(action_on(rule, number), neuron) for rule, neuron in rules]
-            moving = sums((action.move, neuron) for action, neuron in actions)
-            for move, signal in register.moves.items():
-                net.define(signal, moving[move])
-            register.shift(self._arriving(register, actions), loaded if number == self._input else [])
-            for move, no_room in self._edges(register).items():
-                collisions += net.neuron(f"{register.name}.collides.{move}", no_room + moving[move] - 1)
+    collisions = ZERO
+    for number, register in enumerate(registers):
+        actions = [(action_on(rule, number), neuron) for rule, neuron in rules]
+        # The input goes to the first tape, or to a PDA's first right stack.
+        collisions += register.wire(actions, registers, loaded if number == (0 if rings else 1) else [])
 
-        # `loading` stays on while symbols arrive and fit. `begin` comes on once, when they have ended.
-        loading = net.neuron("loading", initial=1)
-        net.define(loading, loading + symbol_shown - 1 - pointers[-1])
-        begin = net.neuron("begin", loading - symbol_shown)
-        entering = sums((rule.next, neuron) for rule, neuron in rules)
-        for state, neuron in self._states.items():
-            following = net.neuron(f"next.{state}", entering[state]) if state in entering else ZERO
-            net.define(neuron, following + begin * (state == machine.start) - collisions)
-        net.define(self._step, total(self._registers[0].moves.values()) + begin - collisions)
-        full = net.neuron("full")
-        net.define(full, 2 * (full + collisions) + pointers[-1] + symbol_shown - 1)
-        return net.finished(
-            "rings" if self._rings else "stacks",
-            self._states,
-            net.halts(stops),
-            [register.cells for register in self._registers],
-            step=self._step,
-            full=full,
-        )
-
-    def _choose(self) -> tuple[list[tuple[Rule | PdaRule, Linear]], dict[str, Linear]]:
-        """The neurons of a step's second tick: those of the rules, and for each state those that stop."""
-        net, rules, stops = self._net, [], []
-        ready = {state: net.neuron(f"ready.{state}", neuron) for state, neuron in self._states.items()}
-        for case in _cases_of(self._machine, len(self._registers)):
-            misses = total(map(_Register.mismatch, self._registers, case.reads))
-            neuron = net.case(case, ready[case.state] - misses)
-            if case.rule:
-                rules.append((case.rule, neuron))
-            else:
-                stops.append((case.state, neuron))
-        return rules, sums(stops)
-
-    def _load(self) -> tuple[list[Linear], Linear, list[Code]]:
-        """The neurons that load the input. It gives three things.
-
-        The first is a pointer for each cell and one past the end, of which the next comes on with each
-        symbol. The second is a sum that is 1 while a line shows a symbol. The third is `loaded`, for
-        `_Register.shift`.
-        """
-        net = self._net
-        symbol_shown = total(net.lines.values())
-        pointers = [net.neuron("pointer.0", initial=1)]
-        for cell in range(1, self._cells + 1):
-            pointers.append(net.neuron(f"pointer.{cell}", pointers[-1] + symbol_shown - 1))
-        bits_shown = [net.with_bit(net.lines, bit) for bit in net.bits]
-        loaded = [[pointer + shown for shown in bits_shown] for pointer in pointers[:-1]]
-        return pointers, symbol_shown, loaded
-
-    def _arriving(
-        self, register: _Register, actions: Sequence[tuple[Action, Linear]]
-    ) -> dict[Move, list[Code]]:
-        """For each move, the bits that it brings to each cell, as a list that begins with cell 0.
-
-        On a ring, L brings the last cell under the head and puts the written symbol in cell 1, and R puts it
-        in the last cell. On a stack, L pushes, and R pops, which leaves the bottom cell fresh.
-        """
-        written = self._value(f"{register.name}.written", [(a.written, neuron) for a, neuron in actions])
-        rest = register.cells[1:]
-        if self._rings:
-            left_behind = {move: self._unless_freed(register, move, written, actions) for move in _WAYS}
-            return {"S": [written], "L": [rest[-1], left_behind["L"], *rest], "R": [*rest, left_behind["R"]]}
-        pushed = self._value(f"{register.name}.pushed", [(a.pushed, neuron) for a, neuron in actions])
-        return {"S": [written], "L": [pushed, written, *rest], "R": [*rest, [ZERO] * len(written)]}
-
-    def _unless_freed(
-        self, register: _Register, move: Move, written: Code, actions: Sequence[tuple[Action, Linear]]
-    ) -> Code:
-        """The code that this move leaves behind the head on a ring: `written`, unless that cell is freed.
-
-        A blank that the head leaves at the end of the tape becomes a fresh cell again, by clearing its bit 0.
-        The blank may be one that the rule writes (`wiping`), or one that it finds and keeps (`keeping`).
-        """
-        net, name = self._net, f"{register.name}.frees.{move}"
-        leaving = [(action.written, neuron) for action, neuron in actions if action.move == move]
-        wiping = total(neuron for source, neuron in leaving if source == self._machine.blank)
-        keeping = total(neuron for source, neuron in leaving if isinstance(source, int))
-        if not (wiping or keeping):
-            return written
-        at_end = net.neuron(f"{register.name}.end.{move}", register.is_fresh(-_WAYS[move]))
-        freed = net.neuron(f"{name}.wiped", wiping + at_end - 1) if wiping else ZERO
-        if keeping:
-            freed += net.neuron(f"{name}.kept", keeping + at_end - 1 - total(register.cells[0][1:]))
-        return [written[0] - freed, *written[1:]]
-
-    def _value(self, name: str, sources: Sequence[tuple[str | int | None, Linear]]) -> Code:
-        """The bits, at a step's third tick, of what the rule that came on takes from its source.
-
-        A source is a symbol, or the number of a register whose cell 0 is copied. Each comes with its rule's
-        neuron.
-        """
-        net = self._net
-        symbols = sums((source, neuron) for source, neuron in sources if isinstance(source, str))
-        copies = sums((source, neuron) for source, neuron in sources if isinstance(source, int))
-        bits = []
-        for bit in net.bits:
-            putting = net.with_bit(symbols, bit)
-            value = net.neuron(f"{name}.bit{bit}.put", putting) if putting else ZERO
-            for number, copying in copies.items():
-                origin = self._registers[number]
-                value += net.neuron(f"{name}.bit{bit}.from.{origin.name}", copying + origin.cells[0][bit] - 1)
-            bits.append(value)
-        return bits
-
-    def _edges(self, register: _Register) -> dict[Move, Linear]:
-        """For each move that may need a new cell, a neuron of the second tick that says none is left."""
-        net, edges = self._net, {}
-        for move, way in _WAYS.items():
-            if move not in register.moves:
-                continue
-            if self._rings:
-                # The fresh cells lie side by side, so one with a used cell behind it is the last.
-                near, far = register.is_fresh(way), register.is_fresh(2 * way)
-                edges[move] = net.neuron(f"{register.name}.edge.{move}", near - far)
-            elif move == "L":
-                # A stack has room for a push if its bottom cell is blank or fresh.
-                asked = net.neuron(f"{register.name}.asked", self._step)
-                has_room = register.holds("room", -1, BLANK)
-                edges[move] = net.neuron(f"{register.name}.edge.{move}", asked - has_room)
-        return edges
+    # `loading` stays on while symbols arrive and fit. `begin` comes on once, when they have ended.
+    loading = net.neuron("loading", initial=1)
+    net.define(loading, loading + symbol_shown - 1 - pointers[-1])
+    begin = net.neuron("begin", loading - symbol_shown)
+    entering = sums((rule.next, neuron) for rule, neuron in rules)
+    for state, neuron in states.items():
+        following = net.neuron(f"next.{state}", entering[state]) if state in entering else ZERO
+        net.define(neuron, following + begin * (state == machine.start) - collisions)
+    net.define(step, total(registers[0].moves.values()) + begin - collisions)
+    full = net.neuron("full")
+    net.define(full, 2 * (full + collisions) + pointers[-1] + symbol_shown - 1)
+    held = [register.cells for register in registers]
+    return net.finished("rings" if rings else "stacks", states, net.halts(cases), held, step=step, full=full)
 
 
 def _softest(weights: Weights) -> Weights:
@@ -443,5 +389,5 @@ def compile_robust(machine: Machine | Pda, cells: int = DEFAULT_CELLS, soft: boo
     if isinstance(machine, Machine) and _can_stream(machine):
         net = _to_stream(machine)
     else:
-        net = _Construction(machine, cells).build()
+        net = _to_registers(machine, cells)
     return net.with_weights(_softest(net.weights)) if soft else net

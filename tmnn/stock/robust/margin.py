@@ -9,7 +9,7 @@ The *margin* is the most noise for which some ε does that. The noise may move e
 and every hidden value and LSTM cell value after every tick, each by that much and in any direction.
 """
 
-import math
+from bisect import bisect_left
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,8 @@ from tmnn.stock.cells import CANDIDATE, Bits, Indices, Reals, Weights, sigmoid
 _TOLERANCES = np.geomspace(1e-7, 0.5, 120)[:, None]
 # An LSTM's cell values are about ±1, and the induction also shows that they stay within this.
 _LARGEST_CELL = 2.0
-_LEAST_MARGIN, _HALVINGS = 1e-9, 14
+# The margins that are tried are the numbers with two digits, from 10⁻⁹ up to 0.99.
+_MARGINS = [float(f"{digits}e{exponent}") for exponent in range(-10, -1) for digits in range(10, 100)]
 # Far more than float64 can lose in a row's sum, as a share of its terms.
 _ROUNDING = 1e-10
 # Besides its recurrent weights a row has a line and two biases, and the parameters are rounded themselves.
@@ -141,15 +142,9 @@ class _Bounds:
         self.circuit = BitCircuit(rows[used], columns[used], multiples[used], feeds, constants, initial)
 
     def margin(self) -> float:
-        """The most noise that is tolerated, by bisection and rounded down to two digits, or 0 if none is."""
-        low, high = _LEAST_MARGIN, 1.0
-        if not self._tolerates(low):
-            return 0.0
-        for _ in range(_HALVINGS):
-            middle = math.sqrt(low * high)
-            low, high = (middle, high) if self._tolerates(middle) else (low, middle)
-        digits = 1 - math.floor(math.log10(low))
-        return float(math.floor(low * 10**digits) / 10**digits)
+        """The greatest of the `_MARGINS` that is tolerated, by bisection, or 0 if none is."""
+        tolerated = bisect_left(_MARGINS, True, key=lambda noise: not self._tolerates(noise))
+        return _MARGINS[tolerated - 1] if tolerated else 0.0
 
     def _tolerates(self, noise: float) -> bool:
         """Whether, for some ε, a tick under this noise takes errors of up to ε to errors of up to ε.

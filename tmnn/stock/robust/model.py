@@ -63,7 +63,7 @@ class RobustNet(Dissectable):
         return net
 
     def start(self, stacks: Stacks, progress: Progress | None = None) -> RobustRun:
-        return RobustRun(self.weights, self.layout, self.lowering, stacks, progress)
+        return RobustRun(self, self.weights, self.layout, stacks, progress)
 
     @property
     def names(self) -> tuple[str, ...]:

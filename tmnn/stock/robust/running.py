@@ -12,7 +12,7 @@ run goes on with that circuit, in C. Any other weights are ticked in floats to t
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from functools import cache
 from itertools import chain, islice, repeat
 
 import numpy as np
@@ -21,7 +21,7 @@ from tmnn.clip.interface import Halt
 from tmnn.diagnostics import counted
 from tmnn.kernel import kernel_name
 from tmnn.model.lowering import Lowering, StepCounter
-from tmnn.model.runs import Run
+from tmnn.model.runs import Run, Runnable
 from tmnn.model.tapes import Configuration, Progress, Result, Stacks, Stop, UndecodableError, Verdict, halves
 from tmnn.stock.cells import Bits, CellState, Reals, Weights
 from tmnn.stock.robust.layout import BLANK, FRESH, TICKS_TO_LOAD, BitLayout
@@ -35,7 +35,7 @@ _TICKS_IN_FLOATS = 512
 class BitReader:
     """Follows a run from which neurons are on at each tick, and decodes its configurations and its result.
 
-    `steps` is the last step that has begun, or -1. `ending` is None until the run ends. A stream's unread
+    `ending` is None until the run ends. A stream's unread
     input comes from `stacks`.
     """
 
@@ -56,69 +56,53 @@ class BitReader:
         self._step_tick = 0
         # For a stream, these are the codes of the symbols that the head has left behind, in order.
         self._written: list[int] = []
+        # This gives the code in a stream's one cell, from the bytes of its neurons. Few of those ever occur.
+        self._code_in = cache(lambda bits: layout.held(np.frombuffer(bits, bool)).item())
 
     @property
     def steps(self) -> int:
-        return self._counter.steps
+        return max(self._counter.steps, 0)
 
     def take(self, ticks: Bits, max_steps: int) -> None:
         """Follow these further ticks, as [ticks, neurons], until the run ends.
 
-        Only the ticks that begin a step or end the run need a look. `begun` has the rows at which steps
-        began. A run ends at a halt, at a full register, at `max_steps`, or when no step begins by the
-        deadline.
+        Only the ticks that begin a step or end the run need a look. A run ends at a halt, at a full register,
+        at `max_steps`, or when no step begins by the deadline.
         """
         if self.ending:
             return
         first, ends = self.tick + 1, np.asarray(ticks[:, self._endings].any(axis=1))
-        begun: list[int] = []
         for row in np.flatnonzero(ends | ticks[:, self._layout.step]).tolist():
             if first + row > self._deadline:
                 break
-            inner_state = next((state for state, neuron in self._inner if ticks[row, neuron]), None)
-            if self.steps == max_steps and not (ends[row] and self._halts(ticks[row])):
+            bits = ticks[row].copy()
+            inner_state = next((state for state, neuron in self._inner if bits[neuron]), None)
+            if self._counter.steps == max_steps and not (ends[row] and self._halts(bits)):
                 # Inner states may still lead to a halt without completing another step.
-                if self._inner and not self._at_limit:
-                    self._record_steps(ticks[begun])
-                    self._at_limit, begun = replace(self.result(), ticks=self._step_tick), []
+                self.tick = self._step_tick
+                self._at_limit = self._at_limit or self.result()
                 if ends[row] or self._counter.begins_step(inner_state):
-                    self.ending, self.tick = Stop.LIMIT, self._step_tick
-                    break
+                    self.ending = Stop.LIMIT
+                    return
             if ends[row]:
-                self._at_end, self.tick = ticks[row].copy(), first + row
-                self.ending = Stop.HALT if self._halts(self._at_end) else Stop.MEMORY
-                break
-            begun.append(row)
+                self._at_end, self.tick = bits, first + row
+                self.ending = Stop.HALT if self._halts(bits) else Stop.MEMORY
+                return
             self._counter.arrive(inner_state)
-            self._step_tick = first + row
+            self._at_step, self._step_tick = bits, first + row
             self._deadline = self._step_tick + self._layout.ticks_per_step
-        self._record_steps(ticks[begun])
-        if not self.ending:
-            self.tick = min(self.tick + len(ticks), self._deadline)
-            self.ending = Stop.UNDECODABLE if self.tick == self._deadline else None
-
-    def _record_steps(self, steps: Bits) -> None:
-        """Keep the neurons as the last of these steps began, and for a stream what each step left behind.
-
-        `steps` is [steps, neurons], with a row for each tick at which a step began.
-        """
-        if not len(steps):
-            return
-        self._at_step = steps[-1].copy()
-        if self._layout.memory == "stream":
             # Nothing has been written when step 0 begins.
-            after_writing = steps[1:] if len(steps) > self._counter.rules else steps
-            moved = after_writing[~after_writing[:, self._layout.stayed]]
-            self._written += self._layout.held(moved).ravel().tolist()
+            if self._layout.memory == "stream" and self._counter.rules and not bits[self._layout.stayed]:
+                self._written.append(self._code_in(bits.tobytes()))
+        self.tick = min(first - 1 + len(ticks), self._deadline)
+        self.ending = Stop.UNDECODABLE if self.tick == self._deadline else None
 
     def _halts(self, bits: Bits) -> list[Halt]:
         """The halts whose neurons are on in these bits."""
         return [halt for halt in self._layout.halts if bits[halt.neuron]]
 
-    def halt(self) -> Halt:
-        if len(halts := self._halts(self._at_end)) != 1:
-            raise UndecodableError(f"{len(halts)} halt neurons are on")
-        return halts[0]
+    def verdict(self) -> Verdict:
+        return self._halts(self._at_end)[0].verdict
 
     def configuration(self) -> Configuration:
         """The state and the stacks as the last step began."""
@@ -128,8 +112,8 @@ class BitReader:
         states = [state for state, neuron in layout.states.items() if self._at_step[neuron]]
         if len(states) != 1:
             raise UndecodableError(f"{len(states)} state neurons are on")
-        if self.ending == Stop.HALT and self.halt().state != states[0]:
-            raise UndecodableError("the halt neuron that is on belongs to another state")
+        if self.ending == Stop.HALT and [halt.state for halt in self._halts(self._at_end)] != states:
+            raise UndecodableError("the halt neuron of another state is on")
         registers = layout.held(self._at_step).tolist()
         if layout.memory == "stream":
             stacks = self._of_stream(registers[0])
@@ -167,85 +151,62 @@ class BitReader:
 
     def result(self) -> Result:
         """How the run ended. If the ticks ran out first, the verdict is `limit`."""
-        blank = self._layout.alphabet[0]
+        blank, has_begun = self._layout.alphabet[0], self._counter.steps >= 0
         if self._at_limit and self.ending == Stop.LIMIT:
             return self._at_limit
-        if self.steps < 0 and not self.ending:
+        if not (has_begun or self.ending):
             return Result(Stop.LIMIT, None, None, self.tick, (), blank)
         try:
             # With edited weights a ring may only seem to be full, so decoding comes before that verdict.
-            reached = None if self.steps < 0 and self.ending == Stop.MEMORY else self.configuration()
-            verdict = self.halt().verdict if self.ending == Stop.HALT else None
-        except UndecodableError as error:
-            return Result.undecodable(error.at(self.tick), self.tick, blank)
+            reached = self.configuration() if has_begun or self.ending != Stop.MEMORY else None
+        except UndecodableError as fault:
+            return Result.undecodable(fault.at(self.tick), self.tick, blank)
         if reached is None or self.ending == Stop.MEMORY:
-            return _out_of_cells(self._layout, max(self.steps, 0), self.tick)
-        result = Result.reached(verdict or Stop.LIMIT, reached, self.steps, self.tick, blank)
-        return self._counter.lowering.named(result)
+            what, cells = "a stack" if self._layout.memory == "stacks" else "a tape", self._layout.cells or 0
+            why = f"after {counted(self.steps, 'step')} {what} needs more than {counted(cells, 'cell')}"
+            error = f"{why}; compile with a larger --cells"
+            return Result(Stop.MEMORY, None, self.steps, self.tick, (), blank, error)
+        verdict = self.verdict() if self.ending == Stop.HALT else Stop.LIMIT
+        return self._counter.lowering.named(Result.reached(verdict, reached, self.steps, self.tick, blank))
 
 
-def _out_of_cells(layout: BitLayout, steps: int, ticks: int) -> Result:
-    """The result of a run that needs more cells than the net has."""
-    what = "a stack" if layout.memory == "stacks" else "a tape"
-    why = f"after {counted(steps, 'step')} {what} needs more than {counted(layout.cells or 0, 'cell')}"
-    error = f"{why}; compile with a larger --cells"
-    return Result(Stop.MEMORY, None, steps, ticks, (), layout.alphabet[0], error)
+class RobustRun(BitReader, Run):
+    """A reader that computes its own ticks."""
 
+    tick: int
 
-class RobustRun(Run):
     def __init__(
-        self,
-        weights: Weights,
-        layout: BitLayout,
-        lowering: Lowering,
-        stacks: Stacks,
-        progress: Progress | None,
+        self, model: Runnable, weights: Weights, layout: BitLayout, stacks: Stacks, progress: Progress | None
     ) -> None:
-        self._layout, self._progress, self.tick = layout, progress, 0
-        self._reader, self._bits = BitReader(layout, lowering, stacks), _bit_states(weights, layout, stacks)
+        super().__init__(layout, model.lowering, stacks)
+        self._progress, self._bits = progress, _bit_states(weights, layout, stacks)
         # The net itself reports a word that is too long, but not symbols that are put straight into its
         # cells.
         if layout.cells and any([stacks[0], *stacks[2:]]) and _cells_needed(layout, stacks) > layout.cells:
-            self.stop = Stop.MEMORY
-
-    @property
-    def steps(self) -> int:
-        return max(self._reader.steps, 0)
+            self.ending = self.stop = Stop.MEMORY
 
     def _advance(self, ticks: int, max_steps: int) -> None:
-        """Compute so many more ticks, hand them to the reader, and take over its tick and its ending."""
-        reader = self._reader
+        """Compute so many more ticks, and follow them."""
         # Edited weights may overflow. Then nothing decodes, which is reported.
         with np.errstate(all="ignore"):
             bits = b"".join(islice(self._bits, ticks))
-        reader.take(np.frombuffer(bits, bool).reshape(ticks, -1), max_steps)
-        self.tick = reader.tick
-        self.stop = reader.ending if reader.ending in (Stop.HALT, Stop.MEMORY) else None
+        self.take(np.frombuffer(bits, bool).reshape(ticks, -1), max_steps)
+        self.stop = self.ending if self.ending in (Stop.HALT, Stop.MEMORY) else None
         if self._progress:
             self._progress(self.steps, self.tick)
 
     def seek(self, step: int, max_steps: int) -> bool:
         """Tick until this step has begun or the run has ended. False means a halt or a full register."""
-        reader = self._reader
-        while reader.steps < step and not (reader.ending or self.stop):
+        while self._counter.steps < step and not self.ending:
             # At most one step begins in a tick, so this cannot pass the one that is sought.
-            self._advance(min(step - reader.steps, _TICKS_AT_ONCE), step)
+            self._advance(min(step - self._counter.steps, _TICKS_AT_ONCE), step)
         # This is True of an `undecodable` run too, so that the caller asks for `configuration`, which raises.
         return not self.stop
 
-    def configuration(self) -> Configuration:
-        return self._reader.configuration()
-
-    def verdict(self) -> Verdict:
-        return self._reader.halt().verdict
-
     def finish(self, max_steps: int) -> Result:
-        # The stacks that the run starts with do not fit in the cells.
-        if self.out_of_room and not self.tick:
-            return _out_of_cells(self._layout, 0, 0)
-        while not self._reader.ending:
-            self._advance(_TICKS_AT_ONCE, max(max_steps, self._reader.steps))
-        return self._reader.result()
+        while not self.ending:
+            self._advance(_TICKS_AT_ONCE, max(max_steps, self.steps))
+        return self.result()
 
 
 def hidden_states(weights: Weights, layout: BitLayout, stacks: Stacks) -> Iterator[Reals]:
