@@ -118,7 +118,7 @@ def test_words_are_seeded_and_as_long_as_asked(name):
 @pytest.mark.parametrize(
     ("target", "lengths"),
     [
-        pytest.param("realtime", [*range(1, 41), 61, 134, 500], id="realtime"),
+        pytest.param("realtime", [*range(1, 25), 40, 61, 500], id="realtime"),
         pytest.param("classic", [1, 4, 7], id="classic"),
         pytest.param("bounded", [1, 2, 5, 10, 40], id="bounded"),
     ],

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 
 import tmnn
 from tests.machine.samples import FLIP, format_of, outcome, refusal
@@ -69,7 +69,6 @@ def test_a_tm_file_that_looks_like_something_else(text):
     assert tmnn.parse_machine(text) == tmnn.parse_machine(text, format="tm")
 
 
-@settings(max_examples=60)
 @given(awkward_machines())
 def test_bare_tm_rules_are_never_taken_for_another_format(machine):
     for line in tmnn.convert(machine, "tm").text.split("\n\n")[1].split("\n"):
@@ -124,7 +123,6 @@ def damaged(text, random):
 
 
 @pytest.mark.parametrize("sample", [*FLIP, "bbchallenge"])
-@settings(max_examples=80)
 @given(random=seeded)
 def test_a_damaged_file_is_a_machine_or_a_diagnostic(sample, random):
     text = damaged(FLIP.get(sample, "1RB1LB_1LA---"), random)

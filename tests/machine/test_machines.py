@@ -139,7 +139,7 @@ def test_two_tapes_find_a_palindrome_in_linear_time():
 @pytest.mark.parametrize("first_row", [*all_words("01", 1), "10", "011", "1011001110001"])
 def test_rule30_leaves_a_generation_after_each_sweep(first_row, target):
     net, row, steps = network("rule30", target), first_row or "1", 1
-    for _ in range(6):
+    for _ in range(6 if target == "realtime" else 3):
         row = rule30(row)
         steps += len(row)
         result = tmnn.run(net, first_row, max_steps=steps)

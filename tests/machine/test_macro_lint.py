@@ -64,6 +64,11 @@ def test_a_bad_read_does_not_hide_other_faults():
     assert [fault.span.line for fault in faults] == [1, 2, 3, 4]
 
 
+def test_a_bad_range_or_expression_does_not_hide_other_faults():
+    faults = errors("q z..a -> * R q\nfor c in a|b:\n q {c} -> {c + 1} R q\nq c -> * X q")
+    assert [fault.span.line for fault in faults] == [1, 3, 4]
+
+
 @pytest.mark.parametrize(
     ("text", "hints"),
     [

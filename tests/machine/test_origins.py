@@ -92,7 +92,8 @@ def load(tmp_path, monkeypatch):
     ("name", "way"), [(name, way) for name in SOURCES for way in WAYS if way not in REFUSED.get(name, ())]
 )
 def test_every_target_counts_the_authors_steps_from_its_own_file(load, name, way):
-    subject, how = load(name), dict(WAYS[way])
+    subject = machine = load(name)
+    how = dict(WAYS[way])
     if way != "direct":
         build = {key: how.pop(key) for key in ("target", "cells", "context") if key in how}
         tmnn.save_net(tmnn.compile(subject, **build), "net.npz")
@@ -104,7 +105,7 @@ def test_every_target_counts_the_authors_steps_from_its_own_file(load, name, way
         assert result.state == (None if way == "universal" else state)
         short, direct = (
             tmnn.run(each, word, max_steps=steps - 1, **keywords)
-            for each, keywords in [(subject, how), (load(name), {"direct": True})]
+            for each, keywords in [(subject, how), (machine, {"direct": True})]
         )
         assert (short.verdict, short.steps, short.tapes) == ("limit", steps - 1, direct.tapes)
         if way != "floats":

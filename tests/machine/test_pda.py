@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 
 import tmnn
 from tests.machine.samples import FLIP, outcome, refusal
@@ -28,7 +28,6 @@ def test_effects_are_not_keywords():
     assert outcome(text, "p") == ("halt", "pop", 2, "x")
 
 
-@settings(max_examples=60)
 @given(awkward_pdas() | awkward_machines())
 def test_what_is_emitted_reads_back_equal(automaton):
     assert tmnn.parse_machine(tmnn.convert(automaton, "pda").text) == to_pda(automaton)

@@ -148,6 +148,15 @@ def test_blocks_nest_and_their_rules_are_tried_outwards():
     assert tmnn.parse_machine(tmnn.convert(machine, "tm").text) == machine
 
 
+def test_a_blocks_rule_takes_the_symbols_that_its_state_leaves():
+    inner = block("inner", state(0, "initial"), rule(0, "a", "x", "R", 0))
+    text = jff(state(0, "initial", "one", "inner"), END, rule(0, "~", "y", "S", 1), inner)
+    machine = tmnn.parse_machine(text)
+    assert not machine.nondeterministic
+    assert outcome(text, "aab") == ("accept", "q1", 3, "xxy")
+    assert tmnn.parse_machine(tmnn.convert(machine, "tm").text) == machine
+
+
 def test_states_that_share_a_name_stay_apart():
     text = jff(state(0, "initial", "q"), state(1, "final", "q&#10;"), rule(0, "", "", "R", 1))
     assert outcome(text) == ("accept", "q(2)", 1, "")

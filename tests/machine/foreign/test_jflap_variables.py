@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import tmnn
@@ -94,7 +94,6 @@ def test_too_many_copies_are_refused(monkeypatch):
 _action = st.tuples(st.sampled_from(["", "}u", "}v"]), st.sampled_from("abuv"), st.integers(0, 2))
 
 
-@settings(max_examples=50)
 @given(st.lists(_action, min_size=6, max_size=6), st.text("abcd", max_size=10))
 def test_it_agrees_with_a_machine_that_keeps_its_variables_aside(actions, word):
     table = dict(zip([(at, pair) for at in range(3) for pair in ("ab", "cd")], actions, strict=True))

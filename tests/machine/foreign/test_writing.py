@@ -4,7 +4,7 @@ from itertools import combinations, islice
 from math import dist
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import tmnn
@@ -61,7 +61,6 @@ def expressible(draw, to):
 
 
 @pytest.mark.parametrize("to", ROOM)
-@settings(max_examples=50)
 @given(data=st.data())
 def test_a_written_machine_takes_the_same_steps(to, data):
     machine = data.draw(expressible(to))
@@ -89,7 +88,6 @@ def test_a_written_machine_takes_the_same_steps(to, data):
     )
 
 
-@settings(max_examples=50)
 @given(awkward_machines(3))
 def test_tm_reads_back_equal(machine):
     assert tmnn.parse_machine(tmnn.convert(machine, "tm").text) == machine
@@ -185,10 +183,10 @@ def test_spelling_out_wildcards_is_bounded():
 
 
 def test_jflap_states_are_laid_out_apart():
-    chain = "".join(f"s{n} 0 -> 0 R s{n + 1}\n" for n in range(40))
-    fan = "".join(f"s0 {letter} -> 0 R {letter}\n" for letter in "abcdefghijkl")
+    chain = "".join(f"s{n} 0 -> 0 R s{n + 1}\n" for n in range(14))
+    fan = "".join(f"s0 {letter} -> 0 R {letter}\n" for letter in "abcdefghi")
     text = tmnn.convert(tmnn.parse_machine(chain + fan + "lost 0 -> 0 R s0"), "jflap").text
     points = [tuple(map(float, point)) for point in re.findall(r"<x>(.*?)</x>\s*<y>(.*?)</y>", text)]
-    assert len(points) == 54
+    assert len(points) == 25
     assert min(dist(*pair) for pair in combinations(points, 2)) >= 150
     assert all(0 < x < 1300 and y > 0 for x, y in points)

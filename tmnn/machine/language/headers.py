@@ -98,8 +98,9 @@ class Headers:
                 raise line.error(value, f"{quoted(value)} is not the number of a cell", "cells count from 0")
             case "nondeterministic" | "bits", [value] if value.casefold() in ("yes", "no"):
                 return value.casefold() == "yes"
-            case "nondeterministic" | "bits", [value]:
-                raise line.error(value, f"`{line.key}:` takes `yes` or `no`", f"write `{line.key}: yes`")
+            case "nondeterministic" | "bits", _:
+                place = values[0] if values else line.tree
+                raise line.error(place, f"`{line.key}:` takes `yes` or `no`", f"write `{line.key}: yes`")
             case "advice", [tape, *digits] if _is_number(tape) and len(digits) <= 1:
                 return Advice(int(tape), digits_in("".join(map(line.word, digits))))
             case "advice", _:
