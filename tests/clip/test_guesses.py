@@ -320,7 +320,7 @@ def test_a_bounded_net_is_proved_and_searched_past_its_neurons():
     [
         ("p a -> a R p\np a -> b R p", "add the header `nondeterministic: yes`"),
         ("nondeterministic: no\np a -> a R p\np a -> b R p", "two rules"),
-        ("nondeterministic: maybe\np a -> a R p", "1:19: error: `maybe` is neither"),
+        ("nondeterministic: maybe\np a -> a R p", "1:19: error: `nondeterministic:` takes `yes`"),
         ("nondeterministic: yes\np a -> a R p", "1:1: error: a nondeterministic machine needs accept states"),
         (HEADER + "advice: 2\np a,a -> a,* R,R yes", "cannot have advice"),
     ],

@@ -115,6 +115,7 @@ class Converter:
         self._notes: dict[str, None] = {}
         # This counts the rules that `cases` has spelled out so far.
         self._cases = 0
+        # These are the symbols that the file names. The others get a note.
         self.written_symbols = {machine.blank}
         if machine.advice:
             self.refuse("an advice tape", hint="use tm or pda")
@@ -154,10 +155,10 @@ class Converter:
         The `hint` says which those are. Every simulator counts in UTF-16, so none past U+FFFF ever fits.
         """
         rules, blank = self.machine.rules, self.machine.blank
-        for symbol in (symbol for symbol in self.machine.alphabet if self.spell(symbol) == symbol):
-            if symbol == self._blank != blank:
+        for symbol in self.machine.alphabet:
+            if symbol != blank and symbol == self._blank:
                 hint = "there it is the blank"
-            elif symbol > "\uffff":
+            elif self.spell(symbol) > "\uffff":
                 hint = "there it counts as two characters"
             elif symbol == blank or fits(symbol):
                 continue
