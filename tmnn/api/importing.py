@@ -51,15 +51,14 @@ def read_weights(data: bytes, label: str, snap: Snap) -> Model:
     from tmnn.model.archives import ModelFile, blamed_on
     from tmnn.model.tensor_files import read_tensors
 
-    file = read_tensors(data, label)
+    tensors = read_tensors(data, label)
     with blamed_on(label):
-        meta = file.json("meta")
-        family = target_named(meta.get("target", "").value).model
-        if family is Network:
-            return Network.of(read_network(file, step_of(snap)))
+        file = ModelFile(tensors.json("meta"), tensors.arrays)
+        if (family := target_named(file.meta.get("target", "").value).model) is Network:
+            return Network.of(read_network(tensors, file, step_of(snap)))
         # The export of any other model is a state dict, with the same arrays and `meta` as its weight file.
-        model = family.from_file(ModelFile(meta, file.arrays))
-    model.warnings = (*model.warnings, *file.cell_warnings())
+        model = family.from_file(file)
+    model.warnings = (*model.warnings, *tensors.cell_warnings())
     return model
 
 

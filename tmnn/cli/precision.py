@@ -41,7 +41,8 @@ def command(name: str, given: Input, max_steps: int, build: Build, as_json: bool
         findings = [examine(job.runner.net, job.stacks, dtype, max_steps, progress) for dtype in DTYPES]
     if as_json:
         for finding in findings:
-            say_json(_fields(job.word, finding))
+            depth = None if finding.safe_depth == ANY_DEPTH else finding.safe_depth
+            say_json(finding._asdict() | {"safe_depth": depth, "input": job.word})
         return
     rows = [_HEADINGS, *map(_cells, findings)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -49,25 +50,13 @@ def command(name: str, given: Input, max_steps: int, build: Build, as_json: bool
         say("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
-def _fields(word: str, finding: Finding) -> dict[str, object]:
-    """A finding as JSON, where a `safe_depth` of null is any depth.
-
-    The finding's last three fields go under their own names. They say where a run that may round first
-    differs from the exact run.
-    """
-    dtype, depth, guarded, *divergences = finding
-    fields = {"dtype": dtype, "safe_depth": None if depth == ANY_DEPTH else depth, "input": word}
-    fields |= {"verdict": guarded.verdict, "steps": guarded.steps}
-    return fields | dict(zip(Finding._fields[3:], divergences, strict=True))
-
-
 def _cells(finding: Finding) -> tuple[str, ...]:
     """A finding as a row of the table, with a cell for each of `_HEADINGS`.
 
-    `guarded` is the result of `run --dtype`, which stops before it might round. The `divergences` are the
+    The verdict is that of `run --dtype`, which stops before it might round. The `divergences` are the
     first inexact tick, wrong step and wrong state of a run that does not stop, each None if there is none.
     """
-    dtype, depth, guarded, *divergences = finding
-    at_step = "" if guarded.steps is None else f" at step {guarded.steps:,}"
+    dtype, depth, verdict, steps, *divergences = finding
+    at_step = "" if steps is None else f" at step {steps:,}"
     points = ("none" if point is None else f"{point:,}" for point in divergences)
-    return dtype, "any" if depth == ANY_DEPTH else str(depth), guarded.verdict + at_step, *points
+    return dtype, "any" if depth == ANY_DEPTH else str(depth), verdict + at_step, *points

@@ -10,7 +10,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tmnn import limits
 from tmnn.clip.encoding import Encoding
@@ -40,8 +39,7 @@ def write_net(net: ClipNet) -> bytes:
     # `long` gathers the numbers that do not fit an int64, which go into the metadata.
     long: list[dict[str, object]] = []
     arrays = _sparse("w", dict(enumerate(net.rows)), long)
-    for name, values in [("b", net.biases), ("x0", net.initial)]:
-        arrays[f"{name}_num"], arrays[f"{name}_den"] = _split(name, values, long)
+    arrays |= _split("b", net.biases, long) | _split("x0", net.initial, long)
     if net.lines:
         arrays |= _sparse("u", net.lines.weights, long)
     meta = write_interface(net) | ({"long": long} if long else {})
@@ -50,8 +48,8 @@ def write_net(net: ClipNet) -> bytes:
 
 def read_net(file: ModelFile) -> ClipNet:
     """The net in a weight file: its interface from the metadata, and its numbers from the arrays."""
-    require_known_format(meta := file.meta)
-    arrays = _flat_arrays(file, ("names", *_NUMBERS))
+    require_known_format(file)
+    meta, arrays = file.meta, _flat_arrays(file, ("names", *_NUMBERS))
     try:
         names = unique_names(arrays["names"].tolist())
     except (ValueError, SystemError):  # numpy stores any 32 bits as a character
@@ -70,16 +68,14 @@ def _sparse(name: str, rows: Mapping[int, Mapping[int, Rational]], long: list[di
     """A matrix as four arrays, with an entry for each weight: row, column, numerator and denominator."""
     columns = {row: sorted(rows[row]) for row in sorted(rows)}
     weights = [rows[row][column] for row, ordered in columns.items() for column in ordered]
-    numerators, denominators = _split(name, weights, long)
     return {
         f"{name}_row": np.repeat(np.array(list(columns), dtype="<i8"), list(map(len, columns.values()))),
         f"{name}_col": np.array([column for ordered in columns.values() for column in ordered], dtype="<i8"),
-        f"{name}_num": numerators,
-        f"{name}_den": denominators,
+        **_split(name, weights, long),
     }
 
 
-def _split(name: str, values: Sequence[Rational], long: list[dict[str, object]]) -> tuple[NDArray[Any], ...]:
+def _split(name: str, values: Sequence[Rational], long: list[dict[str, object]]) -> Arrays:
     """Numerators and denominators as int64. A value that does not fit is 0 there, and joins `long`."""
     numerators, denominators = [value.numerator for value in values], [value.denominator for value in values]
     if values and not all(edge in _INT64 for edge in (min(numerators), max(numerators), max(denominators))):
@@ -88,7 +84,7 @@ def _split(name: str, values: Sequence[Rational], long: list[dict[str, object]])
                 numerators[index], denominators[index] = 0, 1
                 exact = {"num": hex(value.numerator), "den": hex(value.denominator)}
                 long.append({"array": name, "index": index, **exact})
-    return np.array(numerators, dtype="<i8"), np.array(denominators, dtype="<i8")
+    return {f"{name}_num": np.array(numerators, "<i8"), f"{name}_den": np.array(denominators, "<i8")}
 
 
 def _matrix(arrays: Arrays, name: str, meta: Meta, height: int, width: int) -> list[dict[int, Rational]]:
@@ -137,9 +133,9 @@ def _rationals(arrays: Arrays, name: str, meta: Meta) -> list[Rational]:
     return [num if den == 1 else fraction(num, den) for num, den in ratios]
 
 
-def require_known_format(meta: Meta) -> None:
+def require_known_format(file: ModelFile) -> None:
     """Refuse a file of a later format, or one that requires a feature that is not known here."""
-    ModelFile(meta, {}).require_format(FORMAT, "lines", "memory", "advice", "guesses")
+    file.require_format(FORMAT, "lines", "memory", "advice", "guesses")
 
 
 def write_interface(net: ClipNet) -> dict[str, object]:
@@ -299,9 +295,14 @@ def _read_port(meta: Meta, neurons: "_Neurons", encoding: Encoding, tapes: int) 
     if "lines" in required(meta):
         ports.append(_read_lines(meta["lines"], neurons, encoding))
     if "memory" in required(meta):
-        ports.append(_read_memory(meta["memory"], neurons))
-    if meta.get("advice", None).value is not None:
-        ports.append(_read_advice(meta["advice"], neurons, tapes))
+        # The file lists the modules by tape and side, and the net by stack.
+        listed = [pair[side] for pair in meta["memory"]["modules"].items() for side in SIDES]
+        modules = tuple(Module(neurons.named(each["push"]), neurons.named(each["pop"])) for each in listed)
+        ports.append(Memory(meta["memory"]["chunk"].integer(least=1, below=limits.CODE_DIGITS.most), modules))
+    if (advice := meta.get("advice", None)).value is not None:
+        # The file counts tapes from 0, and the net from 1. The first cannot hold advice.
+        tape = advice["tape"].integer(least=1, below=tapes) + 1
+        ports.append(AdviceWeight(tape, neurons.named(advice["source"]), neurons.named(advice["target"])))
     if len(ports) > 1:
         raise TmnnError("a network can have only one of `lines`, `advice` and `memory`")
     return ports[0] if ports else Port()
@@ -315,19 +316,6 @@ def _read_lines(lines: Meta, neurons: "_Neurons", encoding: Encoding) -> Lines:
         raise TmnnError("`lines` must have an input line and an output neuron for each symbol of `codes`")
     latency = lines["latency"].integer(below=_MOST_LATENCY)
     return Lines({}, symbols, latency, neurons.named(lines["valid"]), data, neurons.named(lines["done"]))
-
-
-def _read_memory(memory: Meta, neurons: "_Neurons") -> Memory:
-    """The memory modules. The file lists them by tape and side, and the net by stack."""
-    listed = [tape[side] for tape in memory["modules"].items() for side in SIDES]
-    modules = tuple(Module(neurons.named(module["push"]), neurons.named(module["pop"])) for module in listed)
-    return Memory(memory["chunk"].integer(least=1, below=limits.CODE_DIGITS.most), modules)
-
-
-def _read_advice(advice: Meta, neurons: "_Neurons", tapes: int) -> AdviceWeight:
-    """The advice weight. The file counts tapes from 0 and the net from 1. The first cannot hold advice."""
-    tape = advice["tape"].integer(least=1, below=tapes) + 1
-    return AdviceWeight(tape, neurons.named(advice["source"]), neurons.named(advice["target"]))
 
 
 class _NoSuchNeuronError(TmnnError):

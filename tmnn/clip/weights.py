@@ -112,24 +112,20 @@ class ClipWeights:
             """The value as the type holds it, or None if the type would round it or overflow."""
             if kind.name == "object":
                 return Fraction(value)
-            largest = float(np.finfo(kind).max)
-            if not -largest <= value <= largest:
-                return None
-            nearest = float(kind.type(float(value)))
-            return nearest if nearest == value else None
+            fits = abs(value) <= float(np.finfo(kind).max) and float(kind.type(float(value))) == value
+            return float(value) if fits else None
 
-        def refusal(what: str) -> TmnnError:
-            return TmnnError(f"{kind.name} cannot hold {what} exactly", "dtype=object gives exact fractions")
+        def checked(value: Rational, target: int, source: int | None = None) -> Fraction | float:
+            if (number := held(value)) is None:
+                what = "the bias of" if source is None else f"the weight from {quoted(self.names[source])} to"
+                message = f"{kind.name} cannot hold {what} {quoted(self.names[target])} exactly"
+                raise TmnnError(message, "dtype=object gives exact fractions")
+            return number
 
         w, b = np.full((size, size), held(0), kind), np.empty(size, kind)
-        for target, (name, row, bias) in enumerate(zip(self.names, self.rows, self.biases, strict=True)):
-            if held(bias) is None:
-                raise refusal(f"the bias of {quoted(name)}")
-            b[target] = held(bias)
-            for source, weight in row.items():
-                if (number := held(weight)) is None:
-                    raise refusal(f"the weight from {quoted(self.names[source])} to {quoted(name)}")
-                w[target, source] = number
+        for target, (row, bias) in enumerate(zip(self.rows, self.biases, strict=True)):
+            b[target] = checked(bias, target)
+            w[target, list(row)] = [checked(weight, target, source) for source, weight in row.items()]
         return w, b
 
 

@@ -52,9 +52,8 @@ class TensorFile(NamedTuple):
 
     def warnings(self, compiled_as_zeros: Collection[str] = ()) -> list[Diagnostic]:
         """A warning if the file looks half copied. Only an edit could look the same, so it is not refused."""
-        if not (names := [name for name in self.zeroed if name not in compiled_as_zeros]):
-            return []
-        return [_ends_in_zeros(f"all of {', '.join(map(quoted, names))}")]
+        names = [quoted(name) for name in self.zeroed if name not in compiled_as_zeros]
+        return [_ends_in_zeros(f"all of {', '.join(names)}")] if names else []
 
     def cell_warnings(self) -> list[Diagnostic]:
         """`warnings` for the state dict of a stock cell, in which a much shorter tail of zeros shows too.

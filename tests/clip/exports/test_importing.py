@@ -240,7 +240,7 @@ def test_a_file_that_is_cut_short_is_explained(cli, length):
 
 def test_a_tensor_that_does_nothing_is_a_warning(cli):
     saved_again(lambda tensors, _: tensors.update(gain=np.ones(24)))
-    assert "does not use the tensor `gain`" in cli("run", FILE).err
+    assert "does not use the array `gain`" in cli("run", FILE).err
 
 
 def test_an_export_has_the_size_limit_of_a_weight_file(cli, monkeypatch):

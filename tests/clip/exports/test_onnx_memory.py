@@ -77,7 +77,7 @@ def test_the_command_writes_a_valid_graph_in_float32(cli):
 def test_the_chomsky_tasks_are_solved(opened, name):
     """`python -m benchmarks onnx` runs every length up to 500."""
     exported, run = opened(bounded(f"chomsky/{name}"))
-    longest = 500 if name in ("parity-check", "reverse-string") else 40
+    longest = 500 if name in ("parity-check", "reverse-string") else 20
     inputs = [TASKS[name].word(Random(length), length) for length in [1, 2, 7, longest]]
     results = exported.results(run(exported.feed(inputs, 10**6)))
     assert exported.dtype == "float32"

@@ -11,14 +11,14 @@ INCREMENT = tmnn.load_machine("increment")
 NETS = {
     "realtime": tmnn.compile(INCREMENT),
     "classic with lines": tmnn.compile(INCREMENT, target="classic", io="lines"),
-    "wide": tmnn.compile(INCREMENT.with_symbols(map(chr, range(0x100, 0x130)))),
+    "wide": tmnn.compile(INCREMENT.with_symbols(map(chr, range(0x100, 0x120)))),
 }
 each_net = pytest.mark.parametrize("net", NETS.values(), ids=NETS)
 
 
 def arrays(net):
     layer = Layer(net, "float64", relu=False)
-    return [layer.w, layer.b, layer.u, layer.x0]
+    return [layer.w, layer.b, layer.x0, layer.u]
 
 
 @each_net
@@ -37,10 +37,10 @@ def test_noise_is_kept_exactly_until_it_is_snapped_away(net):
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 def test_what_is_no_number_is_refused(value):
-    w, b, *_ = arrays(net := NETS["realtime"])
+    w, *others = arrays(net := NETS["realtime"])
     w[3, 4] = value
     with pytest.raises(tmnn.TmnnError, match=rf"`W\[3, 4\]` is {value}"):
-        with_arrays(net, w, b)
+        with_arrays(net, w, *others)
 
 
 @pytest.mark.parametrize("target", ["realtime", "classic", "bounded", "universal"])

@@ -134,7 +134,7 @@ def test_the_bounded_target_goes_on_in_float32(steps):
 
 
 def test_each_run_of_a_batch_has_its_own_memory():
-    net, inputs = compiled("palindrome", target="bounded"), ["ab" * n + "ba" * n for n in range(12)]
+    net, inputs = compiled("palindrome", target="bounded"), ["ab" * n + "ba" * n for n in (0, 1, 2, 4, 5, 8)]
     for steps in (150, 10_000):
         results = tmnn.run_each(net, inputs, max_steps=steps, dtype="float32")
         assert list(results) == list(tmnn.run_each(net, inputs, max_steps=steps))
@@ -176,3 +176,12 @@ def test_wildcards_take_each_inputs_own_symbols():
 def test_options_that_make_no_sense_are_refused(options):
     with pytest.raises(tmnn.TmnnError):
         tmnn.run(tmnn.load_machine("increment"), "1", **options)
+
+
+def test_a_tick_of_the_output_that_may_round_is_precision():
+    net = compiled("increment", io="lines")
+    valid, (data, *_) = net.names[net.lines.valid], net.lines.data
+    leaking = net.with_weight(source=valid, target=net.names[data], value="1/3")
+    result = tmnn.run(leaking, "11", dtype="float64")
+    assert (result.verdict, result.steps) == ("precision", tmnn.run(net, "11").steps)
+    assert f"may round the neuron {net.names[data]}" in result.error

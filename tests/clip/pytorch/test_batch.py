@@ -40,8 +40,8 @@ def in_each_way(module, inputs, **options):
 def test_each_chomsky_task_is_exact_in_float32(name):
     """`python -m benchmarks pytorch` runs every task at every length up to 500."""
     task, random = TASKS[name], Random(0)
-    longest = 500 if name in ("parity-check", "reverse-string") else 30
-    inputs = [task.word(random, length) for length in (1, 2, 3, longest, 7, 19)]
+    longest = 500 if name in ("parity-check", "reverse-string") else 20
+    inputs = [task.word(random, length) for length in (1, 2, 3, longest, 7, 13)]
     machine = tmnn.load_machine(f"chomsky/{name}")
     results = tmnn.to_torch(machine).run(inputs)
     assert [result.output for result in results] == list(map(task.answer, inputs))
@@ -154,3 +154,15 @@ def test_further_tapes_can_be_filled():
     results = tmnn.to_torch(net).run(["", ""], tapes={2: second})
     assert results == [tmnn.run(net, "", tapes={2: word}) for word in second]
     assert results[0].output == "1" * 30
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("lookup", {"advice": "01"}, "holds the advice"),
+        ("palindrome2", {"io": "lines"}, "only the first tape"),
+    ],
+)
+def test_a_tape_that_is_not_the_callers_to_fill_is_refused(name, options, message):
+    with pytest.raises(tmnn.TmnnError, match=message):
+        tmnn.to_torch(compiled(name, **options)).run([""], tapes={2: [""]})

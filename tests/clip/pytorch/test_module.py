@@ -246,6 +246,7 @@ def test_torch_compile_compiles_the_tick_and_changes_nothing(module):
         (lambda module: module.run(["1"], [1]), "only with token ids"),
         (lambda module: module.run(["1"], max_steps=-1), "cannot be negative"),
         (lambda module: module.run(["1"], tapes={2: ["1"]}), "there is no tape 2"),
+        (lambda module: module.run(["1"], tapes={1: ["1"]}), "given twice"),
         (lambda module: module(["1"]).loss(["1", "0"]), "expected 1 answer"),
         (lambda module: module.to("meta").run(["1"]), "no values"),
         (lambda _: tmnn.to_torch(MACHINE, dtype=torch.int8), "cannot compute in"),

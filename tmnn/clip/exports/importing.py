@@ -20,13 +20,14 @@ from tmnn.clip.floats.terms import Array
 from tmnn.clip.interface import Rational
 from tmnn.clip.network import ClipNet
 from tmnn.clip.weight_file import read_interface, require_known_format
-from tmnn.diagnostics import Diagnostic, TmnnError, counted, quoted
+from tmnn.diagnostics import Diagnostic, TmnnError, counted
+from tmnn.model.archives import ModelFile
+from tmnn.model.json_values import Meta
 from tmnn.model.tapes import unique_names
 from tmnn.model.tensor_files import TensorFile
 
 # A network with memory modules counts the symbols in its neurons in sixteenths.
 _COUNTER_UNITS = 16
-_MATRICES = ("W", "b", "x0")
 _STATE_DICT = ("weight_hh_l0", "weight_ih_l0", "bias_hh_l0", "bias_ih_l0")
 
 
@@ -34,35 +35,30 @@ class Noise(Diagnostic):
     """The warning of a network that was imported with numbers that no compile gives."""
 
 
-def read_network(file: TensorFile, step: Fraction | None) -> ClipNet:
-    """The network in a file, not yet snapped. `step` is for a state dict, whose units must pair up at it."""
-    if file.arrays.keys().isdisjoint(_MATRICES + _STATE_DICT):
+def read_network(tensors: TensorFile, file: ModelFile, step: Fraction | None) -> ClipNet:
+    """The network in an export, not yet snapped. `file` is the export's arrays with its `meta`.
+
+    `step` is for a state dict, whose units must pair up at it.
+    """
+    if not {"W", "weight_hh_l0"}.intersection(file.arrays):
         raise TmnnError("this is no net of clip neurons: it has neither `W` nor `weight_hh_l0`")
-    meta, listed = file.json("meta"), file.json("names").items()
-    require_known_format(meta)
+    require_known_format(file)
+    listed = tensors.json("names").items()
     limits.DENSE_NEURONS.enforce(len(listed))
     names, zeros = unique_names(name.text() for name in listed), (0,) * len(listed)
     # The net is first made with its interface and zeros for all numbers, which the arrays then replace.
-    interface = read_interface(meta, names)
+    interface = read_interface(file.meta, names)
     net = ClipNet(names=names, rows=({},) * len(names), biases=zeros, initial=zeros, **interface)
-
-    is_state_dict = file.arrays.keys().isdisjoint(_MATRICES)
-    used = _STATE_DICT if is_state_dict else _MATRICES + ("U",) * bool(net.lines)
-    if missing := [name for name in used if name not in file.arrays]:
-        raise TmnnError(f"the tensor `{missing[0]}` is missing")
-    if is_state_dict:
-        net = _from_state_dict(net, file, step)
+    if "W" in file.arrays:
+        net = with_arrays(net, *map(file.raw, ["W", "b", "x0", "U"] if net.lines else ["W", "b", "x0"]))
     else:
-        net = with_arrays(net, **{name.lower(): file.arrays[name] for name in used})
-    hint = "the net runs, and is checked, as if that were not there"
-    unused = (f"tmnn does not use the tensor {quoted(name)}" for name in sorted(file.arrays.keys() - used))
-    warnings = [Diagnostic(message, hint=hint, severity="warning") for message in unused]
-    warnings += file.warnings(compiled_as_zeros=["x0" if net.lines else "weight_ih_l0"])
+        net = _from_state_dict(net, file, tensors.json("h0"), step)
+    warnings = *file.warnings(), *tensors.warnings(compiled_as_zeros=["x0" if net.lines else "weight_ih_l0"])
     return with_noise_noted(replace(net, warnings=(*net.warnings, *warnings)))
 
 
-def _from_state_dict(net: ClipNet, file: TensorFile, step: Fraction | None) -> ClipNet:
-    """`net` with its numbers taken from the state dict of a ReLU `torch.nn.RNN`.
+def _from_state_dict(net: ClipNet, file: ModelFile, start: Meta, step: Fraction | None) -> ClipNet:
+    """`net` with its numbers taken from the state dict of a ReLU `torch.nn.RNN`, and its initial state.
 
     There a neuron is relu(z) - relu(z - 1), the difference of two units. So the hidden matrix is [[W, -W],
     [W, -W]], and the biases are b and b - 1. All four copies of W must agree, after snapping to `step` if one
@@ -72,17 +68,17 @@ def _from_state_dict(net: ClipNet, file: TensorFile, step: Fraction | None) -> C
     # Each tensor of `_STATE_DICT` has 2 * size rows, and then these further axes.
     columns = [(2 * size,), (len(net.port.input_names) or 1,), (), ()]
     w, u, b, other_b = (
-        _finite_array(name, file.arrays[name], 2 * size, *rest).astype(np.float64)
+        _finite_array(name, file.raw(name), 2 * size, *rest).astype(np.float64)
         for name, rest in zip(_STATE_DICT, columns, strict=True)
     )
-    listed = [each.value for each in file.json("h0").items()]
+    listed = [each.value for each in start.items()]
     if not all(isinstance(value, int | float) and 0 <= value <= 1 for value in listed):
         raise TmnnError("`h0` is not a list of numbers from 0 to 1")
     h0 = _finite_array("h0", np.array(listed, np.float64), 2 * size)
     first, second = slice(size), slice(size, None)
     # Each quarter of the hidden matrix gives a net, once its sign and the shift of its bias are undone.
     copies = [
-        with_arrays(net, sign * w[to, of], (b + other_b)[to] + shift, u[to], h0[first] - h0[second])
+        with_arrays(net, sign * w[to, of], (b + other_b)[to] + shift, h0[first] - h0[second], u[to])
         for to, shift in [(first, 0), (second, 1)]
         for of, sign in [(first, 1), (second, -1)]
     ]
@@ -95,14 +91,13 @@ def _from_state_dict(net: ClipNet, file: TensorFile, step: Fraction | None) -> C
 
 
 def with_arrays(
-    net: ClipNet, w: ArrayLike, b: ArrayLike, u: ArrayLike | None = None, x0: ArrayLike | None = None
+    net: ClipNet, w: ArrayLike, b: ArrayLike, x0: ArrayLike, u: ArrayLike | None = None
 ) -> ClipNet:
-    """The network with these as W [target, source], b, and if given U [neuron, line] and x0."""
-    size, initial, port = len(net.names), net.initial, net.port
+    """The network with these as W [target, source], b, x0, and if it has input lines U [neuron, line]."""
+    size, port = len(net.names), net.port
     rows = _rows(_finite_array("W", w, size, size))
     biases = tuple(map(_exact, _finite_array("b", b, size).tolist()))
-    if x0 is not None:
-        initial = tuple(map(_exact, _finite_array("x0", x0, size).tolist()))
+    initial = tuple(map(_exact, _finite_array("x0", x0, size).tolist()))
     if u is not None and net.lines:
         port = net.lines.with_rows(_rows(_finite_array("U", u, size, len(port.input_names))))
     return replace(net, rows=rows, biases=biases, initial=initial, port=port)

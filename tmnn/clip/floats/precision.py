@@ -15,13 +15,13 @@ from tmnn.clip.floats.terms import Terms, to_activations
 from tmnn.clip.interface import Activations
 from tmnn.clip.network import ClipNet
 from tmnn.diagnostics import TmnnError
-from tmnn.model.tapes import Progress, Result, Stacks, Stop, UndecodableError
+from tmnn.model.tapes import Progress, Stacks, Stop, UndecodableError
 
 _TICKS_AHEAD = 16
 
 
 class Finding(NamedTuple):
-    """How far one type carries a run. `guarded` is what `run --dtype` gives.
+    """How far one type carries a run. `verdict` and `steps` are those of `run --dtype`.
 
     The last three say where a run without the guard first differs from the exact one: in any neuron, in the
     tapes or the state, and in the state. Each is None if that does not happen.
@@ -29,7 +29,8 @@ class Finding(NamedTuple):
 
     dtype: str
     safe_depth: int
-    guarded: Result
+    verdict: Stop
+    steps: int | None
     first_inexact_tick: int | None = None
     first_wrong_step: int | None = None
     first_wrong_state_step: int | None = None
@@ -43,12 +44,13 @@ def examine(
     (guarded,) = floats.finish_all([stacks], max_steps, progress)
     if isinstance(guarded, TmnnError):
         raise guarded
+    with_guard = dtype, safe_depth(net, dtype), guarded.verdict, guarded.steps
     if guarded.verdict is not Stop.PRECISION:
-        return Finding(dtype, safe_depth(net, dtype), guarded)
+        return Finding(*with_guard)
     if not floats.terms.in_range:
-        return Finding(dtype, 0, guarded, 0, 0, 0)
+        return Finding(*with_guard, 0, 0, 0)
     exact, rounded = Simulator(net).start_whole(stacks, progress), rounded_ticks(net, stacks, floats.terms)
-    return Finding(dtype, safe_depth(net, dtype), guarded, *_first_differences(exact, rounded, max_steps))
+    return Finding(*with_guard, *_first_differences(exact, rounded, max_steps))
 
 
 def rounded_ticks(net: ClipNet, stacks: Stacks, terms: Terms) -> Iterator[Activations | None]:

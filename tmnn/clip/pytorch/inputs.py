@@ -2,12 +2,13 @@
 
 A batch is a list of words, or a matrix of token ids with a row for each. A symbol's id is its place in the
 alphabet. The blank comes first, and a tape has endless blanks after its word, so the id 0 is also the
-padding. Everything here works on whole arrays, since loading word by word would take longer than a small
-net's run.
+padding that users see. Here a row is padded with NO_SYMBOL, so that it shows its own length. Everything works
+on whole arrays, since loading word by word would take longer than a small net's run.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from math import ceil
+from typing import TypeAlias
 
 import numpy as np
 import torch
@@ -15,6 +16,7 @@ from torch import Tensor
 
 from tmnn import limits
 from tmnn.clip.encoding import Encoding, whole_number
+from tmnn.clip.floats.batch import Batch
 from tmnn.clip.floats.memory import Store
 from tmnn.clip.floats.terms import Array
 from tmnn.clip.network import ClipNet
@@ -33,17 +35,10 @@ _DEEPEST = 1_075
 _LARGEST_RADIX = 2**52
 
 
-class Tokens(NamedTuple):
-    """`ids` is [rows, cells], and is 0 from each row's length on."""
-
-    ids: Array
-    lengths: Array
-
-
-def to_tokens(
+def to_ids(
     inputs: Inputs, alphabet: Sequence[str], lengths: Lengths | None = None, where: str = "the input"
-) -> Tokens:
-    """Words or ids, checked against the alphabet. An error calls them `where`."""
+) -> Array:
+    """Words or ids as [rows, cells], checked against the alphabet. An error calls them `where`."""
     if isinstance(inputs, str) or not isinstance(inputs, Iterable):
         raise TypeError(f"expected a list of words or a tensor of token ids, not {shorten(repr(inputs))}")
     if isinstance(inputs, Tensor) or (isinstance(inputs, np.ndarray) and inputs.dtype.kind not in "UO"):
@@ -53,10 +48,13 @@ def to_tokens(
     return _of_words(list(map(nfc, inputs)), alphabet, where)
 
 
-def to_words(tokens: Tokens, alphabet: Sequence[str]) -> list[str]:
-    """The word in each row of ids, up to that row's length."""
-    rows = zip(tokens.ids.tolist(), tokens.lengths.tolist(), strict=True)
-    return ["".join(map(alphabet.__getitem__, ids[:length])) for ids, length in rows]
+def to_words(ids: Array, alphabet: Sequence[str]) -> list[str]:
+    """A word for each row of ids. NO_SYMBOL is -1, so it picks the empty string that is added last."""
+    return list(map("".join, np.array([*alphabet, ""], object)[ids].tolist()))
+
+
+def lengths_of(ids: Array) -> Array:
+    return np.asarray(np.count_nonzero(ids != NO_SYMBOL, axis=1))
 
 
 def within(lengths: Array, cells: int) -> Array:
@@ -64,7 +62,7 @@ def within(lengths: Array, cells: int) -> Array:
     return np.arange(cells, dtype=np.int32) < lengths.astype(np.int32)[:, None]
 
 
-def _of_words(words: list[str], alphabet: Sequence[str], where: str) -> Tokens:
+def _of_words(words: list[str], alphabet: Sequence[str], where: str) -> Array:
     """All the words are looked up at once, as one array of code points."""
     lengths = np.array(list(map(len, words)), np.int64)
     longest = int(lengths.max(initial=0))
@@ -79,10 +77,10 @@ def _of_words(words: list[str], alphabet: Sequence[str], where: str) -> Tokens:
     if ids.min(initial=0) < 0:
         row = int((ids < 0).any(1).argmax())
         require_alphabet(words[row], alphabet, f"{where} in row {row}")
-    return Tokens(ids, lengths)
+    return np.where(within(lengths, longest), ids, NO_SYMBOL)
 
 
-def _of_ids(ids: Array, lengths: Lengths | None, alphabet: Sequence[str]) -> Tokens:
+def _of_ids(ids: Array, lengths: Lengths | None, alphabet: Sequence[str]) -> Array:
     """Ids that a user gave, checked. Without `lengths`, a row ends after its last id other than 0."""
     if ids.ndim != 2:
         hint = "for a single input, add an axis in front"
@@ -95,12 +93,12 @@ def _of_ids(ids: Array, lengths: Lengths | None, alphabet: Sequence[str]) -> Tok
         counts = _whole_numbers(lengths, "lengths")
         if counts.shape != (rows,) or ((counts < 0) | (counts > cells)).any():
             raise TmnnError(f"expected {counted(rows, 'length')}, from 0 to {cells:,}")
-        ids = ids * within(counts, cells)
-    if (is_unknown := (ids < 0) | (ids >= len(alphabet))).any():
+    is_symbol = within(counts, cells)
+    if (is_unknown := is_symbol & ((ids < 0) | (ids >= len(alphabet)))).any():
         row, cell = np.argwhere(is_unknown)[0]
         hint = f"the ids count from 0 along {listed(alphabet)}; pad with 0, or give `lengths`"
         raise TmnnError(f"no symbol has the id {ids[row, cell]}, which is at [{row}, {cell}]", hint)
-    return Tokens(ids, counts)
+    return np.where(is_symbol, ids, NO_SYMBOL)
 
 
 def _whole_numbers(values: Lengths, what: str) -> Array:
@@ -143,11 +141,9 @@ class Codes:
         # Each border lies in the middle of the gap between one code's range of values and the next's.
         self._borders = (highest[:-1] + self._codes[1:]) / 2
 
-    def values(self, ids: Array, present: Array | None = None) -> Array:
-        """The value of the stacks along the last axis, top first. Only symbols that are `present` count."""
-        codes = self.of_id.take(ids[..., :_DEEPEST])
-        if present is not None:
-            codes *= present[..., :_DEEPEST]
+    def values(self, ids: Array) -> Array:
+        """The value of the stacks along the last axis, top first. NO_SYMBOL picks a last code of 0."""
+        codes = np.append(self.of_id, 0).take(ids[..., :_DEEPEST])
         return np.asarray(codes @ self.radix ** -np.arange(1.0, codes.shape[-1] + 1))
 
     def nearest(self, values: Array, depth: int) -> tuple[Array, Array]:
@@ -171,60 +167,51 @@ class Codes:
         return ids, remainder
 
 
-def starting_stacks(net: ClipNet, inputs: Tokens, tapes: Mapping[int, Inputs]) -> list[Tokens]:
-    """The ids on each stack at tick 0, top first, beginning with the `net.pad` blanks that the net expects.
+class Loader:
+    """Makes the state at tick 0 of one net. `codes` has those of each stack."""
 
-    Tape n is the stacks 2n - 2 and 2n - 1, left and right of the head, and its word goes on the right one. A
-    net with input lines reads its word later, so it has none to load.
-    """
-    rows, symbol = len(inputs.ids), net.alphabet[-1]
-    further = {
-        whole(n, "tapes"): to_tokens(words, net.alphabet, where=f"tape {n}") for n, words in tapes.items()
-    }
-    # Loading a single symbol refuses a tape that the net lacks, or that the caller may not fill.
-    net.load(Input.of(symbol * bool(inputs.lengths.any()), 0, dict.fromkeys(further, symbol)).stacks_for(net))
-    stacks = [Tokens(np.zeros((rows, 0), np.int16), np.zeros(rows, np.int64))] * len(net.stacks)
-    for number, tokens in {1: inputs, **further}.items():
-        if len(tokens.ids) != rows:
-            raise TmnnError(f"expected {counted(rows, 'word')} for tape {number}, one for each input")
-        # The blank has the id 0, so this looks for a blank that is followed by another symbol.
-        if net.bits and ((tokens.ids[:, :-1] == 0) & (tokens.ids[:, 1:] != 0)).any():
-            raise TmnnError("these stacks hold bits, so a blank cannot lie on one", "pad only at the end")
-        stacks[2 * number - 1] = tokens
-    padded = [Tokens(np.pad(ids, [(0, 0), (net.pad, 0)]), lengths + net.pad) for ids, lengths in stacks]
-    return [] if net.lines else padded
+    def __init__(self, net: ClipNet) -> None:
+        self._net, self.codes = net, [Codes(net.encoding, stack) for stack in range(len(net.stacks))]
 
+    def stacks(self, inputs: Array, tapes: Mapping[int, Inputs]) -> list[Array]:
+        """The ids on each stack, top first, beginning with the `net.pad` blanks that the net expects.
 
-def load(net: ClipNet, codes: Sequence[Codes], stacks: Sequence[Tokens], x: Tensor) -> Store | None:
-    """Load the stacks into the activations x, which are [neurons, rows], and give any memory."""
-    store = None
-    if net.memory:
-        # The top chunk goes into the stack's neuron, and the second into its module's pop neuron. The module
-        # stores the others, bottom first, where the last chunk is the blanks that it gives when empty.
-        chunks = _chunks(codes, stacks, net.memory.chunk)
-        tops, store = list(chunks[0]), Store.of(net, chunks[:1:-1].copy(), len(chunks) - 3)
-    else:
-        present = [within(lengths, ids.shape[1]) for ids, lengths in stacks]
-        tops = [code.values(stack.ids, at) for code, stack, at in zip(codes, stacks, present, strict=False)]
-    for neurons, top in zip(net.stacks, tops, strict=False):
-        x[list(neurons[:1])] = like(x, top)
-    if store:
-        x[store.attached[1]] = like(x, chunks[1])
-    return store
+        Tape n is the stacks 2n - 2 and 2n - 1, left and right of the head. Its word goes on the right one.
+        """
+        net, rows = self._net, len(inputs)
+        further = {whole(n, "tapes"): to_ids(tapes[n], net.alphabet, where=f"tape {n}") for n in tapes}
+        # Loading a single symbol refuses a tape that the net lacks, or that the caller may not fill.
+        symbol = net.alphabet[-1]
+        net.load(Input.of(symbol * bool(inputs.size), 0, dict.fromkeys(further, symbol)).stacks_for(net))
+        stacks = [inputs[:, :0]] * len(net.stacks)
+        for number, ids in {1: inputs, **further}.items():
+            if len(ids) != rows:
+                raise TmnnError(f"expected {counted(rows, 'word')} for tape {number}, one for each input")
+            # The blank has the id 0, so this looks for a blank that is followed by another symbol.
+            if net.bits and ((ids[:, :-1] == 0) & (ids[:, 1:] > 0)).any():
+                raise TmnnError("these stacks hold bits, so a blank cannot lie on one", "pad only at the end")
+            stacks[2 * number - 1] = ids
+        return [np.pad(ids, [(0, 0), (net.pad, 0)]) for ids in stacks]
 
-
-def _chunks(codes: Sequence[Codes], stacks: Sequence[Tokens], size: int) -> Array:
-    """The stacks cut into chunks of `size` symbols, as values of the shape [chunks, stacks, rows], top first.
-
-    There are at least three, and the last is all blanks. Blanks at the bottom of a stack make no difference,
-    so short stacks are filled up to the longest.
-    """
-    # This is the number of chunks in each stack, rounded up.
-    counts = [-(-stack.ids.shape[1] // size) for stack in stacks]
-    rows = len(stacks[0].ids)
-    chunks = np.empty((max(2, *counts) + 1, len(stacks), rows))
-    for stack, (code, (ids, _), count) in enumerate(zip(codes, stacks, counts, strict=True)):
-        cut = np.pad(ids, [(0, 0), (0, count * size - ids.shape[1])]).reshape(rows * count, size)
-        chunks[:count, stack] = code.values(cut).reshape(rows, count).T
-        chunks[count:, stack] = code.values(np.zeros(size, np.int16))
-    return chunks
+    def batch(self, stacks: Sequence[Array], x0: Tensor) -> Batch:
+        """These `stacks` loaded into `x0`, with any memory in numpy. Input lines bring the word in later."""
+        net, x = self._net, x0[:, None].repeat(1, rows := len(stacks[0]))
+        if net.lines:
+            return Batch(net, x, None, to_words(stacks[1][:, net.pad :], net.alphabet))
+        if not net.memory:
+            for neurons, codes, ids in zip(net.stacks, self.codes, stacks, strict=True):
+                x[list(neurons[:1])] = like(x, codes.values(ids))
+            return Batch(net, x, None, ())
+        # Each stack is cut into as many chunks as the longest has, but at least two, and then one more of
+        # blanks. Blanks at the bottom of a stack make no difference. `chunks` has their values, top first.
+        size, modules = net.memory.chunk, net.memory.modules
+        counts = [ceil(ids.shape[1] / size) for ids in stacks]
+        chunks = np.empty((max(2, *counts) + 1, len(stacks), rows))
+        for stack, (codes, ids, count) in enumerate(zip(self.codes, stacks, counts, strict=True)):
+            cut = np.pad(ids.clip(min=0), [(0, 0), (0, -ids.shape[1] % size)]).reshape(rows * count, size)
+            chunks[:count, stack] = codes.values(cut).reshape(rows, count).T
+            chunks[count:, stack] = codes.values(np.zeros(size, int))
+            # The top chunk goes into the stack's neuron, and the second into its module's pop neuron.
+            x[list(net.stacks[stack][:1])], x[modules[stack].pop] = like(x, chunks[:2, stack])
+        # The modules store the others, bottom first, where the last is the blanks that they give when empty.
+        return Batch(net, x, Store.of(net, chunks[:1:-1].copy(), len(chunks) - 3), ())

@@ -6,6 +6,7 @@ and give the verdict. Its weights are used to tell whether the parameters have c
 
 from collections.abc import Iterable, Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,12 +14,11 @@ from torch import Tensor, nn
 
 from tmnn import limits
 from tmnn.clip.exports.importing import with_arrays
-from tmnn.clip.floats.batch import Batch
 from tmnn.clip.floats.endings import NEVER, Endings
 from tmnn.clip.floats.terms import Terms
 from tmnn.clip.network import ClipNet
 from tmnn.clip.pytorch.batch import Call, Exactness, run_to_end, uncompiled
-from tmnn.clip.pytorch.inputs import Codes, Inputs, Lengths, load, starting_stacks, to_tokens, to_words
+from tmnn.clip.pytorch.inputs import Inputs, Lengths, Loader, lengths_of, to_ids, to_words
 from tmnn.clip.pytorch.output import Output
 from tmnn.diagnostics import TmnnError, counted, quoted
 from tmnn.model.tapes import Result
@@ -48,7 +48,7 @@ class TorchNet(nn.Module):
         super().__init__()
         dtype, neurons = checked_dtype(dtype), len(net.names)
         limits.DENSE_NEURONS.enforce(neurons)
-        self._net, self._codes = net, [Codes(net.encoding, stack) for stack in range(len(net.stacks))]
+        self._net, self._loader = net, Loader(net)
         self._exactness: dict[torch.dtype, Exactness] = {}
         terms = Terms(net, "float64")
         weights, biases, lines = np.hsplit(terms.matrix(), [neurons, neurons + 1])
@@ -57,27 +57,17 @@ class TorchNet(nn.Module):
         self.U = nn.Parameter(torch.tensor(lines, dtype=dtype)) if net.lines else None
         self.x0 = nn.Parameter(torch.tensor(terms.initial, dtype=dtype))
         self.tick = Tick()
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        """The neurons, in the order of the parameters and the activations."""
-        return self._net.names
-
-    @property
-    def alphabet(self) -> tuple[str, ...]:
-        """The symbols by their token ids. The first is the blank, which is also the padding."""
-        return self._net.alphabet
-
-    def index(self, neuron: str) -> int:
-        return self._net.index(neuron)
+        # These list the neurons in the parameters' order, and the symbols by token id, from the blank.
+        # `index(name)` is a neuron's place.
+        self.names, self.alphabet, self.index = net.names, net.alphabet, net.index
 
     def encode(self, words: Iterable[str]) -> Tensor:
         """Token ids, as [rows, cells] on the module's device, padded with 0."""
-        return torch.tensor(to_tokens(words, self.alphabet).ids, dtype=torch.long, device=self.W.device)
+        return torch.tensor(to_ids(words, self.alphabet).clip(min=0), dtype=torch.long, device=self.W.device)
 
     def decode(self, tokens: Tensor) -> list[str]:
         """A word for each row of token ids, without its padding."""
-        return to_words(to_tokens(tokens, self.alphabet), self.alphabet)
+        return to_words(to_ids(tokens, self.alphabet), self.alphabet)
 
     @partial(uncompiled, recursive=False)
     def forward(
@@ -101,26 +91,17 @@ class TorchNet(nn.Module):
             run_to_end(call := self._start(inputs, lengths, tapes or {}, max_steps, patience))
             return self._output(call)
 
-    def run(
-        self,
-        words: Inputs,
-        lengths: Lengths | None = None,
-        *,
-        tapes: Mapping[int, Inputs] | None = None,
-        max_steps: int = MAX_STEPS,
-        patience: int | None = None,
-    ) -> list[Result]:
-        """A result for each input, as `tmnn.run_each` gives. It calls the module without gradients."""
+    def run(self, inputs: Inputs, lengths: Lengths | None = None, **options: Any) -> list[Result]:
+        """A result for each input, as `tmnn.run_each` gives. It calls `forward` without gradients."""
         with torch.no_grad():
-            output: Output = self(words, lengths, tapes=tapes, max_steps=max_steps, patience=patience)
+            output: Output = self(inputs, lengths, **options)
         # A hook may have put the output of another call in the place of this one's.
         return doubted(output.results(), _HOOKED if has_hooks(self) else None)
 
     def to_net(self) -> ClipNet:
         """The network whose numbers are the parameters' present values, exactly."""
-        named = {"w": self.W, "b": self.b, "x0": self.x0} | ({} if self.U is None else {"u": self.U})
-        arrays = {name: each.detach().cpu().double().numpy() for name, each in named.items()}
-        return with_arrays(self._net, **arrays)
+        parameters = [each for each in (self.W, self.b, self.x0, self.U) if each is not None]
+        return with_arrays(self._net, *(each.detach().cpu().double().numpy() for each in parameters))
 
     def unlike_its_net(self) -> str | None:
         """Why `to_net()` cannot stand for what this module computes, if it cannot."""
@@ -142,27 +123,26 @@ class TorchNet(nn.Module):
         patience: int | None,
     ) -> Call:
         """Check a call's arguments, load them at tick 0, and put in doubt the rows that may not be exact."""
-        net, tokens = self._net, to_tokens(inputs, self.alphabet, lengths)
+        net, ids = self._net, to_ids(inputs, self.alphabet, lengths)
         # Each row may go on for this many ticks once it is no longer exact.
-        grace_ticks = _PATIENCE + _PATIENCE_FOR_A_SYMBOL * tokens.lengths
+        grace_ticks = _PATIENCE + _PATIENCE_FOR_A_SYMBOL * lengths_of(ids)
         if patience is not None:
             grace_ticks = np.full_like(grace_ticks, min(checked_count(patience, "patience"), NEVER))
-        endings = Endings(net, tokens.lengths, checked_count(max_steps, "max_steps"), grace_ticks)
+        endings = Endings(net, lengths_of(ids), checked_count(max_steps, "max_steps"), grace_ticks)
         if (dtype := checked_dtype(self.W.dtype)) not in self._exactness:
             self._exactness[dtype] = Exactness(net, dtype)
         exactness, rows = self._exactness[dtype], endings.running
 
-        stacks, x = starting_stacks(net, tokens, tapes), self.x0[:, None].repeat(1, len(rows))
-        words = to_words(tokens, net.alphabet) if net.lines else ()
-        batch = Batch(net, x, load(net, self._codes, stacks, x), words)
+        stacks = self._loader.stacks(ids, tapes)
+        batch = self._loader.batch(stacks, self.x0)
         matrix = torch.cat([self.W, self.b[:, None], *([] if self.U is None else [self.U])], dim=1)
         # Passing through `tick` is slow, so it is left out when it would do nothing.
         is_hooked = has_hooks(self.tick, backward=True) or type(self.tick) is not Tick
         call = Call(batch, endings, matrix, exactness, self.tick if is_hooked else None)
         if doubt := exactness.doubt(matrix, self.x0):
             call.doubt(rows, 0, doubt)
-        elif stacks and not net.memory:
-            bits = np.max([stack.lengths for stack in stacks], 0) * exactness.grid.symbol_bits
+        elif not (net.lines or net.memory):
+            bits = np.max(list(map(lengths_of, stacks)), 0) * exactness.grid.symbol_bits
             too_long = rows[bits > exactness.grid.stack_bits]
             call.doubt(too_long, 0, f"{exactness.type_name} may round so long an input")
         return call
@@ -172,4 +152,4 @@ class TorchNet(nn.Module):
         """The output of a finished call. A hook on the module itself marks every row as not exact."""
         if has_hooks(self):
             call.doubt(np.arange(len(call.last)), 0, _HOOKED)
-        return Output(call, self._codes)
+        return Output(call, self._loader.codes)

@@ -18,7 +18,7 @@ from torch.nn.functional import cross_entropy, softsign
 from tmnn.clip.floats.endings import End
 from tmnn.clip.floats.terms import Array
 from tmnn.clip.pytorch.batch import Call, widened
-from tmnn.clip.pytorch.inputs import NO_SYMBOL, Codes, Inputs, to_tokens, within
+from tmnn.clip.pytorch.inputs import NO_SYMBOL, Codes, Inputs, lengths_of, to_ids, to_words, within
 from tmnn.diagnostics import TmnnError, counted
 from tmnn.model.advice import advice_stack, with_advice_counted
 from tmnn.model.tapes import InexactResult, Result, Stop, tapes_of
@@ -83,12 +83,12 @@ class Output:
 
     def loss(self, answers: Inputs) -> Tensor:
         """The mean cross-entropy against these first tapes, over the cells that either of the two has."""
-        wanted = to_tokens(answers, self._net.alphabet, where="the answer")
-        if len(wanted.ids) != len(self.halted):
+        wanted = to_ids(answers, self._net.alphabet, where="the answer")
+        if len(wanted) != len(self.halted):
             raise TmnnError(f"expected {counted(len(self.halted), 'answer')}, one for each input")
-        cells = max(1, self.tokens.shape[1], wanted.ids.shape[1])
-        ids = widened(self._tensor(wanted.ids).long(), cells)
-        lengths = torch.maximum(self.lengths, self._tensor(wanted.lengths)).clamp(min=1)
+        cells = max(1, self.tokens.shape[1], wanted.shape[1])
+        ids = widened(self._tensor(wanted.clip(min=0)).long(), cells)
+        lengths = torch.maximum(self.lengths, self._tensor(lengths_of(wanted))).clamp(min=1)
         is_scored = torch.arange(cells, device=ids.device) < lengths[:, None]
         return cross_entropy(self._logits(cells)[is_scored], ids[is_scored])
 
@@ -205,9 +205,7 @@ class _Stack:
         values[:, 1] = plain[:, neurons].sum(1)
         # Chunks repeat, so each distinct one is read once.
         self.which = np.searchsorted(distinct := np.unique(values), values)
-        self.ids, self._errors = codes.nearest(
-            distinct, net.memory.chunk if net.memory else _depth(call, codes)
-        )
+        self.ids, self._errors = codes.nearest(distinct, _depth(call, codes))
         self.is_unclear = (self._errors != 0)[self.which].any(1) | (is_held & (distances.min(1) != 0))
 
     def words(self) -> list[str]:
@@ -217,7 +215,7 @@ class _Stack:
             is_written = (self.ids.max(1)[which] > 0).any(0)
             which = which[:, : np.flatnonzero(is_written).max(initial=0) + 1]
         # Each distinct number is spelled once, and those spellings then spell each row.
-        return _spelled(which, _spelled(self.ids, self._net.alphabet))
+        return to_words(which, to_words(self.ids, self._net.alphabet))
 
     def logits(self) -> Tensor:
         """[rows, places, symbols]: minus the squared distance from each place's digit to each symbol's code.
@@ -240,15 +238,10 @@ def _as_float64(tensor: Tensor) -> Array:
     return tensor.detach().cpu().double().nan_to_num().clamp(0, 1).numpy()
 
 
-def _spelled(ids: Array, alphabet: Sequence[str]) -> list[str]:
-    """A word for each row of ids. NO_SYMBOL is -1, so it picks the empty string that is added last."""
-    symbols = np.array([*alphabet, ""], object)
-    return list(map("".join, symbols[ids].tolist()))
-
-
 def _depth(call: Call, codes: Codes) -> int:
-    """How many symbols the significant bits of the call's type reach into, rounded up."""
-    return ceil(call.exactness.significant_bits / log2(codes.radix))
+    """The most symbols in one number: a chunk, or as many as the bits of the call's type reach into."""
+    memory = call.net.memory
+    return memory.chunk if memory else ceil(call.exactness.significant_bits / log2(codes.radix))
 
 
 def _advice_digits(call: Call, codes: Sequence[Codes]) -> str:
@@ -258,4 +251,4 @@ def _advice_digits(call: Call, codes: Sequence[Codes]) -> str:
     tape, source, target = astuple(net.advice)
     value = _as_float64(call.matrix[target, source, None]) / float(net.encoding.shrink) ** net.pad
     ids, _ = codes[advice_stack(tape)].nearest(value, _depth(call, codes[0]))
-    return _spelled(ids, net.alphabet)[0]
+    return to_words(ids, net.alphabet)[0]

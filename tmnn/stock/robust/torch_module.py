@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from tmnn.stock.robust.model import RobustNet
 
 _STOCK = {"rnn": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}
-_MODES = {"rnn": "RNN_TANH", "gru": "GRU", "lstm": "LSTM"}
 # `run` looks for runs that have ended after so many ticks, and takes so many words at a time.
 _TICKS_AT_ONCE, _WORDS_AT_ONCE = 32, 512
 
@@ -50,16 +49,9 @@ class StockNet(nn.Module):
         self.rnn = _STOCK[self._cell.name](self._layout.start_line + 1, weights.neurons, device="meta")
         parameters = {name: torch.tensor(array, dtype=dtype) for name, array in weights.state_dict.items()}
         self.rnn.load_state_dict(parameters, assign=True)
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        """The neurons, in the order of the hidden state."""
-        return self._layout.names
-
-    @property
-    def alphabet(self) -> tuple[str, ...]:
-        """The symbols, in the order of the input lines and of the logits. One more line starts a run."""
-        return self._layout.alphabet
+        # These list the neurons in the order of the hidden state, and the symbols in that of the input lines
+        # and of the logits. One more line starts a run. The mode tells an RNN with tanh from one with ReLU.
+        self.names, self.alphabet, self._mode = self._layout.names, self._layout.alphabet, self.rnn.mode
 
     def encode(self, words: Iterable[str], ticks: int) -> Tensor:
         """The input for so many ticks, as [ticks, batch, lines]: the start, a symbol a tick, and zeros."""
@@ -155,7 +147,7 @@ class StockNet(nn.Module):
         """Whether the cell is as PyTorch makes it: not pruned, quantised, given ReLU or overridden."""
         is_stock = type(self.rnn) is _STOCK[self._cell.name] and "forward" not in vars(self.rnn)
         has_stock_parameters = is_stock and set(self.rnn.state_dict()) == set(PARAMETERS)
-        return has_stock_parameters and self.rnn.mode == _MODES[self._cell.name]
+        return has_stock_parameters and self.rnn.mode == self._mode
 
     def _doubt(self) -> str | None:
         """Why a run may not give what the net that the module was made from gives, if it may not."""
