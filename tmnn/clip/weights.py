@@ -112,7 +112,8 @@ class ClipWeights:
             """The value as the type holds it, or None if the type would round it or overflow."""
             if kind.name == "object":
                 return Fraction(value)
-            fits = abs(value) <= float(np.finfo(kind).max) and float(kind.type(float(value))) == value
+            largest = float(np.finfo(kind).max)
+            fits = -largest <= value <= largest and float(kind.type(float(value))) == value
             return float(value) if fits else None
 
         def checked(value: Rational, target: int, source: int | None = None) -> Fraction | float:
