@@ -116,14 +116,8 @@ class Weights:
 
     def tick(self, state: CellState, line: int | None) -> CellState:
         """One update in float64, with this input line on, or none."""
-        # The last row of `_by_line` is for no line.
-        fed, recurrent = self._by_line[-1 if line is None else line], self._times_hh(state.h) + self.bias_hh
-        return updated(self.cell.name, state, fed, recurrent)
-
-    @cached_property
-    def _by_line(self) -> Reals:
-        """What each line adds, with its bias, and last what is added when no line is on."""
-        return np.vstack([self.weight_ih.T, np.zeros(len(self.bias_ih))]) + self.bias_ih
+        fed = self.bias_ih.astype(np.float64) + (0 if line is None else self.weight_ih[:, line])
+        return updated(self.cell.name, state, fed, self._times_hh(state.h) + self.bias_hh)
 
     @cached_property
     def _dense(self) -> Reals | None:

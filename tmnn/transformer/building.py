@@ -32,16 +32,7 @@ from tmnn.machine.pda import Pda, PdaRule
 from tmnn.machine.translations import action_on
 from tmnn.machine.turing import Machine, Rule
 from tmnn.transformer.model import Transformer
-from tmnn.transformer.transcript import (
-    FIRST_CELL,
-    FRESH,
-    Control,
-    Notation,
-    Word,
-    bookkeeping_table,
-    first_state,
-    verdict_word,
-)
+from tmnn.transformer.transcript import FIRST_CELL, FRESH, Control, Notation, Word, first_state
 from tmnn.transformer.vocabulary import END, UNKNOWN, Vocabulary, given_words
 from tmnn.transformer.wiring import ONE, AndUnit, AttentionHead, Residual, ScoreTerm, assemble
 
@@ -375,7 +366,7 @@ def _bookkeeping_cases(machine: Machine | Pda, notation: Notation, state: Contro
 
     Such a state reads one column, so the other columns may hold anything.
     """
-    column, table = bookkeeping_table(notation, machine, state)
+    column, table = notation.bookkeeping(machine, state)
     symbols_of = defaultdict(set)
     for symbol, word in table.items():
         symbols_of[word].add(symbol)
@@ -391,7 +382,7 @@ def _step_cases(machine: Machine | Pda, notation: Notation, state: Control) -> I
     for rule, pieces in pieces_by_rule(rules, alphabet, notation.columns):
         for piece in pieces:
             # Where no rule covers the symbols, the machine stops.
-            stop = [(piece, verdict_word(notation, machine.verdict(state.name)))]
+            stop = [(piece, notation.verdict(machine.verdict(state.name)))]
             for box, word in _step_words(notation, rule, piece) if rule else stop:
                 reads = (box[at] | {FRESH} if blank in box[at] else box[at] for at in notation.order)
                 yield _WordCase(state, tuple(reads), word, rule)

@@ -109,61 +109,54 @@ class Notation(NamedTuple):
         """The word with which a prompt writes a symbol in a column other than the first."""
         return self.word("chore", first_state, column, symbol)
 
+    def verdict(self, verdict: Verdict) -> Word:
+        """The word that gives a verdict, and leads to the first state of printing the tape."""
+        # A PDA first gathers its left stack onto its right one. A Turing machine rewinds to the tape's start.
+        if self.stacks:
+            return self.word(verdict, Control("gather"))
+        return self.word(verdict, Control("rewind"), move="L")
 
-# The column that a state reads, and the word for each symbol there.
-Table = tuple[int, dict[str, Word]]
+    def bookkeeping(self, machine: Automaton[Any], state: Control) -> tuple[int, dict[str, Word]]:
+        """The column that a bookkeeping state reads, and the word that follows each symbol there."""
+        blank, still = self.alphabet[0], "S" * self.columns
+        end = self.word("end", None)
+        printing = {symbol: self.symbol(symbol) for symbol in self.alphabet} | {FRESH: end}
+        skip = self.word("chore", Control("skip"), move="R")
+
+        def always(word: Word) -> dict[str, Word]:
+            return dict.fromkeys(self.readable, word)
+
+        match state.task:
+            # The state's name is the number of the digit to write.
+            case "advice":
+                return 0, always(_advice_word(self, machine, int(state.name)))
+            # This second round of a PDA's step writes the symbols that it pushes.
+            case "push":
+                return 0, always(Word("chore", state.pushes, still, Control("machine", state.name)))
+            # Move left up to a fresh cell, and turn round there.
+            case "rewind":
+                turn = self.word("chore", Control("turn"), move="R")
+                return 0, always(self.word("chore", state, move="L")) | {FRESH: turn}
+            # The head may have halted on a fresh cell just left of the stretch, and be there again.
+            case "turn":
+                return 0, printing | {blank: skip, FRESH: skip}
+            # Pass over the leading blanks, and start printing at the first other symbol.
+            case "skip":
+                return 0, printing | {blank: skip}
+            # Pop the left stack, which is column 1, and carry its symbol to a new top of the right stack.
+            case "gather":
+                across = self.word("chore", None)._replace(moves="LR" + still[2:])
+                carrying = {top: across._replace(next=Control("carry", top)) for top in self.alphabet}
+                return 1, carrying | {FRESH: self.word("chore", Control("skip"))}
+            # The state's name is the symbol that is being carried.
+            case "carry":
+                return 0, always(self.word("chore", Control("gather"), write=state.name))
+        return 0, printing
 
 
 def first_state(machine: Automaton[Any]) -> Control:
     """The state after `<run>`."""
     return _before_digit(machine, len(machine.advice.digits) if machine.advice else 0)
-
-
-def verdict_word(notation: Notation, verdict: Verdict) -> Word:
-    """The word that gives a verdict, and leads to the first state of printing the tape."""
-    # A PDA first gathers its left stack onto its right one. A Turing machine rewinds to the tape's start.
-    if notation.stacks:
-        return notation.word(verdict, Control("gather"))
-    return notation.word(verdict, Control("rewind"), move="L")
-
-
-def bookkeeping_table(notation: Notation, machine: Automaton[Any], state: Control) -> Table:
-    """The column that a bookkeeping state reads, and the word that follows each symbol there."""
-    blank, still = notation.alphabet[0], "S" * notation.columns
-    end = notation.word("end", None)
-    printing = {symbol: notation.symbol(symbol) for symbol in notation.alphabet} | {FRESH: end}
-    skip = notation.word("chore", Control("skip"), move="R")
-
-    def always(word: Word) -> dict[str, Word]:
-        return dict.fromkeys(notation.readable, word)
-
-    match state.task:
-        # The state's name is the number of the digit to write.
-        case "advice":
-            return 0, always(_advice_word(notation, machine, int(state.name)))
-        # This second round of a PDA's step writes the symbols that it pushes.
-        case "push":
-            return 0, always(Word("chore", state.pushes, still, Control("machine", state.name)))
-        # Move left up to a fresh cell, and turn round there.
-        case "rewind":
-            turn = notation.word("chore", Control("turn"), move="R")
-            return 0, always(notation.word("chore", state, move="L")) | {FRESH: turn}
-        case "turn":  # The head may have halted on a fresh cell just left of the stretch, and be there again.
-            return 0, printing | {blank: skip, FRESH: skip}
-        # Pass over the leading blanks, and start printing at the first other symbol.
-        case "skip":
-            return 0, printing | {blank: skip}
-        # Pop the left stack, which is column 1, and carry its symbol to a new top of the right stack.
-        case "gather":
-            across = notation.word("chore", None)._replace(moves="LR" + still[2:])
-            carrying = {
-                symbol: across._replace(next=Control("carry", symbol)) for symbol in notation.alphabet
-            }
-            return 1, carrying | {FRESH: notation.word("chore", Control("skip"))}
-        # The state's name is the symbol that is being carried.
-        case "carry":
-            return 0, always(notation.word("chore", Control("gather"), write=state.name))
-    return 0, printing
 
 
 def _before_digit(machine: Automaton[Any], number: int) -> Control:

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tmnn
-from tmnn.checking.provable import Deadline, Proved
+from tmnn.checking.provable import Deadline, Proved, UnprovedError
 from tmnn.clip.interface import Halt
 from tmnn.stock.cells import GAIN, Weights
 from tmnn.stock.robust.bdds import FALSE, TRUE, Bdds, circuit_tick
@@ -49,7 +49,10 @@ def mutants(net, count):
 
 
 def is_proved(machine, net):
-    return isinstance(net.prove(machine, Deadline(60)), Proved)
+    try:
+        return isinstance(net.prove(machine, Deadline(60)), Proved)
+    except UnprovedError:
+        return False
 
 
 @pytest.mark.parametrize(

@@ -28,12 +28,11 @@ class Bdds:
         # `_numbers` gives each node's index in `_nodes`, and `_ite_results` is the cache of `if_then_else`.
         self._numbers: dict[tuple[int, int, int], int] = {}
         self._ite_results: dict[tuple[int, int, int], int] = {}
-        self._variables = 0
 
     def variable(self) -> int:
         """A new variable, as the function that is true just where it is 1."""
-        self._variables += 1
-        return self._node(self._variables, TRUE, FALSE)
+        # A variable has the number of its own node, which is greater than every earlier variable's.
+        return self._node(len(self._nodes), TRUE, FALSE)
 
     def one_of(self, count: int) -> list[int]:
         """Functions of new variables, of which exactly one is true, and each can be.

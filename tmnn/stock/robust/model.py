@@ -135,11 +135,9 @@ class RobustNet(Dissectable):
         if path is not None:
             with needs_extra("export"):
                 from tmnn.stock.robust.graph import write_graph
-            metadata = {"meta": json.dumps(net.to_meta())}
-            if is_onnx:
-                write_file(path, write_graph(net.weights, metadata))
-            else:
-                write_file(path, write_tensors(net.weights.state_dict, metadata))
+            meta = {"meta": json.dumps(net.to_meta())}
+            data = write_graph(net.weights, meta) if is_onnx else write_tensors(net.weights.state_dict, meta)
+            write_file(path, data)
         return RobustExport(net, dtype)
 
     def to_torch(self, dtype: "torch.dtype | None", cell: str | None) -> Any:
@@ -308,22 +306,13 @@ def _read_layout(meta: Meta) -> BitLayout:
 
 def _read_holders(given: Meta, memory: Memory, bits: int, neurons: int) -> Indices:
     """The table of the neurons that hold each bit of each cell, which must suit this kind of memory."""
-
-    def slots_of(cell: Meta) -> list[list[int]]:
-        return [[slot.integer(NO_NEURON, neurons) for slot in bit.items()] for bit in cell.items()]
-
-    numbers = [list(map(slots_of, register.items())) for register in given.items()]
-    wrong = TmnnError(f"`{given.place}` is not a table of registers, cells, {bits} bits and their slots")
-    try:
-        # numpy raises ValueError if the nested lists differ in length.
-        holders = np.array(numbers, np.int64)
-    except ValueError:
-        raise wrong from None
-    # Every bit needs a neuron in its first slot. Only later slots may be NO_NEURON.
-    if holders.ndim != 4 or not holders.size or holders.shape[2] != bits or (holders[..., 0] < 0).any():
-        raise wrong
-    registers, cells = holders.shape[:2]
-    fits = {"stream": registers == cells == 1, "stacks": registers % 2 == 0, "rings": True}
-    if cells < _LEAST_CELLS[memory] or not fits[memory]:
-        raise wrong
-    return holders
+    # There is a ValueError if the nested lists differ in length, or are not four deep.
+    with suppress(ValueError):
+        registers, cells, width, slots = (holders := np.array(given.value)).shape
+        fits = {"stream": registers == cells == 1, "stacks": registers % 2 == 0, "rings": True}
+        # Every bit needs a neuron in its first slot. Only later slots may be NO_NEURON.
+        least = [0, *[NO_NEURON] * (slots - 1)]
+        are_slots = holders.dtype.kind == "i" and ((least <= holders) & (holders < neurons)).all()
+        if fits[memory] and cells >= _LEAST_CELLS[memory] and width == bits and are_slots:
+            return holders
+    raise TmnnError(f"`{given.place}` is not a table of registers, cells, {bits} bits and their slots")

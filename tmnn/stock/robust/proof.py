@@ -22,7 +22,7 @@ from itertools import repeat
 
 import numpy as np
 
-from tmnn.checking.provable import Deadline, Open, Proof, Proved, UnprovedError
+from tmnn.checking.provable import Deadline, Proved, UnprovedError
 from tmnn.diagnostics import counted, quoted
 from tmnn.machine.automaton import Effect, Top
 from tmnn.machine.pda import Pda, PdaRule
@@ -39,27 +39,29 @@ Code = list[int]
 Register = list[Code]
 # What a rule does to one register: a write and a move, or else a pop and pushes.
 Operation = tuple[str | None, Move] | Effect
+# For each state or operation, the set of configurations to which it applies.
+ByState = dict[str, int]
+Operations = dict[Operation, int]
 
 _MOST_CASES = 200_000
 
 
-def prove(machine: Machine | Pda, analysis: Analysis | None, layout: BitLayout, deadline: Deadline) -> Proof:
-    """Prove that the circuit which the weights compute runs this machine, or say why that is `Open`.
+def prove(machine: Machine | Pda, analysis: Analysis | None, layout: BitLayout, deadline: Deadline) -> Proved:
+    """Prove that the circuit which the weights compute runs this machine, or raise `UnprovedError`.
 
-    `analysis` is None if the weights have no margin. See `Provable.prove`.
+    `analysis` is None if the weights have no margin.
     """
+    if analysis is None:
+        raise UnprovedError("the weights have no margin: they are too far from any circuit of bits")
+    _require_same_interface(machine, layout)
+    if isinstance(machine, Machine) and layout.memory == "stream":
+        return Proved(cases=prove_stream(machine, analysis.circuit, layout, deadline), margin=analysis.margin)
+    registers = RegisterProof(machine, analysis.circuit, layout, deadline)
+    registers.require_slots_alike()
     try:
-        if analysis is None:
-            raise UnprovedError("the weights have no margin: they are too far from any circuit of bits")
-        _require_same_interface(machine, layout)
-        if layout.memory == "stream":
-            assert isinstance(machine, Machine)
-            cases = prove_stream(machine, analysis.circuit, layout, deadline)
-        else:
-            cases = RegisterProof(machine, analysis.circuit, layout, deadline).prove()
-    except (UnprovedError, RecursionError) as error:
-        reason = "a neuron depends on too many cells" if isinstance(error, RecursionError) else str(error)
-        return Open(reason)
+        cases = registers.each_step() + registers.loading()
+    except RecursionError:
+        raise UnprovedError("a neuron depends on too many cells") from None
     return Proved(cases=cases, cells=layout.cells, margin=analysis.margin)
 
 
@@ -101,17 +103,12 @@ class RegisterProof:
         self._tick = partial(circuit_tick, circuit, self._logic)
         self._registers, self._size, self._bits, _ = layout.holders.shape
         # `_signals` are the neurons that a run watches, and `_control` all that hold no bit of a cell.
-        self._signals = [layout.step, *layout.endings]
+        self._signals = np.array([layout.step, *layout.endings])
         self._control = np.setdiff1d(np.arange(len(layout.names)), layout.holders)
         assert layout.full is not None
         self._full = layout.full
 
-    def prove(self) -> int:
-        """Prove it or raise `UnprovedError`. It gives the number of cases: word lengths and states."""
-        self._require_slots_alike()
-        return self._each_step() + self._loading()
-
-    def _require_slots_alike(self) -> None:
+    def require_slots_alike(self) -> None:
         """Require that all slots of a bit have the same weights into other neurons.
 
         Then only their sum matters, and it is enough to try each bit in its first slot.
@@ -126,7 +123,7 @@ class RegisterProof:
                     names = [quoted(self._layout.names[neuron]) for neuron in (first, other)]
                     raise UnprovedError(f"{names[0]} and {names[1]} hold one bit, but act differently")
 
-    def _loading(self) -> int:
+    def loading(self) -> int:
         """The base of the induction, for each length of word that fits, and for one that does not.
 
         After the first tick a run may place symbols in any cell, left of the head or on further tapes. So
@@ -143,7 +140,7 @@ class RegisterProof:
             # If the word ends here, two ticks show no signal, and the third begins step 0 with the cells
             # loaded.
             for quiet in (x, ended := tick(x)):
-                self._require_signals(quiet, {}, TRUE, when)
+                self._require_only(quiet, self._signals, {}, TRUE, when)
             self._require_step(tick(ended), {self._machine.start: TRUE}, expected, TRUE, when)
             # If it goes on, any one symbol arrives next.
             lines = self._logic.one_of(len(layout.alphabet))
@@ -151,10 +148,10 @@ class RegisterProof:
             if length < cells:
                 placed, arriving = first_tape[length].tolist(), self._code(lines, first=BLANK)
                 first_tape[length] = list(map(self._logic.either, placed, arriving))
-        self._require_signals(x, {self._full: TRUE}, TRUE, "on loading too long a word")
+        self._require_only(x, self._signals, {self._full: TRUE}, TRUE, "on loading too long a word")
         return cells + 2
 
-    def _each_step(self) -> int:
+    def each_step(self) -> int:
         """The inductive step, on variables for the state and for every cell.
 
         It works out from the rules what the machine does, ticks the circuit through one step, and compares
@@ -183,11 +180,12 @@ class RegisterProof:
         if unmarked := [state for state, where in stops.items() if where]:
             raise UnprovedError(f"the machine can stop in {quoted(unmarked[0])}, which has no halt neuron")
         for tick in range(1, TICKS_PER_STEP):
-            x = self._tick(x)
-            self._require_signals(x, halts if tick == TICKS_PER_STEP - 1 else {}, TRUE, "during a step")
+            # A halt shows at the step's last tick but one, and no other signal shows until the last.
+            x, shown = self._tick(x), halts if tick == TICKS_PER_STEP - 1 else {}
+            self._require_only(x, self._signals, shown, TRUE, "during a step")
         self._stays_halted(x, halts, np.array(before))
         x, fits = self._tick(x), logic.both(goes_on, logic.negation(full))
-        self._require_signals(x, {layout.step: fits, self._full: full}, goes_on, "after a step")
+        self._require_only(x, self._signals, {layout.step: fits, self._full: full}, goes_on, "after a step")
         self._require_step(x, entered, np.array(after), fits, "after a step")
         return len(states)
 
@@ -202,16 +200,14 @@ class RegisterProof:
         for _ in range(_TICKS_TO_COME_TO_REST):
             # Leaving out the contents on which the machine goes on keeps the diagrams small.
             x = np.array([logic.both(stopped, function) for function in x.tolist()])
-            self._require_signals(x, halts, stopped, when)
+            self._require_only(x, self._signals, halts, stopped, when)
             self._require_cells(x, cells, stopped, when)
             before, x = x, self._tick(x)
             if [logic.both(stopped, function) for function in x.tolist()] == before.tolist():
                 return
         raise UnprovedError("the neurons do not come to rest after the halt")
 
-    def _rules(
-        self, states: Mapping[str, int], symbols: Sequence[Sequence[int]]
-    ) -> tuple[dict[str, int], dict[str, int], list[dict[Operation, int]]]:
+    def _rules(self, states: ByState, symbols: list[list[int]]) -> tuple[ByState, ByState, list[Operations]]:
         """What the machine's rules do, given where it is in each state and each register shows each symbol.
 
         It gives three things: for each state, where the machine stops in it; for each state, where a rule
@@ -219,9 +215,7 @@ class RegisterProof:
         applies.
         """
         logic, alphabet = self._logic, self._layout.alphabet
-        stops: dict[str, int] = {}
-        entered: dict[str, int] = {}
-        operations: list[dict[Operation, int]] = [{} for _ in symbols]
+        stops, entered, operations = ByState(), ByState(), [Operations() for _ in symbols]
         for state in self._machine.states:
             unmatched = states[state]
             for rule in self._machine.rules_by_state[state]:
@@ -236,9 +230,7 @@ class RegisterProof:
             stops[state] = unmatched
         return stops, entered, operations
 
-    def _after(
-        self, operations: Mapping[Operation, int], cells: Register, tops: Sequence[Code]
-    ) -> tuple[Register, int]:
+    def _after(self, operations: Operations, cells: Register, tops: Sequence[Code]) -> tuple[Register, int]:
         """A register after the step, and where it has no room for the step.
 
         `operations` says where each one applies. Each is worked out alone, and then every bit becomes the
@@ -249,11 +241,10 @@ class RegisterProof:
         # For each bit and each thing that it may become, where it does.
         options: list[list[dict[int, int]]] = [[{} for _ in cell] for cell in cells]
         for operation, where in operations.items():
-            after, no_room = (
-                self._stack(operation, cells, tops)
-                if isinstance(operation, Effect)
-                else self._ring(operation, cells)
-            )
+            if isinstance(operation, Effect):
+                after, no_room = self._stack(operation, cells, tops)
+            else:
+                after, no_room = self._ring(operation, cells)
             overflows = logic.either(overflows, logic.both(where, no_room))
             for cell, code in zip(options, after, strict=True):
                 for option, bit in zip(cell, code, strict=True):
@@ -297,23 +288,20 @@ class RegisterProof:
         numbered = list(enumerate(cases, first))
         return [self._logic.any(f for code, f in numbered if code >> bit & 1) for bit in range(self._bits)]
 
-    def _require_signals(self, x: Indices, on: Mapping[int, int], where: int, when: str) -> None:
-        """Of the neurons that a reader watches, just these are on, and just where their functions say."""
-        for neuron in self._signals:
-            self._require(neuron, int(x[neuron]), on.get(neuron, FALSE), where, when)
+    def _require_only(self, x: Indices, among: Indices, on: Mapping[int, int], where: int, when: str) -> None:
+        """Among these neurons, just those in `on` are on, and just where their functions say."""
+        wanted = np.zeros_like(x)
+        wanted[list(on)] = list(on.values())
+        for neuron in among[x[among] != wanted[among]].tolist():
+            self._require(neuron, int(x[neuron]), int(wanted[neuron]), where, when)
 
-    def _require_step(
-        self, x: Indices, states: Mapping[str, int], cells: Indices, where: int, when: str
-    ) -> None:
+    def _require_step(self, x: Indices, states: ByState, cells: Indices, where: int, when: str) -> None:
         """Require the claim of the induction: `step` and the `states` are on, and the cells hold `cells`.
 
         `states` says where each state's neuron must be on. Every other neuron outside the cells must be off.
         """
-        layout = self._layout
-        wanted = np.zeros_like(x)
-        wanted[[layout.step, *(layout.states[state] for state in states)]] = [TRUE, *states.values()]
-        for neuron in self._control[x[self._control] != wanted[self._control]].tolist():
-            self._require(neuron, int(x[neuron]), int(wanted[neuron]), where, when)
+        on = {self._layout.step: TRUE} | {self._layout.states[state]: states[state] for state in states}
+        self._require_only(x, self._control, on, where, when)
         self._require_cells(x, cells, where, when)
 
     def _require_cells(self, x: Indices, cells: Indices, where: int, when: str) -> None:

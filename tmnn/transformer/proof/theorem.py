@@ -16,23 +16,15 @@ import numpy as np
 
 from tmnn.checking.provable import Deadline, DecodingBounds, Proved, UnprovedError
 from tmnn.diagnostics import quoted
+from tmnn.machine.automaton import Automaton
 from tmnn.machine.cases import Box
 from tmnn.machine.pda import Pda, PdaRule
-from tmnn.machine.turing import Machine, Rule
+from tmnn.machine.turing import Rule
 from tmnn.transformer.gpt2 import Gpt2
 from tmnn.transformer.proof import rounding
 from tmnn.transformer.proof.heads import Heads, Subset
 from tmnn.transformer.proof.intervals import Boxes, Indices, Reals, Residuals, TableSum
-from tmnn.transformer.transcript import (
-    FIRST_CELL,
-    SHIFTS,
-    Control,
-    Notation,
-    Word,
-    bookkeeping_table,
-    first_state,
-    verdict_word,
-)
+from tmnn.transformer.transcript import FIRST_CELL, SHIFTS, Control, Notation, Word, first_state
 from tmnn.transformer.vocabulary import RUN, Vocabulary
 
 _CASES_AT_ONCE = 256  # Enough to keep numpy busy, and few enough to keep the tables small
@@ -47,7 +39,7 @@ class _Claim(NamedTuple):
     token: int
 
 
-def prove(machine: Machine | Pda, gpt: Gpt2, vocabulary: Vocabulary, deadline: Deadline) -> Proved:
+def prove(machine: Automaton[Any], gpt: Gpt2, vocabulary: Vocabulary, deadline: Deadline) -> Proved:
     """Prove that greedy decoding writes this machine's transcript, for every input that fits the context.
 
     Unless it succeeds, it raises `UnprovedError` or `OutOfTimeError`.
@@ -69,7 +61,9 @@ def prove(machine: Machine | Pda, gpt: Gpt2, vocabulary: Vocabulary, deadline: D
 class _Proof:
     """`cells`, `words` and `limit` each yield the margins of their cases, or raise `UnprovedError`."""
 
-    def __init__(self, machine: Machine | Pda, gpt: Gpt2, vocabulary: Vocabulary, deadline: Deadline) -> None:
+    def __init__(
+        self, machine: Automaton[Any], gpt: Gpt2, vocabulary: Vocabulary, deadline: Deadline
+    ) -> None:
         """Prove where the heads of both layers attend, which all the margins rest on."""
         self._gpt, self._vocabulary, self._deadline = gpt, vocabulary, deadline
         self._notation = vocabulary.notation
@@ -202,7 +196,7 @@ def _case_text(state: Control, box: Box) -> str:
 class _Specification:
     """Which word the machine calls for. A box has a set of readable symbols for each column."""
 
-    def __init__(self, machine: Machine | Pda, notation: Notation) -> None:
+    def __init__(self, machine: Automaton[Any], notation: Notation) -> None:
         self._machine, self._notation = machine, notation
         # Where a rule lists each column's read. Swapping a tape's two stacks is its own inverse.
         self._places = notation.order
@@ -214,7 +208,7 @@ class _Specification:
         If none matches, the machine stops.
         """
         if state.task != "machine":
-            column, table = bookkeeping_table(self._notation, self._machine, state)
+            column, table = self._notation.bookkeeping(self._machine, state)
             words = {table[symbol] for symbol in box[column]}
             return words.pop() if len(words) == 1 else column
         # A fresh cell, which is the empty string, reads as a blank.
@@ -226,8 +220,8 @@ class _Specification:
                 continue
             if partly := [column for column, each in enumerate(matches) if not all(each)]:
                 return partly[0]
-            return self._on_stacks(rule, seen) if isinstance(rule, PdaRule) else _on_tapes(rule, seen)
-        return verdict_word(self._notation, self._machine.verdict(state.name))
+            return self._step_word(rule, seen)
+        return self._notation.verdict(self._machine.verdict(state.name))
 
     def split(self, state: Control, box: Box, columns: list[int]) -> list[Box]:
         """Smaller boxes that cover it. Symbols that all rules treat alike stay together while they can.
@@ -247,22 +241,24 @@ class _Specification:
                     return [(*box[:column], frozenset(part), *box[column + 1 :]) for part in alike.values()]
         return []
 
-    def _on_stacks(self, rule: PdaRule, seen: list[set[str]]) -> Word | int:
-        """The word of a PDA's rule, or a column whose symbol must be known first.
+    def _step_word(self, rule: Rule | PdaRule, seen: list[set[str]]) -> Word | int:
+        """The word of a rule, or a column whose symbol must be known first. `seen` has each head's symbols.
 
-        It applies the PDA's own step function to placeholders: each stack's top is its column's number.
+        For each column, `changes` has what is written and what is then pushed. A number there stands for the
+        symbol under that column's head, and None for no write.
         """
-        assert isinstance(self._machine, Pda)
-        stacks: list[list[Any]] = [["below", column] for column in self._places]
-        self._machine.apply(rule, stacks)
-        # For each column, `changes` has what replaces the top and what goes above it, or None for no write.
-        changes, moves = [], ""
-        for column, place in enumerate(self._places):
-            _, top, above = (*stacks[place], None, None)[:3]
-            changes.append((None if top == column else top, above))
-            # The stack had two items. One left is a pop, which moves right, and three are a push.
-            moves += "RSL"[len(stacks[place]) - 1]
-        # A placeholder that is written copies a top, so that column must have a single symbol.
+        if isinstance(rule, Rule):
+            # A write of None keeps the symbol, and the word spells that out for the first tape.
+            changes = [(write, None) for write in (rule.writes[0] or 0, *rule.writes[1:])]
+            moves = "".join(rule.moves)
+        else:
+            # The PDA's own step function is applied to stacks of two items, whose tops are their columns.
+            stacks: list[list[Any]] = [["below", column] for column in self._places]
+            self._machine.apply(rule, stacks)
+            after = [(*stacks[place], None, None) for place in self._places]
+            changes = [(None if top == at else top, above) for at, (_, top, above, *_) in enumerate(after)]
+            # One item left is a pop, which moves right, and three are a push.
+            moves = "".join("RSL"[len(stacks[place]) - 1] for place in self._places)
         for item in (item for change in changes for item in change):
             if isinstance(item, int) and len(seen[item]) > 1:
                 return item
@@ -272,15 +268,3 @@ class _Specification:
         )
         following = Control("push", rule.next, pushes) if any(pushes) else Control("machine", rule.next)
         return Word("step", writes, moves, following)
-
-
-def _on_tapes(rule: Rule, seen: list[set[str]]) -> Word | int:
-    """The word of a Turing machine's rule, or column 0 if the symbol there must be known first.
-
-    `seen` has the symbols that each head may be on. A write of None keeps the symbol, and the word spells
-    that out for the first tape, so there it needs a single one, which `min` takes out.
-    """
-    first, *others = rule.writes
-    if first is None and len(seen[0]) > 1:
-        return 0
-    return Word("step", (first or min(seen[0]), *others), "".join(rule.moves), Control("machine", rule.next))
