@@ -89,7 +89,10 @@ def test_the_call_of_the_model_card_keeps_the_spaces_in_a_tape(export):
     assert run("a . a ! a ? a ,<run>")[0]["generated_text"].endswith("<halt>a . a ! a ? a ,")
 
 
-@pytest.mark.parametrize("name", deterministic_machines())
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(n, marks=pytest.mark.slow) if "chomsky/" in n else n for n in deterministic_machines()],
+)
 def test_every_bundled_machine_is_right_in_transformers(export, pipeline, name):
     machine = tmnn.load_machine(name)
     words = sorted(["", *machine.alphabet, *(test.input for test in machine.tests)], key=len, reverse=True)

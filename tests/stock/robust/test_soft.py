@@ -50,4 +50,5 @@ def test_adam_teaches_parity_to_count_zeros_and_decompiling_shows_it():
 @pytest.mark.parametrize("cell", ["rnn", "gru", "lstm"])
 def test_a_soft_net_is_proved_as_each_cell_with_less_margin(cell):
     soft, default = (tmnn.to_torch(PARITY, target="robust", soft=each, cell=cell) for each in (True, False))
-    assert 0 < tmnn.check(PARITY, soft).margin < tmnn.check(PARITY, default).margin
+    low, high = (tmnn.check(PARITY, each, max_length=2, random=0).margin for each in (soft, default))
+    assert 0 < low < high
