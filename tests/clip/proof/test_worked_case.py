@@ -35,6 +35,16 @@ def prove(machine, net):
     return induction, gaps, induction._network.tick(case.x, case.mask)
 
 
+def successors(machine, net, number):
+    """The cases that settling this one finds, if none is known yet."""
+    induction, _, _ = prove(machine, net)
+    count = len(induction.cases)
+    induction._cases._known.clear()
+    induction._ticks_to_load = 0
+    induction._settle(induction.cases[number])
+    return induction.cases[count:]
+
+
 @pytest.fixture
 def machine():
     return tmnn.parse_machine(re.search(r"```tm successor.tm\n(.*?)```", PAGE, re.DOTALL)[1])
@@ -49,13 +59,14 @@ def test_the_cases(machine, net):
     induction, gaps, _ = prove(machine, net)
     assert gaps == []
     assert f"has {len(net.names)} neurons" in PAGE
+    numbers = {(case.state, case.rule): str(number) for number, case in enumerate(induction.cases)}
     assert table("Case") == [
         [
             str(number),
             case.state or "loading",
             str(case.rule.span.line) if case.rule else "none",
             written(case.mask),
-            ", ".join(str(induction.cases.index(each)) for each in case.successors) or "none",
+            ", ".join(numbers[each.state, each.rule] for each in successors(machine, net, number)) or "none",
         ]
         for number, case in enumerate(induction.cases)
     ]
@@ -100,8 +111,7 @@ def test_the_wrong_weight(machine, net):
 
 
 def test_the_cases_that_follow_differ_only_in_their_flags(machine, net):
-    induction, _, _ = prove(machine, net)
-    one, other = induction.cases[2].successors
+    one, other = successors(machine, net, 2)
     for case, rival in [(one, other), (other, one)]:
         ((flag, value),) = case.x.items() - rival.x.items()
         assert f"`{net.names[flag]}` is {written(value)} and line {case.rule.span.line} applies" in PAGE

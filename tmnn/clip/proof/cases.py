@@ -8,7 +8,7 @@ old slots (`in_old_slots`), and compared with what a neuron holds.
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 from tmnn.clip.proof.functions import Algebra, Constants, Function, Named, UnsettledError
 from tmnn.clip.proof.symbolic import SymbolicMachine, Vector
@@ -29,7 +29,6 @@ class Case:
     rule: BaseRule | None
     mask: Function
     x: Vector
-    successors: list["Case"] = field(default_factory=list)
 
 
 @dataclass(eq=False)
@@ -43,9 +42,6 @@ class LinesCase:
     mask: Function
     x: Vector
     tops: Mapping[int, int] = field(default_factory=dict)
-
-
-C = TypeVar("C", Case, LinesCase)
 
 
 class NewSlot(NamedTuple):
@@ -85,10 +81,10 @@ class Cases:
     """`found` has every case so far, in the order in which they turned up."""
 
     def __init__(self, algebra: Algebra, tapes: SymbolicMachine) -> None:
-        """`_known` has the cases by their label and described neurons, and then by their flags and choice."""
+        """`_known` has, by a case's label and described neurons, the flags and choices that have a case."""
         self.algebra, self.tapes = algebra, tapes
         self.found: list[Case | LinesCase] = []
-        self._known: dict[tuple[Hashable, Named], dict[Constants, Any]] = {}
+        self._known: dict[tuple[Hashable, Named], set[Constants]] = {}
         self._rewritten = cache(self._rewrite)
 
     def require_never(self, wrong: Function, now: Function, reason: str) -> None:
@@ -100,15 +96,15 @@ class Cases:
         """Raise `MismatchError` unless the two functions are seen to agree wherever the mask `now` is 1."""
         self.require_never(self.tapes.mismatch(one, other), now, reason)
 
-    def covering(
+    def cover(
         self,
         label: Hashable,
         choice: Function,
         arrival: tuple[Vector, Function, NewSlots],
         guesser: Guesses,
-        new_case: Callable[[int, Function, Vector], C],
-    ) -> list[C]:
-        """Cases that restore the hypothesis, given the activations, the mask and the slots of an arrival.
+        new_case: Callable[[int, Function, Vector], Case | LinesCase],
+    ) -> None:
+        """Add the cases that restore the hypothesis after an arrival: its activations, mask and new slots.
 
         A neuron is either *described*, by a function of the new slots, or a *flag*, with a few constant
         values. There is a case for each combination of flags and `choice` that occurs. Arrivals with the
@@ -120,15 +116,14 @@ class Cases:
         # If `now` looks only at other slots, it rules out no combination, and leaving it out saves time.
         involved = any(function.slots & now.slots for function in varying.values())
         outcomes = algebra.outcomes(now if involved else algebra.one, tuple(varying.items()))
-        known = self._known.setdefault((label, tuple(described.items())), {})
+        known = self._known.setdefault((label, tuple(described.items())), set())
         for outcome in outcomes:
             if outcome not in known:
                 # An outcome pairs each nonzero flag with its value. The choice is among them, as `_CHOICE`.
                 settings = {neuron: algebra.constant(value) for neuron, value in outcome if value}
                 number = int(settings.pop(_CHOICE, algebra.zero).constant)
-                known[outcome] = new_case(number, algebra.equals(choice, number), described | settings)
-                self.found.append(known[outcome])
-        return [known[outcome] for outcome in outcomes]
+                self.found.append(new_case(number, algebra.equals(choice, number), described | settings))
+        known.update(outcomes)
 
     def _restate(self, x: Vector, now: Function, slots: NewSlots, guesser: Guesses) -> tuple[Vector, Vector]:
         """Split the neurons into the described, as functions of the new slots, and the flags.

@@ -10,7 +10,7 @@ Loading is the first case, and the base. `_settle` is the inductive step, for on
 
 1. It ticks the network until that marks the next step or halts.
 2. It compares what the network then shows with what the rule does (`_check_step`, `_check_halt`).
-3. It finds cases that cover where the network has arrived, and adds any new ones (`Cases.covering`).
+3. It finds cases that cover where the network has arrived, and adds any new ones (`Cases.cover`).
 
 Once every case is settled, the hypothesis and the comparisons hold at every step on every input.
 
@@ -208,7 +208,7 @@ class Induction:
             if case.state is not None and case.rule is None:
                 self._check_halt(case.state, stacks, _Arrival(x, now, signals, uses))
             else:
-                case.successors += self._check_step(state, stacks, _Arrival(x, now, signals, uses))
+                self._check_step(state, stacks, _Arrival(x, now, signals, uses))
             if (waiting := algebra.without(waiting, now)) is algebra.zero:
                 return
         raise MismatchError(waiting, "the net neither begins a step nor halts within its stated pace")
@@ -226,8 +226,8 @@ class Induction:
         if self._lines:
             self._lines.begin_output(reached.x, reached.now, {n: NewSlot(slots[n].value) for n in slots})
 
-    def _check_step(self, state: str, stacks: list[Items], reached: _Arrival) -> list[Case]:
-        """The state, the cells and the bodies must be the machine's. Return the cases that can follow."""
+    def _check_step(self, state: str, stacks: list[Items], reached: _Arrival) -> None:
+        """The state, the cells and the bodies must be the machine's. Add the cases that can follow."""
         (x, now, signals, _), name_shown = reached, state if self._net.tells_states else None
         # No halt may be on, nor the mark of another state, nor any mark if this state is unmarked.
         for neuron, on in signals.items():
@@ -249,7 +249,7 @@ class Induction:
             return Case(state, self._machine.rules_by_state[state][number - 1] if number else None, mask, x)
 
         choice, arrival = self._tapes.choice(state, self.held), (self._network.pooled(x), now, slots)
-        return self._cases.covering(state, choice, arrival, self._guesser, new_case)
+        self._cases.cover(state, choice, arrival, self._guesser, new_case)
 
     def _check_stacks(self, stacks: list[Items], reached: _Arrival) -> dict[int, NewSlot]:
         """Each stack's neurons, with any module, must hold an encoding of these items. Return their slots."""

@@ -205,7 +205,7 @@ class SymbolicLines:
         def new_case(number: int, mask: Function, x: Vector) -> LinesCase:
             return LinesCase(phase, mask, x, {slot: number // 3**n % 3 for n, slot in enumerate(used)})
 
-        self._cases.covering((phase, *used), choice, arrival, self._guesser, new_case)
+        self._cases.cover((phase, *used), choice, arrival, self._guesser, new_case)
 
     def _top(self, slot: int) -> Function:
         """A function that is `_WRITTEN`, `_BLANK` or `_EMPTY`, for what is on top of the slot."""
