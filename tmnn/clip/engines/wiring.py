@@ -4,10 +4,9 @@ At any tick most neurons are exactly 0 or 1, and a few lie between. Which are wh
 the next tick, whatever the values between. That part is worked out once for each such split, as a `Plan`.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cache, partial
 from math import lcm
 from operator import attrgetter
 from typing import TypeVar
@@ -93,7 +92,7 @@ class Wiring:
         self._summed_columns = _OnDemand(self._sum_columns)
         self.interchangeable = _OnDemand(self._find_interchangeable)
         self._absorbed, self._wakes = _OnDemand(self._find_absorbed), _OnDemand(self._find_woken)
-        self._shares = _OnDemand(self._shares_of)
+        self._shares = cache(lambda between: cache(partial(self._share, between)))
         self._positively_biased = [neuron for neuron, bias in enumerate(self.biases) if bias > 0]
         # This counts the work of `inputs`, from which a run judges whether to change to the fast engine.
         self.weights_visited = 0
@@ -112,27 +111,16 @@ class Wiring:
                 rows[neuron][source] = column[neuron]
         return rows
 
-    @cached_property
-    def _feeding_alike(self) -> list[list[int]]:
-        """For each neuron, all those that feed the same neurons as it does, by whatever weights."""
-        groups: dict[tuple[int, ...], list[int]] = {}
-        # Neurons with the same targets share one list, which the loop then fills.
-        alike = [groups.setdefault(tuple(each), []) for each in self._targets]
-        for neuron, group in enumerate(alike):
-            group.append(neuron)
-        return alike
-
     def _find_interchangeable(self, neuron: int) -> list[int]:
-        """The neurons with exactly the same outgoing weights as this one, itself included.
+        """The neurons with exactly the same outgoing weights as this one, itself included, in rising order.
 
-        All that feed the same neurons are grouped by their weights at once, and every group is cached.
+        They all feed its targets, so only the sources of one target are looked at. Each gets the same list.
         """
-        rows = [self.weights[each] for each in self._targets[neuron]]
-        groups: dict[tuple[Rational, ...], list[int]] = defaultdict(list)
-        for source in self._feeding_alike[neuron]:
-            (group := groups[tuple([row[source] for row in rows])]).append(source)
-            self.interchangeable[source] = group
-        return self.interchangeable[neuron]
+        fed, targets = self._targets[neuron], self._targets
+        sources = min(map(self.weights.__getitem__, fed), key=len, default=range(len(targets)))
+        group = sorted(n for n in sources if targets[n] == fed and self.columns[n] == self.columns[neuron])
+        self.interchangeable.update(dict.fromkeys(group, group))
+        return group
 
     def awake(self, active: Iterable[int]) -> set[int]:
         """The only neurons that can be above 0 next, if these are the active ones and none is above 1."""
@@ -190,7 +178,7 @@ class Wiring:
                 for plan in self._plans.values():
                     plan.successors.clear()
                 self._plans.clear()
-                self._shares.clear()
+                self._shares.cache_clear()
                 self._summed_columns.clear()
             self._plans[ones, between] = self._new_plan(ones, between, bounded=True)
         return self._plans[ones, between]
@@ -199,20 +187,16 @@ class Wiring:
         """Sort the neurons that may wake: those sure to reach 1, and those that must be added up."""
         plan = Plan(ones, between, self.net.halt_among(ones), self.net.begins_step(ones))
         awake = self.awake([*ones, *between]) if bounded else set(range(len(self.biases)))
-        shares = self._shares[between]
+        share_of = self._shares(between)
         # `constant` is the input from the bias and the ones. The fractions add from `least` to `most`.
         for neuron, constant in sorted(self.inputs(dict.fromkeys(ones, 1), awake).items()):
-            terms, least, most = shares[neuron]
+            terms, least, most = share_of(neuron)
             if bounded and constant + least >= self.scale:
                 plan.rising.append(neuron)
             elif constant + most > 0 or not bounded:
                 plan.open.append(neuron)
                 plan.inputs.append((constant, terms))
         return plan
-
-    def _shares_of(self, between: tuple[int, ...]) -> Mapping[int, tuple[Terms, int, int]]:
-        """A table of `_share` by neuron, for these fractional neurons. It is filled on demand."""
-        return _OnDemand(partial(self._share, between))
 
     def _share(self, between: tuple[int, ...], neuron: int) -> tuple[Terms, int, int]:
         """The terms that the fractions add to a neuron's input, and the least and most that they can add."""
