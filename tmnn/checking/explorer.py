@@ -20,7 +20,7 @@ from itertools import chain, combinations, groupby, product
 from random import Random
 from typing import Any, NamedTuple, TypeVar
 
-from tmnn.machine.automaton import KEEP, Automaton, BaseRule, Top
+from tmnn.machine.automaton import Automaton, BaseRule
 from tmnn.machine.cases import ANY
 from tmnn.model.advice import advice_stack
 from tmnn.model.tapes import Verdict
@@ -30,9 +30,6 @@ Symbols = frozenset[str]
 # The words that have, in each cell, one of that cell's symbols.
 Pattern = Sequence[Symbols]
 
-# A stack holds indices into one list of sets. The input's cells come first in that list, and the machine's
-# own symbols are counted from its end.
-_BLANK = -1
 _ADVICE_DIGITS = 100
 # Copying a path costs about as much as this many steps. A million steps take about two seconds.
 _STEPS_FOR_A_FORK = 4
@@ -46,13 +43,6 @@ class SymbolicEnd(NamedTuple):
     verdict: Verdict
     tape: list[str | int]
     head: int
-
-
-class _Step(NamedTuple):
-    """For each stack that changes, whether it is popped, and then what is pushed: an index, or a top."""
-
-    effects: list[tuple[int, bool, list[int | Top]]]
-    next: str
 
 
 class _Fork(NamedTuple):
@@ -71,13 +61,9 @@ class Explorer:
     """
 
     def __init__(self, machine: Automaton[Any]) -> None:
-        """Index the machine's symbols and its rules' reads, so that a step needs only a few look-ups."""
+        """Index the rules' reads, so that a step needs only a few look-ups."""
         self._machine, self.work = machine, 0
         self.fired: dict[tuple[str, int | None], int] = {}
-        # These sets of one symbol end each path's list of sets. The alphabet is reversed there, so that the
-        # blank has the index -1, and the next symbol -2, as `_indices` says.
-        self._symbol_sets = [frozenset(symbol) for symbol in reversed(machine.alphabet)]
-        self._indices = {symbol: _BLANK - place for place, symbol in enumerate(machine.alphabet)}
         self._reads = {
             state: [rule.stack_reads for rule in rules] for state, rules in machine.rules_by_state.items()
         }
@@ -86,8 +72,8 @@ class Explorer:
             state: [stack for stack in range(2 * machine.tapes) if any(each[stack] != ANY for each in reads)]
             for state, reads in self._reads.items()
         }
-        # For a state and the sets on top of those stacks, what happens. None is a stop.
-        self._actions: dict[tuple[str, tuple[Symbols, ...]], _Step | _Fork | None] = {}
+        # For a state and what is on top of those stacks, the rule that applies, a fork, or None for a stop.
+        self._actions: dict[tuple[str, tuple[Iterable[str], ...]], BaseRule | _Fork | None] = {}
 
     def paths(
         self, pattern: Pattern, most_steps: int, random: Random | None = None
@@ -95,65 +81,52 @@ class Explorer:
         """Each path's inputs and its ending, which is None if it takes too long. With `random`, only one.
 
         The search is depth first. A pending path has its state, its stacks, its `cells` and its steps so far.
-        The stacks hold indices into `cells`, which has the set of symbols that each may still be. A path is
-        stepped until it stops, reaches `most_steps` or forks, and a fork narrows one cell's set in each
-        branch.
+        The stacks hold symbols, and the numbers of the input's cells. `cells` has for each cell the set of
+        symbols that it may still be. A path is stepped until it stops, reaches `most_steps` or forks, and a
+        fork narrows one cell's set in each branch.
         """
-        size, actions, watched = len(pattern), self._actions, self._watched
-        pending = [(self._machine.start, self._loaded(size), [*pattern, *self._symbol_sets], 0)]
+        machine, size, actions, watched = self._machine, len(pattern), self._actions, self._watched
+        pending = [(machine.start, self._loaded(size), list(pattern), 0)]
         while pending:
             state, stacks, cells, steps = pending.pop()
             # The steps before the fork are counted already, and the path's total is added below.
             self.work += _STEPS_FOR_A_FORK - steps
             while True:
-                tops = [stack[-1] for stack in stacks]
-                situation = state, tuple([cells[tops[stack]] for stack in watched[state]])
+                # A symbol is one character, so it serves as the set of just itself.
+                seen = [top if isinstance(top := stacks[n][-1], str) else cells[top] for n in watched[state]]
                 try:
-                    action = actions[situation]
+                    action = actions[state, tuple(seen)]
                 except KeyError:
-                    action = actions[situation] = self._action(*situation, steps)
-                if not isinstance(action, _Step) or steps == most_steps:
+                    action = actions[state, tuple(seen)] = self._action(state, seen, steps)
+                if action is None or isinstance(action, _Fork) or steps == most_steps:
                     break
-                for number, pops, pushes in action.effects:
-                    stack = stacks[number]
-                    if pops:
-                        stack.pop()
-                    for item in pushes:
-                        stack.append(item if isinstance(item, int) else tops[item.stack])
-                    if not stack:
-                        stack.append(_BLANK)
+                machine.apply(action, stacks)
                 state, steps = action.next, steps + 1
             self.work += steps
             if not isinstance(action, _Fork):
-                # `action` is None if the machine has stopped, and a step if the path was cut off.
-                yield cells[:size], None if action else self._ending(state, stacks)
+                # `action` is None if the machine has stopped, and a rule if the path was cut off.
+                end = SymbolicEnd(machine.verdict(state), stacks[0] + stacks[1][::-1], len(stacks[0]))
+                yield cells, None if action else end
                 continue
             for part in reversed(action.parts) if random is None else [_random_part(action, size, random)]:
                 narrowed = cells.copy()
-                narrowed[tops[action.stack]] = part
+                narrowed[stacks[action.stack][-1]] = part
                 pending.append((state, list(map(list.copy, stacks)), narrowed, steps))
 
-    def _loaded(self, cells: int) -> list[list[int]]:
+    def _loaded(self, cells: int) -> list[list[Any]]:
         """The stacks, tops last, with an input of so many cells and with the first digits of any advice."""
-        stacks = [[_BLANK] for _ in range(2 * self._machine.tapes)]
+        stacks: list[list[Any]] = [[self._machine.blank] for _ in range(2 * self._machine.tapes)]
         # The input lies on stack 1, the first tape's right stack, with its cell 0 on top.
         stacks[1] += reversed(range(cells))
         if advice := self._machine.advice:
-            digits = reversed(advice.digits[:_ADVICE_DIGITS])
-            stacks[advice_stack(advice.tape)] += [self._indices[digit] for digit in digits]
+            stacks[advice_stack(advice.tape)] += reversed(advice.digits[:_ADVICE_DIGITS])
         return stacks
 
-    def _ending(self, state: str, stacks: list[list[int]]) -> SymbolicEnd:
-        """The verdict and the first tape of a path that has stopped. A negative index becomes its symbol."""
-        alphabet, indices = self._machine.alphabet, stacks[0] + stacks[1][::-1]
-        tape: list[str | int] = [index if index >= 0 else alphabet[_BLANK - index] for index in indices]
-        return SymbolicEnd(self._machine.verdict(state), tape, len(stacks[0]))
-
-    def _action(self, state: str, seen: tuple[Symbols, ...], steps: int) -> _Step | _Fork | None:
+    def _action(self, state: str, seen: Sequence[Iterable[str]], steps: int) -> BaseRule | _Fork | None:
         """The first rule that may match applies if it matches every symbol seen. Otherwise the path forks.
 
-        `seen` has the set of symbols on top of each stack that the state watches. None means that no rule
-        matches, so the machine stops. A rule or a stop that is new is noted in `fired`, with `steps`.
+        `seen` has the symbols that may be on top of each stack that the state watches. None means that no
+        rule matches, so the machine stops. A rule or a stop that is new is noted in `fired`, with `steps`.
         """
         tops, reads = dict(zip(self._watched[state], seen, strict=True)), self._reads[state]
         self.work += len(reads)
@@ -162,22 +135,14 @@ class Explorer:
             for number, read in enumerate(reads)
             if all(any(map(read[stack].__contains__, symbols)) for stack, symbols in tops.items())
         ]
-        if not may_match:
-            self.fired.setdefault((state, None), steps)
-            return None
+        first = may_match[0] if may_match else None
         for stack, symbols in tops.items():
-            if not all(map(reads[may_match[0]][stack].__contains__, symbols)):
+            if first is not None and not all(map(reads[first][stack].__contains__, symbols)):
                 return self._fork(state, may_match, stack, symbols)
-        self.fired.setdefault((state, may_match[0]), steps)
-        rule = self._machine.rules_by_state[state][may_match[0]]
-        effects = [
-            (stack, pop, [self._indices[item] if isinstance(item, str) else item for item in push])
-            for stack, (pop, push) in enumerate(rule.stack_effects)
-            if (pop, push) != KEEP
-        ]
-        return _Step(effects, rule.next)
+        self.fired.setdefault((state, first), steps)
+        return None if first is None else self._machine.rules_by_state[state][first]
 
-    def _fork(self, state: str, may_match: list[int], stack: int, symbols: Symbols) -> _Fork:
+    def _fork(self, state: str, may_match: list[int], stack: int, symbols: Iterable[str]) -> _Fork:
         """Split a set into parts whose members are read by the same rules."""
         rules, reads = self._machine.rules_by_state, self._reads[state]
         alike: dict[tuple[int, ...], list[str]] = defaultdict(list)
