@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import islice, repeat
 from math import inf
 from random import Random
 from typing import Protocol, runtime_checkable
@@ -143,7 +143,7 @@ class _Tester:
         """Run the machine's `test` lines on the machine itself, which gives `tested`."""
         self._lockstep, self._trials, self._symbols = lockstep, trials, symbols
         self._machine, self._random = lockstep.machine, Random(trials.seed)
-        self._step_cost, self._room = model.step_cost, model.room
+        self._step_cost, self._room = model.step_cost, model.room or _LONGEST_WITHOUT_ROOM
         tests = [test for test in self._machine.tests if trials.word is None and self._counts(test.input)]
         max_steps = max(STEPS_FOR_A_TEST, trials.max_steps or 0)
         self.tested = [Tested(test, trials.result_of(test.input, max_steps)) for test in tests]
@@ -152,8 +152,8 @@ class _Tester:
         self._seeds = list(self._own_words)
         # Every word of up to the first length is due to be run, and has been up to the second.
         self._due = self._covered = trials.max_length if trials.word is None else None
-        # The steps compared, how each word ended, and how often each ending came.
-        self._steps, self._ending_of, self._endings = 0, dict[str, str](), Counter[str]()
+        # The steps that were compared, and how each word's comparison ended.
+        self._steps, self._ending_of = 0, dict[str, str]()
         self._difference: Difference | None = None
 
     def _counts(self, word: str) -> bool:
@@ -170,23 +170,18 @@ class _Tester:
         if self._trials.random != 0:
             yield from self._pattern_inputs()
             yield from self._rule_inputs()
-            count = max(1, _WORDS_OF_A_LENGTH // self._step_cost)
-            yield from self._long_inputs(min(_LONG, self._room or _LONG), count, passes=1)
+            yield from self._long_inputs(min(_LONG, self._room), passes=1)
 
     def room_filling_inputs(self) -> Inputs:
         """Words of doubling length, which a finished proof makes needless. The longest fill the net."""
-        room = self._room or _LONGEST_WITHOUT_ROOM
-        doubling = [2**power for power in range(5, room.bit_length())]
+        doubling = [2**power for power in range(5, self._room.bit_length())]
         # Two cells less than the room leave the head space to turn round at both ends.
-        almost_full = max(room - 2, 1)
-        for length in sorted({*doubling, almost_full, room}):
-            if length <= _LONG:
-                count = max(2, _WORDS_OF_A_LENGTH // self._step_cost)
-                yield from self._long_inputs(length, count, _PASSES_OVER_A_WORD)
-            else:
-                # A step costs more the longer the tape is. So the head passes over only one such word, which
-                # takes it to every cell, and the others are compared as they are loaded.
-                yield from self._long_inputs(length, 1, passes=int(length == almost_full))
+        almost_full = max(self._room - 2, 1)
+        for length in sorted({*doubling, almost_full, self._room}):
+            # A step costs more the longer the tape is. So of the words over `_LONG`, the head passes over
+            # only one, which takes it to every cell. The others are compared as they are loaded.
+            passes = _PASSES_OVER_A_WORD if length <= _LONG else int(length == almost_full)
+            yield from self._long_inputs(length, passes)
 
     def _plain_words(self) -> Iterator[str]:
         """All short words, the model's suspects, the machine's own words, and random ones.
@@ -230,11 +225,11 @@ class _Tester:
                 # Running on to twice the step fires the next rules of a long run too, in the same pass.
                 yield word, 2 * step + _STEPS_PAST_A_RULE
 
-    def _long_inputs(self, length: int, count: int, passes: int) -> Inputs:
-        """So many words of this length, each with the steps for a head to pass over it so many times."""
+    def _long_inputs(self, length: int, passes: int) -> Inputs:
+        """A few words of this length, each with the steps for a head to pass over it so many times."""
+        count = max(2, _WORDS_OF_A_LENGTH // self._step_cost) if length <= _LONG else 1
         words = explorer.long_words(self._machine, self._symbols, length, self._seeds, self._random)
-        chosen = dict.fromkeys(islice(words, count if self._symbols else 0))
-        return [(word, passes * length + _STEPS_PAST_A_RULE) for word in chosen]
+        return zip(islice(words, count if self._symbols else 0), repeat(passes * length + _STEPS_PAST_A_RULE))
 
     def run(self, inputs: Inputs, pause_at: float = inf) -> None:
         """One round: compare on each word for its number of steps, unless the user has chosen another.
@@ -262,17 +257,16 @@ class _Tester:
             return
         outcome = self._lockstep.compare(word, max_steps)
         if isinstance(outcome, Difference):
-            self._endings["difference"] += 1
+            self._ending_of[word] = "difference"
             self._difference = outcome if self._trials.word is not None else self._shrunk(outcome)
             return
         self._steps += outcome.steps
-        self._endings[outcome.ended] += 1
         if self._ending_of.get(word, "limit") == "limit":
             self._ending_of[word] = outcome.ended
 
     def _spent(self) -> int:
         """The steps so far. Loading an input counts as one."""
-        return self._steps + self._endings.total()
+        return self._steps + len(self._ending_of)
 
     def _shrunk(self, found: Difference) -> Difference:
         """The difference on as short a word as can be found within a budget of steps."""
@@ -291,7 +285,8 @@ class _Tester:
 
     def report(self, doubt: str | None = None) -> Report:
         """What the tests have found so far. That is `agreed` at best, and not if there is a `doubt`."""
-        machine, lockstep, endings, found = self._machine, self._lockstep, self._endings, self._difference
+        machine, lockstep, found = self._machine, self._lockstep, self._difference
+        endings = Counter(self._ending_of.values())
         unfinished_tests = tuple(each for each in self.tested if each.result.verdict is Stop.LIMIT)
         outgrown = endings["memory"] + endings["context"]
         is_filtered = self._trials.only is not None and self._trials.word is None

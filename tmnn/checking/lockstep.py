@@ -22,7 +22,7 @@ from tmnn.machine.pda import Pda
 from tmnn.machine.turing import Machine
 from tmnn.model.advice import Advice, with_digits
 from tmnn.model.runs import Run, Runnable
-from tmnn.model.tapes import Configuration, Stacks, Stop, UndecodableError, load_stacks, tapes_of
+from tmnn.model.tapes import Stacks, Stop, UndecodableError, load_stacks, tapes_of
 
 # A model that marks no steps may halt before the machine does, but at most this many steps sooner.
 _STEPS_AHEAD = 1_000
@@ -113,7 +113,7 @@ class Lockstep:
                 if follower.out_of_room:
                     return self._out_of_room(word, max(step - 1, 0), follower.stop, expected)
                 # A model that does not show its state is compared on its stacks and its verdict alone.
-                if found != (expected if model.tells_states or level == "pda" else _without_state(expected)):
+                if found != (expected if model.tells_states or level == "pda" else _in_state(expected, None)):
                     if machine.halted and isinstance(found, Snapshot) and not found.verdict:
                         found = "takes another step"
                     return Difference(word, steps, level, expected, found)
@@ -141,14 +141,9 @@ class Lockstep:
 
     def explained(self, found: Difference) -> Difference:
         """The difference with the author's names for its states, and whatever can be told of its cause."""
-
-        def named(snapshot: Snapshot) -> Snapshot:
-            """The snapshot with its state under the name that the author gave it."""
-            state, stacks = snapshot.configuration
-            return Snapshot(Configuration(self.machine.lowering.shown(state), stacks), snapshot.verdict)
-
-        other = found.found if isinstance(found.found, str) else named(found.found)
-        return replace(found, expected=named(found.expected), found=other)
+        shown, ours, theirs = self.machine.lowering.shown, found.expected, found.found
+        theirs = theirs if isinstance(theirs, str) else _in_state(theirs, shown(theirs.configuration.state))
+        return replace(found, expected=_in_state(ours, shown(ours.configuration.state)), found=theirs)
 
     def _out_of_room(self, word: str, steps: int, stop: Stop | None, expected: Any) -> Difference | Agreement:
         """A rule adds at most one cell, so a model that runs out sooner than that is wrong.
@@ -171,8 +166,8 @@ class Lockstep:
         return Snapshot(configuration, run.verdict() if run.halted else None)
 
 
-def _without_state(snapshot: Snapshot) -> Snapshot:
-    return snapshot._replace(configuration=snapshot.configuration._replace(state=None))
+def _in_state(snapshot: Snapshot, state: str | None) -> Snapshot:
+    return Snapshot(snapshot.configuration._replace(state=state), snapshot.verdict)
 
 
 def _wrong_output(run: Run, steps: int, expected: Snapshot) -> str | None:

@@ -58,10 +58,10 @@ class OpenCase(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Proved:
-    """The net runs the machine, which took so many `cases` to show. The other fields qualify the claim."""
+class Claim:
+    """What a proof has shown, in so many `cases`. A report has these fields too, unset if there was none."""
 
-    cases: int
+    cases: int | None = None
     # The claim is about runs that fit in so many cells, and holds under this much noise.
     cells: int | None = None
     margin: float | None = None
@@ -71,6 +71,10 @@ class Proved:
     # For a net with memory modules, whether float32 is proved never to round. If not, `rounding` says why.
     exact_in_float32: bool | None = None
     rounding: str | None = None
+
+
+class Proved(Claim):
+    """The net runs the machine, as far as the fields say."""
 
 
 @dataclass(frozen=True)

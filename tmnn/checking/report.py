@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from tmnn.checking.provable import DecodingBounds, OpenCase
+from tmnn.checking.provable import Claim, OpenCase
 from tmnn.diagnostics import Span
 from tmnn.machine.automaton import Example
 from tmnn.model.tapes import Configuration, Result, Verdict
@@ -51,7 +51,7 @@ class Tested(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Report:
+class Report(Claim):
     """The `result` of a check, and what it rests on."""
 
     result: Literal["proved", "agreed", "differs", "undecided", "failed"]
@@ -91,15 +91,6 @@ class Report:
     # For a trained net, the symbols that it reads, and the length up to which its faults were sought.
     symbols: tuple[str, ...] = ()
     searched: int | None = None
-
-    # The fields of `Proved`, if the proof succeeded.
-    cases: int | None = None
-    cells: int | None = None
-    margin: float | None = None
-    decoding: DecodingBounds | None = None
-    covers_lines: bool = False
-    exact_in_float32: bool | None = None
-    rounding: str | None = None
 
     # If a proof was asked for and did not succeed: why, where, and what the user can do.
     reason: str | None = None

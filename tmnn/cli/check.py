@@ -9,8 +9,9 @@ import click
 
 from tmnn.api.checking import TIMEOUT, check
 from tmnn.api.targets import Build
-from tmnn.cli import arguments, opening
+from tmnn.cli import arguments
 from tmnn.cli.batch import each_row, machine_files, path_width, reported
+from tmnn.cli.opening import expanded, open_source, print_warnings, read_machine, read_net
 from tmnn.cli.outputs import check_output
 from tmnn.cli.terminal import Exit, note, say, say_json
 from tmnn.diagnostics import Diagnostic, TmnnError
@@ -31,35 +32,30 @@ _ONE_OR_ALL = "give a MACHINE and then at most one NET, or add --all for several
 
 @dataclass(frozen=True)
 class _Checker:
-    """`options` are the keywords of `tmnn.check`, and `reading` the flags that the machine was read with."""
+    """`options` are the keywords of `tmnn.check`, and `flags` the words that repeat how files were read."""
 
     options: dict[str, Any]
     build: Build
     require_proof: bool
-    reading: list[str]
+    flags: list[str]
 
-    def __call__(self, name: str, machine: Machine | Pda, net: Model | None = None, file: str = "") -> Row:
+    def __call__(self, name: str, machine: Machine | Pda, net: Model | None = None, *file: str) -> Row:
         """Check a machine against a net, or against its own compiled net, and give the result as a row.
 
         `name` and `file` are what the command line called the machine and the net.
         """
         started = time.monotonic()
         # The target and its options apply only where no net is given.
-        compiling: dict[str, Any] = {k: v for k, v in self.build.keywords.items() if v and not net}
-        report = check(machine, net, **self.options, **compiling)
+        report = check(machine, net, **self.options, **({} if net else self.build.keywords))
         if report.tests and not report.tests_apply:
-            message = f"the `test` lines of {name} were not run on {file}, whose advice is not theirs"
-            warning = Diagnostic(message, hint="that net may well fail them", severity="warning")
-            opening.print_warnings([warning])
+            message = f"the `test` lines of {name} were not run on {file[0]}, whose advice is not theirs"
+            print_warnings([Diagnostic(message, hint="that net may fail them", severity="warning")])
         # If there is a counterexample, `repeat` is the command line that shows it again.
         repeat = None
         if found := report.counterexample:
-            subjects = [name, file] if net else [name]
-            subjects += [word for option, value in compiling.items() for word in (f"--{option}", f"{value}")]
-            subjects += self.reading
             # A trained net is compared only at the end of a run.
             steps = [] if report.symbols else ["--max-steps", f"{found.step}"]
-            repeat = shlex.join(["tmnn", "check", *subjects, "--input", found.input, *steps])
+            repeat = shlex.join(["tmnn", "check", name, *file, *self.flags, "--input", found.input, *steps])
         # Only False counts here, since None means that the report does not say.
         may_round = report.exact_in_float32 is False
         code = Exit.NO_ANSWER if self.require_proof and may_round else _EXITS.get(report.result, Exit.NO)
@@ -113,7 +109,7 @@ def command(
     proof for all inputs. With no NET, the machine is compiled first. A net from `tmnn.from_torch` is
     compared by its answer to each word.
     """
-    names = tuple(opening.expanded(names))
+    names = tuple(expanded(names))
     if no_proof:
         arguments.refuse("--require-proof --timeout", "to --no-proof")
     if options["input"] is not None:
@@ -127,7 +123,7 @@ def command(
     if junit_path is not None:
         check_output(junit_path, [".xml"], *names)
     arguments.only_one_stdin(*names)
-    checker = _Checker({**options, "proof": not no_proof}, build, require_proof, _reading_flags())
+    checker = _Checker({**options, "proof": not no_proof}, build, require_proof, _flags_to_repeat(build))
     with reported(junit_path, "check", names[0]) as rows:
         if many:
             rows += _check_all(machine_files(names), checker, jobs, cluster, as_json)
@@ -136,11 +132,12 @@ def command(
     return max(row.code for row in rows)
 
 
-def _reading_flags() -> list[str]:
-    """The --format, --accept-by and --snap that were given, as the words of a command line."""
+def _flags_to_repeat(build: Build) -> list[str]:
+    """The target, its options, and any --format, --accept-by and --snap, as the words of a command line."""
     meta = click.get_current_context().meta
-    given = {f"--{name.replace('_', '-')}": meta[f"tmnn.{name}"] for name in ("format", "accept_by", "snap")}
-    return [word for flag, value in given.items() if value for word in (flag, value)]
+    given = build.keywords | {name: meta[f"tmnn.{name}"] for name in ("format", "accept_by", "snap")}
+    flags = [(f"--{name.replace('_', '-')}", value) for name, value in given.items() if value]
+    return [f"{word}" for flag in flags for word in flag if word is not True]
 
 
 def _check_all(
@@ -148,9 +145,6 @@ def _check_all(
 ) -> list[Row]:
     """Check each file's machine in a worker, printing a row for each and then the totals."""
     width = path_width(files)
-
-    def read(file: str) -> Machine | Pda:
-        return opening.read_machine(opening.open_source(file))
 
     def show(row: Row) -> None:
         if as_json:
@@ -160,20 +154,20 @@ def _check_all(
 
     if not as_json:
         say(table_heading(width))
-    rows = each_row(files, read, checker, show, jobs, cluster)
+    rows = each_row(files, lambda file: read_machine(open_source(file)), checker, show, jobs, cluster)
     note(totals(rows))
     return rows
 
 
 def _check_one(names: tuple[str, ...], checker: _Checker, as_json: bool) -> Row:
     """Check the machine that the first name gives, against the net of any second, and print the report."""
-    first, others = opening.open_source(names[0]), [opening.open_source(n, or_net=True) for n in names[1:]]
+    first, others = open_source(names[0]), [open_source(n, or_net=True) for n in names[1:]]
     if first.is_net or not all(source.is_net for source in others):
         problem = f"{first.label} is a" if first.is_net else f"{others[0].label} is not a"
         raise TmnnError(f"{problem} weight file", _ONE_OR_ALL)
-    machine = opening.read_machine(first)
-    net = opening.read_net(others[0], checker.build) if others else None
-    row = checker(names[0], machine, net, names[-1])
+    machine = read_machine(first)
+    net = read_net(others[0], checker.build) if others else None
+    row = checker(names[0], machine, net, *names[1:])
     if as_json:
         say_json(row.fields)
     else:
