@@ -101,10 +101,11 @@ class Pda(Automaton[PdaRule]):
 
     def apply(self, rule: PdaRule, stacks: list[list[str]]) -> None:
         tops = [stack[-1] for stack in stacks]
-        for stack, (pop, push) in zip(stacks, rule.effects, strict=True):
-            if pop:
+        for number, effect in enumerate(rule.effects):
+            stack = stacks[number]
+            if effect.pop:
                 stack.pop()
-            for item in push:
+            for item in effect.push:
                 stack.append(item if isinstance(item, str) else tops[item.stack])
             if not stack:
                 stack.append(self.blank)
